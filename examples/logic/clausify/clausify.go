@@ -1,0 +1,125 @@
+// Package clausify turns a first-order problem into clauses that are unsatisfiable exactly if its conjecture follows
+// from its assumptions or, if it has no conjecture, if the assumptions contradict each other.
+//
+// The number of clauses is linear in the size of the problem: a subformula that would multiply them is given a name.
+package clausify
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/tarai/tarai/examples/logic/term"
+	"github.com/tarai/tarai/examples/logic/tptp"
+)
+
+// MaxSymbols is how many symbols a conversion may write before it ends with [tptp.ErrTooLarge].
+const MaxSymbols = 20_000_000
+
+// A Set is a problem in clause form.
+type Set struct {
+	Clauses []*term.Clause
+
+	// Omitted, unless it is empty, describes facts that the problem implies and the clauses leave out.
+	// A refutation of the clauses still holds, but a model of them may not be a model of the problem.
+	Omitted string
+}
+
+// Problem converts p, adding Skolem functions and names for subformulas to its signature. Several conjectures are
+// taken as one that asserts them all. Equality gets no axioms here; see [EqualityAxioms].
+//
+// If ctx ends, Problem returns its cause.
+func Problem(ctx context.Context, p *tptp.Problem) (*Set, error) {
+	c := converter{ctx: ctx, signature: p.Signature}
+	var conjectures []*tptp.Formula
+	var names []string
+	for _, s := range p.Statements {
+		if s.Role.IsConjecture() {
+			conjectures, names = append(conjectures, s.Formula), append(names, s.Name)
+		} else {
+			c.convert(s.Formula, fmt.Sprintf("%s %s", s.Role, s.Name), s.Role == tptp.NegatedConjecture)
+		}
+	}
+	if len(conjectures) > 0 {
+		negation := tptp.Combine(tptp.Not, tptp.Combine(tptp.And, conjectures...))
+		c.convert(negation, "negation of conjecture "+strings.Join(names, ", "), true)
+	}
+	omitted := c.interpretConstants()
+	if c.err != nil {
+		return nil, c.err
+	}
+	return &Set{Clauses: c.clauses, Omitted: omitted}, nil
+}
+
+// A converter collects clauses. Its first error sticks, and makes all further work return at once.
+type converter struct {
+	ctx       context.Context
+	signature *term.Signature
+	clauses   []*term.Clause
+	symbols   int // written so far
+	err       error
+
+	definitions []*tptp.Formula    // of the names given within the present statement
+	values      map[int]*term.Term // what each quantified variable has become: a clause's variable or a Skolem term
+	vars        int                // how many clause variables have been given out
+}
+
+func (c *converter) convert(f *tptp.Formula, source string, goal bool) {
+	c.definitions, c.values = nil, map[int]*term.Term{}
+	f, _ = c.shrink(f, asserted)
+	for _, part := range append([]*tptp.Formula{f}, c.definitions...) {
+		for _, literals := range c.expand(part, false) {
+			c.add(literals, source, goal)
+		}
+	}
+}
+
+// add makes a clause of literals, with no literal twice and its variables numbered from zero. It drops a tautology.
+func (c *converter) add(literals []term.Literal, source string, goal bool) {
+	clause := &term.Clause{Source: source, Goal: goal}
+	renamed := map[int]*term.Term{}
+	rename := func(index int) *term.Term {
+		if renamed[index] == nil {
+			renamed[index] = term.Var(clause.Vars)
+			clause.Vars++
+		}
+		return renamed[index]
+	}
+	byHash := map[uint32]term.Literal{} // a collision only lets a repeated literal through
+	for _, l := range literals {
+		if !c.spendOn(l.Atom) {
+			return
+		}
+		if earlier, ok := byHash[l.Atom.Hash()]; ok && earlier.Atom.Equal(l.Atom) {
+			if earlier.Negated != l.Negated {
+				return
+			}
+			continue
+		}
+		byHash[l.Atom.Hash()] = l
+		clause.Literals = append(clause.Literals, term.Literal{Atom: l.Atom.Substitute(rename), Negated: l.Negated})
+	}
+	c.clauses = append(c.clauses, clause)
+}
+
+// spend accounts for n symbols and reports whether the work may go on.
+func (c *converter) spend(n int) bool {
+	if c.err != nil {
+		return false
+	}
+	if c.symbols += n; c.symbols > MaxSymbols {
+		c.err = fmt.Errorf("%w: its clauses have more than %d symbols", tptp.ErrTooLarge, MaxSymbols)
+	} else if c.ctx.Err() != nil {
+		c.err = context.Cause(c.ctx)
+	}
+	return c.err == nil
+}
+
+func (c *converter) spendOn(t *term.Term) bool {
+	for range t.Subterms() {
+		if !c.spend(1) {
+			return false
+		}
+	}
+	return true
+}

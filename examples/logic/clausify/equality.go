@@ -1,0 +1,117 @@
+package clausify
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+
+	"github.com/tarai/tarai/examples/logic/term"
+)
+
+// MaxObjects is how many "distinct objects" are declared unequal, which takes a clause for each pair.
+const MaxObjects = 500
+
+// EqualityAxioms returns the clauses that give "=" its meaning in the result of [Problem], for a prover that has no
+// rule for it. If ctx ends, it returns its cause.
+func EqualityAxioms(ctx context.Context, clauses []*term.Clause) ([]*term.Clause, error) {
+	c := converter{ctx: ctx}
+	used := c.survey(clauses)
+	if used.equality == nil {
+		return nil, c.err
+	}
+	equal := func(a, b *term.Term) term.Literal { return term.Literal{Atom: term.New(used.equality, a, b)} }
+	x, y, z := term.Var(0), term.Var(1), term.Var(2)
+	c.add([]term.Literal{equal(x, x)}, "reflexivity of =", false)
+	if !used.equates {
+		return c.clauses, c.err
+	}
+	c.add([]term.Literal{equal(x, y).Not(), equal(y, x)}, "symmetry of =", false)
+	c.add([]term.Literal{equal(x, y).Not(), equal(y, z).Not(), equal(x, z)}, "transitivity of =", false)
+	for _, sym := range used.symbols {
+		// The axioms could have been added before the conversion, so the symbols that it made need none.
+		if sym.Fresh || sym == used.equality {
+			continue
+		}
+		source := "substitution of equals in " + sym.Name
+		for i := 0; i < sym.Arity && c.err == nil; i++ {
+			before, after := withArgument(sym, i, x), withArgument(sym, i, y)
+			if sym.Kind == term.Predicate {
+				c.add([]term.Literal{equal(x, y).Not(), {Atom: before, Negated: true}, {Atom: after}}, source, false)
+			} else {
+				c.add([]term.Literal{equal(x, y).Not(), equal(before, after)}, source, false)
+			}
+		}
+	}
+	return c.clauses, c.err
+}
+
+// withArgument applies sym to arg at one position, and to variables from index 2 on at the others.
+func withArgument(sym *term.Symbol, position int, arg *term.Term) *term.Term {
+	args := make([]*term.Term, sym.Arity)
+	for i := range args {
+		args[i] = term.Var(2 + i)
+	}
+	args[position] = arg
+	return term.New(sym, args...)
+}
+
+// plainInteger matches the numerals that no other match has the same value as.
+var plainInteger = regexp.MustCompile(`^(0|-?[1-9]\d*)$`)
+
+// interpretConstants declares distinct objects unequal, and returns the value for [Set.Omitted].
+func (c *converter) interpretConstants() (omitted string) {
+	used := c.survey(c.clauses)
+	var objects []*term.Term
+	for _, sym := range used.symbols {
+		switch {
+		case sym.Kind == term.Object && used.equates:
+			objects = append(objects, term.New(sym))
+		case sym.Kind == term.Number && (used.equates || !plainInteger.MatchString(sym.Name)):
+			omitted = "which numbers are equal"
+		}
+	}
+	if len(objects) > MaxObjects {
+		objects = objects[:MaxObjects]
+		omitted = fmt.Sprintf("that distinct objects after the first %d are unequal", MaxObjects)
+	}
+	for i, a := range objects {
+		for _, b := range objects[i+1:] {
+			c.add([]term.Literal{{Atom: term.New(used.equality, a, b), Negated: true}}, "distinct objects", false)
+		}
+	}
+	return omitted
+}
+
+// A vocabulary is what a set of clauses mentions.
+type vocabulary struct {
+	symbols  []*term.Symbol // in order of appearance
+	equality *term.Symbol   // nil if there is none
+
+	// equates says that some equation is not negated. If none is, and the clauses have any model, they have one in
+	// which each term equals only itself.
+	equates bool
+}
+
+func (c *converter) survey(clauses []*term.Clause) vocabulary {
+	var used vocabulary
+	seen := map[*term.Symbol]bool{}
+	for _, clause := range clauses {
+		if !c.spend(0) {
+			break
+		}
+		for _, l := range clause.Literals {
+			used.equates = used.equates || l.Atom.Symbol.IsEquality() && !l.Negated
+			for t := range l.Atom.Subterms() {
+				if !t.IsVar() && !seen[t.Symbol] {
+					seen[t.Symbol] = true
+					used.symbols = append(used.symbols, t.Symbol)
+				}
+			}
+		}
+	}
+	if i := slices.IndexFunc(used.symbols, (*term.Symbol).IsEquality); i >= 0 {
+		used.equality = used.symbols[i]
+	}
+	return used
+}

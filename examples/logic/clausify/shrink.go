@@ -1,0 +1,172 @@
+package clausify
+
+import (
+	"github.com/tarai/tarai/examples/logic/term"
+	"github.com/tarai/tarai/examples/logic/tptp"
+)
+
+// maxProduct is the most clauses that multiplying out one connective may give. Names lengthen proofs,
+// so a small product is better left as it is.
+const maxProduct = 16
+
+// A polarity says in which ways a subformula is used. Under an equivalence it is used in both.
+type polarity struct{ asserted, denied bool }
+
+var (
+	asserted = polarity{asserted: true}
+	both     = polarity{asserted: true, denied: true}
+)
+
+func (p polarity) flip() polarity { return polarity{p.denied, p.asserted} }
+
+// A yield is how many clauses a formula gives, counted no further than just past maxProduct.
+type yield struct{ asserted, denied int }
+
+var literalYield = yield{1, 1}
+
+func (y yield) flip() yield { return yield{y.denied, y.asserted} }
+
+func (y yield) capped() yield {
+	return yield{min(y.asserted, maxProduct+1), min(y.denied, maxProduct+1)}
+}
+
+func (y yield) or(z yield) yield { return yield{y.asserted * z.asserted, y.denied + z.denied}.capped() }
+
+func (y yield) iff(z yield) yield {
+	return yield{y.denied*z.asserted + y.asserted*z.denied, y.asserted*z.asserted + y.denied*z.denied}.capped()
+}
+
+// under returns the larger of the counts that matter at polarity p.
+func (y yield) under(p polarity) int {
+	most := 0
+	if p.asserted {
+		most = y.asserted
+	}
+	if p.denied {
+		most = max(most, y.denied)
+	}
+	return most
+}
+
+// shrink returns f with a name in place of each subformula that would make a product exceed maxProduct.
+func (c *converter) shrink(f *tptp.Formula, p polarity) (*tptp.Formula, yield) {
+	if len(f.Operands) == 0 || !c.spend(0) {
+		return f, literalYield
+	}
+	shrunk := &tptp.Formula{Op: f.Op, Vars: f.Vars, Operands: make([]*tptp.Formula, len(f.Operands))}
+	var y yield
+	switch f.Op {
+	case tptp.And, tptp.Or:
+		y = c.shrinkJunction(shrunk.Operands, f, p)
+	case tptp.Iff:
+		y = c.shrinkEquivalence(shrunk.Operands, f, p)
+	case tptp.Not:
+		shrunk.Operands[0], y = c.shrink(f.Operands[0], p.flip())
+		y = y.flip()
+	default:
+		shrunk.Operands[0], y = c.shrink(f.Operands[0], p)
+	}
+	return shrunk, y
+}
+
+// shrinkJunction shrinks the operands of a disjunction or conjunction into operands.
+// It counts for a conjunction as for the denial of a disjunction of denials.
+func (c *converter) shrinkJunction(operands []*tptp.Formula, f *tptp.Formula, p polarity) yield {
+	orient := func(y yield) yield { return y }
+	multiplies := p.asserted
+	if f.Op == tptp.And {
+		orient, multiplies = yield.flip, p.denied
+	}
+	total := yield{asserted: 1}
+	for i, operand := range f.Operands {
+		var y yield
+		operands[i], y = c.shrink(operand, p)
+		if multiplies && len(operands) > 1 && total.or(orient(y)).asserted > maxProduct {
+			operands[i], y = c.name(operands[i], p), literalYield
+		}
+		total = total.or(orient(y))
+	}
+	return orient(total)
+}
+
+func (c *converter) shrinkEquivalence(operands []*tptp.Formula, f *tptp.Formula, p polarity) yield {
+	var sides [2]yield
+	for i := range sides {
+		operands[i], sides[i] = c.shrink(f.Operands[i], both)
+	}
+	for sides[0].iff(sides[1]).under(p) > maxProduct {
+		larger := 0
+		if sides[1].under(both) > sides[0].under(both) {
+			larger = 1
+		}
+		operands[larger], sides[larger] = c.name(operands[larger], both), literalYield
+	}
+	return sides[0].iff(sides[1])
+}
+
+// name returns a new atom that stands for f, and defines it in the directions that polarity p needs.
+func (c *converter) name(f *tptp.Formula, p polarity) *tptp.Formula {
+	vars := c.freeVars(f)
+	args := make([]*term.Term, len(vars))
+	for i, v := range vars {
+		args[i] = term.Var(v)
+	}
+	c.spend(len(args))
+	atom := &tptp.Formula{Atom: term.New(c.signature.Fresh("def", len(args), term.Predicate), args...)}
+	define := func(premise, conclusion *tptp.Formula) {
+		definition := tptp.Combine(tptp.ForAll, tptp.Combine(tptp.Or, tptp.Combine(tptp.Not, premise), conclusion))
+		definition.Vars = vars
+		c.definitions = append(c.definitions, definition)
+	}
+	if p.asserted {
+		define(atom, f)
+	}
+	if p.denied {
+		define(f, atom)
+	}
+	return atom
+}
+
+// freeVars lists the variables of f that no quantifier within it binds, in order of appearance.
+func (c *converter) freeVars(f *tptp.Formula) []int {
+	var free varList
+	var visit func(f *tptp.Formula)
+	visit = func(f *tptp.Formula) {
+		if !c.spend(0) {
+			return
+		}
+		for _, v := range f.Vars {
+			free.exclude(v)
+		}
+		if f.Op == tptp.Atom {
+			free.addAll(f.Atom)
+		}
+		for _, operand := range f.Operands {
+			visit(operand)
+		}
+	}
+	visit(f)
+	return free.vars
+}
+
+// A varList collects variables without repeats.
+type varList struct {
+	vars []int
+	seen map[int]bool
+}
+
+func (l *varList) exclude(v int) {
+	if l.seen == nil {
+		l.seen = map[int]bool{}
+	}
+	l.seen[v] = true
+}
+
+func (l *varList) addAll(t *term.Term) {
+	for sub := range t.Subterms() {
+		if sub.IsVar() && !l.seen[sub.Index] {
+			l.exclude(sub.Index)
+			l.vars = append(l.vars, sub.Index)
+		}
+	}
+}

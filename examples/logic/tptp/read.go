@@ -1,0 +1,129 @@
+package tptp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/tarai/tarai/examples/logic/term"
+)
+
+// ReadFile reads the problem at path. An included file is looked for under library, unless that is empty, then beside
+// the file that includes it, then beside the problem. Text is UTF-8, or UTF-16 with a byte-order mark.
+//
+// A fault in the text is an [*Error]. If ctx ends, ReadFile returns its cause.
+func ReadFile(ctx context.Context, path, library string) (*Problem, error) {
+	r := newReader(path, library)
+	return r.problem(r.file(ctx, path))
+}
+
+// Parse reads a problem from a string, as if that were the content of a file named "input" in the current folder.
+func Parse(ctx context.Context, text string) (*Problem, error) {
+	const path = "input"
+	r := newReader(path, "")
+	return r.problem(r.parse(ctx, path, strings.NewReader(text)))
+}
+
+// A reader holds what the files of one problem share.
+type reader struct {
+	library, home string // folders
+	signature     *term.Signature
+	open          []fs.FileInfo // the files being read, outermost first
+	bytes         int64
+	includes      int
+}
+
+var errCycle = errors.New("it includes itself, directly or through other files")
+
+func newReader(path, library string) *reader {
+	return &reader{library: library, home: filepath.Dir(path), signature: new(term.Signature)}
+}
+
+func (r *reader) problem(statements []Statement, err error) (*Problem, error) {
+	if err != nil {
+		return nil, err
+	}
+	return &Problem{Statements: statements, Signature: r.signature}, nil
+}
+
+func (r *reader) file(ctx context.Context, path string) ([]Statement, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = f.Close() }() // nothing was written, so closing cannot lose anything
+	info, err := f.Stat()
+	if err != nil {
+		return nil, err
+	}
+	if slices.ContainsFunc(r.open, func(outer fs.FileInfo) bool { return os.SameFile(outer, info) }) {
+		return nil, errCycle
+	}
+	r.open = append(r.open, info)
+	defer func() { r.open = r.open[:len(r.open)-1] }()
+	return r.parse(ctx, path, f)
+}
+
+func (r *reader) parse(ctx context.Context, path string, source io.Reader) ([]Statement, error) {
+	decoded := transform.NewReader(source, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
+	var text strings.Builder
+	n, err := io.Copy(&text, io.LimitReader(decoded, MaxBytes-r.bytes+1))
+	if err != nil {
+		return nil, err
+	}
+	if r.bytes += n; r.bytes > MaxBytes {
+		return nil, fmt.Errorf("%s: %w: the problem has more than %d MiB of text", path, ErrTooLarge, MaxBytes>>20)
+	}
+	p := parser{scanner: scanner{ctx: ctx, file: path, text: text.String()}, reader: r}
+	return p.statements()
+}
+
+// follow reads the file that the include directive at offset names.
+func (p *parser) follow(name string, offset int) []Statement {
+	if p.reader.includes++; p.reader.includes > MaxIncludes {
+		p.fail(offset, ErrTooLarge, "more than %d includes", MaxIncludes)
+		return nil
+	}
+	paths := p.reader.candidates(name, p.file)
+	for _, path := range paths {
+		statements, err := p.reader.file(p.ctx, path)
+		_, unreadable := errors.AsType[*fs.PathError](err)
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+			continue
+		case errors.Is(err, errCycle):
+			p.fail(offset, ErrInclude, "cycle at %q: %v", path, err)
+		case unreadable:
+			p.fail(offset, ErrInclude, "%v", err)
+		case err != nil:
+			p.stop(err)
+		}
+		return statements
+	}
+	p.fail(offset, ErrInclude, "cannot find %q (tried %s); set TPTP to the folder that it is relative to",
+		name, strings.Join(paths, ", "))
+	return nil
+}
+
+// candidates lists where the file may be that includer calls name.
+func (r *reader) candidates(name, includer string) []string {
+	if filepath.IsAbs(name) {
+		return []string{name}
+	}
+	var paths []string
+	for _, folder := range []string{r.library, filepath.Dir(includer), r.home} {
+		if path := filepath.Join(folder, name); folder != "" && !slices.Contains(paths, path) {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}

@@ -1,0 +1,114 @@
+package unify
+
+import "github.com/tarai/tarai/examples/logic/term"
+
+// Unify extends b by the most general bindings that make x and y the same finite term.
+// If there are none it reports false and leaves b as it was.
+func (b *Bindings) Unify(x, y Ref) bool {
+	before := b.Mark()
+	ok := b.unify(x, y)
+	if !ok {
+		b.Undo(before)
+	}
+	return ok
+}
+
+// UnifyFresh declares vars variables for a new use of t, unifies that with x, and returns its Base.
+// On failure it leaves b as it was. It is faster than [Bindings.Declare] and [Bindings.Unify], since a new variable
+// cannot occur in an old term, which spares most occurs checks.
+func (b *Bindings) UnifyFresh(x Ref, t *term.Term, vars int) (base int, ok bool) {
+	before := b.Mark()
+	base = b.Declare(vars)
+	b.isolated = base
+	ok = b.unify(x, Ref{t, base})
+	b.isolated = none
+	if !ok {
+		b.Undo(before)
+	}
+	return base, ok
+}
+
+// Identical reports whether x and y are the same term under the present bindings.
+func (b *Bindings) Identical(x, y Ref) bool {
+	b.steps++
+	x, y = b.Walk(x), b.Walk(y)
+	switch {
+	case x.Term.Symbol != y.Term.Symbol || b.Exhausted():
+		return false
+	case x.Term.IsVar():
+		return x.variable() == y.variable()
+	case x.Term.Ground() && y.Term.Ground():
+		return x.Term.Equal(y.Term)
+	case x == y:
+		return true
+	}
+	for i := range x.Term.Args {
+		if !b.Identical(x.Arg(i), y.Arg(i)) {
+			return false
+		}
+	}
+	return true
+}
+
+func (b *Bindings) unify(x, y Ref) bool {
+	b.steps++
+	x, y = b.Walk(x), b.Walk(y)
+	switch {
+	case x.Term.IsVar():
+		return b.bind(x, y)
+	case y.Term.IsVar():
+		return b.bind(y, x)
+	case x.Term.Symbol != y.Term.Symbol || b.Exhausted():
+		return false
+	case x.Term.Ground() && y.Term.Ground():
+		return x.Term.Equal(y.Term)
+	case x == y:
+		return true
+	}
+	for i := range x.Term.Args {
+		if !b.unify(x.Arg(i), y.Arg(i)) {
+			return false
+		}
+	}
+	return true
+}
+
+// bind gives the unbound variable x a value, which has been walked.
+func (b *Bindings) bind(x, value Ref) bool {
+	v := x.variable()
+	switch {
+	case value.Term.IsVar():
+		if v == value.variable() {
+			return true
+		}
+		// The younger is bound to the older, so that Narrowed is not true of a mere renaming.
+		if v < value.variable() {
+			v, value = value.variable(), x
+		}
+	case value.Term.Ground(), v >= b.isolated && value.Base < b.isolated:
+	case b.mayOccur(v, value):
+		return false
+	case v < b.isolated && value.Base >= b.isolated:
+		b.isolated = none
+	}
+	b.values[v] = value
+	b.trail = append(b.trail, v)
+	return true
+}
+
+// mayOccur reports whether variable v occurs in r, or the steps ran out before that was known.
+func (b *Bindings) mayOccur(v int, r Ref) bool {
+	b.steps += int64(len(r.Term.Args))
+	for i := range r.Term.Args {
+		switch arg := b.Walk(r.Arg(i)); {
+		case arg.Term.IsVar():
+			if arg.variable() == v {
+				return true
+			}
+		case arg.Term.Ground():
+		case b.Exhausted() || b.mayOccur(v, arg):
+			return true
+		}
+	}
+	return false
+}
