@@ -1,0 +1,108 @@
+package future
+
+import (
+	"context"
+	"errors"
+
+	"go.uber.org/atomic"
+
+	"github.com/tarai/tarai/internal/core"
+	"github.com/tarai/tarai/internal/misuse"
+)
+
+var errNoFunctions = errors.New("tarai: future.Any called with no functions")
+
+// All starts every function at once, as [Go] does, and returns their results in
+// order. The first in time to fail or panic aborts the rest, and All ends in the
+// same way once they have stopped.
+func All[T any](ctx context.Context, fns ...func(context.Context) (T, error)) ([]T, error) {
+	misuse.Check("future.All", ctx, misuse.AnyNil(fns))
+	if err := core.Check(ctx); err != nil {
+		return nil, err
+	}
+	calls, decider := race(ctx, fns, false)
+	if decider != nil {
+		_, err := decider.Result(ctx)
+		return nil, err
+	}
+	values := make([]T, len(calls))
+	for i, call := range calls {
+		var err error
+		if values[i], err = call.Result(ctx); err != nil {
+			return nil, err // ctx ended before it started
+		}
+	}
+	return values, nil
+}
+
+// Any starts every function at once, as [Go] does. The first in time to succeed or
+// panic aborts the rest, and Any ends in the same way once they have stopped. If all
+// fail it joins their errors, in order. With no functions it returns an error.
+func Any[T any](ctx context.Context, fns ...func(context.Context) (T, error)) (T, error) {
+	misuse.Check("future.Any", ctx, misuse.AnyNil(fns))
+	var zero T
+	if err := core.Check(ctx); err != nil {
+		return zero, err
+	}
+	if len(fns) == 0 {
+		return zero, errNoFunctions
+	}
+	calls, decider := race(ctx, fns, true)
+	if decider != nil {
+		return decider.Result(ctx)
+	}
+	errs := make([]error, len(calls))
+	for i, call := range calls {
+		_, errs[i] = call.Result(ctx)
+	}
+	return zero, errors.Join(errs...)
+}
+
+// race runs fns until all have stopped. The first to panic, or whose success is
+// as given, is the decider, and the others are discarded.
+func race[T any](ctx context.Context, fns []func(context.Context) (T, error), success bool) (calls []*core.Call[T], decider *core.Call[T]) {
+	entry := core.Enter(ctx)
+	defer entry.Leave()
+	t := &entry.Task
+
+	var first atomic.Pointer[core.Call[T]]
+	calls = make([]*core.Call[T], len(fns))
+	for i, fn := range fns {
+		call := new(core.Call[T])
+		call.Init(func(ctx context.Context) (value T, err error) {
+			decides := true
+			defer func() {
+				if decides && first.CompareAndSwap(nil, call) {
+					for _, other := range calls {
+						if other != call {
+							other.Discard()
+						}
+					}
+				}
+			}()
+			value, err = fn(ctx)
+			decides = (err == nil) == success
+			return value, err
+		})
+		call.Prepare(t, core.Immediate|core.Joined)
+		calls[i] = call
+	}
+	for _, call := range calls {
+		call.Submit()
+	}
+	for _, call := range calls {
+		call.Wait(t)
+	}
+
+	decider = first.Load()
+	for _, call := range calls {
+		if decider != nil && call != decider {
+			call.Dismiss(t)
+		} else if call.Failed() {
+			call.Abort() // as with a future, failure aborts what it made
+		} else {
+			call.Keep()
+		}
+	}
+	return calls, decider
+}

@@ -1,0 +1,202 @@
+package core
+
+import (
+	"context"
+	"slices"
+
+	"github.com/tarai/tarai/internal/atom"
+)
+
+// ErrAborted is the cause of a context that ended by an abort.
+var ErrAborted error = abortedError{}
+
+type abortedError struct{}
+
+func (abortedError) Error() string { return "tarai: aborted" }
+func (abortedError) Unwrap() error { return context.Canceled }
+
+// tree is a set of tasks with no standard cancellable context between them.
+//
+// Abort sets a bit on one task and visits no other, so a check must look up. To
+// keep that cheap, each task caches the epoch at which it last saw no stopped
+// ancestor, and Abort advances the epoch if any task may be relying on that.
+//
+// Invariant: once Abort(a) has returned, no open task or flag under a has
+// clean == epoch. Such a task holds a (or marked it overFlag) before it first
+// reads the epoch, and reads the epoch before the bits above it. Abort sets the
+// bit and reads the holds in one step. So either the reader sees the bit, or Abort
+// sees the hold and advances the epoch past the value that was read. Closed tasks
+// may have let go of their hold, and so never trust their cache.
+type tree struct {
+	epoch atom.Word       // starts at 1, so that a zero Task.clean is stale
+	outer context.Context // ends the whole tree; nil if nothing can
+	watchTree
+}
+
+// Clean reports that t has certainly not ended. If false, ask Check.
+func (t *Task) Clean() bool {
+	tr := t.env.tree
+	return t.state.Load()&(stopped|closed) == 0 && t.clean.Load() == tr.epoch.Load() && tr.outer == nil
+}
+
+// Ended reports whether t's context has ended.
+func (t *Task) Ended() bool {
+	tr := t.env.tree
+	if (t.state.Load()&(stopped|closed) != 0 || t.clean.Load() != tr.epoch.Load()) && t.lookUp() != 0 {
+		return true
+	}
+	return tr.outer != nil && tr.outer.Err() != nil
+}
+
+// Check returns nil, or the cause with which t's context ended.
+func (t *Task) Check() error {
+	if !t.Ended() {
+		return nil
+	}
+	return t.cause()
+}
+
+func (t *Task) cause() error {
+	switch state := t.state.Load(); {
+	case state&expired != 0:
+		return context.Canceled
+	case state&stopped != 0:
+		return ErrAborted
+	}
+	return context.Cause(t.env.tree.outer)
+}
+
+// inherit fills the cache of the unshared task t from its parent's, if that is fresh.
+func (t *Task) inherit(parent *Task) {
+	tr := t.env.tree
+	epoch := tr.epoch.Load()
+	if parent == nil || parent.env.tree != tr ||
+		parent.state.Load()&(stopped|closed) == 0 && parent.clean.Load() == epoch {
+		t.clean.Init(epoch)
+	}
+}
+
+// lookUp returns the bits that say how t has ended, if it has, and leaves the
+// answer on each task that it passed, so that a deep stack is walked only once.
+func (t *Task) lookUp() uint64 {
+	if ended := t.state.Load() & (stopped | expired); ended != 0 {
+		return ended
+	}
+	tr := t.env.tree
+	epoch := tr.epoch.Load()
+	passed := make([]*Task, 0, 32)
+	for p := t; p != nil && p.env.tree == tr; p = p.parent.Load() {
+		state := p.state.Load()
+		if state&stopped != 0 {
+			for _, below := range passed {
+				below.state.Or(stopped)
+			}
+			return stopped
+		}
+		if state&closed == 0 && p.clean.Load() == epoch {
+			break
+		}
+		passed = append(passed, p)
+	}
+	for _, below := range passed {
+		below.clean.Store(epoch)
+	}
+	return 0
+}
+
+// Abort ends t's context and everything under it, whether or not t has closed.
+func (t *Task) Abort() { t.stop(0, 0) }
+
+// stop aborts t and sets also, unless t has one of the bits in unless.
+func (t *Task) stop(also, unless uint64) {
+	tr := t.env.tree
+	bits := cut | also
+	if tr.outer == nil || tr.outer.Err() == nil {
+		bits |= stopped // otherwise the context keeps the cause it already has
+	}
+	var state uint64
+	for {
+		if state = t.state.Load(); state&unless != 0 {
+			return
+		}
+		if state&bits == bits || t.state.CompareAndSwap(state, state|bits) {
+			break
+		}
+	}
+	// A repeated call does all this again, since the first may not have finished.
+	if held(state) || state&overFlag != 0 {
+		tr.epoch.Add(1)
+	}
+	if e := t.extra.Load(); e != nil {
+		if v := e.verdict.Load(); v != nil {
+			v.cut.Store(true)
+		}
+	}
+	if state&watched != 0 && bits&stopped != 0 {
+		t.fireNode()
+	}
+}
+
+// markOverFlag tells t and its ancestors that their holds no longer show whether
+// anything below is caching. It works downward, so a marked task has marked ancestors.
+func (t *Task) markOverFlag() {
+	unmarked := make([]*Task, 0, 8)
+	for p := t; p != nil && p.env.tree == t.env.tree && p.state.Load()&overFlag == 0; p = p.parent.Load() {
+		unmarked = append(unmarked, p)
+	}
+	for _, p := range slices.Backward(unmarked) {
+		p.state.Or(overFlag)
+	}
+}
+
+// InitFlag makes t a context under ctx that Abort ends. Nothing above refers to it.
+func (t *Task) InitFlag(ctx context.Context) {
+	parent, env := locate(ctx)
+	if env == nil {
+		env = newEnv(ctx, nil)
+	}
+	t.env = env
+	t.state.Init(flag)
+	if parent != nil {
+		t.parent.Init(parent)
+		t.worker = parent.worker
+		parent.markOverFlag()
+	}
+	t.inherit(parent)
+}
+
+// Ended reports whether ctx, which may be any context, has ended.
+func Ended(ctx context.Context) bool {
+	if t, ok := ctx.(*Task); ok {
+		return t.Ended()
+	}
+	if ctx == nil {
+		panic(nilContext)
+	}
+	return ctx.Err() != nil || looseSignals.Load() > 0 && endedLate(ctx)
+}
+
+// Check returns nil, or the cause with which ctx, which may be any context, ended.
+func Check(ctx context.Context) error {
+	if t, ok := ctx.(*Task); ok {
+		return t.Check()
+	}
+	if !Ended(ctx) {
+		return nil
+	}
+	return context.Cause(ctx)
+}
+
+// Discarded reports whether t itself, rather than an ancestor, was aborted.
+func (t *Task) Discarded() bool { return t.state.Load()&cut != 0 }
+
+// DiscardedBelow reports whether t, or an ancestor of it below top, was aborted.
+// A Run or a failed future is aborted as it ends, which discards none of its work.
+func (t *Task) DiscardedBelow(top *Task) bool {
+	for ; t != nil && t != top; t = t.parent.Load() {
+		if t.state.Load()&(cut|joined) == cut|joined {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,106 @@
+package core
+
+import "github.com/tarai/tarai/internal/atom"
+
+// board lists the workers that may have work. A pool can have thousands of blocked
+// workers with nothing to steal, and a search must not have to visit them.
+//
+// Invariant: a worker with work is on the board, or somebody is about to put it
+// there and then signal. Its owner publishes work and then reads listed; the sweeper
+// clears listed and then looks for work. One of them sees the other, and whoever sets
+// listed again adds the worker or, being the sweeper, leaves it in place.
+//
+// Listings are added at the front and never reused. One goroutine at a time may
+// sweep, and the others do not wait for it. A removed listing still leads on to the
+// older ones, so a visitor who stands on it misses nothing.
+type board struct {
+	front    atom.Pointer[listing]
+	sweeping atom.Bool
+}
+
+type listing struct {
+	worker *Worker
+	next   atom.Link[listing]
+}
+
+// sweepAfter is how many workers with no work a visit may pass before it sweeps.
+var sweepAfter = 64
+
+func (w *Worker) hasWork() bool { return w.mayHaveWork() || !w.futures.empty() }
+
+func (b *board) list(w *Worker) {
+	if !w.listed.CompareAndSwap(false, true) {
+		return
+	}
+	l := &listing{worker: w}
+	for {
+		front := b.front.Load()
+		l.next.Init(front)
+		if b.front.CompareAndSwap(front, l) {
+			return
+		}
+	}
+}
+
+func (b *board) hasWork() bool { return b.scan(b.front.Load(), nil, nil) }
+
+// visit calls take on the workers that have work, until it returns true. It starts
+// a little way in, by seed, so that thieves spread out and nobody is always last.
+func (b *board) visit(seed uint32, take func(*Worker) bool) {
+	const spread = 64
+	front := b.front.Load()
+	n := uint32(0)
+	for l := front; l != nil && n < spread; l = l.next.Load() {
+		n++
+	}
+	if n == 0 {
+		return
+	}
+	start := front
+	for range seed % n {
+		if next := start.next.Load(); next != nil {
+			start = next
+		}
+	}
+	if !b.scan(start, nil, take) && start != front {
+		b.scan(front, start, take)
+	}
+}
+
+// scan reports whether there is a worker from l up to end that has work and that
+// take, unless it is nil, accepts.
+func (b *board) scan(l, end *listing, take func(*Worker) bool) (found bool) {
+	passed := 0
+	for ; l != nil && l != end && !found; l = l.next.Load() {
+		if l.worker.hasWork() {
+			found = take == nil || take(l.worker)
+		} else {
+			passed++
+		}
+	}
+	if passed > sweepAfter {
+		b.sweep(passed)
+	}
+	return found
+}
+
+// sweep removes up to n workers that have no work, from near the front.
+func (b *board) sweep(n int) {
+	if !b.sweeping.CompareAndSwap(false, true) {
+		return
+	}
+	defer b.sweeping.Store(false)
+	// The front listing stays, so that sweeping and listing never write one link.
+	prev := b.front.Load()
+	for l := prev.next.Load(); l != nil && n > 0; l = l.next.Load() {
+		if w := l.worker; !w.hasWork() {
+			w.listed.Store(false)
+			if !w.hasWork() || !w.listed.CompareAndSwap(false, true) {
+				prev.next.Store(l.next.Load())
+				n--
+				continue
+			}
+		}
+		prev = l
+	}
+}

@@ -1,0 +1,87 @@
+package core
+
+import (
+	"context"
+	"fmt"
+	"time"
+)
+
+const nilContext = "tarai: nil context"
+
+// taskKey is the key under which a task answers Value with itself.
+type taskKey struct{}
+
+// abortedContext stands in for an aborted task that has no signal of its own. It
+// has no values, so any key that it answers is the context package's own: the one
+// by which that package finds a cause, and a parent to attach a derived context to.
+var abortedContext = func() context.Context {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	cancel(ErrAborted)
+	return ctx
+}()
+
+// Deadline implements [context.Context].
+func (t *Task) Deadline() (time.Time, bool) {
+	if outer := t.env.tree.outer; outer != nil {
+		return outer.Deadline()
+	}
+	return time.Time{}, false
+}
+
+// Done implements [context.Context].
+func (t *Task) Done() <-chan struct{} {
+	s := t.signal()
+	if s == nil {
+		s = t.makeSignal()
+	}
+	if t.Ended() {
+		s.cancel(t.cause())
+	}
+	return s.ctx.Done()
+}
+
+// Err implements [context.Context].
+func (t *Task) Err() error {
+	if !t.Ended() {
+		return nil
+	}
+	if s := t.signal(); s != nil {
+		s.cancel(t.cause()) // Done must be closed by the time Err says so
+	}
+	if t.state.Load()&(stopped|expired) != 0 {
+		return context.Canceled
+	}
+	return t.env.tree.outer.Err()
+}
+
+// Value implements [context.Context].
+func (t *Task) Value(key any) any {
+	if key == (taskKey{}) {
+		return t
+	}
+	aborted := abortedContext.Value(key)
+	if aborted == nil {
+		return t.env.values.Value(key)
+	}
+	if s := t.signal(); s != nil {
+		if s.loose {
+			t.anchorSignal(s)
+		}
+		return s.ctx.Value(key)
+	}
+	if t.lookUp()&stopped != 0 {
+		return aborted
+	}
+	if outer := t.env.tree.outer; outer != nil {
+		return outer.Value(key)
+	}
+	return nil
+}
+
+// String keeps fmt from reading the fields, which would be a data race.
+func (t *Task) String() string {
+	if s, ok := t.env.values.(fmt.Stringer); ok {
+		return s.String() + ".Task"
+	}
+	return fmt.Sprintf("%T.Task", t.env.values)
+}

@@ -1,0 +1,76 @@
+package core
+
+import "context"
+
+// Owned returns ctx if it is a task on which this goroutine may fork, and otherwise
+// nil: the caller must then Enter.
+func Owned(ctx context.Context) *Task {
+	if t, ok := ctx.(*Task); ok && t.worker != nil && t.worker.mine() {
+		return t
+	}
+	return nil
+}
+
+// Entry is a task that was made so that a combinator has one to fork on.
+type Entry struct {
+	Task
+	hired bool // its worker is its own
+}
+
+// Enter makes a task under ctx that this goroutine owns. The caller must defer Leave.
+func Enter(ctx context.Context) *Entry {
+	parent, env := locate(ctx)
+	e := new(Entry)
+	switch {
+	case env == nil || env.pool == nil: // a top-level call
+		env = newRoot(ctx, env)
+		env.pool.state.Init(oneRunning)
+		e.worker, e.hired = &env.pool.first, true
+		e.worker.hire(nil, true)
+	case parent.Mine() != nil: // a wrapped context
+		e.worker = parent.worker
+	default: // a goroutine of the user's
+		e.worker, e.hired = env.pool.borrow(), true
+		e.worker.hire(parent, false)
+	}
+	e.env = env
+	e.open(parent)
+	return e
+}
+
+// Leave ends the entry. Futures that were made under it go on.
+func (e *Entry) Leave() {
+	e.close(settled)
+	if e.hired {
+		e.worker.leave(e.env)
+	}
+}
+
+// Branch is a context for an operand that may be aborted while it runs inline.
+type Branch struct{ Task }
+
+// Init readies b to be aborted, even before it is opened somewhere under t.
+func (b *Branch) Init(t *Task) {
+	b.env = t.env
+	b.state.Init(joined)
+}
+
+// Open starts b as a child of t, which this goroutine must own.
+func (b *Branch) Open(t *Task) {
+	b.worker = t.worker
+	b.open(t)
+}
+
+// Close ends b. It can still be aborted, until Keep.
+func (b *Branch) Close() {
+	if b.state.Load()&cut != 0 {
+		b.env.pool.tally.add(abortedWhileRunning)
+	}
+	b.close(0)
+}
+
+// Keep says that b, if it ran, will not be aborted.
+func (b *Branch) Keep() { b.keep() }
+
+// Worker returns the worker of a task that this goroutine owns.
+func (t *Task) Worker() *Worker { return t.worker }

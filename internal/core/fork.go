@@ -1,0 +1,206 @@
+package core
+
+import (
+	"context"
+
+	"github.com/tarai/tarai/internal/atom"
+)
+
+// Operand is a typed cell of a worker's stack. It describes the work of a fork
+// without being a task: one is made only if the cell is stolen, so a fork that is
+// taken back allocates nothing, and a recycled cell never serves as a context.
+type Operand interface {
+	header() *Cell
+	// promote returns a new job that does the cell's work. It only reads the cell.
+	promote() *Job
+	// clear drops all that the cell refers to.
+	clear()
+}
+
+// Cell is the part that all operands share.
+type Cell struct {
+	Parent *Task
+	job    atom.Pointer[Job] // set once the cell is stolen
+	other  Operand           // a cell of another type that was used at this depth
+}
+
+func (c *Cell) header() *Cell { return c }
+
+// jobOf returns the job of a stolen operand. The thief and the owner both need it
+// and neither may wait for the other, so whichever comes first makes it.
+func jobOf(op Operand) *Job {
+	c := op.header()
+	if j := c.job.Load(); j != nil {
+		return j
+	}
+	j := op.promote()
+	j.env = c.Parent.env
+	j.state.Add(claimed | joined)
+	j.open(c.Parent)
+	if !c.job.CompareAndSwap(nil, j) {
+		j.close(0)
+	}
+	return c.job.Load()
+}
+
+// Spare returns the cell that was last used at depth i, if any.
+func (s *stack) Spare(i uint32) Operand {
+	if uint(i) < uint(len(s.cells)) {
+		return s.cells[i]
+	}
+	return nil
+}
+
+// Install puts a cell of type C at depth i, reusing one if the depth has had it.
+func Install[C any, P interface {
+	*C
+	Operand
+}](w *Worker, i uint32) P {
+	w.reserve(i)
+	var found P
+	for link := &w.cells[i]; *link != nil; link = &(*link).header().other {
+		if c, ok := (*link).(P); ok {
+			found, *link = c, c.header().other
+			break
+		}
+	}
+	if found == nil {
+		found = new(C)
+	}
+	found.header().other, w.cells[i] = w.cells[i], found
+	return found
+}
+
+// Share completes a Push that returned false.
+func (w *Worker) Share(t *Task) {
+	w.pushed()
+	w.announce(t.env)
+}
+
+// Contest completes a Pop that returned false. It returns nil if the owner has the
+// cell after all, and otherwise the job that a thief is running.
+func (w *Worker) Contest(i uint32) *Job {
+	if w.popped(i) {
+		return nil
+	}
+	return jobOf(w.cells[i])
+}
+
+// vacate frees the stolen cell i, whose job has closed.
+func (w *Worker) vacate(i uint32) {
+	op := w.cells[i]
+	op.clear()
+	op.header().job.Store(nil)
+	w.drop(i)
+}
+
+// Unwind discards fork i unless it was joined. Every fork defers it, so that no
+// error, panic or Goexit can leave an operand running. It does not recover.
+func (w *Worker) Unwind(i uint32) {
+	if w.size.Get() > i {
+		w.discard(i)
+	}
+}
+
+func (w *Worker) discard(i uint32) {
+	op := w.cells[i]
+	if !w.Pop(i) {
+		if j := w.Contest(i); j != nil {
+			j.Abort()
+			j.Dismiss(op.header().Parent)
+			w.vacate(i)
+			return
+		}
+	}
+	op.clear()
+	w.pool.tally.add(abortedBeforeStart)
+}
+
+// Collect waits for the job of the stolen cell i, and returns its outcome.
+func Collect[R any](t *Task, i uint32, j *Job) (R, error) {
+	j.Wait(t)
+	j.keep()
+	t.worker.vacate(i)
+	return j.body.(*Call[R]).Result(t)
+}
+
+// ArgCell is the operand Fn(Arg).
+type ArgCell[X, R any] struct {
+	Cell
+	Fn  func(context.Context, X) (R, error)
+	Arg X
+	_   atom.CacheLine
+}
+
+func (c *ArgCell[X, R]) promote() *Job {
+	fn, arg := c.Fn, c.Arg
+	call := new(Call[R])
+	call.Init(func(ctx context.Context) (R, error) { return fn(ctx, arg) })
+	return &call.Job
+}
+
+// Clear drops all that the cell refers to.
+func (c *ArgCell[X, R]) Clear() {
+	var zero X
+	c.Parent, c.Fn, c.Arg = nil, nil, zero
+}
+
+func (c *ArgCell[X, R]) clear() { c.Clear() }
+
+type funcCell[R any] struct {
+	Cell
+	fn func(context.Context) (R, error)
+	_  atom.CacheLine
+}
+
+func (c *funcCell[R]) promote() *Job {
+	call := new(Call[R])
+	call.Init(c.fn)
+	return &call.Job
+}
+
+func (c *funcCell[R]) clear() { c.Parent, c.fn = nil, nil }
+
+// Fork is a function that has been offered to thieves.
+type Fork[R any] struct {
+	worker *Worker
+	cell   *funcCell[R]
+	index  uint32
+}
+
+// Offer makes fn stealable, as a child of t, which this goroutine must own. The
+// caller must defer Unwind.
+func Offer[R any](t *Task, fn func(context.Context) (R, error)) Fork[R] {
+	w := t.worker
+	i := w.Depth()
+	c, ok := w.Spare(i).(*funcCell[R])
+	if !ok {
+		c = Install[funcCell[R]](w, i)
+	}
+	c.Parent, c.fn = t, fn
+	if !w.Push(i) {
+		w.Share(t)
+	}
+	return Fork[R]{w, c, i}
+}
+
+// Unwind discards the fork unless it was joined.
+func (f Fork[R]) Unwind() { f.worker.Unwind(f.index) }
+
+// Join returns the function's outcome, running it now unless it was stolen.
+func (f Fork[R]) Join() (R, error) {
+	t, fn := f.cell.Parent, f.cell.fn
+	if !f.worker.Pop(f.index) {
+		if j := f.worker.Contest(f.index); j != nil {
+			return Collect[R](t, f.index, j)
+		}
+	}
+	f.cell.clear()
+	if !t.Clean() {
+		if err := t.Check(); err != nil {
+			var zero R
+			return zero, err
+		}
+	}
+	return fn(t)
+}

@@ -1,0 +1,243 @@
+package core
+
+import (
+	"context"
+	"reflect"
+
+	"github.com/tarai/tarai/internal/goid"
+)
+
+// Kind says how a job starts, and who answers for its outcome.
+type Kind uint64
+
+const (
+	// Queued is a future that waits for a place.
+	Queued = Kind(queued)
+	// Immediate is a future that starts at once, and takes no place.
+	Immediate = Kind(0)
+	// Joined, added to either, leaves the outcome to the job's maker, who must
+	// either Keep it, or Discard and Dismiss it.
+	Joined = Kind(joined)
+)
+
+// Spawn makes j a child of ctx, and has it run.
+func (j *Job) Spawn(ctx context.Context, kind Kind) {
+	j.Prepare(ctx, kind)
+	j.Submit()
+}
+
+// Prepare makes j a child of ctx. It can then be aborted; Submit must follow.
+func (j *Job) Prepare(ctx context.Context, kind Kind) {
+	parent, env := locate(ctx)
+	if env == nil || env.pool == nil {
+		// A top-level call: a goroutine, and the first worker of a pool of its own.
+		env = newRoot(ctx, env)
+		env.pool.maker = goid.Get()
+		if kind&Queued != 0 {
+			kind ^= Kind(queued | topLevel)
+		}
+		j.worker = &env.pool.first
+	}
+	j.env = env
+	j.state.Init(uint64(kind))
+	j.open(parent)
+}
+
+// Submit has the prepared job j run, unless it is aborted first.
+func (j *Job) Submit() {
+	if j.state.Load()&queued == 0 {
+		if j.Ended() {
+			j.skipIfUnclaimed()
+		} else {
+			go j.runAlone()
+		}
+		return
+	}
+	if w := j.parent.Load().worker; w != nil && w.mine() {
+		w.enqueue(j)
+	} else {
+		j.env.pool.submit(j)
+	}
+}
+
+func (j *Job) skipIfUnclaimed() {
+	if j.claim() {
+		j.skip()
+	}
+}
+
+// runAlone runs a job that has a goroutine of its own.
+func (j *Job) runAlone() {
+	if j.claim() {
+		j.runHere(false)
+	}
+}
+
+// runHere makes this goroutine a worker for as long as the claimed job j runs.
+func (j *Job) runHere(read bool) {
+	w, p := j.worker, j.env.pool
+	if w == nil {
+		w = p.borrow()
+	}
+	w.hire(nil, j.state.Load()&topLevel != 0)
+	if w.seated {
+		p.state.Add(oneRunning)
+	}
+	defer w.leave(j.env)
+	j.run(w, read)
+}
+
+// start gets the queued job j going, whether or not there is a place for it.
+func (j *Job) start() {
+	if j.state.Load()&(queued|claimed) != queued || !j.claim() {
+		return
+	}
+	if j.Ended() {
+		j.skip()
+	} else {
+		j.env.pool.launch(j)
+	}
+}
+
+// Started gets j started, and returns a channel that is closed when it has finished.
+func (j *Job) Started() <-chan struct{} {
+	j.start()
+	return j.whenClosed()
+}
+
+// Await returns nil once j has closed, or the cause if ctx ends first.
+func (j *Job) Await(ctx context.Context) error {
+	state := j.state.Load()
+	if state&claimed == 0 && j.runForReader(ctx, state) {
+		state = j.state.Load()
+	}
+	if state&(closed|latched) == closed {
+		return nil
+	}
+	return j.park(ctx)
+}
+
+func (j *Job) park(ctx context.Context) error {
+	if !j.Closed() {
+		if err := Check(ctx); err != nil && !j.Closed() {
+			return err
+		}
+		j.start()
+	}
+	if !j.closesSoon() {
+		done, ended := j.whenClosed(), ctx.Done()
+		Blocking(ctx, func() {
+			select {
+			case <-done:
+			case <-ended:
+			}
+		})
+		if !j.Closed() {
+			return context.Cause(ctx)
+		}
+	}
+	<-j.whenClosed() // so that Done is never seen open after a Read
+	return nil
+}
+
+// runForReader runs the unstarted job on its reader's goroutine, if that cannot
+// keep the reader past the end of ctx, or stack up work that serially is flat.
+func (j *Job) runForReader(ctx context.Context, state uint64) bool {
+	if state&queued == 0 {
+		if state&topLevel == 0 || j.env.pool.maker != goid.Get() || !j.endsWith(ctx) || !j.claim() {
+			return false
+		}
+		j.runHere(true)
+		return true
+	}
+	reader, ok := ctx.(*Task)
+	if !ok {
+		if !sameContext(ctx, j.env.values) {
+			return false
+		}
+		reader = taskBehind(ctx)
+	}
+	w := reader.worker
+	if w == nil || !w.mine() || w.pool != j.env.pool || !j.isUnder(reader) || !j.claim() {
+		return false
+	}
+	w.futures.forget(j, w)
+	j.run(w, true)
+	return true
+}
+
+// endsWith reports whether the top-level job j is aborted whenever ctx ends.
+func (j *Job) endsWith(ctx context.Context) bool {
+	if t, ok := ctx.(*Task); ok {
+		return j.isUnder(t)
+	}
+	return sameContext(ctx, j.env.values) || taskBehind(ctx) == nil && ctx.Done() == nil
+}
+
+// isUnder reports whether t is one of j's near ancestors.
+func (j *Job) isUnder(t *Task) bool {
+	const near = 8
+	p := j.parent.Load()
+	for range near {
+		if p == t || p == nil {
+			break
+		}
+		p = p.parent.Load()
+	}
+	return p == t
+}
+
+// sameContext is a == b, except that it never panics and may miss.
+func sameContext(a, b context.Context) bool {
+	return reflect.ValueOf(a).Kind() == reflect.Pointer && a == b
+}
+
+// Cancel is a future's Abort.
+func (j *Job) Cancel() {
+	j.stop(disowned, closed)
+	if j.state.Load()&claimed == 0 {
+		j.skipIfUnclaimed()
+	} else if f := j.failure(); f != nil {
+		f.drop()
+	}
+}
+
+// failFuture aborts what a failed future made, and settles what its readers get.
+func (j *Job) failFuture(f *failure, read bool) {
+	cause := j.Check()
+	j.Abort()
+	switch {
+	case cause == ErrAborted: //nolint:errorlint // the abort itself, not a cause that wraps one
+		j.body.forget()
+		j.err = ErrAborted
+		j.dropPanic(f)
+	case f != nil:
+		if !read && !f.goexit && cause == nil {
+			j.reportUnlessRead(f)
+		}
+		j.more().failure.Store(f)
+		if j.state.Load()&disowned != 0 {
+			f.drop() // Cancel may have looked for it too early
+		}
+	}
+}
+
+// Valid reports whether t was made by this package, rather than being a zero value.
+func (t *Task) Valid() bool { return t.env != nil }
+
+var promiseEnv = newEnv(context.Background(), nil)
+
+// InitPromise makes c a future with no function.
+func (c *Call[T]) InitPromise() {
+	c.body, c.env = c, promiseEnv
+}
+
+// Resolve completes the promise c, unless it already is complete.
+func (c *Call[T]) Resolve(value T, err error) bool {
+	if !c.claim() {
+		return false
+	}
+	c.value, c.err = value, err
+	c.close(settled)
+	return true
+}

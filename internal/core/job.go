@@ -1,0 +1,146 @@
+package core
+
+import "context"
+
+// Job is a task whose function runs at most once, on whichever goroutine claims it.
+//
+// The claimed bit is set once. Whoever sets it, to run the job, to skip it or to
+// complete a promise, is alone in writing the result, and then closes the job.
+// Others read the result only after they have seen it closed.
+type Job struct {
+	Task
+	body body // constant
+	err  error
+}
+
+// body is the typed half of a job.
+type body interface {
+	call() error
+	// forget drops the function, and the value if there is one.
+	forget()
+}
+
+// Call is a job that computes a T.
+type Call[T any] struct {
+	Job
+	fn    func(context.Context) (T, error)
+	value T
+}
+
+// Init gives c its function.
+func (c *Call[T]) Init(fn func(context.Context) (T, error)) {
+	c.fn, c.body = fn, c
+}
+
+func (c *Call[T]) call() (err error) {
+	fn := c.fn
+	c.fn = nil
+	c.value, err = fn(&c.Task)
+	return err
+}
+
+func (c *Call[T]) forget() {
+	var zero T
+	c.fn, c.value = nil, zero
+}
+
+// Result returns what the closed job returned, or goes on with its panic or Goexit.
+func (c *Call[T]) Result(reader context.Context) (T, error) {
+	if f := c.failure(); f != nil {
+		f.raise(reader)
+	}
+	return c.value, c.err
+}
+
+// Failed reports whether the closed job gave an error, panicked or called Goexit.
+func (j *Job) Failed() bool { return j.err != nil || j.failure() != nil }
+
+// Closed reports whether j's result is there.
+func (j *Job) Closed() bool { return j.state.Load()&closed != 0 }
+
+func (j *Job) claim() bool { return j.state.Or(claimed)&claimed == 0 }
+
+// run runs the claimed job on w's goroutine. If read is set, the caller is about
+// to take the result, so a panic cannot go unheard.
+func (j *Job) run(w *Worker, read bool) {
+	j.worker = w
+	if !j.Clean() && j.Ended() {
+		j.skip()
+		return
+	}
+	var f *failure
+	exited := true
+	defer func() {
+		if exited {
+			f = &failure{goexit: true}
+		}
+		j.finish(f, read)
+	}()
+	f = j.attempt()
+	exited = false
+}
+
+// attempt recovers and returns, rather than panicking on from the deferred call:
+// that way the stack is unwound once, however many jobs a panic passes through.
+func (j *Job) attempt() (f *failure) {
+	returned := false
+	defer func() {
+		if !returned {
+			f = capture(recover(), j.worker)
+		}
+	}()
+	j.err = j.body.call()
+	returned = true
+	return nil
+}
+
+func (j *Job) finish(f *failure, read bool) {
+	state := j.state.Load()
+	if tally := j.env.pool.tally; tally != nil && state&plumbing == 0 && j.Ended() {
+		tally.add(abortedWhileRunning)
+	}
+	if state&joined != 0 {
+		if f != nil {
+			j.more().failure.Store(f)
+		}
+		j.close(0)
+		return
+	}
+	if f != nil || j.err != nil {
+		j.failFuture(f, read)
+	}
+	j.close(settled)
+}
+
+// skip closes the claimed job, whose context has ended, without running it.
+func (j *Job) skip() {
+	j.body.forget()
+	j.err = j.cause()
+	if p := j.env.pool; p != nil && j.state.Load()&plumbing == 0 {
+		p.tally.add(abortedBeforeStart)
+	}
+	j.close(0)
+}
+
+// Keep says that the closed, joined job j is part of the serial program.
+func (j *Job) Keep() { j.keep() }
+
+// Discard aborts the joined job j, and the futures under it even if it has closed.
+func (j *Job) Discard() {
+	j.Abort()
+	if j.claim() {
+		j.skip()
+	}
+}
+
+// Dismiss waits for the discarded job j to stop, and drops its panic if it had one.
+func (j *Job) Dismiss(waiter *Task) {
+	j.Wait(waiter)
+	j.dropPanic(j.failure())
+}
+
+func (j *Job) dropPanic(f *failure) {
+	if f != nil && !f.goexit {
+		j.env.pool.tally.add(droppedPanics)
+	}
+}

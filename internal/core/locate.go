@@ -1,0 +1,107 @@
+package core
+
+import (
+	"context"
+	"reflect"
+)
+
+// env is what a task shares with its descendants, down to the next context that a
+// user wraps or the next Run.
+type env struct {
+	values context.Context // the nearest context above that is not a task
+	tree   *tree
+	pool   *pool // nil for a flag outside any call
+}
+
+// newEnv makes the env of a task whose context has no task behind it.
+func newEnv(ctx context.Context, p *pool) *env {
+	both := new(struct {
+		env  env
+		tree tree
+	})
+	both.tree.init(outerOf(ctx))
+	both.env = env{values: ctx, tree: &both.tree, pool: p}
+	return &both.env
+}
+
+func (tr *tree) init(outer context.Context) {
+	tr.epoch.Init(1)
+	tr.outer = outer
+}
+
+// outerOf returns the context to ask whether ctx has ended, or nil if it never will.
+func outerOf(ctx context.Context) context.Context {
+	if ctx.Done() == nil {
+		return nil
+	}
+	ctx = stripValues(ctx)
+	if looseSignals.Load() > 0 {
+		return withRelay(ctx)
+	}
+	return ctx
+}
+
+// locate finds the task that ctx is or derives from, and the env for a child made
+// under ctx. Both are nil if there is no such task, or ctx is detached from it.
+func locate(ctx context.Context) (*Task, *env) {
+	if t, ok := ctx.(*Task); ok {
+		return t, t.env
+	}
+	t := taskBehind(ctx)
+	if t == nil {
+		return nil, nil
+	}
+	bare := stripValues(ctx)
+	if bare == context.Context(t) {
+		return t, &env{values: ctx, tree: t.env.tree, pool: t.env.pool}
+	}
+	for layer := bare; layer != nil && layer != context.Context(t); layer = stripValues(unwrap(layer)) {
+		if layer.Done() == nil {
+			return nil, nil
+		}
+	}
+	return t, newEnv(ctx, t.env.pool)
+}
+
+// taskBehind returns the nearest task whose values ctx sees, detached or not.
+func taskBehind(ctx context.Context) *Task {
+	if ctx == nil {
+		panic(nilContext)
+	}
+	t, _ := ctx.Value(taskKey{}).(*Task)
+	return t
+}
+
+var (
+	contextType = reflect.TypeFor[context.Context]()
+	valueType   = reflect.TypeOf(context.WithValue(context.Background(), taskKey{}, nil))
+)
+
+// stripValues removes the context.WithValue layers from the outside of ctx.
+func stripValues(ctx context.Context) context.Context {
+	for reflect.TypeOf(ctx) == valueType {
+		ctx = unwrap(ctx)
+	}
+	return ctx
+}
+
+// unwrap returns the context that ctx embeds, or nil. The Context interface cannot
+// tell WithTimeout(task) from WithTimeout(WithoutCancel(task)), and only the first
+// belongs to the task; the exported, embedded field of the wrappers can.
+func unwrap(ctx context.Context) context.Context {
+	v := reflect.Indirect(reflect.ValueOf(ctx))
+	for v.Kind() == reflect.Struct && v.NumField() > 0 && v.Type().Field(0).Anonymous {
+		v = v.Field(0)
+		if v.Type() == contextType && v.CanInterface() {
+			inner, _ := reflect.TypeAssert[context.Context](v)
+			return inner
+		}
+	}
+	return nil
+}
+
+// TaskOf returns the task that ctx is or derives from, or nil.
+func TaskOf(ctx context.Context) *Task {
+	t, _ := locate(ctx)
+	return t
+}

@@ -1,0 +1,89 @@
+package core
+
+import "context"
+
+// A worker's place is lent while anybody waits on the context of a task that it is
+// running: its own goroutine, or one that the user started from it. Worker.seat
+// counts those loans. The first frees the place in the pool, and the last takes it
+// back, without waiting: the pool is crowded for a moment, and the next worker to
+// finish a job retires.
+//
+// Another goroutine's loan can outlast the job. The worker then cancels all loans by
+// advancing the seat's generation, and a lender from an older one does nothing more.
+const (
+	hasPlace      uint64 = 1
+	oneLoan       uint64 = 2
+	oneGeneration uint64 = 1 << 32
+	loanMask             = oneGeneration - oneLoan
+)
+
+// Blocking runs fn, lending the place of the task behind ctx, if any, meanwhile.
+func Blocking(ctx context.Context, fn func()) { taskBehind(ctx).lend(fn) }
+
+func (t *Task) lend(wait func()) {
+	if t == nil || t.worker == nil {
+		wait()
+		return
+	}
+	w := t.worker
+	mine := w.mine()
+	if mine {
+		w.share() // spares a thief the heavy barrier
+	}
+	for {
+		// If t is still running after this read, the generation is that of its job.
+		seat := w.seat.Load()
+		host := w.host.Load()
+		if !mine && !t.running() {
+			wait()
+			return
+		}
+		if w.seat.CompareAndSwap(seat, seat+oneLoan) {
+			if seat&(loanMask|hasPlace) == hasPlace {
+				w.pool.giveUp(oneRunning, t.env)
+			}
+			defer w.reclaim(seat)
+			host.lend(wait)
+			return
+		}
+	}
+}
+
+// running reports whether t's function, or that of the task a flag was made in, is.
+func (t *Task) running() bool {
+	for ; t != nil; t = t.parent.Load() {
+		if state := t.state.Load(); state&flag == 0 {
+			return state&closed == 0
+		}
+	}
+	return false
+}
+
+// reclaim ends a loan that was made when the seat was lentAt.
+func (w *Worker) reclaim(lentAt uint64) {
+	for {
+		seat := w.seat.Load()
+		if seat/oneGeneration != lentAt/oneGeneration {
+			return
+		}
+		if w.seat.CompareAndSwap(seat, seat-oneLoan) {
+			if seat&(loanMask|hasPlace) == oneLoan|hasPlace {
+				w.pool.state.Add(oneRunning)
+			}
+			return
+		}
+	}
+}
+
+// cancelLoans is called by w's owner when a job has ended. It also clears bits.
+func (w *Worker) cancelLoans(bits uint64) {
+	for {
+		seat := w.seat.Load()
+		if w.seat.CompareAndSwap(seat, seat&^(loanMask|bits)+oneGeneration) {
+			if seat&loanMask != 0 && seat&hasPlace != 0 {
+				w.pool.state.Add(oneRunning)
+			}
+			return
+		}
+	}
+}

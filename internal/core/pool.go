@@ -1,0 +1,186 @@
+package core
+
+import (
+	"context"
+	"math"
+	"runtime"
+
+	"github.com/tarai/tarai/internal/atom"
+)
+
+// pool is the workers of one top-level call or one Run.
+//
+// A worker with nothing to do looks for a short while and then ends its goroutine.
+// Parking it instead would save little, since starting a goroutine costs about as
+// much as waking one, and would need a second protocol to tell it that the call is
+// over. So at rest there is nothing, and nothing to shut down.
+//
+// What must never happen is a free place, waiting work, and nobody coming for it.
+// Starting a worker for every fork would avoid that and cost a microsecond a fork.
+// The rule is instead that one searching worker answers for all waiting work:
+//
+//   - Whoever makes work visible then reads state. If nobody is searching and a
+//     place is free, it starts a worker, which counts as searching from then on.
+//   - Whoever stops searching, or frees a place, first writes that to state and
+//     then looks at all the work. If there is any, it acts as if it had just made it.
+//
+// Each side writes and then reads, with barriers between, so at least one sees the
+// other. If there is work and no free place, the monitor answers for it.
+type pool struct {
+	state atom.Word  // places taken, and how many of their workers are searching
+	limit atom.Int32 // places; zero until first needed, as GOMAXPROCS takes a lock
+	board board
+
+	// Constant once the pool is in use.
+	fixed bool    // the limit is the user's, or the host's: no spares
+	host  *pool   // if set, each worker runs as a job of host, and so takes a place there too
+	tally *tally  // nil unless a Run asked for stats
+	root  *Task   // the Run's task; nil for other pools
+	maker uintptr // the goroutine that made a top-level future
+
+	ticket  atom.Pointer[Job] // the latest request to host for a worker
+	idle    [4]atom.Pointer[Worker]
+	unread  unreadList
+	monitor monitor
+	first   Worker
+}
+
+const (
+	oneSearching uint64 = 1
+	oneRunning   uint64 = 1 << 32
+	unlimited           = math.MaxInt32
+)
+
+// running may dip below zero while a loan is being settled.
+func running(state uint64) int32   { return int32(state >> 32) }
+func searching(state uint64) int32 { return int32(state) }
+
+// newRoot makes a pool, and the env of its first task, in one allocation. outer is
+// the env that ctx already has, if any.
+func newRoot(ctx context.Context, outer *env) *env {
+	all := new(struct {
+		env  env
+		tree tree
+		_    atom.CacheLine
+		pool pool
+	})
+	if outer != nil {
+		all.env = *outer
+	} else {
+		all.tree.init(outerOf(ctx))
+		all.env = env{values: ctx, tree: &all.tree}
+	}
+	all.env.pool = &all.pool
+	all.pool.first.init(&all.pool)
+	return &all.env
+}
+
+func (p *pool) places() int32 {
+	limit := p.limit.Load()
+	if limit == 0 {
+		p.limit.CompareAndSwap(0, int32(runtime.GOMAXPROCS(0)))
+		return p.limit.Load()
+	}
+	return limit
+}
+
+// crowded reports whether a worker that holds a place should give it up.
+func (p *pool) crowded() bool {
+	for ; p != nil; p = p.host {
+		if running(p.state.Load()) > p.places() {
+			return true
+		}
+	}
+	return false
+}
+
+// signal sees to it that somebody comes for work that is visible. The calling
+// goroutine has the pprof labels of from.
+func (p *pool) signal(from *env) {
+	for {
+		state := p.state.Load()
+		if searching(state) > 0 {
+			return
+		}
+		if running(state) >= p.places() {
+			if !p.fixed && p.monitor.wake.Load() == nil {
+				p.startMonitor(from)
+			}
+			return
+		}
+		if p.state.CompareAndSwap(state, state+oneRunning+oneSearching) {
+			p.spawn(nil, from)
+			return
+		}
+	}
+}
+
+// giveUp takes amount from state, and then passes on what that answered for.
+func (p *pool) giveUp(amount uint64, from *env) {
+	state := p.state.Sub(amount)
+	if searching(state) == 0 && p.board.hasWork() {
+		p.signal(from)
+	} else if running(state) == 0 {
+		p.monitor.nudge()
+	}
+}
+
+// launch runs the claimed job j on a new worker, even if all places are taken.
+func (p *pool) launch(j *Job) {
+	p.state.Add(oneRunning)
+	p.spawn(j, nil)
+}
+
+// spawn starts a worker whose place is already counted. With no first job, it is
+// counted as searching too.
+func (p *pool) spawn(first *Job, from *env) {
+	if p.host == nil {
+		go p.work(first, nil, from)
+		return
+	}
+	// The ticket is nobody's child: the worker must come even if the Run is aborted,
+	// to hand back the place that was counted for it.
+	ticket := new(Call[struct{}])
+	ticket.Init(func(context.Context) (struct{}, error) {
+		p.work(first, &ticket.Task, ticket.env)
+		return struct{}{}, nil
+	})
+	ticket.env = newEnv(context.WithoutCancel(p.root.env.values), p.host)
+	if first != nil {
+		ticket.state.Init(plumbing | claimed)
+		p.host.launch(&ticket.Job)
+		return
+	}
+	ticket.state.Init(plumbing | queued)
+	p.ticket.Store(&ticket.Job)
+	p.host.submit(&ticket.Job)
+}
+
+// submit queues j for a goroutine that is not one of p's workers.
+func (p *pool) submit(j *Job) {
+	w := p.borrow()
+	w.enqueue(j)
+	p.recycle(w)
+}
+
+// borrow returns a Worker that no goroutine is using. Its queue may hold futures.
+func (p *pool) borrow() *Worker {
+	for i := range p.idle {
+		if w := p.idle[i].Load(); w != nil && p.idle[i].CompareAndSwap(w, nil) {
+			return w
+		}
+	}
+	w := new(Worker)
+	w.init(p)
+	return w
+}
+
+// recycle keeps w for reuse if there is room. If not, the board keeps it until its
+// queue is empty.
+func (p *pool) recycle(w *Worker) {
+	for i := range p.idle {
+		if p.idle[i].Load() == nil && p.idle[i].CompareAndSwap(nil, w) {
+			return
+		}
+	}
+}

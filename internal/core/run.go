@@ -1,0 +1,94 @@
+package core
+
+import "context"
+
+// Run is sched.Run. With workers zero, it keeps the limit that ctx is under.
+func Run[T any](ctx context.Context, fn func(context.Context) (T, error), workers int, stats *Stats) (value T, err error) {
+	root := beginRun(ctx, workers, stats != nil)
+	returned := false
+	defer func() {
+		unread := root.endRun(returned)
+		if stats != nil {
+			*stats = root.env.pool.tally.stats()
+		}
+		if unread != nil {
+			unread.raise(ctx)
+		}
+	}()
+	if err = root.Check(); err == nil {
+		value, err = fn(root)
+	}
+	returned = true
+	return value, err
+}
+
+func beginRun(ctx context.Context, workers int, count bool) *Task {
+	parent, outer := locate(ctx)
+	root := &Task{env: newRoot(ctx, outer)}
+	p := root.env.pool
+	p.root = root
+	p.state.Init(oneRunning)
+	if outer != nil && outer.pool != nil {
+		p.tally = outer.pool.tally
+		p.nestIn(outer.pool, workers)
+	} else if workers > 0 {
+		p.setLimit(workers)
+	}
+	if count {
+		p.tally = &tally{outer: p.tally}
+	}
+	root.worker = &p.first
+	root.worker.hire(parent, true)
+	root.open(parent)
+	return root
+}
+
+func (p *pool) setLimit(workers int) {
+	p.fixed = true
+	p.limit.Store(int32(min(workers, unlimited-1)))
+}
+
+// nestIn has p's workers take places in the pool around it. Only a limit that the
+// user chose overrides one that the user did not.
+func (p *pool) nestIn(outer *pool, workers int) {
+	if outer.limit.Load() == unlimited {
+		outer = outer.host
+	}
+	switch {
+	case workers > 0 && !outer.fixed:
+		p.setLimit(workers)
+	case workers > 0 && workers < int(outer.places()):
+		p.setLimit(workers)
+		p.host = outer
+	default:
+		p.fixed, p.host = true, outer
+		p.limit.Store(unlimited)
+	}
+}
+
+// endRun aborts and awaits all that is left under the root t. If the Run's function
+// returned, it returns the panic of an unread future, if there is one.
+func (t *Task) endRun(returned bool) *failure {
+	p := t.env.pool
+	t.Abort()
+	// Waiting for a place in which to skip these could mean waiting for unrelated work.
+	p.board.scan(p.board.front.Load(), nil, func(w *Worker) bool {
+		for j := w.futures.take(); j != nil; j = w.futures.take() {
+			j.start()
+		}
+		return false
+	})
+	if held(t.state.Load()) {
+		t.close(drained)
+		if done := t.latch(); t.state.Load()&latched == 0 {
+			t.lend(func() { <-done })
+		}
+	} else {
+		t.close(0)
+	}
+	t.worker.leave(t.env)
+	if ticket := p.ticket.Load(); ticket != nil {
+		ticket.Cancel()
+	}
+	return p.unread.settle(returned)
+}

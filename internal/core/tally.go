@@ -1,0 +1,57 @@
+package core
+
+import (
+	"github.com/tarai/tarai/internal/atom"
+	"github.com/tarai/tarai/internal/goid"
+)
+
+// Stats mirrors sched.Stats.
+type Stats struct {
+	Stolen, AbortedBeforeStart, AbortedWhileRunning, DroppedPanics, Spares int64
+}
+
+type event int
+
+const (
+	stolen event = iota
+	abortedBeforeStart
+	abortedWhileRunning
+	droppedPanics
+	spares
+	events
+)
+
+// tally counts the events of a Run that asked for them. It is sharded by
+// goroutine, so that counting does not make workers share a cache line.
+type tally struct {
+	outer  *tally // that of an enclosing Run
+	shards [64]struct {
+		counts [events]atom.Word
+		_      atom.CacheLine
+	}
+}
+
+func (t *tally) add(e event) {
+	if t != nil {
+		t.count(e)
+	}
+}
+
+func (t *tally) count(e event) {
+	const golden = 0x9e3779b97f4a7c15
+	shard := uint64(goid.Get()) * golden >> (64 - 6)
+	for ; t != nil; t = t.outer {
+		t.shards[shard].counts[e].Add(1)
+	}
+}
+
+func (t *tally) sum(e event) (total int64) {
+	for i := range t.shards {
+		total += int64(t.shards[i].counts[e].Load())
+	}
+	return total
+}
+
+func (t *tally) stats() Stats {
+	return Stats{t.sum(stolen), t.sum(abortedBeforeStart), t.sum(abortedWhileRunning), t.sum(droppedPanics), t.sum(spares)}
+}

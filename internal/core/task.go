@@ -1,0 +1,154 @@
+package core
+
+import "github.com/tarai/tarai/internal/atom"
+
+// Task is the context handed to a user's function, and a node of the abort tree.
+// It is never reused, and any goroutine may hold it.
+//
+// A task is open until its function ends, then closed. It is held by each child
+// that is open or is itself held. Closed and unheld, it is retired: nothing under
+// it is left to run. So a task that is not retired holds its parent, and:
+//
+//   - Run has nothing left running exactly when its root retires;
+//   - a Done channel is needed only until its task retires;
+//   - aborting an unheld task concerns no other running task.
+//
+// A retired context may still be used. A new child then revives it, and with it
+// the hold on its parent.
+type Task struct {
+	state  atom.Word       // the bits below, and the number of holds
+	clean  atom.Word       // the tree's epoch when no ancestor was last seen stopped
+	parent atom.Link[Task] // changed only by close, before the task counts as closed
+	env    *env            // constant
+	worker *Worker         // set before the task is handed to its function
+	extra  atom.Pointer[extra]
+}
+
+const (
+	stopped  uint64 = 1 << iota // the context ended by an abort, here or above
+	expired                     // the context ended because the task retired
+	closed                      // the function has ended, or will never start
+	flag                        // there is no function: this is an abort.Flag
+	settled                     // nobody can abort this task itself any more
+	cut                         // this task itself was aborted, or failed
+	claimed                     // a job: somebody has won the right to close it
+	queued                      // a job that waits for a place, rather than on a goroutine of its own
+	topLevel                    // a job that would be queued, but is the first of its pool
+	disowned                    // a future: its Abort was called
+	joined                      // a job whose maker decides, later, to keep or discard it
+	plumbing                    // a job that is no operand of the user's, and not counted as one
+	latched                     // somebody waits for the task to close
+	drained                     // somebody waits for the task to retire
+	watched                     // the task has a node in the watch tree
+	pinned                      // its Done channel is released when it retires
+	overFlag                    // there is or was a flag below, which takes no hold
+	oneHold                     // the unit of the count, which fills the rest of the word
+)
+
+// extra is what few tasks need, kept out of line so that a future stays small.
+type extra struct {
+	latch   atom.Pointer[chan struct{}]
+	signal  atom.Pointer[signal]
+	failure atom.Pointer[failure]
+	verdict atom.Pointer[verdict]
+	node    *node // guarded by the tree's lock
+}
+
+func (t *Task) more() *extra {
+	if e := t.extra.Load(); e != nil {
+		return e
+	}
+	t.extra.CompareAndSwap(nil, new(extra))
+	return t.extra.Load()
+}
+
+func held(state uint64) bool    { return state >= oneHold }
+func retired(state uint64) bool { return !held(state) && state&(closed|flag) != 0 }
+
+// transparent reports whether a task has no say any more in its descendants' fate.
+func transparent(state uint64) bool { return state&(settled|stopped|cut) == settled }
+
+// open starts t's life as a child of parent.
+func (t *Task) open(parent *Task) {
+	if parent != nil && parent.state.Load()&closed != 0 {
+		parent.markOverFlag() // another goroutine may be half way through reviving it
+	}
+	t.parent.Init(parent)
+	parent.hold()
+	t.inherit(parent)
+}
+
+func (t *Task) hold() {
+	for ; t != nil; t = t.parent.Load() {
+		if !retired(t.state.Add(oneHold) - oneHold) {
+			return
+		}
+	}
+}
+
+func (t *Task) release() {
+	for ; t != nil; t = t.parent.Load() {
+		state := t.state.Sub(oneHold)
+		if !retired(state) {
+			return
+		}
+		t.retire(state)
+	}
+}
+
+func (t *Task) retire(state uint64) {
+	if state&pinned != 0 {
+		t.expire()
+	}
+	if state&drained != 0 && t.state.Or(latched)&latched == 0 {
+		close(t.latch())
+	}
+}
+
+// close records, once, that t's function has ended. With settled among the bits,
+// nobody will abort t later.
+func (t *Task) close(bits uint64) {
+	if held(t.state.Load()) {
+		t.skipFinishedAncestors()
+	}
+	state := t.state.Add(closed | bits)
+	if state&watched != 0 {
+		t.updateNode()
+	}
+	if state&(latched|drained) == latched {
+		close(t.latch())
+	}
+	if retired(state) {
+		t.retire(state)
+		t.parent.Load().release()
+	}
+}
+
+// keep says that the closed task t will not be discarded.
+func (t *Task) keep() {
+	if state := t.state.Load(); !held(state) && state&watched == 0 {
+		return // nothing below it would gain
+	}
+	if t.state.Or(settled)&watched != 0 {
+		t.updateNode()
+	}
+}
+
+// skipFinishedAncestors moves t up past transparent ancestors, so that a chain in
+// which each future makes the next lets go of its finished links. The new parent
+// is held before the old one is released, so nothing above retires by mistake.
+func (t *Task) skipFinishedAncestors() {
+	old := t.parent.Load()
+	p := old
+	for p != nil && p.env.tree == t.env.tree {
+		if state := p.state.Load(); !transparent(state) || state&pinned != 0 {
+			break
+		}
+		p = p.parent.Load()
+	}
+	if p != old {
+		p.hold()
+		t.parent.Store(p)
+		old.release()
+	}
+}

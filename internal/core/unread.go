@@ -1,0 +1,119 @@
+package core
+
+import (
+	"log/slog"
+	"runtime"
+	"slices"
+	"sync"
+
+	"go.uber.org/atomic"
+)
+
+// unreadPanic is the panic of a future that nobody has read or aborted so far.
+// It does not refer to the future, nor to any task, so they can be collected.
+type unreadPanic struct {
+	pending atomic.Pointer[failure] // a copy; nil once it is read or dropped
+	above   *verdict
+	tally   *tally
+}
+
+// verdict mirrors a task's cut bit, for the sake of unread panics below it: those
+// of discarded work are dropped, even if they came before it was discarded.
+type verdict struct {
+	cut    atomic.Bool
+	parent *verdict
+}
+
+// verdictOf returns the verdict of t and its ancestors below root.
+func verdictOf(t, root *Task) *verdict {
+	var above *verdict
+	var missing []*Task
+	for ; t != nil && t != root; t = t.parent.Load() {
+		if above = t.more().verdict.Load(); above != nil {
+			break
+		}
+		missing = append(missing, t)
+	}
+	for _, t := range slices.Backward(missing) {
+		slot := &t.more().verdict
+		slot.CompareAndSwap(nil, &verdict{parent: above})
+		above = slot.Load()
+		if t.state.Load()&cut != 0 { // stop sets the bit and then looks for the verdict
+			above.cut.Store(true)
+		}
+	}
+	return above
+}
+
+// reportUnlessRead sees to it that the panic f of the future j is not lost.
+func (j *Job) reportUnlessRead(f *failure) {
+	p := j.env.pool
+	u := &unreadPanic{above: verdictOf(j.parent.Load(), p.root), tally: p.tally}
+	u.pending.Store(&failure{value: f.value, origin: f.origin})
+	f.unread = u
+	if p.root != nil {
+		p.unread.add(u)
+	} else {
+		runtime.AddCleanup(j, logUnread, u)
+	}
+}
+
+func (u *unreadPanic) withdraw() {
+	if u != nil {
+		u.pending.Store(nil)
+	}
+}
+
+func (u *unreadPanic) drop() {
+	if u != nil && u.pending.Swap(nil) != nil {
+		u.tally.add(droppedPanics)
+	}
+}
+
+// due returns the panic, unless it was read or its work was discarded.
+func (u *unreadPanic) due() *failure {
+	for v := u.above; v != nil; v = v.parent {
+		if v.cut.Load() {
+			u.drop()
+		}
+	}
+	return u.pending.Load()
+}
+
+func logUnread(u *unreadPanic) {
+	if f := u.due(); f != nil {
+		slog.Error("tarai: a future panicked and was never read", "panic", f.value, "stack", f.origin.String())
+	}
+}
+
+// unreadList holds a Run's unread panics, oldest first.
+type unreadList struct {
+	mu      sync.Mutex
+	panics  []*unreadPanic
+	sweepAt int
+}
+
+func (l *unreadList) add(u *unreadPanic) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(l.panics) >= l.sweepAt {
+		l.panics = slices.DeleteFunc(l.panics, func(u *unreadPanic) bool { return u.due() == nil })
+		l.sweepAt = 2*len(l.panics) + 16
+	}
+	l.panics = append(l.panics, u)
+}
+
+// settle returns the first panic that is due, if wanted, and drops all the others.
+// Nothing is running under the Run any more.
+func (l *unreadList) settle(wanted bool) (first *failure) {
+	for _, u := range l.panics {
+		if wanted && first == nil {
+			if first = u.due(); first != nil {
+				u.withdraw()
+			}
+		}
+		u.drop()
+	}
+	l.panics = nil
+	return first
+}

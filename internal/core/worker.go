@@ -1,0 +1,184 @@
+package core
+
+import (
+	"context"
+	"runtime/pprof"
+
+	"github.com/tarai/tarai/internal/atom"
+	"github.com/tarai/tarai/internal/goid"
+)
+
+// Worker is the state that a goroutine needs in order to fork. One goroutine owns it
+// at a time; it is handed on through pool.idle.
+type Worker struct {
+	_ atom.CacheLine
+	stack
+	owner atom.Uintptr // the owning goroutine, or zero
+	pool  *pool        // constant
+
+	futures queue
+	listed  atom.Bool // on the board, or about to be
+	seat    atom.Word // see place.go
+	host    atom.Link[Task]
+
+	// The owner's alone.
+	seated    bool     // it was given a place in pool
+	searching bool     // it is counted as searching
+	jobs      uint32   // how many it has taken
+	beat      int32    // the monitor's beat when it last showed life
+	labels    *env     // whose pprof labels the goroutine has; nil if unknown
+	raised    *failure // the panic that it last carried on
+	_         atom.CacheLine
+}
+
+func (w *Worker) init(p *pool) {
+	w.pool = p
+	w.gate.Init(public)
+}
+
+func (w *Worker) mine() bool { return w.owner.Load() == goid.Get() }
+
+// Mine returns t's worker if this goroutine owns it, and otherwise nil.
+func (t *Task) Mine() *Worker {
+	if w := t.worker; w != nil && w.mine() {
+		return w
+	}
+	return nil
+}
+
+// hire makes this goroutine w's owner. When it waits, it lends host's place too.
+func (w *Worker) hire(host *Task, seated bool) {
+	w.seated = seated
+	if host != nil {
+		w.host.Store(host)
+	}
+	if seated {
+		w.seat.Add(hasPlace)
+	}
+	w.owner.Store(goid.Get())
+}
+
+// leave undoes hire, and gives up w's place. The stack is empty.
+func (w *Worker) leave(from *env) {
+	p := w.pool
+	var amount uint64
+	if w.seated {
+		amount = oneRunning
+	}
+	if w.searching {
+		amount += oneSearching
+	}
+	w.cancelLoans(hasPlace)
+	if host := w.host.Load(); host != nil {
+		if outer := host.Mine(); outer != nil && w.raised != nil {
+			outer.raised = w.raised
+		}
+		w.host.Store(nil)
+	}
+	w.share()
+	w.shrink()
+	w.searching, w.labels, w.raised = false, nil, nil
+	w.owner.Store(0)
+	p.recycle(w)
+	if amount != 0 {
+		p.giveUp(amount, from)
+	}
+}
+
+// announce follows the publication of work, and a barrier, by w's owner.
+func (w *Worker) announce(from *env) {
+	p := w.pool
+	if !w.listed.Load() {
+		p.board.list(w)
+	}
+	w.showLife()
+	if searching(p.state.Load()) == 0 {
+		p.signal(from)
+	}
+}
+
+// work is the life of a worker that was started by pool.spawn.
+func (p *pool) work(j *Job, host *Task, from *env) {
+	w := p.borrow()
+	w.hire(host, true)
+	w.searching, w.labels = j == nil, from
+	defer func() { w.leave(w.labels) }() // a job may end the goroutine
+	if j == nil {
+		j = w.find()
+	}
+	for ; j != nil; j = w.find() {
+		w.showLife()
+		w.adoptLabels(j.env)
+		j.run(w, false)
+		w.raised = nil
+		w.cancelLoans(0)
+		w.share()
+	}
+}
+
+// searchRounds is how often a worker looks for work before it retires. Together they
+// take about as long as starting a goroutine on a sleeping processor.
+var searchRounds = 64
+
+// find returns a claimed job, or nil if the worker should retire.
+func (w *Worker) find() *Job {
+	p := w.pool
+	for round := 0; round <= searchRounds && !p.crowded(); round++ {
+		// With nobody else running, there is nothing to wait for.
+		if round > 0 && running(p.state.Load()) <= 1 {
+			round = searchRounds
+		}
+		if j := w.take(round == searchRounds); j != nil {
+			if w.searching {
+				w.searching = false
+				p.giveUp(oneSearching, w.labels)
+			}
+			return j
+		}
+		if !w.searching {
+			w.searching = true
+			p.state.Add(oneSearching)
+		}
+		pause()
+	}
+	return nil
+}
+
+// take claims one job, from w's own queue by preference. Now and then it looks
+// elsewhere first, so that an endless chain of futures starves nobody.
+func (w *Worker) take(force bool) (j *Job) {
+	if w.jobs++; w.jobs%61 != 0 {
+		if j = w.futures.claimOldest(); j != nil {
+			return j
+		}
+	}
+	w.pool.board.visit(w.jobs, func(victim *Worker) bool {
+		if op := victim.steal(force); op != nil {
+			j = jobOf(op)
+		} else if j = victim.futures.claimOldest(); j == nil || victim == w || j.state.Load()&plumbing != 0 {
+			return j != nil
+		}
+		w.pool.tally.add(stolen)
+		return true
+	})
+	return j
+}
+
+// adoptLabels gives the goroutine the pprof labels of a job's context. If neither
+// that nor the last one has any, it keeps those it inherited when it was started.
+func (w *Worker) adoptLabels(e *env) {
+	if old := w.labels; e != old {
+		if hasLabels(e.values) || old != nil && hasLabels(old.values) {
+			pprof.SetGoroutineLabels(e.values)
+		}
+		w.labels = e
+	}
+}
+
+func hasLabels(ctx context.Context) (found bool) {
+	pprof.ForLabels(ctx, func(_, _ string) bool {
+		found = true
+		return false
+	})
+	return found
+}

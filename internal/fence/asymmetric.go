@@ -1,0 +1,62 @@
+//go:build linux && amd64 && !race && !tarai_explore
+
+package fence
+
+import (
+	"sync"
+	"sync/atomic"
+	"syscall"
+)
+
+// Index is a number with one writer, its owner, and many readers.
+type Index struct{ v uint32 }
+
+// Get returns the number. Only the owner may call it.
+func (x *Index) Get() uint32 { return x.v }
+
+// Set stores the number. Readers see it after the owner's earlier stores, but the
+// owner's later loads may overtake it, until Flush or somebody's Heavy.
+func (x *Index) Set(v uint32) { x.v = v }
+
+// Flush keeps the owner's later loads from overtaking its last Set.
+func (x *Index) Flush() { atomic.StoreUint32(&x.v, x.v) }
+
+// Load returns the number, to any goroutine.
+func (x *Index) Load() uint32 { return atomic.LoadUint32(&x.v) }
+
+// From membarrier(2).
+const (
+	sysMembarrier            = 324
+	query                    = 0
+	privateExpedited         = 1 << 3
+	registerPrivateExpedited = 1 << 4
+)
+
+func membarrier(command uintptr) (uintptr, bool) {
+	r, _, errno := syscall.Syscall(sysMembarrier, command, 0, 0)
+	return r, errno == 0
+}
+
+var supported = sync.OnceValue(func() bool {
+	commands, ok := membarrier(query)
+	return ok && commands&privateExpedited != 0
+})
+
+// Registering can take milliseconds, so it is left to the first Heavy.
+var registered = sync.OnceValue(func() bool {
+	_, ok := membarrier(registerPrivateExpedited)
+	return ok
+})
+
+// Available reports whether Heavy works here. If not, every Set needs its Flush.
+func Available() bool { return supported() }
+
+// Heavy has the effect of a Flush by every owner, at some moment during the call.
+// It reports whether it succeeded.
+func Heavy() bool {
+	if !registered() {
+		return false
+	}
+	_, ok := membarrier(privateExpedited)
+	return ok
+}

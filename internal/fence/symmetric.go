@@ -1,0 +1,26 @@
+//go:build !(linux && amd64 && !race) && !tarai_explore
+
+package fence
+
+import "go.uber.org/atomic"
+
+// Index is a number with one writer, its owner, and many readers.
+type Index struct{ v atomic.Uint32 }
+
+// Get returns the number. Only the owner may call it.
+func (x *Index) Get() uint32 { return x.v.Load() }
+
+// Set stores the number.
+func (x *Index) Set(v uint32) { x.v.Store(v) }
+
+// Flush has nothing to do: Set is its own barrier.
+func (x *Index) Flush() {}
+
+// Load returns the number, to any goroutine.
+func (x *Index) Load() uint32 { return x.v.Load() }
+
+// Available reports whether Heavy works here.
+func Available() bool { return true }
+
+// Heavy has nothing to do: Set is its own barrier.
+func Heavy() bool { return true }

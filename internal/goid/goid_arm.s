@@ -1,0 +1,5 @@
+#include "textflag.h"
+
+TEXT ·Get(SB), NOSPLIT, $0-4
+	MOVW g, ret+0(FP)
+	RET

@@ -1,0 +1,7 @@
+//go:build ppc64 || ppc64le
+
+#include "textflag.h"
+
+TEXT ·Get(SB), NOSPLIT, $0-8
+	MOVD g, ret+0(FP)
+	RET

@@ -1,0 +1,95 @@
+package plet
+
+import (
+	"context"
+
+	"go.uber.org/atomic"
+
+	"github.com/tarai/tarai/internal/core"
+	"github.com/tarai/tarai/internal/misuse"
+)
+
+// And reports whether all operands are true; with none, it is true.
+//
+// An operand that is false decides, in any position: it aborts all the others, and
+// outranks their errors, which abort nothing. If none decides, the leftmost error is
+// returned. A panic to the left of the deciding operand is raised, if it happened.
+func And(ctx context.Context, fns ...func(context.Context) (bool, error)) (bool, error) {
+	misuse.Check("plet.And", ctx, misuse.AnyNil(fns))
+	decided, err := decide(ctx, fns, false)
+	return !decided && err == nil, err
+}
+
+// Or reports whether any operand is true; with none, it is false. An operand that is
+// true decides, as a false one does in [And].
+func Or(ctx context.Context, fns ...func(context.Context) (bool, error)) (bool, error) {
+	misuse.Check("plet.Or", ctx, misuse.AnyNil(fns))
+	return decide(ctx, fns, true)
+}
+
+// decide reports whether one of fns returned decisive.
+func decide(ctx context.Context, fns []func(context.Context) (bool, error), decisive bool) (bool, error) {
+	t := core.Owned(ctx)
+	if t == nil {
+		entry := core.Enter(ctx)
+		defer entry.Leave()
+		t = &entry.Task
+	}
+	v := &vote{operands: make([]operand, len(fns)), decisive: decisive}
+	for i, fn := range fns {
+		v.operands[i].fn = fn
+		v.operands[i].branch.Init(t)
+	}
+	_, _, err := core.Loop(t, len(fns), v)
+	if v.decided.Load() {
+		return true, nil
+	}
+	for i := range v.operands {
+		v.operands[i].branch.Keep()
+	}
+	for i := range v.operands {
+		if err := v.operands[i].err; err != nil {
+			return false, err
+		}
+	}
+	return false, err
+}
+
+// vote is the loop of an And or an Or. The loop itself ends at a decision and aborts
+// what is to the right of it; each operand has a context of its own so that a
+// decision can reach those to its left too.
+type vote struct {
+	operands []operand
+	decisive bool
+	decided  atomic.Bool
+}
+
+type operand struct {
+	branch core.Branch
+	fn     func(context.Context) (bool, error)
+	err    error
+}
+
+func (v *vote) Own(t *core.Task, i int) (_ struct{}, last bool, _ error) {
+	op := &v.operands[i]
+	fn := op.fn
+	op.fn = nil
+	op.branch.Open(t)
+	defer op.branch.Close()
+	if op.err = op.branch.Check(); op.err != nil {
+		return struct{}{}, false, nil
+	}
+	answer, err := fn(&op.branch.Task)
+	if op.err = err; err != nil || answer != v.decisive {
+		return struct{}{}, false, nil
+	}
+	if v.decided.CompareAndSwap(false, true) {
+		for left := range i {
+			v.operands[left].branch.Abort()
+		}
+	}
+	return struct{}{}, true, nil
+}
+
+func (v *vote) Stolen() core.Step[struct{}] { return v.Own }
+func (v *vote) Accept() func(struct{}) bool { return nil }

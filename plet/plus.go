@@ -1,0 +1,202 @@
+package plet
+
+import (
+	"context"
+
+	"go.uber.org/atomic"
+
+	"github.com/tarai/tarai/internal/core"
+	"github.com/tarai/tarai/internal/misuse"
+)
+
+// Scope holds the bindings of one call of [Plus]. It is safe for concurrent use.
+type Scope struct {
+	task   *core.Task
+	newest atomic.Pointer[binding] // scopeEnded once Plus has returned
+}
+
+// binding is what a Scope knows of a Var.
+type binding struct {
+	job     *core.Job
+	older   *binding
+	getters atomic.Pointer[getter]
+}
+
+// getter is a context that got a binding. If all of them turn out to be discarded
+// work, the serial program never got it.
+type getter struct {
+	task *core.Task // nil if it cannot be discarded before the scope ends
+	next *getter
+}
+
+var (
+	scopeEnded = new(binding)
+	gotForSure = new(getter)
+)
+
+// Plus is ACL2(p)'s plet+. The body makes bindings with [Bind]; each may start at
+// once, and the body waits only for those it gets. Serially, a binding is evaluated
+// when it is first got. When the body ends, the rest are aborted and awaited, and
+// their errors and panics are dropped.
+//
+// Bindings may get each other, short of a cycle.
+func Plus[R any](ctx context.Context, body func(context.Context, *Scope) (R, error)) (R, error) {
+	misuse.Check("plet.Plus", ctx, body == nil)
+	t := core.Owned(ctx)
+	if t == nil {
+		entry := core.Enter(ctx)
+		defer entry.Leave()
+		t = &entry.Task
+	}
+	if err := t.Check(); err != nil {
+		var zero R
+		return zero, err
+	}
+	s := &Scope{task: t}
+	defer s.end()
+	return body(t, s)
+}
+
+// end keeps the bindings that were got, and discards the others. Those may make
+// more bindings until they have stopped, so it goes round until there are no new ones.
+func (s *Scope) end() {
+	var settled *binding
+	for {
+		newest := s.newest.Load()
+		if newest == settled && s.newest.CompareAndSwap(newest, scopeEnded) {
+			return
+		}
+		// Discarding one binding can show that another was got only by discarded work.
+		for more := true; more; {
+			more = false
+			for b := newest; b != settled; b = b.older {
+				if !b.job.Discarded() && !b.got(s) {
+					b.job.Discard()
+					more = true
+				}
+			}
+		}
+		for b := newest; b != settled; b = b.older {
+			if b.job.Discarded() {
+				b.job.Dismiss(s.task)
+			} else {
+				b.job.Keep()
+			}
+		}
+		settled = newest
+	}
+}
+
+func (b *binding) got(s *Scope) bool {
+	for g := b.getters.Load(); g != nil; g = g.next {
+		if g.task == nil || !g.task.DiscardedBelow(s.task) {
+			return true
+		}
+	}
+	return false
+}
+
+func (b *binding) noteGetter(ctx context.Context, s *Scope) {
+	t := core.TaskOf(ctx)
+	if t == nil || t == s.task {
+		b.getters.Store(gotForSure)
+		return
+	}
+	for {
+		last := b.getters.Load()
+		if last == gotForSure || last != nil && last.task == t || b.getters.CompareAndSwap(last, &getter{t, last}) {
+			return
+		}
+	}
+}
+
+// Var is a binding made by [Bind].
+type Var[T any] struct {
+	call    core.Call[T]
+	binding binding
+	scope   *Scope
+}
+
+// Bind adds fn to the scope, to start once a place is free or it is got.
+func Bind[T any](s *Scope, fn func(context.Context) (T, error)) *Var[T] {
+	v := new(Var[T])
+	v.bind("plet.Bind", s, fn)
+	return v
+}
+
+func (v *Var[T]) bind(call string, s *Scope, fn func(context.Context) (T, error)) {
+	if fn == nil {
+		misuse.NilFunc(call)
+	}
+	if s == nil || s.task == nil {
+		panic("tarai: " + call + " called with a Scope that was not made by plet.Plus")
+	}
+	v.scope, v.binding.job = s, &v.call.Job
+	v.call.Init(fn)
+	v.call.Prepare(s.task, core.Queued|core.Joined)
+	for {
+		v.binding.older = s.newest.Load()
+		if v.binding.older == scopeEnded {
+			v.call.Discard()
+			panic("tarai: " + call + " called after its plet.Plus has returned")
+		}
+		if s.newest.CompareAndSwap(v.binding.older, &v.binding) {
+			break
+		}
+	}
+	v.call.Submit()
+}
+
+// Get returns the binding's result, starting it if need be, and panics if it did.
+// If ctx ends first, Get returns the cause. Once Plus has returned, a binding that
+// was never got gives abort.ErrAborted.
+func (v *Var[T]) Get(ctx context.Context) (T, error) {
+	if v == nil || v.scope == nil {
+		panic("tarai: Get called on a nil or zero Var; make one with plet.Bind or Bind2")
+	}
+	misuse.Check("Var.Get", ctx, false)
+	var zero T
+	if err := v.call.Await(ctx); err != nil {
+		return zero, err
+	}
+	if v.call.Discarded() {
+		return zero, core.ErrAborted
+	}
+	v.binding.noteGetter(ctx, v.scope)
+	value, err := v.call.Result(ctx)
+	if err != nil {
+		return zero, err
+	}
+	return value, nil
+}
+
+// Var2 is a binding made by [Bind2].
+type Var2[A, B any] struct{ v Var[pair[A, B]] }
+
+type pair[A, B any] struct {
+	a A
+	b B
+}
+
+// Bind2 is [Bind] for a function with two results.
+func Bind2[A, B any](s *Scope, fn func(context.Context) (A, B, error)) *Var2[A, B] {
+	if fn == nil {
+		misuse.NilFunc("plet.Bind2")
+	}
+	v := new(Var2[A, B])
+	v.v.bind("plet.Bind2", s, func(ctx context.Context) (p pair[A, B], err error) {
+		p.a, p.b, err = fn(ctx)
+		return p, err
+	})
+	return v
+}
+
+// Get is [Var.Get] for two results.
+func (v *Var2[A, B]) Get(ctx context.Context) (A, B, error) {
+	var inner *Var[pair[A, B]]
+	if v != nil {
+		inner = &v.v
+	}
+	p, err := inner.Get(ctx)
+	return p.a, p.b, err
+}

@@ -1,0 +1,76 @@
+package specmv
+
+import (
+	"context"
+
+	"github.com/tarai/tarai/internal/core"
+	"github.com/tarai/tarai/internal/misuse"
+)
+
+// State is search state that is changed in place and restored on backtracking,
+// such as variable bindings with a trail.
+type State[M any] interface {
+	// Mark notes the state as it is now. It is called for every choice, so it
+	// should be cheap.
+	Mark() M
+	// Undo restores the state to what it was at the mark.
+	Undo(M)
+}
+
+// Mark is a moment in the life of a [State].
+type Mark[S any] interface {
+	// Clone returns a new, independent state that equals the marked one.
+	//
+	// It is called on a thief's goroutine while the owner goes on working beyond the
+	// mark, so it may read only what the owner leaves alone until it backtracks
+	// further. Usually the mark holds a slice of an append-only trail, and Clone
+	// replays that on a fresh state.
+	Clone() S
+}
+
+// Backtrack is [First] for a search that changes s in place. Serially it is
+//
+//	m := s.Mark()
+//	for _, x := range xs {
+//		r, found, err := fn(ctx, s, x)
+//		s.Undo(m)
+//		if found || err != nil {
+//			return r, found, err
+//		}
+//	}
+//
+// The state is copied only when branches are stolen: each thief calls Clone once, and
+// passes its copy to fn in place of s. Since every state is undone after its branch,
+// a result must not point into it.
+func Backtrack[S State[M], M Mark[S], X, R any](ctx context.Context,
+	s S, xs []X, fn func(context.Context, S, X) (R, bool, error),
+) (R, bool, error) {
+	misuse.Check("specmv.Backtrack", ctx, fn == nil)
+	return loop(ctx, len(xs), choice[S, M, X, R]{s, s.Mark(), xs, fn})
+}
+
+type choice[S State[M], M Mark[S], X, R any] struct {
+	state S
+	mark  M
+	xs    []X
+	fn    func(context.Context, S, X) (R, bool, error)
+}
+
+func (c choice[S, M, X, R]) Own(t *core.Task, i int) (R, bool, error) {
+	r, found, err := c.fn(t, c.state, c.xs[i])
+	c.state.Undo(c.mark)
+	return r, found, err
+}
+
+func (c choice[S, M, X, R]) Stolen() core.Step[R] {
+	cloned := false
+	return func(t *core.Task, i int) (R, bool, error) {
+		if !cloned { // here, so that a panic in Clone is the branch's
+			c.state = c.mark.Clone()
+			c.mark, cloned = c.state.Mark(), true
+		}
+		return c.Own(t, i)
+	}
+}
+
+func (c choice[S, M, X, R]) Accept() func(R) bool { return nil }

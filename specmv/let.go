@@ -1,0 +1,69 @@
+// Package specmv is speculative let: it starts work before knowing whether the
+// serial program would, and aborts it if not.
+//
+// Every function here gives the serial program's answer: the same values, error and
+// panic, at any number of workers. Work that turns out not to be needed gives no
+// error, panic or Goexit, and the futures it made are aborted. It must still be safe
+// to run: its side effects remain, and its values are dropped, not closed. Abort is
+// cooperative, and no function here returns until the losers have stopped.
+//
+// Each operand must use the context it is handed: one that captures its caller's
+// instead cannot be aborted.
+package specmv
+
+import (
+	"context"
+
+	"github.com/tarai/tarai/internal/core"
+	"github.com/tarai/tarai/internal/misuse"
+)
+
+// Let is ACL2(p)'s spec-mv-let. Serially it evaluates eager, and then spec only if
+// keep says so of the result. In parallel, spec runs beside eager and is aborted if it
+// is not kept.
+//
+// kept reports what keep said. If spec is kept and fails, e is returned with its error.
+func Let[E, S any](ctx context.Context,
+	eager func(context.Context) (E, error), keep func(E) bool, spec func(context.Context) (S, error),
+) (e E, s S, kept bool, err error) {
+	misuse.Check("specmv.Let", ctx, eager == nil || keep == nil || spec == nil)
+	var zeroE E
+	var zeroS S
+	t := core.Owned(ctx)
+	if t == nil {
+		entry := core.Enter(ctx)
+		defer entry.Leave()
+		t = &entry.Task
+	}
+	if err = t.Check(); err != nil {
+		return zeroE, zeroS, false, err
+	}
+	fork := core.Offer(t, spec)
+	defer fork.Unwind()
+	if e, err = eager(t); err != nil {
+		return zeroE, zeroS, false, err
+	}
+	if !keep(e) {
+		return e, zeroS, false, nil
+	}
+	if s, err = fork.Join(); err != nil {
+		return e, zeroS, true, err
+	}
+	return e, s, true, nil
+}
+
+// Let2 is [Let] for a speculation with two results.
+func Let2[E, S1, S2 any](ctx context.Context,
+	eager func(context.Context) (E, error), keep func(E) bool, spec func(context.Context) (S1, S2, error),
+) (e E, s1 S1, s2 S2, kept bool, err error) {
+	misuse.Check("specmv.Let2", ctx, eager == nil || keep == nil || spec == nil)
+	type pair struct {
+		s1 S1
+		s2 S2
+	}
+	e, p, kept, err := Let(ctx, eager, keep, func(ctx context.Context) (p pair, err error) {
+		p.s1, p.s2, err = spec(ctx)
+		return p, err
+	})
+	return e, p.s1, p.s2, kept, err
+}
