@@ -1,0 +1,120 @@
+// Prove is a theorem prover for first-order logic that searches on every core.
+//
+// Usage:
+//
+//	prove [-workers N] [-timeout 10s] FILE
+//
+// FILE is a problem in TPTP's cnf or fof language. The files that it includes are looked for under $TPTP, then beside
+// it. The exit code is 0 if the problem is settled either way, 1 if it is not, 2 for bad input and 130 on an interrupt.
+//
+// See docs/prover.md for how it works.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"io/fs"
+	"log"
+	"os"
+	"os/signal"
+	"runtime"
+	"time"
+
+	"golang.org/x/term"
+
+	"github.com/tarai/tarai/examples/logic/tptp"
+	"github.com/tarai/tarai/examples/prove/prover"
+)
+
+const (
+	exitSettled     = 0
+	exitUnsettled   = 1
+	exitBadInput    = 2
+	exitInterrupted = 130
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	code := run(ctx, os.Args[1:], console{os.Stdout, os.Stderr, term.IsTerminal(int(os.Stderr.Fd()))})
+	stop()
+	os.Exit(code)
+}
+
+type console struct {
+	stdout, stderr io.Writer
+	isTerminal     bool // stderr is
+}
+
+func run(ctx context.Context, args []string, c console) int {
+	path, opts, err := parseFlags(args, c.stderr)
+	if errors.Is(err, flag.ErrHelp) {
+		return exitSettled
+	} else if err != nil {
+		return exitBadInput
+	}
+
+	meter := progressLine{out: c.stderr, began: time.Now()}
+	if c.isTerminal {
+		opts.Progress = meter.update
+	}
+	outcome, err := prover.Prove(ctx, path, opts)
+	meter.erase()
+
+	complaints := log.New(c.stderr, "prove: ", 0)
+	if _, unreadable := errors.AsType[*fs.PathError](err); unreadable {
+		complaints.Print(printable(err.Error()))
+		return exitBadInput
+	}
+	if _, err := io.WriteString(c.stdout, report(path, opts.Workers, outcome)); err != nil {
+		complaints.Print(err)
+		return exitUnsettled
+	}
+	switch {
+	case err == nil:
+		return exitSettled
+	case outcome.Status == prover.Timeout:
+		complaints.Printf("no answer within %v; -timeout sets the limit", opts.Timeout)
+		return exitUnsettled
+	case ctx.Err() != nil:
+		complaints.Print("interrupted")
+		return exitInterrupted
+	}
+	complaints.Print(printable(err.Error()))
+	if outcome.Status == prover.GaveUp && !errors.Is(err, tptp.ErrTooLarge) {
+		return exitUnsettled
+	}
+	return exitBadInput
+}
+
+// parseFlags reports its own errors, with the usage.
+func parseFlags(args []string, stderr io.Writer) (path string, opts prover.Options, err error) {
+	flags := flag.NewFlagSet("prove", flag.ContinueOnError)
+	flags.SetOutput(stderr)
+	flags.IntVar(&opts.Workers, "workers", runtime.GOMAXPROCS(0), "search with `N` workers")
+	flags.DurationVar(&opts.Timeout, "timeout", 10*time.Second, "stop after this long, or never if it is 0")
+	flags.Usage = func() {
+		_, _ = fmt.Fprint(stderr, "usage: prove [-workers N] [-timeout 10s] FILE\n\n"+
+			"FILE is a TPTP problem in cnf or fof. Includes are looked for under $TPTP, then beside it.\n\n")
+		flags.PrintDefaults()
+	}
+	if err := flags.Parse(args); err != nil {
+		return "", opts, err
+	}
+	switch {
+	case flags.NArg() != 1:
+		err = errors.New("give one problem file, after any flags")
+	case opts.Workers < 1:
+		err = errors.New("-workers must be at least 1")
+	case opts.Timeout < 0:
+		err = errors.New("-timeout must not be negative")
+	}
+	if err != nil {
+		_, _ = fmt.Fprintln(stderr, err)
+		flags.Usage()
+	}
+	opts.Library = os.Getenv("TPTP")
+	return flags.Arg(0), opts, err
+}

@@ -1,0 +1,19 @@
+package prover_test
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"time"
+
+	"github.com/tarai/tarai/examples/prove/prover"
+)
+
+func ExampleProve() {
+	outcome, err := prover.Prove(context.Background(), "../problems/drinker.p", prover.Options{Timeout: time.Minute})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(outcome.Status, "in", len(outcome.Search.Proof), "steps")
+	// Output: Theorem in 2 steps
+}

@@ -1,0 +1,140 @@
+package prover_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
+
+	"github.com/tarai/tarai/examples/logic/logictest"
+	"github.com/tarai/tarai/examples/logic/tptp"
+	"github.com/tarai/tarai/examples/prove/prover"
+	"github.com/tarai/tarai/examples/prove/tableau"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+var errBudget = errors.New("out of inferences")
+
+// within attempts a file with a limit on inferences, which unlike a time-out does not depend on the machine.
+func within(t *testing.T, inferences int64, path, library string) (prover.Outcome, error) {
+	t.Helper()
+	ctx, cancel := context.WithCancelCause(t.Context())
+	defer cancel(nil)
+	return prover.Prove(ctx, path, prover.Options{Library: library, Progress: func(r tableau.Result) {
+		if r.Inferences > inferences {
+			cancel(errBudget)
+		}
+	}})
+}
+
+func saved(t *testing.T, text string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "problem.p")
+	require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
+	return path
+}
+
+func TestStatus(t *testing.T) {
+	for text, want := range map[string]prover.Status{
+		"":                          prover.Satisfiable,
+		"cnf(a,axiom,$false).":      prover.Unsatisfiable,
+		"fof(a,conjecture,$true).":  prover.Theorem,
+		"fof(a,conjecture,$false).": prover.CounterSatisfiable,
+
+		"fof(a,axiom,p). fof(b,negated_conjecture,~p).":                prover.Unsatisfiable,
+		"fof(a,axiom,p & ~p). fof(b,conjecture,q).":                    prover.Theorem,
+		"fof(a,axiom,p). fof(b,conjecture,p). fof(c,conjecture,q).":    prover.CounterSatisfiable,
+		"fof(a,axiom,p(a)). cnf(b,conjecture,p(X)).":                   prover.CounterSatisfiable,
+		"fof(a,conjecture,![X]:?[Y]: r(X,Y) => ?[Y]:![X]: r(X,Y)).":    prover.CounterSatisfiable,
+		"fof(a,conjecture,?[Y]:![X]: r(X,Y) => ![X]:?[Y]: r(X,Y)).":    prover.Theorem,
+		"cnf(a,axiom,p(X,X)). cnf(b,axiom,~p(Y,f(Y))).":                prover.Satisfiable,
+		"fof(a,conjecture,?[X]: p(X) => p(sk1)).":                      prover.CounterSatisfiable,
+		"fof(a,conjecture,p(f(a)) => (p(f(a,a)) | p | p(f))).":         prover.CounterSatisfiable,
+		"fof(a,conjecture,'p'('a') => p(a)).":                          prover.Theorem,
+		"fof(a,conjecture,'='(a,a)).":                                  prover.CounterSatisfiable,
+		"fof(a,conjecture,(a = b & p(f(b))) => p(f(a))).":              prover.Theorem,
+		"fof(a,conjecture,(a = b & ![X]:?[Y]: r(X,Y)) => r(a,c)).":     prover.GaveUp,
+		"fof(a,conjecture,a = b).":                                     prover.CounterSatisfiable,
+		`fof(a,conjecture,"a" != "b").`:                                prover.Theorem,
+		`fof(a,conjecture,p("a") => p(a)).`:                            prover.CounterSatisfiable,
+		"fof(a,conjecture,p(1/2) => p(2/4)).":                          prover.GaveUp,
+		"fof(a,conjecture,$less(1,2)).":                                prover.Inappropriate,
+		"tff(a,conjecture,$true).":                                     prover.Inappropriate,
+		"fof(a,conjecture,p(X)).":                                      prover.SyntaxError,
+		"include('problem.p').":                                        prover.SyntaxError,
+		"fof(a,axiom," + strings.Repeat("~", 2*tptp.MaxNesting) + "p)": prover.GaveUp,
+	} {
+		o, err := within(t, 5000, saved(t, text), "")
+		assert.Equal(t, want, o.Status, "%.80s", text)
+		assert.Equal(t, want.Settled(), err == nil, "%.80s: %v", text, err)
+	}
+}
+
+func TestNoTheoremHasASmallCounterexample(t *testing.T) {
+	r := rand.New(rand.NewPCG(5, 5))
+	// One predicate of one place tells apart only two kinds of individual, so a formula over it that has a model has
+	// one of size two. That makes brute force decide the first language both ways.
+	decidable, rich := logictest.Language{"p(_)", "p(_)", "q"}, logictest.Language{"r(_,_)", "_ = _", "r(f(_),_)"}
+	statuses := map[prover.Status]int{}
+	for i := range 300 {
+		language := []logictest.Language{decidable, rich}[i%2]
+		text := fmt.Sprintf("fof(a,conjecture,%s => %s).", language.Formula(r, 3), language.Formula(r, 3))
+		parsed, err := tptp.Parse(t.Context(), text)
+		require.NoError(t, err)
+		denial := tptp.Combine(tptp.Not, parsed.Statements[0].Formula)
+		refutable := logictest.HasModel(denial, 1) || logictest.HasModel(denial, 2)
+
+		o, err := within(t, 1000, saved(t, text), "")
+		statuses[o.Status]++
+		switch {
+		case o.Status == prover.Theorem:
+			require.False(t, refutable, text)
+		case o.Status != prover.CounterSatisfiable:
+			require.ErrorIs(t, err, errBudget, text)
+		case i%2 == 0:
+			require.True(t, refutable, text)
+		}
+	}
+	assert.Greater(t, min(statuses[prover.Theorem], statuses[prover.CounterSatisfiable]), 40, "%v", statuses)
+}
+
+func TestTimeout(t *testing.T) {
+	endless := "cnf(a,axiom,~p(a)). cnf(b,axiom,p(X) | ~p(f(X)) | ~p(g(X))). cnf(c,axiom,p(X) | ~p(h(X))). cnf(d,axiom,p(f(X)))."
+	o, err := prover.Prove(t.Context(), saved(t, endless), prover.Options{Timeout: 20 * time.Millisecond})
+	require.ErrorIs(t, err, context.DeadlineExceeded)
+	assert.Equal(t, prover.Timeout, o.Status)
+}
+
+func TestNoWrongStatusOnTheTPTPSample(t *testing.T) {
+	const library = "../../../../shared/data/tptp"
+	table, err := os.ReadFile(filepath.Join(library, "expected.tsv"))
+	if errors.Is(err, fs.ErrNotExist) {
+		t.Skip("no TPTP problems at " + library)
+	}
+	require.NoError(t, err)
+	proved := 0
+	for _, row := range strings.Split(strings.TrimSpace(string(table)), "\n")[1:] {
+		fields := strings.Fields(strings.ReplaceAll(row, "ContradictoryAxioms", "Theorem"))
+		o, err := within(t, 30_000, filepath.Join(library, fields[0]), library)
+		if err != nil {
+			require.ErrorIs(t, err, errBudget, fields[0])
+			continue
+		}
+		assert.Equal(t, fields[1], string(o.Status), fields[0])
+		if o.Search.Proof != nil {
+			proved++
+		}
+	}
+	assert.GreaterOrEqual(t, proved, 40)
+}

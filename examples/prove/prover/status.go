@@ -1,0 +1,42 @@
+package prover
+
+import (
+	"context"
+	"errors"
+
+	"github.com/tarai/tarai/examples/logic/tptp"
+)
+
+// A Status is an answer in the SZS vocabulary, which theorem provers share.
+type Status string
+
+// The statuses.
+const (
+	Theorem            Status = "Theorem"            // the conjecture follows from the assumptions
+	CounterSatisfiable Status = "CounterSatisfiable" // it does not
+	Unsatisfiable      Status = "Unsatisfiable"      // there is no conjecture, and the statements contradict each other
+	Satisfiable        Status = "Satisfiable"        // there is no conjecture, and they do not
+	Timeout            Status = "Timeout"            // the deadline passed
+	GaveUp             Status = "GaveUp"             // stopped for any other reason
+	SyntaxError        Status = "SyntaxError"        // not TPTP, or an include that cannot be followed
+	Inappropriate      Status = "Inappropriate"      // typed, higher-order or arithmetic input
+)
+
+// Settled reports whether s answers the problem.
+func (s Status) Settled() bool {
+	return s == Theorem || s == CounterSatisfiable || s == Unsatisfiable || s == Satisfiable
+}
+
+// statusOf returns the status of an attempt that ended in err.
+func statusOf(err error) Status {
+	switch {
+	case errors.Is(err, context.DeadlineExceeded):
+		return Timeout
+	case errors.Is(err, tptp.ErrSyntax), errors.Is(err, tptp.ErrInclude):
+		return SyntaxError
+	case errors.Is(err, tptp.ErrUnsupported):
+		return Inappropriate
+	default:
+		return GaveUp
+	}
+}

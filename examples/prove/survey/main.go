@@ -1,0 +1,38 @@
+// Survey runs the prover over a folder of problems whose answers are known.
+//
+// Usage:
+//
+//	survey [-workers N] [-timeout 10s] [-match REGEXP] [-speedup RUNS] FOLDER
+//
+// FOLDER holds expected.tsv: a heading, then a line for each problem with its path and its SZS status, separated by a
+// tab. Includes are looked for under FOLDER. The exit code is 1 if any answer is wrong.
+package main
+
+import (
+	"context"
+	"flag"
+	"log"
+	"os"
+	"regexp"
+	"runtime"
+	"time"
+)
+
+func main() {
+	log.SetFlags(0)
+	s := survey{match: regexp.MustCompile(""), out: log.New(os.Stdout, "", 0)}
+	flag.IntVar(&s.opts.Workers, "workers", runtime.GOMAXPROCS(0), "search with `N` workers")
+	flag.DurationVar(&s.opts.Timeout, "timeout", 10*time.Second, "the limit for each problem")
+	flag.TextVar(s.match, "match", s.match, "try only the problems whose path matches this `regexp`")
+	flag.IntVar(&s.timedRuns, "speedup", 0, "also time each settled problem this many `times` on one worker and on N")
+	flag.Parse()
+	if flag.NArg() != 1 || s.opts.Workers < 1 {
+		log.Print("usage: survey [flags] FOLDER, where FOLDER holds expected.tsv and N is at least 1")
+		flag.PrintDefaults()
+		os.Exit(2)
+	}
+	s.opts.Library = flag.Arg(0)
+	if err := s.run(context.Background()); err != nil {
+		log.Fatal("survey: ", err)
+	}
+}

@@ -1,0 +1,38 @@
+package tableau
+
+import "github.com/tarai/tarai/examples/logic/unify"
+
+// A fingerprint samples the symbols at up to eight positions of an atom, a byte for each. Comparing two rules out most
+// of the pairs that would fail to unify, in three instructions.
+type fingerprint struct {
+	symbols uint64
+	known   uint64 // all ones in the bytes whose position holds a symbol
+}
+
+const fingerprintSlots = 8
+
+func fingerprintOf(b *unify.Bindings, atom unify.Ref) fingerprint {
+	var f fingerprint
+	f.sampleArgs(b, atom, 0, fingerprintSlots)
+	return f
+}
+
+// sampleArgs shares out n slots among the arguments of r. Which position a slot stands for thus depends on the symbols
+// above it, but where two atoms differ in those, they do not unify anyway.
+func (f *fingerprint) sampleArgs(b *unify.Bindings, r unify.Ref, slot, n int) {
+	args := min(len(r.Term.Args), n)
+	for i := range args {
+		share := n / (args - i)
+		if arg := b.Walk(r.Arg(i)); !arg.Term.IsVar() {
+			f.symbols |= uint64(uint8(arg.Term.Symbol.ID)) << (8 * slot)
+			f.known |= 0xff << (8 * slot)
+			if share > 1 && len(arg.Term.Args) > 0 {
+				f.sampleArgs(b, arg, slot+1, share-1)
+			}
+		}
+		slot, n = slot+share, n-share
+	}
+}
+
+// clashes reports true only if the two atoms do not unify.
+func (f fingerprint) clashes(g fingerprint) bool { return (f.symbols^g.symbols)&f.known&g.known != 0 }

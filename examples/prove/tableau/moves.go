@@ -1,0 +1,113 @@
+package tableau
+
+import (
+	"math"
+
+	"github.com/tarai/tarai/examples/prove/proof"
+)
+
+// Limits that keep memory small and every move short. A search that meets one can no longer claim to be complete.
+const (
+	maxSteps      = 1 << 15
+	maxVariables  = 1 << 20
+	maxMoveEffort = 1 << 18
+)
+
+// pushMoves chooses the next goal and pushes its alternatives on t.moves, most promising first.
+// The same tableau always gives the same list.
+func (t *tableau) pushMoves() {
+	if len(t.steps) == 0 {
+		t.moves = append(t.moves, t.level.starts()...)
+		return
+	}
+	if len(t.steps) >= maxSteps || t.bindings.Len() >= maxVariables {
+		t.spent.truncated = true
+		return
+	}
+	t.bindings.Allow(maxMoveEffort)
+	a := t.agenda()
+	places := uint8(min(window, t.steps[a.owner].via.goals-a.first))
+	for which := range places {
+		if !a.isDone(which) && t.repeatsAncestor(t.goalAt(a.owner, a.first+int32(which)), a.owner) {
+			return
+		}
+	}
+	if !t.level.failFirst {
+		t.pushMovesFor(a, 0)
+		return
+	}
+	start, fewest := len(t.moves), math.MaxInt
+	for which := uint8(0); which < places && fewest > 0; which++ {
+		if a.isDone(which) {
+			continue
+		}
+		end := len(t.moves)
+		t.pushMovesFor(a, which)
+		if n := len(t.moves) - end; n < fewest {
+			t.moves, fewest = append(t.moves[:start], t.moves[end:]...), n
+		} else {
+			t.moves = t.moves[:end]
+		}
+	}
+}
+
+// repeatsAncestor reports whether g is assumed already, at or above step i.
+// If any tableau closes, one closes in which that never happens: the regularity condition.
+func (t *tableau) repeatsAncestor(g goal, i int32) bool {
+	t.spent.effort += int64(t.steps[i].depth / 2)
+	for ; i > 0; i = t.steps[i].parent {
+		if above := &t.steps[i].goal; above.key == g.key && t.bindings.Identical(g.atom, above.atom) {
+			return true
+		}
+	}
+	return false
+}
+
+func (t *tableau) pushMovesFor(a agenda, which uint8) {
+	t.bindings.Allow(maxMoveEffort)
+	g := t.goalAt(a.owner, a.first+int32(which))
+	if index, ok := t.findLemma(g, a.owner); ok {
+		t.moves = append(t.moves, move{rule: proof.Lemma, which: which, target: index})
+		return
+	}
+	start := len(t.moves)
+	for i := a.owner; i > 0; i = t.steps[i].parent {
+		if above := &t.steps[i].goal; above.key == g.key.not() {
+			reduction := move{rule: proof.Reduction, which: which, target: i}
+			if t.bindings.Identical(g.atom, above.atom) {
+				t.moves = append(t.moves[:start], reduction)
+				return
+			}
+			t.moves = append(t.moves, reduction)
+		}
+	}
+	t.pushExtensions(g, which)
+}
+
+func (t *tableau) pushExtensions(g goal, which uint8) {
+	sample, room := fingerprintOf(t.bindings, g.atom), t.level.bound-t.load()
+	connections := t.level.matrix.byKey[g.key.not()]
+	t.spent.effort += goalEffort + int64(len(connections)/4)
+	for i := range connections {
+		switch via := &connections[i]; {
+		case via.print.clashes(sample):
+		case t.level.cost(via) <= room:
+			t.moves = append(t.moves, move{rule: proof.Extension, which: which, via: via})
+		case !t.spent.bounded:
+			// Only a move that would have worked makes a deeper search worth while.
+			before := t.bindings.Mark()
+			_, fits := t.connect(g, via)
+			t.spent.bounded = fits || t.bindings.Exhausted()
+			t.bindings.Undo(before)
+		}
+	}
+}
+
+// load returns how much of the level's bound is used up at the next goal.
+func (t *tableau) load() int32 {
+	last := &t.steps[len(t.steps)-1]
+	if t.level.measure == bySize {
+		return last.load
+	}
+	return t.steps[last.next.owner].load
+}

@@ -1,0 +1,92 @@
+// Package tableau refutes sets of first-order clauses by searching connection tableaux, in parallel.
+//
+// A portfolio of strategies shares the work, each deepening iteratively. Their shares are counted in inferences and
+// unification steps, never in time, so the result is the same at any number of workers.
+package tableau
+
+import (
+	"context"
+	"slices"
+
+	"github.com/tarai/tarai/examples/prove/proof"
+	"github.com/tarai/tarai/specmv"
+)
+
+// A Verdict is what a search has established about its clauses.
+type Verdict uint8
+
+// The verdicts.
+const (
+	Unknown     Verdict = iota
+	Refuted             // there is a proof
+	Satisfiable         // a complete strategy tried everything, and met no bound
+)
+
+// A Result is how far a search has come. A final one is the same on every run, unless the search was stopped.
+type Result struct {
+	Verdict    Verdict
+	Proof      proof.Proof // if Refuted
+	Strategy   string      // the one that reached the verdict
+	Bound      int         // the bound under which it did so; while Unknown, that of the first strategy
+	Inferences int64       // not counting speculation that was thrown away
+}
+
+// In each round every strategy gets the same effort: a small part of what it has had so far, so that little is wasted
+// in the last round, but within limits that keep rounds few and progress frequent.
+const (
+	roundDivisor   = 32
+	minRoundEffort = 1 << 12
+	maxRoundEffort = 1 << 22
+)
+
+// Search looks for a refutation of m. It calls progress, unless that is nil, several times a second.
+//
+// Since first-order logic is undecidable, it may run until ctx ends. It then returns the cause, with the work done so
+// far. The verdict is Unknown with no error only if every strategy has met a limit on the size of a proof.
+func Search(ctx context.Context, m *Matrix, progress func(Result)) (Result, error) {
+	return search(ctx, m, portfolio, defaultGrain, progress)
+}
+
+func search(ctx context.Context, m *Matrix, strategies []strategy, g grain, progress func(Result)) (Result, error) {
+	running := make([]*deepening, len(strategies))
+	for i, s := range strategies {
+		running[i] = newDeepening(m, s, g)
+	}
+	var result Result
+	for target := int64(0); len(running) > 0; {
+		target += min(max(target/roundDivisor, minRoundEffort), maxRoundEffort)
+		winner, settled, err := specmv.First(ctx, running, func(ctx context.Context, d *deepening) (*deepening, bool, error) {
+			settled, err := d.runUntil(ctx, target)
+			return d, settled, err
+		})
+		if err != nil {
+			return result, err
+		}
+		if settled {
+			// How far the strategies after the winner had come varies from run to run.
+			running = running[:slices.Index(running, winner)+1]
+		}
+		for _, d := range running {
+			result.Inferences += d.spent.inferences
+			d.spent.inferences = 0
+		}
+		if settled {
+			return winner.verdict(result.Inferences), nil
+		}
+		result.Bound = int(running[0].level.bound)
+		running = slices.DeleteFunc(running, func(d *deepening) bool { return d.ended })
+		if progress != nil {
+			progress(result)
+		}
+	}
+	return result, nil
+}
+
+// verdict returns the result of a search that d has settled.
+func (d *deepening) verdict(inferences int64) Result {
+	r := Result{Verdict: Refuted, Proof: d.root.proof, Strategy: d.level.name, Bound: int(d.level.bound), Inferences: inferences}
+	if r.Proof == nil {
+		r.Verdict = Satisfiable
+	}
+	return r
+}

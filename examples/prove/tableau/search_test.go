@@ -1,0 +1,251 @@
+package tableau
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tarai/tarai/examples/logic/clausify"
+	"github.com/tarai/tarai/examples/logic/logictest"
+	"github.com/tarai/tarai/examples/logic/term"
+	"github.com/tarai/tarai/examples/logic/tptp"
+	"github.com/tarai/tarai/examples/prove/proof"
+	"github.com/tarai/tarai/sched"
+)
+
+// finest pauses after every inference, so that small problems go through all that large ones do.
+var finest = grain{passWidth: 8, probeEffort: 1}
+
+// prepare reads clauses, one to a line.
+func prepare(t *testing.T, lines ...string) ([]*term.Clause, *Matrix) {
+	t.Helper()
+	problem, err := tptp.Parse(t.Context(), "cnf(c,axiom,"+strings.Join(lines, ").\ncnf(c,axiom,")+").")
+	require.NoError(t, err)
+	set, err := clausify.Problem(t.Context(), problem)
+	require.NoError(t, err)
+	m, err := NewMatrix(t.Context(), set.Clauses)
+	require.NoError(t, err)
+	return set.Clauses, m
+}
+
+func randomClauses(r *rand.Rand, l logictest.Language, n, longest int, terms ...string) []string {
+	lines := make([]string, n)
+	for i := range lines {
+		lines[i] = l.Clause(r, longest-r.IntN(2), terms...)
+	}
+	return lines
+}
+
+// alone runs one strategy for a limited effort.
+func alone(t *testing.T, m *Matrix, s strategy, g grain, effort int64) Result {
+	t.Helper()
+	d := newDeepening(m, s, g)
+	result, err := sched.Run(t.Context(), func(ctx context.Context) (Result, error) {
+		if settled, err := d.runUntil(ctx, effort); !settled {
+			return Result{Inferences: d.spent.inferences}, err
+		}
+		return d.verdict(d.spent.inferences), nil
+	}, sched.Workers(1))
+	require.NoError(t, err)
+	return result
+}
+
+func TestEveryStrategyAgreesWithBruteForce(t *testing.T) {
+	for name, generate := range map[string]func(*rand.Rand) []string{
+		"propositional": func(r *rand.Rand) []string {
+			return randomClauses(r, logictest.Language{"p", "q", "r", "s", "t"}, 18, 3)
+		},
+		// With no functions, clauses over two constants have a model of size two if they have any.
+		"function-free": func(r *rand.Rand) []string {
+			return randomClauses(r, logictest.Language{"p(_)", "q(_)", "r(_,_)"}, 6, 2, "a", "b", "a", "b", "X", "Y")
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := rand.New(rand.NewPCG(3, 3))
+			verdicts := map[Verdict]int{}
+			for i := range 150 {
+				lines := generate(r)
+				clauses, m := prepare(t, lines...)
+				satisfiable := logictest.HasModel(logictest.Conjunction(clauses), 2)
+				for _, s := range portfolio {
+					result := alone(t, m, s, []grain{defaultGrain, finest}[i%2], 30_000)
+					verdicts[result.Verdict]++
+					if result.Verdict != Unknown {
+						require.Equal(t, satisfiable, result.Verdict == Satisfiable, "%s: %q", s.name, lines)
+					}
+					if result.Verdict == Refuted {
+						require.NoError(t, proof.Check(result.Proof, clauses), "%s: %q", s.name, lines)
+					}
+				}
+			}
+			assert.Greater(t, min(verdicts[Refuted], verdicts[Satisfiable]), 150, "%v", verdicts)
+		})
+	}
+}
+
+func pigeons(holes int) []string {
+	var lines []string
+	for p := range holes + 1 {
+		var places []string
+		for h := range holes {
+			places = append(places, fmt.Sprintf("in(%d,%d)", p, h))
+		}
+		lines = append(lines, strings.Join(places, "|"))
+		for q := range p {
+			lines = append(lines, fmt.Sprintf("~in(%d,H) | ~in(%d,H)", p, q))
+		}
+	}
+	return lines
+}
+
+// hilbert asks whether a formula of implications follows from the axioms K and S.
+func hilbert(formula string) []string {
+	return []string{
+		"~t(i(P,Q)) | ~t(P) | t(Q)", "t(i(P,i(Q,P)))", "t(i(i(P,i(Q,R)),i(i(P,Q),i(P,R))))", "~t(" + formula + ")",
+	}
+}
+
+func TestTheResultIsTheSameAtAnyNumberOfWorkers(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(max(4, runtime.NumCPU())))
+	r := rand.New(rand.NewPCG(4, 4))
+	problems := [][]string{pigeons(3), hilbert("i(p,i(i(p,q),q))")}
+	for range 5 {
+		problems = append(problems, randomClauses(r, logictest.Language{"p", "q", "r", "s", "t", "u"}, 20, 3))
+	}
+	// With a single strategy, whatever is stolen is a branch of a tableau, and so a clone.
+	for _, strategies := range [][]strategy{portfolio, portfolio[1:2]} {
+		var stolen int64
+		for _, lines := range problems {
+			_, m := prepare(t, lines...)
+			var want Result
+			for _, workers := range []int{1, 2, 3, 8} {
+				var stats sched.Stats
+				got, err := sched.Run(t.Context(), func(ctx context.Context) (Result, error) {
+					return search(ctx, m, strategies, grain{passWidth: 256, probeEffort: 500}, nil)
+				}, sched.Workers(workers), sched.WithStats(&stats))
+				require.NoError(t, err)
+				if workers == 1 {
+					want = got
+				}
+				require.Empty(t, cmp.Diff(want, got), "%d workers: %q", workers, lines)
+				stolen += stats.Stolen
+			}
+		}
+		assert.Positive(t, stolen, "the contested path must have run")
+	}
+}
+
+func TestACloneEqualsTheMarkedTableauWhileItsOwnerGoesOn(t *testing.T) {
+	_, m := prepare(t, "~p(a,Y)", "p(X,g(Y)) | ~q(X) | ~p(f(X),Y)", "q(X) | ~r(X)", "r(X)")
+	owner := newTableau(&level{strategy: portfolio[0], matrix: m, bound: 1000})
+	// grow makes the first move that works, n times.
+	grow := func(on *tableau, n int) {
+		for range n {
+			on.pushMoves()
+			require.True(t, slices.ContainsFunc(on.moves, func(m move) bool { _, ok := on.apply(m); return ok }))
+			on.moves = on.moves[:0]
+		}
+	}
+	grow(owner, 8)
+	marked := owner.Mark()
+	clones := make(chan *tableau)
+	go func() { clones <- marked.Clone() }()
+	grow(owner, 4)
+	owner.Undo(marked)
+	clone := <-clones
+
+	assert.Equal(t, owner.steps, clone.steps)
+	assert.Equal(t, owner.lemmas, clone.lemmas)
+	assert.Equal(t, owner.newest, clone.newest)
+	assert.Equal(t, owner.bindings.Values(), clone.bindings.Values())
+}
+
+func TestPausingNeitherLosesNorRepeatsWork(t *testing.T) {
+	// No goal here can be refuted, so there are no cuts, and every grain must make exactly the same inferences.
+	_, m := prepare(t, "~p(a,b,c,d)", "p(W,X,Y,Z) | ~p(X,W,Y,Z)", "p(W,X,Y,Z) | ~p(X,Y,Z,W)", "p(e,e,e,e)")
+	s := strategy{start: negative, measure: byOpenDepth}
+	want := alone(t, m, s, grain{passWidth: 1, probeEffort: 1 << 40}, 1<<40)
+	require.Equal(t, Satisfiable, want.Verdict)
+	require.Greater(t, want.Inferences, int64(1000))
+	for _, g := range []grain{finest, {passWidth: 1, probeEffort: 300}, {passWidth: 100, probeEffort: 2000}} {
+		assert.Equal(t, want, alone(t, m, s, g, 1<<40), "%+v", g)
+	}
+}
+
+func TestAProbeThatFinishesAllocatesNothing(t *testing.T) {
+	_, m := prepare(t, hilbert("p")...)
+	probing := newTableau(&level{strategy: portfolio[1], grain: grain{probeEffort: 1 << 40}, matrix: m, bound: 4})
+	assert.Zero(t, testing.AllocsPerRun(5, func() { probing.probe(m.starts[negative][0]) }))
+	assert.Greater(t, probing.tally().inferences, int64(500))
+}
+
+// chain derives p(n) from p(0), a step at a time.
+func chain(n int, also string) []string {
+	lines := []string{"p0", fmt.Sprintf("~p%d", n)}
+	for i := range n {
+		lines = append(lines, fmt.Sprintf("~p%d | p%d %s", i, i+1, also))
+	}
+	return lines
+}
+
+func TestLemmasStaySoundOnPathsDeeperThanTheirBitSets(t *testing.T) {
+	// Every link needs q refuted, which relies on the goal ~p70, wherever on the path that is.
+	for _, length := range []int{71, 130, 133, 134, 135, 200} {
+		clauses, m := prepare(t, append(chain(length, "| q"), "~q | p70", "~q | r", "~r | s", "~s")...)
+		result := alone(t, m, strategy{start: negative, measure: byOpenDepth}, defaultGrain, 1<<30)
+		require.Equal(t, Refuted, result.Verdict)
+		require.NoError(t, proof.Check(result.Proof, clauses))
+	}
+}
+
+func TestSpoilingAProofOfAMinimalProblemIsCaught(t *testing.T) {
+	clauses, m := prepare(t, pigeons(3)...)
+	result, err := Search(t.Context(), m, nil)
+	require.NoError(t, err)
+	require.NoError(t, proof.Check(result.Proof, clauses))
+	for i := range clauses {
+		assert.Error(t, proof.Check(result.Proof, slices.Delete(slices.Clone(clauses), i, i+1)), "without %v", clauses[i])
+	}
+	for i := 1; i < len(result.Proof); i++ {
+		spoiled := slices.Clone(result.Proof)
+		spoiled[i].Goal = spoiled[i].Goal.Not()
+		assert.Error(t, proof.Check(spoiled, clauses), "step %d negated", i)
+		assert.Error(t, proof.Check(result.Proof[:i], clauses), "cut short at %d", i)
+	}
+}
+
+func TestTermsThatExplodeEndTheSearchWithNoVerdict(t *testing.T) {
+	// Satisfiable or not, the answer lies beyond an occurs check of 2^40 steps.
+	lines := []string{"~p0(X)", "p40(X) | ~same(X,Y,Y)", "same(X,f(X),Y) | ~never(Y)", "never(a)"}
+	for i := range 40 {
+		lines = append(lines, fmt.Sprintf("p%d(X) | ~p%d(f(X,X))", i, i+1))
+	}
+	_, m := prepare(t, lines...)
+	result, err := search(t.Context(), m, portfolio[1:2], defaultGrain, nil)
+	require.NoError(t, err)
+	assert.Equal(t, Unknown, result.Verdict)
+}
+
+func TestSearchStopsWithItsContextAndReportsItsWork(t *testing.T) {
+	_, m := prepare(t, hilbert("i(i(i(p,q),p),p)")...) // Peirce's law does not follow, so this never ends
+	enough := errors.New("enough")
+	ctx, cancel := context.WithCancelCause(t.Context())
+	defer cancel(nil)
+	var last Result
+	result, err := Search(ctx, m, func(r Result) {
+		if last = r; r.Inferences > 10_000 {
+			cancel(enough)
+		}
+	})
+	require.ErrorIs(t, err, enough)
+	assert.Equal(t, last, result)
+}

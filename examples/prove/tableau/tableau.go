@@ -1,0 +1,207 @@
+package tableau
+
+import (
+	"github.com/tarai/tarai/examples/logic/term"
+	"github.com/tarai/tarai/examples/logic/unify"
+	"github.com/tarai/tarai/examples/prove/proof"
+)
+
+// A tableau is a partial proof. It grows by [tableau.apply] and shrinks by [tableau.retract], in place, and belongs to
+// one goroutine at a time. It is a [specmv.State]: a worker that steals a branch builds its own from a [mark].
+type tableau struct {
+	level    *level
+	bindings *unify.Bindings
+	steps    []step  // a step never changes while it is on this stack, so a thief may read those below a mark
+	lemmas   []lemma // the goals refuted so far
+	newest   []int32 // for each key, one more than the index of its newest lemma
+	moves    []move  // a stack of the alternatives of the goals being probed
+
+	spent tally       // since the present branch began
+	found proof.Proof // set by the probe that closes the tableau
+
+	_ [64]byte // keeps the next worker's tableau off this one's last cache line
+}
+
+// A move is one way to take up a goal.
+type move struct {
+	via    *connection // for a start or an extension
+	target int32       // for a reduction, the step above; for a lemma, its index
+	which  uint8       // the goal, as a place in the agenda's window
+	rule   proof.Rule
+}
+
+// A step is a move that has been made.
+type step struct {
+	move
+	goal   goal
+	parent int32 // the step that made the goal
+	depth  int32
+	load   int32 // how much of the level's bound is used up here
+	base   int   // where the clause's variables begin
+	next   agenda
+
+	bindingsBefore unify.Mark
+	lemmasBefore   int32
+}
+
+// A goal is a literal of one use of a clause.
+type goal struct {
+	atom unify.Ref
+	key  key
+}
+
+// noStep is the parent of the start step, and the owner of the agenda of a closed tableau.
+const noStep = -1
+
+func newTableau(l *level) *tableau {
+	const capacity = 64
+	return &tableau{
+		level:    l,
+		bindings: unify.New(),
+		steps:    make([]step, 0, capacity),
+		lemmas:   make([]lemma, 0, capacity),
+		newest:   make([]int32, len(l.matrix.byKey), max(capacity, len(l.matrix.byKey))),
+		moves:    make([]move, 0, 4*capacity),
+	}
+}
+
+// A mark is a tableau as it once stood.
+type mark struct {
+	level *level
+	steps []step
+}
+
+// Mark copies nothing, which is what lets a branch that is not stolen cost so little.
+func (t *tableau) Mark() mark { return mark{t.level, t.steps} }
+
+// Undo retracts the steps made since m.
+func (t *tableau) Undo(m mark) {
+	for len(t.steps) > len(m.steps) {
+		t.retract()
+	}
+}
+
+// Clone makes the marked moves again in a new tableau. It cannot copy the bindings, which their owner is changing.
+func (m mark) Clone() *tableau {
+	t := newTableau(m.level)
+	for i := range m.steps {
+		t.apply(m.steps[i].move)
+	}
+	return t
+}
+
+// agenda returns the goals that are next in turn. The tableau must have a step.
+func (t *tableau) agenda() agenda { return t.steps[len(t.steps)-1].next }
+
+func (t *tableau) closed() bool { return t.agenda().owner == noStep }
+
+// goalAt returns goal i of the clause that step owner brought in.
+func (t *tableau) goalAt(owner, i int32) goal {
+	s := &t.steps[owner]
+	if t.level.reversed {
+		i = s.via.goals - 1 - i
+	}
+	if i >= s.via.entry {
+		i++
+	}
+	l := s.via.clause.Literals[i]
+	return goal{unify.Ref{Term: l.Atom, Base: s.base}, keyOf(l)}
+}
+
+// apply makes a move, or reports false and changes nothing. The alternatives to step cut and to all later steps need
+// not be tried; cut is noCut if there are no such steps.
+func (t *tableau) apply(m move) (cut int32, ok bool) {
+	t.bindings.Allow(maxMoveEffort)
+	s := step{move: m, parent: noStep, bindingsBefore: t.bindings.Mark(), lemmasBefore: int32(len(t.lemmas))}
+	var from agenda
+	if m.rule != proof.Start {
+		from = t.agenda()
+		s.goal = t.goalAt(from.owner, from.first+int32(m.which))
+		s.parent, s.depth, s.load = from.owner, t.steps[from.owner].depth+1, t.load()
+	}
+	var needs ancestors
+	switch m.rule {
+	case proof.Start:
+		s.base, ok = t.bindings.Declare(m.via.clause.Vars), true
+	case proof.Extension:
+		s.base, ok = t.connect(s.goal, m.via)
+		s.load += t.level.cost(m.via)
+	case proof.Reduction:
+		ok = t.bindings.Unify(s.goal.atom, t.steps[m.target].goal.atom)
+		needs = ancestorAt(t.steps[m.target].depth)
+	case proof.Lemma:
+		ok, needs = true, t.lemmas[m.target].needs
+	}
+	if !ok {
+		t.spent.truncated = t.spent.truncated || t.bindings.Exhausted()
+		return noCut, false
+	}
+	index := int32(len(t.steps))
+	s.next = agenda{owner: index}
+	t.steps = append(t.steps, s)
+	if m.via != nil && m.via.goals > 0 {
+		return noCut, true
+	}
+	return t.finish(index, needs)
+}
+
+// connect unifies g with the entry literal of a new use of a clause.
+func (t *tableau) connect(g goal, via *connection) (base int, ok bool) {
+	return t.bindings.UnifyFresh(g.atom, via.clause.Literals[via.entry].Atom, via.clause.Vars)
+}
+
+// finish closes the newest step, and each step above whose last goal that was, and moves the agenda on.
+func (t *tableau) finish(newest int32, needs ancestors) (cut int32, ok bool) {
+	cut = noCut
+	next := agenda{owner: noStep}
+	for i := newest; i > 0; i = next.owner {
+		s := &t.steps[i]
+		// A refutation that bound none of the goal's variables is as general as any, so no other can do better.
+		if general := !t.bindings.Narrowed(s.bindingsBefore); general || t.level.greedy {
+			cut = i
+		} else if t.repeatsAncestor(s.goal, s.parent) {
+			t.retract()
+			return noCut, false
+		}
+		needs = needs.above(s.depth)
+		if s.rule == proof.Extension && s.via.goals > 0 {
+			t.addLemma(i, needs)
+		}
+		next = t.steps[i-1].next.without(s.which, needs)
+		if next.first < t.steps[next.owner].via.goals {
+			t.steps[newest].next = next
+			return cut, true
+		}
+		needs = next.needs
+	}
+	t.steps[newest].next = agenda{owner: noStep}
+	return cut, true
+}
+
+// retract takes back the newest step.
+func (t *tableau) retract() {
+	s := &t.steps[len(t.steps)-1]
+	t.dropLemmas(s.lemmasBefore)
+	t.bindings.Undo(s.bindingsBefore)
+	t.steps = t.steps[:len(t.steps)-1]
+}
+
+// proof copies a closed tableau into a form that does not point into it.
+func (t *tableau) proof() proof.Proof {
+	values := t.bindings.Values()
+	p := make(proof.Proof, len(t.steps))
+	for i, s := range t.steps {
+		p[i] = proof.Step{Rule: s.rule, Parent: int(s.parent), Target: int(s.target)}
+		if s.rule == proof.Lemma {
+			p[i].Target = int(t.lemmas[s.target].step)
+		}
+		if s.via != nil {
+			p[i].Clause, p[i].Values = s.via.clause, values[s.base:s.base+s.via.clause.Vars]
+		}
+		if s.rule != proof.Start {
+			atom := s.goal.atom.Term.Substitute(func(v int) *term.Term { return values[s.goal.atom.Base+v] })
+			p[i].Goal = term.Literal{Atom: atom, Negated: s.goal.key.negated()}
+		}
+	}
+	return p
+}
