@@ -16,6 +16,10 @@ linters:
   settings:
     misspell:
       ignore-rules: [cancelled, cancelling]
+  exclusions:
+    rules:
+      - path: _test\.go # operands have the signature that the library asks for
+        linters: [unparam]
 formatters:
   enable:
     - gofmt

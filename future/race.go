@@ -96,11 +96,12 @@ func race[T any](ctx context.Context, fns []func(context.Context) (T, error), su
 
 	decider = first.Load()
 	for _, call := range calls {
-		if decider != nil && call != decider {
+		switch {
+		case decider != nil && call != decider:
 			call.Dismiss(t)
-		} else if call.Failed() {
+		case call.Failed():
 			call.Abort() // as with a future, failure aborts what it made
-		} else {
+		default:
 			call.Keep()
 		}
 	}

@@ -34,21 +34,36 @@ func (t *Task) Done() <-chan struct{} {
 	if s == nil {
 		s = t.makeSignal()
 	}
-	if t.Ended() {
-		s.cancel(t.cause())
-	}
+	t.updateSignal(s)
 	return s.ctx.Done()
+}
+
+// updateSignal ends s if t has ended, so that the two never disagree.
+func (t *Task) updateSignal(s *signal) {
+	switch {
+	case s.ctx.Err() != nil || !t.Ended():
+	case t.state.Load()&(stopped|expired) != 0:
+		s.cancel(t.cause())
+	case s.loose != nil:
+		s.loose.follow()
+	default:
+		<-s.ctx.Done() // tree.outer is cancelling its children at this moment
+	}
 }
 
 // Err implements [context.Context].
 func (t *Task) Err() error {
+	if s := t.signal(); s != nil {
+		t.updateSignal(s)
+		return s.ctx.Err()
+	}
 	if !t.Ended() {
 		return nil
 	}
-	if s := t.signal(); s != nil {
-		s.cancel(t.cause()) // Done must be closed by the time Err says so
+	if s := t.signal(); s != nil { // made just now, so its channel may be open
+		t.updateSignal(s)
 	}
-	if t.state.Load()&(stopped|expired) != 0 {
+	if t.state.Load()&stopped != 0 {
 		return context.Canceled
 	}
 	return t.env.tree.outer.Err()
@@ -64,7 +79,7 @@ func (t *Task) Value(key any) any {
 		return t.env.values.Value(key)
 	}
 	if s := t.signal(); s != nil {
-		if s.loose {
+		if s.loose != nil {
 			t.anchorSignal(s)
 		}
 		return s.ctx.Value(key)

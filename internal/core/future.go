@@ -15,7 +15,7 @@ const (
 	Queued = Kind(queued)
 	// Immediate is a future that starts at once, and takes no place.
 	Immediate = Kind(0)
-	// Joined, added to either, leaves the outcome to the job's maker, who must
+	// Joined may be added to either. It leaves the outcome to the job's maker, who must
 	// either Keep it, or Discard and Dismiss it.
 	Joined = Kind(joined)
 )
@@ -125,13 +125,7 @@ func (j *Job) park(ctx context.Context) error {
 		j.start()
 	}
 	if !j.closesSoon() {
-		done, ended := j.whenClosed(), ctx.Done()
-		Blocking(ctx, func() {
-			select {
-			case <-done:
-			case <-ended:
-			}
-		})
+		j.sleep(taskBehind(ctx), j.whenClosed(), ctx.Done())
 		if !j.Closed() {
 			return context.Cause(ctx)
 		}

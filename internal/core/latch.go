@@ -1,6 +1,10 @@
 package core
 
-import "github.com/tarai/tarai/internal/atom"
+import (
+	"go.uber.org/atomic"
+
+	"github.com/tarai/tarai/internal/atom"
+)
 
 // A waiter makes the latch, sets the latched bit and reads closed in one step.
 // The closer sets closed and reads latched in one step. Whichever comes second
@@ -57,17 +61,48 @@ func (j *Job) closesSoon() bool {
 // nothing else on this stack, so that a lock held across it is safe.
 func (j *Job) Wait(waiter *Task) {
 	if !j.closesSoon() {
-		done := j.whenClosed()
-		waiter.lend(func() { <-done })
+		j.sleep(waiter, j.whenClosed(), nil)
+	}
+}
+
+// sleep lends the waiter's place until t's latch, or the other channel, is closed.
+func (t *Task) sleep(waiter *Task, latch, other <-chan struct{}) {
+	if isClosed(latch) {
+		return
+	}
+	loan, slot := waiter.lend(), &t.more().loan
+	slot.Store(loan)
+	select {
+	case <-latch:
+	case <-other:
+	}
+	slot.CompareAndSwap(loan, nil)
+	loan.end()
+}
+
+// wake closes t's latch. It first takes back the sleeper's place for it, so that a
+// thief who wakes its joiner retires, rather than start one task too many.
+func (t *Task) wake() {
+	latch := t.latch()
+	t.more().loan.Load().end()
+	close(latch)
+}
+
+func isClosed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
 	}
 }
 
 // pause burns about a tenth of a microsecond without touching shared memory.
 //
 //go:noinline
-func pause() (sum int) {
-	for i := range 200 {
-		sum ^= i
+func pause() {
+	var local atomic.Int32
+	for range 256 {
+		local.Load()
 	}
-	return sum
 }

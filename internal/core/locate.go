@@ -52,7 +52,7 @@ func locate(ctx context.Context) (*Task, *env) {
 		return nil, nil
 	}
 	bare := stripValues(ctx)
-	if bare == context.Context(t) {
+	if bare == context.Context(t) || t.sharesDone(bare) {
 		return t, &env{values: ctx, tree: t.env.tree, pool: t.env.pool}
 	}
 	for layer := bare; layer != nil && layer != context.Context(t); layer = stripValues(unwrap(layer)) {
@@ -61,6 +61,13 @@ func locate(ctx context.Context) (*Task, *env) {
 		}
 	}
 	return t, newEnv(ctx, t.env.pool)
+}
+
+// sharesDone reports whether ctx is a wrapper that leaves t's cancellation as it is.
+func (t *Task) sharesDone(ctx context.Context) bool {
+	done := ctx.Done()
+	s := t.signal()
+	return s != nil && done == s.ctx.Done()
 }
 
 // taskBehind returns the nearest task whose values ctx sees, detached or not.

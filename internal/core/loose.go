@@ -24,6 +24,23 @@ type looseSignal struct {
 	anchor  *signal            // set while derived contexts may be attached
 }
 
+// tether is the parent of a loose signal: tree.outer, except that it never seems to
+// end. The context package hands it the function that ends the signal with
+// tree.outer's own error and cause, which no cancel function could do.
+type tether struct {
+	context.Context
+	follow func()
+}
+
+var neverClosed = make(chan struct{})
+
+func (t *tether) Done() <-chan struct{} { return neverClosed }
+
+func (t *tether) AfterFunc(f func()) (stop func() bool) {
+	t.follow = f
+	return func() bool { return true }
+}
+
 // looseSet is a tree's nodes with loose signals, under the tree's lock.
 type looseSet struct {
 	nodes map[*node]struct{}
@@ -41,8 +58,8 @@ type looseRef struct {
 }
 
 func (tr *tree) addLoose(n *node, s *signal) {
-	s.loose = true
-	s.ctx, s.cancel = context.WithCancelCause(context.Background())
+	s.loose = &tether{Context: tr.outerOrBackground()}
+	s.ctx, s.cancel = context.WithCancelCause(s.loose)
 	done := s.ctx.Done()
 	channel := *(**byte)(unsafe.Pointer(&done)) // a channel is a pointer to a heap object
 	n.loose = &looseSignal{signal: weak.Make(s), channel: weak.Make(channel)}
@@ -71,15 +88,16 @@ func (tr *tree) removeLoose(n *node) {
 	tr.loose = looseSet{}
 }
 
-func (tr *tree) fireLoose(n *node, cause error) {
-	if s := n.loose.signal.Value(); s != nil {
-		s.cancel(cause)
-	} else if channel := n.loose.channel.Value(); channel != nil {
+// fireLoose ends n's signal, by an abort or else because tree.outer has ended.
+func (tr *tree) fireLoose(n *node, aborted bool) {
+	switch s, channel := n.loose.signal.Value(), n.loose.channel.Value(); {
+	case s != nil && aborted:
+		s.cancel(ErrAborted)
+	case s != nil:
+		s.loose.follow()
+	case channel != nil:
 		// The signal is gone, so nobody else can close this, though it may have.
-		done := *(*chan struct{})(unsafe.Pointer(&channel))
-		select {
-		case <-done:
-		default:
+		if done := *(*chan struct{})(unsafe.Pointer(&channel)); !isClosed(done) {
 			close(done)
 		}
 	}
@@ -87,11 +105,10 @@ func (tr *tree) fireLoose(n *node, cause error) {
 }
 
 func (tr *tree) fireAllLoose() {
-	cause := context.Cause(tr.outer)
 	tr.mu.Lock()
 	defer tr.mu.Unlock()
 	for n := range tr.loose.nodes {
-		tr.fireLoose(n, cause)
+		tr.fireLoose(n, false)
 		n.prune()
 	}
 }
@@ -143,7 +160,9 @@ type relay struct {
 }
 
 func (r *relay) Err() error {
-	_ = r.source.Err() // for its effect on the signal
+	if r.Context.Err() == nil {
+		_ = r.source.Err() // for its effect on the signal
+	}
 	return r.Context.Err()
 }
 
@@ -153,7 +172,7 @@ func withRelay(ctx context.Context) context.Context {
 	if t == nil || t.env.tree.outer == nil {
 		return ctx
 	}
-	if s := t.signal(); s != nil && s.loose {
+	if s := t.signal(); s != nil && s.loose != nil {
 		return &relay{ctx, t}
 	}
 	if r, ok := t.env.tree.outer.(*relay); ok {

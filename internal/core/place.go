@@ -1,6 +1,10 @@
 package core
 
-import "context"
+import (
+	"context"
+
+	"github.com/tarai/tarai/internal/atom"
+)
 
 // A worker's place is lent while anybody waits on the context of a task that it is
 // running: its own goroutine, or one that the user started from it. Worker.seat
@@ -17,34 +21,49 @@ const (
 	loanMask             = oneGeneration - oneLoan
 )
 
-// Blocking runs fn, lending the place of the task behind ctx, if any, meanwhile.
-func Blocking(ctx context.Context, fn func()) { taskBehind(ctx).lend(fn) }
+// loan is a lent place, and through host those of the tasks that its worker stands in for.
+type loan struct {
+	worker *Worker
+	seat   uint64 // as it was when lent
+	host   *loan
+	ended  atom.Bool
+}
 
-func (t *Task) lend(wait func()) {
-	if t == nil || t.worker == nil {
-		wait()
-		return
-	}
-	w := t.worker
-	mine := w.mine()
-	if mine {
-		w.share() // spares a thief the heavy barrier
-	}
-	for {
+// Blocking runs fn, lending the place of the task behind ctx, if any, meanwhile.
+func Blocking(ctx context.Context, fn func()) {
+	defer taskBehind(ctx).lend().end()
+	fn()
+}
+
+// lend lends t's place, if it has one, until the loan's end.
+func (t *Task) lend() (first *loan) {
+	for link := &first; t != nil && t.worker != nil; {
+		w := t.worker
 		// If t is still running after this read, the generation is that of its job.
 		seat := w.seat.Load()
 		host := w.host.Load()
-		if !mine && !t.running() {
-			wait()
-			return
+		if w.mine() {
+			w.share() // spares a thief the heavy barrier
+		} else if !t.running() {
+			break
 		}
-		if w.seat.CompareAndSwap(seat, seat+oneLoan) {
-			if seat&(loanMask|hasPlace) == hasPlace {
-				w.pool.giveUp(oneRunning, t.env)
-			}
-			defer w.reclaim(seat)
-			host.lend(wait)
-			return
+		if !w.seat.CompareAndSwap(seat, seat+oneLoan) {
+			continue
+		}
+		if seat&(loanMask|hasPlace) == hasPlace {
+			w.pool.giveUp(oneRunning, t.env)
+		}
+		*link = &loan{worker: w, seat: seat}
+		link, t = &(*link).host, host
+	}
+	return first
+}
+
+// end takes the places back. It may be called again, and by any goroutine.
+func (l *loan) end() {
+	if l != nil && l.ended.CompareAndSwap(false, true) {
+		for ; l != nil; l = l.host {
+			l.worker.reclaim(l.seat)
 		}
 	}
 }

@@ -80,9 +80,7 @@ func (t *Task) endRun(returned bool) *failure {
 	})
 	if held(t.state.Load()) {
 		t.close(drained)
-		if done := t.latch(); t.state.Load()&latched == 0 {
-			t.lend(func() { <-done })
-		}
+		t.sleep(t, t.latch(), nil)
 	} else {
 		t.close(0)
 	}

@@ -48,6 +48,7 @@ const (
 // extra is what few tasks need, kept out of line so that a future stays small.
 type extra struct {
 	latch   atom.Pointer[chan struct{}]
+	loan    atom.Pointer[loan] // that of the latest to sleep on the latch
 	signal  atom.Pointer[signal]
 	failure atom.Pointer[failure]
 	verdict atom.Pointer[verdict]
@@ -101,7 +102,7 @@ func (t *Task) retire(state uint64) {
 		t.expire()
 	}
 	if state&drained != 0 && t.state.Or(latched)&latched == 0 {
-		close(t.latch())
+		t.wake()
 	}
 }
 
@@ -116,7 +117,7 @@ func (t *Task) close(bits uint64) {
 		t.updateNode()
 	}
 	if state&(latched|drained) == latched {
-		close(t.latch())
+		t.wake()
 	}
 	if retired(state) {
 		t.retire(state)

@@ -12,7 +12,7 @@ import (
 type signal struct {
 	ctx    context.Context
 	cancel context.CancelCauseFunc
-	loose  bool // see loose.go; otherwise pinned: attached to tree.outer until the task retires
+	loose  *tether // see loose.go; otherwise pinned: attached to tree.outer until the task retires
 }
 
 // watchTree lets Abort find the signals under a task. It has a node for each task
@@ -61,17 +61,20 @@ func (t *Task) makeSignal() *signal {
 		s.ctx, s.cancel = context.WithCancelCause(context.Background())
 		s.cancel(ErrAborted)
 	case n.depth <= maxPinnedDepth && t.pin():
-		outer := tr.outer
-		if outer == nil {
-			outer = context.Background()
-		}
-		s.ctx, s.cancel = context.WithCancelCause(outer)
+		s.ctx, s.cancel = context.WithCancelCause(tr.outerOrBackground())
 		n.signal = s
 	default:
 		tr.addLoose(n, s)
 	}
 	e.signal.Store(s)
 	return s
+}
+
+func (tr *tree) outerOrBackground() context.Context {
+	if tr.outer == nil {
+		return context.Background()
+	}
+	return tr.outer
 }
 
 // pin arranges for expire to be called when t retires, if t is still open.
@@ -186,13 +189,14 @@ func (t *Task) expire() {
 	if !t.Ended() {
 		t.state.Or(expired)
 	}
+	var s *signal
 	t.withNode(func(n *node) {
-		if n.signal != nil {
-			n.signal.cancel(t.cause())
-			n.signal = nil
-			n.prune()
-		}
+		s, n.signal = n.signal, nil
+		n.prune()
 	})
+	if s != nil {
+		t.updateSignal(s)
+	}
 }
 
 // fireNode ends every signal under the stopped task t, and removes their nodes.
@@ -208,7 +212,7 @@ func (t *Task) fireNode() {
 				n.signal.cancel(ErrAborted)
 			}
 			if n.loose != nil {
-				t.env.tree.fireLoose(n, ErrAborted)
+				t.env.tree.fireLoose(n, true)
 			}
 			parent := n.parent
 			n.unlink()

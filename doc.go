@@ -1,0 +1,9 @@
+// Package tarai is fine-grained and speculative parallelism for Go. It has no names
+// of its own; import the packages that you need:
+//
+//   - [github.com/tarai/tarai/plet]: parallel let, And and Or
+//   - [github.com/tarai/tarai/specmv]: speculative let and search loops
+//   - [github.com/tarai/tarai/future]: futures and promises that can be aborted
+//   - [github.com/tarai/tarai/abort]: checking for abort, and raising it
+//   - [github.com/tarai/tarai/sched]: limits, lifetimes and counts
+package tarai

@@ -1,0 +1,35 @@
+package fib
+
+import (
+	"context"
+
+	"github.com/tarai/tarai/abort"
+	"github.com/tarai/tarai/future"
+	"github.com/tarai/tarai/sched"
+)
+
+// CountDown is a long leaf: it never forks, so it has to check for abort itself.
+func CountDown(ctx context.Context) (int, error) {
+	for n := 1_000_000_000; n > 0; n-- {
+		if abort.Requested(ctx) {
+			return n, abort.Check(ctx)
+		}
+	}
+	return 0, nil
+}
+
+// MakeAndAbort makes n futures that count down, aborts them all, and returns once
+// they have stopped.
+func MakeAndAbort(ctx context.Context, n int, opts ...sched.Option) (stats sched.Stats, err error) {
+	_, err = sched.Run(ctx, func(ctx context.Context) (struct{}, error) {
+		futures := make([]*future.Future[int], n)
+		for i := range futures {
+			futures[i] = future.New(ctx, CountDown)
+		}
+		for _, f := range futures {
+			f.Abort()
+		}
+		return struct{}{}, nil
+	}, append(opts, sched.WithStats(&stats))...)
+	return stats, err
+}

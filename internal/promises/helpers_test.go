@@ -1,0 +1,230 @@
+package promises
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"runtime"
+	"runtime/metrics"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"go.uber.org/atomic"
+	"go.uber.org/goleak"
+
+	"github.com/tarai/tarai/abort"
+	"github.com/tarai/tarai/future"
+	"github.com/tarai/tarai/plet"
+	"github.com/tarai/tarai/sched"
+)
+
+// Most tests run in a synctest bubble. There a sleep orders events exactly, since
+// time moves only when every goroutine is blocked; a deadlock fails at once; and so
+// does a goroutine that outlives the test. An operand that sleeps keeps its place,
+// which forces a second worker to steal its sibling.
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+type (
+	ctxT = context.Context
+	fnT  = func(ctxT) (int, error)
+	key  struct{}
+)
+
+var (
+	background   = context.Background()
+	workerCounts = []int{1, 2, 3, 8, 64}
+	errLeft      = errors.New("left")
+	errRight     = errors.New("right")
+)
+
+const tick = time.Second
+
+// run calls fn under sched.Run, with the default limit if workers is zero.
+func run(workers int, fn func(ctx ctxT)) (stats sched.Stats) {
+	opts := []sched.Option{sched.WithStats(&stats)}
+	if workers > 0 {
+		opts = append(opts, sched.Workers(workers))
+	}
+	if _, err := sched.Run(background, func(ctx ctxT) (int, error) { fn(ctx); return 0, nil }, opts...); err != nil {
+		panic(err)
+	}
+	return stats
+}
+
+// bubble runs fn as a subtest, in a bubble.
+func bubble(t *testing.T, name string, fn func(t *testing.T)) {
+	t.Helper()
+	t.Run(name, func(t *testing.T) { synctest.Test(t, fn) })
+}
+
+// within runs fn as a subtest, in a bubble, under a Run.
+func within(t *testing.T, name string, workers int, fn func(t *testing.T, ctx ctxT)) {
+	t.Helper()
+	bubble(t, name, func(t *testing.T) { run(workers, func(ctx ctxT) { fn(t, ctx) }) })
+}
+
+// atEverySize is within, at each number of workers.
+func atEverySize(t *testing.T, name string, fn func(t *testing.T, ctx ctxT)) {
+	t.Helper()
+	for _, n := range workerCounts {
+		within(t, fmt.Sprintf("%s/%d workers", name, n), n, fn)
+	}
+}
+
+func value[T any](v T) func(ctxT) (T, error) { return func(ctxT) (T, error) { return v, nil } }
+func failing(err error) fnT                  { return func(ctxT) (int, error) { return -1, err } }
+func panicking(v any) fnT                    { return func(ctxT) (int, error) { panic(v) } }
+func exiting(ctxT) (int, error)              { runtime.Goexit(); return 0, nil }
+func always(int) bool                        { return true }
+func never(int) bool                         { return false }
+
+// after delays fn, without lending its place or heeding an abort.
+func after[T any](d time.Duration, fn func(ctxT) (T, error)) func(ctxT) (T, error) {
+	return func(ctx ctxT) (T, error) {
+		time.Sleep(d)
+		return fn(ctx)
+	}
+}
+
+func untilAborted[T any](ctx ctxT) (zero T, _ error) {
+	<-ctx.Done()
+	return zero, context.Cause(ctx)
+}
+
+// probe records what happened to an operand.
+type probe struct {
+	starts, stops atomic.Int32
+	stoppedAt     atomic.Time
+}
+
+func watch[T any](p *probe, fn func(ctxT) (T, error)) func(ctxT) (T, error) {
+	return func(ctx ctxT) (T, error) {
+		p.starts.Inc()
+		defer p.stops.Inc()
+		defer func() { p.stoppedAt.Store(time.Now()) }()
+		return fn(ctx)
+	}
+}
+
+func (p *probe) ranOnce(t *testing.T) {
+	t.Helper()
+	require.EqualValues(t, 1, p.starts.Load(), "starts")
+	require.EqualValues(t, 1, p.stops.Load(), "stops")
+}
+
+// gauge records how many tasks are in a section at once.
+type gauge struct{ now, peak atomic.Int32 }
+
+func (g *gauge) enter() (leave func()) {
+	n := g.now.Inc()
+	for peak := g.peak.Load(); n > peak && !g.peak.CompareAndSwap(peak, n); {
+		peak = g.peak.Load()
+	}
+	return func() { g.now.Dec() }
+}
+
+func (g *gauge) sleep(ctxT) (int, error) {
+	defer g.enter()()
+	time.Sleep(tick)
+	return 1, nil
+}
+
+func fib(ctx ctxT, n int) (int, error) {
+	if n < 2 {
+		return n, nil
+	}
+	a, b, err := plet.Args2(ctx, fib, n-1, n-2)
+	return a + b, err
+}
+
+// leftDeep and rightDeep fork n leaves as a chain, and return their sum.
+func leftDeep(ctx ctxT, n int, leaf fnT) (int, error) {
+	if n == 1 {
+		return leaf(ctx)
+	}
+	a, b, err := plet.Let2(ctx, func(ctx ctxT) (int, error) { return leftDeep(ctx, n-1, leaf) }, leaf)
+	return a + b, err
+}
+
+func rightDeep(ctx ctxT, n int, leaf fnT) (int, error) {
+	if n == 1 {
+		return leaf(ctx)
+	}
+	a, b, err := plet.Let2(ctx, leaf, func(ctx ctxT) (int, error) { return rightDeep(ctx, n-1, leaf) })
+	return a + b, err
+}
+
+func call(ctx ctxT, fn fnT) (int, error) { return fn(ctx) }
+
+func find(ctx ctxT, fn fnT) (int, bool, error) {
+	v, err := fn(ctx)
+	return v, v > 0, err
+}
+
+func read[T any](t *testing.T, f *future.Future[T]) T {
+	t.Helper()
+	v, err := f.Read(background)
+	require.NoError(t, err)
+	return v
+}
+
+func requireAborted[T any](t *testing.T, f *future.Future[T]) {
+	t.Helper()
+	_, err := f.Read(background)
+	require.Equal(t, abort.ErrAborted, err)
+}
+
+func isClosed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
+}
+
+// endsGoroutine reports whether fn ends its goroutine with Goexit.
+func endsGoroutine(fn func()) bool {
+	returned := make(chan bool)
+	go func() {
+		ok := false
+		defer func() { returned <- ok }()
+		fn()
+		ok = true
+	}()
+	return !<-returned
+}
+
+// liveHeap returns the bytes in use, after cleanups have had their turn.
+func liveHeap() int64 {
+	samples := []metrics.Sample{
+		{Name: "/gc/heap/live:bytes"}, {Name: "/gc/cleanups/queued:cleanups"}, {Name: "/gc/cleanups/executed:cleanups"},
+	}
+	for executed := uint64(math.MaxUint64); ; executed = samples[2].Value.Uint64() {
+		runtime.GC()
+		for metrics.Read(samples); samples[2].Value.Uint64() < samples[1].Value.Uint64(); metrics.Read(samples) {
+			time.Sleep(time.Millisecond)
+		}
+		if samples[2].Value.Uint64() == executed {
+			return int64(samples[0].Value.Uint64())
+		}
+	}
+}
+
+// needsThreads skips a test whose tasks must overlap without blocking.
+func needsThreads(t *testing.T) {
+	t.Helper()
+	if runtime.GOARCH == "wasm" {
+		t.Skip("goroutines are never preempted here")
+	}
+}
+
+// spin keeps a processor busy until done.
+func spin(done func() bool) {
+	for !done() { //nolint:revive // the loop is the work
+	}
+}

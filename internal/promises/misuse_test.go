@@ -1,0 +1,94 @@
+package promises
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/tarai/tarai/abort"
+	"github.com/tarai/tarai/future"
+	"github.com/tarai/tarai/plet"
+	"github.com/tarai/tarai/sched"
+	"github.com/tarai/tarai/specmv"
+)
+
+func panicMessage(fn func()) (message string) {
+	defer func() { message, _ = recover().(string) }()
+	fn()
+	return ""
+}
+
+// orNil returns fn, or nil if missing.
+func orNil[F any](fn F, missing bool) (zero F) {
+	if missing {
+		return zero
+	}
+	return fn
+}
+
+func TestMisuseNilFunctionOrContext(t *testing.T) {
+	one, yes := value(1), value(true)
+	two := func(ctxT) (int, int, error) { return 1, 2, nil }
+	step := func(ctxT, *path, int) (int, bool, error) { return 0, false, nil }
+	body := func(ctxT, *plet.Scope) (int, error) { return 0, nil }
+	for name, use := range map[string]func(ctx ctxT, missing bool){
+		"sched.Run":        func(ctx ctxT, m bool) { _, _ = sched.Run(ctx, orNil(one, m)) },
+		"sched.Blocking":   func(ctx ctxT, m bool) { sched.Blocking(ctx, orNil(func() {}, m)) },
+		"future.New":       func(ctx ctxT, m bool) { future.New(ctx, orNil(one, m)) },
+		"future.Go":        func(ctx ctxT, m bool) { future.Go(ctx, orNil(one, m)) },
+		"future.All":       func(ctx ctxT, m bool) { _, _ = future.All(ctx, one, orNil(one, m)) },
+		"future.Any":       func(ctx ctxT, m bool) { _, _ = future.Any(ctx, one, orNil(one, m)) },
+		"plet.Let2":        func(ctx ctxT, m bool) { _, _, _ = plet.Let2(ctx, one, orNil(one, m)) },
+		"plet.Let3":        func(ctx ctxT, m bool) { _, _, _, _ = plet.Let3(ctx, one, one, orNil(one, m)) },
+		"plet.Args2":       func(ctx ctxT, m bool) { _, _, _ = plet.Args2(ctx, orNil(fib, m), 1, 2) },
+		"plet.And":         func(ctx ctxT, m bool) { _, _ = plet.And(ctx, yes, orNil(yes, m)) },
+		"plet.Or":          func(ctx ctxT, m bool) { _, _ = plet.Or(ctx, yes, orNil(yes, m)) },
+		"plet.Plus":        func(ctx ctxT, m bool) { _, _ = plet.Plus(ctx, orNil(body, m)) },
+		"specmv.Let":       func(ctx ctxT, m bool) { _, _, _, _ = specmv.Let(ctx, one, never, orNil(one, m)) },
+		"specmv.Let2":      func(ctx ctxT, m bool) { _, _, _, _, _ = specmv.Let2(ctx, one, orNil(never, m), two) },
+		"specmv.Until":     func(ctx ctxT, m bool) { _, _ = specmv.Until(ctx, nil, call, orNil(never, m)) },
+		"specmv.First":     func(ctx ctxT, m bool) { _, _, _ = specmv.First(ctx, nil, orNil(find, m)) },
+		"specmv.Backtrack": func(ctx ctxT, m bool) { _, _, _ = specmv.Backtrack(ctx, new(path), nil, orNil(step, m)) },
+	} {
+		within(t, name, 2, func(t *testing.T, task ctxT) {
+			assert.Equal(t, "tarai: "+name+" called with a nil context", panicMessage(func() { use(nil, false) }))
+			for _, ctx := range []ctxT{background, task} {
+				assert.Equal(t, "tarai: "+name+" called with a nil function", panicMessage(func() { use(ctx, true) }))
+			}
+		})
+	}
+}
+
+func TestMisuseOfValues(t *testing.T) {
+	var noContext ctxT
+	var ended *plet.Scope
+	var v *plet.Var[int]
+	_, _ = plet.Plus(background, func(_ ctxT, s *plet.Scope) (int, error) {
+		ended, v = s, plet.Bind(s, value(1))
+		return 0, nil
+	})
+	promise, _ := future.NewPromise[int]()
+	for _, c := range []struct {
+		want string
+		use  func()
+	}{
+		{"Read called on a nil or zero Future", func() { _, _ = new(future.Future[int]).Read(background) }},
+		{"Abort called on a nil or zero Future", new(future.Future[int]).Abort},
+		{"Done called on a nil or zero Future", func() { (*future.Future[int])(nil).Done() }},
+		{"Future.Read called with a nil context", func() { _, _ = promise.Read(noContext) }},
+		{"plet.Bind called after its plet.Plus has returned", func() { plet.Bind(ended, value(1)) }},
+		{"plet.Bind called with a Scope that was not made by plet.Plus", func() { plet.Bind(new(plet.Scope), value(1)) }},
+		{"plet.Bind called with a nil function", func() { plet.Bind[int](ended, nil) }},
+		{"plet.Bind2 called with a nil function", func() { plet.Bind2[int, int](ended, nil) }},
+		{"Get called on a nil or zero Var", func() { _, _ = new(plet.Var[int]).Get(background) }},
+		{"Get called on a nil or zero Var", func() { _, _, _ = (*plet.Var2[int, int])(nil).Get(background) }},
+		{"Var.Get called with a nil context", func() { _, _ = v.Get(noContext) }},
+		{"abort.WithFlag called with a nil context", func() { abort.WithFlag(noContext) }},
+		{"nil context", func() { abort.Requested(noContext) }},
+		{"nil context", func() { _ = abort.Check(noContext) }},
+		{"Flag that was not made by abort.WithFlag", new(abort.Flag).Raise},
+		{"nil Option", func() { _, _ = sched.Run(background, value(1), nil) }},
+	} {
+		assert.Contains(t, panicMessage(c.use), c.want)
+	}
+}

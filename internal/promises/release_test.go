@@ -1,0 +1,171 @@
+package promises
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"testing"
+	"time"
+	"weak"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tarai/tarai/abort"
+	"github.com/tarai/tarai/future"
+	"github.com/tarai/tarai/plet"
+	"github.com/tarai/tarai/sched"
+	"github.com/tarai/tarai/specmv"
+)
+
+type payload [1 << 10]byte
+
+// holding returns a function that refers to a payload, and a way to see that go.
+func holding() (fnT, weak.Pointer[payload]) {
+	p := new(payload)
+	return func(ctxT) (int, error) { return int(p[0]), nil }, weak.Make(p)
+}
+
+func collected[T any](p weak.Pointer[T]) bool {
+	for range 100 {
+		if runtime.GC(); p.Value() == nil {
+			return true
+		}
+		time.Sleep(time.Millisecond) // a worker may still be on its way out
+	}
+	return false
+}
+
+func callsDone(ctx ctxT) (int, error) {
+	ctx.Done()
+	return 0, nil
+}
+
+// chain runs n futures, each making the next, and returns how much the heap grew
+// between the middle one and the last.
+func chain(ctx ctxT, n int, each fnT) (growth int64) {
+	finished, resolve := future.NewPromise[int64]()
+	var link func(ctx ctxT, i int, before int64)
+	link = func(ctx ctxT, i int, before int64) {
+		future.New(ctx, func(ctx ctxT) (int, error) {
+			switch i {
+			case n / 2:
+				before = liveHeap()
+			case n:
+				resolve(liveHeap()-before, nil)
+				return 0, nil
+			}
+			v, err := each(ctx)
+			link(ctx, i+1, before)
+			return v, err
+		})
+	}
+	link(ctx, 1, 0)
+	growth, _ = finished.Read(ctx)
+	return growth
+}
+
+// slack is less than a leak of 16 bytes a round would add up to.
+const (
+	rounds = 3000
+	slack  = 16 * rounds
+)
+
+func TestPromise20FinishedWorkIsReleased(t *testing.T) {
+	longLived, cancel := context.WithCancel(background)
+	defer cancel()
+	inRun := func(name string, workers int, fn func(t *testing.T, ctx ctxT)) {
+		t.Run(fmt.Sprintf("%s/%d workers", name, workers), func(t *testing.T) {
+			_, _ = sched.Run(longLived, func(ctx ctxT) (int, error) { fn(t, ctx); return 0, nil }, sched.Workers(workers))
+		})
+	}
+	var ahead *future.Future[int]
+	for name, round := range map[string]func(ctx ctxT){
+		"a future that calls Done": func(ctx ctxT) { _, _ = future.New(ctx, callsDone).Read(ctx) },
+		"an aborted future":        func(ctx ctxT) { future.New(ctx, callsDone).Abort() },
+		"a pipeline": func(ctx ctxT) {
+			next := future.New(ctx, value(0))
+			if ahead != nil {
+				_, _ = ahead.Read(ctx)
+			}
+			ahead = next
+		},
+		"a panic that is read": func(ctx ctxT) {
+			defer func() { _ = recover() }()
+			f := future.New(ctx, panicking(0))
+			<-f.Done()
+			_, _ = f.Read(ctx)
+		},
+		"a speculation": func(ctx ctxT) { _, _, _, _ = specmv.Let(ctx, callsDone, never, callsDone) },
+		"a Run": func(ctx ctxT) {
+			_, _ = sched.Run(ctx, func(ctx ctxT) (int, error) { return leftDeep(ctx, 2, callsDone) })
+		},
+		"a flag":                 func(ctx ctxT) { abort.WithFlag(ctx) },
+		"a flag that calls Done": func(ctx ctxT) { ctx, _ = abort.WithFlag(ctx); ctx.Done() },
+		"a flag with a derived context": func(ctx ctxT) {
+			ctx, _ = abort.WithFlag(ctx)
+			_, cancel := context.WithCancel(ctx)
+			cancel()
+		},
+	} {
+		check := func(t *testing.T, ctx ctxT) {
+			// Maps keep their capacity, so the heap is compared once they have it.
+			var heap [3]int64
+			for i := range heap {
+				for range rounds {
+					round(ctx)
+				}
+				heap[i] = liveHeap()
+			}
+			assert.Less(t, min(heap[1]-heap[0], heap[2]-heap[1]), int64(slack))
+		}
+		t.Run(name+"/top level", func(t *testing.T) { check(t, longLived) })
+		inRun(name, 1, check)
+		inRun(name, 2, check)
+	}
+	for _, workers := range []int{1, 3} {
+		inRun("a chain", workers, func(t *testing.T, ctx ctxT) {
+			assert.Less(t, chain(ctx, 2*rounds, value(0)), int64(slack))
+		})
+		inRun("a chain that calls Done", workers, func(t *testing.T, ctx ctxT) {
+			n := 0
+			assert.Less(t, chain(ctx, 2*rounds, func(ctx ctxT) (int, error) {
+				if n++; n%1000 == 0 {
+					runtime.GC()
+				}
+				return callsDone(ctx)
+			}), int64(slack))
+		})
+		inRun("a held future drops its closure", workers, func(t *testing.T, ctx ctxT) {
+			fn, gone := holding()
+			finished, aborted := future.New(ctx, fn), future.New(ctx, fn)
+			aborted.Abort()
+			read(t, finished)
+			assert.True(t, collected(gone))
+			runtime.KeepAlive([]any{finished, aborted})
+		})
+		inRun("a dropped future drops its result", workers, func(t *testing.T, ctx ctxT) {
+			var futures []*future.Future[*payload]
+			for range 100 {
+				futures = append(futures, future.New(ctx, func(ctxT) (*payload, error) { return new(payload), nil }))
+			}
+			var results []weak.Pointer[payload]
+			for _, f := range futures {
+				p, err := f.Read(ctx)
+				require.NoError(t, err)
+				results = append(results, weak.Make(p))
+			}
+			for _, p := range results {
+				require.True(t, p.Value() == nil || collected(p))
+			}
+		})
+		inRun("a fork drops its operands", workers, func(t *testing.T, ctx ctxT) {
+			fn, gone := holding()
+			_, _, _ = plet.Let2(ctx, fn, fn)
+			_, _, _ = plet.Args2(ctx, call, fn, fn)
+			_, _, _ = plet.Args2(ctx, call, failing(errLeft), fn)
+			_, _, _ = specmv.First(ctx, []fnT{fn, fn}, find)
+			assert.True(t, collected(gone))
+		})
+	}
+}

@@ -1,0 +1,50 @@
+package tarai_test
+
+import (
+	"go/build"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+const module = "github.com/tarai/tarai/"
+
+// eachImport calls check on every import of the non-test code under the folders.
+func eachImport(t *testing.T, folders []string, check func(dir, path string)) {
+	t.Helper()
+	for _, folder := range folders {
+		require.NoError(t, filepath.WalkDir(folder, func(dir string, d fs.DirEntry, err error) error {
+			if err != nil || !d.IsDir() {
+				return err
+			}
+			pkg, _ := build.ImportDir(dir, 0) // a folder with no Go files has no imports
+			for _, path := range pkg.Imports {
+				check(dir, path)
+			}
+			return nil
+		}))
+	}
+}
+
+func TestCoreImports(t *testing.T) {
+	core := []string{
+		"abort", "sched", "future", "specmv", "plet",
+		"internal/core", "internal/atom", "internal/fence", "internal/goid", "internal/misuse",
+	}
+	eachImport(t, core, func(dir, path string) {
+		standard := !strings.Contains(path, ".")
+		allowed := path == "go.uber.org/atomic" || strings.HasPrefix(path, "golang.org/x/sync/")
+		assert.True(t, standard || allowed || slices.Contains(core, strings.TrimPrefix(path, module)), "%s imports %s", dir, path)
+	})
+}
+
+func TestExamplesUsePublicPackagesAlone(t *testing.T) {
+	eachImport(t, []string{"examples"}, func(dir, path string) {
+		assert.False(t, strings.HasPrefix(path, module+"internal/"), "%s imports %s", dir, path)
+	})
+}

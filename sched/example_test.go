@@ -1,0 +1,34 @@
+package sched_test
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/tarai/tarai/future"
+	"github.com/tarai/tarai/sched"
+)
+
+func Example() {
+	var stats sched.Stats
+	answer, err := sched.Run(context.Background(), func(ctx context.Context) (int, error) {
+		needed := future.New(ctx, func(context.Context) (int, error) { return 42, nil })
+		future.New(ctx, func(context.Context) (int, error) { return 43, nil }) // left to Run
+		return needed.Read(ctx)
+	}, sched.Workers(1), sched.WithStats(&stats))
+	fmt.Println(answer, err, stats.AbortedBeforeStart)
+	// Output: 42 <nil> 1
+}
+
+func ExampleBlocking() {
+	reply, _ := sched.Run(context.Background(), func(ctx context.Context) (reply string, _ error) {
+		replies := make(chan string)
+		future.New(ctx, func(context.Context) (int, error) {
+			replies <- "ran in the place that was lent"
+			return 0, nil
+		})
+		sched.Blocking(ctx, func() { reply = <-replies })
+		return reply, nil
+	}, sched.Workers(1))
+	fmt.Println(reply)
+	// Output: ran in the place that was lent
+}
