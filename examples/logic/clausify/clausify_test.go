@@ -45,6 +45,7 @@ func TestClauses(t *testing.T) {
 		"fof(a,axiom,![X,Y]: (p(X) | ?[Z]: q(Y,Z))).":       "[p(X) | q(Y,sk1(Y))]",
 		"fof(a,axiom,![X]: ?[Y]: (p(X,Y) & ?[Z]: q(Y,Z))).": "[p(X,sk1(X)) q(sk1(X),sk2(X))]",
 		"fof(a,axiom,p <=> ![X]: q(X)).":                    "[~p | q(X) p | ~q(sk1)]",
+		`fof(a,axiom,![X]: X = "a" & (p("b") | $true)).`:    `[X = "a" "a" != "b"]`,
 		`fof(a,axiom,x = "a" | x = "b").`:                   `[x = "a" | x = "b" "a" != "b"]`,
 	} {
 		_, set := convert(t, text)

@@ -63,7 +63,8 @@ var plainInteger = regexp.MustCompile(`^(0|-?[1-9]\d*)$`)
 func (c *converter) interpretConstants() (omitted string) {
 	used := c.survey(c.clauses)
 	var objects []*term.Term
-	for _, sym := range used.symbols {
+	// A constant that is named only in a tautology is in no clause, but still differs from the others.
+	for sym := range c.signature.All() {
 		switch {
 		case sym.Kind == term.Object && used.equates:
 			objects = append(objects, term.New(sym))

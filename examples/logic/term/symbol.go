@@ -1,6 +1,10 @@
 package term
 
-import "strconv"
+import (
+	"iter"
+	"slices"
+	"strconv"
+)
 
 // Kind tells apart the uses to which a name can be put.
 type Kind uint8
@@ -32,6 +36,7 @@ func (s *Symbol) IsEquality() bool { return s.Name == equalsName }
 // It is not safe for concurrent use, though its symbols are.
 type Signature struct {
 	symbols map[symbolKey]*Symbol
+	byID    []*Symbol
 	names   map[string]bool
 	fresh   int
 }
@@ -52,10 +57,14 @@ func (s *Signature) Symbol(name string, arity int, kind Kind) *Symbol {
 	if s.symbols == nil {
 		s.symbols, s.names = map[symbolKey]*Symbol{}, map[string]bool{}
 	}
-	sym := &Symbol{Name: name, Arity: arity, ID: len(s.symbols), Kind: kind}
+	sym := &Symbol{Name: name, Arity: arity, ID: len(s.byID), Kind: kind}
 	s.symbols[key], s.names[name] = sym, true
+	s.byID = append(s.byID, sym)
 	return sym
 }
+
+// All yields the symbols in the order in which they were added.
+func (s *Signature) All() iter.Seq[*Symbol] { return slices.Values(s.byID) }
 
 // Equality returns the equality predicate.
 func (s *Signature) Equality() *Symbol { return s.Symbol(equalsName, 2, Predicate) }

@@ -34,6 +34,8 @@ type Bindings struct {
 
 	// isolated is the first of the variables that no older variable's value mentions; see [Bindings.UnifyFresh].
 	isolated int
+
+	_ [128]byte // steps changes all the time, so it must not share a pair of cache lines with another goroutine's
 }
 
 // none is a value of Bindings.isolated that no variable reaches.

@@ -3,6 +3,7 @@ package unify_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -95,7 +96,7 @@ func TestAgreesWithTheTextbookAlgorithm(t *testing.T) {
 				base = b.Len()
 				_, ok = b.UnifyFresh(subject, other, varsPerTerm)
 			}
-			extended := append(equations, [2]*term.Term{subject.Term, shifted(other, base)})
+			extended := append(slices.Clip(equations), [2]*term.Term{subject.Term, shifted(other, base)})
 			want := textbookUnify(subject.Term, extended)
 			require.Equal(t, want != nil, ok, "%v", extended)
 			outcomes[ok]++

@@ -70,31 +70,33 @@ func (s *survey) attempt(ctx context.Context, e entry) {
 	s.out.Printf("%-28s %-18s %7.3f s %10d inferences  %s", e.path, o.Status, o.Elapsed.Seconds(), o.Search.Inferences, note)
 }
 
-// compare times a problem on one worker and on all, in turns so that a change in the machine's load hits both.
+// compare times a problem on one worker and on all, in turns. The speed-up is the median over those pairs of runs,
+// since a change in the machine's load hits both of a pair alike.
 func (s *survey) compare(ctx context.Context, path string, first prover.Outcome) (note string) {
-	var times [2][]time.Duration
+	var ones, alls, ratios []float64
 	for range s.timedRuns {
+		var seconds [2]float64
 		for i, workers := range []int{1, s.opts.Workers} {
 			o, err := prover.Prove(ctx, path, prover.Options{Workers: workers, Library: s.opts.Library})
 			if err != nil || o.Search.Inferences != first.Search.Inferences || o.Search.Proof.String() != first.Search.Proof.String() {
 				s.wrong++
 				return fmt.Sprintf("WRONG: another result with -workers %d", workers)
 			}
-			times[i] = append(times[i], o.Elapsed)
+			seconds[i] = o.Elapsed.Seconds()
 		}
+		ones, alls, ratios = append(ones, seconds[0]), append(alls, seconds[1]), append(ratios, seconds[0]/seconds[1])
 	}
-	one, all := median(times[0]), median(times[1])
-	if one < longEnough {
+	if median(ones) < longEnough.Seconds() {
 		return ""
 	}
-	speedup := one.Seconds() / all.Seconds()
+	speedup := median(ratios)
 	s.speedups = append(s.speedups, speedup)
-	return fmt.Sprintf("%.2f s on one worker, %.2f s on %d: %.2f", one.Seconds(), all.Seconds(), s.opts.Workers, speedup)
+	return fmt.Sprintf("%.2f s on one worker, %.2f s on %d: %.2f", median(ones), median(alls), s.opts.Workers, speedup)
 }
 
-func median(times []time.Duration) time.Duration {
-	slices.Sort(times)
-	return (times[(len(times)-1)/2] + times[len(times)/2]) / 2
+func median(xs []float64) float64 {
+	slices.Sort(xs)
+	return (xs[(len(xs)-1)/2] + xs[len(xs)/2]) / 2
 }
 
 func geometricMean(xs []float64) float64 {

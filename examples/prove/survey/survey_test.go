@@ -7,7 +7,6 @@ import (
 	"regexp"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -61,6 +60,6 @@ func TestTheTableAsPeopleSaveIt(t *testing.T) {
 
 func TestAverages(t *testing.T) {
 	assert.InDelta(t, 2, geometricMean([]float64{1, 4}), 1e-9)
-	assert.EqualValues(t, 2, median([]time.Duration{9, 1, 2}))
-	assert.EqualValues(t, 3, median([]time.Duration{9, 1, 2, 4}))
+	assert.InDelta(t, 2, median([]float64{9, 1, 2}), 1e-9)
+	assert.InDelta(t, 3, median([]float64{9, 1, 2, 4}), 1e-9)
 }

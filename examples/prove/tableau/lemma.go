@@ -27,21 +27,21 @@ func (a ancestors) above(depth int32) ancestors {
 
 func (t *tableau) addLemma(step int32, needs ancestors) {
 	k := t.steps[step].goal.key
-	t.lemmas = append(t.lemmas, lemma{step: step, older: t.newest[k], needs: needs})
-	t.newest[k] = int32(len(t.lemmas))
+	t.lemmas = append(t.lemmas, lemma{step: step, older: t.byKey[k].lemma, needs: needs})
+	t.byKey[k].lemma = int32(len(t.lemmas))
 }
 
 // dropLemmas forgets all but the first n lemmas.
 func (t *tableau) dropLemmas(n int32) {
 	for i := int32(len(t.lemmas)) - 1; i >= n; i-- {
-		t.newest[t.steps[t.lemmas[i].step].goal.key] = t.lemmas[i].older
+		t.byKey[t.steps[t.lemmas[i].step].goal.key].lemma = t.lemmas[i].older
 	}
 	t.lemmas = t.lemmas[:n]
 }
 
 // findLemma returns the index of a lemma that refutes g, a goal of step owner, just as it stands.
 func (t *tableau) findLemma(g goal, owner int32) (index int32, ok bool) {
-	for i := t.newest[g.key] - 1; i >= 0; i = t.lemmas[i].older - 1 {
+	for i := t.byKey[g.key].lemma - 1; i >= 0; i = t.lemmas[i].older - 1 {
 		if l := t.lemmas[i]; t.bindings.Identical(g.atom, t.steps[l.step].goal.atom) && t.holdsBelow(l, owner) {
 			return i, true
 		}

@@ -1,8 +1,10 @@
 package tableau
 
 import (
+	"iter"
 	"math"
 
+	"github.com/tarai/tarai/examples/logic/unify"
 	"github.com/tarai/tarai/examples/prove/proof"
 )
 
@@ -54,13 +56,27 @@ func (t *tableau) pushMoves() {
 // repeatsAncestor reports whether g is assumed already, at or above step i.
 // If any tableau closes, one closes in which that never happens: the regularity condition.
 func (t *tableau) repeatsAncestor(g goal, i int32) bool {
-	t.spent.effort += int64(t.steps[i].depth / 2)
-	for ; i > 0; i = t.steps[i].parent {
-		if above := &t.steps[i].goal; above.key == g.key && t.bindings.Identical(g.atom, above.atom) {
+	for _, above := range t.assumed(g.key, i) {
+		if t.bindings.Identical(g.atom, above) {
 			return true
 		}
 	}
 	return false
+}
+
+// assumed yields the steps at or above step i whose goals have key k, nearest first, with their atoms.
+func (t *tableau) assumed(k key, i int32) iter.Seq2[int32, unify.Ref] {
+	return func(yield func(int32, unify.Ref) bool) {
+		if t.byKey[k].goals == 0 {
+			return
+		}
+		t.spent.effort += int64(t.steps[i].depth / 2)
+		for at := i; at > 0; at = t.steps[at].parent {
+			if g := &t.steps[at].goal; g.key == k && !yield(at, g.atom) {
+				return
+			}
+		}
+	}
 }
 
 func (t *tableau) pushMovesFor(a agenda, which uint8) {
@@ -71,15 +87,13 @@ func (t *tableau) pushMovesFor(a agenda, which uint8) {
 		return
 	}
 	start := len(t.moves)
-	for i := a.owner; i > 0; i = t.steps[i].parent {
-		if above := &t.steps[i].goal; above.key == g.key.not() {
-			reduction := move{rule: proof.Reduction, which: which, target: i}
-			if t.bindings.Identical(g.atom, above.atom) {
-				t.moves = append(t.moves[:start], reduction)
-				return
-			}
-			t.moves = append(t.moves, reduction)
+	for i, above := range t.assumed(g.key.not(), a.owner) {
+		reduction := move{rule: proof.Reduction, which: which, target: i}
+		if t.bindings.Identical(g.atom, above) {
+			t.moves = append(t.moves[:start], reduction) // it binds nothing, so no other move can do better
+			return
 		}
+		t.moves = append(t.moves, reduction)
 	}
 	t.pushExtensions(g, which)
 }

@@ -34,8 +34,8 @@ type Result struct {
 // In each round every strategy gets the same effort: a small part of what it has had so far, so that little is wasted
 // in the last round, but within limits that keep rounds few and progress frequent.
 const (
-	roundDivisor   = 32
-	minRoundEffort = 1 << 12
+	roundDivisor   = 8
+	minRoundEffort = 1 << 14
 	maxRoundEffort = 1 << 22
 )
 

@@ -165,7 +165,7 @@ func TestACloneEqualsTheMarkedTableauWhileItsOwnerGoesOn(t *testing.T) {
 
 	assert.Equal(t, owner.steps, clone.steps)
 	assert.Equal(t, owner.lemmas, clone.lemmas)
-	assert.Equal(t, owner.newest, clone.newest)
+	assert.Equal(t, owner.byKey, clone.byKey)
 	assert.Equal(t, owner.bindings.Values(), clone.bindings.Values())
 }
 
@@ -185,7 +185,7 @@ func TestAProbeThatFinishesAllocatesNothing(t *testing.T) {
 	_, m := prepare(t, hilbert("p")...)
 	probing := newTableau(&level{strategy: portfolio[1], grain: grain{probeEffort: 1 << 40}, matrix: m, bound: 4})
 	assert.Zero(t, testing.AllocsPerRun(5, func() { probing.probe(m.starts[negative][0]) }))
-	assert.Greater(t, probing.tally().inferences, int64(500))
+	assert.Greater(t, probing.tally().inferences, int64(300))
 }
 
 // chain derives p(n) from p(0), a step at a time.

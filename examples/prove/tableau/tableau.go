@@ -13,13 +13,19 @@ type tableau struct {
 	bindings *unify.Bindings
 	steps    []step  // a step never changes while it is on this stack, so a thief may read those below a mark
 	lemmas   []lemma // the goals refuted so far
-	newest   []int32 // for each key, one more than the index of its newest lemma
-	moves    []move  // a stack of the alternatives of the goals being probed
+	byKey    []keyUse
+	moves    []move // a stack of the alternatives of the goals being probed
 
 	spent tally       // since the present branch began
 	found proof.Proof // set by the probe that closes the tableau
 
-	_ [64]byte // keeps the next worker's tableau off this one's last cache line
+	_ [128]byte // keeps the next worker's tableau off this one's cache lines
+}
+
+// A keyUse is where one key occurs in a tableau.
+type keyUse struct {
+	goals int32 // how many steps take up such a goal; if none does, no path need be searched for one
+	lemma int32 // one more than the index of the newest such lemma
 }
 
 // A move is one way to take up a goal.
@@ -60,7 +66,7 @@ func newTableau(l *level) *tableau {
 		bindings: unify.New(),
 		steps:    make([]step, 0, capacity),
 		lemmas:   make([]lemma, 0, capacity),
-		newest:   make([]int32, len(l.matrix.byKey), max(capacity, len(l.matrix.byKey))),
+		byKey:    make([]keyUse, len(l.matrix.byKey), max(capacity, len(l.matrix.byKey))),
 		moves:    make([]move, 0, 4*capacity),
 	}
 }
@@ -139,6 +145,9 @@ func (t *tableau) apply(m move) (cut int32, ok bool) {
 	index := int32(len(t.steps))
 	s.next = agenda{owner: index}
 	t.steps = append(t.steps, s)
+	if m.rule != proof.Start {
+		t.byKey[s.goal.key].goals++
+	}
 	if m.via != nil && m.via.goals > 0 {
 		return noCut, true
 	}
@@ -181,6 +190,9 @@ func (t *tableau) finish(newest int32, needs ancestors) (cut int32, ok bool) {
 // retract takes back the newest step.
 func (t *tableau) retract() {
 	s := &t.steps[len(t.steps)-1]
+	if s.rule != proof.Start {
+		t.byKey[s.goal.key].goals--
+	}
 	t.dropLemmas(s.lemmasBefore)
 	t.bindings.Undo(s.bindingsBefore)
 	t.steps = t.steps[:len(t.steps)-1]
