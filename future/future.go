@@ -12,6 +12,7 @@ package future
 
 import (
 	"context"
+	"reflect"
 
 	"github.com/tarai/tarai/internal/core"
 	"github.com/tarai/tarai/internal/misuse"
@@ -22,12 +23,11 @@ import (
 type Future[T any] struct{ call core.Call[T] }
 
 // New queues fn to run once a place is free, read or not. It never blocks and never
-// runs fn itself. Within a task it costs one allocation; from any other context it
-// starts a goroutine.
+// runs fn itself. Within a task it costs an allocation or two; from any other
+// context it starts a goroutine.
 func New[T any](ctx context.Context, fn func(context.Context) (T, error)) *Future[T] {
 	misuse.Check("future.New", ctx, fn == nil)
-	f := new(Future[T])
-	f.call.Init(fn)
+	f := newFuture(fn)
 	f.call.Spawn(ctx, core.Queued)
 	return f
 }
@@ -36,8 +36,7 @@ func New[T any](ctx context.Context, fn func(context.Context) (T, error)) *Futur
 // Use it for I/O.
 func Go[T any](ctx context.Context, fn func(context.Context) (T, error)) *Future[T] {
 	misuse.Check("future.Go", ctx, fn == nil)
-	f := new(Future[T])
-	f.call.Init(fn)
+	f := newFuture(fn)
 	f.call.Spawn(ctx, core.Immediate)
 	return f
 }
@@ -45,9 +44,24 @@ func Go[T any](ctx context.Context, fn func(context.Context) (T, error)) *Future
 // NewPromise returns a future with no function, and the function that completes it.
 // That reports false, and does nothing, if the future was already completed or aborted.
 func NewPromise[T any]() (*Future[T], func(T, error) bool) {
-	f := new(Future[T])
-	f.call.InitPromise()
+	f := newFuture[T](nil)
+	f.call.MakePromise()
 	return f, f.call.Resolve
+}
+
+func newFuture[T any](fn func(context.Context) (T, error)) *Future[T] {
+	// A number keeps nothing alive, so it may share an allocation with its job.
+	if t := reflect.TypeFor[T](); t.Kind() <= reflect.Complex128 || t.Size() == 0 {
+		both := new(struct {
+			job    core.Job
+			future Future[T]
+		})
+		both.future.call.Init(&both.job, fn)
+		return &both.future
+	}
+	f := new(Future[T])
+	f.call.Init(new(core.Job), fn)
+	return f
 }
 
 // Read returns the future's result, as often as asked. If the function panicked or
@@ -84,7 +98,7 @@ func (f *Future[T]) Done() <-chan struct{} {
 }
 
 func (f *Future[T]) mustBeMade(method string) {
-	if f == nil || !f.call.Valid() {
+	if f == nil || f.call.Job == nil {
 		panicZero(method)
 	}
 }

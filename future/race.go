@@ -69,7 +69,7 @@ func race[T any](ctx context.Context, fns []func(context.Context) (T, error), su
 	calls = make([]*core.Call[T], len(fns))
 	for i, fn := range fns {
 		call := new(core.Call[T])
-		call.Init(func(ctx context.Context) (value T, err error) {
+		call.Init(new(core.Job), func(ctx context.Context) (value T, err error) {
 			decides := true
 			defer func() {
 				if decides && first.CompareAndSwap(nil, call) {
@@ -100,7 +100,7 @@ func race[T any](ctx context.Context, fns []func(context.Context) (T, error), su
 		case decider != nil && call != decider:
 			call.Dismiss(t)
 		case call.Failed():
-			call.Abort() // as with a future, failure aborts what it made
+			call.Fail() // as with a future, failure aborts what it made
 		default:
 			call.Keep()
 		}

@@ -41,16 +41,16 @@ func decide(ctx context.Context, fns []func(context.Context) (bool, error), deci
 		v.operands[i].branch.Init(t)
 	}
 	_, _, err := core.Loop(t, len(fns), v)
+	for i := len(fns) - 1; i >= 0; i-- {
+		op := &v.operands[i]
+		op.fn = nil // a future under one branch keeps them all alive
+		op.branch.Keep()
+		if op.err != nil {
+			err = op.err
+		}
+	}
 	if v.decided.Load() {
 		return true, nil
-	}
-	for i := range v.operands {
-		v.operands[i].branch.Keep()
-	}
-	for i := range v.operands {
-		if err := v.operands[i].err; err != nil {
-			return false, err
-		}
 	}
 	return false, err
 }
@@ -72,15 +72,18 @@ type operand struct {
 
 func (v *vote) Own(t *core.Task, i int) (_ struct{}, last bool, _ error) {
 	op := &v.operands[i]
-	fn := op.fn
-	op.fn = nil
 	op.branch.Open(t)
 	defer op.branch.Close()
-	if op.err = op.branch.Check(); op.err != nil {
-		return struct{}{}, false, nil
+	var answer bool
+	if op.err = op.branch.Check(); op.err == nil {
+		answer, op.err = op.fn(&op.branch.Task)
 	}
-	answer, err := fn(&op.branch.Task)
-	if op.err = err; err != nil || answer != v.decisive {
+	if op.err != nil {
+		// An operand that was stopped from outside might have decided, so what is to
+		// its right is not known to be part of the serial program.
+		return struct{}{}, false, t.Check()
+	}
+	if answer != v.decisive {
 		return struct{}{}, false, nil
 	}
 	if v.decided.CompareAndSwap(false, true) {

@@ -66,16 +66,7 @@ func (s *Scope) end() {
 		if newest == settled && s.newest.CompareAndSwap(newest, scopeEnded) {
 			return
 		}
-		// Discarding one binding can show that another was got only by discarded work.
-		for more := true; more; {
-			more = false
-			for b := newest; b != settled; b = b.older {
-				if !b.job.Discarded() && !b.got(s) {
-					b.job.Discard()
-					more = true
-				}
-			}
-		}
+		s.discardUnneeded(newest, settled)
 		for b := newest; b != settled; b = b.older {
 			if b.job.Discarded() {
 				b.job.Dismiss(s.task)
@@ -87,13 +78,44 @@ func (s *Scope) end() {
 	}
 }
 
-func (b *binding) got(s *Scope) bool {
-	for g := b.getters.Load(); g != nil; g = g.next {
-		if g.task == nil || !g.task.DiscardedBelow(s.task) {
-			return true
+// discardUnneeded discards the bindings from newest up to end that only discarded
+// work has got. Each may have been all that needed another, which is then looked at again.
+func (s *Scope) discardUnneeded(newest, end *binding) {
+	var neededBy map[*core.Task][]*binding
+	var again []*binding
+	for next := newest; next != end || len(again) > 0; {
+		b := next
+		if n := len(again); n > 0 {
+			b, again = again[n-1], again[:n-1]
+		} else {
+			next = b.older
+		}
+		switch needed, by := b.needed(s); {
+		case !needed:
+			b.job.Discard()
+			again = append(again, neededBy[&b.job.Task]...)
+			delete(neededBy, &b.job.Task)
+		case by != nil:
+			if neededBy == nil {
+				neededBy = make(map[*core.Task][]*binding)
+			}
+			neededBy[by] = append(neededBy[by], b)
 		}
 	}
-	return false
+}
+
+// needed reports whether work that stands so far has got b, and if it may yet fall,
+// the child of the scope's task that this work is under.
+func (b *binding) needed(s *Scope) (bool, *core.Task) {
+	for g := b.getters.Load(); g != nil; g = g.next {
+		if g.task == nil {
+			return true, nil
+		}
+		if child, discarded := g.task.PathFrom(s.task); !discarded {
+			return true, child
+		}
+	}
+	return false, nil
 }
 
 func (b *binding) noteGetter(ctx context.Context, s *Scope) {
@@ -131,8 +153,8 @@ func (v *Var[T]) bind(call string, s *Scope, fn func(context.Context) (T, error)
 	if s == nil || s.task == nil {
 		panic("tarai: " + call + " called with a Scope that was not made by plet.Plus")
 	}
-	v.scope, v.binding.job = s, &v.call.Job
-	v.call.Init(fn)
+	v.call.Init(new(core.Job), fn)
+	v.scope, v.binding.job = s, v.call.Job
 	v.call.Prepare(s.task, core.Queued|core.Joined)
 	for {
 		v.binding.older = s.newest.Load()

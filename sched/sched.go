@@ -30,13 +30,13 @@ type Stats struct {
 	// AbortedBeforeStart counts the futures and operands that were dropped without
 	// running. The unstarted rest of a loop counts as one.
 	AbortedBeforeStart int64
-	// AbortedWhileRunning counts the futures and stolen operands whose context
-	// ended while their function ran.
+	// AbortedWhileRunning counts the futures, stolen operands and operands of And
+	// and Or whose context ended while their function ran.
 	AbortedWhileRunning int64
 	// DroppedPanics counts the panics that were raised nowhere, because the work
 	// was discarded or aborted, or another panic went first.
 	DroppedPanics int64
-	// Spares counts the places that were added because tasks seemed to be blocked.
+	// Spares is the most places that were added at once because tasks seemed blocked.
 	Spares int64
 }
 

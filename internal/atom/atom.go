@@ -8,9 +8,6 @@ import (
 	"go.uber.org/atomic"
 )
 
-// Exploring reports whether operations are yield points.
-const Exploring = false
-
 // These are the plain types, so the seam costs nothing.
 type (
 	// Bool is an atomic bool.
@@ -25,5 +22,11 @@ type (
 	Mutex = sync.Mutex
 )
 
-// yield marks a point at which another goroutine may be scheduled.
-func yield() {}
+// Read marks a read of something shared that is not of this package, such as a channel.
+func Read[T any](*T) {}
+
+// Write marks a write of something shared that is not of this package.
+func Write[T any](*T) {}
+
+// Go starts a goroutine.
+func Go(fn func()) { go fn() }

@@ -20,19 +20,19 @@ type Word struct {
 func (w *Word) Init(v uint64) { w.v = *atomic.NewUint64(v) }
 
 // Load returns the value.
-func (w *Word) Load() uint64 { yield(); return w.v.Load() }
+func (w *Word) Load() uint64 { Read(w); return w.v.Load() }
 
 // Store sets the value.
-func (w *Word) Store(v uint64) { yield(); w.v.Store(v) }
+func (w *Word) Store(v uint64) { Write(w); w.v.Store(v) }
 
 // Add adds delta and returns the sum.
-func (w *Word) Add(delta uint64) uint64 { yield(); return w.v.Add(delta) }
+func (w *Word) Add(delta uint64) uint64 { Write(w); return w.v.Add(delta) }
 
 // Sub subtracts delta and returns the difference.
-func (w *Word) Sub(delta uint64) uint64 { yield(); return w.v.Sub(delta) }
+func (w *Word) Sub(delta uint64) uint64 { Write(w); return w.v.Sub(delta) }
 
 // CompareAndSwap sets the value to next if it is old.
-func (w *Word) CompareAndSwap(old, next uint64) bool { yield(); return w.v.CompareAndSwap(old, next) }
+func (w *Word) CompareAndSwap(old, next uint64) bool { Write(w); return w.v.CompareAndSwap(old, next) }
 
 // Or sets bits and returns the value before.
 func (w *Word) Or(bits uint64) uint64 {
@@ -50,10 +50,10 @@ type Link[T any] struct{ v atomic.UnsafePointer }
 func (l *Link[T]) Init(p *T) { l.v = *atomic.NewUnsafePointer(unsafe.Pointer(p)) }
 
 // Load returns the pointer.
-func (l *Link[T]) Load() *T { yield(); return (*T)(l.v.Load()) }
+func (l *Link[T]) Load() *T { Read(l); return (*T)(l.v.Load()) }
 
 // Store sets the pointer.
-func (l *Link[T]) Store(p *T) { yield(); l.v.Store(unsafe.Pointer(p)) }
+func (l *Link[T]) Store(p *T) { Write(l); l.v.Store(unsafe.Pointer(p)) }
 
 // CacheLine is padding that keeps its neighbours from sharing a cache line.
 type CacheLine [64]byte

@@ -28,10 +28,14 @@ func (abortedError) Unwrap() error { return context.Canceled }
 // sees the hold and advances the epoch past the value that was read. Closed tasks
 // may have let go of their hold, and so never trust their cache.
 type tree struct {
-	epoch atom.Word       // starts at 1, so that a zero Task.clean is stale
-	outer context.Context // ends the whole tree; nil if nothing can
+	epoch  atom.Word
+	aborts atom.Pointer[abortLog]
+	outer  context.Context // ends the whole tree; nil if nothing can
 	watchTree
 }
+
+// firstEpoch is not zero, so that a zero Task.clean is stale.
+const firstEpoch = 1
 
 // Clean reports that t has certainly not ended. If false, ask Check.
 func (t *Task) Clean() bool {
@@ -66,18 +70,28 @@ func (t *Task) cause() error {
 	return context.Cause(t.env.tree.outer)
 }
 
-// inherit fills the cache of the unshared task t from its parent's, if that is fresh.
+// inherit links t, which nobody else can check yet, to its parent. It fills t's cache
+// from the parent's, if that is fresh.
 func (t *Task) inherit(parent *Task) {
 	tr := t.env.tree
 	epoch := tr.epoch.Load()
-	if parent == nil || parent.env.tree != tr ||
-		parent.state.Load()&(stopped|closed) == 0 && parent.clean.Load() == epoch {
-		t.clean.Init(epoch)
+	if parent != nil {
+		t.parent.Init(parent)
+		t.depth = max(parent.depth, parent.depth+1) // an endless chain must not wrap around
+		state := parent.state.Load()
+		if state&expired != 0 {
+			t.state.Or(expired)
+			return
+		}
+		if parent.env.tree == tr && (state&(stopped|closed) != 0 || parent.clean.Load() != epoch) {
+			return
+		}
 	}
+	t.clean.Init(epoch)
 }
 
-// lookUp returns the bits that say how t has ended, if it has, and leaves the
-// answer on each task that it passed, so that a deep stack is walked only once.
+// lookUp returns the bits that say how t has ended, if it has. It goes no higher than
+// the aborts since the first cache that it finds, and leaves its answer on the way.
 func (t *Task) lookUp() uint64 {
 	if ended := t.state.Load() & (stopped | expired); ended != 0 {
 		return ended
@@ -85,7 +99,8 @@ func (t *Task) lookUp() uint64 {
 	tr := t.env.tree
 	epoch := tr.epoch.Load()
 	passed := make([]*Task, 0, 32)
-	for p := t; p != nil && p.env.tree == tr; p = p.parent.Load() {
+	floor, bounded := uint32(0), false
+	for p := t; p != nil && p.env.tree == tr && p.depth >= floor; p = p.parent.Load() {
 		state := p.state.Load()
 		if state&stopped != 0 {
 			for _, below := range passed {
@@ -93,8 +108,14 @@ func (t *Task) lookUp() uint64 {
 			}
 			return stopped
 		}
-		if state&closed == 0 && p.clean.Load() == epoch {
-			break
+		if state&closed == 0 {
+			clean := p.clean.Load()
+			if clean == epoch {
+				break
+			}
+			if clean != 0 && !bounded {
+				floor, bounded = tr.aborts.Load().shallowestSince(clean), true
+			}
 		}
 		passed = append(passed, p)
 	}
@@ -125,7 +146,7 @@ func (t *Task) stop(also, unless uint64) {
 	}
 	// A repeated call does all this again, since the first may not have finished.
 	if held(state) || state&overFlag != 0 {
-		tr.epoch.Add(1)
+		tr.advance(t.depth)
 	}
 	if e := t.extra.Load(); e != nil {
 		if v := e.verdict.Load(); v != nil {
@@ -156,9 +177,12 @@ func (t *Task) InitFlag(ctx context.Context) {
 		env = newEnv(ctx, nil)
 	}
 	t.env = env
-	t.state.Init(flag)
+	t.isFlag = true
+	t.state.Init(overFlag) // nothing holds a flag
 	if parent != nil {
-		t.parent.Init(parent)
+		if parent.isFlag {
+			t.more().holdee = parent.pastFlags()
+		}
 		t.worker = parent.worker
 		parent.markOverFlag()
 	}
@@ -190,13 +214,12 @@ func Check(ctx context.Context) error {
 // Discarded reports whether t itself, rather than an ancestor, was aborted.
 func (t *Task) Discarded() bool { return t.state.Load()&cut != 0 }
 
-// DiscardedBelow reports whether t, or an ancestor of it below top, was aborted.
-// A Run or a failed future is aborted as it ends, which discards none of its work.
-func (t *Task) DiscardedBelow(top *Task) bool {
+// PathFrom returns the child of top that t is or is under, and whether any task from
+// that child down to t was discarded. Being aborted as a future or a Run is no discard.
+func (t *Task) PathFrom(top *Task) (child *Task, discarded bool) {
 	for ; t != nil && t != top; t = t.parent.Load() {
-		if t.state.Load()&(cut|joined) == cut|joined {
-			return true
-		}
+		child = t
+		discarded = discarded || t.state.Load()&(cut|joined|disowned) == cut|joined
 	}
-	return false
+	return child, discarded
 }

@@ -1,6 +1,10 @@
 package core
 
-import "github.com/tarai/tarai/internal/atom"
+import (
+	"math"
+
+	"github.com/tarai/tarai/internal/atom"
+)
 
 // board lists the workers that may have work. A pool can have thousands of blocked
 // workers with nothing to steal, and a search must not have to visit them.
@@ -16,15 +20,14 @@ import "github.com/tarai/tarai/internal/atom"
 type board struct {
 	front    atom.Pointer[listing]
 	sweeping atom.Bool
+	listings atom.Int32 // since the last full sweep
+	kept     atom.Int32 // how many that sweep left
 }
 
 type listing struct {
 	worker *Worker
 	next   atom.Link[listing]
 }
-
-// sweepAfter is how many workers with no work a visit may pass before it sweeps.
-var sweepAfter = 64
 
 func (w *Worker) hasWork() bool { return w.mayHaveWork() || !w.futures.empty() }
 
@@ -37,8 +40,13 @@ func (b *board) list(w *Worker) {
 		front := b.front.Load()
 		l.next.Init(front)
 		if b.front.CompareAndSwap(front, l) {
-			return
+			break
 		}
+	}
+	// In a full pool nobody visits, so the board must not depend on visitors to sweep.
+	if n := b.listings.Inc(); n > sweepAfter && n > b.kept.Load() {
+		b.listings.Store(0)
+		b.kept.Store(b.sweep(math.MaxInt))
 	}
 }
 
@@ -84,10 +92,11 @@ func (b *board) scan(l, end *listing, take func(*Worker) bool) (found bool) {
 	return found
 }
 
-// sweep removes up to n workers that have no work, from near the front.
-func (b *board) sweep(n int) {
+// sweep removes up to n workers that have no work, from near the front, and returns how
+// many others it passed.
+func (b *board) sweep(n int) (kept int32) {
 	if !b.sweeping.CompareAndSwap(false, true) {
-		return
+		return 0
 	}
 	defer b.sweeping.Store(false)
 	// The front listing stays, so that sweeping and listing never write one link.
@@ -102,5 +111,7 @@ func (b *board) sweep(n int) {
 			}
 		}
 		prev = l
+		kept++
 	}
+	return kept
 }

@@ -63,7 +63,7 @@ func (t *Task) Err() error {
 	if s := t.signal(); s != nil { // made just now, so its channel may be open
 		t.updateSignal(s)
 	}
-	if t.state.Load()&stopped != 0 {
+	if t.state.Load()&(stopped|expired) != 0 {
 		return context.Canceled
 	}
 	return t.env.tree.outer.Err()

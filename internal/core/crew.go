@@ -20,7 +20,7 @@ import (
 // was added, so there is one deliverer at a time and no item is missed. The loop's
 // caller holds the turn from the start, as its own item comes first.
 type crew[R any] struct {
-	Job
+	*Job
 	items  Items[R]
 	accept func(R) bool
 	n      int
@@ -34,7 +34,7 @@ type crew[R any] struct {
 }
 
 type item[R any] struct {
-	Job
+	*Job
 	step  Step[R]
 	index int
 	next  atom.Pointer[item[R]]
@@ -51,7 +51,7 @@ func (it *item[R]) call() (err error) {
 func (it *item[R]) forget() { it.step = nil }
 
 func newCrew[R any](items Items[R], next, n int) *crew[R] {
-	c := &crew[R]{items: items, accept: items.Accept(), n: n, front: &item[R]{index: next - 1}}
+	c := &crew[R]{Job: new(Job), items: items, accept: items.Accept(), n: n, front: &item[R]{index: next - 1}}
 	c.body = c
 	c.state.Init(plumbing)
 	c.tail.Store(c.front)
@@ -94,7 +94,7 @@ func (c *crew[R]) claimNext() *item[R] {
 			return nil
 		}
 		if it == nil {
-			it = new(item[R])
+			it = &item[R]{Job: new(Job)}
 			it.body, it.env = it, c.env
 			it.state.Init(claimed | joined)
 		}
@@ -148,9 +148,9 @@ func (c *crew[R]) deliver(w *Worker) {
 				break
 			}
 			c.front = it
-			it.keep()
+			it.Keep()
 			if it.last || it.Failed() {
-				c.outcome = &it.Job
+				c.outcome = it.Job
 			} else if c.accept != nil {
 				c.offer(it, w)
 			}
@@ -163,14 +163,13 @@ func (c *crew[R]) deliver(w *Worker) {
 
 // offer calls accept as a job, so that its panic too reaches the loop's caller.
 func (c *crew[R]) offer(it *item[R], w *Worker) {
-	call := new(Call[bool])
-	call.Init(func(context.Context) (bool, error) { return c.accept(it.value), nil })
+	call := NewCall(func(context.Context) (bool, error) { return c.accept(it.value), nil })
 	call.env = c.env
 	call.state.Init(claimed | joined | plumbing)
 	call.open(c.parent.Load())
 	defer func() {
 		if call.value || call.Failed() {
-			c.outcome = &call.Job
+			c.outcome = call.Job
 			c.endAt(it)
 		}
 	}()
@@ -181,7 +180,7 @@ func (c *crew[R]) offer(it *item[R], w *Worker) {
 func (c *crew[R]) join(t *Task, depth uint32) (value R, last bool, err error) {
 	c.deliver(t.worker)
 	c.Wait(t)
-	c.keep()
+	c.Keep()
 	t.worker.vacate(depth)
 	switch outcome := c.outcome; {
 	case outcome == nil:
@@ -208,16 +207,16 @@ type recruitCell struct {
 type server interface{ serve(*Task) }
 
 func (c *recruitCell) promote() *Job {
-	crew, call := c.crew, new(Call[struct{}])
-	call.Init(func(context.Context) (struct{}, error) {
-		crew.serve(&call.Task)
+	crew := c.crew
+	call := NewCall(func(ctx context.Context) (struct{}, error) {
+		crew.serve(ctx.(*Task))
 		return struct{}{}, nil
 	})
 	call.state.Init(plumbing)
-	return &call.Job
+	return call.Job
 }
 
-func (c *recruitCell) clear() { c.Parent, c.crew = nil, nil }
+func (c *recruitCell) Clear() { c.Parent, c.crew = nil, nil }
 
 func offerRecruit(t *Task, crew server) (depth uint32) {
 	w := t.worker
@@ -242,5 +241,5 @@ func dismissRecruit(t *Task, depth uint32) {
 			return
 		}
 	}
-	w.cells[depth].clear()
+	w.cells[depth].Clear()
 }

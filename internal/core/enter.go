@@ -26,7 +26,7 @@ func Enter(ctx context.Context) *Entry {
 		env = newRoot(ctx, env)
 		env.pool.state.Init(oneRunning)
 		e.worker, e.hired = &env.pool.first, true
-		e.worker.hire(nil, true)
+		e.worker.hire(taskBehind(ctx), true)
 	case parent.Mine() != nil: // a wrapped context
 		e.worker = parent.worker
 	default: // a goroutine of the user's
@@ -50,10 +50,7 @@ func (e *Entry) Leave() {
 type Branch struct{ Task }
 
 // Init readies b to be aborted, even before it is opened somewhere under t.
-func (b *Branch) Init(t *Task) {
-	b.env = t.env
-	b.state.Init(joined)
-}
+func (b *Branch) Init(t *Task) { b.env = t.env }
 
 // Open starts b as a child of t, which this goroutine must own.
 func (b *Branch) Open(t *Task) {
@@ -68,9 +65,6 @@ func (b *Branch) Close() {
 	}
 	b.close(0)
 }
-
-// Keep says that b, if it ran, will not be aborted.
-func (b *Branch) Keep() { b.keep() }
 
 // Worker returns the worker of a task that this goroutine owns.
 func (t *Task) Worker() *Worker { return t.worker }

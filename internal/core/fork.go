@@ -13,8 +13,8 @@ type Operand interface {
 	header() *Cell
 	// promote returns a new job that does the cell's work. It only reads the cell.
 	promote() *Job
-	// clear drops all that the cell refers to.
-	clear()
+	// Clear drops all that the cell refers to.
+	Clear()
 }
 
 // Cell is the part that all operands share.
@@ -35,7 +35,7 @@ func jobOf(op Operand) *Job {
 	}
 	j := op.promote()
 	j.env = c.Parent.env
-	j.state.Add(claimed | joined)
+	j.state.Add(claimed | joined | promoted)
 	j.open(c.Parent)
 	if !c.job.CompareAndSwap(nil, j) {
 		j.close(0)
@@ -89,8 +89,10 @@ func (w *Worker) Contest(i uint32) *Job {
 // vacate frees the stolen cell i, whose job has closed.
 func (w *Worker) vacate(i uint32) {
 	op := w.cells[i]
-	op.clear()
-	op.header().job.Store(nil)
+	op.Clear()
+	job := &op.header().job
+	job.Load().body = nil
+	job.Store(nil)
 	w.drop(i)
 }
 
@@ -112,16 +114,17 @@ func (w *Worker) discard(i uint32) {
 			return
 		}
 	}
-	op.clear()
+	op.Clear()
 	w.pool.tally.add(abortedBeforeStart)
 }
 
 // Collect waits for the job of the stolen cell i, and returns its outcome.
 func Collect[R any](t *Task, i uint32, j *Job) (R, error) {
 	j.Wait(t)
-	j.keep()
+	j.Keep()
+	call := j.body.(*Call[R])
 	t.worker.vacate(i)
-	return j.body.(*Call[R]).Result(t)
+	return call.Result(t)
 }
 
 // ArgCell is the operand Fn(Arg).
@@ -134,9 +137,7 @@ type ArgCell[X, R any] struct {
 
 func (c *ArgCell[X, R]) promote() *Job {
 	fn, arg := c.Fn, c.Arg
-	call := new(Call[R])
-	call.Init(func(ctx context.Context) (R, error) { return fn(ctx, arg) })
-	return &call.Job
+	return NewCall(func(ctx context.Context) (R, error) { return fn(ctx, arg) }).Job
 }
 
 // Clear drops all that the cell refers to.
@@ -145,21 +146,15 @@ func (c *ArgCell[X, R]) Clear() {
 	c.Parent, c.Fn, c.Arg = nil, nil, zero
 }
 
-func (c *ArgCell[X, R]) clear() { c.Clear() }
-
 type funcCell[R any] struct {
 	Cell
 	fn func(context.Context) (R, error)
 	_  atom.CacheLine
 }
 
-func (c *funcCell[R]) promote() *Job {
-	call := new(Call[R])
-	call.Init(c.fn)
-	return &call.Job
-}
+func (c *funcCell[R]) promote() *Job { return NewCall(c.fn).Job }
 
-func (c *funcCell[R]) clear() { c.Parent, c.fn = nil, nil }
+func (c *funcCell[R]) Clear() { c.Parent, c.fn = nil, nil }
 
 // Fork is a function that has been offered to thieves.
 type Fork[R any] struct {
@@ -195,7 +190,7 @@ func (f Fork[R]) Join() (R, error) {
 			return Collect[R](t, f.index, j)
 		}
 	}
-	f.cell.clear()
+	f.cell.Clear()
 	if !t.Clean() {
 		if err := t.Check(); err != nil {
 			var zero R

@@ -4,6 +4,7 @@ import (
 	"context"
 	"reflect"
 
+	"github.com/tarai/tarai/internal/atom"
 	"github.com/tarai/tarai/internal/goid"
 )
 
@@ -49,7 +50,7 @@ func (j *Job) Submit() {
 		if j.Ended() {
 			j.skipIfUnclaimed()
 		} else {
-			go j.runAlone()
+			atom.Go(j.runAlone)
 		}
 		return
 	}
@@ -146,16 +147,17 @@ func (j *Job) runForReader(ctx context.Context, state uint64) bool {
 	}
 	reader, ok := ctx.(*Task)
 	if !ok {
-		if !sameContext(ctx, j.env.values) {
+		if reader = taskBehind(ctx); reader == nil || !sameContext(ctx, j.env.values) {
 			return false
 		}
-		reader = taskBehind(ctx)
+	} else if j.env != reader.env && hasLabels(j.env.values) {
+		return false // it would run under the reader's pprof labels
 	}
-	w := reader.worker
-	if w == nil || !w.mine() || w.pool != j.env.pool || !j.isUnder(reader) || !j.claim() {
+	w := reader.Mine()
+	if w == nil || w.pool != j.env.pool || !j.isUnder(reader) || !j.claim() {
 		return false
 	}
-	w.futures.forget(j, w)
+	w.futures.forget(j)
 	j.run(w, true)
 	return true
 }
@@ -165,7 +167,7 @@ func (j *Job) endsWith(ctx context.Context) bool {
 	if t, ok := ctx.(*Task); ok {
 		return j.isUnder(t)
 	}
-	return sameContext(ctx, j.env.values) || taskBehind(ctx) == nil && ctx.Done() == nil
+	return sameContext(ctx, j.env.values) || ctx.Done() == nil && taskBehind(ctx) == nil && !hasLabels(j.env.values)
 }
 
 // isUnder reports whether t is one of j's near ancestors.
@@ -206,7 +208,7 @@ func (j *Job) failFuture(f *failure, read bool) {
 		j.err = ErrAborted
 		j.dropPanic(f)
 	case f != nil:
-		if !read && !f.goexit && cause == nil {
+		if !read && !f.goexit {
 			j.reportUnlessRead(f)
 		}
 		j.more().failure.Store(f)
@@ -221,17 +223,15 @@ func (t *Task) Valid() bool { return t.env != nil }
 
 var promiseEnv = newEnv(context.Background(), nil)
 
-// InitPromise makes c a future with no function.
-func (c *Call[T]) InitPromise() {
-	c.body, c.env = c, promiseEnv
-}
+// MakePromise makes j a future that nothing will run.
+func (j *Job) MakePromise() { j.env = promiseEnv }
 
 // Resolve completes the promise c, unless it already is complete.
 func (c *Call[T]) Resolve(value T, err error) bool {
 	if !c.claim() {
 		return false
 	}
-	c.value, c.err = value, err
+	c.value, c.err, c.body = value, err, nil
 	c.close(settled)
 	return true
 }

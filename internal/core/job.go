@@ -9,7 +9,7 @@ import "context"
 // Others read the result only after they have seen it closed.
 type Job struct {
 	Task
-	body body // constant
+	body body // dropped as soon as it is not needed
 	err  error
 }
 
@@ -20,16 +20,25 @@ type body interface {
 	forget()
 }
 
-// Call is a job that computes a T.
+// Call is the body of a job that computes a T. The two are separate objects because a
+// finished job is still pointed to, by its children and by queues, and must not keep
+// its value alive: the first link of a stream would keep all the others.
 type Call[T any] struct {
-	Job
+	*Job
 	fn    func(context.Context) (T, error)
 	value T
 }
 
-// Init gives c its function.
-func (c *Call[T]) Init(fn func(context.Context) (T, error)) {
-	c.fn, c.body = fn, c
+// NewCall returns a job that calls fn.
+func NewCall[T any](fn func(context.Context) (T, error)) *Call[T] {
+	c := new(Call[T])
+	c.Init(new(Job), fn)
+	return c
+}
+
+// Init makes c the body of j.
+func (c *Call[T]) Init(j *Job, fn func(context.Context) (T, error)) {
+	c.Job, c.fn, j.body = j, fn, c
 }
 
 func (c *Call[T]) call() (err error) {
@@ -99,31 +108,38 @@ func (j *Job) finish(f *failure, read bool) {
 	if tally := j.env.pool.tally; tally != nil && state&plumbing == 0 && j.Ended() {
 		tally.add(abortedWhileRunning)
 	}
-	if state&joined != 0 {
-		if f != nil {
-			j.more().failure.Store(f)
-		}
-		j.close(0)
-		return
-	}
-	if f != nil || j.err != nil {
+	switch {
+	case state&joined == 0 && (f != nil || j.err != nil):
 		j.failFuture(f, read)
+	case f != nil:
+		j.more().failure.Store(f)
 	}
-	j.close(settled)
+	if state&promoted == 0 {
+		j.body = nil
+	}
+	if state&joined == 0 {
+		j.close(settled)
+	} else {
+		j.close(0)
+	}
 }
 
 // skip closes the claimed job, whose context has ended, without running it.
 func (j *Job) skip() {
 	j.body.forget()
 	j.err = j.cause()
-	if p := j.env.pool; p != nil && j.state.Load()&plumbing == 0 {
+	state := j.state.Load()
+	if state&promoted == 0 {
+		j.body = nil
+	}
+	if p := j.env.pool; p != nil && state&plumbing == 0 {
 		p.tally.add(abortedBeforeStart)
 	}
 	j.close(0)
 }
 
-// Keep says that the closed, joined job j is part of the serial program.
-func (j *Job) Keep() { j.keep() }
+// Fail aborts what the closed, joined job j has made, without discarding j itself.
+func (j *Job) Fail() { j.stop(disowned, 0) }
 
 // Discard aborts the joined job j, and the futures under it even if it has closed.
 func (j *Job) Discard() {

@@ -44,13 +44,9 @@ func (j *Job) whenClosed() <-chan struct{} {
 
 // closesSoon spins for less than it would cost to park and be woken.
 func (j *Job) closesSoon() bool {
-	const looks = 8
-	for range looks {
+	for range joinLooks {
 		if j.Closed() {
 			return true
-		}
-		if atom.Exploring {
-			break
 		}
 		pause()
 	}
@@ -67,11 +63,13 @@ func (j *Job) Wait(waiter *Task) {
 
 // sleep lends the waiter's place until t's latch, or the other channel, is closed.
 func (t *Task) sleep(waiter *Task, latch, other <-chan struct{}) {
+	atom.Read(t)
 	if isClosed(latch) {
 		return
 	}
 	loan, slot := waiter.lend(), &t.more().loan
 	slot.Store(loan)
+	atom.Read(t)
 	select {
 	case <-latch:
 	case <-other:
@@ -85,6 +83,7 @@ func (t *Task) sleep(waiter *Task, latch, other <-chan struct{}) {
 func (t *Task) wake() {
 	latch := t.latch()
 	t.more().loan.Load().end()
+	atom.Write(t)
 	close(latch)
 }
 

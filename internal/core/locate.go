@@ -25,7 +25,7 @@ func newEnv(ctx context.Context, p *pool) *env {
 }
 
 func (tr *tree) init(outer context.Context) {
-	tr.epoch.Init(1)
+	tr.epoch.Init(firstEpoch)
 	tr.outer = outer
 }
 

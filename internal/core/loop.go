@@ -26,9 +26,9 @@ type loopCell[R any, I Items[R]] struct {
 	_       atom.CacheLine
 }
 
-func (c *loopCell[R, I]) promote() *Job { return &newCrew[R](c.items, c.next, c.n).Job }
+func (c *loopCell[R, I]) promote() *Job { return newCrew[R](c.items, c.next, c.n).Job }
 
-func (c *loopCell[R, I]) clear() {
+func (c *loopCell[R, I]) Clear() {
 	if j := c.job.Load(); j != nil {
 		j.body.(*crew[R]).dropPanics()
 	}
@@ -73,7 +73,7 @@ func Loop[R any, I Items[R]](t *Task, n int, items I) (value R, last bool, err e
 			err = t.Check()
 		}
 	}
-	c.clear()
+	c.Clear()
 	if err != nil {
 		return value, false, err
 	}

@@ -17,6 +17,8 @@ type monitor struct {
 	wake atom.Pointer[chan struct{}] // non-nil while it runs
 	beat atom.Int32                  // advanced at the start of each slow period
 	live atom.Int32                  // workers that have forked or begun a job in this one
+
+	mostSpares int32 // the goroutine's own
 }
 
 const (
@@ -75,20 +77,19 @@ func (p *pool) watch(wake <-chan struct{}, from *env) {
 
 // sparePolicy is what the monitor remembers between ticks.
 type sparePolicy struct {
-	tick    time.Duration
-	procs   int32         // GOMAXPROCS at the last tick
-	grant   int32         // spares to add at the next tick, if processors are still idle
-	slow    int32         // spares that were added although none was idle
-	elapsed time.Duration // of this slow period
-	spurned int32         // slow periods to sit out before the next such spare
+	tick   time.Duration
+	procs  int32     // GOMAXPROCS at the last tick
+	grant  int32     // spares to add at the next tick, if processors are still idle
+	slow   int32     // spares that were added although none was idle
+	began  time.Time // when this slow period did; zero if none has
+	waited int32     // slow periods since the last such spare
 }
 
 // adjust sets the pool's limit at a tick that found work waiting.
 func (p *pool) adjust(s *sparePolicy) {
 	procs, active := processorUse()
 	s.procs = procs
-	taken, old := running(p.state.Load()), p.places()
-	limit := old
+	taken, limit := running(p.state.Load()), p.places()
 
 	if idle := procs - active; idle > 0 {
 		// Two ticks in a row are needed: a collection can idle a processor briefly.
@@ -104,15 +105,15 @@ func (p *pool) adjust(s *sparePolicy) {
 		}
 	}
 
-	if s.elapsed == 0 {
+	if first := s.began.IsZero(); first || time.Since(s.began) >= slowPeriod {
+		if !first {
+			s.endPeriod(taken, p.monitor.live.Load(), active)
+		}
+		s.began = time.Now()
 		p.startPeriod()
 	}
-	if s.elapsed += s.tick; s.elapsed >= slowPeriod {
-		s.elapsed = 0
-		s.endPeriod(taken, p.monitor.live.Load(), active)
-	}
 	limit = max(limit, procs+s.slow)
-	for n := max(old, procs); n < limit; n++ {
+	for m := &p.monitor; m.mostSpares < limit-procs; m.mostSpares++ {
 		p.tally.add(spares)
 	}
 	p.limit.Store(limit)
@@ -128,16 +129,15 @@ func (p *pool) startPeriod() {
 }
 
 // endPeriod decides on a spare for workers that showed no life while the processors
-// were busy. They are blocked, or else in long leaves. Only if there are more of them
-// than active goroutines is that sure, so otherwise each spare comes later than the last.
+// were busy. They may be blocked, or in long leaves. If they alone would account for
+// all the active goroutines, long leaves are likely, and each spare comes later than the last.
 func (s *sparePolicy) endPeriod(taken, live, active int32) {
 	s.slow = max(0, min(s.slow, taken-live))
 	if live >= s.procs {
 		return
 	}
-	if s.spurned--; s.spurned < 0 || taken > active {
-		s.slow = max(s.slow, taken-s.procs+1)
-		s.spurned = s.slow * s.slow * 4
+	if s.waited++; taken != active || s.waited > 4*s.slow*s.slow {
+		s.slow, s.waited = max(s.slow, taken-s.procs+1), 0
 	}
 }
 

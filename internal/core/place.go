@@ -70,12 +70,8 @@ func (l *loan) end() {
 
 // running reports whether t's function, or that of the task a flag was made in, is.
 func (t *Task) running() bool {
-	for ; t != nil; t = t.parent.Load() {
-		if state := t.state.Load(); state&flag == 0 {
-			return state&closed == 0
-		}
-	}
-	return false
+	t = t.pastFlags()
+	return t != nil && t.state.Load()&closed == 0
 }
 
 // reclaim ends a loan that was made when the seat was lentAt.

@@ -135,25 +135,25 @@ func (p *pool) launch(j *Job) {
 // counted as searching too.
 func (p *pool) spawn(first *Job, from *env) {
 	if p.host == nil {
-		go p.work(first, nil, from)
+		atom.Go(func() { p.work(first, nil, from) })
 		return
 	}
 	// The ticket is nobody's child: the worker must come even if the Run is aborted,
 	// to hand back the place that was counted for it.
-	ticket := new(Call[struct{}])
-	ticket.Init(func(context.Context) (struct{}, error) {
-		p.work(first, &ticket.Task, ticket.env)
+	ticket := NewCall(func(ctx context.Context) (struct{}, error) {
+		host := ctx.(*Task)
+		p.work(first, host, host.env)
 		return struct{}{}, nil
-	})
+	}).Job
 	ticket.env = newEnv(context.WithoutCancel(p.root.env.values), p.host)
 	if first != nil {
 		ticket.state.Init(plumbing | claimed)
-		p.host.launch(&ticket.Job)
+		p.host.launch(ticket)
 		return
 	}
 	ticket.state.Init(plumbing | queued)
-	p.ticket.Store(&ticket.Job)
-	p.host.submit(&ticket.Job)
+	p.ticket.Store(ticket)
+	p.host.submit(ticket)
 }
 
 // submit queues j for a goroutine that is not one of p's workers.

@@ -18,7 +18,6 @@ type queue struct {
 	// The owner's alone.
 	tail      *segment
 	used      int // slots of tail that are not nil
-	dead      int // entries known to be dead since the last compaction
 	compactAt int // the length that calls for the next one
 }
 
@@ -28,11 +27,6 @@ type segment struct {
 	first atom.Int32 // all slots before this one are taken
 	next  atom.Pointer[segment]
 }
-
-const (
-	minSegment = 16
-	maxSegment = 1024
-)
 
 var taken = new(Job)
 
@@ -110,15 +104,10 @@ func (q *queue) length() int {
 	return int(q.tail.base-head.base) + q.used - int(head.first.Load())
 }
 
-// forget lets go of j, which w has just claimed, so that a finished future does
-// not stay in memory for its entry's sake. Owner only.
-func (q *queue) forget(j *Job, w *Worker) {
+// forget removes the claimed job j, if it is the newest entry. Owner only.
+func (q *queue) forget(j *Job) {
 	if q.used > 0 && q.tail.slots[q.used-1].CompareAndSwap(j, nil) {
 		q.used--
-		return
-	}
-	if q.dead++; 2*q.dead >= q.length() {
-		w.compact()
 	}
 }
 
@@ -141,7 +130,7 @@ func (w *Worker) publish(j *Job) {
 }
 
 // compact cycles the queue once, leaving out the dead entries. It is called when
-// half are known to be dead or the length has doubled, so its cost per push is constant.
+// the length has doubled, so its cost per push is constant.
 func (w *Worker) compact() {
 	q := &w.futures
 	live := 0
@@ -155,5 +144,5 @@ func (w *Worker) compact() {
 			live++
 		}
 	}
-	q.dead, q.compactAt = 0, 2*live+maxSegment
+	q.compactAt = 2*live + maxSegment
 }

@@ -38,7 +38,7 @@ func beginRun(ctx context.Context, workers int, count bool) *Task {
 		p.tally = &tally{outer: p.tally}
 	}
 	root.worker = &p.first
-	root.worker.hire(parent, true)
+	root.worker.hire(taskBehind(ctx), true)
 	root.open(parent)
 	return root
 }

@@ -43,10 +43,6 @@ const (
 	oneTag   uint64 = 1 << 32
 )
 
-// privateAfter is how many pushes a stack stays shared for. It bounds how often a
-// thief can be made to pay for a heavy barrier, and spares coarse programs any.
-var privateAfter = 1024
-
 // Depth returns the index of the next fork. Owner only.
 func (s *stack) Depth() uint32 { return s.size.Get() }
 
@@ -79,6 +75,7 @@ func (s *stack) pushed() {
 // share makes the stack shared. Owner only.
 func (s *stack) share() {
 	for gate := s.gate.Load(); gate&public == 0; gate = s.gate.Load() {
+		s.size.Flush()
 		s.gate.CompareAndSwap(gate, gate&^asked|public)
 	}
 }
@@ -106,6 +103,7 @@ func (s *stack) popped(i uint32) bool {
 // drop removes the stolen cell i. Owner only.
 func (s *stack) drop(i uint32) {
 	s.size.Set(i)
+	s.size.Flush()
 	for {
 		gate := s.gate.Load()
 		if s.gate.CompareAndSwap(gate, gate&^(headMask|asked)|public|uint64(i)+oneTag) {

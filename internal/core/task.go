@@ -22,20 +22,22 @@ type Task struct {
 	env    *env            // constant
 	worker *Worker         // set before the task is handed to its function
 	extra  atom.Pointer[extra]
+	depth  uint32 // at least its parent's; constant
+	isFlag bool   // an abort.Flag: it has no function, and holds pass through it
 }
 
 const (
 	stopped  uint64 = 1 << iota // the context ended by an abort, here or above
 	expired                     // the context ended because the task retired
 	closed                      // the function has ended, or will never start
-	flag                        // there is no function: this is an abort.Flag
 	settled                     // nobody can abort this task itself any more
 	cut                         // this task itself was aborted, or failed
 	claimed                     // a job: somebody has won the right to close it
 	queued                      // a job that waits for a place, rather than on a goroutine of its own
 	topLevel                    // a job that would be queued, but is the first of its pool
-	disowned                    // a future: its Abort was called
+	disowned                    // a job that was aborted as a future is, not discarded
 	joined                      // a job whose maker decides, later, to keep or discard it
+	promoted                    // a job made from a cell, whose owner finds the result through it
 	plumbing                    // a job that is no operand of the user's, and not counted as one
 	latched                     // somebody waits for the task to close
 	drained                     // somebody waits for the task to retire
@@ -52,6 +54,7 @@ type extra struct {
 	signal  atom.Pointer[signal]
 	failure atom.Pointer[failure]
 	verdict atom.Pointer[verdict]
+	holdee  *Task // of a flag under another: its nearest ancestor that is not one
 	node    *node // guarded by the tree's lock
 }
 
@@ -64,23 +67,33 @@ func (t *Task) more() *extra {
 }
 
 func held(state uint64) bool    { return state >= oneHold }
-func retired(state uint64) bool { return !held(state) && state&(closed|flag) != 0 }
+func retired(state uint64) bool { return !held(state) && state&closed != 0 }
 
 // transparent reports whether a task has no say any more in its descendants' fate.
 func transparent(state uint64) bool { return state&(settled|stopped|cut) == settled }
 
 // open starts t's life as a child of parent.
 func (t *Task) open(parent *Task) {
-	if parent != nil && parent.state.Load()&closed != 0 {
+	if parent != nil && parent.state.Load()&(closed|overFlag) == closed {
 		parent.markOverFlag() // another goroutine may be half way through reviving it
 	}
-	t.parent.Init(parent)
 	parent.hold()
 	t.inherit(parent)
 }
 
+// pastFlags returns t, or its nearest ancestor that is not a flag.
+func (t *Task) pastFlags() *Task {
+	if t == nil || !t.isFlag {
+		return t
+	}
+	if parent := t.parent.Load(); parent == nil || !parent.isFlag {
+		return parent
+	}
+	return t.extra.Load().holdee
+}
+
 func (t *Task) hold() {
-	for ; t != nil; t = t.parent.Load() {
+	for t = t.pastFlags(); t != nil; t = t.parent.Load().pastFlags() {
 		if !retired(t.state.Add(oneHold) - oneHold) {
 			return
 		}
@@ -88,7 +101,7 @@ func (t *Task) hold() {
 }
 
 func (t *Task) release() {
-	for ; t != nil; t = t.parent.Load() {
+	for t = t.pastFlags(); t != nil; t = t.parent.Load().pastFlags() {
 		state := t.state.Sub(oneHold)
 		if !retired(state) {
 			return
@@ -125,8 +138,8 @@ func (t *Task) close(bits uint64) {
 	}
 }
 
-// keep says that the closed task t will not be discarded.
-func (t *Task) keep() {
+// Keep says that the closed task t will not be discarded.
+func (t *Task) Keep() {
 	if state := t.state.Load(); !held(state) && state&watched == 0 {
 		return // nothing below it would gain
 	}

@@ -51,10 +51,13 @@ func (j *Job) reportUnlessRead(f *failure) {
 	u := &unreadPanic{above: verdictOf(j.parent.Load(), p.root), tally: p.tally}
 	u.pending.Store(&failure{value: f.value, origin: f.origin})
 	f.unread = u
-	if p.root != nil {
-		p.unread.add(u)
-	} else {
+	switch {
+	case p.root == nil:
 		runtime.AddCleanup(j, logUnread, u)
+	case p.root.Discarded(): // the Run has aborted it, though its context had ended before
+		u.drop()
+	default:
+		p.unread.add(u)
 	}
 }
 

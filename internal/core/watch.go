@@ -32,14 +32,10 @@ type watchTree struct {
 type node struct {
 	parent, child, prev, next *node
 	depth                     int
-	state                     uint64 // the task's closed, flag and settled bits, as last heard
+	state                     uint64 // the task's closed and settled bits, as last heard
 	signal                    *signal
 	loose                     *looseSignal
 }
-
-// maxPinnedDepth bounds how many finished links a chain of futures can keep for
-// the sake of their signals.
-const maxPinnedDepth = 64
 
 func (t *Task) signal() *signal {
 	if e := t.extra.Load(); e != nil {
@@ -81,7 +77,7 @@ func (tr *tree) outerOrBackground() context.Context {
 func (t *Task) pin() bool {
 	for {
 		state := t.state.Load()
-		if state&(closed|flag) != 0 {
+		if state&closed != 0 || t.isFlag {
 			return false
 		}
 		if t.state.CompareAndSwap(state, state|pinned) {
@@ -124,6 +120,9 @@ func (t *Task) link() *node {
 
 func (n *node) follow(t *Task) {
 	n.state = t.state.Load()
+	if t.isFlag {
+		n.state |= closed // there is no function to wait for
+	}
 	if n.state&stopped != 0 {
 		n.state &^= settled // its children must still be here when Abort comes for them
 	}
@@ -154,7 +153,7 @@ func (n *node) unlink() {
 func (n *node) prune() {
 	for n.parent != nil && n.signal == nil && n.loose == nil {
 		parent := n.parent
-		if n.state&settled == 0 && (n.child != nil || n.state&(closed|flag) == 0) {
+		if n.state&settled == 0 && (n.child != nil || n.state&closed == 0) {
 			return
 		}
 		for child := n.child; child != nil; child = n.child {

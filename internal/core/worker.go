@@ -27,6 +27,7 @@ type Worker struct {
 	jobs      uint32   // how many it has taken
 	beat      int32    // the monitor's beat when it last showed life
 	labels    *env     // whose pprof labels the goroutine has; nil if unknown
+	caller    *Task    // the task that it was hired from
 	raised    *failure // the panic that it last carried on
 	_         atom.CacheLine
 }
@@ -50,6 +51,11 @@ func (t *Task) Mine() *Worker {
 func (w *Worker) hire(host *Task, seated bool) {
 	w.seated = seated
 	if host != nil {
+		w.caller = host
+		// A place in a pool with no limit is not worth lending, however deep Runs nest.
+		if outer := host.Mine(); outer != nil && outer.pool.limit.Load() == unlimited {
+			host = outer.host.Load()
+		}
 		w.host.Store(host)
 	}
 	if seated {
@@ -69,10 +75,11 @@ func (w *Worker) leave(from *env) {
 		amount += oneSearching
 	}
 	w.cancelLoans(hasPlace)
-	if host := w.host.Load(); host != nil {
-		if outer := host.Mine(); outer != nil && w.raised != nil {
+	if w.caller != nil {
+		if outer := w.caller.Mine(); outer != nil && w.raised != nil {
 			outer.raised = w.raised
 		}
+		w.caller = nil
 		w.host.Store(nil)
 	}
 	w.share()
@@ -115,10 +122,6 @@ func (p *pool) work(j *Job, host *Task, from *env) {
 		w.share()
 	}
 }
-
-// searchRounds is how often a worker looks for work before it retires. Together they
-// take about as long as starting a goroutine on a sleeping processor.
-var searchRounds = 64
 
 // find returns a claimed job, or nil if the worker should retire.
 func (w *Worker) find() *Job {

@@ -1,0 +1,94 @@
+//go:build tarai_explore
+
+package atom
+
+import (
+	"sync"
+	"unsafe"
+
+	"go.uber.org/atomic"
+
+	"github.com/tarai/tarai/internal/explore"
+)
+
+// Read marks a read of something shared that is not of this package, such as a channel.
+func Read[T any](p *T) { explore.Yield(explore.Op{On: unsafe.Pointer(p)}) }
+
+// Write marks a write of something shared that is not of this package.
+func Write[T any](p *T) { explore.Yield(explore.Op{On: unsafe.Pointer(p), Writes: true}) }
+
+// Go starts a goroutine.
+func Go(fn func()) { explore.Go(fn) }
+
+// variable is an atomic T with a yield point before each operation.
+type variable[T comparable] struct {
+	mu sync.Mutex
+	v  T
+}
+
+func (x *variable[T]) update(change func(T) T) T {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	x.v = change(x.v)
+	return x.v
+}
+
+// Load returns the value.
+func (x *variable[T]) Load() T {
+	Read(x)
+	return x.update(func(v T) T { return v })
+}
+
+// Store sets the value.
+func (x *variable[T]) Store(v T) {
+	Write(x)
+	x.update(func(T) T { return v })
+}
+
+// CompareAndSwap sets the value to next if it is old.
+func (x *variable[T]) CompareAndSwap(old, next T) (swapped bool) {
+	Write(x)
+	x.update(func(v T) T {
+		if swapped = v == old; swapped {
+			return next
+		}
+		return v
+	})
+	return swapped
+}
+
+type (
+	// Bool is an atomic bool.
+	Bool = variable[bool]
+	// Uintptr is an atomic uintptr.
+	Uintptr = variable[uintptr]
+	// Pointer is an atomic *T.
+	Pointer[T any] struct{ variable[*T] }
+	// Int32 is an atomic int32.
+	Int32 struct{ variable[int32] }
+)
+
+// Inc adds one and returns the sum.
+func (x *Int32) Inc() int32 {
+	Write(&x.variable)
+	return x.update(func(v int32) int32 { return v + 1 })
+}
+
+// Mutex is a lock that is not scheduled while it is held.
+type Mutex struct {
+	mu   sync.Mutex
+	held atomic.Bool
+}
+
+// Lock takes the lock.
+func (m *Mutex) Lock() {
+	explore.Yield(explore.Op{On: unsafe.Pointer(m), Writes: true, Unless: m.held.Load})
+	m.mu.Lock()
+	m.held.Store(true)
+}
+
+// Unlock frees the lock.
+func (m *Mutex) Unlock() {
+	m.held.Store(false)
+	m.mu.Unlock()
+}

@@ -1,0 +1,347 @@
+//go:build tarai_explore
+
+package core
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/tarai/tarai/internal/explore"
+	"github.com/tarai/tarai/internal/fence"
+)
+
+// One goroutine runs at a time here, so scenarios keep their records in plain variables.
+
+// exhaust explores every schedule of a scenario. Each must call end once, with a name
+// for how it went, and the names must be just those wanted: none wrong, and no
+// contested path left unvisited.
+func exhaust(t *testing.T, name string, want []string, scenario func(end func(outcome ...any))) {
+	t.Helper()
+	t.Run(name, func(t *testing.T) {
+		seen, ends := map[string]bool{}, 0
+		n := explore.Exhaustive(t, func() {
+			fence.Buffer(0)
+			scenario(func(outcome ...any) {
+				name := fmt.Sprint(outcome...)
+				if seen[name], ends = true, ends+1; !slices.Contains(want, name) {
+					explore.Fail("ended with %q", name)
+				}
+			})
+		})
+		t.Log(n, "executions")
+		assert.Equal(t, n, ends)
+		assert.ElementsMatch(t, want, slices.Collect(maps.Keys(seen)))
+	})
+}
+
+// together runs the parties at once, and then last on the goroutine that finishes last.
+func together(last func(), parties ...func()) {
+	left := len(parties)
+	for _, party := range parties {
+		explore.Go(func() {
+			party()
+			if left--; left == 0 {
+				last()
+			}
+		})
+	}
+}
+
+// numbered is an operand that is only ever counted.
+type numbered struct {
+	recruitCell
+	n int
+}
+
+func push(s *stack, n int) {
+	i := s.Depth()
+	s.reserve(i)
+	if s.cells[i] = (&numbered{n: n}); !s.Push(i) {
+		s.pushed()
+	}
+}
+
+func pop(s *stack) bool {
+	i := s.Depth() - 1
+	return s.Pop(i) || s.popped(i)
+}
+
+func TestExploreStack(t *testing.T) {
+	// The result names, for each cell, who got it: o is the owner and t a thief.
+	scenario := func(gate uint64, buffer int, owner string, steals ...int) func(func(...any)) {
+		return func(end func(...any)) {
+			fence.Buffer(buffer)
+			s := new(stack)
+			s.gate.Init(gate)
+			var got []string
+			var stolen []chan struct{}
+			parties := []func(){func() {
+				var open []int
+				for _, op := range owner {
+					if op == '(' {
+						open, got, stolen = append(open, len(got)), append(got, ""), append(stolen, make(chan struct{}, 2))
+						push(s, len(got)-1)
+						continue
+					}
+					n := open[len(open)-1]
+					if open = open[:len(open)-1]; pop(s) {
+						got[n] += "o"
+					} else {
+						<-stolen[n]
+						s.drop(uint32(len(open)))
+					}
+				}
+			}}
+			for _, tries := range steals {
+				parties = append(parties, func() {
+					for range tries {
+						if op := s.steal(true); op != nil {
+							n := op.(*numbered).n
+							got[n] += "t"
+							stolen[n] <- struct{}{}
+						}
+					}
+				})
+			}
+			together(func() { end(got) }, parties...)
+		}
+	}
+	for name, gate := range map[string]uint64{"shared": public, "private": 0} {
+		for _, buffer := range []int{0, 1, 100} {
+			name := fmt.Sprintf("%s, %d stores buffered, ", name, buffer)
+			exhaust(t, name+"one cell, two thieves", []string{"[o]", "[t]"}, scenario(gate, buffer, "()", 1, 1))
+			exhaust(t, name+"nested", []string{"[o o]", "[t o]", "[t t]"}, scenario(gate, buffer, "(())", 2))
+			exhaust(t, name+"a cell reused", []string{"[o o]", "[t o]", "[o t]", "[t t]"}, scenario(gate, buffer, "()()", 2))
+		}
+	}
+	exhaust(t, "nested, two thieves", []string{"[o o]", "[t o]", "[t t]"}, scenario(public, 1, "(())", 1, 1))
+	exhaust(t, "going private", []string{"[o o o]", "[t o o]", "[o t o]", "[o o t]"}, scenario(public, 1, "()()()", 1))
+}
+
+func TestExploreQueue(t *testing.T) {
+	// Three futures cross from one segment to the next, and the owner reads one of them.
+	scenario := func(read int, thieves ...int) func(func(...any)) {
+		return func(end func(...any)) {
+			e := newRoot(context.Background(), nil)
+			w := &e.pool.first
+			w.listed.Store(true)
+			e.pool.state.Init(oneSearching) // so that nobody is started
+			jobs, got := make([]*Job, 3), make([]string, 3)
+			for i := range jobs {
+				jobs[i] = &Job{Task: Task{env: e}}
+			}
+			take := func(who string) bool {
+				j := w.futures.claimOldest()
+				if j != nil {
+					got[slices.Index(jobs, j)] += who
+				}
+				return j != nil
+			}
+			parties := []func(){func() {
+				for _, j := range jobs {
+					w.enqueue(j)
+				}
+				if jobs[read].claim() {
+					got[read] += "r"
+					w.futures.forget(jobs[read])
+				}
+			}}
+			for _, tries := range thieves {
+				parties = append(parties, func() {
+					for range tries {
+						take("t")
+					}
+				})
+			}
+			together(func() {
+				for take("t") {
+					continue
+				}
+				end(got)
+			}, parties...)
+		}
+	}
+	exhaust(t, "the newest is read", []string{"[t t r]", "[t t t]"}, scenario(2, 3))
+	exhaust(t, "the oldest is read", []string{"[r t t]", "[t t t]"}, scenario(0, 2))
+	exhaust(t, "two thieves", []string{"[t r t]", "[t t t]"}, scenario(1, 1, 1))
+}
+
+func TestExploreBoard(t *testing.T) {
+	exhaust(t, "a worker gets work while it is swept", []string{"true 2"}, func(end func(...any)) {
+		p := newRoot(context.Background(), nil).pool
+		p.state.Init(oneSearching)
+		w, other := p.borrow(), p.borrow()
+		p.board.list(w)
+		p.board.list(other)
+		together(func() {
+			n := 0
+			for l := p.board.front.Load(); l != nil; l = l.next.Load() {
+				n++
+			}
+			end(p.board.hasWork(), n)
+		},
+			func() { w.futures.push(new(Job)); w.announce(nil) },
+			func() { p.board.hasWork() },
+		)
+	})
+}
+
+// openRoot returns a task that this goroutine owns, in a pool with so many places.
+func openRoot(workers int) *Task { return beginRun(context.Background(), workers, false) }
+
+func spawn(ctx context.Context, fn func(context.Context) (int, error)) *Call[int] {
+	c := NewCall(fn)
+	c.Spawn(ctx, Queued)
+	return c
+}
+
+func result(ctx context.Context, c *Call[int]) string {
+	if err := c.Await(ctx); err != nil {
+		return "reader " + err.Error()
+	}
+	return fmt.Sprint(c.Result(ctx))
+}
+
+func TestExploreFuture(t *testing.T) {
+	background := context.Background()
+	// A future that no worker comes for, and that stops if it sees its abort.
+	setUp := func() (root *Task, f *Call[int], runs *int) {
+		root, runs = openRoot(1), new(int)
+		return root, spawn(root, func(ctx context.Context) (int, error) {
+			*runs++
+			return 7, Check(ctx)
+		}), runs
+	}
+	runIt := func(f *Call[int]) {
+		if f.claim() {
+			f.run(f.env.pool.borrow(), false)
+		}
+	}
+	exhaust(t, "run against Abort against a waiter",
+		[]string{"0 0 tarai: aborted", "1 0 tarai: aborted", "1 7 <nil>"}, func(end func(...any)) {
+			root, f, runs := setUp()
+			together(func() {
+				if held(root.state.Load()) {
+					explore.Fail("the parent is still held")
+				}
+				end(*runs, " ", result(background, f))
+			}, func() { runIt(f) }, f.Cancel, func() { f.Wait(nil) })
+		})
+	exhaust(t, "two runners", []string{"1 7 <nil>"}, func(end func(...any)) {
+		_, f, runs := setUp()
+		together(func() { end(*runs, " ", result(background, f)) }, func() { runIt(f) }, func() { runIt(f) })
+	})
+	exhaust(t, "a promise", []string{"true false 1 <nil>", "false true 2 <nil>", "false false 0 tarai: aborted"}, func(end func(...any)) {
+		p := NewCall[int](nil)
+		p.MakePromise()
+		var first, second bool
+		var got string
+		together(func() { end(first, second, " ", got) },
+			func() { first = p.Resolve(1, nil) },
+			func() { second = p.Resolve(2, nil) },
+			func() { p.Cancel(); got = result(background, p) })
+	})
+}
+
+func TestExploreAbortTree(t *testing.T) {
+	child := func(parent *Task) *Task {
+		t := &Task{env: parent.env}
+		t.open(parent)
+		return t
+	}
+	exhaust(t, "a child is made while its grandparent is aborted", []string{"false true", "true true"}, func(end func(...any)) {
+		top := child(openRoot(1))
+		parent := child(top)
+		var c *Task
+		var early bool
+		together(func() { end(early, c.Ended()) },
+			func() { c = child(parent); early = c.Ended() },
+			top.Abort)
+	})
+	exhaust(t, "every Abort has taken effect when it returns", []string{"true true"}, func(end func(...any)) {
+		top := child(openRoot(1))
+		c := child(child(top))
+		var first, second bool
+		together(func() { end(first, second) },
+			func() { top.Abort(); first = c.Ended() },
+			func() { top.Abort(); second = c.Ended() })
+	})
+	exhaust(t, "Done is made while a link finishes and the top is aborted", []string{"true"}, func(end func(...any)) {
+		top := child(openRoot(1))
+		link := child(top)
+		c := child(link)
+		var done <-chan struct{}
+		together(func() { end(isClosed(done)) },
+			func() { done = c.Done() },
+			func() { link.close(settled) },
+			top.Abort)
+	})
+	exhaust(t, "a chain finishes in any order", []string{"false"}, func(end func(...any)) {
+		root := openRoot(1)
+		a := child(root)
+		b := child(a)
+		c := child(b)
+		last := child(c)
+		together(func() {
+			if !held(root.state.Load()) {
+				explore.Fail("the root was let go too early")
+			}
+			last.close(settled)
+			end(held(root.state.Load()))
+		}, func() { a.close(settled) }, func() { b.close(settled) }, func() { c.close(settled) })
+	})
+}
+
+// In these, a lost wake-up is a deadlock: nobody reads the futures that are waited for.
+func TestExplorePool(t *testing.T) {
+	signalling := func(ran chan struct{}) func(context.Context) (int, error) {
+		return func(context.Context) (int, error) {
+			close(ran)
+			return 0, nil
+		}
+	}
+	exhaust(t, "work arrives as the searcher retires", []string{"ran"}, func(end func(...any)) {
+		root, ran := openRoot(2), make(chan struct{})
+		root.env.pool.signal(root.env)
+		spawn(root, signalling(ran))
+		<-ran
+		end("ran")
+	})
+	exhaust(t, "work arrives as the only place is lent", []string{"ran"}, func(end func(...any)) {
+		root, ran := openRoot(1), make(chan struct{})
+		explore.Go(func() { spawn(root, signalling(ran)) })
+		Blocking(root, func() { <-ran })
+		end("ran")
+	})
+	exhaust(t, "a fork is joined as the thief arrives", []string{"true 1", "false 1"}, func(end func(...any)) {
+		root, runs := openRoot(2), 0
+		stolen, _ := Offer(root, func(ctx context.Context) (bool, error) {
+			runs++
+			return ctx != context.Context(root), nil
+		}).Join()
+		end(stolen, runs)
+	})
+	exhaust(t, "a private stack whose owner never answers", []string{"ran"}, func(end func(...any)) {
+		fence.Buffer(100)
+		root, ran := openRoot(2), make(chan struct{})
+		root.worker.shared = privateAfter
+		for _, fn := range []func(context.Context) (int, error){func(context.Context) (int, error) { return 0, nil }, signalling(ran)} {
+			Offer(root, fn)
+		}
+		<-ran
+		end("ran")
+	})
+	exhaust(t, "loans race with the end of the job", []string{"1"}, func(end func(...any)) {
+		root := openRoot(1)
+		p := root.env.pool
+		together(func() { end(running(p.state.Load())) },
+			func() { Blocking(root, func() {}) },
+			func() { Blocking(root, func() {}) },
+			func() { root.worker.cancelLoans(0) })
+	})
+}

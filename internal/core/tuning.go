@@ -1,0 +1,21 @@
+//go:build !tarai_explore
+
+package core
+
+const (
+	// privateAfter is how many pushes a stack stays shared for. It bounds how often a
+	// thief can be made to pay for a heavy barrier, and spares coarse programs any.
+	privateAfter = 1024
+	// searchRounds is how often a worker looks for work before it retires. Together
+	// they take about as long as starting a goroutine on a sleeping processor.
+	searchRounds = 64
+	// joinLooks is how often a waiter looks before it parks.
+	joinLooks = 8
+	// sweepAfter is how many workers with no work a visit may pass before it sweeps.
+	sweepAfter = 64
+	// The segments of a queue double in size, between these bounds.
+	minSegment, maxSegment = 16, 1024
+	// maxPinnedDepth bounds how many finished links a chain of futures can keep for
+	// the sake of their signals.
+	maxPinnedDepth = 64
+)

@@ -1,0 +1,13 @@
+//go:build tarai_explore
+
+package core
+
+// The least values that leave every path reachable, so that small programs reach them.
+const (
+	privateAfter           = 2
+	searchRounds           = 1
+	joinLooks              = 0
+	sweepAfter             = 0
+	minSegment, maxSegment = 2, 2
+	maxPinnedDepth         = 1 << 30 // loose signals involve the collector, which no schedule controls
+)

@@ -1,0 +1,178 @@
+//go:build tarai_explore
+
+package explore
+
+import (
+	"fmt"
+	"runtime/debug"
+	"slices"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+	"unsafe"
+
+	"go.uber.org/atomic"
+
+	"github.com/tarai/tarai/internal/goid"
+)
+
+// Op is the operation that a goroutine is about to perform.
+type Op struct {
+	On     unsafe.Pointer
+	Writes bool
+	Unless func() bool // if set, the operation cannot go ahead while this is true
+}
+
+func (a Op) conflicts(b Op) bool { return a.On == b.On && (a.Writes || b.Writes) }
+
+// thread is a goroutine under control.
+type thread struct {
+	id     int
+	resume chan struct{}
+	op     Op
+	parked bool
+	cause  int // the step during which it was started or woken, until its next one; or -1
+}
+
+// strategy picks the next thread from those that are ready, which are in order of id.
+type strategy func(ready []*thread) *thread
+
+// run is one execution of a scenario.
+type run struct {
+	pick strategy
+
+	mu       sync.Mutex
+	threads  []*thread
+	byID     map[uintptr]*thread
+	live     int
+	current  *thread // has the turn
+	schedule []int
+	problem  string
+}
+
+const maxSteps = 1_000_000
+
+var active atomic.Pointer[run]
+
+// Go starts a goroutine, which is under control if its caller is.
+func Go(fn func()) {
+	if r := active.Load(); r != nil && r.self() != nil {
+		r.start(fn)
+	} else {
+		go fn()
+	}
+}
+
+// Yield waits for the calling goroutine's turn to perform op.
+func Yield(op Op) {
+	r := active.Load()
+	if r == nil {
+		return
+	}
+	th := r.self()
+	if th == nil {
+		return
+	}
+	r.mu.Lock()
+	th.op, th.parked = op, true
+	hasTurn := r.current == th
+	if !hasTurn {
+		th.cause = len(r.schedule) - 1
+	}
+	r.mu.Unlock()
+	if hasTurn {
+		synctest.Wait() // for those that this step started or woke
+		r.next()
+	}
+	<-th.resume
+}
+
+func (r *run) self() *thread {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.byID[goid.Get()]
+}
+
+func (r *run) start(fn func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	th := &thread{id: len(r.threads), resume: make(chan struct{}, 1)}
+	r.threads = append(r.threads, th)
+	r.live++
+	go func() {
+		r.mu.Lock()
+		r.byID[goid.Get()] = th
+		r.mu.Unlock()
+		defer func() {
+			r.mu.Lock()
+			defer r.mu.Unlock()
+			if v := recover(); v != nil && r.problem == "" {
+				r.problem = fmt.Sprintf("panic: %v\n%s", v, debug.Stack())
+			}
+			delete(r.byID, goid.Get())
+			r.live--
+		}()
+		Yield(Op{On: unsafe.Pointer(th)})
+		fn()
+	}()
+}
+
+// next gives the turn to a thread, and reports whether there was one. All are at rest.
+func (r *run) next() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.current = nil
+	ready := slices.DeleteFunc(slices.Clone(r.threads), func(th *thread) bool {
+		return !th.parked || th.op.Unless != nil && th.op.Unless()
+	})
+	if len(r.schedule) >= maxSteps && r.problem == "" {
+		r.problem = "no end in sight"
+	}
+	if len(ready) == 0 || r.problem != "" {
+		return false
+	}
+	th := r.pick(ready)
+	th.parked, th.cause = false, -1
+	r.current, r.schedule = th, append(r.schedule, th.id)
+	th.resume <- struct{}{}
+	return true
+}
+
+// Fail stops the current execution, and fails the test with its schedule.
+func Fail(format string, args ...any) {
+	r := active.Load()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.problem == "" {
+		r.problem = fmt.Sprintf(format, args...)
+	}
+}
+
+// execute runs scenario, and all the goroutines that it starts, to the end. It
+// returns what went wrong, if anything did.
+func execute(t *testing.T, scenario func(), pick strategy) (problem string) {
+	t.Helper()
+	r := &run{pick: pick, byID: make(map[uintptr]*thread)}
+	active.Store(r)
+	defer active.Store(nil)
+	defer func() {
+		if r.problem != "" {
+			_ = recover() // the bubble's complaint about the goroutines left behind
+			problem = fmt.Sprintf("%s\nthreads in the order that they ran: %v", r.problem, r.schedule[:min(len(r.schedule), 2000)])
+		}
+	}()
+	synctest.Test(t, func(*testing.T) {
+		r.start(scenario)
+		// A thread that yields passes the turn on. Time moves only if it blocks or ends instead.
+		for more := true; more; more = r.next() {
+			time.Sleep(time.Nanosecond)
+		}
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		if r.live > 0 && r.problem == "" {
+			r.problem = fmt.Sprintf("deadlock: %d goroutines can never go on", r.live)
+		}
+	})
+	return ""
+}

@@ -1,0 +1,145 @@
+package program
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+
+	"go.uber.org/atomic"
+
+	"github.com/tarai/tarai/internal/atom"
+	"github.com/tarai/tarai/sched"
+)
+
+// Report says what a run of a program did.
+type Report struct {
+	sched.Stats
+	Tasks, Forks int64 // the nodes that ran; and with them the forks of finished bursts
+}
+
+// Add adds other to r.
+func (r *Report) Add(other Report) {
+	r.Stolen += other.Stolen
+	r.AbortedBeforeStart += other.AbortedBeforeStart
+	r.AbortedWhileRunning += other.AbortedWhileRunning
+	r.DroppedPanics += other.DroppedPanics
+	r.Tasks += other.Tasks
+	r.Forks += other.Forks
+}
+
+// Check runs the program under sched.Run, with the default limit if workers is zero
+// and with no Run if it is negative. It returns an error if the outcome is not the
+// serial one, a task ran twice, or one was still running after its join.
+//
+// If ctx ends meanwhile, any error is accepted as the outcome.
+func (n *Node) Check(ctx context.Context, workers int) (Report, error) {
+	r := &runner{visits: make([]visit, n.id+1)}
+	var report Report
+	got := isolated(func() (uint64, error) {
+		if workers < 0 {
+			return r.eval(context.WithValue(ctx, unownedKey{}, true), n)
+		}
+		opts := []sched.Option{sched.WithStats(&report.Stats)}
+		if workers > 0 {
+			opts = append(opts, sched.Workers(workers))
+		}
+		return sched.Run(ctx, r.task(n), opts...)
+	})
+	r.expect(n, got, ctx.Err() != nil)
+	if workers >= 0 {
+		r.allStopped(n)
+	}
+	for i := range r.visits {
+		report.Tasks += int64(r.visits[i].starts.Load())
+	}
+	report.Forks = report.Tasks + r.forks.Load()
+	return report, r.violation.Load()
+}
+
+// runner is one run of a program.
+type runner struct {
+	visits    []visit // by node id
+	forks     atomic.Int64
+	violation atomic.Error
+}
+
+type visit struct{ starts, stops atomic.Int32 }
+
+func (r *runner) violated(n *Node, format string, args ...any) {
+	r.violation.CompareAndSwap(nil, fmt.Errorf("%s#%d %s", kindNames[n.kind], n.id, fmt.Sprintf(format, args...)))
+}
+
+func (r *runner) expect(n *Node, got outcome, mayBeCut bool) {
+	if got != n.want && !(mayBeCut && (got.how == failed || got.how == interrupted)) { //nolint:staticcheck // reads as it is meant
+		r.violated(n, "%v, but serially %v", got, n.want)
+	}
+}
+
+func (r *runner) stopped(n *Node) {
+	if v := &r.visits[n.id]; v.starts.Load() != v.stops.Load() {
+		r.violated(n, "is still running")
+	}
+}
+
+func (r *runner) allStopped(n *Node) {
+	r.stopped(n)
+	for _, c := range n.children {
+		r.allStopped(c)
+	}
+}
+
+// fault is an error or panic of the program's own.
+type fault uint64
+
+func (f fault) Error() string { return fmt.Sprint("fault ", uint64(f)) }
+
+func outcomeOf(v uint64, err error) outcome {
+	if err == nil {
+		return outcome{returned, v}
+	}
+	if f, ok := errors.AsType[fault](err); ok {
+		return outcome{failed, uint64(f)}
+	}
+	return outcome{how: interrupted}
+}
+
+// enact ends the calling function as o says.
+func (o outcome) enact() (uint64, error) {
+	switch o.how {
+	case failed:
+		return o.code, fault(o.code) // the value must not get through
+	case panicked:
+		panic(fault(o.code))
+	case exited:
+		runtime.Goexit()
+	case interrupted:
+		return 0, context.Canceled
+	}
+	return o.code, nil
+}
+
+// recovered returns how fn ends, unless that is by Goexit.
+func recovered(fn func() (uint64, error)) (o outcome) {
+	defer func() {
+		if v := recover(); v != nil {
+			f, ok := v.(fault)
+			if !ok {
+				panic(v)
+			}
+			o = outcome{panicked, uint64(f)}
+		}
+	}()
+	return outcomeOf(fn())
+}
+
+// isolated returns how fn ends, running it on a goroutine of its own.
+func isolated(fn func() (uint64, error)) outcome {
+	o, done := outcome{how: exited}, make(chan struct{})
+	atom.Go(func() {
+		defer close(done)
+		o = recovered(fn)
+	})
+	<-done
+	return o
+}

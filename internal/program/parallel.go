@@ -1,0 +1,208 @@
+package program
+
+import (
+	"context"
+	"runtime"
+	"slices"
+
+	"github.com/tarai/tarai/abort"
+	"github.com/tarai/tarai/plet"
+	"github.com/tarai/tarai/specmv"
+)
+
+type task = func(context.Context) (uint64, error)
+
+func (r *runner) task(n *Node) task {
+	return func(ctx context.Context) (uint64, error) { return r.eval(ctx, n) }
+}
+
+func (r *runner) tasks(n *Node) (tasks []task) {
+	for _, c := range n.children {
+		tasks = append(tasks, r.task(c))
+	}
+	return tasks
+}
+
+// result is Node.end, for what a combinator returned.
+func (n *Node) result(err error, values ...uint64) (uint64, error) {
+	return n.end(outcomeOf(0, err), values...).enact()
+}
+
+// eval runs n through the library.
+func (r *runner) eval(ctx context.Context, n *Node) (uint64, error) {
+	if r.visits[n.id].starts.Inc() > 1 {
+		r.violated(n, "ran twice")
+	}
+	defer r.visits[n.id].stops.Inc()
+	dawdle(ctx, n.work)
+	switch n.kind {
+	case succeed, fail, panics, exits:
+		return n.want.enact()
+	case burst:
+		v, err := fib(ctx, n.variant)
+		if err == nil {
+			r.forks.Add(int64(v)) // fib(n+1)-1 in fact, which is no less
+		}
+		return n.result(err, v)
+	case catch:
+		o := recovered(func() (uint64, error) { return r.eval(ctx, n.children[0]) })
+		if err := abort.Check(ctx); err != nil {
+			return 0, err
+		}
+		return n.mix(uint64(o.how), o.code), nil
+	case withValue, withCancel, withFlag, withForeign, detach, nestedRun, blocking, goroutine, cancelRace:
+		return r.evalContext(ctx, n)
+	case futureOfFuture, promise, readFuture, abortFuture:
+		return r.evalFuture(ctx, n)
+	}
+	defer func() {
+		for _, c := range n.children {
+			r.stopped(c)
+		}
+	}()
+	return r.evalCombinator(ctx, n)
+}
+
+// dawdle gives other workers a chance to steal.
+func dawdle(ctx context.Context, work int) {
+	switch work {
+	case 1:
+		runtime.Gosched()
+	case 2:
+		for range 2000 {
+			abort.Requested(context.Background())
+		}
+	case 3:
+		ctx.Done()
+		runtime.Gosched()
+	}
+}
+
+func fib(ctx context.Context, n int) (uint64, error) {
+	if n < 2 {
+		return uint64(n), nil
+	}
+	a, b, err := plet.Args2(ctx, fib, n-1, n-2)
+	return a + b, err
+}
+
+func (r *runner) evalCombinator(ctx context.Context, n *Node) (uint64, error) {
+	ops := r.tasks(n)
+	switch n.kind {
+	case let2:
+		a, b, err := plet.Let2(ctx, ops[0], ops[1])
+		return n.result(err, a, b)
+	case args2:
+		a, b, err := plet.Args2(ctx, r.eval, n.children[0], n.children[1])
+		return n.result(err, a, b)
+	case let3:
+		a, b, c, err := plet.Let3(ctx, ops[0], ops[1], ops[2])
+		return n.result(err, a, b, c)
+	case specLet:
+		e, s, kept, err := specmv.Let(ctx, ops[0], keep, ops[1])
+		return n.result(err, e, s, bit(kept))
+	case specLet2:
+		e, s, same, kept, err := specmv.Let2(ctx, ops[0], keep, func(ctx context.Context) (uint64, uint64, error) {
+			s, err := ops[1](ctx)
+			return s, s, err
+		})
+		return n.result(err, e, 2*s-same, bit(kept))
+	case and, or:
+		return evalLogic(ctx, n, ops)
+	case until, first, backtrack:
+		return r.evalLoop(ctx, n)
+	case plus:
+		return evalPlus(ctx, n, ops)
+	}
+	return evalRace(ctx, n, ops)
+}
+
+func evalLogic(ctx context.Context, n *Node, ops []task) (uint64, error) {
+	var tests []func(context.Context) (bool, error)
+	for _, op := range ops {
+		tests = append(tests, func(ctx context.Context) (bool, error) {
+			v, err := op(ctx)
+			return truth(v), err
+		})
+	}
+	combine := plet.And
+	if n.kind == or {
+		combine = plet.Or
+	}
+	answer, err := combine(ctx, tests...)
+	return n.result(err, bit(answer))
+}
+
+// trail is the state of a backtrack: the ids of the nodes that are being tried.
+type (
+	trail     struct{ ids []int }
+	trailMark []int
+)
+
+func (t *trail) Mark() trailMark  { return t.ids }
+func (t *trail) Undo(m trailMark) { t.ids = t.ids[:len(m)] }
+func (m trailMark) Clone() *trail { return &trail{slices.Clone(m)} }
+
+func (r *runner) evalLoop(ctx context.Context, n *Node) (uint64, error) {
+	find := func(ctx context.Context, c *Node) (uint64, bool, error) {
+		v, err := r.eval(ctx, c)
+		return v, stops(v), err
+	}
+	switch n.kind {
+	case first:
+		v, found, err := specmv.First(ctx, n.children, find)
+		return n.result(err, v, bit(found))
+	case backtrack:
+		v, found, err := specmv.Backtrack(ctx, &trail{[]int{n.id}}, n.children,
+			func(ctx context.Context, t *trail, c *Node) (uint64, bool, error) {
+				t.ids = append(t.ids, c.id)
+				v, found, err := find(ctx, c)
+				if !slices.Equal(t.ids, []int{n.id, c.id}) {
+					r.violated(c, "has the trail %v", t.ids)
+				}
+				return v, found, err
+			})
+		return n.result(err, v, bit(found))
+	}
+	var seen []uint64
+	prefix, err := specmv.Until(ctx, n.children, r.eval, func(v uint64) bool {
+		seen = append(seen, v)
+		return stops(v)
+	})
+	if !slices.Equal(seen, prefix) {
+		r.violated(n, "returned %v, but stop saw %v", prefix, seen)
+	}
+	return n.result(err, prefix...)
+}
+
+func evalPlus(ctx context.Context, n *Node, ops []task) (uint64, error) {
+	return plet.Plus(ctx, func(ctx context.Context, s *plet.Scope) (uint64, error) {
+		vars := make([]*plet.Var[uint64], len(ops))
+		for i, op := range ops {
+			vars[i] = plet.Bind(s, func(ctx context.Context) (uint64, error) {
+				if n.getsPrevious(i) {
+					return n.sequence(ctx, vars[i-1].Get, op)
+				}
+				return op(ctx)
+			})
+		}
+		var gets []task
+		for _, i := range n.gets() {
+			gets = append(gets, vars[i].Get)
+		}
+		return n.sequence(ctx, gets...)
+	})
+}
+
+// sequence is Node.inOrder, for real.
+func (n *Node) sequence(ctx context.Context, steps ...task) (uint64, error) {
+	var values []uint64
+	for _, step := range steps {
+		v, err := step(ctx)
+		if err != nil {
+			return n.result(err)
+		}
+		values = append(values, v)
+	}
+	return n.result(nil, values...)
+}

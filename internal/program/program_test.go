@@ -1,0 +1,76 @@
+//go:build !tarai_explore
+
+package program
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"os"
+	"runtime"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
+	"pgregory.net/rapid"
+)
+
+func TestMain(m *testing.M) {
+	// Defaults, which the command line overrides.
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "600", "rapid.nofailfile": "true"} {
+		if err := flag.Set(name, value); err != nil {
+			fmt.Fprintln(os.Stderr, err)
+			os.Exit(2)
+		}
+	}
+	goleak.VerifyTestMain(m)
+}
+
+var programs = rapid.Custom(func(t *rapid.T) *Node {
+	// rapid favours small numbers, which here would mean few kinds; scrambling keeps 0 simplest.
+	choose := func(n int) int { return int(rapid.Uint32().Draw(t, "choice") * 2654435761 >> 8 % uint32(n)) }
+	return Generate(choose, Limits{Nodes: rapid.IntRange(2, 80).Draw(t, "nodes"), Burst: 17})
+})
+
+func TestProgramsGiveTheSerialAnswer(t *testing.T) {
+	for name, workers := range map[string]int{"1": 1, "2": 2, "3": 3, "8": 8, "64": 64, "default": 0, "no Run": -1} {
+		t.Run(name, func(t *testing.T) {
+			var total Report
+			rapid.Check(t, func(t *rapid.T) {
+				report, err := programs.Draw(t, "program").Check(context.Background(), workers)
+				require.NoError(t, err)
+				total.Add(report)
+			})
+			if workers > 1 {
+				assert.Positive(t, total.Stolen)
+				assert.Positive(t, total.AbortedBeforeStart)
+				assert.Positive(t, total.AbortedWhileRunning)
+				assert.Positive(t, total.DroppedPanics)
+			}
+			goleak.VerifyNone(t, goleak.IgnoreAnyFunction("testing.(*T).Run"))
+		})
+	}
+}
+
+func TestCancelledProgramsGiveTheSerialAnswerOrAnError(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		program, delay := programs.Draw(t, "program"), rapid.IntRange(0, 50).Draw(t, "delay")
+		ctx, cancel := context.WithCancel(context.Background())
+		go func() {
+			defer cancel()
+			for range delay {
+				runtime.Gosched()
+			}
+		}()
+		_, err := program.Check(ctx, rapid.SampledFrom([]int{1, 2, 3, 8, 64}).Draw(t, "workers"))
+		require.NoError(t, err)
+	})
+}
+
+func TestCheckNoticesAWrongAnswer(t *testing.T) {
+	program := programs.Example(1)
+	program.want.code++
+	_, err := program.Check(t.Context(), 2)
+	assert.ErrorContains(t, err, "but serially")
+}

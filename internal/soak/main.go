@@ -1,0 +1,76 @@
+// Command soak runs random programs, cancelling some at random moments, and checks
+// each against its serial reading, until it has done enough forks or time is up.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"time"
+
+	"github.com/tarai/tarai/internal/program"
+)
+
+func main() {
+	forks := flag.Int64("forks", 1_000_000_000, "stop after this many forks; 0 for no limit")
+	duration := flag.Duration("for", 0, "stop after this long; 0 for no limit")
+	seed := flag.Uint64("seed", 1, "the seed of the first program")
+	flag.Parse()
+	if err := soak(*seed, *forks, *duration); err != nil {
+		fmt.Fprintln(os.Stderr, "soak:", err)
+		os.Exit(1)
+	}
+}
+
+func soak(first uint64, forks int64, duration time.Duration) error {
+	var total program.Report
+	start, shown, goroutines := time.Now(), time.Now(), runtime.NumGoroutine()
+	seed := first
+	show := func() {
+		fmt.Printf("%v: %d programs, %d forks, %d steals, %d aborted before starting and %d while running\n",
+			time.Since(start).Round(time.Second), seed-first, total.Forks, total.Stolen, total.AbortedBeforeStart, total.AbortedWhileRunning)
+		shown = time.Now()
+	}
+	for ; (forks == 0 || total.Forks < forks) && (duration == 0 || time.Since(start) < duration); seed++ {
+		report, err := runOne(seed)
+		if err != nil {
+			return fmt.Errorf("seed %d: %w", seed, err)
+		}
+		if total.Add(report); time.Since(shown) > 10*time.Second {
+			show()
+		}
+	}
+	show()
+	for end := time.Now(); runtime.NumGoroutine() > goroutines; time.Sleep(time.Millisecond) {
+		if time.Since(end) > 5*time.Second {
+			return errors.New("goroutines were left behind")
+		}
+	}
+	fmt.Println("no failures")
+	return nil
+}
+
+func runOne(seed uint64) (program.Report, error) {
+	rng := rand.New(rand.NewPCG(seed, 0))
+	p := program.Generate(rng.IntN, program.Limits{Nodes: 2 + rng.IntN(200), Burst: 22})
+	defer time.AfterFunc(time.Minute, func() {
+		debug.SetTraceback("all")
+		panic(fmt.Sprintf("seed %d hangs: %v", seed, p))
+	}).Stop()
+
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	if rng.IntN(3) == 0 {
+		defer time.AfterFunc(time.Duration(rng.IntN(300))*time.Microsecond, cancel).Stop()
+	}
+	report, err := p.Check(ctx, []int{-1, 0, 1, 2, 3, 8, 64}[rng.IntN(7)])
+	if err != nil {
+		err = fmt.Errorf("%w in %v", err, p)
+	}
+	return report, err
+}
