@@ -39,6 +39,7 @@ func TestCommand(t *testing.T) {
 		{[]string{"problems/pigeons.p"}, 0, `^% SZS status Unsatisfiable for pigeons\n`, `^$`},
 		{[]string{"problems/wet_grass.p"}, 0, `^% SZS status CounterSatisfiable for wet_grass\n% There is no proof`, `^$`},
 		{[]string{"-timeout", "1ms", "problems/swap.p"}, 1, `^% SZS status Timeout for swap\n`, `no answer within 1ms`},
+		{[]string{file("e.p", "% to do")}, 0, `^% SZS status Satisfiable for e\n% The file has no statements`, `^$`},
 		{[]string{file("n.p", "fof(a,axiom,p(1.0)).")}, 1, `^% SZS status GaveUp for n\n`, `which numbers are equal`},
 		{[]string{file("s.1.p", "\nfof(a)")}, 2, `^% SZS status SyntaxError for s.1\n$`, `s.1.p:2:6: syntax error`},
 		{[]string{file("t.p", "thf(a)")}, 2, `^% SZS status Inappropriate for t\n$`, `only cnf and fof`},

@@ -20,6 +20,8 @@ func report(path string, workers int, o prover.Outcome) string {
 	case o.Search.Proof != nil:
 		fmt.Fprintf(&out, "%% SZS output start Proof for %[1]s\n%[2]v%% SZS output end Proof for %[1]s\n", name, o.Search.Proof)
 		fmt.Fprintf(&out, "%% Proof checked. Strategy %q found it at bound %d.\n", o.Search.Strategy, o.Search.Bound)
+	case o.Empty:
+		out.WriteString("% The file has no statements, so there is nothing to prove.\n")
 	case o.Status.Settled():
 		fmt.Fprintf(&out, "%% There is no proof. Strategy %q, which is complete, tried every tableau.\n", o.Search.Strategy)
 	}

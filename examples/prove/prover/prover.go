@@ -28,6 +28,7 @@ type Options struct {
 // An Outcome is an answer and what it cost.
 type Outcome struct {
 	Status  Status
+	Empty   bool           // the file has no statements, which makes it Satisfiable but is seldom meant
 	Search  tableau.Result // its proof, if it has one, has been checked
 	Stats   sched.Stats
 	Elapsed time.Duration
@@ -48,6 +49,7 @@ func Prove(ctx context.Context, path string, opts Options) (Outcome, error) {
 	// Reading may block, on a pipe or a slow disk, and Read gives up waiting when ctx ends.
 	p, err := future.Go(ctx, func(ctx context.Context) (*problem, error) { return load(ctx, path, opts.Library) }).Read(ctx)
 	if err == nil {
+		o.Empty = p.empty
 		o.Search, o.Stats, err = p.search(ctx, opts)
 	}
 	if err == nil {
@@ -66,6 +68,7 @@ type problem struct {
 	matrix        *tableau.Matrix
 	omitted       string // see clausify.Set
 	hasConjecture bool
+	empty         bool
 }
 
 func load(ctx context.Context, path, library string) (*problem, error) {
@@ -81,7 +84,12 @@ func load(ctx context.Context, path, library string) (*problem, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &problem{clauses: slices.Concat(set.Clauses, equality), omitted: set.Omitted, hasConjecture: parsed.HasConjecture()}
+	p := &problem{
+		clauses:       slices.Concat(set.Clauses, equality),
+		omitted:       set.Omitted,
+		hasConjecture: parsed.HasConjecture(),
+		empty:         len(parsed.Statements) == 0,
+	}
 	p.matrix, err = tableau.NewMatrix(ctx, p.clauses)
 	return p, err
 }

@@ -3,6 +3,7 @@ package tableau
 import (
 	"iter"
 	"math"
+	"slices"
 
 	"github.com/tarai/tarai/examples/logic/unify"
 	"github.com/tarai/tarai/examples/prove/proof"
@@ -35,7 +36,7 @@ func (t *tableau) pushMoves() {
 		}
 	}
 	if !t.level.failFirst {
-		t.pushMovesFor(a, 0)
+		t.pushMovesFor(a, 0, math.MaxInt)
 		return
 	}
 	start, fewest := len(t.moves), math.MaxInt
@@ -44,7 +45,7 @@ func (t *tableau) pushMoves() {
 			continue
 		}
 		end := len(t.moves)
-		t.pushMovesFor(a, which)
+		t.pushMovesFor(a, which, fewest)
 		if n := len(t.moves) - end; n < fewest {
 			t.moves, fewest = append(t.moves[:start], t.moves[end:]...), n
 		} else {
@@ -79,7 +80,8 @@ func (t *tableau) assumed(k key, i int32) iter.Seq2[int32, unify.Ref] {
 	}
 }
 
-func (t *tableau) pushMovesFor(a agenda, which uint8) {
+// pushMovesFor pushes the alternatives for one goal of a, but may stop once there are enough.
+func (t *tableau) pushMovesFor(a agenda, which uint8, enough int) {
 	t.bindings.Allow(maxMoveEffort)
 	g := t.goalAt(a.owner, a.first+int32(which))
 	if index, ok := t.findLemma(g, a.owner); ok {
@@ -95,18 +97,20 @@ func (t *tableau) pushMovesFor(a agenda, which uint8) {
 		}
 		t.moves = append(t.moves, reduction)
 	}
-	t.pushExtensions(g, which)
+	t.pushExtensions(g, which, enough-(len(t.moves)-start))
 }
 
-func (t *tableau) pushExtensions(g goal, which uint8) {
+func (t *tableau) pushExtensions(g goal, which uint8, enough int) {
 	sample, room := fingerprintOf(t.bindings, g.atom), t.level.bound-t.load()
 	connections := t.level.matrix.byKey[g.key.not()]
-	t.spent.effort += goalEffort + int64(len(connections)/4)
-	for i := range connections {
+	t.moves = slices.Grow(t.moves, len(connections))
+	i := 0
+	for ; i < len(connections) && enough > 0; i++ {
 		switch via := &connections[i]; {
 		case via.print.clashes(sample):
 		case t.level.cost(via) <= room:
 			t.moves = append(t.moves, move{rule: proof.Extension, which: which, via: via})
+			enough--
 		case !t.spent.bounded:
 			// Only a move that would have worked makes a deeper search worth while.
 			before := t.bindings.Mark()
@@ -115,6 +119,7 @@ func (t *tableau) pushExtensions(g goal, which uint8) {
 			t.bindings.Undo(before)
 		}
 	}
+	t.spent.effort += goalEffort + int64(i/4)
 }
 
 // load returns how much of the level's bound is used up at the next goal.

@@ -188,22 +188,37 @@ func TestAProbeThatFinishesAllocatesNothing(t *testing.T) {
 	assert.Greater(t, probing.tally().inferences, int64(300))
 }
 
-// chain derives p(n) from p(0), a step at a time.
-func chain(n int, also string) []string {
-	lines := []string{"p0", fmt.Sprintf("~p%d", n)}
-	for i := range n {
-		lines = append(lines, fmt.Sprintf("~p%d | p%d %s", i, i+1, also))
+func TestOnlyGreedyStrategiesKeepARefutationThatBindsAVariable(t *testing.T) {
+	// Whichever goal comes first, its first refutation dooms the other. The signs suit each start rule in turn.
+	for start, lines := range map[startRule][]string{
+		negative: {"~p(X) | ~q(X)", "p(a)", "q(b)", "p(c)", "q(c)"},
+		positive: {"p(X) | q(X)", "~p(a)", "~q(b)", "~p(c)", "~q(c)"},
+	} {
+		_, m := prepare(t, lines...)
+		assert.Equal(t, Refuted, alone(t, m, strategy{start: start}, finest, 1<<20).Verdict)
+		assert.Equal(t, Unknown, alone(t, m, strategy{start: start, greedy: true}, finest, 1<<20).Verdict)
 	}
-	return lines
 }
 
 func TestLemmasStaySoundOnPathsDeeperThanTheirBitSets(t *testing.T) {
-	// Every link needs q refuted, which relies on the goal ~p70, wherever on the path that is.
-	for _, length := range []int{71, 130, 133, 134, 135, 200} {
-		clauses, m := prepare(t, append(chain(length, "| q"), "~q | p70", "~q | r", "~r | s", "~s")...)
-		result := alone(t, m, strategy{start: negative, measure: byOpenDepth}, defaultGrain, 1<<30)
-		require.Equal(t, Refuted, result.Verdict)
-		require.NoError(t, proof.Check(result.Proof, clauses))
+	r := rand.New(rand.NewPCG(6, 6))
+	for i := range 60 {
+		// A chain of links must be followed before any of the random clauses can be reached.
+		links := lastBit - 6 + i%12
+		lines := []string{"~link0"}
+		for n := range links {
+			lines = append(lines, fmt.Sprintf("link%d | ~link%d", n, n+1))
+		}
+		for _, line := range randomClauses(r, logictest.Language{"p", "q", "r", "s", "t", "u", "v"}, 30, 3) {
+			lines = append(lines, fmt.Sprintf("%s | link%d", line, links))
+		}
+		clauses, m := prepare(t, lines...)
+		result := alone(t, m, strategy{start: negative, measure: byOpenDepth}, defaultGrain, 1<<20)
+		if result.Verdict == Refuted {
+			require.NoError(t, proof.Check(result.Proof, clauses), "%q", lines)
+		} else {
+			require.True(t, logictest.HasModel(logictest.Conjunction(clauses), 1), "%q", lines)
+		}
 	}
 }
 
