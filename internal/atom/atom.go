@@ -28,5 +28,8 @@ func Read[T any](*T) {}
 // Write marks a write of something shared that is not of this package.
 func Write[T any](*T) {}
 
+// swapping marks a compare-and-swap, which writes only if it is about to succeed.
+func swapping[T any](*T, func() bool) {}
+
 // Go starts a goroutine.
 func Go(fn func()) { go fn() }

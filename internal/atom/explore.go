@@ -17,6 +17,10 @@ func Read[T any](p *T) { explore.Yield(explore.Op{On: unsafe.Pointer(p)}) }
 // Write marks a write of something shared that is not of this package.
 func Write[T any](p *T) { explore.Yield(explore.Op{On: unsafe.Pointer(p), Writes: true}) }
 
+func swapping[T any](p *T, succeeds func() bool) {
+	explore.Yield(explore.Op{On: unsafe.Pointer(p), WritesIf: succeeds})
+}
+
 // Go starts a goroutine.
 func Go(fn func()) { explore.Go(fn) }
 
@@ -47,7 +51,7 @@ func (x *variable[T]) Store(v T) {
 
 // CompareAndSwap sets the value to next if it is old.
 func (x *variable[T]) CompareAndSwap(old, next T) (swapped bool) {
-	Write(x)
+	swapping(x, func() bool { return x.update(func(v T) T { return v }) == old })
 	x.update(func(v T) T {
 		if swapped = v == old; swapped {
 			return next

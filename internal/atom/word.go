@@ -32,7 +32,10 @@ func (w *Word) Add(delta uint64) uint64 { Write(w); return w.v.Add(delta) }
 func (w *Word) Sub(delta uint64) uint64 { Write(w); return w.v.Sub(delta) }
 
 // CompareAndSwap sets the value to next if it is old.
-func (w *Word) CompareAndSwap(old, next uint64) bool { Write(w); return w.v.CompareAndSwap(old, next) }
+func (w *Word) CompareAndSwap(old, next uint64) bool {
+	swapping(w, func() bool { return w.v.Load() == old })
+	return w.v.CompareAndSwap(old, next)
+}
 
 // Or sets bits and returns the value before.
 func (w *Word) Or(bits uint64) uint64 {

@@ -19,9 +19,10 @@ import (
 
 // Op is the operation that a goroutine is about to perform.
 type Op struct {
-	On     unsafe.Pointer
-	Writes bool
-	Unless func() bool // if set, the operation cannot go ahead while this is true
+	On       unsafe.Pointer
+	Writes   bool
+	WritesIf func() bool // if set, it decides Writes: a compare-and-swap that fails only reads
+	Unless   func() bool // if set, the operation cannot go ahead while this is true
 }
 
 func (a Op) conflicts(b Op) bool { return a.On == b.On && (a.Writes || b.Writes) }
@@ -131,6 +132,11 @@ func (r *run) next() bool {
 	}
 	if len(ready) == 0 || r.problem != "" {
 		return false
+	}
+	for _, th := range ready {
+		if th.op.WritesIf != nil {
+			th.op.Writes = th.op.WritesIf()
+		}
 	}
 	th := r.pick(ready)
 	th.parked, th.cause = false, -1
