@@ -33,3 +33,6 @@ func swapping[T any](*T, func() bool) {}
 
 // Go starts a goroutine.
 func Go(fn func()) { go fn() }
+
+// Callback marks a function that will be called on a new goroutine.
+func Callback(fn func()) func() { return fn }

@@ -24,6 +24,9 @@ func swapping[T any](p *T, succeeds func() bool) {
 // Go starts a goroutine.
 func Go(fn func()) { explore.Go(fn) }
 
+// Callback marks a function that will be called on a new goroutine.
+func Callback(fn func()) func() { return explore.Callback(fn) }
+
 // variable is an atomic T with a yield point before each operation.
 type variable[T comparable] struct {
 	mu sync.Mutex
@@ -86,9 +89,9 @@ type Mutex struct {
 
 // Lock takes the lock.
 func (m *Mutex) Lock() {
-	explore.Yield(explore.Op{On: unsafe.Pointer(m), Writes: true, Unless: m.held.Load})
+	controlled := explore.Yield(explore.Op{On: unsafe.Pointer(m), Writes: true, Unless: m.held.Load})
 	m.mu.Lock()
-	m.held.Store(true)
+	m.held.Store(controlled) // a cleanup lets go without being scheduled
 }
 
 // Unlock frees the lock.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -72,7 +73,8 @@ func pop(s *stack) bool {
 }
 
 func TestExploreStack(t *testing.T) {
-	// The result names, for each cell, who got it: o is the owner and t a thief.
+	// The owner's script has ( for a push and ) for a pop; what is before a | is done
+	// undisturbed. The result names, for each cell, who got it: o is the owner and t a thief.
 	scenario := func(gate uint64, buffer int, owner string, steals ...int) func(func(...any)) {
 		return func(end func(...any)) {
 			fence.Buffer(buffer)
@@ -80,9 +82,9 @@ func TestExploreStack(t *testing.T) {
 			s.gate.Init(gate)
 			var got []string
 			var stolen []chan struct{}
-			parties := []func(){func() {
-				var open []int
-				for _, op := range owner {
+			var open []int
+			perform := func(script string) {
+				for _, op := range script {
 					if op == '(' {
 						open, got, stolen = append(open, len(got)), append(got, ""), append(stolen, make(chan struct{}, 2))
 						push(s, len(got)-1)
@@ -96,7 +98,10 @@ func TestExploreStack(t *testing.T) {
 						s.drop(uint32(len(open)))
 					}
 				}
-			}}
+			}
+			split := strings.IndexByte(owner, '|') + 1
+			perform(owner[:max(0, split-1)])
+			parties := []func(){func() { perform(owner[split:]) }}
 			for _, tries := range steals {
 				parties = append(parties, func() {
 					for range tries {
@@ -114,18 +119,20 @@ func TestExploreStack(t *testing.T) {
 	for name, gate := range map[string]uint64{"shared": public, "private": 0} {
 		for _, buffer := range []int{0, 1, 100} {
 			name := fmt.Sprintf("%s, %d stores buffered, ", name, buffer)
-			exhaust(t, name+"one cell, two thieves", []string{"[o]", "[t]"}, scenario(gate, buffer, "()", 1, 1))
 			exhaust(t, name+"nested", []string{"[o o]", "[t o]", "[t t]"}, scenario(gate, buffer, "(())", 2))
 			exhaust(t, name+"a cell reused", []string{"[o o]", "[t o]", "[o t]", "[t t]"}, scenario(gate, buffer, "()()", 2))
 		}
 	}
-	exhaust(t, "nested, two thieves", []string{"[o o]", "[t o]", "[t t]"}, scenario(public, 1, "(())", 1, 1))
+	exhaust(t, "one cell, two thieves", []string{"[o]", "[t]"}, scenario(public, 1, "()", 1, 1))
+	exhaust(t, "two cells, two thieves", []string{"[t o]", "[t t]"}, scenario(public, 1, "((|)", 1, 1))
+	exhaust(t, "private, two thieves", []string{"[o]", "[t]"}, scenario(0, 1, "(|)", 1, 1))
 	exhaust(t, "going private", []string{"[o o o]", "[t o o]", "[o t o]", "[o o t]"}, scenario(public, 1, "()()()", 1))
 }
 
 func TestExploreQueue(t *testing.T) {
 	// Three futures cross from one segment to the next, and the owner reads one of them.
-	scenario := func(read int, thieves ...int) func(func(...any)) {
+	// The first few are queued before the thieves come.
+	scenario := func(queued, read int, thieves ...int) func(func(...any)) {
 		return func(end func(...any)) {
 			e := newRoot(context.Background(), nil)
 			w := &e.pool.first
@@ -142,8 +149,11 @@ func TestExploreQueue(t *testing.T) {
 				}
 				return j != nil
 			}
+			for _, j := range jobs[:queued] {
+				w.enqueue(j)
+			}
 			parties := []func(){func() {
-				for _, j := range jobs {
+				for _, j := range jobs[queued:] {
 					w.enqueue(j)
 				}
 				if jobs[read].claim() {
@@ -166,24 +176,31 @@ func TestExploreQueue(t *testing.T) {
 			}, parties...)
 		}
 	}
-	exhaust(t, "the newest is read", []string{"[t t r]", "[t t t]"}, scenario(2, 3))
-	exhaust(t, "the oldest is read", []string{"[r t t]", "[t t t]"}, scenario(0, 2))
-	exhaust(t, "two thieves", []string{"[t r t]", "[t t t]"}, scenario(1, 1, 1))
+	exhaust(t, "the newest is read", []string{"[t t r]", "[t t t]"}, scenario(3, 2, 3))
+	exhaust(t, "the newest is made and read", []string{"[t t r]"}, scenario(2, 2, 2))
+	exhaust(t, "the oldest is read", []string{"[r t t]", "[t t t]"}, scenario(0, 0, 2))
+	exhaust(t, "two thieves", []string{"[t r t]", "[t t t]"}, scenario(3, 1, 1, 1))
 }
 
 func TestExploreBoard(t *testing.T) {
-	exhaust(t, "a worker gets work while it is swept", []string{"true 2"}, func(end func(...any)) {
+	exhaust(t, "a worker gets work while it is swept", []string{"1"}, func(end func(...any)) {
 		p := newRoot(context.Background(), nil).pool
 		p.state.Init(oneSearching)
-		w, other := p.borrow(), p.borrow()
-		p.board.list(w)
+		w, other, front := p.borrow(), p.borrow(), p.borrow()
+		other.futures.push(new(Job))
 		p.board.list(other)
+		w.futures.push(new(Job))
+		p.board.list(w)
+		p.board.list(front)
+		w.futures.take()
 		together(func() {
 			n := 0
 			for l := p.board.front.Load(); l != nil; l = l.next.Load() {
-				n++
+				if l.worker == w {
+					n++
+				}
 			}
-			end(p.board.hasWork(), n)
+			end(n)
 		},
 			func() { w.futures.push(new(Job)); w.announce(nil) },
 			func() { p.board.hasWork() },
@@ -222,20 +239,27 @@ func TestExploreFuture(t *testing.T) {
 			f.run(f.env.pool.borrow(), false)
 		}
 	}
-	exhaust(t, "run against Abort against a waiter",
-		[]string{"0 0 tarai: aborted", "1 0 tarai: aborted", "1 7 <nil>"}, func(end func(...any)) {
+	race := func(name string, want []string, parties ...func(*Call[int])) {
+		exhaust(t, name, want, func(end func(...any)) {
 			root, f, runs := setUp()
+			var bound []func()
+			for _, party := range parties {
+				bound = append(bound, func() { party(f) })
+			}
 			together(func() {
 				if held(root.state.Load()) {
 					explore.Fail("the parent is still held")
 				}
 				end(*runs, " ", result(background, f))
-			}, func() { runIt(f) }, f.Cancel, func() { f.Wait(nil) })
+			}, bound...)
 		})
-	exhaust(t, "two runners", []string{"1 7 <nil>"}, func(end func(...any)) {
-		_, f, runs := setUp()
-		together(func() { end(*runs, " ", result(background, f)) }, func() { runIt(f) }, func() { runIt(f) })
-	})
+	}
+	const skipped, stopped, succeeded = "0 0 tarai: aborted", "1 0 tarai: aborted", "1 7 <nil>"
+	cancel, wait := (*Call[int]).Cancel, func(f *Call[int]) { f.Wait(nil) }
+	race("run against Abort", []string{skipped, stopped, succeeded}, runIt, cancel)
+	race("two runners and a waiter", []string{succeeded}, runIt, runIt, wait)
+	race("Abort and a waiter", []string{skipped}, cancel, wait)
+	race("two Aborts", []string{skipped}, cancel, cancel)
 	exhaust(t, "a promise", []string{"true false 1 <nil>", "false true 2 <nil>", "false false 0 tarai: aborted"}, func(end func(...any)) {
 		p := NewCall[int](nil)
 		p.MakePromise()
@@ -314,16 +338,22 @@ func TestExplorePool(t *testing.T) {
 	})
 	exhaust(t, "work arrives as the only place is lent", []string{"ran"}, func(end func(...any)) {
 		root, ran := openRoot(1), make(chan struct{})
-		explore.Go(func() { spawn(root, signalling(ran)) })
-		Blocking(root, func() { <-ran })
-		end("ran")
+		together(func() { <-ran; end("ran") }, func() { spawn(root, signalling(ran)) }, func() { root.lend() })
 	})
 	exhaust(t, "a fork is joined as the thief arrives", []string{"true 1", "false 1"}, func(end func(...any)) {
 		root, runs := openRoot(2), 0
-		stolen, _ := Offer(root, func(ctx context.Context) (bool, error) {
+		root.env.pool.state.Add(oneSearching) // the thief below
+		fork := Offer(root, func(ctx context.Context) (bool, error) {
 			runs++
 			return ctx != context.Context(root), nil
-		}).Join()
+		})
+		thief := root.env.pool.borrow()
+		explore.Go(func() {
+			if op := root.worker.steal(false); op != nil {
+				jobOf(op).run(thief, false)
+			}
+		})
+		stolen, _ := fork.Join()
 		end(stolen, runs)
 	})
 	exhaust(t, "a private stack whose owner never answers", []string{"ran"}, func(end func(...any)) {

@@ -7,6 +7,8 @@ import (
 	"weak"
 
 	"go.uber.org/atomic"
+
+	"github.com/tarai/tarai/internal/atom"
 )
 
 // A standard context leaves its parent only by being cancelled. That suits a task,
@@ -69,7 +71,7 @@ func (tr *tree) addLoose(n *node, s *signal) {
 		tr.loose.nodes = make(map[*node]struct{})
 		if tr.outer != nil {
 			looseSignals.Inc()
-			tr.loose.stop = context.AfterFunc(tr.outer, tr.fireAllLoose)
+			tr.loose.stop = context.AfterFunc(tr.outer, atom.Callback(tr.fireAllLoose))
 		}
 	}
 	tr.loose.nodes[n] = struct{}{}

@@ -24,7 +24,7 @@ func Exhaustive(t *testing.T, scenario func()) (executions int) {
 	return executions
 }
 
-const maxThreads = 32
+const maxThreads, maxExecutions = 32, 200_000
 
 // threadSet has a bit for each thread id.
 type threadSet uint32
@@ -55,6 +55,9 @@ func exhaust(t *testing.T, scenario func()) (executions int, problem string) {
 		executions++
 		if problem = execute(t, scenario, s.pick); problem != "" {
 			return executions, problem
+		}
+		if executions == maxExecutions {
+			return executions, "the scenario is too large to exhaust"
 		}
 		s.findRaces()
 		if !s.backtrack() {

@@ -52,7 +52,7 @@ type run struct {
 	problem  string
 }
 
-const maxSteps = 1_000_000
+const maxSteps = 100_000
 
 var active atomic.Pointer[run]
 
@@ -65,15 +65,25 @@ func Go(fn func()) {
 	}
 }
 
-// Yield waits for the calling goroutine's turn to perform op.
-func Yield(op Op) {
+// Callback returns a function that has fn run under control, if its maker is. It is for
+// goroutines that the standard library starts.
+func Callback(fn func()) func() {
+	if r := active.Load(); r != nil && r.self() != nil {
+		return func() { r.start(fn) }
+	}
+	return fn
+}
+
+// Yield waits for the calling goroutine's turn to perform op, and reports whether that
+// goroutine is under control.
+func Yield(op Op) bool {
 	r := active.Load()
 	if r == nil {
-		return
+		return false
 	}
 	th := r.self()
 	if th == nil {
-		return
+		return false
 	}
 	r.mu.Lock()
 	th.op, th.parked = op, true
@@ -87,6 +97,7 @@ func Yield(op Op) {
 		r.next()
 	}
 	<-th.resume
+	return true
 }
 
 func (r *run) self() *thread {

@@ -1,0 +1,177 @@
+package promises
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"runtime"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/tarai/tarai/abort"
+	"github.com/tarai/tarai/future"
+	"github.com/tarai/tarai/plet"
+	"github.com/tarai/tarai/sched"
+	"github.com/tarai/tarai/specmv"
+)
+
+var full = flag.Bool("full", false, "run TestScale at full size, which needs about 4 GB")
+
+// A load does something size times, and checks the result.
+type load struct {
+	name    string
+	size    int
+	workers int
+	run     func(t testing.TB, ctx ctxT, n int)
+}
+
+func loads() []load {
+	all := []load{
+		{"futures outstanding, then read", 10_000_000, 1, outstanding(func(*future.Future[int]) {}, nil)},
+		{"futures outstanding, then aborted", 10_000_000, 1, outstanding((*future.Future[int]).Abort, abort.ErrAborted)},
+		{"chain", 10_000_000, 2, func(t testing.TB, ctx ctxT, n int) {
+			require.Less(t, chain(ctx, n, value(0)), int64(slack))
+		}},
+		{"discarded speculations", 1_000_000, 2, discardedSpeculations},
+	}
+	for _, r := range recursions {
+		for _, e := range endings {
+			all = append(all, load{"deep " + r.name + " that " + e.name, 1_000_000, 2, func(t testing.TB, ctx ctxT, n int) {
+				e.check(t, ctx, func(ctx ctxT, bottom fnT) (int, error) { return descendBy(ctx, n, r.fork, bottom) })
+			}})
+		}
+	}
+	return all
+}
+
+func outstanding(then func(*future.Future[int]), want error) func(testing.TB, ctxT, int) {
+	return func(t testing.TB, ctx ctxT, n int) {
+		futures, one := make([]*future.Future[int], n), value(1)
+		for i := range futures {
+			futures[i] = future.New(ctx, one)
+		}
+		for _, f := range futures {
+			then(f)
+			if v, err := f.Read(ctx); err != want || (v == 1) != (err == nil) { //nolint:errorlint // exactly this one
+				t.Fatal(v, err)
+			}
+		}
+	}
+}
+
+func discardedSpeculations(t testing.TB, ctx ctxT, n int) {
+	var heap [2]int64
+	for half := range heap {
+		for i := range n / 2 {
+			eager, spec := value(0), fnT(callsDone)
+			if i%8 == 0 { // these are sure to be running when they are discarded
+				started := make(chan struct{})
+				eager = func(ctxT) (int, error) { <-started; return 0, nil }
+				spec = func(ctx ctxT) (int, error) { close(started); return untilAborted[int](ctx) }
+			}
+			if _, _, kept, err := specmv.Let(ctx, eager, never, spec); kept || err != nil {
+				t.Fatal(kept, err)
+			}
+		}
+		heap[half] = liveHeap()
+	}
+	require.Less(t, heap[1]-heap[0], int64(slack))
+}
+
+// recursions each make one fork, through which the recursion goes on to deeper.
+var recursions = []struct {
+	name string
+	fork func(ctx ctxT, deeper fnT) (int, error)
+}{
+	{"left operand", func(ctx ctxT, deeper fnT) (int, error) {
+		v, _, err := plet.Args2(ctx, call, deeper, value(0))
+		return v, err
+	}},
+	{"right operand", func(ctx ctxT, deeper fnT) (int, error) {
+		_, v, err := plet.Let2(ctx, value(0), deeper)
+		return v, err
+	}},
+	{"search", func(ctx ctxT, deeper fnT) (int, error) {
+		v, _, err := specmv.First(ctx, []fnT{value(0), deeper, value(0)}, find)
+		return v, err
+	}},
+	{"future", func(ctx ctxT, deeper fnT) (int, error) { return future.New(ctx, deeper).Read(ctx) }},
+	{"binding", func(ctx ctxT, deeper fnT) (int, error) {
+		return plet.Plus(ctx, func(ctx ctxT, s *plet.Scope) (int, error) { return plet.Bind(s, deeper).Get(ctx) })
+	}},
+}
+
+func descendBy(ctx ctxT, depth int, fork func(ctxT, fnT) (int, error), bottom fnT) (int, error) {
+	if depth == 0 {
+		return bottom(ctx)
+	}
+	return fork(ctx, func(ctx ctxT) (int, error) { return descendBy(ctx, depth-1, fork, bottom) })
+}
+
+var endings = []struct {
+	name  string
+	check func(t testing.TB, ctx ctxT, descend func(ctxT, fnT) (int, error))
+}{
+	{"returns", func(t testing.TB, ctx ctxT, descend func(ctxT, fnT) (int, error)) {
+		v, err := descend(ctx, value(7))
+		require.Equal(t, []any{7, nil}, []any{v, err})
+	}},
+	{"is aborted", func(t testing.TB, ctx ctxT, descend func(ctxT, fnT) (int, error)) {
+		ctx, flag := abort.WithFlag(ctx)
+		_, err := descend(ctx, func(ctx ctxT) (int, error) {
+			flag.Raise()
+			return untilAborted[int](ctx)
+		})
+		require.Equal(t, abort.ErrAborted, err)
+	}},
+	{"panics", func(t testing.TB, ctx ctxT, descend func(ctxT, fnT) (int, error)) {
+		require.PanicsWithValue(t, "deep", func() { _, _ = descend(ctx, panicking("deep")) })
+	}},
+}
+
+// at runs l on a new goroutine, so that no run inherits a stack that has already grown.
+func (l load) at(t testing.TB, n int) {
+	longLived, cancel := context.WithCancel(background)
+	defer cancel()
+	_, err := future.Go(longLived, func(ctx ctxT) (int, error) {
+		return sched.Run(ctx, func(ctx ctxT) (int, error) { l.run(t, ctx, n); return 0, nil }, sched.Workers(l.workers))
+	}).Read(background)
+	require.NoError(t, err)
+}
+
+func TestScale(t *testing.T) {
+	for _, l := range loads() {
+		t.Run(l.name, func(t *testing.T) {
+			if *full {
+				l.at(t, l.size)
+			} else {
+				l.at(t, l.size/200)
+			}
+		})
+	}
+}
+
+// BenchmarkScale compares the cost of one item at full size with that at a tenth of it.
+// The growth is 1 if time is linear, and 10 if it is quadratic.
+func BenchmarkScale(b *testing.B) {
+	for _, l := range loads() {
+		b.Run(fmt.Sprint(l.name, "/", l.size), func(b *testing.B) {
+			timed := func(n int) time.Duration {
+				runtime.GC()
+				start := time.Now()
+				l.at(b, n)
+				return time.Since(start)
+			}
+			var tenth, whole time.Duration
+			for b.Loop() {
+				tenth += timed(l.size / 10)
+				whole += timed(l.size)
+			}
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(float64(whole)/float64(b.N)/float64(l.size), "ns/item")
+			b.ReportMetric(float64(whole)/float64(10*tenth), "growth")
+		})
+	}
+}

@@ -1,0 +1,86 @@
+package promises
+
+import (
+	"runtime"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.uber.org/atomic"
+
+	"github.com/tarai/tarai/future"
+)
+
+// sleepers makes 1,000 futures that each sleep 50 ms without saying so, and reads them.
+func sleepers(t testing.TB) {
+	run(0, func(ctx ctxT) {
+		futures := make([]*future.Future[int], 1000)
+		for i := range futures {
+			futures[i] = future.New(ctx, after(50*time.Millisecond, value(i)))
+		}
+		for i, f := range futures {
+			v, err := f.Read(ctx)
+			require.Equal(t, []any{i, nil}, []any{v, err})
+		}
+	})
+}
+
+func TestSleepersGetSpares(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		start := time.Now()
+		sleepers(t)
+		assert.Less(t, time.Since(start), time.Second, "on the bubble's clock")
+	})
+}
+
+func BenchmarkSleepers(b *testing.B) {
+	for b.Loop() {
+		sleepers(b)
+	}
+}
+
+func TestBusyTasksGetNoPileOfSpares(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2))
+	var g gauge
+	stats := run(0, func(ctx ctxT) {
+		_, _ = shapes["futures"](ctx, 64, func(ctxT) (int, error) {
+			defer g.enter()()
+			start := time.Now()
+			spin(func() bool { return time.Since(start) >= 50*time.Millisecond })
+			return 0, nil
+		})
+	})
+	t.Log(g.peak.Load(), "tasks at once;", stats.Spares, "spares")
+	assert.LessOrEqual(t, g.peak.Load(), int32(4))
+}
+
+func TestGOMAXPROCSChangesMidRun(t *testing.T) {
+	needsThreads(t)
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	t.Run("new processors are used", func(t *testing.T) {
+		var arrived atomic.Int32
+		stats := run(0, func(ctx ctxT) {
+			_, _ = fib(ctx, 10)
+			runtime.GOMAXPROCS(4)
+			_, _ = leftDeep(ctx, 4, func(ctxT) (int, error) {
+				arrived.Inc()
+				spin(func() bool { return arrived.Load() == 4 })
+				return 0, nil
+			})
+		})
+		assert.Less(t, stats.Spares, int64(3), "they came as spares, not as workers")
+	})
+	t.Run("the answer stands", func(t *testing.T) {
+		var changes atomic.Int32
+		stats := run(0, func(ctx ctxT) {
+			sum, err := lopsided(ctx, 100, func(ctx ctxT) (int, error) {
+				runtime.GOMAXPROCS(1 + int(changes.Inc())*7%5)
+				return fib(ctx, 18)
+			})
+			assert.Equal(t, []any{100 * 2584, nil}, []any{sum, err})
+		})
+		assert.Positive(t, stats.Stolen)
+	})
+}
