@@ -66,12 +66,18 @@ func (b *Bindings) Declare(n int) (base int) {
 // Len returns the number of variables.
 func (b *Bindings) Len() int { return len(b.values) }
 
+// freeLinks is how many bindings of a chain are covered by the step that visits its first variable.
+const freeLinks = 8
+
 // Walk follows bindings from r until it reaches a symbol or an unbound variable.
 func (b *Bindings) Walk(r Ref) Ref {
-	for r.Term.IsVar() {
+	for links := 0; r.Term.IsVar(); links++ {
 		value := b.values[r.variable()]
 		if value.Term == nil {
 			break
+		}
+		if links >= freeLinks {
+			b.steps++
 		}
 		r = value
 	}

@@ -54,11 +54,13 @@ func (b *Bindings) unify(x, y Ref) bool {
 	b.steps++
 	x, y = b.Walk(x), b.Walk(y)
 	switch {
+	case b.Exhausted():
+		return false
 	case x.Term.IsVar():
 		return b.bind(x, y)
 	case y.Term.IsVar():
 		return b.bind(y, x)
-	case x.Term.Symbol != y.Term.Symbol || b.Exhausted():
+	case x.Term.Symbol != y.Term.Symbol:
 		return false
 	case x.Term.Ground() && y.Term.Ground():
 		return x.Term.Equal(y.Term)
@@ -101,12 +103,14 @@ func (b *Bindings) mayOccur(v int, r Ref) bool {
 	b.steps += int64(len(r.Term.Args))
 	for i := range r.Term.Args {
 		switch arg := b.Walk(r.Arg(i)); {
+		case b.Exhausted():
+			return true
 		case arg.Term.IsVar():
 			if arg.variable() == v {
 				return true
 			}
 		case arg.Term.Ground():
-		case b.Exhausted() || b.mayOccur(v, arg):
+		case b.mayOccur(v, arg):
 			return true
 		}
 	}

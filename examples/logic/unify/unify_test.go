@@ -165,3 +165,22 @@ func TestUnifyingAndUndoingAllocatesNothing(t *testing.T) {
 		b.Undo(before)
 	}))
 }
+
+func TestAllowStopsWorkOnLongChainsOfVariables(t *testing.T) {
+	const n = 1000
+	var sig term.Signature
+	b := unify.New()
+	b.Declare(n + 2)
+	for v := n; v > 0; v-- {
+		require.True(t, b.Unify(unify.Ref{Term: term.Var(v)}, unify.Ref{Term: term.Var(v - 1)}))
+	}
+	all := func(v int) unify.Ref {
+		return unify.Ref{Term: term.New(sig.Symbol("f", n, term.Function), slices.Repeat([]*term.Term{term.Var(v)}, n)...)}
+	}
+	for _, other := range []unify.Ref{all(0), {Term: term.Var(n + 1)}} {
+		before := b.Steps()
+		b.Allow(10 * n)
+		assert.False(t, b.Unify(all(n), other))
+		assert.Less(t, b.Steps()-before, int64(12*n))
+	}
+}
