@@ -7,6 +7,7 @@ package clausify
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/tarai/tarai/examples/logic/term"
@@ -18,7 +19,7 @@ const MaxSymbols = 20_000_000
 
 // A Set is a problem in clause form.
 type Set struct {
-	Clauses []*term.Clause
+	Clauses []*term.Clause // ground terms in them are equal exactly if their pointers are
 
 	// Omitted, unless it is empty, describes facts that the problem implies and the clauses leave out.
 	// A refutation of the clauses still holds, but a model of them may not be a model of the problem.
@@ -56,7 +57,8 @@ type converter struct {
 	ctx       context.Context
 	signature *term.Signature
 	clauses   []*term.Clause
-	symbols   int // written so far
+	symbols   int                     // written so far
+	ground    map[uint32][]*term.Term // the ground terms in the clauses, by hash
 	err       error
 
 	definitions []*tptp.Formula    // of the names given within the present statement
@@ -97,9 +99,35 @@ func (c *converter) add(literals []term.Literal, source string, goal bool) {
 			continue
 		}
 		byHash[l.Atom.Hash()] = l
-		clause.Literals = append(clause.Literals, term.Literal{Atom: l.Atom.Substitute(rename), Negated: l.Negated})
+		clause.Literals = append(clause.Literals, term.Literal{Atom: c.share(l.Atom, rename), Negated: l.Negated})
 	}
 	c.clauses = append(c.clauses, clause)
+}
+
+// share returns t with its variables renamed, and with each ground subterm replaced by the first one written that equals
+// it. A prover can then compare two of them in constant time, however large they are.
+func (c *converter) share(t *term.Term, rename func(index int) *term.Term) *term.Term {
+	if t.IsVar() {
+		return rename(t.Index)
+	}
+	args := make([]*term.Term, len(t.Args))
+	for i, arg := range t.Args {
+		args[i] = c.share(arg, rename)
+	}
+	if !t.Ground() {
+		return term.New(t.Symbol, args...)
+	}
+	for _, earlier := range c.ground[t.Hash()] {
+		if earlier.Symbol == t.Symbol && slices.Equal(earlier.Args, args) {
+			return earlier
+		}
+	}
+	if c.ground == nil {
+		c.ground = map[uint32][]*term.Term{}
+	}
+	t = term.New(t.Symbol, args...)
+	c.ground[t.Hash()] = append(c.ground[t.Hash()], t)
+	return t
 }
 
 // spend accounts for n symbols and reports whether the work may go on.

@@ -98,6 +98,13 @@ func TestTheNumberOfClausesIsLinear(t *testing.T) {
 	}
 }
 
+func TestEqualGroundTermsAreOneTerm(t *testing.T) {
+	_, set := convert(t, "fof(a,axiom,?[X]: (p(f(a,X)) & ![Y]: q(Y,f(a,X),f(X,a)))).")
+	p, q := set.Clauses[0].Literals[0].Atom, set.Clauses[1].Literals[0].Atom
+	assert.Same(t, p.Args[0], q.Args[1])
+	assert.NotSame(t, p.Args[0], q.Args[2])
+}
+
 func TestEqualityAxioms(t *testing.T) {
 	for text, want := range map[string]string{
 		"cnf(a,axiom,p(a)).":      "[]",
