@@ -81,6 +81,30 @@ func TestStatus(t *testing.T) {
 	}
 }
 
+func TestHowAProblemWasSavedDoesNotChangeItsStatus(t *testing.T) {
+	const axioms = "% Included.\nfof(a,axiom,\n  p(a)).\n"
+	for clean, want := range map[string]prover.Status{
+		"include('a.ax').\n% A comment.\nfof(b,conjecture,\n  p(a)).\n":    prover.Theorem,
+		"% A comment.\ninclude('a.ax').\nfof(b,conjecture,p(b)).\n% End\n": prover.CounterSatisfiable,
+		"include('a.ax').\n% A comment.\ncnf(b,axiom,~p(X)).\n":            prover.Unsatisfiable,
+		"include('a.ax').\n":                 prover.Satisfiable,
+		"include('a.ax').\nfof(b,axiom,p)\n": prover.SyntaxError,
+		"% A comment.\ntff(b,type,p: $o).\n": prover.Inappropriate,
+	} {
+		for name, save := range map[string]func(string) string{
+			"clean":            func(s string) string { return s },
+			"CRLF":             func(s string) string { return strings.ReplaceAll(s, "\n", "\r\n") },
+			"BOM":              func(s string) string { return "\ufeff" + s },
+			"no final newline": strings.TrimSpace,
+		} {
+			path := saved(t, save(clean))
+			require.NoError(t, os.WriteFile(filepath.Join(filepath.Dir(path), "a.ax"), []byte(save(axioms)), 0o600))
+			o, _ := within(t, 5000, path, "")
+			assert.Equal(t, want, o.Status, "%s: %q", name, clean)
+		}
+	}
+}
+
 func TestNoTheoremHasASmallCounterexample(t *testing.T) {
 	r := rand.New(rand.NewPCG(5, 5))
 	// One predicate of one place tells apart only two kinds of individual, so a formula over it that has a model has
