@@ -131,8 +131,8 @@ func TestExploreStack(t *testing.T) {
 
 func TestExploreQueue(t *testing.T) {
 	// Three futures cross from one segment to the next, and the owner reads one of them.
-	// The first few are queued before the thieves come.
-	scenario := func(queued, read int, thieves ...int) func(func(...any)) {
+	// The first few are queued before the thieves come, and the last few after the read.
+	scenario := func(queued, readAfter, read int, thieves ...int) func(func(...any)) {
 		return func(end func(...any)) {
 			e := newRoot(context.Background(), nil)
 			w := &e.pool.first
@@ -153,12 +153,15 @@ func TestExploreQueue(t *testing.T) {
 				w.enqueue(j)
 			}
 			parties := []func(){func() {
-				for _, j := range jobs[queued:] {
+				for _, j := range jobs[queued:readAfter] {
 					w.enqueue(j)
 				}
 				if jobs[read].claim() {
 					got[read] += "r"
 					w.futures.forget(jobs[read])
+				}
+				for _, j := range jobs[readAfter:] {
+					w.enqueue(j)
 				}
 			}}
 			for _, tries := range thieves {
@@ -176,10 +179,11 @@ func TestExploreQueue(t *testing.T) {
 			}, parties...)
 		}
 	}
-	exhaust(t, "the newest is read", []string{"[t t r]", "[t t t]"}, scenario(3, 2, 3))
-	exhaust(t, "the newest is made and read", []string{"[t t r]"}, scenario(2, 2, 2))
-	exhaust(t, "the oldest is read", []string{"[r t t]", "[t t t]"}, scenario(0, 0, 2))
-	exhaust(t, "two thieves", []string{"[t r t]", "[t t t]"}, scenario(3, 1, 1, 1))
+	exhaust(t, "the newest is read", []string{"[t t r]", "[t t t]"}, scenario(3, 3, 2, 3))
+	exhaust(t, "a slot is used again", []string{"[r t t]", "[t t t]"}, scenario(1, 1, 0, 2))
+	exhaust(t, "the newest is made and read", []string{"[t t r]"}, scenario(2, 3, 2, 2))
+	exhaust(t, "the oldest is read", []string{"[r t t]", "[t t t]"}, scenario(0, 3, 0, 2))
+	exhaust(t, "two thieves", []string{"[t r t]", "[t t t]"}, scenario(3, 3, 1, 1, 1))
 }
 
 func TestExploreBoard(t *testing.T) {
@@ -278,15 +282,23 @@ func TestExploreAbortTree(t *testing.T) {
 		t.open(parent)
 		return t
 	}
-	exhaust(t, "a child is made while its grandparent is aborted", []string{"false true", "true true"}, func(end func(...any)) {
-		top := child(openRoot(1))
-		parent := child(top)
-		var c *Task
-		var early bool
-		together(func() { end(early, c.Ended()) },
-			func() { c = child(parent); early = c.Ended() },
-			top.Abort)
-	})
+	for aborted, name := range []string{"grandparent", "parent"} {
+		for _, stale := range []bool{false, true} {
+			name := fmt.Sprintf("a child is made while its %s is aborted, stale caches %v", name, stale)
+			exhaust(t, name, []string{"false true", "true true"}, func(end func(...any)) {
+				top := child(openRoot(1))
+				parent := child(top)
+				if stale {
+					top.env.tree.advance(0)
+				}
+				var c *Task
+				var early bool
+				together(func() { end(early, c.Ended()) },
+					func() { c = child(parent); early = c.Ended() },
+					[]*Task{top, parent}[aborted].Abort)
+			})
+		}
+	}
 	exhaust(t, "every Abort has taken effect when it returns", []string{"true true"}, func(end func(...any)) {
 		top := child(openRoot(1))
 		c := child(child(top))

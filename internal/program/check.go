@@ -59,8 +59,8 @@ func (n *Node) Check(ctx context.Context, workers int) (Report, error) {
 
 // runner is one run of a program.
 type runner struct {
-	visits    []visit // by node id
-	forks     atomic.Int64
+	forks     atomic.Int64 // first, so that it is aligned on 32-bit machines
+	visits    []visit      // by node id
 	violation atomic.Error
 }
 

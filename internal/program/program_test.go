@@ -24,8 +24,10 @@ func TestMain(m *testing.M) {
 			os.Exit(2)
 		}
 	}
-	goleak.VerifyTestMain(m)
+	goleak.VerifyTestMain(m, eventLoop)
 }
+
+var eventLoop = goleak.IgnoreAnyFunction("runtime.handleEvent") // the runtime's own, on WebAssembly
 
 var programs = rapid.Custom(func(t *rapid.T) *Node {
 	// rapid favours small numbers, which here would mean few kinds; scrambling keeps 0 simplest.
@@ -48,7 +50,7 @@ func TestProgramsGiveTheSerialAnswer(t *testing.T) {
 				assert.Positive(t, total.AbortedWhileRunning)
 				assert.Positive(t, total.DroppedPanics)
 			}
-			goleak.VerifyNone(t, goleak.IgnoreAnyFunction("testing.(*T).Run"))
+			goleak.VerifyNone(t, eventLoop)
 		})
 	}
 }

@@ -146,6 +146,12 @@ func TestPromise12RealContext(t *testing.T) {
 		check()
 		users.Wait()
 	})
+	within(t, "once it has ended, so has all that is made under it", 2, func(t *testing.T, ctx ctxT) {
+		kept := read(t, future.New(ctx, func(ctx ctxT) (ctxT, error) { ctx.Done(); return ctx, nil }))
+		<-kept.Done()
+		_, err := future.New(kept, value(1)).Read(ctx)
+		assert.Equal(t, context.Canceled, err)
+	})
 	within(t, "never reused", 2, func(t *testing.T, ctx ctxT) {
 		var kept []ctxT
 		keep := func(ctx ctxT) (int, error) { kept = append(kept, ctx); return 0, nil }

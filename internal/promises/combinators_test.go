@@ -154,6 +154,23 @@ func TestPromise02DiscardedWork(t *testing.T) {
 	}
 }
 
+func TestABindingGotByAFailingCallIsKept(t *testing.T) {
+	within(t, "", 2, func(t *testing.T, ctx ctxT) {
+		var made *future.Future[int]
+		_, _ = plet.Plus(ctx, func(ctx ctxT, s *plet.Scope) ([]int, error) {
+			v := plet.Bind(s, func(ctx ctxT) (int, error) {
+				made = future.Go(ctx, after(tick, func(ctx ctxT) (int, error) { return 7, abort.Check(ctx) }))
+				return 0, nil
+			})
+			return future.All(ctx, func(ctx ctxT) (int, error) {
+				_, _ = v.Get(ctx)
+				return 0, errLeft
+			})
+		})
+		assert.Equal(t, 7, read(t, made))
+	})
+}
+
 func TestPromise03NothingRunsAfterReturn(t *testing.T) {
 	slowToStop := func(ctx ctxT) (int, error) {
 		<-ctx.Done()
@@ -210,6 +227,11 @@ func TestPromise04AndOr(t *testing.T) {
 				assert.EqualValues(t, 2, losers.stops.Load())
 			})
 		}
+		within(t, name+": a cancelled operand might have decided, so what follows it is discarded", 2, func(t *testing.T, ctx ctxT) {
+			ctx, cancel := context.WithTimeout(ctx, tick)
+			defer cancel()
+			expect(t, ctx, false, context.DeadlineExceeded, untilAborted[bool], panics)
+		})
 		within(t, name+": an error aborts nothing", 2, func(t *testing.T, ctx ctxT) {
 			expect(t, ctx, op.decisive, nil, after(tick, fails(errLeft)), after(2*tick, func(ctx ctxT) (bool, error) {
 				return op.decisive, abort.Check(ctx)

@@ -157,7 +157,7 @@ func TestFaultStealRacedAResize(t *testing.T) {
 // rayon 642, chili 21, ants 373, pond 92
 func TestFaultIdleWorkersAndGoroutinesFromAnImport(t *testing.T) {
 	t.Run("import", func(t *testing.T) {
-		out, err := inChild(t, "", func() { goleak.VerifyNone(t, goleak.IgnoreAnyFunction("testing.(*T).Run")) })
+		out, err := inChild(t, "", func() { goleak.VerifyNone(t) })
 		assert.NoError(t, err, out)
 	})
 	// The bubble's clock stands still while anything spins, and a timer needs a goroutine.

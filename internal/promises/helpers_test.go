@@ -26,7 +26,9 @@ import (
 // does a goroutine that outlives the test. An operand that sleeps keeps its place,
 // which forces a second worker to steal its sibling.
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m, eventLoop) }
+
+var eventLoop = goleak.IgnoreAnyFunction("runtime.handleEvent") // the runtime's own, on WebAssembly
 
 type (
 	ctxT = context.Context

@@ -1,6 +1,7 @@
 package promises
 
 import (
+	"context"
 	"log/slog"
 	"os"
 	"os/exec"
@@ -54,6 +55,12 @@ func TestPromise14Panics(t *testing.T) {
 		for range 2 {
 			assert.PanicsWithValue(t, "again", func() { read(t, f) })
 		}
+	})
+	bubble(t, "a time-out does not hide it", func(t *testing.T) {
+		ctx, cancel := context.WithTimeout(background, tick)
+		defer cancel()
+		f := future.New(ctx, after(2*tick, panicking("late")))
+		assert.PanicsWithValue(t, "late", func() { <-f.Done(); read(t, f) })
 	})
 	bubble(t, "Run raises one that was not read", func(t *testing.T) {
 		assert.PanicsWithValue(t, "unread", func() {

@@ -41,9 +41,32 @@ func callsDone(ctx ctxT) (int, error) {
 	return 0, nil
 }
 
+// cons is a cell of a stream.
+type cons struct {
+	head int
+	tail *future.Future[cons]
+}
+
+func streamFrom(ctx ctxT, n int) *future.Future[cons] {
+	return future.New(ctx, func(ctx ctxT) (cons, error) {
+		if n == 2*rounds {
+			return cons{}, nil
+		}
+		return cons{n, streamFrom(ctx, n+1)}, nil
+	})
+}
+
 // chain runs n futures, each making the next, and returns how much the heap grew
 // between the middle one and the last.
 func chain(ctx ctxT, n int, each fnT) (growth int64) {
+	return chainThrough(ctx, n, func(ctx ctxT, link func(ctxT)) {
+		_, _ = each(ctx)
+		link(ctx)
+	})
+}
+
+// chainThrough is chain, for futures that are told how to make the next.
+func chainThrough(ctx ctxT, n int, each func(ctx ctxT, link func(ctxT))) (growth int64) {
 	finished, resolve := future.NewPromise[int64]()
 	var link func(ctx ctxT, i int, before int64)
 	link = func(ctx ctxT, i int, before int64) {
@@ -55,9 +78,8 @@ func chain(ctx ctxT, n int, each fnT) (growth int64) {
 				resolve(liveHeap()-before, nil)
 				return 0, nil
 			}
-			v, err := each(ctx)
-			link(ctx, i+1, before)
-			return v, err
+			each(ctx, func(ctx ctxT) { link(ctx, i+1, before) })
+			return 0, nil
 		})
 	}
 	link(ctx, 1, 0)
@@ -83,6 +105,9 @@ func TestPromise20FinishedWorkIsReleased(t *testing.T) {
 	for name, round := range map[string]func(ctx ctxT){
 		"a future that calls Done": func(ctx ctxT) { _, _ = future.New(ctx, callsDone).Read(ctx) },
 		"an aborted future":        func(ctx ctxT) { future.New(ctx, callsDone).Abort() },
+		"a goroutine's future": func(ctx ctxT) {
+			<-future.Go(ctx, func(ctx ctxT) (int, error) { return future.New(ctx, value(0)).Read(ctx) }).Done()
+		},
 		"a pipeline": func(ctx ctxT) {
 			next := future.New(ctx, value(0))
 			if ahead != nil {
@@ -134,6 +159,22 @@ func TestPromise20FinishedWorkIsReleased(t *testing.T) {
 					runtime.GC()
 				}
 				return callsDone(ctx)
+			}), int64(slack))
+		})
+		inRun("a stream that is read as it is made", workers, func(t *testing.T, ctx ctxT) {
+			next := streamFrom(ctx, 0)
+			var passed []weak.Pointer[future.Future[cons]]
+			for i := range rounds {
+				c, err := next.Read(ctx)
+				require.Equal(t, []any{i, nil}, []any{c.head, err})
+				passed, next = append(passed, weak.Make(next)), c.tail
+			}
+			assert.True(t, collected(passed[0]) && collected(passed[rounds/2]))
+			runtime.KeepAlive(next)
+		})
+		inRun("a chain through the winners of Or", workers, func(t *testing.T, ctx ctxT) {
+			assert.Less(t, chainThrough(ctx, 2*rounds, func(ctx ctxT, link func(ctxT)) {
+				_, _ = plet.Or(ctx, func(ctx ctxT) (bool, error) { link(ctx); return true, nil }, value(false))
 			}), int64(slack))
 		})
 		inRun("a held future drops its closure", workers, func(t *testing.T, ctx ctxT) {

@@ -35,6 +35,15 @@ func loads() []load {
 			require.Less(t, chain(ctx, n, value(0)), int64(slack))
 		}},
 		{"discarded speculations", 1_000_000, 2, discardedSpeculations},
+		{"bindings of one scope", 1_000_000, 2, wideScope},
+	}
+	for name, fork := range interruptions {
+		all = append(all, load{"deep futures with " + name, 200_000, 2, func(t testing.TB, ctx ctxT, n int) {
+			v, err := descendBy(ctx, n, func(ctx ctxT, deeper fnT) (int, error) {
+				return fork(ctx, func(ctx ctxT) (int, error) { return future.New(ctx, deeper).Read(ctx) })
+			}, value(7))
+			require.Equal(t, []any{7, nil}, []any{v, err})
+		}})
 	}
 	for _, r := range recursions {
 		for _, e := range endings {
@@ -65,7 +74,7 @@ func discardedSpeculations(t testing.TB, ctx ctxT, n int) {
 	var heap [2]int64
 	for half := range heap {
 		for i := range n / 2 {
-			eager, spec := value(0), fnT(callsDone)
+			eager, spec := value(0), callsDone
 			if i%8 == 0 { // these are sure to be running when they are discarded
 				started := make(chan struct{})
 				eager = func(ctxT) (int, error) { <-started; return 0, nil }
@@ -78,6 +87,33 @@ func discardedSpeculations(t testing.TB, ctx ctxT, n int) {
 		heap[half] = liveHeap()
 	}
 	require.Less(t, heap[1]-heap[0], int64(slack))
+}
+
+func wideScope(t testing.TB, ctx ctxT, n int) {
+	v, err := plet.Plus(ctx, func(ctx ctxT, s *plet.Scope) (int, error) {
+		var middle *plet.Var[int]
+		for i := range n {
+			if v := plet.Bind(s, value(i)); i == n/2 {
+				middle = v
+			}
+		}
+		return middle.Get(ctx)
+	})
+	require.Equal(t, []any{n / 2, nil}, []any{v, err})
+}
+
+// interruptions each do something that could make a check walk all the way up.
+var interruptions = map[string]func(ctx ctxT, deeper fnT) (int, error){
+	"a flag at each level": func(ctx ctxT, deeper fnT) (int, error) {
+		ctx, _ = abort.WithFlag(ctx)
+		return deeper(ctx)
+	},
+	"an abort at each level": func(ctx ctxT, deeper fnT) (int, error) {
+		_, flag := abort.WithFlag(ctx)
+		flag.Raise()
+		return deeper(ctx)
+	},
+	"a Run at each level": func(ctx ctxT, deeper fnT) (int, error) { return sched.Run(ctx, deeper) },
 }
 
 // recursions each make one fork, through which the recursion goes on to deeper.

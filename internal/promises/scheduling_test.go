@@ -199,6 +199,12 @@ func TestPromise18Places(t *testing.T) {
 		sched.Blocking(ctx, func() { time.Sleep(tick) })
 		assert.Equal(t, []any{int32(1), tick}, []any{p.starts.Load(), time.Since(start)})
 	})
+	within(t, "a wait on a detached context lends it too", 1, func(t *testing.T, ctx ctxT) {
+		promise, resolve := future.NewPromise[int]()
+		future.New(ctx, func(ctxT) (bool, error) { return resolve(7, nil), nil })
+		v, err := promise.Read(context.WithoutCancel(ctx))
+		assert.Equal(t, []any{7, nil}, []any{v, err})
+	})
 	within(t, "a place is lent once, whoever waits", 1, func(t *testing.T, ctx ctxT) {
 		var g gauge
 		for range 20 {
@@ -274,7 +280,7 @@ func TestPromise19NothingAtRest(t *testing.T) {
 			_, err := shape(background, 100, after(time.Millisecond, value(1)))
 			require.NoError(t, err)
 		}
-		goleak.VerifyNone(t)
+		goleak.VerifyNone(t, eventLoop)
 	})
 	bubble(t, "inside a Run that has no work", func(t *testing.T) {
 		run(0, func(ctx ctxT) {
@@ -294,6 +300,14 @@ func TestPromise19NothingAtRest(t *testing.T) {
 		time.Sleep(2 * tick)
 		synctest.Wait()
 		assert.Equal(t, []string{`{"request":"a"}`, "", `{"request":"b"}`}, got)
+	})
+	within(t, "not the reader", 1, func(t *testing.T, ctx ctxT) {
+		var f *future.Future[string]
+		pprof.Do(ctx, pprof.Labels("request", "d"), func(ctx ctxT) {
+			f = future.New(ctx, func(ctxT) (string, error) { return goroutineLabels(), nil })
+		})
+		got, _ := f.Read(ctx)
+		assert.Equal(t, `{"request":"d"}`, got)
 	})
 	bubble(t, "even if they are not in the context", func(t *testing.T) {
 		pprof.Do(background, pprof.Labels("request", "c"), func(context.Context) {
