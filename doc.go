@@ -3,6 +3,7 @@
 //
 //   - [github.com/tarai/tarai/plet]: parallel let, And and Or
 //   - [github.com/tarai/tarai/specmv]: speculative let and search loops
+//   - [github.com/tarai/tarai/par]: loops, reductions and sorts
 //   - [github.com/tarai/tarai/future]: futures and promises that can be aborted
 //   - [github.com/tarai/tarai/abort]: checking for abort, and raising it
 //   - [github.com/tarai/tarai/sched]: limits, lifetimes and counts

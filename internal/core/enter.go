@@ -38,6 +38,15 @@ func Enter(ctx context.Context) *Entry {
 	return e
 }
 
+// Places returns how many tasks may run at once under e.
+func (e *Entry) Places() int {
+	p := e.env.pool
+	if p.places() == unlimited {
+		p = p.host
+	}
+	return int(p.places())
+}
+
 // Leave ends the entry. Futures that were made under it go on.
 func (e *Entry) Leave() {
 	e.close(settled)

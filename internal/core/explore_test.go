@@ -129,6 +129,40 @@ func TestExploreStack(t *testing.T) {
 	exhaust(t, "going private", []string{"[o o o]", "[t o o]", "[o t o]", "[o o t]"}, scenario(public, 1, "()()()", 1))
 }
 
+func TestExploreSpan(t *testing.T) {
+	// The result is how many of four items the owner ran, and at which the thief starts.
+	for name, gate := range map[string]uint64{"shared": public, "private": 0} {
+		exhaust(t, name, []string{"1 1", "2 2", "3 3", "4 0"}, func(end func(...any)) {
+			fence.Buffer(100)
+			root, ran, stolenFrom := openRoot(2), 0, 0
+			w := root.worker
+			w.pool.state.Add(oneSearching) // so that nobody is started
+			w.gate.Init(gate)
+			e := &each{fn: func(context.Context, int) error { ran++; return nil }}
+			c, depth := offerSpan(root, e, 1, 4)
+			together(func() { end(ran, stolenFrom) },
+				func() {
+					if _, _ = e.claimAndRun(root, c, depth); pop(&w.stack) {
+						ran++
+					}
+				},
+				func() {
+					if w.steal(true) != nil {
+						stolenFrom = c.stolenFrom()
+					}
+				})
+		})
+	}
+	exhaust(t, "a piece starts as items fail", []string{"false true"}, func(end func(...any)) {
+		var ps pieces
+		root := openRoot(1)
+		left, right := &Task{env: root.env}, &Task{env: root.env}
+		ps.enlist(left, 1)
+		together(func() { end(left.Discarded(), right.Discarded()) },
+			func() { ps.enlist(right, 2) }, func() { ps.failAt(1) }, func() { ps.failAt(2) })
+	})
+}
+
 func TestExploreQueue(t *testing.T) {
 	// Three futures cross from one segment to the next, and the owner reads one of them.
 	// The first few are queued before the thieves come, and the last few after the read.

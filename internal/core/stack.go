@@ -49,14 +49,19 @@ func (s *stack) Depth() uint32 { return s.size.Get() }
 // Push makes cell i stealable. If it returns false, Worker.Share must follow.
 func (s *stack) Push(i uint32) bool {
 	s.size.Set(i + 1)
-	return uint32(s.gate.Load()) <= i
+	return s.undisturbed(i)
 }
 
 // Pop takes cell i back. If it returns false, Worker.Contest must follow.
 func (s *stack) Pop(i uint32) bool {
 	s.size.Set(i)
-	return uint32(s.gate.Load()) <= i
+	return s.undisturbed(i)
 }
+
+// undisturbed reports that the stack is private, nobody has asked for it, and cell i is there.
+func (s *stack) undisturbed(i uint32) bool { return uint32(s.gate.Load()) <= i }
+
+func (s *stack) isStolen(i uint32) bool { return uint32(s.gate.Load()&headMask) > i }
 
 // pushed completes a push that missed the fast path.
 func (s *stack) pushed() {

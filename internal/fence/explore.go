@@ -3,34 +3,43 @@
 package fence
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/tarai/tarai/internal/atom"
+	"github.com/tarai/tarai/internal/goid"
 )
 
 // Index is a number with one writer, behind a model of a processor's store buffer.
 type Index struct {
-	visible  uint32
-	buffered []uint32 // oldest first
+	visible, latest uint32
+	writer          uintptr
+}
+
+type store struct {
+	to    *Index
+	value uint32
 }
 
 // memory stands for every Index, since Heavy touches them all.
 var memory struct {
 	sync.Mutex
-	depth int
-	dirty []*Index
+	depth   int
+	buffers map[uintptr][]store // by goroutine, oldest first
 }
 
-// Buffer starts afresh, with each Index hiding up to its last depth stores.
+// Buffer starts afresh, with each goroutine hiding up to its last depth stores.
 func Buffer(depth int) {
 	memory.Lock()
 	defer memory.Unlock()
-	memory.depth, memory.dirty = depth, nil
+	memory.depth, memory.buffers = depth, map[uintptr][]store{}
 }
 
-func (x *Index) drain(keep int) {
-	if n := len(x.buffered) - keep; n > 0 {
-		x.visible, x.buffered = x.buffered[n-1], x.buffered[n:]
+func drain(writer uintptr, keep int) {
+	buffer := memory.buffers[writer]
+	for ; len(buffer) > keep; buffer = buffer[1:] {
+		buffer[0].to.visible = buffer[0].value
+		memory.buffers[writer] = buffer[1:]
 	}
 }
 
@@ -38,10 +47,7 @@ func (x *Index) drain(keep int) {
 func (x *Index) Get() uint32 {
 	memory.Lock()
 	defer memory.Unlock()
-	if n := len(x.buffered); n > 0 {
-		return x.buffered[n-1]
-	}
-	return x.visible
+	return x.latest
 }
 
 // Set stores the number, at first only in the buffer.
@@ -49,30 +55,38 @@ func (x *Index) Set(v uint32) {
 	atom.Write(&memory)
 	memory.Lock()
 	defer memory.Unlock()
-	if len(x.buffered) == 0 && memory.depth > 0 {
-		memory.dirty = append(memory.dirty, x)
+	me := goid.Get()
+	if x.writer != me && slices.ContainsFunc(memory.buffers[x.writer], func(s store) bool { return s.to == x }) {
+		drain(x.writer, 0) // handing it on took a barrier
 	}
-	x.buffered = append(x.buffered, v)
-	x.drain(memory.depth)
+	if x.writer, x.latest = me, v; memory.depth == 0 {
+		x.visible = v
+		return
+	}
+	memory.buffers[me] = append(memory.buffers[me], store{x, v})
+	drain(me, memory.depth)
 }
 
-// Flush empties the buffer.
+// Flush empties this goroutine's buffer.
 func (x *Index) Flush() {
 	memory.Lock()
 	defer memory.Unlock()
-	if len(x.buffered) > 0 { // otherwise this is no step worth exploring
+	if len(memory.buffers[goid.Get()]) > 0 { // otherwise this is no step worth exploring
 		memory.Unlock()
 		atom.Write(&memory)
 		memory.Lock()
-		x.drain(0)
+		drain(goid.Get(), 0)
 	}
 }
 
-// Load returns what has left the buffer.
+// Load returns what has left the buffer, or what this goroutine has put in it.
 func (x *Index) Load() uint32 {
 	atom.Read(&memory)
 	memory.Lock()
 	defer memory.Unlock()
+	if x.writer == goid.Get() {
+		return x.latest
+	}
 	return x.visible
 }
 
@@ -84,9 +98,8 @@ func Heavy() bool {
 	atom.Write(&memory)
 	memory.Lock()
 	defer memory.Unlock()
-	for _, x := range memory.dirty {
-		x.drain(0)
+	for writer := range memory.buffers {
+		drain(writer, 0)
 	}
-	memory.dirty = nil
 	return true
 }

@@ -111,6 +111,8 @@ func (r *runner) evalCombinator(ctx context.Context, n *Node) (uint64, error) {
 		return evalLogic(ctx, n, ops)
 	case until, first, backtrack:
 		return r.evalLoop(ctx, n)
+	case parFor, parMap, filter, reduce, mapSeq:
+		return r.evalPar(ctx, n)
 	case plus:
 		return evalPlus(ctx, n, ops)
 	}

@@ -48,6 +48,11 @@ const (
 	until
 	first
 	backtrack
+	parFor
+	parMap
+	filter
+	reduce
+	mapSeq
 	plus
 	all
 	anyOf
@@ -57,7 +62,7 @@ const (
 
 var kindNames = strings.Fields(`succeed fail panics exits burst catch withValue withCancel withFlag withForeign
 	detach nestedRun blocking goroutine futureOfFuture promise let2 args2 specLet specLet2 readFuture abortFuture
-	cancelRace let3 and or until first backtrack plus all anyOf`)
+	cancelRace let3 and or until first backtrack parFor parMap filter reduce mapSeq plus all anyOf`)
 
 // Node is a program.
 type Node struct {

@@ -106,6 +106,8 @@ func (n *Node) serial() outcome {
 		return n.serialLogic()
 	case until, first, backtrack:
 		return n.serialLoop()
+	case parFor, parMap, filter, reduce, mapSeq:
+		return n.serialPar()
 	case plus:
 		var got []outcome
 		for _, i := range n.gets() {

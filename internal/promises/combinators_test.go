@@ -2,6 +2,9 @@ package promises
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -10,6 +13,7 @@ import (
 
 	"github.com/tarai/tarai/abort"
 	"github.com/tarai/tarai/future"
+	"github.com/tarai/tarai/par"
 	"github.com/tarai/tarai/plet"
 	"github.com/tarai/tarai/specmv"
 )
@@ -93,6 +97,14 @@ var discarders = map[string]func(ctx ctxT, spec fnT) error{
 		_, _, err := specmv.First(ctx, []fnT{value(0), after(tick, value(1)), spec}, find)
 		return err
 	},
+	"Map":    failsBefore(loops["Map"]),
+	"Reduce": failsBefore(loops["Reduce"]),
+	"MapSeq": func(ctx ctxT, spec fnT) error {
+		for _, err := range par.MapSeq(ctx, slices.Values([]fnT{after(tick, value(1)), spec}), call) {
+			return err
+		}
+		return nil
+	},
 	"Or": func(ctx ctxT, spec fnT) error {
 		_, err := plet.Or(ctx, after(tick, value(true)), func(ctx ctxT) (bool, error) {
 			_, err := spec(ctx)
@@ -120,6 +132,15 @@ var discarders = map[string]func(ctx ctxT, spec fnT) error{
 		})
 		return err
 	},
+}
+
+func failsBefore(loop func(ctxT, []fnT) error) func(ctxT, fnT) error {
+	return func(ctx ctxT, spec fnT) error {
+		if err := loop(ctx, []fnT{value(0), after(tick, failing(errLeft)), value(0), spec}); !errors.Is(err, errLeft) {
+			return fmt.Errorf("the loop gave %v", err) //nolint:errorlint // it may be nil
+		}
+		return nil
+	}
 }
 
 func TestPromise02DiscardedWork(t *testing.T) {

@@ -18,6 +18,7 @@ import (
 
 	"github.com/tarai/tarai/abort"
 	"github.com/tarai/tarai/future"
+	"github.com/tarai/tarai/par"
 	"github.com/tarai/tarai/plet"
 	"github.com/tarai/tarai/specmv"
 )
@@ -297,20 +298,14 @@ func TestFaultFoundAnswerDidNotStopRunningItems(t *testing.T) {
 
 // rayon 663, conc 110
 func TestFaultSumsAndOrderVariedBetweenRuns(t *testing.T) {
-	xs := make([]float64, 200)
-	want := 0.0
-	for i := range xs {
-		xs[i] = 1 / float64(1+i*i%97)
-		want += xs[i]
-	}
+	xs, sums := randomFloats(500), map[float64]bool{}
 	atEverySize(t, "", func(t *testing.T, ctx ctxT) {
-		sum := 0.0
-		got, err := specmv.Until(ctx, xs, func(_ ctxT, x float64) (float64, error) {
-			time.Sleep(time.Duration(x * float64(tick)))
-			return x, nil
-		}, func(x float64) bool { sum += x; return false })
-		assert.Equal(t, []any{xs, want, nil}, []any{got, sum, err})
+		got, err := par.Map(ctx, xs, func(ctx ctxT, x float64) (float64, error) { return sumOfRun(ctx, []float64{x}) })
+		assert.Equal(t, []any{xs, nil}, []any{got, err})
+		sum, _ := par.Reduce(ctx, xs, sumOfRun, add)
+		sums[sum] = true
 	})
+	assert.Len(t, sums, 1)
 }
 
 // pond 35, rayon 861. CI runs this with GOARCH=386 and GOARCH=wasm.

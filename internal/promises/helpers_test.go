@@ -7,6 +7,7 @@ import (
 	"math"
 	"runtime"
 	"runtime/metrics"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -215,6 +216,17 @@ func liveHeap() int64 {
 			return int64(samples[0].Value.Uint64())
 		}
 	}
+}
+
+// stockGoroutines keeps up to n goroutines from showing in liveHeap: the runtime never
+// frees the descriptors of as many as there have been at once.
+func stockGoroutines(n int) {
+	var crowd sync.WaitGroup
+	crowd.Add(n)
+	for range n {
+		go func() { crowd.Done(); crowd.Wait() }()
+	}
+	crowd.Wait()
 }
 
 // needsThreads skips a test whose tasks must overlap without blocking.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tarai/tarai/abort"
 	"github.com/tarai/tarai/future"
+	"github.com/tarai/tarai/par"
 	"github.com/tarai/tarai/plet"
 	"github.com/tarai/tarai/sched"
 	"github.com/tarai/tarai/specmv"
@@ -49,6 +50,16 @@ func TestMisuseNilFunctionOrContext(t *testing.T) {
 		"specmv.Until":     func(ctx ctxT, m bool) { _, _ = specmv.Until(ctx, nil, call, orNil(never, m)) },
 		"specmv.First":     func(ctx ctxT, m bool) { _, _, _ = specmv.First(ctx, nil, orNil(find, m)) },
 		"specmv.Backtrack": func(ctx ctxT, m bool) { _, _, _ = specmv.Backtrack(ctx, new(path), nil, orNil(step, m)) },
+		"par.For":          func(ctx ctxT, m bool) { _ = par.For(ctx, 0, orNil(func(ctxT, int) error { return nil }, m)) },
+		"par.Map":          func(ctx ctxT, m bool) { _, _ = par.Map(ctx, nil, orNil(call, m)) },
+		"par.MapSeq":       func(ctx ctxT, m bool) { par.MapSeq(ctx, orNil(naturals(nil), m), fib) },
+		"par.Filter": func(ctx ctxT, m bool) {
+			_, _ = par.Filter(ctx, nil, orNil(func(ctxT, int) (bool, error) { return true, nil }, m))
+		},
+		"par.Reduce":         func(ctx ctxT, m bool) { _, _ = par.Reduce(ctx, nil, sumOfRun, orNil(add[float64], m)) },
+		"par.Scan":           func(ctx ctxT, m bool) { _, _ = par.Scan(ctx, nil, orNil(add[int], m)) },
+		"par.SortFunc":       func(ctx ctxT, m bool) { _ = par.SortFunc(ctx, []int{}, orNil(add[int], m)) },
+		"par.SortStableFunc": func(ctx ctxT, m bool) { _ = par.SortStableFunc(ctx, []int{}, orNil(add[int], m)) },
 	} {
 		within(t, name, 2, func(t *testing.T, task ctxT) {
 			assert.Equal(t, "tarai: "+name+" called with a nil context", panicMessage(func() { use(nil, false) }))

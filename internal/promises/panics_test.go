@@ -32,6 +32,8 @@ var carriers = map[string]func(ctx ctxT, fn fnT){
 			return false
 		})
 	},
+	"For":    func(ctx ctxT, fn fnT) { _ = loops["For"](ctx, []fnT{after(tick, value(0)), value(0), fn}) },
+	"Reduce": func(ctx ctxT, fn fnT) { _ = loops["Reduce"](ctx, []fnT{after(tick, value(0)), value(0), fn}) },
 	"Get": func(ctx ctxT, fn fnT) {
 		_, _ = plet.Plus(ctx, func(ctx ctxT, s *plet.Scope) (int, error) { return after(tick, plet.Bind(s, fn).Get)(ctx) })
 	},

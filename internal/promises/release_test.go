@@ -94,6 +94,7 @@ const (
 )
 
 func TestPromise20FinishedWorkIsReleased(t *testing.T) {
+	stockGoroutines(rounds)
 	longLived, cancel := context.WithCancel(background)
 	defer cancel()
 	inRun := func(name string, workers int, fn func(t *testing.T, ctx ctxT)) {

@@ -19,6 +19,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/tarai/tarai/future"
+	"github.com/tarai/tarai/par"
 	"github.com/tarai/tarai/plet"
 	"github.com/tarai/tarai/sched"
 	"github.com/tarai/tarai/specmv"
@@ -31,6 +32,13 @@ var shapes = map[string]func(ctx ctxT, n int, leaf fnT) (int, error){
 	"lopsided":   lopsided,
 	"loop": func(ctx ctxT, n int, leaf fnT) (sum int, err error) {
 		_, err = specmv.Until(ctx, slices.Repeat([]fnT{leaf}, n), call, func(v int) bool { sum += v; return false })
+		return sum, err
+	},
+	"par.Map": func(ctx ctxT, n int, leaf fnT) (sum int, err error) {
+		values, err := par.Map(ctx, slices.Repeat([]fnT{leaf}, n), call)
+		for _, v := range values {
+			sum += v
+		}
 		return sum, err
 	},
 	"futures": func(ctx ctxT, n int, leaf fnT) (sum int, err error) {

@@ -154,14 +154,7 @@ func TestGuestInAnHTTPServer(t *testing.T) {
 		liveHeap() // net/http's pools take two collections to empty
 		return liveHeap()
 	}
-	// The runtime keeps a descriptor for as many goroutines as there have ever been at once.
-	var crowd sync.WaitGroup
-	crowd.Add(10 * requests)
-	for range 10 * requests {
-		go func() { crowd.Done(); crowd.Wait() }()
-	}
-	crowd.Wait()
-
+	stockGoroutines(10 * requests)
 	baseline := serve(sumSerially)
 	assert.Less(t, serve(sumForking)-baseline, int64(200*requests), "bytes kept; a request's pool is a thousand")
 }

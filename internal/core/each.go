@@ -1,0 +1,107 @@
+package core
+
+import "context"
+
+// each is a loop of independent items. It is halved a few times, so that a thief
+// finds a large share, and then run item by item with the rest on offer, so that no
+// item is ever stuck behind a long one. A thief halves what it takes afresh.
+type each struct {
+	pieces
+	fn func(context.Context, int) error
+}
+
+const (
+	runsPerSpan = 16
+	maxRun      = 1 << 30 // what a spanCell can count
+)
+
+// Each calls fn on the indexes below n, under t, which this goroutine must own. It
+// returns the leftmost error, and how many items to the left of that succeeded.
+func Each(t *Task, n int, fn func(context.Context, int) error) (done int, err error) {
+	// Most short loops are never stolen from, so the caller does not halve them.
+	return (&each{fn: fn}).halve(t, 0, n, max(n/runsPerSpan, runsPerSpan))
+}
+
+func (e *each) stolen(t *Task, lo, hi int) (int, error) {
+	e.enlist(t, lo)
+	return e.halve(t, lo, hi, max((hi-lo)/runsPerSpan, 1))
+}
+
+func (e *each) halve(t *Task, lo, hi, run int) (done int, err error) {
+	if err := t.Check(); err != nil || lo >= hi {
+		return lo, err
+	}
+	if hi-lo <= min(run, maxRun) {
+		return e.run(t, lo, hi)
+	}
+	mid := lo + (hi-lo)/2
+	c, depth := offerSpan(t, e, mid, hi)
+	defer t.worker.Unwind(depth)
+	if done, err = e.halve(t, lo, mid, run); err != nil {
+		return done, err
+	}
+	if j := c.takeBack(t.worker, depth); j != nil {
+		return collectDone(t, depth, j, mid)
+	}
+	return e.halve(t, mid, hi, run)
+}
+
+func collectDone(t *Task, depth uint32, j *Job, lo int) (int, error) {
+	done, err := Collect[int](t, depth, j)
+	return max(done, lo), err // a job that was skipped says nothing
+}
+
+// run runs the items from lo up to hi in order, for as long as the rest are not stolen.
+func (e *each) run(t *Task, lo, hi int) (done int, err error) {
+	w, depth := t.worker, t.worker.Depth()
+	var stolen *Job
+	ok := false
+	defer func() {
+		if !ok {
+			e.failAt(lo) // no piece starts between this and the item that failed
+		}
+		w.Unwind(depth)
+	}()
+	if done = lo; hi-lo > 1 {
+		c, _ := offerSpan(t, e, lo+1, hi)
+		if done, err = e.claimAndRun(t, c, depth); err != nil {
+			return done, err
+		}
+		if stolen = c.takeBack(w, depth); stolen == nil {
+			err = t.Check()
+		}
+	}
+	if ok = stolen != nil; ok {
+		return collectDone(t, depth, stolen, done)
+	}
+	if err == nil {
+		err = e.fn(t, done)
+	}
+	if ok = err == nil; ok {
+		done++
+	}
+	return done, err
+}
+
+// claimAndRun runs the item before c, and those of c's that it can claim, but the last.
+func (e *each) claimAndRun(t *Task, c *spanCell[int], depth uint32) (done int, err error) {
+	w, fn, lo, last := t.worker, e.fn, c.lo, c.hi-1
+	for i := lo; ; i++ {
+		if err := fn(t, i-1); err != nil {
+			return i - 1, err
+		}
+		if i == last {
+			return i, nil
+		}
+		if !t.Clean() {
+			if err := t.Check(); err != nil {
+				return i, err
+			}
+		}
+		if c.claimed.Set(uint32(i + 1 - lo)); !w.undisturbed(depth) {
+			if w.Share(t); w.isStolen(depth) && c.stolenFrom() <= i {
+				return i, nil
+			}
+		}
+	}
+}

@@ -1,0 +1,120 @@
+package core
+
+import (
+	"context"
+
+	"github.com/tarai/tarai/internal/atom"
+	"github.com/tarai/tarai/internal/fence"
+)
+
+// spanWork is a loop over indexes that is forked in halves.
+type spanWork[R any] interface {
+	// stolen does the indexes from lo up to hi, for a thief.
+	stolen(t *Task, lo, hi int) (R, error)
+}
+
+// spanCell is the operand "the indexes from lo+claimed up to hi". Its owner may claim
+// them one by one from the left, while the rest stay on offer.
+//
+// The owner raises claimed and then reads the gate, exactly as a pop lowers the size
+// (see stack). If the cell was not stolen by then, any thief will see the claim. If
+// it was, the thief may have read either value, so the first of the two to get here
+// writes down where the stolen part starts, and both go by that.
+type spanCell[R any] struct {
+	Cell
+	work    spanWork[R]
+	lo, hi  int
+	claimed fence.Index
+	start   atom.Int32 // one more than the agreed value of claimed; zero until stolen
+	_       atom.CacheLine
+}
+
+func (c *spanCell[R]) stolenFrom() int {
+	c.start.CompareAndSwap(0, int32(c.claimed.Load())+1)
+	return c.lo + int(c.start.Load()) - 1
+}
+
+func (c *spanCell[R]) promote() *Job {
+	work, lo, hi := c.work, c.stolenFrom(), c.hi
+	return NewCall(func(ctx context.Context) (R, error) { return work.stolen(ctx.(*Task), lo, hi) }).Job
+}
+
+func (c *spanCell[R]) Clear() {
+	c.Parent, c.work = nil, nil
+	if c.start.Load() != 0 {
+		c.start.Store(0)
+	}
+}
+
+// offerSpan makes a span stealable, as a child of t. The caller must defer Unwind.
+func offerSpan[R any](t *Task, work spanWork[R], lo, hi int) (c *spanCell[R], depth uint32) {
+	w := t.worker
+	depth = w.Depth()
+	c, ok := w.Spare(depth).(*spanCell[R])
+	if !ok {
+		c = Install[spanCell[R]](w, depth)
+	}
+	c.Parent, c.work, c.lo, c.hi = t, work, lo, hi
+	c.claimed.Set(0)
+	if !w.Push(depth) {
+		w.Share(t)
+	}
+	return c, depth
+}
+
+// takeBack returns nil if the owner has the span again, and otherwise the thief's job.
+func (c *spanCell[R]) takeBack(w *Worker, depth uint32) *Job {
+	if !w.Pop(depth) {
+		if j := w.Contest(depth); j != nil {
+			return j
+		}
+	}
+	c.Clear()
+	return nil
+}
+
+// pieces lists the stolen spans of one loop, so that a failure can abort all to its
+// right at once, without waiting for the joins above it. Thieves take the oldest cell,
+// so whatever is running to the right of an index is in a piece that starts there.
+//
+// A piece lists itself and then reads cutoff; a failure lowers cutoff and then reads
+// the list. So every piece past the cutoff is aborted by one or the other.
+type pieces struct {
+	cutoff atom.Word // one more than the least index known to have failed; or zero
+	newest atom.Pointer[piece]
+}
+
+type piece struct {
+	task  *Task
+	lo    uint64
+	older *piece
+}
+
+func (ps *pieces) enlist(t *Task, lo int) {
+	p := &piece{task: t, lo: uint64(lo)}
+	for p.older = ps.newest.Load(); !ps.newest.CompareAndSwap(p.older, p); {
+		p.older = ps.newest.Load()
+	}
+	if cutoff := ps.cutoff.Load(); cutoff != 0 && p.lo >= cutoff {
+		t.Abort()
+	}
+}
+
+// failAt aborts the pieces that start after index i.
+func (ps *pieces) failAt(i int) {
+	cutoff := uint64(i) + 1
+	for {
+		old := ps.cutoff.Load()
+		if old != 0 && old <= cutoff {
+			return
+		}
+		if ps.cutoff.CompareAndSwap(old, cutoff) {
+			break
+		}
+	}
+	for p := ps.newest.Load(); p != nil; p = p.older {
+		if p.lo >= cutoff {
+			p.task.Abort()
+		}
+	}
+}

@@ -1,0 +1,100 @@
+// Package par is parallel loops, reductions and sorts, with no grain size to choose.
+//
+// Every function gives the serial loop's answer at any number of workers. The error or
+// panic is that of the leftmost item that has one. A failure aborts the items to its
+// right and lets those to its left finish, and no function returns until every item
+// that it started has stopped. Items to the right of a failure may have run, so they
+// must be safe to run.
+//
+// Items may run one after the other, so none may wait for another. Each must use the
+// context it is handed. Loops may be nested, in each other and in any other task.
+package par
+
+import (
+	"context"
+
+	"github.com/tarai/tarai/internal/core"
+	"github.com/tarai/tarai/internal/misuse"
+)
+
+// For calls fn on each i from 0 up to n. It adds a nanosecond or two to each item, and
+// items that have not started can always be stolen, so a few long ones spread too.
+func For(ctx context.Context, n int, fn func(ctx context.Context, i int) error) error {
+	misuse.Check("par.For", ctx, fn == nil)
+	_, err := each(ctx, n, fn)
+	return err
+}
+
+// Map returns the results of fn on xs, in order. With an error, it returns those to
+// the left of the item that failed.
+func Map[X, R any](ctx context.Context, xs []X, fn func(context.Context, X) (R, error)) ([]R, error) {
+	misuse.Check("par.Map", ctx, fn == nil)
+	results := make([]R, len(xs))
+	done, err := each(ctx, len(xs), func(ctx context.Context, i int) (err error) {
+		results[i], err = fn(ctx, xs[i])
+		return err
+	})
+	clear(results[done:])
+	return results[:done:done], err
+}
+
+// Filter returns the xs for which keep is true, in order, in a new slice. With an error,
+// it returns those to the left of the item that failed.
+func Filter[X any](ctx context.Context, xs []X, keep func(context.Context, X) (bool, error)) ([]X, error) {
+	misuse.Check("par.Filter", ctx, keep == nil)
+	kept, err := Map(ctx, xs, keep)
+
+	// The blocks are packed side by side, each at the count of all before it.
+	const size = 1 << 14
+	starts := make([]int, len(kept)/size+2)
+	block := func(b int) []bool { return kept[b*size : min((b+1)*size, len(kept))] }
+	regardless(ctx, len(starts)-1, func(b int) {
+		n := 0
+		for _, k := range block(b) {
+			n += bit(k)
+		}
+		starts[b+1] = n
+	})
+	for b := 1; b < len(starts); b++ {
+		starts[b] += starts[b-1]
+	}
+	results := make([]X, starts[len(starts)-1])
+	regardless(ctx, len(starts)-1, func(b int) {
+		// Every item is written, and the next overwrites it unless it is kept: no branch to mispredict.
+		to, flags := results[starts[b]:starts[b+1]], block(b)
+		for i, n := 0, 0; n < len(to); i++ {
+			to[n] = xs[b*size+i]
+			n += bit(flags[i])
+		}
+	})
+	return results, err
+}
+
+func bit(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+// each is core.Each from any context.
+func each(ctx context.Context, n int, fn func(context.Context, int) error) (done int, err error) {
+	t := core.Owned(ctx)
+	if t == nil {
+		entry := core.Enter(ctx)
+		defer entry.Leave()
+		t = &entry.Task
+	}
+	return core.Each(t, n, fn)
+}
+
+// regardless calls fn on each i below n even if ctx ends, and then perhaps twice.
+func regardless(ctx context.Context, n int, fn func(i int)) {
+	done := 0
+	if n > 1 {
+		done, _ = each(ctx, n, func(_ context.Context, i int) error { fn(i); return nil })
+	}
+	for i := done; i < n; i++ {
+		fn(i)
+	}
+}

@@ -1,0 +1,83 @@
+package par
+
+import (
+	"context"
+	"math"
+
+	"github.com/tarai/tarai/internal/core"
+	"github.com/tarai/tarai/internal/misuse"
+)
+
+// Reduce cuts xs into runs, folds each with leaf, and joins neighbours with merge, which
+// should be associative. If xs is empty, it returns leaf of an empty run. With an error
+// the result is zero.
+//
+// The cuts depend only on len(xs), so a floating-point result is the same on every run
+// and every machine. Up to 255 items, a run is one item; beyond, it is about an eighth
+// of the square root of the length.
+func Reduce[X, R any](ctx context.Context, xs []X, leaf func(context.Context, []X) (R, error), merge func(R, R) R) (R, error) {
+	misuse.Check("par.Reduce", ctx, leaf == nil || merge == nil)
+	t := core.Owned(ctx)
+	if t == nil {
+		entry := core.Enter(ctx)
+		defer entry.Leave()
+		t = &entry.Task
+	}
+	// Both the runs and their number grow with the length: forks become rare, and spread further.
+	value, err := core.Reduce(t, len(xs), max(root(len(xs))/8, 1), func(t *core.Task, lo, hi int) (R, error) {
+		return leaf(t, xs[lo:hi:hi])
+	}, merge)
+	if err != nil {
+		var zero R
+		return zero, err
+	}
+	return value, nil
+}
+
+// Scan returns the running totals of xs under op, which should be associative: result i
+// joins xs[0] to xs[i]. It fails only if ctx ends, and then returns nil.
+//
+// The grouping depends only on len(xs), so floating-point results are the same on every
+// run. Beyond 256 items it calls op about twice for each, so it gains from three cores up.
+func Scan[X any](ctx context.Context, xs []X, op func(X, X) X) ([]X, error) {
+	misuse.Check("par.Scan", ctx, op == nil)
+	totals := make([]X, len(xs))
+	size := max(4*root(len(xs)), 256)
+	blocks := (len(xs) + size - 1) / size
+	bounds := func(b int) (lo, hi int) { return b * size, min((b+1)*size, len(xs)) }
+
+	if err := For(ctx, blocks, func(_ context.Context, b int) error {
+		lo, hi := bounds(b)
+		total := xs[lo]
+		totals[lo] = total
+		for i := lo + 1; i < hi; i++ {
+			total = op(total, xs[i])
+			totals[i] = total
+		}
+		return nil
+	}); err != nil {
+		return nil, err
+	}
+	if blocks <= 1 {
+		return totals, nil
+	}
+	// Each block's last total is made final first, since the next block builds on it.
+	for b := 1; b < blocks; b++ {
+		lo, hi := bounds(b)
+		totals[hi-1] = op(totals[lo-1], totals[hi-1])
+	}
+	if err := For(ctx, blocks-1, func(_ context.Context, b int) error {
+		lo, hi := bounds(b + 1)
+		before := totals[lo-1]
+		for i := lo; i < hi-1; i++ {
+			totals[i] = op(before, totals[i])
+		}
+		return nil
+	}); err != nil {
+		return nil, err
+	}
+	return totals, nil
+}
+
+// root is the same on every machine: IEEE 754 fixes the result of a square root.
+func root(n int) int { return int(math.Sqrt(float64(n))) }

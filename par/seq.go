@@ -1,0 +1,155 @@
+package par
+
+import (
+	"context"
+	"iter"
+
+	"go.uber.org/atomic"
+
+	"github.com/tarai/tarai/internal/core"
+	"github.com/tarai/tarai/internal/misuse"
+)
+
+// MapSeq yields the results of fn on xs in order, while working on those that follow. The
+// first error is yielded last, with a zero result. When the loop ends, for any reason, the
+// items ahead of it are aborted and awaited.
+//
+// It reads xs ahead by up to four items for each worker, and at least 16, so xs may be
+// endless, but an item must stay valid after the next is read. xs and the loop's body take
+// turns on the caller's goroutine, so nothing is yielded while xs blocks, and it must not
+// wait for the body. An item costs about as much as a future: for a slice, [Map] is cheaper.
+func MapSeq[X, R any](ctx context.Context, xs iter.Seq[X], fn func(context.Context, X) (R, error)) iter.Seq2[R, error] {
+	misuse.Check("par.MapSeq", ctx, xs == nil || fn == nil)
+	return func(yield func(R, error) bool) {
+		entry := core.Enter(ctx)
+		defer entry.Leave()
+		w := &window[X, R]{task: &entry.Task, fn: fn, yield: yield, size: 4 * min(max(entry.Places(), 4), 1024)}
+		defer w.discard()
+		if w.live() {
+			w.read(xs)
+		}
+		w.deliver(0)
+	}
+}
+
+// window is the items that have been read and not yet yielded, as a list.
+//
+// An item that fails sets failed and then aborts the list after it; the reader appends
+// and then reads failed. So every item after a failure is aborted by one or the other.
+type window[X, R any] struct {
+	task   *core.Task
+	fn     func(context.Context, X) (R, error)
+	failed atomic.Bool
+
+	// The caller's alone.
+	yield          func(R, error) bool
+	oldest, newest *pending[R]
+	length, size   int
+	ended          bool // nothing more may be yielded
+}
+
+type pending[R any] struct {
+	call core.Call[R]
+	next atomic.Pointer[pending[R]]
+}
+
+// live reports whether the loop goes on, and ends it if its context has.
+func (w *window[X, R]) live() bool {
+	if err := w.task.Check(); err != nil && !w.ended {
+		w.fail(err)
+	}
+	return !w.ended
+}
+
+func (w *window[X, R]) fail(err error) {
+	var zero R
+	w.ended = true
+	w.discard()
+	w.yield(zero, err)
+}
+
+// read starts an item for each of xs, and yields results whenever they are ready or due.
+func (w *window[X, R]) read(xs iter.Seq[X]) {
+	inSource := true
+	defer func() {
+		// Serially, xs would have panicked only after these results, and only if asked for more.
+		if inSource {
+			if w.deliver(0); w.ended {
+				_ = recover()
+			}
+		}
+	}()
+	for x := range xs {
+		inSource = false
+		w.start(x)
+		w.deliver(w.size - 1)
+		if w.ended || w.failed.Load() {
+			w.deliver(0)
+			break
+		}
+		inSource = true
+	}
+	inSource = false
+}
+
+func (w *window[X, R]) start(x X) {
+	p := new(pending[R])
+	p.call.Init(new(core.Job), func(ctx context.Context) (value R, err error) {
+		ok := false
+		defer func() {
+			if !ok {
+				w.failed.Store(true)
+				for later := p.next.Load(); later != nil && !later.call.Discarded(); later = later.next.Load() {
+					later.call.Discard()
+				}
+			}
+		}()
+		value, err = w.fn(ctx, x)
+		ok = err == nil
+		return value, err
+	})
+	p.call.Prepare(w.task, core.Queued|core.Joined)
+	if w.length++; w.length == 1 {
+		w.oldest = p
+	} else {
+		w.newest.next.Store(p)
+	}
+	if w.newest = p; w.failed.Load() {
+		p.call.Discard()
+	}
+	p.call.Submit()
+}
+
+// deliver yields the results that are ready, and waits for more until at most keep remain.
+func (w *window[X, R]) deliver(keep int) {
+	for w.length > 0 && (w.length > keep || w.oldest.call.Closed()) && w.live() {
+		p := w.oldest
+		if err := p.call.Await(w.task); err != nil {
+			w.fail(err)
+			return
+		}
+		if w.oldest, w.length = p.next.Load(), w.length-1; w.length == 0 {
+			w.newest = nil
+		}
+		p.call.Keep()
+		w.ended = true // if the item or the loop's body panics
+		value, err := p.call.Result(w.task)
+		if err != nil {
+			w.fail(err)
+			return
+		}
+		if w.ended = !w.yield(value, nil); w.ended {
+			w.discard()
+		}
+	}
+}
+
+func (w *window[X, R]) discard() {
+	for p := w.oldest; p != nil; p = p.next.Load() {
+		p.call.Discard()
+	}
+	for p := w.oldest; p != nil; p = p.next.Load() {
+		p.call.Dismiss(w.task)
+	}
+	w.oldest, w.newest, w.length = nil, nil, 0
+}

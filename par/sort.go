@@ -1,0 +1,152 @@
+package par
+
+import (
+	"cmp"
+	"context"
+	"math/bits"
+	"slices"
+
+	"github.com/tarai/tarai/internal/core"
+	"github.com/tarai/tarai/internal/misuse"
+	"github.com/tarai/tarai/plet"
+)
+
+// Sort sorts s in place, in the order of [slices.Sort]: NaNs come first. It fails only if
+// ctx ends, and then leaves s as a permutation of what it was.
+func Sort[S ~[]E, E cmp.Ordered](ctx context.Context, s S) error {
+	misuse.Check("par.Sort", ctx, false)
+	if err := core.Check(ctx); err != nil {
+		return err
+	}
+	if len(s) <= shortSlice {
+		slices.Sort(s)
+		return nil
+	}
+	if settleOrdered(s) {
+		return nil
+	}
+	return quicksort(ctx, pastNaNs(s), ordered[E]{})
+}
+
+// SortFunc is [Sort] in the order of compare, which is as for [slices.SortFunc] and is called
+// from many goroutines. Equal elements end up in an order that depends only on the input.
+// If compare panics, s is left as a permutation too.
+func SortFunc[S ~[]E, E any](ctx context.Context, s S, compare func(a, b E) int) error {
+	misuse.Check("par.SortFunc", ctx, compare == nil)
+	if err := core.Check(ctx); err != nil {
+		return err
+	}
+	if len(s) <= worthForking {
+		slices.SortFunc(s, compare)
+		return nil
+	}
+	return quicksort(ctx, s, byFunc[E](compare))
+}
+
+const (
+	shortSlice   = 24      // insertion beats partitioning
+	worthForking = 2048    // sorting takes several times as long as starting a worker
+	longSlice    = 1 << 20 // partitioning takes a millisecond or more
+)
+
+// order is the inner loops of a quicksort.
+type order[E any] interface {
+	less(a, b E) bool
+	// partition moves to the front the elements that are less than pivot, or with orEqual
+	// those that are not greater, and returns their number.
+	partition(s []E, pivot E, orEqual bool) int
+	// finish sorts s, and reports true, if that is quicker than partitioning it.
+	finish(s []E) bool
+	// fallBack sorts s in O(n log n) time, whatever is in it.
+	fallBack(s []E)
+}
+
+// part is a slice that is still to be sorted.
+type part[E any] struct {
+	s      []E
+	floor  *E  // an element that is in its final place, and not greater than any of s
+	budget int // partitions left, before the pivots are known to be bad
+}
+
+type sorter[E any] struct{ order[E] }
+
+// quicksort does O(n log n) work. Its span is O(log² n) partitions of a longSlice.
+func quicksort[E any](ctx context.Context, s []E, o order[E]) error {
+	_, err := sorter[E]{o}.sort(ctx, part[E]{s: s, budget: 2 * bits.Len(uint(len(s)))})
+	return err
+}
+
+func (q sorter[E]) sort(ctx context.Context, p part[E]) (_ struct{}, err error) {
+	for err == nil && !q.finish(p.s) {
+		if p.budget == 0 {
+			q.fallBack(p.s)
+			break
+		}
+		var left, right part[E]
+		if left, right, err = q.split(ctx, p); err != nil {
+			break
+		}
+		if len(p.s) > worthForking {
+			_, _, err = plet.Args2(ctx, q.sort, left, right)
+			break
+		}
+		_, err = q.sort(ctx, left)
+		p = right
+	}
+	return struct{}{}, err
+}
+
+// split puts a pivot in its final place, and returns what is left to sort on each side.
+func (q sorter[E]) split(ctx context.Context, p part[E]) (left, right part[E], err error) {
+	s := p.s
+	at := q.pivot(s, 0, len(s)/8*4, len(s)/8*7, len(s)/8)
+	s[0], s[at] = s[at], s[0]
+	// A pivot equal to the floor is the least element. Its equals are then done with at once.
+	least := p.floor != nil && !q.less(*p.floor, s[0])
+	n, err := q.divide(ctx, s[1:], s[0], least)
+	s[0], s[n] = s[n], s[0]
+	if !least {
+		left = part[E]{s[:n], p.floor, p.budget - 1}
+	}
+	return left, part[E]{s[n+1:], &s[n], p.budget - 1}, err
+}
+
+// pivot returns the index of a median of medians, from three stretches of n elements.
+func (q sorter[E]) pivot(s []E, a, b, c, n int) int {
+	if n >= 8 {
+		n /= 8
+		a, b, c = q.pivot(s, a, a+4*n, a+7*n, n), q.pivot(s, b, b+4*n, b+7*n, n), q.pivot(s, c, c+4*n, c+7*n, n)
+	}
+	switch ab := q.less(s[a], s[b]); {
+	case ab != q.less(s[a], s[c]):
+		return a
+	case ab == q.less(s[b], s[c]):
+		return b
+	}
+	return c
+}
+
+// divide is partition, in parallel if s is long.
+func (q sorter[E]) divide(ctx context.Context, s []E, pivot E, orEqual bool) (int, error) {
+	if len(s) <= longSlice {
+		return q.partition(s, pivot, orEqual), nil
+	}
+	mid := len(s) / 2
+	a, b, err := plet.Args2(ctx, func(ctx context.Context, half []E) (int, error) {
+		return q.divide(ctx, half, pivot, orEqual)
+	}, s[:mid], s[mid:])
+	if err != nil {
+		return 0, err
+	}
+	// The first half's upper part and the second half's lower part change places.
+	n := min(mid-a, b)
+	upper, lower := s[a:a+n], s[mid+b-n:mid+b]
+	const block = 1 << 15
+	return a + b, For(ctx, (n+block-1)/block, func(_ context.Context, i int) error {
+		x, y := upper[i*block:min((i+1)*block, n)], lower[i*block:]
+		for k := range x {
+			x[k], y[k] = y[k], x[k]
+		}
+		return nil
+	})
+}
