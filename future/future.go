@@ -28,7 +28,7 @@ type Future[T any] struct{ call core.Call[T] }
 func New[T any](ctx context.Context, fn func(context.Context) (T, error)) *Future[T] {
 	misuse.Check("future.New", ctx, fn == nil)
 	f := newFuture(fn)
-	f.call.Spawn(ctx, core.Queued)
+	f.call.Queue(ctx)
 	return f
 }
 
@@ -76,6 +76,9 @@ func (f *Future[T]) Read(ctx context.Context) (T, error) {
 	if err := f.call.Await(ctx); err != nil {
 		var zero T
 		return zero, err
+	}
+	if !f.call.Failed() {
+		return f.call.Success(), nil
 	}
 	return f.call.Result(ctx)
 }

@@ -9,60 +9,76 @@ import (
 
 // Args2 is [Let2] for fn(x) and fn(y). It is the cheapest fork: once warm, it
 // allocates only when an operand is stolen.
-func Args2[X, R any](ctx context.Context, fn func(context.Context, X) (R, error), x, y X) (R, R, error) {
-	// This is core.Offer and Fork.Join written out: at this size a call is a tenth of the cost.
-	var zero R
-	t := core.Owned(ctx)
-	if t == nil || fn == nil {
-		return enterArgs2(ctx, fn, x, y)
-	}
-	if !t.Clean() {
-		if err := t.Check(); err != nil {
-			return zero, zero, err
-		}
+func Args2[X, R any](ctx context.Context, fn func(context.Context, X) (R, error), x, y X) (a, b R, err error) {
+	// This is slowArgs2 for the usual case, shaped by its disassembly. Whatever is rare
+	// returns at once, so that the compiler moves it out of the way.
+	me := core.Me()
+	t, ok := ctx.(*core.Task)
+	if !ok || fn == nil {
+		return slowArgs2(ctx, fn, x, y)
 	}
 	w := t.Worker()
+	if w == nil {
+		return slowArgs2(ctx, fn, x, y)
+	}
+	if w.Doubts(me, t) != 0 {
+		return slowArgs2(ctx, fn, x, y)
+	}
 	i := w.Depth()
 	c, ok := w.Spare(i).(*core.ArgCell[X, R])
 	if !ok {
-		c = core.Install[core.ArgCell[X, R]](w, i)
+		return slowArgs2(ctx, fn, x, y)
 	}
 	c.Parent, c.Fn, c.Arg = t, fn, y
 	if !w.Push(i) {
 		w.Share(t)
 	}
-	defer w.Unwind(i)
+	defer c.Unwind()
 
-	a, err := fn(ctx, x)
-	if err != nil {
-		return zero, zero, err
+	left, failed := fn(ctx, x)
+	if failed != nil {
+		return a, b, failed
 	}
-
-	var b R
-	var stolen *core.Job
+	a = left
 	if !w.Pop(i) {
-		stolen = w.Contest(i)
+		b, err = c.Finish(w.Contest(i))
+		return a, b, err
 	}
-	if stolen != nil {
-		b, err = core.Collect[R](t, i, stolen)
-	} else {
-		c.Clear()
-		if !t.Clean() {
-			err = t.Check()
-		}
-		if err == nil {
-			b, err = fn(ctx, y)
-		}
+	if !t.Clean() {
+		b, err = c.Finish(nil)
+		return a, b, err
 	}
-	if err != nil {
-		return a, zero, err
+	c.Parent, c.Fn, c.Arg = nil, nil, *new(X)
+	right, failed := fn(ctx, y)
+	if failed != nil {
+		return a, b, failed
 	}
-	return a, b, nil
+	return a, right, err
 }
 
-func enterArgs2[X, R any](ctx context.Context, fn func(context.Context, X) (R, error), x, y X) (R, R, error) {
+func slowArgs2[X, R any](ctx context.Context, fn func(context.Context, X) (R, error), x, y X) (a, b R, err error) {
 	misuse.Check("plet.Args2", ctx, fn == nil)
-	entry := core.Enter(ctx)
-	defer entry.Leave()
-	return Args2(&entry.Task, fn, x, y)
+	t := core.Owned(ctx)
+	if t == nil {
+		entry := core.Enter(ctx)
+		defer entry.Leave()
+		t = &entry.Task
+	}
+	if err = t.Check(); err != nil {
+		return a, b, err
+	}
+	w := t.Worker()
+	i := w.Depth()
+	c := core.Install[core.ArgCell[X, R]](w, i)
+	c.Parent, c.Fn, c.Arg = t, fn, y
+	if !w.Push(i) {
+		w.Share(t)
+	}
+	defer c.Unwind()
+	left, err := fn(t, x)
+	if err != nil {
+		return a, b, err
+	}
+	b, err = c.Finish(w.TakeBack(i))
+	return left, b, err
 }

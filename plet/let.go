@@ -20,30 +20,68 @@ import (
 
 // Let2 evaluates a and b, perhaps in parallel. If b is a closure, it is allocated;
 // [Args2] avoids that.
-func Let2[A, B any](ctx context.Context, a func(context.Context) (A, error), b func(context.Context) (B, error)) (A, B, error) {
+func Let2[A, B any](ctx context.Context, a func(context.Context) (A, error), b func(context.Context) (B, error)) (x A, y B, err error) {
+	// This is slowLet2 for the usual case, shaped as Args2 is.
+	me := core.Me()
+	t, ok := ctx.(*core.Task)
+	if !ok || a == nil || b == nil || t.Worker() == nil {
+		return slowLet2(ctx, a, b)
+	}
+	w := t.Worker()
+	if w.Doubts(me, t) != 0 {
+		return slowLet2(ctx, a, b)
+	}
+	i := w.Depth()
+	c, ok := w.Spare(i).(*core.FuncCell[B])
+	if !ok {
+		return slowLet2(ctx, a, b)
+	}
+	c.Parent, c.Fn = t, b
+	if !w.Push(i) {
+		w.Share(t)
+	}
+	defer c.Unwind()
+
+	left, failed := a(ctx)
+	if failed != nil {
+		return x, y, failed
+	}
+	x = left
+	if !w.Pop(i) {
+		y, err = c.Finish(w.Contest(i))
+		return x, y, err
+	}
+	if !t.Clean() {
+		y, err = c.Finish(nil)
+		return x, y, err
+	}
+	c.Parent, c.Fn = nil, nil
+	right, failed := b(ctx)
+	if failed != nil {
+		return x, y, failed
+	}
+	return x, right, err
+}
+
+func slowLet2[A, B any](ctx context.Context, a func(context.Context) (A, error), b func(context.Context) (B, error)) (x A, y B, err error) {
 	misuse.Check("plet.Let2", ctx, a == nil || b == nil)
-	var zeroA A
-	var zeroB B
 	t := core.Owned(ctx)
 	if t == nil {
 		entry := core.Enter(ctx)
 		defer entry.Leave()
 		t = &entry.Task
 	}
-	if err := t.Check(); err != nil {
-		return zeroA, zeroB, err
+	if err = t.Check(); err != nil {
+		return x, y, err
 	}
 	fork := core.Offer(t, b)
 	defer fork.Unwind()
-	x, err := a(t)
+	left, err := a(t)
 	if err != nil {
-		return zeroA, zeroB, err
+		return x, y, err
 	}
-	y, err := fork.Join()
-	if err != nil {
-		return x, zeroB, err
-	}
-	return x, y, nil
+	y, err = fork.Join()
+	return left, y, err
 }
 
 // Let3 evaluates a, b and c, perhaps in parallel.

@@ -35,8 +35,10 @@ func Let[E, S any](ctx context.Context,
 		defer entry.Leave()
 		t = &entry.Task
 	}
-	if err = t.Check(); err != nil {
-		return zeroE, zeroS, false, err
+	if !t.Clean() {
+		if err = t.Check(); err != nil {
+			return zeroE, zeroS, false, err
+		}
 	}
 	fork := core.Offer(t, spec)
 	defer fork.Unwind()
@@ -46,10 +48,8 @@ func Let[E, S any](ctx context.Context,
 	if !keep(e) {
 		return e, zeroS, false, nil
 	}
-	if s, err = fork.Join(); err != nil {
-		return e, zeroS, true, err
-	}
-	return e, s, true, nil
+	s, err = fork.Join()
+	return e, s, true, err
 }
 
 // Let2 is [Let] for a speculation with two results.

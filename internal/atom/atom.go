@@ -10,6 +10,7 @@ import (
 
 // These are the plain types, so the seam costs nothing.
 type (
+	word = atomic.Uint64
 	// Bool is an atomic bool.
 	Bool = atomic.Bool
 	// Int32 is an atomic int32.
@@ -27,9 +28,6 @@ func Read[T any](*T) {}
 
 // Write marks a write of something shared that is not of this package.
 func Write[T any](*T) {}
-
-// swapping marks a compare-and-swap, which writes only if it is about to succeed.
-func swapping[T any](*T, func() bool) {}
 
 // Go starts a goroutine.
 func Go(fn func()) { go fn() }

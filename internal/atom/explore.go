@@ -17,6 +17,7 @@ func Read[T any](p *T) { explore.Yield(explore.Op{On: unsafe.Pointer(p)}) }
 // Write marks a write of something shared that is not of this package.
 func Write[T any](p *T) { explore.Yield(explore.Op{On: unsafe.Pointer(p), Writes: true}) }
 
+// swapping marks a compare-and-swap, which writes only if it is about to succeed.
 func swapping[T any](p *T, succeeds func() bool) {
 	explore.Yield(explore.Op{On: unsafe.Pointer(p), WritesIf: succeeds})
 }
@@ -79,6 +80,19 @@ type (
 func (x *Int32) Inc() int32 {
 	Write(&x.variable)
 	return x.update(func(v int32) int32 { return v + 1 })
+}
+
+type word atomic.Uint64
+
+func (w *word) plain() *atomic.Uint64   { return (*atomic.Uint64)(w) }
+func (w *word) Load() uint64            { Read(w); return w.plain().Load() }
+func (w *word) Store(v uint64)          { Write(w); w.plain().Store(v) }
+func (w *word) Add(delta uint64) uint64 { Write(w); return w.plain().Add(delta) }
+func (w *word) Sub(delta uint64) uint64 { Write(w); return w.plain().Sub(delta) }
+
+func (w *word) CompareAndSwap(old, next uint64) bool {
+	swapping(w, func() bool { return w.plain().Load() == old })
+	return w.plain().CompareAndSwap(old, next)
 }
 
 // Mutex is a lock that is not scheduled while it is held.

@@ -13,29 +13,11 @@ import (
 // Word is an atomic uint64 that is aligned on 32-bit machines too.
 type Word struct {
 	_ [0]stdatomic.Uint64
-	v atomic.Uint64
+	word
 }
 
 // Init sets a Word that is not shared yet, without the cost of a fence.
-func (w *Word) Init(v uint64) { w.v = *atomic.NewUint64(v) }
-
-// Load returns the value.
-func (w *Word) Load() uint64 { Read(w); return w.v.Load() }
-
-// Store sets the value.
-func (w *Word) Store(v uint64) { Write(w); w.v.Store(v) }
-
-// Add adds delta and returns the sum.
-func (w *Word) Add(delta uint64) uint64 { Write(w); return w.v.Add(delta) }
-
-// Sub subtracts delta and returns the difference.
-func (w *Word) Sub(delta uint64) uint64 { Write(w); return w.v.Sub(delta) }
-
-// CompareAndSwap sets the value to next if it is old.
-func (w *Word) CompareAndSwap(old, next uint64) bool {
-	swapping(w, func() bool { return w.v.Load() == old })
-	return w.v.CompareAndSwap(old, next)
-}
+func (w *Word) Init(v uint64) { w.word = word(*atomic.NewUint64(v)) }
 
 // Or sets bits and returns the value before.
 func (w *Word) Or(bits uint64) uint64 {

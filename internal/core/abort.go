@@ -29,6 +29,7 @@ func (abortedError) Unwrap() error { return context.Canceled }
 // may have let go of their hold, and so never trust their cache.
 type tree struct {
 	epoch  atom.Word
+	alarm  alarm // outer's
 	aborts atom.Pointer[abortLog]
 	outer  context.Context // ends the whole tree; nil if nothing can
 	watchTree
@@ -38,9 +39,11 @@ type tree struct {
 const firstEpoch = 1
 
 // Clean reports that t has certainly not ended. If false, ask Check.
-func (t *Task) Clean() bool {
+func (t *Task) Clean() bool { return t.doubts() == 0 }
+
+func (t *Task) doubts() uint64 {
 	tr := t.env.tree
-	return t.state.Load()&(stopped|closed) == 0 && t.clean.Load() == tr.epoch.Load() && tr.outer == nil
+	return t.state.Load()&(stopped|closed) | (t.clean.Load() ^ tr.epoch.Load()) | level(tr.alarm)
 }
 
 // Ended reports whether t's context has ended.
@@ -49,12 +52,12 @@ func (t *Task) Ended() bool {
 	if (t.state.Load()&(stopped|closed) != 0 || t.clean.Load() != tr.epoch.Load()) && t.lookUp() != 0 {
 		return true
 	}
-	return tr.outer != nil && tr.outer.Err() != nil
+	return level(tr.alarm) != 0 && tr.outer.Err() != nil
 }
 
 // Check returns nil, or the cause with which t's context ended.
 func (t *Task) Check() error {
-	if !t.Ended() {
+	if t.Clean() || !t.Ended() {
 		return nil
 	}
 	return t.cause()
@@ -192,7 +195,7 @@ func (t *Task) InitFlag(ctx context.Context) {
 // Ended reports whether ctx, which may be any context, has ended.
 func Ended(ctx context.Context) bool {
 	if t, ok := ctx.(*Task); ok {
-		return t.Ended()
+		return !t.Clean() && t.Ended()
 	}
 	if ctx == nil {
 		panic(nilContext)

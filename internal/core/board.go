@@ -78,15 +78,16 @@ func (b *board) visit(seed uint32, take func(*Worker) bool) {
 // scan reports whether there is a worker from l up to end that has work and that
 // take, unless it is nil, accepts.
 func (b *board) scan(l, end *listing, take func(*Worker) bool) (found bool) {
-	passed := 0
+	passed, places := 0, 0
 	for ; l != nil && l != end && !found; l = l.next.Load() {
-		if l.worker.hasWork() {
-			found = take == nil || take(l.worker)
+		if w := l.worker; w.hasWork() {
+			found = take == nil || take(w)
 		} else {
-			passed++
+			passed, places = passed+1, int(w.pool.limit.Load())
 		}
 	}
-	if passed > sweepAfter {
+	// More than there are places cannot all be running, and so be about to have work again.
+	if passed > min(places, sweepAfter) {
 		b.sweep(passed)
 	}
 	return found
@@ -102,7 +103,8 @@ func (b *board) sweep(n int) (kept int32) {
 	// The front listing stays, so that sweeping and listing never write one link.
 	prev := b.front.Load()
 	for l := prev.next.Load(); l != nil && n > 0; l = l.next.Load() {
-		if w := l.worker; !w.hasWork() {
+		w := l.worker
+		if w.futures.dropDead(); !w.hasWork() {
 			w.listed.Store(false)
 			if !w.hasWork() || !w.listed.CompareAndSwap(false, true) {
 				prev.next.Store(l.next.Load())

@@ -74,6 +74,9 @@ func (t *Task) Value(key any) any {
 	if key == (taskKey{}) {
 		return t
 	}
+	if key == labelKey {
+		return t.env.labels()
+	}
 	aborted := abortedContext.Value(key)
 	if aborted == nil {
 		return t.env.values.Value(key)

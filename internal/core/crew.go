@@ -184,11 +184,11 @@ func (c *crew[R]) join(t *Task, depth uint32) (value R, last bool, err error) {
 	t.worker.vacate(depth)
 	switch outcome := c.outcome; {
 	case outcome == nil:
-		return value, false, c.err
+		return value, false, c.err()
 	case outcome.failure() != nil:
 		outcome.failure().raise(t)
 	}
-	return c.front.value, c.outcome.err == nil, c.outcome.err
+	return c.front.value, !c.outcome.Failed(), c.outcome.err()
 }
 
 // dropPanics counts those of the items that were not delivered. The crew has closed.
@@ -234,12 +234,10 @@ func offerRecruit(t *Task, crew server) (depth uint32) {
 // its goroutine is already on record as an item's outcome.
 func dismissRecruit(t *Task, depth uint32) {
 	w := t.worker
-	if !w.Pop(depth) {
-		if j := w.Contest(depth); j != nil {
-			j.Wait(t)
-			w.vacate(depth)
-			return
-		}
+	if j := w.TakeBack(depth); j != nil {
+		j.Wait(t)
+		w.vacate(depth)
+		return
 	}
 	w.cells[depth].Clear()
 }

@@ -5,7 +5,7 @@ import "context"
 // Owned returns ctx if it is a task on which this goroutine may fork, and otherwise
 // nil: the caller must then Enter.
 func Owned(ctx context.Context) *Task {
-	if t, ok := ctx.(*Task); ok && t.worker != nil && t.worker.mine() {
+	if t, ok := ctx.(*Task); ok && t.worker != nil && t.worker.Mine() {
 		return t
 	}
 	return nil

@@ -79,6 +79,7 @@ func TestExploreStack(t *testing.T) {
 		return func(end func(...any)) {
 			fence.Buffer(buffer)
 			s := new(stack)
+			s.init()
 			s.gate.Init(gate)
 			var got []string
 			var stolen []chan struct{}

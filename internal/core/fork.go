@@ -1,10 +1,6 @@
 package core
 
-import (
-	"context"
-
-	"github.com/tarai/tarai/internal/atom"
-)
+import "github.com/tarai/tarai/internal/atom"
 
 // Operand is a typed cell of a worker's stack. It describes the work of a fork
 // without being a task: one is made only if the cell is stolen, so a fork that is
@@ -20,6 +16,8 @@ type Operand interface {
 // Cell is the part that all operands share.
 type Cell struct {
 	Parent *Task
+	Unwind func()            // Worker.Unwind for this cell, made once since that is cheaper to defer
+	index  uint32            // its place on the stack; constant
 	job    atom.Pointer[Job] // set once the cell is stolen
 	other  Operand           // a cell of another type that was used at this depth
 }
@@ -44,12 +42,7 @@ func jobOf(op Operand) *Job {
 }
 
 // Spare returns the cell that was last used at depth i, if any.
-func (s *stack) Spare(i uint32) Operand {
-	if uint(i) < uint(len(s.cells)) {
-		return s.cells[i]
-	}
-	return nil
-}
+func (s *stack) Spare(i uint32) Operand { return s.cells[i] }
 
 // Install puts a cell of type C at depth i, reusing one if the depth has had it.
 func Install[C any, P interface {
@@ -66,6 +59,7 @@ func Install[C any, P interface {
 	}
 	if found == nil {
 		found = new(C)
+		found.header().index, found.header().Unwind = i, func() { w.Unwind(i) }
 	}
 	found.header().other, w.cells[i] = w.cells[i], found
 	return found
@@ -84,6 +78,14 @@ func (w *Worker) Contest(i uint32) *Job {
 		return nil
 	}
 	return jobOf(w.cells[i])
+}
+
+// TakeBack is Pop and, if need be, Contest.
+func (w *Worker) TakeBack(i uint32) *Job {
+	if w.Pop(i) {
+		return nil
+	}
+	return w.Contest(i)
 }
 
 // vacate frees the stolen cell i, whose job has closed.
@@ -106,13 +108,11 @@ func (w *Worker) Unwind(i uint32) {
 
 func (w *Worker) discard(i uint32) {
 	op := w.cells[i]
-	if !w.Pop(i) {
-		if j := w.Contest(i); j != nil {
-			j.Abort()
-			j.Dismiss(op.header().Parent)
-			w.vacate(i)
-			return
-		}
+	if j := w.TakeBack(i); j != nil {
+		j.Abort()
+		j.Dismiss(op.header().Parent)
+		w.vacate(i)
+		return
 	}
 	op.Clear()
 	w.pool.tally.add(abortedBeforeStart)
@@ -125,77 +125,4 @@ func Collect[R any](t *Task, i uint32, j *Job) (R, error) {
 	call := j.body.(*Call[R])
 	t.worker.vacate(i)
 	return call.Result(t)
-}
-
-// ArgCell is the operand Fn(Arg).
-type ArgCell[X, R any] struct {
-	Cell
-	Fn  func(context.Context, X) (R, error)
-	Arg X
-	_   atom.CacheLine
-}
-
-func (c *ArgCell[X, R]) promote() *Job {
-	fn, arg := c.Fn, c.Arg
-	return NewCall(func(ctx context.Context) (R, error) { return fn(ctx, arg) }).Job
-}
-
-// Clear drops all that the cell refers to.
-func (c *ArgCell[X, R]) Clear() {
-	var zero X
-	c.Parent, c.Fn, c.Arg = nil, nil, zero
-}
-
-type funcCell[R any] struct {
-	Cell
-	fn func(context.Context) (R, error)
-	_  atom.CacheLine
-}
-
-func (c *funcCell[R]) promote() *Job { return NewCall(c.fn).Job }
-
-func (c *funcCell[R]) Clear() { c.Parent, c.fn = nil, nil }
-
-// Fork is a function that has been offered to thieves.
-type Fork[R any] struct {
-	worker *Worker
-	cell   *funcCell[R]
-	index  uint32
-}
-
-// Offer makes fn stealable, as a child of t, which this goroutine must own. The
-// caller must defer Unwind.
-func Offer[R any](t *Task, fn func(context.Context) (R, error)) Fork[R] {
-	w := t.worker
-	i := w.Depth()
-	c, ok := w.Spare(i).(*funcCell[R])
-	if !ok {
-		c = Install[funcCell[R]](w, i)
-	}
-	c.Parent, c.fn = t, fn
-	if !w.Push(i) {
-		w.Share(t)
-	}
-	return Fork[R]{w, c, i}
-}
-
-// Unwind discards the fork unless it was joined.
-func (f Fork[R]) Unwind() { f.worker.Unwind(f.index) }
-
-// Join returns the function's outcome, running it now unless it was stolen.
-func (f Fork[R]) Join() (R, error) {
-	t, fn := f.cell.Parent, f.cell.fn
-	if !f.worker.Pop(f.index) {
-		if j := f.worker.Contest(f.index); j != nil {
-			return Collect[R](t, f.index, j)
-		}
-	}
-	f.cell.Clear()
-	if !t.Clean() {
-		if err := t.Check(); err != nil {
-			var zero R
-			return zero, err
-		}
-	}
-	return fn(t)
 }

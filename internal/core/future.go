@@ -27,6 +27,24 @@ func (j *Job) Spawn(ctx context.Context, kind Kind) {
 	j.Submit()
 }
 
+// Queue is Spawn of a Queued job, with a short cut for a task that this goroutine is running.
+func (j *Job) Queue(ctx context.Context) {
+	me := Me()
+	t, ok := ctx.(*Task)
+	if !ok || t.isFlag || t.worker == nil || t.worker.owner.Load() != me || t.state.Load()&closed != 0 {
+		j.Spawn(ctx, Queued)
+		return
+	}
+	j.env, j.depth = t.env, max(t.depth, t.depth+1)
+	j.parent.Init(t)
+	j.state.Init(queued)
+	// Any later abort of t sees the hold, so what t has cached is as true of j.
+	if t.state.Add(oneHold)&stopped == 0 {
+		j.clean.Init(t.clean.Load())
+	}
+	t.worker.enqueue(j)
+}
+
 // Prepare makes j a child of ctx. It can then be aborted; Submit must follow.
 func (j *Job) Prepare(ctx context.Context, kind Kind) {
 	parent, env := locate(ctx)
@@ -54,7 +72,7 @@ func (j *Job) Submit() {
 		}
 		return
 	}
-	if w := j.parent.Load().worker; w != nil && w.mine() {
+	if w := j.parent.Load().worker; w != nil && w.Mine() {
 		w.enqueue(j)
 	} else {
 		j.env.pool.submit(j)
@@ -108,11 +126,12 @@ func (j *Job) Started() <-chan struct{} {
 
 // Await returns nil once j has closed, or the cause if ctx ends first.
 func (j *Job) Await(ctx context.Context) error {
-	state := j.state.Load()
-	if state&claimed == 0 && j.runForReader(ctx, state) {
-		state = j.state.Load()
+	if w := j.claimForReader(ctx); w != nil {
+		j.run(w, true)
+	} else if j.state.Load()&(topLevel|claimed) == topLevel {
+		j.runTopLevel(ctx)
 	}
-	if state&(closed|latched) == closed {
+	if j.state.Load()&(closed|latched) == closed {
 		return nil
 	}
 	return j.park(ctx)
@@ -135,31 +154,48 @@ func (j *Job) park(ctx context.Context) error {
 	return nil
 }
 
-// runForReader runs the unstarted job on its reader's goroutine, if that cannot
-// keep the reader past the end of ctx, or stack up work that serially is flat.
-func (j *Job) runForReader(ctx context.Context, state uint64) bool {
-	if state&queued == 0 {
-		if state&topLevel == 0 || j.env.pool.maker != goid.Get() || !j.endsWith(ctx) || !j.claim() {
-			return false
-		}
-		j.runHere(true)
-		return true
+// claimForReader claims the queued job j for its reader's goroutine, if running it there
+// cannot keep the reader past the end of ctx, or stack up work that serially is flat.
+func (j *Job) claimForReader(ctx context.Context) *Worker {
+	// Now and then a new goroutine takes over, so that no depth of futures overflows a stack.
+	if j.state.Load()&(queued|claimed) != queued || j.depth%maxInlineDepth == 0 {
+		return nil
 	}
+	reader, ok := ctx.(*Task)
+	if !ok || j.parent.Load() != reader || j.env != reader.env {
+		if reader = j.distantReader(ctx); reader == nil {
+			return nil
+		}
+	}
+	w := reader.worker
+	if w == nil || !w.Mine() || w.pool != j.env.pool || !j.claim() {
+		return nil
+	}
+	w.futures.forget(j)
+	return w
+}
+
+// distantReader returns the task behind ctx, if j is aborted whenever ctx ends.
+func (j *Job) distantReader(ctx context.Context) *Task {
 	reader, ok := ctx.(*Task)
 	if !ok {
 		if reader = taskBehind(ctx); reader == nil || !sameContext(ctx, j.env.values) {
-			return false
+			return nil
 		}
-	} else if j.env != reader.env && hasLabels(j.env.values) {
-		return false // it would run under the reader's pprof labels
+	} else if j.env != reader.env && j.env.hasLabels() {
+		return nil // it would run under the reader's pprof labels
 	}
-	w := reader.Mine()
-	if w == nil || w.pool != j.env.pool || !j.isUnder(reader) || !j.claim() {
-		return false
+	if !j.isUnder(reader) {
+		return nil
 	}
-	w.futures.forget(j)
-	j.run(w, true)
-	return true
+	return reader
+}
+
+// runTopLevel runs the top-level job j, if this goroutine made it and is ahead of the one it started.
+func (j *Job) runTopLevel(ctx context.Context) {
+	if j.env.pool.maker == goid.Get() && j.endsWith(ctx) && j.claim() {
+		j.runHere(true)
+	}
 }
 
 // endsWith reports whether the top-level job j is aborted whenever ctx ends.
@@ -167,7 +203,7 @@ func (j *Job) endsWith(ctx context.Context) bool {
 	if t, ok := ctx.(*Task); ok {
 		return j.isUnder(t)
 	}
-	return sameContext(ctx, j.env.values) || ctx.Done() == nil && taskBehind(ctx) == nil && !hasLabels(j.env.values)
+	return sameContext(ctx, j.env.values) || ctx.Done() == nil && taskBehind(ctx) == nil && !j.env.hasLabels()
 }
 
 // isUnder reports whether t is one of j's near ancestors.
@@ -198,15 +234,16 @@ func (j *Job) Cancel() {
 	}
 }
 
-// failFuture aborts what a failed future made, and settles what its readers get.
-func (j *Job) failFuture(f *failure, read bool) {
+// failFuture aborts what a failed future made, and reports whether it had been aborted
+// itself. If so, that is all that its readers hear.
+func (j *Job) failFuture(f *failure, read bool) (aborted bool) {
 	cause := j.Check()
 	j.Abort()
 	switch {
 	case cause == ErrAborted: //nolint:errorlint // the abort itself, not a cause that wraps one
 		j.body.forget()
-		j.err = ErrAborted
 		j.dropPanic(f)
+		return true
 	case f != nil:
 		if !read && !f.goexit {
 			j.reportUnlessRead(f)
@@ -216,6 +253,7 @@ func (j *Job) failFuture(f *failure, read bool) {
 			f.drop() // Cancel may have looked for it too early
 		}
 	}
+	return false
 }
 
 // Valid reports whether t was made by this package, rather than being a zero value.
@@ -231,7 +269,7 @@ func (c *Call[T]) Resolve(value T, err error) bool {
 	if !c.claim() {
 		return false
 	}
-	c.value, c.err, c.body = value, err, nil
-	c.close(settled)
+	c.value, c.body = value, nil
+	c.closeWith(err, settled)
 	return true
 }

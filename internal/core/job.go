@@ -10,7 +10,6 @@ import "context"
 type Job struct {
 	Task
 	body body // dropped as soon as it is not needed
-	err  error
 }
 
 // body is the typed half of a job.
@@ -55,14 +54,41 @@ func (c *Call[T]) forget() {
 
 // Result returns what the closed job returned, or goes on with its panic or Goexit.
 func (c *Call[T]) Result(reader context.Context) (T, error) {
+	if !c.Failed() {
+		return c.value, nil
+	}
 	if f := c.failure(); f != nil {
 		f.raise(reader)
 	}
-	return c.value, c.err
+	return c.value, c.err()
 }
 
+// Success is Result for a job that has not Failed.
+func (c *Call[T]) Success() T { return c.value }
+
 // Failed reports whether the closed job gave an error, panicked or called Goexit.
-func (j *Job) Failed() bool { return j.err != nil || j.failure() != nil }
+func (j *Job) Failed() bool { return j.state.Load()&failed != 0 }
+
+// err returns the error of the closed job.
+func (j *Job) err() error {
+	if !j.Failed() {
+		return nil
+	}
+	if e := j.extra.Load(); e != nil && (e.err != nil || e.failure.Load() != nil) {
+		return e.err
+	}
+	return ErrAborted
+}
+
+// closeWith closes j with an error, which may be nil. The usual one takes no memory.
+func (j *Job) closeWith(err error, bits uint64) {
+	if err != nil {
+		if bits |= failed; err != ErrAborted { //nolint:errorlint // that one itself
+			j.more().err = err
+		}
+	}
+	j.close(bits)
+}
 
 // Closed reports whether j's result is there.
 func (j *Job) Closed() bool { return j.state.Load()&closed != 0 }
@@ -77,57 +103,53 @@ func (j *Job) run(w *Worker, read bool) {
 		j.skip()
 		return
 	}
-	var f *failure
-	exited := true
-	defer func() {
-		if exited {
-			f = &failure{goexit: true}
-		}
-		j.finish(f, read)
-	}()
-	f = j.attempt()
-	exited = false
-}
-
-// attempt recovers and returns, rather than panicking on from the deferred call:
-// that way the stack is unwound once, however many jobs a panic passes through.
-func (j *Job) attempt() (f *failure) {
 	returned := false
+	// This recovers and returns, rather than panicking on from the deferred call: that way
+	// the stack is unwound once, however many jobs a panic passes through.
 	defer func() {
 		if !returned {
-			f = capture(recover(), j.worker)
+			j.finish(nil, capture(recover(), w), read)
 		}
 	}()
-	j.err = j.body.call()
+	err := j.body.call()
 	returned = true
-	return nil
+	if err != nil || j.state.Load()&joined != 0 || w.pool.tally != nil {
+		j.finish(err, nil, read)
+		return
+	}
+	j.body = nil
+	j.close(settled)
 }
 
-func (j *Job) finish(f *failure, read bool) {
+func (j *Job) finish(err error, f *failure, read bool) {
 	state := j.state.Load()
 	if tally := j.env.pool.tally; tally != nil && state&plumbing == 0 && j.Ended() {
 		tally.add(abortedWhileRunning)
 	}
 	switch {
-	case state&joined == 0 && (f != nil || j.err != nil):
-		j.failFuture(f, read)
+	case state&joined == 0 && (f != nil || err != nil):
+		if j.failFuture(f, read) {
+			err, f = ErrAborted, nil
+		}
 	case f != nil:
 		j.more().failure.Store(f)
 	}
 	if state&promoted == 0 {
 		j.body = nil
 	}
+	var bits uint64
 	if state&joined == 0 {
-		j.close(settled)
-	} else {
-		j.close(0)
+		bits |= settled
 	}
+	if f != nil {
+		bits |= failed
+	}
+	j.closeWith(err, bits)
 }
 
 // skip closes the claimed job, whose context has ended, without running it.
 func (j *Job) skip() {
 	j.body.forget()
-	j.err = j.cause()
 	state := j.state.Load()
 	if state&promoted == 0 {
 		j.body = nil
@@ -135,7 +157,7 @@ func (j *Job) skip() {
 	if p := j.env.pool; p != nil && state&plumbing == 0 {
 		p.tally.add(abortedBeforeStart)
 	}
-	j.close(0)
+	j.closeWith(j.cause(), 0)
 }
 
 // Fail aborts what the closed, joined job j has made, without discarding j itself.

@@ -3,6 +3,8 @@ package core
 import (
 	"context"
 	"reflect"
+
+	"go.uber.org/atomic"
 )
 
 // env is what a task shares with its descendants, down to the next context that a
@@ -11,6 +13,8 @@ type env struct {
 	values context.Context // the nearest context above that is not a task
 	tree   *tree
 	pool   *pool // nil for a flag outside any call
+
+	labelled atomic.Pointer[any] // see labels
 }
 
 // newEnv makes the env of a task whose context has no task behind it.
@@ -20,13 +24,13 @@ func newEnv(ctx context.Context, p *pool) *env {
 		tree tree
 	})
 	both.tree.init(outerOf(ctx))
-	both.env = env{values: ctx, tree: &both.tree, pool: p}
+	both.env.values, both.env.tree, both.env.pool = ctx, &both.tree, p
 	return &both.env
 }
 
 func (tr *tree) init(outer context.Context) {
 	tr.epoch.Init(firstEpoch)
-	tr.outer = outer
+	tr.outer, tr.alarm = outer, alarmOf(outer)
 }
 
 // outerOf returns the context to ask whether ctx has ended, or nil if it never will.

@@ -55,7 +55,7 @@ func Loop[R any, I Items[R]](t *Task, n int, items I) (value R, last bool, err e
 		c = Install[loopCell[R, I]](w, depth)
 	}
 	c.Parent, c.items, c.n = t, items, n
-	defer w.Unwind(depth)
+	defer c.Unwind()
 	for i := 1; i < n && err == nil; i++ {
 		c.next = i
 		if !w.Push(depth) {

@@ -28,16 +28,29 @@ func (j *Job) failure() *failure {
 	return nil
 }
 
-// capture records a panic. It is called by the deferred function that recovered it.
+// capture records a panic or Goexit. It is called by the deferred function that recovered value.
 func capture(value any, w *Worker) *failure {
-	const maxFrames = 100
-	pcs := make(stackTrace, maxFrames)
-	pcs = pcs[:runtime.Callers(3, pcs)]
-	if earlier := w.raised; earlier != nil && identical(earlier.value, value) && pcs.passesRaise() {
-		pcs = earlier.origin // the same panic, on its way through one more job
-	}
+	earlier := w.raised
 	w.raised = nil
-	return &failure{value: value, origin: pcs}
+	// Under GODEBUG=panicnil=1, only the stack tells panic(nil) from Goexit.
+	if value == nil && unwinding(1).passes("runtime.Goexit") {
+		return &failure{goexit: true}
+	}
+	if earlier != nil && identical(earlier.value, value) && (unwinding(4).passes(raiseName) || unwinding(maxFrames).passes(raiseName)) {
+		return &failure{value: value, origin: earlier.origin} // the same panic, on its way through one more job
+	}
+	return &failure{value: value, origin: unwinding(maxFrames)}
+}
+
+const (
+	maxFrames = 100
+	raiseName = "/internal/core.(*failure).raise"
+)
+
+// unwinding returns, to capture, the first n frames above the deferred function.
+func unwinding(n int) stackTrace {
+	pcs := make(stackTrace, n)
+	return pcs[:runtime.Callers(4, pcs)]
 }
 
 // identical reports whether a and b are copies of one interface value. Unlike ==,
@@ -80,9 +93,9 @@ func (s stackTrace) frames(yield func(runtime.Frame) bool) {
 	}
 }
 
-func (s stackTrace) passesRaise() bool {
+func (s stackTrace) passes(function string) bool {
 	for frame := range s.frames {
-		if strings.HasSuffix(frame.Function, "/internal/core.(*failure).raise") {
+		if strings.HasSuffix(frame.Function, function) {
 			return true
 		}
 	}

@@ -42,7 +42,7 @@ func (t *Task) lend() (first *loan) {
 		// If t is still running after this read, the generation is that of its job.
 		seat := w.seat.Load()
 		host := w.host.Load()
-		if w.mine() {
+		if w.Mine() {
 			w.share() // spares a thief the heavy barrier
 		} else if !t.running() {
 			break

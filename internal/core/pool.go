@@ -65,10 +65,10 @@ func newRoot(ctx context.Context, outer *env) *env {
 		pool pool
 	})
 	if outer != nil {
-		all.env = *outer
+		all.env.values, all.env.tree = outer.values, outer.tree
 	} else {
 		all.tree.init(outerOf(ctx))
-		all.env = env{values: ctx, tree: &all.tree}
+		all.env.values, all.env.tree = ctx, &all.tree
 	}
 	all.env.pool = &all.pool
 	all.pool.first.init(&all.pool)
@@ -160,6 +160,7 @@ func (p *pool) spawn(first *Job, from *env) {
 func (p *pool) submit(j *Job) {
 	w := p.borrow()
 	w.enqueue(j)
+	w.share()
 	p.recycle(w)
 }
 

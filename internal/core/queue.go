@@ -95,6 +95,13 @@ func (q *queue) claimOldest() *Job {
 	}
 }
 
+// dropDead removes the dead entries at the head.
+func (q *queue) dropDead() {
+	for slot, j := q.oldest(); j != nil && j.state.Load()&claimed != 0; slot, j = q.oldest() {
+		slot.CompareAndSwap(j, taken)
+	}
+}
+
 // length may overstate. Owner only.
 func (q *queue) length() int {
 	if q.tail == nil {
@@ -121,7 +128,11 @@ func (w *Worker) enqueue(j *Job) {
 
 func (w *Worker) publish(j *Job) {
 	w.futures.push(j)
-	w.announce(j.env)
+	// A private stack counts as work, so whoever comes for that finds this too.
+	if !w.undisturbed(w.Depth()) {
+		w.pushed()
+		w.announce(j.env)
+	}
 	// Run aborts its root and then empties the queues. If it has missed this
 	// entry, then this check comes after the abort.
 	if !j.Clean() && j.Ended() {

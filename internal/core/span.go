@@ -64,13 +64,11 @@ func offerSpan[R any](t *Task, work spanWork[R], lo, hi int) (c *spanCell[R], de
 
 // takeBack returns nil if the owner has the span again, and otherwise the thief's job.
 func (c *spanCell[R]) takeBack(w *Worker, depth uint32) *Job {
-	if !w.Pop(depth) {
-		if j := w.Contest(depth); j != nil {
-			return j
-		}
+	j := w.TakeBack(depth)
+	if j == nil {
+		c.Clear()
 	}
-	c.Clear()
-	return nil
+	return j
 }
 
 // pieces lists the stolen spans of one loop, so that a failure can abort all to its

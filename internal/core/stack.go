@@ -32,8 +32,9 @@ type stack struct {
 	// pushed or popped only if the stack is private, unasked and that cell is not
 	// stolen, so one comparison guards the fast path.
 	gate   atom.Word
-	view   atom.Pointer[[]Operand] // cells, for thieves
-	shared int                     // pushes since the stack was last made shared
+	view   atom.Pointer[[]Operand] // cells, for thieves; nil while those are few
+	few    [4]Operand
+	shared int // pushes since the stack was last made shared
 }
 
 const (
@@ -43,19 +44,24 @@ const (
 	oneTag   uint64 = 1 << 32
 )
 
+func (s *stack) init() {
+	s.cells = s.few[:]
+	s.gate.Init(public)
+}
+
 // Depth returns the index of the next fork. Owner only.
 func (s *stack) Depth() uint32 { return s.size.Get() }
 
 // Push makes cell i stealable. If it returns false, Worker.Share must follow.
 func (s *stack) Push(i uint32) bool {
 	s.size.Set(i + 1)
-	return s.undisturbed(i)
+	return uint32(s.gate.Load()) <= i
 }
 
 // Pop takes cell i back. If it returns false, Worker.Contest must follow.
 func (s *stack) Pop(i uint32) bool {
 	s.size.Set(i)
-	return s.undisturbed(i)
+	return uint32(s.gate.Load()) <= i
 }
 
 // undisturbed reports that the stack is private, nobody has asked for it, and cell i is there.
@@ -146,15 +152,18 @@ func (s *stack) steal(force bool) Operand {
 		return nil
 	}
 	// The owner leaves a stolen cell alone until its job has closed.
-	return (*s.view.Load())[head]
+	if cells := s.view.Load(); cells != nil {
+		return (*cells)[head]
+	}
+	return s.few[head]
 }
 
-// reserve makes room for cell i. Owner only.
+// reserve makes room for the cell after i, so that a fork need not check. Owner only.
 func (s *stack) reserve(i uint32) {
-	if int(i) < len(s.cells) {
+	if int(i)+1 < len(s.cells) {
 		return
 	}
-	cells := make([]Operand, max(8, 2*len(s.cells)))
+	cells := make([]Operand, 2*len(s.cells))
 	copy(cells, s.cells)
 	s.cells = cells
 	s.view.Store(&cells)
@@ -163,7 +172,8 @@ func (s *stack) reserve(i uint32) {
 // shrink lets go of an empty stack's cells, if there are many. Owner only.
 func (s *stack) shrink() {
 	if len(s.cells) > 256 {
-		s.cells = nil
+		clear(s.few[:])
+		s.cells = s.few[:]
 		s.view.Store(nil)
 	}
 }

@@ -33,6 +33,7 @@ const (
 	settled                     // nobody can abort this task itself any more
 	cut                         // this task itself was aborted, or failed
 	claimed                     // a job: somebody has won the right to close it
+	failed                      // a job that closed with an error, a panic or a Goexit
 	queued                      // a job that waits for a place, rather than on a goroutine of its own
 	topLevel                    // a job that would be queued, but is the first of its pool
 	disowned                    // a job that was aborted as a future is, not discarded
@@ -54,6 +55,7 @@ type extra struct {
 	signal  atom.Pointer[signal]
 	failure atom.Pointer[failure]
 	verdict atom.Pointer[verdict]
+	err     error // a job's, written before it closes
 	holdee  *Task // of a flag under another: its nearest ancestor that is not one
 	node    *node // guarded by the tree's lock
 }
@@ -126,6 +128,10 @@ func (t *Task) close(bits uint64) {
 		t.skipFinishedAncestors()
 	}
 	state := t.state.Add(closed | bits)
+	if state&(watched|latched|drained) == 0 && !held(state) {
+		t.parent.Load().release()
+		return
+	}
 	if state&watched != 0 {
 		t.updateNode()
 	}

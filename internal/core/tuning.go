@@ -15,6 +15,8 @@ const (
 	sweepAfter = 64
 	// The segments of a queue double in size, between these bounds.
 	minSegment, maxSegment = 16, 1024
+	// maxInlineDepth is how many futures deep one goroutine goes by reading them.
+	maxInlineDepth = 1 << 12
 	// maxPinnedDepth bounds how many finished links a chain of futures can keep for
 	// the sake of their signals.
 	maxPinnedDepth = 64

@@ -9,5 +9,6 @@ const (
 	joinLooks              = 0
 	sweepAfter             = 0
 	minSegment, maxSegment = 2, 2
+	maxInlineDepth         = 4
 	maxPinnedDepth         = 1 << 30 // loose signals involve the collector, which no schedule controls
 )

@@ -1,9 +1,6 @@
 package core
 
 import (
-	"context"
-	"runtime/pprof"
-
 	"github.com/tarai/tarai/internal/atom"
 	"github.com/tarai/tarai/internal/goid"
 )
@@ -34,14 +31,21 @@ type Worker struct {
 
 func (w *Worker) init(p *pool) {
 	w.pool = p
-	w.gate.Init(public)
+	w.stack.init()
 }
 
-func (w *Worker) mine() bool { return w.owner.Load() == goid.Get() }
+// Me identifies this goroutine.
+func Me() uintptr { return goid.Get() }
+
+// Doubts returns zero if goroutine me owns w, and t is Clean.
+func (w *Worker) Doubts(me uintptr, t *Task) uint64 { return uint64(w.owner.Load()^me) | t.doubts() }
+
+// Mine reports whether this goroutine owns w.
+func (w *Worker) Mine() bool { return w.owner.Load() == goid.Get() }
 
 // Mine returns t's worker if this goroutine owns it, and otherwise nil.
 func (t *Task) Mine() *Worker {
-	if w := t.worker; w != nil && w.mine() {
+	if w := t.worker; w != nil && w.Mine() {
 		return w
 	}
 	return nil
@@ -165,23 +169,4 @@ func (w *Worker) take(force bool) (j *Job) {
 		return true
 	})
 	return j
-}
-
-// adoptLabels gives the goroutine the pprof labels of a job's context. If neither
-// that nor the last one has any, it keeps those it inherited when it was started.
-func (w *Worker) adoptLabels(e *env) {
-	if old := w.labels; e != old {
-		if hasLabels(e.values) || old != nil && hasLabels(old.values) {
-			pprof.SetGoroutineLabels(e.values)
-		}
-		w.labels = e
-	}
-}
-
-func hasLabels(ctx context.Context) (found bool) {
-	pprof.ForLabels(ctx, func(_, _ string) bool {
-		found = true
-		return false
-	})
-	return found
 }

@@ -1,0 +1,42 @@
+package core
+
+import (
+	"context"
+	"runtime/pprof"
+)
+
+// labelKey is the key under which a context has its pprof labels.
+var labelKey = func() any {
+	spy := &keySpy{Context: context.Background()}
+	pprof.Label(spy, "")
+	return spy.key
+}()
+
+// labels returns e's value for labelKey. It is looked up once, and no further than the
+// task above, or a recursion that adds a value at each level would be quadratic.
+func (e *env) labels() any {
+	found := e.labelled.Load()
+	if found == nil {
+		found = &noLabels
+		if labels := e.values.Value(labelKey); labels != nil {
+			found = new(labels)
+		}
+		e.labelled.Store(found)
+	}
+	return *found
+}
+
+var noLabels any
+
+func (e *env) hasLabels() bool { return e.labels() != nil }
+
+// adoptLabels gives the goroutine the pprof labels of a job's context. If neither
+// that nor the last one has any, it keeps those it inherited when it was started.
+func (w *Worker) adoptLabels(e *env) {
+	if old := w.labels; e != old {
+		if e.hasLabels() || old != nil && old.hasLabels() {
+			pprof.SetGoroutineLabels(e.values)
+		}
+		w.labels = e
+	}
+}
