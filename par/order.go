@@ -71,7 +71,7 @@ func settleOrdered[E cmp.Ordered](s []E) bool {
 func pastNaNs[E cmp.Ordered](s []E) []E {
 	n := 0
 	for i, x := range s {
-		if x != x { //nolint:gocritic,staticcheck // true of a NaN, and compiled away for other types
+		if x != x { //nolint:gocritic // true of a NaN, and compiled away for other types
 			s[i], s[n] = s[n], x
 			n++
 		}

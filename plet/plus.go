@@ -19,20 +19,10 @@ type Scope struct {
 type binding struct {
 	job     *core.Job
 	older   *binding
-	getters atomic.Pointer[getter]
+	getters getters
 }
 
-// getter is a context that got a binding. If all of them turn out to be discarded
-// work, the serial program never got it.
-type getter struct {
-	task *core.Task // nil if it cannot be discarded before the scope ends
-	next *getter
-}
-
-var (
-	scopeEnded = new(binding)
-	gotForSure = new(getter)
-)
+var scopeEnded = new(binding)
 
 // Plus is ACL2(p)'s plet+. The body makes bindings with [Bind]; each may start at
 // once, and the body waits only for those it gets. Serially, a binding is evaluated
@@ -83,6 +73,7 @@ func (s *Scope) end() {
 func (s *Scope) discardUnneeded(newest, end *binding) {
 	var neededBy map[*core.Task][]*binding
 	var again []*binding
+	lineage := core.Lineage{Top: s.task}
 	for next := newest; next != end || len(again) > 0; {
 		b := next
 		if n := len(again); n > 0 {
@@ -90,7 +81,7 @@ func (s *Scope) discardUnneeded(newest, end *binding) {
 		} else {
 			next = b.older
 		}
-		switch needed, by := b.needed(s); {
+		switch needed, by := b.getters.standing(&lineage); {
 		case !needed:
 			b.job.Discard()
 			again = append(again, neededBy[&b.job.Task]...)
@@ -100,34 +91,6 @@ func (s *Scope) discardUnneeded(newest, end *binding) {
 				neededBy = make(map[*core.Task][]*binding)
 			}
 			neededBy[by] = append(neededBy[by], b)
-		}
-	}
-}
-
-// needed reports whether work that stands so far has got b, and if it may yet fall,
-// the child of the scope's task that this work is under.
-func (b *binding) needed(s *Scope) (bool, *core.Task) {
-	for g := b.getters.Load(); g != nil; g = g.next {
-		if g.task == nil {
-			return true, nil
-		}
-		if child, discarded := g.task.PathFrom(s.task); !discarded {
-			return true, child
-		}
-	}
-	return false, nil
-}
-
-func (b *binding) noteGetter(ctx context.Context, s *Scope) {
-	t := core.TaskOf(ctx)
-	if t == nil || t == s.task {
-		b.getters.Store(gotForSure)
-		return
-	}
-	for {
-		last := b.getters.Load()
-		if last == gotForSure || last != nil && last.task == t || b.getters.CompareAndSwap(last, &getter{t, last}) {
-			return
 		}
 	}
 }
@@ -184,7 +147,7 @@ func (v *Var[T]) Get(ctx context.Context) (T, error) {
 	if v.call.Discarded() {
 		return zero, core.ErrAborted
 	}
-	v.binding.noteGetter(ctx, v.scope)
+	v.binding.getters.add(ctx, v.scope.task)
 	value, err := v.call.Result(ctx)
 	if err != nil {
 		return zero, err

@@ -55,7 +55,7 @@ func report(ctx context.Context, out io.Writer, s settings) error {
 		return err
 	}
 	if err := compare(ctx, out, "a fork at every call", s.small, s.runs,
-		form{"plet.Args2", 1, fib.Args}, form{"plet.Args2", s.workers, fib.Args}, serial,
+		serial, form{"plet.Args2", 1, fib.Args}, form{"plet.Args2", s.workers, fib.Args},
 	); err != nil {
 		return err
 	}

@@ -17,7 +17,7 @@ type Word struct {
 }
 
 // Init sets a Word that is not shared yet, without the cost of a fence.
-func (w *Word) Init(v uint64) { w.word = word(*atomic.NewUint64(v)) }
+func (w *Word) Init(v uint64) { w.word = word(*atomic.NewUint64(v)) } //nolint:unconvert,nolintlint // needed under the tag
 
 // Or sets bits and returns the value before.
 func (w *Word) Or(bits uint64) uint64 {

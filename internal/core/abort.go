@@ -216,13 +216,3 @@ func Check(ctx context.Context) error {
 
 // Discarded reports whether t itself, rather than an ancestor, was aborted.
 func (t *Task) Discarded() bool { return t.state.Load()&cut != 0 }
-
-// PathFrom returns the child of top that t is or is under, and whether any task from
-// that child down to t was discarded. Being aborted as a future or a Run is no discard.
-func (t *Task) PathFrom(top *Task) (child *Task, discarded bool) {
-	for ; t != nil && t != top; t = t.parent.Load() {
-		child = t
-		discarded = discarded || t.state.Load()&(cut|joined|disowned) == cut|joined
-	}
-	return child, discarded
-}

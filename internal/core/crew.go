@@ -236,6 +236,7 @@ func dismissRecruit(t *Task, depth uint32) {
 	w := t.worker
 	if j := w.TakeBack(depth); j != nil {
 		j.Wait(t)
+		j.Keep()
 		w.vacate(depth)
 		return
 	}

@@ -3,16 +3,21 @@
 // A [Task] is a context and a node of the abort tree. A [Job] is a task with a
 // function that is still to run: a future, or an operand that was stolen.
 //
-//	task.go, abort.go        a task's life; raising and checking the abort flag
-//	context.go, locate.go    a task as a context.Context; finding it under wrappers
-//	watch.go, loose.go       Done channels, made only on demand
-//	job.go, latch.go         running a function once; waiting for it
-//	future.go, queue.go      futures, and the queue in which they wait
-//	fork.go, stack.go        operands, and the stack on which they wait
-//	loop.go, crew.go         a loop over items, alone and once it is stolen
-//	panic.go, unread.go      carrying a panic to its reader, or reporting it
-//	pool.go, worker.go       when workers start and retire; what they do between
-//	board.go                 which workers may have something to steal
-//	place.go, monitor.go     lending a place; spare places for blocked tasks
-//	enter.go, run.go         the way in from a plain context; limits and lifetimes
+//	task.go, lineage.go          a task's life; whether it is under discarded work
+//	abort.go, abortlog.go        raising and checking the abort flag
+//	context.go, locate.go        a task as a context.Context; finding it under wrappers
+//	outer.go, labels.go          a standard context's cancellation, and its pprof labels
+//	watch.go, loose.go           Done channels, made only on demand
+//	job.go, latch.go             running a function once; waiting for it
+//	future.go, queue.go          futures, and the queue in which they wait
+//	fork.go, cells.go, stack.go  operands, and the stack on which they wait
+//	loop.go, crew.go             a speculative loop, alone and once it is stolen
+//	span.go, each.go, reduce.go  loops that are forked in halves
+//	panic.go, unread.go          carrying a panic to its reader, or reporting it
+//	pool.go, worker.go           when workers start and retire; what they do between
+//	board.go                     which workers may have something to steal
+//	place.go                     lending a place
+//	monitor.go, spares.go        noticing blocked tasks; how many spare places they get
+//	enter.go, run.go             the way in from a plain context; limits and lifetimes
+//	tally.go, tuning.go          a Run's counts; the constants
 package core

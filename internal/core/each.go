@@ -85,23 +85,42 @@ func (e *each) run(t *Task, lo, hi int) (done int, err error) {
 
 // claimAndRun runs the item before c, and those of c's that it can claim, but the last.
 func (e *each) claimAndRun(t *Task, c *spanCell[int], depth uint32) (done int, err error) {
-	w, fn, lo, last := t.worker, e.fn, c.lo, c.hi-1
-	for i := lo; ; i++ {
-		if err := fn(t, i-1); err != nil {
-			return i - 1, err
+	w := t.worker
+	for i := c.lo - 1; ; {
+		if i, err = e.sprint(t, c, i); err != nil {
+			return i, err
+		}
+		if i++; i == c.hi-1 {
+			return i, nil
+		}
+		if err := t.Check(); err != nil {
+			return i, err
+		}
+		if c.claimed.Set(uint32(i + 1 - c.lo)); !w.undisturbed(depth) {
+			if w.Share(t); w.isStolen(depth) && c.stolenFrom() <= i {
+				return i, nil
+			}
+		}
+	}
+}
+
+// sprint is the inner loop of claimAndRun, with all that is rare left out. It runs item i
+// and those after it, and returns the last that it ran. It may leave the next one claimed.
+func (e *each) sprint(t *Task, c *spanCell[int], i int) (int, error) {
+	tr := t.env.tree
+	fn, w, alarm, clean, last, base := e.fn, t.worker, tr.alarm, t.clean.Load(), c.hi-2, c.lo-2
+	for ; ; i++ {
+		if err := fn(t, i); err != nil {
+			return i, err
 		}
 		if i == last {
 			return i, nil
 		}
-		if !t.Clean() {
-			if err := t.Check(); err != nil {
-				return i, err
-			}
+		if t.state.Load()&(stopped|closed)|(tr.epoch.Load()^clean)|level(alarm) != 0 {
+			return i, nil
 		}
-		if c.claimed.Set(uint32(i + 1 - lo)); !w.undisturbed(depth) {
-			if w.Share(t); w.isStolen(depth) && c.stolenFrom() <= i {
-				return i, nil
-			}
+		if c.claimed.Set(uint32(i - base)); uint32(w.gate.Load()) > c.index {
+			return i, nil
 		}
 	}
 }

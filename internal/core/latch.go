@@ -42,11 +42,15 @@ func (j *Job) whenClosed() <-chan struct{} {
 	}
 }
 
-// closesSoon spins for less than it would cost to park and be woken.
+// closesSoon spins for less than it would cost to park and be woken, and only until there
+// is work that the waiter's place could go to.
 func (j *Job) closesSoon() bool {
-	for range joinLooks {
+	for look := range joinLooks {
 		if j.Closed() {
 			return true
+		}
+		if p := j.env.pool; p == nil || look > 0 && p.board.hasWork() {
+			break
 		}
 		pause()
 	}

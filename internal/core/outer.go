@@ -5,6 +5,8 @@ import (
 	"reflect"
 	"sync/atomic"
 	"unsafe"
+
+	"github.com/tarai/tarai/internal/atom"
 )
 
 // A fork must see a standard cancel as soon as that has returned, and the context
@@ -16,10 +18,12 @@ import (
 // alarm is a word that is nil for as long as a context has certainly not ended.
 type alarm = *unsafe.Pointer
 
-var (
-	silent  alarm = new(unsafe.Pointer)
-	ringing alarm = &[]unsafe.Pointer{unsafe.Pointer(silent)}[0]
-)
+// fixed has two alarms that never change, away from anything that does.
+var fixed = struct {
+	_               atom.CacheLine
+	silent, ringing unsafe.Pointer
+	_               atom.CacheLine
+}{ringing: unsafe.Pointer(new(int))}
 
 // cancelKey is the key for which a cancellable context answers Value with itself.
 var cancelKey, cancelType, errOffset = func() (any, reflect.Type, uintptr) {
@@ -62,15 +66,15 @@ func alarmAt(ctx context.Context, offset uintptr) alarm {
 // alarmOf returns an alarm for ctx, which is nil if it never ends.
 func alarmOf(ctx context.Context) alarm {
 	if ctx == nil {
-		return silent
+		return &fixed.silent
 	}
 	if _, late := ctx.(*relay); late || cancelType == nil {
-		return ringing
+		return &fixed.ringing
 	}
 	// This is how the context package itself finds the context that ends another.
 	inner, _ := ctx.Value(cancelKey).(context.Context)
 	if reflect.TypeOf(inner) != cancelType || inner.Done() != ctx.Done() {
-		return ringing
+		return &fixed.ringing
 	}
 	return alarmAt(inner, errOffset)
 }

@@ -146,8 +146,8 @@ func (t *Task) close(bits uint64) {
 
 // Keep says that the closed task t will not be discarded.
 func (t *Task) Keep() {
-	if state := t.state.Load(); !held(state) && state&watched == 0 {
-		return // nothing below it would gain
+	if state := t.state.Load(); !held(state) && state&(watched|joined) == 0 {
+		return // nobody would gain
 	}
 	if t.state.Or(settled)&watched != 0 {
 		t.updateNode()

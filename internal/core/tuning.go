@@ -10,7 +10,7 @@ const (
 	// they take about as long as starting a goroutine on a sleeping processor.
 	searchRounds = 64
 	// joinLooks is how often a waiter looks before it parks.
-	joinLooks = 8
+	joinLooks = 16
 	// sweepAfter is how many workers with no work a visit may pass before it sweeps.
 	sweepAfter = 64
 	// The segments of a queue double in size, between these bounds.

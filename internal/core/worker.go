@@ -23,6 +23,7 @@ type Worker struct {
 	searching bool     // it is counted as searching
 	jobs      uint32   // how many it has taken
 	beat      int32    // the monitor's beat when it last showed life
+	signsLeft int32    // how many more signs of life the monitor wants in this beat
 	labels    *env     // whose pprof labels the goroutine has; nil if unknown
 	caller    *Task    // the task that it was hired from
 	raised    *failure // the panic that it last carried on
@@ -115,22 +116,40 @@ func (p *pool) work(j *Job, host *Task, from *env) {
 	w.searching, w.labels = j == nil, from
 	defer func() { w.leave(w.labels) }() // a job may end the goroutine
 	if j == nil {
-		j = w.find()
+		j = w.find(0)
 	}
-	for ; j != nil; j = w.find() {
+	if j != nil {
+		growStack()
+	}
+	for j != nil {
 		w.showLife()
 		w.adoptLabels(j.env)
 		j.run(w, false)
 		w.raised = nil
 		w.cancelLoans(0)
 		w.share()
+		// A goroutine that the job woke is queued on this processor, so searching would delay it.
+		if j.state.Load()&latched != 0 {
+			j = w.find(searchRounds)
+		} else {
+			j = w.find(0)
+		}
 	}
 }
 
+// growStack takes a new goroutine's stack to 4 KB while there is little on it to copy.
+// Few jobs can wait or fork in less.
+//
+//go:noinline
+func growStack() byte {
+	var frame [1500]byte
+	return frame[Me()%uintptr(len(frame))]
+}
+
 // find returns a claimed job, or nil if the worker should retire.
-func (w *Worker) find() *Job {
+func (w *Worker) find(round int) *Job {
 	p := w.pool
-	for round := 0; round <= searchRounds && !p.crowded(); round++ {
+	for ; round <= searchRounds && !p.crowded(); round++ {
 		// With nobody else running, there is nothing to wait for.
 		if round > 0 && running(p.state.Load()) <= 1 {
 			round = searchRounds

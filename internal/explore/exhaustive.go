@@ -53,7 +53,7 @@ func exhaust(t *testing.T, scenario func()) (executions int, problem string) {
 	t.Helper()
 	for s := new(search); ; {
 		executions++
-		if problem = execute(t, scenario, s.pick); problem != "" {
+		if problem = execute(t, scenario, short, s.pick); problem != "" {
 			return executions, problem
 		}
 		if executions == maxExecutions {

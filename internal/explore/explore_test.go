@@ -115,7 +115,7 @@ func TestASeedRepeats(t *testing.T) {
 					}
 				})
 			}
-		}, randomStrategy(rand.New(rand.NewPCG(seed, 1))))
+		}, short, randomStrategy(rand.New(rand.NewPCG(seed, 1))))
 		return order
 	}
 	assert.Equal(t, order(1), order(1))

@@ -22,7 +22,7 @@ func Random(t *testing.T, n int, scenario func(*rand.Rand)) {
 		n = *schedules
 	}
 	for seed := *firstSeed; n > 0; seed, n = seed+1, n-1 {
-		problem := execute(t, func() { scenario(rand.New(rand.NewPCG(seed, 0))) }, randomStrategy(rand.New(rand.NewPCG(seed, 1))))
+		problem := execute(t, func() { scenario(rand.New(rand.NewPCG(seed, 0))) }, short, randomStrategy(rand.New(rand.NewPCG(seed, 1))))
 		if problem != "" {
 			t.Fatalf("%s\nreplay with -explore.seed=%d -explore.schedules=1", problem, seed)
 		}

@@ -4,6 +4,7 @@ package explore
 
 import (
 	"fmt"
+	"math"
 	"runtime/debug"
 	"slices"
 	"sync"
@@ -41,18 +42,20 @@ type strategy func(ready []*thread) *thread
 
 // run is one execution of a scenario.
 type run struct {
-	pick strategy
+	pick     strategy
+	maxSteps int
 
 	mu       sync.Mutex
-	threads  []*thread
+	threads  []*thread // those that have not ended
 	byID     map[uintptr]*thread
-	live     int
+	started  int
 	current  *thread // has the turn
 	schedule []int
 	problem  string
 }
 
-const maxSteps = 100_000
+// These are bounds on the steps of an execution, past which it is taken to be a livelock.
+const short, unbounded = 100_000, math.MaxInt
 
 var active atomic.Pointer[run]
 
@@ -109,9 +112,9 @@ func (r *run) self() *thread {
 func (r *run) start(fn func()) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	th := &thread{id: len(r.threads), resume: make(chan struct{}, 1)}
+	th := &thread{id: r.started, resume: make(chan struct{}, 1)}
 	r.threads = append(r.threads, th)
-	r.live++
+	r.started++
 	go func() {
 		r.mu.Lock()
 		r.byID[goid.Get()] = th
@@ -123,7 +126,7 @@ func (r *run) start(fn func()) {
 				r.problem = fmt.Sprintf("panic: %v\n%s", v, debug.Stack())
 			}
 			delete(r.byID, goid.Get())
-			r.live--
+			r.threads = slices.DeleteFunc(r.threads, func(other *thread) bool { return other == th })
 		}()
 		Yield(Op{On: unsafe.Pointer(th)})
 		fn()
@@ -138,7 +141,7 @@ func (r *run) next() bool {
 	ready := slices.DeleteFunc(slices.Clone(r.threads), func(th *thread) bool {
 		return !th.parked || th.op.Unless != nil && th.op.Unless()
 	})
-	if len(r.schedule) >= maxSteps && r.problem == "" {
+	if len(r.schedule) >= r.maxSteps && r.problem == "" {
 		r.problem = "no end in sight"
 	}
 	if len(ready) == 0 || r.problem != "" {
@@ -168,9 +171,9 @@ func Fail(format string, args ...any) {
 
 // execute runs scenario, and all the goroutines that it starts, to the end. It
 // returns what went wrong, if anything did.
-func execute(t *testing.T, scenario func(), pick strategy) (problem string) {
+func execute(t *testing.T, scenario func(), maxSteps int, pick strategy) (problem string) {
 	t.Helper()
-	r := &run{pick: pick, byID: make(map[uintptr]*thread)}
+	r := &run{pick: pick, maxSteps: maxSteps, byID: make(map[uintptr]*thread)}
 	active.Store(r)
 	defer active.Store(nil)
 	defer func() {
@@ -187,8 +190,8 @@ func execute(t *testing.T, scenario func(), pick strategy) (problem string) {
 		}
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		if r.live > 0 && r.problem == "" {
-			r.problem = fmt.Sprintf("deadlock: %d goroutines can never go on", r.live)
+		if len(r.threads) > 0 && r.problem == "" {
+			r.problem = fmt.Sprintf("deadlock: %d goroutines can never go on", len(r.threads))
 		}
 	})
 	return ""

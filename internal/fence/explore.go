@@ -14,6 +14,7 @@ import (
 type Index struct {
 	visible, latest uint32
 	writer          uintptr
+	unbuffered      int // only its address matters
 }
 
 type store struct {
@@ -43,6 +44,14 @@ func drain(writer uintptr, keep int) {
 	}
 }
 
+// place is what an operation on x may conflict on.
+func (x *Index) place() *int {
+	if memory.depth == 0 {
+		return &x.unbuffered
+	}
+	return &memory.depth
+}
+
 // Get returns the number. Only the owner may call it.
 func (x *Index) Get() uint32 {
 	memory.Lock()
@@ -52,7 +61,7 @@ func (x *Index) Get() uint32 {
 
 // Set stores the number, at first only in the buffer.
 func (x *Index) Set(v uint32) {
-	atom.Write(&memory)
+	atom.Write(x.place())
 	memory.Lock()
 	defer memory.Unlock()
 	me := goid.Get()
@@ -73,7 +82,7 @@ func (x *Index) Flush() {
 	defer memory.Unlock()
 	if len(memory.buffers[goid.Get()]) > 0 { // otherwise this is no step worth exploring
 		memory.Unlock()
-		atom.Write(&memory)
+		atom.Write(&memory.depth)
 		memory.Lock()
 		drain(goid.Get(), 0)
 	}
@@ -81,7 +90,7 @@ func (x *Index) Flush() {
 
 // Load returns what has left the buffer, or what this goroutine has put in it.
 func (x *Index) Load() uint32 {
-	atom.Read(&memory)
+	atom.Read(x.place())
 	memory.Lock()
 	defer memory.Unlock()
 	if x.writer == goid.Get() {
@@ -95,7 +104,7 @@ func Available() bool { return true }
 
 // Heavy empties every buffer.
 func Heavy() bool {
-	atom.Write(&memory)
+	atom.Write(&memory.depth)
 	memory.Lock()
 	defer memory.Unlock()
 	for writer := range memory.buffers {

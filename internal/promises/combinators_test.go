@@ -175,6 +175,30 @@ func TestPromise02DiscardedWork(t *testing.T) {
 	}
 }
 
+func TestABindingIsKeptIfAnyOfManyGettersIs(t *testing.T) {
+	for _, kept := range []int{-1, 0, 30, 99} {
+		within(t, "", 2, func(t *testing.T, ctx ctxT) {
+			var made *future.Future[int]
+			_, _ = plet.Plus(ctx, func(ctx ctxT, s *plet.Scope) (int, error) {
+				v := plet.Bind(s, func(ctx ctxT) (int, error) {
+					made = future.Go(ctx, after(time.Hour, func(ctx ctxT) (int, error) { return 7, abort.Check(ctx) }))
+					return 0, nil
+				})
+				var getters []*plet.Var[int]
+				for range 100 {
+					getters = append(getters, plet.Bind(s, func(ctx ctxT) (int, error) { return nest(ctx, 10, func(ctx ctxT) ctxT { return ctx }, v.Get) }))
+				}
+				if time.Sleep(tick); kept < 0 {
+					return 0, nil
+				}
+				return getters[kept].Get(ctx)
+			})
+			_, err := made.Read(ctx)
+			assert.Equal(t, kept >= 0, err == nil)
+		})
+	}
+}
+
 func TestABindingGotByAFailingCallIsKept(t *testing.T) {
 	within(t, "", 2, func(t *testing.T, ctx ctxT) {
 		var made *future.Future[int]

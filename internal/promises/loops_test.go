@@ -154,11 +154,13 @@ func TestPromise06Loops(t *testing.T) {
 		}, call)
 		var got []int
 		assert.PanicsWithValue(t, "source", func() {
-			for v := range seq {
+			for v, err := range seq {
+				require.NoError(t, err)
 				got = append(got, v)
 			}
 		})
-		for v := range seq {
+		for v, err := range seq {
+			require.NoError(t, err)
 			got = append(got, v)
 			break
 		}

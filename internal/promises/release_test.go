@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"runtime"
+	"sync"
 	"testing"
 	"time"
 	"weak"
@@ -109,6 +110,21 @@ func TestPromise20FinishedWorkIsReleased(t *testing.T) {
 		"a goroutine's future": func(ctx ctxT) {
 			<-future.Go(ctx, func(ctx ctxT) (int, error) { return future.New(ctx, value(0)).Read(ctx) }).Done()
 		},
+		"unread bindings of users' goroutines": func(ctx ctxT) {
+			var bound, ended sync.WaitGroup
+			bound.Add(6)
+			for range 6 {
+				ended.Go(func() {
+					_, _ = plet.Plus(ctx, func(_ ctxT, s *plet.Scope) (int, error) {
+						plet.Bind(s, value(0))
+						bound.Done()
+						bound.Wait()
+						return 0, nil
+					})
+				})
+			}
+			ended.Wait()
+		},
 		"a pipeline": func(ctx ctxT) {
 			next := future.New(ctx, value(0))
 			if ahead != nil {
@@ -177,6 +193,25 @@ func TestPromise20FinishedWorkIsReleased(t *testing.T) {
 			assert.Less(t, chainThrough(ctx, 2*rounds, func(ctx ctxT, link func(ctxT)) {
 				_, _ = plet.Or(ctx, func(ctx ctxT) (bool, error) { link(ctx); return true, nil }, value(false))
 			}), int64(slack))
+		})
+		inRun("the getters of a binding", workers, func(t *testing.T, ctx ctxT) {
+			_, _ = plet.Plus(ctx, func(ctx ctxT, s *plet.Scope) (int, error) {
+				byFutures, byDiscarded := plet.Bind(s, value(1)), plet.Bind(s, value(2))
+				var heap [2]int64
+				for i := range heap {
+					for range rounds {
+						_, _ = future.New(ctx, byFutures.Get).Read(ctx)
+						_, _ = plet.Plus(ctx, func(ctx ctxT, s *plet.Scope) (int, error) {
+							got, resolve := future.NewPromise[int]()
+							plet.Bind(s, func(ctx ctxT) (bool, error) { return resolve(byDiscarded.Get(ctx)), nil })
+							return got.Read(ctx)
+						})
+					}
+					heap[i] = liveHeap()
+				}
+				assert.Less(t, heap[1]-heap[0], int64(slack))
+				return 0, nil
+			})
 		})
 		inRun("a held future drops its closure", workers, func(t *testing.T, ctx ctxT) {
 			fn, gone := holding()

@@ -2,6 +2,7 @@ package promises
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"runtime"
@@ -23,18 +24,21 @@ var full = flag.Bool("full", false, "run TestScale at full size, which needs abo
 type load struct {
 	name    string
 	size    int
-	workers int
+	workers int // at full size; zero for the default
 	run     func(t testing.TB, ctx ctxT, n int)
 }
+
+const noRun = -1
 
 func loads() []load {
 	all := []load{
 		{"futures outstanding, then read", 10_000_000, 1, outstanding(func(*future.Future[int]) {}, nil)},
 		{"futures outstanding, then aborted", 10_000_000, 1, outstanding((*future.Future[int]).Abort, abort.ErrAborted)},
-		{"chain", 10_000_000, 2, func(t testing.TB, ctx ctxT, n int) {
+		{"chain", 10_000_000, noRun, func(t testing.TB, ctx ctxT, n int) {
 			require.Less(t, chain(ctx, n, value(0)), int64(slack))
 		}},
-		{"discarded speculations", 1_000_000, 2, discardedSpeculations},
+		{"discarded speculations", 1_000_000, noRun, discardedSpeculations},
+		{"discarded getters of a binding", 200_000, 2, deepGetters},
 		{"bindings of one scope", 1_000_000, 2, wideScope},
 	}
 	for name, fork := range interruptions {
@@ -47,7 +51,7 @@ func loads() []load {
 	}
 	for _, r := range recursions {
 		for _, e := range endings {
-			all = append(all, load{"deep " + r.name + " that " + e.name, 1_000_000, 2, func(t testing.TB, ctx ctxT, n int) {
+			all = append(all, load{"deep " + r.name + " that " + e.name, 1_000_000, 0, func(t testing.TB, ctx ctxT, n int) {
 				e.check(t, ctx, func(ctx ctxT, bottom fnT) (int, error) { return descendBy(ctx, n, r.fork, bottom) })
 			}})
 		}
@@ -55,7 +59,7 @@ func loads() []load {
 	return all
 }
 
-func outstanding(then func(*future.Future[int]), want error) func(testing.TB, ctxT, int) {
+func outstanding(then func(*future.Future[int]), allowed error) func(testing.TB, ctxT, int) {
 	return func(t testing.TB, ctx ctxT, n int) {
 		futures, one := make([]*future.Future[int], n), value(1)
 		for i := range futures {
@@ -63,7 +67,7 @@ func outstanding(then func(*future.Future[int]), want error) func(testing.TB, ct
 		}
 		for _, f := range futures {
 			then(f)
-			if v, err := f.Read(ctx); err != want || (v == 1) != (err == nil) { //nolint:errorlint // exactly this one
+			if v, err := f.Read(ctx); err != nil && !errors.Is(err, allowed) || (v == 1) != (err == nil) {
 				t.Fatal(v, err)
 			}
 		}
@@ -71,13 +75,14 @@ func outstanding(then func(*future.Future[int]), want error) func(testing.TB, ct
 }
 
 func discardedSpeculations(t testing.TB, ctx ctxT, n int) {
+	stockGoroutines(1000)
 	var heap [2]int64
 	for half := range heap {
 		for i := range n / 2 {
 			eager, spec := value(0), callsDone
 			if i%8 == 0 { // these are sure to be running when they are discarded
 				started := make(chan struct{})
-				eager = func(ctxT) (int, error) { <-started; return 0, nil }
+				eager = func(ctx ctxT) (int, error) { sched.Blocking(ctx, func() { <-started }); return 0, nil }
 				spec = func(ctx ctxT) (int, error) { close(started); return untilAborted[int](ctx) }
 			}
 			if _, _, kept, err := specmv.Let(ctx, eager, never, spec); kept || err != nil {
@@ -102,6 +107,21 @@ func wideScope(t testing.TB, ctx ctxT, n int) {
 	require.Equal(t, []any{n / 2, nil}, []any{v, err})
 }
 
+func deepGetters(t testing.TB, ctx ctxT, n int) {
+	v, err := plet.Plus(ctx, func(ctx ctxT, s *plet.Scope) (int, error) {
+		shared := plet.Bind(s, value(7))
+		reached, resolve := future.NewPromise[int]()
+		plet.Bind(s, func(ctx ctxT) (int, error) {
+			return descendBy(ctx, n, func(ctx ctxT, deeper fnT) (int, error) {
+				_, _ = shared.Get(ctx)
+				return future.New(ctx, deeper).Read(ctx)
+			}, func(ctx ctxT) (int, error) { resolve(shared.Get(ctx)); return untilAborted[int](ctx) })
+		})
+		return reached.Read(ctx)
+	})
+	require.Equal(t, []any{7, nil}, []any{v, err})
+}
+
 // interruptions each do something that could make a check walk all the way up.
 var interruptions = map[string]func(ctx ctxT, deeper fnT) (int, error){
 	"a flag at each level": func(ctx ctxT, deeper fnT) (int, error) {
@@ -113,7 +133,8 @@ var interruptions = map[string]func(ctx ctxT, deeper fnT) (int, error){
 		flag.Raise()
 		return deeper(ctx)
 	},
-	"a Run at each level": func(ctx ctxT, deeper fnT) (int, error) { return sched.Run(ctx, deeper) },
+	"a value at each level": func(ctx ctxT, deeper fnT) (int, error) { return deeper(context.WithValue(ctx, key{}, 0)) },
+	"a Run at each level":   func(ctx ctxT, deeper fnT) (int, error) { return sched.Run(ctx, deeper) },
 }
 
 // recursions each make one fork, through which the recursion goes on to deeper.
@@ -171,8 +192,15 @@ var endings = []struct {
 func (l load) at(t testing.TB, n int) {
 	longLived, cancel := context.WithCancel(background)
 	defer cancel()
+	run := func(ctx ctxT) (int, error) { l.run(t, ctx, n); return 0, nil }
 	_, err := future.Go(longLived, func(ctx ctxT) (int, error) {
-		return sched.Run(ctx, func(ctx ctxT) (int, error) { l.run(t, ctx, n); return 0, nil }, sched.Workers(l.workers))
+		switch l.workers {
+		case noRun:
+			return run(longLived)
+		case 0:
+			return sched.Run(ctx, run)
+		}
+		return sched.Run(ctx, run, sched.Workers(l.workers))
 	}).Read(background)
 	require.NoError(t, err)
 }
@@ -182,8 +210,10 @@ func TestScale(t *testing.T) {
 		t.Run(l.name, func(t *testing.T) {
 			if *full {
 				l.at(t, l.size)
-			} else {
-				l.at(t, l.size/200)
+				return
+			}
+			for _, l.workers = range []int{noRun, 0, 1, 2} {
+				l.at(t, l.size/500)
 			}
 		})
 	}

@@ -2,6 +2,7 @@ package promises
 
 import (
 	"runtime"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"go.uber.org/atomic"
 
 	"github.com/tarai/tarai/future"
+	"github.com/tarai/tarai/par"
 )
 
 // sleepers makes 1,000 futures that each sleep 50 ms without saying so, and reads them.
@@ -33,6 +35,26 @@ func TestSleepersGetSpares(t *testing.T) {
 		sleepers(t)
 		assert.Less(t, time.Since(start), time.Second, "on the bubble's clock")
 	})
+}
+
+func TestSleepersGetSparesInABusyHost(t *testing.T) {
+	needsThreads(t)
+	var g gauge
+	var enough atomic.Bool
+	var hogs sync.WaitGroup
+	for range runtime.GOMAXPROCS(0) {
+		hogs.Go(func() { spin(enough.Load) })
+	}
+	want := int32(runtime.GOMAXPROCS(0) + 4)
+	assert.Equal(t, errLeft, par.For(background, 2000, func(ctxT, int) error {
+		defer g.enter()()
+		if time.Sleep(50 * time.Millisecond); g.peak.Load() >= want {
+			return errLeft
+		}
+		return nil
+	}))
+	enough.Store(true)
+	hogs.Wait()
 }
 
 func BenchmarkSleepers(b *testing.B) {

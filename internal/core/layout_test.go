@@ -1,0 +1,25 @@
+package core
+
+import (
+	"testing"
+	"unsafe"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/tarai/tarai/internal/atom"
+)
+
+func TestWhatAForkWritesHasCacheLinesToItself(t *testing.T) {
+	const line = unsafe.Sizeof(atom.CacheLine{})
+	var w Worker
+	size := unsafe.Offsetof(w.stack) + unsafe.Offsetof(w.size)
+	assert.GreaterOrEqual(t, min(size, unsafe.Sizeof(w)-size), line)
+
+	// Cells of one size lie side by side, whichever workers own them.
+	var arg ArgCell[int, int]
+	var fn FuncCell[int]
+	var span spanCell[int]
+	assert.GreaterOrEqual(t, unsafe.Sizeof(arg)-unsafe.Offsetof(arg.Arg)-unsafe.Sizeof(arg.Arg), line)
+	assert.GreaterOrEqual(t, unsafe.Sizeof(fn)-unsafe.Offsetof(fn.Fn)-unsafe.Sizeof(fn.Fn), line)
+	assert.GreaterOrEqual(t, unsafe.Sizeof(span)-unsafe.Offsetof(span.start)-unsafe.Sizeof(span.start), line)
+}

@@ -1,0 +1,34 @@
+//go:build tarai_explore
+
+package program
+
+import (
+	"context"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/tarai/tarai/internal/explore"
+	"github.com/tarai/tarai/internal/fence"
+	"github.com/tarai/tarai/sched"
+)
+
+// Two cores cannot show contention as time, so this counts what would cause it.
+func TestSharedWritesFollowStealsNotForks(t *testing.T) {
+	const n, forks = 26, 196_417
+	for _, workers := range []int{1, 2, 8, 64} {
+		var stats sched.Stats
+		fence.Buffer(0)
+		traffic := explore.Simulate(t, func() {
+			_, _ = sched.Run(context.Background(), func(ctx context.Context) (uint64, error) {
+				return fib(ctx, n)
+			}, sched.Workers(workers), sched.WithStats(&stats))
+		})
+		t.Logf("%2d workers, %d forks: %d steals, %d shared writes; a fork has %.5f and %.5f", workers, forks,
+			stats.Stolen, traffic.SharedWrites, float64(stats.Stolen)/forks, float64(traffic.SharedWrites)/forks)
+		assert.Greater(t, traffic.Writes, forks)
+		assert.LessOrEqual(t, int64(traffic.SharedWrites), 100*stats.Stolen)
+		assert.LessOrEqual(t, stats.Stolen, int64(2*n*(workers-1)), "steals grow with the span, not the work")
+		assert.Equal(t, workers > 1, traffic.SharedWrites > 0)
+	}
+}
