@@ -1,0 +1,126 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tarai/tarai/specmv"
+)
+
+// The size is the depth. The parallel forms search the first move alone, to get a bound,
+// and then the others side by side until one of them cuts off.
+var alphaBetaLoad = &workload{
+	name: "alphabeta", title: "alpha-beta", unit: "serial leaf", full: 6, tiny: 3, grain: evalSteps,
+	natives: []string{rayon, oneTBB},
+	units: func(depth int) (leaves int) {
+		alphaBetaPlain(position{1, depth}, -infinity, infinity, &leaves)
+		return leaves
+	},
+	forms: []form{
+		simple(plain, func(depth, _ int) int { return alphaBetaPlain(position{1, depth}, -infinity, infinity, new(int)) }),
+		fallible(tarai, func(ctx context.Context, depth, _ int) (int, error) {
+			return alphaBetaTarai(ctx, position{1, depth}, -infinity, infinity)
+		}),
+		fallible(errGroup, func(ctx context.Context, depth, _ int) (int, error) {
+			return alphaBetaErrgroup(ctx, position{1, depth}, -infinity, infinity)
+		}),
+	},
+}
+
+const (
+	infinity  = 1 << 20
+	evalSteps = 200
+)
+
+var laterMoves = []uint64{1, 2, 3, 4, 5, 6, 7}
+
+// position is a node of a seeded game tree with eight moves a turn, in no useful order.
+type position struct {
+	seed  uint64
+	depth int
+}
+
+func (p position) play(move uint64) position { return position{hash(p.seed + move), p.depth - 1} }
+
+func (p position) eval() int { return spin(p.seed, evalSteps) }
+
+func alphaBetaPlain(p position, alpha, beta int, leaves *int) int {
+	if p.depth == 0 {
+		*leaves++
+		return p.eval()
+	}
+	for move := 0; move <= len(laterMoves) && alpha < beta; move++ {
+		alpha = max(alpha, -alphaBetaPlain(p.play(uint64(move)), -beta, -alpha, leaves))
+	}
+	return alpha
+}
+
+// bound is an alpha that moves may raise while others read it.
+type bound struct{ v atomic.Int64 }
+
+func newBound(alpha int) *bound {
+	b := new(bound)
+	b.v.Store(int64(alpha))
+	return b
+}
+
+func (b *bound) get() int { return int(b.v.Load()) }
+
+// raise returns the new bound.
+func (b *bound) raise(to int) int {
+	for {
+		if old := b.get(); to <= old || b.v.CompareAndSwap(int64(old), int64(to)) {
+			return max(old, to)
+		}
+	}
+}
+
+func alphaBetaTarai(ctx context.Context, p position, alpha, beta int) (int, error) {
+	if p.depth == 0 {
+		return p.eval(), nil
+	}
+	v, err := alphaBetaTarai(ctx, p.play(0), -beta, -alpha)
+	if alpha = max(alpha, -v); alpha >= beta || err != nil {
+		return alpha, err
+	}
+	best := newBound(alpha)
+	_, err = specmv.Until(ctx, laterMoves,
+		func(ctx context.Context, move uint64) (int, error) {
+			return alphaBetaTarai(ctx, p.play(move), -beta, -best.get())
+		},
+		func(v int) bool { return best.raise(-v) >= beta })
+	return best.get(), err
+}
+
+var errCutOff = errors.New("cut off")
+
+func alphaBetaErrgroup(ctx context.Context, p position, alpha, beta int) (int, error) {
+	if err := ctx.Err(); err != nil {
+		return 0, err
+	}
+	if p.depth == 0 {
+		return p.eval(), nil
+	}
+	v, err := alphaBetaErrgroup(ctx, p.play(0), -beta, -alpha)
+	if alpha = max(alpha, -v); alpha >= beta || err != nil {
+		return alpha, err
+	}
+	best := newBound(alpha)
+	g, ctx := errgroup.WithContext(ctx)
+	for _, move := range laterMoves {
+		g.Go(func() error {
+			v, err := alphaBetaErrgroup(ctx, p.play(move), -beta, -best.get())
+			if err == nil && best.raise(-v) >= beta {
+				return errCutOff
+			}
+			return err
+		})
+	}
+	if err := g.Wait(); err != nil && !errors.Is(err, errCutOff) {
+		return 0, err
+	}
+	return best.get(), nil
+}

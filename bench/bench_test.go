@@ -1,0 +1,98 @@
+package main
+
+import (
+	"encoding/xml"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// TestMain lets the test binary be a contender.
+func TestMain(m *testing.M) {
+	if os.Getenv(serveVar) != "" {
+		main()
+		return
+	}
+	os.Exit(m.Run())
+}
+
+func tinyRun(args ...string) (out, log string, err error) {
+	var o, l strings.Builder
+	err = run(append([]string{"-tiny", "-rounds=1", "-turn=0"}, args...), &o, &l)
+	return o.String(), l.String(), err
+}
+
+func TestEveryGoContenderIsRight(t *testing.T) {
+	for _, w := range slices.Concat(compared, probes) {
+		_, want, err := w.forms[0].setUp(w.tiny, w.grain).run(t.Context())
+		require.NoError(t, err, w.name)
+		assert.NotZero(t, want, w.name)
+		for _, f := range w.forms {
+			_, got, err := f.setUp(w.tiny, w.grain).run(t.Context())
+			require.NoError(t, err, "%s, %s", w.name, f.name)
+			assert.Equal(t, want, got, "%s, %s", w.name, f.name)
+		}
+	}
+}
+
+func TestPlainAnswersAreTheKnownOnes(t *testing.T) {
+	assert.Equal(t, 6765, fibPlain(20))
+	assert.Equal(t, 92, queensPlain(emptyBoard(8)))
+	assert.Equal(t, 2056, queensLoad.units(8))
+	assert.Equal(t, 113, firstQueensLoad.units(8))
+	assert.Equal(t, 12, takeuchiPlain(12, 6, 0))
+}
+
+func TestWrongAnswerIsReported(t *testing.T) {
+	w := *fibLoad
+	w.forms = []form{simple(plain, func(_, _ int) int { return 54 })}
+	b := &bench{tiny: true}
+	_, err := b.race(&w, 1, tarai2)
+	require.EqualError(t, err, "fib, Tarai on 2: wrong answer: got 55, want 54")
+}
+
+func TestMissingToolchainsAreSkipped(t *testing.T) {
+	chart := filepath.Join(t.TempDir(), "forks.svg")
+	t.Setenv("PATH", t.TempDir())
+	t.Setenv("GORACE", "atexit_sleep_ms=0") // or each contender takes a second to exit
+	out, log, err := tinyRun("-chart", chart)
+	require.NoError(t, err)
+	for _, name := range allNatives {
+		assert.Contains(t, log, "skipping "+name+", which needs ")
+	}
+	for _, w := range compared {
+		assert.Contains(t, out, "| "+w.title+" |")
+	}
+	assert.Contains(t, out, "Rayon's `join` | skipped |")
+
+	svg, err := os.ReadFile(chart)
+	require.NoError(t, err)
+	require.NoError(t, xml.Unmarshal(svg, new(struct{})))
+	assert.Contains(t, string(svg), "plet.Args2")
+}
+
+func TestBadFlagsAreRefused(t *testing.T) {
+	for want, args := range map[string][]string{
+		"at least 1":             {"-rounds=0"},
+		"-match: error parsing":  {"-match=("},
+		"nothing matches":        {"-match=nonesuch"},
+		"needs the workload fib": {"-match=tree", "-chart=forks.svg"},
+		"unexpected argument":    {"fib"},
+	} {
+		assert.ErrorContains(t, run(args, io.Discard, io.Discard), want)
+	}
+}
+
+func TestRatioIsTheMedianOfTheRounds(t *testing.T) {
+	r := results{tarai1: {2, 30, 8}, plain1: {1, 10, 1}}
+	l := r.judge("cost", tarai1, plain1, atMost(5), atMost(2))
+	assert.Equal(t, "3.00x", l.measured)
+	assert.Equal(t, "≤ 5x: met", l.must)
+	assert.Equal(t, "≤ 2x: **missed**", l.push)
+}

@@ -1,0 +1,129 @@
+package main
+
+import (
+	"context"
+	"sync"
+
+	"github.com/sourcegraph/conc"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tarai/tarai/future"
+	"github.com/tarai/tarai/plet"
+	"github.com/tarai/tarai/sched"
+	"github.com/tarai/tarai/specmv"
+)
+
+// Tarai's dearer forks. In fib, the form named tarai is plet.Args2.
+const (
+	let2      = "plet.Let2"
+	specLet   = "specmv.Let"
+	futureNew = "future.New"
+)
+
+// The peers are written out, without a join, since this is where a fork is priced.
+var fibLoad = &workload{
+	name: "fib", title: "fib", unit: "fork", full: 29, small: 21, tiny: 10, natives: allNatives,
+	units: func(n int) int { return fibPlain(n+1) - 1 },
+	forms: []form{
+		simple(plain, func(n, _ int) int { return fibPlain(n) }),
+		fallible(tarai, func(ctx context.Context, n, _ int) (int, error) { return fibArgs(ctx, n) }),
+		fallible(let2, func(ctx context.Context, n, _ int) (int, error) { return fibLet(ctx, n) }),
+		fallible(specLet, func(ctx context.Context, n, _ int) (int, error) { return fibSpec(ctx, n) }),
+		fallible(futureNew, func(ctx context.Context, n, _ int) (int, error) {
+			return sched.Run(ctx, func(ctx context.Context) (int, error) { return fibFuture(ctx, n) })
+		}),
+		slow(simple(waitGroup, func(n, _ int) int { return fibWaitGroup(n) })),
+		slow(fallible(errGroup, func(_ context.Context, n, _ int) (int, error) { return fibErrgroup(n) })),
+		slow(simple(concLib, func(n, _ int) int { return fibConc(n) })),
+	},
+}
+
+func fibPlain(n int) int {
+	if n < 2 {
+		return n
+	}
+	return fibPlain(n-1) + fibPlain(n-2)
+}
+
+func fibArgs(ctx context.Context, n int) (int, error) {
+	if n < 2 {
+		return n, nil
+	}
+	a, b, err := plet.Args2(ctx, fibArgs, n-1, n-2)
+	return a + b, err
+}
+
+func fibLet(ctx context.Context, n int) (int, error) {
+	if n < 2 {
+		return n, nil
+	}
+	a, b, err := plet.Let2(ctx,
+		func(ctx context.Context) (int, error) { return fibLet(ctx, n-1) },
+		func(ctx context.Context) (int, error) { return fibLet(ctx, n-2) })
+	return a + b, err
+}
+
+func fibSpec(ctx context.Context, n int) (int, error) {
+	if n < 2 {
+		return n, nil
+	}
+	a, b, _, err := specmv.Let(ctx,
+		func(ctx context.Context) (int, error) { return fibSpec(ctx, n-1) },
+		func(int) bool { return true },
+		func(ctx context.Context) (int, error) { return fibSpec(ctx, n-2) })
+	return a + b, err
+}
+
+func fibFuture(ctx context.Context, n int) (int, error) {
+	if n < 2 {
+		return n, nil
+	}
+	f := future.New(ctx, func(ctx context.Context) (int, error) { return fibFuture(ctx, n-2) })
+	a, err := fibFuture(ctx, n-1)
+	if err != nil {
+		return 0, err
+	}
+	b, err := f.Read(ctx)
+	return a + b, err
+}
+
+func fibWaitGroup(n int) int {
+	if n < 2 {
+		return n
+	}
+	var wg sync.WaitGroup
+	var b int
+	wg.Go(func() { b = fibWaitGroup(n - 2) })
+	a := fibWaitGroup(n - 1)
+	wg.Wait()
+	return a + b
+}
+
+func fibErrgroup(n int) (int, error) {
+	if n < 2 {
+		return n, nil
+	}
+	var g errgroup.Group
+	var b int
+	g.Go(func() (err error) {
+		b, err = fibErrgroup(n - 2)
+		return err
+	})
+	a, err := fibErrgroup(n - 1)
+	if err := g.Wait(); err != nil {
+		return 0, err
+	}
+	return a + b, err
+}
+
+func fibConc(n int) int {
+	if n < 2 {
+		return n
+	}
+	var wg conc.WaitGroup
+	var b int
+	wg.Go(func() { b = fibConc(n - 2) })
+	a := fibConc(n - 1)
+	wg.Wait()
+	return a + b
+}

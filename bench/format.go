@@ -1,0 +1,83 @@
+package main
+
+import (
+	"fmt"
+	"math"
+	"os"
+	"regexp"
+	"runtime"
+	"runtime/debug"
+	"strconv"
+	"strings"
+)
+
+const none = "–"
+
+// table is a caption and a Markdown table whose first row is the head.
+func table(caption string, rows [][]string) string {
+	s := "\n" + caption + "\n\n"
+	for i, row := range rows {
+		s += "| " + strings.Join(row, " | ") + " |\n"
+		if i == 0 {
+			s += strings.Repeat("| --- ", len(row)) + "|\n"
+		}
+	}
+	return s
+}
+
+// number gives three significant digits, or the whole part if that has more.
+func number(x float64) string {
+	if x == 0 || math.IsInf(x, 0) || math.IsNaN(x) {
+		return fmt.Sprint(x)
+	}
+	return strconv.FormatFloat(x, 'f', max(0, 2-int(math.Floor(math.Log10(math.Abs(x))))), 64)
+}
+
+func times(x float64) string { return number(x) + "x" }
+
+func duration(ns float64) string {
+	switch {
+	case ns >= 1e6:
+		return number(ns/1e6) + " ms"
+	case ns >= 1e3:
+		return number(ns/1e3) + " µs"
+	}
+	return number(ns) + " ns"
+}
+
+// heading names the machine and the version of every contender.
+func (b *bench) heading() string {
+	versions := []string{runtime.Version()}
+	if info, ok := debug.ReadBuildInfo(); ok {
+		short := map[string]string{
+			"golang.org/x/sync": errGroup, "github.com/sourcegraph/conc": concLib, "github.com/alitto/pond/v2": pondLib,
+		}
+		for _, dep := range info.Deps {
+			if name, ok := short[dep.Path]; ok {
+				versions = append(versions, name+" "+dep.Version)
+			}
+		}
+	}
+	for _, peer := range b.natives {
+		versions = append(versions, peer.name+" "+peer.version)
+	}
+	s := fmt.Sprintf("%s, %d processors, %s/%s; %s. Medians of %d rounds.\n",
+		processor(), b.procs, runtime.GOOS, runtime.GOARCH, strings.Join(versions, ", "), b.rounds)
+	for _, name := range []string{"GOGC", "GOMEMLIMIT"} {
+		if value := os.Getenv(name); value != "" {
+			s += fmt.Sprintf("%s=%s is not the default.\n", name, value)
+		}
+	}
+	if b.tiny {
+		s += "The sizes are tiny, so the figures mean nothing.\n"
+	}
+	return s
+}
+
+func processor() string {
+	info, _ := os.ReadFile("/proc/cpuinfo") // only Linux has it
+	if match := regexp.MustCompile(`model name\s*: (.+)`).FindSubmatch(info); match != nil {
+		return string(match[1])
+	}
+	return "Unknown processor"
+}

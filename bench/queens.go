@@ -1,0 +1,122 @@
+package main
+
+import (
+	"context"
+
+	"github.com/tarai/tarai/plet"
+	"github.com/tarai/tarai/specmv"
+)
+
+// The parallel forms fork at every queen placed: take this square, or try the rest.
+var queensLoad = &workload{
+	name: "queens", title: "n-queens, all", unit: "fork", full: 12, small: 9, tiny: 6, natives: allNatives,
+	units: func(n int) int { return placements(emptyBoard(n), false) },
+	forms: withJoins(
+		func(name string, j join) form {
+			return slow(simple(name, func(n, _ int) int { return queensJoin(j, emptyBoard(n)) }))
+		},
+		simple(plain, func(n, _ int) int { return queensPlain(emptyBoard(n)) }),
+		fallible(tarai, func(ctx context.Context, n, _ int) (int, error) { return queensTarai(ctx, emptyBoard(n)) }),
+	),
+}
+
+// The answer is a checksum of the leftmost solution, and is never 0 if there is one.
+var firstQueensLoad = &workload{
+	name: "first-queens", title: "n-queens, first", unit: "serial node", full: 20, tiny: 8, natives: []string{rayon},
+	units: func(n int) int { return placements(emptyBoard(n), true) },
+	forms: []form{
+		simple(plain, func(n, _ int) int { return firstPlain(emptyBoard(n)) }),
+		fallible(tarai, func(ctx context.Context, n, _ int) (int, error) { return firstTarai(ctx, emptyBoard(n)) }),
+	},
+}
+
+// board has a bit for each column: those with no queen, those that a diagonal attacks
+// in this row, and the safe squares of this row that are still to be tried.
+type board struct{ open, left, right, untried uint32 }
+
+func emptyBoard(n int) board { return board{open: 1<<n - 1, untried: 1<<n - 1} }
+
+func (b board) square() uint32 { return b.untried & -b.untried }
+
+func (b board) take() board {
+	q := b.square()
+	open, left, right := b.open&^q, (b.left|q)<<1, (b.right|q)>>1
+	return board{open, left, right, open &^ (left | right)}
+}
+
+func (b board) skip() board {
+	b.untried &= b.untried - 1
+	return b
+}
+
+// solved is 1 if every column has a queen.
+func (b board) solved() int {
+	if b.open == 0 {
+		return 1
+	}
+	return 0
+}
+
+// extend adds this row's square to the checksum of the rows below.
+func (b board) extend(rest int) int { return int(fold(uint64(rest), uint64(b.square()))>>34) + 1 }
+
+// placements counts the queens that the serial search places.
+func placements(b board, firstOnly bool) (n int) {
+	var search func(board) bool
+	search = func(b board) bool {
+		for ; b.untried != 0; b = b.skip() {
+			if n++; search(b.take()) {
+				return true
+			}
+		}
+		return firstOnly && b.open == 0
+	}
+	search(b)
+	return n
+}
+
+func queensPlain(b board) int {
+	n := b.solved()
+	for ; b.untried != 0; b = b.skip() {
+		n += queensPlain(b.take())
+	}
+	return n
+}
+
+func queensTarai(ctx context.Context, b board) (int, error) {
+	if b.untried == 0 {
+		return b.solved(), nil
+	}
+	x, y, err := plet.Args2(ctx, queensTarai, b.take(), b.skip())
+	return x + y, err
+}
+
+func queensJoin(j join, b board) int {
+	if b.untried == 0 {
+		return b.solved()
+	}
+	return j(func() int { return queensJoin(j, b.take()) }, func() int { return queensJoin(j, b.skip()) })
+}
+
+func firstPlain(b board) int {
+	for ; b.untried != 0; b = b.skip() {
+		if rest := firstPlain(b.take()); rest != 0 {
+			return b.extend(rest)
+		}
+	}
+	return b.solved()
+}
+
+func firstTarai(ctx context.Context, b board) (int, error) {
+	if b.untried == 0 {
+		return b.solved(), nil
+	}
+	rest, other, failed, err := specmv.Let(ctx,
+		func(ctx context.Context) (int, error) { return firstTarai(ctx, b.take()) },
+		func(rest int) bool { return rest == 0 },
+		func(ctx context.Context) (int, error) { return firstTarai(ctx, b.skip()) })
+	if failed || err != nil {
+		return other, err
+	}
+	return b.extend(rest), nil
+}
