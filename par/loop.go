@@ -17,8 +17,9 @@ import (
 	"github.com/tarai/tarai/internal/misuse"
 )
 
-// For calls fn on each i from 0 up to n. It adds a nanosecond or two to each item, and
-// items that have not started can always be stolen, so a few long ones spread too.
+// For calls fn on each i from 0 up to n. Items that have not started can always be stolen,
+// so a few long ones spread too. A long loop adds about 2 ns to each item on linux/amd64,
+// and a memory barrier more elsewhere.
 func For(ctx context.Context, n int, fn func(ctx context.Context, i int) error) error {
 	misuse.Check("par.For", ctx, fn == nil)
 	_, err := each(ctx, n, fn)

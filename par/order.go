@@ -5,15 +5,61 @@ import (
 	"slices"
 )
 
-// ordered is the order of <, for slices with no NaNs. Comparing is then so cheap that a
-// mispredicted branch would be most of the cost, so its loops have none.
+// order is the inner loops of a quicksort. There is one for each way to compare, so that
+// comparing numbers is an instruction, not a call.
+type order[E any] interface {
+	less(a, b E) bool
+	// ascending returns the length of the longest prefix of s that is in order. s is not empty.
+	ascending(s []E) int
+	// partition moves to the front the elements that are less than pivot, or with orEqual
+	// those that are not greater, and returns their number.
+	partition(s []E, pivot E, orEqual bool) int
+	// finish sorts s, and reports true, if that is quicker than partitioning it.
+	finish(s []E) bool
+	// serially sorts s in O(n log n) time, whatever is in it.
+	serially(s []E)
+}
+
+// ordered is the order of <, for slices with no NaNs.
 type ordered[E cmp.Ordered] struct{}
 
-func (ordered[E]) less(a, b E) bool { return a < b }
-func (ordered[E]) fallBack(s []E)   { slices.Sort(s) }
+func (ordered[E]) less(a, b E) bool    { return a < b }
+func (ordered[E]) serially(s []E)      { slices.Sort(s) }
+func (o ordered[E]) finish(s []E) bool { return finishSerially(o, s) }
+
+func (ordered[E]) ascending(s []E) int {
+	last := s[0]
+	for i, x := range s[1:] {
+		if !(last <= x) { //nolint:staticcheck // so that a NaN stops it too
+			return i + 1
+		}
+		last = x
+	}
+	return len(s)
+}
+
+// partition leaves alone what is on the right side already, so nearly sorted input stays so.
+func (ordered[E]) partition(s []E, pivot E, orEqual bool) int {
+	for i, j := 0, len(s)-1; ; i, j = i+1, j-1 {
+		for i <= j && (s[i] < pivot || orEqual && s[i] == pivot) {
+			i++
+		}
+		for i < j && (s[j] > pivot || !orEqual && s[j] == pivot) {
+			j--
+		}
+		if i >= j {
+			return i
+		}
+		s[i], s[j] = s[j], s[i]
+	}
+}
+
+// shuffled is ordered, for numbers in no order. Comparing them is so cheap that a
+// mispredicted branch would be most of the cost, so these loops have none.
+type shuffled[E cmp.Ordered] struct{ ordered[E] }
 
 // partition swaps every element to the boundary, and only then decides whether to pass it.
-func (ordered[E]) partition(s []E, pivot E, orEqual bool) (n int) {
+func (shuffled[E]) partition(s []E, pivot E, orEqual bool) (n int) {
 	if orEqual {
 		for i, x := range s {
 			s[i], s[n] = s[n], x
@@ -28,7 +74,7 @@ func (ordered[E]) partition(s []E, pivot E, orEqual bool) (n int) {
 	return n
 }
 
-func (ordered[E]) finish(s []E) bool {
+func (shuffled[E]) finish(s []E) bool {
 	if len(s) > shortSlice {
 		return false
 	}
@@ -48,25 +94,6 @@ func (ordered[E]) finish(s []E) bool {
 	return true
 }
 
-// settleOrdered reports whether s was in order, or in reverse order and now is in order.
-// Any NaN makes it give up.
-func settleOrdered[E cmp.Ordered](s []E) bool {
-	i := 1
-	if s[0] <= s[len(s)-1] {
-		for i < len(s) && s[i-1] <= s[i] {
-			i++
-		}
-		return i == len(s)
-	}
-	for i < len(s) && s[i-1] >= s[i] {
-		i++
-	}
-	if i == len(s) {
-		slices.Reverse(s)
-	}
-	return i == len(s)
-}
-
 // pastNaNs moves the NaNs of s to its front, and returns the rest.
 func pastNaNs[E cmp.Ordered](s []E) []E {
 	n := 0
@@ -79,28 +106,28 @@ func pastNaNs[E cmp.Ordered](s []E) []E {
 	return s[n:]
 }
 
-// byFunc is the order of a function. Elements move only by swaps, since it may panic.
+// byFunc is the order of a function. Like package slices, it asks only whether a result is
+// negative. No element is out of the slice during a call, since that may panic.
 type byFunc[E any] func(a, b E) int
 
-func (compare byFunc[E]) less(a, b E) bool { return compare(a, b) < 0 }
-func (compare byFunc[E]) fallBack(s []E)   { slices.SortFunc(s, compare) }
+func (compare byFunc[E]) less(a, b E) bool  { return compare(a, b) < 0 }
+func (compare byFunc[E]) serially(s []E)    { slices.SortFunc(s, compare) }
+func (compare byFunc[E]) finish(s []E) bool { return finishSerially(compare, s) }
 
-func (compare byFunc[E]) finish(s []E) bool {
-	if len(s) > worthForking {
-		return compare.settle(s)
+func (compare byFunc[E]) ascending(s []E) int {
+	i := 1
+	for i < len(s) && compare(s[i], s[i-1]) >= 0 {
+		i++
 	}
-	slices.SortFunc(s, compare)
-	return true
+	return i
 }
 
-// partition leaves alone what is on the right side already, so nearly sorted input stays so.
 func (compare byFunc[E]) partition(s []E, pivot E, orEqual bool) int {
-	bound := bit(orEqual)
 	for i, j := 0, len(s)-1; ; i, j = i+1, j-1 {
-		for i <= j && compare(s[i], pivot) < bound {
+		for i <= j && (!orEqual && compare(s[i], pivot) < 0 || orEqual && compare(pivot, s[i]) >= 0) {
 			i++
 		}
-		for i < j && compare(s[j], pivot) >= bound {
+		for i < j && (!orEqual && compare(s[j], pivot) >= 0 || orEqual && compare(pivot, s[j]) < 0) {
 			j--
 		}
 		if i >= j {
@@ -110,16 +137,10 @@ func (compare byFunc[E]) partition(s []E, pivot E, orEqual bool) int {
 	}
 }
 
-// settle is settleOrdered.
-func (compare byFunc[E]) settle(s []E) bool {
-	if compare(s[0], s[len(s)-1]) <= 0 {
-		return slices.IsSortedFunc(s, compare)
+func finishSerially[E any](o order[E], s []E) bool {
+	if len(s) > worthForking {
+		return mend(o, s)
 	}
-	for i := 1; i < len(s); i++ {
-		if compare(s[i-1], s[i]) < 0 {
-			return false
-		}
-	}
-	slices.Reverse(s)
+	o.serially(s)
 	return true
 }

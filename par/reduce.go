@@ -12,8 +12,8 @@ import (
 // should be associative. If xs is empty, it returns leaf of an empty run. With an error
 // the result is zero.
 //
-// The cuts depend only on len(xs), so a floating-point result is the same on every run
-// and every machine. Up to 255 items, a run is one item; beyond, it is about an eighth
+// The cuts depend only on len(xs), so a floating-point result is the same on every run,
+// at any number of workers. Up to 255 items, a run is one item; beyond, it is about an eighth
 // of the square root of the length.
 func Reduce[X, R any](ctx context.Context, xs []X, leaf func(context.Context, []X) (R, error), merge func(R, R) R) (R, error) {
 	misuse.Check("par.Reduce", ctx, leaf == nil || merge == nil)

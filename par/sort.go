@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"math/bits"
+	"reflect"
 	"slices"
 
 	"github.com/tarai/tarai/internal/core"
@@ -12,20 +13,31 @@ import (
 )
 
 // Sort sorts s in place, in the order of [slices.Sort]: NaNs come first. It fails only if
-// ctx ends, and then leaves s as a permutation of what it was.
+// ctx ends, and then leaves s as a permutation of what it was. Up to 2,048 elements are
+// sorted serially, and without interruption.
 func Sort[S ~[]E, E cmp.Ordered](ctx context.Context, s S) error {
 	misuse.Check("par.Sort", ctx, false)
 	if err := core.Check(ctx); err != nil {
 		return err
 	}
-	if len(s) <= shortSlice {
+	if len(s) <= worthForking {
 		slices.Sort(s)
 		return nil
 	}
-	if settleOrdered(s) {
+	return sortLong(ctx, s)
+}
+
+func sortLong[E cmp.Ordered](ctx context.Context, s []E) error {
+	var o ordered[E]
+	if o.ascending(s) == len(s) {
 		return nil
 	}
-	return quicksort(ctx, pastNaNs(s), ordered[E]{})
+	if s = pastNaNs(s); len(s) > worthForking && reflect.TypeFor[E]().Kind() != reflect.String {
+		if up, down := trends(o, s); up+down < samples*7/8 {
+			return quicksort(ctx, s, shuffled[E]{})
+		}
+	}
+	return quicksort(ctx, s, o)
 }
 
 // SortFunc is [Sort] in the order of compare, which is as for [slices.SortFunc] and is called
@@ -49,18 +61,6 @@ const (
 	longSlice    = 1 << 20 // partitioning takes a millisecond or more
 )
 
-// order is the inner loops of a quicksort.
-type order[E any] interface {
-	less(a, b E) bool
-	// partition moves to the front the elements that are less than pivot, or with orEqual
-	// those that are not greater, and returns their number.
-	partition(s []E, pivot E, orEqual bool) int
-	// finish sorts s, and reports true, if that is quicker than partitioning it.
-	finish(s []E) bool
-	// fallBack sorts s in O(n log n) time, whatever is in it.
-	fallBack(s []E)
-}
-
 // part is a slice that is still to be sorted.
 type part[E any] struct {
 	s      []E
@@ -79,7 +79,7 @@ func quicksort[E any](ctx context.Context, s []E, o order[E]) error {
 func (q sorter[E]) sort(ctx context.Context, p part[E]) (_ struct{}, err error) {
 	for err == nil && !q.finish(p.s) {
 		if p.budget == 0 {
-			q.fallBack(p.s)
+			q.serially(p.s)
 			break
 		}
 		var left, right part[E]

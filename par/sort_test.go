@@ -29,8 +29,15 @@ var patterns = map[string]func(rng *rand.Rand, i, n int) int{
 	"reversed":         func(_ *rand.Rand, i, _ int) int { return -i / 3 },
 	"nearly sorted":    func(rng *rand.Rand, i, _ int) int { return i + rng.IntN(4) },
 	"least last":       func(_ *rand.Rand, i, n int) int { return (i + 1) % n },
-	"organ pipe":       func(_ *rand.Rand, i, n int) int { return min(i, n-i) },
-	"saw":              func(_ *rand.Rand, i, _ int) int { return i % 101 },
+	"a few astray": func(rng *rand.Rand, i, n int) int {
+		if rng.IntN(n) < 4 {
+			return rng.IntN(n)
+		}
+		return i
+	},
+	"a few astray, reversed": func(rng *rand.Rand, i, n int) int { return max(rng.IntN(n)-n+4, 0)*n/5 - i },
+	"organ pipe":             func(_ *rand.Rand, i, n int) int { return min(i, n-i) },
+	"saw":                    func(_ *rand.Rand, i, _ int) int { return i % 101 },
 }
 
 func drawInts(t *rapid.T, n int) []int {
@@ -67,6 +74,9 @@ type record struct{ key, index int }
 
 func byKey(a, b record) int { return cmp.Compare(a.key, b.key) }
 
+// lessOnly is no valid comparison, but package slices accepts it.
+func lessOnly(a, b record) int { return min(byKey(a, b), 0) }
+
 func TestSortFuncsAreRepeatableAndStable(t *testing.T) {
 	check(t, 12_000, func(t *rapid.T, ctx context.Context, n int) {
 		var input []record
@@ -74,10 +84,11 @@ func TestSortFuncsAreRepeatableAndStable(t *testing.T) {
 			input = append(input, record{key, i})
 		}
 		want, stable, unstable, alone := slices.SortedStableFunc(slices.Values(input), byKey), slices.Clone(input), slices.Clone(input), input
-		require.NoError(t, par.SortStableFunc(ctx, stable, byKey))
+		compare := rapid.SampledFrom([]func(a, b record) int{byKey, lessOnly}).Draw(t, "compare")
+		require.NoError(t, par.SortStableFunc(ctx, stable, compare))
 		require.True(t, slices.Equal(want, stable))
 
-		require.NoError(t, par.SortFunc(ctx, unstable, byKey))
+		require.NoError(t, par.SortFunc(ctx, unstable, compare))
 		require.True(t, slices.IsSortedFunc(unstable, byKey))
 		_, err := sched.Run(ctx, func(ctx context.Context) (int, error) { return 0, par.SortFunc(ctx, alone, byKey) }, sched.Workers(1))
 		require.NoError(t, err)

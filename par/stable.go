@@ -46,7 +46,7 @@ func (compare byFunc[E]) mergeSort(ctx context.Context, r runs[E]) (none struct{
 	} else {
 		_, _, err = plet.Args2(ctx, compare.mergeSort, left, right)
 	}
-	if err != nil || compare(s[mid-1], s[mid]) <= 0 {
+	if err != nil || compare(s[mid], s[mid-1]) >= 0 {
 		return none, err
 	}
 	if _, err = compare.merge(ctx, runs[E]{s[:mid], s[mid:], r.to}); err == nil {

@@ -101,9 +101,9 @@ func (ps *pieces) enlist(t *Task, lo int) {
 // failAt aborts the pieces that start after index i.
 func (ps *pieces) failAt(i int) {
 	cutoff := uint64(i) + 1
+	var old uint64
 	for {
-		old := ps.cutoff.Load()
-		if old != 0 && old <= cutoff {
+		if old = ps.cutoff.Load(); old != 0 && old <= cutoff {
 			return
 		}
 		if ps.cutoff.CompareAndSwap(old, cutoff) {
@@ -111,7 +111,7 @@ func (ps *pieces) failAt(i int) {
 		}
 	}
 	for p := ps.newest.Load(); p != nil; p = p.older {
-		if p.lo >= cutoff {
+		if p.lo >= cutoff && (old == 0 || p.lo < old) { // an earlier failure sees to the others
 			p.task.Abort()
 		}
 	}
