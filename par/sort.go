@@ -20,11 +20,21 @@ func Sort[S ~[]E, E cmp.Ordered](ctx context.Context, s S) error {
 	if err := core.Check(ctx); err != nil {
 		return err
 	}
-	if len(s) <= worthForking {
+	switch {
+	case len(s) <= shortSlice/2: // written out, to win back the cost of the check
+		for i := 1; i < len(s); i++ {
+			x, j := s[i], i
+			for ; j > 0 && cmp.Less(x, s[j-1]); j-- {
+				s[j] = s[j-1]
+			}
+			s[j] = x
+		}
+	case len(s) <= worthForking:
 		slices.Sort(s)
-		return nil
+	default:
+		return sortLong(ctx, s)
 	}
-	return sortLong(ctx, s)
+	return nil
 }
 
 func sortLong[E cmp.Ordered](ctx context.Context, s []E) error {

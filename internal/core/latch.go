@@ -45,7 +45,11 @@ func (j *Job) whenClosed() <-chan struct{} {
 // closesSoon spins for less than it would cost to park and be woken, and only until there
 // is work that the waiter's place could go to.
 func (j *Job) closesSoon() bool {
-	for look := range joinLooks {
+	looks := joinLooks
+	if j.state.Load()&promoted == 0 {
+		looks /= 8 // it may be waiting for I/O, or for this processor
+	}
+	for look := range looks {
 		if j.Closed() {
 			return true
 		}

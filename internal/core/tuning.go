@@ -9,8 +9,8 @@ const (
 	// searchRounds is how often a worker looks for work before it retires. Together
 	// they take about as long as starting a goroutine on a sleeping processor.
 	searchRounds = 64
-	// joinLooks is how often a waiter looks before it parks.
-	joinLooks = 16
+	// joinLooks is how often a joiner looks before it parks: time for its thief to fork.
+	joinLooks = 64
 	// sweepAfter is how many workers with no work a visit may pass before it sweeps.
 	sweepAfter = 64
 	// The segments of a queue double in size, between these bounds.

@@ -111,6 +111,10 @@ func (w *Worker) announce(from *env) {
 
 // work is the life of a worker that was started by pool.spawn.
 func (p *pool) work(j *Job, host *Task, from *env) {
+	if j == nil && running(p.state.Load()) <= 1 && !p.board.hasWork() { // the call was a short one
+		p.giveUp(oneRunning+oneSearching, from)
+		return
+	}
 	w := p.borrow()
 	w.hire(host, true)
 	w.searching, w.labels = j == nil, from
@@ -165,7 +169,9 @@ func (w *Worker) find(round int) *Job {
 			w.searching = true
 			p.state.Add(oneSearching)
 		}
-		pause()
+		if round < searchRounds {
+			pause()
+		}
 	}
 	return nil
 }
