@@ -9,9 +9,9 @@ import (
 // A step of spin takes about 2 ns, and the size is the number of links.
 var (
 	leftFine    = chainLoad("left-20us", "left-deep chain, 20 µs leaves", true, 1000, 10_000)
-	leftCoarse  = chainLoad("left-200us", "left-deep chain, 200 µs leaves", true, 100, 100_000)
+	leftCoarse  = chainLoad("left-200us", "left-deep chain, 200 µs leaves", true, 250, 100_000)
 	rightFine   = chainLoad("right-20us", "right-deep chain, 20 µs leaves", false, 1000, 10_000)
-	rightCoarse = chainLoad("right-200us", "right-deep chain, 200 µs leaves", false, 100, 100_000)
+	rightCoarse = chainLoad("right-200us", "right-deep chain, 200 µs leaves", false, 250, 100_000)
 )
 
 func chainLoad(name, title string, leftDeep bool, links, grain int) *workload {

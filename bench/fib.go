@@ -22,7 +22,7 @@ const (
 
 // The peers are written out, without a join, since this is where a fork is priced.
 var fibLoad = &workload{
-	name: "fib", title: "fib", unit: "fork", full: 29, small: 21, tiny: 10, natives: allNatives,
+	name: "fib", title: "fib", unit: "fork", full: 31, small: 21, tiny: 10, natives: allNatives,
 	units: func(n int) int { return fibPlain(n+1) - 1 },
 	forms: []form{
 		simple(plain, func(n, _ int) int { return fibPlain(n) }),

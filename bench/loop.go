@@ -18,14 +18,14 @@ const tinySteps = 12
 var (
 	tinyLoop = &workload{
 		name: "loop-tiny", title: "flat loop, tiny items", unit: "item", grain: tinySteps,
-		full: 1_000_000, small: 15_000, tiny: 500, natives: allNatives, forms: loopForms(false),
+		full: 2_000_000, small: 15_000, tiny: 500, natives: allNatives, forms: loopForms(false),
 	}
 	unevenLoop = &workload{
 		name: "loop-uneven", title: "flat loop, uneven items", unit: "item", grain: 200,
 		full: 10_000, small: 10_000, tiny: 200, natives: allNatives, forms: loopForms(true),
 	}
 	reduceProbe = &workload{
-		name: "reduce", unit: "item", grain: tinySteps, full: 1_000_000, tiny: 500,
+		name: "reduce", unit: "item", grain: tinySteps, full: 2_000_000, tiny: 500,
 		forms: []form{
 			reduceForm(plain, func(ctx context.Context, xs []uint64, leaf leafFunc) (int, error) { return leaf(ctx, xs) }),
 			reduceForm(tarai, func(ctx context.Context, xs []uint64, leaf leafFunc) (int, error) {

@@ -9,7 +9,7 @@ import (
 
 // The parallel forms fork at every queen placed: take this square, or try the rest.
 var queensLoad = &workload{
-	name: "queens", title: "n-queens, all", unit: "fork", full: 12, small: 9, tiny: 6, natives: allNatives,
+	name: "queens", title: "n-queens, all", unit: "fork", full: 13, small: 9, tiny: 6, natives: allNatives,
 	units: func(n int) int { return placements(emptyBoard(n), false) },
 	forms: withJoins(
 		func(name string, j join) form {

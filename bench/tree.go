@@ -8,7 +8,7 @@ import (
 
 // The size is the tree's depth.
 var treeLoad = &workload{
-	name: "tree", title: "tree sum", unit: "fork", full: 19, small: 14, tiny: 6, natives: allNatives,
+	name: "tree", title: "tree sum", unit: "fork", full: 21, small: 14, tiny: 6, natives: allNatives,
 	units: func(depth int) int { return 1<<depth - 1 },
 	forms: withJoins(
 		func(name string, j join) form {

@@ -1,3 +1,5 @@
+//go:build amd64 || arm64
+
 package core
 
 import (
@@ -14,6 +16,8 @@ func TestWhatAForkWritesHasCacheLinesToItself(t *testing.T) {
 	var w Worker
 	size := unsafe.Offsetof(w.stack) + unsafe.Offsetof(w.size)
 	assert.GreaterOrEqual(t, min(size, unsafe.Sizeof(w)-size), line)
+	assert.GreaterOrEqual(t, unsafe.Sizeof(w)-unsafe.Offsetof(w.futures)-unsafe.Sizeof(w.futures), line)
+	assert.GreaterOrEqual(t, unsafe.Sizeof(tree{})-unsafe.Sizeof(tree{}.epoch), line)
 
 	// Cells of one size lie side by side, whichever workers own them.
 	var arg ArgCell[int, int]

@@ -60,8 +60,7 @@ func searching(state uint64) int32 { return int32(state) }
 func newRoot(ctx context.Context, outer *env) *env {
 	all := new(struct {
 		env  env
-		tree tree
-		_    atom.CacheLine
+		tree tree // its watchTree keeps the pool's state off the epoch's cache line
 		pool pool
 	})
 	if outer != nil {

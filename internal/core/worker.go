@@ -8,7 +8,7 @@ import (
 // Worker is the state that a goroutine needs in order to fork. One goroutine owns it
 // at a time; it is handed on through pool.idle.
 type Worker struct {
-	_ atom.CacheLine
+	_ atom.CacheLine // at the other end, fields that seldom change do as well
 	stack
 	owner atom.Uintptr // the owning goroutine, or zero
 	pool  *pool        // constant
@@ -27,7 +27,6 @@ type Worker struct {
 	labels    *env     // whose pprof labels the goroutine has; nil if unknown
 	caller    *Task    // the task that it was hired from
 	raised    *failure // the panic that it last carried on
-	_         atom.CacheLine
 }
 
 func (w *Worker) init(p *pool) {
