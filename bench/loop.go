@@ -70,7 +70,7 @@ func loopForms(uneven bool) []form {
 		}}
 	}
 	return []form{
-		with(plain, loopPlain), with(tarai, loopTarai), with(waitGroup, loopWaitGroup),
+		with(plain, loopPlain), with(viaFunc, loopViaFunc), with(tarai, loopTarai), with(waitGroup, loopWaitGroup),
 		slow(with(errGroup, loopErrgroup)), with(concLib, loopConc), slow(with(pondLib, loopPond)),
 	}
 }
@@ -78,6 +78,26 @@ func loopForms(uneven bool) []form {
 func loopPlain(_ context.Context, it items, out []int) error {
 	for i := range out {
 		out[i] = it.at(i)
+	}
+	return nil
+}
+
+const viaFunc = "plain Go, through a func"
+
+// loopViaFunc is the floor for any library: the compiler cannot inline the item into the loop.
+func loopViaFunc(ctx context.Context, it items, out []int) error {
+	return serialFor(ctx, len(out), func(_ context.Context, i int) error {
+		out[i] = it.at(i)
+		return nil
+	})
+}
+
+//go:noinline
+func serialFor(ctx context.Context, n int, fn func(context.Context, int) error) error {
+	for i := range n {
+		if err := fn(ctx, i); err != nil {
+			return err
+		}
 	}
 	return nil
 }

@@ -117,6 +117,13 @@ func scaleTarget(w *workload, must, push float64) target {
 func loopTarget(w *workload, fn string) target {
 	t := pairTarget(w, "`"+fn+"` with about 20 ns an item, speed against a loop", plain1, tarai2, atLeast(1.8), atLeast(1.95))
 	t.entrants = []entrant{tarai2, plain1, ceiling}
+	if _, ok := w.form(viaFunc); ok {
+		calling, lines := entrant{viaFunc, 1}, t.lines
+		t.entrants = append(t.entrants, calling)
+		t.lines = func(r results) []line {
+			return append(lines(r), r.judge("the same, against a loop that calls the item as a func value", calling, tarai2, goal{}, goal{}))
+		}
+	}
 	return t
 }
 

@@ -221,7 +221,7 @@ func (c *recruitCell) Clear() { c.Parent, c.crew = nil, nil }
 func offerRecruit(t *Task, crew server) (depth uint32) {
 	w := t.worker
 	depth = w.Depth()
-	c := Install[recruitCell](w, depth)
+	c := install[recruitCell](w, depth)
 	c.Parent, c.crew = t, crew
 	if !w.Push(depth) {
 		w.Share(t)

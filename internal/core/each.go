@@ -36,7 +36,7 @@ func (e *each) halve(t *Task, lo, hi, run int) (done int, err error) {
 	}
 	mid := lo + (hi-lo)/2
 	c, depth := offerSpan(t, e, mid, hi)
-	defer c.Unwind()
+	defer t.worker.Unwind(depth)
 	if done, err = e.halve(t, lo, mid, run); err != nil {
 		return done, err
 	}

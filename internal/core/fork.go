@@ -44,11 +44,22 @@ func jobOf(op Operand) *Job {
 // Spare returns the cell that was last used at depth i, if any.
 func (s *stack) Spare(i uint32) Operand { return s.cells[i] }
 
-// Install puts a cell of type C at depth i, reusing one if the depth has had it.
-func Install[C any, P interface {
+type cellPointer[C any] interface {
 	*C
 	Operand
-}](w *Worker, i uint32) P {
+}
+
+// Install is install, for a cell whose Unwind is to be deferred.
+func Install[C any, P cellPointer[C]](w *Worker, i uint32) P {
+	c := install[C, P](w, i)
+	if h := c.header(); h.Unwind == nil {
+		h.Unwind = func() { w.Unwind(i) }
+	}
+	return c
+}
+
+// install puts a cell of type C at depth i, reusing one if the depth has had it.
+func install[C any, P cellPointer[C]](w *Worker, i uint32) P {
 	w.reserve(i)
 	var found P
 	for link := &w.cells[i]; *link != nil; link = &(*link).header().other {
@@ -59,7 +70,7 @@ func Install[C any, P interface {
 	}
 	if found == nil {
 		found = new(C)
-		found.header().index, found.header().Unwind = i, func() { w.Unwind(i) }
+		found.header().index = i
 	}
 	found.header().other, w.cells[i] = w.cells[i], found
 	return found

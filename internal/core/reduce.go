@@ -48,7 +48,7 @@ func (r *reduction[R]) halve(t *Task, lo, hi int) (value R, err error) {
 func (r *reduction[R]) halves(t *Task, lo, hi int) (left, right R, err error) {
 	mid := lo + (hi-lo)/2
 	c, depth := offerSpan(t, r, mid, hi)
-	defer c.Unwind()
+	defer t.worker.Unwind(depth)
 	if left, err = r.halve(t, lo, mid); err != nil {
 		return left, right, err
 	}

@@ -52,7 +52,7 @@ func offerSpan[R any](t *Task, work spanWork[R], lo, hi int) (c *spanCell[R], de
 	depth = w.Depth()
 	c, ok := w.Spare(depth).(*spanCell[R])
 	if !ok {
-		c = Install[spanCell[R]](w, depth)
+		c = install[spanCell[R]](w, depth)
 	}
 	c.Parent, c.work, c.lo, c.hi = t, work, lo, hi
 	c.claimed.Set(0)
