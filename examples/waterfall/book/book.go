@@ -1,0 +1,157 @@
+// Package book runs a file of ACL2 events through the prover.
+package book
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"maps"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/tarai/tarai/examples/waterfall/lisp"
+	"github.com/tarai/tarai/examples/waterfall/prover"
+	"github.com/tarai/tarai/examples/waterfall/term"
+)
+
+// Options adjust [Run].
+type Options struct {
+	Timeout    time.Duration // for each event; zero for none
+	KeepProofs bool
+}
+
+// A Report is what came of a theorem, or of an event that was not wholly accepted.
+type Report struct {
+	Line       int
+	Theorem    string     // its name, or "thm"; empty for other events
+	Conjecture *term.Term // of a theorem that could be read
+	Failed     bool       // a theorem was not proved, or a definition not admitted
+	Message    string
+	Outcome    prover.Outcome // of the proof, if one ran to its end
+}
+
+// Run does the events in order, and calls report as it goes. It fails only if ctx ends.
+func Run(ctx context.Context, events []lisp.Form, opts Options, report func(Report)) error {
+	r := &runner{scope: prelude().clone(), timeout: opts.Timeout, report: report}
+	r.world.KeepProofs = opts.KeepProofs
+	return r.runAll(ctx, events)
+}
+
+// A scope is all that has been defined and proved.
+type scope struct {
+	world         *prover.World
+	constants     map[string]*term.Term
+	abbreviations map[string]*term.Function
+	refused       map[string]bool // functions that were not admitted
+}
+
+func (s *scope) clone() *scope {
+	return &scope{s.world.Clone(), maps.Clone(s.constants), s.abbreviations, maps.Clone(s.refused)}
+}
+
+//go:embed prelude.lisp
+var preludeText string
+
+var prelude = sync.OnceValue(func() *scope {
+	r := &runner{inPrelude: true, report: func(rep Report) {
+		if rep.Failed || rep.Message != "" {
+			panic(fmt.Sprintf("the prelude fails at line %d: %s", rep.Line, rep.Message))
+		}
+	}}
+	r.scope = &scope{prover.NewWorld(), map[string]*term.Term{}, map[string]*term.Function{}, map[string]bool{}}
+	events, err := lisp.Read(strings.NewReader(preludeText))
+	if err = errors.Join(err, r.runAll(context.Background(), events)); err != nil {
+		panic(err)
+	}
+	return r.scope
+})
+
+type runner struct {
+	*scope
+	timeout   time.Duration
+	report    func(Report)
+	inPrelude bool
+	ranks     int // how many functions it has made
+
+	// exports are the effects of the events of an encapsulate that are not local.
+	exports []func(*scope)
+}
+
+func (r *runner) runAll(ctx context.Context, events []lisp.Form) error {
+	for _, event := range events {
+		if err := r.run(ctx, event); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// run does one event. What is wrong with it is reported, and is no error.
+func (r *runner) run(ctx context.Context, event lisp.Form) (err error) {
+	rep := Report{Line: event.Line}
+	defer func() {
+		switch fault := recover().(type) {
+		case nil:
+		case *lisp.Error:
+			rep.Line, rep.Message = fault.Line, fault.Message
+		default:
+			panic(fault)
+		}
+		if err == nil && (rep.Failed || rep.Theorem != "" || rep.Message != "") {
+			r.report(rep)
+		}
+	}()
+	switch event.Head() {
+	case "local":
+		n := len(r.exports)
+		err = r.run(ctx, arguments(event, 1, 1)[0])
+		r.exports = r.exports[:n]
+		return err
+	case "encapsulate":
+		return r.encapsulate(ctx, event)
+	}
+	limited, cancel := ctx, func() {}
+	if r.timeout > 0 {
+		limited, cancel = context.WithTimeout(ctx, r.timeout)
+	}
+	defer cancel()
+	if err = r.do(limited, event, &rep); err != nil {
+		rep.Message = fmt.Sprintf("out of time after %v", r.timeout)
+	}
+	return context.Cause(ctx)
+}
+
+func (r *runner) encapsulate(ctx context.Context, event lisp.Form) error {
+	args := arguments(event, 1, many)
+	if args[0].Name() != "nil" {
+		r.failTheorems(args[1:], "it is in an encapsulate with signatures")
+		unsupported(event, "an encapsulate with signatures")
+	}
+	outer, n := r.scope, len(r.exports)
+	r.scope = outer.clone()
+	err := r.runAll(ctx, args[1:])
+	r.scope = outer
+	for _, effect := range r.exports[n:] {
+		effect(outer)
+	}
+	return err
+}
+
+// failTheorems reports the theorems among events that are being skipped.
+func (r *runner) failTheorems(events []lisp.Form, why string) {
+	for _, event := range events {
+		if name := theoremName(event); name != "" {
+			r.report(Report{Line: event.Line, Theorem: name, Failed: true, Message: why})
+		} else if head := event.Head(); head == "local" || head == "encapsulate" || head == "progn" {
+			r.failTheorems(event.Items, why)
+		}
+	}
+}
+
+// commit makes an event's effect, here and, unless it is local, beyond the encapsulate.
+func (r *runner) commit(effect func(*scope)) {
+	effect(r.scope)
+	r.exports = append(r.exports, effect)
+}

@@ -1,0 +1,158 @@
+package book_test
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tarai/tarai/examples/waterfall/book"
+	"github.com/tarai/tarai/examples/waterfall/lisp"
+)
+
+func ExampleRun() {
+	events, _ := lisp.Read(strings.NewReader(`
+		(defthm len-append (equal (len (append x y)) (+ (len x) (len y))))
+		(defthm append-commutes (equal (append x y) (append y x)))`))
+	_ = book.Run(context.Background(), events, book.Options{}, func(r book.Report) { fmt.Println(r.Theorem, !r.Failed) })
+	// Output:
+	// len-append true
+	// append-commutes false
+}
+
+// verdicts runs a book, and returns + or - for each theorem, and all the messages.
+func verdicts(t *testing.T, text string) (signs, messages string) {
+	t.Helper()
+	events, err := lisp.Read(strings.NewReader(text))
+	require.NoError(t, err)
+	require.NoError(t, book.Run(t.Context(), events, book.Options{}, func(r book.Report) {
+		if r.Theorem != "" {
+			signs += map[bool]string{false: "+", true: "-"}[r.Failed]
+		}
+		messages += fmt.Sprintf("%d: %s%s\n", r.Line, r.Message, r.Outcome.Reason)
+	}))
+	return signs, messages
+}
+
+func TestMeaning(t *testing.T) {
+	for _, theorem := range []string{
+		"(and (equal (car 3) nil) (equal (cdr 'a) nil) (equal (+ 'a 2) 2) (< nil 1) (equal (* '(1) 5) 0))",
+		"(equal (list (+) (*) (- 5) (- 5 7) (1+ 1) (1- 1) (floor -7 2) (mod -7 2)) '(0 1 -5 -2 2 0 -4 1))",
+		"(equal (* 4294967296 4294967296 2) 36893488147419103232)",
+		"(equal (let ((x 1) (y x)) (list x y)) (list 1 x))",
+		"(equal (let* ((x 1) (y x)) (declare (ignorable y)) (list x y)) '(1 1))",
+		"(equal (list (and) (or) (and 1 2) (or nil 3) (cond (nil 1) (4)) (cond)) '(t nil 2 3 4 nil))",
+		"(equal (list (case 2 (1 'a) ((2 3) 'b)) (case 9 (1 'a) (otherwise :c))) '(b :c))",
+		"(equal (caddar '((1 2 3 . 4))) (cdr (list* 0 3)))",
+		"(equal (acl2-count '(-3 a . 2)) 7)",
+		"(EQUAL (Append nil '(A) 'b) '(a . B))",
+		"(implies (and (integerp x) (< 0 x) (< x 2)) (equal x 1))",
+		"(implies (and (<= x y) (<= y z) (< w x)) (< w z))",
+	} {
+		signs, messages := verdicts(t, "(thm "+theorem+")")
+		assert.Equal(t, "+", signs, theorem+messages)
+	}
+	// Each of these holds of every value that a book can write, and is false in ACL2.
+	for _, claim := range []string{
+		"(or (consp x) (symbolp x) (integerp x))", "(integerp (+ x y))", "(implies (< 0 x) (<= 1 x))",
+		"(<= 0 (* x x))", "(true-listp (reverse x))", "(equal (length x) (len x))",
+	} {
+		signs, _ := verdicts(t, "(thm "+claim+")")
+		assert.Equal(t, "-", signs, claim)
+	}
+}
+
+// hard is true, but the prover needs the lemma.
+const (
+	lemma = "(equal (revappend (revappend x y) z) (revappend y (append x z)))"
+	hard  = "(thm (implies (true-listp x) (equal (reverse (reverse x)) x)))"
+)
+
+func TestEvents(t *testing.T) {
+	for name, c := range map[string]struct{ text, signs, message string }{
+		"a theorem becomes a rule":    {hard + "(defthm l " + lemma + ")" + hard, "-++", "induction goes on without end"},
+		"but not a thm":               {"(thm " + lemma + ")" + hard, "+-", ""},
+		"nor with no rule classes":    {"(defthm l " + lemma + " :rule-classes nil)" + hard, "+-", ""},
+		"nor a failure":               {"(defthm bad (equal (len x) 0)) (thm (equal (len (cons a b)) 0))", "--", ""},
+		"local ends with encapsulate": {"(encapsulate () (local (defthm l " + lemma + "))" + hard + ")" + hard, "++-", ""},
+		"the rest goes on":            {"(encapsulate () (encapsulate nil (defthm l " + lemma + ")))" + hard, "++", ""},
+		"a local function may be defined again": {
+			"(encapsulate () (local (defun f () 1)) (defthm one (equal (f) 1))) (defun f () 2) (thm (equal (f) 1)) (thm (equal (f) 2))", "+-+", "",
+		},
+		"another may not": {"(defun f (x) 1) (defun f (x) 1)\n(defun f (x) 2) (defun len (x) 0) (thm (equal (f x) 1))", "+", "2: f is already defined"},
+		"constants":       {"(defconst *k* (len '(a b))) (defun f () *k*) (thm (equal (f) 2)) (thm *j*)", "+-", "*j* is not defined"},
+		"a hint": {
+			`(defun even (n) (or (zp n) (and (< 1 n) (even (- n 2))))) (defun down (n) (or (zp n) (down (1- n))))
+			 (thm (even (* 2 (nfix n)))) (thm (even (* 2 (nfix n))) :hints (("Goal" :induct (down n))))`, "-+", "",
+		},
+		"a useless hint": {`(thm (equal x x) :hints (("Goal" :induct (car x))))`, "-", "suggests no induction"},
+		"a measure": {
+			`(defun up (i n) (declare (xargs :measure (nfix (- n i)))) (if (and (natp i) (natp n) (< i n)) (up (1+ i) n) i))
+			 (thm (implies (and (natp i) (natp n)) (equal (up i n) (max i n))))`, "+", "",
+		},
+		"an ordinal": {
+			`(defun ack (m n) (declare (xargs :measure (make-ord 1 (1+ (nfix m)) (nfix n))))
+			   (cond ((zp m) (1+ n)) ((zp n) (ack (1- m) 1)) (t (ack (1- m) (ack m (1- n))))))
+			 (thm (equal (ack 2 3) 9))`, "+", "",
+		},
+		"a function with no end": {"(defun f (x) (not (f x))) (thm (equal (f x) (f x)))", "-", "f was not admitted"},
+		"one that passes zero":   {"(defun f (n) (if (equal n 0) 0 (f (1- n)))) (thm (f 0))", "-", "no proof that it ends"},
+		"a measure with no floor": {
+			"(defun f (n) (declare (xargs :measure (ifix n))) (if (integerp n) (f (1- n)) 0)) (thm (f 'a))", "-", "no proof that it ends",
+		},
+		"a free variable": {"(defun f (x)\n y) (thm (equal (f 1) 1))", "-", "2: the variable y is not bound"},
+		"a looping rule": {
+			"(defun f (x) (if (consp x) (f (cdr x)) x)) (defthm loops (equal (f x) (f (cons 1 x)))) (thm (equal (f y) 0))", "+-", "may loop",
+		},
+		"a rule that doubles": {
+			"(defun f (x) (if (consp x) (f (cdr x)) x)) (defthm grows (equal (f x) (f (cons x x)))) (thm (equal (f y) 0))", "+-", "too large",
+		},
+		"a rule that permutes": {"(defun f (x y) (+ x y)) (defthm swaps (equal (f x y) (f y x))) (thm (equal (f b a) (+ a b)))", "++", ""},
+		"too deep to evaluate": {"(defun f (n) (if (zp n) 0 (1+ (f (1- n))))) (thm (equal (f 100000000) 1))", "-", "too many steps"},
+		"a long loop":          {"(defun f (n) (if (zp n) 0 (f (1- n)))) (thm (equal (f 500000) 0))", "+", ""},
+		"a let is evaluated once": {
+			"(defun f (n) (if (zp n) 1 (let ((r (f (1- n)))) (+ r r)))) (thm (equal (f 64) 18446744073709551616))", "+", "",
+		},
+		"a value that doubles": {"(defun f (n) (if (zp n) 1 (let ((r (f (1- n)))) (cons r r))))\n(defconst *k* (f 99))", "", "2: the value of *k* is too large"},
+		"unsupported events":   {"(thm t)\n(defmacro m (x) `(f ,x #\\) \"\\\"\"))\n(thm t)", "++", "2: unsupported: defmacro"},
+		"unsupported terms":    {"(thm (equal 1\n 1/2)) (thm (equal \"a\" \"a\")) (thm (expt 2 2)) (thm t)", "---+", "2: unsupported: the number 1/2"},
+		"an unsupported hint":  {"(thm t\n :hints ((\"Goal\" :use foo)))", "+", "2: unsupported: the hint :use, which is ignored"},
+		"signatures":           {"(encapsulate (((f *) => *)) (local (defun f (x) x)) (defthm a (equal (f x) x))) (thm t)", "-+", "with signatures"},
+		"an axiom":             {"(defaxiom a (equal (len x) 0)) (skip-proofs (defthm b nil)) (thm (equal (len x) 0))", "--", "unsupported: defaxiom"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			signs, messages := verdicts(t, c.text)
+			assert.Equal(t, c.signs, signs, messages)
+			assert.Contains(t, messages, c.message)
+		})
+	}
+}
+
+func TestTextbookProofs(t *testing.T) {
+	for name, theorems := range map[string]int{"insertion-sort": 3, "tree": 8, "perm": 9} {
+		text, err := os.ReadFile("../../../../shared/data/acl2/" + name + ".lisp")
+		if err != nil {
+			t.Skip("the ACL2 community books are not here")
+		}
+		signs, messages := verdicts(t, string(text))
+		assert.Equal(t, strings.Repeat("+", theorems), signs, messages)
+	}
+}
+
+func FuzzRun(f *testing.F) {
+	f.Add("(defun f (x y) (declare (xargs :measure (len x))) (cond ((atom x) y) (t (f (cdr x) (cons 1 y)))))(defthm a (equal (len (f x y)) (+ (len x) (len y))))")
+	f.Add(`(encapsulate () (local (defconst *a* '(1 . b))) (thm (let* ((x *a*)) (case x (1 t) (t (< (- x) 2)))) :hints (("Goal" :induct t))))`)
+	f.Add("(defthm a (iff (mbe :logic x :exec 1) (or x (the t nil))) :rule-classes (:rewrite)) #+a b #|c|# `(,@d)")
+	f.Fuzz(func(t *testing.T, text string) {
+		events, _ := lisp.Read(strings.NewReader(text))
+		require.NoError(t, book.Run(t.Context(), events, book.Options{Timeout: 50 * time.Millisecond}, func(r book.Report) {
+			require.Positive(t, r.Line)
+			require.False(t, !r.Failed && r.Outcome.Stuck != nil)
+		}))
+	})
+}

@@ -1,0 +1,151 @@
+package book
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tarai/tarai/examples/waterfall/lisp"
+	"github.com/tarai/tarai/examples/waterfall/term"
+)
+
+// refuse ends the event in hand, by a panic that the event's runner catches.
+func refuse(f lisp.Form, format string, args ...any) {
+	panic(&lisp.Error{Line: f.Line, Message: fmt.Sprintf(format, args...)})
+}
+
+func unsupported(f lisp.Form, what string) { refuse(f, "unsupported: %s", what) }
+
+// describe names a form in a message.
+func describe(f lisp.Form) string {
+	switch {
+	case f.Kind == lisp.Atom:
+		return f.Atom.String()
+	case f.Kind == lisp.String:
+		return "a string"
+	case f.Kind == lisp.Other:
+		return f.Text
+	case f.Head() != "":
+		return f.Head()
+	}
+	return "this list"
+}
+
+// arguments returns what follows the head of f, which must be so many forms.
+func arguments(f lisp.Form, least, most int) []lisp.Form {
+	args := f.Items[1:]
+	if len(args) < least || len(args) > most {
+		refuse(f, "%s cannot take %d arguments", f.Head(), len(args))
+	}
+	return args
+}
+
+const many = 100_000
+
+// items returns the items of a list, which may be nil.
+func items(f lisp.Form) []lisp.Form {
+	if f.Kind != lisp.List && f.Name() != "nil" {
+		refuse(f, "a list is wanted, not %s", describe(f))
+	}
+	return f.Items
+}
+
+// A translator turns forms into terms.
+type translator struct {
+	*scope
+	self  *term.Function    // the one being defined
+	bound term.Substitution // the innermost first
+	open  bool              // any name is a variable, as in a theorem
+}
+
+func isConstantName(name string) bool {
+	return len(name) > 2 && name[0] == '*' && name[len(name)-1] == '*'
+}
+
+func variable(f lisp.Form) *term.Term {
+	name := f.Name()
+	if name == "" || name == "t" || name == "nil" || isConstantName(name) || strings.ContainsAny(name[:1], ":&") {
+		refuse(f, "%s cannot be a variable", describe(f))
+	}
+	return term.Var(name)
+}
+
+func (tr translator) term(f lisp.Form) *term.Term {
+	switch name := f.Name(); {
+	case f.Head() != "":
+		t := tr.call(f)
+		if t.Size() >= term.MaxSize {
+			refuse(f, "with its lets written out, this has more than %d symbols", term.MaxSize)
+		}
+		return t
+	case f.Kind != lisp.Atom:
+		unsupported(f, describe(f))
+	case name == "" || name == "t" || name == "nil" || name[0] == ':':
+		return term.Const(f.Atom)
+	case tr.constants[name] != nil:
+		return tr.constants[name]
+	case isConstantName(name):
+		refuse(f, "%s is not defined", name)
+	}
+	v := variable(f)
+	if value := tr.bound.Lookup(v); value != nil {
+		return value
+	}
+	if !tr.open {
+		refuse(f, "the variable %s is not bound", f.Name())
+	}
+	return v
+}
+
+func (tr translator) terms(forms []lisp.Form) []*term.Term {
+	ts := make([]*term.Term, len(forms))
+	for i, f := range forms {
+		ts[i] = tr.term(f)
+	}
+	return ts
+}
+
+var carsAndCdrs = regexp.MustCompile("^c[ad]{2,}r$")
+
+func (tr translator) call(f lisp.Form) *term.Term {
+	name := f.Head()
+	if macro := macros[name]; macro != nil {
+		return macro(tr, f)
+	}
+	fn := tr.world.Functions[name]
+	switch {
+	case tr.self != nil && name == tr.self.Name:
+		fn = tr.self
+	case tr.abbreviations[name] != nil:
+		fn = tr.abbreviations[name]
+		return term.Pairs(fn.Formals, tr.terms(arguments(f, len(fn.Formals), len(fn.Formals)))).Apply(fn.Body)
+	case fn == nil && carsAndCdrs.MatchString(name):
+		t := tr.term(arguments(f, 1, 1)[0])
+		for _, letter := range slices.Backward([]byte(name[1 : len(name)-1])) {
+			t = map[byte]*term.Function{'a': term.Car, 'd': term.Cdr}[letter].Of(t)
+		}
+		return t
+	case fn == nil && tr.refused[name]:
+		refuse(f, "%s was not admitted", name)
+	case fn == nil:
+		unsupported(f, name+", which is not defined")
+	}
+	return fn.Of(tr.terms(arguments(f, len(fn.Formals), len(fn.Formals)))...)
+}
+
+func quoted(f lisp.Form) lisp.Value {
+	rest, v := f.Items, lisp.Nil
+	switch f.Kind {
+	case lisp.Atom:
+		return f.Atom
+	case lisp.Dotted:
+		rest, v = rest[:len(rest)-1], quoted(rest[len(rest)-1])
+	case lisp.String, lisp.Other:
+		unsupported(f, describe(f))
+	}
+	for _, item := range slices.Backward(rest) {
+		v = lisp.Cons(quoted(item), v)
+	}
+	return v
+}

@@ -1,0 +1,260 @@
+package lisp
+
+import (
+	"fmt"
+	"io"
+	"math/big"
+	"regexp"
+	"strings"
+	"unicode"
+
+	encoding "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// A Form is something that was read, with the line on which it starts.
+type Form struct {
+	Line  int
+	Kind  Kind
+	Text  string // of a String, or what an Other is
+	Atom  Value
+	Items []Form // of a List; the last of a Dotted one follows the dot
+}
+
+// A Kind is a kind of Form.
+type Kind int
+
+// The kinds. Symbols are in lower case, and 'x is the List (quote x).
+const (
+	Atom Kind = iota
+	List
+	Dotted
+	String
+	Other // Lisp that has no Value here, such as a character or a fraction
+)
+
+// Name returns the name of a symbol, and "" of any other form.
+func (f Form) Name() string {
+	if f.Kind != Atom || !f.Atom.IsSymbol() {
+		return ""
+	}
+	return f.Atom.atom.name
+}
+
+// Head returns the name that a list starts with, or "".
+func (f Form) Head() string {
+	if f.Kind != List {
+		return ""
+	}
+	return f.Items[0].Name()
+}
+
+// An Error is a fault in a book.
+type Error struct {
+	Line    int
+	Message string
+}
+
+func (e *Error) Error() string { return fmt.Sprintf("line %d: %s", e.Line, e.Message) }
+
+// Limits on the text.
+const (
+	MaxBytes   = 16 << 20
+	MaxNesting = 1000
+	maxToken   = 10_000
+)
+
+// Read returns the forms of a text in UTF-8, or in UTF-16 with a byte-order mark. If the
+// text is not Lisp, it returns the forms before the fault, and an *Error.
+func Read(r io.Reader) ([]Form, error) {
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(r, encoding.BOMOverride(encoding.UTF8.NewDecoder())), MaxBytes+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(text) > MaxBytes {
+		return nil, fmt.Errorf("the file is larger than %d MiB", MaxBytes>>20)
+	}
+	rd := reader{rest: strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)), line: 1}
+	var forms []Form
+	for {
+		if err := rd.skipBlanks(); err != nil || rd.rest == "" {
+			return forms, err
+		}
+		f, err := rd.form(0)
+		if err != nil {
+			return forms, err
+		}
+		forms = append(forms, f)
+	}
+}
+
+type reader struct {
+	rest string
+	line int
+}
+
+func (r *reader) take(n int) string {
+	taken := r.rest[:n]
+	r.rest, r.line = r.rest[n:], r.line+strings.Count(taken, "\n")
+	return taken
+}
+
+func (r *reader) accept(prefix string) bool {
+	found := strings.HasPrefix(r.rest, prefix)
+	if found {
+		r.take(len(prefix))
+	}
+	return found
+}
+
+func (r *reader) takeUntil(stop func(rune) bool) string {
+	n := strings.IndexFunc(r.rest, stop)
+	if n < 0 {
+		n = len(r.rest)
+	}
+	return r.take(n)
+}
+
+func (r *reader) skipBlanks() error {
+	for {
+		r.takeUntil(func(c rune) bool { return !unicode.IsSpace(c) })
+		switch line := r.line; {
+		case r.accept(";"):
+			r.takeUntil(func(c rune) bool { return c == '\n' })
+		case r.accept("#|"):
+			for depth := 1; depth > 0; {
+				switch {
+				case r.rest == "":
+					return &Error{line, "this #| comment is never closed"}
+				case r.accept("#|"):
+					depth++
+				case r.accept("|#"):
+					depth--
+				default:
+					r.take(1)
+				}
+			}
+		default:
+			return nil
+		}
+	}
+}
+
+// prefixes are the marks that apply to the next form, and are not supported.
+var prefixes = []string{"`", ",@", ",", "#'", "#.", "#+", "#-"}
+
+func (r *reader) form(depth int) (Form, error) {
+	if err := r.skipBlanks(); err != nil {
+		return Form{}, err
+	}
+	f := Form{Line: r.line}
+	switch {
+	case depth > MaxNesting:
+		return f, &Error{f.Line, fmt.Sprintf("forms are nested more than %d deep", MaxNesting)}
+	case r.rest == "":
+		return f, &Error{f.Line, "the file ends after a quote mark"}
+	case r.accept(")"):
+		return f, &Error{f.Line, "this ) closes nothing"}
+	case r.accept("("):
+		return r.list(f, depth)
+	case r.accept("'"):
+		quoted, err := r.form(depth + 1)
+		f.Kind, f.Items = List, []Form{{Line: f.Line, Atom: Symbol("quote")}, quoted}
+		return f, err
+	case r.rest[0] == '"':
+		f.Kind = String
+		return r.delimited(f)
+	case r.rest[0] == '|':
+		f, err := r.delimited(f)
+		f.Kind, f.Text = Other, "a symbol in bars"
+		return f, err
+	}
+	for _, prefix := range prefixes {
+		if r.accept(prefix) {
+			f.Kind, f.Text = Other, "the mark "+prefix
+			_, err := r.form(depth + 1)
+			if err == nil && (prefix == "#+" || prefix == "#-") { // that was only the condition
+				_, err = r.form(depth + 1)
+			}
+			return f, err
+		}
+	}
+	return r.token(f)
+}
+
+func (r *reader) list(f Form, depth int) (Form, error) {
+	for f.Kind = List; ; {
+		if err := r.skipBlanks(); err != nil {
+			return f, err
+		}
+		if r.rest == "" {
+			return f, &Error{f.Line, "this ( is never closed"}
+		}
+		if r.accept(")") {
+			break
+		}
+		item, err := r.form(depth + 1)
+		if err != nil {
+			return f, err
+		}
+		f.Items = append(f.Items, item)
+	}
+	n := len(f.Items)
+	if n == 0 {
+		return Form{Line: f.Line, Atom: Nil}, nil
+	}
+	if n > 2 && f.Items[n-2].Kind == Other && f.Items[n-2].Text == strayDot {
+		f.Kind, f.Items = Dotted, append(f.Items[:n-2], f.Items[n-1])
+	}
+	return f, nil
+}
+
+func (r *reader) delimited(f Form) (Form, error) {
+	for i := 1; i < len(r.rest); i++ {
+		switch r.rest[i] {
+		case '\\':
+			i++
+		case r.rest[0]:
+			f.Text = r.take(i + 1)[1:i]
+			return f, nil
+		}
+	}
+	return f, &Error{f.Line, fmt.Sprintf("this %c is never closed", r.rest[0])}
+}
+
+const strayDot = "a dot in this place"
+
+var (
+	integer    = regexp.MustCompile(`^[+-]?\d+\.?$`)
+	notInteger = regexp.MustCompile(`^[+-]?(\d+/\d+|\d*\.\d+([esfdl][+-]?\d+)?|\d+\.?[esfdl][+-]?\d+)$`)
+)
+
+func (r *reader) token(f Form) (Form, error) {
+	isCharacter := len(r.rest) > 2 && r.accept(`#\`)
+	if isCharacter {
+		r.take(1) // which may be a parenthesis
+	}
+	text := r.takeUntil(func(c rune) bool { return unicode.IsSpace(c) || strings.ContainsRune("()'\";`,", c) })
+	text = strings.TrimPrefix(strings.ToLower(text), "acl2::")
+	f.Kind = Other
+	switch {
+	case isCharacter:
+		f.Text = "a character"
+	case len(text) > maxToken:
+		return f, &Error{f.Line, fmt.Sprintf("a name or number is longer than %d bytes", maxToken)}
+	case strings.ContainsFunc(text, func(c rune) bool { return !unicode.IsGraphic(c) || c == unicode.ReplacementChar }):
+		return f, &Error{f.Line, fmt.Sprintf("%.40q has a character that is not text", text)}
+	case text == ".":
+		f.Text = strayDot
+	case integer.MatchString(text):
+		n, _ := new(big.Int).SetString(strings.TrimSuffix(text, "."), 10)
+		f.Kind, f.Atom = Atom, fromBig(n)
+	case notInteger.MatchString(text):
+		f.Text = "the number " + text
+	case text == "" || text[0] == '#' || strings.ContainsAny(text, `|\`) || strings.LastIndexByte(text, ':') > 0:
+		f.Text = "the token " + text
+	default:
+		f.Kind, f.Atom = Atom, Symbol(text)
+	}
+	return f, nil
+}

@@ -1,0 +1,161 @@
+// Package lisp has the values of ACL2 that the prover computes with, and reads its text.
+package lisp
+
+import (
+	"hash/fnv"
+	"math/big"
+	"strings"
+	"sync"
+)
+
+// A Value is an integer, a symbol or a cons. It is immutable, and the zero Value is 0.
+// Small integers take no memory, and two symbols are equal if they are ==.
+type Value struct {
+	small int64
+	*cell
+}
+
+type cell struct {
+	car, cdr Value
+	atom     *atom // nil in a cons
+	hash     uint32
+	size     int32
+}
+
+type atom struct {
+	name string
+	big  *big.Int // nil in a symbol
+}
+
+// MaxSize bounds the conses of a value, counted as if none were shared.
+const MaxSize = 1 << 21
+
+var symbols sync.Map
+
+// The two truth values. Anything but Nil counts as true.
+var (
+	Nil = Symbol("nil")
+	T   = Symbol("t")
+)
+
+// Symbol returns the symbol with the given name.
+func Symbol(name string) Value {
+	c, ok := symbols.Load(name)
+	if !ok {
+		h := fnv.New32a()
+		_, _ = h.Write([]byte(name))
+		c, _ = symbols.LoadOrStore(name, &cell{atom: &atom{name: name}, hash: h.Sum32()})
+	}
+	return Value{cell: c.(*cell)}
+}
+
+// Bool returns T or Nil.
+func Bool(b bool) Value {
+	if b {
+		return T
+	}
+	return Nil
+}
+
+// Cons returns a pair.
+func Cons(car, cdr Value) Value {
+	return Value{cell: &cell{
+		car: car, cdr: cdr,
+		hash: (car.Hash()*0x9e3779b1+1)>>3 ^ cdr.Hash()*0x85ebca6b + 1,
+		size: int32(min(1+car.Size()+cdr.Size(), MaxSize)),
+	}}
+}
+
+// IsCons reports whether v is a pair.
+func (v Value) IsCons() bool { return v.cell != nil && v.atom == nil }
+
+// IsSymbol reports whether v is a symbol.
+func (v Value) IsSymbol() bool { return v.cell != nil && v.atom != nil && v.atom.big == nil }
+
+// IsInteger reports whether v is an integer.
+func (v Value) IsInteger() bool { return v.cell == nil || v.atom != nil && v.atom.big != nil }
+
+// IsList reports whether v is a true list: one that ends in Nil.
+func (v Value) IsList() bool {
+	for v.IsCons() {
+		v = v.cdr
+	}
+	return v == Nil
+}
+
+// Car returns the first of a pair, and Nil of anything else.
+func (v Value) Car() Value {
+	if v.IsCons() {
+		return v.car
+	}
+	return Nil
+}
+
+// Cdr returns the second of a pair, and Nil of anything else.
+func (v Value) Cdr() Value {
+	if v.IsCons() {
+		return v.cdr
+	}
+	return Nil
+}
+
+// Size returns the conses of v, up to MaxSize. A large integer counts as 64 for each word.
+func (v Value) Size() int {
+	if v.cell == nil {
+		return 0
+	}
+	return int(v.size)
+}
+
+// Hash is the same for equal values, in every run.
+func (v Value) Hash() uint32 {
+	if v.cell == nil {
+		return uint32(v.small) ^ uint32(v.small>>32)
+	}
+	return v.hash
+}
+
+// Equal reports whether v and w are the same value.
+func (v Value) Equal(w Value) bool {
+	for ; v != w; v, w = v.cdr, w.cdr {
+		switch {
+		case v.cell == nil || w.cell == nil || v.hash != w.hash:
+			return false
+		case !v.IsCons() || !w.IsCons():
+			return v.IsInteger() && w.IsInteger() && Compare(v, w) == 0
+		case !v.car.Equal(w.car):
+			return false
+		}
+	}
+	return true
+}
+
+// String prints v as the reader reads it, cut short if it is very long.
+func (v Value) String() string {
+	var b strings.Builder
+	v.print(&b)
+	return b.String()
+}
+
+func (v Value) print(b *strings.Builder) {
+	const maxLength = 2000
+	switch {
+	case b.Len() > maxLength:
+		b.WriteString("...")
+	case v.IsInteger():
+		b.WriteString(v.toBig().String())
+	case v.IsSymbol():
+		b.WriteString(v.atom.name)
+	default:
+		b.WriteByte('(')
+		for v.car.print(b); v.cdr.IsCons() && b.Len() <= maxLength; v.car.print(b) {
+			b.WriteByte(' ')
+			v = v.cdr
+		}
+		if v.cdr != Nil {
+			b.WriteString(" . ")
+			v.cdr.print(b)
+		}
+		b.WriteByte(')')
+	}
+}

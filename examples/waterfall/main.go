@@ -1,0 +1,98 @@
+// Waterfall is an inductive theorem prover for a subset of ACL2, parallel at the subgoal.
+//
+// Usage:
+//
+//	waterfall [-workers N] [-timeout 10s] [-v] FILE.lisp
+//
+// The exit code is 0 if nothing failed, 1 if a theorem or definition did, 2 if the file is
+// not Lisp or cannot be read, and 130 on an interrupt. See docs/waterfall.md.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"log"
+	"os"
+	"os/signal"
+	"runtime"
+	"time"
+
+	"github.com/tarai/tarai/examples/waterfall/book"
+	"github.com/tarai/tarai/examples/waterfall/lisp"
+	"github.com/tarai/tarai/sched"
+)
+
+const (
+	exitProved      = 0
+	exitFailed      = 1
+	exitBadInput    = 2
+	exitInterrupted = 130
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	context.AfterFunc(ctx, stop) // a second Ctrl-C kills it, even while it waits to read a pipe
+	os.Exit(run(ctx, os.Args[1:], os.Stdout, os.Stderr))
+}
+
+func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	complaints := log.New(stderr, "waterfall: ", 0)
+	var opts book.Options
+	flags := flag.NewFlagSet("waterfall", flag.ContinueOnError)
+	flags.SetOutput(stderr)
+	workers := flags.Int("workers", runtime.GOMAXPROCS(0), "prove with `N` workers")
+	flags.DurationVar(&opts.Timeout, "timeout", 10*time.Second, "the limit for each theorem or definition; 0 for none")
+	flags.BoolVar(&opts.KeepProofs, "v", false, "print the proof trees")
+	switch err := flags.Parse(args); {
+	case errors.Is(err, flag.ErrHelp):
+		return exitProved
+	case err != nil:
+		return exitBadInput
+	case flags.NArg() != 1 || *workers < 1 || opts.Timeout < 0:
+		complaints.Print("usage: waterfall [-workers N] [-timeout 10s] [-v] FILE.lisp, with N at least 1 and no negative time")
+		return exitBadInput
+	}
+
+	events, unreadable := readFile(flags.Arg(0))
+	code, err := sched.Run(ctx, func(ctx context.Context) (code int, _ error) {
+		var unwritable error
+		err := book.Run(ctx, events, opts, func(r book.Report) {
+			if r.Failed {
+				code = exitFailed
+			}
+			if unwritable == nil {
+				_, unwritable = io.WriteString(stdout, format(r, opts.KeepProofs))
+			}
+		})
+		return code, errors.Join(err, unwritable)
+	}, sched.Workers(*workers))
+	switch {
+	case ctx.Err() != nil:
+		complaints.Print("interrupted")
+		return exitInterrupted
+	case err != nil:
+		complaints.Print(err)
+		return exitFailed
+	case unreadable != nil:
+		complaints.Print(unreadable)
+		return exitBadInput
+	}
+	return code
+}
+
+// readFile returns the events of a book, up to any fault in its text.
+func readFile(path string) ([]lisp.Form, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	events, err := lisp.Read(file)
+	if err != nil {
+		err = fmt.Errorf("%s: %w", path, err)
+	}
+	return events, err
+}

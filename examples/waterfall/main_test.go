@@ -1,0 +1,119 @@
+package main
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tarai/tarai/examples/waterfall/book"
+	"github.com/tarai/tarai/examples/waterfall/lisp"
+	"github.com/tarai/tarai/sched"
+)
+
+func Example() {
+	run(context.Background(), []string{"books/mistakes.lisp"}, os.Stdout, os.Stdout)
+	// Output:
+	// rev-rev: failed
+	//   stuck on:
+	//     (equal (rev (rev x)) x)
+	//   gave up because a subgoal is false
+	//   counterexample: x = 0
+	// revappend-is-rev: failed
+	//   stuck on:
+	//     (implies (and (consp x) (equal (revappend (cdr x) nil) (rev (cdr x))))
+	//              (equal (revappend (cdr x) (list (car x))) (append (rev (cdr x)) (list (car x)))))
+	//   gave up because induction goes on without end
+	// line 14: down is not admitted: no proof that it ends, by the measure (acl2-count n)
+	//   stuck on:
+	//     (implies (and (not (equal n 0)) (integerp (+ -1 n)) (< n 1)) (< 1 (+ n (acl2-count n))))
+	//   gave up because a subgoal is false
+	//   counterexample: n = nil
+	// line 16: unsupported: defmacro
+}
+
+func command(t *testing.T, text string, flags ...string) (out string, code int) {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "book.lisp")
+	require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
+	var b strings.Builder
+	code = run(t.Context(), append(flags, path), &b, &b)
+	return b.String(), code
+}
+
+// shipped returns one of the books, made small enough for a test.
+func shipped(t *testing.T, name string) string {
+	t.Helper()
+	text, err := os.ReadFile("books/" + name + ".lisp")
+	require.NoError(t, err)
+	return strings.NewReplacer("200000", "200", "(list a b c d e f)", "(list a b c d)", "increase -9", "increase -7").Replace(string(text))
+}
+
+func TestTheOutputIsTheSameAtAnyNumberOfWorkers(t *testing.T) {
+	for name, want := range map[string]int{"lists": exitProved, "countdown": exitProved, "machine": exitProved, "mistakes": exitFailed} {
+		texts := map[string]int{shipped(t, name): want}
+		if name == "machine" { // a program that goes wrong in some of its cases
+			texts[strings.Replace(shipped(t, name), "(increase -4)", "(increase -5)", 1)] = exitFailed
+		}
+		for text, want := range texts {
+			serial, code := command(t, text, "-v", "-timeout", "0", "-workers", "1")
+			require.Equal(t, want, code, serial)
+			for _, workers := range []string{"2", "64"} {
+				out, code := command(t, text, "-v", "-timeout", "0", "-workers", workers)
+				assert.Equal(t, []any{serial, want}, []any{out, code})
+			}
+		}
+	}
+}
+
+const endless = "(defun spin (n a) (if (zp n) a (spin (1- n) (not a))))"
+
+func TestAFailedSubgoalAbortsItsSiblings(t *testing.T) {
+	events, err := lisp.Read(strings.NewReader(endless + "(thm (and (spin 100000 nil) (spin 1000000000000 t)))"))
+	require.NoError(t, err)
+	var stats sched.Stats
+	for tries := 0; stats.AbortedWhileRunning == 0; tries++ {
+		require.Less(t, tries, 100, "the first subgoal always failed before a thief came")
+		_, err = sched.Run(t.Context(), func(ctx context.Context) (int, error) {
+			return 0, book.Run(ctx, events, book.Options{}, func(r book.Report) { assert.True(t, r.Failed) })
+		}, sched.Workers(4), sched.WithStats(&stats))
+		require.NoError(t, err)
+	}
+}
+
+func TestATimeOutFailsOneTheorem(t *testing.T) {
+	out, code := command(t, endless+"\n(defthm Slow (spin 1000000000000 t)) (defthm quick t)", "-timeout", "300ms")
+	assert.Equal(t, []any{"slow: failed\n  line 2: out of time after 300ms\nquick: proved\n", exitFailed}, []any{out, code})
+}
+
+func TestSavedFormsGiveTheSameOutput(t *testing.T) {
+	text := shipped(t, "mistakes")
+	want, _ := command(t, text)
+	for _, saved := range []string{"\ufeff" + text, strings.ReplaceAll(text, "\n", "\r\n"), strings.TrimSpace(text)} {
+		got, _ := command(t, saved)
+		assert.Equal(t, want, got)
+	}
+}
+
+func TestTheGuideQuotesTheDriver(t *testing.T) {
+	source, err := os.ReadFile("prover/waterfall.go")
+	require.NoError(t, err)
+	guide, err := os.ReadFile("../../docs/guide.md")
+	require.NoError(t, err)
+	assert.Contains(t, string(guide), string(source[strings.Index(string(source), "func ("):]))
+}
+
+func TestBadInput(t *testing.T) {
+	out, code := command(t, "(defthm fine t)\n(defthm broken")
+	assert.Equal(t, exitBadInput, code)
+	assert.Regexp(t, `^fine: proved\n.*book.lisp: line 2: this \( is never closed\n$`, out)
+	for _, args := range [][]string{{}, {"-workers", "0", "books/lists.lisp"}, {"missing.lisp"}, {"books"}, {"-x"}} {
+		var b strings.Builder
+		assert.Equal(t, exitBadInput, run(t.Context(), args, &b, &b))
+		assert.NotEmpty(t, b.String())
+	}
+}

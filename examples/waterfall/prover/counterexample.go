@@ -1,0 +1,126 @@
+package prover
+
+import (
+	"context"
+	"math/rand/v2"
+
+	"github.com/tarai/tarai/examples/waterfall/lisp"
+	"github.com/tarai/tarai/examples/waterfall/term"
+)
+
+// Evaluation on random values finds most false goals at once, which spares inductions that
+// could never end well. The seed is fixed, so a proof is the same on every run.
+var fewTrials, manyTrials = 400, 5000
+
+const (
+	trialFuel = 20_000
+	maxSlow   = 10 // trials that run out of fuel, before the rest are given up
+)
+
+func (a *attempt) isFalse(c Clause) bool {
+	a.checkSize(c)
+	return counterexample(a.ctx, c.disjunction(), fewTrials) != nil
+}
+
+// counterexample returns values that make t nil, or else nil. Small ones are tried first.
+func counterexample(ctx context.Context, t *term.Term, trials int) term.Substitution {
+	f := &term.Function{Formals: term.Vars(t)}
+	f.Define(t)
+	g := generator{Rand: rand.New(rand.NewPCG(1, 1))}
+	for u := range t.Subterms {
+		if u.IsConst() {
+			g.constants = append(g.constants, u.Value)
+		}
+	}
+	if len(f.Formals) == 0 {
+		trials = 1
+	}
+	for trial, slow := 0, 0; trial < trials && slow < maxSlow; trial++ {
+		g.values, g.size, g.habit = g.values[:0], 1+min(trial/25, 5), g.IntN(kinds)
+		for range f.Formals {
+			g.values = append(g.values, g.value())
+		}
+		switch v, ok := f.Call(ctx, trialFuel, g.values...); {
+		case !ok:
+			slow++
+		case v == lisp.Nil:
+			s := term.Substitution{}
+			for i, formal := range f.Formals {
+				s = append(s, term.Pair{Old: formal, New: term.Const(g.values[i])})
+			}
+			return s
+		}
+	}
+	return nil
+}
+
+type generator struct {
+	*rand.Rand
+	constants []lisp.Value // of the conjecture
+	values    []lisp.Value // of this trial so far
+	size      int
+	habit     int // the kind of value that this trial favours
+}
+
+const kinds = 5
+
+var someSymbols = []lisp.Value{lisp.Nil, lisp.T, lisp.Symbol("a"), lisp.Symbol("b")}
+
+func (g *generator) value() lisp.Value {
+	kind := g.habit
+	if g.IntN(2) == 0 {
+		kind = g.IntN(kinds)
+	}
+	switch {
+	case kind == 0:
+		return lisp.Int(int64(g.IntN(3*g.size) - g.size/2))
+	case kind == 1:
+		return g.atom()
+	case kind == 2 && len(g.values) > 0: // hypotheses often ask for values that are alike
+		return g.vary(g.values[g.IntN(len(g.values))])
+	case kind == 3:
+		return g.tree(g.size)
+	}
+	list := lisp.Nil
+	for range g.IntN(g.size + 1) {
+		list = lisp.Cons(lisp.Int(int64(g.IntN(g.size+1))), list)
+	}
+	return list
+}
+
+func (g *generator) atom() lisp.Value {
+	switch n := g.IntN(3); {
+	case n == 0 && len(g.constants) > 0:
+		c := g.constants[g.IntN(len(g.constants))]
+		if c.IsInteger() {
+			return lisp.Add(c, lisp.Int(int64(g.IntN(3)-1)))
+		}
+		return c
+	case n == 1:
+		return lisp.Int(int64(g.IntN(4) - 1))
+	}
+	return someSymbols[g.IntN(len(someSymbols))]
+}
+
+func (g *generator) tree(size int) lisp.Value {
+	if size == 0 || g.IntN(4) == 0 {
+		return g.atom()
+	}
+	left := g.IntN(size)
+	return lisp.Cons(g.tree(left), g.tree(size-1-left))
+}
+
+// vary returns v, a part of it, or a list that differs from it a little.
+func (g *generator) vary(v lisp.Value) lisp.Value {
+	switch n := g.IntN(6); {
+	case n == 0:
+		return v.Car()
+	case n == 1:
+		return v.Cdr()
+	case n == 2:
+		return lisp.Cons(g.atom(), v)
+	case n == 3 && v.Cdr().IsCons():
+		return lisp.Cons(v.Cdr().Car(), lisp.Cons(v.Car(), v.Cdr().Cdr()))
+	}
+	return v
+}

@@ -1,0 +1,79 @@
+package prover
+
+import (
+	"slices"
+
+	"github.com/tarai/tarai/examples/waterfall/lisp"
+	"github.com/tarai/tarai/examples/waterfall/term"
+)
+
+// destruct is destructor elimination. Where (car x) or (cdr x) occurs, it puts (cons x1 x2)
+// for x, so that they become variables, on which one can induct.
+func (a *attempt) destruct() []plan {
+	g := a.goal
+	v := destructed(g.Clause, func(v *term.Term) bool { return !g.eliminated.Has(v) })
+	if v == nil {
+		return a.destructNumber()
+	}
+	used := slices.Concat(term.Vars(g.Clause...), g.eliminated)
+	var made term.Set
+	var cases []Clause
+	// The new variables are taken apart now or never: later, that could go on for ever.
+	for c := g.Clause; ; {
+		car, cdr := freshVar(v.Value.String(), &used), freshVar(v.Value.String(), &used)
+		made = append(made, car, cdr)
+		isCons := term.Consp.Of(v)
+		if i := slices.IndexFunc(c, term.Negate(isCons).Equal); i >= 0 {
+			c = c.without(i)
+		} else {
+			cases = append(cases, append(Clause{isCons}, c...))
+		}
+		c = term.Substitution{{Old: term.Car.Of(v), New: car}, {Old: term.Cdr.Of(v), New: cdr}, {Old: v, New: term.Cons.Of(car, cdr)}}.ApplyAll(c)
+		a.checkSize(c)
+		if v = destructed(c, made.Has); v == nil {
+			cases = append(cases, c)
+			break
+		}
+	}
+	p := plan{step: "eliminate destructors"}
+	for _, c := range cases {
+		sub := g.child(c)
+		sub.eliminated = slices.Concat(g.eliminated, made)
+		p.subgoals = append(p.subgoals, sub)
+	}
+	return []plan{p}
+}
+
+// destructNumber does the same for (- n 1), as the argument of a recursive function: it puts
+// (+ 1 n1) for the integer n.
+func (a *attempt) destructNumber() []plan {
+	g := a.goal
+	for call := range g.Clause.subterms {
+		for _, t := range call.Args {
+			if a.recursions[call.Fn] == nil || t.Fn != term.Plus || !t.Args[0].IsConst() || t.Args[0].Value.Sign() >= 0 {
+				continue
+			}
+			n := t.Args[1]
+			if i := slices.IndexFunc(g.Clause, term.Negate(term.Integerp.Of(n)).Equal); i >= 0 && n.IsVar() && !g.eliminated.Has(n) {
+				used := slices.Concat(term.Vars(g.Clause...), g.eliminated)
+				less := freshVar(n.Value.String(), &used)
+				c := term.Substitution{{Old: n, New: term.Plus.Of(term.Const(lisp.Negate(t.Args[0].Value)), less)}}.ApplyAll(g.Clause)
+				c[i] = term.Negate(term.Integerp.Of(less))
+				plans := a.single("eliminate destructors", c)
+				plans[0].subgoals[0].eliminated = slices.Concat(g.eliminated, term.Set{less})
+				return plans
+			}
+		}
+	}
+	return nil
+}
+
+// destructed returns the first eligible variable whose car or cdr is taken, or nil.
+func destructed(c Clause, eligible func(*term.Term) bool) *term.Term {
+	for t := range c.subterms {
+		if (t.Fn == term.Car || t.Fn == term.Cdr) && t.Args[0].IsVar() && eligible(t.Args[0]) {
+			return t.Args[0]
+		}
+	}
+	return nil
+}

@@ -1,0 +1,85 @@
+package prover
+
+import "github.com/tarai/tarai/examples/waterfall/term"
+
+// rewriteEqual applies what is built in about equality.
+func (a *attempt) rewriteEqual(t *term.Term) *term.Term {
+	x, y := t.Args[0], t.Args[1]
+	xTypes, yTypes := a.typesOf(x), a.typesOf(y)
+	switch {
+	case x.Equal(y):
+		return term.T
+	case xTypes&yTypes == 0:
+		return term.Nil
+	case xTypes.Within(term.TypeNumber) || yTypes.Within(term.TypeNumber):
+		return a.rewriteEqualNumbers(t, (xTypes | yTypes).Within(term.TypeNumber))
+	}
+	for range 2 {
+		switch {
+		case y == term.Nil:
+			return a.rewriteOf(term.Not, x)
+		case y == term.T && xTypes.Within(term.TypeBoolean):
+			return x
+		case x.Fn == term.Equal:
+			return a.makeIf(x, a.rewriteOf(term.Equal, y, term.T), a.rewriteOf(term.Not, y), false)
+		case x.Fn == term.Cons:
+			if result := a.rewriteEqualCons(x, y); result != nil {
+				return result
+			}
+			return t
+		}
+		x, y, xTypes = y, x, yTypes
+	}
+	return t
+}
+
+// rewriteEqualCons compares the halves of the call of cons x with those of y, or returns nil.
+func (a *attempt) rewriteEqualCons(x, y *term.Term) *term.Term {
+	if isPartOf(y, x) {
+		return term.Nil
+	}
+	cars := a.rewriteOf(term.Equal, x.Args[0], a.rewriteOf(term.Car, y))
+	if cars == term.Nil {
+		return term.Nil
+	}
+	both := a.makeIf(cars, a.rewriteOf(term.Equal, x.Args[1], a.rewriteOf(term.Cdr, y)), term.Nil, false)
+	// Unless y is a cons as it stands, halves that are not decided are no simpler than the whole.
+	if _, _, explicit := y.Halves(); explicit || both == term.Nil || both == term.T && a.typesOf(y).Within(term.TypeCons) {
+		return both
+	}
+	return nil
+}
+
+func isPartOf(part, whole *term.Term) bool {
+	return whole.Equal(part) || whole.Fn == term.Cons && (isPartOf(part, whole.Args[0]) || isPartOf(part, whole.Args[1]))
+}
+
+func (a *attempt) rewriteEqualNumbers(t *term.Term, bothNumbers bool) *term.Term {
+	d := a.differenceOf(t)
+	switch {
+	case a.refutes(inequality{d, false}, inequality{d.negated(), false}):
+		return term.Nil
+	case !bothNumbers:
+		return t
+	case a.refutes(inequality{d, true}) && a.refutes(inequality{d.negated(), true}):
+		return term.T
+	case !isArithmetic(t.Args[0]) && !isArithmetic(t.Args[1]):
+		return t
+	}
+	left, right := d.sides()
+	return a.settle(t.With(a.number(left), a.number(right)), false)
+}
+
+func (a *attempt) rewriteLess(t *term.Term) *term.Term {
+	d := a.differenceOf(t)
+	switch {
+	case a.refutes(inequality{d, false}):
+		return term.T
+	case a.refutes(inequality{d.negated(), true}):
+		return term.Nil
+	case !isArithmetic(t.Args[0]) && !isArithmetic(t.Args[1]):
+		return t
+	}
+	left, right := d.sides()
+	return t.With(left.term(), right.term())
+}

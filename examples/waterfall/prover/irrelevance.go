@@ -1,0 +1,40 @@
+package prover
+
+import (
+	"slices"
+
+	"github.com/tarai/tarai/examples/waterfall/term"
+)
+
+// dropIrrelevance drops the groups of literals that share no variable with the rest, and that
+// testing shows to be false on their own. They could only mislead an induction.
+func (a *attempt) dropIrrelevance() []plan {
+	c := a.goal.Clause
+	kept := slices.Clone(c)
+	for rest := c; len(rest) > 0; {
+		var group Clause
+		if group, rest = firstGroup(rest); len(group) < len(kept) && a.isFalse(group) {
+			kept = slices.DeleteFunc(kept, term.Set(group).Has)
+		}
+	}
+	if len(kept) == len(c) {
+		return nil
+	}
+	return a.single("drop irrelevant literals", kept)
+}
+
+// firstGroup returns the literals that variables link to the first, and the others.
+func firstGroup(c Clause) (group, rest Clause) {
+	group, rest = Clause{c[0]}, slices.Clone(c[1:])
+	for i := 0; i < len(group); i++ {
+		vars := term.Vars(group[i])
+		rest = slices.DeleteFunc(rest, func(literal *term.Term) bool {
+			linked := vars.Meets(term.Vars(literal))
+			if linked {
+				group = append(group, literal)
+			}
+			return linked
+		})
+	}
+	return group, rest
+}

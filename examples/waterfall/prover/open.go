@@ -1,0 +1,74 @@
+package prover
+
+import (
+	"slices"
+
+	"github.com/tarai/tarai/examples/waterfall/term"
+)
+
+// open replaces a call with its function's body, if that looks like progress.
+func (a *attempt) open(call *term.Term, truthOnly bool) *term.Term {
+	f := call.Fn
+	if f.Body == nil || call.HasIf() { // a split comes first, or the body would copy the if
+		return call
+	}
+	s := make(term.Substitution, 0, 8)
+	for i, formal := range f.Formals {
+		s = append(s, term.Pair{Old: formal, New: call.Args[i]})
+	}
+	r := a.recursions[f]
+	if r == nil {
+		return a.rewriteWithin(f.Body, s, truthOnly)
+	}
+	// The body is first rewritten with no call of f opened, to see what it comes to.
+	if a.opening.Has(r.anyCall) || a.opening.Has(call) {
+		return call
+	}
+	mark := len(a.opening)
+	defer func() { a.opening = a.opening[:mark] }()
+	a.opening = append(a.opening, r.anyCall)
+	body := a.rewriteWithin(f.Body, s, truthOnly)
+	if !body.Calls(f) {
+		return body
+	}
+	if !a.goal.expand.Has(call) && !a.isProgress(r, call, body) {
+		return call
+	}
+	a.opening[mark] = call
+	return a.rewriteWithin(body, nil, truthOnly)
+}
+
+// isProgress reports whether each recursive call in body is simpler than call, or brings
+// nothing new into the goal.
+func (a *attempt) isProgress(r *recursion, call, body *term.Term) bool {
+	for t := range body.Subterms {
+		if t.Fn != call.Fn {
+			continue
+		}
+		a.spend(len(a.goal.Clause))
+		isNew := func(arg *term.Term) bool { return !arg.IsConst() && !a.goal.Clause.contains(arg) }
+		before, after, constant := 0, 0, true
+		for _, i := range r.measured {
+			before, after, constant = before+bulk(call.Args[i]), after+bulk(t.Args[i]), constant && t.Args[i].IsConst()
+		}
+		if after >= before && !constant && slices.ContainsFunc(t.Args, isNew) {
+			return false
+		}
+	}
+	return true
+}
+
+// bulk is the size of t, with a constant counted as if it were built up step by step.
+func bulk(t *term.Term) (n int) {
+	if t.IsConst() {
+		small, _ := t.Value.Small()
+		return t.Value.Size() + int(min(max(small, -small), 1<<10))
+	}
+	for _, arg := range t.Args {
+		n += bulk(arg)
+	}
+	if t.Fn != nil {
+		n++
+	}
+	return n
+}

@@ -1,0 +1,155 @@
+package prover
+
+import (
+	"slices"
+
+	"github.com/tarai/tarai/examples/waterfall/term"
+)
+
+// A scheme is an induction. It is sound because its cases cover everything, and in each
+// the hypotheses lower the measure by which a function was admitted. Variables that are
+// not in that measure may be replaced by anything.
+type scheme struct {
+	cases    []inductionCase
+	measured term.Set // the variables of the measure
+
+	calls   term.Set // those that it suits
+	changed term.Set // the variables that it replaces
+	steady  term.Set // those that its calls pass on as they are
+	flaws   int      // 1 if it changes a variable in a way that does not suit another call
+}
+
+type inductionCase struct {
+	tests      []*term.Term
+	hypotheses []term.Substitution
+}
+
+// suggests reports whether replacing variables can follow the recursion from call. Each
+// measured argument that changes must be a variable that is in no other measured argument.
+func (r *recursion) suggests(call *term.Term) bool {
+	for _, i := range r.measured {
+		if arg := call.Args[i]; r.changes[i] && (!arg.IsVar() ||
+			slices.ContainsFunc(r.measured, func(k int) bool { return k != i && call.Args[k].Contains(arg) })) {
+			return false
+		}
+	}
+	return true
+}
+
+func (r *recursion) scheme(call *term.Term) *scheme {
+	s := &scheme{calls: term.Set{call}}
+	for _, i := range r.measured {
+		s.measured = s.measured.With(term.Vars(call.Args[i])...)
+	}
+	var replaced []int
+	for i, arg := range call.Args {
+		switch {
+		case !r.changes[i]:
+			s.steady = s.steady.With(term.Vars(arg)...)
+		case slices.Contains(r.measured, i), arg.IsVar() && !s.measured.Has(arg) && !s.changed.Has(arg):
+			replaced, s.changed = append(replaced, i), append(s.changed, arg)
+		}
+	}
+	actuals := term.Pairs(call.Fn.Formals, call.Args)
+	for _, b := range r.branches {
+		c := inductionCase{tests: actuals.ApplyAll(b.tests)}
+		for _, inner := range b.calls {
+			var smaller term.Substitution
+			for _, i := range replaced {
+				smaller = append(smaller, term.Pair{Old: call.Args[i], New: actuals.Apply(inner.Args[i])})
+			}
+			c.hypotheses = withHypothesis(c.hypotheses, smaller)
+		}
+		s.cases = append(s.cases, c)
+	}
+	return s
+}
+
+func withHypothesis(hypotheses []term.Substitution, h term.Substitution) []term.Substitution {
+	if slices.ContainsFunc(hypotheses, func(other term.Substitution) bool { return sameSubstitution(h, other) }) {
+		return hypotheses
+	}
+	return append(hypotheses, h)
+}
+
+func sameSubstitution(x, y term.Substitution) bool {
+	return len(x) == len(y) && !slices.ContainsFunc(x, func(p term.Pair) bool {
+		other := y.Lookup(p.Old)
+		return other == nil || !other.Equal(p.New)
+	})
+}
+
+func (s *scheme) sameCases(t *scheme) bool {
+	return slices.EqualFunc(s.cases, t.cases, func(c, d inductionCase) bool {
+		return Clause(c.tests).equal(d.tests) && slices.EqualFunc(c.hypotheses, d.hypotheses, sameSubstitution)
+	})
+}
+
+// mergedWith returns s made to suit as many of the others as it can.
+func (s *scheme) mergedWith(others []*scheme) *scheme {
+	rest := slices.DeleteFunc(slices.Clone(others), func(t *scheme) bool { return t == s })
+	s = new(*s)
+	for i := 0; i < len(rest); i++ {
+		if s.absorb(rest[i]) {
+			rest, i = slices.Delete(rest, i, i+1), -1
+		}
+	}
+	if slices.ContainsFunc(rest, func(t *scheme) bool { return s.measured.Meets(t.steady) || s.changed.Meets(t.changed) }) {
+		s.flaws = 1
+	}
+	return s
+}
+
+// absorb extends s's hypotheses with t's, if each of t's fits one of them. It only adds
+// replacements for variables outside s's measure, so s stays sound.
+func (s *scheme) absorb(t *scheme) bool {
+	const maxHypotheses = 8
+	if !s.changed.Meets(t.changed) {
+		return false
+	}
+	var theirs []term.Substitution
+	for _, c := range t.cases {
+		for _, h := range c.hypotheses {
+			theirs = withHypothesis(theirs, h)
+		}
+	}
+	fitted := make([]bool, len(theirs))
+	cases := slices.Clone(s.cases)
+	for i, c := range s.cases {
+		cases[i].hypotheses = nil
+		for _, ours := range c.hypotheses {
+			n := len(cases[i].hypotheses)
+			for k, h := range theirs {
+				if joined, ok := s.join(ours, h); ok {
+					fitted[k], cases[i].hypotheses = true, withHypothesis(cases[i].hypotheses, joined)
+				}
+			}
+			if len(cases[i].hypotheses) == n {
+				cases[i].hypotheses = append(cases[i].hypotheses, ours)
+			}
+		}
+		if len(cases[i].hypotheses) > maxHypotheses {
+			return false
+		}
+	}
+	if slices.Contains(fitted, false) {
+		return false
+	}
+	s.cases, s.calls, s.changed = cases, slices.Concat(s.calls, t.calls), slices.Clip(s.changed).With(t.changed...)
+	return true
+}
+
+// join returns ours with the other replacements of theirs. Where both replace a variable,
+// ours must go at least as far: (cddr x) also serves a function that steps by (cdr x).
+func (s *scheme) join(ours, theirs term.Substitution) (joined term.Substitution, ok bool) {
+	joined = slices.Clip(ours)
+	for _, p := range theirs {
+		switch replacement := ours.Lookup(p.Old); {
+		case replacement == nil && !s.measured.Has(p.Old):
+			joined = append(joined, p)
+		case replacement == nil || !replacement.Equal(p.New) && (p.New.IsVar() || len(theirs) > 1 || !replacement.Contains(p.New)):
+			return nil, false
+		}
+	}
+	return joined, true
+}

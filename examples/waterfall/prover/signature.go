@@ -1,0 +1,82 @@
+package prover
+
+import (
+	"context"
+	"slices"
+
+	"github.com/tarai/tarai/examples/waterfall/term"
+)
+
+// typesInGeneral returns the types that t may have, with nothing assumed.
+func (w *World) typesInGeneral(t *term.Term) (ts term.Types) {
+	defer catch(func(string) { ts = term.TypeAny })
+	return w.newAttempt(context.Background(), nil).typesOf(t)
+}
+
+// inferResult finds what f may return. It starts from nothing, and widens that until the
+// body stays within it. By induction on f's recursion, f then always does.
+func (w *World) inferResult(f *term.Function, body *term.Term) {
+	defer catch(func(string) { f.Result = term.Result{Types: term.TypeAny} })
+	a := w.newAttempt(context.Background(), nil)
+	body = a.unfolded(body)
+	for f.Result = (term.Result{}); ; {
+		wider := union(f.Result, a.resultOf(body, f.Formals))
+		if wider == f.Result {
+			return
+		}
+		f.Result = wider
+	}
+}
+
+// unfolded writes out the calls of small functions that do not recurse. A body says more than
+// a Result can, such as that the abs of an integer is one.
+func (a *attempt) unfolded(t *term.Term) *term.Term {
+	const small = 30
+	args := make([]*term.Term, len(t.Args))
+	for i, arg := range t.Args {
+		args[i] = a.unfolded(arg)
+	}
+	if t = t.With(args...); t.Fn != nil && t.Fn.Body != nil && a.recursions[t.Fn] == nil && max(t.Size(), t.Fn.Body.Size()) < small {
+		return term.Pairs(t.Fn.Formals, args).Apply(t.Fn.Body)
+	}
+	return t
+}
+
+func union(r, s term.Result) term.Result {
+	return term.Result{Types: r.Types | s.Types, Returns: r.Returns | s.Returns, Tails: r.Tails | s.Tails}
+}
+
+func consed(r term.Result) term.Result {
+	return term.Result{Types: r.Types.Consed(), Tails: r.Returns | r.Tails}
+}
+
+func (a *attempt) resultOf(t *term.Term, formals []*term.Term) (r term.Result) {
+	switch {
+	case t.IsVar():
+		// Of a formal that the tests have narrowed down, the types say more.
+		if ts := a.typesOf(t); ts&term.TypeString == 0 || ts == term.TypeString {
+			return term.Result{Types: ts}
+		}
+		return term.Result{Returns: 1 << slices.IndexFunc(formals, t.Equal)}
+	case t.Fn == term.If:
+		a.eachBranch(t, func(branch *term.Term) { r = union(r, a.resultOf(branch, formals)) })
+		return r
+	case t.Fn == term.Cons:
+		return consed(a.resultOf(t.Args[1], formals))
+	case t.Fn == nil || t.Fn.Result.Returns|t.Fn.Result.Tails == 0:
+		return term.Result{Types: a.typesOf(t)}
+	}
+	r.Types = t.Fn.Result.Types
+	for i, arg := range t.Args {
+		if returns, tail := t.Fn.Result.Returns>>i&1 != 0, t.Fn.Result.Tails>>i&1 != 0; returns || tail {
+			passed := a.resultOf(arg, formals)
+			if returns {
+				r = union(r, passed)
+			}
+			if tail {
+				r = union(r, consed(passed))
+			}
+		}
+	}
+	return r
+}

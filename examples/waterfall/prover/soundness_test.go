@@ -1,0 +1,158 @@
+package prover_test
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tarai/tarai/examples/waterfall/book"
+	"github.com/tarai/tarai/examples/waterfall/lisp"
+	"github.com/tarai/tarai/examples/waterfall/prover"
+)
+
+var (
+	seed  = flag.Uint64("seed", 1, "the seed of the random books")
+	scale = flag.Int("scale", 1, "how many times more to try")
+)
+
+// audit runs a book, and checks each theorem that is proved against the model.
+func audit(t *testing.T, text string) (proved, refuted int) {
+	t.Helper()
+	events, err := lisp.Read(strings.NewReader(text))
+	require.NoError(t, err)
+	require.NoError(t, book.Run(t.Context(), events, book.Options{Timeout: 100 * time.Millisecond}, func(r book.Report) {
+		if r.Conjecture == nil {
+			return
+		}
+		values, _ := refute(r.Conjecture, 100)
+		if !r.Failed {
+			proved++
+			assert.Nil(t, values, "it proved %v", r.Conjecture)
+		} else if values != nil {
+			refuted++
+		}
+	}))
+	return proved, refuted
+}
+
+// A grammar gives the forms of each sort. In a form, P, N, L and X stand for a formula, a
+// number, a list and anything.
+var grammar = map[byte][]string{
+	'P': {
+		"x", "(consp x)", "(natp x)", "(integerp y)", "(true-listp y)",
+		"(implies P P)", "(implies (and P P) P)", "(or P P)", "(not P)", "(iff P P)", "(if P P P)", "(equal X X)", "(equal N N)",
+		"(equal L L)", "(< N N)", "(<= N N)", "(<= N N)", "(consp X)", "(integerp X)", "(zp X)", "(true-listp L)", "(symbolp X)",
+		"(member X L)", "(subsetp L L)", "(acl2-numberp X)", "(booleanp X)", "(evenp N)", "(natp N)",
+	},
+	'N': {
+		"x", "y", "0", "1", "-2",
+		"(+ N N)", "(- N N)", "(* N N)", "(* 2 N)", "(1- N)", "(len L)", "(nfix X)", "(ifix X)", "(acl2-count X)", "(max N N)",
+		"(floor N 2)", "(mod N 3)", "(length X)", "(if P N N)",
+	},
+	'L': {
+		"x", "y", "z", "nil", "'(1 a)",
+		"(cons X L)", "(cdr L)", "(append L L)", "(reverse L)", "(revappend L L)", "(remove X L)", "(nthcdr N L)", "(last L)",
+	},
+	'X': {"x", "y", "z", "t", "0", "N", "L", "P", "(car L)", "(nth N L)"},
+}
+
+// expand fills in a form. At depth 0 it uses only the first five of each sort, which are complete.
+func expand(rng *rand.Rand, form string, depth int) string {
+	var b strings.Builder
+	for _, c := range []byte(form) {
+		forms := grammar[c]
+		if forms == nil {
+			b.WriteByte(c)
+			continue
+		}
+		if depth <= 0 {
+			forms = forms[:5]
+		}
+		b.WriteString(expand(rng, forms[rng.IntN(len(forms))], depth-1))
+	}
+	return b.String()
+}
+
+func TestRandomConjecturesThatAreProvedAreTrue(t *testing.T) {
+	rng := rand.New(rand.NewPCG(*seed, 0))
+	var proved, refuted int
+	for range 60 * *scale {
+		// Those that are proved become rules for the rest of their book.
+		var text strings.Builder
+		for range 20 {
+			text.WriteString("(defthm some " + expand(rng, "(implies P P)", 1+rng.IntN(3)) + ")\n")
+		}
+		p, r := audit(t, text.String())
+		proved, refuted = proved+p, refuted+r
+	}
+	t.Log(proved, "proved,", refuted, "false")
+	assert.Greater(t, min(proved, refuted), 200)
+}
+
+func TestRandomFunctionsThatAreAdmittedEnd(t *testing.T) {
+	prover.WithoutTesting(t)
+	rng := rand.New(rand.NewPCG(*seed, 1))
+	pick := func(forms ...string) string { return forms[rng.IntN(len(forms))] }
+	var admitted, refused int
+	for range 100 * *scale {
+		call := "(f " + pick("(cdr x)", "(cdr x)", "(car x)", "(cddr x)", "(1- x)", "(1- x)", "(- x 2)", "x", "y") + " " + pick("y", "X", "(cdr y)") + " z)"
+		text := expand(rng, fmt.Sprintf("(defun f (x y z) %s (if %s X %s))\n(thm (equal (f x y z) (f x y z)))",
+			pick("", "", "(declare (xargs :measure N))"),
+			pick("(atom x)", "(atom x)", "(zp x)", "(zp x)", "(not x)", "(<= x 0)", "(equal x 0)", "(or (atom x) P)", "P"),
+			strings.ReplaceAll(pick("@", "(cons X @)", "(+ N @)", "(if P @ X)", "(and @ P)", "(append @ L)"), "@", call)), 1)
+		for range 4 {
+			text += expand(rng, "(thm "+pick("(true-listp @)", "(natp @)", "(equal @ X)", "(consp @)", "(implies P @)", "(<= @ N)")+")", 1)
+		}
+		text = strings.ReplaceAll(text, "@", "(f x y z)")
+		events, err := lisp.Read(strings.NewReader(text))
+		require.NoError(t, err)
+		require.NoError(t, book.Run(t.Context(), events[:2], book.Options{}, func(r book.Report) {
+			if r.Conjecture != nil {
+				admitted++
+				_, endless := refute(r.Conjecture, 50)
+				assert.False(t, endless, text)
+			} else if r.Theorem == "" {
+				refused++
+			}
+		}))
+		audit(t, text)
+	}
+	t.Log(admitted, "admitted,", refused, "refused")
+	assert.Greater(t, min(admitted, refused), 15)
+}
+
+// slips are small mistakes that one might make in a theorem.
+var slips = [][2]string{
+	{" x", " y"}, {" y", " x"}, {" z", " x"}, {" x", " (cdr x)"}, {" x", " (rev x)"}, {" n", " (1+ n)"}, {"(true-listp x)", "t"},
+	{"(natp n)", "(integerp n)"}, {"(integerp product)", "t"}, {"(or ", "(and "}, {"(and ", "(or "}, {"(rev ", "(cdr "},
+	{"(mirror tree)", "tree"}, {"(1+ ", "(1- "}, {" nil", " x"}, {"(* ", "(+ "},
+}
+
+func TestFalseTheoremsAreNotProved(t *testing.T) {
+	prover.WithoutTesting(t)
+	text, err := os.ReadFile("../books/lists.lisp")
+	require.NoError(t, err)
+	rng := rand.New(rand.NewPCG(*seed, 2))
+	theorem := regexp.MustCompile(`\(defthm \S+(.*)\n`)
+	// Each theorem is preceded by its mutants, so they have the same lemmas and no more.
+	_, refuted := audit(t, theorem.ReplaceAllStringFunc(string(text), func(event string) (mutants string) {
+		body := theorem.FindStringSubmatch(event)[1]
+		for range 12 * *scale {
+			slip := slips[rng.IntN(len(slips))]
+			if parts := strings.Split(body, slip[0]); len(parts) > 1 {
+				n := 1 + rng.IntN(len(parts)-1)
+				mutants += "(thm" + strings.Join(parts[:n], slip[0]) + slip[1] + strings.Join(parts[n:], slip[0]) + "\n"
+			}
+		}
+		return mutants + event
+	}))
+	assert.Greater(t, refuted, 30)
+}

@@ -1,0 +1,91 @@
+package prover
+
+import (
+	"slices"
+
+	"github.com/tarai/tarai/examples/waterfall/term"
+)
+
+// split returns clauses with no ifs that, given the facts, together say what the literals do.
+// Past maxCases, it leaves the remaining ifs to the subgoals.
+func (a *attempt) split(literals Clause) []Clause {
+	s := splitter{attempt: a}
+	s.add(nil, literals)
+	return s.cases
+}
+
+const maxCases = 128
+
+type splitter struct {
+	*attempt
+	cases []Clause
+}
+
+// add adds the cases of a clause whose first literals are done, and assumed false.
+func (s *splitter) add(done, pending Clause) {
+	mark := len(s.facts)
+	defer func() { s.facts = s.facts[:mark] }()
+	for ; len(pending) > 0; pending = pending[1:] {
+		literal := pending[0]
+		switch truth, known := s.truthOf(literal); {
+		case known && truth:
+			return
+		case known:
+			continue
+		case literal.HasIf() && len(s.cases) < maxCases:
+			s.addIf(done, literal, pending[1:])
+			return
+		case !s.assume(literal, false):
+			return
+		}
+		atom, positive := literal.Atom()
+		if !positive {
+			atom = term.Negate(atom)
+		}
+		done = append(done, atom)
+	}
+	if !slices.ContainsFunc(s.cases, func(c Clause) bool { return subsumes(c, done) }) {
+		s.cases = append(s.cases, slices.Clone(done))
+	}
+}
+
+func subsumes(c, longer Clause) bool {
+	return !slices.ContainsFunc(c, func(literal *term.Term) bool { return !term.Set(longer).Has(literal) })
+}
+
+func (s *splitter) addIf(done Clause, literal *term.Term, rest Clause) {
+	s.spend(literal.Size())
+	atom, positive := literal.Atom()
+	test, yes, no := branches(liftIf(atom), positive)
+	with := func(literals ...*term.Term) { s.add(done, append(literals, rest...)) }
+	switch truth, known := s.truthOf(test); {
+	case known && truth:
+		with(yes)
+	case known:
+		with(no)
+	case no == term.Nil:
+		with(test)
+		with(yes)
+	case yes == term.Nil:
+		with(term.Negate(test))
+		with(no)
+	case yes == term.T:
+		with(test, no)
+	default:
+		with(term.Negate(test), yes)
+		with(test, no)
+	}
+}
+
+// liftIf returns t with its outermost, leftmost if at the top.
+func liftIf(t *term.Term) *term.Term {
+	inner := t
+	for inner.Fn != term.If {
+		inner = inner.Args[slices.IndexFunc(inner.Args, (*term.Term).HasIf)]
+	}
+	if inner == t {
+		return t
+	}
+	branch := func(i int) *term.Term { return term.Substitution{{Old: inner, New: inner.Args[i]}}.Apply(t) }
+	return term.If.Of(inner.Args[0], branch(1), branch(2))
+}

@@ -1,0 +1,72 @@
+package prover
+
+import (
+	"context"
+	"maps"
+
+	"github.com/tarai/tarai/examples/waterfall/term"
+)
+
+// A World is the definitions and theorems so far. It changes only between proofs.
+type World struct {
+	Functions  map[string]*term.Function
+	KeepProofs bool // fill in Goal.Subgoals
+
+	recursions map[*term.Function]*recursion
+	rules      map[*term.Function][]*rule // by the function on the left, oldest first
+	lemmas     map[*term.Function][]*rule // inequalities, by the function that they speak of
+}
+
+// NewWorld returns a world of the primitives alone. Recursive definitions need acl2-count
+// to be defined first, and measures that are not numbers need o-p and o<.
+func NewWorld() *World {
+	w := &World{
+		Functions:  map[string]*term.Function{},
+		recursions: map[*term.Function]*recursion{},
+		rules:      map[*term.Function][]*rule{},
+		lemmas:     map[*term.Function][]*rule{},
+	}
+	for _, f := range term.Primitives {
+		w.Functions[f.Name] = f
+	}
+	return w
+}
+
+// Clone returns a world that can be added to without changing w.
+func (w *World) Clone() *World {
+	return &World{maps.Clone(w.Functions), w.KeepProofs, maps.Clone(w.recursions), maps.Clone(w.rules), maps.Clone(w.lemmas)}
+}
+
+// An Outcome is the result of trying to prove a conjecture.
+type Outcome struct {
+	Proof          *Goal
+	Stuck          *Goal             // nil if it was proved
+	Reason         string            // why the proof ended, at Stuck or below it
+	Counterexample term.Substitution // to the conjecture, if one was found; empty if it has no variables
+	theorem        *term.Term
+}
+
+// Prove tries to prove a conjecture. If induct is not nil, it starts with the induction
+// that this term suggests, or with any if it is T. It fails only if ctx ends.
+func (w *World) Prove(ctx context.Context, conjecture, induct *term.Term) (o Outcome, err error) {
+	try := func(g Goal) (stuck *Goal) {
+		g.Clause, g.Count, o.Proof = clauseOf(conjecture), 1, &g
+		stuck, _, err = w.prove(ctx, &g)
+		return stuck
+	}
+	if o.Stuck = try(Goal{hint: induct, history: history{mayInduct: induct != nil}}); o.Stuck != nil {
+		o.Counterexample = counterexample(ctx, conjecture, manyTrials)
+		if o.Counterexample == nil && induct == nil {
+			o.Stuck = try(Goal{fresh: true, history: history{mayInduct: true}})
+		}
+	}
+	if err != nil {
+		return Outcome{}, err
+	}
+	if o.Stuck == nil {
+		o.theorem = conjecture
+	} else {
+		o.Stuck, o.Reason = o.Stuck.checkpoint(), o.Stuck.Reason
+	}
+	return o, nil
+}

@@ -1,0 +1,185 @@
+package term
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/tarai/tarai/abort"
+	"github.com/tarai/tarai/examples/waterfall/lisp"
+)
+
+// A program is a term made ready to evaluate. Its frame has the arguments, and then a slot
+// for each subterm that is used twice, as the values of a let are.
+type program struct {
+	root  *node
+	slots int
+}
+
+type node struct {
+	op    op
+	slot  int
+	value lisp.Value
+	fn    *Function
+	args  []*node
+}
+
+type op uint8
+
+const (
+	opConst op = iota
+	opVar
+	opShared
+	opIf
+	opApply
+	opCall
+)
+
+var unset = lisp.Symbol("") // the reader never makes it
+
+// Define gives f its body.
+func (f *Function) Define(body *Term) {
+	p, uses, nodes := &program{slots: len(f.Formals)}, map[*Term]int{}, map[*Term]*node{}
+	var count func(*Term)
+	count = func(t *Term) {
+		if uses[t]++; uses[t] == 1 {
+			for _, arg := range t.Args {
+				count(arg)
+			}
+		}
+	}
+	var compile func(*Term) *node
+	compile = func(t *Term) *node {
+		n := nodes[t]
+		switch {
+		case n != nil:
+			return n
+		case t.IsVar():
+			return &node{op: opVar, slot: slices.IndexFunc(f.Formals, t.Equal)}
+		case t.IsConst():
+			return &node{op: opConst, value: t.Value}
+		case t.Fn == If:
+			n = &node{op: opIf}
+		case t.Fn.apply != nil:
+			n = &node{op: opApply, fn: t.Fn}
+		default:
+			n = &node{op: opCall, fn: t.Fn}
+		}
+		for _, arg := range t.Args {
+			n.args = append(n.args, compile(arg))
+		}
+		if uses[t] > 1 {
+			n = &node{op: opShared, slot: p.slots, args: []*node{n}}
+			p.slots++
+		}
+		nodes[t] = n
+		return n
+	}
+	count(body)
+	p.root = compile(body)
+	f.Body, f.program = body, p
+}
+
+// Call returns the value of f on args. It reports false if that takes more than fuel
+// calls, too deep a recursion, too large a value or a function with no definition, or
+// if ctx ends.
+func (f *Function) Call(ctx context.Context, fuel int64, args ...lisp.Value) (_ lisp.Value, ok bool) {
+	if f.apply != nil {
+		v := f.apply(args[0], args[len(args)-1])
+		return v, v.Size() < lisp.MaxSize
+	}
+	stack := stacks.Get().(*[smallStack]lisp.Value)
+	defer stacks.Put(stack)
+	m := machine{ctx: ctx, fuel: fuel, stack: append(stack[:0], args...)}
+	v := m.eval(m.enter(f, 0), 0, true)
+	return v, !m.failed
+}
+
+const smallStack = 256
+
+// The simplifier evaluates very many small calls, and their stacks would be most of its garbage.
+var stacks = sync.Pool{New: func() any { return new([smallStack]lisp.Value) }}
+
+type machine struct {
+	ctx    context.Context
+	stack  []lisp.Value
+	fuel   int64
+	depth  int
+	failed bool
+}
+
+const maxDepth = 200_000
+
+// enter completes the frame at base, which has f's arguments, and returns f's body.
+func (m *machine) enter(f *Function, base int) *node {
+	// Evaluation is a long leaf, so it has to look out for an abort itself.
+	if m.fuel--; m.fuel < 0 || m.depth > maxDepth || f.program == nil || abort.Requested(m.ctx) {
+		m.failed = true
+		return nil
+	}
+	for len(m.stack) < base+f.program.slots {
+		m.stack = append(m.stack, unset)
+	}
+	return f.program.root
+}
+
+// operand is eval, for a node that is not the last thing that its function does.
+func (m *machine) operand(n *node, base int) lisp.Value {
+	switch n.op {
+	case opConst:
+		return n.value
+	case opVar:
+		return m.stack[base+n.slot]
+	}
+	top := len(m.stack)
+	m.depth++
+	v := m.eval(n, base, false)
+	m.depth--
+	m.stack = m.stack[:top]
+	return v
+}
+
+// eval evaluates n in the frame at base. If it owns that frame, a call replaces it.
+func (m *machine) eval(n *node, base int, owner bool) (v lisp.Value) {
+	for !m.failed {
+		switch n.op {
+		case opConst, opVar:
+			return m.operand(n, base)
+		case opShared:
+			if v = m.stack[base+n.slot]; v == unset {
+				v = m.operand(n.args[0], base)
+				m.stack[base+n.slot] = v
+			}
+			return v
+		case opIf:
+			if m.operand(n.args[0], base) != lisp.Nil {
+				n = n.args[1]
+			} else {
+				n = n.args[2]
+			}
+		case opApply:
+			var second lisp.Value
+			if v = m.operand(n.args[0], base); len(n.args) > 1 {
+				second = m.operand(n.args[1], base)
+			}
+			if !m.failed {
+				v = n.fn.apply(v, second)
+				m.failed = v.Size() >= lisp.MaxSize
+			}
+			return v
+		case opCall:
+			top := len(m.stack)
+			for _, arg := range n.args {
+				v = m.operand(arg, base)
+				m.stack = append(m.stack, v)
+			}
+			if owner {
+				m.stack = append(m.stack[:base], m.stack[top:]...)
+			} else {
+				base, owner = top, true
+			}
+			n = m.enter(n.fn, base)
+		}
+	}
+	return v
+}

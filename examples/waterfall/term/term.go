@@ -1,0 +1,199 @@
+// Package term has the terms and functions of the logic, and evaluates and prints them.
+package term
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/tarai/tarai/examples/waterfall/lisp"
+)
+
+// A Term is a variable, a constant or a call. It is immutable, so workers share terms
+// freely, and there is no table of them to contend for.
+type Term struct {
+	Fn    *Function // nil unless it is a call
+	Args  []*Term
+	Value lisp.Value // of a constant; the name of a variable
+	hash  uint32
+	size  uint32
+	marks marks
+}
+
+type marks uint8
+
+const (
+	isVar marks = 1 << iota
+	hasVar
+	hasDefined
+	hasIf
+)
+
+// MaxSize is where Size stops counting.
+const MaxSize = 1 << 18
+
+// The usual constants.
+var (
+	Nil  = &Term{Value: lisp.Nil, hash: lisp.Nil.Hash(), size: 1}
+	T    = &Term{Value: lisp.T, hash: lisp.T.Hash(), size: 1}
+	Zero = &Term{size: 1}
+)
+
+// Var returns a variable.
+func Var(name string) *Term {
+	symbol := lisp.Symbol(name)
+	return &Term{Value: symbol, hash: ^symbol.Hash(), size: 1, marks: isVar | hasVar}
+}
+
+// Const returns a constant.
+func Const(v lisp.Value) *Term {
+	switch v {
+	case lisp.Nil:
+		return Nil
+	case lisp.T:
+		return T
+	case lisp.Int(0):
+		return Zero
+	}
+	return &Term{Value: v, hash: v.Hash(), size: 1}
+}
+
+// Bool returns T or Nil.
+func Bool(b bool) *Term { return Const(lisp.Bool(b)) }
+
+// Of returns a call of f. It copies args.
+func (f *Function) Of(args ...*Term) *Term {
+	var t *Term
+	if len(args) <= 4 { // one allocation, since a prover's speed is mostly its allocator's
+		both := new(struct {
+			term Term
+			args [4]*Term
+		})
+		t = &both.term
+		t.Args = both.args[:len(args):len(args)]
+	} else {
+		t = &Term{Args: make([]*Term, len(args))}
+	}
+	t.Fn, t.hash, t.size = f, uint32(f.Rank)*0x9e3779b1, 1
+	for i, arg := range args {
+		t.Args[i] = arg
+		t.hash = (t.hash>>15 ^ t.hash + arg.hash) * 0x85ebca6b
+		t.size = min(t.size+arg.size, MaxSize)
+		t.marks |= arg.marks &^ isVar
+	}
+	if f == If {
+		t.marks |= hasIf
+	} else if f.Rank > len(Primitives) {
+		t.marks |= hasDefined
+	}
+	return t
+}
+
+// IsVar reports whether t is a variable.
+func (t *Term) IsVar() bool { return t.marks&isVar != 0 }
+
+// IsConst reports whether t is a constant.
+func (t *Term) IsConst() bool { return t.Fn == nil && !t.IsVar() }
+
+// HasIf reports whether there is an if anywhere in t.
+func (t *Term) HasIf() bool { return t.marks&hasIf != 0 }
+
+// Size counts the symbols of t, up to MaxSize.
+func (t *Term) Size() int { return int(t.size) }
+
+// Equal reports whether t and u are the same term.
+func (t *Term) Equal(u *Term) bool { return t == u || t.hash == u.hash && t.sameParts(u) }
+
+func (t *Term) sameParts(u *Term) bool {
+	return t.Fn == u.Fn && t.marks == u.marks && t.Value.Equal(u.Value) && slices.EqualFunc(t.Args, u.Args, (*Term).Equal)
+}
+
+// Compare is a total order. Constants come first, then terms of primitives alone, and within
+// each group the smaller.
+func Compare(t, u *Term) int {
+	if t == u {
+		return 0
+	}
+	if c := cmp.Or(cmp.Compare(t.marks&(hasVar|hasDefined), u.marks&(hasVar|hasDefined)), cmp.Compare(t.size, u.size)); c != 0 {
+		return c
+	}
+	switch {
+	case t.Fn == nil && u.Fn == nil:
+		return strings.Compare(t.Value.String(), u.Value.String())
+	case t.Fn == nil:
+		return -1
+	case u.Fn == nil:
+		return 1
+	case t.Fn != u.Fn:
+		return cmp.Compare(t.Fn.Rank, u.Fn.Rank)
+	}
+	return slices.CompareFunc(t.Args, u.Args, Compare)
+}
+
+// Contains reports whether part is t or is within it.
+func (t *Term) Contains(part *Term) bool {
+	if t.size <= part.size {
+		return t.Equal(part)
+	}
+	return slices.ContainsFunc(t.Args, func(arg *Term) bool { return arg.Contains(part) })
+}
+
+// Subterms yields t and all within it, outermost and leftmost first.
+func (t *Term) Subterms(yield func(*Term) bool) { t.visit(yield) }
+
+func (t *Term) visit(yield func(*Term) bool) bool {
+	return yield(t) && !slices.ContainsFunc(t.Args, func(arg *Term) bool { return !arg.visit(yield) })
+}
+
+// Calls reports whether f is called anywhere in t.
+func (t *Term) Calls(f *Function) bool { return !t.visit(func(u *Term) bool { return u.Fn != f }) }
+
+// Negate returns a term that is true just when t is false.
+func Negate(t *Term) *Term {
+	switch {
+	case t.Fn == Not:
+		return t.Args[0]
+	case t.IsConst():
+		return Bool(t == Nil)
+	}
+	return Not.Of(t)
+}
+
+// Atom returns t without its nots, and whether there was an even number.
+func (t *Term) Atom() (atom *Term, positive bool) {
+	for positive = true; t.Fn == Not; t = t.Args[0] {
+		positive = !positive
+	}
+	return t, positive
+}
+
+// A Set is a few distinct terms, in the order that they were added.
+type Set []*Term
+
+// Has reports whether t is in s.
+func (s Set) Has(t *Term) bool { return slices.ContainsFunc(s, t.Equal) }
+
+// Meets reports whether s and other have a term in common.
+func (s Set) Meets(other Set) bool { return slices.ContainsFunc(s, other.Has) }
+
+// With returns s and ts together. Like append, it may write beyond the end of s.
+func (s Set) With(ts ...*Term) Set {
+	for _, t := range ts {
+		if !s.Has(t) {
+			s = append(s, t)
+		}
+	}
+	return s
+}
+
+// Vars returns the variables of ts.
+func Vars(ts ...*Term) (vars Set) {
+	for _, t := range ts {
+		for u := range t.Subterms {
+			if u.IsVar() {
+				vars = vars.With(u)
+			}
+		}
+	}
+	return vars
+}
