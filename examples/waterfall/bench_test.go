@@ -5,39 +5,45 @@ import (
 	"io"
 	"runtime"
 	"runtime/debug"
-	"slices"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 )
 
-// BenchmarkSpeedup times each book on one worker and on all, in turns, and reports medians.
+// BenchmarkSpeedup times each book on one worker and on all. Every setting has its turn in
+// each round, so that a slow spell of the machine hits them alike.
 func BenchmarkSpeedup(b *testing.B) {
-	for _, name := range []string{"countdown", "machine"} {
-		for _, percent := range []int{25, 100, 400, 1600} {
-			b.Run(fmt.Sprintf("%s/GOGC=%d", name, percent), func(b *testing.B) {
-				defer debug.SetGCPercent(debug.SetGCPercent(percent))
-				seconds := func(workers int) float64 {
-					runtime.GC()
-					start := time.Now()
-					args := []string{"-timeout", "0", "-workers", fmt.Sprint(workers), "books/" + name + ".lisp"}
-					require.Equal(b, exitProved, run(b.Context(), args, io.Discard, io.Discard))
-					return time.Since(start).Seconds()
-				}
-				samples := map[string][]float64{}
-				for b.Loop() {
-					one, all := seconds(1), seconds(runtime.GOMAXPROCS(0))
-					for unit, x := range map[string]float64{"s-on-one": one, "s-on-all": all, "speed-up": one / all} {
-						samples[unit] = append(samples[unit], x)
-					}
-				}
-				b.ReportMetric(0, "ns/op")
-				for unit, xs := range samples {
-					slices.Sort(xs)
-					b.ReportMetric(xs[len(xs)/2], unit)
-				}
-			})
+	settings := []struct {
+		book        string
+		percent     int
+		one, all    time.Duration
+		collections uint32
+	}{{book: "countdown", percent: 100}, {book: "machine", percent: 10}, {book: "machine", percent: 100}, {book: "machine", percent: 1000}}
+	timed := func(book string, workers int) (took time.Duration, collections uint32) {
+		var before, after runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&before)
+		start := time.Now()
+		args := []string{"-timeout", "0", "-workers", fmt.Sprint(workers), "books/" + book + ".lisp"}
+		require.Equal(b, exitProved, run(b.Context(), args, io.Discard, io.Discard))
+		took = time.Since(start)
+		runtime.ReadMemStats(&after)
+		return took, after.NumGC - before.NumGC
+	}
+	defer debug.SetGCPercent(debug.SetGCPercent(100))
+	for b.Loop() {
+		for i := range settings {
+			s := &settings[i]
+			debug.SetGCPercent(s.percent)
+			one, _ := timed(s.book, 1)
+			all, collections := timed(s.book, runtime.GOMAXPROCS(0))
+			s.one, s.all, s.collections = s.one+one, s.all+all, s.collections+collections
 		}
+	}
+	for _, s := range settings {
+		n := float64(b.N)
+		b.Logf("%s, GOGC=%d: %.2f s on one worker, %.2f s and %.0f collections on all, speed-up %.2f",
+			s.book, s.percent, s.one.Seconds()/n, s.all.Seconds()/n, float64(s.collections)/n, float64(s.one)/float64(s.all))
 	}
 }

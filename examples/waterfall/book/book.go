@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -45,22 +46,23 @@ type scope struct {
 	constants     map[string]*term.Term
 	abbreviations map[string]*term.Function
 	refused       map[string]bool // functions that were not admitted
+	inPrelude     bool
 }
 
 func (s *scope) clone() *scope {
-	return &scope{s.world.Clone(), maps.Clone(s.constants), s.abbreviations, maps.Clone(s.refused)}
+	return &scope{s.world.Clone(), maps.Clone(s.constants), s.abbreviations, maps.Clone(s.refused), false}
 }
 
 //go:embed prelude.lisp
 var preludeText string
 
 var prelude = sync.OnceValue(func() *scope {
-	r := &runner{inPrelude: true, report: func(rep Report) {
+	r := &runner{report: func(rep Report) {
 		if rep.Failed || rep.Message != "" {
 			panic(fmt.Sprintf("the prelude fails at line %d: %s", rep.Line, rep.Message))
 		}
 	}}
-	r.scope = &scope{prover.NewWorld(), map[string]*term.Term{}, map[string]*term.Function{}, map[string]bool{}}
+	r.scope = &scope{prover.NewWorld(), map[string]*term.Term{}, map[string]*term.Function{}, map[string]bool{}, true}
 	events, err := lisp.Read(strings.NewReader(preludeText))
 	if err = errors.Join(err, r.runAll(context.Background(), events)); err != nil {
 		panic(err)
@@ -70,13 +72,29 @@ var prelude = sync.OnceValue(func() *scope {
 
 type runner struct {
 	*scope
-	timeout   time.Duration
-	report    func(Report)
-	inPrelude bool
-	ranks     int // how many functions it has made
+	timeout time.Duration
+	report  func(Report)
+	ranks   int // how many functions it has made
 
 	// exports are the effects of the events of an encapsulate that are not local.
-	exports []func(*scope)
+	exports []export
+}
+
+type export struct {
+	line     int
+	defines  *term.Function // or nil
+	mentions *term.Term
+	effect   func(*scope)
+}
+
+// localFunction returns one that e mentions and s does not have, or nil.
+func (e export) localFunction(s *scope) *term.Function {
+	for t := range e.mentions.Subterms {
+		if t.Fn != nil && t.Fn != e.defines && t.Fn != s.world.Functions[t.Fn.Name] {
+			return t.Fn
+		}
+	}
+	return nil
 }
 
 func (r *runner) runAll(ctx context.Context, events []lisp.Form) error {
@@ -133,8 +151,14 @@ func (r *runner) encapsulate(ctx context.Context, event lisp.Form) error {
 	r.scope = outer.clone()
 	err := r.runAll(ctx, args[1:])
 	r.scope = outer
-	for _, effect := range r.exports[n:] {
-		effect(outer)
+	exports := slices.Clone(r.exports[n:])
+	r.exports = r.exports[:n]
+	for _, e := range exports {
+		if f := e.localFunction(outer); f != nil {
+			r.report(Report{Line: e.line, Failed: true, Message: "this is dropped after its encapsulate, since " + f.Name + " is local"})
+		} else {
+			r.commit(e)
+		}
 	}
 	return err
 }
@@ -151,7 +175,7 @@ func (r *runner) failTheorems(events []lisp.Form, why string) {
 }
 
 // commit makes an event's effect, here and, unless it is local, beyond the encapsulate.
-func (r *runner) commit(effect func(*scope)) {
-	effect(r.scope)
-	r.exports = append(r.exports, effect)
+func (r *runner) commit(e export) {
+	e.effect(r.scope)
+	r.exports = append(r.exports, e)
 }

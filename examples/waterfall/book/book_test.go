@@ -52,6 +52,7 @@ func TestMeaning(t *testing.T) {
 		"(equal (acl2-count '(-3 a . 2)) 7)",
 		"(EQUAL (Append nil '(A) 'b) '(a . B))",
 		"(implies (and (integerp x) (< 0 x) (< x 2)) (equal x 1))",
+		"(implies (integerp x) (<= 0 (* x x)))",
 		"(implies (and (<= x y) (<= y z) (< w x)) (< w z))",
 	} {
 		signs, messages := verdicts(t, "(thm "+theorem+")")
@@ -84,8 +85,21 @@ func TestEvents(t *testing.T) {
 		"a local function may be defined again": {
 			"(encapsulate () (local (defun f () 1)) (defthm one (equal (f) 1))) (defun f () 2) (thm (equal (f) 1)) (thm (equal (f) 2))", "+-+", "",
 		},
-		"another may not": {"(defun f (x) 1) (defun f (x) 1)\n(defun f (x) 2) (defun len (x) 0) (thm (equal (f x) 1))", "+", "2: f is already defined"},
-		"constants":       {"(defconst *k* (len '(a b))) (defun f () *k*) (thm (equal (f) 2)) (thm *j*)", "+-", "*j* is not defined"},
+		"a local function may be exported later": {"(encapsulate () (local (defun f () 1)) (defun f () 1)) (thm (equal (f) 1))", "+", ""},
+		"what mentions one is dropped":           {"(encapsulate () (local (defun f () 1))\n(defun g () (f))) (thm (g))", "-", "2: this is dropped"},
+		"a let makes its call at once":           {"(defun f (x) (let ((r (f (cdr x)))) (if (atom x) 0 r))) (thm (f 1))", "-", "no proof that it ends"},
+		"long constants that differ at the end": {
+			"(defun c (k x) (if (atom x) 0 (+ (if (equal k (car x)) 1 0) (c k (cdr x))))) (defconst *k* (take 2000 nil))" +
+				"(thm (equal (c (append *k* 1) x) (c (append *k* 2) x)))", "-", "",
+		},
+		"a measure that explodes": {
+			fmt.Sprintf("(defun f (x) (declare (xargs :measure (len %s))) (if x (f %[1]s) 0))", "(let* ("+strings.Repeat("(x (cons x x))", 16)+") x)"),
+			"", "too large",
+		},
+		"too many branches": {"(defun f (x) (cond " + strings.Repeat("((car x) (f (cdr x)))", 5000) + "))", "", "more than 1000 branches"},
+		"too many bindings": {"(thm (let* (" + strings.Repeat("(x 1)", 5000) + ") x))", "-", "at most 1000 variables"},
+		"another may not":   {"(defun f (x) 1) (defun f (x) 1)\n(defun f (x) 2) (defun len (x) 0) (thm (equal (f x) 1))", "+", "2: f is already defined"},
+		"constants":         {"(defconst *k* (len '(a b))) (defun f () *k*) (thm (equal (f) 2)) (thm *j*)", "+-", "*j* is not defined"},
 		"a hint": {
 			`(defun even (n) (or (zp n) (and (< 1 n) (even (- n 2))))) (defun down (n) (or (zp n) (down (1- n))))
 			 (thm (even (* 2 (nfix n)))) (thm (even (* 2 (nfix n))) :hints (("Goal" :induct (down n))))`, "-+", "",

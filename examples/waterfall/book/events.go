@@ -7,6 +7,7 @@ import (
 
 	"github.com/tarai/tarai/abort"
 	"github.com/tarai/tarai/examples/waterfall/lisp"
+	"github.com/tarai/tarai/examples/waterfall/prover"
 	"github.com/tarai/tarai/examples/waterfall/term"
 )
 
@@ -57,7 +58,7 @@ func (r *runner) theorem(ctx context.Context, event lisp.Form, rep *Report) erro
 			refuse(event, "a defthm needs a name")
 		}
 	}
-	tr := translator{scope: r.scope, open: true}
+	tr := translator{scope: r.scope, free: new(term.Set)}
 	rep.Conjecture = tr.term(args[0])
 	var induct *term.Term
 	for key, value := range options(args[1:]) {
@@ -75,7 +76,7 @@ func (r *runner) theorem(ctx context.Context, event lisp.Form, rep *Report) erro
 		return err
 	}
 	if rep.Failed = false; isRule {
-		r.commit(func(s *scope) { s.world.Learn(o) })
+		r.commit(export{event.Line, nil, rep.Conjecture, func(s *scope) { s.world.Learn(o) }})
 	}
 	return nil
 }
@@ -140,33 +141,37 @@ func (r *runner) function(ctx context.Context, event lisp.Form, rep *Report) err
 	f, tr := r.header(event)
 	last := len(event.Items) - 1
 	if old := r.world.Functions[f.Name]; old != nil || macros[f.Name] != nil || r.abbreviations[f.Name] != nil || carsAndCdrs.MatchString(f.Name) {
-		// The same definition again does nothing.
+		// The same definition again does nothing, unless the first was local.
 		if tr.self = nil; old == nil || old.Body == nil || !old.Of(old.Formals...).Equal(old.Of(f.Formals...)) || !old.Body.Equal(tr.term(event.Items[last])) {
 			refuse(event, "%s is already defined", f.Name)
 		}
 		rep.Failed = false
+		r.commitFunction(event, old, r.world.Definition(old))
 		return nil
 	}
 	r.refused[f.Name] = true // which matters only until it is among the functions
 	body := tr.term(event.Items[last])
-	tr.self = nil
-	definition, refusal, err := r.world.Admit(ctx, f, body, r.measure(tr, event.Items[3:last]))
-	switch {
-	case err != nil:
+	tr.eager = true
+	eager := tr.term(event.Items[last])
+	tr.self, tr.eager = nil, false
+	definition, refusal, err := r.world.Admit(ctx, f, body, eager, r.measure(tr, event.Items[3:last]))
+	if err != nil {
 		return err
-	case refusal == nil:
-		if f.Name == "true-listp" { // this is what the type of a true list means
-			f.Recognizes = term.TypeList
-		}
-		rep.Failed = false
-		r.commit(func(s *scope) { s.world.Add(definition) })
-	case refusal.Measure == nil:
-		refuse(event, "%s is not admitted: no argument changes in every recursive call, so it needs a :measure", f.Name)
-	default:
-		rep.Outcome = refusal.Outcome
-		refuse(event, "%s is not admitted: no proof that it ends, by the measure %s", f.Name, refusal.Measure.Brief())
 	}
+	if refusal != nil {
+		rep.Outcome = refusal.Outcome
+		refuse(event, "%s is not admitted: %s", f.Name, refusal.Why)
+	}
+	if f.Name == "true-listp" { // this is what the type of a true list means
+		f.Recognizes = term.TypeList
+	}
+	rep.Failed = false
+	r.commitFunction(event, f, definition)
 	return nil
+}
+
+func (r *runner) commitFunction(event lisp.Form, f *term.Function, d prover.Definition) {
+	r.commit(export{event.Line, f, f.Body, func(s *scope) { s.world.Add(d) }})
 }
 
 // measure returns the one that a function's declarations give, or nil.
@@ -213,6 +218,6 @@ func (r *runner) constant(ctx context.Context, event lisp.Form, rep *Report) err
 		refuse(event, "%s is already defined", name)
 	}
 	rep.Failed = false
-	r.commit(func(s *scope) { s.constants[name] = term.Const(v) })
+	r.commit(export{event.Line, nil, term.Nil, func(s *scope) { s.constants[name] = term.Const(v) }})
 	return nil
 }

@@ -109,7 +109,7 @@ func (tr translator) cases(f lisp.Form) *term.Term {
 func (tr translator) let(f lisp.Form) *term.Term {
 	args := arguments(f, 2, many)
 	inner := tr
-	var names term.Set
+	var names, calls term.Set
 	for _, binding := range items(args[0]) {
 		if len(items(binding)) != 2 {
 			refuse(binding, "a binding needs a variable and a value")
@@ -120,15 +120,25 @@ func (tr translator) let(f lisp.Form) *term.Term {
 		} else if names.Has(v) {
 			refuse(binding, "%v is bound twice", v)
 		}
-		names = append(names, v)
-		inner.bound = slices.Concat(term.Substitution{{Old: v, New: tr.term(binding.Items[1])}}, inner.bound)
+		value := tr.term(binding.Items[1])
+		if tr.eager && value.Calls(tr.self) {
+			calls = append(calls, value)
+		}
+		names, inner.bound = append(names, v), slices.Concat(term.Substitution{{Old: v, New: value}}, inner.bound)
+		if len(inner.bound) > maxVariables {
+			refuse(binding, "at most %d variables may be bound at once", maxVariables)
+		}
 	}
 	for _, declaration := range args[1 : len(args)-1] {
 		if declaration.Head() != "declare" {
 			refuse(declaration, "%s takes one body", f.Head())
 		}
 	}
-	return inner.term(args[len(args)-1])
+	body := inner.term(args[len(args)-1])
+	if len(calls) == 0 {
+		return body
+	}
+	return term.If.Of(nest(term.Cons, calls), body, body)
 }
 
 func (tr translator) mbe(f lisp.Form) *term.Term {

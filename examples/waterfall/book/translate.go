@@ -41,7 +41,7 @@ func arguments(f lisp.Form, least, most int) []lisp.Form {
 	return args
 }
 
-const many = 100_000
+const many, maxVariables = 100_000, 1000
 
 // items returns the items of a list, which may be nil.
 func items(f lisp.Form) []lisp.Form {
@@ -56,7 +56,8 @@ type translator struct {
 	*scope
 	self  *term.Function    // the one being defined
 	bound term.Substitution // the innermost first
-	open  bool              // any name is a variable, as in a theorem
+	free  *term.Set         // the variables of a theorem so far; nil elsewhere
+	eager bool              // see prover.World.Admit
 }
 
 func isConstantName(name string) bool {
@@ -92,8 +93,11 @@ func (tr translator) term(f lisp.Form) *term.Term {
 	if value := tr.bound.Lookup(v); value != nil {
 		return value
 	}
-	if !tr.open {
+	if tr.free == nil {
 		refuse(f, "the variable %s is not bound", f.Name())
+	}
+	if *tr.free = tr.free.With(v); len(*tr.free) > maxVariables {
+		refuse(f, "a theorem may have at most %d variables", maxVariables)
 	}
 	return v
 }
@@ -128,7 +132,7 @@ func (tr translator) call(f lisp.Form) *term.Term {
 		return t
 	case fn == nil && tr.refused[name]:
 		refuse(f, "%s was not admitted", name)
-	case fn == nil:
+	case fn == nil, name[0] == '%' && fn.Body == nil && !tr.inPrelude:
 		unsupported(f, name+", which is not defined")
 	}
 	return fn.Of(tr.terms(arguments(f, len(fn.Formals), len(fn.Formals)))...)

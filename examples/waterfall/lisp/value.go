@@ -130,6 +130,26 @@ func (v Value) Equal(w Value) bool {
 	return true
 }
 
+// Order is a total order: integers, then symbols, then conses.
+func Order(v, w Value) int {
+	for ; v.IsCons() && w.IsCons() && v != w; v, w = v.cdr, w.cdr {
+		if c := Order(v.car, w.car); c != 0 {
+			return c
+		}
+	}
+	switch {
+	case v == w:
+		return 0
+	case v.IsInteger() && w.IsInteger():
+		return Compare(v, w)
+	case v.IsSymbol() && w.IsSymbol():
+		return strings.Compare(v.atom.name, w.atom.name)
+	case v.IsInteger() || w.IsCons():
+		return -1
+	}
+	return 1
+}
+
 // String prints v as the reader reads it, cut short if it is very long.
 func (v Value) String() string {
 	var b strings.Builder

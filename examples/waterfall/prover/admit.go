@@ -2,8 +2,10 @@ package prover
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
+	"github.com/tarai/tarai/abort"
 	"github.com/tarai/tarai/examples/waterfall/term"
 )
 
@@ -23,8 +25,8 @@ type branch struct {
 
 // A Refusal says why a definition was not admitted.
 type Refusal struct {
-	Measure *term.Term // the first that was tried; nil if no argument changes in every call
-	Outcome            // of the proof that it decreases
+	Why     string
+	Outcome // of the proof that the first measure tried decreases, if there was one
 }
 
 // A Definition is a function that is known to end.
@@ -33,6 +35,9 @@ type Definition struct {
 	recursion *recursion
 }
 
+// Definition returns that of a function which w knows.
+func (w *World) Definition(f *term.Function) Definition { return Definition{f, w.recursions[f]} }
+
 // Add makes a definition known in w.
 func (w *World) Add(d Definition) {
 	w.Functions[d.function.Name], w.recursions[d.function] = d.function, d.recursion
@@ -40,10 +45,16 @@ func (w *World) Add(d Definition) {
 
 // Admit gives f its body, if it can prove that f ends: that measure, or if that is nil the
 // size of an argument, decreases in each recursive call. It fails only if ctx ends.
-func (w *World) Admit(ctx context.Context, f *term.Function, body, measure *term.Term) (Definition, *Refusal, error) {
+//
+// The calls are those of eager, which is body with (if v rest rest) wherever a let makes a
+// call v before it is known to be needed.
+func (w *World) Admit(ctx context.Context, f *term.Function, body, eager, measure *term.Term) (Definition, *Refusal, error) {
 	d := Definition{function: f}
-	if body.Calls(f) {
-		r := &recursion{branches: branchesOf(f, body, nil, nil), changes: make([]bool, len(f.Formals)), anyCall: f.Of()}
+	if eager.Calls(f) {
+		r := &recursion{changes: make([]bool, len(f.Formals)), anyCall: f.Of()}
+		if !r.addBranches(ctx, f, eager, nil, nil) {
+			return d, &Refusal{Why: fmt.Sprintf("it has more than %d branches or recursive calls", maxBranches)}, abort.Check(ctx)
+		}
 		measure, refusal, err := w.findMeasure(ctx, f, r, measure)
 		if measure == nil {
 			return Definition{}, refusal, err
@@ -56,28 +67,36 @@ func (w *World) Admit(ctx context.Context, f *term.Function, body, measure *term
 		}
 		d.recursion = r
 	}
-	w.inferResult(f, body)
+	w.inferResult(ctx, f, body)
 	f.Define(body)
-	return d, nil, nil
+	return d, nil, abort.Check(ctx)
 }
 
-func branchesOf(f *term.Function, t *term.Term, tests []*term.Term, calls term.Set) []branch {
-	with := func(t *term.Term) term.Set {
-		all := slices.Clone(calls)
-		for u := range t.Subterms {
-			if u.Fn == f {
-				all = all.With(u)
-			}
+const maxBranches = 1000
+
+// addBranches adds those of t, which is reached by the tests and after the calls. It reports
+// false if there are too many, or ctx ends.
+func (r *recursion) addBranches(ctx context.Context, f *term.Function, t *term.Term, tests []*term.Term, calls term.Set) bool {
+	isLast, first := t.Fn != term.If || !t.Args[1].Calls(f) && !t.Args[2].Calls(f), t
+	if !isLast {
+		first = t.Args[0]
+	}
+	for u := range first.Subterms {
+		if u.Fn == f && len(calls) <= maxBranches {
+			calls = slices.Clip(calls).With(u)
 		}
-		return all
 	}
-	if t.Fn != term.If || !t.Args[1].Calls(f) && !t.Args[2].Calls(f) {
-		return []branch{{tests, with(t)}}
+	switch tests = slices.Clip(tests); {
+	case max(len(r.branches), len(tests), len(calls)) >= maxBranches || abort.Requested(ctx):
+		return false
+	case isLast:
+		r.branches = append(r.branches, branch{tests, calls})
+		return true
+	case t.Args[1] == t.Args[2]:
+		return r.addBranches(ctx, f, t.Args[1], tests, calls)
 	}
-	test := t.Args[0]
-	return append(
-		branchesOf(f, t.Args[1], append(slices.Clip(tests), test), with(test)),
-		branchesOf(f, t.Args[2], append(slices.Clip(tests), term.Negate(test)), with(test))...)
+	return r.addBranches(ctx, f, t.Args[1], append(tests, first), calls) &&
+		r.addBranches(ctx, f, t.Args[2], append(tests, term.Negate(first)), calls)
 }
 
 func (r *recursion) anyCallOf(fn func(branch, *term.Term) bool) bool {
@@ -104,17 +123,17 @@ func (w *World) findMeasure(ctx context.Context, f *term.Function, r *recursion,
 			}
 		}
 	}
-	refusal := new(Refusal)
+	refusal := &Refusal{Why: "no argument changes in every recursive call, so it needs a :measure"}
 	for _, measure := range measures {
-		o, err := w.Prove(ctx, w.decreases(f, r, measure), nil)
+		o, err := w.Prove(ctx, w.decreases(ctx, f, r, measure), nil)
 		if err != nil {
 			return nil, nil, err
 		}
 		if o.Stuck == nil {
 			return measure, nil, nil
 		}
-		if refusal.Measure == nil {
-			*refusal = Refusal{measure, o}
+		if refusal.Stuck == nil {
+			*refusal = Refusal{"no proof that it ends, by the measure " + measure.Brief(), o}
 		}
 	}
 	return nil, refusal, nil
@@ -131,15 +150,19 @@ func isProperPart(arg, v *term.Term, tests []*term.Term) bool {
 
 // decreases returns the conjecture that measure is a natural number or an ordinal, and is
 // less in each call. f has no definition yet, so nothing is assumed of it.
-func (w *World) decreases(f *term.Function, r *recursion, measure *term.Term) *term.Term {
+func (w *World) decreases(ctx context.Context, f *term.Function, r *recursion, measure *term.Term) *term.Term {
 	less, claims := term.Less, []*term.Term{term.Integerp.Of(measure), term.Negate(term.Less.Of(measure, term.Zero))}
-	if w.typesInGeneral(measure)&term.TypeCons != 0 {
+	if w.typesInGeneral(ctx, measure)&term.TypeCons != 0 {
 		less, claims = w.Functions["o<"], []*term.Term{w.Functions["o-p"].Of(measure)}
 	}
+	size := 0
 	for _, b := range r.branches {
 		for _, call := range b.calls {
 			smaller := term.Pairs(f.Formals, call.Args).Apply(measure)
-			claims = append(claims, term.Implies(term.And(b.tests...), less.Of(smaller, measure)))
+			claim := term.Implies(term.And(b.tests...), less.Of(smaller, measure))
+			if claims, size = append(claims, claim), size+claim.Size(); size >= term.MaxSize {
+				return term.And(claims...) // Prove refuses it, so the rest would make no difference
+			}
 		}
 	}
 	return term.And(claims...)

@@ -28,7 +28,7 @@ func (a *attempt) typesOf(t *term.Term) term.Types {
 	if t.IsConst() {
 		return term.TypeOf(t.Value)
 	}
-	a.spend(1)
+	a.spend(1 + len(a.facts)/64)
 	ts := term.TypeAny
 	for i := len(a.facts) - 1; i >= 0; i-- {
 		f := a.facts[i].term

@@ -8,16 +8,16 @@ import (
 )
 
 // typesInGeneral returns the types that t may have, with nothing assumed.
-func (w *World) typesInGeneral(t *term.Term) (ts term.Types) {
+func (w *World) typesInGeneral(ctx context.Context, t *term.Term) (ts term.Types) {
 	defer catch(func(string) { ts = term.TypeAny })
-	return w.newAttempt(context.Background(), nil).typesOf(t)
+	return w.newAttempt(ctx, nil).typesOf(t)
 }
 
 // inferResult finds what f may return. It starts from nothing, and widens that until the
 // body stays within it. By induction on f's recursion, f then always does.
-func (w *World) inferResult(f *term.Function, body *term.Term) {
+func (w *World) inferResult(ctx context.Context, f *term.Function, body *term.Term) {
 	defer catch(func(string) { f.Result = term.Result{Types: term.TypeAny} })
-	a := w.newAttempt(context.Background(), nil)
+	a := w.newAttempt(ctx, nil)
 	body = a.unfolded(body)
 	for f.Result = (term.Result{}); ; {
 		wider := union(f.Result, a.resultOf(body, f.Formals))

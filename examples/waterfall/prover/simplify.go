@@ -67,6 +67,8 @@ func (a *attempt) substituted(c Clause) Clause {
 	return c
 }
 
+const tooLarge = "a subgoal is too large"
+
 // checkSize gives up on a clause that could not be walked in reasonable time.
 func (a *attempt) checkSize(c Clause) {
 	size := 0
@@ -74,7 +76,7 @@ func (a *attempt) checkSize(c Clause) {
 		size += literal.Size()
 	}
 	if a.spend(size); size >= term.MaxSize {
-		panic(givenUp("a subgoal grows too large"))
+		panic(givenUp(tooLarge))
 	}
 }
 

@@ -49,6 +49,10 @@ type Outcome struct {
 // Prove tries to prove a conjecture. If induct is not nil, it starts with the induction
 // that this term suggests, or with any if it is T. It fails only if ctx ends.
 func (w *World) Prove(ctx context.Context, conjecture, induct *term.Term) (o Outcome, err error) {
+	if conjecture.Size() >= term.MaxSize {
+		g := &Goal{Clause: Clause{conjecture}, Reason: tooLarge}
+		return Outcome{Proof: g, Stuck: g, Reason: tooLarge}, nil
+	}
 	try := func(g Goal) (stuck *Goal) {
 		g.Clause, g.Count, o.Proof = clauseOf(conjecture), 1, &g
 		stuck, _, err = w.prove(ctx, &g)

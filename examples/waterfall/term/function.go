@@ -34,6 +34,9 @@ func (f *Function) TypesOf(args []*Term, typesOf func(*Term) Types) Types {
 		return typesOf(args[0]).Recognized(f.Recognizes)
 	case f == Cons:
 		return typesOf(args[1]).Consed()
+	case f == Times && args[0].Equal(args[1]):
+		ts := typesOf(args[0])
+		return productTypes(ts, ts)&^ts.when(TypeInteger, TypeNegative) | ts.when(TypeFraction, TypeNumber)
 	case f.types != nil && len(args) == 1:
 		return f.types(typesOf(args[0]), 0)
 	case f.types != nil:

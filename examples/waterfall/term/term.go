@@ -4,7 +4,6 @@ package term
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/tarai/tarai/examples/waterfall/lisp"
 )
@@ -119,7 +118,7 @@ func Compare(t, u *Term) int {
 	}
 	switch {
 	case t.Fn == nil && u.Fn == nil:
-		return strings.Compare(t.Value.String(), u.Value.String())
+		return lisp.Order(t.Value, u.Value)
 	case t.Fn == nil:
 		return -1
 	case u.Fn == nil:
