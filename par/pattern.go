@@ -17,12 +17,19 @@ func trends[E any](o order[E], s []E) (up, down int) {
 	return up, down
 }
 
+// turn reverses s if it seems to descend, and reports whether it then seems to ascend.
+func turn[E any](o order[E], s []E) bool {
+	up, down := trends(o, s)
+	if down >= samples-2 && o.less(s[len(s)/8*7], s[len(s)/8]) {
+		slices.Reverse(s)
+		return true
+	}
+	return up >= samples-2
+}
+
 // mend sorts s, and reports true, if it or its reverse has only a few elements out of place.
 func mend[E any](o order[E], s []E) bool {
-	switch up, down := trends(o, s); {
-	case down >= samples-2 && o.less(s[len(s)*7/8], s[len(s)/8]):
-		slices.Reverse(s)
-	case up < samples-2:
+	if !turn(o, s) {
 		return false
 	}
 	const few = 8

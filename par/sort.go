@@ -39,7 +39,7 @@ func Sort[S ~[]E, E cmp.Ordered](ctx context.Context, s S) error {
 
 func sortLong[E cmp.Ordered](ctx context.Context, s []E) error {
 	var o ordered[E]
-	if o.ascending(s) == len(s) {
+	if turn(o, s); o.ascending(s) == len(s) {
 		return nil
 	}
 	if s = pastNaNs(s); len(s) > worthForking && reflect.TypeFor[E]().Kind() != reflect.String {

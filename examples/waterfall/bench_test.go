@@ -5,6 +5,7 @@ import (
 	"io"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"testing"
 	"time"
 
@@ -19,6 +20,7 @@ func BenchmarkSpeedup(b *testing.B) {
 		percent     int
 		one, all    time.Duration
 		collections uint32
+		ratios      []float64
 	}{{book: "countdown", percent: 100}, {book: "machine", percent: 10}, {book: "machine", percent: 100}, {book: "machine", percent: 1000}}
 	timed := func(book string, workers int) (took time.Duration, collections uint32) {
 		var before, after runtime.MemStats
@@ -39,11 +41,13 @@ func BenchmarkSpeedup(b *testing.B) {
 			one, _ := timed(s.book, 1)
 			all, collections := timed(s.book, runtime.GOMAXPROCS(0))
 			s.one, s.all, s.collections = s.one+one, s.all+all, s.collections+collections
+			s.ratios = append(s.ratios, float64(one)/float64(all))
 		}
 	}
 	for _, s := range settings {
 		n := float64(b.N)
-		b.Logf("%s, GOGC=%d: %.2f s on one worker, %.2f s and %.0f collections on all, speed-up %.2f",
-			s.book, s.percent, s.one.Seconds()/n, s.all.Seconds()/n, float64(s.collections)/n, float64(s.one)/float64(s.all))
+		slices.Sort(s.ratios)
+		b.Logf("%s, GOGC=%d: %.2f s on one worker, %.2f s and %.0f collections on all, median speed-up %.2f (%.2f to %.2f)",
+			s.book, s.percent, s.one.Seconds()/n, s.all.Seconds()/n, float64(s.collections)/n, s.ratios[b.N/2], s.ratios[0], s.ratios[b.N-1])
 	}
 }

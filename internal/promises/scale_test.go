@@ -75,7 +75,7 @@ func outstanding(then func(*future.Future[int]), allowed error) func(testing.TB,
 }
 
 func discardedSpeculations(t testing.TB, ctx ctxT, n int) {
-	stockGoroutines(1000)
+	stockGoroutines(10_000)
 	var heap [2]int64
 	for half := range heap {
 		for i := range n / 2 {

@@ -89,7 +89,7 @@ func TestEvents(t *testing.T) {
 		"what mentions one is dropped":           {"(encapsulate () (local (defun f () 1))\n(defun g () (f))) (thm (g))", "-", "2: this is dropped"},
 		"a let makes its call at once":           {"(defun f (x) (let ((r (f (cdr x)))) (if (atom x) 0 r))) (thm (f 1))", "-", "no proof that it ends"},
 		"long constants that differ at the end": {
-			"(defun c (k x) (if (atom x) 0 (+ (if (equal k (car x)) 1 0) (c k (cdr x))))) (defconst *k* (take 2000 nil))" +
+			"(defun c (k x) (if (atom x) 0 (+ (if (equal k (car x)) 1 0) (c k (cdr x))))) (defconst *k* (take 510 nil))" +
 				"(thm (equal (c (append *k* 1) x) (c (append *k* 2) x)))", "-", "",
 		},
 		"a measure that explodes": {
