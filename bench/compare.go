@@ -101,7 +101,7 @@ type forkCost struct {
 	all            string
 }
 
-// forkCosts lists the cheapest first. It is nil if fib was not run.
+// forkCosts lists the cheapest first, by the ratio, which is steadier than the time. It is nil if fib was not run.
 func (b *bench) forkCosts(all []comparison) (costs []forkCost) {
 	i := slices.IndexFunc(all, func(c comparison) bool { return c.load == fibLoad })
 	if i < 0 {
@@ -119,6 +119,6 @@ func (b *bench) forkCosts(all []comparison) (costs []forkCost) {
 			})
 		}
 	}
-	slices.SortFunc(costs, func(a, b forkCost) int { return cmp.Compare(a.one, b.one) })
+	slices.SortFunc(costs, func(a, b forkCost) int { return cmp.Compare(a.overPlain, b.overPlain) })
 	return costs
 }
