@@ -151,15 +151,19 @@ func TestPromise20FinishedWorkIsReleased(t *testing.T) {
 		},
 	} {
 		check := func(t *testing.T, ctx ctxT) {
-			// Maps keep their capacity, so the heap is compared once they have it.
-			var heap [3]int64
-			for i := range heap {
+			// Maps keep their capacity, and take a while to reach it. A leak grows every time.
+			heapAfterRounds := func() int64 {
 				for range rounds {
 					round(ctx)
 				}
-				heap[i] = liveHeap()
+				return liveHeap()
 			}
-			assert.Less(t, min(heap[1]-heap[0], heap[2]-heap[1]), int64(slack))
+			heap, growth := heapAfterRounds(), int64(slack)
+			for tries := 0; growth >= slack && tries < 10; tries++ {
+				growth = heapAfterRounds() - heap
+				heap += growth
+			}
+			assert.Less(t, growth, int64(slack))
 		}
 		t.Run(name+"/top level", func(t *testing.T) { check(t, longLived) })
 		inRun(name, 1, check)
