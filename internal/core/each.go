@@ -35,13 +35,13 @@ func (e *each) halve(t *Task, lo, hi, run int) (done int, err error) {
 		return e.run(t, lo, hi)
 	}
 	mid := lo + (hi-lo)/2
-	c, depth := offerSpan(t, e, mid, hi)
-	defer t.worker.Unwind(depth)
+	c := offerSpan(t, e, mid, hi)
+	defer t.worker.Unwind(c.index)
 	if done, err = e.halve(t, lo, mid, run); err != nil {
 		return done, err
 	}
-	if j := c.takeBack(t.worker, depth); j != nil {
-		return collectDone(t, depth, j, mid)
+	if j := c.takeBack(t.worker); j != nil {
+		return collectDone(t, c.index, j, mid)
 	}
 	return e.halve(t, mid, hi, run)
 }
@@ -63,11 +63,11 @@ func (e *each) run(t *Task, lo, hi int) (done int, err error) {
 		w.Unwind(depth)
 	}()
 	if done = lo; hi-lo > 1 {
-		c, _ := offerSpan(t, e, lo+1, hi)
-		if done, err = e.claimAndRun(t, c, depth); err != nil {
+		c := offerSpan(t, e, lo+1, hi)
+		if done, err = e.claimAndRun(t, c); err != nil {
 			return done, err
 		}
-		if stolen = c.takeBack(w, depth); stolen == nil {
+		if stolen = c.takeBack(w); stolen == nil {
 			err = t.Check()
 		}
 	}
@@ -84,7 +84,7 @@ func (e *each) run(t *Task, lo, hi int) (done int, err error) {
 }
 
 // claimAndRun runs the item before c, and those of c's that it can claim, but the last.
-func (e *each) claimAndRun(t *Task, c *spanCell[int], depth uint32) (done int, err error) {
+func (e *each) claimAndRun(t *Task, c *spanCell[int]) (done int, err error) {
 	w := t.worker
 	for i := c.lo - 1; ; {
 		if i, err = e.sprint(t, c, i); err != nil {
@@ -96,8 +96,8 @@ func (e *each) claimAndRun(t *Task, c *spanCell[int], depth uint32) (done int, e
 		if err := t.Check(); err != nil {
 			return i, err
 		}
-		if c.claimed.Set(uint32(i + 1 - c.lo)); !w.undisturbed(depth) {
-			if w.Share(t); w.isStolen(depth) && c.stolenFrom() <= i {
+		if c.claimed.Set(uint32(i + 1 - c.lo)); !w.undisturbed(c.index) {
+			if w.Share(t); w.isStolen(c.index) && c.stolenFrom() <= i {
 				return i, nil
 			}
 		}

@@ -140,10 +140,10 @@ func TestExploreSpan(t *testing.T) {
 			w.pool.state.Add(oneSearching) // so that nobody is started
 			w.gate.Init(gate)
 			e := &each{fn: func(context.Context, int) error { ran++; return nil }}
-			c, depth := offerSpan(root, e, 1, 4)
+			c := offerSpan(root, e, 1, 4)
 			together(func() { end(ran, stolenFrom) },
 				func() {
-					if _, _ = e.claimAndRun(root, c, depth); pop(&w.stack) {
+					if _, _ = e.claimAndRun(root, c); pop(&w.stack) {
 						ran++
 					}
 				},

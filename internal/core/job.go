@@ -166,9 +166,7 @@ func (j *Job) Fail() { j.stop(disowned, 0) }
 // Discard aborts the joined job j, and the futures under it even if it has closed.
 func (j *Job) Discard() {
 	j.Abort()
-	if j.claim() {
-		j.skip()
-	}
+	j.skipIfUnclaimed()
 }
 
 // Dismiss waits for the discarded job j to stop, and drops its panic if it had one.

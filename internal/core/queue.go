@@ -130,8 +130,7 @@ func (w *Worker) publish(j *Job) {
 	w.futures.push(j)
 	// A private stack counts as work, so whoever comes for that finds this too.
 	if !w.undisturbed(w.Depth()) {
-		w.pushed()
-		w.announce(j.env)
+		w.Share(&j.Task)
 	}
 	// Run aborts its root and then empties the queues. If it has missed this
 	// entry, then this check comes after the abort.

@@ -47,13 +47,13 @@ func (r *reduction[R]) halve(t *Task, lo, hi int) (value R, err error) {
 
 func (r *reduction[R]) halves(t *Task, lo, hi int) (left, right R, err error) {
 	mid := lo + (hi-lo)/2
-	c, depth := offerSpan(t, r, mid, hi)
-	defer t.worker.Unwind(depth)
+	c := offerSpan(t, r, mid, hi)
+	defer t.worker.Unwind(c.index)
 	if left, err = r.halve(t, lo, mid); err != nil {
 		return left, right, err
 	}
-	if j := c.takeBack(t.worker, depth); j != nil {
-		right, err = Collect[R](t, depth, j)
+	if j := c.takeBack(t.worker); j != nil {
+		right, err = Collect[R](t, c.index, j)
 	} else {
 		right, err = r.halve(t, mid, hi)
 	}

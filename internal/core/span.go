@@ -47,9 +47,9 @@ func (c *spanCell[R]) Clear() {
 }
 
 // offerSpan makes a span stealable, as a child of t. The caller must defer Unwind.
-func offerSpan[R any](t *Task, work spanWork[R], lo, hi int) (c *spanCell[R], depth uint32) {
+func offerSpan[R any](t *Task, work spanWork[R], lo, hi int) *spanCell[R] {
 	w := t.worker
-	depth = w.Depth()
+	depth := w.Depth()
 	c, ok := w.Spare(depth).(*spanCell[R])
 	if !ok {
 		c = install[spanCell[R]](w, depth)
@@ -59,12 +59,12 @@ func offerSpan[R any](t *Task, work spanWork[R], lo, hi int) (c *spanCell[R], de
 	if !w.Push(depth) {
 		w.Share(t)
 	}
-	return c, depth
+	return c
 }
 
 // takeBack returns nil if the owner has the span again, and otherwise the thief's job.
-func (c *spanCell[R]) takeBack(w *Worker, depth uint32) *Job {
-	j := w.TakeBack(depth)
+func (c *spanCell[R]) takeBack(w *Worker) *Job {
+	j := w.TakeBack(c.index)
 	if j == nil {
 		c.Clear()
 	}
