@@ -73,7 +73,6 @@ type Goal struct {
 	Step     string  // what was done to it
 	Subgoals []*Goal // if the world keeps proofs; none is to the right of one that failed
 	Reason   string  // why no step applied
-	Count    int     // of it and the goals under it
 
 	parent   *Goal
 	hint     *term.Term // what to induct on at once
@@ -91,7 +90,7 @@ type history struct {
 }
 
 func (g *Goal) child(c Clause) *Goal {
-	child := &Goal{Clause: c, Count: 1, parent: g, history: g.history}
+	child := &Goal{Clause: c, parent: g, history: g.history}
 	child.depth++
 	return child
 }
@@ -116,10 +115,7 @@ func (w *World) record(g *Goal, p plan, culprit *Goal) {
 	if culprit != nil {
 		p.subgoals = p.subgoals[:slices.Index(p.subgoals, culprit)+1]
 	}
-	g.Step, g.Count = p.step, 1
-	for _, sub := range p.subgoals {
-		g.Count += sub.Count
-	}
+	g.Step = p.step
 	if w.KeepProofs {
 		g.Subgoals = p.subgoals
 	}

@@ -54,7 +54,7 @@ func (w *World) Prove(ctx context.Context, conjecture, induct *term.Term) (o Out
 		return Outcome{Proof: g, Stuck: g, Reason: tooLarge}, nil
 	}
 	try := func(g Goal) (stuck *Goal) {
-		g.Clause, g.Count, o.Proof = clauseOf(conjecture), 1, &g
+		g.Clause, o.Proof = clauseOf(conjecture), &g
 		stuck, _, err = w.prove(ctx, &g)
 		return stuck
 	}
