@@ -1,0 +1,247 @@
+package profile
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+// Collapse returns a profile with at most limit strands, and at least one, in which
+// neighbours have been merged into summaries. Its work, span and waste are those of p.
+//
+// Which strands are merged depends on the shape of the graph alone, not on their costs.
+func (p *Profile) Collapse(limit int) *Profile {
+	q, _ := p.collapse(max(limit, 1))
+	return q
+}
+
+// collapse also returns the index in p at which each new strand begins.
+//
+// Each group is a stretch of the serial order, so merging can make no cycle. By
+// preference it runs from one strand of a function to a later one, and so has one way in
+// and one way out, and the graph gains no false dependence. Where futures or a deep
+// recursion leave too few such stretches, any will do, and leads keep the span exact.
+func (p *Profile) collapse(limit int) (*Profile, []int) {
+	next := nextStrands(p.Strands)
+	starts := groups(p.Strands, next, limit)
+	m := merger{
+		depths: depthsOf(p.Strands), next: next,
+		group: make([]int, len(p.Strands)), ends: make([]time.Duration, len(starts)),
+		edgeAt: make([]int, len(starts)), shareAt: make([]int, len(p.Sites)),
+	}
+	bounds := append(starts, len(p.Strands)) //nolint:gocritic // starts keeps its length
+	for g := range starts {
+		for i := bounds[g]; i < bounds[g+1]; i++ {
+			m.group[i] = g
+		}
+	}
+	q := &Profile{Sites: p.Sites, Strands: make([]Strand, len(starts)), Shallow: p.Shallow}
+	for g := range starts {
+		q.Strands[g] = m.merge(bounds[g], bounds[g+1])
+	}
+	q.Heap = collapseHeap(p.Heap, m.group)
+	return q, starts
+}
+
+// nextStrands returns, for each strand, the next of the same function, or zero.
+func nextStrands(strands []Strand) []int {
+	next := make([]int, len(strands))
+	for i := range strands {
+		for _, e := range strands[i].After {
+			if e.Kind == NextEdge {
+				next[e.From] = i
+			}
+		}
+	}
+	return next
+}
+
+// groups returns where each of at most limit groups begins.
+func groups(strands []Strand, next []int, limit int) (starts []int) {
+	before := make([]int64, len(strands)+1)
+	for i := range strands {
+		before[i+1] = before[i] + strands[i].count()
+	}
+	cut := func(size int64, anywhere bool) bool {
+		starts = starts[:0]
+		for first := 0; first < len(strands) && len(starts) <= limit; {
+			starts = append(starts, first)
+			last := first
+			for next[last] != 0 && before[next[last]+1]-before[first] <= size {
+				last = next[last]
+			}
+			for anywhere && last+1 < len(strands) && before[last+2]-before[first] <= size {
+				last++
+			}
+			first = last + 1
+		}
+		return len(starts) <= limit
+	}
+	even := before[len(strands)]/int64(limit) + 1
+	for size := int64(1); size <= 32*even; size *= 2 {
+		if cut(size, false) {
+			return starts
+		}
+	}
+	for size := even; !cut(size, true); {
+		size *= 2
+	}
+	return starts
+}
+
+// A merger turns groups into strands, in order.
+type merger struct {
+	depths
+	next  []int
+	group []int           // of each old strand
+	ends  []time.Duration // of each group so far
+
+	// Where a group or a site is in the list being made, if it is there.
+	edgeAt, shareAt []int
+}
+
+func (m *merger) merge(lo, hi int) Strand {
+	top := m.deepest(lo, hi)
+	wasted := top < 0
+	if wasted {
+		top = hi - 1
+	}
+	s := m.strands[top]
+	s.After, s.Until = nil, m.group[s.Until]
+	var entry time.Duration
+	for i := lo; i < hi; i++ {
+		for _, e := range m.strands[i].After {
+			if e.From < lo && (wasted || m.strands[i].Fate != Wasted) {
+				entry = max(entry, m.leaves(e))
+				s.After = m.addEdge(s.After, e)
+			}
+		}
+	}
+	m.ends[m.group[lo]] = max(m.end[top], entry)
+	if hi-lo == 1 {
+		return s
+	}
+
+	sum := &Summary{Span: max(m.end[top]-entry, 0)}
+	var total Times
+	charge := func(site int, t Times) {
+		at := &m.shareAt[site]
+		if *at >= len(sum.Shares) || sum.Shares[*at].Site != site {
+			*at, sum.Shares = len(sum.Shares), append(sum.Shares, Share{Site: site})
+		}
+		sum.Shares[*at].add(t)
+		total.add(t)
+	}
+	for i := lo; i < hi; i++ {
+		sum.Strands += m.strands[i].count()
+		m.chargeWork(i, charge)
+	}
+	m.chargePath(top, lo, entry, func(int) {}, charge)
+	sum.Serial = min(m.serial(lo, hi), sum.Span, total.Work)
+
+	first := m.strands[lo]
+	s.Site, s.Cost, s.Waits, s.Summary = first.Site, total.Work, false, sum
+	if wasted {
+		s.Cost = total.Wasted
+	} else if first.Fate != Wasted {
+		s.Fate = first.Fate
+	}
+	return s
+}
+
+// addEdge adds the old edge e, unless one from the same group is there to stand for it.
+func (m *merger) addEdge(edges []Edge, e Edge) []Edge {
+	from := m.group[e.From]
+	lead := max(m.ends[from]-m.leaves(e), 0)
+	at := &m.edgeAt[from]
+	if *at < len(edges) && edges[*at].From == from {
+		old := &edges[*at]
+		old.Kind, old.Lead = min(old.Kind, e.Kind), min(old.Lead, lead)
+		return edges
+	}
+	*at = len(edges)
+	return append(edges, Edge{From: from, Kind: e.Kind, Lead: lead})
+}
+
+// serial returns the time that a group's own function spends between its joins and forks.
+func (m *merger) serial(lo, hi int) (sum time.Duration) {
+	for i := lo; i < hi; i++ {
+		if slices.ContainsFunc(m.strands[i].After, func(e Edge) bool { return e.Kind == ReadEdge }) {
+			return 0 // a future runs beside its maker
+		}
+	}
+	for i := lo; ; i = m.next[i] {
+		if s := &m.strands[i]; s.Summary != nil {
+			sum += s.Summary.Serial
+		} else if !s.Waits {
+			sum += s.Cost
+		}
+		if m.next[i] == 0 || m.next[i] >= hi {
+			return sum
+		}
+	}
+}
+
+// collapseHeap moves allocations to the groups of their strands. Of those that live and
+// die within one group, it keeps the ones that are in use at the group's serial peak.
+func collapseHeap(heap []Allocation, group []int) []Allocation {
+	type key struct{ by, user, site int }
+	var kept []Allocation
+	index := map[key]int{}
+	keep := func(a Allocation) {
+		by := group[a.By]
+		var users []int
+		for _, u := range a.Users {
+			if group[u] != by && !slices.Contains(users, group[u]) {
+				users = append(users, group[u])
+			}
+		}
+		if len(users) <= 1 {
+			k := key{by, by, a.Site}
+			if len(users) == 1 {
+				k.user = users[0]
+			}
+			if at, ok := index[k]; ok {
+				kept[at].Bytes += a.Bytes
+				return
+			}
+			index[k] = len(kept)
+		}
+		kept = append(kept, Allocation{Bytes: a.Bytes, Site: a.Site, By: by, Users: users})
+	}
+
+	var inner []Allocation
+	change := make([]int64, len(group)+1)
+	for _, a := range heap {
+		if first, last := a.lifetime(); group[first] == group[last] {
+			change[first] += a.Bytes
+			change[last+1] -= a.Bytes
+			inner = append(inner, a)
+		} else {
+			keep(a)
+		}
+	}
+	peakAt := make([]int, len(group))
+	var live, peak int64
+	for i, g := range group {
+		if live += change[i]; i == 0 || g != group[i-1] || live > peak {
+			peak, peakAt[g] = live, i
+		}
+	}
+	for _, a := range inner {
+		if first, last := a.lifetime(); first <= peakAt[group[first]] && peakAt[group[first]] <= last {
+			keep(a)
+		}
+	}
+	slices.SortStableFunc(kept, func(a, b Allocation) int { return cmp.Compare(a.By, b.By) })
+	return kept
+}
+
+// lifetime returns the first and the last strand, in serial order, that can use a.
+func (a Allocation) lifetime() (first, last int) {
+	first, last = a.By, a.By
+	for _, u := range a.Users {
+		first, last = min(first, u), max(last, u)
+	}
+	return first, last
+}

@@ -1,0 +1,265 @@
+package profile
+
+import (
+	"fmt"
+	"slices"
+	"time"
+)
+
+// MaxWorkers is the largest machine that can be simulated.
+const MaxWorkers = 1024
+
+// TypicalSteal is about what it costs Tarai to move work to another worker.
+const TypicalSteal = 2 * time.Microsecond
+
+// A Machine is what a simulation runs on. Its workers are as fast as the one that
+// recorded the profile, and do not slow each other down.
+type Machine struct {
+	Workers int
+	// Steal is added to a strand that runs on another worker than the one that made it ready.
+	Steal time.Duration
+}
+
+// A Schedule is the outcome of a simulation.
+type Schedule struct {
+	Time    time.Duration
+	Speedup float64       // over the serial program
+	Wasted  time.Duration // spent by workers on speculation that was discarded
+	Steals  int64
+	Order   []int // the strands that ran, in the order in which they started
+
+	Peak    int64     // the most bytes in use at once
+	Holders []Holding // who holds them then, largest first
+	Space   []Usage   // bytes in use over time, in at most a thousand steps
+}
+
+// Simulate traverses the graph under a policy. It fails if the machine is out of range,
+// or the policy takes a strand that is not ready or never takes one that is.
+func (p *Profile) Simulate(policy Policy, m Machine) (*Schedule, error) {
+	if m.Workers < 1 || m.Workers > MaxWorkers || m.Steal < 0 || m.Steal > time.Second {
+		return nil, fmt.Errorf("profile: cannot simulate %d workers with steals of %v: need 1 to %d, and 0 to 1s", m.Workers, m.Steal, MaxWorkers)
+	}
+	s := newSimulation(p, policy.NewQueue(p, m.Workers), m)
+	if err := s.run(); err != nil {
+		return nil, fmt.Errorf("profile: the policy %q %w", policy.Name(), err)
+	}
+	var serial time.Duration
+	for i := range p.Strands {
+		if strand := &p.Strands[i]; strand.Fate != Wasted {
+			serial += strand.Cost + strand.Summary.waiting()
+		}
+	}
+	s.Speedup = ratio(serial, s.Time)
+	s.Peak, s.Holders, s.Space = s.space.report(len(p.Sites), s.Time)
+	schedule := s.Schedule
+	return &schedule, nil
+}
+
+// A simulation is driven by the ends of strands.
+type simulation struct {
+	Schedule
+	Machine
+	strands    []Strand
+	progress   []progress
+	successors lists
+	victims    lists // the wasted strands that each one aborts
+	queue      Queue
+	queued     int
+	idle       []int // a stack, so that a worker that has just ended a strand chooses first
+	now        time.Duration
+	events     minHeap[event]
+	gangs      gangs
+	space      *space
+	scratch    []int
+}
+
+type progress struct {
+	began, ends time.Duration
+	awaits      int32 // edges
+	worker      int16 // that runs it, or else that made it ready
+	stage       stage
+	aborted     bool
+}
+
+type stage uint8
+
+const (
+	blocked stage = iota
+	queued
+	running
+	ended
+)
+
+type event struct {
+	at     time.Duration
+	strand int
+}
+
+func (e event) before(f event) bool { return e.at < f.at || e.at == f.at && e.strand < f.strand }
+
+func newSimulation(p *Profile, queue Queue, m Machine) *simulation {
+	n := len(p.Strands)
+	s := &simulation{Machine: m, strands: p.Strands, progress: make([]progress, n), queue: queue, space: newSpace(p)}
+	s.Order = make([]int, 0, n)
+	s.successors = newLists(n, func(add func(key, value int)) {
+		for i := range p.Strands {
+			for _, e := range p.Strands[i].After {
+				add(e.From, i)
+			}
+		}
+	})
+	s.victims = newLists(n, func(add func(key, value int)) {
+		for i := range p.Strands {
+			if p.Strands[i].Fate == Wasted {
+				add(p.Strands[i].Until, i)
+			}
+		}
+	})
+	for w := m.Workers - 1; w >= 0; w-- {
+		s.idle = append(s.idle, w)
+	}
+	for i := range p.Strands {
+		if s.progress[i].awaits = int32(len(p.Strands[i].After)); s.progress[i].awaits == 0 {
+			s.scratch = append(s.scratch, i)
+		}
+	}
+	s.release(0, s.scratch)
+	return s
+}
+
+func (s *simulation) run() error {
+	for {
+		if err := s.employIdle(); err != nil {
+			return err
+		}
+		if len(s.events) == 0 {
+			break
+		}
+		// All that ends now does so before anything starts, so that its memory is free.
+		for s.now = s.events[0].at; len(s.events) > 0 && s.events[0].at == s.now; {
+			if i := s.events.pop().strand; s.progress[i].stage == running && s.progress[i].ends == s.now {
+				s.end(i)
+			}
+		}
+	}
+	if s.queued > 0 {
+		return fmt.Errorf("leaves %d ready strands that no worker takes", s.queued)
+	}
+	return nil
+}
+
+// employIdle offers work to each idle worker, and has the rest help with summaries.
+func (s *simulation) employIdle() error {
+	for k := len(s.idle) - 1; k >= 0 && s.queued > 0; {
+		worker := s.idle[k]
+		i, ok := s.queue.Take(worker)
+		if !ok {
+			k--
+			continue
+		}
+		if i < 0 || i >= len(s.strands) || s.progress[i].stage != queued {
+			return fmt.Errorf("takes strand %d, which is not in its queue", i)
+		}
+		if s.queued--; s.progress[i].aborted {
+			s.skip(i)
+			continue
+		}
+		s.idle = slices.Delete(s.idle, k, k+1)
+		s.start(i, worker)
+		k--
+	}
+	s.helpGangs()
+	return nil
+}
+
+func (s *simulation) start(i, worker int) {
+	strand, p := &s.strands[i], &s.progress[i]
+	p.stage, p.began = running, s.now
+	if int(p.worker) != worker {
+		s.Steals++
+		p.worker, p.began = int16(worker), s.now+s.Steal
+	}
+	s.Order = append(s.Order, i)
+	s.space.start(i, s.now)
+	s.endAt(i, p.began+strand.timeOn(1))
+	s.gangs.found(i, strand)
+}
+
+// skip passes over an aborted strand that has not started, and needs no worker for that.
+func (s *simulation) skip(i int) {
+	s.progress[i].stage, s.progress[i].began = running, -1
+	s.endAt(i, s.now)
+}
+
+func (s *simulation) endAt(i int, at time.Duration) {
+	s.progress[i].ends = at
+	s.events.push(event{at, i})
+}
+
+func (s *simulation) end(i int) {
+	strand, p := &s.strands[i], &s.progress[i]
+	p.stage = ended
+	s.space.end(i, s.now)
+	if p.began >= 0 && !strand.Waits {
+		s.idle = append(s.gangs.disband(i, s.idle), int(p.worker))
+		if strand.Fate == Wasted {
+			s.Wasted += max(s.now-p.began, 0)
+		}
+	}
+	if strand.Fate != Wasted {
+		s.Time = s.now
+	}
+	for _, victim := range s.victims.of(i) {
+		v := &s.progress[victim]
+		if v.aborted = true; v.stage == running {
+			s.endAt(int(victim), s.now)
+		}
+	}
+	s.scratch = s.scratch[:0]
+	for _, next := range s.successors.of(i) {
+		if s.progress[next].awaits--; s.progress[next].awaits == 0 {
+			s.scratch = append(s.scratch, int(next))
+		}
+	}
+	s.release(int(p.worker), s.scratch)
+}
+
+// release hands the strands that worker has made ready to the policy, unless they need no worker.
+func (s *simulation) release(worker int, ready []int) {
+	forQueue := ready[:0]
+	for _, i := range ready {
+		p := &s.progress[i]
+		switch p.worker = int16(worker); {
+		case p.aborted:
+			s.skip(i)
+		case s.strands[i].Waits:
+			s.start(i, worker)
+		default:
+			p.stage, forQueue = queued, append(forQueue, i)
+		}
+	}
+	if len(forQueue) > 0 {
+		s.queued += len(forQueue)
+		s.queue.Put(worker, forQueue)
+	}
+}
+
+// lists maps each key below a bound to some values, in two flat arrays.
+type lists struct{ starts, values []int32 }
+
+// newLists calls pairs twice, and it must add the same pairs each time.
+func newLists(keys int, pairs func(add func(key, value int))) lists {
+	l := lists{starts: make([]int32, keys+2)}
+	pairs(func(key, _ int) { l.starts[key+2]++ })
+	for k := 2; k < len(l.starts); k++ {
+		l.starts[k] += l.starts[k-1]
+	}
+	l.values = make([]int32, l.starts[keys+1])
+	pairs(func(key, value int) {
+		l.values[l.starts[key+1]] = int32(value)
+		l.starts[key+1]++
+	})
+	return l
+}
+
+func (l lists) of(key int) []int32 { return l.values[l.starts[key]:l.starts[key+1]] }

@@ -1,0 +1,95 @@
+package profile
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+// A Holding is the memory that one site answers for.
+type Holding struct {
+	Site  int
+	Bytes int64
+}
+
+// A Usage is the most memory in use from one time until that of the next Usage.
+type Usage struct {
+	Time  time.Duration
+	Bytes int64
+}
+
+// space follows the heap graph through a schedule.
+type space struct {
+	heap    []Allocation
+	touches lists   // the allocations that each strand can use
+	users   []int32 // of each allocation, that have not ended
+	live    []bool
+	changes []change
+}
+
+type change struct {
+	at    time.Duration
+	bytes int64
+	site  int
+}
+
+func newSpace(p *Profile) *space {
+	s := &space{heap: p.Heap, users: make([]int32, len(p.Heap)), live: make([]bool, len(p.Heap))}
+	s.touches = newLists(len(p.Strands), func(add func(key, value int)) {
+		for k, a := range p.Heap {
+			s.users[k] = int32(len(a.Users) + 1)
+			add(a.By, k)
+			for _, u := range a.Users {
+				add(u, k)
+			}
+		}
+	})
+	return s
+}
+
+func (s *space) start(strand int, now time.Duration) {
+	for _, k := range s.touches.of(strand) {
+		if !s.live[k] {
+			s.live[k] = true
+			s.changes = append(s.changes, change{now, s.heap[k].Bytes, s.heap[k].Site})
+		}
+	}
+}
+
+func (s *space) end(strand int, now time.Duration) {
+	for _, k := range s.touches.of(strand) {
+		if s.users[k]--; s.users[k] == 0 && s.live[k] {
+			s.changes = append(s.changes, change{now, -s.heap[k].Bytes, s.heap[k].Site})
+		}
+	}
+}
+
+func (s *space) report(sites int, length time.Duration) (peak int64, holders []Holding, curve []Usage) {
+	const steps = 499 // each may add two points
+	step := length/steps + 1
+	var live int64
+	var untilPeak int
+	curve = []Usage{{}}
+	for i, c := range s.changes {
+		last := &curve[len(curve)-1]
+		if at := min(c.at, length) / step * step; at > last.Time {
+			if settled := last.Time + step; settled < at && live != last.Bytes {
+				curve = append(curve, Usage{settled, live})
+			}
+			curve = append(curve, Usage{at, live})
+			last = &curve[len(curve)-1]
+		}
+		if live += c.bytes; live > peak {
+			peak, untilPeak = live, i+1
+		}
+		last.Bytes = max(last.Bytes, live)
+	}
+
+	holders = make([]Holding, sites)
+	for _, c := range s.changes[:untilPeak] {
+		holders[c.site] = Holding{c.site, holders[c.site].Bytes + c.bytes}
+	}
+	holders = slices.DeleteFunc(holders, func(h Holding) bool { return h.Bytes == 0 })
+	slices.SortStableFunc(holders, func(a, b Holding) int { return cmp.Compare(b.Bytes, a.Bytes) })
+	return peak, holders, curve
+}

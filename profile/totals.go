@@ -1,0 +1,139 @@
+package profile
+
+import (
+	"slices"
+	"time"
+)
+
+// Totals are the figures of a profile that depend on no schedule.
+type Totals struct {
+	Times
+	Sites []Times // the same for each of the profile's sites; Span is its part of the critical path
+	Path  []int   // the strands of the critical path, in order
+
+	Strands    int64 // as recorded
+	Summarised int64 // how many of those were merged
+	Summaries  int   // and into how many
+}
+
+// Parallelism is work divided by span: the most speed-up that any number of workers can give.
+func (t Times) Parallelism() float64 { return ratio(t.Work+t.Waiting, t.Span) }
+
+func ratio(serial, parallel time.Duration) float64 {
+	if parallel == 0 {
+		return 1
+	}
+	return float64(serial) / float64(parallel)
+}
+
+// Totals returns work, span, waste and the critical path. They are exact even if strands
+// were summarised.
+func (p *Profile) Totals() Totals {
+	t := Totals{Sites: make([]Times, len(p.Sites))}
+	d := depthsOf(p.Strands)
+	charge := func(site int, times Times) {
+		t.Sites[site].add(times)
+		t.add(times)
+	}
+	for i := range p.Strands {
+		s := &p.Strands[i]
+		d.chargeWork(i, charge)
+		if t.Strands += s.count(); s.Summary != nil {
+			t.Summarised += s.count()
+			t.Summaries++
+		}
+	}
+	d.chargePath(d.deepest(0, len(p.Strands)), 0, 0, func(i int) { t.Path = append(t.Path, i) }, charge)
+	slices.Reverse(t.Path)
+	return t
+}
+
+// depths is the schedule on unlimited workers, in which each strand starts as soon as it can.
+type depths struct {
+	strands []Strand
+	end     []time.Duration
+}
+
+func depthsOf(strands []Strand) depths {
+	d := depths{strands, make([]time.Duration, len(strands))}
+	for i := range strands {
+		var start time.Duration
+		for _, e := range strands[i].After {
+			start = max(start, d.leaves(e))
+		}
+		d.end[i] = start + strands[i].span()
+	}
+	return d
+}
+
+func (d depths) start(i int) time.Duration   { return d.end[i] - d.strands[i].span() }
+func (d depths) leaves(e Edge) time.Duration { return d.end[e.From] - e.Lead }
+
+// deepest returns the last to end of the strands from lo up to hi that are not wasted, or -1.
+func (d depths) deepest(lo, hi int) int {
+	top := -1
+	for i := lo; i < hi; i++ {
+		if d.strands[i].Fate != Wasted && (top < 0 || d.end[i] >= d.end[top]) {
+			top = i
+		}
+	}
+	return top
+}
+
+// chargeWork charges all the times of strand i but its span.
+func (d depths) chargeWork(i int, charge func(site int, t Times)) {
+	switch s := &d.strands[i]; {
+	case s.Summary != nil:
+		for _, share := range s.Summary.Shares {
+			if share.Span = 0; s.Fate == Wasted {
+				share.Times = Times{Wasted: share.Work + share.Wasted}
+			}
+			charge(share.Site, share.Times)
+		}
+	case s.Fate == Wasted:
+		if !s.Waits {
+			charge(s.Site, Times{Wasted: min(max(d.end[s.Until]-d.start(i), 0), s.Cost)})
+		}
+	case s.Waits:
+		charge(s.Site, Times{Waiting: s.Cost})
+	case s.Fate == Kept:
+		charge(s.Site, Times{Work: s.Cost, Kept: s.Cost})
+	default:
+		charge(s.Site, Times{Work: s.Cost})
+	}
+}
+
+// chargePath goes back along the longest chain that ends with strand i, no further than
+// the strand lo, and charges as span what comes after the time since.
+func (d depths) chargePath(i, lo int, since time.Duration, visit func(int), charge func(site int, t Times)) {
+	if i < lo {
+		return
+	}
+	for until := d.end[i]; i >= lo; {
+		visit(i)
+		start := d.start(i)
+		d.chargeSpan(i, max(until-max(start, since), 0), charge)
+		after := d.strands[i].After
+		i, until = -1, min(until, start)
+		for _, e := range after {
+			if d.leaves(e) == start {
+				i = max(i, e.From)
+			}
+		}
+	}
+}
+
+// chargeSpan divides a part of strand i's span among its sites.
+func (d depths) chargeSpan(i int, part time.Duration, charge func(site int, t Times)) {
+	s := &d.strands[i]
+	rest := part
+	if s.Summary != nil && part > 0 {
+		scale := ratio(part, s.Summary.Span)
+		for _, share := range s.Summary.Shares {
+			span := min(time.Duration(float64(share.Span)*scale), rest)
+			charge(share.Site, Times{Span: span})
+			rest -= span
+		}
+	}
+	charge(s.Site, Times{Span: rest})
+}
