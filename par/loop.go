@@ -15,6 +15,7 @@ import (
 
 	"github.com/tarai/tarai/internal/core"
 	"github.com/tarai/tarai/internal/misuse"
+	"github.com/tarai/tarai/internal/seam"
 )
 
 // For calls fn on each i from 0 up to n. Items that have not started can always be stolen,
@@ -31,10 +32,17 @@ func For(ctx context.Context, n int, fn func(ctx context.Context, i int) error) 
 func Map[X, R any](ctx context.Context, xs []X, fn func(context.Context, X) (R, error)) ([]R, error) {
 	misuse.Check("par.Map", ctx, fn == nil)
 	results := make([]R, len(xs))
-	done, err := each(ctx, len(xs), func(ctx context.Context, i int) (err error) {
+	item := func(ctx context.Context, i int) (err error) {
 		results[i], err = fn(ctx, xs[i])
 		return err
-	})
+	}
+	var done int
+	var err error
+	if th := seam.Current(); th != nil {
+		done, err = core.RecordEach(ctx, th, seam.Value(xs), seam.Value(results), len(xs), item, func(i int) any { return seam.Value(results[i]) })
+	} else {
+		done, err = each(ctx, len(xs), item)
+	}
 	clear(results[done:])
 	return results[:done:done], err
 }
@@ -68,6 +76,7 @@ func Filter[X any](ctx context.Context, xs []X, keep func(context.Context, X) (b
 			n += bit(flags[i])
 		}
 	})
+	seam.Hold(results)
 	return results, err
 }
 
@@ -82,6 +91,9 @@ func bit(b bool) int {
 func each(ctx context.Context, n int, fn func(context.Context, int) error) (done int, err error) {
 	t := core.Owned(ctx)
 	if t == nil {
+		if th := seam.Current(); th != nil {
+			return core.RecordEach(ctx, th, nil, nil, n, fn, nil)
+		}
 		entry := core.Enter(ctx)
 		defer entry.Leave()
 		t = &entry.Task

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tarai/tarai/internal/core"
 	"github.com/tarai/tarai/internal/misuse"
+	"github.com/tarai/tarai/internal/seam"
 )
 
 // Reduce cuts xs into runs, folds each with leaf, and joins neighbours with merge, which
@@ -17,16 +18,19 @@ import (
 // of the square root of the length.
 func Reduce[X, R any](ctx context.Context, xs []X, leaf func(context.Context, []X) (R, error), merge func(R, R) R) (R, error) {
 	misuse.Check("par.Reduce", ctx, leaf == nil || merge == nil)
+	// Both the runs and their number grow with the length: forks become rare, and spread further.
+	run := max(root(len(xs))/8, 1)
+	fold := func(t *core.Task, lo, hi int) (R, error) { return leaf(t, xs[lo:hi:hi]) }
 	t := core.Owned(ctx)
 	if t == nil {
+		if th := seam.Current(); th != nil {
+			return core.RecordReduce(ctx, th, seam.Value(xs), len(xs), run, fold, merge)
+		}
 		entry := core.Enter(ctx)
 		defer entry.Leave()
 		t = &entry.Task
 	}
-	// Both the runs and their number grow with the length: forks become rare, and spread further.
-	value, err := core.Reduce(t, len(xs), max(root(len(xs))/8, 1), func(t *core.Task, lo, hi int) (R, error) {
-		return leaf(t, xs[lo:hi:hi])
-	}, merge)
+	value, err := core.Reduce(t, len(xs), run, fold, merge)
 	if err != nil {
 		var zero R
 		return zero, err
@@ -42,6 +46,8 @@ func Reduce[X, R any](ctx context.Context, xs []X, leaf func(context.Context, []
 func Scan[X any](ctx context.Context, xs []X, op func(X, X) X) ([]X, error) {
 	misuse.Check("par.Scan", ctx, op == nil)
 	totals := make([]X, len(xs))
+	seam.Hold(xs)
+	defer seam.Hold(totals) // once it is filled
 	size := max(4*root(len(xs)), 256)
 	blocks := (len(xs) + size - 1) / size
 	bounds := func(b int) (lo, hi int) { return b * size, min((b+1)*size, len(xs)) }

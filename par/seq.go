@@ -8,6 +8,7 @@ import (
 
 	"github.com/tarai/tarai/internal/core"
 	"github.com/tarai/tarai/internal/misuse"
+	"github.com/tarai/tarai/internal/seam"
 )
 
 // MapSeq yields the results of fn on xs in order, while working on those that follow. The
@@ -24,6 +25,7 @@ func MapSeq[X, R any](ctx context.Context, xs iter.Seq[X], fn func(context.Conte
 		entry := core.Enter(ctx)
 		defer entry.Leave()
 		w := &window[X, R]{task: &entry.Task, fn: fn, yield: yield, size: 4 * min(max(entry.Places(), 4), 1024)}
+		w.lazy = seam.Current() != nil
 		defer w.discard()
 		if w.live() {
 			w.read(xs)
@@ -46,6 +48,7 @@ type window[X, R any] struct {
 	oldest, newest *pending[R]
 	length, size   int
 	ended          bool // nothing more may be yielded
+	lazy           bool // a result is yielded only when due, so that a profile does not depend on timing
 }
 
 type pending[R any] struct {
@@ -122,7 +125,7 @@ func (w *window[X, R]) start(x X) {
 
 // deliver yields the results that are ready, and waits for more until at most keep remain.
 func (w *window[X, R]) deliver(keep int) {
-	for w.length > 0 && (w.length > keep || w.oldest.call.Closed()) && w.live() {
+	for w.length > 0 && (w.length > keep || !w.lazy && w.oldest.call.Closed()) && w.live() {
 		p := w.oldest
 		if err := p.call.Await(w.task); err != nil {
 			w.fail(err)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/tarai/tarai/internal/core"
 	"github.com/tarai/tarai/internal/misuse"
+	"github.com/tarai/tarai/internal/seam"
 )
 
 // Args2 is [Let2] for fn(x) and fn(y). It is the cheapest fork: once warm, it
@@ -60,6 +61,9 @@ func slowArgs2[X, R any](ctx context.Context, fn func(context.Context, X) (R, er
 	misuse.Check("plet.Args2", ctx, fn == nil)
 	t := core.Owned(ctx)
 	if t == nil {
+		if th := seam.Current(); th != nil {
+			return recordArgs2(ctx, th, fn, x, y)
+		}
 		entry := core.Enter(ctx)
 		defer entry.Leave()
 		t = &entry.Task

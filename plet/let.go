@@ -16,6 +16,7 @@ import (
 
 	"github.com/tarai/tarai/internal/core"
 	"github.com/tarai/tarai/internal/misuse"
+	"github.com/tarai/tarai/internal/seam"
 )
 
 // Let2 evaluates a and b, perhaps in parallel. If b is a closure, it is allocated;
@@ -67,6 +68,9 @@ func slowLet2[A, B any](ctx context.Context, a func(context.Context) (A, error),
 	misuse.Check("plet.Let2", ctx, a == nil || b == nil)
 	t := core.Owned(ctx)
 	if t == nil {
+		if th := seam.Current(); th != nil {
+			return recordLet2(ctx, th, a, b, nil, nil)
+		}
 		entry := core.Enter(ctx)
 		defer entry.Leave()
 		t = &entry.Task

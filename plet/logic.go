@@ -7,6 +7,7 @@ import (
 
 	"github.com/tarai/tarai/internal/core"
 	"github.com/tarai/tarai/internal/misuse"
+	"github.com/tarai/tarai/internal/seam"
 )
 
 // And reports whether all operands are true; with none, it is true.
@@ -29,8 +30,10 @@ func Or(ctx context.Context, fns ...func(context.Context) (bool, error)) (bool, 
 
 // decide reports whether one of fns returned decisive.
 func decide(ctx context.Context, fns []func(context.Context) (bool, error), decisive bool) (bool, error) {
+	var th seam.Thread
 	t := core.Owned(ctx)
 	if t == nil {
+		th = seam.Current()
 		entry := core.Enter(ctx)
 		defer entry.Leave()
 		t = &entry.Task
@@ -40,7 +43,12 @@ func decide(ctx context.Context, fns []func(context.Context) (bool, error), deci
 		v.operands[i].fn = fn
 		v.operands[i].branch.Init(t)
 	}
-	_, _, err := core.Loop(t, len(fns), v)
+	var err error
+	if th != nil {
+		_, _, err = core.RecordLoop(t, th, nil, len(fns), v)
+	} else {
+		_, _, err = core.Loop(t, len(fns), v)
+	}
 	for i := len(fns) - 1; i >= 0; i-- {
 		op := &v.operands[i]
 		op.fn = nil // a future under one branch keeps them all alive
@@ -96,3 +104,4 @@ func (v *vote) Own(t *core.Task, i int) (_ struct{}, last bool, _ error) {
 
 func (v *vote) Stolen() core.Step[struct{}] { return v.Own }
 func (v *vote) Accept() func(struct{}) bool { return nil }
+func (v *vote) Function() any               { return v.operands[len(v.operands)-1].fn }

@@ -83,7 +83,7 @@ func (s *Scope) discardUnneeded(newest, end *binding) {
 		}
 		switch needed, by := b.getters.standing(&lineage); {
 		case !needed:
-			b.job.Discard()
+			b.job.DiscardUnneeded()
 			again = append(again, neededBy[&b.job.Task]...)
 			delete(neededBy, &b.job.Task)
 		case by != nil:

@@ -1,7 +1,6 @@
 package profile
 
 import (
-	"cmp"
 	"slices"
 	"time"
 )
@@ -39,7 +38,7 @@ func (p *Profile) collapse(limit int) (*Profile, []int) {
 	for g := range starts {
 		q.Strands[g] = m.merge(bounds[g], bounds[g+1])
 	}
-	q.Heap = collapseHeap(p.Heap, m.group)
+	q.Heap = foldHeap(p.Heap, m.group)
 	return q, starts
 }
 
@@ -180,68 +179,4 @@ func (m *merger) serial(lo, hi int) (sum time.Duration) {
 			return sum
 		}
 	}
-}
-
-// collapseHeap moves allocations to the groups of their strands. Of those that live and
-// die within one group, it keeps the ones that are in use at the group's serial peak.
-func collapseHeap(heap []Allocation, group []int) []Allocation {
-	type key struct{ by, user, site int }
-	var kept []Allocation
-	index := map[key]int{}
-	keep := func(a Allocation) {
-		by := group[a.By]
-		var users []int
-		for _, u := range a.Users {
-			if group[u] != by && !slices.Contains(users, group[u]) {
-				users = append(users, group[u])
-			}
-		}
-		if len(users) <= 1 {
-			k := key{by, by, a.Site}
-			if len(users) == 1 {
-				k.user = users[0]
-			}
-			if at, ok := index[k]; ok {
-				kept[at].Bytes += a.Bytes
-				return
-			}
-			index[k] = len(kept)
-		}
-		kept = append(kept, Allocation{Bytes: a.Bytes, Site: a.Site, By: by, Users: users})
-	}
-
-	var inner []Allocation
-	change := make([]int64, len(group)+1)
-	for _, a := range heap {
-		if first, last := a.lifetime(); group[first] == group[last] {
-			change[first] += a.Bytes
-			change[last+1] -= a.Bytes
-			inner = append(inner, a)
-		} else {
-			keep(a)
-		}
-	}
-	peakAt := make([]int, len(group))
-	var live, peak int64
-	for i, g := range group {
-		if live += change[i]; i == 0 || g != group[i-1] || live > peak {
-			peak, peakAt[g] = live, i
-		}
-	}
-	for _, a := range inner {
-		if first, last := a.lifetime(); first <= peakAt[group[first]] && peakAt[group[first]] <= last {
-			keep(a)
-		}
-	}
-	slices.SortStableFunc(kept, func(a, b Allocation) int { return cmp.Compare(a.By, b.By) })
-	return kept
-}
-
-// lifetime returns the first and the last strand, in serial order, that can use a.
-func (a Allocation) lifetime() (first, last int) {
-	first, last = a.By, a.By
-	for _, u := range a.Users {
-		first, last = min(first, u), max(last, u)
-	}
-	return first, last
 }

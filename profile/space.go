@@ -77,6 +77,9 @@ func (s *space) report(sites int, length time.Duration) (peak int64, holders []H
 				curve = append(curve, Usage{settled, live})
 			}
 			curve = append(curve, Usage{at, live})
+			if at == c.at && c.bytes < 0 {
+				curve[len(curve)-1].Bytes = 0 // what is freed as a step begins is not in use during it
+			}
 			last = &curve[len(curve)-1]
 		}
 		if live += c.bytes; live > peak {

@@ -79,7 +79,7 @@ func Run[T any](ctx context.Context, fn func(context.Context) (T, error), opts .
 		var zero T
 		return zero, c.err
 	}
-	return core.Run(ctx, fn, c.workers, (*core.Stats)(c.stats))
+	return core.Run(ctx, fn, core.RunOptions{Workers: c.workers, Stats: (*core.Stats)(c.stats)})
 }
 
 // Blocking runs fn on this goroutine, whether or not ctx has ended, and meanwhile

@@ -46,7 +46,7 @@ func Backtrack[S State[M], M Mark[S], X, R any](ctx context.Context,
 	s S, xs []X, fn func(context.Context, S, X) (R, bool, error),
 ) (R, bool, error) {
 	misuse.Check("specmv.Backtrack", ctx, fn == nil)
-	return loop(ctx, len(xs), choice[S, M, X, R]{s, s.Mark(), xs, fn})
+	return loop(ctx, xs, choice[S, M, X, R]{s, s.Mark(), xs, fn})
 }
 
 type choice[S State[M], M Mark[S], X, R any] struct {
@@ -74,3 +74,4 @@ func (c choice[S, M, X, R]) Stolen() core.Step[R] {
 }
 
 func (c choice[S, M, X, R]) Accept() func(R) bool { return nil }
+func (c choice[S, M, X, R]) Function() any        { return c.fn }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/tarai/tarai/internal/core"
 	"github.com/tarai/tarai/internal/misuse"
+	"github.com/tarai/tarai/internal/seam"
 )
 
 // Let is ACL2(p)'s spec-mv-let. Serially it evaluates eager, and then spec only if
@@ -31,6 +32,9 @@ func Let[E, S any](ctx context.Context,
 	var zeroS S
 	t := core.Owned(ctx)
 	if t == nil {
+		if th := seam.Current(); th != nil {
+			return recordLet(ctx, th, eager, keep, spec)
+		}
 		entry := core.Enter(ctx)
 		defer entry.Leave()
 		t = &entry.Task
@@ -50,6 +54,27 @@ func Let[E, S any](ctx context.Context,
 	}
 	s, err = fork.Join()
 	return e, s, true, err
+}
+
+// recordLet is Let for the profiler.
+func recordLet[E, S any](ctx context.Context, th seam.Thread,
+	eager func(context.Context) (E, error), keep func(E) bool, spec func(context.Context) (S, error),
+) (e E, s S, kept bool, err error) {
+	defer th.Join(th.Fork(nil), nil)
+	e, err = core.RecordOperand(ctx, th, false, nil, func(ctx context.Context) (E, error) {
+		e, err := eager(ctx)
+		kept = err == nil && keep(e)
+		return e, err
+	})
+	switch {
+	case err != nil:
+		th.Discard(nil)
+	case !kept:
+		th.Discard(core.Sample(ctx, spec))
+	default:
+		s, err = core.RecordOperand(ctx, th, true, nil, spec)
+	}
+	return e, s, kept, err
 }
 
 // Let2 is [Let] for a speculation with two results.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/tarai/tarai/internal/core"
 	"github.com/tarai/tarai/internal/misuse"
+	"github.com/tarai/tarai/internal/seam"
 )
 
 // Until is the subgoal loop. It returns the results of fn on xs in order, up to and
@@ -17,7 +18,8 @@ import (
 func Until[X, R any](ctx context.Context, xs []X, fn func(context.Context, X) (R, error), stop func(R) bool) ([]R, error) {
 	misuse.Check("specmv.Until", ctx, fn == nil || stop == nil)
 	u := &until[X, R]{xs: xs, fn: fn, stop: stop}
-	_, _, err := loop(ctx, len(xs), u)
+	_, _, err := loop(ctx, xs, u)
+	seam.Hold(u.results)
 	return u.results, err
 }
 
@@ -41,6 +43,7 @@ func (u *until[X, R]) Stolen() core.Step[R] {
 }
 
 func (u *until[X, R]) Accept() func(R) bool { return u.accept }
+func (u *until[X, R]) Function() any        { return u.fn }
 
 func (u *until[X, R]) accept(r R) bool {
 	if u.results == nil {
@@ -56,7 +59,7 @@ func (u *until[X, R]) accept(r R) bool {
 // Workers take the items in order. While none is stolen, First allocates nothing.
 func First[X, R any](ctx context.Context, xs []X, fn func(context.Context, X) (R, bool, error)) (R, bool, error) {
 	misuse.Check("specmv.First", ctx, fn == nil)
-	return loop(ctx, len(xs), first[X, R]{xs, fn})
+	return loop(ctx, xs, first[X, R]{xs, fn})
 }
 
 type first[X, R any] struct {
@@ -67,16 +70,23 @@ type first[X, R any] struct {
 func (f first[X, R]) Own(t *core.Task, i int) (R, bool, error) { return f.fn(t, f.xs[i]) }
 func (f first[X, R]) Stolen() core.Step[R]                     { return f.Own }
 func (f first[X, R]) Accept() func(R) bool                     { return nil }
+func (f first[X, R]) Function() any                            { return f.fn }
 
 // loop is core.Loop from any context, with a zero value unless an item ended it well.
-func loop[R any, I core.Items[R]](ctx context.Context, n int, items I) (R, bool, error) {
+func loop[R, X any, I core.Items[R]](ctx context.Context, xs []X, items I) (R, bool, error) {
 	t := core.Owned(ctx)
 	if t == nil {
+		if th := seam.Current(); th != nil {
+			return zeroUnlessFound(core.RecordLoop(ctx, th, seam.Value(xs), len(xs), items))
+		}
 		entry := core.Enter(ctx)
 		defer entry.Leave()
 		t = &entry.Task
 	}
-	r, found, err := core.Loop(t, n, items)
+	return zeroUnlessFound(core.Loop(t, len(xs), items))
+}
+
+func zeroUnlessFound[R any](r R, found bool, err error) (R, bool, error) {
 	if err != nil || !found {
 		var zero R
 		return zero, false, err

@@ -14,10 +14,14 @@ import (
 	"time"
 
 	"github.com/tarai/tarai/examples/pfib/fib"
+	"github.com/tarai/tarai/examples/profiled"
 	"github.com/tarai/tarai/sched"
 )
 
-type settings struct{ n, cutoff, small, runs, futures, workers int }
+type settings struct {
+	n, cutoff, small, runs, futures, workers int
+	files                                    profiled.Files
+}
 
 func main() {
 	var s settings
@@ -27,6 +31,7 @@ func main() {
 	flag.IntVar(&s.runs, "runs", 3, "how often to time each form")
 	flag.IntVar(&s.futures, "futures", 100_000, "how many futures to make and abort")
 	flag.IntVar(&s.workers, "workers", runtime.GOMAXPROCS(0), "how many tasks run at once")
+	s.files.AddFlags(flag.CommandLine)
 	flag.Parse()
 	if err := report(context.Background(), os.Stdout, s); err != nil {
 		fmt.Fprintln(os.Stderr, "pfib:", err)
@@ -41,6 +46,10 @@ type form struct {
 	compute func(ctx context.Context, n int) (int, error)
 }
 
+func (f form) run(ctx context.Context, n int) (int, error) {
+	return sched.Run(ctx, func(ctx context.Context) (int, error) { return f.compute(ctx, n) }, sched.Workers(f.workers))
+}
+
 func report(ctx context.Context, out io.Writer, s settings) error {
 	if s.cutoff < 2 || s.runs < 1 || s.workers < 1 || min(s.n, s.small, s.futures) < 0 {
 		return errors.New("-cutoff must be at least 2, -runs and -workers at least 1, and no number negative")
@@ -49,9 +58,11 @@ func report(ctx context.Context, out io.Writer, s settings) error {
 	withCutoff := func(name string, fn func(context.Context, int, int) (int, error)) form {
 		return form{name, s.workers, func(ctx context.Context, n int) (int, error) { return fn(ctx, n, s.cutoff) }}
 	}
-	if err := compare(ctx, out, fmt.Sprint("cut-off ", s.cutoff), s.n, s.runs, serial,
-		withCutoff("future.New", fib.Futures), withCutoff("specmv.Let", fib.Speculative), withCutoff("plet.Plus", fib.Plus),
-	); err != nil {
+	forms := []form{serial, withCutoff("future.New", fib.Futures), withCutoff("specmv.Let", fib.Speculative), withCutoff("plet.Plus", fib.Plus)}
+	if s.files != (profiled.Files{}) {
+		return save(ctx, out, s, forms[1:])
+	}
+	if err := compare(ctx, out, fmt.Sprint("cut-off ", s.cutoff), s.n, s.runs, forms...); err != nil {
 		return err
 	}
 	if err := compare(ctx, out, "a fork at every call", s.small, s.runs,
@@ -70,6 +81,25 @@ func report(ctx context.Context, out io.Writer, s settings) error {
 	return err
 }
 
+// save runs the forms once each, for a profile or a timeline.
+func save(ctx context.Context, out io.Writer, s settings, forms []form) error {
+	if err := s.files.Check(); err != nil {
+		return err
+	}
+	_, err, unsaved := profiled.Run(ctx, s.files, func(ctx context.Context) (got int, err error) {
+		for _, f := range forms {
+			if got, err = f.run(ctx, s.n); err != nil {
+				break
+			}
+			if _, err = fmt.Fprintf(out, "fib(%d) = %d through %s\n", s.n, got, f.name); err != nil {
+				break
+			}
+		}
+		return got, err
+	})
+	return errors.Join(err, unsaved)
+}
+
 // compare times the forms in turn, so that a slow spell of the machine hits them
 // alike, and prints each one's speed-up over the first.
 func compare(ctx context.Context, out io.Writer, title string, n, runs int, forms ...form) error {
@@ -81,7 +111,7 @@ func compare(ctx context.Context, out io.Writer, title string, n, runs int, form
 	for range runs {
 		for i, f := range forms {
 			start := time.Now()
-			got, err := sched.Run(ctx, func(ctx context.Context) (int, error) { return f.compute(ctx, n) }, sched.Workers(f.workers))
+			got, err := f.run(ctx, n)
 			if err != nil {
 				return err
 			}

@@ -2,7 +2,7 @@
 //
 // Usage:
 //
-//	prove [-workers N] [-timeout 10s] FILE
+//	prove [-workers N] [-timeout 10s] [-profile FILE | -trace FILE] FILE
 //
 // FILE is a problem in TPTP's cnf or fof language. The files that it includes are looked for under $TPTP, then beside
 // it. The exit code is 0 if the problem is settled either way, 1 if it is not, 2 for bad input and 130 on an interrupt.
@@ -26,6 +26,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/tarai/tarai/examples/logic/tptp"
+	"github.com/tarai/tarai/examples/profiled"
 	"github.com/tarai/tarai/examples/prove/prover"
 )
 
@@ -49,7 +50,8 @@ type console struct {
 }
 
 func run(ctx context.Context, args []string, c console) int {
-	path, opts, err := parseFlags(args, c.stderr)
+	var files profiled.Files
+	path, opts, err := parseFlags(args, c.stderr, &files)
 	if errors.Is(err, flag.ErrHelp) {
 		return exitSettled
 	} else if err != nil {
@@ -60,7 +62,7 @@ func run(ctx context.Context, args []string, c console) int {
 	if c.isTerminal {
 		opts.Progress = meter.update
 	}
-	outcome, err := prover.Prove(ctx, path, opts)
+	outcome, err, unsaved := profiled.Run(ctx, files, func(ctx context.Context) (prover.Outcome, error) { return prover.Prove(ctx, path, opts) })
 	meter.erase()
 
 	complaints := log.New(c.stderr, "prove: ", 0)
@@ -73,6 +75,9 @@ func run(ctx context.Context, args []string, c console) int {
 		return exitUnsettled
 	}
 	switch {
+	case unsaved != nil:
+		complaints.Print(printable(unsaved.Error()))
+		return exitBadInput
 	case err == nil:
 		return exitSettled
 	case outcome.Status == prover.Timeout:
@@ -90,13 +95,14 @@ func run(ctx context.Context, args []string, c console) int {
 }
 
 // parseFlags reports its own errors, with the usage.
-func parseFlags(args []string, stderr io.Writer) (path string, opts prover.Options, err error) {
+func parseFlags(args []string, stderr io.Writer, files *profiled.Files) (path string, opts prover.Options, err error) {
 	flags := flag.NewFlagSet("prove", flag.ContinueOnError)
 	flags.SetOutput(stderr)
 	flags.IntVar(&opts.Workers, "workers", runtime.GOMAXPROCS(0), "search with `N` workers")
 	flags.DurationVar(&opts.Timeout, "timeout", 10*time.Second, "stop after this long, or never if it is 0")
+	files.AddFlags(flags)
 	flags.Usage = func() {
-		_, _ = fmt.Fprint(stderr, "usage: prove [-workers N] [-timeout 10s] FILE\n\n"+
+		_, _ = fmt.Fprint(stderr, "usage: prove [flags] FILE\n\n"+
 			"FILE is a TPTP problem in cnf or fof. Includes are looked for under $TPTP, then beside it.\n\n")
 		flags.PrintDefaults()
 	}
@@ -110,6 +116,8 @@ func parseFlags(args []string, stderr io.Writer) (path string, opts prover.Optio
 		err = errors.New("-workers must be at least 1")
 	case opts.Timeout < 0:
 		err = errors.New("-timeout must not be negative")
+	default:
+		err = files.Check()
 	}
 	if err != nil {
 		_, _ = fmt.Fprintln(stderr, err)

@@ -2,7 +2,7 @@
 //
 // Usage:
 //
-//	waterfall [-workers N] [-timeout 10s] [-v] FILE.lisp
+//	waterfall [-workers N] [-timeout 10s] [-v] [-profile FILE | -trace FILE] FILE.lisp
 //
 // The exit code is 0 if nothing failed, 1 if a theorem or definition did, 2 if the file is
 // not Lisp or cannot be read, and 130 on an interrupt. See docs/waterfall.md.
@@ -20,6 +20,7 @@ import (
 	"runtime"
 	"time"
 
+	"github.com/tarai/tarai/examples/profiled"
 	"github.com/tarai/tarai/examples/waterfall/book"
 	"github.com/tarai/tarai/examples/waterfall/lisp"
 	"github.com/tarai/tarai/sched"
@@ -46,6 +47,8 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	workers := flags.Int("workers", runtime.GOMAXPROCS(0), "prove with `N` workers")
 	flags.DurationVar(&opts.Timeout, "timeout", 10*time.Second, "the limit for each theorem or definition; 0 for none")
 	flags.BoolVar(&opts.KeepProofs, "v", false, "print the proof trees")
+	var files profiled.Files
+	files.AddFlags(flags)
 	switch err := flags.Parse(args); {
 	case errors.Is(err, flag.ErrHelp):
 		return exitProved
@@ -54,10 +57,13 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	case flags.NArg() != 1 || *workers < 1 || opts.Timeout < 0:
 		complaints.Print("usage: waterfall [-workers N] [-timeout 10s] [-v] FILE.lisp, with N at least 1 and no negative time")
 		return exitBadInput
+	case files.Check() != nil:
+		complaints.Print(files.Check())
+		return exitBadInput
 	}
 
 	events, unreadable := readFile(flags.Arg(0))
-	code, err := sched.Run(ctx, func(ctx context.Context) (code int, _ error) {
+	prove := func(ctx context.Context) (code int, _ error) {
 		var unwritable error
 		err := book.Run(ctx, events, opts, func(r book.Report) {
 			if r.Failed {
@@ -68,8 +74,12 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 			}
 		})
 		return code, errors.Join(err, unwritable)
-	}, sched.Workers(*workers))
+	}
+	code, err, unsaved := profiled.Run(ctx, files, func(ctx context.Context) (int, error) { return sched.Run(ctx, prove, sched.Workers(*workers)) })
 	switch {
+	case unsaved != nil:
+		complaints.Print(unsaved)
+		return exitBadInput
 	case ctx.Err() != nil:
 		complaints.Print("interrupted")
 		return exitInterrupted

@@ -19,6 +19,8 @@ func (c *ArgCell[X, R]) promote() *Job {
 	return NewCall(func(ctx context.Context) (R, error) { return fn(ctx, arg) }).Job
 }
 
+func (c *ArgCell[X, R]) function() any { return c.Fn }
+
 // Clear drops all that the cell refers to.
 func (c *ArgCell[X, R]) Clear() {
 	var zero X
@@ -46,6 +48,7 @@ type FuncCell[R any] struct {
 }
 
 func (c *FuncCell[R]) promote() *Job { return NewCall(c.Fn).Job }
+func (c *FuncCell[R]) function() any { return c.Fn }
 
 // Clear drops all that the cell refers to.
 func (c *FuncCell[R]) Clear() { c.Parent, c.Fn = nil, nil }

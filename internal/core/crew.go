@@ -48,7 +48,9 @@ func (it *item[R]) call() (err error) {
 	return err
 }
 
-func (it *item[R]) forget() { it.step = nil }
+func (it *item[R]) forget()       { it.step = nil }
+func (it *item[R]) function() any { return it.step }
+func (it *item[R]) result() any   { return nil }
 
 func newCrew[R any](items Items[R], next, n int) *crew[R] {
 	c := &crew[R]{Job: new(Job), items: items, accept: items.Accept(), n: n, front: &item[R]{index: next - 1}}
@@ -65,7 +67,9 @@ func (c *crew[R]) call() error {
 	return nil
 }
 
-func (c *crew[R]) forget() {}
+func (c *crew[R]) forget()       {}
+func (c *crew[R]) function() any { return c.items.Function() }
+func (c *crew[R]) result() any   { return nil }
 
 // serve runs items until none is left, and then waits for the members it recruited.
 func (c *crew[R]) serve(t *Task) {
@@ -204,7 +208,10 @@ type recruitCell struct {
 	crew server
 }
 
-type server interface{ serve(*Task) }
+type server interface {
+	serve(*Task)
+	function() any
+}
 
 func (c *recruitCell) promote() *Job {
 	crew := c.crew
@@ -216,7 +223,8 @@ func (c *recruitCell) promote() *Job {
 	return call.Job
 }
 
-func (c *recruitCell) Clear() { c.Parent, c.crew = nil, nil }
+func (c *recruitCell) Clear()        { c.Parent, c.crew = nil, nil }
+func (c *recruitCell) function() any { return c.crew.function() }
 
 func offerRecruit(t *Task, crew server) (depth uint32) {
 	w := t.worker

@@ -22,6 +22,8 @@ func Each(t *Task, n int, fn func(context.Context, int) error) (done int, err er
 	return (&each{fn: fn}).halve(t, 0, n, max(n/runsPerSpan, runsPerSpan))
 }
 
+func (e *each) function() any { return e.fn }
+
 func (e *each) stolen(t *Task, lo, hi int) (int, error) {
 	e.enlist(t, lo)
 	return e.halve(t, lo, hi, max((hi-lo)/runsPerSpan, 1))

@@ -3,9 +3,9 @@ package core
 import "context"
 
 // Owned returns ctx if it is a task on which this goroutine may fork, and otherwise
-// nil: the caller must then Enter.
+// nil: the caller must then Enter, or record its fork if [seam.Current] says so.
 func Owned(ctx context.Context) *Task {
-	if t, ok := ctx.(*Task); ok && t.worker != nil && t.worker.Mine() {
+	if t, ok := ctx.(*Task); ok && t.worker != nil && t.worker.owner.Load() == Me() {
 		return t
 	}
 	return nil

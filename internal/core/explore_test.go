@@ -248,7 +248,7 @@ func TestExploreBoard(t *testing.T) {
 }
 
 // openRoot returns a task that this goroutine owns, in a pool with so many places.
-func openRoot(workers int) *Task { return beginRun(context.Background(), workers, false) }
+func openRoot(workers int) *Task { return beginRun(context.Background(), RunOptions{Workers: workers}) }
 
 func spawn(ctx context.Context, fn func(context.Context) (int, error)) *Call[int] {
 	c := NewCall(fn)

@@ -11,6 +11,8 @@ type Operand interface {
 	promote() *Job
 	// Clear drops all that the cell refers to.
 	Clear()
+	// function returns the user's, for the profiler. It only reads the cell.
+	function() any
 }
 
 // Cell is the part that all operands share.

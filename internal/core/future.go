@@ -6,6 +6,7 @@ import (
 
 	"github.com/tarai/tarai/internal/atom"
 	"github.com/tarai/tarai/internal/goid"
+	"github.com/tarai/tarai/internal/seam"
 )
 
 // Kind says how a job starts, and who answers for its outcome.
@@ -47,6 +48,9 @@ func (j *Job) Queue(ctx context.Context) {
 
 // Prepare makes j a child of ctx. It can then be aborted; Submit must follow.
 func (j *Job) Prepare(ctx context.Context, kind Kind) {
+	if th := seam.Current(); th != nil {
+		j.record(th, kind)
+	}
 	parent, env := locate(ctx)
 	if env == nil || env.pool == nil {
 		// A top-level call: a goroutine, and the first worker of a pool of its own.
@@ -103,7 +107,7 @@ func (j *Job) runHere(read bool) {
 		p.state.Add(oneRunning)
 	}
 	defer w.leave(j.env)
-	j.run(w, read)
+	j.runOutermost(w, read)
 }
 
 // start gets the queued job j going, whether or not there is a place for it.
@@ -120,12 +124,20 @@ func (j *Job) start() {
 
 // Started gets j started, and returns a channel that is closed when it has finished.
 func (j *Job) Started() <-chan struct{} {
+	if th := j.recorder(); th != nil {
+		th.Watch(j.recordedAs)
+	}
 	j.start()
 	return j.whenClosed()
 }
 
 // Await returns nil once j has closed, or the cause if ctx ends first.
 func (j *Job) Await(ctx context.Context) error {
+	if seam.Active() {
+		if th := j.recorder(); th != nil {
+			return j.recordAwait(ctx, th)
+		}
+	}
 	if w := j.claimForReader(ctx); w != nil {
 		j.run(w, true)
 	} else if j.state.Load()&(topLevel|claimed) == topLevel {
@@ -226,6 +238,9 @@ func sameContext(a, b context.Context) bool {
 
 // Cancel is a future's Abort.
 func (j *Job) Cancel() {
+	if seam.Active() {
+		j.recordAbort(nil)
+	}
 	j.stop(disowned, closed)
 	if j.state.Load()&claimed == 0 {
 		j.skipIfUnclaimed()
@@ -270,6 +285,9 @@ func (c *Call[T]) Resolve(value T, err error) bool {
 		return false
 	}
 	c.value, c.body = value, nil
+	if th := seam.Current(); th != nil {
+		c.more().future.Store(new(th.Resolve(c.result())))
+	}
 	c.closeWith(err, settled)
 	return true
 }

@@ -1,6 +1,10 @@
 package core
 
-import "context"
+import (
+	"context"
+
+	"github.com/tarai/tarai/internal/seam"
+)
 
 // Job is a task whose function runs at most once, on whichever goroutine claims it.
 //
@@ -17,6 +21,9 @@ type body interface {
 	call() error
 	// forget drops the function, and the value if there is one.
 	forget()
+	// function and result are for the profiler, before the call and after it.
+	function() any
+	result() any
 }
 
 // Call is the body of a job that computes a T. The two are separate objects because a
@@ -51,6 +58,9 @@ func (c *Call[T]) forget() {
 	var zero T
 	c.fn, c.value = nil, zero
 }
+
+func (c *Call[T]) function() any { return c.fn }
+func (c *Call[T]) result() any   { return seam.Value(c.value) }
 
 // Result returns what the closed job returned, or goes on with its panic or Goexit.
 func (c *Call[T]) Result(reader context.Context) (T, error) {
@@ -165,6 +175,9 @@ func (j *Job) Fail() { j.stop(disowned, 0) }
 
 // Discard aborts the joined job j, and the futures under it even if it has closed.
 func (j *Job) Discard() {
+	if seam.Active() {
+		j.recordAbort(nil)
+	}
 	j.Abort()
 	j.skipIfUnclaimed()
 }

@@ -64,7 +64,9 @@ func (j *Job) closesSoon() bool {
 // Wait returns once j has closed, lending the waiter's place meanwhile. It runs
 // nothing else on this stack, so that a lock held across it is safe.
 func (j *Job) Wait(waiter *Task) {
-	if !j.closesSoon() {
+	if th := j.recorder(); th != nil {
+		j.recordWait(th, func() { j.Wait(waiter) })
+	} else if !j.closesSoon() {
 		j.sleep(waiter, j.whenClosed(), nil)
 	}
 }
@@ -74,6 +76,10 @@ func (t *Task) sleep(waiter *Task, latch, other <-chan struct{}) {
 	atom.Read(t)
 	if isClosed(latch) {
 		return
+	}
+	if timeline := timelineOf(waiter); timeline != nil {
+		timeline.Pause()
+		defer timeline.Resume()
 	}
 	loan, slot := waiter.lend(), &t.more().loan
 	slot.Store(loan)

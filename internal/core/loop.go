@@ -16,6 +16,8 @@ type Items[R any] interface {
 	// Accept returns nil, or a function that is given the values of stolen items
 	// in order, one at a time, and reports whether each ends the loop.
 	Accept() func(R) bool
+	// Function returns the user's function that best names the loop, or nil.
+	Function() any
 }
 
 // loopCell is the operand "items next to n".
@@ -27,6 +29,7 @@ type loopCell[R any, I Items[R]] struct {
 }
 
 func (c *loopCell[R, I]) promote() *Job { return newCrew[R](c.items, c.next, c.n).Job }
+func (c *loopCell[R, I]) function() any { return c.items.Function() }
 
 func (c *loopCell[R, I]) Clear() {
 	if j := c.job.Load(); j != nil {

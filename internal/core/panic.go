@@ -6,8 +6,6 @@ import (
 	"runtime"
 	"strings"
 	"unsafe"
-
-	"github.com/tarai/tarai/internal/goid"
 )
 
 // failure is a panic or Goexit that ended a job.
@@ -66,7 +64,7 @@ func (f *failure) raise(reader context.Context) {
 		runtime.Goexit()
 	}
 	f.unread.withdraw()
-	if t := taskBehind(reader); t != nil && t.worker != nil && t.worker.owner.Load() == goid.Get() {
+	if t := taskBehind(reader); t != nil && t.Mine() != nil {
 		t.worker.raised = f
 	}
 	// recover sees only the newer panic, with the original value. A crash prints both.

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/tarai/tarai/internal/atom"
+	"github.com/tarai/tarai/internal/seam"
 )
 
 // A worker's place is lent while anybody waits on the context of a task that it is
@@ -31,7 +32,18 @@ type loan struct {
 
 // Blocking runs fn, lending the place of the task behind ctx, if any, meanwhile.
 func Blocking(ctx context.Context, fn func()) {
-	defer taskBehind(ctx).lend().end()
+	if th := seam.Current(); th != nil {
+		th.Pause(true)
+		defer th.Resume(nil, false)
+		seam.With(nil, func() { Blocking(ctx, fn) })
+		return
+	}
+	t := taskBehind(ctx)
+	if timeline := timelineOf(t); timeline != nil {
+		timeline.Pause()
+		defer timeline.Resume()
+	}
+	defer t.lend().end()
 	fn()
 }
 

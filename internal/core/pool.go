@@ -6,6 +6,7 @@ import (
 	"runtime"
 
 	"github.com/tarai/tarai/internal/atom"
+	"github.com/tarai/tarai/internal/seam"
 )
 
 // pool is the workers of one top-level call or one Run.
@@ -32,11 +33,12 @@ type pool struct {
 	board board
 
 	// Constant once the pool is in use.
-	fixed bool    // the limit is the user's, or the host's: no spares
-	host  *pool   // if set, each worker runs as a job of host, and so takes a place there too
-	tally *tally  // nil unless a Run asked for stats
-	root  *Task   // the Run's task; nil for other pools
-	maker uintptr // the goroutine that made a top-level future
+	fixed    bool    // the limit is the user's, or the host's: no spares
+	host     *pool   // if set, each worker runs as a job of host, and so takes a place there too
+	tally    *tally  // nil unless a Run asked for stats
+	root     *Task   // the Run's task; nil for other pools
+	maker    uintptr // the goroutine that made a top-level future
+	recorded uintptr // recordedOwner, or zero
 
 	ticket  atom.Pointer[Job] // the latest request to host for a worker
 	idle    [4]atom.Pointer[Worker]
@@ -71,6 +73,10 @@ func newRoot(ctx context.Context, outer *env) *env {
 	}
 	all.env.pool = &all.pool
 	all.pool.first.init(&all.pool)
+	if seam.Current() != nil {
+		all.pool.recorded = recordedOwner
+		all.pool.limit.Store(1)
+	}
 	return &all.env
 }
 

@@ -14,6 +14,8 @@ func Reduce[R any](t *Task, n, run int, leaf func(t *Task, lo, hi int) (R, error
 	return (&reduction[R]{run: run, leaf: leaf, merge: merge}).halve(t, 0, n)
 }
 
+func (r *reduction[R]) function() any { return r.leaf }
+
 func (r *reduction[R]) stolen(t *Task, lo, hi int) (R, error) {
 	r.enlist(t, lo)
 	return r.halve(t, lo, hi)

@@ -1,15 +1,27 @@
 package core
 
-import "context"
+import (
+	"cmp"
+	"context"
 
-// Run is sched.Run. With workers zero, it keeps the limit that ctx is under.
-func Run[T any](ctx context.Context, fn func(context.Context) (T, error), workers int, stats *Stats) (value T, err error) {
-	root := beginRun(ctx, workers, stats != nil)
+	"github.com/tarai/tarai/internal/seam"
+)
+
+// RunOptions adjust a Run. Each may be left out.
+type RunOptions struct {
+	Workers  int // zero keeps the limit that the context is under
+	Stats    *Stats
+	Timeline seam.Timeline
+}
+
+// Run is sched.Run.
+func Run[T any](ctx context.Context, fn func(context.Context) (T, error), opts RunOptions) (value T, err error) {
+	root := beginRun(ctx, opts)
 	returned := false
 	defer func() {
 		unread := root.endRun(returned)
-		if stats != nil {
-			*stats = root.env.pool.tally.stats()
+		if opts.Stats != nil {
+			*opts.Stats = root.env.pool.tally.stats()
 		}
 		if unread != nil {
 			unread.raise(ctx)
@@ -22,20 +34,26 @@ func Run[T any](ctx context.Context, fn func(context.Context) (T, error), worker
 	return value, err
 }
 
-func beginRun(ctx context.Context, workers int, count bool) *Task {
+func beginRun(ctx context.Context, opts RunOptions) *Task {
 	parent, outer := locate(ctx)
 	root := &Task{env: newRoot(ctx, outer)}
 	p := root.env.pool
 	p.root = root
 	p.state.Init(oneRunning)
-	if outer != nil && outer.pool != nil {
+	workers, nested := opts.Workers, outer != nil && outer.pool != nil
+	if nested {
 		p.tally = outer.pool.tally
+	}
+	if p.recorded != 0 && workers > 1 {
+		workers = 0
+	}
+	if nested && p.recorded == outer.pool.recorded {
 		p.nestIn(outer.pool, workers)
 	} else if workers > 0 {
 		p.setLimit(workers)
 	}
-	if count {
-		p.tally = &tally{outer: p.tally}
+	if opts.Stats != nil || opts.Timeline != nil {
+		p.tally = &tally{outer: p.tally, timeline: cmp.Or(opts.Timeline, timelineOf(root))}
 	}
 	root.worker = &p.first
 	root.worker.hire(taskBehind(ctx), true)

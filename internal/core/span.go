@@ -11,6 +11,7 @@ import (
 type spanWork[R any] interface {
 	// stolen does the indexes from lo up to hi, for a thief.
 	stolen(t *Task, lo, hi int) (R, error)
+	function() any
 }
 
 // spanCell is the operand "the indexes from lo+claimed up to hi". Its owner may claim
@@ -38,6 +39,8 @@ func (c *spanCell[R]) promote() *Job {
 	work, lo, hi := c.work, c.stolenFrom(), c.hi
 	return NewCall(func(ctx context.Context) (R, error) { return work.stolen(ctx.(*Task), lo, hi) }).Job
 }
+
+func (c *spanCell[R]) function() any { return c.work.function() }
 
 func (c *spanCell[R]) Clear() {
 	c.Parent, c.work = nil, nil

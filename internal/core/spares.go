@@ -19,6 +19,10 @@ type sparePolicy struct {
 
 // adjust sets the pool's limit at a tick that found work waiting.
 func (p *pool) adjust(s *sparePolicy) {
+	if p.recorded != 0 {
+		p.adjustRecorded(s)
+		return
+	}
 	procs, active := processorUse()
 	s.procs = procs
 	taken, limit := running(p.state.Load()), p.places()

@@ -3,6 +3,7 @@ package core
 import (
 	"github.com/tarai/tarai/internal/atom"
 	"github.com/tarai/tarai/internal/goid"
+	"github.com/tarai/tarai/internal/seam"
 )
 
 // Stats mirrors sched.Stats.
@@ -24,8 +25,9 @@ const (
 // tally counts the events of a Run that asked for them. It is sharded by
 // goroutine, so that counting does not make workers share a cache line.
 type tally struct {
-	outer  *tally // that of an enclosing Run
-	shards [64]struct {
+	outer    *tally        // that of an enclosing Run
+	timeline seam.Timeline // this Run's or an enclosing one's, if either is traced
+	shards   [64]struct {
 		counts [events]atom.Word
 		_      atom.CacheLine
 	}

@@ -1,6 +1,9 @@
 package core
 
-import "github.com/tarai/tarai/internal/atom"
+import (
+	"github.com/tarai/tarai/internal/atom"
+	"github.com/tarai/tarai/internal/seam"
+)
 
 // Task is the context handed to a user's function, and a node of the abort tree.
 // It is never reused, and any goroutine may hold it.
@@ -55,9 +58,10 @@ type extra struct {
 	signal  atom.Pointer[signal]
 	failure atom.Pointer[failure]
 	verdict atom.Pointer[verdict]
-	err     error // a job's, written before it closes
-	holdee  *Task // of a flag under another: its nearest ancestor that is not one
-	node    *node // guarded by the tree's lock
+	future  atom.Pointer[seam.Future] // a job's record, if it has one
+	err     error                     // a job's, written before it closes
+	holdee  *Task                     // of a flag under another: its nearest ancestor that is not one
+	node    *node                     // guarded by the tree's lock
 }
 
 func (t *Task) more() *extra {

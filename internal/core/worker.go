@@ -10,7 +10,7 @@ import (
 type Worker struct {
 	_ atom.CacheLine // at the other end, fields that seldom change do as well
 	stack
-	owner atom.Uintptr // the owning goroutine, or zero
+	owner atom.Uintptr // the owning goroutine, with pool.recorded; or zero
 	pool  *pool        // constant
 
 	futures queue
@@ -27,6 +27,7 @@ type Worker struct {
 	labels    *env     // whose pprof labels the goroutine has; nil if unknown
 	caller    *Task    // the task that it was hired from
 	raised    *failure // the panic that it last carried on
+	stolen    Operand  // the cell of the job that it is about to run
 }
 
 func (w *Worker) init(p *pool) {
@@ -37,11 +38,11 @@ func (w *Worker) init(p *pool) {
 // Me identifies this goroutine.
 func Me() uintptr { return goid.Get() }
 
-// Doubts returns zero if goroutine me owns w, and t is Clean.
+// Doubts returns zero if goroutine me owns w, is not being recorded, and t is Clean.
 func (w *Worker) Doubts(me uintptr, t *Task) uint64 { return uint64(w.owner.Load()^me) | t.doubts() }
 
 // Mine reports whether this goroutine owns w.
-func (w *Worker) Mine() bool { return w.owner.Load() == goid.Get() }
+func (w *Worker) Mine() bool { return w.owner.Load()&^recordedOwner == goid.Get() }
 
 // Mine returns t's worker if this goroutine owns it, and otherwise nil.
 func (t *Task) Mine() *Worker {
@@ -65,7 +66,7 @@ func (w *Worker) hire(host *Task, seated bool) {
 	if seated {
 		w.seat.Add(hasPlace)
 	}
-	w.owner.Store(goid.Get())
+	w.owner.Store(goid.Get() | w.pool.recorded)
 }
 
 // leave undoes hire, and gives up w's place. The stack is empty.
@@ -127,7 +128,7 @@ func (p *pool) work(j *Job, host *Task, from *env) {
 	for j != nil {
 		w.showLife()
 		w.adoptLabels(j.env)
-		j.run(w, false)
+		j.runOutermost(w, false)
 		w.raised = nil
 		w.cancelLoans(0)
 		w.share()
@@ -185,7 +186,7 @@ func (w *Worker) take(force bool) (j *Job) {
 	}
 	w.pool.board.visit(w.jobs, func(victim *Worker) bool {
 		if op := victim.steal(force); op != nil {
-			j = jobOf(op)
+			j, w.stolen = jobOf(op), op
 		} else if j = victim.futures.claimOldest(); j == nil || victim == w || j.state.Load()&plumbing != 0 {
 			return j != nil
 		}

@@ -34,20 +34,33 @@ func (r *Report) Add(other Report) {
 //
 // If ctx ends meanwhile, any error is accepted as the outcome.
 func (n *Node) Check(ctx context.Context, workers int) (Report, error) {
+	if workers < 0 {
+		return n.CheckIn(ctx, nil)
+	}
+	var stats sched.Stats
+	opts := []sched.Option{sched.WithStats(&stats)}
+	if workers > 0 {
+		opts = append(opts, sched.Workers(workers))
+	}
+	report, err := n.CheckIn(ctx, func(program func(context.Context) (uint64, error)) (uint64, error) {
+		return sched.Run(ctx, program, opts...)
+	})
+	report.Stats = stats
+	return report, err
+}
+
+// CheckIn is Check under run, which must behave as sched.Run does, or be nil for none.
+func (n *Node) CheckIn(ctx context.Context, run func(program func(context.Context) (uint64, error)) (uint64, error)) (Report, error) {
 	r := &runner{visits: make([]visit, n.id+1)}
 	var report Report
 	got := isolated(func() (uint64, error) {
-		if workers < 0 {
+		if run == nil {
 			return r.eval(context.WithValue(ctx, unownedKey{}, true), n)
 		}
-		opts := []sched.Option{sched.WithStats(&report.Stats)}
-		if workers > 0 {
-			opts = append(opts, sched.Workers(workers))
-		}
-		return sched.Run(ctx, r.task(n), opts...)
+		return run(r.task(n))
 	})
 	r.expect(n, got, ctx.Err() != nil)
-	if workers >= 0 {
+	if run != nil {
 		r.allStopped(n)
 	}
 	for i := range r.visits {

@@ -1,0 +1,125 @@
+package core
+
+import (
+	"context"
+	"time"
+
+	"github.com/tarai/tarai/internal/seam"
+)
+
+// A pool that is made by a recorded goroutine has one place, so its futures run one at a
+// time, when they are read. Its workers have this bit in their owner. That fails the
+// ownership check that every fork makes anyway, so the fast paths need no other.
+const recordedOwner uintptr = 1
+
+// recorded is the body of a job that was made by a recorded goroutine.
+type recorded struct {
+	body
+	job    *Job
+	future seam.Future
+	quiet  bool // it is only being sampled
+}
+
+// record notes the making of j, which nobody else knows of yet.
+func (j *Job) record(th seam.Thread, kind Kind) {
+	r := &recorded{body: j.body, job: j, future: th.Spawn(kind == Queued|Joined)}
+	j.body = r
+	j.more().future.Store(new(r.future))
+}
+
+func (r *recorded) call() (err error) {
+	if r.quiet {
+		return r.body.call()
+	}
+	r.future.Run(func() { err = r.body.call() }, func() (any, bool) { return r.result(), err != nil && r.job.Ended() })
+	return err
+}
+
+func (r *recorded) forget() {
+	r.future.Skip()
+	r.body.forget()
+}
+
+// recordedAs returns the record of j, or nil.
+func (j *Job) recordedAs() seam.Future {
+	if e := j.extra.Load(); e != nil {
+		if f := e.future.Load(); f != nil {
+			return *f
+		}
+	}
+	return nil
+}
+
+// recorder returns this goroutine's Thread, if it has one and j has or may get a record.
+func (j *Job) recorder() seam.Thread {
+	if th := seam.Current(); th != nil && (j.env == promiseEnv || j.recordedAs() != nil) {
+		return th
+	}
+	return nil
+}
+
+// recordWait calls wait, which waits for j, between two strands.
+func (j *Job) recordWait(th seam.Thread, wait func()) {
+	th.Pause(false)
+	defer func() {
+		if j.Closed() {
+			th.Resume(j.recordedAs(), !isDiscard(j.state.Load()))
+		} else {
+			th.Resume(nil, false)
+		}
+	}()
+	seam.With(nil, wait)
+}
+
+func (j *Job) recordAwait(ctx context.Context, th seam.Thread) (err error) {
+	j.recordWait(th, func() { err = j.Await(ctx) })
+	return err
+}
+
+// recordAbort notes that j is about to be aborted.
+func (j *Job) recordAbort(sample seam.Sampler) {
+	if th := seam.Current(); th != nil {
+		if f := j.recordedAs(); f != nil {
+			th.Abort(f, sample)
+		}
+	}
+}
+
+// DiscardUnneeded is Discard for a queued job, which a recording may first run to see what it costs.
+func (j *Job) DiscardUnneeded() {
+	if seam.Active() {
+		j.recordAbort(func(budget time.Duration) (time.Duration, bool) {
+			if !j.claim() {
+				return 0, false
+			}
+			j.body.(*recorded).quiet = true
+			return j.sample(budget)
+		})
+	}
+	j.Discard()
+}
+
+// adjustRecorded is adjust for a recorded pool, where a spare would disturb the timing. It
+// gets one only if nothing at all is running, or at last, if no future has been made or
+// started for seconds: a task may be spinning, or blocked in a busy process.
+func (p *pool) adjustRecorded(s *sparePolicy) {
+	const patience = 2 * time.Second
+	_, active := processorUse()
+	taken, limit := running(p.state.Load()), int32(1)
+	s.procs = 1
+	if active <= 0 {
+		limit = max(limit, taken+s.grant)
+		s.grant, s.tick = min(max(2*s.grant, 1), maxGrant), minTick
+	} else {
+		s.grant, s.tick = 0, min(2*s.tick, maxTick)
+	}
+	computing := time.Duration(min(max(min(taken, active), 1), 16))
+	switch {
+	case s.began.IsZero() || p.monitor.signs.Load() > 0:
+		s.began = time.Now()
+		p.startPeriod()
+	case time.Since(s.began) >= patience*computing*computing:
+		s.began, limit = time.Now(), max(limit, taken+1)
+	}
+	p.limit.Store(limit)
+}

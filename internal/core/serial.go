@@ -1,0 +1,164 @@
+package core
+
+import (
+	"context"
+	"time"
+
+	"github.com/tarai/tarai/internal/seam"
+)
+
+// These are the forks of a goroutine that is being recorded. Nothing is offered to thieves:
+// operands run in serial order, so that each is timed alone and the graph always comes out
+// the same.
+
+// RecordOperand runs fn as the next operand of th's fork, unless ctx has ended.
+func RecordOperand[R any](ctx context.Context, th seam.Thread, speculative bool, argument any, fn func(context.Context) (R, error)) (value R, err error) {
+	if err = Check(ctx); err != nil {
+		return value, err
+	}
+	th.Begin(speculative, argument)
+	value, err = zeroIfFailed(fn(ctx))
+	th.End(seam.Value(value))
+	return value, err
+}
+
+// RecordLoop is Loop from any context. input is what its items are made from.
+func RecordLoop[R any, I Items[R]](ctx context.Context, th seam.Thread, input any, n int, items I) (value R, last bool, err error) {
+	defer th.Join(th.Fork(input), nil)
+	entry := Enter(ctx)
+	defer entry.Leave()
+	t := &entry.Task
+	step, accept := Step[R](items.Own), items.Accept()
+	if accept != nil {
+		step = items.Stolen() // which leaves accept out, since that is serial
+	}
+	for i := 0; ; i++ {
+		if err = t.Check(); err != nil || n == 0 {
+			return value, false, err
+		}
+		if i > 0 {
+			th.Advance()
+		}
+		th.Begin(i > 0, nil)
+		value, last, err = step(t, i)
+		th.End(seam.Value(value))
+		if err == nil && accept != nil {
+			th.Gather(func() { last = accept(value) })
+		}
+		switch {
+		case i == n-1:
+		case err != nil:
+			th.Discard(nil)
+		case last:
+			th.Discard(Sample(t, func(ctx context.Context) (struct{}, error) { return restOfLoop(ctx.(*Task), items.Stolen(), i+1, n) }))
+		default:
+			continue
+		}
+		return value, last, err
+	}
+}
+
+// restOfLoop is what one thief would do with the items from i up to n.
+func restOfLoop[R any](t *Task, step Step[R], i, n int) (_ struct{}, err error) {
+	for last := false; i < n && !last && err == nil; i++ {
+		if _, last, err = step(t, i); err == nil {
+			err = t.Check()
+		}
+	}
+	return struct{}{}, err
+}
+
+// RecordEach is Each from any context. If results is not nil, it returns the one of an
+// item, and output has them all.
+func RecordEach(ctx context.Context, th seam.Thread, input, output any, n int, fn func(context.Context, int) error, results func(i int) any) (done int, err error) {
+	defer th.Join(th.Fork(input), output)
+	var halve func(lo, hi int) (int, error)
+	halve = func(lo, hi int) (done int, err error) {
+		if err := Check(ctx); err != nil || lo >= hi {
+			return lo, err
+		}
+		if hi-lo == 1 {
+			th.Begin(false, nil)
+			if err = fn(ctx, lo); err != nil {
+				hi = lo
+			}
+			if results != nil {
+				th.End(results(lo))
+			} else {
+				th.End(nil)
+			}
+			return hi, err
+		}
+		th.Split()
+		mid := lo + (hi-lo)/2
+		if done, err = halve(lo, mid); err == nil {
+			done, err = halve(mid, hi)
+		} else {
+			th.Discard(nil)
+		}
+		th.Merge()
+		return done, err
+	}
+	return halve(0, n)
+}
+
+// RecordReduce is Reduce from any context, with the same cuts.
+func RecordReduce[R any](ctx context.Context, th seam.Thread, input any, n, run int, leaf func(t *Task, lo, hi int) (R, error), merge func(R, R) R) (R, error) {
+	defer th.Join(th.Fork(input), nil)
+	entry := Enter(ctx)
+	defer entry.Leave()
+	var halve func(lo, hi int) (R, error)
+	halves := func(lo, hi int) (left, right R, err error) {
+		defer th.Join(th.Fork(nil), nil)
+		mid := lo + (hi-lo)/2
+		if left, err = halve(lo, mid); err != nil {
+			th.Discard(nil)
+			return left, right, err
+		}
+		right, err = halve(mid, hi)
+		return left, right, err
+	}
+	halve = func(lo, hi int) (R, error) {
+		return RecordOperand(&entry.Task, th, false, nil, func(context.Context) (R, error) {
+			if hi-lo <= run {
+				return leaf(&entry.Task, lo, hi)
+			}
+			left, right, err := halves(lo, hi)
+			if err != nil {
+				return left, err
+			}
+			return merge(left, right), nil
+		})
+	}
+	return halve(0, n)
+}
+
+// Sample returns a sampler of the discarded operand fn. It runs as it would have for a thief.
+func Sample[R any](ctx context.Context, fn func(context.Context) (R, error)) seam.Sampler {
+	return func(budget time.Duration) (time.Duration, bool) {
+		j := NewCall(fn).Job
+		seam.With(nil, func() { j.Prepare(ctx, Immediate|Joined) })
+		j.claim()
+		took, finished := j.sample(budget)
+		j.Discard()
+		j.dropPanic(j.failure())
+		return took, finished
+	}
+}
+
+// sample runs the claimed job j, and aborts it after budget. It has a goroutine of its
+// own, in case it calls Goexit, and the caller keeps its place, so that nothing else starts.
+func (j *Job) sample(budget time.Duration) (took time.Duration, finished bool) {
+	done := make(chan struct{})
+	go func() {
+		timer := time.AfterFunc(budget, j.Abort)
+		began := time.Now()
+		defer func() {
+			took, finished = time.Since(began), timer.Stop()
+			close(done)
+		}()
+		j.runHere(false)
+	}()
+	<-done
+	return took, finished
+}

@@ -1,0 +1,26 @@
+package core
+
+import "github.com/tarai/tarai/internal/seam"
+
+// timelineOf returns that of the Run which t is under, or nil.
+func timelineOf(t *Task) seam.Timeline {
+	if t == nil || t.env.pool == nil || t.env.pool.tally == nil {
+		return nil
+	}
+	return t.env.pool.tally.timeline
+}
+
+// runOutermost is run for a job that its goroutine was not already busy with.
+func (j *Job) runOutermost(w *Worker, read bool) {
+	stolen := w.stolen
+	w.stolen = nil
+	if timeline := timelineOf(&j.Task); timeline != nil {
+		if stolen != nil {
+			timeline.Begin(stolen.function(), true)
+		} else {
+			timeline.Begin(j.body.function(), false)
+		}
+		defer timeline.End()
+	}
+	j.run(w, read)
+}

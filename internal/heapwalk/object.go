@@ -1,0 +1,53 @@
+package heapwalk
+
+import (
+	"unsafe"
+)
+
+// An object is one allocation of the Go heap.
+type object struct {
+	base  uintptr // zero for what is not on the heap
+	span  uintptr // the runtime's name for a run of objects of one size
+	index uintptr // its place in that
+}
+
+// findObject is how the collector resolves a pointer. Nothing public can tell that two
+// slices share an array, or that a pointer is not into the heap, where a weak pointer
+// would be fatal. The runtime undertakes to keep this function for outside callers.
+//
+//go:linkname findObject runtime.findObject
+func findObject(p, refBase, refOffset uintptr) (base, span, index uintptr)
+
+func objectAt(p unsafe.Pointer) (o object) {
+	o.base, o.span, o.index = findObject(uintptr(p), 0, 0)
+	return o
+}
+
+// A Table has a T for each place on the heap at which an object can be. An object that
+// takes the place of a freed one gets the same T, as it was left.
+type Table[T any] struct {
+	pages    map[pageKey]*page[T]
+	lastKey  pageKey
+	lastPage *page[T]
+}
+
+const pageSize = 32
+
+type (
+	page[T any] [pageSize]T
+	pageKey     struct{ span, number uintptr }
+)
+
+// Of returns the T of the object that r is in.
+func (t *Table[T]) Of(r Region) *T {
+	if key := (pageKey{r.object.span, r.object.index / pageSize}); key != t.lastKey {
+		if t.lastKey, t.lastPage = key, t.pages[key]; t.lastPage == nil {
+			if t.pages == nil {
+				t.pages = map[pageKey]*page[T]{}
+			}
+			t.lastPage = new(page[T])
+			t.pages[key] = t.lastPage
+		}
+	}
+	return &t.lastPage[r.object.index%pageSize]
+}

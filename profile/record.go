@@ -1,0 +1,114 @@
+package profile
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/tarai/tarai/internal/core"
+	"github.com/tarai/tarai/internal/misuse"
+	"github.com/tarai/tarai/internal/seam"
+)
+
+// DefaultLimit is how many strands a recording keeps, unless [Limit] says otherwise.
+const DefaultLimit = 1 << 18
+
+// Option configures [Record].
+type Option func(*config)
+
+type config struct {
+	limit  int
+	noHeap bool
+}
+
+// Limit sets how many strands are kept before neighbours are merged into summaries. It
+// must be from 16 to [MaxStrands]. Recording takes about 400 bytes for each.
+func Limit(strands int) Option { return func(c *config) { c.limit = strands } }
+
+// WithoutHeap records no heap graph, and so reads none of the program's data. Use it if
+// goroutines that Tarai did not start change what results point to.
+func WithoutHeap() Option { return func(c *config) { c.noHeap = true } }
+
+// Record is sched.Run that also returns the profile of fn, whether or not that fails.
+//
+// It runs the program serially, so that each strand is timed alone and the graph of a
+// deterministic program always has the same shape: operands from left to right, and futures
+// when they are read. Limits set by sched.Workers have no effect on the graph. A discarded
+// operand may be run for a while afterwards, to see what it would waste.
+//
+// What the program does on goroutines of its own is not recorded, and a wait that Tarai
+// is not told of, through sched.Blocking, counts as work.
+func Record[T any](ctx context.Context, fn func(context.Context) (T, error), opts ...Option) (value T, p *Profile, err error) {
+	misuse.Check("profile.Record", ctx, fn == nil)
+	c := config{limit: DefaultLimit}
+	for _, opt := range opts {
+		opt(&c)
+	}
+	if c.limit < 16 || c.limit > MaxStrands {
+		return value, nil, fmt.Errorf("profile: Limit(%d): need 16 to %d strands", c.limit, MaxStrands)
+	}
+	r := newRecorder(c)
+	th := r.newThread(0, Needed, nil)
+	seam.With(th, func() {
+		th.resume()
+		value, err = core.Run(ctx, fn, core.RunOptions{})
+	})
+	return value, th.finishProgram(seam.Value(value)), err
+}
+
+// Bytes stands, in [Declare], for memory that Go's types do not show, such as a C library's.
+type Bytes int64
+
+// Declare tells the recording, if there is one, that the calling task can use v until it
+// returns. It is for memory that passes through no fork or join: a buffer, or data that
+// operands capture. v is sized as a result is, so what is shared still counts once.
+func Declare[T any](ctx context.Context, v T) {
+	misuse.Check("profile.Declare", ctx, false)
+	if th := seam.Current(); th != nil {
+		th.Hold(new(v))
+	}
+}
+
+// A recorder is what the threads of one recording share. They seldom run at once, so one
+// lock guards it all, and their own frames too.
+type recorder struct {
+	sync.Mutex
+	log
+	sites  sites
+	memory *memory // nil if there is to be no heap graph
+
+	began   time.Time
+	tick    time.Duration // what reading the clock costs
+	work    time.Duration // so far
+	sampled time.Duration // spent on discarded operands
+	running int           // threads that may be in the user's code
+	shallow int64
+}
+
+func newRecorder(c config) *recorder {
+	r := &recorder{log: log{limit: c.limit}, began: time.Now(), tick: time.Second}
+	if r.sites.caller(0); len(r.sites.list) == 0 { // it is a goroutine's own function
+		r.sites.list = []Site{{Call: "profile.Record"}}
+	}
+	if !c.noHeap {
+		r.memory = newMemory()
+	}
+	for range 64 {
+		before := r.now()
+		r.tick = min(r.tick, r.now()-before)
+	}
+	return r
+}
+
+func (r *recorder) now() time.Duration { return time.Since(r.began) }
+
+// append logs a strand, and makes room if that was the last for which there was any.
+func (r *recorder) append(s Strand, owner *future, after []link) mark {
+	m := r.log.append(s, owner, after)
+	if len(r.strands) >= r.limit {
+		r.heap = r.memory.closeUnused(r.heap, &r.log, false)
+		r.summarise(r.sites.list)
+	}
+	return m
+}

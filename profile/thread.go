@@ -1,0 +1,260 @@
+package profile
+
+import (
+	"time"
+
+	"github.com/tarai/tarai/internal/seam"
+)
+
+// A thread is the [seam.Thread] of the program or of one future. The clock is read before
+// its methods do anything and after they have, so that the recording is not in the costs.
+type thread struct {
+	r      *recorder
+	future *future  // nil for the program
+	frames []*frame // kept for reuse beyond level
+	level  int      // of the innermost that is open
+
+	began     time.Duration // the running strand, or the pause
+	busy      bool          // paused, but in the user's code
+	watched   []func() seam.Future
+	watchedAt time.Duration
+}
+
+// A frame is a function that is running: that of the thread, or an operand.
+type frame struct {
+	site  int
+	fate  Fate
+	after []link // what its next strand follows
+	first int64  // no strand of it has a lower number
+	bare  bool   // it only forks: none of the user's code runs in it
+	holdings
+
+	fork fork
+}
+
+type fork struct {
+	site   int
+	last   mark   // the forking strand
+	origin mark   // what the next operand follows
+	ends   []link // of the operands so far
+	work   time.Duration
+}
+
+func (r *recorder) newThread(site int, fate Fate, f *future, after ...link) *thread {
+	r.running++
+	return &thread{r: r, future: f, frames: []*frame{{site: site, fate: fate, after: after, first: r.count}}}
+}
+
+func (t *thread) top() *frame { return t.frames[t.level] }
+
+// enter locks the recorder, and returns the time at which the user's code stopped.
+func (t *thread) enter() time.Duration {
+	now := t.r.now()
+	t.r.Lock()
+	return now
+}
+
+// leave unlocks it, and starts the clock of the next strand.
+func (t *thread) leave() {
+	t.r.Unlock()
+	t.resume()
+}
+
+func (t *thread) resume() { t.began = t.r.now() }
+
+// cut logs the running strand, which ended at now.
+func (t *thread) cut(now time.Duration) mark {
+	if len(t.watched) > 0 {
+		t.cutAtWatch(now)
+	}
+	// The clock cannot be the whole cost of a strand, however short.
+	cost := max(now-t.began-t.r.tick, min(t.r.tick, 1))
+	t.r.work += cost
+	return t.log(Strand{Cost: cost})
+}
+
+// log adds s as the next strand of the innermost frame.
+func (t *thread) log(s Strand) mark {
+	f := t.top()
+	s.Site, s.Fate = f.site, f.fate
+	m := t.r.append(s, t.future, f.after)
+	f.after = append(f.after[:0], link{m, NextEdge})
+	return m
+}
+
+// logAside adds a strand that belongs to the innermost frame's fork, but to no operand.
+func (t *thread) logAside(after ...link) mark {
+	f := t.top()
+	return t.r.append(Strand{Site: f.fork.site, Fate: f.fate}, t.future, after)
+}
+
+func (t *thread) Fork(input any) int {
+	now := t.enter()
+	defer t.r.Unlock()
+	site := t.r.sites.caller(t.top().site)
+	t.r.sites.list[site].Calls++
+	t.sweep()
+	t.hold(t.level, t.size(input, site))
+	t.fork(site, t.cut(now))
+	return t.level
+}
+
+func (t *thread) fork(site int, last mark) {
+	f := t.top()
+	f.fork = fork{site: site, last: last, origin: last, ends: f.fork.ends[:0], work: t.r.work}
+}
+
+// push opens the frame of an operand.
+func (t *thread) push(speculative, bare bool) {
+	parent := t.top()
+	if t.level++; t.level == len(t.frames) {
+		t.frames = append(t.frames, new(frame))
+	}
+	f := t.top()
+	f.site, f.fate, f.first, f.bare = parent.fork.site, parent.fate, t.r.count, bare
+	f.after = append(f.after[:0], link{parent.fork.origin, ForkEdge})
+	if speculative {
+		f.fate = Kept
+	}
+}
+
+// pop closes it, with its last strand.
+func (t *thread) pop(last mark) {
+	t.level--
+	fork := &t.top().fork
+	// A long loop is joined a few items at a time, so that no list grows with it.
+	if fork.ends = append(fork.ends, link{last, JoinEdge}); len(fork.ends) > 4 {
+		n := len(fork.ends) - 1
+		fork.ends = append(fork.ends[:0], link{t.logAside(fork.ends[:n]...), JoinEdge}, fork.ends[n])
+	}
+}
+
+func (t *thread) Begin(speculative bool, argument any) {
+	t.r.Lock()
+	defer t.leave()
+	fork := &t.top().fork
+	blocks := t.size(argument, fork.site)
+	backdate(blocks, t.r.count, fork.last.number)
+	t.push(speculative, false)
+	t.hold(t.level, blocks)
+	if speculative {
+		t.r.sites.list[fork.site].Kept++
+	}
+}
+
+func (t *thread) End(result any) {
+	now := t.enter()
+	defer t.r.Unlock()
+	t.end(now, result)
+}
+
+func (t *thread) end(now time.Duration, result any) {
+	caller := t.level - 1
+	for t.frames[caller].bare {
+		caller--
+	}
+	t.hold(caller, t.size(result, t.top().site))
+	t.release()
+	t.pop(t.cut(now))
+}
+
+func (t *thread) Split() {
+	t.r.Lock()
+	defer t.r.Unlock()
+	t.push(false, true)
+	t.fork(t.top().site, t.log(Strand{}))
+}
+
+func (t *thread) Merge() {
+	t.r.Lock()
+	defer t.r.Unlock()
+	t.merge()
+}
+
+func (t *thread) merge() {
+	t.join()
+	t.release()
+	t.pop(t.log(Strand{}))
+}
+
+func (t *thread) Advance() {
+	t.r.Lock()
+	defer t.r.Unlock()
+	fork := &t.top().fork
+	fork.origin = t.logAside(link{fork.origin, ForkEdge})
+}
+
+func (t *thread) Gather(fn func()) {
+	t.r.Lock()
+	fork := &t.top().fork
+	t.push(false, false)
+	t.top().after, fork.ends = append(t.top().after[:0], fork.ends...), fork.ends[:0]
+	t.leave()
+	fn()
+	t.End(nil)
+}
+
+func (t *thread) Discard(sample seam.Sampler) {
+	t.r.Lock()
+	defer t.r.Unlock()
+	fork := &t.top().fork
+	if len(fork.ends) == 0 {
+		return // the fork found its context ended
+	}
+	s := t.r.waste(fork.site, fork.work, sample)
+	s.Until = t.r.index(fork.ends[len(fork.ends)-1].number)
+	t.r.sites.list[fork.site].Discarded++
+	t.r.append(s, nil, []link{{fork.origin, ForkEdge}})
+}
+
+func (t *thread) Join(level int, output any) {
+	now := t.enter()
+	defer t.leave()
+	for t.level > level {
+		if t.top().bare {
+			t.merge()
+		} else {
+			t.end(now, nil)
+		}
+	}
+	fork := &t.top().fork
+	blocks := t.size(output, fork.site)
+	backdate(blocks, t.r.count, fork.last.number+1)
+	t.hold(level, blocks)
+	t.join()
+}
+
+func (t *thread) join() {
+	f := t.top()
+	f.after = append(f.after, f.fork.ends...)
+}
+
+func (t *thread) Hold(value any) {
+	now := t.enter()
+	defer func() {
+		t.r.Unlock()
+		t.began += t.r.now() - now
+	}()
+	if t.r.memory != nil {
+		t.hold(t.level, t.size(value, t.r.sites.caller(t.top().site)))
+	}
+}
+
+// waste returns the strand of discarded work that could have started when the work done
+// was since. The recorder is unlocked while that is sampled.
+//
+// Samples take at most half as long as the program, which bounds what they slow it by.
+func (r *recorder) waste(site int, since time.Duration, sample seam.Sampler) Strand {
+	const worthSampling = 10 * time.Microsecond
+	s := Strand{Site: site, Fate: Wasted, Cost: r.work - since, Guessed: true}
+	if budget := min(s.Cost, r.work/2-r.sampled); sample != nil && budget >= worthSampling {
+		began := r.now()
+		r.Unlock()
+		took, finished := sample(budget)
+		r.Lock()
+		if r.sampled += r.now() - began; finished {
+			s.Cost, s.Guessed = took, false
+		}
+	}
+	return s
+}
