@@ -1,0 +1,37 @@
+package report
+
+import (
+	"math/big"
+	"slices"
+
+	"github.com/tarai/tarai/profile"
+)
+
+// untangle thins a graph that has more edges than forks and joins would make, as one with
+// many futures has when collapsed. It drops each edge whose ends a longer path connects,
+// unless it is on the critical path, and reports whether there were any.
+func untangle(strands []profile.Strand, critical []int) (_ []profile.Strand, thinned bool) {
+	edges := 0
+	for _, s := range strands {
+		edges += len(s.After)
+	}
+	if edges <= 2*len(strands) {
+		return strands, false
+	}
+	strands = slices.Clone(strands)
+	ancestors := make([]big.Int, len(strands)) // sets of strands
+	for i, s := range strands {
+		var distant big.Int
+		for _, e := range s.After {
+			distant.Or(&distant, &ancestors[e.From])
+			ancestors[i].SetBit(&ancestors[i], e.From, 1)
+		}
+		ancestors[i].Or(&ancestors[i], &distant)
+		if step := slices.Index(critical, i); step > 0 {
+			distant.SetBit(&distant, critical[step-1], 0)
+		}
+		strands[i].After = slices.DeleteFunc(slices.Clone(s.After), func(e profile.Edge) bool { return distant.Bit(e.From) == 1 })
+		thinned = thinned || len(strands[i].After) < len(s.After)
+	}
+	return strands, thinned
+}
