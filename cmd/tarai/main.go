@@ -1,0 +1,71 @@
+// Tarai is the command that goes with the library.
+//
+//	tarai profile FILE    summarise a saved profile, and write its page
+//
+// It exits with 1 if a command fails, and with 2 if it was called wrongly.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"unicode"
+
+	"github.com/spf13/cobra"
+)
+
+const (
+	exitFailure = 1
+	exitUsage   = 2
+)
+
+// Ctrl-C is not caught, so it ends the process at once, even in the middle of a read or a
+// simulation. A command that has something to shut down must catch it for itself.
+func main() {
+	os.Exit(run(context.Background(), os.Args[1:], os.Stdout, os.Stderr))
+}
+
+func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	root := &cobra.Command{
+		Use:           "tarai",
+		Short:         "Tools for programs that use Tarai",
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.AddCommand(profileCommand())
+	root.SetArgs(append([]string{}, args...)) // nil would mean os.Args
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+
+	cmd, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return 0
+	}
+	if _, failed := errors.AsType[failure](err); failed {
+		_, _ = fmt.Fprintf(stderr, "tarai: %s\n", oneLine(err))
+		return exitFailure
+	}
+	_, _ = fmt.Fprintf(stderr, "tarai: %s (see \"%s --help\")\n", oneLine(err), cmd.CommandPath())
+	return exitUsage
+}
+
+// A failure is an error in a command's work. Any other error is in its arguments.
+type failure struct{ error }
+
+// action makes a command's RunE. Arguments are checked before it, in Args and PreRunE.
+func action(work func(cmd *cobra.Command, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		if err := work(cmd, args); err != nil {
+			return failure{err}
+		}
+		return nil
+	}
+}
+
+// oneLine is for cobra's suggestions, which take several, and for odd names of files.
+func oneLine(err error) string {
+	return strings.Join(strings.FieldsFunc(err.Error(), unicode.IsControl), " ")
+}
