@@ -57,6 +57,9 @@ func (l *log) append(s Strand, owner *future, after []link) mark {
 		}
 		s.After[k], start = e, max(start, from.depth)
 	}
+	if n := len(l.strands); n == cap(l.strands) {
+		l.strands = slices.Grow(l.strands, min(3*n, l.limit-n)) // append would copy it all five times
+	}
 	l.strands, l.owners = append(l.strands, s), append(l.owners, owner)
 	l.count++
 	return mark{l.count - 1, start + s.Cost}
