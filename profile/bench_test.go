@@ -88,7 +88,11 @@ func BenchmarkPrediction(b *testing.B) {
 		{"fib without a cut-off", func(ctx context.Context) (int, error) { return fib.Args(ctx, 30) }},
 		{"queens", func(ctx context.Context) (int, error) { return queens(ctx, 1<<13-1, 0, 0, 0, 3) }},
 		{"sort", func(ctx context.Context) (int, error) { return 0, par.Sort(ctx, slices.Clone(unsorted)) }},
-		{"half serial", func(ctx context.Context) (int, error) { fib.Serial(35); return fib.Speculative(ctx, 35, 20) }},
+		{"half serial", func(ctx context.Context) (int, error) {
+			serial := fib.Serial(35)
+			parallel, err := fib.Speculative(ctx, 35, 20)
+			return serial + parallel, err
+		}},
 		{"waterfall countdown", proving(b, "countdown")},
 		{"waterfall machine", proving(b, "machine")},
 	} {

@@ -5,13 +5,12 @@ import (
 	"bytes"
 	"cmp"
 	"compress/gzip"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 
-	"github.com/go-json-experiment/json" // Go 1.27's encoding/json/v2, which reads twice as fast as v1
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/moby/sys/atomicwriter"
 )
 
@@ -102,7 +101,7 @@ type lineWriter struct {
 }
 
 func (l *lineWriter) encode(wire any) error {
-	line, err := json.Marshal(wire, jsontext.AllowInvalidUTF8(true))
+	line, err := json.Marshal(wire)
 	switch line = append(line, '\n'); {
 	case err != nil:
 		return err

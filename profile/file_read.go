@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"compress/flate"
 	"compress/gzip"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -14,8 +15,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/go-json-experiment/json" // Go 1.27's encoding/json/v2, which reads twice as fast as v1
 )
 
 // Read reads r to its end, and returns the profile that [Profile.Write] wrote there.

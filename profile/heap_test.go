@@ -41,8 +41,8 @@ func sizeOf[T any](t *testing.T, v T) int64 {
 }
 
 type cell struct {
-	next    *cell
-	payload [64 - word]byte
+	next *cell
+	_    [64 - word]byte
 }
 
 func list(n int) (head *cell) {

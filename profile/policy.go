@@ -1,7 +1,6 @@
 package profile
 
 import (
-	"container/heap"
 	"math/rand/v2"
 	"slices"
 )
@@ -58,7 +57,7 @@ type earliest struct{ minHeap[serialIndex] }
 
 type serialIndex int
 
-func (i serialIndex) before(j serialIndex) bool { return i < j }
+func (i serialIndex) Before(j serialIndex) bool { return i < j }
 
 func (q *earliest) Put(_ int, strands []int) {
 	for _, s := range strands {
@@ -109,24 +108,4 @@ func (q *deques) Take(worker int) (strand int, ok bool) {
 		q.stocked = q.stocked[:len(q.stocked)-1]
 	}
 	return strand, true
-}
-
-// minHeap is container/heap, typed. Elements do not pass through it, which would allocate.
-type minHeap[E interface{ before(E) bool }] []E
-
-func (h minHeap[E]) Len() int           { return len(h) }
-func (h minHeap[E]) Less(i, j int) bool { return h[i].before(h[j]) }
-func (h minHeap[E]) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
-func (h *minHeap[E]) Push(any)          {}
-func (h *minHeap[E]) Pop() any          { return nil }
-
-func (h *minHeap[E]) push(e E) {
-	*h = append(*h, e)
-	heap.Push(h, nil)
-}
-
-func (h *minHeap[E]) pop() (e E) {
-	heap.Pop(h)
-	e, *h = (*h)[len(*h)-1], (*h)[:len(*h)-1]
-	return e
 }

@@ -49,10 +49,14 @@ func Record[T any](ctx context.Context, fn func(context.Context) (T, error), opt
 		return value, nil, fmt.Errorf("profile: Limit(%d): need 16 to %d strands", c.limit, MaxStrands)
 	}
 	r := newRecorder(c)
+	r.sites.list[0].Calls++
 	th := r.newThread(0, Needed, nil)
 	seam.With(th, func() {
 		th.resume()
-		value, err = core.Run(ctx, fn, core.RunOptions{})
+		value, err = core.Run(ctx, func(ctx context.Context) (T, error) {
+			th.resume() // setting up is no part of the program
+			return fn(ctx)
+		}, core.RunOptions{})
 	})
 	return value, th.finishProgram(seam.Value(value)), err
 }

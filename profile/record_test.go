@@ -108,7 +108,8 @@ var handComputed = map[string]struct {
 		must(par.Reduce(ctx, make([]int, 8), func(ctx context.Context, _ []int) (int, error) { return leafOf(ctx, 3) }, func(int, int) int { work(1); return 0 }))
 	}},
 	"MapSeq": {[5]int{12, 8, 9}, func(ctx context.Context) {
-		for range par.MapSeq(ctx, slices.Values([]int{5, 3, 1}), leafOf) {
+		for n, err := range par.MapSeq(ctx, slices.Values([]int{5, 3, 1}), leafOf) {
+			must(n, err)
 			work(1)
 		}
 	}},
@@ -206,8 +207,8 @@ func TestSitesAreTheUsersLines(t *testing.T) {
 		must(future.New(ctx, leaf(32)).Read(ctx))
 		must2(specmv.First(ctx, []int{1, 7, 2}, findSeven))
 		must(0, par.Sort(ctx, shuffled(100_000)))
-		for range par.MapSeq(ctx, slices.Values([]int{5}), leafOf) {
-			work(0)
+		for n, err := range par.MapSeq(ctx, slices.Values([]int{5}), leafOf) {
+			must(n, err)
 		}
 	})
 	type row struct {

@@ -95,7 +95,7 @@ type event struct {
 	strand int
 }
 
-func (e event) before(f event) bool { return e.at < f.at || e.at == f.at && e.strand < f.strand }
+func (e event) Before(f event) bool { return e.at < f.at || e.at == f.at && e.strand < f.strand }
 
 func newSimulation(p *Profile, queue Queue, m Machine) *simulation {
 	n := len(p.Strands)

@@ -35,7 +35,7 @@ func TestTraceShowsStealsAndWaits(t *testing.T) {
 
 		type event struct {
 			Name, Cat, Ph string
-			Ts, Dur       float64 //nolint:revive // the format's name
+			Ts, Dur       float64
 		}
 		var trace struct{ TraceEvents []event }
 		require.NoError(t, json.Unmarshal(file.Bytes(), &trace))
