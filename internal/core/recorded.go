@@ -100,8 +100,8 @@ func (j *Job) DiscardUnneeded() {
 }
 
 // adjustRecorded is adjust for a recorded pool, where a spare would disturb the timing. It
-// gets one only if nothing at all is running, or at last, if no future has been made or
-// started for seconds: a task may be spinning, or blocked in a busy process.
+// gets one only if nothing at all is running, or at last, if nothing has forked
+// for seconds: a task may be spinning, or blocked in a busy process.
 func (p *pool) adjustRecorded(s *sparePolicy) {
 	const patience = 2 * time.Second
 	_, active := processorUse()
@@ -115,9 +115,8 @@ func (p *pool) adjustRecorded(s *sparePolicy) {
 	}
 	computing := time.Duration(min(max(min(taken, active), 1), 16))
 	switch {
-	case s.began.IsZero() || p.monitor.signs.Load() > 0:
-		s.began = time.Now()
-		p.startPeriod()
+	case s.began.IsZero() || s.steps != seam.Steps():
+		s.began, s.steps = time.Now(), seam.Steps()
 	case time.Since(s.began) >= patience*computing*computing:
 		s.began, limit = time.Now(), max(limit, taken+1)
 	}

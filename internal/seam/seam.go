@@ -73,11 +73,15 @@ func Value[T any](v T) any {
 
 var (
 	attached atomic.Int32
+	steps    atomic.Uint32
 	threads  sync.Map // by goroutine, a *Thread that only that goroutine uses
 )
 
 // Active reports whether any goroutine is being recorded.
 func Active() bool { return attached.Load() != 0 }
+
+// Steps returns a count that changes while any recorded goroutine forks or joins.
+func Steps() uint32 { return steps.Load() }
 
 // Current returns this goroutine's Thread, or nil.
 func Current() Thread {
@@ -89,6 +93,7 @@ func Current() Thread {
 
 func current() Thread {
 	if slot, ok := threads.Load(goid.Get()); ok {
+		steps.Inc()
 		return *slot.(*Thread)
 	}
 	return nil

@@ -29,7 +29,7 @@ type grain struct {
 }
 
 // defaultGrain makes a probe a few hundred inferences: long against the cost of a steal, short against a round.
-var defaultGrain = grain{passWidth: 64, probeEffort: 1 << 14}
+var defaultGrain = grain{passWidth: 256, probeEffort: 1 << 14}
 
 // noCut is the cut that spares every step; see [tableau.apply].
 const noCut = math.MaxInt32

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tarai/tarai/examples/waterfall/lisp"
 	"github.com/tarai/tarai/examples/waterfall/term"
+	"github.com/tarai/tarai/specmv"
 )
 
 // Evaluation on random values finds most false goals at once, which spares inductions that
@@ -13,6 +14,7 @@ import (
 var fewTrials, manyTrials = 400, 5000
 
 const (
+	batchSize = 50
 	trialFuel = 20_000
 	maxSlow   = 10 // trials that run out of fuel, before the rest are given up
 )
@@ -23,35 +25,60 @@ func (a *attempt) isFalse(c Clause) bool {
 }
 
 // counterexample returns values that make t nil, or else nil. Small ones are tried first.
-func counterexample(ctx context.Context, t *term.Term, trials int) term.Substitution {
+//
+// In a book of easy theorems this is most of the work, so the trials run side by side, in
+// batches that each have their own seed.
+func counterexample(ctx context.Context, t *term.Term, trials int) (found term.Substitution) {
 	f := &term.Function{Formals: term.Vars(t)}
 	f.Define(t)
-	g := generator{Rand: rand.New(rand.NewPCG(1, 1))}
+	var constants []lisp.Value
 	for u := range t.Subterms {
 		if u.IsConst() {
-			g.constants = append(g.constants, u.Value)
+			constants = append(constants, u.Value)
 		}
 	}
 	if len(f.Formals) == 0 {
 		trials = 1
 	}
-	for trial, slow := 0, 0; trial < trials && slow < maxSlow; trial++ {
+	var firsts []int
+	for first := 0; first < trials; first += batchSize {
+		firsts = append(firsts, first)
+	}
+	slow := 0
+	// The only error is an abort, which the caller goes on to notice.
+	_, _ = specmv.Until(ctx, firsts, func(ctx context.Context, first int) (batch, error) {
+		return runTrials(ctx, f, constants, first, min(first+batchSize, trials)), nil
+	}, func(b batch) bool {
+		found, slow = b.found, slow+b.slow
+		return found != nil || slow >= maxSlow
+	})
+	return found
+}
+
+// A batch is what some trials came to.
+type batch struct {
+	found term.Substitution
+	slow  int
+}
+
+func runTrials(ctx context.Context, f *term.Function, constants []lisp.Value, first, end int) (b batch) {
+	g := generator{Rand: rand.New(rand.NewPCG(uint64(first)+1, 1)), constants: constants}
+	for trial := first; trial < end && b.slow < maxSlow && b.found == nil; trial++ {
 		g.values, g.size, g.habit = g.values[:0], 1+min(trial/25, 5), g.IntN(kinds)
 		for range f.Formals {
 			g.values = append(g.values, g.value())
 		}
 		switch v, ok := f.Call(ctx, trialFuel, g.values...); {
 		case !ok:
-			slow++
+			b.slow++
 		case v == lisp.Nil:
-			s := term.Substitution{}
+			b.found = term.Substitution{}
 			for i, formal := range f.Formals {
-				s = append(s, term.Pair{Old: formal, New: term.Const(g.values[i])})
+				b.found = append(b.found, term.Pair{Old: formal, New: term.Const(g.values[i])})
 			}
-			return s
 		}
 	}
-	return nil
+	return b
 }
 
 type generator struct {

@@ -2,7 +2,8 @@
 //
 // A goal is poured over six steps, each in a file of its own: simplify, destruct,
 // fertilize, generalize, irrelevance and induct. The first that applies replaces it with
-// subgoals, which are poured in turn. This file is the only one that knows of parallelism.
+// subgoals, which are poured in turn. Only this file, and the random trials in
+// counterexample.go, know of parallelism.
 package prover
 
 import (
