@@ -77,15 +77,16 @@ func proving(b *testing.B, name string) subject {
 }
 
 // BenchmarkPrediction sets the speed-up that a profile predicts for two workers beside
-// that of two processors over one. The ceiling is that of two independent serial runs.
+// that of two processors over one: the median of the rounds, and that of the quickest runs,
+// which a busy machine disturbs least. The ceiling is the median for two long, equal leaves.
 func BenchmarkPrediction(b *testing.B) {
 	unsorted := shuffled(1 << 21)
 	for _, c := range []struct {
 		name string
 		fn   subject
 	}{
-		{"fib", func(ctx context.Context) (int, error) { return fib.Speculative(ctx, 37, 20) }},
-		{"fib without a cut-off", func(ctx context.Context) (int, error) { return fib.Args(ctx, 30) }},
+		{"fib", func(ctx context.Context) (int, error) { return fib.Speculative(ctx, 36, 20) }},
+		{"fib without a cut-off", func(ctx context.Context) (int, error) { return fib.Args(ctx, 29) }},
 		{"queens", func(ctx context.Context) (int, error) { return queens(ctx, 1<<13-1, 0, 0, 0, 3) }},
 		{"sort", func(ctx context.Context) (int, error) { return 0, par.Sort(ctx, slices.Clone(unsorted)) }},
 		{"half serial", func(ctx context.Context) (int, error) {
@@ -97,7 +98,7 @@ func BenchmarkPrediction(b *testing.B) {
 		{"waterfall machine", proving(b, "machine")},
 	} {
 		b.Run(c.name, func(b *testing.B) {
-			var predicted, measured, ceiling []float64
+			var predicted, one, two, measured, ceiling []float64
 			for b.Loop() {
 				_, p, err := profile.Record(b.Context(), c.fn)
 				require.NoError(b, err)
@@ -105,13 +106,14 @@ func BenchmarkPrediction(b *testing.B) {
 				require.NoError(b, err)
 				predicted = append(predicted, s.Speedup)
 				runtime.GC()
-				measured = append(measured, timeOn(b, 1, c.fn)/timeOn(b, 2, c.fn))
+				one, two = append(one, timeOn(b, 1, c.fn)), append(two, timeOn(b, 2, c.fn))
+				measured = append(measured, one[len(one)-1]/two[len(two)-1])
 				ceiling = append(ceiling, timeOn(b, 1, twoLeaves)/timeOn(b, 2, twoLeaves))
 			}
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(median(predicted), "predicted")
 			b.ReportMetric(median(measured), "measured")
-			b.ReportMetric(100*(median(predicted)/median(measured)-1), "%error")
+			b.ReportMetric(slices.Min(one)/slices.Min(two), "quickest")
 			b.ReportMetric(median(ceiling), "ceiling")
 		})
 	}
