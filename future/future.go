@@ -69,7 +69,8 @@ func newFuture[T any](fn func(context.Context) (T, error)) *Future[T] {
 //
 // If ctx ends first, Read returns its cause and leaves the future alone. An
 // unstarted future is started whether or not a place is free: on this goroutine,
-// if it was made under ctx, and otherwise on another.
+// if it was made under ctx, and otherwise on another. The answer of a unit of package
+// pool is the exception: that unit waits its turn.
 func (f *Future[T]) Read(ctx context.Context) (T, error) {
 	f.mustBeMade("Read")
 	misuse.Check("Future.Read", ctx, false)

@@ -28,7 +28,7 @@ type place struct {
 const module = "github.com/tarai/tarai/"
 
 var (
-	library   = []string{"plet", "specmv", "par", "future", "sched", "profile", "internal/core", "internal/seam"}
+	library   = []string{"plet", "specmv", "par", "future", "sched", "pool", "profile", "internal/core", "internal/seam"}
 	moduleDir = func() string {
 		_, file, _, _ := runtime.Caller(0)
 		return path.Dir(path.Dir(file))

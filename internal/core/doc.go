@@ -10,6 +10,7 @@
 //	watch.go, loose.go           Done channels, made only on demand
 //	job.go, latch.go             running a function once; waiting for it
 //	future.go, queue.go          futures, and the queue in which they wait
+//	kept.go                      futures that wait in the queues of package pool
 //	fork.go, cells.go, stack.go  operands, and the stack on which they wait
 //	loop.go, crew.go             a speculative loop, alone and once it is stolen
 //	span.go, each.go, reduce.go  loops that are forked in halves

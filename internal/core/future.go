@@ -24,6 +24,12 @@ const (
 
 // Spawn makes j a child of ctx, and has it run.
 func (j *Job) Spawn(ctx context.Context, kind Kind) {
+	if kept, ok := ctx.(*Kept); ok {
+		j.more().keeper = kept.Keeper
+		j.Prepare(kept.Context, Immediate)
+		kept.Keeper.Keep(j)
+		return
+	}
 	j.Prepare(ctx, kind)
 	j.Submit()
 }
@@ -127,6 +133,9 @@ func (j *Job) Started() <-chan struct{} {
 	if th := j.recorder(); th != nil {
 		th.Watch(j.recordedAs)
 	}
+	if k := j.keeper(); k != nil {
+		k.Watch()
+	}
 	j.start()
 	return j.whenClosed()
 }
@@ -153,6 +162,9 @@ func (j *Job) park(ctx context.Context) error {
 	if !j.Closed() {
 		if err := Check(ctx); err != nil && !j.Closed() {
 			return err
+		}
+		if k := j.keeper(); k != nil {
+			k.Await(ctx)
 		}
 		j.start()
 	}

@@ -168,6 +168,9 @@ func (j *Job) skip() {
 		p.tally.add(abortedBeforeStart)
 	}
 	j.closeWith(j.cause(), 0)
+	if k := j.keeper(); k != nil {
+		k.Skipped()
+	}
 }
 
 // Fail aborts what the closed, joined job j has made, without discarding j itself.

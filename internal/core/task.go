@@ -60,6 +60,7 @@ type extra struct {
 	verdict atom.Pointer[verdict]
 	future  atom.Pointer[seam.Future] // a job's record, if it has one
 	err     error                     // a job's, written before it closes
+	keeper  Keeper                    // a job's, if it has one; constant
 	holdee  *Task                     // of a flag under another: its nearest ancestor that is not one
 	node    *node                     // guarded by the tree's lock
 }

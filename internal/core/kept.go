@@ -1,0 +1,75 @@
+package core
+
+import "context"
+
+// A Keeper holds a future in a queue of its own, in place of the scheduler's, and runs it
+// with [Job.RunOn] when it sees fit. Reading the future does not start it.
+type Keeper interface {
+	// Keep is given the job as soon as that is made.
+	Keep(j *Job)
+	// Await is called by a reader that would have to wait, and may do the waiting for it.
+	Await(ctx context.Context)
+	// Watch is called when somebody asks for the unfinished job's Done channel.
+	Watch()
+	// Skipped is called when the job has closed without running.
+	Skipped()
+}
+
+// Kept is a context under which the next future is given to a Keeper.
+type Kept struct {
+	context.Context
+	Keeper Keeper
+}
+
+func (j *Job) keeper() Keeper {
+	if e := j.extra.Load(); e != nil {
+		return e.keeper
+	}
+	return nil
+}
+
+// RunOn runs the kept job j, unless it was aborted, on the goroutine that is running host.
+func (j *Job) RunOn(host *Task) {
+	if !j.claim() {
+		return
+	}
+	w := host.worker
+	if !j.SamePool(host) {
+		w = j.env.pool.borrow()
+		w.hire(host, false)
+		defer w.leave(j.env)
+	}
+	j.run(w, false)
+}
+
+// SamePool reports whether t and u are under the same Run, with no other between.
+func (t *Task) SamePool(u *Task) bool { return t.env.pool == u.env.pool }
+
+// Aside makes c a future of t's pool that nothing aborts but its own Cancel. Submit must follow.
+func (c *Call[T]) Aside(t *Task) {
+	c.env = newEnv(context.WithoutCancel(t.env.values), t.env.pool)
+	c.state.Init(queued | plumbing)
+}
+
+// SubmitAside has the job that was set Aside run once a place is free.
+func (j *Job) SubmitAside() { j.env.pool.submit(j) }
+
+// EnterOn is Enter for a ctx of host's pool, by the goroutine that is running host.
+func EnterOn(ctx context.Context, host *Task) *Entry {
+	parent, env := locate(ctx)
+	e := new(Entry)
+	e.env, e.worker = env, host.worker
+	e.open(parent)
+	return e
+}
+
+// HasFutures reports whether anything that was made under t is unfinished.
+func (t *Task) HasFutures() bool { return held(t.state.Load()) }
+
+// Value is ctx.Value, for a key that neither this package nor the standard library has.
+func Value(ctx context.Context, key any) any {
+	if t, ok := ctx.(*Task); ok {
+		ctx = t.env.values
+	}
+	return ctx.Value(key)
+}

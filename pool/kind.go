@@ -1,0 +1,178 @@
+package pool
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/tarai/tarai/future"
+	"github.com/tarai/tarai/internal/core"
+	"github.com/tarai/tarai/internal/misuse"
+)
+
+// A Kind is a kind of work whose units have the type U. It is only a name, so it can be a
+// package's variable, and be given a handler in any number of pools.
+type Kind[U any] struct{ address }
+
+// A Query is a kind whose units can also be asked for an answer of type A.
+type Query[U, A any] struct{ Kind[U] }
+
+// An address is where a unit goes.
+type address struct {
+	name     string
+	targeted bool
+	worker   int
+}
+
+// NewKind returns the kind with this name.
+func NewKind[U any](name string) Kind[U] { return Kind[U]{address{name: name}} }
+
+// NewQuery returns the kind with this name, for units that have answers.
+func NewQuery[U, A any](name string) Query[U, A] { return Query[U, A]{NewKind[U](name)} }
+
+// Name returns the kind's name, under which [Stats] counts it.
+func (k Kind[U]) Name() string { return k.name }
+
+// To returns the same kind, for units that only one worker may take. It takes them before
+// any others, whatever their priority.
+func (k Kind[U]) To(worker int) Kind[U] { return Kind[U]{address{k.name, true, worker}} }
+
+// To is [Kind.To].
+func (q Query[U, A]) To(worker int) Query[U, A] { return Query[U, A]{q.Kind.To(worker)} }
+
+// HandlerOption configures a handler.
+type HandlerOption func(*binding)
+
+// Limit lets at most n units of the kind run at once. They are taken in strict order of
+// priority. A handler that waits for an answer does not count meanwhile, so with a limit of 1,
+// others may have changed what the limit protects by the time Read returns.
+func Limit(n int) HandlerOption {
+	if n < 0 {
+		panic(fmt.Sprintf("pool: Limit(%d) is negative", n))
+	}
+	return func(b *binding) { b.limit = n }
+}
+
+const unlimited = math.MaxInt
+
+// A binding is a kind's handler.
+type binding struct {
+	name    string
+	limit   int
+	handle  any // func(context.Context, U) error
+	answer  any // func(context.Context, U) (A, error), for a query
+	newLane func() lane
+}
+
+// Handle gives the kind its handler in p. An error from fn fails the run. It panics if the
+// kind has one already, or p is running.
+func Handle[R, U any](p *Pool[R], k Kind[U], fn func(context.Context, U) error, opts ...HandlerOption) {
+	if fn == nil {
+		misuse.NilFunc("pool.Handle")
+	}
+	p.bind(newBinding(k.name, fn, opts))
+}
+
+// Answer is [Handle] for a query. If a unit was asked for, the result of fn goes to its future,
+// error and all. If it was put, the answer is dropped.
+func Answer[R, U, A any](p *Pool[R], q Query[U, A], fn func(context.Context, U) (A, error), opts ...HandlerOption) {
+	if fn == nil {
+		misuse.NilFunc("pool.Answer")
+	}
+	b := newBinding(q.name, func(ctx context.Context, unit U) error {
+		_, err := fn(ctx, unit)
+		return err
+	}, opts)
+	b.answer = fn
+	p.bind(b)
+}
+
+func newBinding[U any](name string, fn func(context.Context, U) error, opts []HandlerOption) binding {
+	b := binding{name: name, limit: unlimited, handle: fn}
+	b.newLane = func() lane { return &typedLane[U]{handle: fn} }
+	for _, opt := range opts {
+		opt(&b)
+	}
+	return b
+}
+
+var (
+	errNoRun = errors.New("pool: the context is not one that a running pool gave to its seed or a handler")
+	errEnded = fmt.Errorf("pool: the run has ended: %w", core.ErrAborted)
+)
+
+func (a address) wrongTypes() error {
+	return fmt.Errorf("pool: the handler of the kind %q is for other types", a.name)
+}
+
+// Put adds a unit to the run that ctx belongs to. Higher priorities go first, and equal ones
+// in the order in which they were put. It never blocks. It fails if ctx or the run has ended,
+// and the handler should then return the error.
+func (k Kind[U]) Put(ctx context.Context, unit U, priority int) error {
+	h, err := liveHandler(ctx)
+	if err != nil {
+		return err
+	}
+	r := h.seat.run
+	kind := r.kindNamed(k.name)
+	if kind != nil && kind.limit == unlimited && !k.targeted && !r.recorded {
+		l, ok := h.seat.lanes[kind.index].(*typedLane[U])
+		if !ok {
+			return k.wrongTypes()
+		}
+		return l.put(h.seat, kind.index, unit, priority)
+	}
+	b := &boxed{run: r, kind: kind}
+	if kind != nil {
+		handle, ok := kind.handle.(func(context.Context, U) error)
+		if !ok {
+			return k.wrongTypes()
+		}
+		b.handle = r.record(func(ctx context.Context) error { return handle(ctx, unit) })
+	}
+	return b.enqueue(h.seat, k.address, priority)
+}
+
+// Ask is Put that returns the unit's answer. That is a future like any other, made under
+// ctx, except that the unit waits its turn even if it is read. Aborting it withdraws the unit,
+// or ends the context of its handler.
+//
+// A handler that reads an answer gives up its worker and its place under a [Limit], and has
+// them again when Read returns.
+func (q Query[U, A]) Ask(ctx context.Context, unit U, priority int) *future.Future[A] {
+	h, err := liveHandler(ctx)
+	if err != nil {
+		return failed[A](err)
+	}
+	r := h.seat.run
+	a := &ask{boxed: boxed{run: r, kind: r.kindNamed(q.name)}, asker: h, to: q.address, priority: priority}
+	a.boxed.ask = a
+	var answer func(context.Context, U) (A, error)
+	if a.kind != nil {
+		if answer, _ = a.kind.answer.(func(context.Context, U) (A, error)); answer == nil {
+			return failed[A](q.wrongTypes())
+		}
+	}
+	return future.New(&core.Kept{Context: ctx, Keeper: a}, func(ctx context.Context) (A, error) {
+		entry := core.EnterOn(a.answerer.bind(ctx), ctx.(*core.Task))
+		defer entry.Leave()
+		return answer(&entry.Task, unit)
+	})
+}
+
+func failed[A any](err error) *future.Future[A] {
+	f, resolve := future.NewPromise[A]()
+	resolve(*new(A), err)
+	return f
+}
+
+func liveHandler(ctx context.Context) (*handler, error) {
+	if err := core.Check(ctx); err != nil {
+		return nil, err
+	}
+	if h := handlerOf(ctx); h != nil {
+		return h, nil
+	}
+	return nil, errNoRun
+}

@@ -1,0 +1,243 @@
+package pool
+
+import (
+	"context"
+
+	"go.uber.org/atomic"
+)
+
+// Whatever needs agreement between seats goes through one lock, run.mu: units that have a
+// target or a limit, handlers that wait, and seats with nothing to do. It comes before
+// the seats' own locks.
+//
+// No unit is left behind by a seat that goes idle. Whoever puts one at a seat raises that
+// seat's top and then reads idlers; whoever goes idle raises idlers and then reads every top.
+// So one of them sees the other. Only handlers put units, so when every seat is idle and none has
+// anything to be woken for, nothing can change any more, and the run is over.
+
+// A desk is what the office keeps for one seat.
+type desk struct {
+	own     []queue[*boxed]   // by kind, the units targeted at it
+	resumes []queue[*handler] // by kind and then for no limit, its handlers that have their answers
+	calls   int               // in all of those
+	called  atomic.Bool       // calls > 0
+	idleAt  int               // one more than its place in run.idle, or zero
+}
+
+func (d *desk) call(n int) {
+	if d.calls += n; d.called.Load() != (d.calls > 0) {
+		d.called.Store(d.calls > 0)
+	}
+}
+
+// A kind is a binding in one run.
+type kind struct {
+	binding
+	index  int
+	taken  int           // places under its limit
+	shared queue[*boxed] // if it has a limit, its units with no target
+	counts Counts        // of its boxed units, and of all its handlers that wait
+}
+
+func (k *kind) full() bool { return k.taken >= k.limit }
+
+// A boxed unit is one that cannot wait in a typed lane.
+type boxed struct {
+	run    *run
+	kind   *kind // nil if it has no handler
+	handle func(context.Context) error
+	ask    *ask    // if it was asked for; it then has no handle
+	counts *Counts // where it is counted as queued; nil once it is not
+}
+
+func (b *boxed) withdrawn() bool { return b.counts == nil }
+
+// enqueue queues b, which was put at the seat from.
+func (b *boxed) enqueue(from *seat, to address, priority int) error {
+	r, k := b.run, b.kind
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.ended.Load() {
+		return errEnded
+	}
+	if b.ask != nil && b.ask.settled {
+		return nil
+	}
+	r.boxes++
+	if reason := r.whyNot(k, to); reason != "" {
+		r.strand(b, to, reason)
+		return nil
+	}
+	b.counts = &k.counts
+	b.counts.Queued++
+
+	// Tickets are a logical clock, so that all of one seat's are in order, and all of the office's.
+	from.mu.Lock()
+	r.tickets = max(r.tickets, from.tickets) + 1
+	from.tickets = r.tickets
+	e := entry[*boxed]{rank{priority, r.tickets}, b}
+	if !to.targeted && k.limit == unlimited {
+		from.asked.push(e)
+		from.setFront(len(r.kinds), from.asked.front())
+	}
+	from.mu.Unlock()
+
+	switch {
+	case to.targeted:
+		s := &r.seats[to.worker]
+		if s.own == nil {
+			s.own = make([]queue[*boxed], len(r.kinds))
+		}
+		s.own[k.index].push(e)
+		s.call(1)
+		r.wakeIfCalled(s)
+	case k.limit == unlimited:
+		r.wakeAny()
+	default:
+		k.shared.push(e)
+		r.publishShared()
+	}
+	return nil
+}
+
+// bestOf returns the queue with the first front, among those of kinds that have room.
+func bestOf[T any](r *run, queues []queue[T]) (best *queue[T]) {
+	for i := range queues {
+		q := &queues[i]
+		if q.len() > 0 && (i == len(r.kinds) || !r.kinds[i].full()) && (best == nil || q.front().before(best.front())) {
+			best = q
+		}
+	}
+	return best
+}
+
+func (r *run) bestShared() (best *queue[*boxed]) {
+	for _, k := range r.limited {
+		if k.shared.len() > 0 && !k.full() && (best == nil || k.shared.front().before(best.front())) {
+			best = &k.shared
+		}
+	}
+	return best
+}
+
+func (r *run) publishShared() {
+	top := int64(empty)
+	if q := r.bestShared(); q != nil {
+		top = visible(q.front())
+		r.wakeAny()
+	}
+	if top != r.sharedTop.Load() {
+		r.sharedTop.Store(top)
+	}
+}
+
+// visitOffice runs what the office has for the seat, or gives up the seat. It reports false
+// if the seat's own best unit comes first.
+func (w *runner) visitOffice() bool {
+	s, r := w.seat, w.seat.run
+	r.mu.Lock()
+	if q := bestOf(r, s.resumes); q != nil {
+		s.call(-1)
+		w.seated = !r.resume(q.pop().unit)
+		r.mu.Unlock()
+		return true
+	}
+	s.mu.Lock()
+	local := s.fronts[s.best]
+	s.mu.Unlock()
+	q := bestOf(r, s.own)
+	if q != nil {
+		s.call(-1)
+	} else if q = r.bestShared(); q == nil || local.before(q.front()) {
+		w.seated = local != noRank || !r.goIdle(s)
+		r.mu.Unlock()
+		return local == noRank
+	}
+	b := q.pop().unit
+	h := r.admit(b, s)
+	r.publishShared()
+	r.mu.Unlock()
+	if h != nil {
+		w.runBoxed(b, h)
+	}
+	return true
+}
+
+// admit counts b as running at s, and returns its handler, or nil if it was withdrawn.
+func (r *run) admit(b *boxed, s *seat) *handler {
+	if r.boxes--; b.withdrawn() {
+		r.withdrawals--
+		return nil
+	}
+	b.counts.Queued--
+	b.counts.Running++
+	b.counts = nil
+	b.kind.taken++
+	h := s.newHandler(b.kind)
+	if b.ask != nil {
+		b.ask.answerer = h
+	}
+	return h
+}
+
+// vacate frees a place under k's limit, for whoever has been waiting for one.
+func (r *run) vacate(k *kind) {
+	wasFull := k.full()
+	if k.taken--; wasFull {
+		for i := len(r.idle) - 1; i >= 0; i-- {
+			r.wakeIfCalled(r.idle[i])
+		}
+		r.publishShared()
+	}
+}
+
+// goIdle gives up s, unless there turns out to be something for it.
+func (r *run) goIdle(s *seat) bool {
+	r.idlers.Inc()
+	for i := range r.seats {
+		if r.seats[i].top.Load() != empty {
+			r.idlers.Dec()
+			return false
+		}
+	}
+	r.idle = append(r.idle, s)
+	s.idleAt = len(r.idle)
+	r.endIfQuiet()
+	return true
+}
+
+// handOver gives up s, for a goroutine that has other things to do than look for work.
+func (r *run) handOver(s *seat, now bool) {
+	if s.called.Load() || r.bestShared() != nil || !r.goIdle(s) {
+		s.startRunner(now)
+	}
+}
+
+func (r *run) wakeIfIdle() {
+	if r.idlers.Load() > 0 {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.wakeAny()
+	}
+}
+
+func (r *run) wakeAny() {
+	if n := len(r.idle); n > 0 && !r.ended.Load() {
+		r.wake(r.idle[n-1])
+	}
+}
+
+func (r *run) wakeIfCalled(s *seat) {
+	if s.idleAt > 0 && s.called.Load() && (bestOf(r, s.resumes) != nil || bestOf(r, s.own) != nil) {
+		r.wake(s)
+	}
+}
+
+func (r *run) wake(s *seat) {
+	last := r.idle[len(r.idle)-1]
+	r.idle[s.idleAt-1], last.idleAt = last, s.idleAt
+	r.idle, s.idleAt = r.idle[:len(r.idle)-1], 0
+	r.idlers.Dec()
+	// A handler that waits on a Done channel has not lent its place.
+	s.startRunner(r.watching > 0)
+}

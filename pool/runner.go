@@ -1,0 +1,214 @@
+package pool
+
+import (
+	"context"
+	"runtime"
+	"time"
+
+	"github.com/tarai/tarai/internal/atom"
+	"github.com/tarai/tarai/internal/core"
+)
+
+// A runner is the goroutine that has a seat. It is a job of the scheduler, so it takes one of
+// the places that its handlers' forks would otherwise spread to, and ends when it finds no work.
+type runner struct {
+	seat *seat
+	call *core.Call[struct{}]
+	host *core.Task
+
+	handler *handler    // of the units that are put, for as long as they leave nothing behind
+	entry   *core.Entry // their context
+	last    int         // the lane of a unit that is not yet counted as done, or -1
+	boxed   *boxed      // the one that is running
+	seated  bool
+
+	taken    int // units, since the clock was read
+	lookedAt time.Time
+	hurried  bool // units are so short that comparing with other seats every time would show
+	next     int  // the seat to look at first
+	_        atom.CacheLine
+}
+
+const (
+	// lookEvery is how many short units a worker runs between looks at the other seats.
+	lookEvery = 32
+	shortUnit = 2 * time.Microsecond
+	// seatsPerLook bounds what a look costs in a large pool.
+	seatsPerLook = 8
+	// A look takes this many better units; an empty seat takes more, of any priority.
+	betterBatch, refillBatch = 8, 128
+	// spins is how often an empty seat looks again before it goes idle: about as long as waking takes.
+	spins = 256
+)
+
+// startRunner has a new goroutine take s, which nobody has. With now, it does not wait for a place.
+func (s *seat) startRunner(now bool) {
+	w := &runner{seat: s, last: -1, seated: true, next: s.number}
+	w.call = core.NewCall(w.serve)
+	w.call.Aside(&s.run.scope.Task)
+	if now {
+		w.call.Started()
+	} else {
+		w.call.SubmitAside()
+	}
+}
+
+func (w *runner) serve(ctx context.Context) (_ struct{}, _ error) {
+	w.host, w.lookedAt = ctx.(*core.Task), time.Now()
+	returned := false
+	defer func() {
+		if !returned {
+			w.crashed()
+		}
+		w.retireContext()
+	}()
+	for w.seated {
+		w.step()
+	}
+	returned = true
+	return struct{}{}, nil
+}
+
+// step runs one unit, or gives up the seat.
+func (w *runner) step() {
+	s, r := w.seat, w.seat.run
+	if w.taken++; w.taken == lookEvery {
+		now := time.Now()
+		w.taken, w.hurried, w.lookedAt = 0, now.Sub(w.lookedAt) < lookEvery*shortUnit, now
+	}
+	if s.top.Load() == empty {
+		w.refill()
+	} else if !w.hurried {
+		w.look(1, seatsPerLook)
+	} else if w.taken == 0 {
+		w.look(betterBatch, seatsPerLook)
+	}
+
+	if !r.scope.Clean() {
+		r.failIfCancelled()
+	}
+	if top := s.top.Load(); top == empty || s.called.Load() || r.sharedTop.Load() >= top || r.ended.Load() {
+		w.countLast()
+		if w.visitOffice() {
+			return
+		}
+	}
+	s.mu.Lock()
+	if w.last >= 0 {
+		s.tallies[w.last].done++
+		w.last = -1
+	}
+	if s.fronts[s.best] == noRank {
+		s.mu.Unlock()
+		return
+	}
+	s.lanes[s.best].start(s, s.best, w)
+	if h := w.handler; h != nil && (h.waited.Load() || w.entry.HasFutures()) {
+		w.countLast()
+		w.seated = r.finish(h, nil)
+		w.retireContext()
+	}
+}
+
+func (w *runner) countLast() {
+	if s := w.seat; w.last >= 0 {
+		s.mu.Lock()
+		s.tallies[w.last].done++
+		s.mu.Unlock()
+		w.last = -1
+	}
+}
+
+// look borrows up to n units from the best of some seats, if that is better than this one.
+func (w *runner) look(n, among int) {
+	s, seats := w.seat, w.seat.run.seats
+	best, top := s, s.top.Load()
+	for range min(among, len(seats)) {
+		if w.next++; w.next == len(seats) {
+			w.next = 0
+		}
+		if other := seats[w.next].top.Load(); other > top {
+			best, top = &seats[w.next], other
+		}
+	}
+	if best != s {
+		s.borrowFrom(best, n)
+	}
+}
+
+// refill looks for units elsewhere, for a moment, if other workers may be about to put some.
+func (w *runner) refill() {
+	s, r := w.seat, w.seat.run
+	n := 1
+	if w.hurried {
+		n = refillBatch
+	}
+	for spin := 0; spin < spins; spin += len(r.seats) {
+		w.look(n, len(r.seats))
+		if s.top.Load() != empty || s.called.Load() || r.sharedTop.Load() != empty || int(r.idlers.Load()) >= len(r.seats)-1 {
+			return
+		}
+		runtime.Gosched()
+	}
+}
+
+// context returns the one for a unit of a typed lane. It is made again only when a handler
+// has waited or left futures running, which could otherwise be taken for the next one's.
+func (w *runner) context(index int) context.Context {
+	if w.handler == nil {
+		w.handler = w.seat.newHandler(nil)
+		w.entry = core.EnterOn(w.handler.bind(&w.seat.run.scope.Task), w.host)
+	}
+	if int(w.handler.lane.Load()) != index {
+		w.handler.lane.Store(int32(index))
+	}
+	return &w.entry.Task
+}
+
+func (w *runner) retireContext() {
+	if w.entry != nil {
+		w.entry.Leave()
+		w.handler, w.entry = nil, nil
+	}
+}
+
+// claim runs an asked unit from the seat's own lane, unless it has been withdrawn.
+func (w *runner) claim(b *boxed) {
+	r := w.seat.run
+	r.mu.Lock()
+	h := r.admit(b, w.seat)
+	r.mu.Unlock()
+	if h != nil {
+		w.runBoxed(b, h)
+	}
+}
+
+func (w *runner) runBoxed(b *boxed, h *handler) {
+	r := w.seat.run
+	w.retireContext()
+	w.boxed, w.handler = b, h
+	if b.ask != nil {
+		b.ask.job.RunOn(w.host)
+	} else {
+		w.entry = core.EnterOn(h.bind(&r.scope.Task), w.host)
+		if err := b.handle(&w.entry.Task); err != nil {
+			r.end(ending{how: Failed, err: err})
+		}
+		w.retireContext()
+	}
+	w.boxed, w.handler = nil, nil
+	w.seated = r.finish(h, b)
+}
+
+// crashed is called as a panic or Goexit ends the goroutine. Another takes over the seat.
+func (w *runner) crashed() {
+	r := w.seat.run
+	w.countLast()
+	// An answer's future has its handler's Goexit. Otherwise this job has it, for Run to read.
+	if (w.boxed == nil || w.boxed.ask == nil) && !r.end(ending{how: Failed, crash: w.call}) {
+		w.call.Cancel()
+	}
+	if r.finish(w.handler, w.boxed) {
+		w.seat.startRunner(false)
+	}
+}
