@@ -1,0 +1,100 @@
+package sld
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/tarai/tarai/examples/logic/clausify"
+	"github.com/tarai/tarai/examples/logic/term"
+	"github.com/tarai/tarai/examples/logic/tptp"
+)
+
+// ErrNotHorn is wrapped by the error for a problem that is outside the reach of this package.
+var ErrNotHorn = errors.New("not a Horn problem")
+
+// A Program is a Horn problem made ready for the search. It never changes.
+type Program struct {
+	symbols    []*term.Symbol // by ID
+	constants  []*term.Term   // by ID; nil for a symbol that takes arguments
+	procedures []procedure    // by ID
+	falsehood  *term.Term     // the head of the clauses that conclude nothing, a negated conjecture among them
+	question   *question      // or nil
+	depth      int            // of the deepest term
+	omitted    string         // see clausify.Set
+}
+
+// New converts a problem, and adds symbols to its signature. Each clause must have at most one positive literal, and a
+// question with variables must be all that is asked; if not, the error wraps [ErrNotHorn] and names the statement.
+// The other errors are those of [clausify.Problem].
+func New(ctx context.Context, problem *tptp.Problem) (*Program, error) {
+	problem, question, err := extractQuestion(problem)
+	if err != nil {
+		return nil, err
+	}
+	set, err := clausify.Problem(ctx, problem)
+	if err != nil {
+		return nil, err
+	}
+	equality, err := equalityClauses(ctx, set.Clauses, problem.Signature)
+	if err != nil {
+		return nil, err
+	}
+	p := &Program{falsehood: term.New(problem.Signature.Fresh("false", 0, term.Predicate)), question: question, omitted: set.Omitted}
+	p.symbols = slices.Collect(problem.Signature.All())
+	p.constants, p.procedures = make([]*term.Term, len(p.symbols)), make([]procedure, len(p.symbols))
+	for id, symbol := range p.symbols {
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		}
+		if symbol.Arity == 0 {
+			p.constants[id] = term.New(symbol)
+		}
+	}
+	for _, c := range slices.Concat(set.Clauses, equality) {
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		}
+		if err := p.add(c); err != nil {
+			return nil, err
+		}
+	}
+	return p, nil
+}
+
+// equalityClauses returns the clauses that give "=" its meaning. If nothing concludes an equation, the least model
+// makes it identity, and one fact does for all the axioms, which would seldom let a search end.
+func equalityClauses(ctx context.Context, clauses []*term.Clause, signature *term.Signature) ([]*term.Clause, error) {
+	isEquation := func(l term.Literal) bool { return !l.Negated && l.Atom.Symbol.IsEquality() }
+	if slices.ContainsFunc(clauses, func(c *term.Clause) bool { return slices.ContainsFunc(c.Literals, isEquation) }) {
+		return clausify.EqualityAxioms(ctx, clauses)
+	}
+	identity := term.New(signature.Equality(), term.Var(0), term.Var(0))
+	return []*term.Clause{{Literals: []term.Literal{{Atom: identity}}, Vars: 1}}, nil
+}
+
+func (p *Program) add(c *term.Clause) error {
+	horn := &clause{head: p.falsehood, vars: c.Vars}
+	for _, l := range c.Literals {
+		switch {
+		case l.Negated:
+			horn.goals = append(horn.goals, l.Atom)
+		case horn.head == p.falsehood:
+			horn.head = l.Atom
+		default:
+			return fmt.Errorf("%w: %s gives a clause with more than one positive literal: %v and %v",
+				ErrNotHorn, c.Source, term.Literal{Atom: horn.head}, l)
+		}
+		p.depth = max(p.depth, argumentDepth(l.Atom))
+	}
+	p.procedures[horn.head.Symbol.ID].add(horn)
+	return nil
+}
+
+func argumentDepth(t *term.Term) (depth int) {
+	for _, arg := range t.Args {
+		depth = max(depth, 1+argumentDepth(arg))
+	}
+	return depth
+}

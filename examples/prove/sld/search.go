@@ -1,0 +1,117 @@
+package sld
+
+import (
+	"context"
+	"fmt"
+	"hash/maphash"
+	"slices"
+	"sync/atomic"
+
+	"github.com/tarai/tarai/pool"
+)
+
+const (
+	unitEffort   = 50_000 // symbols that a unit handles before it gives back what is left: a millisecond or two
+	maxUnitTasks = 256
+)
+
+// What things take in memory besides their codes, with the slack in maps and lists.
+const (
+	branchBytes = 96
+	tableBytes  = 128
+	taskBytes   = 112
+	answerBytes = 64
+)
+
+// A unit is some tasks for one worker. Earlier generations go first, and each is finite, which makes the search fair.
+type unit struct {
+	tasks      []task
+	generation int
+}
+
+var explore = pool.NewKind[unit]("explore")
+
+// A contradiction stops the pool.
+type contradiction struct{ found bool }
+
+// A search is what the workers share.
+type search struct {
+	program  *Program
+	maxDepth int
+	maxBytes int64
+	pool     *pool.Pool[contradiction]
+	store    store
+	answers  answerList
+
+	// The tables of the two calls with which the search starts. Nothing else makes those calls.
+	falsehood, question table
+
+	cuts                          atomic.Uint32
+	bytes, inferences, tableCount atomic.Int64
+}
+
+func newSearch(p *Program, maxDepth int, maxBytes int64) *search {
+	s := &search{program: p, maxDepth: maxDepth, maxBytes: maxBytes, pool: pool.New[contradiction]()}
+	s.store.seed = maphash.MakeSeed()
+	pool.Handle(s.pool, explore, s.explore)
+	return s
+}
+
+func (s *search) run(ctx context.Context) (pool.Outcome[contradiction], error) {
+	return s.pool.Run(ctx, func(ctx context.Context) error {
+		r := newResolver(s)
+		r.start(&s.falsehood, s.program.falsehood)
+		if q := s.program.question; q != nil {
+			r.start(&s.question, q.call)
+		}
+		return s.finish(ctx, r, 0)
+	})
+}
+
+func (s *search) explore(ctx context.Context, u unit) error {
+	r := newResolver(s)
+	r.queue, r.bytes = u.tasks, -size(u.tasks)
+	r.work()
+	return s.finish(ctx, r, u.generation+1)
+}
+
+// finish accounts for what r did, and puts the tasks that it left as units of this generation.
+func (s *search) finish(ctx context.Context, r *resolver, generation int) error {
+	s.inferences.Add(r.inferences)
+	s.cuts.Or(uint32(r.cuts))
+	if r.contradicted {
+		s.pool.Stop(ctx, contradiction{found: true})
+		return nil
+	}
+	if s.bytes.Add(r.bytes+size(r.queue)) > s.maxBytes {
+		return ErrMemory
+	}
+	// At least two units if there are two tasks, so that an idle worker gets one.
+	for tasks := range slices.Chunk(r.queue, min(max(len(r.queue)/2, 1), maxUnitTasks)) {
+		if err := explore.Put(ctx, unit{slices.Clone(tasks), generation}, -generation); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func size(tasks []task) (bytes int64) {
+	for _, t := range tasks {
+		bytes += taskBytes + int64(len(t.code))
+	}
+	return bytes
+}
+
+// gap says what a search that drained may have missed, or returns "".
+func (s *search) gap() string {
+	switch cuts := cut(s.cuts.Load()); {
+	case cuts&tooDeep != 0:
+		return fmt.Sprintf("terms more than %d deep were cut", s.maxDepth)
+	case cuts&tooLarge != 0:
+		return "terms too large to handle were cut"
+	case s.program.omitted != "":
+		return "the prover does not know " + s.program.omitted
+	default:
+		return ""
+	}
+}

@@ -1,0 +1,108 @@
+package sld
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+)
+
+// The defaults of [Options].
+const (
+	DefaultExtraDepth = 1000
+	DefaultMaxBytes   = 512 << 20
+)
+
+// ErrMemory ends a search that has outgrown [Options.MaxBytes].
+var ErrMemory = errors.New("the search has reached its limit on memory")
+
+// Options adjust [Program.Solve]. The zero value is ready to use.
+type Options struct {
+	// MaxDepth cuts each branch that holds a term nested deeper than this: a is 1 deep, and f(a) is 2. The answers that
+	// remain are the same at any number of workers. Zero means, for a question, DefaultExtraDepth more than the
+	// deepest term of the problem, and otherwise no limit.
+	MaxDepth int
+
+	// MaxBytes bounds the tables, the queued work and the answers, by an estimate. The garbage collector may need as
+	// much again. Zero means DefaultMaxBytes.
+	MaxBytes int64
+}
+
+// A Verdict says what a search has shown.
+type Verdict uint8
+
+// The verdicts, with the SZS status for a problem that has a conjecture or question, and for one that has none.
+const (
+	Unknown   Verdict = iota // GaveUp or Timeout; the error or [Result.Reason] says why
+	Proved                   // Theorem, or Unsatisfiable
+	Disproved                // CounterSatisfiable, or Satisfiable
+)
+
+// String returns the verdict as a word.
+func (v Verdict) String() string {
+	return [...]string{Unknown: "unknown", Proved: "proved", Disproved: "disproved"}[v]
+}
+
+// A Result is what a search found.
+type Result struct {
+	Verdict Verdict
+
+	// Answers are the values of the question's variables, as TPTP tuples such as "[a,f(X)]", sorted as text. No two
+	// differ only in the names of variables. There are none unless the problem has a question with variables.
+	Answers []string
+
+	// Complete reports that nothing is left to find: every true answer is an instance of one in Answers, or, with no
+	// question, the verdict is known.
+	Complete bool
+
+	// Reason says why the result is not Complete or its verdict is Unknown, unless an error does.
+	Reason string
+
+	Inferences int64 // successful resolutions; it varies with the schedule only if the search ends early
+	Tables     int64 // different calls to predicates that have rules
+	Units      int64 // of work that the pool ran
+}
+
+// Solve searches until nothing is left, or, if there is no question, until the first proof. It may be called many
+// times, also at once.
+//
+// If ctx ends or memory runs out, Solve returns the cause or [ErrMemory] together with what it has found so far. Those
+// answers are true, and the verdict may be Proved, but which they are depends on the schedule.
+func (p *Program) Solve(ctx context.Context, opts Options) (Result, error) {
+	if opts.MaxDepth < 0 || opts.MaxBytes < 0 {
+		return Result{}, fmt.Errorf("sld: a limit is negative in %+v", opts)
+	}
+	depth := maxSymbols
+	if p.question != nil {
+		depth = p.depth + DefaultExtraDepth
+	}
+	s := newSearch(p, cmp.Or(opts.MaxDepth, depth), cmp.Or(opts.MaxBytes, DefaultMaxBytes))
+	outcome, err := s.run(ctx)
+	r := Result{Inferences: s.inferences.Load(), Tables: s.tableCount.Load(), Units: outcome.Stats.Done}
+	if outcome.Result.found {
+		r.Verdict, r.Complete = Proved, true
+		if p.question != nil {
+			r.Answers = []string{p.question.anything()} // everything follows from a contradiction
+		}
+		return r, nil
+	}
+	r.Answers = s.answers.all()
+	if err == nil {
+		r.Reason = s.gap()
+		r.Complete = r.Reason == ""
+	}
+	p.judge(&r)
+	return r, err
+}
+
+// judge gives its verdict to a search that met no contradiction.
+func (p *Program) judge(r *Result) {
+	switch {
+	case p.question != nil && p.question.form != existential:
+		p.judgeClause(r)
+	case len(r.Answers) > 0:
+		r.Verdict = Proved
+	case r.Complete:
+		r.Verdict = Disproved
+	}
+}
