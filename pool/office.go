@@ -154,7 +154,7 @@ func (w *runner) visitOffice() bool {
 		return local == noRank
 	}
 	b := q.pop().unit
-	h := r.admit(b, s)
+	h := w.admit(b)
 	r.publishShared()
 	r.mu.Unlock()
 	if h != nil {
@@ -163,8 +163,9 @@ func (w *runner) visitOffice() bool {
 	return true
 }
 
-// admit counts b as running at s, and returns its handler, or nil if it was withdrawn.
-func (r *run) admit(b *boxed, s *seat) *handler {
+// admit counts b as running, and returns its handler, or nil if it was withdrawn.
+func (w *runner) admit(b *boxed) *handler {
+	r := w.seat.run
 	if r.boxes--; b.withdrawn() {
 		r.withdrawals--
 		return nil
@@ -173,7 +174,7 @@ func (r *run) admit(b *boxed, s *seat) *handler {
 	b.counts.Running++
 	b.counts = nil
 	b.kind.taken++
-	h := s.newHandler(b.kind)
+	h := w.seat.newHandler(w.host, b.kind)
 	if b.ask != nil {
 		b.ask.answerer = h
 	}
@@ -207,9 +208,9 @@ func (r *run) goIdle(s *seat) bool {
 }
 
 // handOver gives up s, for a goroutine that has other things to do than look for work.
-func (r *run) handOver(s *seat, now bool) {
+func (r *run) handOver(s *seat) {
 	if s.called.Load() || r.bestShared() != nil || !r.goIdle(s) {
-		s.startRunner(now)
+		s.startRunner()
 	}
 }
 
@@ -238,6 +239,5 @@ func (r *run) wake(s *seat) {
 	r.idle[s.idleAt-1], last.idleAt = last, s.idleAt
 	r.idle, s.idleAt = r.idle[:len(r.idle)-1], 0
 	r.idlers.Dec()
-	// A handler that waits on a Done channel has not lent its place.
-	s.startRunner(r.watching > 0)
+	s.startRunner()
 }

@@ -35,7 +35,6 @@ type run struct {
 	cleared     bool // it has ended, and its queues have been emptied
 	idle        []*seat
 	away        int64 // handlers
-	watching    int   // waits on Done channels
 	tickets     uint64
 	boxes       int // boxed units in queues
 	withdrawals int // of those
@@ -100,7 +99,7 @@ func (r *run) conduct(seed func(context.Context) error) ending {
 }
 
 func (r *run) sow(seed func(context.Context) error) {
-	h := r.seats[0].newHandler(nil)
+	h := r.seats[0].newHandler(&r.scope.Task, nil)
 	entry := core.EnterOn(h.bind(&r.scope.Task), &r.scope.Task)
 	err := error(core.ErrAborted) // if it panics
 	defer func() {
@@ -110,7 +109,7 @@ func (r *run) sow(seed func(context.Context) error) {
 		}
 		if r.finish(h, nil) {
 			r.mu.Lock()
-			r.handOver(h.seat, false)
+			r.handOver(h.seat)
 			r.mu.Unlock()
 		}
 		r.await()

@@ -41,16 +41,12 @@ const (
 	spins = 256
 )
 
-// startRunner has a new goroutine take s, which nobody has. With now, it does not wait for a place.
-func (s *seat) startRunner(now bool) {
+// startRunner has a new goroutine take s, which nobody has.
+func (s *seat) startRunner() {
 	w := &runner{seat: s, last: -1, seated: true, next: s.number}
 	w.call = core.NewCall(w.serve)
 	w.call.Aside(&s.run.scope.Task)
-	if now {
-		w.call.Started()
-	} else {
-		w.call.SubmitAside()
-	}
+	w.call.SubmitAside()
 }
 
 func (w *runner) serve(ctx context.Context) (_ struct{}, _ error) {
@@ -156,7 +152,7 @@ func (w *runner) refill() {
 // has waited or left futures running, which could otherwise be taken for the next one's.
 func (w *runner) context(index int) context.Context {
 	if w.handler == nil {
-		w.handler = w.seat.newHandler(nil)
+		w.handler = w.seat.newHandler(w.host, nil)
 		w.entry = core.EnterOn(w.handler.bind(&w.seat.run.scope.Task), w.host)
 	}
 	if int(w.handler.lane.Load()) != index {
@@ -176,7 +172,7 @@ func (w *runner) retireContext() {
 func (w *runner) claim(b *boxed) {
 	r := w.seat.run
 	r.mu.Lock()
-	h := r.admit(b, w.seat)
+	h := w.admit(b)
 	r.mu.Unlock()
 	if h != nil {
 		w.runBoxed(b, h)
@@ -209,6 +205,6 @@ func (w *runner) crashed() {
 		w.call.Cancel()
 	}
 	if r.finish(w.handler, w.boxed) {
-		w.seat.startRunner(false)
+		w.seat.startRunner()
 	}
 }

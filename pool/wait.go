@@ -20,6 +20,7 @@ type handler struct {
 	kind      *kind        // of a boxed unit; otherwise nil
 	lane      atomic.Int32 // of a typed one; otherwise -1
 	goroutine uintptr
+	host      *core.Task // what that is running
 	waited    atomic.Bool
 
 	// These are guarded by run.mu.
@@ -35,13 +36,14 @@ type wait struct {
 	handler *handler
 	ask     *ask
 	over    chan struct{} // nil if it is on the Done channel
+	reclaim func()        // ends the loan of the handler's place in the scheduler
 	index   int           // in handler.waits; -1 once it has ended
 }
 
 type handlerKey struct{}
 
-func (s *seat) newHandler(k *kind) *handler {
-	h := &handler{seat: s, kind: k, goroutine: core.Me()}
+func (s *seat) newHandler(host *core.Task, k *kind) *handler {
+	h := &handler{seat: s, kind: k, goroutine: core.Me(), host: host}
 	h.lane.Store(-1)
 	s.current.Store(h)
 	return h
@@ -137,9 +139,7 @@ func (r *run) begin(w *wait) bool {
 		return false
 	}
 	w.index, h.waits, w.ask.waits = len(h.waits), append(h.waits, w), append(w.ask.waits, w)
-	if w.over == nil {
-		r.watching++
-	}
+	w.reclaim = h.host.Lend()
 	h.waited.Store(true)
 	h.release()
 	if !h.away {
@@ -148,7 +148,7 @@ func (r *run) begin(w *wait) bool {
 		if h.kind != nil {
 			r.vacate(h.kind)
 		}
-		r.handOver(h.seat, w.over == nil)
+		r.handOver(h.seat)
 	}
 	return true
 }
@@ -187,9 +187,7 @@ func (r *run) conclude(w *wait) {
 	last := h.waits[len(h.waits)-1]
 	h.waits[w.index], last.index = last, w.index
 	h.waits, w.index = h.waits[:len(h.waits)-1], -1
-	if w.over == nil {
-		r.watching--
-	}
+	w.reclaim()
 	h.resuming = append(h.resuming, w)
 	switch s := h.seat; {
 	case len(h.waits) > 0 || h.finished:

@@ -63,6 +63,9 @@ func EnterOn(ctx context.Context, host *Task) *Entry {
 	return e
 }
 
+// Lend lends t's place, as Blocking does, until the function that it returns is called.
+func (t *Task) Lend() (end func()) { return t.lend().end }
+
 // HasFutures reports whether anything that was made under t is unfinished.
 func (t *Task) HasFutures() bool { return held(t.state.Load()) }
 

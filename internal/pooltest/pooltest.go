@@ -1,0 +1,393 @@
+// Package pooltest is what every pool must do, in one process or across machines.
+package pooltest
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.uber.org/atomic"
+
+	"github.com/tarai/tarai/abort"
+	"github.com/tarai/tarai/future"
+	"github.com/tarai/tarai/par"
+	"github.com/tarai/tarai/plet"
+	"github.com/tarai/tarai/pool"
+	"github.com/tarai/tarai/sched"
+)
+
+// Conform runs the suite on pools that are made with the options from more. All their
+// workers must be in this process.
+func Conform(t *testing.T, more func(*testing.T) []pool.Option) {
+	for name, test := range cases {
+		t.Run(name, func(t *testing.T) {
+			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+			defer cancel()
+			test(&trial{T: t, ctx: ctx, more: more})
+		})
+	}
+}
+
+type trial struct {
+	*testing.T
+	ctx  context.Context
+	more func(*testing.T) []pool.Option
+}
+
+func (t *trial) pool(workers int) *pool.Pool[string] {
+	return pool.New[string](append(t.more(t.T), pool.Workers(workers))...)
+}
+
+func (t *trial) drain(p *pool.Pool[string], seed func(context.Context) error) pool.Stats {
+	outcome, err := p.Run(t.ctx, seed)
+	require.NoError(t, err)
+	require.Equal(t, pool.Drained, outcome.End)
+	require.Zero(t, outcome.Stats.Queued+outcome.Stats.Running+outcome.Stats.Waiting)
+	return outcome.Stats
+}
+
+var (
+	work     = pool.NewKind[int]("work")
+	other    = pool.NewKind[string]("other work")
+	question = pool.NewQuery[int, int]("question")
+	errUnit  = errors.New("the unit fails")
+)
+
+func putEach(k pool.Kind[int], n int) func(context.Context) error {
+	return func(ctx context.Context) (err error) {
+		for i := 0; i < n && err == nil; i++ {
+			err = k.Put(ctx, i, 0)
+		}
+		return err
+	}
+}
+
+// A gauge notes the most that are inside it at once.
+type gauge struct {
+	mu        sync.Mutex
+	now, most int
+}
+
+func (g *gauge) add(n int) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.now += n
+	g.most = max(g.most, g.now)
+}
+
+func (g *gauge) pass() {
+	g.add(1)
+	time.Sleep(200 * time.Microsecond)
+	g.add(-1)
+}
+
+// waysToWait are how a handler may get the answers to two questions.
+var waysToWait = map[string]func(ctx context.Context, a, b *future.Future[int]) (int, int, error){
+	"Read": func(ctx context.Context, a, b *future.Future[int]) (int, int, error) {
+		x, errA := a.Read(ctx)
+		y, errB := b.Read(ctx)
+		return x, y, errors.Join(errA, errB)
+	},
+	"Done": func(ctx context.Context, a, b *future.Future[int]) (int, int, error) {
+		select {
+		case <-a.Done():
+			<-b.Done()
+		case <-b.Done():
+			<-a.Done()
+		}
+		return plet.Let2(ctx, a.Read, b.Read)
+	},
+	"Let2": func(ctx context.Context, a, b *future.Future[int]) (int, int, error) {
+		return plet.Let2(ctx, a.Read, b.Read)
+	},
+	"All": func(ctx context.Context, a, b *future.Future[int]) (int, int, error) {
+		both, err := future.All(ctx, a.Read, b.Read)
+		if err != nil {
+			return 0, 0, err
+		}
+		return both[0], both[1], nil
+	},
+	"a future that is not read": func(ctx context.Context, a, b *future.Future[int]) (x, y int, err error) {
+		read := make(chan struct{})
+		future.Go(ctx, func(ctx context.Context) (int, error) {
+			defer close(read)
+			x, y, err = plet.Let2(ctx, a.Read, b.Read)
+			return 0, nil
+		})
+		<-read
+		return x, y, err
+	},
+	"a goroutine": func(ctx context.Context, a, b *future.Future[int]) (x, y int, err error) {
+		var wg sync.WaitGroup
+		wg.Go(func() { x, y, err = plet.Let2(ctx, a.Read, b.Read) })
+		wg.Wait()
+		return x, y, err
+	},
+}
+
+var cases = map[string]func(*trial){
+	"nothing to do": func(t *trial) {
+		assert.Zero(t, t.drain(t.pool(2), putEach(work, 0)).Done)
+	},
+	"every unit runs once": func(t *trial) {
+		for _, workers := range []int{1, 4} {
+			const n = 200
+			var runs [n]atomic.Int32
+			p := t.pool(workers)
+			pool.Handle(p, other, func(context.Context, string) error { return nil })
+			pool.Handle(p, work, func(ctx context.Context, i int) error {
+				if runs[i].Inc(); 2*i+2 > n {
+					return other.Put(ctx, "leaf", -i)
+				} else if 2*i+2 == n {
+					return work.Put(ctx, 2*i+1, i%3)
+				}
+				return errors.Join(work.Put(ctx, 2*i+1, i%3), work.Put(ctx, 2*i+2, i%5))
+			})
+			stats := t.drain(p, putEach(work, 1))
+			assert.Equal(t, map[string]pool.Counts{"work": {Done: n}, "other work": {Done: n / 2}}, stats.Kinds)
+			for i := range runs {
+				assert.EqualValues(t, 1, runs[i].Load())
+			}
+		}
+	},
+	"higher priorities go first, and equals in order": func(t *trial) {
+		var order []int
+		p := t.pool(1)
+		pool.Handle(p, work, func(_ context.Context, i int) error { order = append(order, i); return nil })
+		t.drain(p, func(ctx context.Context) (err error) {
+			for i, priority := range []int{0, 1000, -1000, 1000, 0, -1000} {
+				err = errors.Join(err, work.Put(ctx, i, priority))
+			}
+			return err
+		})
+		assert.Equal(t, []int{1, 3, 0, 4, 2, 5}, order)
+	},
+	"a target takes its own units, and first": func(t *trial) {
+		p := t.pool(3)
+		pool.Handle(p, work, func(ctx context.Context, i int) error { assert.Equal(t, i%3, pool.Worker(ctx)); return nil })
+		stats := t.drain(p, func(ctx context.Context) (err error) {
+			for i := range 30 {
+				err = errors.Join(err, work.To(i%3).Put(ctx, i, 0))
+			}
+			return err
+		})
+		assert.EqualValues(t, 30, stats.Done)
+
+		var order []int
+		p = t.pool(1)
+		pool.Handle(p, work, func(_ context.Context, i int) error { order = append(order, i); return nil })
+		t.drain(p, func(ctx context.Context) error { return errors.Join(work.Put(ctx, 0, 9), work.To(0).Put(ctx, 1, -9)) })
+		assert.Equal(t, []int{1, 0}, order)
+	},
+	"a limit holds, and is reached": func(t *trial) {
+		var inside gauge
+		var pair sync.WaitGroup
+		pair.Add(2)
+		p := t.pool(5)
+		pool.Handle(p, work, func(_ context.Context, i int) error {
+			inside.add(1)
+			defer inside.add(-1)
+			if i < 2 {
+				pair.Done()
+				pair.Wait()
+			}
+			time.Sleep(200 * time.Microsecond)
+			return nil
+		}, pool.Limit(2))
+		t.drain(p, func(ctx context.Context) error {
+			err := putEach(work, 30)(ctx)
+			pair.Wait()
+			for i := range 10 {
+				err = errors.Join(err, work.To(i%5).Put(ctx, 2, 0))
+			}
+			return err
+		})
+		assert.Equal(t, 2, inside.most)
+	},
+	"handlers wait for answers in any way": func(t *trial) {
+		for way, wait := range waysToWait {
+			for _, c := range []struct{ workers, limit int }{{1, 1}, {3, 1}, {3, 9}} {
+				var inside gauge
+				p := t.pool(c.workers)
+				pool.Answer(p, question, func(ctx context.Context, n int) (int, error) {
+					if inside.pass(); n < 2 {
+						return n, nil
+					}
+					a, b, err := wait(ctx, question.Ask(ctx, n-1, 0), question.To(n%c.workers).Ask(ctx, n-2, 0))
+					inside.pass()
+					return a + b, err
+				}, pool.Limit(c.limit))
+				stats := t.drain(p, func(ctx context.Context) error {
+					n, err := question.Ask(ctx, 6, 0).Read(ctx)
+					assert.Equal(t, 8, n, way)
+					return err
+				})
+				assert.EqualValues(t, 25, stats.Done, way)
+				if way == "Read" {
+					assert.LessOrEqual(t, inside.most, min(c.limit, c.workers))
+				}
+			}
+		}
+	},
+	"an answer's error goes to its reader": func(t *trial) {
+		p := t.pool(2)
+		pool.Answer(p, question, func(context.Context, int) (int, error) { return 0, errUnit })
+		t.drain(p, func(ctx context.Context) error {
+			question.Ask(ctx, 0, 0)
+			_, err := question.Ask(ctx, 1, 0).Read(ctx)
+			assert.ErrorContains(t, err, errUnit.Error())
+			return nil
+		})
+	},
+	"abort withdraws a unit": func(t *trial) {
+		p := t.pool(1)
+		pool.Answer(p, question, func(_ context.Context, i int) (int, error) { assert.Equal(t, 1, i); return i, nil })
+		stats := t.drain(p, func(ctx context.Context) error {
+			withdrawn, kept := question.Ask(ctx, 0, 0), question.Ask(ctx, 1, 0)
+			pool.NewQuery[int, int]("nobody's").Ask(ctx, 0, 0).Abort()
+			withdrawn.Abort()
+			_, err := withdrawn.Read(ctx)
+			assert.ErrorIs(t, err, abort.ErrAborted)
+			_, err = kept.Read(ctx)
+			return err
+		})
+		assert.Equal(t, pool.Counts{Done: 1, Dropped: 1}, stats.Kinds["question"])
+	},
+	"abort cancels a unit, and those that it asked": func(t *trial) {
+		started := make(chan struct{})
+		var stopped atomic.Int32
+		p := t.pool(2)
+		pool.Answer(p, question, func(ctx context.Context, depth int) (int, error) {
+			defer stopped.Inc()
+			if depth > 0 {
+				return question.To(1).Ask(ctx, depth-1, 0).Read(ctx)
+			}
+			close(started)
+			<-ctx.Done()
+			return 0, context.Cause(ctx)
+		})
+		t.drain(p, func(ctx context.Context) error {
+			f := question.To(1).Ask(ctx, 2, 0)
+			<-started
+			f.Abort()
+			_, err := f.Read(ctx)
+			assert.ErrorIs(t, err, abort.ErrAborted)
+			return nil
+		})
+		assert.EqualValues(t, 3, stopped.Load())
+	},
+	"a Run in a handler ends its questions": func(t *trial) {
+		p := t.pool(1)
+		pool.Answer(p, question, func(_ context.Context, i int) (int, error) { return i, nil })
+		t.drain(p, func(ctx context.Context) error {
+			n, err := sched.Run(ctx, func(ctx context.Context) (int, error) {
+				defer question.Ask(ctx, 0, 0)
+				return question.Ask(ctx, 7, 0).Read(ctx)
+			})
+			assert.Equal(t, 7, n)
+			return err
+		})
+	},
+	"handlers fork": func(t *trial) {
+		var sum atomic.Int64
+		p := t.pool(3)
+		pool.Handle(p, work, func(ctx context.Context, n int) error {
+			return par.For(ctx, n, func(ctx context.Context, i int) error { return other.Put(ctx, "", i) })
+		})
+		pool.Handle(p, other, func(context.Context, string) error { sum.Inc(); return nil })
+		t.drain(p, putEach(work, 10))
+		assert.EqualValues(t, 45, sum.Load())
+	},
+	"stop": func(t *trial) {
+		var running atomic.Int32
+		p := t.pool(3)
+		pool.Handle(p, work, func(ctx context.Context, i int) error {
+			running.Inc()
+			defer running.Dec()
+			if i == 1 {
+				assert.True(t, p.Stop(ctx, "found"))
+				assert.False(t, p.Stop(ctx, "too late"))
+			}
+			<-ctx.Done()
+			return work.Put(ctx, 0, 0)
+		})
+		outcome, err := p.Run(t.ctx, putEach(work, 20))
+		require.NoError(t, err)
+		assert.Equal(t, pool.Stopped, outcome.End)
+		assert.Equal(t, "found", outcome.Result)
+		assert.Zero(t, running.Load())
+	},
+	"an error fails the run": func(t *trial) {
+		p := t.pool(2)
+		pool.Handle(p, work, func(ctx context.Context, i int) error {
+			if i == 1 {
+				return errUnit
+			}
+			<-ctx.Done()
+			return ctx.Err()
+		})
+		outcome, err := p.Run(t.ctx, putEach(work, 2))
+		require.ErrorContains(t, err, errUnit.Error())
+		assert.Equal(t, pool.Failed, outcome.End)
+
+		_, err = t.pool(1).Run(t.ctx, func(context.Context) error { return errUnit })
+		assert.ErrorIs(t, err, errUnit)
+	},
+	"a panic goes on from Run, or from Read": func(t *trial) {
+		p := t.pool(2)
+		pool.Answer(p, question, func(context.Context, int) (int, error) { panic("in a unit") })
+		assert.Panics(t, func() { _, _ = p.Run(t.ctx, putEach(question.Kind, 3)) })
+
+		p = t.pool(2)
+		pool.Answer(p, question, func(context.Context, int) (int, error) { panic("in a unit") })
+		t.drain(p, func(ctx context.Context) error {
+			assert.Panics(t, func() { _, _ = question.Ask(ctx, 0, 0).Read(ctx) })
+			return nil
+		})
+	},
+	"cancellation": func(t *trial) {
+		ctx, cancel := context.WithCancelCause(t.ctx)
+		p := t.pool(2)
+		pool.Answer(p, question, func(ctx context.Context, depth int) (int, error) {
+			if depth == 3 {
+				cancel(errUnit)
+			}
+			return question.Ask(ctx, depth+1, 0).Read(ctx)
+		})
+		outcome, err := p.Run(ctx, putEach(question.Kind, 1))
+		require.ErrorIs(t, err, errUnit)
+		assert.Equal(t, pool.Failed, outcome.End)
+	},
+	"stuck": func(t *trial) {
+		p := t.pool(2)
+		pool.Handle(p, other, func(context.Context, string) error { return nil }, pool.Limit(0))
+		pool.Handle(p, work, func(ctx context.Context, _ int) error {
+			_, err := question.Ask(ctx, 0, 0).Read(ctx)
+			return err
+		})
+		outcome, err := p.Run(t.ctx, func(ctx context.Context) error {
+			return errors.Join(putEach(work, 2)(ctx), other.Put(ctx, "", 0), work.To(-1).Put(ctx, 0, 0))
+		})
+		assert.Equal(t, pool.Stuck, outcome.End)
+		stuck, ok := errors.AsType[*pool.StuckError](err)
+		require.True(t, ok, err)
+		assert.EqualValues(t, 2, stuck.Waiting)
+		units := map[string]int64{}
+		for _, left := range stuck.Left {
+			units[left.Kind] += left.Units
+		}
+		assert.Equal(t, map[string]int64{"question": 2, "other work": 1, "work": 1}, units)
+	},
+	"counts can be read meanwhile": func(t *trial) {
+		p := t.pool(1)
+		pool.Handle(p, work, func(_ context.Context, i int) error {
+			assert.Equal(t, pool.Counts{Queued: int64(4 - i), Running: 1, Done: int64(i)}, p.Stats().Kinds["work"])
+			return nil
+		})
+		t.drain(p, putEach(work, 5))
+	},
+}
