@@ -4,6 +4,7 @@ import (
 	"container/heap"
 	"context"
 	"fmt"
+	"math/bits"
 	"math/rand/v2"
 	"slices"
 	"sync"
@@ -22,7 +23,7 @@ var priorities = []struct {
 	of   func(node int) int
 }{
 	{"equal", func(int) int { return 0 }},
-	{"deepest first", func(node int) int { return node }},
+	{"deepest first", func(node int) int { return bits.Len(uint(node)) }},
 	{"random", func(node int) int { return int(uint32(node) * 2654435761 >> 12) }},
 }
 

@@ -155,6 +155,7 @@ func (q Query[U, A]) Ask(ctx context.Context, unit U, priority int) *future.Futu
 		}
 	}
 	return future.New(&core.Kept{Context: ctx, Keeper: a}, func(ctx context.Context) (A, error) {
+		a.ran = true
 		entry := core.EnterOn(a.answerer.bind(ctx), ctx.(*core.Task))
 		defer entry.Leave()
 		return answer(&entry.Task, unit)

@@ -36,7 +36,7 @@ const (
 	// seatsPerLook bounds what a look costs in a large pool.
 	seatsPerLook = 8
 	// A look takes this many better units; an empty seat takes more, of any priority.
-	betterBatch, refillBatch = 8, 128
+	betterBatch, refillBatch = 32, 128
 	// spins is how often an empty seat looks again before it goes idle: about as long as waking takes.
 	spins = 256
 )
@@ -51,6 +51,7 @@ func (s *seat) startRunner() {
 
 func (w *runner) serve(ctx context.Context) (_ struct{}, _ error) {
 	w.host, w.lookedAt = ctx.(*core.Task), time.Now()
+	w.seat.setPace(false)
 	returned := false
 	defer func() {
 		if !returned {
@@ -71,6 +72,7 @@ func (w *runner) step() {
 	if w.taken++; w.taken == lookEvery {
 		now := time.Now()
 		w.taken, w.hurried, w.lookedAt = 0, now.Sub(w.lookedAt) < lookEvery*shortUnit, now
+		s.setPace(w.hurried)
 	}
 	if s.top.Load() == empty {
 		w.refill()
@@ -83,20 +85,20 @@ func (w *runner) step() {
 	if !r.scope.Clean() {
 		r.failIfCancelled()
 	}
-	if top := s.top.Load(); top == empty || s.called.Load() || r.sharedTop.Load() >= top || r.ended.Load() {
-		w.countLast()
-		if w.visitOffice() {
-			return
-		}
-	}
 	s.mu.Lock()
 	if w.last >= 0 {
 		s.tallies[w.last].done++
 		w.last = -1
 	}
-	if s.fronts[s.best] == noRank {
+	if s.called.Load() || r.sharedTop.Load() >= visible(s.fronts[s.best]) || r.ended.Load() {
 		s.mu.Unlock()
-		return
+		if w.visitOffice() {
+			return
+		}
+		if s.mu.Lock(); s.fronts[s.best] == noRank {
+			s.mu.Unlock()
+			return
+		}
 	}
 	s.lanes[s.best].start(s, s.best, w)
 	if h := w.handler; h != nil && (h.waited.Load() || w.entry.HasFutures()) {

@@ -26,6 +26,7 @@ type seat struct {
 	best    int    // the lane whose front is first
 	tickets uint64 // no unit here has a higher one
 	tallies []tally
+	hurried bool // its runner is; top is then kept true only as to whether it is empty
 
 	_   atom.CacheLine
 	top atomic.Int64 // the best priority here, or empty; written under mu
@@ -107,9 +108,23 @@ func (s *seat) setFront(index int, r rank) {
 		}
 	}
 	s.best = best
-	if top := visible(s.fronts[best]); top != s.top.Load() {
+	if !s.hurried || s.fronts[best] == noRank || s.top.Load() == empty {
+		s.publish()
+	}
+}
+
+func (s *seat) publish() {
+	if top := visible(s.fronts[s.best]); top != s.top.Load() {
 		s.top.Store(top)
 	}
+}
+
+// setPace notes whether the runner is hurried, and brings top up to date.
+func (s *seat) setPace(hurried bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.hurried = hurried
+	s.publish()
 }
 
 func (l *typedLane[U]) start(s *seat, index int, w *runner) {
@@ -151,9 +166,10 @@ func (s *seat) borrowFrom(victim *seat, n int) {
 	second.mu.Lock()
 	if i := victim.best; !s.run.ended.Load() { // or they might escape being dropped
 		from, to := victim.lanes[i], s.lanes[i]
-		s.tickets = max(s.tickets, from.moveTo(to, min(n, (from.len()+1)/2), s.top.Load()))
+		s.tickets = max(s.tickets, from.moveTo(to, min(n, (from.len()+1)/2), visible(s.fronts[s.best])))
 		s.setFront(i, to.front())
 		victim.setFront(i, from.front())
+		victim.publish()
 	}
 	second.mu.Unlock()
 	first.mu.Unlock()

@@ -65,6 +65,7 @@ type ask struct {
 	asker    *handler
 	to       address
 	priority int
+	ran      bool // it may be aborted between being taken and starting
 
 	// These are guarded by run.mu.
 	answerer *handler
@@ -187,8 +188,11 @@ func (r *run) conclude(w *wait) {
 	last := h.waits[len(h.waits)-1]
 	h.waits[w.index], last.index = last, w.index
 	h.waits, w.index = h.waits[:len(h.waits)-1], -1
-	w.reclaim()
-	h.resuming = append(h.resuming, w)
+	if w.over == nil {
+		w.reclaim() // the Done channel is closed already
+	} else {
+		h.resuming = append(h.resuming, w)
+	}
 	switch s := h.seat; {
 	case len(h.waits) > 0 || h.finished:
 		h.release()
@@ -210,9 +214,8 @@ func (r *run) conclude(w *wait) {
 
 func (h *handler) release() {
 	for _, w := range h.resuming {
-		if w.over != nil {
-			close(w.over)
-		}
+		w.reclaim()
+		close(w.over)
 	}
 	h.resuming = nil
 }
@@ -247,7 +250,11 @@ func (r *run) finish(h *handler, b *boxed) (seated bool) {
 	}
 	if b != nil {
 		b.kind.counts.Running--
-		b.kind.counts.Done++
+		if b.ask == nil || b.ask.ran {
+			b.kind.counts.Done++
+		} else {
+			b.kind.counts.Dropped++
+		}
 		if seated {
 			r.vacate(b.kind)
 		}

@@ -1,0 +1,39 @@
+package pool
+
+import (
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestAQueueIsASortedList(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	var q queue[uint64]
+	var list []rank // in reverse order
+	var ticket uint64
+	for range 200 { // each stretch has its own trend of priorities, and of length
+		priority, drift, spread, pushes := random.IntN(100), random.IntN(3)-1, 1+random.IntN(2)*random.IntN(50), random.IntN(11)
+		for range random.IntN(3000) {
+			if random.IntN(10) < pushes {
+				ticket, priority = ticket+1, priority+drift
+				r := rank{priority + random.IntN(spread), ticket}
+				q.push(entry[uint64]{r, ticket})
+				at, _ := slices.BinarySearchFunc(list, r, func(a, b rank) int {
+					if a.before(b) {
+						return 1
+					}
+					return -1
+				})
+				list = slices.Insert(list, at, r)
+			} else if n := len(list); n > 0 {
+				if want := list[n-1]; q.front() != want || q.pop() != (entry[uint64]{want, want.ticket}) {
+					t.Fatalf("%v is not first", want)
+				}
+				list = list[:n-1]
+			}
+		}
+		require.Equal(t, len(list), q.len())
+	}
+}
