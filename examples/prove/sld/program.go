@@ -37,7 +37,7 @@ func New(ctx context.Context, problem *tptp.Problem) (*Program, error) {
 	if err != nil {
 		return nil, err
 	}
-	equality, err := equalityClauses(ctx, set.Clauses, problem.Signature)
+	equality, err := clausify.EqualityAxioms(ctx, set.Clauses)
 	if err != nil {
 		return nil, err
 	}
@@ -61,17 +61,6 @@ func New(ctx context.Context, problem *tptp.Problem) (*Program, error) {
 		}
 	}
 	return p, nil
-}
-
-// equalityClauses returns the clauses that give "=" its meaning. If nothing concludes an equation, the least model
-// makes it identity, and one fact does for all the axioms, which would seldom let a search end.
-func equalityClauses(ctx context.Context, clauses []*term.Clause, signature *term.Signature) ([]*term.Clause, error) {
-	isEquation := func(l term.Literal) bool { return !l.Negated && l.Atom.Symbol.IsEquality() }
-	if slices.ContainsFunc(clauses, func(c *term.Clause) bool { return slices.ContainsFunc(c.Literals, isEquation) }) {
-		return clausify.EqualityAxioms(ctx, clauses)
-	}
-	identity := term.New(signature.Equality(), term.Var(0), term.Var(0))
-	return []*term.Clause{{Literals: []term.Literal{{Atom: identity}}, Vars: 1}}, nil
 }
 
 func (p *Program) add(c *term.Clause) error {
