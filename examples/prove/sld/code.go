@@ -2,6 +2,7 @@ package sld
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/tarai/tarai/examples/logic/term"
 	"github.com/tarai/tarai/examples/logic/unify"
@@ -83,6 +84,12 @@ type decoder struct {
 	variables []*term.Term // by number, made once
 	rest      []byte       // of the code being read
 	vars      int          // met in it so far
+	args      []*term.Term // of the terms being read, innermost last
+
+	// recent holds ground terms by a hash. The branches of a unit have most of theirs in common, and to allocate them
+	// afresh would make the garbage collector the bottleneck. Sharing other terms would change the steps that
+	// unification counts, and so let the schedule decide what is cut.
+	recent [2048]*term.Term
 }
 
 func (d *decoder) decode(c code) clause {
@@ -109,9 +116,27 @@ func (d *decoder) read() *term.Term {
 	if constant := d.program.constants[n]; constant != nil {
 		return constant
 	}
-	args := make([]*term.Term, d.program.symbols[n].Arity)
-	for i := range args {
-		args[i] = d.read()
+	symbol, start := d.program.symbols[n], len(d.args)
+	for range symbol.Arity {
+		arg := d.read()
+		d.args = append(d.args, arg)
 	}
-	return term.New(d.program.symbols[n], args...)
+	t := d.apply(symbol, d.args[start:])
+	d.args = d.args[:start]
+	return t
+}
+
+func (d *decoder) apply(symbol *term.Symbol, args []*term.Term) *term.Term {
+	hash := uint32(symbol.ID)
+	for _, arg := range args {
+		if !arg.Ground() {
+			return term.New(symbol, slices.Clone(args)...)
+		}
+		hash = 31*hash + arg.Hash()
+	}
+	slot := &d.recent[hash%uint32(len(d.recent))]
+	if t := *slot; t == nil || t.Symbol != symbol || !slices.Equal(t.Args, args) {
+		*slot = term.New(symbol, slices.Clone(args)...)
+	}
+	return *slot
 }
