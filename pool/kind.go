@@ -156,7 +156,7 @@ func (q Query[U, A]) Ask(ctx context.Context, unit U, priority int) *future.Futu
 	}
 	return future.New(&core.Kept{Context: ctx, Keeper: a}, func(ctx context.Context) (A, error) {
 		a.ran = true
-		entry := core.EnterOn(a.answerer.bind(ctx), ctx.(*core.Task))
+		entry := core.EnterOn(ctx.(*core.Task), ctx.(*core.Task), a.answerer)
 		defer entry.Leave()
 		return answer(&entry.Task, unit)
 	})
@@ -169,8 +169,10 @@ func failed[A any](err error) *future.Future[A] {
 }
 
 func liveHandler(ctx context.Context) (*handler, error) {
-	if err := core.Check(ctx); err != nil {
-		return nil, err
+	if t, ok := ctx.(*core.Task); !ok || !t.Clean() {
+		if err := core.Check(ctx); err != nil {
+			return nil, err
+		}
 	}
 	if h := handlerOf(ctx); h != nil {
 		return h, nil

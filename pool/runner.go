@@ -22,35 +22,34 @@ type runner struct {
 	boxed   *boxed      // the one that is running
 	seated  bool
 
-	taken    int // units, since the clock was read
+	stride   int // how many units it runs between looks at the other seats
+	left     int // of those
 	lookedAt time.Time
-	hurried  bool // units are so short that comparing with other seats every time would show
-	next     int  // the seat to look at first
+	next     int // the seat to look at first
 	_        atom.CacheLine
 }
 
 const (
-	// lookEvery is how many short units a worker runs between looks at the other seats.
-	lookEvery = 32
-	shortUnit = 2 * time.Microsecond
+	// A look at the other seats costs cache misses, so units that are shorter than lookEvery
+	// share one, up to maxStride of them.
+	lookEvery = 8 * time.Microsecond
+	maxStride = 128
 	// seatsPerLook bounds what a look costs in a large pool.
 	seatsPerLook = 8
-	// A look takes this many better units; an empty seat takes more, of any priority.
-	betterBatch, refillBatch = 32, 128
 	// spins is how often an empty seat looks again before it goes idle: about as long as waking takes.
 	spins = 256
 )
 
 // startRunner has a new goroutine take s, which nobody has.
 func (s *seat) startRunner() {
-	w := &runner{seat: s, last: -1, seated: true, next: s.number}
+	w := &runner{seat: s, last: -1, seated: true, stride: 1, next: s.number}
 	w.call = core.NewCall(w.serve)
 	w.call.Aside(&s.run.scope.Task)
 	w.call.SubmitAside()
 }
 
 func (w *runner) serve(ctx context.Context) (_ struct{}, _ error) {
-	w.host, w.lookedAt = ctx.(*core.Task), time.Now()
+	w.host = ctx.(*core.Task)
 	w.seat.setPace(false)
 	returned := false
 	defer func() {
@@ -69,17 +68,12 @@ func (w *runner) serve(ctx context.Context) (_ struct{}, _ error) {
 // step runs one unit, or gives up the seat.
 func (w *runner) step() {
 	s, r := w.seat, w.seat.run
-	if w.taken++; w.taken == lookEvery {
-		now := time.Now()
-		w.taken, w.hurried, w.lookedAt = 0, now.Sub(w.lookedAt) < lookEvery*shortUnit, now
-		s.setPace(w.hurried)
+	if w.left--; w.left <= 0 {
+		w.pace()
+		w.look(seatsPerLook)
 	}
 	if s.top.Load() == empty {
 		w.refill()
-	} else if !w.hurried {
-		w.look(1, seatsPerLook)
-	} else if w.taken == 0 {
-		w.look(betterBatch, seatsPerLook)
 	}
 
 	if !r.scope.Clean() {
@@ -117,8 +111,18 @@ func (w *runner) countLast() {
 	}
 }
 
-// look borrows up to n units from the best of some seats, if that is better than this one.
-func (w *runner) look(n, among int) {
+// pace sets the next stride by how long the last took.
+func (w *runner) pace() {
+	now, was := time.Now(), w.stride
+	fit := time.Duration(w.stride) * lookEvery / max(now.Sub(w.lookedAt), 1)
+	w.stride = max(min(int(fit), 2*w.stride, maxStride), 1)
+	if w.left, w.lookedAt = w.stride, now; max(was, w.stride) > 1 {
+		w.seat.setPace(w.stride > 1)
+	}
+}
+
+// look borrows a stride of units from the best of some seats, if that is better than this one.
+func (w *runner) look(among int) {
 	s, seats := w.seat, w.seat.run.seats
 	best, top := s, s.top.Load()
 	for range min(among, len(seats)) {
@@ -130,19 +134,15 @@ func (w *runner) look(n, among int) {
 		}
 	}
 	if best != s {
-		s.borrowFrom(best, n)
+		s.borrowFrom(best, w.stride)
 	}
 }
 
 // refill looks for units elsewhere, for a moment, if other workers may be about to put some.
 func (w *runner) refill() {
 	s, r := w.seat, w.seat.run
-	n := 1
-	if w.hurried {
-		n = refillBatch
-	}
 	for spin := 0; spin < spins; spin += len(r.seats) {
-		w.look(n, len(r.seats))
+		w.look(len(r.seats))
 		if s.top.Load() != empty || s.called.Load() || r.sharedTop.Load() != empty || int(r.idlers.Load()) >= len(r.seats)-1 {
 			return
 		}
@@ -155,7 +155,7 @@ func (w *runner) refill() {
 func (w *runner) context(index int) context.Context {
 	if w.handler == nil {
 		w.handler = w.seat.newHandler(w.host, nil)
-		w.entry = core.EnterOn(w.handler.bind(&w.seat.run.scope.Task), w.host)
+		w.entry = core.EnterOn(&w.seat.run.scope.Task, w.host, w.handler)
 	}
 	if int(w.handler.lane.Load()) != index {
 		w.handler.lane.Store(int32(index))
@@ -188,7 +188,7 @@ func (w *runner) runBoxed(b *boxed, h *handler) {
 	if b.ask != nil {
 		b.ask.job.RunOn(w.host)
 	} else {
-		w.entry = core.EnterOn(h.bind(&r.scope.Task), w.host)
+		w.entry = core.EnterOn(&r.scope.Task, w.host, h)
 		if err := b.handle(&w.entry.Task); err != nil {
 			r.end(ending{how: Failed, err: err})
 		}

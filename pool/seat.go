@@ -18,15 +18,16 @@ import (
 type seat struct {
 	run    *run
 	number int
+	lanes  []lane // for each kind, and then asked; mu guards what is in them
+	_      atom.CacheLine
 
 	mu      sync.Mutex
-	lanes   []lane // for each kind, and then asked
 	asked   typedLane[*boxed]
 	fronts  []rank // of each lane
 	best    int    // the lane whose front is first
 	tickets uint64 // no unit here has a higher one
 	tallies []tally
-	hurried bool // its runner is; top is then kept true only as to whether it is empty
+	hurried bool // its runner has a stride above one; top is then kept true only as to whether it is empty
 
 	_   atom.CacheLine
 	top atomic.Int64 // the best priority here, or empty; written under mu
@@ -36,6 +37,7 @@ type seat struct {
 
 	// These are guarded by run.mu; see office.go.
 	desk
+	_ atom.CacheLine
 }
 
 const empty = math.MinInt64
@@ -119,7 +121,7 @@ func (s *seat) publish() {
 	}
 }
 
-// setPace notes whether the runner is hurried, and brings top up to date.
+// setPace notes whether the seat is hurried, and brings top up to date.
 func (s *seat) setPace(hurried bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

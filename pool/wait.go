@@ -40,8 +40,6 @@ type wait struct {
 	index   int           // in handler.waits; -1 once it has ended
 }
 
-type handlerKey struct{}
-
 func (s *seat) newHandler(host *core.Task, k *kind) *handler {
 	h := &handler{seat: s, kind: k, goroutine: core.Me(), host: host}
 	h.lane.Store(-1)
@@ -49,12 +47,8 @@ func (s *seat) newHandler(host *core.Task, k *kind) *handler {
 	return h
 }
 
-func (h *handler) bind(ctx context.Context) context.Context {
-	return context.WithValue(ctx, handlerKey{}, h)
-}
-
 func handlerOf(ctx context.Context) *handler {
-	h, _ := core.Value(ctx, handlerKey{}).(*handler)
+	h, _ := core.Local(ctx).(*handler)
 	return h
 }
 

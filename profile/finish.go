@@ -16,6 +16,9 @@ func (t *thread) finishProgram(result any) *Profile {
 	last := t.cut(now)
 	r.heap = r.memory.closeUnused(r.heap, &r.log, true)
 	r.settleFates()
+	if r.finished = true; r.crowd.timer != nil {
+		r.crowd.timer.Stop()
+	}
 	p := &Profile{Sites: r.sites.list, Strands: r.strands, Heap: r.heap, Shallow: r.shallow}
 	return p.renumber(serialOrder(p.Strands, r.index(last.number)), siteOrder(p.Sites))
 }

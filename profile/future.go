@@ -22,6 +22,7 @@ type future struct {
 	results        []*block
 
 	read      bool
+	lingers   bool // its results are on the list of those that may
 	cutShort  bool // its context ended first, by an abort further up
 	aborted   bool // it was itself, before it was read
 	abortedAt int64
@@ -123,7 +124,7 @@ func (t *thread) Abort(of seam.Future, sample seam.Sampler) {
 func (t *thread) Pause(busy bool) {
 	now := t.enter()
 	defer t.leave()
-	t.sweep()
+	t.sweep(false)
 	t.cut(now)
 	if t.busy = busy; !busy {
 		t.r.running--
@@ -135,6 +136,7 @@ func (t *thread) Resume(of seam.Future, used bool) {
 	defer t.leave()
 	if !t.busy {
 		t.r.running++
+		t.r.noteCrowd()
 	}
 	if f := t.own(of); f == nil {
 		t.log(Strand{Cost: now - t.began, Waits: true})
@@ -143,9 +145,9 @@ func (t *thread) Resume(of seam.Future, used bool) {
 	}
 }
 
-// read has the next strand follow f, unless that gave nothing.
+// read has the next strand follow f.
 func (t *thread) read(f *future) {
-	if !f.ended || f.aborted && f.cutShort {
+	if !f.ended {
 		return
 	}
 	if f.aborted { // it succeeded all the same
@@ -155,10 +157,22 @@ func (t *thread) read(f *future) {
 	if !f.read && f.speculative {
 		f.r.sites.list[f.site].Kept++
 	}
-	f.read = true
+	if !f.lingers && len(f.results) > 0 {
+		t.r.memory.linger(f.results)
+	}
+	f.read, f.lingers = true, true
 	t.top().after = append(t.top().after, link{f.end, ReadEdge})
 	t.hold(t.level, f.results)
-	unpin(f.results)
+}
+
+func (t *thread) Stranger() (ended func()) {
+	add := func(n int) {
+		t.r.Lock()
+		defer t.r.Unlock()
+		t.r.strangers += n
+	}
+	add(1)
+	return func() { add(-1) }
 }
 
 func (t *thread) Watch(get func() seam.Future) {

@@ -60,7 +60,7 @@ func (s *simulation) helpGangs() {
 		had := len(g.helpers[i]) + 1
 		more := min(share, strand.width()-had)
 		left := time.Duration(float64(p.ends-s.now) * ratio(strand.timeOn(had+more), strand.timeOn(had)))
-		ends := max(s.now+s.Steal+left+1, p.began+strand.Summary.Span)
+		ends := max(s.now+left+1, p.began+strand.Summary.Span)
 		if ends >= p.ends {
 			continue
 		}
@@ -69,7 +69,6 @@ func (s *simulation) helpGangs() {
 		}
 		stay := len(s.idle) - more
 		g.helpers[i], s.idle = append(g.helpers[i], s.idle[stay:]...), s.idle[:stay]
-		s.Steals += int64(more)
 		s.endAt(i, ends)
 		if had+more < strand.width() {
 			g.hiring = append(g.hiring, i)

@@ -13,6 +13,7 @@ import (
 	"github.com/tarai/tarai/par"
 	"github.com/tarai/tarai/plet"
 	"github.com/tarai/tarai/profile"
+	"github.com/tarai/tarai/sched"
 	"github.com/tarai/tarai/specmv"
 )
 
@@ -182,6 +183,27 @@ func TestALoopDoesNotKeepWhatItHasDropped(t *testing.T) {
 	assert.InDelta(t, 3*size, serialPeak(t, program, profile.Limit(32)), size)
 }
 
+func TestDeclaredBuffersOfALoopAreNotAllInUse(t *testing.T) {
+	assert.EqualValues(t, 100*kb, serialPeak(t, func(ctx context.Context) {
+		for range 20 {
+			profile.Declare(ctx, must(buffer(ctx, 100*kb)))
+		}
+	}))
+}
+
+func TestAFutureKeepsItsResultAfterItIsRead(t *testing.T) {
+	peak := serialPeak(t, func(ctx context.Context) {
+		table := make([]*future.Future[[]byte], 32)
+		must(0, par.For(ctx, len(table), func(ctx context.Context, i int) error {
+			table[i] = future.New(ctx, func(ctx context.Context) ([]byte, error) { return buffer(ctx, 100*kb) })
+			_, err := table[i].Read(ctx)
+			return err
+		}))
+		runtime.KeepAlive(table)
+	})
+	assert.InEpsilon(t, 32*100*kb, peak, 0.2)
+}
+
 func TestSummariesKeepTheSerialPeak(t *testing.T) {
 	var tree func(ctx context.Context, n int) ([]byte, error)
 	tree = func(ctx context.Context, n int) ([]byte, error) {
@@ -195,15 +217,22 @@ func TestSummariesKeepTheSerialPeak(t *testing.T) {
 }
 
 func TestNothingIsReadWhileAnotherTaskMayChangeIt(t *testing.T) {
+	t.Run("recorded", func(t *testing.T) { shareAMap(t, func(_ context.Context, fn func()) { fn() }) })
+	t.Run("not recorded", func(t *testing.T) { shareAMap(t, sched.Blocking) })
+}
+
+func shareAMap(t *testing.T, around func(context.Context, func())) {
 	_, p, err := profile.Record(t.Context(), func(ctx context.Context) (int, error) {
 		table, started := map[int]*cell{}, make(chan struct{})
-		writer := future.Go(ctx, func(ctx context.Context) (int, error) {
+		write := func(ctx context.Context) (int, error) {
 			close(started)
 			for i := 0; ctx.Err() == nil; i++ {
 				table[i%64] = new(cell)
 			}
 			return 0, nil
-		})
+		}
+		var writer *future.Future[int]
+		around(ctx, func() { writer = future.Go(ctx, write) })
 		<-started
 		for range 100 {
 			must2(plet.Args2(ctx, func(context.Context, int) (map[int]*cell, error) { return table, nil }, 0, 1))

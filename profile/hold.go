@@ -12,9 +12,10 @@ import (
 
 // holdings is the memory that a frame can use.
 type holdings struct {
-	held  []*block
-	added int64 // bytes, since the last sweep
-	kept  int64 // bytes, at the last sweep
+	held []*block
+	growth
+	declared int    // how often it has declared Bytes
+	opaque   *block // the last of those
 }
 
 // size returns the blocks that value points to. New ones belong to the next strand to end.
@@ -24,7 +25,7 @@ func (t *thread) size(value any, site int) []*block {
 		return nil
 	}
 	// Only the lock stops a paused thread from going on, and none that is running can be stopped.
-	blocks, complete := r.memory.size(value, block{site: site, first: r.count, last: r.count}, r.running <= 1)
+	blocks, complete := r.memory.size(value, block{site: site, first: r.count, last: r.count}, r.running <= 1 && r.strangers == 0)
 	if !complete {
 		r.shallow++
 	}
@@ -80,27 +81,79 @@ func (t *thread) release() {
 }
 
 // sweep drops what the collector has freed, if the innermost frame holds notably more than
-// it did. It asks for a collection first, unless those have taken a fifth of the time.
-func (t *thread) sweep() {
-	const notable = 32 << 10
+// it did. In the same way it finds the results that futures are keeping after they were read.
+//
+// Unless more is to come, one block alone is no sign of a loop, and not worth a collection.
+func (t *thread) sweep(more bool) {
 	f, m := t.top(), t.r.memory
-	if f.added < f.kept/8+notable || len(f.held) < 2 {
+	if m == nil {
 		return
 	}
-	if m.collecting <= t.r.work/5+time.Millisecond {
-		began := t.r.now()
-		runtime.GC()
-		m.collecting += t.r.now() - began
+	own, lingering := f.notable() && (more || len(f.held) > 1), m.notable()
+	if !own && !lingering {
+		return
 	}
-	f.added, f.kept = 0, 0
-	f.held = slices.DeleteFunc(f.held, func(b *block) bool {
+	collected := t.r.collect()
+	if own {
+		f.held = f.sift(f.held, t.drop)
+	}
+	if lingering {
+		m.lingering = m.sift(m.lingering, func(*block) {})
+		for _, b := range m.lingering {
+			if collected {
+				b.last, b.pinned = t.r.count, true
+			}
+		}
+	}
+}
+
+// collect asks for a collection, unless those have taken a fifth of the time.
+func (r *recorder) collect() bool {
+	if r.memory.collecting > r.work/5+time.Millisecond {
+		return false
+	}
+	began := r.now()
+	runtime.GC()
+	r.memory.collecting += r.now() - began
+	return true
+}
+
+// growth is that of a list of blocks, in bytes.
+type growth struct{ added, kept int64 }
+
+func (g *growth) notable() bool { return g.added >= g.kept/8+32<<10 }
+
+// sift removes the blocks that have been collected.
+func (g *growth) sift(blocks []*block, removed func(*block)) []*block {
+	*g = growth{}
+	return slices.DeleteFunc(blocks, func(b *block) bool {
 		if b.gone() {
-			t.drop(b)
+			removed(b)
 			return true
 		}
-		f.kept += b.reach
+		g.kept += b.reach
 		return false
 	})
+}
+
+// linger notes the results of a future that has been read for the first time.
+func (m *memory) linger(blocks []*block) {
+	for _, b := range blocks {
+		m.lingering, m.added = append(m.lingering, b), m.added+b.reach
+	}
+	unpin(blocks)
+}
+
+// declare has the innermost frame hold bytes that no pointer leads to.
+func (t *thread) declare(bytes int64, site int) {
+	const apart = 1 << 10 // a loop that declares more than these adds to the last
+	f := t.top()
+	if f.declared++; f.declared <= apart {
+		f.opaque = &block{site: site, first: t.r.count, last: t.r.count}
+		t.r.memory.open = append(t.r.memory.open, f.opaque)
+		t.hold(t.level, []*block{f.opaque})
+	}
+	f.opaque.bytes += max(bytes, 0)
 }
 
 // pin returns a copy of a future's blocks, which then stay open until it is read or collected.

@@ -20,6 +20,8 @@ type memory struct {
 	open       []*block
 	roots      []*block // of the last value sized
 	walks      int64
+	lingering  []*block      // results of futures that have been read
+	growth                   // of those
 	collecting time.Duration // spent in collections that the recording asked for
 }
 
@@ -59,11 +61,6 @@ func (b *block) gone() bool { return b.rootSlot != nil && b.root.Value() == nil 
 func (m *memory) size(value any, model block, deep bool) (roots []*block, complete bool) {
 	clear(m.roots)
 	m.roots, complete = m.roots[:0], true
-	if n, ok := value.(*Bytes); ok {
-		model.bytes, model.reach = max(int64(*n), 0), max(int64(*n), 0)
-		m.open = append(m.open, new(model))
-		return append(m.roots, m.open[len(m.open)-1]), true
-	}
 	m.walks++
 	m.shapes.Of(value).Pointers(func(r heapwalk.Region) {
 		if r.Flat() || deep {
@@ -197,10 +194,12 @@ func (m *memory) closeUnused(heap []Allocation, l *log, all bool) []Allocation {
 				if b.bytes > 0 {
 					heap = append(heap, Allocation{Bytes: b.bytes, Site: b.site, By: l.index(b.first), Users: []int{l.index(u.last)}})
 				}
-				b.closed, b.refs = true, nil
+				b.closed, b.refs, b.rootSlot, b.holder = true, nil, nil, nil
 			}
 		}
 	}
 	m.open = slices.DeleteFunc(m.open, func(b *block) bool { return b.closed })
+	m.lingering = slices.DeleteFunc(m.lingering, func(b *block) bool { return b.closed })
+	m.slots.Prune(func(s *slot) bool { return s.block != nil && !s.block.closed })
 	return heap
 }

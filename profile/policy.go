@@ -26,9 +26,9 @@ type Queue interface {
 // The built-in policies are all greedy: no worker is idle while a strand is ready.
 var (
 	// BreadthFirst runs the strand that has been ready longest, as a goroutine for every branch would.
-	BreadthFirst Policy = builtIn{"breadth-first", func(int) Queue { return new(fifo) }}
+	BreadthFirst Policy = builtIn{"breadth-first", func(*Profile, int) Queue { return new(fifo) }}
 	// DepthFirst runs the ready strand that comes first in serial order.
-	DepthFirst Policy = builtIn{"depth-first", func(int) Queue { return new(earliest) }}
+	DepthFirst Policy = builtIn{"depth-first", func(*Profile, int) Queue { return new(earliest) }}
 	// WorkStealing is what Tarai does: a worker runs its own newest strand, or else the
 	// oldest of another's. Victims are chosen at random, the same way every time.
 	WorkStealing Policy = builtIn{"work stealing", newDeques}
@@ -36,11 +36,11 @@ var (
 
 type builtIn struct {
 	name     string
-	newQueue func(workers int) Queue
+	newQueue func(p *Profile, workers int) Queue
 }
 
 func (b builtIn) Name() string                           { return b.name }
-func (b builtIn) NewQueue(_ *Profile, workers int) Queue { return b.newQueue(workers) }
+func (b builtIn) NewQueue(p *Profile, workers int) Queue { return b.newQueue(p, workers) }
 
 type fifo []int
 
@@ -73,39 +73,63 @@ func (q *earliest) Take(int) (int, bool) {
 }
 
 type deques struct {
-	own     [][]int // oldest first
-	stocked []int   // the workers whose deques are not empty
-	place   []int   // where each of those is in stocked
+	strands []Strand
+	own     []deque
+	puts    int
+	stocked []int // the workers whose deques are not empty
+	place   []int // where each of those is in stocked
 	random  *rand.Rand
 }
 
-func newDeques(workers int) Queue {
-	return &deques{own: make([][]int, workers), place: make([]int, workers), random: rand.New(rand.NewPCG(1, 2))}
+// A deque keeps wasted strands apart. Thieves cannot tell them from the others, but its
+// owner goes on with the serial program, which never comes to them. The oldest are first.
+type deque struct{ needed, wasted []dated }
+
+type dated struct{ strand, date int }
+
+func (d *deque) empty() bool { return len(d.needed)+len(d.wasted) == 0 }
+
+func newDeques(p *Profile, workers int) Queue {
+	return &deques{strands: p.Strands, own: make([]deque, workers), place: make([]int, workers), random: rand.New(rand.NewPCG(1, 2))}
 }
 
 func (q *deques) Put(worker int, strands []int) {
-	if len(q.own[worker]) == 0 && len(strands) > 0 {
+	d := &q.own[worker]
+	if d.empty() && len(strands) > 0 {
 		q.place[worker], q.stocked = len(q.stocked), append(q.stocked, worker)
 	}
 	for _, s := range slices.Backward(strands) {
-		q.own[worker] = append(q.own[worker], s)
+		list := &d.needed
+		if q.puts++; q.strands[s].Fate == Wasted {
+			list = &d.wasted
+		}
+		*list = append(*list, dated{s, q.puts})
 	}
 }
 
-func (q *deques) Take(worker int) (strand int, ok bool) {
-	from := worker
-	if own := q.own[worker]; len(own) > 0 {
-		strand, q.own[worker] = own[len(own)-1], own[:len(own)-1]
-	} else if len(q.stocked) > 0 {
-		from = q.stocked[q.random.IntN(len(q.stocked))]
-		strand, q.own[from] = q.own[from][0], q.own[from][1:]
-	} else {
+func (q *deques) Take(worker int) (int, bool) {
+	if len(q.stocked) == 0 {
 		return 0, false
 	}
-	if len(q.own[from]) == 0 {
+	from := worker
+	if q.own[worker].empty() {
+		from = q.stocked[q.random.IntN(len(q.stocked))]
+	}
+	d := &q.own[from]
+	list := &d.needed
+	if len(d.needed) == 0 || from != worker && len(d.wasted) > 0 && d.wasted[0].date < d.needed[0].date {
+		list = &d.wasted
+	}
+	taken := (*list)[0]
+	if n := len(*list) - 1; from == worker {
+		taken, *list = (*list)[n], (*list)[:n]
+	} else {
+		*list = (*list)[1:]
+	}
+	if d.empty() {
 		last := q.stocked[len(q.stocked)-1]
 		q.stocked[q.place[from]], q.place[last] = last, q.place[from]
 		q.stocked = q.stocked[:len(q.stocked)-1]
 	}
-	return strand, true
+	return taken.strand, true
 }

@@ -3,6 +3,7 @@ package profile
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"sync"
 	"time"
 
@@ -18,8 +19,9 @@ const DefaultLimit = 1 << 18
 type Option func(*config)
 
 type config struct {
-	limit  int
-	noHeap bool
+	limit      int
+	noHeap     bool
+	noSampling bool
 }
 
 // Limit sets how many strands are kept before neighbours are merged into summaries. It
@@ -30,7 +32,11 @@ func Limit(strands int) Option { return func(c *config) { c.limit = strands } }
 // goroutines that Tarai did not start change what results point to.
 func WithoutHeap() Option { return func(c *config) { c.noHeap = true } }
 
-// Record is sched.Run that also returns the profile of fn, whether or not that fails.
+// WithoutSampling never runs discarded operands, so their cost is guessed. Use it if they
+// are slow to notice an abort.
+func WithoutSampling() Option { return func(c *config) { c.noSampling = true } }
+
+// Record is sched.Run that also returns the profile of fn, even with an error.
 //
 // It runs the program serially, so that each strand is timed alone and the graph of a
 // deterministic program always has the same shape: operands from left to right, and futures
@@ -82,16 +88,21 @@ type recorder struct {
 	sites  sites
 	memory *memory // nil if there is to be no heap graph
 
-	began   time.Time
-	tick    time.Duration // what reading the clock costs
-	work    time.Duration // so far
-	sampled time.Duration // spent on discarded operands
-	running int           // threads that may be in the user's code
-	shallow int64
+	began      time.Time
+	tick       time.Duration // what reading the clock costs
+	work       time.Duration // so far
+	sampled    time.Duration // spent on discarded operands
+	running    int           // threads that may be in the user's code
+	strangers  int           // unfinished futures that have no record
+	shallow    int64
+	crowd      crowd
+	finished   bool
+	noSampling bool
 }
 
 func newRecorder(c config) *recorder {
-	r := &recorder{log: log{limit: c.limit}, began: time.Now(), tick: time.Second}
+	r := &recorder{log: log{limit: c.limit}, began: time.Now(), tick: time.Second, noSampling: c.noSampling}
+	r.crowd.procs = runtime.GOMAXPROCS(0)
 	if r.sites.caller(0); len(r.sites.list) == 0 { // it is a goroutine's own function
 		r.sites.list = []Site{{Call: "profile.Record"}}
 	}

@@ -132,6 +132,17 @@ var handComputed = map[string]struct {
 		f.Abort()
 		work(2)
 	}},
+	"a future that only discarded work reads": {[5]int{6, 6, 0, 12}, onOneWorker(func(ctx context.Context) {
+		f := future.New(ctx, leaf(20))
+		_, _, _, _ = specmv.Let(ctx, leaf(6), func(int) bool { return false }, f.Read)
+	})},
+	"a future in the background": {[5]int{8, 4}, func(ctx context.Context) {
+		future.Go(ctx, func(ctx context.Context) (int, error) {
+			sched.Blocking(ctx, func() { <-ctx.Done() })
+			return 0, nil
+		})
+		must2(plet.Args2(ctx, leafOf, 4, 4))
+	}},
 	"a promise": {[5]int{12, 7}, func(ctx context.Context) {
 		p, resolve := future.NewPromise[int]()
 		f := future.Go(ctx, func(context.Context) (int, error) { work(4); resolve(1, nil); work(3); return 0, nil })
@@ -196,6 +207,20 @@ func TestHandComputedPrograms(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestWorkersDoNotPayForEachItemOfALoop(t *testing.T) {
+	p := record(t, func(ctx context.Context) { must2(specmv.First(ctx, slices.Repeat([]int{1}, 800), findNothing)) })
+	s, err := p.Simulate(profile.WorkStealing, profile.Machine{Workers: 8, Steal: ms})
+	require.NoError(t, err)
+	assert.Greater(t, s.Speedup, 7.5)
+}
+
+func TestWithoutSamplingRunsNoDiscardedOperand(t *testing.T) {
+	p := record(t, func(ctx context.Context) {
+		_, _, _, _ = specmv.Let(ctx, leaf(10), func(int) bool { return false }, func(context.Context) (int, error) { select {} })
+	}, profile.WithoutSampling())
+	assert.Equal(t, 10*ms, p.Totals().Wasted)
 }
 
 func TestSitesAreTheUsersLines(t *testing.T) {

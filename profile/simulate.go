@@ -61,6 +61,7 @@ type simulation struct {
 	Machine
 	strands    []Strand
 	progress   []progress
+	workers    []workerState
 	successors lists
 	victims    lists // the wasted strands that each one aborts
 	queue      Queue
@@ -79,6 +80,11 @@ type progress struct {
 	worker      int16 // that runs it, or else that made it ready
 	stage       stage
 	aborted     bool
+}
+
+type workerState struct {
+	freeAt, owes time.Duration
+	hasRun       bool
 }
 
 type stage uint8
@@ -100,6 +106,7 @@ func (e event) Before(f event) bool { return e.at < f.at || e.at == f.at && e.st
 func newSimulation(p *Profile, queue Queue, m Machine) *simulation {
 	n := len(p.Strands)
 	s := &simulation{Machine: m, strands: p.Strands, progress: make([]progress, n), queue: queue, space: newSpace(p)}
+	s.workers = make([]workerState, m.Workers)
 	s.Order = make([]int, 0, n)
 	s.successors = newLists(n, func(add func(key, value int)) {
 		for i := range p.Strands {
@@ -175,9 +182,16 @@ func (s *simulation) employIdle() error {
 func (s *simulation) start(i, worker int) {
 	strand, p := &s.strands[i], &s.progress[i]
 	p.stage, p.began = running, s.now
-	if int(p.worker) != worker {
-		s.Steals++
-		p.worker, p.began = int16(worker), s.now+s.Steal
+	if w := &s.workers[worker]; !strand.Waits {
+		// A strand that costs nothing only hands out a loop's items, which a worker that is
+		// already at it takes for next to nothing. Its steal is charged to the item.
+		if int(p.worker) != worker && (strand.Cost > 0 || !w.hasRun || w.freeAt < s.now) {
+			s.Steals++
+			w.owes = s.Steal
+		}
+		if p.worker = int16(worker); strand.Cost > 0 {
+			p.began, w.owes = s.now+w.owes, 0
+		}
 	}
 	s.Order = append(s.Order, i)
 	s.space.start(i, s.now)
@@ -202,6 +216,7 @@ func (s *simulation) end(i int) {
 	s.space.end(i, s.now)
 	if p.began >= 0 && !strand.Waits {
 		s.idle = append(s.gangs.disband(i, s.idle), int(p.worker))
+		s.workers[p.worker].freeAt, s.workers[p.worker].hasRun = s.now, true
 		if strand.Fate == Wasted {
 			s.Wasted += max(s.now-p.began, 0)
 		}

@@ -126,28 +126,25 @@ func liveHeap() int64 {
 }
 
 func TestManyForksAreRecordedInBoundedMemory(t *testing.T) {
-	depth, limit, bound := 16, 1<<10, int64(2<<20)
+	depth, limit, bound := 17, 1<<10, int64(3<<20)
 	if *full {
-		depth, limit, bound = 27, profile.DefaultLimit, 200<<20
+		depth, limit, bound = 27, profile.DefaultLimit, 400<<20
 	}
 	var most int64
 	var leaves int
-	var tree func(ctx context.Context, n int) (*int, error)
-	tree = func(ctx context.Context, n int) (*int, error) {
+	var tree func(ctx context.Context, n int) (*[2]int, error)
+	tree = func(ctx context.Context, n int) (*[2]int, error) {
 		if n > 0 {
 			_, _, err := plet.Args2(ctx, tree, n-1, n-1)
-			return nil, err
+			return new([2]int), err
 		}
 		if leaves++; leaves%(1<<(depth-3)) == 0 {
 			most = max(most, liveHeap())
 		}
-		if leaves%16 == 0 {
-			return new(int), nil
-		}
-		return nil, nil
+		return new([2]int), nil
 	}
 	before, began := liveHeap(), time.Now()
-	_, p, err := profile.Record(t.Context(), func(ctx context.Context) (*int, error) { return tree(ctx, depth) }, profile.Limit(limit))
+	_, p, err := profile.Record(t.Context(), func(ctx context.Context) (*[2]int, error) { return tree(ctx, depth) }, profile.Limit(limit))
 	require.NoError(t, err)
 	totals := p.Totals()
 	t.Logf("%d forks in %v, with at most %d MiB live: work %v, span %v", leaves-1, time.Since(began), (most-before)>>20, totals.Work, totals.Span)

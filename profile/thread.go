@@ -15,6 +15,7 @@ type thread struct {
 	level  int      // of the innermost that is open
 
 	began     time.Duration // the running strand, or the pause
+	lost      time.Duration // by the crowd, until then
 	busy      bool          // paused, but in the user's code
 	watched   []func() seam.Future
 	watchedAt time.Duration
@@ -42,7 +43,8 @@ type fork struct {
 
 func (r *recorder) newThread(site int, fate Fate, f *future, after ...link) *thread {
 	r.running++
-	return &thread{r: r, future: f, frames: []*frame{{site: site, fate: fate, after: after, first: r.count}}}
+	r.noteCrowd()
+	return &thread{r: r, future: f, lost: r.lostSoFar(), frames: []*frame{{site: site, fate: fate, after: after, first: r.count}}}
 }
 
 func (t *thread) top() *frame { return t.frames[t.level] }
@@ -56,6 +58,7 @@ func (t *thread) enter() time.Duration {
 
 // leave unlocks it, and starts the clock of the next strand.
 func (t *thread) leave() {
+	t.lost = t.r.lostSoFar()
 	t.r.Unlock()
 	t.resume()
 }
@@ -68,7 +71,7 @@ func (t *thread) cut(now time.Duration) mark {
 		t.cutAtWatch(now)
 	}
 	// The clock cannot be the whole cost of a strand, however short.
-	cost := max(now-t.began-t.r.tick, min(t.r.tick, 1))
+	cost := max(t.r.crowd.clock(now)-(t.began-t.lost)-t.r.tick, min(t.r.tick, 1))
 	t.r.work += cost
 	return t.log(Strand{Cost: cost})
 }
@@ -93,7 +96,7 @@ func (t *thread) Fork(input any) int {
 	defer t.r.Unlock()
 	site := t.r.sites.caller(t.top().site)
 	t.r.sites.list[site].Calls++
-	t.sweep()
+	t.sweep(false)
 	t.hold(t.level, t.size(input, site))
 	t.fork(site, t.cut(now))
 	return t.level
@@ -231,12 +234,15 @@ func (t *thread) join() {
 
 func (t *thread) Hold(value any) {
 	now := t.enter()
-	defer func() {
-		t.r.Unlock()
-		t.began += t.r.now() - now
-	}()
-	if t.r.memory != nil {
-		t.hold(t.level, t.size(value, t.r.sites.caller(t.top().site)))
+	defer t.leave()
+	site := t.r.sites.caller(t.top().site)
+	// A strand of its own for each, or the buffers of a loop would all seem to be in use at once.
+	t.sweep(true)
+	t.cut(now)
+	if bytes, ok := value.(*Bytes); !ok {
+		t.hold(t.level, t.size(value, site))
+	} else if t.r.memory != nil {
+		t.declare(int64(*bytes), site)
 	}
 }
 
@@ -247,7 +253,7 @@ func (t *thread) Hold(value any) {
 func (r *recorder) waste(site int, since time.Duration, sample seam.Sampler) Strand {
 	const worthSampling = 10 * time.Microsecond
 	s := Strand{Site: site, Fate: Wasted, Cost: r.work - since, Guessed: true}
-	if budget := min(s.Cost, r.work/2-r.sampled); sample != nil && budget >= worthSampling {
+	if budget := min(s.Cost, r.work/2-r.sampled); sample != nil && !r.noSampling && budget >= worthSampling {
 		began := r.now()
 		r.Unlock()
 		took, finished := sample(budget)

@@ -21,6 +21,7 @@
 //	monitor.go, spares.go        noticing blocked tasks; how many spare places they get
 //	enter.go, run.go             the way in from a plain context; limits and lifetimes
 //	serial.go, recorded.go       forks and futures while the profiler records
+//	sample.go                    running discarded work for it, to see what that costs
 //	timeline.go                  what workers tell the profiler in a parallel run
 //	tally.go, tuning.go          a Run's counts; the constants
 package core

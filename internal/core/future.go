@@ -54,8 +54,8 @@ func (j *Job) Queue(ctx context.Context) {
 
 // Prepare makes j a child of ctx. It can then be aborted; Submit must follow.
 func (j *Job) Prepare(ctx context.Context, kind Kind) {
-	if th := seam.Current(); th != nil {
-		j.record(th, kind)
+	if seam.Active() {
+		j.record(ctx, kind)
 	}
 	parent, env := locate(ctx)
 	if env == nil || env.pool == nil {
@@ -160,6 +160,9 @@ func (j *Job) Await(ctx context.Context) error {
 
 func (j *Job) park(ctx context.Context) error {
 	if !j.Closed() {
+		if seam.Active() {
+			j.endSampleOutside()
+		}
 		if err := Check(ctx); err != nil && !j.Closed() {
 			return err
 		}

@@ -54,11 +54,12 @@ func (c *Call[T]) Aside(t *Task) {
 // SubmitAside has the job that was set Aside run once a place is free.
 func (j *Job) SubmitAside() { j.env.pool.submit(j) }
 
-// EnterOn is Enter for a ctx of host's pool, by the goroutine that is running host.
-func EnterOn(ctx context.Context, host *Task) *Entry {
-	parent, env := locate(ctx)
+// EnterOn is Enter under a parent of host's pool, by the goroutine that is running host.
+// Under the entry, Local returns local.
+func EnterOn(parent, host *Task, local any) *Entry {
 	e := new(Entry)
-	e.env, e.worker = env, host.worker
+	e.env = &env{values: context.WithValue(parent, localKey{}, local), tree: parent.env.tree, pool: parent.env.pool, local: local}
+	e.worker = host.worker
 	e.open(parent)
 	return e
 }
@@ -69,10 +70,12 @@ func (t *Task) Lend() (end func()) { return t.lend().end }
 // HasFutures reports whether anything that was made under t is unfinished.
 func (t *Task) HasFutures() bool { return held(t.state.Load()) }
 
-// Value is ctx.Value, for a key that neither this package nor the standard library has.
-func Value(ctx context.Context, key any) any {
-	if t, ok := ctx.(*Task); ok {
-		ctx = t.env.values
+type localKey struct{}
+
+// Local returns what was given to the nearest EnterOn above ctx, or nil.
+func Local(ctx context.Context) any {
+	if t, ok := ctx.(*Task); ok && t.env.local != nil {
+		return t.env.local
 	}
-	return ctx.Value(key)
+	return ctx.Value(localKey{})
 }

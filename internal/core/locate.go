@@ -14,6 +14,8 @@ type env struct {
 	tree   *tree
 	pool   *pool // nil for a flag outside any call
 
+	local any // see Local
+
 	labelled atomic.Pointer[any] // see labels
 }
 

@@ -33,12 +33,13 @@ type pool struct {
 	board board
 
 	// Constant once the pool is in use.
-	fixed    bool    // the limit is the user's, or the host's: no spares
-	host     *pool   // if set, each worker runs as a job of host, and so takes a place there too
-	tally    *tally  // nil unless a Run asked for stats
-	root     *Task   // the Run's task; nil for other pools
-	maker    uintptr // the goroutine that made a top-level future
-	recorded uintptr // recordedOwner, or zero
+	fixed    bool        // the limit is the user's, or the host's: no spares
+	host     *pool       // if set, each worker runs as a job of host, and so takes a place there too
+	tally    *tally      // nil unless a Run asked for stats
+	root     *Task       // the Run's task; nil for other pools
+	maker    uintptr     // the goroutine that made a top-level future
+	recorded uintptr     // recordedOwner, or zero
+	thread   seam.Thread // that made it, if it is recorded
 
 	ticket  atom.Pointer[Job] // the latest request to host for a worker
 	idle    [4]atom.Pointer[Worker]
@@ -73,8 +74,8 @@ func newRoot(ctx context.Context, outer *env) *env {
 	}
 	all.env.pool = &all.pool
 	all.pool.first.init(&all.pool)
-	if seam.Current() != nil {
-		all.pool.recorded = recordedOwner
+	if th := seam.Current(); th != nil {
+		all.pool.recorded, all.pool.thread = recordedOwner, th
 		all.pool.limit.Store(1)
 	}
 	return &all.env

@@ -2,6 +2,7 @@ package core
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"github.com/tarai/tarai/internal/seam"
@@ -21,7 +22,14 @@ type recorded struct {
 }
 
 // record notes the making of j, which nobody else knows of yet.
-func (j *Job) record(th seam.Thread, kind Kind) {
+func (j *Job) record(ctx context.Context, kind Kind) {
+	th := seam.Current()
+	if th == nil {
+		if t := taskBehind(ctx); t != nil && t.env.pool != nil && t.env.pool.thread != nil {
+			j.body = &stranger{j.body, sync.OnceFunc(t.env.pool.thread.Stranger())}
+		}
+		return
+	}
 	r := &recorded{body: j.body, job: j, future: th.Spawn(kind == Queued|Joined)}
 	j.body = r
 	j.more().future.Store(new(r.future))
@@ -31,13 +39,30 @@ func (r *recorded) call() (err error) {
 	if r.quiet {
 		return r.body.call()
 	}
-	r.future.Run(func() { err = r.body.call() }, func() (any, bool) { return r.result(), err != nil && r.job.Ended() })
+	r.future.Run(func() { err = r.body.call() }, func() (any, bool) { return r.result(), r.job.Ended() })
 	return err
 }
 
 func (r *recorded) forget() {
 	r.future.Skip()
 	r.body.forget()
+}
+
+// stranger is the body of a job that is under a recording, but was made by a goroutine
+// that is not being recorded.
+type stranger struct {
+	body
+	ended func()
+}
+
+func (s *stranger) call() error {
+	defer s.ended()
+	return s.body.call()
+}
+
+func (s *stranger) forget() {
+	s.ended()
+	s.body.forget()
 }
 
 // recordedAs returns the record of j, or nil.
@@ -63,7 +88,8 @@ func (j *Job) recordWait(th seam.Thread, wait func()) {
 	th.Pause(false)
 	defer func() {
 		if j.Closed() {
-			th.Resume(j.recordedAs(), !isDiscard(j.state.Load()))
+			state := j.state.Load()
+			th.Resume(j.recordedAs(), !isDiscard(state) && state&(disowned|joined|failed) != disowned|failed)
 		} else {
 			th.Resume(nil, false)
 		}

@@ -2,7 +2,6 @@ package core
 
 import (
 	"context"
-	"time"
 
 	"github.com/tarai/tarai/internal/seam"
 )
@@ -131,34 +130,4 @@ func RecordReduce[R any](ctx context.Context, th seam.Thread, input any, n, run 
 		})
 	}
 	return halve(0, n)
-}
-
-// Sample returns a sampler of the discarded operand fn. It runs as it would have for a thief.
-func Sample[R any](ctx context.Context, fn func(context.Context) (R, error)) seam.Sampler {
-	return func(budget time.Duration) (time.Duration, bool) {
-		j := NewCall(fn).Job
-		seam.With(nil, func() { j.Prepare(ctx, Immediate|Joined) })
-		j.claim()
-		took, finished := j.sample(budget)
-		j.Discard()
-		j.dropPanic(j.failure())
-		return took, finished
-	}
-}
-
-// sample runs the claimed job j, and aborts it after budget. It has a goroutine of its
-// own, in case it calls Goexit, and the caller keeps its place, so that nothing else starts.
-func (j *Job) sample(budget time.Duration) (took time.Duration, finished bool) {
-	done := make(chan struct{})
-	go func() {
-		timer := time.AfterFunc(budget, j.Abort)
-		began := time.Now()
-		defer func() {
-			took, finished = time.Since(began), timer.Stop()
-			close(done)
-		}()
-		j.runHere(false)
-	}()
-	<-done
-	return took, finished
 }

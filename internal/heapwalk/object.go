@@ -1,6 +1,7 @@
 package heapwalk
 
 import (
+	"maps"
 	"unsafe"
 )
 
@@ -29,6 +30,7 @@ type Table[T any] struct {
 	pages    map[pageKey]*page[T]
 	lastKey  pageKey
 	lastPage *page[T]
+	kept     int // pages, at the last pruning
 }
 
 const pageSize = 32
@@ -50,4 +52,24 @@ func (t *Table[T]) Of(r Region) *T {
 		}
 	}
 	return &t.lastPage[r.object.index%pageSize]
+}
+
+// Prune zeroes each T that is not needed, and lets go of the pages that have none. It does
+// nothing until the table has grown by half, so that its cost for each object is constant.
+func (t *Table[T]) Prune(needed func(*T) bool) {
+	if 2*len(t.pages) < 3*t.kept {
+		return
+	}
+	maps.DeleteFunc(t.pages, func(_ pageKey, p *page[T]) bool {
+		unused := true
+		for i := range p {
+			if needed(&p[i]) {
+				unused = false
+			} else {
+				p[i] = *new(T)
+			}
+		}
+		return unused
+	})
+	t.kept, t.lastKey, t.lastPage = len(t.pages), pageKey{}, nil
 }

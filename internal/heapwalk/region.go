@@ -28,6 +28,9 @@ func (r Region) Opaque() Region {
 	return r
 }
 
+// smallOffset allows for an object's header, and for tiny objects, which share one.
+const smallOffset = 16
+
 // Extent returns the offsets in its object at which r begins and ends. For a map they are an estimate.
 func (r Region) Extent() (lo, hi uintptr) {
 	if r.isMap {
@@ -36,7 +39,11 @@ func (r Region) Extent() (lo, hi uintptr) {
 		return 0, header + slots*(r.shape.key.size+r.shape.elem.size+1)
 	}
 	lo = uintptr(r.Start) - r.object.base
-	return lo, lo + r.count*r.shape.size
+	hi = lo + r.count*r.shape.size
+	if r.shape.flat && lo > smallOffset {
+		lo = 0 // the tail of an array keeps all of it
+	}
+	return lo, hi
 }
 
 // Outside appends to list the values of r that do not lie wholly between the offsets lo and hi.

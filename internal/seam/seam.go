@@ -41,6 +41,9 @@ type Thread interface {
 	Resolve(result any) Future
 	// Abort notes that f is not needed. sample may be nil.
 	Abort(f Future, sample Sampler)
+	// Stranger notes a future that has no record, and so may change data at any time until
+	// it has ended. Any goroutine may call it.
+	Stranger() (ended func())
 	// Watch notes that the strand may wait on the Done channel of the future that get returns.
 	Watch(get func() Future)
 	// Pause ends the strand for a wait. With busy, the user's code runs meanwhile.

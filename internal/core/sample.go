@@ -1,0 +1,53 @@
+package core
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/tarai/tarai/internal/seam"
+)
+
+// Sample returns a sampler of the discarded operand fn. It runs as it would have for a thief.
+func Sample[R any](ctx context.Context, fn func(context.Context) (R, error)) seam.Sampler {
+	return func(budget time.Duration) (time.Duration, bool) {
+		j := NewCall(fn).Job
+		seam.With(nil, func() { j.Prepare(ctx, Immediate|Joined) })
+		j.claim()
+		took, finished := j.sample(budget)
+		j.Discard()
+		j.dropPanic(j.failure())
+		return took, finished
+	}
+}
+
+// sample runs the claimed job j, and aborts it after budget. It has a goroutine of its
+// own, in case it calls Goexit, and the caller keeps its place, so that nothing else starts.
+func (j *Job) sample(budget time.Duration) (took time.Duration, finished bool) {
+	done := make(chan struct{})
+	go func() {
+		samples.Store(Me(), j)
+		defer samples.Delete(Me())
+		timer := time.AfterFunc(budget, j.Abort)
+		began := time.Now()
+		defer func() {
+			took, finished = time.Since(began), timer.Stop() && !j.Discarded()
+			close(done)
+		}()
+		j.runHere(false)
+	}()
+	<-done
+	return took, finished
+}
+
+var samples sync.Map // by goroutine, the *Job that it is sampling
+
+// endSampleOutside ends this goroutine's sample, if that is about to wait for a job j that is
+// not its own. Starting one would change what the program runs.
+func (j *Job) endSampleOutside() {
+	if found, ok := samples.Load(Me()); ok {
+		if sample := found.(*Job); !j.isUnder(&sample.Task) {
+			sample.Abort()
+		}
+	}
+}
