@@ -7,5 +7,6 @@
 //   - [github.com/tarai/tarai/future]: futures and promises that can be aborted
 //   - [github.com/tarai/tarai/abort]: checking for abort, and raising it
 //   - [github.com/tarai/tarai/sched]: limits, lifetimes and counts
+//   - [github.com/tarai/tarai/pool]: prioritised, self-scheduled work
 //   - [github.com/tarai/tarai/profile]: how a program will scale, in time and in space
 package tarai
