@@ -6,9 +6,9 @@ import (
 	"strings"
 )
 
-// The report up to its timings, which is the part that every run repeats.
+// The report up to its timings, which is the part that every run of the tableau engine repeats.
 func Example() {
-	_, stdout, _ := prove(context.Background(), "problems/drinker.p")
+	_, stdout, _ := prove(context.Background(), "-engine", "tableau", "problems/drinker.p")
 	answer, _, _ := strings.Cut(stdout, "% time:")
 	fmt.Print(answer)
 	// Output:

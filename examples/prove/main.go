@@ -2,7 +2,8 @@
 //
 // Usage:
 //
-//	prove [-workers N] [-timeout 10s] [-profile FILE | -trace FILE] FILE
+//	prove [-engine auto|tableau|roo|sld] [-workers N] [-timeout 10s] [-memory SIZE] [-depth N]
+//	      [-profile FILE | -trace FILE] FILE
 //
 // FILE is a problem in TPTP's cnf or fof language. The files that it includes are looked for under $TPTP, then beside
 // it. The exit code is 0 if the problem is settled either way, 1 if it is not, 2 for bad input and 130 on an interrupt.
@@ -18,11 +19,13 @@ import (
 	"io"
 	"io/fs"
 	"log"
+	"math"
 	"os"
 	"os/signal"
 	"runtime"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"golang.org/x/term"
 
 	"github.com/tarai/tarai/examples/logic/tptp"
@@ -60,7 +63,7 @@ func run(ctx context.Context, args []string, c console) int {
 
 	meter := progressLine{out: c.stderr, began: time.Now()}
 	if c.isTerminal {
-		opts.Progress = meter.update
+		opts.Progress, opts.RooProgress = meter.update, meter.updateRoo
 	}
 	outcome, err, unsaved := profiled.Run(ctx, files, func(ctx context.Context) (prover.Outcome, error) { return prover.Prove(ctx, path, opts) })
 	meter.erase()
@@ -70,7 +73,7 @@ func run(ctx context.Context, args []string, c console) int {
 		complaints.Print(printable(err.Error()))
 		return exitBadInput
 	}
-	if _, err := io.WriteString(c.stdout, report(path, opts.Workers, outcome)); err != nil {
+	if _, err := io.WriteString(c.stdout, report(path, opts, outcome)); err != nil {
 		complaints.Print(err)
 		return exitUnsettled
 	}
@@ -78,7 +81,7 @@ func run(ctx context.Context, args []string, c console) int {
 	case unsaved != nil:
 		complaints.Print(printable(unsaved.Error()))
 		return exitBadInput
-	case err == nil:
+	case err == nil && (ctx.Err() == nil || outcome.SLD.Reason == ""): // an interrupt may have cut a list of answers short
 		return exitSettled
 	case outcome.Status == prover.Timeout:
 		complaints.Printf("no answer within %v; -timeout sets the limit", opts.Timeout)
@@ -98,8 +101,19 @@ func run(ctx context.Context, args []string, c console) int {
 func parseFlags(args []string, stderr io.Writer, files *profiled.Files) (path string, opts prover.Options, err error) {
 	flags := flag.NewFlagSet("prove", flag.ContinueOnError)
 	flags.SetOutput(stderr)
+	flags.TextVar(&opts.Engine, "engine", prover.Auto,
+		"the `name` of the search: tableau, roo, sld, or auto to race the first two; -profile makes tableau the default")
 	flags.IntVar(&opts.Workers, "workers", runtime.GOMAXPROCS(0), "search with `N` workers")
 	flags.DurationVar(&opts.Timeout, "timeout", 10*time.Second, "stop after this long, or never if it is 0")
+	flags.Func("memory", "let roo or sld keep this `size` of clauses (default 1GiB for roo, 512MiB for sld)", func(text string) error {
+		size, err := humanize.ParseBytes(text)
+		if err != nil || size == 0 || size > math.MaxInt64 {
+			return errors.New("give a size such as 500MB or 4GiB")
+		}
+		opts.Memory = int64(size)
+		return nil
+	})
+	flags.IntVar(&opts.MaxDepth, "depth", 0, "have sld cut terms nested more than `N` deep (default, for a question: 1000 more than the problem's)")
 	files.AddFlags(flags)
 	flags.Usage = func() {
 		_, _ = fmt.Fprint(stderr, "usage: prove [flags] FILE\n\n"+
@@ -116,12 +130,21 @@ func parseFlags(args []string, stderr io.Writer, files *profiled.Files) (path st
 		err = errors.New("-workers must be at least 1")
 	case opts.Timeout < 0:
 		err = errors.New("-timeout must not be negative")
+	case opts.MaxDepth < 0:
+		err = errors.New("-depth must not be negative")
+	case opts.MaxDepth > 0 && opts.Engine != prover.SLD:
+		err = errors.New("-depth is for -engine sld")
 	default:
 		err = files.Check()
 	}
 	if err != nil {
 		_, _ = fmt.Fprintln(stderr, err)
 		flags.Usage()
+	}
+	chosen := false
+	flags.Visit(func(f *flag.Flag) { chosen = chosen || f.Name == "engine" })
+	if files.Profile != "" && !chosen {
+		opts.Engine = prover.Tableau // a race has no repeatable graph
 	}
 	opts.Library = os.Getenv("TPTP")
 	return flags.Arg(0), opts, err

@@ -34,11 +34,11 @@ func TestCommand(t *testing.T) {
 		code           int
 		stdout, stderr string // patterns
 	}{
-		{[]string{"problems/lighthouse.p"}, 0, `(?s)^% SZS status Theorem for lighthouse\n% SZS output start.*it_was_cleo.*` +
+		{[]string{"-engine", "tableau", "problems/lighthouse.p"}, 0, `(?s)^% SZS status Theorem for lighthouse\n% SZS output start.*it_was_cleo.*` +
 			`% time: .*% inferences: [1-9].*% steals: \d.*% aborted branches: \d`, `^$`},
 		{[]string{"problems/pigeons.p"}, 0, `^% SZS status Unsatisfiable for pigeons\n`, `^$`},
 		{[]string{"problems/wet_grass.p"}, 0, `^% SZS status CounterSatisfiable for wet_grass\n% There is no proof`, `^$`},
-		{[]string{"-timeout", "1ms", "problems/swap.p"}, 1, `^% SZS status Timeout for swap\n`, `no answer within 1ms`},
+		{[]string{"-engine", "tableau", "-timeout", "1ms", "problems/swap.p"}, 1, `^% SZS status Timeout for swap\n`, `no answer within 1ms`},
 		{[]string{file("e.p", "% to do")}, 0, `^% SZS status Satisfiable for e\n% The file has no statements`, `^$`},
 		{[]string{file("n.p", "fof(a,axiom,p(1.0)).")}, 1, `^% SZS status GaveUp for n\n`, `which numbers are equal`},
 		{[]string{file("s.1.p", "\nfof(a)")}, 2, `^% SZS status SyntaxError for s.1\n$`, `s.1.p:2:6: syntax error`},
@@ -66,7 +66,7 @@ func TestCommand(t *testing.T) {
 func TestThePrintedProofIsTheSameAtAnyNumberOfWorkers(t *testing.T) {
 	var want string
 	for _, workers := range []string{"1", "2", "3", "8"} {
-		code, stdout, _ := prove(t.Context(), "-workers", workers, "-timeout", "0", "problems/fixed_point.p")
+		code, stdout, _ := prove(t.Context(), "-engine", "tableau", "-workers", workers, "-timeout", "0", "problems/fixed_point.p")
 		require.Equal(t, exitSettled, code)
 		got, _, _ := strings.Cut(stdout, "% time:")
 		if want == "" {
@@ -86,7 +86,7 @@ func TestInterrupt(t *testing.T) {
 }
 
 func TestAFileNameCannotForgeALine(t *testing.T) {
-	got := report("a\n% SZS status Theorem for \x1b[1m.p", 1, prover.Outcome{Status: prover.SyntaxError})
+	got := report("a\n% SZS status Theorem for \x1b[1m.p", prover.Options{}, prover.Outcome{Status: prover.SyntaxError})
 	assert.Equal(t, "% SZS status SyntaxError for a\ufffd% SZS status Theorem for \ufffd[1m\n", got)
 }
 

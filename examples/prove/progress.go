@@ -3,8 +3,10 @@ package main
 import (
 	"fmt"
 	"io"
+	"sync"
 	"time"
 
+	"github.com/tarai/tarai/examples/prove/given"
 	"github.com/tarai/tarai/examples/prove/tableau"
 )
 
@@ -15,17 +17,32 @@ const redrawEvery = 200 * time.Millisecond
 type progressLine struct {
 	out   io.Writer
 	began time.Time
-	drawn time.Duration // when it was last drawn
-	width int           // of the longest drawing
+
+	mu      sync.Mutex // in a race, both engines report
+	tableau tableau.Result
+	roo     given.Counts
+	drawn   time.Duration // when it was last drawn
+	width   int           // of the longest drawing
 }
 
-func (p *progressLine) update(r tableau.Result) {
+func (p *progressLine) update(r tableau.Result)  { p.redrawAfter(func() { p.tableau = r }) }
+func (p *progressLine) updateRoo(c given.Counts) { p.redrawAfter(func() { p.roo = c }) }
+
+func (p *progressLine) redrawAfter(change func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	change()
 	elapsed := time.Since(p.began)
 	if elapsed-p.drawn < redrawEvery {
 		return
 	}
-	line := fmt.Sprintf("searching: %.1f s, %.1f million inferences, bound %d",
-		elapsed.Seconds(), float64(r.Inferences)/1e6, r.Bound)
+	line := fmt.Sprintf("searching: %.1f s", elapsed.Seconds())
+	if p.tableau.Inferences > 0 {
+		line += fmt.Sprintf(", %.1f million inferences, bound %d", float64(p.tableau.Inferences)/1e6, p.tableau.Bound)
+	}
+	if p.roo.Kept > 0 {
+		line += fmt.Sprintf(", %d clauses kept", p.roo.Kept)
+	}
 	p.drawn, p.width = elapsed, max(p.width, len(line))
 	_, _ = fmt.Fprintf(p.out, "\r%-*s", p.width, line)
 }

@@ -10,7 +10,8 @@ import (
 )
 
 func ExampleProve() {
-	outcome, err := prover.Prove(context.Background(), "../problems/drinker.p", prover.Options{Timeout: time.Minute})
+	opts := prover.Options{Engine: prover.Tableau, Timeout: time.Minute}
+	outcome, err := prover.Prove(context.Background(), "../problems/drinker.p", opts)
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -3,38 +3,47 @@ package prover
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"slices"
 	"time"
 
 	"github.com/tarai/tarai/examples/logic/clausify"
-	"github.com/tarai/tarai/examples/logic/term"
 	"github.com/tarai/tarai/examples/logic/tptp"
-	"github.com/tarai/tarai/examples/prove/proof"
+	"github.com/tarai/tarai/examples/prove/given"
+	"github.com/tarai/tarai/examples/prove/roo"
+	"github.com/tarai/tarai/examples/prove/sld"
 	"github.com/tarai/tarai/examples/prove/tableau"
 	"github.com/tarai/tarai/future"
 	"github.com/tarai/tarai/sched"
 )
 
-// Options adjust [Prove]. The zero value uses every core and sets no time limit.
+// Options adjust [Prove]. The zero value races tableau against roo on every core, and sets no time limit.
 type Options struct {
-	Workers  int                  // zero for one on each core
-	Timeout  time.Duration        // for everything, reading included; zero for none
-	Library  string               // the folder in which included files are looked for first
-	Progress func(tableau.Result) // called several times a second during the search, never concurrently
+	Engine   Engine
+	Workers  int           // zero for one on each core
+	Timeout  time.Duration // for everything, reading included; zero for none
+	Library  string        // the folder in which included files are looked for first
+	Memory   int64         // in bytes, for what roo or sld derives; zero for that engine's default
+	MaxDepth int           // see sld.Options
+
+	// These are called several times a second while their engine runs. Two calls of one never overlap, but in a race
+	// a call of one may overlap a call of the other.
+	Progress    func(tableau.Result)
+	RooProgress func(given.Counts)
 }
 
 // An Outcome is an answer and what it cost.
 type Outcome struct {
-	Status  Status
-	Empty   bool           // the file has no statements, which makes it Satisfiable but is seldom meant
-	Search  tableau.Result // its proof, if it has one, has been checked
+	Status Status
+	Engine Engine // the one that settled the problem, or else the one that was asked for
+	Empty  bool   // the file has no statements, which makes it Satisfiable but is seldom meant
+
+	// What each engine did, if it ran. Only the one that settled the problem has a proof, and that has been checked.
+	Search tableau.Result
+	Roo    roo.Result
+	SLD    sld.Result
+
 	Stats   sched.Stats
 	Elapsed time.Duration
 }
-
-var errOutOfRoom = errors.New("every strategy has met a limit on the size of a proof")
 
 // Prove attempts the problem in the file at path. The outcome always has a status; unless that is settled,
 // the error says why. Prove returns promptly when ctx ends, whatever it is doing.
@@ -46,17 +55,26 @@ func Prove(ctx context.Context, path string, opts Options) (Outcome, error) {
 		defer cancel()
 	}
 	var o Outcome
+	var v verdict
 	// Reading may block, on a pipe or a slow disk, and Read gives up waiting when ctx ends.
-	p, err := future.Go(ctx, func(ctx context.Context) (*problem, error) { return load(ctx, path, opts.Library) }).Read(ctx)
+	p, err := future.Go(ctx, func(ctx context.Context) (*problem, error) { return load(ctx, path, opts) }).Read(ctx)
 	if err == nil {
 		o.Empty = p.empty
-		o.Search, o.Stats, err = p.search(ctx, opts)
-	}
-	if err == nil {
-		o.Status, err = p.judge(o.Search)
+		limits := []sched.Option{sched.WithStats(&o.Stats)}
+		if opts.Workers != 0 {
+			limits = append(limits, sched.Workers(opts.Workers))
+		}
+		v, err = sched.Run(ctx, attempt{p, opts, &o}.search, limits...)
 	}
 	if err != nil {
-		o.Status, o.Search.Proof = statusOf(err), nil
+		v = verdict{statusOf(err), opts.Engine}
+	}
+	o.Status, o.Engine = v.status, v.engine
+	if err != nil || o.Engine != Tableau {
+		o.Search.Proof = nil
+	}
+	if err != nil || o.Engine != Roo {
+		o.Roo.Proof = nil
 	}
 	o.Elapsed = time.Since(began)
 	return o, err
@@ -64,64 +82,26 @@ func Prove(ctx context.Context, path string, opts Options) (Outcome, error) {
 
 // A problem is a file made ready for the search.
 type problem struct {
-	clauses       []*term.Clause
-	matrix        *tableau.Matrix
-	omitted       string // see clausify.Set
+	clausify.Set               // for tableau and roo
+	program       *sld.Program // for sld
 	hasConjecture bool
 	empty         bool
 }
 
-func load(ctx context.Context, path, library string) (*problem, error) {
-	parsed, err := tptp.ReadFile(ctx, path, library)
+func load(ctx context.Context, path string, opts Options) (*problem, error) {
+	parsed, err := tptp.ReadFile(ctx, path, opts.Library)
 	if err != nil {
 		return nil, err
+	}
+	p := &problem{hasConjecture: parsed.HasConjecture(), empty: len(parsed.Statements) == 0}
+	if opts.Engine == SLD {
+		p.program, err = sld.New(ctx, parsed)
+		return p, err
 	}
 	set, err := clausify.Problem(ctx, parsed)
 	if err != nil {
 		return nil, err
 	}
-	equality, err := clausify.EqualityAxioms(ctx, set.Clauses)
-	if err != nil {
-		return nil, err
-	}
-	p := &problem{
-		clauses:       slices.Concat(set.Clauses, equality),
-		omitted:       set.Omitted,
-		hasConjecture: parsed.HasConjecture(),
-		empty:         len(parsed.Statements) == 0,
-	}
-	p.matrix, err = tableau.NewMatrix(ctx, p.clauses)
-	return p, err
-}
-
-func (p *problem) search(ctx context.Context, opts Options) (result tableau.Result, stats sched.Stats, err error) {
-	limits := []sched.Option{sched.WithStats(&stats)}
-	if opts.Workers != 0 {
-		limits = append(limits, sched.Workers(opts.Workers))
-	}
-	result, err = sched.Run(ctx, func(ctx context.Context) (tableau.Result, error) {
-		return tableau.Search(ctx, p.matrix, opts.Progress)
-	}, limits...)
-	return result, stats, err
-}
-
-// judge says what a verdict on the clauses means for the problem.
-func (p *problem) judge(r tableau.Result) (Status, error) {
-	refuted, satisfied := Unsatisfiable, Satisfiable
-	if p.hasConjecture {
-		refuted, satisfied = Theorem, CounterSatisfiable
-	}
-	switch {
-	case r.Verdict == tableau.Refuted:
-		if err := proof.Check(r.Proof, p.clauses); err != nil {
-			return GaveUp, fmt.Errorf("the checker rejects the proof that was found, which is a bug in the prover: %w", err)
-		}
-		return refuted, nil
-	case r.Verdict == tableau.Unknown:
-		return GaveUp, errOutOfRoom
-	case p.omitted != "":
-		return GaveUp, fmt.Errorf("no proof was found, but the prover does not know %s", p.omitted)
-	default:
-		return satisfied, nil
-	}
+	p.Set = *set
+	return p, nil
 }

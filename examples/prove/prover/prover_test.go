@@ -31,7 +31,7 @@ func within(t *testing.T, inferences int64, path, library string) (prover.Outcom
 	t.Helper()
 	ctx, cancel := context.WithCancelCause(t.Context())
 	defer cancel(nil)
-	return prover.Prove(ctx, path, prover.Options{Library: library, Progress: func(r tableau.Result) {
+	return prover.Prove(ctx, path, prover.Options{Engine: prover.Tableau, Library: library, Progress: func(r tableau.Result) {
 		if r.Inferences > inferences {
 			cancel(errBudget)
 		}

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/tarai/tarai/examples/logic/tptp"
+	"github.com/tarai/tarai/examples/prove/sld"
 )
 
 // A Status is an answer in the SZS vocabulary, which theorem provers share.
@@ -19,7 +20,7 @@ const (
 	Timeout            Status = "Timeout"            // the deadline passed
 	GaveUp             Status = "GaveUp"             // stopped for any other reason
 	SyntaxError        Status = "SyntaxError"        // not TPTP, or an include that cannot be followed
-	Inappropriate      Status = "Inappropriate"      // typed, higher-order or arithmetic input
+	Inappropriate      Status = "Inappropriate"      // typed, higher-order or arithmetic input; for SLD, also input that is not Horn
 )
 
 // Settled reports whether s answers the problem.
@@ -34,7 +35,7 @@ func statusOf(err error) Status {
 		return Timeout
 	case errors.Is(err, tptp.ErrSyntax), errors.Is(err, tptp.ErrInclude):
 		return SyntaxError
-	case errors.Is(err, tptp.ErrUnsupported):
+	case errors.Is(err, tptp.ErrUnsupported), errors.Is(err, sld.ErrNotHorn):
 		return Inappropriate
 	default:
 		return GaveUp

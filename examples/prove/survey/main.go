@@ -2,7 +2,7 @@
 //
 // Usage:
 //
-//	survey [-workers N] [-timeout 10s] [-match REGEXP] [-speedup RUNS] FOLDER
+//	survey [-engine NAME] [-workers N] [-timeout 10s] [-match REGEXP] [-speedup RUNS] FOLDER
 //
 // FOLDER holds expected.tsv: a heading, then a line for each problem with its path and its SZS status, separated by a
 // tab. Includes are looked for under FOLDER. The exit code is 1 if any answer is wrong.
@@ -16,11 +16,14 @@ import (
 	"regexp"
 	"runtime"
 	"time"
+
+	"github.com/tarai/tarai/examples/prove/prover"
 )
 
 func main() {
 	log.SetFlags(0)
 	s := survey{match: regexp.MustCompile(""), out: log.New(os.Stdout, "", 0)}
+	flag.TextVar(&s.opts.Engine, "engine", prover.Auto, "the `name` of the search: auto, tableau, roo or sld")
 	flag.IntVar(&s.opts.Workers, "workers", runtime.GOMAXPROCS(0), "search with `N` workers")
 	flag.DurationVar(&s.opts.Timeout, "timeout", 10*time.Second, "the limit for each problem")
 	flag.TextVar(s.match, "match", s.match, "try only the problems whose path matches this `regexp`")

@@ -16,6 +16,9 @@ import (
 // longEnough is the least time on one worker at which a problem's speed-up counts towards the mean.
 const longEnough = 500 * time.Millisecond
 
+// patience is how many time-outs a timed run may take for each worker. Not every engine repeats its search.
+const patience = 4
+
 type survey struct {
 	opts      prover.Options // Library is the folder surveyed
 	match     *regexp.Regexp
@@ -67,31 +70,50 @@ func (s *survey) attempt(ctx context.Context, e entry) {
 	case o.Status != prover.Timeout:
 		note = err.Error()
 	}
-	s.out.Printf("%-28s %-18s %7.3f s %10d inferences  %s", e.path, o.Status, o.Elapsed.Seconds(), o.Search.Inferences, note)
+	s.out.Printf("%-28s %-18s %7.3f s %10d inferences  %-7v  %s", e.path, o.Status, o.Elapsed.Seconds(), inferences(o), o.Engine, note)
+}
+
+// inferences counts the conclusions that were drawn, by whichever engines ran.
+func inferences(o prover.Outcome) int64 {
+	return o.Search.Inferences + o.Roo.Generated + o.SLD.Inferences
+}
+
+// agree reports whether two runs on one problem have all in common that their engine promises.
+func (s *survey) agree(a, b prover.Outcome) bool {
+	if s.opts.Engine == prover.Tableau && (inferences(a) != inferences(b) || a.Search.Proof.String() != b.Search.Proof.String()) {
+		return false
+	}
+	return a.Status == b.Status && (!a.SLD.Complete || !b.SLD.Complete || slices.Equal(a.SLD.Answers, b.SLD.Answers))
 }
 
 // compare times a problem on one worker and on all, in turns. The speed-up is the median over those pairs of runs,
 // since a change in the machine's load hits both of a pair alike.
 func (s *survey) compare(ctx context.Context, path string, first prover.Outcome) (note string) {
-	var ones, alls, ratios []float64
+	var ones, alls, ratios, work []float64
 	for range s.timedRuns {
-		var seconds [2]float64
+		var seconds, drawn [2]float64
 		for i, workers := range []int{1, s.opts.Workers} {
-			o, err := prover.Prove(ctx, path, prover.Options{Workers: workers, Library: s.opts.Library})
-			if err != nil || o.Search.Inferences != first.Search.Inferences || o.Search.Proof.String() != first.Search.Proof.String() {
+			opts := s.opts
+			opts.Workers, opts.Timeout = workers, s.opts.Timeout*time.Duration(patience*s.opts.Workers)
+			o, err := prover.Prove(ctx, path, opts)
+			if err != nil && (s.opts.Engine != prover.Tableau || o.Status == prover.Timeout) {
+				return fmt.Sprintf("not timed: %s with -workers %d", o.Status, workers)
+			} else if !s.agree(first, o) {
 				s.wrong++
 				return fmt.Sprintf("WRONG: another result with -workers %d", workers)
 			}
-			seconds[i] = o.Elapsed.Seconds()
+			seconds[i], drawn[i] = o.Elapsed.Seconds(), float64(inferences(o))
 		}
 		ones, alls, ratios = append(ones, seconds[0]), append(alls, seconds[1]), append(ratios, seconds[0]/seconds[1])
+		work = append(work, drawn[1]/max(drawn[0], 1))
 	}
 	if median(ones) < longEnough.Seconds() {
 		return ""
 	}
 	speedup := median(ratios)
 	s.speedups = append(s.speedups, speedup)
-	return fmt.Sprintf("%.2f s on one worker, %.2f s on %d: %.2f", median(ones), median(alls), s.opts.Workers, speedup)
+	return fmt.Sprintf("%.2f s on one worker, %.2f s on %d: %.2f, with %.2f times the inferences",
+		median(ones), median(alls), s.opts.Workers, speedup, median(work))
 }
 
 func median(xs []float64) float64 {

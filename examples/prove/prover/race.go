@@ -1,0 +1,89 @@
+package prover
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/tarai/tarai/abort"
+	"github.com/tarai/tarai/future"
+	"github.com/tarai/tarai/sched"
+)
+
+// race returns the verdict of whichever of roo and tableau reaches one first. One that gives up leaves the other running.
+func (a attempt) race(ctx context.Context) (verdict, error) {
+	t := newTurns()
+	var failures [2]error
+	racer := func(me int, search func(context.Context, func(context.Context)) (verdict, error)) func(context.Context) (verdict, error) {
+		return func(ctx context.Context) (v verdict, err error) {
+			pause := func(ctx context.Context) { t.await(ctx, me) }
+			pause(ctx)
+			if v, err = search(ctx, pause); err != nil {
+				failures[me] = err
+				t.retire(me)
+			}
+			return v, err
+		}
+	}
+	v, err := future.Any(ctx, racer(0, a.roo), racer(1, a.tableau))
+	switch {
+	case err == nil:
+		return v, nil
+	case abort.Requested(ctx):
+		return v, context.Cause(ctx)
+	}
+	return v, fmt.Errorf("roo: %w; tableau: %w", failures[0], failures[1])
+}
+
+// lead is how far an engine may get ahead of the other, in time, before it lets that have a turn.
+const lead = 10 * time.Millisecond
+
+// A turns shares the workers between engines 0 and 1, by giving all of them to each in turn. The scheduler alone would
+// not: it never takes a place from a task, and a pool's workers keep theirs for as long as they find work.
+type turns struct {
+	mu      sync.Mutex
+	holder  int
+	since   time.Time
+	ahead   time.Duration // by how much the holder had had more time than the other, when this turn began
+	alone   bool          // the other has given up
+	changed chan struct{} // closed when this turn ends
+}
+
+func newTurns() *turns { return &turns{since: time.Now(), changed: make(chan struct{})} }
+
+// await returns once it is this engine's turn, or ctx has ended. Each of the engine's workers must call it often.
+// An engine that overstays, by calling late, waits the longer for its next turn.
+func (t *turns) await(ctx context.Context, engine int) {
+	t.mu.Lock()
+	if t.holder == engine && !t.alone && t.ahead+time.Since(t.since) > lead {
+		t.pass()
+	}
+	mine, changed := t.holder == engine, t.changed
+	t.mu.Unlock()
+	if mine {
+		return
+	}
+	sched.Blocking(ctx, func() {
+		select {
+		case <-changed:
+		case <-ctx.Done():
+		}
+	})
+}
+
+// retire leaves all further time to the other engine.
+func (t *turns) retire(engine int) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.alone = true; t.holder == engine {
+		t.pass()
+	}
+}
+
+func (t *turns) pass() {
+	now := time.Now()
+	t.holder, t.ahead, t.since = 1-t.holder, -(t.ahead + now.Sub(t.since)), now
+	close(t.changed)
+	t.changed = make(chan struct{})
+}

@@ -1,0 +1,102 @@
+package roo
+
+// maxCells bounds the size of a conclusion, which can be exponential in that of its premises.
+const maxCells = 1 << 16
+
+// A builder writes instances of terms at the end of a buffer, and numbers their variables as they first appear.
+// What it has returned stays as it is until the buffer is cut back.
+type builder struct {
+	cells   flat
+	start   int      // of the row that is being written
+	renamed []symbol // by variable of the substitution; zero if it has not appeared
+	seen    []int    // the variables that have
+	from    *substitution
+}
+
+func newBuilder() builder { return builder{cells: scratch[cell](), seen: scratch[int]()} }
+
+// begin starts a row of instances under s.
+func (b *builder) begin(s *substitution) {
+	for _, v := range b.seen {
+		b.renamed[v] = 0
+	}
+	b.start, b.seen, b.from = len(b.cells), b.seen[:0], s
+	b.renamed = atLeast(b.renamed, len(s.values))
+}
+
+// end returns the row, or false if it is too large or the run has ended.
+func (b *builder) end() (flat, bool) {
+	row := b.cells[b.start:]
+	return row, b.from.meter.Spend(1+len(row)) && !b.full()
+}
+
+func (b *builder) full() bool { return len(b.cells)-b.start > maxCells }
+
+// renamedVars returns the number of variables in the row.
+func (b *builder) renamedVars() int { return len(b.seen) }
+
+func (b *builder) cutTo(length int) { b.cells = b.cells[:length] }
+
+// add writes the instance of the term that t starts with.
+func (b *builder) add(t flat, base int) {
+	if t.head().isVar() {
+		if t, base = b.from.resolve(t, base); t.head().isVar() {
+			b.variable(base + t.head().variable())
+			return
+		}
+	}
+	at := b.open(t.head())
+	for i := 1; i < int(t[0].size) && !b.full(); i += int(t[i].size) {
+		b.add(t[i:], base)
+	}
+	b.close(at)
+}
+
+func (b *builder) variable(v int) {
+	if b.renamed[v] == 0 {
+		b.renamed[v] = ^symbol(len(b.seen))
+		b.seen = append(b.seen, v)
+	}
+	b.cells = append(b.cells, cell{b.renamed[v], 1})
+}
+
+// open starts a term, whose arguments are all that is written until it is closed.
+func (b *builder) open(head symbol) (at int) {
+	b.cells = append(b.cells, cell{symbol: head})
+	return len(b.cells) - 1
+}
+
+func (b *builder) close(at int) { b.cells[at].size = int32(len(b.cells) - at) }
+
+// addReplaced is add, with another term in place of the subterm at a cell.
+func (b *builder) addReplaced(t flat, base, at int, other binding) {
+	if at == 0 {
+		b.add(other.term, other.base)
+		return
+	}
+	opened := b.open(t.head())
+	for i := 1; i < len(t) && !b.full(); i += int(t[i].size) {
+		if arg := t.at(i); i <= at && at < i+len(arg) {
+			b.addReplaced(arg, base, at-i, other)
+		} else {
+			b.add(arg, base)
+		}
+	}
+	b.close(opened)
+}
+
+// addExcept adds all the literals but one.
+func (b *builder) addExcept(literals []flat, base, except int) {
+	for i, l := range literals {
+		if i != except && !b.full() {
+			b.add(l, base)
+		}
+	}
+}
+
+// addRewritten adds all the literals, with another term in place of a subterm of one.
+func (b *builder) addRewritten(literals []flat, base, target, at int, other binding) {
+	b.addExcept(literals[:target], base, -1)
+	b.addReplaced(literals[target], base, at, other)
+	b.addExcept(literals[target+1:], base, -1)
+}

@@ -1,0 +1,159 @@
+package roo
+
+import "github.com/tarai/tarai/examples/prove/given"
+
+// A visitor is shown what a tree may hold for a query. It reports true to end the walk, which then does too.
+// It must check for itself whether the clause is deleted.
+type visitor func(*posting) (done bool)
+
+// A walker searches trees. Only walks for unifiable terms may be nested within another.
+type walker struct {
+	meter *given.Meter
+
+	// since, unless it is zero, restricts generalizations to the clauses with a higher ID. That is for the writer alone.
+	since int32
+
+	query  flat
+	values [maxDepth]struct{ from, to int32 } // of the variables bound so far: cells of the query, or a part of path
+	path   spelling                           // from the root to the present node, in a walk for instances
+}
+
+func (w *walker) visitLeaf(p *posting, visit visitor) bool {
+	for ; p != nil && w.meter.Spend(2); p = p.next {
+		if visit(p) {
+			return true
+		}
+	}
+	return false
+}
+
+// generalizations visits the terms of which query may be an instance, as if its first symbol were head.
+// That must not be a variable, and terms that are variables are not found.
+func (w *walker) generalizations(t *tree, head symbol, query flat, visit visitor) bool {
+	w.query = query
+	return w.generalize(t.root.child(head), 1, 0, visit)
+}
+
+func (w *walker) generalize(n *node, at int32, bound int, visit visitor) bool {
+	for query := w.query; n != nil && (w.since == 0 || n.newest > w.since); at++ {
+		if p := n.postings.Load(); p != nil {
+			return w.visitNewer(p, visit)
+		}
+		if int(at) == len(query) {
+			break
+		}
+		here := query[at]
+		end := at + here.size
+		for v := n.variables.Load(); v != nil; v = v.next[0].Load() {
+			value, nowBound := &w.values[v.symbol.variable()], bound
+			if v.symbol.variable() == bound {
+				value.from, value.to, nowBound = at, end, bound+1
+			} else if query[value.from] != here || here.size > 1 && !w.same(query[value.from:value.to], query[at:end]) {
+				continue
+			}
+			if w.meter.Spend(4) && w.generalize(v, end, nowBound, visit) {
+				return true
+			}
+		}
+		if here.symbol.isVar() {
+			break
+		}
+		n = n.child(here.symbol)
+	}
+	return false
+}
+
+func (w *walker) same(a, b flat) bool { return w.meter.Spend(len(a)) && a.equal(b) }
+
+func (w *walker) visitNewer(p *posting, visit visitor) bool {
+	for ; p != nil && (w.since == 0 || p.clause.ID() > int(w.since)) && w.meter.Spend(2); p = p.next {
+		if visit(p) {
+			return true
+		}
+	}
+	return false
+}
+
+// unifiable visits the terms below n that may unify with the rest of a query, after skipping so many whole terms.
+func (w *walker) unifiable(n *node, query flat, skip int32, visit visitor) bool {
+	if n == nil || !w.meter.Spend(4) {
+		return false
+	}
+	if p := n.postings.Load(); p != nil {
+		return w.visitLeaf(p, visit)
+	}
+	if skip == 0 && len(query) == 0 {
+		return false
+	}
+	if skip == 0 && query.head().isVar() {
+		query, skip = query[1:], 1
+	}
+	if skip > 0 {
+		return w.skipEach(n.variables.Load(), query, skip, visit) || w.skipEach(n.functions.Load(), query, skip, visit)
+	}
+	return w.skipEach(n.variables.Load(), query[query[0].size:], 1, visit) ||
+		w.unifiable(n.child(query.head()), query[1:], 0, visit)
+}
+
+// skipEach goes on through n and each of its siblings, as the start of a term to be skipped.
+func (w *walker) skipEach(n *node, query flat, skip int32, visit visitor) bool {
+	for ; n != nil; n = n.next[0].Load() {
+		if w.unifiable(n, query, skip-1+n.arity, visit) || w.skipEach(n.next[1].Load(), query, skip, visit) {
+			return true
+		}
+	}
+	return false
+}
+
+// instances visits the terms that may be instances of query, as if its first symbol were head.
+func (w *walker) instances(t *tree, head symbol, query flat, visit func(*posting)) {
+	var spelled spelling
+	key := spelled.of(query, t.depth)
+	w.instantiate(t.root.child(head), key[1:], 1, 0, func(p *posting) bool { visit(p); return false })
+}
+
+// instantiate follows key from n. Each symbol of the key takes at least one of the path, so a key that was cut short
+// lasts as far as a leaf.
+func (w *walker) instantiate(n *node, key []symbol, depth int32, bound int, visit visitor) {
+	var repeat []symbol // what remains of the value of a variable that has come again
+	for ; n != nil && w.meter.Spend(4); depth++ {
+		if p := n.postings.Load(); p != nil {
+			w.visitLeaf(p, visit)
+			return
+		}
+		switch {
+		case len(repeat) > 0:
+		case len(key) == 0:
+			return
+		case !key[0].isVar():
+			repeat, key = key[:1], key[1:]
+		case key[0].variable() < bound:
+			value := w.values[key[0].variable()]
+			repeat, key = w.path[value.from:value.to], key[1:]
+		default:
+			w.values[bound].from = depth
+			w.bindEach(n.variables.Load(), 1, key[1:], depth, bound, visit)
+			w.bindEach(n.functions.Load(), 1, key[1:], depth, bound, visit)
+			return
+		}
+		w.path[depth] = repeat[0]
+		n, repeat = n.child(repeat[0]), repeat[1:]
+	}
+}
+
+// bindEach takes n and each of its siblings as the next symbol of a variable's value, which lacks so many terms.
+func (w *walker) bindEach(n *node, lacks int32, key []symbol, depth int32, bound int, visit visitor) {
+	for ; n != nil && w.meter.Spend(4); n = n.next[0].Load() {
+		w.path[depth] = n.symbol
+		if left := lacks - 1 + n.arity; left == 0 || n.postings.Load() != nil {
+			w.values[bound].to = depth + 1
+			w.instantiate(n, key, depth+1, bound+1, visit)
+		} else {
+			w.bindEach(n.variables.Load(), left, key, depth+1, bound, visit)
+			w.bindEach(n.functions.Load(), left, key, depth+1, bound, visit)
+		}
+		if sibling := n.next[1].Load(); sibling != nil {
+			w.bindEach(sibling, lacks, key, depth, bound, visit)
+		}
+	}
+}

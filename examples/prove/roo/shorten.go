@@ -1,0 +1,119 @@
+package roo
+
+import (
+	"slices"
+
+	"github.com/tarai/tarai/examples/prove/derivation"
+)
+
+// tidy removes the draft's repeated literals, in its last step. It reports false for a tautology.
+func (w *worker) tidy() bool {
+	d := &w.draft
+	for i := 0; i < len(d.literals); i++ {
+		l := d.literals[i]
+		if l.head() == w.equals && flat.equal(l.sides(false)) || !w.desk.Spend(1+i+len(l)) {
+			return false
+		}
+		j := slices.IndexFunc(d.literals[:i], func(earlier flat) bool { return w.sameAtom(earlier, l) })
+		if j < 0 {
+			continue
+		}
+		if d.literals[j].head() != l.head() {
+			return false
+		}
+		from := 0
+		for _, earlier := range d.literals[:i] {
+			from += len(earlier)
+		}
+		w.desk.Spend(len(d.row))
+		d.setRow(slices.Delete(d.row, from, from+len(l)), d.vars)
+		d.steps[len(d.steps)-1].row = d.row
+		i--
+	}
+	return true
+}
+
+func (w *worker) sameAtom(a, b flat) bool {
+	if len(a) != len(b) || a.head().id() != b.head().id() {
+		return false
+	}
+	return a[1:].equal(b[1:]) || w.isEquation(a) && a[1:].equal(w.reading(b, true)[1:])
+}
+
+// deleteLiterals drops the literals of the draft that deny t = t or an instance of a unit.
+func (w *worker) deleteLiterals() {
+	d := &w.draft
+	for i := len(d.literals) - 1; i >= 0 && d.mayGrow(); i-- {
+		l := d.literals[i]
+		if l.head() == w.equals.complement() && flat.equal(l.sides(false)) {
+			w.dropLiteral(i, derivation.EqualityResolution, link{})
+			continue
+		}
+		if len(d.literals) == 1 {
+			break // which is for conflicts to find
+		}
+		for _, flipped := range w.readings(l) {
+			if unit := w.unitOver(l.head().complement(), w.reading(l, flipped)); unit != nil {
+				w.dropLiteral(i, derivation.UnitDeletion, link{premise: unit.step, flipped: flipped})
+				break
+			}
+		}
+	}
+}
+
+func (w *worker) dropLiteral(i int, rule derivation.Rule, reason link) {
+	d := &w.draft
+	w.matcher.reserve(d.vars)
+	d.begin(&w.matcher)
+	d.addExcept(d.literals, 0, i)
+	reason.target = int32(i)
+	d.advance(rule, reason)
+}
+
+// unitOver returns a unit that has as an instance a literal with this head and the arguments of l, or nil.
+func (w *worker) unitOver(head symbol, l flat) (unit *clause) {
+	w.walk.generalizations(&w.units, head, l, func(p *posting) bool {
+		// The tree has matched all of a literal that is no longer than it is deep.
+		if !p.clause.Deleted() && (len(l) <= w.units.depth || w.covers(p.clause, l)) {
+			unit = p.clause
+		}
+		return unit != nil
+	})
+	return unit
+}
+
+func (w *worker) covers(unit *clause, l flat) bool {
+	defer w.matcher.undo(0)
+	w.matcher.reserve(unit.vars)
+	return w.matcher.matchArgs(unit.literals[0], false, 0, l)
+}
+
+// conflicts ends the search if the draft is a unit that contradicts a kept one, or reflexivity.
+func (w *worker) conflicts() bool {
+	d, m := &w.draft, &w.matcher
+	if len(d.literals) != 1 {
+		return false
+	}
+	l := d.literals[0]
+	refute := func(rule derivation.Rule, reason link) bool {
+		m.undo(0)
+		d.begin(m)
+		if d.advance(rule, reason) {
+			w.solve()
+		}
+		return true
+	}
+	m.reserve(d.vars)
+	if l.head() == w.equals.complement() {
+		if left, right := l.sides(false); m.unify(left, 0, right, 0) {
+			return refute(derivation.EqualityResolution, link{})
+		}
+	}
+	return slices.ContainsFunc(w.readings(l), func(flipped bool) bool {
+		return w.walk.unifiable(w.units.root.child(l.head().complement()), w.reading(l, flipped)[1:], 0, func(p *posting) bool {
+			m.reserve(d.vars + p.clause.vars)
+			return m.unifyArgs(l, 0, p.atom(), d.vars, flipped) &&
+				refute(derivation.Resolution, link{premise: p.clause.step, flipped: flipped})
+		})
+	})
+}

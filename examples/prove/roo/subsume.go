@@ -1,0 +1,139 @@
+package roo
+
+// featuresOf hashes into a set of bits what every instance of the literals has too: each predicate with its sign,
+// and with the first symbol of each argument. So a clause's features include those of any that subsumes it.
+func (w *worker) featuresOf(literals []flat) (features uint64) {
+	bit := func(head symbol, position int, arg symbol) uint64 {
+		const golden = 0x9e3779b97f4a7c15 // 2^64 divided by the golden ratio
+		return 1 << (((uint64(head)*golden+uint64(position))*golden + uint64(arg)) * golden >> 58)
+	}
+	for _, l := range literals {
+		features |= bit(l.head(), 0, 0)
+		position := 1
+		for _, arg := range l.args() {
+			if !arg.head().isVar() {
+				features |= bit(l.head(), position, arg.head())
+			}
+			if !w.isEquation(l) {
+				position++
+			}
+		}
+	}
+	return features
+}
+
+// subsumed reports whether a kept clause makes the draft redundant. If not, the draft has its features.
+func (w *worker) subsumed() bool {
+	d := &w.draft
+	for _, l := range d.literals {
+		if w.subsumedByUnit(l) {
+			return true
+		}
+	}
+	d.features = w.featuresOf(d.literals)
+	if len(d.literals) == 1 {
+		return false
+	}
+	subsumer := func(p *posting) bool {
+		return p.features&^d.features == 0 && !p.clause.Deleted() && w.subsumes(&p.clause.body, &d.body)
+	}
+	for _, l := range d.literals {
+		for _, flipped := range w.readings(l) {
+			if w.walk.generalizations(&w.keys, l.head(), w.reading(l, flipped), subsumer) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// subsumedByUnit reports whether l is an instance of a unit, or equates terms that differ only by such an instance.
+func (w *worker) subsumedByUnit(l flat) bool {
+	if !w.isEquation(l) {
+		return w.unitOver(l.head(), l) != nil
+	}
+	for left, right := l.sides(false); left != nil && w.desk.Spend(len(left)+len(right)); left, right = soleDifference(left, right) {
+		if w.unitOver(l.head(), w.equation(l.head(), left, right)) != nil ||
+			w.unitOver(l.head(), w.equation(l.head(), right, left)) != nil {
+			return true
+		}
+		if l.head().negated() {
+			break
+		}
+	}
+	return false
+}
+
+// soleDifference returns the arguments in which two terms of one function differ, or nil unless there is one such pair.
+func soleDifference(a, b flat) (x, y flat) {
+	if a.head() != b.head() {
+		return nil, nil
+	}
+	for i, j := 1, 1; i < len(a); i, j = i+int(a[i].size), j+int(b[j].size) {
+		if !a.at(i).equal(b.at(j)) {
+			if x != nil {
+				return nil, nil
+			}
+			x, y = a.at(i), b.at(j)
+		}
+	}
+	return x, y
+}
+
+// subsumes reports whether an instance of general is part of special. No two literals may become one, or a clause
+// would subsume its own factors.
+func (w *worker) subsumes(general, special *body) bool {
+	if len(general.literals) > len(special.literals) {
+		return false
+	}
+	w.matcher.reserve(general.vars)
+	w.taken = atLeast(w.taken, len(special.literals))
+	w.attempts = maxAttempts
+	return w.embed(general.literals, special.literals)
+}
+
+// maxAttempts bounds a subsumption test, which could take exponential time. One that fails only keeps a clause.
+const maxAttempts = 1 << 14
+
+func (w *worker) embed(patterns, literals []flat) bool {
+	if len(patterns) == 0 {
+		return true
+	}
+	pattern, mark := patterns[0], w.matcher.mark()
+	w.desk.Spend(len(literals))
+	for i, l := range literals {
+		if l.head() != pattern.head() || w.taken[i] {
+			continue
+		}
+		for _, flipped := range w.readings(l) {
+			if w.attempts--; w.attempts < 0 {
+				return false
+			}
+			w.taken[i] = true
+			ok := w.matcher.matchArgs(pattern, flipped, 0, l) && w.embed(patterns[1:], literals)
+			w.taken[i] = false
+			if w.matcher.undo(mark); ok {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// BackSubsume deletes the older clauses that c subsumes.
+func (w *worker) BackSubsume(c *clause) {
+	try := func(p *posting) {
+		old := p.clause
+		if c.features&^p.features == 0 && c.Follows(&old.Entry) && !old.Deleted() && w.subsumes(&c.body, &old.body) {
+			w.desk.Delete(old)
+		}
+	}
+	key := c.literals[keyOf(c)]
+	for _, flipped := range w.readings(key) {
+		query := w.reading(key, flipped)
+		w.walk.instances(&w.literals, key.head(), query, try)
+		if len(c.literals) == 1 {
+			w.walk.instances(&w.units, key.head(), query, try)
+		}
+	}
+}

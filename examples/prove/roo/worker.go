@@ -1,0 +1,161 @@
+package roo
+
+import (
+	"github.com/tarai/tarai/examples/logic/term"
+	"github.com/tarai/tarai/examples/prove/derivation"
+	"github.com/tarai/tarai/examples/prove/given"
+)
+
+// A worker is the given.Calculus of one of the pool's workers: the shared database, and scratch space of its own.
+type worker struct {
+	_ given.Padding
+	*database
+	desk *given.Desk[*clause]
+	walk walker
+
+	// An inference holds its bindings while its conclusion is tested, so the tests have their own.
+	unifier, matcher substitution
+
+	draft    draft
+	clash    clash
+	queries  builder   // a stack of them, in hyperresolution
+	trial    builder   // instances that are only compared
+	turned   flat      // an equation with its sides swapped
+	surplus  []int     // by variable; all zero between comparisons
+	taken    []bool    // by literal; all false between subsumption tests
+	attempts int       // left to the present subsumption test
+	found    []*clause // those to be revised
+	_        given.Padding
+}
+
+func newWorker(db *database, desk *given.Desk[*clause]) *worker {
+	newSubstitution := func() substitution {
+		return substitution{meter: &desk.Meter, lost: desk.Lost, trail: scratch[int]()}
+	}
+	return &worker{
+		database: db, desk: desk, walk: walker{meter: &desk.Meter},
+		unifier: newSubstitution(), matcher: newSubstitution(),
+		draft:   draft{body: body{literals: scratch[flat]()}, steps: scratch[step](), links: scratch[link](), builder: newBuilder()},
+		clash:   clash{links: scratch[link](), satellites: scratch[satellite]()},
+		queries: newBuilder(), trial: newBuilder(), turned: scratch[cell](), found: scratch[*clause](),
+	}
+}
+
+// Seed offers the problem's clauses.
+func (w *worker) Seed() {
+	d := &w.draft
+	for _, c := range w.inputs {
+		d.reset(nil, true)
+		for _, l := range c.Literals {
+			at := len(d.cells)
+			if !w.flatten(l.Atom) {
+				return
+			}
+			if l.Negated {
+				d.cells[at].symbol = d.cells[at].symbol.complement()
+			}
+		}
+		d.steps = append(d.steps, step{row: d.cells, rule: derivation.Input, input: c})
+		d.setRow(d.cells, c.Vars)
+		w.desk.BeginTest()
+		w.test()
+	}
+}
+
+func (w *worker) flatten(t *term.Term) bool {
+	head := ^symbol(t.Index)
+	if !t.IsVar() {
+		head = symbolOf(t.Symbol)
+	}
+	at := w.draft.open(head)
+	for _, arg := range t.Args {
+		if !w.flatten(arg) {
+			return false
+		}
+	}
+	w.draft.close(at)
+	return w.desk.Spend(4)
+}
+
+// begin starts a conclusion under the unifier, which the caller then writes to the draft.
+func (w *worker) begin(main *clause) *draft {
+	w.draft.reset(main.step, false)
+	w.draft.begin(&w.unifier)
+	return &w.draft
+}
+
+// conclude tests the conclusion that has been written.
+func (w *worker) conclude(rule derivation.Rule, links ...link) {
+	w.desk.Generated()
+	if w.draft.advance(rule, links...) {
+		w.test()
+	} else if w.desk.Spend(0) {
+		w.desk.Lost()
+	}
+}
+
+// test simplifies the draft, and offers it unless it is redundant or too heavy.
+func (w *worker) test() {
+	d := &w.draft
+	w.rewrite()
+	if !w.tidy() {
+		return
+	}
+	w.deleteLiterals()
+	switch {
+	case len(d.literals) == 0:
+		w.solve()
+	case !d.exempt && !w.desk.Fits(len(d.row)):
+		w.conflicts() // for the others, that is part of the final test
+	case w.subsumed():
+		w.desk.Subsumed()
+	default:
+		c, bytes := d.save()
+		w.desk.Offer(c, len(d.row), bytes)
+	}
+}
+
+// Recheck is the final test. A candidate that a newer clause simplifies starts again, as another candidate.
+func (w *worker) Recheck(c *clause, since int) bool {
+	d := &w.draft
+	d.load(c)
+	w.walk.since = int32(since)
+	subsumed := w.subsumed()
+	if !subsumed {
+		w.rewrite()
+		w.deleteLiterals()
+	}
+	w.walk.since = 0
+	switch {
+	case subsumed:
+		w.desk.Subsumed()
+		return false
+	case len(d.steps) > 0:
+		w.desk.BeginTest()
+		w.test()
+		return false
+	}
+	return !w.conflicts() && (c.exempt || w.desk.Fits(len(d.row)))
+}
+
+// solve ends the search with the draft, which is empty.
+func (w *worker) solve() {
+	c, _ := w.draft.save()
+	w.desk.Solve(c)
+}
+
+// reading returns a literal, with its sides swapped if flipped. That lasts until the next call.
+func (w *worker) reading(literal flat, flipped bool) flat {
+	if !flipped {
+		return literal
+	}
+	left, right := literal.sides(true)
+	return w.equation(literal.head(), left, right)
+}
+
+// equation makes a literal, which lasts until the next call.
+func (w *worker) equation(head symbol, left, right flat) flat {
+	w.turned = append(w.turned[:0], cell{head, int32(1 + len(left) + len(right))})
+	w.turned = append(append(w.turned, left...), right...)
+	return w.turned
+}
