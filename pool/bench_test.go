@@ -8,11 +8,11 @@ import (
 	"math/rand/v2"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
-	"go.uber.org/atomic"
 
 	"github.com/tarai/tarai/pool"
 )
@@ -144,17 +144,17 @@ func BenchmarkRelaxation(b *testing.B) {
 				var clock, puts atomic.Int64
 				kind := pool.NewKind[int]("unit")
 				put := func(ctx context.Context, after int) error {
-					n := puts.Inc()
+					n := puts.Add(1)
 					if n > total {
 						return nil
 					}
 					priority := after - steps[n-1]
-					events[clock.Inc()-1] = event{priority, 1}
+					events[clock.Add(1)-1] = event{priority, 1}
 					return kind.Put(ctx, priority, priority)
 				}
 				p := pool.New[struct{}](pool.Workers(2))
 				pool.Handle(p, kind, func(ctx context.Context, priority int) error {
-					events[clock.Inc()-1] = event{priority, -1}
+					events[clock.Add(1)-1] = event{priority, -1}
 					for began := time.Now(); length > 0 && time.Since(began) < length; {
 						continue
 					}

@@ -2,8 +2,7 @@ package pool
 
 import (
 	"context"
-
-	"go.uber.org/atomic"
+	"sync/atomic"
 )
 
 // Whatever needs agreement between seats goes through one lock, run.mu: units that have a
@@ -194,10 +193,10 @@ func (r *run) vacate(k *kind) {
 
 // goIdle gives up s, unless there turns out to be something for it.
 func (r *run) goIdle(s *seat) bool {
-	r.idlers.Inc()
+	r.idlers.Add(1)
 	for i := range r.seats {
 		if r.seats[i].top.Load() != empty {
-			r.idlers.Dec()
+			r.idlers.Add(-1)
 			return false
 		}
 	}
@@ -238,6 +237,6 @@ func (r *run) wake(s *seat) {
 	last := r.idle[len(r.idle)-1]
 	r.idle[s.idleAt-1], last.idleAt = last, s.idleAt
 	r.idle, s.idleAt = r.idle[:len(r.idle)-1], 0
-	r.idlers.Dec()
+	r.idlers.Add(-1)
 	s.startRunner()
 }

@@ -11,13 +11,13 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"go.uber.org/atomic"
 	"go.uber.org/goleak"
 	"pgregory.net/rapid"
 
@@ -161,7 +161,7 @@ func TestRandomProgramsRunEachUnitOnceAndKeepTheirLimits(t *testing.T) {
 				limited++
 			}
 			if first {
-				runs[p.id].Inc()
+				runs[p.id].Add(1)
 			}
 			if p.targeted && pool.Worker(ctx) != p.id%workers {
 				panic("the wrong worker")

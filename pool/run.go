@@ -7,8 +7,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
-
-	"go.uber.org/atomic"
+	"sync/atomic"
 
 	"github.com/tarai/tarai/internal/atom"
 	"github.com/tarai/tarai/internal/core"

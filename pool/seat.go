@@ -4,8 +4,7 @@ import (
 	"context"
 	"math"
 	"sync"
-
-	"go.uber.org/atomic"
+	"sync/atomic"
 
 	"github.com/tarai/tarai/internal/atom"
 )

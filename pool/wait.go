@@ -3,8 +3,7 @@ package pool
 import (
 	"context"
 	"slices"
-
-	"go.uber.org/atomic"
+	"sync/atomic"
 
 	"github.com/tarai/tarai/internal/core"
 )

@@ -5,12 +5,12 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"go.uber.org/atomic"
 
 	"github.com/tarai/tarai/abort"
 	"github.com/tarai/tarai/future"
@@ -140,7 +140,7 @@ var cases = map[string]func(*trial){
 			p := t.pool(workers)
 			pool.Handle(p, other, func(context.Context, string) error { return nil })
 			pool.Handle(p, work, func(ctx context.Context, i int) error {
-				if runs[i].Inc(); 2*i+2 > n {
+				if runs[i].Add(1); 2*i+2 > n {
 					return other.Put(ctx, "leaf", -i)
 				} else if 2*i+2 == n {
 					return work.Put(ctx, 2*i+1, i%3)
@@ -262,7 +262,7 @@ var cases = map[string]func(*trial){
 		var stopped atomic.Int32
 		p := t.pool(2)
 		pool.Answer(p, question, func(ctx context.Context, depth int) (int, error) {
-			defer stopped.Inc()
+			defer stopped.Add(1)
 			if depth > 0 {
 				return question.To(1).Ask(ctx, depth-1, 0).Read(ctx)
 			}
@@ -298,7 +298,7 @@ var cases = map[string]func(*trial){
 		pool.Handle(p, work, func(ctx context.Context, n int) error {
 			return par.For(ctx, n, func(ctx context.Context, i int) error { return other.Put(ctx, "", i) })
 		})
-		pool.Handle(p, other, func(context.Context, string) error { sum.Inc(); return nil })
+		pool.Handle(p, other, func(context.Context, string) error { sum.Add(1); return nil })
 		t.drain(p, putEach(work, 10))
 		assert.EqualValues(t, 45, sum.Load())
 	},
@@ -306,8 +306,8 @@ var cases = map[string]func(*trial){
 		var running atomic.Int32
 		p := t.pool(3)
 		pool.Handle(p, work, func(ctx context.Context, i int) error {
-			running.Inc()
-			defer running.Dec()
+			running.Add(1)
+			defer running.Add(-1)
 			if i == 1 {
 				assert.True(t, p.Stop(ctx, "found"))
 				assert.False(t, p.Stop(ctx, "too late"))
