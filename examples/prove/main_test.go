@@ -22,6 +22,9 @@ func prove(ctx context.Context, args ...string) (code int, stdout, stderr string
 	return code, out.String(), complaints.String()
 }
 
+// undecided is satisfiable, but neither forwards nor backwards does its search end.
+const undecided = "cnf(a,axiom,p(a)). cnf(b,axiom,~p(X) | p(f(X))). cnf(c,axiom,p(X) | ~p(g(X))). cnf(d,axiom,~p(b))."
+
 func TestCommand(t *testing.T) {
 	folder := t.TempDir()
 	file := func(name, text string) string {
@@ -44,6 +47,19 @@ func TestCommand(t *testing.T) {
 		{[]string{file("s.1.p", "\nfof(a)")}, 2, `^% SZS status SyntaxError for s.1\n$`, `s.1.p:2:6: syntax error`},
 		{[]string{file("t.p", "thf(a)")}, 2, `^% SZS status Inappropriate for t\n$`, `only cnf and fof`},
 		{[]string{file("d.p", "fof(a,axiom,"+strings.Repeat("(", 1e6))}, 2, `^% SZS status GaveUp for d\n`, `nested more than`},
+		{[]string{"-engine", "roo", "problems/cancellation.p"}, 0, `(?s)^% SZS status Theorem.*\$false.*% Proof checked.*` +
+			`% generated: [1-9].*% kept: [1-9].*% given: [1-9].*% subsumed: \d`, `^$`},
+		{[]string{"problems/drinker.p"}, 0, `% race won by: (roo|tableau)\n`, `^$`},
+		{[]string{"-engine", "roo", "-memory", "10kB", "problems/swap.p"}, 1, `^% SZS status GaveUp`, `filled the memory`},
+		{[]string{"-timeout", "20ms", file("u.p", undecided)}, 1, `^% SZS status Timeout for u\n`, `no answer within 20ms`},
+		{[]string{"-engine", "sld", file("q.p", "cnf(a,axiom,r(b,c)). cnf(b,axiom,r(a,b)). fof(q,question,?[X,Y]: r(X,Y)).")}, 0,
+			`^% SZS status Theorem for q\n% SZS answers Tuple \[\[a,b]\|_] for q\n% SZS answers Tuple \[\[b,c]\|_] for q\n% time`, `^$`},
+		{[]string{"-engine", "sld", "-depth", "2", file("z.p", "cnf(a,axiom,n(z)). cnf(b,axiom,~n(X) | n(s(X))). fof(q,question,?[X]: n(X)).")}, 0,
+			`\[\[z]\|_] for z\n% There may be more answers: `, `^$`},
+		{[]string{"-engine", "sld", "problems/pigeons.p"}, 2, `^% SZS status Inappropriate for pigeons\n$`, `not a Horn problem`},
+		{[]string{"-engine", "otter", "problems/drinker.p"}, 2, `^$`, `the engines are`},
+		{[]string{"-memory", "0", "problems/drinker.p"}, 2, `^$`, `give a size`},
+		{[]string{"-depth", "3", "problems/drinker.p"}, 2, `^$`, `is for -engine sld`},
 		{[]string{"absent.p"}, 2, `^$`, `open absent.p`},
 		{[]string{"problems"}, 2, `^$`, `problems`},
 		{nil, 2, `^$`, `give one problem file`},
@@ -74,6 +90,20 @@ func TestThePrintedProofIsTheSameAtAnyNumberOfWorkers(t *testing.T) {
 		}
 		assert.Equal(t, want, got, "%s workers", workers)
 	}
+}
+
+func TestEveryEngineCanBeProfiledAndTraced(t *testing.T) {
+	saved := filepath.Join(t.TempDir(), "saved")
+	for _, flag := range []string{"-profile", "-trace"} {
+		for _, engine := range []string{"auto", "tableau", "roo", "sld"} {
+			code, _, stderr := prove(t.Context(), "-engine", engine, flag, saved, "problems/drinker.p")
+			assert.Equal(t, exitSettled, code, "%s %s: %s", engine, flag, stderr)
+			assert.NoError(t, os.Remove(saved))
+		}
+	}
+	_, stdout, _ := prove(t.Context(), "-profile", saved, "problems/drinker.p")
+	assert.Contains(t, stdout, "Every case is impossible", "the default is then the tableau")
+	assert.NotContains(t, stdout, "race")
 }
 
 func TestInterrupt(t *testing.T) {

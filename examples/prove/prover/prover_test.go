@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -135,27 +134,20 @@ func TestNoTheoremHasASmallCounterexample(t *testing.T) {
 
 func TestTimeout(t *testing.T) {
 	endless := "cnf(a,axiom,~p(a)). cnf(b,axiom,p(X) | ~p(f(X)) | ~p(g(X))). cnf(c,axiom,p(X) | ~p(h(X))). cnf(d,axiom,p(f(X)))."
-	o, err := prover.Prove(t.Context(), saved(t, endless), prover.Options{Timeout: 20 * time.Millisecond})
+	o, err := prover.Prove(t.Context(), saved(t, endless), prover.Options{Engine: prover.Tableau, Timeout: 20 * time.Millisecond})
 	require.ErrorIs(t, err, context.DeadlineExceeded)
 	assert.Equal(t, prover.Timeout, o.Status)
 }
 
 func TestNoWrongStatusOnTheTPTPSample(t *testing.T) {
-	const library = "../../../../shared/data/tptp"
-	table, err := os.ReadFile(filepath.Join(library, "expected.tsv"))
-	if errors.Is(err, fs.ErrNotExist) {
-		t.Skip("no TPTP problems at " + library)
-	}
-	require.NoError(t, err)
 	proved := 0
-	for _, row := range strings.Split(strings.TrimSpace(string(table)), "\n")[1:] {
-		fields := strings.Fields(strings.ReplaceAll(row, "ContradictoryAxioms", "Theorem"))
-		o, err := within(t, 30_000, filepath.Join(library, fields[0]), library)
+	for path, want := range tptpSample(t) {
+		o, err := within(t, 30_000, path, library)
 		if err != nil {
-			require.ErrorIs(t, err, errBudget, fields[0])
+			require.ErrorIs(t, err, errBudget, path)
 			continue
 		}
-		assert.Equal(t, fields[1], string(o.Status), fields[0])
+		assert.Equal(t, want, o.Status, path)
 		if o.Search.Proof != nil {
 			proved++
 		}

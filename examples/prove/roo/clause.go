@@ -12,7 +12,7 @@ import (
 type body struct {
 	literals []flat
 	vars     int
-	features uint64 // see featuresOf
+	features features
 }
 
 // A clause has passed the tests, and has memory of its own.

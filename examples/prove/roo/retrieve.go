@@ -15,11 +15,12 @@ type walker struct {
 
 	query  flat
 	values [maxDepth]struct{ from, to int32 } // of the variables bound so far: cells of the query, or a part of path
+	uses   [maxDepth]int32                    // of each variable of the query, in a walk for instances
 	path   spelling                           // from the root to the present node, in a walk for instances
 }
 
 func (w *walker) visitLeaf(p *posting, visit visitor) bool {
-	for ; p != nil && w.meter.Spend(2); p = p.next {
+	for ; p != nil && (w.since == 0 || p.clause.ID() > int(w.since)) && w.meter.Spend(2); p = p.next {
 		if visit(p) {
 			return true
 		}
@@ -37,7 +38,7 @@ func (w *walker) generalizations(t *tree, head symbol, query flat, visit visitor
 func (w *walker) generalize(n *node, at int32, bound int, visit visitor) bool {
 	for query := w.query; n != nil && (w.since == 0 || n.newest > w.since); at++ {
 		if p := n.postings.Load(); p != nil {
-			return w.visitNewer(p, visit)
+			return w.visitLeaf(p, visit)
 		}
 		if int(at) == len(query) {
 			break
@@ -64,15 +65,6 @@ func (w *walker) generalize(n *node, at int32, bound int, visit visitor) bool {
 }
 
 func (w *walker) same(a, b flat) bool { return w.meter.Spend(len(a)) && a.equal(b) }
-
-func (w *walker) visitNewer(p *posting, visit visitor) bool {
-	for ; p != nil && (w.since == 0 || p.clause.ID() > int(w.since)) && w.meter.Spend(2); p = p.next {
-		if visit(p) {
-			return true
-		}
-	}
-	return false
-}
 
 // unifiable visits the terms below n that may unify with the rest of a query, after skipping so many whole terms.
 func (w *walker) unifiable(n *node, query flat, skip int32, visit visitor) bool {
@@ -109,51 +101,70 @@ func (w *walker) skipEach(n *node, query flat, skip int32, visit visitor) bool {
 func (w *walker) instances(t *tree, head symbol, query flat, visit func(*posting)) {
 	var spelled spelling
 	key := spelled.of(query, t.depth)
-	w.instantiate(t.root.child(head), key[1:], 1, 0, func(p *posting) bool { visit(p); return false })
+	clear(w.uses[:])
+	for _, s := range key {
+		if s.isVar() {
+			w.uses[s.variable()]++
+		}
+	}
+	w.instantiate(t.root.child(head), key[1:], descent{depth: 1, least: int32(len(query))}, visit)
+}
+
+// A descent is how far a walk for instances has come.
+type descent struct {
+	depth int32 // symbols on the path
+	bound int32 // variables that have their values
+	least int32 // cells in any instance with those values. Few terms are long, so this ends most paths early.
 }
 
 // instantiate follows key from n. Each symbol of the key takes at least one of the path, so a key that was cut short
 // lasts as far as a leaf.
-func (w *walker) instantiate(n *node, key []symbol, depth int32, bound int, visit visitor) {
-	var repeat []symbol // what remains of the value of a variable that has come again
-	for ; n != nil && w.meter.Spend(4); depth++ {
+func (w *walker) instantiate(n *node, key []symbol, d descent, visit func(*posting)) {
+	var next []symbol // what the path must go on with
+	for ; n != nil && n.longest.Load() >= d.least && w.meter.Spend(4); d.depth++ {
 		if p := n.postings.Load(); p != nil {
-			w.visitLeaf(p, visit)
+			for ; p != nil && w.meter.Spend(2); p = p.next {
+				visit(p)
+			}
 			return
 		}
 		switch {
-		case len(repeat) > 0:
+		case len(next) > 0:
 		case len(key) == 0:
 			return
 		case !key[0].isVar():
-			repeat, key = key[:1], key[1:]
-		case key[0].variable() < bound:
+			next, key = key[:1], key[1:]
+		case key[0].variable() < int(d.bound):
 			value := w.values[key[0].variable()]
-			repeat, key = w.path[value.from:value.to], key[1:]
+			next, key = w.path[value.from:value.to], key[1:]
 		default:
-			w.values[bound].from = depth
-			w.bindEach(n.variables.Load(), 1, key[1:], depth, bound, visit)
-			w.bindEach(n.functions.Load(), 1, key[1:], depth, bound, visit)
+			w.values[d.bound].from = d.depth
+			w.bindEach(n.variables.Load(), 1, key[1:], d, visit)
+			w.bindEach(n.functions.Load(), 1, key[1:], d, visit)
 			return
 		}
-		w.path[depth] = repeat[0]
-		n, repeat = n.child(repeat[0]), repeat[1:]
+		w.path[d.depth] = next[0]
+		n, next = n.child(next[0]), next[1:]
 	}
 }
 
 // bindEach takes n and each of its siblings as the next symbol of a variable's value, which lacks so many terms.
-func (w *walker) bindEach(n *node, lacks int32, key []symbol, depth int32, bound int, visit visitor) {
+func (w *walker) bindEach(n *node, lacks int32, key []symbol, d descent, visit func(*posting)) {
 	for ; n != nil && w.meter.Spend(4); n = n.next[0].Load() {
-		w.path[depth] = n.symbol
-		if left := lacks - 1 + n.arity; left == 0 || n.postings.Load() != nil {
-			w.values[bound].to = depth + 1
-			w.instantiate(n, key, depth+1, bound+1, visit)
-		} else {
-			w.bindEach(n.variables.Load(), left, key, depth+1, bound, visit)
-			w.bindEach(n.functions.Load(), left, key, depth+1, bound, visit)
+		below := descent{d.depth + 1, d.bound, d.least + n.arity*w.uses[d.bound]}
+		w.path[d.depth] = n.symbol
+		switch left := lacks - 1 + n.arity; {
+		case n.longest.Load() < below.least:
+		case left == 0 || n.postings.Load() != nil:
+			w.values[d.bound].to = below.depth
+			below.bound++
+			w.instantiate(n, key, below, visit)
+		default:
+			w.bindEach(n.variables.Load(), left, key, below, visit)
+			w.bindEach(n.functions.Load(), left, key, below, visit)
 		}
 		if sibling := n.next[1].Load(); sibling != nil {
-			w.bindEach(sibling, lacks, key, depth, bound, visit)
+			w.bindEach(sibling, lacks, key, d, visit)
 		}
 	}
 }

@@ -51,8 +51,8 @@ type Result struct {
 // How clauses are picked, and how many may wait. See given.Options.
 var (
 	ageEvery     = 5
-	firstRoom    = 10_000
-	roomPerGiven = 4
+	firstRoom    = 5000
+	roomPerGiven = 2
 	roomGrowth   = 4
 )
 

@@ -1,27 +1,5 @@
 package roo
 
-// featuresOf hashes into a set of bits what every instance of the literals has too: each predicate with its sign,
-// and with the first symbol of each argument. So a clause's features include those of any that subsumes it.
-func (w *worker) featuresOf(literals []flat) (features uint64) {
-	bit := func(head symbol, position int, arg symbol) uint64 {
-		const golden = 0x9e3779b97f4a7c15 // 2^64 divided by the golden ratio
-		return 1 << (((uint64(head)*golden+uint64(position))*golden + uint64(arg)) * golden >> 58)
-	}
-	for _, l := range literals {
-		features |= bit(l.head(), 0, 0)
-		position := 1
-		for _, arg := range l.args() {
-			if !arg.head().isVar() {
-				features |= bit(l.head(), position, arg.head())
-			}
-			if !w.isEquation(l) {
-				position++
-			}
-		}
-	}
-	return features
-}
-
 // subsumed reports whether a kept clause makes the draft redundant. If not, the draft has its features.
 func (w *worker) subsumed() bool {
 	d := &w.draft
@@ -35,7 +13,7 @@ func (w *worker) subsumed() bool {
 		return false
 	}
 	subsumer := func(p *posting) bool {
-		return p.features&^d.features == 0 && !p.clause.Deleted() && w.subsumes(&p.clause.body, &d.body)
+		return p.features.within(d.features) && !p.clause.Deleted() && w.subsumes(&p.clause.body, &d.body)
 	}
 	for _, l := range d.literals {
 		for _, flipped := range w.readings(l) {
@@ -88,6 +66,12 @@ func (w *worker) subsumes(general, special *body) bool {
 	}
 	w.matcher.reserve(general.vars)
 	w.taken = atLeast(w.taken, len(special.literals))
+	// Most tests fail on some literal alone, which backtracking might come to only after trying every way for the others.
+	for i := len(general.literals) - 1; i > 0; i-- {
+		if w.attempts = maxAttempts; !w.embed(general.literals[i:i+1], special.literals) {
+			return false
+		}
+	}
 	w.attempts = maxAttempts
 	return w.embed(general.literals, special.literals)
 }
@@ -124,7 +108,7 @@ func (w *worker) embed(patterns, literals []flat) bool {
 func (w *worker) BackSubsume(c *clause) {
 	try := func(p *posting) {
 		old := p.clause
-		if c.features&^p.features == 0 && c.Follows(&old.Entry) && !old.Deleted() && w.subsumes(&c.body, &old.body) {
+		if c.features.within(p.features) && c.Follows(&old.Entry) && !old.Deleted() && w.subsumes(&c.body, &old.body) {
 			w.desk.Delete(old)
 		}
 	}

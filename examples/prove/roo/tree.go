@@ -9,7 +9,7 @@ import (
 // afresh. It is only a filter, since it spells no more than depth symbols: what it finds must still be matched.
 //
 // One writer at a time adds to it, and readers take no lock. Nothing is ever removed or moved. A node or a posting is
-// complete before the one atomic store that links it in, and after that only its links change. So a reader finds all
+// complete before the one atomic store that links it in, and after that only its links and bounds change. So a reader finds all
 // that was added before it began; of later additions it may see a path with nothing at its end yet.
 type tree struct {
 	root  node
@@ -20,9 +20,10 @@ type tree struct {
 const maxDepth = 48
 
 type node struct {
-	symbol symbol
-	arity  int32
-	newest int32 // the highest ID below; only the writer may read it
+	symbol  symbol
+	arity   int32
+	newest  int32        // the highest ID below; only the writer may read it
+	longest atomic.Int32 // the most cells in a term below, which only grows
 
 	variables atomic.Pointer[node]    // the children that are variables: a list through next[0]
 	functions atomic.Pointer[node]    // the others: a search tree through next, which branches on the symbol's bits
@@ -46,7 +47,7 @@ func (p place) inRightSide() bool { return int(p.at) >= p.atom().sideAt(true) }
 // A posting is a place in a leaf's list, which has the newest first.
 type posting struct {
 	place
-	features uint64 // the clause's, which save fetching it
+	features features // the clause's, which save fetching it
 	next     *posting
 }
 
@@ -99,7 +100,7 @@ func (s *spelling) of(t flat, depth int) []symbol {
 // add files p under its term, and returns the bytes that this took.
 func (t *tree) add(p place, sig *signature) (bytes int) {
 	var path spelling
-	n := &t.root
+	n, size := &t.root, int32(len(p.term()))
 	for _, s := range path.of(p.term(), t.depth) {
 		link := n.link(s)
 		if n = link.Load(); n == nil {
@@ -108,6 +109,9 @@ func (t *tree) add(p place, sig *signature) (bytes int) {
 			bytes += nodeBytes
 		}
 		n.newest = max(n.newest, int32(p.clause.ID()))
+		if size > n.longest.Load() {
+			n.longest.Store(size)
+		}
 	}
 	older := n.postings.Load()
 	for older != nil && older.clause.Deleted() {

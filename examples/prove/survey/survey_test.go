@@ -16,9 +16,14 @@ import (
 
 func surveyOf(t *testing.T, folder, match string) (string, error) {
 	t.Helper()
+	return surveyWith(t, prover.Auto, folder, match)
+}
+
+func surveyWith(t *testing.T, engine prover.Engine, folder, match string) (string, error) {
+	t.Helper()
 	var out strings.Builder
 	s := survey{
-		opts:      prover.Options{Workers: 2, Library: folder},
+		opts:      prover.Options{Engine: engine, Workers: 2, Library: folder},
 		match:     regexp.MustCompile(match),
 		timedRuns: 1,
 		out:       log.New(&out, "", 0),
@@ -37,9 +42,11 @@ func folderWith(t *testing.T, table string) string {
 }
 
 func TestTheQuickShippedProblems(t *testing.T) {
-	out, err := surveyOf(t, "../problems", "drinker|lighthouse|pigeons|wet_grass")
-	require.NoError(t, err)
-	assert.Contains(t, out, "proved 3 of 3, found 1 of 1 satisfiable, 0 wrong\n")
+	for _, engine := range []prover.Engine{prover.Auto, prover.Tableau, prover.Roo} {
+		out, err := surveyWith(t, engine, "../problems", "drinker|lighthouse|pigeons|wet_grass")
+		require.NoError(t, err)
+		assert.Contains(t, out, "proved 3 of 3, found 1 of 1 satisfiable, 0 wrong\n", "%v", engine)
+	}
 }
 
 func TestAWrongAnswerFailsTheSurvey(t *testing.T) {
