@@ -1,0 +1,190 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/tarai/tarai/internal/blobstore"
+)
+
+const (
+	blobStream    = "TARAI_BLOBS"
+	blobPrefix    = "tarai.blob."
+	blobFormatKey = "tarai.format"
+	blobFormat    = 1
+
+	// blobRequests bounds what all transfers together queue on the connection: the server drops a
+	// client that is 64 MiB behind, and leases are renewed through the same queue.
+	blobRequests = 16
+)
+
+// WithBlobs returns a context under which package blob keeps its objects in this cluster.
+func (c *Cluster) WithBlobs(ctx context.Context) context.Context {
+	return blobstore.With(ctx, c.blobs)
+}
+
+// A blobStore keeps each chunk and each head as the only message on its subject, in one stream.
+// NATS's object store would not do, since it cannot read or replace part of an object.
+type blobStore struct {
+	cluster *Cluster
+	slots   *semaphore.Weighted
+	stream  atomic.Pointer[jetstream.Stream] // nil until first used
+}
+
+func newBlobStore(c *Cluster) *blobStore {
+	return &blobStore{cluster: c, slots: semaphore.NewWeighted(blobRequests)}
+}
+
+func blobHeadSubject(id string) string { return blobPrefix + "head." + id }
+
+func blobChunkSubject(upload, index string) string {
+	return blobPrefix + "chunk." + upload + "." + index
+}
+
+func (s *blobStore) PutChunk(ctx context.Context, upload string, index int64, data []byte) error {
+	return s.request(ctx, upload, func(ctx context.Context, stream jetstream.Stream) error {
+		return s.publish(ctx, stream, blobChunkSubject(upload, strconv.FormatInt(index, 10)), data)
+	})
+}
+
+func (s *blobStore) Chunk(ctx context.Context, upload string, index int64) ([]byte, error) {
+	data, _, err := s.last(ctx, upload, blobChunkSubject(upload, strconv.FormatInt(index, 10)))
+	return data, err
+}
+
+func (s *blobStore) DropUpload(ctx context.Context, upload string) error {
+	return s.request(ctx, upload, func(ctx context.Context, stream jetstream.Stream) error {
+		return stream.Purge(ctx, jetstream.WithPurgeSubject(blobChunkSubject(upload, "*")))
+	})
+}
+
+func (s *blobStore) Head(ctx context.Context, id string) ([]byte, uint64, error) {
+	return s.last(ctx, id, blobHeadSubject(id))
+}
+
+func (s *blobStore) SwapHead(ctx context.Context, id string, version uint64, record []byte) error {
+	return s.request(ctx, id, func(ctx context.Context, stream jetstream.Stream) error {
+		err := s.publish(ctx, stream, blobHeadSubject(id), record, jetstream.WithExpectLastSequencePerSubject(version))
+		if apiCode(err) == jetstream.JSErrCodeStreamWrongLastSequence {
+			return blobstore.ErrConflict
+		}
+		return err
+	})
+}
+
+func (s *blobStore) DropHead(ctx context.Context, id string, version uint64) error {
+	return s.request(ctx, id, func(ctx context.Context, stream jetstream.Stream) error {
+		if version == 0 {
+			return nil // nothing is that old, and a purge up to sequence 1 would take everything
+		}
+		return stream.Purge(ctx, jetstream.WithPurgeSubject(blobHeadSubject(id)), jetstream.WithPurgeSequence(version+1))
+	})
+}
+
+func (s *blobStore) publish(ctx context.Context, stream jetstream.Stream, subject string, data []byte, opts ...jetstream.PublishOpt) error {
+	_, err := s.cluster.js.Publish(ctx, subject, data, opts...)
+	if errors.Is(err, jetstream.ErrNoStreamResponse) { // an election, or is the stream gone?
+		if _, err := stream.Info(ctx); err != nil {
+			return err
+		}
+	}
+	return err
+}
+
+func (s *blobStore) last(ctx context.Context, id, subject string) ([]byte, uint64, error) {
+	var msg *jetstream.RawStreamMsg
+	err := s.request(ctx, id, func(ctx context.Context, stream jetstream.Stream) (err error) {
+		if msg, err = stream.GetLastMsgForSubject(ctx, subject); !errors.Is(err, jetstream.ErrMsgNotFound) {
+			return err
+		}
+		// A stream that is closing says the same of every message. Believe it only if it says so
+		// again, after showing that it is in service.
+		if _, err := stream.Info(ctx); err != nil {
+			return err
+		}
+		if msg, err = stream.GetLastMsgForSubject(ctx, subject); errors.Is(err, jetstream.ErrMsgNotFound) {
+			return blobstore.ErrMissing
+		}
+		return err
+	})
+	if err != nil {
+		return nil, 0, err
+	}
+	return msg.Data, msg.Sequence, nil
+}
+
+// request runs op until it has an answer. The id that op puts in a subject is checked here, since
+// a wildcard in its place would reach other objects.
+func (s *blobStore) request(ctx context.Context, id string, op func(context.Context, jetstream.Stream) error) error {
+	if !blobstore.ValidID(id) {
+		return blobstore.ErrBadID
+	}
+	var missingSince time.Time
+	return s.cluster.retry(ctx, func(ctx context.Context) error {
+		if err := s.slots.Acquire(ctx, 1); err != nil {
+			return err
+		}
+		defer s.slots.Release(1)
+		stream, err := s.open(ctx)
+		if err != nil {
+			return err
+		}
+		if err := op(ctx, stream); !errors.Is(err, jetstream.ErrStreamNotFound) {
+			missingSince = time.Time{}
+			return err
+		}
+		// A server that is shutting down disowns its streams before it closes its connections.
+		if missingSince.IsZero() {
+			missingSince = time.Now()
+		}
+		if time.Since(missingSince) < attemptTimeout {
+			return nats.ErrNoResponders
+		}
+		s.stream.Store(nil)
+		return fmt.Errorf("cluster: the stream %s is gone, with every object in it", blobStream)
+	})
+}
+
+func (s *blobStore) open(ctx context.Context) (jetstream.Stream, error) {
+	if stream := s.stream.Load(); stream != nil {
+		return *stream, nil
+	}
+	js := s.cluster.js
+	stream, err := js.Stream(ctx, blobStream)
+	if errors.Is(err, jetstream.ErrStreamNotFound) {
+		stream, err = js.CreateStream(ctx, jetstream.StreamConfig{
+			Name:              blobStream,
+			Subjects:          []string{blobPrefix + ">"},
+			Storage:           jetstream.FileStorage,
+			Replicas:          s.cluster.replicas,
+			MaxMsgsPerSubject: 1,                    // so a chunk that is sent twice is kept once
+			Discard:           jetstream.DiscardNew, // under a quota, refuse data rather than lose old ones
+			Metadata:          map[string]string{blobFormatKey: strconv.Itoa(blobFormat)},
+		})
+	}
+	if errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) { // another process was first, with other replicas
+		stream, err = js.Stream(ctx, blobStream)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cluster: opening the stream %s: %w", blobStream, err)
+	}
+	config := stream.CachedInfo().Config
+	switch format, err := strconv.Atoi(config.Metadata[blobFormatKey]); {
+	case err != nil:
+		return nil, fmt.Errorf("cluster: the stream %s was not made by Tarai", blobStream)
+	case format > blobFormat:
+		return nil, fmt.Errorf("cluster: the stream %s has format %d, and this program knows only %d: upgrade Tarai", blobStream, format, blobFormat)
+	case config.AllowDirect: // the client would then use direct gets by itself
+		return nil, fmt.Errorf("cluster: the stream %s must not allow direct gets, which a lagging replica may answer", blobStream)
+	}
+	s.stream.Store(&stream)
+	return stream, nil
+}

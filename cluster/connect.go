@@ -1,0 +1,369 @@
+package cluster
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"math"
+	"net"
+	"net/url"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+const (
+	connectTimeout  = 3 * time.Second  // shared among the servers of a list
+	electionTimeout = 30 * time.Second // for replicated servers that have just started
+	reconnectWait   = 200 * time.Millisecond
+	reconnectJitter = 100 * time.Millisecond
+	pingInterval    = 5 * time.Second // NATS's two minutes would hide a dead machine for six
+	defaultPatience = 10 * time.Minute
+	maxReplicas     = 5 // JetStream's limit
+)
+
+// The errors of [Connect] that a caller may want to tell apart.
+var (
+	ErrUnreachable = errors.New("cluster: no server answers")
+	ErrRefused     = errors.New("cluster: the server refused the credential")
+	ErrNoJetStream = errors.New("cluster: the server has no JetStream, or not for this account")
+)
+
+// A Cluster is a connection to a server, or to several that replicate each other. It is safe for
+// concurrent use.
+type Cluster struct {
+	nc       *nats.Conn
+	js       jetstream.JetStream
+	replicas int
+	patience time.Duration
+	embedded *Server // nil if the server is somebody else's
+	blobs    *blobStore
+
+	reconnected atomic.Pointer[time.Time] // nil until it has
+}
+
+// An Option changes how [Connect] connects.
+type Option func(*connectConfig)
+
+type connectConfig struct {
+	dir       string
+	replicas  int
+	patience  time.Duration
+	plaintext bool
+	nats      []nats.Option
+}
+
+// Dir keeps an embedded server's data in a folder that outlives it, so that a run can resume. Only
+// one process can have a folder open. With a URL it is an error.
+func Dir(path string) Option { return func(c *connectConfig) { c.dir = path } }
+
+// Replicas sets how many servers hold each stream that this connection creates, up to 5. With 0,
+// the default, it is 3 in a NATS cluster of at least three servers, and otherwise 1.
+func Replicas(n int) Option { return func(c *connectConfig) { c.replicas = n } }
+
+// Patience sets how long an operation waits for servers that are down before it fails with
+// [ErrOutage]. The default is ten minutes.
+func Patience(d time.Duration) Option { return func(c *connectConfig) { c.patience = d } }
+
+// NATS passes options to the NATS client. They override this package's defaults, but not the rule
+// that [AllowPlaintext] lifts.
+func NATS(opts ...nats.Option) Option {
+	return func(c *connectConfig) { c.nats = append(c.nats, opts...) }
+}
+
+// Connect connects to the server at url, or to any of a list with commas. With "" it embeds a
+// server that listens on nothing, whose data last until Close unless there is a [Dir].
+//
+// If neither the URL nor an option gives a credential, it is the token in the file that
+// $TARAI_CREDENTIAL names, or else, for a server on loopback only, the one that "tarai serve" made.
+//
+// Ctx bounds only the connecting. From then on the Cluster reconnects by itself, until Close.
+func Connect(ctx context.Context, url string, opts ...Option) (*Cluster, error) {
+	cfg := connectConfig{patience: defaultPatience}
+	for _, opt := range opts {
+		opt(&cfg)
+	}
+	switch {
+	case cfg.replicas < 0 || cfg.replicas > maxReplicas:
+		return nil, fmt.Errorf("cluster: %d replicas: there can be 1 to %d", cfg.replicas, maxReplicas)
+	case cfg.patience <= 0:
+		return nil, fmt.Errorf("cluster: a patience of %v: it must be positive", cfg.patience)
+	case cfg.dir != "" && url != "":
+		return nil, errors.New("cluster: Dir is for an embedded server, and cannot go with a URL")
+	}
+	c := &Cluster{replicas: cfg.replicas, patience: cfg.patience}
+	c.blobs = newBlobStore(c)
+	if err := c.open(ctx, url, cfg); err != nil {
+		return nil, errors.Join(err, c.Close())
+	}
+	return c, nil
+}
+
+// Close disconnects, and stops the server if it is embedded. It may be called again.
+func (c *Cluster) Close() error {
+	if c.nc != nil {
+		c.nc.Close()
+	}
+	if c.embedded != nil {
+		return c.embedded.Close()
+	}
+	return nil
+}
+
+// sinceReconnect is how long ago a lost connection was last restored, and huge if none ever was.
+func (c *Cluster) sinceReconnect() time.Duration {
+	if at := c.reconnected.Load(); at != nil {
+		return time.Since(*at)
+	}
+	return math.MaxInt64
+}
+
+func (c *Cluster) open(ctx context.Context, url string, cfg connectConfig) error {
+	servers, err := parseURLs(url)
+	if err != nil {
+		return err
+	}
+	opts, err := c.clientOptions(len(servers), cfg.nats)
+	if err != nil {
+		return err
+	}
+	if url == "" {
+		c.nc, err = c.embed(ctx, cfg.dir, opts)
+	} else {
+		c.nc, err = dial(ctx, servers, opts, cfg.plaintext)
+	}
+	if err != nil {
+		return err
+	}
+	if c.js, err = jetstream.New(c.nc); err != nil {
+		return fmt.Errorf("cluster: %w", err)
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, electionTimeout,
+		fmt.Errorf("cluster: JetStream has had no leader for %v: are most of its servers up?", electionTimeout))
+	defer cancel()
+	if err := c.awaitJetStream(ctx); err != nil {
+		return err
+	}
+	return c.chooseReplicas(ctx)
+}
+
+func (c *Cluster) clientOptions(servers int, extra []nats.Option) (nats.Options, error) {
+	opts := nats.GetDefaultOptions()
+	opts.Name = "tarai"
+	opts.Timeout = max(connectTimeout/time.Duration(max(servers, 1)), time.Second)
+	opts.SkipHostLookup = true // its own look-up has no time-out, and the dialer's has
+	opts.PingInterval = pingInterval
+	opts.MaxReconnect = -1
+	opts.IgnoreAuthErrorAbort = true
+	opts.ReconnectWait = reconnectWait
+	opts.ReconnectJitter, opts.ReconnectJitterTLS = reconnectJitter, reconnectJitter
+	opts.ReconnectBufSize = -1                                         // or a publish could land long after its sender gave up
+	opts.AsyncErrorCB = func(*nats.Conn, *nats.Subscription, error) {} // the default prints
+	for _, opt := range extra {
+		if err := opt(&opts); err != nil {
+			return opts, fmt.Errorf("cluster: %w", err)
+		}
+	}
+	theirs := opts.ReconnectedCB
+	opts.ReconnectedCB = func(nc *nats.Conn) {
+		c.reconnected.Store(new(time.Now()))
+		if theirs != nil {
+			theirs(nc)
+		}
+	}
+	return opts, nil
+}
+
+func (c *Cluster) embed(ctx context.Context, dir string, opts nats.Options) (nc *nats.Conn, err error) {
+	if c.embedded, err = startEmbedded(ctx, dir); err != nil {
+		return nil, err
+	}
+	opts.InProcessServer = c.embedded.nats
+	if nc, err = opts.Connect(); err != nil {
+		return nil, fmt.Errorf("cluster: connecting to the embedded server: %w", err)
+	}
+	return nc, nil
+}
+
+// parseURLs never quotes its input, nor the parser's error, since either may hold a password.
+func parseURLs(list string) ([]*url.URL, error) {
+	if list == "" {
+		return nil, nil
+	}
+	var servers []*url.URL
+	for item := range strings.SplitSeq(list, ",") {
+		if item = strings.TrimSpace(item); !strings.Contains(item, "://") {
+			item = "nats://" + item
+		}
+		u, err := url.Parse(item)
+		// An "@" after the host means that a password was cut in two, and half taken for the host.
+		if err != nil || u.Hostname() == "" || strings.Contains(u.Path+u.RawQuery+u.Fragment, "@") ||
+			(u.User == nil && strings.Contains(list, "@") && u.Port() == "") {
+			return nil, fmt.Errorf("cluster: URL number %d is not like nats://[USER:PASSWORD@]HOST:PORT", len(servers)+1)
+		}
+		servers = append(servers, u)
+	}
+	return servers, nil
+}
+
+// dial connects to one of the servers, or says why it cannot.
+func dial(ctx context.Context, servers []*url.URL, opts nats.Options, plaintext bool) (*nats.Conn, error) {
+	d := &dialer{next: opts.CustomDialer, timeout: opts.Timeout}
+	if d.next == nil && opts.Dialer != nil {
+		d.next = opts.Dialer
+	} else if d.next == nil {
+		d.next = &net.Dialer{Timeout: opts.Timeout}
+	}
+	opts.CustomDialer = d
+	var err error
+	if d.loopbackOnly, err = authenticate(ctx, &opts, servers, plaintext); err != nil {
+		return nil, err
+	}
+	var hosts []string
+	for _, u := range servers {
+		opts.Servers = append(opts.Servers, u.String())
+		hosts = append(hosts, u.Host)
+	}
+	nc, err := connectUntil(ctx, opts)
+	if err != nil && len(servers) > 1 {
+		// The client reports only on the last server it tried. One that answered has more to say.
+		if answered := d.answered.Load(); answered != nil {
+			for _, u := range servers {
+				if u.Host == *answered {
+					opts.Url = u.String() // tried first
+					opts.Servers = nil
+					var second *nats.Conn
+					if second, err = connectUntil(ctx, opts); err == nil {
+						nc = second
+					}
+					break
+				}
+			}
+		}
+	}
+	if err == nil {
+		return nc, nil
+	}
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	if failed := d.failed.Load(); failed != nil && errors.Is(err, nats.ErrNoServers) {
+		err = *failed
+	}
+	return nil, explainConnect(strings.Join(hosts, ", "), err)
+}
+
+func explainConnect(hosts string, err error) error {
+	_, network := errors.AsType[*net.OpError](err)
+	switch {
+	case errors.Is(err, nats.ErrAuthorization), errors.Is(err, nats.ErrAuthExpired), errors.Is(err, nats.ErrAuthRevoked):
+		return fmt.Errorf("%w at %s (give its file with TokenFile or $%s): %w", ErrRefused, hosts, credentialVariable, err)
+	case errors.Is(err, nats.ErrSecureConnWanted):
+		return fmt.Errorf("cluster: no TLS at %s, which a token or password needs beyond loopback unless AllowPlaintext is given: %w", hosts, err)
+	case network && !errors.Is(err, nats.ErrTLS), errors.Is(err, nats.ErrNoServers):
+		return fmt.Errorf("%w at %s: %w", ErrUnreachable, hosts, err)
+	}
+	return fmt.Errorf("cluster: connecting to %s: %w", hosts, err)
+}
+
+// connectUntil gives the client's Connect a context.
+func connectUntil(ctx context.Context, opts nats.Options) (*nats.Conn, error) {
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	type result struct {
+		nc  *nats.Conn
+		err error
+	}
+	done := make(chan result)
+	go func() {
+		nc, err := opts.Connect()
+		select {
+		case done <- result{nc, err}:
+		case <-ctx.Done():
+			if err == nil {
+				nc.Close()
+			}
+		}
+	}()
+	select {
+	case r := <-done:
+		return r.nc, r.err
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+}
+
+// A dialer sees every address the client tries, including those that a server tells it about.
+type dialer struct {
+	next         nats.CustomDialer
+	timeout      time.Duration
+	loopbackOnly bool
+
+	answered atomic.Pointer[string] // the last address that took a connection
+	failed   atomic.Pointer[error]  // why the last one did not, which the client forgets
+}
+
+func (d *dialer) Dial(network, address string) (net.Conn, error) {
+	if d.loopbackOnly {
+		ctx, cancel := context.WithTimeout(context.Background(), d.timeout)
+		defer cancel()
+		if host, _, _ := net.SplitHostPort(address); !isLoopback(ctx, host) {
+			return nil, fmt.Errorf("%s is beyond loopback, where this credential may not go", address)
+		}
+	}
+	conn, err := d.next.Dial(network, address)
+	if err != nil {
+		d.failed.Store(&err)
+		return nil, err
+	}
+	d.answered.Store(&address)
+	return conn, nil
+}
+
+func (c *Cluster) awaitJetStream(ctx context.Context) error {
+	return c.retry(ctx, func(ctx context.Context) error {
+		_, err := c.js.AccountInfo(ctx)
+		if errors.Is(err, jetstream.ErrJetStreamNotEnabled) || errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount) {
+			return ErrNoJetStream
+		}
+		return err
+	})
+}
+
+func (c *Cluster) chooseReplicas(ctx context.Context) error {
+	switch {
+	case c.replicas != 0:
+		return nil
+	case c.nc.ConnectedClusterName() == "":
+		c.replicas = 1
+		return nil
+	case len(c.nc.Servers()) >= 3:
+		c.replicas = 3
+		return nil
+	}
+	// Servers that are down or do not advertise are not listed, and only the system account may
+	// count them. So ask for three replicas of an empty stream, and see.
+	probe := jetstream.StreamConfig{Name: "TARAI_PROBE_" + rand.Text(), Replicas: 3}
+	err := c.retry(ctx, func(ctx context.Context) error {
+		_, err := c.js.CreateStream(ctx, probe)
+		return err
+	})
+	if code := apiCode(err); code == codeNoPeers || code == codeNoResources {
+		c.replicas = 1
+		return nil
+	} else if err != nil {
+		return fmt.Errorf("cluster: counting the servers, which Replicas would avoid: %w", err)
+	}
+	c.replicas = 3
+	return c.retry(ctx, func(ctx context.Context) error {
+		if err := c.js.DeleteStream(ctx, probe.Name); !errors.Is(err, jetstream.ErrStreamNotFound) {
+			return err
+		}
+		return nil
+	})
+}

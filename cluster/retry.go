@@ -1,0 +1,115 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+const (
+	attemptTimeout = 4 * time.Second
+	firstBackOff   = 10 * time.Millisecond
+	longestBackOff = 250 * time.Millisecond
+)
+
+// ErrOutage means that the servers were out of service for longer than the [Patience].
+var ErrOutage = errors.New("cluster: the server has been unavailable for too long")
+
+// JetStream's codes, from errors.json in the server's source.
+const (
+	codeIncomplete        jetstream.ErrorCode = 10004
+	codeNoPeers           jetstream.ErrorCode = 10005
+	codeUnavailable       jetstream.ErrorCode = 10008
+	codeNotLeader         jetstream.ErrorCode = 10009
+	codeNoResources       jetstream.ErrorCode = 10023
+	codeOffForAccount     jetstream.ErrorCode = 10039
+	codeOff               jetstream.ErrorCode = 10076
+	codeStreamOffline     jetstream.ErrorCode = 10118
+	codeConsumerOffline   jetstream.ErrorCode = 10119
+	codeDuplicateInFlight jetstream.ErrorCode = 10158
+	codeSequenceNotReady  jetstream.ErrorCode = 10163
+	codeSequenceInFlight  jetstream.ErrorCode = 10164
+	codeTooManyRequests   jetstream.ErrorCode = 10167
+)
+
+// retry calls op, with a time-out, until it does not fail in a way that a restart or an election
+// explains. An attempt that timed out may have taken effect, so op must be safe to repeat.
+func (c *Cluster) retry(ctx context.Context, op func(ctx context.Context) error) error {
+	start := time.Now()
+	for pause := firstBackOff; ctx.Err() == nil; pause = min(2*pause, longestBackOff) {
+		err := attemptOnce(ctx, op)
+		switch {
+		case err == nil:
+			return nil
+		case ctx.Err() != nil:
+			return context.Cause(ctx)
+		case !transient(err):
+			return err
+		case c.nc.IsClosed():
+			return fmt.Errorf("cluster: %w", nats.ErrConnectionClosed)
+		case time.Since(start) > c.patience:
+			// Not wrapped, or an outer retry would take it for transient and start over.
+			return fmt.Errorf("%w (over %v): %s", ErrOutage, c.patience, err.Error())
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(pause/2 + rand.N(pause/2)):
+		}
+	}
+	return context.Cause(ctx)
+}
+
+func attemptOnce(ctx context.Context, op func(ctx context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
+	defer cancel()
+	return op(ctx)
+}
+
+var transientErrors = []error{
+	context.DeadlineExceeded,
+	nats.ErrTimeout,
+	nats.ErrNoResponders,
+	nats.ErrDisconnected,
+	nats.ErrConnectionReconnecting,
+	nats.ErrReconnectBufExceeded, // any publish while disconnected, since there is no buffer
+	nats.ErrStaleConnection,
+	jetstream.ErrNoStreamResponse,
+	jetstream.ErrServerShutdown,
+	jetstream.ErrConsumerLeadershipChanged,
+	jetstream.ErrAsyncPublishTimeout,
+}
+
+func transient(err error) bool {
+	if api, ok := errors.AsType[*jetstream.APIError](err); ok {
+		switch api.ErrorCode {
+		case codeIncomplete, codeUnavailable, codeNotLeader, codeStreamOffline, codeConsumerOffline,
+			codeDuplicateInFlight, codeSequenceNotReady, codeSequenceInFlight, codeTooManyRequests:
+			return true
+		case codeOff, codeOffForAccount: // Connect saw it on, so the server is shutting down
+			return true
+		}
+		// A full store and one that is closing have the same status, and differ only in words.
+		return (api.Code == http.StatusServiceUnavailable || api.Code == http.StatusInternalServerError) &&
+			slices.ContainsFunc([]string{"closed", "not leader", "no leader", "temporarily unavailable"},
+				func(words string) bool { return strings.Contains(api.Description, words) })
+	}
+	_, broken := errors.AsType[*net.OpError](err) // a large publish writes to the socket itself
+	return broken || slices.ContainsFunc(transientErrors, func(target error) bool { return errors.Is(err, target) })
+}
+
+// apiCode is 0 unless err is a refusal by JetStream.
+func apiCode(err error) jetstream.ErrorCode {
+	if api, ok := errors.AsType[*jetstream.APIError](err); ok {
+		return api.ErrorCode
+	}
+	return 0
+}
