@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"reflect"
 
 	"github.com/tarai/tarai/future"
 	"github.com/tarai/tarai/internal/core"
@@ -63,6 +64,10 @@ type binding struct {
 	handle  any // func(context.Context, U) error
 	answer  any // func(context.Context, U) (A, error), for a query
 	newLane func() lane
+
+	// These are for a run that spans processes.
+	unitType, answerType reflect.Type
+	untyped              func(ctx context.Context, unit any) (answer any, err error)
 }
 
 // Handle gives the kind its handler in p. An error from fn fails the run. It panics if the
@@ -84,12 +89,14 @@ func Answer[R, U, A any](p *Pool[R], q Query[U, A], fn func(context.Context, U) 
 		_, err := fn(ctx, unit)
 		return err
 	}, opts)
-	b.answer = fn
+	b.answer, b.answerType = fn, reflect.TypeFor[A]()
+	b.untyped = func(ctx context.Context, unit any) (any, error) { return fn(ctx, unit.(U)) }
 	p.bind(b)
 }
 
 func newBinding[U any](name string, fn func(context.Context, U) error, opts []HandlerOption) binding {
-	b := binding{name: name, limit: unlimited, handle: fn}
+	b := binding{name: name, limit: unlimited, handle: fn, unitType: reflect.TypeFor[U]()}
+	b.untyped = func(ctx context.Context, unit any) (any, error) { return nil, fn(ctx, unit.(U)) }
 	b.newLane = func() lane { return &typedLane[U]{handle: fn} }
 	for _, opt := range opts {
 		opt(&b)
@@ -98,17 +105,30 @@ func newBinding[U any](name string, fn func(context.Context, U) error, opts []Ha
 }
 
 var (
-	errNoRun = errors.New("pool: the context is not one that a running pool gave to its seed or a handler")
-	errEnded = fmt.Errorf("pool: the run has ended: %w", core.ErrAborted)
+	errNoRun    = errors.New("pool: the context is not one that a running pool gave to its seed or a handler")
+	errReturned = errors.New("pool: the handler that this context belongs to has returned")
+	errEnded    = fmt.Errorf("pool: the run has ended: %w", core.ErrAborted)
 )
+
+// mayPut keeps the futures that a handler leaves behind from putting units: the run does not
+// wait for those, so whether their units ran would be a matter of chance.
+func (h *handler) mayPut() error {
+	switch {
+	case h.seat.run.ended.Load():
+		return errEnded
+	case h.finished.Load():
+		return errReturned
+	}
+	return nil
+}
 
 func (a address) wrongTypes() error {
 	return fmt.Errorf("pool: the handler of the kind %q is for other types", a.name)
 }
 
 // Put adds a unit to the run that ctx belongs to. Higher priorities go first, and equal ones
-// in the order in which they were put. It never blocks. It fails if ctx or the run has ended,
-// and the handler should then return the error.
+// in the order in which they were put. In one process it never blocks. It fails if ctx or the
+// run has ended, and the handler should then return the error; or if the handler has returned.
 func (k Kind[U]) Put(ctx context.Context, unit U, priority int) error {
 	h, err := liveHandler(ctx)
 	if err != nil {
@@ -116,12 +136,12 @@ func (k Kind[U]) Put(ctx context.Context, unit U, priority int) error {
 	}
 	r := h.seat.run
 	kind := r.kindNamed(k.name)
-	if kind != nil && kind.limit == unlimited && !k.targeted && !r.recorded {
+	if kind != nil && kind.limit == unlimited && !k.targeted && r.direct {
 		l, ok := h.seat.lanes[kind.index].(*typedLane[U])
 		if !ok {
 			return k.wrongTypes()
 		}
-		return l.put(h.seat, kind.index, unit, priority)
+		return l.put(h, kind.index, unit, priority)
 	}
 	b := &boxed{run: r, kind: kind}
 	if kind != nil {
@@ -129,9 +149,13 @@ func (k Kind[U]) Put(ctx context.Context, unit U, priority int) error {
 		if !ok {
 			return k.wrongTypes()
 		}
-		b.handle = r.record(func(ctx context.Context) error { return handle(ctx, unit) })
+		b.handle = func(ctx context.Context) error { return handle(ctx, unit) }
 	}
-	return b.enqueue(h.seat, k.address, priority)
+	if r.session != nil {
+		return h.attempt.Put(ctx, k.remote(), unit, priority)
+	}
+	b.handle = r.record(b.handle)
+	return b.enqueue(h, k.address, priority)
 }
 
 // Ask is Put that returns the unit's answer. That is a future like any other, made under
@@ -139,7 +163,7 @@ func (k Kind[U]) Put(ctx context.Context, unit U, priority int) error {
 // or ends the context of its handler.
 //
 // A handler that reads an answer gives up its worker and its place under a [Limit], and has
-// them again when Read returns.
+// them again when Read returns, unless that is because the reader's context has ended.
 func (q Query[U, A]) Ask(ctx context.Context, unit U, priority int) *future.Future[A] {
 	h, err := liveHandler(ctx)
 	if err != nil {
@@ -153,6 +177,9 @@ func (q Query[U, A]) Ask(ctx context.Context, unit U, priority int) *future.Futu
 		if answer, _ = a.kind.answer.(func(context.Context, U) (A, error)); answer == nil {
 			return failed[A](q.wrongTypes())
 		}
+	}
+	if r.session != nil {
+		return askRemote[A](ctx, a, unit)
 	}
 	return future.New(&core.Kept{Context: ctx, Keeper: a}, func(ctx context.Context) (A, error) {
 		a.ran = true
@@ -175,7 +202,7 @@ func liveHandler(ctx context.Context) (*handler, error) {
 		}
 	}
 	if h := handlerOf(ctx); h != nil {
-		return h, nil
+		return h, h.mayPut()
 	}
 	return nil, errNoRun
 }

@@ -3,6 +3,8 @@ package pool
 import (
 	"context"
 	"sync/atomic"
+
+	"github.com/tarai/tarai/internal/core"
 )
 
 // Whatever needs agreement between seats goes through one lock, run.mu: units that have a
@@ -20,6 +22,7 @@ type desk struct {
 	resumes []queue[*handler] // by kind and then for no limit, its handlers that have their answers
 	calls   int               // in all of those
 	called  atomic.Bool       // calls > 0
+	runner  *core.Job         // its latest
 	idleAt  int               // one more than its place in run.idle, or zero
 }
 
@@ -51,13 +54,13 @@ type boxed struct {
 
 func (b *boxed) withdrawn() bool { return b.counts == nil }
 
-// enqueue queues b, which was put at the seat from.
-func (b *boxed) enqueue(from *seat, to address, priority int) error {
-	r, k := b.run, b.kind
+// enqueue queues b, which was put by a handler.
+func (b *boxed) enqueue(by *handler, to address, priority int) error {
+	r, k, from := b.run, b.kind, by.seat
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.ended.Load() {
-		return errEnded
+	if err := by.mayPut(); err != nil {
+		return err
 	}
 	if b.ask != nil && b.ask.settled {
 		return nil
@@ -148,6 +151,11 @@ func (w *runner) visitOffice() bool {
 	if q != nil {
 		s.call(-1)
 	} else if q = r.bestShared(); q == nil || local.before(q.front()) {
+		if b, h := w.nextRemote(); b != nil {
+			r.mu.Unlock()
+			w.runBoxed(b, h)
+			return true
+		}
 		w.seated = local != noRank || !r.goIdle(s)
 		r.mu.Unlock()
 		return local == noRank
@@ -200,6 +208,7 @@ func (r *run) goIdle(s *seat) bool {
 			return false
 		}
 	}
+	s.current.Store(nil)
 	r.idle = append(r.idle, s)
 	s.idleAt = len(r.idle)
 	r.endIfQuiet()
@@ -208,7 +217,7 @@ func (r *run) goIdle(s *seat) bool {
 
 // handOver gives up s, for a goroutine that has other things to do than look for work.
 func (r *run) handOver(s *seat) {
-	if s.called.Load() || r.bestShared() != nil || !r.goIdle(s) {
+	if s.called.Load() || r.session != nil || r.bestShared() != nil || !r.goIdle(s) {
 		s.startRunner()
 	}
 }

@@ -9,11 +9,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"sync"
 
 	"github.com/tarai/tarai/internal/core"
 	"github.com/tarai/tarai/internal/misuse"
+	"github.com/tarai/tarai/internal/remote"
 )
 
 // A Pool is handlers for some kinds of work. R is the type of the result with which a
@@ -21,7 +23,7 @@ import (
 //
 // A Pool may be run any number of times, one after the other.
 type Pool[R any] struct {
-	config config
+	config remote.Config
 
 	mu       sync.Mutex
 	handlers []binding
@@ -30,26 +32,21 @@ type Pool[R any] struct {
 }
 
 // Option configures a [Pool].
-type Option func(*config)
-
-type config struct {
-	workers int
-	err     error
-}
+type Option func(*remote.Config)
 
 // Workers sets how many workers there are, numbered from zero. The default is GOMAXPROCS,
 // or the limit of the sched.Run that the pool runs under. If n < 1, Run returns an error.
 //
 // As with sched.Workers, the handlers and all that they fork then share n places.
 func Workers(n int) Option {
-	return func(c *config) {
-		if c.workers = n; n < 1 || n > maxWorkers {
-			c.err = fmt.Errorf("pool: Workers(%d): need 1 to %d", n, maxWorkers)
+	return func(c *remote.Config) {
+		if c.Workers = n; n < 1 || n > maxWorkers {
+			c.Err = fmt.Errorf("pool: Workers(%d): need 1 to %d", n, maxWorkers)
 		}
 	}
 }
 
-const maxWorkers = 1 << 16
+const maxWorkers = 1 << 12
 
 // New returns a pool with no handlers.
 func New[R any](opts ...Option) *Pool[R] {
@@ -81,16 +78,30 @@ func (p *Pool[R]) bind(b binding) {
 // the queued units are dropped and the running ones are aborted.
 func (p *Pool[R]) Run(ctx context.Context, seed func(context.Context) error) (Outcome[R], error) {
 	misuse.Check("Pool.Run", ctx, seed == nil)
+	return p.run(ctx, seed)
+}
+
+// run is Run, or with no seed, Work.
+func (p *Pool[R]) run(ctx context.Context, seed func(context.Context) error) (Outcome[R], error) {
 	handlers, err := p.begin()
 	if err != nil {
 		return Outcome[R]{End: Failed}, err
 	}
 	defer p.note(func() { p.running = false })
 	end, err := core.Run(ctx, func(ctx context.Context) (ending, error) {
-		r := newRun(ctx, handlers, p.config.workers)
+		scope := core.Enter(ctx)
+		defer scope.Leave()
+		r := newRun(scope, handlers, p.config.Workers)
+		if backend := p.config.Backend; backend != nil {
+			if err := r.open(backend, reflect.TypeFor[R](), seed != nil); err != nil {
+				return ending{}, err
+			}
+			defer func() { r.session.Close(r.ending.err) }()
+			seed = r.remoteSeed(seed)
+		}
 		p.note(func() { p.latest = r })
 		return r.conduct(seed), nil
-	}, core.RunOptions{Workers: p.config.workers})
+	}, core.RunOptions{Workers: p.config.Workers})
 	if err != nil {
 		end = ending{how: Failed, err: err}
 	}
@@ -104,8 +115,8 @@ func (p *Pool[R]) begin() ([]binding, error) {
 	if p.running {
 		return nil, errors.New("pool: Run called on a pool that is already running")
 	}
-	p.running, p.latest = p.config.err == nil, nil
-	return p.handlers, p.config.err
+	p.running, p.latest = p.config.Err == nil, nil
+	return p.handlers, p.config.Err
 }
 
 func (p *Pool[R]) note(change func()) {
@@ -120,12 +131,18 @@ func (p *Pool[R]) latestRun() *run {
 	return p.latest
 }
 
-// Stop ends the run with a result, and reports false if it had already ended. It does not
-// wait: the handler that calls it should then return, and finds its context ended.
+// Stop ends the run with a result, and reports false if it or ctx had already ended. It
+// does not wait: the handler that calls it should then return, and finds its context ended.
 func (p *Pool[R]) Stop(ctx context.Context, result R) bool {
 	misuse.Check("Pool.Stop", ctx, false)
-	r := p.latestRun()
-	return r != nil && r.end(ending{how: Stopped, result: result})
+	switch r := p.latestRun(); {
+	case r == nil || core.Ended(ctx):
+		return false
+	case r.session != nil:
+		return r.session.Stop(ctx, result)
+	default:
+		return r.end(ending{how: Stopped, result: result})
+	}
 }
 
 // Stats returns the counts of the run that is in progress, or else of the last. Any
@@ -138,10 +155,15 @@ func (p *Pool[R]) Stats() Stats {
 }
 
 // Worker returns the number of the worker whose handler ctx belongs to, or -1 if there is
-// none. A worker runs one handler at a time, so state that is kept by worker needs no lock.
+// none. A worker runs one handler at a time, so state that is kept by worker needs no lock, but
+// see [Query.Ask] for handlers that wait.
 func Worker(ctx context.Context) int {
-	if h := handlerOf(ctx); h != nil {
+	switch h := handlerOf(ctx); {
+	case h == nil:
+		return -1
+	case h.seat.run.session != nil:
+		return h.seat.run.session.Number(h.seat.number)
+	default:
 		return h.seat.number
 	}
-	return -1
 }

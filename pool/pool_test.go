@@ -288,7 +288,7 @@ func TestHandlersThatWaitInACycleAreStuck(t *testing.T) {
 	assert.EqualError(t, err, "pool: stuck: 2 handlers wait for each other's answers")
 }
 
-func TestAReadThatTimesOutHasItsWorkerAgain(t *testing.T) {
+func TestAReadMayTimeOutAndBeRepeated(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := pool.New[struct{}](pool.Workers(2))
 		pool.Answer(p, question, func(context.Context, int) (int, error) { time.Sleep(time.Hour); return 1, nil })
@@ -298,12 +298,100 @@ func TestAReadThatTimesOutHasItsWorkerAgain(t *testing.T) {
 			defer cancel()
 			_, err := f.Read(soon)
 			assert.ErrorIs(t, err, context.DeadlineExceeded)
-			assert.Zero(t, p.Stats().Waiting)
 			_, err = f.Read(ctx)
 			return err
 		})
 		require.NoError(t, err)
 	})
+}
+
+func TestAReadThatTimesOutCanAbortTheUnitThatHasItsWorker(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := pool.New[struct{}](pool.Workers(1))
+		pool.Answer(p, question, func(ctx context.Context, _ int) (int, error) { <-ctx.Done(); return 0, ctx.Err() })
+		_, err := p.Run(t.Context(), func(ctx context.Context) error {
+			f := question.Ask(ctx, 0, 0)
+			defer f.Abort()
+			soon, cancel := context.WithTimeout(ctx, time.Second)
+			defer cancel()
+			_, err := f.Read(soon)
+			assert.ErrorIs(t, err, context.DeadlineExceeded)
+			return nil
+		})
+		require.NoError(t, err)
+	})
+}
+
+func TestReadAfterDoneRestoresTheLimit(t *testing.T) {
+	var inside atomic.Int32
+	p := pool.New[struct{}](pool.Workers(2))
+	pool.Answer(p, question, func(context.Context, int) (int, error) { return 0, nil })
+	pool.Handle(p, work, func(ctx context.Context, _ int) error {
+		f := question.Ask(ctx, 0, -1)
+		<-f.Done()
+		_, err := f.Read(ctx)
+		assert.EqualValues(t, 1, inside.Add(1))
+		runtime.Gosched()
+		inside.Add(-1)
+		return err
+	}, pool.Limit(1))
+	_, err := p.Run(t.Context(), putEach(work, 200))
+	require.NoError(t, err)
+}
+
+func TestAbortedWaitsAreNotStuck(t *testing.T) {
+	nobodys := pool.NewQuery[int, int]("nobody's")
+	for range 50 {
+		p := pool.New[struct{}](pool.Workers(2))
+		pool.Answer(p, question, func(ctx context.Context, _ int) (int, error) { return nobodys.Ask(ctx, 0, 0).Read(ctx) })
+		_, err := p.Run(t.Context(), func(ctx context.Context) error {
+			flagged, flag := abort.WithFlag(ctx)
+			f := nobodys.Ask(flagged, 0, 0)
+			flag.Raise()
+			_, err := f.Read(ctx)
+			assert.ErrorIs(t, err, abort.ErrAborted)
+
+			defer question.Ask(ctx, 0, 0).Abort()
+			for p.Stats().Waiting == 0 {
+				runtime.Gosched()
+			}
+			return nil
+		})
+		require.NoError(t, err)
+	}
+}
+
+func TestWorkersTakeTurnsWhenPlacesAreFewer(t *testing.T) {
+	p := pool.New[int](pool.Workers(2))
+	pool.Handle(p, work, func(ctx context.Context, i int) error {
+		if i == 1 {
+			p.Stop(ctx, i)
+		}
+		if i == 2 {
+			return errors.Join(work.To(0).Put(ctx, 1, 0), work.Put(ctx, 0, 0))
+		}
+		return work.Put(ctx, 0, 0) // for ever
+	})
+	outcome, err := sched.Run(t.Context(), func(ctx context.Context) (pool.Outcome[int], error) {
+		return p.Run(ctx, func(ctx context.Context) error { return work.To(1).Put(ctx, 2, 0) })
+	}, sched.Workers(1))
+	require.NoError(t, err)
+	assert.Equal(t, pool.Stopped, outcome.End)
+}
+
+func TestAChainOfAsksKeepsNoFinishedLinks(t *testing.T) {
+	const links = 20_000
+	p, before := pool.New[struct{}](pool.Workers(1)), liveHeap()
+	pool.Answer(p, question, func(ctx context.Context, i int) (int, error) {
+		if i < links {
+			question.Ask(ctx, i+1, 0)
+		} else {
+			assert.Less(t, liveHeap()-before, int64(links*50))
+		}
+		return 0, nil
+	})
+	_, err := p.Run(t.Context(), putEach(question.Kind, 1))
+	require.NoError(t, err)
 }
 
 func TestMisuse(t *testing.T) {

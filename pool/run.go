@@ -11,21 +11,24 @@ import (
 
 	"github.com/tarai/tarai/internal/atom"
 	"github.com/tarai/tarai/internal/core"
+	"github.com/tarai/tarai/internal/remote"
 	"github.com/tarai/tarai/internal/seam"
 )
 
 // A run is the state of one call of [Pool.Run].
 type run struct {
-	scope    *core.Entry // above every handler's context
-	kinds    []kind
-	limited  []*kind
-	seats    []seat
-	recorded bool          // by the profiler
-	over     chan struct{} // closed once it has ended and every handler has returned
+	scope   *core.Entry // above every handler's context
+	kinds   []kind
+	limited []*kind
+	seats   []seat
+	direct  bool           // units may wait in typed lanes: there is no profiler, and no session
+	session remote.Session // nil unless the run spans processes
+	over    chan struct{}  // closed once it has ended and every handler has returned
 
 	// These are written under mu, and read for every unit.
 	ended     atomic.Bool
 	idlers    atomic.Int32
+	unstarted atomic.Int32 // runners that wait for a place
 	sharedTop atomic.Int64 // the best priority among limited kinds that have room
 	_         atom.CacheLine
 
@@ -33,6 +36,7 @@ type run struct {
 	ending      ending
 	cleared     bool // it has ended, and its queues have been emptied
 	idle        []*seat
+	waits       map[*wait]struct{}
 	away        int64 // handlers
 	tickets     uint64
 	boxes       int // boxed units in queues
@@ -45,6 +49,7 @@ type ending struct {
 	how    End
 	result any
 	err    error
+	panic  any                  // from another process
 	crash  *core.Call[struct{}] // has the panic or Goexit
 }
 
@@ -55,8 +60,8 @@ type stranded struct {
 	units  queue[*boxed]
 }
 
-func newRun(ctx context.Context, bindings []binding, workers int) *run {
-	r := &run{scope: core.Enter(ctx), kinds: make([]kind, len(bindings)), recorded: seam.Current() != nil, over: make(chan struct{})}
+func newRun(scope *core.Entry, bindings []binding, workers int) *run {
+	r := &run{scope: scope, kinds: make([]kind, len(bindings)), direct: seam.Current() == nil, over: make(chan struct{}), waits: map[*wait]struct{}{}}
 	for i, b := range bindings {
 		if r.kinds[i] = (kind{binding: b, index: i}); b.limit != unlimited {
 			r.limited = append(r.limited, &r.kinds[i])
@@ -86,13 +91,15 @@ func (r *run) kindNamed(name string) *kind {
 
 // conduct runs the seed, and waits for the end.
 func (r *run) conduct(seed func(context.Context) error) ending {
-	defer r.scope.Leave()
 	r.sow(seed)
 	if crash := r.ending.crash; crash != nil {
 		ctx := context.WithoutCancel(&r.scope.Task)
 		if crash.Await(ctx) == nil {
 			_, _ = crash.Result(ctx) // which does not return
 		}
+	}
+	if r.ending.panic != nil {
+		panic(r.ending.panic)
 	}
 	return r.ending
 }
@@ -174,9 +181,14 @@ func (r *run) endLocked(e ending) bool {
 	}
 	r.ending = e
 	asks := r.clearQueues()
+	for i := range r.seats {
+		if w := r.seats[i].runner; w != nil {
+			w.Started() // the places may be held by work that has nothing to do with this run
+		}
+	}
 	// Aborting an answer calls back for the lock.
 	r.mu.Unlock()
-	if e.how != Drained {
+	if e.how != Drained || r.session != nil {
 		r.scope.Abort()
 	}
 	for _, a := range asks {
@@ -194,7 +206,9 @@ func (r *run) endIfQuiet() {
 	switch {
 	case len(r.idle) < len(r.seats):
 	case !r.ended.Load():
-		r.endLocked(r.verdict())
+		if r.session == nil && !r.anyWaitIsOver() {
+			r.endLocked(r.verdict())
+		}
 	case r.cleared && r.away == 0:
 		r.cleared = false
 		close(r.over)
@@ -315,6 +329,9 @@ func (r *run) clearQueues() (asks []*ask) {
 }
 
 func (r *run) stats() Stats {
+	if r.session != nil {
+		return r.remoteStats()
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	stats := Stats{Workers: len(r.seats), Kinds: map[string]Counts{}}

@@ -25,6 +25,7 @@ type runner struct {
 	stride   int // how many units it runs between looks at the other seats
 	left     int // of those
 	lookedAt time.Time
+	began    time.Time
 	next     int // the seat to look at first
 	_        atom.CacheLine
 }
@@ -34,22 +35,30 @@ const (
 	// share one, up to maxStride of them.
 	lookEvery = 8 * time.Microsecond
 	maxStride = 128
+	// turn is how long a runner keeps its place while another seat's waits for one.
+	turn = 10 * time.Millisecond
 	// seatsPerLook bounds what a look costs in a large pool.
 	seatsPerLook = 8
 	// spins is how often an empty seat looks again before it goes idle: about as long as waking takes.
 	spins = 256
 )
 
-// startRunner has a new goroutine take s, which nobody has.
+// startRunner has a new goroutine take s, which nobody has. It needs run.mu.
 func (s *seat) startRunner() {
 	w := &runner{seat: s, last: -1, seated: true, stride: 1, next: s.number}
 	w.call = core.NewCall(w.serve)
 	w.call.Aside(&s.run.scope.Task)
-	w.call.SubmitAside()
+	s.runner = w.call.Job
+	if s.run.unstarted.Add(1); s.run.ended.Load() {
+		w.call.Started()
+	} else {
+		w.call.SubmitAside()
+	}
 }
 
 func (w *runner) serve(ctx context.Context) (_ struct{}, _ error) {
-	w.host = ctx.(*core.Task)
+	w.host, w.began = ctx.(*core.Task), time.Now()
+	w.seat.run.unstarted.Add(-1)
 	w.seat.setPace(false)
 	returned := false
 	defer func() {
@@ -69,7 +78,11 @@ func (w *runner) serve(ctx context.Context) (_ struct{}, _ error) {
 func (w *runner) step() {
 	s, r := w.seat, w.seat.run
 	if w.left--; w.left <= 0 {
-		w.pace()
+		if w.pace(); r.unstarted.Load() > 0 && w.lookedAt.Sub(w.began) > turn {
+			w.countLast()
+			w.passSeatOn()
+			return
+		}
 		w.look(seatsPerLook)
 	}
 	if s.top.Load() == empty {
@@ -95,7 +108,7 @@ func (w *runner) step() {
 		}
 	}
 	s.lanes[s.best].start(s, s.best, w)
-	if h := w.handler; h != nil && (h.waited.Load() || w.entry.HasFutures()) {
+	if h := w.handler; h != nil && (h.waited.Load() || w.entry.InUse()) {
 		w.countLast()
 		w.seated = r.finish(h, nil)
 		w.retireContext()
@@ -141,7 +154,7 @@ func (w *runner) look(among int) {
 // refill looks for units elsewhere, for a moment, if other workers may be about to put some.
 func (w *runner) refill() {
 	s, r := w.seat, w.seat.run
-	for spin := 0; spin < spins; spin += len(r.seats) {
+	for spin := 0; spin < spins && r.session == nil; spin += len(r.seats) {
 		w.look(len(r.seats))
 		if s.top.Load() != empty || s.called.Load() || r.sharedTop.Load() != empty || int(r.idlers.Load()) >= len(r.seats)-1 {
 			return
@@ -151,7 +164,7 @@ func (w *runner) refill() {
 }
 
 // context returns the one for a unit of a typed lane. It is made again only when a handler
-// has waited or left futures running, which could otherwise be taken for the next one's.
+// has waited, left futures running or taken its Done channel, which could otherwise be taken for the next one's.
 func (w *runner) context(index int) context.Context {
 	if w.handler == nil {
 		w.handler = w.seat.newHandler(w.host, nil)
@@ -202,11 +215,20 @@ func (w *runner) runBoxed(b *boxed, h *handler) {
 func (w *runner) crashed() {
 	r := w.seat.run
 	w.countLast()
-	// An answer's future has its handler's Goexit. Otherwise this job has it, for Run to read.
-	if (w.boxed == nil || w.boxed.ask == nil) && !r.end(ending{how: Failed, crash: w.call}) {
+	// An answer's future has its handler's Goexit, as has a session. Otherwise this job has it, for Run to read.
+	if r.session == nil && (w.boxed == nil || w.boxed.ask == nil) && !r.end(ending{how: Failed, crash: w.call}) {
 		w.call.Cancel()
 	}
 	if r.finish(w.handler, w.boxed) {
-		w.seat.startRunner()
+		w.passSeatOn()
 	}
+}
+
+func (w *runner) passSeatOn() {
+	r := w.seat.run
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	w.seat.current.Store(nil)
+	w.seat.startRunner()
+	w.seated = false
 }

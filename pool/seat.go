@@ -82,12 +82,13 @@ func (s *seat) init(r *run, number int) {
 	s.top.Store(empty)
 }
 
-// put adds a unit to l, which is lane index of s.
-func (l *typedLane[U]) put(s *seat, index int, unit U, priority int) error {
+// put adds a unit to l, which is lane index of h's seat.
+func (l *typedLane[U]) put(h *handler, index int, unit U, priority int) error {
+	s := h.seat
 	s.mu.Lock()
-	if s.run.ended.Load() {
+	if err := h.mayPut(); err != nil {
 		s.mu.Unlock()
-		return errEnded
+		return err
 	}
 	s.tickets++
 	r := rank{priority, s.tickets}

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/tarai/tarai/internal/core"
+	"github.com/tarai/tarai/internal/remote"
 )
 
 // A handler is the call of one, or of the seed, as its context knows it.
@@ -21,22 +22,24 @@ type handler struct {
 	goroutine uintptr
 	host      *core.Task // what that is running
 	waited    atomic.Bool
+	finished  atomic.Bool    // written under run.mu
+	attempt   remote.Attempt // if the run spans processes
 
 	// These are guarded by run.mu.
 	waits    []*wait
 	resuming []*wait // have ended, and go on when it is resumed
 	away     bool
 	queued   bool // for resumption
-	finished bool
 }
 
 // A wait is a handler's, for one answer.
 type wait struct {
 	handler *handler
 	ask     *ask
-	over    chan struct{} // nil if it is on the Done channel
-	reclaim func()        // ends the loan of the handler's place in the scheduler
-	index   int           // in handler.waits; -1 once it has ended
+	ctx     context.Context // the reader's
+	over    chan struct{}   // nil if it is on the Done channel
+	reclaim func()          // ends the loan of the handler's place in the scheduler
+	index   int             // in handler.waits; -1 once it has ended
 }
 
 func (s *seat) newHandler(host *core.Task, k *kind) *handler {
@@ -51,76 +54,16 @@ func handlerOf(ctx context.Context) *handler {
 	return h
 }
 
-// An ask is a unit that has an answer, and the [core.Keeper] of its future.
-type ask struct {
-	boxed
-	job      *core.Job
-	asker    *handler
-	to       address
-	priority int
-	ran      bool // it may be aborted between being taken and starting
-
-	// These are guarded by run.mu.
-	answerer *handler
-	waits    []*wait
-	settled  bool
-}
-
-func (a *ask) Keep(j *core.Job) {
-	a.job = j
-	if a.enqueue(a.asker.seat, a.to, a.priority) != nil {
-		j.Cancel()
-	} else if !j.SamePool(&a.run.scope.Task) {
-		// A sched.Run in a handler aborts its futures and waits for them, seat and all.
-		context.AfterFunc(&j.Task, j.Cancel)
-	}
-}
-
-func (a *ask) Skipped() {
-	r := a.run
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if a.counts != nil {
-		a.counts.Queued--
-		a.counts.Dropped++
-		a.counts = nil
-		r.noteWithdrawal()
-	}
-	r.settle(a)
-}
-
-func (a *ask) Await(ctx context.Context) {
-	r, h := a.run, handlerOf(ctx)
-	for h != nil && h.seat.run != r { // a pool in a handler of this one
-		h = handlerOf(&h.seat.run.scope.Task)
-	}
-	w := &wait{handler: h, ask: a, over: make(chan struct{})}
-	if h == nil || !r.begin(w) {
-		return
-	}
-	core.Blocking(ctx, func() {
-		select {
-		case <-w.over:
-		case <-ctx.Done():
-			r.mu.Lock()
-			r.conclude(w)
-			a.waits = slices.DeleteFunc(a.waits, func(other *wait) bool { return other == w })
-			r.mu.Unlock()
-			<-w.over
-		}
-	})
-}
-
-// Watch has no context to go by, so it takes the waiter to be the handler that has this
-// goroutine, or else the one that asked.
-func (a *ask) Watch() {
-	h := a.asker
-	for i := range a.run.seats {
-		if current := a.run.seats[i].current.Load(); current != nil && current.goroutine == core.Me() {
-			h = current
+// ownHandlerOr returns the handler that is running on this goroutine, or if there is none, h.
+func (r *run) ownHandlerOr(h *handler) *handler {
+	if me := core.Me(); h == nil || h.goroutine != me || h.finished.Load() {
+		for i := range r.seats {
+			if current := r.seats[i].current.Load(); current != nil && current.goroutine == me {
+				return current
+			}
 		}
 	}
-	a.run.begin(&wait{handler: h, ask: a})
+	return h
 }
 
 // begin starts a wait, unless there is no need of it.
@@ -129,22 +72,46 @@ func (r *run) begin(w *wait) bool {
 	defer r.mu.Unlock()
 	h := w.handler
 	repeats := func(other *wait) bool { return other.handler == h && other.over == nil }
-	if w.ask.settled || h.finished || w.over == nil && slices.ContainsFunc(w.ask.waits, repeats) {
+	switch {
+	case h.finished.Load() || w.over == nil && (w.ask.settled || slices.ContainsFunc(w.ask.waits, repeats)):
+		return false
+	case !w.ask.settled && !w.ask.job.Closed():
+	case w.ask.settled && h.away && len(h.waits) == 0: // it has waited on Done, and is yet to be resumed
+		w.index, w.reclaim, h.resuming = -1, h.host.Lend(), append(h.resuming, w)
+		return true
+	case w.ask.settled || !h.away:
 		return false
 	}
 	w.index, h.waits, w.ask.waits = len(h.waits), append(h.waits, w), append(w.ask.waits, w)
-	w.reclaim = h.host.Lend()
+	w.reclaim, r.waits[w] = h.host.Lend(), struct{}{}
 	h.waited.Store(true)
 	h.release()
 	if !h.away {
 		r.setAway(h, true)
 		h.seat.current.Store(nil)
+		if h.attempt != nil {
+			h.attempt.Away()
+		}
 		if h.kind != nil {
 			r.vacate(h.kind)
 		}
 		r.handOver(h.seat)
 	}
 	return true
+}
+
+// anyWaitIsOver reports whether a context has ended under a waiting handler that has yet
+// to hear of it. It sees to it that the handler will.
+func (r *run) anyWaitIsOver() (over bool) {
+	for w := range r.waits {
+		if job := w.ask.job; job.Ended() {
+			over = true
+			go job.Cancel()
+		} else if w.ctx != nil && core.Ended(w.ctx) {
+			over = true
+		}
+	}
+	return over
 }
 
 func (r *run) setAway(h *handler, away bool) {
@@ -181,28 +148,40 @@ func (r *run) conclude(w *wait) {
 	last := h.waits[len(h.waits)-1]
 	h.waits[w.index], last.index = last, w.index
 	h.waits, w.index = h.waits[:len(h.waits)-1], -1
+	delete(r.waits, w)
 	if w.over == nil {
 		w.reclaim() // the Done channel is closed already
 	} else {
 		h.resuming = append(h.resuming, w)
 	}
-	switch s := h.seat; {
-	case len(h.waits) > 0 || h.finished:
+	switch {
+	case len(h.waits) > 0 || h.finished.Load():
 		h.release()
 	case !h.queued:
-		if s.resumes == nil {
-			s.resumes = make([]queue[*handler], len(r.kinds)+1)
-		}
-		index := len(r.kinds)
-		if h.kind != nil {
-			index = h.kind.index
-		}
-		r.tickets++
-		s.resumes[index].push(entry[*handler]{rank{0, r.tickets}, h})
 		h.queued = true
-		s.call(1)
-		r.wakeIfCalled(s)
+		if h.attempt == nil || h.attempt.Back(func() {
+			r.mu.Lock()
+			defer r.mu.Unlock()
+			r.queueResumption(h)
+		}) {
+			r.queueResumption(h)
+		}
 	}
+}
+
+func (r *run) queueResumption(h *handler) {
+	s := h.seat
+	if s.resumes == nil {
+		s.resumes = make([]queue[*handler], len(r.kinds)+1)
+	}
+	index := len(r.kinds)
+	if h.kind != nil {
+		index = h.kind.index
+	}
+	r.tickets++
+	s.resumes[index].push(entry[*handler]{rank{0, r.tickets}, h})
+	s.call(1)
+	r.wakeIfCalled(s)
 }
 
 func (h *handler) release() {
@@ -215,7 +194,10 @@ func (h *handler) release() {
 
 // resume gives h its seat again, and reports false if it has no use for that any more.
 func (r *run) resume(h *handler) bool {
-	if h.queued = false; h.finished || len(h.waits) > 0 {
+	if h.queued = false; h.finished.Load() || len(h.waits) > 0 {
+		if h.attempt != nil {
+			h.attempt.Away()
+		}
 		return false
 	}
 	r.setAway(h, false)
@@ -233,7 +215,9 @@ func (r *run) resume(h *handler) bool {
 func (r *run) finish(h *handler, b *boxed) (seated bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	h.finished, seated = true, !h.away
+	h.finished.Store(true)
+	h.seat.current.CompareAndSwap(h, nil)
+	seated = !h.away
 	for len(h.waits) > 0 {
 		r.conclude(h.waits[0])
 	}

@@ -78,7 +78,7 @@ func (j *Job) Submit() {
 		if j.Ended() {
 			j.skipIfUnclaimed()
 		} else {
-			atom.Go(j.runAlone)
+			atom.Go(j.RunAlone)
 		}
 		return
 	}
@@ -95,8 +95,8 @@ func (j *Job) skipIfUnclaimed() {
 	}
 }
 
-// runAlone runs a job that has a goroutine of its own.
-func (j *Job) runAlone() {
+// RunAlone runs, unless it was aborted, a job that has this goroutine to itself.
+func (j *Job) RunAlone() {
 	if j.claim() {
 		j.runHere(false)
 	}
@@ -133,11 +133,12 @@ func (j *Job) Started() <-chan struct{} {
 	if th := j.recorder(); th != nil {
 		th.Watch(j.recordedAs)
 	}
-	if k := j.keeper(); k != nil {
+	j.start()
+	done := j.whenClosed()
+	if k := j.keeper(); k != nil && !j.Closed() {
 		k.Watch()
 	}
-	j.start()
-	return j.whenClosed()
+	return done
 }
 
 // Await returns nil once j has closed, or the cause if ctx ends first.
@@ -166,10 +167,10 @@ func (j *Job) park(ctx context.Context) error {
 		if err := Check(ctx); err != nil && !j.Closed() {
 			return err
 		}
-		if k := j.keeper(); k != nil {
-			k.Await(ctx)
-		}
 		j.start()
+	}
+	if k := j.keeper(); k != nil {
+		k.Await(ctx)
 	}
 	if !j.closesSoon() {
 		j.sleep(taskBehind(ctx), j.whenClosed(), ctx.Done())

@@ -7,7 +7,7 @@ import "context"
 type Keeper interface {
 	// Keep is given the job as soon as that is made.
 	Keep(j *Job)
-	// Await is called by a reader that would have to wait, and may do the waiting for it.
+	// Await is called by a reader that may have to wait, or has waited on Done. It may do the waiting.
 	Await(ctx context.Context)
 	// Watch is called when somebody asks for the unfinished job's Done channel.
 	Watch()
@@ -57,8 +57,11 @@ func (j *Job) SubmitAside() { j.env.pool.submit(j) }
 // EnterOn is Enter under a parent of host's pool, by the goroutine that is running host.
 // Under the entry, Local returns local.
 func EnterOn(parent, host *Task, local any) *Entry {
-	e := new(Entry)
-	e.env = &env{values: context.WithValue(parent, localKey{}, local), tree: parent.env.tree, pool: parent.env.pool, local: local}
+	e, values := new(Entry), parent.env.values
+	if parent.env.local != nil {
+		values = unwrap(values) // or a chain of entries would be a chain of values too
+	}
+	e.env = &env{values: context.WithValue(values, localKey{}, local), tree: parent.env.tree, pool: parent.env.pool, local: local}
 	e.worker = host.worker
 	e.open(parent)
 	return e
@@ -67,8 +70,8 @@ func EnterOn(parent, host *Task, local any) *Entry {
 // Lend lends t's place, as Blocking does, until the function that it returns is called.
 func (t *Task) Lend() (end func()) { return t.lend().end }
 
-// HasFutures reports whether anything that was made under t is unfinished.
-func (t *Task) HasFutures() bool { return held(t.state.Load()) }
+// InUse reports whether anything that was made under t is unfinished, or may wait for t to end.
+func (t *Task) InUse() bool { return held(t.state.Load()) || t.signal() != nil }
 
 type localKey struct{}
 

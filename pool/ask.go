@@ -1,0 +1,86 @@
+package pool
+
+import (
+	"context"
+	"slices"
+
+	"github.com/tarai/tarai/internal/core"
+	"github.com/tarai/tarai/internal/remote"
+)
+
+// An ask is a unit that has an answer, and the [core.Keeper] of its future.
+type ask struct {
+	boxed
+	job      *core.Job
+	asker    *handler
+	question remote.Question // if the run spans processes
+	to       address
+	priority int
+	ran      bool // it may be aborted between being taken and starting
+
+	// These are guarded by run.mu.
+	answerer *handler
+	waits    []*wait
+	settled  bool
+}
+
+func (a *ask) Keep(j *core.Job) {
+	a.job = j
+	if a.question != nil {
+		a.keepRemote()
+	} else if a.enqueue(a.asker, a.to, a.priority) != nil {
+		j.Cancel()
+	} else if !j.SamePool(&a.run.scope.Task) {
+		// A sched.Run in a handler aborts its futures and waits for them, seat and all.
+		context.AfterFunc(&j.Task, j.Cancel)
+	}
+}
+
+func (a *ask) Skipped() {
+	if a.question != nil {
+		a.question.Abort()
+	}
+	r := a.run
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if a.counts != nil {
+		a.counts.Queued--
+		a.counts.Dropped++
+		a.counts = nil
+		r.noteWithdrawal()
+	}
+	r.settle(a)
+}
+
+func (a *ask) Await(ctx context.Context) {
+	if a.question != nil {
+		a.question.Await()
+	}
+	r, h := a.run, handlerOf(ctx)
+	for h != nil && h.seat.run != r { // a pool in a handler of this one
+		h = handlerOf(&h.seat.run.scope.Task)
+	}
+	w := &wait{handler: r.ownHandlerOr(h), ask: a, ctx: ctx, over: make(chan struct{})}
+	if w.handler == nil || !r.begin(w) {
+		return
+	}
+	core.Blocking(ctx, func() {
+		select {
+		case <-w.over:
+		case <-ctx.Done():
+			// It goes on without its seat, which may be running the very unit that it is to abort.
+			r.mu.Lock()
+			defer r.mu.Unlock()
+			r.conclude(w)
+			w.handler.release()
+			a.waits = slices.DeleteFunc(a.waits, func(other *wait) bool { return other == w })
+		}
+	})
+}
+
+func (a *ask) Watch() {
+	if a.question != nil {
+		a.question.Await()
+	}
+	a.run.begin(&wait{handler: a.run.ownHandlerOr(a.asker), ask: a})
+}
