@@ -23,7 +23,7 @@ func prove(ctx context.Context, args ...string) (code int, stdout, stderr string
 }
 
 // undecided is satisfiable, but neither forwards nor backwards does its search end.
-const undecided = "cnf(a,axiom,p(a)). cnf(b,axiom,~p(X) | p(f(X))). cnf(c,axiom,p(X) | ~p(g(X))). cnf(d,axiom,~p(b))."
+const undecided = "cnf(a,axiom,~t(i(X,Y)) | ~t(X) | t(Y)). cnf(b,axiom,t(i(i(i(X,Y),Z),i(i(Z,X),i(U,X))))). cnf(c,axiom,~t(a))."
 
 func TestCommand(t *testing.T) {
 	folder := t.TempDir()

@@ -17,6 +17,8 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/tarai/tarai/pool"
 )
 
@@ -109,7 +111,7 @@ func Run[C Clause](ctx context.Context, newCalculus func(*Desk[C]) Calculus[C], 
 	o := Outcome[C]{Solved: end.End == pool.Stopped, Solution: end.Result, Counts: l.counts()}
 	o.Saturated = end.End == pool.Drained && o.TooHeavy == 0 && o.Lost == 0
 	if errors.Is(err, ErrMemory) {
-		err = fmt.Errorf("%w, which is %d MiB", err, l.opts.Memory>>20)
+		err = fmt.Errorf("%w, which is %s", err, humanize.IBytes(uint64(l.opts.Memory)))
 	}
 	return o, err
 }

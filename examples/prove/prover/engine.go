@@ -7,11 +7,13 @@ import (
 	"slices"
 
 	"github.com/tarai/tarai/examples/logic/clausify"
+	"github.com/tarai/tarai/examples/logic/term"
 	"github.com/tarai/tarai/examples/prove/derivation"
 	"github.com/tarai/tarai/examples/prove/proof"
 	"github.com/tarai/tarai/examples/prove/roo"
 	"github.com/tarai/tarai/examples/prove/sld"
 	"github.com/tarai/tarai/examples/prove/tableau"
+	"github.com/tarai/tarai/future"
 )
 
 // An Engine is a way to search. It can be the value of a flag, through flag.TextVar.
@@ -54,6 +56,7 @@ type attempt struct {
 	*problem
 	opts    Options
 	outcome *Outcome
+	outside context.Context // of Prove, around its sched.Run
 }
 
 // A verdict is a settled status and the engine that reached it.
@@ -83,12 +86,16 @@ var (
 
 // tableau calls pause, unless that is nil, whenever the search can wait.
 func (a attempt) tableau(ctx context.Context, pause func(context.Context)) (verdict, error) {
-	equality, err := clausify.EqualityAxioms(ctx, a.Clauses)
-	if err != nil {
-		return verdict{}, err
-	}
-	clauses := slices.Concat(a.Clauses, equality)
-	matrix, err := tableau.NewMatrix(ctx, clauses)
+	var clauses []*term.Clause
+	// On huge terms this is slow to notice the end of its context. So it is left outside the run, which would wait for it.
+	matrix, err := future.Go(a.outside, func(ctx context.Context) (*tableau.Matrix, error) {
+		equality, err := clausify.EqualityAxioms(ctx, a.Clauses)
+		if err != nil {
+			return nil, err
+		}
+		clauses = slices.Concat(a.Clauses, equality)
+		return tableau.NewMatrix(ctx, clauses)
+	}).Read(ctx)
 	if err != nil {
 		return verdict{}, err
 	}

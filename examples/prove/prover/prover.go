@@ -49,8 +49,9 @@ type Outcome struct {
 // the error says why. Prove returns promptly when ctx ends, whatever it is doing.
 func Prove(ctx context.Context, path string, opts Options) (Outcome, error) {
 	began := time.Now()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 	if opts.Timeout > 0 {
-		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, opts.Timeout)
 		defer cancel()
 	}
@@ -64,7 +65,7 @@ func Prove(ctx context.Context, path string, opts Options) (Outcome, error) {
 		if opts.Workers != 0 {
 			limits = append(limits, sched.Workers(opts.Workers))
 		}
-		v, err = sched.Run(ctx, attempt{p, opts, &o}.search, limits...)
+		v, err = sched.Run(ctx, attempt{p, opts, &o, ctx}.search, limits...)
 	}
 	if err != nil {
 		v = verdict{statusOf(err), opts.Engine}

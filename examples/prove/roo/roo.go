@@ -7,7 +7,9 @@
 package roo
 
 import (
+	"cmp"
 	"context"
+	"errors"
 
 	"github.com/tarai/tarai/examples/logic/term"
 	"github.com/tarai/tarai/examples/prove/derivation"
@@ -19,7 +21,7 @@ type Rules uint8
 
 // The choices of rules.
 const (
-	ByProblem          Rules = iota // one of the others, by whether the clauses are Horn and have equations
+	ByProblem          Rules = iota // briefly the last, then the first if the clauses are Horn, or else the second
 	Hyperresolution                 // all those of a clause at once
 	PositiveResolution              // one at a time, against clauses that have none
 	OrderedResolution               // one at a time, unless a positive literal of the clause is greater than them all
@@ -42,19 +44,23 @@ type Options struct {
 
 // A Result is how far a search has come. With several workers, the proof and the counts vary from run to run.
 type Result struct {
-	Proof     derivation.Derivation // if the clauses are refuted
-	Saturated bool                  // nothing more follows and no limit discarded anything, so they have a model
-	Rules     Rules                 // those that were used
-	given.Counts
+	Proof        derivation.Derivation // if the clauses are refuted
+	Saturated    bool                  // nothing more follows and no limit discarded anything, so they have a model
+	Rules        Rules                 // of the last run
+	given.Counts                       // of all runs
 }
 
 // How clauses are picked, and how many may wait. See given.Options.
-var (
+const (
 	ageEvery     = 5
 	firstRoom    = 5000
 	roomPerGiven = 2
 	roomGrowth   = 4
 )
+
+// glance is the memory for a first, short try by ordered resolution. That saturates many small problems on which the
+// other rules never end, such as p(a) with p(X) => p(f(X)), but is worse at finding proofs.
+const glance = 512 << 10
 
 // Search looks for a refutation of the clauses, on as many workers as the enclosing sched.Run allows.
 //
@@ -69,35 +75,46 @@ func search(ctx context.Context, clauses []*term.Clause, opts Options, room int)
 	if err != nil {
 		return Result{}, err
 	}
-	r := Result{Rules: opts.Rules}
-	if r.Rules == ByProblem {
-		r.Rules = rulesFor(sig)
-	}
-	loop := given.Options{AgeEvery: ageEvery, Room: room, RoomPerGiven: roomPerGiven, Memory: opts.Memory, Pause: opts.Pause}
-	if opts.Progress != nil {
-		loop.Progress = func(c given.Counts) {
-			c.Add(r.Counts)
-			opts.Progress(c)
-		}
-	}
-	// If the clauses run out after some were too heavy, the search starts again with room for more.
-	for ; ; loop.Room *= roomGrowth {
-		db := newDatabase(sig, clauses, r.Rules)
-		o, err := given.Run(ctx, func(d *given.Desk[*clause]) given.Calculus[*clause] { return newWorker(db, d) }, loop)
+	var r Result
+	// try makes one run from the start, and reports whether it discarded clauses for their weight.
+	try := func(rules Rules, memory int64) (tooHeavy bool, err error) {
+		db := newDatabase(sig, clauses, rules)
+		o, err := given.Run(ctx, func(d *given.Desk[*clause]) given.Calculus[*clause] { return newWorker(db, d) }, given.Options{
+			AgeEvery: ageEvery, Room: room, RoomPerGiven: roomPerGiven,
+			Memory: memory, Pause: opts.Pause, Progress: continuing(opts.Progress, r.Counts),
+		})
 		r.Add(o.Counts)
-		r.Saturated = o.Saturated
+		r.Rules, r.Saturated = rules, o.Saturated
 		if o.Solved {
 			r.Proof, err = derive(ctx, sig, o.Solution.step)
 		}
-		if err != nil || o.Solved || o.TooHeavy == 0 {
+		return o.TooHeavy > 0, err
+	}
+	rules := opts.Rules
+	if rules == ByProblem {
+		_, err := try(OrderedResolution, min(glance, cmp.Or(opts.Memory, glance)))
+		if r.Proof != nil || r.Saturated || err != nil && !errors.Is(err, given.ErrMemory) {
+			return r, err
+		}
+		if rules = PositiveResolution; sig.horn {
+			rules = Hyperresolution
+		}
+	}
+	// If the clauses run out after some were too heavy, the search starts again with room for more.
+	for ; ; room *= roomGrowth {
+		if tooHeavy, err := try(rules, opts.Memory); err != nil || r.Proof != nil || !tooHeavy {
 			return r, err
 		}
 	}
 }
 
-func rulesFor(sig *signature) Rules {
-	if sig.horn {
-		return Hyperresolution
+// continuing has progress count on from the earlier runs.
+func continuing(progress func(given.Counts), earlier given.Counts) func(given.Counts) {
+	if progress == nil {
+		return nil
 	}
-	return PositiveResolution
+	return func(c given.Counts) {
+		c.Add(earlier)
+		progress(c)
+	}
 }

@@ -230,14 +230,22 @@ func TestTermsThatExplodeEndTheSearchWithNoVerdict(t *testing.T) {
 	}
 	occursCheck := []string{"same(X,X)", fmt.Sprintf("~same(t(%s),t(%s))", strings.Join(left, ","), strings.Join(right, ","))}
 	for _, lines := range [][]string{doubling, occursCheck} {
-		r := ample.run(t, parse(t, lines...))
+		forwards := ample
+		forwards.rules = Hyperresolution
+		r := forwards.run(t, parse(t, lines...))
 		assert.Positive(t, r.Lost)
 		assert.False(t, r.Saturated)
 	}
 }
 
+func TestOrderedResolutionIsTriedFirst(t *testing.T) {
+	r := ample.run(t, parse(t, "p(a)", "~p(X) | p(f(X))", "~p(b)"))
+	assert.True(t, r.Saturated)
+	assert.Equal(t, OrderedResolution, r.Rules)
+}
+
 func TestMemoryIsBounded(t *testing.T) {
-	r, err := Search(t.Context(), parse(t, "p(a)", "~p(X) | p(f(X))"), Options{Memory: 1 << 20})
+	r, err := Search(t.Context(), parse(t, "p(a)", "~p(X) | ~p(Y) | p(f(X,Y))"), Options{Rules: Hyperresolution, Memory: 1 << 20})
 	require.ErrorIs(t, err, given.ErrMemory)
 	assert.False(t, r.Saturated)
 }

@@ -83,6 +83,9 @@ func (w *worker) unitOver(head symbol, l flat) (unit *clause) {
 }
 
 func (w *worker) covers(unit *clause, l flat) bool {
+	if unit.vars == 0 && len(unit.literals[0]) != len(l) {
+		return false
+	}
 	defer w.matcher.undo(0)
 	w.matcher.reserve(unit.vars)
 	return w.matcher.matchArgs(unit.literals[0], false, 0, l)

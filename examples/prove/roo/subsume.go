@@ -1,5 +1,7 @@
 package roo
 
+import "math"
+
 // subsumed reports whether a kept clause makes the draft redundant. If not, the draft has its features.
 func (w *worker) subsumed() bool {
 	d := &w.draft
@@ -66,27 +68,38 @@ func (w *worker) subsumes(general, special *body) bool {
 	}
 	w.matcher.reserve(general.vars)
 	w.taken = atLeast(w.taken, len(special.literals))
-	// Most tests fail on some literal alone, which backtracking might come to only after trying every way for the others.
-	for i := len(general.literals) - 1; i > 0; i-- {
-		if w.attempts = maxAttempts; !w.embed(general.literals[i:i+1], special.literals) {
-			return false
-		}
-	}
 	w.attempts = maxAttempts
-	return w.embed(general.literals, special.literals)
+	w.patterns = append(w.patterns[:0], general.literals...)
+	return w.embed(w.patterns, special.literals)
 }
 
-// maxAttempts bounds a subsumption test, which could take exponential time. One that fails only keeps a clause.
-const maxAttempts = 1 << 14
+// maxAttempts bounds the matches in a subsumption test, which could be exponentially many. One that fails only keeps
+// a clause.
+const maxAttempts = 1 << 16
 
+// embed matches each pattern with a literal of its own. It takes first the pattern that has the fewest choices, as
+// most tests fail, and reorders the patterns to do so.
 func (w *worker) embed(patterns, literals []flat) bool {
 	if len(patterns) == 0 {
 		return true
 	}
-	pattern, mark := patterns[0], w.matcher.mark()
+	fewest := math.MaxInt
+	for i := 0; i < len(patterns) && len(patterns) > 1 && fewest > 1; i++ {
+		choices := 0
+		w.eachMatch(patterns[i], literals, func() bool { choices++; return choices == fewest })
+		if choices < fewest {
+			fewest, patterns[0], patterns[i] = choices, patterns[i], patterns[0]
+		}
+	}
+	return fewest > 0 && w.eachMatch(patterns[0], literals, func() bool { return w.embed(patterns[1:], literals) })
+}
+
+// eachMatch takes in turn each free literal that the pattern matches, until done reports true.
+func (w *worker) eachMatch(pattern flat, literals []flat, done func() bool) bool {
+	mark := w.matcher.mark()
 	w.desk.Spend(len(literals))
 	for i, l := range literals {
-		if l.head() != pattern.head() || w.taken[i] {
+		if l.head() != pattern.head() || len(l) < len(pattern) || w.taken[i] {
 			continue
 		}
 		for _, flipped := range w.readings(l) {
@@ -94,7 +107,7 @@ func (w *worker) embed(patterns, literals []flat) bool {
 				return false
 			}
 			w.taken[i] = true
-			ok := w.matcher.matchArgs(pattern, flipped, 0, l) && w.embed(patterns[1:], literals)
+			ok := w.matcher.matchArgs(pattern, flipped, 0, l) && done()
 			w.taken[i] = false
 			if w.matcher.undo(mark); ok {
 				return true

@@ -124,7 +124,7 @@ func (s *substitution) match(pattern flat, base int, t flat) bool {
 	j := 0
 	for _, c := range pattern {
 		if !c.symbol.isVar() {
-			if c.symbol != t[j].symbol {
+			if c.symbol != t[j].symbol || c.size > t[j].size {
 				return false
 			}
 			j++

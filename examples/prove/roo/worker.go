@@ -23,6 +23,7 @@ type worker struct {
 	turned   flat      // an equation with its sides swapped
 	surplus  []int     // by variable; all zero between comparisons
 	taken    []bool    // by literal; all false between subsumption tests
+	patterns []flat    // the literals of the clause that may subsume
 	attempts int       // left to the present subsumption test
 	found    []*clause // those to be revised
 	_        given.Padding
@@ -37,29 +38,37 @@ func newWorker(db *database, desk *given.Desk[*clause]) *worker {
 		unifier: newSubstitution(), matcher: newSubstitution(),
 		draft:   draft{body: body{literals: scratch[flat]()}, steps: scratch[step](), links: scratch[link](), builder: newBuilder()},
 		clash:   clash{links: scratch[link](), satellites: scratch[satellite]()},
-		queries: newBuilder(), trial: newBuilder(), turned: scratch[cell](), found: scratch[*clause](),
+		queries: newBuilder(), trial: newBuilder(), turned: scratch[cell](), patterns: scratch[flat](),
 	}
 }
 
 // Seed offers the problem's clauses.
 func (w *worker) Seed() {
-	d := &w.draft
 	for _, c := range w.inputs {
-		d.reset(nil, true)
-		for _, l := range c.Literals {
-			at := len(d.cells)
-			if !w.flatten(l.Atom) {
-				return
-			}
-			if l.Negated {
-				d.cells[at].symbol = d.cells[at].symbol.complement()
-			}
+		if !w.read(c) {
+			return
 		}
-		d.steps = append(d.steps, step{row: d.cells, rule: derivation.Input, input: c})
-		d.setRow(d.cells, c.Vars)
 		w.desk.BeginTest()
 		w.test()
 	}
+}
+
+// read makes an input the draft, and reports false if the run has ended.
+func (w *worker) read(c *term.Clause) bool {
+	d := &w.draft
+	d.reset(nil, true)
+	for _, l := range c.Literals {
+		at := len(d.cells)
+		if !w.flatten(l.Atom) {
+			return false
+		}
+		if l.Negated {
+			d.cells[at].symbol = d.cells[at].symbol.complement()
+		}
+	}
+	d.steps = append(d.steps, step{row: d.cells, rule: derivation.Input, input: c})
+	d.setRow(d.cells, c.Vars)
+	return true
 }
 
 func (w *worker) flatten(t *term.Term) bool {
