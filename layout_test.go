@@ -43,6 +43,16 @@ func TestCoreImports(t *testing.T) {
 	})
 }
 
+func TestOnlyClusterImportsNATS(t *testing.T) {
+	var importers []string
+	eachImport(t, []string{"."}, func(dir, path string) {
+		if strings.HasPrefix(path, "github.com/nats-io/") {
+			importers = append(importers, dir)
+		}
+	})
+	assert.Equal(t, []string{"cluster"}, slices.Compact(importers))
+}
+
 func TestExamplesUsePublicPackagesAlone(t *testing.T) {
 	eachImport(t, []string{"examples"}, func(dir, path string) {
 		assert.False(t, strings.HasPrefix(path, module+"internal/"), "%s imports %s", dir, path)

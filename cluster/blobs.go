@@ -82,9 +82,6 @@ func (s *blobStore) SwapHead(ctx context.Context, id string, version uint64, rec
 
 func (s *blobStore) DropHead(ctx context.Context, id string, version uint64) error {
 	return s.request(ctx, id, func(ctx context.Context, stream jetstream.Stream) error {
-		if version == 0 {
-			return nil // nothing is that old, and a purge up to sequence 1 would take everything
-		}
 		return stream.Purge(ctx, jetstream.WithPurgeSubject(blobHeadSubject(id)), jetstream.WithPurgeSequence(version+1))
 	})
 }
@@ -128,11 +125,14 @@ func (s *blobStore) request(ctx context.Context, id string, op func(context.Cont
 		return blobstore.ErrBadID
 	}
 	var missingSince time.Time
-	return s.cluster.retry(ctx, func(ctx context.Context) error {
+	return s.cluster.retry(ctx, func(context.Context) error {
 		if err := s.slots.Acquire(ctx, 1); err != nil {
 			return err
 		}
 		defer s.slots.Release(1)
+		// Timed from here, or a long queue would leave no request the time to finish.
+		ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
+		defer cancel()
 		stream, err := s.open(ctx)
 		if err != nil {
 			return err

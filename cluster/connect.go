@@ -8,6 +8,7 @@ import (
 	"math"
 	"net"
 	"net/url"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -229,19 +230,13 @@ func dial(ctx context.Context, servers []*url.URL, opts nats.Options, plaintext 
 		hosts = append(hosts, u.Host)
 	}
 	nc, err := connectUntil(ctx, opts)
-	if err != nil && len(servers) > 1 {
+	if answered := d.answered.Load(); err != nil && answered != nil && len(servers) > 1 {
 		// The client reports only on the last server it tried. One that answered has more to say.
-		if answered := d.answered.Load(); answered != nil {
-			for _, u := range servers {
-				if u.Host == *answered {
-					opts.Url = u.String() // tried first
-					opts.Servers = nil
-					var second *nats.Conn
-					if second, err = connectUntil(ctx, opts); err == nil {
-						nc = second
-					}
-					break
-				}
+		if i := slices.Index(hosts, *answered); i >= 0 {
+			alone := opts
+			alone.Servers = opts.Servers[i : i+1]
+			if nc, err = connectUntil(ctx, alone); err == nil {
+				_ = nc.SetServerPool(opts.Servers) // they parsed before
 			}
 		}
 	}

@@ -1,5 +1,6 @@
 // Command montecarlo estimates the ground-state energy of the harmonic oscillator in three dimensions by diffusion
-// Monte Carlo, a branching random walk, on package pool. Its last line is the same at any number of workers.
+// Monte Carlo, a branching random walk, on package pool. Its last line is the same at any number of workers, and
+// with -cluster, of processes.
 //
 // The work has four kinds, in the manner of Argonne's GFMC on ADLB:
 //
@@ -21,6 +22,7 @@ import (
 	"os/signal"
 	"runtime"
 
+	"github.com/tarai/tarai/cluster"
 	"github.com/tarai/tarai/pool"
 )
 
@@ -39,8 +41,32 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	} else if err != nil {
 		return 2
 	}
-	p := pool.New[struct{}](pool.Workers(s.workers))
+	if err := s.run(ctx, stdout); err != nil {
+		_, _ = fmt.Fprintln(stderr, "montecarlo:", err)
+		return 1
+	}
+	return 0
+}
+
+func (s settings) run(ctx context.Context, stdout io.Writer) (err error) {
+	opts := []pool.Option{pool.Workers(s.workers)}
+	if s.cluster != "" {
+		url := s.cluster
+		if url == embedded {
+			url = ""
+		}
+		c, failure := cluster.Connect(ctx, url, s.access...)
+		if failure != nil {
+			return failure
+		}
+		defer func() { err = errors.Join(err, c.Close()) }()
+		opts = append(opts, c.Pool(s.name))
+	}
+	p := pool.New[struct{}](opts...)
 	register(p)
+	if s.worker {
+		return p.Work(ctx)
+	}
 	var e estimate
 	outcome, err := p.Run(ctx, func(ctx context.Context) (err error) {
 		e, err = s.experiment.run(ctx)
@@ -49,16 +75,17 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	if err == nil {
 		_, err = io.WriteString(stdout, report(e, outcome.Stats))
 	}
-	if err != nil {
-		_, _ = fmt.Fprintln(stderr, "montecarlo:", err)
-		return 1
-	}
-	return 0
+	return err
 }
 
+const embedded = "embedded"
+
 type settings struct {
-	workers    int
-	experiment experiment
+	workers       int
+	cluster, name string
+	access        []cluster.Option
+	worker        bool
+	experiment    experiment
 }
 
 // parse reads the flags, and explains any fault on stderr.
@@ -71,6 +98,17 @@ func parse(args []string, stderr io.Writer) (s settings, err error) {
 	flags.IntVar(&s.experiment.walkers, "walkers", 1500, "how many walkers a population is steered towards")
 	flags.IntVar(&s.experiment.blocks, "blocks", 7, "how many blocks of time are measured, after those that warm up")
 	flags.Float64Var(&s.experiment.alpha, "alpha", 0.5, "the trial function is exp(-alpha r²/2), which is exact at 1")
+	flags.StringVar(&s.cluster, "cluster", "", "run on the NATS server at `URL`, or with \"embedded\" on one in this process")
+	flags.BoolVar(&s.worker, "worker", false, "only work on the run that another process submits to -cluster")
+	flags.StringVar(&s.name, "name", "montecarlo", "the run's name on the cluster")
+	flags.Func("credential", "the `FILE` with the server's credential, if it is not where \"tarai serve\" puts it", func(path string) error {
+		s.access = append(s.access, cluster.TokenFile(path))
+		return nil
+	})
+	flags.Func("tls-ca", "the `FILE` of certificates by which to trust the server", func(path string) error {
+		s.access = append(s.access, cluster.CAFile(path))
+		return nil
+	})
 	if err := flags.Parse(args); err != nil {
 		return s, err
 	}
@@ -79,6 +117,8 @@ func parse(args []string, stderr io.Writer) (s settings, err error) {
 		err = fmt.Errorf("unexpected argument %q", flags.Arg(0))
 	case s.workers < 1:
 		err = errors.New("-workers must be at least 1")
+	case s.worker && (s.cluster == "" || s.cluster == embedded):
+		err = errors.New("-worker needs -cluster with a URL")
 	default:
 		err = s.experiment.check()
 	}

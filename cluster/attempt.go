@@ -1,0 +1,229 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"runtime/debug"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/tarai/tarai/internal/blobstore"
+)
+
+// An attempt is one run of a unit's handler, or of the seed.
+type attempt struct {
+	s         *session
+	id        string
+	kind      int // in the charter; -1 for the seed
+	unit      *record
+	asked     bool
+	lease     *lease
+	retried   bool // an earlier attempt may have put children
+	tries     int  // that were on record when it was fetched
+	fetchedAt time.Time
+	watch     *watch // for its abort
+
+	children children
+	gate     gate
+
+	mu      sync.Mutex
+	abort   func() // once it is running
+	aborted bool
+}
+
+func (a *attempt) Kind() int { return a.s.own[a.kind] }
+
+func (a *attempt) before(b *attempt) bool {
+	return a.unit.number > b.unit.number || a.unit.number == b.unit.number && a.unit.sequence < b.unit.sequence
+}
+
+// vet returns an attempt at the unit in msg, unless that should not be run, or not now. It
+// calls waiting before it waits for a token.
+func (s *session) vet(msg jetstream.Msg, waiting func()) *attempt {
+	l := s.take(msg)
+	if l == nil {
+		return nil
+	}
+	unit := s.parse(msg.Subject(), must(msg.Metadata()).Sequence.Stream, msg.Headers(), msg.Data())
+	a := &attempt{s: s, id: unit.id(), kind: s.kindNamed(unit.kind), unit: unit, asked: unit.asked(), lease: l, retried: l.again}
+	over, err := a.lookBack()
+	switch {
+	case !s.ok(err):
+		a.giveBack(0)
+	case over:
+		a.letGo()
+		s.finish(l)
+	case a.isAborted():
+		a.commit(record{status: statusDropped})
+	case a.tries+1 >= s.Tries:
+		a.commit(record{status: statusAside})
+	case !a.tryToPassAlone():
+		a.giveBack(s.Lease / 5)
+	case !a.takeToken(waiting):
+		a.giveBack(0)
+	default:
+		return a
+	}
+	return nil
+}
+
+// lookBack reads what the log says of the unit, and reports whether it has its answer.
+func (a *attempt) lookBack() (over bool, err error) {
+	s := a.s
+	if a.retried {
+		if answer, err := s.last(s.ctx, answerSubject(a.id)); answer != nil || err != nil {
+			return true, err
+		}
+		tries, err := s.last(s.ctx, trySubject(a.id))
+		if err != nil {
+			return false, err
+		}
+		if tries != nil {
+			a.tries = tries.number
+		}
+	}
+	if a.asked {
+		if a.watch, err = s.watch(abortSubject(a.id), a.noteAbort); err != nil {
+			return false, err
+		}
+		a.watch.polled.Store(true)
+		if !s.look(a.watch) {
+			return false, context.Cause(s.ctx)
+		}
+	}
+	return false, nil
+}
+
+func (a *attempt) noteAbort(*record) {
+	a.mu.Lock()
+	a.aborted = true
+	abort := a.abort
+	a.mu.Unlock()
+	if abort != nil {
+		abort()
+	}
+}
+
+func (a *attempt) isAborted() bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.aborted
+}
+
+func (a *attempt) Context(ctx context.Context) context.Context {
+	return blobstore.WithNamer(a.s.c.WithBlobs(ctx), func(sum [32]byte) string { return a.nameFor("blob", sum[:]) })
+}
+
+func (a *attempt) Run(ctx context.Context, abort func(), handle func(context.Context, any) (any, error)) {
+	s := a.s
+	a.mu.Lock()
+	a.abort = abort
+	a.mu.Unlock()
+	if a.isAborted() {
+		a.commit(record{status: statusDropped})
+		return
+	}
+	a.noteBlame()
+	body, err := s.load(s.ctx, a.unit)
+	if !s.ok(err) || s.ctx.Err() != nil {
+		a.giveBack(0)
+		return
+	}
+	s.census.enter(a)
+	began, returned := time.Now(), false
+	var answer any
+	defer func() {
+		var r record
+		if !returned {
+			r = record{status: statusPanic, body: must(encoder.Marshal(panicOf(recover())))}
+		} else {
+			r = recordOf(answer, err)
+		}
+		s.intake.notePace(time.Since(began))
+		s.census.leave(a)
+		a.end(r, err)
+	}()
+	unit := reflect.New(s.program.Kinds[a.Kind()].Unit)
+	if err = decoder.Unmarshal(body, unit.Interface()); err != nil {
+		err = fmt.Errorf("cluster: a unit of %q does not fit its handler: %w", a.unit.kind, err)
+	} else if answer, err = handle(ctx, unit.Elem().Interface()); err == nil {
+		err = a.settleChildren()
+	}
+	if returned = true; !a.asked {
+		answer = nil
+	}
+}
+
+func panicOf(value any) PanicError {
+	if value == nil {
+		value = "runtime.Goexit was called"
+	}
+	return PanicError{Value: fmt.Sprint(value), Stack: string(debug.Stack())}
+}
+
+// end sees to r, which is what the handler came to.
+func (a *attempt) end(r record, cause error) {
+	s := a.s
+	switch {
+	case s.ctx.Err() != nil: // even if it returned no error, it may have been cut short
+		a.giveBack(0)
+	case r.status == statusOK && !a.asked:
+		a.letGo()
+		s.commitDone(a)
+	case r.status == statusOK:
+		a.commit(r)
+	case a.asked:
+		if a.isAborted() {
+			r = record{status: statusAborted}
+		}
+		a.abort() // as with a future, failure aborts what it asked
+		a.commit(r)
+	default:
+		if _, err := s.conclude(s.ctx, r, cause); s.ok(err) {
+			<-s.ctx.Done()
+		}
+		a.giveBack(0)
+	}
+}
+
+// commit stores the unit's answer, unless it has one, and only then ends its lease.
+func (a *attempt) commit(r record) {
+	s := a.s
+	a.letGo()
+	r.subject = answerSubject(a.id)
+	s.commits.begin(1)
+	store := func() {
+		defer s.commits.end(1)
+		if _, err := s.addOnce(s.ctx, r); s.ok(err) {
+			s.finish(a.lease)
+		} else {
+			s.release(a.lease, 0)
+		}
+	}
+	if !s.spawn(store) {
+		store()
+	}
+}
+
+func (a *attempt) giveBack(delay time.Duration) {
+	a.letGo()
+	a.absolve()
+	a.s.release(a.lease, delay)
+}
+
+// letGo ends all that the attempt holds but its lease.
+func (a *attempt) letGo() {
+	a.closeGate()
+	if a.watch != nil {
+		a.s.watches.drop(a.watch)
+	}
+}
+
+// id returns that of a unit, or of the unit that a note is about.
+func (r *record) id() string { return r.subject[strings.LastIndexByte(r.subject, '.')+1:] }
+
+func (r *record) asked() bool { return strings.HasSuffix(r.subject, "."+askedRole+"."+r.id()) }

@@ -1,0 +1,116 @@
+package cluster_test
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tarai/tarai/pool"
+)
+
+// Each iteration is a round in which the contenders take turns. What is reported are medians.
+
+func median(xs []float64) float64 { return slices.Sorted(slices.Values(xs))[len(xs)/2] }
+
+// timeBurns returns the seconds from when the workers have all joined until n units are done.
+func timeBurns(b *testing.B, r *rig, p *pool.Pool[string], workers, n, steps int) float64 {
+	for range workers {
+		defer r.worker(1).kill()
+	}
+	var began, ended time.Time
+	_, err := p.Run(b.Context(), func(ctx context.Context) (err error) {
+		for p.Stats().Workers < workers {
+			time.Sleep(10 * time.Millisecond)
+		}
+		began = time.Now()
+		for i := 0; i < n && err == nil; i++ {
+			err = burn.Put(ctx, steps, 0)
+		}
+		for p.Stats().Done < int64(n) && ctx.Err() == nil {
+			time.Sleep(5 * time.Millisecond)
+		}
+		ended = time.Now()
+		return err
+	})
+	require.NoError(b, err)
+	return ended.Sub(began).Seconds()
+}
+
+// BenchmarkRate sets units that do nothing against a bare loop of publish, consume and ack,
+// on the same server. In both, one goroutine publishes, and waits for each to be on disk.
+func BenchmarkRate(b *testing.B) {
+	const n = 2000
+	r := newRig(b, 1)
+	p := r.submitter()
+	token, err := os.ReadFile(filepath.Join(r.dir, "credential"))
+	require.NoError(b, err)
+	nc, err := nats.Connect(r.url(), nats.Token(strings.TrimSpace(string(token))))
+	require.NoError(b, err)
+	defer nc.Close()
+	js, err := jetstream.New(nc)
+	require.NoError(b, err)
+
+	var own, bare, ratios []float64
+	for b.Loop() {
+		stream, err := js.CreateStream(b.Context(), jetstream.StreamConfig{Name: "bare"})
+		require.NoError(b, err)
+		consumer, err := stream.CreateConsumer(b.Context(), jetstream.ConsumerConfig{Durable: "bare", AckPolicy: jetstream.AckExplicitPolicy})
+		require.NoError(b, err)
+		var acked sync.WaitGroup
+		acked.Add(n)
+		consuming, err := consumer.Consume(func(m jetstream.Msg) {
+			defer acked.Done()
+			require.NoError(b, m.Ack())
+		})
+		require.NoError(b, err)
+		began := time.Now()
+		for range n {
+			_, err := js.Publish(b.Context(), "bare", []byte{0})
+			require.NoError(b, err)
+		}
+		acked.Wait()
+		bare = append(bare, n/time.Since(began).Seconds())
+		consuming.Stop()
+		require.NoError(b, js.DeleteStream(b.Context(), "bare"))
+
+		own = append(own, n/timeBurns(b, r, p, 1, n, 0))
+		ratios = append(ratios, own[len(own)-1]/bare[len(bare)-1])
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(median(own), "units/s")
+	b.ReportMetric(median(bare), "bare/s")
+	b.ReportMetric(median(ratios), "x-bare")
+}
+
+// BenchmarkScaling times two worker processes against one, each with one worker, on units
+// that compute. It also says how much of one worker's time goes to the units.
+func BenchmarkScaling(b *testing.B) {
+	r := newRig(b, 1)
+	p := r.submitter()
+	for _, length := range []time.Duration{time.Millisecond, 10 * time.Millisecond} {
+		b.Run(length.String(), func(b *testing.B) {
+			n := int(time.Second / length)
+			var speedups, efficiencies []float64
+			for b.Loop() {
+				const probe = 20_000_000
+				began := time.Now()
+				spin(probe)
+				steps := int(probe * float64(length) / float64(time.Since(began)))
+				one, two := timeBurns(b, r, p, 1, n, steps), timeBurns(b, r, p, 2, n, steps)
+				speedups, efficiencies = append(speedups, one/two), append(efficiencies, float64(n)*length.Seconds()/one)
+			}
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(median(speedups), "two-over-one")
+			b.ReportMetric(median(efficiencies), "efficiency")
+		})
+	}
+}

@@ -1,0 +1,154 @@
+package cluster
+
+import (
+	"slices"
+	"strconv"
+	"sync"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/tarai/tarai/internal/remote"
+)
+
+// What is running is not in the log. Each process tells the submitter in a beat, and the
+// submitter calls the workers that have units. Both are repeated, so either may be lost.
+const (
+	beatSubject = "beat"
+	callSubject = "call"
+)
+
+// A beat is what one process is doing.
+type beat struct {
+	Process string
+	Numbers []int
+	Latest  uint64                   // it is true only of a log that has this record
+	Counts  map[string]remote.Counts // Running and Waiting
+	Waits   map[string][]string      // the units that each of its own waits for, if none is running
+}
+
+// A call names the workers for which there are units.
+type call struct {
+	Workers []int
+	Dead    []int // those of them whose units anyone may take
+	Whole   bool  // no others are dead
+}
+
+// A census is this process's attempts.
+type census struct {
+	sync.Mutex
+	attempts map[*attempt]struct{}
+	awaited  map[*question]struct{}
+}
+
+func (c *census) enter(a *attempt) {
+	c.Lock()
+	defer c.Unlock()
+	if c.attempts == nil {
+		c.attempts, c.awaited = map[*attempt]struct{}{}, map[*question]struct{}{}
+	}
+	c.attempts[a] = struct{}{}
+}
+
+func (c *census) leave(a *attempt) {
+	c.Lock()
+	defer c.Unlock()
+	delete(c.attempts, a)
+}
+
+func (c *census) await(q *question, awaited bool) {
+	c.Lock()
+	defer c.Unlock()
+	if awaited {
+		c.awaited[q] = struct{}{}
+	} else {
+		delete(c.awaited, q)
+	}
+}
+
+func (s *session) takeCensus() beat {
+	const mostWaits = 10_000 // that fit in a message
+	c := &s.census
+	c.Lock()
+	defer c.Unlock()
+	b := beat{Process: s.process, Numbers: s.numbers, Counts: map[string]remote.Counts{}}
+	begun, finished := s.commits.counts()
+	quiet := begun == finished && len(c.awaited) <= mostWaits
+	for a := range c.attempts {
+		away := a.isAway()
+		if quiet = quiet && away; a.kind < 0 {
+			continue
+		}
+		counts := b.Counts[a.unit.kind]
+		if away {
+			counts.Waiting++
+		} else {
+			counts.Running++
+		}
+		b.Counts[a.unit.kind] = counts
+	}
+	if quiet {
+		b.Waits = map[string][]string{}
+		for q := range c.awaited {
+			if _, running := c.attempts[q.asker]; running {
+				b.Waits[q.asker.id] = append(b.Waits[q.asker.id], q.id)
+			}
+		}
+	}
+	b.Latest = s.latest.Load()
+	return b
+}
+
+func (s *session) beat() {
+	if s.ledger == nil {
+		s.announce(beatSubject, s.takeCensus())
+	} else {
+		s.announce(callSubject, s.ledger.call())
+	}
+}
+
+func (s *session) announce(subject string, v any) {
+	_ = s.c.nc.Publish(s.prefix+live+subject, must(encoder.Marshal(v)))
+}
+
+// callWorker has a worker open its lane, which it does not until it is a target.
+func (s *session) callWorker(number int) {
+	if slices.Contains(s.numbers, number) {
+		s.heed(call{Workers: []int{number}})
+	} else {
+		s.announce(callSubject, call{Workers: []int{number}})
+	}
+}
+
+func (s *session) heedCall(m *nats.Msg) {
+	var c call
+	if decoder.Unmarshal(m.Data, &c) == nil && len(s.numbers) > 0 {
+		s.heed(c)
+	}
+}
+
+func (s *session) heed(c call) {
+	for _, number := range c.Workers {
+		if seat := slices.Index(s.numbers, number); seat >= 0 {
+			s.openLane(workerLane(number), seat)
+		} else if slices.Contains(c.Dead, number) {
+			s.openLane(workerLane(number), anySeat)
+		}
+	}
+	if !c.Whole {
+		return
+	}
+	in := &s.intake
+	in.Lock()
+	defer in.Unlock()
+	for name, l := range in.lanes {
+		if name[0] == 'w' && l.seat == anySeat && !slices.ContainsFunc(c.Dead, func(n int) bool { return workerLane(n) == name }) {
+			l.close()
+		}
+	}
+}
+
+// target returns the worker for which a unit is, if it is for one.
+func (r *record) target() (int, bool) {
+	number, err := strconv.Atoi(r.list)
+	return number, err == nil
+}

@@ -1,0 +1,118 @@
+package cluster_test
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tarai/tarai/pool"
+)
+
+var long = flag.Bool("long", false, "kill workers twenty times in 10,000 units")
+
+func TestNoUnitIsLostOrCountedTwiceWhileProcessesAreKilled(t *testing.T) {
+	units, kills := 600, 4
+	if *long {
+		units, kills = 10_000, 20
+	}
+	for _, servers := range []int{1, 3} {
+		t.Run(fmt.Sprint(servers, " servers"), func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t, servers)
+			submit := func() *process { return r.spawn("submitter", r.url(), "0", strconv.Itoa(units)) }
+			submitter, workers := submit(), []*process{r.worker(3), r.worker(3)}
+			for k := range kills {
+				r.awaitRan(units * (k + 1) / (kills + 2))
+				workers[k%2].kill()
+				workers[k%2] = r.worker(3)
+				switch k {
+				case kills / 4:
+					if r.servers[0].kill(); servers == 1 {
+						r.serve(0)
+					}
+				case kills / 2:
+					submitter.kill()
+					submitter = submit()
+				}
+			}
+			r.awaitRan(units)
+			asked := units / 5
+			assert.Equal(t, fmt.Sprint("drained ", units, " ", asked*(asked-1)/2), submitter.line())
+			again := -units
+			for _, runs := range r.ran() {
+				again += runs
+			}
+			t.Logf("%d units, of which %d were run again", len(r.ran()), again)
+			assert.Len(t, r.ran(), units)
+		})
+	}
+}
+
+func TestAUnitThatKillsItsWorkersIsSetAside(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, 1)
+	ended := make(chan struct{})
+	var outcome pool.Outcome[string]
+	var err error
+	p := r.submitter()
+	go func() {
+		defer close(ended)
+		outcome, err = p.Run(deadline(t, 2*time.Minute), func(ctx context.Context) error {
+			// The others are long enough to be running whenever they start beside it.
+			return errors.Join(poison.Put(ctx, 300, 0), poison.Put(ctx, -1, 0), poison.Put(ctx, 301, 0))
+		})
+	}()
+	for running := true; running; {
+		worker, died := r.worker(3), make(chan string)
+		go func() { died <- worker.line() }()
+		select {
+		case <-ended:
+			running = false
+			worker.kill()
+			<-died
+		case <-died:
+			running = r.ran()[-1] < 5 || worker.cmd.Wait() != nil
+		}
+	}
+	<-ended
+	assert.Equal(t, pool.Stuck, outcome.End)
+	require.ErrorContains(t, err, `1 of kind "poison", as it was set aside after losing its worker 5 times`)
+	assert.Equal(t, pool.Counts{Done: 2, Dropped: 1}, outcome.Stats.Kinds["poison"])
+	assert.Equal(t, 5, r.ran()[-1])
+}
+
+func TestALiveWorkerKeepsItsUnitThroughAnOutage(t *testing.T) {
+	t.Parallel()
+	const length = 6000 // milliseconds
+	r := newRig(t, 1)
+	r.worker(1)
+	r.worker(1)
+	_, err := r.submitter().Run(deadline(t, 2*time.Minute), func(ctx context.Context) error {
+		err := poison.Put(ctx, length, 0)
+		r.awaitRan(1)
+		r.servers[0].kill()
+		time.Sleep(2 * shortLease)
+		r.serve(0)
+		return err
+	})
+	require.NoError(t, err)
+	assert.Equal(t, map[int]int{length: 1}, r.ran())
+}
+
+func TestARunIsNotResumedWithOtherInput(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, 1)
+	first := r.spawn("submitter", r.url(), "1", "100")
+	r.awaitRan(1)
+	first.kill()
+	_, err := r.submitter().Run(deadline(t, time.Minute), func(ctx context.Context) error { return poison.Put(ctx, 0, 0) })
+	require.ErrorContains(t, err, "was begun with 1 units that this seed does not put")
+	assert.Equal(t, "drained 100 190", r.spawn("submitter", r.url(), "4", "100").line())
+}

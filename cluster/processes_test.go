@@ -1,0 +1,258 @@
+package cluster_test
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/tarai/tarai/cluster"
+	"github.com/tarai/tarai/future"
+	"github.com/tarai/tarai/pool"
+)
+
+// The test binary is also the server, worker and submitter of the tests that kill those.
+const roleVariable = "TARAI_TEST_ROLE"
+
+func TestMain(m *testing.M) {
+	role := os.Getenv(roleVariable)
+	if role == "" {
+		os.Exit(m.Run())
+	}
+	go func() { // so that it does not outlive the test
+		_, _ = io.Copy(io.Discard, os.Stdin)
+		os.Exit(1)
+	}()
+	if err := play(role, os.Args[1], os.Args[2], os.Args[3:]); err != nil {
+		fmt.Println("error:", err)
+		os.Exit(1)
+	}
+}
+
+func play(role, dir, address string, args []string) error {
+	ctx, credential := context.Background(), filepath.Join(dir, "credential")
+	if role == "server" {
+		config := cluster.ServerConfig{Listen: address, Dir: filepath.Join(dir, "server"+args[0]), CredentialFile: credential}
+		if len(args) > 1 {
+			config.Name, config.Route, config.Peers = "server"+args[0], args[1], args[2:]
+		}
+		if _, err := cluster.Serve(ctx, config); err != nil {
+			return err
+		}
+		fmt.Println("serving")
+		select {}
+	}
+	c, err := cluster.Connect(ctx, address, cluster.TokenFile(credential))
+	if err != nil {
+		return err
+	}
+	seats, _ := strconv.Atoi(args[0])
+	p, err := trialPool(c, dir, seats)
+	if err != nil {
+		return err
+	}
+	if role == "worker" {
+		fmt.Println("connected")
+		return p.Work(ctx)
+	}
+	units, _ := strconv.Atoi(args[1])
+	var sum int
+	outcome, err := p.Run(ctx, func(ctx context.Context) (err error) {
+		sum, err = sowTrial(ctx, units)
+		return err
+	})
+	fmt.Println(outcome.End, outcome.Stats.Done, sum)
+	return err
+}
+
+// A span is the units from Lo up to Hi: itself, and those that it makes.
+type span struct {
+	Lo, Hi int
+	Made   int64 // differs each time that its parent is tried
+}
+
+var (
+	spread = pool.NewKind[span]("spread")
+	total  = pool.NewQuery[span, int]("total")
+	poison = pool.NewKind[int]("poison")
+	burn   = pool.NewKind[int]("burn")
+)
+
+func (s span) halves(made int64) (halves []span) {
+	mid := (s.Lo + 1 + s.Hi) / 2
+	for _, half := range []span{{s.Lo + 1, mid, made}, {mid, s.Hi, made}} {
+		if half.Lo < half.Hi {
+			halves = append(halves, half)
+		}
+	}
+	return halves
+}
+
+// sowTrial makes the given number of units. A fifth are asked for, and it returns the sum of their numbers.
+func sowTrial(ctx context.Context, units int) (int, error) {
+	if err := spread.Put(ctx, span{Lo: units / 5, Hi: units}, 0); err != nil {
+		return 0, err
+	}
+	return total.Ask(ctx, span{Hi: units / 5}, 0).Read(ctx)
+}
+
+// trialPool has each unit note its number in the file "ran".
+func trialPool(c *cluster.Cluster, dir string, seats int) (*pool.Pool[string], error) {
+	ran, err := os.OpenFile(filepath.Join(dir, "ran"), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
+	note := func(n int) error {
+		time.Sleep(5 * time.Millisecond)
+		_, err := fmt.Fprintln(ran, n)
+		return err
+	}
+	opts := []cluster.RunOption{cluster.Lease(shortLease)}
+	if seats == 0 {
+		opts, seats = append(opts, cluster.SubmitOnly()), 1
+	}
+	p := pool.New[string](pool.Workers(seats), c.Pool("trial", opts...))
+	pool.Handle(p, spread, func(ctx context.Context, s span) error {
+		for _, half := range s.halves(time.Now().UnixNano()) {
+			if err := spread.Put(ctx, half, 0); err != nil {
+				return err
+			}
+		}
+		return note(s.Lo)
+	})
+	pool.Answer(p, total, func(ctx context.Context, s span) (int, error) {
+		var parts []*future.Future[int]
+		for _, half := range s.halves(0) {
+			parts = append(parts, total.Ask(ctx, half, 0))
+		}
+		sum, err := s.Lo, note(s.Lo)
+		for _, part := range parts {
+			n, failed := part.Read(ctx)
+			sum, err = sum+n, errors.Join(err, failed)
+		}
+		return sum, err
+	})
+	pool.Handle(p, poison, func(_ context.Context, n int) error {
+		err := note(n)
+		if n < 0 {
+			os.Exit(3)
+		}
+		time.Sleep(time.Duration(n) * time.Millisecond)
+		return err
+	})
+	pool.Handle(p, burn, func(_ context.Context, steps int) error { spin(steps); return nil })
+	return p, err
+}
+
+//go:noinline
+func spin(steps int) (x int) {
+	for i := range steps {
+		x = x*31 + i
+	}
+	return x
+}
+
+// A process is one that a test has started.
+type process struct {
+	cmd   *exec.Cmd
+	lines *bufio.Scanner
+}
+
+func (p *process) line() string {
+	p.lines.Scan()
+	return p.lines.Text()
+}
+
+func (p *process) kill() {
+	_ = p.cmd.Process.Kill() // it may have ended
+	_ = p.cmd.Wait()
+}
+
+// A rig is servers on loopback, each in a process.
+type rig struct {
+	t                 testing.TB
+	dir               string
+	addresses, routes []string
+	servers           []*process
+}
+
+func freeAddress(t testing.TB) string {
+	l, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	require.NoError(t, l.Close())
+	return l.Addr().String()
+}
+
+func newRig(t testing.TB, servers int) *rig {
+	r := &rig{t: t, dir: t.TempDir(), servers: make([]*process, servers)}
+	for range servers {
+		r.addresses, r.routes = append(r.addresses, freeAddress(t)), append(r.routes, freeAddress(t))
+	}
+	for i := range servers {
+		r.serve(i)
+	}
+	return r
+}
+
+func (r *rig) spawn(role, address string, args ...string) *process {
+	cmd := exec.Command(os.Args[0], append([]string{r.dir, address}, args...)...)
+	cmd.Env, cmd.Stderr = append(os.Environ(), roleVariable+"="+role), os.Stderr
+	_, err := cmd.StdinPipe()
+	require.NoError(r.t, err)
+	out, err := cmd.StdoutPipe()
+	require.NoError(r.t, err)
+	require.NoError(r.t, cmd.Start())
+	p := &process{cmd, bufio.NewScanner(out)}
+	r.t.Cleanup(p.kill)
+	return p
+}
+
+func (r *rig) serve(i int) {
+	args := []string{strconv.Itoa(i)}
+	if len(r.servers) > 1 {
+		args = append(append(args, r.routes[i]), r.routes...)
+	}
+	r.servers[i] = r.spawn("server", r.addresses[i], args...)
+	require.Equal(r.t, "serving", r.servers[i].line())
+}
+
+func (r *rig) url() string { return "nats://" + strings.Join(r.addresses, ",nats://") }
+
+func (r *rig) worker(seats int) *process {
+	p := r.spawn("worker", r.url(), strconv.Itoa(seats))
+	require.Equal(r.t, "connected", p.line())
+	return p
+}
+
+// submitter returns a pool in this process that does no work.
+func (r *rig) submitter() *pool.Pool[string] {
+	c, err := cluster.Connect(r.t.Context(), r.url(), cluster.TokenFile(filepath.Join(r.dir, "credential")))
+	require.NoError(r.t, err)
+	r.t.Cleanup(func() { _ = c.Close() })
+	p, err := trialPool(c, r.dir, 0)
+	require.NoError(r.t, err)
+	return p
+}
+
+// ran returns how often each unit has run.
+func (r *rig) ran() map[int]int {
+	text, _ := os.ReadFile(filepath.Join(r.dir, "ran")) // there is none at first
+	counts := map[int]int{}
+	for word := range strings.FieldsSeq(string(text)) {
+		n, _ := strconv.Atoi(word)
+		counts[n]++
+	}
+	return counts
+}
+
+func (r *rig) awaitRan(units int) {
+	require.Eventually(r.t, func() bool { return len(r.ran()) >= units }, 2*time.Minute, 20*time.Millisecond, "stalled before %d units", units)
+}

@@ -1,0 +1,254 @@
+package cluster
+
+import (
+	"bytes"
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"sync/atomic"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/tarai/tarai/blob"
+	"github.com/tarai/tarai/internal/blobstore"
+)
+
+// A runLog is the stream of one run. Nothing leaves it until the run has ended, so a subject
+// that must be empty is a test that never expires, unlike the server's window for duplicates.
+//
+//	unit.LANE.PARENT.ROLE.ID  a unit, once; each lane has a consumer, whose acks are the leases
+//	done                      units that were put, and have run; they may be listed again
+//	note.answer.ID            what came of a unit that was asked or set aside, once
+//	note.abort.ID             its asker has no use for it
+//	note.state                the run is ready; and then how it ended, once
+//	try.ID                    how often a unit has been started since it was first delivered
+//	token.KIND.N              the places under a limit, which are leased as units are
+//	worker.N                  a worker's number has been given out, once
+//
+// The server also passes each note on to live subscribers, who may miss it.
+type runLog struct {
+	charter
+	c      *Cluster
+	name   string
+	prefix string
+	stream jetstream.Stream
+	latest atomic.Uint64 // the highest sequence that this process has added
+}
+
+const (
+	stored = "s."
+	live   = "live."
+
+	stateSubject = "note.state"
+	doneSubject  = "done"
+)
+
+func answerSubject(id string) string { return "note.answer." + id }
+func abortSubject(id string) string  { return "note.abort." + id }
+func trySubject(id string) string    { return "try." + id }
+
+// A record is one message of the log. All but its body is in headers.
+type record struct {
+	subject  string // without the run's prefix
+	sequence uint64
+	status   string
+	kind     string // of a unit
+	number   int    // a unit's priority, or a count
+	list     string // of ids; or who wrote it
+	body     []byte
+	handle   string // of the body, if that is too large for a message
+}
+
+const (
+	statusReady   = "ready"
+	statusOK      = "ok"
+	statusError   = "error"
+	statusPanic   = "panic"
+	statusAborted = "aborted" // while it ran
+	statusDropped = "dropped" // before it did
+	statusAside   = "aside"
+)
+
+func (l *runLog) message(r record) *nats.Msg {
+	m := nats.NewMsg(l.prefix + stored + r.subject)
+	m.Data = r.body
+	for key, value := range map[string]string{
+		"Status": r.status, "Kind": base64.RawStdEncoding.EncodeToString([]byte(r.kind)), "List": r.list, "Handle": r.handle, "Number": strconv.Itoa(r.number),
+	} {
+		if value != "" {
+			m.Header.Set("Tarai-"+key, value)
+		}
+	}
+	return m
+}
+
+func (l *runLog) parse(subject string, sequence uint64, h nats.Header, body []byte) *record {
+	kind, _ := base64.RawStdEncoding.DecodeString(h.Get("Tarai-Kind"))
+	number, _ := strconv.Atoi(h.Get("Tarai-Number"))
+	return &record{
+		subject: strings.TrimPrefix(subject, l.prefix+stored), sequence: sequence, status: h.Get("Tarai-Status"),
+		kind: string(kind), number: number, list: h.Get("Tarai-List"), handle: h.Get("Tarai-Handle"), body: body,
+	}
+}
+
+// add appends r, perhaps twice, and returns once it is stored.
+func (l *runLog) add(ctx context.Context, r record, opts ...jetstream.PublishOpt) error {
+	return l.c.retry(ctx, func(ctx context.Context) error {
+		ack, err := l.c.js.PublishMsg(ctx, l.message(r), opts...)
+		for err == nil {
+			if old := l.latest.Load(); old >= ack.Sequence || l.latest.CompareAndSwap(old, ack.Sequence) {
+				break
+			}
+		}
+		return err
+	})
+}
+
+// addOnce appends r if its subject is empty. If it reports false, the record that is there
+// may still be r, from a try whose acknowledgement was lost.
+func (l *runLog) addOnce(ctx context.Context, r record) (bool, error) { return l.addAfter(ctx, r, 0) }
+
+// addAfter is addOnce for a subject whose last record has the given sequence.
+func (l *runLog) addAfter(ctx context.Context, r record, sequence uint64) (added bool, err error) {
+	const headers = 4 << 10
+	if int64(len(r.body)+len(r.kind)*2) > l.c.nc.MaxPayload()-headers {
+		h, err := blob.Put(blobstore.WithNamer(l.c.WithBlobs(ctx), nil), bytes.NewReader(r.body))
+		if err != nil {
+			return false, err
+		}
+		r.body, r.handle = nil, base64.RawStdEncoding.EncodeToString(must(encoder.Marshal(h)))
+	}
+	err = l.add(ctx, r, jetstream.WithExpectLastSequencePerSubject(sequence))
+	if apiCode(err) != jetstream.JSErrCodeStreamWrongLastSequence {
+		return err == nil, err
+	}
+	if r.handle != "" {
+		if there, _ := l.last(ctx, r.subject); there != nil && there.handle != r.handle {
+			l.free(ctx, r.handle)
+		}
+	}
+	return false, nil
+}
+
+// last returns the latest record of a subject, or nil. It asks the stream's leader.
+func (l *runLog) last(ctx context.Context, subject string) (r *record, err error) {
+	err = l.c.retry(ctx, func(ctx context.Context) error {
+		m, err := l.stream.GetLastMsgForSubject(ctx, l.prefix+stored+subject)
+		if err == nil {
+			r = l.parse(m.Subject, m.Sequence, m.Header, m.Data)
+		} else if errors.Is(err, jetstream.ErrMsgNotFound) {
+			return nil
+		}
+		return err
+	})
+	return r, err
+}
+
+// state returns the stream's, with the subjects that match filter unless that is empty.
+func (l *runLog) state(ctx context.Context, filter string) (state jetstream.StreamState, err error) {
+	var opts []jetstream.StreamInfoOpt
+	if filter != "" {
+		opts = append(opts, jetstream.WithSubjectFilter(l.prefix+stored+filter))
+	}
+	err = l.c.retry(ctx, func(ctx context.Context) error {
+		// Info changes its receiver, so each caller needs its own.
+		stream, err := l.c.js.Stream(ctx, streamName(l.name))
+		if err != nil {
+			return err
+		}
+		info := stream.CachedInfo()
+		if filter != "" {
+			if info, err = stream.Info(ctx, opts...); err != nil {
+				return err
+			}
+		}
+		state = info.State
+		return nil
+	})
+	return state, err
+}
+
+func parseHandle(text string) (h blob.Handle, err error) {
+	data, err := base64.RawStdEncoding.DecodeString(text)
+	return h, errors.Join(err, decoder.Unmarshal(data, &h))
+}
+
+// load returns the body of r, wherever it is.
+func (l *runLog) load(ctx context.Context, r *record) ([]byte, error) {
+	if r.handle == "" {
+		return r.body, nil
+	}
+	h, err := parseHandle(r.handle)
+	if err != nil {
+		return nil, err
+	}
+	reader, err := blob.Get(l.c.WithBlobs(ctx), h)
+	if err != nil {
+		return nil, err
+	}
+	return io.ReadAll(reader)
+}
+
+// free frees a body, if it can. One that is left only takes up room.
+func (l *runLog) free(ctx context.Context, handle string) {
+	if h, err := parseHandle(handle); err == nil {
+		_ = blob.Free(l.c.WithBlobs(ctx), h)
+	}
+}
+
+// consumer returns the one with this name, which leases the records that match filter.
+func (l *runLog) consumer(ctx context.Context, name, filter string) (c jetstream.Consumer, err error) {
+	name = l.Nonce + "-" + name
+	err = l.c.retry(ctx, func(ctx context.Context) error {
+		if c, err = l.stream.Consumer(ctx, name); errors.Is(err, jetstream.ErrConsumerNotFound) {
+			c, err = l.stream.CreateConsumer(ctx, jetstream.ConsumerConfig{
+				Durable: name, FilterSubject: l.prefix + stored + filter, AckPolicy: jetstream.AckExplicitPolicy,
+				AckWait: l.Lease, MaxDeliver: -1, MaxAckPending: -1, MaxWaiting: 1 << 16,
+			})
+		}
+		return err
+	})
+	return c, err
+}
+
+// furnish adds the tokens of each limit, unless they are there.
+func (l *runLog) furnish(ctx context.Context) error {
+	const most = 10_000
+	for k, kind := range l.Kinds {
+		if kind.Limit > most {
+			return fmt.Errorf("the limit of %q is above %d", kind.Name, most)
+		}
+		for n := range kind.Limit {
+			if _, err := l.addOnce(ctx, record{subject: fmt.Sprintf("token.%d.%d", k, n)}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// claimNumbers returns n worker numbers that nobody has had before.
+func (l *runLog) claimNumbers(ctx context.Context, n int) (numbers []int, err error) {
+	for next := 0; len(numbers) < n; next++ {
+		last, err := l.last(ctx, "worker.*")
+		if err != nil {
+			return nil, err
+		}
+		if last != nil {
+			next = max(next, last.number+1)
+		}
+		added, err := l.addOnce(ctx, record{subject: fmt.Sprint("worker.", next), number: next})
+		if err != nil {
+			return nil, err
+		}
+		if added {
+			numbers = append(numbers, next)
+		}
+	}
+	return numbers, nil
+}

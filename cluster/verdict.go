@@ -1,0 +1,85 @@
+package cluster
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/tarai/tarai/internal/remote"
+	"github.com/tarai/tarai/pool"
+)
+
+// verdict reports whether the run is over, and how. own is this process's beat.
+//
+// It is stuck if every open unit is one that nobody can take, or waits only for units that
+// are still open. A beat may be old, but such a wait cannot have ended since.
+func (l *ledger) verdict(own beat) (remote.Ending, bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.read < l.seeded {
+		return remote.Ending{}, false
+	}
+	waiting := map[string]bool{}
+	for _, b := range l.liveBeats(own) {
+		for id, awaited := range b.Waits {
+			if b.Latest <= l.read && !slices.ContainsFunc(awaited, func(id string) bool { return l.open[id] == nil || l.open[id].aborted }) {
+				waiting[id] = true
+			}
+		}
+	}
+	stuck := new(pool.StuckError)
+	if l.seeded == 0 {
+		if stuck.Waiting++; !waiting[l.s.seed.id] {
+			return remote.Ending{}, false
+		}
+	}
+	left := map[pool.Left]int64{}
+	for id, u := range l.open {
+		switch reason := l.whyNot(u); {
+		case reason != "" && u.aborted:
+		case reason != "":
+			group := pool.Left{Kind: u.kind, Worker: -1, Reason: reason}
+			if u.targeted {
+				group.Worker = u.target
+			}
+			left[group]++
+		case waiting[id] && !u.aborted:
+			stuck.Waiting++
+		default:
+			return remote.Ending{}, false
+		}
+	}
+	if len(left) == 0 && stuck.Waiting > 0 {
+		return remote.Ending{}, false // they wait for units whose abort is on its way
+	}
+	for kind, n := range l.aside {
+		left[pool.Left{Kind: kind, Worker: -1, Reason: fmt.Sprintf("it was set aside after losing its worker %d times", l.s.Tries)}] = n
+	}
+	if len(left) == 0 {
+		return remote.Ending{}, true
+	}
+	for group, n := range left {
+		group.Units = n
+		stuck.Left = append(stuck.Left, group)
+	}
+	slices.SortFunc(stuck.Left, func(a, b pool.Left) int {
+		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Worker, b.Worker), cmp.Compare(a.Reason, b.Reason))
+	})
+	return remote.Ending{Err: stuck}, true
+}
+
+// whyNot returns why nobody can take u, or nothing.
+func (l *ledger) whyNot(u *openUnit) string {
+	const graces = 6 // leases, in which a worker may yet join and be given the number
+	_, issued := l.heard[u.target]
+	switch kind := l.s.kindNamed(u.kind); {
+	case kind < 0:
+		return "it has no handler"
+	case l.s.Kinds[kind].Limit == 0:
+		return "its limit is 0"
+	case u.stranded || u.targeted && !issued && (u.aborted || time.Since(u.since) > graces*l.s.Lease):
+		return fmt.Sprintf("there is no worker %d", u.target)
+	}
+	return ""
+}
