@@ -13,8 +13,8 @@ import (
 )
 
 // A Reader reads one version of an object, and never a mixture. That version lasts for at least
-// eight further updates; after that a read may fail with [ErrChanged], and after [Free] with
-// [ErrNotFound]. ReadAt and Size are safe for concurrent use, and Read is not.
+// eight further updates or compactions; after that a read may fail with [ErrChanged], and after
+// [Free] with [ErrNotFound]. ReadAt and Size are safe for concurrent use, and Read is not.
 type Reader struct {
 	ctx    context.Context
 	handle Handle

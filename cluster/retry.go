@@ -96,6 +96,8 @@ func transient(err error) bool {
 			return true
 		case codeOff, codeOffForAccount: // Connect saw it on, so the server is shutting down
 			return true
+		case codeNoPeers:
+			return strings.Contains(api.Description, "offline")
 		}
 		// A full store and one that is closing have the same status, and differ only in words.
 		return (api.Code == http.StatusServiceUnavailable || api.Code == http.StatusInternalServerError) &&

@@ -1,6 +1,7 @@
 // Tarai is the command that goes with the library.
 //
 //	tarai profile FILE    summarise a saved profile, and write its page
+//	tarai serve           run a server for pools that span processes
 //
 // It exits with 1 if a command fails, and with 2 if it was called wrongly.
 package main
@@ -35,7 +36,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(profileCommand())
+	root.AddCommand(profileCommand(), serveCommand())
 	root.SetArgs(append([]string{}, args...)) // nil would mean os.Args
 	root.SetOut(stdout)
 	root.SetErr(stderr)
