@@ -8,5 +8,7 @@
 //   - [github.com/tarai/tarai/abort]: checking for abort, and raising it
 //   - [github.com/tarai/tarai/sched]: limits, lifetimes and counts
 //   - [github.com/tarai/tarai/pool]: prioritised, self-scheduled work
+//   - [github.com/tarai/tarai/cluster]: the same pool across machines
+//   - [github.com/tarai/tarai/blob]: big data by handle
 //   - [github.com/tarai/tarai/profile]: how a program will scale, in time and in space
 package tarai

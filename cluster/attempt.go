@@ -22,7 +22,7 @@ type attempt struct {
 	unit      *record
 	asked     bool
 	lease     *lease
-	retried   bool // an earlier attempt may have put children
+	retried   bool // it has been delivered before
 	tries     int  // that were on record when it was fetched
 	fetchedAt time.Time
 	watch     *watch // for its abort
@@ -226,4 +226,4 @@ func (a *attempt) letGo() {
 // id returns that of a unit, or of the unit that a note is about.
 func (r *record) id() string { return r.subject[strings.LastIndexByte(r.subject, '.')+1:] }
 
-func (r *record) asked() bool { return strings.HasSuffix(r.subject, "."+askedRole+"."+r.id()) }
+func (r *record) asked() bool { return strings.Contains(r.subject, "."+askedRole+".") }

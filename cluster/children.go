@@ -22,11 +22,11 @@ type children struct {
 	sync.Mutex
 	made      map[[16]byte]int // how often each content has been named
 	loaded    bool
-	unmatched map[string]string // roles, by id
+	unmatched map[string]string // kinds, by id
 	held      []record
 }
 
-const askedRole = "a"
+const putRole, askedRole = "p", "a"
 
 // nameFor returns the id of the next child or blob with this content.
 func (a *attempt) nameFor(what string, content []byte) string {
@@ -50,7 +50,7 @@ func (a *attempt) nameFor(what string, content []byte) string {
 func (a *attempt) child(to remote.Address, body []byte, priority int, asked bool) record {
 	s := a.s
 	kind := s.kindNamed(to.Kind)
-	role, lane := fmt.Sprint("p", kind), s.laneOf(kind, bandOf(priority))
+	role, lane := putRole, s.laneOf(kind, bandOf(priority))
 	if asked {
 		role = askedRole
 	}
@@ -62,11 +62,11 @@ func (a *attempt) child(to remote.Address, body []byte, priority int, asked bool
 		lane = strandedLane
 	}
 	id := a.nameFor(fmt.Sprintf("%q %s %s %d", to.Kind, r.list, role, priority), body)
-	r.subject = strings.Join([]string{"unit", lane, a.id, role, id}, ".")
+	r.subject = strings.Join([]string{"unit", lane, a.id, role, fmt.Sprint(kind), id}, ".")
 	return r
 }
 
-func roleOf(subject string) string {
+func kindToken(subject string) string {
 	parts := strings.Split(subject, ".")
 	return parts[len(parts)-2]
 }
@@ -95,13 +95,24 @@ func (a *attempt) Put(_ context.Context, to remote.Address, unit any, priority i
 	return err
 }
 
+// putFilter matches the units that any attempt at this one has put.
+func (a *attempt) putFilter() string { return "unit.*." + a.id + "." + putRole + ".>" }
+
 // match returns the units that are due to be published, now that r has been put.
 func (a *attempt) match(r record) (due []record, err error) {
 	c := &a.children
 	c.Lock()
 	defer c.Unlock()
-	if err := a.loadChildren(); err != nil {
-		return nil, err
+	// A server that is killed may forget a delivery, so only the log can say that this is the first attempt.
+	if !c.loaded {
+		first := r
+		first.unless = a.putFilter()
+		if c.loaded, err = a.s.publish(first); c.loaded || err != nil {
+			return nil, err
+		}
+		if err := a.loadChildren(); err != nil {
+			return nil, err
+		}
 	}
 	if _, ok := c.unmatched[r.id()]; ok {
 		delete(c.unmatched, r.id())
@@ -116,18 +127,13 @@ func (a *attempt) match(r record) (due []record, err error) {
 
 func (a *attempt) loadChildren() error {
 	c := &a.children
-	if c.loaded || !a.retried {
-		return nil
-	}
-	state, err := a.s.state(a.s.ctx, "unit.*."+a.id+".>")
+	state, err := a.s.state(a.s.ctx, a.putFilter())
 	if !a.s.ok(err) {
 		return err
 	}
 	c.loaded, c.unmatched = true, map[string]string{}
 	for subject := range state.Subjects {
-		if r := (record{subject: subject}); !r.asked() {
-			c.unmatched[r.id()] = roleOf(subject)
-		}
+		c.unmatched[(&record{subject: subject}).id()] = kindToken(subject)
 	}
 	return nil
 }
@@ -137,19 +143,22 @@ func (a *attempt) settleChildren() (err error) {
 	c := &a.children
 	c.Lock()
 	defer c.Unlock()
-	if a.kind < 0 {
-		if err = a.loadChildren(); err == nil && len(c.unmatched) > 0 {
+	if a.kind < 0 && a.retried {
+		if !c.loaded {
+			err = a.loadChildren()
+		}
+		if len(c.unmatched) > 0 {
 			a.s.spare.Store(true)
 			return fmt.Errorf("cluster: the unfinished run %q was begun with %d units that this seed does not put: give it the same input, or use another name", a.s.name, len(c.unmatched))
 		}
 	}
 	spare := map[string]int{}
-	for _, role := range c.unmatched {
-		spare[role]++
+	for _, kind := range c.unmatched {
+		spare[kind]++
 	}
 	due := slices.DeleteFunc(c.held, func(r record) bool {
-		spare[roleOf(r.subject)]--
-		return spare[roleOf(r.subject)] >= 0
+		spare[kindToken(r.subject)]--
+		return spare[kindToken(r.subject)] >= 0
 	})
 	c.held, c.unmatched = nil, nil
 	for i := 0; i < len(due) && err == nil; i++ {

@@ -78,14 +78,19 @@ func TestAUnitThatKillsItsWorkersIsSetAside(t *testing.T) {
 			worker.kill()
 			<-died
 		case <-died:
-			running = r.ran()[-1] < 5 || worker.cmd.Wait() != nil
+			worker.kill()
+			select { // it may have ended because the run has
+			case <-ended:
+				running = false
+			case <-time.After(shortLease / 2):
+			}
 		}
 	}
 	<-ended
 	assert.Equal(t, pool.Stuck, outcome.End)
-	require.ErrorContains(t, err, `1 of kind "poison", as it was set aside after losing its worker 5 times`)
+	require.ErrorContains(t, err, `1 of kind "poison", as it was set aside when its workers kept dying`)
 	assert.Equal(t, pool.Counts{Done: 2, Dropped: 1}, outcome.Stats.Kinds["poison"])
-	assert.Equal(t, 5, r.ran()[-1])
+	assert.Contains(t, []int{4, 5}, r.ran()[-1], "a first delivery is a try even if it never starts")
 }
 
 func TestALiveWorkerKeepsItsUnitThroughAnOutage(t *testing.T) {

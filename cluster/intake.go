@@ -125,6 +125,10 @@ func (s *session) feed(ctx context.Context, l *lane, c jetstream.Consumer) {
 			n = 1 // the next may need a token
 		}
 		msgs := s.fetch(ctx, c, n, park)
+		if len(msgs) == 0 && !park { // it stays known to be empty only while a fetch waits
+			s.settleLane(l, nil, true)
+			msgs = s.fetch(ctx, c, n, true)
+		}
 		var ready []*attempt
 		for _, msg := range msgs {
 			if a := s.vet(msg, func() { s.settleLane(l, nil, true) }); a != nil {

@@ -35,7 +35,8 @@ func (s *session) take(msg jetstream.Msg) *lease {
 		return nil
 	}
 	l := &lease{msg: msg, key: fmt.Sprint(s.prefix, live, "holds.", meta.Sequence.Stream), again: meta.NumDelivered > 1}
-	if l.again && s.heldElsewhere(l) {
+	// A server that was killed may also have forgotten its last deliveries.
+	if (l.again || s.c.sinceReconnect() < 2*s.Lease) && s.heldElsewhere(l) {
 		return nil
 	}
 	s.leases.Lock()

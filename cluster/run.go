@@ -34,7 +34,7 @@ type runConfig struct {
 // renews its leases five times as often. The submitter that begins the run decides.
 func Lease(d time.Duration) RunOption { return func(c *runConfig) { c.lease = d } }
 
-// Tries sets how often a unit may lose its worker before it is set aside. The default is 5.
+// Tries sets how often a unit may lose its worker, at most, before it is set aside. The default is 5.
 // The submitter that begins the run decides.
 func Tries(n int) RunOption { return func(c *runConfig) { c.tries = n } }
 

@@ -96,8 +96,8 @@ func TestALimitHoldsAcrossProcesses(t *testing.T) {
 	var inside atomic.Int32
 	var seen sync.Map
 	tm := newTeam(t, func(p *pool.Pool[string]) {
-		pool.Handle(p, work, func(ctx context.Context, _ int) error {
-			seen.Store(pool.Worker(ctx)/2, true)
+		pool.Handle(p, work, func(context.Context, int) error {
+			seen.Store(p, true)
 			assert.EqualValues(t, 1, inside.Add(1))
 			time.Sleep(2 * time.Millisecond)
 			inside.Add(-1)
@@ -109,8 +109,11 @@ func TestALimitHoldsAcrossProcesses(t *testing.T) {
 	outcome, err := tm.run(putEach(work, 100))
 	require.NoError(t, err)
 	assert.EqualValues(t, 100, outcome.Stats.Done)
-	_, second := seen.Load(1)
-	assert.True(t, second, "both took part")
+	processes := 0
+	for range seen.Range {
+		processes++
+	}
+	assert.Equal(t, 2, processes)
 }
 
 func TestEndsThatBeginInAWorker(t *testing.T) {

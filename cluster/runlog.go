@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/base64"
 	"errors"
@@ -21,7 +22,8 @@ import (
 // A runLog is the stream of one run. Nothing leaves it until the run has ended, so a subject
 // that must be empty is a test that never expires, unlike the server's window for duplicates.
 //
-//	unit.LANE.PARENT.ROLE.ID  a unit, once; each lane has a consumer, whose acks are the leases
+//	unit.LANE.PARENT.ROLE.KIND.ID
+//	                          a unit, once; each lane has a consumer, whose acks are the leases
 //	done                      units that were put, and have run; they may be listed again
 //	note.answer.ID            what came of a unit that was asked or set aside, once
 //	note.abort.ID             its asker has no use for it
@@ -62,6 +64,7 @@ type record struct {
 	list     string // of ids; or who wrote it
 	body     []byte
 	handle   string // of the body, if that is too large for a message
+	unless   string // a filter that must match nothing, in place of the subject; not stored
 }
 
 const (
@@ -123,12 +126,12 @@ func (l *runLog) addAfter(ctx context.Context, r record, sequence uint64) (added
 		}
 		r.body, r.handle = nil, base64.RawStdEncoding.EncodeToString(must(encoder.Marshal(h)))
 	}
-	err = l.add(ctx, r, jetstream.WithExpectLastSequencePerSubject(sequence))
+	err = l.add(ctx, r, jetstream.WithExpectLastSequenceForSubject(sequence, l.prefix+stored+cmp.Or(r.unless, r.subject)))
 	if apiCode(err) != jetstream.JSErrCodeStreamWrongLastSequence {
 		return err == nil, err
 	}
 	if r.handle != "" {
-		if there, _ := l.last(ctx, r.subject); there != nil && there.handle != r.handle {
+		if there, err := l.last(ctx, r.subject); err == nil && (there == nil || there.handle != r.handle) {
 			l.free(ctx, r.handle)
 		}
 	}

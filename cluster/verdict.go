@@ -54,7 +54,7 @@ func (l *ledger) verdict(own beat) (remote.Ending, bool) {
 		return remote.Ending{}, false // they wait for units whose abort is on its way
 	}
 	for kind, n := range l.aside {
-		left[pool.Left{Kind: kind, Worker: -1, Reason: fmt.Sprintf("it was set aside after losing its worker %d times", l.s.Tries)}] = n
+		left[pool.Left{Kind: kind, Worker: -1, Reason: "it was set aside when its workers kept dying"}] = n
 	}
 	if len(left) == 0 {
 		return remote.Ending{}, true
