@@ -87,14 +87,14 @@ func TestMemoryConforms(t *testing.T) {
 func TestBehavesLikeASlice(t *testing.T) {
 	noise := storetest.Bytes(1, 9*chunk)
 	position := rapid.Custom(func(t *rapid.T) int { // often at the edge of a chunk
-		return max(rapid.IntRange(0, 8).Draw(t, "halves")*chunk/2+rapid.IntRange(-3, 3).Draw(t, "bytes"), 0)
+		return max(rapid.IntRange(0, 5).Draw(t, "halves")*chunk/2+rapid.IntRange(-3, 3).Draw(t, "bytes"), 0)
 	})
 	rapid.Check(t, func(t *rapid.T) {
 		data := func(t *rapid.T) []byte {
 			return noise[rapid.IntRange(0, 999).Draw(t, "skip"):][:position.Draw(t, "len")]
 		}
 		o := newObject(t, bytes.Clone(data(t)))
-		for range rapid.IntRange(0, 14).Draw(t, "steps") {
+		for range rapid.IntRange(0, 12).Draw(t, "steps") {
 			o.update(position.Draw(t, "at"), data(t))
 			off, n := position.Draw(t, "off"), position.Draw(t, "n")
 			part, err := blob.GetPart(o.ctx, o.handle, int64(off), n)

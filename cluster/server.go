@@ -47,6 +47,7 @@ type ServerConfig struct {
 
 	// Name, Route and Peers make this one of several servers that replicate each other. Name must
 	// differ among them, and stay with Dir. Route is the HOST:PORT on which it listens for them.
+	// Such a server needs a 64-bit machine.
 	Name, Route string
 	// Peers are the others' Routes. This server's own may be among them.
 	Peers []string
@@ -126,6 +127,9 @@ func (cfg ServerConfig) options(ctx context.Context) (*server.Options, error) {
 		return nil, errors.New("a CA for the peers needs a TLS certificate and key")
 	case (cfg.Route != "" || len(cfg.Peers) > 0) && (cfg.Name == "" || cfg.Route == "" || len(cfg.Peers) == 0):
 		return nil, errors.New("a replicated server needs a name, a route address and peers")
+	case cfg.Route != "" && strconv.IntSize < 64:
+		// nats-server 2.15.3 would panic on an unaligned atomic in metaClusterSnapshotStats.
+		return nil, errors.New("a replicated server needs a 64-bit machine")
 	}
 	opts := &server.Options{ServerName: cfg.Name, AuthTimeout: handshakeSeconds, TLSTimeout: handshakeSeconds}
 	var err error

@@ -7,6 +7,7 @@ import (
 	"encoding/pem"
 	"fmt"
 	"net"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -29,9 +30,20 @@ func connectCertificate(t *testing.T) (certFile, keyFile string) {
 		connectFile(t, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}))
 }
 
+// connectNeedsRoutes skips the rest of a test where servers cannot replicate.
+func connectNeedsRoutes(t *testing.T) {
+	t.Helper()
+	if strconv.IntSize < 64 {
+		_, err := ServerConfig{Name: "a", Route: "127.0.0.1:1", Peers: []string{"127.0.0.1:2"}}.options(t.Context())
+		require.ErrorContains(t, err, "64-bit")
+		t.Skip(err)
+	}
+}
+
 // connectReplicated starts n servers that replicate each other.
 func connectReplicated(t *testing.T, n int, cfg ServerConfig) []*Server {
 	t.Helper()
+	connectNeedsRoutes(t)
 	addresses := connectFreeAddresses(t, 2*n)
 	cfg.Peers = addresses[:n]
 	var servers []*Server
@@ -51,6 +63,9 @@ func TestServeChecksItsAddresses(t *testing.T) {
 		{Name: "a", Route: "0.0.0.0:1", Peers: near},
 		{Name: "a", Route: near[0], Peers: []string{"192.0.2.1:1"}},
 	} {
+		if cfg.Route != "" && strconv.IntSize < 64 {
+			continue
+		}
 		_, err := cfg.options(t.Context())
 		require.ErrorContains(t, err, "requires TLS", cfg)
 		cfg.TLSCert, cfg.TLSKey = cert, key
@@ -81,23 +96,31 @@ func TestServeReportsATakenPort(t *testing.T) {
 		{Dir: dir, Listen: taken},
 		{Dir: dir, Listen: "127.0.0.1:0", Name: "a", Route: taken, Peers: []string{taken}},
 	} {
+		if cfg.Route != "" {
+			connectNeedsRoutes(t)
+		}
 		_, err := Serve(t.Context(), cfg)
 		require.ErrorContains(t, err, "listening on")
 	}
 }
 
-func TestServeWithTLS(t *testing.T) {
+func TestRoutesWithTLS(t *testing.T) {
 	connectHome(t)
 	cert, key := connectCertificate(t)
 	servers := connectReplicated(t, 2, ServerConfig{TLSCert: cert, TLSKey: key})
-	assert.True(t, strings.HasPrefix(servers[0].URL(), "tls://"))
-	c := connectTo(t, servers[0].URL(), CAFile(cert), ClientCert(cert, key))
-	_, err := c.nc.TLSConnectionState()
+	assert.Equal(t, 1, connectTo(t, servers[0].URL(), CAFile(cert)).replicas, "two servers cannot hold three replicas")
+}
+
+func TestServeWithTLS(t *testing.T) {
+	connectHome(t)
+	cert, key := connectCertificate(t)
+	s := connectServe(t, ServerConfig{TLSCert: cert, TLSKey: key})
+	assert.True(t, strings.HasPrefix(s.URL(), "tls://"))
+	_, err := connectTo(t, s.URL(), CAFile(cert), ClientCert(cert, key)).nc.TLSConnectionState()
 	require.NoError(t, err)
-	assert.Equal(t, 1, c.replicas, "two servers cannot hold three replicas")
 
 	stranger, _ := connectCertificate(t)
-	_, err = Connect(t.Context(), servers[0].URL(), CAFile(stranger))
+	_, err = Connect(t.Context(), s.URL(), CAFile(stranger))
 	require.ErrorContains(t, err, "certificate")
 }
 
@@ -113,6 +136,7 @@ func (l connectLog) Write(p []byte) (int, error) {
 }
 
 func TestRoutesNeedTheCredential(t *testing.T) {
+	connectNeedsRoutes(t)
 	routes, lines := connectFreeAddresses(t, 2), make(connectLog, 100)
 	s := connectServe(t, ServerConfig{Name: "a", Route: routes[0], Peers: routes[:1], CredentialFile: connectFile(t, []byte("hunter1")), Log: lines})
 	connectServe(t, ServerConfig{Name: "b", Route: routes[1], Peers: routes, CredentialFile: connectFile(t, []byte("hunter2"))})
