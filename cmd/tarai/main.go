@@ -2,8 +2,11 @@
 //
 //	tarai profile FILE    summarise a saved profile, and write its page
 //	tarai serve           run a server for pools that span processes
+//	tarai run RECIPE NAME...  run a recipe for each name
+//	tarai worker          run the commands of workflows on a cluster
+//	tarai why FILE        show what made a file
 //
-// It exits with 1 if a command fails, and with 2 if it was called wrongly.
+// It exits with 1 if a command fails, with 2 if it was called wrongly, and with 130 if a run is interrupted.
 package main
 
 import (
@@ -19,8 +22,9 @@ import (
 )
 
 const (
-	exitFailure = 1
-	exitUsage   = 2
+	exitFailure     = 1
+	exitUsage       = 2
+	exitInterrupted = 130
 )
 
 // Ctrl-C is not caught, so it ends the process at once, even in the middle of a read or a
@@ -36,7 +40,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(profileCommand(), serveCommand())
+	root.AddCommand(profileCommand(), serveCommand(), runCommand(), workerCommand(), whyCommand())
 	root.SetArgs(append([]string{}, args...)) // nil would mean os.Args
 	root.SetOut(stdout)
 	root.SetErr(stderr)
@@ -46,7 +50,16 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		return 0
 	}
 	if _, failed := errors.AsType[failure](err); failed {
-		_, _ = fmt.Fprintf(stderr, "tarai: %s\n", oneLine(err))
+		faults := []error{err}
+		if several, ok := errors.AsType[lines](err); ok {
+			faults = several.each()
+		}
+		for _, fault := range faults {
+			_, _ = fmt.Fprintf(stderr, "tarai: %s\n", oneLine(fault))
+		}
+		if errors.Is(err, errInterrupted) {
+			return exitInterrupted
+		}
 		return exitFailure
 	}
 	_, _ = fmt.Fprintf(stderr, "tarai: %s (see \"%s --help\")\n", oneLine(err), cmd.CommandPath())
@@ -55,6 +68,20 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 
 // A failure is an error in a command's work. Any other error is in its arguments.
 type failure struct{ error }
+
+func (f failure) Unwrap() error { return f.error }
+
+// lines is joined errors that are to be printed one to a line.
+type lines struct{ error }
+
+func (l lines) each() []error {
+	if joined, ok := l.error.(interface{ Unwrap() []error }); ok {
+		return joined.Unwrap()
+	}
+	return []error{l.error}
+}
+
+var errInterrupted = errors.New("interrupted; the same command goes on from there")
 
 // action makes a command's RunE. Arguments are checked before it, in Args and PreRunE.
 func action(work func(cmd *cobra.Command, args []string) error) func(*cobra.Command, []string) error {

@@ -3,9 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -42,7 +39,7 @@ credential and --peers, and its own --name, --route and --dir.`,
 }
 
 func serve(cmd *cobra.Command, cfg cluster.ServerConfig) error {
-	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := interruptible(cmd.Context())
 	defer stop()
 	cfg.Log = cmd.ErrOrStderr()
 	server, err := cluster.Serve(ctx, cfg)
@@ -53,6 +50,5 @@ func serve(cmd *cobra.Command, cfg cluster.ServerConfig) error {
 	if err == nil {
 		<-ctx.Done()
 	}
-	stop() // a second signal ends the process at once
 	return errors.Join(err, server.Close())
 }

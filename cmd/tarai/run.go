@@ -1,0 +1,116 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tarai/tarai/cluster"
+	"github.com/tarai/tarai/flow/recipe"
+)
+
+type runSettings struct {
+	recipe.Options
+	to           access
+	names, graph string
+	dry          bool
+}
+
+func runCommand() *cobra.Command {
+	var s runSettings
+	cmd := &cobra.Command{
+		Use:   "run [flags] RECIPE.json NAME...",
+		Short: "Run a recipe of shell commands, once for each name",
+		Long: `Run runs a precipes recipe for each name, and goes on from where an earlier run stopped.
+It exits with 1 if a final stage, one whose tokens nobody takes, failed or never ran.`,
+		Args: func(_ *cobra.Command, args []string) error {
+			switch {
+			case len(args) == 0:
+				return errors.New("give a recipe")
+			case len(args) == 1 && s.names == "" && s.graph == "":
+				return errors.New("give at least one name, or --names")
+			case s.Jobs < 0 || s.Retries < 0 || s.Replicate < 0:
+				return errors.New("--jobs, --retries and --replicate must not be negative")
+			case s.Replicate > 0 && s.to.url == "":
+				return errors.New("--replicate needs --cluster")
+			case s.graph != "" && (sameFile(s.graph, args[0]) || s.names != "" && sameFile(s.graph, s.names)):
+				return errors.New("--graph would overwrite an input")
+			}
+			return nil
+		},
+		RunE: action(s.run),
+	}
+	flags := cmd.Flags()
+	flags.IntVarP(&s.Jobs, "jobs", "j", 0, "run `N` commands at once (default one for each processor, or 256 with --cluster)")
+	flags.StringVar(&s.names, "names", "", "`FILE` with more names, one to a line; - is standard input")
+	flags.BoolVar(&s.dry, "dry-run", false, "print the commands, and run none")
+	flags.StringVar(&s.graph, "graph", "", "write the stages and tokens to `FILE`, for Graphviz")
+	flags.BoolVar(&s.Fresh, "fresh", false, "run these names from the start, even if they have finished")
+	flags.IntVar(&s.Retries, "retries", 0, "try a failed stage `N` more times")
+	flags.StringVar(&s.Dir, "dir", "", "the `FOLDER` of the journal (default .tarai)")
+	flags.DurationVar(&s.Replicate, "replicate", 0, "also queue here a command that no worker has started after this long")
+	s.to.addFlags(cmd, "have \"tarai worker\" processes run the commands, through the server at `URL`")
+	return cmd
+}
+
+func readFile[T any](cmd *cobra.Command, path string, read func(io.Reader, string) (T, error)) (value T, err error) {
+	if path == "-" {
+		return read(cmd.InOrStdin(), "standard input")
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return value, err
+	}
+	defer func() { _ = f.Close() }()
+	return read(f, path)
+}
+
+func (s *runSettings) run(cmd *cobra.Command, args []string) error {
+	r, err := readFile(cmd, args[0], recipe.Read)
+	if err != nil {
+		return lines{err}
+	}
+	names := args[1:]
+	if s.names != "" {
+		more, err := readFile(cmd, s.names, recipe.ReadNames)
+		if names = append(names, more...); err == nil && len(names) == 0 {
+			err = errors.New(s.names + " has no names")
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if s.graph != "" {
+		if err := save(s.graph, r.WriteGraph); err != nil || len(names) == 0 {
+			return err
+		}
+	}
+	if s.dry {
+		return r.DryRun(cmd.OutOrStdout(), names)
+	}
+
+	ctx, stop := interruptible(cmd.Context())
+	defer stop()
+	tally := newTally(cmd.ErrOrStderr(), names)
+	s.Stdout, s.Stderr, s.Report = cmd.OutOrStdout(), tally, tally.add
+	err = s.submit(ctx, r, names)
+	if ctx.Err() != nil {
+		err = errInterrupted
+	}
+	return errors.Join(err, tally.finish(err == nil))
+}
+
+func (s *runSettings) submit(ctx context.Context, r *recipe.Recipe, names []string) (err error) {
+	if s.to.url != "" {
+		c, failure := s.to.connect(ctx)
+		if failure != nil {
+			return failure
+		}
+		defer func() { err = errors.Join(err, c.Close()) }()
+		s.Cluster = c.Pool(s.to.name, cluster.SubmitOnly())
+	}
+	return r.Run(ctx, names, s.Options)
+}

@@ -1,0 +1,59 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tarai/tarai/cluster"
+	"github.com/tarai/tarai/flow"
+	"github.com/tarai/tarai/internal/site"
+	"github.com/tarai/tarai/pool"
+)
+
+func workerCommand() *cobra.Command {
+	var to access
+	var name, dir string
+	var jobs int
+	var once bool
+	cmd := &cobra.Command{
+		Use:   "worker --cluster URL",
+		Short: "Run the commands of workflows that are submitted to a cluster",
+		Long: `Worker runs the apps and recipe stages of one run after another, until it is interrupted.
+Whoever has the server's credential can have it run any command, as this user.`,
+		Args: cobra.NoArgs,
+		RunE: action(func(cmd *cobra.Command, _ []string) (err error) {
+			ctx, stop := interruptible(cmd.Context())
+			defer stop()
+			c, err := to.connect(ctx)
+			if err != nil {
+				return err
+			}
+			defer func() { err = errors.Join(err, c.Close()) }()
+			_, err = fmt.Fprintf(cmd.OutOrStdout(), "working as the site %s, %d at a time\n", name, jobs)
+			for more := true; more && err == nil; more = !once {
+				err = flow.Work(ctx, name, dir, c.Pool(to.name, cluster.JoinWithin(0)), pool.Workers(jobs))
+			}
+			if ctx.Err() != nil {
+				return nil
+			}
+			return err
+		}),
+	}
+	to.addFlags(cmd, "the server's `URL`")
+	flags := cmd.Flags()
+	flags.IntVarP(&jobs, "jobs", "j", runtime.GOMAXPROCS(0), "run `N` commands at once")
+	flags.StringVar(&name, "site", site.HostName(), "the `NAME` by which the journal knows this worker")
+	flags.StringVar(&dir, "dir", os.TempDir(), "the `FOLDER` in which to stage and cache files")
+	flags.BoolVar(&once, "once", false, "exit when one run has ended")
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if to.url == "" || jobs < 1 {
+			return errors.New("it needs --cluster with a URL, and at least one job")
+		}
+		return nil
+	}
+	return cmd
+}

@@ -1,0 +1,214 @@
+package flow
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tarai/tarai/internal/site"
+)
+
+// An App is a program to run, in a fresh folder that holds only its inputs. It should
+// read nothing else that may change, and leave its inputs as they are.
+type App struct {
+	// Command is the program and its arguments. There is no shell. For a folder of InSets, the
+	// argument "folder/*" stands for all its files, in order of name.
+	Command []string
+	// Env is added to the site's environment.
+	Env []string
+	// In and Out are the files that it reads and must leave, by their names in its folder.
+	In, Out Files
+	// InSets and OutSets are folders in its folder. It finds every file of an input set in
+	// one, once that has closed, and each file that it leaves in another is added to an output set.
+	InSets, OutSets FileSets
+	// Stdin and Stdout, unless they are nil, are one more input and output.
+	Stdin, Stdout *File
+}
+
+// Files is files by name.
+type Files map[string]*File
+
+// FileSets is sets of files, by the name of a folder.
+type FileSets map[string]*FileSet
+
+// An AppError is the failure of an app's last attempt.
+type AppError struct {
+	Command    []string
+	Site       string
+	ExitStatus int    // -1 if it has none
+	Stderr     string // the end of it
+	Attempts   int
+	text       string
+}
+
+func (e *AppError) Error() string { return e.text }
+
+// The names of the standard streams in an app's folder.
+const stdinName, stdoutName = ".stdin", ".stdout"
+
+// Start starts a task that waits for the app's inputs, runs it, and assigns its outputs. It
+// returns at once. If the journal has a success with the same command and inputs, the app is
+// run only if one of its outputs is needed and is not intact.
+func Start(ctx context.Context, app App) {
+	t, where := taskOf(ctx, "flow.Start"), here(1)
+	app.Command, app.Env = slices.Clone(app.Command), slices.Clone(app.Env)
+	app.In, app.Out = withStream(app.In, stdinName, app.Stdin), withStream(app.Out, stdoutName, app.Stdout)
+	app.InSets, app.OutSets = maps.Clone(app.InSets), maps.Clone(app.OutSets)
+	if err := cmp.Or(app.check(), t.flow.promise(app.Out, where)); err != nil {
+		t.flow.fail(fmt.Errorf("flow: the app started at %s: %w", where, err))
+		return
+	}
+	var writes []Writable
+	for _, set := range app.OutSets {
+		writes = append(writes, set)
+	}
+	// It must not keep open what its starter may write: it may be waiting for that to close.
+	t.spawnOnly(path.Base(app.Command[0])+" ("+where.String()+")", where, func(ctx context.Context) error {
+		return t.flow.runApp(ctx, &app, where)
+	}, writes)
+}
+
+func withStream(files Files, name string, stream *File) Files {
+	all := Files{}
+	if maps.Copy(all, files); stream != nil {
+		all[name] = stream
+	}
+	return all
+}
+
+func (app *App) check() error {
+	if len(app.Command) == 0 || app.Command[0] == "" {
+		return errors.New("it has no command")
+	}
+	names := slices.Concat(sortedKeys(app.In), sortedKeys(app.Out), sortedKeys(app.InSets), sortedKeys(app.OutSets))
+	seen := map[string]bool{}
+	for _, name := range names {
+		if !filepath.IsLocal(name) || path.Clean(name) != name || name == "." || seen[name] {
+			return fmt.Errorf("%q is used twice, or is not a plain name inside its folder", name)
+		}
+		if seen[name] = true; cmp.Or(app.In[name], app.Out[name]) == nil && cmp.Or(app.InSets[name], app.OutSets[name]) == nil {
+			return fmt.Errorf("%q is nil", name)
+		}
+	}
+	for _, name := range names {
+		for parent := path.Dir(name); parent != "."; parent = path.Dir(parent) {
+			if seen[parent] {
+				return fmt.Errorf("%q is inside %q", name, parent)
+			}
+		}
+	}
+	return nil
+}
+
+func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
+
+// promise notes who is to assign files, so that a second app for one fails before either runs.
+func (f *flow) promise(files Files, where place) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, file := range files {
+		switch {
+		case file == nil:
+		case file.input:
+			return fmt.Errorf("%s is an input, and cannot be an output too", file)
+		case file.madeAt != 0:
+			return f.assignedTwice(file.String(), file.madeAt, where)
+		default:
+			file.madeAt = where
+		}
+	}
+	return nil
+}
+
+func (f *flow) runApp(ctx context.Context, app *App, where place) error {
+	e := &execution{flow: f, app: app, where: where, inputs: map[string]*content{}, places: map[string]string{}}
+	if err := e.prepare(ctx); err != nil {
+		return err
+	}
+	outputs, err := e.perform(ctx)
+	if err != nil {
+		return err
+	}
+	for _, name := range sortedKeys(outputs) {
+		file := app.Out[name]
+		if set, key := app.setOf(name); set != nil {
+			file = set.file(key)
+			file.madeAt = where
+			err = set.put(ctx, key, file, where)
+		}
+		if err = cmp.Or(err, file.content.assign(f, outputs[name], where)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// setOf returns the output set that a name in the app's folder is in, if any, and its key there.
+func (app *App) setOf(name string) (*FileSet, string) {
+	for folder, set := range app.OutSets {
+		if key, ok := strings.CutPrefix(name, folder+"/"); ok {
+			return set, key
+		}
+	}
+	return nil, ""
+}
+
+// prepare waits for the inputs, and makes the job.
+func (e *execution) prepare(ctx context.Context) (err error) {
+	app := e.app
+	e.job = site.Job{Env: app.Env, Outputs: sortedKeys(app.Out), Folders: sortedKeys(app.OutSets)}
+	if app.Stdin != nil {
+		e.job.Stdin = stdinName
+	}
+	if app.Stdout != nil {
+		e.job.Stdout = stdoutName
+	}
+	for name, file := range app.Out {
+		if file.path != "" {
+			if e.places[name], err = e.flow.reserve(file.path, e.where); err != nil {
+				return err
+			}
+		}
+	}
+	files, lists := maps.Clone(app.In), map[string][]string{}
+	for _, folder := range sortedKeys(app.InSets) {
+		members, err := app.InSets[folder].all(ctx, e.where)
+		if err != nil {
+			return err
+		}
+		lists[folder+"/*"] = []string{}
+		for _, key := range sortedKeys(members) {
+			if !filepath.IsLocal(key) {
+				return fmt.Errorf("the key %q of %s is not a name inside a folder", key, app.InSets[folder].name)
+			}
+			name := path.Join(folder, key)
+			files[name], lists[folder+"/*"] = members[key], append(lists[folder+"/*"], name)
+		}
+	}
+	for _, name := range sortedKeys(files) {
+		if e.inputs[name], err = files[name].get(ctx, e.where); err != nil {
+			return err
+		}
+	}
+	for _, word := range app.Command {
+		if list, ok := lists[word]; ok && len(e.job.Command) > 0 {
+			e.job.Command = append(e.job.Command, list...)
+		} else {
+			e.job.Command = append(e.job.Command, word)
+		}
+	}
+	// A program that is named by a path, and is no input, is this machine's: a change to it is a change of command.
+	if program := &e.job.Command[0]; strings.Contains(*program, "/") && files[path.Clean(*program)] == nil {
+		if e.program, err = e.flow.store.input(ctx, *program); err != nil {
+			return err
+		}
+		*program = e.program.path
+	}
+	return nil
+}

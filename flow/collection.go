@@ -1,0 +1,197 @@
+package flow
+
+import (
+	"context"
+	"errors"
+	"fmt"
+)
+
+// A Collection is a sparse array: each key is assigned once. It closes by itself when the
+// tasks that may write it have ended; see [Go].
+type Collection[K comparable, V any] struct {
+	writers
+	elements map[K]*element[V]
+	arrived  []K   // in order; a stream's are only those that its ForEach has not taken
+	changed  event // an element has arrived, or it has closed
+	done     event // it has closed
+
+	window int // of a stream; otherwise zero
+	held   int
+	room   event
+	taker  *task // its ForEach
+}
+
+type element[V any] struct {
+	value V
+	setAt place // zero while it is only waited for
+	set   event
+}
+
+// ErrAbsent means that a collection has closed without the key that was asked for.
+var ErrAbsent = errors.New("flow: no such element")
+
+// NewCollection returns an empty collection, whose name is for messages.
+func NewCollection[K comparable, V any](name string) *Collection[K, V] {
+	c := &Collection[K, V]{elements: map[K]*element[V]{}}
+	c.writers = writers{name: name, onClose: func(f *flow) {
+		for _, e := range c.elements {
+			f.fire(&e.set)
+		}
+		f.fire(&c.changed)
+		f.fire(&c.done)
+	}}
+	return c
+}
+
+// NewStream returns a collection that need never close, and is read by one [ForEach] alone.
+// It forgets each element once that has been handled, and Put waits while it holds window of
+// them. So it notices a second assignment only while it holds the first.
+func NewStream[K comparable, V any](name string, window int) *Collection[K, V] {
+	c := NewCollection[K, V](name)
+	c.window = max(window, 1)
+	return c
+}
+
+func (c *Collection[K, V]) writable() *writers { return &c.writers }
+
+func (c *Collection[K, V]) nameOf(key K) string { return fmt.Sprintf("%s[%v]", c.name, key) }
+
+func (c *Collection[K, V]) element(key K) *element[V] {
+	e := c.elements[key]
+	if e == nil {
+		e = new(element[V])
+		c.elements[key] = e
+	}
+	return e
+}
+
+// Put assigns an element. The task must be one that may write c.
+func (c *Collection[K, V]) Put(ctx context.Context, key K, value V) error {
+	return c.put(ctx, key, value, here(1))
+}
+
+func (c *Collection[K, V]) put(ctx context.Context, key K, value V, where place) error {
+	t := taskOf(ctx, "Collection.Put")
+	f := t.flow
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if _, may := c.tasks[t]; !may {
+		err := fmt.Errorf("flow: %s puts %s at %s, but is not one of its writers: name the collection in the flow.Go that starts it", t.name, c.nameOf(key), where)
+		f.fail(err)
+		return err
+	}
+	if c.window > 0 {
+		room := phrase(func() string { return "room in " + c.name })
+		if err := t.await(ctx, &c.room, room, where, func() bool { return c.held < c.window }); err != nil {
+			return err
+		}
+	}
+	e := c.element(key)
+	if e.setAt != 0 {
+		return f.assignedTwice(c.nameOf(key), e.setAt, where)
+	}
+	e.value, e.setAt, c.arrived = value, where, append(c.arrived, key)
+	c.held++
+	f.fire(&e.set)
+	f.fire(&c.changed)
+	return nil
+}
+
+func (c *Collection[K, V]) errStream() error {
+	return fmt.Errorf("flow: %s is a stream, which only one ForEach can read", c.name)
+}
+
+// Get waits for an element. If c closes without it, the error is [ErrAbsent].
+func (c *Collection[K, V]) Get(ctx context.Context, key K) (value V, err error) {
+	t, where := taskOf(ctx, "Collection.Get"), here(1)
+	if c.window > 0 {
+		return value, c.errStream()
+	}
+	t.flow.mu.Lock()
+	defer t.flow.mu.Unlock()
+	e := c.element(key)
+	what := phrase(func() string { return c.nameOf(key) + ", " + c.holders() })
+	if err = t.await(ctx, &e.set, what, where, func() bool { return e.setAt != 0 || c.closed() }); err == nil && e.setAt == 0 {
+		err = fmt.Errorf("%w: %s", ErrAbsent, c.nameOf(key))
+	}
+	return e.value, err
+}
+
+// All waits until c has closed, and returns its elements.
+func (c *Collection[K, V]) All(ctx context.Context) (map[K]V, error) { return c.all(ctx, here(1)) }
+
+func (c *Collection[K, V]) all(ctx context.Context, where place) (map[K]V, error) {
+	t := taskOf(ctx, "Collection.All")
+	if c.window > 0 {
+		return nil, c.errStream()
+	}
+	t.flow.mu.Lock()
+	defer t.flow.mu.Unlock()
+	if err := t.await(ctx, &c.done, c.closing(), where, c.closed); err != nil {
+		return nil, err
+	}
+	all := make(map[K]V, len(c.arrived))
+	for _, key := range c.arrived {
+		all[key] = c.elements[key].value
+	}
+	return all, nil
+}
+
+func (c *Collection[K, V]) closing() phrase {
+	return func() string { return "the end of " + c.name + ", " + c.holders() }
+}
+
+// ForEach starts a task for each element of c as it arrives, and returns at once. The
+// tasks may write the collections that are named, as with [Go].
+func ForEach[K comparable, V any](ctx context.Context, c *Collection[K, V], fn func(ctx context.Context, key K, value V) error, writes ...Writable) {
+	c.forEach(ctx, here(1), fn, writes)
+}
+
+func (c *Collection[K, V]) forEach(ctx context.Context, where place, fn func(context.Context, K, V) error, writes []Writable) {
+	taskOf(ctx, "flow.ForEach").spawn("for each of "+c.name, where, func(ctx context.Context) error {
+		t := taskOf(ctx, "flow.ForEach")
+		for next := 0; ; {
+			keys, values, err := c.takeFrom(ctx, t, &next, where)
+			if len(keys) == 0 {
+				return err
+			}
+			for i, key := range keys {
+				value := values[i]
+				t.spawn("for "+c.nameOf(key), where, func(ctx context.Context) error {
+					defer c.forget(t.flow, key)
+					return fn(ctx, key, value)
+				}, nil)
+			}
+		}
+	}, writes)
+}
+
+// takeFrom waits for the elements that follow the first *next, and returns none once c has closed.
+func (c *Collection[K, V]) takeFrom(ctx context.Context, t *task, next *int, where place) (keys []K, values []V, err error) {
+	t.flow.mu.Lock()
+	defer t.flow.mu.Unlock()
+	if c.window > 0 && c.taker != nil && c.taker != t {
+		return nil, nil, c.errStream()
+	}
+	c.taker = t
+	if err := t.await(ctx, &c.changed, c.closing(), where, func() bool { return len(c.arrived) > *next || c.closed() }); err != nil {
+		return nil, nil, err
+	}
+	if keys, *next = c.arrived[*next:], len(c.arrived); c.window > 0 {
+		c.arrived, *next = nil, 0
+	}
+	for _, key := range keys {
+		values = append(values, c.elements[key].value)
+	}
+	return keys, values, nil
+}
+
+func (c *Collection[K, V]) forget(f *flow, key K) {
+	if c.window > 0 {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		delete(c.elements, key)
+		c.held--
+		f.fire(&c.room)
+	}
+}

@@ -1,0 +1,205 @@
+// Package flow is dataflow: tasks that start at once and wait for single-assignment values,
+// so that the order of work follows from the data and the result does not depend on it. A
+// value may be a file, and a task a Unix program, with retries, restart and provenance.
+//
+// It follows the Swift scripting language and Concurrent Collections. Everything here is
+// made and used within one call of [Run], with the context that a task is handed.
+package flow
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/tarai/tarai/future"
+	"github.com/tarai/tarai/internal/core"
+	"github.com/tarai/tarai/internal/journal"
+	"github.com/tarai/tarai/internal/misuse"
+	"github.com/tarai/tarai/internal/site"
+	"github.com/tarai/tarai/pool"
+	"github.com/tarai/tarai/sched"
+)
+
+// Option configures how a [Run] runs its apps.
+type Option func(*config)
+
+type config struct {
+	site.Config
+	dir string
+}
+
+// Dir sets the folder for the journal, for files with made-up names, and for apps to run in.
+// The default is ".tarai". It is made when the first app starts.
+func Dir(path string) Option { return func(c *config) { c.dir = path } }
+
+// Jobs sets how many apps run at once. The default is GOMAXPROCS, or 256 on a pool.
+func Jobs(n int) Option { return func(c *config) { c.Jobs = n } }
+
+// Retries sets how often a failed app is tried again, at all sites together. The default is 2.
+func Retries(n int) Option { return func(c *config) { c.Retries = n } }
+
+// Output sets where what apps print goes. By default their standard output is this
+// process's, and of their standard error only the end is kept, to explain a failure.
+func Output(stdout, stderr io.Writer) Option {
+	return func(c *config) { c.Stdout, c.Stderr = stdout, stderr }
+}
+
+// On has apps run by the processes that call [Work], such as "tarai worker". They need no
+// shared file system. The option is from package cluster, usually with SubmitOnly.
+func On(cluster pool.Option) Option { return func(c *config) { c.Pool = cluster } }
+
+// Replicate has an app that no worker has started after a while queued on this machine too.
+// The first to start wins, and the other is withdrawn.
+func Replicate(after time.Duration) Option { return func(c *config) { c.Replicate = after } }
+
+// Work runs the apps of one run that was given [On], as the site with this name, in a folder
+// that it makes in dir. The options are one from package cluster, and perhaps pool.Workers.
+func Work(ctx context.Context, name, dir string, opts ...pool.Option) error {
+	return site.Work(ctx, name, dir, opts...)
+}
+
+// A flow is one call of Run.
+type flow struct {
+	ctx   context.Context // above every task's
+	ended func(*future.Future[struct{}], error) bool
+	store store
+	sites *site.Dispatcher
+
+	mu         sync.Mutex
+	tasks      int
+	waiting    map[*task]wait
+	deadlocked bool
+}
+
+// Run calls main as the first task, and returns when every task has. The first in time to
+// fail or panic aborts the others, and Run ends in the same way. If all that are left wait
+// for each other, or for values that nobody will set, the error is a [*DeadlockError].
+func Run(ctx context.Context, main func(context.Context) error, opts ...Option) (err error) {
+	misuse.Check("flow.Run", ctx, main == nil)
+	c := config{Config: site.Config{Retries: 2, Stdout: os.Stdout}, dir: journal.DefaultDir}
+	for _, opt := range opts {
+		opt(&c)
+	}
+	if c.dir, err = filepath.Abs(c.dir); err != nil {
+		return err
+	}
+	f := &flow{waiting: map[*task]wait{}}
+	f.store.init(c.dir)
+	defer func() { err = errors.Join(err, f.store.close()) }()
+	where := here(1)
+	return site.With(ctx, c.Config, f.store.scratch(), func(ctx context.Context, sites *site.Dispatcher) error {
+		_, err := sched.Run(ctx, func(ctx context.Context) (struct{}, error) {
+			var end *future.Future[*future.Future[struct{}]]
+			f.ctx, f.sites = ctx, sites
+			end, f.ended = future.NewPromise[*future.Future[struct{}]]()
+			f.start(&task{flow: f, name: "main", where: where}, main)
+			crashed, err := end.Read(ctx)
+			if crashed != nil {
+				return crashed.Read(context.WithoutCancel(ctx))
+			}
+			return struct{}{}, err
+		})
+		return err
+	})
+}
+
+// A task is a function of the flow.
+type task struct {
+	flow      *flow
+	name      string
+	where     place
+	goroutine uintptr
+	writes    []*writers // the collections that it may write
+
+	// These are guarded by flow.mu.
+	offers []*writers // those that it keeps open until it waits, in case it names more writers
+	ended  bool
+}
+
+type taskKey struct{}
+
+func taskOf(ctx context.Context, call string) *task {
+	misuse.Check(call, ctx, false)
+	t, _ := ctx.Value(taskKey{}).(*task)
+	if t == nil {
+		panic("tarai: " + call + " needs the context of a task of flow.Run")
+	}
+	return t
+}
+
+// Go starts a task. It may write the collections that are named here, and those that the
+// caller may, and each closes when all that may write it have ended.
+//
+// A collection's first writers must all be named by one task, before that waits for anything.
+func Go(ctx context.Context, name string, fn func(context.Context) error, writes ...Writable) {
+	misuse.Check("flow.Go", ctx, fn == nil)
+	taskOf(ctx, "flow.Go").spawn(name, here(1), fn, writes)
+}
+
+// spawn starts a child of t, unless that is a mistake, which fails the flow.
+func (t *task) spawn(name string, where place, fn func(context.Context) error, writes []Writable) {
+	t.launch(&task{flow: t.flow, name: name, where: where, writes: slices.Clip(t.writes)}, fn, writes)
+}
+
+// spawnOnly is spawn for a child that writes only what is named, and so may wait for the rest to close.
+func (t *task) spawnOnly(name string, where place, fn func(context.Context) error, writes []Writable) {
+	t.launch(&task{flow: t.flow, name: name, where: where}, fn, writes)
+}
+
+func (t *task) launch(child *task, fn func(context.Context) error, writes []Writable) {
+	if err := t.bequeath(child, writes); err != nil {
+		t.flow.fail(err)
+		return
+	}
+	t.flow.start(child, fn)
+}
+
+func (f *flow) fail(err error) { f.ended(nil, err) }
+
+func (f *flow) start(t *task, fn func(context.Context) error) {
+	f.mu.Lock()
+	f.tasks++
+	f.mu.Unlock()
+	// A task is no child of the one that starts it, or an endless recursion would keep its past.
+	self, know := future.NewPromise[*future.Future[struct{}]]()
+	know(future.New(context.WithValue(f.ctx, taskKey{}, t), func(ctx context.Context) (struct{}, error) {
+		t.goroutine = core.Me()
+		returned := false
+		defer func() {
+			if !returned {
+				me, _ := self.Read(context.Background())
+				if !f.ended(me, nil) {
+					me.Abort() // which drops its panic
+				}
+			}
+		}()
+		err := fn(ctx)
+		if returned = true; err != nil && core.Check(f.ctx) == nil {
+			f.fail(fmt.Errorf("flow: %s: %w", t.name, err))
+		} else if err == nil {
+			t.end()
+		}
+		return struct{}{}, nil
+	}), nil)
+}
+
+func (t *task) end() {
+	f := t.flow
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	t.ended = true
+	t.withdrawOffers()
+	for _, w := range t.writes {
+		w.leave(t)
+	}
+	if f.tasks--; f.tasks == 0 {
+		f.ended(nil, nil)
+	}
+	f.checkDeadlock()
+}

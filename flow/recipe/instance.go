@@ -1,0 +1,288 @@
+package recipe
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/tarai/tarai/flow"
+	"github.com/tarai/tarai/internal/site"
+)
+
+// An instance is the run of a recipe for one name.
+//
+// Each stage is a task, and each token a variable. That is set to true by the first of its
+// givers to succeed, or to false by the last to fail or be passed over, so no task waits in vain.
+type instance struct {
+	*batch
+	history *history
+	needed  map[*stage]bool
+
+	mu      sync.Mutex
+	outcome Outcome
+	tokens  map[slot]*tokenState
+	steps   map[step]*stepState
+	chunks  int
+	left    int // steps that have not ended
+	over    *flow.Var[struct{}]
+}
+
+// A slot is a token, of a chunk if it is private; and a step is a stage, likewise.
+type (
+	slot struct {
+		token
+		chunk int
+	}
+	step struct {
+		*stage
+		chunk int
+	}
+)
+
+type tokenState struct {
+	given    *flow.Var[bool]
+	settled  bool
+	refusals int
+}
+
+type stepState struct {
+	succeeded bool
+	failure   string
+	lacks     []step // the givers of tokens that it did not get
+}
+
+func (b *batch) run(ctx context.Context, name string) error {
+	h, err := b.recall(ctx, name)
+	if err != nil {
+		return err
+	}
+	if _, finished := h.marks[finishedLabel]; finished {
+		b.report(Outcome{Name: name, Skipped: true})
+		return nil
+	}
+	in := &instance{
+		batch: b, history: h, needed: h.needed(b.stages), outcome: Outcome{Name: name},
+		tokens: map[slot]*tokenState{}, steps: map[step]*stepState{}, over: flow.NewVar[struct{}]("the end of " + name),
+	}
+	var steps []step
+	for _, s := range b.stages {
+		if s.role != chunk {
+			steps = append(steps, step{s, 0})
+		}
+	}
+	in.start(ctx, steps)
+	if _, err := in.over.Get(ctx); err != nil {
+		return err
+	}
+	if in.judge(); len(in.outcome.Blocked) == 0 {
+		if err := h.note(ctx, finishedLabel, mark{Sum: b.sum}); err != nil {
+			return err
+		}
+	}
+	b.report(in.outcome)
+	return nil
+}
+
+func (in *instance) start(ctx context.Context, steps []step) {
+	in.mu.Lock()
+	in.left += len(steps)
+	in.mu.Unlock()
+	for _, s := range steps {
+		flow.Go(ctx, s.name, func(ctx context.Context) error { return in.take(ctx, s) })
+	}
+}
+
+// token returns the state of a token, for a chunk if it is private. It needs mu.
+func (in *instance) token(t token, chunk int) *tokenState {
+	if !t.private {
+		chunk = 0
+	}
+	state := in.tokens[slot{t, chunk}]
+	if state == nil {
+		state = &tokenState{given: flow.NewVar[bool](t.name)}
+		in.tokens[slot{t, chunk}] = state
+	}
+	return state
+}
+
+// take waits for a step's tokens, runs it if they all come, and gives or refuses its own.
+func (in *instance) take(ctx context.Context, s step) (err error) {
+	state := new(stepState)
+	if state.lacks, err = in.await(ctx, s); err != nil {
+		return err
+	}
+	if len(state.lacks) == 0 {
+		if err := in.perform(ctx, s, state); err != nil {
+			return err
+		}
+	}
+	if s.role == counts && state.succeeded {
+		var steps []step
+		for n := range in.chunks {
+			for _, each := range in.stages {
+				if each.role == chunk {
+					steps = append(steps, step{each, n})
+				}
+			}
+		}
+		in.start(ctx, steps)
+	}
+
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.steps[s] = state
+	for _, t := range s.out {
+		if t.private && s.role != chunk {
+			continue // every chunk has the split's
+		}
+		if token := in.token(t, s.chunk); !token.settled {
+			if token.refusals++; state.succeeded || token.refusals == in.giverCount[t] {
+				if token.settled, err = true, token.given.Set(ctx, state.succeeded); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	if in.left--; in.left == 0 {
+		return in.over.Set(ctx, struct{}{})
+	}
+	return nil
+}
+
+// await returns the givers of the tokens that s is not going to get.
+func (in *instance) await(ctx context.Context, s step) (lacks []step, err error) {
+	// Backward, so that a join has the count before it needs it.
+	for _, t := range slices.Backward(s.in) {
+		first, end := s.chunk, s.chunk+1
+		if t.private && s.role == joins {
+			first, end = 0, in.chunks
+		}
+		if t.private && slices.ContainsFunc(s.givers[t], func(giver *stage) bool { return giver.role != chunk }) {
+			continue // the split has succeeded, or there would be no chunks
+		}
+		for n := first; n < end; n++ {
+			in.mu.Lock()
+			variable := in.token(t, n).given
+			in.mu.Unlock()
+			given, err := variable.Get(ctx)
+			if err != nil {
+				return nil, err
+			}
+			for _, giver := range s.givers[t] {
+				if !given && t.private {
+					lacks = append(lacks, step{giver, n})
+				} else if !given {
+					lacks = append(lacks, step{giver, 0})
+				}
+			}
+		}
+	}
+	return lacks, nil
+}
+
+func (in *instance) count(n *int) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	*n++
+}
+
+// perform runs a step whose tokens have come, unless the journal says that there is no need.
+func (in *instance) perform(ctx context.Context, s step, state *stepState) error {
+	key := keyOf(s.stage, s.chunk)
+	m, known := in.history.marks[key]
+	switch {
+	case known && !m.Failed:
+		in.count(&in.outcome.Resumed)
+	case known && !in.needed[s.stage]:
+		state.failure = fmt.Sprintf("%s failed in an earlier run", s.label(s.chunk))
+		return nil
+	default:
+		failure, err := in.execute(ctx, s, &m)
+		if err != nil {
+			return err
+		}
+		if m.Sum, m.Failed = s.sum, failure != ""; m.Failed {
+			state.failure = fmt.Sprintf("%s failed: %s", s.label(s.chunk), failure)
+			in.count(&in.outcome.Failed)
+		} else {
+			in.count(&in.outcome.Ran)
+		}
+		// No later stage may delete what this one read until its success is on record.
+		if err := in.history.note(ctx, key, m); err != nil {
+			return err
+		}
+	}
+	if state.succeeded = !m.Failed; s.role == counts && state.succeeded {
+		in.chunks = m.Chunks
+	}
+	return nil
+}
+
+func (in *instance) execute(ctx context.Context, s step, m *mark) (failure string, err error) {
+	n := s.chunk
+	if s.role == joins {
+		n = in.chunks
+	}
+	script, unfit := s.script(in.outcome.Name, n)
+	if unfit != nil {
+		return unfit.Error(), nil
+	}
+	r, attempts, err := in.sites.Run(ctx, &site.Job{Command: shell(script), Dir: in.dir, Capture: s.role == counts})
+	if err != nil {
+		return "", err
+	}
+	if r.Failure == "" && s.role == counts {
+		var bad error
+		if m.Chunks, bad = strconv.Atoi(strings.TrimSpace(r.Stdout)); bad != nil || m.Chunks < 0 || m.Chunks > MaxChunks {
+			r.Failure = fmt.Sprintf("it printed %.40q, and not a number from 0 to %d,", r.Stdout, MaxChunks)
+		}
+	}
+	if r.Failure != "" {
+		const shown = 2000
+		return r.Explain(script[:min(len(script), shown)], attempts), nil
+	}
+	return "", nil
+}
+
+// shell returns the command that runs a script. Linux allows one argument only 128 KiB, which
+// the join of a few thousand chunks exceeds, so a long script goes in pieces.
+func shell(script string) []string {
+	const piece = 100 << 10
+	if len(script) <= piece {
+		return []string{"/bin/sh", "-c", "--", script}
+	}
+	command, whole := []string{"/bin/sh", "-c", "", "sh"}, ""
+	for part := range slices.Chunk([]byte(script), piece) {
+		command = append(command, string(part))
+		whole += fmt.Sprintf("${%d}", len(command)-4)
+	}
+	command[2] = `eval "set --; ` + whole + `"`
+	return command
+}
+
+// judge lists the final stages that have not succeeded, and the failures behind them.
+func (in *instance) judge() {
+	seen := map[step]bool{}
+	var blame func(s step)
+	blame = func(s step) {
+		if state := in.steps[s]; !seen[s] {
+			if seen[s] = true; state.failure != "" {
+				in.outcome.Failures = append(in.outcome.Failures, state.failure)
+			}
+			for _, giver := range state.lacks {
+				blame(giver)
+			}
+		}
+	}
+	for _, s := range in.stages {
+		for n := 0; s.final() && in.steps[step{s, n}] != nil; n++ {
+			if !in.steps[step{s, n}].succeeded {
+				in.outcome.Blocked = append(in.outcome.Blocked, s.label(n))
+				blame(step{s, n})
+			}
+		}
+	}
+}

@@ -1,0 +1,212 @@
+package recipe
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tailscale/hujson"
+)
+
+// A parser goes on after a fault, so as to report them all.
+type parser struct {
+	path, text string
+	lineStarts []int
+	faults     []*Error
+}
+
+func (p *parser) fault(line int, format string, args ...any) {
+	p.faults = append(p.faults, &Error{p.path, line, fmt.Sprintf(format, args...)})
+}
+
+func (p *parser) err() error {
+	const listed = 20
+	slices.SortStableFunc(p.faults, func(a, b *Error) int { return cmp.Compare(a.Line, b.Line) })
+	var errs []error
+	for _, fault := range p.faults[:min(len(p.faults), listed)] {
+		errs = append(errs, fault)
+	}
+	return errors.Join(errs...)
+}
+
+func (p *parser) lineOf(v *hujson.Value) int {
+	line, _ := slices.BinarySearch(p.lineStarts, v.StartOffset+1)
+	return line
+}
+
+var syntaxError = regexp.MustCompile(`(?s)^hujson: line (\d+), (.*)`)
+
+func (p *parser) parse() []*stage {
+	if strings.Count(p.text, "{")+strings.Count(p.text, "[") > maxBrackets {
+		p.fault(1, "it has more than %d brackets", maxBrackets)
+		return nil
+	}
+	offset := 0
+	for line := range strings.Lines(p.text) {
+		p.lineStarts, offset = append(p.lineStarts, offset), offset+len(line)
+	}
+	root, err := hujson.Parse([]byte(p.text + "\n")) // a comment needs its line to be ended
+	if err != nil {
+		where := syntaxError.FindStringSubmatch(err.Error())
+		if where == nil {
+			where = []string{"", "1", err.Error()}
+		}
+		line, _ := strconv.Atoi(where[1])
+		p.fault(min(line, max(len(p.lineStarts), 1)), "it is not JSON: %.200s", where[2])
+		return nil
+	}
+	var stages []*stage
+	for _, m := range p.members(p.fields(&root, "the recipe", []string{"stages"})["stages"], `"stages"`) {
+		if m.name == "splitjoin" {
+			stages = append(stages, p.splitJoin(m.value)...)
+		} else {
+			stages = append(stages, p.stage(m.name, m.value, "in", "out"))
+		}
+	}
+	if len(stages) == 0 && len(p.faults) == 0 {
+		p.fault(p.lineOf(&root), "it has no stages")
+	}
+	return stages
+}
+
+type member struct {
+	name  string
+	line  int
+	value *hujson.Value
+}
+
+// members returns those of an object, in order. v may be nil, if its absence has been reported.
+func (p *parser) members(v *hujson.Value, what string) (members []member) {
+	if v == nil {
+		return nil
+	}
+	object, ok := v.Value.(*hujson.Object)
+	if !ok {
+		p.fault(p.lineOf(v), "%s must be an object", what)
+		return nil
+	}
+	lines := map[string]int{}
+	for i := range object.Members {
+		m := &object.Members[i]
+		name, line := m.Name.Value.(hujson.Literal).String(), p.lineOf(&m.Name)
+		if first := lines[name]; first != 0 {
+			p.fault(line, "%s has %q twice: also on line %d", what, name, first)
+			continue
+		}
+		lines[name], members = line, append(members, member{name, line, &m.Value})
+	}
+	return members
+}
+
+// fields returns the members of an object that has the required keys, and no others but the optional.
+func (p *parser) fields(v *hujson.Value, what string, required []string, optional ...string) map[string]*hujson.Value {
+	fields, known, before := map[string]*hujson.Value{}, slices.Concat(required, optional), len(p.faults)
+	for _, m := range p.members(v, what) {
+		if fields[m.name] = m.value; !slices.Contains(known, m.name) {
+			p.fault(m.line, "%s has the unknown key %q: it may have %s", what, m.name, strings.Join(known, ", "))
+		}
+	}
+	for _, key := range required {
+		if v != nil && fields[key] == nil && len(p.faults) == before {
+			p.fault(p.lineOf(v), "%s has no %q", what, key)
+		}
+	}
+	return fields
+}
+
+func (p *parser) string(v *hujson.Value, what string) string {
+	if v == nil {
+		return ""
+	}
+	if text, ok := v.Value.(hujson.Literal); ok && text.Kind() == '"' && !strings.ContainsRune(text.String(), 0) {
+		return text.String()
+	}
+	p.fault(p.lineOf(v), "%s must be a string", what)
+	return ""
+}
+
+// stage reads one that may have the given keys for tokens.
+func (p *parser) stage(name string, v *hujson.Value, keys ...string) *stage {
+	s := &stage{name: name, inLine: map[token]int{}}
+	if v == nil {
+		return s
+	}
+	what := fmt.Sprintf("the stage %q", name)
+	fields := p.fields(v, what, []string{"command"}, keys...)
+	s.line, s.command = p.lineOf(v), p.string(fields["command"], "the command of "+what)
+	for _, key := range keys {
+		list := []*hujson.Value{fields[key]}
+		if list[0] == nil {
+			continue
+		}
+		if array, ok := list[0].Value.(*hujson.Array); ok {
+			list = nil
+			for i := range array.Elements {
+				list = append(list, &array.Elements[i])
+			}
+		}
+		for _, item := range list {
+			t := token{p.string(item, fmt.Sprintf("each %q token of %s", key, what)), strings.HasPrefix(key, "fan")}
+			if strings.HasSuffix(key, "out") {
+				s.out = append(s.out, t)
+			} else if s.inLine[t] == 0 {
+				s.in, s.inLine[t] = append(s.in, t), p.lineOf(item)
+			}
+		}
+	}
+	return s
+}
+
+// The tokens that hold a splitjoin together. No recipe can name them.
+var (
+	splitDone = token{name: "\x00split"}
+	counted   = token{name: "\x00count"}
+)
+
+func (p *parser) splitJoin(v *hujson.Value) []*stage {
+	fields := p.fields(v, "the splitjoin", []string{"split", "count", "stages", "join"})
+	split := p.stage("splitjoin/split", fields["split"], "in", "out", "fanout")
+	split.out = append(split.out, splitDone)
+
+	count := &stage{name: "splitjoin/count"}
+	if v := fields["count"]; v != nil && v.Value.Kind() == '{' {
+		count = p.stage(count.name, v)
+	} else if v != nil {
+		count.line, count.command = p.lineOf(v), p.string(v, `the "count" of the splitjoin`)
+	}
+	count.role, count.in, count.out = counts, []token{splitDone}, []token{counted}
+
+	stages := []*stage{split, count}
+	private := map[string]bool{}
+	for _, t := range split.out {
+		private[t.name] = private[t.name] || t.private
+	}
+	for _, m := range p.members(fields["stages"], `the "stages" of the splitjoin`) {
+		if m.name == "splitjoin" {
+			p.fault(m.line, "a splitjoin cannot be inside another")
+			continue
+		}
+		s := p.stage("splitjoin/stages/"+m.name, m.value, "in", "out")
+		for i := range s.out {
+			s.out[i].private, private[s.out[i].name] = true, true
+		}
+		s.role, stages = chunk, append(stages, s)
+	}
+	for _, s := range stages[2:] {
+		for i, t := range s.in { // any other is the whole run's
+			s.in[i].private = private[t.name]
+			s.inLine[s.in[i]] = s.inLine[t]
+		}
+		s.in = append(s.in, counted)
+	}
+	join := p.stage("splitjoin/join", fields["join"], "in", "out", "fanin")
+	join.role, join.in = joins, append(join.in, counted)
+	if _, err := repeat(join.command, 0); err != nil {
+		p.fault(join.line, "%v", err)
+	}
+	return append(stages, join)
+}

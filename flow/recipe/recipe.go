@@ -1,0 +1,137 @@
+// Package recipe runs the JSON recipes of precipes on package flow: shell commands, once
+// for each of some names, in the order that their tokens impose.
+package recipe
+
+import (
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/tarai/tarai/internal/site"
+)
+
+// A Recipe is a file that has been read and checked.
+type Recipe struct {
+	path       string
+	stages     []*stage // each after all that give its tokens
+	sum        string   // of them all
+	giverCount map[token]int
+}
+
+// A stage is a command, and the tokens that it takes and gives.
+type stage struct {
+	name    string
+	line    int
+	role    role
+	command string
+	in, out []token
+	inLine  map[token]int // where each of in is mentioned
+
+	givers map[token][]*stage // for each of in
+	takers []*stage
+	sum    string // of it and all that it follows
+}
+
+// A splitjoin becomes stages like the others, joined by tokens of its own.
+type role uint8
+
+const (
+	plain  role = iota
+	counts      // prints the number of chunks
+	chunk       // runs for each
+	joins       // takes its chunk tokens from each
+)
+
+type token struct {
+	name    string
+	private bool // each chunk has its own
+}
+
+// final reports whether s is one whose tokens nobody takes.
+func (s *stage) final() bool { return len(s.takers) == 0 }
+
+// An Error is a fault in a recipe.
+type Error struct {
+	Path    string
+	Line    int
+	Message string
+}
+
+func (e *Error) Error() string { return fmt.Sprintf("%s:%d: %s", e.Path, e.Line, e.Message) }
+
+// Limits on input.
+const (
+	MaxRecipeBytes = 4 << 20
+	MaxNamesBytes  = 256 << 20
+	MaxChunks      = 100_000
+	maxBrackets    = 200_000
+	maxNameBytes   = 4096
+)
+
+// readText returns text in UTF-8, or in UTF-16 with a byte-order mark, with its lines ended by "\n".
+func readText(r io.Reader, path string, limit int64) (string, error) {
+	data, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), limit+1))
+	if err != nil {
+		return "", err
+	}
+	if int64(len(data)) > limit {
+		return "", fmt.Errorf("%s is larger than %d MiB", path, limit>>20)
+	}
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)), nil
+}
+
+// Read reads and checks a recipe. The path is for messages, and tells its runs from other recipes'.
+func Read(r io.Reader, path string) (*Recipe, error) {
+	text, err := readText(r, path, MaxRecipeBytes)
+	if err != nil {
+		return nil, err
+	}
+	p := &parser{path: path, text: text}
+	stages := p.parse()
+	if len(p.faults) == 0 {
+		stages = p.link(stages)
+	}
+	if err := p.err(); err != nil {
+		return nil, err
+	}
+	recipe := &Recipe{path: filepath.Clean(path), stages: stages, giverCount: map[token]int{}}
+	var sums []string
+	for _, s := range stages {
+		sums = append(sums, s.sum)
+		for _, t := range s.out {
+			recipe.giverCount[t]++
+		}
+	}
+	recipe.sum = site.Key(slices.Sorted(slices.Values(sums))...)
+	return recipe, nil
+}
+
+// ReadNames reads names, one to a line. It leaves out the space around them, blank lines,
+// and lines that begin with "#".
+func ReadNames(r io.Reader, path string) (names []string, err error) {
+	text, err := readText(r, path, MaxNamesBytes)
+	line := 0
+	for name := range strings.Lines(text) {
+		line++
+		if name = strings.TrimSpace(name); name == "" || name[0] == '#' {
+			continue
+		}
+		if err := checkName(name); err != nil {
+			return nil, &Error{path, line, err.Error()}
+		}
+		names = append(names, name)
+	}
+	return names, err
+}
+
+func checkName(name string) error {
+	if name == "" || len(name) > maxNameBytes || strings.ContainsRune(name, 0) {
+		return fmt.Errorf("the name %.40q is empty, longer than %d bytes or has a NUL in it", name, maxNameBytes)
+	}
+	return nil
+}

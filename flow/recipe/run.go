@@ -1,0 +1,152 @@
+package recipe
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/tarai/tarai/flow"
+	"github.com/tarai/tarai/internal/journal"
+	"github.com/tarai/tarai/internal/site"
+	"github.com/tarai/tarai/pool"
+)
+
+// Options adjust [Recipe.Run]. The zero value is a good one, but discards what commands print.
+type Options struct {
+	Jobs      int           // commands at once; zero for GOMAXPROCS, or 256 on a cluster
+	Retries   int           // of a stage that fails
+	Dir       string        // of the journal; empty for ".tarai"
+	Fresh     bool          // forget what earlier runs of these names have done
+	Cluster   pool.Option   // as for flow.On
+	Replicate time.Duration // as for flow.Replicate
+
+	Stdout, Stderr io.Writer
+	// Report is called as each name's run ends, and never concurrently.
+	Report func(Outcome)
+}
+
+// An Outcome is what came of one name.
+type Outcome struct {
+	Name     string
+	Skipped  bool     // an earlier run had finished
+	Ran      int      // stages that succeeded
+	Resumed  int      // that had before
+	Failed   int      // that failed, whether or not that matters
+	Blocked  []string // final stages that failed or never ran
+	Failures []string // that blocked those, each with its command, status and standard error
+}
+
+// Run runs the recipe for each name, and goes on from where an earlier run of it stopped. A
+// name that is given twice is run once. A failed stage is in its name's outcome, and is no error.
+func (r *Recipe) Run(ctx context.Context, names []string, opts Options) (err error) {
+	if names, err = distinct(names); err != nil {
+		return err
+	}
+	b := &batch{Recipe: r, opts: opts}
+	if b.dir, err = os.Getwd(); err != nil {
+		return err
+	}
+	if b.id, err = filepath.Abs(r.path); err != nil {
+		return err
+	}
+	if b.journal, err = journal.Open(cmp.Or(opts.Dir, journal.DefaultDir), false); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, b.journal.Close()) }()
+	if relative, err := filepath.Rel(b.dir, b.id); err == nil && opts.Dir == "" && filepath.IsLocal(relative) {
+		b.id = relative // so that the folder can be moved, journal and all
+	} else if opts.Dir != "" {
+		b.id = site.Key(b.dir, b.id)
+	}
+
+	c := site.Config{Jobs: opts.Jobs, Retries: opts.Retries, Pool: opts.Cluster, Replicate: opts.Replicate, Stdout: opts.Stdout, Stderr: opts.Stderr}
+	return site.With(ctx, c, "", func(ctx context.Context, sites *site.Dispatcher) error {
+		b.sites = sites
+		return flow.Run(ctx, func(ctx context.Context) error {
+			// Few runs are under way at once, so that few have intermediates on disk.
+			queue := flow.NewStream[int, string]("the names", 2*c.Bound()+8)
+			flow.ForEach(ctx, queue, func(ctx context.Context, _ int, name string) error { return b.run(ctx, name) })
+			flow.Go(ctx, "the list of names", func(ctx context.Context) (err error) {
+				for i := 0; i < len(names) && err == nil; i++ {
+					err = queue.Put(ctx, i, names[i])
+				}
+				return err
+			}, queue)
+			return nil
+		})
+	})
+}
+
+func distinct(names []string) (once []string, err error) {
+	seen := make(map[string]bool, len(names))
+	for _, name := range names {
+		if err := checkName(name); err != nil {
+			return nil, err
+		}
+		if !seen[name] {
+			once, seen[name] = append(once, name), true
+		}
+	}
+	return once, nil
+}
+
+// A batch is one call of Run.
+type batch struct {
+	*Recipe
+	opts      Options
+	dir, id   string
+	journal   *journal.Journal
+	sites     *site.Dispatcher
+	reporting sync.Mutex
+}
+
+func (b *batch) report(o Outcome) {
+	if b.opts.Report != nil {
+		b.reporting.Lock()
+		defer b.reporting.Unlock()
+		b.opts.Report(o)
+	}
+}
+
+// DryRun writes every command for each name, in an order in which they could run, and runs
+// none. A splitjoin is shown as if it had two chunks.
+func (r *Recipe) DryRun(w io.Writer, names []string) error {
+	names, err := distinct(names)
+	if err != nil {
+		return err
+	}
+	const chunks = 2
+	out := bufio.NewWriter(w)
+	for _, name := range names {
+		for _, s := range r.stages {
+			numbers := []int{chunks}
+			if s.role == chunk {
+				numbers = []int{0, 1}
+			}
+			for _, n := range numbers {
+				script, err := s.script(name, n)
+				if err != nil {
+					return &Error{r.path, s.line, fmt.Sprintf("for %s: %v", site.Quote(name), err)}
+				}
+				_, _ = fmt.Fprintf(out, "# %s: %s\n%s\n", site.Quote(name), site.Quote(s.label(n)), strings.TrimSpace(script)) // Flush has the error
+			}
+		}
+	}
+	return out.Flush()
+}
+
+// label names a stage, or one chunk's.
+func (s *stage) label(n int) string {
+	if s.role == chunk {
+		return fmt.Sprintf("%s/%d", s.name, n)
+	}
+	return s.name
+}

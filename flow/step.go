@@ -1,0 +1,81 @@
+package flow
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+)
+
+// A Step is a task that is started once for each tag that is put, as in Concurrent
+// Collections. It gets and puts items, which are the elements of collections.
+type Step[T comparable] struct {
+	name string
+	fn   func(context.Context, T) error
+	tags map[T]struct{} // guarded by flow.mu
+}
+
+// NewStep returns a step, whose name is for messages.
+func NewStep[T comparable](name string, fn func(ctx context.Context, tag T) error) *Step[T] {
+	return &Step[T]{name, fn, map[T]struct{}{}}
+}
+
+// Put starts the step for a tag, unless that has been put before. It may write the
+// collections that the caller may, and those that are named, as with [Go]. So that it does not
+// matter who is first, all who put one tag should be able to write the same ones.
+func (s *Step[T]) Put(ctx context.Context, tag T, writes ...Writable) {
+	t := taskOf(ctx, "Step.Put")
+	t.flow.mu.Lock()
+	_, seen := s.tags[tag]
+	s.tags[tag] = struct{}{}
+	t.flow.mu.Unlock()
+	if !seen {
+		t.spawn(fmt.Sprintf("%s(%v)", s.name, tag), here(1), func(ctx context.Context) error { return s.fn(ctx, tag) }, writes)
+	}
+}
+
+// Sorted waits until c has closed, and returns its values in the order of their keys.
+func Sorted[K cmp.Ordered, V any](ctx context.Context, c *Collection[K, V]) ([]V, error) {
+	return sorted(ctx, c, here(1))
+}
+
+func sorted[K cmp.Ordered, V any](ctx context.Context, c *Collection[K, V], where place) (values []V, err error) {
+	all, err := c.all(ctx, where)
+	for _, key := range slices.Sorted(maps.Keys(all)) {
+		values = append(values, all[key])
+	}
+	return values, err
+}
+
+// Reduce returns a variable that is set, once c has closed, to the fold of its values. They
+// are taken in the order of their keys, so op need not commute.
+func Reduce[K cmp.Ordered, V, R any](ctx context.Context, c *Collection[K, V], initial R, op func(R, V) R) *Var[R] {
+	where := here(1)
+	return compute(ctx, "the reduction of "+c.name, where, func(ctx context.Context) (R, error) {
+		values, err := sorted(ctx, c, where)
+		for _, value := range values {
+			initial = op(initial, value)
+		}
+		return initial, err
+	})
+}
+
+// GroupBy returns a collection that is filled, once c has closed, with c's values by group.
+// Those of a group are in the order of their keys.
+func GroupBy[K cmp.Ordered, V any, G comparable](ctx context.Context, c *Collection[K, V], group func(V) G) *Collection[G, []V] {
+	t, where, groups := taskOf(ctx, "flow.GroupBy"), here(1), NewCollection[G, []V]("the groups of "+c.name)
+	t.spawnSoleWriter(groups.name, where, groups, func(ctx context.Context) error {
+		values, err := sorted(ctx, c, where)
+		members := map[G][]V{}
+		for _, value := range values {
+			g := group(value)
+			members[g] = append(members[g], value)
+		}
+		for g, values := range members {
+			err = cmp.Or(err, groups.put(ctx, g, values, where))
+		}
+		return err
+	})
+	return groups
+}

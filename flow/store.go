@@ -1,0 +1,189 @@
+package flow
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/tarai/tarai/internal/journal"
+	"github.com/tarai/tarai/internal/site"
+	"github.com/tarai/tarai/sched"
+)
+
+// A store is the folder of a flow's state, and the way to all its files.
+type store struct {
+	dir     string
+	open    func() (*journal.Journal, error)
+	opened  *journal.Journal
+	reading *semaphore.Weighted // bounds the files that are open
+
+	mu         sync.Mutex
+	inputs     map[string]func() (*content, error) // by path
+	outputs    map[string]place                    // by path, the Start that makes it
+	executions map[string]*execution               // by key
+}
+
+func (s *store) init(dir string) {
+	s.dir, s.reading = dir, semaphore.NewWeighted(16)
+	s.inputs, s.outputs, s.executions = map[string]func() (*content, error){}, map[string]place{}, map[string]*execution{}
+	s.open = sync.OnceValues(func() (_ *journal.Journal, err error) {
+		if s.opened, err = journal.Open(dir, false); err != nil {
+			return nil, err
+		}
+		// What a killed run left is in nobody's way, so a failure here is none of this run's.
+		_ = os.RemoveAll(s.scratch())
+		return s.opened, nil
+	})
+}
+
+func (s *store) scratch() string { return filepath.Join(s.dir, "work") }
+
+func (s *store) owns(path string) bool {
+	path, err := filepath.Abs(path)
+	return err == nil && strings.HasPrefix(path, s.dir+string(filepath.Separator))
+}
+
+func (s *store) close() error {
+	if s.opened == nil {
+		return nil
+	}
+	_ = os.RemoveAll(s.scratch()) // or the next run will
+	return s.opened.Close()
+}
+
+// withDisk calls fn, which opens a file or two, in its turn.
+func (s *store) withDisk(ctx context.Context, fn func() error) (err error) {
+	sched.Blocking(ctx, func() {
+		if s.reading.Acquire(ctx, 1) != nil {
+			err = context.Cause(ctx)
+			return
+		}
+		defer s.reading.Release(1)
+		err = fn()
+	})
+	return err
+}
+
+// input returns the content that a file had when this run first looked.
+func (s *store) input(ctx context.Context, path string) (c *content, err error) {
+	if path, err = filepath.Abs(path); err != nil {
+		return nil, err
+	}
+	s.mu.Lock()
+	if where, made := s.outputs[path]; made {
+		s.mu.Unlock()
+		return nil, errBoth(path, where)
+	}
+	if s.inputs[path] == nil {
+		s.inputs[path] = sync.OnceValues(func() (*content, error) {
+			digest, err := s.digest(path)
+			return &content{path: path, digest: digest}, err
+		})
+	}
+	look := s.inputs[path]
+	s.mu.Unlock()
+	err = s.withDisk(ctx, func() (err error) {
+		c, err = look()
+		return err
+	})
+	return c, err
+}
+
+func errBoth(path string, where place) error {
+	return fmt.Errorf("%s is mapped as an input, and is also made at %s: use the one File for both", path, where)
+}
+
+// reserve notes that the app started at where makes the file at path, and returns that as an absolute one.
+func (f *flow) reserve(path string, where place) (string, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	s := &f.store
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if first, taken := s.outputs[path]; taken {
+		return "", f.assignedTwice(path, first, where)
+	}
+	if s.outputs[path] = where; s.inputs[path] != nil {
+		return "", errBoth(path, where)
+	}
+	return path, nil
+}
+
+// A sighting is the digest that a large file had, with how it looked then.
+type sighting struct {
+	Size     int64  `json:"size"`
+	Modified int64  `json:"modified"`
+	Digest   string `json:"digest"`
+}
+
+// digest reads a small file every time, and a large one only if its size or time has changed.
+func (s *store) digest(path string) (string, error) {
+	const large, settled = 64 << 20, 2 * time.Second // some file systems keep times no more finely
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return "", err
+	case !info.Mode().IsRegular():
+		return "", fmt.Errorf("%s is not a regular file", path)
+	case info.Size() < large || time.Since(info.ModTime()) < settled:
+		return site.Digest(path)
+	}
+	j, err := s.open()
+	if err != nil {
+		return "", err
+	}
+	now := sighting{Size: info.Size(), Modified: info.ModTime().UnixNano()}
+	if seen, err := journal.Get[sighting](j, sightingKey+path); err != nil {
+		return "", err
+	} else if seen != nil && seen.Size == now.Size && seen.Modified == now.Modified {
+		return seen.Digest, nil
+	}
+	if now.Digest, err = site.Digest(path); err != nil {
+		return "", err
+	}
+	return now.Digest, j.Put(map[string]any{sightingKey + path: now})
+}
+
+// install moves a finished file to its place in one step, and only once its content is on disk.
+func install(from, to string) (err error) {
+	if err := os.MkdirAll(filepath.Dir(to), 0o777); err != nil {
+		return err
+	}
+	f, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = f.Close() }()
+	info, err := f.Stat()
+	if err == nil && info.Size() > 0 {
+		err = f.Sync()
+	}
+	if err == nil {
+		err = os.Rename(from, to)
+	}
+	if !errors.Is(err, syscall.EXDEV) {
+		return err
+	}
+	// It is on another file system, so it must first be copied to beside its place.
+	draft := filepath.Join(filepath.Dir(to), "."+filepath.Base(to)+".part")
+	w, err := os.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, info.Mode().Perm())
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(w, f)
+	if err = errors.Join(err, w.Sync(), w.Close()); err != nil {
+		return errors.Join(err, os.Remove(draft))
+	}
+	return os.Rename(draft, to)
+}

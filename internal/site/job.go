@@ -1,0 +1,117 @@
+// Package site runs the commands of workflows: on this machine, or through a pool on others.
+package site
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// A Job is one command. Its names are relative to the folder in which it runs.
+type Job struct {
+	Command []string
+	Env     []string // added to that of the site
+	// Dir is a folder that all sites share. If it is empty the job has a fresh one, with its Inputs.
+	Dir           string
+	Stdin, Stdout string // names, or empty
+	Inputs        []Input
+	Outputs       []string // files that it must leave
+	Folders       []string // in which it may leave any others
+	Capture       bool     // its standard output goes to Result.Stdout
+}
+
+// An Input is a file that a job finds in its folder.
+type Input struct {
+	Name, Digest string
+	Path         string `cbor:"-"` // at the site that has the job in hand
+}
+
+// A Result is what came of a job.
+type Result struct {
+	Site       string
+	Began      time.Time
+	Took       time.Duration
+	Failure    string // empty if it succeeded
+	ExitStatus int    // -1 if it has none
+	Stderr     string // the end of it
+	Stdout     string
+	Outputs    []Output
+	Folder     string `cbor:"-"` // which has the outputs, and is for the caller to remove
+}
+
+// An Output is a file that a job has left.
+type Output struct {
+	Name, Digest string
+	Executable   bool
+}
+
+// Digest returns the SHA-256 of a file.
+func Digest(path string) (string, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = f.Close() }()
+	hash := sha256.New()
+	if _, err := io.Copy(hash, f); err != nil {
+		return "", err
+	}
+	return hex.EncodeToString(hash.Sum(nil)), nil
+}
+
+// Key returns a short name for some strings, which no others have.
+func Key(parts ...string) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q", parts))
+	return hex.EncodeToString(sum[:16])
+}
+
+// Quote returns words as a shell would want them typed.
+func Quote(words ...string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		var err error
+		if quoted[i], err = syntax.Quote(word, syntax.LangBash); err != nil {
+			quoted[i] = fmt.Sprintf("%q", word)
+		}
+	}
+	return strings.Join(quoted, " ")
+}
+
+// A tail keeps the end of what is written to it.
+type tail struct {
+	limit int
+	kept  []byte
+}
+
+func (t *tail) Write(p []byte) (int, error) {
+	if t.kept = append(t.kept, p[max(len(p)-t.limit, 0):]...); len(t.kept) > 2*t.limit {
+		t.kept = append(t.kept[:0], t.String()...)
+	}
+	return len(p), nil
+}
+
+func (t *tail) String() string { return string(t.kept[max(len(t.kept)-t.limit, 0):]) }
+
+// copyFrom is io.Copy, but for the 32 KiB that that would allocate for each silent command.
+func (t *tail) copyFrom(r io.Reader, also io.Writer) {
+	buffer := make([]byte, 512)
+	for {
+		n, err := r.Read(buffer)
+		_, _ = t.Write(buffer[:n])
+		if also != nil && n > 0 {
+			_, _ = also.Write(buffer[:n]) // the command is no less a success
+		}
+		if err != nil {
+			return
+		}
+		if n == len(buffer) && n < 32<<10 {
+			buffer = make([]byte, 32<<10)
+		}
+	}
+}

@@ -1,0 +1,197 @@
+package site
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"sync"
+	"time"
+)
+
+// Local is this machine.
+type Local struct {
+	Name           string
+	Scratch        string    // where fresh folders are made
+	Stdout, Stderr io.Writer // for what commands print; nil discards it
+	reaper         reaper
+}
+
+const (
+	stderrKept = 2 << 10
+	stdoutKept = 1 << 20
+	// grace is how long a command has to end when told to, and to stop printing once it has ended.
+	grace = 2 * time.Second
+)
+
+// Close ends the helper that would kill the running commands if this process died.
+func (l *Local) Close() { l.reaper.close() }
+
+// Run runs a job at once. The error is only for ctx's end, or a fault of this machine's.
+func (l *Local) Run(ctx context.Context, job *Job) (r Result, err error) {
+	r = Result{Site: l.Name, Began: time.Now(), ExitStatus: -1}
+	dir := job.Dir
+	if dir == "" {
+		if r.Folder, err = l.stage(job); err != nil {
+			return r, err
+		}
+		dir = r.Folder
+		defer func() {
+			if err != nil || r.Failure != "" {
+				r.Folder, err = "", errors.Join(err, os.RemoveAll(dir))
+			}
+		}()
+	}
+	if err = l.execute(ctx, job, dir, &r); err == nil && r.Failure == "" && job.Dir == "" {
+		err = collect(job, &r)
+	}
+	r.Took = time.Since(r.Began)
+	return r, err
+}
+
+// NewFolder makes a fresh one.
+func (l *Local) NewFolder() (string, error) {
+	if err := os.MkdirAll(l.Scratch, 0o777); err != nil {
+		return "", err
+	}
+	return os.MkdirTemp(l.Scratch, "")
+}
+
+func (l *Local) stage(job *Job) (dir string, err error) {
+	if dir, err = l.NewFolder(); err != nil {
+		return "", err
+	}
+	parentOf := func(name string) error { return os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o777) }
+	for _, in := range job.Inputs {
+		err = errors.Join(err, parentOf(in.Name), os.Symlink(in.Path, filepath.Join(dir, in.Name)))
+	}
+	for _, name := range job.Outputs {
+		err = errors.Join(err, parentOf(name))
+	}
+	for _, name := range job.Folders {
+		err = errors.Join(err, os.MkdirAll(filepath.Join(dir, name), 0o777))
+	}
+	if err != nil {
+		return "", errors.Join(err, os.RemoveAll(dir))
+	}
+	return dir, nil
+}
+
+func (l *Local) execute(ctx context.Context, job *Job, dir string, r *Result) (err error) {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	cmd := exec.Command(job.Command[0], job.Command[1:]...)
+	cmd.Dir, cmd.Stdout, cmd.WaitDelay = dir, l.Stdout, grace
+	if len(job.Env) > 0 {
+		cmd.Env = append(cmd.Environ(), job.Env...)
+	}
+	stdout, stderr := &tail{limit: stdoutKept}, &tail{limit: stderrKept}
+	if job.Capture {
+		cmd.Stdout = stdout
+	}
+	var files []*os.File
+	defer func() {
+		for _, f := range files {
+			_ = f.Close() // the command wrote through a descriptor of its own
+		}
+	}()
+	open := func(name string, flag int) (f *os.File) {
+		if err == nil {
+			f, err = os.OpenFile(filepath.Join(dir, name), flag, 0o666)
+			files = append(files, f)
+		}
+		return f
+	}
+	if job.Stdin != "" {
+		cmd.Stdin = open(job.Stdin, os.O_RDONLY)
+	}
+	if job.Stdout != "" {
+		cmd.Stdout = open(job.Stdout, os.O_WRONLY|os.O_CREATE|os.O_EXCL)
+	}
+	if err != nil {
+		return err
+	}
+	printed, printing, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	files, cmd.Stderr = append(files, printed), printing
+
+	failure := l.reaper.start(cmd)
+	_ = printing.Close()
+	if failure == nil {
+		var reading sync.WaitGroup
+		reading.Go(func() { stderr.copyFrom(printed, l.Stderr) })
+		failure, err = l.wait(ctx, cmd, job.Dir == "")
+		_ = printed.SetReadDeadline(time.Now().Add(grace)) // for what it left in the background
+		reading.Wait()
+		r.ExitStatus = cmd.ProcessState.ExitCode()
+	}
+	if r.Stdout, r.Stderr = stdout.String(), stderr.String(); failure != nil && !errors.Is(failure, exec.ErrWaitDelay) {
+		r.Failure = failure.Error()
+	}
+	return err
+}
+
+// wait returns how the command ended, or the cause if ctx made it end. With tidy, or
+// then, it kills whatever the command has left running.
+func (l *Local) wait(ctx context.Context, cmd *exec.Cmd, tidy bool) (failure, err error) {
+	defer l.reaper.forget(cmd)
+	ended := make(chan struct{})
+	var stopping sync.WaitGroup
+	stopping.Add(1)
+	spare := context.AfterFunc(ctx, func() {
+		defer stopping.Done()
+		terminate(cmd)
+		select {
+		case <-ended:
+		case <-time.After(grace):
+		}
+		kill(cmd)
+	})
+	failure = cmd.Wait()
+	close(ended)
+	if !spare() { // it may exit with 0 all the same, and with its work half done
+		stopping.Wait()
+		return failure, context.Cause(ctx)
+	}
+	if tidy {
+		kill(cmd)
+	}
+	return failure, nil
+}
+
+// collect lists the outputs that a job has left in its folder.
+func collect(job *Job, r *Result) error {
+	names := append([]string(nil), job.Outputs...)
+	for _, folder := range job.Folders {
+		if err := fs.WalkDir(os.DirFS(r.Folder), folder, func(name string, d fs.DirEntry, err error) error {
+			if err == nil && !d.IsDir() {
+				names = append(names, name)
+			}
+			return err
+		}); err != nil {
+			r.Failure = fmt.Sprintf("its folder of outputs cannot be read: %v", err)
+			return nil
+		}
+	}
+	for _, name := range names {
+		path := filepath.Join(r.Folder, name)
+		info, err := os.Lstat(path)
+		if err != nil || !info.Mode().IsRegular() {
+			r.Failure = fmt.Sprintf("it exited with status 0, but left no regular file %q", name)
+			return nil
+		}
+		digest, err := Digest(path)
+		if err != nil {
+			return err
+		}
+		r.Outputs = append(r.Outputs, Output{name, digest, info.Mode()&0o100 != 0})
+	}
+	return nil
+}

@@ -1,0 +1,203 @@
+package site
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"github.com/tarai/tarai/blob"
+	"github.com/tarai/tarai/future"
+	"github.com/tarai/tarai/internal/blobstore"
+	"github.com/tarai/tarai/pool"
+)
+
+// An order is a job on its way to a worker, and a delivery is what comes back.
+type order struct {
+	Job
+	Files   map[string]blob.Handle // by digest
+	Attempt int
+	Sitting string // tells this submitter's orders from those of one that was killed
+	Claim   string // if it may be replicated: the id of the blob that whoever starts it makes
+}
+
+type delivery struct {
+	Result
+	Files map[string]blob.Handle
+}
+
+var orders = pool.NewQuery[order, delivery]("tarai.site.order")
+
+// shipped is the files that are in the cluster.
+type shipped struct {
+	sitting string
+	sync.Mutex
+	handles map[string]func() (blob.Handle, error) // by digest
+	all     []blob.Handle
+}
+
+func (d *Dispatcher) submit(ctx context.Context, fn func(context.Context, *Dispatcher) error) error {
+	d.shipped.sitting, d.shipped.handles = rand.Text(), map[string]func() (blob.Handle, error){}
+	w := newWorker(&d.local)
+	p := pool.New[struct{}](d.config.Pool)
+	pool.Answer(p, orders, w.fill)
+	_, err := p.Run(ctx, func(ctx context.Context) error {
+		err := fn(blobstore.WithNamer(ctx, nil), d)
+		cleanUp, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*grace)
+		defer cancel()
+		for _, h := range d.shipped.all {
+			_ = blob.Free(cleanUp, h) // one that is left only takes up room
+		}
+		if err == nil {
+			p.Stop(ctx, struct{}{}) // whatever is still queued was withdrawn, or is a killed submitter's
+		}
+		return err
+	})
+	return err
+}
+
+func (s *shipped) note(h blob.Handle) {
+	s.Lock()
+	defer s.Unlock()
+	s.all = append(s.all, h)
+}
+
+// handleOf returns that of the file with a digest, and calls get if it has none yet.
+func (s *shipped) handleOf(digest string, get func() (blob.Handle, error)) (blob.Handle, error) {
+	s.Lock()
+	if s.handles[digest] == nil {
+		s.handles[digest] = sync.OnceValues(get)
+	}
+	handle := s.handles[digest]
+	s.Unlock()
+	return handle()
+}
+
+func upload(ctx context.Context, path string) (blob.Handle, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return blob.Handle{}, err
+	}
+	defer func() { _ = f.Close() }()
+	return blob.Put(ctx, f)
+}
+
+func download(ctx context.Context, h blob.Handle, path string, mode os.FileMode) error {
+	r, err := blob.Get(ctx, h)
+	if err == nil {
+		err = os.MkdirAll(filepath.Dir(path), 0o777)
+	}
+	if err != nil {
+		return err
+	}
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(f, r)
+	return errors.Join(err, f.Close())
+}
+
+// claim reports whether who is the first to start the order with this claim. The store
+// makes an object of one id only once, and that says who.
+func claim(ctx context.Context, id, who string) (blob.Handle, bool, error) {
+	h, err := blob.Put(blobstore.WithNamer(ctx, func([32]byte) string { return id }), strings.NewReader(who))
+	if err != nil {
+		return h, false, err
+	}
+	first, err := blob.GetPart(ctx, h, 0, len(who))
+	return h, string(first) == who, err
+}
+
+const byWorker, bySubmitter = "w", "s"
+
+// runRemotely makes one attempt. With final, no more are to follow.
+func (d *Dispatcher) runRemotely(ctx context.Context, job *Job, attempt int) (_ Result, final bool, err error) {
+	s := &d.shipped
+	o := order{Job: *job, Files: map[string]blob.Handle{}, Attempt: attempt, Sitting: s.sitting}
+	if job.Dir != "" {
+		o.Env = append(os.Environ(), job.Env...)
+	}
+	for _, in := range job.Inputs {
+		if o.Files[in.Digest], err = s.handleOf(in.Digest, func() (blob.Handle, error) {
+			h, err := upload(ctx, in.Path)
+			s.note(h)
+			return h, err
+		}); err != nil {
+			return Result{}, true, err
+		}
+	}
+	if d.config.Replicate > 0 {
+		o.Claim = Key(rand.Text())
+	}
+	answer := orders.Ask(ctx, o, 0)
+	defer answer.Abort()
+	if o.Claim != "" {
+		if r, ran, err := d.replicate(ctx, job, o.Claim, answer); ran || err != nil {
+			return r, false, err
+		}
+	}
+	got, err := answer.Read(ctx)
+	if err != nil && ctx.Err() == nil { // the pool has already tried it on several workers
+		return Result{Site: "the cluster", Failure: err.Error(), ExitStatus: -1}, true, nil
+	} else if err != nil {
+		return Result{}, true, context.Cause(ctx)
+	}
+	r, err := d.receive(ctx, job, got)
+	return r, false, err
+}
+
+// replicate runs the job here if it is overdue, and has a place here before a worker starts it.
+func (d *Dispatcher) replicate(ctx context.Context, job *Job, id string, answer *future.Future[delivery]) (r Result, ran bool, err error) {
+	soon, cancel := context.WithTimeout(ctx, d.config.Replicate)
+	defer cancel()
+	if _, err := answer.Read(soon); err != nil && soon.Err() != nil && ctx.Err() == nil {
+		if d.spare.Acquire(ctx, 1) != nil {
+			return r, false, context.Cause(ctx)
+		}
+		defer d.spare.Release(1)
+	}
+	h, first, err := claim(ctx, id, bySubmitter) // if there is an answer, this only learns the handle
+	if d.shipped.note(h); !first || err != nil {
+		return r, false, err
+	}
+	answer.Abort()
+	r, err = d.local.Run(ctx, job)
+	return r, true, err
+}
+
+// receive brings a delivery's outputs into a fresh folder, and prints what the command did.
+func (d *Dispatcher) receive(ctx context.Context, job *Job, got delivery) (r Result, err error) {
+	r = got.Result
+	if w := d.local.Stdout; w != nil && !job.Capture {
+		_, _ = io.WriteString(w, r.Stdout) // the command is no less a success
+	}
+	if w := d.local.Stderr; w != nil {
+		_, _ = io.WriteString(w, r.Stderr)
+	}
+	if r.Failure != "" || job.Dir != "" {
+		return r, nil
+	}
+	if r.Folder, err = d.local.NewFolder(); err != nil {
+		return r, err
+	}
+	for _, out := range r.Outputs {
+		if !filepath.IsLocal(out.Name) {
+			return r, errors.New("a worker sent an output from outside its folder")
+		}
+		h, mode := got.Files[out.Digest], os.FileMode(0o666)
+		if out.Executable {
+			mode = 0o777
+		}
+		d.shipped.note(h)
+		_, _ = d.shipped.handleOf(out.Digest, func() (blob.Handle, error) { return h, nil })
+		if err := download(ctx, h, filepath.Join(r.Folder, out.Name), mode); err != nil {
+			return r, err
+		}
+	}
+	return r, nil
+}
