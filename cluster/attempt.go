@@ -5,11 +5,9 @@ import (
 	"fmt"
 	"reflect"
 	"runtime/debug"
-	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
-
-	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/tarai/tarai/internal/blobstore"
 )
@@ -27,6 +25,11 @@ type attempt struct {
 	fetchedAt time.Time
 	watch     *watch // for its abort
 
+	name       string        // tells its tries in the log from others'
+	lastTry    uint64        // the sequence of the last before it
+	lapses     atomic.Uint64 // the session's count when it last knew that it was the latest
+	superseded atomic.Bool
+
 	children children
 	gate     gate
 
@@ -41,15 +44,17 @@ func (a *attempt) before(b *attempt) bool {
 	return a.unit.number > b.unit.number || a.unit.number == b.unit.number && a.unit.sequence < b.unit.sequence
 }
 
-// vet returns an attempt at the unit in msg, unless that should not be run, or not now. It
+// vet returns an attempt at a leased unit, unless that should not be run, or not now. It
 // calls waiting before it waits for a token.
-func (s *session) vet(msg jetstream.Msg, waiting func()) *attempt {
-	l := s.take(msg)
+func (s *session) vet(l *lease, waiting func()) *attempt {
 	if l == nil {
 		return nil
 	}
+	msg := l.msg
 	unit := s.parse(msg.Subject(), must(msg.Metadata()).Sequence.Stream, msg.Headers(), msg.Data())
 	a := &attempt{s: s, id: unit.id(), kind: s.kindNamed(unit.kind), unit: unit, asked: unit.asked(), lease: l, retried: l.again}
+	a.name = fmt.Sprint(s.process, "-", s.attempts.Add(1))
+	a.lapses.Store(s.lapseCount())
 	over, err := a.lookBack()
 	switch {
 	case !s.ok(err):
@@ -83,7 +88,7 @@ func (a *attempt) lookBack() (over bool, err error) {
 			return false, err
 		}
 		if tries != nil {
-			a.tries = tries.number
+			a.tries, a.lastTry = tries.number, tries.sequence
 		}
 	}
 	if a.asked {
@@ -150,8 +155,8 @@ func (a *attempt) Run(ctx context.Context, abort func(), handle func(context.Con
 	unit := reflect.New(s.program.Kinds[a.Kind()].Unit)
 	if err = decoder.Unmarshal(body, unit.Interface()); err != nil {
 		err = fmt.Errorf("cluster: a unit of %q does not fit its handler: %w", a.unit.kind, err)
-	} else if answer, err = handle(ctx, unit.Elem().Interface()); err == nil {
-		err = a.settleChildren()
+	} else {
+		answer, err = handle(ctx, unit.Elem().Interface())
 	}
 	if returned = true; !a.asked {
 		answer = nil
@@ -169,6 +174,9 @@ func panicOf(value any) PanicError {
 func (a *attempt) end(r record, cause error) {
 	s := a.s
 	switch {
+	case a.checkLatest() != nil && a.superseded.Load():
+		a.letGo()
+		s.stopRenewing(a.lease)
 	case s.ctx.Err() != nil: // even if it returned no error, it may have been cut short
 		a.giveBack(0)
 	case r.status == statusOK && !a.asked:
@@ -198,7 +206,14 @@ func (a *attempt) commit(r record) {
 	s.commits.begin(1)
 	store := func() {
 		defer s.commits.end(1)
-		if _, err := s.addOnce(s.ctx, r); s.ok(err) {
+		var err error
+		if a.retried && r.status != statusOK {
+			err = a.abortAsked()
+		}
+		if err == nil {
+			_, err = s.addOnce(s.ctx, r)
+		}
+		if s.ok(err) {
 			s.finish(a.lease)
 		} else {
 			s.release(a.lease, 0)
@@ -222,8 +237,3 @@ func (a *attempt) letGo() {
 		a.s.watches.drop(a.watch)
 	}
 }
-
-// id returns that of a unit, or of the unit that a note is about.
-func (r *record) id() string { return r.subject[strings.LastIndexByte(r.subject, '.')+1:] }
-
-func (r *record) asked() bool { return strings.Contains(r.subject, "."+askedRole+".") }

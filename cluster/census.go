@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"maps"
 	"slices"
 	"strconv"
 	"sync"
@@ -15,6 +16,8 @@ import (
 const (
 	beatSubject = "beat"
 	callSubject = "call"
+	// A live submitter answers here, so that a second is refused.
+	submitterSubject = "submitter"
 )
 
 // A beat is what one process is doing.
@@ -53,6 +56,12 @@ func (c *census) leave(a *attempt) {
 	c.Lock()
 	defer c.Unlock()
 	delete(c.attempts, a)
+}
+
+func (c *census) all() []*attempt {
+	c.Lock()
+	defer c.Unlock()
+	return slices.Collect(maps.Keys(c.attempts))
 }
 
 func (c *census) await(q *question, awaited bool) {

@@ -1,11 +1,11 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 
@@ -16,14 +16,16 @@ import (
 //
 // A child's id comes from its parent's and its own content, so a retry that puts the same
 // units, in any order, finds them in the log. A retry may also put other ones, say with the
-// time in them. So while some that earlier attempts put are still unmatched, new ones are held
-// back. If those are never matched, each stands for one of the new, of its kind.
+// time in them. So while some that earlier attempts put are still unmatched, as many new ones
+// of their kind are held back. If those are never matched, they stand for these.
 type children struct {
 	sync.Mutex
 	made      map[[16]byte]int // how often each content has been named
 	loaded    bool
-	unmatched map[string]string // kinds, by id
-	held      []record
+	unmatched map[string]string   // kinds, by id
+	spare     map[string]int      // how many of those each kind has
+	held      map[string][]record // by kind, and no more than that
+	unasked   map[string]string   // of a seed: what earlier ones asked, and it has not
 }
 
 const putRole, askedRole = "p", "a"
@@ -85,7 +87,7 @@ func (s *session) publish(r record) (bool, error) {
 
 func (a *attempt) Put(_ context.Context, to remote.Address, unit any, priority int) error {
 	body, err := encode(unit)
-	if err != nil {
+	if err = cmp.Or(err, a.checkLatest()); err != nil {
 		return err
 	}
 	due, err := a.match(a.child(to, body, priority, false))
@@ -95,8 +97,28 @@ func (a *attempt) Put(_ context.Context, to remote.Address, unit any, priority i
 	return err
 }
 
-// putFilter matches the units that any attempt at this one has put.
-func (a *attempt) putFilter() string { return "unit.*." + a.id + "." + putRole + ".>" }
+// filter matches the units that any attempt at this one has put, or has asked.
+func (a *attempt) filter(role string) string { return "unit.*." + a.id + "." + role + ".>" }
+
+// earlier returns the kinds of those units, by id.
+func (a *attempt) earlier(ctx context.Context, role string) (map[string]string, error) {
+	state, err := a.s.state(ctx, a.filter(role))
+	kinds := map[string]string{}
+	for subject := range state.Subjects {
+		kinds[(&record{subject: subject}).id()] = kindToken(subject)
+	}
+	return kinds, err
+}
+
+func (a *attempt) loadChildren(ctx context.Context) (err error) {
+	c := &a.children
+	c.unmatched, err = a.earlier(ctx, putRole)
+	c.loaded, c.spare, c.held = err == nil, map[string]int{}, map[string][]record{}
+	for _, kind := range c.unmatched {
+		c.spare[kind]++
+	}
+	return err
+}
 
 // match returns the units that are due to be published, now that r has been put.
 func (a *attempt) match(r record) (due []record, err error) {
@@ -106,63 +128,43 @@ func (a *attempt) match(r record) (due []record, err error) {
 	// A server that is killed may forget a delivery, so only the log can say that this is the first attempt.
 	if !c.loaded {
 		first := r
-		first.unless = a.putFilter()
+		first.unless = a.filter(putRole)
 		if c.loaded, err = a.s.publish(first); c.loaded || err != nil {
 			return nil, err
 		}
-		if err := a.loadChildren(); err != nil {
+		if err := a.loadChildren(a.s.ctx); !a.s.ok(err) {
 			return nil, err
 		}
 	}
+	if len(c.unmatched) == 0 {
+		return []record{r}, nil
+	}
+	kind := kindToken(r.subject)
 	if _, ok := c.unmatched[r.id()]; ok {
 		delete(c.unmatched, r.id())
+		c.spare[kind]--
 	} else {
-		c.held = append(c.held, r)
+		c.held[kind] = append(c.held[kind], r)
 	}
-	if len(c.unmatched) == 0 {
-		due, c.held = c.held, nil
+	if a.kind < 0 && len(c.unmatched) > 0 {
+		return nil, nil // a seed that may yet be refused adds nothing
+	}
+	for kind, held := range c.held {
+		keep := min(len(held), c.spare[kind])
+		due, c.held[kind] = append(due, held[keep:]...), held[:keep:keep]
 	}
 	return due, nil
 }
 
-func (a *attempt) loadChildren() error {
-	c := &a.children
-	state, err := a.s.state(a.s.ctx, a.putFilter())
-	if !a.s.ok(err) {
-		return err
-	}
-	c.loaded, c.unmatched = true, map[string]string{}
-	for subject := range state.Subjects {
-		c.unmatched[(&record{subject: subject}).id()] = kindToken(subject)
-	}
-	return nil
-}
-
-// settleChildren publishes the units that were held back and stand for no earlier one.
-func (a *attempt) settleChildren() (err error) {
-	c := &a.children
+func (c *children) askedAgain(id string) {
 	c.Lock()
 	defer c.Unlock()
-	if a.kind < 0 && a.retried {
-		if !c.loaded {
-			err = a.loadChildren()
-		}
-		if len(c.unmatched) > 0 {
-			a.s.spare.Store(true)
-			return fmt.Errorf("cluster: the unfinished run %q was begun with %d units that this seed does not put: give it the same input, or use another name", a.s.name, len(c.unmatched))
-		}
-	}
-	spare := map[string]int{}
-	for _, kind := range c.unmatched {
-		spare[kind]++
-	}
-	due := slices.DeleteFunc(c.held, func(r record) bool {
-		spare[kindToken(r.subject)]--
-		return spare[kindToken(r.subject)] >= 0
-	})
-	c.held, c.unmatched = nil, nil
-	for i := 0; i < len(due) && err == nil; i++ {
-		_, err = a.s.publish(due[i])
-	}
-	return err
+	delete(c.unasked, id)
+}
+
+// unrepeated returns how many of the earlier seeds' units this one has not put, and not asked.
+func (c *children) unrepeated() (put, asked int) {
+	c.Lock()
+	defer c.Unlock()
+	return len(c.unmatched), len(c.unasked)
 }

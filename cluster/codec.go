@@ -3,9 +3,11 @@ package cluster
 import (
 	"encoding"
 	"fmt"
+	"hash/crc32"
 	"math"
 	"math/big"
 	"reflect"
+	"slices"
 
 	"github.com/fxamacker/cbor/v2"
 )
@@ -72,12 +74,52 @@ func travels(f reflect.StructField) bool {
 	return !leftOut(f) && (f.IsExported() || f.Anonymous && f.Type.Kind() == reflect.Struct)
 }
 
+func encodesItself(t reflect.Type) bool {
+	if t.Kind() != reflect.Pointer {
+		t = reflect.PointerTo(t)
+	}
+	return t.Implements(reflect.TypeFor[cbor.Marshaler]()) || t.Implements(reflect.TypeFor[encoding.BinaryMarshaler]())
+}
+
+// layoutSum differs for types whose values would decode as each other's with fields missing.
+func layoutSum(types ...reflect.Type) string {
+	hash, seen := crc32.NewIEEE(), map[reflect.Type]bool{nil: true}
+	var add func(t reflect.Type)
+	add = func(t reflect.Type) {
+		if seen[t] {
+			return
+		}
+		_, _ = fmt.Fprint(hash, t.Kind(), ";")
+		switch seen[t] = true; {
+		case encodesItself(t):
+		case t.Kind() == reflect.Struct:
+			for f := range t.Fields() {
+				if travels(f) {
+					_, _ = fmt.Fprint(hash, f.Name, f.Tag, ";")
+					add(f.Type)
+				}
+			}
+		case slices.Contains([]reflect.Kind{reflect.Pointer, reflect.Slice, reflect.Array, reflect.Map}, t.Kind()):
+			add(t.Elem())
+		}
+	}
+	for _, t := range types {
+		add(t)
+	}
+	return fmt.Sprintf("%08x", hash.Sum32())
+}
+
 // checkTravels reports what of a value of type t would not arrive in another process.
 func checkTravels(t reflect.Type, seen map[reflect.Type]bool) error {
 	if t == nil || seen[t] || t == reflect.TypeFor[big.Int]() {
 		return nil
 	}
-	if p := reflect.PointerTo(t); p.Implements(reflect.TypeFor[cbor.Marshaler]()) || p.Implements(reflect.TypeFor[encoding.BinaryMarshaler]()) {
+	if t.Kind() != reflect.Pointer && encodesItself(t) {
+		for i := 0; t.Kind() == reflect.Struct && t.NumField() > 1 && i < t.NumField(); i++ {
+			if f := t.Field(i); f.Anonymous && encodesItself(f.Type) {
+				return fmt.Errorf("%v would be encoded as its embedded %s alone: give that field a name", t, f.Name)
+			}
+		}
 		return nil
 	}
 	seen[t] = true

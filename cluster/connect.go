@@ -22,7 +22,7 @@ const (
 	electionTimeout = 30 * time.Second // for replicated servers that have just started
 	reconnectWait   = 200 * time.Millisecond
 	reconnectJitter = 100 * time.Millisecond
-	pingInterval    = 5 * time.Second // NATS's two minutes would hide a dead machine for six
+	pingInterval    = time.Second // so that a silent server is left within a lease; NATS's default is two minutes
 	defaultPatience = 10 * time.Minute
 	maxReplicas     = 5 // JetStream's limit
 )

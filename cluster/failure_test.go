@@ -24,6 +24,9 @@ func TestNoUnitIsLostOrCountedTwiceWhileProcessesAreKilled(t *testing.T) {
 	}
 	for _, servers := range []int{1, 3} {
 		t.Run(fmt.Sprint(servers, " servers"), func(t *testing.T) {
+			if servers > 1 && strconv.IntSize < 64 {
+				t.Skip("replicated servers need 64 bits")
+			}
 			t.Parallel()
 			r := newRig(t, servers)
 			submit := func() *process { return r.spawn("submitter", r.url(), "0", strconv.Itoa(units)) }
@@ -120,4 +123,22 @@ func TestARunIsNotResumedWithOtherInput(t *testing.T) {
 	_, err := r.submitter().Run(deadline(t, time.Minute), func(ctx context.Context) error { return poison.Put(ctx, 0, 0) })
 	require.ErrorContains(t, err, "was begun with 1 units that this seed does not put")
 	assert.Equal(t, "drained 100 190", r.spawn("submitter", r.url(), "4", "100").line())
+}
+
+func TestAResultThatCameWithNoSubmitterGoesOnlyToTheSameSeed(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, 1)
+	for _, input := range []int{1, 7} {
+		first := r.spawn("submitter", r.url(), "0", "-1")
+		require.Equal(t, "asked", first.line())
+		first.kill()
+		require.NoError(t, r.worker(1).cmd.Wait())
+		outcome, err := r.submitter().Run(deadline(t, time.Minute), func(ctx context.Context) error { return askToStop(ctx, input) })
+		if input == 1 {
+			require.NoError(t, err)
+			assert.Equal(t, "1", outcome.Result)
+		} else {
+			assert.ErrorContains(t, err, "was begun with other input")
+		}
+	}
 }

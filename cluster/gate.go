@@ -13,7 +13,7 @@ import (
 //   - a token, if its kind has a limit;
 //   - the blame, if its unit has been delivered before. That is a count in the log, which
 //     stays raised if the process dies;
-//   - the process's one place for a suspect, if its count was already raised. Units that
+//   - the process's one place for a suspect, if its count is near the bound. Units that
 //     merely ran beside one that kills its worker then do not run beside it again.
 type gate struct {
 	sync.Mutex
@@ -32,10 +32,13 @@ type gates struct {
 }
 
 func (a *attempt) limited() bool { return a.kind >= 0 && a.s.Kinds[a.kind].Limit >= 0 }
-func (a *attempt) gated() bool   { return a.limited() || a.tries > 0 }
+func (a *attempt) gated() bool   { return a.limited() || a.suspect() }
+
+// suspect reports whether this is one of the unit's last two tries, and not its second.
+func (a *attempt) suspect() bool { return a.tries > 0 && a.tries+3 >= a.s.Tries }
 
 func (a *attempt) tryToPassAlone() bool {
-	if a.tries > 0 {
+	if a.suspect() {
 		select {
 		case a.s.gates.suspect <- struct{}{}:
 			a.gate.alone = true
@@ -106,7 +109,7 @@ func (a *attempt) Back(ready func()) bool {
 		return true
 	}
 	return !a.s.spawn(func() {
-		if a.tries > 0 {
+		if a.suspect() {
 			select {
 			case a.s.gates.suspect <- struct{}{}:
 				a.gate.Lock()
@@ -129,7 +132,9 @@ func (a *attempt) isAway() bool {
 
 // noteBlame brings the unit's count of tries into line with whether it is running.
 func (a *attempt) noteBlame() {
-	a.s.ok(a.writeBlame(a.s.ctx, func(g *gate) bool { return !g.away && !g.closed }))
+	if a.checkLatest() == nil {
+		a.s.ok(a.writeBlame(a.s.ctx, func(g *gate) bool { return !g.away && !g.closed }))
+	}
 }
 
 // absolve takes back the try of an attempt that ends through no fault of its own.
@@ -151,7 +156,7 @@ func (a *attempt) writeBlame(ctx context.Context, running func(*gate) bool) erro
 	if blamed == g.blamed {
 		return nil
 	}
-	r := record{subject: trySubject(a.id), number: a.tries}
+	r := record{subject: trySubject(a.id), number: a.tries, list: a.name}
 	if g.blamed = blamed; blamed {
 		r.number++
 	}

@@ -112,7 +112,7 @@ func (s *session) dropLane(l *lane) {
 	for _, a := range left {
 		a.giveBack(0)
 	}
-	s.settleLane(l, nil, true) // a seat may have been waiting to hear from it
+	s.wakeSeats() // a seat may have been waiting to hear from it
 }
 
 func (s *session) feed(ctx context.Context, l *lane, c jetstream.Consumer) {
@@ -131,11 +131,54 @@ func (s *session) feed(ctx context.Context, l *lane, c jetstream.Consumer) {
 		}
 		var ready []*attempt
 		for _, msg := range msgs {
-			if a := s.vet(msg, func() { s.settleLane(l, nil, true) }); a != nil {
+			if a := s.vetBriefly(l, msg); a != nil {
 				ready = append(ready, a)
 			}
 		}
 		s.settleLane(l, ready, len(msgs) == 0)
+	}
+}
+
+// vetBriefly is vet, but leaves a unit whose holder is slow to answer, as a frozen one is, to
+// join the lane later.
+func (s *session) vetBriefly(l *lane, msg jetstream.Msg) *attempt {
+	const brief = 10 * time.Millisecond
+	waiting := func() { s.settleLane(l, nil, true) }
+	if meta, err := msg.Metadata(); err != nil || meta.NumDelivered == 1 {
+		return s.vet(s.take(msg), waiting)
+	}
+	taken, late := make(chan *lease), make(chan struct{})
+	s.spawn(func() {
+		lease := s.take(msg)
+		select {
+		case taken <- lease:
+		case <-late:
+			if a := s.vet(lease, func() {}); a != nil {
+				s.addLate(l, a)
+			}
+		}
+	})
+	select {
+	case lease := <-taken:
+		return s.vet(lease, waiting)
+	case <-time.After(brief):
+		close(late)
+		return nil
+	}
+}
+
+func (s *session) addLate(l *lane, a *attempt) {
+	in := &s.intake
+	in.Lock()
+	open := in.lanes[l.name] == l
+	if open {
+		a.fetchedAt, l.ready = time.Now(), append(l.ready, a)
+	}
+	in.Unlock()
+	if open {
+		s.wakeSeats()
+	} else {
+		a.giveBack(0)
 	}
 }
 
@@ -154,7 +197,7 @@ func (in *intake) awaitHunger(ctx context.Context, l *lane) (n int, empty bool) 
 	return min(in.idle+int(fetchAhead/max(in.pace, time.Microsecond)), maxFetch), l.parked
 }
 
-// settleLane notes what a fetch has brought, and wakes the seats that can now choose.
+// settleLane notes what a fetch has brought.
 func (s *session) settleLane(l *lane, ready []*attempt, parked bool) {
 	in := &s.intake
 	in.Lock()
@@ -162,6 +205,14 @@ func (s *session) settleLane(l *lane, ready []*attempt, parked bool) {
 		a.fetchedAt = time.Now()
 	}
 	l.ready, l.parked = append(l.ready, ready...), parked
+	in.Unlock()
+	s.wakeSeats()
+}
+
+// wakeSeats wakes those that can now choose a unit.
+func (s *session) wakeSeats() {
+	in := &s.intake
+	in.Lock()
 	var woken []int
 	spare := 0
 	for _, l := range in.lanes {

@@ -94,7 +94,7 @@ func (l *ledger) follow() {
 		}
 		if ending, over := l.verdict(s.takeCensus()); over {
 			// A handler may have stopped or failed the run first.
-			if state, err := s.last(s.ctx, stateSubject); s.ok(err) && state != nil && state.status == statusReady {
+			if state, err := s.currentState(s.ctx); s.ok(err) && state.status == statusReady {
 				s.host.End(ending)
 			}
 			return

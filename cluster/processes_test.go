@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -67,6 +68,10 @@ func play(role, dir, address string, args []string) error {
 		return p.Work(ctx)
 	}
 	units, _ := strconv.Atoi(args[1])
+	if units < 0 {
+		_, err = p.Run(ctx, func(ctx context.Context) error { return askToStop(ctx, -units) })
+		return err
+	}
 	var sum int
 	outcome, err := p.Run(ctx, func(ctx context.Context) (err error) {
 		sum, err = sowTrial(ctx, units)
@@ -83,10 +88,12 @@ type span struct {
 }
 
 var (
-	spread = pool.NewKind[span]("spread")
-	total  = pool.NewQuery[span, int]("total")
-	poison = pool.NewKind[int]("poison")
-	burn   = pool.NewKind[int]("burn")
+	spread  = pool.NewKind[span]("spread")
+	total   = pool.NewQuery[span, int]("total")
+	poison  = pool.NewKind[int]("poison")
+	stopper = pool.NewQuery[int, int]("stopper")
+	litter  = pool.NewKind[int]("litter")
+	burn    = pool.NewKind[int]("burn")
 )
 
 func (s span) halves(made int64) (halves []span) {
@@ -105,6 +112,13 @@ func sowTrial(ctx context.Context, units int) (int, error) {
 		return 0, err
 	}
 	return total.Ask(ctx, span{Hi: units / 5}, 0).Read(ctx)
+}
+
+func askToStop(ctx context.Context, n int) error {
+	answer := stopper.Ask(ctx, n, 0)
+	fmt.Println("asked")
+	_, err := answer.Read(ctx)
+	return err
 }
 
 // trialPool has each unit note its number in the file "ran".
@@ -148,16 +162,26 @@ func trialPool(c *cluster.Cluster, dir string, seats int) (*pool.Pool[string], e
 		time.Sleep(time.Duration(n) * time.Millisecond)
 		return err
 	})
+	pool.Answer(p, stopper, func(ctx context.Context, n int) (int, error) { p.Stop(ctx, strconv.Itoa(n)); return 0, nil })
+	pool.Handle(p, litter, func(ctx context.Context, n int) (err error) {
+		for i := 0; i < n && err == nil; i++ {
+			err = errors.Join(burn.Put(ctx, int(time.Now().UnixNano()%100_000), 0), note(i))
+			time.Sleep(50 * time.Millisecond)
+		}
+		return err
+	})
 	pool.Handle(p, burn, func(_ context.Context, steps int) error { spin(steps); return nil })
 	return p, err
 }
 
-//go:noinline
-func spin(steps int) (x int) {
+var spun atomic.Int64
+
+func spin(steps int) {
+	x := 0
 	for i := range steps {
 		x = x*31 + i
 	}
-	return x
+	spun.Store(int64(x))
 }
 
 // A process is one that a test has started.

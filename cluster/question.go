@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"sync"
 
@@ -22,11 +23,12 @@ type question struct {
 func (a *attempt) Ask(_ context.Context, to remote.Address, unit any, priority int) (remote.Question, error) {
 	s := a.s
 	body, err := encode(unit)
-	if err != nil {
+	if err = cmp.Or(err, a.checkLatest()); err != nil {
 		return nil, err
 	}
 	for {
 		r := a.child(to, body, priority, true)
+		a.children.askedAgain(r.id())
 		q := &question{asker: a, id: r.id()}
 		if q.watch, err = s.watch(answerSubject(q.id), q.found); !s.ok(err) {
 			return nil, err
@@ -90,8 +92,8 @@ func (q *question) Abort() {
 	if !s.watches.drop(q.watch) {
 		return
 	}
-	// A process that leaves aborts its handlers, and their retries will want these answers.
-	if s.ctx.Err() == nil {
+	// A process that leaves, or has lost a unit, aborts its handlers, and their retries will want these answers.
+	if s.ctx.Err() == nil && !q.asker.superseded.Load() {
 		s.commits.begin(1)
 		s.spawn(func() {
 			defer s.commits.end(1)
@@ -106,6 +108,17 @@ func (q *question) Answer(ctx context.Context, into any) error {
 	panicked, err := q.asker.s.outcome(ctx, q.answer, into)
 	if panicked != nil {
 		panic(panicked)
+	}
+	return err
+}
+
+// abortAsked aborts what all the attempts at a unit have asked. A dead process could not.
+func (a *attempt) abortAsked() error {
+	asked, err := a.earlier(a.s.ctx, askedRole)
+	for id := range asked {
+		if err == nil {
+			_, err = a.s.addOnce(a.s.ctx, record{subject: abortSubject(id)})
+		}
 	}
 	return err
 }

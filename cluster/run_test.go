@@ -227,6 +227,32 @@ func TestARetrysChildrenCountOnce(t *testing.T) {
 	}
 }
 
+func TestAbortReachesWhatALostAttemptAsked(t *testing.T) {
+	started := make(chan struct{}, 2)
+	tm := newTeam(t, func(p *pool.Pool[string]) {
+		pool.Answer(p, question, func(ctx context.Context, depth int) (int, error) {
+			if depth > 0 {
+				return question.Ask(ctx, depth-1, 0).Read(ctx)
+			}
+			started <- struct{}{}
+			<-ctx.Done()
+			return 0, ctx.Err()
+		})
+	})
+	leave := tm.join()
+	outcome, err := tm.run(func(ctx context.Context) error {
+		parent := question.Ask(ctx, 1, 0)
+		<-started
+		leave()
+		tm.workers.Wait()
+		parent.Abort()
+		tm.join()
+		return nil
+	})
+	require.NoError(t, err)
+	assert.Equal(t, pool.Drained, outcome.End)
+}
+
 func TestADeadWorkersUnitsGoToAnother(t *testing.T) {
 	t.Parallel()
 	ranOn := make(chan int, 2)
@@ -286,6 +312,13 @@ func TestWhatCannotTravelIsRefused(t *testing.T) {
 	_, err := p.Run(t.Context(), putEach(work, 0))
 	require.ErrorContains(t, err, "the field hidden")
 
+	type dated struct {
+		time.Time
+		N int
+	}
+	_, err = pool.New[dated](c.Pool("refused")).Run(t.Context(), putEach(work, 0))
+	require.ErrorContains(t, err, "its embedded Time alone")
+
 	_, err = pool.New[any](c.Pool("refused")).Run(t.Context(), putEach(work, 0))
 	require.ErrorContains(t, err, "cannot travel")
 
@@ -301,6 +334,8 @@ func TestWhatCannotTravelIsRefused(t *testing.T) {
 	require.ErrorIs(t, pool.New[string](c.Pool("absent", cluster.JoinWithin(time.Millisecond))).Work(t.Context()), cluster.ErrNoRun)
 
 	_, err = pool.New[string](c.Pool("kinds")).Run(t.Context(), func(context.Context) error {
+		_, err := pool.New[string](c.Pool("kinds")).Run(t.Context(), putEach(work, 0))
+		assert.ErrorContains(t, err, "another process is submitting")
 		stranger := pool.New[string](c.Pool("kinds"))
 		pool.Handle(stranger, work, func(context.Context, int) error { return nil })
 		return stranger.Work(t.Context())

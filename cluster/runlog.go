@@ -8,9 +8,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strconv"
-	"strings"
+	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -54,54 +54,66 @@ func answerSubject(id string) string { return "note.answer." + id }
 func abortSubject(id string) string  { return "note.abort." + id }
 func trySubject(id string) string    { return "try." + id }
 
-// A record is one message of the log. All but its body is in headers.
-type record struct {
-	subject  string // without the run's prefix
-	sequence uint64
-	status   string
-	kind     string // of a unit
-	number   int    // a unit's priority, or a count
-	list     string // of ids; or who wrote it
-	body     []byte
-	handle   string // of the body, if that is too large for a message
-	unless   string // a filter that must match nothing, in place of the subject; not stored
-}
-
-const (
-	statusReady   = "ready"
-	statusOK      = "ok"
-	statusError   = "error"
-	statusPanic   = "panic"
-	statusAborted = "aborted" // while it ran
-	statusDropped = "dropped" // before it did
-	statusAside   = "aside"
-)
-
-func (l *runLog) message(r record) *nats.Msg {
-	m := nats.NewMsg(l.prefix + stored + r.subject)
-	m.Data = r.body
-	for key, value := range map[string]string{
-		"Status": r.status, "Kind": base64.RawStdEncoding.EncodeToString([]byte(r.kind)), "List": r.list, "Handle": r.handle, "Number": strconv.Itoa(r.number),
-	} {
-		if value != "" {
-			m.Header.Set("Tarai-"+key, value)
+// retry is the cluster's, but fails with jetstream.ErrStreamNotFound if the run has gone, and
+// only then. A server that is stopping or starting may disown a stream for a moment.
+func (l *runLog) retry(ctx context.Context, op func(context.Context) error) error {
+	const sure = 2 * time.Second
+	var missingSince time.Time
+	return l.c.retry(ctx, func(ctx context.Context) error {
+		err := op(ctx)
+		if !errors.Is(err, jetstream.ErrStreamNotFound) && !errors.Is(err, jetstream.ErrNoStreamResponse) {
+			return err
 		}
-	}
-	return m
+		stream, err := l.c.js.Stream(ctx, streamName(l.name))
+		switch {
+		case err == nil && !l.is(stream):
+			return jetstream.ErrStreamNotFound
+		case !errors.Is(err, jetstream.ErrStreamNotFound):
+			missingSince = time.Time{}
+		case missingSince.IsZero():
+			missingSince = time.Now()
+		case time.Since(missingSince) > sure:
+			return err
+		}
+		return nats.ErrNoResponders
+	})
 }
 
-func (l *runLog) parse(subject string, sequence uint64, h nats.Header, body []byte) *record {
-	kind, _ := base64.RawStdEncoding.DecodeString(h.Get("Tarai-Kind"))
-	number, _ := strconv.Atoi(h.Get("Tarai-Number"))
-	return &record{
-		subject: strings.TrimPrefix(subject, l.prefix+stored), sequence: sequence, status: h.Get("Tarai-Status"),
-		kind: string(kind), number: number, list: h.Get("Tarai-List"), handle: h.Get("Tarai-Handle"), body: body,
-	}
+// is reports whether a stream is this run's, and not that of a later one of its name.
+func (l *runLog) is(stream jetstream.Stream) bool {
+	return slices.Contains(stream.CachedInfo().Config.Subjects, l.prefix+stored+">")
+}
+
+func (l *runLog) delete(ctx context.Context) error {
+	return l.c.retry(ctx, func(ctx context.Context) error {
+		stream, err := l.c.js.Stream(ctx, streamName(l.name))
+		if err == nil && l.is(stream) {
+			err = l.c.js.DeleteStream(ctx, streamName(l.name))
+		}
+		if errors.Is(err, jetstream.ErrStreamNotFound) {
+			return nil
+		}
+		return err
+	})
+}
+
+// currentState returns that of a run that has been ready.
+func (l *runLog) currentState(ctx context.Context) (r *record, err error) {
+	err = l.retry(ctx, func(ctx context.Context) error {
+		m, err := l.stream.GetLastMsgForSubject(ctx, l.prefix+stored+stateSubject)
+		if err == nil {
+			r = l.parse(m.Subject, m.Sequence, m.Header, m.Data)
+		} else if errors.Is(err, jetstream.ErrMsgNotFound) {
+			return jetstream.ErrStreamNotFound // the name is another run's now, or the stream is closing
+		}
+		return err
+	})
+	return r, err
 }
 
 // add appends r, perhaps twice, and returns once it is stored.
 func (l *runLog) add(ctx context.Context, r record, opts ...jetstream.PublishOpt) error {
-	return l.c.retry(ctx, func(ctx context.Context) error {
+	return l.retry(ctx, func(ctx context.Context) error {
 		ack, err := l.c.js.PublishMsg(ctx, l.message(r), opts...)
 		for err == nil {
 			if old := l.latest.Load(); old >= ack.Sequence || l.latest.CompareAndSwap(old, ack.Sequence) {
@@ -140,7 +152,7 @@ func (l *runLog) addAfter(ctx context.Context, r record, sequence uint64) (added
 
 // last returns the latest record of a subject, or nil. It asks the stream's leader.
 func (l *runLog) last(ctx context.Context, subject string) (r *record, err error) {
-	err = l.c.retry(ctx, func(ctx context.Context) error {
+	err = l.retry(ctx, func(ctx context.Context) error {
 		m, err := l.stream.GetLastMsgForSubject(ctx, l.prefix+stored+subject)
 		if err == nil {
 			r = l.parse(m.Subject, m.Sequence, m.Header, m.Data)
@@ -158,7 +170,7 @@ func (l *runLog) state(ctx context.Context, filter string) (state jetstream.Stre
 	if filter != "" {
 		opts = append(opts, jetstream.WithSubjectFilter(l.prefix+stored+filter))
 	}
-	err = l.c.retry(ctx, func(ctx context.Context) error {
+	err = l.retry(ctx, func(ctx context.Context) error {
 		// Info changes its receiver, so each caller needs its own.
 		stream, err := l.c.js.Stream(ctx, streamName(l.name))
 		if err != nil {
@@ -207,7 +219,7 @@ func (l *runLog) free(ctx context.Context, handle string) {
 // consumer returns the one with this name, which leases the records that match filter.
 func (l *runLog) consumer(ctx context.Context, name, filter string) (c jetstream.Consumer, err error) {
 	name = l.Nonce + "-" + name
-	err = l.c.retry(ctx, func(ctx context.Context) error {
+	err = l.retry(ctx, func(ctx context.Context) error {
 		if c, err = l.stream.Consumer(ctx, name); errors.Is(err, jetstream.ErrConsumerNotFound) {
 			c, err = l.stream.CreateConsumer(ctx, jetstream.ConsumerConfig{
 				Durable: name, FilterSubject: l.prefix + stored + filter, AckPolicy: jetstream.AckExplicitPolicy,

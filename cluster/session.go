@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -23,23 +22,25 @@ type session struct {
 	program remote.Program
 	own     []int // for each kind of the charter, its index in the program
 	process string
-	numbers []int // of its seats; none if it only submits
-	resumed bool
+	numbers []int   // of its seats; none if it only submits
 	ledger  *ledger // nil unless it is the submitter
 	seed    *attempt
 
 	ctx  context.Context // ends when the run does here
 	host remote.Host
 
-	intake  intake
-	leases  leases
-	watches watches
-	gates   gates
-	commits commits
-	census  census
+	intake   intake
+	leases   leases
+	watches  watches
+	gates    gates
+	commits  commits
+	census   census
+	lapses   lapses
+	attempts atomic.Int64
 
 	subscriptions []*nats.Subscription
 	stateChanged  chan struct{}
+	ended         atomic.Bool // a note has said so
 	spare         atomic.Bool // Close is to leave the run as it is
 
 	mu      sync.Mutex
@@ -48,7 +49,7 @@ type session struct {
 }
 
 func newSession(l *runLog, p remote.Program, submit, resumed bool) *session {
-	s := &session{runLog: l, program: p, process: rand.Text(), resumed: resumed, stateChanged: make(chan struct{}, 1)}
+	s := &session{runLog: l, program: p, process: rand.Text(), stateChanged: make(chan struct{}, 1)}
 	for _, kind := range l.Kinds {
 		s.own = append(s.own, slices.IndexFunc(p.Kinds, func(k remote.Kind) bool { return k.Name == kind.Name }))
 	}
@@ -66,9 +67,10 @@ func (s *session) kindNamed(name string) int {
 }
 
 func (s *session) subscribe() error {
-	handlers := map[string]nats.MsgHandler{stateSubject: func(*nats.Msg) { signal(s.stateChanged) }, callSubject: s.heedCall}
+	handlers := map[string]nats.MsgHandler{stateSubject: s.noteState, callSubject: s.heedCall}
 	if s.ledger != nil {
 		handlers[beatSubject] = s.ledger.hear
+		handlers[submitterSubject] = func(m *nats.Msg) { _ = m.Respond(nil) } // or it is taken for dead
 	}
 	for subject, handler := range handlers {
 		sub, err := s.c.nc.Subscribe(s.prefix+live+subject, handler)
@@ -97,6 +99,7 @@ func (s *session) Start(ctx context.Context, host remote.Host) {
 	s.spawn(s.followState)
 	s.every(s.Lease/5, s.renewLeases)
 	s.every(s.Lease/5, s.beat)
+	s.every(s.Lease/5, s.checkAttempts)
 	s.every(s.Lease/5, s.pollWatches)
 	s.every(holdFor/2, s.giveBackStale)
 	if s.ledger != nil {
@@ -159,134 +162,15 @@ func (s *session) Seed() remote.Attempt {
 }
 
 func (s *session) Seeded(ctx context.Context) error {
-	if err := s.seed.settleChildren(); err != nil {
-		return err
+	if put, _ := s.seed.children.unrepeated(); put > 0 {
+		s.spare.Store(true)
+		return fmt.Errorf("cluster: the unfinished run %q was begun with %d units that this seed does not put: give it the same input, or use another name", s.name, put)
 	}
+	s.seed.Away()
 	s.census.leave(s.seed)
 	state, err := s.state(ctx, "")
 	if err == nil {
 		s.ledger.seededAt(state.LastSeq)
 	}
 	return err
-}
-
-// followState ends the run here when the log says that it has ended.
-func (s *session) followState() {
-	const sure = 3 // a server that is still recovering may not know of the stream
-	for misses := 0; misses < sure; {
-		select {
-		case <-s.ctx.Done():
-			return
-		case <-s.stateChanged:
-			misses = sure - 1 // the submitter may have removed the stream already
-		case <-time.After(s.Lease / 5):
-		}
-		switch state, err := s.last(s.ctx, stateSubject); {
-		case state == nil && (err == nil || errors.Is(err, jetstream.ErrStreamNotFound)):
-			misses++
-		case !s.ok(err):
-			return
-		case state.status == statusReady:
-			misses = 0
-		default:
-			s.host.End(s.endingOf(state))
-			return
-		}
-	}
-	s.vanished()
-}
-
-func (s *session) endingOf(state *record) (e remote.Ending) {
-	if s.ledger == nil {
-		return e
-	}
-	if mine := s.ledger.ownError.Load(); mine != nil && mine.id == state.list {
-		return remote.Ending{Err: mine.err}
-	}
-	result := reflect.New(s.program.Result)
-	if e.Panic, e.Err = s.outcome(s.ctx, state, result.Interface()); e.Panic == nil && e.Err == nil {
-		e.Stopped, e.Result = true, result.Elem().Interface()
-	}
-	return e
-}
-
-// conclude ends the run for everybody, with r, and reports false if it had already ended.
-// If r is an error, cause is the original.
-func (s *session) conclude(ctx context.Context, r record, cause error) (bool, error) {
-	state, err := s.last(ctx, stateSubject)
-	if state == nil || state.status != statusReady {
-		return false, err
-	}
-	r.subject, r.list = stateSubject, rand.Text()
-	if s.ledger != nil && cause != nil && !s.ledger.ownError.CompareAndSwap(nil, &ownError{r.list, cause}) {
-		return false, nil
-	}
-	won, err := s.addAfter(ctx, r, state.sequence)
-	if !won && err == nil {
-		state, err = s.last(ctx, stateSubject)
-		won = state != nil && state.list == r.list
-	}
-	signal(s.stateChanged)
-	return won, err
-}
-
-func (s *session) Stop(_ context.Context, result any) bool {
-	if s.ctx.Err() != nil {
-		return false
-	}
-	r := recordOf(result, nil)
-	// The end of the run must not keep its author from hearing that it is the one.
-	ctx, cancel := s.lingering()
-	defer cancel()
-	won, err := s.conclude(ctx, r, nil)
-	if s.ok(err) {
-		<-s.ctx.Done()
-	}
-	return won && r.status == statusOK
-}
-
-// lingering returns a context that ends a while after the run has here.
-func (s *session) lingering() (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithCancel(context.WithoutCancel(s.ctx))
-	go func() {
-		defer cancel()
-		select {
-		case <-s.ctx.Done():
-			sleep(ctx, s.Lease)
-		case <-ctx.Done():
-		}
-	}()
-	return ctx, cancel
-}
-
-func (s *session) Close(cause error) {
-	s.mu.Lock()
-	s.closing = true
-	s.mu.Unlock()
-	s.tasks.Wait()
-	s.watches.dropAll()
-	for _, sub := range s.subscriptions {
-		_ = sub.Unsubscribe() // which fails only if the connection has closed
-	}
-	ctx, cancel := s.lingering()
-	defer cancel()
-	if s.ledger != nil && !s.spare.Load() {
-		s.remove(ctx, cause)
-	} else if s.c.nc.IsConnected() {
-		_ = s.c.nc.FlushTimeout(time.Second) // or what was handed back waits for its lease
-	}
-}
-
-// remove tells the workers that the run has ended, and deletes it. If the server cannot be
-// reached for that, the run can be resumed.
-func (s *session) remove(ctx context.Context, cause error) {
-	if _, err := s.conclude(ctx, recordOf(nil, cause), nil); err != nil {
-		return
-	}
-	if err := s.c.retry(ctx, func(ctx context.Context) error { return s.c.js.DeleteStream(ctx, streamName(s.name)) }); err != nil {
-		return
-	}
-	for _, handle := range s.ledger.handles {
-		s.free(context.WithoutCancel(ctx), handle)
-	}
 }

@@ -92,8 +92,8 @@ func (p *Pool[R]) run(ctx context.Context, seed func(context.Context) error) (Ou
 		scope := core.Enter(ctx)
 		defer scope.Leave()
 		r := newRun(scope, handlers, p.config.Workers)
-		if backend := p.config.Backend; backend != nil {
-			if err := r.open(backend, reflect.TypeFor[R](), seed != nil); err != nil {
+		if p.config.Backend != nil {
+			if err := r.open(p.config, reflect.TypeFor[R](), seed != nil); err != nil {
 				return ending{}, err
 			}
 			defer func() { r.session.Close(r.ending.err) }()

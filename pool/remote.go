@@ -21,13 +21,15 @@ func (p *Pool[R]) Work(ctx context.Context) error {
 	if p.config.Backend == nil {
 		return errors.New("pool: Work needs a pool that was given an option from package cluster")
 	}
-	_, err := p.run(ctx, nil)
-	return err
+	if _, err := p.run(ctx, nil); !errors.Is(err, remote.ErrOver) {
+		return err
+	}
+	return nil
 }
 
 // open joins r to its backend. From then on the queues of r stay empty, and it has no limits of its own.
-func (r *run) open(backend remote.Backend, result reflect.Type, submit bool) (err error) {
-	program := remote.Program{Result: result, Seats: len(r.seats)}
+func (r *run) open(c remote.Config, result reflect.Type, submit bool) (err error) {
+	program := remote.Program{Result: result, Seats: len(r.seats), Afresh: c.Afresh}
 	for i := range r.kinds {
 		k := &r.kinds[i]
 		described := remote.Kind{Name: k.name, Limit: -1, Unit: k.unitType, Answer: k.answerType}
@@ -37,7 +39,7 @@ func (r *run) open(backend remote.Backend, result reflect.Type, submit bool) (er
 		program.Kinds = append(program.Kinds, described)
 	}
 	r.limited, r.direct = nil, false
-	if r.session, err = backend(&r.scope.Task, program, submit); err != nil {
+	if r.session, err = c.Backend(&r.scope.Task, program, submit); err != nil {
 		return err
 	}
 	r.session.Start(&r.scope.Task, host{r})

@@ -6,6 +6,7 @@ package remote
 
 import (
 	"context"
+	"errors"
 	"reflect"
 )
 
@@ -13,17 +14,22 @@ import (
 type Config struct {
 	Workers int
 	Backend Backend
+	Afresh  bool // an unfinished run is to be dropped, not resumed
 	Err     error
 }
 
 // Backend opens a run, as its submitter or as one more worker.
 type Backend func(ctx context.Context, p Program, submit bool) (Session, error)
 
+// ErrOver is what a Backend gives a worker whose run ended as it joined.
+var ErrOver = errors.New("the run is over")
+
 // Program describes a pool.
 type Program struct {
 	Kinds  []Kind
 	Result reflect.Type
 	Seats  int
+	Afresh bool
 }
 
 // Kind describes a handler. Limit is negative if there is none, and Answer nil unless it is a query.

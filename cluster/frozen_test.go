@@ -1,0 +1,31 @@
+//go:build unix
+
+package cluster_test
+
+import (
+	"context"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestAWorkerThatThawsPutsNoMoreChildren(t *testing.T) {
+	t.Parallel()
+	const children = 20
+	r := newRig(t, 1)
+	frozen := r.worker(1).cmd.Process
+	outcome, err := r.submitter().Run(deadline(t, time.Minute), func(ctx context.Context) error {
+		err := litter.Put(ctx, children, 0)
+		r.awaitRan(3)
+		require.NoError(t, frozen.Signal(syscall.SIGSTOP))
+		r.worker(1)
+		require.Eventually(t, func() bool { return r.ran()[0] > 1 }, time.Minute, 10*time.Millisecond)
+		require.NoError(t, frozen.Signal(syscall.SIGCONT))
+		return err
+	})
+	require.NoError(t, err)
+	assert.InDelta(t, children, outcome.Stats.Kinds["burn"].Done, 1, "one may have been on its way")
+}

@@ -1,0 +1,202 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/tarai/tarai/internal/remote"
+)
+
+// A charter is what all the processes of a run must agree on. It is in the stream's metadata.
+type charter struct {
+	Nonce string // tells this run from earlier ones of its name
+	Lease time.Duration
+	Tries int
+	Kinds []charterKind // by name
+}
+
+type charterKind struct {
+	Name  string
+	Limit int
+	Types string // a sum of how its units and answers are laid out
+}
+
+const (
+	runFormat  = 1
+	formatKey  = "tarai.run.format"
+	charterKey = "tarai.run.charter"
+)
+
+func charterOf(config runConfig, p remote.Program) (charter, error) {
+	ch := charter{Nonce: rand.Text()[:12], Lease: config.lease, Tries: config.tries}
+	seen := map[reflect.Type]bool{}
+	if err := checkTravels(p.Result, seen); err != nil {
+		return ch, fmt.Errorf("cluster: in the pool's result, %w", err)
+	}
+	for _, k := range p.Kinds {
+		if err := errors.Join(checkTravels(k.Unit, seen), checkTravels(k.Answer, seen)); err != nil {
+			return ch, fmt.Errorf("cluster: in the kind %q, %w", k.Name, err)
+		}
+		ch.Kinds = append(ch.Kinds, charterKind{k.Name, k.Limit, layoutSum(k.Unit, k.Answer)})
+	}
+	slices.SortFunc(ch.Kinds, func(a, b charterKind) int { return strings.Compare(a.Name, b.Name) })
+	return ch, nil
+}
+
+func (c *Cluster) openRun(ctx context.Context, config runConfig, p remote.Program, submit bool) (remote.Session, error) {
+	own, err := charterOf(config, p)
+	if err != nil {
+		return nil, err
+	}
+	var l *runLog
+	if submit {
+		l, err = c.beginOrResume(ctx, config.name, own, p.Afresh)
+	} else {
+		l, err = c.join(ctx, config)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if !slices.Equal(l.Kinds, own.Kinds) {
+		return nil, fmt.Errorf("cluster: the run %q has other kinds, limits or types than this program: %v, not %v", config.name, l.Kinds, own.Kinds)
+	}
+	s := newSession(l, p, submit, l.Nonce != own.Nonce)
+	if !submit || !config.submitOnly {
+		s.numbers, err = l.claimNumbers(ctx, p.Seats)
+	}
+	if err == nil && submit {
+		err = s.makeReady(ctx)
+	}
+	if err == nil {
+		err = s.subscribe()
+	}
+	if !submit && errors.Is(err, jetstream.ErrStreamNotFound) {
+		return nil, remote.ErrOver
+	} else if err != nil {
+		return nil, fmt.Errorf("cluster: opening the run %q: %w", config.name, err)
+	}
+	return s, nil
+}
+
+// makeReady lets workers join, and notes what a resumed seed must do again.
+func (s *session) makeReady(ctx context.Context) (err error) {
+	if err := s.furnish(ctx); err != nil {
+		return err
+	}
+	var after uint64
+	if s.seed.retried {
+		s.seed.children.unasked, err = s.seed.earlier(ctx, askedRole)
+		state, errState := s.last(ctx, stateSubject)
+		if err = cmp.Or(err, errState, s.seed.loadChildren(ctx)); err != nil {
+			return err
+		}
+		if state != nil && state.status == statusDrained { // the seed has yet to read its answers again
+			after = state.sequence
+		}
+	}
+	_, err = s.addAfter(ctx, record{subject: stateSubject, status: statusReady}, after)
+	return err
+}
+
+func streamName(run string) string { return "TARAI_RUN_" + run }
+
+// find returns the log of a run, or jetstream.ErrStreamNotFound.
+func (c *Cluster) find(ctx context.Context, name string) (*runLog, error) {
+	l := &runLog{c: c, name: name}
+	if err := c.retry(ctx, func(ctx context.Context) (err error) {
+		l.stream, err = c.js.Stream(ctx, streamName(name))
+		return err
+	}); err != nil {
+		return nil, err
+	}
+	metadata := l.stream.CachedInfo().Config.Metadata
+	if format := metadata[formatKey]; format != strconv.Itoa(runFormat) {
+		return nil, fmt.Errorf("cluster: the run %q is stored in format %q, and this program knows format %d", name, format, runFormat)
+	}
+	if err := json.Unmarshal([]byte(metadata[charterKey]), &l.charter); err != nil || l.Lease <= 0 {
+		return nil, fmt.Errorf("cluster: the description of the run %q is damaged", name)
+	}
+	l.prefix = prefixOf(name, l.Nonce)
+	return l, nil
+}
+
+func prefixOf(name, nonce string) string { return "tarai.run." + name + "." + nonce + "." }
+
+func (c *Cluster) beginOrResume(ctx context.Context, name string, ch charter, afresh bool) (*runLog, error) {
+	switch l, err := c.find(ctx, name); {
+	case errors.Is(err, jetstream.ErrStreamNotFound):
+	case err != nil:
+		return nil, err
+	case l.hasSubmitter(ctx):
+		return nil, fmt.Errorf("cluster: another process is submitting the run %q: use another name", name)
+	case !afresh:
+		return l, nil
+	default:
+		if err := l.delete(ctx); err != nil {
+			return nil, err
+		}
+	}
+	prefix := prefixOf(name, ch.Nonce)
+	err := c.retry(ctx, func(ctx context.Context) error {
+		_, err := c.js.CreateStream(ctx, jetstream.StreamConfig{
+			Name: streamName(name), Subjects: []string{prefix + stored + ">"},
+			Storage: jetstream.FileStorage, Replicas: c.replicas, Discard: jetstream.DiscardNew,
+			MaxConsumers: 1 << 16, // the server's default would allow too few workers to be targets
+			RePublish:    &jetstream.RePublish{Source: prefix + stored + "note.>", Destination: prefix + live + "note.>"},
+			Metadata:     map[string]string{formatKey: strconv.Itoa(runFormat), charterKey: string(must(json.Marshal(ch)))},
+		})
+		return err
+	})
+	if err != nil && !errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
+		return nil, fmt.Errorf("cluster: beginning the run %q: %w", name, err)
+	}
+	return c.find(ctx, name)
+}
+
+func (l *runLog) hasSubmitter(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, l.Lease/2)
+	defer cancel()
+	_, err := l.c.nc.RequestWithContext(ctx, l.prefix+live+submitterSubject, nil)
+	return err == nil
+}
+
+// join waits until a run of this name is ready for workers.
+func (c *Cluster) join(ctx context.Context, config runConfig) (*runLog, error) {
+	for began := time.Now(); config.joinWithin == 0 || time.Since(began) < config.joinWithin; {
+		l, err := c.find(ctx, config.name)
+		if err == nil {
+			var state *record
+			if state, err = l.last(ctx, stateSubject); state != nil && state.status == statusReady {
+				return l, nil
+			}
+		}
+		if err != nil && !errors.Is(err, jetstream.ErrStreamNotFound) {
+			return nil, err
+		}
+		if !sleep(ctx, min(20*time.Millisecond+time.Since(began)/20, time.Second)) {
+			return nil, context.Cause(ctx)
+		}
+	}
+	return nil, fmt.Errorf("%w: waited %v for %q", ErrNoRun, config.joinWithin, config.name)
+}
+
+// sleep reports false if ctx ended first.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
