@@ -27,6 +27,10 @@ func (r Ref) variable() int { return r.Base + r.Term.Index }
 // Bindings is a substitution that is extended in place and restored on backtracking.
 // Make one with [New]. It belongs to one goroutine at a time.
 type Bindings struct {
+	// IgnoreSharing has a ground term compared even with itself, for a caller whose steps must not depend on which
+	// equal terms happen to be one in memory.
+	IgnoreSharing bool
+
 	values []Ref // by variable; Term is nil while it is unbound
 	trail  []int // the bound variables, oldest binding first
 

@@ -1,6 +1,10 @@
 package unify
 
-import "github.com/tarai/tarai/examples/logic/term"
+import (
+	"slices"
+
+	"github.com/tarai/tarai/examples/logic/term"
+)
 
 // Unify extends b by the most general bindings that make x and y the same finite term.
 // If there are none it reports false and leaves b as it was.
@@ -38,7 +42,7 @@ func (b *Bindings) Identical(x, y Ref) bool {
 	case x.Term.IsVar():
 		return x.variable() == y.variable()
 	case x.Term.Ground() && y.Term.Ground():
-		return x.Term.Equal(y.Term)
+		return b.sameGround(x.Term, y.Term)
 	case x == y:
 		return true
 	}
@@ -63,7 +67,7 @@ func (b *Bindings) unify(x, y Ref) bool {
 	case x.Term.Symbol != y.Term.Symbol:
 		return false
 	case x.Term.Ground() && y.Term.Ground():
-		return x.Term.Equal(y.Term)
+		return b.sameGround(x.Term, y.Term)
 	case x == y:
 		return true
 	}
@@ -73,6 +77,18 @@ func (b *Bindings) unify(x, y Ref) bool {
 		}
 	}
 	return true
+}
+
+// sameGround is Term.Equal with its steps counted, since one unification may compare two huge terms many times over.
+func (b *Bindings) sameGround(x, y *term.Term) bool {
+	if x == y && !b.IgnoreSharing {
+		return true
+	}
+	if x.Hash() != y.Hash() || x.Symbol != y.Symbol {
+		return false
+	}
+	b.steps += int64(len(x.Args))
+	return !b.Exhausted() && slices.EqualFunc(x.Args, y.Args, b.sameGround)
 }
 
 // bind gives the unbound variable x a value, which has been walked.

@@ -184,3 +184,24 @@ func TestAllowStopsWorkOnLongChainsOfVariables(t *testing.T) {
 		assert.Less(t, b.Steps()-before, int64(12*n))
 	}
 }
+
+func TestGroundTermsCostStepsUnlessTheyAreShared(t *testing.T) {
+	const n = 1000
+	var sig term.Signature
+	a := term.New(sig.Symbol("a", 0, term.Function))
+	wide := func() unify.Ref {
+		return unify.Ref{Term: term.New(sig.Symbol("f", n, term.Function), slices.Repeat([]*term.Term{a}, n)...)}
+	}
+	x, b := wide(), unify.New()
+	for _, same := range []func(x, y unify.Ref) bool{b.Unify, b.Identical} {
+		for _, b.IgnoreSharing = range []bool{false, true} {
+			b.Allow(n / 2)
+			assert.Equal(t, !b.IgnoreSharing, same(x, x))
+			b.Allow(n / 2)
+			assert.False(t, same(x, wide()))
+			assert.True(t, b.Exhausted())
+			b.Allow(2 * n)
+			assert.True(t, same(x, wide()))
+		}
+	}
+}

@@ -37,6 +37,7 @@ type resolver struct {
 
 func newResolver(s *search) *resolver {
 	b := unify.New()
+	b.IgnoreSharing = true // what the decoder shares depends on the schedule
 	return &resolver{
 		search:   s,
 		bindings: b,
