@@ -36,7 +36,7 @@ func Problem(ctx context.Context, p *tptp.Problem) (*Set, error) {
 	var names []string
 	for _, s := range p.Statements {
 		if s.Role.IsConjecture() {
-			conjectures, names = append(conjectures, s.Formula), append(names, s.Name)
+			conjectures, names = append(conjectures, s.Claim()), append(names, s.Name)
 		} else {
 			c.convert(s.Formula, fmt.Sprintf("%s %s", s.Role, s.Name), s.Role == tptp.NegatedConjecture)
 		}

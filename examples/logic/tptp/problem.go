@@ -1,7 +1,11 @@
 // Package tptp reads first-order problems written in the cnf and fof languages of TPTP.
 package tptp
 
-import "github.com/tarai/tarai/examples/logic/term"
+import (
+	"slices"
+
+	"github.com/tarai/tarai/examples/logic/term"
+)
 
 // A Problem is the statements of a file and of all that it includes, in order.
 type Problem struct {
@@ -24,6 +28,34 @@ type Statement struct {
 	Name    string
 	Role    Role
 	Formula *Formula // has no free variables: a clause is wrapped in ForAll
+	CNF     bool     // it was written as cnf, so that ForAll is implicit
+}
+
+// Claim returns what the statement asserts or asks. That is its formula, except that a cnf question with variables and
+// literals of one sign asks for values: p(X) is ?[X]: p(X), and so is Prolog's goal clause ~p(X).
+func (s Statement) Claim() *Formula {
+	if !s.CNF || s.Role != Question || len(s.Formula.Vars) == 0 {
+		return s.Formula
+	}
+	body := s.Formula.Operands[0]
+	if allLiterals(body, true) {
+		body = Combine(Not, body)
+	} else if !allLiterals(body, false) {
+		return s.Formula
+	}
+	return &Formula{Op: Exists, Vars: s.Formula.Vars, Operands: []*Formula{body}}
+}
+
+// allLiterals reports whether f is a disjunction of literals that all have this sign.
+func allLiterals(f *Formula, negated bool) bool {
+	switch f.Op {
+	case Or:
+		return !slices.ContainsFunc(f.Operands, func(operand *Formula) bool { return !allLiterals(operand, negated) })
+	case Not:
+		return allLiterals(f.Operands[0], !negated)
+	default:
+		return !negated
+	}
 }
 
 // A Role says what a statement is for. Besides the constants, it may be any of TPTP's words for an assumption,

@@ -34,7 +34,7 @@ func (p *parser) statements() ([]Statement, error) {
 
 func (p *parser) statement(isClause bool) Statement {
 	p.inClause, p.scope, p.vars = isClause, map[string]int{}, 0
-	var s Statement
+	s := Statement{CNF: isClause}
 	p.expect("(")
 	s.Name = p.name()
 	p.expect(",")

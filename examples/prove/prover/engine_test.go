@@ -53,6 +53,26 @@ func TestRooRespectsWhatTheClausesOmit(t *testing.T) {
 	}
 }
 
+func TestEveryEngineReadsAQuestionAlike(t *testing.T) {
+	for question, want := range map[string]prover.Status{
+		"cnf(q,question,p(X)).":           prover.Theorem,
+		"cnf(q,question,r(X)).":           prover.CounterSatisfiable,
+		"cnf(q,question,~p(X) | X != a).": prover.Theorem,
+		"cnf(q,question,~p(X) | ~q(X)).":  prover.CounterSatisfiable,
+		"cnf(q,question,~p(X) | q(X)).":   prover.CounterSatisfiable,
+		"cnf(q,question,~p(a)).":          prover.CounterSatisfiable,
+		"cnf(q,conjecture,p(X)).":         prover.CounterSatisfiable,
+		"fof(q,question,![X]: p(X)).":     prover.CounterSatisfiable,
+	} {
+		path := saved(t, "fof(f,axiom,p(a) & q(b))."+question)
+		for _, engine := range []prover.Engine{prover.Auto, prover.Tableau, prover.Roo, prover.SLD} {
+			o, err := prover.Prove(t.Context(), path, prover.Options{Engine: engine})
+			require.NoError(t, err, "%v: %s", engine, question)
+			assert.Equal(t, want, o.Status, "%v: %s", engine, question)
+		}
+	}
+}
+
 func TestRooHasNoWrongStatusOnTheTPTPSample(t *testing.T) {
 	settled := 0
 	for path, want := range tptpSample(t) {

@@ -55,7 +55,7 @@ type Result struct {
 	// question, the verdict is known.
 	Complete bool
 
-	// Reason says why the result is not Complete or its verdict is Unknown, unless an error does.
+	// Reason says why the result is not Complete, unless an error does.
 	Reason string
 
 	Inferences int64 // successful resolutions; it varies with the schedule only if the search ends early
@@ -91,18 +91,10 @@ func (p *Program) Solve(ctx context.Context, opts Options) (Result, error) {
 		r.Reason = s.gap()
 		r.Complete = r.Reason == ""
 	}
-	p.judge(&r)
-	return r, err
-}
-
-// judge gives its verdict to a search that met no contradiction.
-func (p *Program) judge(r *Result) {
-	switch {
-	case p.question != nil && p.question.form != existential:
-		p.judgeClause(r)
-	case len(r.Answers) > 0:
+	if len(r.Answers) > 0 {
 		r.Verdict = Proved
-	case r.Complete:
+	} else if r.Complete {
 		r.Verdict = Disproved
 	}
+	return r, err
 }

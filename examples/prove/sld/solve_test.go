@@ -85,8 +85,9 @@ func TestAnswersAndVerdicts(t *testing.T) {
 		"inner universal":   {text: "cnf(a, axiom, p(a,Y)). cnf(b, axiom, p(X,X)). fof(q, question, ?[X]: ![Y]: p(X,Y)).", answers: "[a]", verdict: sld.Proved},
 		"contradiction":     {text: facts + "cnf(n, axiom, ~p(a)). fof(q, question, ?[X]: q(X)).", answers: "[X]", verdict: sld.Proved},
 		"kept constraint":   {text: facts + "cnf(n, axiom, ~p(c)). fof(q, question, ?[X]: q(X)).", answers: "[b] [c]", verdict: sld.Proved},
-		"cnf":               {text: facts + "cnf(q, question, p(X)).", answers: "[a] [b]"},
-		"cnf goal clause":   {text: facts + "cnf(q, question, ~p(X) | ~q(X)).", answers: "[b]"},
+		"cnf":               {text: facts + "cnf(q, question, p(X)).", answers: "[a] [b]", verdict: sld.Proved},
+		"cnf goal clause":   {text: facts + "cnf(q, question, ~p(X) | ~q(X)).", answers: "[b]", verdict: sld.Proved},
+		"universal":         {text: facts + "fof(q, question, ![X]: p(X)).", verdict: sld.Disproved},
 		"cnf, always true":  {text: "cnf(a, axiom, p(Y)). cnf(q, question, p(X)).", answers: "[X]", verdict: sld.Proved},
 		"cnf, never true":   {text: facts + "cnf(q, question, r(X)).", verdict: sld.Disproved},
 		"one proof of many": {text: naturals + "fof(c, conjecture, ?[X]: nat(s(X))).", verdict: sld.Proved},
@@ -107,7 +108,7 @@ func TestAnswersAndVerdicts(t *testing.T) {
 			assert.Equal(t, c.answers, strings.Join(r.Answers, " "))
 			assert.Equal(t, c.verdict, r.Verdict)
 			assert.Equal(t, !c.incomplete, r.Complete)
-			assert.Equal(t, c.incomplete || c.verdict == sld.Unknown, r.Reason != "", r.Reason)
+			assert.Equal(t, c.incomplete, r.Reason != "", r.Reason)
 		})
 	}
 }
@@ -198,6 +199,14 @@ func TestExponentialTermsAreCut(t *testing.T) {
 	} {
 		assert.Contains(t, solve(t, text, sld.Options{}).Reason, "too large")
 	}
+}
+
+func TestComparingHugeGroundTermsOverAndOverIsCut(t *testing.T) {
+	const n = 1000
+	wide := "f(a" + strings.Repeat(",a", n) + ")"
+	text := fmt.Sprintf("cnf(a, axiom, p(%[1]s,Y%[2]s)). fof(c, conjecture, ?[Z]: p(Z,%[1]s%[3]s)).",
+		wide, strings.Repeat(",Y", n), strings.Repeat(",Z", n))
+	assert.Equal(t, sld.Result{Reason: "terms too large to handle were cut"}, solve(t, text, sld.Options{}))
 }
 
 const words = "cnf(e, axiom, word(e)). cnf(a, axiom, word(a(X)) | ~word(X)). cnf(b, axiom, word(b(X)) | ~word(X)). fof(q, question, ?[X]: word(X))."
