@@ -128,8 +128,16 @@ func TestAgreementWithBruteForce(t *testing.T) {
 					}
 				})
 			})
-			assert.Greater(t, min(refuted, saturated), 20, "%d refuted, %d saturated", refuted, saturated)
+			assertBothOccur(t, refuted, saturated, 20)
 		})
+	}
+}
+
+// assertBothOccur guards against random problems that test only one verdict.
+func assertBothOccur(t *testing.T, refuted, saturated, times int) {
+	t.Helper()
+	if !testing.Short() { // which has rapid draw too few to tell
+		assert.Greater(t, min(refuted, saturated), times, "%d refuted, %d saturated", refuted, saturated)
 	}
 }
 
@@ -152,7 +160,7 @@ func TestAgreementWithTheTableauAndWithItself(t *testing.T) {
 			require.False(t, tableauRefutes(t, clauses))
 		}
 	})
-	assert.Greater(t, min(refuted, saturated), 10, "%d refuted, %d saturated", refuted, saturated)
+	assertBothOccur(t, refuted, saturated, 10)
 }
 
 func tableauRefutes(t tester, clauses []*term.Clause) bool {
