@@ -15,8 +15,10 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 )
@@ -81,7 +83,7 @@ func (l lines) each() []error {
 	return []error{l.error}
 }
 
-var errInterrupted = errors.New("interrupted; the same command goes on from there")
+var errInterrupted = errors.New("interrupted")
 
 // action makes a command's RunE. Arguments are checked before it, in Args and PreRunE.
 func action(work func(cmd *cobra.Command, args []string) error) func(*cobra.Command, []string) error {
@@ -95,5 +97,20 @@ func action(work func(cmd *cobra.Command, args []string) error) func(*cobra.Comm
 
 // oneLine is for cobra's suggestions, which take several, and for odd names of files.
 func oneLine(err error) string {
-	return strings.Join(strings.FieldsFunc(err.Error(), unicode.IsControl), " ")
+	return defused(strings.Join(strings.FieldsFunc(err.Error(), unicode.IsControl), " "))
+}
+
+// defused spells out whatever in a text could command a terminal, but for newlines and tabs.
+func defused(text string) string {
+	var out strings.Builder
+	for text != "" {
+		r, size := utf8.DecodeRuneInString(text)
+		if r == utf8.RuneError || r != '\n' && r != '\t' && unicode.In(r, unicode.Cc, unicode.Bidi_Control) {
+			out.WriteString(strings.Trim(strconv.Quote(text[:size]), `"`))
+		} else {
+			out.WriteString(text[:size])
+		}
+		text = text[size:]
+	}
+	return out.String()
 }

@@ -3,8 +3,12 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
+	"os/signal"
+	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -89,18 +93,43 @@ func (s *runSettings) run(cmd *cobra.Command, args []string) error {
 		}
 	}
 	if s.dry {
-		return r.DryRun(cmd.OutOrStdout(), names)
+		out := cmd.OutOrStdout()
+		if terminalWidth(out) > 0 {
+			var text strings.Builder
+			err := r.DryRun(&text, names)
+			_, unwritten := io.WriteString(out, defused(text.String()))
+			return errors.Join(err, unwritten)
+		}
+		return r.DryRun(out, names)
 	}
+
+	// Losing the reader of our messages is no reason to kill stages. Unlike ignoring the
+	// signal, catching it is not inherited by them.
+	brokenPipe := make(chan os.Signal, 1)
+	signal.Notify(brokenPipe, syscall.SIGPIPE)
+	defer signal.Stop(brokenPipe)
 
 	ctx, stop := interruptible(cmd.Context())
 	defer stop()
 	tally := newTally(cmd.ErrOrStderr(), names)
 	s.Stdout, s.Stderr, s.Report = cmd.OutOrStdout(), tally, tally.add
-	err = s.submit(ctx, r, names)
-	if ctx.Err() != nil {
-		err = errInterrupted
+	if tally.bar != nil && terminalWidth(s.Stdout) > 0 {
+		s.Stdout = tally // or they would print on top of the bar
 	}
-	return errors.Join(err, tally.finish(err == nil))
+	err = s.submit(ctx, r, names)
+	tally.finish(err == nil)
+	switch {
+	case err != nil && ctx.Err() != nil:
+		err = errInterrupted
+	case err == nil && tally.blocked > 0:
+		err = fmt.Errorf("%d of %d runs failed", tally.blocked, tally.runs)
+	default:
+		return err
+	}
+	if s.Fresh {
+		return fmt.Errorf("%w; the same command without --fresh goes on from there", err)
+	}
+	return fmt.Errorf("%w; the same command goes on from there", err)
 }
 
 func (s *runSettings) submit(ctx context.Context, r *recipe.Recipe, names []string) (err error) {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -9,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
 
@@ -19,10 +21,12 @@ import (
 // A tally is what "tarai run" prints on standard error: its progress, and what commands print
 // there. That is a courtesy, so errors in writing it are ignored.
 type tally struct {
-	mu    sync.Mutex
-	out   io.Writer
-	bar   *progressbar.ProgressBar // nil unless out is a terminal
-	began time.Time
+	mu      sync.Mutex
+	out     io.Writer
+	bar     *progressbar.ProgressBar // nil unless out is a terminal
+	shown   bool                     // the bar is on the last line
+	midLine bool                     // a command's unfinished line is, and must not be drawn over
+	began   time.Time
 
 	runs, finished, blocked int
 	skipped                 []string
@@ -31,24 +35,69 @@ type tally struct {
 
 func newTally(out io.Writer, names []string) *tally {
 	t := &tally{out: out, began: time.Now(), runs: len(slices.Compact(slices.Sorted(slices.Values(names))))}
-	if f, ok := out.(*os.File); ok && term.IsTerminal(int(f.Fd())) {
-		t.bar = progressbar.NewOptions(t.runs, progressbar.OptionSetWriter(out), progressbar.OptionSetDescription("runs"),
-			progressbar.OptionShowCount(), progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish(),
-			progressbar.OptionSetRenderBlankState(true))
+	if terminalWidth(out) > 0 && os.Getenv("TERM") != "dumb" {
+		t.bar = progressbar.NewOptions(t.runs, progressbar.OptionSetWriter(io.Discard), progressbar.OptionSetDescription("runs"),
+			progressbar.OptionShowCount(), progressbar.OptionSetWidth(30), progressbar.OptionSetRenderBlankState(true))
+		t.draw()
 	}
 	return t
 }
 
+// terminalWidth returns zero unless w is a terminal.
+func terminalWidth(w io.Writer) int {
+	f, ok := w.(*os.File)
+	if !ok || !term.IsTerminal(int(f.Fd())) {
+		return 0
+	}
+	width, _, _ := term.GetSize(int(f.Fd())) // some do not know
+	return cmp.Or(max(width, 0), 80)
+}
+
+const eraseLine = "\r\x1b[K"
+
+// draw, erase and write need mu.
+func (t *tally) draw() {
+	if t.bar != nil && !t.midLine {
+		line := []rune(strings.TrimSpace(t.bar.String()))
+		line = line[:min(len(line), max(terminalWidth(t.out)-1, 0))] // one that wrapped could not be erased
+		_, _ = io.WriteString(t.out, eraseLine+string(line))
+		t.shown = true
+	}
+}
+
+func (t *tally) erase() {
+	if t.shown {
+		_, _ = io.WriteString(t.out, eraseLine)
+		t.shown = false
+	}
+}
+
+func (t *tally) write(p []byte) {
+	if len(p) > 0 {
+		t.erase()
+		_, _ = t.out.Write(p)
+		t.midLine = p[len(p)-1] != '\n'
+		t.draw()
+	}
+}
+
+// Write passes on what a command prints.
 func (t *tally) Write(p []byte) (int, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.bar != nil {
-		_ = t.bar.Clear()
-	}
-	return t.out.Write(p)
+	t.write(p)
+	return len(p), nil
 }
 
-func (t *tally) printf(format string, args ...any) { _, _ = fmt.Fprintf(t, format, args...) }
+// printf prints a message of our own, from the start of a line.
+func (t *tally) printf(format string, args ...any) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.midLine {
+		format = "\n" + format
+	}
+	t.write([]byte(defused(fmt.Sprintf(format, args...))))
+}
 
 func (t *tally) add(o recipe.Outcome) {
 	const listed = 10
@@ -73,6 +122,7 @@ func (t *tally) add(o recipe.Outcome) {
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		_ = t.bar.Add(1)
+		t.draw()
 	}
 }
 
@@ -85,17 +135,17 @@ func some(names []string) string {
 	return site.Quote(names...)
 }
 
-// finish prints the summary. If all the runs ended, it returns an error unless all finished.
-func (t *tally) finish(ended bool) error {
+// finish removes the bar, and prints the summary if there is anything to say.
+func (t *tally) finish(ended bool) {
+	t.mu.Lock()
+	t.erase()
+	t.bar = nil
+	t.mu.Unlock()
 	if len(t.skipped) > 0 {
 		t.printf("tarai: skipped %s, finished earlier; --fresh runs a name again\n", some(t.skipped))
 	}
 	if ended || t.finished+t.blocked+len(t.skipped) > 0 {
-		t.printf("tarai: %d runs in %v: %d finished, %d failed, %d skipped; stages: %d succeeded, %d failed, %d done earlier\n",
-			t.runs, time.Since(t.began).Round(time.Millisecond), t.finished, t.blocked, len(t.skipped), t.stages.Ran, t.stages.Failed, t.stages.Resumed)
+		t.printf("tarai: %s in %v: %d finished, %d failed, %d skipped; stages: %d succeeded, %d failed, %d done earlier\n",
+			english.Plural(t.runs, "run", ""), time.Since(t.began).Round(time.Millisecond), t.finished, t.blocked, len(t.skipped), t.stages.Ran, t.stages.Failed, t.stages.Resumed)
 	}
-	if ended && t.blocked > 0 {
-		return fmt.Errorf("%d of %d runs failed; the same command goes on from there", t.blocked, t.runs)
-	}
-	return nil
 }

@@ -2,7 +2,6 @@ package recipe
 
 import (
 	"context"
-	"slices"
 	"strings"
 
 	"github.com/tarai/tarai/internal/journal"
@@ -10,9 +9,9 @@ import (
 	"github.com/tarai/tarai/sched"
 )
 
-// A mark is the journal's record of a stage in one name's run, or of the run's end.
+// A mark is the journal's record of a stage in one name's run.
 type mark struct {
-	Sum    string `json:"sum"` // the stage's, or the recipe's
+	Sum    string `json:"sum"` // the stage's
 	Failed bool   `json:"failed,omitempty"`
 	Chunks int    `json:"chunks,omitempty"` // what the count printed
 }
@@ -25,21 +24,21 @@ type history struct {
 	marks   map[string]mark // from earlier runs
 }
 
-const finishedLabel = ""
+func (b *batch) prefixOf(name string) string { return "recipe/" + site.Key(b.id, name) + "/" }
 
 // recall reads a name's marks, and deletes those that no longer hold.
 func (b *batch) recall(ctx context.Context, name string) (h *history, err error) {
-	h = &history{journal: b.journal, prefix: "recipe/" + site.Key(b.id, name) + "/"}
+	h = &history{journal: b.journal, prefix: b.prefixOf(name)}
 	if h.marks, err = journal.Scan[mark](b.journal, h.prefix); err != nil || len(h.marks) == 0 {
 		return h, err
 	}
-	current := map[string]bool{b.sum: true}
+	current := map[string]bool{}
 	for _, s := range b.stages {
 		current[s.sum] = true
 	}
 	stale := map[string]any{}
 	for label, m := range h.marks {
-		if b.opts.Fresh || !current[m.Sum] {
+		if !current[m.Sum] {
 			stale[h.prefix+label] = nil
 			delete(h.marks, label)
 		}
@@ -50,37 +49,28 @@ func (b *batch) recall(ctx context.Context, name string) (h *history, err error)
 	return h, err
 }
 
+// forget deletes the marks of all the names in one write, before any runs. If it were done for
+// each in its turn, an interruption would leave the rest looking finished.
+func (b *batch) forget(names []string) error {
+	all := map[string]any{}
+	for _, name := range names {
+		prefix := b.prefixOf(name)
+		marks, err := journal.Scan[struct{}](b.journal, prefix)
+		if err != nil {
+			return err
+		}
+		for label := range marks {
+			all[prefix+label] = nil
+		}
+	}
+	return b.journal.Put(all)
+}
+
 // note returns when the mark is on disk.
 func (h *history) note(ctx context.Context, label string, m mark) (err error) {
 	sched.Blocking(ctx, func() { err = h.journal.Put(map[string]any{h.prefix + label: m}) })
 	return err
 }
 
-// keyOf returns the label under which a stage's marks are kept. It is never empty, and no chunk's is another stage's.
-func keyOf(s *stage, n int) string { return site.Key(s.name) + strings.TrimPrefix(s.label(n), s.name) }
-
-func (h *history) succeeded(s *stage, n int) bool {
-	m, ok := h.marks[keyOf(s, n)]
-	return ok && !m.Failed
-}
-
-// needed returns the stages that a final one still waits for.
-//
-// A failure is also how a recipe says "if", and a test that is made again after later stages
-// have deleted its files may come out otherwise. So only these are tried again.
-func (h *history) needed(stages []*stage) map[*stage]bool {
-	needed := map[*stage]bool{}
-	given := func(s *stage) bool { return s.role != chunk && h.succeeded(s, 0) }
-	for _, s := range slices.Backward(stages) {
-		if needed[s] = !given(s) && (needed[s] || s.final()); needed[s] {
-			for _, givers := range s.givers {
-				if !slices.ContainsFunc(givers, given) {
-					for _, giver := range givers {
-						needed[giver] = true
-					}
-				}
-			}
-		}
-	}
-	return needed
-}
+// key returns the label under which a step's mark is kept. No chunk's is another stage's.
+func (s step) key() string { return site.Key(s.name) + strings.TrimPrefix(s.label(s.chunk), s.name) }

@@ -3,6 +3,7 @@ package recipe
 import (
 	"context"
 	"fmt"
+	"iter"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,7 +20,7 @@ import (
 type instance struct {
 	*batch
 	history *history
-	needed  map[*stage]bool
+	retried map[step]bool // of those that failed in an earlier run
 
 	mu      sync.Mutex
 	outcome Outcome
@@ -59,12 +60,8 @@ func (b *batch) run(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	if _, finished := h.marks[finishedLabel]; finished {
-		b.report(Outcome{Name: name, Skipped: true})
-		return nil
-	}
 	in := &instance{
-		batch: b, history: h, needed: h.needed(b.stages), outcome: Outcome{Name: name},
+		batch: b, history: h, retried: h.retries(b.stages), outcome: Outcome{Name: name},
 		tokens: map[slot]*tokenState{}, steps: map[step]*stepState{}, over: flow.NewVar[struct{}]("the end of " + name),
 	}
 	var steps []step
@@ -77,10 +74,9 @@ func (b *batch) run(ctx context.Context, name string) error {
 	if _, err := in.over.Get(ctx); err != nil {
 		return err
 	}
-	if in.judge(); len(in.outcome.Blocked) == 0 {
-		if err := h.note(ctx, finishedLabel, mark{Sum: b.sum}); err != nil {
-			return err
-		}
+	in.judge()
+	if o := in.outcome; o.Ran+o.Failed+len(o.Blocked) == 0 { // so a run's end needs no record of its own
+		in.outcome = Outcome{Name: name, Skipped: true}
 	}
 	b.report(in.outcome)
 	return nil
@@ -152,31 +148,41 @@ func (in *instance) take(ctx context.Context, s step) (err error) {
 	return nil
 }
 
+// wants yields the tokens that s has to wait for. It asks for the number of chunks only
+// after it has yielded the count's token.
+func (s step) wants(chunks func() int) iter.Seq[slot] {
+	return func(yield func(slot) bool) {
+		for _, t := range slices.Backward(s.in) {
+			first, end := 0, 1
+			switch {
+			case !t.private:
+			case slices.ContainsFunc(s.givers[t], func(giver *stage) bool { return giver.role != chunk }):
+				continue // the split has succeeded, or there would be no chunks
+			case s.role == joins:
+				end = chunks()
+			default:
+				first, end = s.chunk, s.chunk+1
+			}
+			for n := first; n < end; n++ {
+				if !yield(slot{t, n}) {
+					return
+				}
+			}
+		}
+	}
+}
+
 // await returns the givers of the tokens that s is not going to get.
 func (in *instance) await(ctx context.Context, s step) (lacks []step, err error) {
-	// Backward, so that a join has the count before it needs it.
-	for _, t := range slices.Backward(s.in) {
-		first, end := s.chunk, s.chunk+1
-		if t.private && s.role == joins {
-			first, end = 0, in.chunks
-		}
-		if t.private && slices.ContainsFunc(s.givers[t], func(giver *stage) bool { return giver.role != chunk }) {
-			continue // the split has succeeded, or there would be no chunks
-		}
-		for n := first; n < end; n++ {
-			in.mu.Lock()
-			variable := in.token(t, n).given
-			in.mu.Unlock()
-			given, err := variable.Get(ctx)
-			if err != nil {
-				return nil, err
-			}
-			for _, giver := range s.givers[t] {
-				if !given && t.private {
-					lacks = append(lacks, step{giver, n})
-				} else if !given {
-					lacks = append(lacks, step{giver, 0})
-				}
+	for wanted := range s.wants(func() int { return in.chunks }) {
+		in.mu.Lock()
+		variable := in.token(wanted.token, wanted.chunk).given
+		in.mu.Unlock()
+		if given, err := variable.Get(ctx); err != nil {
+			return nil, err
+		} else if !given {
+			for _, giver := range s.givers[wanted.token] {
+				lacks = append(lacks, step{giver, wanted.chunk})
 			}
 		}
 	}
@@ -191,13 +197,13 @@ func (in *instance) count(n *int) {
 
 // perform runs a step whose tokens have come, unless the journal says that there is no need.
 func (in *instance) perform(ctx context.Context, s step, state *stepState) error {
-	key := keyOf(s.stage, s.chunk)
+	key := s.key()
 	m, known := in.history.marks[key]
 	switch {
 	case known && !m.Failed:
 		in.count(&in.outcome.Resumed)
-	case known && !in.needed[s.stage]:
-		state.failure = fmt.Sprintf("%s failed in an earlier run", s.label(s.chunk))
+	case known && !in.retried[s]:
+		state.failure = fmt.Sprintf("%s failed in an earlier run, and is not tried again because another branch got further", s.label(s.chunk))
 		return nil
 	default:
 		failure, err := in.execute(ctx, s, &m)

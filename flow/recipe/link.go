@@ -18,11 +18,16 @@ func (p *parser) link(stages []*stage) (ordered []*stage) {
 			givers[t] = append(givers[t], s)
 		}
 	}
+	links := 0
 	for _, s := range stages {
 		s.givers = map[token][]*stage{}
 		for _, t := range s.in {
 			if s.givers[t] = givers[t]; len(givers[t]) == 0 {
 				p.fault(s.inLine[t], "the stage %q takes the token %q, which %s", s.name, t.name, whyNoGiver(t, givers))
+			}
+			if links += len(givers[t]); links > maxLinks {
+				p.fault(s.line, "there are more than %d links from one stage to another", maxLinks)
+				return nil
 			}
 			for _, giver := range givers[t] {
 				giver.takers = append(giver.takers, s)
@@ -45,7 +50,7 @@ func (p *parser) link(stages []*stage) (ordered []*stage) {
 		for _, t := range s.in {
 			for _, giver := range s.givers[t] {
 				visit(giver)
-				follows = append(follows, fmt.Sprint(t, giver.sum))
+				follows, s.depth = append(follows, fmt.Sprint(t, giver.sum)), max(s.depth, giver.depth+1)
 			}
 		}
 		slices.Sort(follows)

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/tailscale/hujson"
 )
@@ -30,6 +31,9 @@ func (p *parser) err() error {
 	for _, fault := range p.faults[:min(len(p.faults), listed)] {
 		errs = append(errs, fault)
 	}
+	if len(p.faults) > listed {
+		errs = append(errs, fmt.Errorf("%s has more faults than these", p.path))
+	}
 	return errors.Join(errs...)
 }
 
@@ -48,6 +52,10 @@ func (p *parser) parse() []*stage {
 	offset := 0
 	for line := range strings.Lines(p.text) {
 		p.lineStarts, offset = append(p.lineStarts, offset), offset+len(line)
+		if !utf8.ValidString(line) { // decoding would change the command without a word
+			p.fault(len(p.lineStarts), "it is not UTF-8: save it in that encoding")
+			return nil
+		}
 	}
 	root, err := hujson.Parse([]byte(p.text + "\n")) // a comment needs its line to be ended
 	if err != nil {
@@ -60,10 +68,15 @@ func (p *parser) parse() []*stage {
 		return nil
 	}
 	var stages []*stage
-	for _, m := range p.members(p.fields(&root, "the recipe", []string{"stages"})["stages"], `"stages"`) {
-		if m.name == "splitjoin" {
+	// precipes lets a recipe declare its tokens, to no effect.
+	fields := p.fields(&root, "the recipe", []string{"stages"}, "data-collections")
+	for _, m := range p.members(fields["stages"], `"stages"`) {
+		switch {
+		case m.name == "splitjoin":
 			stages = append(stages, p.splitJoin(m.value)...)
-		} else {
+		case strings.HasPrefix(m.name, "splitjoin/"): // it could be taken for one of them in the journal
+			p.fault(m.line, `names that begin with "splitjoin/" are kept for the parts of a splitjoin`)
+		default:
 			stages = append(stages, p.stage(m.name, m.value, "in", "out"))
 		}
 	}

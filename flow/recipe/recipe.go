@@ -6,20 +6,16 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
-
-	"github.com/tarai/tarai/internal/site"
 )
 
 // A Recipe is a file that has been read and checked.
 type Recipe struct {
 	path       string
 	stages     []*stage // each after all that give its tokens
-	sum        string   // of them all
 	giverCount map[token]int
 }
 
@@ -35,6 +31,7 @@ type stage struct {
 	givers map[token][]*stage // for each of in
 	takers []*stage
 	sum    string // of it and all that it follows
+	depth  int    // of the longest chain that ends with it
 }
 
 // A splitjoin becomes stages like the others, joined by tokens of its own.
@@ -70,6 +67,8 @@ const (
 	MaxNamesBytes  = 256 << 20
 	MaxChunks      = 100_000
 	maxBrackets    = 200_000
+	maxLinks       = 200_000 // pairs of a giver and a taker
+	maxJoinBytes   = 64 << 20
 	maxNameBytes   = 4096
 )
 
@@ -100,14 +99,11 @@ func Read(r io.Reader, path string) (*Recipe, error) {
 		return nil, err
 	}
 	recipe := &Recipe{path: filepath.Clean(path), stages: stages, giverCount: map[token]int{}}
-	var sums []string
 	for _, s := range stages {
-		sums = append(sums, s.sum)
 		for _, t := range s.out {
 			recipe.giverCount[t]++
 		}
 	}
-	recipe.sum = site.Key(slices.Sorted(slices.Values(sums))...)
 	return recipe, nil
 }
 

@@ -66,6 +66,11 @@ func (r *Recipe) Run(ctx context.Context, names []string, opts Options) (err err
 	} else if opts.Dir != "" {
 		b.id = site.Key(b.dir, b.id)
 	}
+	if opts.Fresh {
+		if err := b.forget(names); err != nil {
+			return err
+		}
+	}
 
 	c := site.Config{Jobs: opts.Jobs, Retries: opts.Retries, Pool: opts.Cluster, Replicate: opts.Replicate, Stdout: opts.Stdout, Stderr: opts.Stderr}
 	return site.With(ctx, c, "", func(ctx context.Context, sites *site.Dispatcher) error {
@@ -134,9 +139,11 @@ func (r *Recipe) DryRun(w io.Writer, names []string) error {
 			for _, n := range numbers {
 				script, err := s.script(name, n)
 				if err != nil {
-					return &Error{r.path, s.line, fmt.Sprintf("for %s: %v", site.Quote(name), err)}
+					return errors.Join(out.Flush(), &Error{r.path, s.line, fmt.Sprintf("for %s: %v", site.Quote(name), err)})
 				}
-				_, _ = fmt.Fprintf(out, "# %s: %s\n%s\n", site.Quote(name), site.Quote(s.label(n)), strings.TrimSpace(script)) // Flush has the error
+				if _, err := fmt.Fprintf(out, "# %s: %s\n%s\n", site.Quote(name), site.Quote(s.label(n)), strings.TrimSpace(script)); err != nil {
+					return err
+				}
 			}
 		}
 	}

@@ -157,7 +157,7 @@ func Scan[T any](j *Journal, prefix string) (map[string]T, error) {
 	values := map[string]T{}
 	return values, j.explain(j.view(func(b *bolt.Bucket) error {
 		c := b.Cursor()
-		for key, data := c.Seek([]byte(prefix)); bytes.HasPrefix(key, []byte(prefix)); key, data = c.Next() {
+		for key, data := c.Seek([]byte(prefix)); key != nil && bytes.HasPrefix(key, []byte(prefix)); key, data = c.Next() {
 			var value T
 			if err := json.Unmarshal(data, &value); err != nil {
 				return err

@@ -1,0 +1,89 @@
+//go:build unix
+
+package main
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+)
+
+const recipeNoOp = `"nothing": {"command": "/bin/true {}"}`
+
+// recipeLaunchRate returns how many times a second cmd launches a command, given n names on its input.
+func recipeLaunchRate(b *testing.B, cmd *exec.Cmd, n int) float64 {
+	b.Helper()
+	var names strings.Builder
+	for i := range n {
+		fmt.Fprintln(&names, i)
+	}
+	require.NoError(b, os.RemoveAll(".tarai"))
+	cmd.Stdin = strings.NewReader(names.String())
+	began := time.Now()
+	out, err := cmd.CombinedOutput()
+	require.NoError(b, err, "%s", out)
+	return float64(n) / time.Since(began).Seconds()
+}
+
+func recipeMedian(values []float64) float64 {
+	return slices.Sorted(slices.Values(values))[len(values)/2]
+}
+
+// Each contender runs "/bin/true NAME", as many at once as there are processors. A recipe and
+// GNU parallel do so through /bin/sh; xargs is timed with that and without. They take turns, and
+// the ratios are of Tarai's rate to a peer's in the same round.
+func BenchmarkRecipeLaunch(b *testing.B) {
+	const n = 2000
+	recipeFolder(b, recipeNoOp)
+	b.Setenv("PARALLEL_SHELL", "/bin/sh")
+	b.Setenv("PARALLEL_HOME", b.TempDir())
+	jobs := strconv.Itoa(runtime.GOMAXPROCS(0))
+	peers := map[string][]string{
+		"parallel": {"parallel", "--will-cite", "-j", jobs, "/bin/true", "{}"},
+		"xargs":    {"xargs", "-P", jobs, "-n", "1", "/bin/true"},
+		"xargs-sh": {"xargs", "-P", jobs, "-I", "{}", "/bin/sh", "-c", "/bin/true {}"},
+	}
+	if version, _ := exec.Command("parallel", "--version").Output(); !strings.HasPrefix(string(version), "GNU") {
+		delete(peers, "parallel")
+	}
+	if _, err := exec.LookPath("xargs"); err != nil {
+		delete(peers, "xargs")
+		delete(peers, "xargs-sh")
+	}
+	figures := map[string][]float64{}
+	for b.Loop() {
+		ours := recipeLaunchRate(b, recipeProcess(b, "run", "-j", jobs, "--names", "-", "r.json"), n)
+		figures["tarai/s"] = append(figures["tarai/s"], ours)
+		for name, command := range peers {
+			theirs := recipeLaunchRate(b, exec.Command(command[0], command[1:]...), n)
+			figures[name+"/s"] = append(figures[name+"/s"], theirs)
+			figures["x-"+name] = append(figures["x-"+name], ours/theirs)
+		}
+	}
+	for unit, values := range figures {
+		b.ReportMetric(recipeMedian(values), unit)
+	}
+}
+
+// It reports how many times as long 100,000 names take as 10,000, which are run before and after.
+func BenchmarkRecipeScaling(b *testing.B) {
+	recipeFolder(b, recipeNoOp)
+	seconds := func(n int) float64 {
+		return float64(n) / recipeLaunchRate(b, recipeProcess(b, "run", "--names", "-", "r.json"), n)
+	}
+	var ratios, longs []float64
+	for b.Loop() {
+		before, long, after := seconds(10_000), seconds(100_000), seconds(10_000)
+		ratios, longs = append(ratios, 2*long/(before+after)), append(longs, long)
+	}
+	b.ReportMetric(recipeMedian(ratios), "x-time")
+	b.ReportMetric(recipeMedian(longs), "s/100000")
+}

@@ -1,0 +1,193 @@
+//go:build unix
+
+package main
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// recipeFolder moves to an empty folder, and saves some stages there as r.json.
+func recipeFolder(t testing.TB, stages string) {
+	t.Helper()
+	t.Chdir(t.TempDir())
+	require.NoError(t, os.WriteFile("r.json", []byte(`{"stages": {`+stages+`}}`), 0o666))
+}
+
+// recipeProcess returns tarai as a process of its own.
+func recipeProcess(t testing.TB, args ...string) *exec.Cmd {
+	t.Helper()
+	self, err := os.Executable()
+	require.NoError(t, err)
+	cmd := exec.CommandContext(t.Context(), self, args...)
+	cmd.Env = append(os.Environ(), beTarai+"=1", "GORACE=atexit_sleep_ms=0")
+	return cmd
+}
+
+func TestRunSaysWhichFailureBlockedAFinalStage(t *testing.T) {
+	recipeFolder(t, `"check": {"command": "test {} = good", "out": "t"}, "last": {"command": "echo {}", "in": "t"}`)
+	code, stdout, stderr := tarai(t, "run", "r.json", "good", "b d")
+	assert.Equal(t, exitFailure, code)
+	assert.Equal(t, "good\n", stdout)
+	assert.Regexp(t, `(?s)'b d' did not get through last:\n  check failed: exit status 1.*2 runs in .*1 finished, 1 failed.*1 of 2 runs failed`, stderr)
+
+	code, stdout, stderr = tarai(t, "run", "r.json", "good")
+	assert.Zero(t, code)
+	assert.Empty(t, stdout)
+	assert.Contains(t, stderr, "skipped good, finished earlier; --fresh")
+
+	require.NoError(t, os.WriteFile("names", []byte("\ufeffgood\r\n\r\nbad\r\n"), 0o666))
+	_, stdout, stderr = tarai(t, "run", "--fresh", "--names", "names", "r.json")
+	assert.Equal(t, "good\n", stdout)
+	assert.Contains(t, stderr, "the same command without --fresh")
+}
+
+func TestRunCreatesNothingUnlessItRuns(t *testing.T) {
+	recipeFolder(t, `"a": {"command": "touch {}"}`)
+	require.NoError(t, os.WriteFile("bad.json", []byte("{\"stages\": {\"a\": {\"command\": \"touch x\"},\n\"b\": {\"x\": 1},\n\"c\": 2}}"), 0o666))
+	for args, want := range map[string]struct {
+		code int
+		text string
+	}{
+		"--dry-run r.json x":      {0, "^# x: a\ntouch x\n$"},
+		"--graph g.dot r.json":    {0, "^$"},
+		"bad.json x":              {exitFailure, "^tarai: bad.json:2: .*\ntarai: bad.json:3: .*\n$"},
+		"absent.json x":           {exitFailure, "absent.json"},
+		"r.json":                  {exitUsage, "at least one name"},
+		"-j -1 r.json x":          {exitUsage, "negative"},
+		"--graph ./r.json r.json": {exitUsage, "overwrite"},
+	} {
+		code, stdout, stderr := tarai(t, strings.Fields("run "+args)...)
+		assert.Equal(t, want.code, code, args)
+		assert.Regexp(t, want.text, stdout+stderr)
+	}
+	files, err := filepath.Glob("*")
+	require.NoError(t, err)
+	assert.Equal(t, []string{"bad.json", "g.dot", "r.json"}, files)
+	assert.Contains(t, contents(t, "g.dot"), "digraph")
+}
+
+func TestRunsOwnMessagesCannotCommandTheTerminal(t *testing.T) {
+	recipeFolder(t, `"a\u001b[2J": {"command": "printf '\u001b[2J\\233\u202e' >&2; exit 1"}`)
+	_, _, stderr := tarai(t, "run", "r.json", "\x1b[2J")
+	own, found := strings.CutPrefix(stderr, "\x1b[2J\x9b\u202e\n") // the command's own output is passed on
+	require.True(t, found)
+	assert.Regexp(t, `^[ -~\n]*$`, own)
+	assert.Contains(t, own, `stderr: \x1b[2J\x9b\u202e`)
+}
+
+func TestTheBarNeverErasesAnUnfinishedLine(t *testing.T) {
+	if script, _ := exec.Command("script", "--version").Output(); !strings.Contains(string(script), "util-linux") {
+		t.Skip("it needs util-linux's script, for a terminal")
+	}
+	recipeFolder(t, `"a": {"command": "printf 'hello '", "out": "t"}, "b": {"command": "echo {}", "in": "t"}`)
+	self := recipeProcess(t)
+	cmd := exec.CommandContext(t.Context(), "script", "-qec", `"$TARAI" run r.json world`, "/dev/null")
+	cmd.Env = append(self.Env, "TERM=xterm", "SHELL=/bin/sh", "TARAI="+self.Path)
+	out, err := cmd.Output()
+	require.NoError(t, err)
+	assert.Contains(t, string(out), "(0/1)")
+	assert.Contains(t, string(out), eraseLine+"hello world\r\n")
+	assert.Regexp(t, "\\[Ktarai: 1 run in .*\r\n$", string(out))
+}
+
+func TestRunGoesOnWhenNobodyReadsItsMessages(t *testing.T) {
+	recipeFolder(t, `"a": {"command": "echo noise >&2", "out": "t"}, "b": {"command": "touch {}", "in": "t"}`)
+	r, w, err := os.Pipe()
+	require.NoError(t, err)
+	require.NoError(t, r.Close())
+	defer func() { _ = w.Close() }()
+	cmd := recipeProcess(t, "run", "r.json", "end")
+	cmd.Stderr = w
+	require.NoError(t, cmd.Run())
+	assert.FileExists(t, "end")
+}
+
+func TestRunResumesAfterCtrlC(t *testing.T) {
+	recipeFolder(t, `"a": {"command": "echo a >f", "out": "a"}, "b": {"command": "mv f g", "in": "a", "out": "b"},
+		"c": {"command": "test -e go || { echo waiting; sleep 60; }; cat g", "in": "b"}`)
+	cmd := recipeProcess(t, "run", "r.json", "x")
+	stdout, err := cmd.StdoutPipe()
+	require.NoError(t, err)
+	require.NoError(t, cmd.Start())
+	_, err = bufio.NewReader(stdout).ReadString('\n')
+	require.NoError(t, err)
+	require.NoError(t, cmd.Process.Signal(syscall.SIGINT))
+	require.Error(t, cmd.Wait())
+	assert.Equal(t, exitInterrupted, cmd.ProcessState.ExitCode())
+
+	require.NoError(t, os.WriteFile("go", nil, 0o666))
+	code, out, stderr := tarai(t, "run", "r.json", "x")
+	assert.Zero(t, code)
+	assert.Equal(t, "a\n", out)
+	assert.Contains(t, stderr, "1 succeeded, 0 failed, 2 done earlier")
+}
+
+// Each stage deletes what the one before it read, so it fails if that one is wrongly run again.
+func TestRunResumesAfterBeingKilledAtAnyMoment(t *testing.T) {
+	stages := `"1": {"command": "echo {} >{}.1; echo", "out": "1"}`
+	for i := 2; i <= 5; i++ {
+		stages += fmt.Sprintf(`, "%d": {"command": "rm -f {}.%d; cp {}.%d {}.%[1]d && echo", "in": "%[3]d", "out": "%[1]d"}`, i, i-2, i-1)
+	}
+	recipeFolder(t, stages)
+	names := strings.Split("abcdefghijklmnopqrst", "")
+	args, random := append([]string{"run", "r.json"}, names...), rand.New(rand.NewPCG(1, 2))
+	for range 10 {
+		cmd := recipeProcess(t, args...)
+		stdout, err := cmd.StdoutPipe()
+		require.NoError(t, err)
+		require.NoError(t, cmd.Start())
+		lines := bufio.NewScanner(stdout)
+		for range random.IntN(15) {
+			lines.Scan()
+		}
+		time.Sleep(time.Duration(random.IntN(3000)) * time.Microsecond)
+		_ = cmd.Process.Kill() // it may have finished
+		for lines.Scan() {     // until its commands have gone too
+			continue
+		}
+		_ = cmd.Wait()
+	}
+	code, _, stderr := tarai(t, args...)
+	require.Zero(t, code, stderr)
+	assert.NotContains(t, stderr, "100 succeeded")
+	for _, name := range names {
+		assert.Equal(t, name+"\n", contents(t, name+".5"))
+		assert.NoFileExists(t, name+".3")
+	}
+}
+
+func TestRunOnAClusterSharesItsFolderAndEnvironment(t *testing.T) {
+	server := startServe(t, t.TempDir(), "127.0.0.1:0")
+	reach := []string{"--cluster", server.url, "--credential", server.credential}
+	worker := recipeProcess(t, append([]string{"worker", "--site", "far", "--dir", t.TempDir()}, reach...)...)
+	worker.Dir, worker.Env = t.TempDir(), append(worker.Env, "RECIPE_WHO=worker")
+	require.NoError(t, worker.Start())
+	t.Cleanup(func() { _ = worker.Wait() })
+
+	t.Setenv("RECIPE_FROM", "submitter")
+	recipeFolder(t, `"splitjoin": {"split": {"command": "test -e go"}, "count": "echo 2",
+		"stages": {"w": {"command": "echo {} $RECIPE_WHO $RECIPE_FROM >##", "out": "w"}},
+		"join": {"command": "cat @(##)", "fanin": "w"}}`)
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	var stdout, stderr strings.Builder
+	args := append([]string{"run", "r.json", "it's \xff"}, reach...)
+	require.Equal(t, exitFailure, run(ctx, args, &stdout, &stderr))
+	require.Contains(t, stderr.String(), "exit status 1 on far")
+	require.NoError(t, os.WriteFile("go", nil, 0o666))
+	require.Zero(t, run(ctx, args, &stdout, &stderr), stderr.String())
+	assert.Equal(t, strings.Repeat("it's \xff worker submitter\n", 2), stdout.String())
+}

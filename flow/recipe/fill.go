@@ -1,0 +1,162 @@
+package recipe
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+const (
+	nameVariable = "tarai_name"
+	reference    = "${" + nameVariable + "}"
+)
+
+var (
+	plainName   = regexp.MustCompile(`^\w[\w.,/:@%+-]*$`)
+	wholeNumber = regexp.MustCompile(`^-?\d+$`)
+	// Here even a plain name would join a variable's name, or be escaped, or be taken for a
+	// descriptor or the end of a here-document.
+	awkward = regexp.MustCompile(`(\$\w*|\\)\{\}|\{\}\d*[<>]|<<`)
+)
+
+// fill puts a name for each "{}", as text.
+//
+// A plain name is just written in. Any other is never part of the command: it is assigned to
+// a variable first, so that the shell does not read it as code, and the command is parsed only
+// to see which quotes that variable needs.
+func fill(command, name string) (string, error) {
+	if !strings.Contains(command, "{}") || plainName.MatchString(name) && !awkward.MatchString(command) {
+		return strings.ReplaceAll(command, "{}", name), nil
+	}
+	quotings, err := quotingsOf(command)
+	if err != nil {
+		return "", fmt.Errorf("the command cannot be parsed, to quote the name in it: %w", err)
+	}
+	var out strings.Builder
+	fmt.Fprintf(&out, "%s='%s'; ", nameVariable, strings.ReplaceAll(name, "'", `'\''`))
+	for at := 0; at < len(command); {
+		q, rest := quotings[at], command[at:]
+		text, taken := rest[:1], 1
+		switch {
+		case strings.HasPrefix(rest, "{}"):
+			if text, err = q.say(name); err != nil {
+				return "", err
+			}
+			taken = 2
+		case q == delimiter:
+			text = strings.Trim(text, quotes)
+		case q == verbatim && strings.Contains("\\$`", text):
+			text = `\` + text
+		case q == singleQuoted || q == verbatim || q == sealed:
+		case text == `\` && len(rest) > 1 || strings.HasPrefix(rest, "$$"): // so `\{}` is no name
+			text, taken = rest[:2], 2
+		case strings.HasPrefix(rest, "${}"):
+			text = `\$`
+		}
+		out.WriteString(text)
+		at += taken
+	}
+	return out.String(), nil
+}
+
+// A quoting is how the shell reads a byte of a command.
+type quoting uint8
+
+const (
+	bare         quoting = iota
+	doubleQuoted         // or in a here-document
+	singleQuoted
+	arithmetic
+	// A variable means nothing in a quoted here-document. So the quotes are taken off
+	// its delimiter, and its verbatim text is escaped instead; where that cannot be done it is sealed.
+	delimiter
+	verbatim
+	sealed
+)
+
+const quotes = `'"\`
+
+// say returns what stands for the name, as one word.
+func (q quoting) say(name string) (string, error) {
+	switch q {
+	case bare:
+		return `"` + reference + `"`, nil
+	case doubleQuoted, verbatim:
+		return reference, nil
+	case singleQuoted:
+		return `'"` + reference + `"'`, nil
+	case arithmetic:
+		if wholeNumber.MatchString(name) {
+			return name, nil
+		}
+		return "", errors.New("only a name that is a whole number can be put in arithmetic")
+	default:
+		return "", errors.New("a name can be put in a quoted here-document only outside backquotes, and if its delimiter is a plain word")
+	}
+}
+
+// quotingsOf returns the quoting of each byte of a command.
+func quotingsOf(command string) ([]quoting, error) {
+	marked := strings.ReplaceAll(command, "{}", "__") // as long, and part of a word
+	tree, err := syntax.NewParser(syntax.Variant(syntax.LangPOSIX)).Parse(strings.NewReader(marked), "")
+	if err != nil { // /bin/sh may be bash
+		if tree, err = syntax.NewParser().Parse(strings.NewReader(marked), ""); err != nil {
+			return nil, err
+		}
+	}
+	quotings := make([]quoting, len(command)+1)
+	span := func(n syntax.Node) (from, to int) {
+		to = min(int(n.End().Offset()), len(command))
+		return min(int(n.Pos().Offset()), to), to
+	}
+	set := func(n syntax.Node, q quoting) {
+		for at, to := span(n); at < to; at++ {
+			quotings[at] = q
+		}
+	}
+	backquotedUntil := 0
+	syntax.Walk(tree, func(n syntax.Node) bool {
+		switch n := n.(type) { // outer ones come first
+		case *syntax.Redirect:
+			if n.Hdoc == nil {
+				break
+			}
+			from, to := span(n.Word)
+			if !strings.ContainsAny(command[from:to], quotes) {
+				set(n.Hdoc, doubleQuoted)
+				break
+			}
+			if from < backquotedUntil || !plainName.MatchString(strings.Trim(command[from:to], quotes)) {
+				set(n.Hdoc, sealed)
+			} else {
+				set(n.Word, delimiter)
+				set(n.Hdoc, verbatim)
+			}
+			return false
+		case *syntax.DblQuoted:
+			set(n, doubleQuoted)
+		case *syntax.SglQuoted:
+			if from, _ := span(n); quotings[from] != doubleQuoted { // in "${x:-'{}'}" they are no quotes
+				set(n, singleQuoted)
+			}
+		case *syntax.ParamExp: // the quotes around "${x#pattern}" do not quote the pattern
+			if n.Exp != nil && n.Exp.Word != nil && strings.ContainsAny(n.Exp.Op.String(), "#%") {
+				set(n.Exp.Word, bare)
+			}
+		case *syntax.CmdSubst:
+			if set(n, bare); n.Backquotes {
+				_, to := span(n)
+				backquotedUntil = max(backquotedUntil, to)
+			}
+		case *syntax.ProcSubst:
+			set(n, bare)
+		case *syntax.ArithmExp, *syntax.ArithmCmd:
+			set(n, arithmetic)
+		}
+		return true
+	})
+	return quotings, nil
+}

@@ -1,0 +1,94 @@
+//go:build unix
+
+package recipe_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tarai/tarai/flow/recipe"
+)
+
+const exome = "exome_best_practices_pipeline.json"
+
+// public returns one of precipes' own files, which are not part of this project.
+func public(t *testing.T, name string) string {
+	t.Helper()
+	data, err := os.ReadFile("../../../shared/data/recipes/" + name)
+	if os.IsNotExist(err) {
+		t.Skip("precipes' recipes are absent")
+	}
+	require.NoError(t, err)
+	return string(data)
+}
+
+func TestTheSmallRecipesOfPrecipesRun(t *testing.T) {
+	for file, want := range map[string]string{"hello_world.json": `(?s)hello .*world\n$`, "test_pipeline.json": `^(.*world\.\n){3}Done with A and B for world\.\n$`} {
+		var out strings.Builder
+		require.NoError(t, read(t, public(t, file)).Run(t.Context(), []string{"world"}, recipe.Options{Dir: t.TempDir(), Stdout: &out}))
+		assert.Regexp(t, want, out.String())
+	}
+}
+
+func TestTheExomeRecipeRunsDryOnAllItsNames(t *testing.T) {
+	names, err := recipe.ReadNames(strings.NewReader(public(t, "exome_sample_list.txt")), "list")
+	require.NoError(t, err)
+	require.Len(t, names, 903)
+	out := dryRun(t, public(t, exome), names...)
+	assert.Equal(t, 903*21*2, strings.Count(out, "\n"))
+	assert.NotContains(t, out, "{}")
+}
+
+// standIn is both bwa and java. It joins its inputs, and so fails if one is missing.
+const standIn = `#!/bin/sh
+case "$*" in *"$STOP_AT"*) ` + stopUnlessMended + `;; esac
+while [ $# -gt 0 ]; do
+	case $1 in
+	I=*) in="$in ${1#I=}";; -I) in="$in $2";; *.fastq.gz) in="$in $1";;
+	O=*) out=${1#O=};; -o) out=$2;;
+	esac
+	shift
+done
+if [ "$out" ]; then cat $in >"$out"; else cat $in; fi
+`
+
+func TestTheExomeRecipeRunsOnEachKindOfSample(t *testing.T) {
+	r := read(t, public(t, exome))
+	for _, stop := range []string{"nowhere", "mixed.paired_1", "mixed.recal -o"} {
+		dir := t.TempDir()
+		t.Chdir(dir)
+		require.NoError(t, os.Mkdir("local", 0o777))
+		require.NoError(t, os.WriteFile("java", []byte(standIn), 0o777))
+		for _, reads := range []string{"paired_1", "paired_2", "unpaired", "mixed", "mixed_1", "mixed_2"} {
+			require.NoError(t, os.WriteFile(reads+".filt.fastq.gz", []byte(reads+" "), 0o666))
+		}
+		for key, value := range map[string]string{
+			"PATH": dir + ":" + os.Getenv("PATH"), "READS": ".", "LOCAL_DIR": "local", "BWA": "java", "STOP_AT": stop,
+			"CHECK_EXISTS": "test -e", "CHECK_NOT_EXISTS": "test ! -e", "FETCH": "sh fetch",
+		} {
+			t.Setenv(key, value)
+		}
+		require.NoError(t, os.WriteFile("fetch", []byte(`test -e "$1" && cp "$1" "$2"`), 0o666))
+		if stop != "nowhere" {
+			interrupt(t, r, recipe.Options{Jobs: 1}, "mixed") // alone, so that no stage is caught between its rm and its end
+			touch(t, "mended")
+		}
+		require.NoError(t, r.Run(t.Context(), []string{"paired", "unpaired", "mixed"}, recipe.Options{Report: func(o recipe.Outcome) {
+			assert.Empty(t, o.Failures)
+			assert.Equal(t, o.Name == "mixed" && stop != "nowhere", o.Resumed > 0)
+		}}))
+		left, err := filepath.Glob("local/*")
+		require.NoError(t, err)
+		assert.Len(t, left, 3)
+		for name, want := range map[string]string{"paired": "paired_1 paired_2 ", "unpaired": "unpaired ", "mixed": "mixed mixed_1 mixed_2 "} {
+			got, err := os.ReadFile("local/" + name + ".vcf")
+			require.NoError(t, err)
+			assert.Equal(t, want, string(got))
+		}
+	}
+}

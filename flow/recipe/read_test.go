@@ -1,0 +1,116 @@
+package recipe_test
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/tarai/tarai/flow/recipe"
+)
+
+func TestMain(m *testing.M) {
+	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", "40"), flag.Set("rapid.nofailfile", "true")); err != nil {
+		panic(err)
+	}
+	goleak.VerifyTestMain(m)
+}
+
+func read(t require.TestingT, text string) *recipe.Recipe {
+	r, err := recipe.Read(strings.NewReader(text), "r.json")
+	require.NoError(t, err)
+	return r
+}
+
+func dryRun(t *testing.T, text string, names ...string) string {
+	t.Helper()
+	var out strings.Builder
+	require.NoError(t, read(t, text).DryRun(&out, names))
+	return out.String()
+}
+
+// savings returns a text as various editors would save it.
+func savings(t *testing.T, text string) []string {
+	t.Helper()
+	crlf := strings.ReplaceAll(text, "\n", "\r\n")
+	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(crlf)
+	require.NoError(t, err)
+	return []string{text, crlf, "\ufeff" + crlf, wide, strings.ReplaceAll(text, "\n", "\r"), "\n" + strings.ReplaceAll(text, "\n", "\n \n")}
+}
+
+func TestARecipeReadsTheSameHoweverItWasSaved(t *testing.T) {
+	for _, text := range savings(t, `// a comment
+{"data-collections": ["t"], "stages": {
+	"b": {"command": "echo é//{}", "in": ["t", "t"]}, // another
+	"a": {"command": "true", "out": "t"}
+}} // with no newline`) {
+		assert.Equal(t, "# x: a\ntrue\n# x: b\necho é//x\n", dryRun(t, text, "x", "x"))
+	}
+}
+
+func TestNamesReadTheSameHoweverTheyWereSaved(t *testing.T) {
+	for _, text := range savings(t, "a b\n# a comment\n é \nlast") {
+		names, err := recipe.ReadNames(strings.NewReader(text), "names")
+		require.NoError(t, err)
+		assert.Equal(t, []string{"a b", "é", "last"}, names)
+	}
+	_, err := recipe.ReadNames(strings.NewReader("a\n\nb\x00"), "names")
+	assert.ErrorContains(t, err, "names:3: ")
+}
+
+func TestFaultsAreReportedWithTheirLines(t *testing.T) {
+	const parts = `"split": {"command": "s", "fanout": "c"}, "count": "n", "stages": {"w": {"command": "w", "out": "p"}},`
+	for stages, want := range map[string]string{
+		`"a": {"command": "x",|"inn": "t"}`:                                                           `:3: the stage "a" has the unknown key "inn"`,
+		`"a": {"command": "x", "in": [||"t"]}`:                                                        `:4: the stage "a" takes the token "t", which no stage gives`,
+		`"a": {"command": "x", "in": "t", "out": "t"}`:                                                `:2: there is a cycle: "a" waits for "a"`,
+		`|"a": {"command": "x", "in": "t", "out": "u"}, "b": {"command": "x", "in": "u", "out": "t"}`: `:3: there is a cycle: "a" waits for "b" waits for "a"`,
+		`"a": {"command": "x"},|"a": {"command": "y"}`:                                                `:3: "stages" has "a" twice: also on line 2`,
+		`"a": {}`:                            `:2: the stage "a" has no "command"`,
+		`"a": {"command": 1}`:                `:2: the command of the stage "a" must be a string`,
+		`"a": {"command": "x"}|"b": {}`:      `:3: it is not JSON`,
+		"|\"a\": {\"command\": \"caf\xe9\"}": `:3: it is not UTF-8`,
+		``:                                   `:1: it has no stages`,
+		`"splitjoin/join": {"command": "x"}`: `:2: names that begin with "splitjoin/"`,
+		`"splitjoin": {` + parts + `}`:       `:2: the splitjoin has no "join"`,
+		`"splitjoin": {` + parts + `|"join": {"command": "@(x"}}`:                                `:3: the command of the join has a "@(" with no ")"`,
+		`"splitjoin": {` + parts + `"join": {"command": "j"}},|"z": {"command": "z", "in": "p"}`: `:3: the stage "z" takes the token "p", which is private`,
+	} {
+		_, err := recipe.Read(strings.NewReader("{\"stages\": {\n"+strings.ReplaceAll(stages, "|", "\n")+"}}"), "r.json")
+		assert.ErrorContains(t, err, "r.json"+want)
+	}
+}
+
+func TestHugeRecipesAreRefused(t *testing.T) {
+	var dense strings.Builder
+	for i := range 1000 {
+		fmt.Fprintf(&dense, `"a%d": {"command": "", "out": "t"}, "b%[1]d": {"command": "", "in": "t"},`, i)
+	}
+	for want, text := range map[string]string{
+		"larger than 4 MiB": strings.Repeat(" ", recipe.MaxRecipeBytes+1),
+		"brackets":          strings.Repeat("[", 1_000_000),
+		"not JSON":          strings.Repeat("[", 199_000),
+		"links":             `{"stages": {` + dense.String() + `}}`,
+	} {
+		_, err := recipe.Read(strings.NewReader(text), "r.json")
+		assert.ErrorContains(t, err, want)
+	}
+}
+
+func TestTheGraphHasAnEdgeForEachToken(t *testing.T) {
+	var dot strings.Builder
+	require.NoError(t, read(t, `{"stages": {"a\"": {"command": "x\\", "out": "t"}, "b": {"command": "y", "in": "t"}}}`).WriteGraph(&dot))
+	assert.Equal(t, `digraph recipe {
+	node [shape=box];
+	"a\"" [tooltip="x\\"];
+	"b" [tooltip="y"];
+	"a\"" -> "b" [label="t"];
+}
+`, dot.String())
+}

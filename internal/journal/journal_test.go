@@ -1,0 +1,85 @@
+package journal
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	bolt "go.etcd.io/bbolt"
+)
+
+func open(t *testing.T, dir string) *Journal {
+	t.Helper()
+	j, err := Open(dir, false)
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, j.Close()) })
+	return j
+}
+
+func TestRecordsOutliveTheRun(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "new")
+	j := open(t, dir)
+	require.NoError(t, j.Put(map[string]any{"a/1": 1, "a/2": 2, "b": 3}))
+	require.NoError(t, j.Put(map[string]any{"a/2": nil}))
+	require.Error(t, j.Put(map[string]any{"a/3": 3, "": 4}), "an empty key, which must undo the other")
+	require.NoError(t, j.Close())
+
+	j = open(t, dir)
+	values, err := Scan[int](j, "a/")
+	require.NoError(t, err)
+	assert.Equal(t, map[string]int{"1": 1}, values)
+	values, err = Scan[int](j, "")
+	require.NoError(t, err)
+	assert.Contains(t, values, "b")
+	missing, err := Get[int](j, "a/2")
+	require.NoError(t, err)
+	assert.Nil(t, missing)
+}
+
+func TestEachOfManyWritersFindsItsRecordAtOnce(t *testing.T) {
+	j := open(t, t.TempDir())
+	var writers sync.WaitGroup
+	for w := range 20 {
+		writers.Go(func() {
+			for i := range 20 {
+				assert.NoError(t, j.Put(map[string]any{fmt.Sprint(w): i}))
+				got, err := Get[int](j, fmt.Sprint(w))
+				assert.NoError(t, err)
+				assert.Equal(t, &i, got)
+			}
+		})
+	}
+	writers.Wait()
+}
+
+func TestASecondRunIsTurnedAway(t *testing.T) {
+	dir := t.TempDir()
+	open(t, dir)
+	_, err := Open(dir, false)
+	assert.ErrorIs(t, err, ErrBusy)
+}
+
+func TestReadingMakesNothing(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "none")
+	_, err := Open(dir, true)
+	assert.ErrorIs(t, err, os.ErrNotExist)
+	assert.NoDirExists(t, dir)
+}
+
+func TestAnotherFormatOrGarbageIsRefused(t *testing.T) {
+	dir := t.TempDir()
+	j := open(t, dir)
+	require.NoError(t, j.db.Update(func(tx *bolt.Tx) error { return tx.Bucket(bucket).Put([]byte(formatKey), []byte("9")) }))
+	require.NoError(t, j.Close())
+	_, err := Open(dir, false)
+	assert.ErrorContains(t, err, `format "9"`)
+
+	require.NoError(t, os.WriteFile(filepath.Join(dir, fileName), bytes.Repeat([]byte("x"), 1<<16), 0o666))
+	_, err = Open(dir, false)
+	assert.ErrorContains(t, err, fileName)
+}
