@@ -208,7 +208,7 @@ func (a *attempt) commit(r record) {
 		defer s.commits.end(1)
 		var err error
 		if a.retried && r.status != statusOK {
-			err = a.abortAsked()
+			err = s.abortAskedBy(s.ctx, a.id)
 		}
 		if err == nil {
 			_, err = s.addOnce(s.ctx, r)

@@ -97,12 +97,12 @@ func (a *attempt) Put(_ context.Context, to remote.Address, unit any, priority i
 	return err
 }
 
-// filter matches the units that any attempt at this one has put, or has asked.
-func (a *attempt) filter(role string) string { return "unit.*." + a.id + "." + role + ".>" }
+// childFilter matches the units that any attempt at parent has put, or has asked.
+func childFilter(parent, role string) string { return "unit.*." + parent + "." + role + ".>" }
 
-// earlier returns the kinds of those units, by id.
-func (a *attempt) earlier(ctx context.Context, role string) (map[string]string, error) {
-	state, err := a.s.state(ctx, a.filter(role))
+// childrenOf returns the kinds of those units, by id.
+func (l *runLog) childrenOf(ctx context.Context, parent, role string) (map[string]string, error) {
+	state, err := l.state(ctx, childFilter(parent, role))
 	kinds := map[string]string{}
 	for subject := range state.Subjects {
 		kinds[(&record{subject: subject}).id()] = kindToken(subject)
@@ -112,7 +112,7 @@ func (a *attempt) earlier(ctx context.Context, role string) (map[string]string, 
 
 func (a *attempt) loadChildren(ctx context.Context) (err error) {
 	c := &a.children
-	c.unmatched, err = a.earlier(ctx, putRole)
+	c.unmatched, err = a.s.childrenOf(ctx, a.id, putRole)
 	c.loaded, c.spare, c.held = err == nil, map[string]int{}, map[string][]record{}
 	for _, kind := range c.unmatched {
 		c.spare[kind]++
@@ -128,7 +128,7 @@ func (a *attempt) match(r record) (due []record, err error) {
 	// A server that is killed may forget a delivery, so only the log can say that this is the first attempt.
 	if !c.loaded {
 		first := r
-		first.unless = a.filter(putRole)
+		first.unless = childFilter(a.id, putRole)
 		if c.loaded, err = a.s.publish(first); c.loaded || err != nil {
 			return nil, err
 		}

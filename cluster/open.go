@@ -96,7 +96,7 @@ func (s *session) makeReady(ctx context.Context) (err error) {
 	}
 	var after uint64
 	if s.seed.retried {
-		s.seed.children.unasked, err = s.seed.earlier(ctx, askedRole)
+		s.seed.children.unasked, err = s.childrenOf(ctx, s.seed.id, askedRole)
 		state, errState := s.last(ctx, stateSubject)
 		if err = cmp.Or(err, errState, s.seed.loadChildren(ctx)); err != nil {
 			return err

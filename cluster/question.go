@@ -97,8 +97,7 @@ func (q *question) Abort() {
 		s.commits.begin(1)
 		s.spawn(func() {
 			defer s.commits.end(1)
-			_, err := s.addOnce(s.ctx, record{subject: abortSubject(q.id)})
-			s.ok(err)
+			s.ok(s.abortUnit(s.ctx, q.id))
 		})
 	}
 	q.found(&record{status: statusAborted})
@@ -112,12 +111,24 @@ func (q *question) Answer(ctx context.Context, into any) error {
 	return err
 }
 
-// abortAsked aborts what all the attempts at a unit have asked. A dead process could not.
-func (a *attempt) abortAsked() error {
-	asked, err := a.earlier(a.s.ctx, askedRole)
+// abortUnit aborts a unit that has no answer, and what it has asked. Its worker would see to
+// those, but it may be dead, and they may be keeping every other from finding that out.
+func (l *runLog) abortUnit(ctx context.Context, id string) error {
+	if answer, err := l.last(ctx, answerSubject(id)); answer != nil || err != nil {
+		return err
+	}
+	if _, err := l.addOnce(ctx, record{subject: abortSubject(id)}); err != nil {
+		return err
+	}
+	return l.abortAskedBy(ctx, id)
+}
+
+// abortAskedBy aborts what any attempt at a unit has asked.
+func (l *runLog) abortAskedBy(ctx context.Context, parent string) error {
+	asked, err := l.childrenOf(ctx, parent, askedRole)
 	for id := range asked {
 		if err == nil {
-			_, err = a.s.addOnce(a.s.ctx, record{subject: abortSubject(id)})
+			err = l.abortUnit(ctx, id)
 		}
 	}
 	return err
