@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"path"
 	"path/filepath"
@@ -58,6 +59,10 @@ const stdinName, stdoutName = ".stdin", ".stdout"
 func Start(ctx context.Context, app App) {
 	t, where := taskOf(ctx, "flow.Start"), here(1)
 	app.Command, app.Env = slices.Clone(app.Command), slices.Clone(app.Env)
+	if app.In[stdinName] != nil || app.Out[stdoutName] != nil {
+		t.flow.fail(fmt.Errorf("flow: the app started at %s: the names %s and %s are for Stdin and Stdout", where, stdinName, stdoutName))
+		return
+	}
 	app.In, app.Out = withStream(app.In, stdinName, app.Stdin), withStream(app.Out, stdoutName, app.Stdout)
 	app.InSets, app.OutSets = maps.Clone(app.InSets), maps.Clone(app.OutSets)
 	if err := cmp.Or(app.check(), t.flow.promise(app.Out, where)); err != nil {
@@ -89,11 +94,15 @@ func (app *App) check() error {
 	names := slices.Concat(sortedKeys(app.In), sortedKeys(app.Out), sortedKeys(app.InSets), sortedKeys(app.OutSets))
 	seen := map[string]bool{}
 	for _, name := range names {
-		if !filepath.IsLocal(name) || path.Clean(name) != name || name == "." || seen[name] {
+		if !isPlain(name) || seen[name] {
 			return fmt.Errorf("%q is used twice, or is not a plain name inside its folder", name)
 		}
-		if seen[name] = true; cmp.Or(app.In[name], app.Out[name]) == nil && cmp.Or(app.InSets[name], app.OutSets[name]) == nil {
+		seen[name] = true
+		file, set := cmp.Or(app.In[name], app.Out[name]), cmp.Or(app.InSets[name], app.OutSets[name])
+		if file == nil && (set == nil || set.Collection == nil) {
 			return fmt.Errorf("%q is nil", name)
+		} else if file != nil && file.path == "" && !file.temp {
+			return fmt.Errorf("%q is mapped to an empty path", name)
 		}
 	}
 	for _, name := range names {
@@ -104,6 +113,10 @@ func (app *App) check() error {
 		}
 	}
 	return nil
+}
+
+func isPlain(name string) bool {
+	return filepath.IsLocal(name) && path.Clean(name) == name && name != "."
 }
 
 func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
@@ -184,8 +197,8 @@ func (e *execution) prepare(ctx context.Context) (err error) {
 		}
 		lists[folder+"/*"] = []string{}
 		for _, key := range sortedKeys(members) {
-			if !filepath.IsLocal(key) {
-				return fmt.Errorf("the key %q of %s is not a name inside a folder", key, app.InSets[folder].name)
+			if !isPlain(key) || members[key] == nil {
+				return fmt.Errorf("the key %q of %s is not a plain name inside a folder, or its file is nil", key, app.InSets[folder].name)
 			}
 			name := path.Join(folder, key)
 			files[name], lists[folder+"/*"] = members[key], append(lists[folder+"/*"], name)
@@ -203,12 +216,23 @@ func (e *execution) prepare(ctx context.Context) (err error) {
 			e.job.Command = append(e.job.Command, word)
 		}
 	}
-	// A program that is named by a path, and is no input, is this machine's: a change to it is a change of command.
-	if program := &e.job.Command[0]; strings.Contains(*program, "/") && files[path.Clean(*program)] == nil {
-		if e.program, err = e.flow.store.input(ctx, *program); err != nil {
-			return err
-		}
-		*program = e.program.path
+	if program := e.job.Command[0]; strings.Contains(program, "/") && files[path.Clean(program)] == nil {
+		return e.findProgram(ctx, program)
+	}
+	return nil
+}
+
+// findProgram looks at a program that is named by a path: a change to it is a change of command.
+// One with a relative path is the workflow's own, and goes to workers with the inputs.
+func (e *execution) findProgram(ctx context.Context, name string) error {
+	program, err := e.flow.store.input(ctx, name)
+	if filepath.IsAbs(name) && errors.Is(err, fs.ErrNotExist) {
+		return nil // the workers may have it
+	} else if err != nil {
+		return err
+	}
+	if e.program, e.job.Command[0] = program, program.path; !filepath.IsAbs(name) {
+		e.job.ProgramDigest = program.digest
 	}
 	return nil
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+
+	"github.com/tarai/tarai/internal/core"
 )
 
 // A Collection is a sparse array: each key is assigned once. It closes by itself when the
@@ -15,10 +17,11 @@ type Collection[K comparable, V any] struct {
 	changed  event // an element has arrived, or it has closed
 	done     event // it has closed
 
-	window int // of a stream; otherwise zero
-	held   int
-	room   event
-	taker  *task // its ForEach
+	// A ForEach that writes what it reads is no writer while it has nothing to take, or that could never close.
+	idle []*task
+
+	window *window // nil unless it is a stream
+	taker  *task   // a stream's ForEach
 }
 
 type element[V any] struct {
@@ -44,11 +47,11 @@ func NewCollection[K comparable, V any](name string) *Collection[K, V] {
 }
 
 // NewStream returns a collection that need never close, and is read by one [ForEach] alone.
-// It forgets each element once that has been handled, and Put waits while it holds window of
+// It forgets each element once that has been handled, and Put waits while it holds size of
 // them. So it notices a second assignment only while it holds the first.
-func NewStream[K comparable, V any](name string, window int) *Collection[K, V] {
+func NewStream[K comparable, V any](name string, size int) *Collection[K, V] {
 	c := NewCollection[K, V](name)
-	c.window = max(window, 1)
+	c.window = &window{name: name, free: max(size, 1)}
 	return c
 }
 
@@ -72,17 +75,19 @@ func (c *Collection[K, V]) Put(ctx context.Context, key K, value V) error {
 
 func (c *Collection[K, V]) put(ctx context.Context, key K, value V, where place) error {
 	t := taskOf(ctx, "Collection.Put")
+	if err := core.Check(ctx); err != nil {
+		return err
+	}
 	f := t.flow
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if _, may := c.tasks[t]; !may {
-		err := fmt.Errorf("flow: %s puts %s at %s, but is not one of its writers: name the collection in the flow.Go that starts it", t.name, c.nameOf(key), where)
+		err := fmt.Errorf("flow: %s puts %s at %s, but is not one of its writers: name the collection in the Go, ForEach or NewStep that it comes from", t.name, c.nameOf(key), where)
 		f.fail(err)
 		return err
 	}
-	if c.window > 0 {
-		room := phrase(func() string { return "room in " + c.name })
-		if err := t.await(ctx, &c.room, room, where, func() bool { return c.held < c.window }); err != nil {
+	if c.window != nil {
+		if err := c.window.enter(ctx, t, where); err != nil {
 			return err
 		}
 	}
@@ -91,7 +96,10 @@ func (c *Collection[K, V]) put(ctx context.Context, key K, value V, where place)
 		return f.assignedTwice(c.nameOf(key), e.setAt, where)
 	}
 	e.value, e.setAt, c.arrived = value, where, append(c.arrived, key)
-	c.held++
+	for _, reader := range c.idle {
+		c.tasks[reader] = struct{}{}
+	}
+	c.idle = nil
 	f.fire(&e.set)
 	f.fire(&c.changed)
 	return nil
@@ -104,13 +112,13 @@ func (c *Collection[K, V]) errStream() error {
 // Get waits for an element. If c closes without it, the error is [ErrAbsent].
 func (c *Collection[K, V]) Get(ctx context.Context, key K) (value V, err error) {
 	t, where := taskOf(ctx, "Collection.Get"), here(1)
-	if c.window > 0 {
+	if c.window != nil {
 		return value, c.errStream()
 	}
 	t.flow.mu.Lock()
 	defer t.flow.mu.Unlock()
 	e := c.element(key)
-	what := phrase(func() string { return c.nameOf(key) + ", " + c.holders() })
+	what := phrase(func() string { return c.nameOf(key) + ", " + c.holders(t) })
 	if err = t.await(ctx, &e.set, what, where, func() bool { return e.setAt != 0 || c.closed() }); err == nil && e.setAt == 0 {
 		err = fmt.Errorf("%w: %s", ErrAbsent, c.nameOf(key))
 	}
@@ -122,12 +130,12 @@ func (c *Collection[K, V]) All(ctx context.Context) (map[K]V, error) { return c.
 
 func (c *Collection[K, V]) all(ctx context.Context, where place) (map[K]V, error) {
 	t := taskOf(ctx, "Collection.All")
-	if c.window > 0 {
+	if c.window != nil {
 		return nil, c.errStream()
 	}
 	t.flow.mu.Lock()
 	defer t.flow.mu.Unlock()
-	if err := t.await(ctx, &c.done, c.closing(), where, c.closed); err != nil {
+	if err := t.await(ctx, &c.done, c.closing(t), where, c.closed); err != nil {
 		return nil, err
 	}
 	all := make(map[K]V, len(c.arrived))
@@ -137,18 +145,19 @@ func (c *Collection[K, V]) all(ctx context.Context, where place) (map[K]V, error
 	return all, nil
 }
 
-func (c *Collection[K, V]) closing() phrase {
-	return func() string { return "the end of " + c.name + ", " + c.holders() }
+func (c *Collection[K, V]) closing(waiter *task) phrase {
+	return func() string { return "the end of " + c.name + ", " + c.holders(waiter) }
 }
 
 // ForEach starts a task for each element of c as it arrives, and returns at once. The
-// tasks may write the collections that are named, as with [Go].
+// tasks may write only the collections that are named, on the terms of [Go]. If c is one of
+// them, it closes when its other writers have ended and every element has been handled.
 func ForEach[K comparable, V any](ctx context.Context, c *Collection[K, V], fn func(ctx context.Context, key K, value V) error, writes ...Writable) {
 	c.forEach(ctx, here(1), fn, writes)
 }
 
 func (c *Collection[K, V]) forEach(ctx context.Context, where place, fn func(context.Context, K, V) error, writes []Writable) {
-	taskOf(ctx, "flow.ForEach").spawn("for each of "+c.name, where, func(ctx context.Context) error {
+	taskOf(ctx, "flow.ForEach").spawnOnly("for each of "+c.name, where, func(ctx context.Context) error {
 		t := taskOf(ctx, "flow.ForEach")
 		for next := 0; ; {
 			keys, values, err := c.takeFrom(ctx, t, &next, where)
@@ -170,14 +179,20 @@ func (c *Collection[K, V]) forEach(ctx context.Context, where place, fn func(con
 func (c *Collection[K, V]) takeFrom(ctx context.Context, t *task, next *int, where place) (keys []K, values []V, err error) {
 	t.flow.mu.Lock()
 	defer t.flow.mu.Unlock()
-	if c.window > 0 && c.taker != nil && c.taker != t {
+	if c.window != nil && c.taker != nil && c.taker != t {
 		return nil, nil, c.errStream()
 	}
-	c.taker = t
-	if err := t.await(ctx, &c.changed, c.closing(), where, func() bool { return len(c.arrived) > *next || c.closed() }); err != nil {
+	if c.window != nil {
+		c.taker = t
+	}
+	if _, feeds := c.tasks[t]; feeds && len(c.arrived) == *next {
+		c.idle = append(c.idle, t)
+		c.leave(t)
+	}
+	if err := t.await(ctx, &c.changed, c.closing(t), where, func() bool { return len(c.arrived) > *next || c.closed() }); err != nil {
 		return nil, nil, err
 	}
-	if keys, *next = c.arrived[*next:], len(c.arrived); c.window > 0 {
+	if keys, *next = c.arrived[*next:], len(c.arrived); c.window != nil {
 		c.arrived, *next = nil, 0
 	}
 	for _, key := range keys {
@@ -187,11 +202,10 @@ func (c *Collection[K, V]) takeFrom(ctx context.Context, t *task, next *int, whe
 }
 
 func (c *Collection[K, V]) forget(f *flow, key K) {
-	if c.window > 0 {
+	if c.window != nil {
 		f.mu.Lock()
 		defer f.mu.Unlock()
 		delete(c.elements, key)
-		c.held--
-		f.fire(&c.room)
+		c.window.leave(f)
 	}
 }

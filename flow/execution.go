@@ -151,17 +151,21 @@ func (c *content) onDisk(ctx context.Context) (*content, error) {
 	if e.outputs[c.name] == nil {
 		return nil, fmt.Errorf("%s was lost, and %s did not make it again: run once more to follow what it made instead", c.path, site.Quote(e.job.Command...))
 	}
-	return e.outputs[c.name], nil
+	now := *e.outputs[c.name]
+	var err error
+	now.seen, err = os.Stat(now.path)
+	return &now, err
 }
 
 // run runs the app, puts its outputs in their places, and only then records its success.
 func (e *execution) run(ctx context.Context) (err error) {
 	job := e.job
 	for _, name := range sortedKeys(e.inputs) {
-		if e.inputs[name], err = e.inputs[name].onDisk(ctx); err != nil {
+		in, err := e.inputs[name].onDisk(ctx)
+		if err != nil {
 			return err
 		}
-		job.Inputs = append(job.Inputs, site.Input{Name: name, Digest: e.inputs[name].digest, Path: e.inputs[name].path})
+		e.inputs[name], job.Inputs = in, append(job.Inputs, site.Input{Name: name, Digest: in.digest, Path: in.path})
 	}
 	r, attempts, err := e.flow.sites.Run(ctx, &job)
 	if r.Folder != "" {
@@ -173,6 +177,11 @@ func (e *execution) run(ctx context.Context) (err error) {
 	if r.Failure != "" {
 		return &AppError{job.Command, r.Site, r.ExitStatus, r.Stderr, attempts, r.Explain(site.Quote(job.Command...), attempts)}
 	}
+	// An app that has succeeded is not run again for want of a moment to say so.
+	ctx = context.WithoutCancel(ctx)
+	if err := e.flow.store.withDisk(ctx, e.checkInputs); err != nil {
+		return err
+	}
 	key, outputs := e.key(), map[string]*content{}
 	for _, out := range r.Outputs {
 		outputs[out.Name] = &content{digest: out.Digest, maker: e, name: out.Name, key: key}
@@ -181,8 +190,6 @@ func (e *execution) run(ctx context.Context) (err error) {
 		}
 	}
 	e.intact = map[string]bool{}
-	// An app that has succeeded is not run again for want of a moment to say so.
-	ctx = context.WithoutCancel(ctx)
 	if err := e.flow.store.withDisk(ctx, func() (err error) {
 		for name := range outputs {
 			e.intact[name], err = true, errors.Join(err, install(r.Folder+"/"+name, outputs[name].path))
@@ -191,6 +198,7 @@ func (e *execution) run(ctx context.Context) (err error) {
 	}); err != nil {
 		return err
 	}
+	e.noteDrift(outputs)
 	e.outputs = outputs
 	return e.record(ctx, key, r)
 }

@@ -18,6 +18,7 @@ import (
 type File struct {
 	path    string // empty if its name is to be made up
 	input   bool
+	temp    bool
 	content Var[*content]
 	madeAt  place // of the Start that is to assign it; guarded by flow.mu
 }
@@ -25,9 +26,10 @@ type File struct {
 // content is a file that is known, and may be on disk.
 type content struct {
 	path, digest string
-	maker        *execution // nil for an input
-	name         string     // in the maker's folder
-	key          string     // of the maker's success
+	maker        *execution  // nil for an input
+	name         string      // in the maker's folder
+	key          string      // of the maker's success
+	seen         os.FileInfo // when it was known to have the digest
 }
 
 // Input maps a file that exists already.
@@ -40,7 +42,7 @@ func Named(path string) *File { return &File{path: path, content: Var[*content]{
 
 // Temp maps an intermediate file, whose name is made up: the one given is for messages. If
 // it is deleted, a later run makes it again only if something needs it.
-func Temp(name string) *File { return &File{content: Var[*content]{name: name}} }
+func Temp(name string) *File { return &File{temp: true, content: Var[*content]{name: name}} }
 
 // String returns the file's name.
 func (f *File) String() string { return f.content.name }
@@ -70,13 +72,21 @@ func (f *File) realPath(ctx context.Context, where place) (string, error) {
 
 func (f *File) get(ctx context.Context, where place) (*content, error) {
 	if !f.input {
-		return f.content.get(ctx, where)
+		return f.content.get(ctx, phrase(f.awaited), where)
 	}
 	t := taskOf(ctx, "File.Path")
 	t.flow.mu.Lock()
 	t.withdrawOffers()
 	t.flow.mu.Unlock()
 	return t.flow.store.input(ctx, f.path)
+}
+
+// awaited describes the file in a deadlock.
+func (f *File) awaited() string {
+	if f.madeAt == 0 {
+		return fmt.Sprintf("the file %s, which is no app's output", f)
+	}
+	return fmt.Sprintf("the file %s, from the app started at %s", f, f.madeAt)
 }
 
 // A FileSet is a collection of files, by name.

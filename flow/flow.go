@@ -15,6 +15,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/tarai/tarai/future"
@@ -71,6 +72,8 @@ type flow struct {
 	store store
 	sites *site.Dispatcher
 
+	failed atomic.Bool // set a moment before ctx ends
+
 	mu         sync.Mutex
 	tasks      int
 	waiting    map[*task]wait
@@ -91,6 +94,7 @@ func Run(ctx context.Context, main func(context.Context) error, opts ...Option) 
 	}
 	f := &flow{waiting: map[*task]wait{}}
 	f.store.init(c.dir)
+	c.Manifest = filepath.Join(c.dir, "shipped")
 	defer func() { err = errors.Join(err, f.store.close()) }()
 	where := here(1)
 	return site.With(ctx, c.Config, f.store.scratch(), func(ctx context.Context, sites *site.Dispatcher) error {
@@ -105,7 +109,10 @@ func Run(ctx context.Context, main func(context.Context) error, opts ...Option) 
 			}
 			return struct{}{}, err
 		})
-		return err
+		if err != nil {
+			return err
+		}
+		return f.store.checkRemakes()
 	})
 }
 
@@ -134,7 +141,8 @@ func taskOf(ctx context.Context, call string) *task {
 }
 
 // Go starts a task. It may write the collections that are named here, and those that the
-// caller may, and each closes when all that may write it have ended.
+// caller may, and each closes when all that may write it have ended. So it cannot wait for
+// one of those to close: use [Compute] for that.
 //
 // A collection's first writers must all be named by one task, before that waits for anything.
 func Go(ctx context.Context, name string, fn func(context.Context) error, writes ...Writable) {
@@ -160,7 +168,13 @@ func (t *task) launch(child *task, fn func(context.Context) error, writes []Writ
 	t.flow.start(child, fn)
 }
 
-func (f *flow) fail(err error) { f.ended(nil, err) }
+func (f *flow) fail(err error) {
+	f.ended(nil, err)
+	f.failed.Store(true)
+}
+
+// doomed means that a task may have ended with its work half done.
+func (f *flow) doomed() bool { return f.failed.Load() || core.Ended(f.ctx) }
 
 func (f *flow) start(t *task, fn func(context.Context) error) {
 	f.mu.Lock()
@@ -193,7 +207,9 @@ func (t *task) end() {
 	f := t.flow
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	t.ended = true
+	if t.ended = true; f.doomed() {
+		return // what it wrote must not pass for whole
+	}
 	t.withdrawOffers()
 	for _, w := range t.writes {
 		w.leave(t)

@@ -53,7 +53,7 @@ func (e *execution) record(ctx context.Context, key string, r site.Result) error
 	if err != nil {
 		return err
 	}
-	changes := map[string]any{successKey + key: Success{e.job.Command, e.job.Env, r.Site, r.Began, r.Took, mentions(e.inputs), mentions(e.outputs)}}
+	changes := map[string]any{successKey + key: Success{e.job.Command, e.job.Env, r.Site, r.Began, r.Took, mentions(e.read()), mentions(e.outputs)}}
 	for _, c := range e.outputs {
 		changes[makerKey+c.path] = key
 	}
@@ -83,7 +83,9 @@ type History struct{ journal *journal.Journal }
 // OpenHistory opens the journal in a folder that was given to [Dir].
 func OpenHistory(dir string) (*History, error) {
 	j, err := journal.Open(dir, true)
-	if err != nil {
+	if errors.Is(err, os.ErrNotExist) {
+		return nil, fmt.Errorf("no app has been run with its journal in %s: %w", dir, os.ErrNotExist)
+	} else if err != nil {
 		return nil, err
 	}
 	return &History{j}, nil

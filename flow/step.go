@@ -11,27 +11,31 @@ import (
 // A Step is a task that is started once for each tag that is put, as in Concurrent
 // Collections. It gets and puts items, which are the elements of collections.
 type Step[T comparable] struct {
-	name string
-	fn   func(context.Context, T) error
-	tags map[T]struct{} // guarded by flow.mu
+	name   string
+	fn     func(context.Context, T) error
+	writes []Writable
+	tags   map[T]struct{} // guarded by flow.mu
 }
 
-// NewStep returns a step, whose name is for messages.
-func NewStep[T comparable](name string, fn func(ctx context.Context, tag T) error) *Step[T] {
-	return &Step[T]{name, fn, map[T]struct{}{}}
+// NewStep returns a step, whose name is for messages. Its tasks may write only the collections
+// that are named, whoever puts their tags.
+func NewStep[T comparable](name string, fn func(ctx context.Context, tag T) error, writes ...Writable) *Step[T] {
+	return &Step[T]{name, fn, slices.Clone(writes), map[T]struct{}{}}
 }
 
-// Put starts the step for a tag, unless that has been put before. It may write the
-// collections that the caller may, and those that are named, as with [Go]. So that it does not
-// matter who is first, all who put one tag should be able to write the same ones.
-func (s *Step[T]) Put(ctx context.Context, tag T, writes ...Writable) {
-	t := taskOf(ctx, "Step.Put")
+// Put starts the step for a tag, unless that has been put before. The caller must be able to
+// name the step's collections, as for [Go]: it may write them, or gives them their first writers.
+func (s *Step[T]) Put(ctx context.Context, tag T) {
+	t, where, name := taskOf(ctx, "Step.Put"), here(1), fmt.Sprintf("%s(%v)", s.name, tag)
 	t.flow.mu.Lock()
 	_, seen := s.tags[tag]
 	s.tags[tag] = struct{}{}
+	err := t.grant(&task{name: name, where: where}, s.writes) // who is first must not decide what is an error
 	t.flow.mu.Unlock()
-	if !seen {
-		t.spawn(fmt.Sprintf("%s(%v)", s.name, tag), here(1), func(ctx context.Context) error { return s.fn(ctx, tag) }, writes)
+	if err != nil {
+		t.flow.fail(err)
+	} else if !seen {
+		t.spawnOnly(name, where, func(ctx context.Context) error { return s.fn(ctx, tag) }, s.writes)
 	}
 }
 

@@ -30,6 +30,7 @@ type store struct {
 	inputs     map[string]func() (*content, error) // by path
 	outputs    map[string]place                    // by path, the Start that makes it
 	executions map[string]*execution               // by key
+	drifted    []string                            // commands that were run again, and left other files
 }
 
 func (s *store) init(dir string) {
@@ -85,8 +86,12 @@ func (s *store) input(ctx context.Context, path string) (c *content, err error) 
 	}
 	if s.inputs[path] == nil {
 		s.inputs[path] = sync.OnceValues(func() (*content, error) {
+			seen, err := os.Stat(path)
+			if err != nil {
+				return nil, err
+			}
 			digest, err := s.digest(path)
-			return &content{path: path, digest: digest}, err
+			return &content{path: path, digest: digest, seen: seen}, err
 		})
 	}
 	look := s.inputs[path]

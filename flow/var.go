@@ -52,13 +52,13 @@ func (v *Var[T]) assign(f *flow, value T, where place) error {
 }
 
 // Get waits until v is set. It fails only if ctx ends, which it does when the flow fails.
-func (v *Var[T]) Get(ctx context.Context) (T, error) { return v.get(ctx, here(1)) }
+func (v *Var[T]) Get(ctx context.Context) (T, error) { return v.get(ctx, v, here(1)) }
 
-func (v *Var[T]) get(ctx context.Context, where place) (T, error) {
+func (v *Var[T]) get(ctx context.Context, what fmt.Stringer, where place) (T, error) {
 	t := taskOf(ctx, "Var.Get")
 	t.flow.mu.Lock()
 	defer t.flow.mu.Unlock()
-	err := t.await(ctx, &v.set, v, where, func() bool { return v.setAt != 0 })
+	err := t.await(ctx, &v.set, what, where, func() bool { return v.setAt != 0 })
 	return v.value, err
 }
 

@@ -28,6 +28,17 @@ func (w *writers) closed() bool { return w.namedAt != 0 && len(w.tasks) == 0 && 
 func (t *task) bequeath(child *task, named []Writable) error {
 	t.flow.mu.Lock()
 	defer t.flow.mu.Unlock()
+	if err := t.grant(child, named); err != nil {
+		return err
+	}
+	for _, w := range child.writes {
+		w.tasks[child] = struct{}{}
+	}
+	return nil
+}
+
+// grant adds to child.writes the collections that are named, if t has the right to. It needs flow.mu.
+func (t *task) grant(child *task, named []Writable) error {
 	if t.ended {
 		return fmt.Errorf("flow: %s is started at %s by %s, which has ended", child.name, child.where, t.name)
 	}
@@ -45,13 +56,13 @@ func (t *task) bequeath(child *task, named []Writable) error {
 		}
 		child.writes = append(child.writes, c.writable())
 	}
-	for _, w := range child.writes {
-		w.tasks[child] = struct{}{}
-	}
 	return nil
 }
 
 func (t *task) withdrawOffers() {
+	if len(t.offers) == 0 || t.flow.doomed() {
+		return
+	}
 	for _, w := range t.offers {
 		w.offerer = nil
 		w.leave(t)
@@ -65,15 +76,18 @@ func (w *writers) leave(t *task) {
 	}
 }
 
-// holders describes who keeps the collection open.
-func (w *writers) holders() string {
+// holders describes who keeps the collection open, for a task that waits.
+func (w *writers) holders(waiter *task) string {
+	if _, itself := w.tasks[waiter]; itself {
+		return "which it may write itself (a task of flow.Go may write all that its starter may)"
+	}
 	if w.namedAt == 0 {
 		return "which has no writer"
 	}
 	var names []string
 	for t := range w.tasks {
 		if names = append(names, t.name); len(names) == 3 {
-			break
+			break // or a report of many waits would take quadratic time
 		}
 	}
 	if slices.Sort(names); len(w.tasks) > len(names) {

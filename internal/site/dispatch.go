@@ -25,6 +25,9 @@ type Config struct {
 	Pool           pool.Option   // nil to run them here
 	Replicate      time.Duration // after which a job that no worker has started is queued here too; zero for never
 	Stdout, Stderr io.Writer
+	// Manifest is a file in which to list what is sent to the pool, so that if this process is killed
+	// the next can free that and void its orders. From the first job on, nobody else may be using it.
+	Manifest string
 }
 
 // remoteJobs is enough to keep a few hundred workers busy.

@@ -23,7 +23,9 @@ type Job struct {
 	Inputs        []Input
 	Outputs       []string // files that it must leave
 	Folders       []string // in which it may leave any others
-	Capture       bool     // its standard output goes to Result.Stdout
+	// ProgramDigest, unless it is empty, is that of the file Command[0], which workers are to be sent.
+	ProgramDigest string
+	Capture       bool // its standard output goes to Result.Stdout
 }
 
 // An Input is a file that a job finds in its folder.

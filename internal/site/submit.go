@@ -7,8 +7,8 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
-	"sync"
 
 	"github.com/tarai/tarai/blob"
 	"github.com/tarai/tarai/future"
@@ -21,8 +21,8 @@ type order struct {
 	Job
 	Files   map[string]blob.Handle // by digest
 	Attempt int
-	Sitting string // tells this submitter's orders from those of one that was killed
-	Claim   string // if it may be replicated: the id of the blob that whoever starts it makes
+	Sitting blob.Handle // the order is void once this is freed
+	Claim   string      // if it may be replicated: the id of the blob that whoever starts it makes
 }
 
 type delivery struct {
@@ -32,49 +32,21 @@ type delivery struct {
 
 var orders = pool.NewQuery[order, delivery]("tarai.site.order")
 
-// shipped is the files that are in the cluster.
-type shipped struct {
-	sitting string
-	sync.Mutex
-	handles map[string]func() (blob.Handle, error) // by digest
-	all     []blob.Handle
-}
-
 func (d *Dispatcher) submit(ctx context.Context, fn func(context.Context, *Dispatcher) error) error {
-	d.shipped.sitting, d.shipped.handles = rand.Text(), map[string]func() (blob.Handle, error){}
 	w := newWorker(&d.local)
 	p := pool.New[struct{}](d.config.Pool)
 	pool.Answer(p, orders, w.fill)
 	_, err := p.Run(ctx, func(ctx context.Context) error {
-		err := fn(blobstore.WithNamer(ctx, nil), d)
-		cleanUp, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*grace)
-		defer cancel()
-		for _, h := range d.shipped.all {
-			_ = blob.Free(cleanUp, h) // one that is left only takes up room
-		}
+		ctx = blobstore.WithNamer(ctx, nil)
+		d.shipped.init(ctx, d.config.Manifest)
+		err := fn(ctx, d)
+		d.shipped.free(ctx)
 		if err == nil {
 			p.Stop(ctx, struct{}{}) // whatever is still queued was withdrawn, or is a killed submitter's
 		}
 		return err
 	})
 	return err
-}
-
-func (s *shipped) note(h blob.Handle) {
-	s.Lock()
-	defer s.Unlock()
-	s.all = append(s.all, h)
-}
-
-// handleOf returns that of the file with a digest, and calls get if it has none yet.
-func (s *shipped) handleOf(digest string, get func() (blob.Handle, error)) (blob.Handle, error) {
-	s.Lock()
-	if s.handles[digest] == nil {
-		s.handles[digest] = sync.OnceValues(get)
-	}
-	handle := s.handles[digest]
-	s.Unlock()
-	return handle()
 }
 
 func upload(ctx context.Context, path string) (blob.Handle, error) {
@@ -118,11 +90,19 @@ const byWorker, bySubmitter = "w", "s"
 // runRemotely makes one attempt. With final, no more are to follow.
 func (d *Dispatcher) runRemotely(ctx context.Context, job *Job, attempt int) (_ Result, final bool, err error) {
 	s := &d.shipped
-	o := order{Job: *job, Files: map[string]blob.Handle{}, Attempt: attempt, Sitting: s.sitting}
+	o := order{Job: *job, Files: map[string]blob.Handle{}, Attempt: attempt}
+	if o.Sitting, err = s.sitting(); err != nil {
+		return Result{}, true, err
+	}
+	if job.ProgramDigest != "" {
+		name := ".program/" + filepath.Base(job.Command[0])
+		o.Inputs = append(slices.Clip(job.Inputs), Input{name, job.ProgramDigest, job.Command[0]})
+		o.Command = append([]string{name}, job.Command[1:]...)
+	}
 	if job.Dir != "" {
 		o.Env = append(os.Environ(), job.Env...)
 	}
-	for _, in := range job.Inputs {
+	for _, in := range o.Inputs {
 		if o.Files[in.Digest], err = s.handleOf(in.Digest, func() (blob.Handle, error) {
 			h, err := upload(ctx, in.Path)
 			s.note(h)

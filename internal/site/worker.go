@@ -42,6 +42,11 @@ func Work(ctx context.Context, name, dir string, opts ...pool.Option) (err error
 }
 
 func (w *worker) fill(ctx context.Context, o order) (d delivery, err error) {
+	ctx, stop := whileSitting(ctx, o.Sitting)
+	defer stop()
+	if ctx.Err() != nil {
+		return d, context.Cause(ctx)
+	}
 	if o.Claim != "" {
 		if _, first, err := claim(ctx, o.Claim, byWorker); !first || err != nil {
 			return d, errors.Join(err, errors.New("a replica has started"))

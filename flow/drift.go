@@ -1,0 +1,64 @@
+package flow
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+
+	"github.com/tarai/tarai/internal/site"
+)
+
+// read returns all that the app's outputs depend on.
+func (e *execution) read() map[string]*content {
+	files := maps.Clone(e.inputs)
+	if e.program != nil {
+		files[e.program.path] = e.program
+	}
+	return files
+}
+
+// checkInputs keeps a success from being recorded for inputs that the app may not have seen.
+func (e *execution) checkInputs() error {
+	for _, c := range e.read() {
+		now, err := os.Stat(c.path)
+		if err == nil && os.SameFile(now, c.seen) && now.Size() == c.seen.Size() && now.ModTime().Equal(c.seen.ModTime()) {
+			continue
+		}
+		if digest, err := site.Digest(c.path); err != nil || digest != c.digest {
+			return fmt.Errorf("%s changed while the run was using it, so what was made from it is discarded", c.path)
+		}
+	}
+	return nil
+}
+
+// noteDrift remembers a remake that has left other files in a set, when that has already closed.
+func (e *execution) noteDrift(outputs map[string]*content) {
+	if e.outputs != nil && !slices.Equal(sortedKeys(e.outputs), sortedKeys(outputs)) {
+		s := &e.flow.store
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.drifted = append(s.drifted, site.Quote(e.job.Command...))
+	}
+}
+
+// checkRemakes fails a run whose results follow from two versions of one intermediate. The
+// journal has the later by then, so the next run redoes what came of the earlier. It is called
+// when every task has ended.
+func (s *store) checkRemakes() error {
+	for _, e := range s.executions {
+		for _, in := range e.inputs {
+			if in.maker == nil {
+				continue
+			}
+			if now := in.maker.outputs[in.name]; now == nil || now.digest != in.digest {
+				s.drifted = append(s.drifted, site.Quote(in.maker.job.Command...))
+			}
+		}
+	}
+	if len(s.drifted) == 0 {
+		return nil
+	}
+	return fmt.Errorf("flow: %s was run again for a file that was lost, and gave different outputs: "+
+		"run once more to redo what was made from the old ones", slices.Min(s.drifted))
+}

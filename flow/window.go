@@ -1,0 +1,45 @@
+package flow
+
+import "context"
+
+// A window is the room in a stream. It is guarded by flow.mu.
+//
+// A place that comes free is handed to one writer: waking them all would take quadratic time.
+type window struct {
+	name  string
+	free  int
+	queue []*turn
+}
+
+type turn struct {
+	come           event
+	given, forgone bool
+}
+
+func (w *window) String() string { return "room in " + w.name }
+
+func (w *window) enter(ctx context.Context, t *task, where place) error {
+	if t.withdrawOffers(); w.free > 0 {
+		w.free--
+		return nil
+	}
+	mine := new(turn)
+	w.queue = append(w.queue, mine)
+	err := t.await(ctx, &mine.come, w, where, func() bool { return mine.given })
+	if mine.forgone = err != nil; mine.forgone && mine.given {
+		w.leave(t.flow)
+	}
+	return err
+}
+
+func (w *window) leave(f *flow) {
+	for len(w.queue) > 0 {
+		next := w.queue[0]
+		if w.queue[0], w.queue = nil, w.queue[1:]; !next.forgone {
+			next.given = true
+			f.fire(&next.come)
+			return
+		}
+	}
+	w.free++
+}
