@@ -16,8 +16,6 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-const recipeNoOp = `"nothing": {"command": "/bin/true {}"}`
-
 // recipeLaunchRate returns how many times a second cmd launches a command, given n names on its input.
 func recipeLaunchRate(b *testing.B, cmd *exec.Cmd, n int) float64 {
 	b.Helper()
@@ -37,19 +35,24 @@ func recipeMedian(values []float64) float64 {
 	return slices.Sorted(slices.Values(values))[len(values)/2]
 }
 
-// Each contender runs "/bin/true NAME", as many at once as there are processors. A recipe and
-// GNU parallel do so through /bin/sh; xargs is timed with that and without. They take turns, and
-// the ratios are of Tarai's rate to a peer's in the same round.
+// Each contender runs a command that does nothing, as many at once as there are processors. A
+// recipe and GNU parallel do so through /bin/sh; xargs is timed with that and without. They take
+// turns, and the ratios are of Tarai's rate to a peer's in the same round.
 func BenchmarkRecipeLaunch(b *testing.B) {
-	const n = 2000
-	recipeFolder(b, recipeNoOp)
+	b.Run("builtin", func(b *testing.B) { recipeRace(b, "true") })      // all start one program a name
+	b.Run("program", func(b *testing.B) { recipeRace(b, "/bin/true") }) // those with a shell start two
+}
+
+func recipeRace(b *testing.B, noOp string) {
+	const n = 1000
+	recipeFolder(b, `"nothing": {"command": "`+noOp+` {}"}`)
 	b.Setenv("PARALLEL_SHELL", "/bin/sh")
 	b.Setenv("PARALLEL_HOME", b.TempDir())
 	jobs := strconv.Itoa(runtime.GOMAXPROCS(0))
 	peers := map[string][]string{
-		"parallel": {"parallel", "--will-cite", "-j", jobs, "/bin/true", "{}"},
-		"xargs":    {"xargs", "-P", jobs, "-n", "1", "/bin/true"},
-		"xargs-sh": {"xargs", "-P", jobs, "-I", "{}", "/bin/sh", "-c", "/bin/true {}"},
+		"parallel": {"parallel", "--will-cite", "-j", jobs, noOp, "{}"},
+		"xargs":    {"xargs", "-P", jobs, "-n", "1", noOp},
+		"xargs-sh": {"xargs", "-P", jobs, "-I", "{}", "/bin/sh", "-c", noOp + " {}"},
 	}
 	if version, _ := exec.Command("parallel", "--version").Output(); !strings.HasPrefix(string(version), "GNU") {
 		delete(peers, "parallel")
@@ -75,7 +78,7 @@ func BenchmarkRecipeLaunch(b *testing.B) {
 
 // It reports how many times as long 100,000 names take as 10,000, which are run before and after.
 func BenchmarkRecipeScaling(b *testing.B) {
-	recipeFolder(b, recipeNoOp)
+	recipeFolder(b, `"nothing": {"command": "true {}"}`)
 	seconds := func(n int) float64 {
 		return float64(n) / recipeLaunchRate(b, recipeProcess(b, "run", "--names", "-", "r.json"), n)
 	}

@@ -38,11 +38,18 @@ type Journal struct {
 	mu      sync.Mutex
 	next    *batch
 	writing sync.Mutex
+	rested  time.Time // when the next write may begin; guarded by writing
 }
+
+// linger is how long the next write waits for company, after one that was shared or waited for.
+// A write costs as much as starting a short command, however little it holds.
+// A lone caller never waits.
+const linger = 5 * time.Millisecond
 
 // A batch is the changes that share one write to disk: all that come during the one before.
 type batch struct {
 	changes []change
+	callers int
 	once    sync.Once
 	err     error
 }
@@ -182,7 +189,7 @@ func (j *Journal) Put(values map[string]any) (err error) {
 	}
 	j.mu.Lock()
 	b := j.next
-	b.changes = append(b.changes, changes...)
+	b.changes, b.callers = append(b.changes, changes...), b.callers+1
 	j.mu.Unlock()
 	b.once.Do(func() { b.err = j.explain(j.write(b)) })
 	return b.err
@@ -191,9 +198,17 @@ func (j *Journal) Put(values map[string]any) (err error) {
 func (j *Journal) write(b *batch) error {
 	j.writing.Lock()
 	defer j.writing.Unlock()
+	time.Sleep(time.Until(j.rested))
 	j.mu.Lock()
 	j.next = new(batch)
 	j.mu.Unlock()
+	defer func() {
+		j.mu.Lock()
+		defer j.mu.Unlock()
+		if b.callers+j.next.callers > 1 {
+			j.rested = time.Now().Add(linger)
+		}
+	}()
 	return guard(func() error {
 		return j.db.Update(func(tx *bolt.Tx) (err error) {
 			records := tx.Bucket(bucket)
