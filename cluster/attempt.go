@@ -116,7 +116,8 @@ func (a *attempt) noteAbort(*record) {
 func (a *attempt) isAborted() bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return a.aborted
+	_, withdrawn := a.s.withdrawn.Load(a.id)
+	return a.aborted || withdrawn
 }
 
 func (a *attempt) Context(ctx context.Context) context.Context {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"sync"
+	"time"
 
 	"github.com/tarai/tarai/internal/remote"
 )
@@ -94,6 +95,8 @@ func (q *question) Abort() {
 	}
 	// A process that leaves, or has lost a unit, aborts its handlers, and their retries will want these answers.
 	if s.ctx.Err() == nil && !q.asker.superseded.Load() {
+		s.withdrawn.Store(q.id, nil)
+		time.AfterFunc(s.Lease, func() { s.withdrawn.Delete(q.id) })
 		s.commits.begin(1)
 		s.spawn(func() {
 			defer s.commits.end(1)

@@ -29,14 +29,15 @@ type session struct {
 	ctx  context.Context // ends when the run does here
 	host remote.Host
 
-	intake   intake
-	leases   leases
-	watches  watches
-	gates    gates
-	commits  commits
-	census   census
-	lapses   lapses
-	attempts atomic.Int64
+	intake    intake
+	leases    leases
+	watches   watches
+	gates     gates
+	commits   commits
+	census    census
+	lapses    lapses
+	attempts  atomic.Int64
+	withdrawn sync.Map // the ids of units that were aborted here a moment ago, which the log may not say yet
 
 	subscriptions []*nats.Subscription
 	stateChanged  chan struct{}

@@ -26,11 +26,12 @@ type ask struct {
 
 func (a *ask) Keep(j *core.Job) {
 	a.job = j
-	if a.question != nil {
+	switch {
+	case a.question != nil:
 		a.keepRemote()
-	} else if a.enqueue(a.asker, a.to, a.priority) != nil {
+	case a.enqueue(a.asker, a.to, a.priority) != nil:
 		j.Cancel()
-	} else if !j.SamePool(&a.run.scope.Task) {
+	case !j.SamePool(&a.run.scope.Task):
 		// A sched.Run in a handler aborts its futures and waits for them, seat and all.
 		context.AfterFunc(&j.Task, j.Cancel)
 	}

@@ -171,7 +171,7 @@ func (q Query[U, A]) Ask(ctx context.Context, unit U, priority int) *future.Futu
 	}
 	r := h.seat.run
 	a := &ask{boxed: boxed{run: r, kind: r.kindNamed(q.name)}, asker: h, to: q.address, priority: priority}
-	a.boxed.ask = a
+	a.ask = a
 	var answer func(context.Context, U) (A, error)
 	if a.kind != nil {
 		if answer, _ = a.kind.answer.(func(context.Context, U) (A, error)); answer == nil {

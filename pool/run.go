@@ -107,7 +107,7 @@ func (r *run) conduct(seed func(context.Context) error) ending {
 func (r *run) sow(seed func(context.Context) error) {
 	h := r.seats[0].newHandler(&r.scope.Task, nil)
 	entry := core.EnterOn(&r.scope.Task, &r.scope.Task, h)
-	err := error(core.ErrAborted) // if it panics
+	err := core.ErrAborted // if it panics
 	defer func() {
 		entry.Leave()
 		if err != nil {
