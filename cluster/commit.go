@@ -3,6 +3,7 @@ package cluster
 import (
 	"strings"
 	"sync"
+	"time"
 )
 
 // commits are what handlers have come to and the log does not have yet. A seat does not wait
@@ -48,7 +49,10 @@ func (s *session) commitDone(a *attempt) {
 }
 
 func (s *session) writeDone() {
-	const most = 1000 // their ids must fit in a header
+	const (
+		most   = 1000                 // their ids must fit in a header
+		gather = 5 * time.Millisecond // or these writes would take half of the disk's syncs from those of new units
+	)
 	for c := &s.commits; ; {
 		c.Lock()
 		n := min(len(c.waiting), most)
@@ -70,6 +74,8 @@ func (s *session) writeDone() {
 				s.release(a.lease, 0)
 			}
 		}
-		c.end(n)
+		if c.end(n); n < most {
+			sleep(s.ctx, gather)
+		}
 	}
 }
