@@ -247,7 +247,9 @@ func TestADeadlockIsReportedAtOnceAndNoSooner(t *testing.T) {
 				return future.Go(ctx, func(context.Context) (int, error) { time.Sleep(time.Hour); return 1, nil }).Read(ctx)
 			})
 			assert.NoError(t, await(slow)(ctx))
-			return await(never)(ctx)
+			derived, cancel := context.WithCancel(ctx)
+			defer cancel()
+			return await(never)(derived)
 		}), &deadlock)
 		assert.Equal(t, 2*time.Hour, time.Since(began))
 	})
@@ -312,5 +314,18 @@ func TestTheFirstFailureEndsTheRunInTheSameWay(t *testing.T) {
 	for range 100 {
 		ctx, cancel := context.WithCancelCause(t.Context())
 		assert.ErrorIs(t, run(ctx, func() error { cancel(errEnough); return nil }), errEnough)
+	}
+}
+
+func TestAFutureThatWaitsIsNotItsTaskWaiting(t *testing.T) {
+	for range 100 {
+		require.NoError(t, flow.Run(t.Context(), func(ctx context.Context) error {
+			x := flow.NewVar[int]("x")
+			getter := future.New(ctx, x.Get)
+			setter := future.New(ctx, func(ctx context.Context) (int, error) { return 0, x.Set(ctx, 1) })
+			_, errGet := getter.Read(ctx) // which may run it on this goroutine
+			_, errSet := setter.Read(ctx)
+			return errors.Join(errGet, errSet)
+		}))
 	}
 }

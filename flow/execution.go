@@ -169,7 +169,7 @@ func (e *execution) run(ctx context.Context) (err error) {
 	}
 	r, attempts, err := e.flow.sites.Run(ctx, &job)
 	if r.Folder != "" {
-		defer func() { err = errors.Join(err, os.RemoveAll(r.Folder)) }()
+		defer func() { err = errors.Join(err, site.Remove(r.Folder)) }()
 	}
 	if err != nil {
 		return err

@@ -36,7 +36,7 @@ type config struct {
 }
 
 // Dir sets the folder for the journal, for files with made-up names, and for apps to run in.
-// The default is ".tarai". It is made when the first app starts.
+// The default is ".tarai". It is made when the first app starts, or at once with [On].
 func Dir(path string) Option { return func(c *config) { c.dir = path } }
 
 // Jobs sets how many apps run at once. The default is GOMAXPROCS, or 256 on a pool.
@@ -96,6 +96,11 @@ func Run(ctx context.Context, main func(context.Context) error, opts ...Option) 
 	f.store.init(c.dir)
 	c.Manifest = filepath.Join(c.dir, "shipped")
 	defer func() { err = errors.Join(err, f.store.close()) }()
+	if c.Pool != nil { // a second run on this journal must be refused before it takes the first's place in the cluster
+		if _, err := f.store.open(); err != nil {
+			return err
+		}
+	}
 	where := here(1)
 	return site.With(ctx, c.Config, f.store.scratch(), func(ctx context.Context, sites *site.Dispatcher) error {
 		_, err := sched.Run(ctx, func(ctx context.Context) (struct{}, error) {
@@ -122,6 +127,7 @@ type task struct {
 	name      string
 	where     place
 	goroutine uintptr
+	own       *core.Task // the scheduler's
 	writes    []*writers // the collections that it may write
 
 	// These are guarded by flow.mu.
@@ -183,7 +189,7 @@ func (f *flow) start(t *task, fn func(context.Context) error) {
 	// A task is no child of the one that starts it, or an endless recursion would keep its past.
 	self, know := future.NewPromise[*future.Future[struct{}]]()
 	know(future.New(context.WithValue(f.ctx, taskKey{}, t), func(ctx context.Context) (struct{}, error) {
-		t.goroutine = core.Me()
+		t.goroutine, t.own = core.Me(), core.TaskOf(ctx)
 		returned := false
 		defer func() {
 			if !returned {

@@ -160,3 +160,18 @@ func TestFormatOneIsStillRead(t *testing.T) {
 	assert.Equal(t, []any{sh("a", "sort"), 2026, 5 * time.Millisecond, "/data/in", "missing"},
 		[]any{s.Command, s.Began.Year(), s.Took, s.Inputs[0].Path, file.State()})
 }
+
+func TestALargeInputIsReadAgainOnlyIfItLooksDifferent(t *testing.T) {
+	inFreshFolder(t)
+	for _, c := range []struct {
+		text string
+		time int64
+		ran  string
+	}{{"a", 1e9, "head"}, {"b", 1e9, ""}, {"b", 1e9 + 1, "head"}} {
+		write(t, "in", c.text)
+		require.NoError(t, os.Truncate("in", 64<<20))
+		require.NoError(t, os.Chtimes("in", time.Time{}, time.Unix(c.time, 0)))
+		require.NoError(t, start(t, []flow.App{{Command: sh("head", "head -c 1"), Stdin: flow.Input("in"), Stdout: flow.Named("out")}}))
+		assert.Equal(t, c.ran, ran(t))
+	}
+}

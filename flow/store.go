@@ -41,7 +41,7 @@ func (s *store) init(dir string) {
 			return nil, err
 		}
 		// What a killed run left is in nobody's way, so a failure here is none of this run's.
-		_ = os.RemoveAll(s.scratch())
+		_ = site.Remove(s.scratch())
 		return s.opened, nil
 	})
 }
@@ -57,7 +57,7 @@ func (s *store) close() error {
 	if s.opened == nil {
 		return nil
 	}
-	_ = os.RemoveAll(s.scratch()) // or the next run will
+	_ = site.Remove(s.scratch()) // or the next run will
 	return s.opened.Close()
 }
 

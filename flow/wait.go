@@ -66,7 +66,7 @@ func (t *task) await(ctx context.Context, e *event, what fmt.Stringer, where pla
 		if e.promise == nil {
 			e.promise, e.resolve = future.NewPromise[struct{}]()
 		}
-		promise, counts := e.promise, t.goroutine == core.Me() && !t.ended && sameDeadline(ctx, f.ctx)
+		promise, counts := e.promise, t.isStoppedBy(ctx)
 		if counts {
 			e.waiters, f.waiting[t] = append(e.waiters, t), wait{e, what, where}
 			f.checkDeadlock()
@@ -82,6 +82,12 @@ func (t *task) await(ctx context.Context, e *event, what fmt.Stringer, where pla
 		}
 	}
 	return nil
+}
+
+// isStoppedBy reports whether a wait under ctx leaves nothing of t that can go on. A future or
+// an operand may be run on t's goroutine, while others that t has started have yet to run.
+func (t *task) isStoppedBy(ctx context.Context) bool {
+	return !t.ended && t.goroutine == core.Me() && t.own == core.TaskOf(ctx) && sameDeadline(ctx, t.flow.ctx)
 }
 
 // sameDeadline is false for a wait that will end by itself.

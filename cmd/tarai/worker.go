@@ -1,10 +1,13 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"runtime"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -34,8 +37,13 @@ Whoever has the server's credential can have it run any command, as this user.`,
 			}
 			defer func() { err = errors.Join(err, c.Close()) }()
 			_, err = fmt.Fprintf(cmd.OutOrStdout(), "working as the site %s, %d at a time\n", name, jobs)
-			for more := true; more && err == nil; more = !once {
-				err = flow.Work(ctx, name, dir, c.Pool(to.name, cluster.JoinWithin(0)), pool.Workers(jobs))
+			work := func() error {
+				return flow.Work(ctx, name, dir, c.Pool(to.name, cluster.JoinWithin(0)), pool.Workers(jobs))
+			}
+			if err == nil && once {
+				err = work()
+			} else if err == nil {
+				err = keepWorking(ctx, work, cmd.ErrOrStderr())
 			}
 			if ctx.Err() != nil {
 				return nil
@@ -56,4 +64,25 @@ Whoever has the server's credential can have it run any command, as this user.`,
 		return nil
 	}
 	return cmd
+}
+
+// keepWorking serves run after run. A fault may be one run's alone, so only several in a row end it.
+func keepWorking(ctx context.Context, work func() error, log io.Writer) error {
+	const most = 3
+	for faults := 0; ctx.Err() == nil; {
+		err := work()
+		if err == nil || ctx.Err() != nil {
+			faults = 0
+			continue
+		}
+		if faults++; faults == most || errors.Is(err, cluster.ErrOutage) {
+			return err
+		}
+		_, _ = fmt.Fprintf(log, "tarai: %s; trying again\n", oneLine(err))
+		select {
+		case <-ctx.Done():
+		case <-time.After(time.Second):
+		}
+	}
+	return nil
 }

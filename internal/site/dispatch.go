@@ -26,7 +26,7 @@ type Config struct {
 	Replicate      time.Duration // after which a job that no worker has started is queued here too; zero for never
 	Stdout, Stderr io.Writer
 	// Manifest is a file in which to list what is sent to the pool, so that if this process is killed
-	// the next can free that and void its orders. From the first job on, nobody else may be using it.
+	// the next can free that. Nobody else may be using it.
 	Manifest string
 }
 

@@ -42,7 +42,7 @@ func (l *Local) Run(ctx context.Context, job *Job) (r Result, err error) {
 		dir = r.Folder
 		defer func() {
 			if err != nil || r.Failure != "" {
-				r.Folder, err = "", errors.Join(err, os.RemoveAll(dir))
+				r.Folder, err = "", errors.Join(err, Remove(dir))
 			}
 		}()
 	}
@@ -59,6 +59,20 @@ func (l *Local) NewFolder() (string, error) {
 		return "", err
 	}
 	return os.MkdirTemp(l.Scratch, "")
+}
+
+// Remove removes a folder in which commands have run, though they left parts of it read-only.
+func Remove(dir string) error {
+	if os.RemoveAll(dir) == nil {
+		return nil
+	}
+	_ = filepath.WalkDir(dir, func(path string, d fs.DirEntry, _ error) error {
+		if d != nil && d.IsDir() {
+			_ = os.Chmod(path, 0o700) // or the removal will say
+		}
+		return nil
+	})
+	return os.RemoveAll(dir)
 }
 
 func (l *Local) stage(job *Job) (dir string, err error) {

@@ -16,31 +16,17 @@ import (
 
 // shipped is the files that a submitter has in the cluster.
 type shipped struct {
-	// sitting returns a blob that lasts as long as this submitter's orders are wanted.
-	sitting func() (blob.Handle, error)
-
 	mu       sync.Mutex
 	handles  map[string]func() (blob.Handle, error) // by digest
 	all      []blob.Handle
 	manifest *os.File // nil if there is none
 }
 
-func (s *shipped) init(ctx context.Context, manifest string) {
-	s.handles = map[string]func() (blob.Handle, error){}
-	s.sitting = sync.OnceValues(func() (h blob.Handle, err error) {
-		if manifest != "" {
-			if err := s.takeOver(ctx, manifest); err != nil {
-				return h, err
-			}
-		}
-		h, err = blob.Put(ctx, strings.NewReader("sitting"))
-		s.note(h)
-		return h, err
-	})
-}
-
 // takeOver frees what a killed submitter had listed, and begins the list anew.
 func (s *shipped) takeOver(ctx context.Context, manifest string) error {
+	if s.handles = map[string]func() (blob.Handle, error){}; manifest == "" {
+		return nil
+	}
 	listed, err := os.ReadFile(manifest)
 	if err != nil && !errors.Is(err, os.ErrNotExist) {
 		return err
@@ -100,31 +86,4 @@ func freeAll(ctx context.Context, handles []blob.Handle) error {
 		})
 	}
 	return g.Wait()
-}
-
-var errVoid = errors.New("its submitter has gone")
-
-// whileSitting returns a context that ends with errVoid when the sitting does.
-func whileSitting(ctx context.Context, sitting blob.Handle) (_ context.Context, stop func()) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	look := func() {
-		if _, err := blob.Size(ctx, sitting); errors.Is(err, blob.ErrNotFound) {
-			cancel(errVoid)
-		}
-	}
-	look()
-	var watching sync.WaitGroup
-	watching.Go(func() {
-		for ctx.Err() == nil {
-			select {
-			case <-ctx.Done():
-			case <-time.After(time.Second):
-				look()
-			}
-		}
-	})
-	return ctx, func() {
-		cancel(nil)
-		watching.Wait()
-	}
 }

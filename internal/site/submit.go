@@ -13,6 +13,7 @@ import (
 	"github.com/tarai/tarai/blob"
 	"github.com/tarai/tarai/future"
 	"github.com/tarai/tarai/internal/blobstore"
+	"github.com/tarai/tarai/internal/remote"
 	"github.com/tarai/tarai/pool"
 )
 
@@ -21,8 +22,7 @@ type order struct {
 	Job
 	Files   map[string]blob.Handle // by digest
 	Attempt int
-	Sitting blob.Handle // the order is void once this is freed
-	Claim   string      // if it may be replicated: the id of the blob that whoever starts it makes
+	Claim   string // if it may be replicated: the id of the blob that whoever starts it makes
 }
 
 type delivery struct {
@@ -32,17 +32,22 @@ type delivery struct {
 
 var orders = pool.NewQuery[order, delivery]("tarai.site.order")
 
+// afresh drops the orders of a submitter that was killed: it is the journal that resumes a run.
+func afresh(c *remote.Config) { c.Afresh = true }
+
 func (d *Dispatcher) submit(ctx context.Context, fn func(context.Context, *Dispatcher) error) error {
 	w := newWorker(&d.local)
-	p := pool.New[struct{}](d.config.Pool)
+	p := pool.New[struct{}](d.config.Pool, afresh)
 	pool.Answer(p, orders, w.fill)
 	_, err := p.Run(ctx, func(ctx context.Context) error {
 		ctx = blobstore.WithNamer(ctx, nil)
-		d.shipped.init(ctx, d.config.Manifest)
+		if err := d.shipped.takeOver(ctx, d.config.Manifest); err != nil {
+			return err
+		}
 		err := fn(ctx, d)
 		d.shipped.free(ctx)
 		if err == nil {
-			p.Stop(ctx, struct{}{}) // whatever is still queued was withdrawn, or is a killed submitter's
+			p.Stop(ctx, struct{}{}) // whatever is still queued was withdrawn
 		}
 		return err
 	})
@@ -91,9 +96,6 @@ const byWorker, bySubmitter = "w", "s"
 func (d *Dispatcher) runRemotely(ctx context.Context, job *Job, attempt int) (_ Result, final bool, err error) {
 	s := &d.shipped
 	o := order{Job: *job, Files: map[string]blob.Handle{}, Attempt: attempt}
-	if o.Sitting, err = s.sitting(); err != nil {
-		return Result{}, true, err
-	}
 	if job.ProgramDigest != "" {
 		name := ".program/" + filepath.Base(job.Command[0])
 		o.Inputs = append(slices.Clip(job.Inputs), Input{name, job.ProgramDigest, job.Command[0]})

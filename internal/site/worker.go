@@ -6,7 +6,10 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"sync"
+	"syscall"
+	"time"
 
 	"github.com/tarai/tarai/blob"
 	"github.com/tarai/tarai/pool"
@@ -34,7 +37,7 @@ func Work(ctx context.Context, name, dir string, opts ...pool.Option) (err error
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, os.RemoveAll(l.Scratch)) }()
+	defer func() { err = errors.Join(err, Remove(l.Scratch)) }()
 	defer l.Close()
 	p := pool.New[struct{}](opts...)
 	pool.Answer(p, orders, newWorker(l).fill)
@@ -42,11 +45,6 @@ func Work(ctx context.Context, name, dir string, opts ...pool.Option) (err error
 }
 
 func (w *worker) fill(ctx context.Context, o order) (d delivery, err error) {
-	ctx, stop := whileSitting(ctx, o.Sitting)
-	defer stop()
-	if ctx.Err() != nil {
-		return d, context.Cause(ctx)
-	}
 	if o.Claim != "" {
 		if _, first, err := claim(ctx, o.Claim, byWorker); !first || err != nil {
 			return d, errors.Join(err, errors.New("a replica has started"))
@@ -68,10 +66,10 @@ func (w *worker) run(ctx context.Context, o order) (d delivery, err error) {
 		}
 	}
 	o.Capture = true
-	if d.Result, err = w.local.Run(ctx, &o.Job); err != nil || d.Folder == "" {
+	if d.Result, err = w.runJob(ctx, &o.Job); err != nil || d.Folder == "" {
 		return d, err
 	}
-	defer func() { err = errors.Join(err, os.RemoveAll(d.Folder)) }()
+	defer func() { err = errors.Join(err, Remove(d.Folder)) }()
 	d.Files = map[string]blob.Handle{}
 	for _, out := range d.Outputs {
 		if _, sent := d.Files[out.Digest]; sent {
@@ -86,6 +84,18 @@ func (w *worker) run(ctx context.Context, o order) (d delivery, err error) {
 		}
 	}
 	return d, nil
+}
+
+// runJob waits out a program that has just been fetched, and cannot be run while a command
+// that was being started meanwhile still has it open for writing.
+func (w *worker) runJob(ctx context.Context, job *Job) (Result, error) {
+	for pause := time.Millisecond; ; pause *= 2 {
+		r, err := w.local.Run(ctx, job)
+		if pause > time.Second || !strings.HasSuffix(r.Failure, syscall.ETXTBSY.Error()) {
+			return r, err
+		}
+		time.Sleep(pause)
+	}
 }
 
 var digestForm = regexp.MustCompile(`^[0-9a-f]{64}$`)

@@ -1,0 +1,145 @@
+//go:build unix
+
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tarai/tarai/blob"
+	"github.com/tarai/tarai/cluster"
+	"github.com/tarai/tarai/flow"
+)
+
+func assertFreed(t *testing.T, s *served, manifest string) {
+	ctx := s.connect(t).WithBlobs(t.Context())
+	require.NotEmpty(t, manifest)
+	for id := range strings.FieldsSeq(manifest) {
+		_, err := blob.Size(ctx, blob.Handle{ID: id})
+		assert.ErrorIs(t, err, blob.ErrNotFound)
+	}
+}
+
+func TestAKilledWorkersAppsGoToAnother(t *testing.T) {
+	f := newFlowFolder(t)
+	s := f.serve()
+	f.write("hold", "1")
+	first, firstDir := f.worker(s, "first")
+	submitter := f.submit(s.url)
+	f.untilHeld(2)
+	assert.Len(t, cachedIn(firstDir), 3, "the script, the input and one output, once each")
+	assert.Contains(t, f.log("held"), firstDir)
+	manifest := f.log(".tarai/shipped")
+
+	f.kill(first)
+	f.untilNoAppIsAlive()
+	require.NoError(t, os.Remove("hold"))
+	second, secondDir := f.worker(s, "second")
+	require.NoError(t, submitter.Wait())
+	assert.Equal(t, fannedOut, f.log("out"))
+	assert.Len(t, madeAt(t, "first"), 1)
+	assert.Len(t, madeAt(t, "second"), flowWidth)
+	assertFreed(t, s, manifest)
+	f.until("the cache is removed", func() bool { return len(cachedIn(secondDir)) == 0 })
+
+	require.NoError(t, second.Process.Signal(os.Interrupt))
+	require.NoError(t, second.Wait())
+	left, err := os.ReadDir(secondDir)
+	require.NoError(t, err)
+	assert.Empty(t, left)
+}
+
+func TestAKilledSubmitterResumesAndItsOrdersAreVoid(t *testing.T) {
+	f := newFlowFolder(t)
+	s := f.serve()
+	f.write("hold", "1")
+	f.worker(s, "only")
+	submitter := f.submit(s.url)
+	f.untilHeld(2) // which is all that the worker has room for
+	f.kill(submitter)
+	manifest := f.log(".tarai/shipped")
+
+	require.NoError(t, os.Remove("hold"))
+	require.NoError(t, f.submit(s.url).Wait())
+	assert.Equal(t, fannedOut, f.log("out"))
+	assert.Equal(t, flowWidth, strings.Count(f.log("ran"), "\n"))
+	assertFreed(t, s, manifest)
+	assert.NoFileExists(t, ".tarai/shipped")
+	f.untilNoAppIsAlive()
+}
+
+func TestAWorkerOutlivesRunsThatFailOrAreInterrupted(t *testing.T) {
+	f := newFlowFolder(t)
+	s := f.serve()
+	f.worker(s, "only")
+	var failure *flow.AppError
+	require.ErrorAs(t, flow.Run(t.Context(), func(ctx context.Context) error {
+		flow.Start(ctx, flow.App{Command: []string{"sh", "-c", `echo >>"$TOP/tries"; echo oops >&2; exit 3`}})
+		return nil
+	}, flow.On(s.connect(t).Pool("flow", cluster.SubmitOnly()))), &failure)
+	assert.Equal(t, []any{"only", 3, "oops\n", "\n\n\n"}, []any{failure.Site, failure.ExitStatus, failure.Stderr, f.log("tries")})
+
+	f.write("hold", "1")
+	submitter := f.submit(s.url)
+	f.untilHeld(2)
+	manifest := f.log(".tarai/shipped")
+	require.NoError(t, submitter.Process.Signal(os.Interrupt))
+	require.Error(t, submitter.Wait())
+	f.untilNoAppIsAlive()
+	assertFreed(t, s, manifest)
+
+	require.NoError(t, os.Remove("hold"))
+	require.NoError(t, f.submit(s.url).Wait())
+	assert.Equal(t, fannedOut, f.log("out"))
+}
+
+func TestAReplicatedAppRunsOnce(t *testing.T) {
+	f := newFlowFolder(t)
+	s := f.serve()
+	on := flow.On(s.connect(t).Pool("flow", cluster.SubmitOnly()))
+	for round, after := range []time.Duration{time.Millisecond, 1, time.Millisecond, 5 * time.Millisecond, 20 * time.Millisecond, time.Hour} {
+		if round == 1 {
+			f.worker(s, "rival")
+		}
+		f.write("in", fmt.Sprintln(round))
+		f.write("ran", "")
+		require.NoError(t, flow.Run(t.Context(), fanOut, on, flow.Replicate(after)))
+		assert.Equal(t, strings.ReplaceAll(fannedOut, "x", fmt.Sprint(round)), f.log("out"))
+		assert.Equal(t, flowWidth, strings.Count(f.log("ran"), "\n"), f.log("ran"))
+	}
+	assert.Contains(t, madeAt(t, "rival"), "out")
+}
+
+func TestOnlyFaultsInARowEndAWorker(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		fault := assert.AnError
+		results := []error{fault, fault, nil, fault, fault, fault}
+		var log strings.Builder
+		require.ErrorIs(t, keepWorking(t.Context(), func() (err error) {
+			err, results = results[0], results[1:]
+			return err
+		}, &log), fault)
+		assert.Empty(t, results)
+		assert.Equal(t, 4, strings.Count(log.String(), "trying again"))
+	})
+}
+
+func TestASecondSubmitterOnAJournalLeavesTheFirstAlone(t *testing.T) {
+	f := newFlowFolder(t)
+	s := f.serve()
+	on := flow.On(s.connect(t).Pool("flow", cluster.SubmitOnly()))
+	require.NoError(t, flow.Run(t.Context(), func(ctx context.Context) error {
+		assert.ErrorContains(t, flow.Run(t.Context(), fanOut, on), "another run is using it")
+		f.worker(s, "only")
+		return fanOut(ctx)
+	}, on))
+	assert.Equal(t, fannedOut, f.log("out"))
+}
