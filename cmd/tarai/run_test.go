@@ -95,7 +95,8 @@ func TestTheBarNeverErasesAnUnfinishedLine(t *testing.T) {
 	recipeFolder(t, `"a": {"command": "printf 'hello '", "out": "t"}, "b": {"command": "echo {}", "in": "t"}`)
 	self := recipeProcess(t)
 	cmd := exec.CommandContext(t.Context(), "script", "-qec", `"$TARAI" run r.json world`, "/dev/null")
-	cmd.Env = append(self.Env, "TERM=xterm", "SHELL=/bin/sh", "TARAI="+self.Path)
+	cmd.Env = self.Env
+	cmd.Env = append(cmd.Env, "TERM=xterm", "SHELL=/bin/sh", "TARAI="+self.Path)
 	out, err := cmd.Output()
 	require.NoError(t, err)
 	assert.Contains(t, string(out), "(0/1)")

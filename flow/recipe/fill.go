@@ -48,7 +48,7 @@ func fill(command, name string) (string, error) {
 			taken = 2
 		case q == delimiter:
 			text = strings.Trim(text, quotes)
-		case q == verbatim && strings.Contains("\\$`", text):
+		case q == verbatim && strings.ContainsAny(text, "\\$`"):
 			text = `\` + text
 		case q == singleQuoted || q == verbatim || q == sealed:
 		case text == `\` && len(rest) > 1 || strings.HasPrefix(rest, "$$"): // so `\{}` is no name

@@ -135,7 +135,10 @@ func (p *parser) string(v *hujson.Value, what string) string {
 	if v == nil {
 		return ""
 	}
-	if text, ok := v.Value.(hujson.Literal); ok && text.Kind() == '"' && !strings.ContainsRune(text.String(), 0) {
+	if text, ok := v.Value.(hujson.Literal); ok && text.Kind() == '"' {
+		if strings.ContainsRune(text.String(), 0) {
+			p.fault(p.lineOf(v), "%s has a NUL in it", what)
+		}
 		return text.String()
 	}
 	p.fault(p.lineOf(v), "%s must be a string", what)
