@@ -57,7 +57,7 @@ const stdinName, stdoutName = ".stdin", ".stdout"
 // returns at once. If the journal has a success with the same command and inputs, the app is
 // run only if one of its outputs is needed and is not intact.
 func Start(ctx context.Context, app App) {
-	t, where := taskOf(ctx, "flow.Start"), here(1)
+	t, where := taskOf(ctx, "flow.Start"), here()
 	app.Command, app.Env = slices.Clone(app.Command), slices.Clone(app.Env)
 	if app.In[stdinName] != nil || app.Out[stdoutName] != nil {
 		t.flow.fail(fmt.Errorf("flow: the app started at %s: the names %s and %s are for Stdin and Stdout", where, stdinName, stdoutName))

@@ -70,7 +70,7 @@ func (c *Collection[K, V]) element(key K) *element[V] {
 
 // Put assigns an element. The task must be one that may write c.
 func (c *Collection[K, V]) Put(ctx context.Context, key K, value V) error {
-	return c.put(ctx, key, value, here(1))
+	return c.put(ctx, key, value, here())
 }
 
 func (c *Collection[K, V]) put(ctx context.Context, key K, value V, where place) error {
@@ -111,7 +111,7 @@ func (c *Collection[K, V]) errStream() error {
 
 // Get waits for an element. If c closes without it, the error is [ErrAbsent].
 func (c *Collection[K, V]) Get(ctx context.Context, key K) (value V, err error) {
-	t, where := taskOf(ctx, "Collection.Get"), here(1)
+	t, where := taskOf(ctx, "Collection.Get"), here()
 	if c.window != nil {
 		return value, c.errStream()
 	}
@@ -126,7 +126,7 @@ func (c *Collection[K, V]) Get(ctx context.Context, key K) (value V, err error) 
 }
 
 // All waits until c has closed, and returns its elements.
-func (c *Collection[K, V]) All(ctx context.Context) (map[K]V, error) { return c.all(ctx, here(1)) }
+func (c *Collection[K, V]) All(ctx context.Context) (map[K]V, error) { return c.all(ctx, here()) }
 
 func (c *Collection[K, V]) all(ctx context.Context, where place) (map[K]V, error) {
 	t := taskOf(ctx, "Collection.All")
@@ -153,7 +153,7 @@ func (c *Collection[K, V]) closing(waiter *task) phrase {
 // tasks may write only the collections that are named, on the terms of [Go]. If c is one of
 // them, it closes when its other writers have ended and every element has been handled.
 func ForEach[K comparable, V any](ctx context.Context, c *Collection[K, V], fn func(ctx context.Context, key K, value V) error, writes ...Writable) {
-	c.forEach(ctx, here(1), fn, writes)
+	c.forEach(ctx, here(), fn, writes)
 }
 
 func (c *Collection[K, V]) forEach(ctx context.Context, where place, fn func(context.Context, K, V) error, writes []Writable) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -166,9 +167,12 @@ func liveBytes() int64 {
 func TestAnEndlessStreamTakesBoundedMemory(t *testing.T) {
 	const window, early, late = 8, 2_000, 40_000
 	var before, after, handled atomic.Int64
+	var still sync.Mutex // what is allocated during a collection would count as live
 	require.ErrorIs(t, flow.Run(t.Context(), func(ctx context.Context) error {
 		s := flow.NewStream[int, int]("s", window)
 		flow.ForEach(ctx, s, func(_ context.Context, k, _ int) error {
+			still.Lock()
+			defer still.Unlock()
 			switch handled.Add(1); k {
 			case early:
 				before.Store(liveBytes())

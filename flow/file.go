@@ -48,11 +48,11 @@ func Temp(name string) *File { return &File{temp: true, content: Var[*content]{n
 func (f *File) String() string { return f.content.name }
 
 // Path waits until the file is assigned and on disk, and returns where.
-func (f *File) Path(ctx context.Context) (string, error) { return f.realPath(ctx, here(1)) }
+func (f *File) Path(ctx context.Context) (string, error) { return f.realPath(ctx, here()) }
 
 // Read waits for the file, and returns its content.
 func (f *File) Read(ctx context.Context) ([]byte, error) {
-	path, err := f.realPath(ctx, here(1))
+	path, err := f.realPath(ctx, here())
 	if err != nil {
 		return nil, err
 	}
@@ -98,7 +98,7 @@ type FileSet struct {
 // Glob maps the files that match a pattern now, which may have "**" in it. Their keys are
 // their paths from the folder at which the pattern's wildcards begin, which must exist.
 func Glob(ctx context.Context, pattern string) *FileSet {
-	where, set := here(1), &FileSet{Collection: NewCollection[string, *File](pattern)}
+	where, set := here(), &FileSet{Collection: NewCollection[string, *File](pattern)}
 	base, rest := doublestar.SplitPattern(path.Clean(filepath.ToSlash(pattern)))
 	_, err := os.Stat(base)
 	var names []string
@@ -132,7 +132,7 @@ func Temps(name string) *FileSet { return &FileSet{Collection: NewCollection[str
 // that may write the set; if not, or if the key is taken, the flow fails.
 func (s *FileSet) Add(ctx context.Context, key string) *File {
 	f := s.file(key)
-	_ = s.put(ctx, key, f, here(1)) // which has failed the flow
+	_ = s.put(ctx, key, f, here()) // which has failed the flow
 	return f
 }
 

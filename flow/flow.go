@@ -101,7 +101,7 @@ func Run(ctx context.Context, main func(context.Context) error, opts ...Option) 
 			return err
 		}
 	}
-	where := here(1)
+	where := here()
 	return site.With(ctx, c.Config, f.store.scratch(), func(ctx context.Context, sites *site.Dispatcher) error {
 		_, err := sched.Run(ctx, func(ctx context.Context) (struct{}, error) {
 			var end *future.Future[*future.Future[struct{}]]
@@ -153,7 +153,7 @@ func taskOf(ctx context.Context, call string) *task {
 // A collection's first writers must all be named by one task, before that waits for anything.
 func Go(ctx context.Context, name string, fn func(context.Context) error, writes ...Writable) {
 	misuse.Check("flow.Go", ctx, fn == nil)
-	taskOf(ctx, "flow.Go").spawn(name, here(1), fn, writes)
+	taskOf(ctx, "flow.Go").spawn(name, here(), fn, writes)
 }
 
 // spawn starts a child of t, unless that is a mistake, which fails the flow.

@@ -26,7 +26,7 @@ func NewStep[T comparable](name string, fn func(ctx context.Context, tag T) erro
 // Put starts the step for a tag, unless that has been put before. The caller must be able to
 // name the step's collections, as for [Go]: it may write them, or gives them their first writers.
 func (s *Step[T]) Put(ctx context.Context, tag T) {
-	t, where, name := taskOf(ctx, "Step.Put"), here(1), fmt.Sprintf("%s(%v)", s.name, tag)
+	t, where, name := taskOf(ctx, "Step.Put"), here(), fmt.Sprintf("%s(%v)", s.name, tag)
 	t.flow.mu.Lock()
 	_, seen := s.tags[tag]
 	s.tags[tag] = struct{}{}
@@ -41,7 +41,7 @@ func (s *Step[T]) Put(ctx context.Context, tag T) {
 
 // Sorted waits until c has closed, and returns its values in the order of their keys.
 func Sorted[K cmp.Ordered, V any](ctx context.Context, c *Collection[K, V]) ([]V, error) {
-	return sorted(ctx, c, here(1))
+	return sorted(ctx, c, here())
 }
 
 func sorted[K cmp.Ordered, V any](ctx context.Context, c *Collection[K, V], where place) (values []V, err error) {
@@ -55,7 +55,7 @@ func sorted[K cmp.Ordered, V any](ctx context.Context, c *Collection[K, V], wher
 // Reduce returns a variable that is set, once c has closed, to the fold of its values. They
 // are taken in the order of their keys, so op need not commute.
 func Reduce[K cmp.Ordered, V, R any](ctx context.Context, c *Collection[K, V], initial R, op func(R, V) R) *Var[R] {
-	where := here(1)
+	where := here()
 	return compute(ctx, "the reduction of "+c.name, where, func(ctx context.Context) (R, error) {
 		values, err := sorted(ctx, c, where)
 		for _, value := range values {
@@ -68,7 +68,7 @@ func Reduce[K cmp.Ordered, V, R any](ctx context.Context, c *Collection[K, V], i
 // GroupBy returns a collection that is filled, once c has closed, with c's values by group.
 // Those of a group are in the order of their keys.
 func GroupBy[K cmp.Ordered, V any, G comparable](ctx context.Context, c *Collection[K, V], group func(V) G) *Collection[G, []V] {
-	t, where, groups := taskOf(ctx, "flow.GroupBy"), here(1), NewCollection[G, []V]("the groups of "+c.name)
+	t, where, groups := taskOf(ctx, "flow.GroupBy"), here(), NewCollection[G, []V]("the groups of "+c.name)
 	t.spawnSoleWriter(groups.name, where, groups, func(ctx context.Context) error {
 		values, err := sorted(ctx, c, where)
 		members := map[G][]V{}

@@ -37,7 +37,7 @@ func (f *flow) assignedTwice(name string, first, second place) error {
 
 // Set gives v its value.
 func (v *Var[T]) Set(ctx context.Context, value T) error {
-	return v.assign(taskOf(ctx, "Var.Set").flow, value, here(1))
+	return v.assign(taskOf(ctx, "Var.Set").flow, value, here())
 }
 
 func (v *Var[T]) assign(f *flow, value T, where place) error {
@@ -52,7 +52,7 @@ func (v *Var[T]) assign(f *flow, value T, where place) error {
 }
 
 // Get waits until v is set. It fails only if ctx ends, which it does when the flow fails.
-func (v *Var[T]) Get(ctx context.Context) (T, error) { return v.get(ctx, v, here(1)) }
+func (v *Var[T]) Get(ctx context.Context) (T, error) { return v.get(ctx, v, here()) }
 
 func (v *Var[T]) get(ctx context.Context, what fmt.Stringer, where place) (T, error) {
 	t := taskOf(ctx, "Var.Get")
@@ -64,7 +64,7 @@ func (v *Var[T]) get(ctx context.Context, what fmt.Stringer, where place) (T, er
 
 // Compute returns a variable that a new task sets to the result of fn. That may write no collection.
 func Compute[T any](ctx context.Context, name string, fn func(context.Context) (T, error)) *Var[T] {
-	return compute(ctx, name, here(1), fn)
+	return compute(ctx, name, here(), fn)
 }
 
 func compute[T any](ctx context.Context, name string, where place, fn func(context.Context) (T, error)) *Var[T] {

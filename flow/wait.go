@@ -16,10 +16,10 @@ import (
 // A place is a line of the user's program.
 type place uintptr
 
-// here returns the place from which the function that is up levels above its caller was called.
-func here(up int) place {
+// here returns the place from which its caller was called.
+func here() place {
 	var pc [1]uintptr
-	runtime.Callers(up+2, pc[:])
+	runtime.Callers(3, pc[:])
 	return place(pc[0])
 }
 
