@@ -14,6 +14,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tarai/tarai/internal/calm"
 	"github.com/tarai/tarai/pool"
 )
 
@@ -91,22 +92,32 @@ func BenchmarkRate(b *testing.B) {
 	b.ReportMetric(median(ratios), "x-bare")
 }
 
-// BenchmarkScaling times two worker processes against one, each with one worker, on units
-// that compute. It also says how much of one worker's time goes to the units.
+// BenchmarkScaling times two worker processes against one, each with one worker, and says how
+// much of one worker's time goes to its units. Units that compute share the processors with
+// the server and the submitter; those that sleep stand for workers on machines of their own.
 func BenchmarkScaling(b *testing.B) {
 	r := newRig(b, 1)
 	p := r.submitter()
-	for _, length := range []time.Duration{time.Millisecond, 10 * time.Millisecond} {
-		b.Run(length.String(), func(b *testing.B) {
-			n := int(time.Second / length)
+	for _, c := range []struct {
+		name     string
+		length   time.Duration
+		computes bool
+	}{{"computing 1ms", time.Millisecond, true}, {"computing 10ms", 10 * time.Millisecond, true}, {"sleeping 10ms", 10 * time.Millisecond, false}} {
+		b.Run(c.name, func(b *testing.B) {
+			n := int(time.Second / c.length)
+			var one, two float64
+			round := func() {
+				const probe = 20_000_000
+				steps, began := -int(c.length), time.Now()
+				if spin(probe); c.computes {
+					steps = int(probe * float64(c.length) / float64(time.Since(began)))
+				}
+				one, two = timeBurns(b, r, p, 1, n, steps), timeBurns(b, r, p, 2, n, steps)
+			}
 			var speedups, efficiencies []float64
 			for b.Loop() {
-				const probe = 20_000_000
-				began := time.Now()
-				spin(probe)
-				steps := int(probe * float64(length) / float64(time.Since(began)))
-				one, two := timeBurns(b, r, p, 1, n, steps), timeBurns(b, r, p, 2, n, steps)
-				speedups, efficiencies = append(speedups, one/two), append(efficiencies, float64(n)*length.Seconds()/one)
+				calm.Round(round)
+				speedups, efficiencies = append(speedups, one/two), append(efficiencies, float64(n)*c.length.Seconds()/one)
 			}
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(median(speedups), "two-over-one")

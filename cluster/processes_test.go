@@ -170,7 +170,11 @@ func trialPool(c *cluster.Cluster, dir string, seats int) (*pool.Pool[string], e
 		}
 		return err
 	})
-	pool.Handle(p, burn, func(_ context.Context, steps int) error { spin(steps); return nil })
+	pool.Handle(p, burn, func(_ context.Context, steps int) error {
+		spin(steps)
+		time.Sleep(time.Duration(-steps)) // which is no time, unless it is negative
+		return nil
+	})
 	return p, err
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/tarai/tarai/internal/calm"
 	"github.com/tarai/tarai/pool"
 )
 
@@ -43,10 +44,11 @@ func BenchmarkThroughput(b *testing.B) {
 				return err
 			})
 			var own, ratios []float64
-			for b.Loop() {
+			var took, peer time.Duration
+			round := func() {
 				began := time.Now()
 				outcome, err := p.Run(b.Context(), func(ctx context.Context) error { return work.Put(ctx, 1, 0) })
-				took := time.Since(began)
+				took = time.Since(began)
 				require.NoError(b, err)
 				require.EqualValues(b, nodes-1, outcome.Stats.Done)
 
@@ -56,8 +58,12 @@ func BenchmarkThroughput(b *testing.B) {
 						h.put(child, priority.of(child))
 					}
 				})
-				own, ratios = append(own, float64(took)/nodes), append(ratios, float64(time.Since(began))/float64(took))
+				peer = time.Since(began)
 				require.Equal(b, nodes-1, done)
+			}
+			for b.Loop() {
+				calm.Round(round)
+				own, ratios = append(own, float64(took)/nodes), append(ratios, float64(peer)/float64(took))
 			}
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(median(own), "ns/unit")

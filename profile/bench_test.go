@@ -14,6 +14,7 @@ import (
 	"github.com/tarai/tarai/examples/waterfall/book"
 	"github.com/tarai/tarai/examples/waterfall/lisp"
 	"github.com/tarai/tarai/future"
+	"github.com/tarai/tarai/internal/calm"
 	"github.com/tarai/tarai/par"
 	"github.com/tarai/tarai/plet"
 	"github.com/tarai/tarai/profile"
@@ -77,8 +78,7 @@ func proving(b *testing.B, name string) subject {
 }
 
 // BenchmarkPrediction sets the speed-up that a profile predicts for two workers beside
-// that of two processors over one: the median of the rounds, and that of the quickest runs,
-// which a busy machine disturbs least. The ceiling is the median for two long, equal leaves.
+// that of two processors over one, in rounds in which the machine is calm.
 func BenchmarkPrediction(b *testing.B) {
 	unsorted := shuffled(1 << 21)
 	for _, c := range []struct {
@@ -98,30 +98,26 @@ func BenchmarkPrediction(b *testing.B) {
 		{"waterfall machine", proving(b, "machine")},
 	} {
 		b.Run(c.name, func(b *testing.B) {
-			var predicted, one, two, measured, ceiling []float64
+			_, p, err := profile.Record(b.Context(), c.fn)
+			require.NoError(b, err)
+			s, err := p.Simulate(profile.WorkStealing, profile.Machine{Workers: 2, Steal: profile.TypicalSteal})
+			require.NoError(b, err)
+			var measured []float64
+			disturbed := 0
 			for b.Loop() {
-				_, p, err := profile.Record(b.Context(), c.fn)
-				require.NoError(b, err)
-				s, err := p.Simulate(profile.WorkStealing, profile.Machine{Workers: 2, Steal: profile.TypicalSteal})
-				require.NoError(b, err)
-				predicted = append(predicted, s.Speedup)
+				var speedup float64
 				runtime.GC()
-				one, two = append(one, timeOn(b, 1, c.fn)), append(two, timeOn(b, 2, c.fn))
-				measured = append(measured, one[len(one)-1]/two[len(two)-1])
-				ceiling = append(ceiling, timeOn(b, 1, twoLeaves)/timeOn(b, 2, twoLeaves))
+				if !calm.Round(func() { speedup = timeOn(b, 1, c.fn) / timeOn(b, 2, c.fn) }) {
+					disturbed++
+				}
+				measured = append(measured, speedup)
 			}
 			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(median(predicted), "predicted")
+			b.ReportMetric(s.Speedup, "predicted")
 			b.ReportMetric(median(measured), "measured")
-			b.ReportMetric(slices.Min(one)/slices.Min(two), "quickest")
-			b.ReportMetric(median(ceiling), "ceiling")
+			b.ReportMetric(float64(disturbed), "disturbed")
 		})
 	}
-}
-
-func twoLeaves(ctx context.Context) (int, error) {
-	a, _, err := plet.Args2(ctx, func(_ context.Context, n int) (int, error) { return fib.Serial(n), nil }, 34, 34)
-	return a, err
 }
 
 // spinner returns a function that computes for about five microseconds.
