@@ -50,7 +50,7 @@ func (s *session) commitDone(a *attempt) {
 
 func (s *session) writeDone() {
 	const (
-		most   = 1000                 // their ids must fit in a header
+		most   = 1000                  // their ids must fit in a header
 		gather = 20 * time.Millisecond // or these writes would take half of the disk's syncs from those of new units
 	)
 	for c := &s.commits; ; {
