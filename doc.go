@@ -11,5 +11,6 @@
 //   - [github.com/tarai/tarai/cluster]: the same pool across machines
 //   - [github.com/tarai/tarai/blob]: big data by handle
 //   - [github.com/tarai/tarai/flow]: dataflow, and workflows of Unix programs
+//   - [github.com/tarai/tarai/flow/recipe]: recipes of shell commands
 //   - [github.com/tarai/tarai/profile]: how a program will scale, in time and in space
 package tarai

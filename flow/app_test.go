@@ -9,12 +9,14 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/tarai/tarai/flow"
+	"github.com/tarai/tarai/sched"
 )
 
 // inFreshFolder also tells apps where that is, as $TOP.
@@ -68,7 +70,7 @@ func TestAnAppHasAFreshFolderAndNoShell(t *testing.T) {
 	assert.Equal(t, "$HOME * a  b;\n", read(t, "words"))
 	assert.FileExists(t, "deep/o")
 	assert.NoFileExists(t, "litter")
-	assert.NoDirExists(t, ".tarai/work")
+	assert.NoDirExists(t, ".tarai/tarai-work")
 }
 
 func TestSetsHaveAnyNumberOfFiles(t *testing.T) {
@@ -187,4 +189,36 @@ func TestAnInputThatIsAnOutputIsRefusedInEitherOrder(t *testing.T) {
 			return err
 		}), "is mapped as an input, and is also made")
 	}
+}
+
+func TestTheStateMayShareAFolderWithTheUsersFiles(t *testing.T) {
+	inFreshFolder(t)
+	mine := []string{"files/a", "shipped", "work/b"}
+	for _, path := range mine {
+		write(t, path, "mine")
+	}
+	for range 2 {
+		var found []string
+		require.NoError(t, flow.Run(t.Context(), func(ctx context.Context) error {
+			all := flow.Glob(ctx, "**")
+			flow.Start(ctx, flow.App{Command: []string{"echo"}, Stdout: flow.Temp("t")})
+			seen := make(chan string, 100)
+			flow.ForEach(ctx, all.Collection, func(_ context.Context, key string, _ *flow.File) error { seen <- key; return nil })
+			for range mine {
+				sched.Blocking(ctx, func() { found = append(found, <-seen) })
+			}
+			return nil
+		}, flow.Dir(".")))
+		assert.ElementsMatch(t, mine, found)
+	}
+	for _, path := range mine {
+		assert.Equal(t, "mine", read(t, path))
+	}
+}
+
+func TestAnOutputNeverReplacesWhatIsNotAFile(t *testing.T) {
+	inFreshFolder(t)
+	require.NoError(t, syscall.Mkfifo("pipe", 0o600))
+	assert.ErrorContains(t, start(t, []flow.App{{Command: sh("a", ""), Stdout: flow.Named("pipe")}}), "is not a regular file")
+	assert.Empty(t, ran(t))
 }

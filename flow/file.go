@@ -145,5 +145,5 @@ func (s *FileSet) file(key string) *File {
 
 // madeUpName returns where an intermediate goes. It is the same in every run that makes it in the same way.
 func (s *store) madeUpName(key, name string) string {
-	return filepath.Join(s.dir, "files", site.Key(key, name)+path.Ext(name))
+	return filepath.Join(s.entry("files"), site.Key(key, name)+path.Ext(name))
 }

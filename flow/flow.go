@@ -94,7 +94,7 @@ func Run(ctx context.Context, main func(context.Context) error, opts ...Option) 
 	}
 	f := &flow{waiting: map[*task]wait{}}
 	f.store.init(c.dir)
-	c.Manifest = filepath.Join(c.dir, "shipped")
+	c.Manifest = f.store.entry("shipped")
 	defer func() { err = errors.Join(err, f.store.close()) }()
 	if c.Pool != nil { // a second run on this journal must be refused before it takes the first's place in the cluster
 		if _, err := f.store.open(); err != nil {

@@ -50,7 +50,7 @@ func TestARerunRedoesOnlyWhatItMust(t *testing.T) {
 		{"an input", func() { write(t, "in", "a\nc\n") }, "a b c", "a\nc\n"},
 		{"a command", func() { last = "cat -" }, "c", "a\nc\n"},
 		{"a damaged output", func() { write(t, "left", "a\nX\n") }, "b", "a\nc\n"},
-		{"an intermediate that is not needed", func() { remove(t, ".tarai/files") }, "", "a\nc\n"},
+		{"an intermediate that is not needed", func() { remove(t, ".tarai/tarai-files") }, "", "a\nc\n"},
 		{"one that is", func() { remove(t, "left", "right") }, "a b c", "a\nc\n"},
 		{"an input, back again", func() { write(t, "in", "a\nb\n") }, "a b c", "a\nb\n"},
 		{"no journal", func() { remove(t, ".tarai/journal.db") }, "a b c", "a\nb\n"},
@@ -77,11 +77,11 @@ func TestARemakeThatDiffersIsNeverMixedWithTheOld(t *testing.T) {
 	run := func() error { return start(t, fork(`echo >>"$TOP/count"; wc -l <"$TOP/count"`, "cat")) }
 	require.NoError(t, run())
 
-	remove(t, ".tarai/files", "left", "right")
+	remove(t, ".tarai/tarai-files", "left", "right")
 	require.NoError(t, run(), "nothing is left of the old")
 	assert.Equal(t, []string{"2", "2"}, strings.Fields(read(t, "left")+read(t, "right")))
 
-	remove(t, ".tarai/files", "left")
+	remove(t, ".tarai/tarai-files", "left")
 	require.ErrorContains(t, run(), "run once more")
 	require.NoError(t, run())
 	assert.Equal(t, []string{"3", "3"}, strings.Fields(read(t, "left")+read(t, "right")))

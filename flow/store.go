@@ -46,11 +46,17 @@ func (s *store) init(dir string) {
 	})
 }
 
-func (s *store) scratch() string { return filepath.Join(s.dir, "work") }
+// The folder may be the user's too, so what is made and deleted in it has a name that theirs would not.
+const ownPrefix = "tarai-"
+
+func (s *store) entry(name string) string { return filepath.Join(s.dir, ownPrefix+name) }
+
+func (s *store) scratch() string { return s.entry("work") }
 
 func (s *store) owns(path string) bool {
 	path, err := filepath.Abs(path)
-	return err == nil && strings.HasPrefix(path, s.dir+string(filepath.Separator))
+	within := func(dir string) bool { return strings.HasPrefix(path, dir+string(filepath.Separator)) }
+	return err == nil && (within(s.scratch()) || within(s.entry("files")) || path == s.entry("shipped") || path == journal.Path(s.dir))
 }
 
 func (s *store) close() error {
@@ -112,6 +118,9 @@ func (f *flow) reserve(path string, where place) (string, error) {
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return "", err
+	}
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return "", fmt.Errorf("%s, the output of the app at %s, exists and is not a regular file", path, where)
 	}
 	s := &f.store
 	s.mu.Lock()

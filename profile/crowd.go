@@ -35,8 +35,9 @@ func (r *recorder) lostSoFar() time.Duration {
 }
 
 // noteCrowd is called, under the lock, when a thread has started running.
+// A clock that costs nothing to read is synctest's, by which no time is lost.
 func (r *recorder) noteCrowd() {
-	if c := &r.crowd; r.running > c.procs && c.timer == nil && !r.finished {
+	if c := &r.crowd; r.tick > 0 && r.running > c.procs && c.timer == nil && !r.finished {
 		c.period, c.lookedAt, c.share = time.Millisecond, r.now(), 1
 		c.timer = time.AfterFunc(c.period, r.lookAtCrowd)
 	}

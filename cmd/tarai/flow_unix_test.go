@@ -168,7 +168,7 @@ func TestAnInterruptedOrKilledFlowEndsItsAppsAndResumes(t *testing.T) {
 		require.NoError(t, f.submit("local").Wait())
 		assert.Equal(t, fannedOut, f.log("out"))
 		assert.Equal(t, flowWidth, strings.Count(f.log("ran"), "\n"), "the first is not run again")
-		assert.NoDirExists(t, ".tarai/work")
+		assert.NoDirExists(t, ".tarai/tarai-work")
 	}
 }
 
@@ -219,14 +219,14 @@ func TestWhy(t *testing.T) {
 	refused(exitFailure, "no app that made", "in")
 
 	f.write("in", "y\n")
-	require.NoError(t, os.RemoveAll(".tarai/files"))
+	require.NoError(t, os.RemoveAll(".tarai/tarai-files"))
 	code, stdout, _ := tarai(t, "why", "out")
 	assert.Zero(t, code)
 	assert.Regexp(t, `^out, made by \[1\] \(intact, sha256 \w{12}\)
 
 \[1\] cat f
     ran on \S+ at 20\S+, for \S+
-    read f: .tarai/files/\S+, made by \[2\] \(missing, .*
+    read f: .tarai/tarai-files/\S+, made by \[2\] \(missing, .*
 
 \[2\] \S+/script 'a b'
     ran on .*

@@ -6,6 +6,7 @@ import (
 	"bufio"
 	"context"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"os"
 	"os/exec"
@@ -191,4 +192,33 @@ func TestRunOnAClusterSharesItsFolderAndEnvironment(t *testing.T) {
 	require.NoError(t, os.WriteFile("go", nil, 0o666))
 	require.Zero(t, run(ctx, args, &stdout, &stderr), stderr.String())
 	assert.Equal(t, strings.Repeat("it's \xff worker submitter\n", 2), stdout.String())
+}
+
+func TestResumingNeverOverlapsWhatAKilledRunLeftOnACluster(t *testing.T) {
+	server := startServe(t, t.TempDir(), "127.0.0.1:0")
+	reach := []string{"--cluster", server.url, "--credential", server.credential}
+	worker := recipeProcess(t, append([]string{"worker", "-j", "2", "--dir", t.TempDir()}, reach...)...)
+	require.NoError(t, worker.Start())
+	t.Cleanup(func() { _ = worker.Wait() })
+	other := recipeProcess(t, append([]string{"worker", "--dir", t.TempDir()}, reach...)...)
+
+	// The first run of the stage takes a second to die. The second fails if that is not over.
+	recipeFolder(t, `"a": {"command": "if test -e began; then test -e ended; else trap 'sleep 1; touch ended; exit 1' TERM; touch began; sleep 60 & wait; fi"}`)
+	args := append([]string{"run", "r.json", "x"}, reach...)
+	killed := recipeProcess(t, args...)
+	require.NoError(t, killed.Start())
+	require.Eventually(t, func() bool { _, err := os.Stat("began"); return err == nil }, time.Minute, 10*time.Millisecond)
+	require.NoError(t, killed.Process.Kill())
+	require.Error(t, killed.Wait())
+	require.NoError(t, other.Start())
+	t.Cleanup(func() { _ = other.Wait() })
+	require.NoError(t, os.CopyFS("copy", os.DirFS(".tarai")))
+
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	var stderr strings.Builder
+	assert.Equal(t, exitFailure, run(ctx, []string{"run", "--dir", "copy", "r.json", "x"}, io.Discard, &stderr))
+	assert.Contains(t, stderr.String(), "resume it with --cluster")
+	assert.Zero(t, run(ctx, args, io.Discard, &stderr), stderr.String())
+	assert.Zero(t, run(ctx, args[:3], io.Discard, &stderr), stderr.String())
 }

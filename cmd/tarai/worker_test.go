@@ -37,7 +37,7 @@ func TestAKilledWorkersAppsGoToAnother(t *testing.T) {
 	f.untilHeld(2)
 	assert.Len(t, cachedIn(firstDir), 3, "the script, the input and one output, once each")
 	assert.Contains(t, f.log("held"), firstDir)
-	manifest := f.log(".tarai/shipped")
+	manifest := f.log(".tarai/tarai-shipped")
 
 	f.kill(first)
 	f.untilNoAppIsAlive()
@@ -65,14 +65,14 @@ func TestAKilledSubmitterResumesAndItsOrdersAreVoid(t *testing.T) {
 	submitter := f.submit(s.url)
 	f.untilHeld(2) // which is all that the worker has room for
 	f.kill(submitter)
-	manifest := f.log(".tarai/shipped")
+	manifest := f.log(".tarai/tarai-shipped")
 
 	require.NoError(t, os.Remove("hold"))
 	require.NoError(t, f.submit(s.url).Wait())
 	assert.Equal(t, fannedOut, f.log("out"))
 	assert.Equal(t, flowWidth, strings.Count(f.log("ran"), "\n"))
 	assertFreed(t, s, manifest)
-	assert.NoFileExists(t, ".tarai/shipped")
+	assert.NoFileExists(t, ".tarai/tarai-shipped")
 	f.untilNoAppIsAlive()
 }
 
@@ -90,7 +90,7 @@ func TestAWorkerOutlivesRunsThatFailOrAreInterrupted(t *testing.T) {
 	f.write("hold", "1")
 	submitter := f.submit(s.url)
 	f.untilHeld(2)
-	manifest := f.log(".tarai/shipped")
+	manifest := f.log(".tarai/tarai-shipped")
 	require.NoError(t, submitter.Process.Signal(os.Interrupt))
 	require.Error(t, submitter.Wait())
 	f.untilNoAppIsAlive()

@@ -60,6 +60,10 @@ func (b *batch) run(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
+	if h.finished {
+		b.report(Outcome{Name: name, Skipped: true})
+		return nil
+	}
 	in := &instance{
 		batch: b, history: h, retried: h.retries(b.stages), outcome: Outcome{Name: name},
 		tokens: map[slot]*tokenState{}, steps: map[step]*stepState{}, over: flow.NewVar[struct{}]("the end of " + name),
@@ -75,9 +79,6 @@ func (b *batch) run(ctx context.Context, name string) error {
 		return err
 	}
 	in.judge()
-	if o := in.outcome; o.Ran+o.Failed+len(o.Blocked) == 0 { // so a run's end needs no record of its own
-		in.outcome = Outcome{Name: name, Skipped: true}
-	}
 	b.report(in.outcome)
 	return nil
 }

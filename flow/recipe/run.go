@@ -61,10 +61,15 @@ func (r *Recipe) Run(ctx context.Context, names []string, opts Options) (err err
 		return err
 	}
 	defer func() { err = errors.Join(err, b.journal.Close()) }()
-	if relative, err := filepath.Rel(b.dir, b.id); err == nil && opts.Dir == "" && filepath.IsLocal(relative) {
-		b.id = relative // so that the folder can be moved, journal and all
-	} else if opts.Dir != "" {
+	if dir, _ := filepath.Abs(cmp.Or(opts.Dir, journal.DefaultDir)); dir != filepath.Join(b.dir, journal.DefaultDir) {
 		b.id = site.Key(b.dir, b.id)
+	} else if relative, err := filepath.Rel(b.dir, b.id); err == nil && filepath.IsLocal(relative) {
+		b.id = relative // so that the folder can be moved, journal and all
+	}
+	if opts.Cluster == nil {
+		if err := b.refuseAfterCluster(); err != nil {
+			return err
+		}
 	}
 	if opts.Fresh {
 		if err := b.forget(names); err != nil {
@@ -75,18 +80,26 @@ func (r *Recipe) Run(ctx context.Context, names []string, opts Options) (err err
 	c := site.Config{Jobs: opts.Jobs, Retries: opts.Retries, Pool: opts.Cluster, Replicate: opts.Replicate, Stdout: opts.Stdout, Stderr: opts.Stderr}
 	return site.With(ctx, c, "", func(ctx context.Context, sites *site.Dispatcher) error {
 		b.sites = sites
-		return flow.Run(ctx, func(ctx context.Context) error {
-			// Few runs are under way at once, so that few have intermediates on disk.
-			queue := flow.NewStream[int, string]("the names", 2*c.Bound()+8)
-			flow.ForEach(ctx, queue, func(ctx context.Context, _ int, name string) error { return b.run(ctx, name) })
-			flow.Go(ctx, "the list of names", func(ctx context.Context) (err error) {
-				for i := 0; i < len(names) && err == nil; i++ {
-					err = queue.Put(ctx, i, names[i])
-				}
-				return err
-			}, queue)
-			return nil
-		})
+		run := func() error { return b.runAll(ctx, names, 2*c.Bound()+8) }
+		if opts.Cluster == nil {
+			return run()
+		}
+		return b.takeOverCluster(ctx, run)
+	})
+}
+
+// runAll keeps few runs under way at once, so that few have intermediates on disk.
+func (b *batch) runAll(ctx context.Context, names []string, atOnce int) error {
+	return flow.Run(ctx, func(ctx context.Context) error {
+		queue := flow.NewStream[int, string]("the names", atOnce)
+		flow.ForEach(ctx, queue, func(ctx context.Context, _ int, name string) error { return b.run(ctx, name) })
+		flow.Go(ctx, "the list of names", func(ctx context.Context) (err error) {
+			for i := 0; i < len(names) && err == nil; i++ {
+				err = queue.Put(ctx, i, names[i])
+			}
+			return err
+		}, queue)
+		return nil
 	})
 }
 

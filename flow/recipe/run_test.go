@@ -73,17 +73,25 @@ func TestAStageIsRetriedOnlyIfAsked(t *testing.T) {
 	}
 }
 
-func TestAChangeRedoesWhatFollowsIt(t *testing.T) {
+func TestAChangeRedoesWhatFollowsItUnlessTheNameHasFinished(t *testing.T) {
 	t.Chdir(t.TempDir())
 	const stages = `"a": {"command": "echo a", "out": "a"}, "b": {"command": "echo %s", "in": "a", "out": "b"},
-		"c": {"command": "echo c", "in": "b"}`
+		"c": {"command": "echo c; test -e done", "in": "b"}`
 	for _, c := range []struct {
 		b, want string
 		fresh   bool
-	}{{"b", "a b c", false}, {"b", "", false}, {"B", "B c", false}, {"b", "b c", false}, {"b", "a b c", true}} {
+	}{{"b", "a b c", false}, {"b", "c", false}, {"B", "B c", false}, {"b; touch done", "b c", false}, {"B", "", false}, {"b", "a b c", true}} {
 		words, o := run(t, fmt.Sprintf(stages, c.b), "x", recipe.Options{Fresh: c.fresh})
 		assert.Equal(t, c.want, strings.Join(words, " "))
 		assert.Equal(t, c.want == "", o.Skipped)
+	}
+}
+
+func TestNamingTheDefaultFolderChangesNothing(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for _, dir := range []string{"", "./.tarai"} {
+		_, o := run(t, `"a": {"command": "true"}`, "x", recipe.Options{Dir: dir})
+		assert.Equal(t, dir != "", o.Skipped)
 	}
 }
 

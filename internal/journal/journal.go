@@ -59,9 +59,12 @@ type change struct {
 	value []byte // nil deletes
 }
 
+// Path returns the file of the journal in dir.
+func Path(dir string) string { return filepath.Join(dir, fileName) }
+
 // Open opens the journal in dir, and makes it unless it is only to be read.
 func Open(dir string, readOnly bool) (j *Journal, err error) {
-	path := filepath.Join(dir, fileName)
+	path := Path(dir)
 	j = &Journal{next: new(batch)}
 	if !readOnly {
 		err = create(path)
