@@ -57,10 +57,13 @@ func TestTokensAreSeparateForEachRun(t *testing.T) {
 
 func TestAConsumerRunsOnceAfterTheFirstProducer(t *testing.T) {
 	t.Chdir(t.TempDir())
-	words, _ := run(t, `"quick": {"command": "echo quick", "out": "t"},
-		"slow": {"command": "until test -e taken; do sleep 0.01; done; echo slow", "out": "t"},
-		"taker": {"command": "echo taker; touch taken", "in": "t"}`, "x", recipe.Options{Jobs: 3})
-	assert.Equal(t, []string{"quick", "taker", "slow"}, words)
+	// What overlapping commands print comes through separate pipes, in any order, so they write to a file.
+	run(t, `"quick": {"command": "echo quick >>log", "out": "t"},
+		"slow": {"command": "until test -e taken; do sleep 0.01; done; echo slow >>log", "out": "t"},
+		"taker": {"command": "echo taker >>log; touch taken", "in": "t"}`, "x", recipe.Options{Jobs: 3})
+	log, err := os.ReadFile("log")
+	require.NoError(t, err)
+	assert.Equal(t, "quick\ntaker\nslow\n", string(log))
 }
 
 func TestAStageIsRetriedOnlyIfAsked(t *testing.T) {
