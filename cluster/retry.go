@@ -60,10 +60,7 @@ func (c *Cluster) retry(ctx context.Context, op func(ctx context.Context) error)
 			// Not wrapped, or an outer retry would take it for transient and start over.
 			return fmt.Errorf("%w (over %v): %s", ErrOutage, c.patience, err.Error())
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(pause/2 + rand.N(pause/2)):
-		}
+		sleep(ctx, pause/2+rand.N(pause/2))
 	}
 	return context.Cause(ctx)
 }

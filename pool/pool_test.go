@@ -52,15 +52,6 @@ var (
 	question = pool.NewQuery[int, int]("question")
 )
 
-func putEach(k pool.Kind[int], n int) func(context.Context) error {
-	return func(ctx context.Context) (err error) {
-		for i := 0; i < n && err == nil; i++ {
-			err = k.Put(ctx, i, 0)
-		}
-		return err
-	}
-}
-
 // A plan is a unit of a random program, and those that it makes.
 type plan struct {
 	id, kind, priority int
@@ -226,7 +217,7 @@ func TestHandlersAndTheirForksShareThePlaces(t *testing.T) {
 					})
 				})
 				_, err := sched.Run(t.Context(), func(ctx context.Context) (pool.Outcome[struct{}], error) {
-					return p.Run(ctx, putEach(work, c.units))
+					return p.Run(ctx, pooltest.PutEach(work, c.units))
 				}, sched.Workers(c.outer))
 				require.NoError(t, err)
 				assert.Equal(t, c.want, most)
@@ -249,15 +240,15 @@ func TestPanicsKeepTheirValuesAndGoexitEndsTheCaller(t *testing.T) {
 	boom := errors.New("boom")
 	explode := func() { panic(boom) }
 	askAndLeave := func(ctx context.Context) error { question.Ask(ctx, 0, 0); return nil }
-	assert.PanicsWithValue(t, boom, func() { run(explode, putEach(question.Kind, 50)) })
+	assert.PanicsWithValue(t, boom, func() { run(explode, pooltest.PutEach(question.Kind, 50)) })
 	assert.PanicsWithValue(t, boom, func() { run(explode, askAndLeave) })
 	assert.PanicsWithValue(t, boom, func() {
-		run(func() {}, func(ctx context.Context) error { _ = putEach(question.Kind, 50)(ctx); panic(boom) })
+		run(func() {}, func(ctx context.Context) error { _ = pooltest.PutEach(question.Kind, 50)(ctx); panic(boom) })
 	})
 
 	var wg sync.WaitGroup
 	wg.Go(func() {
-		run(runtime.Goexit, putEach(question.Kind, 50))
+		run(runtime.Goexit, pooltest.PutEach(question.Kind, 50))
 		t.Error("Run returned")
 	})
 	wg.Wait()
@@ -272,7 +263,7 @@ func TestPanicsKeepTheirValuesAndGoexitEndsTheCaller(t *testing.T) {
 func TestAPanicAfterTheEndIsDropped(t *testing.T) {
 	p := pool.New[int](pool.Workers(2))
 	pool.Handle(p, work, func(ctx context.Context, _ int) error { p.Stop(ctx, 7); panic("discarded") })
-	outcome, err := p.Run(t.Context(), putEach(work, 1))
+	outcome, err := p.Run(t.Context(), pooltest.PutEach(work, 1))
 	require.NoError(t, err)
 	assert.Equal(t, 7, outcome.Result)
 }
@@ -335,7 +326,7 @@ func TestReadAfterDoneRestoresTheLimit(t *testing.T) {
 		inside.Add(-1)
 		return err
 	}, pool.Limit(1))
-	_, err := p.Run(t.Context(), putEach(work, 200))
+	_, err := p.Run(t.Context(), pooltest.PutEach(work, 200))
 	require.NoError(t, err)
 }
 
@@ -390,7 +381,7 @@ func TestAChainOfAsksKeepsNoFinishedLinks(t *testing.T) {
 		}
 		return 0, nil
 	})
-	_, err := p.Run(t.Context(), putEach(question.Kind, 1))
+	_, err := p.Run(t.Context(), pooltest.PutEach(question.Kind, 1))
 	require.NoError(t, err)
 }
 
@@ -407,13 +398,13 @@ func TestMisuse(t *testing.T) {
 		assert.ErrorContains(t, pool.NewKind[string]("work").Put(ctx, "", 0), "for other types")
 		_, err := pool.NewQuery[int, int]("work").Ask(ctx, 0, 0).Read(ctx)
 		assert.ErrorContains(t, err, "for other types")
-		_, err = p.Run(ctx, putEach(work, 1))
+		_, err = p.Run(ctx, pooltest.PutEach(work, 1))
 		return err
 	})
 	require.ErrorContains(t, err, "already running")
 	require.ErrorIs(t, work.Put(kept, 0, 0), abort.ErrAborted)
 
-	_, err = pool.New[int](pool.Workers(0)).Run(t.Context(), putEach(work, 0))
+	_, err = pool.New[int](pool.Workers(0)).Run(t.Context(), pooltest.PutEach(work, 0))
 	assert.ErrorContains(t, err, "Workers(0)")
 }
 
@@ -471,7 +462,9 @@ func TestTheProfilerSeesEachUnitAsAFuture(t *testing.T) {
 			}
 			return errors.Join(work.Put(ctx, depth+1, 0), work.Put(ctx, depth+1, 0))
 		})
-		_, recorded, err := profile.Record(t.Context(), func(ctx context.Context) (pool.Outcome[struct{}], error) { return p.Run(ctx, putEach(work, 1)) })
+		_, recorded, err := profile.Record(t.Context(), func(ctx context.Context) (pool.Outcome[struct{}], error) {
+			return p.Run(ctx, pooltest.PutEach(work, 1))
+		})
 		require.NoError(t, err)
 		assert.Equal(t, profile.Times{Work: 15 * time.Millisecond, Span: 4 * time.Millisecond}, recorded.Totals().Times)
 	})

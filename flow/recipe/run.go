@@ -57,11 +57,12 @@ func (r *Recipe) Run(ctx context.Context, names []string, opts Options) (err err
 	if b.id, err = filepath.Abs(r.path); err != nil {
 		return err
 	}
-	if b.journal, err = journal.Open(cmp.Or(opts.Dir, journal.DefaultDir), false); err != nil {
+	journalDir := cmp.Or(opts.Dir, journal.DefaultDir)
+	if b.journal, err = journal.Open(journalDir, false); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, b.journal.Close()) }()
-	if dir, _ := filepath.Abs(cmp.Or(opts.Dir, journal.DefaultDir)); dir != filepath.Join(b.dir, journal.DefaultDir) {
+	if dir, _ := filepath.Abs(journalDir); dir != filepath.Join(b.dir, journal.DefaultDir) {
 		b.id = site.Key(b.dir, b.id)
 	} else if relative, err := filepath.Rel(b.dir, b.id); err == nil && filepath.IsLocal(relative) {
 		b.id = relative // so that the folder can be moved, journal and all

@@ -57,7 +57,8 @@ var (
 	errUnit  = errors.New("the unit fails")
 )
 
-func putEach(k pool.Kind[int], n int) func(context.Context) error {
+// PutEach returns a seed that puts the units 0 to n-1.
+func PutEach(k pool.Kind[int], n int) func(context.Context) error {
 	return func(ctx context.Context) (err error) {
 		for i := 0; i < n && err == nil; i++ {
 			err = k.Put(ctx, i, 0)
@@ -131,7 +132,7 @@ var waysToWait = map[string]func(ctx context.Context, a, b *future.Future[int]) 
 
 var cases = map[string]func(*trial){
 	"nothing to do": func(t *trial) {
-		assert.Zero(t, t.drain(t.pool(2), putEach(work, 0)).Done)
+		assert.Zero(t, t.drain(t.pool(2), PutEach(work, 0)).Done)
 	},
 	"every unit runs once": func(t *trial) {
 		for _, workers := range []int{1, 4} {
@@ -147,7 +148,7 @@ var cases = map[string]func(*trial){
 				}
 				return errors.Join(work.Put(ctx, 2*i+1, i%3), work.Put(ctx, 2*i+2, i%5))
 			})
-			stats := t.drain(p, putEach(work, 1))
+			stats := t.drain(p, PutEach(work, 1))
 			assert.Equal(t, map[string]pool.Counts{"work": {Done: n}, "other work": {Done: n / 2}}, stats.Kinds)
 			for i := range runs {
 				assert.EqualValues(t, 1, runs[i].Load())
@@ -199,7 +200,7 @@ var cases = map[string]func(*trial){
 			return nil
 		}, pool.Limit(2))
 		t.drain(p, func(ctx context.Context) error {
-			err := putEach(work, 30)(ctx)
+			err := PutEach(work, 30)(ctx)
 			pair.Wait()
 			for i := range 10 {
 				err = errors.Join(err, work.To(i%5).Put(ctx, 2, 0))
@@ -299,7 +300,7 @@ var cases = map[string]func(*trial){
 			return par.For(ctx, n, func(ctx context.Context, i int) error { return other.Put(ctx, "", i) })
 		})
 		pool.Handle(p, other, func(context.Context, string) error { sum.Add(1); return nil })
-		t.drain(p, putEach(work, 10))
+		t.drain(p, PutEach(work, 10))
 		assert.EqualValues(t, 45, sum.Load())
 	},
 	"stop": func(t *trial) {
@@ -315,7 +316,7 @@ var cases = map[string]func(*trial){
 			<-ctx.Done()
 			return work.Put(ctx, 0, 0)
 		})
-		outcome, err := p.Run(t.ctx, putEach(work, 20))
+		outcome, err := p.Run(t.ctx, PutEach(work, 20))
 		require.NoError(t, err)
 		assert.Equal(t, pool.Stopped, outcome.End)
 		assert.Equal(t, "found", outcome.Result)
@@ -330,7 +331,7 @@ var cases = map[string]func(*trial){
 			<-ctx.Done()
 			return ctx.Err()
 		})
-		outcome, err := p.Run(t.ctx, putEach(work, 2))
+		outcome, err := p.Run(t.ctx, PutEach(work, 2))
 		require.ErrorContains(t, err, errUnit.Error())
 		assert.Equal(t, pool.Failed, outcome.End)
 
@@ -340,7 +341,7 @@ var cases = map[string]func(*trial){
 	"a panic goes on from Run, or from Read": func(t *trial) {
 		p := t.pool(2)
 		pool.Answer(p, question, func(context.Context, int) (int, error) { panic("in a unit") })
-		assert.Panics(t, func() { _, _ = p.Run(t.ctx, putEach(question.Kind, 3)) })
+		assert.Panics(t, func() { _, _ = p.Run(t.ctx, PutEach(question.Kind, 3)) })
 
 		p = t.pool(2)
 		pool.Answer(p, question, func(context.Context, int) (int, error) { panic("in a unit") })
@@ -358,7 +359,7 @@ var cases = map[string]func(*trial){
 			}
 			return question.Ask(ctx, depth+1, 0).Read(ctx)
 		})
-		outcome, err := p.Run(ctx, putEach(question.Kind, 1))
+		outcome, err := p.Run(ctx, PutEach(question.Kind, 1))
 		require.ErrorIs(t, err, errUnit)
 		assert.Equal(t, pool.Failed, outcome.End)
 	},
@@ -370,7 +371,7 @@ var cases = map[string]func(*trial){
 			return err
 		})
 		outcome, err := p.Run(t.ctx, func(ctx context.Context) error {
-			return errors.Join(putEach(work, 2)(ctx), other.Put(ctx, "", 0), work.To(-1).Put(ctx, 0, 0))
+			return errors.Join(PutEach(work, 2)(ctx), other.Put(ctx, "", 0), work.To(-1).Put(ctx, 0, 0))
 		})
 		assert.Equal(t, pool.Stuck, outcome.End)
 		stuck, ok := errors.AsType[*pool.StuckError](err)
@@ -388,6 +389,6 @@ var cases = map[string]func(*trial){
 			assert.Equal(t, pool.Counts{Queued: int64(4 - i), Running: 1, Done: int64(i)}, p.Stats().Kinds["work"])
 			return nil
 		})
-		t.drain(p, putEach(work, 5))
+		t.drain(p, PutEach(work, 5))
 	},
 }
