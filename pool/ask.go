@@ -2,7 +2,6 @@ package pool
 
 import (
 	"context"
-	"slices"
 
 	"github.com/tarai/tarai/internal/core"
 	"github.com/tarai/tarai/internal/remote"
@@ -53,7 +52,7 @@ func (a *ask) Skipped() {
 	r.settle(a)
 }
 
-func (a *ask) Await(ctx context.Context) {
+func (a *ask) Await(ctx context.Context) (err error) {
 	if a.question != nil {
 		a.question.Await()
 	}
@@ -63,20 +62,18 @@ func (a *ask) Await(ctx context.Context) {
 	}
 	w := &wait{handler: r.ownHandlerOr(h), ask: a, ctx: ctx, over: make(chan struct{})}
 	if w.handler == nil || !r.begin(w) {
-		return
+		return nil
 	}
 	core.Blocking(ctx, func() {
 		select {
 		case <-w.over:
 		case <-ctx.Done():
-			// It goes on without its seat, which may be running the very unit that it is to abort.
-			r.mu.Lock()
-			defer r.mu.Unlock()
-			r.conclude(w)
-			w.handler.release()
-			a.waits = slices.DeleteFunc(a.waits, func(other *wait) bool { return other == w })
+			if r.abandon(w) {
+				err = context.Cause(ctx)
+			}
 		}
 	})
+	return err
 }
 
 func (a *ask) Watch() {

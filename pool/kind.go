@@ -163,7 +163,8 @@ func (k Kind[U]) Put(ctx context.Context, unit U, priority int) error {
 // or ends the context of its handler.
 //
 // A handler that reads an answer gives up its worker and its place under a [Limit], and has
-// them again when Read returns, unless that is because the reader's context has ended.
+// them again when Read returns. If the reader's context ends before it has them, Read fails at once
+// with the cause, even if the answer is there, and the handler goes on without them.
 func (q Query[U, A]) Ask(ctx context.Context, unit U, priority int) *future.Future[A] {
 	h, err := liveHandler(ctx)
 	if err != nil {

@@ -83,7 +83,8 @@ func drawPlans(t *rapid.T, hows int) []*plan {
 	return plans
 }
 
-// runPlans calls visit at the start of each unit and after each of its waits.
+// runPlans calls visit at the start of each unit, and after each of its waits until one fails:
+// a unit that is aborted while it waits goes on without its worker.
 func runPlans(t *rapid.T, root *plan, workers int, visit func(ctx context.Context, p *plan, first bool)) pool.Stats {
 	handle := func(ctx context.Context, p *plan) (_ int, err error) {
 		visit(ctx, p, true)
@@ -104,10 +105,12 @@ func runPlans(t *rapid.T, root *plan, workers int, visit func(ctx context.Contex
 		}
 		for i, f := range answers {
 			id, failed := f.Read(ctx)
-			if visit(ctx, p, false); failed == nil && id != awaited[i].id {
+			if failed != nil {
+				return 0, failed
+			}
+			if visit(ctx, p, false); id != awaited[i].id {
 				panic("a wrong answer")
 			}
-			err = errors.Join(err, failed)
 		}
 		return p.id, err
 	}
@@ -311,6 +314,39 @@ func TestAReadThatTimesOutCanAbortTheUnitThatHasItsWorker(t *testing.T) {
 		})
 		require.NoError(t, err)
 	})
+}
+
+func TestAReadThatGivesUpOnItsWorkerFailsThoughTheAnswerIsThere(t *testing.T) {
+	for name, watch := range map[string]bool{"at once": false, "after Done": true} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				p := pool.New[struct{}](pool.Workers(2))
+				pool.Answer(p, question, func(_ context.Context, n int) (int, error) { time.Sleep(time.Second); return n, nil })
+				pool.Handle(p, work, func(context.Context, int) error { time.Sleep(time.Hour); return nil })
+				_, err := p.Run(t.Context(), func(ctx context.Context) error {
+					// This handler's worker is busy for an hour, and its answers come from another.
+					first, second := question.To(1).Ask(ctx, 1, 0), question.To(1).Ask(ctx, 2, 0)
+					assert.NoError(t, work.To(0).Put(ctx, 0, 0))
+					soon, cancel := context.WithTimeout(ctx, time.Minute)
+					defer cancel()
+					if watch {
+						<-second.Done()
+					}
+					_, err := second.Read(soon)
+					assert.ErrorIs(t, err, context.DeadlineExceeded)
+
+					// It has been told, so what is ready can be collected.
+					for i, f := range []*future.Future[int]{first, second} {
+						n, err := f.Read(soon)
+						assert.NoError(t, err)
+						assert.Equal(t, i+1, n)
+					}
+					return nil
+				})
+				require.NoError(t, err)
+			})
+		})
+	}
 }
 
 func TestReadAfterDoneRestoresTheLimit(t *testing.T) {

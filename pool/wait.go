@@ -30,6 +30,7 @@ type handler struct {
 	resuming []*wait // have ended, and go on when it is resumed
 	away     bool
 	queued   bool // for resumption
+	told     bool // since it went away, a Read has failed for want of the seat
 }
 
 // A wait is a handler's, for one answer.
@@ -169,6 +170,20 @@ func (r *run) conclude(w *wait) {
 	}
 }
 
+// abandon ends a wait whose reader's context has ended. The handler goes on without its seat,
+// which may be running the very unit that it is to abort. It reports whether the Read must fail
+// even if the answer is there: a handler that has seen only success takes its seat for granted.
+func (r *run) abandon(w *wait) (fail bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	h := w.handler
+	r.conclude(w)
+	h.release()
+	w.ask.waits = slices.DeleteFunc(w.ask.waits, func(other *wait) bool { return other == w })
+	fail, h.told = h.away && !h.told, h.away
+	return fail
+}
+
 func (r *run) queueResumption(h *handler) {
 	s := h.seat
 	if s.resumes == nil {
@@ -201,6 +216,7 @@ func (r *run) resume(h *handler) bool {
 		return false
 	}
 	r.setAway(h, false)
+	h.told = false
 	h.seat.current.Store(h)
 	if h.kind != nil {
 		h.kind.taken++

@@ -170,7 +170,9 @@ func (j *Job) park(ctx context.Context) error {
 		j.start()
 	}
 	if k := j.keeper(); k != nil {
-		k.Await(ctx)
+		if err := k.Await(ctx); err != nil {
+			return err
+		}
 	}
 	if !j.closesSoon() {
 		j.sleep(taskBehind(ctx), j.whenClosed(), ctx.Done())

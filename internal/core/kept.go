@@ -8,7 +8,8 @@ type Keeper interface {
 	// Keep is given the job as soon as that is made.
 	Keep(j *Job)
 	// Await is called by a reader that may have to wait, or has waited on Done. It may do the waiting.
-	Await(ctx context.Context)
+	// If it returns an error, so does Read, whether or not the job has closed.
+	Await(ctx context.Context) error
 	// Watch is called when somebody asks for the unfinished job's Done channel.
 	Watch()
 	// Skipped is called when the job has closed without running.
