@@ -36,12 +36,12 @@ var ErrAbsent = errors.New("flow: no such element")
 // NewCollection returns an empty collection, whose name is for messages.
 func NewCollection[K comparable, V any](name string) *Collection[K, V] {
 	c := &Collection[K, V]{elements: map[K]*element[V]{}}
-	c.writers = writers{name: name, onClose: func(f *flow) {
+	c.writers = writers{name: name, onClose: func() {
 		for _, e := range c.elements {
-			f.fire(&e.set)
+			e.set.fire()
 		}
-		f.fire(&c.changed)
-		f.fire(&c.done)
+		c.changed.fire()
+		c.done.fire()
 	}}
 	return c
 }
@@ -100,8 +100,8 @@ func (c *Collection[K, V]) put(ctx context.Context, key K, value V, where place)
 		c.tasks[reader] = struct{}{}
 	}
 	c.idle = nil
-	f.fire(&e.set)
-	f.fire(&c.changed)
+	e.set.fire()
+	c.changed.fire()
 	return nil
 }
 
@@ -206,6 +206,6 @@ func (c *Collection[K, V]) forget(f *flow, key K) {
 		f.mu.Lock()
 		defer f.mu.Unlock()
 		delete(c.elements, key)
-		c.window.leave(f)
+		c.window.leave()
 	}
 }

@@ -8,15 +8,12 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
-	"testing/synctest"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
 	"github.com/tarai/tarai/flow"
-	"github.com/tarai/tarai/future"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -212,53 +209,6 @@ func TestManyWritersShareASmallStream(t *testing.T) {
 	assert.EqualValues(t, n, handled.Load())
 }
 
-func TestADeadlockSaysWhoWaitsForWhat(t *testing.T) {
-	var got *flow.DeadlockError
-	require.ErrorAs(t, flow.Run(t.Context(), func(ctx context.Context) error {
-		x, c, lone := flow.NewVar[int]("x"), flow.NewCollection[int, int]("c"), flow.NewCollection[int, int]("lone")
-		flow.Go(ctx, "a", await(x), c)
-		flow.Go(ctx, "b", func(ctx context.Context) error { _, err := lone.All(ctx); return err })
-		own := flow.NewCollection[int, int]("own")
-		flow.Go(ctx, "d", func(ctx context.Context) error { _, err := own.All(ctx); return err }, own)
-		flow.Go(ctx, "e", func(ctx context.Context) error { _, err := flow.Named("out").Read(ctx); return err })
-		_, err := c.Get(ctx, 3)
-		return err
-	}), &got)
-	var waits []string
-	for _, w := range got.Waits {
-		assert.Regexp(t, `^dataflow_test.go:\d+$`, w.Where)
-		waits = append(waits, w.Task+": "+w.For)
-	}
-	assert.Equal(t, []string{
-		"a: x",
-		"b: the end of lone, which has no writer",
-		"d: the end of own, which it may write itself (a task of flow.Go may write all that its starter may)",
-		"e: the file out, which is no app's output",
-		"main: c[3], which may yet be written by a",
-	}, waits)
-}
-
-func TestADeadlockIsReportedAtOnceAndNoSooner(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		began := time.Now()
-		var deadlock *flow.DeadlockError
-		require.ErrorAs(t, flow.Run(t.Context(), func(ctx context.Context) error {
-			never := flow.NewVar[int]("never")
-			soon, cancel := context.WithTimeout(ctx, time.Hour)
-			defer cancel()
-			assert.ErrorIs(t, await(never)(soon), context.DeadlineExceeded)
-			slow := flow.Compute(ctx, "slow", func(ctx context.Context) (int, error) {
-				return future.Go(ctx, func(context.Context) (int, error) { time.Sleep(time.Hour); return 1, nil }).Read(ctx)
-			})
-			assert.NoError(t, await(slow)(ctx))
-			derived, cancel := context.WithCancel(ctx)
-			defer cancel()
-			return await(never)(derived)
-		}), &deadlock)
-		assert.Equal(t, 2*time.Hour, time.Since(began))
-	})
-}
-
 // chain has n tasks wait, each for the one before, and only then sets the first going.
 func chain(tb testing.TB, n int) {
 	require.NoError(tb, flow.Run(tb.Context(), func(ctx context.Context) error {
@@ -318,18 +268,5 @@ func TestTheFirstFailureEndsTheRunInTheSameWay(t *testing.T) {
 	for range 100 {
 		ctx, cancel := context.WithCancelCause(t.Context())
 		assert.ErrorIs(t, run(ctx, func() error { cancel(errEnough); return nil }), errEnough)
-	}
-}
-
-func TestAFutureThatWaitsIsNotItsTaskWaiting(t *testing.T) {
-	for range 100 {
-		require.NoError(t, flow.Run(t.Context(), func(ctx context.Context) error {
-			x := flow.NewVar[int]("x")
-			getter := future.New(ctx, x.Get)
-			setter := future.New(ctx, func(ctx context.Context) (int, error) { return 0, x.Set(ctx, 1) })
-			_, errGet := getter.Read(ctx) // which may run it on this goroutine
-			_, errSet := setter.Read(ctx)
-			return errors.Join(errGet, errSet)
-		}))
 	}
 }

@@ -74,10 +74,9 @@ type flow struct {
 
 	failed atomic.Bool // set a moment before ctx ends
 
-	mu         sync.Mutex
-	tasks      int
-	waiting    map[*task]wait
-	deadlocked bool
+	mu    sync.Mutex
+	tasks int
+	waits map[*wait]struct{}
 }
 
 // Run calls main as the first task, and returns when every task has. The first in time to
@@ -92,7 +91,7 @@ func Run(ctx context.Context, main func(context.Context) error, opts ...Option) 
 	if c.dir, err = filepath.Abs(c.dir); err != nil {
 		return err
 	}
-	f := &flow{waiting: map[*task]wait{}}
+	f := &flow{waits: map[*wait]struct{}{}}
 	f.store.init(c.dir)
 	c.Manifest = f.store.entry("shipped")
 	defer func() { err = errors.Join(err, f.store.close()) }()
@@ -104,11 +103,12 @@ func Run(ctx context.Context, main func(context.Context) error, opts ...Option) 
 	where := here()
 	return site.With(ctx, c.Config, f.store.scratch(), func(ctx context.Context, sites *site.Dispatcher) error {
 		_, err := sched.Run(ctx, func(ctx context.Context) (struct{}, error) {
+			core.KeepVigil(ctx, f.reportDeadlock)
 			var end *future.Future[*future.Future[struct{}]]
 			f.ctx, f.sites = ctx, sites
 			end, f.ended = future.NewPromise[*future.Future[struct{}]]()
 			f.start(&task{flow: f, name: "main", where: where}, main)
-			crashed, err := end.Read(ctx)
+			crashed, err := end.Read(core.Inside{Context: ctx})
 			if crashed != nil {
 				return crashed.Read(context.WithoutCancel(ctx))
 			}
@@ -123,12 +123,10 @@ func Run(ctx context.Context, main func(context.Context) error, opts ...Option) 
 
 // A task is a function of the flow.
 type task struct {
-	flow      *flow
-	name      string
-	where     place
-	goroutine uintptr
-	own       *core.Task // the scheduler's
-	writes    []*writers // the collections that it may write
+	flow   *flow
+	name   string
+	where  place
+	writes []*writers // the collections that it may write
 
 	// These are guarded by flow.mu.
 	offers []*writers // those that it keeps open until it waits, in case it names more writers
@@ -189,7 +187,6 @@ func (f *flow) start(t *task, fn func(context.Context) error) {
 	// A task is no child of the one that starts it, or an endless recursion would keep its past.
 	self, know := future.NewPromise[*future.Future[struct{}]]()
 	know(future.New(context.WithValue(f.ctx, taskKey{}, t), func(ctx context.Context) (struct{}, error) {
-		t.goroutine, t.own = core.Me(), core.TaskOf(ctx)
 		returned := false
 		defer func() {
 			if !returned {
@@ -223,5 +220,4 @@ func (t *task) end() {
 	if f.tasks--; f.tasks == 0 {
 		f.ended(nil, nil)
 	}
-	f.checkDeadlock()
 }

@@ -47,7 +47,7 @@ func (v *Var[T]) assign(f *flow, value T, where place) error {
 		return f.assignedTwice(v.name, v.setAt, where)
 	}
 	v.value, v.setAt = value, where
-	f.fire(&v.set)
+	v.set.fire()
 	return nil
 }
 

@@ -29,30 +29,21 @@ func (p place) String() string {
 }
 
 // An event is something that tasks wait for. It is guarded by flow.mu.
-//
-// A task counts as waiting from when it finds that the event has not happened until that
-// does, both under the lock, and not until its goroutine wakes. So when all tasks count
-// as waiting, none is on its way to setting anything.
 type event struct {
-	waiters []*task
 	promise *future.Future[struct{}] // made for the first of them
 	resolve func(struct{}, error) bool
 }
 
-func (f *flow) fire(e *event) {
+func (e *event) fire() {
 	if e.promise != nil {
-		for _, t := range e.waiters {
-			if f.waiting[t].event == e {
-				delete(f.waiting, t)
-			}
-		}
 		e.resolve(struct{}{}, nil)
 		*e = event{}
 	}
 }
 
+// A wait is a task's, or that of a future or an operand under it.
 type wait struct {
-	event *event
+	task  *task
 	what  fmt.Stringer
 	where place
 }
@@ -66,41 +57,22 @@ func (t *task) await(ctx context.Context, e *event, what fmt.Stringer, where pla
 		if e.promise == nil {
 			e.promise, e.resolve = future.NewPromise[struct{}]()
 		}
-		promise, counts := e.promise, t.isStoppedBy(ctx)
-		if counts {
-			e.waiters, f.waiting[t] = append(e.waiters, t), wait{e, what, where}
-			f.checkDeadlock()
-		}
+		promise, w := e.promise, &wait{t, what, where}
+		f.waits[w] = struct{}{}
 		f.mu.Unlock()
-		_, err := promise.Read(ctx)
+		_, err := promise.Read(core.Inside{Context: ctx})
 		f.mu.Lock()
-		if counts {
-			delete(f.waiting, t)
-		}
-		if err != nil {
+		if delete(f.waits, w); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// isStoppedBy reports whether a wait under ctx leaves nothing of t that can go on. A future or
-// an operand may be run on t's goroutine, while others that t has started have yet to run.
-func (t *task) isStoppedBy(ctx context.Context) bool {
-	return !t.ended && t.goroutine == core.Me() && t.own == core.TaskOf(ctx) && sameDeadline(ctx, t.flow.ctx)
-}
-
-// sameDeadline is false for a wait that will end by itself.
-func sameDeadline(a, b context.Context) bool {
-	first, _ := a.Deadline()
-	second, _ := b.Deadline()
-	return first.Equal(second)
-}
-
 // A DeadlockError says who waits for what, when no task can go on.
 type DeadlockError struct{ Waits []Wait }
 
-// A Wait is one task's.
+// A Wait is one task's, or that of a future or an operand under it.
 type Wait struct {
 	Task, For string
 	Where     string // the file and line at which it waits
@@ -113,22 +85,28 @@ func (e *DeadlockError) Error() string {
 	for _, w := range e.Waits[:min(len(e.Waits), listed)] {
 		fmt.Fprintf(&text, "\n  %s waits at %s for %s", w.Task, w.Where, w.For)
 	}
-	if len(e.Waits) > listed {
+	if len(e.Waits) == 0 {
+		text.WriteString(" futures wait for each other")
+	} else if len(e.Waits) > listed {
 		fmt.Fprintf(&text, "\n  and %d more", len(e.Waits)-listed)
 	}
 	return text.String()
 }
 
-func (f *flow) checkDeadlock() {
-	if f.tasks == 0 || len(f.waiting) < f.tasks || f.deadlocked || core.Ended(f.ctx) {
+// reportDeadlock is called when the scheduler finds that nothing in the flow can go on.
+func (f *flow) reportDeadlock() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.doomed() {
 		return
 	}
-	f.deadlocked = true
 	deadlock := new(DeadlockError)
-	for t, w := range f.waiting {
-		deadlock.Waits = append(deadlock.Waits, Wait{t.name, w.what.String(), w.where.String()})
+	for w := range f.waits {
+		deadlock.Waits = append(deadlock.Waits, Wait{w.task.name, w.what.String(), w.where.String()})
 	}
-	slices.SortFunc(deadlock.Waits, func(a, b Wait) int { return cmp.Or(cmp.Compare(a.Task, b.Task), cmp.Compare(a.For, b.For)) })
+	slices.SortFunc(deadlock.Waits, func(a, b Wait) int {
+		return cmp.Or(cmp.Compare(a.Task, b.Task), cmp.Compare(a.For, b.For), cmp.Compare(a.Where, b.Where))
+	})
 	f.fail(deadlock)
 }
 

@@ -27,17 +27,17 @@ func (w *window) enter(ctx context.Context, t *task, where place) error {
 	w.queue = append(w.queue, mine)
 	err := t.await(ctx, &mine.come, w, where, func() bool { return mine.given })
 	if mine.forgone = err != nil; mine.forgone && mine.given {
-		w.leave(t.flow)
+		w.leave()
 	}
 	return err
 }
 
-func (w *window) leave(f *flow) {
+func (w *window) leave() {
 	for len(w.queue) > 0 {
 		next := w.queue[0]
 		if w.queue[0], w.queue = nil, w.queue[1:]; !next.forgone {
 			next.given = true
-			f.fire(&next.come)
+			next.come.fire()
 			return
 		}
 	}

@@ -19,7 +19,7 @@ type writers struct {
 	tasks   map[*task]struct{}
 	offerer *task
 	namedAt place // zero until it has had a writer
-	onClose func(*flow)
+	onClose func()
 }
 
 func (w *writers) closed() bool { return w.namedAt != 0 && len(w.tasks) == 0 && w.offerer == nil }
@@ -72,7 +72,7 @@ func (t *task) withdrawOffers() {
 
 func (w *writers) leave(t *task) {
 	if delete(w.tasks, t); w.closed() {
-		w.onClose(t.flow)
+		w.onClose()
 	}
 }
 

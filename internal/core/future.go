@@ -78,7 +78,8 @@ func (j *Job) Submit() {
 		if j.Ended() {
 			j.skipIfUnclaimed()
 		} else {
-			atom.Go(j.RunAlone)
+			j.env.pool.vigil.rise()
+			atom.Go(j.runStarted)
 		}
 		return
 	}
@@ -97,8 +98,16 @@ func (j *Job) skipIfUnclaimed() {
 
 // RunAlone runs, unless it was aborted, a job that has this goroutine to itself.
 func (j *Job) RunAlone() {
+	j.env.pool.vigil.rise()
+	j.runStarted()
+}
+
+// runStarted is RunAlone on a goroutine that the pool's vigil has counted.
+func (j *Job) runStarted() {
 	if j.claim() {
 		j.runHere(false)
+	} else {
+		j.env.pool.vigil.fall()
 	}
 }
 
@@ -109,6 +118,7 @@ func (j *Job) runHere(read bool) {
 		w = p.borrow()
 	}
 	w.hire(nil, j.state.Load()&topLevel != 0)
+	p.vigil.fall() // it now counts as w's owner; a top-level job's pool has no vigil
 	if w.seated {
 		p.state.Add(oneRunning)
 	}
@@ -160,6 +170,10 @@ func (j *Job) Await(ctx context.Context) error {
 }
 
 func (j *Job) park(ctx context.Context) error {
+	wrapper, inside := ctx.(Inside)
+	if inside {
+		ctx = wrapper.Context
+	}
 	if !j.Closed() {
 		if seam.Active() {
 			j.endSampleOutside()
@@ -175,7 +189,8 @@ func (j *Job) park(ctx context.Context) error {
 		}
 	}
 	if !j.closesSoon() {
-		j.sleep(taskBehind(ctx), j.whenClosed(), ctx.Done())
+		waiter := taskBehind(ctx)
+		j.sleep(waiter, j.whenClosed(), ctx.Done(), j.napOf(waiter, ctx, inside))
 		if !j.Closed() {
 			return context.Cause(ctx)
 		}

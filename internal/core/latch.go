@@ -67,12 +67,12 @@ func (j *Job) Wait(waiter *Task) {
 	if th := j.recorder(); th != nil {
 		j.recordWait(th, func() { j.Wait(waiter) })
 	} else if !j.closesSoon() {
-		j.sleep(waiter, j.whenClosed(), nil)
+		j.sleep(waiter, j.whenClosed(), nil, j.napOf(waiter, nil, false))
 	}
 }
 
 // sleep lends the waiter's place until t's latch, or the other channel, is closed.
-func (t *Task) sleep(waiter *Task, latch, other <-chan struct{}) {
+func (t *Task) sleep(waiter *Task, latch, other <-chan struct{}, n *nap) {
 	atom.Read(t)
 	if isClosed(latch) {
 		return
@@ -84,10 +84,12 @@ func (t *Task) sleep(waiter *Task, latch, other <-chan struct{}) {
 	loan, slot := waiter.lend(), &t.more().loan
 	slot.Store(loan)
 	atom.Read(t)
+	n.begin()
 	select {
 	case <-latch:
 	case <-other:
 	}
+	n.end()
 	slot.CompareAndSwap(loan, nil)
 	loan.end()
 }

@@ -37,6 +37,7 @@ type pool struct {
 	host     *pool       // if set, each worker runs as a job of host, and so takes a place there too
 	tally    *tally      // nil unless a Run asked for stats
 	root     *Task       // the Run's task; nil for other pools
+	vigil    *vigil      // nil unless the Run keeps one
 	maker    uintptr     // the goroutine that made a top-level future
 	recorded uintptr     // recordedOwner, or zero
 	thread   seam.Thread // that made it, if it is recorded
@@ -140,6 +141,7 @@ func (p *pool) launch(j *Job) {
 // spawn starts a worker whose place is already counted. With no first job, it is
 // counted as searching too.
 func (p *pool) spawn(first *Job, from *env) {
+	p.vigil.rise()
 	if p.host == nil {
 		atom.Go(func() { p.work(first, nil, from) })
 		return

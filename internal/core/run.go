@@ -98,7 +98,7 @@ func (t *Task) endRun(returned bool) *failure {
 	})
 	if held(t.state.Load()) {
 		t.close(drained)
-		t.sleep(t, t.latch(), nil)
+		t.sleep(t, t.latch(), nil, nil)
 	} else {
 		t.close(0)
 	}

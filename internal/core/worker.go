@@ -55,6 +55,7 @@ func (t *Task) Mine() *Worker {
 // hire makes this goroutine w's owner. When it waits, it lends host's place too.
 func (w *Worker) hire(host *Task, seated bool) {
 	w.seated = seated
+	w.pool.vigil.rise()
 	if host != nil {
 		w.caller = host
 		// A place in a pool with no limit is not worth lending, however deep Runs nest.
@@ -95,6 +96,7 @@ func (w *Worker) leave(from *env) {
 	if amount != 0 {
 		p.giveUp(amount, from)
 	}
+	p.vigil.fall()
 }
 
 // announce follows the publication of work, and a barrier, by w's owner.
@@ -113,10 +115,12 @@ func (w *Worker) announce(from *env) {
 func (p *pool) work(j *Job, host *Task, from *env) {
 	if j == nil && running(p.state.Load()) <= 1 && !p.board.hasWork() { // the call was a short one
 		p.giveUp(oneRunning+oneSearching, from)
+		p.vigil.fall()
 		return
 	}
 	w := p.borrow()
 	w.hire(host, true)
+	p.vigil.fall() // it now counts as w's owner
 	w.searching, w.labels = j == nil, from
 	defer func() { w.leave(w.labels) }() // a job may end the goroutine
 	if j == nil {
