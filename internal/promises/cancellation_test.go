@@ -3,7 +3,6 @@ package promises
 import (
 	"context"
 	"fmt"
-	"runtime"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -107,10 +106,10 @@ func TestPromise12RealContext(t *testing.T) {
 	bubble(t, "derived contexts end at once, and need no goroutine", func(t *testing.T) {
 		outer, cancel := context.WithCancelCause(background)
 		_, _ = sched.Run(outer, func(ctx ctxT) (int, error) {
-			before := runtime.NumGoroutine()
+			before := bubbleGoroutines(t)
 			derived, release := context.WithCancel(context.WithValue(ctx, key{}, 0))
 			defer release()
-			assert.LessOrEqual(t, runtime.NumGoroutine(), before)
+			assert.LessOrEqual(t, bubbleGoroutines(t), before)
 			cancel(errLeft)
 			assert.Equal(t, errLeft, context.Cause(derived))
 			return 0, nil

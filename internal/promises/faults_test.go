@@ -163,10 +163,10 @@ func TestFaultIdleWorkersAndGoroutinesFromAnImport(t *testing.T) {
 	})
 	// The bubble's clock stands still while anything spins, and a timer needs a goroutine.
 	within(t, "idle", 0, func(t *testing.T, ctx ctxT) {
-		before := runtime.NumGoroutine()
+		before := bubbleGoroutines(t)
 		meet(ctx)
 		time.Sleep(time.Hour)
-		assert.LessOrEqual(t, runtime.NumGoroutine(), before)
+		assert.LessOrEqual(t, bubbleGoroutines(t), before)
 	})
 }
 

@@ -1,10 +1,12 @@
 package promises
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"math"
+	"regexp"
 	"runtime"
 	"runtime/metrics"
 	"sync"
@@ -62,6 +64,18 @@ func run(workers int, fn func(ctx ctxT)) (stats sched.Stats) {
 func bubble(t *testing.T, name string, fn func(t *testing.T)) {
 	t.Helper()
 	t.Run(name, func(t *testing.T) { synctest.Test(t, fn) })
+}
+
+// bubbleGoroutines counts those of the caller's bubble. NumGoroutine would count the
+// runtime's finalizers too, and for a moment, goroutines that have ended.
+func bubbleGoroutines(t *testing.T) int {
+	t.Helper()
+	stacks := make([]byte, 1<<20)
+	stacks = stacks[:runtime.Stack(stacks, true)]
+	own, _, _ := bytes.Cut(stacks, []byte("\n")) // the caller's heading is the first
+	mark := regexp.MustCompile(`synctest bubble \d+`).Find(own)
+	require.NotNil(t, mark, "%s", own)
+	return len(regexp.MustCompile(string(mark)+`\b`).FindAll(stacks, -1))
 }
 
 // within runs fn as a subtest, in a bubble, under a Run.

@@ -292,10 +292,10 @@ func TestPromise19NothingAtRest(t *testing.T) {
 	})
 	bubble(t, "inside a Run that has no work", func(t *testing.T) {
 		run(0, func(ctx ctxT) {
-			before := runtime.NumGoroutine()
+			before := bubbleGoroutines(t)
 			_, _ = lopsided(ctx, 100, after(tick, value(1)))
 			time.Sleep(tick)
-			assert.LessOrEqual(t, runtime.NumGoroutine(), before)
+			assert.LessOrEqual(t, bubbleGoroutines(t), before)
 		})
 	})
 	within(t, "labels follow the caller", 2, func(t *testing.T, ctx ctxT) {
