@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nats-io/jwt/v2"
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nkeys"
@@ -169,6 +170,43 @@ func TestConnectToForeignServers(t *testing.T) {
 
 	_, err = Connect(t.Context(), connectForeign(t, &server.Options{}))
 	require.ErrorIs(t, err, ErrNoJetStream)
+}
+
+func TestConnectWithAnOperatorsCredentialsFile(t *testing.T) {
+	connectHome(t)
+	operator, system, account := must(nkeys.CreateOperator()), must(nkeys.CreateAccount()), must(nkeys.CreateAccount())
+	accounts := new(server.MemAccResolver)
+	for _, key := range []nkeys.KeyPair{system, account} {
+		claims := jwt.NewAccountClaims(must(key.PublicKey()))
+		if key == account {
+			claims.Limits.JetStreamLimits = jwt.JetStreamLimits{DiskStorage: jwt.NoLimit, MemoryStorage: jwt.NoLimit}
+		}
+		require.NoError(t, accounts.Store(claims.Subject, must(claims.Encode(operator))))
+	}
+	address := connectForeign(t, &server.Options{
+		JetStream: true, AccountResolver: accounts, SystemAccount: must(system.PublicKey()),
+		TrustedOperators: []*jwt.OperatorClaims{must(jwt.DecodeOperatorClaims(must(jwt.NewOperatorClaims(must(operator.PublicKey())).Encode(operator))))},
+	})
+	signedBy := func(issuer nkeys.KeyPair) Option {
+		user := must(nkeys.CreateUser())
+		token := must(jwt.NewUserClaims(must(user.PublicKey())).Encode(issuer))
+		return CredsFile(connectFile(t, must(jwt.FormatUserConfig(token, must(user.Seed())))))
+	}
+	_, err := blob.Put(connectTo(t, address, signedBy(account)).WithBlobs(t.Context()), strings.NewReader("stored"))
+	require.NoError(t, err)
+	_, err = Connect(t.Context(), address, signedBy(must(nkeys.CreateAccount())))
+	require.ErrorIs(t, err, ErrRefused)
+}
+
+func TestConnectToAServerThatWantsACertificate(t *testing.T) {
+	connectHome(t)
+	cert, key := connectCertificate(t)
+	config, err := server.GenTLSConfig(&server.TLSConfigOpts{CertFile: cert, KeyFile: key, CaFile: cert, Verify: true})
+	require.NoError(t, err)
+	address := connectForeign(t, &server.Options{JetStream: true, TLSConfig: config, TLSVerify: true, TLSTimeout: 30})
+	connectTo(t, address, CAFile(cert), ClientCert(cert, key))
+	_, err = Connect(t.Context(), address, CAFile(cert))
+	require.Error(t, err)
 }
 
 func TestConnectErrorsAreClearAndKeepSecrets(t *testing.T) {
