@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"maps"
+	"math/rand/v2"
 	"slices"
 	"strconv"
 	"sync"
@@ -27,7 +28,42 @@ type beat struct {
 	Latest  uint64                   // it is true only of a log that has this record
 	Counts  map[string]remote.Counts // Running and Waiting
 	Waits   map[string][]string      // the units that each of its own waits for, if none is running
+
+	// Waits may not fit in one message, so a beat can have several pages. The later ones have only Waits.
+	Serial      uint64 // the same on all of them
+	Page, Pages int
 }
+
+// pages divides b into messages.
+func (b beat) pages() []beat {
+	const room = 2_000 // waits, which take a fifth of the usual limit on a message at most
+	all, left := b.Waits, room
+	b.Waits, b.Serial = map[string][]string{}, rand.Uint64()
+	pages := []beat{b}
+	for id, awaited := range all {
+		for _, question := range awaited {
+			if left == 0 {
+				pages, left = append(pages, beat{Process: b.Process, Serial: b.Serial, Waits: map[string][]string{}, Page: len(pages)}), room
+			}
+			waits := pages[len(pages)-1].Waits
+			waits[id], left = append(waits[id], question), left-1
+		}
+	}
+	pages[0].Pages = len(pages)
+	return pages
+}
+
+// extend adds the next page to b. One that is out of turn follows a loss, and is dropped.
+func (b *beat) extend(page beat) {
+	if page.Page == b.Page+1 && page.Serial == b.Serial {
+		b.Page++
+		for id, awaited := range page.Waits {
+			b.Waits[id] = append(b.Waits[id], awaited...)
+		}
+	}
+}
+
+func (b *beat) whole() bool { return b.Page+1 >= b.Pages }
 
 // A call names the workers for which there are units.
 type call struct {
@@ -75,13 +111,12 @@ func (c *census) await(q *question, awaited bool) {
 }
 
 func (s *session) takeCensus() beat {
-	const mostWaits = 10_000 // that fit in a message
 	c := &s.census
 	c.Lock()
 	defer c.Unlock()
 	b := beat{Process: s.process, Numbers: s.numbers, Counts: map[string]remote.Counts{}}
 	begun, finished := s.commits.counts()
-	quiet := begun == finished && len(c.awaited) <= mostWaits
+	quiet := begun == finished
 	for a := range c.attempts {
 		away := a.isAway()
 		if quiet = quiet && away; a.kind < 0 {
@@ -109,7 +144,9 @@ func (s *session) takeCensus() beat {
 
 func (s *session) beat() {
 	if s.ledger == nil {
-		s.announce(beatSubject, s.takeCensus())
+		for _, page := range s.takeCensus().pages() {
+			s.announce(beatSubject, page)
+		}
 	} else {
 		s.announce(callSubject, s.ledger.call())
 	}

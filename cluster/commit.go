@@ -4,6 +4,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/tarai/tarai/internal/delay"
 )
 
 // commits are what handlers have come to and the log does not have yet. A seat does not wait
@@ -75,7 +77,7 @@ func (s *session) writeDone() {
 			}
 		}
 		if c.end(n); n < most {
-			sleep(s.ctx, gather)
+			delay.For(s.ctx, gather)
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/tarai/tarai/internal/delay"
 	"github.com/tarai/tarai/internal/remote"
 )
 
@@ -53,7 +54,7 @@ func (s *session) seedIsTheSame() bool {
 		if put, asked := s.unrepeatedBySeed(); put+asked == 0 {
 			return true
 		}
-		if !sleep(s.ctx, holdFor/10) {
+		if !delay.For(s.ctx, holdFor/10) {
 			break
 		}
 		if s.seed.isAway() {
@@ -122,7 +123,7 @@ func (s *session) lingering() (context.Context, context.CancelFunc) {
 		defer cancel()
 		select {
 		case <-s.ctx.Done():
-			sleep(ctx, s.Lease)
+			delay.For(ctx, s.Lease)
 		case <-ctx.Done():
 		}
 	}()

@@ -9,6 +9,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/tarai/tarai/internal/delay"
 )
 
 // A lease is a delivered message that has not been acknowledged: a unit or a token. The
@@ -50,7 +52,7 @@ func (s *session) take(msg jetstream.Msg) *lease {
 
 func (s *session) heldElsewhere(l *lease) bool {
 	const reconnecting = time.Second // the holder needs as long to come back
-	if wait := reconnecting - s.c.sinceReconnect(); wait > 0 && !sleep(s.ctx, wait) {
+	if wait := reconnecting - s.c.sinceReconnect(); wait > 0 && !delay.For(s.ctx, wait) {
 		return true
 	}
 	ctx, cancel := context.WithTimeout(s.ctx, s.Lease/2)
@@ -113,7 +115,7 @@ func (s *session) fetch(ctx context.Context, c jetstream.Consumer, n int, park b
 		err = batch.Error()
 	}
 	if park && len(msgs) == 0 && err != nil && !errors.Is(err, context.DeadlineExceeded) {
-		sleep(ctx, 100*time.Millisecond)
+		delay.For(ctx, 100*time.Millisecond)
 	}
 	return msgs
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/tarai/tarai/internal/delay"
 	"github.com/tarai/tarai/internal/remote"
 )
 
@@ -182,6 +183,13 @@ func (l *ledger) hear(m *nats.Msg) {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if first, heard := l.beats[b.Process]; b.Page > 0 {
+		if heard {
+			first.extend(b)
+			l.beats[b.Process] = first
+		}
+		return
+	}
 	now := time.Now()
 	l.beats[b.Process] = heardBeat{b, now}
 	for _, number := range b.Numbers {
@@ -255,7 +263,7 @@ func (l *ledger) catchUp() {
 		l.mu.Lock()
 		read := l.read
 		l.mu.Unlock()
-		if latest != 0 && read >= latest || !sleep(s.ctx, time.Millisecond) {
+		if latest != 0 && read >= latest || !delay.For(s.ctx, time.Millisecond) {
 			return
 		}
 	}

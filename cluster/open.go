@@ -15,6 +15,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/tarai/tarai/internal/delay"
 	"github.com/tarai/tarai/internal/remote"
 )
 
@@ -184,19 +185,9 @@ func (c *Cluster) join(ctx context.Context, config runConfig) (*runLog, error) {
 		if err != nil && !errors.Is(err, jetstream.ErrStreamNotFound) {
 			return nil, err
 		}
-		if !sleep(ctx, min(20*time.Millisecond+time.Since(began)/20, time.Second)) {
+		if !delay.For(ctx, min(20*time.Millisecond+time.Since(began)/20, time.Second)) {
 			return nil, context.Cause(ctx)
 		}
 	}
 	return nil, fmt.Errorf("%w: waited %v for %q", ErrNoRun, config.joinWithin, config.name)
-}
-
-// sleep reports false if ctx ended first.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

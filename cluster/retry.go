@@ -13,6 +13,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/tarai/tarai/internal/delay"
 )
 
 const (
@@ -60,7 +62,7 @@ func (c *Cluster) retry(ctx context.Context, op func(ctx context.Context) error)
 			// Not wrapped, or an outer retry would take it for transient and start over.
 			return fmt.Errorf("%w (over %v): %s", ErrOutage, c.patience, err.Error())
 		}
-		sleep(ctx, pause/2+rand.N(pause/2))
+		delay.For(ctx, pause/2+rand.N(pause/2))
 	}
 	return context.Cause(ctx)
 }

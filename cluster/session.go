@@ -13,6 +13,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/tarai/tarai/internal/delay"
 	"github.com/tarai/tarai/internal/remote"
 )
 
@@ -121,7 +122,7 @@ func (s *session) spawn(fn func()) bool {
 
 func (s *session) every(period time.Duration, fn func()) {
 	s.spawn(func() {
-		for sleep(s.ctx, period) {
+		for delay.For(s.ctx, period) {
 			fn()
 		}
 	})

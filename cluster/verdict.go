@@ -23,7 +23,7 @@ func (l *ledger) verdict(own beat) (remote.Ending, bool) {
 	waiting := map[string]bool{}
 	for _, b := range l.liveBeats(own) {
 		for id, awaited := range b.Waits {
-			if b.Latest <= l.read && !slices.ContainsFunc(awaited, func(id string) bool { return l.open[id] == nil || l.open[id].aborted }) {
+			if b.whole() && b.Latest <= l.read && !slices.ContainsFunc(awaited, func(id string) bool { return l.open[id] == nil || l.open[id].aborted }) {
 				waiting[id] = true
 			}
 		}

@@ -1,0 +1,17 @@
+// Package delay is a sleep that a context can end.
+package delay
+
+import (
+	"context"
+	"time"
+)
+
+// For waits for d, and reports false if ctx ended first.
+func For(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
