@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
@@ -52,8 +53,11 @@ func Output(stdout, stderr io.Writer) Option {
 }
 
 // On has apps run by the processes that call [Work], such as "tarai worker". They need no
-// shared file system. The option is from package cluster, usually with SubmitOnly.
+// shared file system. The option is from package cluster, usually with SubmitOnly. While
+// there is no worker the run waits, and says so through log/slog.
 func On(cluster pool.Option) Option { return func(c *config) { c.Pool = cluster } }
+
+func warnOfNoWorker() { slog.Warn("flow: apps are waiting, and the run has no worker") }
 
 // Replicate has an app that no worker has started after a while queued on this machine too.
 // The first to start wins, and the other is withdrawn.
@@ -84,7 +88,7 @@ type flow struct {
 // for each other, or for values that nobody will set, the error is a [*DeadlockError].
 func Run(ctx context.Context, main func(context.Context) error, opts ...Option) (err error) {
 	misuse.Check("flow.Run", ctx, main == nil)
-	c := config{Config: site.Config{Retries: 2, Stdout: os.Stdout}, dir: journal.DefaultDir}
+	c := config{Config: site.Config{Retries: 2, Stdout: os.Stdout, NoWorker: warnOfNoWorker}, dir: journal.DefaultDir}
 	for _, opt := range opts {
 		opt(&c)
 	}

@@ -256,6 +256,6 @@ func (f flowFolder) serve() *served {
 }
 
 func cachedIn(dir string) []string {
-	files, _ := filepath.Glob(filepath.Join(dir, "tarai-worker-*", "*", strings.Repeat("[0-9a-f]", 64)))
+	files, _ := filepath.Glob(filepath.Join(dir, "tarai-worker-*", "*", strings.Repeat("[0-9a-f]", 64)+"-*"))
 	return files
 }

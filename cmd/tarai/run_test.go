@@ -194,6 +194,20 @@ func TestRunOnAClusterSharesItsFolderAndEnvironment(t *testing.T) {
 	assert.Equal(t, strings.Repeat("it's \xff worker submitter\n", 2), stdout.String())
 }
 
+func TestRunSaysThatItHasNoWorker(t *testing.T) {
+	server := startServe(t, t.TempDir(), "127.0.0.1:0")
+	recipeFolder(t, `"only": {"command": "true"}`)
+	submitter := recipeProcess(t, "run", "r.json", "name", "--run", "lonely", "--cluster", server.url, "--credential", server.credential)
+	stderr, err := submitter.StderrPipe()
+	require.NoError(t, err)
+	require.NoError(t, submitter.Start())
+	said, err := bufio.NewReader(stderr).ReadString('\n')
+	require.NoError(t, err)
+	assert.Contains(t, said, `waiting for a worker; start "tarai worker --run lonely"`)
+	require.NoError(t, submitter.Process.Signal(os.Interrupt))
+	assert.Error(t, submitter.Wait())
+}
+
 func TestResumingNeverOverlapsWhatAKilledRunLeftOnACluster(t *testing.T) {
 	server := startServe(t, t.TempDir(), "127.0.0.1:0")
 	reach := []string{"--cluster", server.url, "--credential", server.credential}

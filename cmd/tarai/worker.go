@@ -13,6 +13,7 @@ import (
 
 	"github.com/tarai/tarai/cluster"
 	"github.com/tarai/tarai/flow"
+	"github.com/tarai/tarai/internal/delay"
 	"github.com/tarai/tarai/internal/site"
 	"github.com/tarai/tarai/pool"
 )
@@ -79,10 +80,7 @@ func keepWorking(ctx context.Context, work func() error, log io.Writer) error {
 			return err
 		}
 		_, _ = fmt.Fprintf(log, "tarai: %s; trying again\n", oneLine(err))
-		select {
-		case <-ctx.Done():
-		case <-time.After(time.Second):
-		}
+		delay.For(ctx, time.Second)
 	}
 	return nil
 }

@@ -118,6 +118,40 @@ func TestAReplicatedAppRunsOnce(t *testing.T) {
 	assert.Contains(t, madeAt(t, "rival"), "out")
 }
 
+func TestAWorkersInputsAreAsTheSubmittersAndStaySo(t *testing.T) {
+	f := newFlowFolder(t)
+	s := f.serve()
+	f.worker(s, "only")
+	on := flow.On(s.connect(t).Pool("flow", cluster.SubmitOnly()))
+	require.NoError(t, os.WriteFile("plain", []byte("same\n"), 0o644))
+	require.NoError(t, os.WriteFile("program", []byte("same\n"), 0o755))
+	copyWith := func(script string) error {
+		return flow.Run(t.Context(), func(ctx context.Context) error {
+			for _, name := range []string{"plain", "program"} {
+				out := flow.Named(name + ".copy")
+				flow.Start(ctx, flow.App{
+					Command: []string{"sh", "-c", script},
+					In:      map[string]*flow.File{"in": flow.Input(name)}, Out: map[string]*flow.File{"out": out},
+				})
+				if _, err := out.Read(ctx); err != nil {
+					return err
+				}
+			}
+			return nil
+		}, on)
+	}
+
+	// The first attempt spoils the worker's copy, and its retry must not see that.
+	require.NoError(t, copyWith(`mkdir "$TOP/spoilt" 2>/dev/null && echo SAME >in; cp in out && echo more >>out`))
+	for name, executable := range map[string]bool{"plain.copy": false, "program.copy": true} {
+		info, err := os.Stat(name)
+		require.NoError(t, err)
+		assert.Equal(t, executable, info.Mode()&0o100 != 0, name)
+		assert.Equal(t, "same\nmore\n", f.log(name))
+	}
+	assert.ErrorContains(t, copyWith("echo more >>in; cp in out"), `its input "in" changed while it ran`)
+}
+
 func TestOnlyFaultsInARowEndAWorker(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		fault := assert.AnError

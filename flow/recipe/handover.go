@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/tarai/tarai/internal/delay"
 	"github.com/tarai/tarai/internal/journal"
 	"github.com/tarai/tarai/sched"
 )
@@ -36,11 +37,7 @@ func (b *batch) takeOverCluster(ctx context.Context, run func() error) error {
 	sched.Blocking(ctx, func() {
 		if cut == nil {
 			err = b.journal.Put(map[string]any{onClusterKey: true})
-			return
-		}
-		select {
-		case <-time.After(handover):
-		case <-ctx.Done():
+		} else if !delay.For(ctx, handover) {
 			err = context.Cause(ctx)
 		}
 	})

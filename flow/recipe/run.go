@@ -31,6 +31,8 @@ type Options struct {
 	Stdout, Stderr io.Writer
 	// Report is called as each name's run ends, and never concurrently.
 	Report func(Outcome)
+	// NoWorker is called when commands have waited some seconds for a cluster that has no worker.
+	NoWorker func()
 }
 
 // An Outcome is what came of one name.
@@ -78,7 +80,7 @@ func (r *Recipe) Run(ctx context.Context, names []string, opts Options) (err err
 		}
 	}
 
-	c := site.Config{Jobs: opts.Jobs, Retries: opts.Retries, Pool: opts.Cluster, Replicate: opts.Replicate, Stdout: opts.Stdout, Stderr: opts.Stderr}
+	c := site.Config{Jobs: opts.Jobs, Retries: opts.Retries, Pool: opts.Cluster, Replicate: opts.Replicate, Stdout: opts.Stdout, Stderr: opts.Stderr, NoWorker: opts.NoWorker}
 	return site.With(ctx, c, "", func(ctx context.Context, sites *site.Dispatcher) error {
 		b.sites = sites
 		run := func() error { return b.runAll(ctx, names, 2*c.Bound()+8) }

@@ -25,6 +25,7 @@ type Config struct {
 	Pool           pool.Option   // nil to run them here
 	Replicate      time.Duration // after which a job that no worker has started is queued here too; zero for never
 	Stdout, Stderr io.Writer
+	NoWorker       func() // if not nil, is called when jobs have waited some seconds for a pool that has no worker
 	// Manifest is a file in which to list what is sent to the pool, so that if this process is killed
 	// the next can free that. Nobody else may be using it.
 	Manifest string

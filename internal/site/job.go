@@ -32,6 +32,7 @@ type Job struct {
 type Input struct {
 	Name, Digest string
 	Path         string `cbor:"-"` // at the site that has the job in hand
+	Executable   bool   // set when it is sent to a worker
 }
 
 // A Result is what came of a job.
@@ -52,6 +53,8 @@ type Output struct {
 	Name, Digest string
 	Executable   bool
 }
+
+func isExecutable(info os.FileInfo) bool { return info.Mode()&0o100 != 0 }
 
 // Digest returns the SHA-256 of a file.
 func Digest(path string) (string, error) {

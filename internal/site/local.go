@@ -205,7 +205,7 @@ func collect(job *Job, r *Result) error {
 		if err != nil {
 			return err
 		}
-		r.Outputs = append(r.Outputs, Output{name, digest, info.Mode()&0o100 != 0})
+		r.Outputs = append(r.Outputs, Output{name, digest, isExecutable(info)})
 	}
 	return nil
 }

@@ -9,10 +9,13 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/tarai/tarai/blob"
 	"github.com/tarai/tarai/future"
 	"github.com/tarai/tarai/internal/blobstore"
+	"github.com/tarai/tarai/internal/delay"
 	"github.com/tarai/tarai/internal/remote"
 	"github.com/tarai/tarai/pool"
 )
@@ -44,6 +47,8 @@ func (d *Dispatcher) submit(ctx context.Context, fn func(context.Context, *Dispa
 		if err := d.shipped.takeOver(ctx, d.config.Manifest); err != nil {
 			return err
 		}
+		stop := d.watchForWorkers(ctx, p)
+		defer stop()
 		err := fn(ctx, d)
 		d.shipped.free(ctx)
 		if err == nil {
@@ -52,6 +57,26 @@ func (d *Dispatcher) submit(ctx context.Context, fn func(context.Context, *Dispa
 		return err
 	})
 	return err
+}
+
+// watchForWorkers calls NoWorker whenever jobs have come to wait with nobody to take them, until stop.
+func (d *Dispatcher) watchForWorkers(ctx context.Context, p *pool.Pool[struct{}]) (stop func()) {
+	const every = 2 * time.Second // in which a worker that is there is heard from
+	ctx, cancel := context.WithCancel(ctx)
+	var watching sync.WaitGroup
+	watching.Go(func() {
+		for alone := 0; d.config.NoWorker != nil && d.config.Replicate == 0 && delay.For(ctx, every); {
+			if stats := p.Stats(); stats.Workers > 0 || stats.Queued == 0 {
+				alone = 0
+			} else if alone++; alone == 2 {
+				d.config.NoWorker()
+			}
+		}
+	})
+	return func() {
+		cancel()
+		watching.Wait()
+	}
 }
 
 func upload(ctx context.Context, path string) (blob.Handle, error) {
@@ -63,13 +88,17 @@ func upload(ctx context.Context, path string) (blob.Handle, error) {
 	return blob.Put(ctx, f)
 }
 
-func download(ctx context.Context, h blob.Handle, path string, mode os.FileMode) error {
+func download(ctx context.Context, h blob.Handle, path string, executable bool) error {
 	r, err := blob.Get(ctx, h)
 	if err == nil {
 		err = os.MkdirAll(filepath.Dir(path), 0o777)
 	}
 	if err != nil {
 		return err
+	}
+	mode := os.FileMode(0o666)
+	if executable {
+		mode = 0o777
 	}
 	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
@@ -96,15 +125,21 @@ const byWorker, bySubmitter = "w", "s"
 func (d *Dispatcher) runRemotely(ctx context.Context, job *Job, attempt int) (_ Result, final bool, err error) {
 	s := &d.shipped
 	o := order{Job: *job, Files: map[string]blob.Handle{}, Attempt: attempt}
+	o.Inputs = slices.Clone(job.Inputs)
 	if job.ProgramDigest != "" {
 		name := ".program/" + filepath.Base(job.Command[0])
-		o.Inputs = append(slices.Clip(job.Inputs), Input{name, job.ProgramDigest, job.Command[0]})
+		o.Inputs = append(o.Inputs, Input{Name: name, Digest: job.ProgramDigest, Path: job.Command[0]})
 		o.Command = append([]string{name}, job.Command[1:]...)
 	}
 	if job.Dir != "" {
 		o.Env = append(os.Environ(), job.Env...)
 	}
-	for _, in := range o.Inputs {
+	for i, in := range o.Inputs {
+		info, err := os.Stat(in.Path)
+		if err != nil {
+			return Result{}, true, err
+		}
+		o.Inputs[i].Executable = isExecutable(info)
 		if o.Files[in.Digest], err = s.handleOf(in.Digest, func() (blob.Handle, error) {
 			h, err := upload(ctx, in.Path)
 			s.note(h)
@@ -171,13 +206,10 @@ func (d *Dispatcher) receive(ctx context.Context, job *Job, got delivery) (r Res
 		if !filepath.IsLocal(out.Name) {
 			return r, errors.New("a worker sent an output from outside its folder")
 		}
-		h, mode := got.Files[out.Digest], os.FileMode(0o666)
-		if out.Executable {
-			mode = 0o777
-		}
+		h := got.Files[out.Digest]
 		d.shipped.note(h)
 		_, _ = d.shipped.handleOf(out.Digest, func() (blob.Handle, error) { return h, nil })
-		if err := download(ctx, h, filepath.Join(r.Folder, out.Name), mode); err != nil {
+		if err := download(ctx, h, filepath.Join(r.Folder, out.Name), out.Executable); err != nil {
 			return r, err
 		}
 	}

@@ -3,9 +3,9 @@ package site
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"sync"
 	"syscall"
@@ -18,14 +18,11 @@ import (
 // A worker fills orders. It keeps the files that pass through it until the run ends.
 type worker struct {
 	local *Local
-	cache func() (string, error)
-
-	mu     sync.Mutex
-	cached map[string]*sync.Mutex // by digest; held while the file is fetched
+	cache cache
 }
 
 func newWorker(l *Local) *worker {
-	return &worker{local: l, cache: sync.OnceValues(l.NewFolder), cached: map[string]*sync.Mutex{}}
+	return &worker{local: l, cache: cache{dir: sync.OnceValues(l.NewFolder), slots: map[cacheKey]*slot{}}}
 }
 
 // Work runs the jobs of one run, as the site with this name, in a folder that it makes in dir.
@@ -58,18 +55,25 @@ func (w *worker) fill(ctx context.Context, o order) (d delivery, err error) {
 }
 
 func (w *worker) run(ctx context.Context, o order) (d delivery, err error) {
+	inputs := make([]*cachedFile, len(o.Inputs))
 	for i, in := range o.Inputs {
-		if o.Inputs[i].Path, err = w.keep(in.Digest, func(path string) error {
-			return download(ctx, o.Files[in.Digest], path, 0o555) // a command cannot then spoil it for the next
+		if inputs[i], err = w.cache.keep(cacheKey{in.Digest, in.Executable}, func(path string) error {
+			return download(ctx, o.Files[in.Digest], path, in.Executable)
 		}); err != nil {
 			return d, err
 		}
+		o.Inputs[i].Path = inputs[i].path
 	}
 	o.Capture = true
 	if d.Result, err = w.runJob(ctx, &o.Job); err != nil || d.Folder == "" {
 		return d, err
 	}
 	defer func() { err = errors.Join(err, Remove(d.Folder)) }()
+	for i, f := range inputs {
+		if !f.intact() {
+			return d, fmt.Errorf("its input %q changed while it ran, so its outputs are discarded", o.Inputs[i].Name)
+		}
+	}
 	d.Files = map[string]blob.Handle{}
 	for _, out := range d.Outputs {
 		if _, sent := d.Files[out.Digest]; sent {
@@ -77,7 +81,7 @@ func (w *worker) run(ctx context.Context, o order) (d delivery, err error) {
 		}
 		made := filepath.Join(d.Folder, out.Name)
 		if d.Files[out.Digest], err = upload(ctx, made); err == nil {
-			_, err = w.keep(out.Digest, func(path string) error { return errors.Join(os.Chmod(made, 0o555), os.Rename(made, path)) })
+			_, err = w.cache.keep(cacheKey{out.Digest, out.Executable}, func(path string) error { return os.Rename(made, path) })
 		}
 		if err != nil {
 			return d, err
@@ -96,32 +100,4 @@ func (w *worker) runJob(ctx context.Context, job *Job) (Result, error) {
 		}
 		time.Sleep(pause)
 	}
-}
-
-var digestForm = regexp.MustCompile(`^[0-9a-f]{64}$`)
-
-// keep returns the path of a file in the cache. If it is not there, it has fetch put it there.
-func (w *worker) keep(digest string, fetch func(path string) error) (string, error) {
-	dir, err := w.cache()
-	if err != nil || !digestForm.MatchString(digest) {
-		return "", errors.Join(err, errors.New("a file cannot be cached"))
-	}
-	w.mu.Lock()
-	if w.cached[digest] == nil {
-		w.cached[digest] = new(sync.Mutex)
-	}
-	fetching := w.cached[digest]
-	w.mu.Unlock()
-
-	fetching.Lock()
-	defer fetching.Unlock()
-	path := filepath.Join(dir, digest)
-	if _, err := os.Stat(path); err == nil {
-		return path, nil
-	}
-	if err := fetch(path); err != nil {
-		_ = os.Remove(path) // it may not have been begun
-		return "", err
-	}
-	return path, nil
 }
