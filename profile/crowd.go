@@ -11,11 +11,17 @@ import (
 // takes goroutines that are ready to run to share the processors evenly.
 type crowd struct {
 	procs    int
+	fake     bool        // the clock is synctest's, by which no time is lost
 	timer    *time.Timer // nil unless it is looking
 	period   time.Duration
 	lookedAt time.Duration
 	share    float64       // of a processor that each had then
 	lost     time.Duration // by a strand that had been running from the start until then
+}
+
+func newCrowd(now time.Time) crowd {
+	// Only in a bubble has the time no monotonic reading for Round to strip.
+	return crowd{procs: runtime.GOMAXPROCS(0), fake: now == now.Round(0)} //nolint:staticcheck,revive // Equal ignores that reading
 }
 
 // clock returns the time at now, less what has been lost.
@@ -35,9 +41,8 @@ func (r *recorder) lostSoFar() time.Duration {
 }
 
 // noteCrowd is called, under the lock, when a thread has started running.
-// A clock that costs nothing to read is synctest's, by which no time is lost.
 func (r *recorder) noteCrowd() {
-	if c := &r.crowd; r.tick > 0 && r.running > c.procs && c.timer == nil && !r.finished {
+	if c := &r.crowd; !c.fake && r.running > c.procs && c.timer == nil && !r.finished {
 		c.period, c.lookedAt, c.share = time.Millisecond, r.now(), 1
 		c.timer = time.AfterFunc(c.period, r.lookAtCrowd)
 	}

@@ -3,7 +3,6 @@ package profile
 import (
 	"context"
 	"fmt"
-	"runtime"
 	"sync"
 	"time"
 
@@ -102,7 +101,7 @@ type recorder struct {
 
 func newRecorder(c config) *recorder {
 	r := &recorder{log: log{limit: c.limit}, began: time.Now(), tick: time.Second, noSampling: c.noSampling}
-	r.crowd.procs = runtime.GOMAXPROCS(0)
+	r.crowd = newCrowd(r.began)
 	if r.sites.caller(0); len(r.sites.list) == 0 { // it is a goroutine's own function
 		r.sites.list = []Site{{Call: "profile.Record"}}
 	}
