@@ -30,8 +30,10 @@ type attempt struct {
 	lapses     atomic.Uint64 // the session's count when it last knew that it was the latest
 	superseded atomic.Bool
 
-	children children
-	gate     gate
+	children      children
+	questions     sync.Map    // those that have no answer, or whose abort is being written
+	leavesRunning atomic.Bool // there may be such questions under it when it has ended
+	gate          gate
 
 	mu      sync.Mutex
 	abort   func() // once it is running
@@ -174,6 +176,13 @@ func panicOf(value any) PanicError {
 // end sees to r, which is what the handler came to.
 func (a *attempt) end(r record, cause error) {
 	s := a.s
+	if a.asked && r.status != statusOK {
+		if a.isAborted() {
+			r = record{status: statusAborted}
+		}
+		a.abort() // as with a future, failure aborts what it asked
+	}
+	a.awaitAborts()
 	switch {
 	case a.checkLatest() != nil && a.superseded.Load():
 		a.letGo()
@@ -183,13 +192,7 @@ func (a *attempt) end(r record, cause error) {
 	case r.status == statusOK && !a.asked:
 		a.letGo()
 		s.commitDone(a)
-	case r.status == statusOK:
-		a.commit(r)
 	case a.asked:
-		if a.isAborted() {
-			r = record{status: statusAborted}
-		}
-		a.abort() // as with a future, failure aborts what it asked
 		a.commit(r)
 	default:
 		if _, err := s.conclude(s.ctx, r, cause); s.ok(err) {
@@ -208,8 +211,10 @@ func (a *attempt) commit(r record) {
 	store := func() {
 		defer s.commits.end(1)
 		var err error
-		if a.retried && r.status != statusOK {
-			err = s.abortAskedBy(s.ctx, a.id)
+		if more := a.retried || a.leavesRunning.Load(); more && r.status == statusOK {
+			r.number = leftRunning
+		} else if more {
+			err = s.abortAskedBy(s.ctx, a.id, false)
 		}
 		if err == nil {
 			_, err = s.addOnce(s.ctx, r)
@@ -217,7 +222,7 @@ func (a *attempt) commit(r record) {
 		if s.ok(err) {
 			s.finish(a.lease)
 		} else {
-			s.release(a.lease, 0)
+			a.giveBack(0)
 		}
 	}
 	if !s.spawn(store) {

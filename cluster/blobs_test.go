@@ -62,7 +62,7 @@ func TestBlobsConformOnThreeServersAndOutliveTheLeader(t *testing.T) {
 
 func TestBlobTransfersSurviveARestart(t *testing.T) {
 	connectHome(t)
-	cfg := ServerConfig{Dir: t.TempDir(), Listen: connectFreeAddresses(t, 1)[0]}
+	cfg := ServerConfig{Dir: t.TempDir(), Listen: FreeAddresses(t, 1)[0]}
 	s := connectServe(t, cfg)
 	restart := func() {
 		require.NoError(t, s.Close())

@@ -69,13 +69,15 @@ func (s *session) writeDone() {
 			ids[i] = a.id
 		}
 		stored := s.ok(s.add(s.ctx, record{subject: doneSubject, list: strings.Join(ids, ",")}))
+		var givingBack sync.WaitGroup // each of which may wait for the server
 		for _, a := range batch {
 			if stored {
 				s.finish(a.lease)
 			} else {
-				s.release(a.lease, 0)
+				givingBack.Go(func() { a.giveBack(0) })
 			}
 		}
+		givingBack.Wait()
 		if c.end(n); n < most {
 			delay.For(s.ctx, gather)
 		}

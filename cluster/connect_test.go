@@ -62,7 +62,8 @@ func connectForeign(t *testing.T, opts *server.Options) string {
 	return s.Addr().String()
 }
 
-func connectFreeAddresses(t *testing.T, n int) []string {
+// FreeAddresses returns different ones on loopback.
+func FreeAddresses(t testing.TB, n int) []string {
 	t.Helper()
 	var addresses []string
 	for range n {
@@ -145,7 +146,7 @@ func TestConnectFindsTheCredential(t *testing.T) {
 	connectHome(t)
 	usual := connectServe(t, ServerConfig{})
 	connectTo(t, usual.URL())
-	connectTo(t, connectFreeAddresses(t, 1)[0]+", "+usual.URL())
+	connectTo(t, FreeAddresses(t, 1)[0]+", "+usual.URL())
 
 	other := connectServe(t, ServerConfig{CredentialFile: connectFile(t, []byte("other\n"))})
 	_, err := Connect(t.Context(), other.URL())
@@ -212,7 +213,7 @@ func TestConnectToAServerThatWantsACertificate(t *testing.T) {
 func TestConnectErrorsAreClearAndKeepSecrets(t *testing.T) {
 	connectHome(t)
 	up := strings.TrimPrefix(connectServe(t, ServerConfig{}).URL(), "nats://")
-	down := connectFreeAddresses(t, 1)[0]
+	down := FreeAddresses(t, 1)[0]
 	mute, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	defer func() { assert.NoError(t, mute.Close()) }()

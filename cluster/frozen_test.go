@@ -4,6 +4,8 @@ package cluster_test
 
 import (
 	"context"
+	"os"
+	"path/filepath"
 	"syscall"
 	"testing"
 	"time"
@@ -22,6 +24,7 @@ func TestAWorkerThatThawsPutsNoMoreChildren(t *testing.T) {
 		r.awaitRan(3)
 		require.NoError(t, frozen.Signal(syscall.SIGSTOP))
 		r.worker(1)
+		require.NoError(t, os.WriteFile(filepath.Join(r.dir, "go on"), nil, 0o600))
 		require.Eventually(t, func() bool { return r.ran()[0] > 1 }, time.Minute, 10*time.Millisecond)
 		require.NoError(t, frozen.Signal(syscall.SIGCONT))
 		return err

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -167,6 +166,9 @@ func trialPool(c *cluster.Cluster, dir string, seats int) (*pool.Pool[string], e
 		for i := 0; i < n && err == nil; i++ {
 			err = errors.Join(burn.Put(ctx, int(time.Now().UnixNano()%100_000), 0), note(i))
 			time.Sleep(50 * time.Millisecond)
+			for i == 2 && ctx.Err() == nil && !exists(filepath.Join(dir, "go on")) {
+				time.Sleep(10 * time.Millisecond)
+			}
 		}
 		return err
 	})
@@ -176,6 +178,11 @@ func trialPool(c *cluster.Cluster, dir string, seats int) (*pool.Pool[string], e
 		return nil
 	})
 	return p, err
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }
 
 var spun atomic.Int64
@@ -212,18 +219,10 @@ type rig struct {
 	servers           []*process
 }
 
-func freeAddress(t testing.TB) string {
-	l, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	require.NoError(t, l.Close())
-	return l.Addr().String()
-}
-
 func newRig(t testing.TB, servers int) *rig {
 	r := &rig{t: t, dir: t.TempDir(), servers: make([]*process, servers)}
-	for range servers {
-		r.addresses, r.routes = append(r.addresses, freeAddress(t)), append(r.routes, freeAddress(t))
-	}
+	free := cluster.FreeAddresses(t, 2*servers)
+	r.addresses, r.routes = free[:servers], free[servers:]
 	for i := range servers {
 		r.serve(i)
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"sync"
-	"time"
 
 	"github.com/tarai/tarai/internal/remote"
 )
@@ -12,16 +11,18 @@ import (
 // A question is an asked unit, as its asker sees it.
 type question struct {
 	asker *attempt
+	ctx   context.Context // that it was asked under
 	id    string
 	watch *watch
 	stop  func() bool // ends the wait for the run's end
 
-	mu       sync.Mutex
-	answer   *record
-	answered func()
+	mu        sync.Mutex
+	answer    *record
+	answered  func()
+	withdrawn chan struct{} // made by Abort, and closed when the log has that, or never will
 }
 
-func (a *attempt) Ask(_ context.Context, to remote.Address, unit any, priority int) (remote.Question, error) {
+func (a *attempt) Ask(ctx context.Context, to remote.Address, unit any, priority int) (remote.Question, error) {
 	s := a.s
 	body, err := encode(unit)
 	if err = cmp.Or(err, a.checkLatest()); err != nil {
@@ -30,36 +31,55 @@ func (a *attempt) Ask(_ context.Context, to remote.Address, unit any, priority i
 	for {
 		r := a.child(to, body, priority, true)
 		a.children.askedAgain(r.id())
-		q := &question{asker: a, id: r.id()}
+		q := &question{asker: a, ctx: ctx, id: r.id()}
 		if q.watch, err = s.watch(answerSubject(q.id), q.found); !s.ok(err) {
 			return nil, err
 		}
+		a.questions.Store(q, nil)
 		added, err := s.publish(r)
-		var aborted *record
+		var answer *record
 		if err == nil && !added {
-			aborted, err = s.last(s.ctx, abortSubject(q.id))
+			answer, err = s.fateOf(s.ctx, q.id)
 		}
 		if !s.ok(err) {
 			return nil, err
 		}
-		if aborted == nil {
-			if !added {
-				s.look(q.watch)
+		if answer == nil || answer.status != statusAborted && answer.status != statusDropped {
+			if answer != nil {
+				s.deliver(q.watch, answer)
 			}
 			return q, nil
 		}
 		// An earlier attempt gave up on this one, which this attempt may not. The next has a new id.
 		s.watches.drop(q.watch)
+		a.questions.Delete(q)
+		if err := s.abortUnit(s.ctx, q.id, false); !s.ok(err) { // which that may have left half done
+			return nil, err
+		}
 	}
+}
+
+// fateOf returns a unit's answer, or what that will be if it has been aborted, or nil.
+func (l *runLog) fateOf(ctx context.Context, id string) (*record, error) {
+	if aborted, err := l.last(ctx, abortSubject(id)); aborted != nil || err != nil {
+		return &record{status: statusAborted}, err
+	}
+	return l.last(ctx, answerSubject(id))
 }
 
 func (q *question) found(r *record) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if q.answer == nil {
-		q.answer = r
-		q.notify()
+	if q.answer != nil {
+		return
 	}
+	if r.number == leftRunning {
+		q.asker.leavesRunning.Store(true)
+	}
+	if q.answer = r; q.withdrawn == nil {
+		q.asker.questions.Delete(q)
+	}
+	q.notify()
 }
 
 func (q *question) notify() {
@@ -88,51 +108,10 @@ func (q *question) Await() {
 	}
 }
 
-func (q *question) Abort() {
-	s := q.asker.s
-	if !s.watches.drop(q.watch) {
-		return
-	}
-	// A process that leaves, or has lost a unit, aborts its handlers, and their retries will want these answers.
-	if s.ctx.Err() == nil && !q.asker.superseded.Load() {
-		s.withdrawn.Store(q.id, nil)
-		time.AfterFunc(s.Lease, func() { s.withdrawn.Delete(q.id) })
-		s.commits.begin(1)
-		s.spawn(func() {
-			defer s.commits.end(1)
-			s.ok(s.abortUnit(s.ctx, q.id))
-		})
-	}
-	q.found(&record{status: statusAborted})
-}
-
 func (q *question) Answer(ctx context.Context, into any) error {
 	panicked, err := q.asker.s.outcome(ctx, q.answer, into)
 	if panicked != nil {
 		panic(panicked)
-	}
-	return err
-}
-
-// abortUnit aborts a unit that has no answer, and what it has asked. Its worker would see to
-// those, but it may be dead, and they may be keeping every other from finding that out.
-func (l *runLog) abortUnit(ctx context.Context, id string) error {
-	if answer, err := l.last(ctx, answerSubject(id)); answer != nil || err != nil {
-		return err
-	}
-	if _, err := l.addOnce(ctx, record{subject: abortSubject(id)}); err != nil {
-		return err
-	}
-	return l.abortAskedBy(ctx, id)
-}
-
-// abortAskedBy aborts what any attempt at a unit has asked.
-func (l *runLog) abortAskedBy(ctx context.Context, parent string) error {
-	asked, err := l.childrenOf(ctx, parent, askedRole)
-	for id := range asked {
-		if err == nil {
-			err = l.abortUnit(ctx, id)
-		}
 	}
 	return err
 }

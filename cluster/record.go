@@ -14,7 +14,7 @@ type record struct {
 	sequence uint64
 	status   string
 	kind     string // of a unit
-	number   int    // a unit's priority, or a count
+	number   int    // a unit's priority, a count, or leftRunning
 	list     string // of ids; or who wrote it
 	body     []byte
 	handle   string // of the body, if that is too large for a message

@@ -39,12 +39,13 @@ func deadline(t testing.TB, d time.Duration) context.Context {
 
 func TestConformance(t *testing.T) {
 	c := embed(t)
-	pooltest.Conform(t, func(*testing.T) []pool.Option { return []pool.Option{c.Pool("conformance")} })
+	pooltest.Conform(t, pooltest.BestEffort, func(*testing.T) []pool.Option { return []pool.Option{c.Pool("conformance")} })
 }
 
 var (
 	work     = pool.NewKind[int]("work")
 	question = pool.NewQuery[int, int]("question")
+	asker    = pool.NewQuery[int, int]("asker")
 )
 
 // A team is a submitter that does no work, and workers, each with a pool of its own.
@@ -83,37 +84,26 @@ func (tm *team) run(seed func(context.Context) error) (pool.Outcome[string], err
 	return tm.pool(cluster.SubmitOnly()).Run(deadline(tm.t, time.Minute), seed)
 }
 
-func putEach(k pool.Kind[int], n int) func(context.Context) error {
-	return func(ctx context.Context) (err error) {
-		for i := 0; i < n && err == nil; i++ {
-			err = k.Put(ctx, i, 0)
-		}
-		return err
-	}
-}
-
 func TestALimitHoldsAcrossProcesses(t *testing.T) {
-	var inside atomic.Int32
-	var seen sync.Map
+	var inside, processes, more atomic.Int32
 	tm := newTeam(t, func(p *pool.Pool[string]) {
-		pool.Handle(p, work, func(context.Context, int) error {
-			seen.Store(p, true)
+		var once sync.Once
+		pool.Handle(p, work, func(ctx context.Context, _ int) error {
+			once.Do(func() { processes.Add(1) })
 			assert.EqualValues(t, 1, inside.Add(1))
 			time.Sleep(2 * time.Millisecond)
-			inside.Add(-1)
+			if inside.Add(-1); processes.Load() < 2 { // it goes on until both have had a turn
+				more.Add(1)
+				return work.Put(ctx, 0, 0)
+			}
 			return nil
 		}, pool.Limit(1))
 	})
 	tm.join()
 	tm.join()
-	outcome, err := tm.run(putEach(work, 100))
+	outcome, err := tm.run(pooltest.PutEach(work, 100))
 	require.NoError(t, err)
-	assert.EqualValues(t, 100, outcome.Stats.Done)
-	processes := 0
-	for range seen.Range {
-		processes++
-	}
-	assert.Equal(t, 2, processes)
+	assert.EqualValues(t, 100+more.Load(), outcome.Stats.Done)
 }
 
 func TestEndsThatBeginInAWorker(t *testing.T) {
@@ -167,7 +157,7 @@ func TestALongUnitStaysWithItsLiveWorker(t *testing.T) {
 	})
 	tm.join()
 	tm.join()
-	_, err := tm.run(putEach(work, 1))
+	_, err := tm.run(pooltest.PutEach(work, 1))
 	require.NoError(t, err)
 	assert.EqualValues(t, 1, starts.Load())
 }
@@ -216,7 +206,7 @@ func TestARetrysChildrenCountOnce(t *testing.T) {
 				leave()
 				tm.join()
 			})
-			outcome, err := tm.run(putEach(work, 1))
+			outcome, err := tm.run(pooltest.PutEach(work, 1))
 			require.NoError(t, err)
 			assert.EqualValues(t, 2, tries.Load())
 			assert.Equal(t, map[string]pool.Counts{"work": {Done: 1}, "question": {Done: 1}, "child": {Done: 6}}, outcome.Stats.Kinds)
@@ -251,6 +241,39 @@ func TestAbortReachesWhatALostAttemptAsked(t *testing.T) {
 	})
 	require.NoError(t, err)
 	assert.Equal(t, pool.Drained, outcome.End)
+}
+
+func TestAbortsOutliveTheWorkerThatMadeThem(t *testing.T) {
+	for name, askAndAbort := range map[string]func(context.Context, int){
+		"by Abort": func(ctx context.Context, i int) { question.Ask(ctx, i, 0).Abort() },
+		"by their context": func(ctx context.Context, i int) {
+			ctx, cancel := context.WithCancel(ctx)
+			defer cancel()
+			question.Ask(ctx, i, 0)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			tm := newTeam(t, func(p *pool.Pool[string]) {
+				pool.Answer(p, question, func(ctx context.Context, _ int) (int, error) { <-ctx.Done(); return 0, ctx.Err() })
+				pool.Answer(p, asker, func(ctx context.Context, n int) (int, error) {
+					var asking sync.WaitGroup
+					for i := range n {
+						asking.Go(func() { askAndAbort(ctx, i) })
+					}
+					asking.Wait()
+					return 0, nil
+				})
+			})
+			leave := tm.join()
+			_, err := tm.run(func(ctx context.Context) error {
+				_, err := asker.Ask(ctx, 100, 0).Read(ctx)
+				leave()
+				tm.join()
+				return err
+			})
+			require.NoError(t, err)
+		})
+	}
 }
 
 func TestADeadWorkersUnitsGoToAnother(t *testing.T) {
@@ -309,17 +332,17 @@ func TestWhatCannotTravelIsRefused(t *testing.T) {
 	c := embed(t)
 	p := pool.New[string](c.Pool("refused"))
 	pool.Handle(p, pool.NewKind[[]secretive]("k"), func(_ context.Context, s []secretive) error { return fmt.Errorf("%d", s[0].hidden) })
-	_, err := p.Run(t.Context(), putEach(work, 0))
+	_, err := p.Run(t.Context(), pooltest.PutEach(work, 0))
 	require.ErrorContains(t, err, "the field hidden")
 
 	type dated struct {
 		time.Time
 		N int
 	}
-	_, err = pool.New[dated](c.Pool("refused")).Run(t.Context(), putEach(work, 0))
+	_, err = pool.New[dated](c.Pool("refused")).Run(t.Context(), pooltest.PutEach(work, 0))
 	require.ErrorContains(t, err, "its embedded Time alone")
 
-	_, err = pool.New[any](c.Pool("refused")).Run(t.Context(), putEach(work, 0))
+	_, err = pool.New[any](c.Pool("refused")).Run(t.Context(), pooltest.PutEach(work, 0))
 	require.ErrorContains(t, err, "cannot travel")
 
 	_, err = pool.New[string](c.Pool("refused")).Run(t.Context(), func(ctx context.Context) error {
@@ -329,12 +352,12 @@ func TestWhatCannotTravelIsRefused(t *testing.T) {
 	})
 	require.ErrorContains(t, err, "has a cycle")
 
-	_, err = pool.New[string](c.Pool("a.b")).Run(t.Context(), putEach(work, 0))
+	_, err = pool.New[string](c.Pool("a.b")).Run(t.Context(), pooltest.PutEach(work, 0))
 	require.ErrorContains(t, err, `the name "a.b"`)
 	require.ErrorIs(t, pool.New[string](c.Pool("absent", cluster.JoinWithin(time.Millisecond))).Work(t.Context()), cluster.ErrNoRun)
 
 	_, err = pool.New[string](c.Pool("kinds")).Run(t.Context(), func(context.Context) error {
-		_, err := pool.New[string](c.Pool("kinds")).Run(t.Context(), putEach(work, 0))
+		_, err := pool.New[string](c.Pool("kinds")).Run(t.Context(), pooltest.PutEach(work, 0))
 		assert.ErrorContains(t, err, "another process is submitting")
 		stranger := pool.New[string](c.Pool("kinds"))
 		pool.Handle(stranger, work, func(context.Context, int) error { return nil })

@@ -44,7 +44,7 @@ func connectNeedsRoutes(t *testing.T) {
 func connectReplicated(t *testing.T, n int, cfg ServerConfig) []*Server {
 	t.Helper()
 	connectNeedsRoutes(t)
-	addresses := connectFreeAddresses(t, 2*n)
+	addresses := FreeAddresses(t, 2*n)
 	cfg.Peers = addresses[:n]
 	var servers []*Server
 	for i, route := range cfg.Peers {
@@ -137,7 +137,7 @@ func (l connectLog) Write(p []byte) (int, error) {
 
 func TestRoutesNeedTheCredential(t *testing.T) {
 	connectNeedsRoutes(t)
-	routes, lines := connectFreeAddresses(t, 2), make(connectLog, 100)
+	routes, lines := FreeAddresses(t, 2), make(connectLog, 100)
 	s := connectServe(t, ServerConfig{Name: "a", Route: routes[0], Peers: routes[:1], CredentialFile: connectFile(t, []byte("hunter1")), Log: lines})
 	connectServe(t, ServerConfig{Name: "b", Route: routes[1], Peers: routes, CredentialFile: connectFile(t, []byte("hunter2"))})
 	for line := ""; !strings.Contains(line, "authentication error"); {

@@ -164,7 +164,7 @@ func (k Kind[U]) Put(ctx context.Context, unit U, priority int) error {
 //
 // A handler that reads an answer gives up its worker and its place under a [Limit], and has
 // them again when Read returns. If the reader's context ends before it has them, Read fails at once
-// with the cause, even if the answer is there, and the handler goes on without them.
+// with the cause, even if the answer is there, and the handler goes on without them: see [Rejoin].
 func (q Query[U, A]) Ask(ctx context.Context, unit U, priority int) *future.Future[A] {
 	h, err := liveHandler(ctx)
 	if err != nil {

@@ -44,7 +44,7 @@ func TestMain(m *testing.M) {
 }
 
 func TestConformance(t *testing.T) {
-	pooltest.Conform(t, func(*testing.T) []pool.Option { return nil })
+	pooltest.Conform(t, pooltest.Strict, func(*testing.T) []pool.Option { return nil })
 }
 
 var (
@@ -347,6 +347,62 @@ func TestAReadThatGivesUpOnItsWorkerFailsThoughTheAnswerIsThere(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAHandlerThatGaveUpOnAnAnswerCanHaveItsLimitAgain(t *testing.T) {
+	ask := func(ctx context.Context, worker, seconds int) *future.Future[int] {
+		return question.To(worker).Ask(ctx, seconds, 0)
+	}
+	for name, wait := range map[string]func(context.Context) error{
+		"by reading it again": func(ctx context.Context) error {
+			f := ask(ctx, 2, 5)
+			soon, cancel := context.WithTimeout(ctx, time.Second)
+			defer cancel()
+			_, _ = f.Read(soon)
+			time.Sleep(time.Minute)
+			_, err := f.Read(ctx)
+			return err
+		},
+		"after Any": func(ctx context.Context) error {
+			_, err := future.Any(ctx, ask(ctx, 2, 5).Read, ask(ctx, 3, 50).Read)
+			return errors.Join(err, pool.Rejoin(ctx))
+		},
+		"after a select": func(ctx context.Context) error {
+			select {
+			case <-ask(ctx, 2, 5).Done():
+			case <-ask(ctx, 3, 50).Done():
+			}
+			soon, cancel := context.WithTimeout(ctx, time.Second)
+			defer cancel()
+			assert.ErrorIs(t, pool.Rejoin(soon), context.DeadlineExceeded)
+			return pool.Rejoin(ctx)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				var inside atomic.Bool
+				p := pool.New[struct{}](pool.Workers(4))
+				pool.Answer(p, question, func(_ context.Context, seconds int) (int, error) {
+					time.Sleep(time.Duration(seconds) * time.Second)
+					return 0, nil
+				})
+				pool.Handle(p, work, func(ctx context.Context, i int) error {
+					if i == 1 { // it has the place from when the other first waits
+						inside.Store(true)
+						time.Sleep(time.Hour)
+						inside.Store(false)
+						return nil
+					}
+					err := errors.Join(work.To(1).Put(ctx, 1, 0), wait(ctx))
+					assert.False(t, inside.Load())
+					return err
+				}, pool.Limit(1))
+				_, err := p.Run(t.Context(), pooltest.PutEach(work.To(0), 1))
+				require.NoError(t, err)
+			})
+		})
+	}
+	assert.Error(t, pool.Rejoin(t.Context()))
 }
 
 func TestReadAfterDoneRestoresTheLimit(t *testing.T) {

@@ -184,6 +184,52 @@ func (r *run) abandon(w *wait) (fail bool) {
 	return fail
 }
 
+// Rejoin returns once the handler that ctx belongs to has its worker and its place under a
+// [Limit]. It has those after any plain Read of an answer that succeeds. It may not after it has
+// given up on one, as a time-out does, or as future.Any and plet.Or do on their losers.
+//
+// Abort first the units that are not wanted: Rejoin waits for any whose Done channel was taken,
+// and for one that has the worker. It fails if ctx ends, or the handler has returned.
+func Rejoin(ctx context.Context) (err error) {
+	h := handlerOf(ctx)
+	if h == nil {
+		return errNoRun
+	}
+	for r := h.seat.run; ; {
+		var w *wait
+		if w, err = r.awaitResumption(h); w == nil {
+			return err
+		}
+		core.Blocking(ctx, func() {
+			select {
+			case <-w.over:
+			case <-ctx.Done():
+				r.mu.Lock()
+				defer r.mu.Unlock()
+				h.release()
+				err = context.Cause(ctx)
+			}
+		})
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// awaitResumption returns a wait that ends when h is resumed, or sooner. It returns nil if h is not away.
+func (r *run) awaitResumption(h *handler) (*wait, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if h.finished.Load() {
+		return nil, errReturned
+	} else if !h.away {
+		return nil, nil
+	}
+	w := &wait{handler: h, over: make(chan struct{}), index: -1, reclaim: h.host.Lend()}
+	h.resuming = append(h.resuming, w)
+	return w, nil
+}
+
 func (r *run) queueResumption(h *handler) {
 	s := h.seat
 	if s.resumes == nil {

@@ -185,6 +185,7 @@ func (j *Job) park(ctx context.Context) error {
 	}
 	if k := j.keeper(); k != nil {
 		if err := k.Await(ctx); err != nil {
+			j.whenClosed() // or the next Read might take the short cut past the keeper
 			return err
 		}
 	}

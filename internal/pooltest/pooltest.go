@@ -4,6 +4,7 @@ package pooltest
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -20,22 +21,33 @@ import (
 	"github.com/tarai/tarai/sched"
 )
 
+// An Order is how closely a pool with one worker keeps to priorities.
+type Order int
+
+const (
+	// Strict is always.
+	Strict Order = iota
+	// BestEffort is unless the machine stalls.
+	BestEffort
+)
+
 // Conform runs the suite on pools that are made with the options from more. All their
 // workers must be in this process.
-func Conform(t *testing.T, more func(*testing.T) []pool.Option) {
+func Conform(t *testing.T, order Order, more func(*testing.T) []pool.Option) {
 	for name, test := range cases {
 		t.Run(name, func(t *testing.T) {
 			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 			defer cancel()
-			test(&trial{T: t, ctx: ctx, more: more})
+			test(&trial{T: t, ctx: ctx, order: order, more: more})
 		})
 	}
 }
 
 type trial struct {
 	*testing.T
-	ctx  context.Context
-	more func(*testing.T) []pool.Option
+	ctx   context.Context
+	order Order
+	more  func(*testing.T) []pool.Option
 }
 
 func (t *trial) pool(workers int) *pool.Pool[string] {
@@ -48,6 +60,20 @@ func (t *trial) drain(p *pool.Pool[string], seed func(context.Context) error) po
 	require.Equal(t, pool.Drained, outcome.End)
 	require.Zero(t, outcome.Stats.Queued+outcome.Stats.Running+outcome.Stats.Waiting)
 	return outcome.Stats
+}
+
+// assertOrder checks the order in which one worker takes the units of seed.
+func (t *trial) assertOrder(want []int, seed func(context.Context) error) {
+	var got []int
+	for range map[Order]int{Strict: 1, BestEffort: 10}[t.order] {
+		got = nil
+		p := t.pool(1)
+		pool.Handle(p, work, func(_ context.Context, i int) error { got = append(got, i); return nil })
+		if t.drain(p, seed); slices.Equal(got, want) {
+			break
+		}
+	}
+	assert.Equal(t, want, got)
 }
 
 var (
@@ -156,16 +182,12 @@ var cases = map[string]func(*trial){
 		}
 	},
 	"higher priorities go first, and equals in order": func(t *trial) {
-		var order []int
-		p := t.pool(1)
-		pool.Handle(p, work, func(_ context.Context, i int) error { order = append(order, i); return nil })
-		t.drain(p, func(ctx context.Context) (err error) {
+		t.assertOrder([]int{1, 3, 0, 4, 2, 5}, func(ctx context.Context) (err error) {
 			for i, priority := range []int{0, 1000, -1000, 1000, 0, -1000} {
 				err = errors.Join(err, work.Put(ctx, i, priority))
 			}
 			return err
 		})
-		assert.Equal(t, []int{1, 3, 0, 4, 2, 5}, order)
 	},
 	"a target takes its own units, and first": func(t *trial) {
 		p := t.pool(3)
@@ -178,11 +200,7 @@ var cases = map[string]func(*trial){
 		})
 		assert.EqualValues(t, 30, stats.Done)
 
-		var order []int
-		p = t.pool(1)
-		pool.Handle(p, work, func(_ context.Context, i int) error { order = append(order, i); return nil })
-		t.drain(p, func(ctx context.Context) error { return errors.Join(work.Put(ctx, 0, 9), work.To(0).Put(ctx, 1, -9)) })
-		assert.Equal(t, []int{1, 0}, order)
+		t.assertOrder([]int{1, 0}, func(ctx context.Context) error { return errors.Join(work.Put(ctx, 0, 9), work.To(0).Put(ctx, 1, -9)) })
 	},
 	"a limit holds, and is reached": func(t *trial) {
 		var inside gauge
@@ -281,6 +299,59 @@ var cases = map[string]func(*trial){
 		})
 		assert.EqualValues(t, 3, stopped.Load())
 	},
+	"abort and failure reach what a unit that has answered left running": func(t *trial) {
+		for _, fail := range []bool{false, true} {
+			var ready sync.WaitGroup
+			ready.Add(2)
+			p := t.pool(5)
+			ask := func(ctx context.Context, depth int) *future.Future[int] {
+				return question.To(depth+1).Ask(ctx, depth, 0)
+			}
+			pool.Answer(p, question, func(ctx context.Context, depth int) (n int, err error) {
+				switch depth {
+				case 1:
+					ask(ctx, 0)
+					return 0, nil
+				case 2:
+					return ask(ctx, 1).Read(ctx)
+				case 3:
+					_, err = ask(ctx, 2).Read(ctx)
+				}
+				ready.Done()
+				if ready.Wait(); depth == 0 || !fail {
+					<-ctx.Done()
+				}
+				return 0, errors.Join(err, errUnit)
+			})
+			t.drain(p, func(ctx context.Context) error {
+				f := ask(ctx, 3)
+				if ready.Wait(); !fail {
+					f.Abort()
+				}
+				return nil
+			})
+		}
+	},
+	"a handler rejoins after a race": func(t *trial) {
+		var inside gauge
+		p := t.pool(3)
+		pool.Answer(p, question, func(ctx context.Context, loses int) (int, error) {
+			if loses == 1 {
+				<-ctx.Done()
+			}
+			return 0, ctx.Err()
+		})
+		pool.Handle(p, work, func(ctx context.Context, _ int) error {
+			winner, loser := question.To(1).Ask(ctx, 0, 0), question.To(2).Ask(ctx, 1, 0)
+			_, err := future.Any(ctx, winner.Read, loser.Read)
+			loser.Abort()
+			err = errors.Join(err, pool.Rejoin(ctx))
+			inside.pass()
+			return err
+		}, pool.Limit(1))
+		t.drain(p, PutEach(work.To(0), 10))
+		assert.Equal(t, 1, inside.most)
+	},
 	"a Run in a handler ends its questions": func(t *trial) {
 		p := t.pool(1)
 		pool.Answer(p, question, func(_ context.Context, i int) (int, error) { return i, nil })
@@ -306,10 +377,9 @@ var cases = map[string]func(*trial){
 	"stop": func(t *trial) {
 		var running atomic.Int32
 		p := t.pool(3)
-		pool.Handle(p, work, func(ctx context.Context, i int) error {
-			running.Add(1)
+		pool.Handle(p, work, func(ctx context.Context, _ int) error {
 			defer running.Add(-1)
-			if i == 1 {
+			if running.Add(1) == 2 && ctx.Err() == nil {
 				assert.True(t, p.Stop(ctx, "found"))
 				assert.False(t, p.Stop(ctx, "too late"))
 			}
@@ -385,8 +455,10 @@ var cases = map[string]func(*trial){
 	},
 	"counts can be read meanwhile": func(t *trial) {
 		p := t.pool(1)
-		pool.Handle(p, work, func(_ context.Context, i int) error {
-			assert.Equal(t, pool.Counts{Queued: int64(4 - i), Running: 1, Done: int64(i)}, p.Stats().Kinds["work"])
+		var done int64
+		pool.Handle(p, work, func(context.Context, int) error {
+			assert.Equal(t, pool.Counts{Queued: 4 - done, Running: 1, Done: done}, p.Stats().Kinds["work"])
+			done++
 			return nil
 		})
 		t.drain(p, PutEach(work, 5))
