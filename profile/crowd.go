@@ -21,7 +21,7 @@ type crowd struct {
 
 func newCrowd(now time.Time) crowd {
 	// Only in a bubble has the time no monotonic reading for Round to strip.
-	return crowd{procs: runtime.GOMAXPROCS(0), fake: now == now.Round(0)} //nolint:staticcheck,revive // Equal ignores that reading
+	return crowd{procs: runtime.GOMAXPROCS(0), fake: now == now.Round(0)} //nolint:staticcheck // Equal ignores that reading
 }
 
 // clock returns the time at now, less what has been lost.

@@ -191,7 +191,7 @@ func (j *Job) park(ctx context.Context) error {
 	}
 	if !j.closesSoon() {
 		waiter := taskBehind(ctx)
-		j.sleep(waiter, j.whenClosed(), ctx.Done(), j.napOf(waiter, ctx, inside))
+		j.sleep(waiter, j.whenClosed(), ctx.Done(), j.napOf(ctx, waiter, inside))
 		if !j.Closed() {
 			return context.Cause(ctx)
 		}

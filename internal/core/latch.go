@@ -67,7 +67,7 @@ func (j *Job) Wait(waiter *Task) {
 	if th := j.recorder(); th != nil {
 		j.recordWait(th, func() { j.Wait(waiter) })
 	} else if !j.closesSoon() {
-		j.sleep(waiter, j.whenClosed(), nil, j.napOf(waiter, nil, false))
+		j.sleep(waiter, j.whenClosed(), nil, j.napOf(nil, waiter, false)) //nolint:staticcheck // a join has no reader
 	}
 }
 

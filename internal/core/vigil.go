@@ -88,7 +88,7 @@ type nap struct {
 }
 
 // napOf returns the nap in which waiter's goroutine waits for j, or nil if that wait is none.
-func (j *Job) napOf(waiter *Task, reader context.Context, inside bool) *nap {
+func (j *Job) napOf(reader context.Context, waiter *Task, inside bool) *nap {
 	if waiter == nil || waiter.Mine() == nil {
 		return nil
 	}
