@@ -10,7 +10,7 @@ import (
 	"syscall"
 )
 
-// Each command leads a process group, so that all that it starts can be ended with it.
+// Each command leads a session and a process group, so that all that it starts can be ended with it.
 
 func terminate(cmd *exec.Cmd) { _ = syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) } // it may be gone
 func kill(cmd *exec.Cmd)      { _ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
@@ -41,7 +41,8 @@ func (r *reaper) start(cmd *exec.Cmd) error {
 	if r.err != nil {
 		return r.err
 	}
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	// In a mere group, one that asked the terminal for a password would be stopped for ever.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	dieWithParent(cmd.SysProcAttr) // in case that happens before the reaper is told
 	if err := cmd.Start(); err != nil {
 		return err

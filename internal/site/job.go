@@ -102,21 +102,3 @@ func (t *tail) Write(p []byte) (int, error) {
 }
 
 func (t *tail) String() string { return string(t.kept[max(len(t.kept)-t.limit, 0):]) }
-
-// copyFrom is io.Copy, but for the 32 KiB that that would allocate for each silent command.
-func (t *tail) copyFrom(r io.Reader, also io.Writer) {
-	buffer := make([]byte, 512)
-	for {
-		n, err := r.Read(buffer)
-		_, _ = t.Write(buffer[:n])
-		if also != nil && n > 0 {
-			_, _ = also.Write(buffer[:n]) // the command is no less a success
-		}
-		if err != nil {
-			return
-		}
-		if n == len(buffer) && n < 32<<10 {
-			buffer = make([]byte, 32<<10)
-		}
-	}
-}

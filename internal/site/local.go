@@ -1,6 +1,7 @@
 package site
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -100,7 +101,7 @@ func (l *Local) execute(ctx context.Context, job *Job, dir string, r *Result) (e
 		return context.Cause(ctx)
 	}
 	cmd := exec.Command(job.Command[0], job.Command[1:]...)
-	cmd.Dir, cmd.Stdout, cmd.WaitDelay = dir, l.Stdout, grace
+	cmd.Dir, cmd.Stdout = dir, l.Stdout
 	if len(job.Env) > 0 {
 		cmd.Env = append(cmd.Environ(), job.Env...)
 	}
@@ -130,23 +131,37 @@ func (l *Local) execute(ctx context.Context, job *Job, dir string, r *Result) (e
 	if err != nil {
 		return err
 	}
-	printed, printing, err := os.Pipe()
+	to := []io.Writer{stderr, l.Stderr}
+	if l.Stderr == nil {
+		to = to[:1]
+	}
+	errs, err := newRelay(to...)
 	if err != nil {
 		return err
 	}
-	files, cmd.Stderr = append(files, printed), printing
+	var outs *relay
+	if _, isFile := cmd.Stdout.(*os.File); cmd.Stdout != nil && !isFile {
+		if outs, err = newRelay(cmd.Stdout); err != nil {
+			errs.finish(time.Now().Add(grace))
+			return err
+		}
+		cmd.Stdout = outs.inlet
+	}
+	cmd.Stderr = errs.inlet
 
 	failure := l.reaper.start(cmd)
-	_ = printing.Close()
 	if failure == nil {
-		var reading sync.WaitGroup
-		reading.Go(func() { stderr.copyFrom(printed, l.Stderr) })
 		failure, err = l.wait(ctx, cmd, job.Dir == "")
-		_ = printed.SetReadDeadline(time.Now().Add(grace)) // for what it left in the background
-		reading.Wait()
 		r.ExitStatus = cmd.ProcessState.ExitCode()
+	} else if _, missing := os.Stat(dir); missing != nil { // which would be blamed on the program
+		failure = fmt.Errorf("its folder cannot be entered: %w", missing)
 	}
-	if r.Stdout, r.Stderr = stdout.String(), stderr.String(); failure != nil && !errors.Is(failure, exec.ErrWaitDelay) {
+	deadline := time.Now().Add(grace)
+	if errs.finish(deadline); outs != nil {
+		outs.finish(deadline)
+		failure = cmp.Or(failure, outs.err)
+	}
+	if r.Stdout, r.Stderr = stdout.String(), stderr.String(); failure != nil {
 		r.Failure = failure.Error()
 	}
 	return err

@@ -4,8 +4,12 @@ package site
 
 import (
 	"context"
+	"io"
 	"os"
+	"path/filepath"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -27,6 +31,45 @@ func TestACommandThatIsToldToEndHasNotSucceeded(t *testing.T) {
 		require.ErrorIs(t, err, context.Canceled)
 		assert.Empty(t, r.Outputs)
 	}
+}
+
+// A laggard keeps what is written to it, and is slower to begin than a command has to stop printing.
+type laggard struct{ strings.Builder }
+
+func (l *laggard) Write(p []byte) (int, error) {
+	if l.Len() == 0 {
+		time.Sleep(grace + grace/4)
+	}
+	return l.Builder.Write(p)
+}
+
+func TestASlowReaderGetsAllThatWasPrinted(t *testing.T) {
+	t.Parallel()
+	var stdout, stderr laggard
+	l := &Local{Stdout: &stdout, Stderr: &stderr}
+	defer l.Close()
+	r, err := l.Run(t.Context(), &Job{Command: []string{"sh", "-c", "seq 3000; seq 3000 >&2"}, Dir: t.TempDir()})
+	require.NoError(t, err)
+	for _, got := range []string{stdout.String(), stderr.String(), r.Stderr} {
+		assert.True(t, strings.HasSuffix(got, "\n2999\n3000\n"))
+	}
+}
+
+func TestWhatACommandLeavesPrintingDoesNotHoldItUp(t *testing.T) {
+	t.Parallel()
+	l := &Local{Stdout: io.Discard}
+	defer l.Close()
+	r, err := l.Run(t.Context(), &Job{Command: []string{"sh", "-c", "while echo more; do sleep 0.1; done &"}, Dir: t.TempDir()})
+	require.NoError(t, err)
+	assert.Empty(t, r.Failure)
+}
+
+func TestAMissingFolderIsNotBlamedOnTheProgram(t *testing.T) {
+	l := new(Local)
+	defer l.Close()
+	r, err := l.Run(t.Context(), &Job{Command: []string{"true"}, Dir: filepath.Join(t.TempDir(), "absent")})
+	require.NoError(t, err)
+	assert.Regexp(t, "folder cannot be entered.*absent", r.Failure)
 }
 
 func TestReadOnlyLitterIsRemoved(t *testing.T) {

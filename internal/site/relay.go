@@ -1,0 +1,66 @@
+package site
+
+import (
+	"errors"
+	"io"
+	"os"
+	"time"
+)
+
+// A relay passes on what a command prints.
+type relay struct {
+	from, inlet *os.File
+	to          []io.Writer
+	done        chan struct{}
+	err         error // of a writer, which is then left out with those after it
+}
+
+// newRelay starts one. Its inlet is for the command.
+func newRelay(to ...io.Writer) (r *relay, err error) {
+	r = &relay{to: to, done: make(chan struct{})}
+	if r.from, r.inlet, err = os.Pipe(); err != nil {
+		return nil, err
+	}
+	go r.run()
+	return r, nil
+}
+
+// run is io.Copy, but for the 32 KiB that that would allocate for each silent command.
+func (r *relay) run() {
+	defer close(r.done)
+	buffer := make([]byte, 512)
+	for {
+		n, err := r.from.Read(buffer)
+		r.pass(buffer[:n])
+		if errors.Is(err, os.ErrDeadlineExceeded) {
+			// The time may have gone in writing. One more read has all that the command itself left.
+			const largestPipe = 1 << 20
+			buffer = make([]byte, largestPipe)
+			_ = r.from.SetReadDeadline(time.Now().Add(grace / 4))
+			n, _ = r.from.Read(buffer)
+			r.pass(buffer[:n])
+		}
+		if err != nil {
+			return
+		}
+		if n == len(buffer) && n < 32<<10 {
+			buffer = make([]byte, 32<<10)
+		}
+	}
+}
+
+func (r *relay) pass(p []byte) {
+	for i := 0; i < len(r.to) && len(p) > 0; i++ {
+		if _, err := r.to[i].Write(p); err != nil {
+			r.to, r.err = r.to[:i], err
+		}
+	}
+}
+
+// finish waits for what has been printed, but only until a deadline for what the command has left in the background.
+func (r *relay) finish(deadline time.Time) {
+	_ = r.inlet.Close()
+	_ = r.from.SetReadDeadline(deadline)
+	<-r.done
+	_ = r.from.Close()
+}
