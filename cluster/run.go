@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/tarai/tarai/internal/remote"
@@ -57,6 +59,7 @@ func (c *Cluster) Pool(name string, opts ...RunOption) pool.Option {
 		case config.lease < 500*time.Millisecond || config.tries < 2:
 			p.Err = errors.New("cluster: a lease must be 500ms or more, and tries 2 or more")
 		}
+		p.Where = fmt.Sprintf("%q at %s", name, strings.Join(slices.Sorted(slices.Values(c.nc.Servers())), ","))
 		p.Backend = func(ctx context.Context, program remote.Program, submit bool) (remote.Session, error) {
 			return c.openRun(ctx, config, program, submit)
 		}

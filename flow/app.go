@@ -21,7 +21,7 @@ type App struct {
 	// Command is the program and its arguments. There is no shell. For a folder of InSets, the
 	// argument "folder/*" stands for all its files, in order of name.
 	Command []string
-	// Env is added to the site's environment.
+	// Env is added to the site's environment. A PATH in it is not where the program itself is looked for.
 	Env []string
 	// In and Out are the files that it reads and must leave, by their names in its folder.
 	In, Out Files
@@ -73,9 +73,13 @@ func Start(ctx context.Context, app App) {
 	for _, set := range app.OutSets {
 		writes = append(writes, set)
 	}
+	element := t.element.hold(t.flow)
 	// It must not keep open what its starter may write: it may be waiting for that to close.
 	t.spawnOnly(path.Base(app.Command[0])+" ("+where.String()+")", where, func(ctx context.Context) error {
-		return t.flow.runApp(ctx, &app, where)
+		if element != nil {
+			defer element.release(t.flow)
+		}
+		return t.flow.runApp(ctx, &app, where, t.passing)
 	}, writes)
 }
 
@@ -139,8 +143,8 @@ func (f *flow) promise(files Files, where place) error {
 	return nil
 }
 
-func (f *flow) runApp(ctx context.Context, app *App, where place) error {
-	e := &execution{flow: f, app: app, where: where, inputs: map[string]*content{}, places: map[string]string{}}
+func (f *flow) runApp(ctx context.Context, app *App, where place, passing bool) error {
+	e := &execution{flow: f, app: app, where: where, passing: passing, inputs: map[string]*content{}, places: map[string]string{}}
 	if err := e.prepare(ctx); err != nil {
 		return err
 	}

@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
 	"testing"
+	"weak"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -221,4 +223,30 @@ func TestAnOutputNeverReplacesWhatIsNotAFile(t *testing.T) {
 	require.NoError(t, syscall.Mkfifo("pipe", 0o600))
 	assert.ErrorContains(t, start(t, []flow.App{{Command: sh("a", ""), Stdout: flow.Named("pipe")}}), "is not a regular file")
 	assert.Empty(t, ran(t))
+}
+
+func TestAStreamsAppsKeepTheirElementsPlacesAndAreThenForgotten(t *testing.T) {
+	inFreshFolder(t)
+	const size, elements = 3, 60
+	var outputs [elements]weak.Pointer[flow.File]
+	require.NoError(t, flow.Run(t.Context(), func(ctx context.Context) error {
+		stream := flow.NewStream[int, *flow.File]("stream", size)
+		flow.ForEach(ctx, stream, func(ctx context.Context, i int, out *flow.File) error {
+			flow.Start(ctx, flow.App{Command: sh(fmt.Sprint(i), ""), Stdout: out})
+			return nil
+		})
+		flow.Go(ctx, "source", func(ctx context.Context) (err error) {
+			for i := 0; i < elements && err == nil; i++ {
+				out := flow.Temp("out")
+				outputs[i], err = weak.Make(out), stream.Put(ctx, i, out)
+				log, _ := os.ReadFile("ran") // there is none at first
+				assert.Greater(t, strings.Count(string(log), "\n"), i-size)
+			}
+			runtime.GC()
+			live := slices.DeleteFunc(outputs[:], func(p weak.Pointer[flow.File]) bool { return p.Value() == nil })
+			assert.Less(t, len(live), elements/2)
+			return err
+		}, stream)
+		return nil
+	}))
 }

@@ -47,8 +47,8 @@ func NewCollection[K comparable, V any](name string) *Collection[K, V] {
 }
 
 // NewStream returns a collection that need never close, and is read by one [ForEach] alone.
-// It forgets each element once that has been handled, and Put waits while it holds size of
-// them. So it notices a second assignment only while it holds the first.
+// It forgets each element once that has been handled, and the apps that its task started
+// have ended. Put waits while it holds size of them. So it notices a second assignment only while it holds the first.
 func NewStream[K comparable, V any](name string, size int) *Collection[K, V] {
 	c := NewCollection[K, V](name)
 	c.window = &window{name: name, free: max(size, 1)}
@@ -167,7 +167,11 @@ func (c *Collection[K, V]) forEach(ctx context.Context, where place, fn func(con
 			for i, key := range keys {
 				value := values[i]
 				t.spawn("for "+c.nameOf(key), where, func(ctx context.Context) error {
-					defer c.forget(t.flow, key)
+					if c.window != nil {
+						own := taskOf(ctx, "flow.ForEach")
+						own.element, own.passing = &streamed{holds: 1, forget: func() { c.forget(key) }}, true
+						defer own.element.release(t.flow)
+					}
 					return fn(ctx, key, value)
 				}, nil)
 			}
@@ -201,11 +205,8 @@ func (c *Collection[K, V]) takeFrom(ctx context.Context, t *task, next *int, whe
 	return keys, values, nil
 }
 
-func (c *Collection[K, V]) forget(f *flow, key K) {
-	if c.window != nil {
-		f.mu.Lock()
-		defer f.mu.Unlock()
-		delete(c.elements, key)
-		c.window.leave()
-	}
+// forget needs flow.mu.
+func (c *Collection[K, V]) forget(key K) {
+	delete(c.elements, key)
+	c.window.leave()
 }

@@ -32,13 +32,42 @@ func (e *execution) checkInputs() error {
 	return nil
 }
 
-// noteDrift remembers a remake that has left other files in a set, when that has already closed.
+// noteDrift remembers a remake that has left other files, or in a set that has already closed, other names.
 func (e *execution) noteDrift(outputs map[string]*content) {
-	if e.outputs != nil && !slices.Equal(sortedKeys(e.outputs), sortedKeys(outputs)) {
-		s := &e.flow.store
-		s.mu.Lock()
-		defer s.mu.Unlock()
+	if e.outputs == nil || maps.EqualFunc(e.outputs, outputs, func(a, b *content) bool { return a.digest == b.digest }) {
+		return
+	}
+	s := &e.flow.store
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.remade = append(s.remade, e); !slices.Equal(sortedKeys(e.outputs), sortedKeys(outputs)) {
 		s.drifted = append(s.drifted, site.Quote(e.job.Command...))
+	}
+}
+
+// A version is what an output was when something was made from it.
+type version struct{ name, digest string }
+
+// forget drops e, whose twins the journal can answer, and leaves with its inputs' makers what checkRemakes needs.
+// It needs e.mu.
+func (s *store) forget(key string, e *execution) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.executions[key] == e {
+		delete(s.executions, key)
+	}
+	e.noteReliance()
+}
+
+func (e *execution) noteReliance() {
+	for _, in := range e.inputs {
+		if in.maker == nil {
+			continue
+		}
+		if in.maker.relied == nil {
+			in.maker.relied = map[version]struct{}{}
+		}
+		in.maker.relied[version{in.name, in.digest}] = struct{}{}
 	}
 }
 
@@ -47,12 +76,12 @@ func (e *execution) noteDrift(outputs map[string]*content) {
 // when every task has ended.
 func (s *store) checkRemakes() error {
 	for _, e := range s.executions {
-		for _, in := range e.inputs {
-			if in.maker == nil {
-				continue
-			}
-			if now := in.maker.outputs[in.name]; now == nil || now.digest != in.digest {
-				s.drifted = append(s.drifted, site.Quote(in.maker.job.Command...))
+		e.noteReliance()
+	}
+	for _, e := range s.remade {
+		for used := range e.relied {
+			if now := e.outputs[used.name]; now == nil || now.digest != used.digest {
+				s.drifted = append(s.drifted, site.Quote(e.job.Command...))
 			}
 		}
 	}

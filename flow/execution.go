@@ -20,6 +20,7 @@ type execution struct {
 	flow    *flow
 	app     *App
 	where   place
+	passing bool // it is for an element of a stream, so the store keeps it only until it is performed
 	job     site.Job
 	program *content            // if it is named by a path
 	inputs  map[string]*content // by name in its folder
@@ -28,6 +29,8 @@ type execution struct {
 	mu      sync.Mutex // held while it runs; taken only against the flow of data
 	outputs map[string]*content
 	intact  map[string]bool // the outputs that are known to be on disk
+
+	relied map[version]struct{} // on by other executions, as far as that is noted; guarded by store.mu
 }
 
 // key is the same for executions that must give the same outputs, in the same places.
@@ -64,6 +67,9 @@ func (e *execution) perform(ctx context.Context) (map[string]*content, error) {
 
 	e.lock(ctx)
 	defer e.mu.Unlock()
+	if e.passing {
+		defer s.forget(key, e)
+	}
 	if e.outputs == nil {
 		if skipped, err := e.recall(ctx); err != nil {
 			return nil, err

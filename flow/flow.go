@@ -7,13 +7,13 @@
 package flow
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"log/slog"
 	"os"
-	"path/filepath"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -92,7 +92,7 @@ func Run(ctx context.Context, main func(context.Context) error, opts ...Option) 
 	for _, opt := range opts {
 		opt(&c)
 	}
-	if c.dir, err = filepath.Abs(c.dir); err != nil {
+	if c.dir, err = site.Locate(cmp.Or(c.dir, ".") + "/"); err != nil {
 		return err
 	}
 	f := &flow{waits: map[*wait]struct{}{}}
@@ -127,10 +127,12 @@ func Run(ctx context.Context, main func(context.Context) error, opts ...Option) 
 
 // A task is a function of the flow.
 type task struct {
-	flow   *flow
-	name   string
-	where  place
-	writes []*writers // the collections that it may write
+	flow    *flow
+	name    string
+	where   place
+	writes  []*writers // the collections that it may write
+	element *streamed  // the element of a stream that it handles, or nil
+	passing bool       // it, or a task that it comes from, handles one
 
 	// These are guarded by flow.mu.
 	offers []*writers // those that it keeps open until it waits, in case it names more writers
@@ -173,6 +175,7 @@ func (t *task) launch(child *task, fn func(context.Context) error, writes []Writ
 		t.flow.fail(err)
 		return
 	}
+	child.passing = t.passing
 	t.flow.start(child, fn)
 }
 

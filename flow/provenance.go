@@ -1,14 +1,16 @@
 package flow
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"time"
+	"unicode/utf8"
 
 	"github.com/tarai/tarai/internal/journal"
 	"github.com/tarai/tarai/internal/site"
@@ -39,6 +41,33 @@ type Mention struct {
 	Path   string `json:"path"`
 	Digest string `json:"digest"`          // its SHA-256
 	Maker  string `json:"maker,omitempty"` // for [History.Success]; empty if no app made it
+}
+
+// A storedMention has besides, in base 64, a name or a path that JSON would spoil for not being UTF-8.
+type storedMention struct {
+	plainMention
+	NameBytes []byte `json:"nameBytes,omitempty"`
+	PathBytes []byte `json:"pathBytes,omitempty"`
+}
+
+type plainMention Mention
+
+// MarshalJSON keeps every byte of the name and the path.
+func (m Mention) MarshalJSON() ([]byte, error) {
+	stored := storedMention{plainMention: plainMention(m)}
+	if !utf8.ValidString(m.Name) || !utf8.ValidString(m.Path) {
+		stored.NameBytes, stored.PathBytes = []byte(m.Name), []byte(m.Path)
+	}
+	return json.Marshal(stored)
+}
+
+// UnmarshalJSON reads what MarshalJSON wrote.
+func (m *Mention) UnmarshalJSON(data []byte) error {
+	var stored storedMention
+	err := json.Unmarshal(data, &stored)
+	*m = Mention(stored.plainMention)
+	m.Name, m.Path = cmp.Or(string(stored.NameBytes), m.Name), cmp.Or(string(stored.PathBytes), m.Path)
+	return err
 }
 
 func mentions(files map[string]*content) (list []Mention) {
@@ -96,7 +125,7 @@ func (h *History) Close() error { return h.journal.Close() }
 
 // File returns what the journal has on the file that an app last made at path.
 func (h *History) File(path string) (Mention, error) {
-	path, err := filepath.Abs(path)
+	path, err := site.Locate(path)
 	if err != nil {
 		return Mention{}, err
 	}

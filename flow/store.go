@@ -28,14 +28,17 @@ type store struct {
 
 	mu         sync.Mutex
 	inputs     map[string]func() (*content, error) // by path
+	targets    map[string]bool                     // of the inputs that are links
 	outputs    map[string]place                    // by path, the Start that makes it
 	executions map[string]*execution               // by key
+	remade     []*execution                        // that were run again, and gave other outputs
 	drifted    []string                            // commands that were run again, and left other files
 }
 
 func (s *store) init(dir string) {
 	s.dir, s.reading = dir, semaphore.NewWeighted(16)
 	s.inputs, s.outputs, s.executions = map[string]func() (*content, error){}, map[string]place{}, map[string]*execution{}
+	s.targets = map[string]bool{}
 	s.open = sync.OnceValues(func() (_ *journal.Journal, err error) {
 		if s.opened, err = journal.Open(dir, false); err != nil {
 			return nil, err
@@ -54,7 +57,7 @@ func (s *store) entry(name string) string { return filepath.Join(s.dir, ownPrefi
 func (s *store) scratch() string { return s.entry("work") }
 
 func (s *store) owns(path string) bool {
-	path, err := filepath.Abs(path)
+	path, err := site.Locate(path)
 	within := func(dir string) bool { return strings.HasPrefix(path, dir+string(filepath.Separator)) }
 	return err == nil && (within(s.scratch()) || within(s.entry("files")) || path == s.entry("shipped") || path == journal.Path(s.dir))
 }
@@ -82,13 +85,19 @@ func (s *store) withDisk(ctx context.Context, fn func() error) (err error) {
 
 // input returns the content that a file had when this run first looked.
 func (s *store) input(ctx context.Context, path string) (c *content, err error) {
-	if path, err = filepath.Abs(path); err != nil {
+	if path, err = site.Locate(path); err != nil {
 		return nil, err
 	}
+	target := linkTarget(path)
 	s.mu.Lock()
-	if where, made := s.outputs[path]; made {
-		s.mu.Unlock()
-		return nil, errBoth(path, where)
+	for _, name := range []string{path, target} {
+		if where, made := s.outputs[name]; made {
+			s.mu.Unlock()
+			return nil, errBoth(name, where)
+		}
+	}
+	if target != path {
+		s.targets[target] = true
 	}
 	if s.inputs[path] == nil {
 		s.inputs[path] = sync.OnceValues(func() (*content, error) {
@@ -109,13 +118,21 @@ func (s *store) input(ctx context.Context, path string) (c *content, err error) 
 	return c, err
 }
 
+// linkTarget returns where path leads, or path if that is nowhere.
+func linkTarget(path string) string {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		return target
+	}
+	return path
+}
+
 func errBoth(path string, where place) error {
 	return fmt.Errorf("%s is mapped as an input, and is also made at %s: use the one File for both", path, where)
 }
 
 // reserve notes that the app started at where makes the file at path, and returns that as an absolute one.
 func (f *flow) reserve(path string, where place) (string, error) {
-	path, err := filepath.Abs(path)
+	path, err := site.Locate(path)
 	if err != nil {
 		return "", err
 	}
@@ -128,7 +145,7 @@ func (f *flow) reserve(path string, where place) (string, error) {
 	if first, taken := s.outputs[path]; taken {
 		return "", f.assignedTwice(path, first, where)
 	}
-	if s.outputs[path] = where; s.inputs[path] != nil {
+	if s.outputs[path] = where; s.inputs[path] != nil || s.targets[path] {
 		return "", errBoth(path, where)
 	}
 	return path, nil

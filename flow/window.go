@@ -43,3 +43,29 @@ func (w *window) leave() {
 	}
 	w.free++
 }
+
+// A streamed is an element that has a place in a window. Its task holds it, and so do that task's
+// apps: Start returns at once, so they would otherwise pile up without bound.
+type streamed struct {
+	holds  int // guarded by flow.mu
+	forget func()
+}
+
+// hold returns e, or nil if there is none, or it has been forgotten.
+func (e *streamed) hold(f *flow) *streamed {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if e == nil || e.holds == 0 {
+		return nil
+	}
+	e.holds++
+	return e
+}
+
+func (e *streamed) release(f *flow) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if e.holds--; e.holds == 0 {
+		e.forget()
+	}
+}

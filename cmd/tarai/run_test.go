@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -217,7 +218,7 @@ func TestResumingNeverOverlapsWhatAKilledRunLeftOnACluster(t *testing.T) {
 	other := recipeProcess(t, append([]string{"worker", "--dir", t.TempDir()}, reach...)...)
 
 	// The first run of the stage takes a second to die. The second fails if that is not over.
-	recipeFolder(t, `"a": {"command": "if test -e began; then test -e ended; else trap 'sleep 1; touch ended; exit 1' TERM; touch began; sleep 60 & wait; fi"}`)
+	recipeFolder(t, `"a": {"command": "if test -e began; then ! kill -0 $(cat pid); else trap 'sleep 1; exit 1' TERM; echo $$ >pid; touch began; sleep 60 & wait; fi"}`)
 	args := append([]string{"run", "r.json", "x"}, reach...)
 	killed := recipeProcess(t, args...)
 	require.NoError(t, killed.Start())
@@ -231,8 +232,11 @@ func TestResumingNeverOverlapsWhatAKilledRunLeftOnACluster(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
 	var stderr strings.Builder
-	assert.Equal(t, exitFailure, run(ctx, []string{"run", "--dir", "copy", "r.json", "x"}, io.Discard, &stderr))
-	assert.Contains(t, stderr.String(), "resume it with --cluster")
+	for _, elsewhere := range [][]string{args[:3], append(slices.Clip(args), "--dir", "copy", "--run", "another")} {
+		stderr.Reset()
+		assert.Equal(t, exitFailure, run(ctx, elsewhere, io.Discard, &stderr))
+		assert.Contains(t, stderr.String(), `the last run here, "flow" at `+server.url+", was cut short")
+	}
 	assert.Zero(t, run(ctx, args, io.Discard, &stderr), stderr.String())
 	assert.Zero(t, run(ctx, args[:3], io.Discard, &stderr), stderr.String())
 }

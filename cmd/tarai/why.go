@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -98,7 +97,7 @@ func describe(m flow.Mention, numbers map[string]int) string {
 
 // nearby returns a path from the current folder, if it is inside that.
 func nearby(path string) string {
-	dir, errDir := os.Getwd()
+	dir, errDir := site.Locate("./")
 	if relative, err := filepath.Rel(dir, path); cmp.Or(errDir, err) == nil && filepath.IsLocal(relative) {
 		return relative
 	}

@@ -3,10 +3,12 @@ package recipe
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/tarai/tarai/internal/delay"
 	"github.com/tarai/tarai/internal/journal"
+	"github.com/tarai/tarai/internal/remote"
 	"github.com/tarai/tarai/sched"
 )
 
@@ -17,27 +19,44 @@ const onClusterKey = "recipe-on-cluster"
 // handover is how long workers have to learn that their run was replaced, and to end its commands.
 const handover = 5 * time.Second
 
-var errWorkersMayGoOn = errors.New("the last run here was on a cluster and was cut short, so its workers may still be running stages: " +
-	"resume it with --cluster, or stop the workers and give this command again")
+// An engagement is the value of that key.
+type engagement struct {
+	Run     string `json:"run"`
+	Refused bool   `json:"refused,omitempty"` // a run elsewhere has been, since
+}
 
-// refuseAfterCluster refuses one local run, since that has no way to end the workers' commands.
-func (b *batch) refuseAfterCluster() error {
-	if cut, err := journal.Get[bool](b.journal, onClusterKey); err != nil || cut == nil {
-		return err
+// where names this batch's run and its servers. It is empty for a local one.
+func (b *batch) where() string {
+	var c remote.Config
+	if b.opts.Cluster != nil {
+		b.opts.Cluster(&c)
 	}
-	return errors.Join(errWorkersMayGoOn, b.journal.Put(map[string]any{onClusterKey: nil}))
+	return c.Where
+}
+
+// refuseIfElsewhere refuses one run that has no way to end the commands of the last.
+func (b *batch) refuseIfElsewhere() error {
+	switch cut, err := journal.Get[engagement](b.journal, onClusterKey); {
+	case err != nil || cut == nil || cut.Run == b.where():
+		return err
+	case !cut.Refused:
+		return errors.Join(fmt.Errorf("the last run here, %s, was cut short, so its workers may still be running stages: "+
+			"resume it with the same --cluster and --run, or stop the workers and give this command again", cut.Run),
+			b.journal.Put(map[string]any{onClusterKey: engagement{Run: cut.Run, Refused: true}}))
+	default:
+		return b.journal.Put(map[string]any{onClusterKey: nil})
+	}
 }
 
 // takeOverCluster calls run once the commands of the run that this one has replaced are over.
 func (b *batch) takeOverCluster(ctx context.Context, run func() error) error {
-	cut, err := journal.Get[bool](b.journal, onClusterKey)
+	cut, err := journal.Get[engagement](b.journal, onClusterKey)
 	if err != nil {
 		return err
 	}
 	sched.Blocking(ctx, func() {
-		if cut == nil {
-			err = b.journal.Put(map[string]any{onClusterKey: true})
-		} else if !delay.For(ctx, handover) {
+		err = b.journal.Put(map[string]any{onClusterKey: engagement{Run: b.where()}})
+		if err == nil && cut != nil && !delay.For(ctx, handover) {
 			err = context.Cause(ctx)
 		}
 	})

@@ -16,6 +16,11 @@ type mark struct {
 	Chunks int    `json:"chunks,omitempty"` // what the count printed
 }
 
+// finishedLabel has an empty mark once every step of a run has ended, and every final one has succeeded.
+// That stands whatever becomes of the recipe: the run may have deleted its intermediates, so to
+// redo a part could spoil its results.
+const finishedLabel = "finished"
+
 // A history is the marks of one name's run, by label. Tokens are not files, so there is nothing
 // on disk to check: a success stands until its stage, or one that it follows, is changed.
 type history struct {
@@ -33,7 +38,7 @@ func (b *batch) recall(ctx context.Context, name string) (h *history, err error)
 	if h.marks, err = journal.Scan[mark](b.journal, h.prefix); err != nil || len(h.marks) == 0 {
 		return h, err
 	}
-	if h.finished = h.reachedEnd(b.stages); h.finished {
+	if _, h.finished = h.marks[finishedLabel]; h.finished {
 		return h, nil
 	}
 	current := map[string]bool{}
@@ -53,28 +58,6 @@ func (b *batch) recall(ctx context.Context, name string) (h *history, err error)
 	return h, err
 }
 
-// reachedEnd reports whether every final stage has succeeded, whatever its command was then.
-// A finished run may have deleted its intermediates, so to redo a part could spoil its results.
-func (h *history) reachedEnd(stages []*stage) bool {
-	chunks := 0
-	for _, s := range stages { // the count comes before the chunks
-		steps := 1
-		if s.role == chunk {
-			steps = chunks
-		}
-		for n := range steps {
-			m, known := h.marks[step{s, n}.key()]
-			if s.final() && (!known || m.Failed) {
-				return false
-			}
-			if s.role == counts {
-				chunks = m.Chunks
-			}
-		}
-	}
-	return true
-}
-
 // forget deletes the marks of all the names in one write, before any runs. If it were done for
 // each in its turn, an interruption would leave the rest looking finished.
 func (b *batch) forget(names []string) error {
@@ -92,9 +75,13 @@ func (b *batch) forget(names []string) error {
 	return b.journal.Put(all)
 }
 
-// note returns when the mark is on disk.
-func (h *history) note(ctx context.Context, label string, m mark) (err error) {
-	sched.Blocking(ctx, func() { err = h.journal.Put(map[string]any{h.prefix + label: m}) })
+// note returns when the marks, which are by label, are on disk.
+func (h *history) note(ctx context.Context, marks map[string]mark) (err error) {
+	changes := map[string]any{}
+	for label, m := range marks {
+		changes[h.prefix+label] = m
+	}
+	sched.Blocking(ctx, func() { err = h.journal.Put(changes) })
 	return err
 }
 

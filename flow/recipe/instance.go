@@ -27,7 +27,8 @@ type instance struct {
 	tokens  map[slot]*tokenState
 	steps   map[step]*stepState
 	chunks  int
-	left    int // steps that have not ended
+	left    int  // steps that have not ended
+	blocked bool // a final step has ended without success
 	over    *flow.Var[struct{}]
 }
 
@@ -78,7 +79,11 @@ func (b *batch) run(ctx context.Context, name string) error {
 	if _, err := in.over.Get(ctx); err != nil {
 		return err
 	}
-	in.judge()
+	if in.judge(); !in.blocked && !h.finished {
+		if err := h.note(ctx, map[string]mark{finishedLabel: {}}); err != nil {
+			return err
+		}
+	}
 	b.report(in.outcome)
 	return nil
 }
@@ -130,7 +135,7 @@ func (in *instance) take(ctx context.Context, s step) (err error) {
 
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	in.steps[s] = state
+	in.steps[s], in.blocked = state, in.blocked || s.final() && !state.succeeded
 	for _, t := range s.out {
 		if t.private && s.role != chunk {
 			continue // every chunk has the split's
@@ -217,8 +222,12 @@ func (in *instance) perform(ctx context.Context, s step, state *stepState) error
 		} else {
 			in.count(&in.outcome.Ran)
 		}
+		marks := map[string]mark{key: m}
+		if !m.Failed && in.finishesWith(s) { // which saves most runs a write
+			marks[finishedLabel], in.history.finished = mark{}, true
+		}
 		// No later stage may delete what this one read until its success is on record.
-		if err := in.history.note(ctx, key, m); err != nil {
+		if err := in.history.note(ctx, marks); err != nil {
 			return err
 		}
 	}
@@ -226,6 +235,13 @@ func (in *instance) perform(ctx context.Context, s step, state *stepState) error
 		in.chunks = m.Chunks
 	}
 	return nil
+}
+
+// finishesWith reports whether the success of s is all that the run still needs.
+func (in *instance) finishesWith(s step) bool {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	return in.left == 1 && !in.blocked && s.role != counts
 }
 
 func (in *instance) execute(ctx context.Context, s step, m *mark) (failure string, err error) {

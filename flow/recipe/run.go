@@ -56,7 +56,11 @@ func (r *Recipe) Run(ctx context.Context, names []string, opts Options) (err err
 	if b.dir, err = os.Getwd(); err != nil {
 		return err
 	}
-	if b.id, err = filepath.Abs(r.path); err != nil {
+	if b.id, err = site.Locate(r.path); err != nil {
+		return err
+	}
+	here, err := site.Locate("./") // unlike b.dir, the same however it was reached
+	if err != nil {
 		return err
 	}
 	journalDir := cmp.Or(opts.Dir, journal.DefaultDir)
@@ -64,15 +68,13 @@ func (r *Recipe) Run(ctx context.Context, names []string, opts Options) (err err
 		return err
 	}
 	defer func() { err = errors.Join(err, b.journal.Close()) }()
-	if dir, _ := filepath.Abs(journalDir); dir != filepath.Join(b.dir, journal.DefaultDir) {
-		b.id = site.Key(b.dir, b.id)
-	} else if relative, err := filepath.Rel(b.dir, b.id); err == nil && filepath.IsLocal(relative) {
+	if dir, _ := site.Locate(filepath.Clean(journalDir)); dir != filepath.Join(here, journal.DefaultDir) {
+		b.id = site.Key(here, b.id)
+	} else if relative, err := filepath.Rel(here, b.id); err == nil && filepath.IsLocal(relative) {
 		b.id = relative // so that the folder can be moved, journal and all
 	}
-	if opts.Cluster == nil {
-		if err := b.refuseAfterCluster(); err != nil {
-			return err
-		}
+	if err := b.refuseIfElsewhere(); err != nil {
+		return err
 	}
 	if opts.Fresh {
 		if err := b.forget(names); err != nil {

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -90,6 +91,41 @@ func TestAChangeRedoesWhatFollowsItUnlessTheNameHasFinished(t *testing.T) {
 	}
 }
 
+func TestAFinishedNameStaysSoWhateverBecomesOfTheRecipe(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for i, stages := range []string{
+		`"a": {"command": "true"}, "b": {"command": "true"}`,
+		`"a": {"command": "true"}, "renamed": {"command": "true"}`,
+		`"a": {"command": "true", "out": "t"}, "b": {"command": "true"}, "added": {"command": "true", "in": "t"}`,
+	} {
+		_, o := run(t, stages, "x", recipe.Options{})
+		assert.Equal(t, i > 0, o.Skipped)
+	}
+}
+
+func TestANameIsNotFinishedWhileAStageIsCutShort(t *testing.T) {
+	t.Chdir(t.TempDir())
+	const stages = `"quick": {"command": "true", "out": "t"}, "end": {"command": "touch ended", "in": "t"},
+		"slow": {"command": "until test -e ended; do sleep 0.01; done; sleep 0.2; ` + stopUnlessMended + `; echo slow", "out": "t"}`
+	interrupt(t, read(t, `{"stages": {`+stages+`}}`), recipe.Options{Jobs: 3}, "x")
+	touch(t, "mended")
+	for _, want := range []string{"slow", ""} {
+		words, o := run(t, stages, "x", recipe.Options{Jobs: 3})
+		assert.Equal(t, want, strings.Join(words, " "))
+		assert.Equal(t, want == "", o.Skipped)
+	}
+}
+
+func TestAFolderIsTheSameThroughALink(t *testing.T) {
+	dir, link := t.TempDir(), filepath.Join(t.TempDir(), "link")
+	require.NoError(t, os.Symlink(dir, link))
+	for _, way := range []string{dir, link} {
+		t.Chdir(way)
+		_, o := run(t, `"a": {"command": "true"}`, "x", recipe.Options{Dir: "state"})
+		assert.Equal(t, way == link, o.Skipped)
+	}
+}
+
 func TestNamingTheDefaultFolderChangesNothing(t *testing.T) {
 	t.Chdir(t.TempDir())
 	for _, dir := range []string{"", "./.tarai"} {
@@ -111,13 +147,13 @@ func TestAnInterruptedFreshRunLeavesNoNameLookingFinished(t *testing.T) {
 
 func TestResumingDoesNotTakeTheOtherBranch(t *testing.T) {
 	const stages = `"make": {"command": "touch f", "out": "made"},
-		"no": {"command": "! test -e f || { touch asked; false; }", "in": "made", "out": "no"},
+		"no": {"command": "! test -e f || { echo $$ >pid; touch asked; false; }", "in": "made", "out": "no"},
 		"yes": {"command": "test -e f", "in": "made", "out": "yes"},
 		"eat": {"command": "until test -e asked; do sleep 0.01; done; rm f", "in": "yes", "out": "eaten"},
 		"then": {"command": "%s && echo then", "in": "eaten", "out": "end"},
 		"else": {"command": "echo else", "in": "no", "out": "end"},
 		"end": {"command": "echo end", "in": "end"}`
-	for _, obstacle := range []string{"test -e mended", "test -e mended || { sleep 0.2; echo >&2; sleep 60; }"} {
+	for _, obstacle := range []string{"test -e mended", "test -e mended || { while kill -0 $(cat pid) 2>/dev/null; do sleep 0.01; done; sleep 0.5; echo >&2; sleep 60; }"} {
 		t.Chdir(t.TempDir())
 		text, opts := fmt.Sprintf(stages, obstacle), recipe.Options{Jobs: 3}
 		if strings.Contains(obstacle, "sleep") {

@@ -14,7 +14,8 @@ import (
 type Config struct {
 	Workers int
 	Backend Backend
-	Afresh  bool // an unfinished run is to be dropped, not resumed
+	Where   string // the run and its servers, for messages and to tell it from others
+	Afresh  bool   // an unfinished run is to be dropped, not resumed
 	Err     error
 }
 
