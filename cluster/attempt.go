@@ -176,6 +176,7 @@ func panicOf(value any) PanicError {
 // end sees to r, which is what the handler came to.
 func (a *attempt) end(r record, cause error) {
 	s := a.s
+	_ = a.checkLatest() // so that one that has been superseded aborts nothing that its successor wants
 	if a.asked && r.status != statusOK {
 		if a.isAborted() {
 			r = record{status: statusAborted}

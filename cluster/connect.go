@@ -39,6 +39,7 @@ var (
 type Cluster struct {
 	nc       *nats.Conn
 	js       jetstream.JetStream
+	hosts    []string // as they were given; none if it is embedded
 	replicas int
 	patience time.Duration
 	embedded *Server // nil if the server is somebody else's
@@ -127,6 +128,9 @@ func (c *Cluster) open(ctx context.Context, url string, cfg connectConfig) error
 	servers, err := parseURLs(url)
 	if err != nil {
 		return err
+	}
+	for _, u := range servers {
+		c.hosts = append(c.hosts, u.Host)
 	}
 	opts, err := c.clientOptions(len(servers), cfg.nats)
 	if err != nil {

@@ -235,8 +235,8 @@ func (e *execution) findProgram(ctx context.Context, name string) error {
 	} else if err != nil {
 		return err
 	}
-	if e.program, e.job.Command[0] = program, program.path; !filepath.IsAbs(name) {
-		e.job.ProgramDigest = program.digest
+	if e.program = program; !filepath.IsAbs(name) {
+		e.job.Command[0], e.job.ProgramDigest = program.path, program.digest
 	}
 	return nil
 }

@@ -16,7 +16,9 @@ import (
 	"github.com/tarai/tarai/future"
 	"github.com/tarai/tarai/par"
 	"github.com/tarai/tarai/plet"
+	"github.com/tarai/tarai/profile"
 	"github.com/tarai/tarai/sched"
+	"github.com/tarai/tarai/specmv"
 )
 
 func TestADeadlockSaysWhoWaitsForWhat(t *testing.T) {
@@ -152,6 +154,9 @@ func TestWaitsInFuturesAndOperandsAreADeadlockExactlyWhenNothingCanEndThem(t *te
 			var deadlock *flow.DeadlockError
 			require.ErrorAs(t, err, &deadlock, "seed %d", seed)
 			require.ErrorContains(t, err, " for first", "seed %d", seed)
+			for _, w := range deadlock.Waits {
+				require.Contains(t, w.Where, "deadlock_test.go:", "seed %d", seed)
+			}
 		}
 	}
 }
@@ -180,6 +185,26 @@ func TestAWaitThatSomethingOutsideMayEndIsNoDeadlock(t *testing.T) {
 				}))
 			})
 		})
+	}
+}
+
+func TestARecordedFlowIsDeadlockedOnlyIfItIs(t *testing.T) {
+	for _, setFirst := range []bool{true, false} {
+		_, _, err := profile.Record(t.Context(), func(ctx context.Context) (int, error) {
+			return 0, flow.Run(ctx, func(ctx context.Context) error {
+				// The profiler tries the discarded operand, on a goroutine of its own.
+				eager := func(context.Context) (int, error) { time.Sleep(5 * time.Millisecond); return 0, nil }
+				if _, _, _, err := specmv.Let(ctx, eager, func(int) bool { return false }, eager); err != nil {
+					return err
+				}
+				return addAtRandom(ctx, rand.New(rand.NewPCG(1, 0)), setFirst)
+			})
+		})
+		if setFirst {
+			require.NoError(t, err)
+		} else {
+			require.ErrorContains(t, err, " for first")
+		}
 	}
 }
 

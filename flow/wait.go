@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"path"
 	"path/filepath"
+	"reflect"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -23,9 +26,24 @@ func here() place {
 	return place(pc[0])
 }
 
-func (p place) String() string {
+func (p place) frame() runtime.Frame {
 	frame, _ := runtime.CallersFrames([]uintptr{uintptr(p)}).Next()
+	return frame
+}
+
+func (p place) String() string {
+	frame := p.frame()
 	return fmt.Sprintf("%s:%d", filepath.Base(frame.File), frame.Line)
+}
+
+var library = regexp.MustCompile(`^` + regexp.QuoteMeta(path.Dir(reflect.TypeFor[place]().PkgPath())) + `/(internal/\w+|future|plet|specmv|par)\.`)
+
+// or returns p, or other if p is Tarai's, as when a Get is itself the function of a future.
+func (p place) or(other place) place {
+	if library.MatchString(p.frame().Function) {
+		return other
+	}
+	return p
 }
 
 // An event is something that tasks wait for. It is guarded by flow.mu.
@@ -75,7 +93,7 @@ type DeadlockError struct{ Waits []Wait }
 // A Wait is one task's, or that of a future or an operand under it.
 type Wait struct {
 	Task, For string
-	Where     string // the file and line at which it waits
+	Where     string // the file and line at which it waits, or failing that, at which the task was started
 }
 
 func (e *DeadlockError) Error() string {
@@ -102,7 +120,7 @@ func (f *flow) reportDeadlock() {
 	}
 	deadlock := new(DeadlockError)
 	for w := range f.waits {
-		deadlock.Waits = append(deadlock.Waits, Wait{w.task.name, w.what.String(), w.where.String()})
+		deadlock.Waits = append(deadlock.Waits, Wait{w.task.name, w.what.String(), w.where.or(w.task.where).String()})
 	}
 	slices.SortFunc(deadlock.Waits, func(a, b Wait) int {
 		return cmp.Or(cmp.Compare(a.Task, b.Task), cmp.Compare(a.For, b.For), cmp.Compare(a.Where, b.Where))

@@ -235,7 +235,7 @@ func TestResumingNeverOverlapsWhatAKilledRunLeftOnACluster(t *testing.T) {
 	for _, elsewhere := range [][]string{args[:3], append(slices.Clip(args), "--dir", "copy", "--run", "another")} {
 		stderr.Reset()
 		assert.Equal(t, exitFailure, run(ctx, elsewhere, io.Discard, &stderr))
-		assert.Contains(t, stderr.String(), `the last run here, "flow" at `+server.url+", was cut short")
+		assert.Contains(t, stderr.String(), `the last run here, "flow" at `+strings.TrimPrefix(server.url, "nats://")+", was cut short")
 	}
 	assert.Zero(t, run(ctx, args, io.Discard, &stderr), stderr.String())
 	assert.Zero(t, run(ctx, args[:3], io.Discard, &stderr), stderr.String())

@@ -149,6 +149,7 @@ func TestAWorkersInputsAreAsTheSubmittersAndStaySo(t *testing.T) {
 		assert.Equal(t, executable, info.Mode()&0o100 != 0, name)
 		assert.Equal(t, "same\nmore\n", f.log(name))
 	}
+	require.NoError(t, copyWith("chmod +x in; cp in out"))
 	assert.ErrorContains(t, copyWith("echo more >>in; cp in out"), `its input "in" changed while it ran`)
 }
 

@@ -43,6 +43,8 @@ func (b *batch) refuseIfElsewhere() error {
 		return errors.Join(fmt.Errorf("the last run here, %s, was cut short, so its workers may still be running stages: "+
 			"resume it with the same --cluster and --run, or stop the workers and give this command again", cut.Run),
 			b.journal.Put(map[string]any{onClusterKey: engagement{Run: cut.Run, Refused: true}}))
+	case b.opts.Cluster != nil: // it may be the same one by another name, so it still waits
+		return nil
 	default:
 		return b.journal.Put(map[string]any{onClusterKey: nil})
 	}

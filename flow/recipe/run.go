@@ -56,12 +56,14 @@ func (r *Recipe) Run(ctx context.Context, names []string, opts Options) (err err
 	if b.dir, err = os.Getwd(); err != nil {
 		return err
 	}
-	if b.id, err = site.Locate(r.path); err != nil {
-		return err
-	}
 	here, err := site.Locate("./") // unlike b.dir, the same however it was reached
 	if err != nil {
 		return err
+	}
+	if b.id = filepath.Clean(r.path); !filepath.IsAbs(b.id) {
+		b.id = filepath.Join(here, b.id)
+	} else if relative, err := filepath.Rel(b.dir, b.id); err == nil && filepath.IsLocal(relative) {
+		b.id = filepath.Join(here, relative)
 	}
 	journalDir := cmp.Or(opts.Dir, journal.DefaultDir)
 	if b.journal, err = journal.Open(journalDir, false); err != nil {

@@ -97,28 +97,27 @@ func (j *Job) skipIfUnclaimed() {
 }
 
 // RunAlone runs, unless it was aborted, a job that has this goroutine to itself.
-func (j *Job) RunAlone() {
-	j.env.pool.vigil.rise()
-	j.runStarted()
-}
+func (j *Job) RunAlone() { j.runAlone(nil) }
 
-// runStarted is RunAlone on a goroutine that the pool's vigil has counted.
-func (j *Job) runStarted() {
+func (j *Job) runStarted() { j.runAlone(j.env.pool.vigil) }
+
+func (j *Job) runAlone(expecting *vigil) {
 	if j.claim() {
-		j.runHere(false)
+		j.runHere(false, expecting)
 	} else {
-		j.env.pool.vigil.fall()
+		expecting.fall()
 	}
 }
 
-// runHere makes this goroutine a worker for as long as the claimed job j runs.
-func (j *Job) runHere(read bool) {
+// runHere makes this goroutine a worker for as long as the claimed job j runs. expecting is
+// the vigil that counted the goroutine when that was started, or nil.
+func (j *Job) runHere(read bool, expecting *vigil) {
 	w, p := j.worker, j.env.pool
 	if w == nil {
 		w = p.borrow()
 	}
 	w.hire(nil, j.state.Load()&topLevel != 0)
-	p.vigil.fall() // it now counts as w's owner; a top-level job's pool has no vigil
+	expecting.fall() // it now counts as w's owner
 	if w.seated {
 		p.state.Add(oneRunning)
 	}
@@ -240,7 +239,7 @@ func (j *Job) distantReader(ctx context.Context) *Task {
 // runTopLevel runs the top-level job j, if this goroutine made it and is ahead of the one it started.
 func (j *Job) runTopLevel(ctx context.Context) {
 	if j.env.pool.maker == goid.Get() && j.endsWith(ctx) && j.claim() {
-		j.runHere(true)
+		j.runHere(true, nil)
 	}
 }
 

@@ -34,7 +34,7 @@ func (j *Job) sample(budget time.Duration) (took time.Duration, finished bool) {
 			took, finished = time.Since(began), timer.Stop() && !j.Discarded()
 			close(done)
 		}()
-		j.runHere(false)
+		j.runHere(false, nil)
 	}()
 	<-done
 	return took, finished

@@ -4,8 +4,7 @@ import (
 	"context"
 	"runtime"
 	"sync"
-
-	"go.uber.org/atomic"
+	"sync/atomic"
 )
 
 // A vigil notices when nothing in a Run can go on.
@@ -53,7 +52,7 @@ func (v *vigil) rise() {
 
 func (v *vigil) fall() {
 	if v != nil {
-		if count := v.count.Sub(oneAwake); count%oneRise == 0 && v.isStill(count) {
+		if count := v.count.Add(^(oneAwake - 1)); count%oneRise == 0 && v.isStill(count) {
 			v.still()
 		}
 	}

@@ -40,7 +40,7 @@ type cachedFile struct {
 
 func (f *cachedFile) intact() bool {
 	now, err := os.Stat(f.path)
-	if err != nil || now.Size() != f.seen.Size() || now.Mode() != f.seen.Mode() {
+	if err != nil || now.Size() != f.seen.Size() {
 		return false
 	}
 	if now.ModTime().Equal(f.seen.ModTime()) {

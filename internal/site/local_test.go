@@ -64,6 +64,16 @@ func TestWhatACommandLeavesPrintingDoesNotHoldItUp(t *testing.T) {
 	assert.Empty(t, r.Failure)
 }
 
+func TestACommandWhoseReaderFailsIsEnded(t *testing.T) {
+	read, write := io.Pipe()
+	require.NoError(t, read.Close())
+	l := &Local{Stdout: write}
+	defer l.Close()
+	r, err := l.Run(t.Context(), &Job{Command: []string{"yes"}, Dir: t.TempDir()})
+	require.NoError(t, err)
+	assert.NotEmpty(t, r.Failure)
+}
+
 func TestAMissingFolderIsNotBlamedOnTheProgram(t *testing.T) {
 	l := new(Local)
 	defer l.Close()

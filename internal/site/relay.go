@@ -28,6 +28,7 @@ func newRelay(to ...io.Writer) (r *relay, err error) {
 // run is io.Copy, but for the 32 KiB that that would allocate for each silent command.
 func (r *relay) run() {
 	defer close(r.done)
+	defer func() { _ = r.from.Close() }() // so that a command whose reader has failed is told
 	buffer := make([]byte, 512)
 	for {
 		n, err := r.from.Read(buffer)
@@ -40,7 +41,7 @@ func (r *relay) run() {
 			n, _ = r.from.Read(buffer)
 			r.pass(buffer[:n])
 		}
-		if err != nil {
+		if err != nil || len(r.to) == 0 {
 			return
 		}
 		if n == len(buffer) && n < 32<<10 {
@@ -62,5 +63,4 @@ func (r *relay) finish(deadline time.Time) {
 	_ = r.inlet.Close()
 	_ = r.from.SetReadDeadline(deadline)
 	<-r.done
-	_ = r.from.Close()
 }
