@@ -200,7 +200,8 @@ func Ended(ctx context.Context) bool {
 	if ctx == nil {
 		panic(nilContext)
 	}
-	return ctx.Err() != nil || looseSignals.Load() > 0 && endedLate(ctx)
+	late := looseSignals.Load() > 0 // first, as the last may end ctx and be gone between the two
+	return ctx.Err() != nil || late && endedLate(ctx)
 }
 
 // Check returns nil, or the cause with which ctx, which may be any context, ended.

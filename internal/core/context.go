@@ -41,7 +41,11 @@ func (t *Task) Done() <-chan struct{} {
 // updateSignal ends s if t has ended, so that the two never disagree.
 func (t *Task) updateSignal(s *signal) {
 	switch {
-	case s.ctx.Err() != nil || !t.Ended():
+	case s.ctx.Err() != nil:
+		if s.loose != nil {
+			s.cancel(nil) // which only waits for whoever ended it to reach the contexts that derive from it
+		}
+	case !t.Ended():
 	case t.state.Load()&(stopped|expired) != 0:
 		s.cancel(t.cause())
 	case s.loose != nil:

@@ -3,6 +3,8 @@ package promises
 import (
 	"context"
 	"fmt"
+	"runtime"
+	"slices"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -47,6 +49,22 @@ func nest(ctx ctxT, depth int, wrap func(ctxT) ctxT, fn fnT) (int, error) {
 		return fn(ctx)
 	}
 	return future.New(ctx, func(ctx ctxT) (int, error) { return nest(ctx, depth-1, wrap, fn) }).Read(ctx)
+}
+
+func TestPromise12RequestedWhileAFlagPassesOnACancel(t *testing.T) {
+	for range 10 {
+		outer, cancel := context.WithCancel(background)
+		flagged, _ := abort.WithFlag(outer)
+		done, derived := flagged.Done(), make([]ctxT, 5000)
+		for i := range derived {
+			derived[i] = wrappers["WithCancel"](t, flagged)
+		}
+		cancel()
+		for !isClosed(done) { // which another goroutine does, and then goes on to the derived ones
+			runtime.Gosched()
+		}
+		require.False(t, slices.ContainsFunc(derived, func(ctx ctxT) bool { return !abort.Requested(ctx) }))
+	}
 }
 
 func TestPromise12RealContext(t *testing.T) {
