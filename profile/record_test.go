@@ -91,7 +91,7 @@ var handComputed = map[string]struct {
 	}},
 	"Or":  {[5]int{10, 6, 6, 2}, func(ctx context.Context) { must(plet.Or(ctx, answer(4, false), answer(6, true), answer(2, true))) }},
 	"And": {[5]int{10, 6, 6}, func(ctx context.Context) { must(plet.And(ctx, answer(4, true), answer(6, true))) }},
-	"Plus": {[5]int{9, 9, 8, 4}, func(ctx context.Context) {
+	"Plus": {[5]int{9, 9, 8, 4}, onOneWorker(func(ctx context.Context) {
 		must(plet.Plus(ctx, func(ctx context.Context, s *plet.Scope) (int, error) {
 			got := plet.Bind(s, leaf(8))
 			plet.Bind(s, leaf(4))
@@ -99,7 +99,7 @@ var handComputed = map[string]struct {
 			work(1)
 			return 0, nil
 		}))
-	}},
+	})},
 	"Map": {[5]int{28, 7}, func(ctx context.Context) { must(par.Map(ctx, []int{1, 2, 3, 4, 5, 6, 7}, leafOf)) }},
 	"Filter": {[5]int{6, 3}, func(ctx context.Context) {
 		must(par.Filter(ctx, []int{1, 2, 3}, func(ctx context.Context, n int) (bool, error) { return answer(n, true)(ctx) }))
