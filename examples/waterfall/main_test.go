@@ -16,7 +16,7 @@ import (
 )
 
 func Example() {
-	run(context.Background(), []string{"books/mistakes.lisp"}, os.Stdout, os.Stdout)
+	run(context.Background(), []string{"-timeout", "0", "books/mistakes.lisp"}, os.Stdout, os.Stdout)
 	// Output:
 	// rev-rev: failed
 	//   stuck on:
@@ -92,9 +92,9 @@ func TestATimeOutFailsOneTheorem(t *testing.T) {
 
 func TestSavedFormsGiveTheSameOutput(t *testing.T) {
 	text := shipped(t, "mistakes")
-	want, _ := command(t, text)
+	want, _ := command(t, text, "-timeout", "0")
 	for _, saved := range []string{"\ufeff" + text, strings.ReplaceAll(text, "\n", "\r\n"), strings.TrimSpace(text)} {
-		got, _ := command(t, saved)
+		got, _ := command(t, saved, "-timeout", "0")
 		assert.Equal(t, want, got)
 	}
 }
