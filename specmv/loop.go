@@ -59,6 +59,9 @@ func (u *until[X, R]) accept(r R) bool {
 // Workers take the items in order. While none is stolen, First allocates nothing.
 func First[X, R any](ctx context.Context, xs []X, fn func(context.Context, X) (R, bool, error)) (R, bool, error) {
 	misuse.Check("specmv.First", ctx, fn == nil)
+	if t := core.Owned(ctx); t != nil { // which keeps a frame out of each level of a deep search
+		return zeroUnlessFound(core.Loop(t, len(xs), first[X, R]{xs, fn}))
+	}
 	return loop(ctx, xs, first[X, R]{xs, fn})
 }
 

@@ -55,6 +55,10 @@ func loads() []load {
 				e.check(t, ctx, func(ctx ctxT, bottom fnT) (int, error) { return descendBy(ctx, n, r.fork, bottom) })
 			}})
 		}
+		// With no steal to split it, all of it must fit in one goroutine's stack.
+		all = append(all, load{"deep " + r.name + " on one worker", 1_000_000, 1, func(t testing.TB, ctx ctxT, n int) {
+			endings[0].check(t, ctx, func(ctx ctxT, bottom fnT) (int, error) { return descendBy(ctx, n, r.fork, bottom) })
+		}})
 	}
 	return all
 }
