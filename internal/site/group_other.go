@@ -2,7 +2,10 @@
 
 package site
 
-import "os/exec"
+import (
+	"os"
+	"os/exec"
+)
 
 // There are no process groups here, so only the command itself can be ended.
 
@@ -11,6 +14,10 @@ func kill(cmd *exec.Cmd)      { _ = cmd.Process.Kill() } // it may be gone
 
 type reaper struct{}
 
-func (*reaper) start(cmd *exec.Cmd) error { return cmd.Start() }
-func (*reaper) forget(*exec.Cmd)          {}
-func (*reaper) close()                    {}
+func (*reaper) start(cmd *exec.Cmd, stderr *os.File) error {
+	cmd.Stderr = stderr
+	return cmd.Start()
+}
+
+func (*reaper) forget(*exec.Cmd) {}
+func (*reaper) close()           {}

@@ -3,8 +3,10 @@
 package site
 
 import (
+	"cmp"
 	"fmt"
 	"io"
+	"os"
 	"os/exec"
 	"sync"
 	"syscall"
@@ -17,6 +19,9 @@ func kill(cmd *exec.Cmd)      { _ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKI
 
 // A reaper is a shell that is told which groups are running, and kills those when its input
 // closes. Without it, a SIGKILL of this process would leave them writing beside the next run.
+//
+// A group's number is known only once it is running, and this process may be killed in between. So the
+// reaper is first told "p" and the inode of the command's standard error, by which it can find the group in /proc.
 type reaper struct {
 	once  sync.Once
 	shell *exec.Cmd
@@ -28,9 +33,17 @@ const reaperScript = `live=' '
 while read -r change group; do
 	if [ "$change" = + ]; then live="$live$group "; else live="${live%% "$group" *} ${live#* "$group" }"; fi
 done
-for group in $live; do kill -s KILL -- "-$group"; done`
+for group in $live; do
+	case $group in
+	p*) [ /proc/self -ef /proc/$$ ] && for fd in $(find /proc/[0-9]*/fd/2 -lname "pipe:?${group#p}?"); do
+		read -r stat <"${fd%/fd/2}/stat" && set -- ${stat##*) } && [ "$3" -gt 1 ] && [ "$3" = "$4" ] && kill -s KILL -- "-$3"
+	done ;;
+	*) kill -s KILL -- "-$group" ;;
+	esac
+done`
 
-func (r *reaper) start(cmd *exec.Cmd) error {
+// expect tells of a command that is about to start with this pipe as its standard error, and returns its name for that.
+func (r *reaper) expect(stderr *os.File) (string, error) {
 	r.once.Do(func() {
 		r.shell = exec.Command("/bin/sh", "-c", reaperScript)
 		r.shell.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // out of the way of Ctrl-C
@@ -38,17 +51,30 @@ func (r *reaper) start(cmd *exec.Cmd) error {
 			r.err = r.shell.Start()
 		}
 	})
-	if r.err != nil {
-		return r.err
+	info, err := stderr.Stat()
+	if err = cmp.Or(r.err, err); err != nil {
+		return "", err
 	}
+	name := fmt.Sprint("p", info.Sys().(*syscall.Stat_t).Ino)
+	_, _ = fmt.Fprintln(r.input, "+", name) // a dead reaper is no reason to fail
+	return name, nil
+}
+
+func (r *reaper) start(cmd *exec.Cmd, stderr *os.File) error {
+	expected, err := r.expect(stderr)
+	if err != nil {
+		return err
+	}
+	cmd.Stderr = stderr
 	// In a mere group, one that asked the terminal for a password would be stopped for ever.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	dieWithParent(cmd.SysProcAttr) // in case that happens before the reaper is told
-	if err := cmd.Start(); err != nil {
-		return err
+	started := ""
+	if err = cmd.Start(); err == nil {
+		started = fmt.Sprintln("+", cmd.Process.Pid)
 	}
-	_, _ = fmt.Fprintln(r.input, "+", cmd.Process.Pid) // a dead reaper is no reason to fail
-	return nil
+	_, _ = fmt.Fprintf(r.input, "%s- %s\n", started, expected)
+	return err
 }
 
 func (r *reaper) forget(cmd *exec.Cmd) { _, _ = fmt.Fprintln(r.input, "-", cmd.Process.Pid) }

@@ -147,9 +147,8 @@ func (l *Local) execute(ctx context.Context, job *Job, dir string, r *Result) (e
 		}
 		cmd.Stdout = outs.inlet
 	}
-	cmd.Stderr = errs.inlet
 
-	failure := l.reaper.start(cmd)
+	failure := l.reaper.start(cmd, errs.inlet)
 	if failure == nil {
 		failure, err = l.wait(ctx, cmd, job.Dir == "")
 		r.ExitStatus = cmd.ProcessState.ExitCode()
