@@ -56,7 +56,7 @@ func (a *attempt) awaitAborts() {
 		q.mu.Lock()
 		if q.withdrawn != nil {
 			writing = append(writing, q.withdrawn)
-		} else if q.answer == nil || q.answer.number == leftRunning {
+		} else if q.answer == nil {
 			a.leavesRunning.Store(true)
 		}
 		q.mu.Unlock()

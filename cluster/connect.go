@@ -129,9 +129,7 @@ func (c *Cluster) open(ctx context.Context, url string, cfg connectConfig) error
 	if err != nil {
 		return err
 	}
-	for _, u := range servers {
-		c.hosts = append(c.hosts, u.Host)
-	}
+	c.hosts = hostsOf(servers)
 	opts, err := c.clientOptions(len(servers), cfg.nats)
 	if err != nil {
 		return err
@@ -228,10 +226,9 @@ func dial(ctx context.Context, servers []*url.URL, opts nats.Options, plaintext 
 	if d.loopbackOnly, err = authenticate(ctx, &opts, servers, plaintext); err != nil {
 		return nil, err
 	}
-	var hosts []string
+	hosts := hostsOf(servers)
 	for _, u := range servers {
 		opts.Servers = append(opts.Servers, u.String())
-		hosts = append(hosts, u.Host)
 	}
 	nc, err := connectUntil(ctx, opts)
 	if answered := d.answered.Load(); err != nil && answered != nil && len(servers) > 1 {
@@ -254,6 +251,13 @@ func dial(ctx context.Context, servers []*url.URL, opts nats.Options, plaintext 
 		err = *failed
 	}
 	return nil, explainConnect(strings.Join(hosts, ", "), err)
+}
+
+func hostsOf(servers []*url.URL) (hosts []string) {
+	for _, u := range servers {
+		hosts = append(hosts, u.Host)
+	}
+	return hosts
 }
 
 func explainConnect(hosts string, err error) error {

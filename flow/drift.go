@@ -3,7 +3,6 @@ package flow
 import (
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 
 	"github.com/tarai/tarai/internal/site"
@@ -21,11 +20,7 @@ func (e *execution) read() map[string]*content {
 // checkInputs keeps a success from being recorded for inputs that the app may not have seen.
 func (e *execution) checkInputs() error {
 	for _, c := range e.read() {
-		now, err := os.Stat(c.path)
-		if err == nil && os.SameFile(now, c.seen) && now.Size() == c.seen.Size() && now.ModTime().Equal(c.seen.ModTime()) {
-			continue
-		}
-		if digest, err := site.Digest(c.path); err != nil || digest != c.digest {
+		if !site.Unchanged(c.path, c.digest, c.seen) {
 			return fmt.Errorf("%s changed while the run was using it, so what was made from it is discarded", c.path)
 		}
 	}

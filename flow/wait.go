@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/tarai/tarai/future"
 	"github.com/tarai/tarai/internal/core"
@@ -36,11 +37,13 @@ func (p place) String() string {
 	return fmt.Sprintf("%s:%d", filepath.Base(frame.File), frame.Line)
 }
 
-var library = regexp.MustCompile(`^` + regexp.QuoteMeta(path.Dir(reflect.TypeFor[place]().PkgPath())) + `/(internal/\w+|future|plet|specmv|par)\.`)
+var library = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^` + regexp.QuoteMeta(path.Dir(reflect.TypeFor[place]().PkgPath())) + `/(internal/\w+|future|plet|specmv|par)\.`)
+})
 
 // or returns p, or other if p is Tarai's, as when a Get is itself the function of a future.
 func (p place) or(other place) place {
-	if library.MatchString(p.frame().Function) {
+	if library().MatchString(p.frame().Function) {
 		return other
 	}
 	return p

@@ -53,9 +53,12 @@ type streamed struct {
 
 // hold returns e, or nil if there is none, or it has been forgotten.
 func (e *streamed) hold(f *flow) *streamed {
+	if e == nil {
+		return nil
+	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if e == nil || e.holds == 0 {
+	if e.holds == 0 {
 		return nil
 	}
 	e.holds++

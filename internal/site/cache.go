@@ -38,17 +38,7 @@ type cachedFile struct {
 	seen         os.FileInfo
 }
 
-func (f *cachedFile) intact() bool {
-	now, err := os.Stat(f.path)
-	if err != nil || now.Size() != f.seen.Size() {
-		return false
-	}
-	if now.ModTime().Equal(f.seen.ModTime()) {
-		return true
-	}
-	digest, err := Digest(f.path)
-	return err == nil && digest == f.digest
-}
+func (f *cachedFile) intact() bool { return Unchanged(f.path, f.digest, f.seen) }
 
 var digestForm = regexp.MustCompile(`^[0-9a-f]{64}$`)
 
