@@ -2,10 +2,11 @@ package main
 
 import (
 	"encoding/csv"
-	"errors"
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
+	"regexp"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
@@ -22,44 +23,85 @@ type entry struct {
 
 func (e entry) provable() bool { return e.status == prover.Theorem || e.status == prover.Unsatisfiable }
 
-// readExpected reads a table whose first two columns are path and status. A first row that has no status is a heading.
+const maxTableBytes = 16 << 20
+
+// plainText unifies the line ends, and drops the invisible marks that joining and pasting leave in a text.
+var plainText = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\ufeff", "", "\u200b", "")
+
+// readExpected reads a table whose first two columns are path and status. The rows above the first problem are a title
+// and a heading, and may be repeated later, as they are in tables that have been joined.
 func readExpected(path string) ([]entry, error) {
-	f, err := os.Open(path)
+	text, err := readText(path)
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = f.Close() }() // nothing was written, so closing cannot lose anything
-	table := csv.NewReader(transform.NewReader(f, unicode.BOMOverride(unicode.UTF8.NewDecoder())))
-	table.Comma, table.Comment, table.FieldsPerRecord = '\t', '#', -1
-
 	var entries []entry
-	for first := true; ; first = false {
-		row, err := table.Read()
-		if errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return nil, fmt.Errorf("%s: %w", path, err)
-		}
-		if e := parseEntry(row); e.status.Settled() {
+	headings := map[entry]bool{{}: true}
+	for i, line := range strings.Split(plainText.Replace(text), "\n") {
+		switch e := parseEntry(line); {
+		case e.status.Settled() && e.path != "":
 			entries = append(entries, e)
-		} else if !first && e != (entry{}) {
-			line, _ := table.FieldPos(0)
-			return nil, fmt.Errorf("%s:%d: expected a path, a tab and a status such as Theorem, found %q", path, line, row)
+		case headings[e]:
+		case len(entries) == 0 && !e.resemblesProblem(filepath.Dir(path)):
+			headings[e] = true
+		default:
+			return nil, fmt.Errorf("%s:%d: expected a path, a tab and a status such as Theorem, found %.200q", path, i+1, line)
 		}
 	}
 	if len(entries) == 0 {
-		return nil, fmt.Errorf("%s lists no problems", path)
+		return nil, fmt.Errorf("%s lists no problems: each line needs a path, a tab and a status such as Theorem", path)
 	}
 	return entries, nil
 }
 
-func parseEntry(row []string) entry {
-	e := entry{path: strings.TrimSpace(row[0])}
-	if len(row) > 1 {
-		e.status = prover.Status(strings.TrimSpace(row[1]))
+func readText(path string) (string, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return "", err
 	}
-	if e.status == "ContradictoryAxioms" { // a kind of theorem, which the prover does not single out
-		e.status = prover.Theorem
+	defer func() { _ = f.Close() }() // nothing was written, so closing cannot lose anything
+	decoded := transform.NewReader(f, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
+	text, err := io.ReadAll(io.LimitReader(decoded, maxTableBytes+1))
+	if len(text) > maxTableBytes {
+		return "", fmt.Errorf("%s is larger than %d MiB", path, maxTableBytes>>20)
 	}
-	return e
+	return string(text), err
+}
+
+// parseEntry splits a line at tabs, commas or semicolons: the first of them that gives a status, or else the first that
+// it has. A comment, or a row of empty cells, gives the zero entry.
+func parseEntry(line string) entry {
+	if line = strings.TrimRight(line, "\t,; "); strings.HasPrefix(strings.TrimSpace(line), "#") {
+		return entry{}
+	}
+	best := entry{path: strings.TrimSpace(line)}
+	for _, separator := range "\t,;" {
+		if !strings.ContainsRune(line, separator) {
+			continue
+		}
+		cells := csv.NewReader(strings.NewReader(line))
+		cells.Comma, cells.LazyQuotes, cells.TrimLeadingSpace = separator, true, separator != '\t'
+		row, err := cells.Read()
+		if err != nil || len(row) < 2 {
+			continue
+		}
+		e := entry{strings.TrimSpace(row[0]), prover.Status(strings.TrimSpace(row[1]))}
+		if e.status == "ContradictoryAxioms" { // a kind of theorem, which the prover does not single out
+			e.status = prover.Theorem
+		}
+		if e.status.Settled() {
+			return e
+		} else if best.status == "" {
+			best = e
+		}
+	}
+	return best
+}
+
+var problemFile = regexp.MustCompile(`\.(p|ax|tptp)\b`)
+
+// resemblesProblem tells a faulty row from a heading, so that a mistyped first row is not skipped.
+func (e entry) resemblesProblem(folder string) bool {
+	info, err := os.Stat(filepath.Join(folder, e.path))
+	return e.status.Settled() || problemFile.MatchString(e.path) || err == nil && !info.IsDir()
 }

@@ -5,7 +5,8 @@
 //	survey [-engine NAME] [-workers N] [-timeout 10s] [-match REGEXP] [-speedup RUNS] FOLDER
 //
 // FOLDER holds expected.tsv: a heading, then a line for each problem with its path and its SZS status, separated by a
-// tab. Includes are looked for under FOLDER. The exit code is 1 if any answer is wrong.
+// tab, a comma or a semicolon. Includes are looked for beside a problem, then under FOLDER. The exit code is 1 if any
+// answer is wrong, or any problem cannot be read.
 package main
 
 import (
@@ -29,8 +30,8 @@ func main() {
 	flag.TextVar(s.match, "match", s.match, "try only the problems whose path matches this `regexp`")
 	flag.IntVar(&s.timedRuns, "speedup", 0, "also time each settled problem this many `times` on one worker and on N")
 	flag.Parse()
-	if flag.NArg() != 1 || s.opts.Workers < 1 {
-		log.Print("usage: survey [flags] FOLDER, where FOLDER holds expected.tsv and N is at least 1")
+	if flag.NArg() != 1 || s.opts.Workers < 1 || s.opts.Timeout < 0 || s.timedRuns < 0 {
+		log.Print("usage: survey [flags] FOLDER, where FOLDER holds expected.tsv, N is at least 1 and no flag is negative")
 		flag.PrintDefaults()
 		os.Exit(2)
 	}

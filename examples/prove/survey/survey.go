@@ -2,7 +2,9 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"log"
 	"math"
 	"path/filepath"
@@ -27,6 +29,7 @@ type survey struct {
 
 	problems, solved map[bool]int // by whether they are provable
 	wrong            int
+	unreadable       int // problems that are missing, or are not TPTP
 	speedups         []float64
 }
 
@@ -35,11 +38,13 @@ func (s *survey) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	entries = slices.DeleteFunc(entries, func(e entry) bool { return !s.match.MatchString(e.path) })
+	if len(entries) == 0 {
+		return fmt.Errorf("no problem's path matches %q", s.match)
+	}
 	s.problems, s.solved = map[bool]int{}, map[bool]int{}
 	for _, e := range entries {
-		if s.match.MatchString(e.path) {
-			s.attempt(ctx, e)
-		}
+		s.attempt(ctx, e)
 	}
 	s.out.Printf("proved %d of %d, found %d of %d satisfiable, %d wrong",
 		s.solved[true], s.problems[true], s.solved[false], s.problems[false], s.wrong)
@@ -47,10 +52,14 @@ func (s *survey) run(ctx context.Context) error {
 		s.out.Printf("speed-up on %d workers: %.2f, the geometric mean over %d problems that take one worker %v or more",
 			s.opts.Workers, geometricMean(s.speedups), len(s.speedups), longEnough)
 	}
+	var failures []error
 	if s.wrong > 0 {
-		return fmt.Errorf("%d wrong", s.wrong)
+		failures = append(failures, fmt.Errorf("%d wrong", s.wrong))
 	}
-	return nil
+	if s.unreadable > 0 {
+		failures = append(failures, fmt.Errorf("%d could not be read", s.unreadable))
+	}
+	return errors.Join(failures...)
 }
 
 func (s *survey) attempt(ctx context.Context, e entry) {
@@ -69,6 +78,9 @@ func (s *survey) attempt(ctx context.Context, e entry) {
 		note = "WRONG: it is " + string(e.status)
 	case o.Status != prover.Timeout:
 		note = err.Error()
+		if _, cannotOpen := errors.AsType[*fs.PathError](err); cannotOpen || o.Status == prover.SyntaxError {
+			s.unreadable++
+		}
 	}
 	s.out.Printf("%-28s %-18s %7.3f s %10d inferences  %-7v  %s", e.path, o.Status, o.Elapsed.Seconds(), inferences(o), o.Engine, note)
 }

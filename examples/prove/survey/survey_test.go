@@ -50,19 +50,47 @@ func TestTheQuickShippedProblems(t *testing.T) {
 }
 
 func TestAWrongAnswerFailsTheSurvey(t *testing.T) {
-	out, err := surveyOf(t, folderWith(t, "true.p\tCounterSatisfiable\nabsent.p\tTheorem\n"), "")
+	out, err := surveyOf(t, folderWith(t, "true.p\tCounterSatisfiable\n"), "")
 	require.EqualError(t, err, "1 wrong")
 	assert.Contains(t, out, "WRONG: it is CounterSatisfiable")
-	assert.Contains(t, out, "proved 0 of 1")
+	assert.Contains(t, out, "found 0 of 1")
+}
+
+func TestASurveyThatChecksNothingFails(t *testing.T) {
+	_, err := surveyOf(t, folderWith(t, "true.p\tTheorem\nabsent.p\tTheorem\nexpected.tsv\tTheorem\n"), "")
+	require.EqualError(t, err, "2 could not be read")
+	_, err = surveyOf(t, folderWith(t, "true.p\tTheorem\n"), "false")
+	require.EqualError(t, err, `no problem's path matches "false"`)
 }
 
 func TestTheTableAsPeopleSaveIt(t *testing.T) {
-	out, err := surveyOf(t, folderWith(t, "\ufefffile\tstatus\r\n\t\r\n# note\r\ntrue.p \tContradictoryAxioms\tx"), "")
-	require.NoError(t, err)
-	assert.Contains(t, out, "proved 1 of 1")
+	const clean = "file\tstatus\na.p\tTheorem\nb.p\tSatisfiable\n"
+	for name, table := range map[string]string{
+		"CRLF, notes and blanks": "\ufefffile\tstatus\r\n\t\r\n# note\r\na.p \tContradictoryAxioms\tx\r\n\r\nb.p\tSatisfiable",
+		"CR":                     strings.ReplaceAll(clean, "\n", "\r"),
+		"commas":                 strings.ReplaceAll(clean, "\t", ","),
+		"semicolons":             strings.ReplaceAll(clean, "\t", ";"),
+		"quotes":                 "\"a.p\", \"Theorem\"\n\"b.p\",\"Satisfiable\"\n,\n",
+		"a title":                "Results, \"as of May\"\n\t\nSecond try\n" + clean,
+		"joined files":           "\ufefffile\tstatus\na.p\tTheorem\n\ufefffile\tstatus\n\ufeffb.p\u200b\tSatisfiable\n",
+	} {
+		entries, err := readExpected(filepath.Join(folderWith(t, table), "expected.tsv"))
+		require.NoError(t, err, name)
+		assert.Equal(t, []entry{{"a.p", prover.Theorem}, {"b.p", prover.Satisfiable}}, entries, name)
+	}
+}
 
-	_, err = surveyOf(t, folderWith(t, "file\tstatus\n\ntrue.p,Theorem\n"), "")
-	assert.ErrorContains(t, err, "expected.tsv:3: expected a path, a tab and a status")
+func TestNoRowOfTheTableIsDropped(t *testing.T) {
+	for table, line := range map[string]string{
+		"true.p\tTheorm\nb.p\tTheorem\n":             "1",
+		"Title\nfile\tstatus\nabsent.p\n":            "3",
+		"file\tstatus\r\rtrue.p\tTheorem\rb\tOpen\r": "4",
+		"\tTheorem\n": "1",
+		"a.p\tTheorem\t\"unclosed\nb.p\tTheorem\nc.p\t?\n": "3",
+	} {
+		_, err := surveyOf(t, folderWith(t, table), "")
+		assert.ErrorContains(t, err, "expected.tsv:"+line+": expected a path, a tab and a status", "%q", table)
+	}
 }
 
 func TestAverages(t *testing.T) {
