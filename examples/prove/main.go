@@ -5,8 +5,8 @@
 //	prove [-engine auto|tableau|roo|sld] [-workers N] [-timeout 10s] [-memory SIZE] [-depth N]
 //	      [-profile FILE | -trace FILE] FILE
 //
-// FILE is a problem in TPTP's cnf or fof language. The files that it includes are looked for under $TPTP, then beside
-// it. The exit code is 0 if the problem is settled either way, 1 if it is not, 2 for bad input and 130 on an interrupt.
+// FILE is a problem in TPTP's cnf or fof language. The files that it includes are looked for beside it, then under
+// $TPTP. The exit code is 0 if the problem is settled either way, 1 if it is not, 2 for bad input and 130 on an interrupt.
 //
 // See docs/prover.md for how it works.
 package main
@@ -117,7 +117,7 @@ func parseFlags(args []string, stderr io.Writer, files *profiled.Files) (path st
 	files.AddFlags(flags)
 	flags.Usage = func() {
 		_, _ = fmt.Fprint(stderr, "usage: prove [flags] FILE\n\n"+
-			"FILE is a TPTP problem in cnf or fof. Includes are looked for under $TPTP, then beside it.\n\n")
+			"FILE is a TPTP problem in cnf or fof. Includes are looked for beside it, then under $TPTP.\n\n")
 		flags.PrintDefaults()
 	}
 	if err := flags.Parse(args); err != nil {

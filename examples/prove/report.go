@@ -59,8 +59,6 @@ func reportAnswer(out *strings.Builder, name string, o prover.Outcome) {
 		if !o.SLD.Complete {
 			fmt.Fprintf(out, "%% There may be more answers: %s.\n", o.SLD.Reason)
 		}
-	case o.Empty:
-		out.WriteString("% The file has no statements, so there is nothing to prove.\n")
 	case !o.Status.Settled():
 	case o.Engine == prover.Tableau:
 		fmt.Fprintf(out, "%% There is no proof. Strategy %q, which is complete, tried every tableau.\n", o.Search.Strategy)

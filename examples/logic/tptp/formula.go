@@ -23,7 +23,7 @@ var chainConnectives = map[string]Op{"&": And, "|": Or}
 func (p *parser) clause() *Formula {
 	start := p.token.offset
 	body := p.formula()
-	if !isClause(body) {
+	if !p.isClause(body) {
 		p.fail(start, ErrSyntax, `cnf takes only literals joined by "|"; write this statement as fof`)
 	}
 	f := Combine(ForAll, body)
@@ -33,14 +33,14 @@ func (p *parser) clause() *Formula {
 	return f
 }
 
-func isClause(f *Formula) bool {
+func (p *parser) isClause(f *Formula) bool {
 	if f.Op == Or {
-		return !slices.ContainsFunc(f.Operands, func(operand *Formula) bool { return !isClause(operand) })
+		return !slices.ContainsFunc(f.Operands, func(operand *Formula) bool { return !p.isClause(operand) })
 	}
 	for f.Op == Not {
 		f = f.Operands[0]
 	}
-	return len(f.Operands) == 0
+	return len(f.Operands) == 0 || p.distincts[f]
 }
 
 func (p *parser) formula() *Formula {
@@ -81,6 +81,8 @@ func (p *parser) unit() *Formula {
 		return Combine(And)
 	case p.accept("$false"):
 		return Combine(Or)
+	case p.token.text == "$distinct":
+		return p.distinct()
 	default:
 		return p.atom()
 	}
@@ -146,19 +148,25 @@ func (p *parser) term() *term.Term {
 func (p *parser) application(expected string) (head token, args []*term.Term) {
 	switch p.token.kind {
 	case definedWord:
-		p.fail(p.token.offset, ErrUnsupported, "%v: of the $ words, only the formulas $true and $false are known", p.token)
+		p.fail(p.token.offset, ErrUnsupported, "%v: of the $ words, only the formulas $true, $false and $distinct are known", p.token)
 	case punctuation, endOfFile:
 		p.failExpecting(expected)
 	default:
 	}
 	head = p.next()
 	if head.kind == word && p.accept("(") {
-		for more := true; more; more = p.accept(",") {
-			args = append(args, p.term())
-		}
-		p.expect(")")
+		args = p.arguments()
 	}
 	return head, args
+}
+
+// arguments reads the terms that follow an opening bracket, and the closing bracket.
+func (p *parser) arguments() (args []*term.Term) {
+	for more := true; more; more = p.accept(",") {
+		args = append(args, p.term())
+	}
+	p.expect(")")
+	return args
 }
 
 func (p *parser) makeTerm(head token, args []*term.Term) *term.Term {

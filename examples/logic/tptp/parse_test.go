@@ -39,6 +39,9 @@ var wellFormed = map[string]string{
 	"fof(a,axiom, /* x\n * y */ p % z\n ).":                  "p",
 	"fof(a,axiom,p,inference(r,[s(t)],['a.b':$f(~X)]),[u]).": "p",
 	"cnf(a,axiom,( p(A) | ~q(B,A) | A != B )).":              "![X,Y]: (p(X) | ~q(Y,X) | ~X = Y)",
+	"fof(a,axiom,$distinct(a,f(b),c)).":                      "(~a = f(b) & ~a = c & ~f(b) = c)",
+	"fof(a,axiom,$distinct(a)).":                             "$true",
+	"cnf(a,axiom,p | ~$distinct(a,b,c)).":                    "(p | ~(~a = b & ~a = c & ~b = c))",
 	"cnf(a,axiom,$false).":                                   "$false",
 }
 
@@ -73,7 +76,10 @@ var faulty = map[string]string{
 	"p(a).":                              `1:1: syntax error: expected cnf, fof or include, found "p"`,
 	"tff(a,type,p: $o).":                 `1:1: unsupported input`,
 	"thf(a,axiom,p @ a).":                `1:1: unsupported input`,
-	"fof(a,unknown,p).":                  `1:7: unsupported input`,
+	"fof(a,type,p).":                     `1:7: unsupported input`,
+	"fof(a,axiom-,p).":                   `1:13: syntax error: expected a subrole`,
+	"include('a',*,space).":              `1:14: unsupported input`,
+	"fof(a,axiom,$distinct()).":          `1:23: syntax error: expected a term`,
 	"fof(a,axiom,$less(1,2)).":           `1:13: unsupported input: "$less"`,
 	"fof(a,axiom,p($true)).":             `1:15: unsupported input`,
 }
@@ -83,6 +89,22 @@ func TestAFaultIsNamedWithItsLineAndColumn(t *testing.T) {
 		_, err := tptp.Parse(t.Context(), text)
 		assert.ErrorContains(t, err, "input:"+want, text)
 	}
+}
+
+func TestRoles(t *testing.T) {
+	for text, want := range map[string]tptp.Role{
+		"unknown": "unknown", "axiom-local": "axiom", "axiom-1": "axiom", "lemma-from(a,[b,c])": "lemma",
+		"conjecture-global": tptp.Conjecture, "negated_conjecture - local": tptp.NegatedConjecture,
+	} {
+		p, err := tptp.Parse(t.Context(), "fof(a,"+text+",p).")
+		require.NoError(t, err, text)
+		assert.Equal(t, "fof(a,"+string(want)+",p).", written(p))
+	}
+}
+
+func TestADistinctWithTooManyPairsIsRefused(t *testing.T) {
+	_, err := tptp.Parse(t.Context(), "fof(a,axiom,$distinct(a"+strings.Repeat(",a", 2000)+")).")
+	assert.ErrorIs(t, err, tptp.ErrTooLarge)
 }
 
 func TestHowAFileWasSavedMakesNoDifference(t *testing.T) {

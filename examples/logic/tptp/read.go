@@ -17,8 +17,8 @@ import (
 	"github.com/tarai/tarai/examples/logic/term"
 )
 
-// ReadFile reads the problem at path. An included file is looked for under library, unless that is empty, then beside
-// the file that includes it, then beside the problem. Text is UTF-8, or UTF-16 with a byte-order mark.
+// ReadFile reads the problem at path. An included file is looked for beside the file that includes it, then beside the
+// problem, then under library, unless that is empty. Text is UTF-8, or UTF-16 with a byte-order mark.
 //
 // A fault in the text is an [*Error]. If ctx ends, ReadFile returns its cause.
 func ReadFile(ctx context.Context, path, library string) (*Problem, error) {
@@ -120,7 +120,7 @@ func (r *reader) candidates(name, includer string) []string {
 		return []string{name}
 	}
 	var paths []string
-	for _, folder := range []string{r.library, filepath.Dir(includer), r.home} {
+	for _, folder := range []string{filepath.Dir(includer), r.home, r.library} {
 		if path := filepath.Join(folder, name); folder != "" && !slices.Contains(paths, path) {
 			paths = append(paths, path)
 		}

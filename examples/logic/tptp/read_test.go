@@ -31,10 +31,20 @@ func TestIncludes(t *testing.T) {
 		files map[string]string
 		want  string
 	}{
-		"the library comes first": {map[string]string{
+		"the library comes last": {map[string]string{
 			"home/main.p": "include('a.ax').", "lib/a.ax": "fof(lib,axiom,p).", "home/a.ax": "fof(home,axiom,p).",
+		}, "home"},
+		"a file of the library finds its own neighbour": {map[string]string{
+			"home/main.p": "include('b.ax').", "lib/b.ax": "include('a.ax').",
+			"lib/a.ax": "fof(lib,axiom,p).", "home/a.ax": "fof(home,axiom,p).",
 		}, "lib"},
-		"then the includer's folder, then the problem's": {map[string]string{
+		"an empty selection takes nothing": {map[string]string{
+			"home/main.p": "include('a.ax',[]). fof(y,axiom,p).", "lib/a.ax": "fof(x,axiom,p).",
+		}, "y"},
+		"a star takes everything": {map[string]string{
+			"home/main.p": "include('a.ax', *). fof(y,axiom,p).", "lib/a.ax": "fof(x,axiom,p).",
+		}, "x y"},
+		"the includer's folder, then the problem's": {map[string]string{
 			"home/main.p":   "fof(first,axiom,p). include('sub/a.ax'). fof(last,axiom,p).",
 			"home/sub/a.ax": "include('b.ax'). include('sub/b.ax').",
 			"home/sub/b.ax": "fof(b,axiom,p).",

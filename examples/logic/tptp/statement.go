@@ -12,11 +12,14 @@ type parser struct {
 	scope    map[string]int // the index that each variable's name now stands for
 	vars     int            // how many indexes have been given out
 	nesting  int
+
+	distincts map[*Formula]bool // the conjunctions that were written as one $distinct, which cnf takes as a literal
 }
 
 // statements reads the whole file, and those that it includes.
 func (p *parser) statements() ([]Statement, error) {
 	var all []Statement
+	p.distincts = map[*Formula]bool{}
 	for p.next(); p.token.kind != endOfFile; {
 		switch keyword := p.next(); keyword.text {
 		case "cnf", "fof":
@@ -46,7 +49,7 @@ func (p *parser) statement(isClause bool) Statement {
 		s.Formula = p.formula()
 	}
 	if p.accept(",") {
-		p.skipAnnotations()
+		p.skipUntil(")") // the source and other notes have no bearing on the formula's truth
 	}
 	p.expect(")")
 	p.expect(".")
@@ -60,22 +63,31 @@ func (p *parser) name() string {
 	return p.next().text
 }
 
+// role reads a role, and drops any subrole: axiom-local is an axiom.
 func (p *parser) role() Role {
-	switch role := p.token; Role(role.text) {
+	role := p.token
+	switch Role(role.text) {
 	case Conjecture, Question, NegatedConjecture,
-		"axiom", "hypothesis", "definition", "assumption", "lemma", "theorem", "corollary", "plain":
-	case "type", "logic", "interpretation", "fi_domain", "fi_functors", "fi_predicates", "unknown":
+		"axiom", "hypothesis", "definition", "assumption", "lemma", "theorem", "corollary", "plain", "unknown":
+	case "type", "logic", "interpretation", "fi_domain", "fi_functors", "fi_predicates":
 		p.fail(role.offset, ErrUnsupported, "the role %v is neither an assumption nor a conjecture", role)
 	default:
 		p.failExpecting("a role such as axiom, conjecture or negated_conjecture")
 	}
-	return Role(p.next().text)
+	p.next()
+	if strings.HasPrefix(p.token.text, "-") { // the scanner reads the -1 of axiom-1 as one token
+		if p.accept("-") && p.token.text == "," {
+			p.failExpecting("a subrole such as local")
+		}
+		p.skipUntil(",")
+	}
+	return Role(role.text)
 }
 
-// skipAnnotations passes over the source and other notes after a formula, which have no bearing on its truth.
-func (p *parser) skipAnnotations() {
+// skipUntil passes over tokens, up to the first end that is outside all brackets.
+func (p *parser) skipUntil(end string) {
 	var closers []string
-	for len(closers) > 0 || p.token.text != ")" {
+	for len(closers) > 0 || p.token.text != end {
 		switch text := p.token.text; text {
 		case "(":
 			closers = append(closers, ")")
@@ -105,13 +117,12 @@ func (p *parser) include() []Statement {
 	}
 	p.next()
 	var selection []token
-	if p.accept(",") {
-		p.expect("[")
-		for more := true; more; more = p.accept(",") {
-			selection = append(selection, p.token)
-			p.name()
-		}
-		p.expect("]")
+	wantsAll := !p.accept(",") || p.accept("*")
+	if !wantsAll {
+		selection = p.names()
+	}
+	if p.token.text == "," {
+		p.fail(p.token.offset, ErrUnsupported, "an include into a name space")
 	}
 	p.expect(")")
 	p.expect(".")
@@ -119,10 +130,21 @@ func (p *parser) include() []Statement {
 		return nil
 	}
 	included := p.follow(unescaper.Replace(strings.TrimSuffix(strings.TrimPrefix(file.text, "'"), "'")), file.offset)
-	if selection == nil {
+	if wantsAll {
 		return included
 	}
 	return p.selectByName(included, selection)
+}
+
+// names reads a list of names in square brackets, which may be empty.
+func (p *parser) names() (names []token) {
+	p.expect("[")
+	for more := p.token.text != "]"; more; more = p.accept(",") {
+		names = append(names, p.token)
+		p.name()
+	}
+	p.expect("]")
+	return names
 }
 
 func (p *parser) selectByName(included []Statement, names []token) []Statement {

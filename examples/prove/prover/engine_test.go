@@ -37,7 +37,7 @@ func TestEachEngineSettlesWhatTheOtherCannot(t *testing.T) {
 
 func TestRooRespectsWhatTheClausesOmit(t *testing.T) {
 	for text, want := range map[string]prover.Status{
-		"":                                         prover.Satisfiable,
+		"fof(a,axiom,$true).":                      prover.Satisfiable,
 		"cnf(a,axiom,$false).":                     prover.Unsatisfiable,
 		"fof(a,conjecture,p(1/2) => p(2/4)).":      prover.GaveUp,
 		"fof(a,axiom,1 = 2).":                      prover.GaveUp,

@@ -3,6 +3,8 @@ package prover
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"time"
 
 	"github.com/tarai/tarai/examples/logic/clausify"
@@ -15,12 +17,16 @@ import (
 	"github.com/tarai/tarai/sched"
 )
 
+// ErrEmpty is wrapped by the error for a problem with no statements. Such a problem is satisfiable, but it is far more
+// likely to be a file that was cut short than a question.
+var ErrEmpty = errors.New("the problem has no statements")
+
 // Options adjust [Prove]. The zero value races tableau against roo on every core, and sets no time limit.
 type Options struct {
 	Engine   Engine
 	Workers  int           // zero for one on each core
 	Timeout  time.Duration // for everything, reading included; zero for none
-	Library  string        // the folder in which included files are looked for first
+	Library  string        // the folder in which included files are looked for last
 	Memory   int64         // in bytes, for what roo or sld derives; zero for that engine's default
 	MaxDepth int           // see sld.Options
 
@@ -34,7 +40,6 @@ type Options struct {
 type Outcome struct {
 	Status Status
 	Engine Engine // the one that settled the problem, or else the one that was asked for
-	Empty  bool   // the file has no statements, which makes it Satisfiable but is seldom meant
 
 	// What each engine did, if it ran. Only the one that settled the problem has a proof, and that has been checked.
 	Search tableau.Result
@@ -60,7 +65,6 @@ func Prove(ctx context.Context, path string, opts Options) (Outcome, error) {
 	// Reading may block, on a pipe or a slow disk, and Read gives up waiting when ctx ends.
 	p, err := future.Go(ctx, func(ctx context.Context) (*problem, error) { return load(ctx, path, opts) }).Read(ctx)
 	if err == nil {
-		o.Empty = p.empty
 		limits := []sched.Option{sched.WithStats(&o.Stats)}
 		if opts.Workers != 0 {
 			limits = append(limits, sched.Workers(opts.Workers))
@@ -86,7 +90,6 @@ type problem struct {
 	clausify.Set               // for tableau and roo
 	program       *sld.Program // for sld
 	hasConjecture bool
-	empty         bool
 }
 
 func load(ctx context.Context, path string, opts Options) (*problem, error) {
@@ -94,7 +97,10 @@ func load(ctx context.Context, path string, opts Options) (*problem, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &problem{hasConjecture: parsed.HasConjecture(), empty: len(parsed.Statements) == 0}
+	if len(parsed.Statements) == 0 {
+		return nil, fmt.Errorf("%s: %w", path, ErrEmpty)
+	}
+	p := &problem{hasConjecture: parsed.HasConjecture()}
 	if opts.Engine == SLD {
 		p.program, err = sld.New(ctx, parsed)
 		return p, err

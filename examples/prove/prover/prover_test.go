@@ -46,7 +46,7 @@ func saved(t *testing.T, text string) string {
 
 func TestStatus(t *testing.T) {
 	for text, want := range map[string]prover.Status{
-		"":                          prover.Satisfiable,
+		"fof(a,axiom,$true).":       prover.Satisfiable,
 		"cnf(a,axiom,$false).":      prover.Unsatisfiable,
 		"fof(a,conjecture,$true).":  prover.Theorem,
 		"fof(a,conjecture,$false).": prover.CounterSatisfiable,

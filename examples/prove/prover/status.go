@@ -19,7 +19,7 @@ const (
 	Satisfiable        Status = "Satisfiable"        // there is no conjecture, and they do not
 	Timeout            Status = "Timeout"            // the deadline passed
 	GaveUp             Status = "GaveUp"             // stopped for any other reason
-	SyntaxError        Status = "SyntaxError"        // not TPTP, or an include that cannot be followed
+	SyntaxError        Status = "SyntaxError"        // not TPTP, no statements, or an include that cannot be followed
 	Inappropriate      Status = "Inappropriate"      // typed, higher-order or arithmetic input; for SLD, also input that is not Horn
 )
 
@@ -33,7 +33,7 @@ func statusOf(err error) Status {
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
 		return Timeout
-	case errors.Is(err, tptp.ErrSyntax), errors.Is(err, tptp.ErrInclude):
+	case errors.Is(err, tptp.ErrSyntax), errors.Is(err, tptp.ErrInclude), errors.Is(err, ErrEmpty):
 		return SyntaxError
 	case errors.Is(err, tptp.ErrUnsupported), errors.Is(err, sld.ErrNotHorn):
 		return Inappropriate
