@@ -17,6 +17,7 @@ import (
 
 	"github.com/tarai/tarai/flow"
 	"github.com/tarai/tarai/internal/journal"
+	"github.com/tarai/tarai/internal/site"
 )
 
 // fork is in -> a -> (b -> left, c -> right).
@@ -161,17 +162,17 @@ func TestFormatOneIsStillRead(t *testing.T) {
 		[]any{s.Command, s.Began.Year(), s.Took, s.Inputs[0].Path, file.State()})
 }
 
-func TestALargeInputIsReadAgainOnlyIfItLooksDifferent(t *testing.T) {
+func TestALargeInputWithTheSameSizeAndTimeIsStillSeenToChange(t *testing.T) {
 	inFreshFolder(t)
-	for _, c := range []struct {
-		text string
-		time int64
-		ran  string
-	}{{"a", 1e9, "head"}, {"b", 1e9, ""}, {"b", 1e9 + 1, "head"}} {
-		write(t, "in", c.text)
-		require.NoError(t, os.Truncate("in", 64<<20))
-		require.NoError(t, os.Chtimes("in", time.Time{}, time.Unix(c.time, 0)))
+	for _, c := range []struct{ text, writtenAs string }{{"a", "in"}, {"b", "other"}, {"c", "in"}} {
+		write(t, c.writtenAs, c.text)
+		require.NoError(t, os.Truncate(c.writtenAs, 64<<20))
+		require.NoError(t, os.Chtimes(c.writtenAs, time.Time{}, time.Unix(1e9, 0)))
+		require.NoError(t, os.Rename(c.writtenAs, "in"))
+		stamp, err := site.StampOf("in")
+		require.NoError(t, err)
+		require.NoError(t, stamp.Settle(t.Context()))
 		require.NoError(t, start(t, []flow.App{{Command: sh("head", "head -c 1"), Stdin: flow.Input("in"), Stdout: flow.Named("out")}}))
-		assert.Equal(t, c.ran, ran(t))
+		assert.Equal(t, c.text, read(t, "out"))
 	}
 }

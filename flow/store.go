@@ -10,7 +10,6 @@ import (
 	"strings"
 	"sync"
 	"syscall"
-	"time"
 
 	"golang.org/x/sync/semaphore"
 
@@ -151,33 +150,34 @@ func (f *flow) reserve(path string, where place) (string, error) {
 	return path, nil
 }
 
-// A sighting is the digest that a large file had, with how it looked then.
+// A sighting is the digest that a file had, with its stamp at that time.
 type sighting struct {
-	Size     int64  `json:"size"`
-	Modified int64  `json:"modified"`
-	Digest   string `json:"digest"`
+	site.Stamp
+	Digest string `json:"digest"`
 }
 
-// digest reads a small file every time, and a large one only if its size or time has changed.
+// digest reads a small file every time, and a large one only if its stamp has changed.
 func (s *store) digest(path string) (string, error) {
-	const large, settled = 64 << 20, 2 * time.Second // some file systems keep times no more finely
-	info, err := os.Stat(path)
-	switch {
-	case err != nil:
+	const large = 64 << 20
+	if info, err := os.Stat(path); err != nil {
 		return "", err
-	case !info.Mode().IsRegular():
+	} else if !info.Mode().IsRegular() {
 		return "", fmt.Errorf("%s is not a regular file", path)
-	case info.Size() < large || time.Since(info.ModTime()) < settled:
+	}
+	stamp, err := site.StampOf(path)
+	if err != nil {
+		return "", err
+	} else if stamp.Size < large || !stamp.Settled() {
 		return site.Digest(path)
 	}
 	j, err := s.open()
 	if err != nil {
 		return "", err
 	}
-	now := sighting{Size: info.Size(), Modified: info.ModTime().UnixNano()}
+	now := sighting{Stamp: stamp}
 	if seen, err := journal.Get[sighting](j, sightingKey+path); err != nil {
 		return "", err
-	} else if seen != nil && seen.Size == now.Size && seen.Modified == now.Modified {
+	} else if seen != nil && seen.Stamp == stamp {
 		return seen.Digest, nil
 	}
 	if now.Digest, err = site.Digest(path); err != nil {
