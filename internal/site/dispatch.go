@@ -29,6 +29,9 @@ type Config struct {
 	// Manifest is a file in which to list what is sent to the pool, so that if this process is killed
 	// the next can free that. Nobody else may be using it.
 	Manifest string
+	// Attempts is a folder in which to list the running attempts, so that if this process is killed the next
+	// can end them. The list is a file whose name begins with "tarai-attempts-", made when the first job runs.
+	Attempts string
 }
 
 // remoteJobs is enough to keep a few hundred workers busy.

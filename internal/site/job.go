@@ -15,12 +15,18 @@ import (
 
 // A Job is one command. Its names are relative to the folder in which it runs.
 type Job struct {
+	// ID, unless it is empty, is the same for this job in every run, and differs from that of any other job.
+	// What a successful attempt in Dir has left running is killed when a job with its ID next starts.
+	ID      string
 	Command []string
-	Env     []string // added to that of the site
+	// Env and EnvDefaults are NAME=value pairs, and the only variables that travel to a worker.
+	// Env overrides the site's own environment. EnvDefaults apply only where that lacks the name.
+	Env, EnvDefaults []string
 	// Dir is a folder that all sites share. If it is empty the job has a fresh one, with its Inputs.
 	Dir           string
 	Stdin, Stdout string // names, or empty
 	Inputs        []Input
+	InFolders     []string // that it finds, even if no input is in them
 	Outputs       []string // files that it must leave
 	Folders       []string // in which it may leave any others
 	// ProgramDigest, unless it is empty, is that of the file Command[0], which workers are to be sent.

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 )
@@ -87,7 +88,7 @@ func (l *Local) stage(job *Job) (dir string, err error) {
 	for _, name := range job.Outputs {
 		err = errors.Join(err, parentOf(name))
 	}
-	for _, name := range job.Folders {
+	for _, name := range slices.Concat(job.InFolders, job.Folders) {
 		err = errors.Join(err, os.MkdirAll(filepath.Join(dir, name), 0o777))
 	}
 	if err != nil {
@@ -102,9 +103,7 @@ func (l *Local) execute(ctx context.Context, job *Job, dir string, r *Result) (e
 	}
 	cmd := exec.Command(job.Command[0], job.Command[1:]...)
 	cmd.Dir, cmd.Stdout = dir, l.Stdout
-	if len(job.Env) > 0 {
-		cmd.Env = append(cmd.Environ(), job.Env...)
-	}
+	cmd.Env = slices.Concat(job.EnvDefaults, cmd.Environ(), job.Env) // the last value of a name counts
 	stdout, stderr := &tail{limit: stdoutKept}, &tail{limit: stderrKept}
 	if job.Capture {
 		cmd.Stdout = stdout

@@ -92,3 +92,24 @@ func TestReadOnlyLitterIsRemoved(t *testing.T) {
 	require.NoError(t, err)
 	assert.Empty(t, left)
 }
+
+func TestAnInputFolderExistsEvenIfItIsEmpty(t *testing.T) {
+	l := &Local{Scratch: t.TempDir()}
+	defer l.Close()
+	r, err := l.Run(t.Context(), &Job{Command: []string{"test", "-d", "a/parts"}, InFolders: []string{"a/parts"}})
+	require.NoError(t, err)
+	assert.Empty(t, r.Failure)
+}
+
+func TestTheSitesEnvironmentComesBetweenDefaultsAndOverrides(t *testing.T) {
+	t.Setenv("KEPT", "site")
+	t.Setenv("REPLACED", "site")
+	l := new(Local)
+	defer l.Close()
+	r, err := l.Run(t.Context(), &Job{
+		Command: []string{"sh", "-c", "echo $KEPT $REPLACED $ADDED"}, Dir: t.TempDir(), Capture: true,
+		Env: []string{"REPLACED=job"}, EnvDefaults: []string{"KEPT=default", "REPLACED=default", "ADDED=default"},
+	})
+	require.NoError(t, err)
+	assert.Equal(t, "site job default\n", r.Stdout)
+}

@@ -131,9 +131,6 @@ func (d *Dispatcher) runRemotely(ctx context.Context, job *Job, attempt int) (_ 
 		o.Inputs = append(o.Inputs, Input{Name: name, Digest: job.ProgramDigest, Path: job.Command[0]})
 		o.Command = append([]string{name}, job.Command[1:]...)
 	}
-	if job.Dir != "" {
-		o.Env = append(os.Environ(), job.Env...)
-	}
 	for i, in := range o.Inputs {
 		info, err := os.Stat(in.Path)
 		if err != nil {
