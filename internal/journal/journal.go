@@ -10,11 +10,15 @@ import (
 	"os"
 	"path/filepath"
 	"runtime/debug"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
+
+	"github.com/tarai/tarai/internal/durable"
 )
 
 // DefaultDir is where a workflow keeps its state, unless it is told otherwise.
@@ -49,6 +53,7 @@ const linger = 5 * time.Millisecond
 // A batch is the changes that share one write to disk: all that come during the one before.
 type batch struct {
 	changes []change
+	folders []string // to sync first
 	callers int
 	once    sync.Once
 	err     error
@@ -94,7 +99,7 @@ func create(path string) error {
 	if _, err := os.Stat(path); !errors.Is(err, os.ErrNotExist) {
 		return err
 	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+	if err := durable.MkdirAll(filepath.Dir(path)); err != nil {
 		return err
 	}
 	draft := fmt.Sprint(path, ".", os.Getpid(), ".", time.Now().UnixNano())
@@ -114,7 +119,7 @@ func create(path string) error {
 			err = nil
 		}
 	}
-	return errors.Join(err, os.Remove(draft))
+	return errors.Join(err, os.Remove(draft), durable.SyncDir(filepath.Dir(path)))
 }
 
 // guard turns what bbolt does on meeting a damaged page into an error.
@@ -178,8 +183,9 @@ func Scan[T any](j *Journal, prefix string) (map[string]T, error) {
 	}))
 }
 
-// Put stores all the values or none. A nil one deletes its key.
-func (j *Journal) Put(values map[string]any) (err error) {
+// Put stores all the values or none. A nil one deletes its key. It first syncs the
+// folders, so that no record reaches the disk before the files that it describes.
+func (j *Journal) Put(values map[string]any, folders ...string) (err error) {
 	changes := make([]change, 0, len(values))
 	for key, value := range values {
 		c := change{key: key}
@@ -192,7 +198,7 @@ func (j *Journal) Put(values map[string]any) (err error) {
 	}
 	j.mu.Lock()
 	b := j.next
-	b.changes, b.callers = append(b.changes, changes...), b.callers+1
+	b.changes, b.folders, b.callers = append(b.changes, changes...), append(b.folders, folders...), b.callers+1
 	j.mu.Unlock()
 	b.once.Do(func() { b.err = j.explain(j.write(b)) })
 	return b.err
@@ -212,6 +218,14 @@ func (j *Journal) write(b *batch) error {
 			j.rested = time.Now().Add(linger)
 		}
 	}()
+	slices.Sort(b.folders)
+	for _, folder := range slices.Compact(b.folders) {
+		if err := durable.SyncDir(folder); err != nil {
+			return err
+		}
+	}
+	// bbolt splits a page only at the commit, so inserting keys in any other order takes quadratic time.
+	slices.SortStableFunc(b.changes, func(a, b change) int { return strings.Compare(a.key, b.key) })
 	return guard(func() error {
 		return j.db.Update(func(tx *bolt.Tx) (err error) {
 			records := tx.Bucket(bucket)

@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -13,7 +16,7 @@ import (
 	bolt "go.etcd.io/bbolt"
 )
 
-func open(t *testing.T, dir string) *Journal {
+func open(t testing.TB, dir string) *Journal {
 	t.Helper()
 	j, err := Open(dir, false)
 	require.NoError(t, err)
@@ -82,4 +85,46 @@ func TestAnotherFormatOrGarbageIsRefused(t *testing.T) {
 	require.NoError(t, os.WriteFile(filepath.Join(dir, fileName), bytes.Repeat([]byte("x"), 1<<16), 0o666))
 	_, err = Open(dir, false)
 	assert.ErrorContains(t, err, fileName)
+}
+
+func TestNothingIsRecordedUnlessItsFoldersAreSynced(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("folders cannot be synced")
+	}
+	dir := t.TempDir()
+	j := open(t, dir)
+	require.NoError(t, j.Put(map[string]any{"a": 1}, dir, dir))
+	require.ErrorIs(t, j.Put(map[string]any{"a": 2}, dir, filepath.Join(dir, "missing")), os.ErrNotExist)
+	got, err := Get[int](j, "a")
+	require.NoError(t, err)
+	assert.Equal(t, new(1), got)
+}
+
+func TestABatchIsWrittenInOrderOfKeyAndTheLastChangeToAKeyWins(t *testing.T) {
+	j, b := open(t, t.TempDir()), new(batch)
+	for i := range 1000 {
+		b.changes = append(b.changes, change{fmt.Sprint("key/", i%7), fmt.Append(nil, i)})
+	}
+	require.NoError(t, j.write(b))
+	assert.True(t, slices.IsSortedFunc(b.changes, func(a, b change) int { return strings.Compare(a.key, b.key) }))
+	values, err := Scan[int](j, "key/")
+	require.NoError(t, err)
+	assert.Equal(t, map[string]int{"0": 994, "1": 995, "2": 996, "3": 997, "4": 998, "5": 999, "6": 993}, values)
+}
+
+// BenchmarkLargeWrite stores many keys in one write, and deletes them in another.
+func BenchmarkLargeWrite(b *testing.B) {
+	for _, n := range []int{10_000, 100_000} {
+		stored, deleted := map[string]any{}, map[string]any{}
+		for i := range n {
+			stored[fmt.Sprint("file/", i)], deleted[fmt.Sprint("file/", i)] = i, nil
+		}
+		b.Run(fmt.Sprint(n), func(b *testing.B) {
+			j := open(b, b.TempDir())
+			for b.Loop() {
+				require.NoError(b, j.Put(stored))
+				require.NoError(b, j.Put(deleted))
+			}
+		})
+	}
 }
