@@ -51,3 +51,22 @@ func TestAStampSettlesAfterOneTickOfItsFileSystem(t *testing.T) {
 		assert.Equal(t, want, max(Stamp{Changed: now.Add(-age).UnixNano()}.timeToSettle(now), 0), age)
 	}
 }
+
+func TestAKnownFileIsUnchangedExactlyWhileItHasItsContent(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "file")
+	for _, size := range []int64{1, 16 << 20} {
+		writeBackdated := func(text string) {
+			require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
+			require.NoError(t, os.Truncate(path, size))
+			require.NoError(t, os.Chtimes(path, time.Time{}, time.Unix(1e9, 0)))
+		}
+		writeBackdated("a")
+		read, err := NewKnownFile(path, Digest)
+		require.NoError(t, err)
+		written := WrittenFile(t.Context(), path, read.Digest)
+		for _, text := range []string{"b", "a", "c"} {
+			writeBackdated(text)
+			assert.Equal(t, []bool{text == "a", text == "a"}, []bool{read.Unchanged(), written.Unchanged()}, "%s, of size %d", text, size)
+		}
+	}
+}
