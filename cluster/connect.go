@@ -24,7 +24,6 @@ const (
 	reconnectJitter = 100 * time.Millisecond
 	pingInterval    = time.Second // so that a silent server is left within a lease; NATS's default is two minutes
 	defaultPatience = 10 * time.Minute
-	maxReplicas     = 5 // JetStream's limit
 )
 
 // The errors of [Connect] that a caller may want to tell apart.
@@ -37,15 +36,17 @@ var (
 // A Cluster is a connection to a server, or to several that replicate each other. It is safe for
 // concurrent use.
 type Cluster struct {
-	nc       *nats.Conn
-	js       jetstream.JetStream
-	hosts    []string // as they were given; none if it is embedded
-	replicas int
-	patience time.Duration
-	embedded *Server // nil if the server is somebody else's
-	blobs    *blobStore
+	nc             *nats.Conn
+	js             jetstream.JetStream
+	hosts          []string // as they were given; none if it is embedded
+	replicas       int
+	wantedReplicas int // 0 unless Replicas was given
+	patience       time.Duration
+	embedded       *Server // nil if the server is somebody else's
+	blobs          *blobStore
 
 	reconnected atomic.Pointer[time.Time] // nil until it has
+	closedBy    atomic.Pointer[error]     // nil unless it closed itself
 }
 
 // An Option changes how [Connect] connects.
@@ -97,7 +98,7 @@ func Connect(ctx context.Context, url string, opts ...Option) (*Cluster, error) 
 	case cfg.dir != "" && url != "":
 		return nil, errors.New("cluster: Dir is for an embedded server, and cannot go with a URL")
 	}
-	c := &Cluster{replicas: cfg.replicas, patience: cfg.patience}
+	c := &Cluster{replicas: cfg.replicas, wantedReplicas: cfg.replicas, patience: cfg.patience}
 	c.blobs = newBlobStore(c)
 	if err := c.open(ctx, url, cfg); err != nil {
 		return nil, errors.Join(err, c.Close())
@@ -142,6 +143,9 @@ func (c *Cluster) open(ctx context.Context, url string, cfg connectConfig) error
 	if err != nil {
 		return err
 	}
+	if err := c.closeIfTooOld(c.nc); err != nil {
+		return err
+	}
 	if c.js, err = jetstream.New(c.nc); err != nil {
 		return fmt.Errorf("cluster: %w", err)
 	}
@@ -174,7 +178,7 @@ func (c *Cluster) clientOptions(servers int, extra []nats.Option) (nats.Options,
 	theirs := opts.ReconnectedCB
 	opts.ReconnectedCB = func(nc *nats.Conn) {
 		c.reconnected.Store(new(time.Now()))
-		if theirs != nil {
+		if c.closeIfTooOld(nc) == nil && theirs != nil {
 			theirs(nc)
 		}
 	}
