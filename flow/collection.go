@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/tarai/tarai/internal/core"
 )
@@ -81,15 +82,16 @@ func (c *Collection[K, V]) put(ctx context.Context, key K, value V, where place)
 	f := t.flow
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if _, may := c.tasks[t]; !may {
-		err := fmt.Errorf("flow: %s puts %s at %s, but is not one of its writers: name the collection in the Go, ForEach or NewStep that it comes from", t.name, c.nameOf(key), where)
-		f.fail(err)
-		return err
-	}
-	if c.window != nil {
+	if c.window != nil && t.writes.covers(&c.writers) {
 		if err := c.window.enter(ctx, t, where); err != nil {
 			return err
 		}
+	}
+	// This follows the wait for room: a future may still be waiting there when its task ends.
+	if !t.writes.covers(&c.writers) {
+		err := fmt.Errorf("flow: %s puts %s at %s, but is not one of its writers: name the collection in the Go, ForEach or NewStep that it comes from", t.name, c.nameOf(key), where)
+		f.fail(err)
+		return err
 	}
 	e := c.element(key)
 	if e.setAt != 0 {
@@ -97,7 +99,7 @@ func (c *Collection[K, V]) put(ctx context.Context, key K, value V, where place)
 	}
 	e.value, e.setAt, c.arrived = value, where, append(c.arrived, key)
 	for _, reader := range c.idle {
-		c.tasks[reader] = struct{}{}
+		reader.writes = reader.writes.extend(&c.writers)
 	}
 	c.idle = nil
 	e.set.fire()
@@ -157,6 +159,10 @@ func ForEach[K comparable, V any](ctx context.Context, c *Collection[K, V], fn f
 }
 
 func (c *Collection[K, V]) forEach(ctx context.Context, where place, fn func(context.Context, K, V) error, writes []Writable) {
+	// If it writes c, that grant must be its last, so that takeFrom can give up that one alone.
+	if isC := func(w Writable) bool { return w.writable() == &c.writers }; slices.ContainsFunc(writes, isC) {
+		writes = append(slices.DeleteFunc(slices.Clone(writes), isC), c)
+	}
 	taskOf(ctx, "flow.ForEach").spawnOnly("for each of "+c.name, where, func(ctx context.Context) error {
 		t := taskOf(ctx, "flow.ForEach")
 		for next := 0; ; {
@@ -189,9 +195,9 @@ func (c *Collection[K, V]) takeFrom(ctx context.Context, t *task, next *int, whe
 	if c.window != nil {
 		c.taker = t
 	}
-	if _, feeds := c.tasks[t]; feeds && len(c.arrived) == *next {
-		c.idle = append(c.idle, t)
-		c.leave(t)
+	if last := t.writes; last.covers(&c.writers) && len(c.arrived) == *next {
+		c.idle, t.writes = append(c.idle, t), last.parent.hold()
+		last.release()
 	}
 	if err := t.await(ctx, &c.changed, c.closing(t), where, func() bool { return len(c.arrived) > *next || c.closed() }); err != nil {
 		return nil, nil, err

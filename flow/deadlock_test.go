@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -21,18 +22,37 @@ import (
 	"github.com/tarai/tarai/specmv"
 )
 
+// runInFakeTime is flow.Run in a synctest bubble, where the wait before a deadlock is reported takes no time.
+func runInFakeTime(t *testing.T, main func(context.Context) error) (took time.Duration, err error) {
+	synctest.Test(t, func(t *testing.T) {
+		began := time.Now()
+		err = flow.Run(t.Context(), main)
+		took = time.Since(began)
+	})
+	return took, err
+}
+
 func TestADeadlockSaysWhoWaitsForWhat(t *testing.T) {
 	var got *flow.DeadlockError
-	require.ErrorAs(t, flow.Run(t.Context(), func(ctx context.Context) error {
+	_, err := runInFakeTime(t, func(ctx context.Context) error {
 		x, c, lone := flow.NewVar[int]("x"), flow.NewCollection[int, int]("c"), flow.NewCollection[int, int]("lone")
 		flow.Go(ctx, "a", await(x), c)
 		flow.Go(ctx, "b", func(ctx context.Context) error { _, err := lone.All(ctx); return err })
 		own := flow.NewCollection[int, int]("own")
 		flow.Go(ctx, "d", func(ctx context.Context) error { _, err := own.All(ctx); return err }, own)
 		flow.Go(ctx, "e", func(ctx context.Context) error { _, err := flow.Named("out").Read(ctx); return err })
+		crowded := flow.NewCollection[int, int]("crowded")
+		flow.Go(ctx, "f", func(ctx context.Context) error {
+			for _, name := range []string{"g", "h", "i", "j"} {
+				flow.Go(ctx, name, await(x))
+			}
+			return nil
+		}, crowded)
+		flow.Go(ctx, "k", func(ctx context.Context) error { _, err := crowded.All(ctx); return err })
 		_, err := c.Get(ctx, 3)
 		return err
-	}), &got)
+	})
+	require.ErrorAs(t, err, &got)
 	var waits []string
 	for _, w := range got.Waits {
 		assert.Regexp(t, `^(dataflow|deadlock)_test.go:\d+$`, w.Where)
@@ -43,11 +63,13 @@ func TestADeadlockSaysWhoWaitsForWhat(t *testing.T) {
 		"b: the end of lone, which has no writer",
 		"d: the end of own, which it may write itself (a task of flow.Go may write all that its starter may)",
 		"e: the file out, which is no app's output",
+		"g: x", "h: x", "i: x", "j: x",
+		"k: the end of crowded, which may yet be written by g, h, i and others",
 		"main: c[3], which may yet be written by a",
 	}, waits)
 }
 
-func TestADeadlockIsReportedAtOnceAndNoSooner(t *testing.T) {
+func TestADeadlockIsReportedTwoSecondsAfterTheLastTaskWaits(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		began := time.Now()
 		var deadlock *flow.DeadlockError
@@ -64,7 +86,7 @@ func TestADeadlockIsReportedAtOnceAndNoSooner(t *testing.T) {
 			defer cancel()
 			return await(never)(derived)
 		}), &deadlock)
-		assert.Equal(t, 2*time.Hour, time.Since(began))
+		assert.InDelta(t, 2*time.Hour+2*time.Second, time.Since(began), float64(time.Second/10))
 	})
 }
 
@@ -144,11 +166,15 @@ func TestWaitsInFuturesAndOperandsAreADeadlockExactlyWhenNothingCanEndThem(t *te
 	limits := [][]sched.Option{nil, {sched.Workers(1)}, {sched.Workers(3)}}
 	for seed := range uint64(300) {
 		setFirst := seed%2 == 0
-		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-		_, err := sched.Run(ctx, func(ctx context.Context) (int, error) {
-			return 0, flow.Run(ctx, func(ctx context.Context) error { return addAtRandom(ctx, rand.New(rand.NewPCG(seed, 0)), setFirst) })
-		}, limits[seed%3]...)
-		if cancel(); setFirst {
+		var err error
+		synctest.Test(t, func(t *testing.T) {
+			ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
+			defer cancel()
+			_, err = sched.Run(ctx, func(ctx context.Context) (int, error) {
+				return 0, flow.Run(ctx, func(ctx context.Context) error { return addAtRandom(ctx, rand.New(rand.NewPCG(seed, 0)), setFirst) })
+			}, limits[seed%3]...)
+		})
+		if setFirst {
 			require.NoError(t, err, "seed %d", seed)
 		} else {
 			var deadlock *flow.DeadlockError
@@ -214,11 +240,64 @@ func slowly(context.Context) (int, error) {
 }
 
 func TestFuturesThatWaitForEachOtherAreADeadlock(t *testing.T) {
-	assert.EqualError(t, flow.Run(t.Context(), func(ctx context.Context) error {
+	_, err := runInFakeTime(t, func(ctx context.Context) error {
 		self := make(chan *future.Future[int], 1)
 		f := future.Go(ctx, func(ctx context.Context) (int, error) { return (<-self).Read(ctx) })
 		self <- f
 		_, err := f.Read(ctx)
 		return err
-	}), "flow: deadlock: futures wait for each other")
+	})
+	assert.EqualError(t, err, "flow: deadlock: futures wait for each other")
+}
+
+func TestAGoroutineOrAShortTimerMayEndAWait(t *testing.T) {
+	for name, later := range map[string]func(ctx context.Context, act func()){
+		"go":        func(_ context.Context, act func()) { go act() },
+		"AfterFunc": func(_ context.Context, act func()) { time.AfterFunc(1900*time.Millisecond, act) },
+		"After":     func(_ context.Context, act func()) { go func() { <-time.After(time.Second); act() }() },
+		"a slow goroutine's goroutine": func(_ context.Context, act func()) {
+			go func() { go func() { time.Sleep(55 * time.Second); act() }() }()
+		},
+		"a detached future": func(ctx context.Context, act func()) {
+			future.Go(context.WithoutCancel(ctx), func(context.Context) (int, error) { time.Sleep(5 * time.Second); act(); return 0, nil })
+		},
+	} {
+		_, err := runInFakeTime(t, func(ctx context.Context) error {
+			for i := range 3 { // each stall has its own grace
+				v := flow.NewVar[int]("v")
+				later(ctx, func() { _ = v.Set(ctx, i) })
+				if got, err := v.Get(ctx); err != nil || got != i {
+					return fmt.Errorf("got %d: %w", got, err)
+				}
+			}
+			waiting, cancel := context.WithCancelCause(ctx)
+			later(ctx, func() { cancel(errEnough) })
+			return await(flow.NewVar[int]("never"))(waiting)
+		})
+		assert.ErrorIs(t, err, errEnough, name)
+	}
+}
+
+func TestADeadlockIsReportedThoughGoroutinesRemain(t *testing.T) {
+	for name, c := range map[string]struct {
+		bystander func(ctx context.Context)
+		want      time.Duration
+	}{
+		"on a channel": {func(ctx context.Context) { <-ctx.Done() }, 2 * time.Second},
+		"in the flow":  {func(ctx context.Context) { _ = await(flow.NewVar[int]("other"))(ctx) }, 2 * time.Second},
+		"busy":         {func(context.Context) { time.Sleep(time.Hour) }, time.Minute},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			var goroutines sync.WaitGroup
+			defer goroutines.Wait()
+			goroutines.Go(func() { time.Sleep(time.Hour) }) // no task started this one
+			began := time.Now()
+			var deadlock *flow.DeadlockError
+			require.ErrorAs(t, flow.Run(t.Context(), func(ctx context.Context) error {
+				goroutines.Go(func() { c.bystander(ctx) })
+				return await(flow.NewVar[int]("never"))(ctx)
+			}), &deadlock, name)
+			assert.InDelta(t, c.want, time.Since(began), float64(time.Second/10), name)
+		})
+	}
 }

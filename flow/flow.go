@@ -14,7 +14,6 @@ import (
 	"io"
 	"log/slog"
 	"os"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -25,7 +24,6 @@ import (
 	"github.com/tarai/tarai/internal/misuse"
 	"github.com/tarai/tarai/internal/site"
 	"github.com/tarai/tarai/pool"
-	"github.com/tarai/tarai/sched"
 )
 
 // Option configures how a [Run] runs its apps.
@@ -78,14 +76,15 @@ type flow struct {
 
 	failed atomic.Bool // set a moment before ctx ends
 
-	mu    sync.Mutex
-	tasks int
-	waits map[*wait]struct{}
+	mu          sync.Mutex
+	tasks       map[*task]struct{} // that have not ended
+	waits       map[*wait]struct{}
+	collections uint64 // how many have had a writer
 }
 
 // Run calls main as the first task, and returns when every task has. The first in time to
 // fail or panic aborts the others, and Run ends in the same way. If all that are left wait
-// for each other, or for values that nobody will set, the error is a [*DeadlockError].
+// for each other, or for values that nobody sets, the error is a [*DeadlockError].
 func Run(ctx context.Context, main func(context.Context) error, opts ...Option) (err error) {
 	misuse.Check("flow.Run", ctx, main == nil)
 	c := config{Config: site.Config{Retries: 2, Stdout: os.Stdout, NoWorker: warnOfNoWorker}, dir: journal.DefaultDir}
@@ -95,7 +94,7 @@ func Run(ctx context.Context, main func(context.Context) error, opts ...Option) 
 	if c.dir, err = site.Locate(cmp.Or(c.dir, ".") + "/"); err != nil {
 		return err
 	}
-	f := &flow{waits: map[*wait]struct{}{}}
+	f := &flow{tasks: map[*task]struct{}{}, waits: map[*wait]struct{}{}}
 	f.store.init(c.dir)
 	c.Manifest = f.store.entry("shipped")
 	defer func() { err = errors.Join(err, f.store.close()) }()
@@ -106,8 +105,7 @@ func Run(ctx context.Context, main func(context.Context) error, opts ...Option) 
 	}
 	where := here()
 	return site.With(ctx, c.Config, f.store.scratch(), func(ctx context.Context, sites *site.Dispatcher) error {
-		_, err := sched.Run(ctx, func(ctx context.Context) (struct{}, error) {
-			core.KeepVigil(ctx, f.reportDeadlock)
+		err := f.runWatched(ctx, func(ctx context.Context) (struct{}, error) {
 			var end *future.Future[*future.Future[struct{}]]
 			f.ctx, f.sites = ctx, sites
 			end, f.ended = future.NewPromise[*future.Future[struct{}]]()
@@ -130,11 +128,11 @@ type task struct {
 	flow    *flow
 	name    string
 	where   place
-	writes  []*writers // the collections that it may write
-	element *streamed  // the element of a stream that it handles, or nil
-	passing bool       // it, or a task that it comes from, handles one
+	element *streamed // the element of a stream that it handles, or nil
+	passing bool      // it, or a task that it comes from, handles one
 
 	// These are guarded by flow.mu.
+	writes *grant     // the collections that it may write
 	offers []*writers // those that it keeps open until it waits, in case it names more writers
 	ended  bool
 }
@@ -162,16 +160,16 @@ func Go(ctx context.Context, name string, fn func(context.Context) error, writes
 
 // spawn starts a child of t, unless that is a mistake, which fails the flow.
 func (t *task) spawn(name string, where place, fn func(context.Context) error, writes []Writable) {
-	t.launch(&task{flow: t.flow, name: name, where: where, writes: slices.Clip(t.writes)}, fn, writes)
+	t.launch(&task{flow: t.flow, name: name, where: where}, true, fn, writes)
 }
 
 // spawnOnly is spawn for a child that writes only what is named, and so may wait for the rest to close.
 func (t *task) spawnOnly(name string, where place, fn func(context.Context) error, writes []Writable) {
-	t.launch(&task{flow: t.flow, name: name, where: where}, fn, writes)
+	t.launch(&task{flow: t.flow, name: name, where: where}, false, fn, writes)
 }
 
-func (t *task) launch(child *task, fn func(context.Context) error, writes []Writable) {
-	if err := t.bequeath(child, writes); err != nil {
+func (t *task) launch(child *task, inherit bool, fn func(context.Context) error, writes []Writable) {
+	if err := t.bequeath(child, inherit, writes); err != nil {
 		t.flow.fail(err)
 		return
 	}
@@ -189,7 +187,7 @@ func (f *flow) doomed() bool { return f.failed.Load() || core.Ended(f.ctx) }
 
 func (f *flow) start(t *task, fn func(context.Context) error) {
 	f.mu.Lock()
-	f.tasks++
+	f.tasks[t] = struct{}{}
 	f.mu.Unlock()
 	// A task is no child of the one that starts it, or an endless recursion would keep its past.
 	self, know := future.NewPromise[*future.Future[struct{}]]()
@@ -221,10 +219,9 @@ func (t *task) end() {
 		return // what it wrote must not pass for whole
 	}
 	t.withdrawOffers()
-	for _, w := range t.writes {
-		w.leave(t)
-	}
-	if f.tasks--; f.tasks == 0 {
+	t.writes.release()
+	t.writes = nil
+	if delete(f.tasks, t); len(f.tasks) == 0 {
 		f.ended(nil, nil)
 	}
 }

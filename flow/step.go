@@ -30,7 +30,7 @@ func (s *Step[T]) Put(ctx context.Context, tag T) {
 	t.flow.mu.Lock()
 	_, seen := s.tags[tag]
 	s.tags[tag] = struct{}{}
-	err := t.grant(&task{name: name, where: where}, s.writes) // who is first must not decide what is an error
+	err := t.mayName(name, where, s.writes) // who is first must not decide what is an error
 	t.flow.mu.Unlock()
 	if err != nil {
 		t.flow.fail(err)

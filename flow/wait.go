@@ -1,7 +1,6 @@
 package flow
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"path"
@@ -9,8 +8,6 @@ import (
 	"reflect"
 	"regexp"
 	"runtime"
-	"slices"
-	"strings"
 	"sync"
 
 	"github.com/tarai/tarai/future"
@@ -88,47 +85,6 @@ func (t *task) await(ctx context.Context, e *event, what fmt.Stringer, where pla
 		}
 	}
 	return nil
-}
-
-// A DeadlockError says who waits for what, when no task can go on.
-type DeadlockError struct{ Waits []Wait }
-
-// A Wait is one task's, or that of a future or an operand under it.
-type Wait struct {
-	Task, For string
-	Where     string // the file and line at which it waits, or failing that, at which the task was started
-}
-
-func (e *DeadlockError) Error() string {
-	const listed = 20
-	var text strings.Builder
-	text.WriteString("flow: deadlock:")
-	for _, w := range e.Waits[:min(len(e.Waits), listed)] {
-		fmt.Fprintf(&text, "\n  %s waits at %s for %s", w.Task, w.Where, w.For)
-	}
-	if len(e.Waits) == 0 {
-		text.WriteString(" futures wait for each other")
-	} else if len(e.Waits) > listed {
-		fmt.Fprintf(&text, "\n  and %d more", len(e.Waits)-listed)
-	}
-	return text.String()
-}
-
-// reportDeadlock is called when the scheduler finds that nothing in the flow can go on.
-func (f *flow) reportDeadlock() {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.doomed() {
-		return
-	}
-	deadlock := new(DeadlockError)
-	for w := range f.waits {
-		deadlock.Waits = append(deadlock.Waits, Wait{w.task.name, w.what.String(), w.where.or(w.task.where).String()})
-	}
-	slices.SortFunc(deadlock.Waits, func(a, b Wait) int {
-		return cmp.Or(cmp.Compare(a.Task, b.Task), cmp.Compare(a.For, b.For), cmp.Compare(a.Where, b.Where))
-	})
-	f.fail(deadlock)
 }
 
 // A phrase is made only if it is needed.

@@ -2,9 +2,9 @@ package core
 
 import (
 	"context"
-	"runtime"
 	"sync"
 	"sync/atomic"
+	"time"
 )
 
 // A vigil notices when nothing in a Run can go on.
@@ -17,11 +17,11 @@ import (
 // been started for the work, or all the places belong to workers that are awake.
 //
 // So at a count of zero, only a goroutine whose nap has ended, and that has yet to notice, can
-// go on. Whoever brings the count to zero looks at every nap. If none has ended, and nobody has
-// been counted since, none ever will.
+// go on. If no nap has ended, and nobody has been counted since, the Run has stalled: only a
+// goroutine or a timer outside it can get it going again.
 type vigil struct {
-	still func()
-	count atomic.Uint64 // how many are awake, and above that, how many times it has risen
+	fellToZero chan struct{} // has a token if the count has been zero since the watcher took one
+	count      atomic.Uint64 // how many are awake, and above that, how many times it has risen
 
 	mu   sync.Mutex
 	naps map[*nap]struct{}
@@ -32,16 +32,17 @@ const (
 	oneRise  uint64 = 1 << 32
 )
 
-// KeepVigil has still called when all the work of a Run waits for the rest of it, or for a
+// KeepVigil returns a watcher of a Run's stalls, in which all its work waits for the rest of it, or for a
 // promise that is read under [Inside]. The Run's function must call it first, with its context.
-func KeepVigil(run context.Context, still func()) {
+func KeepVigil(run context.Context) *StallWatcher {
 	root := run.(*Task)
-	v := &vigil{still: still, naps: map[*nap]struct{}{}}
+	v := &vigil{fellToZero: make(chan struct{}, 1), naps: map[*nap]struct{}{}}
 	v.rise()
 	root.env.pool.vigil = v
+	return &StallWatcher{vigil: v}
 }
 
-// Inside is a context for reading a promise that only the work of the reader's Run will complete.
+// Inside is a context for reading a promise that the work of the reader's Run is expected to complete.
 type Inside struct{ context.Context }
 
 func (v *vigil) rise() {
@@ -51,24 +52,54 @@ func (v *vigil) rise() {
 }
 
 func (v *vigil) fall() {
-	if v != nil {
-		if count := v.count.Add(^(oneAwake - 1)); count%oneRise == 0 && v.isStill(count) {
-			v.still()
+	if v != nil && v.count.Add(^(oneAwake-1))%oneRise == 0 {
+		select {
+		case v.fellToZero <- struct{}{}:
+		default:
 		}
 	}
 }
 
-func (v *vigil) isStill(count uint64) bool {
-	v.mu.Lock()
-	naps := len(v.naps)
-	v.mu.Unlock()
-	// Nearly always somebody is about to wake. Giving way for about as long as a look at every
-	// nap would take keeps a long chain of waits from taking quadratic time.
-	for range naps / 16 {
-		if runtime.Gosched(); v.count.Load() != count {
-			return false
+// A StallWatcher tells one goroutine, which is no worker of the Run, when the Run has stalled.
+type StallWatcher struct {
+	vigil  *vigil
+	count  uint64        // the vigil's, at the last look
+	lasted time.Duration // for how long it had been that
+}
+
+// Wait returns once nobody has been awake for a further period, with how long the stall has lasted
+// in all. It reports false if stop is closed first.
+func (w *StallWatcher) Wait(stop <-chan struct{}, period time.Duration) (lasted time.Duration, ok bool) {
+	// Time is counted in ticks, so that a pause of the whole process counts for one only.
+	const ticks = 20
+	for quiet := 0; quiet < ticks; {
+		var tick <-chan time.Time
+		var fellToZero <-chan struct{}
+		if count := w.vigil.count.Load(); count != w.count {
+			w.count, w.lasted, quiet = count, 0, 0
+		}
+		if w.count%oneRise == 0 {
+			tick = time.After(period / ticks)
+		} else {
+			fellToZero = w.vigil.fellToZero
+		}
+		select {
+		case <-stop:
+			return 0, false
+		case <-fellToZero:
+		case <-tick:
+			if w.vigil.count.Load() == w.count {
+				quiet++
+			}
 		}
 	}
+	w.lasted += period
+	return w.lasted, true
+}
+
+// StillStalled reports whether the stall that Wait found goes on, with no goroutine about to wake.
+func (w *StallWatcher) StillStalled() bool {
+	v := w.vigil
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	for n := range v.naps {
@@ -76,7 +107,7 @@ func (v *vigil) isStill(count uint64) bool {
 			return false
 		}
 	}
-	return naps > 0 && v.count.Load() == count
+	return len(v.naps) > 0 && v.count.Load() == w.count
 }
 
 // A nap lasts until its latch is closed, or its reader's context ends. The nil one does nothing.

@@ -1,0 +1,68 @@
+package flow
+
+// A grant is the right to write one collection and, through parent, all that were granted before it.
+// A task shares the grants of the task that started it, so starting and ending a task cost the same
+// however many collections it inherits. The nil grant is the right to write nothing.
+// Grants are guarded by flow.mu.
+type grant struct {
+	to      *writers
+	parent  *grant
+	all     *writersSet // to, and those of the parents
+	holders int         // the tasks that have it, and the grants whose parent it is
+}
+
+// hold adds a holder to g, and returns g.
+func (g *grant) hold() *grant {
+	if g != nil {
+		g.holders++
+	}
+	return g
+}
+
+// extend returns a grant that covers w too. The caller's hold on g becomes a hold on the result.
+func (g *grant) extend(w *writers) *grant {
+	var inherited *writersSet
+	if g != nil {
+		if inherited = g.all; inherited.has(w) {
+			return g
+		}
+	}
+	w.grants++
+	return &grant{to: w, parent: g, all: inherited.with(w, w.id), holders: 1}
+}
+
+// release drops a hold on g, and closes the collections that nobody may write any more.
+func (g *grant) release() {
+	for ; g != nil; g = g.parent {
+		if g.holders--; g.holders > 0 {
+			return
+		}
+		g.to.grants--
+		g.to.closeIfDone()
+	}
+}
+
+func (g *grant) covers(w *writers) bool { return g != nil && g.all.has(w) }
+
+// A writersSet is an immutable set: a digital search tree, which branches on the bits of writers.id.
+type writersSet struct {
+	member   *writers
+	branches [2]*writersSet
+}
+
+func (s *writersSet) has(w *writers) bool {
+	for bits := w.id; s != nil && s.member != w; bits >>= 1 {
+		s = s.branches[bits&1]
+	}
+	return s != nil
+}
+
+// with returns a set that has w too, and shares all but one path with s. The bits are those of w's id that are left.
+func (s *writersSet) with(w *writers, bits uint64) *writersSet {
+	if s == nil {
+		return &writersSet{member: w}
+	}
+	larger := *s
+	larger.branches[bits&1] = s.branches[bits&1].with(w, bits>>1)
+	return &larger
+}
