@@ -19,7 +19,10 @@ const (
 	blobStream    = "TARAI_BLOBS"
 	blobPrefix    = "tarai.blob."
 	blobFormatKey = "tarai.format"
-	blobFormat    = 1
+
+	// A stream has the first format until it needs the second, so that older programs can share it.
+	blobFormatWhole      = 1
+	blobFormatWithPieces = 2
 
 	// blobRequests bounds what all transfers together queue on the connection: the server drops a
 	// client that is 64 MiB behind, and leases are renewed through the same queue.
@@ -37,6 +40,8 @@ type blobStore struct {
 	cluster *Cluster
 	slots   *semaphore.Weighted
 	stream  atomic.Pointer[jetstream.Stream] // nil until first used
+
+	hasPieces atomic.Bool // the stream is known to have the format that allows them
 }
 
 func newBlobStore(c *Cluster) *blobStore {
@@ -50,61 +55,66 @@ func blobChunkSubject(upload, index string) string {
 }
 
 func (s *blobStore) PutChunk(ctx context.Context, upload string, index int64, data []byte) error {
-	return s.request(ctx, upload, func(ctx context.Context, stream jetstream.Stream) error {
-		return s.publish(ctx, stream, blobChunkSubject(upload, strconv.FormatInt(index, 10)), data)
-	})
+	return s.write(ctx, upload, blobChunkSubject(upload, strconv.FormatInt(index, 10)), data)
 }
 
 func (s *blobStore) Chunk(ctx context.Context, upload string, index int64) ([]byte, error) {
-	data, _, err := s.last(ctx, upload, blobChunkSubject(upload, strconv.FormatInt(index, 10)))
+	data, _, err := s.read(ctx, upload, blobChunkSubject(upload, strconv.FormatInt(index, 10)))
 	return data, err
 }
 
 func (s *blobStore) DropUpload(ctx context.Context, upload string) error {
-	return s.request(ctx, upload, func(ctx context.Context, stream jetstream.Stream) error {
-		return stream.Purge(ctx, jetstream.WithPurgeSubject(blobChunkSubject(upload, "*")))
-	})
+	return s.purge(ctx, upload, blobChunkSubject(upload, ">"))
 }
 
 func (s *blobStore) Head(ctx context.Context, id string) ([]byte, uint64, error) {
-	return s.last(ctx, id, blobHeadSubject(id))
+	return s.read(ctx, id, blobHeadSubject(id))
 }
 
 func (s *blobStore) SwapHead(ctx context.Context, id string, version uint64, record []byte) error {
+	err := s.write(ctx, id, blobHeadSubject(id), record, jetstream.WithExpectLastSequencePerSubject(version))
+	if apiCode(err) == jetstream.JSErrCodeStreamWrongLastSequence {
+		return blobstore.ErrConflict
+	}
+	if err == nil && version != 0 && len(record) > s.cluster.bodyRoom() {
+		_ = s.dropHeadPieces(ctx, id, version) // what is left goes with the object
+	}
+	return err
+}
+
+func (s *blobStore) DropHead(ctx context.Context, id string, version uint64) error {
+	if err := s.dropHeadPieces(ctx, id, version); err != nil {
+		return err
+	}
+	return s.purge(ctx, id, blobHeadSubject(id), jetstream.WithPurgeSequence(version+1))
+}
+
+func (s *blobStore) purge(ctx context.Context, id, filter string, opts ...jetstream.StreamPurgeOpt) error {
 	return s.request(ctx, id, func(ctx context.Context, stream jetstream.Stream) error {
-		err := s.publish(ctx, stream, blobHeadSubject(id), record, jetstream.WithExpectLastSequencePerSubject(version))
-		if apiCode(err) == jetstream.JSErrCodeStreamWrongLastSequence {
-			return blobstore.ErrConflict
+		return stream.Purge(ctx, append(opts, jetstream.WithPurgeSubject(filter))...)
+	})
+}
+
+func (s *blobStore) publish(ctx context.Context, id string, m *nats.Msg, opts ...jetstream.PublishOpt) error {
+	return s.request(ctx, id, func(ctx context.Context, _ jetstream.Stream) error {
+		_, err := s.cluster.js.PublishMsg(ctx, m, opts...)
+		if errors.Is(err, jetstream.ErrNoStreamResponse) { // an election, or is the stream gone?
+			if _, err := s.cluster.js.Stream(ctx, blobStream); err != nil {
+				return err
+			}
 		}
 		return err
 	})
 }
 
-func (s *blobStore) DropHead(ctx context.Context, id string, version uint64) error {
-	return s.request(ctx, id, func(ctx context.Context, stream jetstream.Stream) error {
-		return stream.Purge(ctx, jetstream.WithPurgeSubject(blobHeadSubject(id)), jetstream.WithPurgeSequence(version+1))
-	})
-}
-
-func (s *blobStore) publish(ctx context.Context, stream jetstream.Stream, subject string, data []byte, opts ...jetstream.PublishOpt) error {
-	_, err := s.cluster.js.Publish(ctx, subject, data, opts...)
-	if errors.Is(err, jetstream.ErrNoStreamResponse) { // an election, or is the stream gone?
-		if _, err := stream.Info(ctx); err != nil {
-			return err
-		}
-	}
-	return err
-}
-
-func (s *blobStore) last(ctx context.Context, id, subject string) ([]byte, uint64, error) {
-	var msg *jetstream.RawStreamMsg
-	err := s.request(ctx, id, func(ctx context.Context, stream jetstream.Stream) (err error) {
+func (s *blobStore) last(ctx context.Context, id, subject string) (msg *jetstream.RawStreamMsg, err error) {
+	err = s.request(ctx, id, func(ctx context.Context, stream jetstream.Stream) (err error) {
 		if msg, err = stream.GetLastMsgForSubject(ctx, subject); !errors.Is(err, jetstream.ErrMsgNotFound) {
 			return err
 		}
 		// A stream that is closing says the same of every message. Believe it only if it says so
 		// again, after showing that it is in service.
-		if _, err := stream.Info(ctx); err != nil {
+		if _, err := s.cluster.js.Stream(ctx, blobStream); err != nil {
 			return err
 		}
 		if msg, err = stream.GetLastMsgForSubject(ctx, subject); errors.Is(err, jetstream.ErrMsgNotFound) {
@@ -112,10 +122,7 @@ func (s *blobStore) last(ctx context.Context, id, subject string) ([]byte, uint6
 		}
 		return err
 	})
-	if err != nil {
-		return nil, 0, err
-	}
-	return msg.Data, msg.Sequence, nil
+	return msg, err
 }
 
 // request runs op until it has an answer. The id that op puts in a subject is checked here, since
@@ -160,14 +167,13 @@ func (s *blobStore) open(ctx context.Context) (jetstream.Stream, error) {
 	js := s.cluster.js
 	stream, err := js.Stream(ctx, blobStream)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		stream, err = js.CreateStream(ctx, jetstream.StreamConfig{
+		stream, err = s.cluster.createWithinQuota(ctx, jetstream.StreamConfig{
 			Name:              blobStream,
 			Subjects:          []string{blobPrefix + ">"},
 			Storage:           jetstream.FileStorage,
-			Replicas:          s.cluster.replicas,
 			MaxMsgsPerSubject: 1,                    // so a chunk that is sent twice is kept once
 			Discard:           jetstream.DiscardNew, // under a quota, refuse data rather than lose old ones
-			Metadata:          map[string]string{blobFormatKey: strconv.Itoa(blobFormat)},
+			Metadata:          map[string]string{blobFormatKey: strconv.Itoa(blobFormatWhole)},
 		})
 	}
 	if errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) { // another process was first, with other replicas
@@ -180,10 +186,12 @@ func (s *blobStore) open(ctx context.Context) (jetstream.Stream, error) {
 	switch format, err := strconv.Atoi(config.Metadata[blobFormatKey]); {
 	case err != nil:
 		return nil, fmt.Errorf("cluster: the stream %s was not made by Tarai", blobStream)
-	case format > blobFormat:
-		return nil, fmt.Errorf("cluster: the stream %s has format %d, and this program knows only %d: upgrade Tarai", blobStream, format, blobFormat)
+	case format > blobFormatWithPieces:
+		return nil, fmt.Errorf("cluster: the stream %s has format %d, and this program knows only %d: upgrade Tarai", blobStream, format, blobFormatWithPieces)
 	case config.AllowDirect: // the client would then use direct gets by itself
 		return nil, fmt.Errorf("cluster: the stream %s must not allow direct gets, which a lagging replica may answer", blobStream)
+	case format == blobFormatWithPieces:
+		s.hasPieces.Store(true)
 	}
 	s.stream.Store(&stream)
 	return stream, nil

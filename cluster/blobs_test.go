@@ -57,7 +57,6 @@ func TestBlobsConformOnThreeServersAndOutliveTheLeader(t *testing.T) {
 	name := blobInfo(t, c).Cluster.Leader
 	leader := slices.IndexFunc(servers, func(s *Server) bool { return s.nats.Name() == name })
 	blobInterrupted(t, c, func() { require.NoError(t, servers[leader].Close()) }, func() {})
-	assert.Equal(t, 3, connectTo(t, servers[(leader+1)%3].URL()).replicas, "a server that is down still counts")
 }
 
 func TestBlobTransfersSurviveARestart(t *testing.T) {
@@ -74,7 +73,7 @@ func TestBlobTransfersSurviveARestart(t *testing.T) {
 func TestBlobsRefuseAStreamTheyDoNotKnow(t *testing.T) {
 	c := connectTo(t, "")
 	for want, config := range map[string]jetstream.StreamConfig{
-		"upgrade":     {Metadata: map[string]string{blobFormatKey: "2"}},
+		"upgrade":     {Metadata: map[string]string{blobFormatKey: "3"}},
 		"not made by": {},
 		"direct gets": {Metadata: map[string]string{blobFormatKey: "1"}, AllowDirect: true},
 	} {

@@ -34,9 +34,10 @@ type beat struct {
 	Page, Pages int
 }
 
-// pages divides b into messages.
-func (b beat) pages() []beat {
-	const room = 2_000 // waits, which take a fifth of the usual limit on a message at most
+// pages divides b into messages of at most size bytes.
+func (b beat) pages(size int) []beat {
+	const perWait = 160 // twice what one takes at most, which leaves room for the other fields
+	room := size / perWait
 	all, left := b.Waits, room
 	b.Waits, b.Serial = map[string][]string{}, rand.Uint64()
 	pages := []beat{b}
@@ -144,7 +145,7 @@ func (s *session) takeCensus() beat {
 
 func (s *session) beat() {
 	if s.ledger == nil {
-		for _, page := range s.takeCensus().pages() {
+		for _, page := range s.takeCensus().pages(s.c.bodyRoom()) {
 			s.announce(beatSubject, page)
 		}
 	} else {

@@ -29,7 +29,7 @@ func TestAnyNumberOfWaitsAreStuckOnceAllTheirPagesAreHeard(t *testing.T) {
 	hear := func(pages []beat) (*pool.StuckError, bool) {
 		for _, page := range pages {
 			data := must(encoder.Marshal(page))
-			require.Less(t, len(data), 1<<20)
+			require.Less(t, len(data), 128<<10)
 			l.hear(&nats.Msg{Data: data})
 		}
 		ending, over := l.verdict(beat{})
@@ -37,7 +37,7 @@ func TestAnyNumberOfWaitsAreStuckOnceAllTheirPagesAreHeard(t *testing.T) {
 		return stuck, over
 	}
 
-	pages, next := b.pages(), b.pages()
+	pages, next := b.pages(128<<10), b.pages(128<<10)
 	for name, heard := range map[string][]beat{
 		"one is lost": slices.Concat(pages[:2], pages[3:]), "the last is late": pages[:len(pages)-1], "of two beats": slices.Concat(pages[:2], next[2:]),
 	} {

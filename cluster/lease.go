@@ -106,7 +106,7 @@ func (s *session) fetch(ctx context.Context, c jetstream.Consumer, n int, park b
 		defer cancel()
 		batch, err = c.Fetch(1, jetstream.FetchContext(parked))
 	} else {
-		batch, err = c.FetchNoWait(n)
+		batch, err = c.FetchNoWait(batchLimit(c, n))
 	}
 	if err == nil {
 		for msg := range batch.Messages() {

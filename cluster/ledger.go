@@ -77,7 +77,7 @@ func (l *ledger) follow() {
 	if !s.ok(s.c.retry(s.ctx, func(ctx context.Context) error {
 		c, err := s.c.js.OrderedConsumer(ctx, streamName(s.name), jetstream.OrderedConsumerConfig{HeadersOnly: true, InactiveThreshold: time.Minute})
 		if err == nil {
-			reading, err = c.Consume(l.enter, jetstream.PullExpiry(5*time.Second), jetstream.PullHeartbeat(time.Second))
+			reading, err = c.Consume(l.enter, jetstream.PullMaxMessages(batchLimit(c, jetstream.DefaultMaxMessages)), jetstream.PullExpiry(5*time.Second), jetstream.PullHeartbeat(time.Second))
 		}
 		return err
 	})) {

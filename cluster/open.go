@@ -150,9 +150,9 @@ func (c *Cluster) beginOrResume(ctx context.Context, name string, ch charter, af
 	}
 	prefix := prefixOf(name, ch.Nonce)
 	err := c.retry(ctx, func(ctx context.Context) error {
-		_, err := c.js.CreateStream(ctx, jetstream.StreamConfig{
+		_, err := c.createWithinQuota(ctx, jetstream.StreamConfig{
 			Name: streamName(name), Subjects: []string{prefix + stored + ">"},
-			Storage: jetstream.FileStorage, Replicas: c.replicas, Discard: jetstream.DiscardNew,
+			Storage: jetstream.FileStorage, Discard: jetstream.DiscardNew,
 			MaxConsumers: 1 << 16, // the server's default would allow too few workers to be targets
 			RePublish:    &jetstream.RePublish{Source: prefix + stored + "note.>", Destination: prefix + live + "note.>"},
 			Metadata:     map[string]string{formatKey: strconv.Itoa(runFormat), charterKey: string(must(json.Marshal(ch)))},

@@ -54,10 +54,10 @@ func (c *Cluster) retry(ctx context.Context, op func(ctx context.Context) error)
 			return nil
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
+		case errors.Is(err, nats.ErrConnectionClosed), transient(err) && c.nc.IsClosed():
+			return c.whyClosed()
 		case !transient(err):
 			return err
-		case c.nc.IsClosed():
-			return fmt.Errorf("cluster: %w", nats.ErrConnectionClosed)
 		case time.Since(start) > c.patience:
 			// Not wrapped, or an outer retry would take it for transient and start over.
 			return fmt.Errorf("%w (over %v): %s", ErrOutage, c.patience, err.Error())
