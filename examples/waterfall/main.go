@@ -4,8 +4,8 @@
 //
 //	waterfall [-workers N] [-timeout 10s] [-v] [-profile FILE | -trace FILE] FILE.lisp
 //
-// The exit code is 0 if nothing failed, 1 if a theorem or definition did, 2 if the file is
-// not Lisp or cannot be read, and 130 on an interrupt. See docs/waterfall.md.
+// The exit code is 0 if every event was checked, 1 if any failed or is unsupported, 2 if the file
+// is empty, is not Lisp or cannot be read, and 130 on an interrupt. See docs/waterfall.md.
 package main
 
 import (
@@ -101,6 +101,9 @@ func readFile(path string) ([]lisp.Form, error) {
 	}
 	defer func() { _ = file.Close() }()
 	events, err := lisp.Read(file)
+	if err == nil && len(events) == 0 {
+		err = errors.New("the book has no events")
+	}
 	if err != nil {
 		err = fmt.Errorf("%s: %w", path, err)
 	}

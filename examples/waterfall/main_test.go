@@ -93,7 +93,7 @@ func TestATimeOutFailsOneTheorem(t *testing.T) {
 func TestSavedFormsGiveTheSameOutput(t *testing.T) {
 	text := shipped(t, "mistakes")
 	want, _ := command(t, text, "-timeout", "0")
-	for _, saved := range []string{"\ufeff" + text, strings.ReplaceAll(text, "\n", "\r\n"), strings.TrimSpace(text)} {
+	for _, saved := range []string{"\ufeff" + text, strings.ReplaceAll(text, "\n", "\r\n"), strings.TrimSpace(text), strings.Replace(text, "(defthm", "\ufeff(defthm", 1)} {
 		got, _ := command(t, saved, "-timeout", "0")
 		assert.Equal(t, want, got)
 	}

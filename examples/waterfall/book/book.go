@@ -28,12 +28,13 @@ type Report struct {
 	Line       int
 	Theorem    string     // its name, or "thm"; empty for other events
 	Conjecture *term.Term // of a theorem that could be read
-	Failed     bool       // a theorem was not proved, or a definition not admitted
+	Failed     bool       // the event, or a part of it, is wrong or could not be checked
 	Message    string
 	Outcome    prover.Outcome // of the proof, if one ran to its end
 }
 
-// Run does the events in order, and calls report as it goes. It fails only if ctx ends.
+// Run does the events in order, and calls report as it goes. Every event has been checked
+// unless some report has Failed set. Run itself fails only if ctx ends.
 func Run(ctx context.Context, events []lisp.Form, opts Options, report func(Report)) error {
 	r := &runner{scope: prelude().clone(), timeout: opts.Timeout, report: report}
 	r.world.KeepProofs = opts.KeepProofs
@@ -44,13 +45,18 @@ func Run(ctx context.Context, events []lisp.Form, opts Options, report func(Repo
 type scope struct {
 	world         *prover.World
 	constants     map[string]*term.Term
+	theorems      map[string]*theorem
 	abbreviations map[string]*term.Function
 	refused       map[string]bool // functions that were not admitted
+	skipped       map[string]int  // the line of the unsupported event that would have defined each name
 	inPrelude     bool
 }
 
 func (s *scope) clone() *scope {
-	return &scope{s.world.Clone(), maps.Clone(s.constants), s.abbreviations, maps.Clone(s.refused), false}
+	return &scope{
+		world: s.world.Clone(), constants: maps.Clone(s.constants), theorems: maps.Clone(s.theorems),
+		abbreviations: s.abbreviations, refused: maps.Clone(s.refused), skipped: maps.Clone(s.skipped),
+	}
 }
 
 //go:embed prelude.lisp
@@ -62,7 +68,10 @@ var prelude = sync.OnceValue(func() *scope {
 			panic(fmt.Sprintf("the prelude fails at line %d: %s", rep.Line, rep.Message))
 		}
 	}}
-	r.scope = &scope{prover.NewWorld(), map[string]*term.Term{}, map[string]*term.Function{}, map[string]bool{}, true}
+	r.scope = &scope{
+		world: prover.NewWorld(), constants: map[string]*term.Term{}, theorems: map[string]*theorem{},
+		abbreviations: map[string]*term.Function{}, refused: map[string]bool{}, skipped: map[string]int{}, inPrelude: true,
+	}
 	events, err := lisp.Read(strings.NewReader(preludeText))
 	if err = errors.Join(err, r.runAll(context.Background(), events)); err != nil {
 		panic(err)
@@ -107,44 +116,58 @@ func (r *runner) runAll(ctx context.Context, events []lisp.Form) error {
 }
 
 // run does one event. What is wrong with it is reported, and is no error.
-func (r *runner) run(ctx context.Context, event lisp.Form) (err error) {
+func (r *runner) run(ctx context.Context, event lisp.Form) error {
 	rep := Report{Line: event.Line}
-	defer func() {
-		switch fault := recover().(type) {
-		case nil:
-		case *lisp.Error:
-			rep.Line, rep.Message = fault.Line, fault.Message
+	var unfinished error
+	refusal := catchRefusal(func() {
+		switch event.Head() {
+		case "local":
+			n := len(r.exports)
+			unfinished = r.run(ctx, arguments(event, 1, 1)[0])
+			r.exports = r.exports[:n]
+		case "encapsulate":
+			unfinished = r.encapsulate(ctx, event)
 		default:
-			panic(fault)
+			unfinished = r.doInTime(ctx, event, &rep)
 		}
-		if err == nil && (rep.Failed || rep.Theorem != "" || rep.Message != "") {
-			r.report(rep)
-		}
-	}()
-	switch event.Head() {
-	case "local":
-		n := len(r.exports)
-		err = r.run(ctx, arguments(event, 1, 1)[0])
-		r.exports = r.exports[:n]
-		return err
-	case "encapsulate":
-		return r.encapsulate(ctx, event)
+	})
+	switch {
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case unfinished != nil:
+		rep.Failed, rep.Message = true, fmt.Sprintf("out of time after %v", r.timeout)
+	case refusal != nil:
+		rep.Failed, rep.Line, rep.Message = true, refusal.Line, refusal.Message
 	}
-	limited, cancel := ctx, func() {}
+	if rep.Failed || rep.Theorem != "" {
+		r.report(rep)
+	}
+	return nil
+}
+
+// doInTime is do, with the time limit of one event.
+func (r *runner) doInTime(ctx context.Context, event lisp.Form, rep *Report) (err error) {
 	if r.timeout > 0 {
-		limited, cancel = context.WithTimeout(ctx, r.timeout)
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, r.timeout)
+		defer cancel()
 	}
-	defer cancel()
-	if err = r.do(limited, event, &rep); err != nil {
-		rep.Message = fmt.Sprintf("out of time after %v", r.timeout)
+	defer catch(func(stop interruption) { err = stop.cause })
+	return r.do(ctx, event, rep)
+}
+
+// checkPart runs check on a part that its event can do without. A refusal fails the book, but
+// the event goes on, so that those which depend on it are still checked.
+func (r *runner) checkPart(check func()) {
+	if refusal := catchRefusal(check); refusal != nil {
+		r.report(Report{Line: refusal.Line, Failed: true, Message: refusal.Message})
 	}
-	return context.Cause(ctx)
 }
 
 func (r *runner) encapsulate(ctx context.Context, event lisp.Form) error {
 	args := arguments(event, 1, many)
 	if args[0].Name() != "nil" {
-		r.failTheorems(args[1:], "it is in an encapsulate with signatures")
+		r.skip(event, "it is in an encapsulate with signatures")
 		unsupported(event, "an encapsulate with signatures")
 	}
 	outer, n := r.scope, len(r.exports)
@@ -161,6 +184,12 @@ func (r *runner) encapsulate(ctx context.Context, event lisp.Form) error {
 		}
 	}
 	return err
+}
+
+// skip accounts for an event that is not done.
+func (r *runner) skip(event lisp.Form, why string) {
+	r.failTheorems(event.Items, why)
+	r.reserveNames(event)
 }
 
 // failTheorems reports the theorems among events that are being skipped.

@@ -79,6 +79,8 @@ func TestEvents(t *testing.T) {
 		"a theorem becomes a rule":    {hard + "(defthm l " + lemma + ")" + hard, "-++", "induction goes on without end"},
 		"but not a thm":               {"(thm " + lemma + ")" + hard, "+-", ""},
 		"nor with no rule classes":    {"(defthm l " + lemma + " :rule-classes nil)" + hard, "+-", ""},
+		"nor a defthmd":               {"(defthmd l " + lemma + ")" + hard, "+-", ""},
+		"a corollary is the rule":     {"(defthm l (not (not " + lemma + ")) :rule-classes ((:rewrite :corollary " + lemma + ")))" + hard, "++", ""},
 		"nor a failure":               {"(defthm bad (equal (len x) 0)) (thm (equal (len (cons a b)) 0))", "--", ""},
 		"local ends with encapsulate": {"(encapsulate () (local (defthm l " + lemma + "))" + hard + ")" + hard, "++-", ""},
 		"the rest goes on":            {"(encapsulate () (encapsulate nil (defthm l " + lemma + ")))" + hard, "++", ""},
@@ -135,7 +137,6 @@ func TestEvents(t *testing.T) {
 		"a value that doubles": {"(defun f (n) (if (zp n) 1 (let ((r (f (1- n)))) (cons r r))))\n(defconst *k* (f 99))", "", "2: the value of *k* is too large"},
 		"unsupported events":   {"(thm t)\n(defmacro m (x) `(f ,x #\\) \"\\\"\"))\n(thm t)", "++", "2: unsupported: defmacro"},
 		"unsupported terms":    {"(thm (equal 1\n 1/2)) (thm (equal \"a\" \"a\")) (thm (expt 2 2)) (thm t)", "---+", "2: unsupported: the number 1/2"},
-		"an unsupported hint":  {"(thm t\n :hints ((\"Goal\" :use foo)))", "+", "2: unsupported: the hint :use, which is ignored"},
 		"signatures":           {"(encapsulate (((f *) => *)) (local (defun f (x) x)) (defthm a (equal (f x) x))) (thm t)", "-+", "with signatures"},
 		"an axiom":             {"(defaxiom a (equal (len x) 0)) (skip-proofs (defthm b nil)) (thm (equal (len x) 0))", "--", "unsupported: defaxiom"},
 	} {
@@ -148,7 +149,7 @@ func TestEvents(t *testing.T) {
 }
 
 func TestTextbookProofs(t *testing.T) {
-	for name, theorems := range map[string]int{"insertion-sort": 3, "tree": 8, "perm": 9} {
+	for name, theorems := range map[string]int{"insertion-sort": 3, "tree": 8, "perm": 10} {
 		text, err := os.ReadFile("../../../../shared/data/acl2/" + name + ".lisp")
 		if err != nil {
 			t.Skip("the ACL2 community books are not here")

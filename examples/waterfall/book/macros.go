@@ -88,9 +88,12 @@ func (tr translator) cond(f lisp.Form) *term.Term {
 func (tr translator) cases(f lisp.Form) *term.Term {
 	args := arguments(f, 1, many)
 	subject, t := tr.term(args[0]), term.Nil
-	for _, c := range slices.Backward(args[1:]) {
+	for i, c := range slices.Backward(args[1:]) {
 		keys, value := clause(c, 2)[:1], tr.term(c.Items[1])
 		if name := keys[0].Name(); name == "otherwise" || name == "t" {
+			if i != len(args)-2 {
+				refuse(c, "the clause for %s must be the last", name)
+			}
 			t = value
 			continue
 		} else if keys[0].Kind == lisp.List || name == "nil" {
@@ -98,11 +101,21 @@ func (tr translator) cases(f lisp.Form) *term.Term {
 		}
 		var tests []*term.Term
 		for _, key := range keys {
+			if tr.spend(key, 3); key.Kind == lisp.List || key.Kind == lisp.Dotted {
+				refuse(key, "a key of a case cannot be a list")
+			}
 			tests = append(tests, term.Equal.Of(subject, term.Const(quoted(key))))
 		}
 		t = term.If.Of(term.Nest(tests, term.Nil, or), value, t)
 	}
 	return t
+}
+
+func bindingParts(binding lisp.Form) (v *term.Term, value lisp.Form) {
+	if len(items(binding)) != 2 {
+		refuse(binding, "a binding needs a variable and a value")
+	}
+	return variable(binding.Items[0]), binding.Items[1]
 }
 
 // let puts the values in for the variables. They stay shared, so each is evaluated once.
@@ -111,16 +124,13 @@ func (tr translator) let(f lisp.Form) *term.Term {
 	inner := tr
 	var names, calls term.Set
 	for _, binding := range items(args[0]) {
-		if len(items(binding)) != 2 {
-			refuse(binding, "a binding needs a variable and a value")
-		}
-		v := variable(binding.Items[0])
+		v, form := bindingParts(binding)
 		if f.Head() == "let*" {
 			tr = inner
 		} else if names.Has(v) {
 			refuse(binding, "%v is bound twice", v)
 		}
-		value := tr.term(binding.Items[1])
+		value := tr.term(form)
 		if tr.eager && value.Calls(tr.self) {
 			calls = append(calls, value)
 		}
@@ -130,9 +140,7 @@ func (tr translator) let(f lisp.Form) *term.Term {
 		}
 	}
 	for _, declaration := range args[1 : len(args)-1] {
-		if declaration.Head() != "declare" {
-			refuse(declaration, "%s takes one body", f.Head())
-		}
+		declareItems(declaration, f.Head())
 	}
 	body := inner.term(args[len(args)-1])
 	if len(calls) == 0 {
@@ -142,22 +150,28 @@ func (tr translator) let(f lisp.Form) *term.Term {
 }
 
 func (tr translator) mbe(f lisp.Form) *term.Term {
+	parts := map[string]*term.Term{}
 	for key, value := range options(arguments(f, 4, 4)) {
-		if key.Name() == ":logic" {
-			return tr.term(value)
-		}
+		parts[key.Name()] = tr.term(value)
 	}
-	refuse(f, "mbe needs :logic")
-	return nil
+	if parts[":logic"] == nil || parts[":exec"] == nil {
+		refuse(f, "mbe needs :logic and :exec")
+	}
+	return parts[":logic"]
 }
 
 // options yields the keywords and values of a list of them.
 func options(forms []lisp.Form) func(func(key, value lisp.Form) bool) {
 	return func(yield func(key, value lisp.Form) bool) {
+		seen := map[string]bool{}
 		for pair := range slices.Chunk(forms, 2) {
 			if name := pair[0].Name(); len(pair) < 2 || name == "" || name[0] != ':' {
 				refuse(pair[0], "a keyword and a value are wanted, not %s", describe(pair[0]))
 			}
+			if seen[pair[0].Name()] {
+				refuse(pair[0], "%s is given twice", pair[0].Name())
+			}
+			seen[pair[0].Name()] = true
 			if !yield(pair[0], pair[1]) {
 				return
 			}

@@ -1,11 +1,12 @@
 package book
 
 import (
+	"context"
 	"fmt"
 	"regexp"
 	"slices"
-	"strings"
 
+	"github.com/tarai/tarai/abort"
 	"github.com/tarai/tarai/examples/waterfall/lisp"
 	"github.com/tarai/tarai/examples/waterfall/term"
 )
@@ -16,6 +17,27 @@ func refuse(f lisp.Form, format string, args ...any) {
 }
 
 func unsupported(f lisp.Form, what string) { refuse(f, "unsupported: %s", what) }
+
+// An interruption is the panic that ends a translation when its context does.
+type interruption struct{ cause error }
+
+// catch, when deferred, hands a panic of type T to handle.
+func catch[T any](handle func(T)) {
+	switch v := recover().(type) {
+	case nil:
+	case T:
+		handle(v)
+	default:
+		panic(v)
+	}
+}
+
+// catchRefusal calls fn, and returns what it refused, or nil.
+func catchRefusal(fn func()) (refusal *lisp.Error) {
+	defer catch(func(e *lisp.Error) { refusal = e })
+	fn()
+	return nil
+}
 
 // describe names a form in a message.
 func describe(f lisp.Form) string {
@@ -54,10 +76,36 @@ func items(f lisp.Form) []lisp.Form {
 // A translator turns forms into terms.
 type translator struct {
 	*scope
+	ctx   context.Context
+	spent *int              // how many symbols the event has made so far
 	self  *term.Function    // the one being defined
 	bound term.Substitution // the innermost first
 	free  *term.Set         // the variables of a theorem so far; nil elsewhere
 	eager bool              // see prover.World.Admit
+}
+
+func (s *scope) translator(ctx context.Context) translator {
+	return translator{scope: s, ctx: ctx, spent: new(int)}
+}
+
+// withFreeVariables returns a translator for a formula, in which any variable may occur.
+func (tr translator) withFreeVariables() translator {
+	tr.free = new(term.Set)
+	return tr
+}
+
+// maxEventSymbols bounds the memory of an event. The size of a term is known only once all of
+// its arguments have been made.
+const maxEventSymbols = 4 * term.MaxSize
+
+// spend accounts for the symbols that f makes, and ends the translation if it is out of time.
+func (tr translator) spend(f lisp.Form, symbols int) {
+	if err := abort.Check(tr.ctx); err != nil {
+		panic(interruption{err})
+	}
+	if *tr.spent += symbols; *tr.spent > maxEventSymbols {
+		refuse(f, "this event has more than %d symbols", maxEventSymbols)
+	}
 }
 
 func isConstantName(name string) bool {
@@ -66,13 +114,14 @@ func isConstantName(name string) bool {
 
 func variable(f lisp.Form) *term.Term {
 	name := f.Name()
-	if name == "" || name == "t" || name == "nil" || isConstantName(name) || strings.ContainsAny(name[:1], ":&") {
+	if !isPlainSymbol(name) || isConstantName(name) || name[0] == '&' {
 		refuse(f, "%s cannot be a variable", describe(f))
 	}
 	return term.Var(name)
 }
 
 func (tr translator) term(f lisp.Form) *term.Term {
+	tr.spend(f, 1)
 	switch name := f.Name(); {
 	case f.Head() != "":
 		t := tr.call(f)
@@ -82,7 +131,7 @@ func (tr translator) term(f lisp.Form) *term.Term {
 		return t
 	case f.Kind != lisp.Atom:
 		unsupported(f, describe(f))
-	case name == "" || name == "t" || name == "nil" || name[0] == ':':
+	case !isPlainSymbol(name):
 		return term.Const(f.Atom)
 	case tr.constants[name] != nil:
 		return tr.constants[name]
@@ -125,12 +174,13 @@ func (tr translator) call(f lisp.Form) *term.Term {
 		fn = tr.abbreviations[name]
 		return term.Pairs(fn.Formals, tr.terms(arguments(f, len(fn.Formals), len(fn.Formals)))).Apply(fn.Body)
 	case fn == nil && carsAndCdrs.MatchString(name):
+		tr.spend(f, len(name))
 		t := tr.term(arguments(f, 1, 1)[0])
 		for _, letter := range slices.Backward([]byte(name[1 : len(name)-1])) {
 			t = map[byte]*term.Function{'a': term.Car, 'd': term.Cdr}[letter].Of(t)
 		}
 		return t
-	case fn == nil && tr.refused[name]:
+	case fn == nil && (tr.refused[name] || tr.skipped[name] != 0):
 		refuse(f, "%s was not admitted", name)
 	case fn == nil, name[0] == '%' && fn.Body == nil && !tr.inPrelude:
 		unsupported(f, name+", which is not defined")

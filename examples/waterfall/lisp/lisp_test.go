@@ -54,15 +54,16 @@ func TestArithmeticAgreesWithBigAtEveryBoundary(t *testing.T) {
 
 func TestFaultsNameTheirLine(t *testing.T) {
 	for text, want := range map[string]string{
-		"a\n(b\n(c)":                 "line 2: this ( is never closed",
-		"a\r\n\r\n)":                 "line 3: this ) closes nothing",
-		"a\r#| #| |#":                "line 2: this #| comment is never closed",
-		"\"a\nb\" \"c\\\"":           "line 2: this \" is never closed",
-		"\n'":                        "line 2: the file ends after a quote mark",
-		"a\x1b[0m":                   "not text",
-		strings.Repeat("(", 1002):    "nested more than 1000 deep",
-		strings.Repeat("9", 20_000):  "longer than",
-		strings.Repeat(" ", 1<<24+1): "larger than 16 MiB",
+		"a\n(b\n(c)":                "line 2: this ( is never closed",
+		"a\r\n\r\n)":                "line 3: this ) closes nothing",
+		"a\r#| #| |#":               "line 2: this #| comment is never closed",
+		"\"a\nb\" \"c\\\"":          "line 2: this \" is never closed",
+		"\n'":                       "line 2: the file ends after a quote mark",
+		"a\x1b[0m":                  "not text",
+		strings.Repeat("(", 1002):   "nested more than 1000 deep",
+		strings.Repeat("9", 20_000): "longer than",
+		"\n'(" + strings.Repeat("nil ", lisp.MaxForms): "line 2: the file has more than 1000000 atoms and lists",
+		strings.Repeat(" ", 1<<24+1):                   "larger than 16 MiB",
 	} {
 		_, err := lisp.Read(strings.NewReader(text))
 		assert.ErrorContains(t, err, want)

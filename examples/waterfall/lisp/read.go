@@ -60,6 +60,7 @@ func (e *Error) Error() string { return fmt.Sprintf("line %d: %s", e.Line, e.Mes
 // Limits on the text.
 const (
 	MaxBytes   = 16 << 20
+	MaxForms   = 1_000_000 // atoms and lists, at any depth; a form takes far more memory than its text
 	MaxNesting = 1000
 	maxToken   = 10_000
 )
@@ -89,8 +90,9 @@ func Read(r io.Reader) ([]Form, error) {
 }
 
 type reader struct {
-	rest string
-	line int
+	rest  string
+	line  int
+	forms int // how many it has read
 }
 
 func (r *reader) take(n int) string {
@@ -115,9 +117,12 @@ func (r *reader) takeUntil(stop func(rune) bool) string {
 	return r.take(n)
 }
 
+// isBlank counts a byte-order mark as space, since joining two files leaves one in the middle.
+func isBlank(c rune) bool { return unicode.IsSpace(c) || c == '\ufeff' }
+
 func (r *reader) skipBlanks() error {
 	for {
-		r.takeUntil(func(c rune) bool { return !unicode.IsSpace(c) })
+		r.takeUntil(func(c rune) bool { return !isBlank(c) })
 		switch line := r.line; {
 		case r.accept(";"):
 			r.takeUntil(func(c rune) bool { return c == '\n' })
@@ -148,7 +153,9 @@ func (r *reader) form(depth int) (Form, error) {
 		return Form{}, err
 	}
 	f := Form{Line: r.line}
-	switch {
+	switch r.forms++; {
+	case r.forms > MaxForms:
+		return f, &Error{f.Line, fmt.Sprintf("the file has more than %d atoms and lists", MaxForms)}
 	case depth > MaxNesting:
 		return f, &Error{f.Line, fmt.Sprintf("forms are nested more than %d deep", MaxNesting)}
 	case r.rest == "":
@@ -234,7 +241,7 @@ func (r *reader) token(f Form) (Form, error) {
 	if isCharacter {
 		r.take(1) // which may be a parenthesis
 	}
-	text := r.takeUntil(func(c rune) bool { return unicode.IsSpace(c) || strings.ContainsRune("()'\";`,", c) })
+	text := r.takeUntil(func(c rune) bool { return isBlank(c) || strings.ContainsRune("()'\";`,", c) })
 	text = strings.TrimPrefix(strings.ToLower(text), "acl2::")
 	f.Kind = Other
 	switch {

@@ -87,8 +87,8 @@ func TestRandomConjecturesThatAreProvedAreTrue(t *testing.T) {
 	for range 60 * *scale {
 		// Those that are proved become rules for the rest of their book.
 		var text strings.Builder
-		for range 20 {
-			text.WriteString("(defthm some " + expand(rng, "(implies P P)", 1+rng.IntN(3)) + ")\n")
+		for i := range 20 {
+			fmt.Fprintf(&text, "(defthm claim-%d %s)\n", i, expand(rng, "(implies P P)", 1+rng.IntN(3)))
 		}
 		p, r := audit(t, text.String())
 		proved, refuted = proved+p, refuted+r

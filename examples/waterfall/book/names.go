@@ -1,0 +1,71 @@
+package book
+
+import (
+	_ "embed"
+	"strings"
+
+	"github.com/tarai/tarai/examples/waterfall/lisp"
+)
+
+var (
+	//go:embed reserved/acl2.txt
+	acl2Text string
+	//go:embed reserved/lisp.txt
+	lispText string
+
+	acl2Names, lispNames = nameSet(acl2Text), nameSet(lispText)
+)
+
+func nameSet(text string) map[string]bool {
+	names := map[string]bool{}
+	for line := range strings.Lines(text) {
+		line, _, _ = strings.Cut(line, ";")
+		for name := range strings.FieldsSeq(line) {
+			names[name] = true
+		}
+	}
+	return names
+}
+
+// isDefined reports whether name has a meaning in s. Functions, macros, constants and theorems
+// share one name space.
+func (s *scope) isDefined(name string) bool {
+	return s.world.Functions[name] != nil || macros[name] != nil || s.abbreviations[name] != nil ||
+		carsAndCdrs.MatchString(name) || s.constants[name] != nil || s.theorems[name] != nil
+}
+
+// checkNewName refuses an event that would give a second meaning to a name.
+func (s *scope) checkNewName(event lisp.Form, name string) {
+	switch {
+	case s.isDefined(name):
+		refuse(event, "%s is already defined", name)
+	case s.skipped[name] != 0:
+		refuse(event, "%s is already defined, by the unsupported event at line %d", name, s.skipped[name])
+	case acl2Names[name] && !s.inPrelude:
+		refuse(event, "%s is already defined in ACL2", name)
+	}
+}
+
+// checkNewDefinition is checkNewName for a function or a constant, which Lisp itself must accept.
+func (s *scope) checkNewDefinition(event lisp.Form, name string) {
+	if s.checkNewName(event, name); lispNames[name] {
+		refuse(event, "%s is already defined in Common Lisp", name)
+	}
+}
+
+// reserveNames keeps later events from giving another meaning to what a skipped event defines.
+func (s *scope) reserveNames(event lisp.Form) {
+	switch head := event.Head(); {
+	case head == "encapsulate" || head == "progn" || head == "mutual-recursion" || head == "skip-proofs":
+		for _, inner := range event.Items[1:] {
+			s.reserveNames(inner)
+		}
+	case strings.HasPrefix(head, "def") && len(event.Items) > 1:
+		s.skipped[event.Items[1].Name()] = event.Line
+	}
+}
+
+// isPlainSymbol reports whether name is that of a symbol which does not stand for itself.
+func isPlainSymbol(name string) bool {
+	return name != "" && name != "t" && name != "nil" && name[0] != ':'
+}

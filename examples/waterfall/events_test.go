@@ -1,0 +1,131 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+// assertFails checks that each book fails, and says why. The fault is on its second line.
+func assertFails(t *testing.T, books map[string]string) {
+	t.Helper()
+	for text, want := range books {
+		if !strings.Contains(text, "\n") {
+			text = "\n" + text
+		}
+		out, code := command(t, text)
+		assert.Equal(t, exitFailed, code, text)
+		assert.Contains(t, out, "line 2: "+want, text)
+	}
+}
+
+const fact = "(equal (len (cons x y)) (+ 1 (len y)))"
+
+func TestAnEventThatIsNotCheckedFailsTheBook(t *testing.T) {
+	assertFails(t, map[string]string{
+		"(defthn bad (equal 1 2))":                  "unsupported: defthn",
+		`(include-book "missing")`:                  "unsupported: include-book",
+		"(defaxiom bad (equal 1 2))":                "unsupported: defaxiom",
+		"(assert-event (equal 1 2))":                "unsupported: assert-event",
+		"(skip-proofs (defun f (x) (f x)))":         "unsupported: skip-proofs",
+		"(mutual-recursion (defun f (x) (f x)))":    "unsupported: mutual-recursion",
+		"(local (in-theory nil))":                   "unsupported: in-theory",
+		"(encapsulate () (verify-guards f))":        "unsupported: verify-guards",
+		"(encapsulate (((f *) => *)))":              "unsupported: an encapsulate with signatures",
+		`(in-package "OTHER")`:                      "unsupported: a package",
+		"#+acl2 (defthm bad (equal 1 2))":           "unsupported: the mark #+",
+		"'(defthm bad (equal 1 2))":                 "unsupported: quote",
+		"((defthm bad (equal 1 2)))":                "unsupported: this list",
+		"defthm":                                    "unsupported: defthm",
+		"(local (thm t) (thm nil))":                 "local cannot take 2",
+		"(encapsulate)":                             "encapsulate cannot take 0",
+		"(defequiv len)":                            "len is not a function of two arguments",
+		"(defconst *a* 1 (undefined))":              "a constant takes one value",
+		"(thm (mbe :logic t :exec (undefined)))":    "unsupported: undefined",
+		"(thm (case 1 (otherwise t) (1 nil)))":      "the clause for otherwise must be the last",
+		"(defund f (x) (not (f x)))":                "f is not admitted",
+		"(defun f (x) (declare (xarg :guard t)) x)": "unsupported: the declaration xarg",
+	})
+	for _, text := range []string{"(defthmd bad (equal 1 2))", "(defequiv <)"} {
+		out, code := command(t, text)
+		assert.Equal(t, exitFailed, code)
+		assert.Contains(t, out, ": failed\n  stuck on")
+	}
+}
+
+func TestAnOptionThatIsNotCheckedFailsTheBook(t *testing.T) {
+	theorem := func(options string) string { return "(defthm a " + fact + " " + options + ")" }
+	hint := func(hint string) string { return theorem(`:hints (("Goal" ` + hint + "))") }
+	function := func(declaration string) string { return "(defun f (x) (declare " + declaration + ") (car x))" }
+	const count = "(defun f (x) %s (if (atom x) 0 (f (cdr x))))"
+	assertFails(t, map[string]string{
+		theorem(":rule-classes ((:rewrite :corollary (equal (len x) 0)))"):            "its corollary is not proved",
+		theorem(":rule-classes (:rewrite (:forward-chaining :corollary nil))"):        "its corollary is not proved",
+		theorem(":rule-classes ((:linear :corollary t :corollary nil))"):              ":corollary is given twice",
+		theorem(":rule-classes ((:rewrite :corolary nil))"):                           "unsupported: :corolary",
+		theorem(":rule-classes :equivalence"):                                         "unsupported: the rule class :equivalence",
+		theorem(":rule-class nil"):                                                    "unsupported: the option :rule-class",
+		theorem(":instructions (:prove)"):                                             "unsupported: the option :instructions",
+		theorem(":hints ((my-hint clause))"):                                          "unsupported: a computed hint",
+		hint(":inducts t"):                                                            "unsupported: the hint :inducts",
+		hint(":use (car-cons (:instance missing (x y)))"):                             "the hint names missing",
+		hint(":use (:functional-instance car-cons)"):                                  "unsupported: :functional-instance",
+		hint(":in-theory (e/d (len) (missing))"):                                      "the hint names missing",
+		hint(":expand ((missing x))"):                                                 "unsupported: missing",
+		function("(xargs :guard t)"):                                                  "unsupported: verifying the guard of f",
+		function("(type integer x)"):                                                  "unsupported: verifying the guard of f",
+		function("(xargs :verify-guards t)"):                                          "unsupported: verifying the guard of f",
+		function("(xargs :guard (missing x) :verify-guards nil)"):                     "unsupported: missing",
+		function("(xargs :mode :program)"):                                            "unsupported: :mode :program",
+		function("(xargs :well-founded-relation <)"):                                  "unsupported: the option :well-founded-relation",
+		fmt.Sprintf(count+"\n"+count, "", "(declare (xargs :measure (len (car x))))"): "f is not admitted",
+	})
+}
+
+func TestANameHasOneMeaning(t *testing.T) {
+	assertFails(t, map[string]string{
+		"(defund f (x) x)\n(defun f (x) (cons x x))":                     "f is already defined",
+		"(defthm a t)\n(defthm a " + fact + ")":                          "a is already defined",
+		"(defthmd a t)\n(defthm a t :rule-classes nil)":                  "a is already defined",
+		"(encapsulate () (defthm a t))\n(local (defthm a " + fact + "))": "a is already defined",
+		"(defthm a t)\n(defun a (x) x)":                                  "a is already defined",
+		"(defun a (x) x)\n(defthm a t)":                                  "a is already defined",
+		"(defthm *a* t)\n(defconst *a* 1)":                               "*a* is already defined",
+		"(defmacro f (x) x)\n(defun f (x) x)":                            "f is already defined, by the unsupported event at line 1",
+		"(mutual-recursion (defun f (x) x))\n(defun f (x) 1)":            "f is already defined, by",
+		"(defun rationalp (x) x)":                                        "rationalp is already defined in ACL2",
+		"(defun ACL2::Alistp (x) x)":                                     "alistp is already defined in ACL2",
+		"(defun sort (x) x)":                                             "sort is already defined in Common Lisp",
+		"(defconst *standard-chars* 1)":                                  "*standard-chars* is already defined in ACL2",
+		"(defthm car-cons t)":                                            "car-cons is already defined in ACL2",
+		"(defthm append t)":                                              "append is already defined",
+		"(defthm nil t)":                                                 "a defthm needs a name",
+	})
+}
+
+func TestBooksThatAreCheckedInFull(t *testing.T) {
+	for text, want := range map[string]string{
+		"(defund f (x) x) (defun f (x) x) (defthmd a (equal (f x) x))":                      "a: proved\n",
+		"(defthm a " + fact + ") (defthmd a " + fact + " :otf-flg t)":                       "a: proved\na: proved\n",
+		"(encapsulate () (local (defthm a t))) (defthm a " + fact + ")":                     "a: proved\na: proved\n",
+		"(defthm sort t) (defthm parts-are-smaller t)":                                      "sort: proved\nparts-are-smaller: proved\n",
+		"(defthm append-to-nil (implies (true-listp x) (equal (append x nil) x)))":          "append-to-nil: proved\n",
+		"(defun same (x y) (equal (len x) (len y))) (defequiv same)":                        "same-is-an-equivalence: proved\n",
+		"(defun f (x) (declare (xargs :guard (consp x) :verify-guards nil)) (car x))":       "",
+		"(defthm a " + fact + " :rule-classes ((:linear :corollary (< 0 (len (list x))))))": "a: proved\n",
+		"(defthm a " + fact + " :rule-classes :forward-chaining)":                           "line 1: note: the rule class :forward-chaining is not used\na: proved\n",
+		`(thm t :hints (("Subgoal 2" :use (:instance car-cons (x 1)))))`:                    "line 1: note: the hint :use is not used\nthm: proved\n",
+		`(thm t :hints (("Goal" :in-theory (disable len (len) (:definition nth)))))`:        "line 1: note: the hint :in-theory is not used\nthm: proved\n",
+	} {
+		out, code := command(t, text)
+		assert.Equal(t, []any{want, exitProved}, []any{out, code}, text)
+	}
+}
+
+func TestAnEmptyBookIsRefused(t *testing.T) {
+	out, code := command(t, "; (thm t)\n")
+	assert.Equal(t, exitBadInput, code)
+	assert.Contains(t, out, "the book has no events")
+}
