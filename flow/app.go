@@ -179,7 +179,7 @@ func (app *App) setOf(name string) (*FileSet, string) {
 // prepare waits for the inputs, and makes the job.
 func (e *execution) prepare(ctx context.Context) (err error) {
 	app := e.app
-	e.job = site.Job{Env: app.Env, Outputs: sortedKeys(app.Out), Folders: sortedKeys(app.OutSets)}
+	e.job = site.Job{Env: app.Env, Outputs: sortedKeys(app.Out), InFolders: sortedKeys(app.InSets), Folders: sortedKeys(app.OutSets)}
 	if app.Stdin != nil {
 		e.job.Stdin = stdinName
 	}
@@ -188,7 +188,10 @@ func (e *execution) prepare(ctx context.Context) (err error) {
 	}
 	for name, file := range app.Out {
 		if file.path != "" {
-			if e.places[name], err = e.flow.reserve(file.path, e.where); err != nil {
+			if e.places[name], err = site.Locate(file.path); err == nil {
+				err = e.flow.reserve(e.places[name], e.where)
+			}
+			if err != nil {
 				return err
 			}
 		}
@@ -199,7 +202,9 @@ func (e *execution) prepare(ctx context.Context) (err error) {
 		if err != nil {
 			return err
 		}
-		lists[folder+"/*"] = []string{}
+		if lists[folder+"/*"] = []string{}; len(members) == 0 {
+			e.emptySets = append(e.emptySets, folder)
+		}
 		for _, key := range sortedKeys(members) {
 			if !isPlain(key) || members[key] == nil {
 				return fmt.Errorf("the key %q of %s is not a plain name inside a folder, or its file is nil", key, app.InSets[folder].name)

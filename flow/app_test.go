@@ -104,6 +104,18 @@ func TestSetsHaveAnyNumberOfFiles(t *testing.T) {
 	}
 }
 
+func TestAnEmptyInputSetIsAnEmptyFolder(t *testing.T) {
+	inFreshFolder(t)
+	for _, folder := range []string{"parts", "deep/parts"} {
+		require.NoError(t, flow.Run(t.Context(), func(ctx context.Context) error {
+			flow.Start(ctx, flow.App{Command: []string{"find", ".", "-type", "d", "-name", "parts"},
+				InSets: flow.FileSets{folder: flow.Glob(ctx, "*.none")}, Stdout: flow.Named("out")})
+			return nil
+		}))
+		assert.Equal(t, "./"+folder+"\n", read(t, "out"))
+	}
+}
+
 func TestOutputsAppearOnlyOnSuccessAndAFailureIsExplained(t *testing.T) {
 	inFreshFolder(t)
 	write(t, "old", "old")
@@ -167,11 +179,13 @@ func TestOddAppsAreErrors(t *testing.T) {
 		"is not a regular file":             {{Command: ok, Stdin: flow.Input(".")}},
 		"executable file not found":         {{Command: []string{"no-such-program"}}},
 		"the file loop, from the app start": {{Command: ok, Stdin: loop, Stdout: loop}},
+		"file name too long":                {{Command: sh("long", ""), Stdout: flow.Named(strings.Repeat("n", 256))}},
 		"is also made at":                   {{Command: ok, Stdin: flow.Input("data"), Stdout: flow.Named("data")}},
 	} {
 		assert.ErrorContains(t, start(t, apps), want)
 	}
 	assert.Equal(t, "x", read(t, "data"))
+	assert.Empty(t, ran(t))
 	assert.ErrorContains(t, start(t, nil, flow.Jobs(-1)), "negative")
 	assert.Panics(t, func() { flow.Pattern("no-star") })
 }

@@ -20,9 +20,17 @@ func (e *execution) read() map[string]*content {
 // checkInputs keeps a success from being recorded for inputs that the app may not have seen.
 func (e *execution) checkInputs() error {
 	for _, c := range e.read() {
-		if !site.Unchanged(c.path, c.digest, c.seen) {
-			return fmt.Errorf("%s changed while the run was using it, so what was made from it is discarded", c.path)
+		if err := c.checkUnchanged(); err != nil {
+			return fmt.Errorf("%w, so what was made from it is discarded", err)
 		}
+	}
+	return nil
+}
+
+// checkUnchanged is for content that has been seen on disk.
+func (c *content) checkUnchanged() error {
+	if !c.file.Unchanged() {
+		return fmt.Errorf("%s changed while the run was using it", c.path)
 	}
 	return nil
 }

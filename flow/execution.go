@@ -4,9 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
+	"path/filepath"
 	"sync"
 
+	"github.com/tarai/tarai/internal/durable"
 	"github.com/tarai/tarai/internal/journal"
 	"github.com/tarai/tarai/internal/site"
 	"github.com/tarai/tarai/sched"
@@ -17,18 +18,19 @@ import (
 // A file is known by its digest, so what follows a skipped app can be skipped too without
 // its being on disk. Only a named output, or one that an app which does run reads, must be.
 type execution struct {
-	flow    *flow
-	app     *App
-	where   place
-	passing bool // it is for an element of a stream, so the store keeps it only until it is performed
-	job     site.Job
-	program *content            // if it is named by a path
-	inputs  map[string]*content // by name in its folder
-	places  map[string]string   // of the named outputs, likewise
+	flow      *flow
+	app       *App
+	where     place
+	passing   bool // it is for an element of a stream, so the store keeps it only until it is performed
+	job       site.Job
+	program   *content            // if it is named by a path
+	inputs    map[string]*content // by name in its folder
+	places    map[string]string   // of the named outputs, likewise
+	emptySets []string            // the folders of InSets that have no input in them
 
 	mu      sync.Mutex // held while it runs; taken only against the flow of data
 	outputs map[string]*content
-	intact  map[string]bool // the outputs that are known to be on disk
+	intact  map[string]*site.KnownFile // the outputs that have been seen on disk
 
 	relied map[version]struct{} // on by other executions, as far as that is noted; guarded by store.mu
 }
@@ -43,11 +45,14 @@ func (e *execution) key() string {
 	for _, name := range sortedKeys(e.inputs) {
 		parts = append(parts, "in", name, e.inputs[name].digest)
 	}
+	for _, name := range e.emptySets {
+		parts = append(parts, "empty", name)
+	}
 	for _, name := range job.Outputs {
 		parts = append(parts, "out", name, app.Out[name].String(), e.places[name])
 	}
 	for _, name := range job.Folders {
-		parts = append(parts, "folder", name, app.OutSets[name].name, app.OutSets[name].pattern)
+		parts = append(parts, "folder", name, app.OutSets[name].name, app.OutSets[name].pattern.String())
 	}
 	return site.Key(parts...)
 }
@@ -84,7 +89,7 @@ func (e *execution) perform(ctx context.Context) (map[string]*content, error) {
 
 func (e *execution) hasPattern() bool {
 	for _, set := range e.app.OutSets {
-		if set.pattern != "" {
+		if set.pattern != nil {
 			return true
 		}
 	}
@@ -102,43 +107,79 @@ func (e *execution) recall(ctx context.Context) (bool, error) {
 	if success == nil {
 		return false, err
 	}
+	if changed, err := e.implicitInputsChanged(ctx, success); changed || err != nil {
+		return false, err
+	}
 	outputs := map[string]*content{}
-	e.intact = map[string]bool{}
+	e.intact = map[string]*site.KnownFile{}
 	for _, out := range success.Outputs {
-		c := &content{digest: out.Digest, maker: e, name: out.Name, key: key}
-		if c.path, err = e.placeOf(key, out.Name); err != nil {
+		if outputs[out.Name], err = e.newOutput(key, out.Name, out.Digest); err != nil {
 			return false, err
 		}
-		if outputs[out.Name] = c; e.places[out.Name] != "" && !e.isIntact(ctx, c) {
+		if e.isNamed(out.Name) && !e.isIntact(ctx, outputs[out.Name]) {
 			return false, context.Cause(ctx)
 		}
 	}
+	if err := e.reserveMembers(outputs); err != nil {
+		return false, err
+	}
 	e.outputs = outputs
-	return true, e.claimOutputs(ctx, j, key)
+	changes := map[string]any{}
+	if success.Implicit == nil { // the first release recorded none, so they count from now on
+		success.Implicit, changes[successKey+key] = e.flow.store.mentionImplicitInputs(e.stampImplicitInputs()), success
+	}
+	return true, e.record(ctx, changes, nil)
 }
 
-// placeOf returns where an output goes.
-func (e *execution) placeOf(key, name string) (path string, err error) {
-	if set, member := e.app.setOf(name); set != nil && set.pattern != "" && e.places[name] == "" {
-		e.places[name], err = e.flow.reserve(set.file(member).path, e.where)
+// patternOf returns the pattern of the set that an output is a member of, or nil.
+func (e *execution) patternOf(name string) *filePattern {
+	if set, _ := e.app.setOf(name); set != nil {
+		return set.pattern
+	} else if file := e.app.Out[name]; file != nil {
+		return file.pattern
 	}
-	if path = e.places[name]; path == "" {
-		path = e.flow.store.madeUpName(key, name)
+	return nil
+}
+
+func (e *execution) isNamed(name string) bool {
+	return e.places[name] != "" || e.patternOf(name) != nil
+}
+
+// newOutput returns the content of an output, with the path where it goes.
+func (e *execution) newOutput(key, name, digest string) (c *content, err error) {
+	c = &content{path: e.places[name], digest: digest, maker: e, name: name, key: key}
+	if set, member := e.app.setOf(name); set != nil && set.pattern != nil {
+		c.path, err = site.Locate(set.pattern.path(member))
+	} else if c.path == "" {
+		c.path = e.flow.store.madeUpName(key, name)
 	}
-	return path, err
+	return c, err
+}
+
+// reserveMembers reserves the paths of the outputs that were not known when the app was started.
+func (e *execution) reserveMembers(outputs map[string]*content) error {
+	for name, c := range outputs {
+		if e.places[name] == "" && e.isNamed(name) {
+			if err := e.flow.reserve(c.path, e.where); err != nil {
+				return err
+			}
+			e.places[name] = c.path
+		}
+	}
+	return nil
 }
 
 func (e *execution) isIntact(ctx context.Context, c *content) bool {
-	if !e.intact[c.name] {
-		s := &e.flow.store
-		e.intact[c.name] = s.withDisk(ctx, func() error {
-			if digest, err := s.digest(c.path); err != nil || digest == c.digest {
-				return err
+	if s := &e.flow.store; e.intact[c.name] == nil {
+		_ = s.withDisk(ctx, func() error { // a file that cannot be read is not intact
+			file, err := site.NewKnownFile(c.path, s.digest)
+			if err == nil && file.Digest == c.digest {
+				e.intact[c.name] = file
 			}
-			return errors.New("changed")
-		}) == nil
+			return err
+		})
 	}
-	return e.intact[c.name]
+	return e.intact[c.name] != nil
 }
 
 // onDisk returns c, or if that has to be made again, what it has become.
@@ -158,9 +199,8 @@ func (c *content) onDisk(ctx context.Context) (*content, error) {
 		return nil, fmt.Errorf("%s was lost, and %s did not make it again: run once more to follow what it made instead", c.path, site.Quote(e.job.Command...))
 	}
 	now := *e.outputs[c.name]
-	var err error
-	now.seen, err = os.Stat(now.path)
-	return &now, err
+	now.file = e.intact[c.name]
+	return &now, nil
 }
 
 // run runs the app, puts its outputs in their places, and only then records its success.
@@ -173,6 +213,7 @@ func (e *execution) run(ctx context.Context) (err error) {
 		}
 		e.inputs[name], job.Inputs = in, append(job.Inputs, site.Input{Name: name, Digest: in.digest, Path: in.path})
 	}
+	implicit := e.stampImplicitInputs()
 	r, attempts, err := e.flow.sites.Run(ctx, &job)
 	if r.Folder != "" {
 		defer func() { err = errors.Join(err, site.Remove(r.Folder)) }()
@@ -181,30 +222,50 @@ func (e *execution) run(ctx context.Context) (err error) {
 		return err
 	}
 	if r.Failure != "" {
-		return &AppError{job.Command, r.Site, r.ExitStatus, r.Stderr, attempts, r.Explain(site.Quote(job.Command...), attempts)}
+		failure := &AppError{job.Command, r.Site, r.ExitStatus, r.Stderr, attempts, r.Explain(site.Quote(job.Command...), attempts)}
+		if changed := e.checkInputs(); changed != nil {
+			failure.text += "\n  " + changed.Error()
+		}
+		return failure
 	}
 	// An app that has succeeded is not run again for want of a moment to say so.
-	ctx = context.WithoutCancel(ctx)
-	if err := e.flow.store.withDisk(ctx, e.checkInputs); err != nil {
+	return e.accept(context.WithoutCancel(ctx), r, implicit)
+}
+
+// accept moves the outputs of a successful attempt to their places, and records it.
+func (e *execution) accept(ctx context.Context, r site.Result, implicit []implicitInput) (err error) {
+	s, key, outputs := &e.flow.store, e.key(), map[string]*content{}
+	if err := s.withDisk(ctx, e.checkInputs); err != nil {
 		return err
 	}
-	key, outputs := e.key(), map[string]*content{}
 	for _, out := range r.Outputs {
-		outputs[out.Name] = &content{digest: out.Digest, maker: e, name: out.Name, key: key}
-		if outputs[out.Name].path, err = e.placeOf(key, out.Name); err != nil {
+		if outputs[out.Name], err = e.newOutput(key, out.Name, out.Digest); err != nil {
 			return err
 		}
 	}
-	e.intact = map[string]bool{}
-	if err := e.flow.store.withDisk(ctx, func() (err error) {
-		for name := range outputs {
-			e.intact[name], err = true, errors.Join(err, install(r.Folder+"/"+name, outputs[name].path))
-		}
+	if err := e.reserveMembers(outputs); err != nil {
 		return err
+	}
+	success := Success{Command: e.job.Command, Env: e.job.Env, Site: r.Site, Began: r.Began, Took: r.Took, Inputs: mentions(e.read()), Outputs: mentions(outputs)}
+	changes, folders := map[string]any{successKey + key: &success}, []string{}
+	e.intact = map[string]*site.KnownFile{}
+	if err := s.withDisk(ctx, func() error {
+		for name, c := range outputs {
+			folder := filepath.Dir(c.path)
+			if err := durable.MkdirAll(folder); err != nil {
+				return err
+			} else if err := durable.Move(filepath.Join(r.Folder, name), c.path); err != nil {
+				return err
+			}
+			e.intact[name], changes[makerKey+c.path], folders = site.WrittenFile(ctx, c.path, c.digest), key, append(folders, folder)
+		}
+		// This follows the moves, so that an argument which names an output's own path is no input.
+		success.Implicit = s.mentionImplicitInputs(implicit)
+		return nil
 	}); err != nil {
 		return err
 	}
 	e.noteDrift(outputs)
 	e.outputs = outputs
-	return e.record(ctx, key, r)
+	return e.record(ctx, changes, folders)
 }

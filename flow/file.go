@@ -6,9 +6,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"strings"
-
-	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/tarai/tarai/internal/site"
 )
@@ -19,6 +16,7 @@ type File struct {
 	path    string // empty if its name is to be made up
 	input   bool
 	temp    bool
+	pattern *filePattern // of the set that it is a member of, or nil
 	content Var[*content]
 	madeAt  place // of the Start that is to assign it; guarded by flow.mu
 }
@@ -26,10 +24,10 @@ type File struct {
 // content is a file that is known, and may be on disk.
 type content struct {
 	path, digest string
-	maker        *execution  // nil for an input
-	name         string      // in the maker's folder
-	key          string      // of the maker's success
-	seen         os.FileInfo // when it was known to have the digest
+	maker        *execution      // nil for an input
+	name         string          // in the maker's folder
+	key          string          // of the maker's success
+	file         *site.KnownFile // nil unless it has been seen on disk
 }
 
 // Input maps a file that exists already.
@@ -48,26 +46,36 @@ func Temp(name string) *File { return &File{temp: true, content: Var[*content]{n
 func (f *File) String() string { return f.content.name }
 
 // Path waits until the file is assigned and on disk, and returns where.
-func (f *File) Path(ctx context.Context) (string, error) { return f.realPath(ctx, here()) }
-
-// Read waits for the file, and returns its content.
-func (f *File) Read(ctx context.Context) ([]byte, error) {
-	path, err := f.realPath(ctx, here())
-	if err != nil {
-		return nil, err
-	}
-	return os.ReadFile(path)
-}
-
-func (f *File) realPath(ctx context.Context, where place) (string, error) {
-	c, err := f.get(ctx, where)
-	if err == nil {
-		c, err = c.onDisk(ctx)
-	}
+func (f *File) Path(ctx context.Context) (string, error) {
+	c, err := f.onDisk(ctx, here())
 	if err != nil {
 		return "", err
 	}
 	return c.path, nil
+}
+
+// Read waits for the file, and returns its content.
+func (f *File) Read(ctx context.Context) ([]byte, error) {
+	c, err := f.onDisk(ctx, here())
+	if err != nil {
+		return nil, err
+	}
+	data, err := os.ReadFile(c.path)
+	if err == nil {
+		err = c.checkUnchanged()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return data, nil
+}
+
+func (f *File) onDisk(ctx context.Context, where place) (*content, error) {
+	c, err := f.get(ctx, where)
+	if err != nil {
+		return nil, err
+	}
+	return c.onDisk(ctx)
 }
 
 func (f *File) get(ctx context.Context, where place) (*content, error) {
@@ -92,37 +100,6 @@ func (f *File) awaited() string {
 // A FileSet is a collection of files, by name.
 type FileSet struct {
 	*Collection[string, *File]
-	pattern string
-}
-
-// Glob maps the files that match a pattern now, which may have "**" in it. Their keys are
-// their paths from the folder at which the pattern's wildcards begin, which must exist.
-func Glob(ctx context.Context, pattern string) *FileSet {
-	where, set := here(), &FileSet{Collection: NewCollection[string, *File](pattern)}
-	base, rest := doublestar.SplitPattern(path.Clean(filepath.ToSlash(pattern)))
-	_, err := os.Stat(base)
-	var names []string
-	if err == nil {
-		names, err = doublestar.Glob(os.DirFS(base), rest, doublestar.WithFilesOnly(), doublestar.WithFailOnIOErrors())
-	}
-	t := taskOf(ctx, "flow.Glob")
-	t.spawnSoleWriter("the glob "+pattern, where, set, func(ctx context.Context) error {
-		for i := 0; i < len(names) && err == nil; i++ {
-			if file := filepath.Join(base, names[i]); !t.flow.store.owns(file) {
-				err = set.put(ctx, names[i], Input(file), where)
-			}
-		}
-		return err
-	})
-	return set
-}
-
-// Pattern maps files that apps are to make: each is at the pattern, with its key in place of the "*".
-func Pattern(pattern string) *FileSet {
-	if strings.Count(pattern, "*") != 1 {
-		panic(fmt.Sprintf("tarai: flow.Pattern(%q) needs one \"*\", for the key", pattern))
-	}
-	return &FileSet{NewCollection[string, *File](pattern), pattern}
 }
 
 // Temps maps intermediate files, as [Temp] does one.
@@ -137,13 +114,20 @@ func (s *FileSet) Add(ctx context.Context, key string) *File {
 }
 
 func (s *FileSet) file(key string) *File {
-	if s.pattern == "" {
+	if s.pattern == nil {
 		return Temp(s.nameOf(key))
 	}
-	return Named(strings.Replace(s.pattern, "*", key, 1))
+	member := Named(s.pattern.path(key))
+	member.pattern = s.pattern
+	return member
 }
 
 // madeUpName returns where an intermediate goes. It is the same in every run that makes it in the same way.
 func (s *store) madeUpName(key, name string) string {
-	return filepath.Join(s.entry("files"), site.Key(key, name)+path.Ext(name))
+	const longestName = 255
+	base := site.Key(key, name)
+	if ext := path.Ext(name); len(base)+len(ext) <= longestName {
+		base += ext
+	}
+	return filepath.Join(s.entry("files"), base)
 }

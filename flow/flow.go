@@ -79,7 +79,8 @@ type flow struct {
 	mu          sync.Mutex
 	tasks       map[*task]struct{} // that have not ended
 	waits       map[*wait]struct{}
-	collections uint64 // how many have had a writer
+	patterns    map[filePattern]struct{} // of the sets that have had a writer
+	collections uint64                   // how many have had a writer
 }
 
 // Run calls main as the first task, and returns when every task has. The first in time to
@@ -94,9 +95,9 @@ func Run(ctx context.Context, main func(context.Context) error, opts ...Option) 
 	if c.dir, err = site.Locate(cmp.Or(c.dir, ".") + "/"); err != nil {
 		return err
 	}
-	f := &flow{tasks: map[*task]struct{}{}, waits: map[*wait]struct{}{}}
+	f := &flow{tasks: map[*task]struct{}{}, waits: map[*wait]struct{}{}, patterns: map[filePattern]struct{}{}}
 	f.store.init(c.dir)
-	c.Manifest = f.store.entry("shipped")
+	c.Manifest, c.Attempts = f.store.entry("shipped"), c.dir
 	defer func() { err = errors.Join(err, f.store.close()) }()
 	if c.Pool != nil { // a second run on this journal must be refused before it takes the first's place in the cluster
 		if _, err := f.store.open(); err != nil {
@@ -116,10 +117,16 @@ func Run(ctx context.Context, main func(context.Context) error, opts ...Option) 
 			}
 			return struct{}{}, err
 		})
-		if err != nil {
-			return err
+		if err == nil {
+			err = f.store.checkRemakes()
 		}
-		return f.store.checkRemakes()
+		if err == nil {
+			err = f.store.removeStaleMembers(f.patterns)
+		}
+		if err == nil {
+			err = f.store.removeObsolete()
+		}
+		return err
 	})
 }
 

@@ -6,6 +6,8 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -65,4 +67,23 @@ func TestANameThatIsNotUTF8SurvivesTheJournal(t *testing.T) {
 		}))
 		assert.Equal(t, want, ran(t))
 	}
+}
+
+func TestLongOutputNamesWorkOnAnyFileSystem(t *testing.T) {
+	inFreshFolder(t)
+	elsewhere, err := os.MkdirTemp("/dev/shm", "") //nolint:usetesting // it must be on another file system
+	if err != nil {
+		t.Skip(err)
+	}
+	defer remove(t, elsewhere)
+	defer syscall.Umask(syscall.Umask(0o077))
+	name := "a." + strings.Repeat("n", 253)
+	middle, out := flow.Temp("middle"), filepath.Join(elsewhere, name)
+	require.NoError(t, start(t, []flow.App{
+		{Command: sh("a", "echo text >"+name), Out: flow.Files{name: middle}},
+		{Command: sh("b", "cat"), Stdin: middle, Stdout: flow.Named(out)},
+	}))
+	info, err := os.Stat(out)
+	require.NoError(t, err)
+	assert.Equal(t, []any{"text\n", os.FileMode(0o600), name}, []any{read(t, out), info.Mode(), listing(t, elsewhere)})
 }

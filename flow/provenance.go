@@ -19,9 +19,11 @@ import (
 
 // The prefixes of the journal's keys.
 const (
-	successKey  = "app/"    // and an execution's key: a Success
-	makerKey    = "file/"   // and a path: the key of the success that last gave it
-	sightingKey = "digest/" // and a path: a sighting
+	successKey  = "app/"      // and an execution's key: a Success
+	makerKey    = "file/"     // and a path: the key of the success that last gave it
+	outputKey   = "output/"   // and a path: a namedOutput
+	obsoleteKey = "obsolete/" // and the key of a success that removeObsolete is to look at
+	sightingKey = "digest/"   // and a path: a sighting
 )
 
 // A Success is the journal's record of an app.
@@ -33,6 +35,9 @@ type Success struct {
 	Took    time.Duration `json:"took"`
 	Inputs  []Mention     `json:"inputs"`
 	Outputs []Mention     `json:"outputs"`
+	// Implicit is the files that it named without declaring them: a program that was found in $PATH, and
+	// the absolute paths in Command and Env that it left as they were. Each Name is the word that named it.
+	Implicit []Mention `json:"implicit"`
 }
 
 // A Mention is a file in a [Success].
@@ -77,33 +82,59 @@ func mentions(files map[string]*content) (list []Mention) {
 	return list
 }
 
-func (e *execution) record(ctx context.Context, key string, r site.Result) error {
+// A namedOutput is what the journal has on a file with a name of the user's, besides its maker.
+type namedOutput struct {
+	Digest   string `json:"digest"`
+	Pattern  string `json:"pattern,omitempty"`  // the id of the one that it is a member of
+	Previous string `json:"previous,omitempty"` // the key of its maker before this one
+}
+
+// record syncs the folders and writes the changes, with whatever the journal lacks on the app's named outputs.
+func (e *execution) record(ctx context.Context, changes map[string]any, folders []string) error {
 	j, err := e.flow.store.open()
 	if err != nil {
 		return err
 	}
-	changes := map[string]any{successKey + key: Success{e.job.Command, e.job.Env, r.Site, r.Began, r.Took, mentions(e.read()), mentions(e.outputs)}}
-	for _, c := range e.outputs {
-		changes[makerKey+c.path] = key
-	}
-	sched.Blocking(ctx, func() { err = j.Put(changes) })
-	return err
-}
-
-// claimOutputs makes a skipped app the maker of its named outputs, if another has made the same since.
-func (e *execution) claimOutputs(ctx context.Context, j *journal.Journal, key string) (err error) {
-	changes := map[string]any{}
-	for name := range e.intact {
-		if maker, err := journal.Get[string](j, makerKey+e.outputs[name].path); err != nil {
-			return err
-		} else if maker == nil || *maker != key {
-			changes[makerKey+e.outputs[name].path] = key
+	for name, c := range e.outputs {
+		if e.isNamed(name) {
+			if err := claim(j, changes, c, e.patternOf(name)); err != nil {
+				return err
+			}
 		}
 	}
 	if len(changes) > 0 {
-		sched.Blocking(ctx, func() { err = j.Put(changes) })
+		sched.Blocking(ctx, func() { err = j.Put(changes, folders...) })
 	}
 	return err
+}
+
+// claim adds the changes that make c the latest version of its path. The one before stays, and the one before that is obsolete.
+func claim(j *journal.Journal, changes map[string]any, c *content, pattern *filePattern) error {
+	maker, errMaker := journal.Get[string](j, makerKey+c.path)
+	old, errOld := journal.Get[namedOutput](j, outputKey+c.path)
+	if err := cmp.Or(errMaker, errOld); err != nil {
+		return err
+	}
+	old = cmp.Or(old, new(namedOutput))
+	now := namedOutput{Digest: c.digest, Previous: old.Previous}
+	if pattern != nil {
+		located, err := pattern.locate()
+		if err != nil {
+			return err
+		}
+		now.Pattern = located.id()
+	}
+	if maker == nil || *maker != c.key {
+		changes[makerKey+c.path] = c.key
+		if maker != nil {
+			now.Previous = *maker
+			markObsolete(changes, old.Previous)
+		}
+	}
+	if now != *old {
+		changes[outputKey+c.path] = now
+	}
+	return nil
 }
 
 // A History is a journal that is open for reading. No run can use it meanwhile.
@@ -166,6 +197,9 @@ func (h *History) MadeAt(site string) ([]string, error) {
 
 // State says whether the file on disk is "intact", "changed" or "missing".
 func (m Mention) State() string {
+	if info, err := os.Stat(m.Path); err == nil && !info.Mode().IsRegular() {
+		return "changed" // and reading a pipe could wait for ever
+	}
 	switch digest, err := site.Digest(m.Path); {
 	case errors.Is(err, os.ErrNotExist):
 		return "missing"

@@ -176,3 +176,69 @@ func TestALargeInputWithTheSameSizeAndTimeIsStillSeenToChange(t *testing.T) {
 		assert.Equal(t, c.text, read(t, "out"))
 	}
 }
+
+func TestAChangeDuringTheRunIsSeenThoughSizeAndTimeStay(t *testing.T) {
+	rewrite := func(path string) {
+		old, err := os.Stat(path)
+		require.NoError(t, err)
+		write(t, path, "new")
+		require.NoError(t, os.Chtimes(path, time.Time{}, old.ModTime()))
+	}
+	for name, main := range map[string]func(context.Context) error{
+		"by the app": func(ctx context.Context) error {
+			flow.Start(ctx, flow.App{Command: sh("a", "touch -r f time; printf new >f; touch -r time f"), In: flow.Files{"f": flow.Input("in")}})
+			return nil
+		},
+		"by an app that fails": func(ctx context.Context) error {
+			flow.Start(ctx, flow.App{Command: sh("a", "printf new >f; false"), In: flow.Files{"f": flow.Input("in")}})
+			return nil
+		},
+		"between two reads": func(ctx context.Context) error {
+			_, _ = flow.Input("in").Read(ctx)
+			rewrite("in")
+			_, err := flow.Input("in").Read(ctx)
+			return err
+		},
+		"to an intermediate": func(ctx context.Context) error {
+			middle := flow.Temp("middle")
+			flow.Start(ctx, flow.App{Command: []string{"cat"}, Stdin: flow.Input("in"), Stdout: middle})
+			path, err := middle.Path(ctx)
+			rewrite(path)
+			flow.Start(ctx, flow.App{Command: []string{"cat"}, Stdin: middle, Stdout: flow.Named("out")})
+			return err
+		},
+	} {
+		inFreshFolder(t)
+		write(t, "in", "old")
+		assert.ErrorContains(t, flow.Run(t.Context(), main), "changed while the run was using it", name)
+	}
+}
+
+func TestAFileThatAnAppNamesWithoutDeclaringItIsAnInputToo(t *testing.T) {
+	inFreshFolder(t)
+	top := os.Getenv("TOP")
+	t.Setenv("PATH", top+"/first:"+top+"/bin:"+os.Getenv("PATH"))
+	const tool = "#!/bin/sh\necho tool >>\"$3\"; cat \"$1\" \"${2#*=}\" \"$TABLE\"\n"
+	for _, name := range []string{"script", "reference", "table"} {
+		write(t, name, "old ")
+	}
+	for _, c := range []struct{ path, text, ran string }{
+		{"bin/tool", tool, "tool"},
+		{"bin/tool", tool, ""},
+		{"bin/tool", tool + "#", "tool"},
+		{"first/tool", tool, "tool"},
+		{"script", "new ", "tool"},
+		{"reference", "new ", "tool"},
+		{"table", "new ", "tool"},
+		{"unrelated", "", ""},
+	} {
+		write(t, c.path, c.text)
+		write(t, "ran", "") // the app names this too, but writes it
+		require.NoError(t, start(t, []flow.App{{
+			Command: []string{"tool", top + "/script", "--ref=" + top + "/reference", top + "/ran", top + "/out"},
+			Env:     []string{"TABLE=" + top + "/table"}, Stdout: flow.Named("out"),
+		}}))
+		assert.Equal(t, c.ran, ran(t), c.path)
+	}
+	assert.Equal(t, "new new new ", read(t, "out"))
+}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -30,6 +29,7 @@ type store struct {
 	targets    map[string]bool                     // of the inputs that are links
 	outputs    map[string]place                    // by path, the Start that makes it
 	executions map[string]*execution               // by key
+	implicit   map[string]*sharedFile              // by path
 	remade     []*execution                        // that were run again, and gave other outputs
 	drifted    []string                            // commands that were run again, and left other files
 }
@@ -37,7 +37,7 @@ type store struct {
 func (s *store) init(dir string) {
 	s.dir, s.reading = dir, semaphore.NewWeighted(16)
 	s.inputs, s.outputs, s.executions = map[string]func() (*content, error){}, map[string]place{}, map[string]*execution{}
-	s.targets = map[string]bool{}
+	s.targets, s.implicit = map[string]bool{}, map[string]*sharedFile{}
 	s.open = sync.OnceValues(func() (_ *journal.Journal, err error) {
 		if s.opened, err = journal.Open(dir, false); err != nil {
 			return nil, err
@@ -55,10 +55,18 @@ func (s *store) entry(name string) string { return filepath.Join(s.dir, ownPrefi
 
 func (s *store) scratch() string { return s.entry("work") }
 
+// owns reports whether a file is part of the flow's state.
 func (s *store) owns(path string) bool {
 	path, err := site.Locate(path)
-	within := func(dir string) bool { return strings.HasPrefix(path, dir+string(filepath.Separator)) }
-	return err == nil && (within(s.scratch()) || within(s.entry("files")) || path == s.entry("shipped") || path == journal.Path(s.dir))
+	return err == nil && (s.isIntermediate(path) || strings.HasPrefix(path, s.scratch()+string(filepath.Separator)) ||
+		strings.HasPrefix(path, s.entry("attempts-")) || path == s.entry("shipped") || path == journal.Path(s.dir))
+}
+
+func (s *store) isIntermediate(located string) bool { return filepath.Dir(located) == s.entry("files") }
+
+func (s *store) hasJournal() bool {
+	_, err := os.Stat(journal.Path(s.dir))
+	return err == nil
 }
 
 func (s *store) close() error {
@@ -82,7 +90,7 @@ func (s *store) withDisk(ctx context.Context, fn func() error) (err error) {
 	return err
 }
 
-// input returns the content that a file had when this run first looked.
+// input returns the content that a file had when this run first looked, or an error if that has changed.
 func (s *store) input(ctx context.Context, path string) (c *content, err error) {
 	if path, err = site.Locate(path); err != nil {
 		return nil, err
@@ -98,20 +106,22 @@ func (s *store) input(ctx context.Context, path string) (c *content, err error) 
 	if target != path {
 		s.targets[target] = true
 	}
-	if s.inputs[path] == nil {
+	again := s.inputs[path] != nil
+	if !again {
 		s.inputs[path] = sync.OnceValues(func() (*content, error) {
-			seen, err := os.Stat(path)
+			file, err := site.NewKnownFile(path, s.digest)
 			if err != nil {
 				return nil, err
 			}
-			digest, err := s.digest(path)
-			return &content{path: path, digest: digest, seen: seen}, err
+			return &content{path: path, digest: file.Digest, file: file}, nil
 		})
 	}
 	look := s.inputs[path]
 	s.mu.Unlock()
 	err = s.withDisk(ctx, func() (err error) {
-		c, err = look()
+		if c, err = look(); err == nil && again {
+			err = c.checkUnchanged() // or an app could be skipped for content that is no longer there
+		}
 		return err
 	})
 	return c, err
@@ -129,25 +139,23 @@ func errBoth(path string, where place) error {
 	return fmt.Errorf("%s is mapped as an input, and is also made at %s: use the one File for both", path, where)
 }
 
-// reserve notes that the app started at where makes the file at path, and returns that as an absolute one.
-func (f *flow) reserve(path string, where place) (string, error) {
-	path, err := site.Locate(path)
-	if err != nil {
-		return "", err
-	}
+// reserve notes that the app started at where makes the file at path, which has been located.
+func (f *flow) reserve(path string, where place) error {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return "", fmt.Errorf("%s, the output of the app at %s, exists and is not a regular file", path, where)
+		return fmt.Errorf("%s, the output of the app at %s, exists and is not a regular file", path, where)
+	} else if errors.Is(err, syscall.ENAMETOOLONG) || errors.Is(err, syscall.ENOTDIR) {
+		return fmt.Errorf("the output of the app at %s cannot be made: %w", where, err)
 	}
 	s := &f.store
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if first, taken := s.outputs[path]; taken {
-		return "", f.assignedTwice(path, first, where)
+		return f.assignedTwice(path, first, where)
 	}
 	if s.outputs[path] = where; s.inputs[path] != nil || s.targets[path] {
-		return "", errBoth(path, where)
+		return errBoth(path, where)
 	}
-	return path, nil
+	return nil
 }
 
 // A sighting is the digest that a file had, with its stamp at that time.
@@ -163,11 +171,13 @@ func (s *store) digest(path string) (string, error) {
 		return "", err
 	} else if !info.Mode().IsRegular() {
 		return "", fmt.Errorf("%s is not a regular file", path)
+	} else if info.Size() < large {
+		return site.Digest(path)
 	}
 	stamp, err := site.StampOf(path)
 	if err != nil {
 		return "", err
-	} else if stamp.Size < large || !stamp.Settled() {
+	} else if !stamp.Settled() {
 		return site.Digest(path)
 	}
 	j, err := s.open()
@@ -184,37 +194,4 @@ func (s *store) digest(path string) (string, error) {
 		return "", err
 	}
 	return now.Digest, j.Put(map[string]any{sightingKey + path: now})
-}
-
-// install moves a finished file to its place in one step, and only once its content is on disk.
-func install(from, to string) (err error) {
-	if err := os.MkdirAll(filepath.Dir(to), 0o777); err != nil {
-		return err
-	}
-	f, err := os.Open(from)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = f.Close() }()
-	info, err := f.Stat()
-	if err == nil && info.Size() > 0 {
-		err = f.Sync()
-	}
-	if err == nil {
-		err = os.Rename(from, to)
-	}
-	if !errors.Is(err, syscall.EXDEV) {
-		return err
-	}
-	// It is on another file system, so it must first be copied to beside its place.
-	draft := filepath.Join(filepath.Dir(to), "."+filepath.Base(to)+".part")
-	w, err := os.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, info.Mode().Perm())
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(w, f)
-	if err = errors.Join(err, w.Sync(), w.Close()); err != nil {
-		return errors.Join(err, os.Remove(draft))
-	}
-	return os.Rename(draft, to)
 }

@@ -22,6 +22,7 @@ type writers struct {
 	offerer *task
 	namedAt place // zero until it has had a writer
 	onClose func()
+	pattern *filePattern // nil unless the collection is a Pattern's; constant
 
 	someTasks []string // the names of a few that may write it; set only to report a deadlock
 }
@@ -38,6 +39,9 @@ func (w *writers) closeIfDone() {
 func (f *flow) open(w *writers, where place) {
 	f.collections++
 	w.id, w.namedAt = f.collections, where
+	if w.pattern != nil {
+		f.patterns[*w.pattern] = struct{}{}
+	}
 }
 
 // bequeath lets child write the collections that are named and, with inherit, those that t may.

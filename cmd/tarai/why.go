@@ -83,6 +83,11 @@ func explain(text *strings.Builder, h *flow.History, path string) error {
 			}
 			fmt.Fprintf(text, "    read %s: %s\n", site.Quote(in.Name), describe(in, numbers))
 		}
+		for _, used := range s.Implicit {
+			if used.State() == "changed" {
+				fmt.Fprintf(text, "    used %s, which has changed since\n", site.Quote(nearby(used.Path)))
+			}
+		}
 	}
 	return nil
 }

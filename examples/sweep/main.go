@@ -2,9 +2,10 @@
 //
 //	sweep [-cluster URL] CASES RESULTS
 //
-// For each file in CASES, which holds a growth rate, and each of three starting values, it runs
+// For each file CASES/*.txt, which holds a growth rate, and each of three starting values, it runs
 // the logistic map in awk. It then gathers the results in RESULTS/summary. Add a case and run it
-// again: only that one and the summary are made. With -cluster, "tarai worker" processes run the apps.
+// again: only that one and the summary are made. Remove one, and its results go too.
+// With -cluster, "tarai worker" processes run the apps.
 package main
 
 import (
@@ -27,6 +28,7 @@ func main() {
 		fmt.Fprintln(os.Stderr, "usage: sweep [-cluster URL] CASES RESULTS")
 		os.Exit(2)
 	}
+	_ = os.Setenv("LC_ALL", "C") // some awks would otherwise expect the locale's decimal comma
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	err := run(ctx, *url, flag.Arg(0), flag.Arg(1))
 	if stop(); err != nil {
@@ -46,16 +48,24 @@ func run(ctx context.Context, url, cases, results string) (err error) {
 		opts = append(opts, flow.On(c.Pool("flow", cluster.SubmitOnly())))
 	}
 	return flow.Run(ctx, func(ctx context.Context) error {
-		sweep(ctx, cases, results)
-		return nil
+		return sweep(ctx, cases, filepath.Clean(results))
 	}, opts...)
 }
 
 const logistic = `{ r = $1; for (i = 0; i < 1000; i++) x = r * x * (1 - x); printf "%s %.6f\n", r, x }`
 
-func sweep(ctx context.Context, cases, results string) {
-	outcomes := flow.Pattern(filepath.Join(results, "*.out"))
-	flow.ForEach(ctx, flow.Glob(ctx, filepath.Join(cases, "*.txt")).Collection, func(ctx context.Context, name string, rate *flow.File) error {
+func sweep(ctx context.Context, folder, results string) error {
+	cases, outcomes := flow.GlobIn(ctx, folder, "*.txt"), flow.PatternIn(results, "*.out")
+	if all, err := cases.All(ctx); err != nil {
+		return err
+	} else if len(all) == 0 {
+		return fmt.Errorf("%s has no case: no file is named *.txt", folder)
+	}
+	flow.ForEach(ctx, cases.Collection, func(ctx context.Context, name string, file *flow.File) error {
+		rate, err := plainRate(ctx, file)
+		if err != nil {
+			return err
+		}
 		for _, start := range []string{"0.1", "0.4", "0.7"} {
 			flow.Start(ctx, flow.App{
 				Command: []string{"awk", "-v", "x=" + start, logistic},
@@ -72,4 +82,5 @@ func sweep(ctx context.Context, cases, results string) {
 		InSets:  flow.FileSets{"outcomes": outcomes},
 		Stdout:  flow.Named(filepath.Join(results, "summary")),
 	})
+	return nil
 }

@@ -1,0 +1,118 @@
+package flow
+
+import (
+	"context"
+	"maps"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/tarai/tarai/internal/site"
+)
+
+// An app's implicit inputs are the files that it names without declaring them: its program if that is found in
+// $PATH, and absolute paths among its arguments and Env. They are not part of its key, since only running it shows
+// which of them it writes. They are recorded with its success, which counts only while they are the same.
+
+// An implicitInput is a file that an app names, as it was before the app ran.
+type implicitInput struct {
+	word, path string
+	stamp      site.Stamp
+}
+
+// implicitPath returns the file that an app means by an absolute path or a program's name, or nothing.
+func (e *execution) implicitPath(word string) string {
+	if filepath.IsAbs(word) {
+		return word
+	}
+	path, _ := exec.LookPath(word) // only the workers may have it
+	return path
+}
+
+// stampImplicitInputs looks at the files that the app names.
+func (e *execution) stampImplicitInputs() (inputs []implicitInput) {
+	words := map[string]bool{}
+	if e.program == nil && !strings.Contains(e.job.Command[0], "/") {
+		words[e.job.Command[0]] = true
+	}
+	for _, word := range slices.Concat(e.job.Command[1:], e.job.Env) {
+		if _, value, _ := strings.Cut(word, "="); filepath.IsAbs(word) {
+			words[word] = true
+		} else if filepath.IsAbs(value) {
+			words[value] = true
+		}
+	}
+	for _, word := range slices.Sorted(maps.Keys(words)) {
+		path := e.implicitPath(word)
+		if stamp, err := site.StampOf(path); err == nil {
+			inputs = append(inputs, implicitInput{word, path, stamp})
+		}
+	}
+	return inputs
+}
+
+func (in implicitInput) untouched() bool {
+	now, err := site.StampOf(in.path)
+	return err == nil && now == in.stamp
+}
+
+// mentionImplicitInputs lists the readable files that are still as they were: the app is taken to have written
+// the others. A program that has changed is listed with no digest, so that the next run repeats the app.
+// The list is not nil, which marks a record of the first release.
+func (s *store) mentionImplicitInputs(inputs []implicitInput) []Mention {
+	list := []Mention{}
+	for _, in := range inputs {
+		digest := ""
+		if in.untouched() {
+			digest = s.currentDigest(in.path)
+		}
+		if untouched := in.untouched(); untouched && digest != "" {
+			list = append(list, Mention{Name: in.word, Path: in.path, Digest: digest})
+		} else if !untouched && !filepath.IsAbs(in.word) {
+			list = append(list, Mention{Name: in.word, Path: in.path})
+		}
+	}
+	return list
+}
+
+// implicitInputsChanged reports whether one of a success's has other content now. One that has gone does not count.
+func (e *execution) implicitInputsChanged(ctx context.Context, success *Success) (changed bool, err error) {
+	s := &e.flow.store
+	err = s.withDisk(ctx, func() error {
+		changed = slices.ContainsFunc(success.Implicit, func(m Mention) bool {
+			digest := s.currentDigest(e.implicitPath(m.Name))
+			return digest != "" && digest != m.Digest
+		})
+		return nil
+	})
+	return changed, err
+}
+
+// A sharedFile is one that many apps may name. It is read once for each change.
+type sharedFile struct {
+	mu    sync.Mutex
+	known *site.KnownFile // or nil
+}
+
+// currentDigest returns that of a file, or nothing if it cannot be read.
+func (s *store) currentDigest(path string) string {
+	s.mu.Lock()
+	if s.implicit[path] == nil {
+		s.implicit[path] = new(sharedFile)
+	}
+	f := s.implicit[path]
+	s.mu.Unlock()
+
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.known == nil || !f.known.Unchanged() {
+		known, err := site.NewKnownFile(path, s.digest)
+		if err != nil {
+			return ""
+		}
+		f.known = known
+	}
+	return f.known.Digest
+}

@@ -1,0 +1,110 @@
+package flow
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+
+	"mvdan.cc/sh/v3/expand"
+	shellpattern "mvdan.cc/sh/v3/pattern"
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// matchFiles returns, in order, the paths after prefix of the files that match.
+func matchFiles(prefix, pattern string) ([]string, error) {
+	if _, err := os.Stat(prefix + "."); err != nil {
+		return nil, err
+	}
+	word := &syntax.Word{Parts: []syntax.WordPart{&syntax.Lit{Value: pattern}}}
+	syntax.SplitBraces(word)
+	m := matcher{prefix: prefix, compiled: map[string]*regexp.Regexp{}}
+	for alternative, err := range expand.BracesSeq(nil, word) {
+		if err != nil {
+			return nil, err
+		}
+		if err := m.match("", strings.Split(path.Clean(alternative.Lit()), "/")); err != nil {
+			return nil, err
+		}
+	}
+	slices.Sort(m.files)
+	return slices.Compact(m.files), nil
+}
+
+// A matcher walks folders. Its paths begin after prefix, and a folder's is empty or ends with a slash.
+// The walk is not doublestar's, which follows links in circles and refuses names that are not UTF-8,
+// nor that of package expand, which passes over folders that it cannot read.
+type matcher struct {
+	prefix   string
+	compiled map[string]*regexp.Regexp // by segment
+	files    []string
+}
+
+// match adds the files under folder that match the segments of a pattern.
+func (m *matcher) match(folder string, segments []string) error {
+	segment, rest := segments[0], segments[1:]
+	if !shellpattern.HasMeta(segment, 0) {
+		info, err := os.Lstat(m.prefix + folder + unescape(segment))
+		if err != nil {
+			return ignoreAbsent(err)
+		}
+		return m.visit(folder+unescape(segment), info.Mode(), rest)
+	}
+	entries, err := os.ReadDir(m.prefix + folder + ".")
+	if err != nil {
+		return ignoreAbsent(err)
+	}
+	if segment == "**" && len(rest) > 0 {
+		if err := m.match(folder, rest); err != nil {
+			return err
+		}
+	}
+	names, err := m.compile(segment)
+	for i := 0; i < len(entries) && err == nil; i++ {
+		name, mode := entries[i].Name(), entries[i].Type()
+		switch {
+		case name[0] == '.' && unescape(segment)[0] != '.', !names.MatchString(name):
+		case segment == "**" && mode.IsDir():
+			err = m.match(folder+name+"/", segments)
+		default:
+			err = m.visit(folder+name, mode, rest)
+		}
+	}
+	return err
+}
+
+// visit goes on from an entry that has matched, with the segments that are left.
+func (m *matcher) visit(entry string, mode fs.FileMode, rest []string) error {
+	isDir := mode.IsDir() || !mode.IsRegular() && isFolder(m.prefix+entry)
+	if isDir && len(rest) > 0 {
+		return m.match(entry+"/", rest)
+	} else if !isDir && len(rest) == 0 {
+		m.files = append(m.files, entry)
+	}
+	return nil
+}
+
+func (m *matcher) compile(segment string) (*regexp.Regexp, error) {
+	if m.compiled[segment] == nil {
+		text, err := shellpattern.Regexp(segment, shellpattern.EntireString)
+		if err == nil {
+			m.compiled[segment], err = regexp.Compile(text)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%q is not a valid pattern: %w", segment, err)
+		}
+	}
+	return m.compiled[segment], nil
+}
+
+func ignoreAbsent(err error) error {
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+		return nil
+	}
+	return err
+}

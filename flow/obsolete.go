@@ -1,0 +1,80 @@
+package flow
+
+import (
+	"cmp"
+	"maps"
+	"os"
+	"slices"
+
+	"github.com/tarai/tarai/internal/journal"
+)
+
+// markObsolete adds to a journal write that these successes may no longer be needed.
+func markObsolete(changes map[string]any, keys ...string) {
+	for _, key := range keys {
+		if key != "" {
+			changes[obsoleteKey+key] = true
+		}
+	}
+}
+
+// removeObsolete removes the records and intermediates of the successes that are marked as obsolete, and of
+// those that they read from, unless something else rests on them. It is called when every task has ended.
+func (s *store) removeObsolete() error {
+	j := s.opened
+	if j == nil {
+		return nil
+	}
+	marked, err := journal.Scan[bool](j, obsoleteKey)
+	if err != nil || len(marked) == 0 {
+		return err
+	}
+	successes, errSuccesses := journal.Scan[Success](j, successKey)
+	makers, errMakers := journal.Scan[string](j, makerKey)
+	outputs, errOutputs := journal.Scan[namedOutput](j, outputKey)
+	if err := cmp.Or(errSuccesses, errMakers, errOutputs); err != nil {
+		return err
+	}
+
+	doubtful, needed := withAncestors(successes, slices.Collect(maps.Keys(marked))), slices.Collect(maps.Keys(s.executions))
+	for key := range successes {
+		if !doubtful[key] {
+			needed = append(needed, key)
+		}
+	}
+	for path, maker := range makers {
+		if !s.isIntermediate(path) {
+			needed = append(needed, maker, outputs[path].Previous)
+		}
+	}
+	kept, changes := withAncestors(successes, needed), map[string]any{}
+	for key := range doubtful {
+		if changes[obsoleteKey+key] = nil; kept[key] {
+			continue
+		}
+		changes[successKey+key] = nil
+		for _, out := range successes[key].Outputs {
+			// The recorded path is not used, since in a copy of a folder it leads to the original.
+			path := s.madeUpName(key, out.Name)
+			if err := ignoreAbsent(os.Remove(path)); err != nil {
+				return err
+			}
+			changes[makerKey+path], changes[sightingKey+path] = nil, nil
+		}
+	}
+	return j.Put(changes)
+}
+
+// withAncestors returns the keys, and those of all the successes that they read from, however indirectly.
+func withAncestors(successes map[string]Success, keys []string) map[string]bool {
+	found := map[string]bool{}
+	for ; len(keys) > 0; keys = keys[1:] {
+		if key := keys[0]; key != "" && !found[key] {
+			found[key] = true
+			for _, in := range successes[key].Inputs {
+				keys = append(keys, in.Maker)
+			}
+		}
+	}
+	return found
+}

@@ -1,0 +1,134 @@
+package flow
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tarai/tarai/internal/journal"
+	"github.com/tarai/tarai/internal/site"
+)
+
+// removeStaleMembers removes the members of the patterns that earlier runs made, and this one has not.
+// It is called when every task has ended.
+func (s *store) removeStaleMembers(patterns map[filePattern]struct{}) error {
+	if len(patterns) == 0 || !s.hasJournal() {
+		return nil
+	}
+	j, err := s.open()
+	if err != nil {
+		return err
+	}
+	located := map[string]filePattern{}
+	for p := range patterns {
+		if p, err = p.locate(); err != nil {
+			return err
+		}
+		located[p.id()] = p
+	}
+	stale, err := s.staleMembers(j, located)
+	if err != nil || len(stale) == 0 {
+		return err
+	}
+	changes, folders, inUse := map[string]any{}, map[string]bool{}, s.stampsInUse()
+	for path, member := range stale {
+		if stamp, err := site.StampOf(path); err == nil && inUse[stamp] {
+			continue
+		}
+		if removed, err := s.removeIfUnchanged(path, member.Digest); err != nil {
+			return fmt.Errorf("flow: removing a member that only an earlier run made: %w", err)
+		} else if removed {
+			folders[removeEmptyFolders(filepath.Dir(path), located[member.Pattern].before)] = true
+			changes[makerKey+path], changes[outputKey+path] = nil, nil
+			markObsolete(changes, member.maker, member.Previous)
+		}
+	}
+	if len(changes) == 0 {
+		return nil
+	}
+	return j.Put(changes, slices.DeleteFunc(sortedKeys(folders), func(dir string) bool { return !isFolder(dir) })...)
+}
+
+// stampsInUse identifies the files that this run has read or made. Their paths would not do:
+// links, and file systems that ignore case, give a file several.
+func (s *store) stampsInUse() map[site.Stamp]bool {
+	stamps := map[site.Stamp]bool{}
+	for _, path := range slices.Concat(sortedKeys(s.inputs), sortedKeys(s.implicit), sortedKeys(s.outputs)) {
+		if stamp, err := site.StampOf(path); err == nil {
+			stamps[stamp] = true
+		}
+	}
+	return stamps
+}
+
+type staleMember struct {
+	namedOutput
+	maker string
+}
+
+// staleMembers returns, by path, the members of the patterns that the journal has, and this run has not made.
+func (s *store) staleMembers(j *journal.Journal, patterns map[string]filePattern) (map[string]staleMember, error) {
+	makers, err := journal.Scan[string](j, makerKey)
+	if err != nil {
+		return nil, err
+	}
+	stale, older := map[string]staleMember{}, map[string]map[string]string{}
+	for path, maker := range makers {
+		if _, made := s.outputs[path]; made || s.isIntermediate(path) {
+			continue
+		}
+		output, err := journal.Get[namedOutput](j, outputKey+path)
+		if err != nil {
+			return nil, err
+		} else if output == nil {
+			// The first release did not record which set a file was in, so its files are members if their paths match.
+			for id, p := range patterns {
+				if !p.matches(path) {
+					continue
+				}
+				if older[maker] == nil {
+					if older[maker], err = outputDigests(j, maker); err != nil {
+						return nil, err
+					}
+				}
+				stale[path] = staleMember{namedOutput{Digest: older[maker][path], Pattern: id}, maker}
+			}
+		} else if _, ours := patterns[output.Pattern]; ours {
+			stale[path] = staleMember{*output, maker}
+		}
+	}
+	return stale, nil
+}
+
+// outputDigests returns those of a success, by path.
+func outputDigests(j *journal.Journal, key string) (map[string]string, error) {
+	success, err := (&History{j}).Success(key)
+	digests := map[string]string{}
+	for _, out := range success.Outputs {
+		digests[out.Path] = out.Digest
+	}
+	return digests, err
+}
+
+// removeIfUnchanged removes the regular file at path if it has the digest, and reports whether nothing is there now.
+func (s *store) removeIfUnchanged(path, digest string) (gone bool, err error) {
+	info, err := os.Lstat(path)
+	if err != nil || !info.Mode().IsRegular() {
+		return err != nil, ignoreAbsent(err)
+	}
+	if found, err := s.digest(path); err != nil || found != digest {
+		return false, err
+	}
+	return true, os.Remove(path)
+}
+
+// removeEmptyFolders removes dir and its parents while they are empty and were named by a key,
+// which begins after before. It returns the first that is left.
+func removeEmptyFolders(dir, before string) string {
+	for len(dir) > len(before) && strings.HasPrefix(dir, before) && isFolder(dir) && os.Remove(dir) == nil {
+		dir = filepath.Dir(dir)
+	}
+	return dir
+}
