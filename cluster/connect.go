@@ -6,10 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"net"
-	"net/url"
-	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -29,7 +25,7 @@ const (
 // The errors of [Connect] that a caller may want to tell apart.
 var (
 	ErrUnreachable = errors.New("cluster: no server answers")
-	ErrRefused     = errors.New("cluster: the server refused the credential")
+	ErrRefused     = errors.New("cluster: the server refused the credential") // or could not prove that it has it
 	ErrNoJetStream = errors.New("cluster: the server has no JetStream, or not for this account")
 )
 
@@ -57,6 +53,7 @@ type connectConfig struct {
 	replicas  int
 	patience  time.Duration
 	plaintext bool
+	tokenFile string
 	nats      []nats.Option
 }
 
@@ -72,8 +69,8 @@ func Replicas(n int) Option { return func(c *connectConfig) { c.replicas = n } }
 // [ErrOutage]. The default is ten minutes.
 func Patience(d time.Duration) Option { return func(c *connectConfig) { c.patience = d } }
 
-// NATS passes options to the NATS client. They override this package's defaults, but not the rule
-// that [AllowPlaintext] lifts.
+// NATS passes options to the NATS client. They override this package's defaults, but not the rules
+// for where a credential may go.
 func NATS(opts ...nats.Option) Option {
 	return func(c *connectConfig) { c.nats = append(c.nats, opts...) }
 }
@@ -83,6 +80,7 @@ func NATS(opts ...nats.Option) Option {
 //
 // If neither the URL nor an option gives a credential, it is the token in the file that
 // $TARAI_CREDENTIAL names, or else, for a server on loopback only, the one that "tarai serve" made.
+// A credential of "tarai serve" goes only to a server which proves that it has the same one.
 //
 // Ctx bounds only the connecting. From then on the Cluster reconnects by itself, until Close.
 func Connect(ctx context.Context, url string, opts ...Option) (*Cluster, error) {
@@ -138,7 +136,7 @@ func (c *Cluster) open(ctx context.Context, url string, cfg connectConfig) error
 	if url == "" {
 		c.nc, err = c.embed(ctx, cfg.dir, opts)
 	} else {
-		c.nc, err = dial(ctx, servers, opts, cfg.plaintext)
+		c.nc, err = dial(ctx, servers, opts, cfg)
 	}
 	if err != nil {
 		return err
@@ -194,142 +192,6 @@ func (c *Cluster) embed(ctx context.Context, dir string, opts nats.Options) (nc 
 		return nil, fmt.Errorf("cluster: connecting to the embedded server: %w", err)
 	}
 	return nc, nil
-}
-
-// parseURLs never quotes its input, nor the parser's error, since either may hold a password.
-func parseURLs(list string) ([]*url.URL, error) {
-	if list == "" {
-		return nil, nil
-	}
-	var servers []*url.URL
-	for item := range strings.SplitSeq(list, ",") {
-		if item = strings.TrimSpace(item); !strings.Contains(item, "://") {
-			item = "nats://" + item
-		}
-		u, err := url.Parse(item)
-		// An "@" after the host means that a password was cut in two, and half taken for the host.
-		if err != nil || u.Hostname() == "" || strings.Contains(u.Path+u.RawQuery+u.Fragment, "@") ||
-			(u.User == nil && strings.Contains(list, "@") && u.Port() == "") {
-			return nil, fmt.Errorf("cluster: URL number %d is not like nats://[USER:PASSWORD@]HOST:PORT", len(servers)+1)
-		}
-		servers = append(servers, u)
-	}
-	return servers, nil
-}
-
-// dial connects to one of the servers, or says why it cannot.
-func dial(ctx context.Context, servers []*url.URL, opts nats.Options, plaintext bool) (*nats.Conn, error) {
-	d := &dialer{next: opts.CustomDialer, timeout: opts.Timeout}
-	if d.next == nil && opts.Dialer != nil {
-		d.next = opts.Dialer
-	} else if d.next == nil {
-		d.next = &net.Dialer{Timeout: opts.Timeout}
-	}
-	opts.CustomDialer = d
-	var err error
-	if d.loopbackOnly, err = authenticate(ctx, &opts, servers, plaintext); err != nil {
-		return nil, err
-	}
-	hosts := hostsOf(servers)
-	for _, u := range servers {
-		opts.Servers = append(opts.Servers, u.String())
-	}
-	nc, err := connectUntil(ctx, opts)
-	if answered := d.answered.Load(); err != nil && answered != nil && len(servers) > 1 {
-		// The client reports only on the last server it tried. One that answered has more to say.
-		if i := slices.Index(hosts, *answered); i >= 0 {
-			alone := opts
-			alone.Servers = opts.Servers[i : i+1]
-			if nc, err = connectUntil(ctx, alone); err == nil {
-				_ = nc.SetServerPool(opts.Servers) // they parsed before
-			}
-		}
-	}
-	if err == nil {
-		return nc, nil
-	}
-	if ctx.Err() != nil {
-		return nil, context.Cause(ctx)
-	}
-	if failed := d.failed.Load(); failed != nil && errors.Is(err, nats.ErrNoServers) {
-		err = *failed
-	}
-	return nil, explainConnect(strings.Join(hosts, ", "), err)
-}
-
-func hostsOf(servers []*url.URL) (hosts []string) {
-	for _, u := range servers {
-		hosts = append(hosts, u.Host)
-	}
-	return hosts
-}
-
-func explainConnect(hosts string, err error) error {
-	_, network := errors.AsType[*net.OpError](err)
-	switch {
-	case errors.Is(err, nats.ErrAuthorization), errors.Is(err, nats.ErrAuthExpired), errors.Is(err, nats.ErrAuthRevoked):
-		return fmt.Errorf("%w at %s (give its file with TokenFile or $%s): %w", ErrRefused, hosts, credentialVariable, err)
-	case errors.Is(err, nats.ErrSecureConnWanted):
-		return fmt.Errorf("cluster: no TLS at %s, which a token or password needs beyond loopback unless AllowPlaintext is given: %w", hosts, err)
-	case network && !errors.Is(err, nats.ErrTLS), errors.Is(err, nats.ErrNoServers):
-		return fmt.Errorf("%w at %s: %w", ErrUnreachable, hosts, err)
-	}
-	return fmt.Errorf("cluster: connecting to %s: %w", hosts, err)
-}
-
-// connectUntil gives the client's Connect a context.
-func connectUntil(ctx context.Context, opts nats.Options) (*nats.Conn, error) {
-	if ctx.Err() != nil {
-		return nil, context.Cause(ctx)
-	}
-	type result struct {
-		nc  *nats.Conn
-		err error
-	}
-	done := make(chan result)
-	go func() {
-		nc, err := opts.Connect()
-		select {
-		case done <- result{nc, err}:
-		case <-ctx.Done():
-			if err == nil {
-				nc.Close()
-			}
-		}
-	}()
-	select {
-	case r := <-done:
-		return r.nc, r.err
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
-	}
-}
-
-// A dialer sees every address the client tries, including those that a server tells it about.
-type dialer struct {
-	next         nats.CustomDialer
-	timeout      time.Duration
-	loopbackOnly bool
-
-	answered atomic.Pointer[string] // the last address that took a connection
-	failed   atomic.Pointer[error]  // why the last one did not, which the client forgets
-}
-
-func (d *dialer) Dial(network, address string) (net.Conn, error) {
-	if d.loopbackOnly {
-		ctx, cancel := context.WithTimeout(context.Background(), d.timeout)
-		defer cancel()
-		if host, _, _ := net.SplitHostPort(address); !isLoopback(ctx, host) {
-			return nil, fmt.Errorf("%s is beyond loopback, where this credential may not go", address)
-		}
-	}
-	conn, err := d.next.Dial(network, address)
-	if err != nil {
-		d.failed.Store(&err)
-		return nil, err
-	}
-	d.answered.Store(&address)
-	return conn, nil
 }
 
 func (c *Cluster) awaitJetStream(ctx context.Context) error {

@@ -1,93 +1,31 @@
 package cluster
 
 import (
-	"context"
+	"bytes"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"net"
-	"net/netip"
-	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
-	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
-	"github.com/nats-io/nats.go"
+	"github.com/moby/sys/atomicwriter"
 )
 
 const (
 	credentialVariable = "TARAI_CREDENTIAL"
 	maxCredential      = 1024 // bytes; the server reads at most 4096 in a line of its protocol
+	byteOrderMark      = "\uFEFF"
 )
 
-// Token gives the secret that the server asks for.
-func Token(token string) Option { return NATS(nats.Token(token)) }
-
-// TokenFile reads the token from a file, such as the one that "tarai serve" makes. Only its owner
-// may have access to the file.
-func TokenFile(path string) Option {
-	return NATS(func(opts *nats.Options) (err error) {
-		opts.Token, err = readCredential(path)
-		return err
-	})
-}
-
-// CredsFile authenticates with a NATS credentials file, which holds a user's JWT and seed.
-func CredsFile(path string) Option { return NATS(nats.UserCredentials(path)) }
-
-// NKeyFile authenticates with the nkey whose seed is in a file.
-func NKeyFile(path string) Option {
-	return NATS(func(opts *nats.Options) error {
-		opt, err := nats.NkeyOptionFromSeed(path)
-		if err != nil {
-			return err
-		}
-		return opt(opts)
-	})
-}
-
-// CAFile requires TLS, and trusts the certificates in a PEM file in place of the system's.
-func CAFile(path string) Option { return NATS(nats.RootCAs(path)) }
-
-// ClientCert requires TLS, and presents a certificate to the server. The files are PEM.
-func ClientCert(certFile, keyFile string) Option { return NATS(nats.ClientCert(certFile, keyFile)) }
-
-// AllowPlaintext lets a token or password go beyond loopback without TLS, where anybody on the
-// path can read it, and then have the workers run what they like.
-func AllowPlaintext() Option { return func(c *connectConfig) { c.plaintext = true } }
-
-// authenticate finds a credential if opts has none, and sees that no secret travels unencrypted:
-// either opts requires TLS, or the connection must stay on loopback, wherever it is sent later.
-func authenticate(ctx context.Context, opts *nats.Options, servers []*url.URL, plaintext bool) (loopbackOnly bool, err error) {
-	ctx, cancel := context.WithTimeout(ctx, opts.Timeout)
-	defer cancel()
-	local := !slices.ContainsFunc(servers, func(u *url.URL) bool { return !isLoopback(ctx, u.Hostname()) })
-	secret := opts.Token != "" || opts.TokenHandler != nil || opts.User != "" || opts.Password != "" || opts.UserInfo != nil ||
-		slices.ContainsFunc(servers, func(u *url.URL) bool { return u.User != nil })
-	signs := opts.Nkey != "" || opts.UserJWT != nil // a signature gives nothing away
-
-	if !secret && !signs {
-		if path := os.Getenv(credentialVariable); path != "" {
-			if opts.Token, err = readCredential(path); err != nil {
-				return false, fmt.Errorf("cluster: $%s: %w", credentialVariable, err)
-			}
-			secret = true
-		} else if local {
-			opts.Token, err = defaultToken()
-			return opts.Token != "", err
-		}
-	}
-	if !secret || plaintext || opts.Secure {
-		return false, nil
-	}
-	opts.Secure = !local
-	return local, nil
-}
+// generatedToken matches the tokens that makeCredential writes.
+var generatedToken = regexp.MustCompile(`^[A-Z2-7]{26}$`)
 
 // defaultToken is "" if no server has made one.
 func defaultToken() (string, error) {
@@ -107,18 +45,6 @@ func defaultCredentialFile() (string, error) {
 	return filepath.Join(dir, "tarai", "credential"), err
 }
 
-// isLoopback reports whether every address of a host is on loopback. In doubt it says no.
-func isLoopback(ctx context.Context, host string) bool {
-	if addr, err := netip.ParseAddr(host); err == nil {
-		return addr.IsLoopback()
-	}
-	if host == "" {
-		return false
-	}
-	addrs, err := net.DefaultResolver.LookupNetIP(ctx, "ip", host)
-	return err == nil && len(addrs) > 0 && !slices.ContainsFunc(addrs, func(a netip.Addr) bool { return !a.IsLoopback() })
-}
-
 func readCredential(path string) (string, error) {
 	f, err := os.Open(path)
 	if err != nil {
@@ -130,7 +56,7 @@ func readCredential(path string) (string, error) {
 		return "", fmt.Errorf("reading the credential: %w", err)
 	}
 	data, err := io.ReadAll(io.LimitReader(f, maxCredential+1))
-	token := strings.TrimSpace(string(data))
+	token := strings.TrimSpace(strings.TrimPrefix(string(data), byteOrderMark))
 	switch {
 	case err != nil:
 		return "", fmt.Errorf("reading the credential: %w", err)
@@ -138,6 +64,8 @@ func readCredential(path string) (string, error) {
 		return "", fmt.Errorf("the credential file %s is open to other users: chmod 600 it, or replace it if they may have read it", path)
 	case token == "":
 		return "", fmt.Errorf("the credential file %s is empty", path)
+	case len(data) <= maxCredential && (!utf8.ValidString(token) || strings.ContainsRune(token, 0)):
+		return "", fmt.Errorf("the credential file %s is not UTF-8 text", path)
 	case len(data) > maxCredential || strings.ContainsFunc(token, unicode.IsSpace):
 		return "", fmt.Errorf("the credential file %s must hold one word of at most %d bytes", path, maxCredential)
 	}
@@ -173,4 +101,41 @@ func makeCredential(path string) error {
 		return err
 	}
 	return nil
+}
+
+// A token that a person chose may be for any NATS server, and only Tarai's can give a proof. So a
+// server that uses such a token leaves a marker beside the file, which holds the proof's public key.
+func markerOf(path string) string {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	return path + ".bound"
+}
+
+// markBound makes isBound true of a credential file.
+func markBound(path, token string, key proofKey) error {
+	if isBound(path, token) {
+		return nil
+	}
+	return atomicwriter.WriteFile(markerOf(path), key.public(), 0o600)
+}
+
+// isBound reports whether a token is known to be that of a Tarai server, and so goes to no other.
+// Path is the file that it came from, or "" if it was given as text.
+func isBound(path, token string) bool {
+	if usual, _ := defaultToken(); token != "" && token == usual { // a default file that is unusable holds no token
+		return true
+	}
+	if path == "" {
+		return false
+	}
+	if generatedToken.MatchString(token) {
+		return true
+	}
+	marker, err := os.ReadFile(markerOf(path))
+	if err != nil {
+		return !errors.Is(err, fs.ErrNotExist)
+	}
+	key, err := newProofKey(token)
+	return err != nil || bytes.Equal(marker, key.public())
 }

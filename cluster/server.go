@@ -40,6 +40,8 @@ type ServerConfig struct {
 	Dir string
 	// CredentialFile holds the token that clients and peers must give, and is made if it does not
 	// exist. The default is $TARAI_CREDENTIAL, or else tarai/credential under [os.UserConfigDir].
+	// Clients and peers send the token only after the server has proved that it has it. If the
+	// server did not make the file, it tells them to expect that with a marker beside it, FILE.bound.
 	CredentialFile string
 	// TLSCert and TLSKey are PEM files that turn on TLS, for clients and peers alike. They are
 	// required if Listen, Route or any peer is beyond loopback.
@@ -84,16 +86,20 @@ func Serve(ctx context.Context, cfg ServerConfig) (*Server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cluster: %w", err)
 	}
-	opts.Authorization = token
-	if cfg.Route != "" {
-		opts.Cluster.Username, opts.Cluster.Password = routeUser, token
-		for _, route := range opts.Routes {
-			route.User = url.UserPassword(routeUser, token)
-		}
-	}
 	u := url.URL{Scheme: "nats"}
 	if opts.TLSConfig != nil {
 		u.Scheme = "tls"
+	}
+	key, err := newProofKey(token)
+	if err == nil {
+		err = requireToken(opts, token, key)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cluster: %w", err)
+	}
+	if err := markBound(credentialFile, token, key); err != nil && cfg.Log != nil {
+		// The file may be on a read-only mount, and its clients on other machines.
+		_, _ = fmt.Fprintf(cfg.Log, "Clients of %s will not ask this server for a proof: %v\n", credentialFile, err)
 	}
 	host := opts.Host
 	s, err := startServer(ctx, opts, cfg.Dir, cfg.Log)
@@ -107,6 +113,28 @@ func Serve(ctx context.Context, cfg ServerConfig) (*Server, error) {
 	u.Host = net.JoinHostPort(host, strconv.Itoa(s.nats.Addr().(*net.TCPAddr).Port))
 	s.url, s.credentialFile = u.String(), credentialFile
 	return s, nil
+}
+
+// requireToken has the server ask clients and peers for the token, and prove to them that it has it.
+func requireToken(opts *server.Options, token string, key proofKey) error {
+	proofAlone := opts.TLSConfig == nil
+	accepting, err := key.presentProof(opts.TLSConfig)
+	if err != nil {
+		return err
+	}
+	// Without a certificate the server is on loopback, where NATS's own tools may do without TLS.
+	opts.Authorization, opts.TLSConfig, opts.AllowNonTLS = token, accepting, proofAlone
+	if len(opts.Routes) == 0 {
+		return nil
+	}
+	// NATS has one configuration for both ends of a route, and only the end that dials gets a proof.
+	opts.Cluster.TLSConfig = key.requireProof(accepting, proofAlone)
+	opts.Cluster.TLSConfig.GetConfigForClient = func(*tls.ClientHelloInfo) (*tls.Config, error) { return accepting, nil }
+	opts.Cluster.Username, opts.Cluster.Password = routeUser, token
+	for _, route := range opts.Routes {
+		route.User = url.UserPassword(routeUser, token)
+	}
+	return nil
 }
 
 // URL is what clients pass to [Connect]. It holds no secret.
@@ -153,9 +181,6 @@ func (cfg ServerConfig) options(ctx context.Context) (*server.Options, error) {
 	if cfg.TLSCert != "" {
 		if opts.TLSConfig, err = cfg.tls(); err != nil {
 			return nil, err
-		}
-		if cfg.Route != "" {
-			opts.Cluster.TLSConfig = opts.TLSConfig.Clone()
 		}
 	}
 	return opts, nil
@@ -284,8 +309,9 @@ func (l *serverLog) Fatalf(format string, args ...any) {
 func (l *serverLog) Errorf(format string, args ...any) { l.out.Print(l.line(format, args)) }
 
 func (l *serverLog) Warnf(format string, args ...any) {
-	// The file that it warns of must hold the secret itself, since clients read it too.
-	if !strings.HasPrefix(format, "Plaintext passwords") {
+	// The file that it warns of must hold the secret itself, since clients read it too. Routes are
+	// verified by the proof.
+	if !strings.HasPrefix(format, "Plaintext passwords") && !strings.HasPrefix(format, "TLS certificate chain and hostname of solicited routes") {
 		l.Errorf(format, args...)
 	}
 }

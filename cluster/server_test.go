@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats-server/v2/server"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
@@ -137,9 +138,13 @@ func (l connectLog) Write(p []byte) (int, error) {
 
 func TestRoutesNeedTheCredential(t *testing.T) {
 	connectNeedsRoutes(t)
-	routes, lines := FreeAddresses(t, 2), make(connectLog, 100)
-	s := connectServe(t, ServerConfig{Name: "a", Route: routes[0], Peers: routes[:1], CredentialFile: connectFile(t, []byte("hunter1")), Log: lines})
-	connectServe(t, ServerConfig{Name: "b", Route: routes[1], Peers: routes, CredentialFile: connectFile(t, []byte("hunter2"))})
+	routes, lines := FreeAddresses(t, 1), make(connectLog, 100)
+	s := connectServe(t, ServerConfig{Name: "a", Route: routes[0], Peers: routes, CredentialFile: connectFile(t, []byte("hunter1")), Log: lines})
+	// This peer asks for no proof, and so gets as far as giving its own password.
+	connectForeign(t, &server.Options{
+		Routes:  server.RoutesFromStr("nats-route://tarai:hunter2@" + routes[0]),
+		Cluster: server.ClusterOpts{Name: clusterName, Host: "127.0.0.1", Port: server.RANDOM_PORT, TLSTimeout: 30, TLSConfig: uncheckedTLS(t)},
+	})
 	for line := ""; !strings.Contains(line, "authentication error"); {
 		line = <-lines
 		assert.NotContains(t, line, "hunter")
