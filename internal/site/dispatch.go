@@ -60,7 +60,7 @@ func With(ctx context.Context, c Config, scratch string, fn func(context.Context
 	}
 	stdout, stderr := shared(c.Stdout, c.Stderr)
 	d := &Dispatcher{
-		config: c, local: Local{Name: HostName(), Scratch: scratch, Stdout: stdout, Stderr: stderr},
+		config: c, local: Local{Name: HostName(), Scratch: scratch, Attempts: c.Attempts, Stdout: stdout, Stderr: stderr},
 		slots: semaphore.NewWeighted(int64(c.Bound())), spare: semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0))),
 	}
 	defer d.local.Close()

@@ -19,8 +19,9 @@ import (
 type Local struct {
 	Name           string
 	Scratch        string    // where fresh folders are made
+	Attempts       string    // as in [Config]
 	Stdout, Stderr io.Writer // for what commands print; nil discards it
-	reaper         reaper
+	supervisor     supervisor
 }
 
 const (
@@ -31,7 +32,7 @@ const (
 )
 
 // Close ends the helper that would kill the running commands if this process died.
-func (l *Local) Close() { l.reaper.close() }
+func (l *Local) Close() { l.supervisor.close() }
 
 // Run runs a job at once. The error is only for ctx's end, or a fault of this machine's.
 func (l *Local) Run(ctx context.Context, job *Job) (r Result, err error) {
@@ -130,6 +131,16 @@ func (l *Local) execute(ctx context.Context, job *Job, dir string, r *Result) (e
 	if err != nil {
 		return err
 	}
+	attempt, err := l.supervisor.begin(l.Attempts, job)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		if err == nil && r.Failure != "" {
+			err = attempt.kill() // only now, so that a process substitution can pass on the reason for the failure
+		}
+		err = cmp.Or(err, attempt.end())
+	}()
 	to := []io.Writer{stderr, l.Stderr}
 	if l.Stderr == nil {
 		to = to[:1]
@@ -147,9 +158,10 @@ func (l *Local) execute(ctx context.Context, job *Job, dir string, r *Result) (e
 		cmd.Stdout = outs.inlet
 	}
 
-	failure := l.reaper.start(cmd, errs.inlet)
+	cmd.Stderr = errs.inlet
+	failure := attempt.start(cmd)
 	if failure == nil {
-		failure, err = l.wait(ctx, cmd, job.Dir == "")
+		failure, err = wait(ctx, cmd, attempt, job.Dir == "")
 		r.ExitStatus = cmd.ProcessState.ExitCode()
 	} else if _, missing := os.Stat(dir); missing != nil { // which would be blamed on the program
 		failure = fmt.Errorf("its folder cannot be entered: %w", missing)
@@ -167,30 +179,29 @@ func (l *Local) execute(ctx context.Context, job *Job, dir string, r *Result) (e
 
 // wait returns how the command ended, or the cause if ctx made it end. With tidy, or
 // then, it kills whatever the command has left running.
-func (l *Local) wait(ctx context.Context, cmd *exec.Cmd, tidy bool) (failure, err error) {
-	defer l.reaper.forget(cmd)
+func wait(ctx context.Context, cmd *exec.Cmd, a *attempt, tidy bool) (failure, err error) {
 	ended := make(chan struct{})
 	var stopping sync.WaitGroup
 	stopping.Add(1)
 	spare := context.AfterFunc(ctx, func() {
 		defer stopping.Done()
-		terminate(cmd)
+		a.terminate()
 		select {
 		case <-ended:
 		case <-time.After(grace):
+			a.force()
 		}
-		kill(cmd)
 	})
 	failure = cmd.Wait()
 	close(ended)
 	if !spare() { // it may exit with 0 all the same, and with its work half done
 		stopping.Wait()
-		return failure, context.Cause(ctx)
+		return failure, cmp.Or(a.kill(), context.Cause(ctx))
 	}
 	if tidy {
-		kill(cmd)
+		err = a.kill()
 	}
-	return failure, nil
+	return failure, err
 }
 
 // collect lists the outputs that a job has left in its folder.

@@ -25,17 +25,25 @@ func newWorker(l *Local) *worker {
 	return &worker{local: l, cache: cache{dir: sync.OnceValues(l.NewFolder), slots: map[cacheKey]*slot{}}}
 }
 
+const workerPrefix = "tarai-worker-"
+
 // Work runs the jobs of one run, as the site with this name, in a folder that it makes in dir.
 func Work(ctx context.Context, name, dir string, opts ...pool.Option) (err error) {
-	l := &Local{Name: name}
-	if dir, err = filepath.Abs(dir); err == nil {
-		l.Scratch, err = os.MkdirTemp(dir, "tarai-worker-")
+	if dir, err = filepath.Abs(dir); err != nil {
+		return err
 	}
-	if err != nil {
+	l := &Local{Name: name, Attempts: dir}
+	defer l.Close()
+	if err := l.supervisor.open(dir); err != nil {
+		return err
+	}
+	if l.Scratch, err = os.MkdirTemp(dir, workerPrefix); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, Remove(l.Scratch)) }()
-	defer l.Close()
+	if err := l.supervisor.ownFolder(filepath.Base(l.Scratch)); err != nil {
+		return err
+	}
 	p := pool.New[struct{}](opts...)
 	pool.Answer(p, orders, newWorker(l).fill)
 	return p.Work(ctx)
@@ -55,6 +63,9 @@ func (w *worker) fill(ctx context.Context, o order) (d delivery, err error) {
 }
 
 func (w *worker) run(ctx context.Context, o order) (d delivery, err error) {
+	if err := w.local.supervisor.takeOver(); err != nil {
+		return d, err
+	}
 	inputs := make([]*cachedFile, len(o.Inputs))
 	for i, in := range o.Inputs {
 		if inputs[i], err = w.cache.keep(cacheKey{in.Digest, in.Executable}, func(path string) error {
