@@ -15,8 +15,9 @@ import (
 	"github.com/tarai/tarai/internal/site"
 )
 
-// An App is a program to run, in a fresh folder that holds only its inputs. It should
-// read nothing else that may change, and leave its inputs as they are.
+// An App is a program to run, in a fresh folder that holds only its inputs. Its outputs are taken
+// to follow from its command, Env and inputs, its program, and the files that it names by absolute paths.
+// If it changes an input, the run fails.
 type App struct {
 	// Command is the program and its arguments. There is no shell. For a folder of InSets, the
 	// argument "folder/*" stands for all its files, in order of name.

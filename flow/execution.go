@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"sync"
 
+	"github.com/tarai/tarai/internal/core"
 	"github.com/tarai/tarai/internal/durable"
 	"github.com/tarai/tarai/internal/journal"
 	"github.com/tarai/tarai/internal/site"
@@ -76,7 +78,7 @@ func (e *execution) perform(ctx context.Context) (map[string]*content, error) {
 		defer s.forget(key, e)
 	}
 	if e.outputs == nil {
-		if skipped, err := e.recall(ctx); err != nil {
+		if skipped, err := e.recall(ctx, key); err != nil {
 			return nil, err
 		} else if !skipped {
 			if err := e.run(ctx); err != nil {
@@ -97,37 +99,38 @@ func (e *execution) hasPattern() bool {
 }
 
 // recall takes the outputs from the journal, and reports false if that will not do.
-func (e *execution) recall(ctx context.Context) (bool, error) {
+func (e *execution) recall(ctx context.Context, key string) (bool, error) {
 	j, err := e.flow.store.open()
 	if err != nil {
 		return false, err
 	}
-	key := e.key()
 	success, err := journal.Get[Success](j, successKey+key)
 	if success == nil {
 		return false, err
 	}
-	if changed, err := e.implicitInputsChanged(ctx, success); changed || err != nil {
-		return false, err
-	}
-	outputs := map[string]*content{}
-	e.intact = map[string]*site.KnownFile{}
+	outputs, changes := map[string]*content{}, map[string]any{}
 	for _, out := range success.Outputs {
 		if outputs[out.Name], err = e.newOutput(key, out.Name, out.Digest); err != nil {
 			return false, err
 		}
-		if e.isNamed(out.Name) && !e.isIntact(ctx, outputs[out.Name]) {
-			return false, context.Cause(ctx)
+	}
+	e.intact = map[string]*site.KnownFile{}
+	stands := false
+	if err := e.flow.store.withDisk(ctx, func() error {
+		stands = !e.implicitInputsChanged(success) && !slices.ContainsFunc(success.Outputs, func(out Mention) bool {
+			return e.isNamed(out.Name) && (core.Ended(ctx) || !e.isIntact(outputs[out.Name]))
+		})
+		if stands && success.Implicit == nil { // the first release recorded none, so they count from now on
+			success.Implicit, changes[successKey+key] = e.flow.store.mentionImplicitInputs(e.stampImplicitInputs()), success
 		}
+		return nil
+	}); err != nil || !stands {
+		return false, context.Cause(ctx)
 	}
 	if err := e.reserveMembers(outputs); err != nil {
 		return false, err
 	}
 	e.outputs = outputs
-	changes := map[string]any{}
-	if success.Implicit == nil { // the first release recorded none, so they count from now on
-		success.Implicit, changes[successKey+key] = e.flow.store.mentionImplicitInputs(e.stampImplicitInputs()), success
-	}
 	return true, e.record(ctx, changes, nil)
 }
 
@@ -169,15 +172,12 @@ func (e *execution) reserveMembers(outputs map[string]*content) error {
 	return nil
 }
 
-func (e *execution) isIntact(ctx context.Context, c *content) bool {
-	if s := &e.flow.store; e.intact[c.name] == nil {
-		_ = s.withDisk(ctx, func() error { // a file that cannot be read is not intact
-			file, err := site.NewKnownFile(c.path, s.digest)
-			if err == nil && file.Digest == c.digest {
-				e.intact[c.name] = file
-			}
-			return err
-		})
+// isIntact reports whether an output is on disk. It may read the file, so it is called under withDisk.
+func (e *execution) isIntact(c *content) bool {
+	if e.intact[c.name] == nil {
+		if file, err := site.NewKnownFile(c.path, e.flow.store.digest); err == nil && file.Digest == c.digest {
+			e.intact[c.name] = file
+		}
 	}
 	return e.intact[c.name] != nil
 }
@@ -190,8 +190,13 @@ func (c *content) onDisk(ctx context.Context) (*content, error) {
 	}
 	e.lock(ctx)
 	defer e.mu.Unlock()
-	if now := e.outputs[c.name]; now != nil && !e.isIntact(ctx, now) {
-		if err := e.run(ctx); err != nil {
+	if now := e.outputs[c.name]; now != nil && e.intact[c.name] == nil {
+		intact := false
+		err := e.flow.store.withDisk(ctx, func() error { intact = e.isIntact(now); return nil })
+		if err == nil && !intact {
+			err = e.run(ctx)
+		}
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -86,6 +86,7 @@ type flow struct {
 // Run calls main as the first task, and returns when every task has. The first in time to
 // fail or panic aborts the others, and Run ends in the same way. If all that are left wait
 // for each other, or for values that nobody sets, the error is a [*DeadlockError].
+// That comes after two seconds, or up to a minute while a goroutine that a task started is busy.
 func Run(ctx context.Context, main func(context.Context) error, opts ...Option) (err error) {
 	misuse.Check("flow.Run", ctx, main == nil)
 	c := config{Config: site.Config{Retries: 2, Stdout: os.Stdout, NoWorker: warnOfNoWorker}, dir: journal.DefaultDir}

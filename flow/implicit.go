@@ -1,7 +1,6 @@
 package flow
 
 import (
-	"context"
 	"maps"
 	"os/exec"
 	"path/filepath"
@@ -22,12 +21,24 @@ type implicitInput struct {
 	stamp      site.Stamp
 }
 
+// A programSearch is all that decides where a program is found, within one run.
+type programSearch struct{ program, pathInEnv string }
+
 // implicitPath returns the file that an app means by an absolute path or a program's name, or nothing.
 func (e *execution) implicitPath(word string) string {
 	if filepath.IsAbs(word) {
 		return word
 	}
-	path, _ := exec.LookPath(word) // only the workers may have it
+	s, search := &e.flow.store, programSearch{program: word}
+	s.mu.Lock()
+	path := s.programs[search]
+	s.mu.Unlock()
+	if path == "" {
+		path, _ = exec.LookPath(word) // only the workers may have it
+		s.mu.Lock()
+		s.programs[search] = path
+		s.mu.Unlock()
+	}
 	return path
 }
 
@@ -78,16 +89,11 @@ func (s *store) mentionImplicitInputs(inputs []implicitInput) []Mention {
 }
 
 // implicitInputsChanged reports whether one of a success's has other content now. One that has gone does not count.
-func (e *execution) implicitInputsChanged(ctx context.Context, success *Success) (changed bool, err error) {
-	s := &e.flow.store
-	err = s.withDisk(ctx, func() error {
-		changed = slices.ContainsFunc(success.Implicit, func(m Mention) bool {
-			digest := s.currentDigest(e.implicitPath(m.Name))
-			return digest != "" && digest != m.Digest
-		})
-		return nil
+func (e *execution) implicitInputsChanged(success *Success) bool {
+	return slices.ContainsFunc(success.Implicit, func(m Mention) bool {
+		digest := e.flow.store.currentDigest(e.implicitPath(m.Name))
+		return digest != "" && digest != m.Digest
 	})
-	return changed, err
 }
 
 // A sharedFile is one that many apps may name. It is read once for each change.

@@ -2,6 +2,8 @@ package flow
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"os"
@@ -30,6 +32,7 @@ type store struct {
 	outputs    map[string]place                    // by path, the Start that makes it
 	executions map[string]*execution               // by key
 	implicit   map[string]*sharedFile              // by path
+	programs   map[programSearch]string            // where each was found
 	remade     []*execution                        // that were run again, and gave other outputs
 	drifted    []string                            // commands that were run again, and left other files
 }
@@ -37,7 +40,7 @@ type store struct {
 func (s *store) init(dir string) {
 	s.dir, s.reading = dir, semaphore.NewWeighted(16)
 	s.inputs, s.outputs, s.executions = map[string]func() (*content, error){}, map[string]place{}, map[string]*execution{}
-	s.targets, s.implicit = map[string]bool{}, map[string]*sharedFile{}
+	s.targets, s.implicit, s.programs = map[string]bool{}, map[string]*sharedFile{}, map[programSearch]string{}
 	s.open = sync.OnceValues(func() (_ *journal.Journal, err error) {
 		if s.opened, err = journal.Open(dir, false); err != nil {
 			return nil, err
@@ -166,11 +169,15 @@ type sighting struct {
 
 // digest reads a small file every time, and a large one only if its stamp has changed.
 func (s *store) digest(path string) (string, error) {
-	const large = 64 << 20
+	const tiny, large = 16 << 10, 64 << 20
 	if info, err := os.Stat(path); err != nil {
 		return "", err
 	} else if !info.Mode().IsRegular() {
 		return "", fmt.Errorf("%s is not a regular file", path)
+	} else if info.Size() < tiny { // which saves the buffer of a copy
+		data, err := os.ReadFile(path)
+		sum := sha256.Sum256(data)
+		return hex.EncodeToString(sum[:]), err
 	} else if info.Size() < large {
 		return site.Digest(path)
 	}
