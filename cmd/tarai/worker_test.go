@@ -3,8 +3,11 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"fmt"
+	"io"
+	"math/rand/v2"
 	"os"
 	"strings"
 	"testing"
@@ -177,4 +180,62 @@ func TestASecondSubmitterOnAJournalLeavesTheFirstAlone(t *testing.T) {
 		return fanOut(ctx)
 	}, on))
 	assert.Equal(t, fannedOut, f.log("out"))
+}
+
+// runOn runs one app on the server's workers.
+func (f flowFolder) runOn(s *served, app func() flow.App, opts ...flow.Option) error {
+	return flow.Run(f.Context(), func(ctx context.Context) error {
+		flow.Start(ctx, app())
+		return nil
+	}, append(opts, flow.On(s.connect(f.T).Pool("flow", cluster.SubmitOnly())))...)
+}
+
+func TestAllThatAnAppPrintsOnAWorkerArrives(t *testing.T) {
+	f := newFlowFolder(t)
+	s := f.serve()
+	f.worker(s, "only")
+	text := make([]byte, 3<<20)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(text) // it cannot fail
+	f.write("in", string(text))
+	printing := func(status string) func() flow.App {
+		return func() flow.App {
+			return flow.App{Command: []string{"sh", "-c", "cat in; cat in >&2; exit " + status}, In: flow.Files{"in": flow.Input("in")}}
+		}
+	}
+	for _, status := range []string{"0", "1"} {
+		var stdout, stderr bytes.Buffer
+		err := f.runOn(s, printing(status), flow.Output(&stdout, &stderr), flow.Retries(0))
+		assert.Equal(t, status == "1", err != nil, err)
+		assert.True(t, bytes.Equal(text, stdout.Bytes()), "%d bytes of standard output", stdout.Len())
+		assert.True(t, bytes.Equal(text, stderr.Bytes()), "%d bytes of standard error", stderr.Len())
+	}
+
+	reader, closed := io.Pipe()
+	require.NoError(t, reader.Close())
+	assert.ErrorContains(t, f.runOn(s, printing("00"), flow.Output(closed, nil), flow.Retries(0)), io.ErrClosedPipe.Error())
+}
+
+func TestAWorkerNoticesARewrittenInputWhoseTimeIsPutBack(t *testing.T) {
+	f := newFlowFolder(t)
+	s := f.serve()
+	f.worker(s, "only")
+	require.NoError(t, f.runOn(s, func() flow.App {
+		const spoil = `mkdir "$TOP/spoilt" 2>/dev/null && touch -r in time && echo y >in && touch -r time in; cat in`
+		return flow.App{Command: []string{"sh", "-c", spoil}, In: flow.Files{"in": flow.Input("in")}, Stdout: flow.Named("out")}
+	}))
+	assert.Equal(t, "x\n", f.log("out"))
+}
+
+func TestAWorkerKeepsItsOwnEnvironment(t *testing.T) {
+	f := newFlowFolder(t)
+	s := f.serve()
+	t.Setenv("CUDA_VISIBLE_DEVICES", "1")
+	f.worker(s, "only")
+	t.Setenv("CUDA_VISIBLE_DEVICES", "0")
+	t.Setenv("TARAI_TEST_SECRET", "hunter2")
+	f.write("r.json", `{"stages": {"show": {"command": "env > {}.env"}}}`)
+	code, _, stderr := tarai(t, "run", "--cluster", s.url, "r.json", "a")
+	require.Zero(t, code, stderr)
+	assert.True(t, strings.Contains(f.log("a.env"), "CUDA_VISIBLE_DEVICES=1\n"))
+	assert.False(t, strings.Contains(f.log("a.env"), "hunter2"))
 }

@@ -51,6 +51,7 @@ type Dispatcher struct {
 	local        Local
 	slots, spare *semaphore.Weighted // for all jobs, and for replicas here
 	shipped      shipped
+	printing     sync.Mutex // keeps together what one command printed on a worker
 }
 
 // With calls fn with a dispatcher, whose Run must be given contexts that are under fn's.

@@ -76,17 +76,6 @@ func Digest(path string) (string, error) {
 	return hex.EncodeToString(hash.Sum(nil)), nil
 }
 
-// Unchanged reports whether a file still has the digest that it had when it was seen. It reads
-// the file only if that looks different.
-func Unchanged(path, digest string, seen os.FileInfo) bool {
-	now, err := os.Stat(path)
-	if err == nil && os.SameFile(now, seen) && now.Size() == seen.Size() && now.ModTime().Equal(seen.ModTime()) {
-		return true
-	}
-	found, err := Digest(path)
-	return err == nil && found == digest
-}
-
 // Key returns a short name for some strings, which no others have.
 func Key(parts ...string) string {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q", parts))

@@ -35,7 +35,12 @@ const (
 func (l *Local) Close() { l.supervisor.close() }
 
 // Run runs a job at once. The error is only for ctx's end, or a fault of this machine's.
-func (l *Local) Run(ctx context.Context, job *Job) (r Result, err error) {
+func (l *Local) Run(ctx context.Context, job *Job) (Result, error) {
+	return l.run(ctx, job, l.Stdout, l.Stderr)
+}
+
+// run is Run with other writers for what the command prints.
+func (l *Local) run(ctx context.Context, job *Job, stdout, stderr io.Writer) (r Result, err error) {
 	r = Result{Site: l.Name, Began: time.Now(), ExitStatus: -1}
 	dir := job.Dir
 	if dir == "" {
@@ -49,7 +54,7 @@ func (l *Local) Run(ctx context.Context, job *Job) (r Result, err error) {
 			}
 		}()
 	}
-	if err = l.execute(ctx, job, dir, &r); err == nil && r.Failure == "" && job.Dir == "" {
+	if err = l.execute(ctx, job, dir, stdout, stderr, &r); err == nil && r.Failure == "" && job.Dir == "" {
 		err = collect(job, &r)
 	}
 	r.Took = time.Since(r.Began)
@@ -98,12 +103,12 @@ func (l *Local) stage(job *Job) (dir string, err error) {
 	return dir, nil
 }
 
-func (l *Local) execute(ctx context.Context, job *Job, dir string, r *Result) (err error) {
+func (l *Local) execute(ctx context.Context, job *Job, dir string, stdoutTo, stderrTo io.Writer, r *Result) (err error) {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	cmd := exec.Command(job.Command[0], job.Command[1:]...)
-	cmd.Dir, cmd.Stdout = dir, l.Stdout
+	cmd := &exec.Cmd{Args: job.Command, Dir: dir, Stdout: stdoutTo}
+	cmd.Path, cmd.Err = lookPathFrom(dir, job.Command[0], job.Env)
 	cmd.Env = slices.Concat(job.EnvDefaults, cmd.Environ(), job.Env) // the last value of a name counts
 	stdout, stderr := &tail{limit: stdoutKept}, &tail{limit: stderrKept}
 	if job.Capture {
@@ -141,8 +146,8 @@ func (l *Local) execute(ctx context.Context, job *Job, dir string, r *Result) (e
 		}
 		err = cmp.Or(err, attempt.end())
 	}()
-	to := []io.Writer{stderr, l.Stderr}
-	if l.Stderr == nil {
+	to := []io.Writer{stderr, stderrTo}
+	if stderrTo == nil {
 		to = to[:1]
 	}
 	errs, err := newRelay(to...)

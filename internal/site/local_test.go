@@ -113,3 +113,26 @@ func TestTheSitesEnvironmentComesBetweenDefaultsAndOverrides(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, "site job default\n", r.Stdout)
 }
+
+func TestAProgramIsLookedForOnTheJobsPathFirst(t *testing.T) {
+	dir := t.TempDir()
+	require.NoError(t, os.Mkdir(filepath.Join(dir, "bin"), 0o700))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "bin", "echo"), []byte("#!/bin/sh\necho the job"), 0o700))
+	l := new(Local)
+	defer l.Close()
+	for path, want := range map[string]string{"/absent:" + dir + "/bin": "the job\n", "bin": "the job\n", "/absent": "the site\n"} {
+		r, err := l.Run(t.Context(), &Job{Command: []string{"echo", "the site"}, Env: []string{"PATH=" + path}, Dir: dir, Capture: true})
+		require.NoError(t, err)
+		assert.Equal(t, want, r.Stdout, path)
+	}
+}
+
+func TestAFileIsNotSentUnderADigestThatItHasLost(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "in")
+	require.NoError(t, os.WriteFile(path, []byte("old"), 0o600))
+	digest, err := Digest(path)
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile(path, []byte("new"), 0o600))
+	_, err = upload(t.Context(), path, digest)
+	assert.ErrorContains(t, err, "changed during the run")
+}

@@ -1,9 +1,13 @@
 package site
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -26,14 +30,18 @@ type order struct {
 	Files   map[string]blob.Handle // by digest
 	Attempt int
 	Claim   string // if it may be replicated: the id of the blob that whoever starts it makes
+
+	WantStdout, WantStderr bool
 }
 
 type delivery struct {
 	Result
-	Files map[string]blob.Handle
+	Files                map[string]blob.Handle
+	AllStdout, AllStderr printed
 }
 
-var orders = pool.NewQuery[order, delivery]("tarai.site.order")
+// The name has a version, so that a worker that would misread orders cannot join the run.
+var orders = pool.NewQuery[order, delivery]("tarai.site.order2")
 
 // afresh drops the orders of a submitter that was killed: it is the journal that resumes a run.
 func afresh(c *remote.Config) { c.Afresh = true }
@@ -79,13 +87,19 @@ func (d *Dispatcher) watchForWorkers(ctx context.Context, p *pool.Pool[struct{}]
 	}
 }
 
-func upload(ctx context.Context, path string) (blob.Handle, error) {
+// upload sends a file. Unless digest is empty, it fails if the content that it read has another.
+func upload(ctx context.Context, path, digest string) (blob.Handle, error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return blob.Handle{}, err
 	}
 	defer func() { _ = f.Close() }()
-	return blob.Put(ctx, f)
+	hash := sha256.New()
+	h, err := blob.Put(ctx, io.TeeReader(f, hash))
+	if err == nil && digest != "" && hex.EncodeToString(hash.Sum(nil)) != digest {
+		err = fmt.Errorf("%s changed during the run", path)
+	}
+	return h, err
 }
 
 func download(ctx context.Context, h blob.Handle, path string, executable bool) error {
@@ -125,6 +139,7 @@ const byWorker, bySubmitter = "w", "s"
 func (d *Dispatcher) runRemotely(ctx context.Context, job *Job, attempt int) (_ Result, final bool, err error) {
 	s := &d.shipped
 	o := order{Job: *job, Files: map[string]blob.Handle{}, Attempt: attempt}
+	o.WantStdout, o.WantStderr = d.local.Stdout != nil, d.local.Stderr != nil
 	o.Inputs = slices.Clone(job.Inputs)
 	if job.ProgramDigest != "" {
 		name := ".program/" + filepath.Base(job.Command[0])
@@ -138,7 +153,7 @@ func (d *Dispatcher) runRemotely(ctx context.Context, job *Job, attempt int) (_ 
 		}
 		o.Inputs[i].Executable = isExecutable(info)
 		if o.Files[in.Digest], err = s.handleOf(in.Digest, func() (blob.Handle, error) {
-			h, err := upload(ctx, in.Path)
+			h, err := upload(ctx, in.Path, in.Digest)
 			s.note(h)
 			return h, err
 		}); err != nil {
@@ -187,11 +202,14 @@ func (d *Dispatcher) replicate(ctx context.Context, job *Job, id string, answer 
 // receive brings a delivery's outputs into a fresh folder, and prints what the command did.
 func (d *Dispatcher) receive(ctx context.Context, job *Job, got delivery) (r Result, err error) {
 	r = got.Result
-	if w := d.local.Stdout; w != nil && !job.Capture {
-		_, _ = io.WriteString(w, r.Stdout) // the command is no less a success
-	}
-	if w := d.local.Stderr; w != nil {
-		_, _ = io.WriteString(w, r.Stderr)
+	d.printing.Lock()
+	err = got.AllStdout.writeTo(ctx, d.local.Stdout)
+	_ = got.AllStderr.writeTo(ctx, d.local.Stderr) // as on this machine, the command is no less a success
+	d.printing.Unlock()
+	if err != nil && ctx.Err() != nil {
+		return r, context.Cause(ctx)
+	} else if err != nil {
+		r.Failure = cmp.Or(r.Failure, err.Error())
 	}
 	if r.Failure != "" || job.Dir != "" {
 		return r, nil

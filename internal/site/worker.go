@@ -1,9 +1,11 @@
 package site
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -57,7 +59,8 @@ func (w *worker) fill(ctx context.Context, o order) (d delivery, err error) {
 	}
 	if d, err = w.run(ctx, o); err != nil && ctx.Err() == nil {
 		// A full disk here is a failed attempt, which another worker may do better.
-		return delivery{Result: Result{Site: w.local.Name, Failure: err.Error(), ExitStatus: -1}}, nil
+		d.Result, d.Files = Result{Site: w.local.Name, Failure: err.Error(), ExitStatus: -1}, nil
+		return d, nil
 	}
 	return d, err
 }
@@ -66,22 +69,28 @@ func (w *worker) run(ctx context.Context, o order) (d delivery, err error) {
 	if err := w.local.supervisor.takeOver(); err != nil {
 		return d, err
 	}
-	inputs := make([]*cachedFile, len(o.Inputs))
+	inputs := make([]*KnownFile, len(o.Inputs))
 	for i, in := range o.Inputs {
-		if inputs[i], err = w.cache.keep(cacheKey{in.Digest, in.Executable}, func(path string) error {
+		if inputs[i], err = w.cache.keep(ctx, cacheKey{in.Digest, in.Executable}, func(path string) error {
 			return download(ctx, o.Files[in.Digest], path, in.Executable)
 		}); err != nil {
 			return d, err
 		}
-		o.Inputs[i].Path = inputs[i].path
+		o.Inputs[i].Path = inputs[i].Path
 	}
-	o.Capture = true
-	if d.Result, err = w.runJob(ctx, &o.Job); err != nil || d.Folder == "" {
+	stdout, stderr := &spool{dir: w.local.Scratch}, &spool{dir: w.local.Scratch}
+	d.Result, err = w.runJob(ctx, &o.Job, stdout.writer(o.WantStdout), stderr.writer(o.WantStderr))
+	if d.Folder != "" {
+		defer func() { err = errors.Join(err, Remove(d.Folder)) }()
+	}
+	var errStdout, errStderr error
+	d.AllStdout, errStdout = stdout.send(ctx)
+	d.AllStderr, errStderr = stderr.send(ctx)
+	if err = cmp.Or(err, errStdout, errStderr); err != nil || d.Folder == "" {
 		return d, err
 	}
-	defer func() { err = errors.Join(err, Remove(d.Folder)) }()
 	for i, f := range inputs {
-		if !f.intact() {
+		if !f.Unchanged() {
 			return d, fmt.Errorf("its input %q changed while it ran, so its outputs are discarded", o.Inputs[i].Name)
 		}
 	}
@@ -91,8 +100,8 @@ func (w *worker) run(ctx context.Context, o order) (d delivery, err error) {
 			continue
 		}
 		made := filepath.Join(d.Folder, out.Name)
-		if d.Files[out.Digest], err = upload(ctx, made); err == nil {
-			_, err = w.cache.keep(cacheKey{out.Digest, out.Executable}, func(path string) error { return os.Rename(made, path) })
+		if d.Files[out.Digest], err = upload(ctx, made, out.Digest); err == nil {
+			_, err = w.cache.keep(ctx, cacheKey{out.Digest, out.Executable}, func(path string) error { return os.Rename(made, path) })
 		}
 		if err != nil {
 			return d, err
@@ -103,9 +112,9 @@ func (w *worker) run(ctx context.Context, o order) (d delivery, err error) {
 
 // runJob waits out a program that has just been fetched, and cannot be run while a command
 // that was being started meanwhile still has it open for writing.
-func (w *worker) runJob(ctx context.Context, job *Job) (Result, error) {
+func (w *worker) runJob(ctx context.Context, job *Job, stdout, stderr io.Writer) (Result, error) {
 	for pause := time.Millisecond; ; pause *= 2 {
-		r, err := w.local.Run(ctx, job)
+		r, err := w.local.run(ctx, job, stdout, stderr)
 		if pause > time.Second || !strings.HasSuffix(r.Failure, syscall.ETXTBSY.Error()) {
 			return r, err
 		}

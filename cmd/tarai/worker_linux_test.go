@@ -1,0 +1,52 @@
+package main
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tarai/tarai/cluster"
+	"github.com/tarai/tarai/flow"
+)
+
+func TestAStoppedWorkersAppIsGoneBeforeAnotherWorkerRunsIt(t *testing.T) {
+	// The first attempt holds a lock from another session and ignores SIGTERM. The second fails if the lock is held.
+	const script = `cd "$TOP"; trap '' TERM
+		[ -e held ] || setsid timeout 100 flock lock sh -c 'trap "" TERM; echo >held; sleep 100'
+		flock -n lock true`
+	for _, signal := range []os.Signal{syscall.SIGTERM, syscall.SIGKILL} {
+		t.Run(signal.String(), func(t *testing.T) {
+			f := newFlowFolder(t)
+			s, dir := f.serve(), t.TempDir()
+			worker := func() *exec.Cmd { return f.start(beTarai+"=1", "worker", "--cluster", s.url, "--dir", dir) }
+			folders := func() []string {
+				paths, _ := filepath.Glob(filepath.Join(dir, "tarai-worker-*"))
+				return paths
+			}
+			first := worker()
+			on := flow.On(s.connect(t).Pool("flow", cluster.SubmitOnly(), cluster.Lease(time.Second)))
+			ended := make(chan error, 1)
+			go func() {
+				ended <- flow.Run(t.Context(), func(ctx context.Context) error {
+					flow.Start(ctx, flow.App{Command: []string{"sh", "-c", script}})
+					return nil
+				}, on, flow.Retries(0))
+			}()
+			f.untilHeld(1)
+			firstFolder := folders()[0]
+			worker()
+			f.until("the second worker has begun", func() bool { return len(folders()) == 2 })
+			require.NoError(t, first.Process.Signal(signal))
+			require.NoError(t, <-ended)
+			_ = first.Wait() // it may have been killed
+			assert.NoDirExists(t, firstFolder)
+		})
+	}
+}
