@@ -2,6 +2,7 @@ package pool
 
 import (
 	"context"
+	"sync/atomic"
 
 	"github.com/tarai/tarai/internal/core"
 	"github.com/tarai/tarai/internal/remote"
@@ -15,11 +16,12 @@ type ask struct {
 	question remote.Question // if the run spans processes
 	to       address
 	priority int
-	ran      bool // it may be aborted between being taken and starting
+	ran      bool        // it may be aborted between being taken and starting
+	evicted  atomic.Bool // the pool has aborted it, to end a stall
 
 	// These are guarded by run.mu.
 	answerer *handler
-	waits    []*wait
+	waits    []*wait // the outstanding ones, until it is settled
 	settled  bool
 }
 
@@ -52,33 +54,37 @@ func (a *ask) Skipped() {
 	r.settle(a)
 }
 
-func (a *ask) Await(ctx context.Context) (err error) {
-	if a.question != nil {
+func (a *ask) Await(ctx context.Context) error {
+	r, h := a.run, handlerOf(ctx)
+	for h != nil && h.run != r { // a pool in a handler of this one
+		h = handlerOf(&h.run.scope.Task)
+	}
+	if a.question != nil && !a.job.Closed() && !core.Ended(ctx) {
 		a.question.Await()
 	}
-	r, h := a.run, handlerOf(ctx)
-	for h != nil && h.seat.run != r { // a pool in a handler of this one
-		h = handlerOf(&h.seat.run.scope.Task)
-	}
-	w := &wait{handler: r.ownHandlerOr(h), ask: a, ctx: ctx, over: make(chan struct{})}
-	if w.handler == nil || !r.begin(w) {
-		return nil
-	}
-	core.Blocking(ctx, func() {
-		select {
-		case <-w.over:
-		case <-ctx.Done():
-			if r.abandon(w) {
-				err = context.Cause(ctx)
+	if w := r.beginRead(ctx, h, a); w != nil && !w.isReleased() {
+		var unanswered bool
+		core.Blocking(ctx, func() {
+			select {
+			case <-w.released:
+			case <-ctx.Done():
+				unanswered = r.abandon(w, context.Cause(ctx))
+				<-w.released
 			}
+		})
+		if unanswered {
+			return context.Cause(ctx)
 		}
-	})
-	return err
+	}
+	if a.evicted.Load() && a.job.Closed() && a.job.Failed() {
+		return errEvicted
+	}
+	return nil
 }
 
-func (a *ask) Watch() {
-	if a.question != nil {
+func (a *ask) Watch() <-chan struct{} {
+	if a.question != nil && !a.job.Closed() {
 		a.question.Await()
 	}
-	a.run.begin(&wait{handler: a.run.ownHandlerOr(a.asker), ask: a})
+	return a.run.beginDone(a)
 }

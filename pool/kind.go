@@ -46,7 +46,7 @@ func (q Query[U, A]) To(worker int) Query[U, A] { return Query[U, A]{q.Kind.To(w
 type HandlerOption func(*binding)
 
 // Limit lets at most n units of the kind run at once. They are taken in strict order of
-// priority. A handler that waits for an answer does not count meanwhile, so with a limit of 1,
+// priority. A handler that does nothing but wait for answers does not count meanwhile, so with a limit of 1,
 // others may have changed what the limit protects by the time Read returns.
 func Limit(n int) HandlerOption {
 	if n < 0 {
@@ -114,7 +114,7 @@ var (
 // wait for those, so whether their units ran would be a matter of chance.
 func (h *handler) mayPut() error {
 	switch {
-	case h.seat.run.ended.Load():
+	case h.run.ended.Load():
 		return errEnded
 	case h.finished.Load():
 		return errReturned
@@ -134,10 +134,10 @@ func (k Kind[U]) Put(ctx context.Context, unit U, priority int) error {
 	if err != nil {
 		return err
 	}
-	r := h.seat.run
+	r := h.run
 	kind := r.kindNamed(k.name)
 	if kind != nil && kind.limit == unlimited && !k.targeted && r.direct {
-		l, ok := h.seat.lanes[kind.index].(*typedLane[U])
+		l, ok := h.origin.lanes[kind.index].(*typedLane[U])
 		if !ok {
 			return k.wrongTypes()
 		}
@@ -162,15 +162,15 @@ func (k Kind[U]) Put(ctx context.Context, unit U, priority int) error {
 // ctx, except that the unit waits its turn even if it is read. Aborting it withdraws the unit,
 // or ends the context of its handler.
 //
-// A handler that reads an answer gives up its worker and its place under a [Limit], and has
-// them again when Read returns. If the reader's context ends before it has them, Read fails at once
-// with the cause, even if the answer is there, and the handler goes on without them: see [Rejoin].
+// A handler that reads an answer gives up its worker and its slot under a [Limit], and has them
+// again before it goes on. That holds however Read ends, and for every call that has a Read
+// inside it, such as future.Any. So a Read whose context ends may still have to wait for them.
 func (q Query[U, A]) Ask(ctx context.Context, unit U, priority int) *future.Future[A] {
 	h, err := liveHandler(ctx)
 	if err != nil {
 		return failed[A](err)
 	}
-	r := h.seat.run
+	r := h.run
 	a := &ask{boxed: boxed{run: r, kind: r.kindNamed(q.name)}, asker: h, to: q.address, priority: priority}
 	a.ask = a
 	var answer func(context.Context, U) (A, error)

@@ -2,6 +2,7 @@ package pool
 
 import (
 	"context"
+	"math"
 	"sync/atomic"
 
 	"github.com/tarai/tarai/internal/core"
@@ -18,12 +19,13 @@ import (
 
 // A desk is what the office keeps for one seat.
 type desk struct {
-	own     []queue[*boxed]   // by kind, the units targeted at it
-	resumes []queue[*handler] // by kind and then for no limit, its handlers that have their answers
-	calls   int               // in all of those
-	called  atomic.Bool       // calls > 0
-	runner  *core.Job         // its latest
-	idleAt  int               // one more than its place in run.idle, or zero
+	own      []queue[*boxed]   // by kind, the units targeted at it
+	resumes  []queue[*handler] // by kind and then for no limit, its handlers that have their answers
+	calls    int               // in all of those
+	called   atomic.Bool       // calls > 0
+	runner   *core.Job         // its latest
+	inWanted bool              // see move.go
+	idleAt   int               // one more than its place in run.idle, or zero
 }
 
 func (d *desk) call(n int) {
@@ -36,27 +38,33 @@ func (d *desk) call(n int) {
 type kind struct {
 	binding
 	index  int
-	taken  int           // places under its limit
-	shared queue[*boxed] // if it has a limit, its units with no target
-	counts Counts        // of its boxed units, and of all its handlers that wait
+	taken  int             // slots under its limit
+	askers queue[*handler] // wait for a slot, and not for a seat
+	shared queue[*boxed]   // if it has a limit, its units with no target
+	counts Counts          // of its boxed units, and of all its handlers that wait
+
+	limited   bool // in this process or across them all
+	needed    bool // its handlers give up their slots during unseen waits, since answers may need them
+	lendsSeat bool // see stall.go
 }
 
 func (k *kind) full() bool { return k.taken >= k.limit }
 
 // A boxed unit is one that cannot wait in a typed lane.
 type boxed struct {
-	run    *run
-	kind   *kind // nil if it has no handler
-	handle func(context.Context) error
-	ask    *ask    // if it was asked for; it then has no handle
-	counts *Counts // where it is counted as queued; nil once it is not
+	run      *run
+	kind     *kind // nil if it has no handler
+	handle   func(context.Context) error
+	ask      *ask // if it was asked for; it then has no handle
+	targeted bool
+	counts   *Counts // where it is counted as queued; nil once it is not
 }
 
 func (b *boxed) withdrawn() bool { return b.counts == nil }
 
 // enqueue queues b, which was put by a handler.
 func (b *boxed) enqueue(by *handler, to address, priority int) error {
-	r, k, from := b.run, b.kind, by.seat
+	r, k, from := b.run, b.kind, by.origin
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if err := by.mayPut(); err != nil {
@@ -70,7 +78,7 @@ func (b *boxed) enqueue(by *handler, to address, priority int) error {
 		r.strand(b, to, reason)
 		return nil
 	}
-	b.counts = &k.counts
+	b.counts, b.targeted = &k.counts, to.targeted
 	b.counts.Queued++
 
 	// Tickets are a logical clock, so that all of one seat's are in order, and all of the office's.
@@ -91,8 +99,7 @@ func (b *boxed) enqueue(by *handler, to address, priority int) error {
 			s.own = make([]queue[*boxed], len(r.kinds))
 		}
 		s.own[k.index].push(e)
-		s.call(1)
-		r.wakeIfCalled(s)
+		r.callSeat(s)
 	case k.limit == unlimited:
 		r.wakeAny()
 	default:
@@ -124,8 +131,12 @@ func (r *run) bestShared() (best *queue[*boxed]) {
 
 func (r *run) publishShared() {
 	top := int64(empty)
-	if q := r.bestShared(); q != nil {
+	if r.wantedSeat() != nil {
+		top = math.MaxInt64
+	} else if q := r.bestShared(); q != nil {
 		top = visible(q.front())
+	}
+	if top != empty {
 		r.wakeAny()
 	}
 	if top != r.sharedTop.Load() {
@@ -140,8 +151,13 @@ func (w *runner) visitOffice() bool {
 	r.mu.Lock()
 	if q := bestOf(r, s.resumes); q != nil {
 		s.call(-1)
-		w.seated = !r.resume(q.pop().unit)
+		w.seated = !r.resumeFrom(q)
 		r.mu.Unlock()
+		return true
+	}
+	if freed := r.relieve(s); freed != nil {
+		r.mu.Unlock()
+		w.changeSeat(freed)
 		return true
 	}
 	s.mu.Lock()
@@ -182,21 +198,13 @@ func (w *runner) admit(b *boxed) *handler {
 	b.counts = nil
 	b.kind.taken++
 	h := w.seat.newHandler(w.host, b.kind)
-	if b.ask != nil {
+	if h.ask = b.ask; b.ask != nil {
 		b.ask.answerer = h
 	}
-	return h
-}
-
-// vacate frees a place under k's limit, for whoever has been waiting for one.
-func (r *run) vacate(k *kind) {
-	wasFull := k.full()
-	if k.taken--; wasFull {
-		for i := len(r.idle) - 1; i >= 0; i-- {
-			r.wakeIfCalled(r.idle[i])
-		}
+	if h.movable.Store(!b.targeted); r.noteIfWanted(w.seat) {
 		r.publishShared()
 	}
+	return h
 }
 
 // goIdle gives up s, unless there turns out to be something for it.
@@ -217,7 +225,7 @@ func (r *run) goIdle(s *seat) bool {
 
 // handOver gives up s, for a goroutine that has other things to do than look for work.
 func (r *run) handOver(s *seat) {
-	if s.called.Load() || r.session != nil || r.bestShared() != nil || !r.goIdle(s) {
+	if s.called.Load() || r.session != nil || r.bestShared() != nil || r.wantedSeat() != nil || !r.goIdle(s) {
 		s.startRunner()
 	}
 }
@@ -237,9 +245,14 @@ func (r *run) wakeAny() {
 }
 
 func (r *run) wakeIfCalled(s *seat) {
-	if s.idleAt > 0 && s.called.Load() && (bestOf(r, s.resumes) != nil || bestOf(r, s.own) != nil) {
+	if s.idleAt > 0 && r.canAnswerCall(s) {
 		r.wake(s)
 	}
+}
+
+// canAnswerCall reports whether a handler or a unit waits for s itself, and is not kept back by a limit.
+func (r *run) canAnswerCall(s *seat) bool {
+	return s.calls > 0 && (bestOf(r, s.resumes) != nil || bestOf(r, s.own) != nil)
 }
 
 func (r *run) wake(s *seat) {

@@ -155,15 +155,15 @@ func (p *Pool[R]) Stats() Stats {
 }
 
 // Worker returns the number of the worker whose handler ctx belongs to, or -1 if there is
-// none. A worker runs one handler at a time, so state that is kept by worker needs no lock, but
-// see [Query.Ask] for handlers that wait.
+// none. A worker runs one handler at a time, so state that is kept by worker needs no lock.
+// A handler's number never changes, though others may use its worker while it waits for an answer.
 func Worker(ctx context.Context) int {
 	switch h := handlerOf(ctx); {
 	case h == nil:
 		return -1
-	case h.seat.run.session != nil:
-		return h.seat.run.session.Number(h.seat.number)
+	case h.run.session != nil:
+		return h.run.session.Number(h.fixedSeat().number)
 	default:
-		return h.seat.number
+		return h.fixedSeat().number
 	}
 }

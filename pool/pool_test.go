@@ -6,6 +6,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"maps"
 	"math"
 	"os"
 	"runtime"
@@ -83,8 +84,13 @@ func drawPlans(t *rapid.T, hows int) []*plan {
 	return plans
 }
 
-// runPlans calls visit at the start of each unit, and after each of its waits until one fails:
-// a unit that is aborted while it waits goes on without its worker.
+var races = slices.Collect(func(yield func(pooltest.Race) bool) {
+	for _, name := range slices.Sorted(maps.Keys(pooltest.Races)) {
+		yield(pooltest.Races[name])
+	}
+})
+
+// runPlans calls visit at the start of each unit, and after each of its waits, even one that fails.
 func runPlans(t *rapid.T, root *plan, workers int, visit func(ctx context.Context, p *plan, first bool)) pool.Stats {
 	handle := func(ctx context.Context, p *plan) (_ int, err error) {
 		visit(ctx, p, true)
@@ -103,12 +109,16 @@ func runPlans(t *rapid.T, root *plan, workers int, visit func(ctx context.Contex
 				awaited, answers = append(awaited, child), append(answers, f)
 			}
 		}
+		if len(answers) > 1 {
+			_ = races[p.id%len(races)](ctx, answers[0], answers[1]) // the same answers are read below
+			visit(ctx, p, false)
+		}
 		for i, f := range answers {
 			id, failed := f.Read(ctx)
-			if failed != nil {
+			if visit(ctx, p, false); failed != nil {
 				return 0, failed
 			}
-			if visit(ctx, p, false); id != awaited[i].id {
+			if id != awaited[i].id {
 				panic("a wrong answer")
 			}
 		}
@@ -280,146 +290,6 @@ func TestHandlersThatWaitInACycleAreStuck(t *testing.T) {
 		return nil
 	})
 	assert.EqualError(t, err, "pool: stuck: 2 handlers wait for each other's answers")
-}
-
-func TestAReadMayTimeOutAndBeRepeated(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		p := pool.New[struct{}](pool.Workers(2))
-		pool.Answer(p, question, func(context.Context, int) (int, error) { time.Sleep(time.Hour); return 1, nil })
-		_, err := p.Run(t.Context(), func(ctx context.Context) error {
-			f := question.To(1).Ask(ctx, 0, 0)
-			soon, cancel := context.WithTimeout(ctx, time.Second)
-			defer cancel()
-			_, err := f.Read(soon)
-			assert.ErrorIs(t, err, context.DeadlineExceeded)
-			_, err = f.Read(ctx)
-			return err
-		})
-		require.NoError(t, err)
-	})
-}
-
-func TestAReadThatTimesOutCanAbortTheUnitThatHasItsWorker(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		p := pool.New[struct{}](pool.Workers(1))
-		pool.Answer(p, question, func(ctx context.Context, _ int) (int, error) { <-ctx.Done(); return 0, ctx.Err() })
-		_, err := p.Run(t.Context(), func(ctx context.Context) error {
-			f := question.Ask(ctx, 0, 0)
-			defer f.Abort()
-			soon, cancel := context.WithTimeout(ctx, time.Second)
-			defer cancel()
-			_, err := f.Read(soon)
-			assert.ErrorIs(t, err, context.DeadlineExceeded)
-			return nil
-		})
-		require.NoError(t, err)
-	})
-}
-
-func TestAReadThatGivesUpOnItsWorkerFailsThoughTheAnswerIsThere(t *testing.T) {
-	for name, watch := range map[string]bool{"at once": false, "after Done": true} {
-		t.Run(name, func(t *testing.T) {
-			synctest.Test(t, func(t *testing.T) {
-				p := pool.New[struct{}](pool.Workers(2))
-				pool.Answer(p, question, func(_ context.Context, n int) (int, error) { time.Sleep(time.Second); return n, nil })
-				pool.Handle(p, work, func(context.Context, int) error { time.Sleep(time.Hour); return nil })
-				_, err := p.Run(t.Context(), func(ctx context.Context) error {
-					// This handler's worker is busy for an hour, and its answers come from another.
-					first, second := question.To(1).Ask(ctx, 1, 0), question.To(1).Ask(ctx, 2, 0)
-					assert.NoError(t, work.To(0).Put(ctx, 0, 0))
-					soon, cancel := context.WithTimeout(ctx, time.Minute)
-					defer cancel()
-					if watch {
-						<-second.Done()
-					}
-					_, err := second.Read(soon)
-					assert.ErrorIs(t, err, context.DeadlineExceeded)
-
-					// It has been told, so what is ready can be collected.
-					for i, f := range []*future.Future[int]{first, second} {
-						n, err := f.Read(soon)
-						assert.NoError(t, err)
-						assert.Equal(t, i+1, n)
-					}
-					return nil
-				})
-				require.NoError(t, err)
-			})
-		})
-	}
-}
-
-func TestAHandlerThatGaveUpOnAnAnswerCanHaveItsLimitAgain(t *testing.T) {
-	ask := func(ctx context.Context, worker, seconds int) *future.Future[int] {
-		return question.To(worker).Ask(ctx, seconds, 0)
-	}
-	for name, wait := range map[string]func(context.Context) error{
-		"by reading it again": func(ctx context.Context) error {
-			f := ask(ctx, 2, 5)
-			soon, cancel := context.WithTimeout(ctx, time.Second)
-			defer cancel()
-			_, _ = f.Read(soon)
-			time.Sleep(time.Minute)
-			_, err := f.Read(ctx)
-			return err
-		},
-		"after Any": func(ctx context.Context) error {
-			_, err := future.Any(ctx, ask(ctx, 2, 5).Read, ask(ctx, 3, 50).Read)
-			return errors.Join(err, pool.Rejoin(ctx))
-		},
-		"after a select": func(ctx context.Context) error {
-			select {
-			case <-ask(ctx, 2, 5).Done():
-			case <-ask(ctx, 3, 50).Done():
-			}
-			soon, cancel := context.WithTimeout(ctx, time.Second)
-			defer cancel()
-			assert.ErrorIs(t, pool.Rejoin(soon), context.DeadlineExceeded)
-			return pool.Rejoin(ctx)
-		},
-	} {
-		t.Run(name, func(t *testing.T) {
-			synctest.Test(t, func(t *testing.T) {
-				var inside atomic.Bool
-				p := pool.New[struct{}](pool.Workers(4))
-				pool.Answer(p, question, func(_ context.Context, seconds int) (int, error) {
-					time.Sleep(time.Duration(seconds) * time.Second)
-					return 0, nil
-				})
-				pool.Handle(p, work, func(ctx context.Context, i int) error {
-					if i == 1 { // it has the place from when the other first waits
-						inside.Store(true)
-						time.Sleep(time.Hour)
-						inside.Store(false)
-						return nil
-					}
-					err := errors.Join(work.To(1).Put(ctx, 1, 0), wait(ctx))
-					assert.False(t, inside.Load())
-					return err
-				}, pool.Limit(1))
-				_, err := p.Run(t.Context(), pooltest.PutEach(work.To(0), 1))
-				require.NoError(t, err)
-			})
-		})
-	}
-	assert.Error(t, pool.Rejoin(t.Context()))
-}
-
-func TestReadAfterDoneRestoresTheLimit(t *testing.T) {
-	var inside atomic.Int32
-	p := pool.New[struct{}](pool.Workers(2))
-	pool.Answer(p, question, func(context.Context, int) (int, error) { return 0, nil })
-	pool.Handle(p, work, func(ctx context.Context, _ int) error {
-		f := question.Ask(ctx, 0, -1)
-		<-f.Done()
-		_, err := f.Read(ctx)
-		assert.EqualValues(t, 1, inside.Add(1))
-		runtime.Gosched()
-		inside.Add(-1)
-		return err
-	}, pool.Limit(1))
-	_, err := p.Run(t.Context(), pooltest.PutEach(work, 200))
-	require.NoError(t, err)
 }
 
 func TestAbortedWaitsAreNotStuck(t *testing.T) {

@@ -35,6 +35,7 @@ func (r *run) open(c remote.Config, result reflect.Type, submit bool) (err error
 		described := remote.Kind{Name: k.name, Limit: -1, Unit: k.unitType, Answer: k.answerType}
 		if k.limit != unlimited {
 			described.Limit, k.limit = k.limit, unlimited
+			k.needed = k.answer != nil // another process may be waiting for one
 		}
 		program.Kinds = append(program.Kinds, described)
 	}

@@ -29,7 +29,7 @@ type run struct {
 	ended     atomic.Bool
 	idlers    atomic.Int32
 	unstarted atomic.Int32 // runners that wait for a place
-	sharedTop atomic.Int64 // the best priority among limited kinds that have room
+	sharedTop atomic.Int64 // the best priority among limited kinds that have room; the highest if a seat is wanted
 	_         atom.CacheLine
 
 	mu          sync.Mutex
@@ -37,7 +37,9 @@ type run struct {
 	cleared     bool // it has ended, and its queues have been emptied
 	idle        []*seat
 	waits       map[*wait]struct{}
-	away        int64 // handlers
+	away        map[uintptr]*handler // by goroutine
+	wanted      []*seat              // see move.go
+	seedKind    kind
 	tickets     uint64
 	boxes       int // boxed units in queues
 	withdrawals int // of those
@@ -61,9 +63,12 @@ type stranded struct {
 }
 
 func newRun(scope *core.Entry, bindings []binding, workers int) *run {
-	r := &run{scope: scope, kinds: make([]kind, len(bindings)), direct: seam.Current() == nil, over: make(chan struct{}), waits: map[*wait]struct{}{}}
+	r := &run{scope: scope, kinds: make([]kind, len(bindings)), direct: seam.Current() == nil, over: make(chan struct{})}
+	r.waits, r.away = map[*wait]struct{}{}, map[uintptr]*handler{}
+	r.seedKind.limit, r.seedKind.needed = unlimited, true
 	for i, b := range bindings {
-		if r.kinds[i] = (kind{binding: b, index: i}); b.limit != unlimited {
+		limited := b.limit != unlimited
+		if r.kinds[i] = (kind{binding: b, index: i, limited: limited, needed: !limited}); limited {
 			r.limited = append(r.limited, &r.kinds[i])
 		}
 	}
@@ -206,17 +211,17 @@ func (r *run) endIfQuiet() {
 	switch {
 	case len(r.idle) < len(r.seats):
 	case !r.ended.Load():
-		if r.session == nil && !r.anyWaitIsOver() {
+		if r.session == nil && !r.mayGoOn() {
 			r.endLocked(r.verdict())
 		}
-	case r.cleared && r.away == 0:
+	case r.cleared && len(r.away) == 0:
 		r.cleared = false
 		close(r.over)
 	}
 }
 
 func (r *run) verdict() ending {
-	stuck := &StuckError{Waiting: r.away}
+	stuck := &StuckError{Waiting: int64(len(r.away))}
 	for to, s := range r.stranded {
 		left := Left{Kind: to.name, Worker: -1, Reason: s.reason}
 		if to.targeted {
@@ -232,7 +237,7 @@ func (r *run) verdict() ending {
 			stuck.Left = append(stuck.Left, left)
 		}
 	}
-	if len(stuck.Left) == 0 && r.away == 0 {
+	if len(stuck.Left) == 0 && len(r.away) == 0 {
 		return ending{how: Drained}
 	}
 	slices.SortFunc(stuck.Left, func(a, b Left) int { return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Worker, b.Worker)) })

@@ -16,10 +16,10 @@ type runner struct {
 	call *core.Call[struct{}]
 	host *core.Task
 
-	handler *handler    // of the units that are put, for as long as they leave nothing behind
-	entry   *core.Entry // their context
-	last    int         // the lane of a unit that is not yet counted as done, or -1
-	boxed   *boxed      // the one that is running
+	handler *handler           // of the units that are put, for as long as they leave nothing behind
+	entry   *core.GuardedEntry // their context
+	last    int                // the lane of a unit that is not yet counted as done, or -1
+	boxed   *boxed             // the one that is running
 	seated  bool
 
 	stride   int // how many units it runs between looks at the other seats
@@ -208,7 +208,16 @@ func (w *runner) runBoxed(b *boxed, h *handler) {
 		w.retireContext()
 	}
 	w.boxed, w.handler = nil, nil
-	w.seated = r.finish(h, b)
+	if w.seated = r.finish(h, b); w.seated && h.seat != w.seat {
+		w.changeSeat(h.seat)
+	}
+}
+
+// changeSeat is called when a unit has been moved, and this goroutine has s in place of its old seat.
+func (w *runner) changeSeat(s *seat) {
+	w.retireContext()
+	w.seat, w.stride, w.left = s, 1, 0
+	s.setPace(false)
 }
 
 // crashed is called as a panic or Goexit ends the goroutine. Another takes over the seat.
@@ -220,6 +229,7 @@ func (w *runner) crashed() {
 		w.call.Cancel()
 	}
 	if r.finish(w.handler, w.boxed) {
+		w.seat = w.handler.seat
 		w.passSeatOn()
 	}
 }

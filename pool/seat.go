@@ -82,9 +82,9 @@ func (s *seat) init(r *run, number int) {
 	s.top.Store(empty)
 }
 
-// put adds a unit to l, which is lane index of h's seat.
+// put adds a unit to l, which is lane index of the seat where h started.
 func (l *typedLane[U]) put(h *handler, index int, unit U, priority int) error {
-	s := h.seat
+	s := h.origin
 	s.mu.Lock()
 	if err := h.mayPut(); err != nil {
 		s.mu.Unlock()

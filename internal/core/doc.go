@@ -11,6 +11,7 @@
 //	job.go, latch.go             running a function once; waiting for it
 //	future.go, queue.go          futures, and the queue in which they wait
 //	kept.go                      futures that wait in the queues of package pool
+//	guard.go                     telling package pool when a handler's code runs
 //	fork.go, cells.go, stack.go  operands, and the stack on which they wait
 //	loop.go, crew.go             a speculative loop, alone and once it is stolen
 //	span.go, each.go, reduce.go  loops that are forked in halves

@@ -24,10 +24,10 @@ const (
 
 // Spawn makes j a child of ctx, and has it run.
 func (j *Job) Spawn(ctx context.Context, kind Kind) {
-	if kept, ok := ctx.(*Kept); ok {
-		j.more().keeper = kept.Keeper
-		j.Prepare(kept.Context, Immediate)
-		kept.Keeper.Keep(j)
+	if k, ok := ctx.(*Kept); ok {
+		j.more().keeper = k.Keeper
+		j.Prepare(k.Context, Immediate|Kind(kept))
+		k.Keeper.Keep(j)
 		return
 	}
 	j.Prepare(ctx, kind)
@@ -143,11 +143,12 @@ func (j *Job) Started() <-chan struct{} {
 		th.Watch(j.recordedAs)
 	}
 	j.start()
-	done := j.whenClosed()
-	if k := j.keeper(); k != nil && !j.Closed() {
-		k.Watch()
+	if k := j.keeper(); k != nil {
+		if done := k.Watch(); done != nil {
+			return done
+		}
 	}
-	return done
+	return j.whenClosed()
 }
 
 // Await returns nil once j has closed, or the cause if ctx ends first.
@@ -162,7 +163,7 @@ func (j *Job) Await(ctx context.Context) error {
 	} else if j.state.Load()&(topLevel|claimed) == topLevel {
 		j.runTopLevel(ctx)
 	}
-	if j.state.Load()&(closed|latched) == closed {
+	if j.state.Load()&(closed|latched|kept) == closed {
 		return nil
 	}
 	return j.park(ctx)
@@ -173,20 +174,19 @@ func (j *Job) park(ctx context.Context) error {
 	if inside {
 		ctx = wrapper.Context
 	}
-	if !j.Closed() {
-		if seam.Active() {
-			j.endSampleOutside()
+	if !j.Closed() && seam.Active() {
+		j.endSampleOutside()
+	}
+	if k := j.keeper(); k != nil {
+		if err := k.Await(ctx); err != nil {
+			return err
 		}
+	}
+	if !j.Closed() {
 		if err := Check(ctx); err != nil && !j.Closed() {
 			return err
 		}
 		j.start()
-	}
-	if k := j.keeper(); k != nil {
-		if err := k.Await(ctx); err != nil {
-			j.whenClosed() // or the next Read might take the short cut past the keeper
-			return err
-		}
 	}
 	if !j.closesSoon() {
 		waiter := taskBehind(ctx)

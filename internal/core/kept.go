@@ -7,11 +7,12 @@ import "context"
 type Keeper interface {
 	// Keep is given the job as soon as that is made.
 	Keep(j *Job)
-	// Await is called by a reader that may have to wait, or has waited on Done. It may do the waiting.
-	// If it returns an error, so does Read, whether or not the job has closed.
+	// Await is called by every reader, even of a closed job or under a context that has ended.
+	// It may do the waiting. If it returns an error, so does Read.
 	Await(ctx context.Context) error
-	// Watch is called when somebody asks for the unfinished job's Done channel.
-	Watch()
+	// Watch is called when somebody asks for the job's Done channel. It returns the channel
+	// to hand out, or nil for the one that closes with the job.
+	Watch() <-chan struct{}
 	// Skipped is called when the job has closed without running.
 	Skipped()
 }
@@ -55,31 +56,8 @@ func (c *Call[T]) Aside(t *Task) {
 // SubmitAside has the job that was set Aside run once a place is free.
 func (j *Job) SubmitAside() { j.env.pool.submit(j) }
 
-// EnterOn is Enter under a parent of host's pool, by the goroutine that is running host.
-// Under the entry, Local returns local.
-func EnterOn(parent, host *Task, local any) *Entry {
-	e, values := new(Entry), parent.env.values
-	if parent.env.local != nil {
-		values = unwrap(values) // or a chain of entries would be a chain of values too
-	}
-	e.env = &env{values: context.WithValue(values, localKey{}, local), tree: parent.env.tree, pool: parent.env.pool, local: local}
-	e.worker = host.worker
-	e.open(parent)
-	return e
-}
-
 // Lend lends t's place, as Blocking does, until the function that it returns is called.
 func (t *Task) Lend() (end func()) { return t.lend().end }
 
 // InUse reports whether anything that was made under t is unfinished, or may wait for t to end.
 func (t *Task) InUse() bool { return held(t.state.Load()) || t.signal() != nil }
-
-type localKey struct{}
-
-// Local returns what was given to the nearest EnterOn above ctx, or nil.
-func Local(ctx context.Context) any {
-	if t, ok := ctx.(*Task); ok && t.env.local != nil {
-		return t.env.local
-	}
-	return ctx.Value(localKey{})
-}

@@ -81,6 +81,10 @@ func (t *Task) sleep(waiter *Task, latch, other <-chan struct{}, n *nap) {
 		timeline.Pause()
 		defer timeline.Resume()
 	}
+	if guard := waiter.guard(); guard != nil {
+		guard.Leave()
+		defer guard.Enter(waiter)
+	}
 	loan, slot := waiter.lend(), &t.more().loan
 	slot.Store(loan)
 	atom.Read(t)

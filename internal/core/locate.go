@@ -14,7 +14,7 @@ type env struct {
 	tree   *tree
 	pool   *pool // nil for a flag outside any call
 
-	local any // see Local
+	local Guard // see Local
 
 	labelled atomic.Pointer[any] // see labels
 }

@@ -43,6 +43,7 @@ const (
 	joined                      // a job whose maker decides, later, to keep or discard it
 	promoted                    // a job made from a cell, whose owner finds the result through it
 	plumbing                    // a job that is no operand of the user's, and not counted as one
+	kept                        // a job that has a Keeper
 	latched                     // somebody waits for the task to close
 	drained                     // somebody waits for the task to retire
 	watched                     // the task has a node in the watch tree

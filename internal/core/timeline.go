@@ -14,6 +14,14 @@ func timelineOf(t *Task) seam.Timeline {
 func (j *Job) runOutermost(w *Worker, read bool) {
 	stolen := w.stolen
 	w.stolen = nil
+	if guard := j.inheritedGuard(); guard != nil {
+		j.worker, w.guard = w, guard
+		guard.Enter(&j.Task)
+		defer func() {
+			w.guard = nil
+			guard.Leave()
+		}()
+	}
 	if timeline := timelineOf(&j.Task); timeline != nil {
 		if stolen != nil {
 			timeline.Begin(stolen.function(), true)

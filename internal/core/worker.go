@@ -28,6 +28,7 @@ type Worker struct {
 	caller    *Task    // the task that it was hired from
 	raised    *failure // the panic that it last carried on
 	stolen    Operand  // the cell of the job that it is about to run
+	guard     Guard    // covers the work that it is running; that work's thieves read it too
 }
 
 func (w *Worker) init(p *pool) {
@@ -57,7 +58,7 @@ func (w *Worker) hire(host *Task, seated bool) {
 	w.seated = seated
 	w.pool.vigil.rise()
 	if host != nil {
-		w.caller = host
+		w.caller, w.guard = host, host.guard()
 		// A place in a pool with no limit is not worth lending, however deep Runs nest.
 		if outer := host.Mine(); outer != nil && outer.pool.limit.Load() == unlimited {
 			host = outer.host.Load()
@@ -85,7 +86,7 @@ func (w *Worker) leave(from *env) {
 		if outer := w.caller.Mine(); outer != nil && w.raised != nil {
 			outer.raised = w.raised
 		}
-		w.caller = nil
+		w.caller, w.guard = nil, nil
 		w.host.Store(nil)
 	}
 	w.share()

@@ -106,9 +106,11 @@ func (g *gauge) add(n int) {
 	g.most = max(g.most, g.now)
 }
 
-func (g *gauge) pass() {
+func (g *gauge) pass() { g.stay(200 * time.Microsecond) }
+
+func (g *gauge) stay(d time.Duration) {
 	g.add(1)
-	time.Sleep(200 * time.Microsecond)
+	time.Sleep(d)
 	g.add(-1)
 }
 
@@ -246,8 +248,8 @@ var cases = map[string]func(*trial){
 					return err
 				})
 				assert.EqualValues(t, 25, stats.Done, way)
-				if way == "Read" {
-					assert.LessOrEqual(t, inside.most, min(c.limit, c.workers))
+				if way == "Read" || way == "Done" || way == "Let2" || way == "All" {
+					assert.LessOrEqual(t, inside.most, min(c.limit, c.workers), way)
 				}
 			}
 		}
@@ -332,26 +334,9 @@ var cases = map[string]func(*trial){
 			})
 		}
 	},
-	"a handler rejoins after a race": func(t *trial) {
-		var inside gauge
-		p := t.pool(3)
-		pool.Answer(p, question, func(ctx context.Context, loses int) (int, error) {
-			if loses == 1 {
-				<-ctx.Done()
-			}
-			return 0, ctx.Err()
-		})
-		pool.Handle(p, work, func(ctx context.Context, _ int) error {
-			winner, loser := question.To(1).Ask(ctx, 0, 0), question.To(2).Ask(ctx, 1, 0)
-			_, err := future.Any(ctx, winner.Read, loser.Read)
-			loser.Abort()
-			err = errors.Join(err, pool.Rejoin(ctx))
-			inside.pass()
-			return err
-		}, pool.Limit(1))
-		t.drain(p, PutEach(work.To(0), 10))
-		assert.Equal(t, 1, inside.most)
-	},
+	"a handler has its worker and its limit after any race": guardedAfterRaces,
+	"a handler can abort a loser that never ends by itself": endlessLosers,
+	"a handler has its limit while it selects":              limitDuringSelect,
 	"a Run in a handler ends its questions": func(t *trial) {
 		p := t.pool(1)
 		pool.Answer(p, question, func(_ context.Context, i int) (int, error) { return i, nil })

@@ -1,0 +1,76 @@
+package core
+
+import "context"
+
+// A Guard is told when the goroutines of a piece of work stop and start running its code, and
+// may keep them from starting. Package pool uses it to keep a handler's code under its limit.
+//
+// It covers the goroutine that called [EnterOn], and every joined job that is forked from there:
+// stolen operands, the bindings of Plus, and the functions of All and Any. Futures may
+// outlive the work, so it does not cover them unless their reader runs them.
+type Guard interface {
+	// Enter is called when a joined job is about to start under t, and when a goroutine that
+	// slept in t is about to go on. It returns once the goroutine may.
+	Enter(t *Task)
+	// Leave is called when a joined job has ended, and when a goroutine is about to sleep.
+	Leave()
+}
+
+// GuardedEntry is an entry whose work is covered by a Guard.
+type GuardedEntry struct {
+	Entry
+	outer Guard
+}
+
+// EnterOn is Enter under a parent of host's pool, by the goroutine that is running host.
+// Under the entry, Local returns guard.
+func EnterOn(parent, host *Task, guard Guard) *GuardedEntry {
+	e, values := new(GuardedEntry), parent.env.values
+	if parent.env.local != nil {
+		values = unwrap(values) // or a chain of entries would be a chain of values too
+	}
+	e.env = &env{values: context.WithValue(values, localKey{}, guard), tree: parent.env.tree, pool: parent.env.pool, local: guard}
+	e.worker = host.worker
+	e.outer, e.worker.guard = e.worker.guard, guard
+	e.open(parent)
+	return e
+}
+
+// Leave ends the entry.
+func (e *GuardedEntry) Leave() {
+	e.worker.guard = e.outer
+	e.Entry.Leave()
+}
+
+type localKey struct{}
+
+// Local returns the guard of the nearest EnterOn above ctx, or nil.
+func Local(ctx context.Context) Guard {
+	if t, ok := ctx.(*Task); ok && t.env.local != nil {
+		return t.env.local
+	}
+	guard, _ := ctx.Value(localKey{}).(Guard)
+	return guard
+}
+
+// GuardOf returns the guard that covers this goroutine, if it is running the task behind ctx.
+func GuardOf(ctx context.Context) Guard { return taskBehind(ctx).guard() }
+
+func (t *Task) guard() Guard {
+	if t == nil || t.Mine() == nil {
+		return nil
+	}
+	return t.worker.guard
+}
+
+// inheritedGuard returns the guard of the task that will join j. That task's worker cannot
+// change its guard before the join, so this goroutine may read it.
+func (j *Job) inheritedGuard() Guard {
+	if j.state.Load()&joined == 0 {
+		return nil
+	}
+	if parent := j.parent.Load(); parent != nil && parent.worker != nil {
+		return parent.worker.guard
+	}
+	return nil
+}
