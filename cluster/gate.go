@@ -22,6 +22,8 @@ type gate struct {
 	away   bool
 	closed bool
 
+	mayBeBlocked bool // it keeps what it holds, but counts as waiting
+
 	writing sync.Mutex
 	blamed  bool // as the log has it; guarded by writing
 }
@@ -127,7 +129,18 @@ func (a *attempt) Back(ready func()) bool {
 func (a *attempt) isAway() bool {
 	a.gate.Lock()
 	defer a.gate.Unlock()
-	return a.gate.away
+	return a.gate.away || a.gate.mayBeBlocked
+}
+
+func (a *attempt) MayBeBlocked(blocked bool) {
+	a.gate.Lock()
+	defer a.gate.Unlock()
+	a.gate.mayBeBlocked = blocked
+}
+
+func (a *attempt) Targeted() bool {
+	_, targeted := a.unit.target()
+	return targeted
 }
 
 // noteBlame brings the unit's count of tries into line with whether it is running.

@@ -14,6 +14,13 @@ func (r *run) occupy(s *seat, h *handler) {
 	r.noteIfWanted(s)
 }
 
+// allowMove is called for the handler of a boxed unit, which is about to start.
+func (r *run) allowMove(h *handler, targeted bool) {
+	if h.movable.Store(!targeted); r.noteIfWanted(h.seat) {
+		r.publishShared()
+	}
+}
+
 // callSeat counts one more handler or unit that needs s itself, and sees to it that s hears.
 func (r *run) callSeat(s *seat) {
 	s.call(1)

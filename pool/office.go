@@ -201,9 +201,7 @@ func (w *runner) admit(b *boxed) *handler {
 	if h.ask = b.ask; b.ask != nil {
 		b.ask.answerer = h
 	}
-	if h.movable.Store(!b.targeted); r.noteIfWanted(w.seat) {
-		r.publishShared()
-	}
+	r.allowMove(h, b.targeted)
 	return h
 }
 

@@ -105,6 +105,7 @@ func (w *runner) nextRemote() (*boxed, *handler) {
 	}
 	h := w.seat.newHandler(w.host, b.kind)
 	h.attempt = attempt
+	r.allowMove(h, attempt.Targeted())
 	return b, h
 }
 

@@ -76,7 +76,15 @@ func (r *run) update(h *handler) {
 	if h.wantsSeat() && (!h.slotless || h.attempt == nil) {
 		r.queueResumption(h)
 	}
+	h.noteIfBlocked()
 	h.watchForStall()
+}
+
+// noteIfBlocked lets the other processes find that the run is stuck, even if h keeps its slot.
+func (h *handler) noteIfBlocked() {
+	if h.attempt != nil {
+		h.attempt.MayBeBlocked(h.away && h.unseen > 0)
+	}
 }
 
 // releaseHeld releases the waits whose goroutines have what they need.
@@ -226,6 +234,7 @@ func (r *run) resumeFrom(q *queue[*handler]) bool {
 	r.endAbsence(h)
 	r.occupy(h.seat, h)
 	r.publishShared()
+	h.noteIfBlocked()
 	h.watchForStall()
 	return true
 }

@@ -438,6 +438,15 @@ var cases = map[string]func(*trial){
 		}
 		assert.Equal(t, map[string]int64{"question": 2, "other work": 1, "work": 1}, units)
 	},
+	"stuck on a Done channel under a limit": func(t *trial) {
+		p := t.pool(2)
+		pool.Handle(p, work, func(ctx context.Context, _ int) error {
+			<-question.Ask(ctx, 0, 0).Done()
+			return nil
+		}, pool.Limit(1))
+		outcome, _ := p.Run(t.ctx, PutEach(work, 1))
+		assert.Equal(t, pool.Stuck, outcome.End)
+	},
 	"counts can be read meanwhile": func(t *trial) {
 		p := t.pool(1)
 		var done int64

@@ -100,6 +100,10 @@ type Attempt interface {
 	Away()
 	// Back reports whether the handler may go on at once. If not, it calls ready when it may.
 	Back(ready func()) bool
+	// MayBeBlocked says whether the handler counts as waiting, although it has not said Away.
+	MayBeBlocked(blocked bool)
+	// Targeted reports whether the unit was put for one worker.
+	Targeted() bool
 }
 
 // Question is a unit that has been asked for its answer. No method but Answer waits.
