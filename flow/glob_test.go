@@ -41,6 +41,7 @@ func TestGlobMatchesAsAShellDoes(t *testing.T) {
 	for pattern, want := range map[string]string{
 		"in/**/*.txt":                 "a.txt d/1.txt d/e.txt/f.txt link/x.txt",
 		"./in//**":                    "a.txt d/1.txt d/e.txt/f.txt",
+		"in/**/**/y.txt":              "",
 		"other/**/y.txt":              "deep/loop/y.txt deep/y.txt",
 		"in/*/*.txt":                  "d/1.txt link/x.txt",
 		"in/*/a.txt":                  "",

@@ -28,7 +28,9 @@ func matchFiles(prefix, pattern string) ([]string, error) {
 		if err != nil {
 			return nil, err
 		}
-		if err := m.match("", strings.Split(path.Clean(alternative.Lit()), "/")); err != nil {
+		segments := strings.Split(path.Clean(alternative.Lit()), "/")
+		segments = slices.CompactFunc(segments, func(a, b string) bool { return a == "**" && b == "**" })
+		if err := m.match("", segments); err != nil {
 			return nil, err
 		}
 	}

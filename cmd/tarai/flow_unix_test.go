@@ -235,6 +235,18 @@ func TestWhy(t *testing.T) {
 $`, stdout)
 }
 
+func TestWhyNamesAnUndeclaredFileThatHasChanged(t *testing.T) {
+	f := newFlowFolder(t)
+	require.NoError(t, flow.Run(t.Context(), func(ctx context.Context) error {
+		flow.Start(ctx, flow.App{Command: []string{"cat", filepath.Join(os.Getenv("TOP"), "in")}, Stdout: flow.Named("out")})
+		return nil
+	}))
+	f.write("in", "y\n")
+	code, stdout, _ := tarai(t, "why", "out")
+	assert.Zero(t, code)
+	assert.Regexp(t, `for \S+\n    used \S*in\S*, which has changed since\n$`, stdout)
+}
+
 // madeAt returns the files that "tarai why --site" lists.
 func madeAt(t *testing.T, site string) []string {
 	code, stdout, stderr := tarai(t, "why", "--site", site)
