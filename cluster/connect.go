@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"math"
@@ -32,14 +31,13 @@ var (
 // A Cluster is a connection to a server, or to several that replicate each other. It is safe for
 // concurrent use.
 type Cluster struct {
-	nc             *nats.Conn
-	js             jetstream.JetStream
-	hosts          []string // as they were given; none if it is embedded
-	replicas       int
-	wantedReplicas int // 0 unless Replicas was given
-	patience       time.Duration
-	embedded       *Server // nil if the server is somebody else's
-	blobs          *blobStore
+	nc       *nats.Conn
+	js       jetstream.JetStream
+	hosts    []string // as they were given; none if it is embedded
+	replicas int      // 0 unless Replicas was given
+	patience time.Duration
+	embedded *Server // nil if the server is somebody else's
+	blobs    *blobStore
 
 	reconnected atomic.Pointer[time.Time] // nil until it has
 	closedBy    atomic.Pointer[error]     // nil unless it closed itself
@@ -96,7 +94,7 @@ func Connect(ctx context.Context, url string, opts ...Option) (*Cluster, error) 
 	case cfg.dir != "" && url != "":
 		return nil, errors.New("cluster: Dir is for an embedded server, and cannot go with a URL")
 	}
-	c := &Cluster{replicas: cfg.replicas, wantedReplicas: cfg.replicas, patience: cfg.patience}
+	c := &Cluster{replicas: cfg.replicas, patience: cfg.patience}
 	c.blobs = newBlobStore(c)
 	if err := c.open(ctx, url, cfg); err != nil {
 		return nil, errors.Join(err, c.Close())
@@ -150,10 +148,7 @@ func (c *Cluster) open(ctx context.Context, url string, cfg connectConfig) error
 	ctx, cancel := context.WithTimeoutCause(ctx, electionTimeout,
 		fmt.Errorf("cluster: JetStream has had no leader for %v: are most of its servers up?", electionTimeout))
 	defer cancel()
-	if err := c.awaitJetStream(ctx); err != nil {
-		return err
-	}
-	return c.chooseReplicas(ctx)
+	return c.awaitJetStream(ctx)
 }
 
 func (c *Cluster) clientOptions(servers int, extra []nats.Option) (nats.Options, error) {
@@ -201,38 +196,5 @@ func (c *Cluster) awaitJetStream(ctx context.Context) error {
 			return ErrNoJetStream
 		}
 		return err
-	})
-}
-
-func (c *Cluster) chooseReplicas(ctx context.Context) error {
-	switch {
-	case c.replicas != 0:
-		return nil
-	case c.nc.ConnectedClusterName() == "":
-		c.replicas = 1
-		return nil
-	case len(c.nc.Servers()) >= 3:
-		c.replicas = 3
-		return nil
-	}
-	// Servers that are down or do not advertise are not listed, and only the system account may
-	// count them. So ask for three replicas of an empty stream, and see.
-	probe := jetstream.StreamConfig{Name: "TARAI_PROBE_" + rand.Text(), Replicas: 3}
-	err := c.retry(ctx, func(ctx context.Context) error {
-		_, err := c.js.CreateStream(ctx, probe)
-		return err
-	})
-	if code := apiCode(err); code == codeNoPeers || code == codeNoResources {
-		c.replicas = 1
-		return nil
-	} else if err != nil {
-		return fmt.Errorf("cluster: counting the servers, which Replicas would avoid: %w", err)
-	}
-	c.replicas = 3
-	return c.retry(ctx, func(ctx context.Context) error {
-		if err := c.js.DeleteStream(ctx, probe.Name); !errors.Is(err, jetstream.ErrStreamNotFound) {
-			return err
-		}
-		return nil
 	})
 }

@@ -121,7 +121,6 @@ func TestEmbeddedServerListensOnNothingAndLeavesNothing(t *testing.T) {
 	assert.Nil(t, ns.ClusterAddr())
 	assert.Nil(t, ns.ProfilerAddr())
 	assert.True(t, ns.JetStreamConfig().SyncAlways)
-	assert.Equal(t, 1, c.replicas)
 	dir := filepath.Dir(ns.StoreDir())
 	require.DirExists(t, dir)
 	require.NoError(t, c.Close())

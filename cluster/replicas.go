@@ -22,8 +22,8 @@ const (
 // The addresses that the client knows do not count the servers: one server may have several, and one
 // that is down has none. So it asks for three replicas, and takes one if the servers are too few.
 func (c *Cluster) createStream(ctx context.Context, config jetstream.StreamConfig) (jetstream.Stream, error) {
-	if c.wantedReplicas != 0 {
-		config.Replicas = c.wantedReplicas
+	if c.replicas != 0 {
+		config.Replicas = c.replicas
 		return c.js.CreateStream(ctx, config)
 	}
 	clustered := c.nc.ConnectedClusterName() != ""

@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/stretchr/testify/assert"
@@ -33,4 +34,18 @@ func TestTwoServersUnderOtherNamesHoldOneReplica(t *testing.T) {
 
 	_, err = replicasOfNewStream(t, connectTo(t, urls+","+FreeAddresses(t, 1)[0]), "three")
 	require.ErrorContains(t, err, "names 3 servers", "a run that was meant for three servers must not be stored once")
+}
+
+func TestAServerThatIsDownStillCounts(t *testing.T) {
+	connectHome(t)
+	servers := connectReplicated(t, 3, ServerConfig{})
+	insisting := connectTo(t, servers[0].URL(), Replicas(3))
+	require.Eventually(t, func() bool {
+		_, err := replicasOfNewStream(t, insisting, "met")
+		return err == nil
+	}, time.Minute, 20*time.Millisecond)
+	require.NoError(t, servers[2].Close())
+	replicas, err := replicasOfNewStream(t, connectTo(t, servers[0].URL()), "after")
+	require.NoError(t, err)
+	assert.Equal(t, 3, replicas)
 }

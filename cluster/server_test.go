@@ -109,7 +109,9 @@ func TestRoutesWithTLS(t *testing.T) {
 	connectHome(t)
 	cert, key := connectCertificate(t)
 	servers := connectReplicated(t, 2, ServerConfig{TLSCert: cert, TLSKey: key})
-	assert.Equal(t, 1, connectTo(t, servers[0].URL(), CAFile(cert)).replicas, "two servers cannot hold three replicas")
+	replicas, err := replicasOfNewStream(t, connectTo(t, servers[0].URL(), CAFile(cert)), "two")
+	require.NoError(t, err)
+	assert.Equal(t, 1, replicas, "two servers cannot hold three replicas")
 }
 
 func TestServeWithTLS(t *testing.T) {

@@ -1,0 +1,314 @@
+package cluster
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/fxamacker/cbor/v2"
+)
+
+// A repair is what CBOR loses of a value, in a tree of the value's own shape. CBOR has no time zones,
+// has one null for a nil pointer and for a pointer to nil, and omits fields as their tags say.
+type repair struct {
+	Omitted cbor.RawMessage    `cbor:"1,keyasint,omitempty"` // a field that may have been omitted, and is not zero
+	Time    *zonedTime         `cbor:"2,keyasint,omitempty"`
+	Target  *repair            `cbor:"3,keyasint,omitempty"` // of a pointer, which is not nil
+	Parts   map[int]*repair    `cbor:"4,keyasint,omitempty"` // by the index of a field or an element
+	Keys    map[string]*repair `cbor:"5,keyasint,omitempty"` // of a map, by encoded key
+	Values  map[string]*repair `cbor:"6,keyasint,omitempty"` // likewise
+}
+
+var (
+	errTooDeep    = fmt.Errorf("has a cycle, or is nested more than %d deep", maxNesting)
+	errSameKeys   = errors.New("has a map with two keys that would travel as one")
+	errRepairFits = errors.New("cluster: a value was stored from another type than it is read into")
+
+	timeType = reflect.TypeFor[time.Time]()
+)
+
+// A typePlan is what findRepair needs to know of a type.
+type typePlan struct {
+	leaf   bool // it neither needs repair, nor holds anything that may
+	opaque bool
+	fields []fieldPlan
+}
+
+type fieldPlan struct {
+	index               int
+	flattened           bool
+	omitEmpty, omitZero bool
+}
+
+var typePlans sync.Map // by reflect.Type, a *typePlan
+
+func planOf(t reflect.Type) *typePlan {
+	if known, ok := typePlans.Load(t); ok {
+		return known.(*typePlan)
+	}
+	p := &typePlan{opaque: opaque(t)}
+	switch {
+	case t == timeType:
+	case p.opaque:
+		// A struct that only embeds a time has inherited its encoding, which has no zone.
+		if t.Kind() == reflect.Struct && t.NumField() == 1 && t.Field(0).Anonymous && t.Field(0).Type.Kind() == reflect.Struct {
+			p.fields = []fieldPlan{{}}
+		}
+		p.leaf = p.fields == nil
+	case t.Kind() == reflect.Struct:
+		for f := range t.Fields() {
+			_, options := tagOf(f)
+			plan := fieldPlan{f.Index[0], flattened(f) != nil, slices.Contains(options, "omitempty"), slices.Contains(options, "omitzero")}
+			if travels(f) && (plan.omitEmpty || plan.omitZero || !scalar(f.Type)) {
+				p.fields = append(p.fields, plan)
+			}
+		}
+		p.leaf = p.fields == nil
+	case t.Kind() == reflect.Slice, t.Kind() == reflect.Array:
+		p.leaf = scalar(t.Elem())
+	case t.Kind() == reflect.Map:
+		p.leaf = scalar(t.Key()) && scalar(t.Elem())
+	default:
+		p.leaf = t.Kind() != reflect.Pointer
+	}
+	typePlans.Store(t, p)
+	return p
+}
+
+func scalar(t reflect.Type) bool { return t.Kind() <= reflect.Complex128 || t.Kind() == reflect.String }
+
+// findRepair returns the repair of v, or nil if it needs none. It fails if v has more levels than room.
+func findRepair(v reflect.Value, room int) (*repair, error) {
+	if !v.IsValid() {
+		return nil, nil
+	}
+	plan := planOf(v.Type())
+	switch {
+	case plan.leaf:
+		return nil, nil
+	case room == 0:
+		return nil, errTooDeep
+	case v.Type() == timeType:
+		return findTimeRepair(v)
+	}
+	switch v.Kind() {
+	case reflect.Pointer:
+		return findPointerRepair(v, room)
+	case reflect.Map:
+		return findMapRepair(v, room)
+	case reflect.Struct:
+		return findStructRepair(v, plan, room)
+	}
+	var parts map[int]*repair
+	for i := range v.Len() {
+		part, err := findRepair(v.Index(i), room-1)
+		if err != nil {
+			return nil, err
+		}
+		addRepair(&parts, i, part)
+	}
+	return repairOfParts(parts), nil
+}
+
+func addRepair[K comparable](to *map[K]*repair, key K, r *repair) {
+	if r == nil {
+		return
+	}
+	if *to == nil {
+		*to = map[K]*repair{}
+	}
+	(*to)[key] = r
+}
+
+func repairOfParts(parts map[int]*repair) *repair {
+	if parts == nil {
+		return nil
+	}
+	return &repair{Parts: parts}
+}
+
+func findTimeRepair(v reflect.Value) (*repair, error) {
+	t, _ := reflect.TypeAssert[time.Time](v)
+	zoned, err := zonedTimeOf(t)
+	if zoned == nil {
+		return nil, err
+	}
+	return &repair{Time: zoned}, nil
+}
+
+func findPointerRepair(v reflect.Value, room int) (*repair, error) {
+	if v.IsNil() {
+		return nil, nil
+	}
+	target, err := findRepair(v.Elem(), room-1)
+	if err == nil && target == nil && mayBeNull(v.Elem()) {
+		target = new(repair)
+	}
+	if target == nil {
+		return nil, err
+	}
+	return &repair{Target: target}, nil
+}
+
+// mayBeNull reports whether v, though it needs no repair, may be written as CBOR's null.
+func mayBeNull(v reflect.Value) bool {
+	switch v.Kind() {
+	case reflect.Pointer, reflect.Slice, reflect.Map:
+		return v.IsNil()
+	}
+	return planOf(v.Type()).opaque && v.IsZero()
+}
+
+func findStructRepair(v reflect.Value, plan *typePlan, room int) (*repair, error) {
+	var parts map[int]*repair
+	for _, f := range plan.fields {
+		field := v.Field(f.index)
+		part, err := findRepair(field, room-1)
+		if err != nil {
+			return nil, err
+		}
+		if f.flattened && part == nil && field.Kind() == reflect.Pointer && !field.IsNil() && field.Elem().IsZero() {
+			part = &repair{Target: new(repair)} // the decoder makes the struct only if it finds a field of it
+		}
+		if !f.flattened && f.mayOmit(field) {
+			if part == nil {
+				part = new(repair)
+			}
+			if part.Omitted, err = encoder.Marshal(field.Interface()); err != nil {
+				return nil, fmt.Errorf("cannot be encoded: %w", err)
+			}
+		}
+		addRepair(&parts, f.index, part)
+	}
+	return repairOfParts(parts), nil
+}
+
+// mayOmit reports whether the field's tag may have the encoder omit a value that is not zero.
+func (f fieldPlan) mayOmit(v reflect.Value) bool {
+	if !f.omitEmpty && !f.omitZero || v.IsZero() || !v.CanInterface() {
+		return false
+	}
+	if f.omitEmpty && (v.Kind() == reflect.Slice || v.Kind() == reflect.Map) && v.Len() == 0 {
+		return true
+	}
+	if !f.omitZero {
+		return false
+	}
+	if v.Kind() != reflect.Pointer {
+		v = copyOf(v).Addr()
+	}
+	zeroer, ok := v.Interface().(interface{ IsZero() bool })
+	return ok && zeroer.IsZero()
+}
+
+func findMapRepair(v reflect.Value, room int) (*repair, error) {
+	var r repair
+	for key, value := range v.Seq2() {
+		ofKey, keyErr := findRepair(key, room-1)
+		ofValue, valueErr := findRepair(value, room-1)
+		if keyErr != nil || valueErr != nil {
+			return nil, cmp.Or(keyErr, valueErr)
+		}
+		if ofKey != nil || ofValue != nil {
+			name := encodedKey(key)
+			addRepair(&r.Keys, name, ofKey)
+			addRepair(&r.Values, name, ofValue)
+		}
+	}
+	if r.Keys == nil && r.Values == nil {
+		return nil, nil
+	}
+	names := make(map[string]bool, v.Len())
+	for key := range v.Seq() {
+		names[encodedKey(key)] = true
+	}
+	if len(names) < v.Len() {
+		return nil, errSameKeys
+	}
+	return &r, nil
+}
+
+func encodedKey(key reflect.Value) string {
+	name, _ := encoder.Marshal(key.Interface()) // an error recurs when the whole map is encoded
+	return string(name)
+}
+
+// copyOf returns a variable that holds v.
+func copyOf(v reflect.Value) reflect.Value {
+	variable := reflect.New(v.Type()).Elem()
+	variable.Set(v)
+	return variable
+}
+
+// apply repairs the decoded variable v. A nil repair does nothing.
+func (r *repair) apply(v reflect.Value) error {
+	if r == nil {
+		return nil
+	}
+	if r.Omitted != nil {
+		if !v.CanSet() {
+			return errRepairFits
+		}
+		v.SetZero()
+		if err := decoder.plain.Unmarshal(r.Omitted, v.Addr().Interface()); err != nil {
+			return err
+		}
+	}
+	switch {
+	case r.Parts != nil:
+		return r.applyToParts(v)
+	case r.Time == nil && r.Target == nil && r.Keys == nil && r.Values == nil:
+		return nil
+	case !v.CanSet():
+	case r.Time != nil && v.Type() == timeType:
+		t, err := r.Time.restore()
+		v.Set(reflect.ValueOf(t))
+		return err
+	case r.Target != nil && v.Kind() == reflect.Pointer:
+		if v.IsNil() {
+			v.Set(reflect.New(v.Type().Elem()))
+		}
+		return r.Target.apply(v.Elem())
+	case v.Kind() == reflect.Map:
+		return r.applyToMap(v)
+	}
+	return errRepairFits
+}
+
+func (r *repair) applyToParts(v reflect.Value) error {
+	count, part := 0, v.Index
+	switch v.Kind() {
+	case reflect.Struct:
+		count, part = v.NumField(), v.Field
+	case reflect.Slice, reflect.Array:
+		count = v.Len()
+	}
+	for i, of := range r.Parts {
+		if i < 0 || i >= count {
+			return errRepairFits
+		}
+		if err := of.apply(part(i)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// applyToMap makes the map anew, since neither its keys nor its values can be changed in place.
+func (r *repair) applyToMap(v reflect.Value) error {
+	repaired := reflect.MakeMapWithSize(v.Type(), v.Len())
+	for key, value := range v.Seq2() {
+		name := encodedKey(key)
+		key, value = copyOf(key), copyOf(value)
+		if err := cmp.Or(r.Keys[name].apply(key), r.Values[name].apply(value)); err != nil {
+			return err
+		}
+		repaired.SetMapIndex(key, value)
+	}
+	v.Set(repaired)
+	return nil
+}

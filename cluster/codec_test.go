@@ -1,0 +1,245 @@
+package cluster
+
+import (
+	"context"
+	"encoding/hex"
+	"math/big"
+	"net/netip"
+	"net/url"
+	"os"
+	"os/exec"
+	"reflect"
+	"runtime"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tarai/tarai/pool"
+)
+
+type (
+	Left   struct{ X int }
+	Right  struct{ X int }
+	OnLeft struct{ Left }
+	Stamp  struct{ time.Time }
+	Dated  struct {
+		time.Time
+		N int
+	}
+	Endless struct {
+		*Endless
+		N int
+	}
+	Sparse struct {
+		N int `json:",omitempty"`
+	}
+	writeOnly []byte
+	readOnly  []byte
+	// A price calls itself zero in any currency.
+	price struct {
+		Cents    int
+		Currency string
+	}
+)
+
+func (w writeOnly) MarshalBinary() ([]byte, error) { return append([]byte{1}, w...), nil }
+func (r *readOnly) UnmarshalBinary(b []byte) error { *r = readOnly(string(b[1:])); return nil }
+func (p price) IsZero() bool                       { return p.Cents == 0 }
+
+func TestTypesThatWouldLoseAFieldAreRefused(t *testing.T) {
+	for _, c := range []struct {
+		value any
+		want  string
+	}{
+		{struct {
+			Left
+			Right
+		}{}, "Left.X or Right.X"},
+		{struct {
+			*Left
+			X string
+		}{}, "Left.X or X"},
+		{map[string][]struct {
+			OnLeft
+			Left
+		}{}, "OnLeft.Left.X or Left.X"},
+		{struct {
+			A int `json:"B"`
+			B int
+		}{}, "A or B"},
+		{struct {
+			A int `cbor:"1,keyasint"`
+			B int `cbor:"01,keyasint"`
+		}{}, "A or B"},
+		{struct {
+			A int `json:"-"`
+		}{}, "remove its `json:\"-\"`"},
+		{struct {
+			Left `json:"-"`
+		}{}, "field Left"},
+		{struct{ *big.Int }{}, "field Int"},
+		{struct {
+			time.Time
+			url.URL
+		}{}, "field Time"},
+		{struct{ Dated }{}, "its embedded Time alone"},
+		{Endless{}, "field Endless"},
+		{writeOnly{}, "no UnmarshalBinary"},
+		{readOnly{}, "no MarshalBinary"},
+	} {
+		assert.ErrorContains(t, checkTravels(reflect.TypeOf(c.value), map[reflect.Type]bool{}), c.want)
+	}
+}
+
+// sameTimes compares times by all that can be seen of them, with their zones' rules for other seasons.
+var sameTimes = cmp.Comparer(func(a, b time.Time) bool {
+	return a.Equal(b) && a.String() == b.String() && a.Location().String() == b.Location().String() &&
+		a.AddDate(0, 6, 0).String() == b.AddDate(0, 6, 0).String()
+})
+
+func inZone(name string, year int) time.Time {
+	return time.Date(year, time.January, 2, 3, 4, 5, 6, must(time.LoadLocation(name)))
+}
+
+func TestValuesArriveTheSame(t *testing.T) {
+	paris, berlin, london := inZone("Europe/Paris", 2024), inZone("Europe/Berlin", 2024), inZone("Europe/London", 2024)
+	type link struct {
+		Next *link
+		At   time.Time
+	}
+	deep := &link{At: paris}
+	for range maxNesting/2 - 2 {
+		deep = &link{Next: deep}
+	}
+	for name, v := range map[string]any{
+		"a named zone":           paris,
+		"zones of one offset":    []time.Time{paris, berlin, paris.UTC(), london},
+		"an offset with seconds": inZone("America/New_York", 1850),
+		"fixed zones":            [3]time.Time{paris.In(time.FixedZone("CET", 3600)), paris.In(time.FixedZone("", -90)), inZone("Etc/GMT+5", 2024)},
+		"the zero time, zoned":   time.Time{}.In(paris.Location()),
+		"times in maps":          map[string]map[int]*time.Time{"a": {1: &paris, 2: &berlin, 3: nil}, "b": nil},
+		"a time as a key":        map[time.Time]time.Time{must(must(zonedTimeOf(paris)).restore()): london},
+		"an embedded time":       struct{ Stamp }{Stamp{paris}},
+		"pointers to nothing": struct {
+			A *time.Time
+			B *[]int
+			C **int
+			D *map[int]int
+		}{new(time.Time), new([]int), new(*int), new(map[int]int)},
+		"an embedded pointer": struct{ *Sparse }{new(Sparse)},
+		"omitted fields": struct {
+			A []int       `json:",omitempty"`
+			B map[int]int `json:",omitempty"`
+			C price       `json:",omitzero"`
+			D *time.Time  `json:",omitzero"`
+		}{[]int{}, map[int]int{}, price{0, "EUR"}, new(time.Time)},
+		"a renamed field": struct {
+			Left
+			Right `cbor:"right"`
+			Dash  int `json:"-" cbor:"dash"`
+		}{Left{1}, Right{2}, 3},
+		"opaque values": struct {
+			N    *big.Int
+			Addr *netip.Addr
+		}{new(big.Int).Lsh(big.NewInt(1), 100), new(netip.Addr)},
+		"deep": deep,
+	} {
+		require.NoError(t, checkTravels(reflect.TypeOf(v), map[reflect.Type]bool{}), name)
+		data, err := encode(v)
+		require.NoError(t, err, name)
+		got := reflect.New(reflect.TypeOf(v))
+		require.NoError(t, decoder.Unmarshal(data, got.Interface()), name)
+		if name == "deep" || name == "opaque values" {
+			assert.Equal(t, data, must(encode(got.Elem().Interface())), name)
+		} else {
+			assert.Empty(t, cmp.Diff(v, got.Elem().Interface(), sameTimes), name)
+		}
+		assert.Equal(t, must(encoder.Marshal(v)), plainEncoding(data), name)
+	}
+}
+
+func TestValuesThatCannotArriveTheSameAreRefused(t *testing.T) {
+	_, err := encode(map[time.Time]int{inZone("Europe/Paris", 2024): 1, inZone("Europe/Berlin", 2024): 2})
+	require.ErrorContains(t, err, "two keys")
+
+	type node struct{ Edges map[*node]bool }
+	loop := new(node)
+	loop.Edges = map[*node]bool{loop: true}
+	_, err = encode(loop)
+	require.ErrorContains(t, err, "has a cycle")
+
+	_, err = (&zonedTime{Zone: "Mars/Olympus"}).restore()
+	require.ErrorContains(t, err, "Mars/Olympus")
+	require.ErrorIs(t, decoder.Unmarshal(must(encode(inZone("Europe/Paris", 2024))), new(string)), errRepairFits)
+}
+
+// The test starts itself as a sender in another local zone.
+func TestLocalTimeKeepsTheSendersZone(t *testing.T) {
+	const variable = "TARAI_TEST_SEND_LOCAL_TIME"
+	if os.Getenv(variable) != "" {
+		local := time.Date(2024, time.January, 2, 3, 4, 5, 6, time.Local)
+		var back time.Time
+		require.NoError(t, decoder.Unmarshal(must(encode(local)), &back))
+		require.Same(t, time.Local, back.Location())
+		_, err := os.Stdout.WriteString(hex.EncodeToString(must(encode(local))) + "\n")
+		require.NoError(t, err)
+		return
+	}
+	if runtime.GOOS == "windows" {
+		t.Skip("TZ is ignored")
+	}
+	sender := exec.CommandContext(t.Context(), must(os.Executable()), "-test.run=^"+t.Name()+"$")
+	sender.Env = append(os.Environ(), variable+"=1", "TZ=Australia/Lord_Howe")
+	out, err := sender.Output()
+	require.NoError(t, err, string(out))
+	var got time.Time
+	require.NoError(t, decoder.Unmarshal(must(hex.DecodeString(strings.Fields(string(out))[0])), &got))
+	assert.Empty(t, cmp.Diff(inZone("Australia/Lord_Howe", 2024), got, sameTimes))
+}
+
+// The bytes and the sum are what the first release made of this value.
+func TestFormat1ValuesAreUnchanged(t *testing.T) {
+	type job struct {
+		Left
+		At    time.Time
+		Names []string `json:"names,omitempty"`
+		Cache *int     `cbor:"-"`
+	}
+	v := job{Left: Left{7}, At: inZone("UTC", 2024), Names: []string{"a"}}
+	assert.Equal(t, "a3615807624174781e323032342d30312d30325430333a30343a30352e3030303030303030365a656e616d6573816161", hex.EncodeToString(must(encode(v))))
+	assert.Equal(t, "c289c5db", layoutSum(reflect.TypeOf(v)))
+}
+
+func TestZonesSurviveUnitsAnswersAndResults(t *testing.T) {
+	later := pool.NewQuery[time.Time, time.Time]("later")
+	p := pool.New[time.Time](connectTo(t, "").Pool("zones"))
+	pool.Answer(p, later, func(_ context.Context, at time.Time) (time.Time, error) { return at.AddDate(0, 6, 0), nil })
+	winter := inZone("America/New_York", 2024)
+	outcome, err := p.Run(t.Context(), func(ctx context.Context) error {
+		summer, err := later.Ask(ctx, winter, 0).Read(ctx)
+		p.Stop(ctx, summer)
+		return err
+	})
+	require.NoError(t, err)
+	assert.Empty(t, cmp.Diff(winter.AddDate(0, 6, 0), outcome.Result, sameTimes))
+}
+
+func BenchmarkCodec(b *testing.B) {
+	type point struct {
+		ID   int
+		Name string
+		At   time.Time
+		Xs   []float64
+	}
+	v := make([]point, 100)
+	for i := range v {
+		v[i] = point{i, "name", time.Unix(int64(i), 0).UTC(), make([]float64, 8)}
+	}
+	for b.Loop() {
+		require.NoError(b, decoder.Unmarshal(must(encode(v)), new([]point)))
+	}
+}

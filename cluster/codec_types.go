@@ -1,0 +1,186 @@
+package cluster
+
+// This file knows how the CBOR library treats a type, and refuses types of which it would lose a part.
+
+import (
+	"cmp"
+	"encoding"
+	"fmt"
+	"hash/crc32"
+	"math/big"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/fxamacker/cbor/v2"
+)
+
+// tagOf returns the name and the options in the tag that the library reads.
+func tagOf(f reflect.StructField) (name string, options []string) {
+	parts := strings.Split(cmp.Or(f.Tag.Get("cbor"), f.Tag.Get("json")), ",")
+	return parts[0], parts[1:]
+}
+
+// leftOut reports whether a field is not meant to travel.
+func leftOut(f reflect.StructField) bool { return f.Name == "_" || f.Tag.Get("cbor") == "-" }
+
+func travels(f reflect.StructField) bool {
+	return !leftOut(f) && cmp.Or(f.Tag.Get("cbor"), f.Tag.Get("json")) != "-" &&
+		(f.IsExported() || f.Anonymous && f.Type.Kind() == reflect.Struct)
+}
+
+// flattened returns the struct whose fields are written in place of f, or nil if there is none.
+func flattened(f reflect.StructField) reflect.Type {
+	t := f.Type
+	if t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	if name, _ := tagOf(f); !f.Anonymous || name != "" || t.Kind() != reflect.Struct {
+		return nil
+	}
+	return t
+}
+
+func implements[I any](t reflect.Type) bool {
+	if t.Kind() != reflect.Pointer {
+		t = reflect.PointerTo(t)
+	}
+	return t.Implements(reflect.TypeFor[I]())
+}
+
+func encodesItself(t reflect.Type) bool {
+	return implements[cbor.Marshaler](t) || implements[encoding.BinaryMarshaler](t)
+}
+
+// opaque reports whether a value is written whole, and not field by field.
+func opaque(t reflect.Type) bool {
+	return t == reflect.TypeFor[big.Int]() || t.Kind() != reflect.Pointer && encodesItself(t)
+}
+
+// layoutSum differs for types whose values would decode as each other's with fields missing.
+func layoutSum(types ...reflect.Type) string {
+	hash, seen := crc32.NewIEEE(), map[reflect.Type]bool{nil: true}
+	var add func(t reflect.Type)
+	add = func(t reflect.Type) {
+		if seen[t] {
+			return
+		}
+		_, _ = fmt.Fprint(hash, t.Kind(), ";")
+		switch seen[t] = true; {
+		case encodesItself(t):
+		case t.Kind() == reflect.Struct:
+			for f := range t.Fields() {
+				if travels(f) {
+					_, _ = fmt.Fprint(hash, f.Name, f.Tag, ";")
+					add(f.Type)
+				}
+			}
+		case slices.Contains([]reflect.Kind{reflect.Pointer, reflect.Slice, reflect.Array, reflect.Map}, t.Kind()):
+			add(t.Elem())
+		}
+	}
+	for _, t := range types {
+		add(t)
+	}
+	return fmt.Sprintf("%08x", hash.Sum32())
+}
+
+// checkTravels reports what of a value of type t would not arrive in another process.
+func checkTravels(t reflect.Type, seen map[reflect.Type]bool) error {
+	if t == nil || seen[t] {
+		return nil
+	}
+	seen[t] = true
+	if opaque(t) {
+		return checkOpaque(t)
+	}
+	switch t.Kind() {
+	case reflect.Interface, reflect.Func, reflect.Chan, reflect.UnsafePointer, reflect.Uintptr, reflect.Complex64, reflect.Complex128:
+		return fmt.Errorf("a %v cannot travel", t)
+	case reflect.Map:
+		return cmp.Or(checkTravels(t.Key(), seen), checkTravels(t.Elem(), seen))
+	case reflect.Pointer, reflect.Slice, reflect.Array:
+		if t.Kind() != reflect.Pointer && t.Elem().Kind() == reflect.Uint8 && implements[encoding.BinaryUnmarshaler](t) {
+			return fmt.Errorf("%v has UnmarshalBinary, but no MarshalBinary to make its input", t)
+		}
+		return checkTravels(t.Elem(), seen)
+	case reflect.Struct:
+		c := structCheck{outer: t, seen: seen, keys: map[fieldKey]string{}}
+		return c.fields([]reflect.Type{t}, "")
+	}
+	return nil
+}
+
+// checkOpaque checks that a type can decode itself, and has not merely inherited a part's methods.
+func checkOpaque(t reflect.Type) error {
+	if implements[cbor.Marshaler](t) && !implements[cbor.Unmarshaler](t) {
+		return fmt.Errorf("%v has MarshalCBOR, but no UnmarshalCBOR", t)
+	}
+	if implements[encoding.BinaryMarshaler](t) && !implements[encoding.BinaryUnmarshaler](t) && !implements[cbor.Unmarshaler](t) {
+		return fmt.Errorf("%v has MarshalBinary, but no UnmarshalBinary", t)
+	}
+	if t.Kind() != reflect.Struct {
+		return nil
+	}
+	for f := range t.Fields() {
+		switch {
+		case !f.Anonymous || !encodesItself(f.Type):
+		case t.NumField() > 1:
+			return fmt.Errorf("%v would be encoded as its embedded %s alone: give that field a name", t, f.Name)
+		case f.Type.Kind() == reflect.Struct:
+			return checkOpaque(f.Type)
+		}
+	}
+	return nil
+}
+
+// A structCheck checks one struct, with the embedded structs whose fields share its CBOR map.
+type structCheck struct {
+	outer reflect.Type
+	seen  map[reflect.Type]bool
+	keys  map[fieldKey]string // the path of the field that has each
+}
+
+type fieldKey struct {
+	name  string
+	isInt bool
+}
+
+func keyOf(f reflect.StructField) fieldKey {
+	name, options := tagOf(f)
+	if n, err := strconv.Atoi(name); err == nil && slices.Contains(options, "keyasint") {
+		return fieldKey{strconv.Itoa(n), true}
+	}
+	return fieldKey{name: cmp.Or(name, f.Name)}
+}
+
+// fields checks the last of a chain of embedded structs. Prefix is its path.
+func (c structCheck) fields(chain []reflect.Type, prefix string) (err error) {
+	for f := range chain[len(chain)-1].Fields() {
+		path, key, inner := prefix+f.Name, keyOf(f), flattened(f)
+		switch {
+		case leftOut(f):
+		case !travels(f) && f.IsExported():
+			err = c.lost(path, "remove its `json:\"-\"`, or tag it `cbor:\"-\"` too if that is meant")
+		case !travels(f):
+			err = c.lost(path, "export it, or tag it `cbor:\"-\"`")
+		case inner != nil && (opaque(inner) || slices.Contains(chain, inner)):
+			err = c.lost(path, "give it a name")
+		case inner != nil:
+			err = c.fields(append(slices.Clip(chain), inner), path+".")
+		case c.keys[key] != "":
+			err = c.lost(c.keys[key]+" or "+path, fmt.Sprintf("both travel as %q, so tag one with another name, as in `cbor:\"%s2\"`", key.name, key.name))
+		default:
+			c.keys[key], err = path, checkTravels(f.Type, c.seen)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c structCheck) lost(path, advice string) error {
+	return fmt.Errorf("the field %s of %v would be lost: %s", path, c.outer, advice)
+}
