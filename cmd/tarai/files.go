@@ -7,7 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/moby/sys/atomicwriter"
+	"github.com/tarai/tarai/internal/durable"
 )
 
 // save replaces a file in one step, so that a failure or Ctrl-C leaves the old one whole.
@@ -16,7 +16,7 @@ func save(path string, write func(io.Writer) error) error {
 	if err := write(&file); err != nil {
 		return err
 	}
-	if err := atomicwriter.WriteFile(path, file.Bytes(), 0o644); err != nil {
+	if err := durable.WriteFile(path, file.Bytes()); err != nil {
 		return fmt.Errorf("write %s: %w", path, err)
 	}
 	return nil

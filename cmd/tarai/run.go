@@ -30,6 +30,7 @@ func runCommand() *cobra.Command {
 		Use:   "run [flags] RECIPE.json NAME...",
 		Short: "Run a recipe of shell commands, once for each name",
 		Long: `Run runs a precipes recipe for each name, and goes on from where an earlier run stopped.
+A stage runs again if its command, a variable that it mentions or an input file has changed.
 It exits with 1 if a final stage, one whose tokens nobody takes, failed or never ran.`,
 		Args: func(_ *cobra.Command, args []string) error {
 			switch {
@@ -55,6 +56,7 @@ It exits with 1 if a final stage, one whose tokens nobody takes, failed or never
 	flags.StringVar(&s.graph, "graph", "", "write the stages and tokens to `FILE`, for Graphviz")
 	flags.BoolVar(&s.Fresh, "fresh", false, "run these names from the start, even if they have finished")
 	flags.IntVar(&s.Retries, "retries", 0, "try a failed stage `N` more times")
+	flags.StringArrayVar(&s.Env, "env", nil, "give commands the variable `NAME`, or NAME=value, on workers too; may be repeated")
 	flags.StringVar(&s.Dir, "dir", "", "the `FOLDER` of the journal (default .tarai)")
 	flags.DurationVar(&s.Replicate, "replicate", 0, "also queue here a command that no worker has started after this long")
 	s.to.addFlags(cmd, "have \"tarai worker\" processes run the commands, through the server at `URL`")

@@ -56,6 +56,19 @@ func TestRunSaysWhichFailureBlockedAFinalStage(t *testing.T) {
 	assert.Contains(t, stderr, "the same command without --fresh")
 }
 
+func TestRunBringsEveryNameUpToAChangedRecipe(t *testing.T) {
+	const stages = `"filter": {"command": "echo -q 10 > {}.out", "out": "t"}, "check": {"command": "test {} = A -o -e mended", "in": "t"}`
+	recipeFolder(t, stages)
+	code, _, _ := tarai(t, "run", "r.json", "A", "B")
+	require.Equal(t, exitFailure, code)
+	require.NoError(t, os.WriteFile("mended", nil, 0o666))
+	require.NoError(t, os.WriteFile("r.json", []byte(strings.Replace(contents(t, "r.json"), "10", "30", 1)), 0o666))
+	code, _, stderr := tarai(t, "run", "r.json", "A", "B")
+	assert.Zero(t, code)
+	assert.Contains(t, stderr, "ran stages of A again, because the stage filter has changed")
+	assert.Equal(t, "-q 30\n-q 30\n", contents(t, "A.out")+contents(t, "B.out"))
+}
+
 func TestRunCreatesNothingUnlessItRuns(t *testing.T) {
 	recipeFolder(t, `"a": {"command": "touch {}"}`)
 	require.NoError(t, os.WriteFile("bad.json", []byte("{\"stages\": {\"a\": {\"command\": \"touch x\"},\n\"b\": {\"x\": 1},\n\"c\": 2}}"), 0o666))
@@ -63,13 +76,14 @@ func TestRunCreatesNothingUnlessItRuns(t *testing.T) {
 		code int
 		text string
 	}{
-		"--dry-run r.json x":      {0, "^# x: a\ntouch x\n$"},
-		"--graph g.dot r.json":    {0, "^$"},
-		"bad.json x":              {exitFailure, "^tarai: bad.json:2: .*\ntarai: bad.json:3: .*\n$"},
-		"absent.json x":           {exitFailure, "absent.json"},
-		"r.json":                  {exitUsage, "at least one name"},
-		"-j -1 r.json x":          {exitUsage, "negative"},
-		"--graph ./r.json r.json": {exitUsage, "overwrite"},
+		"--dry-run r.json x":          {0, "^# x: a\ntouch x\n$"},
+		"--graph g.dot r.json":        {0, "^$"},
+		"bad.json x":                  {exitFailure, "^tarai: bad.json:2: .*\ntarai: bad.json:3: .*\n$"},
+		"absent.json x":               {exitFailure, "absent.json"},
+		"--env RECIPE_UNSET r.json x": {exitFailure, `"RECIPE_UNSET" .* is not set`},
+		"r.json":                      {exitUsage, "at least one name"},
+		"-j -1 r.json x":              {exitUsage, "negative"},
+		"--graph ./r.json r.json":     {exitUsage, "overwrite"},
 	} {
 		code, stdout, stderr := tarai(t, strings.Fields("run "+args)...)
 		assert.Equal(t, want.code, code, args)
@@ -172,27 +186,29 @@ func TestRunResumesAfterBeingKilledAtAnyMoment(t *testing.T) {
 	}
 }
 
-func TestRunOnAClusterSharesItsFolderAndEnvironment(t *testing.T) {
+func TestRunOnAClusterSharesItsFolderAndTheVariablesThatAreNamed(t *testing.T) {
 	server := startServe(t, t.TempDir(), "127.0.0.1:0")
 	reach := []string{"--cluster", server.url, "--credential", server.credential}
 	worker := recipeProcess(t, append([]string{"worker", "--site", "far", "--dir", t.TempDir()}, reach...)...)
-	worker.Dir, worker.Env = t.TempDir(), append(worker.Env, "RECIPE_WHO=worker")
+	worker.Dir, worker.Env = t.TempDir(), append(worker.Env, "RECIPE_WHO=worker", "RECIPE_FROM=worker", "CUDA_VISIBLE_DEVICES=1")
 	require.NoError(t, worker.Start())
 	t.Cleanup(func() { _ = worker.Wait() })
 
-	t.Setenv("RECIPE_FROM", "submitter")
+	for name, value := range map[string]string{"RECIPE_FROM": "submitter", "RECIPE_NAMED": "named", "RECIPE_SECRET": "secret", "CUDA_VISIBLE_DEVICES": "0"} {
+		t.Setenv(name, value)
+	}
 	recipeFolder(t, `"splitjoin": {"split": {"command": "test -e go"}, "count": "echo 2",
-		"stages": {"w": {"command": "echo {} $RECIPE_WHO $RECIPE_FROM >##", "out": "w"}},
+		"stages": {"w": {"command": "echo {} $RECIPE_WHO $RECIPE_FROM $CUDA_VISIBLE_DEVICES $(printenv RECIPE_NAMED RECIPE_GIVEN RECIPE_SECRET) >##", "out": "w"}},
 		"join": {"command": "cat @(##)", "fanin": "w"}}`)
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
 	var stdout, stderr strings.Builder
-	args := append([]string{"run", "r.json", "it's \xff"}, reach...)
+	args := append([]string{"run", "r.json", "it's \xff", "--env", "RECIPE_NAMED", "--env", "RECIPE_GIVEN=given"}, reach...)
 	require.Equal(t, exitFailure, run(ctx, args, &stdout, &stderr))
 	require.Contains(t, stderr.String(), "exit status 1 on far")
 	require.NoError(t, os.WriteFile("go", nil, 0o666))
 	require.Zero(t, run(ctx, args, &stdout, &stderr), stderr.String())
-	assert.Equal(t, strings.Repeat("it's \xff worker submitter\n", 2), stdout.String())
+	assert.Equal(t, strings.Repeat("it's \xff worker submitter 1 named given\n", 2), stdout.String())
 }
 
 func TestRunSaysThatItHasNoWorker(t *testing.T) {

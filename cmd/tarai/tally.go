@@ -29,6 +29,7 @@ type tally struct {
 	began   time.Time
 
 	runs, finished, blocked int
+	redone                  int
 	skipped                 []string
 	stages                  recipe.Outcome
 }
@@ -99,9 +100,16 @@ func (t *tally) printf(format string, args ...any) {
 	t.write([]byte(defused(fmt.Sprintf(format, args...))))
 }
 
+// listed is how many failures of one name, and how many names that were redone, get a message each.
+const listed = 10
+
 func (t *tally) add(o recipe.Outcome) {
-	const listed = 10
 	t.stages.Ran, t.stages.Resumed, t.stages.Failed = t.stages.Ran+o.Ran, t.stages.Resumed+o.Resumed, t.stages.Failed+o.Failed
+	if o.Redone != "" {
+		if t.redone++; t.redone <= listed {
+			t.printf("tarai: ran stages of %s again, because %s\n", site.Quote(o.Name), o.Redone)
+		}
+	}
 	switch {
 	case o.Skipped:
 		t.skipped = append(t.skipped, o.Name)
@@ -128,9 +136,9 @@ func (t *tally) add(o recipe.Outcome) {
 
 // some names the first few of a list.
 func some(names []string) string {
-	const listed = 5
-	if len(names) > listed {
-		return fmt.Sprintf("%s and %d more", site.Quote(names[:listed]...), len(names)-listed)
+	const few = 5
+	if len(names) > few {
+		return fmt.Sprintf("%s and %d more", site.Quote(names[:few]...), len(names)-few)
 	}
 	return site.Quote(names...)
 }
@@ -141,6 +149,9 @@ func (t *tally) finish(ended bool) {
 	t.erase()
 	t.bar = nil
 	t.mu.Unlock()
+	if t.redone > listed {
+		t.printf("tarai: ran stages of %s again\n", english.Plural(t.redone-listed, "more name", ""))
+	}
 	if len(t.skipped) > 0 {
 		t.printf("tarai: skipped %s, finished earlier; --fresh runs a name again\n", some(t.skipped))
 	}

@@ -8,61 +8,183 @@ import (
 	"strings"
 )
 
-// script returns what the shell is given for a stage. n is its chunk, or for a join, how many there are.
-func (s *stage) script(name string, n int) (command string, err error) {
-	switch command = s.command; s.role {
-	case chunk:
-		command = number(command, n)
-	case joins:
-		command, err = repeat(command, n)
-	}
-	if err != nil {
-		return "", err
-	}
-	return fill(command, name)
-}
-
-var chunkMark = regexp.MustCompile(`\$\{\w+##|##`)
-
-// number puts n for each "##" but the shell's own, in ${x##pattern}.
-func number(command string, n int) string {
-	return chunkMark.ReplaceAllStringFunc(command, func(found string) string {
-		if found != "##" {
-			return found
-		}
-		return strconv.Itoa(n)
-	})
-}
-
-// repeat puts n numbered copies of the text for each "@(text)", with spaces between.
-func repeat(command string, n int) (string, error) {
-	var out strings.Builder
-	for {
-		before, rest, found := strings.Cut(command, "@(")
-		if out.WriteString(before); !found {
-			return out.String(), nil
-		}
-		depth := 1
-		end := strings.IndexFunc(rest, func(r rune) bool {
-			switch r {
-			case '(':
-				depth++
-			case ')':
-				depth--
+// script returns a stage's command for one name. n is its chunk, or for a join, how many there are.
+func (s *stage) script(sh shell, name string, n int) (string, error) {
+	var command strings.Builder
+	for _, part := range s.parts {
+		switch {
+		case !part.repeated:
+			command.WriteString(strings.Join(part.texts, strconv.Itoa(n)))
+		default:
+			for i := 0; i < n && command.Len() <= maxJoinBytes; i++ {
+				if i > 0 {
+					command.WriteByte(' ')
+				}
+				command.WriteString(strings.Join(part.texts, strconv.Itoa(i)))
 			}
-			return depth == 0
-		})
-		if end < 0 {
-			return "", errors.New(`the command of the join has a "@(" with no ")"`)
 		}
-		if int64(out.Len())+int64(n)*int64(end) > maxJoinBytes {
-			return "", fmt.Errorf("the command of the join would be longer than %d MiB", maxJoinBytes>>20)
+	}
+	if command.Len() > maxJoinBytes {
+		return "", fmt.Errorf("the command would be longer than %d MiB", maxJoinBytes>>20)
+	}
+	return sh.fill(command.String(), name)
+}
+
+// A part is a stretch of a command, cut at each "##" that stands for a chunk's number.
+type part struct {
+	texts    []string
+	repeated bool // it was in a join's "@(...)"
+}
+
+// A span is the bytes from one offset to another.
+type span struct{ from, to int }
+
+// compile checks a stage's command, and finds its parts.
+func (s *stage) compile(sh shell) error {
+	var repeats []span
+	var err error
+	probe := []byte(s.command) // as long as the command, but without what only a recipe understands
+	if s.role == joins {
+		if repeats, err = repeatsIn(s.command); err != nil {
+			return err
 		}
-		copies := make([]string, n)
-		for i := range copies {
-			copies[i] = number(rest[:end], i)
+	}
+	numbered := repeats
+	if s.role == chunk {
+		numbered = []span{{0, len(s.command)}}
+	}
+	for _, r := range numbered {
+		for _, run := range hashRuns(s.command, r) {
+			copy(probe[run.from:], strings.Repeat("0", run.to-run.from))
 		}
-		out.WriteString(strings.Join(copies, " "))
-		command = rest[end+1:]
+	}
+	for _, r := range repeats {
+		probe[r.from-2], probe[r.from-1], probe[r.to] = ' ', ' ', ' '
+	}
+	tree, err := sh.parse(withoutNames(string(probe)))
+	if err != nil {
+		return fmt.Errorf("cannot be parsed: %w", err)
+	}
+	s.variables = variablesIn(s.command, tree)
+	if s.role != chunk && s.role != joins {
+		s.parts = []part{{texts: []string{s.command}}}
+		return nil
+	}
+	quotings := quotingsOf(s.command, tree)
+	if s.role == chunk {
+		texts, err := cutAtNumbers(s.command, numbered[0], quotings)
+		s.parts = []part{{texts: texts}}
+		return err
+	}
+	done := 0
+	keepUntil := func(to int) {
+		s.parts = append(s.parts, part{texts: []string{strings.ReplaceAll(s.command[done:to], `\@(`, "@(")}})
+	}
+	for _, r := range repeats {
+		texts, err := cutAtNumbers(s.command, r, quotings)
+		if err != nil {
+			return err
+		}
+		if len(texts) == 1 && (quotings[r.from].isQuoted() || strings.Contains(texts[0], "|")) {
+			return fmt.Errorf(`has %.40q, which has no "##" and so may not be meant to repeat: write \@( for the two characters`, "@("+texts[0]+")")
+		}
+		keepUntil(r.from - len("@("))
+		s.parts, done = append(s.parts, part{texts, true}), r.to+len(")")
+	}
+	keepUntil(len(s.command))
+	return nil
+}
+
+// repeatsIn returns the text of each "@(text)".
+func repeatsIn(command string) (repeats []span, err error) {
+	from, depth := 0, 0
+	for at := range len(command) {
+		switch before := command[:at]; {
+		case command[at] == '(' && depth > 0:
+			depth++
+		case command[at] == '(' && strings.HasSuffix(before, "@") && !strings.HasSuffix(before, `\@`):
+			from, depth = at+1, 1
+		case command[at] == ')' && depth > 0:
+			if depth--; depth == 0 {
+				repeats = append(repeats, span{from, at})
+			}
+		}
+	}
+	if depth > 0 {
+		return nil, errors.New(`has a "@(" with no ")"`)
+	}
+	return repeats, nil
+}
+
+var hashRun = regexp.MustCompile(`\$\{(?:\w+(?:\[[^]]*\])?|[@*])##|(##+)`)
+
+// hashRuns returns the runs of two or more "#" in a span, but for the shell's own in ${x##pattern}.
+func hashRuns(command string, in span) (runs []span) {
+	for _, found := range hashRun.FindAllStringSubmatchIndex(command[in.from:in.to], -1) {
+		if found[2] >= 0 {
+			runs = append(runs, span{in.from + found[2], in.from + found[3]})
+		}
+	}
+	return runs
+}
+
+// cutAtNumbers returns the texts of a span that lie between the places for a chunk's number.
+func cutAtNumbers(command string, in span, quotings []quoting) (texts []string, err error) {
+	var text strings.Builder
+	done := in.from
+	for _, run := range hashRuns(command, in) {
+		before, q := command[:run.from], quotings[run.from]
+		switch {
+		case q == comment:
+		case strings.HasSuffix(before, `\`) && !strings.HasSuffix(before, `\\`):
+			if q.isQuoted() { // elsewhere the shell removes the backslash, and needs it so as not to see a comment
+				text.WriteString(command[done : run.from-1])
+				done = run.from
+			}
+		case isNumber(command, run, q):
+			texts, done = append(texts, text.String()+command[done:run.from]), run.to
+			text.Reset()
+		default:
+			return nil, fmt.Errorf(`has a "##" that may or may not be the chunk's number, in %q: write \## for the two characters `+
+				`(\\## in JSON), and put the number outside quotes or in a variable, as in n=##`, strings.Join(wordAround(command, run), "##"))
+		}
+	}
+	return append(texts, text.String()+command[done:in.to]), nil
+}
+
+// wordAround returns what lies between a span and the nearest blank on each side, up to a short distance.
+func wordAround(command string, s span) []string {
+	const reach, blanks = 200, " \t\n"
+	before, after := command[max(s.from-reach, 0):s.from], command[s.to:min(s.to+reach, len(command))]
+	if end := strings.IndexAny(after, blanks); end >= 0 {
+		after = after[:end]
+	}
+	return []string{before[strings.LastIndexAny(before, blanks)+1:], after}
+}
+
+var (
+	// A "#" by itself shows that "#" is a delimiter, as in sed's s#x##.
+	loneHash = regexp.MustCompile(`(^|[^#$])#([^#]|$)`)
+	// The start of a file name that is made from the run's name or from a variable.
+	derivedName = regexp.MustCompile(`(\{\}|\$\{?\w)[\pL\w./{}#+-]*$`)
+	// The rest of one that is made from the run's name.
+	nameFollows = regexp.MustCompile(`^[\pL\w./+-]*\{\}`)
+)
+
+// isNumber reports whether a run of "#" can only mean the chunk's number, and not part of a pattern or of a heading.
+func isNumber(command string, run span, q quoting) bool {
+	word := wordAround(command, run)
+	before, after := word[0], word[1]
+	switch {
+	case run.to-run.from > len("##") || strings.HasSuffix(before, "^") || strings.HasSuffix(before, `\`):
+		return false
+	case loneHash.MatchString(before) || loneHash.MatchString(after):
+		return false
+	case q.isQuoted():
+		return derivedName.MatchString(before) || nameFollows.MatchString(after) && !strings.HasPrefix(after, "{}")
+	default:
+		return !sedPattern.MatchString(before)
 	}
 }
+
+var sedPattern = regexp.MustCompile(`^(s|!)?/$`) // as in s/##// and /##/d

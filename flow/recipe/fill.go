@@ -3,6 +3,7 @@ package recipe
 import (
 	"errors"
 	"fmt"
+	"path"
 	"regexp"
 	"strings"
 
@@ -27,14 +28,18 @@ var (
 // A plain name is just written in. Any other is never part of the command: it is assigned to
 // a variable first, so that the shell does not read it as code, and the command is parsed only
 // to see which quotes that variable needs.
-func fill(command, name string) (string, error) {
+func (sh shell) fill(command, name string) (string, error) {
 	if !strings.Contains(command, "{}") || plainName.MatchString(name) && !awkward.MatchString(command) {
 		return strings.ReplaceAll(command, "{}", name), nil
 	}
-	quotings, err := quotingsOf(command)
+	tree, err := sh.parse(withoutNames(command))
 	if err != nil {
 		return "", fmt.Errorf("the command cannot be parsed, to quote the name in it: %w", err)
 	}
+	if !isInert(name) && passesNameAsCode(command, tree) {
+		return "", errors.New(`the command gives the name to "eval" or "sh -c", which would read it as code: write sh -c '... "$1"' sh {}`)
+	}
+	quotings := quotingsOf(command, tree)
 	var out strings.Builder
 	fmt.Fprintf(&out, "%s='%s'; ", nameVariable, strings.ReplaceAll(name, "'", `'\''`))
 	for at := 0; at < len(command); {
@@ -70,6 +75,7 @@ const (
 	doubleQuoted         // or in a here-document
 	singleQuoted
 	arithmetic
+	comment
 	// A variable means nothing in a quoted here-document. So the quotes are taken off
 	// its delimiter, and its verbatim text is escaped instead; where that cannot be done it is sealed.
 	delimiter
@@ -79,10 +85,12 @@ const (
 
 const quotes = `'"\`
 
+func (q quoting) isQuoted() bool { return q != bare && q != arithmetic && q != comment }
+
 // say returns what stands for the name, as one word.
 func (q quoting) say(name string) (string, error) {
 	switch q {
-	case bare:
+	case bare, comment:
 		return `"` + reference + `"`, nil
 	case doubleQuoted, verbatim:
 		return reference, nil
@@ -98,22 +106,46 @@ func (q quoting) say(name string) (string, error) {
 	}
 }
 
-// quotingsOf returns the quoting of each byte of a command.
-func quotingsOf(command string) ([]quoting, error) {
-	marked := strings.ReplaceAll(command, "{}", "__") // as long, and part of a word
-	tree, err := syntax.NewParser(syntax.Variant(syntax.LangPOSIX)).Parse(strings.NewReader(marked), "")
-	if err != nil { // /bin/sh may be bash
-		if tree, err = syntax.NewParser().Parse(strings.NewReader(marked), ""); err != nil {
-			return nil, err
+// withoutNames returns a command that can be parsed, and has everything else at the same offsets.
+func withoutNames(command string) string { return strings.ReplaceAll(command, "{}", "__") }
+
+// isInert reports whether a shell that reads a name as code finds one word, which is that name.
+func isInert(name string) bool { return !strings.ContainsAny(name, " \t\n'\"\\`$&|;<>()*?[") }
+
+var codeOption = regexp.MustCompile(`^-[a-z]*c$`)
+
+// passesNameAsCode reports whether a command has "{}" in an argument of eval, or in the script of another shell.
+func passesNameAsCode(command string, tree *syntax.File) bool {
+	for n := range syntax.Preorder(tree) {
+		call, ok := n.(*syntax.CallExpr)
+		if !ok {
+			continue
+		}
+		afterShell := false
+		for i := 1; i < len(call.Args); i++ {
+			previous := path.Base(call.Args[i-1].Lit())
+			afterShell = afterShell || isShell(previous)
+			if call.Args[0].Lit() == "eval" || afterShell && codeOption.MatchString(previous) {
+				code := command[offset(call.Args[i].Pos()):offset(call.Args[i].End())]
+				if strings.Count(code, "{}") > strings.Count(code, `\{}`) {
+					return true
+				}
+			}
+			afterShell = afterShell && (isShell(previous) || !codeOption.MatchString(previous))
 		}
 	}
+	return false
+}
+
+// quotingsOf returns the quoting of each byte of a command, whose tree that is.
+func quotingsOf(command string, tree *syntax.File) []quoting {
 	quotings := make([]quoting, len(command)+1)
-	span := func(n syntax.Node) (from, to int) {
+	extent := func(n syntax.Node) (from, to int) {
 		to = min(int(n.End().Offset()), len(command))
 		return min(int(n.Pos().Offset()), to), to
 	}
 	set := func(n syntax.Node, q quoting) {
-		for at, to := span(n); at < to; at++ {
+		for at, to := extent(n); at < to; at++ {
 			quotings[at] = q
 		}
 	}
@@ -124,7 +156,7 @@ func quotingsOf(command string) ([]quoting, error) {
 			if n.Hdoc == nil {
 				break
 			}
-			from, to := span(n.Word)
+			from, to := extent(n.Word)
 			if !strings.ContainsAny(command[from:to], quotes) {
 				set(n.Hdoc, doubleQuoted)
 				break
@@ -139,7 +171,7 @@ func quotingsOf(command string) ([]quoting, error) {
 		case *syntax.DblQuoted:
 			set(n, doubleQuoted)
 		case *syntax.SglQuoted:
-			if from, _ := span(n); quotings[from] != doubleQuoted { // in "${x:-'{}'}" they are no quotes
+			if from, _ := extent(n); quotings[from] != doubleQuoted { // in "${x:-'{}'}" they are no quotes
 				set(n, singleQuoted)
 			}
 		case *syntax.ParamExp: // the quotes around "${x#pattern}" do not quote the pattern
@@ -148,9 +180,11 @@ func quotingsOf(command string) ([]quoting, error) {
 			}
 		case *syntax.CmdSubst:
 			if set(n, bare); n.Backquotes {
-				_, to := span(n)
+				_, to := extent(n)
 				backquotedUntil = max(backquotedUntil, to)
 			}
+		case *syntax.Comment:
+			set(n, comment)
 		case *syntax.ProcSubst:
 			set(n, bare)
 		case *syntax.ArithmExp, *syntax.ArithmCmd:
@@ -158,5 +192,5 @@ func quotingsOf(command string) ([]quoting, error) {
 		}
 		return true
 	})
-	return quotings, nil
+	return quotings
 }

@@ -36,9 +36,9 @@ func TestANameIsTextWhereverItStands(t *testing.T) {
 	dir := t.TempDir()
 	require.NoError(t, os.WriteFile(dir+"/bait", nil, 0o666))
 	check := func(t require.TestingT, name string, placement [2]string) {
-		script, err := fill(placement[0], name)
+		script, err := defaultShell.fill(placement[0], name)
 		require.NoError(t, err)
-		cmd := exec.Command("/bin/sh", shell(script)[1:]...)
+		cmd := exec.Command("/bin/sh", defaultShell.command(script)[1:]...)
 		cmd.Dir = dir
 		out, err := cmd.CombinedOutput()
 		assert.NoError(t, err, script)
@@ -64,11 +64,13 @@ func TestANameIsTextWhereverItStands(t *testing.T) {
 }
 
 func TestANameIsRefusedWhereItCannotBeText(t *testing.T) {
-	for _, command := range []string{"echo $(({} + 1))", "cat <<'A B'\n{}\nA B", "echo '{}"} {
-		_, err := fill(command, "$(touch x)")
+	for _, command := range []string{"echo $(({} + 1))", "cat <<'A B'\n{}\nA B", "echo '{}", "eval echo {}", `sh -c 'echo {}'`, `timeout 5 /bin/bash -ec "echo {}"`} {
+		_, err := defaultShell.fill(command, "$(touch x)")
 		assert.Error(t, err, command)
 	}
-	script, err := fill("echo $(({} + 1))", "-3")
+	_, err := defaultShell.fill(`sh -c 'wc "$1"' sh {}; sh tool -x; grep -c {}`, "$(touch x)")
+	require.NoError(t, err)
+	script, err := defaultShell.fill("echo $(({} + 1))", "-3")
 	require.NoError(t, err)
 	assert.Contains(t, script, "$((-3 + 1))")
 }

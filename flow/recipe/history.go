@@ -11,50 +11,45 @@ import (
 
 // A mark is the journal's record of a stage in one name's run.
 type mark struct {
-	Sum    string `json:"sum"` // the stage's
-	Failed bool   `json:"failed,omitempty"`
-	Chunks int    `json:"chunks,omitempty"` // what the count printed
+	Version int    `json:"version,omitempty"` // markVersion, or zero from before files and variables were recorded
+	Sum     string `json:"sum"`               // the stage's
+	Failed  bool   `json:"failed,omitempty"`
+	Running bool   `json:"running,omitempty"` // it has not ended, and Files are those that it may delete
+	Chunks  int    `json:"chunks,omitempty"`  // what the count printed
+
+	Variables map[string]string `json:"variables,omitempty"` // the digest of each
+	Files     []record          `json:"files,omitempty"`
+	Opaque    bool              `json:"opaque,omitempty"` // as its footprint was
 }
 
-// finishedLabel has an empty mark once every step of a run has ended, and every final one has succeeded.
-// That stands whatever becomes of the recipe: the run may have deleted its intermediates, so to
-// redo a part could spoil its results.
-const finishedLabel = "finished"
+const markVersion = 2
 
-// A history is the marks of one name's run, by label. Tokens are not files, so there is nothing
-// on disk to check: a success stands until its stage, or one that it follows, is changed.
+const (
+	// finishedLabel has an empty mark once every step of a run has ended, and every final one has succeeded.
+	finishedLabel = "finished"
+	// endingLabel has the files that a run made or deleted without any one step recording it.
+	endingLabel = "ending"
+)
+
+// A history is what the journal has of one name's run.
 type history struct {
 	journal  *journal.Journal
 	prefix   string
-	marks    map[string]mark // from earlier runs
+	marks    map[string]mark // of steps in earlier runs, by label
+	ending   mark
 	finished bool
 }
 
 func (b *batch) prefixOf(name string) string { return "recipe/" + site.Key(b.id, name) + "/" }
 
-// recall reads a name's marks. Unless its run had finished, it deletes those that no longer hold.
-func (b *batch) recall(ctx context.Context, name string) (h *history, err error) {
+// recall reads a name's history.
+func (b *batch) recall(name string) (h *history, err error) {
 	h = &history{journal: b.journal, prefix: b.prefixOf(name)}
-	if h.marks, err = journal.Scan[mark](b.journal, h.prefix); err != nil || len(h.marks) == 0 {
-		return h, err
-	}
-	if _, h.finished = h.marks[finishedLabel]; h.finished {
-		return h, nil
-	}
-	current := map[string]bool{}
-	for _, s := range b.stages {
-		current[s.sum] = true
-	}
-	stale := map[string]any{}
-	for label, m := range h.marks {
-		if !current[m.Sum] {
-			stale[h.prefix+label] = nil
-			delete(h.marks, label)
-		}
-	}
-	if len(stale) > 0 {
-		sched.Blocking(ctx, func() { err = b.journal.Put(stale) })
-	}
+	h.marks, err = journal.Scan[mark](b.journal, h.prefix)
+	h.ending = h.marks[endingLabel]
+	_, h.finished = h.marks[finishedLabel]
+	delete(h.marks, endingLabel)
+	delete(h.marks, finishedLabel)
 	return h, err
 }
 
@@ -75,11 +70,16 @@ func (b *batch) forget(names []string) error {
 	return b.journal.Put(all)
 }
 
-// note returns when the marks, which are by label, are on disk.
-func (h *history) note(ctx context.Context, marks map[string]mark) (err error) {
+// note returns when the marks, which are by label, are on disk. A nil one deletes its label.
+func (h *history) note(ctx context.Context, marks map[string]*mark) (err error) {
+	if len(marks) == 0 {
+		return nil
+	}
 	changes := map[string]any{}
 	for label, m := range marks {
-		changes[h.prefix+label] = m
+		if changes[h.prefix+label] = nil; m != nil {
+			changes[h.prefix+label] = m
+		}
 	}
 	sched.Blocking(ctx, func() { err = h.journal.Put(changes) })
 	return err

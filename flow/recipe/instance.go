@@ -20,6 +20,7 @@ import (
 type instance struct {
 	*batch
 	history *history
+	ledger  *ledger
 	retried map[step]bool // of those that failed in an earlier run
 
 	mu      sync.Mutex
@@ -57,35 +58,49 @@ type stepState struct {
 }
 
 func (b *batch) run(ctx context.Context, name string) error {
-	h, err := b.recall(ctx, name)
+	h, err := b.recall(name)
 	if err != nil {
 		return err
 	}
-	if h.finished {
+	commands := &commandList{batch: b, name: name, kept: map[step]*command{}}
+	r, err := h.review(ctx, commands)
+	switch {
+	case err != nil:
+		return err
+	case r.refusal != "":
+		b.report(Outcome{Name: name, Blocked: r.finalsToRun(), Failures: []string{r.refusal}})
+		return nil
+	case h.finished:
 		b.report(Outcome{Name: name, Skipped: true})
 		return nil
 	}
 	in := &instance{
-		batch: b, history: h, retried: h.retries(b.stages), outcome: Outcome{Name: name},
+		batch: b, history: h, ledger: newLedger(commands, h), retried: h.retries(b.stages), outcome: Outcome{Name: name, Redone: r.reason},
 		tokens: map[slot]*tokenState{}, steps: map[step]*stepState{}, over: flow.NewVar[struct{}]("the end of " + name),
 	}
-	var steps []step
-	for _, s := range b.stages {
-		if s.role != chunk {
-			steps = append(steps, step{s, 0})
-		}
-	}
-	in.start(ctx, steps)
+	in.start(ctx, b.steps(0))
 	if _, err := in.over.Get(ctx); err != nil {
 		return err
 	}
-	if in.judge(); !in.blocked && !h.finished {
-		if err := h.note(ctx, map[string]mark{finishedLabel: {}}); err != nil {
+	if in.judge(); !h.finished {
+		if err := h.note(ctx, in.lastMarks(!in.blocked)); err != nil {
 			return err
 		}
 	}
 	b.report(in.outcome)
 	return nil
+}
+
+// lastMarks returns what is to be recorded once every step has ended.
+func (in *instance) lastMarks(finished bool) map[string]*mark {
+	marks := map[string]*mark{}
+	if ending := in.ledger.ending(in.history.ending, in.chunks); len(ending.Files)+len(in.history.ending.Files) > 0 {
+		marks[endingLabel] = &ending
+	}
+	if finished {
+		marks[finishedLabel] = &mark{}
+	}
+	return marks
 }
 
 func (in *instance) start(ctx context.Context, steps []step) {
@@ -216,16 +231,17 @@ func (in *instance) perform(ctx context.Context, s step, state *stepState) error
 		if err != nil {
 			return err
 		}
-		if m.Sum, m.Failed = s.sum, failure != ""; m.Failed {
+		if m.Failed = failure != ""; m.Failed {
 			state.failure = fmt.Sprintf("%s failed: %s", s.label(s.chunk), failure)
 			in.count(&in.outcome.Failed)
 		} else {
 			in.count(&in.outcome.Ran)
 		}
-		marks := map[string]mark{key: m}
+		marks := map[string]*mark{}
 		if !m.Failed && in.finishesWith(s) { // which saves most runs a write
-			marks[finishedLabel], in.history.finished = mark{}, true
+			marks, in.history.finished = in.lastMarks(true), true
 		}
+		marks[key] = &m
 		// No later stage may delete what this one read until its success is on record.
 		if err := in.history.note(ctx, marks); err != nil {
 			return err
@@ -244,46 +260,57 @@ func (in *instance) finishesWith(s step) bool {
 	return in.left == 1 && !in.blocked && s.role != counts
 }
 
+// execute runs a step, and fills in its mark.
 func (in *instance) execute(ctx context.Context, s step, m *mark) (failure string, err error) {
-	n := s.chunk
+	chunks := 1
 	if s.role == joins {
-		n = in.chunks
+		chunks = in.chunks
 	}
-	script, unfit := s.script(in.outcome.Name, n)
-	if unfit != nil {
-		return unfit.Error(), nil
+	*m = mark{Version: markVersion, Sum: s.sum, Variables: in.env.parameters(s.stage)}
+	w := in.ledger.watch(s, chunks)
+	if w.err != nil {
+		return w.err.Error(), nil
 	}
-	r, attempts, err := in.sites.Run(ctx, &site.Job{Command: shell(script), Dir: in.dir, Capture: s.role == counts})
+	// If it is cut short after deleting an input, the next run must not start it without that.
+	if files := w.atRisk(); len(files) > 0 {
+		running := &mark{Version: markVersion, Sum: s.sum, Failed: true, Running: true, Files: files}
+		if err := in.history.note(ctx, map[string]*mark{s.key(): running}); err != nil {
+			return "", err
+		}
+	}
+	r, attempts, err := in.sites.Run(ctx, &site.Job{
+		ID: in.history.prefix + s.key(), Command: w.args, Dir: in.dir, Env: in.env.overrides, EnvDefaults: in.env.defaults, Capture: s.role == counts,
+	})
 	if err != nil {
 		return "", err
 	}
-	if r.Failure == "" && s.role == counts {
-		var bad error
-		if m.Chunks, bad = strconv.Atoi(strings.TrimSpace(r.Stdout)); bad != nil || m.Chunks < 0 || m.Chunks > MaxChunks {
-			r.Failure = fmt.Sprintf("it printed %.40q, and not a number from 0 to %d,", r.Stdout, MaxChunks)
-		}
+	in.ledger.settle(ctx, w, m)
+	if s.role == counts {
+		m.Chunks, r.Failure = judgeCount(r)
 	}
-	if r.Failure != "" {
-		const shown = 2000
-		return r.Explain(script[:min(len(script), shown)], attempts), nil
+	if r.Failure == "" {
+		return "", nil
 	}
-	return "", nil
+	const shown = 2000
+	failure = r.Explain(w.script[:min(len(w.script), shown)], attempts)
+	if w.piped && r.ExitStatus > 0 && r.Stderr == "" {
+		failure += "\n  note: a pipeline fails if any of its commands does, as grep does when it finds nothing"
+	}
+	return failure, nil
 }
 
-// shell returns the command that runs a script. Linux allows one argument only 128 KiB, which
-// the join of a few thousand chunks exceeds, so a long script goes in pieces.
-func shell(script string) []string {
-	const piece = 100 << 10
-	if len(script) <= piece {
-		return []string{"/bin/sh", "-c", "--", script}
+// judgeCount goes by what a count printed, because the usual ones, like "grep -c", fail when
+// that is 0. But one that was killed may have printed only part of its number.
+func judgeCount(r site.Result) (chunks int, failure string) {
+	const killed = 128 // a shell adds the signal's number to this
+	chunks, err := strconv.Atoi(strings.TrimSpace(r.Stdout))
+	switch {
+	case r.Failure != "" && (err != nil || r.ExitStatus <= 0 || r.ExitStatus > killed):
+		return 0, r.Failure
+	case err != nil || chunks < 0 || chunks > MaxChunks:
+		return 0, fmt.Sprintf("it printed %.40q, and not a number from 0 to %d,", r.Stdout, MaxChunks)
 	}
-	command, whole := []string{"/bin/sh", "-c", "", "sh"}, ""
-	for part := range slices.Chunk([]byte(script), piece) {
-		command = append(command, string(part))
-		whole += fmt.Sprintf("${%d}", len(command)-4)
-	}
-	command[2] = `eval "set --; ` + whole + `"`
-	return command
+	return chunks, ""
 }
 
 // judge lists the final stages that have not succeeded, and the failures behind them.

@@ -54,6 +54,9 @@ func (p *parser) link(stages []*stage) (ordered []*stage) {
 			}
 		}
 		slices.Sort(follows)
+		if !slices.Equal(p.shell, defaultShell) {
+			follows = append(follows, p.shell...)
+		}
 		s.sum = site.Key(append(follows, s.name, s.command)...)
 		path, onPath[s], ordered = path[:len(path)-1], 0, append(ordered, s)
 	}

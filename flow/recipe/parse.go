@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"path"
 	"regexp"
 	"slices"
 	"strconv"
@@ -11,11 +12,13 @@ import (
 	"unicode/utf8"
 
 	"github.com/tailscale/hujson"
+	"mvdan.cc/sh/v3/syntax"
 )
 
 // A parser goes on after a fault, so as to report them all.
 type parser struct {
 	path, text string
+	shell      shell
 	lineStarts []int
 	faults     []*Error
 }
@@ -69,7 +72,10 @@ func (p *parser) parse() []*stage {
 	}
 	var stages []*stage
 	// precipes lets a recipe declare its tokens, to no effect.
-	fields := p.fields(&root, "the recipe", []string{"stages"}, "data-collections")
+	fields := p.fields(&root, "the recipe", []string{"stages"}, "shell", "data-collections")
+	if v := fields["shell"]; v != nil {
+		p.readShell(v)
+	}
 	for _, m := range p.members(fields["stages"], `"stages"`) {
 		switch {
 		case m.name == "splitjoin":
@@ -83,7 +89,31 @@ func (p *parser) parse() []*stage {
 	if len(stages) == 0 && len(p.faults) == 0 {
 		p.fault(p.lineOf(&root), "it has no stages")
 	}
+	for _, s := range stages {
+		if err := s.compile(p.shell); err != nil {
+			p.fault(s.line, "the command of the stage %q %.400v", s.name, err)
+		}
+	}
 	return stages
+}
+
+// readShell reads a list of words, or a string of them with spaces between.
+func (p *parser) readShell(v *hujson.Value) {
+	p.shell = nil
+	if array, ok := v.Value.(*hujson.Array); ok {
+		for i := range array.Elements {
+			p.shell = append(p.shell, p.string(&array.Elements[i], `each word of "shell"`))
+		}
+	} else {
+		p.shell = strings.Fields(p.string(v, `"shell"`))
+	}
+	if last := len(p.shell) - 1; last > 0 && p.shell[last] == "-c" { // which is added anyway
+		p.shell = p.shell[:last]
+	}
+	foreign := slices.ContainsFunc(p.shell, func(word string) bool { return slices.Contains(foreignShells, path.Base(word)) })
+	if len(p.faults) == 0 && (len(p.shell) == 0 || p.shell[0] == "" || foreign && p.shell.language() == syntax.LangPOSIX) {
+		p.fault(p.lineOf(v), `"shell" must name a shell with the syntax of POSIX, such as sh, bash or zsh`)
+	}
 }
 
 type member struct {
@@ -221,8 +251,5 @@ func (p *parser) splitJoin(v *hujson.Value) []*stage {
 	}
 	join := p.stage("splitjoin/join", fields["join"], "in", "out", "fanin")
 	join.role, join.in = joins, append(join.in, counted)
-	if _, err := repeat(join.command, 0); err != nil {
-		p.fault(join.line, "%v", err)
-	}
 	return append(stages, join)
 }

@@ -5,6 +5,7 @@ package recipe_test
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -75,7 +76,7 @@ func TestTheExomeRecipeRunsOnEachKindOfSample(t *testing.T) {
 		}
 		require.NoError(t, os.WriteFile("fetch", []byte(`test -e "$1" && cp "$1" "$2"`), 0o666))
 		if stop != "nowhere" {
-			interrupt(t, r, recipe.Options{Jobs: 1}, "mixed") // alone, so that no stage is caught between its rm and its end
+			interrupt(t, r, recipe.Options{Jobs: 1}, "mixed")
 			touch(t, "mended")
 		}
 		require.NoError(t, r.Run(t.Context(), []string{"paired", "unpaired", "mixed"}, recipe.Options{Report: func(o recipe.Outcome) {
@@ -90,5 +91,24 @@ func TestTheExomeRecipeRunsOnEachKindOfSample(t *testing.T) {
 			require.NoError(t, err)
 			assert.Equal(t, want, string(got))
 		}
+		if stop != "nowhere" {
+			continue
+		}
+		// The last stage needs files that were deleted all the way back, and only one sample has new reads.
+		changed := read(t, strings.Replace(public(t, exome), "-T HaplotypeCaller", "-T Other", 1))
+		for _, c := range []struct {
+			recipe *recipe.Recipe
+			redone []string
+		}{{r, nil}, {changed, []string{"paired", "unpaired", "mixed"}}, {changed, []string{"unpaired"}}} {
+			if len(c.redone) == 1 {
+				write(t, "unpaired_1.filt.fastq.gz", "1 ", "unpaired_2.filt.fastq.gz", "2 ")
+			}
+			require.NoError(t, c.recipe.Run(t.Context(), []string{"paired", "unpaired", "mixed"}, recipe.Options{Report: func(o recipe.Outcome) {
+				assert.Empty(t, o.Failures)
+				assert.Equal(t, !slices.Contains(c.redone, o.Name), o.Skipped, o)
+			}}))
+		}
+		assert.Equal(t, "mixed mixed_1 mixed_2 ", contents(t, "local/mixed.vcf"))
+		assert.Equal(t, "unpaired 1 2 ", contents(t, "local/unpaired.vcf"))
 	}
 }

@@ -54,16 +54,6 @@ func TestARecipeReadsTheSameHoweverItWasSaved(t *testing.T) {
 	}
 }
 
-func TestNamesReadTheSameHoweverTheyWereSaved(t *testing.T) {
-	for _, text := range savings(t, "a b\n# a comment\n é \nlast") {
-		names, err := recipe.ReadNames(strings.NewReader(text), "names")
-		require.NoError(t, err)
-		assert.Equal(t, []string{"a b", "é", "last"}, names)
-	}
-	_, err := recipe.ReadNames(strings.NewReader("a\n\nb\x00"), "names")
-	assert.ErrorContains(t, err, "names:3: ")
-}
-
 func TestFaultsAreReportedWithTheirLines(t *testing.T) {
 	const parts = `"split": {"command": "s", "fanout": "c"}, "count": "n", "stages": {"w": {"command": "w", "out": "p"}},`
 	for stages, want := range map[string]string{
@@ -78,9 +68,12 @@ func TestFaultsAreReportedWithTheirLines(t *testing.T) {
 		`"a": {"command": "x"}|"b": {}`:                                                               `:3: it is not JSON`,
 		"|\"a\": {\"command\": \"caf\xe9\"}":                                                          `:3: it is not UTF-8`,
 		``:                                                                                            `:1: it has no stages`,
+		`|"a": {"command": "echo 'x"}`:                                                                `:3: the command of the stage "a" cannot be parsed`,
+		`"a": {"command": "x"}},|"shell": "fish", "data-collections": {`:                              `:3: "shell" must name a shell`,
+		`"a": {"command": "x"}},|"shell": [], "data-collections": {`:                                  `:3: "shell" must name a shell`,
 		`"splitjoin/join": {"command": "x"}`:                                                          `:2: names that begin with "splitjoin/"`,
 		`"splitjoin": {` + parts + `}`:                                                                `:2: the splitjoin has no "join"`,
-		`"splitjoin": {` + parts + `|"join": {"command": "@(x"}}`:                                     `:3: the command of the join has a "@(" with no ")"`,
+		`"splitjoin": {` + parts + `|"join": {"command": "@(x"}}`:                                     `:3: the command of the stage "splitjoin/join" has a "@(" with no ")"`,
 		`"splitjoin": {` + parts + `"join": {"command": "j"}},|"z": {"command": "z", "in": "p"}`: `:3: the stage "z" takes the token "p", which is private`,
 	} {
 		_, err := recipe.Read(strings.NewReader("{\"stages\": {\n"+strings.ReplaceAll(stages, "|", "\n")+"}}"), "r.json")
@@ -102,6 +95,21 @@ func TestHugeRecipesAreRefused(t *testing.T) {
 		_, err := recipe.Read(strings.NewReader(text), "r.json")
 		assert.ErrorContains(t, err, want)
 	}
+}
+
+func TestCommandsThatAreTooDeepOrLongAreRefused(t *testing.T) {
+	recipeOf := func(command string) string { return `{"stages": {"a": {"command": "` + command + `"}}}` }
+	for _, c := range [][3]string{
+		{"echo ", "$(", ""}, {"", "(", ""}, {"", "( ", ""}, {"", "if ", ""}, {"", "! (", ""}, {"", "f() ", ""}, {"", "time ", "a <(b)"},
+		{"echo ", "${x:-", ""}, {"echo $((", "(", ""}, {"echo $((", "!", "1))"}, {"echo $((", "1+", "1))"}, {"echo $((", "a=", "1))"},
+		{"[[ ", "! ", "a ]] <(b)"}, {"", "a|", "a"}, {"", "a&&", "a"}, {"if a;then b;", "elif a;then b;", "fi"},
+	} {
+		_, err := recipe.Read(strings.NewReader(recipeOf(c[0]+strings.Repeat(c[1], 100_000)+c[2])), "r.json")
+		assert.ErrorContains(t, err, `r.json:1: the command of the stage "a" cannot be parsed`, c)
+	}
+	read(t, recipeOf("echo "+strings.Repeat(`\"$(echo `, 500)+strings.Repeat(`)\"`, 500)))
+	read(t, recipeOf(strings.Repeat("a|", 999)+"a"))
+	read(t, recipeOf(strings.Repeat("a&&", 10_000)+"a"))
 }
 
 func TestTheGraphHasAnEdgeForEachToken(t *testing.T) {

@@ -15,6 +15,7 @@ import (
 // A Recipe is a file that has been read and checked.
 type Recipe struct {
 	path       string
+	shell      shell
 	stages     []*stage // each after all that give its tokens
 	giverCount map[token]int
 }
@@ -27,6 +28,9 @@ type stage struct {
 	command string
 	in, out []token
 	inLine  map[token]int // where each of in is mentioned
+
+	parts     []part   // of the command
+	variables []string // that the command mentions
 
 	givers map[token][]*stage // for each of in
 	takers []*stage
@@ -68,7 +72,7 @@ const (
 	MaxChunks      = 100_000
 	maxBrackets    = 200_000
 	maxLinks       = 200_000 // pairs of a giver and a taker
-	maxJoinBytes   = 64 << 20
+	maxJoinBytes   = 16 << 20
 	maxNameBytes   = 4096
 )
 
@@ -90,7 +94,7 @@ func Read(r io.Reader, path string) (*Recipe, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &parser{path: path, text: text}
+	p := &parser{path: path, text: text, shell: defaultShell}
 	stages := p.parse()
 	if len(p.faults) == 0 {
 		stages = p.link(stages)
@@ -98,36 +102,11 @@ func Read(r io.Reader, path string) (*Recipe, error) {
 	if err := p.err(); err != nil {
 		return nil, err
 	}
-	recipe := &Recipe{path: filepath.Clean(path), stages: stages, giverCount: map[token]int{}}
+	recipe := &Recipe{path: filepath.Clean(path), shell: p.shell, stages: stages, giverCount: map[token]int{}}
 	for _, s := range stages {
 		for _, t := range s.out {
 			recipe.giverCount[t]++
 		}
 	}
 	return recipe, nil
-}
-
-// ReadNames reads names, one to a line. It leaves out the space around them, blank lines,
-// and lines that begin with "#".
-func ReadNames(r io.Reader, path string) (names []string, err error) {
-	text, err := readText(r, path, MaxNamesBytes)
-	line := 0
-	for name := range strings.Lines(text) {
-		line++
-		if name = strings.TrimSpace(name); name == "" || name[0] == '#' {
-			continue
-		}
-		if err := checkName(name); err != nil {
-			return nil, &Error{path, line, err.Error()}
-		}
-		names = append(names, name)
-	}
-	return names, err
-}
-
-func checkName(name string) error {
-	if name == "" || len(name) > maxNameBytes || strings.ContainsRune(name, 0) {
-		return fmt.Errorf("the name %.40q is empty, longer than %d bytes or has a NUL in it", name, maxNameBytes)
-	}
-	return nil
 }

@@ -26,11 +26,8 @@ func (h *history) retries(stages []*stage) map[step]bool {
 	if len(h.marks) == 0 {
 		return nil
 	}
-	v := survey{history: h, chunks: 1, reached: map[step]int{}, pursued: map[step]bool{}} // one stands for all, until they are counted
-	for _, s := range stages {                                                            // the count comes before its chunks
-		if m, known := h.marks[step{s, 0}.key()]; s.role == counts && known && !m.Failed {
-			v.chunks = m.Chunks
-		}
+	v := survey{history: h, chunks: h.chunksOf(stages), reached: map[step]int{}, pursued: map[step]bool{}}
+	for _, s := range stages {
 		switch {
 		case !s.final():
 		case s.role == chunk:
@@ -42,6 +39,18 @@ func (h *history) retries(stages []*stage) map[step]bool {
 		}
 	}
 	return v.pursued
+}
+
+// chunksOf returns what the count printed. Until it has, one chunk stands for all.
+func (h *history) chunksOf(stages []*stage) int {
+	for _, s := range stages {
+		if s.role == counts {
+			if m, known := h.marks[step{s, 0}.key()]; known && !m.Failed {
+				return m.Chunks
+			}
+		}
+	}
+	return 1
 }
 
 func (v *survey) chunkCount() int { return v.chunks }

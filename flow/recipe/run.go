@@ -25,6 +25,7 @@ type Options struct {
 	Retries   int           // of a stage that fails
 	Dir       string        // of the journal; empty for ".tarai"
 	Fresh     bool          // forget what earlier runs of these names have done
+	Env       []string      // variables that commands get wherever they run, besides those that they mention: NAME, or NAME=value
 	Cluster   pool.Option   // as for flow.On
 	Replicate time.Duration // as for flow.Replicate
 
@@ -38,7 +39,8 @@ type Options struct {
 // An Outcome is what came of one name.
 type Outcome struct {
 	Name     string
-	Skipped  bool     // an earlier run had finished
+	Skipped  bool     // an earlier run had finished, and nothing has changed since
+	Redone   string   // why stages that had ended in an earlier run had to run again, if any did
 	Ran      int      // stages that succeeded
 	Resumed  int      // that had before
 	Failed   int      // that failed, whether or not that matters
@@ -46,13 +48,17 @@ type Outcome struct {
 	Failures []string // that blocked those, each with its command, status and standard error
 }
 
-// Run runs the recipe for each name, and goes on from where an earlier run of it stopped. A
-// name that is given twice is run once. A failed stage is in its name's outcome, and is no error.
+// Run runs the recipe for each name, and goes on from where an earlier run of it stopped. Stages
+// that have changed since, or whose variables or input files have, run again with all that follow
+// them. A name that is given twice is run once. A failed stage is in its name's outcome, and is no error.
 func (r *Recipe) Run(ctx context.Context, names []string, opts Options) (err error) {
 	if names, err = distinct(names); err != nil {
 		return err
 	}
-	b := &batch{Recipe: r, opts: opts}
+	b := &batch{Recipe: r, opts: opts, workspace: new(workspace)}
+	if b.env, err = newEnvironment(opts.Env, r.stages); err != nil {
+		return err
+	}
 	if b.dir, err = os.Getwd(); err != nil {
 		return err
 	}
@@ -66,7 +72,7 @@ func (r *Recipe) Run(ctx context.Context, names []string, opts Options) (err err
 		b.id = filepath.Join(here, relative)
 	}
 	journalDir := cmp.Or(opts.Dir, journal.DefaultDir)
-	if b.journal, err = journal.Open(journalDir, false); err != nil {
+	if err := b.openJournal(journalDir); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, b.journal.Close()) }()
@@ -84,7 +90,11 @@ func (r *Recipe) Run(ctx context.Context, names []string, opts Options) (err err
 		}
 	}
 
-	c := site.Config{Jobs: opts.Jobs, Retries: opts.Retries, Pool: opts.Cluster, Replicate: opts.Replicate, Stdout: opts.Stdout, Stderr: opts.Stderr, NoWorker: opts.NoWorker}
+	b.findShared()
+	c := site.Config{
+		Jobs: opts.Jobs, Retries: opts.Retries, Pool: opts.Cluster, Replicate: opts.Replicate, Stdout: opts.Stdout, Stderr: opts.Stderr, NoWorker: opts.NoWorker,
+		Attempts: journalDir, Manifest: filepath.Join(journalDir, "tarai-shipped"),
+	}
 	return site.With(ctx, c, "", func(ctx context.Context, sites *site.Dispatcher) error {
 		b.sites = sites
 		run := func() error { return b.runAll(ctx, names, 2*c.Bound()+8) }
@@ -126,11 +136,13 @@ func distinct(names []string) (once []string, err error) {
 // A batch is one call of Run.
 type batch struct {
 	*Recipe
-	opts      Options
-	dir, id   string
-	journal   *journal.Journal
-	sites     *site.Dispatcher
-	reporting sync.Mutex
+	*workspace
+	opts         Options
+	id           string
+	journal      *journal.Journal
+	lastOldWrite site.Stamp // of the journal; see upgrade.go
+	sites        *site.Dispatcher
+	reporting    sync.Mutex
 }
 
 func (b *batch) report(o Outcome) {
@@ -157,7 +169,7 @@ func (r *Recipe) DryRun(w io.Writer, names []string) error {
 				numbers = []int{0, 1}
 			}
 			for _, n := range numbers {
-				script, err := s.script(name, n)
+				script, err := s.script(r.shell, name, n)
 				if err != nil {
 					return errors.Join(out.Flush(), &Error{r.path, s.line, fmt.Sprintf("for %s: %v", site.Quote(name), err)})
 				}

@@ -77,29 +77,31 @@ func TestAStageIsRetriedOnlyIfAsked(t *testing.T) {
 	}
 }
 
-func TestAChangeRedoesWhatFollowsItUnlessTheNameHasFinished(t *testing.T) {
+func TestAChangeRedoesWhatFollowsIt(t *testing.T) {
 	t.Chdir(t.TempDir())
 	const stages = `"a": {"command": "echo a", "out": "a"}, "b": {"command": "echo %s", "in": "a", "out": "b"},
 		"c": {"command": "echo c; test -e done", "in": "b"}`
 	for _, c := range []struct {
 		b, want string
 		fresh   bool
-	}{{"b", "a b c", false}, {"b", "c", false}, {"B", "B c", false}, {"b; touch done", "b c", false}, {"B", "", false}, {"b", "a b c", true}} {
+	}{{"b", "a b c", false}, {"b", "c", false}, {"B", "B c", false}, {"b; touch done", "b c", false}, {"B", "B c", false}, {"B", "", false}, {"B", "a B c", true}} {
 		words, o := run(t, fmt.Sprintf(stages, c.b), "x", recipe.Options{Fresh: c.fresh})
 		assert.Equal(t, c.want, strings.Join(words, " "))
 		assert.Equal(t, c.want == "", o.Skipped)
 	}
 }
 
-func TestAFinishedNameStaysSoWhateverBecomesOfTheRecipe(t *testing.T) {
+func TestAFinishedNameRunsTheStagesThatAreNew(t *testing.T) {
 	t.Chdir(t.TempDir())
-	for i, stages := range []string{
-		`"a": {"command": "true"}, "b": {"command": "true"}`,
-		`"a": {"command": "true"}, "renamed": {"command": "true"}`,
-		`"a": {"command": "true", "out": "t"}, "b": {"command": "true"}, "added": {"command": "true", "in": "t"}`,
+	for _, c := range [][2]string{
+		{`"a": {"command": "echo a"}`, "a"},
+		{`"a": {"command": "echo a", "out": "t"}, "b": {"command": "echo b", "in": "t"}`, "b"},
+		{`"a": {"command": "echo a", "out": "t"}, "renamed": {"command": "echo b", "in": "t"}`, "b"},
+		{`"a": {"command": "echo a"}`, ""},
 	} {
-		_, o := run(t, stages, "x", recipe.Options{})
-		assert.Equal(t, i > 0, o.Skipped)
+		words, o := run(t, c[0], "x", recipe.Options{})
+		assert.Equal(t, c[1], strings.Join(words, " "))
+		assert.Equal(t, c[1] == "", o.Skipped)
 	}
 }
 
@@ -204,11 +206,19 @@ func TestAJoinMayBeLongerThanOneArgument(t *testing.T) {
 
 func TestABadCountBlocksTheJoin(t *testing.T) {
 	t.Chdir(t.TempDir())
-	for _, count := range []string{"echo 2; false", "true", "echo -1", "echo 1.5", "echo 2 file", "echo 100001", "echo 99999999999999999999"} {
+	for _, count := range []string{"false", "echo 2; kill $$", "true", "echo -1", "echo 1.5", "echo 2 file", "echo 100001", "echo 99999999999999999999"} {
 		words, o := run(t, splitJoin(count, "echo ##"), "x", recipe.Options{})
 		assert.Empty(t, words, count)
 		assert.Equal(t, []string{"last"}, o.Blocked)
 		assert.Regexp(t, "^splitjoin/count failed", strings.Join(o.Failures, ""))
+	}
+}
+
+func TestACountIsJudgedByWhatItPrints(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for _, count := range []string{"grep -c x /dev/null", "ls -d {}.part* 2>/dev/null | wc -l"} {
+		words, _ := run(t, splitJoin(count, "echo ##"), "x", recipe.Options{})
+		assert.Equal(t, []string{"join", "last"}, words, count)
 	}
 }
 
@@ -250,7 +260,7 @@ func TestRandomRecipesDoAsASerialModelDoes(t *testing.T) {
 				name, fails := strconv.Itoa(len(stages)), rapid.IntRange(0, 3).Draw(t, "luck") == 3
 				s := stage{Command: "echo " + name, Out: []string{fmt.Sprint(layer, rapid.Bool().Draw(t, "out"))}}
 				if fails {
-					s.Command += "; test -e {}"
+					s.Command += "; test -e mended"
 				}
 				if layer > 0 {
 					s.In = rapid.SliceOfN(rapid.SampledFrom(earlier), 0, 3).Draw(t, "in")
@@ -278,6 +288,7 @@ func TestRandomRecipesDoAsASerialModelDoes(t *testing.T) {
 		serial++
 		members, name := string(text[1:len(text)-1]), fmt.Sprint("run", serial)
 
+		require.NoError(t, os.RemoveAll("mended"))
 		words, o := run(t, members, name, recipe.Options{Jobs: 3})
 		require.ElementsMatch(t, tried, words)
 		require.ElementsMatch(t, blocked, o.Blocked)
@@ -287,7 +298,7 @@ func TestRandomRecipesDoAsASerialModelDoes(t *testing.T) {
 			}
 		}
 
-		require.NoError(t, os.WriteFile(name, nil, 0o666)) // which mends every failure
+		require.NoError(t, os.WriteFile("mended", nil, 0o666))
 		words, o = run(t, members, name, recipe.Options{Jobs: 3})
 		require.Empty(t, o.Blocked)
 		require.Equal(t, len(blocked) == 0, o.Skipped)

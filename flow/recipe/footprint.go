@@ -1,0 +1,430 @@
+package recipe
+
+import (
+	"errors"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/expand"
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// A footprint is the files that a command names, as far as that can be told without running it.
+// Any word may be a file, so most of these turn out not to exist.
+type footprint struct {
+	mentions []mention
+	opaque   bool // it runs a script, or has words that cannot be worked out, so it may use other files too
+}
+
+// A mention is a path, or with the access matches a pattern, in the order in which the command has them.
+type mention struct {
+	path   string
+	access access
+}
+
+// An access is a set of things that a command may do with a file.
+type access uint16
+
+const (
+	prints   access = 1 << iota // its name, as echo does
+	reads                       // or needs it in some other way
+	writes                      // a result
+	replaces                    // before it reads, so what was there does not matter
+	appends
+	logs    // standard error
+	removes // or moves it
+	tests   // whether it exists
+	matches // with a pattern
+	runs
+)
+
+func (a access) has(anyOf access) bool { return a&anyOf != 0 }
+
+// A tracer walks a command and follows its variables, loops and changes of folder.
+type tracer struct {
+	footprint
+	*workspace
+	assigned map[string]expand.Variable
+	unknown  map[string]bool // variables whose values only running the command would tell
+	folder   string          // relative to the workspace, or absolute
+	lost     bool            // after a "cd" to a folder that cannot be worked out
+	unsure   bool            // the word in hand depends on something unknown
+	budget   int             // of nodes that may be visited again, in loops and nested scripts
+	looping  int             // how many loops and nested scripts the walk is in
+	nested   int             // how many nested scripts
+}
+
+// trace returns the footprint of a command.
+func (w *workspace) trace(tree *syntax.File, name string) footprint {
+	t := &tracer{workspace: w, assigned: map[string]expand.Variable{}, unknown: map[string]bool{}, budget: 1 << 20}
+	t.assign(nameVariable, name)
+	t.walk(tree.Stmts)
+	return t.footprint
+}
+
+// Get is for [expand.Environ].
+func (t *tracer) Get(name string) expand.Variable {
+	value, set := t.env.lookup(name)
+	if v, assigned := t.assigned[name]; assigned && !t.unknown[name] {
+		return v
+	}
+	switch {
+	case t.unknown[name] || !syntax.ValidName(name) || name == "RANDOM":
+		t.unsure = true
+	case name == "PWD":
+		value, set = t.absolute(t.folder), true
+	case name == "IFS":
+		set = false // shells do not inherit it
+	}
+	if !set {
+		return expand.Variable{}
+	}
+	return expand.Variable{Set: true, Kind: expand.String, Str: value}
+}
+
+// Each is for [expand.Environ]. Only ${!prefix*} needs it.
+func (t *tracer) Each(func(string, expand.Variable) bool) { t.unsure = true }
+
+// Set is for [expand.WriteEnviron].
+func (t *tracer) Set(name string, v expand.Variable) error {
+	const longest = 1 << 16
+	t.assigned[name], t.unknown[name] = v, t.unsure || len(v.Str) > longest
+	return nil
+}
+
+func (t *tracer) assign(name, value string) {
+	_ = t.Set(name, expand.Variable{Set: true, Kind: expand.String, Str: value}) // it cannot fail
+}
+
+func (t *tracer) walk(stmts []*syntax.Stmt) {
+	for _, stmt := range stmts {
+		syntax.Walk(stmt, t.visit)
+	}
+}
+
+func (t *tracer) walkSubshell(stmts []*syntax.Stmt) {
+	folder, lost := t.folder, t.lost
+	t.walk(stmts)
+	t.folder, t.lost = folder, lost
+}
+
+func (t *tracer) visit(n syntax.Node) bool {
+	if t.looping > 0 {
+		if t.budget--; t.budget < 0 {
+			t.opaque = true
+			return false
+		}
+	}
+	switch n := n.(type) {
+	case *syntax.Subshell:
+		t.walkSubshell(n.Stmts)
+		return false
+	case *syntax.CmdSubst:
+		t.walkSubshell(n.Stmts)
+		return false
+	case *syntax.ForClause:
+		return !t.unroll(n)
+	case *syntax.Assign:
+		if t.unsure = false; n.Name != nil && !n.Naked && n.Name.Value != nameVariable {
+			var value string
+			t.evaluate(func(c *expand.Config) (err error) { value, err = expand.Literal(c, n.Value); return err })
+			t.unsure = t.unsure || n.Append || n.Array != nil || n.Index != nil
+			t.assign(n.Name.Value, value)
+			t.add(mention{value, prints})
+		}
+	case *syntax.CallExpr:
+		t.call(n.Args)
+	case *syntax.Redirect:
+		t.redirect(n)
+	case *syntax.UnaryTest:
+		if word, ok := n.X.(*syntax.Word); ok {
+			t.addAll(t.fields(word), reads|tests)
+		}
+	}
+	return true
+}
+
+// unroll walks the body of a loop once for each item, if it can tell what they are.
+func (t *tracer) unroll(loop *syntax.ForClause) bool {
+	over, ok := loop.Loop.(*syntax.WordIter)
+	if !ok {
+		return false
+	}
+	items := t.fields(over.Items...)
+	t.addAll(items, prints)
+	t.looping++
+	for _, item := range items {
+		values := []string{item.path}
+		if item.access.has(matches) && t.folder == "" {
+			t.add(mention{item.path, reads | matches})
+			values = t.glob(item.path)
+		}
+		for _, value := range values {
+			t.unsure = value == ""
+			t.assign(over.Name.Value, value)
+			t.walk(loop.Do)
+		}
+	}
+	t.looping--
+	for _, word := range over.Items {
+		syntax.Walk(word, t.visit)
+	}
+	return true
+}
+
+var errNeedsRunning = errors.New("only running it would tell")
+
+// evaluate calls the expander, and notes whether it could work everything out.
+func (t *tracer) evaluate(expansion func(*expand.Config) error) {
+	defer func() {
+		if recover() != nil { // which it does on syntax that it does not know
+			t.unsure = true
+		}
+	}()
+	if expansion(&expand.Config{Env: t, CmdSubst: t.substitute}) != nil {
+		t.unsure = true
+	}
+}
+
+// substitute works out $(basename ...) and $(dirname ...), with which commands often make file names.
+func (t *tracer) substitute(out io.Writer, subst *syntax.CmdSubst) error {
+	if len(subst.Stmts) != 1 {
+		return errNeedsRunning
+	}
+	call, ok := subst.Stmts[0].Cmd.(*syntax.CallExpr)
+	if !ok || len(call.Args) < 2 || call.Args[0].Lit() != "basename" && call.Args[0].Lit() != "dirname" {
+		return errNeedsRunning
+	}
+	args, err := expand.Fields(&expand.Config{Env: t, CmdSubst: t.substitute}, call.Args[1:]...)
+	if len(args) > 0 && args[0] == "--" {
+		args = args[1:]
+	}
+	if err != nil || len(args) == 0 || strings.HasPrefix(args[0], "-") {
+		return errNeedsRunning
+	}
+	result := path.Dir(args[0])
+	if call.Args[0].Lit() == "basename" {
+		result = strings.TrimSuffix(path.Base(args[0]), strings.Join(args[1:], ""))
+	}
+	_, err = io.WriteString(out, result)
+	return err
+}
+
+const wildcards = "*?["
+
+// fields expands words as the shell would, but leaves patterns as they are. What cannot be worked out is an empty field.
+func (t *tracer) fields(words ...*syntax.Word) (fields []mention) {
+	for _, word := range words {
+		quoted, wild := false, false
+		for _, part := range word.Parts {
+			switch part := part.(type) {
+			case *syntax.SglQuoted, *syntax.DblQuoted:
+				quoted = true
+			case *syntax.Lit:
+				escaped := strings.Contains(part.Value, `\`)
+				quoted, wild = quoted || escaped, wild || !escaped && strings.ContainsAny(part.Value, wildcards)
+			}
+		}
+		texts := []string{""}
+		t.unsure = false
+		t.evaluate(func(c *expand.Config) (err error) {
+			if quoted && wild {
+				texts[0], err = patternOf(c, word)
+			} else {
+				texts, err = expand.Fields(c, word)
+			}
+			return err
+		})
+		if t.unsure {
+			texts, t.opaque = []string{""}, true
+		}
+		for _, text := range texts {
+			field := mention{path: text}
+			if (wild || !quoted) && strings.ContainsAny(text, wildcards) && text != "[" {
+				field.access = matches
+			}
+			fields = append(fields, field)
+		}
+	}
+	return fields
+}
+
+// patternOf is like [expand.Pattern], which would change bytes that are not UTF-8.
+func patternOf(c *expand.Config, word *syntax.Word) (string, error) {
+	var pattern strings.Builder
+	for _, part := range word.Parts {
+		text, err := expand.Literal(c, &syntax.Word{Parts: []syntax.WordPart{part}})
+		if err != nil {
+			return "", err
+		}
+		switch part.(type) {
+		case *syntax.SglQuoted, *syntax.DblQuoted:
+			text = escapeWildcards.Replace(text)
+		}
+		pattern.WriteString(text)
+	}
+	return pattern.String(), nil
+}
+
+var (
+	escapeWildcards = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`)
+	interpreters    = regexp.MustCompile(`^(\.|source|eval|xargs|find|make|python[\d.]*|perl|ruby|node|Rscript|julia)$`)
+	forceOption     = regexp.MustCompile(`^(-[a-zA-Z]*f[a-zA-Z]*|--force)$`)
+	targetOption    = regexp.MustCompile(`^(-[a-zA-Z]*t|--target)`)
+	consumers       = []string{"mv", "unlink", "gzip", "gunzip", "pigz", "bgzip", "bzip2", "bunzip2", "xz", "unxz"}
+)
+
+func (t *tracer) call(words []*syntax.Word) {
+	args := t.fields(words...)
+	if len(args) == 0 {
+		return
+	}
+	t.program(args[0].path)
+	program, args := path.Base(args[0].path), args[1:]
+	given := func(is func(string) bool) bool {
+		return slices.ContainsFunc(args, func(arg mention) bool { return is(arg.path) })
+	}
+	switch {
+	case program == "true" || program == "false" || program == ":" || program == "sleep" || program == "exit":
+	case program == "cd":
+		if t.lost = t.lost || len(args) == 0 || args[len(args)-1].path == "" || args[len(args)-1].path == "-"; !t.lost {
+			t.folder = t.locate(args[len(args)-1].path)
+		}
+	case program == "read":
+		for _, arg := range args {
+			t.unknown[arg.path] = true
+		}
+	case program == "echo" || program == "printf" || program == "basename" || program == "dirname":
+		t.addAll(args, prints)
+	case program == "test" || program == "[":
+		t.addAll(args, reads|tests)
+	case program == "mkdir":
+		t.addAll(args, writes|replaces)
+	case program == "rm" && given(forceOption.MatchString):
+		t.addAll(args, removes|replaces)
+	case program == "rm":
+		t.addAll(args, removes|reads)
+	case program == "tee" && given(func(arg string) bool { return arg == "-a" }):
+		t.addAll(args, appends)
+	case isShell(program) && len(args) > 1 && codeOption.MatchString(args[0].path):
+		t.nestedScript(args[1].path)
+		t.addAll(args[2:], reads|writes)
+	case program == "cp" && t.endsWithNewName(args):
+		t.addAll(args[:len(args)-1], reads)
+		t.addAll(args[len(args)-1:], writes|replaces)
+	case program == "mv" && t.endsWithNewName(args):
+		t.addAll(args[:len(args)-1], reads|writes|removes)
+		t.addAll(args[len(args)-1:], writes|replaces)
+	case slices.Contains(consumers, program):
+		t.addAll(args, reads|writes|removes)
+	default:
+		t.opaque = t.opaque || isShell(program) || interpreters.MatchString(program)
+		t.addAll(args, reads|writes)
+		for _, arg := range args {
+			t.addPieces(arg.path)
+		}
+	}
+}
+
+// endsWithNewName reports whether the last argument of cp or mv is the file that it makes, and not a folder or a source.
+func (t *tracer) endsWithNewName(args []mention) bool {
+	if len(args) < 2 || slices.ContainsFunc(args, func(arg mention) bool { return targetOption.MatchString(arg.path) }) {
+		return false
+	}
+	last := args[len(args)-1].path
+	info, err := os.Stat(t.locate(last))
+	return !strings.HasSuffix(last, "/") && (err != nil || !info.IsDir())
+}
+
+// nestedScript walks the script of "sh -c".
+func (t *tracer) nestedScript(script string) {
+	const deepest = 8 // a script in a variable can run itself
+	tree, err := defaultShell.parse(script)
+	if err != nil || t.nested == deepest {
+		t.opaque = true
+		return
+	}
+	t.nested, t.looping = t.nested+1, t.looping+1
+	t.walkSubshell(tree.Stmts)
+	t.nested, t.looping = t.nested-1, t.looping-1
+}
+
+// program adds the file that a command runs, unless that came with the system.
+func (t *tracer) program(name string) {
+	if !strings.Contains(name, "/") {
+		name = t.lookPath(name)
+	}
+	if name != "" && !slices.Contains([]string{"/bin", "/sbin", "/usr/bin", "/usr/sbin"}, path.Dir(name)) {
+		t.add(mention{name, reads | runs})
+		t.opaque = true
+	}
+}
+
+func (t *tracer) redirect(r *syntax.Redirect) {
+	switch r.Op {
+	case syntax.RdrIn:
+		t.addAll(t.fields(r.Word), reads)
+	case syntax.RdrInOut:
+		t.addAll(t.fields(r.Word), reads|writes)
+	case syntax.AppOut, syntax.AppAll:
+		t.addAll(t.fields(r.Word), appends)
+	case syntax.RdrOut, syntax.RdrClob, syntax.RdrAll:
+		if r.N != nil && r.N.Value == "2" {
+			t.addAll(t.fields(r.Word), logs|replaces)
+		} else {
+			t.addAll(t.fields(r.Word), writes|replaces)
+		}
+	case syntax.Hdoc, syntax.DashHdoc:
+		var text string
+		t.evaluate(func(c *expand.Config) (err error) { text, err = expand.Document(c, r.Hdoc); return err })
+		t.addPieces(text)
+	}
+}
+
+// addPieces adds the file names that a word may hold, as in -ifile, I=file, a,b or a script for another program.
+func (t *tracer) addPieces(word string) {
+	if len(word) > 2 && word[0] == '-' && word[1] != '-' {
+		t.add(mention{word[2:], reads | writes})
+	}
+	for piece := range strings.FieldsFuncSeq(word, func(r rune) bool { return strings.ContainsRune(" \t\n'\"(),;:=@<>|&", r) }) {
+		if piece != word {
+			t.add(mention{piece, reads | writes})
+		}
+	}
+}
+
+func (t *tracer) addAll(fields []mention, a access) {
+	for _, field := range fields {
+		t.add(mention{field.path, field.access | a})
+	}
+}
+
+func (t *tracer) add(m mention) {
+	const longestPath = 4096
+	if m.path == "" || len(m.path) > longestPath || t.lost && !filepath.IsAbs(m.path) {
+		return
+	}
+	m.path = t.locate(m.path)
+	for _, changing := range []string{"/dev/", "/proc/", "/sys/"} {
+		if strings.HasPrefix(m.path, changing) && !strings.HasPrefix(m.path, "/dev/shm/") {
+			return
+		}
+	}
+	t.mentions = append(t.mentions, m)
+}
+
+// locate returns the one spelling of a path. That is relative if it is in the workspace, which can thus be moved.
+func (t *tracer) locate(name string) string {
+	if !filepath.IsAbs(name) && t.folder != "" {
+		name = t.folder + string(os.PathSeparator) + name
+	}
+	if !strings.Contains(name, "..") { // which means something else after a link
+		name = filepath.Clean(name)
+	}
+	return strings.TrimPrefix(name, t.dir+string(os.PathSeparator))
+}

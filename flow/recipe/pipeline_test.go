@@ -1,0 +1,93 @@
+//go:build unix
+
+package recipe_test
+
+import (
+	"fmt"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tarai/tarai/flow/recipe"
+)
+
+// runIn runs one command in a shell, and returns what it prints and how it failed.
+func runIn(t *testing.T, shell, command string) (printed, failure string) {
+	t.Helper()
+	var out strings.Builder
+	r := read(t, fmt.Sprintf(`{"shell": %q, "stages": {"a": {"command": %q}}}`, shell, command))
+	require.NoError(t, r.Run(t.Context(), []string{"a b"}, recipe.Options{Fresh: true, Stdout: &out, Report: func(o recipe.Outcome) {
+		failure = strings.Join(o.Failures, "")
+	}}))
+	return strings.Join(strings.Fields(out.String()), " "), failure
+}
+
+func TestAPipelineFailsWithAnyCommandButAWriterThatWasCutOff(t *testing.T) {
+	for _, shell := range []string{"/bin/sh", "bash", "zsh", "mksh", "busybox sh"} {
+		t.Run(shell, func(t *testing.T) {
+			if _, err := exec.LookPath(strings.Fields(shell)[0]); err != nil {
+				t.Skip("it is not installed")
+			}
+			t.Chdir(t.TempDir())
+			for command, status := range map[string]int{
+				"cat {}.missing | sort > {}.sorted":         1,
+				"echo a | (cat; exit 3) | cat":              3,
+				"exit 4 | yes | head -1":                    4,
+				"exit 4 | exit 5":                           5,
+				"true | exit 141":                           141,
+				"true && exit 3|cat && true":                3,
+				"x=$(exit 3 | cat)":                         3,
+				"x=`exit 3 | cat`":                          3,
+				"{ exit 3 | cat; } | cat":                   3,
+				"f() { exit 3 | cat; }; f":                  3,
+				"set -e; { false; true; } | cat; true":      1,
+				"cat <<E | (exit 3) | cat\na\nE":            3,
+				"{ exit 3 | cat; } & wait $!":               3,
+				"(trap 'echo bye' EXIT; exit 3) | cat":      3,
+				"! true | true":                             1,
+				"exec 9>f 8>g; exit 3 | cat >&9":            3,
+				"for i in 1; do exit 3 |\n# why\ncat\ndone": 3,
+			} {
+				_, failure := runIn(t, shell, command)
+				assert.Contains(t, failure, fmt.Sprintf("exit status %d ", status), command)
+			}
+			for command, want := range map[string]string{
+				"yes | head -1 && echo {}":                          "y a b",
+				"set -eu; yes | cat | head -1; echo on":             "y on",
+				"while :; do echo x; done | head -1":                "x",
+				"false | cat || echo caught":                        "caught",
+				"! false | true":                                    "",
+				"if yes | grep -q y; then echo found; fi":           "found",
+				"(exit 7); echo $? | cat":                           "7",
+				"echo a | cat - /dev/fd/3 3<<E; echo c\nb\nE":       "a b c",
+				"cat <<E\n$(echo a | tr a b)\nE":                    "b",
+				"echo \"`echo \\\"{}\\\" | tr a b`\"":               "b b",
+				"echo `echo \\`echo a | tr a b\\` | tr b c`":        "c",
+				"c=echo; echo `\\$c a | \\$c b`":                    "b",
+				"x=a; echo `echo \\$x | tr a \\$x\\$x`":             "a",
+				"echo a \\\n | tr a b \\\n | cat # the end":         "b",
+				"set -- p q; IFS=1; echo \"$2\" | cat":              "q",
+				"case a in a|b) echo '|' | cat;; esac":              "|",
+				"{ echo e >&2; } 2>&1 | (cat) | { cat; } >f; cat f": "e",
+				"echo é | while read x; do echo $x | cat; done":     "é",
+			} {
+				printed, failure := runIn(t, shell, command)
+				assert.Empty(t, failure, command)
+				assert.Equal(t, want, printed, command)
+			}
+		})
+	}
+}
+
+func TestARecipeMayNameItsShell(t *testing.T) {
+	if _, err := exec.LookPath("bash"); err != nil {
+		t.Skip("it needs bash")
+	}
+	t.Chdir(t.TempDir())
+	printed, failure := runIn(t, "/usr/bin/env bash -u", `a=({} c); exit 3 |& cat <(echo "${a[0]}"); echo ${PIPESTATUS[0]}; echo $unset`)
+	assert.Equal(t, "a b 3", printed)
+	assert.Contains(t, failure, "unbound variable")
+}
