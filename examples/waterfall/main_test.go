@@ -90,6 +90,21 @@ func TestATimeOutFailsOneTheorem(t *testing.T) {
 	assert.Equal(t, []any{"slow: failed\n  line 2: out of time after 300ms\nquick: proved\n", exitFailed}, []any{out, code})
 }
 
+// Each of these takes minutes if some part of the work does not heed the time-out.
+func TestLargeValuesDoNotOutlastTheTimeOut(t *testing.T) {
+	const square = "(defun square (n x) (if (zp n) x (square (1- n) (* x x))))"
+	products := "(list " + strings.Repeat("(* b b)", 10_000) + ")"
+	for _, event := range []string{
+		"(defconst *a* (let ((b (square 19 3))) " + products + "))",
+		"(defconst *b* (square 19 3)) (thm (let ((b *b*)) (equal x " + products + ")))",
+		"(defun f (x) (let ((y (list " + strings.Repeat("x ", 20_000) + "))) (list " + strings.Repeat("(let ((z (atom y))) 1)", 30_000) + ")))",
+	} {
+		out, code := command(t, square+event, "-timeout", "300ms")
+		assert.Equal(t, exitFailed, code)
+		assert.Contains(t, out, "out of time after 300ms")
+	}
+}
+
 func TestSavedFormsGiveTheSameOutput(t *testing.T) {
 	text := shipped(t, "mistakes")
 	want, _ := command(t, text, "-timeout", "0")

@@ -99,6 +99,14 @@ func TestEvents(t *testing.T) {
 			"", "too large",
 		},
 		"too many branches": {"(defun f (x) (cond " + strings.Repeat("((car x) (f (cdr x)))", 5000) + "))", "", "more than 1000 branches"},
+		"too many symbols":  {"(thm (list " + strings.Repeat("(c"+strings.Repeat("a", 9000)+"r x)", 120) + "))", "-", "more than 1048576 symbols"},
+		"too many uses of a large constant": {
+			"(defconst *k* (take 10000 nil)) (defun f () (list " + strings.Repeat("*k* ", 4000) + "))", "", "more than 1048576 symbols",
+		},
+		"a huge integer is not printed": {
+			"(defun f (n x) (if (zp n) x (f (1- n) (* x x)))) (defconst *k* (f 16 2)) (defun g (x) (declare (xargs :measure *k*)) (g x))",
+			"", "#<an integer of 65537 bits>",
+		},
 		"too many bindings": {"(thm (let* (" + strings.Repeat("(x 1)", 5000) + ") x))", "-", "at most 1000 variables"},
 		"another may not":   {"(defun f (x) 1) (defun f (x) 1)\n(defun f (x) 2) (defun len (x) 0) (thm (equal (f x) 1))", "+", "2: f is already defined"},
 		"constants":         {"(defconst *k* (len '(a b))) (defun f () *k*) (thm (equal (f) 2)) (thm *j*)", "+-", "*j* is not defined"},

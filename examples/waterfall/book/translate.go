@@ -98,6 +98,10 @@ func (tr translator) withFreeVariables() translator {
 // its arguments have been made.
 const maxEventSymbols = 4 * term.MaxSize
 
+// consesPerSymbol is how much of a constant's value counts as one symbol. Each use of a large
+// value may have to be compared in full, and a comparison cannot be interrupted.
+const consesPerSymbol = 32
+
 // spend accounts for the symbols that f makes, and ends the translation if it is out of time.
 func (tr translator) spend(f lisp.Form, symbols int) {
 	if err := abort.Check(tr.ctx); err != nil {
@@ -134,6 +138,7 @@ func (tr translator) term(f lisp.Form) *term.Term {
 	case !isPlainSymbol(name):
 		return term.Const(f.Atom)
 	case tr.constants[name] != nil:
+		tr.spend(f, tr.constants[name].Value.Size()/consesPerSymbol)
 		return tr.constants[name]
 	case isConstantName(name):
 		refuse(f, "%s is not defined", name)

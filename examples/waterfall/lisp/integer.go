@@ -3,6 +3,7 @@ package lisp
 import (
 	"cmp"
 	"math/big"
+	"strconv"
 )
 
 // As in ACL2, integers have no bound, and arithmetic takes anything else as 0.
@@ -15,6 +16,15 @@ func fromBig(n *big.Int) Value {
 		return Int(n.Int64())
 	}
 	return Value{cell: &cell{atom: &atom{big: n}, hash: uint32(n.Bits()[0]), size: int32(min(n.BitLen(), MaxSize))}}
+}
+
+// parseInteger returns the value of decimal digits, which may have a sign.
+func parseInteger(text string) Value {
+	if n, err := strconv.ParseInt(text, 10, 64); err == nil {
+		return Int(n)
+	}
+	n, _ := new(big.Int).SetString(text, 10)
+	return fromBig(n)
 }
 
 func (v Value) isBig() bool { return v.cell != nil && v.atom != nil && v.atom.big != nil }

@@ -3,7 +3,6 @@ package lisp
 import (
 	"fmt"
 	"io"
-	"math/big"
 	"regexp"
 	"strings"
 	"unicode"
@@ -243,6 +242,7 @@ func (r *reader) token(f Form) (Form, error) {
 	}
 	text := r.takeUntil(func(c rune) bool { return isBlank(c) || strings.ContainsRune("()'\";`,", c) })
 	text = strings.TrimPrefix(strings.ToLower(text), "acl2::")
+	mayBeNumber := strings.ContainsAny(text[:min(len(text), 1)], "+-.0123456789")
 	f.Kind = Other
 	switch {
 	case isCharacter:
@@ -253,10 +253,9 @@ func (r *reader) token(f Form) (Form, error) {
 		return f, &Error{f.Line, fmt.Sprintf("%.40q has a character that is not text", text)}
 	case text == ".":
 		f.Text = strayDot
-	case integer.MatchString(text):
-		n, _ := new(big.Int).SetString(strings.TrimSuffix(text, "."), 10)
-		f.Kind, f.Atom = Atom, fromBig(n)
-	case notInteger.MatchString(text):
+	case mayBeNumber && integer.MatchString(text):
+		f.Kind, f.Atom = Atom, parseInteger(strings.TrimSuffix(text, "."))
+	case mayBeNumber && notInteger.MatchString(text):
 		f.Text = "the number " + text
 	case text == "" || text[0] == '#' || strings.ContainsAny(text, `|\`) || strings.LastIndexByte(text, ':') > 0:
 		f.Text = "the token " + text

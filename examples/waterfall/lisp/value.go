@@ -2,8 +2,10 @@
 package lisp
 
 import (
+	"fmt"
 	"hash/fnv"
 	"math/big"
+	"math/bits"
 	"strings"
 	"sync"
 )
@@ -17,8 +19,8 @@ type Value struct {
 
 type cell struct {
 	car, cdr Value
-	atom     *atom // nil in a cons
-	hash     uint32
+	atom     *atom  // nil in a cons
+	hash     uint32 // in a cons, the lowest bit says that it is a true list
 	size     int32
 }
 
@@ -59,11 +61,11 @@ func Bool(b bool) Value {
 
 // Cons returns a pair.
 func Cons(car, cdr Value) Value {
-	return Value{cell: &cell{
-		car: car, cdr: cdr,
-		hash: (car.Hash()*0x9e3779b1+1)>>3 ^ cdr.Hash()*0x85ebca6b + 1,
-		size: int32(min(1+car.Size()+cdr.Size(), MaxSize)),
-	}}
+	hash := (car.Hash()*0x9e3779b1 + bits.RotateLeft32(cdr.Hash(), 15)*0x85ebca6b + 2) &^ 1
+	if cdr.IsList() {
+		hash |= 1
+	}
+	return Value{cell: &cell{car: car, cdr: cdr, hash: hash, size: int32(min(1+car.Size()+cdr.Size(), MaxSize))}}
 }
 
 // IsCons reports whether v is a pair.
@@ -76,12 +78,7 @@ func (v Value) IsSymbol() bool { return v.cell != nil && v.atom != nil && v.atom
 func (v Value) IsInteger() bool { return v.cell == nil || v.atom != nil && v.atom.big != nil }
 
 // IsList reports whether v is a true list: one that ends in Nil.
-func (v Value) IsList() bool {
-	for v.IsCons() {
-		v = v.cdr
-	}
-	return v == Nil
-}
+func (v Value) IsList() bool { return v == Nil || v.IsCons() && v.hash&1 != 0 }
 
 // Car returns the first of a pair, and Nil of anything else.
 func (v Value) Car() Value {
@@ -158,10 +155,12 @@ func (v Value) String() string {
 }
 
 func (v Value) print(b *strings.Builder) {
-	const maxLength = 2000
+	const maxLength, maxPrintedBits = 2000, 40_000 // any integer that the reader accepts has fewer bits
 	switch {
 	case b.Len() > maxLength:
 		b.WriteString("...")
+	case v.isBig() && v.Size() > maxPrintedBits:
+		fmt.Fprintf(b, "#<an integer of %d bits>", v.Size())
 	case v.IsInteger():
 		b.WriteString(v.toBig().String())
 	case v.IsSymbol():

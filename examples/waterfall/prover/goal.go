@@ -57,14 +57,16 @@ func clauseOf(t *term.Term) (c Clause) {
 	return append(c, t)
 }
 
-func conjuncts(t *term.Term) []*term.Term {
+func conjuncts(t *term.Term) []*term.Term { return appendConjuncts(nil, t) }
+
+func appendConjuncts(ts []*term.Term, t *term.Term) []*term.Term {
 	switch {
 	case t == term.T:
-		return nil
+		return ts
 	case t.Fn == term.If && t.Args[2] == term.Nil:
-		return append(conjuncts(t.Args[0]), conjuncts(t.Args[1])...)
+		return appendConjuncts(appendConjuncts(ts, t.Args[0]), t.Args[1])
 	}
-	return []*term.Term{t}
+	return append(ts, t)
 }
 
 // A Goal is a clause to prove and, afterwards, a node of the proof.

@@ -65,6 +65,12 @@ func (a *attempt) evaluate(f *term.Function, args []*term.Term) *term.Term {
 		a.spend(maxSteps / 3) // finding that out may have taken long
 		return nil
 	}
+	// Arithmetic on large integers takes time and memory, and a primitive does not check for abort.
+	words := 0
+	if v.IsInteger() {
+		words = v.Size() / 64
+	}
+	a.spend(words)
 	return term.Const(v)
 }
 

@@ -16,6 +16,9 @@ type rule struct {
 	permutes    bool // it could undo itself, so it applies only if it gives a lesser term
 }
 
+// Making a rule cannot be interrupted, so none is made of a claim that is too large ever to apply.
+const maxRuleHyps, maxRuleSize = 100, 10_000
+
 // Learn makes rules of what o has proved. It does nothing if o is a failure.
 func (w *World) Learn(o Outcome) {
 	if o.theorem != nil {
@@ -28,7 +31,7 @@ func (w *World) learn(hyps []*term.Term, t *term.Term) {
 	atom, positive := t.Atom()
 	r := &rule{hyps: hyps, left: atom, right: term.Bool(positive), truthOnly: positive}
 	switch {
-	case atom.Fn == nil:
+	case atom.Fn == nil, len(hyps) > maxRuleHyps, atom.Fn != term.If && atom.Size() > maxRuleSize:
 		return
 	case atom.Fn == term.If && positive && atom.Args[2] == term.Nil:
 		w.learn(hyps, atom.Args[0])
@@ -51,7 +54,7 @@ func (w *World) learn(hyps []*term.Term, t *term.Term) {
 	_, forth := term.Substitution{}.Match(r.left, r.right)
 	_, back := term.Substitution{}.Match(r.right, r.left)
 	r.permutes = forth && back
-	w.rules[r.left.Fn] = append(slices.Clip(w.rules[r.left.Fn]), r)
+	w.rules[r.left.Fn] = append(w.rules[r.left.Fn], r)
 }
 
 // withConstantsFirst turns (+ n 1) into (+ 1 n), as the simplifier does, so that a rule can match.
@@ -82,7 +85,7 @@ func (w *World) fileLemma(hyps []*term.Term, inequality *term.Term) {
 	}
 	for _, t := range triggers {
 		if !slices.ContainsFunc(triggers, func(other *term.Term) bool { return other.Size() > t.Size() }) {
-			w.lemmas[t.Fn] = append(slices.Clip(w.lemmas[t.Fn]), &rule{hyps: hyps, left: t, right: inequality})
+			w.lemmas[t.Fn] = append(w.lemmas[t.Fn], &rule{hyps: hyps, left: t, right: inequality})
 		}
 	}
 }

@@ -3,6 +3,7 @@ package prover
 import (
 	"context"
 	"maps"
+	"slices"
 
 	"github.com/tarai/tarai/examples/waterfall/term"
 )
@@ -34,7 +35,16 @@ func NewWorld() *World {
 
 // Clone returns a world that can be added to without changing w.
 func (w *World) Clone() *World {
-	return &World{maps.Clone(w.Functions), w.KeepProofs, maps.Clone(w.recursions), maps.Clone(w.rules), maps.Clone(w.lemmas)}
+	return &World{maps.Clone(w.Functions), w.KeepProofs, maps.Clone(w.recursions), cloneRules(w.rules), cloneRules(w.lemmas)}
+}
+
+// cloneRules clips each list, so that appending to the copy cannot write into the original.
+func cloneRules(rules map[*term.Function][]*rule) map[*term.Function][]*rule {
+	clone := make(map[*term.Function][]*rule, len(rules))
+	for f, list := range rules {
+		clone[f] = slices.Clip(list)
+	}
+	return clone
 }
 
 // An Outcome is the result of trying to prove a conjecture.

@@ -110,6 +110,9 @@ type machine struct {
 
 const maxDepth = 200_000
 
+// largeValue is the size beyond which one primitive may take long enough to be worth a check for abort.
+const largeValue = 1 << 12
+
 // enter completes the frame at base, which has f's arguments, and returns f's body.
 func (m *machine) enter(f *Function, base int) *node {
 	// Evaluation is a long leaf, so it has to look out for an abort itself.
@@ -163,8 +166,9 @@ func (m *machine) eval(n *node, base int, owner bool) (v lisp.Value) {
 				second = m.operand(n.args[1], base)
 			}
 			if !m.failed {
+				isSlow := second.Size() > largeValue || v.Size() > largeValue
 				v = n.fn.apply(v, second)
-				m.failed = v.Size() >= lisp.MaxSize
+				m.failed = v.Size() >= lisp.MaxSize || isSlow && abort.Requested(m.ctx)
 			}
 			return v
 		case opCall:
