@@ -35,7 +35,7 @@ func Parse(ctx context.Context, text string) (*Problem, error) {
 
 // A reader holds what the files of one problem share.
 type reader struct {
-	library, home string // folders
+	library, home string // folders, as folderOf gives them; an empty library is none
 	signature     *term.Signature
 	open          []fs.FileInfo // the files being read, outermost first
 	bytes         int64
@@ -45,7 +45,17 @@ type reader struct {
 var errCycle = errors.New("it includes itself, directly or through other files")
 
 func newReader(path, library string) *reader {
-	return &reader{library: library, home: filepath.Dir(path), signature: new(term.Signature)}
+	if library != "" && !os.IsPathSeparator(library[len(library)-1]) {
+		library += string(filepath.Separator)
+	}
+	return &reader{library: library, home: folderOf(path), signature: new(term.Signature)}
+}
+
+// folderOf returns the start of path, to which a name can be appended. It is not cleaned, as it would be by
+// filepath.Dir and Join, since after a symbolic link that makes ".." lead to another folder.
+func folderOf(path string) string {
+	folder, _ := filepath.Split(path)
+	return folder
 }
 
 func (r *reader) problem(statements []Statement, err error) (*Problem, error) {
@@ -119,11 +129,9 @@ func (r *reader) candidates(name, includer string) []string {
 	if filepath.IsAbs(name) {
 		return []string{name}
 	}
-	var paths []string
-	for _, folder := range []string{filepath.Dir(includer), r.home, r.library} {
-		if path := filepath.Join(folder, name); folder != "" && !slices.Contains(paths, path) {
-			paths = append(paths, path)
-		}
+	paths := []string{folderOf(includer) + name, r.home + name}
+	if r.library != "" {
+		paths = append(paths, r.library+name)
 	}
-	return paths
+	return slices.Compact(paths)
 }

@@ -65,6 +65,20 @@ func TestIncludes(t *testing.T) {
 	}
 }
 
+func TestAnIncludeLeavesALinkedFolderAsTheSystemDoes(t *testing.T) {
+	t.Chdir(t.TempDir())
+	require.NoError(t, os.MkdirAll("real/problems", 0o700))
+	require.NoError(t, os.WriteFile("real/problems/main.p", []byte("include('../a.ax')."), 0o600))
+	require.NoError(t, os.WriteFile("real/a.ax", []byte("fof(right,axiom,p)."), 0o600))
+	require.NoError(t, os.WriteFile("a.ax", []byte("fof(wrong,axiom,p)."), 0o600))
+	if err := os.Symlink("real/problems", "link"); err != nil {
+		t.Skip("no symbolic links:", err)
+	}
+	p, err := tptp.ReadFile(t.Context(), "link/main.p", "")
+	require.NoError(t, err)
+	assert.Equal(t, "right", p.Statements[0].Name)
+}
+
 func TestFaultyIncludes(t *testing.T) {
 	for want, files := range map[string]map[string]string{
 		`main.p:2:9: bad include: cannot find "a.ax"`: {"home/main.p": "\ninclude('a.ax')."},
