@@ -6,7 +6,8 @@
 //	      [-profile FILE | -trace FILE] FILE
 //
 // FILE is a problem in TPTP's cnf or fof language. The files that it includes are looked for beside it, then under
-// $TPTP. The exit code is 0 if the problem is settled either way, 1 if it is not, 2 for bad input and 130 on an interrupt.
+// $TPTP. The exit code is 0 if the problem is settled either way, 1 if it is not or a list of answers may be
+// incomplete, 2 for bad input and 130 on an interrupt.
 //
 // See docs/prover.md for how it works.
 package main
@@ -31,6 +32,7 @@ import (
 	"github.com/tarai/tarai/examples/logic/tptp"
 	"github.com/tarai/tarai/examples/profiled"
 	"github.com/tarai/tarai/examples/prove/prover"
+	"github.com/tarai/tarai/examples/prove/sld"
 )
 
 const (
@@ -81,7 +83,7 @@ func run(ctx context.Context, args []string, c console) int {
 	case unsaved != nil:
 		complaints.Print(printable(unsaved.Error()))
 		return exitBadInput
-	case err == nil && (ctx.Err() == nil || outcome.SLD.Reason == ""): // an interrupt may have cut a list of answers short
+	case err == nil && !lacksAnswers(outcome.SLD, opts):
 		return exitSettled
 	case outcome.Status == prover.Timeout:
 		complaints.Printf("no answer within %v; -timeout sets the limit", opts.Timeout)
@@ -89,12 +91,20 @@ func run(ctx context.Context, args []string, c console) int {
 	case ctx.Err() != nil:
 		complaints.Print("interrupted")
 		return exitInterrupted
+	case err == nil:
+		complaints.Printf("the list of answers may be incomplete: %s", outcome.SLD.Reason)
+		return exitUnsettled
 	}
 	complaints.Print(printable(err.Error()))
 	if outcome.Status == prover.GaveUp && !errors.Is(err, tptp.ErrTooLarge) {
 		return exitUnsettled
 	}
 	return exitBadInput
+}
+
+// lacksAnswers reports whether a list of answers was cut short by anything but a depth that the user chose.
+func lacksAnswers(r sld.Result, opts prover.Options) bool {
+	return len(r.Answers) > 0 && !r.Complete && (opts.MaxDepth == 0 || !r.CompleteToDepth)
 }
 
 // parseFlags reports its own errors, with the usage.

@@ -58,6 +58,8 @@ func TestCommand(t *testing.T) {
 			`^% SZS status Theorem for q\n% SZS answers Tuple \[\[a,b]\|_] for q\n% SZS answers Tuple \[\[b,c]\|_] for q\n% time`, `^$`},
 		{[]string{"-engine", "sld", "-depth", "2", file("z.p", "cnf(a,axiom,n(z)). cnf(b,axiom,~n(X) | n(s(X))). fof(q,question,?[X]: n(X)).")}, 0,
 			`\[\[z]\|_] for z\n% There may be more answers: `, `^$`},
+		{[]string{"-engine", "sld", "sld/problems/evens.p"}, 1, `^% SZS status Theorem`, `answers may be incomplete: terms more than`},
+		{[]string{"-engine", "sld", "-depth", "900", "-memory", "20kB", "sld/problems/evens.p"}, 1, `^% SZS status Theorem`, `incomplete: .*memory`},
 		{[]string{"-engine", "sld", "problems/pigeons.p"}, 2, `^% SZS status Inappropriate for pigeons\n$`, `not a Horn problem`},
 		{[]string{"-engine", "otter", "problems/drinker.p"}, 2, `^$`, `the engines are`},
 		{[]string{"-memory", "0", "problems/drinker.p"}, 2, `^$`, `give a size`},

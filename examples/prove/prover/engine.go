@@ -135,7 +135,9 @@ func (a attempt) roo(ctx context.Context, pause func(context.Context)) (verdict,
 // sld settles a question as soon as it has an answer. Why it may not have them all goes in the result's Reason.
 func (a attempt) sld(ctx context.Context) (verdict, error) {
 	r, err := a.program.Solve(ctx, sld.Options{MaxDepth: a.opts.MaxDepth, MaxBytes: a.opts.Memory})
-	if err != nil && !r.Complete {
+	if errors.Is(err, context.DeadlineExceeded) && !r.Complete {
+		r.Reason = "the search ran out of time"
+	} else if err != nil && !r.Complete {
 		r.Reason = err.Error()
 	}
 	switch a.outcome.SLD = r; {

@@ -55,6 +55,9 @@ type Result struct {
 	// question, the verdict is known.
 	Complete bool
 
+	// CompleteToDepth reports that nothing is left to find but what the limit on depth has cut.
+	CompleteToDepth bool
+
 	// Reason says why the result is not Complete, unless an error does.
 	Reason string
 
@@ -80,7 +83,7 @@ func (p *Program) Solve(ctx context.Context, opts Options) (Result, error) {
 	outcome, err := s.run(ctx)
 	r := Result{Inferences: s.inferences.Load(), Tables: s.tableCount.Load(), Units: outcome.Stats.Done}
 	if outcome.Result.found {
-		r.Verdict, r.Complete = Proved, true
+		r.Verdict, r.Complete, r.CompleteToDepth = Proved, true, true
 		if p.question != nil {
 			r.Answers = []string{p.question.anything()} // everything follows from a contradiction
 		}
@@ -90,6 +93,7 @@ func (p *Program) Solve(ctx context.Context, opts Options) (Result, error) {
 	if err == nil {
 		r.Reason = s.gap()
 		r.Complete = r.Reason == ""
+		r.CompleteToDepth = cut(s.cuts.Load())&^tooDeep == 0 && p.omitted == ""
 	}
 	if len(r.Answers) > 0 {
 		r.Verdict = Proved

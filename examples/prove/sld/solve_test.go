@@ -149,7 +149,7 @@ func TestQueens(t *testing.T) {
 	place(nil, "nil")
 	slices.Sort(want)
 	r := solve(t, strings.Replace(shipped(t, "queens.p"), "cons(8,cons(9,nil))", "nil", 1), sld.Options{})
-	assert.Empty(t, cmp.Diff(sld.Result{Verdict: sld.Proved, Answers: want, Complete: true}, r))
+	assert.Empty(t, cmp.Diff(sld.Result{Verdict: sld.Proved, Answers: want, Complete: true, CompleteToDepth: true}, r))
 }
 
 func TestManyAnswersAreSorted(t *testing.T) {
@@ -173,7 +173,7 @@ func TestDepthLimit(t *testing.T) {
 	}
 	slices.Sort(want)
 	r := solve(t, shipped(t, "evens.p"), sld.Options{MaxDepth: 9})
-	assert.Empty(t, cmp.Diff(sld.Result{Verdict: sld.Proved, Answers: want, Reason: "terms more than 9 deep were cut"}, r))
+	assert.Empty(t, cmp.Diff(sld.Result{Verdict: sld.Proved, Answers: want, CompleteToDepth: true, Reason: "terms more than 9 deep were cut"}, r))
 
 	r = solve(t, naturals+"fof(c, conjecture, nat("+nested(9, "z")+")).", sld.Options{MaxDepth: 9})
 	assert.Equal(t, sld.Unknown, r.Verdict, "what was cut is not disproved")
