@@ -66,11 +66,16 @@ func (s *stage) compile(sh shell) error {
 		return fmt.Errorf("cannot be parsed: %w", err)
 	}
 	s.variables = variablesIn(s.command, tree)
+	quotings := quotingsOf(s.command, tree)
+	for at, r := range s.command { // as pasting from a web page leaves them
+		if (r == '\u00a0' || r == '\u200b' || r == '\ufeff') && quotings[at] == bare {
+			return fmt.Errorf("has the invisible character %U outside quotes, where the shell does not take it for a space", r)
+		}
+	}
 	if s.role != chunk && s.role != joins {
 		s.parts = []part{{texts: []string{s.command}}}
 		return nil
 	}
-	quotings := quotingsOf(s.command, tree)
 	if s.role == chunk {
 		texts, err := cutAtNumbers(s.command, numbered[0], quotings)
 		s.parts = []part{{texts: texts}}

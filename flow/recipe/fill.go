@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -145,9 +146,8 @@ func quotingsOf(command string, tree *syntax.File) []quoting {
 		return min(int(n.Pos().Offset()), to), to
 	}
 	set := func(n syntax.Node, q quoting) {
-		for at, to := extent(n); at < to; at++ {
-			quotings[at] = q
-		}
+		from, to := extent(n)
+		copy(quotings[from:], slices.Repeat([]quoting{q}, to-from))
 	}
 	backquotedUntil := 0
 	syntax.Walk(tree, func(n syntax.Node) bool {

@@ -54,14 +54,14 @@ type tracer struct {
 	folder   string          // relative to the workspace, or absolute
 	lost     bool            // after a "cd" to a folder that cannot be worked out
 	unsure   bool            // the word in hand depends on something unknown
-	budget   int             // of nodes that may be visited again, in loops and nested scripts
+	budget   int             // of work beyond one pass: nodes in loops and nested scripts, and the extra fields of words
 	looping  int             // how many loops and nested scripts the walk is in
 	nested   int             // how many nested scripts
 }
 
 // trace returns the footprint of a command.
 func (w *workspace) trace(tree *syntax.File, name string) footprint {
-	t := &tracer{workspace: w, assigned: map[string]expand.Variable{}, unknown: map[string]bool{}, budget: 1 << 20}
+	t := &tracer{workspace: w, assigned: map[string]expand.Variable{}, unknown: map[string]bool{}, budget: 1 << 18}
 	t.assign(nameVariable, name)
 	t.walk(tree.Stmts)
 	return t.footprint
@@ -200,7 +200,7 @@ func (t *tracer) substitute(out io.Writer, subst *syntax.CmdSubst) error {
 	if !ok || len(call.Args) < 2 || call.Args[0].Lit() != "basename" && call.Args[0].Lit() != "dirname" {
 		return errNeedsRunning
 	}
-	args, err := expand.Fields(&expand.Config{Env: t, CmdSubst: t.substitute}, call.Args[1:]...)
+	args, err := t.expand(&expand.Config{Env: t, CmdSubst: t.substitute}, call.Args[1:]...)
 	if len(args) > 0 && args[0] == "--" {
 		args = args[1:]
 	}
@@ -236,7 +236,7 @@ func (t *tracer) fields(words ...*syntax.Word) (fields []mention) {
 			if quoted && wild {
 				texts[0], err = patternOf(c, word)
 			} else {
-				texts, err = expand.Fields(c, word)
+				texts, err = t.expand(c, word)
 			}
 			return err
 		})
@@ -252,6 +252,32 @@ func (t *tracer) fields(words ...*syntax.Word) (fields []mention) {
 		}
 	}
 	return fields
+}
+
+// expand is [expand.Fields] within the budget. It leaves out words with many braces, on which that is slow.
+func (t *tracer) expand(c *expand.Config, words ...*syntax.Word) ([]string, error) {
+	const mostBraces = 8
+	for _, word := range words {
+		braces := 0
+		for _, part := range word.Parts {
+			if lit, ok := part.(*syntax.Lit); ok {
+				braces += strings.Count(lit.Value, "{")
+			}
+		}
+		if braces > mostBraces || t.budget < 0 {
+			return nil, errNeedsRunning
+		}
+	}
+	var fields []string
+	for field, err := range expand.FieldsSeq(c, words...) {
+		if err != nil {
+			return nil, err
+		}
+		if fields = append(fields, field); len(fields) > len(words) {
+			t.budget--
+		}
+	}
+	return fields, nil
 }
 
 // patternOf is like [expand.Pattern], which would change bytes that are not UTF-8.

@@ -59,7 +59,7 @@ func nameOn(line string) (string, error) {
 		}
 	case strings.ContainsAny(name, cellSeparators):
 		return "", fmt.Errorf("%.40q has several columns, but a list has one name to a line; %s", name, remedy)
-	case first == '"' || strings.ContainsRune(quotationMarks, first) && strings.ContainsRune(quotationMarks, last):
+	case first == '"' || first == '`' && (last == '`' || strings.HasPrefix(name, "```")) || strings.ContainsRune(quotationMarks, first) && strings.ContainsRune(quotationMarks, last):
 		return "", fmt.Errorf("%.40q has quotation marks that may not be part of the name; remove them, or %s", name, remedy)
 	case strings.Contains(name, "#") && trailingComment.MatchString(name):
 		return "", fmt.Errorf("%.40q may end with a comment, which needs a line of its own; %s", name, remedy)

@@ -39,7 +39,7 @@ func TestANameInAListMayHaveAnyVisibleCharacter(t *testing.T) {
 func TestALineThatCouldBeReadInTwoWaysIsRefused(t *testing.T) {
 	for line, want := range map[string]string{
 		"A1,B1": "columns", "A1;2": "columns", "A1\tB1": "columns", `"A1","B1"`: "columns", "'A1'": "quotation", "“A1”": "quotation", `"A1`: "quotation",
-		"A1 # the first": "comment", "A\u200b1": "U+200B", "A1\ufeffB1": "U+FEFF", "caf\xe9": "UTF-8", "b\x00": "NUL",
+		"```csv": "quotation", "A1 # the first": "comment", "A\u200b1": "U+200B", "A1\ufeffB1": "U+FEFF", "caf\xe9": "UTF-8", "b\x00": "NUL",
 	} {
 		_, err := recipe.ReadNames(strings.NewReader("a\n\n"+line), "names")
 		assert.ErrorContains(t, err, "names:3: ")

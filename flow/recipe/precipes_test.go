@@ -60,6 +60,7 @@ if [ "$out" ]; then cat $in >"$out"; else cat $in; fi
 
 func TestTheExomeRecipeRunsOnEachKindOfSample(t *testing.T) {
 	r := read(t, public(t, exome))
+	changed := read(t, strings.Replace(public(t, exome), "-T HaplotypeCaller", "-T Other", 1))
 	for _, stop := range []string{"nowhere", "mixed.paired_1", "mixed.recal -o"} {
 		dir := t.TempDir()
 		t.Chdir(dir)
@@ -95,7 +96,6 @@ func TestTheExomeRecipeRunsOnEachKindOfSample(t *testing.T) {
 			continue
 		}
 		// The last stage needs files that were deleted all the way back, and only one sample has new reads.
-		changed := read(t, strings.Replace(public(t, exome), "-T HaplotypeCaller", "-T Other", 1))
 		for _, c := range []struct {
 			recipe *recipe.Recipe
 			redone []string

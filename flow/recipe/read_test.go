@@ -68,6 +68,7 @@ func TestFaultsAreReportedWithTheirLines(t *testing.T) {
 		`"a": {"command": "x"}|"b": {}`:                                                               `:3: it is not JSON`,
 		"|\"a\": {\"command\": \"caf\xe9\"}":                                                          `:3: it is not UTF-8`,
 		``:                                                                                            `:1: it has no stages`,
+		`"a": {"command": "ls >\u00a0x"}`:                                                             `:2: the command of the stage "a" has the invisible character U+00A0`,
 		`|"a": {"command": "echo 'x"}`:                                                                `:3: the command of the stage "a" cannot be parsed`,
 		`"a": {"command": "x"}},|"shell": "fish", "data-collections": {`:                              `:3: "shell" must name a shell`,
 		`"a": {"command": "x"}},|"shell": [], "data-collections": {`:                                  `:3: "shell" must name a shell`,
@@ -107,6 +108,8 @@ func TestCommandsThatAreTooDeepOrLongAreRefused(t *testing.T) {
 		_, err := recipe.Read(strings.NewReader(recipeOf(c[0]+strings.Repeat(c[1], 100_000)+c[2])), "r.json")
 		assert.ErrorContains(t, err, `r.json:1: the command of the stage "a" cannot be parsed`, c)
 	}
+	_, err := recipe.Read(strings.NewReader(recipeOf(strings.Repeat("a|", 2_000_000)+"a")), "r.json")
+	assert.ErrorContains(t, err, "more than 300000")
 	read(t, recipeOf("echo "+strings.Repeat(`\"$(echo `, 500)+strings.Repeat(`)\"`, 500)))
 	read(t, recipeOf(strings.Repeat("a|", 999)+"a"))
 	read(t, recipeOf(strings.Repeat("a&&", 10_000)+"a"))

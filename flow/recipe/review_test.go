@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
 
 	"github.com/tarai/tarai/flow/recipe"
 )
@@ -229,4 +230,73 @@ func TestASplitThatMakesFewerChunksLeavesNoOldOnes(t *testing.T) {
 	_, o := run(t, strings.Replace(stages, "cat {}.done*", "cat /dev/null @({}.done##)", 1), "n", recipe.Options{})
 	assert.Empty(t, o.Failures)
 	assert.Empty(t, contents(t, "n.out"))
+}
+
+// Each stage joins some earlier files and its parameter, in one of the ways that recipes do.
+func TestRandomChangesGiveWhatAFreshRunWould(t *testing.T) {
+	t.Chdir(t.TempDir())
+	serial := 0
+	rapid.Check(t, func(r *rapid.T) {
+		serial++
+		name, count := fmt.Sprint("n", serial, "x"), rapid.IntRange(2, 4).Draw(r, "stages")
+		sources, forms, parameters := make([][]int, count), make([]int, count), make([]int, count)
+		lastReader := map[int]int{}
+		for i := range count {
+			sources[i] = append(rapid.SliceOfN(rapid.IntRange(0, i), 0, 1).Draw(r, "sources"), i)
+			forms[i] = rapid.IntRange(0, 5).Draw(r, "form")
+			for _, source := range sources[i] {
+				lastReader[source] = i
+			}
+		}
+		text := "first\n"
+		write(t, name+".0", text)
+		for round := range 2 {
+			values, commands := []string{text}, []string{}
+			for i := range count {
+				value, files, garbage := "", "", ""
+				for _, source := range sources[i] {
+					value, files = value+values[source], files+fmt.Sprintf(" {}.%d", source)
+					if source > 0 && lastReader[source] == i {
+						garbage += fmt.Sprintf(" {}.%d", source)
+					}
+				}
+				values = append(values, fmt.Sprintln(value+fmt.Sprint(parameters[i])))
+				read, tag := fmt.Sprintf("cat%s >{}.%d", files, i+1), fmt.Sprintf("echo %d >>{}.%d", parameters[i], i+1)
+				switch gate := "test ! -e {}.stop || exit 1"; forms[i] {
+				case 0:
+					commands = append(commands, read+" && "+tag)
+				case 1:
+					commands = append(commands, read+" && "+tag+" && rm -f"+garbage)
+				case 2:
+					commands = append(commands, read+" && "+tag, "rm -f"+garbage)
+				case 3:
+					commands = append(commands, read, tag+"; rm -f"+garbage)
+				case 4:
+					commands = append(commands, read+" && rm -f"+garbage+" && "+tag+" && "+gate)
+				case 5:
+					commands = append(commands, fmt.Sprintf("cat%s >{}.t%d", files, i), fmt.Sprintf("mv {}.t%d {}.%d && %s", i, i+1, tag))
+				}
+			}
+			if rapid.Bool().Draw(r, "fails") {
+				touch(t, name+".stop")
+				run(r, chain(commands...), name, recipe.Options{})
+				require.NoError(r, os.Remove(name+".stop"))
+			}
+			_, o := run(r, chain(commands...), name, recipe.Options{})
+			require.Empty(r, o.Failures, commands)
+			require.Equal(r, values[count], contents(t, fmt.Sprint(name, ".", count)), commands)
+			_, o = run(r, chain(commands...), name, recipe.Options{})
+			require.True(r, o.Skipped, o.Redone, commands)
+
+			if i := rapid.IntRange(-1, count-1).Draw(r, "change"); i >= 0 {
+				parameters[i]++
+			} else {
+				text = fmt.Sprintln("edit", round)
+				write(t, name+".0", text)
+			}
+			if lost := rapid.IntRange(0, count).Draw(r, "lost"); lost > 0 {
+				require.NoError(r, os.RemoveAll(fmt.Sprint(name, ".", lost)))
+			}
+		}
+	})
 }

@@ -57,18 +57,23 @@ func (sh shell) command(script string) []string {
 
 // The parser and every walk of its tree are recursive, so these limits keep them within a small stack.
 const (
-	maxParserFrames = 10_000 // enough for 500 levels of any kind of nesting
-	maxTreeDepth    = 25_000 // each "&&", "||" or "|" of a list adds two
+	maxParserFrames = 10_000  // enough for 500 levels of any kind of nesting
+	maxTreeDepth    = 25_000  // each "&&", "||" or "|" of a list adds two
+	maxOperators    = 300_000 // which bounds the size of the tree
 	maxPipeline     = 1000
 )
 
 var (
 	errTooDeep      = fmt.Errorf("it is nested too deeply, or has more than %d commands in one list", maxTreeDepth/2)
+	errTooLong      = fmt.Errorf(`it has more than %d of "|", "&", ";" and line ends`, maxOperators)
 	errLongPipeline = fmt.Errorf("it has more than %d commands in one pipeline", maxPipeline)
 )
 
 // parse returns the syntax tree of a script, or an error if it is malformed or beyond the limits.
 func (sh shell) parse(script string) (*syntax.File, error) {
+	if strings.Count(script, "|")+strings.Count(script, "&")+strings.Count(script, ";")+strings.Count(script, "\n") > maxOperators {
+		return nil, errTooLong
+	}
 	parseAs := func(language syntax.LangVariant) (*syntax.File, error) {
 		return syntax.NewParser(syntax.Variant(language), syntax.KeepComments(true)).Parse(shallowReader{strings.NewReader(script)}, "")
 	}
