@@ -2,7 +2,8 @@
 // small [Handle], and whoever needs the bytes fetches them, or only a part.
 //
 // Objects live in the store that the context carries, which package cluster provides, or else in
-// this process's memory, so that one program works both ways. They last until [Free].
+// this process's memory, so that one program works both ways. They last until [Free], except
+// that those of a handler that died before it passed them on go with its run.
 package blob
 
 import (
@@ -31,25 +32,44 @@ type Handle struct {
 
 // Put stores what r yields, until io.EOF, as a new object.
 func Put(ctx context.Context, r io.Reader) (Handle, error) {
-	namer, hash := blobstore.Namer(ctx), sha256.New()
-	if namer != nil {
+	namer, j, hash := blobstore.Namer(ctx), journalOf(ctx), sha256.New()
+	if namer != nil || j != nil {
 		r = io.TeeReader(r, hash)
 	}
-	u, err := send(ctx, r, math.MaxInt64)
+	run, _ := blobstore.From(ctx).(blobstore.RunStore)
+	if namer != nil && j != nil { // whoever knows its name may use it, whatever becomes of this attempt
+		run = nil
+	}
+	u, err := send(ctx, run, r, math.MaxInt64)
 	if err != nil {
 		return Handle{}, err
 	}
 	h := Handle{ID: u.id}
-	if namer != nil {
-		if h.ID = namer([sha256.Size]byte(hash.Sum(nil))); !blobstore.ValidID(h.ID) {
+	switch content := blobstore.Digest(hash.Sum(nil)); {
+	case namer != nil:
+		h.ID = namer(content)
+		if err := checkName(ctx, run, h); err != nil {
 			discard(ctx, u)
-			return Handle{}, fmt.Errorf("blob: a new object cannot be named %q", h.ID)
+			return Handle{}, err
 		}
+	case j != nil:
+		return createOnce(ctx, j, u, content)
 	}
 	if err := create(ctx, h, u); err != nil {
 		return Handle{}, err
 	}
 	return h, nil
+}
+
+// checkName accepts an id from a namer, and tells run of it unless that is nil.
+func checkName(ctx context.Context, run blobstore.RunStore, h Handle) error {
+	if !blobstore.ValidID(h.ID) {
+		return fmt.Errorf("blob: a new object cannot be named %q", h.ID)
+	}
+	if run == nil {
+		return nil
+	}
+	return run.Adopt(ctx, h.ID)
 }
 
 // Get returns a reader of the object as it is now. It fetches data only as they are read, for as
@@ -83,15 +103,28 @@ func Update(ctx context.Context, h Handle, off int64, r io.Reader) error {
 	if off < 0 {
 		return fmt.Errorf("blob: an update at the negative offset %d", off)
 	}
-	if _, err := load(ctx, h); err != nil { // before a long upload
+	j, hash := journalOf(ctx), sha256.New()
+	if _, err := load(ctx, h); err != nil && !freedEarlier(j, h, err) { // before a long upload
 		return err
 	}
-	u, err := send(ctx, r, math.MaxInt64-off)
-	if err != nil || u.size == 0 {
-		return err
+	if j != nil {
+		_, _ = fmt.Fprintln(hash, h.ID, off)
+		r = io.TeeReader(r, hash)
 	}
+	u, err := send(ctx, j, r, math.MaxInt64-off)
+	switch {
+	case err != nil || u.size == 0:
+		return err
+	case j != nil:
+		return updateOnce(ctx, j, h, off, u, blobstore.Digest(hash.Sum(nil)))
+	}
+	return apply(ctx, h, off, u)
+}
+
+// apply writes u over the object at off.
+func apply(ctx context.Context, h Handle, off int64, u upload) error {
 	var compactNext bool
-	err = commit(ctx, h, u, func(old head) (head, error) {
+	err := commit(ctx, h, u, func(old head) (head, error) {
 		next := old.with(u, overlay(old.Extents, extent{At: off, Len: u.size, Upload: u.id}))
 		// Of many writers, only the one that tips it over compacts, and a few more in case it fails.
 		compactNext = next.wasteful() && (!old.wasteful() || next.Updates%compactEvery == 0)
@@ -116,7 +149,16 @@ func Size(ctx context.Context, h Handle) (int64, error) {
 
 // Free removes the object. Any later use of the handle, Free included, returns [ErrNotFound].
 // A Free that failed may be repeated, to release the rest of the space.
+//
+// In a handler on a cluster, an object that a retry may need stays for others until the handler has returned.
 func Free(ctx context.Context, h Handle) error {
+	if j := journalOf(ctx); j != nil {
+		return freeOnCommit(ctx, j, h)
+	}
+	return free(ctx, h)
+}
+
+func free(ctx context.Context, h Handle) error {
 	for result := notFound(h); ; result = nil {
 		old, err := loadAny(ctx, h)
 		if errors.Is(err, ErrNotFound) {
@@ -129,6 +171,11 @@ func Free(ctx context.Context, h Handle) error {
 				return err
 			}
 			return result
+		}
+		if run, ok := blobstore.From(ctx).(blobstore.RunStore); ok && old.updated() {
+			if err := run.FreeingUpdated(ctx, h.ID); err != nil {
+				return fmt.Errorf("blob: %w", err)
+			}
 		}
 		// Marked first, so that no update can add an upload that erase does not know of.
 		err = swap(ctx, h, old.version, head{Freed: true, Uploads: old.Uploads})

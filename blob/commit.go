@@ -58,15 +58,19 @@ func commit(ctx context.Context, h Handle, u upload, change func(old head) (head
 	for {
 		old, err := load(patient, h)
 		if err != nil {
-			if tried.version == 0 || errors.Is(err, ErrNotFound) {
+			freed := errors.Is(err, ErrNotFound)
+			if freed || tried.version == 0 && !u.journaled {
 				discard(ctx, u)
+			}
+			if freed && u.inherited {
+				return nil
 			}
 			return err
 		}
 		if _, ours := old.Uploads[u.id]; ours {
 			return nil
 		}
-		if tried.version != 0 && (old.Updates-tried.Updates > keepFor || old.Origin != tried.Origin) {
+		if u.inherited || tried.version != 0 && (old.Updates-tried.Updates > keepFor || old.Origin != tried.Origin) {
 			if gone, err := dropped(patient, u); gone || err != nil {
 				return err
 			}
@@ -76,7 +80,7 @@ func commit(ctx context.Context, h Handle, u upload, change func(old head) (head
 			err = cmp.Or(context.Cause(ctx), next.checkFragments(), dropExpired(ctx, old))
 		}
 		if err != nil {
-			if old.version != tried.version { // or the last swap could yet happen
+			if old.version != tried.version && !u.journaled { // or the last swap could yet happen
 				discard(ctx, u)
 			}
 			return err

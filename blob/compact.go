@@ -62,7 +62,11 @@ func compact(ctx context.Context, h Handle) error {
 		return err
 	}
 	runs := r.head.runs()
-	u, err := send(ctx, r.sections(runs), math.MaxInt64)
+	j := journalOf(ctx)
+	u, err := send(ctx, j, r.sections(runs), math.MaxInt64)
+	if err == nil && j != nil {
+		err = j.Compacting(ctx, h.ID, u.id)
+	}
 	if err != nil {
 		return err
 	}

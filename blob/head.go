@@ -77,6 +77,12 @@ func (h head) size() int64 {
 	return h.Extents[len(h.Extents)-1].end()
 }
 
+// updated reports whether the object has been written to since it was made.
+func (h head) updated() bool {
+	_, first := h.Uploads[h.Origin]
+	return h.Updates > 1 || h.Updates == 1 && !first // an object that was made empty owns no upload
+}
+
 func (h head) expired(u usage) bool { return u.Retired != 0 && h.Updates-u.Retired >= keepFor }
 
 // with returns the next version, which owns u and not the uploads that have expired.
@@ -112,7 +118,7 @@ func (h head) sound() bool {
 // load returns the latest head of an object that has not been freed.
 func load(ctx context.Context, h Handle) (head, error) {
 	latest, err := loadAny(ctx, h)
-	if latest.Freed {
+	if j := journalOf(ctx); latest.Freed || j != nil && j.HasFreed(h.ID) {
 		return head{}, notFound(h)
 	}
 	return latest, err

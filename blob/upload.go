@@ -25,13 +25,30 @@ const (
 type upload struct {
 	id   string
 	size int64
+
+	journaled bool // a retry may apply it, so a failure must leave it in the store
+	inherited bool // an earlier attempt may have applied it
+}
+
+// newUpload returns an empty upload, whose id is reserved by run unless that is nil.
+func newUpload(ctx context.Context, run blobstore.RunStore) (u upload, err error) {
+	if run != nil {
+		u.id, err = run.Reserve(ctx)
+	}
+	if u.id == "" {
+		var id [16]byte
+		_, _ = rand.Read(id[:]) // never fails
+		u.id = hex.EncodeToString(id[:])
+	}
+	return u, err
 }
 
 // send stores what r yields, up to limit bytes. If it fails it removes what it stored.
-func send(ctx context.Context, r io.Reader, limit int64) (upload, error) {
-	var id [16]byte
-	_, _ = rand.Read(id[:]) // never fails
-	u := upload{id: hex.EncodeToString(id[:])}
+func send(ctx context.Context, run blobstore.RunStore, r io.Reader, limit int64) (upload, error) {
+	u, err := newUpload(ctx, run)
+	if err != nil {
+		return upload{}, fmt.Errorf("blob: %w", err)
+	}
 
 	// A chunk that was abandoned on its way could arrive after the others were removed.
 	patient, release := linger(ctx)
@@ -58,7 +75,7 @@ func send(ctx context.Context, r io.Reader, limit int64) (upload, error) {
 			})
 		}
 	}
-	err := puts.Wait()
+	err = puts.Wait()
 	switch {
 	case ctx.Err() != nil:
 		err = context.Cause(ctx)

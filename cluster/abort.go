@@ -19,7 +19,7 @@ func (q *question) Abort() {
 	q.mu.Lock()
 	open := s.watches.drop(q.watch)
 	// A process that leaves, or has lost a unit, aborts its handlers, and their retries will want these answers.
-	withdraw := open && s.ctx.Err() == nil && !q.asker.superseded.Load()
+	withdraw := open && s.ctx.Err() == nil && !q.asker.chain.superseded.Load()
 	if withdraw {
 		q.withdrawn = make(chan struct{})
 	}
@@ -28,9 +28,7 @@ func (q *question) Abort() {
 		s.withdrawn.Store(q.id, nil)
 		time.AfterFunc(s.Lease, func() { s.withdrawn.Delete(q.id) })
 		s.commits.begin(1)
-		if !s.spawn(q.recordAbort) {
-			q.recordAbort()
-		}
+		s.spawnOrRun(q.recordAbort)
 	}
 	if open {
 		q.found(&record{status: statusAborted})
@@ -39,7 +37,9 @@ func (q *question) Abort() {
 
 func (q *question) recordAbort() {
 	s := q.asker.s
-	s.ok(s.abortUnit(s.ctx, q.id, q.asker.isAborted()))
+	if q.asker.releaseQuestions() == nil {
+		s.ok(s.abortUnit(s.ctx, q.id, q.asker.isAborted()))
+	}
 	s.commits.end(1)
 	q.asker.questions.Delete(q)
 	close(q.withdrawn)
@@ -86,8 +86,14 @@ func (l *runLog) abortUnit(ctx context.Context, id string, echo bool) error {
 
 // abortAskedBy aborts what any attempt at a unit has asked.
 func (l *runLog) abortAskedBy(ctx context.Context, parent string, echo bool) error {
-	asked, err := l.childrenOf(ctx, parent, askedRole)
-	for id := range asked {
+	var asked []string
+	err := l.scan(ctx, ownedBy(parent), 0, headersOnly, func(r *record) error {
+		if r.status == statusAsked {
+			asked = append(asked, r.parcel)
+		}
+		return nil
+	})
+	for _, id := range asked {
 		if err == nil {
 			err = l.abortUnit(ctx, id, echo)
 		}

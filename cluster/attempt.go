@@ -15,22 +15,20 @@ import (
 // An attempt is one run of a unit's handler, or of the seed.
 type attempt struct {
 	s         *session
+	chain     *chain
+	delivery  *delivery // nil for the seed
+	index     int       // of its unit in the parcel
 	id        string
-	kind      int // in the charter; -1 for the seed
-	unit      *record
+	kind      int   // in the charter; -1 for the seed
+	unit      *unit // nil until it runs, if it is alone in its parcel
 	asked     bool
-	lease     *lease
 	retried   bool // it has been delivered before
 	tries     int  // that were on record when it was fetched
 	fetchedAt time.Time
 	watch     *watch // for its abort
 
-	name       string        // tells its tries in the log from others'
-	lastTry    uint64        // the sequence of the last before it
-	lapses     atomic.Uint64 // the session's count when it last knew that it was the latest
-	superseded atomic.Bool
-
 	children      children
+	blobs         journal
 	questions     sync.Map    // those that have no answer, or whose abort is being written
 	leavesRunning atomic.Bool // there may be such questions under it when it has ended
 	gate          gate
@@ -40,47 +38,81 @@ type attempt struct {
 	aborted bool
 }
 
-func (a *attempt) Kind() int { return a.s.own[a.kind] }
-
-func (a *attempt) before(b *attempt) bool {
-	return a.unit.number > b.unit.number || a.unit.number == b.unit.number && a.unit.sequence < b.unit.sequence
+func newAttempt(d *delivery, index int) *attempt {
+	s, r := d.s, d.record
+	a := &attempt{
+		s: s, chain: d.chain, delivery: d, index: index, id: d.memberID(index), kind: s.kindNamed(r.kind),
+		asked: r.status == statusAsked, retried: d.lease.again || r.status == statusAgain,
+	}
+	a.blobs.runStore, a.blobs.a = runStore{s.c.blobs, s.runLog}, a
+	return a
 }
 
-// vet returns an attempt at a leased unit, unless that should not be run, or not now. It
-// calls waiting before it waits for a token.
-func (s *session) vet(l *lease, waiting func()) *attempt {
-	if l == nil {
-		return nil
+func newSeed(s *session, resumed bool) *attempt {
+	a := &attempt{s: s, id: seedID, kind: -1, retried: resumed}
+	a.chain = newChain(s, seedID, func() { s.ok(errSuperseded) })
+	a.children.hold.streaming = true // it may run for as long as the run does
+	a.blobs.runStore, a.blobs.a = runStore{s.c.blobs, s.runLog}, a
+	return a
+}
+
+const seedID = "seed"
+
+func (a *attempt) isSeed() bool { return a.delivery == nil }
+
+func (a *attempt) Kind() int { return a.s.own[a.kind] }
+
+func (a *attempt) priority() int {
+	if a.unit != nil {
+		return a.unit.Priority
 	}
-	msg := l.msg
-	unit := s.parse(msg.Subject(), must(msg.Metadata()).Sequence.Stream, msg.Headers(), msg.Data())
-	a := &attempt{s: s, id: unit.id(), kind: s.kindNamed(unit.kind), unit: unit, asked: unit.asked(), lease: l, retried: l.again}
-	a.name = fmt.Sprint(s.process, "-", s.attempts.Add(1))
-	a.lapses.Store(s.lapseCount())
+	return a.delivery.record.number
+}
+
+func (a *attempt) before(b *attempt) bool {
+	return a.priority() > b.priority() || a.priority() == b.priority() && a.delivery.record.sequence < b.delivery.record.sequence
+}
+
+// asChild returns its unit, for another parcel.
+func (a *attempt) asChild() child {
+	r := a.delivery.record
+	return child{route: route{lane: r.token(laneToken), kind: r.kind}, unit: *a.unit}
+}
+
+// vet reports whether a unit that is alone in its parcel should be run now. If not, it has dealt with it.
+// It calls waiting before it waits for a token.
+func (a *attempt) vet(waiting func()) bool {
+	s := a.s
 	over, err := a.lookBack()
 	switch {
 	case !s.ok(err):
 		a.giveBack(0)
 	case over:
 		a.letGo()
-		s.finish(l)
+		a.delivery.settle(1)
 	case a.isAborted():
-		a.commit(record{status: statusDropped})
+		a.answer(record{status: statusDropped}, completion{})
 	case a.tries+1 >= s.Tries:
-		a.commit(record{status: statusAside})
+		a.answer(record{status: statusAside}, completion{})
 	case !a.tryToPassAlone():
 		a.giveBack(s.Lease / 5)
 	case !a.takeToken(waiting):
 		a.giveBack(0)
 	default:
-		return a
+		return true
 	}
-	return nil
+	return false
 }
 
-// lookBack reads what the log says of the unit, and reports whether it has its answer.
+// lookBack reads what the log says of the unit, and reports whether it is complete.
 func (a *attempt) lookBack() (over bool, err error) {
-	s := a.s
+	s, d := a.s, a.delivery
+	// Format 1 left no steps, by which a holder would find out that the server has forgotten a delivery.
+	if d.lease.again || d.record.isFormat1Unit() {
+		if over, err = a.takeOver(s.ctx, d.record.sequence); over || err != nil {
+			return over, err
+		}
+	}
 	if a.retried {
 		if answer, err := s.last(s.ctx, answerSubject(a.id)); answer != nil || err != nil {
 			return true, err
@@ -90,7 +122,7 @@ func (a *attempt) lookBack() (over bool, err error) {
 			return false, err
 		}
 		if tries != nil {
-			a.tries, a.lastTry = tries.number, tries.sequence
+			a.tries = tries.number
 		}
 	}
 	if a.asked {
@@ -103,6 +135,19 @@ func (a *attempt) lookBack() (over bool, err error) {
 		}
 	}
 	return false, nil
+}
+
+// takeOver learns what earlier attempts released, and fences them off unless one has completed.
+func (a *attempt) takeOver(ctx context.Context, after uint64) (complete bool, err error) {
+	earlier := &a.children.earlier
+	err = a.chain.takeOver(ctx, after, historyReader{
+		closed: func(int) { complete = true },
+		released: func(_ int, e effect, format1 bool) {
+			earlier.add(e)
+			a.retried, earlier.format1 = true, earlier.format1 || format1
+		},
+	}, func() bool { return complete || !a.retried })
+	return complete, err
 }
 
 func (a *attempt) noteAbort(*record) {
@@ -123,7 +168,7 @@ func (a *attempt) isAborted() bool {
 }
 
 func (a *attempt) Context(ctx context.Context) context.Context {
-	return blobstore.WithNamer(a.s.c.WithBlobs(ctx), func(sum [32]byte) string { return a.nameFor("blob", sum[:]) })
+	return blobstore.With(ctx, &a.blobs)
 }
 
 func (a *attempt) Run(ctx context.Context, abort func(), handle func(context.Context, any) (any, error)) {
@@ -131,16 +176,20 @@ func (a *attempt) Run(ctx context.Context, abort func(), handle func(context.Con
 	a.mu.Lock()
 	a.abort = abort
 	a.mu.Unlock()
-	if a.isAborted() {
-		a.commit(record{status: statusDropped})
+	if a.asked && a.isAborted() && !a.chain.superseded.Load() {
+		a.answer(record{status: statusDropped}, completion{})
 		return
 	}
 	a.noteBlame()
-	body, err := s.load(s.ctx, a.unit)
-	if !s.ok(err) || s.ctx.Err() != nil {
+	var err error
+	if a.unit == nil {
+		err = a.delivery.unpack()
+	}
+	if !s.ok(err) || s.ctx.Err() != nil || a.chain.superseded.Load() {
 		a.giveBack(0)
 		return
 	}
+	a.children.earlier.add(a.unit.Released...)
 	s.census.enter(a)
 	began, returned := time.Now(), false
 	var answer any
@@ -151,13 +200,17 @@ func (a *attempt) Run(ctx context.Context, abort func(), handle func(context.Con
 		} else {
 			r = recordOf(answer, err)
 		}
-		s.intake.notePace(time.Since(began))
+		took := time.Since(began)
+		s.intake.notePace(took)
+		s.paces[a.kind].note(took)
 		s.census.leave(a)
 		a.end(r, err)
 	}()
 	unit := reflect.New(s.program.Kinds[a.Kind()].Unit)
+	body := a.unit.Body
+	a.unit.Body = nil // a batch outlasts its units
 	if err = decoder.Unmarshal(body, unit.Interface()); err != nil {
-		err = fmt.Errorf("cluster: a unit of %q does not fit its handler: %w", a.unit.kind, err)
+		err = fmt.Errorf("cluster: a unit of %q does not fit its handler: %w", a.delivery.record.kind, err)
 	} else {
 		answer, err = handle(ctx, unit.Elem().Interface())
 	}
@@ -173,10 +226,10 @@ func panicOf(value any) PanicError {
 	return PanicError{Value: fmt.Sprint(value), Stack: string(debug.Stack())}
 }
 
-// end sees to r, which is what the handler came to.
+// end commits r, which is the handler's outcome, together with what the handler has left to commit.
 func (a *attempt) end(r record, cause error) {
 	s := a.s
-	_ = a.checkLatest() // so that one that has been superseded aborts nothing that its successor wants
+	a.delivery.checkLatest() // so that one that has been superseded aborts nothing that its successor wants
 	if a.asked && r.status != statusOK {
 		if a.isAborted() {
 			r = record{status: statusAborted}
@@ -184,57 +237,67 @@ func (a *attempt) end(r record, cause error) {
 		a.abort() // as with a future, failure aborts what it asked
 	}
 	a.awaitAborts()
+	children, err := a.children.close()
+	var differences string
 	switch {
-	case a.checkLatest() != nil && a.superseded.Load():
-		a.letGo()
-		s.stopRenewing(a.lease)
-	case s.ctx.Err() != nil: // even if it returned no error, it may have been cut short
+	case err != nil || !a.retried || r.status != statusOK && !a.asked:
+	case r.status != statusAborted:
+		differences, err = a.unrepeated(s.ctx, "its retry")
+		s.ok(err)
+	case a.children.awaitsRepeats(putRole): // so it is as if the earlier attempt had been the one to be aborted
+		children = nil
+	}
+	switch {
+	case err != nil || a.chain.superseded.Load() || s.ctx.Err() != nil: // even if it returned no error, it may have been cut short
 		a.giveBack(0)
-	case r.status == statusOK && !a.asked:
-		a.letGo()
-		s.commitDone(a)
+	case differences != "":
+		cause = a.errUnrepeated(differences)
+		a.failRun(recordOf(nil, cause), cause)
 	case a.asked:
-		a.commit(r)
+		a.answer(r, a.completion(children))
+	case r.status == statusOK:
+		a.letGo()
+		a.delivery.complete(a, a.completion(children))
 	default:
-		if _, err := s.conclude(s.ctx, r, cause); s.ok(err) {
-			<-s.ctx.Done()
-		}
-		a.giveBack(0)
+		a.failRun(r, cause)
 	}
 }
 
-// commit stores the unit's answer, unless it has one, and only then ends its lease.
-func (a *attempt) commit(r record) {
-	s := a.s
-	a.letGo()
-	r.subject = answerSubject(a.id)
-	s.commits.begin(1)
-	store := func() {
-		defer s.commits.end(1)
-		var err error
-		if more := a.retried || a.leavesRunning.Load(); more && r.status == statusOK {
-			r.number = leftRunning
-		} else if more {
-			err = s.abortAskedBy(s.ctx, a.id, false)
-		}
-		if err == nil {
-			_, err = s.addOnce(s.ctx, r)
-		}
-		if s.ok(err) {
-			s.finish(a.lease)
-		} else {
-			a.giveBack(0)
-		}
-	}
-	if !s.spawn(store) {
-		store()
-	}
+func (a *attempt) completion(children []child) completion {
+	keeps, frees, _ := a.blobs.close()
+	return completion{children, keeps, frees}
 }
 
+func (a *attempt) failRun(r record, cause error) {
+	if _, err := a.s.conclude(a.s.ctx, r, cause); a.s.ok(err) {
+		<-a.s.ctx.Done()
+	}
+	a.giveBack(0)
+}
+
+// giveBack has the unit delivered again, after a delay.
 func (a *attempt) giveBack(delay time.Duration) {
 	a.letGo()
-	a.absolve()
-	a.s.release(a.lease, delay)
+	if !a.chain.superseded.Load() {
+		a.absolve()
+	}
+	a.dropBlobs()
+	a.delivery.giveUp(1, delay)
+}
+
+// dropBlobs frees what an attempt that will not commit has made, which the run's sweep may be too early for.
+// If the run is over, no retry will need what the attempt meant to free either.
+func (a *attempt) dropBlobs() {
+	s := a.s
+	_, frees, garbage := a.blobs.close()
+	if s.ended.Load() || s.ledger != nil && s.ctx.Err() != nil && !s.spare.Load() {
+		garbage = append(garbage, frees...)
+	}
+	if len(garbage) > 0 && s.c.nc.IsConnected() {
+		ctx, cancel := s.lingering()
+		defer cancel()
+		_ = s.freeAll(ctx, garbage) // at worst they take up room
+	}
 }
 
 // letGo ends all that the attempt holds but its lease.

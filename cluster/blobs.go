@@ -31,6 +31,9 @@ const (
 
 // WithBlobs returns a context under which package blob keeps its objects in this cluster.
 func (c *Cluster) WithBlobs(ctx context.Context) context.Context {
+	if j, ok := blobstore.From(ctx).(*journal); ok && j.blobStore == c.blobs { // a handler's context, which leads here already
+		return ctx
+	}
 	return blobstore.With(ctx, c.blobs)
 }
 

@@ -27,7 +27,7 @@ type beat struct {
 	Numbers []int
 	Latest  uint64                   // it is true only of a log that has this record
 	Counts  map[string]remote.Counts // Running and Waiting
-	Waits   map[string][]string      // the units that each of its own waits for, if none is running
+	Waits   map[string][]string      // the units that each of its own, as PARCEL/INDEX, waits for, if none is running
 
 	// Waits may not fit in one message, so a beat can have several pages. The later ones have only Waits.
 	Serial      uint64 // the same on all of them
@@ -120,22 +120,23 @@ func (s *session) takeCensus() beat {
 	quiet := begun == finished
 	for a := range c.attempts {
 		away := a.isAway()
-		if quiet = quiet && away; a.kind < 0 {
+		if quiet = quiet && away && !a.children.holdsAny(); a.kind < 0 {
 			continue
 		}
-		counts := b.Counts[a.unit.kind]
+		counts := b.Counts[a.delivery.record.kind]
 		if away {
 			counts.Waiting++
 		} else {
 			counts.Running++
 		}
-		b.Counts[a.unit.kind] = counts
+		b.Counts[a.delivery.record.kind] = counts
 	}
 	if quiet {
 		b.Waits = map[string][]string{}
 		for q := range c.awaited {
 			if _, running := c.attempts[q.asker]; running {
-				b.Waits[q.asker.id] = append(b.Waits[q.asker.id], q.id)
+				asker := q.asker.chain.owner + "/" + strconv.Itoa(q.asker.index)
+				b.Waits[asker] = append(b.Waits[asker], q.id)
 			}
 		}
 	}
@@ -157,11 +158,13 @@ func (s *session) announce(subject string, v any) {
 	_ = s.c.nc.Publish(s.prefix+live+subject, must(encoder.Marshal(v)))
 }
 
-// callWorker has a worker open its lane, which it does not until it is a target.
-func (s *session) callWorker(number int) {
-	if slices.Contains(s.numbers, number) {
+// callTarget has the worker that a stored parcel is for open its lane, which it does not until it is a target.
+func (s *session) callTarget(r *record) {
+	switch number, targeted := r.target(); {
+	case !targeted || number < 0:
+	case slices.Contains(s.numbers, number):
 		s.heed(call{Workers: []int{number}})
-	} else {
+	default:
 		s.announce(callSubject, call{Workers: []int{number}})
 	}
 }

@@ -20,10 +20,10 @@ func TestAnyNumberOfWaitsAreStuckOnceAllTheirPagesAreHeard(t *testing.T) {
 	l := newLedger(s)
 	l.read, l.seeded = 1, 1
 	b := beat{Process: "far", Waits: map[string][]string{}}
-	l.open["greedy"] = &openUnit{kind: "asker"}
+	l.open["greedy"] = &openParcel{units: 1, kind: "asker"}
 	for range askers {
 		asker, question := rand.Text(), rand.Text()
-		l.open[asker], l.open[question] = &openUnit{kind: "asker"}, &openUnit{kind: "nobody's"}
+		l.open[asker], l.open[question] = &openParcel{units: 1, kind: "asker"}, &openParcel{units: 1, kind: "nobody's"}
 		b.Waits[asker], b.Waits["greedy"] = []string{question}, append(b.Waits["greedy"], question)
 	}
 	hear := func(pages []beat) (*pool.StuckError, bool) {

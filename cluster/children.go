@@ -1,170 +1,172 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
-	"encoding/hex"
+	"errors"
 	"fmt"
-	"strings"
+	"strconv"
 	"sync"
+	"time"
 
 	"github.com/tarai/tarai/internal/remote"
 )
 
-// children keeps a unit's from being counted twice, however often it is tried.
-//
-// A child's id comes from its parent's and its own content, so a retry that puts the same
-// units, in any order, finds them in the log. A retry may also put other ones, say with the
-// time in them. So while some that earlier attempts put are still unmatched, as many new ones
-// of their kind are held back. If those are never matched, they stand for these.
+// children holds the units that an attempt has put or asked, until it completes. If it dies first, it
+// leaves nothing behind. Some must be released sooner, and a retry must then repeat those exactly.
 type children struct {
 	sync.Mutex
-	made      map[[16]byte]int // how often each content has been named
-	loaded    bool
-	unmatched map[string]string   // kinds, by id
-	spare     map[string]int      // how many of those each kind has
-	held      map[string][]record // by kind, and no more than that
-	unasked   map[string]string   // of a seed: what earlier ones asked, and it has not
+	earlier effectSet
+	named   map[key]int     // how often each content has been given a name
+	fresh   map[string]bool // the kinds of which it has asked a unit that no earlier attempt did
+	asks    []key           // those units, if it is a resumed seed
+
+	held   []child
+	bytes  int
+	hold   hold
+	closed error // why no more can be added
+
+	releasing sync.Mutex // is held while some are being written, and comes before the other lock
 }
 
-const putRole, askedRole = "p", "a"
+// maxHeld bounds the bytes of children that one attempt holds.
+const maxHeld = 32 << 20
 
-// nameFor returns the id of the next child or blob with this content.
-func (a *attempt) nameFor(what string, content []byte) string {
+var errReturned = errors.New("cluster: the handler that this context belongs to has returned")
+
+func sizeOf(children []child) (bytes int) {
+	for _, c := range children {
+		bytes += c.size()
+	}
+	return bytes
+}
+
+// describe returns all that tells units apart, besides their bodies.
+func describe(kind, target, role string, priority int) string {
+	return fmt.Sprintf("%q %s %s %d", kind, target, role, priority)
+}
+
+func contentKey(what string, content []byte) key {
 	hash := sha256.New()
-	_, _ = fmt.Fprintf(hash, "%s %s %s\n", a.s.Nonce, a.id, what)
+	hash.Write([]byte(what + "\n"))
 	hash.Write(content)
-	key := [16]byte(hash.Sum(nil))
+	return key(hash.Sum(nil))
+}
 
+// nameFor returns the id of the next question with this content, which is the same in every attempt.
+func (a *attempt) nameFor(what string, content []byte) key {
+	k := contentKey(a.s.Nonce+" "+a.id+" "+what, content)
 	c := &a.children
 	c.Lock()
 	defer c.Unlock()
-	if c.made == nil {
-		c.made = map[[16]byte]int{}
+	if c.named == nil {
+		c.named = map[key]int{}
 	}
-	c.made[key]++
-	id := sha256.Sum256(fmt.Append(key[:], c.made[key]))
-	return hex.EncodeToString(id[:16])
+	c.named[k]++
+	id := sha256.Sum256(fmt.Append(k[:], c.named[k]))
+	return key(id[:])
 }
 
-// child returns the record of a unit.
-func (a *attempt) child(to remote.Address, body []byte, priority int, asked bool) record {
+// child returns a unit with its route and its key.
+func (a *attempt) child(to remote.Address, body []byte, priority int, asked bool) child {
 	s := a.s
 	kind := s.kindNamed(to.Kind)
-	role, lane := putRole, s.laneOf(kind, bandOf(priority))
-	if asked {
-		role = askedRole
-	}
-	r := record{kind: to.Kind, number: priority, body: body}
+	c := child{route: route{lane: s.laneOf(kind, bandOf(priority)), kind: to.Kind}, unit: unit{Priority: priority, Body: body}, asked: asked}
 	if to.Targeted {
-		lane, r.list = workerLane(to.Worker), fmt.Sprint(to.Worker)
+		c.lane, c.target = workerLane(to.Worker), strconv.Itoa(to.Worker)
 	}
 	if kind < 0 || s.Kinds[kind].Limit == 0 || to.Worker < 0 {
-		lane = strandedLane
+		c.lane = strandedLane
 	}
-	id := a.nameFor(fmt.Sprintf("%q %s %s %d", to.Kind, r.list, role, priority), body)
-	r.subject = strings.Join([]string{"unit", lane, a.id, role, fmt.Sprint(kind), id}, ".")
-	return r
+	if a.children.earlier.format1 {
+		body = plainEncoding(body)
+	}
+	if what := describe(c.kind, c.target, c.effect().Role, priority); asked {
+		c.key = a.nameFor(what, body)
+	} else {
+		c.key = contentKey(what, body)
+	}
+	return c
 }
 
-func kindToken(subject string) string {
-	parts := strings.Split(subject, ".")
-	return parts[len(parts)-2]
-}
-
-// publish stores a unit, and reports whether it is new.
-func (s *session) publish(r record) (bool, error) {
-	added, err := s.addOnce(s.ctx, r)
-	if !s.ok(err) {
-		return false, err
+func (c child) effect() effect {
+	e := effect{Role: putRole, Kind: c.kind, Key: c.key}
+	if c.asked {
+		e.Role = askedRole
 	}
-	if number, ok := r.target(); ok && number >= 0 {
-		s.callWorker(number)
-	}
-	return added, nil
+	return e
 }
 
 func (a *attempt) Put(_ context.Context, to remote.Address, unit any, priority int) error {
 	body, err := encode(unit)
-	if err = cmp.Or(err, a.checkLatest()); err != nil {
+	if err != nil {
 		return err
 	}
-	due, err := a.match(a.child(to, body, priority, false))
-	for i := 0; i < len(due) && err == nil; i++ {
-		_, err = a.s.publish(due[i])
+	c := a.child(to, body, priority, false)
+	if _, repeated := a.children.repeat(c.effect()); repeated {
+		return nil
 	}
-	return err
+	return a.addChild(c)
 }
 
-// childFilter matches the units that any attempt at parent has put, or has asked.
-func childFilter(parent, role string) string { return "unit.*." + parent + "." + role + ".>" }
-
-// childrenOf returns the kinds of those units, by id.
-func (l *runLog) childrenOf(ctx context.Context, parent, role string) (map[string]string, error) {
-	state, err := l.state(ctx, childFilter(parent, role))
-	kinds := map[string]string{}
-	for subject := range state.Subjects {
-		kinds[(&record{subject: subject}).id()] = kindToken(subject)
+// repeat reports whether an earlier attempt released e, and returns that effect's blob.
+func (c *children) repeat(e effect) (blob string, repeated bool) {
+	c.Lock()
+	defer c.Unlock()
+	if blob, repeated = c.earlier.repeat(e); repeated && len(c.held) > 0 {
+		c.hold.latest = time.Now()
 	}
-	return kinds, err
+	return blob, repeated
 }
 
-func (a *attempt) loadChildren(ctx context.Context) (err error) {
-	c := &a.children
-	c.unmatched, err = a.s.childrenOf(ctx, a.id, putRole)
-	c.loaded, c.spare, c.held = err == nil, map[string]int{}, map[string][]record{}
-	for _, kind := range c.unmatched {
-		c.spare[kind]++
-	}
-	return err
-}
-
-// match returns the units that are due to be published, now that r has been put.
-func (a *attempt) match(r record) (due []record, err error) {
+// addChild holds a child that no earlier attempt released. It waits only if too many are held.
+func (a *attempt) addChild(added child) error {
 	c := &a.children
 	c.Lock()
-	defer c.Unlock()
-	// A server that is killed may forget a delivery, so only the log can say that this is the first attempt.
-	if !c.loaded {
-		first := r
-		first.unless = childFilter(a.id, putRole)
-		if c.loaded, err = a.s.publish(first); c.loaded || err != nil {
-			return nil, err
+	if c.closed != nil {
+		defer c.Unlock()
+		return c.closed
+	}
+	c.held, c.bytes = append(c.held, added), c.bytes+added.size()
+	if added.asked && a.retried {
+		if c.fresh == nil {
+			c.fresh = map[string]bool{}
 		}
-		if err := a.loadChildren(a.s.ctx); !a.s.ok(err) {
-			return nil, err
+		if c.fresh[added.kind] = true; a.isSeed() {
+			c.asks = append(c.asks, added.key)
 		}
 	}
-	if len(c.unmatched) == 0 {
-		return []record{r}, nil
+	a.extendHold(added.asked)
+	full := c.bytes > maxHeld
+	c.Unlock()
+	if full {
+		return a.release(everyChild)
 	}
-	kind := kindToken(r.subject)
-	if _, ok := c.unmatched[r.id()]; ok {
-		delete(c.unmatched, r.id())
-		c.spare[kind]--
-	} else {
-		c.held[kind] = append(c.held[kind], r)
-	}
-	if a.kind < 0 && len(c.unmatched) > 0 {
-		return nil, nil // a seed that may yet be refused adds nothing
-	}
-	for kind, held := range c.held {
-		keep := min(len(held), c.spare[kind])
-		due, c.held[kind] = append(due, held[keep:]...), held[:keep:keep]
-	}
-	return due, nil
+	return nil
 }
 
-func (c *children) askedAgain(id string) {
+// awaitsRepeats reports whether an earlier attempt released something with one of these roles that this one has not.
+func (c *children) awaitsRepeats(roles ...string) bool {
 	c.Lock()
 	defer c.Unlock()
-	delete(c.unasked, id)
+	return c.earlier.has(roles...)
 }
 
-// unrepeated returns how many of the earlier seeds' units this one has not put, and not asked.
-func (c *children) unrepeated() (put, asked int) {
+func (c *children) holdsAny() bool {
 	c.Lock()
 	defer c.Unlock()
-	return len(c.unmatched), len(c.unasked)
+	return len(c.held) > 0
+}
+
+// close returns the children that are still held, once no others are being written, and any failure to write those.
+func (c *children) close() ([]child, error) {
+	c.releasing.Lock()
+	defer c.releasing.Unlock()
+	c.Lock()
+	defer c.Unlock()
+	held, err := c.held, c.closed
+	if c.held, c.closed = nil, errReturned; c.hold.timer != nil {
+		c.hold.timer.Stop()
+	}
+	return held, err
 }

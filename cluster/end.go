@@ -9,6 +9,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/tarai/tarai/internal/blobstore"
 	"github.com/tarai/tarai/internal/delay"
 	"github.com/tarai/tarai/internal/remote"
 )
@@ -33,25 +34,27 @@ func (s *session) followState() {
 		}
 		if state, err := s.currentState(s.ctx); !s.ok(err) {
 			return
+		} else if state.status == statusRemoving {
+			s.vanished()
+			return
 		} else if state.status != statusReady {
+			s.ended.Store(true)
 			s.host.End(s.endingOf(state))
 			return
 		}
 	}
 }
 
-func (s *session) unrepeatedBySeed() (put, asked int) {
-	if s.seed == nil {
-		return 0, 0
-	}
-	return s.seed.children.unrepeated()
+// seedLags reports whether a resumed seed has yet to make some of the units that earlier ones did.
+func (s *session) seedLags() bool {
+	return s.seed != nil && s.seed.children.awaitsRepeats(putRole, askedRole)
 }
 
 // seedIsTheSame waits until a resumed seed has made all the units that earlier ones did. It
 // reports false if the seed stops short of that.
 func (s *session) seedIsTheSame() bool {
 	for stalled := time.Duration(0); stalled < s.Lease; {
-		if put, asked := s.unrepeatedBySeed(); put+asked == 0 {
+		if !s.seedLags() {
 			return true
 		}
 		if !delay.For(s.ctx, holdFor/10) {
@@ -92,7 +95,8 @@ func (s *session) conclude(ctx context.Context, r record, cause error) (bool, er
 	if s.ledger != nil && cause != nil && !s.ledger.ownError.CompareAndSwap(nil, &ownError{r.list, cause}) {
 		return false, nil
 	}
-	won, err := s.addAfter(ctx, r, state.sequence)
+	sequence, err := s.addAfter(ctx, r, state.sequence)
+	won := sequence != 0
 	if !won && err == nil {
 		state, err = s.currentState(ctx)
 		won = state != nil && state.list == r.list
@@ -101,7 +105,7 @@ func (s *session) conclude(ctx context.Context, r record, cause error) (bool, er
 	return won, err
 }
 
-func (s *session) Stop(_ context.Context, result any) bool {
+func (s *session) Stop(caller context.Context, result any) bool {
 	if s.ctx.Err() != nil {
 		return false
 	}
@@ -109,11 +113,27 @@ func (s *session) Stop(_ context.Context, result any) bool {
 	// The end of the run must not keep its author from hearing that it is the one.
 	ctx, cancel := s.lingering()
 	defer cancel()
-	won, err := s.conclude(ctx, r, nil)
-	if put, asked := s.unrepeatedBySeed(); s.ok(err) && put+asked == 0 { // or the end waits for the seed, which this may be
+	var err error
+	won := false
+	if r.keeps, err = s.listKept(ctx, s.uploadsFor(caller)); err == nil {
+		won, err = s.conclude(ctx, r, nil)
+	}
+	if s.ok(err) && !s.seedLags() { // or the end waits for the seed, which this may be
 		<-s.ctx.Done()
 	}
 	return won && r.status == statusOK
+}
+
+// uploadsFor returns those that the result of a Stop may name: its handler's, or if ctx does not say which
+// that is, any running handler's.
+func (s *session) uploadsFor(ctx context.Context) (uploads []string) {
+	if j, ok := blobstore.From(ctx).(*journal); ok && j.a.s == s {
+		return j.share()
+	}
+	for _, a := range s.census.all() {
+		uploads = append(uploads, a.blobs.share()...)
+	}
+	return uploads
 }
 
 // lingering returns a context that ends a while after the run has here.
@@ -135,6 +155,9 @@ func (s *session) Close(cause error) {
 	s.closing = true
 	s.mu.Unlock()
 	s.tasks.Wait()
+	if s.seed != nil {
+		_, _ = s.seed.children.close()
+	}
 	s.watches.dropAll()
 	for _, sub := range s.subscriptions {
 		_ = sub.Unsubscribe() // which fails only if the connection has closed
@@ -142,26 +165,26 @@ func (s *session) Close(cause error) {
 	ctx, cancel := s.lingering()
 	defer cancel()
 	if s.ledger != nil && !s.spare.Load() {
-		s.remove(ctx, cause)
+		s.finishRun(ctx, cause)
 	} else if s.c.nc.IsConnected() {
 		_ = s.c.nc.FlushTimeout(time.Second) // or what was handed back waits for its lease
 	}
 }
 
-// remove tells the workers that the run has ended, and deletes it. If the server cannot be
+// finishRun tells the workers that the run has ended, and removes it. If the server cannot be
 // reached for that, the run can be resumed.
-func (s *session) remove(ctx context.Context, cause error) {
+func (s *session) finishRun(ctx context.Context, cause error) {
 	r := record{status: statusDrained}
 	if cause != nil {
 		r = recordOf(nil, cause)
 	}
-	if _, err := s.conclude(ctx, r, nil); err != nil || s.delete(ctx) != nil {
+	if _, err := s.conclude(ctx, r, nil); err != nil {
 		return
 	}
-	s.ledger.mu.Lock()
-	handles := s.ledger.handles
-	s.ledger.mu.Unlock()
-	for _, handle := range handles {
-		s.free(context.WithoutCancel(ctx), handle)
+	s.ended.Store(true)
+	ctx = context.WithoutCancel(ctx)        // the server is there, and may have much to free
+	keeps, frees, _ := s.seed.blobs.close() // the caller of Run has the seed's handles, however the run ended
+	if s.keep(ctx, keeps) == nil && s.freeAll(ctx, frees) == nil {
+		_ = s.remove(ctx) // or the next run of this name does
 	}
 }

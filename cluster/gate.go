@@ -81,6 +81,7 @@ func (a *attempt) takeToken(waiting func()) bool {
 }
 
 func (a *attempt) Away() {
+	a.releaseSoon(safeChildren)
 	a.leaveGate(func(g *gate) { g.away = true })
 	if a.retried && a.kind >= 0 {
 		a.s.spawn(a.noteBlame)
@@ -139,13 +140,13 @@ func (a *attempt) MayBeBlocked(blocked bool) {
 }
 
 func (a *attempt) Targeted() bool {
-	_, targeted := a.unit.target()
+	_, targeted := a.delivery.record.target()
 	return targeted
 }
 
 // noteBlame brings the unit's count of tries into line with whether it is running.
 func (a *attempt) noteBlame() {
-	if a.checkLatest() == nil {
+	if a.delivery.checkLatest(); !a.chain.superseded.Load() {
 		a.s.ok(a.writeBlame(a.s.ctx, func(g *gate) bool { return !g.away && !g.closed }))
 	}
 }
@@ -169,7 +170,7 @@ func (a *attempt) writeBlame(ctx context.Context, running func(*gate) bool) erro
 	if blamed == g.blamed {
 		return nil
 	}
-	r := record{subject: trySubject(a.id), number: a.tries, list: a.name}
+	r := record{subject: trySubject(a.id), number: a.tries}
 	if g.blamed = blamed; blamed {
 		r.number++
 	}

@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -26,11 +27,13 @@ type intake struct {
 }
 
 type lane struct {
-	name   string
-	seat   int // the one that it is for, or anySeat
-	close  context.CancelFunc
-	ready  []*attempt
-	parked bool // it was empty, and a fetch is waiting; or one is waiting for a token
+	name     string
+	seat     int // the one that it is for, or anySeat
+	close    context.CancelFunc
+	consumer jetstream.Consumer
+	ready    []*attempt
+	batch    int  // how many units its parcels have had of late; only its feeder uses this
+	parked   bool // it was empty, and a fetch is waiting; or one is waiting for a token
 }
 
 const (
@@ -55,6 +58,9 @@ func (l *runLog) laneOf(kind, band int) string {
 	}
 	return fmt.Sprintf("k%db%d", kind, band)
 }
+
+// isBandLane reports whether a lane is for any unit of a band, with no limit or target.
+func isBandLane(name string) bool { return name[0] == 'b' }
 
 func workerLane(number int) string { return fmt.Sprint("w", number) }
 
@@ -96,7 +102,8 @@ func (s *session) openLane(name string, seat int) {
 		defer context.AfterFunc(s.ctx, cancel)()
 		defer context.AfterFunc(ctx, in.wakeLanes)()
 		if c, err := s.consumer(ctx, name, "unit."+name+".>"); ctx.Err() == nil && s.ok(err) {
-			s.feed(ctx, l, c)
+			l.consumer = c
+			s.feed(ctx, l)
 		}
 		s.dropLane(l)
 	}) {
@@ -107,6 +114,7 @@ func (s *session) openLane(name string, seat int) {
 func (s *session) dropLane(l *lane) {
 	s.intake.Lock()
 	left := l.ready
+	l.ready = nil
 	delete(s.intake.lanes, l.name)
 	s.intake.Unlock()
 	for _, a := range left {
@@ -115,37 +123,46 @@ func (s *session) dropLane(l *lane) {
 	s.wakeSeats() // a seat may have been waiting to hear from it
 }
 
-func (s *session) feed(ctx context.Context, l *lane, c jetstream.Consumer) {
+func (s *session) feed(ctx context.Context, l *lane) {
 	for {
 		n, park := s.intake.awaitHunger(ctx, l)
 		if n == 0 {
 			return
 		}
-		if l.name[0] != 'b' {
+		if n = max(n/max(l.batch, 1), 1); !isBandLane(l.name) {
 			n = 1 // the next may need a token
 		}
-		msgs := s.fetch(ctx, c, n, park)
+		msgs := s.fetch(ctx, l.consumer, n, park)
 		if len(msgs) == 0 && !park { // it stays known to be empty only while a fetch waits
 			s.settleLane(l, nil, true)
-			msgs = s.fetch(ctx, c, n, true)
+			msgs = s.fetch(ctx, l.consumer, n, true)
 		}
 		var ready []*attempt
 		for _, msg := range msgs {
-			if a := s.vetBriefly(l, msg); a != nil {
-				ready = append(ready, a)
-			}
+			attempts := s.acceptBriefly(l, msg)
+			ready, l.batch = append(ready, attempts...), len(attempts)
 		}
 		s.settleLane(l, ready, len(msgs) == 0)
+		s.offerToShare(l, ready)
 	}
 }
 
-// vetBriefly is vet, but leaves a unit whose holder is slow to answer, as a frozen one is, to
+// offerToShare watches for demand for each batch among the attempts, which are ready.
+func (s *session) offerToShare(l *lane, attempts []*attempt) {
+	for _, a := range attempts {
+		if a.index == 1 {
+			s.spawn(func() { a.delivery.shareOnDemand(l) })
+		}
+	}
+}
+
+// acceptBriefly is accept, but leaves a parcel whose holder is slow to answer, as a frozen one is, to
 // join the lane later.
-func (s *session) vetBriefly(l *lane, msg jetstream.Msg) *attempt {
+func (s *session) acceptBriefly(l *lane, msg jetstream.Msg) []*attempt {
 	const brief = 10 * time.Millisecond
 	waiting := func() { s.settleLane(l, nil, true) }
 	if meta, err := msg.Metadata(); err != nil || meta.NumDelivered == 1 {
-		return s.vet(s.take(msg), waiting)
+		return s.accept(s.take(msg), waiting)
 	}
 	taken, late := make(chan *lease), make(chan struct{})
 	s.spawn(func() {
@@ -153,14 +170,14 @@ func (s *session) vetBriefly(l *lane, msg jetstream.Msg) *attempt {
 		select {
 		case taken <- lease:
 		case <-late:
-			if a := s.vet(lease, func() {}); a != nil {
+			for _, a := range s.accept(lease, func() {}) { // one at most, since a lost batch is divided
 				s.addLate(l, a)
 			}
 		}
 	})
 	select {
 	case lease := <-taken:
-		return s.vet(lease, waiting)
+		return s.accept(lease, waiting)
 	case <-time.After(brief):
 		close(late)
 		return nil
@@ -180,6 +197,30 @@ func (s *session) addLate(l *lane, a *attempt) {
 	} else {
 		a.giveBack(0)
 	}
+}
+
+// holds reports whether any of a parcel's units is waiting for a seat.
+func (in *intake) holds(l *lane, d *delivery) bool {
+	in.Lock()
+	defer in.Unlock()
+	return slices.ContainsFunc(l.ready, func(a *attempt) bool { return a.delivery == d })
+}
+
+// withdraw removes the chosen attempts from those that are waiting for a seat.
+func (in *intake) withdraw(l *lane, chosen func(*attempt) bool) (withdrawn []*attempt) {
+	in.Lock()
+	defer in.Unlock()
+	l.ready = slices.DeleteFunc(l.ready, func(a *attempt) bool {
+		if !chosen(a) {
+			return false
+		}
+		withdrawn = append(withdrawn, a)
+		return true
+	})
+	if len(withdrawn) > 0 {
+		in.changed.Broadcast()
+	}
+	return withdrawn
 }
 
 // awaitHunger returns how many units to fetch for l, once any are wanted, or zero if ctx
@@ -288,22 +329,18 @@ func (in *intake) notePace(took time.Duration) {
 	in.pace = max(took, in.pace/2)
 }
 
-// giveBackStale releases the units that have waited too long for a seat. It spares those
-// that no other process could take, unless they keep something from the others.
+// giveBackStale releases the units that have waited too long for a seat. It spares those that no other
+// process could take, unless they keep something from the others; and batches, which are shared on demand.
 func (s *session) giveBackStale() {
 	in := &s.intake
-	var stale []*attempt
 	in.Lock()
-	for _, l := range in.lanes {
-		for len(l.ready) > 0 && time.Since(l.ready[0].fetchedAt) > holdFor && (l.seat == anySeat || l.ready[0].gated()) {
-			stale, l.ready = append(stale, l.ready[0]), l.ready[1:]
-		}
-	}
-	if len(stale) > 0 {
-		in.changed.Broadcast()
-	}
+	lanes := slices.Collect(maps.Values(in.lanes))
 	in.Unlock()
-	for _, a := range stale {
-		a.giveBack(0)
+	for _, l := range lanes {
+		for _, a := range in.withdraw(l, func(a *attempt) bool {
+			return !a.delivery.isBatch() && time.Since(a.fetchedAt) > holdFor && (l.seat == anySeat || a.gated())
+		}) {
+			a.giveBack(0)
+		}
 	}
 }

@@ -1,21 +1,18 @@
 package cluster
 
 import (
-	"errors"
+	"strings"
 	"sync"
 	"time"
 )
 
-// A process that was frozen or cut off may have lost its units without being told. A retry
-// says in the log that it has started, so after each such lapse an attempt looks there
-// before it puts another unit, and gives up if it is not the latest.
+// A process that was frozen or cut off may have lost its parcels without being told. Their chains would refuse
+// its commits. So that its handlers do not run on in vain, it also looks at each chain after such a lapse.
 type lapses struct {
 	sync.Mutex
 	noticed time.Time // the last sign that this process is running
 	stalls  uint64
 }
-
-var errSuperseded = errors.New("cluster: this worker was silent for too long, and its unit has gone to another")
 
 // lapseCount changes whenever this process's leases may have run out.
 func (s *session) lapseCount() uint64 {
@@ -30,29 +27,28 @@ func (s *session) lapseCount() uint64 {
 	return l.stalls + s.c.nc.Stats().Reconnects
 }
 
-// checkLatest returns errSuperseded, and aborts the handler, if another attempt has started.
-func (a *attempt) checkLatest() error {
-	s := a.s
-	if count := s.lapseCount(); a.kind >= 0 && a.lapses.Load() != count {
-		try, err := s.last(s.ctx, trySubject(a.id))
-		if !s.ok(err) {
-			return err
-		}
-		if try != nil && try.sequence > a.lastTry && try.list != a.name {
-			a.superseded.Store(true)
-			a.noteAbort(nil)
-		}
-		a.lapses.Store(count)
+// checkLatest aborts the parcel's handlers if another process has taken it over.
+func (d *delivery) checkLatest() {
+	s := d.s
+	count := s.lapseCount()
+	if d.lapses.Load() == count {
+		return
 	}
-	if a.superseded.Load() {
-		return errSuperseded
+	last, err := s.last(s.ctx, d.subject("*", stepRole))
+	if !s.ok(err) {
+		return
 	}
-	return nil
+	if last != nil && last.sequence > d.last.Load() && !strings.HasPrefix(last.writer, d.writer) {
+		d.supersede()
+	}
+	d.lapses.Store(count)
 }
 
 func (s *session) checkAttempts() {
 	s.lapseCount()
 	for _, a := range s.census.all() {
-		_ = a.checkLatest() // which has aborted it
+		if !a.isSeed() {
+			a.delivery.checkLatest()
+		}
 	}
 }

@@ -19,9 +19,9 @@ import (
 // A ledger is the submitter's reading of the log. It directs nobody, and is made again by
 // reading from the start.
 //
-// A unit is open from its own record until the first that says it is done. A handler's
-// children are stored before that is, and the log has one order. So once the seed's units have
-// all been read, the first point at which none is open is the end of the run.
+// A unit is open from its parcel's record until the first that says it is done or handed back. By then
+// its children are stored, or owed by an outbox, and the log has one order. So once the seed's units have
+// all been read, the first point at which none is open or owed is the end of the run.
 type ledger struct {
 	s        *session
 	ownError atomic.Pointer[ownError]
@@ -30,13 +30,13 @@ type ledger struct {
 	mu       sync.Mutex
 	read     uint64 // the sequence of the last record
 	seeded   uint64 // one at or after the seed's last unit; zero until it has returned
-	open     map[string]*openUnit
+	open     map[string]*openParcel
 	counts   map[string]*remote.Counts // Queued is all that are open
 	targeted map[int]int               // open units, by worker
 	aside    map[string]int64          // by kind
 	heard    map[int]time.Time         // of each worker whose number has been given out
 	beats    map[string]heardBeat      // by process
-	handles  []string                  // of bodies that were too large
+	owed     int                       // parcels that are still in outboxes
 }
 
 // An ownError is the original of one with which a handler here may have ended the run.
@@ -45,8 +45,9 @@ type ownError struct {
 	err error
 }
 
-type openUnit struct {
+type openParcel struct {
 	kind     string
+	units    int64 // that are open
 	target   int
 	targeted bool
 	stranded bool
@@ -61,7 +62,7 @@ type heardBeat struct {
 
 func newLedger(s *session) *ledger {
 	l := &ledger{
-		s: s, changed: make(chan struct{}, 1), open: map[string]*openUnit{}, counts: map[string]*remote.Counts{},
+		s: s, changed: make(chan struct{}, 1), open: map[string]*openParcel{}, counts: map[string]*remote.Counts{},
 		targeted: map[int]int{}, aside: map[string]int64{}, heard: map[int]time.Time{}, beats: map[string]heardBeat{},
 	}
 	for _, kind := range s.Kinds {
@@ -73,12 +74,14 @@ func newLedger(s *session) *ledger {
 // follow reads the log, and ends the run when nothing more can happen.
 func (l *ledger) follow() {
 	s := l.s
+	c, err := s.reader(s.ctx, ">", 0, headersOnly)
+	if !s.ok(err) {
+		return
+	}
 	var reading jetstream.ConsumeContext
-	if !s.ok(s.c.retry(s.ctx, func(ctx context.Context) error {
-		c, err := s.c.js.OrderedConsumer(ctx, streamName(s.name), jetstream.OrderedConsumerConfig{HeadersOnly: true, InactiveThreshold: time.Minute})
-		if err == nil {
-			reading, err = c.Consume(l.enter, jetstream.PullMaxMessages(batchLimit(c, jetstream.DefaultMaxMessages)), jetstream.PullExpiry(5*time.Second), jetstream.PullHeartbeat(time.Second))
-		}
+	if !s.ok(s.c.retry(s.ctx, func(context.Context) error {
+		reading, err = c.Consume(l.enter, jetstream.PullMaxMessages(batchLimit(c, jetstream.DefaultMaxMessages)),
+			jetstream.PullExpiry(5*time.Second), jetstream.PullHeartbeat(time.Second))
 		return err
 	})) {
 		return
@@ -114,26 +117,16 @@ func (l *ledger) enter(msg jetstream.Msg) {
 	if r.sequence <= l.read {
 		return
 	}
-	if l.read = r.sequence; r.handle != "" {
-		l.handles = append(l.handles, r.handle)
-	}
+	l.read = r.sequence
 	switch is := func(prefix string) bool { return strings.HasPrefix(r.subject, prefix) }; {
 	case is("unit."):
-		u := &openUnit{kind: r.kind, stranded: is("unit." + strandedLane + "."), since: time.Now()}
-		if u.target, u.targeted = r.target(); u.targeted {
-			l.targeted[u.target]++
-		}
-		if l.counts[u.kind] == nil {
-			l.counts[u.kind] = new(remote.Counts)
-		}
-		l.open[r.id()] = u
-		l.counts[u.kind].Queued++
+		l.enterUnits(r)
 	case is(doneSubject):
 		for id := range strings.SplitSeq(r.list, ",") {
-			l.close(id, statusOK)
+			l.close(id, 1, statusOK)
 		}
 	case is(answerSubject("")):
-		l.close(r.id(), r.status)
+		l.close(r.id(), 1, r.status)
 	case is(abortSubject("")):
 		if u := l.open[r.id()]; u != nil {
 			u.aborted = true
@@ -146,9 +139,47 @@ func (l *ledger) enter(msg jetstream.Msg) {
 	}
 }
 
-func (l *ledger) close(id, status string) {
+// enterUnits notes the parcel that a record carries, and what it does to its owner's units.
+func (l *ledger) enterUnits(r *record) {
+	if r.units > 0 {
+		u := &openParcel{kind: r.kind, units: int64(r.units), stranded: r.token(laneToken) == strandedLane, since: time.Now()}
+		if u.target, u.targeted = r.target(); u.targeted {
+			l.targeted[u.target]++
+		}
+		if l.counts[u.kind] == nil {
+			l.counts[u.kind] = new(remote.Counts)
+		}
+		l.open[r.parcel] = u
+		l.counts[u.kind].Queued += u.units
+	}
+	switch r.token(roleToken) {
+	case partRole:
+		l.owed--
+	case stepRole:
+		l.owed += r.parts
+		l.close(r.token(ownerToken), int64(r.done), statusOK)
+		l.close(r.token(ownerToken), int64(r.moved), statusAgain)
+	}
+}
+
+// close ends n units of a parcel.
+func (l *ledger) close(id string, n int64, status string) {
 	u := l.open[id]
-	if u == nil {
+	if u == nil || n == 0 {
+		return
+	}
+	counts := l.counts[u.kind]
+	switch counts.Queued -= n; status {
+	case statusAgain:
+	case statusAside:
+		l.aside[u.kind] += n
+		counts.Dropped += n
+	case statusDropped:
+		counts.Dropped += n
+	default:
+		counts.Done += n
+	}
+	if u.units -= n; u.units > 0 {
 		return
 	}
 	delete(l.open, id)
@@ -156,16 +187,6 @@ func (l *ledger) close(id, status string) {
 		if l.targeted[u.target]--; l.targeted[u.target] == 0 {
 			delete(l.targeted, u.target)
 		}
-	}
-	counts := l.counts[u.kind]
-	switch counts.Queued--; status {
-	case statusAside:
-		l.aside[u.kind]++
-		counts.Dropped++
-	case statusDropped:
-		counts.Dropped++
-	default:
-		counts.Done++
 	}
 }
 
@@ -254,6 +275,7 @@ func (s *session) Stats() (workers int, kinds map[string]remote.Counts) {
 // catchUp waits, for a moment at most, until the ledger has all that this process has done.
 func (l *ledger) catchUp() {
 	s := l.s
+	s.seed.releaseSoon(safeChildren)
 	begun, _ := s.commits.counts()
 	var latest uint64
 	for deadline := time.Now().Add(s.Lease / 2); time.Now().Before(deadline); {

@@ -34,7 +34,7 @@ type charterKind struct {
 }
 
 const (
-	runFormat  = 1
+	runFormat  = 2
 	formatKey  = "tarai.run.format"
 	charterKey = "tarai.run.charter"
 )
@@ -73,7 +73,10 @@ func (c *Cluster) openRun(ctx context.Context, config runConfig, p remote.Progra
 		return nil, fmt.Errorf("cluster: the run %q has other kinds, limits or types than this program: %v, not %v", config.name, l.Kinds, own.Kinds)
 	}
 	s := newSession(l, p, submit, l.Nonce != own.Nonce)
-	if !submit || !config.submitOnly {
+	if l.format < runFormat {
+		err = l.migrate(ctx)
+	}
+	if err == nil && (!submit || !config.submitOnly) {
 		s.numbers, err = l.claimNumbers(ctx, p.Seats)
 	}
 	if err == nil && submit {
@@ -97,9 +100,9 @@ func (s *session) makeReady(ctx context.Context) (err error) {
 	}
 	var after uint64
 	if s.seed.retried {
-		s.seed.children.unasked, err = s.childrenOf(ctx, s.seed.id, askedRole)
+		_, err = s.seed.takeOver(ctx, 0)
 		state, errState := s.last(ctx, stateSubject)
-		if err = cmp.Or(err, errState, s.seed.loadChildren(ctx)); err != nil {
+		if err = cmp.Or(err, errState); err != nil {
 			return err
 		}
 		if state != nil && state.status == statusDrained { // the seed has yet to read its answers again
@@ -122,8 +125,8 @@ func (c *Cluster) find(ctx context.Context, name string) (*runLog, error) {
 		return nil, err
 	}
 	metadata := l.stream.CachedInfo().Config.Metadata
-	if format := metadata[formatKey]; format != strconv.Itoa(runFormat) {
-		return nil, fmt.Errorf("cluster: the run %q is stored in format %q, and this program knows format %d", name, format, runFormat)
+	if l.format, _ = strconv.Atoi(metadata[formatKey]); l.format < 1 || l.format > runFormat {
+		return nil, fmt.Errorf("cluster: the run %q is stored in format %q, and this program knows only 1 to %d", name, metadata[formatKey], runFormat)
 	}
 	if err := json.Unmarshal([]byte(metadata[charterKey]), &l.charter); err != nil || l.Lease <= 0 {
 		return nil, fmt.Errorf("cluster: the description of the run %q is damaged", name)
@@ -141,10 +144,15 @@ func (c *Cluster) beginOrResume(ctx context.Context, name string, ch charter, af
 		return nil, err
 	case l.hasSubmitter(ctx):
 		return nil, fmt.Errorf("cluster: another process is submitting the run %q: use another name", name)
-	case !afresh:
-		return l, nil
 	default:
-		if err := l.delete(ctx); err != nil {
+		state, err := l.last(ctx, stateSubject)
+		if err != nil {
+			return nil, err
+		}
+		if !afresh && (state == nil || state.status != statusRemoving) {
+			return l, nil
+		}
+		if err := l.remove(ctx); err != nil {
 			return nil, err
 		}
 	}
@@ -174,9 +182,10 @@ func (l *runLog) hasSubmitter(ctx context.Context) bool {
 
 // join waits until a run of this name is ready for workers.
 func (c *Cluster) join(ctx context.Context, config runConfig) (*runLog, error) {
+	var old bool
 	for began := time.Now(); config.joinWithin == 0 || time.Since(began) < config.joinWithin; {
 		l, err := c.find(ctx, config.name)
-		if err == nil {
+		if old = err == nil && l.format < runFormat; err == nil && !old { // only its submitter may migrate a run
 			var state *record
 			if state, err = l.last(ctx, stateSubject); state != nil && state.status == statusReady {
 				return l, nil
@@ -188,6 +197,9 @@ func (c *Cluster) join(ctx context.Context, config runConfig) (*runLog, error) {
 		if !delay.For(ctx, min(20*time.Millisecond+time.Since(began)/20, time.Second)) {
 			return nil, context.Cause(ctx)
 		}
+	}
+	if old {
+		return nil, fmt.Errorf("%w: %q is in an older format, until its submitter is upgraded and resumes it", ErrNoRun, config.name)
 	}
 	return nil, fmt.Errorf("%w: waited %v for %q", ErrNoRun, config.joinWithin, config.name)
 }

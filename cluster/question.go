@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
 	"sync"
 
@@ -25,38 +24,56 @@ type question struct {
 func (a *attempt) Ask(ctx context.Context, to remote.Address, unit any, priority int) (remote.Question, error) {
 	s := a.s
 	body, err := encode(unit)
-	if err = cmp.Or(err, a.checkLatest()); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	for {
-		r := a.child(to, body, priority, true)
-		a.children.askedAgain(r.id())
-		q := &question{asker: a, ctx: ctx, id: r.id()}
+		c := a.child(to, body, priority, true)
+		_, repeated := a.children.repeat(c.effect())
+		q := &question{asker: a, ctx: ctx, id: c.key.String()}
 		if q.watch, err = s.watch(answerSubject(q.id), q.found); !s.ok(err) {
 			return nil, err
 		}
 		a.questions.Store(q, nil)
-		added, err := s.publish(r)
 		var answer *record
-		if err == nil && !added {
+		if a.retried {
 			answer, err = s.fateOf(s.ctx, q.id)
 		}
 		if !s.ok(err) {
 			return nil, err
 		}
-		if answer == nil || answer.status != statusAborted && answer.status != statusDropped {
-			if answer != nil {
-				s.deliver(q.watch, answer)
+		if answer != nil && (answer.status == statusAborted || answer.status == statusDropped) {
+			// An earlier attempt gave up on this one, which this attempt may not. The next has a new id.
+			q.forget()
+			if err := s.abortUnit(s.ctx, q.id, false); !s.ok(err) { // which that may have left half done
+				return nil, err
 			}
-			return q, nil
+			continue
 		}
-		// An earlier attempt gave up on this one, which this attempt may not. The next has a new id.
-		s.watches.drop(q.watch)
-		a.questions.Delete(q)
-		if err := s.abortUnit(s.ctx, q.id, false); !s.ok(err) { // which that may have left half done
+		if answer != nil {
+			s.deliver(q.watch, answer)
+		} else if !repeated {
+			err = a.addQuestion(c)
+		}
+		if err != nil {
+			q.forget()
 			return nil, err
 		}
+		return q, nil
 	}
+}
+
+// addQuestion holds a handler's question. The seed's is stored at once, since it would be in a moment anyway.
+func (a *attempt) addQuestion(c child) error {
+	if err := a.addChild(c); err != nil || !a.isSeed() {
+		return err
+	}
+	return a.release(safeChildren)
+}
+
+func (q *question) forget() {
+	q.asker.s.watches.drop(q.watch)
+	q.asker.questions.Delete(q)
 }
 
 // fateOf returns a unit's answer, or what that will be if it has been aborted, or nil.
@@ -103,6 +120,7 @@ func (q *question) Await() {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if q.answer == nil {
+		q.asker.releaseSoon(safeChildren)
 		q.watch.polled.Store(true)
 		q.asker.s.census.await(q, true)
 	}

@@ -16,21 +16,25 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/tarai/tarai/blob"
-	"github.com/tarai/tarai/internal/blobstore"
 )
 
 // A runLog is the stream of one run. Nothing leaves it until the run has ended, so a subject
 // that must be empty is a test that never expires, unlike the server's window for duplicates.
 //
-//	unit.LANE.PARENT.ROLE.KIND.ID
-//	                          a unit, once; each lane has a consumer, whose acks are the leases
-//	done                      units that were put, and have run; they may be listed again
+//	unit.LANE.OWNER.step      a step in the chain of a parcel or of the seed; it may carry a parcel
+//	unit.LANE.OWNER.part.ID   a parcel from a step's outbox, once
+//	                          each lane has a consumer, whose acks are the leases
+//	done                      units that were put, have run, and needed no step; they may be listed again
 //	note.answer.ID            what came of a unit that was asked or set aside, once
 //	note.abort.ID             its asker has no use for it
 //	note.state                the run is ready; and then how it ended, once
 //	try.ID                    how often a unit has been started since it was first delivered
 //	token.KIND.N              the places under a limit, which are leased as units are
 //	worker.N                  a worker's number has been given out, once
+//	blobs.reserved            a block of ids for uploads, which go with the run unless a record keeps them
+//	blobs.adopted             an object that goes with the run
+//	blobs.kept                uploads that do not
+//	blobs.lost.ID             an object has been freed after it was updated
 //
 // The server also passes each note on to live subscribers, who may miss it.
 type runLog struct {
@@ -39,7 +43,12 @@ type runLog struct {
 	name   string
 	prefix string
 	stream jetstream.Stream
+	format int           // as it was found
 	latest atomic.Uint64 // the highest sequence that this process has added
+	ended  atomic.Bool   // this process knows that the run has
+
+	reservations reservations
+	sweepEnsured atomic.Bool
 }
 
 const (
@@ -112,80 +121,63 @@ func (l *runLog) currentState(ctx context.Context) (r *record, err error) {
 }
 
 // add appends r, perhaps twice, and returns once it is stored.
-func (l *runLog) add(ctx context.Context, r record, opts ...jetstream.PublishOpt) error {
-	return l.retry(ctx, func(ctx context.Context) error {
+func (l *runLog) add(ctx context.Context, r record) error {
+	_, err := l.publish(ctx, r)
+	return err
+}
+
+func (l *runLog) publish(ctx context.Context, r record, opts ...jetstream.PublishOpt) (sequence uint64, err error) {
+	err = l.retry(ctx, func(ctx context.Context) error {
 		ack, err := l.c.js.PublishMsg(ctx, l.message(r), opts...)
-		for err == nil {
-			if old := l.latest.Load(); old >= ack.Sequence || l.latest.CompareAndSwap(old, ack.Sequence) {
-				break
-			}
+		if err == nil {
+			sequence = ack.Sequence
+			l.noteSequence(sequence)
 		}
 		return err
 	})
+	return sequence, err
+}
+
+func (l *runLog) noteSequence(sequence uint64) {
+	for old := l.latest.Load(); old < sequence && !l.latest.CompareAndSwap(old, sequence); {
+		old = l.latest.Load()
+	}
 }
 
 // addOnce appends r if its subject is empty. If it reports false, the record that is there
 // may still be r, from a try whose acknowledgement was lost.
-func (l *runLog) addOnce(ctx context.Context, r record) (bool, error) { return l.addAfter(ctx, r, 0) }
-
-// addAfter is addOnce for a subject whose last record has the given sequence.
-func (l *runLog) addAfter(ctx context.Context, r record, sequence uint64) (added bool, err error) {
-	const headers = 4 << 10
-	if int64(len(r.body)+len(r.kind)*2) > l.c.nc.MaxPayload()-headers {
-		h, err := blob.Put(blobstore.WithNamer(l.c.WithBlobs(ctx), nil), bytes.NewReader(r.body))
-		if err != nil {
-			return false, err
-		}
-		r.body, r.handle = nil, base64.RawStdEncoding.EncodeToString(must(encoder.Marshal(h)))
-	}
-	err = l.add(ctx, r, jetstream.WithExpectLastSequenceForSubject(sequence, l.prefix+stored+cmp.Or(r.unless, r.subject)))
-	if apiCode(err) != jetstream.JSErrCodeStreamWrongLastSequence {
-		return err == nil, err
-	}
-	if r.handle != "" {
-		if there, err := l.last(ctx, r.subject); err == nil && (there == nil || there.handle != r.handle) {
-			l.free(ctx, r.handle)
-		}
-	}
-	return false, nil
+func (l *runLog) addOnce(ctx context.Context, r record) (bool, error) {
+	sequence, err := l.addAfter(ctx, r, 0)
+	return sequence != 0, err
 }
 
-// last returns the latest record of a subject, or nil. It asks the stream's leader.
-func (l *runLog) last(ctx context.Context, subject string) (r *record, err error) {
-	err = l.retry(ctx, func(ctx context.Context) error {
-		m, err := l.stream.GetLastMsgForSubject(ctx, l.prefix+stored+subject)
-		if err == nil {
-			r = l.parse(m.Subject, m.Sequence, m.Header, m.Data)
-		} else if errors.Is(err, jetstream.ErrMsgNotFound) {
-			return nil
+// addAfter is addOnce for a subject whose last record has the given sequence. It returns that of r, or zero.
+func (l *runLog) addAfter(ctx context.Context, r record, last uint64) (uint64, error) {
+	var body blob.Handle
+	if len(r.body)+len(r.kind)*2+len(r.keeps) > l.c.bodyRoom() {
+		var err error
+		if body, err = blob.Put(l.withBlobs(ctx), bytes.NewReader(r.body)); err != nil {
+			return 0, err
 		}
-		return err
-	})
-	return r, err
+		r.body, r.handle = nil, base64.RawStdEncoding.EncodeToString(must(encoder.Marshal(body)))
+	}
+	sequence, err := l.publish(ctx, r, jetstream.WithExpectLastSequenceForSubject(last, l.prefix+stored+cmp.Or(r.unless, r.subject)))
+	if apiCode(err) == jetstream.JSErrCodeStreamWrongLastSequence {
+		return 0, nil
+	}
+	if r.handle != "" && (errors.Is(err, jetstream.ErrStreamNotFound) || err != nil && l.ended.Load()) { // the sweep may have passed
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), attemptTimeout)
+		defer cancel()
+		_ = l.freeAll(ctx, []string{body.ID})
+	}
+	return sequence, err
 }
 
-// state returns the stream's, with the subjects that match filter unless that is empty.
-func (l *runLog) state(ctx context.Context, filter string) (state jetstream.StreamState, err error) {
-	var opts []jetstream.StreamInfoOpt
-	if filter != "" {
-		opts = append(opts, jetstream.WithSubjectFilter(l.prefix+stored+filter))
-	}
-	err = l.retry(ctx, func(ctx context.Context) error {
-		// Info changes its receiver, so each caller needs its own.
-		stream, err := l.c.js.Stream(ctx, streamName(l.name))
-		if err != nil {
-			return err
-		}
-		info := stream.CachedInfo()
-		if filter != "" {
-			if info, err = stream.Info(ctx, opts...); err != nil {
-				return err
-			}
-		}
-		state = info.State
-		return nil
+// last returns the latest record of a subject, or nil.
+func (l *runLog) last(ctx context.Context, subject string) (*record, error) {
+	return l.get(ctx, func(ctx context.Context) (*jetstream.RawStreamMsg, error) {
+		return l.stream.GetLastMsgForSubject(ctx, l.prefix+stored+subject)
 	})
-	return state, err
 }
 
 func parseHandle(text string) (h blob.Handle, err error) {
@@ -202,18 +194,11 @@ func (l *runLog) load(ctx context.Context, r *record) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	reader, err := blob.Get(l.c.WithBlobs(ctx), h)
+	reader, err := blob.Get(l.withBlobs(ctx), h)
 	if err != nil {
 		return nil, err
 	}
 	return io.ReadAll(reader)
-}
-
-// free frees a body, if it can. One that is left only takes up room.
-func (l *runLog) free(ctx context.Context, handle string) {
-	if h, err := parseHandle(handle); err == nil {
-		_ = blob.Free(l.c.WithBlobs(ctx), h)
-	}
 }
 
 // consumer returns the one with this name, which leases the records that match filter.

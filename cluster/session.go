@@ -37,12 +37,11 @@ type session struct {
 	commits   commits
 	census    census
 	lapses    lapses
-	attempts  atomic.Int64
+	paces     []pace   // by kind
 	withdrawn sync.Map // the ids of units that were aborted here a moment ago, which the log may not say yet
 
 	subscriptions []*nats.Subscription
 	stateChanged  chan struct{}
-	ended         atomic.Bool // a note has said so
 	spare         atomic.Bool // Close is to leave the run as it is
 
 	mu      sync.Mutex
@@ -51,7 +50,7 @@ type session struct {
 }
 
 func newSession(l *runLog, p remote.Program, submit, resumed bool) *session {
-	s := &session{runLog: l, program: p, process: rand.Text(), stateChanged: make(chan struct{}, 1)}
+	s := &session{runLog: l, program: p, process: rand.Text(), paces: make([]pace, len(l.Kinds)), stateChanged: make(chan struct{}, 1)}
 	for _, kind := range l.Kinds {
 		s.own = append(s.own, slices.IndexFunc(p.Kinds, func(k remote.Kind) bool { return k.Name == kind.Name }))
 	}
@@ -59,7 +58,7 @@ func newSession(l *runLog, p remote.Program, submit, resumed bool) *session {
 	s.gates.suspect = make(chan struct{}, 1)
 	if submit {
 		s.ledger = newLedger(s)
-		s.seed = &attempt{s: s, id: "seed", kind: -1, retried: resumed}
+		s.seed = newSeed(s, resumed)
 	}
 	return s
 }
@@ -120,6 +119,13 @@ func (s *session) spawn(fn func()) bool {
 	return true
 }
 
+// spawnOrRun is spawn for what must be done even if the session is closing.
+func (s *session) spawnOrRun(fn func()) {
+	if !s.spawn(fn) {
+		fn()
+	}
+}
+
 func (s *session) every(period time.Duration, fn func()) {
 	s.spawn(func() {
 		for delay.For(s.ctx, period) {
@@ -143,6 +149,7 @@ func (s *session) ok(err error) bool {
 }
 
 func (s *session) vanished() {
+	s.ended.Store(true)
 	s.spare.Store(true)
 	var e remote.Ending
 	if s.ledger != nil {
@@ -164,15 +171,16 @@ func (s *session) Seed() remote.Attempt {
 }
 
 func (s *session) Seeded(ctx context.Context) error {
-	if put, _ := s.seed.children.unrepeated(); put > 0 {
-		s.spare.Store(true)
-		return fmt.Errorf("cluster: the unfinished run %q was begun with %d units that this seed does not put: give it the same input, or use another name", s.name, put)
+	seed := s.seed
+	if err := s.checkSeed(ctx); err != nil {
+		return err
 	}
-	s.seed.Away()
-	s.census.leave(s.seed)
-	state, err := s.state(ctx, "")
-	if err == nil {
-		s.ledger.seededAt(state.LastSeq)
+	if err := seed.release(everyChild); err != nil {
+		return err
 	}
-	return err
+	seed.Away()
+	s.census.leave(seed)
+	// An earlier seed's units precede this one's first step, so this process has written the later sequence.
+	s.ledger.seededAt(s.latest.Load())
+	return nil
 }

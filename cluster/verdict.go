@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tarai/tarai/internal/remote"
@@ -17,20 +18,24 @@ import (
 func (l *ledger) verdict(own beat) (remote.Ending, bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.read < l.seeded {
+	if l.read < l.seeded || l.owed > 0 {
 		return remote.Ending{}, false
 	}
-	waiting := map[string]bool{}
+	waiters, waiting := map[string]bool{}, map[string]int64{} // the second counts them by parcel
 	for _, b := range l.liveBeats(own) {
 		for id, awaited := range b.Waits {
 			if b.whole() && b.Latest <= l.read && !slices.ContainsFunc(awaited, func(id string) bool { return l.open[id] == nil || l.open[id].aborted }) {
-				waiting[id] = true
+				waiters[id] = true
 			}
 		}
 	}
+	for id := range waiters {
+		parcel, _, _ := strings.Cut(id, "/")
+		waiting[parcel]++
+	}
 	stuck := new(pool.StuckError)
 	if l.seeded == 0 {
-		if stuck.Waiting++; !waiting[l.s.seed.id] {
+		if stuck.Waiting++; waiting[seedID] == 0 {
 			return remote.Ending{}, false
 		}
 	}
@@ -44,8 +49,8 @@ func (l *ledger) verdict(own beat) (remote.Ending, bool) {
 				group.Worker = u.target
 			}
 			left[group]++
-		case waiting[id] && !u.aborted:
-			stuck.Waiting++
+		case waiting[id] >= u.units && !u.aborted:
+			stuck.Waiting += u.units
 		default:
 			return remote.Ending{}, false
 		}
@@ -70,7 +75,7 @@ func (l *ledger) verdict(own beat) (remote.Ending, bool) {
 }
 
 // whyNot returns why nobody can take u, or nothing.
-func (l *ledger) whyNot(u *openUnit) string {
+func (l *ledger) whyNot(u *openParcel) string {
 	const graces = 6 // leases, in which a worker may yet join and be given the number
 	_, issued := l.heard[u.target]
 	switch kind := l.s.kindNamed(u.kind); {

@@ -61,8 +61,8 @@ func From(ctx context.Context) Store {
 }
 
 // WithNamer returns a context under which a new object's id is not random but comes from namer,
-// given the SHA-256 of its content, so that a handler that is retried makes the same handles. If
-// an object has that id already, it stands in for the new one. A nil namer turns this off.
+// given the SHA-256 of its content. If an object has that id already, it stands in for the new
+// one. A nil namer turns this off.
 func WithNamer(ctx context.Context, namer func(sum [32]byte) string) context.Context {
 	return context.WithValue(ctx, namerKey{}, namer)
 }
