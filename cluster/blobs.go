@@ -178,9 +178,11 @@ func (s *blobStore) open(ctx context.Context) (jetstream.Stream, error) {
 			Discard:           jetstream.DiscardNew, // under a quota, refuse data rather than lose old ones
 			Metadata:          map[string]string{blobFormatKey: strconv.Itoa(blobFormatWhole)},
 		})
-	}
-	if errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) { // another process was first, with other replicas
-		stream, err = js.Stream(ctx, blobStream)
+		if err != nil { // another request may have been first, with other replicas or with all the space
+			if theirs, errTheirs := js.Stream(ctx, blobStream); errTheirs == nil {
+				stream, err = theirs, nil
+			}
+		}
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cluster: opening the stream %s: %w", blobStream, err)

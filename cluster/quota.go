@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"crypto/rand"
 	"maps"
 	"slices"
 
@@ -41,6 +42,7 @@ func (c *Cluster) createWithinQuota(ctx context.Context, config jetstream.Stream
 	}
 	// The servers may have less than the account allows, and do not say how much.
 	size = max(size, smallest)
+	config.Description = rand.Text() // or the request would succeed on another's stream, and shrink that
 	for config.MaxBytes = size; ; config.MaxBytes /= 2 {
 		stream, err := c.createStream(ctx, config)
 		switch code := apiCode(err); {
