@@ -11,7 +11,7 @@ import (
 	"io"
 	"io/fs"
 
-	"github.com/moby/sys/atomicwriter"
+	"github.com/tarai/tarai/internal/durable"
 )
 
 // A file is the line "tarai profile 1" and then one gzip stream of JSON lines: a header
@@ -70,14 +70,14 @@ func (p *Profile) Write(w io.Writer) error {
 	)
 }
 
-// WriteFile is [Profile.Write] to a regular file, with mode 0644. It replaces an old file
+// WriteFile is [Profile.Write] to a regular file. It replaces an old file
 // in one step, or not at all.
 func (p *Profile) WriteFile(path string) error {
 	var file bytes.Buffer
 	if err := p.Write(&file); err != nil {
 		return err
 	}
-	if err := atomicwriter.WriteFile(path, file.Bytes(), 0o644); err != nil {
+	if err := durable.WriteFile(path, file.Bytes()); err != nil {
 		return &fs.PathError{Op: "write", Path: path, Err: err}
 	}
 	return nil

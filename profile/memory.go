@@ -2,6 +2,7 @@ package profile
 
 import (
 	"cmp"
+	"runtime/metrics"
 	"slices"
 	"time"
 	"weak"
@@ -52,7 +53,10 @@ type slot struct {
 	lo, hi uintptr
 }
 
-func newMemory() *memory { return new(memory) }
+func newMemory() *memory {
+	heapwalk.Supported() // the first call takes a while, which is to be in no strand
+	return new(memory)
+}
 
 func (b *block) gone() bool { return b.rootSlot != nil && b.root.Value() == nil }
 
@@ -61,6 +65,9 @@ func (b *block) gone() bool { return b.rootSlot != nil && b.root.Value() == nil 
 func (m *memory) size(value any, model block, deep bool) (roots []*block, complete bool) {
 	clear(m.roots)
 	m.roots, complete = m.roots[:0], true
+	if !heapwalk.Supported() {
+		return nil, false
+	}
 	m.walks++
 	m.shapes.Of(value).Pointers(func(r heapwalk.Region) {
 		if r.Flat() || deep {
@@ -143,11 +150,26 @@ func (m *memory) fill(b, from *block, root heapwalk.Region) {
 		s.block.grow(hi - lo - (s.hi - s.lo))
 		s.lo, s.hi = lo, hi
 	}
-	for reach(root); len(pending) > 0; {
+	var budget walkBudget
+	for reach(root); len(pending) > 0 && budget.spend(); {
 		r := pending[len(pending)-1]
 		pending = pending[:len(pending)-1]
 		r.Pointers(reach)
 	}
+}
+
+// A walkBudget ends a walk that has met more objects than the heap held. Another goroutine is then
+// adding to a list, and may do so faster than it can be followed.
+type walkBudget struct{ steps, limit uint64 }
+
+func (w *walkBudget) spend() bool {
+	const short = 1 << 14 // a walk of fewer steps is not worth asking the runtime
+	if w.steps++; w.steps == short {
+		objects := []metrics.Sample{{Name: "/gc/heap/objects:objects"}}
+		metrics.Read(objects)
+		w.limit = short + 2*objects[0].Value.Uint64() // an array may be met in several parts
+	}
+	return w.steps < short || w.steps < w.limit
 }
 
 func (b *block) grow(bytes uintptr) {

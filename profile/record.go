@@ -27,15 +27,15 @@ type config struct {
 // must be from 16 to [MaxStrands]. Recording takes about 400 bytes for each.
 func Limit(strands int) Option { return func(c *config) { c.limit = strands } }
 
-// WithoutHeap records no heap graph, and so reads none of the program's data. Use it if
-// goroutines that Tarai did not start change what results point to.
+// WithoutHeap records no heap graph, and so reads none of the program's data. Recording is then quicker.
 func WithoutHeap() Option { return func(c *config) { c.noHeap = true } }
 
 // WithoutSampling never runs discarded operands, so their cost is guessed. Use it if they
 // are slow to notice an abort.
 func WithoutSampling() Option { return func(c *config) { c.noSampling = true } }
 
-// Record is sched.Run that also returns the profile of fn, even with an error.
+// Record is sched.Run that also returns the profile of fn, even with an error. If fn panics,
+// the error is a [*PanicError].
 //
 // It runs the program serially, so that each strand is timed alone and the graph of a
 // deterministic program always has the same shape: operands from left to right, and futures
@@ -58,7 +58,7 @@ func Record[T any](ctx context.Context, fn func(context.Context) (T, error), opt
 	th := r.newThread(0, Needed, nil)
 	seam.With(th, func() {
 		th.resume()
-		value, err = core.Run(ctx, func(ctx context.Context) (T, error) {
+		value, err = runCatching(ctx, func(ctx context.Context) (T, error) {
 			th.resume() // setting up is no part of the program
 			return fn(ctx)
 		}, core.RunOptions{})

@@ -293,11 +293,14 @@ func TestRecordedProgramsGiveTheSerialAnswer(t *testing.T) {
 		var p *profile.Profile
 		_, err := node.CheckIn(context.Background(), func(fn func(context.Context) (uint64, error)) (v uint64, err error) {
 			v, p, err = profile.Record(context.Background(), fn, profile.Limit(limit))
+			if panicked, ok := errors.AsType[*profile.PanicError](err); ok {
+				panic(panicked.Value)
+			}
 			return v, err
 		})
 		require.NoError(t, err)
 		if p == nil {
-			return // it panicked, as it should
+			return // it called Goexit, as it should
 		}
 		require.NoError(t, p.Check())
 		require.LessOrEqual(t, len(p.Strands), limit)

@@ -3,6 +3,7 @@ package profile
 import (
 	"cmp"
 	"path"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -34,6 +35,10 @@ var (
 		return path.Dir(path.Dir(file))
 	}()
 )
+
+// closureSuffix matches what the compiler adds to a function's name for a closure inside it, such as
+// ".func1", ".1" or "-range1". Which it uses depends on the release of Go.
+var closureSuffix = regexp.MustCompile(`(\.(func|gowrap|deferwrap)?\d|[-#]).*`)
 
 // caller returns the site of the innermost call into Tarai on this goroutine. If the stack
 // shows none nearby, the library is calling itself for the site outer.
@@ -87,7 +92,7 @@ func classify(function, file string) (call string, users bool) {
 	if !ok || strings.HasPrefix(dir, "internal/") {
 		return "", false
 	}
-	name, _, _ = strings.Cut(strings.NewReplacer("(*", "", ")", "").Replace(name), ".func")
+	name = closureSuffix.ReplaceAllString(strings.NewReplacer("(*", "", ")", "").Replace(name), "")
 	return dir + "." + name, false
 }
 

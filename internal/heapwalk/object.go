@@ -2,14 +2,16 @@ package heapwalk
 
 import (
 	"maps"
+	"runtime"
+	"slices"
 	"unsafe"
 )
 
 // An object is one allocation of the Go heap.
 type object struct {
-	base  uintptr // zero for what is not on the heap
-	span  uintptr // the runtime's name for a run of objects of one size
-	index uintptr // its place in that
+	base  uintptr        // zero for what is not on the heap
+	span  unsafe.Pointer // the runtime's name for a run of objects of one size
+	index uintptr        // its place in that
 }
 
 // findObject is how the collector resolves a pointer. Nothing public can tell that two
@@ -17,11 +19,35 @@ type object struct {
 // would be fatal. The runtime undertakes to keep this function for outside callers.
 //
 //go:linkname findObject runtime.findObject
-func findObject(p, refBase, refOffset uintptr) (base, span, index uintptr)
+func findObject(p, refBase, refOffset uintptr) (base uintptr, span unsafe.Pointer, index uintptr)
 
 func objectAt(p unsafe.Pointer) (o object) {
 	o.base, o.span, o.index = findObject(uintptr(p), 0, 0)
 	return o
+}
+
+// sizeInSpan is the offset at which a span has the size of its objects.
+var sizeInSpan uintptr
+
+func (o object) size() uintptr { return load[uintptr](unsafe.Add(o.span, sizeInSpan)) }
+
+// findSizeInSpan sets sizeInSpan, by looking for the sizes of objects that fill their size classes.
+func findSizeInSpan() bool {
+	const searched = 16 * 8 // bytes, which is less than a span has
+	var samples [][]byte
+	for _, size := range []int{48, 1152, 40 << 10} {
+		samples = append(samples, make([]byte, size))
+	}
+	defer runtime.KeepAlive(samples)
+	for ; sizeInSpan < searched; sizeInSpan += wordSize {
+		if !slices.ContainsFunc(samples, func(sample []byte) bool {
+			o := objectAt(unsafe.Pointer(&sample[0]))
+			return o.base == 0 || o.size() != uintptr(len(sample))
+		}) {
+			return true
+		}
+	}
+	return false
 }
 
 // A Table has a T for each place on the heap at which an object can be. An object that
@@ -42,7 +68,7 @@ type (
 
 // Of returns the T of the object that r is in.
 func (t *Table[T]) Of(r Region) *T {
-	if key := (pageKey{r.object.span, r.object.index / pageSize}); key != t.lastKey {
+	if key := (pageKey{uintptr(r.object.span), r.object.index / pageSize}); key != t.lastKey {
 		if t.lastKey, t.lastPage = key, t.pages[key]; t.lastPage == nil {
 			if t.pages == nil {
 				t.pages = map[pageKey]*page[T]{}

@@ -34,9 +34,7 @@ const smallOffset = 16
 // Extent returns the offsets in its object at which r begins and ends. For a map they are an estimate.
 func (r Region) Extent() (lo, hi uintptr) {
 	if r.isMap {
-		const header, group = 48, 8
-		slots := uintptr(1) << bits.Len(uint(max(r.asMap().Len()*8/7, group)-1))
-		return 0, header + slots*(r.shape.key.size+r.shape.elem.size+1)
+		return 0, r.mapBytes()
 	}
 	lo = uintptr(r.Start) - r.object.base
 	hi = lo + r.count*r.shape.size
@@ -66,23 +64,12 @@ func (r Region) Outside(lo, hi uintptr, list []Region) []Region {
 	return list
 }
 
-func (r Region) asMap() reflect.Value {
-	return reflect.NewAt(r.shape.typ, unsafe.Pointer(new(r.Start))).Elem()
-}
-
 // Pointers calls visit on what each pointer in r leads to.
 func (r Region) Pointers(visit func(Region)) {
 	sh := r.shape
 	switch {
-	case r.isMap && sh.key.flat && sh.elem.flat:
 	case r.isMap:
-		key, elem := reflect.New(sh.key.typ), reflect.New(sh.elem.typ)
-		for entry := r.asMap().MapRange(); entry.Next(); {
-			key.Elem().SetIterKey(entry)
-			elem.Elem().SetIterValue(entry)
-			sh.key.scan(key.UnsafePointer(), visit)
-			sh.elem.scan(elem.UnsafePointer(), visit)
-		}
+		r.mapPointers(visit)
 	case !sh.flat:
 		for i := range r.count {
 			sh.scan(unsafe.Add(r.Start, i*sh.size), visit)
@@ -93,15 +80,16 @@ func (r Region) Pointers(visit func(Region)) {
 func (sh *shape) scan(p unsafe.Pointer, visit func(Region)) {
 	switch sh.kind {
 	case reflect.Pointer:
-		Region{Start: *(*unsafe.Pointer)(p), count: 1, shape: sh.elem}.reach(visit)
+		Region{Start: loadPointer(p), count: 1, shape: sh.elem}.reach(visit)
 	case reflect.Slice:
-		s := *(*[]struct{})(p)
-		Region{Start: unsafe.Pointer(unsafe.SliceData(s)), count: uintptr(cap(s)), shape: sh.elem}.reach(visit)
+		Region{Start: loadPointer(p), count: load[uintptr](unsafe.Add(p, 2*wordSize)), shape: sh.elem}.reach(visit)
 	case reflect.String:
-		s := *(*string)(p)
-		Region{Start: unsafe.Pointer(unsafe.StringData(s)), count: uintptr(len(s)), shape: opaque}.reach(visit)
+		Region{Start: loadPointer(p), count: load[uintptr](unsafe.Add(p, wordSize)), shape: opaque}.reach(visit)
 	case reflect.Map:
-		Region{Start: *(*unsafe.Pointer)(p), count: 1, shape: sh, isMap: true}.reach(visit)
+		if header := (Region{Start: loadPointer(p), count: 1, shape: headerShape}); header.locate() {
+			header.shape, header.isMap = sh, true
+			visit(header)
+		}
 	case reflect.Array:
 		Region{Start: p, count: uintptr(sh.typ.Len()), shape: sh.elem}.Pointers(visit)
 	case reflect.Struct:
@@ -114,28 +102,38 @@ func (sh *shape) scan(p unsafe.Pointer, visit func(Region)) {
 }
 
 func (sh *shape) scanInterface(p unsafe.Pointer, visit func(Region)) {
-	v := reflect.NewAt(sh.typ, p).Elem().Elem()
-	if !v.IsValid() {
+	typeWord, dataWord := loadPointer(p), unsafe.Add(p, wordSize)
+	if typeWord == nil {
 		return
 	}
-	inner, word := sh.shapes.shapeOf(v.Type()), unsafe.Add(p, unsafe.Sizeof(p))
-	switch {
-	case inner.size != unsafe.Sizeof(p):
-		Region{Start: *(*unsafe.Pointer)(word), count: 1, shape: inner}.reach(visit)
-	case inner.kind == reflect.Pointer:
-		inner.scan(word, visit)
-	case !inner.flat: // only reflect knows whether the word is the value or points to it
-		value := reflect.New(inner.typ)
-		value.Elem().Set(v)
-		inner.scan(value.UnsafePointer(), visit)
+	switch inner := sh.shapes.dynamicShape(typeWord, sh.hasMethods); {
+	case inner == nil:
+	case inner.direct:
+		inner.scan(dataWord, visit)
+	case inner.size != wordSize || !inner.flat: // a boxed number is too small to count
+		Region{Start: loadPointer(dataWord), count: 1, shape: inner}.reach(visit)
 	}
 }
 
 // reach calls visit on r, if it is on the heap.
 func (r Region) reach(visit func(Region)) {
-	if r.Start != nil && r.count*r.shape.size != 0 {
-		if r.object = objectAt(r.Start); r.object.base != 0 {
-			visit(r)
-		}
+	if r.locate() {
+		visit(r)
 	}
+}
+
+// locate finds the object that r is in, and cuts r to end within it. It reports whether anything is left.
+func (r *Region) locate() bool {
+	size := r.shape.size
+	if r.Start == nil || r.count == 0 || size == 0 || !r.shape.flat && uintptr(r.Start)%wordSize != 0 {
+		return false
+	}
+	if r.object = objectAt(r.Start); r.object.base == 0 {
+		return false
+	}
+	room := r.object.base + r.object.size() - uintptr(r.Start)
+	if overflow, bytes := bits.Mul(uint(r.count), uint(size)); overflow != 0 || bytes > uint(room) {
+		r.count = room / size
+	}
+	return r.count > 0
 }

@@ -1,23 +1,29 @@
 // Package heapwalk follows the pointers in Go values, for the profiler to size them.
 //
 // It leaves out what is not on the heap, and does not look inside channels, functions or
-// anything that holds a lock or an atomic variable: others may be changing that.
+// anything that holds a lock or an atomic variable: that is shared, and no one task's.
+// It is safe to use while other goroutines change the values.
 package heapwalk
 
 import (
 	"reflect"
 	"strings"
+	"sync"
+	"unsafe"
 )
 
 // A shape says where the pointers are in a type.
 type shape struct {
-	typ       reflect.Type
-	kind      reflect.Kind
-	size      uintptr
-	flat      bool // it has none to follow
-	key, elem *shape
-	fields    []field // those that are not flat
-	shapes    *Shapes
+	typ        reflect.Type
+	kind       reflect.Kind
+	size       uintptr
+	flat       bool // it has none to follow
+	direct     bool // an interface holds it in place of a pointer to it
+	hasMethods bool // of an interface
+	elem       *shape
+	group      *shape  // of a map
+	fields     []field // those that are not flat
+	shapes     *Shapes
 }
 
 type field struct {
@@ -26,7 +32,20 @@ type field struct {
 }
 
 // Shapes remembers the types that it has met. Its zero value is ready for one goroutine to use.
-type Shapes struct{ known map[reflect.Type]*shape }
+type Shapes struct {
+	known   map[reflect.Type]*shape
+	dynamic map[typeWord]*shape
+}
+
+// A typeWord is the first word of an interface.
+type typeWord struct {
+	pointer    unsafe.Pointer
+	hasMethods bool
+}
+
+// Supported reports whether this release of Go lays out its heap as the package expects. If it does
+// not, nothing else here may be used.
+var Supported = sync.OnceValue(func() bool { return findSizeInSpan() && mapsAreLegible() })
 
 var opaque = &shape{size: 1, flat: true}
 
@@ -36,21 +55,45 @@ func (s *Shapes) Of(pointer any) Region {
 	return Region{Start: v.UnsafePointer(), count: 1, shape: s.shapeOf(v.Type().Elem())}
 }
 
+// dynamicShape returns the shape of an interface's value, or nil if its first word is no type.
+func (s *Shapes) dynamicShape(pointer unsafe.Pointer, hasMethods bool) *shape {
+	word := typeWord{pointer, hasMethods}
+	if known := s.dynamic[word]; known != nil {
+		return known
+	}
+	t := dynamicType(pointer, hasMethods)
+	if t == nil {
+		return nil
+	}
+	sh := s.shapeOf(t)
+	if sh.size == wordSize {
+		zero := reflect.Zero(t).Interface()
+		sh.direct = wordsOf(&zero)[1] == nil
+	}
+	s.dynamic[word] = sh
+	return sh
+}
+
 func (s *Shapes) shapeOf(t reflect.Type) *shape {
 	if known := s.known[t]; known != nil {
 		return known
 	}
 	if s.known == nil {
-		s.known = map[reflect.Type]*shape{}
+		s.known, s.dynamic = map[reflect.Type]*shape{}, map[typeWord]*shape{}
 	}
 	sh := &shape{typ: t, kind: t.Kind(), size: t.Size(), shapes: s}
 	s.known[t] = sh
 	switch t.Kind() {
-	case reflect.String, reflect.Interface:
+	case reflect.String:
+	case reflect.Interface:
+		sh.hasMethods = t.NumMethod() > 0
 	case reflect.Pointer, reflect.Slice:
 		sh.elem = s.shapeOf(t.Elem())
 	case reflect.Map:
-		sh.key, sh.elem = s.shapeOf(t.Key()), s.shapeOf(t.Elem())
+		if group := groupTypeOf(t); group != nil {
+			sh.group = s.shapeOf(group)
+		}
+		sh.flat = sh.group == nil
 	case reflect.Array:
 		sh.elem = s.shapeOf(t.Elem())
 		sh.flat = sh.elem.flat || t.Len() == 0
