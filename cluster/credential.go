@@ -15,7 +15,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/moby/sys/atomicwriter"
+	"github.com/tarai/tarai/internal/durable"
 )
 
 const (
@@ -97,10 +97,10 @@ func makeCredential(path string) error {
 	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
 		return err
 	}
-	if err := os.Link(f.Name(), path); !errors.Is(err, fs.ErrExist) {
+	if err := os.Link(f.Name(), path); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	return nil
+	return durable.SyncDir(filepath.Dir(path))
 }
 
 // A token that a person chose may be for any NATS server, and only Tarai's can give a proof. So a
@@ -117,7 +117,7 @@ func markBound(path, token string, key proofKey) error {
 	if isBound(path, token) {
 		return nil
 	}
-	return atomicwriter.WriteFile(markerOf(path), key.public(), 0o600)
+	return durable.WriteFile(markerOf(path), key.public())
 }
 
 // isBound reports whether a token is known to be that of a Tarai server, and so goes to no other.

@@ -44,7 +44,7 @@ func dial(ctx context.Context, servers []*url.URL, opts nats.Options, cfg connec
 	}
 	nc, err := dialAny(ctx, servers, l.opts, l.loopbackOnly)
 	if l.anonymous != nil && (errors.Is(err, nats.ErrSecureConnWanted) || errors.Is(err, nats.ErrTLS)) {
-		if other, otherErr := dialAny(ctx, servers, *l.anonymous, false); !refused(otherErr) && !errors.Is(otherErr, io.EOF) {
+		if other, otherErr := dialAny(ctx, servers, *l.anonymous, false); !turnedAway(otherErr) {
 			nc, err = other, otherErr
 		}
 	}
@@ -99,6 +99,12 @@ func hostsOf(servers []*url.URL) (hosts []string) {
 
 func refused(err error) bool {
 	return errors.Is(err, nats.ErrAuthorization) || errors.Is(err, nats.ErrAuthExpired) || errors.Is(err, nats.ErrAuthRevoked)
+}
+
+// turnedAway reports whether the server wants a credential, or just hung up.
+func turnedAway(err error) bool {
+	_, network := errors.AsType[*net.OpError](err)
+	return refused(err) || errors.Is(err, io.EOF) || network && !errors.Is(err, nats.ErrTLS)
 }
 
 // An unprovenError is an [ErrRefused] in which it was the client that refused.

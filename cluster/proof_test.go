@@ -27,7 +27,7 @@ func uncheckedTLS(t *testing.T) *tls.Config {
 	return &tls.Config{Certificates: []tls.Certificate{cert}, InsecureSkipVerify: true}
 }
 
-// A stranger is a listener that greets like a NATS server, notes the first line that it gets, and refuses it.
+// A stranger is a listener that greets like a NATS server, notes the first thing that it is sent, and refuses it.
 type stranger struct {
 	address string
 	visited chan struct{} // gets a value for each connection that has ended, while there is room
@@ -35,7 +35,7 @@ type stranger struct {
 	heard   string
 }
 
-// newStranger speaks TLS after its greeting if config is not nil, or before it for a route.
+// newStranger speaks TLS if config is not nil: after its greeting, or at once for a route.
 func newStranger(t *testing.T, address string, config *tls.Config, route bool) *stranger {
 	t.Helper()
 	l, err := net.Listen("tcp", address)
@@ -54,23 +54,30 @@ func newStranger(t *testing.T, address string, config *tls.Config, route bool) *
 	return s
 }
 
+type bufferedConn struct {
+	net.Conn
+	reader io.Reader
+}
+
+func (c bufferedConn) Read(p []byte) (int, error) { return c.reader.Read(p) }
+
 func (s *stranger) serve(conn net.Conn, config *tls.Config, route bool) {
 	defer func(raw net.Conn) { _ = raw.Close() }(conn)
 	if !route {
 		_, _ = fmt.Fprintf(conn, "INFO {\"auth_required\":true,\"tls_available\":%t,\"max_payload\":1024}\r\n", config != nil)
 	}
 	if config != nil {
-		conn = tls.Server(conn, config)
+		// Like a real server, it takes clients without TLS too.
+		buffered := bufio.NewReader(conn)
+		conn = bufferedConn{conn, buffered}
+		if first, _ := buffered.Peek(1); string(first) != "C" {
+			conn = tls.Server(conn, config)
+		}
 	}
-	var line []byte
-	if route && config == nil { // a TLS greeting has no end of line
-		line = make([]byte, 4096)
-		_, _ = conn.Read(line)
-	} else {
-		line, _ = bufio.NewReader(conn).ReadBytes('\n')
-	}
+	first := make([]byte, 4096)
+	n, _ := conn.Read(first)
 	s.mu.Lock()
-	s.heard += string(line)
+	s.heard += string(first[:n])
 	s.mu.Unlock()
 	_, _ = io.WriteString(conn, "-ERR 'Authorization Violation'\r\n")
 	select {
