@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -14,12 +15,13 @@ import (
 
 	"github.com/tarai/tarai/cluster"
 	"github.com/tarai/tarai/flow"
+	"github.com/tarai/tarai/flow/recipe"
 )
 
 func TestAStoppedWorkersAppIsGoneBeforeAnotherWorkerRunsIt(t *testing.T) {
 	// The first attempt holds a lock from another session and ignores SIGTERM. The second fails if the lock is held.
 	const script = `cd "$TOP"; trap '' TERM
-		[ -e held ] || setsid timeout 100 flock lock sh -c 'trap "" TERM; echo >held; sleep 100'
+		[ -e held ] || { setsid timeout 100 flock lock sh -c 'trap "" TERM; echo >held; sleep 100'; sleep 100; }
 		flock -n lock true`
 	for _, signal := range []os.Signal{syscall.SIGTERM, syscall.SIGKILL} {
 		t.Run(signal.String(), func(t *testing.T) {
@@ -49,4 +51,30 @@ func TestAStoppedWorkersAppIsGoneBeforeAnotherWorkerRunsIt(t *testing.T) {
 			assert.NoDirExists(t, firstFolder)
 		})
 	}
+}
+
+func TestAStageWaitsForItsAttemptOnAFrozenWorker(t *testing.T) {
+	f := newFlowFolder(t)
+	s := f.serve()
+	// The first attempt goes on until the second worker has said that it is waiting.
+	const text = `{"stages": {"s": {"command": "echo began >>held; until [ -s said ]; do sleep 0.05; done; echo ended >>held"}}}`
+	r, err := recipe.Read(strings.NewReader(text), "r.json")
+	require.NoError(t, err)
+	first, _ := f.worker(s, "first")
+	opts := recipe.Options{Cluster: s.connect(t).Pool("flow", cluster.SubmitOnly(), cluster.Lease(time.Second))}
+	ended := make(chan error, 1)
+	go func() { ended <- r.Run(t.Context(), []string{"a"}, opts) }()
+	f.untilHeld(1)
+	require.NoError(t, first.Process.Signal(syscall.SIGSTOP))
+
+	self, err := os.Executable()
+	require.NoError(t, err)
+	second := exec.CommandContext(t.Context(), "sh", "-c", `exec "$@" 2>said`, "sh", self, "worker", "--cluster", s.url, "--dir", t.TempDir())
+	second.Env = append(os.Environ(), beTarai+"=1")
+	require.NoError(t, second.Start())
+	t.Cleanup(func() { _ = second.Wait() })
+	f.untilHeld(2)
+	require.Contains(t, f.log("said"), "waiting for its earlier attempt")
+	require.NoError(t, <-ended)
+	assert.Equal(t, "began\nended\nbegan\nended\n", f.log("held"))
 }

@@ -28,7 +28,7 @@ var escapes = map[string]string{
 	"no descriptor":      `bash -c 'ulimit -x 9; setsid sh hold 31<&- >/dev/null 2>&1 &'`,
 	"only its parent":    `env -i bash -c 'ulimit -x 9; exec setsid sh hold 31<&-' &`,
 	"only its session":   `env -i bash -c 'ulimit -x 9; timeout 100 sh hold 31<&- &'`,
-	"only its limit":     `until grep -q 'locks *[0-9]' /proc/$$/limits; do :; done; env -i bash -c 'setsid sh hold 31<&- &'`,
+	"only its limit":     `until grep -q 'locks *[0-9]' /proc/$$/limits || [ $((n += 1)) = 500 ]; do sleep 0.01; done; env -i bash -c 'setsid sh hold 31<&- &'`,
 	"a deaf grandparent": `(trap '' TERM; setsid sh -c 'timeout 100 sh hold; :' &)`,
 }
 
@@ -130,7 +130,7 @@ func TestBeAnOwner(t *testing.T) {
 func (h holder) startOwner(job *Job, inherited ...*os.File) (owner *exec.Cmd, reaper int) {
 	self, err := os.Executable()
 	require.NoError(h, err)
-	owner = exec.CommandContext(h.Context(), self, "-test.run=^TestBeAnOwner$")
+	owner = exec.CommandContext(h.Context(), self, "-test.run=^TestBeAnOwner$", "-test.timeout=1m")
 	owner.Env, owner.ExtraFiles = append(os.Environ(), beOwner+"="+h.dir+"\n"+job.Command[2]), inherited
 	printed, err := owner.StdoutPipe()
 	require.NoError(h, err)

@@ -2,7 +2,15 @@
 
 package site
 
-import "os/exec"
+import (
+	"errors"
+	"os"
+	"os/exec"
+)
+
+var errLocked = errors.New("it is locked")
+
+func lock(*os.File) error { return errors.ErrUnsupported }
 
 // There are no sessions here, so only the command's own process can be ended. See attempt_unix.go for the methods.
 type supervisor struct{}

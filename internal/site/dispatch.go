@@ -51,7 +51,8 @@ type Dispatcher struct {
 	local        Local
 	slots, spare *semaphore.Weighted // for all jobs, and for replicas here
 	shipped      shipped
-	printing     sync.Mutex // keeps together what one command printed on a worker
+	locks        func() string // see findLocks
+	printing     sync.Mutex    // keeps together what one command printed on a worker
 }
 
 // With calls fn with a dispatcher, whose Run must be given contexts that are under fn's.
@@ -64,6 +65,7 @@ func With(ctx context.Context, c Config, scratch string, fn func(context.Context
 		config: c, local: Local{Name: HostName(), Scratch: scratch, Attempts: c.Attempts, Stdout: stdout, Stderr: stderr},
 		slots: semaphore.NewWeighted(int64(c.Bound())), spare: semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0))),
 	}
+	d.locks = sync.OnceValue(c.findLocks)
 	defer d.local.Close()
 	if c.Pool == nil {
 		return fn(ctx, d)
@@ -109,6 +111,7 @@ func (d *Dispatcher) Run(ctx context.Context, job *Job) (r Result, attempts int,
 			return
 		}
 		defer d.slots.Release(1)
+		job := d.withLock(*job)
 		for final := false; !final; {
 			if attempts++; d.config.Pool == nil {
 				r, err = d.local.Run(ctx, job)

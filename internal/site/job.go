@@ -31,7 +31,8 @@ type Job struct {
 	Folders       []string // in which it may leave any others
 	// ProgramDigest, unless it is empty, is that of the file Command[0], which workers are to be sent.
 	ProgramDigest string
-	Capture       bool // its standard output goes to Result.Stdout
+	Capture       bool    // its standard output goes to Result.Stdout
+	Lock          jobLock // set by the dispatcher
 }
 
 // An Input is a file that a job finds in its folder.

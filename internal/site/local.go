@@ -140,12 +140,21 @@ func (l *Local) execute(ctx context.Context, job *Job, dir string, stdoutTo, std
 	if err != nil {
 		return err
 	}
+	lockFile, err := job.Lock.acquire(ctx)
 	defer func() {
 		if err == nil && r.Failure != "" {
 			err = attempt.kill() // only now, so that a process substitution can pass on the reason for the failure
 		}
+		if err == nil && lockFile != nil { // after an error it may be another attempt's
+			_ = os.Remove(job.Lock.Path) // what runs on in the background must not hold up the next attempt
+		}
 		err = cmp.Or(err, attempt.end())
 	}()
+	if err != nil {
+		return err
+	} else if lockFile != nil {
+		cmd.ExtraFiles, files = []*os.File{lockFile}, append(files, lockFile)
+	}
 	to := []io.Writer{stderr, stderrTo}
 	if stderrTo == nil {
 		to = to[:1]
@@ -165,6 +174,7 @@ func (l *Local) execute(ctx context.Context, job *Job, dir string, stdoutTo, std
 
 	cmd.Stderr = errs.inlet
 	failure := attempt.start(cmd)
+	_ = lockFile.Close() // if there is one, only the command holds it now
 	if failure == nil {
 		failure, err = wait(ctx, cmd, attempt, job.Dir == "")
 		r.ExitStatus = cmd.ProcessState.ExitCode()

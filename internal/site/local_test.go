@@ -136,3 +136,16 @@ func TestAFileIsNotSentUnderADigestThatItHasLost(t *testing.T) {
 	_, err = upload(t.Context(), path, digest)
 	assert.ErrorContains(t, err, "changed during the run")
 }
+
+func TestAWorkerRefusesAFolderThatOnlyHasTheSubmittersName(t *testing.T) {
+	dir := t.TempDir()
+	c := Config{Attempts: dir, Pool: afresh}
+	job := (&Dispatcher{config: c, locks: c.findLocks}).withLock(Job{ID: "job", Command: []string{"true"}, Dir: dir})
+	l := new(Local)
+	defer l.Close()
+	_, err := l.Run(t.Context(), job)
+	require.NoError(t, err)
+	require.NoError(t, os.Remove(filepath.Join(dir, locksFolder)), "the lock has gone with its attempt")
+	_, err = l.Run(t.Context(), job)
+	assert.ErrorContains(t, err, "not shared with the submitter")
+}

@@ -27,7 +27,7 @@ func startMarked(cmd *exec.Cmd, m mark, inherited []*os.File) error {
 	if fd, err := openMarkFile(m); err == nil {
 		f := os.NewFile(uintptr(fd), markFile)
 		defer func() { _ = f.Close() }()
-		cmd.ExtraFiles = append(slices.Clip(inherited), f)
+		cmd.ExtraFiles = slices.Concat(inherited, []*os.File{f}, cmd.ExtraFiles)
 	}
 	if err := cmd.Start(); err != nil {
 		return err

@@ -85,6 +85,9 @@ func newRegistry(dir string) (r *registry, err error) {
 	return r, nil
 }
 
+const errLocked = unix.EWOULDBLOCK
+
+// lock fails with errLocked if another has the lock.
 func lock(f *os.File) error { return unix.Flock(int(f.Fd()), unix.LOCK_EX|unix.LOCK_NB) }
 
 // unlockAndClose does not leave the lock to a command that has the descriptor between its fork and exec.

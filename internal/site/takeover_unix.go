@@ -77,12 +77,8 @@ func openAbandoned(path string) *os.File {
 	if err != nil {
 		return nil
 	}
-	if lock(f) == nil {
-		opened, errOpened := f.Stat()
-		now, errNow := os.Lstat(path) // another process may have taken it over meanwhile
-		if errOpened == nil && errNow == nil && os.SameFile(opened, info) && os.SameFile(opened, now) {
-			return f
-		}
+	if lock(f) == nil && isNamed(f, path) { // another process may have taken it over meanwhile
+		return f
 	}
 	_ = f.Close()
 	return nil
