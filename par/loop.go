@@ -8,6 +8,9 @@
 //
 // Items may run one after the other, so none may wait for another. Each must use the
 // context it is handed. Loops may be nested, in each other and in any other task.
+//
+// Items may block. At most 64 of one call are in flight, or four for each processor if
+// that is more, or as many as sched.Workers allows.
 package par
 
 import (

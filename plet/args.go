@@ -71,6 +71,9 @@ func slowArgs2[X, R any](ctx context.Context, fn func(context.Context, X) (R, er
 	if err = t.Check(); err != nil {
 		return a, b, err
 	}
+	if t.StackIsDeep() {
+		return args2OnNewStack(t, fn, x, y)
+	}
 	w := t.Worker()
 	i := w.Depth()
 	c := core.Install[core.ArgCell[X, R]](w, i)
@@ -85,4 +88,10 @@ func slowArgs2[X, R any](ctx context.Context, fn func(context.Context, X) (R, er
 	}
 	b, err = c.Finish(w.TakeBack(i))
 	return left, b, err
+}
+
+//go:noinline
+func args2OnNewStack[X, R any](t *core.Task, fn func(context.Context, X) (R, error), x, y X) (a, b R, err error) {
+	t.OnNewStack(func() { a, b, err = Args2(t, fn, x, y) })
+	return a, b, err
 }

@@ -99,7 +99,8 @@ func Let3[A, B, C any](ctx context.Context,
 		z   C
 		err error
 	}
-	x, r, err := Let2(ctx, a, func(ctx context.Context) (r rest, _ error) {
+	// Going through Let2 would add a frame to each level of a deep recursion.
+	x, r, err := slowLet2(ctx, a, func(ctx context.Context) (r rest, _ error) {
 		r.y, r.z, r.err = Let2(ctx, b, c)
 		return r, nil
 	})

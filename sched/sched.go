@@ -43,8 +43,8 @@ type Stats struct {
 // Workers lets a queued task start only while fewer than n are running, and turns
 // off spare workers. It binds nested Runs too. If n < 1, Run returns an error.
 //
-// It limits processor use, not open files or connections: a task that waits in this
-// library or in [Blocking] lends its place, and takes it back without waiting.
+// A task that waits in this library or in [Blocking] lends its place, and takes it back
+// without waiting. So up to 64 items of one loop may be in flight even if n is less.
 // Under Workers(1), operands that never wait run in serial order.
 func Workers(n int) Option {
 	return func(c *config) {
@@ -85,8 +85,9 @@ func Run[T any](ctx context.Context, fn func(context.Context) (T, error), opts .
 // Blocking runs fn on this goroutine, whether or not ctx has ended, and meanwhile
 // lets another task have this one's place. Use it around I/O and other long waits.
 // Under [Workers] nothing else frees the place; by default a spare worker would
-// come, but only after a millisecond or more.
+// come, but only after a millisecond or more. No place is lent while 2,000 goroutines
+// are blocked in system calls, each on a thread of its own.
 func Blocking(ctx context.Context, fn func()) {
 	misuse.Check("sched.Blocking", ctx, fn == nil)
-	core.Blocking(ctx, fn)
+	core.UserBlocking(ctx, fn)
 }

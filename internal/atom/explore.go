@@ -76,6 +76,12 @@ type (
 	Int32 struct{ variable[int32] }
 )
 
+// Dec subtracts one and returns the difference.
+func (x *Int32) Dec() int32 {
+	Write(&x.variable)
+	return x.update(func(v int32) int32 { return v - 1 })
+}
+
 // Inc adds one and returns the sum.
 func (x *Int32) Inc() int32 {
 	Write(&x.variable)

@@ -84,6 +84,9 @@ func (c *FuncCell[R]) Finish(stolen *Job) (value R, err error) {
 			return value, err
 		}
 	}
+	if t.StackIsDeep() {
+		fn = withNewStack(fn)
+	}
 	return zeroIfFailed(fn(t))
 }
 

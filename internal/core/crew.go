@@ -27,6 +27,7 @@ type crew[R any] struct {
 	tail   atom.Pointer[item[R]]
 	cutoff atom.Word // the least index known to end the loop
 	turn   atom.Word
+	size   int32 // its members so far; each writes it before it makes the next one's offer
 
 	// These go with the turn.
 	front   *item[R] // the last item delivered
@@ -77,13 +78,19 @@ func (c *crew[R]) serve(t *Task) {
 	if it == nil {
 		return
 	}
-	if it.index+1 < c.n {
+	if c.size++; it.index+1 < c.n && c.hasRoom(t) {
 		defer dismissRecruit(t, offerRecruit(t, c))
 	}
 	for step := c.items.Stolen(); it != nil; it = c.claimNext() {
 		it.step = step
 		c.perform(it, t.worker)
 	}
+}
+
+// hasRoom reports whether one more member keeps the loop's items in flight within their bound. The
+// caller's item counts too, unless a place would then stay empty once that has ended.
+func (c *crew[R]) hasRoom(t *Task) bool {
+	return c.size+1 < minInFlight || c.size+1 < t.maxInFlight() || int(c.size) < t.Places()
 }
 
 func (c *crew[R]) claimNext() *item[R] {

@@ -15,6 +15,8 @@
 //	fork.go, cells.go, stack.go  operands, and the stack on which they wait
 //	loop.go, crew.go             a speculative loop, alone and once it is stolen
 //	span.go, each.go, reduce.go  loops that are forked in halves
+//	throttle.go                  how many items of one loop may be in flight
+//	deep.go                      going on with a deep recursion on a new goroutine
 //	panic.go, unread.go          carrying a panic to its reader, or reporting it
 //	pool.go, worker.go           when workers start and retire; what they do between
 //	board.go                     which workers may have something to steal

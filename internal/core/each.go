@@ -18,6 +18,9 @@ const (
 // Each calls fn on the indexes below n, under t, which this goroutine must own. It
 // returns the leftmost error, and how many items to the left of that succeeded.
 func Each(t *Task, n int, fn func(context.Context, int) error) (done int, err error) {
+	if t.StackIsDeep() {
+		return CallOnNewStack(t, func() (int, error) { return Each(t, n, fn) })
+	}
 	// Most short loops are never stolen from, so the caller does not halve them.
 	return (&each{fn: fn}).halve(t, 0, n, max(n/runsPerSpan, runsPerSpan))
 }
@@ -25,6 +28,10 @@ func Each(t *Task, n int, fn func(context.Context, int) error) (done int, err er
 func (e *each) function() any { return e.fn }
 
 func (e *each) stolen(t *Task, lo, hi int) (int, error) {
+	if !e.admit(t) {
+		return lo, t.Check()
+	}
+	defer e.leave()
 	e.enlist(t, lo)
 	return e.halve(t, lo, hi, max((hi-lo)/runsPerSpan, 1))
 }
@@ -42,7 +49,7 @@ func (e *each) halve(t *Task, lo, hi, run int) (done int, err error) {
 	if done, err = e.halve(t, lo, mid, run); err != nil {
 		return done, err
 	}
-	if j := c.takeBack(t.worker); j != nil {
+	if j := c.takeBack(t.worker); j != nil && !e.join(t, c.index, j) {
 		return collectDone(t, c.index, j, mid)
 	}
 	return e.halve(t, mid, hi, run)
@@ -56,7 +63,6 @@ func collectDone(t *Task, depth uint32, j *Job, lo int) (int, error) {
 // run runs the items from lo up to hi in order, for as long as the rest are not stolen.
 func (e *each) run(t *Task, lo, hi int) (done int, err error) {
 	w, depth := t.worker, t.worker.Depth()
-	var stolen *Job
 	ok := false
 	defer func() {
 		if !ok {
@@ -64,17 +70,15 @@ func (e *each) run(t *Task, lo, hi int) (done int, err error) {
 		}
 		w.Unwind(depth)
 	}()
-	if done = lo; hi-lo > 1 {
-		c := offerSpan(t, e, lo+1, hi)
+	for done = lo; hi-done > 1 && err == nil; err = t.Check() {
+		c := offerSpan(t, e, done+1, hi)
 		if done, err = e.claimAndRun(t, c); err != nil {
 			return done, err
 		}
-		if stolen = c.takeBack(w); stolen == nil {
-			err = t.Check()
+		if j := c.takeBack(w); j != nil && !e.join(t, depth, j) {
+			ok = true
+			return collectDone(t, depth, j, done)
 		}
-	}
-	if ok = stolen != nil; ok {
-		return collectDone(t, depth, stolen, done)
 	}
 	if err == nil {
 		err = e.fn(t, done)

@@ -1,6 +1,9 @@
 package core
 
-import "context"
+import (
+	"context"
+	"runtime"
+)
 
 // Owned returns ctx if it is a task on which this goroutine may fork, and otherwise
 // nil: the caller must then Enter, or record its fork if [seam.Current] says so.
@@ -38,11 +41,14 @@ func Enter(ctx context.Context) *Entry {
 	return e
 }
 
-// Places returns how many tasks may run at once under e.
-func (e *Entry) Places() int {
-	p := e.env.pool
+// Places returns how many tasks may run at once under t, not counting spares.
+func (t *Task) Places() int {
+	p := t.env.pool
 	if p.places() == unlimited {
 		p = p.host
+	}
+	if !p.fixed && p.recorded == 0 {
+		return runtime.GOMAXPROCS(0)
 	}
 	return int(p.places())
 }

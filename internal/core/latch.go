@@ -77,24 +77,32 @@ func (t *Task) sleep(waiter *Task, latch, other <-chan struct{}, n *nap) {
 	if isClosed(latch) {
 		return
 	}
-	if timeline := timelineOf(waiter); timeline != nil {
+	waiter.pauseDuring(func(loan *loan) {
+		slot := &t.more().loan
+		slot.Store(loan)
+		atom.Read(t)
+		n.begin()
+		select {
+		case <-latch:
+		case <-other:
+		}
+		n.end()
+		slot.CompareAndSwap(loan, nil)
+	})
+}
+
+// pauseDuring calls wait, which runs none of the user's code, and lends t's place meanwhile. t may be nil.
+func (t *Task) pauseDuring(wait func(*loan)) {
+	if timeline := timelineOf(t); timeline != nil {
 		timeline.Pause()
 		defer timeline.Resume()
 	}
-	if guard := waiter.guard(); guard != nil {
+	if guard := t.guard(); guard != nil {
 		guard.Leave()
-		defer guard.Enter(waiter)
+		defer guard.Enter(t)
 	}
-	loan, slot := waiter.lend(), &t.more().loan
-	slot.Store(loan)
-	atom.Read(t)
-	n.begin()
-	select {
-	case <-latch:
-	case <-other:
-	}
-	n.end()
-	slot.CompareAndSwap(loan, nil)
+	loan := t.lend()
+	wait(loan)
 	loan.end()
 }
 

@@ -48,6 +48,9 @@ func Loop[R any, I Items[R]](t *Task, n int, items I) (value R, last bool, err e
 	if err := t.Check(); err != nil || n == 0 {
 		return value, false, err
 	}
+	if t.StackIsDeep() {
+		return loopOnNewStack(t, n, &items)
+	}
 	if n == 1 {
 		return items.Own(t, 0)
 	}
@@ -81,4 +84,13 @@ func Loop[R any, I Items[R]](t *Task, n int, items I) (value R, last bool, err e
 		return value, false, err
 	}
 	return items.Own(t, n-1)
+}
+
+// loopOnNewStack is apart from Loop, and takes a pointer, so that Loop allocates nothing and its frame stays small.
+//
+//go:noinline
+func loopOnNewStack[R any, I Items[R]](t *Task, n int, items *I) (value R, last bool, err error) {
+	copied := *items
+	t.OnNewStack(func() { value, last, err = Loop(t, n, copied) })
+	return value, last, err
 }

@@ -26,6 +26,9 @@ const (
 	slowPeriod = 200 * time.Millisecond
 	maxGrant   = 1024
 	manySigns  = 32
+
+	maxSpares         = 2000 // in one pool
+	maxBlockedThreads = 2000 // in the whole process
 )
 
 func (p *pool) startMonitor(from *env) {

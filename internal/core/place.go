@@ -3,6 +3,8 @@ package core
 import (
 	"context"
 
+	"go.uber.org/atomic"
+
 	"github.com/tarai/tarai/internal/atom"
 	"github.com/tarai/tarai/internal/seam"
 )
@@ -45,6 +47,20 @@ func Blocking(ctx context.Context, fn func()) {
 	}
 	defer t.lend().end()
 	fn()
+}
+
+// blockingCalls counts the calls of UserBlocking that are in progress.
+var blockingCalls atomic.Int32
+
+// UserBlocking is Blocking for a function that may be a system call. It keeps the place if threads are
+// scarce, since the task that got the place might well block a thread too.
+func UserBlocking(ctx context.Context, fn func()) {
+	defer blockingCalls.Dec()
+	if blockingCalls.Inc() > maxBlockedThreads && threadsAreScarce() {
+		fn()
+	} else {
+		Blocking(ctx, fn)
+	}
 }
 
 // lend lends t's place, if it has one, until the loan's end.

@@ -11,12 +11,19 @@ type reduction[R any] struct {
 // Reduce halves the indexes below n until a part has at most run, calls leaf on the
 // parts and merges their results. This goroutine must own t.
 func Reduce[R any](t *Task, n, run int, leaf func(t *Task, lo, hi int) (R, error), merge func(R, R) R) (R, error) {
+	if t.StackIsDeep() {
+		return CallOnNewStack(t, func() (R, error) { return Reduce(t, n, run, leaf, merge) })
+	}
 	return (&reduction[R]{run: run, leaf: leaf, merge: merge}).halve(t, 0, n)
 }
 
 func (r *reduction[R]) function() any { return r.leaf }
 
-func (r *reduction[R]) stolen(t *Task, lo, hi int) (R, error) {
+func (r *reduction[R]) stolen(t *Task, lo, hi int) (value R, err error) {
+	if !r.admit(t) {
+		return value, t.Check()
+	}
+	defer r.leave()
 	r.enlist(t, lo)
 	return r.halve(t, lo, hi)
 }
@@ -54,7 +61,7 @@ func (r *reduction[R]) halves(t *Task, lo, hi int) (left, right R, err error) {
 	if left, err = r.halve(t, lo, mid); err != nil {
 		return left, right, err
 	}
-	if j := c.takeBack(t.worker); j != nil {
+	if j := c.takeBack(t.worker); j != nil && !r.join(t, c.index, j) {
 		right, err = Collect[R](t, c.index, j)
 	} else {
 		right, err = r.halve(t, mid, hi)

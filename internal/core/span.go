@@ -81,6 +81,7 @@ func (c *spanCell[R]) takeBack(w *Worker) *Job {
 // A piece lists itself and then reads cutoff; a failure lowers cutoff and then reads
 // the list. So every piece past the cutoff is aborted by one or the other.
 type pieces struct {
+	throttle
 	cutoff atom.Word // one more than the least index known to have failed; or zero
 	newest atom.Pointer[piece]
 }

@@ -52,7 +52,10 @@ func (p *pool) adjust(s *sparePolicy) {
 		s.began = time.Now()
 		p.startPeriod()
 	}
-	limit = max(limit, procs+max(s.slow, s.trial.spares))
+	limit = min(max(limit, procs+max(s.slow, s.trial.spares)), procs+maxSpares)
+	if limit > taken && threadsAreScarce() {
+		limit, s.grant = max(taken, procs), 0
+	}
 	for m := &p.monitor; m.mostSpares < limit-procs; m.mostSpares++ {
 		p.tally.add(spares)
 	}
@@ -113,6 +116,14 @@ func (t *trial) endPeriod(slow bool) (withdrawn int32) {
 		t.spares, t.before = 1, active
 	}
 	return withdrawn
+}
+
+// threadsAreScarce reports whether so many goroutines are in system calls or in C, each on a thread of
+// its own, that no more should be started for work that blocks. Go ends a process at 10,000 threads.
+func threadsAreScarce() bool {
+	samples := []metrics.Sample{{Name: "/sched/goroutines/not-in-go:goroutines"}}
+	metrics.Read(samples)
+	return samples[0].Value.Uint64() >= maxBlockedThreads
 }
 
 // processorUse returns GOMAXPROCS, and how many other goroutines run or are ready to.

@@ -142,7 +142,8 @@ func (s *stack) steal(force bool) Operand {
 	gate := s.gate.Load()
 	if gate&public == 0 {
 		s.ask()
-		if gate = s.gate.Load(); force && gate&asked != 0 && fence.Heavy() {
+		if gate = s.gate.Load(); force && gate&asked != 0 {
+			fence.Heavy()
 			s.gate.CompareAndSwap(gate, gate&^asked|public)
 			gate = s.gate.Load()
 		}

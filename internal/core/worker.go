@@ -24,6 +24,7 @@ type Worker struct {
 	jobs      uint32   // how many it has taken
 	beat      int32    // the monitor's beat when it last showed life
 	signsLeft int32    // how many more signs of life the monitor wants in this beat
+	stacks    int32    // how many goroutines wait in OnNewStack with it
 	labels    *env     // whose pprof labels the goroutine has; nil if unknown
 	caller    *Task    // the task that it was hired from
 	raised    *failure // the panic that it last carried on

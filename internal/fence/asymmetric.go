@@ -3,6 +3,8 @@
 package fence
 
 import (
+	"os"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -38,6 +40,9 @@ func membarrier(command uintptr) (uintptr, bool) {
 }
 
 var supported = sync.OnceValue(func() bool {
+	if os.Getenv("TARAI_MEMBARRIER") == "off" { // for a seccomp filter that kills the caller
+		return false
+	}
 	commands, ok := membarrier(query)
 	return ok && commands&privateExpedited != 0
 })
@@ -48,15 +53,21 @@ var registered = sync.OnceValue(func() bool {
 	return ok
 })
 
-// Available reports whether Heavy works here. If not, every Set needs its Flush.
-func Available() bool { return supported() }
+// denied is set once the kernel has refused a barrier, as a seccomp filter may at any time.
+var denied atomic.Bool
+
+// Available reports whether Heavy is cheap here. If not, every Set should have its Flush.
+func Available() bool { return supported() && !denied.Load() }
 
 // Heavy has the effect of a Flush by every owner, at some moment during the call.
-// It reports whether it succeeded.
-func Heavy() bool {
-	if !registered() {
-		return false
+func Heavy() {
+	if Available() && registered() {
+		if _, ok := membarrier(privateExpedited); ok {
+			return
+		}
 	}
-	_, ok := membarrier(privateExpedited)
-	return ok
+	// This is for the owners who were told that Heavy is available. ReadMemStats stops the world, and
+	// so takes every running goroutine through the scheduler's own barriers.
+	denied.Store(true)
+	runtime.ReadMemStats(new(runtime.MemStats))
 }

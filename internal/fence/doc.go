@@ -7,6 +7,7 @@
 // Index.Set, the frequent side, is then an ordinary store.
 //
 // That holds on linux/amd64, whose processors already keep stores in order.
+// If the kernel refuses, or TARAI_MEMBARRIER is "off", owners run their own barriers.
 // Everywhere else, and under the race detector, Set is an atomic store and Heavy
 // has nothing to do.
 package fence

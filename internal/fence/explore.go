@@ -103,12 +103,11 @@ func (x *Index) Load() uint32 {
 func Available() bool { return true }
 
 // Heavy empties every buffer.
-func Heavy() bool {
+func Heavy() {
 	atom.Write(&memory.depth)
 	memory.Lock()
 	defer memory.Unlock()
 	for writer := range memory.buffers {
 		drain(writer, 0)
 	}
-	return true
 }

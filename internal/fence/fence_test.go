@@ -13,9 +13,6 @@ import (
 // Each side writes and then reads what the other wrote. With no barrier, a processor
 // lets both miss.
 func TestSetAndHeavyNeverBothMiss(t *testing.T) {
-	if !Available() {
-		t.Skip("no heavy barrier here")
-	}
 	const rounds = 5000
 	var index Index
 	var asked, began, ended atomic.Uint32
@@ -41,7 +38,7 @@ func TestSetAndHeavyNeverBothMiss(t *testing.T) {
 			index.Load()
 		}
 		asked.Store(round)
-		require.True(t, Heavy())
+		Heavy()
 		thiefSaw := index.Load() == round
 		await(&ended, round)
 		require.True(t, thiefSaw || ownerSaw.Load(), "round %d", round)

@@ -23,4 +23,4 @@ func (x *Index) Load() uint32 { return x.v.Load() }
 func Available() bool { return true }
 
 // Heavy has nothing to do: Set is its own barrier.
-func Heavy() bool { return true }
+func Heavy() {}

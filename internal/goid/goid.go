@@ -6,5 +6,5 @@ package goid
 
 // Get returns the address of the calling goroutine's descriptor. It is never
 // zero, and differs from that of every other live goroutine. The runtime reuses
-// it after the goroutine ends. Nothing is ever read through it.
+// it after the goroutine ends.
 func Get() uintptr

@@ -34,3 +34,17 @@ func TestLiveGoroutinesDifferAndStayTheSame(t *testing.T) {
 	}
 	assert.Len(t, distinct, n+2)
 }
+
+//go:noinline
+func stackInUseBelow(levels int) uintptr {
+	var frame [1000]byte
+	if levels == 0 {
+		return StackInUse(Get())
+	}
+	return stackInUseBelow(levels-1) + uintptr(frame[levels%len(frame)])
+}
+
+func TestStackInUseCountsFrames(t *testing.T) {
+	assert.InDelta(t, 1_100_000, int(stackInUseBelow(1000)-stackInUseBelow(0)), 100_000)
+	assert.Less(t, StackInUse(Get()), uintptr(10_000))
+}

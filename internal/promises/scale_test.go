@@ -6,6 +6,8 @@ import (
 	"flag"
 	"fmt"
 	"runtime"
+	"runtime/debug"
+	"slices"
 	"testing"
 	"time"
 
@@ -13,6 +15,7 @@ import (
 
 	"github.com/tarai/tarai/abort"
 	"github.com/tarai/tarai/future"
+	"github.com/tarai/tarai/par"
 	"github.com/tarai/tarai/plet"
 	"github.com/tarai/tarai/sched"
 	"github.com/tarai/tarai/specmv"
@@ -51,6 +54,9 @@ func loads() []load {
 	}
 	for _, r := range recursions {
 		for _, e := range endings {
+			if !slices.Contains([]string{"left operand", "right operand", "search", "Map", "future", "binding"}, r.name) {
+				continue // the others end through the same code as one of these
+			}
 			all = append(all, load{"deep " + r.name + " that " + e.name, 1_000_000, 0, func(t testing.TB, ctx ctxT, n int) {
 				e.check(t, ctx, func(ctx ctxT, bottom fnT) (int, error) { return descendBy(ctx, n, r.fork, bottom) })
 			}})
@@ -150,6 +156,18 @@ var recursions = []struct {
 		v, _, err := plet.Args2(ctx, call, deeper, value(0))
 		return v, err
 	}},
+	{"left function", func(ctx ctxT, deeper fnT) (int, error) {
+		v, _, err := plet.Let2(ctx, deeper, value(0))
+		return v, err
+	}},
+	{"eager side", func(ctx ctxT, deeper fnT) (int, error) {
+		v, _, _, err := specmv.Let(ctx, deeper, never, value(0))
+		return v, err
+	}},
+	{"eager side of a pair", func(ctx ctxT, deeper fnT) (int, error) {
+		v, _, _, _, err := specmv.Let2(ctx, deeper, never, func(ctxT) (int, int, error) { return 0, 0, nil })
+		return v, err
+	}},
 	{"right operand", func(ctx ctxT, deeper fnT) (int, error) {
 		_, v, err := plet.Let2(ctx, value(0), deeper)
 		return v, err
@@ -158,11 +176,80 @@ var recursions = []struct {
 		v, _, err := specmv.First(ctx, []fnT{value(0), deeper, value(0)}, find)
 		return v, err
 	}},
+	{"last of three operands", func(ctx ctxT, deeper fnT) (int, error) {
+		_, _, v, err := plet.Let3(ctx, value(0), value(0), deeper)
+		return v, err
+	}},
+	{"first of three operands", func(ctx ctxT, deeper fnT) (int, error) {
+		v, _, _, err := plet.Let3(ctx, deeper, value(0), value(0))
+		return v, err
+	}},
+	{"speculation", func(ctx ctxT, deeper fnT) (int, error) {
+		_, v, _, err := specmv.Let(ctx, value(0), func(int) bool { return true }, deeper)
+		return v, err
+	}},
+	{"speculation of a pair", func(ctx ctxT, deeper fnT) (int, error) {
+		_, v, _, _, err := specmv.Let2(ctx, value(0), func(int) bool { return true }, func(ctx ctxT) (int, bool, error) {
+			v, err := deeper(ctx)
+			return v, true, err
+		})
+		return v, err
+	}},
+	{"subgoal loop", func(ctx ctxT, deeper fnT) (int, error) {
+		return sumOf(specmv.Until(ctx, []fnT{value(0), deeper, value(0)}, call, never))
+	}},
+	{"backtracking", func(ctx ctxT, deeper fnT) (int, error) {
+		v, _, err := specmv.Backtrack(ctx, noState{}, []fnT{value(0), deeper, value(0)}, func(ctx ctxT, _ noState, fn fnT) (int, bool, error) {
+			return find(ctx, fn)
+		})
+		return v, err
+	}},
+	{"And", func(ctx ctxT, deeper fnT) (v int, err error) {
+		_, err = plet.And(ctx, func(ctx ctxT) (_ bool, err error) {
+			v, err = deeper(ctx)
+			return true, err
+		}, func(ctxT) (bool, error) { return true, nil })
+		return v, err
+	}},
+	{"Map", func(ctx ctxT, deeper fnT) (int, error) { return sumOf(par.Map(ctx, []fnT{deeper, value(0)}, call)) }},
+	{"long For", func(ctx ctxT, deeper fnT) (v int, err error) {
+		err = par.For(ctx, 40, func(ctx ctxT, i int) (err error) {
+			if i == 0 {
+				v, err = deeper(ctx)
+			}
+			return err
+		})
+		return v, err
+	}},
+	{"Reduce", func(ctx ctxT, deeper fnT) (int, error) {
+		leaf := func(ctx ctxT, fns []fnT) (int, error) { return fns[0](ctx) }
+		return par.Reduce(ctx, []fnT{deeper, value(0), value(0)}, leaf, func(a, b int) int { return a + b })
+	}},
+	{"MapSeq", func(ctx ctxT, deeper fnT) (v int, err error) {
+		for v, err = range par.MapSeq(ctx, slices.Values([]fnT{deeper}), call) { //nolint:revive // the loop only keeps its result
+		}
+		return v, err
+	}},
+	{"Run", func(ctx ctxT, deeper fnT) (int, error) { return sched.Run(ctx, deeper) }},
 	{"future", func(ctx ctxT, deeper fnT) (int, error) { return future.New(ctx, deeper).Read(ctx) }},
 	{"binding", func(ctx ctxT, deeper fnT) (int, error) {
 		return plet.Plus(ctx, func(ctx ctxT, s *plet.Scope) (int, error) { return plet.Bind(s, deeper).Get(ctx) })
 	}},
 }
+
+func sumOf(values []int, err error) (sum int, _ error) {
+	for _, v := range values {
+		sum += v
+	}
+	return sum, err
+}
+
+// noState is a search state with nothing in it, and its own mark.
+type noState struct{}
+
+func (noState) Mark() noState  { return noState{} }
+func (noState) Undo(noState)   {}
+func (noState) Clone() noState { return noState{} }
 
 func descendBy(ctx ctxT, depth int, fork func(ctxT, fnT) (int, error), bottom fnT) (int, error) {
 	if depth == 0 {
@@ -221,6 +308,30 @@ func TestScale(t *testing.T) {
 			}
 		})
 	}
+}
+
+// bulky is a level of recursion whose frame is so large that a few thousand fill a goroutine's share.
+//
+//go:noinline
+func bulky(ctx ctxT, deeper fnT) (int, error) {
+	var frame [16 << 10]byte
+	v, err := deeper(ctx)
+	return v + int(frame[uint(v)%uint(len(frame))]), err
+}
+
+func TestADeepRecursionGoesOnOnANewStack(t *testing.T) {
+	defer debug.SetMaxStack(debug.SetMaxStack(128 << 20))
+	descend := func(ctx ctxT, bottom fnT) (int, error) {
+		return descendBy(ctx, 9000, func(ctx ctxT, deeper fnT) (int, error) {
+			return sumOf(par.Map(ctx, []fnT{deeper, value(0)}, bulky))
+		}, bottom)
+	}
+	run(1, func(ctx ctxT) {
+		for _, e := range endings {
+			e.check(t, ctx, descend)
+		}
+	})
+	require.True(t, endsGoroutine(func() { _, _ = descend(background, exiting) }))
 }
 
 // BenchmarkScale compares the cost of one item at full size with that at a tenth of it.

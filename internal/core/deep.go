@@ -1,0 +1,76 @@
+package core
+
+import (
+	"context"
+
+	"github.com/tarai/tarai/internal/goid"
+)
+
+// Go ends the process when one goroutine's stack outgrows 512 MiB. A level of a loop can take over
+// a kilobyte of that, so a deep recursion goes on from time to time on a new goroutine.
+const (
+	// deepStack is a little less than a power of two, which is what stacks grow to.
+	deepStack = 60 << 20
+	// maxStacks lets a recursion that never ends overflow, as it would serially, before it takes all the memory.
+	maxStacks = 48
+)
+
+// StackIsDeep reports whether the goroutine, which must own t, should fork through OnNewStack.
+func (t *Task) StackIsDeep() bool {
+	w := t.worker
+	return goid.StackInUse(w.owner.Load()&^recordedOwner) > deepStack && w.stacks < maxStacks && w.pool.recorded == 0
+}
+
+// OnNewStack calls fn on a new goroutine, which owns t meanwhile, and goes on with its panic or Goexit.
+// The place is not lent, so nothing runs out of turn.
+func (t *Task) OnNewStack(fn func()) {
+	w, done := t.worker, make(chan *failure)
+	guard := w.guard
+	if guard != nil {
+		guard.Leave()
+	}
+	w.stacks++
+	go func() {
+		w.owner.Store(Me())
+		if guard != nil {
+			guard.Enter(t)
+		}
+		returned := false
+		defer func() {
+			var f *failure
+			if !returned {
+				f = capture(recover(), w)
+			}
+			if guard != nil {
+				guard.Leave()
+			}
+			done <- f
+		}()
+		fn()
+		returned = true
+	}()
+	f := <-done
+	w.owner.Store(Me())
+	w.stacks--
+	if guard != nil {
+		guard.Enter(t)
+	}
+	if f != nil {
+		f.raise(t)
+	}
+}
+
+// CallOnNewStack is OnNewStack for a function with results.
+func CallOnNewStack[R any](t *Task, fn func() (R, error)) (value R, err error) {
+	t.OnNewStack(func() { value, err = fn() })
+	return value, err
+}
+
+// withNewStack returns an operand that calls fn through OnNewStack.
+//
+//go:noinline
+func withNewStack[R any](fn func(context.Context) (R, error)) func(context.Context) (R, error) {
+	return func(ctx context.Context) (R, error) {
+		return CallOnNewStack(ctx.(*Task), func() (R, error) { return fn(ctx) })
+	}
+}
