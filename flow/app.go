@@ -22,7 +22,7 @@ type App struct {
 	// Command is the program and its arguments. There is no shell. For a folder of InSets, the
 	// argument "folder/*" stands for all its files, in order of name.
 	Command []string
-	// Env is added to the site's environment. A PATH in it is not where the program itself is looked for.
+	// Env is added to the site's environment. The program is looked for in its PATH, if it has one, and then in the site's.
 	Env []string
 	// In and Out are the files that it reads and must leave, by their names in its folder.
 	In, Out Files

@@ -1,8 +1,6 @@
 package flow
 
 import (
-	"maps"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -30,11 +28,16 @@ func (e *execution) implicitPath(word string) string {
 		return word
 	}
 	s, search := &e.flow.store, programSearch{program: word}
+	for _, variable := range e.job.Env {
+		if strings.HasPrefix(variable, "PATH=") {
+			search.pathInEnv = variable
+		}
+	}
 	s.mu.Lock()
 	path := s.programs[search]
 	s.mu.Unlock()
 	if path == "" {
-		path, _ = exec.LookPath(word) // only the workers may have it
+		path, _ = site.LookPath(word, e.job.Env) // only the workers may have it
 		s.mu.Lock()
 		s.programs[search] = path
 		s.mu.Unlock()
@@ -55,7 +58,7 @@ func (e *execution) stampImplicitInputs() (inputs []implicitInput) {
 			words[value] = true
 		}
 	}
-	for _, word := range slices.Sorted(maps.Keys(words)) {
+	for _, word := range sortedKeys(words) {
 		path := e.implicitPath(word)
 		if stamp, err := site.StampOf(path); err == nil {
 			inputs = append(inputs, implicitInput{word, path, stamp})

@@ -242,3 +242,17 @@ func TestAFileThatAnAppNamesWithoutDeclaringItIsAnInputToo(t *testing.T) {
 	}
 	assert.Equal(t, "new new new ", read(t, "out"))
 }
+
+func TestEachAppFollowsTheProgramInItsOwnPath(t *testing.T) {
+	inFreshFolder(t)
+	write(t, "a/echo", "#!/bin/sh\n"+sh("a", "")[2])
+	for _, c := range [][2]string{{"b", "a b"}, {"b", ""}, {"changed", "changed"}} {
+		write(t, "b/echo", "#!/bin/sh\n"+sh(c[0], "")[2])
+		var apps []flow.App
+		for _, folder := range []string{"a", "b"} {
+			apps = append(apps, flow.App{Command: []string{"echo"}, Env: []string{"PATH=" + filepath.Join(os.Getenv("TOP"), folder)}})
+		}
+		require.NoError(t, start(t, apps))
+		assert.Equal(t, c[1], ran(t))
+	}
+}

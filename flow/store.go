@@ -170,15 +170,16 @@ type sighting struct {
 // digest reads a small file every time, and a large one only if its stamp has changed.
 func (s *store) digest(path string) (string, error) {
 	const tiny, large = 16 << 10, 64 << 20
-	if info, err := os.Stat(path); err != nil {
+	switch info, err := os.Stat(path); {
+	case err != nil:
 		return "", err
-	} else if !info.Mode().IsRegular() {
+	case !info.Mode().IsRegular():
 		return "", fmt.Errorf("%s is not a regular file", path)
-	} else if info.Size() < tiny { // which saves the buffer of a copy
+	case info.Size() < tiny: // which saves the buffer of a copy
 		data, err := os.ReadFile(path)
 		sum := sha256.Sum256(data)
 		return hex.EncodeToString(sum[:]), err
-	} else if info.Size() < large {
+	case info.Size() < large:
 		return site.Digest(path)
 	}
 	stamp, err := site.StampOf(path)
