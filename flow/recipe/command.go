@@ -53,40 +53,70 @@ func asUTF8(script string) string {
 func (b *batch) findShared() {
 	b.shared = map[string]bool{}
 	for _, s := range b.stages {
-		first := map[string]bool{}
-		for _, m := range b.prepare(s, "918273645", 1).mentions {
-			first[m.path] = true
-		}
-		for _, m := range b.prepare(s, "546372819", 1).mentions {
-			if first[m.path] && m.access.has(matches) {
+		for _, m := range common(b.prepare(s, "918273645", 1), b.prepare(s, "546372819", 1)) {
+			if b.shared[m.path] = true; m.access.has(matches) {
 				for _, path := range b.glob(m.path) {
 					b.shared[path] = true
 				}
 			}
-			b.shared[m.path] = b.shared[m.path] || first[m.path]
 		}
 	}
 }
 
-// A commandList makes the commands of one name's steps, and keeps those that are not a chunk's.
+// common returns the mentions that two commands both have.
+func common(a, b *command) []mention {
+	inA := map[mention]bool{}
+	for _, m := range a.mentions {
+		inA[m] = true
+	}
+	return slices.DeleteFunc(b.mentions, func(m mention) bool { return !inA[m] })
+}
+
+// A commandList makes the commands of one name's steps, and keeps some for the next call.
 type commandList struct {
 	*batch
-	name string
-	kept map[step]*command
+	name       string
+	kept       map[step]*command
+	unnumbered []mention // that are the same for every chunk; nil until asked for
 }
 
 // of returns a step's command. It is not safe for concurrent use.
 func (l *commandList) of(s step, chunks int) *command {
-	if s.role == chunk {
-		return l.prepare(s.stage, l.name, s.chunk)
-	}
-	if s.role == joins {
+	switch s.role {
+	case chunk:
+		c, folders := l.prepare(s.stage, l.name, s.chunk), l.chunksFolders()
+		c.mentions = slices.DeleteFunc(c.mentions, func(m mention) bool { return slices.Contains(folders, m) })
+		return c
+	case counts:
+		c := l.prepare(s.stage, l.name, 0)
+		c.mentions = append(c.mentions, l.chunksFolders()...)
+		return c
+	case joins:
 		s.chunk = chunks
 	}
 	if l.kept[s] == nil {
 		l.kept[s] = l.prepare(s.stage, l.name, s.chunk)
 	}
 	return l.kept[s]
+}
+
+// chunksFolders returns the folders that every chunk mentions. They count as the count's, which all
+// chunks follow, because looking through them for each chunk would take quadratic time.
+func (l *commandList) chunksFolders() (folders []mention) {
+	if l.unnumbered == nil {
+		l.unnumbered = []mention{}
+		for _, s := range l.stages {
+			if s.role == chunk {
+				l.unnumbered = append(l.unnumbered, common(l.prepare(s, l.name, 0), l.prepare(s, l.name, 1))...)
+			}
+		}
+	}
+	for _, m := range l.unnumbered {
+		if !l.shared[m.path] && isFolder(m.path) {
+			folders = append(folders, m)
+		}
+	}
+	return folders
 }
 
 // steps returns those of a run with so many chunks, each after all that give its tokens.

@@ -363,8 +363,7 @@ func (t *tracer) endsWithNewName(args []mention) bool {
 		return false
 	}
 	last := args[len(args)-1].path
-	info, err := os.Stat(t.locate(last))
-	return !strings.HasSuffix(last, "/") && (err != nil || !info.IsDir())
+	return !strings.HasSuffix(last, "/") && !isFolder(t.locate(last))
 }
 
 // nestedScript walks the script of "sh -c".

@@ -86,4 +86,4 @@ func (h *history) note(ctx context.Context, marks map[string]*mark) (err error) 
 }
 
 // key returns the label under which a step's mark is kept. No chunk's is another stage's.
-func (s step) key() string { return site.Key(s.name) + strings.TrimPrefix(s.label(s.chunk), s.name) }
+func (s step) key() string { return s.id + strings.TrimPrefix(s.label(s.chunk), s.name) }

@@ -20,8 +20,8 @@ import (
 type instance struct {
 	*batch
 	history *history
-	ledger  *ledger
-	retried map[step]bool // of those that failed in an earlier run
+	ledger  func() *ledger // made by the first step to run
+	retried map[step]bool  // of those that failed in an earlier run
 
 	mu      sync.Mutex
 	outcome Outcome
@@ -75,9 +75,10 @@ func (b *batch) run(ctx context.Context, name string) error {
 		return nil
 	}
 	in := &instance{
-		batch: b, history: h, ledger: newLedger(commands, h), retried: h.retries(b.stages), outcome: Outcome{Name: name, Redone: r.reason},
+		batch: b, history: h, retried: h.retries(b.stages), outcome: Outcome{Name: name, Redone: r.reason},
 		tokens: map[slot]*tokenState{}, steps: map[step]*stepState{}, over: flow.NewVar[struct{}]("the end of " + name),
 	}
+	in.ledger = sync.OnceValue(func() *ledger { return newLedger(commands, h) })
 	in.start(ctx, b.steps(0))
 	if _, err := in.over.Get(ctx); err != nil {
 		return err
@@ -94,7 +95,7 @@ func (b *batch) run(ctx context.Context, name string) error {
 // lastMarks returns what is to be recorded once every step has ended.
 func (in *instance) lastMarks(finished bool) map[string]*mark {
 	marks := map[string]*mark{}
-	if ending := in.ledger.ending(in.history.ending, in.chunks); len(ending.Files)+len(in.history.ending.Files) > 0 {
+	if ending := in.ledger().ending(in.history.ending, in.chunks); len(ending.Files)+len(in.history.ending.Files) > 0 {
 		marks[endingLabel] = &ending
 	}
 	if finished {
@@ -267,7 +268,7 @@ func (in *instance) execute(ctx context.Context, s step, m *mark) (failure strin
 		chunks = in.chunks
 	}
 	*m = mark{Version: markVersion, Sum: s.sum, Variables: in.env.parameters(s.stage)}
-	w := in.ledger.watch(s, chunks)
+	w := in.ledger().watch(s, chunks)
 	if w.err != nil {
 		return w.err.Error(), nil
 	}
@@ -284,7 +285,7 @@ func (in *instance) execute(ctx context.Context, s step, m *mark) (failure strin
 	if err != nil {
 		return "", err
 	}
-	in.ledger.settle(ctx, w, m)
+	in.ledger().settle(ctx, w, m)
 	if s.role == counts {
 		m.Chunks, r.Failure = judgeCount(r)
 	}

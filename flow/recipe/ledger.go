@@ -225,7 +225,7 @@ func (l *ledger) ending(earlier mark, chunks int) (m mark) {
 		case !exists && recorded:
 			m.Files = append(m.Files, record{Path: rawPath(path), Fate: deleted})
 		case !exists || !madeEarlier[rawPath(path)] && (existed && sameVersion(first, stamp) || l.has(path, fate.isProduct)):
-		case recorded && !l.opaque && !madeEarlier[rawPath(path)]:
+		case recorded && !l.opaque && !madeEarlier[rawPath(path)] && !isFolder(path):
 			// No command can have changed this input, so the user did, and the next run is to see that.
 		default:
 			m.Files = append(m.Files, record{Path: rawPath(path), Fate: made})

@@ -28,21 +28,21 @@ type wrapping struct{ whole, writer, last [2]string }
 // withPipefail is for a shell that has that option. It leaves the last command alone, because
 // some such shells run it without a subshell.
 func withPipefail(trap func(action string) string) wrapping {
-	return wrapping{writer: [2]string{trap("case $? in " + brokenPipe + ") exit 0;; esac"), " ); } "}}
+	return wrapping{writer: [2]string{" { " + trap("case $? in "+brokenPipe+") exit 0;; esac") + "( ", " ); } "}}
 }
 
 // withStatusPipe is for any other shell. Each command's status is written to the descriptor
 // statuses, and read by a subshell that exits with the pipeline's. The descriptor stdout leads around that.
 // Both are opened on subshells, because BusyBox undoes the redirections of braces before it runs a trap.
 func withStatusPipe(trap func(action string) string, commands, statuses, stdout int) wrapping {
-	closed := fmt.Sprintf(" ) %d>&- %d>&-; } ", statuses, stdout)
+	closed := fmt.Sprintf(" %d>&- %d>&-", statuses, stdout)
 	judge := "( tarai_status=0; for tarai_end in" + strings.Repeat(" 1", commands) + "; do IFS= read tarai_end || exit 1; " +
 		"case $tarai_end in (0|last0|" + brokenPipe + ") ;; (last*) exit ${tarai_end#last};; (*) tarai_status=$tarai_end;; esac; " +
 		"done; exit $tarai_status )"
 	return wrapping{
-		whole:  [2]string{" ( ( ", fmt.Sprintf(">&%d ) %d>&1 | %s ) %[1]d>&1 ", stdout, statuses, judge)},
-		writer: [2]string{trap(fmt.Sprintf("echo $? >&%d; exit 0", statuses)), closed},
-		last:   [2]string{trap(fmt.Sprintf("echo last$? >&%d; exit 0", statuses)), closed},
+		whole:  [2]string{" ( ( " + trap(fmt.Sprintf("echo last$? >&%d; exit 0", statuses)), fmt.Sprintf(" ) %d>&1 | %s ) %d>&1 ", statuses, judge, stdout)},
+		writer: [2]string{" { " + trap(fmt.Sprintf("echo $? >&%d; exit 0", statuses)) + "( ", " )" + closed + "; } "},
+		last:   [2]string{" ( ", fmt.Sprintf(" ) >&%d", stdout) + closed},
 	}
 }
 
@@ -56,10 +56,10 @@ func (sh shell) checkPipelines(script string, tree *syntax.File) (string, error)
 	if !hasPipefail && len(descriptors) < 2 {
 		return "", errors.New(`its pipelines cannot be checked unless it leaves two of the descriptors 3 to 9 unused, or the recipe's "shell" is bash`)
 	}
-	trap := func(action string) string { return " { trap '" + action + "' EXIT; ( " }
+	trap := func(action string) string { return "trap '" + action + "' EXIT; " }
 	if strings.Contains(script, "$?") || strings.Contains(script, "${?") { // which setting the trap would reset
 		trap = func(action string) string {
-			return " { tarai_status=$?; trap '" + action + "' EXIT; (exit $tarai_status) && :; ( "
+			return "tarai_status=$?; trap '" + action + "' EXIT; (exit $tarai_status) && :; "
 		}
 	}
 	var edits []edit

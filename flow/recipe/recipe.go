@@ -34,6 +34,7 @@ type stage struct {
 
 	givers map[token][]*stage // for each of in
 	takers []*stage
+	id     string // of its name, in the journal
 	sum    string // of it and all that it follows
 	depth  int    // of the longest chain that ends with it
 }

@@ -211,6 +211,17 @@ func TestAStageThatWasCutShortAfterDeletingItsInputDoesNotRunWithoutIt(t *testin
 	}
 }
 
+func TestAFolderIsAnInputUnlessTheNameWritesInIt(t *testing.T) {
+	t.Chdir(t.TempDir())
+	sh(t, "mkdir n.in n.out; touch n.in/a")
+	stages := splitJoin("ls {}.out >/dev/null; echo 2", "ls {}.in {}.out >/dev/null; echo $$ >{}.out/##")
+	for _, change := range []string{"", "touch n.in/b"} {
+		sh(t, change)
+		assert.Equal(t, "join n.0 n.1 last", ran(t, stages))
+		assert.Empty(t, ran(t, stages))
+	}
+}
+
 func TestASplitThatMakesFewerChunksLeavesNoOldOnes(t *testing.T) {
 	t.Chdir(t.TempDir())
 	const stages = `"splitjoin": {

@@ -93,7 +93,7 @@ func (r *Recipe) Run(ctx context.Context, names []string, opts Options) (err err
 	b.findShared()
 	c := site.Config{
 		Jobs: opts.Jobs, Retries: opts.Retries, Pool: opts.Cluster, Replicate: opts.Replicate, Stdout: opts.Stdout, Stderr: opts.Stderr, NoWorker: opts.NoWorker,
-		Attempts: journalDir, Manifest: filepath.Join(journalDir, "tarai-shipped"),
+		Attempts: journalDir,
 	}
 	return site.With(ctx, c, "", func(ctx context.Context, sites *site.Dispatcher) error {
 		b.sites = sites

@@ -109,7 +109,9 @@ func (u *upgrader) adopt(ctx context.Context, s step, m *mark) (reason string) {
 		case u.commands.isNewer(stamp):
 			reason = site.Quote(path) + " has changed"
 		default:
-			f.Digest = u.commands.digest(ctx, path, stamp)
+			if f.Digest = u.commands.digest(ctx, path, stamp); len(s.in) == 0 && (!a.has(writes) || a.has(matches)) {
+				f.Fate = input // since no step comes before, and this one would not write it
+			}
 		}
 		m.Files = append(m.Files, f)
 	}

@@ -117,6 +117,11 @@ func (w *workspace) stamp(path string) (whole site.Stamp, exists bool) {
 	return whole, true
 }
 
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
 // isWithin reports whether the workspace is in a folder, or is that folder.
 func (w *workspace) isWithin(folder string) bool {
 	relative, err := filepath.Rel(filepath.Clean(w.absolute(folder)), w.dir)
@@ -161,7 +166,7 @@ func (w *workspace) digest(ctx context.Context, path string, stamp site.Stamp) s
 
 // hashInto writes the content of a file, or the names and contents of a folder's files. It stops if ctx ends.
 func hashInto(ctx context.Context, sum io.Writer, path string) error {
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
+	if isFolder(path) {
 		for _, member := range membersOf(path) {
 			info, err := os.Stat(filepath.Join(path, member))
 			if err != nil || !info.Mode().IsRegular() {
