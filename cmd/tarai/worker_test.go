@@ -14,6 +14,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/nats-io/nats-server/v2/server"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -22,25 +23,45 @@ import (
 	"github.com/tarai/tarai/flow"
 )
 
-func assertFreed(t *testing.T, s *served, manifest string) {
-	ctx := s.connect(t).WithBlobs(t.Context())
-	require.NotEmpty(t, manifest)
-	for id := range strings.FieldsSeq(manifest) {
-		_, err := blob.Size(ctx, blob.Handle{ID: id})
-		assert.ErrorIs(t, err, blob.ErrNotFound)
+// serveOpenly starts a server that needs no credential, and returns it with a count of the blobs' messages in it.
+func (f flowFolder) serveOpenly() (_ *served, stored func() uint64) {
+	f.Setenv("XDG_CONFIG_HOME", f.TempDir())
+	s, err := server.NewServer(&server.Options{Host: "127.0.0.1", Port: server.RANDOM_PORT, JetStream: true, StoreDir: f.TempDir(), NoSigs: true})
+	require.NoError(f, err)
+	s.Start()
+	f.Cleanup(s.Shutdown)
+	require.True(f, s.ReadyForConnections(time.Minute))
+	return &served{url: s.ClientURL()}, func() (messages uint64) {
+		info, err := s.Jsz(&server.JSzOptions{Accounts: true, Streams: true})
+		assert.NoError(f, err)
+		for _, account := range info.AccountDetails {
+			for _, stream := range account.Streams {
+				if stream.Name == "TARAI_BLOBS" {
+					messages += stream.State.Msgs
+				}
+			}
+		}
+		return messages
 	}
+}
+
+func (f flowFolder) connectOpenly(s *served) *cluster.Cluster {
+	c, err := cluster.Connect(f.Context(), s.url)
+	require.NoError(f, err)
+	f.Cleanup(func() { assert.NoError(f, c.Close()) })
+	return c
 }
 
 func TestAKilledWorkersAppsGoToAnother(t *testing.T) {
 	f := newFlowFolder(t)
-	s := f.serve()
+	s, stored := f.serveOpenly()
 	f.write("hold", "1")
 	first, firstDir := f.worker(s, "first")
 	submitter := f.submit(s.url)
 	f.untilHeld(2)
 	assert.Len(t, cachedIn(firstDir), 3, "the script, the input and one output, once each")
 	assert.Contains(t, f.log("held"), firstDir)
-	manifest := f.log(".tarai/tarai-shipped")
+	assert.NotZero(t, stored())
 
 	f.kill(first)
 	f.untilNoAppIsAlive()
@@ -50,7 +71,7 @@ func TestAKilledWorkersAppsGoToAnother(t *testing.T) {
 	assert.Equal(t, fannedOut, f.log("out"))
 	assert.Len(t, madeAt(t, "first"), 1)
 	assert.Len(t, madeAt(t, "second"), flowWidth)
-	assertFreed(t, s, manifest)
+	assert.Zero(t, stored())
 	f.until("the cache is removed", func() bool { return len(cachedIn(secondDir)) == 0 })
 
 	require.NoError(t, second.Process.Signal(os.Interrupt))
@@ -62,42 +83,70 @@ func TestAKilledWorkersAppsGoToAnother(t *testing.T) {
 
 func TestAKilledSubmitterResumesAndItsOrdersAreVoid(t *testing.T) {
 	f := newFlowFolder(t)
-	s := f.serve()
+	s, stored := f.serveOpenly()
 	f.write("hold", "1")
 	f.worker(s, "only")
 	submitter := f.submit(s.url)
 	f.untilHeld(2) // which is all that the worker has room for
 	f.kill(submitter)
-	manifest := f.log(".tarai/tarai-shipped")
+	assert.NotZero(t, stored())
 
 	require.NoError(t, os.Remove("hold"))
 	require.NoError(t, f.submit(s.url).Wait())
 	assert.Equal(t, fannedOut, f.log("out"))
 	assert.Equal(t, flowWidth, strings.Count(f.log("ran"), "\n"))
-	assertFreed(t, s, manifest)
-	assert.NoFileExists(t, ".tarai/tarai-shipped")
+	assert.Zero(t, stored())
 	f.untilNoAppIsAlive()
+}
+
+func TestOutputsThatAKilledSubmitterNeverReceivedAreFreed(t *testing.T) {
+	f := newFlowFolder(t)
+	s, stored := f.serveOpenly()
+	f.write("script", `#!/bin/sh
+		echo >>"$TOP/held"; until [ -e "$TOP/go" ]; do sleep 0.01; done; echo $$`)
+	f.worker(s, "only")
+	submitter := f.submit(s.url)
+	f.untilHeld(1)
+	f.kill(submitter)
+	inputs := stored()
+	f.write("go", "")
+	f.until("the output is on the server", func() bool { return stored() >= inputs+2 })
+	require.NoError(t, f.submit(s.url).Wait())
+	assert.Zero(t, stored())
+}
+
+func TestWhatAManifestListsIsFreed(t *testing.T) {
+	f := newFlowFolder(t)
+	s, stored := f.serveOpenly()
+	h, err := blob.Put(f.connectOpenly(s).WithBlobs(t.Context()), strings.NewReader("left"))
+	require.NoError(t, err)
+	require.NoError(t, os.Mkdir(".tarai", 0o700))
+	f.write(".tarai/tarai-shipped", h.ID+"\n")
+	f.worker(s, "only")
+	require.NoError(t, f.submit(s.url).Wait())
+	assert.Zero(t, stored())
+	assert.NoFileExists(t, ".tarai/tarai-shipped")
 }
 
 func TestAWorkerOutlivesRunsThatFailOrAreInterrupted(t *testing.T) {
 	f := newFlowFolder(t)
-	s := f.serve()
+	s, stored := f.serveOpenly()
 	f.worker(s, "only")
 	var failure *flow.AppError
 	require.ErrorAs(t, flow.Run(t.Context(), func(ctx context.Context) error {
 		flow.Start(ctx, flow.App{Command: []string{"sh", "-c", `echo >>"$TOP/tries"; echo oops >&2; exit 3`}})
 		return nil
-	}, flow.On(s.connect(t).Pool("flow", cluster.SubmitOnly()))), &failure)
+	}, flow.On(f.connectOpenly(s).Pool("flow", cluster.SubmitOnly()))), &failure)
 	assert.Equal(t, []any{"only", 3, "oops\n", "\n\n\n"}, []any{failure.Site, failure.ExitStatus, failure.Stderr, f.log("tries")})
 
 	f.write("hold", "1")
 	submitter := f.submit(s.url)
 	f.untilHeld(2)
-	manifest := f.log(".tarai/tarai-shipped")
+	assert.NotZero(t, stored())
 	require.NoError(t, submitter.Process.Signal(os.Interrupt))
 	require.Error(t, submitter.Wait())
 	f.untilNoAppIsAlive()
-	assertFreed(t, s, manifest)
+	assert.Zero(t, stored())
 
 	require.NoError(t, os.Remove("hold"))
 	require.NoError(t, f.submit(s.url).Wait())

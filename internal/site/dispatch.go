@@ -26,8 +26,8 @@ type Config struct {
 	Replicate      time.Duration // after which a job that no worker has started is queued here too; zero for never
 	Stdout, Stderr io.Writer
 	NoWorker       func() // if not nil, is called when jobs have waited some seconds for a pool that has no worker
-	// Manifest is a file in which to list what is sent to the pool, so that if this process is killed
-	// the next can free that. Nobody else may be using it.
+	// Manifest is where a submitter on a cluster run of format 1 listed the blobs that it had sent. If that was
+	// killed the file is still there, and the next run on a pool frees them.
 	Manifest string
 	// Attempts is a folder in which to list the running attempts, so that if this process is killed the next
 	// can end them. The list is a file whose name begins with "tarai-attempts-", made when the first job runs.

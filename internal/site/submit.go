@@ -51,14 +51,13 @@ func (d *Dispatcher) submit(ctx context.Context, fn func(context.Context, *Dispa
 	p := pool.New[struct{}](d.config.Pool, afresh)
 	pool.Answer(p, orders, w.fill)
 	_, err := p.Run(ctx, func(ctx context.Context) error {
-		ctx = blobstore.WithNamer(ctx, nil)
-		if err := d.shipped.takeOver(ctx, d.config.Manifest); err != nil {
+		ctx = blobstore.ForRun(ctx)
+		if err := freeManifest(ctx, d.config.Manifest); err != nil {
 			return err
 		}
 		stop := d.watchForWorkers(ctx, p)
 		defer stop()
 		err := fn(ctx, d)
-		d.shipped.free(ctx)
 		if err == nil {
 			p.Stop(ctx, struct{}{}) // whatever is still queued was withdrawn
 		}
@@ -124,20 +123,19 @@ func download(ctx context.Context, h blob.Handle, path string, executable bool) 
 
 // claim reports whether who is the first to start the order with this claim. The store
 // makes an object of one id only once, and that says who.
-func claim(ctx context.Context, id, who string) (blob.Handle, bool, error) {
+func claim(ctx context.Context, id, who string) (bool, error) {
 	h, err := blob.Put(blobstore.WithNamer(ctx, func([32]byte) string { return id }), strings.NewReader(who))
 	if err != nil {
-		return h, false, err
+		return false, err
 	}
 	first, err := blob.GetPart(ctx, h, 0, len(who))
-	return h, string(first) == who, err
+	return string(first) == who, err
 }
 
 const byWorker, bySubmitter = "w", "s"
 
 // runRemotely makes one attempt. With final, no more are to follow.
 func (d *Dispatcher) runRemotely(ctx context.Context, job *Job, attempt int) (_ Result, final bool, err error) {
-	s := &d.shipped
 	o := order{Job: *job, Files: map[string]blob.Handle{}, Attempt: attempt}
 	o.WantStdout, o.WantStderr = d.local.Stdout != nil, d.local.Stderr != nil
 	o.Inputs = slices.Clone(job.Inputs)
@@ -152,10 +150,8 @@ func (d *Dispatcher) runRemotely(ctx context.Context, job *Job, attempt int) (_ 
 			return Result{}, true, err
 		}
 		o.Inputs[i].Executable = isExecutable(info)
-		if o.Files[in.Digest], err = s.handleOf(in.Digest, func() (blob.Handle, error) {
-			h, err := upload(ctx, in.Path, in.Digest)
-			s.note(h)
-			return h, err
+		if o.Files[in.Digest], err = d.shipped.handleOf(in.Digest, func() (blob.Handle, error) {
+			return upload(ctx, in.Path, in.Digest)
 		}); err != nil {
 			return Result{}, true, err
 		}
@@ -184,14 +180,14 @@ func (d *Dispatcher) runRemotely(ctx context.Context, job *Job, attempt int) (_ 
 func (d *Dispatcher) replicate(ctx context.Context, job *Job, id string, answer *future.Future[delivery]) (r Result, ran bool, err error) {
 	soon, cancel := context.WithTimeout(ctx, d.config.Replicate)
 	defer cancel()
-	if _, err := answer.Read(soon); err != nil && soon.Err() != nil && ctx.Err() == nil {
-		if d.spare.Acquire(ctx, 1) != nil {
-			return r, false, context.Cause(ctx)
-		}
-		defer d.spare.Release(1)
+	if _, err := answer.Read(soon); err == nil || soon.Err() == nil || ctx.Err() != nil {
+		return r, false, nil
 	}
-	h, first, err := claim(ctx, id, bySubmitter) // if there is an answer, this only learns the handle
-	if d.shipped.note(h); !first || err != nil {
+	if d.spare.Acquire(ctx, 1) != nil {
+		return r, false, context.Cause(ctx)
+	}
+	defer d.spare.Release(1)
+	if first, err := claim(ctx, id, bySubmitter); !first || err != nil {
 		return r, false, err
 	}
 	answer.Abort()
@@ -222,7 +218,6 @@ func (d *Dispatcher) receive(ctx context.Context, job *Job, got delivery) (r Res
 			return r, errors.New("a worker sent an output from outside its folder")
 		}
 		h := got.Files[out.Digest]
-		d.shipped.note(h)
 		_, _ = d.shipped.handleOf(out.Digest, func() (blob.Handle, error) { return h, nil })
 		if err := download(ctx, h, filepath.Join(r.Folder, out.Name), out.Executable); err != nil {
 			return r, err

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/tarai/tarai/blob"
+	"github.com/tarai/tarai/internal/blobstore"
 	"github.com/tarai/tarai/pool"
 )
 
@@ -52,8 +53,9 @@ func Work(ctx context.Context, name, dir string, opts ...pool.Option) (err error
 }
 
 func (w *worker) fill(ctx context.Context, o order) (d delivery, err error) {
+	ctx = blobstore.ForRun(ctx)
 	if o.Claim != "" {
-		if _, first, err := claim(ctx, o.Claim, byWorker); !first || err != nil {
+		if first, err := claim(ctx, o.Claim, byWorker); !first || err != nil {
 			return d, errors.Join(err, errors.New("a replica has started"))
 		}
 	}
