@@ -111,7 +111,7 @@ func turnedAway(err error) bool {
 type unprovenError struct{ hosts string }
 
 func (e unprovenError) Error() string {
-	return fmt.Sprintf("cluster: the server at %s: %v (give that server's own file with TokenFile or $%s, or restart it if it is an older Tarai)",
+	return fmt.Sprintf("cluster: refused the server at %s: %v (give that server's own file with TokenFile or $%s, or restart it if it is an older Tarai)",
 		e.hosts, errUnproven, credentialVariable)
 }
 

@@ -16,9 +16,10 @@ func serveCommand() *cobra.Command {
 		Short: "Run a server for pools that span processes",
 		Long: `Serve runs a NATS server with JetStream until it is interrupted, and syncs every write to disk.
 
-Clients need the secret in the credential file, which is made on first use. Beyond loopback
-TLS is required too. For three servers that replicate each other, give each the same
-credential and --peers, and its own --name, --route and --dir.`,
+Clients need the secret in the credential file, which is made on first use, and send it only
+to a server that proves it has the same one. Beyond loopback a TLS certificate is required too.
+For three servers that replicate each other, give each the same credential and --peers, and
+its own --name, --route and --dir.`,
 		Args: cobra.NoArgs,
 		RunE: action(func(cmd *cobra.Command, _ []string) error { return serve(cmd, cfg) }),
 	}
