@@ -1,6 +1,7 @@
 package profile
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"runtime/debug"
@@ -28,9 +29,11 @@ func (e *PanicError) Unwrap() error {
 // runCatching is core.Run that returns a panic as an error. A Goexit goes on.
 func runCatching[T any](ctx context.Context, fn func(context.Context) (T, error), opts core.RunOptions) (value T, err error) {
 	returned := false
+	opts.Raised = new(core.Raised)
 	defer func() {
 		if !returned {
-			err = &PanicError{Value: recover(), Stack: string(debug.Stack())}
+			recovered := recover()
+			err = &PanicError{Value: recovered, Stack: cmp.Or(opts.Raised.Origin(recovered), string(debug.Stack()))}
 		}
 	}()
 	value, err = core.Run(ctx, fn, opts)

@@ -57,7 +57,7 @@ func TestAProgramThatPanicsHasAProfileAndATimeline(t *testing.T) {
 					var panicked *profile.PanicError
 					require.ErrorAs(t, err, &panicked)
 					require.ErrorIs(t, err, errLeaf)
-					assert.Contains(t, panicked.Stack, "profile_test.")
+					assert.Contains(t, panicked.Stack, "profile_test.explode")
 				}
 			})
 		})
