@@ -224,6 +224,8 @@ func (l *ledger) ending(earlier mark, chunks int) (m mark) {
 		switch {
 		case !exists && recorded:
 			m.Files = append(m.Files, record{Path: rawPath(path), Fate: deleted})
+		case exists && l.has(path, fate.isProduct) && stamp.Size < l.records[path][len(l.records[path])-1].Stamp.Size:
+			m.Files = append(m.Files, record{Path: rawPath(path), Fate: made, Stamp: stamp}) // or it would look truncated
 		case !exists || !madeEarlier[rawPath(path)] && (existed && sameVersion(first, stamp) || l.has(path, fate.isProduct)):
 		case recorded && !l.opaque && !madeEarlier[rawPath(path)] && !isFolder(path):
 			// No command can have changed this input, so the user did, and the next run is to see that.

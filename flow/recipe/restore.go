@@ -51,12 +51,28 @@ func (r *review) finalsToRun() (labels []string) {
 // dropMakers drops steps until each that is to run will find what it needs, or that proves impossible.
 func (r *review) dropMakers() {
 	examined, paths := map[step]bool{}, slices.Sorted(maps.Keys(r.events))
+	r.dropSpoiled(paths)
 	for standing := -1; standing != len(r.marks) && r.refusal == ""; {
 		standing = len(r.marks)
 		for _, s := range r.pending() {
 			if !examined[s] {
 				examined[s] = true
 				(&needs{review: r, step: s}).meet(paths)
+			}
+		}
+	}
+}
+
+// dropSpoiled drops the makers of files that a step had altered which has left the recipe.
+func (r *review) dropSpoiled(paths []string) {
+	for _, path := range paths {
+		events := r.events[path]
+		if !slices.ContainsFunc(events, func(e event) bool { return e.Fate == altered && e.step.stage == nil }) {
+			continue
+		}
+		for _, e := range events {
+			if e.Fate == made && e.step.stage != nil {
+				r.drop(e.step, site.Quote(path)+" has changes by a stage that was removed")
 			}
 		}
 	}
@@ -119,7 +135,7 @@ func (n *needs) meet(paths []string) {
 			if found && (!exists || now.Size != writer.Stamp.Size || n.isSpoiled(path)) && n.isMadeEarlier(path) {
 				n.drop(writer.step, reason)
 			}
-		case exists && !n.isSpoiled(path) && (!found || !isEmptied(writer.Stamp, now)):
+		case exists && !n.isSpoiled(path) && (!found || !isTruncated(path, writer.Stamp, now)):
 		case found && writer.Fate.isAny(deleted, consumed): // so it is not meant to be there
 		case found:
 			n.drop(writer.step, reason)
@@ -129,37 +145,50 @@ func (n *needs) meet(paths []string) {
 			n.dropAncestors(reason)
 		}
 	}
-	if m, ended := n.old[n.step]; c.opaque && !seesIntermediate && ended && !m.Failed && n.mayHaveDeleted() {
+	if c.opaque && !seesIntermediate && n.mayHaveDeleted {
 		n.dropAncestors(fmt.Sprintf("%s may need files that were deleted", site.Quote(n.step.label(n.step.chunk))))
 	}
 }
 
-// accessesWithLost is like accesses, but its patterns also match the files that used to exist.
+// accessesWithLost is like accesses, but also has the files that a pattern used to match,
+// and those that begin with a word which is no file itself, as with "--prefix {}".
 func (n *needs) accessesWithLost(f footprint, paths []string) map[string]access {
 	var all footprint
 	for _, m := range f.mentions {
-		if all.mentions = append(all.mentions, m); !m.access.has(matches) {
-			continue
-		}
-		prefix := m.path[:max(strings.IndexAny(m.path, wildcards+`\`), 0)]
-		first, _ := slices.BinarySearch(paths, prefix)
+		all.mentions = append(all.mentions, m)
 		a := m.access &^ matches
 		if a.has(prints) {
 			a |= reads
 		}
-		if len(n.commands.glob(m.path)) > 0 { // it can do with fewer files
-			a |= tests
-		}
-		for _, path := range paths[first:] {
-			if !strings.HasPrefix(path, prefix) {
-				break
+		switch {
+		case m.access.has(matches):
+			if len(n.commands.glob(m.path)) > 0 { // it can do with fewer files
+				a |= tests
 			}
-			if matched, _ := filepath.Match(goPattern(m.path), path); matched || path == m.path {
-				all.mentions = append(all.mentions, mention{path, a})
+			for _, path := range withPrefix(paths, m.path[:max(strings.IndexAny(m.path, wildcards+`\`), 0)]) {
+				if matched, _ := filepath.Match(goPattern(m.path), path); matched || path == m.path {
+					all.mentions = append(all.mentions, mention{path, a})
+				}
+			}
+		case m.access == reads|writes && n.step.chunk == 0 && !n.commands.shared[m.path] && len(n.events[m.path]) == 0:
+			for _, path := range withPrefix(paths, m.path) {
+				if n.had(path, deleted) && !n.had(path, input) {
+					all.mentions = append(all.mentions, mention{path, reads})
+				}
 			}
 		}
 	}
 	return n.commands.accesses(all)
+}
+
+// withPrefix returns those of some sorted paths that begin with a prefix.
+func withPrefix(paths []string, prefix string) []string {
+	first, _ := slices.BinarySearch(paths, prefix)
+	end := first
+	for end < len(paths) && strings.HasPrefix(paths[end], prefix) {
+		end++
+	}
+	return paths[first:end]
 }
 
 // lastWriter returns the event of the last step before this one that wrote or deleted a file.
@@ -221,16 +250,6 @@ func (n *needs) refuseUnlessOptional(path string, a access) {
 	case !a.has(tests) && !slices.ContainsFunc(n.events[path], func(e event) bool { return e.Tested }):
 		n.refusal = fmt.Sprintf("the input %s of %s is gone; %s", site.Quote(path), label, remedy)
 	}
-}
-
-// mayHaveDeleted reports whether a step that is to run again could have deleted files the first time.
-func (r *review) mayHaveDeleted() bool {
-	for s := range r.dropped {
-		if m := r.old[s]; m.Opaque || slices.ContainsFunc(m.Files, func(f record) bool { return f.Fate == deleted }) {
-			return true
-		}
-	}
-	return false
 }
 
 var digits = regexp.MustCompile(`\d+`)

@@ -26,8 +26,9 @@ type review struct {
 	dropped  map[step]bool
 	updates  map[string]*mark // for the journal, by label
 
-	reason  string // for the first step that was dropped
-	refusal string // why the name cannot be brought up to date
+	mayHaveDeleted bool   // a success that no longer stands could have deleted files
+	reason         string // for the first step that was dropped
+	refusal        string // why the name cannot be brought up to date
 }
 
 // An event is a record, with its step. That has no stage if it is the ending's, or has left the recipe.
@@ -93,8 +94,7 @@ func (r *review) read(ctx context.Context) {
 	}
 	for label, m := range orphans {
 		note(step{}, m)
-		delete(r.marks, label)
-		r.updates[label] = nil
+		r.forget(label)
 	}
 	note(step{}, r.ending)
 	for _, s := range r.steps {
@@ -112,14 +112,21 @@ func (r *review) drop(s step, reason string) {
 		return
 	}
 	r.dropped[s], r.reason = true, cmp.Or(r.reason, reason)
-	if _, stands := r.marks[s.key()]; stands {
-		delete(r.marks, s.key())
-		r.updates[s.key()] = nil
-	}
+	r.forget(s.key())
 	for _, taker := range s.takers {
 		for _, next := range r.linked(s, taker) {
 			r.drop(next, reason)
 		}
+	}
+}
+
+// forget deletes a mark, if it stands.
+func (r *review) forget(label string) {
+	if m, stands := r.marks[label]; stands {
+		deletes := m.Opaque || slices.ContainsFunc(m.Files, func(f record) bool { return f.Fate == deleted })
+		r.mayHaveDeleted = r.mayHaveDeleted || deletes && !m.Failed
+		delete(r.marks, label)
+		r.updates[label] = nil
 	}
 }
 
@@ -155,10 +162,11 @@ func (r *review) dropChanged(ctx context.Context) {
 
 // A kind is what the events of a file, and the commands that mention it, show it to be.
 type kind struct {
-	product      bool // the name's steps made it, or may have
-	stillProduct bool // and those steps have not changed
-	removed      bool // the name's steps delete it
-	intermediate bool // a step reads it and makes other files
+	product      bool       // the name's steps made it, or may have
+	stillProduct bool       // and those steps have not changed
+	removed      bool       // the name's steps delete it
+	intermediate bool       // a step reads it and makes other files
+	last         site.Stamp // as the name left it
 }
 
 func (r *review) classify() map[string]kind {
@@ -186,6 +194,7 @@ func (r *review) classify() map[string]kind {
 		k := files[path]
 		for _, e := range events {
 			k.product, k.removed = k.product || e.Fate.isProduct(), k.removed || e.Fate.isAny(deleted, consumed)
+			k.last = e.Stamp
 			k.stillProduct = k.stillProduct || e.Fate.isProduct() && !r.dropped[e.step]
 		}
 		files[path] = k
@@ -209,7 +218,7 @@ func (r *review) changedFile(ctx context.Context, s step, m mark, files map[stri
 		now, exists := r.commands.stamp(path)
 		switch {
 		case !isInput:
-			if !exists || isEmptied(f.Stamp, now) {
+			if !exists || isTruncated(path, k.last, now) {
 				return site.Quote(path) + " is lost"
 			}
 		case !exists:
@@ -227,8 +236,11 @@ func (r *review) changedFile(ctx context.Context, s step, m mark, files map[stri
 	return ""
 }
 
-// isEmptied reports whether a file has lost all its content, as one that is not synced does in a power cut.
-func isEmptied(before, now site.Stamp) bool { return before.Size > 0 && now.Size == 0 }
+// isTruncated reports whether a file has lost content as one that is not synced does in
+// a power cut: all of it, or its end with no write since. Any other change is the user's edit.
+func isTruncated(path string, before, now site.Stamp) bool {
+	return now.Size < before.Size && (now.Size == 0 || now.Modified <= before.Modified) && !isFolder(path)
+}
 
 // newFile says which file a step would find now and did not then, if there is one.
 func (r *review) newFile(s step, m mark, files map[string]kind) (reason string) {

@@ -82,6 +82,7 @@ func TestAFileThatACommandNamesIsAnInput(t *testing.T) {
 		"test -e {}.txt || echo b >{}.out":         "rm n.txt",
 		"mv {}.txt {}.out":                         "echo b >n.txt",
 		"cat {}.txt >{}.out; echo {} >>log":        "echo b >n.txt",
+		"echo b >{}.out; echo >{}.2":               "cp -p n.out t; printf b >n.out; touch -r t n.out",
 		"echo b >{}.out":                           "rm n.out",
 		"echo b | tee {}.out >/dev/null":           ": >n.out",
 	} {
@@ -145,6 +146,7 @@ func TestAChangedStageRerunsWithTheStagesWhoseFilesItNeeds(t *testing.T) {
 		{[]string{"cp {}.txt {}.out", "sed -i.old s/a/10/ {}.out"}, "1 2"},
 		{[]string{": >{}.out", "echo 10 >>{}.out"}, "1 2"},
 		{[]string{"mkdir -p {}.d; cp {}.txt {}.d/a", "sed s/a/10/ {}.d/a >{}.out", "rm -r {}.d"}, "1 2 3"},
+		{[]string{"cp {}.txt {}.a", `awk -v p={} 'BEGIN { getline a <(p ".a"); if (a) print 10 }' >{}.out`, "rm -f {}.a"}, "1 2 3"},
 		{[]string{"cp {}.txt {}.a", "sh script {} 10"}, "1 2"},
 		{[]string{"cp {}.txt {}.a", "sed s/a/10/ {}.a >{}.out", "sh script {} a other"}, "1 2 3"},
 	} {
@@ -156,6 +158,22 @@ func TestAChangedStageRerunsWithTheStagesWhoseFilesItNeeds(t *testing.T) {
 		assert.Equal(t, c.want, ran(t, stages), c.commands)
 		assert.Equal(t, "30\n", contents(t, "n.out"), c.commands)
 		assert.Empty(t, ran(t, stages), c.commands)
+	}
+}
+
+func TestRemovingAStageUndoesWhatItDidInPlace(t *testing.T) {
+	t.Chdir(t.TempDir())
+	ran(t, chain("echo a >{}.out", "sed -i.old s/a/b/ {}.out"))
+	assert.Equal(t, "1", ran(t, chain("echo a >{}.out")))
+	assert.Equal(t, "a\n", contents(t, "n.out"))
+}
+
+func TestAFileThatALaterStageEmptiesIsNotLost(t *testing.T) {
+	for _, command := range []string{": >{}.a", "sh empty {}"} {
+		t.Chdir(t.TempDir())
+		write(t, "empty", ": >$1.a")
+		ran(t, chain("echo a >{}.a", command))
+		assert.Empty(t, ran(t, chain("echo a >{}.a", command)), command)
 	}
 }
 
