@@ -166,9 +166,10 @@ func (m *machine) eval(n *node, base int, owner bool) (v lisp.Value) {
 				second = m.operand(n.args[1], base)
 			}
 			if !m.failed {
-				isSlow := second.Size() > largeValue || v.Size() > largeValue
-				v = n.fn.apply(v, second)
-				m.failed = v.Size() >= lisp.MaxSize || isSlow && abort.Requested(m.ctx)
+				// A primitive is slow only if its result or its second argument is large.
+				if v = n.fn.apply(v, second); v.Size() > largeValue || second.Size() > largeValue {
+					m.failed = v.Size() >= lisp.MaxSize || abort.Requested(m.ctx)
+				}
 			}
 			return v
 		case opCall:
