@@ -23,7 +23,7 @@ func TestAJournalOfTheFirstVersionResumes(t *testing.T) {
 		{"failed", "touch mended", "10", "edit tidy", "10\n"},
 		{"done", "", "30", "move edit tidy", "30\n"},
 		{"failed", "touch mended", "30", "edit tidy", "30\n"},
-		{"done", "echo ab >done.txt; touch -t 209901010000 done.txt", "10", "copy move edit tidy", "10b\n"},
+		{"done", "echo ab >done.txt; touch -t 203701010000 done.txt", "10", "copy move edit tidy", "10b\n"},
 		{"done", "rm done.out", "10", "move edit tidy", "10\n"},
 		{"hollow", "", "10", "copy", ""},
 	} {
