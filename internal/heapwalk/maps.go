@@ -59,7 +59,7 @@ func mapsAreLegible() bool {
 // mapBytes estimates the size of a map from its length.
 func (r Region) mapBytes() uintptr {
 	const header = 48
-	entries := uint(min(load[uint64](r.Start), math.MaxInt32/8))
+	entries := uint(min(load[uint64](unsafe.Add(r.Start, unsafe.Offsetof(mapHeader{}.used))), math.MaxInt32/8))
 	slots := uintptr(1) << bits.Len(max(entries*8/7, groupSlots)-1)
 	return header + slots/groupSlots*r.shape.group.size
 }

@@ -1,6 +1,7 @@
 package heapwalk
 
 import (
+	"io"
 	"strings"
 	"testing"
 	"unsafe"
@@ -42,7 +43,7 @@ func TestAHalfWrittenInterfaceIsNotBelieved(t *testing.T) {
 	}
 	text := strings.Repeat("x", 64)
 	values := []any{
-		&boxes{value: new(text), table: map[int]any{1: text}}, boxes{list: []any{text}}, text, []any{1 << 20}, map[int]any{1: 2},
+		&boxes{value: new(text), table: map[int]any{1: text}}, boxes{err: io.EOF, list: []any{text}}, text, []any{1 << 20}, map[int]any{1: 2},
 		&[8]uintptr{1, 2, 3}, &[8]uintptr{1 << 13, 1 << 13, 1 << 13, 1 << 13}, &[8]string{text, text, text, text}, new(byte),
 	}
 	for _, typed := range values {
