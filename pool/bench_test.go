@@ -1,6 +1,7 @@
 package pool_test
 
 import (
+	"cmp"
 	"container/heap"
 	"context"
 	"fmt"
@@ -14,7 +15,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/tarai/tarai/future"
 	"github.com/tarai/tarai/internal/calm"
+	"github.com/tarai/tarai/plet"
 	"github.com/tarai/tarai/pool"
 )
 
@@ -193,6 +196,38 @@ func BenchmarkRelaxation(b *testing.B) {
 			b.ReportMetric(sum/float64(len(errors)), "mean")
 			b.ReportMetric(errors[len(errors)/2], "median")
 			b.ReportMetric(errors[len(errors)*99/100], "p99")
+		})
+	}
+}
+
+// BenchmarkAnswers asks for each call of a Fibonacci recursion, and reports the time for each unit.
+func BenchmarkAnswers(b *testing.B) {
+	const n, units = 18, 8361
+	for name, wait := range map[string]func(ctx context.Context, x, y *future.Future[int]) (int, int, error){
+		"Read": func(ctx context.Context, x, y *future.Future[int]) (int, int, error) {
+			left, errX := x.Read(ctx)
+			right, errY := y.Read(ctx)
+			return left, right, cmp.Or(errX, errY)
+		},
+		"Let2": func(ctx context.Context, x, y *future.Future[int]) (int, int, error) {
+			return plet.Let2(ctx, x.Read, y.Read)
+		},
+	} {
+		b.Run(name, func(b *testing.B) {
+			p := pool.New[struct{}](pool.Workers(2))
+			pool.Answer(p, question, func(ctx context.Context, n int) (int, error) {
+				if n < 2 {
+					return n, nil
+				}
+				left, right, err := wait(ctx, question.Ask(ctx, n-1, -n), question.Ask(ctx, n-2, -n))
+				return left + right, err
+			})
+			for b.Loop() {
+				outcome, err := p.Run(b.Context(), func(ctx context.Context) error { return question.Put(ctx, n, 0) })
+				require.NoError(b, err)
+				require.EqualValues(b, units, outcome.Stats.Done)
+			}
+			b.ReportMetric(float64(b.Elapsed())/float64(b.N)/units, "ns/unit")
 		})
 	}
 }

@@ -57,6 +57,7 @@ func (s *seat) startRunner() {
 }
 
 func (w *runner) serve(ctx context.Context) (_ struct{}, _ error) {
+	growStack()
 	w.host, w.began = ctx.(*core.Task), time.Now()
 	w.seat.run.unstarted.Add(-1)
 	w.seat.setPace(false)
@@ -72,6 +73,15 @@ func (w *runner) serve(ctx context.Context) (_ struct{}, _ error) {
 	}
 	returned = true
 	return struct{}{}, nil
+}
+
+// growStack takes a new runner's stack to 8 KB while there is little on it to copy. A handler that
+// waits for an answer needs that much, and each wait starts a runner.
+//
+//go:noinline
+func growStack() byte {
+	var frame [4000]byte
+	return frame[core.Me()%uintptr(len(frame))]
 }
 
 // step runs one unit, or gives up the seat.
