@@ -86,13 +86,7 @@ func (l *runLog) abortUnit(ctx context.Context, id string, echo bool) error {
 
 // abortAskedBy aborts what any attempt at a unit has asked.
 func (l *runLog) abortAskedBy(ctx context.Context, parent string, echo bool) error {
-	var asked []string
-	err := l.scan(ctx, ownedBy(parent), 0, headersOnly, func(r *record) error {
-		if r.status == statusAsked {
-			asked = append(asked, r.parcel)
-		}
-		return nil
-	})
+	asked, err := l.askedBy(ctx, parent)
 	for _, id := range asked {
 		if err == nil {
 			err = l.abortUnit(ctx, id, echo)

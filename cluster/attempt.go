@@ -109,7 +109,7 @@ func (a *attempt) lookBack() (over bool, err error) {
 	s, d := a.s, a.delivery
 	// Format 1 left no steps, by which a holder would find out that the server has forgotten a delivery.
 	if d.lease.again || d.record.isFormat1Unit() {
-		if over, err = a.takeOver(s.ctx, d.record.sequence); over || err != nil {
+		if over, err = a.takeOver(s.ctx); over || err != nil {
 			return over, err
 		}
 	}
@@ -138,16 +138,13 @@ func (a *attempt) lookBack() (over bool, err error) {
 }
 
 // takeOver learns what earlier attempts released, and fences them off unless one has completed.
-func (a *attempt) takeOver(ctx context.Context, after uint64) (complete bool, err error) {
-	earlier := &a.children.earlier
-	err = a.chain.takeOver(ctx, after, historyReader{
-		closed: func(int) { complete = true },
-		released: func(_ int, e effect, format1 bool) {
-			earlier.add(e)
-			a.retried, earlier.format1 = true, earlier.format1 || format1
-		},
-	}, func() bool { return complete || !a.retried })
-	return complete, err
+func (a *attempt) takeOver(ctx context.Context) (complete bool, err error) {
+	if err := a.recallFormat1(ctx); err != nil || !a.retried {
+		return false, err
+	}
+	h, err := a.chain.takeOver(ctx, 1)
+	a.children.earlier.add(h.released[0]...)
+	return h.closed[0], err
 }
 
 func (a *attempt) noteAbort(*record) {

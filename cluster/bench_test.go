@@ -24,6 +24,16 @@ func median(xs []float64) float64 { return slices.Sorted(slices.Values(xs))[len(
 
 // timeBurns returns the seconds from when the workers have all joined until n units are done.
 func timeBurns(b *testing.B, r *rig, p *pool.Pool[string], workers, n, steps int) float64 {
+	return timeUnits(b, r, p, workers, n, func(ctx context.Context) (err error) {
+		for i := 0; i < n && err == nil; i++ {
+			err = burn.Put(ctx, steps, 0)
+		}
+		return err
+	})
+}
+
+// timeUnits is timeBurns for a seed from which n units come.
+func timeUnits(b *testing.B, r *rig, p *pool.Pool[string], workers, n int, seed func(context.Context) error) float64 {
 	for range workers {
 		defer r.worker(1).kill()
 	}
@@ -33,9 +43,7 @@ func timeBurns(b *testing.B, r *rig, p *pool.Pool[string], workers, n, steps int
 			time.Sleep(10 * time.Millisecond)
 		}
 		began = time.Now()
-		for i := 0; i < n && err == nil; i++ {
-			err = burn.Put(ctx, steps, 0)
-		}
+		err = seed(ctx)
 		for p.Stats().Done < int64(n) && ctx.Err() == nil {
 			time.Sleep(5 * time.Millisecond)
 		}
@@ -46,8 +54,8 @@ func timeBurns(b *testing.B, r *rig, p *pool.Pool[string], workers, n, steps int
 	return ended.Sub(began).Seconds()
 }
 
-// BenchmarkRate sets units that do nothing against a bare loop of publish, consume and ack,
-// on the same server. In both, one goroutine publishes, and waits for each to be on disk.
+// BenchmarkRate sets units that do nothing, from a flat seed and in a binary tree, against a bare loop of
+// publish, consume and ack on the same server, in which one goroutine waits for each message to be on disk.
 func BenchmarkRate(b *testing.B) {
 	const n = 2000
 	r := newRig(b, 1)
@@ -60,7 +68,7 @@ func BenchmarkRate(b *testing.B) {
 	js, err := jetstream.New(nc)
 	require.NoError(b, err)
 
-	var own, bare, ratios []float64
+	var own, trees, bare, ratios []float64
 	for b.Loop() {
 		stream, err := js.CreateStream(b.Context(), jetstream.StreamConfig{Name: "bare"})
 		require.NoError(b, err)
@@ -84,10 +92,12 @@ func BenchmarkRate(b *testing.B) {
 		require.NoError(b, js.DeleteStream(b.Context(), "bare"))
 
 		own = append(own, n/timeBurns(b, r, p, 1, n, 0))
+		trees = append(trees, n/timeUnits(b, r, p, 1, n, func(ctx context.Context) error { return tree.Put(ctx, span{Hi: n}, 0) }))
 		ratios = append(ratios, own[len(own)-1]/bare[len(bare)-1])
 	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(median(own), "units/s")
+	b.ReportMetric(median(trees), "tree-units/s")
 	b.ReportMetric(median(bare), "bare/s")
 	b.ReportMetric(median(ratios), "x-bare")
 }

@@ -99,8 +99,9 @@ func (s *blobStore) purge(ctx context.Context, id, filter string, opts ...jetstr
 }
 
 func (s *blobStore) publish(ctx context.Context, id string, m *nats.Msg, opts ...jetstream.PublishOpt) error {
+	p := publisher{c: s.cluster, stream: blobStream}
 	return s.request(ctx, id, func(ctx context.Context, _ jetstream.Stream) error {
-		_, err := s.cluster.js.PublishMsg(ctx, m, opts...)
+		_, err := p.try(ctx, m, opts...)
 		if errors.Is(err, jetstream.ErrNoStreamResponse) { // an election, or is the stream gone?
 			if _, err := s.cluster.js.Stream(ctx, blobStream); err != nil {
 				return err

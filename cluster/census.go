@@ -19,6 +19,8 @@ const (
 	callSubject = "call"
 	// A live submitter answers here, so that a second is refused.
 	submitterSubject = "submitter"
+	// A worker says here what the server has refused it, since it cannot say so in the log.
+	refusalSubject = "refusal"
 )
 
 // A beat is what one process is doing.

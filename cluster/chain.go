@@ -63,10 +63,11 @@ func newChain(s *session, owner string, onLoss func()) *chain {
 	return &chain{s: s, owner: owner, writer: rand.Text(), onLoss: onLoss}
 }
 
-func (c *chain) subject(lane, role string) string { return "unit." + lane + "." + c.owner + "." + role }
+func stepSubject(lane, owner string) string { return "unit." + lane + "." + owner + "." + stepRole }
 
-// ownedBy matches an owner's steps, and every record with its children.
-func ownedBy(owner string) string { return "unit.*." + owner + ".>" }
+func partSubject(lane, owner, parcel string) string {
+	return "unit." + lane + "." + owner + "." + partRole + "." + parcel
+}
 
 func damaged(r *record) error { return fmt.Errorf("its record %d is damaged", r.sequence) }
 
@@ -99,10 +100,10 @@ func (c *chain) tryAdd(ctx context.Context, r record, st step, p *parcel) (bool,
 		return false, nil
 	}
 	c.written++
-	r.subject, r.unless = c.subject(p.load(&r, &st), stepRole), c.subject("*", stepRole)
-	r.writer, r.frees = fmt.Sprint(c.writer, " ", c.written), len(st.Frees)
+	r.subject, r.unless = stepSubject(p.load(&r, &st), c.owner), stepSubject("*", c.owner)
+	r.previous, r.writer, r.frees = c.last.Load(), fmt.Sprint(c.writer, " ", c.written), len(st.Frees)
 	r.body = must(encoder.Marshal(st))
-	sequence, err := c.s.addAfter(ctx, r, c.last.Load())
+	sequence, err := c.s.addAfter(ctx, r, r.previous)
 	if err == nil && sequence == 0 { // it may have been stored by a try whose acknowledgement was lost
 		var last *record
 		if last, err = c.s.last(ctx, r.unless); last != nil && last.writer == r.writer {
@@ -146,7 +147,7 @@ func (c *chain) commit(r record, st step, parcels []*parcel, answer *record) err
 	for _, p := range parcels {
 		var part record
 		var body step
-		part.subject = c.subject(p.load(&part, &body), partRole) + "." + p.id
+		part.subject = partSubject(p.load(&part, &body), c.owner, p.id)
 		part.body = must(encoder.Marshal(body))
 		send(part)
 	}

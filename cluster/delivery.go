@@ -3,7 +3,6 @@ package cluster
 import (
 	"context"
 	"fmt"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -71,23 +70,20 @@ func (d *delivery) unpack() error {
 // divide takes over a batch whose holder was lost. Each unit that is left goes into a parcel of its
 // own, where its tries are counted: one of them may be what kills its workers.
 func (d *delivery) divide() {
-	s, left := d.s, slices.Clone(d.attempts)
-	isClosed := func(a *attempt) bool { return a == nil }
-	closed := 0
-	err := d.takeOver(s.ctx, d.record.sequence, historyReader{
-		closed:   func(index int) { left[index], closed = nil, closed+1 },
-		released: func(index int, e effect, _ bool) { u := d.attempts[index].unit; u.Released = append(u.Released, e) },
-	}, func() bool { return closed == len(left) })
-	if !s.ok(err) {
-		d.giveUp(len(left), 0)
+	h, err := d.takeOver(d.s.ctx, len(d.attempts))
+	if !d.s.ok(err) {
+		d.giveUp(len(d.attempts), 0)
 		return
 	}
-	d.settle(closed)
-	left = slices.DeleteFunc(left, isClosed)
+	d.settle(len(h.closed))
+	var left []*attempt
 	var parcels []*parcel
-	for _, a := range left {
-		c := a.asChild()
-		parcels = append(parcels, &parcel{route: c.route, id: a.id, status: statusAgain, children: []child{c}})
+	for _, a := range d.attempts {
+		if !h.closed[a.index] {
+			c := a.asChild()
+			c.Released = h.released[a.index]
+			left, parcels = append(left, a), append(parcels, &parcel{route: c.route, id: a.id, status: statusAgain, children: []child{c}})
+		}
 	}
 	d.handBack(left, parcels)
 }

@@ -17,7 +17,7 @@ import (
 
 var long = flag.Bool("long", false, "kill workers twenty times in 10,000 units")
 
-func TestNoUnitIsLostOrCountedTwiceWhileProcessesAreKilled(t *testing.T) {
+func TestNoUnitIsLostOrCountedTwiceWhileProcessesAreKilledAndLinksStall(t *testing.T) {
 	units, kills := 600, 4
 	if *long {
 		units, kills = 10_000, 20
@@ -31,8 +31,13 @@ func TestNoUnitIsLostOrCountedTwiceWhileProcessesAreKilled(t *testing.T) {
 			r := newRig(t, servers)
 			submit := func() *process { return r.spawn("submitter", r.url(), "0", strconv.Itoa(units)) }
 			submitter, workers := submit(), []*process{r.worker(3), r.worker(3)}
+			slow := newLink(t, r.addresses[servers-1])
+			r.workerAt(slow.address, 3)
 			for k := range kills {
 				r.awaitRan(units * (k + 1) / (kills + 2))
+				if k%2 == 0 { // for long enough that others take its units
+					time.AfterFunc(2*shortLease, slow.stall())
+				}
 				workers[k%2].kill()
 				workers[k%2] = r.worker(3)
 				switch k {
@@ -54,6 +59,7 @@ func TestNoUnitIsLostOrCountedTwiceWhileProcessesAreKilled(t *testing.T) {
 			}
 			t.Logf("%d units, of which %d were run again", len(r.ran()), again)
 			assert.Len(t, r.ran(), units)
+			assert.Empty(t, r.doubled())
 		})
 	}
 }

@@ -33,12 +33,35 @@ func (l *runLog) format1Effect(ctx context.Context, r *record) (effect, error) {
 	return e, err
 }
 
+// format1Children visits the units that attempts at a unit, or the seed, stored in format 1.
+func (l *runLog) format1Children(ctx context.Context, owner string, visit func(*record) error) error {
+	if !l.hasFormat1 {
+		return nil
+	}
+	filter := "unit.*." + owner + ".*.*.*"
+	if owner != seedID { // most units have none, which this finds out far sooner than a scan
+		if last, err := l.last(ctx, filter); last == nil {
+			return err
+		}
+	}
+	return l.scan(ctx, filter, 0, withBodies, visit)
+}
+
+// recallFormat1 has the attempt repeat those units.
+func (a *attempt) recallFormat1(ctx context.Context) error {
+	return a.s.format1Children(ctx, a.id, func(r *record) error {
+		e, err := a.s.format1Effect(ctx, r)
+		a.children.earlier.add(e)
+		a.retried, a.children.earlier.format1 = true, true
+		return err
+	})
+}
+
+const migratedKey = "tarai.run.migrated"
+
 // migrate raises a run of format 1 to the present one.
 func (l *runLog) migrate(ctx context.Context) error {
-	if err := l.ensureSweep(ctx); err != nil { // for its large bodies
-		return err
-	}
 	return l.retry(ctx, func(ctx context.Context) error {
-		return l.c.raiseFormat(ctx, streamName(l.name), map[string]string{formatKey: strconv.Itoa(runFormat)})
+		return l.c.raiseFormat(ctx, streamName(l.name), map[string]string{formatKey: strconv.Itoa(runFormat), migratedKey: "from 1"})
 	})
 }

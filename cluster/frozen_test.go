@@ -30,5 +30,5 @@ func TestAWorkerThatThawsPutsNoMoreChildren(t *testing.T) {
 		return err
 	})
 	require.NoError(t, err)
-	assert.InDelta(t, children, outcome.Stats.Kinds["burn"].Done, 1, "one may have been on its way")
+	assert.EqualValues(t, children, outcome.Stats.Kinds["burn"].Done)
 }

@@ -92,48 +92,81 @@ func (set *effectSet) snapshot() map[effectGroup]map[key]int {
 	return counts
 }
 
-// A historyReader is told what a chain holds, in order.
-type historyReader struct {
-	closed   func(index int)
-	released func(index int, e effect, format1 bool)
+// A history is what a chain holds.
+type history struct {
+	closed   map[int]bool     // the owner's units that are done or handed back, by index
+	released map[int][]effect // by those that are not, in order
 }
 
-// readAfter reads the records of the chain's owner that follow a sequence, finishes the work of the last
-// step, and returns the last sequence that it read.
-func (c *chain) readAfter(ctx context.Context, after uint64, history historyReader) (uint64, error) {
-	var last step
-	err := c.s.scan(ctx, ownedBy(c.owner), after, withBodies, func(r *record) (err error) {
-		switch after = r.sequence; {
-		case r.isFormat1Unit():
-			e, err := c.s.format1Effect(ctx, r)
-			history.released(0, e, true)
-			return err
-		case r.token(roleToken) == stepRole:
-			last, err = c.s.stepOf(ctx, r)
-			for _, index := range last.Closed {
-				history.closed(index)
-			}
-			for _, e := range last.Released {
-				history.released(last.Releaser, e, false)
-			}
-			c.last.Store(r.sequence)
+// stepsBack visits an owner's steps that follow a sequence, the latest first. Each names the one before it,
+// which spares the server a search.
+func (l *runLog) stepsBack(ctx context.Context, owner string, after uint64, visit func(*record) error) error {
+	r, err := l.last(ctx, stepSubject("*", owner))
+	for err == nil && r != nil && r.sequence > after {
+		if err = visit(r); err != nil || r.previous <= after {
+			break
 		}
+		r, err = l.at(ctx, r.previous)
+	}
+	return err
+}
+
+// catchUp tells learn of each step that this holder did not know, the latest first, and finishes the work of that one.
+func (c *chain) catchUp(ctx context.Context, learn func(step)) error {
+	known := c.last.Load()
+	return c.s.stepsBack(ctx, c.owner, known, func(r *record) error {
+		st, err := c.s.stepOf(ctx, r)
+		if err == nil && c.last.CompareAndSwap(known, r.sequence) {
+			err = c.carryOut(ctx, st)
+		}
+		learn(st)
 		return err
 	})
-	if err == nil {
-		err = c.carryOut(ctx, last)
-	}
-	return after, err
 }
 
-// takeOver reads the chain, which begins after that sequence. Unless settled then says that there is no
-// need, it adds a step that fences off the earlier holders.
-func (c *chain) takeOver(ctx context.Context, after uint64, history historyReader, settled func() bool) (err error) {
+// takeOver reads the chain of an owner with so many units. Unless they are all closed, it adds a step that
+// fences off the earlier holders.
+func (c *chain) takeOver(ctx context.Context, units int) (h history, err error) {
+	h = history{map[int]bool{}, map[int][]effect{}}
 	for fenced := false; !fenced && err == nil; {
-		if after, err = c.readAfter(ctx, after, history); err != nil || settled() {
+		var releases []step
+		err = c.catchUp(ctx, func(st step) {
+			for _, index := range st.Closed {
+				h.closed[index] = true
+			}
+			releases = append(releases, step{Releaser: st.Releaser, Released: st.Released})
+		})
+		for _, st := range slices.Backward(releases) {
+			h.released[st.Releaser] = append(h.released[st.Releaser], st.Released...)
+		}
+		if err != nil || len(h.closed) == units {
 			break
 		}
 		fenced, err = c.tryAdd(ctx, record{}, step{}, nil)
 	}
-	return err
+	return h, err
+}
+
+// askedBy returns the ids of the units that any attempt at a unit has asked.
+func (l *runLog) askedBy(ctx context.Context, owner string) (ids []string, err error) {
+	note := func(r *record) error {
+		if r.status == statusAsked {
+			ids = append(ids, r.parcel)
+		}
+		return nil
+	}
+	err = l.stepsBack(ctx, owner, 0, func(r *record) error {
+		if _ = note(r); r.parts == 0 {
+			return nil
+		}
+		st, err := l.stepOf(ctx, r)
+		for _, out := range st.Outbox {
+			_ = note(l.parse(out.Subject, 0, out.Header, nil))
+		}
+		return err
+	})
+	if err == nil {
+		err = l.format1Children(ctx, owner, note)
+	}
+	return ids, err
 }

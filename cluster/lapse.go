@@ -34,7 +34,7 @@ func (d *delivery) checkLatest() {
 	if d.lapses.Load() == count {
 		return
 	}
-	last, err := s.last(s.ctx, d.subject("*", stepRole))
+	last, err := s.last(s.ctx, stepSubject("*", d.owner))
 	if !s.ok(err) {
 		return
 	}

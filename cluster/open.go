@@ -100,7 +100,7 @@ func (s *session) makeReady(ctx context.Context) (err error) {
 	}
 	var after uint64
 	if s.seed.retried {
-		_, err = s.seed.takeOver(ctx, 0)
+		_, err = s.seed.takeOver(ctx)
 		state, errState := s.last(ctx, stateSubject)
 		if err = cmp.Or(err, errState); err != nil {
 			return err
@@ -131,7 +131,7 @@ func (c *Cluster) find(ctx context.Context, name string) (*runLog, error) {
 	if err := json.Unmarshal([]byte(metadata[charterKey]), &l.charter); err != nil || l.Lease <= 0 {
 		return nil, fmt.Errorf("cluster: the description of the run %q is damaged", name)
 	}
-	l.prefix = prefixOf(name, l.Nonce)
+	l.prefix, l.hasFormat1 = prefixOf(name, l.Nonce), l.format == 1 || metadata[migratedKey] != ""
 	return l, nil
 }
 
@@ -153,7 +153,7 @@ func (c *Cluster) beginOrResume(ctx context.Context, name string, ch charter, af
 			return l, nil
 		}
 		if err := l.remove(ctx); err != nil {
-			return nil, err
+			return nil, fmt.Errorf("cluster: removing the earlier run %q: %w", name, err)
 		}
 	}
 	prefix := prefixOf(name, ch.Nonce)

@@ -40,7 +40,7 @@ type child struct {
 }
 
 // size is about what the child takes, in memory or in a step.
-func (c child) size() int { return len(c.Body) + len(c.kind) + 64 }
+func (c child) size() int { return len(c.Body) + len(c.kind) + 128 }
 
 const (
 	maxBatch      = 256

@@ -83,11 +83,12 @@ func play(role, dir, address string, args []string) error {
 // A span is the units from Lo up to Hi: itself, and those that it makes.
 type span struct {
 	Lo, Hi int
-	Made   int64 // differs each time that its parent is tried
+	Made   time.Time // differs each time that its parent is tried
 }
 
 var (
 	spread  = pool.NewKind[span]("spread")
+	tree    = pool.NewKind[span]("tree")
 	total   = pool.NewQuery[span, int]("total")
 	poison  = pool.NewKind[int]("poison")
 	stopper = pool.NewQuery[int, int]("stopper")
@@ -95,14 +96,24 @@ var (
 	burn    = pool.NewKind[int]("burn")
 )
 
-func (s span) halves(made int64) (halves []span) {
-	mid := (s.Lo + 1 + s.Hi) / 2
-	for _, half := range []span{{s.Lo + 1, mid, made}, {mid, s.Hi, made}} {
-		if half.Lo < half.Hi {
-			halves = append(halves, half)
-		}
+// fanOut is enough for some children to share a parcel.
+const fanOut = 20
+
+// parts divides the units that s makes into at most n spans. They come in another order each time.
+func (s span) parts(n int) map[span]bool {
+	parts := map[span]bool{}
+	size := (s.Hi - s.Lo - 1 + n - 1) / n
+	for lo := s.Lo + 1; lo < s.Hi; lo += size {
+		parts[span{Lo: lo, Hi: min(lo+size, s.Hi)}] = true
 	}
-	return halves
+	return parts
+}
+
+func growTree(ctx context.Context, s span) (err error) {
+	for half := range s.parts(2) {
+		err = errors.Join(err, tree.Put(ctx, half, 0))
+	}
+	return err
 }
 
 // sowTrial makes the given number of units. A fifth are asked for, and it returns the sum of their numbers.
@@ -120,9 +131,10 @@ func askToStop(ctx context.Context, n int) error {
 	return err
 }
 
-// trialPool has each unit note its number in the file "ran".
+// trialPool has each unit note its number in the file "ran", and each span its number and time in "stamps".
 func trialPool(c *cluster.Cluster, dir string, seats int) (*pool.Pool[string], error) {
 	ran, err := os.OpenFile(filepath.Join(dir, "ran"), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
+	stamps, errStamps := os.OpenFile(filepath.Join(dir, "stamps"), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
 	note := func(n int) error {
 		time.Sleep(5 * time.Millisecond)
 		_, err := fmt.Fprintln(ran, n)
@@ -134,16 +146,17 @@ func trialPool(c *cluster.Cluster, dir string, seats int) (*pool.Pool[string], e
 	}
 	p := pool.New[string](pool.Workers(seats), c.Pool("trial", opts...))
 	pool.Handle(p, spread, func(ctx context.Context, s span) error {
-		for _, half := range s.halves(time.Now().UnixNano()) {
-			if err := spread.Put(ctx, half, 0); err != nil {
-				return err
-			}
+		_, err := fmt.Fprintln(stamps, s.Lo, s.Made.UnixNano())
+		for part := range s.parts(fanOut) {
+			part.Made = time.Now()
+			err = errors.Join(err, spread.Put(ctx, part, 0))
+			time.Sleep(time.Millisecond) // so that kills and stalls come between the puts
 		}
-		return note(s.Lo)
+		return errors.Join(err, note(s.Lo))
 	})
 	pool.Answer(p, total, func(ctx context.Context, s span) (int, error) {
 		var parts []*future.Future[int]
-		for _, half := range s.halves(0) {
+		for half := range s.parts(2) {
 			parts = append(parts, total.Ask(ctx, half, 0))
 		}
 		sum, err := s.Lo, note(s.Lo)
@@ -153,6 +166,7 @@ func trialPool(c *cluster.Cluster, dir string, seats int) (*pool.Pool[string], e
 		}
 		return sum, err
 	})
+	pool.Handle(p, tree, growTree)
 	pool.Handle(p, poison, func(_ context.Context, n int) error {
 		err := note(n)
 		if n < 0 {
@@ -177,7 +191,7 @@ func trialPool(c *cluster.Cluster, dir string, seats int) (*pool.Pool[string], e
 		time.Sleep(time.Duration(-steps)) // which is no time, unless it is negative
 		return nil
 	})
-	return p, err
+	return p, errors.Join(err, errStamps)
 }
 
 func exists(path string) bool {
@@ -253,8 +267,10 @@ func (r *rig) serve(i int) {
 
 func (r *rig) url() string { return "nats://" + strings.Join(r.addresses, ",nats://") }
 
-func (r *rig) worker(seats int) *process {
-	p := r.spawn("worker", r.url(), strconv.Itoa(seats))
+func (r *rig) worker(seats int) *process { return r.workerAt(r.url(), seats) }
+
+func (r *rig) workerAt(url string, seats int) *process {
+	p := r.spawn("worker", url, strconv.Itoa(seats))
 	require.Equal(r.t, "connected", p.line())
 	return p
 }
@@ -278,6 +294,21 @@ func (r *rig) ran() map[int]int {
 		counts[n]++
 	}
 	return counts
+}
+
+// doubled returns the spans that have run with more than one time, and so were put by more than one attempt.
+func (r *rig) doubled() (numbers []string) {
+	text, err := os.ReadFile(filepath.Join(r.dir, "stamps"))
+	require.NoError(r.t, err)
+	stamps := map[string]string{}
+	for line := range strings.Lines(string(text)) {
+		number, stamp, _ := strings.Cut(line, " ")
+		if first, ran := stamps[number]; ran && first != stamp {
+			numbers = append(numbers, number)
+		}
+		stamps[number] = stamp
+	}
+	return numbers
 }
 
 func (r *rig) awaitRan(units int) {

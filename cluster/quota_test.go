@@ -27,7 +27,10 @@ func limitedServer(t *testing.T, top, jetStream, account string) (*server.Server
 		listen: "127.0.0.1:-1"
 		%s
 		jetstream { store_dir: %q, %s }
-		accounts { A { users: [{user: u, password: p}], jetstream { %s } } }`, top, t.TempDir(), jetStream, account), 0o600))
+		accounts { A { jetstream { %s }, users: [
+			{user: u, password: p},
+			{user: mute, password: p, permissions: {publish: {deny: "tarai.run.*.*.s.unit.>"}}},
+		]}}`, top, t.TempDir(), jetStream, account), 0o600))
 	opts, err := server.ProcessConfigFile(file)
 	require.NoError(t, err)
 	opts.NoSigs = true
@@ -74,6 +77,35 @@ func TestRunsAndBlobsWorkUnderAServersLimits(t *testing.T) {
 			h, err := blob.Put(ctx, bytes.NewReader(data))
 			require.NoError(t, err)
 			storetest.Holds(ctx, t, h, data)
+		})
+	}
+}
+
+// A server whose disk has been full ignores writes, and so does one that forbids them.
+func TestTheSubmitterSaysWhyTheServerStoresNoMore(t *testing.T) {
+	for want, c := range map[string]struct{ user, account string }{
+		"if its disk is or was full": {"mute", ""},
+		"resource limits exceeded":   {"u", "max_file: 1M"},
+	} {
+		t.Run(want, func(t *testing.T) {
+			t.Parallel()
+			s, submitter := limitedServer(t, "", "", c.account)
+			worker, err := cluster.Connect(t.Context(), "nats://"+c.user+":p@"+s.Addr().String())
+			require.NoError(t, err)
+			defer func() { assert.NoError(t, worker.Close()) }()
+			endless := pool.NewKind[[]byte]("endless")
+			newPool := func(opt pool.Option) *pool.Pool[string] {
+				p := pool.New[string](opt)
+				pool.Handle(p, endless, func(ctx context.Context, data []byte) error { return endless.Put(ctx, data, 0) })
+				return p
+			}
+			left := make(chan error)
+			go func() { left <- newPool(worker.Pool("full")).Work(deadline(t, time.Minute)) }()
+			_, err = newPool(submitter.Pool("full", cluster.SubmitOnly())).Run(deadline(t, time.Minute), func(ctx context.Context) error {
+				return endless.Put(ctx, make([]byte, 100<<10), 0)
+			})
+			assert.ErrorContains(t, err, want)
+			assert.ErrorContains(t, <-left, want)
 		})
 	}
 }

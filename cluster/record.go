@@ -27,11 +27,12 @@ type record struct {
 	units  int
 
 	// These are set in a step.
-	writer string // the chain's writer, and the step's number
-	done   int    // how many of the owner's units it completes
-	moved  int    // how many it hands back, in its parcel
-	parts  int    // how many parcels its outbox has
-	frees  int    // how many blobs it frees
+	previous uint64 // the sequence of the step before it, if any
+	writer   string // the chain's writer, and the step's number
+	done     int    // how many of the owner's units it completes
+	moved    int    // how many it hands back, in its parcel
+	parts    int    // how many parcels its outbox has
+	frees    int    // how many blobs it frees
 }
 
 const (
@@ -66,6 +67,9 @@ func (l *runLog) message(r record) *nats.Msg {
 	if r.kind != "" {
 		m.Header.Set(headerPrefix+"Kind", base64.RawStdEncoding.EncodeToString([]byte(r.kind)))
 	}
+	if r.previous != 0 {
+		m.Header.Set(headerPrefix+"Previous", strconv.FormatUint(r.previous, 10))
+	}
 	for key, text := range r.textFields() {
 		if *text != "" {
 			m.Header.Set(headerPrefix+key, *text)
@@ -82,6 +86,9 @@ func (l *runLog) message(r record) *nats.Msg {
 func (l *runLog) parse(subject string, sequence uint64, h nats.Header, body []byte) *record {
 	kind, _ := base64.RawStdEncoding.DecodeString(h.Get(headerPrefix + "Kind"))
 	r := &record{subject: strings.TrimPrefix(subject, l.prefix+stored), sequence: sequence, kind: string(kind), body: body}
+	if text := h.Get(headerPrefix + "Previous"); text != "" {
+		r.previous, _ = strconv.ParseUint(text, 10, 64)
+	}
 	for key, text := range r.textFields() {
 		*text = h.Get(headerPrefix + key)
 	}

@@ -366,21 +366,18 @@ func TestUnitsShareTheirWrites(t *testing.T) {
 	var cr *crew
 	var done, writes atomic.Int64
 	cr = newCrew(t, func(p *pool.Pool[string]) {
-		pool.Handle(p, spread, func(ctx context.Context, s span) (err error) {
-			for _, half := range s.halves(0) {
-				err = errors.Join(err, spread.Put(ctx, half, 0))
-			}
+		pool.Handle(p, tree, func(ctx context.Context, s span) error {
 			if done.Add(1) == units {
 				writes.Store(int64(cr.stored()))
 			}
-			return err
+			return growTree(ctx, s)
 		})
 	})
 	cr.work()
 	_, err := cr.run(func(ctx context.Context) error {
-		err := spread.Put(ctx, span{Hi: units / 2}, 0)
+		err := tree.Put(ctx, span{Hi: units / 2}, 0)
 		for n := 0; n < units/2 && err == nil; n++ {
-			err = spread.Put(ctx, span{Hi: 1}, 0)
+			err = tree.Put(ctx, span{Hi: 1}, 0)
 		}
 		return err
 	})

@@ -39,13 +39,14 @@ import (
 // The server also passes each note on to live subscribers, who may miss it.
 type runLog struct {
 	charter
-	c      *Cluster
-	name   string
-	prefix string
-	stream jetstream.Stream
-	format int           // as it was found
-	latest atomic.Uint64 // the highest sequence that this process has added
-	ended  atomic.Bool   // this process knows that the run has
+	c          *Cluster
+	name       string
+	prefix     string
+	stream     jetstream.Stream
+	format     int           // as it was found
+	hasFormat1 bool          // it was begun in that format
+	latest     atomic.Uint64 // the highest sequence that this process has added
+	ended      atomic.Bool   // this process knows that the run has
 
 	reservations reservations
 	sweepEnsured atomic.Bool
@@ -127,8 +128,9 @@ func (l *runLog) add(ctx context.Context, r record) error {
 }
 
 func (l *runLog) publish(ctx context.Context, r record, opts ...jetstream.PublishOpt) (sequence uint64, err error) {
+	p := publisher{c: l.c, stream: streamName(l.name)}
 	err = l.retry(ctx, func(ctx context.Context) error {
-		ack, err := l.c.js.PublishMsg(ctx, l.message(r), opts...)
+		ack, err := p.try(ctx, l.message(r), opts...)
 		if err == nil {
 			sequence = ack.Sequence
 			l.noteSequence(sequence)

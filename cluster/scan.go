@@ -39,6 +39,17 @@ func (l *runLog) next(ctx context.Context, filter string, after uint64) (*record
 	})
 }
 
+// at returns the record with a sequence that the log is known to have.
+func (l *runLog) at(ctx context.Context, sequence uint64) (*record, error) {
+	return l.get(ctx, func(ctx context.Context) (*jetstream.RawStreamMsg, error) {
+		m, err := l.stream.GetMsg(ctx, sequence)
+		if errors.Is(err, jetstream.ErrMsgNotFound) {
+			return nil, jetstream.ErrStreamNotFound // the name is another run's now, or the stream is closing
+		}
+		return m, err
+	})
+}
+
 // consumeBacklog visits such records until there seem to be no more, or they stop coming.
 func (l *runLog) consumeBacklog(ctx context.Context, filter string, after uint64, skipBodies bool, visit func(*record) error) error {
 	c, err := l.reader(ctx, filter, after, skipBodies)

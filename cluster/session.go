@@ -71,6 +71,7 @@ func (s *session) subscribe() error {
 	handlers := map[string]nats.MsgHandler{stateSubject: s.noteState, callSubject: s.heedCall}
 	if s.ledger != nil {
 		handlers[beatSubject] = s.ledger.hear
+		handlers[refusalSubject] = s.hearRefusal
 		handlers[submitterSubject] = func(m *nats.Msg) { _ = m.Respond(nil) } // or it is taken for dead
 	}
 	for subject, handler := range handlers {
@@ -141,11 +142,26 @@ func (s *session) ok(err error) bool {
 		if errors.Is(err, jetstream.ErrStreamNotFound) {
 			s.vanished()
 		} else {
-			s.spare.Store(true)
-			s.host.End(remote.Ending{Err: fmt.Errorf("cluster: in the run %q: %w", s.name, err)})
+			if s.ledger == nil && isRefusal(err) { // or the submitter would wait for workers that cannot work
+				s.announce(refusalSubject, err.Error())
+			}
+			s.leave(err)
 		}
 	}
 	return err == nil
+}
+
+// leave ends this process's part in the run, which can be resumed.
+func (s *session) leave(cause error) {
+	s.spare.Store(true)
+	s.host.End(remote.Ending{Err: fmt.Errorf("cluster: in the run %q: %w", s.name, cause)})
+}
+
+func (s *session) hearRefusal(m *nats.Msg) {
+	var text string
+	if decoder.Unmarshal(m.Data, &text) == nil {
+		s.spawn(func() { s.leave(fmt.Errorf("a worker had to leave: %s", text)) })
+	}
 }
 
 func (s *session) vanished() {

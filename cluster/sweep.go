@@ -109,7 +109,7 @@ func (l *runLog) listKept(ctx context.Context, uploads []string) (string, error)
 func (l *runLog) remove(ctx context.Context) error {
 	l.ended.Store(true)
 	reserved, err := l.last(ctx, reservedSubject)
-	if err == nil && (reserved != nil || l.format < runFormat) {
+	if err == nil && (reserved != nil || l.hasFormat1) {
 		if err = l.add(ctx, record{subject: stateSubject, status: statusRemoving}); err == nil {
 			err = l.sweep(ctx)
 		}
@@ -159,8 +159,8 @@ func (l *runLog) sweep(ctx context.Context) error {
 
 // freesOf returns the objects that a step frees, given its headers.
 func (l *runLog) freesOf(ctx context.Context, r *record) ([]string, error) {
-	whole, err := l.next(ctx, ">", r.sequence-1)
-	if whole == nil {
+	whole, err := l.at(ctx, r.sequence)
+	if err != nil {
 		return nil, err
 	}
 	st, err := l.stepOf(ctx, whole)
