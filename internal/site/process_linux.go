@@ -101,15 +101,16 @@ var procIsOurs = sync.OnceValue(func() bool {
 	return self == strconv.Itoa(os.Getpid())
 })
 
+// lastPIDFile stays open, because it is read after every command. It is -1 if the kernel has none.
+var lastPIDFile = sync.OnceValue(func() int {
+	fd, _ := unix.Open("/proc/sys/kernel/ns_last_pid", unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	return fd
+})
+
 // lastPID returns the number that the kernel gave out last, or 0 if it does not say.
 func lastPID() int {
-	fd, err := unix.Open("/proc/sys/kernel/ns_last_pid", unix.O_RDONLY|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return 0
-	}
-	defer func() { _ = unix.Close(fd) }()
 	var text [16]byte
-	n, _ := unix.Read(fd, text[:])
+	n, _ := unix.Pread(lastPIDFile(), text[:], 0)
 	pid, _ := strconv.Atoi(string(bytes.TrimSpace(text[:max(n, 0)])))
 	return pid
 }
