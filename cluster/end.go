@@ -155,6 +155,7 @@ func (s *session) Close(cause error) {
 	s.closing = true
 	s.mu.Unlock()
 	s.tasks.Wait()
+	s.stopHeartbeat()
 	if s.seed != nil {
 		_, _ = s.seed.children.close()
 	}

@@ -162,6 +162,32 @@ func TestALongUnitStaysWithItsLiveWorker(t *testing.T) {
 	assert.EqualValues(t, 1, starts.Load())
 }
 
+func TestALeavingWorkerKeepsItsUnitUntilTheHandlerHasStopped(t *testing.T) {
+	t.Parallel()
+	var starts, inside atomic.Int32
+	started := make(chan struct{})
+	tm := newTeam(t, func(p *pool.Pool[string]) {
+		pool.Handle(p, work, func(ctx context.Context, _ int) error {
+			defer inside.Add(-1)
+			if assert.EqualValues(t, 1, inside.Add(1)); starts.Add(1) == 1 {
+				close(started)
+				<-ctx.Done()
+				time.Sleep(3 * shortLease)
+			}
+			return nil
+		})
+	})
+	leave := tm.join()
+	_, err := tm.run(func(ctx context.Context) error {
+		err := work.Put(ctx, 0, 0)
+		<-started
+		leave()
+		tm.join()
+		return err
+	})
+	require.NoError(t, err)
+}
+
 func TestARetrysChildrenCountOnce(t *testing.T) {
 	type child struct {
 		N     int

@@ -41,6 +41,7 @@ type session struct {
 	withdrawn sync.Map // the ids of units that were aborted here a moment ago, which the log may not say yet
 
 	subscriptions []*nats.Subscription
+	stopHeartbeat func()
 	stateChanged  chan struct{}
 	spare         atomic.Bool // Close is to leave the run as it is
 
@@ -99,13 +100,29 @@ func (s *session) Start(ctx context.Context, host remote.Host) {
 		s.openLanes()
 	}
 	s.spawn(s.followState)
-	s.every(s.Lease/5, s.renewLeases)
-	s.every(s.Lease/5, s.beat)
+	s.stopHeartbeat = s.startHeartbeat()
 	s.every(s.Lease/5, s.checkAttempts)
 	s.every(s.Lease/5, s.pollWatches)
 	s.every(holdFor/2, s.giveBackStale)
 	if s.ledger != nil {
 		s.spawn(s.ledger.follow)
+	}
+}
+
+// startHeartbeat renews leases and beats until stop, which is after the run has ended here: a handler that
+// is slow to stop must keep its unit and its token until it has.
+func (s *session) startHeartbeat() (stop func()) {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(s.ctx))
+	var beating sync.WaitGroup
+	beating.Go(func() {
+		for delay.For(ctx, s.Lease/5) {
+			s.renewLeases()
+			s.beat()
+		}
+	})
+	return func() {
+		cancel()
+		beating.Wait()
 	}
 }
 

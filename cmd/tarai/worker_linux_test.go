@@ -23,7 +23,7 @@ func TestAStoppedWorkersAppIsGoneBeforeAnotherWorkerRunsIt(t *testing.T) {
 	const script = `cd "$TOP"; trap '' TERM
 		[ -e held ] || { setsid timeout 100 flock lock sh -c 'trap "" TERM; echo >held; sleep 100'; sleep 100; }
 		flock -n lock true`
-	for signal, lease := range map[os.Signal]time.Duration{syscall.SIGTERM: 5 * time.Second, syscall.SIGKILL: time.Second} {
+	for _, signal := range []os.Signal{syscall.SIGTERM, syscall.SIGKILL} {
 		t.Run(signal.String(), func(t *testing.T) {
 			f := newFlowFolder(t)
 			s, dir := f.serve(), t.TempDir()
@@ -33,7 +33,7 @@ func TestAStoppedWorkersAppIsGoneBeforeAnotherWorkerRunsIt(t *testing.T) {
 				return paths
 			}
 			first := worker()
-			on := flow.On(s.connect(t).Pool("flow", cluster.SubmitOnly(), cluster.Lease(lease)))
+			on := flow.On(s.connect(t).Pool("flow", cluster.SubmitOnly(), cluster.Lease(time.Second)))
 			ended := make(chan error, 1)
 			go func() {
 				ended <- flow.Run(t.Context(), func(ctx context.Context) error {
