@@ -27,7 +27,7 @@ func (q *question) Abort() {
 	if withdraw {
 		s.withdrawn.Store(q.id, nil)
 		time.AfterFunc(s.Lease, func() { s.withdrawn.Delete(q.id) })
-		s.commits.begin(1)
+		s.commits.begin()
 		s.spawnOrRun(q.recordAbort)
 	}
 	if open {

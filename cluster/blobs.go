@@ -86,6 +86,9 @@ func (s *blobStore) SwapHead(ctx context.Context, id string, version uint64, rec
 }
 
 func (s *blobStore) DropHead(ctx context.Context, id string, version uint64) error {
+	if version == 0 { // NATS 2.11 takes a purge up to the first sequence for a purge of all
+		return nil
+	}
 	if err := s.dropHeadPieces(ctx, id, version); err != nil {
 		return err
 	}

@@ -18,10 +18,10 @@ type commits struct {
 	finished int64
 }
 
-func (c *commits) begin(n int) {
+func (c *commits) begin() {
 	c.Lock()
 	defer c.Unlock()
-	c.begun += int64(n)
+	c.begun++
 }
 
 func (c *commits) end(n int) {
@@ -38,7 +38,7 @@ func (c *commits) counts() (begun, finished int64) {
 
 // commitInBackground runs write as a commit, and on this goroutine only if the session is closing.
 func (s *session) commitInBackground(write func()) {
-	s.commits.begin(1)
+	s.commits.begin()
 	s.spawnOrRun(func() {
 		defer s.commits.end(1)
 		write()
@@ -101,7 +101,7 @@ func (f *finished) expectFewer(n int) {
 func (d *delivery) complete(a *attempt, c completion) {
 	const heavy = 256 << 10 // bytes of children, above which the seat waits, so that they do not pile up
 	s, f := d.s, &d.finished
-	s.commits.begin(1)
+	s.commits.begin()
 	if !d.isBatch() && d.last.Load() == 0 && !c.needsStep() && len(c.keeps) == 0 {
 		s.commitDone(a)
 		return
@@ -198,7 +198,7 @@ func (a *attempt) answer(r record, c completion) {
 	s, d := a.s, a.delivery
 	a.letGo()
 	r.subject = answerSubject(a.id)
-	s.commits.begin(1)
+	s.commits.begin()
 	s.spawnOrRun(func() {
 		var err error
 		if more := a.retried || a.leavesRunning.Load(); more && r.status == statusOK {

@@ -99,7 +99,7 @@ func (d *delivery) shareOnDemand(l *lane) {
 		if cancel(); err != nil || info.NumWaiting == 0 {
 			continue
 		}
-		s.commits.begin(1)
+		s.commits.begin()
 		defer s.commits.end(1)
 		spare := s.intake.withdraw(l, func(a *attempt) bool { return a.delivery == d })
 		children := make([]child, len(spare))

@@ -149,24 +149,23 @@ func (c *chain) takeOver(ctx context.Context, units int) (h history, err error) 
 
 // askedBy returns the ids of the units that any attempt at a unit has asked.
 func (l *runLog) askedBy(ctx context.Context, owner string) (ids []string, err error) {
-	note := func(r *record) error {
+	note := func(r *record) {
 		if r.status == statusAsked {
 			ids = append(ids, r.parcel)
 		}
-		return nil
 	}
 	err = l.stepsBack(ctx, owner, 0, func(r *record) error {
-		if _ = note(r); r.parts == 0 {
+		if note(r); r.parts == 0 {
 			return nil
 		}
 		st, err := l.stepOf(ctx, r)
 		for _, out := range st.Outbox {
-			_ = note(l.parse(out.Subject, 0, out.Header, nil))
+			note(l.parse(out.Subject, 0, out.Header, nil))
 		}
 		return err
 	})
 	if err == nil {
-		err = l.format1Children(ctx, owner, note)
+		err = l.format1Children(ctx, owner, func(r *record) error { note(r); return nil })
 	}
 	return ids, err
 }

@@ -104,7 +104,7 @@ func (a *attempt) releaseSoon(which selection) {
 	if !c.holdsAny() {
 		return
 	}
-	a.s.commits.begin(1)
+	a.s.commits.begin()
 	if !a.s.spawn(func() {
 		defer a.s.commits.end(1)
 		_ = a.release(which)
