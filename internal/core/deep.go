@@ -18,8 +18,11 @@ const (
 // StackIsDeep reports whether the goroutine, which must own t, should fork through OnNewStack.
 func (t *Task) StackIsDeep() bool {
 	w := t.worker
-	return goid.StackInUse(w.owner.Load()&^recordedOwner) > deepStack && w.stacks < maxStacks && w.pool.recorded == 0
+	return w.stackInUse() > deepStack && w.stacks < maxStacks && w.pool.recorded == 0
 }
+
+// stackInUse may be called only by w's owner.
+func (w *Worker) stackInUse() uintptr { return goid.StackInUse(w.owner.Load() &^ recordedOwner) }
 
 // OnNewStack calls fn on a new goroutine, which owns t meanwhile, and goes on with its panic or Goexit.
 // The place is not lent, so nothing runs out of turn.

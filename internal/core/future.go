@@ -213,7 +213,8 @@ func (j *Job) claimForReader(ctx context.Context) *Worker {
 		}
 	}
 	w := reader.worker
-	if w == nil || !w.Mine() || w.pool != j.env.pool || !j.claim() {
+	// The depths of a recursion that makes other tasks too may all miss the multiples of maxInlineDepth.
+	if w == nil || !w.Mine() || w.pool != j.env.pool || w.stackInUse() > deepStack || !j.claim() {
 		return nil
 	}
 	w.futures.forget(j)
