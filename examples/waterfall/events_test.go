@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -31,7 +32,8 @@ func TestAnEventThatIsNotCheckedFailsTheBook(t *testing.T) {
 		"(assert-event (equal 1 2))":                "unsupported: assert-event",
 		"(skip-proofs (defun f (x) (f x)))":         "unsupported: skip-proofs",
 		"(mutual-recursion (defun f (x) (f x)))":    "unsupported: mutual-recursion",
-		"(local (in-theory nil))":                   "unsupported: in-theory",
+		"(local (in-theory nil))":                   "unsupported: a theory other than",
+		"(in-theory (disable missing))":             "the hint names missing",
 		"(encapsulate () (verify-guards f))":        "unsupported: verify-guards",
 		"(encapsulate (((f *) => *)))":              "unsupported: an encapsulate with signatures",
 		`(in-package "OTHER")`:                      "unsupported: a package",
@@ -74,9 +76,6 @@ func TestAnOptionThatIsNotCheckedFailsTheBook(t *testing.T) {
 		hint(":use (:functional-instance car-cons)"):                                  "unsupported: :functional-instance",
 		hint(":in-theory (e/d (len) (missing))"):                                      "the hint names missing",
 		hint(":expand ((missing x))"):                                                 "unsupported: missing",
-		function("(xargs :guard t)"):                                                  "unsupported: verifying the guard of f",
-		function("(type integer x)"):                                                  "unsupported: verifying the guard of f",
-		function("(xargs :verify-guards t)"):                                          "unsupported: verifying the guard of f",
 		function("(xargs :guard (missing x) :verify-guards nil)"):                     "unsupported: missing",
 		function("(xargs :mode :program)"):                                            "unsupported: :mode :program",
 		function("(xargs :well-founded-relation <)"):                                  "unsupported: the option :well-founded-relation",
@@ -112,6 +111,7 @@ func TestBooksThatAreCheckedInFull(t *testing.T) {
 		"(encapsulate () (local (defthm a t))) (defthm a " + fact + ")":                     "a: proved\na: proved\n",
 		"(defthm sort t) (defthm parts-are-smaller t)":                                      "sort: proved\nparts-are-smaller: proved\n",
 		"(defthm append-to-nil (implies (true-listp x) (equal (append x nil) x)))":          "append-to-nil: proved\n",
+		"(defun f (x) x) (in-theory (disable f))":                                           "line 1: note: in-theory is not used\n",
 		"(defun same (x y) (equal (len x) (len y))) (defequiv same)":                        "same-is-an-equivalence: proved\n",
 		"(defun f (x) (declare (xargs :guard (consp x) :verify-guards nil)) (car x))":       "",
 		"(defthm a " + fact + " :rule-classes ((:linear :corollary (< 0 (len (list x))))))": "a: proved\n",
@@ -128,4 +128,39 @@ func TestAnEmptyBookIsRefused(t *testing.T) {
 	out, code := command(t, "; (thm t)\n")
 	assert.Equal(t, exitBadInput, code)
 	assert.Contains(t, out, "the book has no events")
+}
+
+func TestSymbolsThatACL2TellsApart(t *testing.T) {
+	for _, pair := range []string{"'é 'É", "'\u212a 'k", "'acl2::1 1", "'acl2:::a :a"} {
+		out, code := command(t, "(thm (equal "+pair+"))")
+		assert.Equal(t, exitFailed, code, out)
+	}
+}
+
+func TestALongBookCannotGrowWithoutBound(t *testing.T) {
+	constants := "(defun tree (n) (if (zp n) nil (let ((half (tree (1- n)))) (cons half half))))\n"
+	for i := range 9 {
+		constants += fmt.Sprintf("(defconst *c%d* (tree 20))", i)
+	}
+	assertFails(t, map[string]string{
+		constants: "with *c8*, the constants have more than",
+		strings.Repeat("(encapsulate ()", 33) + strings.Repeat(")", 33): "encapsulates are nested more than 32 deep",
+	})
+}
+
+func TestEncapsulatesAndCorollariesDoNotCopyTheWorld(t *testing.T) {
+	bytesFor := func(n int) uint64 {
+		var text strings.Builder
+		for i := range n {
+			fmt.Fprintf(&text, "(encapsulate () (local (defun g () 1)) (defun f%d (x) x))", i)
+			fmt.Fprintf(&text, "(defthm t%d (equal (f%[1]d x) x) :rule-classes ((:rewrite :corollary (equal (f%[1]d y) y))))", i)
+		}
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		out, code := command(t, text.String(), "-timeout", "0")
+		runtime.ReadMemStats(&after)
+		assert.Equal(t, exitProved, code, out)
+		return after.TotalAlloc - before.TotalAlloc
+	}
+	assert.Less(t, bytesFor(1000), 20*bytesFor(100))
 }

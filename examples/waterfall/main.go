@@ -35,7 +35,7 @@ const (
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	context.AfterFunc(ctx, stop) // a second Ctrl-C kills it, even while it waits to read a pipe
+	context.AfterFunc(ctx, stop) // a second Ctrl-C kills it
 	os.Exit(run(ctx, os.Args[1:], os.Stdout, os.Stderr))
 }
 
@@ -45,7 +45,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	flags := flag.NewFlagSet("waterfall", flag.ContinueOnError)
 	flags.SetOutput(stderr)
 	workers := flags.Int("workers", runtime.GOMAXPROCS(0), "prove with `N` workers")
-	flags.DurationVar(&opts.Timeout, "timeout", 10*time.Second, "the limit for each theorem or definition; 0 for none")
+	flags.DurationVar(&opts.Timeout, "timeout", 10*time.Second, "the limit for reading the file, and for each theorem or definition; 0 for none")
 	flags.BoolVar(&opts.KeepProofs, "v", false, "print the proof trees")
 	var files profiled.Files
 	files.AddFlags(flags)
@@ -62,7 +62,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		return exitBadInput
 	}
 
-	events, unreadable := readFile(flags.Arg(0))
+	events, unreadable := readInTime(ctx, flags.Arg(0), opts.Timeout)
 	prove := func(ctx context.Context) (code int, _ error) {
 		var unwritable error
 		err := book.Run(ctx, events, opts, func(r book.Report) {
@@ -86,11 +86,36 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	case err != nil:
 		complaints.Print(err)
 		return exitFailed
+	case errors.Is(unreadable, context.DeadlineExceeded):
+		complaints.Printf("%s: out of time after %v, while reading it", flags.Arg(0), opts.Timeout)
+		return exitFailed
 	case unreadable != nil:
 		complaints.Print(unreadable)
 		return exitBadInput
 	}
 	return code
+}
+
+// readInTime is readFile, but stops waiting at the time-out or when ctx ends, since a pipe may block for ever.
+func readInTime(ctx context.Context, path string, timeout time.Duration) ([]lisp.Form, error) {
+	if timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, timeout)
+		defer cancel()
+	}
+	var events []lisp.Form
+	var err error
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		events, err = readFile(path)
+	}()
+	select {
+	case <-done:
+		return events, err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
 }
 
 // readFile returns the events of a book, up to any fault in its text.

@@ -41,21 +41,23 @@ func Run(ctx context.Context, events []lisp.Form, opts Options, report func(Repo
 	return r.runAll(ctx, events)
 }
 
-// A scope is all that has been defined and proved.
+// A scope is all that has been defined and proved. Changes to its maps go on the world's trail,
+// so that an encapsulate can undo them.
 type scope struct {
 	world         *prover.World
 	constants     map[string]*term.Term
 	theorems      map[string]*theorem
 	abbreviations map[string]*term.Function
-	refused       map[string]bool // functions that were not admitted
-	skipped       map[string]int  // the line of the unsupported event that would have defined each name
+	guards        map[*term.Function]*term.Term // those that have been verified
+	refused       map[string]bool               // functions that were not admitted
+	skipped       map[string]int                // the line of the unsupported event that would have defined each name
 	inPrelude     bool
 }
 
 func (s *scope) clone() *scope {
 	return &scope{
 		world: s.world.Clone(), constants: maps.Clone(s.constants), theorems: maps.Clone(s.theorems),
-		abbreviations: s.abbreviations, refused: maps.Clone(s.refused), skipped: maps.Clone(s.skipped),
+		abbreviations: s.abbreviations, guards: maps.Clone(s.guards), refused: maps.Clone(s.refused), skipped: maps.Clone(s.skipped),
 	}
 }
 
@@ -70,12 +72,15 @@ var prelude = sync.OnceValue(func() *scope {
 	}}
 	r.scope = &scope{
 		world: prover.NewWorld(), constants: map[string]*term.Term{}, theorems: map[string]*theorem{},
-		abbreviations: map[string]*term.Function{}, refused: map[string]bool{}, skipped: map[string]int{}, inPrelude: true,
+		abbreviations: map[string]*term.Function{}, guards: map[*term.Function]*term.Term{},
+		refused: map[string]bool{}, skipped: map[string]int{}, inPrelude: true,
 	}
 	events, err := lisp.Read(strings.NewReader(preludeText))
-	if err = errors.Join(err, r.runAll(context.Background(), events)); err != nil {
+	guards, guardsErr := lisp.Read(strings.NewReader(guardsText))
+	if err = errors.Join(err, guardsErr, r.runAll(context.Background(), events)); err != nil {
 		panic(err)
 	}
+	r.addBuiltInGuards(guards)
 	return r.scope
 })
 
@@ -84,11 +89,16 @@ type runner struct {
 	timeout time.Duration
 	report  func(Report)
 	ranks   int // how many functions it has made
+	nesting int // how many encapsulates it is within
+
+	constantsSize int // the conses and bits of all the constants that it has made
 
 	// exports are the effects of the events of an encapsulate that are not local.
 	exports []export
 }
 
+// An export is the effect of an event. An encapsulate undoes all its events, and then repeats the
+// effects of those that were not local.
 type export struct {
 	line     int
 	defines  *term.Function // or nil
@@ -164,26 +174,37 @@ func (r *runner) checkPart(check func()) {
 	}
 }
 
+// maxNesting bounds how many times the effect of one event is repeated.
+const maxNesting = 32
+
 func (r *runner) encapsulate(ctx context.Context, event lisp.Form) error {
 	args := arguments(event, 1, many)
 	if args[0].Name() != "nil" {
 		r.skip(event, "it is in an encapsulate with signatures")
 		unsupported(event, "an encapsulate with signatures")
 	}
-	outer, n := r.scope, len(r.exports)
-	r.scope = outer.clone()
+	if r.nesting == maxNesting {
+		r.skip(event, "it is in too many encapsulates")
+		refuse(event, "encapsulates are nested more than %d deep", maxNesting)
+	}
+	undo, n := r.world.Trail.Mark(), len(r.exports)
+	r.nesting++
 	err := r.runAll(ctx, args[1:])
-	r.scope = outer
+	r.nesting--
+	if err != nil {
+		return err
+	}
+	undo()
 	exports := slices.Clone(r.exports[n:])
 	r.exports = r.exports[:n]
 	for _, e := range exports {
-		if f := e.localFunction(outer); f != nil {
+		if f := e.localFunction(r.scope); f != nil {
 			r.report(Report{Line: e.line, Failed: true, Message: "this is dropped after its encapsulate, since " + f.Name + " is local"})
 		} else {
 			r.commit(e)
 		}
 	}
-	return err
+	return nil
 }
 
 // skip accounts for an event that is not done.

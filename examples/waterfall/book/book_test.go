@@ -81,6 +81,7 @@ func TestEvents(t *testing.T) {
 		"nor with no rule classes":    {"(defthm l " + lemma + " :rule-classes nil)" + hard, "+-", ""},
 		"nor a defthmd":               {"(defthmd l " + lemma + ")" + hard, "+-", ""},
 		"a corollary is the rule":     {"(defthm l (not (not " + lemma + ")) :rule-classes ((:rewrite :corollary " + lemma + ")))" + hard, "++", ""},
+		"and the theorem is not":      {"(defthm l " + lemma + " :rule-classes ((:rewrite :corollary (equal x x))))" + hard, "+-", ""},
 		"nor a failure":               {"(defthm bad (equal (len x) 0)) (thm (equal (len (cons a b)) 0))", "--", ""},
 		"local ends with encapsulate": {"(encapsulate () (local (defthm l " + lemma + "))" + hard + ")" + hard, "++-", ""},
 		"the rest goes on":            {"(encapsulate () (encapsulate nil (defthm l " + lemma + ")))" + hard, "++", ""},
@@ -171,6 +172,7 @@ func FuzzRun(f *testing.F) {
 	f.Add("(defun f (x y) (declare (xargs :measure (len x))) (cond ((atom x) y) (t (f (cdr x) (cons 1 y)))))(defthm a (equal (len (f x y)) (+ (len x) (len y))))")
 	f.Add(`(encapsulate () (local (defconst *a* '(1 . b))) (thm (let* ((x *a*)) (case x (1 t) (t (< (- x) 2)))) :hints (("Goal" :induct t))))`)
 	f.Add("(defthm a (iff (mbe :logic x :exec 1) (or x (the t nil))) :rule-classes (:rewrite)) #+a b #|c|# `(,@d)")
+	f.Add("(defun f (x n) (declare (type (integer 0 *) n) (xargs :guard (consp x))) (let ((y (car x))) (declare (type t y)) (the (unsigned-byte 8) n)))")
 	f.Fuzz(func(t *testing.T, text string) {
 		events, _ := lisp.Read(strings.NewReader(text))
 		require.NoError(t, book.Run(t.Context(), events, book.Options{Timeout: 50 * time.Millisecond}, func(r book.Report) {

@@ -6,12 +6,14 @@ import (
 
 	"github.com/tarai/tarai/abort"
 	"github.com/tarai/tarai/examples/waterfall/lisp"
+	"github.com/tarai/tarai/examples/waterfall/prover"
 	"github.com/tarai/tarai/examples/waterfall/term"
 )
 
 // do does an event that holds no others. It fails only if ctx ends.
 //
-// There are no theories, so a rule is never enabled later: defthmd makes none, and defund is defun.
+// There are no theories, so a rule is never enabled later: defthmd makes none, defund is defun, and
+// in-theory is only advice.
 func (r *runner) do(ctx context.Context, event lisp.Form, rep *Report) error {
 	switch head := event.Head(); {
 	case head == "defthm" || head == "defthmd" || head == "thm":
@@ -26,6 +28,8 @@ func (r *runner) do(ctx context.Context, event lisp.Form, rep *Report) error {
 		f, tr := r.header(ctx, event)
 		f.Body = tr.term(event.Items[3])
 		r.abbreviations[f.Name] = f
+	case head == "in-theory":
+		r.checkAdvice(event, head, func() { r.translator(ctx).checkTheory(arguments(event, 1, 1)[0]) })
 	case head == "in-package":
 		if name := arguments(event, 1, 1)[0]; name.Kind != lisp.String || name.Text != "ACL2" {
 			unsupported(event, "a package other than \"ACL2\"")
@@ -36,6 +40,9 @@ func (r *runner) do(ctx context.Context, event lisp.Form, rep *Report) error {
 	}
 	return nil
 }
+
+// maxConstantsSize bounds the memory that a book's constants keep, which no time-out does.
+const maxConstantsSize = 4 * lisp.MaxSize
 
 func (r *runner) constant(ctx context.Context, event lisp.Form) error {
 	args := arguments(event, 2, 3)
@@ -60,7 +67,10 @@ func (r *runner) constant(ctx context.Context, event lisp.Form) error {
 		refuse(event, "the value of %s is too large, or takes too deep a recursion", name)
 	case old != nil && !old.Value.Equal(v):
 		refuse(event, "%s is already defined", name)
+	case r.constantsSize+v.Size() > maxConstantsSize:
+		refuse(event, "with %s, the constants have more than %d conses or bits", name, maxConstantsSize)
 	}
-	r.commit(export{event.Line, nil, term.Nil, func(s *scope) { s.constants[name] = term.Const(v) }})
+	r.constantsSize += v.Size()
+	r.commit(export{event.Line, nil, term.Nil, func(s *scope) { prover.Set(&s.world.Trail, s.constants, name, term.Const(v)) }})
 	return nil
 }

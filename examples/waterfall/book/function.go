@@ -1,7 +1,6 @@
 package book
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/tarai/tarai/examples/waterfall/lisp"
@@ -42,29 +41,32 @@ func (r *runner) function(ctx context.Context, event lisp.Form, rep *Report) err
 	if !tr.repeats(old, event.Items[last]) {
 		r.checkNewDefinition(event, f.Name)
 	}
-	r.refused[f.Name] = true // which matters only until it is among the functions
-	measure := r.declarations(tr, event.Items[3:last])
-	if old == nil || measure != nil { // a repeated definition makes a new claim only with its measure
-		body := tr.term(event.Items[last])
-		tr.eager = true
-		definition, refusal, err := r.world.Admit(ctx, f, body, tr.term(event.Items[last]), measure)
-		if err != nil {
+	prover.Set(&r.world.Trail, r.refused, f.Name, true) // which matters only until it is among the functions
+	d := r.declarations(tr, event.Items[3:last])
+	var definition prover.Definition
+	if old == nil || d.measure != nil { // a repeated definition need not be admitted again, unless it gives a measure
+		eager := tr
+		eager.eager = true
+		var refusal *prover.Refusal
+		var err error
+		if definition, refusal, err = r.world.Admit(ctx, f, tr.term(event.Items[last]), eager.term(event.Items[last]), d.measure); err != nil {
 			return err
 		}
 		if refusal != nil {
 			rep.Outcome = refusal.Outcome
 			refuse(event, "%s is not admitted: %s", f.Name, refusal.Why)
 		}
-		if old == nil {
-			if f.Name == "true-listp" { // this is what the type of a true list means
-				f.Recognizes = term.TypeList
-			}
-			r.commitFunction(event, f, definition)
-			return nil
-		}
 	}
-	r.commitFunction(event, old, r.world.Definition(old)) // the first may have been local
-	return nil
+	if old != nil { // it is committed again, since it may have been local
+		f, tr.self, definition = old, old, r.world.Definition(old)
+	} else if f.Name == "true-listp" { // this is what the type of a true list means
+		f.Recognizes = term.TypeList
+	}
+	r.commit(export{event.Line, f, f.Body, func(s *scope) { s.world.Add(definition) }})
+	if !d.verifyGuard {
+		return nil
+	}
+	return r.verifyGuard(tr, event, d.guard, old != nil, rep)
 }
 
 // repeats reports whether the function being defined, with this body, is old over again.
@@ -74,16 +76,18 @@ func (tr translator) repeats(old *term.Function, body lisp.Form) bool {
 	return old != nil && old.Body != nil && old.Of(old.Formals...).Equal(old.Of(formals...)) && old.Body.Equal(tr.term(body))
 }
 
-func (r *runner) commitFunction(event lisp.Form, f *term.Function, d prover.Definition) {
-	r.commit(export{event.Line, f, f.Body, func(s *scope) { s.world.Add(d) }})
+// declarations are what the declare forms of a function ask for.
+type declarations struct {
+	measure     *term.Term  // or nil
+	guard       []lisp.Form // the values of :guard, and the type declarations
+	verifyGuard bool
 }
 
-// declarations checks those of a function, and returns the measure that they give, or nil.
-func (r *runner) declarations(tr translator, forms []lisp.Form) (measure *term.Term) {
-	var guard, verifyGuards *lisp.Form
+func (r *runner) declarations(tr translator, forms []lisp.Form) (all declarations) {
+	verifyGuards := ""
 	for _, d := range declared(forms) {
 		if d.Head() == "type" {
-			guard = &d
+			all.guard = append(all.guard, d)
 		}
 		if d.Head() != "xargs" {
 			continue
@@ -91,17 +95,19 @@ func (r *runner) declarations(tr translator, forms []lisp.Form) (measure *term.T
 		for key, value := range options(d.Items[1:]) {
 			switch key.Name() {
 			case ":measure":
-				if measure != nil {
+				if all.measure != nil {
 					refuse(key, ":measure is given twice")
 				}
 				before := tr
 				before.self = nil // a function cannot be its own measure
-				measure = before.term(value)
+				all.measure = before.term(value)
 			case ":guard":
-				guard = &key
+				all.guard = append(all.guard, value)
 				r.checkPart(func() { tr.term(value) })
 			case ":verify-guards":
-				verifyGuards = &value
+				if verifyGuards = value.Name(); verifyGuards != "t" && verifyGuards != "nil" {
+					refuse(value, ":verify-guards takes t or nil")
+				}
 			case ":hints", ":guard-hints":
 				if r.hints(tr.withFreeVariables(), value) != nil {
 					r.noteUnused(key, "the hint :induct")
@@ -116,11 +122,8 @@ func (r *runner) declarations(tr translator, forms []lisp.Form) (measure *term.T
 			}
 		}
 	}
-	// ACL2 proves that a function with a guard keeps to the guards of all that it calls.
-	if claim := cmp.Or(verifyGuards, guard); claim != nil && claim.Name() != "nil" {
-		r.failUnsupported(*claim, "verifying the guard of "+tr.self.Name+"; declare (xargs :verify-guards nil) to do without")
-	}
-	return measure
+	all.verifyGuard = verifyGuards == "t" || verifyGuards == "" && all.guard != nil
+	return all
 }
 
 // declared returns what the declare forms of a function hold, and passes over its doc string.

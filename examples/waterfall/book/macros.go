@@ -33,7 +33,7 @@ func init() {
 		"case": translator.cases,
 		"let":  translator.let,
 		"let*": translator.let,
-		"the":  func(tr translator, f lisp.Form) *term.Term { return tr.term(arguments(f, 2, 2)[1]) },
+		"the":  translator.the,
 		"mbe":  translator.mbe,
 	}
 }
@@ -58,7 +58,7 @@ func arithmetic(fn *term.Function, unit *term.Term, ts []*term.Term) *term.Term 
 func (tr translator) minus(f lisp.Form) *term.Term {
 	ts := tr.terms(arguments(f, 1, 2))
 	last := ts[len(ts)-1]
-	if last.IsConst() {
+	if last.IsConst() && last.Value.IsInteger() {
 		return nest(term.Plus, slices.Insert(ts[:len(ts)-1], 0, term.Const(lisp.Negate(last.Value))))
 	}
 	return nest(term.Plus, append(ts[:len(ts)-1], term.Minus.Of(last)))
@@ -108,6 +108,9 @@ func (tr translator) cases(f lisp.Form) *term.Term {
 		}
 		t = term.If.Of(term.Nest(tests, term.Nil, or), value, t)
 	}
+	if tr.forGuards { // the subject is computed even if no key is compared with it
+		return assertion.Of(term.Cons.Of(subject, term.T), t)
+	}
 	return t
 }
 
@@ -131,7 +134,7 @@ func (tr translator) let(f lisp.Form) *term.Term {
 			refuse(binding, "%v is bound twice", v)
 		}
 		value := tr.term(form)
-		if tr.eager && value.Calls(tr.self) {
+		if tr.eager && value.Calls(tr.self) || tr.forGuards {
 			calls = append(calls, value)
 		}
 		names, inner.bound = append(names, v), slices.Concat(term.Substitution{{Old: v, New: value}}, inner.bound)
@@ -139,14 +142,30 @@ func (tr translator) let(f lisp.Form) *term.Term {
 			refuse(binding, "at most %d variables may be bound at once", maxVariables)
 		}
 	}
+	var types []*term.Term
 	for _, declaration := range args[1 : len(args)-1] {
-		declareItems(declaration, f.Head())
+		for _, d := range declareItems(declaration, f.Head()) {
+			if tr.forGuards && d.Head() == "type" {
+				types = append(types, inner.declaredTypes(d)...)
+			}
+		}
 	}
-	body := inner.term(args[len(args)-1])
-	if len(calls) == 0 {
+	switch body := inner.term(args[len(args)-1]); {
+	case tr.forGuards: // the values are computed even where the body does not use them
+		return assertion.Of(nest(term.Cons, append(calls, term.T)), assertion.Of(term.And(types...), body))
+	case len(calls) > 0:
+		return term.If.Of(nest(term.Cons, calls), body, body)
+	default:
 		return body
 	}
-	return term.If.Of(nest(term.Cons, calls), body, body)
+}
+
+func (tr translator) the(f lisp.Form) *term.Term {
+	args := arguments(f, 2, 2)
+	if tr.forGuards {
+		return assertion.Of(tr.typeTest(args[0], args[1]), tr.term(args[1]))
+	}
+	return tr.term(args[1])
 }
 
 func (tr translator) mbe(f lisp.Form) *term.Term {
@@ -156,6 +175,9 @@ func (tr translator) mbe(f lisp.Form) *term.Term {
 	}
 	if parts[":logic"] == nil || parts[":exec"] == nil {
 		refuse(f, "mbe needs :logic and :exec")
+	}
+	if tr.forGuards {
+		return assertion.Of(term.Equal.Of(parts[":logic"], parts[":exec"]), parts[":logic"])
 	}
 	return parts[":logic"]
 }

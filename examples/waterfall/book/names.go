@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/tarai/tarai/examples/waterfall/lisp"
+	"github.com/tarai/tarai/examples/waterfall/prover"
 )
 
 var (
@@ -61,7 +62,7 @@ func (s *scope) reserveNames(event lisp.Form) {
 			s.reserveNames(inner)
 		}
 	case strings.HasPrefix(head, "def") && len(event.Items) > 1:
-		s.skipped[event.Items[1].Name()] = event.Line
+		prover.Set(&s.world.Trail, s.skipped, event.Items[1].Name(), event.Line)
 	}
 }
 

@@ -158,7 +158,7 @@ func (r *runner) establish(ctx context.Context, event lisp.Form, t *theorem, rep
 	}
 	r.commit(export{event.Line, nil, term.And(slices.Compact(mentions)...), func(s *scope) {
 		if !s.inPrelude || acl2Names[name] { // the prelude's own lemmas take no names from a book
-			s.theorems[name] = t
+			prover.Set(&s.world.Trail, s.theorems, name, t)
 		}
 		for _, rule := range rules {
 			s.world.Learn(rule)
@@ -169,17 +169,14 @@ func (r *runner) establish(ctx context.Context, event lisp.Form, t *theorem, rep
 
 // proveCorollaries returns the proofs that are to become rules. The proof of t itself is in rep.
 func (r *runner) proveCorollaries(ctx context.Context, t *theorem, rep *Report) (rules []prover.Outcome, _ error) {
-	var assuming *prover.World // that t holds
+	defer r.world.Trail.Mark()()
+	r.world.Learn(rep.Outcome) // for the proofs of the corollaries alone
 	var learned term.Set
 	for _, c := range t.classes {
 		proof := rep.Outcome
 		if !c.corollary.Equal(t.formula) {
-			if assuming == nil {
-				assuming = r.world.Clone()
-				assuming.Learn(rep.Outcome)
-			}
 			var err error
-			if proof, err = assuming.Prove(ctx, c.corollary, c.induct); err != nil {
+			if proof, err = r.world.Prove(ctx, c.corollary, c.induct); err != nil {
 				return nil, err
 			}
 			if proof.Stuck != nil {

@@ -82,6 +82,9 @@ type translator struct {
 	bound term.Substitution // the innermost first
 	free  *term.Set         // the variables of a theorem so far; nil elsewhere
 	eager bool              // see prover.World.Admit
+
+	// forGuards keeps all that has a guard: abbreviations stay calls, and some macros make assertions.
+	forGuards bool
 }
 
 func (s *scope) translator(ctx context.Context) translator {
@@ -128,11 +131,7 @@ func (tr translator) term(f lisp.Form) *term.Term {
 	tr.spend(f, 1)
 	switch name := f.Name(); {
 	case f.Head() != "":
-		t := tr.call(f)
-		if t.Size() >= term.MaxSize {
-			refuse(f, "with its lets written out, this has more than %d symbols", term.MaxSize)
-		}
-		return t
+		return checkSize(f, tr.call(f))
 	case f.Kind != lisp.Atom:
 		unsupported(f, describe(f))
 	case !isPlainSymbol(name):
@@ -156,6 +155,14 @@ func (tr translator) term(f lisp.Form) *term.Term {
 	return v
 }
 
+// checkSize returns t, which f has made, unless it is too large to walk.
+func checkSize(f lisp.Form, t *term.Term) *term.Term {
+	if t.Size() >= term.MaxSize {
+		refuse(f, "with its lets written out, this has more than %d symbols", term.MaxSize)
+	}
+	return t
+}
+
 func (tr translator) terms(forms []lisp.Form) []*term.Term {
 	ts := make([]*term.Term, len(forms))
 	for i, f := range forms {
@@ -175,6 +182,8 @@ func (tr translator) call(f lisp.Form) *term.Term {
 	switch {
 	case tr.self != nil && name == tr.self.Name:
 		fn = tr.self
+	case tr.abbreviations[name] != nil && tr.forGuards:
+		fn = tr.abbreviations[name]
 	case tr.abbreviations[name] != nil:
 		fn = tr.abbreviations[name]
 		return term.Pairs(fn.Formals, tr.terms(arguments(f, len(fn.Formals), len(fn.Formals)))).Apply(fn.Body)

@@ -235,13 +235,24 @@ var (
 	notInteger = regexp.MustCompile(`^[+-]?(\d+/\d+|\d*\.\d+([esfdl][+-]?\d+)?|\d+\.?[esfdl][+-]?\d+)$`)
 )
 
+// lowerASCII leaves other letters as they are, since ACL2 reads them as bytes and so tells their cases apart.
+func lowerASCII(c rune) rune {
+	if c > unicode.MaxASCII {
+		return c
+	}
+	return unicode.ToLower(c)
+}
+
 func (r *reader) token(f Form) (Form, error) {
 	isCharacter := len(r.rest) > 2 && r.accept(`#\`)
 	if isCharacter {
 		r.take(1) // which may be a parenthesis
 	}
 	text := r.takeUntil(func(c rune) bool { return isBlank(c) || strings.ContainsRune("()'\";`,", c) })
-	text = strings.TrimPrefix(strings.ToLower(text), "acl2::")
+	text = strings.Map(lowerASCII, text)
+	if name, ok := strings.CutPrefix(text, "acl2::"); ok && !integer.MatchString(name) && !strings.HasPrefix(name, ":") {
+		text = name
+	}
 	mayBeNumber := strings.ContainsAny(text[:min(len(text), 1)], "+-.0123456789")
 	f.Kind = Other
 	switch {

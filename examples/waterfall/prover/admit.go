@@ -40,7 +40,8 @@ func (w *World) Definition(f *term.Function) Definition { return Definition{f, w
 
 // Add makes a definition known in w.
 func (w *World) Add(d Definition) {
-	w.Functions[d.function.Name], w.recursions[d.function] = d.function, d.recursion
+	Set(&w.Trail, w.Functions, d.function.Name, d.function)
+	Set(&w.Trail, w.recursions, d.function, d.recursion)
 }
 
 // Admit gives f its body, if it can prove that f ends: that measure, or if that is nil the

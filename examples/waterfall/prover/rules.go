@@ -54,7 +54,7 @@ func (w *World) learn(hyps []*term.Term, t *term.Term) {
 	_, forth := term.Substitution{}.Match(r.left, r.right)
 	_, back := term.Substitution{}.Match(r.right, r.left)
 	r.permutes = forth && back
-	w.rules[r.left.Fn] = append(w.rules[r.left.Fn], r)
+	Set(&w.Trail, w.rules, r.left.Fn, append(w.rules[r.left.Fn], r))
 }
 
 // withConstantsFirst turns (+ n 1) into (+ 1 n), as the simplifier does, so that a rule can match.
@@ -85,7 +85,7 @@ func (w *World) fileLemma(hyps []*term.Term, inequality *term.Term) {
 	}
 	for _, t := range triggers {
 		if !slices.ContainsFunc(triggers, func(other *term.Term) bool { return other.Size() > t.Size() }) {
-			w.lemmas[t.Fn] = append(w.lemmas[t.Fn], &rule{hyps: hyps, left: t, right: inequality})
+			Set(&w.Trail, w.lemmas, t.Fn, append(w.lemmas[t.Fn], &rule{hyps: hyps, left: t, right: inequality}))
 		}
 	}
 }

@@ -11,7 +11,8 @@ import (
 // A World is the definitions and theorems so far. It changes only between proofs.
 type World struct {
 	Functions  map[string]*term.Function
-	KeepProofs bool // fill in Goal.Subgoals
+	KeepProofs bool  // fill in Goal.Subgoals
+	Trail      Trail // of Add and Learn
 
 	recursions map[*term.Function]*recursion
 	rules      map[*term.Function][]*rule // by the function on the left, oldest first
@@ -35,7 +36,10 @@ func NewWorld() *World {
 
 // Clone returns a world that can be added to without changing w.
 func (w *World) Clone() *World {
-	return &World{maps.Clone(w.Functions), w.KeepProofs, maps.Clone(w.recursions), cloneRules(w.rules), cloneRules(w.lemmas)}
+	return &World{
+		Functions: maps.Clone(w.Functions), KeepProofs: w.KeepProofs,
+		recursions: maps.Clone(w.recursions), rules: cloneRules(w.rules), lemmas: cloneRules(w.lemmas),
+	}
 }
 
 // cloneRules clips each list, so that appending to the copy cannot write into the original.
