@@ -100,7 +100,7 @@ func TestEvents(t *testing.T) {
 			"", "too large",
 		},
 		"too many branches": {"(defun f (x) (cond " + strings.Repeat("((car x) (f (cdr x)))", 5000) + "))", "", "more than 1000 branches"},
-		"too many symbols":  {"(thm (list " + strings.Repeat("(c"+strings.Repeat("a", 9000)+"r x)", 120) + "))", "-", "more than 1048576 symbols"},
+		"too long a cadr":   {"(thm (atom (caaaaddddr 1))) (thm (atom (caaaadddddr 1)))", "+-", "caaaadddddr, which is not defined"},
 		"too many uses of a large constant": {
 			"(defconst *k* (take 10000 nil)) (defun f () (list " + strings.Repeat("*k* ", 4000) + "))", "", "more than 1048576 symbols",
 		},

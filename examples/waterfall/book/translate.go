@@ -171,7 +171,8 @@ func (tr translator) terms(forms []lisp.Form) []*term.Term {
 	return ts
 }
 
-var carsAndCdrs = regexp.MustCompile("^c[ad]{2,}r$")
+// carsAndCdrs matches cadr and its like. ACL2 stops at four letters; with no bound, a short book could fill the memory.
+var carsAndCdrs = regexp.MustCompile("^c[ad]{2,8}r$")
 
 func (tr translator) call(f lisp.Form) *term.Term {
 	name := f.Head()
