@@ -89,9 +89,12 @@ func (f *Future[T]) Read(ctx context.Context) (T, error) {
 //
 // An unstarted future never starts, and a running one sees its context end. Once the
 // function has stopped, Read gives abort.ErrAborted, unless it succeeded all the same.
+//
+// A handler of package pool that has taken Done channels gets its worker back, and so may
+// wait, when it aborts the last of those answers.
 func (f *Future[T]) Abort() {
 	f.mustBeMade("Abort")
-	f.call.Cancel()
+	f.call.CancelForUser()
 }
 
 // Done returns a channel that is closed when Read would no longer wait. Like Read,

@@ -2,6 +2,7 @@ package pool
 
 import (
 	"context"
+	"slices"
 	"sync/atomic"
 
 	"github.com/tarai/tarai/internal/core"
@@ -27,13 +28,17 @@ type ask struct {
 
 func (a *ask) Keep(j *core.Job) {
 	a.job = j
+	nested := !j.SamePool(&a.run.scope.Task)
+	if nested {
+		a.run.noteNested(a)
+	}
 	switch {
 	case a.question != nil:
 		a.keepRemote()
 	case a.enqueue(a.asker, a.to, a.priority) != nil:
 		j.Cancel()
-	case !j.SamePool(&a.run.scope.Task):
-		// A sched.Run in a handler aborts its futures and waits for them, seat and all.
+	case nested:
+		// A sched.Run in a handler aborts its futures and waits for them.
 		context.AfterFunc(&j.Task, j.Cancel)
 	}
 }
@@ -77,6 +82,7 @@ func (a *ask) Await(ctx context.Context) error {
 		}
 	}
 	if a.evicted.Load() && a.job.Closed() && a.job.Failed() {
+		r.noteHarm(a)
 		return errEvicted
 	}
 	return nil
@@ -87,4 +93,28 @@ func (a *ask) Watch() <-chan struct{} {
 		a.question.Await()
 	}
 	return a.run.beginDone(a)
+}
+
+// Aborted resumes a handler that has just aborted the last answer whose Done channel it holds.
+func (a *ask) Aborted() {
+	r := a.run
+	r.mu.Lock()
+	h := r.away[core.Me()]
+	done := h != nil && h.awaitsOnlyAbortedUnits()
+	if done {
+		h.givesUp = true
+	}
+	r.mu.Unlock()
+	if done {
+		h.Enter(h.host)
+	}
+}
+
+func (h *handler) awaitsOnlyAbortedUnits() bool {
+	for _, w := range slices.Backward(h.waits) {
+		if !w.ask.job.Ended() {
+			return false
+		}
+	}
+	return true
 }

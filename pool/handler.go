@@ -2,6 +2,7 @@ package pool
 
 import (
 	"context"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -23,8 +24,8 @@ type handler struct {
 	attempt   remote.Attempt // if the run spans processes
 
 	// These are written under run.mu.
-	seat     *seat       // constant once movable is false
-	movable  atomic.Bool // it has no target and has not asked which worker it is, so any seat will do
+	seat     *seat       // constant once pinned is set
+	pinned   atomic.Bool // it has a target or has asked which worker it is, so it must keep its seat
 	waited   atomic.Bool
 	finished atomic.Bool
 
@@ -33,8 +34,11 @@ type handler struct {
 	// wait sets waited before it reads them, so one of the two sees the other.
 	asleep   atomic.Bool  // its own goroutine waits in a Read or a join
 	operands atomic.Int32 // its other goroutines that are running operands
+	tasks    sync.Map     // by goroutine, the *core.Task of each of those
 
-	ask *ask // what it answers, until it finishes; guarded by run.mu, as is waiting
+	runner   *runner // of a typed lane's handler, until it finishes
+	inTheWay bool    // it is of a typed lane, and has kept a handler waiting; see move.go
+	ask      *ask    // what it answers, until it finishes; guarded by run.mu, as is waiting
 	waiting
 }
 
@@ -45,23 +49,24 @@ type waiting struct {
 	held    []*wait // have ended, but may not go on yet
 	ownHeld *wait   // the same, for its own goroutine
 
-	away        bool
-	slotless    bool // it is away, and has given up its slot too
-	prefersSeat bool // a reader that does not need the seat has just had its answer
-	asksForSlot bool
-	queuedIn    *queue[*handler] // where it waits for its seat, or nil
-	reclaim     func()           // ends the loan of its place in the scheduler
+	away         bool
+	slotless     bool // it is away, and has given up its slot too
+	justAnswered bool // a reader has had its answer, and may be about to end a race
+	asksForSlot  bool
+	queuedIn     *queue[*handler] // where it waits for its seat, or nil
+	reclaim      func()           // ends the loan of its place in the scheduler
 
-	// These are for stall.go, and are reset when it is resumed.
-	abandoned  map[*ask]bool // the unanswered units that it has stopped reading, and whether an abort was the reason
-	timedOut   bool          // a Read is held past the end of its context, which was no abort
+	// These are for stall.go. The first four are reset when it is resumed.
+	abandoned  map[*ask]struct{} // the unanswered units that it has stopped reading
+	givesUp    bool              // it is held in a Read that has timed out, or in an Abort
 	timer      *time.Timer
 	stalledFor time.Duration
+	hasEvicted bool
 }
 
 // newHandler makes the handler that is about to run on s, on this goroutine.
-func (s *seat) newHandler(host *core.Task, k *kind) *handler {
-	h := &handler{run: s.run, origin: s, seat: s, kind: k, goroutine: core.Me(), host: host}
+func (s *seat) newHandler(host *core.Task, k *kind, typed *runner) *handler {
+	h := &handler{run: s.run, origin: s, seat: s, kind: k, goroutine: core.Me(), host: host, runner: typed}
 	h.lane.Store(-1)
 	s.current.Store(h)
 	return h
@@ -102,10 +107,10 @@ func (h *handler) countedAs() *kind {
 
 // fixedSeat returns h's seat, and makes sure that it is never moved to another.
 func (h *handler) fixedSeat() *seat {
-	if h.movable.Load() {
+	if !h.pinned.Load() {
 		h.run.mu.Lock()
 		defer h.run.mu.Unlock()
-		h.movable.Store(false)
+		h.pinned.Store(true)
 	}
 	return h.seat
 }
@@ -116,9 +121,12 @@ func (r *run) finish(h *handler, b *boxed) (seated bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	h.finished.Store(true)
-	h.movable.Store(false)
+	h.pinned.Store(true)
+	if k := h.countedAs(); h.hasEvicted && k.evictions == untried {
+		k.evictions = harmless
+	}
 	h.seat.current.CompareAndSwap(h, nil)
-	h.ask, seated = nil, !h.away
+	h.ask, h.runner, seated = nil, nil, !h.away
 	hadSlot := !h.slotless
 	for len(h.waits) > 0 {
 		w := h.waits[0]

@@ -43,9 +43,14 @@ type kind struct {
 	shared queue[*boxed]   // if it has a limit, its units with no target
 	counts Counts          // of its boxed units, and of all its handlers that wait
 
-	limited   bool // in this process or across them all
-	needed    bool // its handlers give up their slots during unseen waits, since answers may need them
-	lendsSeat bool // see stall.go
+	limited   bool   // in this process or across them all
+	awaits    []bool // by index, the kinds whose answers its handlers have waited for
+	recursive bool   // those answers may wait for this kind in turn
+
+	// These are what stall.go has learnt of its handlers in this run.
+	sharesSeat bool // they give up the seat whenever an answer is outstanding
+	sharesSlot bool // and the slot too
+	evictions  evictions
 }
 
 func (k *kind) full() bool { return k.taken >= k.limit }
@@ -155,9 +160,10 @@ func (w *runner) visitOffice() bool {
 		r.mu.Unlock()
 		return true
 	}
-	if freed := r.relieve(s); freed != nil {
-		r.mu.Unlock()
-		w.changeSeat(freed)
+	if next := r.relieve(s); next != nil {
+		if r.mu.Unlock(); next != s {
+			w.changeSeat(next)
+		}
 		return true
 	}
 	s.mu.Lock()
@@ -197,11 +203,11 @@ func (w *runner) admit(b *boxed) *handler {
 	b.counts.Running++
 	b.counts = nil
 	b.kind.taken++
-	h := w.seat.newHandler(w.host, b.kind)
+	h := w.seat.newHandler(w.host, b.kind, nil)
 	if h.ask = b.ask; b.ask != nil {
 		b.ask.answerer = h
 	}
-	r.allowMove(h, b.targeted)
+	r.noteBoxed(h, b.targeted)
 	return h
 }
 

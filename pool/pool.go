@@ -156,7 +156,8 @@ func (p *Pool[R]) Stats() Stats {
 
 // Worker returns the number of the worker whose handler ctx belongs to, or -1 if there is
 // none. A worker runs one handler at a time, so state that is kept by worker needs no lock.
-// A handler's number never changes, though others may use its worker while it waits for an answer.
+// A handler's number never changes, but others may use its worker while any answer that it
+// waits for is outstanding.
 func Worker(ctx context.Context) int {
 	switch h := handlerOf(ctx); {
 	case h == nil:

@@ -35,7 +35,6 @@ func (r *run) open(c remote.Config, result reflect.Type, submit bool) (err error
 		described := remote.Kind{Name: k.name, Limit: -1, Unit: k.unitType, Answer: k.answerType}
 		if k.limit != unlimited {
 			described.Limit, k.limit = k.limit, unlimited
-			k.needed = k.answer != nil // another process may be waiting for one
 		}
 		program.Kinds = append(program.Kinds, described)
 	}
@@ -103,9 +102,9 @@ func (w *runner) nextRemote() (*boxed, *handler) {
 		attempt.Run(attempt.Context(ctx), ctx.(*core.Task).Abort, b.kind.untyped)
 		return nil
 	}
-	h := w.seat.newHandler(w.host, b.kind)
+	h := w.seat.newHandler(w.host, b.kind, nil)
 	h.attempt = attempt
-	r.allowMove(h, attempt.Targeted())
+	r.noteBoxed(h, attempt.Targeted())
 	return b, h
 }
 

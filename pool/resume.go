@@ -12,14 +12,16 @@ import "github.com/tarai/tarai/internal/core"
 //     be running a unit that has lost a race, which nobody can abort until the winner returns.
 //   - The seat is given up when the own goroutine sleeps while answers are outstanding, and when an
 //     unseen wait begins. The slot is given up when, in addition, none of the handler's code runs.
-//     During an unseen wait that cannot be known, so the slot is kept unless answers need it.
+//     During an unseen wait that cannot be known, so the slot is kept, unless the kind is recursive.
+//
+// stall.go has the exceptions.
 //
 // A wait that ends asks for the seat before the answering seat looks for more work. So the order
 // of a pool with one worker never depends on how soon a goroutine wakes.
 
 // pause is called when one of h's goroutines has stopped running its code.
 func (r *run) pause(h *handler) {
-	if h.asleep.Load() && len(h.waits) > 0 && !h.isAboutToGoOn() {
+	if h.asleep.Load() && len(h.waits) > 0 && !h.hasAbortedReader() {
 		r.stepAside(h)
 		return
 	}
@@ -27,9 +29,9 @@ func (r *run) pause(h *handler) {
 	r.endIfQuiet()
 }
 
-// isAboutToGoOn reports whether a reader's context has ended, and the reader is yet to wake. All the
+// hasAbortedReader reports whether a reader's context has ended, so that it is about to wake. All the
 // losers of a race are aborted together, so one of them is enough to look at.
-func (h *handler) isAboutToGoOn() bool {
+func (h *handler) hasAbortedReader() bool {
 	if len(h.waits) == 0 {
 		return false
 	}
@@ -39,7 +41,7 @@ func (h *handler) isAboutToGoOn() bool {
 
 // stepAside has h, which has outstanding waits, give up its seat.
 func (r *run) stepAside(h *handler) {
-	h.prefersSeat = false
+	h.justAnswered = false
 	if h.away {
 		r.update(h)
 		r.endIfQuiet()
@@ -104,11 +106,11 @@ func (h *handler) releaseHeld() {
 
 // ownNeedsSeat reports whether h's own goroutine is held until it has the seat. See stall.go for the exception.
 func (h *handler) ownNeedsSeat() bool {
-	return h.ownHeld != nil && (len(h.waits) == 0 || !h.countedAs().lendsSeat)
+	return h.ownHeld != nil && (len(h.waits) == 0 || !h.countedAs().sharesSeat)
 }
 
 func (h *handler) wantsSeat() bool {
-	return h.away && (len(h.waits) == 0 || h.ownNeedsSeat() || h.prefersSeat)
+	return h.away && (len(h.waits) == 0 || h.ownNeedsSeat() || h.justAnswered)
 }
 
 // wantsSlot reports whether h should have its slot before it has its seat. In one process the two
@@ -116,29 +118,58 @@ func (h *handler) wantsSeat() bool {
 func (h *handler) wantsSlot() bool {
 	switch {
 	case len(h.waits) > 0 && (len(h.held) > 0 || h.ownHeld != nil && !h.ownNeedsSeat()):
-		return true
+		return true // a goroutine can go on with the slot alone
 	case !h.wantsSeat():
 		return false
 	case h.attempt != nil:
-		return true
+		return true // the slot comes from the server, which takes time
 	}
 	// The loser of a race would otherwise take the slot that the winner has just freed.
-	return h.countedAs().needed && h.stalledFor == 0 && (len(h.waits) > 0 || len(h.abandoned) > 0)
+	inRace := len(h.waits) > 0 || len(h.abandoned) > 0
+	return inRace && h.countedAs().recursive && h.stalledFor == 0
 }
 
 // yieldsSlot reports whether h gives up its slot although its code may be running.
-func (h *handler) yieldsSlot() bool { return h.unseen > 0 && h.countedAs().needed }
+func (h *handler) yieldsSlot() bool {
+	k := h.countedAs()
+	return h.unseen > 0 && (k.recursive || !k.limited) || len(h.waits) > 0 && k.sharesSlot
+}
 
-// noteNeed is called when h begins to wait for a unit of k. From then on, the holder of one of
-// k's slots could be waiting for h, unless h is neither an answer nor limited.
-func (r *run) noteNeed(h *handler, k *kind) {
-	if k == nil || k.needed || h.ask == nil && h.countedAs().limit == unlimited {
+// noteAwaits records that a handler of the kind from waits for a unit of the kind to, and finds the kinds that
+// this makes recursive. Only those can deadlock by keeping a slot while they wait.
+func (r *run) noteAwaits(from, to *kind) {
+	if to == nil || from.awaits != nil && from.awaits[to.index] {
 		return
 	}
-	k.needed = true
-	for _, other := range r.away {
-		if other.kind == k && other != h {
-			r.update(other)
+	if from.awaits == nil {
+		from.awaits = make([]bool, len(r.kinds))
+	}
+	from.awaits[to.index] = true
+	for i := range r.kinds {
+		if k := &r.kinds[i]; k.limited && !k.recursive && r.leadsTo(k, k, make([]bool, len(r.kinds))) {
+			k.recursive = true
+			r.updateAll(k)
+		}
+	}
+}
+
+// leadsTo reports whether handlers of from have waited for goal, directly or through other kinds.
+func (r *run) leadsTo(from, goal *kind, visited []bool) bool {
+	for i, awaits := range from.awaits {
+		if awaits && !visited[i] {
+			if visited[i] = true; i == goal.index || r.leadsTo(&r.kinds[i], goal, visited) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// updateAll updates the handlers of k that are away.
+func (r *run) updateAll(k *kind) {
+	for _, h := range r.away {
+		if h.countedAs() == k {
+			r.update(h)
 		}
 	}
 }
@@ -247,6 +278,6 @@ func (r *run) endAbsence(h *handler) {
 		delete(r.away, h.goroutine)
 	}
 	h.stopTimer()
-	h.away, h.slotless, h.prefersSeat, h.reclaim, h.abandoned, h.timedOut = false, false, false, nil, nil, false
+	h.away, h.slotless, h.justAnswered, h.reclaim, h.abandoned, h.givesUp = false, false, false, nil, nil, false
 	h.releaseHeld()
 }

@@ -37,8 +37,9 @@ type run struct {
 	cleared     bool // it has ended, and its queues have been emptied
 	idle        []*seat
 	waits       map[*wait]struct{}
-	away        map[uintptr]*handler // by goroutine
-	wanted      []*seat              // see move.go
+	away        map[uintptr]*handler             // by goroutine
+	wanted      []*seat                          // see move.go
+	nested      map[*core.Task]map[*ask]struct{} // the unsettled asks under each sched.Run in a handler
 	seedKind    kind
 	tickets     uint64
 	boxes       int // boxed units in queues
@@ -65,10 +66,11 @@ type stranded struct {
 func newRun(scope *core.Entry, bindings []binding, workers int) *run {
 	r := &run{scope: scope, kinds: make([]kind, len(bindings)), direct: seam.Current() == nil, over: make(chan struct{})}
 	r.waits, r.away = map[*wait]struct{}{}, map[uintptr]*handler{}
-	r.seedKind.limit, r.seedKind.needed = unlimited, true
+	r.nested = map[*core.Task]map[*ask]struct{}{}
+	r.seedKind.limit = unlimited
 	for i, b := range bindings {
 		limited := b.limit != unlimited
-		if r.kinds[i] = (kind{binding: b, index: i, limited: limited, needed: !limited}); limited {
+		if r.kinds[i] = (kind{binding: b, index: i, limited: limited}); limited {
 			r.limited = append(r.limited, &r.kinds[i])
 		}
 	}
@@ -110,7 +112,8 @@ func (r *run) conduct(seed func(context.Context) error) ending {
 }
 
 func (r *run) sow(seed func(context.Context) error) {
-	h := r.seats[0].newHandler(&r.scope.Task, nil)
+	h := r.seats[0].newHandler(&r.scope.Task, nil, nil)
+	h.pinned.Store(true)
 	entry := core.EnterOn(&r.scope.Task, &r.scope.Task, h)
 	err := core.ErrAborted // if it panics
 	defer func() {

@@ -18,7 +18,7 @@ type runner struct {
 
 	handler *handler           // of the units that are put, for as long as they leave nothing behind
 	entry   *core.GuardedEntry // their context
-	last    int                // the lane of a unit that is not yet counted as done, or -1
+	last    int                // the lane of a unit that is not yet counted as done, or -1; written under the seat's lock
 	boxed   *boxed             // the one that is running
 	seated  bool
 
@@ -89,8 +89,11 @@ func (w *runner) step() {
 	s, r := w.seat, w.seat.run
 	if w.left--; w.left <= 0 {
 		if w.pace(); r.unstarted.Load() > 0 && w.lookedAt.Sub(w.began) > turn {
-			w.countLast()
-			w.passSeatOn()
+			if w.countLast(); w.wasMoved() {
+				w.finishTyped()
+			} else {
+				w.passSeatOn()
+			}
 			return
 		}
 		w.look(seatsPerLook)
@@ -107,6 +110,11 @@ func (w *runner) step() {
 		s.tallies[w.last].done++
 		w.last = -1
 	}
+	if w.wasMoved() {
+		s.mu.Unlock()
+		w.finishTyped()
+		return
+	}
 	if s.called.Load() || r.sharedTop.Load() >= visible(s.fronts[s.best]) || r.ended.Load() {
 		s.mu.Unlock()
 		if w.visitOffice() {
@@ -120,8 +128,22 @@ func (w *runner) step() {
 	s.lanes[s.best].start(s, s.best, w)
 	if h := w.handler; h != nil && (h.waited.Load() || w.entry.InUse()) {
 		w.countLast()
-		w.seated = r.finish(h, nil)
-		w.retireContext()
+		w.finishTyped()
+	}
+}
+
+// wasMoved reports, between units, whether the last was moved to another seat as it ended.
+func (w *runner) wasMoved() bool { return w.handler != nil && w.handler.waited.Load() }
+
+func (w *runner) finishTyped() {
+	w.finish(w.handler, nil)
+	w.retireContext()
+}
+
+// finish ends h, and goes on with the seat that it had last, if it has one.
+func (w *runner) finish(h *handler, b *boxed) {
+	if w.seated = h.run.finish(h, b); w.seated && h.seat != w.seat {
+		w.changeSeat(h.seat)
 	}
 }
 
@@ -129,8 +151,8 @@ func (w *runner) countLast() {
 	if s := w.seat; w.last >= 0 {
 		s.mu.Lock()
 		s.tallies[w.last].done++
-		s.mu.Unlock()
 		w.last = -1
+		s.mu.Unlock()
 	}
 }
 
@@ -177,7 +199,7 @@ func (w *runner) refill() {
 // has waited, left futures running or taken its Done channel, which could otherwise be taken for the next one's.
 func (w *runner) context(index int) context.Context {
 	if w.handler == nil {
-		w.handler = w.seat.newHandler(w.host, nil)
+		w.handler = w.seat.newHandler(w.host, nil, w)
 		w.entry = core.EnterOn(&w.seat.run.scope.Task, w.host, w.handler)
 	}
 	if int(w.handler.lane.Load()) != index {
@@ -218,9 +240,7 @@ func (w *runner) runBoxed(b *boxed, h *handler) {
 		w.retireContext()
 	}
 	w.boxed, w.handler = nil, nil
-	if w.seated = r.finish(h, b); w.seated && h.seat != w.seat {
-		w.changeSeat(h.seat)
-	}
+	w.finish(h, b)
 }
 
 // changeSeat is called when a unit has been moved, and this goroutine has s in place of its old seat.
@@ -238,8 +258,7 @@ func (w *runner) crashed() {
 	if r.session == nil && (w.boxed == nil || w.boxed.ask == nil) && !r.end(ending{how: Failed, crash: w.call}) {
 		w.call.Cancel()
 	}
-	if r.finish(w.handler, w.boxed) {
-		w.seat = w.handler.seat
+	if w.finish(w.handler, w.boxed); w.seated {
 		w.passSeatOn()
 	}
 }

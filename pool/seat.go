@@ -138,8 +138,8 @@ func (l *typedLane[U]) start(s *seat, index int, w *runner) {
 		return
 	}
 	s.tallies[index].started++
-	s.mu.Unlock()
 	w.last = index
+	s.mu.Unlock()
 	if err := l.handle(w.context(index), e.unit); err != nil {
 		s.run.end(ending{how: Failed, err: err})
 	}

@@ -2,26 +2,42 @@ package pool
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/tarai/tarai/internal/core"
 )
 
-// The rules of resume.go can leave a handler and a unit waiting for each other, where the unit
-// cannot be moved. The pool cannot tell that from a long computation, so a timer decides:
+// The rules of resume.go can leave a handler and a unit waiting for each other. The pool cannot
+// tell that from a long computation, so a timer decides, in these cases:
 //
-//   - A unit has the seat or the slot that a handler needs, and the handler that asked for it has
-//     stopped reading it. That handler cannot abort it before it is resumed, so the pool does.
-//   - A handler's own goroutine needs the seat while another answer is still outstanding, and that
-//     answer needs the seat too. From then on, the handlers of its kind go on with the slot alone
-//     in this situation, which is what kind.lendsSeat records.
+//   - A unit that cannot be moved has the seat or the slot that a handler needs, and the handler that asked
+//     for it has stopped reading it. That handler cannot abort it before it is resumed, so the pool
+//     does. This is called eviction.
+//   - The same, but the handler that asked is still reading it on another goroutine. From then
+//     on, the handlers of its kind share their seats with their outstanding answers.
+//   - A handler keeps a seat or a slot that its outstanding answer needs, and seems blocked in a way that
+//     the scheduler does not see. From then on, the handlers of its kind share that too.
 //
 // All of this needs run.mu, which the timer's function takes.
 const (
-	// grace is how long the loser of a race may keep a handler waiting.
-	grace = patience / 16
-	// patience is the same for all other cases.
-	patience = time.Second
+	patience = 2 * time.Second
+	// The timer's first delay is grace, and its later ones double up to longestDelay.
+	grace        = patience / 32
+	longestDelay = patience / 2
+	// A unit that was never read is more likely to be wanted, so it is evicted later.
+	patienceWithUnread = 5 * patience
+	// In a process that is never idle, a handler is at last taken to be blocked all the same.
+	patienceWhileBusy = 30 * patience
+)
+
+// evictions is what has come of evicting the units of a kind's handlers.
+type evictions uint8
+
+const (
+	untried  evictions = iota
+	harmless           // a handler has finished without reading one, so the next are evicted after grace
+	harmful            // a handler has read one
 )
 
 var errEvicted = fmt.Errorf("pool: the unit was aborted because it kept a handler from its worker or its limit, "+
@@ -31,13 +47,20 @@ func (h *handler) isHeld() bool { return h.ownHeld != nil || len(h.held) > 0 }
 
 // mayStall reports whether h is in one of the situations that the timer decides.
 func (h *handler) mayStall() bool {
-	if !h.away {
-		return len(h.waits) > 0 && (h.asleep.Load() || h.unseen > 0)
-	}
-	if h.isHeld() && (len(h.waits) > 0 || len(h.abandoned) > 0 || h.timedOut) {
+	switch {
+	case !h.away:
+		return len(h.waits) > 0
+	case h.isHeld() && (len(h.waits) > 0 || len(h.abandoned) > 0 || h.givesUp):
 		return true
 	}
-	return !h.slotless && h.wantsSeat() && h.countedAs().limited
+	return h.keepsNeededSlot() || !h.slotless && h.wantsSeat() && h.countedAs().limited
+}
+
+// keepsNeededSlot reports whether h has a slot that its outstanding answers may need. In a run that spans
+// processes, no process knows all the kinds that wait for each other, so any query may be recursive.
+func (h *handler) keepsNeededSlot() bool {
+	k := h.countedAs()
+	return !h.slotless && len(h.waits) > 0 && k.limited && (k.recursive || h.attempt != nil && k.answer != nil)
 }
 
 // watchForStall keeps h's timer running for as long as h may be stalled.
@@ -50,7 +73,7 @@ func (h *handler) watchForStall() {
 		return
 	}
 	var timer *time.Timer
-	delay := min(max(h.stalledFor, grace), patience)
+	delay := min(max(h.stalledFor, grace), longestDelay)
 	timer = time.AfterFunc(delay, func() {
 		r := h.run
 		r.mu.Lock()
@@ -77,12 +100,18 @@ func (h *handler) stopTimer() {
 
 // endStall does what is due for h, and returns the units that must be aborted.
 func (r *run) endStall(h *handler) (evicted []*ask) {
+	k := h.countedAs()
+	if h.away && h.isHeld() {
+		r.askToMove(h.seat)
+	}
+	blocked := !h.isHeld() && h.seemsBlocked()
+	if blocked && h.keepsNeededSlot() {
+		k.recursive, k.sharesSlot = true, k.sharesSlot || h.unseen == 0
+		r.updateAll(k)
+	}
 	switch {
-	case !h.away && h.asleep.Load():
-		r.stepAside(h)
-		return nil
-	case !h.away && h.stalledFor >= patience && h.awaitsUnseatedUnit():
-		h.countedAs().lendsSeat = true
+	case !h.away && (blocked || h.asleep.Load() || k.sharesSeat):
+		k.sharesSeat = k.sharesSeat || !h.asleep.Load()
 		r.stepAside(h)
 		return nil
 	case h.away && h.attempt != nil:
@@ -96,18 +125,17 @@ func (r *run) endStall(h *handler) (evicted []*ask) {
 	}
 	for _, a := range evicted {
 		a.evicted.Store(true)
+		a.asker.hasEvicted = true
 	}
 	r.update(h)
 	return evicted
 }
 
-func (h *handler) awaitsUnseatedUnit() bool {
-	for _, w := range h.waits {
-		if answerer := w.ask.answerer; w.role == unseen && (answerer == nil || answerer.away) {
-			return true
-		}
-	}
-	return false
+// seemsBlocked reports whether h has long waited for a unit that is not running, and is not computing itself.
+func (h *handler) seemsBlocked() bool {
+	isNotRunning := func(w *wait) bool { return w.ask.answerer == nil || w.ask.answerer.away }
+	return h.stalledFor >= patience && slices.ContainsFunc(h.waits, isNotRunning) &&
+		(core.ProcessIsIdle() || h.stalledFor >= patienceWhileBusy)
 }
 
 // obstructs reports whether h, which has a seat, has something that other needs.
@@ -122,7 +150,7 @@ func (r *run) endObstruction(o *handler) []*ask {
 		switch asker := a.asker; {
 		case !asker.isHeld():
 		case a.isAwaited():
-			r.lendSeatIfDue(asker)
+			r.shareSeatIfDue(asker)
 		case asker.hasGivenUpOn(a):
 			return []*ask{a}
 		}
@@ -133,34 +161,41 @@ func (r *run) endObstruction(o *handler) []*ask {
 // endRemoteStall is the same in a run that spans processes. There it is not known whom a unit works
 // for, so any unit that has an answer is taken to work for h.
 func (r *run) endRemoteStall(h *handler) (evicted []*ask) {
-	if h.stalledFor < patience {
-		return nil
-	}
 	o := h.seat.current.Load()
-	if o != nil && o.countedAs().answer != nil || h.slotless && h.countedAs().answer != nil {
-		r.lendSeatIfDue(h)
+	if h.isHeld() && (o != nil && o.countedAs().answer != nil || h.slotless && h.countedAs().answer != nil) {
+		r.shareSeatIfDue(h)
 		for a := range h.abandoned {
-			if !a.isAwaited() {
+			if !a.isAwaited() && h.hasGivenUpOn(a) {
 				evicted = append(evicted, a)
 			}
 		}
 	}
-	if !h.slotless && h.away && h.asleep.Load() && h.operands.Load() == 0 {
+	if h.stalledFor >= patience && !h.slotless && h.asleep.Load() && h.operands.Load() == 0 {
 		r.releaseSlot(h) // and ask again, behind the handlers that the seat's occupant may be waiting for
 	}
 	return evicted
 }
 
-func (r *run) lendSeatIfDue(h *handler) {
+func (r *run) shareSeatIfDue(h *handler) {
 	if h.ownHeld != nil && len(h.waits) > 0 && h.stalledFor >= patience {
-		h.countedAs().lendsSeat = true
+		h.countedAs().sharesSeat = true
 		r.update(h)
 	}
 }
 
 func (a *ask) isAwaited() bool { return !a.settled && len(a.waits) > 0 }
 
+// hasGivenUpOn reports whether a, which h asked for and nobody is waiting for, is due to be evicted.
 func (h *handler) hasGivenUpOn(a *ask) bool {
-	lostRace, abandoned := h.abandoned[a]
-	return lostRace && h.stalledFor >= grace || (abandoned || h.timedOut) && h.stalledFor >= patience
+	if _, abandoned := h.abandoned[a]; !abandoned {
+		return h.givesUp && h.stalledFor >= patienceWithUnread
+	}
+	return h.stalledFor >= patience || h.stalledFor >= grace && h.countedAs().evictions == harmless
+}
+
+// noteHarm is called, without the lock, when the evicted unit a is read.
+func (r *run) noteHarm(a *ask) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	a.asker.countedAs().evictions = harmful
 }

@@ -18,7 +18,8 @@ type wait struct {
 	ctx      context.Context // the reader's; nil if it is not a Read
 	isDone   bool            // released is the channel that Done has returned
 	released chan struct{}
-	index    int // in handler.waits; -1 unless it is outstanding
+	reclaim  func() // ends the loan of an operand's place, or is nil
+	index    int    // in handler.waits; -1 unless it is outstanding
 }
 
 // A role says what the pool knows of a goroutine that waits.
@@ -38,61 +39,6 @@ func newWait(h *handler, role role) *wait {
 	return &wait{handler: h, role: role, released: make(chan struct{}), index: -1}
 }
 
-// Enter implements [core.Guard].
-func (h *handler) Enter(t *core.Task) {
-	role := h.joinedRole()
-	if h.noteRunning(role, true); !h.waited.Load() {
-		return
-	}
-	r := h.run
-	r.mu.Lock()
-	if !h.away {
-		r.mu.Unlock()
-		return
-	}
-	w := newWait(h, role)
-	h.noteRunning(role, false)
-	h.hold(w)
-	r.update(h)
-	r.mu.Unlock()
-	if !w.isReleased() {
-		defer t.Lend()()
-		<-w.released
-	}
-}
-
-// Leave implements [core.Guard].
-func (h *handler) Leave() {
-	if h.noteRunning(h.joinedRole(), false); !h.waited.Load() {
-		return
-	}
-	r := h.run
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if len(h.waits) > 0 || h.away {
-		r.pause(h)
-	}
-}
-
-// joinedRole returns the role of this goroutine, which h covers as a guard.
-func (h *handler) joinedRole() role {
-	if h.goroutine == core.Me() {
-		return own
-	}
-	return operand
-}
-
-func (h *handler) noteRunning(role role, running bool) {
-	switch {
-	case role == own:
-		h.asleep.Store(!running)
-	case role == operand && running:
-		h.operands.Add(1)
-	case role == operand:
-		h.operands.Add(-1)
-	}
-}
-
 // beginRead starts the wait of a Read under ctx, which belongs to h or to no handler. It returns
 // nil if there is no need of one.
 func (r *run) beginRead(ctx context.Context, h *handler, a *ask) *wait {
@@ -100,12 +46,12 @@ func (r *run) beginRead(ctx context.Context, h *handler, a *ask) *wait {
 	defer r.mu.Unlock()
 	r.settle(a) // so that a Done channel is never seen open after a Read
 	role := operand
-	if h == nil || h.goroutine == core.Me() || core.GuardOf(ctx) != core.Guard(h) {
+	if h == nil || h.operandTask() == nil {
 		if h, role = r.ownHandlerOr(h), unseen; h != nil && h.goroutine == core.Me() {
 			role = own
 		}
 	}
-	if !h.mustWait(a) || !h.away && core.Ended(ctx) {
+	if !h.mustWait(a) || (!h.away || role != own) && core.Ended(ctx) {
 		return nil
 	}
 	w := newWait(h, role)
@@ -132,6 +78,9 @@ func (r *run) beginDone(a *ask) <-chan struct{} {
 	}
 	w := newWait(h, unseen)
 	w.ask, w.isDone = a, true
+	if t := h.operandTask(); t != nil {
+		w.reclaim = t.Lend() // it may hold the only place in which the unit could run
+	}
 	r.begin(w)
 	return w.released
 }
@@ -153,9 +102,11 @@ func (r *run) begin(w *wait) {
 	w.index, h.waits = len(h.waits), append(h.waits, w)
 	r.waits[w] = struct{}{}
 	delete(h.abandoned, a)
-	r.noteNeed(h, a.kind)
+	r.noteAwaits(h.countedAs(), a.kind)
 	if w.role == unseen {
 		h.unseen++
+	}
+	if w.role == unseen || h.countedAs().sharesSeat {
 		r.stepAside(h)
 	} else {
 		r.pause(h)
@@ -169,6 +120,11 @@ func (r *run) settle(a *ask) {
 	}
 	a.settled = true
 	delete(a.asker.abandoned, a)
+	if root := a.job.RunRoot(); r.nested[root] != nil {
+		if delete(r.nested[root], a); len(r.nested[root]) == 0 {
+			delete(r.nested, root)
+		}
+	}
 	waits := a.waits
 	a.waits = nil
 	for _, w := range waits {
@@ -184,20 +140,20 @@ func (r *run) settle(a *ask) {
 func (r *run) abandon(w *wait, cause error) (unanswered bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	h, a, aborted := w.handler, w.ask, errors.Is(cause, core.ErrAborted)
+	h, a := w.handler, w.ask
 	r.settle(a) // an answer wins a tie
 	if unanswered = w.index >= 0; unanswered {
 		a.forget(w)
 		if h.away && h == a.asker {
 			if h.abandoned == nil {
-				h.abandoned = map[*ask]bool{}
+				h.abandoned = map[*ask]struct{}{}
 			}
-			h.abandoned[a] = aborted
+			h.abandoned[a] = struct{}{}
 		}
 		r.conclude(w)
 	}
 	if !w.isReleased() {
-		h.timedOut = h.timedOut || !aborted
+		h.givesUp = h.givesUp || !errors.Is(cause, core.ErrAborted)
 		r.update(h)
 	}
 	return unanswered
@@ -207,7 +163,7 @@ func (r *run) abandon(w *wait, cause error) (unanswered bool) {
 func (r *run) conclude(w *wait) {
 	h := w.handler
 	r.withdraw(w)
-	h.prefersSeat = h.unseen == 0 && w.role != unseen
+	h.justAnswered = h.unseen == 0 && w.role != unseen
 	h.hold(w)
 	r.update(h)
 }
@@ -249,6 +205,9 @@ func (w *wait) release() {
 	if w.ask != nil {
 		w.ask.forget(w)
 	}
+	if w.reclaim != nil {
+		w.reclaim()
+	}
 	w.handler.noteRunning(w.role, true)
 	close(w.released)
 }
@@ -268,7 +227,9 @@ func (w *wait) isReleased() bool {
 func (r *run) mayGoOn() (may bool) {
 	for w := range r.waits {
 		switch h, job := w.handler, w.ask.job; {
-		case h.operands.Load() > 0 || !h.slotless && h.unseen == 0: // the latter has yet to finish its Leave
+		case h.operands.Load() > 0:
+			return true
+		case !h.slotless && h.unseen == 0: // an operand is in Leave, and is about to give up the slot
 			return true
 		case job.Ended():
 			may = true

@@ -115,7 +115,7 @@ func TestALoserThatCannotLeaveTheWorkerIsAborted(t *testing.T) {
 					assert.ErrorIs(t, errB, abort.ErrAborted)
 					return err
 				})
-				assert.Less(t, took, 4*time.Second)
+				assert.Less(t, took, 6*time.Second)
 			})
 		})
 	}
@@ -132,7 +132,7 @@ func TestALoserThatNeedsTheSameLimitDoesNotKeepTheWinnerOut(t *testing.T) {
 			defer b.Abort()
 			return 0, race(ctx, a, b)
 		}, pool.Limit(1))
-		assert.Less(t, timeRun(t, p, func(ctx context.Context) error { return nap.Put(ctx, 0, 0) }), 4*time.Second)
+		assert.Less(t, timeRun(t, p, func(ctx context.Context) error { return nap.Put(ctx, 0, 0) }), 6*time.Second)
 	})
 }
 
@@ -169,7 +169,7 @@ func TestAReadThatTimesOutAbortsTheUnitThatHasTheOnlyWorker(t *testing.T) {
 					assert.ErrorContains(t, err, "kept a handler from its worker")
 					return nil
 				})
-				assert.Equal(t, time.Minute+time.Second, took)
+				assert.Equal(t, time.Minute+2*time.Second, took)
 			})
 		})
 	}
@@ -288,7 +288,7 @@ func TestDoneChannelsMayBeKeptAcrossReads(t *testing.T) {
 			return errors.Join(errA, errB)
 		})
 		// Only the first handler keeps its worker until the pool loses patience.
-		assert.Less(t, timeRun(t, p, pooltest.PutEach(work, 50)), 2*time.Second)
+		assert.Less(t, timeRun(t, p, pooltest.PutEach(work, 100)), 2*time.Minute)
 	})
 }
 

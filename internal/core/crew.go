@@ -87,8 +87,8 @@ func (c *crew[R]) serve(t *Task) {
 	}
 }
 
-// hasRoom reports whether one more member keeps the loop's items in flight within their bound. The
-// caller's item counts too, unless a place would then stay empty once that has ended.
+// hasRoom reports whether the crew may have one more member. Each member has an item in flight, and so
+// may the loop's caller. Under a large limit on workers, there is always room for a member for each.
 func (c *crew[R]) hasRoom(t *Task) bool {
 	return c.size+1 < minInFlight || c.size+1 < t.maxInFlight() || int(c.size) < t.Places()
 }

@@ -7,7 +7,7 @@ import (
 )
 
 // Go ends the process when one goroutine's stack outgrows 512 MiB. A level of a loop can take over
-// a kilobyte of that, so a deep recursion goes on from time to time on a new goroutine.
+// a kilobyte of that, so a deep recursion continues from time to time on a new goroutine.
 const (
 	// deepStack is a little less than a power of two, which is what stacks grow to.
 	deepStack = 60 << 20

@@ -1,6 +1,10 @@
 package core
 
-import "context"
+import (
+	"context"
+
+	"github.com/tarai/tarai/internal/seam"
+)
 
 // A Guard is told when the goroutines of a piece of work stop and start running its code, and
 // may keep them from starting. Package pool uses it to keep a handler's code under its limit.
@@ -14,6 +18,8 @@ type Guard interface {
 	Enter(t *Task)
 	// Leave is called when a joined job has ended, and when a goroutine is about to sleep.
 	Leave()
+	// EndRun is called by a Run under the work, whose root is aborted, before it waits for what is left.
+	EndRun(root *Task)
 }
 
 // GuardedEntry is an entry whose work is covered by a Guard.
@@ -53,9 +59,7 @@ func Local(ctx context.Context) Guard {
 	return guard
 }
 
-// GuardOf returns the guard that covers this goroutine, if it is running the task behind ctx.
-func GuardOf(ctx context.Context) Guard { return taskBehind(ctx).guard() }
-
+// guard returns the one that covers this goroutine, if it is running t.
 func (t *Task) guard() Guard {
 	if t == nil || t.Mine() == nil {
 		return nil
@@ -66,7 +70,8 @@ func (t *Task) guard() Guard {
 // inheritedGuard returns the guard of the task that will join j. That task's worker cannot
 // change its guard before the join, so this goroutine may read it.
 func (j *Job) inheritedGuard() Guard {
-	if j.state.Load()&joined == 0 {
+	// A sample runs in its caller's stead, which stays awake and keeps its place.
+	if j.state.Load()&joined == 0 || seam.Active() && j == currentSample() {
 		return nil
 	}
 	if parent := j.parent.Load(); parent != nil && parent.worker != nil {

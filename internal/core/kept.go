@@ -13,6 +13,8 @@ type Keeper interface {
 	// Watch is called when somebody asks for the job's Done channel. It returns the channel
 	// to hand out, or nil for the one that closes with the job.
 	Watch() <-chan struct{}
+	// Aborted is called when a user has aborted the job. It may wait.
+	Aborted()
 	// Skipped is called when the job has closed without running.
 	Skipped()
 }
@@ -29,6 +31,17 @@ func (j *Job) keeper() Keeper {
 	}
 	return nil
 }
+
+// CancelForUser is Cancel, called by the future's Abort method.
+func (j *Job) CancelForUser() {
+	j.Cancel()
+	if k := j.keeper(); k != nil {
+		k.Aborted()
+	}
+}
+
+// RunRoot returns the task of the Run that t is directly under, or nil.
+func (t *Task) RunRoot() *Task { return t.env.pool.root }
 
 // RunOn runs the kept job j, unless it was aborted, on the goroutine that is running host.
 func (j *Job) RunOn(host *Task) {

@@ -102,6 +102,11 @@ func (t *Task) endRun(returned bool) *failure {
 		return false
 	})
 	if held(t.state.Load()) {
+		if guard := Local(t); guard != nil {
+			guard.EndRun(t)
+		}
+	}
+	if held(t.state.Load()) {
 		t.close(drained)
 		t.sleep(t, t.latch(), nil, nil)
 	} else {

@@ -42,12 +42,17 @@ func (j *Job) sample(budget time.Duration) (took time.Duration, finished bool) {
 
 var samples sync.Map // by goroutine, the *Job that it is sampling
 
+// currentSample returns the job that this goroutine is sampling, or nil.
+func currentSample() *Job {
+	found, _ := samples.Load(Me())
+	sample, _ := found.(*Job)
+	return sample
+}
+
 // endSampleOutside ends this goroutine's sample, if that is about to wait for a job j that is
-// not its own. Starting one would change what the program runs.
+// not its own, or that a keeper runs. Starting one would change what the program runs.
 func (j *Job) endSampleOutside() {
-	if found, ok := samples.Load(Me()); ok {
-		if sample := found.(*Job); !j.isUnder(&sample.Task) {
-			sample.Abort()
-		}
+	if sample := currentSample(); sample != nil && (j.keeper() != nil || !j.isUnder(&sample.Task)) {
+		sample.Abort()
 	}
 }

@@ -126,6 +126,18 @@ func threadsAreScarce() bool {
 	return samples[0].Value.Uint64() >= maxBlockedThreads
 }
 
+// ProcessIsIdle reports whether no goroutine but this one is running or ready to.
+func ProcessIsIdle() bool {
+	// A processor that is looking for work counts as running, and starting this goroutine has just woken one.
+	const looks = 64
+	for range looks {
+		if _, active := processorUse(); active <= 0 {
+			return true
+		}
+	}
+	return false
+}
+
 // processorUse returns GOMAXPROCS, and how many other goroutines run or are ready to.
 func processorUse() (procs, active int32) {
 	samples := []metrics.Sample{
