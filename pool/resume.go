@@ -124,9 +124,8 @@ func (h *handler) wantsSlot() bool {
 	case h.attempt != nil:
 		return true // the slot comes from the server, which takes time
 	}
-	// The loser of a race would otherwise take the slot that the winner has just freed.
-	inRace := len(h.waits) > 0 || len(h.abandoned) > 0
-	return inRace && h.countedAs().recursive && h.stalledFor == 0
+	// Another of h's answers, which h may be about to abort, would otherwise take the slot that this one has freed.
+	return h.countedAs().recursive && h.stalledFor == 0
 }
 
 // yieldsSlot reports whether h gives up its slot although its code may be running.
