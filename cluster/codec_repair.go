@@ -2,8 +2,10 @@ package cluster
 
 import (
 	"cmp"
+	"encoding"
 	"errors"
 	"fmt"
+	"math"
 	"reflect"
 	"slices"
 	"sync"
@@ -18,7 +20,7 @@ type repair struct {
 	Omitted cbor.RawMessage    `cbor:"1,keyasint,omitempty"` // a field that may have been omitted, and is not zero
 	Time    *zonedTime         `cbor:"2,keyasint,omitempty"`
 	Target  *repair            `cbor:"3,keyasint,omitempty"` // of a pointer, which is not nil
-	Parts   map[int]*repair    `cbor:"4,keyasint,omitempty"` // by the index of a field or an element
+	Parts   map[int]*repair    `cbor:"4,keyasint,omitempty"` // by the index of an element, or of a field in its typePlan
 	Keys    map[string]*repair `cbor:"5,keyasint,omitempty"` // of a map, by encoded key
 	Values  map[string]*repair `cbor:"6,keyasint,omitempty"` // likewise
 }
@@ -33,9 +35,10 @@ var (
 
 // A typePlan is what findRepair needs to know of a type.
 type typePlan struct {
-	leaf   bool // it neither needs repair, nor holds anything that may
-	opaque bool
-	fields []fieldPlan
+	leaf        bool // it neither needs repair, nor holds anything that may
+	opaque      bool
+	partialKeys bool // it is a map whose keys may differ only in a field that is left out
+	fields      []fieldPlan
 }
 
 type fieldPlan struct {
@@ -71,12 +74,20 @@ func planOf(t reflect.Type) *typePlan {
 	case t.Kind() == reflect.Slice, t.Kind() == reflect.Array:
 		p.leaf = scalar(t.Elem())
 	case t.Kind() == reflect.Map:
-		p.leaf = scalar(t.Key()) && scalar(t.Elem())
+		p.leaf, p.partialKeys = scalar(t.Key()) && scalar(t.Elem()), hasLeftOutField(t.Key())
 	default:
 		p.leaf = t.Kind() != reflect.Pointer
 	}
 	typePlans.Store(t, p)
 	return p
+}
+
+func hasLeftOutField(t reflect.Type) bool {
+	if t.Kind() == reflect.Array {
+		return hasLeftOutField(t.Elem())
+	}
+	return t.Kind() == reflect.Struct &&
+		slices.ContainsFunc(slices.Collect(t.Fields()), func(f reflect.StructField) bool { return leftOut(f) || hasLeftOutField(f.Type) })
 }
 
 func scalar(t reflect.Type) bool { return t.Kind() <= reflect.Complex128 || t.Kind() == reflect.String }
@@ -99,7 +110,7 @@ func findRepair(v reflect.Value, room int) (*repair, error) {
 	case reflect.Pointer:
 		return findPointerRepair(v, room)
 	case reflect.Map:
-		return findMapRepair(v, room)
+		return findMapRepair(v, plan, room)
 	case reflect.Struct:
 		return findStructRepair(v, plan, room)
 	}
@@ -165,7 +176,7 @@ func mayBeNull(v reflect.Value) bool {
 
 func findStructRepair(v reflect.Value, plan *typePlan, room int) (*repair, error) {
 	var parts map[int]*repair
-	for _, f := range plan.fields {
+	for i, f := range plan.fields {
 		field := v.Field(f.index)
 		part, err := findRepair(field, room-1)
 		if err != nil {
@@ -182,20 +193,21 @@ func findStructRepair(v reflect.Value, plan *typePlan, room int) (*repair, error
 				return nil, fmt.Errorf("cannot be encoded: %w", err)
 			}
 		}
-		addRepair(&parts, f.index, part)
+		addRepair(&parts, i, part)
 	}
 	return repairOfParts(parts), nil
 }
 
-// mayOmit reports whether the field's tag may have the encoder omit a value that is not zero.
+// mayOmit reports whether the field's tag may have the encoder omit a value that differs from the zero value.
 func (f fieldPlan) mayOmit(v reflect.Value) bool {
-	if !f.omitEmpty && !f.omitZero || v.IsZero() || !v.CanInterface() {
+	switch {
+	case !f.omitEmpty && !f.omitZero || !v.CanInterface():
 		return false
-	}
-	if f.omitEmpty && (v.Kind() == reflect.Slice || v.Kind() == reflect.Map) && v.Len() == 0 {
+	case v.IsZero():
+		return v.CanFloat() && math.Signbit(v.Float())
+	case f.omitEmpty && encodesAsEmpty(v):
 		return true
-	}
-	if !f.omitZero {
+	case !f.omitZero:
 		return false
 	}
 	if v.Kind() != reflect.Pointer {
@@ -205,7 +217,19 @@ func (f fieldPlan) mayOmit(v reflect.Value) bool {
 	return ok && zeroer.IsZero()
 }
 
-func findMapRepair(v reflect.Value, room int) (*repair, error) {
+func encodesAsEmpty(v reflect.Value) bool {
+	if v.Type() != timeType && planOf(v.Type()).opaque {
+		marshaler, ok := reflect.TypeAssert[encoding.BinaryMarshaler](copyOf(v).Addr())
+		if !ok {
+			return false
+		}
+		data, _ := marshaler.MarshalBinary() // an error recurs when the whole value is encoded
+		return len(data) == 0
+	}
+	return (v.Kind() == reflect.Slice || v.Kind() == reflect.Map) && v.Len() == 0
+}
+
+func findMapRepair(v reflect.Value, plan *typePlan, room int) (*repair, error) {
 	var r repair
 	for key, value := range v.Seq2() {
 		ofKey, keyErr := findRepair(key, room-1)
@@ -219,17 +243,21 @@ func findMapRepair(v reflect.Value, room int) (*repair, error) {
 			addRepair(&r.Values, name, ofValue)
 		}
 	}
-	if r.Keys == nil && r.Values == nil {
+	needed := r.Keys != nil || r.Values != nil
+	if (needed || plan.partialKeys) && hasSameKeys(v) {
+		return nil, errSameKeys
+	} else if !needed {
 		return nil, nil
 	}
+	return &r, nil
+}
+
+func hasSameKeys(v reflect.Value) bool {
 	names := make(map[string]bool, v.Len())
 	for key := range v.Seq() {
 		names[encodedKey(key)] = true
 	}
-	if len(names) < v.Len() {
-		return nil, errSameKeys
-	}
-	return &r, nil
+	return len(names) < v.Len()
 }
 
 func encodedKey(key reflect.Value) string {
@@ -283,7 +311,8 @@ func (r *repair) applyToParts(v reflect.Value) error {
 	count, part := 0, v.Index
 	switch v.Kind() {
 	case reflect.Struct:
-		count, part = v.NumField(), v.Field
+		fields := planOf(v.Type()).fields
+		count, part = len(fields), func(i int) reflect.Value { return v.Field(fields[i].index) }
 	case reflect.Slice, reflect.Array:
 		count = v.Len()
 	}

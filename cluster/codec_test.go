@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"encoding/hex"
+	"math"
 	"math/big"
 	"net/netip"
 	"net/url"
@@ -37,8 +38,11 @@ type (
 	Sparse struct {
 		N int `json:",omitempty"`
 	}
+	Checked   struct{ N int }
 	writeOnly []byte
 	readOnly  []byte
+	// A toggle that is on has an empty encoding.
+	toggle struct{ On bool }
 	// A price calls itself zero in any currency.
 	price struct {
 		Cents    int
@@ -49,6 +53,12 @@ type (
 func (w writeOnly) MarshalBinary() ([]byte, error) { return append([]byte{1}, w...), nil }
 func (r *readOnly) UnmarshalBinary(b []byte) error { *r = readOnly(string(b[1:])); return nil }
 func (p price) IsZero() bool                       { return p.Cents == 0 }
+
+func (*Checked) UnmarshalCBOR([]byte) error      { return nil }
+func (t *toggle) UnmarshalBinary(b []byte) error { t.On = len(b) == 0; return nil }
+func (t toggle) MarshalBinary() ([]byte, error) {
+	return map[bool][]byte{false: {0}}[t.On], nil
+}
 
 func TestTypesThatWouldLoseAFieldAreRefused(t *testing.T) {
 	for _, c := range []struct {
@@ -87,6 +97,12 @@ func TestTypesThatWouldLoseAFieldAreRefused(t *testing.T) {
 			url.URL
 		}{}, "field Time"},
 		{struct{ Dated }{}, "its embedded Time alone"},
+		{struct{ *time.Time }{}, "embedded pointer Time"},
+		{struct{ *url.URL }{}, "embedded pointer URL"},
+		{struct {
+			Checked
+			M int
+		}{}, "field Checked"},
 		{Endless{}, "field Endless"},
 		{writeOnly{}, "no UnmarshalBinary"},
 		{readOnly{}, "no MarshalBinary"},
@@ -136,7 +152,8 @@ func TestValuesArriveTheSame(t *testing.T) {
 			B map[int]int `json:",omitempty"`
 			C price       `json:",omitzero"`
 			D *time.Time  `json:",omitzero"`
-		}{[]int{}, map[int]int{}, price{0, "EUR"}, new(time.Time)},
+			E toggle      `json:",omitempty"`
+		}{[]int{}, map[int]int{}, price{0, "EUR"}, new(time.Time), toggle{true}},
 		"a renamed field": struct {
 			Left
 			Right `cbor:"right"`
@@ -162,8 +179,34 @@ func TestValuesArriveTheSame(t *testing.T) {
 	}
 }
 
+func TestAnOmittedZeroKeepsItsSign(t *testing.T) {
+	var got, sent struct {
+		X float64 `json:",omitempty"`
+	}
+	sent.X = math.Copysign(0, -1)
+	require.NoError(t, decoder.Unmarshal(must(encode(sent)), &got))
+	assert.True(t, math.Signbit(got.X))
+}
+
+func TestProgramsMayDifferInFieldsThatDoNotTravel(t *testing.T) {
+	sent := struct{ At time.Time }{inZone("Europe/Paris", 2024)}
+	var got struct {
+		Seen time.Time `cbor:"-"`
+		At   time.Time
+	}
+	require.NoError(t, decoder.Unmarshal(must(encode(sent)), &got))
+	assert.Empty(t, cmp.Diff([]time.Time{{}, sent.At}, []time.Time{got.Seen, got.At}, sameTimes))
+}
+
 func TestValuesThatCannotArriveTheSameAreRefused(t *testing.T) {
 	_, err := encode(map[time.Time]int{inZone("Europe/Paris", 2024): 1, inZone("Europe/Berlin", 2024): 2})
+	require.ErrorContains(t, err, "two keys")
+
+	type key struct {
+		A int
+		B int `cbor:"-"`
+	}
+	_, err = encode(map[key]int{{1, 1}: 1, {1, 2}: 2})
 	require.ErrorContains(t, err, "two keys")
 
 	type node struct{ Edges map[*node]bool }
@@ -211,7 +254,7 @@ func TestFormat1ValuesAreUnchanged(t *testing.T) {
 	}
 	v := job{Left: Left{7}, At: inZone("UTC", 2024), Names: []string{"a"}}
 	assert.Equal(t, "a3615807624174781e323032342d30312d30325430333a30343a30352e3030303030303030365a656e616d6573816161", hex.EncodeToString(must(encode(v))))
-	assert.Equal(t, "c289c5db", layoutSum(reflect.TypeOf(v)))
+	assert.Equal(t, "c289c5db", format1LayoutSum(reflect.TypeOf(v)))
 }
 
 func TestZonesSurviveUnitsAnswersAndResults(t *testing.T) {

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"encoding"
 	"fmt"
-	"hash/crc32"
 	"math/big"
 	"reflect"
 	"slices"
@@ -58,34 +57,6 @@ func opaque(t reflect.Type) bool {
 	return t == reflect.TypeFor[big.Int]() || t.Kind() != reflect.Pointer && encodesItself(t)
 }
 
-// layoutSum differs for types whose values would decode as each other's with fields missing.
-func layoutSum(types ...reflect.Type) string {
-	hash, seen := crc32.NewIEEE(), map[reflect.Type]bool{nil: true}
-	var add func(t reflect.Type)
-	add = func(t reflect.Type) {
-		if seen[t] {
-			return
-		}
-		_, _ = fmt.Fprint(hash, t.Kind(), ";")
-		switch seen[t] = true; {
-		case encodesItself(t):
-		case t.Kind() == reflect.Struct:
-			for f := range t.Fields() {
-				if travels(f) {
-					_, _ = fmt.Fprint(hash, f.Name, f.Tag, ";")
-					add(f.Type)
-				}
-			}
-		case slices.Contains([]reflect.Kind{reflect.Pointer, reflect.Slice, reflect.Array, reflect.Map}, t.Kind()):
-			add(t.Elem())
-		}
-	}
-	for _, t := range types {
-		add(t)
-	}
-	return fmt.Sprintf("%08x", hash.Sum32())
-}
-
 // checkTravels reports what of a value of type t would not arrive in another process.
 func checkTravels(t reflect.Type, seen map[reflect.Type]bool) error {
 	if t == nil || seen[t] {
@@ -130,6 +101,8 @@ func checkOpaque(t reflect.Type) error {
 			return fmt.Errorf("%v would be encoded as its embedded %s alone: give that field a name", t, f.Name)
 		case f.Type.Kind() == reflect.Struct:
 			return checkOpaque(f.Type)
+		case t.Implements(reflect.TypeFor[encoding.BinaryUnmarshaler]()), t.Implements(reflect.TypeFor[cbor.Unmarshaler]()):
+			return fmt.Errorf("%v would be decoded through its embedded pointer %s, which is then nil: give that field a name", t, f.Name)
 		}
 	}
 	return nil
@@ -165,7 +138,7 @@ func (c structCheck) fields(chain []reflect.Type, prefix string) (err error) {
 			err = c.lost(path, "remove its `json:\"-\"`, or tag it `cbor:\"-\"` too if that is meant")
 		case !travels(f):
 			err = c.lost(path, "export it, or tag it `cbor:\"-\"`")
-		case inner != nil && (opaque(inner) || slices.Contains(chain, inner)):
+		case inner != nil && (opaque(inner) || implements[cbor.Unmarshaler](inner) || slices.Contains(chain, inner)):
 			err = c.lost(path, "give it a name")
 		case inner != nil:
 			err = c.fields(append(slices.Clip(chain), inner), path+".")

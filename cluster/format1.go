@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"encoding/hex"
+	"encoding/json"
 	"strconv"
 )
 
@@ -62,6 +63,8 @@ const migratedKey = "tarai.run.migrated"
 // migrate raises a run of format 1 to the present one.
 func (l *runLog) migrate(ctx context.Context) error {
 	return l.retry(ctx, func(ctx context.Context) error {
-		return l.c.raiseFormat(ctx, streamName(l.name), map[string]string{formatKey: strconv.Itoa(runFormat), migratedKey: "from 1"})
+		return l.c.raiseFormat(ctx, streamName(l.name), map[string]string{
+			formatKey: strconv.Itoa(runFormat), migratedKey: "from 1", charterKey: string(must(json.Marshal(l.charter))),
+		})
 	})
 }

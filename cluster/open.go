@@ -21,10 +21,11 @@ import (
 
 // A charter is what all the processes of a run must agree on. It is in the stream's metadata.
 type charter struct {
-	Nonce string // tells this run from earlier ones of its name
-	Lease time.Duration
-	Tries int
-	Kinds []charterKind // by name
+	Nonce  string // tells this run from earlier ones of its name
+	Lease  time.Duration
+	Tries  int
+	Kinds  []charterKind // by name
+	Result string        // a sum of how the pool's result is laid out; empty in format 1
 }
 
 type charterKind struct {
@@ -49,10 +50,17 @@ func charterOf(config runConfig, p remote.Program) (charter, error) {
 		if err := errors.Join(checkTravels(k.Unit, seen), checkTravels(k.Answer, seen)); err != nil {
 			return ch, fmt.Errorf("cluster: in the kind %q, %w", k.Name, err)
 		}
-		ch.Kinds = append(ch.Kinds, charterKind{k.Name, k.Limit, layoutSum(k.Unit, k.Answer)})
 	}
-	slices.SortFunc(ch.Kinds, func(a, b charterKind) int { return strings.Compare(a.Name, b.Name) })
+	ch.Kinds, ch.Result = kindsOf(p, layoutSum), layoutSum(p.Result)
 	return ch, nil
+}
+
+func kindsOf(p remote.Program, sum func(...reflect.Type) string) (kinds []charterKind) {
+	for _, k := range p.Kinds {
+		kinds = append(kinds, charterKind{k.Name, k.Limit, sum(k.Unit, k.Answer)})
+	}
+	slices.SortFunc(kinds, func(a, b charterKind) int { return strings.Compare(a.Name, b.Name) })
+	return kinds
 }
 
 func (c *Cluster) openRun(ctx context.Context, config runConfig, p remote.Program, submit bool) (remote.Session, error) {
@@ -69,8 +77,14 @@ func (c *Cluster) openRun(ctx context.Context, config runConfig, p remote.Progra
 	if err != nil {
 		return nil, err
 	}
+	if l.format == 1 && slices.Equal(l.Kinds, kindsOf(p, format1LayoutSum)) {
+		l.Kinds, l.Result = own.Kinds, own.Result // which migrate stores
+	}
 	if !slices.Equal(l.Kinds, own.Kinds) {
 		return nil, fmt.Errorf("cluster: the run %q has other kinds, limits or types than this program: %v, not %v", config.name, l.Kinds, own.Kinds)
+	}
+	if l.Result != own.Result {
+		return nil, fmt.Errorf("cluster: the run %q has another type of result than this program's %v", config.name, p.Result)
 	}
 	s := newSession(l, p, submit, l.Nonce != own.Nonce)
 	if l.format < runFormat {
