@@ -1,10 +1,14 @@
 package profile
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"runtime"
 	"runtime/debug"
+	"sync"
 
 	"github.com/tarai/tarai/internal/core"
 )
@@ -24,6 +28,28 @@ func (e *PanicError) Error() string {
 func (e *PanicError) Unwrap() error {
 	err, _ := e.Value.(error)
 	return err
+}
+
+// ErrGoexit is the error of [Record] or [Trace] for a program that called [runtime.Goexit], as t.FailNow does.
+var ErrGoexit = errors.New("profile: the program called runtime.Goexit")
+
+// survivingGoexit returns the error of program, or ErrGoexit. Nothing can stop a Goexit, so program gets a
+// goroutine of its own, unless it may need this one: a task's holds a worker, and a locked one has its thread.
+func survivingGoexit(ctx context.Context, program func() error) error {
+	if core.IsUnderTask(ctx) || isLockedToThread() {
+		return program()
+	}
+	err := ErrGoexit
+	var running sync.WaitGroup
+	running.Go(func() { err = program() })
+	running.Wait()
+	return err
+}
+
+// isLockedToThread reads the first line of a stack trace, which is the only place where the runtime tells.
+func isLockedToThread() bool {
+	var trace [128]byte
+	return bytes.Contains(trace[:runtime.Stack(trace[:], false)], []byte(", locked to thread"))
 }
 
 // runCatching is core.Run that returns a panic as an error. A Goexit goes on.

@@ -3,14 +3,15 @@ package profile_test
 import (
 	"context"
 	"runtime"
-	"sync"
 	"testing"
 	"testing/synctest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tarai/tarai/abort"
 	"github.com/tarai/tarai/future"
+	"github.com/tarai/tarai/internal/goid"
 	"github.com/tarai/tarai/par"
 	"github.com/tarai/tarai/plet"
 	"github.com/tarai/tarai/profile"
@@ -64,13 +65,45 @@ func TestAProgramThatPanicsHasAProfileAndATimeline(t *testing.T) {
 	}
 }
 
-func TestGoexitStillEndsTheGoroutine(t *testing.T) {
-	var wg sync.WaitGroup
-	returned := false
-	wg.Go(func() {
-		_, _, _ = profile.Record(t.Context(), func(context.Context) (int, error) { runtime.Goexit(); return 0, nil })
-		returned = true
+func exit(context.Context) (int, error) {
+	work(3)
+	runtime.Goexit()
+	return 0, nil
+}
+
+func TestAProgramThatCallsGoexitHasAProfileAndATimeline(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, _ := abort.WithFlag(t.Context())
+		for _, program := range []func(context.Context) (int, error){
+			exit,
+			func(ctx context.Context) (int, error) { _, b, err := plet.Let2(ctx, leaf(0), exit); return b, err },
+			func(ctx context.Context) (int, error) { return future.Go(ctx, exit).Read(ctx) },
+		} {
+			_, p, err := profile.Record(ctx, program)
+			require.ErrorIs(t, err, profile.ErrGoexit)
+			require.NoError(t, p.Check())
+			assert.Equal(t, 3*ms, p.Totals().Work)
+			_, timeline, err := profile.Trace(t.Context(), program)
+			require.ErrorIs(t, err, profile.ErrGoexit)
+			assert.NotEmpty(t, timeline.Slices)
+		}
 	})
-	wg.Wait()
-	assert.False(t, returned)
+}
+
+func TestAProgramStaysOnAGoroutineThatItMayNeed(t *testing.T) {
+	assertStays := func(ctx context.Context) (int, error) {
+		value, _, err := profile.Record(ctx, func(context.Context) (uintptr, error) { return goid.Get(), nil })
+		assert.Equal(t, goid.Get(), value)
+		return 0, err
+	}
+	_, err := sched.Run(t.Context(), func(ctx context.Context) (int, error) {
+		detached, _ := abort.WithFlag(context.WithoutCancel(ctx))
+		return assertStays(detached)
+	})
+	require.NoError(t, err)
+
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	_, err = assertStays(t.Context())
+	require.NoError(t, err)
 }

@@ -35,7 +35,8 @@ func WithoutHeap() Option { return func(c *config) { c.noHeap = true } }
 func WithoutSampling() Option { return func(c *config) { c.noSampling = true } }
 
 // Record is sched.Run that also returns the profile of fn, even with an error. If fn panics,
-// the error is a [*PanicError].
+// the error is a [*PanicError]. If it calls Goexit, the error is [ErrGoexit], unless the caller is
+// a task or is locked to its thread: then fn runs on the caller's goroutine, and ends that.
 //
 // It runs the program serially, so that each strand is timed alone and the graph of a
 // deterministic program always has the same shape: operands from left to right, and futures
@@ -56,12 +57,15 @@ func Record[T any](ctx context.Context, fn func(context.Context) (T, error), opt
 	r := newRecorder(c)
 	r.sites.list[0].Calls++
 	th := r.newThread(0, Needed, nil)
-	seam.With(th, func() {
-		th.resume()
-		value, err = runCatching(ctx, func(ctx context.Context) (T, error) {
-			th.resume() // setting up is no part of the program
-			return fn(ctx)
-		}, core.RunOptions{})
+	err = survivingGoexit(ctx, func() (err error) {
+		seam.With(th, func() {
+			th.resume()
+			value, err = runCatching(ctx, func(ctx context.Context) (T, error) {
+				th.resume() // setting up is no part of the program
+				return fn(ctx)
+			}, core.RunOptions{})
+		})
+		return err
 	})
 	return value, th.finishProgram(seam.Value(value)), err
 }

@@ -295,13 +295,12 @@ func TestRecordedProgramsGiveTheSerialAnswer(t *testing.T) {
 			v, p, err = profile.Record(context.Background(), fn, profile.Limit(limit))
 			if panicked, ok := errors.AsType[*profile.PanicError](err); ok {
 				panic(panicked.Value)
+			} else if errors.Is(err, profile.ErrGoexit) {
+				runtime.Goexit()
 			}
 			return v, err
 		})
 		require.NoError(t, err)
-		if p == nil {
-			return // it called Goexit, as it should
-		}
 		require.NoError(t, p.Check())
 		require.LessOrEqual(t, len(p.Strands), limit)
 		totals := p.Totals()

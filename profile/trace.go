@@ -38,13 +38,17 @@ type Slice struct {
 
 // Trace is sched.Run that also returns the timeline of fn, whether or not that fails. The
 // program runs in parallel as usual, and only steals, futures that a worker starts, and
-// waits are noted. If fn panics, the error is a [*PanicError].
+// waits are noted. A panic or a Goexit is returned as by [Record].
 func Trace[T any](ctx context.Context, fn func(context.Context) (T, error)) (T, *Timeline, error) {
 	misuse.Check("profile.Trace", ctx, fn == nil)
 	t := &tracer{began: time.Now(), goroutines: map[uintptr]*goroutine{}, names: map[uintptr]string{}}
-	t.Begin(fn, false)
-	value, err := runCatching(ctx, fn, core.RunOptions{Timeline: t})
-	t.End()
+	var value T
+	err := survivingGoexit(ctx, func() (err error) {
+		t.Begin(fn, false)
+		defer t.End()
+		value, err = runCatching(ctx, fn, core.RunOptions{Timeline: t})
+		return err
+	})
 	return value, t.finish(), err
 }
 

@@ -76,6 +76,15 @@ func (t *Task) sharesDone(ctx context.Context) bool {
 	return s != nil && done == s.ctx.Done()
 }
 
+// IsUnderTask reports whether ctx is derived from a task's context, detached or not. A flag alone is no task.
+func IsUnderTask(ctx context.Context) bool {
+	t := taskBehind(ctx)
+	for t != nil && t.env.pool == nil {
+		t = taskBehind(t.env.values)
+	}
+	return t != nil
+}
+
 // taskBehind returns the nearest task whose values ctx sees, detached or not.
 func taskBehind(ctx context.Context) *Task {
 	if ctx == nil {
