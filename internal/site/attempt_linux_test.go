@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -274,4 +275,37 @@ func TestACommandHasTheDescriptorsThatTaraiInherited(t *testing.T) {
 	got, err := io.ReadAll(read)
 	require.NoError(t, err)
 	assert.Equal(t, "passed\n", string(got))
+}
+
+// If the number were free while a pager held up what the command had printed, a stranger's group could get it, and be killed.
+func TestAFailedCommandKeepsItsNumberUntilItsGroupIsKilled(t *testing.T) {
+	dir := t.TempDir()
+	l := &Local{Stderr: onWrite(func() {
+		text, err := os.ReadFile(filepath.Join(dir, "pid"))
+		assert.NoError(t, err)
+		pid, err := strconv.Atoi(strings.TrimSpace(string(text)))
+		assert.NoError(t, err)
+		assert.Never(t, func() bool { return syscall.Kill(pid, 0) != nil }, 200*time.Millisecond, 10*time.Millisecond)
+	})}
+	defer l.Close()
+	r, err := l.Run(t.Context(), &Job{Command: []string{"sh", "-c", "echo $$ >pid; echo >&2; exit 3"}, Dir: dir})
+	require.NoError(t, err)
+	assert.Equal(t, 3, r.ExitStatus)
+}
+
+func TestWhatASuccessLeavesInTheBackgroundMayGoOnPrinting(t *testing.T) {
+	t.Parallel()
+	dir, printed := t.TempDir(), make(chan struct{}, 2)
+	notify := onWrite(func() { printed <- struct{}{} })
+	l := &Local{Stdout: notify, Stderr: notify}
+	defer l.Close()
+	run := func(script string) {
+		r, err := l.Run(t.Context(), &Job{Command: []string{"sh", "-c", script}, Dir: dir})
+		require.NoError(t, err)
+		require.Empty(t, r.Failure)
+	}
+	run("mkfifo request reply; (read -r _ <request; echo; echo >&2; echo >reply) &")
+	run("echo >request; timeout 10 cat reply >/dev/null")
+	<-printed
+	<-printed
 }

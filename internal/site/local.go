@@ -22,6 +22,7 @@ type Local struct {
 	Attempts       string    // as in [Config]
 	Stdout, Stderr io.Writer // for what commands print; nil discards it
 	supervisor     supervisor
+	background     backgroundOutput
 }
 
 const (
@@ -31,8 +32,11 @@ const (
 	grace = 2 * time.Second
 )
 
-// Close ends the helper that would kill the running commands if this process died.
-func (l *Local) Close() { l.supervisor.close() }
+// Close ends the helper that would kill the running commands if this process died, and stops reading from those in the background.
+func (l *Local) Close() {
+	l.supervisor.close()
+	l.background.close()
+}
 
 // Run runs a job at once. The error is only for ctx's end, or a fault of this machine's.
 func (l *Local) Run(ctx context.Context, job *Job) (Result, error) {
@@ -155,36 +159,24 @@ func (l *Local) execute(ctx context.Context, job *Job, dir string, stdoutTo, std
 	} else if lockFile != nil {
 		cmd.ExtraFiles, files = []*os.File{lockFile}, append(files, lockFile)
 	}
-	to := []io.Writer{stderr, stderrTo}
-	if stderrTo == nil {
-		to = to[:1]
-	}
-	errs, err := newRelay(to...)
+	finishRelays, err := l.relayOutput(cmd, job, stderr, stderrTo)
 	if err != nil {
 		return err
 	}
-	var outs *relay
-	if _, isFile := cmd.Stdout.(*os.File); cmd.Stdout != nil && !isFile {
-		if outs, err = newRelay(cmd.Stdout); err != nil {
-			errs.finish(time.Now().Add(grace))
-			return err
-		}
-		cmd.Stdout = outs.inlet
-	}
 
-	cmd.Stderr = errs.inlet
 	failure := attempt.start(cmd)
 	_ = lockFile.Close() // if there is one, only the command holds it now
 	if failure == nil {
-		failure, err = wait(ctx, cmd, attempt, job.Dir == "")
+		var reap func() error
+		reap, err = wait(ctx, cmd, attempt, job.Dir == "")
+		errPrinting := finishRelays()
+		failure = cmp.Or(reap(), errPrinting)
 		r.ExitStatus = cmd.ProcessState.ExitCode()
-	} else if _, missing := os.Stat(dir); missing != nil { // which would be blamed on the program
-		failure = fmt.Errorf("its folder cannot be entered: %w", missing)
-	}
-	deadline := time.Now().Add(grace)
-	if errs.finish(deadline); outs != nil {
-		outs.finish(deadline)
-		failure = cmp.Or(failure, outs.err)
+	} else {
+		_ = finishRelays()                              // nothing was printed
+		if _, missing := os.Stat(dir); missing != nil { // which would be blamed on the program
+			failure = fmt.Errorf("its folder cannot be entered: %w", missing)
+		}
 	}
 	if r.Stdout, r.Stderr = stdout.String(), stderr.String(); failure != nil {
 		r.Failure = failure.Error()
@@ -192,9 +184,44 @@ func (l *Local) execute(ctx context.Context, job *Job, dir string, stdoutTo, std
 	return err
 }
 
-// wait returns how the command ended, or the cause if ctx made it end. With tidy, or
-// then, it kills whatever the command has left running.
-func wait(ctx context.Context, cmd *exec.Cmd, a *attempt, tidy bool) (failure, err error) {
+// relayOutput gives the command pipes for its standard error, and for a standard output that is not a file. The function
+// that it returns must be called once the command has ended, and returns the error of writing the standard output.
+func (l *Local) relayOutput(cmd *exec.Cmd, job *Job, kept, stderrTo io.Writer) (finish func() error, err error) {
+	to := []io.Writer{kept}
+	if stderrTo != nil {
+		to = append(to, stderrTo)
+	}
+	errs, err := newRelay(to...)
+	if err != nil {
+		return nil, err
+	}
+	var outs *relay
+	finish = func() error {
+		deadline := time.Now().Add(grace)
+		l.background.adopt(errs.finish(deadline), l.Stderr)
+		if outs == nil {
+			return nil
+		}
+		later := l.Stdout
+		if job.Capture {
+			later = nil
+		}
+		l.background.adopt(outs.finish(deadline), later)
+		return outs.err
+	}
+	if _, isFile := cmd.Stdout.(*os.File); cmd.Stdout != nil && !isFile {
+		if outs, err = newRelay(cmd.Stdout); err != nil {
+			return nil, errors.Join(err, finish())
+		}
+		cmd.Stdout = outs.inlet
+	}
+	cmd.Stderr = errs.inlet
+	return finish, nil
+}
+
+// wait returns once the command has exited, with the result of awaitExit, and with the cause if ctx made it
+// end. In that case, or with tidy, it kills whatever the command has left running.
+func wait(ctx context.Context, cmd *exec.Cmd, a *attempt, tidy bool) (reap func() error, err error) {
 	ended := make(chan struct{})
 	var stopping sync.WaitGroup
 	stopping.Add(1)
@@ -207,16 +234,22 @@ func wait(ctx context.Context, cmd *exec.Cmd, a *attempt, tidy bool) (failure, e
 			a.force()
 		}
 	})
-	failure = cmd.Wait()
+	reap = awaitExit(cmd)
 	close(ended)
 	if !spare() { // it may exit with 0 all the same, and with its work half done
 		stopping.Wait()
-		return failure, cmp.Or(a.kill(), context.Cause(ctx))
+		return reap, cmp.Or(a.kill(), context.Cause(ctx))
 	}
 	if tidy {
 		err = a.kill()
 	}
-	return failure, err
+	return reap, err
+}
+
+// reapAtOnce is awaitExit for a system that cannot wait for a process without reaping it.
+func reapAtOnce(cmd *exec.Cmd) func() error {
+	failure := cmd.Wait()
+	return func() error { return failure }
 }
 
 // collect lists the outputs that a job has left in its folder.
