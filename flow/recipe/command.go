@@ -29,7 +29,7 @@ func (b *batch) prepare(s *stage, name string, n int) *command {
 	}
 	checked := c.script
 	if s.role != counts { // which is judged by what it prints
-		checked, c.err = b.shell.checkPipelines(c.script, tree)
+		checked, c.err = b.shell.checkPipelines(c.script, tree, func(name string) bool { return b.lookPath(name) != "" })
 	}
 	c.args, c.piped, c.footprint = b.shell.command(checked), checked != c.script, b.trace(tree, name)
 	return c

@@ -3,7 +3,6 @@ package recipe
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,51 +14,50 @@ import (
 // does, except a writer that ends by SIGPIPE because its reader has had enough.
 //
 // "set -o pipefail" cannot do that by itself: dash lacks it, and it counts SIGPIPE as a failure.
-// So each command is put in a subshell, whose parent looks at its status in an EXIT trap. Unlike a
-// command that follows, a trap also runs under "set -e". What is added has no backslash, backquote
+// So each writer's subshell looks at its status in an EXIT trap. Unlike a command that follows,
+// a trap also runs under "set -e". What is added inside the script has no backslash, backquote
 // or double quote, so it reads the same inside backquotes and here-documents.
 
 // brokenPipe matches the status of a command that SIGPIPE ended.
 const brokenPipe = "141"
 
-// A wrapping is the text that goes around a pipeline, around each writer in it, and around its last command.
-type wrapping struct{ whole, writer, last [2]string }
+// pipefailOrEmulation defines the functions that check a pipeline in a shell that may lack pipefail.
+//
+// There the writers that fail report to a pipe on the descriptor FD. A here-document makes one without
+// another process, and Linux lets it be opened for writing. If a report cannot be made, the shell is killed.
+var pipefailOrEmulation = strings.NewReplacer("\n\t", " ", "\n", " ").Replace(`if command set -o pipefail 2>/dev/null; then
+	tarai_begin() { return; };
+	tarai_report() { case $? in ` + brokenPipe + `) exit 0;; esac; };
+	tarai_end() { return; };
+else
+	tarai_begin() { set -- "$?"; eval 'exec FD<<E'; return "$1"; };
+	tarai_report() { set -- "$1" "$?"; case $2 in 0|` + brokenPipe + `) ;; *) echo "$1 $2" >>/dev/fd/FD || kill -s KILL "$$";; esac; };
+	tarai_end() { set -- 0 "$?"; [ "$2" = 0 ] || return "$2";
+	while IFS=' ' read tarai_writer tarai_status; do [ "$tarai_writer" -lt "$1" ] || set -- "$tarai_writer" "$tarai_status"; done <&FD; return "$2"; };
+fi; `)
 
-// withPipefail is for a shell that has that option. It leaves the last command alone, because
-// some such shells run it without a subshell.
-func withPipefail(trap func(action string) string) wrapping {
-	return wrapping{writer: [2]string{" { " + trap("case $? in "+brokenPipe+") exit 0;; esac") + "( ", " ); } "}}
-}
-
-// withStatusPipe is for any other shell. Each command's status is written to the descriptor
-// statuses, and read by a subshell that exits with the pipeline's. The descriptor stdout leads around that.
-// Both are opened on subshells, because BusyBox undoes the redirections of braces before it runs a trap.
-func withStatusPipe(trap func(action string) string, commands, statuses, stdout int) wrapping {
-	closed := fmt.Sprintf(" %d>&- %d>&-", statuses, stdout)
-	judge := "( tarai_status=0; for tarai_end in" + strings.Repeat(" 1", commands) + "; do IFS= read tarai_end || exit 1; " +
-		"case $tarai_end in (0|last0|" + brokenPipe + ") ;; (last*) exit ${tarai_end#last};; (*) tarai_status=$tarai_end;; esac; " +
-		"done; exit $tarai_status )"
-	return wrapping{
-		whole:  [2]string{" ( ( " + trap(fmt.Sprintf("echo last$? >&%d; exit 0", statuses)), fmt.Sprintf(" ) %d>&1 | %s ) %d>&1 ", statuses, judge, stdout)},
-		writer: [2]string{" { " + trap(fmt.Sprintf("echo $? >&%d; exit 0", statuses)) + "( ", " )" + closed + "; } "},
-		last:   [2]string{" ( ", fmt.Sprintf(" ) >&%d", stdout) + closed},
-	}
-}
-
-// checkPipelines returns a script that does as the given one, whose tree that is, but in which a pipeline fails with any of its commands.
-func (sh shell) checkPipelines(script string, tree *syntax.File) (string, error) {
-	pipelines, descriptors, readsPipestatus := surveyPipelines(tree)
-	if len(pipelines) == 0 {
+// checkPipelines returns a script that does as the given one, whose tree that is, but in which a pipeline
+// fails with any of its commands, and the script with any "<(...)". isProgram reports whether a name is in $PATH.
+func (sh shell) checkPipelines(script string, tree *syntax.File, isProgram func(string) bool) (string, error) {
+	found := surveyPipelines(tree)
+	if len(found.pipelines)+len(found.substitutions) == 0 {
 		return script, nil
 	}
-	hasPipefail := sh.language() != syntax.LangPOSIX || readsPipestatus
-	if !hasPipefail && len(descriptors) < 2 {
-		return "", errors.New(`its pipelines cannot be checked unless it leaves two of the descriptors 3 to 9 unused, or the recipe's "shell" is bash`)
+	prelude, before, after := "set -o pipefail; ", "", ""
+	report := func(int) string { return "case $? in " + brokenPipe + ") exit 0;; esac" }
+	if sh.language() == syntax.LangPOSIX && !found.readsPipestatus {
+		if len(found.unusedDescriptors) == 0 {
+			return "", errors.New(`its pipelines cannot be checked unless it leaves one of the descriptors 3 to 9 unused, or the recipe's "shell" is bash`)
+		}
+		descriptor := found.unusedDescriptors[0]
+		prelude = strings.ReplaceAll(pipefailOrEmulation, "FD", descriptor)
+		before, after = " { tarai_begin && :; ", "; tarai_end; } "+descriptor+"</dev/null "
+		report = func(writer int) string { return "tarai_report " + strconv.Itoa(writer) }
 	}
-	trap := func(action string) string { return "trap '" + action + "' EXIT; " }
+	trap := func(action string) string { return " trap '" + action + "' EXIT; " }
 	if strings.Contains(script, "$?") || strings.Contains(script, "${?") { // which setting the trap would reset
 		trap = func(action string) string {
-			return "tarai_status=$?; trap '" + action + "' EXIT; (exit $tarai_status) && :; "
+			return " tarai_status=$?; trap '" + action + "' EXIT; (exit $tarai_status) && :; "
 		}
 	}
 	var edits []edit
@@ -69,57 +67,79 @@ func (sh shell) checkPipelines(script string, tree *syntax.File) (string, error)
 		}
 		edits = append(edits, edit{at, at, text})
 	}
-	for _, stmt := range pipelines {
-		pipes, w := pipesOf(stmt), withPipefail(trap)
-		if !hasPipefail {
-			w = withStatusPipe(trap, len(pipes)+1, descriptors[0], descriptors[1])
-		}
-		start := offset(stmt.Pos())
+	// No shell looks at the status of a "<(...)". Its reader cannot see the end of it before the trap has run.
+	const stopOnFailure = "case $? in 0|" + brokenPipe + ") ;; *) echo tarai: a process substitution failed >&2; kill -s KILL $$;; esac"
+	for _, subst := range found.substitutions {
+		insert(offset(subst.OpPos)+len("<("), trap(stopOnFailure)+"( ")
+	}
+	for _, stmt := range found.pipelines {
+		pipes, start := pipesOf(stmt), offset(stmt.Pos())
 		if stmt.Negated {
 			start += len("!")
 		}
-		insert(start, w.whole[0]+w.writer[0])
-		for i, pipe := range slices.Backward(pipes) {
-			next := w.writer[0]
-			if i == 0 {
-				next = w.last[0]
+		insert(start, before)
+		slices.Reverse(pipes)
+		writer := pipes[0].X
+		for i, pipe := range pipes {
+			// Any other command could replace the subshell or its trap, or be built in and end it by SIGPIPE.
+			open, shut := "( ", " )"
+			if name := programOf(writer); !found.mayDefineCommands && name != "" && name != "echo" && name != "printf" && isProgram(name) {
+				open, shut = "", ""
 			}
-			insert(offset(pipe.OpPos), w.writer[1])
-			insert(offset(pipe.Y.Pos()), next)
+			insert(start, " {"+trap(report(i))+open)
+			insert(offset(pipe.OpPos), shut+"; } ")
+			writer, start = pipe.Y, offset(pipe.Y.Pos())
 		}
-		insert(endOf(pipes[0].Y), w.last[1]+w.whole[1])
+		insert(endOf(writer), after)
 	}
-	if script = apply(script, edits); hasPipefail {
-		script = "set -o pipefail; " + script
+	for _, subst := range found.substitutions {
+		insert(offset(subst.Rparen), " )")
 	}
-	return script, nil
+	return prelude + apply(script, edits), nil
 }
 
-// surveyPipelines returns a script's pipelines, outer ones first, and the descriptors that it leaves unused.
-// Only a script that was written for bash reads PIPESTATUS.
-func surveyPipelines(tree *syntax.File) (pipelines []*syntax.Stmt, descriptors []int, readsPipestatus bool) {
-	descriptors = []int{9, 8, 7, 6, 5, 4, 3}
-	use := func(number string) {
-		descriptors = slices.DeleteFunc(descriptors, func(d int) bool { return strconv.Itoa(d) == number })
-	}
+// A pipelineSurvey is what checkPipelines needs to know of a script.
+type pipelineSurvey struct {
+	pipelines         []*syntax.Stmt      // outer ones first
+	substitutions     []*syntax.ProcSubst // of the form "<(...)"
+	unusedDescriptors []string
+	readsPipestatus   bool // which only a script that was written for bash does
+	mayDefineCommands bool // as functions or aliases
+}
+
+func surveyPipelines(tree *syntax.File) pipelineSurvey {
+	found := pipelineSurvey{unusedDescriptors: []string{"9", "8", "7", "6", "5", "4", "3"}}
 	partial := map[*syntax.Stmt]bool{} // "a | b" in "a | b | c"
 	for n := range syntax.Preorder(tree) {
 		switch n := n.(type) {
 		case *syntax.Stmt:
 			if pipe := pipeOf(n); pipe != nil {
 				if partial[pipe.X] = true; !partial[n] {
-					pipelines = append(pipelines, n)
+					found.pipelines = append(found.pipelines, n)
 				}
 			}
-		case *syntax.Redirect:
-			if use(n.Word.Lit()); n.N != nil {
-				use(n.N.Value)
+			found.mayDefineCommands = found.mayDefineCommands || slices.Contains([]string{".", "source", "eval", "alias"}, programOf(n))
+		case *syntax.FuncDecl:
+			found.mayDefineCommands = true
+		case *syntax.ProcSubst:
+			if n.Op == syntax.CmdIn && len(n.Stmts) > 0 {
+				found.substitutions = append(found.substitutions, n)
 			}
+		case *syntax.Redirect:
+			found.unusedDescriptors = slices.DeleteFunc(found.unusedDescriptors, func(d string) bool { return d == n.Word.Lit() || n.N != nil && d == n.N.Value })
 		case *syntax.ParamExp:
-			readsPipestatus = readsPipestatus || n.Param != nil && n.Param.Value == "PIPESTATUS"
+			found.readsPipestatus = found.readsPipestatus || n.Param != nil && n.Param.Value == "PIPESTATUS"
 		}
 	}
-	return pipelines, descriptors, readsPipestatus
+	return found
+}
+
+// programOf returns the first word of a simple command, if that is literal, or else "".
+func programOf(stmt *syntax.Stmt) string {
+	if call, ok := stmt.Cmd.(*syntax.CallExpr); ok && len(call.Args) > 0 {
+		return call.Args[0].Lit()
+	}
+	return ""
 }
 
 // pipeOf returns the last "|" of a statement that is a pipeline, or nil.

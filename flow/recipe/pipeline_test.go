@@ -47,6 +47,13 @@ func TestAPipelineFailsWithAnyCommandButAWriterThatWasCutOff(t *testing.T) {
 				"cat <<E | (exit 3) | cat\na\nE":            3,
 				"{ exit 3 | cat; } & wait $!":               3,
 				"(trap 'echo bye' EXIT; exit 3) | cat":      3,
+				"sh -c 'exit 3' | sh -c 'exit 4' | cat":     4,
+				"(sleep 0.05; exit 3) | exit 4 | cat":       4,
+				"exec sh -c 'exit 3' | cat":                 3,
+				"tr() { exec sh -c 'exit 3'; }; tr | cat":   3,
+				"sh -c 'kill -9 $$' | cat":                  137,
+				"cat <missing | cat || exit 3":              3,
+				"IFS=3; set -eu; exit 3 | cat; true":        3,
 				"! true | true":                             1,
 				"exec 9>f 8>g; exit 3 | cat >&9":            3,
 				"for i in 1; do exit 3 |\n# why\ncat\ndone": 3,
@@ -59,6 +66,9 @@ func TestAPipelineFailsWithAnyCommandButAWriterThatWasCutOff(t *testing.T) {
 				"set -eu; yes | cat | head -1; echo on":             "y on",
 				"while :; do echo x; done | head -1":                "x",
 				"false | cat || echo caught":                        "caught",
+				"for c in false true; do $c | cat; echo $?; done":   "1 0",
+				"{ false | cat; true; } | cat && echo on":           "on",
+				"printf '%0999999d' 0 | head -c1":                   "0",
 				"! false | true":                                    "",
 				"if yes | grep -q y; then echo found; fi":           "found",
 				"(exit 7); echo $? | cat":                           "7",
@@ -90,4 +100,20 @@ func TestARecipeMayNameItsShell(t *testing.T) {
 	printed, failure := runIn(t, "/usr/bin/env bash -u", `a=({} c); exit 3 |& cat <(echo "${a[0]}"); echo ${PIPESTATUS[0]}; echo $unset`)
 	assert.Equal(t, "a b 3", printed)
 	assert.Contains(t, failure, "unbound variable")
+}
+
+func TestAStageFailsWithAProcessSubstitutionThatItReads(t *testing.T) {
+	for _, shell := range []string{"bash", "zsh"} {
+		if _, err := exec.LookPath(shell); err != nil {
+			continue
+		}
+		t.Chdir(t.TempDir())
+		for _, command := range []string{"sort <(cat missing)", "cat <(cat missing | sort) | cat", "while read x; do :; done < <(exit 3)"} {
+			_, failure := runIn(t, shell, command)
+			assert.Contains(t, failure, "a process substitution failed", "%s: %s", shell, command)
+		}
+		printed, failure := runIn(t, shell, "head -1 <(yes); cat <(echo a|cat) <(false || true) <(cat <(echo b) # why\n)|cat")
+		assert.Empty(t, failure, shell)
+		assert.Equal(t, "y a b", printed, shell)
+	}
 }
