@@ -70,6 +70,9 @@ func (e *execution) perform(ctx context.Context) (map[string]*content, error) {
 		e = twin
 	}
 	s.executions[key] = e
+	if e.hasPattern() || slices.ContainsFunc(e.job.Outputs, func(name string) bool { return e.patternOf(name) != nil }) {
+		s.memberMakers[e.job.Command[0]] = true
+	}
 	s.mu.Unlock()
 
 	e.lock(ctx)

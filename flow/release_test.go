@@ -86,3 +86,12 @@ func TestTheFirstReleasesStaleMembersAreRemoved(t *testing.T) {
 	sortAndSplit(t, "c\na\n")
 	assert.Equal(t, "a.txt c.txt", listing(t, "out"))
 }
+
+func TestWhatAnotherProgramMadeWithTheFirstReleaseIsNoStaleMember(t *testing.T) {
+	restoreFixture(t)
+	require.NoError(t, flow.Run(t.Context(), func(ctx context.Context) error {
+		flow.Start(ctx, flow.App{Command: []string{"touch", "to/c"}, OutSets: flow.FileSets{"to": flow.Pattern("out/*.txt")}})
+		return nil
+	}))
+	assert.Equal(t, "a.txt b.txt c.txt", listing(t, "out"))
+}

@@ -83,17 +83,20 @@ func (s *store) staleMembers(j *journal.Journal, patterns map[string]filePattern
 		if err != nil {
 			return nil, err
 		} else if output == nil {
-			// The first release did not record which set a file was in, so its files are members if their paths match.
+			// The first release did not record which set a file was in. Its path must match, and since another
+			// flow may have made a Named file there, its maker must be a program that makes members in this run.
 			for id, p := range patterns {
 				if !p.matches(path) {
 					continue
 				}
 				if older[maker] == nil {
-					if older[maker], err = outputDigests(j, maker); err != nil {
+					if older[maker], err = s.memberDigests(j, maker); err != nil {
 						return nil, err
 					}
 				}
-				stale[path] = staleMember{namedOutput{Digest: older[maker][path], Pattern: id}, maker}
+				if digest := older[maker][path]; digest != "" {
+					stale[path] = staleMember{namedOutput{Digest: digest, Pattern: id}, maker}
+				}
 			}
 		} else if _, ours := patterns[output.Pattern]; ours {
 			stale[path] = staleMember{*output, maker}
@@ -102,12 +105,14 @@ func (s *store) staleMembers(j *journal.Journal, patterns map[string]filePattern
 	return stale, nil
 }
 
-// outputDigests returns those of a success, by path.
-func outputDigests(j *journal.Journal, key string) (map[string]string, error) {
+// memberDigests returns those of a success's outputs, by path, if its program makes members in this run.
+func (s *store) memberDigests(j *journal.Journal, key string) (map[string]string, error) {
 	success, err := (&History{j}).Success(key)
 	digests := map[string]string{}
 	for _, out := range success.Outputs {
-		digests[out.Path] = out.Digest
+		if len(success.Command) > 0 && s.memberMakers[success.Command[0]] {
+			digests[out.Path] = out.Digest
+		}
 	}
 	return digests, err
 }

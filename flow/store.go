@@ -26,21 +26,23 @@ type store struct {
 	opened  *journal.Journal
 	reading *semaphore.Weighted // bounds the files that are open
 
-	mu         sync.Mutex
-	inputs     map[string]func() (*content, error) // by path
-	targets    map[string]bool                     // of the inputs that are links
-	outputs    map[string]place                    // by path, the Start that makes it
-	executions map[string]*execution               // by key
-	implicit   map[string]*sharedFile              // by path
-	programs   map[programSearch]string            // where each was found
-	remade     []*execution                        // that were run again, and gave other outputs
-	drifted    []string                            // commands that were run again, and left other files
+	mu           sync.Mutex
+	inputs       map[string]func() (*content, error) // by path
+	targets      map[string]bool                     // of the inputs that are links
+	outputs      map[string]place                    // by path, the Start that makes it
+	executions   map[string]*execution               // by key
+	implicit     map[string]*sharedFile              // by path
+	programs     map[programSearch]string            // where each was found
+	memberMakers map[string]bool                     // the programs of the apps that make members of patterns
+	remade       []*execution                        // that were run again, and gave other outputs
+	drifted      []string                            // commands that were run again, and left other files
 }
 
 func (s *store) init(dir string) {
 	s.dir, s.reading = dir, semaphore.NewWeighted(16)
 	s.inputs, s.outputs, s.executions = map[string]func() (*content, error){}, map[string]place{}, map[string]*execution{}
 	s.targets, s.implicit, s.programs = map[string]bool{}, map[string]*sharedFile{}, map[programSearch]string{}
+	s.memberMakers = map[string]bool{}
 	s.open = sync.OnceValues(func() (_ *journal.Journal, err error) {
 		if s.opened, err = journal.Open(dir, false); err != nil {
 			return nil, err

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"path"
 	"regexp"
-	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -147,7 +146,12 @@ func quotingsOf(command string, tree *syntax.File) []quoting {
 	}
 	set := func(n syntax.Node, q quoting) {
 		from, to := extent(n)
-		copy(quotings[from:], slices.Repeat([]quoting{q}, to-from))
+		if from < to {
+			quotings[from] = q
+		}
+		for done := from + 1; done < to; { // by doubling, since a byte is set once for each level around it
+			done += copy(quotings[done:to], quotings[from:done])
+		}
 	}
 	backquotedUntil := 0
 	syntax.Walk(tree, func(n syntax.Node) bool {

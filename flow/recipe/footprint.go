@@ -55,13 +55,14 @@ type tracer struct {
 	lost     bool            // after a "cd" to a folder that cannot be worked out
 	unsure   bool            // the word in hand depends on something unknown
 	budget   int             // of work beyond one pass: nodes in loops and nested scripts, and the extra fields of words
+	textLeft int             // how many more bytes of words may be expanded; a nested word counts at each level
 	looping  int             // how many loops and nested scripts the walk is in
 	nested   int             // how many nested scripts
 }
 
 // trace returns the footprint of a command.
 func (w *workspace) trace(tree *syntax.File, name string) footprint {
-	t := &tracer{workspace: w, assigned: map[string]expand.Variable{}, unknown: map[string]bool{}, budget: 1 << 18}
+	t := &tracer{workspace: w, assigned: map[string]expand.Variable{}, unknown: map[string]bool{}, budget: 1 << 18, textLeft: 2 * maxJoinBytes}
 	t.assign(nameVariable, name)
 	t.walk(tree.Stmts)
 	return t.footprint
@@ -132,7 +133,7 @@ func (t *tracer) visit(n syntax.Node) bool {
 	case *syntax.Assign:
 		if t.unsure = false; n.Name != nil && !n.Naked && n.Name.Value != nameVariable {
 			var value string
-			t.evaluate(func(c *expand.Config) (err error) { value, err = expand.Literal(c, n.Value); return err })
+			t.evaluate(n.Value, func(c *expand.Config) (err error) { value, err = expand.Literal(c, n.Value); return err })
 			t.unsure = t.unsure || n.Append || n.Array != nil || n.Index != nil
 			t.assign(n.Name.Value, value)
 			t.add(mention{value, prints})
@@ -179,21 +180,32 @@ func (t *tracer) unroll(loop *syntax.ForClause) bool {
 
 var errNeedsRunning = errors.New("only running it would tell")
 
-// evaluate calls the expander, and notes whether it could work everything out.
-func (t *tracer) evaluate(expansion func(*expand.Config) error) {
+// affords reports whether a word, or a part of one, is short enough to expand, and counts it against textLeft.
+func (t *tracer) affords(n syntax.Node) bool {
+	const longestArgument = 128 << 10 // on Linux
+	length := offset(n.End()) - offset(n.Pos())
+	if length > longestArgument {
+		return false
+	}
+	t.textLeft -= length
+	return t.textLeft >= 0
+}
+
+// evaluate calls the expander for a word, which may be nil, and notes whether it could work everything out.
+func (t *tracer) evaluate(word *syntax.Word, expansion func(*expand.Config) error) {
 	defer func() {
 		if recover() != nil { // which it does on syntax that it does not know
 			t.unsure = true
 		}
 	}()
-	if expansion(&expand.Config{Env: t, CmdSubst: t.substitute}) != nil {
+	if word != nil && !t.affords(word) || expansion(&expand.Config{Env: t, CmdSubst: t.substitute}) != nil {
 		t.unsure = true
 	}
 }
 
 // substitute works out $(basename ...) and $(dirname ...), with which commands often make file names.
 func (t *tracer) substitute(out io.Writer, subst *syntax.CmdSubst) error {
-	if len(subst.Stmts) != 1 {
+	if len(subst.Stmts) != 1 || !t.affords(subst) {
 		return errNeedsRunning
 	}
 	call, ok := subst.Stmts[0].Cmd.(*syntax.CallExpr)
@@ -232,7 +244,7 @@ func (t *tracer) fields(words ...*syntax.Word) (fields []mention) {
 		}
 		texts := []string{""}
 		t.unsure = false
-		t.evaluate(func(c *expand.Config) (err error) {
+		t.evaluate(word, func(c *expand.Config) (err error) {
 			if quoted && wild {
 				texts[0], err = patternOf(c, word)
 			} else {
@@ -406,7 +418,7 @@ func (t *tracer) redirect(r *syntax.Redirect) {
 		}
 	case syntax.Hdoc, syntax.DashHdoc:
 		var text string
-		t.evaluate(func(c *expand.Config) (err error) { text, err = expand.Document(c, r.Hdoc); return err })
+		t.evaluate(r.Hdoc, func(c *expand.Config) (err error) { text, err = expand.Document(c, r.Hdoc); return err })
 		t.addPieces(text)
 	}
 }

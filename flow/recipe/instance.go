@@ -285,7 +285,9 @@ func (in *instance) execute(ctx context.Context, s step, m *mark) (failure strin
 	if err != nil {
 		return "", err
 	}
-	in.ledger().settle(ctx, w, m)
+	if err := in.ledger().settle(ctx, w, m); err != nil && r.Failure == "" {
+		return fmt.Sprintf("its output could not be written to disk: %v", err), nil
+	}
 	if s.role == counts {
 		m.Chunks, r.Failure = judgeCount(r)
 	}

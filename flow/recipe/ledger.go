@@ -1,6 +1,7 @@
 package recipe
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"net/url"
@@ -73,13 +74,18 @@ func newLedger(commands *commandList, h *history) *ledger {
 		}
 	}
 	for _, s := range commands.stages {
-		// The chunks are not counted yet, so they are tried for as long as they name more files.
-		for n, found := 0, 0; n == 0 || s.role == chunk && n < MaxChunks && (n == 1 || found < len(l.began)); n++ {
-			found = len(l.began)
-			commands.observe(l.began, commands.accesses(commands.of(step{s, n}, 1).footprint))
-		}
+		commands.observe(l.began, commands.accesses(commands.of(step{s, 0}, 1).footprint))
 	}
+	commands.observe(l.began, l.addPieces(map[string]access{}))
 	return l
+}
+
+// addPieces adds the chunks' files to the accesses of a split, which seldom names the pieces that it makes.
+func (l *ledger) addPieces(accesses map[string]access) map[string]access {
+	for path := range l.commands.chunkFiles(2) { // some splits count from 1
+		accesses[path] |= writes
+	}
+	return accesses
 }
 
 // add needs mu.
@@ -101,6 +107,7 @@ func (l *ledger) has(path string, is func(fate) bool) bool {
 // A watch is what was seen of a step's files before it ran.
 type watch struct {
 	*command
+	splits   bool
 	accesses map[string]access
 	before   snapshot
 	original map[string]bool
@@ -111,15 +118,9 @@ func (l *ledger) watch(s step, chunks int) *watch {
 	l.mu.Lock()
 	c := l.commands.of(s, chunks)
 	l.mu.Unlock()
-	w := &watch{command: c, accesses: l.commands.accesses(c.footprint), original: map[string]bool{}}
-	if s.isSplit() { // it seldom names the pieces that it makes, but the first chunk does
-		for _, each := range l.commands.stages {
-			if each.role == chunk {
-				for path := range l.commands.accesses(l.commands.prepare(each, l.commands.name, 0).footprint) {
-					w.accesses[path] |= writes
-				}
-			}
-		}
+	w := &watch{command: c, splits: s.isSplit(), accesses: l.commands.accesses(c.footprint), original: map[string]bool{}}
+	if w.splits {
+		l.addPieces(w.accesses)
 	}
 	w.before = l.commands.observe(snapshot{}, w.accesses)
 	l.mu.Lock()
@@ -142,9 +143,13 @@ func (w *watch) atRisk() (records []record) {
 }
 
 // settle is called when a step has ended, and puts in its mark what became of its files.
-func (l *ledger) settle(ctx context.Context, w *watch, m *mark) {
+// It syncs those that the next run could not tell from whole ones after a crash.
+func (l *ledger) settle(ctx context.Context, w *watch, m *mark) (err error) {
 	for path, a := range l.commands.accesses(w.footprint) { // its patterns may match more now
 		w.accesses[path] |= a
+	}
+	if w.splits {
+		l.addPieces(w.accesses)
 	}
 	after := l.commands.observe(snapshot{}, w.accesses)
 	m.Opaque, m.Files = w.opaque, nil
@@ -160,11 +165,15 @@ func (l *ledger) settle(ctx context.Context, w *watch, m *mark) {
 		case made:
 			r.Created = !existed || a.has(replaces)
 		}
+		if r.needsSync(a) {
+			sched.Blocking(ctx, func() { err = cmp.Or(err, syncAll(path)) })
+		}
 		m.Files = append(m.Files, r)
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.add(*m)
+	return err
 }
 
 // fateOf returns "" for a file that has nothing to do with the step.

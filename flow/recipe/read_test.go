@@ -115,6 +115,15 @@ func TestCommandsThatAreTooDeepOrLongAreRefused(t *testing.T) {
 	read(t, recipeOf(strings.Repeat("a&&", 10_000)+"a"))
 }
 
+// Expanding each level of these anew would take hours.
+func TestALongCommandThatIsDeeplyNestedIsPrepared(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for _, length := range []int{100_000, 2_000_000} {
+		command := "exit 0; " + strings.Repeat("$(basename ", 499) + strings.Repeat("a", length) + strings.Repeat(")", 499)
+		require.NoError(t, read(t, `{"stages": {"a": {"command": "`+command+`"}}}`).Run(t.Context(), nil, recipe.Options{}))
+	}
+}
+
 func TestTheGraphHasAnEdgeForEachToken(t *testing.T) {
 	var dot strings.Builder
 	require.NoError(t, read(t, `{"stages": {"a\"": {"command": "x\\", "out": "t"}, "b": {"command": "y", "in": "t"}}}`).WriteGraph(&dot))

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -135,7 +134,7 @@ func (n *needs) meet(paths []string) {
 			if found && (!exists || now.Size != writer.Stamp.Size || n.isSpoiled(path)) && n.isMadeEarlier(path) {
 				n.drop(writer.step, reason)
 			}
-		case exists && !n.isSpoiled(path) && (!found || !isTruncated(path, writer.Stamp, now)):
+		case exists && !n.isSpoiled(path) && (!found || !hasLostWrites(path, writer.Stamp, now)):
 		case found && writer.Fate.isAny(deleted, consumed): // so it is not meant to be there
 		case found:
 			n.drop(writer.step, reason)
@@ -252,33 +251,21 @@ func (n *needs) refuseUnlessOptional(path string, a access) {
 	}
 }
 
-var digits = regexp.MustCompile(`\d+`)
-
 // removeOldChunks removes the chunks' files if the split is to run again. It may make fewer this time,
 // and a count or a pattern would take the rest for new ones. A file stays unless the name's own steps
 // made it for one chunk, and it is unchanged.
 func (r *review) removeOldChunks() error {
-	split := slices.IndexFunc(r.steps, func(s step) bool { return s.isSplit() && r.dropped[s] })
-	if split < 0 {
+	if !slices.ContainsFunc(r.steps, func(s step) bool { return s.isSplit() && r.dropped[s] }) {
 		return nil
 	}
-	pieces := map[string]bool{} // their names, with the numbers left out
-	for _, f := range r.old[r.steps[split]].Files {
-		if f.Fate == made && f.Created {
-			pieces[digits.ReplaceAllString(string(f.Path), "#")] = true
-		}
-	}
-	for path, events := range r.events {
+	for path := range r.commands.chunkFiles(max(r.chunks, 2)) {
 		now, ours := r.commands.stamp(path)
-		created, unchanged, numbered := pieces[digits.ReplaceAllString(path, "#")], false, false
-		for _, e := range events {
+		created, unchanged := false, false
+		for _, e := range r.events[path] {
 			ours = ours && e.Fate.isProduct() && (e.step.stage == nil || r.dropped[e.step])
 			created, unchanged = created || e.Created, unchanged || sameVersion(e.Stamp, now)
-			if ours && e.step.stage != nil && e.step.role == chunk {
-				numbered = numbered || r.accessesOf(step{e.step.stage, e.step.chunk + 1})[path] == 0
-			}
 		}
-		if info, err := os.Lstat(path); ours && created && unchanged && numbered && err == nil && info.Mode().IsRegular() {
+		if info, err := os.Lstat(path); ours && created && unchanged && err == nil && info.Mode().IsRegular() {
 			if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 				return err
 			}

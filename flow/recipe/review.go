@@ -218,7 +218,7 @@ func (r *review) changedFile(ctx context.Context, s step, m mark, files map[stri
 		now, exists := r.commands.stamp(path)
 		switch {
 		case !isInput:
-			if !exists || isTruncated(path, k.last, now) {
+			if !exists || hasLostWrites(path, k.last, now) {
 				return site.Quote(path) + " is lost"
 			}
 		case !exists:
@@ -234,12 +234,6 @@ func (r *review) changedFile(ctx context.Context, s step, m mark, files map[stri
 		}
 	}
 	return ""
-}
-
-// isTruncated reports whether a file has lost content as one that is not synced does in
-// a power cut: all of it, or its end with no write since. Any other change is the user's edit.
-func isTruncated(path string, before, now site.Stamp) bool {
-	return now.Size < before.Size && (now.Size == 0 || now.Modified <= before.Modified) && !isFolder(path)
 }
 
 // newFile says which file a step would find now and did not then, if there is one.

@@ -14,6 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/tarai/tarai/flow/recipe"
+	"github.com/tarai/tarai/internal/site"
 )
 
 // write makes files, given as paths and contents in turn.
@@ -177,6 +178,20 @@ func TestAFileThatALaterStageEmptiesIsNotLost(t *testing.T) {
 	}
 }
 
+func TestAResultThatIsOlderThanItsRecordIsMadeAgain(t *testing.T) {
+	t.Chdir(t.TempDir())
+	// Moving a folder leaves the times of its files alone, and so puts back an old one as a power cut may.
+	sh(t, "mkdir before out; echo old >before/n")
+	stamp, err := site.StampOf("before/n")
+	require.NoError(t, err)
+	require.NoError(t, stamp.Settle(t.Context()))
+	stages := chain("echo new >out/{}")
+	ran(t, stages)
+	sh(t, "rm -r out; mv before out")
+	assert.Equal(t, "1", ran(t, stages))
+	assert.Equal(t, "new\n", contents(t, "out/n"))
+}
+
 func TestAChangedVariableRedoesTheStagesThatMentionIt(t *testing.T) {
 	t.Chdir(t.TempDir())
 	stages := chain("true $TMPDIR", "echo $((Q))", "sh -c 'echo $R'")
@@ -259,6 +274,19 @@ func TestASplitThatMakesFewerChunksLeavesNoOldOnes(t *testing.T) {
 	_, o := run(t, strings.Replace(stages, "cat {}.done*", "cat /dev/null @({}.done##)", 1), "n", recipe.Options{})
 	assert.Empty(t, o.Failures)
 	assert.Empty(t, contents(t, "n.out"))
+}
+
+func TestOldChunksGoThoughTheyNeverRan(t *testing.T) {
+	t.Chdir(t.TempDir())
+	const stages = `"gate": {"command": "test -e open", "out": "g"}, "splitjoin": {
+		"split": {"command": "awk '{print > (\"{}.part\" (NR-1))}' {}.txt", "fanout": "p"}, "count": "ls {}.part* | wc -l",
+		"stages": {"w": {"command": "cat {}.part## >{}.done##", "in": ["p", "g"], "out": "d"}},
+		"join": {"command": "cat @({}.done##) >{}.out", "fanin": "d"}}`
+	write(t, "n.txt", "a\nb\nc\n")
+	run(t, stages, "n", recipe.Options{})
+	write(t, "n.txt", "d\n", "open", "")
+	ran(t, stages)
+	assert.Equal(t, "d\n", contents(t, "n.out"))
 }
 
 // Each stage joins some earlier files and its parameter, in one of the ways that recipes do.

@@ -75,7 +75,7 @@ func (sh shell) parse(script string) (*syntax.File, error) {
 		return nil, errTooLong
 	}
 	parseAs := func(language syntax.LangVariant) (*syntax.File, error) {
-		return syntax.NewParser(syntax.Variant(language), syntax.KeepComments(true)).Parse(shallowReader{strings.NewReader(script)}, "")
+		return syntax.NewParser(syntax.Variant(language), syntax.KeepComments(true)).Parse(&shallowReader{Reader: strings.NewReader(script)}, "")
 	}
 	tree, err := parseAs(sh.language())
 	if err != nil && sh.language() == syntax.LangPOSIX { // /bin/sh may be bash
@@ -107,11 +107,15 @@ func (sh shell) parse(script string) (*syntax.File, error) {
 
 // A shallowReader fails when it is read from too deep a stack. The parser has no limit of
 // its own, but reads a kilobyte at a time, so this stops every kind of nesting.
-type shallowReader struct{ io.Reader }
+type shallowReader struct {
+	io.Reader
+	reads int
+}
 
-func (r shallowReader) Read(p []byte) (int, error) {
+func (r *shallowReader) Read(p []byte) (int, error) {
+	const interval = 16 // counting the frames of a deep stack takes far longer than parsing a kilobyte
 	var caller [1]uintptr
-	if runtime.Callers(maxParserFrames, caller[:]) > 0 {
+	if r.reads++; r.reads%interval == 0 && runtime.Callers(maxParserFrames, caller[:]) > 0 {
 		return 0, errTooDeep
 	}
 	return r.Reader.Read(p)

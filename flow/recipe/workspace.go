@@ -185,6 +185,10 @@ func hashInto(ctx context.Context, sum io.Writer, path string) error {
 	}
 	defer func() { _ = f.Close() }()
 	defer context.AfterFunc(ctx, func() { _ = f.Close() })()
-	_, err = io.Copy(sum, f)
+	buffer := buffers.Get().(*[32 << 10]byte)
+	defer buffers.Put(buffer)
+	_, err = io.CopyBuffer(sum, struct{ io.Reader }{f}, buffer[:]) // a File's own WriteTo would make a buffer each time
 	return err
 }
+
+var buffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}

@@ -100,11 +100,16 @@ func MkdirAll(dir string) error {
 
 // SyncDir writes a folder's entries to disk. It does nothing where that cannot be done:
 // on Windows, on some network file systems, and in a folder that may not be read.
-func SyncDir(dir string) error {
+func SyncDir(dir string) error { return syncIfPossible(dir) }
+
+// SyncWritten writes to disk a file that another program has written. It does nothing where [SyncDir] would not.
+func SyncWritten(path string) error { return syncIfPossible(path) }
+
+func syncIfPossible(path string) error {
 	if runtime.GOOS == "windows" {
 		return nil
 	}
-	err := syncFile(dir)
+	err := syncFile(path)
 	if errors.Is(err, errors.ErrUnsupported) || errors.Is(err, syscall.EINVAL) || errors.Is(err, fs.ErrPermission) {
 		return nil
 	}

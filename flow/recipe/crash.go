@@ -1,0 +1,59 @@
+package recipe
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/tarai/tarai/internal/durable"
+	"github.com/tarai/tarai/internal/site"
+)
+
+// The journal is synced, so after a power cut it may have a step's success while the disk lacks what the step wrote.
+// A sync costs more than a short command does. So a small file that the step made anew is not synced: it can only
+// turn out missing, shorter or older than its record, and the next run looks for that. Any other output is synced.
+
+// needsSync reports whether a file must be synced before its record is written.
+func (r record) needsSync(a access) bool {
+	const small = 64 << 10 // a larger file may have been given its size first, and its content later
+	path := string(r.Path)
+	switch {
+	case r.Fate == logged:
+		return a.has(appends)
+	case r.Fate == made && r.Created:
+		return r.Stamp.Size > small || isFolder(path)
+	default:
+		return r.Fate.isAny(made, altered)
+	}
+}
+
+// syncAll writes a file to disk, or a folder with all the files in it. Another step may delete them meanwhile.
+func syncAll(path string) error {
+	paths := []string{path}
+	if isFolder(path) {
+		for _, member := range membersOf(path) {
+			if info, err := os.Lstat(filepath.Join(path, member)); err == nil && info.Mode().IsRegular() {
+				paths = append(paths, filepath.Join(path, member))
+			}
+		}
+	}
+	for _, path := range append(paths, filepath.Dir(path)) {
+		if err := durable.SyncWritten(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
+}
+
+// hasLostWrites reports whether a file is as a power cut may leave one that was not synced: empty, cut
+// short with no write since, or the older file that it was to replace. Any other change is the user's edit.
+func hasLostWrites(path string, before, now site.Stamp) bool {
+	cutShort := now.Size < before.Size && (now.Size == 0 || now.Modified <= before.Modified)
+	older := now.Changed < before.Changed && !sameVersion(before, now)
+	if !cutShort && !older {
+		return false
+	}
+	info, err := os.Lstat(path) // a link to an older file is the user's doing
+	return err == nil && (info.Mode().IsRegular() || cutShort && !isFolder(path))
+}
