@@ -21,6 +21,9 @@ import "github.com/tarai/tarai/internal/core"
 
 // pause is called when one of h's goroutines has stopped running its code.
 func (r *run) pause(h *handler) {
+	if h.stalledFor > 0 && !h.isHeld() {
+		h.stopTimer() // it is getting on
+	}
 	if h.asleep.Load() && len(h.waits) > 0 && !h.hasAbortedReader() {
 		r.stepAside(h)
 		return
@@ -91,7 +94,7 @@ func (h *handler) noteIfBlocked() {
 
 // releaseHeld releases the waits whose goroutines have what they need.
 func (h *handler) releaseHeld() {
-	if h.away && (len(h.waits) == 0 || h.slotless && !h.yieldsSlot()) {
+	if !h.isHeld() || h.away && (len(h.waits) == 0 || h.slotless && !h.yieldsSlot()) {
 		return
 	}
 	for _, w := range h.held {
@@ -101,6 +104,9 @@ func (h *handler) releaseHeld() {
 	if h.ownHeld != nil && (!h.away || !h.ownNeedsSeat()) {
 		h.ownHeld.release()
 		h.ownHeld = nil
+	}
+	if !h.isHeld() {
+		h.stopTimer()
 	}
 }
 

@@ -25,8 +25,8 @@ const (
 	// The timer's first delay is grace, and its later ones double up to longestDelay.
 	grace        = patience / 32
 	longestDelay = patience / 2
-	// A unit that was never read is more likely to be wanted, so it is evicted later.
-	patienceWithUnread = 5 * patience
+	// It is worse to be wrong in sharing a slot, or in evicting a unit that was never read.
+	longPatience = 5 * patience
 	// In a process that is never idle, a handler is at last taken to be blocked all the same.
 	patienceWhileBusy = 30 * patience
 )
@@ -105,7 +105,7 @@ func (r *run) endStall(h *handler) (evicted []*ask) {
 		r.askToMove(h.seat)
 	}
 	blocked := !h.isHeld() && h.seemsBlocked()
-	if blocked && h.keepsNeededSlot() {
+	if blocked && h.stalledFor >= longPatience && h.keepsNeededSlot() {
 		k.recursive, k.sharesSlot = true, k.sharesSlot || h.unseen == 0
 		r.updateAll(k)
 	}
@@ -188,7 +188,7 @@ func (a *ask) isAwaited() bool { return !a.settled && len(a.waits) > 0 }
 // hasGivenUpOn reports whether a, which h asked for and nobody is waiting for, is due to be evicted.
 func (h *handler) hasGivenUpOn(a *ask) bool {
 	if _, abandoned := h.abandoned[a]; !abandoned {
-		return h.givesUp && h.stalledFor >= patienceWithUnread
+		return h.givesUp && h.stalledFor >= longPatience
 	}
 	return h.stalledFor >= patience || h.stalledFor >= grace && h.countedAs().evictions == harmless
 }

@@ -22,13 +22,16 @@ func Sample[R any](ctx context.Context, fn func(context.Context) (R, error)) sea
 }
 
 // sample runs the claimed job j, and aborts it after budget. It has a goroutine of its
-// own, in case it calls Goexit, and the caller keeps its place, so that nothing else starts.
+// own, in case it calls Goexit, and the caller keeps its place until then, so that nothing else starts.
 func (j *Job) sample(budget time.Duration) (took time.Duration, finished bool) {
-	done := make(chan struct{})
+	done, overdue, caller := make(chan struct{}), make(chan struct{}), j.parent.Load()
 	go func() {
 		samples.Store(Me(), j)
 		defer samples.Delete(Me())
-		timer := time.AfterFunc(budget, j.Abort)
+		timer := time.AfterFunc(budget, func() {
+			j.Abort()
+			close(overdue)
+		})
 		began := time.Now()
 		defer func() {
 			took, finished = time.Since(began), timer.Stop() && !j.Discarded()
@@ -36,7 +39,12 @@ func (j *Job) sample(budget time.Duration) (took time.Duration, finished bool) {
 		}()
 		j.runHere(false, nil)
 	}()
-	<-done
+	select {
+	case <-done:
+	case <-overdue: // it may need other work to run before it can stop
+		defer caller.lend().end()
+		<-done
+	}
 	return took, finished
 }
 
