@@ -3,7 +3,6 @@ package recipe
 import (
 	"errors"
 	"io/fs"
-	"os"
 	"path/filepath"
 
 	"github.com/tarai/tarai/internal/durable"
@@ -28,13 +27,15 @@ func (r record) needsSync(a access) bool {
 	}
 }
 
-// syncAll writes a file to disk, or a folder with all the files in it. Another step may delete them meanwhile.
-func syncAll(path string) error {
+// syncAll writes a file to disk, or a folder with those of its files that have changed since it had
+// the stamp before. Another step may delete them meanwhile.
+func syncAll(path string, before site.Stamp) error {
 	paths := []string{path}
 	if isFolder(path) {
 		for _, member := range membersOf(path) {
-			if info, err := os.Lstat(filepath.Join(path, member)); err == nil && info.Mode().IsRegular() {
-				paths = append(paths, filepath.Join(path, member))
+			member = filepath.Join(path, member)
+			if stamp, err := site.StampOf(member); err == nil && stamp.Changed >= before.Changed && isRegular(member) {
+				paths = append(paths, member)
 			}
 		}
 	}
@@ -51,9 +52,5 @@ func syncAll(path string) error {
 func hasLostWrites(path string, before, now site.Stamp) bool {
 	cutShort := now.Size < before.Size && (now.Size == 0 || now.Modified <= before.Modified)
 	older := now.Changed < before.Changed && !sameVersion(before, now)
-	if !cutShort && !older {
-		return false
-	}
-	info, err := os.Lstat(path) // a link to an older file is the user's doing
-	return err == nil && (info.Mode().IsRegular() || cutShort && !isFolder(path))
+	return cutShort && !isFolder(path) || older && isRegular(path) // a link to an older file is the user's doing
 }

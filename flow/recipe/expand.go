@@ -148,10 +148,12 @@ func cutAtNumbers(command string, in span, quotings []quoting) (texts []string, 
 			}
 		case isNumber(command, run, q):
 			texts, done = append(texts, text.String()+command[done:run.from]), run.to
-			text.Reset()
+			if text.Reset(); q == bare && isDescriptor(command, run) {
+				text.WriteByte(' ')
+			}
 		default:
 			return nil, fmt.Errorf(`has a "##" that may or may not be the chunk's number, in %q: write \## for the two characters `+
-				`(\\## in JSON), and put the number outside quotes or in a variable, as in n=##`, strings.Join(wordAround(command, run), "##"))
+				`(\\## in JSON), and put the number outside quotes, in a variable as in n=##, or after braces as in ${x}##`, strings.Join(wordAround(command, run), "##"))
 		}
 	}
 	return append(texts, text.String()+command[done:in.to]), nil
@@ -172,6 +174,8 @@ var (
 	loneHash = regexp.MustCompile(`(^|[^#$])#([^#]|$)`)
 	// The start of a file name that is made from the run's name or from a variable.
 	derivedName = regexp.MustCompile(`(\{\}|\$\{?\w)[\pL\w./{}#+-]*$`)
+	// A variable with no braces, whose name the number would become part of.
+	openVariable = regexp.MustCompile(`(^|[^\\$])\$[A-Za-z_]\w*$`)
 	// The rest of one that is made from the run's name.
 	nameFollows = regexp.MustCompile(`^[\pL\w./+-]*\{\}`)
 )
@@ -183,6 +187,8 @@ func isNumber(command string, run span, q quoting) bool {
 	switch {
 	case run.to-run.from > len("##") || strings.HasSuffix(before, "^") || strings.HasSuffix(before, `\`):
 		return false
+	case (q == bare || q == doubleQuoted || q == arithmetic) && openVariable.MatchString(before):
+		return false
 	case loneHash.MatchString(before) || loneHash.MatchString(after):
 		return false
 	case q.isQuoted():
@@ -190,6 +196,12 @@ func isNumber(command string, run span, q quoting) bool {
 	default:
 		return !sedPattern.MatchString(before)
 	}
+}
+
+// isDescriptor reports whether the shell would take the number for part of a redirection, as in "echo ##>file".
+func isDescriptor(command string, run span) bool {
+	word := wordAround(command, run)
+	return strings.Trim(word[0], "0123456789") == "" && strings.IndexAny(word[1], "<>") == 0
 }
 
 var sedPattern = regexp.MustCompile(`^(s|!)?/$`) // as in s/##// and /##/d

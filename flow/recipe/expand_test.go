@@ -23,6 +23,7 @@ func TestAChunkHasItsNumberOrTwoHashes(t *testing.T) {
 		`cp "{}.part##" "$D/p##" '##_{}'`:     `cp "x.part1" "$D/p1" '1_x'`,
 		`echo ## $((## + 1)) "$(cat p##)"`:    `echo 1 $((1 + 1)) "$(cat p1)"`,
 		`echo ${f##*/} ${1##x} ${@##x} ##_##`: `echo ${f##*/} ${1##x} ${@##x} 1_1`,
+		`echo ##>${out}## p##>f`:              `echo 1 >${out}1 p1>f`,
 		`cat p## # it's '^##'`:                `cat p1 # it's '^##'`,
 	} {
 		assert.Contains(t, dryRun(t, splitJoinOf(command, ""), "x"), "c/1\n"+want+"\n")
@@ -35,6 +36,7 @@ func TestHashesThatMayNotBeTheNumberAreRefused(t *testing.T) {
 	for _, command := range []string{
 		`grep -v '^##' {}.part##`, `grep -v "^##"`, `grep -v ^##`, `grep '##'`, `awk '!/^##/'`, `sed 's/##//'`, `sed s/##//`, `sed 's#{}##'`, `sed s#x##`,
 		`echo "## {}"`, `echo '##fileformat=VCF'`, `echo '##{}'`, `echo a###`, "cat <<E\n## Title\nE", `echo \\##`,
+		`cat $PREFIX##`, `cat "$D/$name_##"`,
 	} {
 		_, err := recipe.Read(strings.NewReader(splitJoinOf(command, "")), "r.json")
 		assert.ErrorContains(t, err, `r.json:2: the command of the stage "splitjoin/stages/c" has a "##" that may`, command)

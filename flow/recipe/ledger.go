@@ -166,7 +166,7 @@ func (l *ledger) settle(ctx context.Context, w *watch, m *mark) (err error) {
 			r.Created = !existed || a.has(replaces)
 		}
 		if r.needsSync(a) {
-			sched.Blocking(ctx, func() { err = cmp.Or(err, syncAll(path)) })
+			sched.Blocking(ctx, func() { err = cmp.Or(err, syncAll(path, w.before[path])) })
 		}
 		m.Files = append(m.Files, r)
 	}

@@ -12,6 +12,14 @@ import (
 	"golang.org/x/text/transform"
 )
 
+// A step is one stage of one name's run, or of one chunk. Three things keep its results up to date:
+//
+//   - Its footprint is the files that its command names, which a tracer works out from the text.
+//   - A ledger looks at those files before and after the step runs, and puts what became of each in
+//     the step's mark, which is its record in the journal.
+//   - On the next run a review compares the marks with the recipe, the variables and the files,
+//     and drops the marks of the steps that must run again.
+
 // A Recipe is a file that has been read and checked.
 type Recipe struct {
 	path       string

@@ -265,7 +265,7 @@ func (r *review) removeOldChunks() error {
 			ours = ours && e.Fate.isProduct() && (e.step.stage == nil || r.dropped[e.step])
 			created, unchanged = created || e.Created, unchanged || sameVersion(e.Stamp, now)
 		}
-		if info, err := os.Lstat(path); ours && created && unchanged && err == nil && info.Mode().IsRegular() {
+		if ours && created && unchanged && isRegular(path) {
 			if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 				return err
 			}

@@ -122,6 +122,12 @@ func isFolder(path string) bool {
 	return err == nil && info.IsDir()
 }
 
+// isRegular is false for a link.
+func isRegular(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && info.Mode().IsRegular()
+}
+
 // isWithin reports whether the workspace is in a folder, or is that folder.
 func (w *workspace) isWithin(folder string) bool {
 	relative, err := filepath.Rel(filepath.Clean(w.absolute(folder)), w.dir)

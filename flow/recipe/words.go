@@ -1,0 +1,185 @@
+package recipe
+
+import (
+	"errors"
+	"io"
+	"path"
+	"strings"
+
+	"mvdan.cc/sh/v3/expand"
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// A tracer expands a command's words as the shell would, as far as that can be done without running anything.
+
+// Get is for [expand.Environ].
+func (t *tracer) Get(name string) expand.Variable {
+	value, set := t.env.lookup(name)
+	if v, assigned := t.assigned[name]; assigned && !t.unknown[name] {
+		return v
+	}
+	switch {
+	case t.unknown[name] || !syntax.ValidName(name) || name == "RANDOM":
+		t.unsure = true
+	case name == "PWD":
+		value, set = t.absolute(t.folder), true
+	case name == "IFS":
+		set = false // shells do not inherit it
+	}
+	if !set {
+		return expand.Variable{}
+	}
+	return expand.Variable{Set: true, Kind: expand.String, Str: value}
+}
+
+// Each is for [expand.Environ]. Only ${!prefix*} needs it.
+func (t *tracer) Each(func(string, expand.Variable) bool) { t.unsure = true }
+
+// Set is for [expand.WriteEnviron].
+func (t *tracer) Set(name string, v expand.Variable) error {
+	const longest = 1 << 16
+	t.assigned[name], t.unknown[name] = v, t.unsure || len(v.Str) > longest
+	return nil
+}
+
+func (t *tracer) assign(name, value string) {
+	_ = t.Set(name, expand.Variable{Set: true, Kind: expand.String, Str: value}) // it cannot fail
+}
+
+var errNeedsRunning = errors.New("only running it would tell")
+
+// affords reports whether a word, or a part of one, is short enough to expand, and counts it against textLeft.
+func (t *tracer) affords(n syntax.Node) bool {
+	const longestArgument = 128 << 10 // on Linux
+	length := offset(n.End()) - offset(n.Pos())
+	if length > longestArgument {
+		return false
+	}
+	t.textLeft -= length
+	return t.textLeft >= 0
+}
+
+// evaluate calls the expander for a word, which may be nil, and notes whether it could work everything out.
+func (t *tracer) evaluate(word *syntax.Word, expansion func(*expand.Config) error) {
+	defer func() {
+		if recover() != nil { // which it does on syntax that it does not know
+			t.unsure = true
+		}
+	}()
+	if word != nil && !t.affords(word) || expansion(&expand.Config{Env: t, CmdSubst: t.substitute}) != nil {
+		t.unsure = true
+	}
+}
+
+// substitute works out $(basename ...) and $(dirname ...), with which commands often make file names.
+func (t *tracer) substitute(out io.Writer, subst *syntax.CmdSubst) error {
+	if len(subst.Stmts) != 1 || !t.affords(subst) {
+		return errNeedsRunning
+	}
+	call, ok := subst.Stmts[0].Cmd.(*syntax.CallExpr)
+	if !ok || len(call.Args) < 2 || call.Args[0].Lit() != "basename" && call.Args[0].Lit() != "dirname" {
+		return errNeedsRunning
+	}
+	args, err := t.expand(&expand.Config{Env: t, CmdSubst: t.substitute}, call.Args[1:]...)
+	if len(args) > 0 && args[0] == "--" {
+		args = args[1:]
+	}
+	if err != nil || len(args) == 0 || strings.HasPrefix(args[0], "-") {
+		return errNeedsRunning
+	}
+	result := path.Dir(args[0])
+	if call.Args[0].Lit() == "basename" {
+		result = strings.TrimSuffix(path.Base(args[0]), strings.Join(args[1:], ""))
+	}
+	_, err = io.WriteString(out, result)
+	return err
+}
+
+const wildcards = "*?["
+
+// fields expands words as the shell would, but leaves patterns as they are. What cannot be worked out is an empty field.
+func (t *tracer) fields(words ...*syntax.Word) (fields []mention) {
+	fields = make([]mention, 0, len(words))
+	for _, word := range words {
+		if plain := word.Lit(); plain != "" && !strings.ContainsAny(plain, wildcards+`\{~`) { // as most are; the expander is slow
+			fields = append(fields, mention{path: plain})
+			continue
+		}
+		quoted, wild := false, false
+		for _, part := range word.Parts {
+			switch part := part.(type) {
+			case *syntax.SglQuoted, *syntax.DblQuoted:
+				quoted = true
+			case *syntax.Lit:
+				escaped := strings.Contains(part.Value, `\`)
+				quoted, wild = quoted || escaped, wild || !escaped && strings.ContainsAny(part.Value, wildcards)
+			}
+		}
+		texts := []string{""}
+		t.unsure = false
+		t.evaluate(word, func(c *expand.Config) (err error) {
+			if quoted && wild {
+				texts[0], err = patternOf(c, word)
+			} else {
+				texts, err = t.expand(c, word)
+			}
+			return err
+		})
+		if t.unsure {
+			texts, t.opaque = []string{""}, true
+		}
+		for _, text := range texts {
+			field := mention{path: text}
+			if (wild || !quoted) && strings.ContainsAny(text, wildcards) && text != "[" {
+				field.access = matches
+			}
+			fields = append(fields, field)
+		}
+	}
+	return fields
+}
+
+// expand is [expand.Fields] within the budget. It leaves out words with many braces, on which that is slow.
+func (t *tracer) expand(c *expand.Config, words ...*syntax.Word) ([]string, error) {
+	const mostBraces = 8
+	for _, word := range words {
+		braces := 0
+		for _, part := range word.Parts {
+			if lit, ok := part.(*syntax.Lit); ok {
+				braces += strings.Count(lit.Value, "{")
+			}
+		}
+		if braces > mostBraces || t.budget < 0 {
+			return nil, errNeedsRunning
+		}
+	}
+	var fields []string
+	for field, err := range expand.FieldsSeq(c, words...) {
+		if err != nil {
+			return nil, err
+		}
+		if fields = append(fields, field); len(fields) > len(words) {
+			t.budget--
+		}
+	}
+	return fields, nil
+}
+
+// patternOf is like [expand.Pattern], which would change bytes that are not UTF-8.
+func patternOf(c *expand.Config, word *syntax.Word) (string, error) {
+	var pattern strings.Builder
+	for _, part := range word.Parts {
+		text, err := expand.Literal(c, &syntax.Word{Parts: []syntax.WordPart{part}})
+		if err != nil {
+			return "", err
+		}
+		switch part.(type) {
+		case *syntax.SglQuoted, *syntax.DblQuoted:
+			text = escapeWildcards.Replace(text)
+		}
+		pattern.WriteString(text)
+	}
+	return pattern.String(), nil
+}
+
+var escapeWildcards = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`)
