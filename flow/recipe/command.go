@@ -2,7 +2,6 @@ package recipe
 
 import (
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -118,29 +117,6 @@ func (l *commandList) chunksFolders() (folders []mention) {
 		}
 	}
 	return folders
-}
-
-// chunkFiles returns the paths that a chunk mentions and the next does not. It needs no count: after the
-// first few chunks it tries more for as long as they name a file that exists. It is safe for concurrent use.
-func (l *commandList) chunkFiles(few int) (numbered map[string]bool) {
-	numbered = map[string]bool{}
-	for _, s := range l.stages {
-		if s.role != chunk {
-			continue
-		}
-		next := l.accesses(l.prepare(s, l.name, 0).footprint)
-		for n, more := 0, true; more && n < MaxChunks; n++ {
-			named := next
-			next, more = l.accesses(l.prepare(s, l.name, n+1).footprint), n+1 < few
-			for path := range named {
-				if next[path] == 0 {
-					_, err := os.Stat(path)
-					numbered[path], more = true, more || err == nil
-				}
-			}
-		}
-	}
-	return numbered
 }
 
 // steps returns those of a run with so many chunks, each after all that give its tokens.

@@ -292,8 +292,29 @@ func (t *tracer) locate(name string) string {
 	if !filepath.IsAbs(name) && t.folder != "" {
 		name = t.folder + string(os.PathSeparator) + name
 	}
-	if !strings.Contains(name, "..") { // which means something else after a link
+	if !leavesLink(name) {
 		name = filepath.Clean(name)
 	}
 	return strings.TrimPrefix(name, t.dir+string(os.PathSeparator))
+}
+
+// leavesLink reports whether a path has ".." after a link, where it does not undo the name before it.
+// Any other is taken out, because the folder before it may be one that the command has yet to make.
+func leavesLink(name string) bool {
+	if !strings.Contains(name, "..") {
+		return false
+	}
+	folder := ""
+	if filepath.IsAbs(name) {
+		folder = "/"
+	}
+	for element := range strings.SplitSeq(name, "/") {
+		if element == ".." {
+			if info, err := os.Lstat(folder); err == nil && info.Mode()&os.ModeSymlink != 0 {
+				return true
+			}
+		}
+		folder = filepath.Join(folder, element)
+	}
+	return false
 }

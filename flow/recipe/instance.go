@@ -288,6 +288,11 @@ func (in *instance) execute(ctx context.Context, s step, m *mark) (failure strin
 	if err := in.ledger().settle(ctx, w, m); err != nil && r.Failure == "" {
 		return fmt.Sprintf("its output could not be written to disk: %v", err), nil
 	}
+	if w.splits && r.Failure == "" {
+		if err := in.ledger().commands.checkPieces(w); err != nil {
+			return err.Error(), nil
+		}
+	}
 	if s.role == counts {
 		m.Chunks, r.Failure = judgeCount(r)
 	}

@@ -76,16 +76,8 @@ func newLedger(commands *commandList, h *history) *ledger {
 	for _, s := range commands.stages {
 		commands.observe(l.began, commands.accesses(commands.of(step{s, 0}, 1).footprint))
 	}
-	commands.observe(l.began, l.addPieces(map[string]access{}))
+	commands.observe(l.began, l.commands.addPieces(map[string]access{}))
 	return l
-}
-
-// addPieces adds the chunks' files to the accesses of a split, which seldom names the pieces that it makes.
-func (l *ledger) addPieces(accesses map[string]access) map[string]access {
-	for path := range l.commands.chunkFiles(2) { // some splits count from 1
-		accesses[path] |= writes
-	}
-	return accesses
 }
 
 // add needs mu.
@@ -120,7 +112,7 @@ func (l *ledger) watch(s step, chunks int) *watch {
 	l.mu.Unlock()
 	w := &watch{command: c, splits: s.isSplit(), accesses: l.commands.accesses(c.footprint), original: map[string]bool{}}
 	if w.splits {
-		l.addPieces(w.accesses)
+		l.commands.addPieces(w.accesses)
 	}
 	w.before = l.commands.observe(snapshot{}, w.accesses)
 	l.mu.Lock()
@@ -149,7 +141,7 @@ func (l *ledger) settle(ctx context.Context, w *watch, m *mark) (err error) {
 		w.accesses[path] |= a
 	}
 	if w.splits {
-		l.addPieces(w.accesses)
+		l.commands.addPieces(w.accesses)
 	}
 	after := l.commands.observe(snapshot{}, w.accesses)
 	m.Opaque, m.Files = w.opaque, nil
@@ -163,7 +155,8 @@ func (l *ledger) settle(ctx context.Context, w *watch, m *mark) (err error) {
 		case input:
 			sched.Blocking(ctx, func() { r.Digest = l.commands.digest(ctx, path, r.Stamp) })
 		case made:
-			r.Created = !existed || a.has(replaces)
+			isPiece := w.splits && !w.opaque && a == writes // so the split, which does not name it, has not read it
+			r.Created = !existed || a.has(replaces) || isPiece
 		}
 		if r.needsSync(a) {
 			sched.Blocking(ctx, func() { err = cmp.Or(err, syncAll(path, w.before[path])) })

@@ -1,11 +1,8 @@
 package recipe
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -249,27 +246,4 @@ func (n *needs) refuseUnlessOptional(path string, a access) {
 	case !a.has(tests) && !slices.ContainsFunc(n.events[path], func(e event) bool { return e.Tested }):
 		n.refusal = fmt.Sprintf("the input %s of %s is gone; %s", site.Quote(path), label, remedy)
 	}
-}
-
-// removeOldChunks removes the chunks' files if the split is to run again. It may make fewer this time,
-// and a count or a pattern would take the rest for new ones. A file stays unless the name's own steps
-// made it for one chunk, and it is unchanged.
-func (r *review) removeOldChunks() error {
-	if !slices.ContainsFunc(r.steps, func(s step) bool { return s.isSplit() && r.dropped[s] }) {
-		return nil
-	}
-	for path := range r.commands.chunkFiles(max(r.chunks, 2)) {
-		now, ours := r.commands.stamp(path)
-		created, unchanged := false, false
-		for _, e := range r.events[path] {
-			ours = ours && e.Fate.isProduct() && (e.step.stage == nil || r.dropped[e.step])
-			created, unchanged = created || e.Created, unchanged || sameVersion(e.Stamp, now)
-		}
-		if ours && created && unchanged && isRegular(path) {
-			if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
-				return err
-			}
-		}
-	}
-	return nil
 }

@@ -61,31 +61,33 @@ func ran(t *testing.T, stages string) string {
 
 func TestAFileThatACommandNamesIsAnInput(t *testing.T) {
 	for command, change := range map[string]string{
-		"cp {}.txt {}.out":                         "echo b >n.txt",
-		"cp -p {}.txt {}.out":                      "cp -p n.txt t; echo b >n.txt; touch -r t n.txt",
-		"cat <{}.txt >{}.out":                      "echo b >n.txt",
-		"ln -f {}.txt {}.out":                      "rm n.txt; echo b >n.txt",
-		"dd if={}.txt of={}.out 2>{}.err":          "echo b >n.txt",
-		`f={}.txt; cat "$PWD/$f" >{}.out`:          "echo b >n.txt",
-		"cat $DATA/{}.txt >{}.out":                 "echo b >d/n.txt",
-		"(cd d; cat {}.txt) >{}.out":               "echo b >d/n.txt",
-		"for e in txt; do cat {}.$e; done >{}.out": "echo b >n.txt",
-		"cat $(basename {}.x .x).txt >{}.out":      "echo b >n.txt",
-		"sh -c 'cat {}.txt' >{}.out":               "echo b >n.txt",
-		"sh <<E >{}.out\ncat {}.txt\nE":            "echo b >n.txt",
-		`cat "d"/*.txt >{}.out`:                    ": >d/n.txt; echo b >d/o.txt",
-		"cat d/{}* | tail -1 >{}.out":              "echo b >d/new",
-		"cat {}.txt d/{}* {}/f* | tail -1 >{}.out": "rm n/f2",
-		"grep -rh b {} | tail -1 >{}.out":          "echo c >n/f2",
-		"./tool >{}.out":                           "echo echo b >tool",
-		"tool >{}.out":                             "echo echo b >tool",
-		"if test -e {}.b; then echo b; fi >{}.out": "touch n.b",
-		"test -e {}.txt || echo b >{}.out":         "rm n.txt",
-		"mv {}.txt {}.out":                         "echo b >n.txt",
-		"cat {}.txt >{}.out; echo {} >>log":        "echo b >n.txt",
-		"echo b >{}.out; echo >{}.2":               "cp -p n.out t; printf b >n.out; touch -r t n.out",
-		"echo b >{}.out":                           "rm n.out",
-		"echo b | tee {}.out >/dev/null":           ": >n.out",
+		"cp {}.txt {}.out":                           "echo b >n.txt",
+		"cp -p {}.txt {}.out":                        "cp -p n.txt t; echo b >n.txt; touch -r t n.txt",
+		"cat <{}.txt >{}.out":                        "echo b >n.txt",
+		"ln -f {}.txt {}.out":                        "rm n.txt; echo b >n.txt",
+		"dd if={}.txt of={}.out 2>{}.err":            "echo b >n.txt",
+		`f={}.txt; cat "$PWD/$f" >{}.out`:            "echo b >n.txt",
+		"cat $DATA/{}.txt >{}.out":                   "echo b >d/n.txt",
+		"(cd d; cat {}.txt) >{}.out":                 "echo b >d/n.txt",
+		"for e in txt; do cat {}.$e; done >{}.out":   "echo b >n.txt",
+		"cat $(basename {}.x .x).txt >{}.out":        "echo b >n.txt",
+		"cat $(printf %s.txt {}) >{}.out":            "echo b >n.txt",
+		"mkdir -p w; cd w; cat ../{}.txt >../{}.out": "echo b >n.txt",
+		"sh -c 'cat {}.txt' >{}.out":                 "echo b >n.txt",
+		"sh <<E >{}.out\ncat {}.txt\nE":              "echo b >n.txt",
+		`cat "d"/*.txt >{}.out`:                      ": >d/n.txt; echo b >d/o.txt",
+		"cat d/{}* | tail -1 >{}.out":                "echo b >d/new",
+		"cat {}.txt d/{}* {}/f* | tail -1 >{}.out":   "rm n/f2",
+		"grep -rh b {} | tail -1 >{}.out":            "echo c >n/f2",
+		"./tool >{}.out":                             "echo echo b >tool",
+		"tool >{}.out":                               "echo echo b >tool",
+		"if test -e {}.b; then echo b; fi >{}.out":   "touch n.b",
+		"test -e {}.txt || echo b >{}.out":           "rm n.txt",
+		"mv {}.txt {}.out":                           "echo b >n.txt",
+		"cat {}.txt >{}.out; echo {} >>log":          "echo b >n.txt",
+		"echo b >{}.out; echo >{}.2":                 "cp -p n.out t; printf b >n.out; touch -r t n.out",
+		"echo b >{}.out":                             "rm n.out",
+		"echo b | tee {}.out >/dev/null":             ": >n.out",
 	} {
 		dir := t.TempDir()
 		t.Chdir(dir)
@@ -287,6 +289,48 @@ func TestOldChunksGoThoughTheyNeverRan(t *testing.T) {
 	write(t, "n.txt", "d\n", "open", "")
 	ran(t, stages)
 	assert.Equal(t, "d\n", contents(t, "n.out"))
+}
+
+// pieces returns a splitjoin that cuts n.txt into lines and joins them again.
+func pieces(split, chunk string) string {
+	return fmt.Sprintf(`"splitjoin": {"split": {"command": %q, "fanout": "p"}, "count": "ls {}.part* | wc -l",
+		"stages": {"w": {"command": %q, "in": "p", "out": "d"}}, "join": {"command": "cat @({}.done##) >{}.out", "fanin": "d"}}`, split, chunk)
+}
+
+const splitWithAwk = `awk '{print > ("{}.part" (NR-1))}' {}.txt`
+
+func TestOldChunksGoHoweverTheyAreNamedAndThoughTheyWereOverwritten(t *testing.T) {
+	for _, stages := range []string{
+		pieces("split -l1 {}.txt {}.part", "cat $(ls {}.part* | sed -n $((##+1))p) >{}.done##"),
+		pieces(splitWithAwk, "cat {}.part## >{}.done##"),
+	} {
+		t.Chdir(t.TempDir())
+		write(t, "n.txt", "a\nb\nc\n")
+		ran(t, stages)
+		sh(t, "touch -t 200001010000 n.part*") // so that writing them again shows within a tick of the clock
+		run(t, stages, "n", recipe.Options{Fresh: true})
+		write(t, "n.txt", "d\n")
+		ran(t, stages)
+		assert.Equal(t, "d\n", contents(t, "n.out"), stages)
+	}
+}
+
+func TestASplitFailsIfPiecesOfUnknownOriginWouldBeCounted(t *testing.T) {
+	t.Chdir(t.TempDir())
+	write(t, "n.txt", "a\n", "n.part0", "old\n", "n.part1", "old\n")
+	_, o := run(t, pieces(splitWithAwk, "cat {}.part## >{}.done##"), "n", recipe.Options{})
+	assert.Contains(t, strings.Join(o.Failures, ""), "did not write n.part1")
+	assert.FileExists(t, "n.part1")
+}
+
+func TestPiecesThatMayBeTheOnlyCopyStay(t *testing.T) {
+	t.Chdir(t.TempDir())
+	write(t, "n.txt", "a\n", "fetch", "mv $1.txt $1.part0")
+	stages := pieces("sh fetch {}", "cat {}.part## >{}.done##")
+	ran(t, stages)
+	write(t, "fetch", "mv -v $1.txt $1.part0")
+	run(t, stages, "n", recipe.Options{})
+	assert.Equal(t, "a\n", contents(t, "n.part0"))
 }
 
 // Each stage joins some earlier files and its parameter, in one of the ways that recipes do.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"path"
+	"regexp"
 	"strings"
 
 	"mvdan.cc/sh/v3/expand"
@@ -71,16 +72,16 @@ func (t *tracer) evaluate(word *syntax.Word, expansion func(*expand.Config) erro
 	}
 }
 
-// substitute works out $(basename ...) and $(dirname ...), with which commands often make file names.
+// substitute works out $(basename ...), $(dirname ...) and $(printf ...), with which commands often make file names.
 func (t *tracer) substitute(out io.Writer, subst *syntax.CmdSubst) error {
 	if len(subst.Stmts) != 1 || !t.affords(subst) {
 		return errNeedsRunning
 	}
-	call, ok := subst.Stmts[0].Cmd.(*syntax.CallExpr)
-	if !ok || len(call.Args) < 2 || call.Args[0].Lit() != "basename" && call.Args[0].Lit() != "dirname" {
+	program := programOf(subst.Stmts[0])
+	if program != "basename" && program != "dirname" && program != "printf" {
 		return errNeedsRunning
 	}
-	args, err := t.expand(&expand.Config{Env: t, CmdSubst: t.substitute}, call.Args[1:]...)
+	args, err := t.expand(&expand.Config{Env: t, CmdSubst: t.substitute}, subst.Stmts[0].Cmd.(*syntax.CallExpr).Args[1:]...)
 	if len(args) > 0 && args[0] == "--" {
 		args = args[1:]
 	}
@@ -88,12 +89,22 @@ func (t *tracer) substitute(out io.Writer, subst *syntax.CmdSubst) error {
 		return errNeedsRunning
 	}
 	result := path.Dir(args[0])
-	if call.Args[0].Lit() == "basename" {
+	switch program {
+	case "basename":
 		result = strings.TrimSuffix(path.Base(args[0]), strings.Join(args[1:], ""))
+	case "printf":
+		used := 0
+		if wideField.MatchString(args[0]) {
+			return errNeedsRunning
+		} else if result, used, err = expand.Format(&expand.Config{}, args[0], args[1:]); err != nil || used < len(args[1:]) {
+			return errNeedsRunning
+		}
 	}
 	_, err = io.WriteString(out, result)
 	return err
 }
+
+var wideField = regexp.MustCompile(`%\W?0*[1-9]\d\d`) // too wide for a file's name
 
 const wildcards = "*?["
 
