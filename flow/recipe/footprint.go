@@ -47,15 +47,21 @@ func (a access) has(anyOf access) bool { return a&anyOf != 0 }
 type tracer struct {
 	footprint
 	*workspace
+	position
 	assigned map[string]expand.Variable
 	unknown  map[string]bool // variables whose values only running the command would tell
-	folder   string          // relative to the workspace, or absolute
-	lost     bool            // after a "cd" to a folder that cannot be worked out
+	earlier  []position      // for "cd -" and popd
 	unsure   bool            // the word in hand depends on something unknown
 	budget   int             // of work beyond one pass: nodes in loops and nested scripts, and the extra fields of words
 	textLeft int             // how many more bytes of words may be expanded; a nested word counts at each level
 	looping  int             // how many loops and nested scripts the walk is in
 	nested   int             // how many nested scripts
+}
+
+// A position is the current folder of a command.
+type position struct {
+	folder string // relative to the workspace, or absolute
+	lost   bool   // after a "cd" to a folder that cannot be worked out
 }
 
 // trace returns the footprint of a command.
@@ -73,9 +79,10 @@ func (t *tracer) walk(stmts []*syntax.Stmt) {
 }
 
 func (t *tracer) walkSubshell(stmts []*syntax.Stmt) {
-	folder, lost := t.folder, t.lost
+	here, earlier := t.position, t.earlier
+	t.earlier = nil // or the subshell's changes would overwrite them
 	t.walk(stmts)
-	t.folder, t.lost = folder, lost
+	t.position, t.earlier = here, earlier
 }
 
 func (t *tracer) visit(n syntax.Node) bool {
@@ -161,10 +168,8 @@ func (t *tracer) call(words []*syntax.Word) {
 	}
 	switch {
 	case program == "true" || program == "false" || program == ":" || program == "sleep" || program == "exit":
-	case program == "cd":
-		if t.lost = t.lost || len(args) == 0 || args[len(args)-1].path == "" || args[len(args)-1].path == "-"; !t.lost {
-			t.folder = t.locate(args[len(args)-1].path)
-		}
+	case program == "cd" || program == "pushd" || program == "popd":
+		t.changeFolder(program, args)
 	case program == "read":
 		for _, arg := range args {
 			t.unknown[arg.path] = true
@@ -198,6 +203,24 @@ func (t *tracer) call(words []*syntax.Word) {
 		for _, arg := range args {
 			t.addPieces(arg.path)
 		}
+	}
+}
+
+func (t *tracer) changeFolder(program string, args []mention) {
+	target, left, last := "", t.position, len(t.earlier)-1
+	if len(args) > 0 {
+		target = args[len(args)-1].path
+	}
+	switch {
+	case (program == "popd" || target == "-") && last >= 0:
+		t.position, t.earlier = t.earlier[last], t.earlier[:last]
+	case target == "" || target == "-":
+		t.lost = true
+	default:
+		t.position = position{t.locate(target), t.lost && !filepath.IsAbs(target)}
+	}
+	if program != "popd" {
+		t.earlier = append(t.earlier, left)
 	}
 }
 

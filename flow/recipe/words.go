@@ -5,6 +5,7 @@ import (
 	"io"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/expand"
@@ -72,13 +73,17 @@ func (t *tracer) evaluate(word *syntax.Word, expansion func(*expand.Config) erro
 	}
 }
 
-// substitute works out $(basename ...), $(dirname ...) and $(printf ...), with which commands often make file names.
+// substitute works out $(pwd), $(basename ...) and the like, with which commands often make file names.
 func (t *tracer) substitute(out io.Writer, subst *syntax.CmdSubst) error {
 	if len(subst.Stmts) != 1 || !t.affords(subst) {
 		return errNeedsRunning
 	}
 	program := programOf(subst.Stmts[0])
-	if program != "basename" && program != "dirname" && program != "printf" {
+	if program == "pwd" && !t.lost {
+		_, err := io.WriteString(out, t.absolute(t.folder))
+		return err
+	}
+	if !slices.Contains([]string{"basename", "dirname", "realpath", "printf"}, program) {
 		return errNeedsRunning
 	}
 	args, err := t.expand(&expand.Config{Env: t, CmdSubst: t.substitute}, subst.Stmts[0].Cmd.(*syntax.CallExpr).Args[1:]...)
@@ -92,6 +97,8 @@ func (t *tracer) substitute(out io.Writer, subst *syntax.CmdSubst) error {
 	switch program {
 	case "basename":
 		result = strings.TrimSuffix(path.Base(args[0]), strings.Join(args[1:], ""))
+	case "realpath":
+		result, t.unsure = t.absolute(t.locate(args[0])), t.unsure || t.lost
 	case "printf":
 		used := 0
 		if wideField.MatchString(args[0]) {
