@@ -320,6 +320,7 @@ func bulky(ctx ctxT, deeper fnT) (int, error) {
 }
 
 func TestADeepRecursionGoesOnOnANewStack(t *testing.T) {
+	defer runtime.GC() // or new goroutines would start with stacks as large as the last collection saw
 	defer debug.SetMaxStack(debug.SetMaxStack(128 << 20))
 	descend := func(ctx ctxT, bottom fnT) (int, error) {
 		return descendBy(ctx, 9000, func(ctx ctxT, deeper fnT) (int, error) {
