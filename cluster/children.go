@@ -106,6 +106,7 @@ func (a *attempt) Put(_ context.Context, to remote.Address, unit any, priority i
 	if _, repeated := a.children.repeat(c.effect()); repeated {
 		return nil
 	}
+	c.stamped = !a.isSeed() && isStamped(unit)
 	return a.addChild(c)
 }
 
@@ -136,7 +137,7 @@ func (a *attempt) addChild(added child) error {
 			c.asks = append(c.asks, added.key)
 		}
 	}
-	a.extendHold(added.asked)
+	a.extendHold(added)
 	full := c.bytes > maxHeld
 	c.Unlock()
 	if full {

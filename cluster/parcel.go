@@ -35,8 +35,9 @@ type unit struct {
 type child struct {
 	route
 	unit
-	key   key
-	asked bool // its key is then its id
+	key     key
+	asked   bool // its key is then its id
+	stamped bool // a handler has put it, with a reading of the clock in it
 }
 
 // size is about what the child takes, in memory or in a step.

@@ -12,6 +12,9 @@ const (
 	quietFor = time.Second
 	// longestHold bounds the wait of a child whose parent keeps putting.
 	longestHold = 10 * time.Second
+	// A retry cannot repeat a stamped child, so the run fails if its parent dies once it has been released.
+	// These take the place of the two above while one is held.
+	stampedQuietFor, stampedLongestHold = 10 * time.Second, 2 * time.Minute
 	// askHold is how long a question waits, since its asker may compute meanwhile.
 	askHold = 25 * time.Millisecond
 	// streamHold only gathers a batch. It is for the seed, and for a handler that has had to release early.
@@ -23,8 +26,15 @@ type hold struct {
 	oldest, latest time.Time // when the first was added, and when the handler last added or repeated one
 	asked          time.Time // when the first question among them was; zero if there is none
 	streaming      bool
+	stamped        bool // a stamped child has been put
+	releasedStamp  bool // and released, after which there is no gain in holding others
 	timer          *time.Timer
 	timerAt        time.Time // zero unless it is set
+}
+
+// end returns when the handler will have been quiet for so long, or its oldest child will be so old.
+func (h *hold) end(quiet, age time.Duration) time.Time {
+	return h.oldest.Add(min(h.latest.Sub(h.oldest)+quiet, age))
 }
 
 // A selection says which of the held children to release.
@@ -39,14 +49,15 @@ const (
 )
 
 // extendHold notes that a child has just been added. It needs the lock.
-func (a *attempt) extendHold(asked bool) {
+func (a *attempt) extendHold(added child) {
 	h := &a.children.hold
 	if h.latest = time.Now(); len(a.children.held) == 1 {
 		h.oldest = h.latest
 	}
-	if asked && h.asked.IsZero() {
+	if added.asked && h.asked.IsZero() {
 		h.asked = h.latest
 	}
+	h.stamped = h.stamped || added.stamped
 	a.setHoldTimer()
 }
 
@@ -56,10 +67,12 @@ func (a *attempt) due() (at time.Time, which selection) {
 	switch h := &c.hold; {
 	case c.earlier.has(putRole):
 		at = h.latest.Add(longestHold)
+	case h.stamped && !h.releasedStamp:
+		at = h.end(stampedQuietFor, stampedLongestHold)
 	case h.streaming:
 		at = h.oldest.Add(streamHold)
 	default:
-		at = h.oldest.Add(min(h.latest.Sub(h.oldest)+quietFor, longestHold))
+		at = h.end(quietFor, longestHold)
 	}
 	if asked := c.hold.asked; !asked.IsZero() && asked.Add(askHold).Before(at) {
 		return asked.Add(askHold), questions
@@ -122,7 +135,7 @@ func (a *attempt) take(which selection) (taken []child, err error) {
 	case which == noChild:
 		return nil, c.closed
 	case which == everyChild || which == safeChildren && !c.earlier.has(putRole):
-		taken, c.held = c.held, nil
+		taken, c.held, c.hold.releasedStamp = c.held, nil, c.hold.stamped
 	case !c.hold.asked.IsZero():
 		kept := c.held[:0]
 		for _, child := range c.held {
