@@ -76,7 +76,9 @@ func checkName(ctx context.Context, run blobstore.RunStore, h Handle) error {
 // long as ctx lasts, and needs no closing.
 func Get(ctx context.Context, h Handle) (*Reader, error) {
 	head, err := load(ctx, h)
-	if err != nil {
+	if freedEarlier(journalOf(ctx), h, err) {
+		return nil, fmt.Errorf("%w, which may have been freed before this seed was resumed or this handler retried", err)
+	} else if err != nil {
 		return nil, err
 	}
 	return &Reader{ctx: ctx, handle: h, head: head}, nil
@@ -150,7 +152,8 @@ func Size(ctx context.Context, h Handle) (int64, error) {
 // Free removes the object. Any later use of the handle, Free included, returns [ErrNotFound].
 // A Free that failed may be repeated, to release the rest of the space.
 //
-// In a handler on a cluster, an object that a retry may need stays for others until the handler has returned.
+// On a cluster, an object that a retry may need stays for others until the handler has returned, or if the
+// seed frees it, until the run ends.
 func Free(ctx context.Context, h Handle) error {
 	if j := journalOf(ctx); j != nil {
 		return freeOnCommit(ctx, j, h)

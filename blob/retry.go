@@ -60,7 +60,7 @@ func freeOnCommit(ctx context.Context, j blobstore.Journal, h Handle) error {
 	if j.HasFreed(h.ID) {
 		return notFound(h)
 	}
-	if _, err := load(ctx, h); err == nil && j.DeferFree(h.ID) {
+	if head, err := load(ctx, h); err == nil && j.DeferFree(ctx, h.ID, head.size(), head.updated()) {
 		return nil
 	} else if err != nil && !errors.Is(err, ErrNotFound) {
 		return err

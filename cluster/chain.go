@@ -27,6 +27,7 @@ type chain struct {
 
 	writing sync.Mutex
 	written int
+	failed  error // why the last step was not carried out; none may follow it, or nobody would do that
 }
 
 // A step is the body of a record in a chain.
@@ -96,8 +97,8 @@ func (c *chain) add(r record, st step, p *parcel) error {
 func (c *chain) tryAdd(ctx context.Context, r record, st step, p *parcel) (bool, error) {
 	c.writing.Lock()
 	defer c.writing.Unlock()
-	if c.superseded.Load() {
-		return false, nil
+	if c.superseded.Load() || c.failed != nil {
+		return false, c.failed
 	}
 	c.written++
 	r.subject, r.unless = stepSubject(p.load(&r, &st), c.owner), stepSubject("*", c.owner)
@@ -116,7 +117,8 @@ func (c *chain) tryAdd(ctx context.Context, r record, st step, p *parcel) (bool,
 	}
 	c.last.Store(sequence)
 	c.s.callTarget(&r)
-	return true, c.carryOut(ctx, st)
+	c.failed = c.carryOut(ctx, st)
+	return true, c.failed
 }
 
 // carryOut does what a stored step has left to do. It may be repeated.

@@ -183,9 +183,9 @@ func (s *session) finishRun(ctx context.Context, cause error) {
 		return
 	}
 	s.ended.Store(true)
-	ctx = context.WithoutCancel(ctx)        // the server is there, and may have much to free
-	keeps, frees, _ := s.seed.blobs.close() // the caller of Run has the seed's handles, however the run ended
-	if s.keep(ctx, keeps) == nil && s.freeAll(ctx, frees) == nil {
+	ctx = context.WithoutCancel(ctx)    // the server is there, and may have much to free
+	keeps, _, _ := s.seed.blobs.close() // the caller of Run has the seed's handles, however the run ended
+	if s.keep(ctx, keeps) == nil {
 		_ = s.remove(ctx) // or the next run of this name does
 	}
 }

@@ -27,6 +27,9 @@ type journal struct {
 	created int
 	frees   map[string]bool // the objects to free when it commits, and whether it asked for that itself
 	closed  bool
+
+	made     map[string]bool // the objects that the seed made, or that an earlier one did in its place
+	deferred int64           // the bytes that the seed has freed, and that stay until the run ends
 }
 
 type privateObject struct {
@@ -69,6 +72,7 @@ func (j *journal) Recall(ctx context.Context, content blobstore.Digest) (id stri
 	} else if !released {
 		return "", false, nil
 	}
+	j.noteMade(id)
 	if _, err := blob.Size(j.log.withBlobs(ctx), blob.Handle{ID: id}); !errors.Is(err, blob.ErrNotFound) {
 		return id, false, err
 	} else if !released {
@@ -78,21 +82,14 @@ func (j *journal) Recall(ctx context.Context, content blobstore.Digest) (id stri
 	if updated, err := j.log.last(ctx, lostSubject(id)); updated != nil || err != nil {
 		return id, false, err
 	}
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	j.freeOnCommit(id, false)
+	if err := j.freeLater(ctx, id, false); !errors.Is(err, errReturned) {
+		return id, true, err
+	}
 	return id, true, nil
 }
 
-// freeOnCommit needs the lock.
-func (j *journal) freeOnCommit(id string, asked bool) {
-	if j.frees == nil {
-		j.frees = map[string]bool{}
-	}
-	j.frees[id] = asked
-}
-
 func (j *journal) Created(id string, content blobstore.Digest) {
+	j.noteMade(id)
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if j.private == nil {
@@ -123,9 +120,11 @@ func (j *journal) Updating(ctx context.Context, id string, update blobstore.Dige
 	}
 	err := j.a.release(noChild, e)
 	if errors.Is(err, errReturned) && !j.a.chain.superseded.Load() { // no retry will repeat what a handler leaves running
-		err = j.Compacting(ctx, id, upload)
+		return upload, j.Compacting(ctx, id, upload)
+	} else if err != nil {
+		return upload, err
 	}
-	return upload, err
+	return upload, j.log.checkUnswept(j.a.s.ctx) // a cancellation must not leave a released update undone
 }
 
 func (j *journal) Compacting(ctx context.Context, id, upload string) error {
@@ -135,25 +134,10 @@ func (j *journal) Compacting(ctx context.Context, id, upload string) error {
 	if unreserved || j.addToPrivate(id, upload) {
 		return nil
 	}
-	return j.log.keep(ctx, []string{upload})
-}
-
-// DeferFree does not defer the seed's, which may go on for the whole run.
-func (j *journal) DeferFree(id string) bool {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	if j.private[id] != nil || j.closed || j.a.isSeed() {
-		delete(j.private, id)
-		return false
+	if err := j.log.keep(ctx, []string{upload}); err != nil {
+		return err
 	}
-	j.freeOnCommit(id, true)
-	return true
-}
-
-func (j *journal) HasFreed(id string) bool {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	return j.frees[id]
+	return j.log.checkUnswept(ctx)
 }
 
 // expose returns the effects to release with these children and updates, and the uploads to keep. If they may

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -24,7 +25,7 @@ func (c *Cluster) createWithinQuota(ctx context.Context, config jetstream.Stream
 	}
 	var size int64 = largest
 	required := false
-	for _, tier := range append(slices.Collect(maps.Values(account.Tiers)), account.Tier) {
+	for _, tier := range tiersOf(account) {
 		limits := tier.Limits
 		if limits.MaxConsumers > 0 {
 			config.MaxConsumers = min(config.MaxConsumers, limits.MaxConsumers)
@@ -55,6 +56,34 @@ func (c *Cluster) createWithinQuota(ctx context.Context, config jetstream.Stream
 			return c.js.UpdateStream(ctx, config)
 		}
 	}
+}
+
+// quota returns how many bytes the account and the stream allow for blobs. A server does not tell its own limit.
+func (s *blobStore) quota(ctx context.Context) (bytes int64, err error) {
+	err = s.cluster.retry(ctx, func(ctx context.Context) error {
+		stream, err := s.open(ctx)
+		if err != nil {
+			return err
+		}
+		account, err := s.cluster.js.AccountInfo(ctx)
+		if err != nil {
+			return err
+		}
+		bytes = math.MaxInt64
+		for _, tier := range tiersOf(account) {
+			for _, limit := range []int64{tier.Limits.MaxStore, stream.CachedInfo().Config.MaxBytes} {
+				if limit > 0 {
+					bytes = min(bytes, limit)
+				}
+			}
+		}
+		return nil
+	})
+	return bytes, err
+}
+
+func tiersOf(account *jetstream.AccountInfo) []jetstream.Tier {
+	return append(slices.Collect(maps.Values(account.Tiers)), account.Tier)
 }
 
 // bodyRoom is how many bytes a message may have besides its usual headers.

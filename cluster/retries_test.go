@@ -142,13 +142,18 @@ func once(fn func(context.Context) error) func(context.Context) error {
 
 func TestADeadAttemptLeavesNoChildren(t *testing.T) {
 	putStamped := func(ctx context.Context, id int) error { return jobs.Put(ctx, job{id, time.Now()}, 0) }
+	// A pause this long would release units that have no time in them.
+	pauseOnce := once(func(context.Context) error { time.Sleep(1500 * time.Millisecond); return nil })
 	for name, c := range map[string]struct {
 		put  func(ctx context.Context, id int) error
 		seed func(context.Context) error
 	}{
 		"put":        {putStamped, pooltest.PutEach(asker.Kind, 1)},
 		"in a batch": {putStamped, pooltest.PutEach(asker.Kind, 500)},
-		"asked":      {putStamped, func(ctx context.Context) error { _, err := asker.Ask(ctx, 0, 0).Read(ctx); return err }},
+		"slowly": {func(ctx context.Context, id int) error {
+			return errors.Join(putStamped(ctx, id), pauseOnce(ctx))
+		}, pooltest.PutEach(asker.Kind, 1)},
+		"asked": {putStamped, func(ctx context.Context) error { _, err := asker.Ask(ctx, 0, 0).Read(ctx); return err }},
 		"of several lanes": {func(ctx context.Context, id int) error {
 			return []pool.Kind[job]{jobs.Kind, limitedJobs}[id%2].Put(ctx, job{id, time.Now()}, id%3-1)
 		}, pooltest.PutEach(asker.Kind, 1)},
@@ -308,6 +313,15 @@ func TestHeldChildrenAddNoHang(t *testing.T) {
 			}
 			return nil
 		},
+		"it blocks on units with the time in them": func(ctx context.Context, ran <-chan struct{}) error {
+			for range 100 {
+				if err := jobs.Put(ctx, job{At: time.Now()}, 0); err != nil {
+					return err
+				}
+				<-ran
+			}
+			return nil
+		},
 		"it has asked, and blocks": func(ctx context.Context, ran <-chan struct{}) error {
 			asker.Ask(ctx, 0, 0)
 			<-ran
@@ -326,6 +340,7 @@ func TestHeldChildrenAddNoHang(t *testing.T) {
 			cr := newCrew(t, func(p *pool.Pool[string]) {
 				pool.Handle(p, pool.NewKind[[]byte]("ballast"), func(context.Context, []byte) error { return nil })
 				pool.Answer(p, asker, func(context.Context, int) (int, error) { ran <- struct{}{}; return 0, nil })
+				pool.Answer(p, jobs, func(context.Context, job) (int, error) { ran <- struct{}{}; return 0, nil })
 				pool.Handle(p, work, func(ctx context.Context, n int) error {
 					if n == 0 {
 						return parent(ctx, ran)
@@ -509,6 +524,56 @@ func TestAResumedSeedMayUseAgainWhatItFreed(t *testing.T) {
 	require.NoError(t, err)
 	assert.EqualValues(t, 1, outcome.Stats.Done)
 	assert.Zero(t, cr.stored())
+}
+
+func TestAResumedSeedMayReadAgainWhatOthersWroteAndItFreed(t *testing.T) {
+	cr := newCrew(t, func(p *pool.Pool[string]) {
+		pool.Answer(p, writer, func(ctx context.Context, given blob.Handle) (blob.Handle, error) {
+			h, err := blob.Put(ctx, strings.NewReader("answer"))
+			return h, errors.Join(err, increment(ctx, given))
+		})
+	})
+	input, err := blob.Put(cr.c.WithBlobs(t.Context()), strings.NewReader("input"))
+	require.NoError(t, err)
+	dieOnce := once(die)
+	seed := func(ctx context.Context) error {
+		counter, err := blob.Put(ctx, bytes.NewReader([]byte{0}))
+		require.NoError(t, err)
+		answer, err := writer.Ask(ctx, counter, 0).Read(ctx)
+		require.NoError(t, err)
+		for h, want := range map[blob.Handle]string{input: "input", counter: "\x01", answer: "answer"} {
+			storetest.Holds(ctx, t, h, []byte(want))
+			require.NoError(t, blob.Free(ctx, h))
+			require.ErrorIs(t, blob.Free(ctx, h), blob.ErrNotFound)
+		}
+		return dieOnce(ctx)
+	}
+	cr.work()
+	_, err = cr.run(seed)
+	require.Error(t, err)
+	outcome, err := cr.run(seed)
+	require.NoError(t, err)
+	assert.EqualValues(t, 1, outcome.Stats.Done)
+	assert.Zero(t, cr.stored())
+}
+
+func TestWhatASeedFreesDoesNotFillAQuota(t *testing.T) {
+	t.Parallel()
+	_, c := limitedServer(t, "", "", "max_file: 8MB")
+	p := pool.New[string](c.Pool("quota"))
+	pool.Answer(p, writer, func(ctx context.Context, _ blob.Handle) (blob.Handle, error) {
+		return blob.Put(ctx, bytes.NewReader(make([]byte, 1<<20)))
+	})
+	_, err := p.Run(deadline(t, time.Minute), func(ctx context.Context) error {
+		for range 12 {
+			h, err := writer.Ask(ctx, blob.Handle{}, 0).Read(ctx)
+			if err = errors.Join(err, blob.Free(ctx, h)); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	require.NoError(t, err)
 }
 
 func TestBlobsOutlastTheRunUnlessTheyAreForIt(t *testing.T) {

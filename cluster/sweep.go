@@ -99,6 +99,18 @@ func (l *runLog) keep(ctx context.Context, uploads []string) error {
 	return nil
 }
 
+var errSwept = errors.New("cluster: the run has ended")
+
+// checkUnswept follows the record that keeps an upload, and precedes its use in an object that others know. It
+// fails if the sweep has begun, which may have missed that record, and would then take a part of the object.
+func (l *runLog) checkUnswept(ctx context.Context) error {
+	state, err := l.currentState(ctx)
+	if err == nil && state.status == statusRemoving {
+		return errSwept
+	}
+	return err
+}
+
 // listKept returns the list with which a record keeps these uploads. It keeps at once those that do not fit.
 func (l *runLog) listKept(ctx context.Context, uploads []string) (string, error) {
 	n := min(len(uploads), l.c.idsPerHeader())

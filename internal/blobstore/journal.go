@@ -38,9 +38,9 @@ type Journal interface {
 	// Compacting precedes the replacement of an object's uploads by this one.
 	Compacting(ctx context.Context, id, upload string) error
 
-	// DeferFree reports whether the object is to stay until the attempt commits, since a retry may
-	// need it. If so, HasFreed is true of it from then on.
-	DeferFree(id string) bool
+	// DeferFree reports whether the object is to stay for as long as a retry may need it.
+	// If so, HasFreed is true of it from then on.
+	DeferFree(ctx context.Context, id string, size int64, updated bool) bool
 	HasFreed(id string) bool
 }
 
