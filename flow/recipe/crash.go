@@ -39,7 +39,10 @@ func syncAll(path string, before site.Stamp) error {
 			}
 		}
 	}
-	for _, path := range append(paths, filepath.Dir(path)) {
+	if now, _ := site.StampOf(path); now.Inode != before.Inode { // so its folder has a new entry
+		paths = append(paths, filepath.Dir(path))
+	}
+	for _, path := range paths {
 		if err := durable.SyncWritten(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
