@@ -29,8 +29,9 @@ func TestNoUnitIsLostOrCountedTwiceWhileProcessesAreKilledAndLinksStall(t *testi
 			}
 			t.Parallel()
 			r := newRig(t, servers)
-			submit := func() *process { return r.spawn("submitter", r.url(), "0", strconv.Itoa(units)) }
-			submitter, workers := submit(), []*process{r.worker(3), r.worker(3)}
+			// If the first submitter could end the run, the second would rightly begin it again.
+			submitter := r.spawn("submitter", r.url(), "0", strconv.Itoa(units), "until killed")
+			workers := []*process{r.worker(3), r.worker(3)}
 			slow := newLink(t, r.addresses[servers-1])
 			r.workerAt(slow.address, 3)
 			for k := range kills {
@@ -47,7 +48,7 @@ func TestNoUnitIsLostOrCountedTwiceWhileProcessesAreKilledAndLinksStall(t *testi
 					}
 				case kills / 2:
 					submitter.kill()
-					submitter = submit()
+					submitter = r.spawn("submitter", r.url(), "0", strconv.Itoa(units))
 				}
 			}
 			r.awaitRan(units)

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -73,7 +74,9 @@ func play(role, dir, address string, args []string) error {
 	}
 	var sum int
 	outcome, err := p.Run(ctx, func(ctx context.Context) (err error) {
-		sum, err = sowTrial(ctx, units)
+		if sum, err = sowTrial(ctx, units); err == nil && slices.Contains(args, "until killed") {
+			<-ctx.Done()
+		}
 		return err
 	})
 	fmt.Println(outcome.End, outcome.Stats.Done, sum)
