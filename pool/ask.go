@@ -22,7 +22,7 @@ type ask struct {
 
 	// These are guarded by run.mu.
 	answerer *handler
-	waits    []*wait // the outstanding ones, until it is settled
+	waits    []*wait // the outstanding ones, and held ones that began after it was settled
 	settled  bool
 }
 

@@ -37,7 +37,7 @@ type handler struct {
 	tasks    sync.Map     // by goroutine, the *core.Task of each of those
 
 	runner   *runner // of a typed lane's handler, until it finishes
-	inTheWay bool    // it is of a typed lane, and has kept a handler waiting; see move.go
+	inTheWay bool    // it has kept a handler waiting; see move.go
 	ask      *ask    // what it answers, until it finishes; guarded by run.mu, as is waiting
 	waiting
 }

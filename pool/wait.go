@@ -8,13 +8,13 @@ import (
 	"github.com/tarai/tarai/internal/core"
 )
 
-// A wait is one goroutine of a handler that waits for an answer, or only for leave to go on.
+// A wait is one goroutine of a handler that waits for an answer, or only for what it needs to go on.
 // It is outstanding until the answer comes or its context ends. It is then held until the
 // handler has what that goroutine needs, and last it is released.
 type wait struct {
 	handler  *handler
 	role     role
-	ask      *ask            // nil if it waits only for leave to go on
+	ask      *ask            // nil if it waits for no answer
 	ctx      context.Context // the reader's; nil if it is not a Read
 	isDone   bool            // released is the channel that Done has returned
 	released chan struct{}

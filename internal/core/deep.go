@@ -63,8 +63,8 @@ func (t *Task) OnNewStack(fn func()) {
 	}
 }
 
-// CallOnNewStack is OnNewStack for a function with results.
-func CallOnNewStack[R any](t *Task, fn func() (R, error)) (value R, err error) {
+// callOnNewStack is OnNewStack for a function with results.
+func callOnNewStack[R any](t *Task, fn func() (R, error)) (value R, err error) {
 	t.OnNewStack(func() { value, err = fn() })
 	return value, err
 }
@@ -74,6 +74,6 @@ func CallOnNewStack[R any](t *Task, fn func() (R, error)) (value R, err error) {
 //go:noinline
 func withNewStack[R any](fn func(context.Context) (R, error)) func(context.Context) (R, error) {
 	return func(ctx context.Context) (R, error) {
-		return CallOnNewStack(ctx.(*Task), func() (R, error) { return fn(ctx) })
+		return callOnNewStack(ctx.(*Task), func() (R, error) { return fn(ctx) })
 	}
 }

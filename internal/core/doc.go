@@ -18,6 +18,7 @@
 //	throttle.go                  how many items of one loop may be in flight
 //	deep.go                      going on with a deep recursion on a new goroutine
 //	panic.go, unread.go          carrying a panic to its reader, or reporting it
+//	raised.go                    where a panic that left a Run began
 //	pool.go, worker.go           when workers start and retire; what they do between
 //	board.go                     which workers may have something to steal
 //	place.go                     lending a place

@@ -19,7 +19,7 @@ const (
 // returns the leftmost error, and how many items to the left of that succeeded.
 func Each(t *Task, n int, fn func(context.Context, int) error) (done int, err error) {
 	if t.StackIsDeep() {
-		return CallOnNewStack(t, func() (int, error) { return Each(t, n, fn) })
+		return callOnNewStack(t, func() (int, error) { return Each(t, n, fn) })
 	}
 	// Most short loops are never stolen from, so the caller does not halve them.
 	return (&each{fn: fn}).halve(t, 0, n, max(n/runsPerSpan, runsPerSpan))

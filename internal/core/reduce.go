@@ -12,7 +12,7 @@ type reduction[R any] struct {
 // parts and merges their results. This goroutine must own t.
 func Reduce[R any](t *Task, n, run int, leaf func(t *Task, lo, hi int) (R, error), merge func(R, R) R) (R, error) {
 	if t.StackIsDeep() {
-		return CallOnNewStack(t, func() (R, error) { return Reduce(t, n, run, leaf, merge) })
+		return callOnNewStack(t, func() (R, error) { return Reduce(t, n, run, leaf, merge) })
 	}
 	return (&reduction[R]{run: run, leaf: leaf, merge: merge}).halve(t, 0, n)
 }

@@ -22,7 +22,8 @@ func Sample[R any](ctx context.Context, fn func(context.Context) (R, error)) sea
 }
 
 // sample runs the claimed job j, and aborts it after budget. It has a goroutine of its
-// own, in case it calls Goexit, and the caller keeps its place until then, so that nothing else starts.
+// own, in case it calls Goexit, and the caller keeps its place until the budget is spent, so that
+// nothing else starts.
 func (j *Job) sample(budget time.Duration) (took time.Duration, finished bool) {
 	done, overdue, caller := make(chan struct{}), make(chan struct{}), j.parent.Load()
 	go func() {
