@@ -26,7 +26,7 @@ import (
 // and a memory barrier more elsewhere.
 func For(ctx context.Context, n int, fn func(ctx context.Context, i int) error) error {
 	misuse.Check("par.For", ctx, fn == nil)
-	_, err := each(ctx, n, fn)
+	_, err := core.Each(ctx, n, fn)
 	return err
 }
 
@@ -35,17 +35,7 @@ func For(ctx context.Context, n int, fn func(ctx context.Context, i int) error) 
 func Map[X, R any](ctx context.Context, xs []X, fn func(context.Context, X) (R, error)) ([]R, error) {
 	misuse.Check("par.Map", ctx, fn == nil)
 	results := make([]R, len(xs))
-	item := func(ctx context.Context, i int) (err error) {
-		results[i], err = fn(ctx, xs[i])
-		return err
-	}
-	var done int
-	var err error
-	if th := seam.Current(); th != nil {
-		done, err = core.RecordEach(ctx, th, seam.Value(xs), seam.Value(results), len(xs), item, func(i int) any { return seam.Value(results[i]) })
-	} else {
-		done, err = each(ctx, len(xs), item)
-	}
+	done, err := core.Map(ctx, xs, results, fn)
 	clear(results[done:])
 	return results[:done:done], err
 }
@@ -90,25 +80,11 @@ func bit(b bool) int {
 	return 0
 }
 
-// each is core.Each from any context.
-func each(ctx context.Context, n int, fn func(context.Context, int) error) (done int, err error) {
-	t := core.Owned(ctx)
-	if t == nil {
-		if th := seam.Current(); th != nil {
-			return core.RecordEach(ctx, th, nil, nil, n, fn, nil)
-		}
-		entry := core.Enter(ctx)
-		defer entry.Leave()
-		t = &entry.Task
-	}
-	return core.Each(t, n, fn)
-}
-
 // regardless calls fn on each i below n even if ctx ends, and then perhaps twice.
 func regardless(ctx context.Context, n int, fn func(i int)) {
 	done := 0
 	if n > 1 {
-		done, _ = each(ctx, n, func(_ context.Context, i int) error { fn(i); return nil })
+		done, _ = core.Each(ctx, n, func(_ context.Context, i int) error { fn(i); return nil })
 	}
 	for i := done; i < n; i++ {
 		fn(i)

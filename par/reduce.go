@@ -19,23 +19,7 @@ import (
 func Reduce[X, R any](ctx context.Context, xs []X, leaf func(context.Context, []X) (R, error), merge func(R, R) R) (R, error) {
 	misuse.Check("par.Reduce", ctx, leaf == nil || merge == nil)
 	// Both the runs and their number grow with the length: forks become rare, and spread further.
-	run := max(root(len(xs))/8, 1)
-	fold := func(t *core.Task, lo, hi int) (R, error) { return leaf(t, xs[lo:hi:hi]) }
-	t := core.Owned(ctx)
-	if t == nil {
-		if th := seam.Current(); th != nil {
-			return core.RecordReduce(ctx, th, seam.Value(xs), len(xs), run, fold, merge)
-		}
-		entry := core.Enter(ctx)
-		defer entry.Leave()
-		t = &entry.Task
-	}
-	value, err := core.Reduce(t, len(xs), run, fold, merge)
-	if err != nil {
-		var zero R
-		return zero, err
-	}
-	return value, nil
+	return core.Reduce(ctx, xs, max(root(len(xs))/8, 1), leaf, merge)
 }
 
 // Scan returns the running totals of xs under op, which should be associative: result i

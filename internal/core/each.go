@@ -1,13 +1,19 @@
 package core
 
-import "context"
+import (
+	"context"
+
+	"github.com/tarai/tarai/internal/seam"
+)
 
 // each is a loop of independent items. It is halved a few times, so that a thief
 // finds a large share, and then run item by item with the rest on offer, so that no
 // item is ever stuck behind a long one. A thief halves what it takes afresh.
+//
+// Its methods return done, the index up to which the items have succeeded.
 type each struct {
 	pieces
-	fn func(context.Context, int) error
+	body eachBody
 }
 
 const (
@@ -15,26 +21,45 @@ const (
 	maxRun      = 1 << 30 // what a spanCell can count
 )
 
-// Each calls fn on the indexes below n, under t, which this goroutine must own. It
-// returns the leftmost error, and how many items to the left of that succeeded.
-func Each(t *Task, n int, fn func(context.Context, int) error) (done int, err error) {
-	if t.StackIsDeep() {
-		return callOnNewStack(t, func() (int, error) { return Each(t, n, fn) })
-	}
+// Each calls fn on the indexes below n, under any context. It returns the leftmost
+// error, and how many items to the left of that succeeded.
+func Each(ctx context.Context, n int, fn func(context.Context, int) error) (done int, err error) {
+	return (&each{body: indexBody(fn)}).start(ctx, n)
+}
+
+// Map is Each for a loop that sets results[i] to the result of fn on xs[i].
+func Map[X, R any](ctx context.Context, xs []X, results []R, fn func(context.Context, X) (R, error)) (done int, err error) {
+	loop := &struct {
+		each
+		mapBody[X, R]
+	}{mapBody: mapBody[X, R]{xs, results, fn}}
+	loop.body = &loop.mapBody
+	return loop.start(ctx, len(xs))
+}
+
+func (e *each) start(ctx context.Context, n int) (done int, err error) {
 	// Most short loops are never stolen from, so the caller does not halve them.
-	return (&each{fn: fn}).halve(t, 0, n, max(n/runsPerSpan, runsPerSpan))
-}
-
-func (e *each) function() any { return e.fn }
-
-func (e *each) stolen(t *Task, lo, hi int) (int, error) {
-	if !e.admit(t) {
-		return lo, t.Check()
+	run := max(n/runsPerSpan, runsPerSpan)
+	t := Owned(ctx)
+	if t == nil {
+		if e.recorder = seam.Current(); e.recorder != nil {
+			input, output := e.body.slices()
+			defer e.recorder.Join(e.recorder.Fork(input), output)
+			run = 1
+		}
+		entry := Enter(ctx)
+		defer entry.Leave()
+		t = &entry.Task
 	}
-	defer e.leave()
-	e.enlist(t, lo)
-	return e.halve(t, lo, hi, max((hi-lo)/runsPerSpan, 1))
+	if t.StackIsDeep() {
+		return halveOnNewStack[int](t, e, n, run)
+	}
+	return e.halve(t, 0, n, run)
 }
+
+func (e *each) function() any { return e.body.function() }
+
+func (e *each) runLength(n int) int { return max(n/runsPerSpan, 1) }
 
 func (e *each) halve(t *Task, lo, hi, run int) (done int, err error) {
 	if err := t.Check(); err != nil || lo >= hi {
@@ -43,21 +68,17 @@ func (e *each) halve(t *Task, lo, hi, run int) (done int, err error) {
 	if hi-lo <= min(run, maxRun) {
 		return e.run(t, lo, hi)
 	}
-	mid := lo + (hi-lo)/2
-	c := offerSpan(t, e, mid, hi)
-	defer t.worker.Unwind(c.index)
-	if done, err = e.halve(t, lo, mid, run); err != nil {
-		return done, err
+	if e.recorder != nil {
+		e.recorder.Split()
 	}
-	if j := c.takeBack(t.worker); j != nil && !e.join(t, c.index, j) {
-		return collectDone(t, c.index, j, mid)
+	left, right, err := forkHalves[int](t, e, &e.pieces, lo, hi, run)
+	if e.recorder != nil {
+		e.recorder.Merge()
 	}
-	return e.halve(t, mid, hi, run)
-}
-
-func collectDone(t *Task, depth uint32, j *Job, lo int) (int, error) {
-	done, err := Collect[int](t, depth, j)
-	return max(done, lo), err // a job that was skipped says nothing
+	if left < middle(lo, hi) {
+		return left, err
+	}
+	return max(left, right), err // a job that was skipped says nothing
 }
 
 // run runs the items from lo up to hi in order, for as long as the rest are not stolen.
@@ -71,17 +92,18 @@ func (e *each) run(t *Task, lo, hi int) (done int, err error) {
 		w.Unwind(depth)
 	}()
 	for done = lo; hi-done > 1 && err == nil; err = t.Check() {
-		c := offerSpan(t, e, done+1, hi)
+		c := offerSpan[int](t, e, done+1, hi)
 		if done, err = e.claimAndRun(t, c); err != nil {
 			return done, err
 		}
 		if j := c.takeBack(w); j != nil && !e.join(t, depth, j) {
 			ok = true
-			return collectDone(t, depth, j, done)
+			rest, err := Collect[int](t, depth, j)
+			return max(done, rest), err
 		}
 	}
 	if err == nil {
-		err = e.fn(t, done)
+		err = e.runLast(t, done)
 	}
 	if ok = err == nil; ok {
 		done++
@@ -89,44 +111,42 @@ func (e *each) run(t *Task, lo, hi int) (done int, err error) {
 	return done, err
 }
 
-// claimAndRun runs the item before c, and those of c's that it can claim, but the last.
-func (e *each) claimAndRun(t *Task, c *spanCell[int]) (done int, err error) {
-	w := t.worker
-	for i := c.lo - 1; ; {
-		if i, err = e.sprint(t, c, i); err != nil {
-			return i, err
-		}
-		if i++; i == c.hi-1 {
-			return i, nil
-		}
-		if err := t.Check(); err != nil {
-			return i, err
-		}
-		if c.claimed.Set(uint32(i + 1 - c.lo)); !w.undisturbed(c.index) {
-			if w.Share(t); w.isStolen(c.index) && c.stolenFrom() <= i {
-				return i, nil
-			}
-		}
+// runLast runs the last item of a run. In a recorded loop, that is every item.
+func (e *each) runLast(t *Task, i int) error {
+	if e.recorder != nil {
+		e.recorder.Begin(false, nil)
 	}
+	err := e.body.item(t, i)
+	if e.recorder != nil {
+		e.recorder.End(e.body.result(i))
+	}
+	return err
 }
 
-// sprint is the inner loop of claimAndRun, with all that is rare left out. It runs item i
-// and those after it, and returns the last that it ran. It may leave the next one claimed.
-func (e *each) sprint(t *Task, c *spanCell[int], i int) (int, error) {
-	tr := t.env.tree
-	fn, w, alarm, clean, last, base := e.fn, t.worker, tr.alarm, t.clean.Load(), c.hi-2, c.lo-2
-	for ; ; i++ {
-		if err := fn(t, i); err != nil {
+// claimAndRun runs the item before c, and those of c's that it can claim, but the last.
+func (e *each) claimAndRun(t *Task, c *spanCell[int]) (done int, err error) {
+	w, last := t.worker, c.hi-1
+	for i := c.lo - 1; ; {
+		if err := e.body.item(t, i); err != nil {
 			return i, err
+		}
+		if i++; last-i >= sprintStride && w.undisturbed(c.index) {
+			if i, err = e.body.sprint(t, c, i); err != nil {
+				return i, err
+			}
 		}
 		if i == last {
 			return i, nil
 		}
-		if t.state.Load()&(stopped|closed)|(tr.epoch.Load()^clean)|level(alarm) != 0 {
-			return i, nil
+		if !t.Clean() {
+			if err := t.Check(); err != nil {
+				return i, err
+			}
 		}
-		if c.claimed.Set(uint32(i - base)); uint32(w.gate.Load()) > c.index {
-			return i, nil
+		if c.claimed.Set(uint32(i)); !w.undisturbed(c.index) {
+			if w.Share(t); w.isStolen(c.index) && c.stolenFrom() <= i {
+				return i, nil
+			}
 		}
 	}
 }

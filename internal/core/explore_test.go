@@ -139,7 +139,7 @@ func TestExploreSpan(t *testing.T) {
 			w := root.worker
 			w.pool.state.Add(oneSearching) // so that nobody is started
 			w.gate.Init(gate)
-			e := &each{fn: func(context.Context, int) error { ran++; return nil }}
+			e := &each{body: indexBody(func(context.Context, int) error { ran++; return nil })}
 			c := offerSpan(root, e, 1, 4)
 			together(func() { end(ran, stolenFrom) },
 				func() {

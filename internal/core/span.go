@@ -5,16 +5,51 @@ import (
 
 	"github.com/tarai/tarai/internal/atom"
 	"github.com/tarai/tarai/internal/fence"
+	"github.com/tarai/tarai/internal/seam"
 )
 
 // spanWork is a loop over indexes that is forked in halves.
 type spanWork[R any] interface {
-	// stolen does the indexes from lo up to hi, for a thief.
-	stolen(t *Task, lo, hi int) (R, error)
+	// halve does the indexes from lo up to hi, in parts of at most run.
+	halve(t *Task, lo, hi, run int) (R, error)
+	// runLength returns the run for a thief that has taken n indexes.
+	runLength(n int) int
+	shared() *pieces
 	function() any
 }
 
-// spanCell is the operand "the indexes from lo+claimed up to hi". Its owner may claim
+func middle(lo, hi int) int { return lo + (hi-lo)/2 }
+
+// forkHalves does the left half of a span with the right half on offer, and then joins
+// that. A recorded loop offers nothing, so that its parts run in order and are timed alone.
+func forkHalves[R any](t *Task, work spanWork[R], ps *pieces, lo, hi, run int) (left, right R, err error) {
+	mid := middle(lo, hi)
+	var c *spanCell[R]
+	if ps.recorder == nil {
+		c = offerSpan(t, work, mid, hi)
+		defer t.worker.Unwind(c.index)
+	}
+	if left, err = work.halve(t, lo, mid, run); err != nil {
+		if ps.recorder != nil {
+			ps.recorder.Discard(nil)
+		}
+		return left, right, err
+	}
+	if c != nil {
+		if j := c.takeBack(t.worker); j != nil && !ps.join(t, c.index, j) {
+			right, err = Collect[R](t, c.index, j)
+			return left, right, err
+		}
+	}
+	right, err = work.halve(t, mid, hi, run)
+	return left, right, err
+}
+
+func halveOnNewStack[R any](t *Task, work spanWork[R], n, run int) (R, error) {
+	return callOnNewStack(t, func() (R, error) { return work.halve(t, 0, n, run) })
+}
+
+// spanCell is the operand "the indexes from lo up to hi". Its owner may claim
 // them one by one from the left, while the rest stay on offer.
 //
 // The owner raises claimed and then reads the gate, exactly as a pop lowers the size
@@ -25,19 +60,27 @@ type spanCell[R any] struct {
 	Cell
 	work    spanWork[R]
 	lo, hi  int
-	claimed fence.Index
-	start   atom.Int32 // one more than the agreed value of claimed; zero until stolen
+	claimed fence.Index // the low bits of the last index that the owner has claimed
+	start   atom.Int32  // one more than the agreed number of claims; zero until stolen
 	_       atom.CacheLine
 }
 
 func (c *spanCell[R]) stolenFrom() int {
-	c.start.CompareAndSwap(0, int32(c.claimed.Load())+1)
+	c.start.CompareAndSwap(0, int32(c.claimed.Load()-uint32(c.lo-1))+1)
 	return c.lo + int(c.start.Load()) - 1
 }
 
 func (c *spanCell[R]) promote() *Job {
 	work, lo, hi := c.work, c.stolenFrom(), c.hi
-	return NewCall(func(ctx context.Context) (R, error) { return work.stolen(ctx.(*Task), lo, hi) }).Job
+	return NewCall(func(ctx context.Context) (value R, err error) {
+		t, ps := ctx.(*Task), work.shared()
+		if !ps.admit(t) {
+			return value, t.Check()
+		}
+		defer ps.leave()
+		ps.enlist(t, lo)
+		return work.halve(t, lo, hi, work.runLength(hi-lo))
+	}).Job
 }
 
 func (c *spanCell[R]) function() any { return c.work.function() }
@@ -58,7 +101,7 @@ func offerSpan[R any](t *Task, work spanWork[R], lo, hi int) *spanCell[R] {
 		c = install[spanCell[R]](w, depth)
 	}
 	c.Parent, c.work, c.lo, c.hi = t, work, lo, hi
-	c.claimed.Set(0)
+	c.claimed.Set(uint32(lo - 1))
 	if !w.Push(depth) {
 		w.Share(t)
 	}
@@ -84,7 +127,11 @@ type pieces struct {
 	throttle
 	cutoff atom.Word // one more than the least index known to have failed; or zero
 	newest atom.Pointer[piece]
+
+	recorder seam.Thread // nil unless the loop is being recorded; constant
 }
+
+func (ps *pieces) shared() *pieces { return ps }
 
 type piece struct {
 	task  *Task

@@ -12,6 +12,7 @@ import (
 	"go.uber.org/atomic"
 
 	"github.com/tarai/tarai/abort"
+	"github.com/tarai/tarai/future"
 	"github.com/tarai/tarai/par"
 )
 
@@ -193,5 +194,44 @@ func TestPromise06Loops(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+// By item 5,000 the worker's stack is private, and items are claimed on the fastest path.
+func TestALongLoopStopsAtTheItemDuringWhichItsContextEnds(t *testing.T) {
+	endings := map[string]func(ctx ctxT, loop func(ctx ctxT, end func()) error) error{
+		"cancel": func(ctx ctxT, loop func(ctxT, func()) error) error {
+			ctx, cancel := context.WithCancelCause(ctx)
+			defer cancel(nil)
+			return loop(ctx, func() { cancel(abort.ErrAborted) })
+		},
+		"flag": func(ctx ctxT, loop func(ctxT, func()) error) error {
+			ctx, flag := abort.WithFlag(ctx)
+			return loop(ctx, flag.Raise)
+		},
+		"its own future": func(ctx ctxT, loop func(ctxT, func()) error) error {
+			var f *future.Future[int]
+			f = future.New(ctx, func(ctx ctxT) (int, error) { return 0, loop(ctx, func() { f.Abort() }) })
+			_, err := f.Read(ctx)
+			return err
+		},
+	}
+	for _, name := range []string{"For", "Map"} {
+		for ending, run := range endings {
+			within(t, name+"/"+ending, 1, func(t *testing.T, ctx ctxT) {
+				for at := 5000; at < 5004; at++ {
+					ran := 0
+					err := run(ctx, func(ctx ctxT, end func()) error {
+						return loops[name](ctx, slices.Repeat([]fnT{func(ctxT) (int, error) {
+							if ran++; ran == at {
+								end()
+							}
+							return 0, nil
+						}}, 100_000))
+					})
+					assert.Equal(t, []any{abort.ErrAborted, at}, []any{err, ran})
+				}
+			})
+		}
 	}
 }

@@ -1,0 +1,127 @@
+package core
+
+import (
+	"context"
+
+	"github.com/tarai/tarai/internal/atom"
+	"github.com/tarai/tarai/internal/fence"
+	"github.com/tarai/tarai/internal/seam"
+)
+
+// eachBody is the part of a loop that calls the user's function. There is one for each
+// signature, since an adapter would add a second call to every item.
+type eachBody interface {
+	item(t *Task, i int) error
+	// sprint claims and runs c's items from i on, for as long as nothing rare happens, and
+	// never the last. It returns the first that has not succeeded, which may be claimed.
+	sprint(t *Task, c *spanCell[int], i int) (int, error)
+
+	// These are for the profiler.
+	function() any
+	slices() (input, output any)
+	result(i int) any
+}
+
+// sprintStride is how many items a sprint runs in each turn of its loop.
+const sprintStride = 4
+
+// sprinter claims the items of a span at the cost of one store, three loads and one branch.
+//
+// The owner may run an item that it has claimed if its stack is undisturbed and its task is
+// Clean. Both hold when a sprint starts, and the task is marked so that even its own abort advances
+// the epoch. So both hold for as long as the gate, the epoch and the alarm stay as they are.
+// None of those words ever falls, so it is enough to compare their sum.
+type sprinter struct {
+	claimed     *fence.Index
+	gate, epoch *atom.Word
+	alarm       alarm
+	sum         uint64
+}
+
+// init returns the end of the items that the sprint may run.
+func (s *sprinter) init(t *Task, c *spanCell[int]) (end int) {
+	if t.state.Load()&overFlag == 0 {
+		t.markOverFlag()
+	}
+	tr := t.env.tree
+	s.claimed, s.gate, s.epoch, s.alarm = &c.claimed, &t.worker.gate, &tr.epoch, tr.alarm
+	if s.sum = s.gate.Load() + s.epoch.Load(); !t.worker.undisturbed(c.index) || !t.Clean() {
+		return 0
+	}
+	return c.hi - 1
+}
+
+func (s *sprinter) claim(i int) bool {
+	s.claimed.Set(uint32(i))
+	return s.gate.Load()+s.epoch.Load()+level(s.alarm) == s.sum
+}
+
+// indexBody is the body of Each.
+type indexBody func(context.Context, int) error
+
+func (fn indexBody) item(t *Task, i int) error { return fn(t, i) }
+func (fn indexBody) function() any             { return fn }
+func (indexBody) slices() (input, output any)  { return nil, nil }
+func (indexBody) result(int) any               { return nil }
+
+func (fn indexBody) sprint(t *Task, c *spanCell[int], i int) (int, error) {
+	var s sprinter
+	for end := s.init(t, c); end-i >= sprintStride; i += sprintStride {
+		if !s.claim(i) {
+			return i, nil
+		}
+		if err := fn(t, i); err != nil {
+			return i, err
+		}
+		if !s.claim(i + 1) {
+			return i + 1, nil
+		}
+		if err := fn(t, i+1); err != nil {
+			return i + 1, err
+		}
+		if !s.claim(i + 2) {
+			return i + 2, nil
+		}
+		if err := fn(t, i+2); err != nil {
+			return i + 2, err
+		}
+		if !s.claim(i + 3) {
+			return i + 3, nil
+		}
+		if err := fn(t, i+3); err != nil {
+			return i + 3, err
+		}
+	}
+	return i, nil
+}
+
+// mapBody is the body of Map.
+type mapBody[X, R any] struct {
+	xs      []X
+	results []R
+	fn      func(context.Context, X) (R, error)
+}
+
+func (m *mapBody[X, R]) function() any    { return m.fn }
+func (m *mapBody[X, R]) result(i int) any { return seam.Value(m.results[i]) }
+
+func (m *mapBody[X, R]) slices() (input, output any) {
+	return seam.Value(m.xs), seam.Value(m.results)
+}
+
+func (m *mapBody[X, R]) item(t *Task, i int) (err error) {
+	m.results[i], err = m.fn(t, m.xs[i])
+	return err
+}
+
+func (m *mapBody[X, R]) sprint(t *Task, c *spanCell[int], i int) (_ int, err error) {
+	var s sprinter
+	end := s.init(t, c)
+	xs, results, fn := m.xs[:end], m.results[:end], m.fn
+	for ; uint(i) < uint(end) && s.claim(i); i++ {
+		if results[i], err = fn(t, xs[i]); err != nil {
+			return i, err
+		}
+	}
+	return i, nil
+}
