@@ -104,20 +104,27 @@ func (p *pool) crowded() bool {
 // signal sees to it that somebody comes for work that is visible. The calling
 // goroutine has the pprof labels of from.
 func (p *pool) signal(from *env) {
+	if p.startSearcher(from) {
+		hurryWorker()
+	}
+}
+
+// startSearcher is signal for a goroutine that may be about to block. It reports whether it started a worker.
+func (p *pool) startSearcher(from *env) bool {
 	for {
 		state := p.state.Load()
 		if searching(state) > 0 {
-			return
+			return false
 		}
 		if running(state) >= p.places() {
 			if !p.fixed && p.monitor.wake.Load() == nil {
 				p.startMonitor(from)
 			}
-			return
+			return false
 		}
 		if p.state.CompareAndSwap(state, state+oneRunning+oneSearching) {
 			p.spawn(nil, from)
-			return
+			return true
 		}
 	}
 }
@@ -126,7 +133,9 @@ func (p *pool) signal(from *env) {
 func (p *pool) giveUp(amount uint64, from *env) {
 	state := p.state.Sub(amount)
 	if searching(state) == 0 && p.board.hasWork() {
-		p.signal(from)
+		if p.startSearcher(from) && amount == oneSearching { // this goroutine has found a job
+			hurryWorker()
+		}
 	} else if running(state) == 0 {
 		p.monitor.nudge()
 	}
@@ -143,7 +152,11 @@ func (p *pool) launch(j *Job) {
 func (p *pool) spawn(first *Job, from *env) {
 	p.vigil.rise()
 	if p.host == nil {
-		atom.Go(func() { p.work(first, nil, from) })
+		atom.Go(func() {
+			began := monotonicTime()
+			p.work(first, nil, from)
+			noteWorkerLife(monotonicTime() - began)
+		})
 		return
 	}
 	// The ticket is nobody's child: the worker must come even if the Run is aborted,
