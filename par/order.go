@@ -124,11 +124,20 @@ func (compare byFunc[E]) ascending(s []E) int {
 
 func (compare byFunc[E]) partition(s []E, pivot E, orEqual bool) int {
 	for i, j := 0, len(s)-1; ; i, j = i+1, j-1 {
-		for i <= j && (!orEqual && compare(s[i], pivot) < 0 || orEqual && compare(pivot, s[i]) >= 0) {
-			i++
-		}
-		for i < j && (!orEqual && compare(s[j], pivot) >= 0 || orEqual && compare(pivot, s[j]) < 0) {
-			j--
+		if orEqual {
+			for i <= j && compare(pivot, s[i]) >= 0 {
+				i++
+			}
+			for i < j && compare(pivot, s[j]) < 0 {
+				j--
+			}
+		} else {
+			for i <= j && compare(s[i], pivot) < 0 {
+				i++
+			}
+			for i < j && compare(s[j], pivot) >= 0 {
+				j--
+			}
 		}
 		if i >= j {
 			return i

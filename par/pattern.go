@@ -5,7 +5,10 @@ import (
 	"sort"
 )
 
-const samples = 32
+const (
+	samples = 32
+	few     = 8 // so many misplaced elements are cheaper to move one by one
+)
 
 // trends returns how many of some triples of neighbours never fall, and how many never rise.
 func trends[E any](o order[E], s []E) (up, down int) {
@@ -15,6 +18,21 @@ func trends[E any](o order[E], s []E) (up, down int) {
 		down += bit(!o.less(s[i], s[i+1]) && !o.less(s[i+1], s[i+2]))
 	}
 	return up, down
+}
+
+// falls returns how many of some evenly spaced elements are less than the one before.
+func falls[E any](o order[E], s []E) (n int) {
+	step := len(s) / (samples + 2)
+	for k := 1; k <= samples; k++ {
+		n += bit(o.less(s[(k+1)*step-1], s[k*step-1]))
+	}
+	return n
+}
+
+// seemsShuffled reports that s has no trend, either among neighbours or from end to end.
+func seemsShuffled[E any](o order[E], s []E) bool {
+	up, down := trends(o, s)
+	return up+down < samples*7/8 && falls(o, s) > samples/8
 }
 
 // turn reverses s if it seems to descend, and reports whether it then seems to ascend.
@@ -29,19 +47,16 @@ func turn[E any](o order[E], s []E) bool {
 
 // mend sorts s, and reports true, if it or its reverse has only a few elements out of place.
 func mend[E any](o order[E], s []E) bool {
-	if !turn(o, s) {
+	if !turn(o, s) || falls(o, s) > 0 {
 		return false
 	}
-	const few = 8
 	for i, mended := o.ascending(s), 0; i < len(s); i += o.ascending(s[i-1:]) - 1 {
 		if mended++; mended > few {
 			return false
 		}
 		// Either s[i] is too small for its place or s[i-1] is too large, so both are moved.
-		small, large := s[i], s[i-1]
-		to := sort.Search(i, func(k int) bool { return o.less(small, s[k]) })
-		copy(s[to+1:i+1], s[to:i])
-		s[to] = small
+		large := s[i-1]
+		insert(o, s, i)
 		if rest := s[i+1:]; len(rest) > 0 && o.less(rest[0], large) {
 			n := sort.Search(o.ascending(rest), func(k int) bool { return !o.less(rest[k], large) })
 			first := s[i]
@@ -50,4 +65,12 @@ func mend[E any](o order[E], s []E) bool {
 		}
 	}
 	return true
+}
+
+// insert moves s[i] to its place in the sorted s[:i], after its equals.
+func insert[E any](o order[E], s []E, i int) {
+	x := s[i]
+	to := sort.Search(i, func(k int) bool { return o.less(x, s[k]) })
+	copy(s[to+1:i+1], s[to:i])
+	s[to] = x
 }

@@ -42,10 +42,8 @@ func sortLong[E cmp.Ordered](ctx context.Context, s []E) error {
 	if turn(o, s); o.ascending(s) == len(s) {
 		return nil
 	}
-	if s = pastNaNs(s); len(s) > worthForking && reflect.TypeFor[E]().Kind() != reflect.String {
-		if up, down := trends(o, s); up+down < samples*7/8 {
-			return quicksort(ctx, s, shuffled[E]{})
-		}
+	if s = pastNaNs(s); len(s) > worthForking && reflect.TypeFor[E]().Kind() != reflect.String && seemsShuffled(o, s) {
+		return quicksort(ctx, s, shuffled[E]{})
 	}
 	return quicksort(ctx, s, o)
 }
@@ -109,7 +107,7 @@ func (q sorter[E]) sort(ctx context.Context, p part[E]) (_ struct{}, err error) 
 // split puts a pivot in its final place, and returns what is left to sort on each side.
 func (q sorter[E]) split(ctx context.Context, p part[E]) (left, right part[E], err error) {
 	s := p.s
-	at := q.pivot(s, 0, len(s)/8*4, len(s)/8*7, len(s)/8)
+	at := q.pivot(s, len(s)/16*3, len(s)/16*7, len(s)/16*11, len(s)/8)
 	s[0], s[at] = s[at], s[0]
 	// A pivot equal to the floor is the least element. Its equals are then done with at once.
 	least := p.floor != nil && !q.less(*p.floor, s[0])

@@ -36,6 +36,8 @@ var patterns = map[string]func(rng *rand.Rand, i, n int) int{
 		return i
 	},
 	"a few astray, reversed": func(rng *rand.Rand, i, n int) int { return max(rng.IntN(n)-n+4, 0)*n/5 - i },
+	"sorted, with a tail":    func(rng *rand.Rand, i, n int) int { return i/3 - rng.IntN(n)*max(0, i-n*9/10) },
+	"two sorted halves":      func(_ *rand.Rand, i, n int) int { return i % (n/2 + 1) / 20 },
 	"organ pipe":             func(_ *rand.Rand, i, n int) int { return min(i, n-i) },
 	"saw":                    func(_ *rand.Rand, i, _ int) int { return i % 101 },
 }

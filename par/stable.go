@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sort"
+	"sync"
 
 	"github.com/tarai/tarai/internal/core"
 	"github.com/tarai/tarai/internal/misuse"
@@ -11,7 +12,7 @@ import (
 )
 
 // SortStableFunc is [SortFunc], except that equal elements keep their order, as with
-// [slices.SortStableFunc]. Unless s is short or sorted, it allocates a second slice as long.
+// [slices.SortStableFunc]. Unless s is short or nearly sorted, it allocates a second slice as long.
 func SortStableFunc[S ~[]E, E any](ctx context.Context, s S, compare func(a, b E) int) error {
 	misuse.Check("par.SortStableFunc", ctx, compare == nil)
 	if err := core.Check(ctx); err != nil {
@@ -21,39 +22,72 @@ func SortStableFunc[S ~[]E, E any](ctx context.Context, s S, compare func(a, b E
 		slices.SortStableFunc(s, compare)
 		return nil
 	}
-	if slices.IsSortedFunc(s, compare) {
+	o := byFunc[E](compare)
+	sorted := o.ascending(s)
+	if len(s)-sorted <= few {
+		for i := sorted; i < len(s); i++ {
+			insert(o, s, i)
+		}
 		return nil
 	}
-	_, err := byFunc[E](compare).mergeSort(ctx, runs[E]{a: s, to: make([]E, len(s))})
+	m := &mergeSorter[E]{o, s, sorted, sync.OnceValue(func() []E { return make([]E, len(s)) })}
+	_, err := m.sort(ctx, bounds{0, len(s)})
 	return err
 }
 
-// runs is one slice to sort or two to merge, and room for all their elements.
-type runs[E any] struct{ a, b, to []E }
+// insertionBlock is the longest slice that package slices sorts stably by insertion alone.
+const insertionBlock = 20
 
-// mergeSort sorts r.a. It merges into r.to and copies back only a finished merge, so that
-// r.a is a permutation whenever an abort or a panic can come. The work is O(n log n).
-func (compare byFunc[E]) mergeSort(ctx context.Context, r runs[E]) (none struct{}, err error) {
-	s, mid := r.a, len(r.a)/2
-	if len(s) <= shortSlice/2 {
-		slices.SortStableFunc(s, compare)
+// mergeSorter merges into a buffer and copies back only a finished merge, so that s is a
+// permutation whenever an abort or a panic can come. The work is O(n log n).
+type mergeSorter[E any] struct {
+	compare byFunc[E]
+	s       []E
+	sorted  int // the length of a prefix that was in order from the start
+	buffer  func() []E
+}
+
+type bounds struct{ lo, hi int }
+
+func (m *mergeSorter[E]) sort(ctx context.Context, part bounds) (none struct{}, err error) {
+	s, compare, lo, hi := m.s, m.compare, part.lo, part.hi
+	if hi <= m.sorted {
 		return none, nil
 	}
-	left, right := runs[E]{a: s[:mid], to: r.to[:mid]}, runs[E]{a: s[mid:], to: r.to[mid:]}
-	if len(s) <= worthForking {
-		_, _ = compare.mergeSort(ctx, left) // only a fork can fail
-		_, _ = compare.mergeSort(ctx, right)
+	if hi-lo <= insertionBlock {
+		slices.SortStableFunc(s[lo:hi], compare)
+		return none, nil
+	}
+	mid := max(lo+(hi-lo)/2, m.sorted)
+	if hi-lo <= worthForking {
+		_, _ = m.sort(ctx, bounds{lo, mid}) // only a fork can fail
+		_, _ = m.sort(ctx, bounds{mid, hi})
 	} else {
-		_, _, err = plet.Args2(ctx, compare.mergeSort, left, right)
+		_, _, err = plet.Args2(ctx, m.sort, bounds{lo, mid}, bounds{mid, hi})
 	}
 	if err != nil || compare(s[mid], s[mid-1]) >= 0 {
 		return none, err
 	}
-	if _, err = compare.merge(ctx, runs[E]{s[:mid], s[mid:], r.to}); err == nil {
-		copy(s, r.to)
+	// In nearly sorted input, the far ends of the halves are in place already.
+	for mid-lo > 1 && compare(s[mid], s[lo+(mid-lo)/2]) >= 0 {
+		lo += (mid - lo) / 2
+	}
+	for hi-mid > 1 && compare(s[hi-(hi-mid)/2], s[mid-1]) >= 0 {
+		hi -= (hi - mid) / 2
+	}
+	if hi-lo <= insertionBlock/2 {
+		slices.SortStableFunc(s[lo:hi], compare)
+		return none, nil
+	}
+	to := m.buffer()[lo:hi]
+	if _, err = compare.merge(ctx, runs[E]{s[lo:mid], s[mid:hi], to}); err == nil {
+		copy(s[lo:], to)
 	}
 	return none, err
 }
+
+// runs is two sorted slices, and room for all their elements.
+type runs[E any] struct{ a, b, to []E }
 
 // merge writes the sorted r.a and r.b to r.to, with those of r.a first among equals.
 func (compare byFunc[E]) merge(ctx context.Context, r runs[E]) (none struct{}, err error) {
@@ -66,17 +100,39 @@ func (compare byFunc[E]) merge(ctx context.Context, r runs[E]) (none struct{}, e
 		_, _, err = plet.Args2(ctx, compare.merge, runs[E]{a[:i], b[:half-i], to[:half]}, runs[E]{a[i:], b[half-i:], to[half:]})
 		return none, err
 	}
-	i, j := 0, 0
+	// Once a run has won many times in a row, a search finds how long it goes on winning.
+	const longStreak = 7
+	i, j, streak := 0, 0, 0 // negative while b wins
 	for i < len(a) && j < len(b) {
 		if compare(b[j], a[i]) < 0 {
 			to[i+j] = b[j]
 			j++
+			if streak = min(streak, 0) - 1; streak < -longStreak {
+				n := gallop(len(b)-j, func(k int) bool { return compare(b[j+k], a[i]) >= 0 })
+				j, streak = j+copy(to[i+j:], b[j:j+n]), 0
+			}
 		} else {
 			to[i+j] = a[i]
 			i++
+			if streak = max(streak, 0) + 1; streak > longStreak {
+				n := gallop(len(a)-i, func(k int) bool { return compare(b[j], a[i+k]) < 0 })
+				i, streak = i+copy(to[i+j:], a[i:i+n]), 0
+			}
 		}
 	}
 	copy(to[i+j:], a[i:])
 	copy(to[len(a)+j:], b[j:])
 	return none, nil
+}
+
+// gallop is [sort.Search], in a time that grows with the answer rather than with n.
+func gallop(n int, found func(int) bool) int {
+	lo, hi := 0, 1
+	for hi <= n/2 && !found(hi-1) {
+		lo, hi = hi, 2*hi
+	}
+	if hi > n/2 {
+		hi = n
+	}
+	return lo + sort.Search(hi-lo, func(k int) bool { return found(lo + k) })
 }
