@@ -7,7 +7,6 @@ import (
 
 	"github.com/tarai/tarai/internal/core"
 	"github.com/tarai/tarai/internal/misuse"
-	"github.com/tarai/tarai/internal/seam"
 )
 
 // And reports whether all operands are true; with none, it is true.
@@ -28,30 +27,27 @@ func Or(ctx context.Context, fns ...func(context.Context) (bool, error)) (bool, 
 	return decide(ctx, fns, true)
 }
 
+type predicate = func(context.Context) (bool, error)
+
 // decide reports whether one of fns returned decisive.
-func decide(ctx context.Context, fns []func(context.Context) (bool, error), decisive bool) (bool, error) {
-	var th seam.Thread
+func decide(ctx context.Context, fns []predicate, decisive bool) (bool, error) {
 	t := core.Owned(ctx)
 	if t == nil {
-		th = seam.Current()
 		entry := core.Enter(ctx)
 		defer entry.Leave()
 		t = &entry.Task
 	}
 	v := &vote{operands: make([]operand, len(fns)), decisive: decisive}
-	for i, fn := range fns {
-		v.operands[i].fn = fn
+	for i := range v.operands {
 		v.operands[i].branch.Init(t)
 	}
-	var err error
-	if th != nil {
-		_, _, err = core.RecordLoop(t, th, nil, len(fns), v)
-	} else {
-		_, _, err = core.Loop(t, len(fns), v)
+	if len(fns) > 0 {
+		v.last = fns[len(fns)-1]
 	}
+	// It has no site, and so is never elided: an operand that ran for ever would hide the one that decides.
+	_, _, err := core.Loop(t, 0, core.Speculative, fns, v, nil)
 	for i := len(fns) - 1; i >= 0; i-- {
 		op := &v.operands[i]
-		op.fn = nil // a future under one branch keeps them all alive
 		op.branch.Keep()
 		if op.err != nil {
 			err = op.err
@@ -68,23 +64,23 @@ func decide(ctx context.Context, fns []func(context.Context) (bool, error), deci
 // decision can reach those to its left too.
 type vote struct {
 	operands []operand
+	last     predicate // for the profiler
 	decisive bool
 	decided  atomic.Bool
 }
 
 type operand struct {
 	branch core.Branch
-	fn     func(context.Context) (bool, error)
 	err    error
 }
 
-func (v *vote) Own(t *core.Task, i int) (_ struct{}, last bool, _ error) {
+func (v *vote) Own(t *core.Task, i int, fn predicate) (_ struct{}, last bool, _ error) {
 	op := &v.operands[i]
 	op.branch.Open(t)
 	defer op.branch.Close()
 	var answer bool
 	if op.err = op.branch.Check(); op.err == nil {
-		answer, op.err = op.fn(&op.branch.Task)
+		answer, op.err = fn(&op.branch.Task)
 	}
 	if op.err != nil {
 		// An operand that was stopped from outside might have decided, so what is to
@@ -102,6 +98,5 @@ func (v *vote) Own(t *core.Task, i int) (_ struct{}, last bool, _ error) {
 	return struct{}{}, true, nil
 }
 
-func (v *vote) Stolen() core.Step[struct{}] { return v.Own }
-func (v *vote) Accept() func(struct{}) bool { return nil }
-func (v *vote) Function() any               { return v.operands[len(v.operands)-1].fn }
+func (v *vote) Stolen() core.Step[predicate, struct{}] { return v.Own }
+func (v *vote) Function() any                          { return v.last }

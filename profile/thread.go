@@ -187,14 +187,12 @@ func (t *thread) Advance() {
 	fork.origin = t.logAside(link{fork.origin, ForkEdge})
 }
 
-func (t *thread) Gather(fn func()) {
+func (t *thread) BeginGather() {
 	t.r.Lock()
+	defer t.leave()
 	fork := &t.top().fork
 	t.push(false, false)
 	t.top().after, fork.ends = append(t.top().after[:0], fork.ends...), fork.ends[:0]
-	t.leave()
-	fn()
-	t.End(nil)
 }
 
 func (t *thread) Discard(sample seam.Sampler) {

@@ -38,6 +38,9 @@ type Stats struct {
 	DroppedPanics int64
 	// Spares is the most places that were added at once because tasks seemed blocked.
 	Spares int64
+	// Elided counts the forks that ran as plain calls, which nobody could steal. Each item of an
+	// elided loop counts as one. An operand that an elided fork dropped is counted nowhere else.
+	Elided int64
 }
 
 // Workers lets a queued task start only while fewer than n are running, and turns

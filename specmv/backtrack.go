@@ -41,37 +41,54 @@ type Mark[S any] interface {
 //
 // The state is copied only when branches are stolen: each thief calls Clone once, and
 // passes its copy to fn in place of s. Since every state is undone after its branch,
-// a result must not point into it.
+// a result must not point into it. Unless fn is a closure, Backtrack allocates only when
+// work is stolen, even if xs is a slice literal.
 func Backtrack[S State[M], M Mark[S], X, R any](ctx context.Context,
 	s S, xs []X, fn func(context.Context, S, X) (R, bool, error),
-) (R, bool, error) {
-	misuse.Check("specmv.Backtrack", ctx, fn == nil)
-	return loop(ctx, xs, choice[S, M, X, R]{s, s.Mark(), xs, fn})
+) (r R, found bool, err error) {
+	inlineBacktrack(func() {
+		if fn == nil {
+			misuse.NilFunc("specmv.Backtrack")
+		}
+		mark := s.Mark()
+		for i := 0; i == 0 || i < len(xs) && !found && err == nil; i++ {
+			if site := core.SiteOf(fn); core.HasPermit(ctx, site) {
+				core.UsePermit(ctx)
+			} else if !core.UseWorkersPermit(ctx, site) {
+				r, found, err = publishSearch("specmv.Backtrack", ctx, site, xs[i:], choice[S, M, X, R]{s, mark, fn})
+				return
+			}
+			if i < len(xs) {
+				r, found, err = fn(ctx, s, xs[i])
+				s.Undo(mark)
+			}
+		}
+		r, found = zeroUnlessFound(r, found, err)
+	})
+	return r, found, err
 }
 
 type choice[S State[M], M Mark[S], X, R any] struct {
 	state S
 	mark  M
-	xs    []X
 	fn    func(context.Context, S, X) (R, bool, error)
 }
 
-func (c choice[S, M, X, R]) Own(t *core.Task, i int) (R, bool, error) {
-	r, found, err := c.fn(t, c.state, c.xs[i])
+func (c choice[S, M, X, R]) Own(t *core.Task, _ int, x X) (R, bool, error) {
+	r, found, err := c.fn(t, c.state, x)
 	c.state.Undo(c.mark)
 	return r, found, err
 }
 
-func (c choice[S, M, X, R]) Stolen() core.Step[R] {
+func (c choice[S, M, X, R]) Stolen() core.Step[X, R] {
 	cloned := false
-	return func(t *core.Task, i int) (R, bool, error) {
+	return func(t *core.Task, i int, x X) (R, bool, error) {
 		if !cloned { // here, so that a panic in Clone is the branch's
 			c.state = c.mark.Clone()
 			c.mark, cloned = c.state.Mark(), true
 		}
-		return c.Own(t, i)
+		return c.Own(t, i, x)
 	}
 }
 
-func (c choice[S, M, X, R]) Accept() func(R) bool { return nil }
-func (c choice[S, M, X, R]) Function() any        { return c.fn }
+func (c choice[S, M, X, R]) Function() any { return c.fn }

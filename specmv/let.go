@@ -16,7 +16,6 @@ import (
 
 	"github.com/tarai/tarai/internal/core"
 	"github.com/tarai/tarai/internal/misuse"
-	"github.com/tarai/tarai/internal/seam"
 )
 
 // Let is ACL2(p)'s spec-mv-let. Serially it evaluates eager, and then spec only if
@@ -24,71 +23,103 @@ import (
 // is not kept.
 //
 // kept reports what keep said. If spec is kept and fails, e is returned with its error.
+// If spec is a closure, it is allocated; [LetOn] avoids that.
 func Let[E, S any](ctx context.Context,
 	eager func(context.Context) (E, error), keep func(E) bool, spec func(context.Context) (S, error),
 ) (e E, s S, kept bool, err error) {
-	misuse.Check("specmv.Let", ctx, eager == nil || keep == nil || spec == nil)
-	var zeroE E
-	var zeroS S
-	t := core.Owned(ctx)
-	if t == nil {
-		if th := seam.Current(); th != nil {
-			return recordLet(ctx, th, eager, keep, spec)
+	inlineLet(func() {
+		if eager == nil || keep == nil || spec == nil {
+			misuse.NilFunc("specmv.Let")
 		}
-		entry := core.Enter(ctx)
-		defer entry.Leave()
-		t = &entry.Task
-	}
-	if !t.Clean() {
-		if err = t.Check(); err != nil {
-			return zeroE, zeroS, false, err
+		if site := core.SiteOf(spec); core.HasPermit(ctx, site) {
+			core.UsePermit(ctx)
+		} else if !core.UseWorkersPermit(ctx, site) {
+			misuse.Check("specmv.Let", ctx, false)
+			e, s, kept, err = core.Let(ctx, site, eager, nil, keep, &core.Func[struct{}, S]{Plain: spec})
+			return
 		}
-	}
-	fork := core.Offer(t, spec)
-	defer fork.Unwind()
-	if e, err = eager(t); err != nil {
-		return zeroE, zeroS, false, err
-	}
-	if !keep(e) {
-		return e, zeroS, false, nil
-	}
-	s, err = fork.Join()
-	return e, s, true, err
+		if e, err = eager(ctx); err != nil {
+			e = *new(E)
+		} else if kept = keep(e); kept {
+			if s, err = spec(ctx); err != nil {
+				s = *new(S)
+			}
+		}
+	})
+	return e, s, kept, err
 }
 
-// recordLet is Let for the profiler.
-func recordLet[E, S any](ctx context.Context, th seam.Thread,
-	eager func(context.Context) (E, error), keep func(E) bool, spec func(context.Context) (S, error),
+// LetOn is [Let] for eager(x) and spec(x). They need no closures, so LetOn allocates only when spec is stolen.
+func LetOn[X, E, S any](ctx context.Context,
+	x X, eager func(context.Context, X) (E, error), keep func(E) bool, spec func(context.Context, X) (S, error),
 ) (e E, s S, kept bool, err error) {
-	defer th.Join(th.Fork(nil), nil)
-	e, err = core.RecordOperand(ctx, th, false, nil, func(ctx context.Context) (E, error) {
-		e, err := eager(ctx)
-		kept = err == nil && keep(e)
-		return e, err
+	inlineLetOn(func() {
+		if eager == nil || keep == nil || spec == nil {
+			misuse.NilFunc("specmv.LetOn")
+		}
+		if site := core.SiteOf(spec); core.HasPermit(ctx, site) {
+			core.UsePermit(ctx)
+		} else if !core.UseWorkersPermit(ctx, site) {
+			e, s, kept, err = publishLetOn(ctx, x, eager, keep, spec)
+			return
+		}
+		if e, err = eager(ctx, x); err != nil {
+			e = *new(E)
+		} else if kept = keep(e); kept {
+			if s, err = spec(ctx, x); err != nil {
+				s = *new(S)
+			}
+		}
 	})
-	switch {
-	case err != nil:
-		th.Discard(nil)
-	case !kept:
-		th.Discard(core.Sample(ctx, spec))
-	default:
-		s, err = core.RecordOperand(ctx, th, true, nil, spec)
-	}
 	return e, s, kept, err
+}
+
+//go:noinline
+func publishLetOn[X, E, S any](ctx context.Context,
+	x X, eager func(context.Context, X) (E, error), keep func(E) bool, spec func(context.Context, X) (S, error),
+) (E, S, bool, error) {
+	misuse.Check("specmv.LetOn", ctx, false)
+	left := func(ctx context.Context) (E, error) { return eager(ctx, x) }
+	return core.Let(ctx, core.SiteOf(spec), left, &x, keep, &core.Func[X, S]{On: spec, Arg: x})
 }
 
 // Let2 is [Let] for a speculation with two results.
 func Let2[E, S1, S2 any](ctx context.Context,
 	eager func(context.Context) (E, error), keep func(E) bool, spec func(context.Context) (S1, S2, error),
 ) (e E, s1 S1, s2 S2, kept bool, err error) {
-	misuse.Check("specmv.Let2", ctx, eager == nil || keep == nil || spec == nil)
-	type pair struct {
-		s1 S1
-		s2 S2
-	}
-	e, p, kept, err := Let(ctx, eager, keep, func(ctx context.Context) (p pair, err error) {
+	inlineLet2(func() {
+		if eager == nil || keep == nil || spec == nil {
+			misuse.NilFunc("specmv.Let2")
+		}
+		if site := core.SiteOf(spec); core.HasPermit(ctx, site) {
+			core.UsePermit(ctx)
+		} else if !core.UseWorkersPermit(ctx, site) {
+			misuse.Check("specmv.Let2", ctx, false)
+			var p pair[S1, S2]
+			e, p, kept, err = core.Let(ctx, site, eager, nil, keep, &core.Func[struct{}, pair[S1, S2]]{Plain: paired(spec)})
+			s1, s2 = p.s1, p.s2
+			return
+		}
+		if e, err = eager(ctx); err != nil {
+			e = *new(E)
+		} else if kept = keep(e); kept {
+			if s1, s2, err = spec(ctx); err != nil {
+				s1, s2 = *new(S1), *new(S2)
+			}
+		}
+	})
+	return e, s1, s2, kept, err
+}
+
+type pair[S1, S2 any] struct {
+	s1 S1
+	s2 S2
+}
+
+//go:noinline
+func paired[S1, S2 any](spec func(context.Context) (S1, S2, error)) func(context.Context) (pair[S1, S2], error) {
+	return func(ctx context.Context) (p pair[S1, S2], err error) {
 		p.s1, p.s2, err = spec(ctx)
 		return p, err
-	})
-	return e, p.s1, p.s2, kept, err
+	}
 }

@@ -28,10 +28,11 @@ func (abortedError) Unwrap() error { return context.Canceled }
 // sees the hold and advances the epoch past the value that was read. Closed tasks
 // may have let go of their hold, and so never trust their cache.
 type tree struct {
-	epoch  atom.Word
-	alarm  alarm // outer's
-	aborts atom.Pointer[abortLog]
-	outer  context.Context // ends the whole tree; nil if nothing can
+	epoch   atom.Word
+	alarm   alarm // outer's
+	aborts  atom.Pointer[abortLog]
+	outer   context.Context // ends the whole tree; nil if nothing can
+	permits atom.Pointer[permitEntry]
 	watchTree
 }
 
@@ -150,7 +151,9 @@ func (t *Task) stop(also, unless uint64) {
 	// A repeated call does all this again, since the first may not have finished.
 	if held(state) || state&overFlag != 0 {
 		tr.advance(t.depth)
+		tr.interruptPermits()
 	}
+	t.permit.Load().interrupt()
 	if e := t.extra.Load(); e != nil {
 		if v := e.verdict.Load(); v != nil {
 			v.cut.Store(true)

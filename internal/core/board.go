@@ -29,7 +29,9 @@ type listing struct {
 	next   atom.Link[listing]
 }
 
-func (w *Worker) hasWork() bool { return w.mayHaveWork() || !w.futures.empty() }
+func (w *Worker) hasWork() bool {
+	return w.mayHaveWork() || !w.futures.empty() || w.permit.Load().active()
+}
 
 func (b *board) list(w *Worker) {
 	if !w.listed.CompareAndSwap(false, true) {

@@ -19,82 +19,90 @@ import (
 // one to turn. The adder who finds it zero delivers until it can subtract all that
 // was added, so there is one deliverer at a time and no item is missed. The loop's
 // caller holds the turn from the start, as its own item comes first.
-type crew[R any] struct {
+//
+// Only the loop's caller may call accept, which can then stay on its stack. If the loop has one, a
+// member who gets the turn hands it to the caller, who is waiting by then, and sleeps until that is done.
+type crew[X, R any] struct {
 	*Job
-	items  Items[R]
-	accept func(R) bool
-	n      int
-	tail   atom.Pointer[item[R]]
+	items  Items[X, R]
+	xs     []X
+	tail   atom.Pointer[item[X, R]]
 	cutoff atom.Word // the least index known to end the loop
 	turn   atom.Word
 	size   int32 // its members so far; each writes it before it makes the next one's offer
 
+	turnGiven, turnEnded chan struct{} // nil unless the loop has an accept
+
 	// These go with the turn.
-	front   *item[R] // the last item delivered
-	outcome *Job     // what ended the loop: front, or the call of accept on it
+	front *item[X, R] // the last item delivered
+	ended bool        // front has ended the loop
 }
 
-type item[R any] struct {
+type item[X, R any] struct {
 	*Job
-	step  Step[R]
+	step  Step[X, R]
 	index int
-	next  atom.Pointer[item[R]]
+	x     X
+	next  atom.Pointer[item[X, R]]
 	value R
 	last  bool
 }
 
-func (it *item[R]) call() (err error) {
-	it.value, it.last, err = it.step(&it.Task, it.index)
+func (it *item[X, R]) call() (err error) {
+	it.value, it.last, err = it.step(&it.Task, it.index, it.x)
 	it.step = nil
 	return err
 }
 
-func (it *item[R]) forget()       { it.step = nil }
-func (it *item[R]) function() any { return it.step }
-func (it *item[R]) result() any   { return nil }
+func (it *item[X, R]) forget()       { it.step = nil }
+func (it *item[X, R]) function() any { return it.step }
+func (it *item[X, R]) result() any   { return nil }
 
-func newCrew[R any](items Items[R], next, n int) *crew[R] {
-	c := &crew[R]{Job: new(Job), items: items, accept: items.Accept(), n: n, front: &item[R]{index: next - 1}}
+func newCrew[X, R any](items Items[X, R], xs []X, next int, accepts bool) *crew[X, R] {
+	c := &crew[X, R]{Job: new(Job), items: items, xs: xs, front: &item[X, R]{index: next - 1}}
+	if accepts {
+		c.turnGiven, c.turnEnded = make(chan struct{}), make(chan struct{})
+	}
 	c.body = c
 	c.state.Init(plumbing)
 	c.tail.Store(c.front)
-	c.cutoff.Init(uint64(n))
+	c.cutoff.Init(uint64(len(xs)))
 	c.turn.Init(1)
 	return c
 }
 
-func (c *crew[R]) call() error {
+func (c *crew[X, R]) call() error {
 	c.serve(&c.Task)
 	return nil
 }
 
-func (c *crew[R]) forget()       {}
-func (c *crew[R]) function() any { return c.items.Function() }
-func (c *crew[R]) result() any   { return nil }
+func (c *crew[X, R]) forget()       {}
+func (c *crew[X, R]) function() any { return c.items.Function() }
+func (c *crew[X, R]) result() any   { return nil }
 
 // serve runs items until none is left, and then waits for the members it recruited.
-func (c *crew[R]) serve(t *Task) {
+func (c *crew[X, R]) serve(t *Task) {
 	it := c.claimNext()
 	if it == nil {
 		return
 	}
-	if c.size++; it.index+1 < c.n && c.hasRoom(t) {
+	if c.size++; it.index+1 < len(c.xs) && c.hasRoom(t) {
 		defer dismissRecruit(t, offerRecruit(t, c))
 	}
 	for step := c.items.Stolen(); it != nil; it = c.claimNext() {
-		it.step = step
+		it.step, it.x = step, c.xs[it.index]
 		c.perform(it, t.worker)
 	}
 }
 
 // hasRoom reports whether the crew may have one more member. Each member has an item in flight, and so
 // may the loop's caller. Under a large limit on workers, there is always room for a member for each.
-func (c *crew[R]) hasRoom(t *Task) bool {
+func (c *crew[X, R]) hasRoom(t *Task) bool {
 	return c.size+1 < minInFlight || c.size+1 < t.maxInFlight() || int(c.size) < t.Places()
 }
 
-func (c *crew[R]) claimNext() *item[R] {
-	var it *item[R]
+func (c *crew[X, R]) claimNext() *item[X, R] {
+	var it *item[X, R]
 	for {
 		tail := c.tail.Load()
 		if next := tail.next.Load(); next != nil {
@@ -105,7 +113,7 @@ func (c *crew[R]) claimNext() *item[R] {
 			return nil
 		}
 		if it == nil {
-			it = &item[R]{Job: new(Job)}
+			it = &item[X, R]{Job: new(Job)}
 			it.body, it.env = it, c.env
 			it.state.Init(claimed | joined)
 		}
@@ -121,20 +129,25 @@ func (c *crew[R]) claimNext() *item[R] {
 	return it
 }
 
-func (c *crew[R]) perform(it *item[R], w *Worker) {
+func (c *crew[X, R]) perform(it *item[X, R], w *Worker) {
 	defer func() { // deferred for the sake of Goexit
 		if it.last || it.Failed() {
 			c.endAt(it)
 		}
-		if c.turn.Add(1) == 1 {
-			c.deliver(w)
+		switch {
+		case c.turn.Add(1) != 1:
+		case c.turnGiven == nil:
+			c.deliver(nil)
+		default:
+			c.turnGiven <- struct{}{}
+			<-c.turnEnded
 		}
 	}()
 	it.run(w, true)
 }
 
 // endAt aborts the items to the right of it, and lets no more be claimed.
-func (c *crew[R]) endAt(it *item[R]) {
+func (c *crew[X, R]) endAt(it *item[X, R]) {
 	for {
 		old := c.cutoff.Load()
 		if uint64(it.index) >= old {
@@ -150,20 +163,19 @@ func (c *crew[R]) endAt(it *item[R]) {
 }
 
 // deliver hands on all the results that are next in order. The caller has the turn.
-func (c *crew[R]) deliver(w *Worker) {
+func (c *crew[X, R]) deliver(accept func(R) bool) {
 	for {
 		seen := c.turn.Load()
-		for c.outcome == nil {
+		for !c.ended {
 			it := c.front.next.Load()
 			if it == nil || !it.Closed() {
 				break
 			}
 			c.front = it
 			it.Keep()
-			if it.last || it.Failed() {
-				c.outcome = it.Job
-			} else if c.accept != nil {
-				c.offer(it, w)
+			if c.ended = it.last || it.Failed(); !c.ended && accept != nil && accept(it.value) {
+				c.ended = true
+				c.endAt(it)
 			}
 		}
 		if c.turn.Sub(seen) == 0 {
@@ -172,38 +184,37 @@ func (c *crew[R]) deliver(w *Worker) {
 	}
 }
 
-// offer calls accept as a job, so that its panic too reaches the loop's caller.
-func (c *crew[R]) offer(it *item[R], w *Worker) {
-	call := NewCall(func(context.Context) (bool, error) { return c.accept(it.value), nil })
-	call.env = c.env
-	call.state.Init(claimed | joined | plumbing)
-	call.open(c.parent.Load())
-	defer func() {
-		if call.value || call.Failed() {
-			c.outcome = call.Job
-			c.endAt(it)
-		}
-	}()
-	call.run(w, true)
-}
-
 // join is called by the loop's caller t once its own item has ended.
-func (c *crew[R]) join(t *Task, depth uint32) (value R, last bool, err error) {
-	c.deliver(t.worker)
+func (c *crew[X, R]) join(t *Task, depth uint32, accept func(R) bool) (value R, last bool, err error) {
+	c.deliver(accept)
+	for c.turnGiven != nil && !c.Closed() {
+		// The crew cannot close while a member sleeps, so it is still open if that is what woke this goroutine.
+		if c.sleep(t, c.whenClosed(), c.turnGiven, c.napOf(nil, t, false)); !c.Closed() { //nolint:staticcheck // a join has no reader
+			c.deliverForMember(accept)
+		}
+	}
 	c.Wait(t)
 	c.Keep()
 	t.worker.vacate(depth)
-	switch outcome := c.outcome; {
-	case outcome == nil:
+	switch {
+	case !c.ended:
 		return value, false, c.err()
-	case outcome.failure() != nil:
-		outcome.failure().raise(t)
+	case !c.front.Failed():
+		return c.front.value, true, nil
+	case c.front.failure() != nil:
+		c.front.failure().raise(t)
 	}
-	return c.front.value, !c.outcome.Failed(), c.outcome.err()
+	return value, false, c.front.err()
+}
+
+// deliverForMember wakes the member even if accept panics. The caller then keeps the turn, so no other sleeps.
+func (c *crew[X, R]) deliverForMember(accept func(R) bool) {
+	defer func() { c.turnEnded <- struct{}{} }()
+	c.deliver(accept)
 }
 
 // dropPanics counts those of the items that were not delivered. The crew has closed.
-func (c *crew[R]) dropPanics() {
+func (c *crew[X, R]) dropPanics() {
 	for it := c.front.next.Load(); it != nil; it = it.next.Load() {
 		it.dropPanic(it.failure())
 	}

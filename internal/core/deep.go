@@ -1,10 +1,6 @@
 package core
 
-import (
-	"context"
-
-	"github.com/tarai/tarai/internal/goid"
-)
+import "github.com/tarai/tarai/internal/goid"
 
 // Go ends the process when one goroutine's stack outgrows 512 MiB. A level of a loop can take over
 // a kilobyte of that, so a deep recursion continues from time to time on a new goroutine.
@@ -35,6 +31,7 @@ func (t *Task) OnNewStack(fn func()) {
 	w.stacks++
 	go func() {
 		w.owner.Store(Me())
+		w.register(Me())
 		if guard != nil {
 			guard.Enter(t)
 		}
@@ -54,6 +51,7 @@ func (t *Task) OnNewStack(fn func()) {
 	}()
 	f := <-done
 	w.owner.Store(Me())
+	w.register(Me())
 	w.stacks--
 	if guard != nil {
 		guard.Enter(t)
@@ -67,13 +65,4 @@ func (t *Task) OnNewStack(fn func()) {
 func callOnNewStack[R any](t *Task, fn func() (R, error)) (value R, err error) {
 	t.OnNewStack(func() { value, err = fn() })
 	return value, err
-}
-
-// withNewStack returns an operand that calls fn through OnNewStack.
-//
-//go:noinline
-func withNewStack[R any](fn func(context.Context) (R, error)) func(context.Context) (R, error) {
-	return func(ctx context.Context) (R, error) {
-		return callOnNewStack(ctx.(*Task), func() (R, error) { return fn(ctx) })
-	}
 }

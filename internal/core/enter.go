@@ -6,7 +6,7 @@ import (
 )
 
 // Owned returns ctx if it is a task on which this goroutine may fork, and otherwise
-// nil: the caller must then Enter, or record its fork if [seam.Current] says so.
+// nil: the caller must then Enter. A goroutine that is being recorded owns no task in this sense.
 func Owned(ctx context.Context) *Task {
 	if t, ok := ctx.(*Task); ok && t.worker != nil && t.worker.owner.Load() == Me() {
 		return t
@@ -21,17 +21,26 @@ type Entry struct {
 }
 
 // Enter makes a task under ctx that this goroutine owns. The caller must defer Leave.
-func Enter(ctx context.Context) *Entry {
+func Enter(ctx context.Context) *Entry { return enter(ctx, nil) }
+
+// enter is Enter for a goroutine that may already own the worker w. A recursion that gives every fork
+// one context, which it has kept, then stays on the workers of its first fork.
+func enter(ctx context.Context, w *Worker) *Entry {
 	parent, env := locate(ctx)
 	e := new(Entry)
 	switch {
+	case w != nil && w.guard == nil && identical(ctx, w.pool.origin):
+		e.worker, env = w, w.pool.env
 	case env == nil || env.pool == nil: // a top-level call
 		env = newRoot(ctx, env)
+		env.pool.origin, env.pool.env = ctx, env
 		env.pool.state.Init(oneRunning)
 		e.worker, e.hired = &env.pool.first, true
 		e.worker.hire(taskBehind(ctx), true)
 	case parent.Mine() != nil: // a wrapped context
 		e.worker = parent.worker
+	case w != nil && w.pool == env.pool: // the context of another worker's task
+		e.worker = w
 	default: // a goroutine of the user's
 		e.worker, e.hired = env.pool.borrow(), true
 		e.worker.hire(parent, false)
@@ -80,6 +89,3 @@ func (b *Branch) Close() {
 	}
 	b.close(0)
 }
-
-// Worker returns the worker of a task that this goroutine owns.
-func (t *Task) Worker() *Worker { return t.worker }

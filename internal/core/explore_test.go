@@ -390,17 +390,22 @@ func TestExplorePool(t *testing.T) {
 	exhaust(t, "a fork is joined as the thief arrives", []string{"true 1", "false 1"}, func(end func(...any)) {
 		root, runs := openRoot(2), 0
 		root.env.pool.state.Add(oneSearching) // the thief below
-		fork := Offer(root, func(ctx context.Context) (bool, error) {
+		offerFunc(root, &Func[struct{}, bool]{Plain: func(context.Context) (bool, error) {
 			runs++
-			return ctx != context.Context(root), nil
-		})
+			return true, nil
+		}})
 		thief := root.env.pool.borrow()
 		explore.Go(func() {
 			if op := root.worker.steal(false); op != nil {
 				jobOf(op).run(thief, false)
 			}
 		})
-		stolen, _ := fork.Join()
+		stolen := false
+		if j := root.worker.TakeBack(0); j != nil {
+			stolen, _ = Collect[bool](root, 0, j)
+		} else {
+			runs++
+		}
 		end(stolen, runs)
 	})
 	exhaust(t, "a private stack whose owner never answers", []string{"ran"}, func(end func(...any)) {
@@ -408,7 +413,7 @@ func TestExplorePool(t *testing.T) {
 		root, ran := openRoot(2), make(chan struct{})
 		root.worker.shared = privateAfter
 		for _, fn := range []func(context.Context) (int, error){func(context.Context) (int, error) { return 0, nil }, signalling(ran)} {
-			Offer(root, fn)
+			offerFunc(root, &Func[struct{}, int]{Plain: fn})
 		}
 		<-ran
 		end("ran")

@@ -18,7 +18,6 @@ type Operand interface {
 // Cell is the part that all operands share.
 type Cell struct {
 	Parent *Task
-	Unwind func()            // Worker.Unwind for this cell, made once since that is cheaper to defer
 	index  uint32            // its place on the stack; constant
 	job    atom.Pointer[Job] // set once the cell is stolen
 	other  Operand           // a cell of another type that was used at this depth
@@ -49,15 +48,6 @@ func (s *stack) Spare(i uint32) Operand { return s.cells[i] }
 type cellPointer[C any] interface {
 	*C
 	Operand
-}
-
-// Install is install, for a cell whose Unwind is to be deferred.
-func Install[C any, P cellPointer[C]](w *Worker, i uint32) P {
-	c := install[C, P](w, i)
-	if h := c.header(); h.Unwind == nil {
-		h.Unwind = func() { w.Unwind(i) }
-	}
-	return c
 }
 
 // install puts a cell of type C at depth i, reusing one if the depth has had it.

@@ -20,10 +20,8 @@ func TestWhatAForkWritesHasCacheLinesToItself(t *testing.T) {
 	assert.GreaterOrEqual(t, unsafe.Sizeof(tree{})-unsafe.Sizeof(tree{}.epoch), line)
 
 	// Cells of one size lie side by side, whichever workers own them.
-	var arg ArgCell[int, int]
-	var fn FuncCell[int]
+	var fn funcCell[int, int]
 	var span spanCell[int]
-	assert.GreaterOrEqual(t, unsafe.Sizeof(arg)-unsafe.Offsetof(arg.Arg)-unsafe.Sizeof(arg.Arg), line)
-	assert.GreaterOrEqual(t, unsafe.Sizeof(fn)-unsafe.Offsetof(fn.Fn)-unsafe.Sizeof(fn.Fn), line)
+	assert.GreaterOrEqual(t, unsafe.Sizeof(fn)-unsafe.Offsetof(fn.fn)-unsafe.Sizeof(fn.fn), line)
 	assert.GreaterOrEqual(t, unsafe.Sizeof(span)-unsafe.Offsetof(span.start)-unsafe.Sizeof(span.start), line)
 }

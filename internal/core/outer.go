@@ -18,12 +18,12 @@ import (
 // alarm is a word that is nil for as long as a context has certainly not ended.
 type alarm = *unsafe.Pointer
 
-// fixed has two alarms that never change, away from anything that does.
+// fixed has the alarms that never change, away from anything that does.
 var fixed = struct {
-	_               atom.CacheLine
-	silent, ringing unsafe.Pointer
-	_               atom.CacheLine
-}{ringing: unsafe.Pointer(new(int))}
+	_                         atom.CacheLine
+	silent, ringing, inactive unsafe.Pointer
+	_                         atom.CacheLine
+}{ringing: unsafe.Pointer(new(int)), inactive: unsafe.Pointer(new(int))}
 
 // cancelKey is the key for which a cancellable context answers Value with itself.
 var cancelKey, cancelType, errOffset = func() (any, reflect.Type, uintptr) {

@@ -71,7 +71,8 @@ func (t *Task) lend() (first *loan) {
 		seat := w.seat.Load()
 		host := w.host.Load()
 		if w.Mine() {
-			w.share() // spares a thief the heavy barrier
+			w.share()                // spares a thief the heavy barrier
+			w.permit.Load().unlink() // or each abort would visit every sleeper
 		} else if !t.running() {
 			break
 		}

@@ -32,15 +32,19 @@ type pool struct {
 	limit atom.Int32 // places; zero until first needed, as GOMAXPROCS takes a lock
 	board board
 
+	caution atom.Word // how many operands must be published before a worker elides again; see grain
+
 	// Constant once the pool is in use.
-	fixed    bool        // the limit is the user's, or the host's: no spares
-	host     *pool       // if set, each worker runs as a job of host, and so takes a place there too
-	tally    *tally      // nil unless a Run asked for stats
-	root     *Task       // the Run's task; nil for other pools
-	vigil    *vigil      // nil unless the Run keeps one
-	maker    uintptr     // the goroutine that made a top-level future
-	recorded uintptr     // recordedOwner, or zero
-	thread   seam.Thread // that made it, if it is recorded
+	fixed    bool            // the limit is the user's, or the host's: no spares
+	host     *pool           // if set, each worker runs as a job of host, and so takes a place there too
+	tally    *tally          // nil unless a Run asked for stats
+	root     *Task           // the Run's task; nil for other pools
+	origin   context.Context // of the top-level call of a combinator; nil for other pools
+	env      *env            // of that call
+	vigil    *vigil          // nil unless the Run keeps one
+	maker    uintptr         // the goroutine that made a top-level future
+	recorded uintptr         // recordedOwner, or zero
+	thread   seam.Thread     // that made it, if it is recorded
 
 	ticket  atom.Pointer[Job] // the latest request to host for a worker
 	idle    [4]atom.Pointer[Worker]

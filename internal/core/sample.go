@@ -8,8 +8,8 @@ import (
 	"github.com/tarai/tarai/internal/seam"
 )
 
-// Sample returns a sampler of the discarded operand fn. It runs as it would have for a thief.
-func Sample[R any](ctx context.Context, fn func(context.Context) (R, error)) seam.Sampler {
+// sampler returns a sampler of the discarded operand fn. It runs as it would have for a thief.
+func sampler[R any](ctx context.Context, fn func(context.Context) (R, error)) seam.Sampler {
 	return func(budget time.Duration) (time.Duration, bool) {
 		j := NewCall(fn).Job
 		seam.With(nil, func() { j.Prepare(ctx, Immediate|Joined) })

@@ -67,6 +67,9 @@ func (s *stack) Pop(i uint32) bool {
 // undisturbed reports that the stack is private, nobody has asked for it, and cell i is there.
 func (s *stack) undisturbed(i uint32) bool { return uint32(s.gate.Load()) <= i }
 
+// hasWaitingCell reports whether a thief could take something. Owner only.
+func (s *stack) hasWaitingCell() bool { return uint32(s.gate.Load()&headMask) < s.size.Get() }
+
 func (s *stack) isStolen(i uint32) bool { return uint32(s.gate.Load()&headMask) > i }
 
 // pushed completes a push that missed the fast path.

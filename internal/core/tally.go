@@ -8,7 +8,7 @@ import (
 
 // Stats mirrors sched.Stats.
 type Stats struct {
-	Stolen, AbortedBeforeStart, AbortedWhileRunning, DroppedPanics, Spares int64
+	Stolen, AbortedBeforeStart, AbortedWhileRunning, DroppedPanics, Spares, Elided int64
 }
 
 type event int
@@ -19,31 +19,35 @@ const (
 	abortedWhileRunning
 	droppedPanics
 	spares
+	elided
 	events
 )
+
+const shardBits = 6
 
 // tally counts the events of a Run that asked for them. It is sharded by
 // goroutine, so that counting does not make workers share a cache line.
 type tally struct {
 	outer    *tally        // that of an enclosing Run
 	timeline seam.Timeline // this Run's or an enclosing one's, if either is traced
-	shards   [64]struct {
+	shards   [1 << shardBits]struct {
 		counts [events]atom.Word
 		_      atom.CacheLine
 	}
 }
 
-func (t *tally) add(e event) {
+func (t *tally) add(e event) { t.addMany(e, 1) }
+
+func (t *tally) addMany(e event, n int) {
 	if t != nil {
-		t.count(e)
+		t.count(e, n)
 	}
 }
 
-func (t *tally) count(e event) {
-	const golden = 0x9e3779b97f4a7c15
-	shard := uint64(goid.Get()) * golden >> (64 - 6)
+func (t *tally) count(e event, n int) {
+	shard := hashOf(goid.Get(), shardBits)
 	for ; t != nil; t = t.outer {
-		t.shards[shard].counts[e].Add(1)
+		t.shards[shard].counts[e].Add(uint64(n))
 	}
 }
 
@@ -55,5 +59,5 @@ func (t *tally) sum(e event) (total int64) {
 }
 
 func (t *tally) stats() Stats {
-	return Stats{t.sum(stolen), t.sum(abortedBeforeStart), t.sum(abortedWhileRunning), t.sum(droppedPanics), t.sum(spares)}
+	return Stats{t.sum(stolen), t.sum(abortedBeforeStart), t.sum(abortedWhileRunning), t.sum(droppedPanics), t.sum(spares), t.sum(elided)}
 }

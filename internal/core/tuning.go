@@ -2,6 +2,11 @@
 
 package core
 
+import "time"
+
+// now is the clock that decides on elision. In a synctest bubble it is the bubble's. It is never zero.
+func now() time.Duration { return monotonicTime() | 1 }
+
 const (
 	// privateAfter is how many pushes a stack stays shared for. It bounds how often a
 	// thief can be made to pay for a heavy barrier, and spares coarse programs any.
@@ -17,6 +22,10 @@ const (
 	minSegment, maxSegment = 16, 1024
 	// maxInlineDepth is how many futures deep one goroutine goes by reading them.
 	maxInlineDepth = 1 << 12
+	// sampleDecisions is how many operands of published forks end between two readings of the clock.
+	sampleDecisions = 32
+	// maxSmall is the most forks that a small operand may have, however quick they are.
+	maxSmall = 1 << 14
 	// maxPinnedDepth bounds how many finished links a chain of futures can keep for
 	// the sake of their signals.
 	maxPinnedDepth = 64

@@ -2,6 +2,11 @@
 
 package core
 
+import "time"
+
+// now stands still, so that every fork is dense and a schedule can be replayed.
+func now() time.Duration { return 1 }
+
 // The least values that leave every path reachable, so that small programs reach them.
 const (
 	privateAfter           = 2
@@ -10,5 +15,7 @@ const (
 	sweepAfter             = 0
 	minSegment, maxSegment = 2, 2
 	maxInlineDepth         = 4
+	sampleDecisions        = 1
+	maxSmall               = 4
 	maxPinnedDepth         = 1 << 30 // loose signals involve the collector, which no schedule controls
 )

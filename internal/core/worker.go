@@ -17,6 +17,8 @@ type Worker struct {
 	listed  atom.Bool // on the board, or about to be
 	seat    atom.Word // see place.go
 	host    atom.Link[Task]
+	permit  atom.Link[permit] // nil until it has made a few forks
+	registration
 
 	// The owner's alone.
 	seated    bool     // it was given a place in pool
@@ -29,6 +31,7 @@ type Worker struct {
 	caller    *Task    // the task that it was hired from
 	raised    *failure // the panic that it last carried on
 	stolen    Operand  // the cell of the job that it is about to run
+	forks     uint64   // the operands of its published forks that have ended, and its elided forks
 	guard     Guard    // covers the work that it is running; that work's thieves read it too
 }
 
@@ -39,9 +42,6 @@ func (w *Worker) init(p *pool) {
 
 // Me identifies this goroutine.
 func Me() uintptr { return goid.Get() }
-
-// Doubts returns zero if goroutine me owns w, is not being recorded, and t is Clean.
-func (w *Worker) Doubts(me uintptr, t *Task) uint64 { return uint64(w.owner.Load()^me) | t.doubts() }
 
 // Mine reports whether this goroutine owns w.
 func (w *Worker) Mine() bool { return w.owner.Load()&^recordedOwner == goid.Get() }
@@ -69,7 +69,10 @@ func (w *Worker) hire(host *Task, seated bool) {
 	if seated {
 		w.seat.Add(hasPlace)
 	}
-	w.owner.Store(goid.Get() | w.pool.recorded)
+	me := Me()
+	w.shadowed = workerOf(me)
+	w.owner.Store(me | w.pool.recorded)
+	w.register(me)
 }
 
 // leave undoes hire, and gives up w's place. The stack is empty.
@@ -90,6 +93,8 @@ func (w *Worker) leave(from *env) {
 		w.caller, w.guard = nil, nil
 		w.host.Store(nil)
 	}
+	w.releasePermit()
+	w.unregister()
 	w.share()
 	w.shrink()
 	w.searching, w.labels, w.raised = false, nil, nil
@@ -137,6 +142,7 @@ func (p *pool) work(j *Job, host *Task, from *env) {
 		j.runOutermost(w, false)
 		w.raised = nil
 		w.cancelLoans(0)
+		w.releasePermit()
 		w.share()
 		// A goroutine that the job woke is queued on this processor, so searching would delay it.
 		if j.state.Load()&latched != 0 {
@@ -190,7 +196,9 @@ func (w *Worker) take(force bool) (j *Job) {
 			return j
 		}
 	}
+	hidden := false
 	w.pool.board.visit(w.jobs, func(victim *Worker) bool {
+		hidden = hidden || victim.permit.Load().active()
 		if op := victim.steal(force); op != nil {
 			j, w.stolen = jobOf(op), op
 		} else if j = victim.futures.claimOldest(); j == nil || victim == w || j.state.Load()&plumbing != 0 {
@@ -199,5 +207,11 @@ func (w *Worker) take(force bool) (j *Job) {
 		w.pool.tally.add(stolen)
 		return true
 	})
+	if j == nil && hidden {
+		w.pool.board.visit(0, func(victim *Worker) bool {
+			victim.permit.Load().interruptForIdleWorker()
+			return false
+		})
+	}
 	return j
 }

@@ -1,6 +1,9 @@
 package goid
 
-import "unsafe"
+import (
+	"runtime"
+	"unsafe"
+)
 
 // StackInUse returns how many bytes of its stack the calling goroutine has filled. me must be its Get.
 //
@@ -12,4 +15,28 @@ func StackInUse(me uintptr) uintptr {
 	var here byte
 	bounds := (*[2]uintptr)(unsafe.Add(nil, me))
 	return bounds[1] - uintptr(unsafe.Pointer(&here))
+}
+
+// OffStack returns xs, unless it is empty or its array is on the calling goroutine's stack.
+// Other goroutines may be given the result, and yet the compiler does not move callers' arrays to the heap
+// for that. The caller must see to it that what the elements point to does escape.
+//
+//go:nocheckptr
+func OffStack[X any](xs []X) (_ []X, ok bool) {
+	if len(xs) == 0 || onStack(unsafe.Pointer(&xs[0])) {
+		return nil, false
+	}
+	// The array does not move, so its address may pass through an integer, which the compiler does not follow.
+	hidden := unsafe.Slice((*X)(unsafe.Add(nil, uintptr(unsafe.Pointer(&xs[0])))), len(xs))
+	runtime.KeepAlive(xs)
+	return hidden, true
+}
+
+// onStack makes no call between reading the bounds and reading p, so the stack cannot move meanwhile.
+//
+//go:nocheckptr
+//go:norace
+func onStack(p unsafe.Pointer) bool {
+	bounds := (*[2]uintptr)(unsafe.Add(nil, Get()))
+	return bounds[0] <= uintptr(p) && uintptr(p) < bounds[1]
 }

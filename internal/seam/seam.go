@@ -27,8 +27,8 @@ type Thread interface {
 	Merge()
 	// Advance says that the next operand can start only after those before it have.
 	Advance()
-	// Gather runs fn as a strand that follows all the operands so far.
-	Gather(fn func())
+	// BeginGather and End go around serial work that follows all the operands so far.
+	BeginGather()
 	// Discard notes an operand that the last one has made needless. sample may be nil.
 	Discard(sample Sampler)
 	// Join starts the strand after a fork, and ends any operand that a panic has left open.

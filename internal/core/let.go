@@ -1,0 +1,138 @@
+package core
+
+import (
+	"context"
+
+	"github.com/tarai/tarai/internal/atom"
+)
+
+// Func is the function of an operand: Plain(ctx), or else On(ctx, Arg).
+type Func[X, R any] struct {
+	Plain func(context.Context) (R, error)
+	On    func(context.Context, X) (R, error)
+	Arg   X
+}
+
+// Call calls f under the task ctx, which this goroutine must own, and on a new stack if this one is deep.
+func (f *Func[X, R]) Call(ctx context.Context) (R, error) {
+	switch {
+	case ctx.(*Task).StackIsDeep():
+		return f.callOnNewStack(ctx.(*Task))
+	case f.Plain != nil:
+		return f.Plain(ctx)
+	}
+	return f.On(ctx, f.Arg)
+}
+
+//go:noinline
+func (f *Func[X, R]) callOnNewStack(t *Task) (R, error) {
+	call := f.bind()
+	return callOnNewStack(t, func() (R, error) { return call(t) })
+}
+
+// bind returns a function that does not refer to f.
+func (f *Func[X, R]) bind() func(context.Context) (R, error) {
+	if f.Plain != nil {
+		return f.Plain
+	}
+	on, arg := f.On, f.Arg
+	return func(ctx context.Context) (R, error) { return on(ctx, arg) }
+}
+
+// funcCell is the right operand of a let.
+type funcCell[X, R any] struct {
+	Cell
+	fn Func[X, R]
+	_  atom.CacheLine
+}
+
+func (c *funcCell[X, R]) promote() *Job { return NewCall(c.fn.bind()).Job }
+func (c *funcCell[X, R]) Clear()        { c.Parent, c.fn = nil, Func[X, R]{} }
+
+func (c *funcCell[X, R]) function() any {
+	if c.fn.Plain != nil {
+		return c.fn.Plain
+	}
+	return c.fn.On
+}
+
+// offerFunc makes fn stealable, as a child of t, which this goroutine must own. The caller must defer Unwind.
+func offerFunc[X, R any](t *Task, fn *Func[X, R]) *funcCell[X, R] {
+	w := t.worker
+	depth := w.Depth()
+	c, ok := w.Spare(depth).(*funcCell[X, R])
+	if !ok {
+		c = install[funcCell[X, R]](w, depth)
+	}
+	c.Parent, c.fn = t, *fn
+	if !w.Push(depth) {
+		w.Share(t)
+	}
+	return c
+}
+
+// Let is the published path of every fork of two operands. Serially it calls left, and then right
+// if keep is nil or says so. The result of an operand that failed or was not needed is zero.
+// leftArg is left's argument, for the profiler, or nil.
+func Let[X, A, B any](ctx context.Context, site Site,
+	left func(context.Context) (A, error), leftArg *X, keep func(A) bool, right *Func[X, B],
+) (a A, b B, kept bool, err error) {
+	var f publishedFork
+	f.begin(ctx, site, nil)
+	defer f.end()
+	if err = f.task.Check(); err != nil {
+		return a, b, false, err
+	}
+	var cell *funcCell[X, B]
+	if f.recorder == nil {
+		cell = offerFunc(f.task, right)
+	} else {
+		recordBegin(&f, false, leftArg)
+	}
+	if a, err = zeroIfFailed(left(f.task)); err == nil {
+		kept = keep == nil || keep(a)
+	}
+	if f.recorder != nil {
+		recordLeft(&f, &a, kept, err == nil, right)
+	}
+	if !kept {
+		return a, b, false, err
+	}
+	if cell != nil {
+		if j := f.task.worker.TakeBack(f.depth); j != nil {
+			b, err = zeroIfFailed(Collect[B](f.task, f.depth, j))
+			return a, b, true, err
+		}
+		cell.Clear()
+	}
+	if err = f.task.Check(); err != nil {
+		return a, b, true, err
+	}
+	f.task.worker.nextOperand(&f.guess, f.task)
+	if f.recorder != nil {
+		recordBegin(&f, keep != nil, &right.Arg)
+	}
+	if b, err = zeroIfFailed(right.Call(f.task)); f.recorder != nil {
+		recordEnd(&f, &b)
+	}
+	return a, b, true, err
+}
+
+// recordLeft ends the left operand, and tells the recorder if that has made the right one needless.
+//
+//go:noinline
+func recordLeft[X, A, B any](f *publishedFork, a *A, kept, succeeded bool, right *Func[X, B]) {
+	switch recordEnd(f, a); {
+	case !succeeded:
+		f.recorder.Discard(nil)
+	case !kept:
+		f.recorder.Discard(sampler(f.task, right.bind()))
+	}
+}
+
+func zeroIfFailed[R any](value R, err error) (zero R, _ error) {
+	if err != nil {
+		return zero, err
+	}
+	return value, nil
+}

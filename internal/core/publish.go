@@ -1,0 +1,79 @@
+package core
+
+import (
+	"context"
+
+	"github.com/tarai/tarai/internal/seam"
+)
+
+// publishedFork is the state of one fork that was not elided. It lives on its caller's stack.
+//
+// While the profiler records, nothing is offered to thieves: operands run in serial order, so
+// that each is timed alone and the graph always comes out the same.
+type publishedFork struct {
+	task     *Task       // which this goroutine owns
+	entry    *Entry      // nil unless task had to be made
+	recorder seam.Thread // nil unless the profiler records
+	level    int32       // the recorder's
+	depth    uint32      // of the fork's cell
+	guess    guess
+}
+
+// begin starts a fork under any context. The caller must defer end. input returns what the operands are made
+// from, for the profiler, and may be nil.
+func (f *publishedFork) begin(ctx context.Context, site Site, input func() any) {
+	if f.task = Owned(ctx); f.task == nil {
+		f.enter(ctx, input)
+	}
+	w := f.task.worker
+	f.depth = w.Depth()
+	w.beginGuess(&f.guess, site)
+}
+
+func (f *publishedFork) enter(ctx context.Context, input func() any) {
+	if f.recorder = seam.Current(); f.recorder != nil {
+		var value any
+		if input != nil {
+			value = input()
+		}
+		f.level = int32(f.recorder.Fork(value))
+	}
+	if t, ok := ctx.(*Task); ok {
+		if t.Mine() != nil { // in a recorded pool
+			f.task = t
+			return
+		}
+		t.refusePermits()
+	}
+	f.entry = enter(ctx, workerOf(Me()))
+	f.task = &f.entry.Task
+	f.task.worker.register(Me()) // in case it was evicted
+}
+
+// end discards what is still on offer, so that no error, panic or Goexit can leave an operand running.
+func (f *publishedFork) end() {
+	w := f.task.worker
+	w.Unwind(f.depth)
+	w.endGuess(&f.guess, f.task)
+	if f.entry != nil {
+		f.entry.Leave()
+	}
+	if f.recorder != nil {
+		f.recorder.Join(int(f.level), nil)
+	}
+}
+
+// recordBegin and recordEnd go around an operand of a fork that has a recorder. They
+// take pointers, and are not inlined, to keep the frames of a deep recursion small.
+//
+//go:noinline
+func recordBegin[X any](f *publishedFork, speculative bool, argument *X) {
+	var value any
+	if argument != nil {
+		value = seam.Value(*argument)
+	}
+	f.recorder.Begin(speculative, value)
+}
+
+//go:noinline
+func recordEnd[R any](f *publishedFork, result *R) { f.recorder.End(seam.Value(*result)) }

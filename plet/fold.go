@@ -1,0 +1,74 @@
+package plet
+
+import (
+	"context"
+
+	"github.com/tarai/tarai/internal/core"
+	"github.com/tarai/tarai/internal/misuse"
+)
+
+// Fold evaluates fn(env, x) for each of xs, perhaps in parallel, and merges the results from left to
+// right: merge(merge(r0, r1), r2) for three. With no xs the result is zero. If fn fails, Fold returns
+// the merged results to the left of that, with the error.
+//
+// It is the fork for the children of a node. fn needs no closure, since env brings what the operands
+// share, so Fold allocates only when work is stolen, even if xs is a slice literal. merge is called on
+// the caller's goroutine, and need not be associative. Stolen operands' results are therefore kept until
+// all have ended; for a long slice of cheap items, par.Reduce is quicker and smaller.
+func Fold[E, X, R any](ctx context.Context,
+	env E, xs []X, fn func(context.Context, E, X) (R, error), merge func(R, R) R,
+) (total R, err error) {
+	inlineFold(func() {
+		if fn == nil || merge == nil {
+			misuse.NilFunc("plet.Fold")
+		}
+		for i := 0; i == 0 || i < len(xs); i++ {
+			if site := core.SiteOf(fn); core.HasPermit(ctx, site) {
+				core.UsePermit(ctx)
+			} else if !core.UseWorkersPermit(ctx, site) {
+				total, err = publishFold(ctx, foldItems[E, X, R]{env, fn}, xs[i:], merge, total, i > 0)
+				return
+			}
+			if i >= len(xs) {
+				return
+			}
+			var r R
+			if r, err = fn(ctx, env, xs[i]); err != nil {
+				return
+			}
+			if i > 0 {
+				r = merge(total, r)
+			}
+			total = r
+		}
+	})
+	return total, err
+}
+
+// publishFold folds the rest of the items. If started is set, total is that of the items before them.
+//
+//go:noinline
+func publishFold[E, X, R any](ctx context.Context, items foldItems[E, X, R], rest []X, merge func(R, R) R, total R, started bool) (R, error) {
+	misuse.Check("plet.Fold", ctx, false)
+	_, _, err := core.Loop(ctx, core.SiteOf(items.fn), core.Needed, rest, items, func(r R) bool {
+		if started {
+			r = merge(total, r)
+		}
+		total, started = r, true
+		return false
+	})
+	return total, err
+}
+
+type foldItems[E, X, R any] struct {
+	env E
+	fn  func(context.Context, E, X) (R, error)
+}
+
+func (f foldItems[E, X, R]) Own(t *core.Task, _ int, x X) (R, bool, error) {
+	r, err := f.fn(t, f.env, x)
+	return r, false, err
+}
+
+func (f foldItems[E, X, R]) Stolen() core.Step[X, R] { return f.Own }
+func (f foldItems[E, X, R]) Function() any           { return f.fn }

@@ -1,0 +1,94 @@
+package specmv
+
+import (
+	"context"
+
+	"github.com/tarai/tarai/internal/core"
+	"github.com/tarai/tarai/internal/misuse"
+)
+
+// First is the search loop. It returns the result of the leftmost x for which fn
+// reports true, unless fn fails further left. A find aborts all to its right at once.
+//
+// Workers take the items in order. If fn is a closure, it is allocated; [FirstOn] avoids that.
+func First[X, R any](ctx context.Context, xs []X, fn func(context.Context, X) (R, bool, error)) (r R, found bool, err error) {
+	inlineFirst(func() {
+		if fn == nil {
+			misuse.NilFunc("specmv.First")
+		}
+		for i := 0; i == 0 || i < len(xs) && !found && err == nil; i++ {
+			if site := core.SiteOf(fn); core.HasPermit(ctx, site) {
+				core.UsePermit(ctx)
+			} else if !core.UseWorkersPermit(ctx, site) {
+				r, found, err = publishSearch("specmv.First", ctx, site, xs[i:], search[struct{}, X, R]{plain: fn})
+				return
+			}
+			if i < len(xs) {
+				r, found, err = fn(ctx, xs[i])
+			}
+		}
+		r, found = zeroUnlessFound(r, found, err)
+	})
+	return r, found, err
+}
+
+// FirstOn is [First] for fn(env, x). fn needs no closure, so FirstOn allocates only when work
+// is stolen, even if xs is a slice literal.
+func FirstOn[E, X, R any](ctx context.Context,
+	env E, xs []X, fn func(context.Context, E, X) (R, bool, error),
+) (r R, found bool, err error) {
+	inlineFirstOn(func() {
+		if fn == nil {
+			misuse.NilFunc("specmv.FirstOn")
+		}
+		for i := 0; i == 0 || i < len(xs) && !found && err == nil; i++ {
+			if site := core.SiteOf(fn); core.HasPermit(ctx, site) {
+				core.UsePermit(ctx)
+			} else if !core.UseWorkersPermit(ctx, site) {
+				r, found, err = publishSearch("specmv.FirstOn", ctx, site, xs[i:], search[E, X, R]{on: fn, env: env})
+				return
+			}
+			if i < len(xs) {
+				r, found, err = fn(ctx, env, xs[i])
+			}
+		}
+		r, found = zeroUnlessFound(r, found, err)
+	})
+	return r, found, err
+}
+
+func zeroUnlessFound[R any](r R, found bool, err error) (R, bool) {
+	if err != nil || !found {
+		return *new(R), false
+	}
+	return r, true
+}
+
+//go:noinline
+func publishSearch[X, R any, I core.Items[X, R]](call string, ctx context.Context, site core.Site, rest []X, items I) (R, bool, error) { //nolint:revive // as misuse.Check
+	misuse.Check(call, ctx, false)
+	return core.Loop(ctx, site, core.Speculative, rest, items, nil)
+}
+
+// search is the items of First, which has plain, or of FirstOn.
+type search[E, X, R any] struct {
+	plain func(context.Context, X) (R, bool, error)
+	on    func(context.Context, E, X) (R, bool, error)
+	env   E
+}
+
+func (s search[E, X, R]) Own(t *core.Task, _ int, x X) (R, bool, error) {
+	if s.plain != nil {
+		return s.plain(t, x)
+	}
+	return s.on(t, s.env, x)
+}
+
+func (s search[E, X, R]) Stolen() core.Step[X, R] { return s.Own }
+
+func (s search[E, X, R]) Function() any {
+	if s.plain != nil {
+		return s.plain
+	}
+	return s.on
+}

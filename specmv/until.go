@@ -1,0 +1,135 @@
+package specmv
+
+import (
+	"context"
+	"unsafe"
+
+	"github.com/tarai/tarai/internal/core"
+	"github.com/tarai/tarai/internal/misuse"
+	"github.com/tarai/tarai/internal/seam"
+)
+
+// Until is the subgoal loop. It returns the results of fn on xs in order, up to and
+// including the first for which stop is true. If fn fails first, it returns the
+// results to the left, with the error.
+//
+// stop sees each of the returned results once, in order and on the caller's goroutine, so
+// it may print or tighten a bound. fn may meanwhile be running on later items.
+func Until[X, R any](ctx context.Context, xs []X, fn func(context.Context, X) (R, error), stop func(R) bool) (results []R, err error) {
+	inlineUntil(func() {
+		if fn == nil || stop == nil {
+			misuse.NilFunc("specmv.Until")
+		}
+		results = roomFor[R](len(xs))
+		for i := 0; i == 0 || i < len(xs); i++ {
+			if site := core.SiteOf(fn); core.HasPermit(ctx, site) {
+				core.UsePermit(ctx)
+			} else if !core.UseWorkersPermit(ctx, site) {
+				results, err = publishUntil("specmv.Until", ctx, site, xs[i:], subgoals[struct{}, X, R]{plain: fn}, stop, results)
+				break
+			}
+			if i >= len(xs) {
+				break
+			}
+			var r R
+			if r, err = fn(ctx, xs[i]); err != nil {
+				break
+			}
+			if results = append(results, r); stop(r) {
+				break
+			}
+		}
+		if len(results) == 0 {
+			results = nil
+		}
+	})
+	return results, err
+}
+
+// UntilOn is [Until] for fn(env, x). fn needs no closure, and stop is never allocated. So unless work is
+// stolen, UntilOn allocates at most its results, even if xs is a slice literal. A few small results that the
+// caller does not keep stay on its stack.
+func UntilOn[E, X, R any](ctx context.Context,
+	env E, xs []X, fn func(context.Context, E, X) (R, error), stop func(R) bool,
+) (results []R, err error) {
+	inlineUntilOn(func() {
+		if fn == nil || stop == nil {
+			misuse.NilFunc("specmv.UntilOn")
+		}
+		results = roomFor[R](len(xs))
+		for i := 0; i == 0 || i < len(xs); i++ {
+			if site := core.SiteOf(fn); core.HasPermit(ctx, site) {
+				core.UsePermit(ctx)
+			} else if !core.UseWorkersPermit(ctx, site) {
+				results, err = publishUntil("specmv.UntilOn", ctx, site, xs[i:], subgoals[E, X, R]{on: fn, env: env}, stop, results)
+				break
+			}
+			if i >= len(xs) {
+				break
+			}
+			var r R
+			if r, err = fn(ctx, env, xs[i]); err != nil {
+				break
+			}
+			if results = append(results, r); stop(r) {
+				break
+			}
+		}
+		if len(results) == 0 {
+			results = nil
+		}
+	})
+	return results, err
+}
+
+// roomFor returns an empty slice for up to n results. A capacity that is a constant lets the compiler
+// put the array on the stack of the user's function, into which this is inlined.
+func roomFor[R any](n int) []R {
+	const few, small = 16, 16
+	if n <= few && unsafe.Sizeof(*new(R)) <= small {
+		return make([]R, 0, few)
+	}
+	return make([]R, 0, min(n, 64))
+}
+
+// publishUntil appends the results of the rest of the items to those before them.
+//
+//go:noinline
+func publishUntil[E, X, R any](call string, ctx context.Context, site core.Site, //nolint:revive // as misuse.Check
+	rest []X, items subgoals[E, X, R], stop func(R) bool, results []R,
+) ([]R, error) {
+	misuse.Check(call, ctx, false)
+	_, _, err := core.Loop(ctx, site, core.Speculative, rest, items, func(r R) bool {
+		results = append(results, r)
+		return stop(r)
+	})
+	if seam.Active() {
+		seam.Hold(core.OffStack(results))
+	}
+	return results, err
+}
+
+// subgoals is the items of Until, which has plain, or of UntilOn.
+type subgoals[E, X, R any] struct {
+	plain func(context.Context, X) (R, error)
+	on    func(context.Context, E, X) (R, error)
+	env   E
+}
+
+func (s subgoals[E, X, R]) Own(t *core.Task, _ int, x X) (r R, last bool, err error) {
+	if s.plain != nil {
+		r, err = s.plain(t, x)
+	} else {
+		r, err = s.on(t, s.env, x)
+	}
+	return r, false, err
+}
+
+func (s subgoals[E, X, R]) Stolen() core.Step[X, R] { return s.Own }
+
+func (s subgoals[E, X, R]) Function() any {
+	if s.plain != nil {
+		return s.plain
+	}
+	return s.on
+}
