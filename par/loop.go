@@ -46,31 +46,46 @@ func Filter[X any](ctx context.Context, xs []X, keep func(context.Context, X) (b
 	misuse.Check("par.Filter", ctx, keep == nil)
 	kept, err := Map(ctx, xs, keep)
 
-	// The blocks are packed side by side, each at the count of all before it.
-	const size = 1 << 14
-	starts := make([]int, len(kept)/size+2)
-	block := func(b int) []bool { return kept[b*size : min((b+1)*size, len(kept))] }
-	regardless(ctx, len(starts)-1, func(b int) {
-		n := 0
-		for _, k := range block(b) {
-			n += bit(k)
-		}
-		starts[b+1] = n
-	})
+	var results []X
+	if len(kept) < filterBlock {
+		results = make([]X, count(kept))
+		pack(results, xs, kept)
+	} else {
+		results = packBlocks(ctx, xs, kept)
+	}
+	seam.Hold(results)
+	return results, err
+}
+
+const filterBlock = 1 << 14
+
+// packBlocks packs blocks side by side, each at the count of all before it.
+func packBlocks[X any](ctx context.Context, xs []X, kept []bool) []X {
+	starts := make([]int, len(kept)/filterBlock+2)
+	block := func(b int) []bool { return kept[b*filterBlock : min((b+1)*filterBlock, len(kept))] }
+	regardless(ctx, len(starts)-1, func(b int) { starts[b+1] = count(block(b)) })
 	for b := 1; b < len(starts); b++ {
 		starts[b] += starts[b-1]
 	}
 	results := make([]X, starts[len(starts)-1])
-	regardless(ctx, len(starts)-1, func(b int) {
-		// Every item is written, and the next overwrites it unless it is kept: no branch to mispredict.
-		to, flags := results[starts[b]:starts[b+1]], block(b)
-		for i, n := 0, 0; n < len(to); i++ {
-			to[n] = xs[b*size+i]
-			n += bit(flags[i])
-		}
-	})
-	seam.Hold(results)
-	return results, err
+	regardless(ctx, len(starts)-1, func(b int) { pack(results[starts[b]:starts[b+1]], xs[b*filterBlock:], block(b)) })
+	return results
+}
+
+// pack fills to with the xs that are kept. Every item is written, and the next overwrites
+// it unless it is kept, so there is no branch to mispredict.
+func pack[X any](to, xs []X, kept []bool) {
+	for i, n := 0, 0; n < len(to); i++ {
+		to[n] = xs[i]
+		n += bit(kept[i])
+	}
+}
+
+func count(flags []bool) (n int) {
+	for _, flag := range flags {
+		n += bit(flag)
+	}
+	return n
 }
 
 func bit(b bool) int {
@@ -82,10 +97,7 @@ func bit(b bool) int {
 
 // regardless calls fn on each i below n even if ctx ends, and then perhaps twice.
 func regardless(ctx context.Context, n int, fn func(i int)) {
-	done := 0
-	if n > 1 {
-		done, _ = core.Each(ctx, n, func(_ context.Context, i int) error { fn(i); return nil })
-	}
+	done, _ := core.Each(ctx, n, func(_ context.Context, i int) error { fn(i); return nil })
 	for i := done; i < n; i++ {
 		fn(i)
 	}

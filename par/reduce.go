@@ -30,20 +30,38 @@ func Reduce[X, R any](ctx context.Context, xs []X, leaf func(context.Context, []
 func Scan[X any](ctx context.Context, xs []X, op func(X, X) X) ([]X, error) {
 	misuse.Check("par.Scan", ctx, op == nil)
 	totals := make([]X, len(xs))
+	if len(xs) <= minScanBlock && !seam.Active() { // nothing to fork, and op needs no task
+		if err := core.Check(ctx); err != nil {
+			return nil, err
+		}
+		scan(totals, xs, op)
+		return totals, nil
+	}
+	return scanBlocks(ctx, totals, xs, op)
+}
+
+const minScanBlock = 256
+
+func scan[X any](totals, xs []X, op func(X, X) X) {
+	var total X
+	for i, x := range xs {
+		if i > 0 {
+			x = op(total, x)
+		}
+		totals[i], total = x, x
+	}
+}
+
+func scanBlocks[X any](ctx context.Context, totals, xs []X, op func(X, X) X) ([]X, error) {
 	seam.Hold(xs)
 	defer seam.Hold(totals) // once it is filled
-	size := max(4*root(len(xs)), 256)
+	size := max(4*root(len(xs)), minScanBlock)
 	blocks := (len(xs) + size - 1) / size
 	bounds := func(b int) (lo, hi int) { return b * size, min((b+1)*size, len(xs)) }
 
 	if err := For(ctx, blocks, func(_ context.Context, b int) error {
 		lo, hi := bounds(b)
-		total := xs[lo]
-		totals[lo] = total
-		for i := lo + 1; i < hi; i++ {
-			total = op(total, xs[i])
-			totals[i] = total
-		}
+		scan(totals[lo:hi], xs[lo:hi], op)
 		return nil
 	}); err != nil {
 		return nil, err
@@ -58,9 +76,9 @@ func Scan[X any](ctx context.Context, xs []X, op func(X, X) X) ([]X, error) {
 	}
 	if err := For(ctx, blocks-1, func(_ context.Context, b int) error {
 		lo, hi := bounds(b + 1)
-		before := totals[lo-1]
-		for i := lo; i < hi-1; i++ {
-			totals[i] = op(before, totals[i])
+		before, block := totals[lo-1], totals[lo:hi-1]
+		for i, total := range block {
+			block[i] = op(before, total)
 		}
 		return nil
 	}); err != nil {

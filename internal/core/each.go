@@ -68,17 +68,30 @@ func (e *each) halve(t *Task, lo, hi, run int) (done int, err error) {
 	if hi-lo <= min(run, maxRun) {
 		return e.run(t, lo, hi)
 	}
-	if e.recorder != nil {
+	mid := middle(lo, hi)
+	var c *spanCell[int]
+	if e.recorder == nil {
+		c = offerSpan[int](t, e, mid, hi)
+		defer t.worker.Unwind(c.index)
+	} else {
 		e.recorder.Split()
 	}
-	left, right, err := forkHalves[int](t, e, &e.pieces, lo, hi, run)
+	if done, err = e.halve(t, lo, mid, run); err != nil {
+		e.recordDiscard()
+	} else if j := c.stolen(t, &e.pieces); j != nil {
+		done, err = collectDone(t, c.index, j, mid)
+	} else {
+		done, err = e.halve(t, mid, hi, run)
+	}
 	if e.recorder != nil {
 		e.recorder.Merge()
 	}
-	if left < middle(lo, hi) {
-		return left, err
-	}
-	return max(left, right), err // a job that was skipped says nothing
+	return done, err
+}
+
+func collectDone(t *Task, depth uint32, j *Job, lo int) (int, error) {
+	done, err := Collect[int](t, depth, j)
+	return max(done, lo), err // a job that was skipped says nothing
 }
 
 // run runs the items from lo up to hi in order, for as long as the rest are not stolen.
@@ -96,10 +109,9 @@ func (e *each) run(t *Task, lo, hi int) (done int, err error) {
 		if done, err = e.claimAndRun(t, c); err != nil {
 			return done, err
 		}
-		if j := c.takeBack(w); j != nil && !e.join(t, depth, j) {
+		if j := c.stolen(t, &e.pieces); j != nil {
 			ok = true
-			rest, err := Collect[int](t, depth, j)
-			return max(done, rest), err
+			return collectDone(t, depth, j, done)
 		}
 	}
 	if err == nil {

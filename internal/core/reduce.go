@@ -9,16 +9,19 @@ import (
 // reduction is a tree of merges whose shape depends only on its length.
 type reduction[X, R any] struct {
 	pieces
+	work  spanWork[R] // itself, converted once
 	xs    []X
 	run   int
 	leaf  func(context.Context, []X) (R, error)
 	merge func(R, R) R
+	forks []int // the recorder's levels of those that have not been joined
 }
 
 // Reduce halves xs until a part has at most run items, calls leaf on the parts and merges
 // their results, under any context. With an error the result is zero.
 func Reduce[X, R any](ctx context.Context, xs []X, run int, leaf func(context.Context, []X) (R, error), merge func(R, R) R) (R, error) {
 	r := &reduction[X, R]{xs: xs, run: run, leaf: leaf, merge: merge}
+	r.work = r
 	t := Owned(ctx)
 	if t == nil {
 		if r.recorder = seam.Current(); r.recorder != nil {
@@ -37,48 +40,82 @@ func Reduce[X, R any](ctx context.Context, xs []X, run int, leaf func(context.Co
 func (r *reduction[X, R]) function() any     { return r.leaf }
 func (r *reduction[X, R]) runLength(int) int { return r.run }
 
-func (r *reduction[X, R]) halve(t *Task, lo, hi, run int) (value R, err error) {
+// halve reduces one piece. Its one deferred call serves all the nodes, which may be many and cheap.
+func (r *reduction[X, R]) halve(t *Task, lo, hi, _ int) (value R, err error) {
+	w, depth := t.worker, t.worker.Depth()
+	reached, ok := lo, false
+	defer func() {
+		if !ok {
+			r.failAt(reached)
+			for w.Depth() > depth {
+				w.Unwind(w.Depth() - 1)
+			}
+			for len(r.forks) > 0 {
+				r.recordJoin()
+			}
+		}
+	}()
+	if value, err = r.node(t, lo, hi, &reached); err != nil {
+		return *new(R), err
+	}
+	ok = true
+	return value, nil
+}
+
+// node reduces the items from lo up to hi. It keeps in reached the last index that the user's
+// functions have been given. If it fails, it leaves its cells on the stack.
+func (r *reduction[X, R]) node(t *Task, lo, hi int, reached *int) (value R, err error) {
 	if !t.Clean() {
 		if err = t.Check(); err != nil {
 			return value, err
 		}
 	}
-	var level int
 	if r.recorder != nil {
 		r.recorder.Begin(false, nil)
 	}
-	var left, right R
-	if hi-lo > run {
-		if r.recorder != nil {
-			level = r.recorder.Fork(nil)
-		}
-		left, right, err = forkHalves[R](t, r, &r.pieces, lo, hi, run)
-		if r.recorder != nil {
-			r.recorder.Join(level, nil)
-		}
-	}
-	if err == nil {
-		value, err = r.finish(t, lo, hi, left, right)
+	if hi-lo <= r.run {
+		*reached = max(hi-1, 0)
+		value, err = r.leaf(t, r.xs[lo:hi:hi])
+	} else {
+		value, err = r.mergeHalves(t, lo, hi, reached)
 	}
 	if r.recorder != nil {
+		value, _ = zeroIfFailed(value, err)
 		r.recorder.End(seam.Value(value))
 	}
 	return value, err
 }
 
-// finish calls the user's function for a part: leaf if it is a run, and otherwise merge.
-func (r *reduction[X, R]) finish(t *Task, lo, hi int, left, right R) (value R, err error) {
-	ok := false
-	defer func() {
-		if !ok {
-			r.failAt(max(hi-1, 0))
-		}
-	}()
-	if hi-lo > r.run {
-		value = r.merge(left, right)
+func (r *reduction[X, R]) mergeHalves(t *Task, lo, hi int, reached *int) (value R, err error) {
+	mid := middle(lo, hi)
+	var c *spanCell[R]
+	if r.recorder == nil {
+		c = offerSpan(t, r.work, mid, hi)
 	} else {
-		value, err = r.leaf(t, r.xs[lo:hi:hi])
+		r.forks = append(r.forks, r.recorder.Fork(nil))
 	}
-	ok = err == nil
-	return zeroIfFailed(value, err)
+	var right R
+	left, err := r.node(t, lo, mid, reached)
+	if err != nil {
+		r.recordDiscard()
+	} else if j := c.stolen(t, &r.pieces); j != nil {
+		*reached = hi - 1
+		right, err = Collect[R](t, c.index, j)
+	} else {
+		right, err = r.node(t, mid, hi, reached)
+	}
+	if r.recorder != nil {
+		r.recordJoin()
+	}
+	if err != nil {
+		return value, err
+	}
+	*reached = hi - 1
+	return r.merge(left, right), nil
+}
+
+func (r *reduction[X, R]) recordJoin() {
+	last := len(r.forks) - 1
+	r.recorder.Join(r.forks[last], nil)
+	r.forks = r.forks[:last]
 }

@@ -20,31 +20,6 @@ type spanWork[R any] interface {
 
 func middle(lo, hi int) int { return lo + (hi-lo)/2 }
 
-// forkHalves does the left half of a span with the right half on offer, and then joins
-// that. A recorded loop offers nothing, so that its parts run in order and are timed alone.
-func forkHalves[R any](t *Task, work spanWork[R], ps *pieces, lo, hi, run int) (left, right R, err error) {
-	mid := middle(lo, hi)
-	var c *spanCell[R]
-	if ps.recorder == nil {
-		c = offerSpan(t, work, mid, hi)
-		defer t.worker.Unwind(c.index)
-	}
-	if left, err = work.halve(t, lo, mid, run); err != nil {
-		if ps.recorder != nil {
-			ps.recorder.Discard(nil)
-		}
-		return left, right, err
-	}
-	if c != nil {
-		if j := c.takeBack(t.worker); j != nil && !ps.join(t, c.index, j) {
-			right, err = Collect[R](t, c.index, j)
-			return left, right, err
-		}
-	}
-	right, err = work.halve(t, mid, hi, run)
-	return left, right, err
-}
-
 func halveOnNewStack[R any](t *Task, work spanWork[R], n, run int) (R, error) {
 	return callOnNewStack(t, func() (R, error) { return work.halve(t, 0, n, run) })
 }
@@ -108,13 +83,22 @@ func offerSpan[R any](t *Task, work spanWork[R], lo, hi int) *spanCell[R] {
 	return c
 }
 
-// takeBack returns nil if the owner has the span again, and otherwise the thief's job.
-func (c *spanCell[R]) takeBack(w *Worker) *Job {
-	j := w.TakeBack(c.index)
-	if j == nil {
-		c.Clear()
+// stolen ends the offer. It returns nil if the owner t is to run the span, and otherwise
+// the thief's job, which has closed. c is nil in a recorded loop, which offers nothing.
+func (c *spanCell[R]) stolen(t *Task, ps *pieces) *Job {
+	if c == nil {
+		return nil
 	}
-	return j
+	if w := t.worker; !w.Pop(c.index) {
+		if j := w.Contest(c.index); j != nil {
+			if ps.join(t, c.index, j) {
+				return nil
+			}
+			return j
+		}
+	}
+	c.Clear()
+	return nil
 }
 
 // pieces lists the stolen spans of one loop, so that a failure can abort all to its
@@ -128,7 +112,7 @@ type pieces struct {
 	cutoff atom.Word // one more than the least index known to have failed; or zero
 	newest atom.Pointer[piece]
 
-	recorder seam.Thread // nil unless the loop is being recorded; constant
+	recorder seam.Thread // nil unless the loop is being recorded. Its parts then run in order, to be timed alone.
 }
 
 func (ps *pieces) shared() *pieces { return ps }
@@ -137,6 +121,13 @@ type piece struct {
 	task  *Task
 	lo    uint64
 	older *piece
+}
+
+// recordDiscard says that a left half has failed, so that the right one will not run.
+func (ps *pieces) recordDiscard() {
+	if ps.recorder != nil {
+		ps.recorder.Discard(nil)
+	}
 }
 
 func (ps *pieces) enlist(t *Task, lo int) {
