@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -56,26 +55,6 @@ func alphaBetaPlain(p position, alpha, beta int, leaves *int) int {
 		alpha = max(alpha, -alphaBetaPlain(p.play(uint64(move)), -beta, -alpha, leaves))
 	}
 	return alpha
-}
-
-// bound is an alpha that moves may raise while others read it.
-type bound struct{ v atomic.Int64 }
-
-func newBound(alpha int) *bound {
-	b := new(bound)
-	b.v.Store(int64(alpha))
-	return b
-}
-
-func (b *bound) get() int { return int(b.v.Load()) }
-
-// raise returns the new bound.
-func (b *bound) raise(to int) int {
-	for {
-		if old := b.get(); to <= old || b.v.CompareAndSwap(int64(old), int64(to)) {
-			return max(old, to)
-		}
-	}
 }
 
 func alphaBetaTarai(ctx context.Context, p position, alpha, beta int) (int, error) {

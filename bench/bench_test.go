@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/xml"
 	"io"
 	"os"
@@ -49,6 +50,62 @@ func TestPlainAnswersAreTheKnownOnes(t *testing.T) {
 	assert.Equal(t, 12, takeuchiPlain(12, 6, 0))
 }
 
+func TestSalesmanFindsTheShortestTour(t *testing.T) {
+	for _, m := range roadMaps(8) {
+		var shortest func(last, unvisited int) int
+		shortest = func(last, unvisited int) int {
+			if unvisited == 0 {
+				return int(m.distance[last][0])
+			}
+			best := noTour
+			for city := range m.cities {
+				if unvisited>>city&1 == 1 {
+					best = min(best, int(m.distance[last][city])+shortest(city, unvisited&^(1<<city)))
+				}
+			}
+			return best
+		}
+		s := serialSalesman{m, noTour}
+		s.search(m.start())
+		assert.Equal(t, shortest(0, 1<<m.cities-2), s.best)
+	}
+}
+
+// minimax scores a position by the rules alone, with no pruning.
+func minimax(g grid) int {
+	if g.empty() == 0 {
+		return 0
+	}
+	best := -squares
+	for moves := (g.filled + bottomRow) & wholeGrid; moves != 0; moves &= moves - 1 {
+		square := moves & -moves
+		for _, step := range []int{1, stride - 1, stride, stride + 1} {
+			if d := g.mine | square; d&(d>>step)&(d>>(2*step))&(d>>(3*step)) != 0 {
+				return (g.empty() + 1) / 2
+			}
+		}
+		best = max(best, -minimax(g.play(square)))
+	}
+	return best
+}
+
+func TestConnectFourAgreesWithMinimax(t *testing.T) {
+	table, seen := new(transpositions), map[int]bool{}
+	for seed := range uint64(100) {
+		g := randomGrid(seed, 10+int(seed%3))
+		score, err := bisect(g, func(score int) (bool, error) { return question{table, score}.plain(g), nil })
+		require.NoError(t, err)
+		assert.Equal(t, minimax(g), score, "seed %d", seed)
+		seen[cmp.Compare(score, 0)] = true
+	}
+	assert.Len(t, seen, 3, "wins, draws and losses")
+}
+
+func TestTableLeavesOutEmptyColumns(t *testing.T) {
+	got := table("Caption.", [][]string{{"a", "b", "c"}, {"1", none, none}, {"2", none, "3"}})
+	assert.Equal(t, "\nCaption.\n\n| a | c |\n| --- | --- |\n| 1 | – |\n| 2 | 3 |\n", got)
+}
+
 func TestWrongAnswerIsReported(t *testing.T) {
 	w := *fibLoad
 	w.forms = []form{simple(plain, func(_, _ int) int { return 54 })}
@@ -68,6 +125,9 @@ func TestMissingToolchainsAreSkipped(t *testing.T) {
 	}
 	for _, w := range compared {
 		assert.Contains(t, out, "| "+w.title+" |")
+	}
+	for _, name := range []string{withClosures, tunedErrgroup, "Tarai " + foldOver} {
+		assert.Contains(t, out, "| "+name+" |")
 	}
 	assert.Contains(t, out, "Rayon's `join` | skipped |")
 

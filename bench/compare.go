@@ -67,7 +67,9 @@ func (b *bench) comparisonTables(all []comparison) string {
 		for _, peer := range b.natives {
 			row = append(row, c.cell(peer.name, 0), c.cell(peer.name, 1, b.procs))
 		}
-		nativeRows = append(nativeRows, row)
+		if len(c.load.natives) > 0 {
+			nativeRows = append(nativeRows, row)
+		}
 
 		serial, parallel := entrant{plain, 1}, entrant{tarai, b.procs}
 		scaleRows = append(scaleRows, []string{
@@ -76,19 +78,46 @@ func (b *bench) comparisonTables(all []comparison) string {
 		})
 	}
 
-	s := table(fmt.Sprintf("Go peers, on 1 / %d processors. A dash means that there is no natural way.", b.procs), goRows)
-	if len(b.natives) > 0 {
+	s := b.forkTable(all) + "\n## Workloads\n"
+	s += table(fmt.Sprintf("Go peers, on 1 / %d processors, with no cut-off. A dash means that there is no natural way, "+
+		"or that it is in the next table.", b.procs), goRows)
+	s += b.otherFormsTable(all, goPeers)
+	if len(b.natives) > 0 && len(nativeRows) > 1 {
 		s += table(fmt.Sprintf("Native peers, on 1 / %d threads, in the same rounds.", b.procs), nativeRows)
 	}
-	s += table(fmt.Sprintf("Tarai's speed-up on %d processors. %s", b.procs, ceilingMethod), scaleRows)
-	if costs := b.forkCosts(all); costs != nil {
-		rows := [][]string{{"fork", "ns on 1", fmt.Sprint("ns on ", b.procs), "on 1, against plain recursion"}}
-		for _, c := range costs {
-			rows = append(rows, []string{c.label, number(c.one), c.all, times(c.overPlain)})
+	return s + table(fmt.Sprintf("Tarai's speed-up on %d processors. %s", b.procs, ceilingMethod), scaleRows)
+}
+
+// otherFormsTable has the forms that have no column among the peers, each with Tarai's
+// beside it. Those of fib are in the table of forks.
+func (b *bench) otherFormsTable(all []comparison, peers []string) string {
+	rows := [][]string{{"workload", "form", "ns", "speed against plain Go", "Tarai's speed against plain Go"}}
+	for _, c := range all {
+		speeds := func(name string) string {
+			return times(c.ratio(plain1, entrant{name, 1})) + " / " + times(c.ratio(plain1, entrant{name, b.procs}))
 		}
-		s += table("The cost of a fork: fib with a fork at every call.", rows)
+		for _, f := range c.load.forms[1:] {
+			if c.load != fibLoad && !slices.Contains(peers, f.name) {
+				rows = append(rows, []string{c.load.title, f.name, c.cell(f.name, 1, b.procs), speeds(f.name), speeds(tarai)})
+			}
+		}
 	}
-	return s
+	if len(rows) == 1 {
+		return ""
+	}
+	return table(fmt.Sprintf("Other ways to write them, on 1 / %d processors, in the same rounds.", b.procs), rows)
+}
+
+func (b *bench) forkTable(all []comparison) string {
+	costs := b.forkCosts(all)
+	if costs == nil {
+		return ""
+	}
+	rows := [][]string{{"fork", "ns on 1", fmt.Sprint("ns on ", b.procs), "on 1, against plain recursion"}}
+	for _, c := range costs {
+		rows = append(rows, []string{c.label, number(c.one), c.all, times(c.overPlain)})
+	}
+	return "\n## A fork\n" + table("The cost of a fork: fib with a fork at every call.", rows)
 }
 
 const ceilingMethod = "The ceiling is the machine's own: the joint rate of two independent plain runs at once against that of one, in the same rounds."
@@ -109,7 +138,8 @@ func (b *bench) forkCosts(all []comparison) (costs []forkCost) {
 	}
 	c := all[i]
 	for name, label := range map[string]string{
-		plain: "plain Go recursion", tarai: "Tarai plet.Args2", let2: "Tarai " + let2, specLet: "Tarai " + specLet,
+		plain: "plain Go recursion", tarai: "Tarai " + args2, let2: "Tarai " + let2, specLet: "Tarai " + specLet,
+		foldOver: "Tarai " + foldOver, letOn: "Tarai " + letOn,
 		futureNew: "Tarai " + futureNew, waitGroup: "goroutine and WaitGroup", errGroup: errGroup, concLib: concLib,
 		rayon: "Rayon join", oneTBB: "oneTBB parallel_invoke", forkJoin: "Java ForkJoinPool",
 	} {

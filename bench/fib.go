@@ -13,22 +13,27 @@ import (
 	"github.com/tarai/tarai/specmv"
 )
 
-// Tarai's dearer forks. In fib, the form named tarai is plet.Args2.
+// Tarai's forks. In fib, the form named tarai is args2.
 const (
+	args2     = "plet.Args2"
 	let2      = "plet.Let2"
 	specLet   = "specmv.Let"
 	futureNew = "future.New"
+	letOn     = "specmv.LetOn"
+	foldOver  = "plet.Fold"
 )
 
 // The peers are written out, without a join, since this is where a fork is priced.
 var fibLoad = &workload{
 	name: "fib", title: "fib", unit: "fork", full: 31, small: 21, tiny: 10, natives: allNatives,
-	units: func(n int) int { return fibPlain(n+1) - 1 },
+	units: fibForks,
 	forms: []form{
 		simple(plain, func(n, _ int) int { return fibPlain(n) }),
-		fallible(tarai, func(ctx context.Context, n, _ int) (int, error) { return fibArgs(ctx, n) }),
-		fallible(let2, func(ctx context.Context, n, _ int) (int, error) { return fibLet(ctx, n) }),
-		fallible(specLet, func(ctx context.Context, n, _ int) (int, error) { return fibSpec(ctx, n) }),
+		sized(tarai, fibArgs),
+		sized(let2, fibLet),
+		sized(specLet, fibSpec),
+		sized(letOn, fibLetOn),
+		sized(foldOver, func(ctx context.Context, n int) (int, error) { return fibFold(ctx, n, 0) }),
 		fallible(futureNew, func(ctx context.Context, n, _ int) (int, error) {
 			return sched.Run(ctx, func(ctx context.Context) (int, error) { return fibFuture(ctx, n) })
 		}),
@@ -37,6 +42,8 @@ var fibLoad = &workload{
 		slow(simple(concLib, func(n, _ int) int { return fibConc(n) })),
 	},
 }
+
+func fibForks(n int) int { return fibPlain(n+1) - 1 }
 
 func fibPlain(n int) int {
 	if n < 2 {
@@ -72,6 +79,25 @@ func fibSpec(ctx context.Context, n int) (int, error) {
 		func(int) bool { return true },
 		func(ctx context.Context) (int, error) { return fibSpec(ctx, n-2) })
 	return a + b, err
+}
+
+func fibLetOn(ctx context.Context, n int) (int, error) {
+	if n < 2 {
+		return n, nil
+	}
+	a, b, _, err := specmv.LetOn(ctx, n,
+		func(ctx context.Context, n int) (int, error) { return fibLetOn(ctx, n-1) },
+		func(int) bool { return true },
+		func(ctx context.Context, n int) (int, error) { return fibLetOn(ctx, n-2) })
+	return a + b, err
+}
+
+// fibFold is fib(n - less).
+func fibFold(ctx context.Context, n, less int) (int, error) {
+	if n -= less; n < 2 {
+		return n, nil
+	}
+	return plet.Fold(ctx, n, []int{1, 2}, fibFold, func(a, b int) int { return a + b })
 }
 
 func fibFuture(ctx context.Context, n int) (int, error) {

@@ -7,15 +7,38 @@ import (
 	"regexp"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"strconv"
 	"strings"
 )
 
 const none = "–"
 
-// table is a caption and a Markdown table whose first row is the head.
+// paragraph is a blank line and then text, wrapped as the docs are.
+func paragraph(text string) (s string) {
+	const width = 125
+	used := width
+	for word := range strings.FieldsSeq(text) {
+		if used += 1 + len(word); used > width {
+			s, used = s+"\n"+word, len(word)
+		} else {
+			s += " " + word
+		}
+	}
+	return s + "\n"
+}
+
+// table is a caption and a Markdown table whose first row is the head. It leaves out the
+// columns that have only dashes.
 func table(caption string, rows [][]string) string {
-	s := "\n" + caption + "\n\n"
+	for column := len(rows[0]) - 1; column > 0; column-- {
+		if !slices.ContainsFunc(rows[1:], func(row []string) bool { return row[column] != none }) {
+			for i := range rows {
+				rows[i] = slices.Delete(rows[i], column, column+1)
+			}
+		}
+	}
+	s := paragraph(caption) + "\n"
 	for i, row := range rows {
 		s += "| " + strings.Join(row, " | ") + " |\n"
 		if i == 0 {
@@ -61,8 +84,8 @@ func (b *bench) heading() string {
 	for _, peer := range b.natives {
 		versions = append(versions, peer.name+" "+peer.version)
 	}
-	s := fmt.Sprintf("%s, %d processors, %s/%s; %s. Medians of %d rounds.\n",
-		processor(), b.procs, runtime.GOOS, runtime.GOARCH, strings.Join(versions, ", "), b.rounds)
+	s := paragraph(fmt.Sprintf("%s, %d processors, %s/%s; %s. Medians of %d rounds.",
+		processor(), b.procs, runtime.GOOS, runtime.GOARCH, strings.Join(versions, ", "), b.rounds))
 	for _, name := range []string{"GOGC", "GOMEMLIMIT"} {
 		if value := os.Getenv(name); value != "" {
 			s += fmt.Sprintf("%s=%s is not the default.\n", name, value)

@@ -12,13 +12,17 @@ import (
 	"github.com/tarai/tarai/par"
 )
 
-// tinySteps makes an item take about 20 ns.
-const tinySteps = 12
+// These make an item take about 20 ns, and a few nanoseconds.
+const tinySteps, tiniestSteps = 12, 4
 
 var (
 	tinyLoop = &workload{
 		name: "loop-tiny", title: "flat loop, tiny items", unit: "item", grain: tinySteps,
 		full: 2_000_000, small: 15_000, tiny: 500, natives: allNatives, forms: loopForms(false),
+	}
+	tiniestLoop = &workload{
+		name: "loop-tiniest", title: "flat loop, items of a few nanoseconds", unit: "item", grain: tiniestSteps,
+		full: 2_000_000, tiny: 500, forms: loopForms(false),
 	}
 	unevenLoop = &workload{
 		name: "loop-uneven", title: "flat loop, uneven items", unit: "item", grain: 200,

@@ -99,7 +99,7 @@ func run(args []string, out, log io.Writer) error {
 	if err != nil {
 		return err
 	}
-	if _, err = io.WriteString(out, targetTable(lines)); err != nil || *chart == "" {
+	if _, err = io.WriteString(out, targetTables(lines)); err != nil || *chart == "" {
 		return err
 	}
 	return os.WriteFile(*chart, []byte(drawChart(b.forkCosts(comparisons))), 0o644)

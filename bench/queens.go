@@ -27,6 +27,7 @@ var firstQueensLoad = &workload{
 	forms: []form{
 		simple(plain, func(n, _ int) int { return firstPlain(emptyBoard(n)) }),
 		fallible(tarai, func(ctx context.Context, n, _ int) (int, error) { return firstTarai(ctx, emptyBoard(n)) }),
+		sized(withClosures, func(ctx context.Context, n int) (int, error) { return firstClosures(ctx, emptyBoard(n)) }),
 	},
 }
 
@@ -111,10 +112,24 @@ func firstTarai(ctx context.Context, b board) (int, error) {
 	if b.untried == 0 {
 		return b.solved(), nil
 	}
-	rest, other, failed, err := specmv.Let(ctx,
-		func(ctx context.Context) (int, error) { return firstTarai(ctx, b.take()) },
+	rest, other, failed, err := specmv.LetOn(ctx, b,
+		func(ctx context.Context, b board) (int, error) { return firstTarai(ctx, b.take()) },
 		func(rest int) bool { return rest == 0 },
-		func(ctx context.Context) (int, error) { return firstTarai(ctx, b.skip()) })
+		func(ctx context.Context, b board) (int, error) { return firstTarai(ctx, b.skip()) })
+	if failed || err != nil {
+		return other, err
+	}
+	return b.extend(rest), nil
+}
+
+func firstClosures(ctx context.Context, b board) (int, error) {
+	if b.untried == 0 {
+		return b.solved(), nil
+	}
+	rest, other, failed, err := specmv.Let(ctx,
+		func(ctx context.Context) (int, error) { return firstClosures(ctx, b.take()) },
+		func(rest int) bool { return rest == 0 },
+		func(ctx context.Context) (int, error) { return firstClosures(ctx, b.skip()) })
 	if failed || err != nil {
 		return other, err
 	}

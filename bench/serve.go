@@ -24,8 +24,10 @@ const serveVar = "TARAI_BENCH_SERVE"
 const (
 	twice  = "plain Go, twice at once"
 	steals = "Tarai's steals"
-	allocs = "Tarai's allocations"
 )
+
+// allocsOf, before the name of a form, makes a contender that counts its allocations.
+const allocsOf = "allocations of "
 
 // serve is a contender, with the arguments FORM WORKLOAD SIZE GRAIN PROCESSORS.
 // For each line of input, a time in nanoseconds, it repeats its job for at least that
@@ -83,7 +85,8 @@ func findJob(load, name string, n, grain int) (job, error) {
 		}
 		if f, ok := w.form(tarai); ok && name == steals {
 			return countSteals(f.setUp(n, grain)), nil
-		} else if ok && name == allocs {
+		}
+		if f, ok := w.form(strings.TrimPrefix(name, allocsOf)); ok {
 			return countAllocs(f.setUp(n, grain)), nil
 		}
 	}

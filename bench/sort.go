@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -19,6 +20,10 @@ var (
 		newSort("equal", "10 million equal floats", 10_000_000, 0, func(int) float64 { return 1 }),
 	}
 	smallSortProbes = []*workload{smallSort(10), smallSort(100), smallSort(1000), smallSort(10_000)}
+	funcSortProbes  = []*workload{
+		funcSort("func", "SortFunc", slices.SortFunc, par.SortFunc),
+		funcSort("stable-func", "SortStableFunc", slices.SortStableFunc, par.SortStableFunc),
+	}
 )
 
 func randomFloat(i int) float64 { return float64(hash(uint64(i))>>11) / (1 << 53) }
@@ -26,6 +31,25 @@ func randomFloat(i int) float64 { return float64(hash(uint64(i))>>11) / (1 << 53
 // smallSort sorts many different slices, since a branch predictor would learn one.
 func smallSort(n int) *workload {
 	return newSort(fmt.Sprint("small-", n), fmt.Sprint(n, " random floats"), 100_000, n, randomFloat)
+}
+
+const funcSortLength = 3000
+
+type compareFunc = func(a, b float64) int
+
+// funcSort is titled with the name that the function has in both packages.
+func funcSort(name, title string, serial func([]float64, compareFunc), parallel func(context.Context, []float64, compareFunc) error) *workload {
+	return &workload{
+		name: name, title: title, unit: "item",
+		full: 20 * funcSortLength, tiny: funcSortLength, grain: funcSortLength,
+		forms: []form{
+			sortForm(plain, randomFloat, func(_ context.Context, s []float64) error {
+				serial(s, cmp.Compare)
+				return nil
+			}),
+			sortForm(tarai, randomFloat, func(ctx context.Context, s []float64) error { return parallel(ctx, s, cmp.Compare) }),
+		},
+	}
 }
 
 // newSort sorts n values in slices of the given length, or in one if that is 0.

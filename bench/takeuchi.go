@@ -19,6 +19,7 @@ var takeuchiLoad = &workload{
 	forms: []form{
 		simple(plain, func(n, _ int) int { return takeuchiPlain(2*n, n, 0) }),
 		fallible(tarai, func(ctx context.Context, n, _ int) (int, error) { return takeuchiTarai(ctx, triple{2 * n, n, 0}) }),
+		sized(withClosures, func(ctx context.Context, n int) (int, error) { return takeuchiClosures(ctx, triple{2 * n, n, 0}) }),
 	},
 }
 
@@ -54,15 +55,32 @@ func takeuchiTarai(ctx context.Context, t triple) (int, error) {
 	if t.x <= t.y {
 		return t.y, nil
 	}
-	ab, c, needed, err := specmv.Let(ctx,
-		func(ctx context.Context) ([2]int, error) {
+	ab, c, needed, err := specmv.LetOn(ctx, t,
+		func(ctx context.Context, t triple) ([2]int, error) {
 			a, b, err := plet.Args2(ctx, takeuchiTarai, triple{t.x - 1, t.y, t.z}, triple{t.y - 1, t.z, t.x})
 			return [2]int{a, b}, err
 		},
 		func(ab [2]int) bool { return ab[0] > ab[1] },
-		func(ctx context.Context) (int, error) { return takeuchiTarai(ctx, triple{t.z - 1, t.x, t.y}) })
+		func(ctx context.Context, t triple) (int, error) { return takeuchiTarai(ctx, triple{t.z - 1, t.x, t.y}) })
 	if !needed || err != nil {
 		return ab[1], err
 	}
 	return takeuchiTarai(ctx, triple{ab[0], ab[1], c})
+}
+
+func takeuchiClosures(ctx context.Context, t triple) (int, error) {
+	if t.x <= t.y {
+		return t.y, nil
+	}
+	ab, c, needed, err := specmv.Let(ctx,
+		func(ctx context.Context) ([2]int, error) {
+			a, b, err := plet.Args2(ctx, takeuchiClosures, triple{t.x - 1, t.y, t.z}, triple{t.y - 1, t.z, t.x})
+			return [2]int{a, b}, err
+		},
+		func(ab [2]int) bool { return ab[0] > ab[1] },
+		func(ctx context.Context) (int, error) { return takeuchiClosures(ctx, triple{t.z - 1, t.x, t.y}) })
+	if !needed || err != nil {
+		return ab[1], err
+	}
+	return takeuchiClosures(ctx, triple{ab[0], ab[1], c})
 }

@@ -5,126 +5,126 @@ import (
 	"slices"
 )
 
-// target is a race of just the entrants that some lines need, so that their turns are
-// close in time.
-type target struct {
-	name     string
-	load     *workload
-	long     bool // a turn takes far longer than usual, so there are fewer
-	entrants []entrant
-	lines    func(r results) []line
-}
-
-var (
-	plain1, plain2 = entrant{plain, 1}, entrant{plain, 2}
-	tarai1, tarai2 = entrant{tarai, 1}, entrant{tarai, 2}
-	ceiling        = entrant{twice, 2}
-)
-
-func (b *bench) measure(goals []target) (lines []line, _ error) {
-	for _, t := range goals {
-		note(b.log, "%s", t.name)
-		rounds := 3 * b.rounds
-		if t.long {
-			rounds = b.rounds/2 + 2
-		}
-		r, err := b.race(t.load, rounds, t.entrants...)
-		if err != nil {
-			return nil, err
-		}
-		lines = append(lines, t.lines(r)...)
-	}
-	return lines, nil
-}
-
 func targets() []target {
-	all := []target{args2Target(), closureTarget()}
-	for _, w := range []*workload{fibLoad, treeLoad, queensLoad} {
-		all = append(all, scaleTarget(w, 1.85, 1.97))
+	return slices.Concat(
+		grouped("Against plain Go, with no cut-off.", plainGoTargets()...),
+		grouped("The price of one fork, on one processor.", forkTargets()...),
+		grouped("Contexts: fib with `plet.Args2` on one processor, cost against the same recursion without Tarai.", contextTargets()...),
+		grouped("Shapes: speed on two processors against one.", shapeTargets()...),
+		grouped("Abort.", abortTargets()...),
+		grouped("Small calls, reductions and sorts.", slices.Concat(callTargets(), sortTargets())...),
+		grouped("Memory.", memoryTarget()),
+	)
+}
+
+// bounds are the least speed on two processors and the most cost on one.
+type bounds struct{ speed, cost float64 }
+
+func plainGoTargets() []target {
+	stretch := bounds{1.8, 1.1}
+	return []target{
+		plainGoTarget(fibLoad, bounds{1.6, 1.25}, stretch),
+		plainGoTarget(treeLoad, bounds{1.6, 1.25}, stretch),
+		plainGoTarget(queensLoad, bounds{1.6, 1.25}, stretch),
+		plainGoTarget(firstQueensLoad, bounds{1, 1.5}, bounds{}),
+		plainGoTarget(takeuchiLoad, bounds{0.6, 2}, bounds{}),
+		plainGoTarget(salesmanLoad, bounds{1.4, 1.4}, bounds{}),
+		plainGoTarget(connectFourLoad, bounds{1.5, 1.2}, bounds{}),
+		plainGoTarget(tiniestLoop, bounds{1.85, 1.05}, bounds{}),
+		plainGoTarget(tinyLoop, bounds{1.85, 1.05}, bounds{}),
 	}
+}
+
+func plainGoTarget(w *workload, must, push bounds) target {
+	entrants, calling := []entrant{tarai1, plain1, tarai2, ceiling}, entrant{viaFunc, 1}
+	_, isLoop := w.form(viaFunc)
+	if isLoop {
+		entrants = slices.Insert(entrants, 0, calling)
+	}
+	return target{name: "target/" + w.name, load: w, entrants: entrants, lines: func(r results) []line {
+		lines := []line{
+			r.judge(w.title+": speed on two processors", plain1, tarai2, atLeast(must.speed), atLeast(push.speed)),
+			r.judge(w.title+": cost on one", tarai1, plain1, atMost(must.cost), atMost(push.cost)),
+		}
+		if isLoop {
+			lines = append(lines, r.judge("the same, against a loop that calls the item as a func value", tarai1, calling, goal{}, goal{}))
+		}
+		return lines
+	}}
+}
+
+func forkTargets() []target {
+	let, spec, fut, wg := entrant{let2, 1}, entrant{specLet, 1}, entrant{futureNew, 1}, entrant{waitGroup, 1}
+	join := pairTarget(fibLoad, "`plet.Args2`, speed against Rayon's `join`", entrant{rayon, 1}, tarai1, atLeast(2), goal{})
+	join.name = "target/join"
+	closures := target{name: "target/forks", load: fibLoad, entrants: []entrant{spec, let, wg, fut}, lines: func(r results) []line {
+		const rest = ", speed against a goroutine and `WaitGroup`"
+		return []line{
+			r.judge("`plet.Let2`"+rest, wg, let, atLeast(25), goal{}),
+			r.judge("`specmv.Let`"+rest, wg, spec, atLeast(10), atLeast(25)),
+			r.judge("`future.New` and `Read`"+rest, wg, fut, atLeast(8), atLeast(15)),
+		}
+	}}
+	return []target{
+		join, closures,
+		allocationTarget(fibLoad, tarai, foldOver, letOn), allocationTarget(lastLeafProbe, firstOn, untilOn, backtrack),
+	}
+}
+
+func allocationTarget(w *workload, forms ...string) target {
+	var entrants []entrant
+	for _, name := range forms {
+		entrants = append(entrants, entrant{allocsOf + name, 1})
+	}
+	// The top-level call allocates its worker and stack; a fork that did would show as 1.
+	free := goal{"none but set-up", func(x float64) bool { return x < 0.001 }}
+	return target{name: "target/allocations-" + w.name, load: w, long: true, entrants: entrants, lines: func(r results) (lines []line) {
+		for i, name := range forms {
+			if name == tarai {
+				name = args2
+			}
+			perFork := median(r[entrants[i]])
+			lines = append(lines, line{measure: "`" + name + "`, allocations per fork", measured: number(perFork), must: free.verdict(perFork)})
+		}
+		return lines
+	}}
+}
+
+func contextTargets() (all []target) {
+	for _, w := range contextProbes {
+		all = append(all, pairTarget(w, w.title, tarai1, plain1, atMost(3), goal{}))
+	}
+	return all
+}
+
+func shapeTargets() (all []target) {
 	for _, w := range []*workload{unbalancedLoad, leftFine, leftCoarse, rightFine, rightCoarse} {
-		all = append(all, scaleTarget(w, 1.8, 1.95))
+		t := pairTarget(w, w.title, tarai1, tarai2, atLeast(1.8), atLeast(1.95))
+		t.entrants = append(t.entrants, ceiling, plain1)
+		all = append(all, t)
 	}
+	for _, w := range mixedProbes {
+		one, two := entrant{interpreted, 1}, entrant{interpreted, 2}
+		t := target{name: "target/" + w.name, load: w, long: true, entrants: []entrant{tarai2, tarai1, one, two}, lines: func(r results) []line {
+			return []line{
+				r.judge(w.title, tarai1, tarai2, atLeast(1.7), goal{}),
+				r.judge("the same, with one function for both", one, two, atLeast(1.7), goal{}),
+			}
+		}}
+		all = append(all, explained(t, mixedMethod))
+	}
+	return all
+}
+
+func abortTargets() []target {
 	latency := pairTarget(latencyProbe, "from `Abort` until a search of a million forks has stopped, in goroutine wake-ups",
 		tarai2, plain2, atMost(10), atMost(3))
-	all = append(all,
+	return []target{
 		abortTarget(abortEachProbe, "each aborted at once"),
 		abortTarget(abortAllProbe, "then all aborted"),
 		requestedTarget(),
 		explained(latency, latencyMethod),
-		pairTarget(oneFutureProbe, "one future made and read from `context.Background()`, cost against a goroutine and channel",
-			tarai2, plain2, atMost(2), atMost(1)),
-		smallMapTarget(),
-		bigSortTarget(),
-	)
-	for _, w := range slices.Concat(sortProbes, smallSortProbes) {
-		t := pairTarget(w, "`par.Sort` of "+w.title+", speed against `slices.Sort`", plain1, tarai2, atLeast(0.9), goal{})
-		t.name, t.long = "target/sort-"+w.name, slices.Contains(sortProbes, w)
-		all = append(all, t)
 	}
-	return append(all, loopTarget(reduceProbe, "par.Reduce"), loopTarget(tinyLoop, "par.For"), memoryTarget())
-}
-
-// pairTarget has one line, for a's time over b's.
-func pairTarget(w *workload, measure string, a, b entrant, must, push goal) target {
-	return target{name: "target/" + w.name, load: w, entrants: []entrant{a, b}, lines: func(r results) []line {
-		return []line{r.judge(measure, a, b, must, push)}
-	}}
-}
-
-func explained(t target, method string) target {
-	lines := t.lines
-	t.lines = func(r results) []line {
-		all := lines(r)
-		all[0].method = method
-		return all
-	}
-	return t
-}
-
-func args2Target() target {
-	join, counted := entrant{rayon, 1}, entrant{allocs, 1}
-	return target{name: "target/args2", load: fibLoad, entrants: []entrant{plain1, tarai1, join, counted}, lines: func(r results) []line {
-		perFork := median(r[counted])
-		// The top-level call allocates its worker and stack; a fork that did would show as 1.
-		free := goal{"none but set-up", func(x float64) bool { return x < 0.001 }}
-		return []line{
-			r.judge("`plet.Args2` on one processor, cost against plain recursion", tarai1, plain1, atMost(5), goal{}),
-			r.judge("the same, against Rayon's `join`", tarai1, join, goal{}, atMost(1)),
-			{measure: "the same, allocations per fork", measured: number(perFork), must: free.verdict(perFork)},
-		}
-	}}
-}
-
-func closureTarget() target {
-	let, spec, fut, wg := entrant{let2, 1}, entrant{specLet, 1}, entrant{futureNew, 1}, entrant{waitGroup, 1}
-	return target{name: "target/forks", load: fibLoad, entrants: []entrant{spec, let, wg, fut}, lines: func(r results) []line {
-		const rest = " on one processor, speed against a goroutine and `WaitGroup`"
-		return []line{
-			r.judge("`plet.Let2`"+rest, wg, let, atLeast(15), atLeast(25)),
-			r.judge("`specmv.Let`"+rest, wg, spec, atLeast(10), atLeast(25)),
-			r.judge("`future.New` and `Read`"+rest, wg, fut, atLeast(7), atLeast(15)),
-		}
-	}}
-}
-
-func scaleTarget(w *workload, must, push float64) target {
-	t := pairTarget(w, "two processors against one: "+w.title, tarai1, tarai2, atLeast(must), atLeast(push))
-	t.name, t.entrants = "target/scale-"+w.name, append(t.entrants, ceiling, plain1)
-	return t
-}
-
-func loopTarget(w *workload, fn string) target {
-	t := pairTarget(w, "`"+fn+"` with about 20 ns an item, speed against a loop", plain1, tarai2, atLeast(1.8), atLeast(1.95))
-	t.entrants = []entrant{tarai2, plain1, ceiling}
-	if _, ok := w.form(viaFunc); ok {
-		calling, lines := entrant{viaFunc, 1}, t.lines
-		t.entrants = append(t.entrants, calling)
-		t.lines = func(r results) []line {
-			return append(lines(r), r.judge("the same, against a loop that calls the item as a func value", calling, tarai2, goal{}, goal{}))
-		}
-	}
-	return t
 }
 
 func abortTarget(w *workload, when string) target {
@@ -145,6 +145,17 @@ func requestedTarget() target {
 	}}
 }
 
+func callTargets() []target {
+	reduce := pairTarget(reduceProbe, "`par.Reduce` with about 20 ns an item, speed against a loop", plain1, tarai2, atLeast(1.8), atLeast(1.95))
+	reduce.entrants = []entrant{tarai2, plain1, ceiling}
+	return []target{
+		pairTarget(oneFutureProbe, "one future made and read from `context.Background()`, cost against a goroutine and channel",
+			tarai2, plain2, atMost(2), atMost(1)),
+		smallMapTarget(),
+		reduce,
+	}
+}
+
 func smallMapTarget() target {
 	group, conc := entrant{errGroup, 2}, entrant{concLib, 2}
 	return target{name: "target/small-map", load: smallMapProbe, entrants: []entrant{group, tarai2, conc}, lines: func(r results) []line {
@@ -154,6 +165,22 @@ func smallMapTarget() target {
 			r.judge(measure+concLib, conc, tarai2, atLeast(1), atLeast(5)),
 		}
 	}}
+}
+
+func sortTargets() []target {
+	all := []target{bigSortTarget()}
+	add := func(w *workload, measure string) {
+		t := pairTarget(w, measure, plain1, tarai2, atLeast(0.9), goal{})
+		t.name, t.long = "target/sort-"+w.name, slices.Contains(sortProbes, w)
+		all = append(all, t)
+	}
+	for _, w := range slices.Concat(sortProbes, smallSortProbes) {
+		add(w, "`par.Sort` of "+w.title+", speed against `slices.Sort`")
+	}
+	for _, w := range funcSortProbes {
+		add(w, fmt.Sprintf("`par.%s` of %d random floats, speed against `slices.%[1]s`", w.title, w.grain))
+	}
+	return all
 }
 
 func bigSortTarget() target {

@@ -3,20 +3,26 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"strings"
+	"slices"
 )
 
-// goal is a bound on a ratio. The zero goal is none.
+// goal is a bound on a ratio. The zero goal is none, and so is a bound of 0.
 type goal struct {
 	text string
 	met  func(ratio float64) bool
 }
 
 func atMost(x float64) goal {
+	if x == 0 {
+		return goal{}
+	}
 	return goal{fmt.Sprintf("≤ %gx", x), func(r float64) bool { return r <= x }}
 }
 
 func atLeast(x float64) goal {
+	if x == 0 {
+		return goal{}
+	}
 	return goal{fmt.Sprintf("≥ %gx", x), func(r float64) bool { return r >= x }}
 }
 
@@ -34,6 +40,7 @@ func (g goal) verdict(ratio float64) string {
 type line struct {
 	measure, measured, from, ceiling, must, push string
 	method                                       string // goes under the table
+	group                                        string // the caption of the table
 }
 
 // judge is the line for a's time over b's. Either may have been skipped.
@@ -46,18 +53,31 @@ func (r results) judge(measure string, a, b entrant, must, push goal) line {
 		measure: measure, measured: times(ratio), must: must.verdict(ratio), push: push.verdict(ratio),
 		from: duration(median(r[a])) + " / " + duration(median(r[b])),
 	}
-	if pair := (entrant{twice, 2}); r[pair] != nil {
-		l.ceiling = times(r.ratio(entrant{plain, 1}, pair))
+	if r[ceiling] != nil && b.procs == 2 {
+		l.ceiling = times(r.ratio(plain1, ceiling))
 	}
 	return l
 }
 
-func targetTable(lines []line) string {
-	if len(lines) == 0 {
-		return ""
+// targetTables has a table for each group of lines.
+func targetTables(lines []line) (s string) {
+	if len(lines) > 0 {
+		s = "\n## Targets\n" + paragraph("Targets have rounds of their own, on two processors unless said. A ratio is the median of "+
+			"the rounds' ratios, and times are for one fork, node, item or call. "+ceilingMethod)
 	}
+	for len(lines) > 0 {
+		n := slices.IndexFunc(lines, func(l line) bool { return l.group != lines[0].group })
+		if n < 0 {
+			n = len(lines)
+		}
+		s, lines = s+targetTable(lines[:n]), lines[n:]
+	}
+	return s
+}
+
+func targetTable(lines []line) string {
 	rows := [][]string{{"measure", "measured", "medians", "ceiling", "must", "push"}}
-	var methods strings.Builder
+	var methods []string
 	for _, l := range lines {
 		row := []string{l.measure, l.measured, l.from, l.ceiling, l.must, l.push}
 		for i := range row {
@@ -65,9 +85,12 @@ func targetTable(lines []line) string {
 		}
 		rows = append(rows, row)
 		if l.method != "" {
-			methods.WriteString("\n" + l.method + "\n")
+			methods = append(methods, l.method)
 		}
 	}
-	return table("Targets, in rounds of their own and on two processors unless said. A ratio is the median of "+
-		"the rounds' ratios, and times are for one fork, item or call. "+ceilingMethod, rows) + methods.String()
+	s := table(lines[0].group, rows)
+	for _, method := range slices.Compact(methods) {
+		s += paragraph(method)
+	}
+	return s
 }

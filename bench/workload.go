@@ -17,6 +17,9 @@ const (
 	rayon     = "Rayon"
 	oneTBB    = "oneTBB"
 	forkJoin  = "ForkJoinPool"
+
+	withClosures  = "Tarai, with closures"
+	tunedErrgroup = "errgroup, with a tuned cut-off"
 )
 
 var allNatives = []string{rayon, oneTBB, forkJoin}
@@ -28,7 +31,7 @@ type workload struct {
 	units       func(n int) int // how many of them a size has; nil means n
 	full, tiny  int             // sizes
 	small       int             // the size for slow forms
-	grain       int             // steps of spin in a leaf or item
+	grain       int             // steps of spin in a leaf or item, unless the workload says otherwise
 	forms       []form          // the first gives the right answer
 	natives     []string
 }
@@ -87,6 +90,23 @@ func fallible(name string, fn func(ctx context.Context, n, grain int) (int, erro
 	}}
 }
 
+// sized is a form that needs only the size.
+func sized(name string, fn func(ctx context.Context, n int) (int, error)) form {
+	return fallible(name, func(ctx context.Context, n, _ int) (int, error) { return fn(ctx, n) })
+}
+
+// sumOver solves the instances one after the other, and adds up the answers.
+func sumOver[T any](instances []T, solve func(T) (int, error)) (sum int, _ error) {
+	for _, instance := range instances {
+		answer, err := solve(instance)
+		if err != nil {
+			return 0, err
+		}
+		sum += answer
+	}
+	return sum, nil
+}
+
 func slow(f form) form {
 	f.slow = true
 	return f
@@ -96,10 +116,10 @@ func slow(f form) form {
 var (
 	compared = []*workload{
 		fibLoad, treeLoad, queensLoad, unbalancedLoad, leftFine, leftCoarse, rightFine, rightCoarse,
-		firstQueensLoad, takeuchiLoad, alphaBetaLoad, sortLoad, tinyLoop, unevenLoop,
+		firstQueensLoad, takeuchiLoad, alphaBetaLoad, salesmanLoad, connectFourLoad, sortLoad, tinyLoop, unevenLoop,
 	}
-	probes = slices.Concat(sortProbes, smallSortProbes, []*workload{
+	probes = slices.Concat(sortProbes, smallSortProbes, funcSortProbes, contextProbes, mixedProbes, []*workload{
 		bigSort, reduceProbe, abortEachProbe, abortAllProbe, requestedProbe, latencyProbe,
-		oneFutureProbe, smallMapProbe, memoryProbe,
+		oneFutureProbe, smallMapProbe, memoryProbe, tiniestLoop, lastLeafProbe,
 	})
 )

@@ -1,0 +1,218 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"runtime"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tarai/tarai/specmv"
+)
+
+// This solves Connect Four by alpha-beta with null windows and a transposition table. The
+// size is the number of empty squares, and the answer is a checksum of the scores of several
+// seeded positions, which are solved one after the other. The grain is errgroup's cut-off.
+//
+// A score is 0 for a draw. Otherwise it is one more than the discs that the winner has left,
+// and is negative if the player to move loses.
+var connectFourLoad = &workload{
+	name: "connect-four", title: "Connect Four", unit: "position", full: 26, tiny: 12, grain: 1,
+	units: func(int) int { return connectFourPositions },
+	forms: []form{
+		connectFourForm(plain, func(_ context.Context, q question, g grid, _ int) (bool, error) { return q.plain(g), nil }),
+		connectFourForm(tarai, func(ctx context.Context, q question, g grid, _ int) (bool, error) { return q.tarai(ctx, g) }),
+		connectFourForm(tunedErrgroup, func(ctx context.Context, q question, g grid, cutOff int) (bool, error) {
+			return q.errgroup(ctx, g, cutOff)
+		}),
+	},
+}
+
+const (
+	connectFourPositions = 8
+	tableBits            = 17
+)
+
+func connectFourForm(name string, ask func(ctx context.Context, q question, g grid, cutOff int) (bool, error)) form {
+	return form{name: name, setUp: func(empty, cutOff int) job {
+		t := new(transpositions)
+		grids := make([]grid, connectFourPositions)
+		for i := range grids {
+			grids[i] = randomGrid(uint64(i), empty)
+		}
+		return func(ctx context.Context, m *meter) (int, error) {
+			clear(t[:])
+			m.start()
+			return sumOver(grids, func(g grid) (int, error) {
+				score, err := bisect(g, func(score int) (bool, error) { return ask(ctx, question{t, score}, g, cutOff) })
+				return int(hash(g.key()+uint64(score)) >> 44), err
+			})
+		}
+	}}
+}
+
+// bisect finds g's score by asking whether it reaches one value after another. It tries
+// large wins and losses first, since those searches are shallow.
+func bisect(g grid, reaches func(score int) (bool, error)) (int, error) {
+	low, high := -g.empty()/2, g.empty()/2
+	for low < high {
+		mid := low + (high-low)/2
+		if mid <= 0 {
+			mid = min(mid, low/2)
+		} else {
+			mid = max(mid, high/2)
+		}
+		yes, err := reaches(mid + 1)
+		switch {
+		case err != nil:
+			return 0, err
+		case yes:
+			low = mid + 1
+		default:
+			high = mid
+		}
+	}
+	return low, nil
+}
+
+// transpositions is a table of bounds on scores. An entry is one word, with the whole key,
+// so the parallel forms share it with atomic loads and stores and no lock: any entry that
+// is read is true.
+type transpositions [1 << tableBits]uint64
+
+func (t *transpositions) slot(g grid) *uint64 { return &t[g.key()*0x9e3779b97f4a7c15>>(64-tableBits)] }
+
+// question asks whether the player to move can get at least this score.
+type question struct {
+	table *transpositions
+	score int
+}
+
+// reply is the question for the opponent. A move reaches q's score if the answer is no.
+func (q question) reply() question { return question{q.table, 1 - q.score} }
+
+// entry records an answer. Its low byte has the score, made positive, and then the answer.
+func (q question) entry(g grid, yes bool) uint64 {
+	e := g.key()<<8 | uint64(q.score+squares)<<1
+	if yes {
+		e |= 1
+	}
+	return e
+}
+
+// recall answers from an entry, if that is enough.
+func (q question) recall(g grid, entry uint64) (yes, known bool) {
+	score, yes := int(entry&0xff>>1)-squares, entry&1 == 1
+	return yes, entry>>8 == g.key() && (score == q.score || yes == (score > q.score))
+}
+
+// glance returns the moves to search, or else none and the answer, if it takes no search.
+func (q question) glance(g grid) (moves uint64, yes bool) {
+	moves, empty := g.safeMoves(), g.empty()
+	switch {
+	case moves == 0:
+		return 0, -empty/2 >= q.score
+	case -(empty-2)/2 >= q.score:
+		return 0, true
+	case (empty-1)/2 < q.score:
+		return 0, false
+	}
+	return moves, false
+}
+
+func (q question) plain(g grid) bool {
+	moves, yes := q.glance(g)
+	if moves == 0 {
+		return yes
+	}
+	slot := q.table.slot(g)
+	if yes, known := q.recall(g, *slot); known {
+		return yes
+	}
+	var buf [columns]grid
+	for _, next := range g.children(moves, &buf) {
+		if yes = !q.reply().plain(next); yes {
+			break
+		}
+	}
+	*slot = q.entry(g, yes)
+	return yes
+}
+
+// lookUp is glance, and then a look at the shared table.
+func (q question) lookUp(g grid) (moves uint64, yes bool) {
+	if moves, yes = q.glance(g); moves != 0 {
+		if yes, known := q.recall(g, atomic.LoadUint64(q.table.slot(g))); known {
+			return 0, yes
+		}
+	}
+	return moves, yes
+}
+
+// share stores an answer in the shared table, unless the search was stopped.
+func (q question) share(g grid, yes bool, err error) (bool, error) {
+	if err == nil {
+		atomic.StoreUint64(q.table.slot(g), q.entry(g, yes))
+	}
+	return yes, err
+}
+
+// tarai searches the first move alone, since it usually cuts off, and then the others side by side.
+func (q question) tarai(ctx context.Context, g grid) (bool, error) {
+	moves, yes := q.lookUp(g)
+	if moves == 0 {
+		return yes, nil
+	}
+	var buf [columns]grid
+	next := g.children(moves, &buf)
+	_, yes, err := moveReaches(ctx, q, next[0])
+	if !yes && err == nil {
+		_, yes, err = specmv.FirstOn(ctx, q, next[1:], moveReaches)
+	}
+	return q.share(g, yes, err)
+}
+
+func moveReaches(ctx context.Context, q question, next grid) (struct{}, bool, error) {
+	refuted, err := q.reply().tarai(ctx, next)
+	return struct{}{}, !refuted, err
+}
+
+// errgroup searches all moves side by side for so many plies, and is serial below them. On
+// two processors that beats searching the first move alone, and a cut-off by empty squares.
+func (q question) errgroup(ctx context.Context, g grid, plies int) (bool, error) {
+	moves, yes := q.lookUp(g)
+	if moves == 0 {
+		return yes, nil
+	}
+	var buf [columns]grid
+	children := g.children(moves, &buf)
+	if plies > 0 && len(children) > 1 {
+		yes, err := q.sideBySide(ctx, children, plies)
+		return q.share(g, yes, err)
+	}
+	for _, next := range children {
+		if refuted, err := q.reply().errgroup(ctx, next, plies); err != nil || !refuted {
+			return q.share(g, true, err)
+		}
+	}
+	return q.share(g, false, ctx.Err())
+}
+
+func (q question) sideBySide(ctx context.Context, moves []grid, plies int) (bool, error) {
+	g, ctx := errgroup.WithContext(ctx)
+	g.SetLimit(runtime.GOMAXPROCS(0))
+	for _, next := range moves {
+		g.Go(func() error {
+			refuted, err := q.reply().errgroup(ctx, next, plies-1)
+			if err == nil && !refuted {
+				return errCutOff
+			}
+			return err
+		})
+	}
+	if err := g.Wait(); !errors.Is(err, errCutOff) {
+		return false, err
+	}
+	return true, nil
+}
