@@ -28,7 +28,7 @@ type Future[T any] struct{ call core.Call[T] }
 func New[T any](ctx context.Context, fn func(context.Context) (T, error)) *Future[T] {
 	misuse.Check("future.New", ctx, fn == nil)
 	f := newFuture(fn)
-	f.call.Queue(ctx)
+	f.call.Queue(ctx, core.Queued)
 	return f
 }
 
@@ -74,6 +74,9 @@ func newFuture[T any](fn func(context.Context) (T, error)) *Future[T] {
 func (f *Future[T]) Read(ctx context.Context) (T, error) {
 	f.mustBeMade("Read")
 	misuse.Check("Future.Read", ctx, false)
+	if f.call.RunAsChild(ctx) {
+		return f.call.Success(), nil
+	}
 	if err := f.call.Await(ctx); err != nil {
 		var zero T
 		return zero, err

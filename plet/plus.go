@@ -81,6 +81,9 @@ func (s *Scope) discardUnneeded(newest, end *binding) {
 		} else {
 			next = b.older
 		}
+		if b.job.Settled() { // the body got it, and ran it
+			continue
+		}
 		switch needed, by := b.getters.standing(&lineage); {
 		case !needed:
 			b.job.DiscardUnneeded()
@@ -118,18 +121,24 @@ func (v *Var[T]) bind(call string, s *Scope, fn func(context.Context) (T, error)
 	}
 	v.call.Init(new(core.Job), fn)
 	v.scope, v.binding.job = s, v.call.Job
-	v.call.Prepare(s.task, core.Queued|core.Joined)
-	for {
-		v.binding.older = s.newest.Load()
-		if v.binding.older == scopeEnded {
-			v.call.Discard()
-			panic("tarai: " + call + " called after its plet.Plus has returned")
+	if s.newest.Load() != scopeEnded {
+		v.call.Queue(s.task, core.Queued|core.Joined)
+		if s.add(&v.binding) {
+			return
 		}
-		if s.newest.CompareAndSwap(v.binding.older, &v.binding) {
-			break
+		v.call.Discard()
+	}
+	panic("tarai: " + call + " called after its plet.Plus has returned")
+}
+
+// add lists b, unless the scope has ended.
+func (s *Scope) add(b *binding) bool {
+	for b.older = s.newest.Load(); b.older != scopeEnded; b.older = s.newest.Load() {
+		if s.newest.CompareAndSwap(b.older, b) {
+			return true
 		}
 	}
-	v.call.Submit()
+	return false
 }
 
 // Get returns the binding's result, starting it if need be, and panics if it did.
@@ -140,6 +149,9 @@ func (v *Var[T]) Get(ctx context.Context) (T, error) {
 		panic("tarai: Get called on a nil or zero Var; make one with plet.Bind or Bind2")
 	}
 	misuse.Check("Var.Get", ctx, false)
+	if v.call.RunAsChild(ctx) {
+		return v.call.Success(), nil
+	}
 	var zero T
 	if err := v.call.Await(ctx); err != nil {
 		return zero, err

@@ -4,12 +4,14 @@
 // function that is still to run: a future, or an operand that was stolen.
 //
 //	task.go, lineage.go          a task's life; whether it is under discarded work
+//	holds.go                     counting a task's children without locked instructions
 //	abort.go, abortlog.go        raising and checking the abort flag
 //	context.go, locate.go        a task as a context.Context; finding it under wrappers
 //	outer.go, labels.go          a standard context's cancellation, and its pprof labels
 //	watch.go, loose.go           Done channels, made only on demand
 //	job.go, latch.go             running a function once; waiting for it
 //	future.go, queue.go          futures, and the queue in which they wait
+//	child.go                     the short path for a future that its parent reads
 //	kept.go                      futures that wait in the queues of package pool
 //	guard.go                     telling package pool when a handler's code runs
 //	fork.go, cells.go, stack.go  operands, and the stack on which they wait

@@ -164,74 +164,17 @@ func TestExploreSpan(t *testing.T) {
 	})
 }
 
-func TestExploreQueue(t *testing.T) {
-	// Three futures cross from one segment to the next, and the owner reads one of them.
-	// The first few are queued before the thieves come, and the last few after the read.
-	scenario := func(queued, readAfter, read int, thieves ...int) func(func(...any)) {
-		return func(end func(...any)) {
-			e := newRoot(context.Background(), nil)
-			w := &e.pool.first
-			w.listed.Store(true)
-			e.pool.state.Init(oneSearching) // so that nobody is started
-			jobs, got := make([]*Job, 3), make([]string, 3)
-			for i := range jobs {
-				jobs[i] = &Job{Task: Task{env: e}}
-			}
-			take := func(who string) bool {
-				j := w.futures.claimOldest()
-				if j != nil {
-					got[slices.Index(jobs, j)] += who
-				}
-				return j != nil
-			}
-			for _, j := range jobs[:queued] {
-				w.enqueue(j)
-			}
-			parties := []func(){func() {
-				for _, j := range jobs[queued:readAfter] {
-					w.enqueue(j)
-				}
-				if jobs[read].claim() {
-					got[read] += "r"
-					w.futures.forget(jobs[read])
-				}
-				for _, j := range jobs[readAfter:] {
-					w.enqueue(j)
-				}
-			}}
-			for _, tries := range thieves {
-				parties = append(parties, func() {
-					for range tries {
-						take("t")
-					}
-				})
-			}
-			together(func() {
-				for take("t") {
-					continue
-				}
-				end(got)
-			}, parties...)
-		}
-	}
-	exhaust(t, "the newest is read", []string{"[t t r]", "[t t t]"}, scenario(3, 3, 2, 3))
-	exhaust(t, "a slot is used again", []string{"[r t t]", "[t t t]"}, scenario(1, 1, 0, 2))
-	exhaust(t, "the newest is made and read", []string{"[t t r]"}, scenario(2, 3, 2, 2))
-	exhaust(t, "the oldest is read", []string{"[r t t]", "[t t t]"}, scenario(0, 3, 0, 2))
-	exhaust(t, "two thieves", []string{"[t r t]", "[t t t]"}, scenario(3, 3, 1, 1, 1))
-}
-
 func TestExploreBoard(t *testing.T) {
 	exhaust(t, "a worker gets work while it is swept", []string{"1"}, func(end func(...any)) {
 		p := newRoot(context.Background(), nil).pool
 		p.state.Init(oneSearching)
 		w, other, front := p.borrow(), p.borrow(), p.borrow()
-		other.futures.push(new(Job))
+		pushJob(other)
 		p.board.list(other)
-		w.futures.push(new(Job))
+		pushJob(w)
 		p.board.list(w)
 		p.board.list(front)
-		w.futures.take()
+		w.futures.claimOldest()
 		together(func() {
 			n := 0
 			for l := p.board.front.Load(); l != nil; l = l.next.Load() {
@@ -241,7 +184,7 @@ func TestExploreBoard(t *testing.T) {
 			}
 			end(n)
 		},
-			func() { w.futures.push(new(Job)); w.announce(nil) },
+			func() { pushJob(w); w.announce(nil) },
 			func() { p.board.hasWork() },
 		)
 	})

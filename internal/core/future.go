@@ -34,24 +34,6 @@ func (j *Job) Spawn(ctx context.Context, kind Kind) {
 	j.Submit()
 }
 
-// Queue is Spawn of a Queued job, with a short cut for a task that this goroutine is running.
-func (j *Job) Queue(ctx context.Context) {
-	me := Me()
-	t, ok := ctx.(*Task)
-	if !ok || t.isFlag || t.worker == nil || t.worker.owner.Load() != me || t.state.Load()&closed != 0 {
-		j.Spawn(ctx, Queued)
-		return
-	}
-	j.env, j.depth = t.env, max(t.depth, t.depth+1)
-	j.parent.Init(t)
-	j.state.Init(queued)
-	// Any later abort of t sees the hold, so what t has cached is as true of j.
-	if t.state.Add(oneHold)&stopped == 0 {
-		j.clean.Init(t.clean.Load())
-	}
-	t.worker.enqueue(j)
-}
-
 // Prepare makes j a child of ctx. It can then be aborted; Submit must follow.
 func (j *Job) Prepare(ctx context.Context, kind Kind) {
 	if seam.Active() {
@@ -125,11 +107,17 @@ func (j *Job) runHere(read bool, expecting *vigil) {
 	j.runOutermost(w, read)
 }
 
-// start gets the queued job j going, whether or not there is a place for it.
-func (j *Job) start() {
+// start gets the queued job j going, whether or not there is a place for it, and reports whether it had to.
+func (j *Job) start() bool {
 	if j.state.Load()&(queued|claimed) != queued || !j.claim() {
-		return
+		return false
 	}
+	j.launchOrSkip()
+	return true
+}
+
+// launchOrSkip gives the claimed job j a new worker, unless its context has ended.
+func (j *Job) launchOrSkip() {
 	if j.Ended() {
 		j.skip()
 	} else {
@@ -186,9 +174,9 @@ func (j *Job) park(ctx context.Context) error {
 		if err := Check(ctx); err != nil && !j.Closed() {
 			return err
 		}
-		j.start()
 	}
-	if !j.closesSoon() {
+	// A goroutine that start has just made is queued behind this one, so spinning would only delay it.
+	if j.start() || !j.closesSoon() {
 		waiter := taskBehind(ctx)
 		j.sleep(waiter, j.whenClosed(), ctx.Done(), j.napOf(ctx, waiter, inside))
 		if !j.Closed() {
@@ -202,8 +190,7 @@ func (j *Job) park(ctx context.Context) error {
 // claimForReader claims the queued job j for its reader's goroutine, if running it there
 // cannot keep the reader past the end of ctx, or stack up work that serially is flat.
 func (j *Job) claimForReader(ctx context.Context) *Worker {
-	// Now and then a new goroutine takes over, so that no depth of futures overflows a stack.
-	if j.state.Load()&(queued|claimed) != queued || j.depth%maxInlineDepth == 0 {
+	if j.state.Load()&(queued|claimed) != queued {
 		return nil
 	}
 	reader, ok := ctx.(*Task)
@@ -213,12 +200,17 @@ func (j *Job) claimForReader(ctx context.Context) *Worker {
 		}
 	}
 	w := reader.worker
-	// The depths of a recursion that makes other tasks too may all miss the multiples of maxInlineDepth.
-	if w == nil || !w.Mine() || w.pool != j.env.pool || w.stackInUse() > deepStack || !j.claim() {
+	if w == nil || !w.Mine() || w.pool != j.env.pool || j.needsNewStack(Me()) || !w.futures.claim(j) {
 		return nil
 	}
-	w.futures.forget(j)
 	return w
+}
+
+// needsNewStack reports whether the goroutine me should leave j to a new one, so that no depth of
+// futures overflows a stack. Many small stacks are quicker than one that is copied as it grows,
+// but the depths of a recursion that makes other tasks too may all miss the multiples of maxInlineDepth.
+func (j *Job) needsNewStack(me uintptr) bool {
+	return j.depth%maxInlineDepth == 0 || goid.StackInUse(me) > deepStack
 }
 
 // distantReader returns the task behind ctx, if j is aborted whenever ctx ends.
@@ -287,6 +279,7 @@ func (j *Job) Cancel() {
 // itself. If so, that is all that its readers hear.
 func (j *Job) failFuture(f *failure, read bool) (aborted bool) {
 	cause := j.Check()
+	j.returnSpareHolds()
 	j.Abort()
 	switch {
 	case cause == ErrAborted: //nolint:errorlint // the abort itself, not a cause that wraps one

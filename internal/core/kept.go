@@ -73,4 +73,5 @@ func (j *Job) SubmitAside() { j.env.pool.submit(j) }
 func (t *Task) Lend() (end func()) { return t.lend().end }
 
 // InUse reports whether anything that was made under t is unfinished, or may wait for t to end.
-func (t *Task) InUse() bool { return held(t.state.Load()) || t.signal() != nil }
+// Only the goroutine that is running t may call it.
+func (t *Task) InUse() bool { return held(t.state.Load()-t.spare()) || t.signal() != nil }

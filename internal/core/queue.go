@@ -1,17 +1,26 @@
 package core
 
-import "github.com/tarai/tarai/internal/atom"
+import (
+	"github.com/tarai/tarai/internal/atom"
+	"github.com/tarai/tarai/internal/fence"
+)
 
 // queue holds the futures that one worker has made. Its owner adds and removes at
-// the tail; anyone takes from the head, oldest first.
+// the tail, with plain stores; anyone takes from the head, oldest first.
 //
-// It is a list of arrays that are never resized or reused. A slot goes from nil to
-// a job by the owner's store, and leaves that state by one compare-and-swap: back
-// to nil if the owner wins, to taken, for good, if a taker does. So the slots
-// always read taken* job* nil*, and each entry is removed exactly once.
+// It is a list of arrays that are never resized. The claim on a job, which is needed
+// anyway, also decides who may write its slot:
 //
-// Taking an entry is not the right to run it: a reader or Abort may have claimed
-// the job where it stood. Such dead entries are cleared out in passing.
+//   - If the owner claims its newest entry, it sets withdrawn in the same step. It
+//     then empties the slot and will use it again. Meanwhile takers read it as empty.
+//   - After any other claim the entry is dead, and the owner never writes that slot
+//     again. Anyone may mark it taken and go past it.
+//
+// So the slots always read taken* job* nil*, and no taker passes one that will be
+// filled later.
+//
+// A push needs a barrier before the owner looks for somebody to wake. It shares that
+// of the worker's stack, and so omits it while the stack is private.
 type queue struct {
 	head atom.Pointer[segment]
 
@@ -22,7 +31,7 @@ type queue struct {
 }
 
 type segment struct {
-	slots []atom.Pointer[Job]
+	slots []fence.Pointer[Job]
 	base  uint64     // how many slots came before this segment
 	first atom.Int32 // all slots before this one are taken
 	next  atom.Pointer[segment]
@@ -30,29 +39,64 @@ type segment struct {
 
 var taken = new(Job)
 
-// push adds j at the tail. Owner only.
+func (q *queue) full() bool { return q.tail == nil || q.used == len(q.tail.slots) }
+
+// push adds j at the tail, which must not be full. Owner only.
 func (q *queue) push(j *Job) {
-	if q.tail == nil || q.used == len(q.tail.slots) {
+	q.tail.slots[q.used].Set(j)
+	q.used++
+}
+
+// makeRoom compacts the queue only if its length has doubled, so its cost per push is constant.
+func (q *queue) makeRoom() {
+	if q.tail != nil && q.length() >= q.compactAt {
+		q.compact()
+	}
+	if q.full() {
 		q.grow()
 	}
-	q.tail.slots[q.used].Store(j)
-	q.used++
 }
 
 func (q *queue) grow() {
 	last := q.tail
 	if last == nil {
-		q.tail = &segment{slots: make([]atom.Pointer[Job], minSegment)}
+		q.tail = &segment{slots: make([]fence.Pointer[Job], minSegment)}
 		q.head.Store(q.tail)
 		return
 	}
 	size := len(last.slots)
-	q.tail, q.used = &segment{slots: make([]atom.Pointer[Job], min(2*size, maxSegment)), base: last.base + uint64(size)}, 0
+	q.tail, q.used = &segment{slots: make([]fence.Pointer[Job], min(2*size, maxSegment)), base: last.base + uint64(size)}, 0
 	last.next.Store(q.tail)
 }
 
-// oldest returns the first slot that is not taken, and what was in it.
-func (q *queue) oldest() (*atom.Pointer[Job], *Job) {
+// compact replaces the list with a copy of its live entries. A taker that is still in the
+// old list does no harm: the claim decides who runs a job, and since the order is kept,
+// a withdrawn job still means that nothing live is after it.
+func (q *queue) compact() {
+	var live queue
+	live.grow()
+	for seg := q.head.Load(); seg != nil; seg = seg.next.Load() {
+		for i := int(seg.first.Load()); i < len(seg.slots); i++ {
+			if j := seg.slots[i].Load(); j != taken && j.state.Load()&claimed == 0 {
+				if live.full() {
+					live.grow()
+				}
+				live.push(j)
+			}
+		}
+	}
+	q.head.Store(live.head.Load())
+	q.tail, q.used, q.compactAt = live.tail, live.used, 2*live.length()+maxSegment
+}
+
+// length may overstate. Owner only.
+func (q *queue) length() int {
+	head := q.head.Load()
+	return int(q.tail.base-head.base) + q.used - int(head.first.Load())
+}
+
+// oldest returns the first slot that is not taken, and its job. That is nil if the queue is empty.
+func (q *queue) oldest() (*fence.Pointer[Job], *Job) {
 	for seg := q.head.Load(); seg != nil; seg = q.head.Load() {
 		i := seg.first.Load()
 		if int(i) == len(seg.slots) {
@@ -63,7 +107,11 @@ func (q *queue) oldest() (*atom.Pointer[Job], *Job) {
 			q.head.CompareAndSwap(seg, next)
 			continue
 		}
-		if j := seg.slots[i].Load(); j != taken {
+		j := seg.slots[i].Load()
+		if j == nil || j != taken && j.state.Load()&withdrawn != 0 {
+			break
+		}
+		if j != taken {
 			return &seg.slots[i], j
 		}
 		seg.first.CompareAndSwap(i, i+1)
@@ -76,20 +124,18 @@ func (q *queue) empty() bool {
 	return j == nil
 }
 
-// take removes the oldest entry, dead or alive.
-func (q *queue) take() *Job {
-	for {
-		slot, j := q.oldest()
-		if j == nil || slot.CompareAndSwap(j, taken) {
-			return j
-		}
-	}
-}
-
 // claimOldest removes and claims the oldest live entry.
 func (q *queue) claimOldest() *Job {
 	for {
-		if j := q.take(); j == nil || j.claim() {
+		slot, j := q.oldest()
+		if j == nil {
+			return nil
+		}
+		before := j.state.Or(claimed)
+		if before&withdrawn == 0 {
+			slot.Store(taken)
+		}
+		if before&claimed == 0 {
 			return j
 		}
 	}
@@ -97,62 +143,63 @@ func (q *queue) claimOldest() *Job {
 
 // dropDead removes the dead entries at the head.
 func (q *queue) dropDead() {
-	for slot, j := q.oldest(); j != nil && j.state.Load()&claimed != 0; slot, j = q.oldest() {
-		slot.CompareAndSwap(j, taken)
+	for slot, j := q.oldest(); j != nil && j.state.Load()&(claimed|withdrawn) == claimed; slot, j = q.oldest() {
+		slot.Store(taken)
 	}
 }
 
-// length may overstate. Owner only.
-func (q *queue) length() int {
-	if q.tail == nil {
-		return 0
-	}
-	head := q.head.Load()
-	return int(q.tail.base-head.base) + q.used - int(head.first.Load())
+// endsWith reports whether j is the newest entry. Owner only.
+func (q *queue) endsWith(j *Job) bool { return q.used > 0 && q.tail.slots[q.used-1].Load() == j }
+
+// pop removes the newest entry, which the owner has just claimed as withdrawn.
+func (q *queue) pop() {
+	q.used--
+	q.tail.slots[q.used].Set(nil)
 }
 
-// forget removes the claimed job j, if it is the newest entry. Owner only.
-func (q *queue) forget(j *Job) {
-	if q.used > 0 && q.tail.slots[q.used-1].CompareAndSwap(j, nil) {
-		q.used--
+// claim claims j, which may be in any queue, and removes it if it is the newest entry here. Owner only.
+func (q *queue) claim(j *Job) bool {
+	if !q.endsWith(j) {
+		return j.claim()
 	}
+	for state := j.state.Load(); state&claimed == 0; state = j.state.Load() {
+		if j.state.CompareAndSwap(state, state|claimed|withdrawn) {
+			q.pop()
+			return true
+		}
+	}
+	return false
 }
 
 // enqueue adds j to w's queue. Owner only.
 func (w *Worker) enqueue(j *Job) {
-	if q := &w.futures; q.tail != nil && q.used == len(q.tail.slots) && q.length() >= q.compactAt {
-		w.compact()
+	if w.futures.full() {
+		w.futures.makeRoom()
 	}
-	w.publish(j)
-}
-
-func (w *Worker) publish(j *Job) {
 	w.futures.push(j)
 	// A private stack counts as work, so whoever comes for that finds this too.
 	if !w.undisturbed(w.Depth()) {
 		w.Share(&j.Task)
 	}
-	// Run aborts its root and then empties the queues. If it has missed this
-	// entry, then this check comes after the abort.
+	// If abortAndSkipQueued has missed this entry, then this check comes after the abort.
 	if !j.Clean() && j.Ended() {
 		j.skipIfUnclaimed()
 	}
 }
 
-// compact cycles the queue once, leaving out the dead entries. It is called when
-// the length has doubled, so its cost per push is constant.
-func (w *Worker) compact() {
-	q := &w.futures
-	live := 0
-	for n := q.length(); n > 0; n-- {
-		j := q.take()
-		if j == nil {
-			break
+// abortAndSkipQueued aborts the root t of a Run, which this goroutine owns, and then empties the pool's
+// queues. Waiting for a place in which to skip those futures could mean waiting for unrelated work.
+func (t *Task) abortAndSkipQueued() {
+	t.returnSpareHolds()
+	t.Abort()
+	board := &t.env.pool.board
+	board.scan(board.front.Load(), nil, func(w *Worker) bool {
+		if w != t.worker && w.gate.Load()&public == 0 {
+			fence.Heavy() // its owner pushes with no barrier
 		}
-		if j.state.Load()&claimed == 0 {
-			w.publish(j)
-			live++
+		for j := w.futures.claimOldest(); j != nil; j = w.futures.claimOldest() {
+			j.launchOrSkip()
 		}
-	}
-	q.compactAt = 2*live + maxSegment
+		return false
+	})
 }

@@ -93,14 +93,7 @@ func (p *pool) nestIn(outer *pool, workers int) {
 // returned, it returns the panic of an unread future, if there is one.
 func (t *Task) endRun(returned bool) *failure {
 	p := t.env.pool
-	t.Abort()
-	// Waiting for a place in which to skip these could mean waiting for unrelated work.
-	p.board.scan(p.board.front.Load(), nil, func(w *Worker) bool {
-		for j := w.futures.take(); j != nil; j = w.futures.take() {
-			j.start()
-		}
-		return false
-	})
+	t.abortAndSkipQueued()
 	if held(t.state.Load()) {
 		if guard := Local(t); guard != nil {
 			guard.EndRun(t)

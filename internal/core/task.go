@@ -28,29 +28,32 @@ type Task struct {
 	permit atom.Pointer[permit] // lets its forks be elided; usually nil
 	depth  uint32               // at least its parent's; constant
 	isFlag bool                 // an abort.Flag: it has no function, and holds pass through it
+
+	spareHolds uint16 // see holds.go
 }
 
 const (
-	stopped  uint64 = 1 << iota // the context ended by an abort, here or above
-	expired                     // the context ended because the task retired
-	closed                      // the function has ended, or will never start
-	settled                     // nobody can abort this task itself any more
-	cut                         // this task itself was aborted, or failed
-	claimed                     // a job: somebody has won the right to close it
-	failed                      // a job that closed with an error, a panic or a Goexit
-	queued                      // a job that waits for a place, rather than on a goroutine of its own
-	topLevel                    // a job that would be queued, but is the first of its pool
-	disowned                    // a job that was aborted as a future is, not discarded
-	joined                      // a job whose maker decides, later, to keep or discard it
-	promoted                    // a job made from a cell, whose owner finds the result through it
-	plumbing                    // a job that is no operand of the user's, and not counted as one
-	kept                        // a job that has a Keeper
-	latched                     // somebody waits for the task to close
-	drained                     // somebody waits for the task to retire
-	watched                     // the task has a node in the watch tree
-	pinned                      // its Done channel is released when it retires
-	overFlag                    // there is or was a flag below, which takes no hold
-	oneHold                     // the unit of the count, which fills the rest of the word
+	stopped   uint64 = 1 << iota // the context ended by an abort, here or above
+	expired                      // the context ended because the task retired
+	closed                       // the function has ended, or will never start
+	settled                      // nobody can abort this task itself any more
+	cut                          // this task itself was aborted, or failed
+	claimed                      // a job: somebody has won the right to close it
+	withdrawn                    // a job that the owner of its queue removed as it claimed it
+	failed                       // a job that closed with an error, a panic or a Goexit
+	queued                       // a job that waits for a place, rather than on a goroutine of its own
+	topLevel                     // a job that would be queued, but is the first of its pool
+	disowned                     // a job that was aborted as a future is, not discarded
+	joined                       // a job whose maker decides, later, to keep or discard it
+	promoted                     // a job made from a cell, whose owner finds the result through it
+	plumbing                     // a job that is no operand of the user's, and not counted as one
+	kept                         // a job that has a Keeper
+	latched                      // somebody waits for the task to close
+	drained                      // somebody waits for the task to retire
+	watched                      // the task has a node in the watch tree
+	pinned                       // its Done channel is released when it retires
+	overFlag                     // there is or was a flag below, which takes no hold
+	oneHold                      // the unit of the count, which fills the rest of the word
 )
 
 // extra is what few tasks need, kept out of line so that a future stays small.
@@ -131,10 +134,12 @@ func (t *Task) retire(state uint64) {
 // close records, once, that t's function has ended. With settled among the bits,
 // nobody will abort t later.
 func (t *Task) close(bits uint64) {
-	if held(t.state.Load()) {
+	spare := t.spare()
+	t.spareHolds = 0
+	if held(t.state.Load() - spare) {
 		t.skipFinishedAncestors()
 	}
-	state := t.state.Add(closed | bits)
+	state := t.state.Add((closed | bits) - spare)
 	if state&(watched|latched|drained) == 0 && !held(state) {
 		t.parent.Load().release()
 		return
@@ -150,6 +155,9 @@ func (t *Task) close(bits uint64) {
 		t.parent.Load().release()
 	}
 }
+
+// Settled reports that nobody can abort t itself any more.
+func (t *Task) Settled() bool { return t.state.Load()&settled != 0 }
 
 // Keep says that the closed task t will not be discarded.
 func (t *Task) Keep() {

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"syscall"
+	"unsafe"
 )
 
 // Index is a number with one writer, its owner, and many readers.
@@ -25,6 +26,18 @@ func (x *Index) Flush() { atomic.StoreUint32(&x.v, x.v) }
 
 // Load returns the number, to any goroutine.
 func (x *Index) Load() uint32 { return atomic.LoadUint32(&x.v) }
+
+// Pointer is a *T whose owner stores it as it does an Index. Any Flush by the owner covers it.
+type Pointer[T any] struct{ p unsafe.Pointer }
+
+// Set stores the pointer, in the manner of [Index.Set].
+func (x *Pointer[T]) Set(p *T) { x.p = unsafe.Pointer(p) }
+
+// Load returns the pointer, to any goroutine.
+func (x *Pointer[T]) Load() *T { return (*T)(atomic.LoadPointer(&x.p)) }
+
+// Store is an atomic store, for any goroutine once the owner has made its last Set.
+func (x *Pointer[T]) Store(p *T) { atomic.StorePointer(&x.p, unsafe.Pointer(p)) }
 
 // From membarrier(2).
 const (

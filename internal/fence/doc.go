@@ -4,7 +4,7 @@
 // barrier on both sides, or both may read stale values. When one side runs a
 // million times more often, the rare side can pay for both: Heavy makes the
 // kernel run a barrier on every processor that is running this process, and
-// Index.Set, the frequent side, is then an ordinary store.
+// Set, the frequent side, is then an ordinary store.
 //
 // That holds on linux/amd64, whose processors already keep stores in order.
 // If the kernel refuses, or TARAI_MEMBARRIER is "off", owners run their own barriers.

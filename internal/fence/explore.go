@@ -10,19 +10,25 @@ import (
 	"github.com/tarai/tarai/internal/goid"
 )
 
-// Index is a number with one writer, behind a model of a processor's store buffer.
-type Index struct {
-	visible, latest uint32
+// Index is a number with one writer.
+type Index struct{ variable[uint32] }
+
+// Pointer is a *T whose owner stores it as it does an Index.
+type Pointer[T any] struct{ variable[*T] }
+
+// variable is a T behind a model of a processor's store buffer.
+type variable[T any] struct {
+	visible, latest T
 	writer          uintptr
 	unbuffered      int // only its address matters
 }
 
 type store struct {
-	to    *Index
-	value uint32
+	to     any // a *variable
+	commit func()
 }
 
-// memory stands for every Index, since Heavy touches them all.
+// memory stands for every variable, since Heavy touches them all.
 var memory struct {
 	sync.Mutex
 	depth   int
@@ -39,28 +45,28 @@ func Buffer(depth int) {
 func drain(writer uintptr, keep int) {
 	buffer := memory.buffers[writer]
 	for ; len(buffer) > keep; buffer = buffer[1:] {
-		buffer[0].to.visible = buffer[0].value
+		buffer[0].commit()
 		memory.buffers[writer] = buffer[1:]
 	}
 }
 
 // place is what an operation on x may conflict on.
-func (x *Index) place() *int {
+func (x *variable[T]) place() *int {
 	if memory.depth == 0 {
 		return &x.unbuffered
 	}
 	return &memory.depth
 }
 
-// Get returns the number. Only the owner may call it.
-func (x *Index) Get() uint32 {
+// Get returns the value. Only the owner may call it.
+func (x *variable[T]) Get() T {
 	memory.Lock()
 	defer memory.Unlock()
 	return x.latest
 }
 
-// Set stores the number, at first only in the buffer.
-func (x *Index) Set(v uint32) {
+// Set stores the value, at first only in the buffer.
+func (x *variable[T]) Set(v T) {
 	atom.Write(x.place())
 	memory.Lock()
 	defer memory.Unlock()
@@ -72,8 +78,16 @@ func (x *Index) Set(v uint32) {
 		x.visible = v
 		return
 	}
-	memory.buffers[me] = append(memory.buffers[me], store{x, v})
+	memory.buffers[me] = append(memory.buffers[me], store{x, func() { x.visible = v }})
 	drain(me, memory.depth)
+}
+
+// Store is an atomic store, for any goroutine once the owner has made its last Set.
+func (x *Pointer[T]) Store(p *T) {
+	atom.Write(x.place())
+	memory.Lock()
+	defer memory.Unlock()
+	x.visible, x.latest = p, p
 }
 
 // Flush empties this goroutine's buffer.
@@ -89,7 +103,7 @@ func (x *Index) Flush() {
 }
 
 // Load returns what has left the buffer, or what this goroutine has put in it.
-func (x *Index) Load() uint32 {
+func (x *variable[T]) Load() T {
 	atom.Read(x.place())
 	memory.Lock()
 	defer memory.Unlock()

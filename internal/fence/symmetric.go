@@ -19,6 +19,12 @@ func (x *Index) Flush() {}
 // Load returns the number, to any goroutine.
 func (x *Index) Load() uint32 { return x.v.Load() }
 
+// Pointer is a *T whose owner stores it as it does an Index.
+type Pointer[T any] struct{ atomic.Pointer[T] }
+
+// Set stores the pointer.
+func (x *Pointer[T]) Set(p *T) { x.Store(p) }
+
 // Available reports whether Heavy works here.
 func Available() bool { return true }
 

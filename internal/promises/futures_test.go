@@ -120,6 +120,43 @@ func TestPromise08Abort(t *testing.T) {
 	})
 }
 
+func TestPromise08AbortOfAFutureThatItsParentRuns(t *testing.T) {
+	within(t, "it reaches the futures below", 1, func(t *testing.T, ctx ctxT) {
+		var below probe
+		f := future.New(ctx, func(ctx ctxT) (int, error) {
+			return future.New(ctx, watch(&below, untilAborted[int])).Read(ctx)
+		})
+		time.AfterFunc(tick, f.Abort)
+		_, err := f.Read(ctx)
+		assert.Equal(t, abort.ErrAborted, err)
+		below.ranOnce(t)
+	})
+}
+
+// The size is more than a task can count without locked instructions.
+func TestPromise09RunAwaitsWhatIsLeftAfterManyReads(t *testing.T) {
+	bubble(t, "oldest first", func(t *testing.T) {
+		var left probe
+		run(1, func(ctx ctxT) {
+			future.Go(ctx, watch(&left, func(ctx ctxT) (int, error) {
+				<-ctx.Done()
+				return after(tick, value(0))(ctx)
+			}))
+			synctest.Wait()
+			futures, sum := make([]*future.Future[int], 70_000), 0
+			for i := range futures {
+				futures[i] = future.New(ctx, value(1))
+			}
+			for _, f := range futures {
+				n, _ := f.Read(ctx)
+				sum += n
+			}
+			assert.Len(t, futures, sum)
+		})
+		left.ranOnce(t)
+	})
+}
+
 // descend makes a chain of futures that all succeed, and sends the one at its end,
 // which waits to be aborted.
 func descend(ctx ctxT, depth int, last chan<- *future.Future[int]) {

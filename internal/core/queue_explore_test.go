@@ -1,0 +1,197 @@
+//go:build tarai_explore
+
+package core
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/tarai/tarai/internal/explore"
+	"github.com/tarai/tarai/internal/fence"
+)
+
+// pushJob adds a job to w's queue, and tells nobody.
+func pushJob(w *Worker) {
+	if w.futures.full() {
+		w.futures.grow()
+	}
+	w.futures.push(new(Job))
+}
+
+func TestExploreQueue(t *testing.T) {
+	// The owner's script has + to queue the next job, and a digit to read that one; what is before
+	// a | is done undisturbed. A segment has two slots, and the third push compacts the queue.
+	// The result names, for each job, who claimed it: r is the reader and t a taker.
+	scenario := func(buffer int, owner string, takes ...int) func(func(...any)) {
+		return func(end func(...any)) {
+			fence.Buffer(buffer)
+			e := newRoot(context.Background(), nil)
+			w := &e.pool.first
+			w.listed.Store(true)
+			e.pool.state.Init(oneSearching) // so that nobody is started
+			var jobs []*Job
+			var got []string
+			perform := func(script string) {
+				for _, op := range script {
+					if op == '+' {
+						j := &Job{Task: Task{env: e}}
+						j.clean.Init(firstEpoch)
+						jobs, got = append(jobs, j), append(got, "")
+						w.enqueue(j)
+					} else if w.futures.claim(jobs[op-'0']) {
+						got[op-'0'] += "r"
+					}
+				}
+			}
+			take := func() bool {
+				j := w.futures.claimOldest()
+				if j != nil {
+					got[slices.Index(jobs, j)] += "t"
+				}
+				return j != nil
+			}
+			split := strings.IndexByte(owner, '|') + 1
+			perform(owner[:max(0, split-1)])
+			fence.Heavy()
+			parties := []func(){func() { perform(owner[split:]) }}
+			for _, tries := range takes {
+				parties = append(parties, func() {
+					for range tries {
+						take()
+					}
+				})
+			}
+			together(func() {
+				fence.Heavy()
+				for take() {
+					continue
+				}
+				end(got)
+			}, parties...)
+		}
+	}
+	for _, buffer := range []int{0, 100} {
+		name := fmt.Sprintf("%d stores buffered, ", buffer)
+		exhaust(t, name+"the newest is read", []string{"[t t r]", "[t t t]"}, scenario(buffer, "+++|2", 3))
+		exhaust(t, name+"a slot is used again", []string{"[r t]", "[t t]"}, scenario(buffer, "+|0+", 2))
+		exhaust(t, name+"the oldest is read", []string{"[r t t]", "[t t t]"}, scenario(buffer, "++|0+", 2))
+		exhaust(t, name+"a copied entry is withdrawn", []string{"[t r r]", "[t t r]"}, scenario(buffer, "++|+21", 2))
+	}
+	exhaust(t, "two takers", []string{"[t r t]", "[t t t]"}, scenario(0, "++|1+", 1, 1))
+}
+
+func TestExplorePrivateQueue(t *testing.T) {
+	// A lost wake-up is a deadlock here: nobody reads the future that is waited for.
+	exhaust(t, "the owner never answers", []string{"ran"}, func(end func(...any)) {
+		fence.Buffer(100)
+		root, ran := openRoot(2), make(chan struct{})
+		root.worker.shared = privateAfter
+		root.env.pool.state.Add(oneRunning + oneSearching) // the worker below
+		root.worker.Share(root)
+		root.env.pool.spawn(nil, root.env)
+		spawn(root, func(context.Context) (int, error) {
+			close(ran)
+			return 0, nil
+		})
+		<-ran
+		end("ran")
+	})
+	exhaust(t, "a future is queued as its Run ends", []string{"true"}, func(end func(...any)) {
+		fence.Buffer(100)
+		root := openRoot(1)
+		maker := &Task{env: root.env, worker: root.env.pool.borrow()}
+		maker.open(root)
+		maker.worker.shared = privateAfter
+		maker.worker.Share(maker)
+		f := NewCall(func(context.Context) (int, error) { return 0, nil })
+		together(func() { end(f.Closed()) },
+			func() {
+				maker.worker.owner.Store(Me())
+				f.Queue(maker, Queued)
+			},
+			root.abortAndSkipQueued)
+	})
+}
+
+func TestExploreChild(t *testing.T) {
+	background := context.Background()
+	// The parent makes a future that no worker comes for, and reads it as the others act on it.
+	race := func(name string, want []string, others ...func(*Call[int])) {
+		exhaust(t, name, want, func(end func(...any)) {
+			root, runs := openRoot(1), 0
+			f := NewCall(func(ctx context.Context) (int, error) {
+				runs++
+				return 7, Check(ctx)
+			})
+			f.Queue(root, Queued)
+			var short bool
+			parties := []func(){func() {
+				root.worker.owner.Store(Me())
+				short = f.RunAsChild(root)
+			}}
+			for _, other := range others {
+				parties = append(parties, func() { other(f) })
+			}
+			together(func() {
+				if root.InUse() || f.InUse() {
+					explore.Fail("a hold is left")
+				}
+				end(short, runs, " ", result(background, f))
+			}, parties...)
+		})
+	}
+	const quick, succeeded = "true 1 7 <nil>", "false 1 7 <nil>"
+	race("Abort", []string{quick, succeeded, "false 1 0 tarai: aborted", "false 0 0 tarai: aborted"}, (*Call[int]).Cancel)
+	race("a thief", []string{quick, succeeded}, func(f *Call[int]) {
+		if j := f.env.pool.first.futures.claimOldest(); j != nil {
+			j.run(f.env.pool.borrow(), false)
+		}
+	})
+	race("a waiter", []string{quick, succeeded}, func(f *Call[int]) {
+		if f.state.Load()&claimed != 0 {
+			f.Wait(nil)
+		}
+	})
+}
+
+func TestExploreSpareHolds(t *testing.T) {
+	exhaust(t, "a child finishes elsewhere as its parent does", []string{"false"}, func(end func(...any)) {
+		root := openRoot(1)
+		child := NewCall(func(context.Context) (int, error) { return 0, nil })
+		parties := 2
+		leave := func() {
+			if parties--; parties == 0 {
+				end(root.InUse())
+			}
+		}
+		parent := NewCall(func(ctx context.Context) (int, error) {
+			child.Queue(ctx, Queued)
+			explore.Go(func() {
+				if !root.InUse() {
+					explore.Fail("the root was let go too early")
+				}
+				child.Cancel()
+				leave()
+			})
+			return 0, nil
+		})
+		parent.Queue(root, Queued)
+		parent.RunAsChild(root)
+		leave()
+	})
+	exhaust(t, "a child is made while its parent is aborted", []string{"true"}, func(end func(...any)) {
+		root := openRoot(1)
+		parent := &Task{env: root.env, worker: root.worker}
+		parent.open(root)
+		child := NewCall(func(context.Context) (int, error) { return 0, nil })
+		together(func() { end(child.Ended()) },
+			func() {
+				root.worker.owner.Store(Me())
+				child.Queue(parent, Queued)
+			},
+			parent.Abort)
+	})
+}
