@@ -3,6 +3,7 @@ package future
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"go.uber.org/atomic"
 
@@ -90,7 +91,8 @@ func race[T any](ctx context.Context, fns []func(context.Context) (T, error), su
 	for _, call := range calls {
 		call.Submit()
 	}
-	for _, call := range calls {
+	// Functions that take equally long end in order, so waiting for the last first saves wake-ups.
+	for _, call := range slices.Backward(calls) {
 		call.Wait(t)
 	}
 

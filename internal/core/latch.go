@@ -46,7 +46,10 @@ func (j *Job) whenClosed() <-chan struct{} {
 // is work that the waiter's place could go to.
 func (j *Job) closesSoon() bool {
 	looks := joinLooks
-	if j.state.Load()&promoted == 0 {
+	switch state := j.state.Load(); {
+	case state&claimed == 0:
+		return false // its goroutine is most likely queued behind this one
+	case state&promoted == 0:
 		looks /= 8 // it may be waiting for I/O, or for this processor
 	}
 	for look := range looks {
