@@ -6,7 +6,6 @@ import (
 
 	"github.com/tarai/tarai/internal/core"
 	"github.com/tarai/tarai/internal/misuse"
-	"github.com/tarai/tarai/internal/seam"
 )
 
 // Reduce cuts xs into runs, folds each with leaf, and joins neighbours with merge, which
@@ -19,72 +18,32 @@ import (
 func Reduce[X, R any](ctx context.Context, xs []X, leaf func(context.Context, []X) (R, error), merge func(R, R) R) (R, error) {
 	misuse.Check("par.Reduce", ctx, leaf == nil || merge == nil)
 	// Both the runs and their number grow with the length: forks become rare, and spread further.
-	return core.Reduce(ctx, xs, max(root(len(xs))/8, 1), leaf, merge)
+	return reduce(ctx, xs, max(root(len(xs))/8, 1), leaf, merge)
 }
 
-// Scan returns the running totals of xs under op, which should be associative: result i
-// joins xs[0] to xs[i]. It fails only if ctx ends, and then returns nil.
-//
-// The grouping depends only on len(xs), so floating-point results are the same on every
-// run. Beyond 256 items it calls op about twice for each, so it gains from three cores up.
-func Scan[X any](ctx context.Context, xs []X, op func(X, X) X) ([]X, error) {
-	misuse.Check("par.Scan", ctx, op == nil)
-	totals := make([]X, len(xs))
-	if len(xs) <= minScanBlock && !seam.Active() { // nothing to fork, and op needs no task
-		if err := core.Check(ctx); err != nil {
-			return nil, err
+// reduce is the elided path. Any subtree may be published instead, and has the same cuts if it is.
+func reduce[X, R any](ctx context.Context, xs []X, run int, leaf func(context.Context, []X) (R, error), merge func(R, R) R) (zero R, _ error) {
+	if site := core.SiteOf(leaf); core.HasPermit(ctx, site) {
+		core.UsePermit(ctx)
+	} else if !core.UseWorkersPermit(ctx, site) {
+		return core.Reduce(ctx, xs, run, leaf, merge)
+	}
+	if len(xs) <= run {
+		value, err := leaf(ctx, xs[:len(xs):len(xs)])
+		if err != nil {
+			return zero, err
 		}
-		scan(totals, xs, op)
-		return totals, nil
+		return value, nil
 	}
-	return scanBlocks(ctx, totals, xs, op)
-}
-
-const minScanBlock = 256
-
-func scan[X any](totals, xs []X, op func(X, X) X) {
-	var total X
-	for i, x := range xs {
-		if i > 0 {
-			x = op(total, x)
-		}
-		totals[i], total = x, x
+	left, err := reduce(ctx, xs[:len(xs)/2], run, leaf, merge)
+	if err != nil {
+		return zero, err
 	}
-}
-
-func scanBlocks[X any](ctx context.Context, totals, xs []X, op func(X, X) X) ([]X, error) {
-	seam.Hold(xs)
-	defer seam.Hold(totals) // once it is filled
-	size := max(4*root(len(xs)), minScanBlock)
-	blocks := (len(xs) + size - 1) / size
-	bounds := func(b int) (lo, hi int) { return b * size, min((b+1)*size, len(xs)) }
-
-	if err := For(ctx, blocks, func(_ context.Context, b int) error {
-		lo, hi := bounds(b)
-		scan(totals[lo:hi], xs[lo:hi], op)
-		return nil
-	}); err != nil {
-		return nil, err
+	right, err := reduce(ctx, xs[len(xs)/2:], run, leaf, merge)
+	if err != nil {
+		return zero, err
 	}
-	if blocks <= 1 {
-		return totals, nil
-	}
-	// Each block's last total is made final first, since the next block builds on it.
-	for b := 1; b < blocks; b++ {
-		lo, hi := bounds(b)
-		totals[hi-1] = op(totals[lo-1], totals[hi-1])
-	}
-	if err := For(ctx, blocks-1, func(_ context.Context, b int) error {
-		lo, hi := bounds(b + 1)
-		before, block := totals[lo-1], totals[lo:hi-1]
-		for i, total := range block {
-			block[i] = op(before, total)
-		}
-		return nil
-	}); err != nil {
-		return nil, err
-	}
-	return totals, nil
+	return merge(left, right), nil
 }
 
 // root is the same on every machine: IEEE 754 fixes the result of a square root.

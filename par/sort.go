@@ -150,11 +150,12 @@ func (q sorter[E]) divide(ctx context.Context, s []E, pivot E, orEqual bool) (in
 	n := min(mid-a, b)
 	upper, lower := s[a:a+n], s[mid+b-n:mid+b]
 	const block = 1 << 15
-	return a + b, For(ctx, (n+block-1)/block, func(_ context.Context, i int) error {
+	_, err = core.Each(ctx, (n+block-1)/block, func(_ context.Context, i int) error {
 		x, y := upper[i*block:min((i+1)*block, n)], lower[i*block:]
 		for k := range x {
 			x[k], y[k] = y[k], x[k]
 		}
 		return nil
 	})
+	return a + b, err
 }

@@ -1,10 +1,6 @@
 package core
 
-import (
-	"context"
-
-	"github.com/tarai/tarai/internal/seam"
-)
+import "context"
 
 // each is a loop of independent items. It is halved a few times, so that a thief
 // finds a large share, and then run item by item with the rest on offer, so that no
@@ -21,52 +17,59 @@ const (
 	maxRun      = 1 << 30 // what a spanCell can count
 )
 
-// Each calls fn on the indexes below n, under any context. It returns the leftmost
-// error, and how many items to the left of that succeeded.
+// Each calls fn on the indexes below n, under any context, in a loop that is never elided. It returns
+// the leftmost error, and how many items to the left of that succeeded.
 func Each(ctx context.Context, n int, fn func(context.Context, int) error) (done int, err error) {
-	return (&each{body: indexBody(fn)}).start(ctx, n)
+	return (&each{body: indexBody(fn)}).start(ctx, 0, 0, n)
 }
 
-// Map is Each for a loop that sets results[i] to the result of fn on xs[i].
+// For is the published path of a loop that calls fn on the indexes from lo up to hi.
+func For(ctx context.Context, lo, hi int, fn func(context.Context, int) error) error {
+	_, err := (&each{body: indexBody(fn)}).start(ctx, SiteOf(fn), lo, hi)
+	return err
+}
+
+// Map is the published path of a loop that sets results[i] to the result of fn on xs[i]. It returns what Each does.
 func Map[X, R any](ctx context.Context, xs []X, results []R, fn func(context.Context, X) (R, error)) (done int, err error) {
 	loop := &struct {
 		each
 		mapBody[X, R]
 	}{mapBody: mapBody[X, R]{xs, results, fn}}
 	loop.body = &loop.mapBody
-	return loop.start(ctx, len(xs))
+	return loop.start(ctx, SiteOf(fn), 0, len(xs))
 }
 
-func (e *each) start(ctx context.Context, n int) (done int, err error) {
+func (e *each) start(ctx context.Context, site Site, lo, hi int) (done int, err error) {
 	// Most short loops are never stolen from, so the caller does not halve them.
-	run := max(n/runsPerSpan, runsPerSpan)
-	t := Owned(ctx)
-	if t == nil {
-		if e.recorder = seam.Current(); e.recorder != nil {
-			input, output := e.body.slices()
-			defer e.recorder.Join(e.recorder.Fork(input), output)
-			run = 1
-		}
-		entry := Enter(ctx)
-		defer entry.Leave()
-		t = &entry.Task
+	run := max((hi-lo)/runsPerSpan, runsPerSpan)
+	var f publishedFork
+	if f.begin(ctx, site, func() any { return e.body.input() }); f.recorder != nil {
+		e.recorder, f.recorder, run = f.recorder, nil, 1
+		defer e.recorder.Join(int(f.level), e.body.output()) // in place of the fork's own, which has no output
 	}
-	if t.StackIsDeep() {
-		return halveOnNewStack[int](t, e, n, run)
+	defer f.end()
+	if t := f.task; t.StackIsDeep() {
+		return callOnNewStack(t, func() (int, error) { return e.piece(t, lo, hi) })
 	}
-	return e.halve(t, 0, n, run)
+	return e.halve(&f, lo, hi, run)
+}
+
+func (e *each) piece(t *Task, lo, hi int) (done int, err error) {
+	var f publishedFork
+	f.beginPiece(t)
+	defer f.end()
+	return e.halve(&f, lo, hi, max((hi-lo)/runsPerSpan, 1))
 }
 
 func (e *each) function() any { return e.body.function() }
 
-func (e *each) runLength(n int) int { return max(n/runsPerSpan, 1) }
-
-func (e *each) halve(t *Task, lo, hi, run int) (done int, err error) {
+func (e *each) halve(f *publishedFork, lo, hi, run int) (done int, err error) {
+	t := f.task
 	if err := t.Check(); err != nil || lo >= hi {
 		return lo, err
 	}
 	if hi-lo <= min(run, maxRun) {
-		return e.run(t, lo, hi)
+		return e.run(f, lo, hi)
 	}
 	mid := middle(lo, hi)
 	var c *spanCell[int]
@@ -76,12 +79,12 @@ func (e *each) halve(t *Task, lo, hi, run int) (done int, err error) {
 	} else {
 		e.recorder.Split()
 	}
-	if done, err = e.halve(t, lo, mid, run); err != nil {
+	if done, err = e.halve(f, lo, mid, run); err != nil {
 		e.recordDiscard()
 	} else if j := c.stolen(t, &e.pieces); j != nil {
 		done, err = collectDone(t, c.index, j, mid)
 	} else {
-		done, err = e.halve(t, mid, hi, run)
+		done, err = e.halve(f, mid, hi, run)
 	}
 	if e.recorder != nil {
 		e.recorder.Merge()
@@ -95,8 +98,9 @@ func collectDone(t *Task, depth uint32, j *Job, lo int) (int, error) {
 }
 
 // run runs the items from lo up to hi in order, for as long as the rest are not stolen.
-func (e *each) run(t *Task, lo, hi int) (done int, err error) {
-	w, depth := t.worker, t.worker.Depth()
+func (e *each) run(f *publishedFork, lo, hi int) (done int, err error) {
+	t, w := f.task, f.task.worker
+	depth := w.Depth()
 	ok := false
 	defer func() {
 		if !ok {
@@ -106,7 +110,7 @@ func (e *each) run(t *Task, lo, hi int) (done int, err error) {
 	}()
 	for done = lo; hi-done > 1 && err == nil; err = t.Check() {
 		c := offerSpan[int](t, e, done+1, hi)
-		if done, err = e.claimAndRun(t, c); err != nil {
+		if done, err = e.claimAndRun(f, c); err != nil {
 			return done, err
 		}
 		if j := c.stolen(t, &e.pieces); j != nil {
@@ -115,6 +119,7 @@ func (e *each) run(t *Task, lo, hi int) (done int, err error) {
 		}
 	}
 	if err == nil {
+		w.nextItem(&f.guess, t)
 		err = e.runLast(t, done)
 	}
 	if ok = err == nil; ok {
@@ -136,16 +141,20 @@ func (e *each) runLast(t *Task, i int) error {
 }
 
 // claimAndRun runs the item before c, and those of c's that it can claim, but the last.
-func (e *each) claimAndRun(t *Task, c *spanCell[int]) (done int, err error) {
-	w, last := t.worker, c.hi-1
+func (e *each) claimAndRun(f *publishedFork, c *spanCell[int]) (done int, err error) {
+	t, w, last := f.task, f.task.worker, c.hi-1
 	for i := c.lo - 1; ; {
+		w.nextItem(&f.guess, t)
 		if err := e.body.item(t, i); err != nil {
 			return i, err
 		}
 		if i++; last-i >= sprintStride && w.undisturbed(c.index) {
+			first := i
 			if i, err = e.body.sprint(t, c, i); err != nil {
 				return i, err
 			}
+			w.forks += uint64(i - first)
+			f.guess.operand += uint64(i - first)
 		}
 		if i == last {
 			return i, nil

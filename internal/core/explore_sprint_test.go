@@ -35,7 +35,7 @@ func TestExploreSprint(t *testing.T) {
 			e, c := offer(root, body(func() { ran++ }))
 			together(func() { end(ran, stolenFrom) },
 				func() {
-					if _, _ = e.claimAndRun(root, c); pop(&root.worker.stack) {
+					if _, _ = e.claimAndRun(&publishedFork{task: root}, c); pop(&root.worker.stack) {
 						ran++
 					}
 				},
@@ -56,7 +56,7 @@ func TestExploreSprint(t *testing.T) {
 				}
 			}))
 			together(func() { end(ran) },
-				func() { _, _ = e.claimAndRun(root, c) },
+				func() { _, _ = e.claimAndRun(&publishedFork{task: root}, c) },
 				func() { root.Abort(); aborted = true })
 		})
 	}

@@ -143,7 +143,7 @@ func TestExploreSpan(t *testing.T) {
 			c := offerSpan(root, e, 1, 4)
 			together(func() { end(ran, stolenFrom) },
 				func() {
-					if _, _ = e.claimAndRun(root, c); pop(&w.stack) {
+					if _, _ = e.claimAndRun(&publishedFork{task: root}, c); pop(&w.stack) {
 						ran++
 					}
 				},

@@ -17,37 +17,38 @@ type reduction[X, R any] struct {
 	forks []int // the recorder's levels of those that have not been joined
 }
 
-// Reduce halves xs until a part has at most run items, calls leaf on the parts and merges
-// their results, under any context. With an error the result is zero.
+// Reduce is the published path of a reduction. It halves xs until a part has at most run items,
+// calls leaf on the parts and merges their results. With an error the result is zero.
 func Reduce[X, R any](ctx context.Context, xs []X, run int, leaf func(context.Context, []X) (R, error), merge func(R, R) R) (R, error) {
 	r := &reduction[X, R]{xs: xs, run: run, leaf: leaf, merge: merge}
 	r.work = r
-	t := Owned(ctx)
-	if t == nil {
-		if r.recorder = seam.Current(); r.recorder != nil {
-			defer r.recorder.Join(r.recorder.Fork(seam.Value(xs)), nil)
-		}
-		entry := Enter(ctx)
-		defer entry.Leave()
-		t = &entry.Task
+	var f publishedFork
+	f.begin(ctx, SiteOf(leaf), func() any { return seam.Value(xs) })
+	defer f.end()
+	r.recorder = f.recorder
+	if t := f.task; t.StackIsDeep() {
+		return callOnNewStack(t, func() (R, error) { return r.piece(t, 0, len(r.xs)) })
 	}
-	if t.StackIsDeep() {
-		return halveOnNewStack[R](t, r, len(xs), run)
-	}
-	return r.halve(t, 0, len(xs), run)
+	return r.subtree(&f, 0, len(xs))
 }
 
-func (r *reduction[X, R]) function() any     { return r.leaf }
-func (r *reduction[X, R]) runLength(int) int { return r.run }
+func (r *reduction[X, R]) function() any { return r.leaf }
 
-// halve reduces one piece. Its one deferred call serves all the nodes, which may be many and cheap.
-func (r *reduction[X, R]) halve(t *Task, lo, hi, _ int) (value R, err error) {
-	w, depth := t.worker, t.worker.Depth()
+func (r *reduction[X, R]) piece(t *Task, lo, hi int) (R, error) {
+	var f publishedFork
+	f.beginPiece(t)
+	defer f.end()
+	return r.subtree(&f, lo, hi)
+}
+
+// subtree is node with the deferred call that serves all the nodes below, which may be many and cheap.
+func (r *reduction[X, R]) subtree(f *publishedFork, lo, hi int) (value R, err error) {
+	w := f.task.worker
 	reached, ok := lo, false
 	defer func() {
 		if !ok {
 			r.failAt(reached)
-			for w.Depth() > depth {
+			for w.Depth() > f.depth {
 				w.Unwind(w.Depth() - 1)
 			}
 			for len(r.forks) > 0 {
@@ -55,7 +56,7 @@ func (r *reduction[X, R]) halve(t *Task, lo, hi, _ int) (value R, err error) {
 			}
 		}
 	}()
-	if value, err = r.node(t, lo, hi, &reached); err != nil {
+	if value, err = r.node(f, lo, hi, &reached); err != nil {
 		return *new(R), err
 	}
 	ok = true
@@ -64,7 +65,8 @@ func (r *reduction[X, R]) halve(t *Task, lo, hi, _ int) (value R, err error) {
 
 // node reduces the items from lo up to hi. It keeps in reached the last index that the user's
 // functions have been given. If it fails, it leaves its cells on the stack.
-func (r *reduction[X, R]) node(t *Task, lo, hi int, reached *int) (value R, err error) {
+func (r *reduction[X, R]) node(f *publishedFork, lo, hi int, reached *int) (value R, err error) {
+	t := f.task
 	if !t.Clean() {
 		if err = t.Check(); err != nil {
 			return value, err
@@ -75,9 +77,10 @@ func (r *reduction[X, R]) node(t *Task, lo, hi int, reached *int) (value R, err 
 	}
 	if hi-lo <= r.run {
 		*reached = max(hi-1, 0)
+		t.worker.nextItem(&f.guess, t)
 		value, err = r.leaf(t, r.xs[lo:hi:hi])
 	} else {
-		value, err = r.mergeHalves(t, lo, hi, reached)
+		value, err = r.mergeHalves(f, lo, hi, reached)
 	}
 	if r.recorder != nil {
 		value, _ = zeroIfFailed(value, err)
@@ -86,7 +89,8 @@ func (r *reduction[X, R]) node(t *Task, lo, hi int, reached *int) (value R, err 
 	return value, err
 }
 
-func (r *reduction[X, R]) mergeHalves(t *Task, lo, hi int, reached *int) (value R, err error) {
+func (r *reduction[X, R]) mergeHalves(f *publishedFork, lo, hi int, reached *int) (value R, err error) {
+	t := f.task
 	mid := middle(lo, hi)
 	var c *spanCell[R]
 	if r.recorder == nil {
@@ -95,14 +99,14 @@ func (r *reduction[X, R]) mergeHalves(t *Task, lo, hi int, reached *int) (value 
 		r.forks = append(r.forks, r.recorder.Fork(nil))
 	}
 	var right R
-	left, err := r.node(t, lo, mid, reached)
+	left, err := r.node(f, lo, mid, reached)
 	if err != nil {
 		r.recordDiscard()
 	} else if j := c.stolen(t, &r.pieces); j != nil {
 		*reached = hi - 1
 		right, err = Collect[R](t, c.index, j)
 	} else {
-		right, err = r.node(t, mid, hi, reached)
+		right, err = r.node(f, mid, hi, reached)
 	}
 	if r.recorder != nil {
 		r.recordJoin()

@@ -10,18 +10,18 @@ import (
 
 // spanWork is a loop over indexes that is forked in halves.
 type spanWork[R any] interface {
-	// halve does the indexes from lo up to hi, in parts of at most run.
-	halve(t *Task, lo, hi, run int) (R, error)
-	// runLength returns the run for a thief that has taken n indexes.
-	runLength(n int) int
+	// piece does the indexes from lo up to hi, for a goroutine other than the loop's caller.
+	piece(t *Task, lo, hi int) (R, error)
 	shared() *pieces
 	function() any
 }
 
 func middle(lo, hi int) int { return lo + (hi-lo)/2 }
 
-func halveOnNewStack[R any](t *Task, work spanWork[R], n, run int) (R, error) {
-	return callOnNewStack(t, func() (R, error) { return work.halve(t, 0, n, run) })
+// beginPiece is begin for a piece of a loop. It has no site, as its size says nothing of the loop's.
+func (f *publishedFork) beginPiece(t *Task) {
+	f.task, f.depth = t, t.worker.Depth()
+	t.worker.beginGuess(&f.guess, 0)
 }
 
 // spanCell is the operand "the indexes from lo up to hi". Its owner may claim
@@ -54,7 +54,7 @@ func (c *spanCell[R]) promote() *Job {
 		}
 		defer ps.leave()
 		ps.enlist(t, lo)
-		return work.halve(t, lo, hi, work.runLength(hi-lo))
+		return work.piece(t, lo, hi)
 	}).Job
 }
 

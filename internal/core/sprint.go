@@ -18,7 +18,8 @@ type eachBody interface {
 
 	// These are for the profiler.
 	function() any
-	slices() (input, output any)
+	input() any
+	output() any
 	result(i int) any
 }
 
@@ -61,7 +62,8 @@ type indexBody func(context.Context, int) error
 
 func (fn indexBody) item(t *Task, i int) error { return fn(t, i) }
 func (fn indexBody) function() any             { return fn }
-func (indexBody) slices() (input, output any)  { return nil, nil }
+func (indexBody) input() any                   { return nil }
+func (indexBody) output() any                  { return nil }
 func (indexBody) result(int) any               { return nil }
 
 func (fn indexBody) sprint(t *Task, c *spanCell[int], i int) (int, error) {
@@ -104,10 +106,8 @@ type mapBody[X, R any] struct {
 
 func (m *mapBody[X, R]) function() any    { return m.fn }
 func (m *mapBody[X, R]) result(i int) any { return seam.Value(m.results[i]) }
-
-func (m *mapBody[X, R]) slices() (input, output any) {
-	return seam.Value(m.xs), seam.Value(m.results)
-}
+func (m *mapBody[X, R]) input() any       { return seam.Value(m.xs) }
+func (m *mapBody[X, R]) output() any      { return seam.Value(m.results) }
 
 func (m *mapBody[X, R]) item(t *Task, i int) (err error) {
 	m.results[i], err = m.fn(t, m.xs[i])
