@@ -101,6 +101,21 @@ func TestConnectFourAgreesWithMinimax(t *testing.T) {
 	assert.Len(t, seen, 3, "wins, draws and losses")
 }
 
+// The tiny sizes finish before anything is stolen, so they would not show a race.
+func TestSearchesAgreeWhenWorkIsStolen(t *testing.T) {
+	for w, n := range map[*workload]int{salesmanLoad: 10, connectFourLoad: 22} {
+		_, want, err := w.forms[0].setUp(n, w.grain).run(t.Context())
+		require.NoError(t, err)
+		for _, f := range w.forms[1:] {
+			for cutOff := range 4 {
+				_, got, err := f.setUp(n, cutOff).run(t.Context())
+				require.NoError(t, err)
+				assert.Equal(t, want, got, "%s, %s, cut-off %d", w.name, f.name, cutOff)
+			}
+		}
+	}
+}
+
 func TestTableLeavesOutEmptyColumns(t *testing.T) {
 	got := table("Caption.", [][]string{{"a", "b", "c"}, {"1", none, none}, {"2", none, "3"}})
 	assert.Equal(t, "\nCaption.\n\n| a | c |\n| --- | --- |\n| 1 | – |\n| 2 | 3 |\n", got)

@@ -16,7 +16,8 @@ import (
 // seeded positions, which are solved one after the other. The grain is errgroup's cut-off.
 //
 // A score is 0 for a draw. Otherwise it is one more than the discs that the winner has left,
-// and is negative if the player to move loses.
+// and is negative if the player to move loses. The parallel forms search all moves side by
+// side, which on two processors is faster than searching the first move alone.
 var connectFourLoad = &workload{
 	name: "connect-four", title: "Connect Four", unit: "position", full: 26, tiny: 12, grain: 1,
 	units: func(int) int { return connectFourPositions },
@@ -158,18 +159,13 @@ func (q question) share(g grid, yes bool, err error) (bool, error) {
 	return yes, err
 }
 
-// tarai searches the first move alone, since it usually cuts off, and then the others side by side.
 func (q question) tarai(ctx context.Context, g grid) (bool, error) {
 	moves, yes := q.lookUp(g)
 	if moves == 0 {
 		return yes, nil
 	}
 	var buf [columns]grid
-	next := g.children(moves, &buf)
-	_, yes, err := moveReaches(ctx, q, next[0])
-	if !yes && err == nil {
-		_, yes, err = specmv.FirstOn(ctx, q, next[1:], moveReaches)
-	}
+	_, yes, err := specmv.FirstOn(ctx, q, g.children(moves, &buf), moveReaches)
 	return q.share(g, yes, err)
 }
 
@@ -178,8 +174,8 @@ func moveReaches(ctx context.Context, q question, next grid) (struct{}, bool, er
 	return struct{}{}, !refuted, err
 }
 
-// errgroup searches all moves side by side for so many plies, and is serial below them. On
-// two processors that beats searching the first move alone, and a cut-off by empty squares.
+// errgroup searches moves side by side for so many plies, and is serial below them. That is
+// faster than a cut-off by the number of empty squares.
 func (q question) errgroup(ctx context.Context, g grid, plies int) (bool, error) {
 	moves, yes := q.lookUp(g)
 	if moves == 0 {

@@ -33,6 +33,9 @@ var salesmanLoad = &workload{
 		salesmanForm(tarai, func(ctx context.Context, m *roadMap, _ int) (int, error) {
 			return salesmanTarai(ctx, &sharedSalesman{m, newBound(noTour)}, m.start())
 		}),
+		salesmanForm("Tarai, pruning before the fork", func(ctx context.Context, m *roadMap, _ int) (int, error) {
+			return salesmanPruning(ctx, &sharedSalesman{m, newBound(noTour)}, m.start())
+		}),
 		salesmanForm(tunedErrgroup, func(_ context.Context, m *roadMap, cutOff int) (int, error) {
 			s := sharedSalesman{m, newBound(noTour)}
 			var g errgroup.Group
@@ -181,8 +184,29 @@ func salesmanTarai(ctx context.Context, s *sharedSalesman, p path) (int, error) 
 		return s.best.lower(s.tourLength(p)), nil
 	}
 	var buf [maxCities]path
-	return plet.Fold(ctx, s, s.children(p, buf[:0]), salesmanTarai, func(a, b int) int { return min(a, b) })
+	return plet.Fold(ctx, s, s.children(p, buf[:0]), salesmanTarai, shorter)
 }
+
+// salesmanPruning forks only for the children that may beat the best tour so far.
+func salesmanPruning(ctx context.Context, s *sharedSalesman, p path) (int, error) {
+	if p.unvisited == 0 {
+		return s.best.lower(s.tourLength(p)), nil
+	}
+	children, best := make([]path, 0, maxCities), s.best.get()
+	for _, city := range s.nearest[p.last] {
+		if p.lacks(city) {
+			if next := s.visit(p, city); next.mayBeat(best) {
+				children = append(children, next)
+			}
+		}
+	}
+	if len(children) == 0 {
+		return noTour, nil
+	}
+	return plet.Fold(ctx, s, children, salesmanPruning, shorter)
+}
+
+func shorter(a, b int) int { return min(a, b) }
 
 // split starts a goroutine for each path that has so many more cities than p.
 func (s *sharedSalesman) split(g *errgroup.Group, p path, more int) {
