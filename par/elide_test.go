@@ -141,7 +141,8 @@ func machineFunction() uintptr {
 }
 
 func TestAnElidedLoopsBodyIsInlinedIntoItsCaller(t *testing.T) {
-	if func() uintptr { return machineFunction() }() != machineFunction() || testing.CoverMode() != "" {
+	here := machineFunction()
+	if isHere := func() bool { return machineFunction() == here }; !isHere() || testing.CoverMode() != "" {
 		t.Skip("this build does not inline as usual")
 	}
 	xs := upTo(3)
