@@ -16,7 +16,7 @@ import (
 // size is the number of cities, and the answer is the sum of the shortest tours of several
 // seeded instances, which are solved one after the other. The grain is errgroup's cut-off.
 var salesmanLoad = &workload{
-	name: "salesman", title: "travelling salesman", unit: "serial node", full: 13, tiny: 7, grain: 1,
+	name: "salesman", title: "travelling salesman", unit: "serial node", full: 12, tiny: 7, grain: 1,
 	units: func(n int) (nodes int) {
 		for _, m := range roadMaps(n) {
 			best := noTour
@@ -49,7 +49,7 @@ var salesmanLoad = &workload{
 
 const (
 	maxCities         = 16
-	salesmanInstances = 4
+	salesmanInstances = 8
 	noTour            = math.MaxInt32
 )
 
