@@ -14,12 +14,19 @@ func Args2[X, R any](ctx context.Context, fn func(context.Context, X) (R, error)
 		if fn == nil {
 			misuse.NilFunc("plet.Args2")
 		}
-		if site := core.SiteOf(fn); core.HasPermit(ctx, site) {
-			core.UsePermit(ctx)
-		} else if !core.UseWorkersPermit(ctx, site) {
+		if !core.HasPermit(ctx, core.SiteOf(fn)) {
 			a, b, err = publishArgs2(ctx, fn, x, y)
 			return
 		}
+		core.UsePermit(ctx)
+		a, b, err = callBoth(ctx, fn, x, y)
+	})
+	return a, b, err
+}
+
+// callBoth is the serial program of Args2.
+func callBoth[X, R any](ctx context.Context, fn func(context.Context, X) (R, error), x, y X) (a, b R, err error) {
+	inlineCallBoth(func() {
 		if a, err = fn(ctx, x); err != nil {
 			a = *new(R)
 		} else if b, err = fn(ctx, y); err != nil {
@@ -31,6 +38,9 @@ func Args2[X, R any](ctx context.Context, fn func(context.Context, X) (R, error)
 
 //go:noinline
 func publishArgs2[X, R any](ctx context.Context, fn func(context.Context, X) (R, error), x, y X) (a, b R, err error) {
+	if core.UseWorkersPermit(ctx, core.SiteOf(fn)) { // Let would see to this, at twice the cost
+		return callBoth(ctx, fn, x, y)
+	}
 	misuse.Check("plet.Args2", ctx, false)
 	left, right := core.Func[X, R]{On: fn, Arg: x}, core.Func[X, R]{On: fn, Arg: y}
 	a, b, _, err = core.Let(ctx, core.SiteOf(fn), left.Call, &left.Arg, nil, &right)

@@ -23,12 +23,11 @@ func Fold[E, X, R any](ctx context.Context,
 			misuse.NilFunc("plet.Fold")
 		}
 		for i := 0; i == 0 || i < len(xs); i++ {
-			if site := core.SiteOf(fn); core.HasPermit(ctx, site) {
-				core.UsePermit(ctx)
-			} else if !core.UseWorkersPermit(ctx, site) {
+			if !core.HasPermit(ctx, core.SiteOf(fn)) {
 				total, err = publishFold(ctx, foldItems[E, X, R]{env, fn}, xs[i:], merge, total, i > 0)
 				return
 			}
+			core.UsePermit(ctx)
 			if i >= len(xs) {
 				return
 			}
@@ -65,8 +64,8 @@ type foldItems[E, X, R any] struct {
 	fn  func(context.Context, E, X) (R, error)
 }
 
-func (f foldItems[E, X, R]) Own(t *core.Task, _ int, x X) (R, bool, error) {
-	r, err := f.fn(t, f.env, x)
+func (f foldItems[E, X, R]) Own(ctx context.Context, _ int, x X) (R, bool, error) {
+	r, err := f.fn(ctx, f.env, x)
 	return r, false, err
 }
 

@@ -25,13 +25,12 @@ func Let2[A, B any](ctx context.Context, a func(context.Context) (A, error), b f
 		if a == nil || b == nil {
 			misuse.NilFunc("plet.Let2")
 		}
-		if site := core.SiteOf(b); core.HasPermit(ctx, site) {
-			core.UsePermit(ctx)
-		} else if !core.UseWorkersPermit(ctx, site) {
+		if site := core.SiteOf(b); !core.HasPermit(ctx, site) {
 			misuse.Check("plet.Let2", ctx, false)
 			x, y, _, err = core.Let(ctx, site, a, nil, nil, &core.Func[struct{}, B]{Plain: b})
 			return
 		}
+		core.UsePermit(ctx)
 		if x, err = a(ctx); err != nil {
 			x = *new(A)
 		} else if y, err = b(ctx); err != nil {
@@ -49,9 +48,7 @@ func Let3[A, B, C any](ctx context.Context,
 		if a == nil || b == nil || c == nil {
 			misuse.NilFunc("plet.Let3")
 		}
-		if site := core.SiteOf(b); core.HasPermit(ctx, site) {
-			core.UsePermit(ctx)
-		} else if !core.UseWorkersPermit(ctx, site) {
+		if site := core.SiteOf(b); !core.HasPermit(ctx, site) {
 			misuse.Check("plet.Let3", ctx, false)
 			var rest lastTwo[B, C]
 			if x, rest, _, err = core.Let(ctx, site, a, nil, nil, &core.Func[struct{}, lastTwo[B, C]]{Plain: letLastTwo(b, c)}); err == nil {
@@ -59,6 +56,7 @@ func Let3[A, B, C any](ctx context.Context,
 			}
 			return
 		}
+		core.UsePermit(ctx)
 		if x, err = a(ctx); err != nil {
 			x = *new(A)
 		} else if y, err = b(ctx); err != nil {

@@ -74,8 +74,8 @@ type operand struct {
 	err    error
 }
 
-func (v *vote) Own(t *core.Task, i int, fn predicate) (_ struct{}, last bool, _ error) {
-	op := &v.operands[i]
+func (v *vote) Own(ctx context.Context, i int, fn predicate) (_ struct{}, last bool, _ error) {
+	t, op := ctx.(*core.Task), &v.operands[i] // a loop that is never elided runs under a task
 	op.branch.Open(t)
 	defer op.branch.Close()
 	var answer bool

@@ -52,12 +52,11 @@ func Backtrack[S State[M], M Mark[S], X, R any](ctx context.Context,
 		}
 		mark := s.Mark()
 		for i := 0; i == 0 || i < len(xs) && !found && err == nil; i++ {
-			if site := core.SiteOf(fn); core.HasPermit(ctx, site) {
-				core.UsePermit(ctx)
-			} else if !core.UseWorkersPermit(ctx, site) {
+			if site := core.SiteOf(fn); !core.HasPermit(ctx, site) {
 				r, found, err = publishSearch("specmv.Backtrack", ctx, site, xs[i:], choice[S, M, X, R]{s, mark, fn})
 				return
 			}
+			core.UsePermit(ctx)
 			if i < len(xs) {
 				r, found, err = fn(ctx, s, xs[i])
 				s.Undo(mark)
@@ -74,20 +73,20 @@ type choice[S State[M], M Mark[S], X, R any] struct {
 	fn    func(context.Context, S, X) (R, bool, error)
 }
 
-func (c choice[S, M, X, R]) Own(t *core.Task, _ int, x X) (R, bool, error) {
-	r, found, err := c.fn(t, c.state, x)
+func (c choice[S, M, X, R]) Own(ctx context.Context, _ int, x X) (R, bool, error) {
+	r, found, err := c.fn(ctx, c.state, x)
 	c.state.Undo(c.mark)
 	return r, found, err
 }
 
 func (c choice[S, M, X, R]) Stolen() core.Step[X, R] {
 	cloned := false
-	return func(t *core.Task, i int, x X) (R, bool, error) {
+	return func(ctx context.Context, i int, x X) (R, bool, error) {
 		if !cloned { // here, so that a panic in Clone is the branch's
 			c.state = c.mark.Clone()
 			c.mark, cloned = c.state.Mark(), true
 		}
-		return c.Own(t, i, x)
+		return c.Own(ctx, i, x)
 	}
 }
 

@@ -17,12 +17,11 @@ func First[X, R any](ctx context.Context, xs []X, fn func(context.Context, X) (R
 			misuse.NilFunc("specmv.First")
 		}
 		for i := 0; i == 0 || i < len(xs) && !found && err == nil; i++ {
-			if site := core.SiteOf(fn); core.HasPermit(ctx, site) {
-				core.UsePermit(ctx)
-			} else if !core.UseWorkersPermit(ctx, site) {
+			if site := core.SiteOf(fn); !core.HasPermit(ctx, site) {
 				r, found, err = publishSearch("specmv.First", ctx, site, xs[i:], search[struct{}, X, R]{plain: fn})
 				return
 			}
+			core.UsePermit(ctx)
 			if i < len(xs) {
 				r, found, err = fn(ctx, xs[i])
 			}
@@ -42,12 +41,11 @@ func FirstOn[E, X, R any](ctx context.Context,
 			misuse.NilFunc("specmv.FirstOn")
 		}
 		for i := 0; i == 0 || i < len(xs) && !found && err == nil; i++ {
-			if site := core.SiteOf(fn); core.HasPermit(ctx, site) {
-				core.UsePermit(ctx)
-			} else if !core.UseWorkersPermit(ctx, site) {
+			if site := core.SiteOf(fn); !core.HasPermit(ctx, site) {
 				r, found, err = publishSearch("specmv.FirstOn", ctx, site, xs[i:], search[E, X, R]{on: fn, env: env})
 				return
 			}
+			core.UsePermit(ctx)
 			if i < len(xs) {
 				r, found, err = fn(ctx, env, xs[i])
 			}
@@ -77,11 +75,11 @@ type search[E, X, R any] struct {
 	env   E
 }
 
-func (s search[E, X, R]) Own(t *core.Task, _ int, x X) (R, bool, error) {
+func (s search[E, X, R]) Own(ctx context.Context, _ int, x X) (R, bool, error) {
 	if s.plain != nil {
-		return s.plain(t, x)
+		return s.plain(ctx, x)
 	}
-	return s.on(t, s.env, x)
+	return s.on(ctx, s.env, x)
 }
 
 func (s search[E, X, R]) Stolen() core.Step[X, R] { return s.Own }

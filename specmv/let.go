@@ -31,13 +31,12 @@ func Let[E, S any](ctx context.Context,
 		if eager == nil || keep == nil || spec == nil {
 			misuse.NilFunc("specmv.Let")
 		}
-		if site := core.SiteOf(spec); core.HasPermit(ctx, site) {
-			core.UsePermit(ctx)
-		} else if !core.UseWorkersPermit(ctx, site) {
+		if site := core.SiteOf(spec); !core.HasPermit(ctx, site) {
 			misuse.Check("specmv.Let", ctx, false)
 			e, s, kept, err = core.Let(ctx, site, eager, nil, keep, &core.Func[struct{}, S]{Plain: spec})
 			return
 		}
+		core.UsePermit(ctx)
 		if e, err = eager(ctx); err != nil {
 			e = *new(E)
 		} else if kept = keep(e); kept {
@@ -57,12 +56,11 @@ func LetOn[X, E, S any](ctx context.Context,
 		if eager == nil || keep == nil || spec == nil {
 			misuse.NilFunc("specmv.LetOn")
 		}
-		if site := core.SiteOf(spec); core.HasPermit(ctx, site) {
-			core.UsePermit(ctx)
-		} else if !core.UseWorkersPermit(ctx, site) {
+		if !core.HasPermit(ctx, core.SiteOf(spec)) {
 			e, s, kept, err = publishLetOn(ctx, x, eager, keep, spec)
 			return
 		}
+		core.UsePermit(ctx)
 		if e, err = eager(ctx, x); err != nil {
 			e = *new(E)
 		} else if kept = keep(e); kept {
@@ -91,15 +89,14 @@ func Let2[E, S1, S2 any](ctx context.Context,
 		if eager == nil || keep == nil || spec == nil {
 			misuse.NilFunc("specmv.Let2")
 		}
-		if site := core.SiteOf(spec); core.HasPermit(ctx, site) {
-			core.UsePermit(ctx)
-		} else if !core.UseWorkersPermit(ctx, site) {
+		if site := core.SiteOf(spec); !core.HasPermit(ctx, site) {
 			misuse.Check("specmv.Let2", ctx, false)
-			var p pair[S1, S2]
-			e, p, kept, err = core.Let(ctx, site, eager, nil, keep, &core.Func[struct{}, pair[S1, S2]]{Plain: paired(spec)})
-			s1, s2 = p.s1, p.s2
+			var both pair[S1, S2]
+			e, both, kept, err = core.Let(ctx, site, eager, nil, keep, &core.Func[struct{}, pair[S1, S2]]{Plain: paired(spec)})
+			s1, s2 = both.s1, both.s2
 			return
 		}
+		core.UsePermit(ctx)
 		if e, err = eager(ctx); err != nil {
 			e = *new(E)
 		} else if kept = keep(e); kept {

@@ -22,12 +22,11 @@ func Until[X, R any](ctx context.Context, xs []X, fn func(context.Context, X) (R
 		}
 		results = roomFor[R](len(xs))
 		for i := 0; i == 0 || i < len(xs); i++ {
-			if site := core.SiteOf(fn); core.HasPermit(ctx, site) {
-				core.UsePermit(ctx)
-			} else if !core.UseWorkersPermit(ctx, site) {
+			if site := core.SiteOf(fn); !core.HasPermit(ctx, site) {
 				results, err = publishUntil("specmv.Until", ctx, site, xs[i:], subgoals[struct{}, X, R]{plain: fn}, stop, results)
 				break
 			}
+			core.UsePermit(ctx)
 			if i >= len(xs) {
 				break
 			}
@@ -58,12 +57,11 @@ func UntilOn[E, X, R any](ctx context.Context,
 		}
 		results = roomFor[R](len(xs))
 		for i := 0; i == 0 || i < len(xs); i++ {
-			if site := core.SiteOf(fn); core.HasPermit(ctx, site) {
-				core.UsePermit(ctx)
-			} else if !core.UseWorkersPermit(ctx, site) {
+			if site := core.SiteOf(fn); !core.HasPermit(ctx, site) {
 				results, err = publishUntil("specmv.UntilOn", ctx, site, xs[i:], subgoals[E, X, R]{on: fn, env: env}, stop, results)
 				break
 			}
+			core.UsePermit(ctx)
 			if i >= len(xs) {
 				break
 			}
@@ -116,11 +114,11 @@ type subgoals[E, X, R any] struct {
 	env   E
 }
 
-func (s subgoals[E, X, R]) Own(t *core.Task, _ int, x X) (r R, last bool, err error) {
+func (s subgoals[E, X, R]) Own(ctx context.Context, _ int, x X) (r R, last bool, err error) {
 	if s.plain != nil {
-		r, err = s.plain(t, x)
+		r, err = s.plain(ctx, x)
 	} else {
-		r, err = s.on(t, s.env, x)
+		r, err = s.on(ctx, s.env, x)
 	}
 	return r, false, err
 }

@@ -26,7 +26,7 @@ func newBatch[X, R any](step Step[X, R], xs []X, first int) *batch[X, R] {
 func (b *batch[X, R]) call() error {
 	b.results = make([]batchResult[R], len(b.xs)-b.first)
 	_, err := Each(&b.Task, len(b.results), func(ctx context.Context, i int) error {
-		value, _, err := b.step(ctx.(*Task), b.first+i, b.xs[b.first+i])
+		value, _, err := b.step(ctx, b.first+i, b.xs[b.first+i])
 		b.results[i] = batchResult[R]{value, err == nil}
 		return err
 	})

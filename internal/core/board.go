@@ -30,7 +30,7 @@ type listing struct {
 }
 
 func (w *Worker) hasWork() bool {
-	return w.mayHaveWork() || !w.futures.empty() || w.permit.Load().active()
+	return w.mayHaveWork() || !w.futures.empty() || w.permit.Load().countsAsWork()
 }
 
 func (b *board) list(w *Worker) {

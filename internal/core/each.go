@@ -119,7 +119,7 @@ func (e *each) run(f *publishedFork, lo, hi int) (done int, err error) {
 		}
 	}
 	if err == nil {
-		w.nextItem(&f.guess, t)
+		w.nextItem(&f.record, t)
 		err = e.runLast(t, done)
 	}
 	if ok = err == nil; ok {
@@ -144,7 +144,7 @@ func (e *each) runLast(t *Task, i int) error {
 func (e *each) claimAndRun(f *publishedFork, c *spanCell[int]) (done int, err error) {
 	t, w, last := f.task, f.task.worker, c.hi-1
 	for i := c.lo - 1; ; {
-		w.nextItem(&f.guess, t)
+		w.nextItem(&f.record, t)
 		if err := e.body.item(t, i); err != nil {
 			return i, err
 		}
@@ -154,7 +154,7 @@ func (e *each) claimAndRun(f *publishedFork, c *spanCell[int]) (done int, err er
 				return i, err
 			}
 			w.forks += uint64(i - first)
-			f.guess.operand += uint64(i - first)
+			f.record.operand += uint64(i - first)
 		}
 		if i == last {
 			return i, nil

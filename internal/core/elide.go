@@ -4,6 +4,7 @@ import (
 	"context"
 	"unsafe"
 
+	"github.com/tarai/tarai/internal/atom"
 	"github.com/tarai/tarai/internal/goid"
 )
 
@@ -20,10 +21,11 @@ import (
 //	}
 //	// the plain calls
 //
-// These are three functions because the compiler makes much better code of them than of one.
+// These are several functions because each must be small to be inlined, and because the compiler makes
+// much better code of a test that stores nothing.
 
 // Site identifies the forks that run one function. It is the address of that function's code.
-type Site uintptr
+type Site = uintptr
 
 // SiteOf returns the site of fn, which must be a function and not nil.
 func SiteOf[F any](fn F) Site { return **(**Site)(unsafe.Pointer(&fn)) }
@@ -31,15 +33,16 @@ func SiteOf[F any](fn F) Site { return **(**Site)(unsafe.Pointer(&fn)) }
 // HasPermit reports whether ctx is a task that has not ended and may elide a fork at site. Any
 // goroutine may ask. It may miss a permit that UseWorkersPermit finds.
 func HasPermit(ctx context.Context, site Site) bool {
-	if _, ok := ctx.(*Task); !ok {
-		return false
+	if _, ok := ctx.(*Task); ok {
+		p := ctx.(*Task).permit.Peek()
+		return p != nil && p.sites[site>>siteShift%maxSites].Load() == site && int(p.forks.Load()) > 0 && atom.Peek(p.alarm.Peek()) == nil
 	}
-	return ctx.(*Task).permit.Load().allows(uintptr(site))
+	return false
 }
 
 // UsePermit counts the fork that HasPermit has just allowed.
 func UsePermit(ctx context.Context) {
-	if p := ctx.(*Task).permit.Load(); p != nil {
+	if p := ctx.(*Task).permit.Peek(); p != nil {
 		p.forks.Store(p.forks.Load() - 1)
 	}
 }
@@ -57,7 +60,7 @@ func UseWorkersPermit(ctx context.Context, site Site) bool {
 		return false
 	}
 	p := w.permit.Load()
-	if p == nil || !p.valid() || p.rank(site) < 0 {
+	if p == nil || !p.valid() || !p.covers(site) {
 		return false
 	}
 	if _, ok := ctx.(*Task); !ok && goid.StackInUse(me) > p.stack+maxWrappedStack || Ended(ctx) {

@@ -15,10 +15,14 @@ type Func[X, R any] struct {
 
 // Call calls f under the task ctx, which this goroutine must own, and on a new stack if this one is deep.
 func (f *Func[X, R]) Call(ctx context.Context) (R, error) {
-	switch {
-	case ctx.(*Task).StackIsDeep():
-		return f.callOnNewStack(ctx.(*Task))
-	case f.Plain != nil:
+	if t := ctx.(*Task); t.StackIsDeep() {
+		return f.callOnNewStack(t)
+	}
+	return f.call(ctx)
+}
+
+func (f *Func[X, R]) call(ctx context.Context) (R, error) {
+	if f.Plain != nil {
 		return f.Plain(ctx)
 	}
 	return f.On(ctx, f.Arg)
@@ -77,6 +81,13 @@ func offerFunc[X, R any](t *Task, fn *Func[X, R]) *funcCell[X, R] {
 func Let[X, A, B any](ctx context.Context, site Site,
 	left func(context.Context) (A, error), leftArg *X, keep func(A) bool, right *Func[X, B],
 ) (a A, b B, kept bool, err error) {
+	if UseWorkersPermit(ctx, site) {
+		if a, err = zeroIfFailed(left(ctx)); err == nil && (keep == nil || keep(a)) {
+			b, err = zeroIfFailed(right.call(ctx))
+			kept = true
+		}
+		return a, b, kept, err
+	}
 	var f publishedFork
 	f.begin(ctx, site, nil)
 	defer f.end()
@@ -108,7 +119,7 @@ func Let[X, A, B any](ctx context.Context, site Site,
 	if err = f.task.Check(); err != nil {
 		return a, b, true, err
 	}
-	f.task.worker.nextOperand(&f.guess, f.task)
+	f.task.worker.nextOperand(&f.record, f.task)
 	if f.recorder != nil {
 		recordBegin(&f, keep != nil, &right.Arg)
 	}

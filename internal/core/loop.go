@@ -9,14 +9,14 @@ import (
 )
 
 // Step runs item i of a loop, which is x. With last, the loop ends at this item.
-type Step[X, R any] func(t *Task, i int, x X) (value R, last bool, err error)
+type Step[X, R any] func(ctx context.Context, i int, x X) (value R, last bool, err error)
 
 // Items is the work of a loop that serially runs its items in order, up to the
 // first that is last or fails.
 type Items[X, R any] interface {
 	// Own is the Step of the loop's caller, who runs an item only once all to its
 	// left have ended without ending the loop.
-	Own(t *Task, i int, x X) (value R, last bool, err error)
+	Own(ctx context.Context, i int, x X) (value R, last bool, err error)
 	// Stolen returns a Step for thieves. In a speculative loop, each thief asks for its own.
 	Stolen() Step[X, R]
 	// Function returns the user's function that best names the loop.
@@ -85,6 +85,17 @@ func prepareLoop[X, R any, I Items[X, R]](t *Task, kind LoopKind, xs []X, items 
 // The caller runs each item itself, with the rest of the loop on offer. Once that is
 // stolen it runs no more: they might be discarded, and a Goexit cannot be.
 func Loop[X, R any, I Items[X, R]](ctx context.Context, site Site, kind LoopKind, xs []X, items I, accept func(R) bool) (value R, last bool, err error) {
+	for site != 0 && UseWorkersPermit(ctx, site) {
+		if len(xs) > 0 {
+			if value, last, err = items.Own(ctx, 0, xs[0]); err == nil && accept != nil {
+				last = accept(value)
+			}
+			xs = xs[1:]
+		}
+		if last || err != nil || len(xs) == 0 {
+			return outcome(value, last, err)
+		}
+	}
 	var f publishedFork
 	f.begin(ctx, site, func() any { return seam.Value(OffStack(xs)) })
 	defer f.end()
@@ -135,8 +146,13 @@ func Loop[X, R any, I Items[X, R]](ctx context.Context, site Site, kind LoopKind
 				break
 			}
 		}
-		w.nextItem(&f.guess, t)
+		w.nextItem(&f.record, t)
 	}
+	return outcome(value, last, err)
+}
+
+// outcome has a zero value unless an item has ended the loop without failing.
+func outcome[R any](value R, last bool, err error) (R, bool, error) {
 	if !last || err != nil {
 		return *new(R), false, err
 	}
@@ -193,7 +209,7 @@ func endRecordedItem[X, R any, I Items[X, R]](f *publishedFork, xs []X, i int, i
 		step, all := (*items).Stolen(), OffStack(xs)
 		f.recorder.Discard(sampler(f.task, func(ctx context.Context) (_ struct{}, err error) {
 			for next, found := i+1, false; next < len(all) && !found && err == nil; next++ {
-				if _, found, err = step(ctx.(*Task), next, all[next]); err == nil {
+				if _, found, err = step(ctx, next, all[next]); err == nil {
 					err = Check(ctx)
 				}
 			}

@@ -8,7 +8,7 @@ import (
 )
 
 // permit lets a worker elide a number of forks, at the sites that it has found to be dense. This file
-// has the protocol, and grain.go decides when a permit is granted.
+// has the protocol, and guess.go decides when a permit is granted.
 //
 // A permit is active from grant until somebody interrupts it or the owner revokes it. It is linked to one
 // task, through which forks find it quickly. There are two invariants.
@@ -19,8 +19,10 @@ import (
 // epoch. So either the owner sees the bit, or Abort sees an active permit. A standard cancel needs
 // no interrupt: while the permit is active its alarm is the tree's, which each fork reads.
 //
-// While a permit is active, no worker stays idle. An active permit counts as work, and is announced as
-// work is (see pool). The searcher who comes for it, and finds nothing to steal, interrupts it.
+// An active permit does not keep a worker idle for long. Usually it counts as work, and is announced as
+// work is (see pool). The searcher who comes for it, and finds nothing to steal, interrupts it. A timed
+// permit is granted although workers are idle, and so a timer interrupts it instead. The timer clears
+// timerSet and then interrupts; the owner activates the permit and then reads timerSet.
 //
 // Goroutines that share the task's context may all use its permit, and so lose each other's updates
 // of forks. That changes only how many are elided.
@@ -28,22 +30,30 @@ type permit struct {
 	_     atom.CacheLine
 	forks atom.Relaxed // how many more may be elided; a race can take it below zero
 	alarm atom.Link[unsafe.Pointer]
-	sites [maxSites]atom.Relaxed // the most recently published first
+	sites [maxSites]atom.Relaxed // a hash table; zero marks an empty slot
 
-	starvedAt atom.Word // the clock when an idle worker interrupted it; or zero
+	starvedAt       atom.Word // the clock when it was interrupted for an idle worker; or zero
+	timed, timerSet atom.Bool
 
 	// The owner's alone.
-	task    *Task
-	entry   *permitEntry // in task's tree
-	granted int          // forks, when it was last counted
-	used    bool         // a fork was elided since the permit became active
-	grants  uint32       // how many there have been
-	stack   uintptr      // the goroutine's stack in use at the last published fork
+	task     *Task
+	entry    *permitEntry // in task's tree
+	timer    *time.Timer
+	granted  int // forks, when it was last counted
+	hasSites bool
+	used     bool    // a fork was elided since the permit became active
+	grants   uint32  // how many there have been
+	stack    uintptr // the goroutine's stack in use at the last published fork
 	grain
+	guesses
 	_ atom.CacheLine
 }
 
-const maxSites = 16
+const (
+	maxSites  = 64
+	siteShift = 5 // functions start at multiples of 32 bytes, or of 16
+	maxProbes = 4
+)
 
 // inactive is the alarm of a permit that is not active.
 var inactive alarm = &fixed.inactive
@@ -57,37 +67,39 @@ func newPermit() *permit {
 	return p
 }
 
-// allows looks at only the first few sites, to stay small enough to inline.
-func (p *permit) allows(site uintptr) bool {
-	return p != nil && (p.sites[0].Load() == site || p.sites[1].Load() == site || p.sites[2].Load() == site) &&
-		int(p.forks.Load()) > 0 && level(p.alarm.Load()) == 0
-}
-
 func (p *permit) active() bool { return p != nil && p.alarm.Load() != inactive }
+
+// countsAsWork reports whether a worker that has nothing to do should interrupt p.
+func (p *permit) countsAsWork() bool { return p.active() && !p.timed.Load() }
 
 // valid reports whether p is active and not used up.
 func (p *permit) valid() bool { return p.active() && int(p.forks.Load()) > 0 }
 
-// rank returns the index of site among p's, or -1.
-func (p *permit) rank(site Site) int {
-	for i := range p.sites {
-		if Site(p.sites[i].Load()) == site {
-			return i
+// slotOf returns the slot that has site, or else the one that it should go to.
+func (p *permit) slotOf(site Site) *atom.Relaxed {
+	for i := range Site(maxProbes) {
+		slot := &p.sites[(site>>siteShift+i)%maxSites]
+		if found := slot.Load(); found == site || found == 0 {
+			return slot
 		}
 	}
-	return -1
+	return &p.sites[site>>siteShift%maxSites]
 }
 
-// cover makes site the first of p's. If it is a new one, the last is dropped. Owner only.
+func (p *permit) covers(site Site) bool { return p.slotOf(site).Load() == site }
+
+// cover adds site to p's. Owner only.
 func (p *permit) cover(site Site) {
-	moved := uintptr(site)
+	p.slotOf(site).Store(site)
+	p.hasSites = true
+}
+
+// uncoverAll removes all of p's sites. Owner only.
+func (p *permit) uncoverAll() {
 	for i := range p.sites {
-		old := p.sites[i].Load()
-		p.sites[i].Store(moved)
-		if moved = old; old == uintptr(site) || old == 0 {
-			return
-		}
+		p.sites[i].Store(0)
 	}
+	p.hasSites = false
 }
 
 func (p *permit) interrupt() {
@@ -104,12 +116,15 @@ func (p *permit) interruptForIdleWorker() {
 	}
 }
 
+// maxTimedPermit is how long a timed permit may stay active.
+const maxTimedPermit = time.Millisecond
+
 // grant lets t, which this goroutine owns, elide so many forks in place of any that were left.
-func (w *Worker) grant(p *permit, t *Task, forks int) {
+func (w *Worker) grant(p *permit, t *Task, forks int, timed bool) {
 	p.grants++
 	p.granted = forks
 	p.forks.Store(uintptr(forks))
-	if p.task == t && p.active() {
+	if p.task == t && p.active() && p.timed.Load() == timed {
 		return
 	}
 	if p.task != t {
@@ -118,22 +133,43 @@ func (w *Worker) grant(p *permit, t *Task, forks int) {
 		t.permit.CompareAndSwap(nil, p)
 	}
 	w.countStarvation(p)
+	if p.timed.Load() != timed {
+		p.timed.Store(timed)
+	}
 	p.alarm.Store(t.env.tree.alarm)
 	// An owner who elides would not answer a thief's request for a private stack.
 	w.share()
 	w.shared = 0
-	w.announce(t.env)
+	if timed {
+		p.setTimer()
+	} else {
+		w.announce(t.env)
+	}
 	if t.Check() != nil {
 		p.interrupt()
 	}
 }
 
+func (p *permit) setTimer() {
+	switch {
+	case !p.timerSet.CompareAndSwap(false, true):
+	case p.timer != nil:
+		p.timer.Reset(maxTimedPermit)
+	default:
+		p.timer = time.AfterFunc(maxTimedPermit, func() {
+			if p.timerSet.Store(false); p.timed.Load() {
+				p.interruptForIdleWorker()
+			}
+		})
+	}
+}
+
 // revoke ends the permit. Its elided forks must have been counted. Owner only.
 func (w *Worker) revoke(p *permit) {
-	p.granted = 0
-	p.forks.Store(0)
 	p.interrupt()
 	w.countStarvation(p)
+	p.granted, p.kind = 0, noGuess
+	p.forks.Store(0)
 }
 
 // countElided adds the forks that were elided since the last call to w's. Owner only.
@@ -150,7 +186,7 @@ func (w *Worker) countElided(p *permit) {
 func (w *Worker) countStarvation(p *permit) {
 	if at := p.starvedAt.Load(); at != 0 {
 		p.starvedAt.Store(0)
-		w.starved(p, now()-time.Duration(at))
+		w.judgeGuess(p, now()-time.Duration(at))
 	}
 	p.used = false
 }
@@ -161,6 +197,11 @@ func (w *Worker) releasePermit() {
 		w.countElided(p)
 		w.revoke(p)
 		p.unlink()
+		if p.timer != nil && p.timer.Stop() {
+			p.timerSet.Store(false)
+		}
+		p.timer = nil
+		p.forgetShape()
 	}
 }
 

@@ -16,7 +16,7 @@ type publishedFork struct {
 	recorder seam.Thread // nil unless the profiler records
 	level    int32       // the recorder's
 	depth    uint32      // of the fork's cell
-	guess    guess
+	record   forkRecord
 }
 
 // begin starts a fork under any context. The caller must defer end. input returns what the operands are made
@@ -27,7 +27,7 @@ func (f *publishedFork) begin(ctx context.Context, site Site, input func() any) 
 	}
 	w := f.task.worker
 	f.depth = w.Depth()
-	w.beginGuess(&f.guess, site)
+	w.beginFork(&f.record, f.task, site)
 }
 
 func (f *publishedFork) enter(ctx context.Context, input func() any) {
@@ -54,7 +54,7 @@ func (f *publishedFork) enter(ctx context.Context, input func() any) {
 func (f *publishedFork) end() {
 	w := f.task.worker
 	w.Unwind(f.depth)
-	w.endGuess(&f.guess, f.task)
+	w.endFork(&f.record, f.task)
 	if f.entry != nil {
 		f.entry.Leave()
 	}

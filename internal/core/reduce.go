@@ -77,7 +77,7 @@ func (r *reduction[X, R]) node(f *publishedFork, lo, hi int, reached *int) (valu
 	}
 	if hi-lo <= r.run {
 		*reached = max(hi-1, 0)
-		t.worker.nextItem(&f.guess, t)
+		t.worker.nextItem(&f.record, t)
 		value, err = r.leaf(t, r.xs[lo:hi:hi])
 	} else {
 		value, err = r.mergeHalves(f, lo, hi, reached)

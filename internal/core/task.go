@@ -25,9 +25,9 @@ type Task struct {
 	env    *env            // constant
 	worker *Worker         // set before the task is handed to its function
 	extra  atom.Pointer[extra]
-	permit atom.Pointer[permit] // lets its forks be elided; usually nil
-	depth  uint32               // at least its parent's; constant
-	isFlag bool                 // an abort.Flag: it has no function, and holds pass through it
+	permit atom.Link[permit] // lets its forks be elided; usually nil
+	depth  uint32            // at least its parent's; constant
+	isFlag bool              // an abort.Flag: it has no function, and holds pass through it
 
 	spareHolds uint16 // see holds.go
 }

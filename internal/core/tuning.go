@@ -22,8 +22,10 @@ const (
 	minSegment, maxSegment = 16, 1024
 	// maxInlineDepth is how many futures deep one goroutine goes by reading them.
 	maxInlineDepth = 1 << 12
-	// sampleDecisions is how many operands of published forks end between two readings of the clock.
-	sampleDecisions = 32
+	// sampleEvery is how many operands of published forks end between two readings of the clock.
+	sampleEvery = 32
+	// minSeries is how many small forks in a row make a series.
+	minSeries = 8
 	// maxSmall is the most forks that a small operand may have, however quick they are.
 	maxSmall = 1 << 14
 	// maxPinnedDepth bounds how many finished links a chain of futures can keep for

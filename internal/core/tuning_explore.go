@@ -15,7 +15,8 @@ const (
 	sweepAfter             = 0
 	minSegment, maxSegment = 2, 2
 	maxInlineDepth         = 4
-	sampleDecisions        = 1
+	sampleEvery            = 1
+	minSeries              = 1
 	maxSmall               = 4
 	maxPinnedDepth         = 1 << 30 // loose signals involve the collector, which no schedule controls
 )

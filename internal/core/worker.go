@@ -198,7 +198,7 @@ func (w *Worker) take(force bool) (j *Job) {
 	}
 	hidden := false
 	w.pool.board.visit(w.jobs, func(victim *Worker) bool {
-		hidden = hidden || victim.permit.Load().active()
+		hidden = hidden || victim.permit.Load().countsAsWork()
 		if op := victim.steal(force); op != nil {
 			j, w.stolen = jobOf(op), op
 		} else if j = victim.futures.claimOldest(); j == nil || victim == w || j.state.Load()&plumbing != 0 {
@@ -209,7 +209,9 @@ func (w *Worker) take(force bool) (j *Job) {
 	})
 	if j == nil && hidden {
 		w.pool.board.visit(0, func(victim *Worker) bool {
-			victim.permit.Load().interruptForIdleWorker()
+			if p := victim.permit.Load(); p.countsAsWork() {
+				p.interruptForIdleWorker()
+			}
 			return false
 		})
 	}

@@ -1,0 +1,216 @@
+package core
+
+import "time"
+
+// Nobody knows the size of an operand before it has run, so a worker guesses that it is like the one
+// before. It makes two kinds of guess, and each grants a permit to elide a few times as many forks as make
+// an operand small.
+//
+// If an operand of a published fork was small, so is the next. The permit ends with the fork. So the forks
+// near the root of a recursion stay published, and so does the path down to each first leaf.
+//
+// If several whole forks in a row were very small, so are those that follow. Such a series comes from the
+// user's own loop, or from a recursion with only small branches left. Nothing in it is worth stealing, so this
+// permit outlasts its fork, and is granted even if workers are idle.
+//
+// If a guess was wrong, the permit runs out or is interrupted, and the operands that it hid publish their own
+// forks when their turn comes. These rules limit the harm.
+//
+//   - A permit covers only the sites at which a whole fork was timed and found to be small and dense.
+//     So a function whose operands are always long is never elided, wherever it is called.
+//   - None is granted while forks are far apart, since eliding them would gain nothing.
+//   - None is granted for an operand if a worker is idle and this one has nothing older to steal.
+//   - After a processor was idle for long during a permit for an operand, the pool publishes its next forks,
+//     until that has cost about as much as was lost. After one for a series, the next series must be longer.
+
+type guessKind uint8
+
+const (
+	noGuess guessKind = iota
+	operandGuess
+	seriesGuess
+)
+
+const (
+	// A permit is for this many small operands, since the next is often larger than the last.
+	permitFactor = 4
+	// cautionShare is how many of the operands that a pool must publish a worker takes at a time.
+	cautionShare = 1 << 10
+	// Each wrong guess makes a series 1<<seriesPenalty times as long, up to 1<<maxSeriesShift times.
+	seriesPenalty, maxSeriesShift = 4, 12
+)
+
+// guesses is what a worker remembers from one guess to the next. Depths are bytes of stack in use.
+type guesses struct {
+	kind       guessKind // of the permit, from its grant until it is revoked
+	grantDepth uintptr
+	nextPermit uint64 // Worker.forks before which none is granted
+
+	series      int32 // very small forks in a row, up to the one that ended last
+	seriesShift int32 // a series takes minSeries<<seriesShift of them
+
+	// After a permit has run out, the forks deeper than hiddenDepth are under elided ones. They come in order of
+	// size, so they are no series. It is zero if there are none.
+	hiddenDepth uintptr
+	hiddenSince uint64
+}
+
+func (g *guesses) forgetShape() { *g = guesses{nextPermit: g.nextPermit} }
+
+// forkRecord is what a published fork remembers for its worker's guesses.
+type forkRecord struct {
+	site    Site          // zero if the fork is of a kind that is never elided
+	depth   uintptr       // bytes of stack in use
+	first   uint64        // Worker.forks when the fork began
+	operand uint64        // and when its running operand did
+	began   time.Duration // the clock, if the site is being timed
+	grants  uint32        // permit.grants when the fork began
+	series  int32         // the very small forks just before it
+}
+
+// beginFork is called when a published fork begins under t.
+func (w *Worker) beginFork(f *forkRecord, t *Task, site Site) {
+	if p := w.permit.Load(); p != nil {
+		w.countElided(p)
+		f.depth = w.stackInUse()
+		p.stack = f.depth
+		if p.kind != noGuess && !p.valid() {
+			if p.hiddenDepth == 0 {
+				p.hiddenDepth, p.hiddenSince = p.grantDepth, w.forks
+			}
+			w.revoke(p)
+		}
+		if !w.isHidden(p, f) {
+			if f.series, p.series = p.series, 0; p.kind == noGuess && p.isSeries(f.series) {
+				w.guessSeries(p, f, t) // the permit for it had only run out
+			}
+		}
+		if p.small != 0 && site != 0 && !p.covers(site) {
+			f.began = now()
+		}
+		f.grants = p.grants
+	}
+	f.site, f.first, f.operand = site, w.forks, w.forks
+}
+
+// isHidden reports whether f may be under a fork that was elided by a permit that then ran out.
+func (w *Worker) isHidden(p *permit, f *forkRecord) bool {
+	if p.hiddenDepth != 0 && f.depth <= p.hiddenDepth {
+		if p.hiddenDepth = 0; w.forks-p.hiddenSince > p.small {
+			p.series = 0
+		}
+	}
+	return p.hiddenDepth != 0
+}
+
+func (p *permit) isSeries(forks int32) bool { return forks >= minSeries<<p.seriesShift && p.small != 0 }
+
+// nextOperand is called before each operand of a published fork that its owner t runs, but the first.
+func (w *Worker) nextOperand(f *forkRecord, t *Task) {
+	if p := w.countPublished(); p != nil && !p.outlasts(f) {
+		if w.forks-f.operand <= p.small && p.hasSites && w.mayGuess(p) && (w.hasWaitingCell() || w.pool.allBusy()) {
+			p.kind, p.grantDepth = operandGuess, f.depth
+			w.grant(p, t, permitFactor*int(p.small), false)
+		} else {
+			w.revoke(p)
+		}
+	}
+	f.operand = w.forks
+}
+
+// nextItem is nextOperand for a loop, with a short cut for an item that did not fork.
+func (w *Worker) nextItem(f *forkRecord, t *Task) {
+	if p := w.permit.Load(); w.forks != f.operand || p != nil && int(p.forks.Load()) != p.granted {
+		w.nextOperand(f, t)
+		return
+	}
+	w.forks++
+	f.operand++
+}
+
+// endFork is called when a published fork ends.
+func (w *Worker) endFork(f *forkRecord, t *Task) {
+	p := w.countPublished()
+	if p == nil {
+		return
+	}
+	size := w.forks - f.first
+	covered := size <= p.small && f.site != 0 && p.isDense(f, size)
+	if covered {
+		p.cover(f.site)
+	}
+	hidden := w.isHidden(p, f)
+	switch {
+	case p.small == 0:
+		p.series = 0
+	case covered && size <= p.small/2 && !hidden:
+		p.series = min(f.series+1, minSeries<<maxSeriesShift)
+	}
+	if !hidden && p.isSeries(p.series) {
+		w.guessSeries(p, f, t)
+	} else if !p.outlasts(f) {
+		w.revoke(p)
+	}
+}
+
+// isDense reports whether the site of f, which has ended with so many forks, is known or was just found to be dense.
+func (p *permit) isDense(f *forkRecord, size uint64) bool {
+	if f.began == 0 {
+		return p.covers(f.site)
+	}
+	return now()-f.began <= time.Duration(size)*denseTime/2 // size counts both operands
+}
+
+// outlasts reports whether p is valid, and is not f's to end: it is for a series, or is older than f.
+func (p *permit) outlasts(f *forkRecord) bool {
+	return (p.kind == seriesGuess || p.grants == f.grants) && p.valid()
+}
+
+func (w *Worker) guessSeries(p *permit, f *forkRecord, t *Task) {
+	if !w.mayGuess(p) {
+		w.revoke(p)
+		return
+	}
+	p.kind, p.grantDepth = seriesGuess, f.depth
+	w.grant(p, t, permitFactor*int(p.small), !w.pool.allBusy())
+}
+
+func (w *Worker) mayGuess(p *permit) bool {
+	if w.forks < p.nextPermit || p.starvedAt.Load() != 0 {
+		return false
+	}
+	caution := w.pool.caution.Load()
+	if caution != 0 {
+		w.pool.caution.CompareAndSwap(caution, caution-min(caution, cautionShare))
+		p.nextPermit = w.forks + cautionShare
+	}
+	return caution == 0
+}
+
+// allBusy reports whether no worker is searching and none can be started.
+func (p *pool) allBusy() bool {
+	for ; p != nil; p = p.host {
+		if state := p.state.Load(); running(state)-searching(state) >= p.places() {
+			return true
+		}
+	}
+	return false
+}
+
+// judgeGuess is called when a permit ends that was interrupted for an idle worker, some time ago.
+func (w *Worker) judgeGuess(p *permit, idleFor time.Duration) {
+	switch {
+	case !p.used || idleFor < smallTime || !processorIsIdle(): // then this goroutine may only have waited for one
+		p.seriesShift = max(p.seriesShift-1, 0)
+	case p.kind == seriesGuess: // the time may have gone to serial work after the series
+		p.series, p.seriesShift = 0, min(p.seriesShift+seriesPenalty, maxSeriesShift)
+	default:
+		w.pool.caution.Add(uint64(idleFor / minPublishTime))
+		p.uncoverAll()
+	}
+}
+
+func processorIsIdle() bool {
+	procs, others := processorUse()
+	return others < procs
+}
