@@ -14,6 +14,7 @@ type each struct {
 
 const (
 	runsPerSpan = 16
+	shortLoop   = 128
 	maxRun      = 1 << 30 // what a spanCell can count
 )
 
@@ -41,7 +42,7 @@ func Map[X, R any](ctx context.Context, xs []X, results []R, fn func(context.Con
 
 func (e *each) start(ctx context.Context, site Site, lo, hi int) (done int, err error) {
 	// Most short loops are never stolen from, so the caller does not halve them.
-	run := max((hi-lo)/runsPerSpan, runsPerSpan)
+	run := max((hi-lo)/runsPerSpan, shortLoop)
 	var f publishedFork
 	if f.begin(ctx, site, func() any { return e.body.input() }); f.recorder != nil {
 		e.recorder, f.recorder, run = f.recorder, nil, 1
