@@ -31,6 +31,9 @@ type crew[X, R any] struct {
 	turn   atom.Word
 	size   int32 // its members so far; each writes it before it makes the next one's offer
 
+	mayElide bool
+	givenUp  atom.Bool // the items have proved tiny, so those that nobody has claimed go back to the caller
+
 	turnGiven, turnEnded chan struct{} // nil unless the loop has an accept
 
 	// These go with the turn.
@@ -58,9 +61,9 @@ func (it *item[X, R]) forget()       { it.step = nil }
 func (it *item[X, R]) function() any { return it.step }
 func (it *item[X, R]) result() any   { return nil }
 
-func newCrew[X, R any](items Items[X, R], xs []X, next int, accepts bool) *crew[X, R] {
-	c := &crew[X, R]{Job: new(Job), items: items, xs: xs, front: &item[X, R]{index: next - 1}}
-	if accepts {
+func newCrew[X, R any](items Items[X, R], xs []X, next int, style loopStyle) *crew[X, R] {
+	c := &crew[X, R]{Job: new(Job), items: items, xs: xs, mayElide: style.mayElide, front: &item[X, R]{index: next - 1}}
+	if style.accepts {
 		c.turnGiven, c.turnEnded = make(chan struct{}), make(chan struct{})
 	}
 	c.body = c
@@ -89,9 +92,13 @@ func (c *crew[X, R]) serve(t *Task) {
 	if c.size++; it.index+1 < len(c.xs) && c.hasRoom(t) {
 		defer dismissRecruit(t, offerRecruit(t, c))
 	}
+	var timer itemTimer
 	for step := c.items.Stolen(); it != nil; it = c.claimNext() {
 		it.step, it.x = step, c.xs[it.index]
 		c.perform(it, t.worker)
+		if c.mayElide && timer.count(Speculative, tinySpeculativeItem) {
+			c.givenUp.Store(true)
+		}
 	}
 }
 
@@ -109,7 +116,7 @@ func (c *crew[X, R]) claimNext() *item[X, R] {
 			c.tail.CompareAndSwap(tail, next)
 			continue
 		}
-		if uint64(tail.index+1) >= c.cutoff.Load() {
+		if uint64(tail.index+1) >= c.cutoff.Load() || c.givenUp.Load() {
 			return nil
 		}
 		if it == nil {
@@ -184,8 +191,9 @@ func (c *crew[X, R]) deliver(accept func(R) bool) {
 	}
 }
 
-// join is called by the loop's caller t once its own item has ended.
-func (c *crew[X, R]) join(t *Task, depth uint32, accept func(R) bool) (value R, last bool, err error) {
+// join is called by the loop's caller t once its own item has ended. It returns the index of
+// the first item that did not run.
+func (c *crew[X, R]) join(t *Task, depth uint32, accept func(R) bool, end *loopEnd[R]) (next int) {
 	c.deliver(accept)
 	for c.turnGiven != nil && !c.Closed() {
 		// The crew cannot close while a member sleeps, so it is still open if that is what woke this goroutine.
@@ -196,15 +204,19 @@ func (c *crew[X, R]) join(t *Task, depth uint32, accept func(R) bool) (value R, 
 	c.Wait(t)
 	c.Keep()
 	t.worker.vacate(depth)
+	next = c.front.index + 1
 	switch {
 	case !c.ended:
-		return value, false, c.err()
+		end.err = c.err()
+		end.reached = end.err != nil || next == len(c.xs)
 	case !c.front.Failed():
-		return c.front.value, true, nil
+		end.value, end.last = c.front.value, true
 	case c.front.failure() != nil:
 		c.front.failure().raise(t)
+	default:
+		end.err = c.front.err()
 	}
-	return value, false, c.front.err()
+	return next
 }
 
 // deliverForMember wakes the member even if accept panics. The caller then keeps the turn, so no other sleeps.

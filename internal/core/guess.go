@@ -175,6 +175,21 @@ func (w *Worker) guessSeries(p *permit, f *forkRecord, t *Task) {
 	w.grant(p, t, permitFactor*int(p.small), !w.pool.allBusy())
 }
 
+// guessTinyItems grants a permit for the rest of f's loop, whose items have just been timed, and reports whether it did.
+func (w *Worker) guessTinyItems(f *forkRecord, t *Task) bool {
+	p := w.countPublished()
+	if p == nil {
+		return false
+	}
+	if w.revoke(p); !w.mayGuess(p) {
+		return false
+	}
+	p.cover(f.site)
+	p.kind, p.grantDepth = operandGuess, f.depth
+	w.grant(p, t, permitFactor*maxSmall, !w.pool.allBusy())
+	return true
+}
+
 func (w *Worker) mayGuess(p *permit) bool {
 	if w.forks < p.nextPermit || p.starvedAt.Load() != 0 {
 		return false

@@ -129,18 +129,6 @@ func Let[X, A, B any](ctx context.Context, site Site,
 	return a, b, true, err
 }
 
-// recordLeft ends the left operand, and tells the recorder if that has made the right one needless.
-//
-//go:noinline
-func recordLeft[X, A, B any](f *publishedFork, a *A, kept, succeeded bool, right *Func[X, B]) {
-	switch recordEnd(f, a); {
-	case !succeeded:
-		f.recorder.Discard(nil)
-	case !kept:
-		f.recorder.Discard(sampler(f.task, right.bind()))
-	}
-}
-
 func zeroIfFailed[R any](value R, err error) (zero R, _ error) {
 	if err != nil {
 		return zero, err

@@ -3,8 +3,6 @@ package core
 import (
 	"context"
 
-	"github.com/tarai/tarai/internal/atom"
-	"github.com/tarai/tarai/internal/goid"
 	"github.com/tarai/tarai/internal/seam"
 )
 
@@ -33,138 +31,130 @@ const (
 	Needed LoopKind = false
 )
 
-// loopCell is the operand "the items from next on".
-type loopCell[X, R any, I Items[X, R]] struct {
-	Cell
-	items   I
-	xs      []X
-	copied  []X // of a slice that is on its caller's stack, where no thief may read it; kept for the next loop
-	next    int
-	kind    LoopKind
-	accepts bool
-	_       atom.CacheLine
-}
-
-func (c *loopCell[X, R, I]) promote() *Job {
-	if c.kind == Needed {
-		return newBatch(c.items.Stolen(), c.xs, c.next).Job
-	}
-	return newCrew[X, R](c.items, c.xs, c.next, c.accepts).Job
-}
-
-func (c *loopCell[X, R, I]) function() any { return c.items.Function() }
-
-func (c *loopCell[X, R, I]) Clear() {
-	if j := c.job.Load(); j != nil && c.kind == Speculative {
-		j.body.(*crew[X, R]).dropPanics()
-	}
-	var zero I
-	clear(c.copied)
-	c.Parent, c.items, c.xs, c.copied = nil, zero, nil, c.copied[:0]
-}
-
-// prepareLoop readies the next cell of t's worker, to be pushed before each item but the last.
-func prepareLoop[X, R any, I Items[X, R]](t *Task, kind LoopKind, xs []X, items *I, accepts bool) *loopCell[X, R, I] {
-	w := t.worker
-	c, ok := w.Spare(w.Depth()).(*loopCell[X, R, I])
-	if !ok {
-		c = install[loopCell[X, R, I]](w, w.Depth())
-	}
-	c.Parent, c.items, c.kind, c.accepts = t, *items, kind, accepts
-	if c.xs, ok = goid.OffStack(xs); !ok {
-		c.copied = append(c.copied, xs...)
-		c.xs = c.copied
-	}
-	return c
-}
-
 // Loop is the published path of every loop whose items count in order. It returns the outcome of the
 // item that ended the loop, if any did. Unless accept is nil, it is given the value of each item that
 // succeeds, in order and on this goroutine, and reports whether that item is the last.
 //
-// The caller runs each item itself, with the rest of the loop on offer. Once that is
-// stolen it runs no more: they might be discarded, and a Goexit cannot be.
-func Loop[X, R any, I Items[X, R]](ctx context.Context, site Site, kind LoopKind, xs []X, items I, accept func(R) bool) (value R, last bool, err error) {
-	for site != 0 && UseWorkersPermit(ctx, site) {
-		if len(xs) > 0 {
-			if value, last, err = items.Own(ctx, 0, xs[0]); err == nil && accept != nil {
-				last = accept(value)
-			}
-			xs = xs[1:]
-		}
-		if last || err != nil || len(xs) == 0 {
-			return outcome(value, last, err)
-		}
+// With a zero site no item is elided, and a Step's i is an index into xs.
+func Loop[X, R any, I Items[X, R]](ctx context.Context, site Site, kind LoopKind, xs []X, items I, accept func(R) bool) (R, bool, error) {
+	var end loopEnd[R]
+	if xs = runElided(ctx, site, xs, &items, accept, &end); end.reached {
+		return end.outcome()
 	}
 	var f publishedFork
 	f.begin(ctx, site, func() any { return seam.Value(OffStack(xs)) })
 	defer f.end()
-	t, w := f.task, f.task.worker
-	if err = t.Check(); err != nil {
-		return value, false, err
+	for !end.reached {
+		xs = runPublished(&f, kind, xs, &items, accept, &end)
+		for tiny := true; tiny && !end.reached && f.task.worker.guessTinyItems(&f.record, f.task); {
+			clock, before := now(), len(xs)
+			xs = runElided(f.task, site, xs, &items, accept, &end)
+			tiny = kind.areTiny(before-len(xs), now()-clock)
+		}
 	}
+	return end.outcome()
+}
+
+// loopEnd is the outcome of the item that ran last.
+type loopEnd[R any] struct {
+	value   R
+	last    bool
+	err     error
+	reached bool // the loop is over
+}
+
+// outcome has a zero value unless an item has ended the loop without failing.
+func (e *loopEnd[R]) outcome() (R, bool, error) {
+	if !e.last || e.err != nil {
+		return *new(R), false, e.err
+	}
+	return e.value, true, nil
+}
+
+// runElided runs items as plain calls for as long as this goroutine has a permit, and returns the rest.
+func runElided[X, R any, I Items[X, R]](ctx context.Context, site Site, xs []X, items *I, accept func(R) bool, end *loopEnd[R]) []X {
+	for site != 0 && !end.reached {
+		if HasPermit(ctx, site) {
+			UsePermit(ctx)
+		} else if !UseWorkersPermit(ctx, site) {
+			break
+		}
+		if len(xs) > 0 {
+			if end.value, end.last, end.err = (*items).Own(ctx, 0, xs[0]); end.err == nil && accept != nil {
+				end.last = accept(end.value)
+			}
+			xs = xs[1:]
+		}
+		end.reached = end.last || end.err != nil || len(xs) == 0
+	}
+	return xs
+}
+
+// runPublished runs items until the loop is over, or they prove too tiny to steal. It then returns the rest.
+//
+// The caller runs each item itself, with the rest of the loop on offer. While that is
+// stolen it runs none: they might be discarded, and a Goexit cannot be.
+func runPublished[X, R any, I Items[X, R]](f *publishedFork, kind LoopKind, xs []X, items *I, accept func(R) bool, end *loopEnd[R]) []X {
+	t, w := f.task, f.task.worker
+	if end.err, end.reached = t.Check(), true; end.err != nil {
+		return nil
+	}
+	mayElide, deep := f.record.site != 0 && f.recorder == nil, t.StackIsDeep()
 	var cell *loopCell[X, R, I]
 	if len(xs) > 1 && f.recorder == nil {
-		cell = prepareLoop(t, kind, xs, &items, accept != nil)
+		cell = prepareLoop(t, loopStyle{kind, accept != nil, mayElide}, xs, items)
 	}
-	deep := t.StackIsDeep()
+	var timer itemTimer
 	for i := range xs {
-		offered := cell != nil && i+1 < len(xs)
+		more := i+1 < len(xs)
 		switch {
-		case offered:
+		case f.recorder != nil:
+			beginRecordedItem(f.recorder, kind, i)
+		case more:
 			if cell.next = i + 1; !w.Push(f.depth) {
 				w.Share(t)
 			}
 		case cell != nil:
 			cell.Clear()
-		case f.recorder != nil:
-			beginRecordedItem(f.recorder, kind, i)
 		}
 		if deep {
-			value, last, err = itemOnNewStack(t, &items, i, xs[i])
+			end.value, end.last, end.err = itemOnNewStack(t, items, i, xs[i])
 		} else {
-			value, last, err = items.Own(t, i, xs[i])
+			end.value, end.last, end.err = (*items).Own(t, i, xs[i])
 		}
 		if f.recorder != nil {
-			last = endRecordedItem(&f, xs, i, &items, accept, &value, last, err)
-		} else if err == nil && accept != nil {
-			last = accept(value)
+			endRecordedItem(f, xs, i, items, accept, end)
+		} else if end.err == nil && accept != nil {
+			end.last = accept(end.value)
 		}
-		if last || err != nil || i+1 == len(xs) {
+		if end.last || end.err != nil || !more {
 			break
 		}
-		if offered && !w.Pop(f.depth) {
+		if cell != nil && !w.Pop(f.depth) {
 			if j := w.Contest(f.depth); j != nil {
-				return joinLoop[X](t, f.depth, j, accept)
+				return xs[joinLoop[X](t, f.depth, j, accept, end):]
 			}
 		}
-		if !t.Clean() {
-			if err = t.Check(); err != nil {
-				if offered {
-					cell.Clear()
-				}
-				break
+		if end.err = t.Check(); end.err != nil || mayElide && timer.count(kind, 0) {
+			if cell != nil {
+				cell.Clear()
 			}
+			end.reached = end.err != nil
+			return xs[i+1:]
 		}
 		w.nextItem(&f.record, t)
 	}
-	return outcome(value, last, err)
+	return nil
 }
 
-// outcome has a zero value unless an item has ended the loop without failing.
-func outcome[R any](value R, last bool, err error) (R, bool, error) {
-	if !last || err != nil {
-		return *new(R), false, err
-	}
-	return value, true, nil
-}
-
-// joinLoop waits for the job j, which has the stolen rest of t's loop.
-func joinLoop[X, R any](t *Task, depth uint32, j *Job, accept func(R) bool) (value R, last bool, err error) {
+// joinLoop waits for the job j, which has the stolen rest of t's loop. If the thieves have given
+// some items back, it returns the index of the first.
+func joinLoop[X, R any](t *Task, depth uint32, j *Job, accept func(R) bool, end *loopEnd[R]) (next int) {
 	if c, ok := j.body.(*crew[X, R]); ok {
-		return c.join(t, depth, accept)
+		return c.join(t, depth, accept, end)
 	}
-	return value, false, j.body.(*batch[X, R]).join(t, depth, accept)
+	end.err = j.body.(*batch[X, R]).join(t, depth, accept)
+	return 0
 }
 
 // itemOnNewStack is apart from Loop, and takes a pointer, so that Loop allocates nothing and its frame stays small.
@@ -174,47 +164,4 @@ func itemOnNewStack[X, R any, I Items[X, R]](t *Task, items *I, i int, x X) (val
 	copied := *items
 	t.OnNewStack(func() { value, last, err = copied.Own(t, i, x) })
 	return value, last, err
-}
-
-// OffStack returns xs, or a copy of it if it is on this goroutine's stack, where no other may read it.
-func OffStack[X any](xs []X) []X {
-	if same, ok := goid.OffStack(xs); ok {
-		return same
-	}
-	return append([]X(nil), xs...)
-}
-
-func beginRecordedItem(recorder seam.Thread, kind LoopKind, i int) {
-	speculative := kind == Speculative && i > 0
-	if speculative {
-		recorder.Advance()
-	}
-	recorder.Begin(speculative, nil)
-}
-
-// endRecordedItem calls accept, which is serial work, tells the recorder if item i has made the rest needless,
-// and reports whether it is the last.
-func endRecordedItem[X, R any, I Items[X, R]](f *publishedFork, xs []X, i int, items *I, accept func(R) bool, value *R, last bool, err error) bool {
-	if recordEnd(f, value); err == nil && accept != nil {
-		f.recorder.BeginGather()
-		last = accept(*value)
-		f.recorder.End(nil)
-	}
-	switch {
-	case i+1 == len(xs):
-	case err != nil:
-		f.recorder.Discard(nil)
-	case last:
-		// This is what one thief would do with the rest.
-		step, all := (*items).Stolen(), OffStack(xs)
-		f.recorder.Discard(sampler(f.task, func(ctx context.Context) (_ struct{}, err error) {
-			for next, found := i+1, false; next < len(all) && !found && err == nil; next++ {
-				if _, found, err = step(ctx, next, all[next]); err == nil {
-					err = Check(ctx)
-				}
-			}
-			return struct{}{}, err
-		}))
-	}
-	return last
 }

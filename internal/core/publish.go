@@ -62,18 +62,3 @@ func (f *publishedFork) end() {
 		f.recorder.Join(int(f.level), nil)
 	}
 }
-
-// recordBegin and recordEnd go around an operand of a fork that has a recorder. They
-// take pointers, and are not inlined, to keep the frames of a deep recursion small.
-//
-//go:noinline
-func recordBegin[X any](f *publishedFork, speculative bool, argument *X) {
-	var value any
-	if argument != nil {
-		value = seam.Value(*argument)
-	}
-	f.recorder.Begin(speculative, value)
-}
-
-//go:noinline
-func recordEnd[R any](f *publishedFork, result *R) { f.recorder.End(seam.Value(*result)) }

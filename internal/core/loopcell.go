@@ -1,0 +1,65 @@
+package core
+
+import (
+	"github.com/tarai/tarai/internal/atom"
+	"github.com/tarai/tarai/internal/goid"
+)
+
+// loopCell is the operand "the items from next on".
+type loopCell[X, R any, I Items[X, R]] struct {
+	Cell
+	items  I
+	xs     []X
+	copied []X // of a slice that is on its caller's stack, where no thief may read it; kept for the next loop
+	next   int
+	loopStyle
+	_ atom.CacheLine
+}
+
+// loopStyle is what thieves must know of a loop besides its items.
+type loopStyle struct {
+	kind     LoopKind
+	accepts  bool // it has an accept
+	mayElide bool
+}
+
+func (c *loopCell[X, R, I]) promote() *Job {
+	if c.kind == Needed {
+		return newBatch(c.items.Stolen(), c.xs, c.next).Job
+	}
+	return newCrew[X, R](c.items, c.xs, c.next, c.loopStyle).Job
+}
+
+func (c *loopCell[X, R, I]) function() any { return c.items.Function() }
+
+func (c *loopCell[X, R, I]) Clear() {
+	if j := c.job.Load(); j != nil && c.kind == Speculative {
+		j.body.(*crew[X, R]).dropPanics()
+	}
+	var zero I
+	clear(c.copied)
+	c.Parent, c.items, c.xs, c.copied = nil, zero, nil, c.copied[:0]
+}
+
+// prepareLoop readies the next cell of t's worker, to be pushed before each item but the last.
+func prepareLoop[X, R any, I Items[X, R]](t *Task, style loopStyle, xs []X, items *I) *loopCell[X, R, I] {
+	w := t.worker
+	c, ok := w.Spare(w.Depth()).(*loopCell[X, R, I])
+	if !ok {
+		c = install[loopCell[X, R, I]](w, w.Depth())
+	}
+	c.Parent, c.items, c.loopStyle = t, *items, style
+	if c.xs, ok = goid.OffStack(xs); !ok {
+		c.copied = append(c.copied, xs...)
+		c.xs = c.copied
+	}
+	return c
+}
+
+// OffStack returns xs, or a copy of it if it is on this goroutine's stack, where no other may read it.
+func OffStack[X any](xs []X) []X {
+	if same, ok := goid.OffStack(xs); ok {
+		return same
+	}
+	return append([]X(nil), xs...)
+}
