@@ -267,6 +267,11 @@ func (j *Job) Cancel() {
 	if seam.Active() {
 		j.recordAbort(nil)
 	}
+	// Nothing can be under a job that is still waiting, so one step both aborts and claims it.
+	if j.state.Load() == queued && j.Clean() && j.state.CompareAndSwap(queued, queued|claimed|stopped|cut|disowned) {
+		j.skip()
+		return
+	}
 	j.stop(disowned, closed)
 	if j.state.Load()&claimed == 0 {
 		j.skipIfUnclaimed()
