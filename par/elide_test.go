@@ -8,6 +8,7 @@ import (
 	"slices"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -17,6 +18,8 @@ import (
 	"github.com/tarai/tarai/sched"
 )
 
+const calls = 2000
+
 // densely makes many calls as the items of a loop, and returns how many forks were elided. The clock of
 // a bubble stands still, so all work there is dense.
 func densely(t *testing.T, workers int, call func(t *testing.T, ctx context.Context, i int)) int64 {
@@ -24,7 +27,7 @@ func densely(t *testing.T, workers int, call func(t *testing.T, ctx context.Cont
 	var stats sched.Stats
 	synctest.Test(t, func(t *testing.T) {
 		_, err := sched.Run(context.Background(), func(ctx context.Context) (int, error) {
-			return 0, par.For(ctx, 2000, func(ctx context.Context, i int) error { call(t, ctx, i); return nil })
+			return 0, par.For(ctx, calls, func(ctx context.Context, i int) error { call(t, ctx, i); return nil })
 		}, sched.Workers(workers), sched.WithStats(&stats))
 		require.NoError(t, err)
 	})
@@ -90,15 +93,58 @@ func TestElidedLoopsGiveTheSerialAnswer(t *testing.T) {
 			assert.Equal(t, []any{want, wantErr}, []any{got, err})
 		},
 	} {
-		for _, workers := range []int{1, 2} {
-			t.Run(fmt.Sprint(name, "/", workers), func(t *testing.T) {
-				elided := densely(t, workers, func(t *testing.T, ctx context.Context, i int) { check(t, ctx, newScript(i)) })
-				if workers == 1 {
-					assert.Greater(t, elided, int64(2000))
-				}
-			})
-		}
+		t.Run(name, func(t *testing.T) {
+			plain := func(t *testing.T, ctx context.Context, i int) { check(t, ctx, newScript(i)) }
+			assert.Greater(t, densely(t, 1, plain), int64(calls))
+			densely(t, 2, plain)
+		})
+		t.Run(name+" under a wrapped context", func(t *testing.T) {
+			assert.Greater(t, densely(t, 1, func(t *testing.T, ctx context.Context, i int) {
+				check(t, context.WithValue(ctx, script{}, i), newScript(i))
+			}), int64(calls))
+		})
 	}
+}
+
+func TestAPanicLeavesAnElidedLoopWhole(t *testing.T) {
+	assert.Greater(t, densely(t, 1, func(t *testing.T, ctx context.Context, call int) {
+		ran, last := 0, 9
+		if call%50 == 49 {
+			last = 4
+		}
+		defer func() { assert.Equal(t, []any{last + 1, last == 4}, []any{ran, recover() == failedAt(4)}) }()
+		assert.NoError(t, par.For(ctx, 10, func(_ context.Context, i int) error {
+			if ran++; i == 4 && last == 4 {
+				panic(failedAt(i))
+			}
+			return nil
+		}))
+	}), int64(calls))
+}
+
+func TestALongLoopSpreadsStraightAfterShortOnesWereElided(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var stats sched.Stats
+		began := time.Now()
+		_, err := sched.Run(t.Context(), func(ctx context.Context) (_ int, err error) {
+			for call := 0; call <= calls && err == nil; call++ {
+				n := 10
+				if call == calls {
+					n = 100_000
+				}
+				err = par.For(ctx, n, func(_ context.Context, i int) error {
+					if i == 20 || i == 21 {
+						time.Sleep(time.Second)
+					}
+					return nil
+				})
+			}
+			return 0, err
+		}, sched.Workers(2), sched.WithStats(&stats))
+		require.NoError(t, err)
+		assert.Equal(t, time.Second, time.Since(began))
+		assert.Positive(t, stats.Elided)
+	})
 }
 
 func bracket(a, b string) string { return "(" + a + b + ")" }

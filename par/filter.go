@@ -15,25 +15,23 @@ func Filter[X any](ctx context.Context, xs []X, keep func(context.Context, X) (b
 		if keep == nil {
 			misuse.NilFunc("par.Filter")
 		}
-		results = []X{}
-		for i := 0; i == 0 || i < len(xs); i++ {
-			if site := core.SiteOf(keep); core.HasPermit(ctx, site) {
-				core.UsePermit(ctx)
-			} else if !core.UseWorkersPermit(ctx, site) {
-				results, err = publishFilter(ctx, results, xs[i:], keep)
-				return
+		i := 0
+		if core.HasPermit(ctx, core.SiteOf(keep)) {
+			results = []X{}
+			for t := core.UsePermitForLoop(ctx, len(xs)); i < len(xs) && t.KeepsPermit(); i++ {
+				var kept bool
+				if kept, err = keep(ctx, xs[i]); err != nil {
+					return
+				}
+				if kept {
+					results = append(results, xs[i])
+				}
 			}
-			if i >= len(xs) {
+			if i == len(xs) {
 				return
-			}
-			var kept bool
-			if kept, err = keep(ctx, xs[i]); err != nil {
-				return
-			}
-			if kept {
-				results = append(results, xs[i])
 			}
 		}
+		results, err = publishFilter(ctx, results, xs[i:], keep)
 	})
 	return results, err
 }

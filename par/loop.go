@@ -28,20 +28,18 @@ func For(ctx context.Context, n int, fn func(ctx context.Context, i int) error) 
 		if fn == nil {
 			misuse.NilFunc("par.For")
 		}
-		for i := 0; i == 0 || i < n; i++ { // an empty loop checks for abort too
-			if site := core.SiteOf(fn); core.HasPermit(ctx, site) {
-				core.UsePermit(ctx)
-			} else if !core.UseWorkersPermit(ctx, site) {
-				err = publishFor(ctx, i, n, fn)
-				return
+		i := 0
+		if core.HasPermit(ctx, core.SiteOf(fn)) {
+			for t := core.UsePermitForLoop(ctx, n); i < n && t.KeepsPermit(); i++ {
+				if err = fn(ctx, i); err != nil {
+					return
+				}
 			}
-			if i >= n {
-				return
-			}
-			if err = fn(ctx, i); err != nil {
+			if i == n {
 				return
 			}
 		}
+		err = publishFor(ctx, i, n, fn)
 	})
 	return err
 }
@@ -59,27 +57,24 @@ func Map[X, R any](ctx context.Context, xs []X, fn func(context.Context, X) (R, 
 		if fn == nil {
 			misuse.NilFunc("par.Map")
 		}
-		site, done := core.SiteOf(fn), 0
-		if core.HasPermit(ctx, site) || core.UseWorkersPermit(ctx, site) {
-			// The published path copies this slice, so that it can stay on the stack.
-			for results = make([]R, len(xs)); done < len(xs); done++ {
-				if core.HasPermit(ctx, site) {
-					core.UsePermit(ctx)
-				} else if !core.UseWorkersPermit(ctx, site) {
-					break
+		i := 0
+		if core.HasPermit(ctx, core.SiteOf(fn)) {
+			if t := core.UsePermitForLoop(ctx, len(xs)); t.KeepsPermit() {
+				// The published path copies this slice, so that it can stay on the stack.
+				for results = make([]R, len(xs)); i < len(xs) && t.KeepsPermit(); i++ {
+					var r R
+					if r, err = fn(ctx, xs[i]); err != nil {
+						results = results[:i:i]
+						return
+					}
+					results[i] = r
 				}
-				var r R
-				if r, err = fn(ctx, xs[done]); err != nil {
-					results = results[:done:done]
+				if i == len(xs) {
 					return
 				}
-				results[done] = r
-			}
-			if done == len(xs) {
-				return
 			}
 		}
-		results, err = publishMap(ctx, results[:done], xs[done:], fn)
+		results, err = publishMap(ctx, results[:i], xs[i:], fn)
 	})
 	return results, err
 }

@@ -11,7 +11,7 @@ import (
 // eachBody is the part of a loop that calls the user's function. There is one for each
 // signature, since an adapter would add a second call to every item.
 type eachBody interface {
-	item(t *Task, i int) error
+	item(ctx context.Context, i int) error
 	// sprint claims and runs c's items from i on, for as long as nothing rare happens, and
 	// never the last. It returns the first that has not succeeded, which may be claimed.
 	sprint(t *Task, c *spanCell[int], i int) (int, error)
@@ -60,11 +60,11 @@ func (s *sprinter) claim(i int) bool {
 // indexBody is the body of Each.
 type indexBody func(context.Context, int) error
 
-func (fn indexBody) item(t *Task, i int) error { return fn(t, i) }
-func (fn indexBody) function() any             { return fn }
-func (indexBody) input() any                   { return nil }
-func (indexBody) output() any                  { return nil }
-func (indexBody) result(int) any               { return nil }
+func (fn indexBody) item(ctx context.Context, i int) error { return fn(ctx, i) }
+func (fn indexBody) function() any                         { return fn }
+func (indexBody) input() any                               { return nil }
+func (indexBody) output() any                              { return nil }
+func (indexBody) result(int) any                           { return nil }
 
 func (fn indexBody) sprint(t *Task, c *spanCell[int], i int) (int, error) {
 	var s sprinter
@@ -109,8 +109,8 @@ func (m *mapBody[X, R]) result(i int) any { return seam.Value(m.results[i]) }
 func (m *mapBody[X, R]) input() any       { return seam.Value(m.xs) }
 func (m *mapBody[X, R]) output() any      { return seam.Value(m.results) }
 
-func (m *mapBody[X, R]) item(t *Task, i int) (err error) {
-	m.results[i], err = m.fn(t, m.xs[i])
+func (m *mapBody[X, R]) item(ctx context.Context, i int) (err error) {
+	m.results[i], err = m.fn(ctx, m.xs[i])
 	return err
 }
 
