@@ -10,7 +10,7 @@ import (
 
 // spanWork is a loop over indexes that is forked in halves.
 type spanWork[R any] interface {
-	// piece does the indexes from lo up to hi, for a goroutine other than the loop's caller.
+	// piece does the indexes from lo up to hi, for a thief or on a new stack.
 	piece(t *Task, lo, hi int) (R, error)
 	shared() *pieces
 	function() any
