@@ -26,13 +26,11 @@ func Args2[X, R any](ctx context.Context, fn func(context.Context, X) (R, error)
 
 // callBoth is the serial program of Args2.
 func callBoth[X, R any](ctx context.Context, fn func(context.Context, X) (R, error), x, y X) (a, b R, err error) {
-	inlineCallBoth(func() {
-		if a, err = fn(ctx, x); err != nil {
-			a = *new(R)
-		} else if b, err = fn(ctx, y); err != nil {
-			b = *new(R)
-		}
-	})
+	if a, err = fn(ctx, x); err != nil {
+		a = *new(R)
+	} else if b, err = fn(ctx, y); err != nil {
+		b = *new(R)
+	}
 	return a, b, err
 }
 

@@ -6,11 +6,10 @@ package plet
 // They cannot share one, since a function is never inlined into itself, and combinators nest.
 //
 // This is a heuristic of the compiler. The code is right without it, and a test notices if it stops working.
-func inlineArgs2(body func())    { body() }
-func inlineCallBoth(body func()) { body() }
-func inlineLet2(body func())     { body() }
-func inlineLet3(body func())     { body() }
-func inlineFold(body func())     { body() }
+func inlineArgs2(body func()) { body() }
+func inlineLet2(body func())  { body() }
+func inlineLet3(body func())  { body() }
+func inlineFold(body func())  { body() }
 
 // A generic function is compiled in the package that uses it, and can inline there only
 // those functions of core that this package has inlined itself. These see to that.

@@ -44,8 +44,8 @@ func decide(ctx context.Context, fns []predicate, decisive bool) (bool, error) {
 	if len(fns) > 0 {
 		v.last = fns[len(fns)-1]
 	}
-	// It has no site, and so is never elided: an operand that ran for ever would hide the one that decides.
-	_, _, err := core.Loop(t, 0, core.Speculative, fns, v, nil)
+	// It is never elided: an operand that ran for ever would hide the one that decides.
+	_, _, err := core.Loop(t, core.NoSite, core.Speculative, fns, v, nil)
 	for i := len(fns) - 1; i >= 0; i-- {
 		op := &v.operands[i]
 		op.branch.Keep()

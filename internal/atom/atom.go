@@ -8,6 +8,9 @@ import (
 	"go.uber.org/atomic"
 )
 
+// Exploring reports whether this is a build under the tag tarai_explore.
+const Exploring = false
+
 // These are the plain types, so the seam costs nothing.
 type (
 	word = atomic.Uint64

@@ -11,6 +11,9 @@ import (
 	"github.com/tarai/tarai/internal/explore"
 )
 
+// Exploring reports whether this is a build under the tag tarai_explore.
+const Exploring = true
+
 // Read marks a read of something shared that is not of this package, such as a channel.
 func Read[T any](p *T) { explore.Yield(explore.Op{On: unsafe.Pointer(p)}) }
 

@@ -21,7 +21,7 @@ const (
 // Each calls fn on the indexes below n, under any context, in a loop that is never elided. It returns
 // the leftmost error, and how many items to the left of that succeeded.
 func Each(ctx context.Context, n int, fn func(context.Context, int) error) (done int, err error) {
-	return (&each{body: indexBody(fn)}).start(ctx, 0, 0, n)
+	return (&each{body: indexBody(fn)}).start(ctx, NoSite, 0, n)
 }
 
 // For is the published path of a loop that calls fn on the indexes from lo up to hi.

@@ -2,6 +2,7 @@ package core
 
 import (
 	"context"
+	"runtime"
 	"unsafe"
 
 	"github.com/tarai/tarai/internal/atom"
@@ -14,42 +15,66 @@ import (
 //
 // Every combinator chooses like this, in code that is inlined into its caller:
 //
-//	if site := core.SiteOf(fn); core.HasPermit(ctx, site) {
-//		core.UsePermit(ctx)
-//	} else if !core.UseWorkersPermit(ctx, site) {
-//		return published(ctx, fn)
+//	if !core.HasPermit(ctx, core.SiteOf(fn)) {
+//		return published(ctx, fn) // which tries UseWorkersPermit first
 //	}
+//	core.UsePermit(ctx)
 //	// the plain calls
 //
-// These are several functions because each must be small to be inlined, and because the compiler makes
-// much better code of a test that stores nothing.
+// The shape matters. The compiler turns a test into plain branches only if it stores nothing and
+// loads nothing atomically, and it spills every live value first if the slow path rejoins the fast one.
 
-// Site identifies the forks that run one function. It is the address of that function's code.
-type Site = uintptr
+// Site stands for the forks that run one function. It is a hash of the address of that function's code.
+// Functions within 8 KiB of each other have different sites.
+type Site int
+
+// NoSite is the site of a fork that is never elided.
+const NoSite Site = 1 << 8
 
 // SiteOf returns the site of fn, which must be a function and not nil.
-func SiteOf[F any](fn F) Site { return **(**Site)(unsafe.Pointer(&fn)) }
+func SiteOf[F any](fn F) Site {
+	code := **(**uintptr)(unsafe.Pointer(&fn))
+	if runtime.GOARCH == "wasm" {
+		return Site(uint8(code >> 16)) // the function's number
+	}
+	return Site(uint8(code >> 5))
+}
 
-// HasPermit reports whether ctx is a task that has not ended and may elide a fork at site. Any
-// goroutine may ask. It may miss a permit that UseWorkersPermit finds.
+// HasPermit reports whether ctx is a task that has not ended and may elide a fork at site, at this
+// depth of this goroutine's stack. It may miss a permit that UseWorkersPermit finds.
+//
+// Any goroutine may call it. Its loads are plain ones, and may race. Go guarantees that a load of one word sees
+// a value that was stored, and none older than a store that happened before it; any such value is safe here.
+//
+//go:norace
 func HasPermit(ctx context.Context, site Site) bool {
+	var here [0]byte
 	if _, ok := ctx.(*Task); ok {
-		p := ctx.(*Task).permit.Peek()
-		return p != nil && p.sites[site>>siteShift%maxSites].Load() == site && int(p.forks.Load()) > 0 && atom.Peek(p.alarm.Peek()) == nil
+		if atom.Exploring {
+			atom.Read(&ctx.(*Task).permit)
+		}
+		p := *(**permit)(unsafe.Pointer(&ctx.(*Task).permit))
+		if atom.Exploring && p != nil {
+			atom.Read(&p.alarm)
+		}
+		return p != nil && p.top-uintptr(unsafe.Pointer(&here)) < uintptr(uint32(p.windows[site])) &&
+			p.forks > 0 && **(**unsafe.Pointer)(unsafe.Pointer(&p.alarm)) == nil
 	}
 	return false
 }
 
 // UsePermit counts the fork that HasPermit has just allowed.
+//
+//go:norace
 func UsePermit(ctx context.Context) {
-	if p := ctx.(*Task).permit.Peek(); p != nil {
-		p.forks.Store(p.forks.Load() - 1)
+	if p := *(**permit)(unsafe.Pointer(&ctx.(*Task).permit)); p != nil {
+		p.forks--
 	}
 }
 
 // maxWrappedStack bounds how many levels of a recursion may wrap their context between two published forks.
 // A check for cancellation may pass through all those wrappers.
-const maxWrappedStack = 8 << 10
+const maxWrappedStack = 4 << 10
 
 // UseWorkersPermit reports whether this goroutine may elide a fork at site, and if so counts it.
 // It takes any context: a wrapped one, one that was kept from elsewhere, or nil.
@@ -59,13 +84,17 @@ func UseWorkersPermit(ctx context.Context, site Site) bool {
 	if w == nil || ctx == nil {
 		return false
 	}
-	p := w.permit.Load()
-	if p == nil || !p.valid() || !p.covers(site) {
+	p, depth := w.permit.Load(), goid.StackInUse(me)
+	if !p.valid() || !p.reaches(site, depth) {
 		return false
 	}
-	if _, ok := ctx.(*Task); !ok && goid.StackInUse(me) > p.stack+maxWrappedStack || Ended(ctx) {
+	if t, ok := ctx.(*Task); ok {
+		if p.placeWindow(me); t.Check() != nil { // the stack may have moved
+			return false
+		}
+	} else if depth > p.publishedDepth+maxWrappedStack || Ended(ctx) {
 		return false
 	}
-	p.forks.Store(p.forks.Load() - 1)
+	p.forks--
 	return true
 }

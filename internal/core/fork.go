@@ -99,6 +99,7 @@ func (w *Worker) vacate(i uint32) {
 	job.Load().body = nil
 	job.Store(nil)
 	w.drop(i)
+	w.robbed++
 }
 
 // Unwind discards fork i unless it was joined. Every fork defers it, so that no

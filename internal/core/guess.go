@@ -18,6 +18,8 @@ import "time"
 //
 //   - A permit covers only the sites at which a whole fork was timed and found to be small and dense.
 //     So a function whose operands are always long is never elided, wherever it is called.
+//   - It reaches only about twice as deep as small and dense forks at that site have been seen to go.
+//     So a chain of long operands is published from there on, even if dense work has the same function.
 //   - None is granted while forks are far apart, since eliding them would gain nothing.
 //   - None is granted for an operand if a worker is idle and this one has nothing older to steal.
 //   - After a processor was idle for long during a permit for an operand, the pool publishes its next forks,
@@ -43,8 +45,7 @@ const (
 // guesses is what a worker remembers from one guess to the next. Depths are bytes of stack in use.
 type guesses struct {
 	kind       guessKind // of the permit, from its grant until it is revoked
-	grantDepth uintptr
-	nextPermit uint64 // Worker.forks before which none is granted
+	nextPermit uint64    // Worker.forks before which none is granted
 
 	series      int32 // very small forks in a row, up to the one that ended last
 	seriesShift int32 // a series takes minSeries<<seriesShift of them
@@ -59,11 +60,13 @@ func (g *guesses) forgetShape() { *g = guesses{nextPermit: g.nextPermit} }
 
 // forkRecord is what a published fork remembers for its worker's guesses.
 type forkRecord struct {
-	site    Site          // zero if the fork is of a kind that is never elided
+	site    Site
 	depth   uintptr       // bytes of stack in use
 	first   uint64        // Worker.forks when the fork began
 	operand uint64        // and when its running operand did
 	began   time.Duration // the clock, if the site is being timed
+	window  int32         // the site's, at that time
+	robbed  uint32        // Worker.robbed at that time
 	grants  uint32        // permit.grants when the fork began
 	series  int32         // the very small forks just before it
 }
@@ -73,8 +76,9 @@ func (w *Worker) beginFork(f *forkRecord, t *Task, site Site) {
 	if p := w.permit.Load(); p != nil {
 		w.countElided(p)
 		f.depth = w.stackInUse()
-		p.stack = f.depth
-		if p.kind != noGuess && !p.valid() {
+		p.publishedDepth = f.depth
+		tooDeep := p.kind != noGuess && p.covers(site) && f.depth > p.grantDepth && !p.reaches(site, f.depth)
+		if p.kind != noGuess && !p.valid() || tooDeep {
 			if p.hiddenDepth == 0 {
 				p.hiddenDepth, p.hiddenSince = p.grantDepth, w.forks
 			}
@@ -85,8 +89,8 @@ func (w *Worker) beginFork(f *forkRecord, t *Task, site Site) {
 				w.guessSeries(p, f, t) // the permit for it had only run out
 			}
 		}
-		if p.small != 0 && site != 0 && !p.covers(site) {
-			f.began = now()
+		if p.small != 0 && site != NoSite && !p.covers(site) || tooDeep {
+			f.began, f.window, f.robbed = now(), p.windows[site], w.robbed
 		}
 		f.grants = p.grants
 	}
@@ -109,8 +113,8 @@ func (p *permit) isSeries(forks int32) bool { return forks >= minSeries<<p.serie
 func (w *Worker) nextOperand(f *forkRecord, t *Task) {
 	if p := w.countPublished(); p != nil && !p.outlasts(f) {
 		if w.forks-f.operand <= p.small && p.hasSites && w.mayGuess(p) && (w.hasWaitingCell() || w.pool.allBusy()) {
-			p.kind, p.grantDepth = operandGuess, f.depth
-			w.grant(p, t, permitFactor*int(p.small), false)
+			p.kind = operandGuess
+			w.grant(p, t, f.depth, permitFactor*int32(p.small), false)
 		} else {
 			w.revoke(p)
 		}
@@ -120,7 +124,7 @@ func (w *Worker) nextOperand(f *forkRecord, t *Task) {
 
 // nextItem is nextOperand for a loop, with a short cut for an item that did not fork.
 func (w *Worker) nextItem(f *forkRecord, t *Task) {
-	if p := w.permit.Load(); w.forks != f.operand || p != nil && int(p.forks.Load()) != p.granted {
+	if p := w.permit.Load(); w.forks != f.operand || p != nil && p.forks != p.granted {
 		w.nextOperand(f, t)
 		return
 	}
@@ -135,9 +139,9 @@ func (w *Worker) endFork(f *forkRecord, t *Task) {
 		return
 	}
 	size := w.forks - f.first
-	covered := size <= p.small && f.site != 0 && p.isDense(f, size)
-	if covered {
-		p.cover(f.site)
+	covered := size <= p.small && f.site != NoSite && w.isDense(p, f, size)
+	if covered && f.began != 0 && f.window == p.windows[f.site] { // or a fork under this one has widened it
+		p.widen(f.site)
 	}
 	hidden := w.isHidden(p, f)
 	switch {
@@ -154,8 +158,9 @@ func (w *Worker) endFork(f *forkRecord, t *Task) {
 }
 
 // isDense reports whether the site of f, which has ended with so many forks, is known or was just found to be dense.
-func (p *permit) isDense(f *forkRecord, size uint64) bool {
-	if f.began == 0 {
+func (w *Worker) isDense(p *permit, f *forkRecord, size uint64) bool {
+	// A fork that was stolen from may have been quick only because of that.
+	if f.began == 0 || f.window == 0 && f.robbed != w.robbed {
 		return p.covers(f.site)
 	}
 	return now()-f.began <= time.Duration(size)*denseTime/2 // size counts both operands
@@ -171,8 +176,8 @@ func (w *Worker) guessSeries(p *permit, f *forkRecord, t *Task) {
 		w.revoke(p)
 		return
 	}
-	p.kind, p.grantDepth = seriesGuess, f.depth
-	w.grant(p, t, permitFactor*int(p.small), !w.pool.allBusy())
+	p.kind = seriesGuess
+	w.grant(p, t, f.depth, permitFactor*int32(p.small), !w.pool.allBusy())
 }
 
 // guessTinyItems grants a permit for the rest of f's loop, whose items have just been timed, and reports whether it did.
@@ -184,9 +189,11 @@ func (w *Worker) guessTinyItems(f *forkRecord, t *Task) bool {
 	if w.revoke(p); !w.mayGuess(p) {
 		return false
 	}
-	p.cover(f.site)
-	p.kind, p.grantDepth = operandGuess, f.depth
-	w.grant(p, t, permitFactor*maxSmall, !w.pool.allBusy())
+	if !p.covers(f.site) {
+		p.widen(f.site)
+	}
+	p.kind = operandGuess
+	w.grant(p, t, f.depth, permitFactor*maxSmall, !w.pool.allBusy())
 	return true
 }
 

@@ -35,7 +35,7 @@ const (
 // item that ended the loop, if any did. Unless accept is nil, it is given the value of each item that
 // succeeds, in order and on this goroutine, and reports whether that item is the last.
 //
-// With a zero site no item is elided, and a Step's i is an index into xs.
+// With NoSite, no item is elided, and a Step's i is an index into xs.
 func Loop[X, R any, I Items[X, R]](ctx context.Context, site Site, kind LoopKind, xs []X, items I, accept func(R) bool) (R, bool, error) {
 	var end loopEnd[R]
 	if xs = runElided(ctx, site, xs, &items, accept, &end); end.reached {
@@ -73,7 +73,7 @@ func (e *loopEnd[R]) outcome() (R, bool, error) {
 
 // runElided runs items as plain calls for as long as this goroutine has a permit, and returns the rest.
 func runElided[X, R any, I Items[X, R]](ctx context.Context, site Site, xs []X, items *I, accept func(R) bool, end *loopEnd[R]) []X {
-	for site != 0 && !end.reached {
+	for site != NoSite && !end.reached {
 		if HasPermit(ctx, site) {
 			UsePermit(ctx)
 		} else if !UseWorkersPermit(ctx, site) {
@@ -99,7 +99,7 @@ func runPublished[X, R any, I Items[X, R]](f *publishedFork, kind LoopKind, xs [
 	if end.err, end.reached = t.Check(), true; end.err != nil {
 		return nil
 	}
-	mayElide, deep := f.record.site != 0 && f.recorder == nil, t.StackIsDeep()
+	mayElide, deep := f.record.site != NoSite && f.recorder == nil, t.StackIsDeep()
 	var cell *loopCell[X, R, I]
 	if len(xs) > 1 && f.recorder == nil {
 		cell = prepareLoop(t, loopStyle{kind, accept != nil, mayElide}, xs, items)

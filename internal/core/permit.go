@@ -5,6 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/tarai/tarai/internal/atom"
+	"github.com/tarai/tarai/internal/goid"
 )
 
 // permit lets a worker elide a number of forks, at the sites that it has found to be dense. This file
@@ -24,42 +25,46 @@ import (
 // permit is granted although workers are idle, and so a timer interrupts it instead. The timer clears
 // timerSet and then interrupts; the owner activates the permit and then reads timerSet.
 //
-// Goroutines that share the task's context may all use its permit, and so lose each other's updates
-// of forks. That changes only how many are elided.
+// A permit reaches only so far down its owner's stack: each site has a window, measured from top. That
+// bounds how many operands can be hidden at once, and keeps the permit from other goroutines that share the
+// task's context. If the stack has moved, one of those may match by chance, and race on forks. That changes only
+// how many forks are elided.
 type permit struct {
-	_     atom.CacheLine
-	forks atom.Relaxed // how many more may be elided; a race can take it below zero
+	// Other goroutines read these, so they are apart from what each fork writes.
+	windows [NoSite + 1]int32 // in bytes; zero unless the site is dense
+	top     uintptr           // an address on the owner's stack
+	_       atom.CacheLine
+
+	forks int32 // how many more may be elided
 	alarm atom.Link[unsafe.Pointer]
-	sites [maxSites]atom.Relaxed // a hash table; zero marks an empty slot
 
 	starvedAt       atom.Word // the clock when it was interrupted for an idle worker; or zero
 	timed, timerSet atom.Bool
 
-	// The owner's alone.
-	task     *Task
-	entry    *permitEntry // in task's tree
-	timer    *time.Timer
-	granted  int // forks, when it was last counted
-	hasSites bool
-	used     bool    // a fork was elided since the permit became active
-	grants   uint32  // how many there have been
-	stack    uintptr // the goroutine's stack in use at the last published fork
+	// The owner's alone. Depths are bytes of stack in use.
+	task           *Task
+	entry          *permitEntry // in task's tree
+	timer          *time.Timer
+	granted        int32   // forks, when it was last counted
+	used           bool    // a fork was elided since the permit became active
+	hasSites       bool    // a window is not zero
+	grants         uint32  // how many there have been
+	grantDepth     uintptr // of the fork that made the last
+	publishedDepth uintptr // of the last published fork
 	grain
 	guesses
 	_ atom.CacheLine
 }
 
+// A window starts above the fork that was granted the permit, at the frames of its callers.
 const (
-	maxSites  = 64
-	siteShift = 5 // functions start at multiples of 32 bytes, or of 16
-	maxProbes = 4
+	windowAbove = 1 << 10
+	minWindow   = 1 << 10 // below the fork
+	maxWindow   = 16 << 20
 )
 
 // inactive is the alarm of a permit that is not active.
-var inactive alarm = &fixed.inactive
-
-// noPermit marks a task that is never linked to a permit.
-var noPermit = newPermit()
+var inactive = &fixed.inactive
 
 func newPermit() *permit {
 	p := new(permit)
@@ -73,32 +78,35 @@ func (p *permit) active() bool { return p != nil && p.alarm.Load() != inactive }
 func (p *permit) countsAsWork() bool { return p.active() && !p.timed.Load() }
 
 // valid reports whether p is active and not used up.
-func (p *permit) valid() bool { return p.active() && int(p.forks.Load()) > 0 }
+func (p *permit) valid() bool { return p.active() && p.forks > 0 }
 
-// slotOf returns the slot that has site, or else the one that it should go to.
-func (p *permit) slotOf(site Site) *atom.Relaxed {
-	for i := range Site(maxProbes) {
-		slot := &p.sites[(site>>siteShift+i)%maxSites]
-		if found := slot.Load(); found == site || found == 0 {
-			return slot
-		}
-	}
-	return &p.sites[site>>siteShift%maxSites]
+// reaches reports whether a fork at site and depth is in its window. Owner only.
+func (p *permit) reaches(site Site, depth uintptr) bool {
+	return depth+windowAbove-p.grantDepth < uintptr(p.windows[site])
 }
 
-func (p *permit) covers(site Site) bool { return p.slotOf(site).Load() == site }
+// placeWindow sets top for where the stack is now. me is the owner.
+func (p *permit) placeWindow(me uintptr) {
+	if top := goid.StackTop(me) - p.grantDepth + windowAbove; p.top != top {
+		p.top = top
+	}
+}
 
-// cover adds site to p's. Owner only.
-func (p *permit) cover(site Site) {
-	p.slotOf(site).Store(site)
+func (p *permit) covers(site Site) bool { return p.windows[site] != 0 }
+
+// widen gives site its first window, or doubles the one that it has. Owner only.
+func (p *permit) widen(site Site) {
+	below := int32(minWindow)
+	if p.covers(site) {
+		below = min(2*(p.windows[site]-windowAbove), maxWindow)
+	}
+	p.windows[site] = windowAbove + below
 	p.hasSites = true
 }
 
-// uncoverAll removes all of p's sites. Owner only.
+// uncoverAll closes all the windows. Owner only.
 func (p *permit) uncoverAll() {
-	for i := range p.sites {
-		p.sites[i].Store(0)
-	}
+	clear(p.windows[:])
 	p.hasSites = false
 }
 
@@ -119,18 +127,19 @@ func (p *permit) interruptForIdleWorker() {
 // maxTimedPermit is how long a timed permit may stay active.
 const maxTimedPermit = time.Millisecond
 
-// grant lets t, which this goroutine owns, elide so many forks in place of any that were left.
-func (w *Worker) grant(p *permit, t *Task, forks int, timed bool) {
+// grant lets t, which this goroutine owns, elide so many forks near depth, in place of any that were left.
+func (w *Worker) grant(p *permit, t *Task, depth uintptr, forks int32, timed bool) {
 	p.grants++
-	p.granted = forks
-	p.forks.Store(uintptr(forks))
+	p.granted, p.grantDepth = forks, depth
+	p.forks = forks
+	p.placeWindow(w.owner.Load())
 	if p.task == t && p.active() && p.timed.Load() == timed {
 		return
 	}
 	if p.task != t {
 		p.unlink()
 		p.task, p.entry = t, t.env.tree.enlist(p)
-		t.permit.CompareAndSwap(nil, p)
+		t.permit.Store(p)
 	}
 	w.countStarvation(p)
 	if p.timed.Load() != timed {
@@ -169,16 +178,16 @@ func (w *Worker) revoke(p *permit) {
 	p.interrupt()
 	w.countStarvation(p)
 	p.granted, p.kind = 0, noGuess
-	p.forks.Store(0)
+	p.forks = 0
 }
 
 // countElided adds the forks that were elided since the last call to w's. Owner only.
 func (w *Worker) countElided(p *permit) {
-	left := max(int(p.forks.Load()), 0)
+	left := max(p.forks, 0)
 	if n := p.granted - left; n > 0 {
 		p.granted, p.used = left, true
 		w.forks += uint64(n)
-		w.pool.tally.addMany(elided, n)
+		w.pool.tally.addMany(elided, int(n))
 	}
 }
 
@@ -208,17 +217,9 @@ func (w *Worker) releasePermit() {
 // unlink leaves p to UseWorkersPermit, which checks for abort by itself. Owner only.
 func (p *permit) unlink() {
 	if p != nil && p.task != nil {
-		p.task.permit.CompareAndSwap(p, nil)
+		p.task.permit.Store(nil)
 		p.entry.permit.Store(nil)
 		p.task, p.entry = nil, nil
-	}
-}
-
-// refusePermits is called when a goroutine forks on a task that it does not own. If it went on
-// using the owner's permit, the two would fight over one cache line.
-func (t *Task) refusePermits() {
-	if t.permit.Load() != noPermit {
-		t.permit.Store(noPermit)
 	}
 }
 

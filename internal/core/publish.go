@@ -38,12 +38,9 @@ func (f *publishedFork) enter(ctx context.Context, input func() any) {
 		}
 		f.level = int32(f.recorder.Fork(value))
 	}
-	if t, ok := ctx.(*Task); ok {
-		if t.Mine() != nil { // in a recorded pool
-			f.task = t
-			return
-		}
-		t.refusePermits()
+	if t, ok := ctx.(*Task); ok && t.Mine() != nil { // in a recorded pool
+		f.task = t
+		return
 	}
 	f.entry = enter(ctx, workerOf(Me()))
 	f.task = &f.entry.Task

@@ -21,7 +21,7 @@ func middle(lo, hi int) int { return lo + (hi-lo)/2 }
 // beginPiece is begin for a piece of a loop. It has no site, as its size says nothing of the loop's.
 func (f *publishedFork) beginPiece(t *Task) {
 	f.task, f.depth = t, t.worker.Depth()
-	t.worker.beginFork(&f.record, t, 0)
+	t.worker.beginFork(&f.record, t, NoSite)
 }
 
 // spanCell is the operand "the indexes from lo up to hi". Its owner may claim

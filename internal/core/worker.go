@@ -24,6 +24,7 @@ type Worker struct {
 	seated    bool     // it was given a place in pool
 	searching bool     // it is counted as searching
 	jobs      uint32   // how many it has taken
+	robbed    uint32   // how many of its cells were stolen
 	beat      int32    // the monitor's beat when it last showed life
 	signsLeft int32    // how many more signs of life the monitor wants in this beat
 	stacks    int32    // how many goroutines wait in OnNewStack with it

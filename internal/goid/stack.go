@@ -13,9 +13,13 @@ import (
 //go:nocheckptr
 func StackInUse(me uintptr) uintptr {
 	var here byte
-	bounds := (*[2]uintptr)(unsafe.Add(nil, me))
-	return bounds[1] - uintptr(unsafe.Pointer(&here))
+	return StackTop(me) - uintptr(unsafe.Pointer(&here))
 }
+
+// StackTop returns the address from which the calling goroutine's stack grows down, until the stack next moves.
+//
+//go:nocheckptr
+func StackTop(me uintptr) uintptr { return (*[2]uintptr)(unsafe.Add(nil, me))[1] }
 
 // OffStack returns xs, unless it is empty or its array is on the calling goroutine's stack.
 // Other goroutines may be given the result, and yet the compiler does not move callers' arrays to the heap
