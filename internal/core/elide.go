@@ -50,15 +50,8 @@ func SiteOf[F any](fn F) Site {
 func HasPermit(ctx context.Context, site Site) bool {
 	var here [0]byte
 	if _, ok := ctx.(*Task); ok {
-		if atom.Exploring {
-			atom.Read(&ctx.(*Task).permit)
-		}
-		p := *(**permit)(unsafe.Pointer(&ctx.(*Task).permit))
-		if atom.Exploring && p != nil {
-			atom.Read(&p.alarm)
-		}
-		return p != nil && p.top-uintptr(unsafe.Pointer(&here)) < uintptr(uint32(p.windows[site])) &&
-			p.forks > 0 && **(**unsafe.Pointer)(unsafe.Pointer(&p.alarm)) == nil
+		p := ctx.(*Task).peekPermit()
+		return p != nil && p.top-uintptr(unsafe.Pointer(&here)) < uintptr(uint32(p.windows[site])) && p.forks > 0 && p.isSilent()
 	}
 	return false
 }
@@ -67,9 +60,29 @@ func HasPermit(ctx context.Context, site Site) bool {
 //
 //go:norace
 func UsePermit(ctx context.Context) {
-	if p := *(**permit)(unsafe.Pointer(&ctx.(*Task).permit)); p != nil {
+	if p := ctx.(*Task).peekPermit(); p != nil {
 		p.forks--
 	}
+}
+
+// peekPermit is t.permit.Load, with a plain load.
+//
+//go:norace
+func (t *Task) peekPermit() *permit {
+	if atom.Exploring {
+		atom.Read(&t.permit)
+	}
+	return *(**permit)(unsafe.Pointer(&t.permit))
+}
+
+// isSilent reports, with plain loads, that p is active and no standard context above its task has ended.
+//
+//go:norace
+func (p *permit) isSilent() bool {
+	if atom.Exploring {
+		atom.Read(&p.alarm)
+	}
+	return **(**unsafe.Pointer)(unsafe.Pointer(&p.alarm)) == nil
 }
 
 // maxWrappedStack bounds how many levels of a recursion may wrap their context between two published forks.
