@@ -24,6 +24,7 @@ func (r *Report) Add(other Report) {
 	r.AbortedBeforeStart += other.AbortedBeforeStart
 	r.AbortedWhileRunning += other.AbortedWhileRunning
 	r.DroppedPanics += other.DroppedPanics
+	r.Elided += other.Elided
 	r.Tasks += other.Tasks
 	r.Forks += other.Forks
 }
@@ -75,9 +76,13 @@ type runner struct {
 	forks     atomic.Int64 // first, so that it is aligned on 32-bit machines
 	visits    []visit      // by node id
 	violation atomic.Error
+	noGoexit  bool // a leaf that would end its goroutine panics instead
 }
 
-type visit struct{ starts, stops atomic.Int32 }
+type visit struct {
+	starts, stops atomic.Int32
+	cancel        atomic.Pointer[func()] // if set, the node calls it as it starts
+}
 
 func (r *runner) violated(n *Node, format string, args ...any) {
 	r.violation.CompareAndSwap(nil, fmt.Errorf("%s#%d %s", kindNames[n.kind], n.id, fmt.Sprintf(format, args...)))

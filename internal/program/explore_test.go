@@ -17,7 +17,7 @@ func TestExploreRandomPrograms(t *testing.T) {
 	var total Report
 	explore.Random(t, 3000, func(rng *rand.Rand) {
 		fence.Buffer([]int{0, 1, 1000}[rng.IntN(3)])
-		program := Generate(rng.IntN, Limits{Nodes: 2 + rng.IntN(20), Burst: 6})
+		program := Generate(rng.IntN, Limits{Nodes: 2 + rng.IntN(20), Burst: 6, Padding: 24, Rehearsals: 3})
 		report, err := program.Check(context.Background(), 1+rng.IntN(4))
 		if err != nil {
 			explore.Fail("%v in %v", err, program)
@@ -25,5 +25,6 @@ func TestExploreRandomPrograms(t *testing.T) {
 		total.Add(report)
 	})
 	t.Logf("%+v", total)
-	assert.Positive(t, total.Tasks)
+	assert.Positive(t, total.Elided)
+	assert.Positive(t, total.Stolen)
 }

@@ -10,7 +10,11 @@ import (
 // items spreads n's children among trivial items, which are nil.
 func (n *Node) items() (items []*Node) {
 	for _, c := range n.children {
-		items = append(append(items, make([]*Node, n.variant%8*(c.variant%3))...), c)
+		padding := n.padding
+		if n.kind >= parFor {
+			padding = n.variant % 8 * (c.variant % 3)
+		}
+		items = append(append(items, make([]*Node, padding)...), c)
 	}
 	return items
 }
@@ -25,11 +29,21 @@ func (n *Node) serialItems() (values []uint64, last outcome) {
 		if !c.want.ok() {
 			return values, c.want
 		}
-		if values = append(values, c.want.code); n.kind == mapSeq && stops(c.want.code) {
+		if values = append(values, c.want.code); n.mayStop() && stops(c.want.code) {
 			break
 		}
 	}
 	return values, outcome{}
+}
+
+// mayStop reports whether a value can end the loop n.
+func (n *Node) mayStop() bool { return n.kind == mapSeq || until <= n.kind && n.kind <= backtrack }
+
+func (r *runner) item(ctx context.Context, c *Node) (uint64, error) {
+	if c == nil {
+		return trivial, nil
+	}
+	return r.eval(ctx, c)
 }
 
 const trivial = 1 << 20 // neither true nor a reason to stop
@@ -46,13 +60,7 @@ func (n *Node) serialPar() outcome {
 }
 
 func (r *runner) evalPar(ctx context.Context, n *Node) (uint64, error) {
-	items := n.items()
-	item := func(ctx context.Context, c *Node) (uint64, error) {
-		if c == nil {
-			return trivial, nil
-		}
-		return r.eval(ctx, c)
-	}
+	items, item := n.items(), r.item
 	var values []uint64
 	var err error
 	switch n.kind {

@@ -3,7 +3,6 @@ package program
 import (
 	"context"
 	"runtime"
-	"slices"
 
 	"github.com/tarai/tarai/abort"
 	"github.com/tarai/tarai/plet"
@@ -34,12 +33,18 @@ func (r *runner) eval(ctx context.Context, n *Node) (uint64, error) {
 		r.violated(n, "ran twice")
 	}
 	defer r.visits[n.id].stops.Inc()
+	if cancel := r.visits[n.id].cancel.Load(); cancel != nil {
+		(*cancel)()
+	}
 	dawdle(ctx, n.work)
 	switch n.kind {
 	case succeed, fail, panics, exits:
+		if n.kind == exits && r.noGoexit {
+			panic(fault(0))
+		}
 		return n.want.enact()
 	case burst:
-		v, err := fib(ctx, n.variant)
+		v, err := fibs[n.id%len(fibs)](ctx, n.variant)
 		if err == nil {
 			r.forks.Add(int64(v)) // fib(n+1)-1 in fact, which is no less
 		}
@@ -50,6 +55,11 @@ func (r *runner) eval(ctx context.Context, n *Node) (uint64, error) {
 			return 0, err
 		}
 		return n.mix(uint64(o.how), o.code), nil
+	case rehearsed:
+		r.rehearse(ctx, n)
+		return r.eval(ctx, n.children[0])
+	case cancelMidway:
+		return r.evalCancelMidway(ctx, n)
 	case withValue, withCancel, withFlag, withForeign, detach, nestedRun, blocking, goroutine, cancelRace:
 		return r.evalContext(ctx, n)
 	case futureOfFuture, promise, readFuture, abortFuture:
@@ -63,7 +73,7 @@ func (r *runner) eval(ctx context.Context, n *Node) (uint64, error) {
 	return r.evalCombinator(ctx, n)
 }
 
-// dawdle gives other workers a chance to steal.
+// dawdle gives other workers a chance to steal, or ends the permits to elide.
 func dawdle(ctx context.Context, work int) {
 	switch work {
 	case 1:
@@ -75,14 +85,40 @@ func dawdle(ctx context.Context, work int) {
 	case 3:
 		ctx.Done()
 		runtime.Gosched()
+	case 4:
+		_, flag := abort.WithFlag(ctx)
+		flag.Raise()
 	}
 }
+
+var fibs = []func(context.Context, int) (uint64, error){fib, fib, wrappingFib, keepingFib}
 
 func fib(ctx context.Context, n int) (uint64, error) {
 	if n < 2 {
 		return uint64(n), nil
 	}
 	a, b, err := plet.Args2(ctx, fib, n-1, n-2)
+	return a + b, err
+}
+
+func wrappingFib(ctx context.Context, n int) (uint64, error) {
+	if n < 2 {
+		return uint64(n), nil
+	}
+	a, b, err := plet.Args2(context.WithValue(ctx, valueKey{}, n), wrappingFib, n-1, n-2)
+	return a + b, err
+}
+
+func keepingFib(ctx context.Context, n int) (uint64, error) { return (&keeper{ctx}).fib(ctx, n) }
+
+// keeper forks with the context that it has kept, whichever it is handed.
+type keeper struct{ ctx context.Context }
+
+func (k *keeper) fib(_ context.Context, n int) (uint64, error) {
+	if n < 2 {
+		return uint64(n), nil
+	}
+	a, b, err := plet.Args2(k.ctx, k.fib, n-1, n-2)
 	return a + b, err
 }
 
@@ -94,6 +130,9 @@ func (r *runner) evalCombinator(ctx context.Context, n *Node) (uint64, error) {
 		return n.result(err, a, b)
 	case args2:
 		a, b, err := plet.Args2(ctx, r.eval, n.children[0], n.children[1])
+		return n.result(err, a, b)
+	case keptContext:
+		a, b, err := plet.Args2(ctx, func(_ context.Context, op task) (uint64, error) { return op(ctx) }, ops[0], ops[1])
 		return n.result(err, a, b)
 	case let3:
 		a, b, c, err := plet.Let3(ctx, ops[0], ops[1], ops[2])
@@ -107,9 +146,14 @@ func (r *runner) evalCombinator(ctx context.Context, n *Node) (uint64, error) {
 			return s, s, err
 		})
 		return n.result(err, e, 2*s-same, bit(kept))
+	case specLetOn:
+		e, s, kept, err := specmv.LetOn(ctx, ops,
+			func(ctx context.Context, ops []task) (uint64, error) { return ops[0](ctx) }, keep,
+			func(ctx context.Context, ops []task) (uint64, error) { return ops[1](ctx) })
+		return n.result(err, e, s, bit(kept))
 	case and, or:
 		return evalLogic(ctx, n, ops)
-	case until, first, backtrack:
+	case fold, until, untilOn, first, firstOn, backtrack:
 		return r.evalLoop(ctx, n)
 	case parFor, parMap, filter, reduce, mapSeq:
 		return r.evalPar(ctx, n)
@@ -133,48 +177,6 @@ func evalLogic(ctx context.Context, n *Node, ops []task) (uint64, error) {
 	}
 	answer, err := combine(ctx, tests...)
 	return n.result(err, bit(answer))
-}
-
-// trail is the state of a backtrack: the ids of the nodes that are being tried.
-type (
-	trail     struct{ ids []int }
-	trailMark []int
-)
-
-func (t *trail) Mark() trailMark  { return t.ids }
-func (t *trail) Undo(m trailMark) { t.ids = t.ids[:len(m)] }
-func (m trailMark) Clone() *trail { return &trail{slices.Clone(m)} }
-
-func (r *runner) evalLoop(ctx context.Context, n *Node) (uint64, error) {
-	find := func(ctx context.Context, c *Node) (uint64, bool, error) {
-		v, err := r.eval(ctx, c)
-		return v, stops(v), err
-	}
-	switch n.kind {
-	case first:
-		v, found, err := specmv.First(ctx, n.children, find)
-		return n.result(err, v, bit(found))
-	case backtrack:
-		v, found, err := specmv.Backtrack(ctx, &trail{[]int{n.id}}, n.children,
-			func(ctx context.Context, t *trail, c *Node) (uint64, bool, error) {
-				t.ids = append(t.ids, c.id)
-				v, found, err := find(ctx, c)
-				if !slices.Equal(t.ids, []int{n.id, c.id}) {
-					r.violated(c, "has the trail %v", t.ids)
-				}
-				return v, found, err
-			})
-		return n.result(err, v, bit(found))
-	}
-	var seen []uint64
-	prefix, err := specmv.Until(ctx, n.children, r.eval, func(v uint64) bool {
-		seen = append(seen, v)
-		return stops(v)
-	})
-	if !slices.Equal(seen, prefix) {
-		r.violated(n, "returned %v, but stop saw %v", prefix, seen)
-	}
-	return n.result(err, prefix...)
 }
 
 func evalPlus(ctx context.Context, n *Node, ops []task) (uint64, error) {

@@ -29,12 +29,16 @@ const (
 	goroutine
 	futureOfFuture
 	promise
+	rehearsed    // the child runs several times, so that its forks come to be elided
+	cancelMidway // so does this one's, and the last time one of its nodes cancels it
 
 	// Two children.
 	let2
 	args2
 	specLet
 	specLet2
+	specLetOn
+	keptContext // a let2 whose operands use its caller's context
 	readFuture
 	abortFuture
 	cancelRace // the first child is cancelled when the second ends
@@ -45,8 +49,11 @@ const (
 	// Any number.
 	and
 	or
+	fold
 	until
+	untilOn
 	first
+	firstOn
 	backtrack
 	parFor
 	parMap
@@ -61,13 +68,16 @@ const (
 )
 
 var kindNames = strings.Fields(`succeed fail panics exits burst catch withValue withCancel withFlag withForeign
-	detach nestedRun blocking goroutine futureOfFuture promise let2 args2 specLet specLet2 readFuture abortFuture
-	cancelRace let3 and or until first backtrack parFor parMap filter reduce mapSeq plus all anyOf`)
+	detach nestedRun blocking goroutine futureOfFuture promise rehearsed cancelMidway let2 args2 specLet specLet2
+	specLetOn keptContext readFuture abortFuture cancelRace let3 and or fold until untilOn first firstOn backtrack
+	parFor parMap filter reduce mapSeq plus all anyOf`)
 
 // Node is a program.
 type Node struct {
 	kind     kind
 	id       int
+	firstID  int // the nodes under it have the ids from this up to its own
+	padding  int // how many trivial items a loop has before each child, or how many rehearsals there are
 	variant  int // picks among a kind's forms
 	work     int // how long it takes before it starts on its children
 	children []*Node
@@ -78,12 +88,18 @@ type Node struct {
 type Limits struct {
 	Nodes int // roughly
 	Burst int // the n of the largest fib(n) in a leaf
+
+	Padding    int // the most trivial items between two children of a Fold or of a loop of specmv
+	Rehearsals int // the most times that a part is run beforehand
 }
 
 // Generate makes a program from choices: choose(n) is in [0, n), and smaller choices
 // make simpler programs.
 func Generate(choose func(n int) int, limits Limits) *Node {
 	g := generator{choose: choose, limits: limits}
+	if limits.Rehearsals > 0 && choose(2) == 1 { // or few forks would be elided
+		return g.nodeOf(rehearsed, limits.Nodes)
+	}
 	return g.node(limits.Nodes)
 }
 
@@ -94,39 +110,52 @@ type generator struct {
 }
 
 func (g *generator) node(size int) *Node {
-	n := &Node{variant: g.choose(1 << 8), work: g.choose(4)}
 	if size <= 1 {
 		// Mostly successes, or little would be reached.
-		n.kind = []kind{succeed, succeed, succeed, succeed, succeed, succeed, succeed, succeed, burst, burst, fail, panics, exits}[g.choose(13)]
-		if n.kind == burst {
-			n.variant = g.choose(g.limits.Burst + 1)
+		return g.nodeOf([]kind{succeed, succeed, succeed, succeed, succeed, succeed, succeed, succeed, burst, burst, fail, panics, exits}[g.choose(13)], size)
+	}
+	return g.nodeOf(catch+kind(g.choose(int(kinds-catch))), size)
+}
+
+func (g *generator) nodeOf(k kind, size int) *Node {
+	n := &Node{kind: k, firstID: g.nodes, variant: g.choose(1 << 8), work: g.choose(5)}
+	switch k {
+	case burst:
+		n.variant = g.choose(g.limits.Burst + 1)
+	case rehearsed, cancelMidway:
+		n.padding = g.choose(g.limits.Rehearsals + 1)
+		// What is repeated must be short.
+		defer func(outer Limits) { g.limits = outer }(g.limits)
+		g.limits = Limits{Burst: min(g.limits.Burst, 8), Padding: min(g.limits.Padding, 8)}
+	case fold, until, untilOn, first, firstOn, backtrack:
+		n.padding = g.choose(g.limits.Padding+1) >> g.choose(24)
+	}
+	for left, count := size-1, g.childCount(k, size); count > 0; count-- {
+		share := left
+		if count > 1 {
+			share = g.choose(left + 1)
 		}
-	} else {
-		n.kind = catch + kind(g.choose(int(kinds-catch)))
-		var count int
-		switch {
-		case n.kind < let2:
-			count = 1
-		case n.kind < let3:
-			count = 2
-		case n.kind == let3:
-			count = 3
-		default:
-			count = g.choose(min(size, 6) + 1)
-		}
-		for left := size - 1; count > 0; count-- {
-			share := left
-			if count > 1 {
-				share = g.choose(left + 1)
-			}
-			n.children, left = append(n.children, g.node(share)), left-share
-		}
+		n.children, left = append(n.children, g.node(share)), left-share
 	}
 	n.id = g.nodes
 	g.nodes++
 	n.dropRaces()
 	n.want = n.serial()
 	return n
+}
+
+func (g *generator) childCount(k kind, size int) int {
+	switch {
+	case k < catch:
+		return 0
+	case k < let2:
+		return 1
+	case k < let3:
+		return 2
+	case k == let3:
+		return 3
+	}
+	return g.choose(min(size, 6) + 1)
 }
 
 // dropRaces removes the children that would let timing choose the outcome.
@@ -153,13 +182,13 @@ func (n *Node) dropRaces() {
 	n.children = kept
 }
 
-// String prints the program, as kind#id:variant(children).
+// String prints the program, as kind#id:variant:padding(children).
 func (n *Node) String() string {
 	var children []string
 	for _, c := range n.children {
 		children = append(children, c.String())
 	}
-	return fmt.Sprintf("%s#%d:%d(%s)", kindNames[n.kind], n.id, n.variant, strings.Join(children, " "))
+	return fmt.Sprintf("%s#%d:%d:%d(%s)", kindNames[n.kind], n.id, n.variant, n.padding, strings.Join(children, " "))
 }
 
 // GoString is String, for a failing test's sake.

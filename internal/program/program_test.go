@@ -6,9 +6,11 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"runtime"
 	"testing"
+	"testing/synctest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -32,7 +34,7 @@ var eventLoop = goleak.IgnoreAnyFunction("runtime.handleEvent") // the runtime's
 var programs = rapid.Custom(func(t *rapid.T) *Node {
 	// rapid favours small numbers, which here would mean few kinds; scrambling keeps 0 simplest.
 	choose := func(n int) int { return int(rapid.Uint32().Draw(t, "choice") * 2654435761 >> 8 % uint32(n)) }
-	return Generate(choose, Limits{Nodes: rapid.IntRange(2, 80).Draw(t, "nodes"), Burst: 17})
+	return Generate(choose, Limits{Nodes: rapid.IntRange(2, 80).Draw(t, "nodes"), Burst: 17, Padding: 300, Rehearsals: 4})
 })
 
 func TestProgramsGiveTheSerialAnswer(t *testing.T) {
@@ -52,6 +54,36 @@ func TestProgramsGiveTheSerialAnswer(t *testing.T) {
 			}
 			goleak.VerifyNone(t, eventLoop)
 		})
+	}
+}
+
+// In a bubble computing takes no time, so all work is dense however slow the machine is.
+func TestElidedProgramsGiveTheSerialAnswer(t *testing.T) {
+	for name, c := range map[string]struct {
+		programs int
+		limits   Limits
+	}{
+		"rehearsed":                   {250, Limits{Nodes: 12, Burst: 12, Padding: 8, Rehearsals: 60}},
+		"loops that outlast a permit": {40, Limits{Nodes: 12, Burst: 12, Padding: 200_000}},
+	} {
+		for _, workers := range []int{1, 2, 3, 8} {
+			t.Run(fmt.Sprint(name, "/", workers), func(t *testing.T) {
+				var total Report
+				for seed := range c.programs {
+					program := Generate(rand.New(rand.NewPCG(uint64(seed), uint64(workers))).IntN, c.limits)
+					synctest.Test(t, func(t *testing.T) {
+						report, err := program.Check(context.Background(), workers)
+						require.NoError(t, err, "%v", program)
+						total.Add(report)
+					})
+				}
+				t.Logf("%+v", total)
+				assert.Positive(t, total.Elided)
+				if workers > 1 {
+					assert.Positive(t, total.Stolen)
+				}
+			})
+		}
 	}
 }
 

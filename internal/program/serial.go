@@ -78,7 +78,9 @@ func (n *Node) serial() outcome {
 		if c := n.children[0].want; c.how != exited {
 			return outcome{returned, n.mix(uint64(c.how), c.code)}
 		}
-	case let2, args2, let3:
+	case cancelMidway:
+		return outcome{returned, n.mix()}
+	case let2, args2, keptContext, let3:
 		values := make([]uint64, len(n.children))
 		for i, c := range n.children {
 			if !c.want.ok() {
@@ -87,7 +89,7 @@ func (n *Node) serial() outcome {
 			values[i] = c.want.code
 		}
 		return n.end(outcome{}, values...)
-	case specLet, specLet2:
+	case specLet, specLet2, specLetOn:
 		switch e, s := n.children[0].want, n.children[1].want; {
 		case !e.ok():
 			return n.end(e, 0, 0, 0)
@@ -104,7 +106,7 @@ func (n *Node) serial() outcome {
 		return n.children[1].want
 	case and, or:
 		return n.serialLogic()
-	case until, first, backtrack:
+	case fold, until, untilOn, first, firstOn, backtrack:
 		return n.serialLoop()
 	case parFor, parMap, filter, reduce, mapSeq:
 		return n.serialPar()
@@ -144,25 +146,6 @@ func (n *Node) serialLogic() outcome {
 		}
 	}
 	return n.end(leftmost, bit(n.kind == and && leftmost.ok()))
-}
-
-func (n *Node) serialLoop() outcome {
-	var last outcome
-	var prefix []uint64
-	found := []uint64{0, 0}
-	for _, c := range n.children {
-		if last = c.want; !last.ok() {
-			break
-		}
-		if prefix = append(prefix, last.code); stops(last.code) {
-			found = []uint64{last.code, 1}
-			break
-		}
-	}
-	if n.kind == until {
-		return n.end(last, prefix...)
-	}
-	return n.end(last, found...)
 }
 
 // gets returns the bindings that the body of a plus gets, in order.

@@ -54,7 +54,7 @@ func loads() []load {
 	}
 	for _, r := range recursions {
 		for _, e := range endings {
-			if !slices.Contains([]string{"left operand", "right operand", "search", "Map", "future", "binding"}, r.name) {
+			if !slices.Contains([]string{"left operand", "right operand", "search", "last item of a fold", "Map", "future", "binding"}, r.name) {
 				continue // the others end through the same code as one of these
 			}
 			all = append(all, load{"deep " + r.name + " that " + e.name, 1_000_000, 0, func(t testing.TB, ctx ctxT, n int) {
@@ -198,6 +198,34 @@ var recursions = []struct {
 	{"subgoal loop", func(ctx ctxT, deeper fnT) (int, error) {
 		return sumOf(specmv.Until(ctx, []fnT{value(0), deeper, value(0)}, call, never))
 	}},
+	{"eager side with an argument", func(ctx ctxT, deeper fnT) (int, error) {
+		v, _, _, err := specmv.LetOn(ctx, deeper, call, never, skip)
+		return v, err
+	}},
+	{"speculation with an argument", func(ctx ctxT, deeper fnT) (int, error) {
+		_, v, _, err := specmv.LetOn(ctx, deeper, skip, always, call)
+		return v, err
+	}},
+	{"first item of a fold", func(ctx ctxT, deeper fnT) (int, error) {
+		return plet.Fold(ctx, 0, []fnT{deeper, value(0)}, callOn, add[int])
+	}},
+	{"last item of a fold", func(ctx ctxT, deeper fnT) (int, error) {
+		return plet.Fold(ctx, 0, []fnT{value(0), deeper}, callOn, add[int])
+	}},
+	{"first item of a search with an env", func(ctx ctxT, deeper fnT) (int, error) {
+		v, _, err := specmv.FirstOn(ctx, 0, []fnT{deeper, value(0)}, findOn)
+		return v, err
+	}},
+	{"last item of a search with an env", func(ctx ctxT, deeper fnT) (int, error) {
+		v, _, err := specmv.FirstOn(ctx, 0, []fnT{value(0), deeper}, findOn)
+		return v, err
+	}},
+	{"first subgoal with an env", func(ctx ctxT, deeper fnT) (int, error) {
+		return sumOf(specmv.UntilOn(ctx, 0, []fnT{deeper, value(0)}, callOn, never))
+	}},
+	{"last subgoal with an env", func(ctx ctxT, deeper fnT) (int, error) {
+		return sumOf(specmv.UntilOn(ctx, 0, []fnT{value(0), deeper}, callOn, never))
+	}},
 	{"backtracking", func(ctx ctxT, deeper fnT) (int, error) {
 		v, _, err := specmv.Backtrack(ctx, noState{}, []fnT{value(0), deeper, value(0)}, func(ctx ctxT, _ noState, fn fnT) (int, bool, error) {
 			return find(ctx, fn)
@@ -236,6 +264,10 @@ var recursions = []struct {
 		return plet.Plus(ctx, func(ctx ctxT, s *plet.Scope) (int, error) { return plet.Bind(s, deeper).Get(ctx) })
 	}},
 }
+
+func skip(ctxT, fnT) (int, error)                       { return 0, nil }
+func callOn(ctx ctxT, _ int, fn fnT) (int, error)       { return fn(ctx) }
+func findOn(ctx ctxT, _ int, fn fnT) (int, bool, error) { return find(ctx, fn) }
 
 func sumOf(values []int, err error) (sum int, _ error) {
 	for _, v := range values {

@@ -32,8 +32,8 @@ func soak(first uint64, forks int64, duration time.Duration) error {
 	start, shown, goroutines := time.Now(), time.Now(), runtime.NumGoroutine()
 	seed := first
 	show := func() {
-		fmt.Printf("%v: %d programs, %d forks, %d steals, %d aborted before starting and %d while running\n",
-			time.Since(start).Round(time.Second), seed-first, total.Forks, total.Stolen, total.AbortedBeforeStart, total.AbortedWhileRunning)
+		fmt.Printf("%v: %d programs, %d forks, %d elided, %d steals, %d aborted before starting and %d while running\n",
+			time.Since(start).Round(time.Second), seed-first, total.Forks, total.Elided, total.Stolen, total.AbortedBeforeStart, total.AbortedWhileRunning)
 		shown = time.Now()
 	}
 	for ; (forks == 0 || total.Forks < forks) && (duration == 0 || time.Since(start) < duration); seed++ {
@@ -57,7 +57,7 @@ func soak(first uint64, forks int64, duration time.Duration) error {
 
 func runOne(seed uint64) (program.Report, error) {
 	rng := rand.New(rand.NewPCG(seed, 0))
-	p := program.Generate(rng.IntN, program.Limits{Nodes: 2 + rng.IntN(200), Burst: 22})
+	p := program.Generate(rng.IntN, program.Limits{Nodes: 2 + rng.IntN(200), Burst: 22, Padding: 2000, Rehearsals: 20})
 	defer time.AfterFunc(time.Minute, func() {
 		debug.SetTraceback("all")
 		panic(fmt.Sprintf("seed %d hangs: %v", seed, p))
