@@ -75,7 +75,12 @@ func (r *runner) eval(ctx context.Context, n *Node) (uint64, error) {
 
 // dawdle gives other workers a chance to steal, or ends the permits to elide.
 func dawdle(ctx context.Context, work int) {
-	switch work {
+	switch work % 4 {
+	case 0:
+		if work == 16 {
+			_, flag := abort.WithFlag(ctx)
+			flag.Raise()
+		}
 	case 1:
 		runtime.Gosched()
 	case 2:
@@ -85,9 +90,6 @@ func dawdle(ctx context.Context, work int) {
 	case 3:
 		ctx.Done()
 		runtime.Gosched()
-	case 4:
-		_, flag := abort.WithFlag(ctx)
-		flag.Raise()
 	}
 }
 

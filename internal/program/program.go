@@ -118,7 +118,7 @@ func (g *generator) node(size int) *Node {
 }
 
 func (g *generator) nodeOf(k kind, size int) *Node {
-	n := &Node{kind: k, firstID: g.nodes, variant: g.choose(1 << 8), work: g.choose(5)}
+	n := &Node{kind: k, firstID: g.nodes, variant: g.choose(1 << 8), work: g.choose(17)}
 	switch k {
 	case burst:
 		n.variant = g.choose(g.limits.Burst + 1)

@@ -63,10 +63,11 @@ func TestElidedProgramsGiveTheSerialAnswer(t *testing.T) {
 		programs int
 		limits   Limits
 	}{
-		"rehearsed":                   {250, Limits{Nodes: 12, Burst: 12, Padding: 8, Rehearsals: 60}},
+		"single forks":                {2500, Limits{Nodes: 2, Burst: 4, Padding: 2, Rehearsals: 30}},
+		"rehearsed":                   {150, Limits{Nodes: 12, Burst: 12, Padding: 8, Rehearsals: 60}},
 		"loops that outlast a permit": {40, Limits{Nodes: 12, Burst: 12, Padding: 200_000}},
 	} {
-		for _, workers := range []int{1, 2, 3, 8} {
+		for _, workers := range []int{1, 2, 8} {
 			t.Run(fmt.Sprint(name, "/", workers), func(t *testing.T) {
 				var total Report
 				for seed := range c.programs {

@@ -10,6 +10,7 @@ import (
 // functions that it has found to be small and dense, and a program run once gives it little to go on.
 func (r *runner) rehearse(ctx context.Context, n *Node) {
 	child := n.children[0]
+	_, _ = fib(ctx, min(n.padding, 10)) // a worker that has hardly forked has no permit
 	for range n.padding {
 		// A child that ends its goroutine can be rehearsed only by changing it, and then its outcome is unknown.
 		rehearsal := &runner{visits: make([]visit, n.id), noGoexit: r.noGoexit || child.want.how == exited}
