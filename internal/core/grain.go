@@ -7,6 +7,7 @@ import "time"
 type grain struct {
 	small uint64 // how many forks take about smallTime; zero while they are not dense
 
+	lastSmall uint64 // by the last sample alone
 	sampledAt    time.Duration
 	sampledForks uint64 // Worker.forks at that time
 	published    int    // how many of the forks since then were
@@ -40,12 +41,14 @@ func (w *Worker) countPublished() *permit {
 	return p
 }
 
-// sample measures how far apart the forks since the last sample would be if all were elided.
+// sample measures how far apart the forks since the last sample would be if all were elided. One
+// slow sample is ignored, since a collection or a preemption may have caused it.
 func (g *grain) sample(forks uint64) {
 	at, n := now(), forks-g.sampledForks
 	elapsed := max(at-g.sampledAt-time.Duration(g.published)*maxPublishTime, 1)
-	*g = grain{sampledAt: at, sampledForks: forks}
+	var small uint64
 	if elapsed <= time.Duration(n)*denseTime {
-		g.small = min(n*uint64(smallTime)/uint64(elapsed), maxSmall)
+		small = min(n*uint64(smallTime)/uint64(elapsed), maxSmall)
 	}
+	*g = grain{small: max(small, g.lastSmall), lastSmall: small, sampledAt: at, sampledForks: forks}
 }
