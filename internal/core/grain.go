@@ -7,10 +7,11 @@ import "time"
 type grain struct {
 	small uint64 // how many forks take about smallTime; zero while they are not dense
 
-	lastSmall uint64 // by the last sample alone
-	sampledAt    time.Duration
-	sampledForks uint64 // Worker.forks at that time
-	published    int    // how many of the forks since then were
+	lastSmall     uint64 // by the last sample alone
+	sampledAt     time.Duration
+	sampledForks  uint64 // Worker.forks at that time
+	sampledRobbed uint32 // and Worker.robbed
+	published     int    // how many of the forks since then were
 }
 
 const (
@@ -18,7 +19,9 @@ const (
 	// denseTime is the longest that forks may be apart, on average, and still be dense.
 	denseTime = 4 * time.Microsecond
 	// Publishing adds between these to an operand, the more if the recursion is deep.
-	minPublishTime, maxPublishTime = 12 * time.Nanosecond, 80 * time.Nanosecond
+	minPublishTime, maxPublishTime = 25 * time.Nanosecond, 80 * time.Nanosecond
+	// joinTime is about what it costs to collect a stolen operand that has ended.
+	joinTime = 500 * time.Nanosecond
 )
 
 // countPublished counts an operand of a published fork, and the forks that were elided before it. It returns
@@ -29,26 +32,27 @@ func (w *Worker) countPublished() *permit {
 	if p == nil {
 		if w.forks >= sampleEvery && w.pool.recorded == 0 {
 			p = newPermit()
-			p.sampledAt, p.sampledForks = now(), w.forks
+			p.sampledAt, p.sampledForks, p.sampledRobbed = now(), w.forks, w.robbed
 			w.permit.Store(p)
 		}
 		return nil
 	}
 	w.countElided(p)
 	if p.published++; p.published >= sampleEvery {
-		p.sample(w.forks)
+		p.sample(w.forks, w.robbed)
 	}
 	return p
 }
 
 // sample measures how far apart the forks since the last sample would be if all were elided. One
 // slow sample is ignored, since a collection or a preemption may have caused it.
-func (g *grain) sample(forks uint64) {
+func (g *grain) sample(forks uint64, robbed uint32) {
 	at, n := now(), forks-g.sampledForks
-	elapsed := max(at-g.sampledAt-time.Duration(g.published)*maxPublishTime, 1)
+	overhead := time.Duration(g.published)*maxPublishTime + time.Duration(robbed-g.sampledRobbed)*joinTime
+	elapsed := max(at-g.sampledAt-overhead, 1)
 	var small uint64
 	if elapsed <= time.Duration(n)*denseTime {
 		small = min(n*uint64(smallTime)/uint64(elapsed), maxSmall)
 	}
-	*g = grain{small: max(small, g.lastSmall), lastSmall: small, sampledAt: at, sampledForks: forks}
+	*g = grain{small: max(small, g.lastSmall), lastSmall: small, sampledAt: at, sampledForks: forks, sampledRobbed: robbed}
 }

@@ -36,6 +36,8 @@ const (
 const (
 	// A permit is for this many small operands, since the next is often larger than the last.
 	permitFactor = 4
+	// publishedStackFactor is about how many times more stack a recursion takes if it is published.
+	publishedStackFactor = 4
 	// cautionShare is how many of the operands that a pool must publish a worker takes at a time.
 	cautionShare = 1 << 10
 	// Each wrong guess makes a series 1<<seriesPenalty times as long, up to 1<<maxSeriesShift times.
@@ -46,6 +48,12 @@ const (
 type guesses struct {
 	kind       guessKind // of the permit, from its grant until it is revoked
 	nextPermit uint64    // Worker.forks before which none is granted
+
+	deepest  uintptr // of the forks published since one was last timed
+	untimed  int32   // forks at new sites since then
+	hasEnded bool    // whether a published fork has ended since then
+
+	chain itemTimer // times a right-deep chain whose left operands do not fork
 
 	series      int32 // very small forks in a row, up to the one that ended last
 	seriesShift int32 // a series takes minSeries<<seriesShift of them
@@ -76,7 +84,7 @@ func (w *Worker) beginFork(f *forkRecord, t *Task, site Site) {
 	if p := w.permit.Load(); p != nil {
 		w.countElided(p)
 		f.depth = w.stackInUse()
-		p.publishedDepth = f.depth
+		p.publishedDepth, p.deepest = f.depth, max(p.deepest, f.depth)
 		tooDeep := p.kind != noGuess && p.covers(site) && f.depth > p.grantDepth && !p.reaches(site, f.depth)
 		if p.kind != noGuess && !p.valid() || tooDeep {
 			if p.hiddenDepth == 0 {
@@ -89,12 +97,23 @@ func (w *Worker) beginFork(f *forkRecord, t *Task, site Site) {
 				w.guessSeries(p, f, t) // the permit for it had only run out
 			}
 		}
-		if p.small != 0 && site != NoSite && !p.covers(site) || tooDeep {
+		if tooDeep || p.small != 0 && site != NoSite && !p.covers(site) && p.isTurnToTime() {
+			p.deepest = f.depth
 			f.began, f.window, f.robbed = now(), p.windows[site], w.robbed
 		}
 		f.grants = p.grants
 	}
 	f.site, f.first, f.operand = site, w.forks, w.forks
+}
+
+// isTurnToTime reports whether to time a fork at a new site. On the way down a chain, few are timed.
+func (g *guesses) isTurnToTime() bool {
+	const period = 17 // a prime, so that sites which take turns all get theirs
+	if g.untimed++; g.untimed < period && !g.hasEnded {
+		return false
+	}
+	g.untimed, g.hasEnded = 0, false
+	return true
 }
 
 // isHidden reports whether f may be under a fork that was elided by a permit that then ran out.
@@ -111,15 +130,19 @@ func (p *permit) isSeries(forks int32) bool { return forks >= minSeries<<p.serie
 
 // nextOperand is called before each operand of a published fork that its owner t runs, but the first.
 func (w *Worker) nextOperand(f *forkRecord, t *Task) {
-	if p := w.countPublished(); p != nil && !p.outlasts(f) {
-		if w.forks-f.operand <= p.small && p.hasSites && w.mayGuess(p) && (w.hasWaitingCell() || w.pool.allBusy()) {
-			p.kind = operandGuess
-			w.grant(p, t, f.depth, permitFactor*int32(p.small), false)
-		} else {
-			w.revoke(p)
-		}
+	p := w.countPublished()
+	size := w.forks - f.operand
+	switch f.operand = w.forks; {
+	case p == nil || p.outlasts(f):
+	case size == 1 && f.site != NoSite && p.chain.count(Speculative, 0): // such a chain is a loop of tiny items
+		p.widen(f.site, 0)
+		w.guessTinyItems(f, t)
+	case size <= p.small && p.hasSites && w.mayGuess(p) && (w.hasWaitingCell() || w.pool.allBusy()):
+		p.kind = operandGuess
+		w.grant(p, t, f.depth, permitFactor*int32(p.small), false)
+	default:
+		w.revoke(p)
 	}
-	f.operand = w.forks
 }
 
 // nextItem is nextOperand for a loop, with a short cut for an item that did not fork.
@@ -138,10 +161,11 @@ func (w *Worker) endFork(f *forkRecord, t *Task) {
 	if p == nil {
 		return
 	}
+	p.chain, p.hasEnded = itemTimer{}, true
 	size := w.forks - f.first
 	covered := size <= p.small && f.site != NoSite && w.isDense(p, f, size)
 	if covered && f.began != 0 && f.window == p.windows[f.site] { // or a fork under this one has widened it
-		p.widen(f.site)
+		p.widen(f.site, (p.deepest-min(p.deepest, f.depth))/publishedStackFactor)
 	}
 	hidden := w.isHidden(p, f)
 	switch {
@@ -190,7 +214,7 @@ func (w *Worker) guessTinyItems(f *forkRecord, t *Task) bool {
 		return false
 	}
 	if !p.covers(f.site) {
-		p.widen(f.site)
+		p.widen(f.site, 0)
 	}
 	p.kind = operandGuess
 	w.grant(p, t, f.depth, permitFactor*maxSmall, !w.pool.allBusy())

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/tarai/tarai/internal/atom"
+	"github.com/tarai/tarai/internal/goid"
 )
 
 // Func is the function of an operand: Plain(ctx), or else On(ctx, Arg).
@@ -13,15 +14,13 @@ type Func[X, R any] struct {
 	Arg   X
 }
 
-// Call calls f under the task ctx, which this goroutine must own, and on a new stack if this one is deep.
+// Call calls f, on a new stack if this one is deep and ctx is a task that this goroutine owns.
 func (f *Func[X, R]) Call(ctx context.Context) (R, error) {
-	if t := ctx.(*Task); t.StackIsDeep() {
-		return f.callOnNewStack(t)
+	if goid.StackInUse(Me()) > deepStack {
+		if t := Owned(ctx); t != nil && t.StackIsDeep() {
+			return f.callOnNewStack(t)
+		}
 	}
-	return f.call(ctx)
-}
-
-func (f *Func[X, R]) call(ctx context.Context) (R, error) {
 	if f.Plain != nil {
 		return f.Plain(ctx)
 	}
@@ -83,7 +82,7 @@ func Let[X, A, B any](ctx context.Context, site Site,
 ) (a A, b B, kept bool, err error) {
 	if UseWorkersPermit(ctx, site) {
 		if a, err = zeroIfFailed(left(ctx)); err == nil && (keep == nil || keep(a)) {
-			b, err = zeroIfFailed(right.call(ctx))
+			b, err = zeroIfFailed(right.Call(ctx))
 			kept = true
 		}
 		return a, b, kept, err

@@ -94,13 +94,10 @@ func (p *permit) placeWindow(me uintptr) {
 
 func (p *permit) covers(site Site) bool { return p.windows[site] != 0 }
 
-// widen gives site its first window, or doubles the one that it has. Owner only.
-func (p *permit) widen(site Site) {
-	below := int32(minWindow)
-	if p.covers(site) {
-		below = min(2*(p.windows[site]-windowAbove), maxWindow)
-	}
-	p.windows[site] = windowAbove + below
+// widen gives site its first window or at least doubles the one that it has, adding no less than needed. Owner only.
+func (p *permit) widen(site Site, needed uintptr) {
+	below := uintptr(max(p.windows[site]-windowAbove, 0))
+	p.windows[site] = windowAbove + int32(min(below+max(below, needed, minWindow), maxWindow))
 	p.hasSites = true
 }
 
