@@ -81,9 +81,9 @@ type forkRecord struct {
 
 // beginFork is called when a published fork begins under t.
 func (w *Worker) beginFork(f *forkRecord, t *Task, site Site) {
+	f.depth = w.stackInUse()
 	if p := w.permit.Load(); p != nil {
 		w.countElided(p)
-		f.depth = w.stackInUse()
 		p.publishedDepth, p.deepest = f.depth, max(p.deepest, f.depth)
 		tooDeep := p.kind != noGuess && p.covers(site) && f.depth > p.grantDepth && !p.reaches(site, f.depth)
 		if p.kind != noGuess && !p.valid() || tooDeep {
