@@ -77,8 +77,8 @@ func publishLetOn[X, E, S any](ctx context.Context,
 	x X, eager func(context.Context, X) (E, error), keep func(E) bool, spec func(context.Context, X) (S, error),
 ) (E, S, bool, error) {
 	misuse.Check("specmv.LetOn", ctx, false)
-	left := func(ctx context.Context) (E, error) { return eager(ctx, x) }
-	return core.Let(ctx, core.SiteOf(spec), left, &x, keep, &core.Func[X, S]{On: spec, Arg: x})
+	left := core.Func[X, E]{On: eager, Arg: x}
+	return core.Let(ctx, core.SiteOf(spec), left.Call, &left.Arg, keep, &core.Func[X, S]{On: spec, Arg: x})
 }
 
 // Let2 is [Let] for a speculation with two results.

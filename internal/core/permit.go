@@ -162,11 +162,13 @@ func (p *permit) setTimer() {
 	case p.timer != nil:
 		p.timer.Reset(maxTimedPermit)
 	default:
-		p.timer = time.AfterFunc(maxTimedPermit, func() {
-			if p.timerSet.Store(false); p.timed.Load() {
-				p.interruptForIdleWorker()
-			}
-		})
+		p.timer = time.AfterFunc(maxTimedPermit, p.timerFired)
+	}
+}
+
+func (p *permit) timerFired() {
+	if p.timerSet.Store(false); p.timed.Load() {
+		p.interruptForIdleWorker()
 	}
 }
 
