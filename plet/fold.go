@@ -22,24 +22,23 @@ func Fold[E, X, R any](ctx context.Context,
 		if fn == nil || merge == nil {
 			misuse.NilFunc("plet.Fold")
 		}
-		for i := 0; i == 0 || i < len(xs); i++ {
-			if !core.HasPermit(ctx, core.SiteOf(fn)) {
-				total, err = publishFold(ctx, foldItems[E, X, R]{env, fn}, xs[i:], merge, total, i > 0)
+		i := 0
+		if core.HasPermit(ctx, core.SiteOf(fn)) {
+			for t := core.UsePermitForLoop(ctx, len(xs)); i < len(xs) && t.KeepsPermit(); i++ {
+				var r R
+				if r, err = fn(ctx, env, xs[i]); err != nil {
+					return
+				}
+				if i > 0 {
+					r = merge(total, r)
+				}
+				total = r
+			}
+			if i == len(xs) {
 				return
 			}
-			core.UsePermit(ctx)
-			if i >= len(xs) {
-				return
-			}
-			var r R
-			if r, err = fn(ctx, env, xs[i]); err != nil {
-				return
-			}
-			if i > 0 {
-				r = merge(total, r)
-			}
-			total = r
 		}
+		total, err = publishFold(ctx, foldItems[E, X, R]{env, fn}, xs[i:], merge, total, i > 0)
 	})
 	return total, err
 }

@@ -51,18 +51,21 @@ func Backtrack[S State[M], M Mark[S], X, R any](ctx context.Context,
 			misuse.NilFunc("specmv.Backtrack")
 		}
 		mark := s.Mark()
-		for i := 0; i == 0 || i < len(xs) && !found && err == nil; i++ {
-			if site := core.SiteOf(fn); !core.HasPermit(ctx, site) {
-				r, found, err = publishSearch("specmv.Backtrack", ctx, site, xs[i:], choice[S, M, X, R]{s, mark, fn})
+		i := 0
+		if core.HasPermit(ctx, core.SiteOf(fn)) {
+			for t := ctx.(*core.Task); i < len(xs) && t.MayElideItem(); i++ {
+				t.CountElidedItem()
+				value, ok, failure := fn(ctx, s, xs[i])
+				if s.Undo(mark); ok || failure != nil {
+					r, found, err = outcome(value, failure)
+					return
+				}
+			}
+			if i == len(xs) {
 				return
 			}
-			core.UsePermit(ctx)
-			if i < len(xs) {
-				r, found, err = fn(ctx, s, xs[i])
-				s.Undo(mark)
-			}
 		}
-		r, found = zeroUnlessFound(r, found, err)
+		r, found, err = publishSearch("specmv.Backtrack", ctx, core.SiteOf(fn), xs[i:], choice[S, M, X, R]{s, mark, fn})
 	})
 	return r, found, err
 }

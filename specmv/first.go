@@ -16,17 +16,20 @@ func First[X, R any](ctx context.Context, xs []X, fn func(context.Context, X) (R
 		if fn == nil {
 			misuse.NilFunc("specmv.First")
 		}
-		for i := 0; i == 0 || i < len(xs) && !found && err == nil; i++ {
-			if site := core.SiteOf(fn); !core.HasPermit(ctx, site) {
-				r, found, err = publishSearch("specmv.First", ctx, site, xs[i:], search[struct{}, X, R]{plain: fn})
+		i := 0
+		if core.HasPermit(ctx, core.SiteOf(fn)) {
+			for t := ctx.(*core.Task); i < len(xs) && t.MayElideItem(); i++ {
+				t.CountElidedItem()
+				if value, ok, failure := fn(ctx, xs[i]); ok || failure != nil {
+					r, found, err = outcome(value, failure)
+					return
+				}
+			}
+			if i == len(xs) {
 				return
 			}
-			core.UsePermit(ctx)
-			if i < len(xs) {
-				r, found, err = fn(ctx, xs[i])
-			}
 		}
-		r, found = zeroUnlessFound(r, found, err)
+		r, found, err = publishSearch("specmv.First", ctx, core.SiteOf(fn), xs[i:], search[struct{}, X, R]{plain: fn})
 	})
 	return r, found, err
 }
@@ -40,26 +43,30 @@ func FirstOn[E, X, R any](ctx context.Context,
 		if fn == nil {
 			misuse.NilFunc("specmv.FirstOn")
 		}
-		for i := 0; i == 0 || i < len(xs) && !found && err == nil; i++ {
-			if site := core.SiteOf(fn); !core.HasPermit(ctx, site) {
-				r, found, err = publishSearch("specmv.FirstOn", ctx, site, xs[i:], search[E, X, R]{on: fn, env: env})
+		i := 0
+		if core.HasPermit(ctx, core.SiteOf(fn)) {
+			for t := ctx.(*core.Task); i < len(xs) && t.MayElideItem(); i++ {
+				t.CountElidedItem()
+				if value, ok, failure := fn(ctx, env, xs[i]); ok || failure != nil {
+					r, found, err = outcome(value, failure)
+					return
+				}
+			}
+			if i == len(xs) {
 				return
 			}
-			core.UsePermit(ctx)
-			if i < len(xs) {
-				r, found, err = fn(ctx, env, xs[i])
-			}
 		}
-		r, found = zeroUnlessFound(r, found, err)
+		r, found, err = publishSearch("specmv.FirstOn", ctx, core.SiteOf(fn), xs[i:], search[E, X, R]{on: fn, env: env})
 	})
 	return r, found, err
 }
 
-func zeroUnlessFound[R any](r R, found bool, err error) (R, bool) {
-	if err != nil || !found {
-		return *new(R), false
+// outcome is the result of a search whose last item found value, or else failed.
+func outcome[R any](value R, err error) (zero R, found bool, _ error) {
+	if err != nil {
+		return zero, false, err
 	}
-	return r, true
+	return value, true, nil
 }
 
 //go:noinline

@@ -21,22 +21,20 @@ func Until[X, R any](ctx context.Context, xs []X, fn func(context.Context, X) (R
 			misuse.NilFunc("specmv.Until")
 		}
 		results = roomFor[R](len(xs))
-		for i := 0; i == 0 || i < len(xs); i++ {
-			if site := core.SiteOf(fn); !core.HasPermit(ctx, site) {
-				results, err = publishUntil("specmv.Until", ctx, site, xs[i:], subgoals[struct{}, X, R]{plain: fn}, stop, results)
-				break
+		ended := false
+		if core.HasPermit(ctx, core.SiteOf(fn)) {
+			ended = len(xs) == 0
+			for t := ctx.(*core.Task); !ended && t.MayElideItem(); {
+				t.CountElidedItem()
+				var r R
+				if r, err = fn(ctx, xs[len(results)]); err == nil {
+					results = append(results, r)
+				}
+				ended = err != nil || stop(r) || len(results) == len(xs)
 			}
-			core.UsePermit(ctx)
-			if i >= len(xs) {
-				break
-			}
-			var r R
-			if r, err = fn(ctx, xs[i]); err != nil {
-				break
-			}
-			if results = append(results, r); stop(r) {
-				break
-			}
+		}
+		if !ended {
+			results, err = publishUntil("specmv.Until", ctx, core.SiteOf(fn), xs[len(results):], subgoals[struct{}, X, R]{plain: fn}, stop, results)
 		}
 		if len(results) == 0 {
 			results = nil
@@ -56,22 +54,20 @@ func UntilOn[E, X, R any](ctx context.Context,
 			misuse.NilFunc("specmv.UntilOn")
 		}
 		results = roomFor[R](len(xs))
-		for i := 0; i == 0 || i < len(xs); i++ {
-			if site := core.SiteOf(fn); !core.HasPermit(ctx, site) {
-				results, err = publishUntil("specmv.UntilOn", ctx, site, xs[i:], subgoals[E, X, R]{on: fn, env: env}, stop, results)
-				break
+		ended := false
+		if core.HasPermit(ctx, core.SiteOf(fn)) {
+			ended = len(xs) == 0
+			for t := ctx.(*core.Task); !ended && t.MayElideItem(); {
+				t.CountElidedItem()
+				var r R
+				if r, err = fn(ctx, env, xs[len(results)]); err == nil {
+					results = append(results, r)
+				}
+				ended = err != nil || stop(r) || len(results) == len(xs)
 			}
-			core.UsePermit(ctx)
-			if i >= len(xs) {
-				break
-			}
-			var r R
-			if r, err = fn(ctx, env, xs[i]); err != nil {
-				break
-			}
-			if results = append(results, r); stop(r) {
-				break
-			}
+		}
+		if !ended {
+			results, err = publishUntil("specmv.UntilOn", ctx, core.SiteOf(fn), xs[len(results):], subgoals[E, X, R]{on: fn, env: env}, stop, results)
 		}
 		if len(results) == 0 {
 			results = nil

@@ -2,7 +2,7 @@ package core
 
 import "context"
 
-// A loop of par counts all its items against the permit at once, so that a long loop is never
+// A loop whose items are all needed counts all its items against the permit at once, so that a long loop is never
 // elided, and so that each item has to check only that the permit has not been interrupted:
 //
 //	if core.HasPermit(ctx, site) {
@@ -11,6 +11,11 @@ import "context"
 //		}
 //	}
 //	// publish the items from i on, if any
+//
+// A speculative loop may end at any item, so it counts them one by one:
+//
+//	for t := ctx.(*core.Task); i < n && t.MayElideItem(); i++ {
+//		t.CountElidedItem()
 
 // withoutPermit is a task that never keeps a permit.
 var withoutPermit Task
@@ -31,4 +36,21 @@ func UsePermitForLoop(ctx context.Context, n int) *Task {
 func (t *Task) KeepsPermit() bool {
 	p := t.peekPermit()
 	return p != nil && p.isSilent()
+}
+
+// MayElideItem is KeepsPermit for a permit that is not used up either.
+//
+//go:norace
+func (t *Task) MayElideItem() bool {
+	p := t.peekPermit()
+	return p != nil && p.forks > 0 && p.isSilent()
+}
+
+// CountElidedItem counts the item that MayElideItem has just allowed.
+//
+//go:norace
+func (t *Task) CountElidedItem() {
+	if p := t.peekPermit(); p != nil {
+		p.forks--
+	}
 }
