@@ -43,7 +43,7 @@ func Until[X, R any](ctx context.Context, xs []X, fn func(context.Context, X) (R
 	return results, err
 }
 
-// UntilOn is [Until] for fn(env, x). fn needs no closure, and stop is never allocated. So unless work is
+// UntilOn is [Until] for fn(env, x). fn needs no closure, and stop may be one at no cost. So unless work is
 // stolen, UntilOn allocates at most its results, even if xs is a slice literal. A few small results that the
 // caller does not keep stay on its stack.
 func UntilOn[E, X, R any](ctx context.Context,

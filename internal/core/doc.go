@@ -2,6 +2,7 @@
 //
 // A [Task] is a context and a node of the abort tree. A [Job] is a task with a
 // function that is still to run: a future, or an operand that was stolen.
+// A fork is published if thieves can take its operands, and elided if it is only plain calls.
 //
 //	task.go, lineage.go          a task's life; whether it is under discarded work
 //	holds.go                     counting a task's children without locked instructions
@@ -12,21 +13,31 @@
 //	job.go, latch.go             running a function once; waiting for it
 //	future.go, queue.go          futures, and the queue in which they wait
 //	child.go                     the short path for a future that its parent reads
+//	child.go, holds.go           the short path of a future that its parent reads
 //	kept.go                      futures that wait in the queues of package pool
 //	guard.go                     telling package pool when a handler's code runs
-//	fork.go, cells.go, stack.go  operands, and the stack on which they wait
-//	loop.go, crew.go             a speculative loop, alone and once it is stolen
+//	elide.go, elideloop.go       the inlined test of whether a fork may be plain calls
+//	permit.go                    what that test reads, and how others interrupt it
+//	guess.go, grain.go, tiny.go  when a permit is granted; timing forks and items for that
+//	current.go                   finding a goroutine's worker without a context
+//	publish.go, hooks.go         what every published fork does; telling the profiler of it
+//	fork.go, stack.go            operands, and the stack on which they wait
+//	let.go                       the published fork of two operands
+//	loop.go, loopcell.go         the published loop whose items count in order
+//	crew.go, batch.go            its stolen items, if speculative and if needed
 //	span.go, each.go, reduce.go  loops that are forked in halves
+//	sprint.go                    the inner loop of those
 //	throttle.go                  how many items of one loop may be in flight
 //	deep.go                      going on with a deep recursion on a new goroutine
 //	panic.go, unread.go          carrying a panic to its reader, or reporting it
 //	raised.go                    where a panic that left a Run began
 //	pool.go, worker.go           when workers start and retire; what they do between
+//	runnext.go                   getting a new worker onto a processor sooner
 //	board.go                     which workers may have something to steal
 //	place.go                     lending a place
 //	monitor.go, spares.go        noticing blocked tasks; how many spare places they get
 //	enter.go, run.go             the way in from a plain context; limits and lifetimes
-//	serial.go, recorded.go       forks and futures while the profiler records
+//	recorded.go                  futures while the profiler records
 //	sample.go                    running discarded work for it, to see what that costs
 //	timeline.go                  what workers tell the profiler in a parallel run
 //	tally.go, tuning.go          a Run's counts; the constants
