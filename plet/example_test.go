@@ -53,3 +53,23 @@ func ExamplePlus() {
 	}))
 	// Output: 42 <nil>
 }
+
+type folder struct {
+	size    int
+	folders []*folder
+}
+
+// sizeOver adds up the sizes that are over a limit.
+func sizeOver(ctx context.Context, limit int, f *folder) (int, error) {
+	total, err := plet.Fold(ctx, limit, f.folders, sizeOver, func(a, b int) int { return a + b })
+	if f.size > limit {
+		total += f.size
+	}
+	return total, err
+}
+
+func ExampleFold() {
+	root := &folder{5, []*folder{{size: 20}, {1, []*folder{{size: 300}}}}}
+	fmt.Println(sizeOver(context.Background(), 10, root))
+	// Output: 320 <nil>
+}

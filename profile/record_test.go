@@ -89,6 +89,17 @@ var handComputed = map[string]struct {
 	"Until, whose stop is serial": {[5]int{30, 10, 20}, func(ctx context.Context) {
 		must(specmv.Until(ctx, []int{4, 4, 4, 4, 4, 4}, leafOf, func(int) bool { work(1); return false }))
 	}},
+	"Fold": {[5]int{12, 5}, func(ctx context.Context) { must(plet.Fold(ctx, 0, []int{3, 5, 4}, leafOn, sum)) }},
+	"LetOn, kept": {[5]int{16, 10, 6}, func(ctx context.Context) {
+		_, _, _, _ = specmv.LetOn(ctx, 6, leafOf10, func(int) bool { return true }, leafOf)
+	}},
+	"LetOn, wasted": {[5]int{10, 10, 0, 3}, func(ctx context.Context) {
+		_, _, _, _ = specmv.LetOn(ctx, 3, leafOf10, func(int) bool { return false }, leafOf)
+	}},
+	"FirstOn": {[5]int{20, 8, 15, 3}, func(ctx context.Context) { must2(specmv.FirstOn(ctx, 7, []int{5, 8, 7, 1, 2}, findOn)) }},
+	"UntilOn": {[5]int{30, 10, 20}, func(ctx context.Context) {
+		must(specmv.UntilOn(ctx, 0, []int{4, 4, 4, 4, 4, 4}, leafOn, func(int) bool { work(1); return false }))
+	}},
 	"Or":  {[5]int{10, 6, 6, 2}, func(ctx context.Context) { must(plet.Or(ctx, answer(4, false), answer(6, true), answer(2, true))) }},
 	"And": {[5]int{10, 6, 6}, func(ctx context.Context) { must(plet.And(ctx, answer(4, true), answer(6, true))) }},
 	"Plus": {[5]int{9, 9, 8, 4}, onOneWorker(func(ctx context.Context) {

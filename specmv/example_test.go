@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 
 	"github.com/tarai/tarai/specmv"
 )
@@ -31,6 +32,36 @@ func ExampleFirst() {
 	fmt.Println(specmv.First(context.Background(), []int{2, 3, 5, 7, 11, 13},
 		func(_ context.Context, p int) (int, bool, error) { return p, 1001%p == 0, nil }))
 	// Output: 7 true <nil>
+}
+
+// The digits are parsed while they are checked, and the result is dropped if the check fails.
+func ExampleLetOn() {
+	isShort := func(_ context.Context, digits string) (bool, error) { return len(digits) <= 4, nil }
+	parse := func(_ context.Context, digits string) (int, error) { return strconv.Atoi(digits) }
+	for _, digits := range []string{"1234", "not a number"} {
+		_, n, kept, err := specmv.LetOn(context.Background(), digits, isShort, func(short bool) bool { return short }, parse)
+		fmt.Println(n, kept, err)
+	}
+	// Output:
+	// 1234 true <nil>
+	// 0 false <nil>
+}
+
+func divides(_ context.Context, n, divisor int) (int, bool, error) {
+	return divisor, n%divisor == 0, nil
+}
+
+func ExampleFirstOn() {
+	fmt.Println(specmv.FirstOn(context.Background(), 1001, []int{2, 3, 5, 7, 11, 13}, divides))
+	// Output: 7 true <nil>
+}
+
+func remainder(_ context.Context, n, divisor int) (int, error) { return n % divisor, nil }
+
+func ExampleUntilOn() {
+	fmt.Println(specmv.UntilOn(context.Background(), 1001, []int{2, 3, 5, 7, 11, 13}, remainder,
+		func(r int) bool { return r == 0 }))
+	// Output: [1 2 1 0] <nil>
 }
 
 // board is the column of the queen in each row so far. Rows are only added and

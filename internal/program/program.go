@@ -89,6 +89,7 @@ type Limits struct {
 	Nodes int // roughly
 	Burst int // the n of the largest fib(n) in a leaf
 
+	Errors     int // how much likelier than usual a leaf is to fail
 	Padding    int // the most trivial items between two children of a Fold or of a loop of specmv
 	Rehearsals int // the most times that a part is run beforehand
 }
@@ -112,7 +113,8 @@ type generator struct {
 func (g *generator) node(size int) *Node {
 	if size <= 1 {
 		// Mostly successes, or little would be reached.
-		return g.nodeOf([]kind{succeed, succeed, succeed, succeed, succeed, succeed, succeed, succeed, burst, burst, fail, panics, exits}[g.choose(13)], size)
+		leaves := []kind{succeed, succeed, succeed, succeed, succeed, succeed, succeed, succeed, burst, burst, panics, exits, fail}
+		return g.nodeOf(leaves[min(g.choose(len(leaves)+g.limits.Errors), len(leaves)-1)], size)
 	}
 	return g.nodeOf(catch+kind(g.choose(int(kinds-catch))), size)
 }
@@ -126,7 +128,7 @@ func (g *generator) nodeOf(k kind, size int) *Node {
 		n.padding = g.choose(g.limits.Rehearsals + 1)
 		// What is repeated must be short.
 		defer func(outer Limits) { g.limits = outer }(g.limits)
-		g.limits = Limits{Burst: min(g.limits.Burst, 8), Padding: min(g.limits.Padding, 8)}
+		g.limits = Limits{Burst: min(g.limits.Burst, 8), Errors: g.limits.Errors, Padding: min(g.limits.Padding, 8)}
 	case fold, until, untilOn, first, firstOn, backtrack:
 		n.padding = g.choose(g.limits.Padding+1) >> g.choose(24)
 	}

@@ -1,6 +1,7 @@
 package promises
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -33,40 +34,57 @@ func TestMisuseNilFunctionOrContext(t *testing.T) {
 	step := func(ctxT, *path, int) (int, bool, error) { return 0, false, nil }
 	body := func(ctxT, *plet.Scope) (int, error) { return 0, nil }
 	for name, use := range map[string]func(ctx ctxT, missing bool){
-		"sched.Run":        func(ctx ctxT, m bool) { _, _ = sched.Run(ctx, orNil(one, m)) },
-		"sched.Blocking":   func(ctx ctxT, m bool) { sched.Blocking(ctx, orNil(func() {}, m)) },
-		"future.New":       func(ctx ctxT, m bool) { future.New(ctx, orNil(one, m)) },
-		"future.Go":        func(ctx ctxT, m bool) { future.Go(ctx, orNil(one, m)) },
-		"future.All":       func(ctx ctxT, m bool) { _, _ = future.All(ctx, one, orNil(one, m)) },
-		"future.Any":       func(ctx ctxT, m bool) { _, _ = future.Any(ctx, one, orNil(one, m)) },
-		"plet.Let2":        func(ctx ctxT, m bool) { _, _, _ = plet.Let2(ctx, one, orNil(one, m)) },
-		"plet.Let3":        func(ctx ctxT, m bool) { _, _, _, _ = plet.Let3(ctx, one, one, orNil(one, m)) },
-		"plet.Args2":       func(ctx ctxT, m bool) { _, _, _ = plet.Args2(ctx, orNil(fib, m), 1, 2) },
-		"plet.And":         func(ctx ctxT, m bool) { _, _ = plet.And(ctx, yes, orNil(yes, m)) },
-		"plet.Or":          func(ctx ctxT, m bool) { _, _ = plet.Or(ctx, yes, orNil(yes, m)) },
-		"plet.Plus":        func(ctx ctxT, m bool) { _, _ = plet.Plus(ctx, orNil(body, m)) },
-		"specmv.Let":       func(ctx ctxT, m bool) { _, _, _, _ = specmv.Let(ctx, one, never, orNil(one, m)) },
-		"specmv.Let2":      func(ctx ctxT, m bool) { _, _, _, _, _ = specmv.Let2(ctx, one, orNil(never, m), two) },
-		"specmv.Until":     func(ctx ctxT, m bool) { _, _ = specmv.Until(ctx, nil, call, orNil(never, m)) },
-		"specmv.First":     func(ctx ctxT, m bool) { _, _, _ = specmv.First(ctx, nil, orNil(find, m)) },
-		"specmv.Backtrack": func(ctx ctxT, m bool) { _, _, _ = specmv.Backtrack(ctx, new(path), nil, orNil(step, m)) },
-		"par.For":          func(ctx ctxT, m bool) { _ = par.For(ctx, 0, orNil(func(ctxT, int) error { return nil }, m)) },
-		"par.Map":          func(ctx ctxT, m bool) { _, _ = par.Map(ctx, nil, orNil(call, m)) },
-		"par.MapSeq":       func(ctx ctxT, m bool) { par.MapSeq(ctx, orNil(naturals(nil), m), fib) },
+		"sched.Run":           func(ctx ctxT, m bool) { _, _ = sched.Run(ctx, orNil(one, m)) },
+		"sched.Blocking":      func(ctx ctxT, m bool) { sched.Blocking(ctx, orNil(func() {}, m)) },
+		"future.New":          func(ctx ctxT, m bool) { future.New(ctx, orNil(one, m)) },
+		"future.Go":           func(ctx ctxT, m bool) { future.Go(ctx, orNil(one, m)) },
+		"future.All":          func(ctx ctxT, m bool) { _, _ = future.All(ctx, one, orNil(one, m)) },
+		"future.Any":          func(ctx ctxT, m bool) { _, _ = future.Any(ctx, one, orNil(one, m)) },
+		"plet.Let2":           func(ctx ctxT, m bool) { _, _, _ = plet.Let2(ctx, one, orNil(one, m)) },
+		"plet.Let3":           func(ctx ctxT, m bool) { _, _, _, _ = plet.Let3(ctx, one, one, orNil(one, m)) },
+		"plet.Args2":          func(ctx ctxT, m bool) { _, _, _ = plet.Args2(ctx, orNil(fib, m), 1, 2) },
+		"plet.Fold":           func(ctx ctxT, m bool) { _, _ = plet.Fold(ctx, 0, nil, orNil(callOn, m), add[int]) },
+		"plet.Fold merge":     func(ctx ctxT, m bool) { _, _ = plet.Fold(ctx, 0, nil, callOn, orNil(add[int], m)) },
+		"specmv.LetOn":        func(ctx ctxT, m bool) { _, _, _, _ = specmv.LetOn(ctx, one, call, never, orNil(call, m)) },
+		"specmv.LetOn eager":  func(ctx ctxT, m bool) { _, _, _, _ = specmv.LetOn(ctx, one, orNil(call, m), never, call) },
+		"specmv.LetOn keep":   func(ctx ctxT, m bool) { _, _, _, _ = specmv.LetOn(ctx, one, call, orNil(never, m), call) },
+		"specmv.FirstOn":      func(ctx ctxT, m bool) { _, _, _ = specmv.FirstOn(ctx, 0, nil, orNil(findOn, m)) },
+		"specmv.UntilOn":      func(ctx ctxT, m bool) { _, _ = specmv.UntilOn(ctx, 0, nil, orNil(callOn, m), never) },
+		"specmv.UntilOn stop": func(ctx ctxT, m bool) { _, _ = specmv.UntilOn(ctx, 0, nil, callOn, orNil(never, m)) },
+		"plet.And":            func(ctx ctxT, m bool) { _, _ = plet.And(ctx, yes, orNil(yes, m)) },
+		"plet.Or":             func(ctx ctxT, m bool) { _, _ = plet.Or(ctx, yes, orNil(yes, m)) },
+		"plet.Plus":           func(ctx ctxT, m bool) { _, _ = plet.Plus(ctx, orNil(body, m)) },
+		"specmv.Let":          func(ctx ctxT, m bool) { _, _, _, _ = specmv.Let(ctx, one, never, orNil(one, m)) },
+		"specmv.Let2":         func(ctx ctxT, m bool) { _, _, _, _, _ = specmv.Let2(ctx, one, orNil(never, m), two) },
+		"specmv.Until":        func(ctx ctxT, m bool) { _, _ = specmv.Until(ctx, nil, call, orNil(never, m)) },
+		"specmv.First":        func(ctx ctxT, m bool) { _, _, _ = specmv.First(ctx, nil, orNil(find, m)) },
+		"specmv.Backtrack":    func(ctx ctxT, m bool) { _, _, _ = specmv.Backtrack(ctx, new(path), nil, orNil(step, m)) },
+		"par.For":             func(ctx ctxT, m bool) { _ = par.For(ctx, 0, orNil(func(ctxT, int) error { return nil }, m)) },
+		"par.Map":             func(ctx ctxT, m bool) { _, _ = par.Map(ctx, nil, orNil(call, m)) },
+		"par.MapSeq":          func(ctx ctxT, m bool) { par.MapSeq(ctx, orNil(naturals(nil), m), fib) },
 		"par.Filter": func(ctx ctxT, m bool) {
 			_, _ = par.Filter(ctx, nil, orNil(func(ctxT, int) (bool, error) { return true, nil }, m))
 		},
-		"par.Reduce":         func(ctx ctxT, m bool) { _, _ = par.Reduce(ctx, nil, sumOfRun, orNil(add[float64], m)) },
+		"par.Reduce":         func(ctx ctxT, m bool) { _, _ = par.Reduce(ctx, []float64{1}, sumOfRun, orNil(add[float64], m)) },
 		"par.Scan":           func(ctx ctxT, m bool) { _, _ = par.Scan(ctx, nil, orNil(add[int], m)) },
 		"par.SortFunc":       func(ctx ctxT, m bool) { _ = par.SortFunc(ctx, []int{}, orNil(add[int], m)) },
 		"par.SortStableFunc": func(ctx ctxT, m bool) { _ = par.SortStableFunc(ctx, []int{}, orNil(add[int], m)) },
 	} {
-		within(t, name, 2, func(t *testing.T, task ctxT) {
-			assert.Equal(t, "tarai: "+name+" called with a nil context", panicMessage(func() { use(nil, false) }))
-			for _, ctx := range []ctxT{background, task} {
-				assert.Equal(t, "tarai: "+name+" called with a nil function", panicMessage(func() { use(ctx, true) }))
-			}
-		})
+		function, _, _ := strings.Cut(name, " ")
+		for when, calls := range map[string]int{"at first": 0, "in the midst of elision": warmUps} {
+			within(t, name+", "+when, 2, func(t *testing.T, task ctxT) {
+				messageOf := func(ctx ctxT, missing bool) string {
+					for range calls {
+						use(task, false)
+					}
+					return panicMessage(func() { use(ctx, missing) })
+				}
+				assert.Equal(t, "tarai: "+function+" called with a nil context", messageOf(nil, false))
+				for _, ctx := range []ctxT{background, task} {
+					assert.Equal(t, "tarai: "+function+" called with a nil function", messageOf(ctx, true))
+				}
+			})
+		}
 	}
 }
 

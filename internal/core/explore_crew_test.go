@@ -1,0 +1,79 @@
+//go:build tarai_explore
+
+package core
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/tarai/tarai/internal/explore"
+	"github.com/tarai/tarai/internal/fence"
+)
+
+// echoItems are items whose values are their indexes. The first waits until the rest are stolen.
+type echoItems struct{ offered, stolen chan struct{} }
+
+func (e echoItems) Own(_ context.Context, i, _ int) (int, bool, error) {
+	if i == 0 {
+		close(e.offered)
+		<-e.stolen
+	}
+	return i, false, nil
+}
+
+func (e echoItems) Stolen() Step[int, int] { return e.Own }
+func (e echoItems) Function() any          { return nil }
+
+// stolenLoop runs a loop of n items whose rest is stolen, and whose accept calls atLast for the last item that it
+// should see. It returns the values that accept saw, whether it ended the loop, and what the loop panicked with.
+// If moreMembers is set, the thief is joined by others.
+func stolenLoop(n, lastSeen int, atLast func() bool, moreMembers bool) (outcome string) {
+	root, caller := openRoot(4), Me()
+	pool := root.env.pool
+	pool.state.Add(oneSearching) // so that nobody is started
+	items, thief := echoItems{make(chan struct{}), make(chan struct{})}, pool.borrow()
+	explore.Go(func() {
+		<-items.offered
+		thief.hire(nil, false)
+		j := jobOf(root.worker.steal(true))
+		if close(items.stolen); moreMembers {
+			pool.state.Sub(oneSearching)
+		}
+		j.run(thief, false)
+	})
+	var seen []int
+	var ended bool
+	defer func() { outcome = fmt.Sprint(seen, ended, " ", recover()) }()
+	_, ended, _ = Loop(root, NoSite, Speculative, make([]int, n), items, func(i int) bool {
+		if seen = append(seen, i); Me() != caller {
+			explore.Fail("accept ran on a thief")
+		}
+		return i == lastSeen && atLast()
+	})
+	return ""
+}
+
+func TestExploreCrewHandsTheTurnToTheCaller(t *testing.T) {
+	for name, c := range map[string]struct {
+		atLast func() bool
+		items  int // among several members
+		ending string
+	}{
+		"accept goes on":       {func() bool { return false }, 4, "false <nil>"},
+		"accept ends the loop": {func() bool { return true }, 6, "true <nil>"},
+		"accept panics":        {func() bool { panic("boom") }, 6, "false boom"},
+	} {
+		exhaust(t, name, []string{"[0 1] " + c.ending}, func(end func(...any)) { end(stolenLoop(2, 1, c.atLast, false)) })
+		// A second stolen item already makes too many schedules to try them all.
+		t.Run(name+", with several members", func(t *testing.T) {
+			explore.Random(t, 500, func(*rand.Rand) {
+				fence.Buffer(0)
+				if got := stolenLoop(c.items, 3, c.atLast, true); got != "[0 1 2 3] "+c.ending {
+					explore.Fail("ended with %q", got)
+				}
+			})
+		})
+	}
+}

@@ -1,0 +1,75 @@
+package promises
+
+import (
+	"fmt"
+	"runtime"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/tarai/tarai/internal/goid"
+	"github.com/tarai/tarai/plet"
+	"github.com/tarai/tarai/specmv"
+)
+
+// orderedLoops each show see the values of the items, but perhaps the first, through their stop or merge.
+var orderedLoops = map[string]func(ctx ctxT, items []fnT, see func(int)){
+	"Until": func(ctx ctxT, items []fnT, see func(int)) {
+		_, _ = specmv.Until(ctx, items, call, func(v int) bool { see(v); return false })
+	},
+	"UntilOn": func(ctx ctxT, items []fnT, see func(int)) {
+		_, _ = specmv.UntilOn(ctx, 0, items, callOn, func(v int) bool { see(v); return false })
+	},
+	"Fold": func(ctx ctxT, items []fnT, see func(int)) {
+		_, _ = plet.Fold(ctx, 0, items, callOn, func(_, v int) int { see(v); return v })
+	},
+}
+
+// unevenItems returns items that give their indexes and end out of order. After the first so many they take no time.
+func unevenItems(p *probe, long, n int) []fnT {
+	items := make([]fnT, n)
+	for i := range items {
+		items[i] = value(i)
+		if i < long {
+			items[i] = after(time.Duration(1+i*7%5)*tick, items[i])
+		}
+		items[i] = watch(p, items[i])
+	}
+	return items
+}
+
+func TestStopAndMergeRunInOrderOnTheCallersGoroutine(t *testing.T) {
+	for name, loop := range orderedLoops {
+		atEverySize(t, name, func(t *testing.T, ctx ctxT) {
+			const n = 1000
+			caller, seen := goid.Get(), []int{}
+			loop(ctx, unevenItems(new(probe), 30, n), func(v int) {
+				if assert.Equal(t, caller, goid.Get()); v > 0 {
+					seen = append(seen, v)
+				}
+			})
+			assert.Equal(t, indexes(n)[1:], seen)
+		})
+	}
+}
+
+func TestPromise03NothingRunsAfterStopOrMergeEndsAbruptly(t *testing.T) {
+	for name, loop := range orderedLoops {
+		for _, at := range []int{1, 2, 12, 29, 500} {
+			atEverySize(t, fmt.Sprint(name, " at ", at), func(t *testing.T, ctx ctxT) {
+				endBy := func(end func()) {
+					var p probe
+					defer func() { assert.Equal(t, p.starts.Load(), p.stops.Load()) }()
+					loop(ctx, unevenItems(&p, 30, 600), func(v int) {
+						if assert.LessOrEqual(t, v, at); v == at {
+							end()
+						}
+					})
+				}
+				assert.PanicsWithValue(t, "boom", func() { endBy(func() { panic("boom") }) })
+				assert.True(t, endsGoroutine(func() { endBy(runtime.Goexit) }))
+			})
+		}
+	}
+}
