@@ -91,3 +91,15 @@ func TestExploreGrantAgainstASearcher(t *testing.T) {
 		})
 	}
 }
+
+func TestExploreGrantAgainstTheTimer(t *testing.T) {
+	// The result is whether the permit is active, and whether its timer is set. An active one must have its timer set.
+	exhaust(t, "a timed permit is granted as the last one's timer fires", []string{"true true", "false true", "false false"}, func(end func(...any)) {
+		root := openRoot(2)
+		p, _ := withPermit(root.worker)
+		grant := func() { root.worker.grant(p, root, 0, 1, true) }
+		grant()
+		root.worker.revoke(p)
+		together(func() { end(p.active(), p.timerSet.Load()) }, grant, p.timerFired)
+	})
+}

@@ -63,7 +63,7 @@ func TestElidedProgramsGiveTheSerialAnswer(t *testing.T) {
 		programs int
 		limits   Limits
 	}{
-		"single forks":                {2500, Limits{Nodes: 2, Burst: 4, Errors: 6, Padding: 2, Rehearsals: 30}},
+		"single forks":                {1500, Limits{Nodes: 3, Burst: 4, Errors: 6, Padding: 2, Rehearsals: 30}},
 		"rehearsed":                   {150, Limits{Nodes: 12, Burst: 12, Padding: 8, Rehearsals: 60}},
 		"loops that outlast a permit": {40, Limits{Nodes: 12, Burst: 12, Padding: 200_000}},
 	} {

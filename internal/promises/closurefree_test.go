@@ -28,7 +28,7 @@ func napAndMiss[E any](ctx ctxT, _ E, d time.Duration) (int, bool, error) {
 	return v, false, err
 }
 
-// closureFree each fork operands that take d. Whatever stays on the caller's goroutine captures a variable.
+// closureFree each fork operands that take d. Their merge, keep and stop capture a variable.
 var closureFree = map[string]func(ctx ctxT, d time.Duration){
 	"Args2": func(ctx ctxT, d time.Duration) { _, _, _ = plet.Args2(ctx, nap, d, d) },
 	"Fold": func(ctx ctxT, d time.Duration) {
@@ -37,8 +37,7 @@ var closureFree = map[string]func(ctx ctxT, d time.Duration){
 	},
 	"LetOn": func(ctx ctxT, d time.Duration) {
 		calls := 0
-		eager := func(ctx ctxT, d time.Duration) (int, error) { calls++; return nap(ctx, d) }
-		_, _, _, _ = specmv.LetOn(ctx, d, eager, func(int) bool { return calls > 0 }, nap)
+		_, _, _, _ = specmv.LetOn(ctx, d, nap, func(int) bool { calls++; return calls > 0 }, nap)
 	},
 	"FirstOn": func(ctx ctxT, d time.Duration) {
 		_, _, _ = specmv.FirstOn(ctx, d, []time.Duration{d, d, d}, napAndMiss)

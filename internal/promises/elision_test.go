@@ -234,7 +234,6 @@ func TestStatsCountElidedForks(t *testing.T) {
 	bubble(t, "one for each item of a loop", func(t *testing.T) {
 		elided := func(items int) int64 {
 			return run(1, func(ctx ctxT) {
-				_, _ = fib(ctx, 10)
 				_, _ = plet.Fold(ctx, 0, indexes(items), func(_ ctxT, _, i int) (int, error) { return i, nil }, add[int])
 			}).Elided
 		}
