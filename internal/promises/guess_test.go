@@ -140,15 +140,17 @@ func TestPromise17AWrongGuessHidesLittle(t *testing.T) {
 			assert.LessOrEqual(t, ticks, leaves/workers+mostHidden)
 		})
 		for where, place := range besideDenseWork {
-			within(t, "of later rounds of a "+name+" shape "+where+" dense work", workers, func(t *testing.T, ctx ctxT) {
-				ticks := 0
-				for range 4 {
-					ticks = ticksOf(func() {
+			within(t, "of repeated rounds of a "+name+" shape "+where+" dense work", workers, func(t *testing.T, ctx ctxT) {
+				const repeats = 8
+				ticks := ticksOf(func() {
+					for range repeats {
 						place(ctx, func(ctx ctxT) { _, _ = sumDense(ctx, tree{0, workers, split, longLeaf}) })
-					})
-					t.Log(ticks)
-				}
-				assert.LessOrEqual(t, ticks, shapeRounds+workers)
+					}
+				})
+				t.Log(ticks)
+				// A round takes one tick if it spreads, and four if it is hidden. A worker learns from a wrong guess
+				// only if a real processor was idle, so there may be several.
+				assert.LessOrEqual(t, ticks, 2*repeats*shapeRounds)
 			})
 		}
 	}
