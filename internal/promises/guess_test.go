@@ -2,6 +2,7 @@ package promises
 
 import (
 	"fmt"
+	"runtime"
 	"testing"
 	"time"
 
@@ -131,25 +132,24 @@ func TestPromise17AShapeOfItsOwnFunctionSpreadsBesideDenseWork(t *testing.T) {
 // An interpreter has one function for all its work, so a worker cannot know that a long operand is coming.
 func TestPromise17AWrongGuessHidesLittle(t *testing.T) {
 	const workers = 4
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(4 * workers)) // a guess counts as wrong only if a real processor was idle
 	for name, split := range splits {
 		within(t, "of a long "+name+" shape", workers, func(t *testing.T, ctx ctxT) {
 			const leaves, mostHidden = 2000, 100
 			denseWork(ctx, -1, nil)
 			ticks := ticksOf(func() { _, _ = sumDense(ctx, tree{0, leaves, split, longLeaf}) })
-			t.Log(ticks)
 			assert.LessOrEqual(t, ticks, leaves/workers+mostHidden)
 		})
 		for where, place := range besideDenseWork {
 			within(t, "of repeated rounds of a "+name+" shape "+where+" dense work", workers, func(t *testing.T, ctx ctxT) {
+				needsThreads(t)
 				const repeats = 8
 				ticks := ticksOf(func() {
 					for range repeats {
 						place(ctx, func(ctx ctxT) { _, _ = sumDense(ctx, tree{0, workers, split, longLeaf}) })
 					}
 				})
-				t.Log(ticks)
-				// A round takes one tick if it spreads, and four if it is hidden. A worker learns from a wrong guess
-				// only if a real processor was idle, so there may be several.
+				// A round takes one tick if it spreads, and four if it is hidden.
 				assert.LessOrEqual(t, ticks, 2*repeats*shapeRounds)
 			})
 		}
