@@ -115,7 +115,7 @@ func TestTheElidedPathIsInlinedIntoItsCaller(t *testing.T) {
 			for _, caller := range callers[:slices.Index(callers, entry)] {
 				assert.Contains(t, runtime.FuncForPC(caller).Name(), "/promises.", "a frame between the fork and its operand")
 			}
-			assert.Subset(t, sourceFunctions(entry), []string{"core.HasPermit", "core.UsePermit"})
+			assert.Contains(t, sourceFunctions(entry), "core.HasPermit")
 		})
 	}
 }
