@@ -59,11 +59,13 @@ var splits = map[string]func(leaves int) int{
 	"lopsided":   func(n int) int { return n - max(1, n/8) },
 }
 
+func halve(leaves int) int { return leaves / 2 }
+
 const denseLeaves = 1 << 12
 
 // denseWork sums a balanced tree that takes no time, but for its leaf number at, which is inner.
 func denseWork(ctx ctxT, at int, inner func(ctxT)) {
-	_, _ = sumDense(ctx, tree{0, denseLeaves, func(n int) int { return n / 2 }, func(ctx ctxT, i int) (int, error) {
+	_, _ = sumDense(ctx, tree{0, denseLeaves, halve, func(ctx ctxT, i int) (int, error) {
 		if i == at {
 			inner(ctx)
 		}
@@ -136,8 +138,12 @@ func TestPromise17AWrongGuessHidesLittle(t *testing.T) {
 	for name, split := range splits {
 		within(t, "of a long "+name+" shape", workers, func(t *testing.T, ctx ctxT) {
 			const leaves, mostHidden = 2000, 100
-			denseWork(ctx, -1, nil)
-			ticks := ticksOf(func() { _, _ = sumDense(ctx, tree{0, leaves, split, longLeaf}) })
+			ticks := ticksOf(func() {
+				for range warmUps {
+					_, _ = sumDense(ctx, tree{0, 16, halve, func(ctxT, int) (int, error) { return 1, nil }})
+				}
+				_, _ = sumDense(ctx, tree{0, leaves, split, longLeaf})
+			})
 			assert.LessOrEqual(t, ticks, leaves/workers+mostHidden)
 		})
 		for where, place := range besideDenseWork {
