@@ -134,7 +134,12 @@ func (r *runner) evalCombinator(ctx context.Context, n *Node) (uint64, error) {
 		a, b, err := plet.Args2(ctx, r.eval, n.children[0], n.children[1])
 		return n.result(err, a, b)
 	case keptContext:
-		a, b, err := plet.Args2(ctx, func(_ context.Context, op task) (uint64, error) { return op(ctx) }, ops[0], ops[1])
+		a, b, err := plet.Args2(ctx, func(handed context.Context, c *Node) (uint64, error) {
+			if c.onlyForks() {
+				return r.eval(ctx, c)
+			}
+			return r.eval(handed, c) // a wait on the kept context would lend its owner's place, and not this one
+		}, n.children[0], n.children[1])
 		return n.result(err, a, b)
 	case let3:
 		a, b, c, err := plet.Let3(ctx, ops[0], ops[1], ops[2])
@@ -163,6 +168,11 @@ func (r *runner) evalCombinator(ctx context.Context, n *Node) (uint64, error) {
 		return evalPlus(ctx, n, ops)
 	}
 	return evalRace(ctx, n, ops)
+}
+
+// onlyForks reports whether n gives its context to nothing that waits, other than a join.
+func (n *Node) onlyForks() bool {
+	return n.kind < catch || let2 <= n.kind && n.kind <= keptContext || let3 <= n.kind && n.kind <= reduce
 }
 
 func evalLogic(ctx context.Context, n *Node, ops []task) (uint64, error) {
