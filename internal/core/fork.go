@@ -80,6 +80,10 @@ func (w *Worker) Contest(i uint32) *Job {
 	if w.popped(i) {
 		return nil
 	}
+	if p := w.permit.Load(); p != nil { // or the wait for the thief would count as a wrong guess
+		w.countElided(p)
+		w.revoke(p)
+	}
 	return jobOf(w.cells[i])
 }
 

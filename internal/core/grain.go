@@ -19,7 +19,7 @@ const (
 	// denseTime is the longest that forks may be apart, on average, and still be dense.
 	denseTime = 4 * time.Microsecond
 	// Publishing adds between these to an operand, the more if the recursion is deep.
-	minPublishTime, maxPublishTime = 25 * time.Nanosecond, 80 * time.Nanosecond
+	minPublishTime, maxPublishTime = 25 * time.Nanosecond, 200 * time.Nanosecond
 	// joinTime is about what it costs to collect a stolen operand that has ended.
 	joinTime = 500 * time.Nanosecond
 )

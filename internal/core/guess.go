@@ -135,8 +135,9 @@ func (w *Worker) nextOperand(f *forkRecord, t *Task) {
 	switch f.operand = w.forks; {
 	case p == nil || p.outlasts(f):
 	case size == 1 && f.site != NoSite && p.chain.count(Speculative, 0): // such a chain is a loop of tiny items
-		p.widen(f.site, 0)
-		w.guessTinyItems(f, t)
+		if w.guessTinyItems(f, t) {
+			p.widen(f.site, 0)
+		}
 	case size <= p.small && p.hasSites && w.mayGuess(p) && (w.hasWaitingCell() || w.pool.allBusy()):
 		p.kind = operandGuess
 		w.grant(p, t, f.depth, permitFactor*int32(p.small), false)
