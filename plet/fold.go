@@ -13,8 +13,8 @@ import (
 //
 // It is the fork for the children of a node. fn needs no closure, since env brings what the operands
 // share, so Fold allocates only when work is stolen, even if xs is a slice literal. merge is called on
-// the caller's goroutine, and need not be associative. Stolen operands' results are therefore kept until
-// all have ended; for a long slice of cheap items, par.Reduce is quicker and smaller.
+// the caller's goroutine, and need not be associative. A result is therefore kept until those to its left
+// have been merged. For a long slice of cheap items, par.Reduce is quicker.
 func Fold[E, X, R any](ctx context.Context,
 	env E, xs []X, fn func(context.Context, E, X) (R, error), merge func(R, R) R,
 ) (total R, err error) {

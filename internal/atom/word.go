@@ -40,5 +40,11 @@ func (l *Link[T]) Load() *T { Read(l); return (*T)(l.v.Load()) }
 // Store sets the pointer.
 func (l *Link[T]) Store(p *T) { Write(l); l.v.Store(unsafe.Pointer(p)) }
 
+// CompareAndSwap sets the pointer to next if it is old.
+func (l *Link[T]) CompareAndSwap(old, next *T) bool {
+	Write(l)
+	return l.v.CompareAndSwap(unsafe.Pointer(old), unsafe.Pointer(next))
+}
+
 // CacheLine is padding that keeps its neighbours from sharing a cache line.
 type CacheLine [64]byte

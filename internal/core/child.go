@@ -62,6 +62,7 @@ func (c *Call[T]) RunAsChild(ctx context.Context) (succeeded bool) {
 	var err error
 	c.value, err = fn(&j.Task)
 	returned = true
+	j.permit.Load().unlink()
 
 	// The swap succeeds only if j has no children left, and nobody has aborted it or waits for it.
 	if err != nil || w.pool.tally != nil || !j.state.CompareAndSwap(running+j.spare(), running|closed|settled) {

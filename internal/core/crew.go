@@ -31,8 +31,8 @@ type crew[X, R any] struct {
 	turn   atom.Word
 	size   int32 // its members so far; each writes it before it makes the next one's offer
 
-	mayElide bool
-	givenUp  atom.Bool // the items have proved tiny, so those that nobody has claimed go back to the caller
+	sample  int       // see loopStyle
+	givenUp atom.Bool // the items have proved tiny, so those that nobody has claimed go back to the caller
 
 	turnGiven, turnEnded chan struct{} // nil unless the loop has an accept
 
@@ -62,7 +62,7 @@ func (it *item[X, R]) function() any { return it.step }
 func (it *item[X, R]) result() any   { return nil }
 
 func newCrew[X, R any](items Items[X, R], xs []X, next int, style loopStyle) *crew[X, R] {
-	c := &crew[X, R]{Job: new(Job), items: items, xs: xs, mayElide: style.mayElide, front: &item[X, R]{index: next - 1}}
+	c := &crew[X, R]{Job: new(Job), items: items, xs: xs, sample: style.sample, front: &item[X, R]{index: next - 1}}
 	if style.accepts {
 		c.turnGiven, c.turnEnded = make(chan struct{}), make(chan struct{})
 	}
@@ -96,7 +96,7 @@ func (c *crew[X, R]) serve(t *Task) {
 	for step := c.items.Stolen(); it != nil; it = c.claimNext() {
 		it.step, it.x = step, c.xs[it.index]
 		c.perform(it, t.worker)
-		if c.mayElide && timer.count(Speculative, tinySpeculativeItem) {
+		if c.sample != 0 && timer.count(Speculative, c.sample, tinySpeculativeItem) {
 			c.givenUp.Store(true)
 		}
 	}

@@ -134,7 +134,7 @@ func (w *Worker) nextOperand(f *forkRecord, t *Task) {
 	size := w.forks - f.operand
 	switch f.operand = w.forks; {
 	case p == nil || p.outlasts(f):
-	case size == 1 && f.site != NoSite && p.chain.count(Speculative, 0): // such a chain is a loop of tiny items
+	case size == 1 && f.site != NoSite && p.chain.count(Speculative, sampleEvery, 0): // such a chain is a loop of tiny items
 		if w.guessTinyItems(f, t) {
 			p.widen(f.site, 0)
 		}
@@ -162,7 +162,7 @@ func (w *Worker) endFork(f *forkRecord, t *Task) {
 	if p == nil {
 		return
 	}
-	p.chain, p.hasEnded = itemTimer{}, true
+	p.chain, p.hasEnded, p.publishedDepth = itemTimer{}, true, f.depth
 	size := w.forks - f.first
 	covered := size <= p.small && f.site != NoSite && w.isDense(p, f, size)
 	if covered && f.began != 0 && f.window == p.windows[f.site] { // or a fork under this one has widened it
@@ -179,6 +179,9 @@ func (w *Worker) endFork(f *forkRecord, t *Task) {
 		w.guessSeries(p, f, t)
 	} else if !p.outlasts(f) {
 		w.revoke(p)
+	}
+	if p.task == t && t.isFlag { // any other task unlinks it by closing
+		p.unlink()
 	}
 }
 

@@ -2,6 +2,7 @@ package core
 
 import (
 	"context"
+	"time"
 
 	"github.com/tarai/tarai/internal/seam"
 )
@@ -44,13 +45,26 @@ func Loop[X, R any, I Items[X, R]](ctx context.Context, site Site, kind LoopKind
 	var f publishedFork
 	f.begin(ctx, site, func() any { return seam.Value(OffStack(xs)) })
 	defer f.end()
-	for !end.reached {
-		xs = runPublished(&f, kind, xs, &items, accept, &end)
-		for tiny := true; tiny && !end.reached && f.task.worker.guessTinyItems(&f.record, f.task); {
-			clock, before := now(), len(xs)
-			xs = runElided(f.task, site, xs, &items, accept, &end)
-			tiny = kind.areTiny(before-len(xs), now()-clock)
+	style := loopStyle{kind: kind, accepts: accept != nil}
+	if site != NoSite && f.recorder == nil {
+		style.sample = itemSample
+	}
+	for {
+		if xs = runPublished(&f, style, xs, &items, accept, &end); end.reached {
+			break
 		}
+		// The items have proved tiny.
+		var elapsed time.Duration
+		for tiny := true; tiny && !end.reached && f.task.worker.guessTinyItems(&f.record, f.task); {
+			began, before := now(), len(xs)
+			xs = runElided(f.task, site, xs, &items, accept, &end)
+			elapsed = now() - began
+			tiny = kind.areTiny(before-len(xs), elapsed)
+		}
+		if end.reached {
+			break
+		}
+		style.sample = longerSample(style.sample, elapsed)
 	}
 	return end.outcome()
 }
@@ -94,22 +108,22 @@ func runElided[X, R any, I Items[X, R]](ctx context.Context, site Site, xs []X, 
 //
 // The caller runs each item itself, with the rest of the loop on offer. While that is
 // stolen it runs none: they might be discarded, and a Goexit cannot be.
-func runPublished[X, R any, I Items[X, R]](f *publishedFork, kind LoopKind, xs []X, items *I, accept func(R) bool, end *loopEnd[R]) []X {
+func runPublished[X, R any, I Items[X, R]](f *publishedFork, style loopStyle, xs []X, items *I, accept func(R) bool, end *loopEnd[R]) []X {
 	t, w := f.task, f.task.worker
 	if end.err, end.reached = t.Check(), true; end.err != nil {
 		return nil
 	}
-	mayElide, deep := f.record.site != NoSite && f.recorder == nil, t.StackIsDeep()
+	deep := t.StackIsDeep()
 	var cell *loopCell[X, R, I]
 	if len(xs) > 1 && f.recorder == nil {
-		cell = prepareLoop(t, loopStyle{kind, accept != nil, mayElide}, xs, items)
+		cell = prepareLoop(t, style, xs, items)
 	}
 	var timer itemTimer
 	for i := range xs {
 		more := i+1 < len(xs)
 		switch {
 		case f.recorder != nil:
-			beginRecordedItem(f.recorder, kind, i)
+			beginRecordedItem(f.recorder, style.kind, i)
 		case more:
 			if cell.next = i + 1; !w.Push(f.depth) {
 				w.Share(t)
@@ -135,7 +149,7 @@ func runPublished[X, R any, I Items[X, R]](f *publishedFork, kind LoopKind, xs [
 				return xs[joinLoop[X](t, f.depth, j, accept, end):]
 			}
 		}
-		if end.err = t.Check(); end.err != nil || mayElide && timer.count(kind, 0) {
+		if end.err = t.Check(); end.err != nil || style.sample != 0 && timer.count(style.kind, style.sample, 0) {
 			if cell != nil {
 				cell.Clear()
 			}

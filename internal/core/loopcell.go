@@ -18,9 +18,9 @@ type loopCell[X, R any, I Items[X, R]] struct {
 
 // loopStyle is what thieves must know of a loop besides its items.
 type loopStyle struct {
-	kind     LoopKind
-	accepts  bool // it has an accept
-	mayElide bool
+	kind    LoopKind
+	accepts bool // it has an accept
+	sample  int  // how many items show whether they are tiny; zero if the loop is never elided
 }
 
 func (c *loopCell[X, R, I]) promote() *Job {

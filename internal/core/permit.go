@@ -11,8 +11,8 @@ import (
 // permit lets a worker elide a number of forks, at the sites that it has found to be dense. This file
 // has the protocol, and guess.go decides when a permit is granted.
 //
-// A permit is active from grant until somebody interrupts it or the owner revokes it. It is linked to one
-// task, through which forks find it quickly. There are two invariants.
+// A permit is active from grant until somebody interrupts it or the owner revokes it. It may be linked to one
+// open task, through which forks find it quickly. There are two invariants.
 //
 // Once an abort of that task, or of one above it, has returned, the permit is not active. The owner
 // links the permit to the task and to the task's tree, activates it, and then checks for abort. Abort
@@ -50,7 +50,7 @@ type permit struct {
 	hasSites       bool    // a window is not zero
 	grants         uint32  // how many there have been
 	grantDepth     uintptr // of the fork that made the last
-	publishedDepth uintptr // of the last published fork
+	publishedDepth uintptr // of the published fork that last began, ended or made a grant
 	grain
 	guesses
 	_ atom.CacheLine
@@ -127,7 +127,7 @@ const maxTimedPermit = time.Millisecond
 // grant lets t, which this goroutine owns, elide so many forks near depth, in place of any that were left.
 func (w *Worker) grant(p *permit, t *Task, depth uintptr, forks int32, timed bool) {
 	p.grants++
-	p.granted, p.grantDepth = forks, depth
+	p.granted, p.grantDepth, p.publishedDepth = forks, depth, depth
 	p.forks = forks
 	p.placeWindow(w.owner.Load())
 	if p.task == t && p.active() && p.timed.Load() == timed {
@@ -213,13 +213,21 @@ func (w *Worker) releasePermit() {
 	}
 }
 
-// unlink leaves p to UseWorkersPermit, which checks for abort by itself. Owner only.
+// unlink lets go of p's task and all that its context refers to. If p is active, that leaves it to
+// UseWorkersPermit, which checks for abort by itself. Owner only.
 func (p *permit) unlink() {
 	if p != nil && p.task != nil {
-		p.task.permit.Store(nil)
-		p.entry.permit.Store(nil)
-		p.task, p.entry = nil, nil
+		p.unlinkTask()
 	}
+}
+
+func (p *permit) unlinkTask() {
+	p.task.permit.Store(nil)
+	p.entry.permit.Store(nil)
+	if alarm := p.task.env.tree.alarm; alarm != &fixed.silent {
+		p.alarm.CompareAndSwap(alarm, &fixed.silent)
+	}
+	p.task, p.entry = nil, nil
 }
 
 // permitEntry is a node of a tree's list of linked permits. Entries are reused and never removed,

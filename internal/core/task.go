@@ -134,6 +134,7 @@ func (t *Task) retire(state uint64) {
 // close records, once, that t's function has ended. With settled among the bits,
 // nobody will abort t later.
 func (t *Task) close(bits uint64) {
+	t.permit.Load().unlink()
 	spare := t.spare()
 	t.spareHolds = 0
 	if held(t.state.Load() - spare) {

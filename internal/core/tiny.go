@@ -18,21 +18,26 @@ func (k LoopKind) areTiny(n int, elapsed time.Duration) bool {
 	return n > 0 && elapsed <= time.Duration(n)*limit
 }
 
-// itemTimer times the items that one goroutine runs, sampleEvery at a time. It leaves
-// out the first so many, so that a short loop never reads the clock.
+// longerSample returns how many items to time next, after a guess that they were tiny has cost so much.
+// Sharing that many costs about as much again, even if they are.
+func longerSample(items int, lost time.Duration) int {
+	return int(min(max(4*int64(items), int64(lost/tinySpeculativeItem)), 1<<30))
+}
+
+// itemTimer times the items that one goroutine runs. It leaves out the first
+// few, so that a short loop never reads the clock.
 type itemTimer struct {
 	items int
 	began time.Duration
 }
 
-// count counts an item, and reports whether it ends a sample of tiny ones. overhead is what each has cost besides.
-func (t *itemTimer) count(kind LoopKind, overhead time.Duration) bool {
-	t.items++
-	return t.items == sampleEvery && t.endSample(kind, overhead)
-}
-
-func (t *itemTimer) endSample(kind LoopKind, overhead time.Duration) bool {
-	began := t.began
+// count counts an item, and reports whether it ends a sample of tiny ones, of the given length.
+// overhead is what each has cost besides.
+func (t *itemTimer) count(kind LoopKind, length int, overhead time.Duration) bool {
+	if t.items++; t.items < sampleEvery || t.items < length && t.began != 0 {
+		return false
+	}
+	n, began := t.items, t.began
 	t.items, t.began = 0, now()
-	return began != 0 && kind.areTiny(sampleEvery, t.began-began-sampleEvery*overhead)
+	return began != 0 && kind.areTiny(n, t.began-began-time.Duration(n)*overhead)
 }

@@ -24,6 +24,9 @@ const (
 	maxInlineDepth = 1 << 12
 	// sampleEvery is how many operands of published forks end between two readings of the clock.
 	sampleEvery = 32
+	// itemSample is how many items of a loop must be tiny on average before the rest are elided. It is large
+	// because many loops have a cheap test that most items fail, and long work for the others.
+	itemSample = 2048
 	// minSeries is how many small forks in a row make a series.
 	minSeries = 8
 	// maxSmall is the most forks that a small operand may have, however quick they are.

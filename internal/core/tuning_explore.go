@@ -16,6 +16,7 @@ const (
 	minSegment, maxSegment = 2, 2
 	maxInlineDepth         = 4
 	sampleEvery            = 1
+	itemSample             = 1
 	minSeries              = 1
 	maxSmall               = 4
 	maxPinnedDepth         = 1 << 30 // loose signals involve the collector, which no schedule controls
