@@ -49,10 +49,7 @@ func (b *batch[X, R]) item(ctx context.Context, i int) (err error) {
 	}
 	// The end of the batch wakes the caller for the last item.
 	if result.succeeded.Store(true); b.wanted.Load() == result && i+1 < len(b.results) {
-		select {
-		case b.wake <- struct{}{}:
-		default:
-		}
+		nudge(b.wake)
 	}
 	return nil
 }

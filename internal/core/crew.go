@@ -2,6 +2,7 @@ package core
 
 import (
 	"context"
+	"runtime"
 
 	"github.com/tarai/tarai/internal/atom"
 )
@@ -21,7 +22,7 @@ import (
 // caller holds the turn from the start, as its own item comes first.
 //
 // Only the loop's caller may call accept, which can then stay on its stack. If the loop has one, a
-// member who gets the turn hands it to the caller, who is waiting by then, and sleeps until that is done.
+// member who gets the turn gives it to the caller, who is waiting by then, and lets that run first.
 type crew[X, R any] struct {
 	*Job
 	items  Items[X, R]
@@ -34,7 +35,8 @@ type crew[X, R any] struct {
 	sample  int       // see loopStyle
 	givenUp atom.Bool // the items have proved tiny, so those that nobody has claimed go back to the caller
 
-	turnGiven, turnEnded chan struct{} // nil unless the loop has an accept
+	turnGiven  atom.Bool
+	wakeCaller chan struct{} // nil unless the loop has an accept
 
 	// These go with the turn.
 	front *item[X, R] // the last item delivered
@@ -64,7 +66,7 @@ func (it *item[X, R]) result() any   { return nil }
 func newCrew[X, R any](items Items[X, R], xs []X, next int, style loopStyle) *crew[X, R] {
 	c := &crew[X, R]{Job: new(Job), items: items, xs: xs, sample: style.sample, front: &item[X, R]{index: next - 1}}
 	if style.accepts {
-		c.turnGiven, c.turnEnded = make(chan struct{}), make(chan struct{})
+		c.wakeCaller = make(chan struct{}, 1)
 	}
 	c.body = c
 	c.state.Init(plumbing)
@@ -143,11 +145,12 @@ func (c *crew[X, R]) perform(it *item[X, R], w *Worker) {
 		}
 		switch {
 		case c.turn.Add(1) != 1:
-		case c.turnGiven == nil:
+		case c.wakeCaller == nil:
 			c.deliver(nil)
 		default:
-			c.turnGiven <- struct{}{}
-			<-c.turnEnded
+			c.turnGiven.Store(true)
+			nudge(c.wakeCaller)
+			runtime.Gosched() // or the caller would wait for this processor, while needless items ran
 		}
 	}()
 	it.run(w, true)
@@ -195,10 +198,10 @@ func (c *crew[X, R]) deliver(accept func(R) bool) {
 // the first item that did not run.
 func (c *crew[X, R]) join(t *Task, depth uint32, accept func(R) bool, end *loopEnd[R]) (next int) {
 	c.deliver(accept)
-	for c.turnGiven != nil && !c.Closed() {
-		// The crew cannot close while a member sleeps, so it is still open if that is what woke this goroutine.
-		if c.sleep(t, c.whenClosed(), c.turnGiven, c.napOf(nil, t, false)); !c.Closed() { //nolint:staticcheck // a join has no reader
-			c.deliverForMember(accept)
+	for open := c.wakeCaller != nil; open; {
+		c.sleep(t, c.whenClosed(), c.wakeCaller, c.napOf(nil, t, false)) //nolint:staticcheck // a join has no reader
+		if open = !c.Closed(); c.turnGiven.CompareAndSwap(true, false) {
+			c.deliver(accept)
 		}
 	}
 	c.Wait(t)
@@ -217,12 +220,6 @@ func (c *crew[X, R]) join(t *Task, depth uint32, accept func(R) bool, end *loopE
 		end.err = c.front.err()
 	}
 	return next
-}
-
-// deliverForMember wakes the member even if accept panics. The caller then keeps the turn, so no other sleeps.
-func (c *crew[X, R]) deliverForMember(accept func(R) bool) {
-	defer func() { c.turnEnded <- struct{}{} }()
-	c.deliver(accept)
 }
 
 // dropPanics counts those of the items that were not delivered. The crew has closed.

@@ -118,6 +118,14 @@ func (t *Task) wake() {
 	close(latch)
 }
 
+// nudge wakes the receiver of c, which has room for one value, or else keeps it from sleeping next time.
+func nudge(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
+
 func isClosed(c <-chan struct{}) bool {
 	select {
 	case <-c:

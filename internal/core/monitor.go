@@ -41,10 +41,7 @@ func (p *pool) startMonitor(from *env) {
 // nudge has the monitor look at once, so that it does not outlive the work.
 func (m *monitor) nudge() {
 	if wake := m.wake.Load(); wake != nil {
-		select {
-		case *wake <- struct{}{}:
-		default:
-		}
+		nudge(*wake)
 	}
 }
 

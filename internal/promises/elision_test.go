@@ -237,7 +237,7 @@ func TestStatsCountElidedForks(t *testing.T) {
 				_, _ = plet.Fold(ctx, 0, indexes(items), func(_ ctxT, _, i int) (int, error) { return i, nil }, add[int])
 			}).Elided
 		}
-		assert.EqualValues(t, 1000, elided(3000)-elided(2000))
+		assert.EqualValues(t, 1000, elided(6000)-elided(5000))
 	})
 }
 
