@@ -12,7 +12,7 @@ import (
 // the merged results to the left of that, with the error.
 //
 // It is the fork for the children of a node. fn needs no closure, since env brings what the operands
-// share, so Fold allocates only when work is stolen, even if xs is a slice literal. merge is called on
+// share, so Fold allocates only when work is stolen, even if xs is a slice literal: thieves get a copy. merge is called on
 // the caller's goroutine, and need not be associative. A result is therefore kept until those to its left
 // have been merged. For a long slice of cheap items, par.Reduce is quicker.
 func Fold[E, X, R any](ctx context.Context,

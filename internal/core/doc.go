@@ -13,12 +13,13 @@
 //	job.go, latch.go             running a function once; waiting for it
 //	future.go, queue.go          futures, and the queue in which they wait
 //	child.go                     the short path for a future that its parent reads
-//	child.go, holds.go           the short path of a future that its parent reads
 //	kept.go                      futures that wait in the queues of package pool
 //	guard.go                     telling package pool when a handler's code runs
 //	elide.go, elideloop.go       the inlined test of whether a fork may be plain calls
 //	permit.go                    what that test reads, and how others interrupt it
-//	guess.go, grain.go, tiny.go  when a permit is granted; timing forks and items for that
+//	window.go                    which sites a permit covers, and how far down the stack
+//	guess.go, backoff.go         when a permit is granted; what follows a wrong guess
+//	grain.go, tiny.go            timing forks and items for those guesses
 //	current.go                   finding a goroutine's worker without a context
 //	publish.go, hooks.go         what every published fork does; telling the profiler of it
 //	fork.go, stack.go            operands, and the stack on which they wait

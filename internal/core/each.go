@@ -42,7 +42,7 @@ func Map[X, R any](ctx context.Context, xs []X, results []R, fn func(context.Con
 
 func (e *each) start(ctx context.Context, site Site, lo, hi int) (done int, err error) {
 	// A short loop under a wrapped context may be elided all the same.
-	for site != 0 && lo < hi && hi-lo <= shortLoop && UseWorkersPermit(ctx, site) {
+	for site != NoSite && lo < hi && hi-lo <= shortLoop && UseWorkersPermit(ctx, site) {
 		if err = e.body.item(ctx, lo); err != nil {
 			return lo, err
 		}

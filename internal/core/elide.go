@@ -2,6 +2,7 @@ package core
 
 import (
 	"context"
+	"reflect"
 	"runtime"
 	"unsafe"
 
@@ -40,6 +41,9 @@ func SiteOf[F any](fn F) Site {
 	return Site(uint8(code >> 5))
 }
 
+// SiteOfBoth returns the site of a fork that would hide two functions.
+func SiteOfBoth(a, b Site) Site { return Site(uint8(3*a + b)) }
+
 // HasPermit reports whether ctx is a task that has not ended and may elide a fork at site, at this
 // depth of this goroutine's stack. It may miss a permit that UseWorkersPermit finds.
 //
@@ -51,7 +55,7 @@ func HasPermit(ctx context.Context, site Site) bool {
 	var here [0]byte
 	if _, ok := ctx.(*Task); ok {
 		p := ctx.(*Task).peekPermit()
-		return p != nil && p.top-uintptr(unsafe.Pointer(&here)) < uintptr(uint32(p.windows[site])) && p.forks > 0 && p.isSilent()
+		return p != nil && p.top-uintptr(unsafe.Pointer(&here)) < uintptr(uint32(p.sizes[site])) && p.forks > 0 && p.isSilent()
 	}
 	return false
 }
@@ -102,12 +106,22 @@ func UseWorkersPermit(ctx context.Context, site Site) bool {
 		return false
 	}
 	if t, ok := ctx.(*Task); ok {
-		if p.placeWindow(me); t.Check() != nil { // the stack may have moved
+		if p.placeWindows(me); t.Check() != nil { // the stack may have moved
 			return false
 		}
-	} else if depth > p.publishedDepth+maxWrappedStack || Ended(ctx) {
+	} else if depth > p.publishedDepth+maxWrappedStack || Ended(ctx) || beginsNewCall(ctx, w.pool) {
 		return false
 	}
 	p.forks--
 	return true
+}
+
+// beginsNewCall reports whether ctx is plainly no task's, and is not the one that p was made for either.
+// A fork under it is a top-level call, whose operands need a task so that their futures share its workers.
+func beginsNewCall(ctx context.Context, p *pool) bool {
+	switch reflect.TypeOf(ctx) {
+	case backgroundType, todoType, detachedType:
+		return !identical(ctx, p.origin)
+	}
+	return false
 }

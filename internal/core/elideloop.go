@@ -2,8 +2,8 @@ package core
 
 import "context"
 
-// A loop whose items are all needed counts all its items against the permit at once, so that a long loop is never
-// elided, and so that each item has to check only that the permit has not been interrupted:
+// A loop whose items are all needed counts all its items against the permit at once, so that a long one
+// is published, and so that each item has to check only that the permit has not been interrupted:
 //
 //	if core.HasPermit(ctx, site) {
 //		for t := core.UsePermitForLoop(ctx, n); i < n && t.KeepsPermit(); i++ {

@@ -103,7 +103,7 @@ func (w *Worker) vacate(i uint32) {
 	job.Load().body = nil
 	job.Store(nil)
 	w.drop(i)
-	w.robbed++
+	w.stolenCells++
 }
 
 // Unwind discards fork i unless it was joined. Every fork defers it, so that no

@@ -10,7 +10,7 @@ type grain struct {
 	lastSmall     uint64 // by the last sample alone
 	sampledAt     time.Duration
 	sampledForks  uint64 // Worker.forks at that time
-	sampledRobbed uint32 // and Worker.robbed
+	sampledSteals uint32 // and Worker.stolenCells
 	published     int    // how many of the forks since then were
 }
 
@@ -32,27 +32,27 @@ func (w *Worker) countPublished() *permit {
 	if p == nil {
 		if w.forks >= sampleEvery && w.pool.recorded == 0 {
 			p = newPermit()
-			p.sampledAt, p.sampledForks, p.sampledRobbed = now(), w.forks, w.robbed
+			p.sampledAt, p.sampledForks, p.sampledSteals = now(), w.forks, w.stolenCells
 			w.permit.Store(p)
 		}
-		return nil
+		return p
 	}
 	w.countElided(p)
 	if p.published++; p.published >= sampleEvery {
-		p.sample(w.forks, w.robbed)
+		p.sample(w.forks, w.stolenCells)
 	}
 	return p
 }
 
 // sample measures how far apart the forks since the last sample would be if all were elided. One
 // slow sample is ignored, since a collection or a preemption may have caused it.
-func (g *grain) sample(forks uint64, robbed uint32) {
+func (g *grain) sample(forks uint64, stolenCells uint32) {
 	at, n := now(), forks-g.sampledForks
-	overhead := time.Duration(g.published)*maxPublishTime + time.Duration(robbed-g.sampledRobbed)*joinTime
+	overhead := time.Duration(g.published)*maxPublishTime + time.Duration(stolenCells-g.sampledSteals)*joinTime
 	elapsed := max(at-g.sampledAt-overhead, 1)
 	var small uint64
 	if elapsed <= time.Duration(n)*denseTime {
 		small = min(n*uint64(smallTime)/uint64(elapsed), maxSmall)
 	}
-	*g = grain{small: max(small, g.lastSmall), lastSmall: small, sampledAt: at, sampledForks: forks, sampledRobbed: robbed}
+	*g = grain{small: max(small, g.lastSmall), lastSmall: small, sampledAt: at, sampledForks: forks, sampledSteals: stolenCells}
 }

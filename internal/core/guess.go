@@ -1,140 +1,85 @@
 package core
 
-import "time"
-
-// Nobody knows the size of an operand before it has run, so a worker guesses that it is like the one
-// before. It makes two kinds of guess, and each grants a permit to elide a few times as many forks as make
-// an operand small.
+// Nobody knows the size of an operand before it has run, so a worker guesses that it is like the work
+// before it. Each guess grants a permit.
 //
-// If an operand of a published fork was small, so is the next. The permit ends with the fork. So the forks
-// near the root of a recursion stay published, and so does the path down to each first leaf.
-//
-// If several whole forks in a row were very small, so are those that follow. Such a series comes from the
-// user's own loop, or from a recursion with only small branches left. Nothing in it is worth stealing, so this
-// permit outlasts its fork, and is granted even if workers are idle.
+//   - If an operand of a published fork was small, so is the next. The permit ends with the fork. So the
+//     forks near the root of a recursion stay published, and so does the path down to each first leaf.
+//     None is granted if a worker is idle and this one has nothing older to steal.
+//   - If several whole forks in a row were very small, so are those that follow. Such a series comes from the
+//     user's own loop, or from a recursion with only small branches left. Nothing in it is worth stealing, so
+//     this permit outlasts its fork, and is granted even if workers are idle.
+//   - If many items of a loop, or links of a right-deep chain, were too tiny to share, so are the rest.
+//     This permit too is granted even if workers are idle.
 //
 // If a guess was wrong, the permit runs out or is interrupted, and the operands that it hid publish their own
-// forks when their turn comes. These rules limit the harm.
-//
-//   - A permit covers only the sites at which a whole fork was timed and found to be small and dense.
-//     So a function whose operands are always long is never elided, wherever it is called.
-//   - It reaches only about twice as deep as small and dense forks at that site have been seen to go.
-//     So a chain of long operands is published from there on, even if dense work has the same function.
-//   - None is granted while forks are far apart, since eliding them would gain nothing.
-//   - None is granted for an operand if a worker is idle and this one has nothing older to steal.
-//   - After a processor was idle for long during a permit for an operand, the pool publishes its next forks,
-//     until that has cost about as much as was lost. After one for a series, the next series must be longer.
+// forks when their turn comes. window.go and backoff.go limit the harm.
 
 type guessKind uint8
 
 const (
-	noGuess guessKind = iota
-	operandGuess
+	noGuess      guessKind = iota
+	operandGuess           // for the rest of one fork
 	seriesGuess
 )
 
-const (
-	// A permit is for this many small operands, since the next is often larger than the last.
-	permitFactor = 4
-	// publishedStackFactor is about how many times more stack a recursion takes if it is published.
-	publishedStackFactor = 4
-	// cautionShare is how many of the operands that a pool must publish a worker takes at a time.
-	cautionShare = 1 << 10
-	// Each wrong guess makes a series 1<<seriesPenalty times as long, up to 1<<maxSeriesShift times.
-	seriesPenalty, maxSeriesShift = 4, 12
-)
+// permitFactor is how many small operands a permit is for. The next is often larger than the last.
+const permitFactor = 4
 
-// guesses is what a worker remembers from one guess to the next. Depths are bytes of stack in use.
+// guesses is what a worker remembers from one guess to the next, until its job ends.
 type guesses struct {
-	kind       guessKind // of the permit, from its grant until it is revoked
-	nextPermit uint64    // Worker.forks before which none is granted
+	kind   guessKind // of the permit, from its grant until it is revoked
+	series int32     // very small forks in a row, up to the one that ended last
+	chain  itemTimer // times a right-deep chain whose left operands do not fork
 
-	deepest  uintptr // of the forks published since one was last timed
-	untimed  int32   // forks at new sites since then
-	hasEnded bool    // whether a published fork has ended since then
+	// When a permit ends early, elided forks are left unfinished. The forks under those come in order
+	// of size, smallest first, and so must not count as a series.
+	unfinishedDepth uintptr // they are deeper than this in the stack; zero if there are none
+	unfinishedSince uint64  // Worker.forks when the permit ended
 
-	chain itemTimer // times a right-deep chain whose left operands do not fork
-
-	series      int32 // very small forks in a row, up to the one that ended last
-	seriesShift int32 // a series takes minSeries<<seriesShift of them
-
-	// After a permit has run out, the forks deeper than hiddenDepth are under elided ones. They come in order of
-	// size, so they are no series. It is zero if there are none.
-	hiddenDepth uintptr
-	hiddenSince uint64
+	seriesShift int32 // a series takes minSeries<<seriesShift forks; see backoff.go
 }
-
-func (g *guesses) forgetShape() { *g = guesses{nextPermit: g.nextPermit} }
 
 // forkRecord is what a published fork remembers for its worker's guesses.
 type forkRecord struct {
 	site    Site
-	depth   uintptr       // bytes of stack in use
-	first   uint64        // Worker.forks when the fork began
-	operand uint64        // and when its running operand did
-	began   time.Duration // the clock, if the site is being timed
-	window  int32         // the site's, at that time
-	robbed  uint32        // Worker.robbed at that time
-	grants  uint32        // permit.grants when the fork began
-	series  int32         // the very small forks just before it
+	depth   uintptr // bytes of stack in use
+	first   uint64  // Worker.forks when the fork began
+	operand uint64  // and when its running operand did
+	grants  uint32  // permit.grants when the fork began
+	series  int32   // the very small forks just before it
+	trial   siteTrial
 }
 
 // beginFork is called when a published fork begins under t.
 func (w *Worker) beginFork(f *forkRecord, t *Task, site Site) {
-	f.depth = w.stackInUse()
+	f.site, f.depth = site, w.stackInUse()
 	if p := w.permit.Load(); p != nil {
 		w.countElided(p)
-		p.publishedDepth, p.deepest = f.depth, max(p.deepest, f.depth)
-		tooDeep := p.kind != noGuess && p.covers(site) && f.depth > p.grantDepth && !p.reaches(site, f.depth)
-		if p.kind != noGuess && !p.valid() || tooDeep {
-			if p.hiddenDepth == 0 {
-				p.hiddenDepth, p.hiddenSince = p.grantDepth, w.forks
-			}
-			w.revoke(p)
+		tooDeep := p.kind != noGuess && p.endsAbove(f)
+		if tooDeep || p.kind != noGuess && !p.valid() {
+			w.endPermitEarly(p)
 		}
-		if !w.isHidden(p, f) {
-			if f.series, p.series = p.series, 0; p.kind == noGuess && p.isSeries(f.series) {
-				w.guessSeries(p, f, t) // the permit for it had only run out
+		if !w.isUnderUnfinished(p, f) {
+			f.series, p.series = p.series, 0
+			if p.kind == noGuess && p.isSeries(f.series) { // its permit had only run out
+				w.guessSeries(p, f, t)
 			}
 		}
-		if tooDeep || p.small != 0 && site != NoSite && !p.covers(site) && p.isTurnToTime() {
-			p.deepest = f.depth
-			f.began, f.window, f.robbed = now(), p.windows[site], w.robbed
-		}
+		w.beginTrial(p, f, tooDeep)
 		f.grants = p.grants
 	}
-	f.site, f.first, f.operand = site, w.forks, w.forks
+	f.first, f.operand = w.forks, w.forks
 }
-
-// isTurnToTime reports whether to time a fork at a new site. On the way down a chain, few are timed.
-func (g *guesses) isTurnToTime() bool {
-	const period = 17 // a prime, so that sites which take turns all get theirs
-	if g.untimed++; g.untimed < period && !g.hasEnded {
-		return false
-	}
-	g.untimed, g.hasEnded = 0, false
-	return true
-}
-
-// isHidden reports whether f may be under a fork that was elided by a permit that then ran out.
-func (w *Worker) isHidden(p *permit, f *forkRecord) bool {
-	if p.hiddenDepth != 0 && f.depth <= p.hiddenDepth {
-		if p.hiddenDepth = 0; w.forks-p.hiddenSince > p.small {
-			p.series = 0
-		}
-	}
-	return p.hiddenDepth != 0
-}
-
-func (p *permit) isSeries(forks int32) bool { return forks >= minSeries<<p.seriesShift && p.small != 0 }
 
 // nextOperand is called before each operand of a published fork that its owner t runs, but the first.
 func (w *Worker) nextOperand(f *forkRecord, t *Task) {
 	p := w.countPublished()
 	size := w.forks - f.operand
-	switch f.operand = w.forks; {
+	f.operand = w.forks
+	switch {
 	case p == nil || p.outlasts(f):
-	case size == 1 && f.site != NoSite && p.chain.count(Speculative, sampleEvery, 0): // such a chain is a loop of tiny items
+	case size == 1 && w.isTinyChain(p, f):
 		if w.guessTinyItems(f, t) {
 			p.widen(f.site, 0)
 		}
@@ -162,42 +107,52 @@ func (w *Worker) endFork(f *forkRecord, t *Task) {
 	if p == nil {
 		return
 	}
-	p.chain, p.hasEnded, p.publishedDepth = itemTimer{}, true, f.depth
+	p.chain = itemTimer{}
 	size := w.forks - f.first
-	covered := size <= p.small && f.site != NoSite && w.isDense(p, f, size)
-	if covered && f.began != 0 && f.window == p.windows[f.site] { // or a fork under this one has widened it
-		p.widen(f.site, (p.deepest-min(p.deepest, f.depth))/publishedStackFactor)
-	}
-	hidden := w.isHidden(p, f)
+	dense := w.endTrial(p, f, size)
+	mayBeSeries := !w.isUnderUnfinished(p, f)
 	switch {
 	case p.small == 0:
 		p.series = 0
-	case covered && size <= p.small/2 && !hidden:
+	case mayBeSeries && dense && size <= p.small/2:
 		p.series = min(f.series+1, minSeries<<maxSeriesShift)
 	}
-	if !hidden && p.isSeries(p.series) {
+	if mayBeSeries && p.isSeries(p.series) {
 		w.guessSeries(p, f, t)
 	} else if !p.outlasts(f) {
 		w.revoke(p)
 	}
-	if p.task == t && t.isFlag { // any other task unlinks it by closing
+	if p.task == t && t.isFlag { // any other task unlinks the permit by closing
 		p.unlink()
 	}
-}
-
-// isDense reports whether the site of f, which has ended with so many forks, is known or was just found to be dense.
-func (w *Worker) isDense(p *permit, f *forkRecord, size uint64) bool {
-	// A fork that was stolen from may have been quick only because of that.
-	if f.began == 0 || f.window == 0 && f.robbed != w.robbed {
-		return p.covers(f.site)
-	}
-	return now()-f.began <= time.Duration(size)*denseTime/2 // size counts both operands
 }
 
 // outlasts reports whether p is valid, and is not f's to end: it is for a series, or is older than f.
 func (p *permit) outlasts(f *forkRecord) bool {
 	return (p.kind == seriesGuess || p.grants == f.grants) && p.valid()
 }
+
+// endPermitEarly revokes a permit that has run out, was interrupted, or does not reach deep enough.
+func (w *Worker) endPermitEarly(p *permit) {
+	if p.unfinishedDepth == 0 {
+		p.unfinishedDepth, p.unfinishedSince = p.grantDepth, w.forks
+	}
+	w.revoke(p)
+}
+
+// isUnderUnfinished reports whether f may be under a fork that was elided by a permit that ended early. Once
+// the worker is back above those, it forgets them, and if they were large, the series that they were taken for.
+func (w *Worker) isUnderUnfinished(p *permit, f *forkRecord) bool {
+	if p.unfinishedDepth != 0 && f.depth <= p.unfinishedDepth {
+		p.unfinishedDepth = 0
+		if w.forks-p.unfinishedSince > p.small {
+			p.series = 0
+		}
+	}
+	return p.unfinishedDepth != 0
+}
+
+func (p *permit) isSeries(forks int32) bool { return forks >= minSeries<<p.seriesShift && p.small != 0 }
 
 func (w *Worker) guessSeries(p *permit, f *forkRecord, t *Task) {
 	if !w.mayGuess(p) {
@@ -208,7 +163,17 @@ func (w *Worker) guessSeries(p *permit, f *forkRecord, t *Task) {
 	w.grant(p, t, f.depth, permitFactor*int32(p.small), !w.pool.allBusy())
 }
 
-// guessTinyItems grants a permit for the rest of f's loop, whose items have just been timed, and reports whether it did.
+// isTinyChain counts f as a link of a right-deep chain, and reports whether enough of those were tiny.
+// It takes more of them if a wrong guess would keep a worker idle.
+func (w *Worker) isTinyChain(p *permit, f *forkRecord) bool {
+	links := itemSample
+	if w.pool.allBusy() {
+		links = sampleEvery
+	}
+	return f.site != NoSite && p.chain.count(Speculative, links, 0)
+}
+
+// guessTinyItems grants a permit for the rest of f, whose items have just been timed, and reports whether it did.
 func (w *Worker) guessTinyItems(f *forkRecord, t *Task) bool {
 	p := w.countPublished()
 	if p == nil {
@@ -225,18 +190,6 @@ func (w *Worker) guessTinyItems(f *forkRecord, t *Task) bool {
 	return true
 }
 
-func (w *Worker) mayGuess(p *permit) bool {
-	if w.forks < p.nextPermit || p.starvedAt.Load() != 0 {
-		return false
-	}
-	caution := w.pool.caution.Load()
-	if caution != 0 {
-		w.pool.caution.CompareAndSwap(caution, caution-min(caution, cautionShare))
-		p.nextPermit = w.forks + cautionShare
-	}
-	return caution == 0
-}
-
 // allBusy reports whether no worker is searching and none can be started.
 func (p *pool) allBusy() bool {
 	for ; p != nil; p = p.host {
@@ -245,22 +198,4 @@ func (p *pool) allBusy() bool {
 		}
 	}
 	return false
-}
-
-// judgeGuess is called when a permit ends that was interrupted for an idle worker, some time ago.
-func (w *Worker) judgeGuess(p *permit, idleFor time.Duration) {
-	switch {
-	case !p.used || idleFor < smallTime || !processorIsIdle(): // then this goroutine may only have waited for one
-		p.seriesShift = max(p.seriesShift-1, 0)
-	case p.kind == seriesGuess: // the time may have gone to serial work after the series
-		p.series, p.seriesShift = 0, min(p.seriesShift+seriesPenalty, maxSeriesShift)
-	default:
-		w.pool.caution.Add(uint64(idleFor / minPublishTime))
-		p.uncoverAll()
-	}
-}
-
-func processorIsIdle() bool {
-	procs, others := processorUse()
-	return others < procs
 }

@@ -97,12 +97,23 @@ func taskBehind(ctx context.Context) *Task {
 var (
 	contextType = reflect.TypeFor[context.Context]()
 	valueType   = reflect.TypeOf(context.WithValue(context.Background(), taskKey{}, nil))
+
+	// valueBeginsWithParent allows a short cut that is ten times as quick as unwrap.
+	valueBeginsWithParent = valueType.Kind() == reflect.Pointer && valueType.Elem().Field(0).Type == contextType
+
+	backgroundType = reflect.TypeOf(context.Background())
+	todoType       = reflect.TypeOf(context.TODO())
+	detachedType   = reflect.TypeOf(context.WithoutCancel(context.Background()))
 )
 
 // stripValues removes the context.WithValue layers from the outside of ctx.
 func stripValues(ctx context.Context) context.Context {
 	for reflect.TypeOf(ctx) == valueType {
-		ctx = unwrap(ctx)
+		if valueBeginsWithParent {
+			ctx = *(*context.Context)(reflect.ValueOf(ctx).UnsafePointer())
+		} else {
+			ctx = unwrap(ctx)
+		}
 	}
 	return ctx
 }

@@ -5,7 +5,6 @@ import (
 	"unsafe"
 
 	"github.com/tarai/tarai/internal/atom"
-	"github.com/tarai/tarai/internal/goid"
 )
 
 // permit lets a worker elide a number of forks, at the sites that it has found to be dense. This file
@@ -24,44 +23,28 @@ import (
 // work is (see pool). The searcher who comes for it, and finds nothing to steal, interrupts it. A timed
 // permit is granted although workers are idle, and so a timer interrupts it instead. The timer clears
 // timerSet and then interrupts; the owner activates the permit and then reads timerSet.
-//
-// A permit reaches only so far down its owner's stack: each site has a window, measured from top. That
-// bounds how many operands can be hidden at once, and keeps the permit from other goroutines that share the
-// task's context. If the stack has moved, one of those may match by chance, and race on forks. That changes only
-// how many forks are elided.
 type permit struct {
-	// Other goroutines read these, so they are apart from what each fork writes.
-	windows [NoSite + 1]int32 // in bytes; zero unless the site is dense
-	top     uintptr           // an address on the owner's stack
-	_       atom.CacheLine
+	windows
+	_ atom.CacheLine // other goroutines read the windows, and each elided fork writes forks
 
 	forks int32 // how many more may be elided
 	alarm atom.Link[unsafe.Pointer]
 
-	starvedAt       atom.Word // the clock when it was interrupted for an idle worker; or zero
+	idleSince       atom.Word // the clock when it was interrupted for an idle worker; or zero
 	timed, timerSet atom.Bool
 
-	// The owner's alone. Depths are bytes of stack in use.
-	task           *Task
-	entry          *permitEntry // in task's tree
-	timer          *time.Timer
-	granted        int32   // forks, when it was last counted
-	used           bool    // a fork was elided since the permit became active
-	hasSites       bool    // a window is not zero
-	grants         uint32  // how many there have been
-	grantDepth     uintptr // of the fork that made the last
-	publishedDepth uintptr // of the published fork that last began, ended or made a grant
+	// The owner's alone.
+	task         *Task
+	entry        *permitEntry // in task's tree
+	timer        *time.Timer
+	granted      int32  // forks, when it was last counted
+	used         bool   // a fork was elided since the permit became active
+	grants       uint32 // how many there have been
+	backoffUntil uint64 // Worker.forks before which none is made
 	grain
 	guesses
 	_ atom.CacheLine
 }
-
-// A window starts above the fork that was granted the permit, at the frames of its callers.
-const (
-	windowAbove = 1 << 10
-	minWindow   = 1 << 10 // below the fork
-	maxWindow   = 16 << 20
-)
 
 // inactive is the alarm of a permit that is not active.
 var inactive = &fixed.inactive
@@ -80,33 +63,6 @@ func (p *permit) countsAsWork() bool { return p.active() && !p.timed.Load() }
 // valid reports whether p is active and not used up.
 func (p *permit) valid() bool { return p.active() && p.forks > 0 }
 
-// reaches reports whether a fork at site and depth is in its window. Owner only.
-func (p *permit) reaches(site Site, depth uintptr) bool {
-	return depth+windowAbove-p.grantDepth < uintptr(p.windows[site])
-}
-
-// placeWindow sets top for where the stack is now. me is the owner.
-func (p *permit) placeWindow(me uintptr) {
-	if top := goid.StackTop(me) - p.grantDepth + windowAbove; p.top != top {
-		p.top = top
-	}
-}
-
-func (p *permit) covers(site Site) bool { return p.windows[site] != 0 }
-
-// widen gives site its first window or at least doubles the one that it has, adding no less than needed. Owner only.
-func (p *permit) widen(site Site, needed uintptr) {
-	below := uintptr(max(p.windows[site]-windowAbove, 0))
-	p.windows[site] = windowAbove + int32(min(below+max(below, needed, minWindow), maxWindow))
-	p.hasSites = true
-}
-
-// uncoverAll closes all the windows. Owner only.
-func (p *permit) uncoverAll() {
-	clear(p.windows[:])
-	p.hasSites = false
-}
-
 func (p *permit) interrupt() {
 	if p.active() {
 		p.alarm.Store(inactive)
@@ -116,7 +72,7 @@ func (p *permit) interrupt() {
 // interruptForIdleWorker also notes when the worker began to go without.
 func (p *permit) interruptForIdleWorker() {
 	if p.active() {
-		p.starvedAt.Store(uint64(now()))
+		p.idleSince.Store(uint64(now()))
 		p.alarm.Store(inactive)
 	}
 }
@@ -129,7 +85,7 @@ func (w *Worker) grant(p *permit, t *Task, depth uintptr, forks int32, timed boo
 	p.grants++
 	p.granted, p.grantDepth, p.publishedDepth = forks, depth, depth
 	p.forks = forks
-	p.placeWindow(w.owner.Load())
+	p.placeWindows(w.owner.Load())
 	if p.task == t && p.active() && p.timed.Load() == timed {
 		return
 	}
@@ -138,7 +94,7 @@ func (w *Worker) grant(p *permit, t *Task, depth uintptr, forks int32, timed boo
 		p.task, p.entry = t, t.env.tree.enlist(p)
 		t.permit.Store(p)
 	}
-	w.countStarvation(p)
+	w.judgeGuess(p)
 	if p.timed.Load() != timed {
 		p.timed.Store(timed)
 	}
@@ -175,7 +131,7 @@ func (p *permit) timerFired() {
 // revoke ends the permit. Its elided forks must have been counted. Owner only.
 func (w *Worker) revoke(p *permit) {
 	p.interrupt()
-	w.countStarvation(p)
+	w.judgeGuess(p)
 	p.granted, p.kind = 0, noGuess
 	p.forks = 0
 }
@@ -190,15 +146,6 @@ func (w *Worker) countElided(p *permit) {
 	}
 }
 
-// countStarvation follows the end of a permit. Owner only.
-func (w *Worker) countStarvation(p *permit) {
-	if at := p.starvedAt.Load(); at != 0 {
-		p.starvedAt.Store(0)
-		w.judgeGuess(p, now()-time.Duration(at))
-	}
-	p.used = false
-}
-
 // releasePermit leaves nothing of the permit behind when a job has ended. Owner only.
 func (w *Worker) releasePermit() {
 	if p := w.permit.Load(); p != nil {
@@ -209,7 +156,7 @@ func (w *Worker) releasePermit() {
 			p.timerSet.Store(false)
 		}
 		p.timer = nil
-		p.forgetShape()
+		p.guesses = guesses{}
 	}
 }
 

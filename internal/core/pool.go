@@ -32,7 +32,7 @@ type pool struct {
 	limit atom.Int32 // places; zero until first needed, as GOMAXPROCS takes a lock
 	board board
 
-	caution atom.Word // how many operands must be published before a worker elides again; see guess.go
+	backoff atom.Word // how many operands must be published before a worker elides again; see backoff.go
 
 	// Constant once the pool is in use.
 	fixed    bool            // the limit is the user's, or the host's: no spares

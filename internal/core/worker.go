@@ -21,19 +21,19 @@ type Worker struct {
 	registration
 
 	// The owner's alone.
-	seated    bool     // it was given a place in pool
-	searching bool     // it is counted as searching
-	jobs      uint32   // how many it has taken
-	robbed    uint32   // how many of its cells were stolen
-	beat      int32    // the monitor's beat when it last showed life
-	signsLeft int32    // how many more signs of life the monitor wants in this beat
-	stacks    int32    // how many goroutines wait in OnNewStack with it
-	labels    *env     // whose pprof labels the goroutine has; nil if unknown
-	caller    *Task    // the task that it was hired from
-	raised    *failure // the panic that it last carried on
-	stolen    Operand  // the cell of the job that it is about to run
-	forks     uint64   // the operands of its published forks that have ended, and its elided forks
-	guard     Guard    // covers the work that it is running; that work's thieves read it too
+	seated      bool     // it was given a place in pool
+	searching   bool     // it is counted as searching
+	jobs        uint32   // how many it has taken
+	stolenCells uint32   // how many of its cells were stolen
+	beat        int32    // the monitor's beat when it last showed life
+	signsLeft   int32    // how many more signs of life the monitor wants in this beat
+	stacks      int32    // how many goroutines wait in OnNewStack with it
+	labels      *env     // whose pprof labels the goroutine has; nil if unknown
+	caller      *Task    // the task that it was hired from
+	raised      *failure // the panic that it last carried on
+	stolen      Operand  // the cell of the job that it is about to run
+	forks       uint64   // the operands of its published forks that have ended, and its elided forks
+	guard       Guard    // covers the work that it is running; that work's thieves read it too
 }
 
 func (w *Worker) init(p *pool) {

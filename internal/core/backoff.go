@@ -1,0 +1,50 @@
+package core
+
+import "time"
+
+// A guess was wrong if a processor stood idle for long while its permit hid work. After a wrong guess about
+// an operand, the pool publishes its next forks, until that has cost about as much as was lost. After one about
+// a series, the time may have gone to serial work that followed it, so the next series must only be longer.
+
+const (
+	// backoffShare is how many of the operands that a pool must publish a worker takes on at a time.
+	backoffShare = 1 << 10
+	// Each wrong guess makes a series 1<<seriesPenalty times as long, up to 1<<maxSeriesShift times.
+	seriesPenalty, maxSeriesShift = 4, 12
+)
+
+// mayGuess reports whether w is not backing off, and has no interrupted permit still to judge.
+func (w *Worker) mayGuess(p *permit) bool {
+	if w.forks < p.backoffUntil || p.idleSince.Load() != 0 {
+		return false
+	}
+	backoff := w.pool.backoff.Load()
+	if backoff != 0 {
+		w.pool.backoff.CompareAndSwap(backoff, backoff-min(backoff, backoffShare))
+		p.backoffUntil = w.forks + backoffShare
+	}
+	return backoff == 0
+}
+
+// judgeGuess follows the end of a permit, and backs off if that was wrong. Owner only.
+func (w *Worker) judgeGuess(p *permit) {
+	used, since := p.used, p.idleSince.Load()
+	if p.used = false; since == 0 {
+		return
+	}
+	p.idleSince.Store(0)
+	switch idle := now() - time.Duration(since); {
+	case !used || idle < smallTime || !processorIsIdle(): // with none idle, this goroutine may only have waited for one
+		p.seriesShift = max(p.seriesShift-1, 0)
+	case p.kind == seriesGuess:
+		p.series, p.seriesShift = 0, min(p.seriesShift+seriesPenalty, maxSeriesShift)
+	default:
+		w.pool.backoff.Add(uint64(idle / minPublishTime))
+		p.uncoverAll()
+	}
+}
+
+func processorIsIdle() bool {
+	procs, others := processorUse()
+	return others < procs
+}
