@@ -47,6 +47,7 @@ func TestEveryDenseForkIsRecordedAtItsLine(t *testing.T) {
 	for name, choose := range map[string]func(outer, handed context.Context) context.Context{
 		"the context that is handed": func(_, handed context.Context) context.Context { return handed },
 		"a wrapped context":          func(_, handed context.Context) context.Context { return context.WithValue(handed, valueKey{}, 0) },
+		"the context from outside":   func(outer, _ context.Context) context.Context { return outer },
 		"the background context":     func(_, _ context.Context) context.Context { return context.Background() },
 	} {
 		t.Run(name, func(t *testing.T) {

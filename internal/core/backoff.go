@@ -1,6 +1,10 @@
 package core
 
-import "time"
+import (
+	"time"
+
+	"github.com/tarai/tarai/internal/seam"
+)
 
 // A guess was wrong if a processor stood idle for long while its permit hid work. After a wrong guess about
 // an operand, the pool publishes its next forks, until that has cost about as much as was lost. After one about
@@ -13,9 +17,9 @@ const (
 	seriesPenalty, maxSeriesShift = 4, 12
 )
 
-// mayGuess reports whether w is not backing off, and has no interrupted permit still to judge.
+// mayGuess reports whether w is not backing off, has no interrupted permit still to judge, and is not being recorded.
 func (w *Worker) mayGuess(p *permit) bool {
-	if w.forks < p.backoffUntil || p.idleSince.Load() != 0 {
+	if w.forks < p.backoffUntil || p.idleSince.Load() != 0 || seam.Current() != nil {
 		return false
 	}
 	backoff := w.pool.backoff.Load()

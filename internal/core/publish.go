@@ -22,7 +22,7 @@ type publishedFork struct {
 // begin starts a fork under any context. The caller must defer end. input returns what the operands are made
 // from, for the profiler, and may be nil.
 func (f *publishedFork) begin(ctx context.Context, site Site, input func() any) {
-	if f.task = Owned(ctx); f.task == nil {
+	if f.task = Owned(ctx); f.task == nil || seam.Active() {
 		f.enter(ctx, input)
 	}
 	w := f.task.worker
@@ -38,7 +38,7 @@ func (f *publishedFork) enter(ctx context.Context, input func() any) {
 		}
 		f.level = int32(f.recorder.Fork(value))
 	}
-	if t, ok := ctx.(*Task); ok && t.Mine() != nil { // in a recorded pool
+	if t, ok := ctx.(*Task); ok && t.Mine() != nil {
 		f.task = t
 		return
 	}

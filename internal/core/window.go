@@ -13,8 +13,8 @@ import (
 // about twice as deep as dense forks at the site have been seen to go. So a chain of long operands is published
 // from there on, even if dense work has the same function.
 //
-// A window also keeps the permit from other goroutines that share the task's context. If the stack has moved, one
-// of those may match by chance, and race on the count of forks. That changes only how many are elided.
+// A window also keeps the permit from other goroutines that share the task's context. If the stack has moved or
+// has a close neighbour, one of those may match by chance, and race on the count of forks. That changes only how many are elided.
 
 // windows is a permit's. Depths are bytes of stack in use.
 type windows struct {

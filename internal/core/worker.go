@@ -71,7 +71,9 @@ func (w *Worker) hire(host *Task, seated bool) {
 		w.seat.Add(hasPlace)
 	}
 	me := Me()
-	w.shadowed = workerOf(me)
+	if w.shadowed = workerOf(me); w.shadowed != nil && w.pool.recorded != 0 {
+		w.shadowed.releasePermit() // the recorded program may fork on that worker's context
+	}
 	w.owner.Store(me | w.pool.recorded)
 	w.register(me)
 }
