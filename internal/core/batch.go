@@ -79,8 +79,10 @@ func (b *batch[X, R]) awaitSuccess(t *Task, result *batchResult[R]) bool {
 	if result.succeeded.Load() {
 		return true
 	}
-	for b.wanted.Store(result); !result.succeeded.Load() && !b.closesSoon(); {
-		b.sleep(t, b.whenClosed(), b.wake, b.napOf(nil, t, false)) //nolint:staticcheck // a join has no reader
+	for b.wanted.Store(result); !result.succeeded.Load() && !b.Closed(); {
+		if !b.closesSoon() {
+			b.sleep(t, b.whenClosed(), b.wake, b.napOf(nil, t, false)) //nolint:staticcheck // a join has no reader
+		}
 	}
 	return result.succeeded.Load()
 }
