@@ -14,7 +14,8 @@ import (
 // It is the fork for the children of a node. fn needs no closure, since env brings what the operands
 // share, so Fold allocates only when work is stolen, even if xs is a slice literal: thieves get a copy. merge is called on
 // the caller's goroutine, and need not be associative. A result is therefore kept until those to its left
-// have been merged. For a long slice of cheap items, par.Reduce is quicker.
+// have been merged. If merge panics, the futures of all stolen operands are aborted.
+// For a long slice of cheap items, par.Reduce is quicker.
 func Fold[E, X, R any](ctx context.Context,
 	env E, xs []X, fn func(context.Context, E, X) (R, error), merge func(R, R) R,
 ) (total R, err error) {
@@ -48,12 +49,11 @@ func Fold[E, X, R any](ctx context.Context,
 //go:noinline
 func publishFold[E, X, R any](ctx context.Context, items foldItems[E, X, R], rest []X, merge func(R, R) R, total R, started bool) (R, error) {
 	misuse.Check("plet.Fold", ctx, false)
-	_, _, err := core.Loop(ctx, core.SiteOf(items.fn), core.Needed, rest, items, func(r R) bool {
+	_, _, err := core.Loop(ctx, core.SiteOf(items.fn), core.Needed, rest, items, func(r R) {
 		if started {
 			r = merge(total, r)
 		}
 		total, started = r, true
-		return false
 	})
 	return total, err
 }
@@ -69,4 +69,5 @@ func (f foldItems[E, X, R]) Own(ctx context.Context, _ int, x X) (R, bool, error
 }
 
 func (f foldItems[E, X, R]) Stolen() core.Step[X, R] { return f.Own }
+func (f foldItems[E, X, R]) Stop() func(R) bool      { return nil }
 func (f foldItems[E, X, R]) Function() any           { return f.fn }

@@ -99,4 +99,5 @@ func (v *vote) Own(ctx context.Context, i int, fn predicate) (_ struct{}, last b
 }
 
 func (v *vote) Stolen() core.Step[predicate, struct{}] { return v.Own }
+func (v *vote) Stop() func(struct{}) bool              { return nil }
 func (v *vote) Function() any                          { return v.last }

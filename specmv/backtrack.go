@@ -93,4 +93,5 @@ func (c choice[S, M, X, R]) Stolen() core.Step[X, R] {
 	}
 }
 
-func (c choice[S, M, X, R]) Function() any { return c.fn }
+func (c choice[S, M, X, R]) Stop() func(R) bool { return nil }
+func (c choice[S, M, X, R]) Function() any      { return c.fn }

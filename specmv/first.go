@@ -90,6 +90,7 @@ func (s search[E, X, R]) Own(ctx context.Context, _ int, x X) (R, bool, error) {
 }
 
 func (s search[E, X, R]) Stolen() core.Step[X, R] { return s.Own }
+func (s search[E, X, R]) Stop() func(R) bool      { return nil }
 
 func (s search[E, X, R]) Function() any {
 	if s.plain != nil {

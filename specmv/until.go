@@ -13,8 +13,9 @@ import (
 // including the first for which stop is true. If fn fails first, it returns the
 // results to the left, with the error.
 //
-// stop sees each of the returned results once, in order and on the caller's goroutine, so
-// it may print or tighten a bound. fn may meanwhile be running on later items.
+// stop sees each of the returned results once, in order and never concurrently, so
+// it may print or tighten a bound. It may be called on any goroutine, while fn runs
+// on later items.
 func Until[X, R any](ctx context.Context, xs []X, fn func(context.Context, X) (R, error), stop func(R) bool) (results []R, err error) {
 	inlineUntil(func() {
 		if fn == nil || stop == nil {
@@ -34,7 +35,7 @@ func Until[X, R any](ctx context.Context, xs []X, fn func(context.Context, X) (R
 			}
 		}
 		if !ended {
-			results, err = publishUntil("specmv.Until", ctx, core.SiteOf(fn), xs[len(results):], subgoals[struct{}, X, R]{plain: fn}, stop, results)
+			results, err = publishUntil("specmv.Until", ctx, core.SiteOf(fn), xs[len(results):], subgoals[struct{}, X, R]{plain: fn, stop: stop}, results)
 		}
 		if len(results) == 0 {
 			results = nil
@@ -43,9 +44,9 @@ func Until[X, R any](ctx context.Context, xs []X, fn func(context.Context, X) (R
 	return results, err
 }
 
-// UntilOn is [Until] for fn(env, x). fn needs no closure, and stop may be one at no cost. So unless work is
-// stolen, UntilOn allocates at most its results, even if xs is a slice literal. A few small results that the
-// caller does not keep stay on its stack.
+// UntilOn is [Until] for fn(env, x). If neither fn nor stop is a closure, UntilOn allocates at most its
+// results unless work is stolen, even if xs is a slice literal. A few small results that the caller does
+// not keep stay on its stack.
 func UntilOn[E, X, R any](ctx context.Context,
 	env E, xs []X, fn func(context.Context, E, X) (R, error), stop func(R) bool,
 ) (results []R, err error) {
@@ -67,7 +68,7 @@ func UntilOn[E, X, R any](ctx context.Context,
 			}
 		}
 		if !ended {
-			results, err = publishUntil("specmv.UntilOn", ctx, core.SiteOf(fn), xs[len(results):], subgoals[E, X, R]{on: fn, env: env}, stop, results)
+			results, err = publishUntil("specmv.UntilOn", ctx, core.SiteOf(fn), xs[len(results):], subgoals[E, X, R]{on: fn, env: env, stop: stop}, results)
 		}
 		if len(results) == 0 {
 			results = nil
@@ -90,13 +91,10 @@ func roomFor[R any](n int) []R {
 //
 //go:noinline
 func publishUntil[E, X, R any](call string, ctx context.Context, site core.Site, //nolint:revive // as misuse.Check
-	rest []X, items subgoals[E, X, R], stop func(R) bool, results []R,
+	rest []X, items subgoals[E, X, R], results []R,
 ) ([]R, error) {
 	misuse.Check(call, ctx, false)
-	_, _, err := core.Loop(ctx, site, core.Speculative, rest, items, func(r R) bool {
-		results = append(results, r)
-		return stop(r)
-	})
+	_, _, err := core.Loop(ctx, site, core.Speculative, rest, items, func(r R) { results = append(results, r) })
 	if seam.Active() {
 		seam.Hold(core.OffStack(results))
 	}
@@ -108,6 +106,7 @@ type subgoals[E, X, R any] struct {
 	plain func(context.Context, X) (R, error)
 	on    func(context.Context, E, X) (R, error)
 	env   E
+	stop  func(R) bool
 }
 
 func (s subgoals[E, X, R]) Own(ctx context.Context, _ int, x X) (r R, last bool, err error) {
@@ -120,6 +119,7 @@ func (s subgoals[E, X, R]) Own(ctx context.Context, _ int, x X) (r R, last bool,
 }
 
 func (s subgoals[E, X, R]) Stolen() core.Step[X, R] { return s.Own }
+func (s subgoals[E, X, R]) Stop() func(R) bool      { return s.stop }
 
 func (s subgoals[E, X, R]) Function() any {
 	if s.plain != nil {

@@ -7,7 +7,7 @@ import (
 )
 
 // batch is the stolen rest of a loop whose items are all needed. Thieves share the items as they do
-// those of Each, and leave the values for the loop's caller, who accepts them in order.
+// those of Each, and leave the values for the loop's caller, who collects them in order.
 //
 // The caller sets wanted and then looks at that item; a thief marks an item and then reads wanted. So either
 // the caller sees the mark, or the thief wakes it. Thieves never wait for the caller.
@@ -58,11 +58,11 @@ func (b *batch[X, R]) forget()       {}
 func (b *batch[X, R]) function() any { return b.step }
 func (b *batch[X, R]) result() any   { return nil }
 
-// join is called by the loop's caller t once its own item has ended. If accept panics, the batch
+// join is called by the loop's caller t once its own item has ended. If collect panics, the batch
 // is still on the stack, to be discarded.
-func (b *batch[X, R]) join(t *Task, depth uint32, accept func(R) bool) error {
+func (b *batch[X, R]) join(t *Task, depth uint32, collect func(R)) error {
 	for i := 0; i < len(b.results) && b.awaitSuccess(t, &b.results[i]); i++ {
-		accept(b.results[i].value)
+		collect(b.results[i].value)
 		b.results[i].value = *new(R)
 	}
 	b.Wait(t)

@@ -2,7 +2,6 @@ package core
 
 import (
 	"context"
-	"runtime"
 
 	"github.com/tarai/tarai/internal/atom"
 )
@@ -20,12 +19,10 @@ import (
 // one to turn. The adder who finds it zero delivers until it can subtract all that
 // was added, so there is one deliverer at a time and no item is missed. The loop's
 // caller holds the turn from the start, as its own item comes first.
-//
-// Only the loop's caller may call accept, which can then stay on its stack. If the loop has one, a
-// member who gets the turn gives it to the caller, who is waiting by then, and lets that run first.
 type crew[X, R any] struct {
 	*Job
 	items  Items[X, R]
+	stop   func(R) bool
 	xs     []X
 	tail   atom.Pointer[item[X, R]]
 	cutoff atom.Word // the least index known to end the loop
@@ -35,12 +32,10 @@ type crew[X, R any] struct {
 	sample  int       // see loopStyle
 	givenUp atom.Bool // the items have proved tiny, so those that nobody has claimed go back to the caller
 
-	turnGiven  atom.Bool
-	wakeCaller chan struct{} // nil unless the loop has an accept
-
 	// These go with the turn.
-	front *item[X, R] // the last item delivered
-	ended bool        // front has ended the loop
+	front   *item[X, R] // the last item delivered
+	outcome *Job        // what ended the loop: front, or the call of stop on it
+	values  []R         // that stop has seen
 }
 
 type item[X, R any] struct {
@@ -63,11 +58,8 @@ func (it *item[X, R]) forget()       { it.step = nil }
 func (it *item[X, R]) function() any { return it.step }
 func (it *item[X, R]) result() any   { return nil }
 
-func newCrew[X, R any](items Items[X, R], xs []X, next int, style loopStyle) *crew[X, R] {
-	c := &crew[X, R]{Job: new(Job), items: items, xs: xs, sample: style.sample, front: &item[X, R]{index: next - 1}}
-	if style.accepts {
-		c.wakeCaller = make(chan struct{}, 1)
-	}
+func newCrew[X, R any](items Items[X, R], xs []X, next, sample int) *crew[X, R] {
+	c := &crew[X, R]{Job: new(Job), items: items, stop: items.Stop(), xs: xs, sample: sample, front: &item[X, R]{index: next - 1}}
 	c.body = c
 	c.state.Init(plumbing)
 	c.tail.Store(c.front)
@@ -95,10 +87,15 @@ func (c *crew[X, R]) serve(t *Task) {
 		defer dismissRecruit(t, offerRecruit(t, c))
 	}
 	var timer itemTimer
+	tiny := false
 	for step := c.items.Stolen(); it != nil; it = c.claimNext() {
 		it.step, it.x = step, c.xs[it.index]
-		c.perform(it, t.worker)
+		delivered := c.perform(it, t.worker)
 		if c.sample != 0 && timer.count(Speculative, c.sample, tinySpeculativeItem) {
+			tiny = true
+		}
+		// An item to the left that is still running may be a long one, and the caller would have to wait for it.
+		if tiny && delivered {
 			c.givenUp.Store(true)
 		}
 	}
@@ -138,22 +135,16 @@ func (c *crew[X, R]) claimNext() *item[X, R] {
 	return it
 }
 
-func (c *crew[X, R]) perform(it *item[X, R], w *Worker) {
+// perform runs it, and reports whether this member has delivered it too.
+func (c *crew[X, R]) perform(it *item[X, R], w *Worker) (delivered bool) {
 	defer func() { // deferred for the sake of Goexit
 		if it.last || it.Failed() {
 			c.endAt(it)
 		}
-		switch {
-		case c.turn.Add(1) != 1:
-		case c.wakeCaller == nil:
-			c.deliver(nil)
-		default:
-			c.turnGiven.Store(true)
-			nudge(c.wakeCaller)
-			runtime.Gosched() // or the caller would wait for this processor, while needless items ran
-		}
+		delivered = c.turn.Add(1) == 1 && c.deliver(w) >= it.index
 	}()
 	it.run(w, true)
+	return false
 }
 
 // endAt aborts the items to the right of it, and lets no more be claimed.
@@ -172,52 +163,66 @@ func (c *crew[X, R]) endAt(it *item[X, R]) {
 	}
 }
 
-// deliver hands on all the results that are next in order. The caller has the turn.
-func (c *crew[X, R]) deliver(accept func(R) bool) {
+// deliver hands on all the results that are next in order, and returns the index of the last. The caller has the turn.
+func (c *crew[X, R]) deliver(w *Worker) int {
 	for {
 		seen := c.turn.Load()
-		for !c.ended {
+		for c.outcome == nil {
 			it := c.front.next.Load()
 			if it == nil || !it.Closed() {
 				break
 			}
 			c.front = it
 			it.Keep()
-			if c.ended = it.last || it.Failed(); !c.ended && accept != nil && accept(it.value) {
-				c.ended = true
-				c.endAt(it)
+			if it.last || it.Failed() {
+				c.outcome = it.Job
+			} else if c.stop != nil {
+				c.callStop(it, w)
 			}
 		}
-		if c.turn.Sub(seen) == 0 {
-			return
+		if last := c.front.index; c.turn.Sub(seen) == 0 {
+			return last
 		}
 	}
 }
 
+// callStop calls stop as a job, so that its panic too reaches the loop's caller.
+func (c *crew[X, R]) callStop(it *item[X, R], w *Worker) {
+	call := NewCall(func(context.Context) (bool, error) {
+		c.values = append(c.values, it.value)
+		return c.stop(it.value), nil
+	})
+	call.env = c.env
+	call.state.Init(claimed | joined | plumbing)
+	call.open(c.parent.Load())
+	defer func() {
+		if call.value || call.Failed() {
+			c.outcome = call.Job
+			c.endAt(it)
+		}
+	}()
+	call.run(w, true)
+}
+
 // join is called by the loop's caller t once its own item has ended. It returns the index of
 // the first item that did not run.
-func (c *crew[X, R]) join(t *Task, depth uint32, accept func(R) bool, end *loopEnd[R]) (next int) {
-	c.deliver(accept)
-	for open := c.wakeCaller != nil; open; {
-		c.sleep(t, c.whenClosed(), c.wakeCaller, c.napOf(nil, t, false)) //nolint:staticcheck // a join has no reader
-		if open = !c.Closed(); c.turnGiven.CompareAndSwap(true, false) {
-			c.deliver(accept)
-		}
-	}
+func (c *crew[X, R]) join(t *Task, depth uint32, collect func(R), end *loopEnd[R]) (next int) {
+	c.deliver(t.worker)
 	c.Wait(t)
 	c.Keep()
 	t.worker.vacate(depth)
+	for _, value := range c.values {
+		collect(value)
+	}
 	next = c.front.index + 1
-	switch {
-	case !c.ended:
+	switch outcome := c.outcome; {
+	case outcome == nil:
 		end.err = c.err()
 		end.reached = end.err != nil || next == len(c.xs)
-	case !c.front.Failed():
-		end.value, end.last = c.front.value, true
-	case c.front.failure() != nil:
-		c.front.failure().raise(t)
+	case outcome.failure() != nil:
+		outcome.failure().raise(t)
 	default:
-		end.err = c.front.err()
+		end.value, end.last, end.err = c.front.value, true, outcome.err()
 	}
 	return next
 }

@@ -13,7 +13,10 @@ import (
 )
 
 // echoItems are items whose values are their indexes. The first waits until the rest are stolen.
-type echoItems struct{ offered, stolen chan struct{} }
+type echoItems struct {
+	offered, stolen chan struct{}
+	stop            func(int) bool
+}
 
 func (e echoItems) Own(_ context.Context, i, _ int) (int, bool, error) {
 	if i == 0 {
@@ -24,16 +27,18 @@ func (e echoItems) Own(_ context.Context, i, _ int) (int, bool, error) {
 }
 
 func (e echoItems) Stolen() Step[int, int] { return e.Own }
+func (e echoItems) Stop() func(int) bool   { return e.stop }
 func (e echoItems) Function() any          { return nil }
 
-// stolenLoop runs a loop of n items whose rest is stolen, and whose accept calls atLast for the last item that it
-// should see. It returns the values that accept saw, whether it ended the loop, and what the loop panicked with.
+// stolenLoop runs a loop of n items whose rest is stolen, and whose stop calls atLast for the last item that it
+// should see. It returns the values that were collected, whether it ended the loop, and what the loop panicked with.
 // If moreMembers is set, the thief is joined by others.
 func stolenLoop(n, lastSeen int, atLast func() bool, moreMembers bool) (outcome string) {
 	root, caller := openRoot(4), Me()
 	pool := root.env.pool
 	pool.state.Add(oneSearching) // so that nobody is started
-	items, thief := echoItems{make(chan struct{}), make(chan struct{})}, pool.borrow()
+	items, thief := echoItems{offered: make(chan struct{}), stolen: make(chan struct{})}, pool.borrow()
+	items.stop = func(i int) bool { return i == lastSeen && atLast() }
 	explore.Go(func() {
 		<-items.offered
 		thief.hire(nil, false)
@@ -46,24 +51,23 @@ func stolenLoop(n, lastSeen int, atLast func() bool, moreMembers bool) (outcome 
 	var seen []int
 	var ended bool
 	defer func() { outcome = fmt.Sprint(seen, ended, " ", recover()) }()
-	_, ended, _ = Loop(root, NoSite, Speculative, make([]int, n), items, func(i int) bool {
+	_, ended, _ = Loop(root, NoSite, Speculative, make([]int, n), items, func(i int) {
 		if seen = append(seen, i); Me() != caller {
-			explore.Fail("accept ran on a thief")
+			explore.Fail("collect ran on a thief")
 		}
-		return i == lastSeen && atLast()
 	})
 	return ""
 }
 
-func TestExploreCrewHandsTheTurnToTheCaller(t *testing.T) {
+func TestExploreCrewDeliversInOrder(t *testing.T) {
 	for name, c := range map[string]struct {
 		atLast func() bool
 		items  int // among several members
 		ending string
 	}{
-		"accept goes on":       {func() bool { return false }, 4, "false <nil>"},
-		"accept ends the loop": {func() bool { return true }, 6, "true <nil>"},
-		"accept panics":        {func() bool { panic("boom") }, 6, "false boom"},
+		"stop goes on":       {func() bool { return false }, 4, "false <nil>"},
+		"stop ends the loop": {func() bool { return true }, 6, "true <nil>"},
+		"stop panics":        {func() bool { panic("boom") }, 6, "false boom"},
 	} {
 		exhaust(t, name, []string{"[0 1] " + c.ending}, func(end func(...any)) { end(stolenLoop(2, 1, c.atLast, false)) })
 		// A second stolen item already makes too many schedules to try them all.

@@ -43,11 +43,11 @@ func beginRecordedItem(recorder seam.Thread, kind LoopKind, i int) {
 	recorder.Begin(speculative, nil)
 }
 
-// endRecordedItem calls accept, which is serial work, and tells the recorder if item i has made the rest needless.
-func endRecordedItem[X, R any, I Items[X, R]](f *publishedFork, xs []X, i int, items *I, accept func(R) bool, end *loopEnd[R]) {
-	if recordEnd(f, &end.value); end.err == nil && accept != nil {
+// endRecordedItem hands on the value, which is serial work, and tells the recorder if item i has made the rest needless.
+func endRecordedItem[X, R any, I Items[X, R]](f *publishedFork, xs []X, i int, items *I, collect func(R), end *loopEnd[R]) {
+	if recordEnd(f, &end.value); end.err == nil && collect != nil {
 		f.recorder.BeginGather()
-		end.last = accept(end.value)
+		end.last = accept[X](items, collect, end.value)
 		f.recorder.End(nil)
 	}
 	switch {

@@ -18,6 +18,9 @@ type Items[X, R any] interface {
 	Own(ctx context.Context, i int, x X) (value R, last bool, err error)
 	// Stolen returns a Step for thieves. In a speculative loop, each thief asks for its own.
 	Stolen() Step[X, R]
+	// Stop returns nil, or a function that is given the value of each item that succeeds, in order and
+	// on any goroutine, and reports whether that item is the last. A speculative loop has one if it collects.
+	Stop() func(R) bool
 	// Function returns the user's function that best names the loop.
 	Function() any
 }
@@ -33,31 +36,31 @@ const (
 )
 
 // Loop is the published path of every loop whose items count in order. It returns the outcome of the
-// item that ended the loop, if any did. Unless accept is nil, it is given the value of each item that
-// succeeds, in order and on this goroutine, and reports whether that item is the last.
+// item that ended the loop, if any did. Unless collect is nil, it is given the value of each item that
+// succeeds, in order and on this goroutine, so that it need not escape.
 //
 // With NoSite, no item is elided, and a Step's i is an index into xs.
-func Loop[X, R any, I Items[X, R]](ctx context.Context, site Site, kind LoopKind, xs []X, items I, accept func(R) bool) (R, bool, error) {
+func Loop[X, R any, I Items[X, R]](ctx context.Context, site Site, kind LoopKind, xs []X, items I, collect func(R)) (R, bool, error) {
 	var end loopEnd[R]
-	if xs = runElided(ctx, site, xs, &items, accept, &end); end.reached {
+	if xs = runElided(ctx, site, xs, &items, collect, &end); end.reached {
 		return end.outcome()
 	}
 	var f publishedFork
 	f.begin(ctx, site, func() any { return seam.Value(OffStack(xs)) })
 	defer f.end()
-	style := loopStyle{kind: kind, accepts: accept != nil}
+	style := loopStyle{kind: kind}
 	if site != NoSite && f.recorder == nil {
 		style.sample = itemSample
 	}
 	for {
-		if xs = runPublished(&f, style, xs, &items, accept, &end); end.reached {
+		if xs = runPublished(&f, style, xs, &items, collect, &end); end.reached {
 			break
 		}
 		// The items have proved tiny.
 		var elapsed time.Duration
 		for tiny := true; tiny && !end.reached && f.task.worker.guessTinyItems(&f.record, f.task); {
 			began, before := now(), len(xs)
-			xs = runElided(f.task, site, xs, &items, accept, &end)
+			xs = runElided(f.task, site, xs, &items, collect, &end)
 			elapsed = now() - began
 			tiny = kind.areTiny(before-len(xs), elapsed)
 		}
@@ -85,8 +88,15 @@ func (e *loopEnd[R]) outcome() (R, bool, error) {
 	return e.value, true, nil
 }
 
+// accept hands on the value of an item that the loop's caller ran, and reports whether that is the last.
+func accept[X, R any, I Items[X, R]](items *I, collect func(R), value R) bool {
+	collect(value)
+	stop := (*items).Stop()
+	return stop != nil && stop(value)
+}
+
 // runElided runs items as plain calls for as long as this goroutine has a permit, and returns the rest.
-func runElided[X, R any, I Items[X, R]](ctx context.Context, site Site, xs []X, items *I, accept func(R) bool, end *loopEnd[R]) []X {
+func runElided[X, R any, I Items[X, R]](ctx context.Context, site Site, xs []X, items *I, collect func(R), end *loopEnd[R]) []X {
 	for site != NoSite && !end.reached {
 		if HasPermit(ctx, site) {
 			UsePermit(ctx)
@@ -94,8 +104,8 @@ func runElided[X, R any, I Items[X, R]](ctx context.Context, site Site, xs []X, 
 			break
 		}
 		if len(xs) > 0 {
-			if end.value, end.last, end.err = (*items).Own(ctx, 0, xs[0]); end.err == nil && accept != nil {
-				end.last = accept(end.value)
+			if end.value, end.last, end.err = (*items).Own(ctx, 0, xs[0]); end.err == nil && collect != nil {
+				end.last = accept[X](items, collect, end.value)
 			}
 			xs = xs[1:]
 		}
@@ -108,7 +118,7 @@ func runElided[X, R any, I Items[X, R]](ctx context.Context, site Site, xs []X, 
 //
 // The caller runs each item itself, with the rest of the loop on offer. While that is
 // stolen it runs none: they might be discarded, and a Goexit cannot be.
-func runPublished[X, R any, I Items[X, R]](f *publishedFork, style loopStyle, xs []X, items *I, accept func(R) bool, end *loopEnd[R]) []X {
+func runPublished[X, R any, I Items[X, R]](f *publishedFork, style loopStyle, xs []X, items *I, collect func(R), end *loopEnd[R]) []X {
 	t, w := f.task, f.task.worker
 	if end.err, end.reached = t.Check(), true; end.err != nil {
 		return nil
@@ -137,16 +147,16 @@ func runPublished[X, R any, I Items[X, R]](f *publishedFork, style loopStyle, xs
 			end.value, end.last, end.err = (*items).Own(t, i, xs[i])
 		}
 		if f.recorder != nil {
-			endRecordedItem(f, xs, i, items, accept, end)
-		} else if end.err == nil && accept != nil {
-			end.last = accept(end.value)
+			endRecordedItem(f, xs, i, items, collect, end)
+		} else if end.err == nil && collect != nil {
+			end.last = accept[X](items, collect, end.value)
 		}
 		if end.last || end.err != nil || !more {
 			break
 		}
 		if cell != nil && !w.Pop(f.depth) {
 			if j := w.Contest(f.depth); j != nil {
-				return xs[joinLoop[X](t, f.depth, j, accept, end):]
+				return xs[joinLoop[X](t, f.depth, j, collect, end):]
 			}
 		}
 		if end.err = t.Check(); end.err != nil || style.sample != 0 && timer.count(style.kind, style.sample, 0) {
@@ -163,11 +173,11 @@ func runPublished[X, R any, I Items[X, R]](f *publishedFork, style loopStyle, xs
 
 // joinLoop waits for the job j, which has the stolen rest of t's loop. If the thieves have given
 // some items back, it returns the index of the first.
-func joinLoop[X, R any](t *Task, depth uint32, j *Job, accept func(R) bool, end *loopEnd[R]) (next int) {
+func joinLoop[X, R any](t *Task, depth uint32, j *Job, collect func(R), end *loopEnd[R]) (next int) {
 	if c, ok := j.body.(*crew[X, R]); ok {
-		return c.join(t, depth, accept, end)
+		return c.join(t, depth, collect, end)
 	}
-	end.err = j.body.(*batch[X, R]).join(t, depth, accept)
+	end.err = j.body.(*batch[X, R]).join(t, depth, collect)
 	return 0
 }
 

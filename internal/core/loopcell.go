@@ -18,16 +18,15 @@ type loopCell[X, R any, I Items[X, R]] struct {
 
 // loopStyle is what thieves must know of a loop besides its items.
 type loopStyle struct {
-	kind    LoopKind
-	accepts bool // it has an accept
-	sample  int  // how many items show whether they are tiny; zero if the loop is never elided
+	kind   LoopKind
+	sample int // how many items show whether they are tiny; zero if the loop is never elided
 }
 
 func (c *loopCell[X, R, I]) promote() *Job {
 	if c.kind == Needed {
 		return newBatch(c.items.Stolen(), c.xs, c.next).Job
 	}
-	return newCrew[X, R](c.items, c.xs, c.next, c.loopStyle).Job
+	return newCrew[X, R](c.items, c.xs, c.next, c.sample).Job
 }
 
 func (c *loopCell[X, R, I]) function() any { return c.items.Function() }

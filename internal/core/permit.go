@@ -77,7 +77,7 @@ func (p *permit) interruptForIdleWorker() {
 	}
 }
 
-// maxTimedPermit is how long a timed permit may stay active.
+// maxTimedPermit is how long a timed permit may stay active, as nearly as timers allow.
 const maxTimedPermit = time.Millisecond
 
 // grant lets t, which this goroutine owns, elide so many forks near depth, in place of any that were left.

@@ -28,7 +28,7 @@ func napAndMiss[E any](ctx ctxT, _ E, d time.Duration) (int, bool, error) {
 	return v, false, err
 }
 
-// closureFree each fork operands that take d. Their merge, keep and stop capture a variable.
+// closureFree each fork operands that take d. Their merge and keep capture a variable.
 var closureFree = map[string]func(ctx ctxT, d time.Duration){
 	"Args2": func(ctx ctxT, d time.Duration) { _, _, _ = plet.Args2(ctx, nap, d, d) },
 	"Fold": func(ctx ctxT, d time.Duration) {
@@ -43,8 +43,7 @@ var closureFree = map[string]func(ctx ctxT, d time.Duration){
 		_, _, _ = specmv.FirstOn(ctx, d, []time.Duration{d, d, d}, napAndMiss)
 	},
 	"UntilOn": func(ctx ctxT, d time.Duration) {
-		seen := 0
-		_, _ = specmv.UntilOn(ctx, d, []time.Duration{d, d, d}, napOn, func(int) bool { seen++; return seen == 3 })
+		_, _ = specmv.UntilOn(ctx, d, []time.Duration{d, d, d}, napOn, never)
 	},
 	"Backtrack": func(ctx ctxT, d time.Duration) {
 		_, _, _ = specmv.Backtrack(ctx, noState{}, []time.Duration{d, d, d}, napAndMiss)
