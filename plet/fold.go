@@ -11,11 +11,12 @@ import (
 // right: merge(merge(r0, r1), r2) for three. With no xs the result is zero. If fn fails, Fold returns
 // the merged results to the left of that, with the error.
 //
-// It is the fork for the children of a node. fn needs no closure, since env brings what the operands
-// share, so Fold allocates only when work is stolen, even if xs is a slice literal: thieves get a copy. merge is called on
-// the caller's goroutine, and need not be associative. A result is therefore kept until those to its left
-// have been merged. If merge panics, the futures of all stolen operands are aborted.
-// For a long slice of cheap items, par.Reduce is quicker.
+// It is the fork for the children of a node. fn needs no closure, since env brings what the
+// operands share. So Fold allocates only when work is stolen, even if xs is a slice literal, of
+// which thieves get a copy. For a long slice of cheap items, par.Reduce is quicker.
+//
+// merge is called on the caller's goroutine, and need not be associative. A result is kept until
+// those to its left have been merged. If merge panics, the futures of all stolen operands are aborted.
 func Fold[E, X, R any](ctx context.Context,
 	env E, xs []X, fn func(context.Context, E, X) (R, error), merge func(R, R) R,
 ) (total R, err error) {
