@@ -26,23 +26,23 @@ import (
 // loads nothing atomically, and it spills every live value first if the slow path rejoins the fast one.
 
 // Site stands for the forks that run one function. It is a hash of the address of that function's code.
-// Functions within 8 KiB of each other have different sites.
+// Functions within 32 KiB of each other have different sites.
 type Site int
 
 // NoSite is the site of a fork that is never elided.
-const NoSite Site = 1 << 8
+const NoSite Site = 1 << 10
 
 // SiteOf returns the site of fn, which must be a function and not nil.
 func SiteOf[F any](fn F) Site {
 	code := **(**uintptr)(unsafe.Pointer(&fn))
 	if runtime.GOARCH == "wasm" {
-		return Site(uint8(code >> 16)) // the function's number
+		return Site(code>>16) & (NoSite - 1) // the function's number
 	}
-	return Site(uint8(code >> 5))
+	return Site(code>>5) & (NoSite - 1)
 }
 
 // SiteOfBoth returns the site of a fork that would hide two functions.
-func SiteOfBoth(a, b Site) Site { return Site(uint8(3*a + b)) }
+func SiteOfBoth(a, b Site) Site { return (3*a + b) & (NoSite - 1) }
 
 // HasPermit reports whether ctx is a task that has not ended and may elide a fork at site, at this
 // depth of this goroutine's stack. It may miss a permit that UseWorkersPermit finds.
