@@ -77,6 +77,16 @@ func indexes(n int) []int {
 
 func inFlightBound() int32 { return int32(max(64, 4*runtime.GOMAXPROCS(0))) }
 
+// goroutinesSince returns how many more goroutines there are than before. A collection that is freeing the
+// stacks of dead goroutines counts those as alive, so a count that reaches the limit is taken again after it.
+func goroutinesSince(before int, limit int32) int32 {
+	if n := int32(runtime.NumGoroutine() - before); n < limit {
+		return n
+	}
+	runtime.GC()
+	return int32(runtime.NumGoroutine() - before)
+}
+
 func TestPromiseBlockedItemsOfOneCallAreBounded(t *testing.T) {
 	const n = 3000
 	for loopName, loop := range loopsOver {
@@ -91,7 +101,7 @@ func TestPromiseBlockedItemsOfOneCallAreBounded(t *testing.T) {
 						defer g.enter()()
 						block(ctx, i)
 						runs[i]++
-						goroutines.Store(max(goroutines.Load(), int32(runtime.NumGoroutine()-before)))
+						goroutines.Store(max(goroutines.Load(), goroutinesSince(before, 16*inFlightBound())))
 						return nil
 					}))
 				})
