@@ -80,7 +80,7 @@ func UntilOn[E, X, R any](ctx context.Context,
 // roomFor returns an empty slice for up to n results. A capacity that is a constant lets the compiler
 // put the array on the stack of the user's function, into which this is inlined.
 func roomFor[R any](n int) []R {
-	const few, small = 16, 16
+	const few, small = 16, 2 * unsafe.Sizeof(uintptr(0))
 	if n <= few && unsafe.Sizeof(*new(R)) <= small {
 		return make([]R, 0, few)
 	}
