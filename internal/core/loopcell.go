@@ -60,5 +60,5 @@ func OffStack[X any](xs []X) []X {
 	if same, ok := goid.OffStack(xs); ok {
 		return same
 	}
-	return append([]X(nil), xs...)
+	return append(make([]X, 0, len(xs)), xs...)
 }
