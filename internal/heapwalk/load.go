@@ -35,6 +35,11 @@ func loadPointer(p unsafe.Pointer) unsafe.Pointer {
 	return *(*unsafe.Pointer)(unsafe.Pointer(&word))
 }
 
+// reloadPointer is loadPointer, in a call that the compiler cannot merge with an earlier one.
+//
+//go:noinline
+func reloadPointer(p unsafe.Pointer) unsafe.Pointer { return loadPointer(p) }
+
 // A typeHeader is how the runtime's description of a type begins.
 type typeHeader struct {
 	size, pointerBytes             uintptr

@@ -102,16 +102,18 @@ func (sh *shape) scan(p unsafe.Pointer, visit func(Region)) {
 }
 
 func (sh *shape) scanInterface(p unsafe.Pointer, visit func(Region)) {
-	typeWord, dataWord := loadPointer(p), unsafe.Add(p, wordSize)
-	if typeWord == nil {
+	// Data that is read as another type leads to stray addresses, at which the runtime may end the process.
+	// So both words are read at once, and an interface that changes meanwhile is left out.
+	typeWord, data := loadPointer(p), loadPointer(unsafe.Add(p, wordSize))
+	if typeWord == nil || reloadPointer(p) != typeWord {
 		return
 	}
 	switch inner := sh.shapes.dynamicShape(typeWord, sh.hasMethods); {
 	case inner == nil:
 	case inner.direct:
-		inner.scan(dataWord, visit)
+		inner.scan(unsafe.Pointer(&data), visit)
 	case inner.size != wordSize || !inner.flat: // a boxed number is too small to count
-		Region{Start: loadPointer(dataWord), count: 1, shape: inner}.reach(visit)
+		Region{Start: data, count: 1, shape: inner}.reach(visit)
 	}
 }
 
