@@ -61,13 +61,7 @@ func HasPermit(ctx context.Context, site Site) bool {
 }
 
 // UsePermit counts the fork that HasPermit has just allowed.
-//
-//go:norace
-func UsePermit(ctx context.Context) {
-	if p := ctx.(*Task).peekPermit(); p != nil {
-		p.forks--
-	}
-}
+func UsePermit(ctx context.Context) { ctx.(*Task).CountElidedItem() }
 
 // peekPermit is t.permit.Load, with a plain load.
 //

@@ -46,7 +46,7 @@ func (t *Task) MayElideItem() bool {
 	return p != nil && p.forks > 0 && p.isSilent()
 }
 
-// CountElidedItem counts the item that MayElideItem has just allowed.
+// CountElidedItem counts the item, or the fork, that has just been allowed.
 //
 //go:norace
 func (t *Task) CountElidedItem() {

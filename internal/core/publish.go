@@ -25,9 +25,13 @@ func (f *publishedFork) begin(ctx context.Context, site Site, input func() any) 
 	if f.task = Owned(ctx); f.task == nil || seam.Active() {
 		f.enter(ctx, input)
 	}
-	w := f.task.worker
-	f.depth = w.Depth()
-	w.beginFork(&f.record, f.task, site)
+	f.beginOn(f.task, site)
+}
+
+// beginOn is begin under a task that this goroutine owns.
+func (f *publishedFork) beginOn(t *Task, site Site) {
+	f.task, f.depth = t, t.worker.Depth()
+	t.worker.beginFork(&f.record, t, site)
 }
 
 func (f *publishedFork) enter(ctx context.Context, input func() any) {

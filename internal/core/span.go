@@ -19,10 +19,7 @@ type spanWork[R any] interface {
 func middle(lo, hi int) int { return lo + (hi-lo)/2 }
 
 // beginPiece is begin for a piece of a loop. It has no site, as its size says nothing of the loop's.
-func (f *publishedFork) beginPiece(t *Task) {
-	f.task, f.depth = t, t.worker.Depth()
-	t.worker.beginFork(&f.record, t, NoSite)
-}
+func (f *publishedFork) beginPiece(t *Task) { f.beginOn(t, NoSite) }
 
 // spanCell is the operand "the indexes from lo up to hi". Its owner may claim
 // them one by one from the left, while the rest stay on offer.
