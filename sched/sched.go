@@ -1,4 +1,4 @@
-// Package sched sets limits on Tarai's scheduler and bounds the lifetime of work.
+// Package sched sets limits on Tarai's scheduler, chooses its schedule, and bounds the lifetime of work.
 //
 // None of it is required. Every function of the other packages works from any
 // context: workers start on demand, about GOMAXPROCS for each top-level call, and
@@ -17,9 +17,10 @@ import (
 type Option func(*config)
 
 type config struct {
-	workers int
-	stats   *Stats
-	err     error
+	workers  int
+	schedule *core.Schedule
+	stats    *Stats
+	err      error
 }
 
 // Stats counts what the scheduler did during a [Run], nested Runs included. The
@@ -82,7 +83,7 @@ func Run[T any](ctx context.Context, fn func(context.Context) (T, error), opts .
 		var zero T
 		return zero, c.err
 	}
-	return core.Run(ctx, fn, core.RunOptions{Workers: c.workers, Stats: (*core.Stats)(c.stats)})
+	return core.Run(ctx, fn, core.RunOptions{Workers: c.workers, Schedule: c.schedule, Stats: (*core.Stats)(c.stats)})
 }
 
 // Blocking runs fn on this goroutine, whether or not ctx has ended, and meanwhile

@@ -38,6 +38,7 @@
 //	place.go                     lending a place
 //	monitor.go, spares.go        noticing blocked tasks; how many spare places they get
 //	enter.go, run.go             the way in from a plain context; limits and lifetimes
+//	schedule.go                  the schedules that a Run may choose
 //	recorded.go                  futures while the profiler records
 //	sample.go                    running discarded work for it, to see what that costs
 //	timeline.go                  what workers tell the profiler in a parallel run

@@ -36,6 +36,7 @@ type pool struct {
 
 	// Constant once the pool is in use.
 	fixed    bool            // the limit is the user's, or the host's: no spares
+	schedule Schedule        // Default unless a Run chose another
 	host     *pool           // if set, each worker runs as a job of host, and so takes a place there too
 	tally    *tally          // nil unless a Run asked for stats
 	root     *Task           // the Run's task; nil for other pools

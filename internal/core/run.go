@@ -9,7 +9,8 @@ import (
 
 // RunOptions adjust a Run. Each may be left out.
 type RunOptions struct {
-	Workers  int // zero keeps the limit that the context is under
+	Workers  int       // zero keeps the limit that the context is under
+	Schedule *Schedule // nil keeps the schedule that the context is under
 	Stats    *Stats
 	Timeline seam.Timeline
 	Raised   *Raised
@@ -47,7 +48,12 @@ func beginRun(ctx context.Context, opts RunOptions) *Task {
 	p.state.Init(oneRunning)
 	workers, nested := opts.Workers, outer != nil && outer.pool != nil
 	if nested {
-		p.tally = outer.pool.tally
+		p.tally, p.schedule = outer.pool.tally, outer.pool.schedule
+	}
+	if p.recorded != 0 {
+		p.schedule = Default // a recording is serial
+	} else if opts.Schedule != nil {
+		p.schedule = *opts.Schedule
 	}
 	if p.recorded != 0 && workers > 1 {
 		workers = 0

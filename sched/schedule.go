@@ -1,0 +1,49 @@
+package sched
+
+import (
+	"fmt"
+
+	"github.com/tarai/tarai/internal/core"
+)
+
+// A Schedule says which waiting work runs next. It changes a program's speed and memory, but not
+// the answer of any combinator. Package profile simulates each under the same name.
+type Schedule int
+
+const (
+	// Default is the schedule of every call that chooses none. It is DepthFirst for
+	// speculative work, and WorkStealing for work that is certain to be needed.
+	Default = Schedule(core.Default)
+	// WorkStealing has an idle worker take another's oldest fork, which is usually the largest.
+	// Workers seldom meet, but each may need as much memory as the serial program.
+	WorkStealing = Schedule(core.WorkStealing)
+	// DepthFirst runs the work that comes first in serial order, so that memory stays near the
+	// serial program's. It is for programs whose memory matters more than their locality.
+	DepthFirst = Schedule(core.DepthFirst)
+	// BreadthFirst runs the operand that has been ready longest, as a goroutine for every branch
+	// would. It is there for comparison: it is slow, and may hold the whole tree of forks in memory.
+	BreadthFirst = Schedule(core.BreadthFirst)
+)
+
+var scheduleNames = map[Schedule]string{
+	Default: "default", WorkStealing: "work stealing", DepthFirst: "depth-first", BreadthFirst: "breadth-first",
+}
+
+// String returns the schedule's name, such as "depth-first".
+func (s Schedule) String() string {
+	if name, ok := scheduleNames[s]; ok {
+		return name
+	}
+	return fmt.Sprintf("Schedule(%d)", int(s))
+}
+
+// WithSchedule has the Run follow s. So do nested Runs, unless they choose their own.
+// If s is not one of this package's constants, Run returns an error.
+func WithSchedule(s Schedule) Option {
+	return func(c *config) {
+		c.schedule = new(core.Schedule(s))
+		if _, ok := scheduleNames[s]; !ok {
+			c.err = fmt.Errorf("tarai: sched.WithSchedule(%d): no such schedule", int(s))
+		}
+	}
+}
