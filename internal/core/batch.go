@@ -61,6 +61,7 @@ func (b *batch[X, R]) result() any   { return nil }
 // join is called by the loop's caller t once its own item has ended. If collect panics, the batch
 // is still on the stack, to be discarded.
 func (b *batch[X, R]) join(t *Task, depth uint32, collect func(R)) error {
+	b.need()
 	for i := 0; i < len(b.results) && b.awaitSuccess(t, &b.results[i]); i++ {
 		collect(b.results[i].value)
 		b.results[i].value = *new(R)

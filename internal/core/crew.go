@@ -19,6 +19,9 @@ import (
 // one to turn. The adder who finds it zero delivers until it can subtract all that
 // was added, so there is one deliverer at a time and no item is missed. The loop's
 // caller holds the turn from the start, as its own item comes first.
+//
+// The item that is next to be delivered is needed. The deliverer sets wanted and then looks
+// for that item; a member appends an item and then reads wanted. So one of the two marks it.
 type crew[X, R any] struct {
 	*Job
 	items  Items[X, R]
@@ -27,7 +30,8 @@ type crew[X, R any] struct {
 	tail   atom.Pointer[item[X, R]]
 	cutoff atom.Word // the least index known to end the loop
 	turn   atom.Word
-	size   int32 // its members so far; each writes it before it makes the next one's offer
+	wanted atom.Word // the index of the next item to be delivered; zero until the caller's own item has ended
+	size   int32     // its members so far; each writes it before it makes the next one's offer
 
 	sample  int       // see loopStyle
 	givenUp atom.Bool // the items have proved tiny, so those that nobody has claimed go back to the caller
@@ -131,6 +135,8 @@ func (c *crew[X, R]) claimNext() *item[X, R] {
 	it.open(&c.Task)
 	if uint64(it.index) > c.cutoff.Load() {
 		it.Abort()
+	} else if uint64(it.index) == c.wanted.Load() {
+		it.need()
 	}
 	return it
 }
@@ -168,8 +174,12 @@ func (c *crew[X, R]) deliver(w *Worker) int {
 	for {
 		seen := c.turn.Load()
 		for c.outcome == nil {
+			c.wanted.Store(uint64(c.front.index + 1))
 			it := c.front.next.Load()
-			if it == nil || !it.Closed() {
+			if it == nil {
+				break
+			}
+			if it.need(); !it.Closed() {
 				break
 			}
 			c.front = it
@@ -193,7 +203,7 @@ func (c *crew[X, R]) callStop(it *item[X, R], w *Worker) {
 		return c.stop(it.value), nil
 	})
 	call.env = c.env
-	call.state.Init(claimed | joined | plumbing)
+	call.state.Init(claimed | joined | needed | plumbing)
 	call.open(c.parent.Load())
 	defer func() {
 		if call.value || call.Failed() {
@@ -207,6 +217,7 @@ func (c *crew[X, R]) callStop(it *item[X, R], w *Worker) {
 // join is called by the loop's caller t once its own item has ended. It returns the index of
 // the first item that did not run.
 func (c *crew[X, R]) join(t *Task, depth uint32, collect func(R), end *loopEnd[R]) (next int) {
+	c.need()
 	c.deliver(t.worker)
 	c.Wait(t)
 	c.Keep()

@@ -128,6 +128,7 @@ func (w *Worker) discard(i uint32) {
 
 // Collect waits for the job of the stolen cell i, and returns its outcome.
 func Collect[R any](t *Task, i uint32, j *Job) (R, error) {
+	j.need()
 	j.Wait(t)
 	j.Keep()
 	call := j.body.(*Call[R])

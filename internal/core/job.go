@@ -173,6 +173,16 @@ func (j *Job) skip() {
 	}
 }
 
+// need records that the serial program, if it gets as far as j's joiner, runs j too: all the work to the left
+// of j in its fork has ended without failing or discarding it. That says nothing of the joiner, so work is certain
+// to be needed only if each joined job above it is marked or settled. (A closed job is not marked, as its joiner
+// is about to Keep it.) The mark is never removed, though j may still be aborted.
+func (j *Job) need() {
+	if j.state.Load()&(needed|closed) == 0 {
+		j.state.Or(needed)
+	}
+}
+
 // Fail aborts what the closed, joined job j has made, without discarding j itself.
 func (j *Job) Fail() { j.stop(disowned, 0) }
 

@@ -45,6 +45,7 @@ const (
 	topLevel                     // a job that would be queued, but is the first of its pool
 	disowned                     // a job that was aborted as a future is, not discarded
 	joined                       // a job whose maker decides, later, to keep or discard it
+	needed                       // a joined job whose joiner has finished all to its left, and wants its result; see Job.need
 	promoted                     // a job made from a cell, whose owner finds the result through it
 	plumbing                     // a job that is no operand of the user's, and not counted as one
 	kept                         // a job that has a Keeper

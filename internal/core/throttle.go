@@ -128,6 +128,7 @@ func (th *throttle) join(t *Task, depth uint32, j *Job) (takenBack bool) {
 		return true
 	}
 	if !j.Closed() {
+		j.need()
 		th.leave()
 		j.Wait(t)
 		th.thieves.Inc()
