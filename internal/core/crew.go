@@ -2,6 +2,7 @@ package core
 
 import (
 	"context"
+	"time"
 
 	"github.com/tarai/tarai/internal/atom"
 )
@@ -33,8 +34,9 @@ type crew[X, R any] struct {
 	wanted atom.Word // the index of the next item to be delivered; zero until the caller's own item has ended
 	size   int32     // its members so far; each writes it before it makes the next one's offer
 
-	sample  int       // see loopStyle
-	givenUp atom.Bool // the items have proved tiny, so those that nobody has claimed go back to the caller
+	style    loopStyle
+	position *position // set before its first member starts
+	givenUp  atom.Bool // the items have proved tiny, so those that nobody has claimed go back to the caller
 
 	// These go with the turn.
 	front   *item[X, R] // the last item delivered
@@ -62,8 +64,8 @@ func (it *item[X, R]) forget()       { it.step = nil }
 func (it *item[X, R]) function() any { return it.step }
 func (it *item[X, R]) result() any   { return nil }
 
-func newCrew[X, R any](items Items[X, R], xs []X, next, sample int) *crew[X, R] {
-	c := &crew[X, R]{Job: new(Job), items: items, stop: items.Stop(), xs: xs, sample: sample, front: &item[X, R]{index: next - 1}}
+func newCrew[X, R any](items Items[X, R], xs []X, next int, style loopStyle) *crew[X, R] {
+	c := &crew[X, R]{Job: new(Job), items: items, stop: items.Stop(), xs: xs, style: style, front: &item[X, R]{index: next - 1}}
 	c.body = c
 	c.state.Init(plumbing)
 	c.tail.Store(c.front)
@@ -73,6 +75,7 @@ func newCrew[X, R any](items Items[X, R], xs []X, next, sample int) *crew[X, R] 
 }
 
 func (c *crew[X, R]) call() error {
+	c.position = c.worker.position
 	c.serve(&c.Task)
 	return nil
 }
@@ -88,14 +91,14 @@ func (c *crew[X, R]) serve(t *Task) {
 		return
 	}
 	if c.size++; it.index+1 < len(c.xs) && c.hasRoom(t) {
-		defer dismissRecruit(t, offerRecruit(t, c))
+		defer dismissRecruit(t, offerRecruit(t, c, c.position, c.style.since))
 	}
 	var timer itemTimer
 	tiny := false
 	for step := c.items.Stolen(); it != nil; it = c.claimNext() {
 		it.step, it.x = step, c.xs[it.index]
 		delivered := c.perform(it, t.worker)
-		if c.sample != 0 && timer.count(Speculative, c.sample, tinySpeculativeItem) {
+		if c.style.sample != 0 && timer.count(Speculative, c.style.sample, tinySpeculativeItem) {
 			tiny = true
 		}
 		// An item to the left that is still running may be a long one, and the caller would have to wait for it.
@@ -149,6 +152,12 @@ func (c *crew[X, R]) perform(it *item[X, R], w *Worker) (delivered bool) {
 		}
 		delivered = c.turn.Add(1) == 1 && c.deliver(w) >= it.index
 	}()
+	if c.style.since != 0 {
+		w.position = c.position.child(it.index, c.position.searchBegan)
+		w.position.job, it.worker = it.Job, w
+		w.forks++
+		w.tick(&it.Task)
+	}
 	it.run(w, true)
 	return false
 }
@@ -249,6 +258,7 @@ func (c *crew[X, R]) dropPanics() {
 type recruitCell struct {
 	Cell
 	crew server
+	loop *position // the crew's
 }
 
 type server interface {
@@ -266,14 +276,14 @@ func (c *recruitCell) promote() *Job {
 	return call.Job
 }
 
-func (c *recruitCell) Clear()        { c.Parent, c.crew = nil, nil }
+func (c *recruitCell) Clear()        { c.Parent, c.crew, c.loop = nil, nil, nil }
 func (c *recruitCell) function() any { return c.crew.function() }
 
-func offerRecruit(t *Task, crew server) (depth uint32) {
+func offerRecruit(t *Task, crew server, loop *position, since time.Duration) (depth uint32) {
 	w := t.worker
 	depth = w.Depth()
 	c := install[recruitCell](w, depth)
-	c.Parent, c.crew = t, crew
+	c.Parent, c.since, c.crew, c.loop = t, since, crew, loop
 	if !w.Push(depth) {
 		w.Share(t)
 	}

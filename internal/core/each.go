@@ -75,6 +75,7 @@ func (e *each) function() any { return e.body.function() }
 
 func (e *each) halve(f *publishedFork, lo, hi, run int) (done int, err error) {
 	t := f.task
+	t.worker.tick(t)
 	if err := t.Check(); err != nil || lo >= hi {
 		return lo, err
 	}
@@ -169,7 +170,7 @@ func (e *each) claimAndRun(f *publishedFork, c *spanCell[int]) (done int, err er
 		if i == last {
 			return i, nil
 		}
-		if !t.Clean() {
+		if w.tick(t); !t.Clean() {
 			if err := t.Check(); err != nil {
 				return i, err
 			}

@@ -52,10 +52,7 @@ func enter(ctx context.Context, w *Worker) *Entry {
 
 // Places returns how many tasks may run at once under t, not counting spares.
 func (t *Task) Places() int {
-	p := t.env.pool
-	if p.places() == unlimited {
-		p = p.host
-	}
+	p := t.env.pool.limiting()
 	if !p.fixed && p.recorded == 0 {
 		return runtime.GOMAXPROCS(0)
 	}

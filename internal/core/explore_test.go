@@ -336,7 +336,7 @@ func TestExplorePool(t *testing.T) {
 		offerFunc(root, &Func[struct{}, bool]{Plain: func(context.Context) (bool, error) {
 			runs++
 			return true, nil
-		}})
+		}}, 0)
 		thief := root.env.pool.borrow()
 		explore.Go(func() {
 			if op := root.worker.steal(false); op != nil {
@@ -356,7 +356,7 @@ func TestExplorePool(t *testing.T) {
 		root, ran := openRoot(2), make(chan struct{})
 		root.worker.shared = privateAfter
 		for _, fn := range []func(context.Context) (int, error){func(context.Context) (int, error) { return 0, nil }, signalling(ran)} {
-			offerFunc(root, &Func[struct{}, int]{Plain: fn})
+			offerFunc(root, &Func[struct{}, int]{Plain: fn}, 0)
 		}
 		<-ran
 		end("ran")

@@ -1,6 +1,10 @@
 package core
 
-import "github.com/tarai/tarai/internal/atom"
+import (
+	"time"
+
+	"github.com/tarai/tarai/internal/atom"
+)
 
 // Operand is a typed cell of a worker's stack. It describes the work of a fork
 // without being a task: one is made only if the cell is stolen, so a fork that is
@@ -18,9 +22,11 @@ type Operand interface {
 // Cell is the part that all operands share.
 type Cell struct {
 	Parent *Task
-	index  uint32            // its place on the stack; constant
-	job    atom.Pointer[Job] // set once the cell is stolen
-	other  Operand           // a cell of another type that was used at this depth
+	index  uint32                         // its place on the stack; constant
+	job    atom.Pointer[Job]              // set once the cell is stolen
+	offer  atom.Pointer[waitEntry[offer]] // see offer.go
+	since  time.Duration                  // when it began to wait, if it is taken leftmost first; otherwise zero
+	other  Operand                        // a cell of another type that was used at this depth
 }
 
 func (c *Cell) header() *Cell { return c }
@@ -77,7 +83,7 @@ func (w *Worker) Share(t *Task) {
 // Contest completes a Pop that returned false. It returns nil if the owner has the
 // cell after all, and otherwise the job that a thief is running.
 func (w *Worker) Contest(i uint32) *Job {
-	if w.popped(i) {
+	if w.popped(i) || w.reclaimOffer(i) {
 		return nil
 	}
 	if p := w.permit.Load(); p != nil { // or the wait for the thief would count as a wrong guess
@@ -102,6 +108,7 @@ func (w *Worker) vacate(i uint32) {
 	job := &op.header().job
 	job.Load().body = nil
 	job.Store(nil)
+	op.header().offer.Store(nil)
 	w.drop(i)
 	w.stolenCells++
 }

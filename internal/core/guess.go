@@ -83,7 +83,7 @@ func (w *Worker) nextOperand(f *forkRecord, t *Task) {
 		if w.guessTinyItems(f, t) {
 			p.widen(f.site, 0)
 		}
-	case size <= p.small && p.hasSites && w.mayGuess(p) && (w.hasWaitingCell() || w.pool.allBusy()):
+	case size <= p.small && p.hasSites && w.mayGuess(p) && (w.hasWaitingCell() || w.pool.allBusy() || w.pool.offers.first() != nil):
 		p.kind = operandGuess
 		w.grant(p, t, f.depth, permitFactor*int32(p.small), false)
 	default:

@@ -56,7 +56,7 @@ func (j *Job) closesSoon() bool {
 		if j.Closed() {
 			return true
 		}
-		if p := j.env.pool; p == nil || look > 0 && p.board.hasWork() {
+		if p := j.env.pool; p == nil || look > 0 && p.hasWork() {
 			break
 		}
 		pause()

@@ -2,6 +2,7 @@ package core
 
 import (
 	"context"
+	"time"
 
 	"github.com/tarai/tarai/internal/atom"
 	"github.com/tarai/tarai/internal/goid"
@@ -60,14 +61,14 @@ func (c *funcCell[X, R]) function() any {
 }
 
 // offerFunc makes fn stealable, as a child of t, which this goroutine must own. The caller must defer Unwind.
-func offerFunc[X, R any](t *Task, fn *Func[X, R]) *funcCell[X, R] {
+func offerFunc[X, R any](t *Task, fn *Func[X, R], since time.Duration) *funcCell[X, R] {
 	w := t.worker
 	depth := w.Depth()
 	c, ok := w.Spare(depth).(*funcCell[X, R])
 	if !ok {
 		c = install[funcCell[X, R]](w, depth)
 	}
-	c.Parent, c.fn = t, *fn
+	c.Parent, c.since, c.fn = t, since, *fn
 	if !w.Push(depth) {
 		w.Share(t)
 	}
@@ -95,7 +96,7 @@ func Let[X, A, B any](ctx context.Context, site Site,
 	}
 	var cell *funcCell[X, B]
 	if f.recorder == nil {
-		cell = offerFunc(f.task, right)
+		cell = offerFunc(f.task, right, f.stamp(keep != nil))
 	} else {
 		recordBegin(&f, false, leftArg)
 	}
@@ -115,6 +116,7 @@ func Let[X, A, B any](ctx context.Context, site Site,
 		}
 		cell.Clear()
 	}
+	f.task.worker.tick(f.task)
 	if err = f.task.Check(); err != nil {
 		return a, b, true, err
 	}

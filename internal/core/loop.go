@@ -50,7 +50,7 @@ func Loop[X, R any, I Items[X, R]](ctx context.Context, site Site, kind LoopKind
 	defer f.end()
 	style := loopStyle{kind: kind}
 	if site != NoSite && f.recorder == nil {
-		style.sample = itemSample
+		style.sample, style.since = itemSample, f.stamp(kind == Speculative)
 	}
 	for {
 		if xs = runPublished(&f, style, xs, &items, collect, &end); end.reached {
@@ -159,6 +159,7 @@ func runPublished[X, R any, I Items[X, R]](f *publishedFork, style loopStyle, xs
 				return xs[joinLoop[X](t, f.depth, j, collect, end):]
 			}
 		}
+		w.tick(t)
 		if end.err = t.Check(); end.err != nil || style.sample != 0 && timer.count(style.kind, style.sample, 0) {
 			if cell != nil {
 				cell.Clear()

@@ -1,6 +1,8 @@
 package core
 
 import (
+	"time"
+
 	"github.com/tarai/tarai/internal/atom"
 	"github.com/tarai/tarai/internal/goid"
 )
@@ -12,27 +14,28 @@ type loopCell[X, R any, I Items[X, R]] struct {
 	xs     []X
 	copied []X // of a slice that is on its caller's stack, where no thief may read it; kept for the next loop
 	next   int
-	loopStyle
-	_ atom.CacheLine
+	style  loopStyle
+	_      atom.CacheLine
 }
 
 // loopStyle is what thieves must know of a loop besides its items.
 type loopStyle struct {
 	kind   LoopKind
-	sample int // how many items show whether they are tiny; zero if the loop is never elided
+	sample int           // how many items show whether they are tiny; zero if the loop is never elided
+	since  time.Duration // see Cell.since
 }
 
 func (c *loopCell[X, R, I]) promote() *Job {
-	if c.kind == Needed {
+	if c.style.kind == Needed {
 		return newBatch(c.items.Stolen(), c.xs, c.next).Job
 	}
-	return newCrew[X, R](c.items, c.xs, c.next, c.sample).Job
+	return newCrew[X, R](c.items, c.xs, c.next, c.style).Job
 }
 
 func (c *loopCell[X, R, I]) function() any { return c.items.Function() }
 
 func (c *loopCell[X, R, I]) Clear() {
-	if j := c.job.Load(); j != nil && c.kind == Speculative {
+	if j := c.job.Load(); j != nil && c.style.kind == Speculative {
 		j.body.(*crew[X, R]).dropPanics()
 	}
 	var zero I
@@ -47,7 +50,7 @@ func prepareLoop[X, R any, I Items[X, R]](t *Task, style loopStyle, xs []X, item
 	if !ok {
 		c = install[loopCell[X, R, I]](w, w.Depth())
 	}
-	c.Parent, c.items, c.loopStyle = t, *items, style
+	c.Parent, c.since, c.items, c.style = t, style.since, *items, style
 	if c.xs, ok = goid.OffStack(xs); !ok {
 		c.copied = append(c.copied, xs...)
 		c.xs = c.copied

@@ -59,13 +59,13 @@ func (w *Worker) showLife() {
 
 func (p *pool) watch(wake <-chan struct{}, from *env) {
 	policy := sparePolicy{tick: 2 * minTick}
-	for p.board.hasWork() {
+	for p.hasWork() {
 		timer := time.NewTimer(policy.tick)
 		select {
 		case <-wake:
 			timer.Stop()
 		case <-timer.C:
-			if p.board.hasWork() {
+			if p.hasWork() {
 				p.adjust(&policy)
 				p.signal(from)
 			}
@@ -75,7 +75,7 @@ func (p *pool) watch(wake <-chan struct{}, from *env) {
 		p.limit.Store(policy.procs)
 	}
 	p.monitor.wake.Store(nil)
-	if p.board.hasWork() {
+	if p.hasWork() {
 		p.signal(from)
 	}
 }

@@ -32,6 +32,11 @@ type pool struct {
 	limit atom.Int32 // places; zero until first needed, as GOMAXPROCS takes a lock
 	board board
 
+	offers                     waitList[offer]
+	yielders                   waitList[yielder]
+	yielded                    atom.Int32
+	progress, grace, stalledAt atom.Word
+
 	backoff atom.Word // how many operands must be published before a worker elides again; see backoff.go
 
 	// Constant once the pool is in use.
@@ -96,6 +101,18 @@ func (p *pool) places() int32 {
 	return limit
 }
 
+// limiting returns p, or its host if p has no limit of its own.
+func (p *pool) limiting() *pool {
+	if p.places() == unlimited {
+		return p.host
+	}
+	return p
+}
+
+func (p *pool) hasWork() bool {
+	return p.offers.first() != nil || p.yielders.first() != nil || p.board.hasWork()
+}
+
 // crowded reports whether a worker that holds a place should give it up.
 func (p *pool) crowded() bool {
 	for ; p != nil; p = p.host {
@@ -137,7 +154,7 @@ func (p *pool) startSearcher(from *env) bool {
 // giveUp takes amount from state, and then passes on what that answered for.
 func (p *pool) giveUp(amount uint64, from *env) {
 	state := p.state.Sub(amount)
-	if searching(state) == 0 && p.board.hasWork() {
+	if searching(state) == 0 && p.hasWork() {
 		if p.startSearcher(from) && amount == oneSearching { // this goroutine has found a job
 			hurryWorker()
 		}

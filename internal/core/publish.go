@@ -2,6 +2,7 @@ package core
 
 import (
 	"context"
+	"time"
 
 	"github.com/tarai/tarai/internal/seam"
 )
@@ -17,6 +18,8 @@ type publishedFork struct {
 	level    int32       // the recorder's
 	depth    uint32      // of the fork's cell
 	record   forkRecord
+
+	beganSearch bool // it is the outermost speculative fork
 }
 
 // begin starts a fork under any context. The caller must defer end. input returns what the operands are made
@@ -31,7 +34,19 @@ func (f *publishedFork) begin(ctx context.Context, site Site, input func() any) 
 // beginOn is begin under a task that this goroutine owns.
 func (f *publishedFork) beginOn(t *Task, site Site) {
 	f.task, f.depth = t, t.worker.Depth()
-	t.worker.beginFork(&f.record, t, site)
+	w := t.worker
+	w.tickAt = max(w.tickAt, 1) - 1 // on the way down a recursion, no operand ends
+	w.tick(t)
+	w.beginFork(&f.record, t, site)
+}
+
+// stamp returns the Cell.since of f's operands.
+func (f *publishedFork) stamp(speculative bool) time.Duration {
+	w := f.task.worker
+	if speculative && w.beginSearch() {
+		f.beganSearch = true
+	}
+	return w.stamp(speculative)
 }
 
 func (f *publishedFork) enter(ctx context.Context, input func() any) {
@@ -56,6 +71,9 @@ func (f *publishedFork) end() {
 	w := f.task.worker
 	w.Unwind(f.depth)
 	w.endFork(&f.record, f.task)
+	if f.beganSearch {
+		w.endSearch()
+	}
 	if f.entry != nil {
 		f.entry.Leave()
 	}

@@ -31,6 +31,9 @@ const (
 	minSeries = 8
 	// maxSmall is the most forks that a small operand may have, however quick they are.
 	maxSmall = 1 << 14
+	// A quantum is the age of a search over quantaPerPlace for each place, within these bounds.
+	minQuantum, maxQuantum = 50 * time.Microsecond, time.Millisecond
+	quantaPerPlace         = 8
 	// maxPinnedDepth bounds how many finished links a chain of futures can keep for
 	// the sake of their signals.
 	maxPinnedDepth = 64

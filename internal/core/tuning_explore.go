@@ -19,5 +19,7 @@ const (
 	itemSample             = 1
 	minSeries              = 1
 	maxSmall               = 4
+	minQuantum, maxQuantum = 0, 0
+	quantaPerPlace         = 1
 	maxPinnedDepth         = 1 << 30 // loose signals involve the collector, which no schedule controls
 )

@@ -19,6 +19,7 @@ type Worker struct {
 	host    atom.Link[Task]
 	permit  atom.Link[permit] // nil until it has made a few forks
 	registration
+	timeSlice
 
 	// The owner's alone.
 	seated      bool     // it was given a place in pool
@@ -101,6 +102,7 @@ func (w *Worker) leave(from *env) {
 	w.share()
 	w.shrink()
 	w.searching, w.labels, w.raised = false, nil, nil
+	w.beginAt(nil)
 	w.owner.Store(0)
 	p.recycle(w)
 	if amount != 0 {
@@ -123,7 +125,7 @@ func (w *Worker) announce(from *env) {
 
 // work is the life of a worker that was started by pool.spawn.
 func (p *pool) work(j *Job, host *Task, from *env) {
-	if j == nil && running(p.state.Load()) <= 1 && !p.board.hasWork() { // the call was a short one
+	if j == nil && running(p.state.Load()) <= 1 && !p.hasWork() { // the call was a short one
 		p.giveUp(oneRunning+oneSearching, from)
 		p.vigil.fall()
 		return
@@ -140,10 +142,14 @@ func (p *pool) work(j *Job, host *Task, from *env) {
 		growStack()
 	}
 	for j != nil {
+		if w.position != nil {
+			growStackForSearch(false)
+		}
 		w.showLife()
 		w.adoptLabels(j.env)
 		j.runOutermost(w, false)
 		w.raised = nil
+		w.beginAt(nil)
 		w.cancelLoans(0)
 		w.releasePermit()
 		w.share()
@@ -165,6 +171,19 @@ func growStack() byte {
 	return frame[Me()%uintptr(len(frame))]
 }
 
+// growStackForSearch takes the stack to 32 KB, without touching it. A search starts a goroutine for many
+// of its steals, and growing each of those stacks step by step would cost more than the rest of the steal.
+//
+//go:noinline
+func growStackForSearch(touch bool) byte {
+	if !touch {
+		return 0
+	}
+	var frame [24 << 10]byte
+	frame[Me()%uintptr(len(frame))] = 1
+	return frame[Me()%uintptr(len(frame))]
+}
+
 // find returns a claimed job, or nil if the worker should retire.
 func (w *Worker) find(round int) *Job {
 	p := w.pool
@@ -173,7 +192,12 @@ func (w *Worker) find(round int) *Job {
 		if round > 0 && running(p.state.Load()) <= 1 {
 			round = searchRounds
 		}
-		if j := w.take(round == searchRounds); j != nil {
+		j, y := w.take(round == searchRounds)
+		if y != nil {
+			y.resume()
+			return nil
+		}
+		if j != nil {
 			if w.searching {
 				w.searching = false
 				p.giveUp(oneSearching, w.labels)
@@ -191,32 +215,44 @@ func (w *Worker) find(round int) *Job {
 	return nil
 }
 
-// take claims one job, from w's own queue by preference. Now and then it looks
-// elsewhere first, so that an endless chain of futures starves nobody.
-func (w *Worker) take(force bool) (j *Job) {
-	if w.jobs++; w.jobs%61 != 0 {
-		if j = w.futures.claimOldest(); j != nil {
-			return j
-		}
+// take claims one job, or a yielder that is to have w's place.
+func (w *Worker) take(force bool) (j *Job, y *yielder) {
+	p := w.pool
+	if y = p.claimUrgentYielder(); y != nil {
+		return nil, y
 	}
-	hidden := false
-	w.pool.board.visit(w.jobs, func(victim *Worker) bool {
-		hidden = hidden || victim.permit.Load().countsAsWork()
-		if op := victim.steal(force); op != nil {
-			j, w.stolen = jobOf(op), op
-		} else if j = victim.futures.claimOldest(); j == nil || victim == w || j.state.Load()&plumbing != 0 {
-			return j != nil
-		}
-		w.pool.tally.add(stolen)
-		return true
-	})
-	if j == nil && hidden {
-		w.pool.board.visit(0, func(victim *Worker) bool {
+	var s survey
+	j, hidden := w.takeCertain(&s, force)
+	if j == nil {
+		j, y = w.takeLeftmost(&s)
+	}
+	if s.finish(p, w.labels); j == nil && y == nil && hidden {
+		p.board.visit(0, func(victim *Worker) bool {
 			if p := victim.permit.Load(); p.countsAsWork() {
 				p.interruptForIdleWorker()
 			}
 			return false
 		})
 	}
-	return j
+	return j, y
+}
+
+// takeCertain claims a future or a certain operand, from w's own queue by preference. Now and then it looks elsewhere
+// first, so that an endless chain of futures starves nobody. It also reports whether a permit may be hiding work.
+func (w *Worker) takeCertain(s *survey, force bool) (j *Job, hidden bool) {
+	if w.jobs++; w.jobs%61 != 0 {
+		if j = w.futures.claimOldest(); j != nil {
+			return j, false
+		}
+	}
+	w.pool.board.visit(w.jobs, func(victim *Worker) bool {
+		hidden = hidden || victim.permit.Load().countsAsWork()
+		if o, found := s.visit(victim, force); found {
+			j = w.accept(o)
+		} else if j = victim.futures.claimOldest(); j != nil && victim != w && j.state.Load()&plumbing == 0 {
+			w.pool.tally.add(stolen)
+		}
+		return j != nil
+	})
+	return j, hidden
 }

@@ -1,0 +1,115 @@
+package core
+
+import "time"
+
+// Work is certain if the serial program is sure to run it, failures aside. An idle worker takes certain work
+// first, and of that the oldest fork, which has the most work under it. The rest is speculative, and the further
+// left it is, the likelier it is to be needed. So the worker takes the leftmost: an offer (see offer.go), or the work of a
+// worker that has yielded (see yield.go). This is the parallel depth-first schedule of Blelloch, Gibbons and Matias.
+// Under DepthFirst all work counts as speculative, and under WorkStealing none does.
+//
+// The very leftmost operand is the smallest too, and often not worth a steal. Its size is not known, but the work to its
+// left has taken as long as it has waited, and operands of one fork are often alike. So an operand is ripe once
+// it has waited for one quantum, and others are taken only if nothing is ripe.
+
+// quantum returns how finely a search is kept in order at a moment. It pays for a steal or two in each quantum, and when
+// it ends, it has wasted a few for each place. So the quantum is a small share of the time that it has taken so far.
+func (p *pool) quantum(searchBegan, at time.Duration) time.Duration {
+	if searchBegan == 0 {
+		return minQuantum
+	}
+	share := (at - searchBegan) / (quantaPerPlace * time.Duration(p.limiting().places()))
+	return min(max(share, minQuantum), maxQuantum)
+}
+
+func (p *pool) isRipe(o offer, at time.Duration) bool {
+	return o.since == 0 || at-o.since >= p.quantum(o.position.searchBegan, at)
+}
+
+// survey is one look at the stacks of a pool's workers.
+type survey struct {
+	at     time.Duration // the clock; zero until it is needed
+	listed bool          // whether it has listed an offer
+}
+
+func (s *survey) time() time.Duration {
+	if s.at == 0 {
+		s.at = now()
+	}
+	return s.at
+}
+
+// visit lists victim's ripe speculative cells, and one more. It stops at a certain cell, and returns that.
+func (s *survey) visit(victim *Worker, force bool) (_ offer, found bool) {
+	for op := victim.steal(force); op != nil; op = victim.steal(false) {
+		o := offerOf(op, victim)
+		if o.isCertain() {
+			return o, true
+		}
+		victim.pool.listOffer(o)
+		if s.listed = true; o.since == 0 || !victim.pool.isRipe(o, s.time()) {
+			break
+		}
+	}
+	return offer{}, false
+}
+
+// finish announces the offers that were listed.
+func (s *survey) finish(p *pool, from *env) {
+	if s.listed && p.offers.first() != nil {
+		p.signal(from)
+	}
+}
+
+// bestOffer returns the leftmost offer that is ripe, or else the one that has waited longest, or nil.
+func (p *pool) bestOffer(s *survey) (best *waitEntry[offer], ripe bool) {
+	for e := range p.offers.all() {
+		if e.order == nil || p.isRipe(e.value, s.time()) {
+			return e, true
+		}
+		if best == nil || e.value.since < best.value.since {
+			best = e
+		}
+	}
+	return best, false
+}
+
+// takeLeftmost claims the leftmost waiting work. That is a job for w, or a worker that is to have w's place.
+func (w *Worker) takeLeftmost(s *survey) (*Job, *yielder) {
+	p := w.pool
+	for {
+		e, ripe := p.bestOffer(s)
+		switch y := p.yielders.first(); {
+		case y != nil && (!ripe || !e.order.before(y.order)):
+			if y.claim() {
+				return nil, &y.value
+			}
+		case e == nil:
+			return nil, nil
+		case e.claim():
+			return w.accept(e.value), nil
+		}
+	}
+}
+
+// hasWorkBefore reports whether certain work is waiting, or ripe work to the left of w's.
+func (w *Worker) hasWorkBefore(t *Task) bool {
+	p, s := w.pool, survey{at: w.clock}
+	p.board.visit(w.jobs, func(victim *Worker) bool {
+		if victim == w {
+			return false
+		}
+		o, found := s.visit(victim, false)
+		if found {
+			p.listOffer(o)
+			s.listed = true
+		}
+		return found
+	})
+	s.finish(p, t.env)
+	if y := p.yielders.first(); y != nil && y.order.before(w.position) {
+		return true
+	}
+	e, ripe := p.bestOffer(&s)
+	return ripe && e.order.before(w.position)
+}

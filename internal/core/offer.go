@@ -1,0 +1,76 @@
+package core
+
+import "time"
+
+// A stack gives thieves only its oldest cell, which is its rightmost. To reach those further left, a thief
+// steals the older ones too, and lists them as offers, which any worker may claim. So may their owner, when it
+// comes to the join: it then runs the operand itself, as if it had never been stolen.
+//
+// Invariant: the owner leaves a stolen cell alone until it has claimed the cell's offer, or the cell's job has
+// closed. So the thief may read the cell until it has attached the offer, and the claimer from then on. An owner
+// who finds no offer attached attaches tooLate. The cell is then stolen for good, and its offer, if the thief was
+// making one, is left to the others.
+
+// offer is a stolen cell that waits for a worker.
+type offer struct {
+	operand  Operand
+	position *position     // at which it runs
+	since    time.Duration // see Cell.since
+}
+
+// tooLate is an offer that has been claimed already.
+var tooLate = func() *waitEntry[offer] {
+	e := new(waitEntry[offer])
+	e.claim()
+	return e
+}()
+
+// offerOf describes op, which the caller has just stolen from victim.
+func offerOf(op Operand, victim *Worker) offer {
+	c := op.header()
+	o := offer{operand: op, since: c.since}
+	if c.since == 0 {
+		o.position = victim.position
+	} else if recruit, ok := op.(*recruitCell); ok {
+		o.position = recruit.loop.child(afterAllItems, recruit.loop.searchBegan)
+	} else {
+		o.position = victim.position.child(keyOfCell(c.index), victim.searchBegan)
+	}
+	return o
+}
+
+// isCertain reports whether the serial program is sure to run o.
+func (o offer) isCertain() bool { return o.since == 0 && o.position.isCertain() }
+
+// listOffer makes o waiting work. The caller must then see to it that somebody comes for it.
+func (p *pool) listOffer(o offer) {
+	e := &waitEntry[offer]{value: o}
+	certain := o.isCertain()
+	if o.operand.header().offer.CompareAndSwap(nil, e) && !certain {
+		e.order = o.position
+	} // Otherwise it goes first: if its owner is waiting, that has either needed it or aborted it.
+	p.offers.insert(e)
+}
+
+// reclaimOffer takes back the stolen cell i, if nobody has claimed it. Owner only.
+func (w *Worker) reclaimOffer(i uint32) bool {
+	attached := &w.cells[i].header().offer
+	if attached.CompareAndSwap(nil, tooLate) || !attached.Load().claim() {
+		return false
+	}
+	attached.Store(nil)
+	w.drop(i)
+	return true
+}
+
+// accept returns the job of o, which w has stolen or claimed and is about to run.
+func (w *Worker) accept(o offer) *Job {
+	j := jobOf(o.operand)
+	if o.since != 0 {
+		o.position.job = j
+	}
+	w.stolen = o.operand
+	w.beginAt(o.position)
+	w.pool.tally.add(stolen)
+	return j
+}
