@@ -26,6 +26,7 @@ type bench struct {
 	rounds  int
 	turn    time.Duration
 	tiny    bool
+	seed    uint64
 	procs   int
 	natives []native // those that were built
 	log     io.Writer
@@ -51,6 +52,7 @@ func run(args []string, out, log io.Writer) error {
 	flags.IntVar(&b.rounds, "rounds", 7, "rounds for each workload; most targets get three times as many")
 	flags.DurationVar(&b.turn, "turn", 15*time.Millisecond, "least time for which a contender repeats its work in a round")
 	flags.BoolVar(&b.tiny, "tiny", false, "use tiny sizes: checks the answers, and the times mean nothing")
+	flags.Uint64Var(&b.seed, "seed", 0, "the first seed to try for the formulas of DPLL")
 	match := flags.String("match", "", "run only what has a name that matches this `regexp`")
 	list := flags.Bool("list", false, "print the names that -match chooses from")
 	useNatives := flags.Bool("native", true, "run Rayon, oneTBB and ForkJoinPool too")

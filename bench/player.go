@@ -49,7 +49,7 @@ func (p *player) play(turn time.Duration) (float64, error) {
 	var sum float64
 	for i := 0; i < len(fields); i += 2 {
 		if fields[i+1] != strconv.Itoa(p.want) {
-			return 0, fmt.Errorf("wrong answer: got %s, want %d", fields[i+1], p.want)
+			return 0, wrongAnswer(fields[i+1], p.want)
 		}
 		value, err := strconv.ParseFloat(fields[i], 64)
 		if err != nil {
@@ -58,6 +58,10 @@ func (p *player) play(turn time.Duration) (float64, error) {
 		sum += value
 	}
 	return sum / float64(len(fields)/2) / float64(p.units), nil
+}
+
+func wrongAnswer(got any, want int) error {
+	return fmt.Errorf("wrong answer: got %v, want %d", got, want)
 }
 
 // stop ends the process. If that had failed, play has said so.

@@ -2,6 +2,8 @@ package main
 
 import (
 	"context"
+	"math/bits"
+	"runtime"
 
 	"github.com/tarai/tarai/plet"
 	"github.com/tarai/tarai/specmv"
@@ -25,10 +27,34 @@ var firstQueensLoad = &workload{
 	name: "first-queens", title: "n-queens, first", unit: "serial node", full: 20, tiny: 8, natives: []string{rayon},
 	units: func(n int) int { return placements(emptyBoard(n), true) },
 	forms: []form{
-		simple(plain, func(n, _ int) int { return firstPlain(emptyBoard(n)) }),
-		fallible(tarai, func(ctx context.Context, n, _ int) (int, error) { return firstTarai(ctx, emptyBoard(n)) }),
+		firstPlainForm, firstTaraiForm,
 		sized(withClosures, func(ctx context.Context, n int) (int, error) { return firstClosures(ctx, emptyBoard(n)) }),
 	},
+}
+
+var (
+	firstPlainForm = simple(plain, func(n, _ int) int { return firstPlain(emptyBoard(n)) })
+	firstTaraiForm = sized(tarai, func(ctx context.Context, n int) (int, error) { return firstTarai(ctx, emptyBoard(n)) })
+)
+
+// leftmostQueens is the same search, beside the other ways to schedule it.
+var leftmostQueens = &workload{
+	name: "leftmost-queens", tiny: 19,
+	forms: append([]form{firstPlainForm, firstTaraiForm, stealing(firstTaraiForm)}, firstErrgroupForms()...),
+}
+
+// queensCuts are the cuts at which errgroup is tried, as the rows that are left below them.
+var queensCuts = []int{17, 18, 19}
+
+func firstErrgroupForms() (forms []form) {
+	for _, rows := range queensCuts {
+		forms = append(forms, simple(cutAt(rows), func(n, _ int) int {
+			return firstInOrder(runtime.GOMAXPROCS(0), func(yield func(subproblem) bool) {
+				cutBoard(emptyBoard(n), rows, func(rest int) int { return rest }, yield)
+			})
+		}))
+	}
+	return forms
 }
 
 // board has a bit for each column: those with no queen, those that a diagonal attacks
@@ -134,4 +160,32 @@ func firstClosures(ctx context.Context, b board) (int, error) {
 		return other, err
 	}
 	return b.extend(rest), nil
+}
+
+// cutBoard yields a subproblem for each way to fill all but the last rows of b. extend adds the
+// rows above b to a checksum.
+func cutBoard(b board, rows int, extend func(rest int) int, yield func(subproblem) bool) bool {
+	if bits.OnesCount32(b.open) <= rows {
+		return yield(func(r rank) int {
+			if rest := firstUntilBeaten(b, r); rest != 0 {
+				return extend(rest)
+			}
+			return 0
+		})
+	}
+	for b := b; b.untried != 0; b = b.skip() {
+		if !cutBoard(b.take(), rows, func(rest int) int { return extend(b.extend(rest)) }, yield) {
+			return false
+		}
+	}
+	return true
+}
+
+func firstUntilBeaten(b board, r rank) int {
+	for ; b.untried != 0 && !r.beaten(); b = b.skip() {
+		if rest := firstUntilBeaten(b.take(), r); rest != 0 {
+			return b.extend(rest)
+		}
+	}
+	return b.solved()
 }

@@ -9,6 +9,7 @@ type target struct {
 	long     bool // a turn takes far longer than usual, so there are fewer
 	entrants []entrant
 	lines    func(r results) []line
+	custom   func(b *bench) ([]line, error) // if set, it runs in place of the race
 }
 
 var (
@@ -20,20 +21,31 @@ var (
 func (b *bench) measure(goals []target) (lines []line, _ error) {
 	for _, t := range goals {
 		note(b.log, "%s", t.name)
-		rounds := 3 * b.rounds
-		if t.long {
-			rounds = b.rounds/2 + 2
-		}
-		r, err := b.race(t.load, rounds, t.entrants...)
+		measured, err := t.measure(b)
 		if err != nil {
 			return nil, err
 		}
-		for _, l := range t.lines(r) {
+		for _, l := range measured {
 			l.group = t.group
 			lines = append(lines, l)
 		}
 	}
 	return lines, nil
+}
+
+func (t target) measure(b *bench) ([]line, error) {
+	if t.custom != nil {
+		return t.custom(b)
+	}
+	rounds := 3 * b.rounds
+	if t.long {
+		rounds = b.rounds/2 + 2
+	}
+	r, err := b.race(t.load, rounds, t.entrants...)
+	if err != nil {
+		return nil, err
+	}
+	return t.lines(r), nil
 }
 
 func grouped(caption string, all ...target) []target {

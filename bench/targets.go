@@ -8,6 +8,7 @@ import (
 func targets() []target {
 	return slices.Concat(
 		grouped("Against plain Go, with no cut-off.", plainGoTargets()...),
+		grouped("Leftmost search: speed against plain Go.", leftmostTargets()...),
 		grouped("The price of one fork, on one processor.", forkTargets()...),
 		grouped("Contexts: fib with `plet.Args2` on one processor, cost against the same recursion without Tarai.", contextTargets()...),
 		grouped("Shapes: speed on two processors against one.", shapeTargets()...),
@@ -26,7 +27,7 @@ func plainGoTargets() []target {
 		plainGoTarget(fibLoad, bounds{1.6, 1.25}, stretch),
 		plainGoTarget(treeLoad, bounds{1.6, 1.25}, stretch),
 		plainGoTarget(queensLoad, bounds{1.6, 1.25}, stretch),
-		plainGoTarget(firstQueensLoad, bounds{1, 1.5}, bounds{}),
+		plainGoTarget(firstQueensLoad, bounds{1.3, 1.5}, bounds{}),
 		plainGoTarget(takeuchiLoad, bounds{0.6, 2}, bounds{}),
 		plainGoTarget(salesmanLoad, bounds{1.4, 1.4}, bounds{}),
 		plainGoTarget(connectFourLoad, bounds{1.5, 1.2}, bounds{}),

@@ -40,6 +40,7 @@ func (g goal) verdict(ratio float64) string {
 type line struct {
 	measure, measured, from, ceiling, must, push string
 	method                                       string // goes under the table
+	details                                      string // tables that go under the methods
 	group                                        string // the caption of the table
 }
 
@@ -91,6 +92,9 @@ func targetTable(lines []line) string {
 	s := table(lines[0].group, rows)
 	for _, method := range slices.Compact(methods) {
 		s += paragraph(method)
+	}
+	for _, l := range lines {
+		s += l.details
 	}
 	return s
 }

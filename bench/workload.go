@@ -78,6 +78,12 @@ func (w *workload) form(name string) (form, bool) {
 	return w.forms[i], true
 }
 
+// instance is w at one size and grain, timed as a whole.
+func (w workload) instance(title string, n, grain int) *workload {
+	w.title, w.full, w.tiny, w.grain, w.units = title, n, n, grain, func(int) int { return 1 }
+	return &w
+}
+
 // simple is a form that has no input to build and cannot fail.
 func simple(name string, fn func(n, grain int) int) form {
 	return fallible(name, func(_ context.Context, n, grain int) (int, error) { return fn(n, grain), nil })
@@ -120,6 +126,6 @@ var (
 	}
 	probes = slices.Concat(sortProbes, smallSortProbes, funcSortProbes, contextProbes, mixedProbes, []*workload{
 		bigSort, reduceProbe, abortEachProbe, abortAllProbe, requestedProbe, latencyProbe,
-		oneFutureProbe, smallMapProbe, memoryProbe, tiniestLoop, lastLeafProbe,
+		oneFutureProbe, smallMapProbe, memoryProbe, tiniestLoop, lastLeafProbe, satLoad, leftmostQueens,
 	})
 )

@@ -43,6 +43,9 @@ func Random(variables int, seed uint64) *Formula {
 	return f
 }
 
+// Variables returns how many variables f has.
+func (f *Formula) Variables() int { return len(f.partners) / 2 }
+
 // An Instance is a satisfiable formula, with what the serial search makes of it.
 type Instance struct {
 	*Formula

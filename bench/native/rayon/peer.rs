@@ -1,6 +1,8 @@
 //! The workloads in Rayon. The Go files of the same names describe them, and serve.go
 //! the protocol. Arguments: WORKLOAD SIZE GRAIN THREADS, where 0 threads is plain Rust.
 
+mod dpll;
+
 use rayon::prelude::*;
 use std::hint::black_box;
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
@@ -216,7 +218,11 @@ fn job<const PAR: bool>(name: &str, n: u64, grain: u64) -> Job {
             timed(move || sum::<PAR>(&root))
         }
         "queens" => timed(move || queens::<PAR>(Board::new(n))),
-        "first-queens" => timed(move || first::<PAR>(Board::new(n)).unwrap_or(0)),
+        "first-queens" | "leftmost-queens" => timed(move || first::<PAR>(Board::new(n)).unwrap_or(0)),
+        "dpll" => {
+            let formula = dpll::Formula::random(n, grain);
+            timed(move || formula.solve::<PAR>().unwrap_or(0))
+        }
         "unbalanced" => timed(move || search::<PAR>(1, n)),
         "left-20us" | "left-200us" => timed(move || chain::<PAR>(true, n, grain)),
         "right-20us" | "right-200us" => timed(move || chain::<PAR>(false, n, grain)),

@@ -1,0 +1,78 @@
+package main
+
+import (
+	"context"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tarai/tarai/internal/dpll"
+)
+
+// sleepers visits nodes on so many goroutines at once, and then alone. Each goroutine starts a
+// little after the last.
+func sleepers(atOnce, thenAlone int) virtualSearch {
+	return func(_ context.Context, _ int, visit func()) (int, error) {
+		var wg sync.WaitGroup
+		for i := range atOnce {
+			wg.Go(func() {
+				time.Sleep(time.Duration(i))
+				visit()
+				visit()
+			})
+		}
+		wg.Wait()
+		for range thenAlone {
+			visit()
+		}
+		return 1, nil
+	}
+}
+
+func TestSimulationRefusesMoreNodesThanCores(t *testing.T) {
+	_, err := simulate(sleepers(5, 0), 4, 1)
+	assert.EqualError(t, err, "5.00 nodes ran at once on average, on 4 cores")
+}
+
+func TestSimulationReportsThePeak(t *testing.T) {
+	run, err := simulate(sleepers(5, 6), 4, 1)
+	require.NoError(t, err)
+	assert.Equal(t, 5, run.peak)
+	assert.InDelta(t, 2, run.busy(), 0.001)
+}
+
+func TestOneVirtualCoreIsAsFastAsPlainGo(t *testing.T) {
+	f := dpll.Satisfiable(75, 1, 0)[0]
+	search := virtualSATSearches(f.Formula, nil)[tarai]
+	run, err := simulate(search, 1, checksum(f.Model, true))
+	require.NoError(t, err)
+	assert.Equal(t, time.Duration(f.Nodes)*nodeTime, run.elapsed)
+	assert.Equal(t, 1, run.peak)
+
+	_, err = simulate(search, 1, 0)
+	assert.ErrorContains(t, err, "wrong answer")
+}
+
+func TestErrgroupFindsTheLeftmostModelAtAnyCut(t *testing.T) {
+	for _, f := range dpll.Satisfiable(75, 5, 0) {
+		for name, search := range virtualSATSearches(f.Formula, []int{0, 3, 75}) {
+			_, err := simulate(search, 8, checksum(f.Model, true))
+			assert.NoError(t, err, "%s, seed %d", name, f.Seed)
+		}
+	}
+}
+
+func TestSeriesIsJudgedInTotalAndByItsWorstLongInstance(t *testing.T) {
+	s := series{
+		{"short", results{plain1: {1e6}, tarai2: {4e6}}},
+		{"slow", results{plain1: {2e6}, tarai2: {2.5e6}}},
+		{"fast", results{plain1: {17e6}, tarai2: {3.5e6}}},
+	}
+	lines := seriesLines("all", s, tarai2, atLeast(1.8), "")
+	assert.Equal(t, "2.00x", lines[0].measured)
+	assert.Equal(t, "the worst instance of over a millisecond, of 2: slow", lines[1].measure)
+	assert.Equal(t, "≥ 0.9x: **missed**", lines[1].must)
+}

@@ -1,0 +1,109 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+
+	"github.com/tarai/tarai/internal/dpll"
+)
+
+// This is DPLL on one satisfiable formula of random 3-SAT. The size is the number of variables,
+// the grain is the formula's seed, and the answer is a checksum of the leftmost model.
+var satLoad = &workload{
+	name: "dpll", tiny: 50, grain: 1, natives: []string{rayon},
+	forms: append([]form{
+		satForm(plain, func(_ context.Context, s *dpll.Solver) (int, error) { return checksum(s.Serial()), nil }),
+		satForm(tarai, satTarai),
+		stealing(satForm(tarai, satTarai)),
+	}, satErrgroupForms()...),
+}
+
+// satCuts are the depths at which errgroup is tried on two cores.
+var satCuts = []int{5, 7, 9}
+
+func satErrgroupForms() (forms []form) {
+	for _, depth := range satCuts {
+		forms = append(forms, satForm(cutAt(depth), func(_ context.Context, s *dpll.Solver) (int, error) {
+			return satErrgroup(s, depth, runtime.GOMAXPROCS(0)), nil
+		}))
+	}
+	return forms
+}
+
+func satForm(name string, solve func(context.Context, *dpll.Solver) (int, error)) form {
+	return form{name: name, setUp: func(variables, seed int) job {
+		f := dpll.Random(variables, uint64(seed))
+		return func(ctx context.Context, _ *meter) (int, error) { return solve(ctx, dpll.NewSolver(f, nil)) }
+	}}
+}
+
+// formulas returns the first count satisfiable formulas, counting seeds from b.seed.
+func (b *bench) formulas(variables, count int) []dpll.Instance {
+	if b.tiny {
+		variables, count = satLoad.tiny, 1
+	}
+	return dpll.Satisfiable(variables, count, b.seed)
+}
+
+func formulaTitle(f dpll.Instance) string { return fmt.Sprintf("seed %d, %d nodes", f.Seed, f.Nodes) }
+
+// checksum is 0 only if no model was found.
+func checksum(model dpll.Model, found bool) int {
+	if !found {
+		return 0
+	}
+	var sum uint64
+	for _, l := range model {
+		sum = fold(sum, uint64(l))
+	}
+	return int(sum>>34) + 1
+}
+
+func satTarai(ctx context.Context, s *dpll.Solver) (int, error) {
+	model, found, err := s.Parallel(ctx)
+	return checksum(model, found), err
+}
+
+func satErrgroup(s *dpll.Solver, depth, workers int) int {
+	return firstInOrder(workers, func(yield func(subproblem) bool) { cutFormula(s, depth, yield) })
+}
+
+// cutFormula yields a subproblem for each assignment that is depth choices below s.
+func cutFormula(s *dpll.Solver, depth int, yield func(subproblem) bool) bool {
+	var first dpll.Literal
+	open := depth > 0
+	if open {
+		first, open = s.Choose()
+	}
+	mark := s.Mark()
+	if !open {
+		own := mark.Clone()
+		return yield(func(r rank) int { return satUntilBeaten(own, r) })
+	}
+	for _, l := range [...]dpll.Literal{first, first.Not()} {
+		if s.Assume(l) && !cutFormula(s, depth-1, yield) {
+			return false
+		}
+		s.Undo(mark)
+	}
+	return true
+}
+
+// satUntilBeaten is the serial search, with a test for a model further left.
+func satUntilBeaten(s *dpll.Solver, r rank) int {
+	first, open := s.Choose()
+	if !open {
+		return checksum(s.Model(), true)
+	}
+	mark := s.Mark()
+	for _, l := range [...]dpll.Literal{first, first.Not()} {
+		if !r.beaten() && s.Assume(l) {
+			if answer := satUntilBeaten(s, r); answer != 0 {
+				return answer
+			}
+		}
+		s.Undo(mark)
+	}
+	return 0
+}
