@@ -2,6 +2,7 @@ package profile_test
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"runtime"
 	"slices"
@@ -196,5 +197,34 @@ func BenchmarkRecording(b *testing.B) {
 			b.ReportMetric(median(overOne), "x-one-worker")
 			b.ReportMetric(median(overTwo), "x-two-workers")
 		})
+	}
+}
+
+// BenchmarkWork sets the work in a profile of a dense program against its time on one worker.
+func BenchmarkWork(b *testing.B) {
+	for size := range 3 {
+		for _, c := range append(densePrograms(size), namedSubject{"futures", on(denseFutures, 16+3*size)}) {
+			b.Run(fmt.Sprintf("%s/size=%d", c.name, size), func(b *testing.B) {
+				var times, works, slowdowns, parallelisms []float64
+				shapes := map[int]bool{}
+				for b.Loop() {
+					runtime.GC()
+					unrecorded := timeOn(b, 1, c.fn)
+					runtime.GC()
+					began := time.Now()
+					_, p, err := profile.Record(b.Context(), c.fn)
+					require.NoError(b, err)
+					slowdowns = append(slowdowns, float64(time.Since(began))/unrecorded)
+					totals := p.Totals()
+					times, works = append(times, unrecorded), append(works, float64(totals.Work)/unrecorded)
+					parallelisms, shapes[len(p.Strands)] = append(parallelisms, totals.Parallelism()), true
+				}
+				b.ReportMetric(median(times), "ns/op")
+				b.ReportMetric(median(works), "work/time")
+				b.ReportMetric(median(slowdowns), "x-to-record")
+				b.ReportMetric(median(parallelisms), "parallelism")
+				b.ReportMetric(float64(len(shapes)), "shapes")
+			})
+		}
 	}
 }

@@ -130,13 +130,22 @@ func (c *checker) site(s *Site) error {
 	if s.Line < 0 {
 		return fmt.Errorf("its line is negative (%d)", s.Line)
 	}
-	return cmp.Or(c.count("calls", s.Calls), c.count("kept speculations", s.Kept), c.count("discarded speculations", s.Discarded))
+	if s.Sharing > SharedResults {
+		return fmt.Errorf("its kind of sharing (%d) is unknown", s.Sharing)
+	}
+	return cmp.Or(
+		c.count("calls", s.Calls), c.count("kept speculations", s.Kept), c.count("discarded speculations", s.Discarded),
+		c.count("elided forks", s.Elided), c.time("overrun", s.Overrun),
+	)
 }
 
 func (c *checker) strand(i int) error {
 	s := &c.p.Strands[i]
 	if s.Fate > Wasted {
 		return fmt.Errorf("its fate (%d) is unknown", s.Fate)
+	}
+	if s.Depth < 0 || s.Items < 0 {
+		return fmt.Errorf("its depth (%d) or its count of items (%d) is negative", s.Depth, s.Items)
 	}
 	for k, e := range s.After {
 		if err := c.edge(e, i); err != nil {

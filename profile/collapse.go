@@ -139,11 +139,11 @@ func (m *merger) merge(lo, hi int) Strand {
 	sum.Serial = min(m.serial(lo, hi), sum.Span, total.Work)
 
 	first := m.strands[lo]
-	s.Site, s.Cost, s.Waits, s.Summary = first.Site, total.Work, false, sum
+	s.Site, s.Depth, s.Cost, s.Waits, s.Summary = first.Site, first.Depth, total.Work, false, sum
 	if wasted {
 		s.Cost = total.Wasted
-	} else if first.Fate != Wasted {
-		s.Fate = first.Fate
+	} else if s.Until = 0; first.Fate != Wasted {
+		s.Fate, s.Until = first.Fate, m.group[first.Until]
 	}
 	return s
 }

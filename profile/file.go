@@ -14,14 +14,13 @@ import (
 	"github.com/tarai/tarai/internal/durable"
 )
 
-// A file is the line "tarai profile 1" and then one gzip stream of JSON lines: a header
+// A file is the line "tarai profile 2" and then one gzip stream of JSON lines: a header
 // with counts, and a line for each site, strand and allocation. file_wire.go has the keys.
 //
-// Every later release must read version 1. Unknown keys are ignored, so a key that an old
-// reader can do without needs no new version; any other change does.
+// Every later release must read all earlier versions. Unknown keys are ignored.
 const (
 	fileMagic   = "tarai profile "
-	fileVersion = 1
+	fileVersion = 2
 
 	maxLineBytes = 8 << 20
 	maxFileBytes = 512 << 20 // after decompression

@@ -61,7 +61,7 @@ func fileOf(lines string) []byte {
 }
 
 func fileLines(t require.TestingT, file []byte) string {
-	body, ok := bytes.CutPrefix(file, []byte("tarai profile 1\n"))
+	body, ok := bytes.CutPrefix(file, []byte("tarai profile 2\n"))
 	require.True(t, ok)
 	zip, err := gzip.NewReader(bytes.NewReader(body))
 	require.NoError(t, err)
@@ -123,7 +123,7 @@ func TestFileRefusals(t *testing.T) {
 		{[]byte(`{"traceEvents":[]}`), profile.ErrNotProfile, "Perfetto"},
 		{[]byte("<!DOCTYPE html>"), profile.ErrNotProfile, "browser"},
 		{[]byte("\npackage main"), profile.ErrNotProfile, `begin with "tarai profile"`},
-		{[]byte("tarai profile 12\nanything"), profile.ErrNewer, "version 12, and this release reads up to version 1"},
+		{[]byte("tarai profile 12\nanything"), profile.ErrNewer, "version 12, and this release reads up to version 2"},
 		{[]byte("tarai profile 0\n"), profile.ErrDamaged, `its version is "0"`},
 		{[]byte("tarai profile \x1b\n"), profile.ErrDamaged, `its version is "\x1b"`},
 		{bytes.ReplaceAll(good, []byte("\n"), []byte("\r\n")), profile.ErrDamaged, "line endings"},

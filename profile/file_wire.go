@@ -2,9 +2,9 @@ package profile
 
 import "time"
 
-// These are the lines of a version 1 file. Their keys, and the numbers of the fates and
-// the kinds of edge, must never change. Times are in nanoseconds, indexes count from
-// zero, and a key that is left out is zero.
+// These are the lines of a file. Their keys, and the numbers of the fates, the kinds of edge and the
+// kinds of sharing, must never change. Times are in nanoseconds, indexes count from zero, and a key
+// that is left out is zero. Version 2 only adds keys, so one reader serves both versions.
 
 type wireHeader struct {
 	Sites       int64 `json:"sites"`
@@ -21,6 +21,11 @@ type wireSite struct {
 	Calls     int64  `json:"calls,omitzero"`
 	Kept      int64  `json:"kept,omitzero"`
 	Discarded int64  `json:"discarded,omitzero"`
+
+	// Since version 2.
+	Elided  int64         `json:"elided,omitzero"`
+	Overrun time.Duration `json:"overrun,omitzero"`
+	Sharing Sharing       `json:"sharing,omitzero"` // 0 none, 1 a variable, 2 results
 }
 
 type wireStrand struct {
@@ -32,6 +37,10 @@ type wireStrand struct {
 	Until   int          `json:"u,omitzero"`
 	Guessed bool         `json:"g,omitzero"`
 	Summary *wireSummary `json:"m,omitzero"`
+
+	// Since version 2, in which a kept strand may also have "u".
+	Depth int `json:"d,omitzero"`
+	Items int `json:"i,omitzero"`
 }
 
 type wireEdge struct {
@@ -71,7 +80,7 @@ func allocationToWire(a *Allocation) wireAllocation   { return wireAllocation(*a
 func allocationFromWire(w *wireAllocation) Allocation { return Allocation(*w) }
 
 func strandToWire(s *Strand) wireStrand {
-	w := wireStrand{Cost: int64(s.Cost), Site: s.Site, Fate: s.Fate, Waits: s.Waits, Until: s.Until, Guessed: s.Guessed}
+	w := wireStrand{Cost: int64(s.Cost), Site: s.Site, Fate: s.Fate, Waits: s.Waits, Until: s.Until, Guessed: s.Guessed, Depth: s.Depth, Items: s.Items}
 	w.After = convertAll(s.After, func(e Edge) wireEdge { return wireEdge{From: e.From, Kind: e.Kind, Lead: int64(e.Lead)} })
 	if sum := s.Summary; sum != nil {
 		w.Summary = &wireSummary{Strands: sum.Strands, Span: int64(sum.Span), Serial: int64(sum.Serial)}
@@ -81,7 +90,7 @@ func strandToWire(s *Strand) wireStrand {
 }
 
 func strandFromWire(w *wireStrand) Strand {
-	s := Strand{Cost: time.Duration(w.Cost), Site: w.Site, Fate: w.Fate, Waits: w.Waits, Until: w.Until, Guessed: w.Guessed}
+	s := Strand{Cost: time.Duration(w.Cost), Site: w.Site, Fate: w.Fate, Waits: w.Waits, Until: w.Until, Guessed: w.Guessed, Depth: w.Depth, Items: w.Items}
 	s.After = convertAll(w.After, func(e wireEdge) Edge { return Edge{From: e.From, Kind: e.Kind, Lead: time.Duration(e.Lead)} })
 	if sum := w.Summary; sum != nil {
 		s.Summary = &Summary{Strands: sum.Strands, Span: time.Duration(sum.Span), Serial: time.Duration(sum.Serial)}

@@ -13,7 +13,10 @@ func (t *thread) finishProgram(result any) *Profile {
 	r := t.r
 	t.hold(0, t.size(result, 0))
 	t.release()
-	last := t.cut(now)
+	last := t.cutLast(now)
+	r.reprice()
+	r.countElided()
+	r.judgeSharing()
 	r.heap = r.memory.closeUnused(r.heap, &r.log, true)
 	r.settleFates()
 	if r.finished = true; r.crowd.timer != nil {
@@ -82,7 +85,7 @@ func serialOrder(strands []Strand, last int) []int {
 
 // siteOrder keeps the program's own site first, and sorts the others.
 func siteOrder(sites []Site) []int {
-	order := identity(len(sites))
+	order := inOrder(len(sites))
 	slices.SortFunc(order[1:], func(i, j int) int {
 		a, b := sites[i], sites[j]
 		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Call, b.Call), cmp.Compare(a.Function, b.Function))
@@ -120,11 +123,11 @@ func (p *Profile) renumber(strands, sites []int) *Profile {
 		}
 		moved[k] = a
 	}
-	q.Heap = foldHeap(moved, identity(len(strands))) // which merges those that are alike
+	q.Heap = foldHeap(moved, inOrder(len(strands))) // which merges those that are alike
 	return q
 }
 
-func identity(n int) []int {
+func inOrder(n int) []int {
 	order := make([]int, n)
 	for i := range order {
 		order[i] = i

@@ -12,6 +12,7 @@ type future struct {
 	r     *recorder
 	site  int
 	fate  Fate
+	depth int
 	spawn mark
 	work  time.Duration // the recorder's, when it was made
 
@@ -32,7 +33,7 @@ func (t *thread) Spawn(speculative bool) seam.Future {
 	now := t.enter()
 	defer t.leave()
 	r, maker := t.r, t.top()
-	f := &future{r: r, site: r.sites.caller(maker.site), fate: maker.fate, speculative: speculative, spawn: t.cut(now)}
+	f := &future{r: r, site: r.sites.caller(maker.site), fate: maker.fate, depth: maker.depth + 1, speculative: speculative, spawn: t.cut(now)}
 	if f.work = r.work; speculative {
 		f.fate = Kept
 	}
@@ -53,13 +54,13 @@ func (t *thread) Resolve(result any) seam.Future {
 
 func (f *future) complete(t *thread, now time.Duration, result any) {
 	f.results = pin(t.size(result, f.site))
-	f.ended, f.end, f.endedAt = true, t.cut(now), now
+	f.ended, f.end, f.endedAt = true, t.cutLast(now), now
 }
 
 func (f *future) Run(fn func(), results func() (any, bool)) {
 	f.r.Lock()
 	f.started = true
-	t := f.r.newThread(f.site, f.fate, f, link{f.spawn, ForkEdge})
+	t := f.r.newThread(frame{site: f.site, fate: f.fate, depth: f.depth, after: []link{{f.spawn, ForkEdge}}}, f)
 	f.r.Unlock()
 	defer func() {
 		now := f.r.now()
@@ -85,7 +86,7 @@ func (f *future) Skip() {
 
 func (f *future) logUnstarted(s Strand) {
 	if !f.started {
-		f.started = true
+		f.started, s.Depth = true, f.depth
 		f.abort(math.MaxInt64)
 		f.r.append(s, f, []link{{f.spawn, ForkEdge}})
 	}

@@ -28,7 +28,25 @@ type Site struct {
 
 	Calls           int64 // how often it forked
 	Kept, Discarded int64 // how often its speculation was needed, and was not
+
+	// Elided counts its forks, or items of its loops, that ran as plain calls inside a summary.
+	// If there are any, the counts above and its work and span are estimates.
+	Elided int64
+	// Overrun is the time that those summaries took beyond what dense forks would. It counts as serial.
+	Overrun time.Duration
+	Sharing Sharing
 }
+
+// Sharing is evidence that what an operand does depends on those that ran before it, as with a bound or
+// a memo table. Run in parallel, such operands do other work than was recorded.
+type Sharing uint8
+
+// The kinds of evidence, from the weakest.
+const (
+	NoSharing      Sharing = iota
+	SharedVariable         // its operands can reach a concurrent table, or a variable that some of them changed and some did not
+	SharedResults          // an operand forked, and a later one with the same function and argument did not
+)
 
 // String returns a short name, as in "plet.Args2 in main.fib (fib.go:12)".
 func (s Site) String() string {
@@ -44,11 +62,15 @@ type Strand struct {
 	Fate  Fate
 	Waits bool // it takes time but no worker, as in sched.Blocking
 
-	// These are for a Wasted strand.
-	Until   int  // the strand whose end aborts it
-	Guessed bool // it was not seen to end, so its Cost is that of the work it could run beside
+	// Until is the strand whose end aborts it, if it is Wasted. If it begins a speculative operand that is
+	// Kept, Until is the last strand of the operand before, whose outcome shows that this one is needed.
+	Until   int
+	Guessed bool // it is Wasted and was not seen to end, so its Cost is that of the work it could run beside
 
 	Summary *Summary // nil unless it stands for several strands
+
+	Depth int // how many forks and futures enclose it
+	Items int // if it is the Wasted rest of a loop, how many items that has
 }
 
 // A Fate says whether a strand was speculative, and what came of that.
@@ -79,7 +101,8 @@ const (
 	ReadEdge                 // from the end of a future, or the completion of a promise
 )
 
-// A Summary describes neighbouring strands that were merged into one, whose Cost is their work.
+// A Summary describes neighbouring strands that were merged into one, or whose forks were
+// elided. The Cost of its strand is their work.
 type Summary struct {
 	Strands int64
 	Span    time.Duration

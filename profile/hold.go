@@ -14,6 +14,7 @@ import (
 type holdings struct {
 	held []*block
 	growth
+	fresh    int64  // bytes that were first seen in it
 	declared int    // how often it has declared Bytes
 	opaque   *block // the last of those
 }
@@ -28,6 +29,11 @@ func (t *thread) size(value any, site int) []*block {
 	blocks, complete := r.memory.size(value, block{site: site, first: r.count, last: r.count}, r.running <= 1 && r.strangers == 0)
 	if !complete {
 		r.shallow++
+	}
+	for _, b := range blocks {
+		if b.first == r.count {
+			t.top().fresh += b.bytes
+		}
 	}
 	return blocks
 }
@@ -154,6 +160,7 @@ func (t *thread) declare(bytes int64, site int) {
 		t.hold(t.level, []*block{f.opaque})
 	}
 	f.opaque.bytes += max(bytes, 0)
+	f.fresh += max(bytes, 0)
 }
 
 // pin returns a copy of a future's blocks, which then stay open until it is read or collected.

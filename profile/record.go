@@ -21,18 +21,25 @@ type config struct {
 	limit      int
 	noHeap     bool
 	noSampling bool
+	denseFork  time.Duration // zero if nothing is to be elided
+	inBubble   bool          // elide even where recording takes no time
 }
 
 // Limit sets how many strands are kept before neighbours are merged into summaries. It
 // must be from 16 to [MaxStrands]. Recording takes about 400 bytes for each.
 func Limit(strands int) Option { return func(c *config) { c.limit = strands } }
 
-// WithoutHeap records no heap graph, and so reads none of the program's data. Recording is then quicker.
+// WithoutHeap records no heap graph and looks for no [Sharing], and so reads none of the program's data.
+// Recording is then quicker.
 func WithoutHeap() Option { return func(c *config) { c.noHeap = true } }
 
 // WithoutSampling never runs discarded operands, so their cost is guessed. Use it if they
 // are slow to notice an abort.
 func WithoutSampling() Option { return func(c *config) { c.noSampling = true } }
+
+// WithoutElision records every fork, however dense. The graph is then complete and its shape never
+// depends on a time, but the work of a dense program is mostly the cost of recording.
+func WithoutElision() Option { return func(c *config) { c.denseFork = 0 } }
 
 // Record is sched.Run that also returns the profile of fn, even with an error. If fn panics,
 // the error is a [*PanicError]. If it calls Goexit, the error is [ErrGoexit], unless the caller is
@@ -41,13 +48,15 @@ func WithoutSampling() Option { return func(c *config) { c.noSampling = true } }
 // It runs the program serially, so that each strand is timed alone and the graph of a
 // deterministic program always has the same shape: operands from left to right, and futures
 // when they are read. Limits set by sched.Workers have no effect on the graph. A discarded
-// operand may be run for a while afterwards, to see what it would waste.
+// operand may be run for a while afterwards, to see what it would waste. Where forks prove to be
+// less than a microsecond apart, small operands run as plain calls, as they do in an ordinary
+// run, and each becomes one summary.
 //
 // What the program does on goroutines of its own is not recorded, and a wait that Tarai
 // is not told of, through sched.Blocking, counts as work.
 func Record[T any](ctx context.Context, fn func(context.Context) (T, error), opts ...Option) (value T, p *Profile, err error) {
 	misuse.Check("profile.Record", ctx, fn == nil)
-	c := config{limit: DefaultLimit}
+	c := config{limit: DefaultLimit, denseFork: denseFork}
 	for _, opt := range opts {
 		opt(&c)
 	}
@@ -56,7 +65,7 @@ func Record[T any](ctx context.Context, fn func(context.Context) (T, error), opt
 	}
 	r := newRecorder(c)
 	r.sites.list[0].Calls++
-	th := r.newThread(0, Needed, nil)
+	th := r.newThread(frame{}, nil)
 	err = survivingGoexit(ctx, func() (err error) {
 		seam.With(th, func() {
 			th.resume()
@@ -90,6 +99,8 @@ type recorder struct {
 	log
 	sites  sites
 	memory *memory // nil if there is to be no heap graph
+	elider
+	sharing sharing
 
 	began      time.Time
 	tick       time.Duration // what reading the clock costs
@@ -106,6 +117,9 @@ type recorder struct {
 func newRecorder(c config) *recorder {
 	r := &recorder{log: log{limit: c.limit}, began: time.Now(), tick: time.Second, noSampling: c.noSampling}
 	r.crowd = newCrowd(r.began)
+	if !r.crowd.fake || c.inBubble {
+		r.denseFork = c.denseFork
+	}
 	if r.sites.caller(0); len(r.sites.list) == 0 { // it is a goroutine's own function
 		r.sites.list = []Site{{Call: "profile.Record"}}
 	}
@@ -126,6 +140,7 @@ func (r *recorder) append(s Strand, owner *future, after []link) mark {
 	m := r.log.append(s, owner, after)
 	if len(r.strands) >= r.limit {
 		r.heap = r.memory.closeUnused(r.heap, &r.log, false)
+		r.reprice()
 		r.summarise(r.sites.list)
 	}
 	return m

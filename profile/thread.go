@@ -19,16 +19,22 @@ type thread struct {
 	busy      bool          // paused, but in the user's code
 	watched   []func() seam.Future
 	watchedAt time.Duration
+
+	elision elision
 }
 
 // A frame is a function that is running: that of the thread, or an operand.
 type frame struct {
 	site  int
 	fate  Fate
+	depth int    // of its strands
+	until int64  // the number of the Until of its next strand; or zero
 	after []link // what its next strand follows
 	first int64  // no strand of it has a lower number
 	bare  bool   // it only forks: none of the user's code runs in it
 	holdings
+	subtree
+	identity identity
 
 	fork fork
 }
@@ -39,12 +45,19 @@ type fork struct {
 	origin mark   // what the next operand follows
 	ends   []link // of the operands so far
 	work   time.Duration
+
+	seam.Fork
+	kind     *forkKind // nil until it is described
+	operands subtree   // their forks in all, and the greatest of their heights
+	watch    *watch    // nil unless it is being inspected
+	next     identity  // of the operand that is about to begin
 }
 
-func (r *recorder) newThread(site int, fate Fate, f *future, after ...link) *thread {
+func (r *recorder) newThread(root frame, f *future) *thread {
 	r.running++
 	r.noteCrowd()
-	return &thread{r: r, future: f, lost: r.lostSoFar(), frames: []*frame{{site: site, fate: fate, after: after, first: r.count}}}
+	root.first = r.count
+	return &thread{r: r, future: f, lost: r.lostSoFar(), frames: []*frame{&root}}
 }
 
 func (t *thread) top() *frame { return t.frames[t.level] }
@@ -73,13 +86,24 @@ func (t *thread) cut(now time.Duration) mark {
 	// The clock cannot be the whole cost of a strand, however short.
 	cost := max(t.r.crowd.clock(now)-(t.began-t.lost)-t.r.tick, min(t.r.tick, 1))
 	t.r.work += cost
-	return t.log(Strand{Cost: cost})
+	return t.log(t.strandOf(cost))
+}
+
+// cutLast is cut for the last strand of a frame.
+func (t *thread) cutLast(now time.Duration) mark {
+	last := t.cut(now)
+	if t.top().joinUnjoined() {
+		return t.log(Strand{})
+	}
+	return last
 }
 
 // log adds s as the next strand of the innermost frame.
 func (t *thread) log(s Strand) mark {
 	f := t.top()
-	s.Site, s.Fate = f.site, f.fate
+	if s.Site, s.Fate, s.Depth = f.site, f.fate, f.depth; f.until != 0 {
+		s.Until, f.until = t.r.index(f.until), 0
+	}
 	m := t.r.append(s, t.future, f.after)
 	f.after = append(f.after[:0], link{m, NextEdge})
 	return m
@@ -88,7 +112,7 @@ func (t *thread) log(s Strand) mark {
 // logAside adds a strand that belongs to the innermost frame's fork, but to no operand.
 func (t *thread) logAside(after ...link) mark {
 	f := t.top()
-	return t.r.append(Strand{Site: f.fork.site, Fate: f.fate}, t.future, after)
+	return t.r.append(Strand{Site: f.fork.site, Fate: f.fate, Depth: f.depth}, t.future, after)
 }
 
 func (t *thread) Fork(input any) int {
@@ -107,6 +131,14 @@ func (t *thread) fork(site int, last mark) {
 	f.fork = fork{site: site, last: last, origin: last, ends: f.fork.ends[:0], work: t.r.work}
 }
 
+func (t *thread) Describe(d seam.Fork) {
+	t.r.Lock()
+	defer t.r.Unlock()
+	f := t.top()
+	f.fork.Fork, f.fork.kind = d, t.r.kindOf(f.fork.site, d.Function)
+	t.countFork()
+}
+
 // push opens the frame of an operand.
 func (t *thread) push(speculative, bare bool) {
 	parent := t.top()
@@ -116,8 +148,12 @@ func (t *thread) push(speculative, bare bool) {
 	f := t.top()
 	f.site, f.fate, f.first, f.bare = parent.fork.site, parent.fate, t.r.count, bare
 	f.after = append(f.after[:0], link{parent.fork.origin, ForkEdge})
-	if speculative {
-		f.fate = Kept
+	f.subtree, f.identity = subtree{unjoined: f.unjoined[:0]}, identity{}
+	if f.depth = parent.depth; !bare {
+		f.depth++
+	}
+	if ends := parent.fork.ends; speculative {
+		f.fate, f.until = Kept, ends[len(ends)-1].number
 	}
 }
 
@@ -125,20 +161,31 @@ func (t *thread) push(speculative, bare bool) {
 func (t *thread) pop(last mark) {
 	t.level--
 	fork := &t.top().fork
-	// A long loop is joined a few items at a time, so that no list grows with it.
-	if fork.ends = append(fork.ends, link{last, JoinEdge}); len(fork.ends) > 4 {
-		n := len(fork.ends) - 1
-		fork.ends = append(fork.ends[:0], link{t.logAside(fork.ends[:n]...), JoinEdge}, fork.ends[n])
+	fork.ends = t.addEnd(fork.ends, link{last, JoinEdge})
+}
+
+// addEnd adds to a list of strands to be joined. Those of a long loop are joined a few at a time, so that no list grows with it.
+func (t *thread) addEnd(ends []link, end link) []link {
+	if len(ends) >= 4 {
+		ends = append(ends[:0], link{t.logAside(ends...), JoinEdge})
 	}
+	return append(ends, end)
 }
 
 func (t *thread) Begin(speculative bool, argument any) {
 	t.r.Lock()
 	defer t.leave()
+	t.begin(speculative, argument)
+	t.elideIfSmall()
+}
+
+func (t *thread) begin(speculative bool, argument any) {
 	fork := &t.top().fork
+	fork.watch.compare()
+	t.push(speculative, false)
+	t.top().kind, t.top().identity, fork.next = fork.kind, fork.next, identity{}
 	blocks := t.size(argument, fork.site)
 	backdate(blocks, t.r.count, fork.last.number)
-	t.push(speculative, false)
 	t.hold(t.level, blocks)
 	if speculative {
 		t.r.sites.list[fork.site].Kept++
@@ -157,15 +204,22 @@ func (t *thread) end(now time.Duration, result any) {
 		caller--
 	}
 	t.hold(caller, t.size(result, t.top().site))
+	fresh := t.top().fresh
 	t.release()
-	t.pop(t.cut(now))
+	last := t.cutLast(now)
+	t.countOperand(fresh)
+	t.r.sharing.noteOperand(t.top())
+	t.pop(last)
 }
 
 func (t *thread) Split() {
 	t.r.Lock()
 	defer t.r.Unlock()
+	whole := &t.top().fork
 	t.push(false, true)
 	t.fork(t.top().site, t.log(Strand{}))
+	half := &t.top().fork
+	half.Fork, half.kind, half.watch = whole.Fork, whole.kind, whole.watch
 }
 
 func (t *thread) Merge() {
@@ -176,6 +230,7 @@ func (t *thread) Merge() {
 
 func (t *thread) merge() {
 	t.join()
+	t.frames[t.level-1].fork.operands.addOperand(&t.top().subtree)
 	t.release()
 	t.pop(t.log(Strand{}))
 }
@@ -192,10 +247,11 @@ func (t *thread) BeginGather() {
 	defer t.leave()
 	fork := &t.top().fork
 	t.push(false, false)
+	t.top().depth--
 	t.top().after, fork.ends = append(t.top().after[:0], fork.ends...), fork.ends[:0]
 }
 
-func (t *thread) Discard(sample seam.Sampler) {
+func (t *thread) Discard(operands int, sample seam.Sampler) {
 	t.r.Lock()
 	defer t.r.Unlock()
 	fork := &t.top().fork
@@ -203,7 +259,10 @@ func (t *thread) Discard(sample seam.Sampler) {
 		return // the fork found its context ended
 	}
 	s := t.r.waste(fork.site, fork.work, sample)
-	s.Until = t.r.index(fork.ends[len(fork.ends)-1].number)
+	s.Until, s.Depth = t.r.index(fork.ends[len(fork.ends)-1].number), t.top().depth+1
+	if fork.Loop {
+		s.Items = operands
+	}
 	t.r.sites.list[fork.site].Discarded++
 	t.r.append(s, nil, []link{{fork.origin, ForkEdge}})
 }
@@ -223,11 +282,20 @@ func (t *thread) Join(level int, output any) {
 	backdate(blocks, t.r.count, fork.last.number+1)
 	t.hold(level, blocks)
 	t.join()
+	t.elideIfSeries()
 }
 
 func (t *thread) join() {
 	f := t.top()
-	f.after = append(f.after, f.fork.ends...)
+	f.addFork(&f.fork.operands)
+	f.fork.watch = nil
+	if !f.underElided {
+		f.after = append(f.after, f.fork.ends...)
+		return
+	}
+	for _, end := range f.fork.ends {
+		f.unjoined = t.addEnd(f.unjoined, end)
+	}
 }
 
 func (t *thread) Hold(value any) {

@@ -71,7 +71,7 @@ func TestErrorsAreOneLine(t *testing.T) {
 	inFolderWith(t, "a.tarai")
 	good := contents(t, "a.tarai")
 	require.NoError(t, os.WriteFile("cut", []byte(good[:len(good)-1]), 0o600))
-	require.NoError(t, os.WriteFile("new", []byte("tarai profile 2\n"), 0o600))
+	require.NoError(t, os.WriteFile("new", []byte("tarai profile 3\n"), 0o600))
 	for _, c := range []struct {
 		args string
 		code int
@@ -79,7 +79,7 @@ func TestErrorsAreOneLine(t *testing.T) {
 	}{
 		{"profile missing", exitFailure, "open missing"},
 		{"profile cut", exitFailure, "read cut: the profile is truncated"},
-		{"profile new", exitFailure, "version 2"},
+		{"profile new", exitFailure, "version 3"},
 		{"profile a.tarai -o missing/a.html", exitFailure, "write missing/a.html"},
 		{"profile", exitUsage, "need one profile file"},
 		{"profile a b", exitUsage, "not 2"},

@@ -40,6 +40,7 @@
 //	enter.go, run.go             the way in from a plain context; limits and lifetimes
 //	schedule.go                  the schedules that a Run may choose
 //	recorded.go                  futures while the profiler records
+//	recordedpermit.go            eliding the dense forks of a recording
 //	sample.go                    running discarded work for it, to see what that costs
 //	timeline.go                  what workers tell the profiler in a parallel run
 //	tally.go, tuning.go          a Run's counts; the constants

@@ -9,7 +9,8 @@ import "context"
 // Its methods return done, the index up to which the items have succeeded.
 type each struct {
 	pieces
-	body eachBody
+	body  eachBody
+	first int // the index at which a recorded loop began
 }
 
 const (
@@ -55,6 +56,7 @@ func (e *each) start(ctx context.Context, site Site, lo, hi int) (done int, err 
 	var f publishedFork
 	if f.begin(ctx, site, func() any { return e.body.input() }); f.recorder != nil {
 		e.recorder, f.recorder, run = f.recorder, nil, 1
+		e.beginRecording(lo)
 		defer e.recorder.Join(int(f.level), e.body.output()) // in place of the fork's own, which has no output
 	}
 	defer f.end()
@@ -84,10 +86,13 @@ func (e *each) halve(f *publishedFork, lo, hi, run int) (done int, err error) {
 	}
 	mid := middle(lo, hi)
 	var c *spanCell[int]
-	if e.recorder == nil {
+	switch {
+	case e.recorder == nil:
 		c = offerSpan[int](t, e, mid, hi)
 		defer t.worker.Unwind(c.index)
-	} else {
+	case hi-lo <= e.recorder.BatchSize(lo-e.first):
+		return e.runBatch(t, lo, hi)
+	default:
 		e.recorder.Split()
 	}
 	if done, err = e.halve(f, lo, mid, run); err != nil {

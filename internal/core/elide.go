@@ -8,6 +8,7 @@ import (
 
 	"github.com/tarai/tarai/internal/atom"
 	"github.com/tarai/tarai/internal/goid"
+	"github.com/tarai/tarai/internal/seam"
 )
 
 // A fork is elided if its caller runs the operands as plain calls, which nobody can steal, and is
@@ -93,7 +94,7 @@ func UseWorkersPermit(ctx context.Context, site Site) bool {
 	me := Me()
 	w := workerOf(me)
 	if w == nil || ctx == nil {
-		return false
+		return ctx != nil && seam.Active() && useRecordedPermit(ctx, site, me)
 	}
 	p, depth := w.permit.Load(), goid.StackInUse(me)
 	if !p.valid() || !p.reaches(site, depth) {

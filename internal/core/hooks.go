@@ -8,6 +8,27 @@ import (
 
 // These tell the profiler about the operands of a published fork that has a recorder.
 
+// describe follows recorder.Fork.
+//
+//go:noinline
+func (f *publishedFork) describe(recorder seam.Thread, site Site, loop bool) {
+	recorder.Describe(seam.Fork{Task: f.task, Outlasts: f.entry == nil, Function: int(site), Loop: loop})
+}
+
+// recordFirst is recordBegin for the left operand of a let.
+//
+//go:noinline
+func recordFirst[X, B any](f *publishedFork, argument *X, right *Func[X, B]) {
+	if f.recorder.Inspecting() {
+		if right.Plain != nil {
+			f.recorder.Inspect(right.Plain, nil)
+		} else {
+			f.recorder.Inspect(right.On, new(right.Arg))
+		}
+	}
+	recordBegin(f, false, argument)
+}
+
 // recordBegin and recordEnd go around an operand. They take pointers, and are not inlined,
 // to keep the frames of a deep recursion small.
 //
@@ -15,7 +36,9 @@ import (
 func recordBegin[X any](f *publishedFork, speculative bool, argument *X) {
 	var value any
 	if argument != nil {
-		value = seam.Value(*argument)
+		if value = seam.Value(*argument); f.recorder.Inspecting() {
+			f.recorder.Identify(*argument)
+		}
 	}
 	f.recorder.Begin(speculative, value)
 }
@@ -29,41 +52,147 @@ func recordEnd[R any](f *publishedFork, result *R) { f.recorder.End(seam.Value(*
 func recordLeft[X, A, B any](f *publishedFork, a *A, kept, succeeded bool, right *Func[X, B]) {
 	switch recordEnd(f, a); {
 	case !succeeded:
-		f.recorder.Discard(nil)
+		f.recorder.Discard(1, nil)
 	case !kept:
-		f.recorder.Discard(sampler(f.task, right.bind()))
+		f.recorder.Discard(1, sampler(f.task, right.bind()))
 	}
 }
 
-func beginRecordedItem(recorder seam.Thread, kind LoopKind, i int) {
-	speculative := kind == Speculative && i > 0
-	if speculative {
-		recorder.Advance()
+// runRecorded is runPublished for a loop that has a recorder.
+func runRecorded[X, R any, I Items[X, R]](f *publishedFork, kind LoopKind, xs []X, items *I, collect func(R), end *loopEnd[R]) {
+	if f.recorder.Inspecting() {
+		f.recorder.Inspect((*items).Function(), new(*items))
 	}
-	recorder.Begin(speculative, nil)
-}
-
-// endRecordedItem hands on the value, which is serial work, and tells the recorder if item i has made the rest needless.
-func endRecordedItem[X, R any, I Items[X, R]](f *publishedFork, xs []X, i int, items *I, collect func(R), end *loopEnd[R]) {
-	if recordEnd(f, &end.value); end.err == nil && collect != nil {
-		f.recorder.BeginGather()
-		end.last = accept[X](items, collect, end.value)
-		f.recorder.End(nil)
-	}
-	switch {
-	case i+1 == len(xs):
-	case end.err != nil:
-		f.recorder.Discard(nil)
-	case end.last:
-		// This is what one thief would do with the rest.
-		step, all := (*items).Stolen(), OffStack(xs)
-		f.recorder.Discard(sampler(f.task, func(ctx context.Context) (_ struct{}, err error) {
-			for next, found := i+1, false; next < len(all) && !found && err == nil; next++ {
-				if _, found, err = step(ctx, next, all[next]); err == nil {
-					err = Check(ctx)
-				}
+	end.err = f.task.Check()
+	for i := 0; i < len(xs) && end.err == nil; {
+		speculative := kind == Speculative && i > 0
+		if speculative {
+			f.recorder.Advance()
+		}
+		if n := min(f.recorder.BatchSize(i), len(xs)-i); n > 1 {
+			f.recorder.BeginBatch(speculative)
+			n = runItems(f.task, xs[i:i+n], items, collect, end)
+			f.recorder.EndBatch(n, seam.Value(end.value))
+			i += n
+		} else {
+			f.recorder.Begin(speculative, nil)
+			end.value, end.last, end.err = (*items).Own(f.task, i, xs[i])
+			if recordEnd(f, &end.value); end.err == nil && collect != nil {
+				f.recorder.BeginGather() // handing on the value is serial work
+				end.last = accept[X](items, collect, end.value)
+				f.recorder.End(nil)
 			}
-			return struct{}{}, err
-		}))
+			i++
+		}
+		switch {
+		case i == len(xs):
+		case end.err != nil:
+			f.recorder.Discard(len(xs)-i, nil)
+		case end.last:
+			f.recorder.Discard(len(xs)-i, restSampler(f.task, (*items).Stolen(), OffStack(xs), i))
+			return
+		default:
+			end.err = f.task.Check()
+		}
 	}
+}
+
+// runItems runs a batch of items as plain calls until one ends the loop, and returns how many ran.
+// A loop that is batched has a site, so its items do not need their indexes.
+func runItems[X, R any, I Items[X, R]](t *Task, xs []X, items *I, collect func(R), end *loopEnd[R]) int {
+	for i, x := range xs {
+		if !t.Clean() {
+			if end.err = t.Check(); end.err != nil {
+				return i
+			}
+		}
+		if end.value, end.last, end.err = (*items).Own(t, 0, x); end.err == nil && collect != nil {
+			end.last = accept[X](items, collect, end.value)
+		}
+		if end.last || end.err != nil {
+			return i + 1
+		}
+	}
+	return len(xs)
+}
+
+// restSampler returns a sampler that does what one thief would do with the items from first on.
+func restSampler[X, R any](t *Task, step Step[X, R], xs []X, first int) seam.Sampler {
+	return sampler(t, func(ctx context.Context) (_ struct{}, err error) {
+		for i, found := first, false; i < len(xs) && !found && err == nil; i++ {
+			if _, found, err = step(ctx, i, xs[i]); err == nil {
+				err = Check(ctx)
+			}
+		}
+		return struct{}{}, err
+	})
+}
+
+func (e *each) beginRecording(first int) {
+	if e.first = first; e.recorder.Inspecting() {
+		e.recorder.Inspect(e.body.function(), nil)
+	}
+}
+
+// runBatch runs the items from lo up to hi as one operand of a recorded loop.
+func (e *each) runBatch(t *Task, lo, hi int) (done int, err error) {
+	e.recorder.BeginBatch(false)
+	for done = lo; done < hi && err == nil; {
+		if err = t.Check(); err == nil {
+			done, err = e.body.batch(t, done, hi)
+		}
+	}
+	e.recorder.EndBatch(done-lo, nil)
+	return done, err
+}
+
+func (fn indexBody) batch(t *Task, i, hi int) (int, error) {
+	for {
+		if err := fn(t, i); err != nil {
+			return i, err
+		}
+		if i++; i == hi || !t.Clean() {
+			return i, nil
+		}
+	}
+}
+
+func (m *mapBody[X, R]) batch(t *Task, i, hi int) (_ int, err error) {
+	for xs, results, fn := m.xs[:hi], m.results[:hi], m.fn; ; {
+		if results[i], err = fn(t, xs[i]); err != nil {
+			return i, err
+		}
+		if i++; i == hi || !t.Clean() {
+			return i, nil
+		}
+	}
+}
+
+// runBatch reduces the items from lo up to hi as one operand of a recorded reduction.
+func (r *reduction[X, R]) runBatch(t *Task, lo, hi int, reached *int) (R, error) {
+	r.recorder.BeginBatch(false)
+	value, err := zeroIfFailed(r.serially(t, lo, hi, reached))
+	r.recorder.EndBatch((hi-lo)/r.run, seam.Value(value))
+	return value, err
+}
+
+// serially is node with plain calls.
+func (r *reduction[X, R]) serially(t *Task, lo, hi int, reached *int) (value R, err error) {
+	if hi-lo <= r.run {
+		if *reached = hi - 1; !t.Clean() {
+			if err = t.Check(); err != nil {
+				return value, err
+			}
+		}
+		return r.leaf(t, r.xs[lo:hi:hi])
+	}
+	left, err := r.serially(t, lo, middle(lo, hi), reached)
+	if err != nil {
+		return value, err
+	}
+	right, err := r.serially(t, middle(lo, hi), hi, reached)
+	if err != nil {
+		return value, err
+	}
+	return r.merge(left, right), nil
 }

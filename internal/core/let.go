@@ -98,7 +98,7 @@ func Let[X, A, B any](ctx context.Context, site Site,
 	if f.recorder == nil {
 		cell = offerFunc(f.task, right, f.stamp(keep != nil))
 	} else {
-		recordBegin(&f, false, leftArg)
+		recordFirst(&f, leftArg, right)
 	}
 	if a, err = zeroIfFailed(left(f.task)); err == nil {
 		kept = keep == nil || keep(a)

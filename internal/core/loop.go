@@ -48,8 +48,12 @@ func Loop[X, R any, I Items[X, R]](ctx context.Context, site Site, kind LoopKind
 	var f publishedFork
 	f.begin(ctx, site, func() any { return seam.Value(OffStack(xs)) })
 	defer f.end()
+	if f.recorder != nil {
+		runRecorded(&f, kind, xs, &items, collect, &end)
+		return end.outcome()
+	}
 	style := loopStyle{kind: kind}
-	if site != NoSite && f.recorder == nil {
+	if site != NoSite {
 		style.sample, style.since = itemSample, f.stamp(kind == Speculative)
 	}
 	for {
@@ -125,15 +129,13 @@ func runPublished[X, R any, I Items[X, R]](f *publishedFork, style loopStyle, xs
 	}
 	deep := t.StackIsDeep()
 	var cell *loopCell[X, R, I]
-	if len(xs) > 1 && f.recorder == nil {
+	if len(xs) > 1 {
 		cell = prepareLoop(t, style, xs, items)
 	}
 	var timer itemTimer
 	for i := range xs {
 		more := i+1 < len(xs)
 		switch {
-		case f.recorder != nil:
-			beginRecordedItem(f.recorder, style.kind, i)
 		case more:
 			if cell.next = i + 1; !w.Push(f.depth) {
 				w.Share(t)
@@ -146,9 +148,7 @@ func runPublished[X, R any, I Items[X, R]](f *publishedFork, style loopStyle, xs
 		} else {
 			end.value, end.last, end.err = (*items).Own(t, i, xs[i])
 		}
-		if f.recorder != nil {
-			endRecordedItem(f, xs, i, items, collect, end)
-		} else if end.err == nil && collect != nil {
+		if end.err == nil && collect != nil {
 			end.last = accept[X](items, collect, end.value)
 		}
 		if end.last || end.err != nil || !more {

@@ -23,10 +23,12 @@ type publishedFork struct {
 }
 
 // begin starts a fork under any context. The caller must defer end. input returns what the operands are made
-// from, for the profiler, and may be nil.
+// from, for the profiler. It is nil unless the fork is a loop.
 func (f *publishedFork) begin(ctx context.Context, site Site, input func() any) {
 	if f.task = Owned(ctx); f.task == nil || seam.Active() {
-		f.enter(ctx, input)
+		if f.enter(ctx, input); f.recorder != nil {
+			f.describe(f.recorder, site, input != nil)
+		}
 	}
 	f.beginOn(f.task, site)
 }

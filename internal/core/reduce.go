@@ -73,6 +73,9 @@ func (r *reduction[X, R]) node(f *publishedFork, lo, hi int, reached *int) (valu
 		}
 	}
 	if r.recorder != nil {
+		if leaves := (hi - lo) / r.run; leaves > 1 && leaves <= r.recorder.BatchSize(lo/r.run) {
+			return r.runBatch(t, lo, hi, reached)
+		}
 		r.recorder.Begin(false, nil)
 	}
 	if hi-lo <= r.run {
@@ -97,6 +100,7 @@ func (r *reduction[X, R]) mergeHalves(f *publishedFork, lo, hi int, reached *int
 		c = offerSpan(t, r.work, mid, hi)
 	} else {
 		r.forks = append(r.forks, r.recorder.Fork(nil))
+		f.describe(r.recorder, f.record.site, true)
 	}
 	var right R
 	left, err := r.node(f, lo, mid, reached)

@@ -123,7 +123,7 @@ type piece struct {
 // recordDiscard says that a left half has failed, so that the right one will not run.
 func (ps *pieces) recordDiscard() {
 	if ps.recorder != nil {
-		ps.recorder.Discard(nil)
+		ps.recorder.Discard(1, nil)
 	}
 }
 

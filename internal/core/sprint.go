@@ -21,6 +21,8 @@ type eachBody interface {
 	input() any
 	output() any
 	result(i int) any
+	// batch runs the items from lo up to hi for as long as t is Clean. It returns the first that has not succeeded.
+	batch(t *Task, lo, hi int) (int, error)
 }
 
 // sprintStride is how many items a sprint runs in each turn of its loop.

@@ -35,6 +35,8 @@ type Worker struct {
 	stolen      Operand  // the cell of the job that it is about to run
 	forks       uint64   // the operands of its published forks that have ended, and its elided forks
 	guard       Guard    // covers the work that it is running; that work's thieves read it too
+
+	recordedPermit *RecordedPermit // the last that the profiler granted to one of its tasks
 }
 
 func (w *Worker) init(p *pool) {

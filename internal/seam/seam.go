@@ -5,6 +5,7 @@
 package seam
 
 import (
+	"context"
 	"reflect"
 	"sync"
 	"time"
@@ -19,9 +20,21 @@ import (
 type Thread interface {
 	// Fork ends the strand. Operands follow, and then Join with the level that it returns.
 	Fork(input any) (level int)
+	// Describe follows Fork, once the fork has a task.
+	Describe(Fork)
+	// Inspecting reports whether the Thread wants to see what the fork's operands share. If so, Inspect
+	// gives it their function and a pointer to their data, and Identify gives it the next one's argument.
+	Inspecting() bool
+	Inspect(function, data any)
+	Identify(argument any)
 	// Begin and End go around an operand.
 	Begin(speculative bool, argument any)
 	End(result any)
+	// BatchSize returns how many items of a loop may run as one operand, after so many have run.
+	// BeginBatch and EndBatch go around such an operand.
+	BatchSize(done int) int
+	BeginBatch(speculative bool)
+	EndBatch(items int, result any)
 	// Split and Merge go around an operand that does nothing but fork again.
 	Split()
 	Merge()
@@ -29,8 +42,8 @@ type Thread interface {
 	Advance()
 	// BeginGather and End go around serial work that follows all the operands so far.
 	BeginGather()
-	// Discard notes an operand that the last one has made needless. sample may be nil.
-	Discard(sample Sampler)
+	// Discard notes that the last operand has made so many more needless. sample may be nil.
+	Discard(operands int, sample Sampler)
 	// Join starts the strand after a fork, and ends any operand that a panic has left open.
 	Join(level int, output any)
 	// Hold notes memory that the running function can use.
@@ -51,6 +64,14 @@ type Thread interface {
 	// Resume starts the next. f is what it waited for, or nil if that was not recorded.
 	// Unless used, it only waited for f to stop.
 	Resume(f Future, used bool)
+}
+
+// Fork is what a Thread needs in order to have the forks under one elided.
+type Fork struct {
+	Task     context.Context // the context that the operands are handed
+	Outlasts bool            // Task is the caller's own, so it is still open after the join
+	Function int             // the core.Site of the operands
+	Loop     bool            // elided, it would count once for each item, and not once in all
 }
 
 // Future is the record of a future or a promise.

@@ -1,0 +1,73 @@
+package core
+
+import (
+	"context"
+
+	"github.com/tarai/tarai/internal/goid"
+)
+
+// A RecordedPermit lets a recorded goroutine elide forks. The profiler grants and revokes it, so that what is
+// elided depends on counts of forks, and not on the guesses of guess.go, which follow the clock and idle workers.
+//
+// It is never a worker's permit, so it does not count as work and no searcher or timer interrupts it. An abort
+// does, by the protocol of permit.go. Only the goroutine that made it may use it.
+type RecordedPermit struct {
+	permit
+	goroutine uintptr
+	sites     []Site // that have a window
+}
+
+// recordedWindow is how far down the stack a RecordedPermit reaches.
+const recordedWindow = 64 << 10
+
+// NewRecordedPermit returns a permit for this goroutine.
+func NewRecordedPermit() *RecordedPermit {
+	p := &RecordedPermit{goroutine: Me()}
+	p.alarm.Init(inactive)
+	return p
+}
+
+// Grant lets task, which this goroutine must own, elide so many forks at sites. The caller must Revoke it.
+func (p *RecordedPermit) Grant(task context.Context, sites []Site, forks int32) {
+	for _, site := range p.sites {
+		p.sizes[site] = 0
+	}
+	p.sites = sites
+	for _, site := range sites {
+		p.sizes[site] = recordedWindow
+	}
+	t := task.(*Task)
+	p.granted, p.forks = forks, forks
+	// The window starts well above, since the recorder's own frames are on the stack now.
+	p.grantDepth = max(goid.StackInUse(p.goroutine), 4*windowAbove) - 4*windowAbove
+	p.placeWindows(p.goroutine)
+	p.task, p.entry = t, t.env.tree.enlist(&p.permit)
+	t.permit.Store(&p.permit)
+	t.worker.recordedPermit = p
+	p.alarm.Store(t.env.tree.alarm)
+	if t.Check() != nil {
+		p.interrupt()
+	}
+}
+
+// Revoke ends the permit, and returns how many forks were elided under it.
+func (p *RecordedPermit) Revoke() int {
+	p.interrupt()
+	p.unlink()
+	return int(p.granted - max(p.forks, 0))
+}
+
+// useRecordedPermit is UseWorkersPermit for the goroutine me, which may be recorded.
+func useRecordedPermit(ctx context.Context, site Site, me uintptr) bool {
+	w := workers[hashOf(me, workerBits)].Load()
+	if w == nil || w.goroutine.Load() != me|recordedOwner {
+		return false
+	}
+	p := w.recordedPermit
+	if p == nil || p.goroutine != me || !p.valid() || !p.reaches(site, goid.StackInUse(me)) || Ended(ctx) {
+		return false
+	}
+	p.placeWindows(me) // the stack may have moved
+	p.forks--
+	return true
+}

@@ -1,0 +1,163 @@
+package profile
+
+import (
+	"reflect"
+	"unsafe"
+
+	"github.com/tarai/tarai/internal/heapwalk"
+)
+
+// A prediction takes each operand to do the same work whenever it runs. This file looks for evidence that one
+// does not, because it reads a bound or a table that those before it have changed. See [Sharing].
+
+const (
+	// inspectedForks is how many forks of each kind are inspected.
+	inspectedForks = 256
+	// watchedOperands is how many operands of an inspected fork are.
+	watchedOperands = 64
+)
+
+// sharedState is what the inspected forks of one kind have shown.
+type sharedState struct {
+	inspected int
+	operands  int              // after which the variables were compared
+	variables []variableCounts // in the order in which an inspection finds them
+	table     bool
+	results   bool // see SharedResults
+}
+
+type variableCounts struct {
+	changes int
+	// A loop's first item may only be storing its own result, at the start of an array.
+	changedByAnother bool
+}
+
+// A watch has the variables that the operands of one fork can reach.
+type watch struct {
+	heapwalk.Variables
+	state        *sharedState
+	closure      unsafe.Pointer
+	values, last []uintptr
+	loop         bool
+	begun        int // operands
+}
+
+// An identity is the function and the argument of an operand. It is zero if those are not known.
+type identity struct {
+	closure  unsafe.Pointer
+	argument any
+}
+
+// sharing has the identities of the inspected operands that forked.
+type sharing map[identity]bool
+
+func (t *thread) Inspecting() bool {
+	t.r.Lock()
+	defer t.r.Unlock()
+	fork := &t.top().fork
+	return fork.watch != nil || t.r.memory != nil && fork.kind != nil && fork.kind.shared.inspected < inspectedForks && heapwalk.Supported()
+}
+
+func (t *thread) Inspect(function, data any) {
+	t.r.Lock()
+	defer t.r.Unlock()
+	fork := &t.top().fork
+	w := &watch{state: &fork.kind.shared, closure: heapwalk.ClosureOf(function), loop: fork.Loop}
+	if data != nil {
+		w.AddGuarded(data)
+	}
+	w.AddCaptured(fork.Task, function)
+	w.values, w.last = make([]uintptr, len(w.Words)), make([]uintptr, len(w.Words))
+	w.state.inspected++
+	w.state.table = w.state.table || w.Table
+	if missing := len(w.Words) - len(w.state.variables); missing > 0 {
+		w.state.variables = append(w.state.variables, make([]variableCounts, missing)...)
+	}
+	if fork.watch = w; t.level == 0 && t.future == nil {
+		t.r.sharing = nil // the program may have changed anything since its last fork
+	}
+}
+
+// compare is called as each operand begins. w may be nil.
+func (w *watch) compare() {
+	if w == nil || w.begun > watchedOperands {
+		return
+	}
+	copy(w.last, w.values)
+	w.Read(w.values)
+	if w.begun++; w.begun == 1 {
+		return
+	}
+	w.state.operands++
+	for i, value := range w.values {
+		if counts := &w.state.variables[i]; value != w.last[i] {
+			counts.changes++
+			counts.changedByAnother = counts.changedByAnother || !w.loop || w.begun > 2
+		}
+	}
+}
+
+func (t *thread) Identify(argument any) {
+	t.r.Lock()
+	defer t.r.Unlock()
+	// The operands of other lets have different functions.
+	if fork := &t.top().fork; fork.watch != nil && t.r.sites.list[fork.site].Call == "plet.Args2" && isPlainValue(reflect.TypeOf(argument)) {
+		fork.next = identity{fork.watch.closure, argument}
+	}
+}
+
+// isPlainValue reports whether equal values of type t, which may be nil, are alike in every way.
+func isPlainValue(t reflect.Type) bool {
+	if t == nil {
+		return false
+	}
+	switch t.Kind() {
+	case reflect.Array:
+		return isPlainValue(t.Elem())
+	case reflect.Struct:
+		for f := range t.Fields() {
+			if !isPlainValue(f.Type) {
+				return false
+			}
+		}
+		return true
+	}
+	return t.Kind() <= reflect.Complex128 || t.Kind() == reflect.String
+}
+
+// noteOperand is called when f has ended.
+func (s *sharing) noteOperand(f *frame) {
+	switch {
+	case f.identity.closure == nil:
+	case f.forks > 0:
+		if *s == nil {
+			*s = sharing{}
+		}
+		(*s)[f.identity] = true
+	case (*s)[f.identity]:
+		f.kind.shared.results = true
+	}
+}
+
+// judgeSharing gives each site the strongest evidence that there is for it.
+func (r *recorder) judgeSharing() {
+	for _, k := range r.kinds {
+		site := &r.sites.list[k.site]
+		site.Sharing = max(site.Sharing, k.shared.evidence())
+	}
+}
+
+func (s *sharedState) evidence() Sharing {
+	if s.results {
+		return SharedResults
+	}
+	for _, v := range s.variables {
+		if isCounter := 10*v.changes > 9*s.operands; v.changedByAnother && !isCounter {
+			return SharedVariable
+		}
+	}
+	if s.table {
+		return SharedVariable
+	}
+	return NoSharing
+}
