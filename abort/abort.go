@@ -20,10 +20,13 @@ var ErrAborted = core.ErrAborted
 
 // Requested reports whether ctx has ended, by an abort or otherwise. It takes any
 // context. On a task's it costs a few loads at any depth, so it suits an inner loop.
-func Requested(ctx context.Context) bool { return core.Ended(ctx) }
+//
+// In work that may yet be discarded and has used several megabytes of stack, it first waits, as a
+// fork does, until the work is needed or aborted. So a runaway speculation cannot overflow the stack.
+func Requested(ctx context.Context) bool { return core.Poll(ctx) }
 
-// Check returns nil, or the cause with which ctx ended. It costs what [Requested] does.
-func Check(ctx context.Context) error { return core.Check(ctx) }
+// Check returns nil, or the cause with which ctx ended. It costs what [Requested] does, and may wait as that does.
+func Check(ctx context.Context) error { return core.PollCause(ctx) }
 
 // Flag aborts all the work under the context that [WithFlag] returned with it.
 type Flag struct{ task core.Task }

@@ -18,7 +18,7 @@ var errNoFunctions = errors.New("tarai: future.Any called with no functions")
 // same way once they have stopped.
 func All[T any](ctx context.Context, fns ...func(context.Context) (T, error)) ([]T, error) {
 	misuse.Check("future.All", ctx, misuse.AnyNil(fns))
-	if err := core.Check(ctx); err != nil {
+	if err := core.BeforeFork(ctx); err != nil {
 		return nil, err
 	}
 	calls, decider := race(ctx, fns, false)
@@ -42,7 +42,7 @@ func All[T any](ctx context.Context, fns ...func(context.Context) (T, error)) ([
 func Any[T any](ctx context.Context, fns ...func(context.Context) (T, error)) (T, error) {
 	misuse.Check("future.Any", ctx, misuse.AnyNil(fns))
 	var zero T
-	if err := core.Check(ctx); err != nil {
+	if err := core.BeforeFork(ctx); err != nil {
 		return zero, err
 	}
 	if len(fns) == 0 {
@@ -85,7 +85,7 @@ func race[T any](ctx context.Context, fns []func(context.Context) (T, error), su
 			decides = (err == nil) == success
 			return value, err
 		})
-		call.Prepare(t, core.Immediate|core.Joined)
+		call.Prepare(t, core.Immediate|core.Raced)
 		calls[i] = call
 	}
 	for _, call := range calls {

@@ -1,6 +1,10 @@
 package core
 
-import "context"
+import (
+	"context"
+
+	"github.com/tarai/tarai/internal/goid"
+)
 
 // Most futures are made, read and so run by the goroutine that is running their parent. This
 // file is the short path for those. It takes two locked instructions, one to claim the job
@@ -36,11 +40,11 @@ func (c *Call[T]) RunAsChild(ctx context.Context) (succeeded bool) {
 	if !ok || j.parent.Load() != t || j.env != t.env || j.extra.Load() != nil { // a recorded job has an extra
 		return false
 	}
-	w, waiting := t.worker, j.state.Load()
-	if waiting&^joined != queued || w == nil || w.owner.Load() != me || j.needsNewStack(me) || !j.Clean() {
+	w, waiting, inUse := t.worker, j.state.Load(), goid.StackInUse(me)
+	if waiting&^joined != queued || w == nil || w.owner.Load() != me || j.needsNewStack(inUse) || w.gauge.isStale(inUse) || !j.Clean() {
 		return false
 	}
-	running := waiting | claimed
+	running := waiting | claimed | needed
 	if w.futures.endsWith(j) {
 		running |= withdrawn
 	}

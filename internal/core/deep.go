@@ -29,6 +29,8 @@ func (t *Task) OnNewStack(fn func()) {
 		guard.Leave()
 	}
 	w.stacks++
+	inUse := int64(w.stackInUse())
+	w.gauge.earlier += inUse
 	go func() {
 		w.owner.Store(Me())
 		w.register(Me())
@@ -53,6 +55,7 @@ func (t *Task) OnNewStack(fn func()) {
 	w.owner.Store(Me())
 	w.register(Me())
 	w.stacks--
+	w.gauge.earlier -= inUse
 	if guard != nil {
 		guard.Enter(t)
 	}

@@ -30,6 +30,10 @@
 //	sprint.go                    the inner loop of those
 //	throttle.go                  how many items of one loop may be in flight
 //	deep.go                      going on with a deep recursion on a new goroutine
+//	runaway.go                   making deep work wait while it may yet be discarded
+//	gauge.go, demand.go          how deep work is; whether the serial program is sure to run it
+//	poll.go                      the checks for abort at which deep work waits
+//	registry.go                  the lock-free set of a job's readers, or of deep waiters
 //	panic.go, unread.go          carrying a panic to its reader, or reporting it
 //	raised.go                    where a panic that left a Run began
 //	pool.go, worker.go           when workers start and retire; what they do between

@@ -20,6 +20,8 @@ const (
 	// Joined may be added to either. It leaves the outcome to the job's maker, who must
 	// either Keep it, or Discard and Dismiss it.
 	Joined = Kind(joined)
+	// Raced is Joined for a job that is needed from the start, since it waits on no other's outcome.
+	Raced = Kind(joined | needed)
 )
 
 // Spawn makes j a child of ctx, and has it run.
@@ -146,6 +148,11 @@ func (j *Job) Await(ctx context.Context) error {
 			return j.recordAwait(ctx, th)
 		}
 	}
+	if !j.Closed() {
+		if entry := j.beginRead(ctx); entry != nil {
+			defer entry.remove()
+		}
+	}
 	if w := j.claimForReader(ctx); w != nil {
 		j.run(w, true)
 	} else if j.state.Load()&(topLevel|claimed) == topLevel {
@@ -155,6 +162,20 @@ func (j *Job) Await(ctx context.Context) error {
 		return nil
 	}
 	return j.park(ctx)
+}
+
+// beginRead is addReader for the task behind ctx. A recursion may go through reads, so it waits as a fork does.
+func (j *Job) beginRead(ctx context.Context) *registryEntry[Task] {
+	reader := taskBehind(ctx)
+	if reader == nil {
+		return j.addReader(nil)
+	}
+	if w := reader.Mine(); w != nil {
+		w.followReader(reader)
+	}
+	entry := j.addReader(reader)
+	reader.limitStack(ctx)
+	return entry
 }
 
 func (j *Job) park(ctx context.Context) error {
@@ -200,17 +221,17 @@ func (j *Job) claimForReader(ctx context.Context) *Worker {
 		}
 	}
 	w := reader.worker
-	if w == nil || !w.Mine() || w.pool != j.env.pool || j.needsNewStack(Me()) || !w.futures.claim(j) {
+	if w == nil || !w.Mine() || w.pool != j.env.pool || j.needsNewStack(w.stackInUse()) || !w.futures.claim(j) {
 		return nil
 	}
 	return w
 }
 
-// needsNewStack reports whether the goroutine me should leave j to a new one, so that no depth of
+// needsNewStack reports whether a goroutine with so much stack in use should leave j to a new one, so that no depth of
 // futures overflows a stack. Many small stacks are quicker than one that is copied as it grows,
 // but the depths of a recursion that makes other tasks too may all miss the multiples of maxInlineDepth.
-func (j *Job) needsNewStack(me uintptr) bool {
-	return j.depth%maxInlineDepth == 0 || goid.StackInUse(me) > deepStack
+func (j *Job) needsNewStack(inUse uintptr) bool {
+	return j.depth%maxInlineDepth == 0 || inUse > deepStack
 }
 
 // distantReader returns the task behind ctx, if j is aborted whenever ctx ends.

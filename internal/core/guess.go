@@ -54,6 +54,9 @@ type forkRecord struct {
 // beginFork is called when a published fork begins under t.
 func (w *Worker) beginFork(f *forkRecord, t *Task, site Site) {
 	f.site, f.depth = site, w.stackInUse()
+	if w.gauge.isStale(f.depth) {
+		w.measureStack(t, f.depth)
+	}
 	if p := w.permit.Load(); p != nil {
 		w.countElided(p)
 		tooDeep := p.kind != noGuess && p.endsAbove(f)

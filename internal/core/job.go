@@ -179,7 +179,7 @@ func (j *Job) skip() {
 // is about to Keep it.) The mark is never removed, though j may still be aborted.
 func (j *Job) need() {
 	if j.state.Load()&(needed|closed) == 0 {
-		j.state.Or(needed)
+		j.mark(needed)
 	}
 }
 

@@ -95,7 +95,10 @@ func (t *Task) sleep(waiter *Task, latch, other <-chan struct{}, n *nap) {
 }
 
 // pauseDuring calls wait, which runs none of the user's code, and lends t's place meanwhile. t may be nil.
-func (t *Task) pauseDuring(wait func(*loan)) {
+func (t *Task) pauseDuring(wait func(*loan)) { t.pauseAndLend(t, wait) }
+
+// pauseAndLend is pauseDuring, except that it lends the place of lender, which is t or nil.
+func (t *Task) pauseAndLend(lender *Task, wait func(*loan)) {
 	if timeline := timelineOf(t); timeline != nil {
 		timeline.Pause()
 		defer timeline.Resume()
@@ -104,7 +107,7 @@ func (t *Task) pauseDuring(wait func(*loan)) {
 		guard.Leave()
 		defer guard.Enter(t)
 	}
-	loan := t.lend()
+	loan := lender.lend()
 	wait(loan)
 	loan.end()
 }

@@ -56,6 +56,7 @@ type pool struct {
 	idle    [4]atom.Pointer[Worker]
 	unread  unreadList
 	monitor monitor
+	deep    deepWork
 	first   Worker
 }
 

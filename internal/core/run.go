@@ -33,7 +33,7 @@ func Run[T any](ctx context.Context, fn func(context.Context) (T, error), opts R
 			unread.raise(ctx)
 		}
 	}()
-	if err = root.Check(); err == nil {
+	if err = BeforeFork(root); err == nil {
 		value, err = fn(root)
 	}
 	returned = true

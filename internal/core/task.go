@@ -1,6 +1,8 @@
 package core
 
 import (
+	"sync/atomic"
+
 	"github.com/tarai/tarai/internal/atom"
 	"github.com/tarai/tarai/internal/seam"
 )
@@ -54,6 +56,8 @@ const (
 	watched                      // the task has a node in the watch tree
 	pinned                       // its Done channel is released when it retires
 	overFlag                     // there is or was a flag below, which takes no hold
+	required                     // the serial program is known to run the task; see demand.go
+	awaited                      // a job whose being needed, kept or read may end a wait in runaway.go
 	oneHold                      // the unit of the count, which fills the rest of the word
 )
 
@@ -69,6 +73,9 @@ type extra struct {
 	keeper  Keeper                    // a job's, if it has one; constant
 	holdee  *Task                     // of a flag under another: its nearest ancestor that is not one
 	node    *node                     // guarded by the tree's lock
+
+	readers        registry[Task] // a job's; see addReader
+	guestAllowance atomic.Int64   // the stack allowed to goroutines that use the task and do not own its worker
 }
 
 func (t *Task) more() *extra {
@@ -166,7 +173,7 @@ func (t *Task) Keep() {
 	if state := t.state.Load(); !held(state) && state&(watched|joined) == 0 {
 		return // nobody would gain
 	}
-	if t.state.Or(settled)&watched != 0 {
+	if t.mark(settled)&watched != 0 {
 		t.updateNode()
 	}
 }

@@ -30,5 +30,6 @@ func (j *Job) runOutermost(w *Worker, read bool) {
 		}
 		defer timeline.End()
 	}
+	w.awaitRoomToStart(j)
 	j.run(w, read)
 }

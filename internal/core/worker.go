@@ -19,6 +19,7 @@ type Worker struct {
 	host    atom.Link[Task]
 	permit  atom.Link[permit] // nil until it has made a few forks
 	registration
+	gauge stackGauge
 	timeSlice
 
 	// The owner's alone.
@@ -79,6 +80,7 @@ func (w *Worker) hire(host *Task, seated bool) {
 	}
 	w.owner.Store(me | w.pool.recorded)
 	w.register(me)
+	w.resetGauge(host)
 }
 
 // leave undoes hire, and gives up w's place. The stack is empty.

@@ -1,0 +1,148 @@
+package core
+
+import "slices"
+
+// A joined job is undecided until it is needed or kept. A task is required if the serial program is sure
+// to run it: either it is not undecided and its parent, if any, is required, or a required task reads it.
+// Nothing undoes that, so the required bit caches it.
+//
+// A goroutine that waits for its task to become required must not miss the change. It registers with the pool
+// of each job whose change would matter, sets that job's awaited bit, and then reads the job's state and readers.
+// Whoever needs, keeps or reads a job does so first, and then reads the bit and the pool's waiters. So either
+// the waiter sees the change, or it is woken.
+
+func undecided(state uint64) bool { return state&(joined|needed|settled) == joined }
+
+// mark sets a bit that may make t required, and wakes the goroutines that wait for that. It returns the state before.
+func (t *Task) mark(bit uint64) uint64 {
+	state := t.state.Or(bit)
+	if state&(awaited|bit) == awaited {
+		t.wakeDeepWaiters()
+	}
+	return state
+}
+
+func (t *Task) wakeDeepWaiters() {
+	for waiter := range t.env.pool.deep.waiters.all {
+		nudge(waiter.wake)
+	}
+}
+
+// addReader records that reader waits for j, until the entry that it returns, if any, is removed.
+// A nil reader is a goroutine outside every task.
+func (j *Job) addReader(reader *Task) *registryEntry[Task] {
+	switch parent := j.parent.Load(); {
+	case parent == nil:
+	case parent == reader:
+		if j.state.Load()&joined != 0 {
+			j.need()
+		}
+	case reader == nil || reader.state.Load()&required != 0:
+		j.mark(required)
+	default:
+		entry := j.more().readers.add(reader)
+		if j.state.Load()&awaited != 0 {
+			j.wakeDeepWaiters()
+		}
+		return entry
+	}
+	return nil
+}
+
+// readers yields the tasks, other than its parent, that wait for t and were not known to be required.
+func (t *Task) readers(yield func(*Task) bool) {
+	if e := t.extra.Load(); e != nil {
+		e.readers.all(yield)
+	}
+}
+
+// demand says whether a task is required and, if not, how much stack the work that led to it holds.
+// That is the longest chain of goroutines, along parents and readers, since a task that is required.
+type demand struct {
+	required bool
+	last     *Worker // of the last goroutine of the chain; nil if there is none
+	before   int64   // the bytes that the others hold
+}
+
+// then extends d's chain to t.
+func (d demand) then(t *Task) demand {
+	if !d.required && !t.isFlag && t.running() {
+		if d.last != nil && d.last.owner.Load() != t.worker.owner.Load() {
+			d.before += d.last.gauge.held()
+		}
+		d.last = t.worker
+	}
+	return d
+}
+
+// stack returns the bytes that d's chain holds, with the calling goroutine, which has so many in use.
+func (d demand) stack(inUse int64) int64 {
+	if d.last != nil && !d.last.Mine() {
+		inUse += d.last.gauge.held()
+	}
+	return d.before + inUse
+}
+
+// demandFor returns the demand for t. Unless waiter is nil, it is woken when that may have changed.
+func demandFor(t *Task, waiter *deepWaiter) demand {
+	for {
+		search := demandSearch{waiter: waiter}
+		if d := search.of(t); d.required || !search.stale {
+			return d
+		}
+	}
+}
+
+type demandSearch struct {
+	waiter *deepWaiter
+	known  map[*Task]demand // nil until a reader is met, as only readers make paths meet
+	stale  bool             // a task has proved required, after known may have said otherwise
+}
+
+func (s *demandSearch) of(t *Task) demand {
+	d := demand{required: true}
+	var path []*Task
+	for ; t != nil && t.state.Load()&required == 0; t = t.parent.Load() {
+		if known, ok := s.known[t]; ok {
+			d = known
+			break
+		}
+		path = append(path, t)
+	}
+	for _, t := range slices.Backward(path) {
+		if d = s.below(d, t); d.required {
+			t.state.Or(required)
+			s.stale = s.known != nil
+		} else if s.known != nil {
+			s.known[t] = d
+		}
+	}
+	return d
+}
+
+// below returns the demand for t, given that for its parent.
+func (s *demandSearch) below(d demand, t *Task) demand {
+	state := t.state.Load()
+	if s.waiter != nil && state&(claimed|settled) == claimed && (!d.required || undecided(state)) {
+		s.waiter.register(t.env.pool)
+		state = t.state.Or(awaited)
+	}
+	if state&required != 0 || d.required && !undecided(state) {
+		return demand{required: true}
+	}
+	d.required = false
+	d = d.then(t)
+	for reader := range t.readers {
+		if s.known == nil {
+			s.known = make(map[*Task]demand)
+		}
+		s.known[t] = d // its reader may be under it
+		switch other := s.of(reader).then(t); {
+		case other.required:
+			return other
+		case other.before > d.before:
+			d = other
+		}
+	}
+	return d
+}
