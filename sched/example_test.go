@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/tarai/tarai/future"
+	"github.com/tarai/tarai/plet"
 	"github.com/tarai/tarai/sched"
 )
 
@@ -31,4 +32,26 @@ func ExampleBlocking() {
 	}, sched.Workers(1))
 	fmt.Println(reply)
 	// Output: ran in the place that was lent
+}
+
+func ExampleWithSchedule() {
+	var visited []string
+	var visit func(context.Context, string) (int, error)
+	visit = func(ctx context.Context, path string) (int, error) {
+		if visited = append(visited, path); len(path) == 3 {
+			return 1, nil
+		}
+		left, right, err := plet.Args2(ctx, visit, path+"l", path+"r")
+		return left + right, err
+	}
+	for _, schedule := range []sched.Schedule{sched.DepthFirst, sched.BreadthFirst} {
+		visited = nil
+		leaves, err := sched.Run(context.Background(), func(ctx context.Context) (int, error) {
+			return visit(ctx, "/")
+		}, sched.WithSchedule(schedule), sched.Workers(1))
+		fmt.Println(schedule, visited, leaves, err)
+	}
+	// Output:
+	// depth-first [/ /l /ll /lr /r /rl /rr] 4 <nil>
+	// breadth-first [/ /l /r /ll /lr /rl /rr] 4 <nil>
 }

@@ -37,7 +37,11 @@ func newBatch[X, R any](step Step[X, R], xs []X, first int) *batch[X, R] {
 
 func (b *batch[X, R]) call() error {
 	loop := each{body: indexBody(b.item)}
-	loop.thieves.Store(1) // the caller of the whole loop has an item in flight too
+	loop.thieves.Store(1)        // the caller of the whole loop has an item in flight too
+	if b.env.pool.ready != nil { // these items have had their turn in the queue
+		_, err := loop.piece(&b.Task, 0, len(b.results))
+		return err
+	}
 	_, err := loop.start(&b.Task, NoSite, 0, len(b.results))
 	return err
 }

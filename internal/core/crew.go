@@ -158,6 +158,7 @@ func (c *crew[X, R]) perform(it *item[X, R], w *Worker) (delivered bool) {
 		w.forks++
 		w.tick(&it.Task)
 	}
+	w.pool.ready.noteProgress()
 	it.run(w, true)
 	return false
 }

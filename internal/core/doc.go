@@ -43,6 +43,7 @@
 //	monitor.go, spares.go        noticing blocked tasks; how many spare places they get
 //	enter.go, run.go             the way in from a plain context; limits and lifetimes
 //	schedule.go                  the schedules that a Run may choose
+//	breadthfirst.go              the queue of the breadth-first schedule
 //	recorded.go                  futures while the profiler records
 //	recordedpermit.go            eliding the dense forks of a recording
 //	sample.go                    running discarded work for it, to see what that costs

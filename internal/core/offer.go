@@ -72,5 +72,6 @@ func (w *Worker) accept(o offer) *Job {
 	w.stolen = o.operand
 	w.beginAt(o.position)
 	w.pool.tally.add(stolen)
+	w.pool.ready.noteProgress()
 	return j
 }

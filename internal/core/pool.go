@@ -42,6 +42,7 @@ type pool struct {
 	// Constant once the pool is in use.
 	fixed    bool            // the limit is the user's, or the host's: no spares
 	schedule Schedule        // Default unless a Run chose another
+	ready    *readyQueue     // nil unless that is BreadthFirst
 	host     *pool           // if set, each worker runs as a job of host, and so takes a place there too
 	tally    *tally          // nil unless a Run asked for stats
 	root     *Task           // the Run's task; nil for other pools
@@ -111,7 +112,7 @@ func (p *pool) limiting() *pool {
 }
 
 func (p *pool) hasWork() bool {
-	return p.offers.first() != nil || p.yielders.first() != nil || p.board.hasWork()
+	return p.offers.first() != nil || p.yielders.first() != nil || p.ready.hasWork() || p.board.hasWork()
 }
 
 // crowded reports whether a worker that holds a place should give it up.

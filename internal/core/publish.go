@@ -19,7 +19,8 @@ type publishedFork struct {
 	depth    uint32      // of the fork's cell
 	record   forkRecord
 
-	beganSearch bool // it is the outermost speculative fork
+	beganSearch  bool // it is the outermost speculative fork
+	breadthFirst bool // it waits its turn before it begins and after it ends
 }
 
 // begin starts a fork under any context. The caller must defer end. input returns what the operands are made
@@ -29,6 +30,10 @@ func (f *publishedFork) begin(ctx context.Context, site Site, input func() any) 
 		if f.enter(ctx, input); f.recorder != nil {
 			f.describe(f.recorder, site, input != nil)
 		}
+	}
+	if q := f.task.worker.pool.ready; q != nil {
+		f.breadthFirst = true
+		q.waitAtBack(f.task)
 	}
 	f.beginOn(f.task, site)
 }
@@ -75,6 +80,9 @@ func (f *publishedFork) end() {
 	w.endFork(&f.record, f.task)
 	if f.beganSearch {
 		w.endSearch()
+	}
+	if f.breadthFirst {
+		w.pool.ready.waitAtBack(f.task)
 	}
 	if f.entry != nil {
 		f.entry.Leave()

@@ -55,6 +55,9 @@ func beginRun(ctx context.Context, opts RunOptions) *Task {
 	} else if opts.Schedule != nil {
 		p.schedule = *opts.Schedule
 	}
+	if p.schedule == BreadthFirst {
+		p.ready = &readyQueue{pool: p}
+	}
 	if p.recorded != 0 && workers > 1 {
 		workers = 0
 	}

@@ -55,6 +55,9 @@ func (w *Worker) tick(t *Task) {
 }
 
 func (w *Worker) tickIsDue(t *Task) {
+	if w.pool.ready.noteProgress() {
+		return
+	}
 	if w.searchBegan == 0 && w.pool.schedule != DepthFirst {
 		w.tickAt = math.MaxUint64
 		return

@@ -14,6 +14,9 @@ const minInFlight = 64
 // maxInFlight returns how many items of one of t's loops may have started and not ended. Items
 // that block would otherwise all be started, each with its thread, its files and its memory.
 func (t *Task) maxInFlight() int32 {
+	if t.env.pool.ready.inUse() {
+		return unlimited // breadth-first, all the items start before anything that they fork
+	}
 	return int32(max(minInFlight, 4*runtime.GOMAXPROCS(0), t.Places()))
 }
 
@@ -48,7 +51,7 @@ type waitingThief struct {
 // admit reports whether the thief that has the piece t may run it. If so, it must then call leave.
 // If not, the piece has been aborted or taken back.
 func (th *throttle) admit(t *Task) bool {
-	if th.tryToEnter(minInFlight) {
+	if th.tryToEnter(minInFlight) || th.tryToEnter(t.maxInFlight()) { // the first test is the cheaper
 		return true
 	}
 	th.queue.CompareAndSwap(nil, &thiefQueue{bound: t.maxInFlight()})

@@ -230,6 +230,9 @@ func (w *Worker) take(force bool) (j *Job, y *yielder) {
 	if j == nil {
 		j, y = w.takeLeftmost(&s)
 	}
+	if j == nil && y == nil {
+		y = p.ready.claimOldest()
+	}
 	if s.finish(p, w.labels); j == nil && y == nil && hidden {
 		p.board.visit(0, func(victim *Worker) bool {
 			if p := victim.permit.Load(); p.countsAsWork() {

@@ -29,17 +29,28 @@ func (r *Report) Add(other Report) {
 	r.Forks += other.Forks
 }
 
-// Check runs the program under sched.Run, with the default limit if workers is zero
+// Schedules is all that a Run may choose.
+var Schedules = []sched.Schedule{sched.Default, sched.WorkStealing, sched.DepthFirst, sched.BreadthFirst}
+
+// For returns the limits for a schedule. Breadth-first parks a goroutine at every fork, so it gets smaller bursts.
+func (l Limits) For(schedule sched.Schedule) Limits {
+	if schedule == sched.BreadthFirst {
+		l.Burst = min(l.Burst, 9)
+	}
+	return l
+}
+
+// Check runs the program under sched.Run and the schedule, with the default limit if workers is zero
 // and with no Run if it is negative. It returns an error if the outcome is not the
 // serial one, a task ran twice, or one was still running after its join.
 //
 // If ctx ends meanwhile, any error is accepted as the outcome.
-func (n *Node) Check(ctx context.Context, workers int) (Report, error) {
+func (n *Node) Check(ctx context.Context, schedule sched.Schedule, workers int) (Report, error) {
 	if workers < 0 {
 		return n.CheckIn(ctx, nil)
 	}
 	var stats sched.Stats
-	opts := []sched.Option{sched.WithStats(&stats)}
+	opts := []sched.Option{sched.WithStats(&stats), sched.WithSchedule(schedule)}
 	if workers > 0 {
 		opts = append(opts, sched.Workers(workers))
 	}

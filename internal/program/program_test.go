@@ -6,6 +6,7 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"runtime"
@@ -16,6 +17,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 	"pgregory.net/rapid"
+
+	"github.com/tarai/tarai/sched"
 )
 
 func TestMain(m *testing.M) {
@@ -31,34 +34,43 @@ func TestMain(m *testing.M) {
 
 var eventLoop = goleak.IgnoreAnyFunction("runtime.handleEvent") // the runtime's own, on WebAssembly
 
-var programs = rapid.Custom(func(t *rapid.T) *Node {
-	// rapid favours small numbers, which here would mean few kinds; scrambling keeps 0 simplest.
-	choose := func(n int) int { return int(rapid.Uint32().Draw(t, "choice") * 2654435761 >> 8 % uint32(n)) }
-	return Generate(choose, Limits{Nodes: rapid.IntRange(2, 80).Draw(t, "nodes"), Burst: 17, Padding: 300, Rehearsals: 4})
-})
+func programs(schedule sched.Schedule) *rapid.Generator[*Node] {
+	return rapid.Custom(func(t *rapid.T) *Node {
+		// rapid favours small numbers, which here would mean few kinds; scrambling keeps 0 simplest.
+		choose := func(n int) int { return int(rapid.Uint32().Draw(t, "choice") * 2654435761 >> 8 % uint32(n)) }
+		return Generate(choose, Limits{Nodes: rapid.IntRange(2, 80).Draw(t, "nodes"), Burst: 17, Padding: 300, Rehearsals: 4}.For(schedule))
+	})
+}
 
 func TestProgramsGiveTheSerialAnswer(t *testing.T) {
-	for name, workers := range map[string]int{"1": 1, "2": 2, "3": 3, "8": 8, "64": 64, "default": 0, "no Run": -1} {
-		t.Run(name, func(t *testing.T) {
-			var total Report
-			rapid.Check(t, func(t *rapid.T) {
-				report, err := programs.Draw(t, "program").Check(context.Background(), workers)
-				require.NoError(t, err)
-				total.Add(report)
+	for _, schedule := range Schedules {
+		limits := map[string]int{"1": 1, "2": 2, "8": 8}
+		if schedule == sched.Default {
+			maps.Copy(limits, map[string]int{"3": 3, "64": 64, "default": 0, "no Run": -1})
+		}
+		for name, workers := range limits {
+			t.Run(fmt.Sprint(schedule, "/", name), func(t *testing.T) {
+				var total Report
+				rapid.Check(t, func(t *rapid.T) {
+					report, err := programs(schedule).Draw(t, "program").Check(context.Background(), schedule, workers)
+					require.NoError(t, err)
+					total.Add(report)
+				})
+				if workers > 1 {
+					assert.Positive(t, total.Stolen)
+					assert.Positive(t, total.AbortedBeforeStart)
+					assert.Positive(t, total.AbortedWhileRunning)
+					assert.Positive(t, total.DroppedPanics)
+				}
+				goleak.VerifyNone(t, eventLoop)
 			})
-			if workers > 1 {
-				assert.Positive(t, total.Stolen)
-				assert.Positive(t, total.AbortedBeforeStart)
-				assert.Positive(t, total.AbortedWhileRunning)
-				assert.Positive(t, total.DroppedPanics)
-			}
-			goleak.VerifyNone(t, eventLoop)
-		})
+		}
 	}
 }
 
 // In a bubble computing takes no time, so all work is dense however slow the machine is.
 func TestElidedProgramsGiveTheSerialAnswer(t *testing.T) {
+	eliding := []sched.Schedule{sched.Default, sched.WorkStealing, sched.DepthFirst}
 	for name, c := range map[string]struct {
 		programs int
 		limits   Limits
@@ -73,7 +85,7 @@ func TestElidedProgramsGiveTheSerialAnswer(t *testing.T) {
 				for seed := range c.programs {
 					program := Generate(rand.New(rand.NewPCG(uint64(seed), uint64(workers))).IntN, c.limits)
 					synctest.Test(t, func(t *testing.T) {
-						report, err := program.Check(context.Background(), workers)
+						report, err := program.Check(context.Background(), eliding[seed%len(eliding)], workers)
 						require.NoError(t, err, "%v", program)
 						total.Add(report)
 					})
@@ -90,7 +102,8 @@ func TestElidedProgramsGiveTheSerialAnswer(t *testing.T) {
 
 func TestCancelledProgramsGiveTheSerialAnswerOrAnError(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		program, delay := programs.Draw(t, "program"), rapid.IntRange(0, 50).Draw(t, "delay")
+		schedule := rapid.SampledFrom(Schedules).Draw(t, "schedule")
+		program, delay := programs(schedule).Draw(t, "program"), rapid.IntRange(0, 50).Draw(t, "delay")
 		ctx, cancel := context.WithCancel(context.Background())
 		go func() {
 			defer cancel()
@@ -98,14 +111,14 @@ func TestCancelledProgramsGiveTheSerialAnswerOrAnError(t *testing.T) {
 				runtime.Gosched()
 			}
 		}()
-		_, err := program.Check(ctx, rapid.SampledFrom([]int{1, 2, 3, 8, 64}).Draw(t, "workers"))
+		_, err := program.Check(ctx, schedule, rapid.SampledFrom([]int{1, 2, 3, 8, 64}).Draw(t, "workers"))
 		require.NoError(t, err)
 	})
 }
 
 func TestCheckNoticesAWrongAnswer(t *testing.T) {
-	program := programs.Example(1)
+	program := programs(sched.Default).Example(1)
 	program.want.code++
-	_, err := program.Check(t.Context(), 2)
+	_, err := program.Check(t.Context(), sched.Default, 2)
 	assert.ErrorContains(t, err, "but serially")
 }

@@ -57,7 +57,8 @@ func soak(first uint64, forks int64, duration time.Duration) error {
 
 func runOne(seed uint64) (program.Report, error) {
 	rng := rand.New(rand.NewPCG(seed, 0))
-	p := program.Generate(rng.IntN, program.Limits{Nodes: 2 + rng.IntN(200), Burst: 22, Padding: 2000, Rehearsals: 20})
+	schedule := program.Schedules[seed%uint64(len(program.Schedules))]
+	p := program.Generate(rng.IntN, program.Limits{Nodes: 2 + rng.IntN(200), Burst: 22, Padding: 2000, Rehearsals: 20}.For(schedule))
 	defer time.AfterFunc(time.Minute, func() {
 		debug.SetTraceback("all")
 		panic(fmt.Sprintf("seed %d hangs: %v", seed, p))
@@ -68,9 +69,9 @@ func runOne(seed uint64) (program.Report, error) {
 	if rng.IntN(3) == 0 {
 		defer time.AfterFunc(time.Duration(rng.IntN(300))*time.Microsecond, cancel).Stop()
 	}
-	report, err := p.Check(ctx, []int{-1, 0, 1, 2, 3, 8, 64}[rng.IntN(7)])
+	report, err := p.Check(ctx, schedule, []int{-1, 0, 1, 2, 3, 8, 64}[rng.IntN(7)])
 	if err != nil {
-		err = fmt.Errorf("%w in %v", err, p)
+		err = fmt.Errorf("%v schedule: %w in %v", schedule, err, p)
 	}
 	return report, err
 }
