@@ -38,7 +38,7 @@ func Plus[R any](ctx context.Context, body func(context.Context, *Scope) (R, err
 		defer entry.Leave()
 		t = &entry.Task
 	}
-	if err := core.BeforeFork(t); err != nil {
+	if err := core.PollCause(t); err != nil {
 		var zero R
 		return zero, err
 	}

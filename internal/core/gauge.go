@@ -64,7 +64,7 @@ func (w *Worker) inheritAllowance(from *Task) {
 	g, allowance := &w.gauge, int64(firstAllowance)
 	switch {
 	case !from.running() || from.worker == nil || from.worker == w:
-	case from.worker.Mine():
+	case from.worker.Mine(): // a nested Run
 		allowance, g.earlier = from.worker.gauge.allowance(), from.worker.gauge.earlier
 	default:
 		allowance = from.worker.gauge.allowance() - from.worker.gauge.held()

@@ -23,15 +23,18 @@ func BeforeFork(ctx context.Context) error {
 
 // Poll is Ended for the user's code. It first waits if the work under ctx has gone too deep and may yet be discarded.
 func Poll(ctx context.Context) bool {
-	if t, ok := ctx.(*Task); ok && t.Clean() && t.nearLastCheck() {
-		return false
+	if t, ok := ctx.(*Task); ok {
+		return (!t.Clean() || !t.nearLastCheck()) && t.poll()
 	}
-	return pollStack(ctx)
+	if worthMeasuring(Me()) {
+		return BeforeFork(ctx) != nil
+	}
+	return Ended(ctx)
 }
 
 // PollCause is Check for the user's code, and waits as Poll does.
 func PollCause(ctx context.Context) error {
-	if t, ok := ctx.(*Task); ok && t.Clean() && t.nearLastCheck() || !pollStack(ctx) {
+	if t, ok := ctx.(*Task); ok && t.Clean() && t.nearLastCheck() || !Poll(ctx) {
 		return nil
 	}
 	return Check(ctx)
@@ -48,17 +51,19 @@ func frameAddress() uintptr {
 	return uintptr(unsafe.Pointer(&here))
 }
 
-func pollStack(ctx context.Context) bool {
-	me := Me()
-	t, isTask := ctx.(*Task)
-	if isTask && !t.nearLastCheck() && t.worker.owner.Load()&^recordedOwner == me {
-		t.worker.gauge.checkedAt.Store(frameAddress())
-	}
-	// Only a fork can pass stack on to another goroutine, so a check need not measure a shallow one.
-	if goid.StackInUse(me) > firstAllowance {
-		if t = taskBehind(ctx); t != nil {
-			t.limitStack(ctx)
+func (t *Task) poll() bool {
+	if !t.nearLastCheck() {
+		me := Me()
+		if w := t.worker; w.owner.Load()&^recordedOwner == me {
+			w.gauge.checkedAt.Store(frameAddress())
+		}
+		if worthMeasuring(me) {
+			t.limitStack(t)
 		}
 	}
-	return Ended(ctx)
+	return t.Ended()
 }
+
+// worthMeasuring reports whether a check on the goroutine me must measure its stack. A shallow one can
+// wait until it forks or reads, since only then does it become part of a chain of goroutines.
+func worthMeasuring(me uintptr) bool { return goid.StackInUse(me) > firstAllowance }

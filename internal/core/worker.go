@@ -65,6 +65,7 @@ func (w *Worker) hire(host *Task, seated bool) {
 	w.pool.vigil.rise()
 	if host != nil {
 		w.caller, w.guard = host, host.guard()
+		w.resetGauge(host)
 		// A place in a pool with no limit is not worth lending, however deep Runs nest.
 		if outer := host.Mine(); outer != nil && outer.pool.limit.Load() == unlimited {
 			host = outer.host.Load()
@@ -80,7 +81,6 @@ func (w *Worker) hire(host *Task, seated bool) {
 	}
 	w.owner.Store(me | w.pool.recorded)
 	w.register(me)
-	w.resetGauge(host)
 }
 
 // leave undoes hire, and gives up w's place. The stack is empty.

@@ -1,0 +1,76 @@
+//go:build tarai_explore
+
+package core
+
+import (
+	"context"
+	"slices"
+	"testing"
+)
+
+func TestExploreRegistry(t *testing.T) {
+	exhaust(t, "two add, and unlink, while one removes", []string{"[1 4 5]"}, func(end func(...any)) {
+		var r registry[int]
+		r.add(new(1))
+		second, third := r.add(new(2)), r.add(new(3))
+		second.remove()
+		third.credit = 0
+		together(func() {
+			var values []int
+			for value := range r.all {
+				values = append(values, *value)
+			}
+			slices.Sort(values)
+			end(values)
+		}, func() { r.add(new(4)) }, func() { r.add(new(5)) }, third.remove)
+	})
+}
+
+// openJob returns a job that counts as running under parent.
+func openJob(parent *Task, bits uint64) *Job {
+	j := NewCall(func(context.Context) (int, error) { return 0, nil }).Job
+	j.env, j.worker = parent.env, parent.worker
+	j.state.Init(claimed | bits)
+	j.open(parent)
+	return j
+}
+
+func TestExploreDeepWaiterIsWoken(t *testing.T) {
+	// Each case has a future under a speculation. It returns the changes that, together, make that future required.
+	for name, setUp := range map[string]func(root *Task, spec, future *Job) []func(){
+		"the speculation is needed": func(_ *Task, spec, _ *Job) []func() { return []func(){spec.need} },
+		"it has closed, and is kept": func(_ *Task, spec, _ *Job) []func() {
+			return []func(){func() { spec.close(0); spec.need(); spec.Keep() }}
+		},
+		"the future is read from outside": func(_ *Task, _, future *Job) []func() {
+			return []func(){func() { future.addReader(nil) }}
+		},
+		"it is read by the eager side": func(root *Task, _, future *Job) []func() {
+			return []func(){func() { future.addReader(root) }}
+		},
+		"it is read by another speculation, which is needed": func(root *Task, _, future *Job) []func() {
+			other := openJob(root, joined)
+			return []func(){func() { future.addReader(&other.Task) }, other.need}
+		},
+	} {
+		exhaust(t, name, []string{"required", "woken"}, func(end func(...any)) {
+			root := openRoot(1)
+			spec := openJob(root, joined)
+			future := openJob(&spec.Task, 0)
+			waiter := newDeepWaiter()
+			var seen demand
+			together(func() {
+				switch {
+				case !demandFor(&future.Task, nil).required:
+					end("never required")
+				case seen.required:
+					end("required")
+				case len(waiter.wake) > 0:
+					end("woken")
+				default:
+					end("asleep")
+				}
+			}, append(setUp(root, spec, future), func() { seen = demandFor(&future.Task, waiter) })...)
+		})
+	}
+}
