@@ -83,13 +83,12 @@ func (w *Worker) resetGauge(parent *Task) {
 	w.inheritAllowance(parent)
 }
 
-// awaitRoomToStart readies w for j, the first job on its goroutine's stack, and may wait if no allowance is left for it.
-// Otherwise a recursion in which each level starts the next before it forks or reads would never stop.
+// awaitRoomToStart readies w for j, the first job on its goroutine's stack. If j is a future and no allowance is left,
+// it may wait: making a future never does, so each level of a recursion starts the next before it waits in Read.
 func (w *Worker) awaitRoomToStart(j *Job) {
 	j.worker = w
 	w.resetGauge(j.parent.Load())
-	// Nobody says that a crew's recruit is needed, so only its items may wait.
-	if w.followReader(&j.Task); w.gauge.allowance() < gaugeStep && j.state.Load()&plumbing == 0 {
+	if w.followReader(&j.Task); w.gauge.allowance() < gaugeStep && j.state.Load()&promoted == 0 {
 		w.measureStack(&j.Task, w.stackInUse())
 	}
 }

@@ -129,7 +129,7 @@ func waitWhileDeep(ctx context.Context, t *Task, inUse, stack, ceiling int64) (r
 			return 0
 		case <-waiter.wake:
 		case <-paused:
-			if excessStack.Load() < maxExcess && allStacks() < maxAllStacks {
+			if memoryAllowsStep() {
 				return min(freeStack, ceiling-stack)
 			}
 			pause = min(2*pause, maxPause)
@@ -151,9 +151,11 @@ func stackCeiling() int64 {
 	return min(largest/2, maxExcess) / 16 * 15
 }
 
-// allStacks returns the memory that the stacks of the process take.
-func allStacks() uint64 {
+// memoryAllowsStep reports whether a waiter may go deeper. Waiters whose chains share goroutines count
+// those more than once, so excessStack is believed only as far as the runtime's own count bears it out.
+func memoryAllowsStep() bool {
 	samples := []metrics.Sample{{Name: "/memory/classes/heap/stacks:bytes"}}
 	metrics.Read(samples)
-	return samples[0].Value.Uint64()
+	allStacks := int64(samples[0].Value.Uint64())
+	return min(excessStack.Load(), allStacks) < maxExcess && allStacks < maxAllStacks
 }

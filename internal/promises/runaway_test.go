@@ -424,6 +424,16 @@ func TestDeepWorkGoesOnIfItsLeftWaitsForIt(t *testing.T) {
 			assert.Equal(t, []any{1, 7, nil}, []any{a, b, err})
 		})
 	})
+	within(t, "far past its first wait, while its own operands are stolen", 4, func(t *testing.T, ctx ctxT) {
+		unlocked := make(chan struct{})
+		withForkingLeaf := func(ctx ctxT, deeper fnT) (int, error) {
+			v, _, err := plet.Let2(ctx, deeper, func(ctx ctxT) (int, error) { return fib(ctx, 2) })
+			return v, err
+		}
+		_, v, err := plet.Let2(ctx, func(ctxT) (int, error) { <-unlocked; return 0, nil },
+			finite(5*freeStack, withForkingLeaf, func(ctxT) (int, error) { close(unlocked); return 7, nil }))
+		require.Equal(t, []any{7, nil}, []any{v, err})
+	})
 	within(t, "to decide an Or", 2, func(t *testing.T, ctx ctxT) {
 		found, err := plet.Or(ctx, untilAborted[bool], operandOfOr(finite(4*freeStack, checking, value(7))))
 		require.Equal(t, []any{true, nil}, []any{found, err})
