@@ -38,7 +38,10 @@ func groupTypeOf(t reflect.Type) reflect.Type {
 	if loadPointer(rest) != address(t.Key()) || loadPointer(unsafe.Add(rest, wordSize)) != address(t.Elem()) {
 		return nil
 	}
-	return dynamicType(loadPointer(unsafe.Add(rest, 2*wordSize)), false)
+	if group := typeAt(loadPointer(unsafe.Add(rest, 2*wordSize))); group != nil && group.Kind() == reflect.Struct {
+		return group
+	}
+	return nil
 }
 
 // mapsAreLegible reports whether this release of Go lays out small and large maps as this file expects.
@@ -65,8 +68,8 @@ func (r Region) mapBytes() uintptr {
 }
 
 // mapPointers calls visit on what each pointer in the keys and values of a map leads to.
-func (r Region) mapPointers(visit func(Region)) {
-	group := r.shape.group
+func (r Region) mapPointers(header *pointerMap, visit func(Region)) {
+	group, shapes := r.shape.group, r.shape.shapes
 	if group.flat {
 		return
 	}
@@ -76,19 +79,21 @@ func (r Region) mapPointers(visit func(Region)) {
 		}
 	}
 	tables := load[uintptr](unsafe.Add(r.Start, unsafe.Offsetof(mapHeader{}.tables)))
-	directory := Region{Start: loadPointer(unsafe.Add(r.Start, unsafe.Offsetof(mapHeader{}.directory))), count: tables, shape: words}
+	directory := Region{Start: header.follow(unsafe.Add(r.Start, unsafe.Offsetof(mapHeader{}.directory))), count: tables, shape: words}
 	if tables == 0 {
 		scanGroups(directory.Start, 1)
 	}
 	if !directory.locate() {
 		return
 	}
+	entries := shapes.pointerMapOf(directory.object)
 	var previous unsafe.Pointer // a table may fill several entries in a row
 	for i := range directory.count {
-		table := Region{Start: loadPointer(unsafe.Add(directory.Start, i*wordSize)), count: 1, shape: tableShape}
+		table := Region{Start: entries.follow(unsafe.Add(directory.Start, i*wordSize)), count: 1, shape: tableShape}
 		if table.Start != previous && table.locate() {
 			last := load[uint64](unsafe.Add(table.Start, unsafe.Offsetof(mapTable{}.lastGroup)))
-			scanGroups(loadPointer(unsafe.Add(table.Start, unsafe.Offsetof(mapTable{}.groups))), uintptr(last+1))
+			fields := shapes.pointerMapOf(table.object)
+			scanGroups(fields.follow(unsafe.Add(table.Start, unsafe.Offsetof(mapTable{}.groups))), uintptr(last+1))
 		}
 		previous = table.Start
 	}

@@ -66,52 +66,59 @@ func (r Region) Outside(lo, hi uintptr, list []Region) []Region {
 
 // Pointers calls visit on what each pointer in r leads to.
 func (r Region) Pointers(visit func(Region)) {
-	sh := r.shape
-	switch {
-	case r.isMap:
-		r.mapPointers(visit)
-	case !sh.flat:
-		for i := range r.count {
-			sh.scan(unsafe.Add(r.Start, i*sh.size), visit)
+	if !r.Flat() {
+		pointers := r.shape.shapes.pointerMapOf(r.object)
+		if r.isMap {
+			r.mapPointers(&pointers, visit)
+		} else {
+			r.shape.scanEach(r.Start, r.count, &pointers, visit)
 		}
 	}
 }
 
-func (sh *shape) scan(p unsafe.Pointer, visit func(Region)) {
+func (sh *shape) scanEach(p unsafe.Pointer, count uintptr, pointers *pointerMap, visit func(Region)) {
+	for i := range count {
+		sh.scan(unsafe.Add(p, i*sh.size), pointers, visit)
+	}
+}
+
+// scan visits the pointers of the value at p. pointers is the map of the object that it is in.
+func (sh *shape) scan(p unsafe.Pointer, pointers *pointerMap, visit func(Region)) {
 	switch sh.kind {
 	case reflect.Pointer:
-		Region{Start: loadPointer(p), count: 1, shape: sh.elem}.reach(visit)
+		Region{Start: pointers.follow(p), count: 1, shape: sh.elem}.reach(visit)
 	case reflect.Slice:
-		Region{Start: loadPointer(p), count: load[uintptr](unsafe.Add(p, 2*wordSize)), shape: sh.elem}.reach(visit)
+		Region{Start: pointers.follow(p), count: load[uintptr](unsafe.Add(p, 2*wordSize)), shape: sh.elem}.reach(visit)
 	case reflect.String:
-		Region{Start: loadPointer(p), count: load[uintptr](unsafe.Add(p, wordSize)), shape: opaque}.reach(visit)
+		Region{Start: pointers.follow(p), count: load[uintptr](unsafe.Add(p, wordSize)), shape: opaque}.reach(visit)
 	case reflect.Map:
-		if header := (Region{Start: loadPointer(p), count: 1, shape: headerShape}); header.locate() {
+		if header := (Region{Start: pointers.follow(p), count: 1, shape: headerShape}); header.locate() {
 			header.shape, header.isMap = sh, true
 			visit(header)
 		}
 	case reflect.Array:
-		Region{Start: p, count: uintptr(sh.typ.Len()), shape: sh.elem}.Pointers(visit)
+		sh.elem.scanEach(p, uintptr(sh.typ.Len()), pointers, visit)
 	case reflect.Struct:
 		for _, f := range sh.fields {
-			f.scan(unsafe.Add(p, f.offset), visit)
+			f.scan(unsafe.Add(p, f.offset), pointers, visit)
 		}
 	case reflect.Interface:
-		sh.scanInterface(p, visit)
+		sh.scanInterface(p, pointers, visit)
 	}
 }
 
-func (sh *shape) scanInterface(p unsafe.Pointer, visit func(Region)) {
-	// Data that is read as another type leads to stray addresses, at which the runtime may end the process.
-	// So both words are read at once, and an interface that changes meanwhile is left out.
-	typeWord, data := loadPointer(p), loadPointer(unsafe.Add(p, wordSize))
-	if typeWord == nil || reloadPointer(p) != typeWord {
+func (sh *shape) scanInterface(p unsafe.Pointer, pointers *pointerMap, visit func(Region)) {
+	dataWord := unsafe.Add(p, wordSize)
+	typeWord, data := load[uintptr](p), pointers.follow(dataWord)
+	if typeWord == 0 || data == nil {
 		return
 	}
 	switch inner := sh.shapes.dynamicShape(typeWord, sh.hasMethods); {
 	case inner == nil:
 	case inner.direct:
-		inner.scan(unsafe.Pointer(&data), visit)
+		if !inner.flat {
+			inner.scan(dataWord, pointers, visit)
+		}
 	case inner.size != wordSize || !inner.flat: // a boxed number is too small to count
 		Region{Start: data, count: 1, shape: inner}.reach(visit)
 	}

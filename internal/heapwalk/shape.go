@@ -9,7 +9,6 @@ import (
 	"reflect"
 	"strings"
 	"sync"
-	"unsafe"
 )
 
 // A shape says where the pointers are in a type.
@@ -35,17 +34,20 @@ type field struct {
 type Shapes struct {
 	known   map[reflect.Type]*shape
 	dynamic map[typeWord]*shape
+	tiles   map[uintptr][]bool // by the address of a type
 }
 
 // A typeWord is the first word of an interface.
 type typeWord struct {
-	pointer    unsafe.Pointer
+	address    uintptr
 	hasMethods bool
 }
 
 // Supported reports whether this release of Go lays out its heap as the package expects. If it does
 // not, nothing else here may be used.
-var Supported = sync.OnceValue(func() bool { return findSizeInSpan() && mapsAreLegible() })
+var Supported = sync.OnceValue(func() bool {
+	return len(compiledTypes()) > 0 && findSizeInSpan() && findPointerMaps() && mapsAreLegible()
+})
 
 var opaque = &shape{size: 1, flat: true}
 
@@ -56,12 +58,12 @@ func (s *Shapes) Of(pointer any) Region {
 }
 
 // dynamicShape returns the shape of an interface's value, or nil if its first word is no type.
-func (s *Shapes) dynamicShape(pointer unsafe.Pointer, hasMethods bool) *shape {
-	word := typeWord{pointer, hasMethods}
+func (s *Shapes) dynamicShape(address uintptr, hasMethods bool) *shape {
+	word := typeWord{address, hasMethods}
 	if known := s.dynamic[word]; known != nil {
 		return known
 	}
-	t := dynamicType(pointer, hasMethods)
+	t := dynamicType(address, hasMethods)
 	if t == nil {
 		return nil
 	}
@@ -74,12 +76,16 @@ func (s *Shapes) dynamicShape(pointer unsafe.Pointer, hasMethods bool) *shape {
 	return sh
 }
 
+func (s *Shapes) init() {
+	s.known, s.dynamic, s.tiles = map[reflect.Type]*shape{}, map[typeWord]*shape{}, map[uintptr][]bool{}
+}
+
 func (s *Shapes) shapeOf(t reflect.Type) *shape {
 	if known := s.known[t]; known != nil {
 		return known
 	}
 	if s.known == nil {
-		s.known, s.dynamic = map[reflect.Type]*shape{}, map[typeWord]*shape{}
+		s.init()
 	}
 	sh := &shape{typ: t, kind: t.Kind(), size: t.Size(), shapes: s}
 	s.known[t] = sh

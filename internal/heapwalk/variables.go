@@ -111,10 +111,3 @@ func (v *Variables) Read(values []uintptr) {
 		values[i] = loadAt(address)
 	}
 }
-
-// loadAt has no safe point at which the collector could see address as a pointer.
-//
-//go:norace
-//go:nocheckptr
-//go:nosplit
-func loadAt(address uintptr) uintptr { return **(**uintptr)(unsafe.Pointer(&address)) }
