@@ -26,16 +26,19 @@ func objectAt(p unsafe.Pointer) (o object) {
 	return o
 }
 
-// sizeInSpan is the offset at which a span has the size of its objects.
+// sizeInSpan is the offset at which a span has the size of its objects. The end of the last comes next.
 var sizeInSpan uintptr
 
-func (o object) size() uintptr { return load[uintptr](unsafe.Add(o.span, sizeInSpan)) }
+// size leaves out the rest of a large object's last page, since a pointer to that is fatal.
+func (o object) size() uintptr {
+	return min(load[uintptr](unsafe.Add(o.span, sizeInSpan)), load[uintptr](unsafe.Add(o.span, sizeInSpan+wordSize))-o.base)
+}
 
 // findSizeInSpan sets sizeInSpan, by looking for the sizes of objects that fill their size classes.
 func findSizeInSpan() bool {
 	const searched = 16 * 8 // bytes, which is less than a span has
 	var samples [][]byte
-	for _, size := range []int{48, 1152, 40 << 10} {
+	for _, size := range []int{48, 1152, 40<<10 + 64} {
 		samples = append(samples, make([]byte, size))
 	}
 	defer runtime.KeepAlive(samples)

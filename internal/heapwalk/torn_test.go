@@ -74,6 +74,10 @@ func TestAHalfWrittenSliceEndsWithItsObject(t *testing.T) {
 		(*[3]uintptr)(unsafe.Pointer(slice))[2] = capacity
 		assert.Equal(t, 8*wordSize, bytesBehind(slice))
 	}
+	const large = 10_001 // which leaves part of a page unused
+	slice := new(make([]*int, large))
+	(*[3]uintptr)(unsafe.Pointer(slice))[2] = 2 * large
+	assert.Equal(t, large*wordSize, bytesBehind(slice))
 }
 
 func TestAHalfWrittenSliceFollowsNoNumberBeyondItsArray(t *testing.T) {
