@@ -91,7 +91,7 @@ func (c *crew[X, R]) serve(t *Task) {
 		return
 	}
 	if c.size++; it.index+1 < len(c.xs) && c.hasRoom(t) {
-		defer dismissRecruit(t, offerRecruit(t, c, c.position, c.style.since))
+		defer dismissRecruit(t, offerRecruit(t, c, c.position, c.style.ripeAt))
 	}
 	var timer itemTimer
 	tiny := false
@@ -152,7 +152,7 @@ func (c *crew[X, R]) perform(it *item[X, R], w *Worker) (delivered bool) {
 		}
 		delivered = c.turn.Add(1) == 1 && c.deliver(w) >= it.index
 	}()
-	if c.style.since != 0 {
+	if c.style.ripeAt != 0 {
 		w.position = c.position.child(it.index, c.position.searchBegan)
 		w.position.job, it.worker = it.Job, w
 		w.forks++
@@ -280,11 +280,11 @@ func (c *recruitCell) promote() *Job {
 func (c *recruitCell) Clear()        { c.Parent, c.crew, c.loop = nil, nil, nil }
 func (c *recruitCell) function() any { return c.crew.function() }
 
-func offerRecruit(t *Task, crew server, loop *position, since time.Duration) (depth uint32) {
+func offerRecruit(t *Task, crew server, loop *position, ripeAt time.Duration) (depth uint32) {
 	w := t.worker
 	depth = w.Depth()
 	c := install[recruitCell](w, depth)
-	c.Parent, c.since, c.crew, c.loop = t, since, crew, loop
+	c.Parent, c.ripeAt, c.crew, c.loop = t, ripeAt, crew, loop
 	if !w.Push(depth) {
 		w.Share(t)
 	}

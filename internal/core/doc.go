@@ -39,6 +39,10 @@
 //	pool.go, worker.go           when workers start and retire; what they do between
 //	runnext.go                   getting a new worker onto a processor sooner
 //	board.go                     which workers may have something to steal
+//	leftmost.go, position.go     which waiting work an idle worker takes; serial order among stolen work
+//	offer.go, waitlist.go        stolen cells that wait for a worker; the list that keeps them in order
+//	slice.go, yield.go           time slices; giving a place to work further left
+//	stall.go                     resuming yielders when one of them may hold a lock
 //	place.go                     lending a place
 //	monitor.go, spares.go        noticing blocked tasks; how many spare places they get
 //	enter.go, run.go             the way in from a plain context; limits and lifetimes

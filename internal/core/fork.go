@@ -25,7 +25,7 @@ type Cell struct {
 	index  uint32                         // its place on the stack; constant
 	job    atom.Pointer[Job]              // set once the cell is stolen
 	offer  atom.Pointer[waitEntry[offer]] // see offer.go
-	since  time.Duration                  // when it began to wait, if it is taken leftmost first; otherwise zero
+	ripeAt time.Duration                  // when it will be worth stealing, if it is taken leftmost first; otherwise zero
 	other  Operand                        // a cell of another type that was used at this depth
 }
 

@@ -12,19 +12,7 @@ import "time"
 // left has taken as long as it has waited, and operands of one fork are often alike. So an operand is ripe once
 // it has waited for one quantum, and others are taken only if nothing is ripe.
 
-// quantum returns how finely a search is kept in order at a moment. It pays for a steal or two in each quantum, and when
-// it ends, it has wasted a few for each place. So the quantum is a small share of the time that it has taken so far.
-func (p *pool) quantum(searchBegan, at time.Duration) time.Duration {
-	if searchBegan == 0 {
-		return minQuantum
-	}
-	share := (at - searchBegan) / (quantaPerPlace * time.Duration(p.limiting().places()))
-	return min(max(share, minQuantum), maxQuantum)
-}
-
-func (p *pool) isRipe(o offer, at time.Duration) bool {
-	return o.since == 0 || at-o.since >= p.quantum(o.position.searchBegan, at)
-}
+func (o offer) isRipe(s *survey) bool { return o.ripeAt == 0 || o.ripeAt <= s.time() }
 
 // survey is one look at the stacks of a pool's workers.
 type survey struct {
@@ -47,7 +35,7 @@ func (s *survey) visit(victim *Worker, force bool) (_ offer, found bool) {
 			return o, true
 		}
 		victim.pool.listOffer(o)
-		if s.listed = true; o.since == 0 || !victim.pool.isRipe(o, s.time()) {
+		if s.listed = true; o.ripeAt == 0 || !o.isRipe(s) {
 			break
 		}
 	}
@@ -61,13 +49,13 @@ func (s *survey) finish(p *pool, from *env) {
 	}
 }
 
-// bestOffer returns the leftmost offer that is ripe, or else the one that has waited longest, or nil.
+// bestOffer returns the leftmost offer that is ripe, or else the one that will be soonest, or nil.
 func (p *pool) bestOffer(s *survey) (best *waitEntry[offer], ripe bool) {
 	for e := range p.offers.all() {
-		if e.order == nil || p.isRipe(e.value, s.time()) {
+		if e.order == nil || e.value.isRipe(s) {
 			return e, true
 		}
-		if best == nil || e.value.since < best.value.since {
+		if best == nil || e.value.ripeAt < best.value.ripeAt {
 			best = e
 		}
 	}

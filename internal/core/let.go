@@ -61,14 +61,14 @@ func (c *funcCell[X, R]) function() any {
 }
 
 // offerFunc makes fn stealable, as a child of t, which this goroutine must own. The caller must defer Unwind.
-func offerFunc[X, R any](t *Task, fn *Func[X, R], since time.Duration) *funcCell[X, R] {
+func offerFunc[X, R any](t *Task, fn *Func[X, R], ripeAt time.Duration) *funcCell[X, R] {
 	w := t.worker
 	depth := w.Depth()
 	c, ok := w.Spare(depth).(*funcCell[X, R])
 	if !ok {
 		c = install[funcCell[X, R]](w, depth)
 	}
-	c.Parent, c.since, c.fn = t, since, *fn
+	c.Parent, c.ripeAt, c.fn = t, ripeAt, *fn
 	if !w.Push(depth) {
 		w.Share(t)
 	}
@@ -96,7 +96,7 @@ func Let[X, A, B any](ctx context.Context, site Site,
 	}
 	var cell *funcCell[X, B]
 	if f.recorder == nil {
-		cell = offerFunc(f.task, right, f.stamp(keep != nil))
+		cell = offerFunc(f.task, right, f.ripeAt(keep != nil))
 	} else {
 		recordFirst(&f, leftArg, right)
 	}

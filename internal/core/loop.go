@@ -54,7 +54,7 @@ func Loop[X, R any, I Items[X, R]](ctx context.Context, site Site, kind LoopKind
 	}
 	style := loopStyle{kind: kind}
 	if site != NoSite {
-		style.sample, style.since = itemSample, f.stamp(kind == Speculative)
+		style.sample, style.ripeAt = itemSample, f.ripeAt(kind == Speculative)
 	}
 	for {
 		if xs = runPublished(&f, style, xs, &items, collect, &end); end.reached {

@@ -22,7 +22,7 @@ type loopCell[X, R any, I Items[X, R]] struct {
 type loopStyle struct {
 	kind   LoopKind
 	sample int           // how many items show whether they are tiny; zero if the loop is never elided
-	since  time.Duration // see Cell.since
+	ripeAt time.Duration // see Cell.ripeAt
 }
 
 func (c *loopCell[X, R, I]) promote() *Job {
@@ -50,7 +50,7 @@ func prepareLoop[X, R any, I Items[X, R]](t *Task, style loopStyle, xs []X, item
 	if !ok {
 		c = install[loopCell[X, R, I]](w, w.Depth())
 	}
-	c.Parent, c.since, c.items, c.style = t, style.since, *items, style
+	c.Parent, c.ripeAt, c.items, c.style = t, style.ripeAt, *items, style
 	if c.xs, ok = goid.OffStack(xs); !ok {
 		c.copied = append(c.copied, xs...)
 		c.xs = c.copied

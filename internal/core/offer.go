@@ -15,7 +15,7 @@ import "time"
 type offer struct {
 	operand  Operand
 	position *position     // at which it runs
-	since    time.Duration // see Cell.since
+	ripeAt   time.Duration // see Cell.ripeAt
 }
 
 // tooLate is an offer that has been claimed already.
@@ -28,8 +28,8 @@ var tooLate = func() *waitEntry[offer] {
 // offerOf describes op, which the caller has just stolen from victim.
 func offerOf(op Operand, victim *Worker) offer {
 	c := op.header()
-	o := offer{operand: op, since: c.since}
-	if c.since == 0 {
+	o := offer{operand: op, ripeAt: c.ripeAt}
+	if c.ripeAt == 0 {
 		o.position = victim.position
 	} else if recruit, ok := op.(*recruitCell); ok {
 		o.position = recruit.loop.child(afterAllItems, recruit.loop.searchBegan)
@@ -40,7 +40,7 @@ func offerOf(op Operand, victim *Worker) offer {
 }
 
 // isCertain reports whether the serial program is sure to run o.
-func (o offer) isCertain() bool { return o.since == 0 && o.position.isCertain() }
+func (o offer) isCertain() bool { return o.ripeAt == 0 && o.position.isCertain() }
 
 // listOffer makes o waiting work. The caller must then see to it that somebody comes for it.
 func (p *pool) listOffer(o offer) {
@@ -66,7 +66,7 @@ func (w *Worker) reclaimOffer(i uint32) bool {
 // accept returns the job of o, which w has stolen or claimed and is about to run.
 func (w *Worker) accept(o offer) *Job {
 	j := jobOf(o.operand)
-	if o.since != 0 {
+	if o.ripeAt != 0 {
 		o.position.job = j
 	}
 	w.stolen = o.operand

@@ -32,10 +32,9 @@ type pool struct {
 	limit atom.Int32 // places; zero until first needed, as GOMAXPROCS takes a lock
 	board board
 
-	offers                     waitList[offer]
-	yielders                   waitList[yielder]
-	yielded                    atom.Int32
-	progress, grace, stalledAt atom.Word
+	offers   waitList[offer]
+	yielders yielders
+	stalls   stalls
 
 	backoff atom.Word // how many operands must be published before a worker elides again; see backoff.go
 

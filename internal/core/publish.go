@@ -47,13 +47,13 @@ func (f *publishedFork) beginOn(t *Task, site Site) {
 	w.beginFork(&f.record, t, site)
 }
 
-// stamp returns the Cell.since of f's operands.
-func (f *publishedFork) stamp(speculative bool) time.Duration {
+// ripeAt returns the Cell.ripeAt of f's operands.
+func (f *publishedFork) ripeAt(speculative bool) time.Duration {
 	w := f.task.worker
 	if speculative && w.beginSearch() {
 		f.beganSearch = true
 	}
-	return w.stamp(speculative)
+	return w.ripeAt(speculative)
 }
 
 func (f *publishedFork) enter(ctx context.Context, input func() any) {

@@ -13,7 +13,8 @@ type timeSlice struct {
 
 	clock      time.Duration // at the last tick
 	tickAt     uint64        // Worker.forks at which the next tick is due
-	sliceBegan time.Duration
+	sliceBegan time.Duration // zero until the first tick
+	quantum    time.Duration // how long this slice lasts, and an operand that is offered in it takes to ripen
 }
 
 // ticksPerSmall is how often dense work reads the clock in smallTime. Other work reads it at every fork.
@@ -23,29 +24,30 @@ const ticksPerSmall = 16
 func (w *Worker) beginAt(p *position) {
 	w.timeSlice = timeSlice{position: p}
 	if p != nil {
-		w.searchBegan, w.sliceBegan = p.searchBegan, now()
+		w.searchBegan = p.searchBegan
+		w.beginSlice()
 	}
-}
-
-// stamp returns the Cell.since of an operand that is offered now.
-func (w *Worker) stamp(speculative bool) time.Duration {
-	if s := w.pool.schedule; s == DepthFirst || s == Default && speculative {
-		return w.clock
-	}
-	return 0
 }
 
 // beginSearch is called when a speculative fork begins, and reports whether it is the outermost.
 // If so, endSearch must follow.
 func (w *Worker) beginSearch() (outermost bool) {
 	if outermost = w.searchBegan == 0 && w.pool.schedule == Default; outermost {
-		w.setClock()
-		w.searchBegan = w.clock
+		w.readClock()
+		w.searchBegan, w.sliceBegan, w.quantum = w.clock, w.clock, minQuantum
 	}
 	return outermost
 }
 
 func (w *Worker) endSearch() { w.searchBegan = 0 }
+
+// ripeAt returns the Cell.ripeAt of an operand that is offered now.
+func (w *Worker) ripeAt(speculative bool) time.Duration {
+	if s := w.pool.schedule; s == DepthFirst || s == Default && speculative {
+		return w.clock + w.quantum
+	}
+	return 0
+}
 
 // tick is called at each published fork and operand under t, just before the check for abort. It may yield.
 func (w *Worker) tick(t *Task) {
@@ -55,31 +57,43 @@ func (w *Worker) tick(t *Task) {
 }
 
 func (w *Worker) tickIsDue(t *Task) {
-	if w.pool.ready.noteProgress() {
+	p := w.pool
+	if p.ready.noteProgress() {
 		return
 	}
-	if w.searchBegan == 0 && w.pool.schedule != DepthFirst {
+	if w.searchBegan == 0 && p.schedule != DepthFirst {
 		w.tickAt = math.MaxUint64
 		return
 	}
-	if w.setClock(); w.sliceBegan == 0 {
-		w.sliceBegan = w.clock
+	if w.sliceBegan != 0 {
+		w.readClock()
+		slice := w.clock - w.sliceBegan
+		if slice < w.quantum {
+			return
+		}
+		certain := w.position.isCertain()
+		if p.noteSlice(slice, certain); !certain && w.shouldYield(t) {
+			w.yield(t, slice)
+		}
 	}
-	p, ran := w.pool, w.clock-w.sliceBegan
-	if ran < minQuantum || ran < p.quantum(w.searchBegan, w.clock) {
-		return
-	}
-	if p.yielded.Load() > 0 {
-		p.progress.Add(1)
-	}
-	if w.shouldYield(t) {
-		w.yield(t, ran)
-		w.setClock()
-	}
-	w.sliceBegan = w.clock
+	w.beginSlice()
 }
 
-func (w *Worker) setClock() {
+// beginSlice chooses the quantum. A search pays for a steal or two in each, and when it ends it has wasted a few for
+// each place. So the quantum is a small share of the time that the search has taken so far. Under DepthFirst it
+// is as short as it can be: about the time of a steal, or of a stretch of elided forks if the work is dense.
+func (w *Worker) beginSlice() {
+	w.readClock()
+	w.sliceBegan, w.quantum = w.clock, minQuantum
+	if w.searchBegan != 0 {
+		share := (w.clock - w.searchBegan) / (quantaPerPlace * time.Duration(w.pool.limiting().places()))
+		w.quantum = min(max(share, minQuantum), maxQuantum)
+	} else if p := w.permit.Load(); p == nil || p.small == 0 {
+		w.quantum = min(denseTime, minQuantum)
+	}
+}
+
+func (w *Worker) readClock() {
 	w.clock, w.tickAt = now(), w.forks+1
 	if p := w.permit.Load(); p != nil {
 		w.tickAt += p.small / ticksPerSmall

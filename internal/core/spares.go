@@ -127,11 +127,14 @@ func threadsAreScarce() bool {
 }
 
 // ProcessIsIdle reports whether no goroutine but this one is running or ready to.
-func ProcessIsIdle() bool {
+func ProcessIsIdle() bool { return fewerAreActive(1) }
+
+// fewerAreActive reports whether fewer than n other goroutines run or are ready to.
+func fewerAreActive(n int32) bool {
 	// A processor that is looking for work counts as running, and starting this goroutine has just woken one.
 	const looks = 64
 	for range looks {
-		if _, active := processorUse(); active <= 0 {
+		if _, active := processorUse(); active < n {
 			return true
 		}
 	}

@@ -146,7 +146,7 @@ func (p *pool) work(j *Job, host *Task, from *env) {
 		growStack()
 	}
 	for j != nil {
-		if w.position != nil {
+		if w.position != nil && w.position.depth <= maxGrownStacks {
 			growStackForSearch(false)
 		}
 		w.showLife()
@@ -174,6 +174,9 @@ func growStack() byte {
 	var frame [1500]byte
 	return frame[Me()%uintptr(len(frame))]
 }
+
+// maxGrownStacks bounds how many goroutines of a chain of joiners get a large stack in advance.
+const maxGrownStacks = 256
 
 // growStackForSearch takes the stack to 32 KB, without touching it. A search starts a goroutine for many
 // of its steals, and growing each of those stacks step by step would cost more than the rest of the steal.
@@ -222,7 +225,7 @@ func (w *Worker) find(round int) *Job {
 // take claims one job, or a yielder that is to have w's place.
 func (w *Worker) take(force bool) (j *Job, y *yielder) {
 	p := w.pool
-	if y = p.claimUrgentYielder(); y != nil {
+	if y = p.yielders.claimUrgent(); y != nil {
 		return nil, y
 	}
 	var s survey

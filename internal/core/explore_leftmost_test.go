@@ -1,0 +1,96 @@
+//go:build tarai_explore
+
+package core
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	"github.com/tarai/tarai/internal/explore"
+)
+
+func TestExploreWaitList(t *testing.T) {
+	var top *position
+	entry := func(key int) *waitEntry[int] { return &waitEntry[int]{value: key, order: top.child(key, 0)} }
+	keys := func(l *waitList[int]) (keys []int) {
+		for e := range l.all() {
+			keys = append(keys, e.value)
+		}
+		return keys
+	}
+	exhaust(t, "an entry is inserted after one that is being unlinked", []string{"[2 3]"}, func(end func(...any)) {
+		var l waitList[int]
+		first := entry(1)
+		l.insert(first)
+		l.insert(entry(3))
+		together(func() { end(keys(&l)) }, func() { l.insert(entry(2)) }, func() { first.claim(); l.first() })
+	})
+	exhaust(t, "two are inserted at one point", []string{"[1 2]"}, func(end func(...any)) {
+		var l waitList[int]
+		together(func() { end(keys(&l)) }, func() { l.insert(entry(1)) }, func() { l.insert(entry(2)) })
+	})
+	exhaust(t, "neighbours are unlinked at once", []string{"[3]"}, func(end func(...any)) {
+		var l waitList[int]
+		entries := []*waitEntry[int]{entry(1), entry(2), entry(3)}
+		for _, e := range entries {
+			l.insert(e)
+		}
+		together(func() { end(keys(&l)) }, func() { entries[0].claim(); keys(&l) }, func() { entries[1].claim(); keys(&l) })
+	})
+}
+
+// offerSpeculation offers fn as the speculative operand of a let under root.
+func offerSpeculation(root *Task, fn func(context.Context) (int, error)) {
+	root.worker.beginSearch()
+	offerFunc(root, &Func[struct{}, int]{Plain: fn}, root.worker.ripeAt(true))
+}
+
+func TestExploreOffers(t *testing.T) {
+	exhaust(t, "the owner joins as a thief lists and claims", []string{"owner 1", "thief 1"}, func(end func(...any)) {
+		root, runs, runner := openRoot(2), 0, "owner"
+		root.env.pool.state.Add(oneSearching) // the thief below
+		offerSpeculation(root, func(context.Context) (int, error) { runs++; return 0, nil })
+		thief := root.env.pool.borrow()
+		together(func() { end(runner, " ", runs) },
+			func() {
+				var s survey
+				s.visit(root.worker, false)
+				if j, _ := thief.takeLeftmost(&s); j != nil {
+					j.run(thief, false)
+				}
+			},
+			func() {
+				if j := root.worker.TakeBack(0); j != nil {
+					<-j.whenClosed()
+					runner = "thief"
+				} else {
+					runs++
+					root.worker.cells[0].Clear() // which a thief must not see
+				}
+			})
+	})
+	exhaust(t, "an offer is listed as the searcher retires", []string{"ran"}, func(end func(...any)) {
+		root, ran := openRoot(2), make(chan struct{})
+		p := root.env.pool
+		p.state.Add(oneRunning + oneSearching)
+		offerSpeculation(root, func(context.Context) (int, error) { close(ran); return 0, nil })
+		explore.Go(func() { p.giveUp(oneRunning+oneSearching, root.env) })
+		var s survey
+		s.visit(root.worker, false)
+		s.finish(p, root.env)
+		<-ran
+		end("ran")
+	})
+}
+
+func TestExploreYield(t *testing.T) {
+	exhaust(t, "a worker yields to work that has gone", []string{"resumed by a worker: true"}, func(end func(...any)) {
+		root := openRoot(1)
+		w, began := root.worker, time.Now()
+		w.position = w.position.child(0, 0)
+		w.position.job = new(Job)
+		w.yield(root, 0)
+		end("resumed by a worker: ", time.Since(began) < minStall)
+	})
+}

@@ -1,0 +1,248 @@
+package promises
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tarai/tarai/abort"
+	"github.com/tarai/tarai/future"
+	"github.com/tarai/tarai/internal/dpll"
+	"github.com/tarai/tarai/par"
+	"github.com/tarai/tarai/plet"
+	"github.com/tarai/tarai/specmv"
+)
+
+// A leafTest reports whether leaf i is a solution.
+type leafTest = func(ctx ctxT, i int) (bool, error)
+
+// leaves stands for n leaves of a tree, from lo on.
+type leaves struct{ lo, n int }
+
+// vast has more leaves than any test could visit.
+var vast = leaves{0, 1 << 30}
+
+func (l leaves) split(parts int) (split []leaves) {
+	for i := range parts {
+		split = append(split, leaves{l.lo + i*(l.n/parts), l.n / parts})
+	}
+	return split
+}
+
+// A treeSearch returns one more than the number of the leftmost solution, or zero.
+type treeSearch = func(ctxT, leaves, leafTest) (int, error)
+
+// searchWith makes a search from a way to try the parts of a node in order.
+func searchWith(parts int, fork func(ctxT, []leaves, func(ctxT, leaves) (int, error)) (int, error)) treeSearch {
+	return func(ctx ctxT, all leaves, test leafTest) (int, error) {
+		var search func(ctxT, leaves) (int, error)
+		search = func(ctx ctxT, l leaves) (int, error) {
+			if l.n > 1 {
+				return fork(ctx, l.split(parts), search)
+			}
+			if found, err := test(ctx, l.lo); !found {
+				return 0, err
+			}
+			return l.lo + 1, nil
+		}
+		return search(ctx, all)
+	}
+}
+
+func forkByFirst(ctx ctxT, parts []leaves, search func(ctxT, leaves) (int, error)) (int, error) {
+	v, _, err := specmv.First(ctx, parts, func(ctx ctxT, l leaves) (int, bool, error) {
+		v, err := search(ctx, l)
+		return v, v != 0, err
+	})
+	return v, err
+}
+
+var treeSearches = map[string]treeSearch{
+	"Let": searchWith(2, func(ctx ctxT, parts []leaves, search func(ctxT, leaves) (int, error)) (int, error) {
+		left, right, _, err := specmv.Let(ctx,
+			func(ctx ctxT) (int, error) { return search(ctx, parts[0]) },
+			func(v int) bool { return v == 0 },
+			func(ctx ctxT) (int, error) { return search(ctx, parts[1]) })
+		return left + right, err
+	}),
+	"First": searchWith(4, forkByFirst),
+	"First under wrapped contexts": searchWith(2, func(ctx ctxT, parts []leaves, search func(ctxT, leaves) (int, error)) (int, error) {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		return forkByFirst(ctx, parts, search)
+	}),
+	"Until": searchWith(8, func(ctx ctxT, parts []leaves, search func(ctxT, leaves) (int, error)) (int, error) {
+		results, err := specmv.Until(ctx, parts, search, func(v int) bool { return v != 0 })
+		if err != nil {
+			return 0, err
+		}
+		return results[len(results)-1], nil
+	}),
+}
+
+const leafTime = 100 * time.Microsecond
+
+// solutionAt returns a test whose leaves each take leafTime, on the gauge.
+func solutionAt(goal int, g *gauge) leafTest {
+	return func(_ ctxT, i int) (bool, error) {
+		defer g.enter()()
+		time.Sleep(leafTime)
+		return i == goal, nil
+	}
+}
+
+// speedUp returns how many times quicker than so many serial leaves the bubble's time since began is.
+func speedUp(leaves int, began time.Time) float64 {
+	return float64(leaves) * float64(leafTime) / float64(time.Since(began))
+}
+
+func TestPromise21LeftmostFirst(t *testing.T) {
+	const goal = 1500
+	for name, search := range treeSearches {
+		for _, workers := range []int{2, 8} {
+			within(t, fmt.Sprintf("%s on %d", name, workers), workers, func(t *testing.T, ctx ctxT) {
+				var g gauge
+				began := time.Now()
+				v, err := search(ctx, vast, solutionAt(goal, &g))
+				require.NoError(t, err)
+				assert.Equal(t, goal+1, v)
+				assert.Greater(t, speedUp(goal, began), 0.75*float64(workers))
+				assert.EqualValues(t, workers, g.peak.Load())
+			})
+		}
+	}
+	t.Run("DPLL", func(t *testing.T) {
+		instances := dpll.Satisfiable(150, 3, 0)
+		within(t, "on 8", 8, func(t *testing.T, ctx ctxT) {
+			began, nodes := time.Now(), 0
+			for _, instance := range instances {
+				model, _, err := dpll.NewSolver(instance.Formula, func() { time.Sleep(leafTime) }).Parallel(ctx)
+				require.NoError(t, err)
+				assert.Equal(t, instance.Model, model)
+				nodes += instance.Nodes
+			}
+			assert.Greater(t, speedUp(nodes, began), 6.0)
+		})
+	})
+	within(t, "certain work goes before speculation", 4, func(t *testing.T, ctx ctxT) {
+		const items = 400
+		var g gauge
+		began, leaf := time.Now(), solutionAt(-1, &g)
+		_, _, _, err := specmv.Let(ctx,
+			func(ctx ctxT) (int, error) {
+				return 0, par.For(ctx, items, func(ctx ctxT, i int) error { _, err := leaf(ctx, i); return err })
+			},
+			never,
+			func(ctx ctxT) (int, error) { return treeSearches["Let"](ctx, vast, leaf) })
+		require.NoError(t, err)
+		assert.Greater(t, speedUp(items, began), 3.0)
+	})
+}
+
+// Each of these has a search without end to the left of one that ends.
+func TestPromise21NoSearchStarvesAnother(t *testing.T) {
+	const goal = 200
+	var g gauge
+	finds := func(tree leaves, goal int) func(ctxT) (bool, error) {
+		return func(ctx ctxT) (bool, error) {
+			v, err := treeSearches["First"](ctx, tree, solutionAt(goal, &g))
+			return v != 0, err
+		}
+	}
+	for name, race := range map[string]func(ctxT, ...func(ctxT) (bool, error)) (bool, error){"Or": plet.Or, "Any": future.Any[bool]} {
+		for _, workers := range []int{2, 5} {
+			within(t, fmt.Sprintf("%s on %d", name, workers), workers, func(t *testing.T, ctx ctxT) {
+				began := time.Now()
+				found, err := race(ctx, finds(vast, -1), finds(leaves{0, 256}, goal))
+				require.NoError(t, err)
+				assert.True(t, found)
+				assert.Greater(t, speedUp(goal, began), 0.8)
+			})
+		}
+	}
+}
+
+func TestPromise13YieldersStopAtOnce(t *testing.T) {
+	for name, withStop := range map[string]func(ctxT) (ctxT, func()){
+		"cancel": func(ctx ctxT) (ctxT, func()) { return context.WithCancel(ctx) },
+		"flag":   func(ctx ctxT) (ctxT, func()) { ctx, flag := abort.WithFlag(ctx); return ctx, flag.Raise },
+	} {
+		within(t, name, 4, func(t *testing.T, ctx ctxT) {
+			const stopAfter = 100 * leafTime
+			ctx, stop := withStop(ctx)
+			began := time.Now()
+			time.AfterFunc(stopAfter, stop)
+			_, err := treeSearches["Let"](ctx, vast, solutionAt(-1, new(gauge)))
+			require.ErrorIs(t, err, context.Canceled)
+			assert.LessOrEqual(t, time.Since(began), stopAfter+leafTime)
+		})
+	}
+}
+
+func TestPromise16AYielderMayHoldALock(t *testing.T) {
+	const goal, innerLeaves = 300, 4
+	// Each leaf forks with the lock held, and so may yield.
+	locking := func(lock sync.Locker, spend func()) leafTest {
+		return func(ctx ctxT, i int) (bool, error) {
+			lock.Lock()
+			defer lock.Unlock()
+			_, err := leftDeep(ctx, innerLeaves, func(ctxT) (int, error) { spend(); return 0, nil })
+			return i == goal, err
+		}
+	}
+	for _, workers := range []int{2, 8} {
+		within(t, fmt.Sprintf("on %d", workers), workers, func(t *testing.T, ctx ctxT) {
+			began := time.Now()
+			v, err := treeSearches["Let"](ctx, vast, locking(make(channelLock, 1), func() { time.Sleep(leafTime) }))
+			require.NoError(t, err)
+			assert.Equal(t, goal+1, v)
+			// The workers take turns with the lock, and a stall costs about as much as 200 leaves.
+			assert.Greater(t, speedUp(goal*innerLeaves, began), 0.25/float64(workers))
+		})
+	}
+	for _, workers := range []int{0, 2} {
+		t.Run(fmt.Sprintf("a mutex on %d", workers), func(t *testing.T) {
+			run(workers, func(ctx ctxT) {
+				v, err := treeSearches["First"](ctx, vast, locking(new(sync.Mutex), func() { _, _ = fib(ctx, 10) }))
+				require.NoError(t, err)
+				assert.Equal(t, goal+1, v)
+			})
+		})
+	}
+	within(t, "while other speculation gets on", 2, func(t *testing.T, ctx ctxT) {
+		const section = 500
+		lock, locked, began := make(channelLock, 1), make(chan struct{}), time.Now()
+		search := func(ctx ctxT, goal int) (int, error) {
+			return treeSearches["Let"](ctx, vast, solutionAt(goal, new(gauge)))
+		}
+		_, _, _, err := specmv.Let(ctx,
+			func(ctx ctxT) (int, error) {
+				<-locked
+				_, _, _, err := specmv.Let(ctx,
+					func(ctxT) (int, error) { lock.Lock(); return 0, nil },
+					never,
+					func(ctx ctxT) (int, error) { return search(ctx, -1) })
+				return 0, err
+			},
+			never,
+			func(ctx ctxT) (int, error) {
+				lock.Lock()
+				defer lock.Unlock()
+				close(locked)
+				return search(ctx, section)
+			})
+		require.NoError(t, err)
+		assert.Less(t, time.Since(began), 2*time.Second)
+	})
+}
+
+// channelLock is a lock for which a bubble's clock does not wait.
+type channelLock chan struct{}
+
+func (l channelLock) Lock()   { l <- struct{}{} }
+func (l channelLock) Unlock() { <-l }
