@@ -25,11 +25,12 @@ type readyQueue struct {
 	pool      *pool
 	nonEmpty  atom.Bool
 	abandoned atom.Bool // after a stall
+	starts    atom.Word // how many operands have started
 
 	mu       atom.Mutex
 	waiting  list.List     // of *readyYielder
 	timer    *time.Timer   // runs while any are waiting
-	progress uint64        // the pool's, at the last check
+	progress uint64        // starts, at the last check
 	stalled  time.Duration // for how long it has been that
 }
 
@@ -102,7 +103,7 @@ func (q *readyQueue) claimOldest() *yielder {
 func (q *readyQueue) noteProgress() bool {
 	inUse := q.inUse()
 	if inUse {
-		q.pool.progress.Add(1)
+		q.starts.Add(1)
 	}
 	return inUse
 }
@@ -111,7 +112,7 @@ func (q *readyQueue) noteProgress() bool {
 func (q *readyQueue) checkProgress() {
 	q.mu.Lock()
 	q.stalled += stallCheck
-	if progress := q.pool.progress.Load(); progress != q.progress {
+	if progress := q.starts.Load(); progress != q.progress {
 		q.progress, q.stalled = progress, 0
 	}
 	switch {
