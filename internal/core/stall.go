@@ -1,6 +1,7 @@
 package core
 
 import (
+	"runtime"
 	"time"
 
 	"github.com/tarai/tarai/internal/atom"
@@ -23,9 +24,9 @@ type stalls struct {
 const (
 	// minStall is the shortest stall. It is longer under a limit that the user chose, which ending a stall exceeds.
 	minStall, minFixedStall = 4 * time.Millisecond, 20 * time.Millisecond
-	// A yielder looks maxWaits times, after waits that double. It then runs for one slice in any case, since workers that
-	// seem to get on may be spinning on its lock. In the last longWaits, it is a stall if certain work does not get on.
-	maxWaits, longWaits = 8, 3
+	// These are multiples of the stall time. A yielder's waits between looks double up to maxWait. Certain work has stalled
+	// after certainStall. After maxParked a yielder runs for one slice in any case, since the others may be spinning on its lock.
+	maxWait, certainStall, maxParked = 8, 16, 256
 	// A grace period is graceFactor times as long as its stall, or as the period before if that was recent.
 	graceFactor, maxGrace = 4, time.Second
 )
@@ -54,11 +55,11 @@ func (p *pool) stallTime(slice time.Duration) time.Duration {
 
 // awaitResume returns when the yielder e has been resumed, or is to resume by itself.
 func (p *pool) awaitResume(e *waitEntry[yielder], slice time.Duration) {
-	wait := p.stallTime(slice)
-	timer := time.NewTimer(wait)
+	stallTime := p.stallTime(slice)
+	timer := time.NewTimer(stallTime)
 	defer timer.Stop()
-	s, stalled := &p.stalls, time.Duration(0)
-	for i := range maxWaits {
+	var parked, allStalled, certainStalled time.Duration
+	for wait, s := stallTime, &p.stalls; parked/maxParked < stallTime; timer.Reset(wait) {
 		slices, certainSlices := s.slices.Load(), s.certainSlices.Load()
 		atom.Read(&e.value)
 		select {
@@ -69,21 +70,27 @@ func (p *pool) awaitResume(e *waitEntry[yielder], slice time.Duration) {
 		if isUrgent(e) {
 			return
 		}
-		if stalled += wait; s.slices.Load() != slices {
-			stalled = 0
+		if allStalled += wait; s.slices.Load() != slices {
+			allStalled = 0
 		}
-		suspect := stalled >= p.stallTime(slice) || i >= maxWaits-longWaits && s.certainSlices.Load() == certainSlices
-		if stalled >= slowPeriod || suspect && p.hasBlockedWorker() {
-			p.endStall(wait)
+		if certainStalled += wait; s.certainSlices.Load() != certainSlices {
+			certainStalled = 0
+		}
+		stallTime = p.stallTime(slice)
+		suspect := allStalled >= stallTime || certainStalled >= certainStall*stallTime
+		if allStalled >= max(slowPeriod, stallTime) || suspect && p.hasBlockedWorker() {
+			p.endStall(max(allStalled, certainStalled))
 			return
 		}
-		wait *= 2
-		timer.Reset(wait)
+		parked, wait = parked+wait, min(2*wait, maxWait*stallTime)
 	}
 }
 
 // hasBlockedWorker reports false if the workers that have places may all be in long leaves.
-func (p *pool) hasBlockedWorker() bool { return fewerAreActive(running(p.state.Load())) }
+func (p *pool) hasBlockedWorker() bool {
+	runtime.Gosched() // for the goroutines that woke with this one, and only to wait again
+	return fewerAreActive(running(p.state.Load()))
+}
 
 // endStall begins a grace period, and resumes all the yielders, since any of them may hold the lock.
 func (p *pool) endStall(length time.Duration) {
