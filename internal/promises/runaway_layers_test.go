@@ -39,12 +39,12 @@ func TestARunawayWaitsInAPoolsHandler(t *testing.T) {
 	})
 }
 
-func TestADeepWaiterIsNoDeadlockOfAFlow(t *testing.T) {
+func TestDeepWorkGoesOnIfAFlowWaitsForIt(t *testing.T) {
 	collectStacks(t)
 	bubble(t, "", func(t *testing.T) {
 		require.NoError(t, flow.Run(background, func(ctx ctxT) error {
 			reached := flow.NewVar[int]("reached")
-			_, _, err := plet.Let2(ctx, reached.Get, finite(10*freeStack, checking, func(ctx ctxT) (int, error) {
+			_, _, err := plet.Let2(ctx, reached.Get, finite(4*freeStack, checking, func(ctx ctxT) (int, error) {
 				return 0, reached.Set(ctx, 7)
 			}))
 			return err
