@@ -101,7 +101,7 @@ func BenchmarkPrediction(b *testing.B) {
 		b.Run(c.name, func(b *testing.B) {
 			_, p, err := profile.Record(b.Context(), c.fn)
 			require.NoError(b, err)
-			s, err := p.Simulate(profile.WorkStealing, profile.Machine{Workers: 2, Steal: profile.TypicalSteal})
+			s, err := p.Simulate(profile.Default, profile.Machine{Workers: 2, Steal: profile.TypicalSteal})
 			require.NoError(b, err)
 			var measured []float64
 			disturbed := 0

@@ -61,7 +61,7 @@ func fileOf(lines string) []byte {
 }
 
 func fileLines(t require.TestingT, file []byte) string {
-	body, ok := bytes.CutPrefix(file, []byte("tarai profile 2\n"))
+	_, body, ok := bytes.Cut(file, []byte("\n"))
 	require.True(t, ok)
 	zip, err := gzip.NewReader(bytes.NewReader(body))
 	require.NoError(t, err)
@@ -75,6 +75,30 @@ func TestFileOfVersion1OpensWhole(t *testing.T) {
 	p, err := profile.ReadFile("testdata/version1.tarai")
 	require.NoError(t, err)
 	assert.Empty(t, cmp.Diff(fileSample(), p))
+}
+
+// The release that wrote version 1 recorded this file, and gave these figures for it.
+func TestARecordingOfVersion1OpensWhole(t *testing.T) {
+	file, err := os.ReadFile("testdata/recorded-version1.tarai")
+	require.NoError(t, err)
+	p, err := profile.Read(bytes.NewReader(file))
+	require.NoError(t, err)
+	assert.Equal(t, fileLines(t, file), fileLines(t, fileBytes(t, p)))
+	assert.Equal(t, profile.Times{Work: 9830292, Span: 8782739, Kept: 9550803, Wasted: 781556, Waiting: 2138589}, p.Totals().Times)
+	assert.EqualValues(t, 7120, simulate(t, p, profile.DepthFirst, 1).Peak)
+	assert.Greater(t, simulate(t, p, profile.Default, 8).Speedup, 1.2)
+}
+
+// Never write this file again either.
+func TestFileOfVersion2OpensWhole(t *testing.T) {
+	want := fileSample()
+	site := &want.Sites[1]
+	site.Elided, site.Overrun, site.Sharing = 5, 6, profile.SharedResults
+	want.Strands[1].Depth, want.Strands[2].Items = 1, 3
+	p, err := profile.ReadFile("testdata/version2.tarai")
+	require.NoError(t, err)
+	assert.Empty(t, cmp.Diff(want, p))
+	assert.True(t, bytes.HasPrefix(fileBytes(t, p), []byte("tarai profile 2\n")))
 }
 
 func TestFileRoundTrip(t *testing.T) {

@@ -1,6 +1,9 @@
 package profile
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // A summary has parallelism inside it, so workers that find nothing ready join one that
 // is running, and stay until it ends.
@@ -53,25 +56,50 @@ func (s *simulation) helpGangs() {
 	for len(s.idle) > 0 && len(g.hiring) > 0 {
 		i, share := g.hiring[0], max(len(s.idle)/len(g.hiring), 1)
 		g.hiring = g.hiring[1:]
-		strand, p := &s.strands[i], &s.progress[i]
-		if p.stage != running {
-			continue
-		}
-		had := len(g.helpers[i]) + 1
-		more := min(share, strand.width()-had)
-		left := time.Duration(float64(p.ends-s.now) * ratio(strand.timeOn(had+more), strand.timeOn(had)))
-		ends := max(s.now+left+1, p.began+strand.Summary.Span)
-		if ends >= p.ends {
-			continue
-		}
-		if g.helpers == nil {
-			g.helpers = map[int][]int{}
-		}
-		stay := len(s.idle) - more
-		g.helpers[i], s.idle = append(g.helpers[i], s.idle[stay:]...), s.idle[:stay]
-		s.endAt(i, ends)
-		if had+more < strand.width() {
-			g.hiring = append(g.hiring, i)
+		if joined := s.joinGang(i, s.idle[len(s.idle)-share:]); joined > 0 {
+			s.idle = s.idle[:len(s.idle)-joined]
+			if len(g.helpers[i])+1 < s.strands[i].width() {
+				g.hiring = append(g.hiring, i)
+			}
 		}
 	}
+}
+
+// helpGangBefore has worker help a summary that is to the left of a strand, and reports whether there was one.
+// The forks inside a summary are not in the queue, so they would otherwise lose their workers to waste. One that
+// ends within a quantum has no fork that would ripen.
+func (s *simulation) helpGangBefore(strand, worker int) bool {
+	g := &s.gangs
+	for k := 0; k < len(g.hiring); {
+		switch i := g.hiring[k]; {
+		case s.progress[i].ends-s.now >= s.leftmost.quantum() && i < strand && s.joinGang(i, []int{worker}) > 0:
+			return true
+		case s.progress[i].stage == running:
+			k++
+		default:
+			g.hiring = slices.Delete(g.hiring, k, k+1)
+		}
+	}
+	return false
+}
+
+// joinGang has as many of the last workers as would shorten the summary i help it, and returns how many that is.
+func (s *simulation) joinGang(i int, workers []int) int {
+	g, strand, p := &s.gangs, &s.strands[i], &s.progress[i]
+	if p.stage != running {
+		return 0
+	}
+	had := len(g.helpers[i]) + 1
+	more := min(len(workers), strand.width()-had)
+	left := time.Duration(float64(p.ends-s.now) * ratio(strand.timeOn(had+more), strand.timeOn(had)))
+	ends := max(s.now+left+1, p.began+strand.Summary.Span)
+	if ends >= p.ends {
+		return 0
+	}
+	if g.helpers == nil {
+		g.helpers = map[int][]int{}
+	}
+	g.helpers[i] = append(g.helpers[i], workers[len(workers)-more:]...)
+	s.endAt(i, ends)
+	return more
 }

@@ -28,7 +28,7 @@ func TestMain(m *testing.M) {
 
 const ms = time.Millisecond
 
-var policies = []profile.Policy{profile.BreadthFirst, profile.DepthFirst, profile.WorkStealing}
+var policies = []profile.Policy{profile.Default, profile.BreadthFirst, profile.DepthFirst, profile.WorkStealing}
 
 // work takes exactly n milliseconds of a bubble's clock.
 func work(n int) { time.Sleep(time.Duration(n) * ms) }
@@ -71,7 +71,7 @@ func simulate(t require.TestingT, p *profile.Profile, policy profile.Policy, wor
 // shape returns the graph of p without what was measured.
 func shape(p *profile.Profile) (strands []string) {
 	for _, s := range p.Strands {
-		line := fmt.Sprint(p.Sites[s.Site], s.Fate, s.Waits)
+		line := fmt.Sprint(p.Sites[s.Site], s.Fate, s.Waits, s.Depth)
 		for _, e := range s.After {
 			line += fmt.Sprint(" ", e.Kind, e.From)
 		}

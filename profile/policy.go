@@ -23,15 +23,19 @@ type Queue interface {
 	Take(worker int) (strand int, ok bool)
 }
 
-// The built-in policies are all greedy: no worker is idle while a strand is ready.
+// The built-in policies are all greedy: no worker is idle while a strand is ready. Under them a discarded
+// operand can keep several workers busy, as if it were like the one that it ran beside.
 var (
+	// Default is what an ordinary run does. Work that is certain to be needed comes first, under work stealing.
+	// Speculative work is taken from the left, and a worker that is far to the right moves after each time slice.
+	Default Policy = builtIn{"default", newLeftmostFirst}
 	// BreadthFirst runs the strand that has been ready longest, as a goroutine for every branch would.
 	BreadthFirst Policy = builtIn{"breadth-first", func(*Profile, int) Queue { return new(fifo) }}
 	// DepthFirst runs the ready strand that comes first in serial order.
 	DepthFirst Policy = builtIn{"depth-first", func(*Profile, int) Queue { return new(earliest) }}
-	// WorkStealing is what Tarai does: a worker runs its own newest strand, or else the
-	// oldest of another's. Victims are chosen at random, the same way every time.
-	WorkStealing Policy = builtIn{"work stealing", newDeques}
+	// Under WorkStealing a worker runs its own newest strand, or else the oldest of another's,
+	// speculative or not. Victims are chosen at random, the same way every time.
+	WorkStealing Policy = builtIn{"work stealing", func(p *Profile, workers int) Queue { return newDeques(p, workers) }}
 )
 
 type builtIn struct {
@@ -89,7 +93,7 @@ type dated struct{ strand, date int }
 
 func (d *deque) empty() bool { return len(d.needed)+len(d.wasted) == 0 }
 
-func newDeques(p *Profile, workers int) Queue {
+func newDeques(p *Profile, workers int) *deques {
 	return &deques{strands: p.Strands, own: make([]deque, workers), place: make([]int, workers), random: rand.New(rand.NewPCG(1, 2))}
 }
 

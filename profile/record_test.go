@@ -220,6 +220,21 @@ func TestHandComputedPrograms(t *testing.T) {
 	}
 }
 
+func TestWorkAndSpanByDepth(t *testing.T) {
+	p := record(t, func(ctx context.Context) {
+		work(1)
+		must(par.Map(ctx, []int{2, 3, 4}, func(ctx context.Context, n int) (int, error) {
+			work(n)
+			return future.New(ctx, leaf(10*n)).Read(ctx)
+		}))
+	})
+	var got [][3]int
+	for _, level := range p.Totals().Levels {
+		got = append(got, [3]int{level.Depth, int(level.Work / ms), int(level.Span / ms)})
+	}
+	assert.Equal(t, [][3]int{{0, 1, 1}, {1, 9, 4}, {2, 90, 40}}, got)
+}
+
 func TestWorkersDoNotPayForEachItemOfALoop(t *testing.T) {
 	p := record(t, func(ctx context.Context) { must2(specmv.First(ctx, slices.Repeat([]int{1}, 800), findNothing)) })
 	s, err := p.Simulate(profile.WorkStealing, profile.Machine{Workers: 8, Steal: ms})

@@ -40,6 +40,9 @@ func (p *Profile) Simulate(policy Policy, m Machine) (*Schedule, error) {
 		return nil, fmt.Errorf("profile: cannot simulate %d workers with steals of %v: need 1 to %d, and 0 to 1s", m.Workers, m.Steal, MaxWorkers)
 	}
 	s := newSimulation(p, policy.NewQueue(p, m.Workers), m)
+	if _, ours := policy.(builtIn); ours { // any other queue may expect each strand only once
+		s.findSharedWaste()
+	}
 	if err := s.run(); err != nil {
 		return nil, fmt.Errorf("profile: the policy %q %w", policy.Name(), err)
 	}
@@ -65,11 +68,13 @@ type simulation struct {
 	successors lists
 	victims    lists // the wasted strands that each one aborts
 	queue      Queue
+	leftmost   *leftmostFirst // the queue, if it is Default's
 	queued     int
 	idle       []int // a stack, so that a worker that has just ended a strand chooses first
 	now        time.Duration
 	events     minHeap[event]
 	gangs      gangs
+	wastes     wastes
 	space      *space
 	scratch    []int
 }
@@ -98,7 +103,7 @@ const (
 
 type event struct {
 	at     time.Duration
-	strand int
+	strand int // negative for the end of a time slice; see sliceEvent
 }
 
 func (e event) Before(f event) bool { return e.at < f.at || e.at == f.at && e.strand < f.strand }
@@ -122,6 +127,7 @@ func newSimulation(p *Profile, queue Queue, m Machine) *simulation {
 			}
 		}
 	})
+	s.leftmost, _ = queue.(*leftmostFirst)
 	for w := m.Workers - 1; w >= 0; w-- {
 		s.idle = append(s.idle, w)
 	}
@@ -142,9 +148,14 @@ func (s *simulation) run() error {
 		if len(s.events) == 0 {
 			break
 		}
+		if s.now = s.events[0].at; s.leftmost != nil {
+			s.leftmost.now = s.now
+		}
 		// All that ends now does so before anything starts, so that its memory is free.
-		for s.now = s.events[0].at; len(s.events) > 0 && s.events[0].at == s.now; {
-			if i := s.events.pop().strand; s.progress[i].stage == running && s.progress[i].ends == s.now {
+		for len(s.events) > 0 && s.events[0].at == s.now {
+			if i := s.events.pop().strand; i < 0 {
+				s.endSlice(sliceEvent(i))
+			} else if s.progress[i].stage == running && s.progress[i].ends == s.now && (s.leftmost == nil || !s.waitForWaste(i)) {
 				s.end(i)
 			}
 		}
@@ -157,23 +168,33 @@ func (s *simulation) run() error {
 
 // employIdle offers work to each idle worker, and has the rest help with summaries.
 func (s *simulation) employIdle() error {
-	for k := len(s.idle) - 1; k >= 0 && s.queued > 0; {
+	for k := len(s.idle) - 1; k >= 0 && s.queued+s.wastes.offered > 0; {
 		worker := s.idle[k]
 		i, ok := s.queue.Take(worker)
 		if !ok {
 			k--
 			continue
 		}
-		if i < 0 || i >= len(s.strands) || s.progress[i].stage != queued {
+		waste := s.wastes.shared[i]
+		if waste != nil && s.progress[i].stage > queued {
+			if !s.takeAgain(waste) {
+				continue
+			}
+		} else if i < 0 || i >= len(s.strands) || s.progress[i].stage != queued {
 			return fmt.Errorf("takes strand %d, which is not in its queue", i)
-		}
-		if s.queued--; s.progress[i].aborted {
+		} else if s.queued--; s.progress[i].aborted {
 			s.skip(i)
 			continue
 		}
 		s.idle = slices.Delete(s.idle, k, k+1)
-		s.start(i, worker)
-		k--
+		switch k--; {
+		case waste == nil:
+			s.start(i, worker)
+		case s.leftmost != nil && s.helpGangBefore(i, worker):
+			s.putBackWaste(i, worker, waste)
+		default:
+			s.startSlice(i, worker, waste)
+		}
 	}
 	s.helpGangs()
 	return nil
@@ -218,11 +239,17 @@ func (s *simulation) end(i int) {
 		s.idle = append(s.gangs.disband(i, s.idle), int(p.worker))
 		s.workers[p.worker].freeAt, s.workers[p.worker].hasRun = s.now, true
 		if strand.Fate == Wasted {
-			s.Wasted += max(s.now-p.began, 0)
+			s.addWaste(max(s.now-p.began, 0))
 		}
 	}
 	if strand.Fate != Wasted {
 		s.Time = s.now
+	}
+	if strand.Fate == Wasted {
+		s.endWaste(s.wastes.shared[i])
+	}
+	if s.leftmost != nil {
+		s.leftmost.strandEnded(i)
 	}
 	for _, victim := range s.victims.of(i) {
 		v := &s.progress[victim]

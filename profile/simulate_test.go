@@ -1,6 +1,7 @@
 package profile_test
 
 import (
+	"context"
 	"slices"
 	"testing"
 	"time"
@@ -9,7 +10,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/tarai/tarai/par"
 	"github.com/tarai/tarai/profile"
+	"github.com/tarai/tarai/specmv"
 )
 
 func after(strands ...int) (edges []profile.Edge) {
@@ -76,6 +79,40 @@ func TestWasteTakesAWorkerUntilItIsAborted(t *testing.T) {
 		s := simulate(t, p, profile.WorkStealing, workers)
 		assert.Equal(t, want, outcome{s.Time, s.Wasted}, "on %d", workers)
 	}
+}
+
+// twoSearches has two lets side by side. Each needs eight leaves of a millisecond, and discards an operand that never ends.
+func twoSearches(ctx context.Context) {
+	leaves := func(ctx context.Context) (int, error) {
+		return len(must(par.Map(ctx, slices.Repeat([]int{1}, 8), leafOf))), nil
+	}
+	must(0, par.For(ctx, 2, func(ctx context.Context, _ int) error {
+		_, _, _, err := specmv.Let(ctx,
+			func(ctx context.Context) (int, error) {
+				_, _, _, err := specmv.Let(ctx, leaf(0), func(int) bool { return true }, leaves)
+				return 0, err
+			},
+			func(int) bool { return false }, leaf(1e9))
+		return err
+	}))
+}
+
+func TestDefaultKeepsEndlessWasteFromStarvingNeededWork(t *testing.T) {
+	p := record(t, twoSearches)
+	assert.Greater(t, simulate(t, p, profile.Default, 4).Speedup, 3.0)
+	assert.Greater(t, simulate(t, p, profile.Default, 64).Wasted, 8*ms, "discarded work is parallel")
+}
+
+// wrapped hides all of a queue but its two methods.
+type wrapped struct{ profile.Policy }
+
+func (w wrapped) NewQueue(p *profile.Profile, workers int) profile.Queue {
+	return struct{ profile.Queue }{w.Policy.NewQueue(p, workers)}
+}
+
+func TestAUsersPolicyMayWrapDefault(t *testing.T) {
+	p := record(t, twoSearches)
+	assert.Equal(t, p.Totals().Span, simulate(t, p, wrapped{profile.Default}, 64).Time)
 }
 
 // graphs draws any acyclic graph, not only those that forks and joins make.

@@ -144,7 +144,7 @@ func TestManyForksAreRecordedInBoundedMemory(t *testing.T) {
 		return new([2]int), nil
 	}
 	before, began := liveHeap(), time.Now()
-	_, p, err := profile.Record(t.Context(), func(ctx context.Context) (*[2]int, error) { return tree(ctx, depth) }, profile.Limit(limit))
+	_, p, err := profile.Record(t.Context(), func(ctx context.Context) (*[2]int, error) { return tree(ctx, depth) }, profile.Limit(limit), profile.WithoutElision())
 	require.NoError(t, err)
 	totals := p.Totals()
 	t.Logf("%d forks in %v, with at most %d MiB live: work %v, span %v", leaves-1, time.Since(began), (most-before)>>20, totals.Work, totals.Span)

@@ -1,6 +1,7 @@
 package profile
 
 import (
+	"maps"
 	"slices"
 	"time"
 )
@@ -10,10 +11,20 @@ type Totals struct {
 	Times
 	Sites []Times // the same for each of the profile's sites; Span is its part of the critical path
 	Path  []int   // the strands of the critical path, in order
+	// Levels has the same for each depth at which there are strands, from the least.
+	Levels []Level
 
 	Strands    int64 // as recorded
 	Summarised int64 // how many of those were merged
 	Summaries  int   // and into how many
+}
+
+// A Level is the strands that so many forks enclose. A summary counts at the depth at which it begins.
+type Level struct {
+	Depth int
+	Times
+	Strands    int64
+	Summarised time.Duration // the part of Work that is in summaries, and so may be deeper
 }
 
 // Parallelism is work divided by span: the most speed-up that any number of workers can give.
@@ -26,25 +37,46 @@ func ratio(serial, parallel time.Duration) float64 {
 	return float64(serial) / float64(parallel)
 }
 
-// Totals returns work, span, waste and the critical path. They are exact even if strands
-// were summarised.
+// Totals returns work, span, waste and the critical path. Merging strands into summaries
+// does not change them.
 func (p *Profile) Totals() Totals {
 	t := Totals{Sites: make([]Times, len(p.Sites))}
 	d := depthsOf(p.Strands)
+	levels := map[int]*Level{}
+	var level *Level // of the strand that is being charged
+	enter := func(i int) {
+		if depth := p.Strands[i].Depth; level == nil || level.Depth != depth {
+			if level = levels[depth]; level == nil {
+				level = &Level{Depth: depth}
+				levels[depth] = level
+			}
+		}
+	}
 	charge := func(site int, times Times) {
 		t.Sites[site].add(times)
+		level.add(times)
 		t.add(times)
 	}
 	for i := range p.Strands {
 		s := &p.Strands[i]
+		enter(i)
+		before := level.Work
 		d.chargeWork(i, charge)
+		level.Strands += s.count()
 		if t.Strands += s.count(); s.Summary != nil {
+			level.Summarised += level.Work - before
 			t.Summarised += s.count()
 			t.Summaries++
 		}
 	}
-	d.chargePath(d.deepest(0, len(p.Strands)), 0, 0, func(i int) { t.Path = append(t.Path, i) }, charge)
+	d.chargePath(d.deepest(0, len(p.Strands)), 0, 0, func(i int) {
+		enter(i)
+		t.Path = append(t.Path, i)
+	}, charge)
 	slices.Reverse(t.Path)
+	for _, depth := range slices.Sorted(maps.Keys(levels)) {
+		t.Levels = append(t.Levels, *levels[depth])
+	}
 	return t
 }
 

@@ -28,9 +28,9 @@ func profileCommand() *cobra.Command {
 charts, its graph and its call sites. A program makes FILE with profile.Record
 and Profile.WriteFile.
 
-Times and space on 1 to 1,024 workers are simulated from that one recording.
-The timeline of a real parallel run comes from profile.Trace instead, and
-opens in Perfetto.`,
+Times and space on 1 to 1,024 workers are simulated from that one recording,
+first for an ordinary run and then for the other schedules. The timeline of a
+real parallel run comes from profile.Trace instead, and opens in Perfetto.`,
 		Example: `  tarai profile fib.tarai
   tarai profile -p 8 --pprof fib.pprof fib.tarai
   go tool pprof -top -lines -sample_index=span fib.pprof`,
@@ -44,7 +44,7 @@ opens in Perfetto.`,
 		RunE:    action(func(cmd *cobra.Command, args []string) error { return f.show(cmd, args[0]) }),
 	}
 	flags := cmd.Flags()
-	flags.IntVarP(&f.workers, "workers", "p", report.DefaultWorkers, "show space in detail for `N` workers, from 1 to 1024")
+	flags.IntVarP(&f.workers, "workers", "p", report.DefaultWorkers, "predict in detail for `N` workers, from 1 to 1024")
 	flags.DurationVar(&f.steal, "steal", profile.TypicalSteal, "the simulated cost `D` of a steal, from 0 to 1s")
 	flags.StringVarP(&f.html, "html", "o", "", "write the page to `PATH` (default FILE with the extension .html)")
 	flags.StringVar(&f.pprof, "pprof", "", "also write work, span and waste to `PATH`, for go tool pprof")

@@ -40,7 +40,7 @@ type dot struct {
 
 func policyClass(i int) string { return fmt.Sprintf("policy%d", i%seriesStyles) }
 
-func (r *Report) speedupChart() chart {
+func (r *Report) speedupChart(sweeps []sweep) chart {
 	ceiling := r.totals.Parallelism()
 	low, high := 1.0, min(max(1.25*ceiling, 4), profile.MaxWorkers)
 	r.eachSchedule(func(s *profile.Schedule) { low, high = min(low, s.Speedup), max(high, s.Speedup) })
@@ -48,7 +48,7 @@ func (r *Report) speedupChart() chart {
 		low = 1
 	}
 	y := logAxis(max(low, 1.0/1024), high, plotBottom, plotTop)
-	c, x := r.workersChart("Simulated speed-up", y, func(s *profile.Schedule) (float64, string) { return s.Speedup, factor(s.Speedup) + "×" })
+	c, x := r.workersChart("Simulated speed-up", sweeps, y, func(s *profile.Schedule) (float64, string) { return s.Speedup, factor(s.Speedup) + "×" })
 	c.YTicks = y.ticks(func(v float64) string {
 		if v < 1 {
 			return fmt.Sprintf("1/%.0f×", 1/v)
@@ -74,7 +74,7 @@ func (r *Report) peakChart() chart {
 		low, high = min(low, float64(max(s.Peak, 1))), max(high, float64(s.Peak))
 	})
 	y := logAxis(low, high, plotBottom, plotTop)
-	c, _ := r.workersChart("Simulated peak space", y, func(s *profile.Schedule) (float64, string) { return float64(s.Peak), size(s.Peak) })
+	c, _ := r.workersChart("Simulated peak space", r.sweeps, y, func(s *profile.Schedule) (float64, string) { return float64(s.Peak), size(s.Peak) })
 	c.YTicks = y.ticks(sizeLabel)
 	return c
 }
@@ -88,10 +88,10 @@ func (r *Report) eachSchedule(visit func(*profile.Schedule)) {
 }
 
 // workersChart plots one figure of each schedule against the number of workers.
-func (r *Report) workersChart(title string, y axis, figure func(*profile.Schedule) (float64, string)) (chart, axis) {
+func (r *Report) workersChart(title string, sweeps []sweep, y axis, figure func(*profile.Schedule) (float64, string)) (chart, axis) {
 	x := logAxis(1, profile.MaxWorkers, plotLeft, plotRight)
 	c := chart{Title: title, XLabel: "workers", XTicks: x.ticks(humanize.Commaf)}
-	for k, s := range r.sweeps {
+	for k, s := range sweeps {
 		line := series{Name: s.policy, Class: policyClass(k)}
 		var points []string
 		for i, schedule := range s.schedules {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -11,19 +12,25 @@ import (
 	"github.com/tarai/tarai/profile"
 )
 
-// blurredBelow is the mean strand under which reading the clock is a large part of a cost.
-const blurredBelow = 200 * time.Nanosecond
+// trivialSpace is the peak below which memory is not worth a reader's attention.
+const trivialSpace = 1 << 20
 
-// content is what the summary and the page both say.
+// content is what the summary and the page both say, in the order in which they say it.
 type content struct {
-	Title      string
-	Figures    []figure
-	Notes      []string
-	Assumption string
-	Scaling    []table
-	Holders    []table // none if no memory was recorded
-	Path       table
-	Sites      table
+	Title    string
+	Figures  []figure
+	Warnings []string // what may make the prediction wrong
+	Scaling  table    // under the first policy
+
+	Sites, Path table
+	Depths      *table // nil if the profile has no depths
+
+	Policies     []table // none if there is only one
+	Space        []table // none if no memory was recorded
+	Holders      []table // one for each policy, if Space has any
+	TrivialSpace string  // says so, if it is
+
+	Notes []string // how the figures were made
 }
 
 type figure struct{ Name, Value, Meaning string }
@@ -40,48 +47,75 @@ type row struct {
 	Cells  []string
 	Site   string
 	Chosen bool
+	Bars   map[int]string // for the page: by column, the percentage of the cell to shade
 }
 
-// content lists at most siteRows sites in a table.
-func (r *Report) content(siteRows int) content {
+// content lists at most siteRows sites in a table, and depthRows ranges of depths.
+func (r *Report) content(siteRows, depthRows int) content {
 	c := content{
-		Title:   "Tarai profile",
-		Figures: r.figures(),
-		Notes:   r.notes(),
-		Path:    r.pathTable(siteRows),
-		Sites:   r.siteTable(siteRows),
-		Assumption: fmt.Sprintf("Simulated workers are as fast as the one that recorded, and do not slow each other down. A steal costs %s.",
-			duration(r.steal)),
+		Title: "Tarai profile", Figures: r.figures(), Warnings: r.warnings(), Scaling: r.scalingTable(),
+		Sites: r.siteTable(siteRows), Path: r.pathTable(siteRows), Depths: r.depthTable(depthRows), Notes: r.notes(),
 	}
 	if r.title != "" {
 		c.Title += ": " + r.title
 	}
-	for _, s := range r.sweeps {
-		c.Scaling = append(c.Scaling, r.scalingTable(s))
-		if r.hasHeap() {
-			c.Holders = append(c.Holders, r.holderTable(s, siteRows))
+	if len(r.sweeps) > 1 {
+		c.Policies = append(c.Policies, r.policyTable("Simulated speed-up by policy", func(s *profile.Schedule) string { return factor(s.Speedup) }))
+		if r.speculates() {
+			c.Policies = append(c.Policies, r.policyTable("Simulated waste by policy", func(s *profile.Schedule) string { return duration(s.Wasted) }))
 		}
+	}
+	if !r.hasHeap() {
+		return c
+	}
+	c.Space = []table{r.policyTable("Simulated peak space by policy", func(s *profile.Schedule) string { return size(s.Peak) })}
+	var peak int64
+	for _, s := range r.sweeps {
+		c.Holders, peak = append(c.Holders, r.holderTable(s, siteRows)), max(peak, s.schedules[r.chosen].Peak)
+	}
+	if peak < trivialSpace {
+		c.TrivialSpace = fmt.Sprintf("Space is trivial: at most %s on %s, under any of these policies.", size(peak), r.machine())
 	}
 	return c
 }
+
+func (r *Report) machine() string { return counted(r.workers[r.chosen], "worker") }
 
 func (r *Report) hasHeap() bool {
 	return slices.ContainsFunc(r.profile.Heap, func(a profile.Allocation) bool { return a.Bytes > 0 })
 }
 
-func (r *Report) figures() []figure {
-	t := r.totals
-	figures := []figure{
-		{"Work", duration(t.Work), "what the serial program computes"},
-		{"Span", duration(t.Span), "the time on unlimited workers"},
-		{"Parallelism", factor(t.Parallelism()), "the most speed-up possible"},
-		{"Strands", humanize.Comma(t.Strands), "stretches of serial work"},
+func (r *Report) speculates() bool {
+	return r.totals.Kept+r.totals.Wasted > 0 || slices.ContainsFunc(r.profile.Sites, func(s profile.Site) bool { return s.Kept+s.Discarded > 0 })
+}
+
+// run names what is simulated under the sweep's policy.
+func (s sweep) run() string {
+	if s.ordinary {
+		return "an ordinary run"
 	}
-	speculates := slices.ContainsFunc(r.profile.Sites, func(s profile.Site) bool { return s.Kept+s.Discarded > 0 })
-	if speculates || t.Kept+t.Wasted > 0 {
-		figures = append(figures,
-			figure{"Speculation kept", duration(t.Kept), percent(t.Kept, t.Work) + " of the work"},
-			figure{"Speculation wasted", duration(t.Wasted), "simulated, on unlimited workers"})
+	return s.policy
+}
+
+func (r *Report) figures() []figure {
+	t, lead := r.totals, r.sweeps[0].schedules[r.chosen]
+	speedup := figure{"Speed-up", factor(lead.Speedup), fmt.Sprintf("predicted for %s on %s", r.sweeps[0].run(), r.machine())}
+	wasted := figure{"Speculation wasted", duration(lead.Wasted), percent(lead.Wasted, t.Work) + " of the work, in that run"}
+	if len(r.sharingSites()) > 0 {
+		speedup.Meaning += "; unsound, see the warning"
+		wasted.Meaning += "; may be far more"
+	}
+	figures := []figure{speedup}
+	if r.speculates() {
+		figures = append(figures, wasted)
+	}
+	figures = append(figures,
+		figure{"Work", duration(t.Work), "what the serial program computes"},
+		figure{"Span", duration(t.Span), "the time on unlimited workers"},
+		figure{"Parallelism", factor(t.Parallelism()), "the most speed-up possible"},
+		figure{"Strands", humanize.Comma(t.Strands), "stretches of serial work"})
+	if r.speculates() {
+		figures = append(figures, figure{"Speculation kept", duration(t.Kept), percent(t.Kept, t.Work) + " of the work"})
 	}
 	if t.Waiting > 0 {
 		figures = append(figures, figure{"Waiting", duration(t.Waiting), "takes time but no worker"})
@@ -89,52 +123,76 @@ func (r *Report) figures() []figure {
 	return figures
 }
 
-// notes says how far the figures can be trusted.
-func (r *Report) notes() (notes []string) {
-	t := r.totals
-	var wasted, guessed int64
-	for i := range r.profile.Strands {
-		if s := &r.profile.Strands[i]; s.Fate == profile.Wasted {
-			n := int64(1)
-			if s.Summary != nil {
-				n = s.Summary.Strands
-			}
-			if wasted += n; s.Guessed {
-				guessed += n
-			}
+// scalingTable has columns for waste and space only if those matter.
+func (r *Report) scalingTable() table {
+	s := r.sweeps[0]
+	t := table{Title: "Simulated scaling, " + s.run(), Columns: []string{"workers", "time", "speed-up", "efficiency"}}
+	wastes := r.speculates()
+	holds := slices.ContainsFunc(s.schedules, func(run *profile.Schedule) bool { return run.Peak >= trivialSpace })
+	if wastes {
+		t.Columns = append(t.Columns, "wasted")
+	}
+	if holds {
+		t.Columns = append(t.Columns, "peak space")
+	}
+	for i, run := range s.schedules {
+		efficiency := fmt.Sprintf("%.0f%%", 100*run.Speedup/float64(r.workers[i]))
+		cells := []string{humanize.Comma(int64(r.workers[i])), duration(run.Time), factor(run.Speedup), efficiency}
+		if wastes {
+			cells = append(cells, duration(run.Wasted))
 		}
-	}
-	note := func(format string, args ...any) { notes = append(notes, fmt.Sprintf(format, args...)) }
-	if mean := t.Work / time.Duration(max(t.Strands-wasted, 1)); mean < blurredBelow {
-		note("Warning: the mean strand takes %s. Under about %s the clock blurs costs, so all times here are rough.",
-			duration(mean), duration(blurredBelow))
-	}
-	if t.Summaries > 0 {
-		note("Summarised: %s of %s, into %s. Work and span are exact. Schedules are approximate, and the space inside a summary is its serial peak.",
-			humanize.Comma(t.Summarised), counted(t.Strands, "strand"), counted(t.Summaries, "summary"))
-	}
-	if guessed > 0 {
-		scope := ""
-		if t.Summaries > 0 {
-			scope = ", not counting those merged with needed work"
+		if holds {
+			cells = append(cells, size(run.Peak))
 		}
-		note("Guessed: the cost of %s of %s%s. A strand that was not seen to end is given the cost of the work it could run beside.",
-			humanize.Comma(guessed), counted(wasted, "wasted strand"), scope)
+		t.Rows = append(t.Rows, row{Cells: cells, Chosen: i == r.chosen, Bars: map[int]string{3: efficiency}})
 	}
-	if n := r.profile.Shallow; n > 0 {
-		note("Sized without following pointers, because another task was running: %s. Space may be understated.", counted(n, "value"))
-	}
-	if !r.hasHeap() {
-		note("No memory was recorded, so every peak is zero.")
-	}
-	return notes
+	return t
 }
 
-func (r *Report) scalingTable(s sweep) table {
-	t := table{Title: "Simulated scaling, " + s.policy, Columns: []string{"workers", "time", "speed-up", "peak space", "wasted"}}
-	for i, run := range s.schedules {
-		cells := []string{humanize.Comma(int64(r.workers[i])), duration(run.Time), factor(run.Speedup), size(run.Peak), duration(run.Wasted)}
+// policyTable has one figure of each schedule.
+func (r *Report) policyTable(title string, figure func(*profile.Schedule) string) table {
+	t := table{Title: title, Columns: []string{"workers"}}
+	for _, s := range r.sweeps {
+		t.Columns = append(t.Columns, s.policy)
+	}
+	for i, workers := range r.workers {
+		cells := []string{humanize.Comma(int64(workers))}
+		for _, s := range r.sweeps {
+			cells = append(cells, figure(s.schedules[i]))
+		}
 		t.Rows = append(t.Rows, row{Cells: cells, Chosen: i == r.chosen})
+	}
+	return t
+}
+
+// depthTable divides the depths into at most limit ranges of one length.
+func (r *Report) depthTable(limit int) *table {
+	levels := r.totals.Levels
+	deepest := levels[len(levels)-1].Depth
+	if deepest == 0 {
+		return nil
+	}
+	t := &table{Title: "Work and span by depth of recursion", Columns: []string{"depth", "strands", "work", "share", "span", "share", "mean strand"}}
+	if r.totals.Summaries > 0 {
+		t.Columns = append(t.Columns, "summarised")
+	}
+	for length := deepest/limit + 1; len(levels) > 0; {
+		first := levels[0]
+		sum, last := profile.Level{}, first.Depth
+		for ; len(levels) > 0 && levels[0].Depth/length == first.Depth/length; levels = levels[1:] {
+			l := levels[0]
+			sum.Work, sum.Span, sum.Strands, sum.Summarised, last = sum.Work+l.Work, sum.Span+l.Span, sum.Strands+l.Strands, sum.Summarised+l.Summarised, l.Depth
+		}
+		depths := strconv.Itoa(first.Depth)
+		if last > first.Depth {
+			depths += "-" + strconv.Itoa(last)
+		}
+		work, span := percent(sum.Work, r.totals.Work), percent(sum.Span, r.totals.Span)
+		cells := []string{depths, humanize.Comma(sum.Strands), duration(sum.Work), work, duration(sum.Span), span, duration(sum.Work / time.Duration(sum.Strands))}
+		if r.totals.Summaries > 0 {
+			cells = append(cells, percent(sum.Summarised, sum.Work))
+		}
+		t.Rows = append(t.Rows, row{Cells: cells, Bars: map[int]string{3: work, 5: span}})
 	}
 	return t
 }
@@ -142,7 +200,7 @@ func (r *Report) scalingTable(s sweep) table {
 func (r *Report) holderTable(s sweep, limit int) table {
 	run := s.schedules[r.chosen]
 	t := table{
-		Title:   fmt.Sprintf("Simulated peak on %s, %s: %s", counted(r.workers[r.chosen], "worker"), s.policy, size(run.Peak)),
+		Title:   fmt.Sprintf("Simulated peak on %s, %s: %s", r.machine(), s.policy, size(run.Peak)),
 		Columns: []string{"held", "share"}, BySite: true,
 	}
 	for _, h := range firstRows(&t, run.Holders, limit) {
@@ -157,20 +215,27 @@ func (r *Report) pathTable(limit int) table {
 	sites = slices.DeleteFunc(sites, func(site int) bool { return r.totals.Sites[site].Span == 0 })
 	for _, site := range firstRows(&t, sites, limit) {
 		span := r.totals.Sites[site].Span
-		t.Rows = append(t.Rows, row{Cells: []string{duration(span), percent(span, r.totals.Span)}, Site: r.siteName(site)})
+		share := percent(span, r.totals.Span)
+		t.Rows = append(t.Rows, row{Cells: []string{duration(span), share}, Site: r.siteName(site), Bars: map[int]string{1: share}})
 	}
 	return t
 }
 
 func (r *Report) siteTable(limit int) table {
-	t := table{Title: "Call sites", Columns: []string{"calls", "work", "span", "kept", "discarded", "wasted"}, BySite: true}
+	t := table{Title: "Call sites", Columns: []string{"calls", "work", "span"}, BySite: true}
+	speculates := r.speculates()
+	if speculates {
+		t.Columns = append(t.Columns, "kept", "discarded", "wasted")
+	}
 	sites := r.sitesBy(func(t profile.Times) time.Duration { return t.Work + t.Wasted })
 	for _, site := range firstRows(&t, sites, limit) {
 		s, times := r.profile.Sites[site], r.totals.Sites[site]
-		t.Rows = append(t.Rows, row{Site: r.siteName(site), Cells: []string{
-			humanize.Comma(s.Calls), duration(times.Work), duration(times.Span),
-			humanize.Comma(s.Kept), humanize.Comma(s.Discarded), duration(times.Wasted),
-		}})
+		cells := []string{humanize.Comma(s.Calls), duration(times.Work), duration(times.Span)}
+		if speculates {
+			cells = append(cells, humanize.Comma(s.Kept), humanize.Comma(s.Discarded), duration(times.Wasted))
+		}
+		bars := map[int]string{1: percent(times.Work, r.totals.Work), 2: percent(times.Span, r.totals.Span)}
+		t.Rows = append(t.Rows, row{Cells: cells, Site: r.siteName(site), Bars: bars})
 	}
 	return t
 }

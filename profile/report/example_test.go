@@ -36,6 +36,7 @@ func Example() {
 	// Output:
 	// Tarai profile: one fork
 	//
+	// Speed-up     1.50  predicted for an ordinary run on 64 workers
 	// Work         15ms  what the serial program computes
 	// Span         10ms  the time on unlimited workers
 	// Parallelism  1.50  the most speed-up possible

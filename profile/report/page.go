@@ -9,8 +9,8 @@ import (
 	"sync"
 )
 
-// pageSites is how many sites a table lists on the page.
-const pageSites = 500
+// These are how many sites and ranges of depths a table lists on the page.
+const pageSites, pageDepths = 500, 32
 
 var (
 	//go:embed page.html
@@ -27,21 +27,24 @@ type page struct {
 	content
 	Style   template.CSS
 	Machine string
-	Charts  []chart // against the number of workers
-	Space   []chart // over time, one for each table of holders
 	Graph   drawing
+
+	// These are against the number of workers.
+	Speedup, AllSpeedups, Peaks chart
+	// OverTime has a chart for each table of holders.
+	OverTime []chart
 }
 
-// WriteHTML writes the page: charts of speed-up and space, the graph with its critical
-// path, and the tables, which list the 500 heaviest call sites. It has no scripts, and
-// refers to no other file.
+// WriteHTML writes the page: the first policy's speed-up, the tables, which list the 500
+// heaviest call sites, the graph with its critical path, and then the other policies and
+// space. It has no scripts, and refers to no other file.
 func (r *Report) WriteHTML(w io.Writer) error {
 	p := page{
-		content: r.content(pageSites), Style: pageStyle, Machine: counted(r.workers[r.chosen], "worker"),
-		Charts: []chart{r.speedupChart()}, Graph: r.draw(),
+		content: r.content(pageSites, pageDepths), Style: pageStyle, Machine: r.machine(), Graph: r.draw(),
+		Speedup: r.speedupChart(r.sweeps[:1]), AllSpeedups: r.speedupChart(r.sweeps),
 	}
 	if r.hasHeap() {
-		p.Charts, p.Space = append(p.Charts, r.peakChart()), r.spaceCharts()
+		p.Peaks, p.OverTime = r.peakChart(), r.spaceCharts()
 	}
 	out := bufio.NewWriter(w)
 	if err := pageTemplate().Execute(out, p); err != nil {

@@ -23,13 +23,14 @@ const DefaultWorkers = 64
 type Options struct {
 	// Title names the profile, as its file does.
 	Title string
-	// Workers is the machine for which space is shown over time and by call site: from 1 to
+	// Workers is the machine for which speed-up, waste and space are shown in detail: from 1 to
 	// [profile.MaxWorkers], or zero for [DefaultWorkers].
 	Workers int
 	// Steal is the cost of moving work to another worker, such as [profile.TypicalSteal].
 	// Zero makes it free.
 	Steal time.Duration
-	// Policies are breadth-first, depth-first and work stealing if there are none.
+	// Policies are [profile.Default], work stealing, depth-first and breadth-first if there are none.
+	// The report leads with the first, and compares the others with it afterwards.
 	// Simulations run in parallel, so a policy's methods are called from several goroutines;
 	// each of its queues is used by one.
 	Policies []profile.Policy
@@ -49,6 +50,7 @@ type Report struct {
 // A sweep is one policy on each of the machines.
 type sweep struct {
 	policy    string
+	ordinary  bool // the policy is the default
 	schedules []*profile.Schedule
 }
 
@@ -66,7 +68,7 @@ func New(ctx context.Context, p *profile.Profile, opts Options) (*Report, error)
 	}
 	policies := opts.Policies
 	if len(policies) == 0 {
-		policies = []profile.Policy{profile.BreadthFirst, profile.DepthFirst, profile.WorkStealing}
+		policies = []profile.Policy{profile.Default, profile.WorkStealing, profile.DepthFirst, profile.BreadthFirst}
 	}
 	if slices.Contains(policies, nil) {
 		return nil, errors.New("report: a policy is nil")
@@ -112,5 +114,5 @@ func (r *Report) sweep(ctx context.Context, policy profile.Policy) (sweep, error
 		}
 		return s, err
 	})
-	return sweep{printable(policy.Name()), schedules}, err
+	return sweep{printable(policy.Name()), policy.Name() == profile.Default.Name(), schedules}, err
 }

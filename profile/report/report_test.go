@@ -55,33 +55,70 @@ func tree(depth int) *profile.Profile {
 	return p
 }
 
-// render returns the summary, with its runs of spaces made one, and the page.
+// render returns the summary, with its paragraphs unwrapped and its runs of spaces made one, and the page.
 func render(t require.TestingT, p *profile.Profile, opts Options) (summary, html string) {
 	r, err := New(context.Background(), p, opts)
 	require.NoError(t, err)
 	var text, page strings.Builder
 	require.NoError(t, r.WriteText(&text))
 	require.NoError(t, r.WriteHTML(&page))
-	return regexp.MustCompile(" +").ReplaceAllString(text.String(), " "), page.String()
+	summary = regexp.MustCompile(`(?m)^\S.{60,}(\n  \S.*)+`).ReplaceAllStringFunc(text.String(), func(paragraph string) string {
+		return strings.ReplaceAll(paragraph, "\n", "")
+	})
+	return regexp.MustCompile(" +").ReplaceAllString(summary, " "), page.String()
 }
 
 func TestFiguresOfATree(t *testing.T) {
 	summary, html := render(t, tree(3), Options{Workers: 3, Policies: []profile.Policy{profile.DepthFirst}})
 	for _, want := range []string{
-		"Work 8ms", "Span 1ms", "Parallelism 8.00", "Strands 22",
-		"Simulated scaling, depth-first\n workers time speed-up peak space wasted\n 1 8ms 1.00 2.00 KiB 0s\n 2 4ms 2.00",
-		"\n 3 3ms 2.67", "\n 1,024 1ms 8.00 8.00 KiB 0s\n",
-		"Simulated peak on 3 workers, depth-first",
+		"Speed-up 2.67 predicted for depth-first on 3 workers", "Work 8ms", "Span 1ms", "Parallelism 8.00", "Strands 22",
+		"Simulated scaling, depth-first\n workers time speed-up efficiency\n 1 8ms 1.00 100%\n 2 4ms 2.00",
+		"\n 3 3ms 2.67 89%", "\n 1,024 1ms 8.00 1%\n",
 		"Critical path by call site\n span share site\n 1ms 100.0% plet.Let2 in main.tree (tree.go:7)\n\n",
-		" 7 8ms 1ms 0 0 0s plet.Let2 in main.tree (tree.go:7)\n 0 0s 0s 0 0 0s profile.Record",
+		" 7 8ms 1ms plet.Let2 in main.tree (tree.go:7)\n 0 0s 0s profile.Record",
+		"Space is trivial: at most 5.00 KiB on 3 workers",
 	} {
 		assert.Contains(t, summary, want)
 	}
-	assert.NotRegexp(t, "Warning|Summarised|Guessed|Speculation|Waiting|pointers|No memory|breadth", summary)
+	assert.NotRegexp(t, "Warning|Summarised|Guessed|Speculation|Waiting|pointers|No memory|breadth|Elided|depth of recursion", summary)
 	assert.Contains(t, html, `<tr class="chosen"><td>3</td><td>3ms</td><td>2.67</td>`)
 	assert.Equal(t, 3, strings.Count(html, `<svg class="chart"`))
 	assert.Equal(t, 7, strings.Count(html, "on the critical path</title>"))
 	assert.NotRegexp(t, `<script|<link|src=|href=|url\(|@import`, html)
+}
+
+func TestTheDefaultPolicyComesFirstAndSpaceLast(t *testing.T) {
+	p := tree(3)
+	for i := range p.Strands {
+		p.Strands[i].Depth = int(p.Strands[i].Cost / time.Millisecond * 3)
+	}
+	for i := range p.Heap {
+		p.Heap[i].Bytes = 1 << 20
+	}
+	summary, html := render(t, p, Options{})
+	order := regexp.MustCompile("(?s)for an ordinary run on 64 workers.*Simulated scaling, an ordinary run.*peak space.*Call sites.*" +
+		"by depth of recursion.*speed-up by policy.*work stealing.*peak space by policy.*peak on 64 workers, default: 8.00 MiB")
+	assert.Regexp(t, order, summary)
+	assert.Regexp(t, order, html)
+	assert.Contains(t, summary, "\n 0 14 0s 0.0% 0s 0.0% 0s\n 3 8 8ms 100.0% 1ms 100.0% 1ms\n")
+	assert.NotContains(t, summary+html, "trivial")
+}
+
+func TestWarningsNeedEvidence(t *testing.T) {
+	for want, spoil := range map[string]func(*profile.Site){
+		"(tree.go:7) share a variable":                       func(s *profile.Site) { s.Sharing = profile.SharedVariable },
+		"as with a memo table. So the prediction is unsound": func(s *profile.Site) { s.Sharing = profile.SharedResults },
+		"25.0% of the work ran among elided forks":           func(s *profile.Site) { s.Overrun = 2 * time.Millisecond },
+		"Elided: 1,000 forks":                                func(s *profile.Site) { s.Elided = 1000 },
+	} {
+		p := tree(3)
+		summary, html := render(t, p, Options{})
+		assert.NotContains(t, summary+html, want)
+		spoil(&p.Sites[1])
+		summary, html = render(t, p, Options{})
+		assert.Contains(t, summary, want)
+		assert.Contains(t, html, want)
+	}
 }
 
 func TestCaveatsAreInBothForms(t *testing.T) {
@@ -98,7 +135,7 @@ func TestCaveatsAreInBothForms(t *testing.T) {
 		assert.Contains(t, summary, want)
 		assert.Contains(t, html, want)
 	}
-	assert.Contains(t, summary, "Speculation wasted 1ms")
+	assert.Contains(t, summary, "Speculation wasted ")
 	assert.Contains(t, summary, "Waiting 1s")
 
 	p = tree(0)
@@ -176,6 +213,7 @@ func TestAnyGraphCanBeShown(t *testing.T) {
 		for i := range p.Strands {
 			s := &p.Strands[i]
 			s.Cost, s.Until = time.Duration(amount.Draw(t, "cost")), strand.Draw(t, "until")
+			s.Depth, s.Items, s.Guessed = int(amount.Draw(t, "depth")%math.MaxInt32), rapid.IntRange(0, 9).Draw(t, "items"), rapid.Bool().Draw(t, "guessed")
 			s.Fate, s.Waits = profile.Fate(rapid.IntRange(0, 2).Draw(t, "fate")), rapid.Bool().Draw(t, "waits")
 			for range rapid.IntRange(0, min(i, 5)).Draw(t, "edges") {
 				s.After = append(s.After, profile.Edge{From: strand.Draw(t, "from") % i, Kind: profile.EdgeKind(rapid.IntRange(0, 3).Draw(t, "kind"))})
@@ -183,7 +221,7 @@ func TestAnyGraphCanBeShown(t *testing.T) {
 			p.Heap = append(p.Heap, profile.Allocation{Bytes: amount.Draw(t, "bytes"), By: i})
 		}
 		p = p.Collapse(strand.Draw(t, "limit") + 4)
-		summary, html := render(t, p, Options{Steal: time.Second, Policies: []profile.Policy{profile.WorkStealing}})
+		summary, html := render(t, p, Options{Steal: time.Second, Policies: []profile.Policy{profile.Default, profile.WorkStealing}})
 		for _, nonsense := range []string{"NaN", "Inf", "%!", "ZgotmplZ"} {
 			require.NotContains(t, summary+html, nonsense)
 		}

@@ -9,12 +9,16 @@ import (
 	"text/tabwriter"
 )
 
-// summarySites is how many sites a table lists in a terminal.
-const summarySites = 15
+const (
+	// These are how many sites and ranges of depths a table lists in a terminal.
+	summarySites, summaryDepths = 15, 16
+	// summaryWidth is where its paragraphs are wrapped.
+	summaryWidth = 100
+)
 
 // WriteText writes the summary as plain text. Its tables list the 15 heaviest call sites.
 func (r *Report) WriteText(w io.Writer) error {
-	c := r.content(summarySites)
+	c := r.content(summarySites, summaryDepths)
 	var text bytes.Buffer
 	text.WriteString(c.Title + "\n\n")
 	var figures []string
@@ -22,15 +26,44 @@ func (r *Report) WriteText(w io.Writer) error {
 		figures = append(figures, f.Name+"\t"+f.Value+"\t"+f.Meaning)
 	}
 	align(&text, figures, 0)
-	text.WriteString("\n")
-	for _, note := range append(c.Notes, c.Assumption) {
-		text.WriteString(note + "\n")
+	writeParagraphs(&text, c.Warnings)
+	tables := []table{c.Scaling, c.Sites, c.Path}
+	if c.Depths != nil {
+		tables = append(tables, *c.Depths)
 	}
-	for _, t := range slices.Concat(c.Scaling, c.Holders, []table{c.Path, c.Sites}) {
+	if tables = append(tables, c.Policies...); c.TrivialSpace == "" {
+		tables = slices.Concat(tables, c.Space, c.Holders)
+	} else {
+		c.Notes = append([]string{c.TrivialSpace}, c.Notes...)
+	}
+	for _, t := range tables {
 		t.writeText(&text)
 	}
+	writeParagraphs(&text, c.Notes)
 	_, err := text.WriteTo(w)
 	return err
+}
+
+// writeParagraphs writes an empty line, and then each paragraph with its later lines indented.
+func writeParagraphs(text *bytes.Buffer, paragraphs []string) {
+	if len(paragraphs) > 0 {
+		text.WriteString("\n")
+	}
+	for _, paragraph := range paragraphs {
+		line := ""
+		for word := range strings.FieldsSeq(paragraph) {
+			switch {
+			case line == "":
+				line = word
+			case len(line)+1+len(word) > summaryWidth:
+				text.WriteString(line + "\n")
+				line = "  " + word
+			default:
+				line += " " + word
+			}
+		}
+		text.WriteString(line + "\n")
+	}
 }
 
 func (t table) writeText(text *bytes.Buffer) {

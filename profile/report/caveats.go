@@ -1,0 +1,120 @@
+package report
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/tarai/tarai/profile"
+)
+
+const (
+	// blurredBelow is the mean strand under which recording is a large part of a cost.
+	blurredBelow = 200 * time.Nanosecond
+	// sharingWarnings is how many sites get a warning of their own.
+	sharingWarnings = 3
+)
+
+var evidence = map[profile.Sharing]string{
+	profile.SharedVariable: "share a variable or a table that they change. If that is a bound or a memo table, then",
+	profile.SharedResults:  "did less work when an argument was repeated, as with a memo table. So",
+}
+
+// sharingSites returns the sites whose operands may depend on each other, the heaviest first.
+func (r *Report) sharingSites() (sites []int) {
+	for _, site := range r.sitesBy(func(t profile.Times) time.Duration { return t.Work }) {
+		if r.profile.Sites[site].Sharing != profile.NoSharing {
+			sites = append(sites, site)
+		}
+	}
+	return sites
+}
+
+// warnings says what may make the prediction wrong, where the profile has evidence of that.
+func (r *Report) warnings() (warnings []string) {
+	t := r.totals
+	warn := func(format string, args ...any) {
+		warnings = append(warnings, "Warning: "+fmt.Sprintf(format, args...))
+	}
+	sites := r.sharingSites()
+	for _, site := range sites[:min(len(sites), sharingWarnings)] {
+		warn("the operands of %s %s the prediction is unsound: an operand that starts early does other work than was recorded, "+
+			"and usually more. Measure a real run.", r.siteName(site), evidence[r.profile.Sites[site].Sharing])
+	}
+	if more := len(sites) - sharingWarnings; more > 0 {
+		warn("there is such evidence for %s.", counted(more, "smaller site"))
+	}
+
+	var timed int64
+	var overrun time.Duration
+	for i := range r.profile.Strands {
+		if s := &r.profile.Strands[i]; s.Fate != profile.Wasted && r.profile.Sites[s.Site].Elided == 0 {
+			timed += strandsIn(s)
+		}
+	}
+	for _, site := range r.profile.Sites {
+		overrun += site.Overrun
+	}
+	if mean := t.Work / time.Duration(max(timed, 1)); mean < blurredBelow {
+		warn("the mean strand takes %s. Under about %s much of a cost is that of recording, so the work is overstated.",
+			duration(mean), duration(blurredBelow))
+	}
+	if overrun > t.Work/10 {
+		warn("%s of the work ran among elided forks but was not dense, and is counted as serial. If the machine was quiet, "+
+			"record with profile.WithoutElision.", percent(overrun, t.Work))
+	}
+	return warnings
+}
+
+func strandsIn(s *profile.Strand) int64 {
+	if s.Summary != nil {
+		return s.Summary.Strands
+	}
+	return 1
+}
+
+// notes says how the figures were made.
+func (r *Report) notes() (notes []string) {
+	t := r.totals
+	var wasted, guessed, elided int64
+	for i := range r.profile.Strands {
+		if s := &r.profile.Strands[i]; s.Fate == profile.Wasted {
+			if wasted += strandsIn(s); s.Guessed {
+				guessed += strandsIn(s)
+			}
+		}
+	}
+	for _, site := range r.profile.Sites {
+		elided += site.Elided
+	}
+	note := func(format string, args ...any) { notes = append(notes, fmt.Sprintf(format, args...)) }
+	note("Simulated workers are as fast as the one that recorded, and do not slow each other down. A steal costs %s.", duration(r.steal))
+	if elided > 0 {
+		note("Elided: %s or items, which were dense and ran as plain calls, as they do in an ordinary run. Their work is measured, "+
+			"but their span and their counts of strands, calls and speculations are estimates.", counted(elided, "fork"))
+	}
+	if t.Summaries > 0 {
+		exact := " Work and span are exact."
+		if elided > 0 {
+			exact = ""
+		}
+		note("Summarised: %s of %s, into %s.%s Schedules are approximate, and a summary counts at the depth at which it begins.",
+			humanize.Comma(t.Summarised), counted(t.Strands, "strand"), counted(t.Summaries, "summary"), exact)
+	}
+	if guessed > 0 {
+		scope := ""
+		if t.Summaries > 0 {
+			scope = ", not counting those merged with needed work"
+		}
+		note("Guessed: the cost of %s of %s%s. A strand that was not seen to end is taken to be like the work it could run beside.",
+			humanize.Comma(guessed), counted(wasted, "wasted strand"), scope)
+	}
+	if n := r.profile.Shallow; n > 0 {
+		note("Sized without following pointers, because another task was running: %s. Space may be understated.", counted(n, "value"))
+	}
+	if !r.hasHeap() {
+		note("No memory was recorded.")
+	}
+	return notes
+}

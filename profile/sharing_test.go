@@ -1,0 +1,95 @@
+package profile_test
+
+import (
+	"context"
+	"math/bits"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/tarai/tarai/internal/dpll"
+	"github.com/tarai/tarai/par"
+	"github.com/tarai/tarai/plet"
+	"github.com/tarai/tarai/profile"
+)
+
+func sharingIn(t *testing.T, fn subject, opts ...profile.Option) (strongest profile.Sharing) {
+	t.Helper()
+	for _, site := range record(t, func(ctx context.Context) { must(fn(ctx)) }, opts...).Sites {
+		strongest = max(strongest, site.Sharing)
+	}
+	return strongest
+}
+
+var globalMemo sync.Map
+
+func memoFib(ctx context.Context, n int) (int, error) {
+	if known, ok := globalMemo.Load(n); ok {
+		return known.(int), nil
+	}
+	if n < 2 {
+		return n, nil
+	}
+	a, b, err := plet.Args2(ctx, memoFib, n-1, n-2)
+	globalMemo.Store(n, a+b)
+	return a + b, err
+}
+
+type lockedSet struct {
+	mu   sync.Mutex
+	seen map[int]bool
+}
+
+func visitOnce(ctx context.Context, s *lockedSet, n int) (int, error) {
+	s.mu.Lock()
+	seen := s.seen[n]
+	s.seen[n] = true
+	s.mu.Unlock()
+	if seen || n < 3 {
+		return 0, nil
+	}
+	return plet.Fold(ctx, s, []int{n - 1, n - 2, n - 3}, visitOnce, sum)
+}
+
+func TestSharedBoundsAndTablesAreNoticed(t *testing.T) {
+	defer globalMemo.Clear()
+	assert.Equal(t, profile.SharedResults, sharingIn(t, on(memoFib, 20)), "a global memo table")
+	assert.Equal(t, profile.SharedVariable, sharingIn(t, newSalesman(7, 1)), "a bound in the environment")
+	assert.Equal(t, profile.SharedVariable, sharingIn(t, func(ctx context.Context) (int, error) {
+		return visitOnce(ctx, &lockedSet{seen: map[int]bool{}}, 30)
+	}), "a map under a lock")
+	assert.Equal(t, profile.SharedVariable, sharingIn(t, func(ctx context.Context) (int, error) {
+		return plet.Fold(ctx, make([]atomic.Uint64, 1000), []int{1, 2}, func(context.Context, []atomic.Uint64, int) (int, error) { return 0, nil }, sum)
+	}), "a lock-free table")
+	assert.Equal(t, profile.NoSharing, sharingIn(t, newSalesman(7, 1), profile.WithoutHeap()))
+	if bits.UintSize == 64 && runtime.GOARCH != "wasm" {
+		assert.Equal(t, profile.SharedVariable, sharingIn(t, alphaBetaOf(1, 4, true)(nil)), "a bound in a closure")
+	}
+}
+
+func TestIndependentOperandsAreNotTakenToShare(t *testing.T) {
+	var nodes atomic.Int64
+	counting := visitor(func() { nodes.Add(1) })
+	for name, fn := range map[string]subject{
+		"fib":                  on(plainFib, 12),
+		"fib, counting nodes":  counting.fib(12),
+		"first queens":         firstQueensOf(8)(counting),
+		"DPLL":                 solving(dpll.Satisfiable(50, 1, 0)[0])(counting),
+		"a bound that is kept": alphaBetaOf(1, 4, false)(nil),
+		"a sum and results by index": func(ctx context.Context) (int, error) {
+			var total atomic.Int64
+			var array [8]int
+			slice := make([]int, 8)
+			return 0, par.For(ctx, 8, func(_ context.Context, i int) error {
+				total.Add(1)
+				array[i], slice[i] = i+1, i+1
+				return ctx.Err()
+			})
+		},
+	} {
+		assert.Equal(t, profile.NoSharing, sharingIn(t, fn), name)
+	}
+}
