@@ -54,7 +54,7 @@ func TestElisionKeepsTheAnswerTheWorkAndRoughlyTheSpeedup(t *testing.T) {
 		},
 		"First": func(ctx context.Context) (int, error) {
 			found, _, err := specmv.First(ctx, xs, func(ctx context.Context, x int) (int, bool, error) {
-				return must(denseItem(ctx, x)), x == xs[len(xs)-2], nil
+				return must(denseItem(ctx, x)), x == xs[len(xs)-1], nil
 			})
 			return found, err
 		},
@@ -74,6 +74,16 @@ func TestElisionKeepsTheAnswerTheWorkAndRoughlyTheSpeedup(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestABatchOfItemsStopsAtTheFind(t *testing.T) {
+	xs := shuffled(8000)
+	_, p := recordEliding(t, func(ctx context.Context) (int, error) {
+		results, err := specmv.Until(ctx, xs, denseItem, func(x int) bool { return x == xs[7000] })
+		assert.Equal(t, xs[:7001], results)
+		return 0, err
+	})
+	assert.Equal(t, [2]int64{7000, 1}, [2]int64{p.Sites[1].Kept, p.Sites[1].Discarded})
 }
 
 func TestWhatIsElidedDoesNotDependOnPauses(t *testing.T) {

@@ -70,7 +70,7 @@ type Strand struct {
 	Summary *Summary // nil unless it stands for several strands
 
 	Depth int // how many forks and futures enclose it
-	Items int // if it is the Wasted rest of a loop, how many items that has
+	Items int // if it is the Wasted rest of a loop, how many operands like the last that has
 }
 
 // A Fate says whether a strand was speculative, and what came of that.

@@ -28,8 +28,8 @@ type sharedState struct {
 
 type variableCounts struct {
 	changes int
-	// A loop's first item may only be storing its own result, at the start of an array.
-	changedByAnother bool
+	// A word that a loop changes only once may be where one item stores its own result.
+	changedAgain bool
 }
 
 // A watch has the variables that the operands of one fork can reach.
@@ -38,6 +38,7 @@ type watch struct {
 	state        *sharedState
 	closure      unsafe.Pointer
 	values, last []uintptr
+	changed      []bool
 	loop         bool
 	begun        int // operands
 }
@@ -66,8 +67,8 @@ func (t *thread) Inspect(function, data any) {
 	if data != nil {
 		w.AddGuarded(data)
 	}
-	w.AddCaptured(fork.Task, function)
-	w.values, w.last = make([]uintptr, len(w.Words)), make([]uintptr, len(w.Words))
+	w.AddCaptured(&t.r.memory.shapes, fork.Task, function)
+	w.values, w.last, w.changed = make([]uintptr, len(w.Words)), make([]uintptr, len(w.Words)), make([]bool, len(w.Words))
 	w.state.inspected++
 	w.state.table = w.state.table || w.Table
 	if missing := len(w.Words) - len(w.state.variables); missing > 0 {
@@ -92,7 +93,7 @@ func (w *watch) compare() {
 	for i, value := range w.values {
 		if counts := &w.state.variables[i]; value != w.last[i] {
 			counts.changes++
-			counts.changedByAnother = counts.changedByAnother || !w.loop || w.begun > 2
+			counts.changedAgain, w.changed[i] = counts.changedAgain || !w.loop || w.changed[i], true
 		}
 	}
 }
@@ -152,7 +153,7 @@ func (s *sharedState) evidence() Sharing {
 		return SharedResults
 	}
 	for _, v := range s.variables {
-		if isCounter := 10*v.changes > 9*s.operands; v.changedByAnother && !isCounter {
+		if isCounter := 10*v.changes > 9*s.operands; v.changedAgain && !isCounter {
 			return SharedVariable
 		}
 	}

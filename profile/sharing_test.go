@@ -2,8 +2,6 @@ package profile_test
 
 import (
 	"context"
-	"math/bits"
-	"runtime"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -65,9 +63,18 @@ func TestSharedBoundsAndTablesAreNoticed(t *testing.T) {
 		return plet.Fold(ctx, make([]atomic.Uint64, 1000), []int{1, 2}, func(context.Context, []atomic.Uint64, int) (int, error) { return 0, nil }, sum)
 	}), "a lock-free table")
 	assert.Equal(t, profile.NoSharing, sharingIn(t, newSalesman(7, 1), profile.WithoutHeap()))
-	if bits.UintSize == 64 && runtime.GOARCH != "wasm" {
-		assert.Equal(t, profile.SharedVariable, sharingIn(t, alphaBetaOf(1, 4, true)(nil)), "a bound in a closure")
-	}
+	assert.Equal(t, profile.SharedVariable, sharingIn(t, alphaBetaOf(1, 4, true)(nil)), "a bound in a closure")
+	assert.Equal(t, profile.SharedVariable, sharingIn(t, func(ctx context.Context) (int, error) {
+		solver := &struct {
+			costs []int
+			_     [20]int
+			best  atomic.Int64
+		}{costs: []int{1, 5, 2, 3, 8, 4, 6, 7}}
+		return 0, par.For(ctx, len(solver.costs), func(_ context.Context, i int) error {
+			solver.best.Store(max(solver.best.Load(), int64(solver.costs[i])))
+			return nil
+		})
+	}), "a bound in a struct that a closure has captured")
 }
 
 func TestIndependentOperandsAreNotTakenToShare(t *testing.T) {

@@ -91,8 +91,8 @@ var virtualCores = []int{4, 16, 64}
 func TestDefaultPredictsVirtualCores(t *testing.T) {
 	for _, c := range []namedProgram{
 		{"fib", fibOf(15)},
-		{"DPLL", solving(dpll.Satisfiable(175, 1, 5)[0])},
-		{"first queens", firstQueensOf(14)},
+		{"DPLL", solving(dpll.Satisfiable(175, 1, 9)[0])},
+		{"first queens", firstQueensOf(17)},
 		{"alpha-beta with fixed bounds", alphaBetaOf(2, 5, false)},
 	} {
 		t.Run(c.name, func(t *testing.T) {

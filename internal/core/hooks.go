@@ -69,9 +69,10 @@ func runRecorded[X, R any, I Items[X, R]](f *publishedFork, kind LoopKind, xs []
 		if speculative {
 			f.recorder.Advance()
 		}
-		if n := min(f.recorder.BatchSize(i), len(xs)-i); n > 1 {
+		batch := max(min(f.recorder.BatchSize(i), len(xs)-i), 1)
+		if batch > 1 {
 			f.recorder.BeginBatch(speculative)
-			n = runItems(f.task, xs[i:i+n], items, collect, end)
+			n := runItems(f.task, xs[i:i+batch], items, collect, end)
 			f.recorder.EndBatch(n, seam.Value(end.value))
 			i += n
 		} else {
@@ -84,12 +85,12 @@ func runRecorded[X, R any, I Items[X, R]](f *publishedFork, kind LoopKind, xs []
 			}
 			i++
 		}
-		switch {
-		case i == len(xs):
+		switch rest := (len(xs) - i + batch - 1) / batch; { // in operands like the last
+		case rest == 0:
 		case end.err != nil:
-			f.recorder.Discard(len(xs)-i, nil)
+			f.recorder.Discard(rest, nil)
 		case end.last:
-			f.recorder.Discard(len(xs)-i, restSampler(f.task, (*items).Stolen(), OffStack(xs), i))
+			f.recorder.Discard(rest, restSampler(f.task, (*items).Stolen(), OffStack(xs), i))
 			return
 		default:
 			end.err = f.task.Check()

@@ -3,7 +3,6 @@ package heapwalk
 import (
 	"context"
 	"reflect"
-	"runtime"
 	"runtime/debug"
 	"unsafe"
 )
@@ -17,7 +16,7 @@ type Variables struct {
 }
 
 const (
-	maxVariables = 64
+	maxVariables = 512
 	// maxHops is how many pointers may lead to a variable.
 	maxHops = 3
 	// maxVisits bounds a walk through large or cyclic data.
@@ -68,33 +67,60 @@ func hasLock(t reflect.Type) bool {
 // ClosureOf returns the address of a function's closure.
 func ClosureOf(function any) unsafe.Pointer { return wordsOf(&function)[1] }
 
-// AddCaptured adds the first word of each thing that function's closure points to, such as a variable that it has
-// captured by reference or the length of a map. It leaves out slices, and contexts of the same type as task.
-//
-// A closure has no type, so any word that is near the closure's own address is taken for a pointer.
-// Only a 64-bit address space is sparse enough for that.
-func (v *Variables) AddCaptured(task context.Context, function any) {
-	const near = 1 << 36
-	closure := ClosureOf(function)
-	o := objectAt(closure)
-	if wordSize < 8 || runtime.GOARCH == "wasm" || o.base == 0 {
+// AddCaptured adds the numbers in the objects that function's closure points to, such as a variable that it has captured by
+// reference or the length of a map, and the first in each object that those point to. A closure has no type, so nothing
+// shows which are guarded. It leaves out slices, and contexts of the same type as task.
+func (v *Variables) AddCaptured(shapes *Shapes, task context.Context, function any) {
+	if shapes.known == nil {
+		shapes.init()
+	}
+	s := closureScan{shapes, load[uintptr](unsafe.Pointer(&task))}
+	s.words(ClosureOf(function), maxVariables, func(uintptr) {}, func(captured unsafe.Pointer) {
+		s.words(captured, maxVariables/2, v.add, func(next unsafe.Pointer) {
+			s.words(next, 1, v.add, func(unsafe.Pointer) {})
+		})
+	})
+}
+
+// A closureScan reads objects whose types are not known.
+type closureScan struct {
+	shapes      *Shapes
+	taskMethods uintptr // the first word of a context that is a task
+}
+
+// words visits at most limit words from p on, if that is on the heap.
+func (s closureScan) words(p unsafe.Pointer, limit uintptr, number func(address uintptr), pointer func(unsafe.Pointer)) {
+	const tinyBlock = 16 // may hold several unrelated values
+	o := objectAt(p)
+	if o.base == 0 {
 		return
 	}
-	count := int((o.base + o.size() - uintptr(closure)) / wordSize)
-	word := func(i int) uint64 {
-		if i >= count {
-			return 0
-		}
-		return uint64(load[uintptr](unsafe.Add(closure, uintptr(i)*wordSize)))
+	p = unsafe.Add(p, -int(uintptr(p)%wordSize))
+	pointers, count := s.shapes.pointerMapOf(o), (o.base+o.size()-uintptr(p))/wordSize
+	at := func(i uintptr) unsafe.Pointer { return unsafe.Add(p, i*wordSize) }
+	isNumber := func(i uintptr) bool { return i < count && !pointers.isPointer(at(i)) }
+	if o.size() <= tinyBlock && isNumber(0) && (count == 1 || isNumber(1)) {
+		limit = 1
 	}
-	methods := uint64(load[uintptr](unsafe.Pointer(&task)))
-	for i := 1; i < count; i++ { // the first word is the code
-		length, capacity := word(i+1), word(i+2)
-		isSlice := 0 < length && length <= capacity && capacity < near
-		if word(i)-uint64(o.base)+near < 2*near && !isSlice && word(i-1) != methods {
-			v.add(uintptr(word(i)))
+	for i := uintptr(0); i < min(count, limit); i++ {
+		if isNumber(i) {
+			if load[uintptr](at(i)) == s.taskMethods {
+				i++
+			} else {
+				number(uintptr(at(i)))
+			}
+		} else if target := loadPointer(at(i)); isNumber(i+1) && isNumber(i+2) && isSlice(target, load[uintptr](at(i+1)), load[uintptr](at(i+2))) {
+			i += 2
+		} else {
+			pointer(target)
 		}
 	}
+}
+
+// isSlice reports whether a pointer and the two numbers after it could be a slice that is not empty.
+func isSlice(array unsafe.Pointer, length, capacity uintptr) bool {
+	o := objectAt(array)
+	return o.base != 0 && 0 < length && length <= capacity && capacity <= o.size()
 }
 
 func (v *Variables) add(address uintptr) {
