@@ -1,5 +1,6 @@
-// Matmul shows that the schedule decides a program's space. It profiles a naive matrix
-// product at growing sizes, and fits the growth of its peak under each policy.
+// Matmul shows that the schedule decides a program's space. It profiles a naive matrix product at growing sizes,
+// and fits the growth of its peak under each policy. It then runs one product under each real schedule, and
+// sets the peak that the collector finds beside the prediction. No peak includes the two factors.
 package main
 
 import (
@@ -11,7 +12,6 @@ import (
 	"math"
 	"os"
 	"runtime"
-	"runtime/metrics"
 	"text/tabwriter"
 
 	"github.com/tarai/tarai/profile"
@@ -19,18 +19,28 @@ import (
 )
 
 type settings struct {
-	largest, workers, check int
-	profile                 string
+	largest, workers, check, side, runs int
+	profile                             string
+	afterTerm                           func() // in the product that is measured
 }
 
-// maxSize keeps the graph small enough to need no summaries, which would hide the vectors.
-const maxSize = 80
+const (
+	// maxSize keeps the graph small enough to need no summaries, which would hide the vectors.
+	maxSize = 80
+	// maxCheck keeps the breadth-first run within about half a gigabyte.
+	maxCheck = 1024
+	// The measured product has few dot products and long vectors, so that the vectors decide its peak.
+	checkedRows = 4
+)
 
 func main() {
-	var s settings
+	// Yielding lets more workers than there are processors get on at one pace, as simulated ones do.
+	// A block of 64×64 has 32 KiB, beside which the scheduler's own objects are small.
+	s := settings{afterTerm: runtime.Gosched, side: 64}
 	flag.IntVar(&s.largest, "n", 40, "the largest size to profile")
-	flag.IntVar(&s.workers, "workers", 4, "how many workers to simulate")
-	flag.IntVar(&s.check, "check", 96, "the size at which to compare the serial peak with the live heap")
+	flag.IntVar(&s.workers, "workers", 4, "how many workers to simulate and to run")
+	flag.IntVar(&s.check, "check", 96, "the length of a dot product in the product that is measured")
+	flag.IntVar(&s.runs, "runs", 5, "how many times to measure each schedule")
 	flag.StringVar(&s.profile, "profile", "", "save the largest profile in `FILE`, for \"tarai profile\"")
 	flag.Parse()
 	if err := report(context.Background(), os.Stdout, s); err != nil {
@@ -39,50 +49,83 @@ func main() {
 	}
 }
 
-var policies = []profile.Policy{profile.BreadthFirst, profile.DepthFirst, profile.WorkStealing}
+// schedules pairs each real schedule with the policy that simulates it.
+var schedules = []struct {
+	real   sched.Schedule
+	policy profile.Policy
+}{
+	{sched.BreadthFirst, profile.BreadthFirst},
+	{sched.DepthFirst, profile.DepthFirst},
+	{sched.WorkStealing, profile.WorkStealing},
+}
 
 func report(ctx context.Context, out io.Writer, s settings) error {
-	if s.largest < 10 || s.largest > maxSize || s.check < 1 {
-		return fmt.Errorf("-n must be from 10 to %d, and -check at least 1", maxSize)
+	if s.largest < 10 || s.largest > maxSize || s.check < 1 || s.check > maxCheck || s.runs < 1 {
+		return fmt.Errorf("-n must be from 10 to %d, -check from 1 to %d, and -runs at least 1", maxSize, maxCheck)
 	}
-	table := "n"
-	for _, policy := range policies {
-		table += "\t" + policy.Name()
-	}
-	var sizes []float64
-	peaks := make([][]float64, len(policies))
-	for fifths := 2; fifths <= 5; fifths++ {
-		n := s.largest * fifths / 5
-		_, p, err := profile.Record(ctx, program(n, nil), profile.Limit(profile.MaxStrands))
-		if err == nil && n == s.largest && s.profile != "" {
-			err = p.WriteFile(s.profile)
-		}
-		if err != nil {
-			return err
-		}
-		sizes, table = append(sizes, float64(n)), table+fmt.Sprint("\t\n", n)
-		for i, policy := range policies {
-			schedule, err := p.Simulate(policy, profile.Machine{Workers: s.workers})
-			if err != nil {
-				return err
-			}
-			peaks[i], table = append(peaks[i], float64(schedule.Peak)), table+fmt.Sprint("\t", schedule.Peak)
-		}
-	}
-	table += "\t\nexponent"
-	for i := range policies {
-		table += fmt.Sprintf("\t%.2f", exponent(sizes, peaks[i]))
-	}
-
-	predicted, live, err := serialPeak(ctx, s.check)
+	growth, err := growthTable(ctx, s)
 	if err != nil {
 		return err
 	}
+	comparisons, err := compare(ctx, s)
+	if err != nil {
+		return err
+	}
+	table := "schedule\tpredicted\tmeasured\terror\t\n"
+	for i, c := range comparisons {
+		table += fmt.Sprintf("%v\t%d\t%d\t%+.1f%%\t\n", schedules[i].real, c.predicted, c.measured, 100*(float64(c.predicted)/float64(c.measured)-1))
+	}
 	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', tabwriter.AlignRight)
-	_, err = fmt.Fprintf(w, "Peak bytes on %d simulated workers:\n%s\t\n\n"+
-		"Serial peak at n = %d: %d bytes predicted, %d live by the runtime's count (%+.1f%%)\n",
-		s.workers, table, s.check, predicted, live, 100*(float64(predicted)/float64(live)-1))
+	_, err = fmt.Fprintf(w, "Predicted peak bytes of an n×n product on %d workers:\n%s\n"+
+		"Peak bytes of a %d×%d by %[4]d×%[3]d product of %[5]d×%[5]d blocks on %[1]d workers, measured by the collector:\n%[6]s",
+		s.workers, growth, checkedRows, s.check, s.side, table)
 	return errors.Join(err, w.Flush())
+}
+
+// predict records p, and returns its peak under each of the schedules.
+func predict(ctx context.Context, p product, workers int) (*profile.Profile, []int64, error) {
+	_, recorded, err := profile.Record(ctx, p.multiply, profile.Limit(profile.MaxStrands), profile.WithoutElision())
+	if err != nil {
+		return nil, nil, err
+	}
+	var peaks []int64
+	for _, s := range schedules {
+		simulated, err := recorded.Simulate(s.policy, profile.Machine{Workers: workers})
+		if err != nil {
+			return nil, nil, err
+		}
+		peaks = append(peaks, simulated.Peak)
+	}
+	return recorded, peaks, nil
+}
+
+// growthTable has the predicted peaks at four sizes, and the power of the size with which they grow.
+func growthTable(ctx context.Context, s settings) (string, error) {
+	table := "n"
+	for _, s := range schedules {
+		table += "\t" + s.policy.Name()
+	}
+	var sizes []float64
+	series := make([][]float64, len(schedules))
+	for fifths := 2; fifths <= 5; fifths++ {
+		n := s.largest * fifths / 5
+		recorded, peaks, err := predict(ctx, newProduct(n, n, 2), s.workers)
+		if err == nil && n == s.largest && s.profile != "" {
+			err = recorded.WriteFile(s.profile)
+		}
+		if err != nil {
+			return "", err
+		}
+		sizes, table = append(sizes, float64(n)), table+fmt.Sprint("\t\n", n)
+		for i, peak := range peaks {
+			series[i], table = append(series[i], float64(peak)), table+fmt.Sprint("\t", peak)
+		}
+	}
+	table += "\t\nexponent"
+	for _, peaks := range series {
+		table += fmt.Sprintf("\t%.2f", exponent(sizes, peaks))
+	}
+	return table + "\t\n", nil
 }
 
 // exponent fits y = c·xᵏ by least squares on the logarithms, and returns k.
@@ -95,29 +138,24 @@ func exponent(xs, ys []float64) float64 {
 	return (n*sumXY - sumX*sumY) / (n*sumXX - sumX*sumX)
 }
 
-// serialPeak returns the peak that a profile predicts for one worker, and the most that the
-// collector finds live in an unrecorded run on one.
-func serialPeak(ctx context.Context, n int) (predicted, live int64, err error) {
-	liveHeap() // what pools hold outlives one collection
-	before := liveHeap()
-	measure := func() { live = max(live, liveHeap()-before) }
-	if _, err = sched.Run(ctx, program(n, measure), sched.Workers(1)); err != nil {
-		return 0, 0, err
-	}
-	_, p, err := profile.Record(ctx, program(n, nil))
-	if err != nil {
-		return 0, 0, err
-	}
-	schedule, err := p.Simulate(profile.DepthFirst, profile.Machine{Workers: 1})
-	if err != nil {
-		return 0, 0, err
-	}
-	return schedule.Peak, live, nil
-}
+// A comparison is two peaks of one schedule.
+type comparison struct{ predicted, measured int64 }
 
-func liveHeap() int64 {
-	runtime.GC()
-	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	metrics.Read(sample)
-	return int64(sample[0].Value.Uint64())
+// compare returns one for each of the schedules.
+func compare(ctx context.Context, s settings) ([]comparison, error) {
+	p := newProduct(checkedRows, s.check, s.side)
+	p.afterTerm = s.afterTerm
+	_, predicted, err := predict(ctx, p, s.workers)
+	if err != nil {
+		return nil, err
+	}
+	var comparisons []comparison
+	for i, schedule := range schedules {
+		measured, err := medianPeak(ctx, p, s.runs, sched.WithSchedule(schedule.real), sched.Workers(s.workers))
+		if err != nil {
+			return nil, err
+		}
+		comparisons = append(comparisons, comparison{predicted[i], measured})
+	}
+	return comparisons, nil
 }

@@ -2,59 +2,106 @@ package main
 
 import (
 	"context"
+	"runtime"
 
 	"github.com/tarai/tarai/par"
-	"github.com/tarai/tarai/profile"
 )
 
-type matrix [][]float64
+// A block is a small square matrix, row by row. A matrix is made of blocks.
+type (
+	block  []float64
+	matrix [][]block
+)
 
-func newMatrix(n int, cell func(i, j int) int) matrix {
-	m := make(matrix, n)
+// A product is a·b, still to be computed.
+type product struct {
+	a, b matrix
+	side int // of a block
+
+	// These let a measurement watch, and may be nil.
+	afterTerm  func() // is called each time a term has been made
+	beforeDrop func() // is called at the end of each dot product, which still has its terms
+}
+
+// newProduct returns that of an outer×inner and an inner×outer matrix of blocks.
+func newProduct(outer, inner, side int) product {
+	return product{a: newMatrix(outer, inner, side), b: newMatrix(inner, outer, side), side: side}
+}
+
+func newMatrix(rows, columns, side int) matrix {
+	m := make(matrix, rows)
 	for i := range m {
-		m[i] = make([]float64, n)
-		for j := range m[i] {
-			m[i][j] = float64(cell(i, j))
+		for j := range columns {
+			cells := make(block, side*side)
+			for k := range cells {
+				cells[k] = float64(i - j + k)
+			}
+			m[i] = append(m[i], cells)
 		}
 	}
 	return m
 }
 
-// multiply is the naive nested product of square matrices. Its work is O(n³) and its span
-// O(log n). Each of the n² dot products makes a vector of n terms, so its space depends on
-// the schedule: on how many of those are between being made and being summed.
-//
-// It calls inLastDot, unless that is nil, while the last dot product of each row has its vector.
-func multiply(ctx context.Context, a, b matrix, inLastDot func()) (matrix, error) {
-	profile.Declare(ctx, b) // the operands capture it, so no fork sees it
-	indexes := make([]int, len(a))
-	for i := range indexes {
-		indexes[i] = i
-	}
-	return par.Map(ctx, a, func(ctx context.Context, row []float64) ([]float64, error) {
-		return par.Map(ctx, indexes, func(ctx context.Context, j int) (float64, error) {
-			terms, err := par.Map(ctx, indexes, func(_ context.Context, k int) (float64, error) { return row[k] * b[k][j], nil })
+// multiply is the naive nested product. For n×n blocks its work is O(n³) and its span O(log n). Each of the
+// n² dot products makes a vector of n terms, so its space depends on the schedule: on how many of those
+// are between being made and being summed.
+func (p product) multiply(ctx context.Context) (matrix, error) {
+	columns, terms := indexes(len(p.b[0])), indexes(len(p.b))
+	return par.Map(ctx, indexes(len(p.a)), func(ctx context.Context, i int) ([]block, error) {
+		return par.Map(ctx, columns, func(ctx context.Context, j int) (block, error) {
+			vector, err := par.Map(ctx, terms, func(_ context.Context, k int) (block, error) {
+				defer call(p.afterTerm)
+				return times(p.a[i][k], p.b[k][j], p.side), nil
+			})
 			if err != nil {
-				return 0, err
+				return nil, err
 			}
-			if inLastDot != nil && j == len(row)-1 {
-				inLastDot()
-			}
-			return par.Reduce(ctx, terms, sum, func(x, y float64) float64 { return x + y })
+			total, err := par.Reduce(ctx, vector, sum, add)
+			call(p.beforeDrop)
+			runtime.KeepAlive(vector)
+			return total, err
 		})
 	})
 }
 
-func sum(_ context.Context, xs []float64) (total float64, _ error) {
-	for _, x := range xs {
-		total += x
+func indexes(n int) []int {
+	all := make([]int, n)
+	for i := range all {
+		all[i] = i
 	}
-	return total, nil
+	return all
 }
 
-// program makes two matrices and multiplies them.
-func program(n int, inLastDot func()) func(context.Context) (matrix, error) {
-	return func(ctx context.Context) (matrix, error) {
-		return multiply(ctx, newMatrix(n, func(i, j int) int { return i + j }), newMatrix(n, func(i, j int) int { return i - j }), inLastDot)
+func call(hook func()) {
+	if hook != nil {
+		hook()
 	}
+}
+
+func times(a, b block, side int) block {
+	c := make(block, len(a))
+	for i := range side {
+		row := c[i*side:][:side]
+		for k, x := range a[i*side:][:side] {
+			for j, y := range b[k*side:][:side] {
+				row[j] += x * y
+			}
+		}
+	}
+	return c
+}
+
+// sum and add work in place, in their first block.
+func sum(_ context.Context, terms []block) (block, error) {
+	for _, term := range terms[1:] {
+		add(terms[0], term)
+	}
+	return terms[0], nil
+}
+
+func add(total, term block) block {
+	for i, x := range term {
+		total[i] += x
+	}
+	return total
 }
