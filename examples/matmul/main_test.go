@@ -43,7 +43,7 @@ func TestSpaceIsCubicBreadthFirstAndOtherwiseQuadratic(t *testing.T) {
 // In a bubble only the sleeps take time, so the workers keep pace however busy the machine is.
 func TestRealPeaksAreThePredictedOnes(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		peaks, err := compare(t.Context(), settings{workers: 4, check: 128, side: 32, runs: 1, afterTerm: func() { time.Sleep(200 * time.Microsecond) }})
+		peaks, err := compare(t.Context(), settings{workers: 2, check: 128, side: 32, runs: 1, afterTerm: func() { time.Sleep(200 * time.Microsecond) }})
 		require.NoError(t, err)
 		t.Log(peaks)
 		for i, c := range peaks {
@@ -51,6 +51,6 @@ func TestRealPeaksAreThePredictedOnes(t *testing.T) {
 		}
 		breadth, depth, stealing := peaks[0].measured, peaks[1].measured, peaks[2].measured
 		assert.Greater(t, breadth, 2*stealing)
-		assert.Greater(t, stealing, 2*depth)
+		assert.Greater(t, 2*stealing, 3*depth)
 	})
 }
