@@ -131,7 +131,7 @@ func TestInterfacesMayChangeDuringAWalkAndACollection(t *testing.T) {
 }
 
 func TestEveryKindOfCompiledTypeIsRecognized(t *testing.T) {
-	type local struct{ a, b int }
+	type local [2]int
 	for _, value := range append(tearable(), 1, 1.5, local{}, struct{ x, y int }{}, [3]local{}, atomic.Pointer[local]{}, func() {}, make(chan local)) {
 		assert.Equal(t, reflect.TypeOf(value), dynamicType(uintptr(wordsOf(&value)[0]), false))
 	}
