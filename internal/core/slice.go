@@ -13,12 +13,17 @@ type timeSlice struct {
 
 	clock      time.Duration // at the last tick
 	tickAt     uint64        // Worker.forks at which the next tick is due
+	quickTicks uint64        // how many readings in a row came within tickTime of the one before
 	sliceBegan time.Duration // zero until the first tick
 	quantum    time.Duration // how long this slice lasts, and an operand that is offered in it takes to ripen
 }
 
-// ticksPerSmall is how often dense work reads the clock in smallTime. Other work reads it at every fork.
-const ticksPerSmall = 16
+// Dense work reads the clock about once in tickTime, and other work at every fork. Without a permit to say how
+// dense it is, it skips one more tick for every quickTicksPerSkip readings in a row that came sooner, up to maxSkips.
+const (
+	tickTime                    = smallTime / 16
+	quickTicksPerSkip, maxSkips = 32, 64
+)
 
 // beginAt starts a job at p, which may be nil.
 func (w *Worker) beginAt(p *position) {
@@ -88,14 +93,19 @@ func (w *Worker) beginSlice() {
 	if w.searchBegan != 0 {
 		share := (w.clock - w.searchBegan) / (quantaPerPlace * time.Duration(w.pool.limiting().places()))
 		w.quantum = min(max(share, minQuantum), maxQuantum)
-	} else if p := w.permit.Load(); p == nil || p.small == 0 {
-		w.quantum = min(denseTime, minQuantum)
+	} else if w.tickAt == w.forks+1 {
+		w.quantum = min(2*denseTime, minQuantum)
 	}
 }
 
 func (w *Worker) readClock() {
-	w.clock, w.tickAt = now(), w.forks+1
-	if p := w.permit.Load(); p != nil {
-		w.tickAt += p.small / ticksPerSmall
+	last := w.clock
+	if w.clock, w.quickTicks = now(), w.quickTicks+1; last == 0 || w.clock-last > tickTime {
+		w.quickTicks = 0
 	}
+	skips := min(w.quickTicks/quickTicksPerSkip, maxSkips)
+	if p := w.permit.Load(); p != nil {
+		skips = max(skips, p.small/uint64(smallTime/tickTime))
+	}
+	w.tickAt = w.forks + 1 + skips
 }
