@@ -153,10 +153,7 @@ func (c *crew[X, R]) perform(it *item[X, R], w *Worker) (delivered bool) {
 		delivered = c.turn.Add(1) == 1 && c.deliver(w) >= it.index
 	}()
 	if c.style.ripeAt != 0 {
-		w.position = c.position.child(it.index, c.position.searchBegan)
-		w.position.job, it.worker = it.Job, w
-		w.forks++
-		w.tick(&it.Task)
+		w.moveTo(c.position.child(it.index, c.position.searchBegan), it.Job)
 	}
 	w.pool.ready.noteProgress()
 	it.run(w, true)

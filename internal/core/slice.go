@@ -34,6 +34,22 @@ func (w *Worker) beginAt(p *position) {
 	}
 }
 
+// moveTo starts an item of a stolen loop at p, and may yield.
+func (w *Worker) moveTo(p *position, item *Job) {
+	w.noteProgress()
+	p.job, item.worker, w.position = item, w, p
+	w.forks++
+	w.tick(&item.Task)
+}
+
+// endJob undoes beginAt.
+func (w *Worker) endJob() {
+	if w.position != nil {
+		w.noteProgress()
+	}
+	w.beginAt(nil)
+}
+
 // beginSearch is called when a speculative fork begins, and reports whether it is the outermost.
 // If so, endSearch must follow.
 func (w *Worker) beginSearch() (outermost bool) {
@@ -76,8 +92,8 @@ func (w *Worker) tickIsDue(t *Task) {
 		if slice < w.quantum {
 			return
 		}
-		certain := w.position.isCertain()
-		if p.noteSlice(slice, certain); !certain && w.shouldYield(t) {
+		p.stalls.noteSlice(slice)
+		if w.noteProgress(); w.shouldYield(t) {
 			w.yield(t, slice)
 		}
 	}

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"math"
 	"runtime"
 	"time"
 
@@ -8,22 +9,37 @@ import (
 )
 
 // A worker may yield with a lock held, for which the workers that have places then wait. Nothing can show that, so
-// each yielder watches for a stall: a time, longer than leaves have been, in which no worker ends a time slice, or a
-// much longer one in which certain work ends none. A stall resumes every yielder, with or without a place, and
+// each yielder watches for a stall: a time, longer than leaves have been, in which no worker makes progress, or a
+// much longer one in which certain work makes none. A stall resumes every yielder, with or without a place, and
 // begins a grace period in which nobody yields. That grows with each stall, so a program that holds locks across
 // its forks loses little.
 
 // stalls is what a pool knows of them. Racing writers may lose an update, which only changes how long a wait is.
 type stalls struct {
-	slices, certainSlices atom.Word // how many time slices have ended while there were yielders
-	longestSlice          atom.Word
+	progress, certainProgress moment // when there last was any, to within progressStep
+	longestSlice              atom.Word
+	graceBegan                moment
+	graceLength               atom.Word
+}
 
-	graceBegan, graceLength atom.Word // of the last grace period
+// moment is a shared reading of the clock.
+type moment struct{ word atom.Word }
+
+func (m *moment) set(at time.Duration) { m.word.Store(uint64(at)) }
+
+// ageAt returns how long before at m was set. If it never was, that is very long.
+func (m *moment) ageAt(at time.Duration) time.Duration {
+	if then := time.Duration(m.word.Load()); then != 0 {
+		return at - then
+	}
+	return math.MaxInt64
 }
 
 const (
 	// minStall is the shortest stall. It is longer under a limit that the user chose, which ending a stall exceeds.
 	minStall, minFixedStall = 4 * time.Millisecond, 20 * time.Millisecond
+	// progressStep keeps workers from writing the same words at every item.
+	progressStep = minStall / 16
 	// These are multiples of the stall time. A yielder's waits between looks double up to maxWait. Certain work has stalled
 	// after certainStall. After maxParked a yielder runs for one slice in any case, since the others may be spinning on its lock.
 	maxWait, certainStall, maxParked = 8, 16, 256
@@ -31,15 +47,20 @@ const (
 	graceFactor, maxGrace = 4, time.Second
 )
 
-// noteSlice is called when a time slice of the given length has ended.
-func (p *pool) noteSlice(length time.Duration, certain bool) {
-	if p.yielders.count.Load() > 0 {
-		if p.stalls.slices.Add(1); certain {
-			p.stalls.certainSlices.Add(1)
-		}
+// noteProgress is called when w has ended a time slice, or a job or an item that has a position.
+func (w *Worker) noteProgress() {
+	s := &w.pool.stalls
+	if s.progress.ageAt(w.clock) > progressStep {
+		s.progress.set(w.clock)
 	}
-	if length > time.Duration(p.stalls.longestSlice.Load()) {
-		p.stalls.longestSlice.Store(uint64(length))
+	if s.certainProgress.ageAt(w.clock) > progressStep && w.position.isCertain() {
+		s.certainProgress.set(w.clock)
+	}
+}
+
+func (s *stalls) noteSlice(length time.Duration) {
+	if length > time.Duration(s.longestSlice.Load()) {
+		s.longestSlice.Store(uint64(length))
 	}
 }
 
@@ -55,34 +76,29 @@ func (p *pool) stallTime(slice time.Duration) time.Duration {
 
 // awaitResume returns when the yielder e has been resumed, or is to resume by itself.
 func (p *pool) awaitResume(e *waitEntry[yielder], slice time.Duration) {
-	stallTime := p.stallTime(slice)
-	timer := time.NewTimer(stallTime)
+	began, wait := now(), p.stallTime(slice)
+	timer := time.NewTimer(wait)
 	defer timer.Stop()
-	var parked, allStalled, certainStalled time.Duration
-	for wait, s := stallTime, &p.stalls; parked/maxParked < stallTime; timer.Reset(wait) {
-		slices, certainSlices := s.slices.Load(), s.certainSlices.Load()
+	for {
 		atom.Read(&e.value)
 		select {
 		case <-e.value.resumed:
 			return
 		case <-timer.C:
 		}
-		if isUrgent(e) {
+		at, stallTime := now(), p.stallTime(slice)
+		parked := at - began
+		if isUrgent(e) || parked/maxParked >= stallTime {
 			return
 		}
-		if allStalled += wait; s.slices.Load() != slices {
-			allStalled = 0
-		}
-		if certainStalled += wait; s.certainSlices.Load() != certainSlices {
-			certainStalled = 0
-		}
-		stallTime = p.stallTime(slice)
-		suspect := allStalled >= stallTime || certainStalled >= certainStall*stallTime
-		if allStalled >= max(slowPeriod, stallTime) || suspect && p.hasBlockedWorker() {
-			p.endStall(max(allStalled, certainStalled))
+		all, certain := min(parked, p.stalls.progress.ageAt(at)), min(parked, p.stalls.certainProgress.ageAt(at))
+		suspect := all >= stallTime || certain/certainStall >= stallTime
+		if all >= max(slowPeriod, stallTime) || suspect && p.hasBlockedWorker() {
+			p.endStall(certain)
 			return
 		}
-		parked, wait = parked+wait, min(2*wait, maxWait*stallTime)
+		wait = min(2*wait, maxWait*stallTime)
+		timer.Reset(wait)
 	}
 }
 
@@ -95,11 +111,11 @@ func (p *pool) hasBlockedWorker() bool {
 // endStall begins a grace period, and resumes all the yielders, since any of them may hold the lock.
 func (p *pool) endStall(length time.Duration) {
 	if s, at := &p.stalls, now(); !s.isInGrace(at) {
-		if at-time.Duration(s.graceBegan.Load()) < graceFactor*maxGrace {
+		if s.graceBegan.ageAt(at) < graceFactor*maxGrace {
 			length = max(length, time.Duration(s.graceLength.Load()))
 		}
 		s.graceLength.Store(uint64(min(graceFactor*length, maxGrace)))
-		s.graceBegan.Store(uint64(at))
+		s.graceBegan.set(at)
 	}
 	for e := range p.yielders.all() {
 		if e.claim() {
@@ -109,6 +125,5 @@ func (p *pool) endStall(length time.Duration) {
 }
 
 func (s *stalls) isInGrace(at time.Duration) bool {
-	began := time.Duration(s.graceBegan.Load())
-	return began != 0 && at-began < time.Duration(s.graceLength.Load())
+	return s.graceBegan.ageAt(at) < time.Duration(s.graceLength.Load())
 }

@@ -153,7 +153,7 @@ func (p *pool) work(j *Job, host *Task, from *env) {
 		w.adoptLabels(j.env)
 		j.runOutermost(w, false)
 		w.raised = nil
-		w.beginAt(nil)
+		w.endJob()
 		w.cancelLoans(0)
 		w.releasePermit()
 		w.share()

@@ -26,10 +26,10 @@ type yielders struct {
 // yieldersPerPlace bounds the goroutines, and so the memory, that speculation may leave parked.
 const yieldersPerPlace = 32
 
-// shouldYield is for a worker whose work is speculative. It also yields to bring a pool back within its limit.
+// shouldYield also has speculative work yield to bring a pool back within its limit.
 func (w *Worker) shouldYield(t *Task) bool {
 	p := w.pool
-	if !p.allBusy() || p.stalls.isInGrace(w.clock) || p.yielders.count.Load()/yieldersPerPlace >= p.limiting().places() {
+	if w.position.isCertain() || !p.allBusy() || p.stalls.isInGrace(w.clock) || p.yielders.count.Load()/yieldersPerPlace >= p.limiting().places() {
 		return false
 	}
 	return (p.crowded() || w.hasWorkBefore(t)) && !t.Ended()
