@@ -6,10 +6,11 @@ package tableau
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/tarai/tarai/examples/prove/proof"
-	"github.com/tarai/tarai/specmv"
+	"github.com/tarai/tarai/par"
 )
 
 // A Verdict is what a search has established about its clauses.
@@ -39,30 +40,32 @@ const (
 	maxRoundEffort = 1 << 22
 )
 
+// A turn is a part of a round, because it may cost several times what was asked for. A strategy that has had too much
+// then sits out the next rounds.
+const turnsPerRound = 2
+
 // Search looks for a refutation of m. It calls progress, unless that is nil, several times a second.
 //
 // Since first-order logic is undecidable, it may run until ctx ends. It then returns the cause, with the work done so
 // far. The verdict is Unknown with no error only if every strategy has met a limit on the size of a proof.
 func Search(ctx context.Context, m *Matrix, progress func(Result)) (Result, error) {
-	return search(ctx, m, portfolio, defaultGrain, progress)
+	return search(ctx, m, portfolio, progress)
 }
 
-func search(ctx context.Context, m *Matrix, strategies []strategy, g grain, progress func(Result)) (Result, error) {
+func search(ctx context.Context, m *Matrix, strategies []strategy, progress func(Result)) (Result, error) {
 	running := make([]*deepening, len(strategies))
 	for i, s := range strategies {
-		running[i] = newDeepening(m, s, g)
+		running[i] = newDeepening(m, s)
 	}
 	var result Result
 	for target := int64(0); len(running) > 0; {
-		target += min(max(target/roundDivisor, minRoundEffort), maxRoundEffort)
-		winner, settled, err := specmv.First(ctx, running, func(ctx context.Context, d *deepening) (*deepening, bool, error) {
-			settled, err := d.runUntil(ctx, target)
-			return d, settled, err
-		})
+		round := min(max(target/roundDivisor, minRoundEffort), maxRoundEffort)
+		target += round
+		winner, err := runRound(ctx, running, target, round/turnsPerRound)
 		if err != nil {
 			return result, err
 		}
-		if settled {
+		if winner != nil {
 			// How far the strategies after the winner had come varies from run to run.
 			running = running[:slices.Index(running, winner)+1]
 		}
@@ -70,7 +73,7 @@ func search(ctx context.Context, m *Matrix, strategies []strategy, g grain, prog
 			result.Inferences += d.spent.inferences
 			d.spent.inferences = 0
 		}
-		if settled {
+		if winner != nil {
 			return winner.verdict(result.Inferences), nil
 		}
 		result.Bound = int(running[0].level.bound)
@@ -80,6 +83,29 @@ func search(ctx context.Context, m *Matrix, strategies []strategy, g grain, prog
 		}
 	}
 	return result, nil
+}
+
+// A settledError is how a strategy that has settled the problem stops those to its right.
+type settledError struct{ winner *deepening }
+
+func (settledError) Error() string { return "the problem is settled" }
+
+// runRound brings each strategy's effort up to target, and returns the leftmost that settles the problem, if any does.
+//
+// Every round but the last needs every strategy, so this is no speculative loop. In one, idle workers would prefer the
+// first strategy's alternatives, most of which lie beyond the end of its turn, to the next strategy.
+func runRound(ctx context.Context, running []*deepening, target, turn int64) (winner *deepening, _ error) {
+	err := par.For(ctx, len(running), func(ctx context.Context, i int) error {
+		settled, err := running[i].runUntil(ctx, target, turn)
+		if settled {
+			return settledError{running[i]}
+		}
+		return err
+	})
+	if settled, ok := errors.AsType[settledError](err); ok {
+		return settled.winner, nil
+	}
+	return nil, err
 }
 
 // verdict returns the result of a search that d has settled.

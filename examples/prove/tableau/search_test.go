@@ -22,8 +22,8 @@ import (
 	"github.com/tarai/tarai/sched"
 )
 
-// finest pauses after every inference, so that small problems go through all that large ones do.
-var finest = grain{passWidth: 8, probeEffort: 1}
+// The shortest turn pauses after every move, so that small problems go through all that large ones do.
+const shortestTurn, endless = 1, 1 << 40
 
 // prepare reads clauses, one to a line.
 func prepare(t *testing.T, lines ...string) ([]*term.Clause, *Matrix) {
@@ -46,11 +46,11 @@ func randomClauses(r *rand.Rand, l logictest.Language, n, longest int, terms ...
 }
 
 // alone runs one strategy for a limited effort.
-func alone(t *testing.T, m *Matrix, s strategy, g grain, effort int64) Result {
+func alone(t *testing.T, m *Matrix, s strategy, turn, effort int64) Result {
 	t.Helper()
-	d := newDeepening(m, s, g)
+	d := newDeepening(m, s)
 	result, err := sched.Run(t.Context(), func(ctx context.Context) (Result, error) {
-		if settled, err := d.runUntil(ctx, effort); !settled {
+		if settled, err := d.runUntil(ctx, effort, turn); !settled {
 			return Result{Inferences: d.spent.inferences}, err
 		}
 		return d.verdict(d.spent.inferences), nil
@@ -77,7 +77,7 @@ func TestEveryStrategyAgreesWithBruteForce(t *testing.T) {
 				clauses, m := prepare(t, lines...)
 				satisfiable := logictest.HasModel(logictest.Conjunction(clauses), 2)
 				for _, s := range portfolio {
-					result := alone(t, m, s, []grain{defaultGrain, finest}[i%2], 30_000)
+					result := alone(t, m, s, []int64{10_000, shortestTurn}[i%2], 30_000)
 					verdicts[result.Verdict]++
 					if result.Verdict != Unknown {
 						require.Equal(t, satisfiable, result.Verdict == Satisfiable, "%s: %q", s.name, lines)
@@ -130,7 +130,7 @@ func TestTheResultIsTheSameAtAnyNumberOfWorkers(t *testing.T) {
 			for _, workers := range []int{1, 2, 3, 8} {
 				var stats sched.Stats
 				got, err := sched.Run(t.Context(), func(ctx context.Context) (Result, error) {
-					return search(ctx, m, strategies, grain{passWidth: 256, probeEffort: 500}, nil)
+					return search(ctx, m, strategies, nil)
 				}, sched.Workers(workers), sched.WithStats(&stats))
 				require.NoError(t, err)
 				if workers == 1 {
@@ -146,7 +146,7 @@ func TestTheResultIsTheSameAtAnyNumberOfWorkers(t *testing.T) {
 
 func TestACloneEqualsTheMarkedTableauWhileItsOwnerGoesOn(t *testing.T) {
 	_, m := prepare(t, "~p(a,Y)", "p(X,g(Y)) | ~q(X) | ~p(f(X),Y)", "q(X) | ~r(X)", "r(X)")
-	owner := newTableau(&level{strategy: portfolio[0], matrix: m, bound: 1000})
+	owner := newTableau(&level{strategy: portfolio[0], matrix: m, bound: 1000}, 0)
 	// grow makes the first move that works, n times.
 	grow := func(on *tableau, n int) {
 		for range n {
@@ -169,23 +169,52 @@ func TestACloneEqualsTheMarkedTableauWhileItsOwnerGoesOn(t *testing.T) {
 	assert.Equal(t, owner.bindings.Values(), clone.bindings.Values())
 }
 
+// permutations has no goal that can be refuted, so its search has no cuts.
+var permutations = []string{"~p(a,b,c,d)", "p(W,X,Y,Z) | ~p(X,W,Y,Z)", "p(W,X,Y,Z) | ~p(X,Y,Z,W)", "p(e,e,e,e)"}
+
+// wide gives a goal n moves that each lead to a search of their own, and then one that closes the tableau.
+func wide(n int) []string {
+	lines := []string{"~goal", "goal | ~true(a) | ~true(b)", "true(X)", "dead(X) | ~dead(f(X))"}
+	for i := range n {
+		lines = append(lines, fmt.Sprintf("goal | ~dead(a%d)", i))
+	}
+	return lines
+}
+
 func TestPausingNeitherLosesNorRepeatsWork(t *testing.T) {
-	// No goal here can be refuted, so there are no cuts, and every grain must make exactly the same inferences.
-	_, m := prepare(t, "~p(a,b,c,d)", "p(W,X,Y,Z) | ~p(X,W,Y,Z)", "p(W,X,Y,Z) | ~p(X,Y,Z,W)", "p(e,e,e,e)")
-	s := strategy{start: negative, measure: byOpenDepth}
-	want := alone(t, m, s, grain{passWidth: 1, probeEffort: 1 << 40}, 1<<40)
-	require.Equal(t, Satisfiable, want.Verdict)
-	require.Greater(t, want.Inferences, int64(1000))
-	for _, g := range []grain{finest, {passWidth: 1, probeEffort: 300}, {passWidth: 100, probeEffort: 2000}} {
-		assert.Equal(t, want, alone(t, m, s, g, 1<<40), "%+v", g)
+	r := rand.New(rand.NewPCG(7, 7))
+	problems := [][]string{permutations, wide(10 * firstGroup), pigeons(3)}
+	for range 20 {
+		problems = append(problems, randomClauses(r, logictest.Language{"p", "q", "r", "s", "t"}, 18, 3))
+	}
+	for _, lines := range problems {
+		_, m := prepare(t, lines...)
+		s := strategy{start: negative, measure: byOpenDepth}
+		want := alone(t, m, s, endless, endless)
+		require.NotEqual(t, Unknown, want.Verdict)
+		for _, turn := range []int64{shortestTurn, 300, 2000} {
+			assert.Empty(t, cmp.Diff(want, alone(t, m, s, turn, endless)), "turns of %d: %q", turn, lines)
+		}
 	}
 }
 
-func TestAProbeThatFinishesAllocatesNothing(t *testing.T) {
+func TestAStrategyStopsSoonAfterItsShareOfEffort(t *testing.T) {
+	const share = 1 << 16
+	for _, lines := range [][]string{hilbert("p"), wide(5000)} {
+		_, m := prepare(t, lines...)
+		d := newDeepening(m, portfolio[1])
+		settled, err := d.runUntil(t.Context(), share, share/64)
+		require.NoError(t, err)
+		require.False(t, settled)
+		assert.InEpsilon(t, share, d.spent.effort, 0.25)
+	}
+}
+
+func TestABranchThatIsNotStolenAllocatesNothing(t *testing.T) {
 	_, m := prepare(t, hilbert("p")...)
-	probing := newTableau(&level{strategy: portfolio[1], grain: grain{probeEffort: 1 << 40}, matrix: m, bound: 4})
-	assert.Zero(t, testing.AllocsPerRun(5, func() { probing.probe(m.starts[negative][0]) }))
-	assert.Greater(t, probing.tally().inferences, int64(300))
+	var result Result
+	allocations := testing.AllocsPerRun(1, func() { result = alone(t, m, portfolio[1], 1<<18, 1<<20) })
+	assert.Less(t, allocations, float64(result.Inferences)/20)
 }
 
 func TestOnlyGreedyStrategiesKeepARefutationThatBindsAVariable(t *testing.T) {
@@ -195,8 +224,8 @@ func TestOnlyGreedyStrategiesKeepARefutationThatBindsAVariable(t *testing.T) {
 		positive: {"p(X) | q(X)", "~p(a)", "~q(b)", "~p(c)", "~q(c)"},
 	} {
 		_, m := prepare(t, lines...)
-		assert.Equal(t, Refuted, alone(t, m, strategy{start: start}, finest, 1<<20).Verdict)
-		assert.Equal(t, Unknown, alone(t, m, strategy{start: start, greedy: true}, finest, 1<<20).Verdict)
+		assert.Equal(t, Refuted, alone(t, m, strategy{start: start}, shortestTurn, 1<<20).Verdict)
+		assert.Equal(t, Unknown, alone(t, m, strategy{start: start, greedy: true}, shortestTurn, 1<<20).Verdict)
 	}
 }
 
@@ -213,7 +242,7 @@ func TestLemmasStaySoundOnPathsDeeperThanTheirBitSets(t *testing.T) {
 			lines = append(lines, fmt.Sprintf("%s | link%d", line, links))
 		}
 		clauses, m := prepare(t, lines...)
-		result := alone(t, m, strategy{start: negative, measure: byOpenDepth}, defaultGrain, 1<<20)
+		result := alone(t, m, strategy{start: negative, measure: byOpenDepth}, 1<<14, 1<<20)
 		if result.Verdict == Refuted {
 			require.NoError(t, proof.Check(result.Proof, clauses), "%q", lines)
 		} else {
@@ -245,7 +274,7 @@ func TestTermsThatExplodeEndTheSearchWithNoVerdict(t *testing.T) {
 		lines = append(lines, fmt.Sprintf("p%d(X) | ~p%d(f(X,X))", i, i+1))
 	}
 	_, m := prepare(t, lines...)
-	result, err := search(t.Context(), m, portfolio[1:2], defaultGrain, nil)
+	result, err := search(t.Context(), m, portfolio[1:2], nil)
 	require.NoError(t, err)
 	assert.Equal(t, Unknown, result.Verdict)
 }

@@ -14,10 +14,11 @@ type tableau struct {
 	steps    []step  // a step never changes while it is on this stack, so a thief may read those below a mark
 	lemmas   []lemma // the goals refuted so far
 	byKey    []keyUse
-	moves    []move // a stack of the alternatives of the goals being probed
+	moves    []move // the alternatives for the next goal, while they are being listed
 
-	spent tally       // since the present branch began
-	found proof.Proof // set by the probe that closes the tableau
+	branches      []*branch // a stack of those that are being explored, whose entries are used again and again
+	branchesInUse int
+	spent         tally // by the present branch
 
 	_ [128]byte // keeps the next worker's tableau off this one's cache lines
 }
@@ -59,15 +60,16 @@ type goal struct {
 // noStep is the parent of the start step, and the owner of the agenda of a closed tableau.
 const noStep = -1
 
-func newTableau(l *level) *tableau {
-	const capacity = 64
+// newTableau returns an empty tableau with room for so many steps and a few more.
+func newTableau(l *level, steps int) *tableau {
+	const capacity = 16
 	return &tableau{
 		level:    l,
 		bindings: unify.New(),
-		steps:    make([]step, 0, capacity),
+		steps:    make([]step, 0, steps+capacity),
 		lemmas:   make([]lemma, 0, capacity),
-		byKey:    make([]keyUse, len(l.matrix.byKey), max(capacity, len(l.matrix.byKey))),
-		moves:    make([]move, 0, 4*capacity),
+		byKey:    make([]keyUse, len(l.matrix.byKey), max(4*capacity, len(l.matrix.byKey))),
+		moves:    make([]move, 0, 2*capacity),
 	}
 }
 
@@ -89,7 +91,7 @@ func (t *tableau) Undo(m mark) {
 
 // Clone makes the marked moves again in a new tableau. It cannot copy the bindings, which their owner is changing.
 func (m mark) Clone() *tableau {
-	t := newTableau(m.level)
+	t := newTableau(m.level, len(m.steps))
 	for i := range m.steps {
 		t.apply(m.steps[i].move)
 	}

@@ -22,12 +22,13 @@ func (t *tally) add(u tally) {
 	t.truncated = t.truncated || u.truncated
 }
 
-// resetTally starts the count for a branch. It must not depend on what t did before, which varies with stealing.
-func (t *tableau) resetTally() {
-	t.spent = tally{effort: -t.bindings.Steps(), bounded: t.level.bounded}
+// startTally has t count on from spent. The count must not depend on what t did before, which varies with stealing.
+func (t *tableau) startTally(spent tally) {
+	t.spent = spent
+	t.spent.effort -= t.bindings.Steps()
 }
 
-// tally returns the count since resetTally.
+// tally returns the count since startTally.
 func (t *tableau) tally() tally {
 	spent := t.spent
 	spent.effort += t.bindings.Steps()
