@@ -11,7 +11,7 @@ import (
 // does not, because it reads a bound or a table that those before it have changed. See [Sharing].
 
 const (
-	// inspectedForks is how many forks of each kind are inspected.
+	// inspectedForks is how many forks of each kind are inspected. As many again are, if they are near the root.
 	inspectedForks = 256
 	// watchedOperands is how many operands of an inspected fork are.
 	watchedOperands = 64
@@ -28,8 +28,7 @@ type sharedState struct {
 
 type variableCounts struct {
 	changes int
-	// A word that a loop changes only once may be where one item stores its own result.
-	changedAgain bool
+	evident bool // one of those was evidence
 }
 
 // A watch has the variables that the operands of one fork can reach.
@@ -38,9 +37,8 @@ type watch struct {
 	state        *sharedState
 	closure      unsafe.Pointer
 	values, last []uintptr
-	changed      []bool
-	loop         bool
-	begun        int // operands
+	telling      []bool // whether the next change of each word is evidence
+	begun        int    // operands
 }
 
 // An identity is the function and the argument of an operand. It is zero if those are not known.
@@ -55,20 +53,28 @@ type sharing map[identity]bool
 func (t *thread) Inspecting() bool {
 	t.r.Lock()
 	defer t.r.Unlock()
-	fork := &t.top().fork
-	return fork.watch != nil || t.r.memory != nil && fork.kind != nil && fork.kind.shared.inspected < inspectedForks && heapwalk.Supported()
+	f, limit := t.top(), inspectedForks
+	if f.depth <= 1 {
+		limit *= 2
+	}
+	return f.fork.watch != nil || t.r.memory != nil && f.fork.kind != nil && f.fork.kind.shared.inspected < limit && heapwalk.Supported()
 }
 
 func (t *thread) Inspect(function, data any) {
 	t.r.Lock()
 	defer t.r.Unlock()
 	fork := &t.top().fork
-	w := &watch{state: &fork.kind.shared, closure: heapwalk.ClosureOf(function), loop: fork.Loop}
+	w := &watch{state: &fork.kind.shared, closure: heapwalk.ClosureOf(function)}
 	if data != nil {
 		w.AddGuarded(data)
 	}
+	guarded := len(w.Words)
 	w.AddCaptured(&t.r.memory.shapes, fork.Task, function)
-	w.values, w.last, w.changed = make([]uintptr, len(w.Words)), make([]uintptr, len(w.Words)), make([]bool, len(w.Words))
+	w.values, w.last, w.telling = make([]uintptr, len(w.Words)), make([]uintptr, len(w.Words)), make([]bool, len(w.Words))
+	// An unguarded word that a loop changes only once may be where one item stores its own result.
+	for i := range w.telling {
+		w.telling[i] = i < guarded || !fork.Loop
+	}
 	w.state.inspected++
 	w.state.table = w.state.table || w.Table
 	if missing := len(w.Words) - len(w.state.variables); missing > 0 {
@@ -93,7 +99,7 @@ func (w *watch) compare() {
 	for i, value := range w.values {
 		if counts := &w.state.variables[i]; value != w.last[i] {
 			counts.changes++
-			counts.changedAgain, w.changed[i] = counts.changedAgain || !w.loop || w.changed[i], true
+			counts.evident, w.telling[i] = counts.evident || w.telling[i], true
 		}
 	}
 }
@@ -153,7 +159,7 @@ func (s *sharedState) evidence() Sharing {
 		return SharedResults
 	}
 	for _, v := range s.variables {
-		if isCounter := 10*v.changes > 9*s.operands; v.changedAgain && !isCounter {
+		if isCounter := 10*v.changes > 9*s.operands; v.evident && !isCounter {
 			return SharedVariable
 		}
 	}
