@@ -43,6 +43,7 @@ func stolenLoop(n, lastSeen int, atLast func() bool, moreMembers bool) (outcome 
 		<-items.offered
 		thief.hire(nil, false)
 		j := jobOf(root.worker.steal(true))
+		j.need() // now, as a race to mark it would only multiply the schedules
 		if close(items.stolen); moreMembers {
 			pool.state.Sub(oneSearching)
 		}

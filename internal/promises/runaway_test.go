@@ -383,7 +383,13 @@ func TestManyRunawaysHoldBoundedMemory(t *testing.T) {
 		})
 		within(t, name+", with spares", 0, func(t *testing.T, ctx ctxT) {
 			m := &stackMeter{bound: (2*runtime.GOMAXPROCS(0) + lenders) * freeStack}
-			discardAfter(t, ctx, 25*moment, spec(m))
+			started := make(chan struct{})
+			_, _, _, err := specmv.Let(ctx, func(ctx ctxT) (int, error) {
+				sched.Blocking(ctx, func() { <-started }) // as there may be only one processor
+				time.Sleep(25 * moment)
+				return 0, nil
+			}, never, func(ctx ctxT) (int, error) { close(started); return spec(m)(ctx) })
+			require.NoError(t, err)
 			m.requireWaited(t)
 		})
 	}
