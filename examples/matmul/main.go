@@ -12,6 +12,7 @@ import (
 	"math"
 	"os"
 	"runtime"
+	"slices"
 	"text/tabwriter"
 
 	"github.com/tarai/tarai/profile"
@@ -19,28 +20,30 @@ import (
 )
 
 type settings struct {
-	largest, workers, check, side, runs int
-	profile                             string
-	afterTerm                           func() // in the product that is measured
+	largest, workers, runs int
+	profile                string
+
+	// These describe the product that is measured.
+	rows, check, side int
+	afterTerm         func()
 }
 
 const (
 	// maxSize keeps the graph small enough to need no summaries, which would hide the vectors.
 	maxSize = 80
 	// maxCheck keeps the breadth-first run within about half a gigabyte.
-	maxCheck = 1024
-	// The measured product has few dot products and long vectors, so that the vectors decide its peak.
-	checkedRows = 4
+	maxCheck = 512
 )
 
 func main() {
 	// Yielding lets more workers than there are processors get on at one pace, as simulated ones do.
+	// The measured product has few dot products and long vectors, so that the vectors decide its peak.
 	// A block of 64×64 has 32 KiB, beside which the scheduler's own objects are small.
-	s := settings{afterTerm: runtime.Gosched, side: 64}
+	s := settings{afterTerm: runtime.Gosched, rows: 6, side: 64}
 	flag.IntVar(&s.largest, "n", 40, "the largest size to profile")
 	flag.IntVar(&s.workers, "workers", 4, "how many workers to simulate and to run")
-	flag.IntVar(&s.check, "check", 96, "the length of a dot product in the product that is measured")
-	flag.IntVar(&s.runs, "runs", 5, "how many times to measure each schedule")
+	flag.IntVar(&s.check, "check", 64, "the length of a dot product in the product that is measured")
+	flag.IntVar(&s.runs, "runs", 5, "how many times to predict and measure each peak")
 	flag.StringVar(&s.profile, "profile", "", "save the largest profile in `FILE`, for \"tarai profile\"")
 	flag.Parse()
 	if err := report(context.Background(), os.Stdout, s); err != nil {
@@ -78,7 +81,7 @@ func report(ctx context.Context, out io.Writer, s settings) error {
 	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', tabwriter.AlignRight)
 	_, err = fmt.Fprintf(w, "Predicted peak bytes of an n×n product on %d workers:\n%s\n"+
 		"Peak bytes of a %d×%d by %[4]d×%[3]d product of %[5]d×%[5]d blocks on %[1]d workers, measured by the collector:\n%[6]s",
-		s.workers, growth, checkedRows, s.check, s.side, table)
+		s.workers, growth, s.rows, s.check, s.side, table)
 	return errors.Join(err, w.Flush())
 }
 
@@ -141,21 +144,29 @@ func exponent(xs, ys []float64) float64 {
 // A comparison is two peaks of one schedule.
 type comparison struct{ predicted, measured int64 }
 
-// compare returns one for each of the schedules.
+// compare returns one for each of the schedules. It takes medians, since no two recordings or runs are alike.
 func compare(ctx context.Context, s settings) ([]comparison, error) {
-	p := newProduct(checkedRows, s.check, s.side)
+	p := newProduct(s.rows, s.check, s.side)
 	p.afterTerm = s.afterTerm
-	_, predicted, err := predict(ctx, p, s.workers)
-	if err != nil {
-		return nil, err
-	}
-	var comparisons []comparison
-	for i, schedule := range schedules {
-		measured, err := medianPeak(ctx, p, s.runs, sched.WithSchedule(schedule.real), sched.Workers(s.workers))
+	predicted, measured := make([][]int64, len(schedules)), make([][]int64, len(schedules))
+	for range s.runs {
+		_, predictions, err := predict(ctx, p, s.workers)
 		if err != nil {
 			return nil, err
 		}
-		comparisons = append(comparisons, comparison{predicted[i], measured})
+		for i, schedule := range schedules {
+			bytes, err := peak(ctx, p, sched.WithSchedule(schedule.real), sched.Workers(s.workers))
+			if err != nil {
+				return nil, err
+			}
+			predicted[i], measured[i] = append(predicted[i], predictions[i]), append(measured[i], bytes)
+		}
+	}
+	var comparisons []comparison
+	for i := range schedules {
+		comparisons = append(comparisons, comparison{median(predicted[i]), median(measured[i])})
 	}
 	return comparisons, nil
 }
+
+func median(xs []int64) int64 { return slices.Sorted(slices.Values(xs))[len(xs)/2] }

@@ -25,7 +25,7 @@ func TestProduct(t *testing.T) {
 func TestSpaceIsCubicBreadthFirstAndOtherwiseQuadratic(t *testing.T) {
 	var out strings.Builder
 	file := filepath.Join(t.TempDir(), "matmul.tarai")
-	require.NoError(t, report(t.Context(), &out, settings{largest: 15, workers: 2, check: 2, side: 2, runs: 1, profile: file}))
+	require.NoError(t, report(t.Context(), &out, settings{largest: 15, workers: 2, rows: 2, check: 2, side: 2, runs: 1, profile: file}))
 
 	var breadth, depth, stealing float64
 	_, exponents, _ := strings.Cut(out.String(), "exponent")
@@ -43,7 +43,7 @@ func TestSpaceIsCubicBreadthFirstAndOtherwiseQuadratic(t *testing.T) {
 // In a bubble only the sleeps take time, so the workers keep pace however busy the machine is.
 func TestRealPeaksAreThePredictedOnes(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		peaks, err := compare(t.Context(), settings{workers: 2, check: 128, side: 32, runs: 1, afterTerm: func() { time.Sleep(200 * time.Microsecond) }})
+		peaks, err := compare(t.Context(), settings{workers: 2, rows: 4, check: 128, side: 32, runs: 1, afterTerm: func() { time.Sleep(200 * time.Microsecond) }})
 		require.NoError(t, err)
 		t.Log(peaks)
 		for i, c := range peaks {

@@ -4,24 +4,10 @@ import (
 	"context"
 	"runtime"
 	"runtime/metrics"
-	"slices"
 	"sync"
 
 	"github.com/tarai/tarai/sched"
 )
-
-// medianPeak is the median of several peaks, since no two runs of a real schedule are alike.
-func medianPeak(ctx context.Context, p product, runs int, opts ...sched.Option) (int64, error) {
-	peaks := make([]int64, runs)
-	for i := range peaks {
-		var err error
-		if peaks[i], err = peak(ctx, p, opts...); err != nil {
-			return 0, err
-		}
-	}
-	slices.Sort(peaks)
-	return peaks[runs/2], nil
-}
 
 // peak computes p, and returns the most heap that the collector finds live beyond what was live before.
 // That includes the scheduler's own objects.

@@ -130,6 +130,34 @@ func TestBreadthFirstRunsWhatHasBeenReadyLongest(t *testing.T) {
 	}
 }
 
+// Each item of the outer loop keeps a result for each of its leaves until they have all ended.
+func TestTheScheduleDecidesThePeak(t *testing.T) {
+	const workers, items, leaves = 8, 32, 64
+	peaks := map[sched.Schedule]int{}
+	for _, schedule := range schedules {
+		bubble(t, schedule.String(), func(t *testing.T) {
+			var results gauge
+			runUnder(t, schedule, workers, func(ctx ctxT) (int, error) {
+				return 0, par.For(ctx, items, func(ctx ctxT, _ int) error {
+					_, err := balanced(6, func(ctxT) (int, error) {
+						time.Sleep(time.Millisecond)
+						results.enter()
+						return 1, nil
+					})(ctx)
+					results.now.Sub(leaves)
+					return err
+				})
+			})
+			peaks[schedule] = int(results.peak.Load())
+		})
+	}
+	t.Log(peaks)
+	assert.Less(t, peaks[sched.DepthFirst], 3*leaves)
+	assert.Greater(t, peaks[sched.WorkStealing], 3*leaves)
+	assert.LessOrEqual(t, peaks[sched.WorkStealing], (workers+1)*leaves)
+	assert.Greater(t, peaks[sched.BreadthFirst], items*leaves*3/4)
+}
+
 func TestBreadthFirstElidesNothing(t *testing.T) {
 	bubble(t, "fib", func(t *testing.T) {
 		result, stats := runUnder(t, sched.BreadthFirst, 2, func(ctx ctxT) (int, error) { return fib(ctx, 15) })
