@@ -49,7 +49,7 @@ type Stats struct {
 //
 // A task that waits in this library or in [Blocking] lends its place, and takes it back
 // without waiting. So up to 64 items of one loop may be in flight even if n is less.
-// Under Workers(1), operands that never wait run in serial order.
+// Under Workers(1), operands that never wait run in serial order, except under [BreadthFirst].
 func Workers(n int) Option {
 	return func(c *config) {
 		c.workers = n

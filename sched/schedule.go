@@ -18,10 +18,15 @@ const (
 	// Workers seldom meet, but each may need as much memory as the serial program.
 	WorkStealing = Schedule(core.WorkStealing)
 	// DepthFirst runs the work that comes first in serial order, so that memory stays near the
-	// serial program's. It is for programs whose memory matters more than their locality.
+	// serial program's. It is for programs whose memory matters more than their locality. Work that
+	// has started and then given way keeps its memory, so on very few workers it may save nothing.
 	DepthFirst = Schedule(core.DepthFirst)
 	// BreadthFirst runs the operand that has been ready longest, as a goroutine for every branch
-	// would. It is there for comparison: it is slow, and may hold the whole tree of forks in memory.
+	// would. It is there for comparison: it is slow, and may hold the whole tree of forks in memory,
+	// with a goroutine for each. It does not bound the items of a loop that are in flight.
+	//
+	// A task waits its turn at each fork, perhaps with a lock held. So if no operand starts for two
+	// seconds, all the waiting tasks go on, even beyond [Workers], and the Run changes to WorkStealing.
 	BreadthFirst = Schedule(core.BreadthFirst)
 )
 
