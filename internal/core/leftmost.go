@@ -12,7 +12,9 @@ import "time"
 // left has taken as long as it has waited, and operands of one fork are often alike. So an operand is ripe once
 // it has waited for one quantum, and others are taken only if nothing is ripe.
 
-func (o offer) isRipe(s *survey) bool { return o.ripeAt == 0 || o.ripeAt <= s.time() }
+func (p *pool) isRipe(o offer, s *survey) bool {
+	return o.ripeAt == 0 || s.time()-o.ripeAt >= p.ripeningDelay()
+}
 
 // survey is one look at the stacks of a pool's workers.
 type survey struct {
@@ -35,7 +37,7 @@ func (s *survey) visit(victim *Worker, force bool) (_ offer, found bool) {
 			return o, true
 		}
 		victim.pool.listOffer(o)
-		if s.listed = true; o.ripeAt == 0 || !o.isRipe(s) {
+		if s.listed = true; o.ripeAt == 0 || !victim.pool.isRipe(o, s) {
 			break
 		}
 	}
@@ -52,7 +54,7 @@ func (s *survey) finish(p *pool, from *env) {
 // bestOffer returns the leftmost offer that is ripe, or else the one that will be soonest, or nil.
 func (p *pool) bestOffer(s *survey) (best *waitEntry[offer], ripe bool) {
 	for e := range p.offers.all() {
-		if e.order == nil || e.value.isRipe(s) {
+		if e.order == nil || p.isRipe(e.value, s) {
 			return e, true
 		}
 		if best == nil || e.value.ripeAt < best.value.ripeAt {

@@ -107,6 +107,9 @@ func Let[X, A, B any](ctx context.Context, site Site,
 		recordLeft(&f, &a, kept, err == nil, right)
 	}
 	if !kept {
+		if cell != nil {
+			f.task.worker.noteCutOff(cell.ripeAt)
+		}
 		return a, b, false, err
 	}
 	if cell != nil {

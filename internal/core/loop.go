@@ -73,6 +73,9 @@ func Loop[X, R any, I Items[X, R]](ctx context.Context, site Site, kind LoopKind
 		}
 		style.sample = longerSample(style.sample, elapsed)
 	}
+	if end.last {
+		f.task.worker.noteCutOff(style.ripeAt)
+	}
 	return end.outcome()
 }
 

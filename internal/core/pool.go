@@ -34,6 +34,7 @@ type pool struct {
 
 	offers   waitList[offer]
 	yielders yielders
+	delay    atom.Word // of ripening; see cutoff.go
 	stalls   stalls
 
 	backoff atom.Word // how many operands must be published before a worker elides again; see backoff.go

@@ -11,11 +11,12 @@ type timeSlice struct {
 	position    *position     // of the work that it is running
 	searchBegan time.Duration // when the outermost speculative fork above that did; zero if there is none
 
-	clock      time.Duration // at the last tick
-	tickAt     uint64        // Worker.forks at which the next tick is due
-	quickTicks uint64        // how many readings in a row came within tickTime of the one before
-	sliceBegan time.Duration // zero until the first tick
-	quantum    time.Duration // how long this slice lasts, and an operand that is offered in it takes to ripen
+	clock        time.Duration // at the last tick
+	tickAt       uint64        // Worker.forks at which the next tick is due
+	cutOffRipeAt time.Duration // the earliest Cell.ripeAt of what was discarded since the last tick; or zero
+	quickTicks   uint64        // how many readings in a row came within tickTime of the one before
+	sliceBegan   time.Duration // zero until the first tick
+	quantum      time.Duration // how long this slice lasts, and an operand that is offered in it takes to ripen
 }
 
 // Dense work reads the clock about once in tickTime, and other work at every fork. Without a permit to say how
@@ -55,6 +56,7 @@ func (w *Worker) endJob() {
 func (w *Worker) beginSearch() (outermost bool) {
 	if outermost = w.searchBegan == 0 && w.pool.schedule == Default; outermost {
 		w.readClock()
+		w.forgetCutOffs()
 		w.searchBegan, w.sliceBegan, w.quantum = w.clock, w.clock, minQuantum
 	}
 	return outermost
@@ -64,7 +66,10 @@ func (w *Worker) endSearch() { w.searchBegan = 0 }
 
 // ripeAt returns the Cell.ripeAt of an operand that is offered now.
 func (w *Worker) ripeAt(speculative bool) time.Duration {
-	if s := w.pool.schedule; s == DepthFirst || s == Default && speculative {
+	switch s := w.pool.schedule; {
+	case s == DepthFirst && w.quantum < minQuantum: // the work is not dense, so any operand is worth a steal
+		return w.clock
+	case s == DepthFirst, s == Default && speculative:
 		return w.clock + w.quantum
 	}
 	return 0
@@ -88,6 +93,7 @@ func (w *Worker) tickIsDue(t *Task) {
 	}
 	if w.sliceBegan != 0 {
 		w.readClock()
+		w.learnFromCutOff()
 		slice := w.clock - w.sliceBegan
 		if slice < w.quantum {
 			return

@@ -144,6 +144,20 @@ func TestPromise21LeftmostFirst(t *testing.T) {
 	})
 }
 
+// Each inner search ends early and the outer one goes on, so what lies to the right within them is never needed.
+func TestPromise21LocalCutOffsFavourOuterWork(t *testing.T) {
+	const searches, goal, workers = 64, 20, 4
+	within(t, "Until", workers, func(t *testing.T, ctx ctxT) {
+		began := time.Now()
+		results, err := specmv.Until(ctx, make([]int, searches), func(ctx ctxT, _ int) (int, error) {
+			return treeSearches["Let"](ctx, vast, solutionAt(goal, new(gauge)))
+		}, never)
+		require.NoError(t, err)
+		assert.Len(t, results, searches)
+		assert.Greater(t, speedUp(searches*(goal+1), began), 0.8*workers)
+	})
+}
+
 // Each of these has a search without end to the left of one that ends.
 func TestPromise21NoSearchStarvesAnother(t *testing.T) {
 	const goal = 200
