@@ -32,13 +32,13 @@ type Result struct {
 	Inferences int64       // not counting speculation that was thrown away
 }
 
-// In each round every strategy gets the same effort: a small part of what it has had so far, so that little is wasted
-// in the last round, but within limits that keep rounds few and progress frequent.
-const (
-	roundDivisor   = 8
-	minRoundEffort = 1 << 14
-	maxRoundEffort = 1 << 22
-)
+// roundEffort returns how much more effort every strategy gets in the next round, given what each has had. That is a small
+// part, so that little is wasted in the last round. But short rounds grow faster, since they keep several workers busy
+// less well, and long ones are cut so that progress is frequent.
+func roundEffort(soFar int64) int64 {
+	const least, short, most = 1 << 14, 1 << 18, 1 << 22
+	return min(max(least, min(soFar/2, short), soFar/8), most)
+}
 
 // A turn is a part of a round, because it may cost several times what was asked for. A strategy that has had too much
 // then sits out the next rounds.
@@ -59,7 +59,7 @@ func search(ctx context.Context, m *Matrix, strategies []strategy, progress func
 	}
 	var result Result
 	for target := int64(0); len(running) > 0; {
-		round := min(max(target/roundDivisor, minRoundEffort), maxRoundEffort)
+		round := roundEffort(target)
 		target += round
 		winner, err := runRound(ctx, running, target, round/turnsPerRound)
 		if err != nil {
@@ -92,8 +92,8 @@ func (settledError) Error() string { return "the problem is settled" }
 
 // runRound brings each strategy's effort up to target, and returns the leftmost that settles the problem, if any does.
 //
-// Every round but the last needs every strategy, so this is no speculative loop. In one, idle workers would prefer the
-// first strategy's alternatives, most of which lie beyond the end of its turn, to the next strategy.
+// Every round but the last needs every strategy, so this is no speculative loop. An idle worker should take the next
+// strategy before it speculates within one.
 func runRound(ctx context.Context, running []*deepening, target, turn int64) (winner *deepening, _ error) {
 	err := par.For(ctx, len(running), func(ctx context.Context, i int) error {
 		settled, err := running[i].runUntil(ctx, target, turn)
