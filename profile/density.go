@@ -17,13 +17,13 @@ import (
 
 const (
 	// denseFork is the most work that a dense fork may have, on average.
-	denseFork = time.Microsecond
-	// firstTrial is how many forks are timed at first. Each further trial is twice as long.
+	denseFork = 1500 * time.Nanosecond
+	// firstTrial is how many forks are timed at first. After each failure the trial is twice as long.
 	firstTrial = 1 << 10
 	// slowFactor is how many times slower than dense work a strand must be to count against its kind.
 	slowFactor = 8
-	// Each slow strand adds slowPenalty, and each other takes away one. At slowLimit the kind is tried again.
-	slowPenalty, slowLimit = 4, 16
+	// Each slow strand adds slowPenalty, or more if it is a summary, and each other takes away one. At slowLimit the kind is tried again.
+	slowPenalty, slowLimit = 4, 128
 	// An operand is heavy if more than heavyBytes were first seen in it, and a kind is if one operand in heavyShare was.
 	heavyBytes, heavyShare = 64, 16
 )
@@ -104,8 +104,8 @@ func (e *elider) timeStrand(k *forkKind, cost time.Duration, forks int64) {
 	}
 	if cost <= slowFactor*e.denseFork*time.Duration(max(forks, 1)) {
 		k.slowness = max(k.slowness-1, 0)
-	} else if k.slowness += slowPenalty; k.slowness >= slowLimit {
-		k.dense, k.slowness = false, 0
+	} else if k.slowness += slowPenalty * int(min(1+forks/8, 8)); k.slowness >= slowLimit {
+		k.dense, k.slowness, k.trial = false, 0, trial{length: firstTrial}
 		e.changes++
 	}
 }

@@ -49,7 +49,7 @@ func WithoutElision() Option { return func(c *config) { c.denseFork = 0 } }
 // deterministic program always has the same shape: operands from left to right, and futures
 // when they are read. Limits set by sched.Workers have no effect on the graph. A discarded
 // operand may be run for a while afterwards, to see what it would waste. Where forks prove to be
-// less than a microsecond apart, small operands run as plain calls, as they do in an ordinary
+// less than 1.5 µs apart, small operands run as plain calls, as they do in an ordinary
 // run, and each becomes one summary.
 //
 // What the program does on goroutines of its own is not recorded, and a wait that Tarai
