@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// These follow the scheduler's; see internal/core/leftmost.go.
+// These follow the scheduler's; see internal/core/slice.go.
 const (
 	minQuantum, maxQuantum = 50 * time.Microsecond, time.Millisecond
 	quantaPerWorker        = 8
@@ -21,6 +21,7 @@ type leftmostFirst struct {
 	strands []Strand
 	certain *deques
 	certainty
+	oldestFirst []bool // for each strand, whether it goes to the deques although it may be speculative
 
 	now, searchBegan time.Duration
 	workers          []speculator
@@ -44,9 +45,29 @@ type waiter struct {
 func newLeftmostFirst(p *Profile, workers int) Queue {
 	n := len(p.Strands)
 	return &leftmostFirst{
-		strands: p.Strands, certain: newDeques(p, workers), certainty: newCertainty(p.Strands),
+		strands: p.Strands, certain: newDeques(p, workers), certainty: newCertainty(p.Strands), oldestFirst: inGameTrees(p.Strands),
 		workers: make([]speculator, workers), waiting: make([]bool, n), madeBy: make([]int16, n),
 	}
+}
+
+// inGameTrees marks the speculative work that goes on forking after a cut-off that was large enough to ripen.
+// The scheduler soon steals such work oldest first; see internal/core/cutoff.go.
+func inGameTrees(strands []Strand) []bool {
+	marks := make([]bool, len(strands))
+	for first := 0; first < len(strands); first++ {
+		end, cutOff, goesOn := first, false, false
+		for ; end < len(strands) && strands[end].Fate != Needed; end++ {
+			if s := &strands[end]; s.Fate == Wasted {
+				cutOff = cutOff || s.Cost >= minQuantum
+			} else if cutOff && len(s.After) > 0 && s.After[0].Kind == ForkEdge {
+				goesOn = true
+			}
+		}
+		for ; first < end; first++ {
+			marks[first] = goesOn
+		}
+	}
+	return marks
 }
 
 func (q *leftmostFirst) quantum() time.Duration {
@@ -59,11 +80,12 @@ func (q *leftmostFirst) Put(worker int, strands []int) {
 	}
 	w := &q.workers[worker]
 	for k, i := range slices.Backward(strands) {
-		if q.strands[i].Fate != Wasted {
-			if q.isCertain(i) {
-				q.certain.Put(worker, strands[k:k+1])
-				continue
-			}
+		wasted := q.strands[i].Fate == Wasted
+		if q.oldestFirst[i] || !wasted && q.isCertain(i) {
+			q.certain.Put(worker, strands[k:k+1])
+			continue
+		}
+		if !wasted {
 			q.waiting[i], q.madeBy[i], w.own = true, int16(worker), append(w.own, i)
 			q.await(i)
 		}

@@ -69,7 +69,7 @@ func (t *thread) Inspect(function, data any) {
 		w.AddGuarded(data)
 	}
 	guarded := len(w.Words)
-	w.AddCaptured(&t.r.memory.shapes, fork.Task, function)
+	w.AddCaptured(fork.Task, &t.r.memory.shapes, function)
 	w.values, w.last, w.telling = make([]uintptr, len(w.Words)), make([]uintptr, len(w.Words)), make([]bool, len(w.Words))
 	// An unguarded word that a loop changes only once may be where one item stores its own result.
 	for i := range w.telling {

@@ -190,7 +190,7 @@ func (s *simulation) employIdle() error {
 		switch k--; {
 		case waste == nil:
 			s.start(i, worker)
-		case s.leftmost != nil && s.helpGangBefore(i, worker):
+		case s.isLeftmostFirst(i) && s.helpGangBefore(i, worker):
 			s.putBackWaste(i, worker, waste)
 		default:
 			s.startSlice(i, worker, waste)

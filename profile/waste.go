@@ -84,10 +84,10 @@ func (s *simulation) startSlice(i, worker int, w *sharedWaste) {
 	// Slices grow if there are very many, so that a simulation's time stays in proportion to the graph.
 	s.wastes.begun++
 	quantum := minQuantum
-	switch queue := s.queue.(type) {
-	case *leftmostFirst:
-		quantum = queue.quantum()
-	case *deques: // a thief keeps what it has stolen until that ends, and later thieves find less
+	if s.isLeftmostFirst(i) {
+		quantum = s.leftmost.quantum()
+	} else if _, steals := s.queue.(*deques); steals || s.leftmost != nil {
+		// A thief keeps what it has stolen until that ends, and later thieves find less.
 		quantum = max(w.beside/time.Duration(4*(len(w.workers)+1)), quantum)
 	}
 	length := max(quantum<<min(s.wastes.begun/(4*len(s.strands)+1<<16), 32), w.grain)
@@ -96,6 +96,10 @@ func (s *simulation) startSlice(i, worker int, w *sharedWaste) {
 	s.wastes.slices[worker] = timeSlice{w, i, s.now, s.now + length}
 	s.events.push(event{s.now + length, sliceEvent(worker)})
 	s.offerWaste(i, worker, w, 2)
+}
+
+func (s *simulation) isLeftmostFirst(i int) bool {
+	return s.leftmost != nil && !s.leftmost.oldestFirst[i]
 }
 
 // sliceEvent turns a worker into the strand of an event, and back.
@@ -136,7 +140,7 @@ func (s *simulation) putBackWaste(i, worker int, w *sharedWaste) {
 		w.offered++
 		s.wastes.offered++
 	}
-	if s.leftmost != nil {
+	if s.isLeftmostFirst(i) {
 		s.leftmost.ripe.push(serialIndex(i))
 	} else {
 		s.queue.Put(worker, []int{i})

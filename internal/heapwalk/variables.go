@@ -70,7 +70,7 @@ func ClosureOf(function any) unsafe.Pointer { return wordsOf(&function)[1] }
 // AddCaptured adds the numbers in the objects that function's closure points to, such as a variable that it has captured by
 // reference or the length of a map, and the first in each object that those point to. A closure has no type, so nothing
 // shows which are guarded. It leaves out slices, and contexts of the same type as task.
-func (v *Variables) AddCaptured(shapes *Shapes, task context.Context, function any) {
+func (v *Variables) AddCaptured(task context.Context, shapes *Shapes, function any) {
 	if shapes.known == nil {
 		shapes.init()
 	}
