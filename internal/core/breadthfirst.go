@@ -12,12 +12,12 @@ import (
 // that waits before a fork stands for all of that fork's operands, and those start before anything behind it does.
 //
 // A goroutine in the queue may hold a lock that the running ones wait for, or be the only one that can abort them.
-// So if no operand starts for maxStall, all resume without a place, and the pool goes on by work stealing.
+// So if no operand starts for abandonAfter, all resume without a place, and the pool goes on by work stealing.
 
 const (
-	// maxStall is long because a slow operand looks the same as a blocked one.
-	maxStall   = 2 * time.Second
-	stallCheck = maxStall / 8
+	// abandonAfter is long because a slow operand looks the same as a blocked one.
+	abandonAfter = 2 * time.Second
+	checkEvery   = abandonAfter / 8
 )
 
 // readyQueue holds the goroutines that have yielded under BreadthFirst. It is nil under the other schedules.
@@ -71,7 +71,7 @@ func (q *readyQueue) push(y *readyYielder) bool {
 	}
 	if q.waiting.PushBack(y); q.waiting.Len() == 1 {
 		q.nonEmpty.Store(true)
-		q.stalled, q.timer = 0, time.AfterFunc(stallCheck, q.checkProgress)
+		q.stalled, q.timer = 0, time.AfterFunc(checkEvery, q.checkProgress)
 	}
 	return true
 }
@@ -93,32 +93,30 @@ func (q *readyQueue) claimOldest() *yielder {
 		q.timer.Stop()
 	}
 	q.mu.Unlock()
-	q.noteProgress()
+	q.noteStart()
 	atom.Read(y)
 	<-y.lent
 	return &y.yielder
 }
 
-// noteProgress is called as an operand starts. It reports whether q is in use.
-func (q *readyQueue) noteProgress() bool {
-	inUse := q.inUse()
-	if inUse {
+// noteStart is called as an operand starts.
+func (q *readyQueue) noteStart() {
+	if q.inUse() {
 		q.starts.Add(1)
 	}
-	return inUse
 }
 
-// checkProgress abandons q if the pool has made none for maxStall.
+// checkProgress abandons q if the pool has made none for abandonAfter.
 func (q *readyQueue) checkProgress() {
 	q.mu.Lock()
-	q.stalled += stallCheck
+	q.stalled += checkEvery
 	if progress := q.starts.Load(); progress != q.progress {
 		q.progress, q.stalled = progress, 0
 	}
 	switch {
 	case q.waiting.Len() == 0:
-	case q.stalled < maxStall:
-		q.timer.Reset(stallCheck)
+	case q.stalled < abandonAfter:
+		q.timer.Reset(checkEvery)
 	default:
 		q.abandoned.Store(true)
 	}

@@ -155,7 +155,7 @@ func (c *crew[X, R]) perform(it *item[X, R], w *Worker) (delivered bool) {
 	if c.style.ripeAt != 0 {
 		w.moveTo(c.position.child(it.index, c.position.searchBegan), it.Job)
 	}
-	w.pool.ready.noteProgress()
+	w.pool.ready.noteStart()
 	it.run(w, true)
 	return false
 }

@@ -4,6 +4,10 @@
 // function that is still to run: a future, or an operand that was stolen.
 // A fork is published if thieves can take its operands, and elided if it is only plain calls.
 //
+// A joined job is needed once its joiner has finished all to its left. Work is certain if every operand of specmv
+// above it is needed, and that decides who runs first. It is required if every joined job above it is, since
+// a failure to the left discards an operand too, and that decides how deep it may recurse.
+//
 //	task.go, lineage.go          a task's life; whether it is under discarded work
 //	holds.go                     counting a task's children without locked instructions
 //	abort.go, abortlog.go        raising and checking the abort flag

@@ -136,7 +136,7 @@ func (e *each) run(f *publishedFork, lo, hi int) (done int, err error) {
 	}
 	if err == nil {
 		w.nextItem(&f.record, t)
-		w.pool.ready.noteProgress()
+		w.pool.ready.noteStart()
 		err = e.runLast(t, done)
 	}
 	if ok = err == nil; ok {

@@ -199,7 +199,9 @@ func (j *Job) park(ctx context.Context) error {
 	// A goroutine that start has just made is queued behind this one, so spinning would only delay it.
 	if j.start() || !j.closesSoon() {
 		waiter := taskBehind(ctx)
+		waiter.countWaiter(1)
 		j.sleep(waiter, j.whenClosed(), ctx.Done(), j.napOf(ctx, waiter, inside))
+		waiter.countWaiter(-1)
 		if !j.Closed() {
 			return context.Cause(ctx)
 		}

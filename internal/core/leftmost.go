@@ -13,7 +13,7 @@ import "time"
 // it has waited for one quantum, and others are taken only if nothing is ripe.
 
 func (p *pool) isRipe(o offer, s *survey) bool {
-	return o.ripeAt == 0 || s.time()-o.ripeAt >= p.ripeningDelay()
+	return !o.isOrdered() || s.time()-o.ripeAt >= p.ripeningDelay()
 }
 
 // survey is one look at the stacks of a pool's workers.
@@ -37,7 +37,7 @@ func (s *survey) visit(victim *Worker, force bool) (_ offer, found bool) {
 			return o, true
 		}
 		victim.pool.listOffer(o)
-		if s.listed = true; o.ripeAt == 0 || !victim.pool.isRipe(o, s) {
+		if s.listed = true; !o.isOrdered() || !victim.pool.isRipe(o, s) {
 			break
 		}
 	}

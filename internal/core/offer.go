@@ -29,7 +29,7 @@ var tooLate = func() *waitEntry[offer] {
 func offerOf(op Operand, victim *Worker) offer {
 	c := op.header()
 	o := offer{operand: op, ripeAt: c.ripeAt}
-	if c.ripeAt == 0 {
+	if !o.isOrdered() {
 		o.position = victim.position
 	} else if recruit, ok := op.(*recruitCell); ok {
 		o.position = recruit.loop.child(afterAllItems, recruit.loop.searchBegan)
@@ -39,8 +39,11 @@ func offerOf(op Operand, victim *Worker) offer {
 	return o
 }
 
+// isOrdered reports whether o is taken leftmost first, and so has a position of its own.
+func (o offer) isOrdered() bool { return o.ripeAt != 0 }
+
 // isCertain reports whether the serial program is sure to run o.
-func (o offer) isCertain() bool { return o.ripeAt == 0 && o.position.isCertain() }
+func (o offer) isCertain() bool { return !o.isOrdered() && o.position.isCertain() }
 
 // listOffer makes o waiting work. The caller must then see to it that somebody comes for it.
 func (p *pool) listOffer(o offer) {
@@ -66,12 +69,12 @@ func (w *Worker) reclaimOffer(i uint32) bool {
 // accept returns the job of o, which w has stolen or claimed and is about to run.
 func (w *Worker) accept(o offer) *Job {
 	j := jobOf(o.operand)
-	if o.ripeAt != 0 {
+	if o.isOrdered() {
 		o.position.job = j
 	}
 	w.stolen = o.operand
 	w.beginAt(o.position)
 	w.pool.tally.add(stolen)
-	w.pool.ready.noteProgress()
+	w.pool.ready.noteStart()
 	return j
 }

@@ -45,6 +45,8 @@ func Blocking(ctx context.Context, fn func()) {
 		timeline.Pause()
 		defer timeline.Resume()
 	}
+	t.countWaiter(1)
+	defer t.countWaiter(-1)
 	defer t.lend().end()
 	fn()
 }
@@ -80,12 +82,24 @@ func (t *Task) lend() (first *loan) {
 			continue
 		}
 		if seat&(loanMask|hasPlace) == hasPlace {
-			w.pool.giveUp(oneRunning, t.env)
+			w.pool.lendPlace(t.env)
 		}
 		*link = &loan{worker: w, seat: seat}
 		link, t = &(*link).host, host
 	}
 	return first
+}
+
+// lendPlace frees a place. A nested Run that has yielders passes it straight to a searcher of its own: in
+// the pool around it, another Run might take the place for good, and the yielders may be what this one waits for.
+func (p *pool) lendPlace(from *env) {
+	if p.host == nil || p.yielders.count.Load() == 0 {
+		p.giveUp(oneRunning, from)
+		return
+	}
+	p.state.Add(oneSearching)
+	p.vigil.rise()
+	p.host.launch(p.newTicket(nil, claimed))
 }
 
 // end takes the places back. It may be called again, and by any goroutine.

@@ -183,22 +183,26 @@ func (p *pool) spawn(first *Job, from *env) {
 		})
 		return
 	}
-	// The ticket is nobody's child: the worker must come even if the Run is aborted,
-	// to hand back the place that was counted for it.
+	if first != nil {
+		p.host.launch(p.newTicket(first, claimed))
+		return
+	}
+	ticket := p.newTicket(nil, queued)
+	p.ticket.Store(ticket)
+	p.host.submit(ticket)
+}
+
+// newTicket returns a job of p's host that is a worker of p. It is nobody's child: the worker
+// must come even if the Run is aborted, to hand back the place that was counted for it.
+func (p *pool) newTicket(first *Job, state uint64) *Job {
 	ticket := NewCall(func(ctx context.Context) (struct{}, error) {
 		host := ctx.(*Task)
 		p.work(first, host, host.env)
 		return struct{}{}, nil
 	}).Job
 	ticket.env = newEnv(context.WithoutCancel(p.root.env.values), p.host)
-	if first != nil {
-		ticket.state.Init(plumbing | claimed)
-		p.host.launch(ticket)
-		return
-	}
-	ticket.state.Init(plumbing | queued)
-	p.ticket.Store(ticket)
-	p.host.submit(ticket)
+	ticket.state.Init(plumbing | state)
+	return ticket
 }
 
 // submit queues j for a goroutine that is not one of p's workers.

@@ -20,7 +20,7 @@ import (
 // the same, for as long as that is safe.
 //
 // A waiter that lends its place brings another thief, which may well run away too. So only a few do. The
-// others keep theirs, as they would if they were computing, and the monitor adds no spares meanwhile.
+// others keep theirs, as they would if they were computing, and the monitor adds no spares while they are many.
 const (
 	// freeStack is also the size of a step. It is a little less than a power of two, which is what stacks grow to.
 	freeStack = deepStack / 8
@@ -33,6 +33,8 @@ const (
 	maxAllStacks = bits.UintSize / 32 << 30
 	// maxLenders is how many waiters of one call lend their places.
 	maxLenders = 8
+	// maxKeepers is how many more may wait before the call gets no spares.
+	maxKeepers = 48
 )
 
 // excessStack is what the waiters of the process hold beyond freeStack each.
@@ -144,8 +146,10 @@ var readingMaxStack sync.Mutex
 // the largest stack that Go allows, which leaves as much again for what runs between two checks.
 func stackCeiling() int64 {
 	readingMaxStack.Lock()
-	limit := debug.SetMaxStack(math.MaxInt) // there is no other way to read it
-	debug.SetMaxStack(limit)
+	limit := debug.SetMaxStack(math.MaxInt)                              // there is no other way to read it
+	if meanwhile := debug.SetMaxStack(limit); meanwhile != math.MaxInt { // the program has just set it
+		debug.SetMaxStack(meanwhile)
+	}
 	readingMaxStack.Unlock()
 	largest := int64(1) << (bits.Len(uint(limit)|1) - 1)
 	return min(largest/2, maxExcess) / 16 * 15

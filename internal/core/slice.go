@@ -84,7 +84,8 @@ func (w *Worker) tick(t *Task) {
 
 func (w *Worker) tickIsDue(t *Task) {
 	p := w.pool
-	if p.ready.noteProgress() {
+	if p.ready.inUse() {
+		p.ready.noteStart()
 		return
 	}
 	if w.searchBegan == 0 && p.schedule != DepthFirst {
@@ -115,7 +116,7 @@ func (w *Worker) beginSlice() {
 	if w.searchBegan != 0 {
 		share := (w.clock - w.searchBegan) / (quantaPerPlace * time.Duration(w.pool.limiting().places()))
 		w.quantum = min(max(share, minQuantum), maxQuantum)
-	} else if w.tickAt == w.forks+1 {
+	} else if sparse := w.tickAt == w.forks+1; sparse {
 		w.quantum = min(2*denseTime, minQuantum)
 	}
 }

@@ -8,15 +8,17 @@ import (
 	"github.com/tarai/tarai/internal/atom"
 )
 
-// A worker may yield with a lock held, for which the workers that have places then wait. Nothing can show that, so
-// each yielder watches for a stall: a time, longer than leaves have been, in which no worker makes progress, or a
-// much longer one in which certain work makes none. A stall resumes every yielder, with or without a place, and
-// begins a grace period in which nobody yields. That grows with each stall, so a program that holds locks across
-// its forks loses little.
+// A worker may yield with a lock held or a promise to keep, for which other workers then wait. Nothing can show that, so
+// each yielder watches for a stall: a time, longer than leaves have been, in which no worker makes progress, or a much
+// longer one in which certain work makes none. A stall resumes every yielder, with or without a place, and begins a grace
+// period in which nobody yields. That lasts until certain work goes on, and at least for a time that grows with each
+// stall, so a program that holds locks across its forks loses little.
 
 // stalls is what a pool knows of them. Racing writers may lose an update, which only changes how long a wait is.
 type stalls struct {
-	progress, certainProgress moment // when there last was any, to within progressStep
+	progress, certainProgress moment     // when there last was any, to within progressStep
+	waiters                   atom.Int32 // goroutines that have lent their places to wait for something other than a join
+	lookers                   atom.Int32 // yielders that are in hasBlockedWorker, and so are active without a place
 	longestSlice              atom.Word
 	graceBegan                moment
 	graceLength               atom.Word
@@ -92,8 +94,8 @@ func (p *pool) awaitResume(e *waitEntry[yielder], slice time.Duration) {
 			return
 		}
 		all, certain := min(parked, p.stalls.progress.ageAt(at)), min(parked, p.stalls.certainProgress.ageAt(at))
-		suspect := all >= stallTime || certain/certainStall >= stallTime
-		if all >= max(slowPeriod, stallTime) || suspect && p.hasBlockedWorker() {
+		allStalled, certainStalled := all >= stallTime, certain/certainStall >= stallTime
+		if allStalled && all >= slowPeriod || certainStalled && p.stalls.waiters.Load() > 0 || (allStalled || certainStalled) && p.hasBlockedWorker() {
 			p.endStall(certain)
 			return
 		}
@@ -102,10 +104,21 @@ func (p *pool) awaitResume(e *waitEntry[yielder], slice time.Duration) {
 	}
 }
 
+// countWaiter adds n to the waiters of t's pool and those around it. t may be nil.
+func (t *Task) countWaiter(n int32) {
+	if t != nil {
+		for p := t.env.pool; p != nil; p = p.host {
+			p.stalls.waiters.Add(n)
+		}
+	}
+}
+
 // hasBlockedWorker reports false if the workers that have places may all be in long leaves.
 func (p *pool) hasBlockedWorker() bool {
+	p.stalls.lookers.Inc()
+	defer p.stalls.lookers.Dec()
 	runtime.Gosched() // for the goroutines that woke with this one, and only to wait again
-	return fewerAreActive(running(p.state.Load()))
+	return fewerAreActive(running(p.state.Load()) + p.stalls.lookers.Load() - 1)
 }
 
 // endStall begins a grace period, and resumes all the yielders, since any of them may hold the lock.
@@ -125,5 +138,6 @@ func (p *pool) endStall(length time.Duration) {
 }
 
 func (s *stalls) isInGrace(at time.Duration) bool {
-	return s.graceBegan.ageAt(at) < time.Duration(s.graceLength.Load())
+	age := s.graceBegan.ageAt(at)
+	return age < time.Duration(s.graceLength.Load()) || age < s.certainProgress.ageAt(at)
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/tarai/tarai/internal/dpll"
 	"github.com/tarai/tarai/par"
 	"github.com/tarai/tarai/plet"
+	"github.com/tarai/tarai/sched"
 	"github.com/tarai/tarai/specmv"
 )
 
@@ -253,6 +254,48 @@ func TestPromise16AYielderMayHoldALock(t *testing.T) {
 		require.NoError(t, err)
 		assert.Less(t, time.Since(began), 2*time.Second)
 	})
+}
+
+// The first branch reads what the third computes, and the second has no end.
+func TestPromise21AYielderMayOweAPromise(t *testing.T) {
+	within(t, "First", 2, func(t *testing.T, ctx ctxT) {
+		const work = 2000
+		promise, resolve := future.NewPromise[int]()
+		began, leaf := time.Now(), solutionAt(-1, new(gauge))
+		v, _, err := specmv.First(ctx, []fnT{
+			func(ctx ctxT) (int, error) { return promise.Read(ctx) },
+			func(ctx ctxT) (int, error) { return treeSearches["Let"](ctx, vast, leaf) },
+			func(ctx ctxT) (int, error) {
+				resolve(7, par.For(ctx, work, func(ctx ctxT, i int) error { _, err := leaf(ctx, i); return err }))
+				return 0, nil
+			},
+		}, find)
+		require.NoError(t, err)
+		assert.Equal(t, 7, v)
+		assert.Less(t, time.Since(began), time.Second)
+	})
+}
+
+func TestPromise21NestedRunsKeepTheirPlaces(t *testing.T) {
+	const goal = 300
+	var search func(ctx ctxT, l leaves, runs int) (int, error)
+	search = func(ctx ctxT, l leaves, runs int) (int, error) {
+		if runs == 0 {
+			return treeSearches["Let"](ctx, l, solutionAt(goal, new(gauge)))
+		}
+		return sched.Run(ctx, func(ctx ctxT) (int, error) {
+			return forkByFirst(ctx, l.split(2), func(ctx ctxT, l leaves) (int, error) { return search(ctx, l, runs-1) })
+		})
+	}
+	for runs, least := range map[int]float64{1: 4, 3: 0.9} {
+		within(t, fmt.Sprint(runs, " deep"), 8, func(t *testing.T, ctx ctxT) {
+			began := time.Now()
+			v, err := search(ctx, vast, runs)
+			require.NoError(t, err)
+			assert.Equal(t, goal+1, v)
+			assert.Greater(t, speedUp(goal, began), least)
+		})
+	}
 }
 
 // channelLock is a lock for which a bubble's clock does not wait.
