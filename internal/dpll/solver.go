@@ -62,11 +62,13 @@ func (s *Solver) Assume(l Literal) bool {
 // variable that occurs most in short clauses with both signs, and the sign that satisfies more.
 func (s *Solver) Choose() (best Literal, ok bool) {
 	clear(s.weights)
-	for _, c := range s.formula.clauses {
-		weight := clauseWeights[s.values[c[0]]+s.values[c[1]]+s.values[c[2]]]
-		for _, l := range c {
-			s.weights[l] += weight
-		}
+	values, weights, clauses := s.values, s.weights, s.formula.clauses
+	for i := range clauses {
+		a, b, c := clauses[i][0], clauses[i][1], clauses[i][2]
+		weight := clauseWeights[values[a]+values[b]+values[c]]
+		weights[a] += weight
+		weights[b] += weight
+		weights[c] += weight
 	}
 	var bestScore int32
 	for l := Literal(0); int(l) < len(s.values); l += 2 {
