@@ -47,6 +47,7 @@
 //	offer.go, waitlist.go        stolen cells that wait for a worker; the list that keeps them in order
 //	slice.go, yield.go           time slices; giving a place to work further left
 //	cutoff.go                    leaving that order where cut-offs are local, as in a game tree
+//	unwinding.go                 reversing it while a result returns
 //	stall.go                     resuming yielders when one of them may hold a lock
 //	place.go                     lending a place
 //	monitor.go, spares.go        noticing blocked tasks; how many spare places they get

@@ -124,6 +124,7 @@ func (w *Worker) Unwind(i uint32) {
 func (w *Worker) discard(i uint32) {
 	op := w.cells[i]
 	if j := w.TakeBack(i); j != nil {
+		w.beginUnwinding(op.header())
 		j.Abort()
 		j.Dismiss(op.header().Parent)
 		w.vacate(i)

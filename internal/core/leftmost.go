@@ -51,26 +51,39 @@ func (s *survey) finish(p *pool, from *env) {
 	}
 }
 
-// bestOffer returns the leftmost offer that is ripe, or else the one that will be soonest, or nil.
+// bestOffer returns the leftmost offer that is ripe, or else the oldest, or nil. While p is unwinding, only certain ones are ripe.
 func (p *pool) bestOffer(s *survey) (best *waitEntry[offer], ripe bool) {
+	unwinding := p.isUnwinding()
 	for e := range p.offers.all() {
-		if e.order == nil || p.isRipe(e.value, s) {
+		if e.order == nil || !unwinding && p.isRipe(e.value, s) {
 			return e, true
 		}
-		if best == nil || e.value.ripeAt < best.value.ripeAt {
+		if best == nil || e.value.ripeAt < best.value.ripeAt || unwinding && e.value.ripeAt == best.value.ripeAt {
 			best = e
 		}
 	}
 	return best, false
 }
 
+// choose returns the offer or the yielder that should go next, or neither.
+func (p *pool) choose(s *survey) (*waitEntry[offer], *waitEntry[yielder]) {
+	e, ripe := p.bestOffer(s)
+	if !ripe && p.isUnwinding() {
+		if y := p.yielders.last(); y != nil && (e == nil || e.order.before(y.order)) {
+			return nil, y
+		}
+	} else if y := p.yielders.first(); y != nil && (!ripe || !e.order.before(y.order)) {
+		return nil, y
+	}
+	return e, nil
+}
+
 // takeLeftmost claims the leftmost waiting work. That is a job for w, or a worker that is to have w's place.
 func (w *Worker) takeLeftmost(s *survey) (*Job, *yielder) {
 	p := w.pool
 	for {
-		e, ripe := p.bestOffer(s)
-		switch y := p.yielders.first(); {
-		case y != nil && (!ripe || !e.order.before(y.order)):
+		switch e, y := p.choose(s); {
+		case y != nil:
 			if y.claim() {
 				return nil, &y.value
 			}

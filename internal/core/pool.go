@@ -32,10 +32,11 @@ type pool struct {
 	limit atom.Int32 // places; zero until first needed, as GOMAXPROCS takes a lock
 	board board
 
-	offers   waitList[offer]
-	yielders yielders
-	delay    atom.Word // of ripening; see cutoff.go
-	stalls   stalls
+	offers    waitList[offer]
+	yielders  yielders
+	delay     atom.Word  // of ripening; see cutoff.go
+	unwinders atom.Int32 // see unwinding.go
+	stalls    stalls
 
 	backoff atom.Word // how many operands must be published before a worker elides again; see backoff.go
 

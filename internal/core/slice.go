@@ -14,6 +14,7 @@ type timeSlice struct {
 	clock        time.Duration // at the last tick
 	tickAt       uint64        // Worker.forks at which the next tick is due
 	cutOffRipeAt time.Duration // the earliest Cell.ripeAt of what was discarded since the last tick; or zero
+	unwinding    bool          // it is counted in pool.unwinders
 	quickTicks   uint64        // how many readings in a row came within tickTime of the one before
 	sliceBegan   time.Duration // zero until the first tick
 	quantum      time.Duration // how long this slice lasts, and an operand that is offered in it takes to ripen
@@ -28,6 +29,7 @@ const (
 
 // beginAt starts a job at p, which may be nil.
 func (w *Worker) beginAt(p *position) {
+	w.endUnwinding()
 	w.timeSlice = timeSlice{position: p}
 	if p != nil {
 		w.searchBegan = p.searchBegan
@@ -62,7 +64,10 @@ func (w *Worker) beginSearch() (outermost bool) {
 	return outermost
 }
 
-func (w *Worker) endSearch() { w.searchBegan = 0 }
+func (w *Worker) endSearch() {
+	w.searchBegan = 0
+	w.endUnwinding()
+}
 
 // ripeAt returns the Cell.ripeAt of an operand that is offered now.
 func (w *Worker) ripeAt(speculative bool) time.Duration {
@@ -84,6 +89,7 @@ func (w *Worker) tick(t *Task) {
 
 func (w *Worker) tickIsDue(t *Task) {
 	p := w.pool
+	w.endUnwinding()
 	if p.ready.inUse() {
 		p.ready.noteStart()
 		return

@@ -81,6 +81,14 @@ func (l *waitList[T]) first() *waitEntry[T] {
 	return l.after(nil)
 }
 
+// last returns the rightmost unclaimed entry, or nil.
+func (l *waitList[T]) last() (last *waitEntry[T]) {
+	for e := range l.all() {
+		last = e
+	}
+	return last
+}
+
 // all yields the unclaimed entries, from left to right.
 func (l *waitList[T]) all() iter.Seq[*waitEntry[T]] {
 	return func(yield func(*waitEntry[T]) bool) {

@@ -32,7 +32,7 @@ func (w *Worker) shouldYield(t *Task) bool {
 	if w.position.isCertain() || !p.allBusy() || p.stalls.isInGrace(w.clock) || p.yielders.count.Load()/yieldersPerPlace >= p.limiting().places() {
 		return false
 	}
-	return (p.crowded() || w.hasWorkBefore(t)) && !t.Ended()
+	return (p.crowded() || !p.isUnwinding() && w.hasWorkBefore(t)) && !t.Ended()
 }
 
 // yield parks w, whose time slice under t has lasted so long, until it is resumed. To a Guard it stays awake.

@@ -145,6 +145,29 @@ func TestPromise21LeftmostFirst(t *testing.T) {
 	})
 }
 
+func TestPromise21AResultDoesNotWaitAtEveryLevel(t *testing.T) {
+	const depth = 500
+	var descend func(ctx ctxT, n int) (int, error)
+	descend = func(ctx ctxT, n int) (int, error) {
+		if time.Sleep(leafTime); n == 0 {
+			return 1, nil
+		}
+		v, _, _, err := specmv.Let(ctx, func(ctx ctxT) (int, error) { return descend(ctx, n-1) }, never, func(ctx ctxT) (int, error) {
+			return treeSearches["Let"](ctx, vast, solutionAt(-1, new(gauge)))
+		})
+		return v, err
+	}
+	for _, workers := range []int{2, 8} {
+		within(t, fmt.Sprint(workers, " workers"), workers, func(t *testing.T, ctx ctxT) {
+			began := time.Now()
+			v, err := descend(ctx, depth)
+			require.NoError(t, err)
+			assert.Equal(t, 1, v)
+			assert.Greater(t, speedUp(depth, began), 0.9)
+		})
+	}
+}
+
 // Each inner search ends early and the outer one goes on, so what lies to the right within them is never needed.
 func TestPromise21LocalCutOffsFavourOuterWork(t *testing.T) {
 	const searches, goal, workers = 64, 20, 4

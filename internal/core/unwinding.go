@@ -1,0 +1,24 @@
+package core
+
+// A result returns through one fork after another, and each aborts its stolen operands and waits for them to stop.
+// If the workers that this frees took the leftmost work, that would be the very next to be aborted, and the result
+// would wait for a leaf at every level. So from the time that certain work discards a stolen operand until it
+// goes on with another, its pool is unwinding: idle workers take the outermost work, and nobody yields.
+
+// beginUnwinding is called before w waits for an operand that it has discarded.
+func (w *Worker) beginUnwinding(c *Cell) {
+	if c.ripeAt != 0 && !w.unwinding && w.position.isCertain() {
+		w.unwinding, w.tickAt = true, 0
+		w.pool.unwinders.Inc()
+	}
+}
+
+// endUnwinding is called at a tick, and when a search or a job ends.
+func (w *Worker) endUnwinding() {
+	if w.unwinding {
+		w.unwinding = false
+		w.pool.unwinders.Dec()
+	}
+}
+
+func (p *pool) isUnwinding() bool { return p.unwinders.Load() > 0 }
