@@ -3,7 +3,7 @@ package core
 // A result returns through one fork after another, and each aborts its stolen operands and waits for them to stop.
 // If the workers that this frees took the leftmost work, that would be the very next to be aborted, and the result
 // would wait for a leaf at every level. So from the time that certain work discards a stolen operand until it
-// goes on with another, its pool is unwinding: idle workers take the outermost work, and nobody yields.
+// goes on with another, its pool is unwinding: idle workers take the outermost work, and nobody yields to an offer.
 
 // beginUnwinding is called before w waits for an operand that it has discarded.
 func (w *Worker) beginUnwinding(c *Cell) {

@@ -26,13 +26,14 @@ type yielders struct {
 // yieldersPerPlace bounds the goroutines, and so the memory, that speculation may leave parked.
 const yieldersPerPlace = 32
 
-// shouldYield also has speculative work yield to bring a pool back within its limit.
+// shouldYield also has speculative work yield to bring a pool back within its limit, and to an
+// urgent yielder: the place that its joiner lent may have gone to that, or to other work just before.
 func (w *Worker) shouldYield(t *Task) bool {
 	p := w.pool
 	if w.position.isCertain() || !p.allBusy() || p.stalls.isInGrace(w.clock) || p.yielders.count.Load()/yieldersPerPlace >= p.limiting().places() {
 		return false
 	}
-	return (p.crowded() || !p.isUnwinding() && w.hasWorkBefore(t)) && !t.Ended()
+	return (p.crowded() || !p.isUnwinding() && w.hasWorkBefore(t) || p.yielders.firstUrgent() != nil) && !t.Ended()
 }
 
 // yield parks w, whose time slice under t has lasted so long, until it is resumed. To a Guard it stays awake.
@@ -61,9 +62,18 @@ func (w *Worker) yield(t *Task, slice time.Duration) {
 // Either way a joiner is waiting for it, or soon will be, and that lends a place.
 func isUrgent(e *waitEntry[yielder]) bool { return e.order.isCertain() || e.value.task.Ended() }
 
-func (ys *yielders) claimUrgent() *yielder {
+func (ys *yielders) firstUrgent() *waitEntry[yielder] {
 	for e := range ys.all() {
-		if isUrgent(e) && e.claim() {
+		if isUrgent(e) {
+			return e
+		}
+	}
+	return nil
+}
+
+func (ys *yielders) claimUrgent() *yielder {
+	for e := ys.firstUrgent(); e != nil; e = ys.firstUrgent() {
+		if e.claim() {
 			return &e.value
 		}
 	}
