@@ -3,6 +3,7 @@ package core
 import (
 	"math"
 	"runtime"
+	"sync/atomic"
 	"time"
 
 	"github.com/tarai/tarai/internal/atom"
@@ -16,9 +17,9 @@ import (
 
 // stalls is what a pool knows of them. Racing writers may lose an update, which only changes how long a wait is.
 type stalls struct {
-	progress, certainProgress moment     // when there last was any, to within progressStep
-	waiters                   atom.Int32 // goroutines that have lent their places to wait for something other than a join
-	lookers                   atom.Int32 // yielders that are in hasBlockedWorker, and so are active without a place
+	progress, certainProgress moment       // when there last was any, to within progressStep
+	waiters                   atomic.Int32 // goroutines that have lent their places to wait for something other than a join
+	lookers                   atomic.Int32 // yielders that are in hasBlockedWorker, and so are active without a place
 	longestSlice              atom.Word
 	graceBegan                moment
 	graceLength               atom.Word
@@ -115,8 +116,8 @@ func (t *Task) countWaiter(n int32) {
 
 // hasBlockedWorker reports false if the workers that have places may all be in long leaves.
 func (p *pool) hasBlockedWorker() bool {
-	p.stalls.lookers.Inc()
-	defer p.stalls.lookers.Dec()
+	p.stalls.lookers.Add(1)
+	defer p.stalls.lookers.Add(-1)
 	runtime.Gosched() // for the goroutines that woke with this one, and only to wait again
 	return fewerAreActive(running(p.state.Load()) + p.stalls.lookers.Load() - 1)
 }
