@@ -5,6 +5,9 @@ import (
 	"time"
 )
 
+// A worker that takes part in a search reads the clock at some of its forks, and each reading is a tick. It
+// gives the time to the operands that the worker offers, and may end the worker's time slice.
+
 // timeSlice is what a worker needs to keep speculative work in order. Only its owner writes it. A thief
 // reads position and searchBegan, which do not change while the cell that it has stolen is on the stack.
 type timeSlice struct {

@@ -95,14 +95,24 @@ func (p *pool) awaitResume(e *waitEntry[yielder], slice time.Duration) {
 			return
 		}
 		all, certain := min(parked, p.stalls.progress.ageAt(at)), min(parked, p.stalls.certainProgress.ageAt(at))
-		allStalled, certainStalled := all >= stallTime, certain/certainStall >= stallTime
-		if allStalled && all >= slowPeriod || certainStalled && p.stalls.waiters.Load() > 0 || (allStalled || certainStalled) && p.hasBlockedWorker() {
+		if p.isStall(all, certain, stallTime) {
 			p.endStall(certain)
 			return
 		}
 		wait = min(2*wait, maxWait*stallTime)
 		timer.Reset(wait)
 	}
+}
+
+// isStall judges the times for which all work, and certain work, have made no progress.
+func (p *pool) isStall(all, certain, stallTime time.Duration) bool {
+	switch {
+	case all >= max(stallTime, slowPeriod): // in a busy process, no count shows a blocked worker
+		return true
+	case certain/certainStall >= stallTime:
+		return p.stalls.waiters.Load() > 0 || p.hasBlockedWorker()
+	}
+	return all >= stallTime && p.hasBlockedWorker()
 }
 
 // countWaiter adds n to the waiters of t's pool and those around it. t may be nil.
