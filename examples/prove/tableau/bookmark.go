@@ -30,10 +30,10 @@ func newBookmark(branches []*branch, below *bookmark, unlisted int) *bookmark {
 func (t *tableau) pushBranches(parent *branch, rest *bookmark, size int) []*branch {
 	moves, allowance := rest.listed, parent.allowance
 	if len(moves) == 0 {
-		t.startTally(parent.spent)
+		t.startTally(&parent.spent)
 		t.moves = t.moves[:0]
 		t.pushMoves()
-		parent.spent = t.tally()
+		t.endTally(&parent.spent)
 		moves = t.moves[max(len(t.moves)-rest.unlisted, 0):]
 		rest.unlisted = max(len(moves)-size, 0)
 		moves, allowance = moves[:len(moves)-rest.unlisted], allowance-parent.spent.effort
@@ -48,7 +48,9 @@ func (t *tableau) pushBranches(parent *branch, rest *bookmark, size int) []*bran
 	}
 	branches := t.branches[start:t.branchesInUse]
 	for i, b := range branches {
-		*b = branch{move: moves[i], allowance: allowance, spent: tally{bounded: parent.spent.bounded}}
+		// Field by field, which is much faster than copying in a new branch.
+		b.move, b.allowance, b.paused, b.proof = moves[i], allowance, nil, nil
+		b.spent = tally{bounded: parent.spent.bounded}
 	}
 	if rest.below != nil {
 		branches[0].paused = rest.below

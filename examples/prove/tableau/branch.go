@@ -32,13 +32,13 @@ type branch struct {
 // this one has a proof, makes the others needless, or ends the turn.
 func explore(ctx context.Context, t *tableau, b *branch) (_ *branch, stop bool, err error) {
 	choice := int32(len(t.steps))
-	t.startTally(b.spent)
+	t.startTally(&b.spent)
 	t.spent.effort += moveEffort
-	cut, ok := t.apply(b.move)
+	cut, ok := t.apply(&b.move)
 	if b.cut = cut; ok && b.paused == nil {
 		t.spent.inferences++
 	}
-	switch b.spent = t.tally(); {
+	switch t.endTally(&b.spent); {
 	case !ok:
 	case t.closed():
 		b.cut, b.proof = 0, t.proof()
@@ -57,9 +57,13 @@ func (b *branch) exploreMoves(ctx context.Context, t *tableau) error {
 	rest := bookmark{unlisted: allMoves}
 	if b.paused != nil {
 		rest, b.paused = *b.paused, nil
+		b.spent.effort += resumeEffort
 	}
 	for size := firstGroup; ; size *= 2 {
 		branches := t.pushBranches(b, &rest, size)
+		if len(branches) == 0 {
+			return nil
+		}
 		last, stopped, err := specmv.Backtrack(ctx, t, branches, explore)
 		t.popBranches(len(branches))
 		tried := len(branches)
@@ -67,7 +71,7 @@ func (b *branch) exploreMoves(ctx context.Context, t *tableau) error {
 			tried = slices.Index(branches, last) + 1 // those further right may or may not have run, so they do not count
 		}
 		for _, child := range branches[:tried] {
-			b.spent.add(child.spent)
+			b.spent.add(&child.spent)
 		}
 		switch {
 		case err != nil:

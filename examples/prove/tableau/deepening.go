@@ -33,7 +33,7 @@ func (d *deepening) runUntil(ctx context.Context, target, turn int64) (settled b
 		if err := d.root.exploreMoves(ctx, d.tableau); err != nil {
 			return false, err
 		}
-		d.spent.add(d.root.spent)
+		d.spent.add(&d.root.spent)
 		switch {
 		case d.root.proof != nil:
 			return true, nil

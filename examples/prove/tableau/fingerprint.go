@@ -19,11 +19,14 @@ func fingerprintOf(b *unify.Bindings, atom unify.Ref) fingerprint {
 
 // sampleArgs shares out n slots among the arguments of r. Which position a slot stands for thus depends on the symbols
 // above it, but where two atoms differ in those, they do not unify anyway.
-func (f *fingerprint) sampleArgs(b *unify.Bindings, r unify.Ref, slot, n int) {
-	args := min(len(r.Term.Args), n)
+func (f *fingerprint) sampleArgs(b *unify.Bindings, r unify.Ref, slot, n uint) {
+	args := min(uint(len(r.Term.Args)), n)
 	for i := range args {
-		share := n / (args - i)
-		if arg := b.Walk(r.Arg(i)); !arg.Term.IsVar() {
+		share := uint(1)
+		if n > args-i { // division is slow
+			share = n / (args - i)
+		}
+		if arg := b.Walk(r.Arg(int(i))); !arg.Term.IsVar() {
 			f.symbols |= uint64(uint8(arg.Term.Symbol.ID)) << (8 * slot)
 			f.known |= 0xff << (8 * slot)
 			if share > 1 && len(arg.Term.Args) > 0 {

@@ -40,9 +40,11 @@ func (t *tableau) dropLemmas(n int32) {
 }
 
 // findLemma returns the index of a lemma that refutes g, a goal of step owner, just as it stands.
-func (t *tableau) findLemma(g goal, owner int32) (index int32, ok bool) {
+func (t *tableau) findLemma(g goal, sample fingerprint, owner int32) (index int32, ok bool) {
 	for i := t.byKey[g.key].lemma - 1; i >= 0; i = t.lemmas[i].older - 1 {
-		if l := t.lemmas[i]; t.bindings.Identical(g.atom, t.steps[l.step].goal.atom) && t.holdsBelow(l, owner) {
+		t.spent.effort++
+		l := t.lemmas[i]
+		if s := &t.steps[l.step]; !s.print.clashes(sample) && t.bindings.Identical(g.atom, s.goal.atom) && t.holdsBelow(l, owner) {
 			return i, true
 		}
 	}

@@ -31,12 +31,27 @@ func (k key) not() key { return k ^ 1 }
 
 func (k key) negated() bool { return k&1 != 0 }
 
+// A literal is a [term.Literal] with its key at hand.
+type literal struct {
+	atom *term.Term
+	key  key
+}
+
+func literalsOf(clause *term.Clause) []literal {
+	literals := make([]literal, len(clause.Literals))
+	for i, l := range clause.Literals {
+		literals[i] = literal{l.Atom, keyOf(l)}
+	}
+	return literals
+}
+
 // A connection is a way into a clause: through one literal, leaving the others as goals.
 type connection struct {
-	print  fingerprint // of the entry literal
-	clause *term.Clause
-	entry  int32 // the literal's position; for a start clause, the position past the last
-	goals  int32
+	print    fingerprint // of the entry literal
+	clause   *term.Clause
+	literals []literal // the clause's
+	entry    int32     // the literal's position; for a start clause, the position past the last
+	goals    int32
 
 	// finite says that the goals bring in no new variable and build no new term.
 	// Regularity alone then ends a path of such steps.
@@ -62,14 +77,15 @@ func NewMatrix(ctx context.Context, clauses []*term.Clause) (*Matrix, error) {
 		if err := abort.Check(ctx); err != nil {
 			return nil, err
 		}
-		builds := slices.ContainsFunc(clause.Literals, buildsTerms)
+		literals, builds := literalsOf(clause), slices.ContainsFunc(clause.Literals, buildsTerms)
 		for i, l := range clause.Literals {
 			m.byKey[keyOf(l)] = append(m.byKey[keyOf(l)], connection{
-				print:  fingerprintOf(unbound, unify.Ref{Term: l.Atom}),
-				clause: clause,
-				entry:  int32(i),
-				goals:  int32(len(clause.Literals) - 1),
-				finite: !builds && countVars(l) == clause.Vars,
+				print:    fingerprintOf(unbound, unify.Ref{Term: l.Atom}),
+				clause:   clause,
+				literals: literals,
+				entry:    int32(i),
+				goals:    int32(len(clause.Literals) - 1),
+				finite:   !builds && countVars(l) == clause.Vars,
 			})
 		}
 	}

@@ -30,13 +30,21 @@ func (t *tableau) pushMoves() {
 	t.bindings.Allow(maxMoveEffort)
 	a := t.agenda()
 	places := uint8(min(window, t.steps[a.owner].via.goals-a.first))
+	var samples [window]fingerprint
 	for which := range places {
-		if !a.isDone(which) && t.repeatsAncestor(t.goalAt(a.owner, a.first+int32(which)), a.owner) {
+		if a.isDone(which) {
+			continue
+		}
+		g := t.goalAt(a.owner, a.first+int32(which))
+		if which == 0 || t.level.failFirst { // a goal that cannot be chosen is not worth sampling
+			samples[which] = fingerprintOf(t.bindings, g.atom)
+		}
+		if t.repeatsAncestor(g, samples[which], a.owner) {
 			return
 		}
 	}
 	if !t.level.failFirst {
-		t.pushMovesFor(a, 0, math.MaxInt)
+		t.pushMovesFor(a, 0, samples[0], math.MaxInt)
 		return
 	}
 	start, fewest := len(t.moves), math.MaxInt
@@ -45,7 +53,7 @@ func (t *tableau) pushMoves() {
 			continue
 		}
 		end := len(t.moves)
-		t.pushMovesFor(a, which, fewest)
+		t.pushMovesFor(a, which, samples[which], fewest)
 		if n := len(t.moves) - end; n < fewest {
 			t.moves, fewest = append(t.moves[:start], t.moves[end:]...), n
 		} else {
@@ -56,8 +64,8 @@ func (t *tableau) pushMoves() {
 
 // repeatsAncestor reports whether g is assumed already, at or above step i.
 // If any tableau closes, one closes in which that never happens: the regularity condition.
-func (t *tableau) repeatsAncestor(g goal, i int32) bool {
-	for _, above := range t.assumed(g.key, i) {
+func (t *tableau) repeatsAncestor(g goal, sample fingerprint, i int32) bool {
+	for _, above := range t.assumed(g.key, sample, i) {
 		if t.bindings.Identical(g.atom, above) {
 			return true
 		}
@@ -65,15 +73,16 @@ func (t *tableau) repeatsAncestor(g goal, i int32) bool {
 	return false
 }
 
-// assumed yields the steps at or above step i whose goals have key k, nearest first, with their atoms.
-func (t *tableau) assumed(k key, i int32) iter.Seq2[int32, unify.Ref] {
+// assumed yields the steps at or above step i whose goals have key k and do not clash with sample, nearest first,
+// with their atoms.
+func (t *tableau) assumed(k key, sample fingerprint, i int32) iter.Seq2[int32, unify.Ref] {
 	return func(yield func(int32, unify.Ref) bool) {
 		if t.byKey[k].goals == 0 {
 			return
 		}
-		t.spent.effort += int64(t.steps[i].depth / 2)
+		t.spent.effort += int64(t.steps[i].depth)
 		for at := i; at > 0; at = t.steps[at].parent {
-			if g := &t.steps[at].goal; g.key == k && !yield(at, g.atom) {
+			if s := &t.steps[at]; s.goal.key == k && !s.print.clashes(sample) && !yield(at, s.goal.atom) {
 				return
 			}
 		}
@@ -81,27 +90,27 @@ func (t *tableau) assumed(k key, i int32) iter.Seq2[int32, unify.Ref] {
 }
 
 // pushMovesFor pushes the alternatives for one goal of a, but may stop once there are enough.
-func (t *tableau) pushMovesFor(a agenda, which uint8, enough int) {
+func (t *tableau) pushMovesFor(a agenda, which uint8, sample fingerprint, enough int) {
 	t.bindings.Allow(maxMoveEffort)
 	g := t.goalAt(a.owner, a.first+int32(which))
-	if index, ok := t.findLemma(g, a.owner); ok {
-		t.moves = append(t.moves, move{rule: proof.Lemma, which: which, target: index})
+	if index, ok := t.findLemma(g, sample, a.owner); ok {
+		t.moves = append(t.moves, move{print: sample, rule: proof.Lemma, which: which, target: index})
 		return
 	}
 	start := len(t.moves)
-	for i, above := range t.assumed(g.key.not(), a.owner) {
-		reduction := move{rule: proof.Reduction, which: which, target: i}
+	for i, above := range t.assumed(g.key.not(), sample, a.owner) {
+		reduction := move{print: sample, rule: proof.Reduction, which: which, target: i}
 		if t.bindings.Identical(g.atom, above) {
 			t.moves = append(t.moves[:start], reduction) // it binds nothing, so no other move can do better
 			return
 		}
 		t.moves = append(t.moves, reduction)
 	}
-	t.pushExtensions(g, which, enough-(len(t.moves)-start))
+	t.pushExtensions(g, which, sample, enough-(len(t.moves)-start))
 }
 
-func (t *tableau) pushExtensions(g goal, which uint8, enough int) {
-	sample, room := fingerprintOf(t.bindings, g.atom), t.level.bound-t.load()
+func (t *tableau) pushExtensions(g goal, which uint8, sample fingerprint, enough int) {
+	room := t.level.bound - t.load()
 	connections := t.level.matrix.byKey[g.key.not()]
 	t.moves = slices.Grow(t.moves, len(connections))
 	i := 0
@@ -109,7 +118,7 @@ func (t *tableau) pushExtensions(g goal, which uint8, enough int) {
 		switch via := &connections[i]; {
 		case via.print.clashes(sample):
 		case t.level.cost(via) <= room:
-			t.moves = append(t.moves, move{rule: proof.Extension, which: which, via: via})
+			t.moves = append(t.moves, move{print: sample, rule: proof.Extension, which: which, via: via})
 			enough--
 		case !t.spent.bounded:
 			// Only a move that would have worked makes a deeper search worth while.

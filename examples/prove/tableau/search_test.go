@@ -151,7 +151,7 @@ func TestACloneEqualsTheMarkedTableauWhileItsOwnerGoesOn(t *testing.T) {
 	grow := func(on *tableau, n int) {
 		for range n {
 			on.pushMoves()
-			require.True(t, slices.ContainsFunc(on.moves, func(m move) bool { _, ok := on.apply(m); return ok }))
+			require.True(t, slices.ContainsFunc(on.moves, func(m move) bool { _, ok := on.apply(&m); return ok }))
 			on.moves = on.moves[:0]
 		}
 	}

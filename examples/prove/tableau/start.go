@@ -28,7 +28,7 @@ func startMoves(clauses []*term.Clause) [startRules][]move {
 				continue
 			}
 			length := int32(len(clause.Literals))
-			start := move{rule: proof.Start, via: &connection{clause: clause, entry: length, goals: length}}
+			start := move{rule: proof.Start, via: &connection{clause: clause, literals: literalsOf(clause), entry: length, goals: length}}
 			for rule := range startRules {
 				if rule.admits(clause) {
 					starts[rule] = append(starts[rule], start)

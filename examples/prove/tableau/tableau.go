@@ -1,6 +1,8 @@
 package tableau
 
 import (
+	"slices"
+
 	"github.com/tarai/tarai/examples/logic/term"
 	"github.com/tarai/tarai/examples/logic/unify"
 	"github.com/tarai/tarai/examples/prove/proof"
@@ -31,6 +33,7 @@ type keyUse struct {
 
 // A move is one way to take up a goal.
 type move struct {
+	print  fingerprint // of the goal before the move; what clashes with that clashes with every instance of it
 	via    *connection // for a start or an extension
 	target int32       // for a reduction, the step above; for a lemma, its index
 	which  uint8       // the goal, as a place in the agenda's window
@@ -93,7 +96,7 @@ func (t *tableau) Undo(m mark) {
 func (m mark) Clone() *tableau {
 	t := newTableau(m.level, len(m.steps))
 	for i := range m.steps {
-		t.apply(m.steps[i].move)
+		t.apply(&m.steps[i].move)
 	}
 	return t
 }
@@ -112,22 +115,27 @@ func (t *tableau) goalAt(owner, i int32) goal {
 	if i >= s.via.entry {
 		i++
 	}
-	l := s.via.clause.Literals[i]
-	return goal{unify.Ref{Term: l.Atom, Base: s.base}, keyOf(l)}
+	l := s.via.literals[i]
+	return goal{unify.Ref{Term: l.atom, Base: s.base}, l.key}
 }
 
 // apply makes a move, or reports false and changes nothing. The alternatives to step cut and to all later steps need
 // not be tried; cut is noCut if there are no such steps.
-func (t *tableau) apply(m move) (cut int32, ok bool) {
+func (t *tableau) apply(m *move) (cut int32, ok bool) {
 	t.bindings.Allow(maxMoveEffort)
-	s := step{move: m, parent: noStep, bindingsBefore: t.bindings.Mark(), lemmasBefore: int32(len(t.lemmas))}
-	var from agenda
-	if m.rule != proof.Start {
-		from = t.agenda()
+	index := int32(len(t.steps))
+	t.steps = slices.Grow(t.steps, 1)
+	s := &t.steps[:index+1][index] // filled in where it will stay, since a step is large
+	s.move, s.bindingsBefore, s.lemmasBefore = *m, t.bindings.Mark(), int32(len(t.lemmas))
+	if m.rule == proof.Start {
+		s.goal, s.parent, s.depth, s.load = goal{}, noStep, 0, 0
+	} else {
+		from := &t.steps[index-1].next
 		s.goal = t.goalAt(from.owner, from.first+int32(m.which))
 		s.parent, s.depth, s.load = from.owner, t.steps[from.owner].depth+1, t.load()
 	}
 	var needs ancestors
+	s.base = 0
 	switch m.rule {
 	case proof.Start:
 		s.base, ok = t.bindings.Declare(m.via.clause.Vars), true
@@ -144,9 +152,8 @@ func (t *tableau) apply(m move) (cut int32, ok bool) {
 		t.spent.truncated = t.spent.truncated || t.bindings.Exhausted()
 		return noCut, false
 	}
-	index := int32(len(t.steps))
 	s.next = agenda{owner: index}
-	t.steps = append(t.steps, s)
+	t.steps = t.steps[:index+1]
 	if m.rule != proof.Start {
 		t.byKey[s.goal.key].goals++
 	}
@@ -158,7 +165,7 @@ func (t *tableau) apply(m move) (cut int32, ok bool) {
 
 // connect unifies g with the entry literal of a new use of a clause.
 func (t *tableau) connect(g goal, via *connection) (base int, ok bool) {
-	return t.bindings.UnifyFresh(g.atom, via.clause.Literals[via.entry].Atom, via.clause.Vars)
+	return t.bindings.UnifyFresh(g.atom, via.literals[via.entry].atom, via.clause.Vars)
 }
 
 // finish closes the newest step, and each step above whose last goal that was, and moves the agenda on.
@@ -170,7 +177,7 @@ func (t *tableau) finish(newest int32, needs ancestors) (cut int32, ok bool) {
 		// A refutation that bound none of the goal's variables is as general as any, so no other can do better.
 		if general := !t.bindings.Narrowed(s.bindingsBefore); general || t.level.greedy {
 			cut = i
-		} else if t.repeatsAncestor(s.goal, s.parent) {
+		} else if t.repeatsAncestor(s.goal, s.print, s.parent) {
 			t.retract()
 			return noCut, false
 		}
