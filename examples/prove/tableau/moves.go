@@ -62,7 +62,7 @@ func (t *tableau) pushMoves() {
 	}
 }
 
-// repeatsAncestor reports whether g is assumed already, at or above step i.
+// repeatsAncestor reports whether g is assumed already, at or above step i. The zero sample will do, but is slower.
 // If any tableau closes, one closes in which that never happens: the regularity condition.
 func (t *tableau) repeatsAncestor(g goal, sample fingerprint, i int32) bool {
 	for _, above := range t.assumed(g.key, sample, i) {
