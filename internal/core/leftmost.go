@@ -53,12 +53,12 @@ func (s *survey) finish(p *pool, from *env) {
 
 // bestOffer returns the leftmost offer that is ripe, or else the oldest, or nil. While p is unwinding, only certain ones are ripe.
 func (p *pool) bestOffer(s *survey) (best *waitEntry[offer], ripe bool) {
-	unwinding := p.isUnwinding()
+	unwinding, rightmost := p.isUnwinding(), p.prefersRightmost()
 	for e := range p.offers.all() {
 		if e.order == nil || !unwinding && p.isRipe(e.value, s) {
 			return e, true
 		}
-		if best == nil || e.value.ripeAt < best.value.ripeAt || unwinding && e.value.ripeAt == best.value.ripeAt {
+		if best == nil || e.value.ripeAt < best.value.ripeAt || rightmost && e.value.ripeAt == best.value.ripeAt {
 			best = e
 		}
 	}
@@ -68,7 +68,7 @@ func (p *pool) bestOffer(s *survey) (best *waitEntry[offer], ripe bool) {
 // choose returns the offer or the yielder that should go next, or neither.
 func (p *pool) choose(s *survey) (*waitEntry[offer], *waitEntry[yielder]) {
 	e, ripe := p.bestOffer(s)
-	if !ripe && p.isUnwinding() {
+	if !ripe && p.prefersRightmost() {
 		if y := p.yielders.last(); y != nil && (e == nil || e.order.before(y.order)) {
 			return nil, y
 		}

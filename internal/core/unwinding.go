@@ -22,3 +22,7 @@ func (w *Worker) endUnwinding() {
 }
 
 func (p *pool) isUnwinding() bool { return p.unwinders.Load() > 0 }
+
+// prefersRightmost reports whether the unwinding may be the end of the search. After local
+// cut-offs it seldom is, and a worker that went far to the right would stay there (see cutoff.go).
+func (p *pool) prefersRightmost() bool { return p.isUnwinding() && p.ripeningDelay() == 0 }
