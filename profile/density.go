@@ -25,7 +25,9 @@ const (
 	// Each slow strand adds slowPenalty, or more if it is a summary, and each other takes away one. At slowLimit the kind is tried again.
 	slowPenalty, slowLimit = 4, 128
 	// An operand is heavy if more than heavyBytes were first seen in it, and a kind is if one operand in heavyShare was.
-	heavyBytes, heavyShare = 64, 16
+	heavyBytes, heavyShare = 512, 16
+	// seriesBytes is the most that may be first seen for each fork of a series. It is less, since it may accumulate.
+	seriesBytes = 64
 )
 
 // An elider is what a recorder knows of the density of its program.
@@ -138,7 +140,16 @@ func (e *elider) recordedAt(site int) (forks int64) {
 // mayElide reports whether operands of k may become summaries. The heap graph would lose what lives and dies inside
 // those, so operands that are seen to allocate are recorded until their strands are about to be merged anyway.
 func (r *recorder) mayElide(k *forkKind) bool {
-	return k != nil && k.dense && (k.heavy*heavyShare < k.operands || r.isNearlyFull())
+	return k != nil && k.dense && (k.heavy*heavyShare < k.operands || r.mayElideHeavy(k))
+}
+
+// mayElideHeavy reports whether dense forks of k may be elided although they allocate, and notes it at their site if not.
+func (r *recorder) mayElideHeavy(k *forkKind) bool {
+	if r.isNearlyFull() {
+		return true
+	}
+	r.sites.list[k.site].Unelided = true
+	return false
 }
 
 func (l *log) isNearlyFull() bool { return l.count >= int64(l.limit-l.limit/8) }

@@ -145,16 +145,23 @@ func TestOnlyDenseForksThatAllocateLittleAreElided(t *testing.T) {
 	_, coarse := recordEliding(t, sleeper(time.Microsecond).fib(17))
 	assert.Zero(t, elidedIn(coarse))
 
+	size := 300
 	var tree func(context.Context, int) ([]byte, error)
 	tree = func(ctx context.Context, n int) ([]byte, error) {
 		if dense(); n > 0 {
 			must2(plet.Args2(ctx, tree, n-1, n-1))
 		}
-		return make([]byte, 128), nil
+		return make([]byte, size), nil
 	}
 	fn := func(ctx context.Context) (int, error) { return len(must(tree(ctx, 12))), nil }
+	_, light := recordEliding(t, fn)
+	assert.Positive(t, elidedIn(light))
+	assert.False(t, light.Sites[1].Unelided)
+
+	size = 1000
 	_, allocating := recordEliding(t, fn)
 	assert.Zero(t, elidedIn(allocating))
+	assert.True(t, allocating.Sites[1].Unelided)
 	for _, opt := range []profile.Option{profile.WithoutHeap(), profile.Limit(4096)} {
 		_, p := recordEliding(t, fn, opt)
 		assert.Positive(t, elidedIn(p))

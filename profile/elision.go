@@ -146,8 +146,8 @@ func (t *thread) elideIfSeries() {
 	if f.series++; f.series > minSeries/2 && !slices.Contains(f.inSeries, k) {
 		f.inSeries = append(f.inSeries, k)
 	}
-	allocates := f.fresh > heavyBytes*int64(f.joins) && !t.r.isNearlyFull()
-	if f.series >= minSeries && f.fork.Outlasts && t.r.mayElide(k) && !allocates {
+	allocates := f.fresh > seriesBytes*int64(f.joins)
+	if f.series >= minSeries && f.fork.Outlasts && t.r.mayElide(k) && (!allocates || t.r.mayElideHeavy(k)) {
 		var c cover
 		c.add(f.inSeries)
 		t.grant(&f.fork, c, true)

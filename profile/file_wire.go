@@ -23,9 +23,10 @@ type wireSite struct {
 	Discarded int64  `json:"discarded,omitzero"`
 
 	// Since version 2.
-	Elided  int64         `json:"elided,omitzero"`
-	Overrun time.Duration `json:"overrun,omitzero"`
-	Sharing Sharing       `json:"sharing,omitzero"` // 0 none, 1 a variable, 2 results
+	Elided   int64         `json:"elided,omitzero"`
+	Overrun  time.Duration `json:"overrun,omitzero"`
+	Sharing  Sharing       `json:"sharing,omitzero"` // 0 none, 1 a variable, 2 results
+	Unelided bool          `json:"unelided,omitzero"`
 }
 
 type wireStrand struct {

@@ -35,6 +35,8 @@ type Site struct {
 	// Overrun is the time that those summaries took beyond what dense forks would. It counts as serial.
 	Overrun time.Duration
 	Sharing Sharing
+	// Unelided is set if dense forks there were recorded one by one because they allocate, which overstates their work.
+	Unelided bool
 }
 
 // Sharing is evidence that what an operand does depends on those that ran before it, as with a bound or

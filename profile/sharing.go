@@ -15,20 +15,24 @@ const (
 	inspectedForks = 256
 	// watchedOperands is how many operands of an inspected fork are.
 	watchedOperands = 64
+	// minForking is how many operands must have forked to show that all which do so change a variable.
+	minForking = 16
 )
 
 // sharedState is what the inspected forks of one kind have shown.
 type sharedState struct {
 	inspected int
 	operands  int              // after which the variables were compared
+	forking   int              // those of them that forked
 	variables []variableCounts // in the order in which an inspection finds them
 	table     bool
 	results   bool // see SharedResults
 }
 
 type variableCounts struct {
-	changes int
-	evident bool // one of those was evidence
+	changes   int
+	byForking int  // those that were made by operands that forked, if it is a plain number
+	evident   bool // one of the changes was evidence
 }
 
 // A watch has the variables that the operands of one fork can reach.
@@ -39,6 +43,7 @@ type watch struct {
 	values, last []uintptr
 	telling      []bool // whether the next change of each word is evidence
 	begun        int    // operands
+	forked       bool   // the last of them did
 }
 
 // An identity is the function and the argument of an operand. It is zero if those are not known.
@@ -70,7 +75,9 @@ func (t *thread) Inspect(function, data any) {
 	}
 	guarded := len(w.Words)
 	w.AddCaptured(fork.Task, &t.r.memory.shapes, function)
-	w.values, w.last, w.telling = make([]uintptr, len(w.Words)), make([]uintptr, len(w.Words)), make([]bool, len(w.Words))
+	// These are too large for the allocator to pack beside a variable that is being watched.
+	n, room := len(w.Words), max(len(w.Words), 32)
+	w.values, w.last, w.telling = make([]uintptr, n, room), make([]uintptr, n, room), make([]bool, n, room)
 	// An unguarded word that a loop changes only once may be where one item stores its own result.
 	for i := range w.telling {
 		w.telling[i] = i < guarded || !fork.Loop
@@ -95,12 +102,37 @@ func (w *watch) compare() {
 	if w.begun++; w.begun == 1 {
 		return
 	}
-	w.state.operands++
+	if w.state.operands++; w.forked {
+		w.state.forking++
+	}
 	for i, value := range w.values {
-		if counts := &w.state.variables[i]; value != w.last[i] {
-			counts.changes++
+		if value == w.last[i] {
+			continue
+		}
+		counts, word := &w.state.variables[i], w.Words[i]
+		if counts.changes++; w.forked && word.Plain {
+			counts.byForking++
+		}
+		if !word.Doubtful || overwrites(w.last[i], value) {
 			counts.evident, w.telling[i] = counts.evident || w.telling[i], true
 		}
+	}
+}
+
+// overwrites reports whether a byte that was not zero has changed. Setting up a new object does not do that.
+func overwrites(old, value uintptr) bool {
+	for ; old != 0; old, value = old>>8, value>>8 {
+		if byte(old) != 0 && byte(old) != byte(value) {
+			return true
+		}
+	}
+	return false
+}
+
+// noteEnd is called as each operand ends. w may be nil.
+func (w *watch) noteEnd(operand *frame) {
+	if w != nil {
+		w.forked = operand.forks > 0
 	}
 }
 
@@ -159,7 +191,9 @@ func (s *sharedState) evidence() Sharing {
 		return SharedResults
 	}
 	for _, v := range s.variables {
-		if isCounter := 10*v.changes > 9*s.operands; v.evident && !isCounter {
+		// A count of nodes is changed by every operand, or by every one that is not skipped.
+		isCounter := 10*v.changes > 9*s.operands || s.forking >= minForking && v.byForking == s.forking
+		if v.evident && !isCounter {
 			return SharedVariable
 		}
 	}

@@ -77,6 +77,53 @@ func TestSharedBoundsAndTablesAreNoticed(t *testing.T) {
 	}), "a bound in a struct that a closure has captured")
 }
 
+// A smallSolver fills one of the blocks in which the allocator also packs unrelated numbers.
+type smallSolver struct {
+	width int
+	best  atomic.Int64
+}
+
+func (s *smallSolver) search(ctx context.Context, depth, value int) error {
+	if depth == 0 {
+		s.best.Store(max(s.best.Load(), int64(value%1009)))
+		return nil
+	}
+	return par.For(ctx, s.width, func(ctx context.Context, i int) error { return s.search(ctx, depth-1, 31*value+i) })
+}
+
+// throughAClosure is a search whose operands reach visit's variables only through the recursive closure that they call.
+func throughAClosure(ctx context.Context, visit func(depth, value int)) (int, error) {
+	var search func(ctx context.Context, depth, value int) error
+	search = func(ctx context.Context, depth, value int) error {
+		if visit(depth, value); depth == 0 {
+			return nil
+		}
+		return par.For(ctx, 5, func(ctx context.Context, i int) error {
+			if (value+i)%3 == 0 {
+				return nil
+			}
+			return search(ctx, depth-1, 31*value+i)
+		})
+	}
+	return 0, search(ctx, 5, 1)
+}
+
+func TestSharingIsNoticedInClosures(t *testing.T) {
+	for name, fn := range map[string]subject{
+		"a receiver of two words": func(ctx context.Context) (int, error) { return 0, (&smallSolver{width: 4}).search(ctx, 4, 1) },
+		"a bound in a function that the operand calls": func(ctx context.Context) (int, error) {
+			var best atomic.Int64
+			return throughAClosure(ctx, func(_, value int) { best.Store(max(best.Load(), int64(value%1009))) })
+		},
+		"a sync.Map": func(ctx context.Context) (int, error) {
+			var memo sync.Map
+			return throughAClosure(ctx, func(depth, value int) { memo.LoadOrStore(value, depth) })
+		},
+	} {
+		assert.Equal(t, profile.SharedVariable, sharingIn(t, fn), name)
+	}
+}
+
 func TestIndependentOperandsAreNotTakenToShare(t *testing.T) {
 	var nodes atomic.Int64
 	counting := visitor(func() { nodes.Add(1) })
@@ -86,6 +133,10 @@ func TestIndependentOperandsAreNotTakenToShare(t *testing.T) {
 		"first queens":         firstQueensOf(8)(counting),
 		"DPLL":                 solving(dpll.Satisfiable(50, 1, 0)[0])(counting),
 		"a bound that is kept": alphaBetaOf(1, 4, false)(nil),
+		"a count of the nodes that are not skipped": func(ctx context.Context) (int, error) {
+			var visited atomic.Int64
+			return throughAClosure(ctx, func(int, int) { visited.Add(1) })
+		},
 		"a sum and results by index": func(ctx context.Context) (int, error) {
 			var total atomic.Int64
 			var array [8]int

@@ -27,6 +27,9 @@ type Schedule struct {
 	Wasted  time.Duration // spent by workers on speculation that was discarded
 	Steals  int64
 	Order   []int // the strands that ran, in the order in which they started
+	// Uncertain is set if [Default] fell back to stealing the oldest work, in a search that goes on after its cut-offs.
+	// The time then depends on the sizes of discarded operands, which are guessed.
+	Uncertain bool
 
 	Peak    int64     // the most bytes in use at once
 	Holders []Holding // who holds them then, largest first
@@ -40,9 +43,11 @@ func (p *Profile) Simulate(policy Policy, m Machine) (*Schedule, error) {
 		return nil, fmt.Errorf("profile: cannot simulate %d workers with steals of %v: need 1 to %d, and 0 to 1s", m.Workers, m.Steal, MaxWorkers)
 	}
 	s := newSimulation(p, policy.NewQueue(p, m.Workers), m)
-	if _, ours := policy.(builtIn); ours { // any other queue may expect each strand only once
+	switch s.queue.(type) {
+	case *leftmostFirst, *deques, *earliest, *fifo: // any other queue may expect each strand only once
 		s.findSharedWaste()
 	}
+	s.Uncertain = s.leftmost != nil && m.Workers > 1 && slices.Contains(s.leftmost.oldestFirst, true)
 	if err := s.run(); err != nil {
 		return nil, fmt.Errorf("profile: the policy %q %w", policy.Name(), err)
 	}

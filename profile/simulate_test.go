@@ -221,3 +221,19 @@ func TestAUsersPolicy(t *testing.T) {
 		require.ErrorContains(t, err, "need 1 to 1024")
 	}
 }
+
+func TestWrappingABuiltInPolicyChangesNothing(t *testing.T) {
+	p := record(t, func(ctx context.Context) { must(firstQueensOf(8)(sleeper(10 * time.Microsecond))(ctx)) })
+	for _, policy := range policies {
+		assert.Equal(t, simulate(t, p, policy, 16), simulate(t, p, struct{ profile.Policy }{policy}, 16), policy.Name())
+	}
+}
+
+func TestOnlyAGameTreeMakesTheDefaultUncertain(t *testing.T) {
+	node := sleeper(10 * time.Microsecond)
+	game := record(t, func(ctx context.Context) { must(alphaBetaOf(1, 4, false)(node)(ctx)) })
+	search := record(t, func(ctx context.Context) { must(firstQueensOf(8)(node)(ctx)) })
+	assert.True(t, simulate(t, game, profile.Default, 16).Uncertain)
+	assert.False(t, simulate(t, game, profile.Default, 1).Uncertain)
+	assert.False(t, simulate(t, search, profile.Default, 16).Uncertain)
+}

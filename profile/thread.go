@@ -207,6 +207,7 @@ func (t *thread) end(now time.Duration, result any) {
 	fresh := t.top().fresh
 	t.release()
 	last := t.cutLast(now)
+	t.frames[t.level-1].fork.watch.noteEnd(t.top())
 	t.countOperand(fresh)
 	t.r.sharing.noteOperand(t.top())
 	t.pop(last)

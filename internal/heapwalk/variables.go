@@ -1,7 +1,6 @@
 package heapwalk
 
 import (
-	"context"
 	"reflect"
 	"runtime/debug"
 	"unsafe"
@@ -10,9 +9,18 @@ import (
 // Variables are the words through which the operands of one fork might tell each other something.
 // They hold addresses as numbers, and so keep nothing alive.
 type Variables struct {
-	Words []uintptr
+	Words []Word
 	// Table is set if there is also a concurrent table, which is too large to watch.
 	Table bool
+}
+
+// A Word is the address of a variable, and what is known of the object that it is in.
+type Word struct {
+	Address uintptr
+	// Plain is set if the object is a captured one that has only numbers, and so is not a map.
+	Plain bool
+	// Doubtful is set if the word may belong to a neighbour of the object, or to one that is yet to be allocated.
+	Doubtful bool
 }
 
 const (
@@ -36,7 +44,7 @@ func (v *Variables) AddGuarded(pointer any) {
 		case t.PkgPath() == "sync":
 			v.Table = v.Table || t.Name() == "Map"
 		case t.PkgPath() == "sync/atomic":
-			v.add(uintptr(p))
+			v.add(Word{Address: uintptr(p)})
 		case kind == reflect.Struct:
 			locked = locked || hasLock(t)
 			for f := range t.Fields() {
@@ -47,9 +55,9 @@ func (v *Variables) AddGuarded(pointer any) {
 		case kind == reflect.Slice || kind == reflect.Array:
 			v.Table = v.Table || t.Elem().Kind() != reflect.Pointer && isGuard(t.Elem())
 		case locked && kind == reflect.Map:
-			v.add(load[uintptr](p)) // a map begins with its length
+			v.add(Word{Address: load[uintptr](p)}) // a map begins with its length
 		case locked && kind <= reflect.Complex128:
-			v.add(uintptr(p))
+			v.add(Word{Address: uintptr(p)})
 		}
 	}
 	visit(value.UnsafePointer(), value.Type().Elem(), 0, false)
@@ -64,68 +72,10 @@ func hasLock(t reflect.Type) bool {
 	return false
 }
 
-// ClosureOf returns the address of a function's closure.
-func ClosureOf(function any) unsafe.Pointer { return wordsOf(&function)[1] }
-
-// AddCaptured adds the numbers in the objects that function's closure points to, such as a variable that it has captured by
-// reference or the length of a map, and the first in each object that those point to. A closure has no type, so nothing
-// shows which are guarded. It leaves out slices, and contexts of the same type as task.
-func (v *Variables) AddCaptured(task context.Context, shapes *Shapes, function any) {
-	if shapes.known == nil {
-		shapes.init()
-	}
-	s := closureScan{shapes, load[uintptr](unsafe.Pointer(&task))}
-	s.words(ClosureOf(function), maxVariables, func(uintptr) {}, func(captured unsafe.Pointer) {
-		s.words(captured, maxVariables/2, v.add, func(next unsafe.Pointer) {
-			s.words(next, 1, v.add, func(unsafe.Pointer) {})
-		})
-	})
-}
-
-// A closureScan reads objects whose types are not known.
-type closureScan struct {
-	shapes      *Shapes
-	taskMethods uintptr // the first word of a context that is a task
-}
-
-// words visits at most limit words from p on, if that is on the heap.
-func (s closureScan) words(p unsafe.Pointer, limit uintptr, number func(address uintptr), pointer func(unsafe.Pointer)) {
-	const tinyBlock = 16 // may hold several unrelated values
-	o := objectAt(p)
-	if o.base == 0 {
-		return
-	}
-	p = unsafe.Add(p, -int(uintptr(p)%wordSize))
-	pointers, count := s.shapes.pointerMapOf(o), (o.base+o.size()-uintptr(p))/wordSize
-	at := func(i uintptr) unsafe.Pointer { return unsafe.Add(p, i*wordSize) }
-	isNumber := func(i uintptr) bool { return i < count && !pointers.isPointer(at(i)) }
-	if o.size() <= tinyBlock && isNumber(0) && (count == 1 || isNumber(1)) {
-		limit = 1
-	}
-	for i := uintptr(0); i < min(count, limit); i++ {
-		if isNumber(i) {
-			if load[uintptr](at(i)) == s.taskMethods {
-				i++
-			} else {
-				number(uintptr(at(i)))
-			}
-		} else if target := loadPointer(at(i)); isNumber(i+1) && isNumber(i+2) && isSlice(target, load[uintptr](at(i+1)), load[uintptr](at(i+2))) {
-			i += 2
-		} else {
-			pointer(target)
-		}
-	}
-}
-
-// isSlice reports whether a pointer and the two numbers after it could be a slice that is not empty.
-func isSlice(array unsafe.Pointer, length, capacity uintptr) bool {
-	o := objectAt(array)
-	return o.base != 0 && 0 < length && length <= capacity && capacity <= o.size()
-}
-
-func (v *Variables) add(address uintptr) {
-	if address != 0 && len(v.Words) < maxVariables {
-		v.Words = append(v.Words, address&^(wordSize-1))
+func (v *Variables) add(w Word) {
+	if w.Address != 0 && len(v.Words) < maxVariables {
+		w.Address &^= wordSize - 1
+		v.Words = append(v.Words, w)
 	}
 }
 
@@ -133,7 +83,7 @@ func (v *Variables) add(address uintptr) {
 func (v *Variables) Read(values []uintptr) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() { _ = recover() }()
-	for i, address := range v.Words {
-		values[i] = loadAt(address)
+	for i, w := range v.Words {
+		values[i] = loadAt(w.Address)
 	}
 }

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -21,9 +22,13 @@ var evidence = map[profile.Sharing]string{
 	profile.SharedResults:  "did less work when an argument was repeated, as with a memo table. So",
 }
 
+func (r *Report) sitesByWork() []int {
+	return r.sitesBy(func(t profile.Times) time.Duration { return t.Work })
+}
+
 // sharingSites returns the sites whose operands may depend on each other, the heaviest first.
 func (r *Report) sharingSites() (sites []int) {
-	for _, site := range r.sitesBy(func(t profile.Times) time.Duration { return t.Work }) {
+	for _, site := range r.sitesByWork() {
 		if r.profile.Sites[site].Sharing != profile.NoSharing {
 			sites = append(sites, site)
 		}
@@ -39,11 +44,24 @@ func (r *Report) warnings() (warnings []string) {
 	}
 	sites := r.sharingSites()
 	for _, site := range sites[:min(len(sites), sharingWarnings)] {
-		warn("the operands of %s %s the prediction is unsound: an operand that starts early does other work than was recorded, "+
+		warn("the operands of %s %s the prediction may be unsound: an operand that starts early does other work than was recorded, "+
 			"and usually more. Measure a real run.", r.siteName(site), evidence[r.profile.Sites[site].Sharing])
 	}
 	if more := len(sites) - sharingWarnings; more > 0 {
 		warn("there is such evidence for %s.", counted(more, "smaller site"))
+	}
+	if r.sweeps[0].schedules[r.chosen].Uncertain {
+		warn("the prediction is uncertain. This search goes on after its cut-offs, as in a game tree, so idle workers take the oldest work. " +
+			"The speed-up then depends on how much of that is discarded, which is only guessed, and may be out by a factor of three. Measure a real run.")
+	}
+	unelided := slices.DeleteFunc(r.sitesByWork(), func(site int) bool { return !r.profile.Sites[site].Unelided })
+	if len(unelided) > 0 {
+		where := r.siteName(unelided[0])
+		if len(unelided) > 1 {
+			where += " and " + counted(len(unelided)-1, "smaller site")
+		}
+		warn("dense forks at %s were recorded one by one because they allocate, so their work may be overstated several times. "+
+			"To measure it, record with profile.WithoutHeap.", where)
 	}
 
 	var timed int64
@@ -90,6 +108,10 @@ func (r *Report) notes() (notes []string) {
 	}
 	note := func(format string, args ...any) { notes = append(notes, fmt.Sprintf(format, args...)) }
 	note("Simulated workers are as fast as the one that recorded, and do not slow each other down. A steal costs %s.", duration(r.steal))
+	if t.Wasted > 0 {
+		note("A site's discarded time is how long its discarded operands would run if each had one worker to itself. The waste of a " +
+			"simulated run differs: some of those operands never start, and others keep several workers busy.")
+	}
 	if elided > 0 {
 		note("Elided: %s or items, which were dense and ran as plain calls, as they do in an ordinary run. Their work is measured, "+
 			"but their span and their counts of strands, calls and speculations are estimates.", counted(elided, "fork"))

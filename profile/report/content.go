@@ -100,10 +100,12 @@ func (s sweep) run() string {
 func (r *Report) figures() []figure {
 	t, lead := r.totals, r.sweeps[0].schedules[r.chosen]
 	speedup := figure{"Speed-up", factor(lead.Speedup), fmt.Sprintf("predicted for %s on %s", r.sweeps[0].run(), r.machine())}
-	wasted := figure{"Speculation wasted", duration(lead.Wasted), percent(lead.Wasted, t.Work) + " of the work, in that run"}
+	wasted := figure{"Speculation wasted", duration(lead.Wasted), "in that run, which adds " + percent(lead.Wasted, t.Work) + " to the work"}
 	if len(r.sharingSites()) > 0 {
-		speedup.Meaning += "; unsound, see the warning"
+		speedup.Meaning += "; may be unsound, see the warning"
 		wasted.Meaning += "; may be far more"
+	} else if lead.Uncertain {
+		speedup.Meaning += "; uncertain, see the warning"
 	}
 	figures := []figure{speedup}
 	if r.speculates() {
@@ -115,7 +117,7 @@ func (r *Report) figures() []figure {
 		figure{"Parallelism", factor(t.Parallelism()), "the most speed-up possible"},
 		figure{"Strands", humanize.Comma(t.Strands), "stretches of serial work"})
 	if r.speculates() {
-		figures = append(figures, figure{"Speculation kept", duration(t.Kept), percent(t.Kept, t.Work) + " of the work"})
+		figures = append(figures, figure{"Speculative work", duration(t.Kept), percent(t.Kept, t.Work) + " of the work may start before it is known to be needed"})
 	}
 	if t.Waiting > 0 {
 		figures = append(figures, figure{"Waiting", duration(t.Waiting), "takes time but no worker"})
@@ -172,7 +174,7 @@ func (r *Report) depthTable(limit int) *table {
 	if deepest == 0 {
 		return nil
 	}
-	t := &table{Title: "Work and span by depth of recursion", Columns: []string{"depth", "strands", "work", "share", "span", "share", "mean strand"}}
+	t := &table{Title: "Work and span by depth of recursion", Columns: []string{"depth", "strands", "work", "of all work", "span", "of all span", "mean strand"}}
 	if r.totals.Summaries > 0 {
 		t.Columns = append(t.Columns, "summarised")
 	}
@@ -225,7 +227,7 @@ func (r *Report) siteTable(limit int) table {
 	t := table{Title: "Call sites", Columns: []string{"calls", "work", "span"}, BySite: true}
 	speculates := r.speculates()
 	if speculates {
-		t.Columns = append(t.Columns, "kept", "discarded", "wasted")
+		t.Columns = append(t.Columns, "kept", "discarded", "discarded time")
 	}
 	sites := r.sitesBy(func(t profile.Times) time.Duration { return t.Work + t.Wasted })
 	for _, site := range firstRows(&t, sites, limit) {

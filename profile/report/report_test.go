@@ -106,16 +106,36 @@ func TestTheDefaultPolicyComesFirstAndSpaceLast(t *testing.T) {
 
 func TestWarningsNeedEvidence(t *testing.T) {
 	for want, spoil := range map[string]func(*profile.Site){
-		"(tree.go:7) share a variable":                       func(s *profile.Site) { s.Sharing = profile.SharedVariable },
-		"as with a memo table. So the prediction is unsound": func(s *profile.Site) { s.Sharing = profile.SharedResults },
-		"25.0% of the work ran among elided forks":           func(s *profile.Site) { s.Overrun = 2 * time.Millisecond },
-		"Elided: 1,000 forks":                                func(s *profile.Site) { s.Elided = 1000 },
+		"(tree.go:7) share a variable":                           func(s *profile.Site) { s.Sharing = profile.SharedVariable },
+		"as with a memo table. So the prediction may be unsound": func(s *profile.Site) { s.Sharing = profile.SharedResults },
+		"25.0% of the work ran among elided forks":               func(s *profile.Site) { s.Overrun = 2 * time.Millisecond },
+		"(tree.go:7) were recorded one by one":                   func(s *profile.Site) { s.Unelided = true },
+		"Elided: 1,000 forks":                                    func(s *profile.Site) { s.Elided = 1000 },
 	} {
 		p := tree(3)
 		summary, html := render(t, p, Options{})
 		assert.NotContains(t, summary+html, want)
 		spoil(&p.Sites[1])
 		summary, html = render(t, p, Options{})
+		assert.Contains(t, summary, want)
+		assert.Contains(t, html, want)
+	}
+}
+
+func TestASearchThatGoesOnAfterACutOffIsUncertain(t *testing.T) {
+	const ms = time.Millisecond
+	fork := []profile.Edge{{Kind: profile.ForkEdge}}
+	p := &profile.Profile{Sites: make([]profile.Site, 1), Strands: []profile.Strand{
+		{Cost: ms},
+		{Cost: ms, After: fork, Fate: profile.Kept},
+		{Cost: ms, After: fork, Fate: profile.Wasted, Until: 1, Guessed: true},
+	}}
+	summary, html := render(t, p, Options{})
+	assert.NotContains(t, summary+html, "uncertain")
+
+	p.Strands = append(p.Strands, profile.Strand{Cost: ms, After: fork, Fate: profile.Kept})
+	summary, html = render(t, p, Options{})
+	for _, want := range []string{"; uncertain, see the warning", "Warning: the prediction is uncertain"} {
 		assert.Contains(t, summary, want)
 		assert.Contains(t, html, want)
 	}
