@@ -80,7 +80,7 @@ func (t *tableau) assumed(k key, sample fingerprint, i int32) iter.Seq2[int32, u
 		if t.byKey[k].goals == 0 {
 			return
 		}
-		t.spent.effort += int64(t.steps[i].depth)
+		t.spent.effort += ancestorEffort * int64(t.steps[i].depth)
 		for at := i; at > 0; at = t.steps[at].parent {
 			if s := &t.steps[at]; s.goal.key == k && !s.print.clashes(sample) && !yield(at, s.goal.atom) {
 				return

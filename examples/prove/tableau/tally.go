@@ -3,9 +3,10 @@ package tableau
 // Effort stands in for time, but repeats exactly. Its unit is a subterm visited by unification,
 // and the other work of an inference is charged at about what it costs by that measure.
 const (
-	moveEffort   = 8
-	goalEffort   = 8
-	resumeEffort = 96 // for each step of a paused path, which was noted in a bookmark and is now made again
+	moveEffort     = 8
+	goalEffort     = 8
+	ancestorEffort = 2  // for each step of a path that is searched; on a long path, each misses the cache
+	resumeEffort   = 96 // for each step of a paused path, which was noted in a bookmark and is now made again
 )
 
 // A tally is what a piece of the search cost, and what it left out.
