@@ -2,9 +2,11 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -65,6 +67,8 @@ func TestAStageWaitsForItsAttemptOnAFrozenWorker(t *testing.T) {
 	ended := make(chan error, 1)
 	go func() { ended <- r.Run(t.Context(), []string{"a"}, opts) }()
 	f.untilHeld(1)
+	// The worker closes its own copy of the lock just after the command has started. Frozen before that, it would keep it.
+	require.Eventually(t, func() bool { return !hasJobLockOpen(first.Process.Pid) }, time.Minute, time.Millisecond)
 	require.NoError(t, first.Process.Signal(syscall.SIGSTOP))
 
 	self, err := os.Executable()
@@ -77,4 +81,12 @@ func TestAStageWaitsForItsAttemptOnAFrozenWorker(t *testing.T) {
 	require.Contains(t, f.log("said"), "waiting for its earlier attempt")
 	require.NoError(t, <-ended)
 	assert.Equal(t, "began\nended\nbegan\nended\n", f.log("held"))
+}
+
+func hasJobLockOpen(pid int) bool {
+	files, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", pid))
+	return slices.ContainsFunc(files, func(file string) bool {
+		target, _ := os.Readlink(file)
+		return filepath.Base(filepath.Dir(target)) == "tarai-locks"
+	})
 }
