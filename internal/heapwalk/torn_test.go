@@ -138,7 +138,8 @@ func TestEveryKindOfCompiledTypeIsRecognized(t *testing.T) {
 	for _, err := range []error{io.EOF, fmt.Errorf("%w", io.EOF), errors.Join(io.EOF), &fs.PathError{}, any(new(mixed)).(error)} {
 		assert.Equal(t, reflect.TypeOf(err), dynamicType(load[uintptr](unsafe.Pointer(&err)), true))
 	}
-	for _, word := range []uintptr{1, wordSize, 1 << 13, fatalAddress(), ^(wordSize - 1)} {
+	assert.Nil(t, dynamicType(fatalAddress(), false)) // as a method table it is freed memory, which may hold any type
+	for _, word := range []uintptr{1, wordSize, 1 << 13, ^(wordSize - 1)} {
 		assert.Nil(t, dynamicType(word, false))
 		assert.Nil(t, dynamicType(word, runtime.GOARCH != "wasm")) // where a stray read is fatal, but no interface is seen half written
 	}
