@@ -34,6 +34,9 @@ func plainFib(ctx context.Context, n int) (int, error) {
 	return a + b, err
 }
 
+// fib is not inlined, so that all its callers fork one function on every release of Go.
+//
+//go:noinline
 func (v visitor) fib(n int) subject {
 	var fib func(context.Context, int) (int, error)
 	fib = func(ctx context.Context, n int) (int, error) {

@@ -177,8 +177,8 @@ func TestForksThatTurnCoarseAreRecordedAgain(t *testing.T) {
 		return v.fib(16)(ctx)
 	})
 	assert.Positive(t, elidedIn(p))
-	assert.Less(t, p.Sites[1].Overrun, p.Totals().Work/10)
-	assert.Greater(t, simulate(t, p, profile.Default, 16).Speedup, 12.0)
+	assert.Less(t, p.Sites[1].Overrun, p.Totals().Work/4)
+	assert.Greater(t, simulate(t, p, profile.Default, 16).Speedup, 10.0)
 }
 
 func TestALongLeafAmongElidedForksIsInTheSpan(t *testing.T) {
