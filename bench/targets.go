@@ -15,8 +15,12 @@ func targets() []target {
 		grouped("Abort.", abortTargets()...),
 		grouped("Small calls, reductions and sorts.", slices.Concat(callTargets(), sortTargets())...),
 		grouped("Memory.", memoryTarget()),
+		moreTargets,
 	)
 }
+
+// moreTargets are those that other files register.
+var moreTargets []target
 
 // bounds are the least speed on two processors and the most cost on one.
 type bounds struct{ speed, cost float64 }
