@@ -4,12 +4,12 @@ import (
 	"context"
 	"fmt"
 	"reflect"
-	"runtime/debug"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/tarai/tarai/internal/blobstore"
+	"github.com/tarai/tarai/internal/core"
 )
 
 // An attempt is one run of a unit's handler, or of the seed.
@@ -220,7 +220,7 @@ func panicOf(value any) PanicError {
 	if value == nil {
 		value = "runtime.Goexit was called"
 	}
-	return PanicError{Value: fmt.Sprint(value), Stack: string(debug.Stack())}
+	return PanicError{Value: fmt.Sprint(core.OriginalPanic(value)), Stack: core.PanicStack()}
 }
 
 // end commits r, which is the handler's outcome, together with what the handler has left to commit.

@@ -2,12 +2,10 @@ package profile
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"runtime"
-	"runtime/debug"
 	"sync"
 
 	"github.com/tarai/tarai/internal/core"
@@ -16,7 +14,7 @@ import (
 // A PanicError is the error of [Record] or [Trace] for a program that panicked, since a panic could
 // not bring the profile with it. To go on as the program would have, save the profile and panic with Value.
 type PanicError struct {
-	Value any    // as recover gave it
+	Value any    // with which the panic began
 	Stack string // where the panic began
 }
 
@@ -55,11 +53,9 @@ func isLockedToThread() bool {
 // runCatching is core.Run that returns a panic as an error. A Goexit goes on.
 func runCatching[T any](ctx context.Context, fn func(context.Context) (T, error), opts core.RunOptions) (value T, err error) {
 	returned := false
-	opts.Raised = new(core.Raised)
 	defer func() {
 		if !returned {
-			recovered := recover()
-			err = &PanicError{Value: recovered, Stack: cmp.Or(opts.Raised.Origin(recovered), string(debug.Stack()))}
+			err = &PanicError{Value: core.OriginalPanic(recover()), Stack: core.PanicStack()}
 		}
 	}()
 	value, err = core.Run(ctx, fn, opts)

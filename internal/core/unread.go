@@ -85,7 +85,7 @@ func (u *unreadPanic) due() *failure {
 
 func logUnread(u *unreadPanic) {
 	if f := u.due(); f != nil {
-		slog.Error("tarai: a future panicked and was never read", "panic", f.value, "stack", f.origin.String())
+		slog.Error("tarai: a future panicked and was never read", "panic", OriginalPanic(f.value), "stack", stackTrace(f.origin).String())
 	}
 }
 

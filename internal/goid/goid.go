@@ -1,4 +1,4 @@
-// Package goid tells goroutines apart.
+// Package goid tells goroutines apart, and reads the stack bounds and panics of the calling one.
 //
 // Users share contexts between goroutines, so a context cannot say whether its
 // holder owns the worker behind it. Comparing goroutines can, with no atomic write.

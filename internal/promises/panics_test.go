@@ -101,21 +101,12 @@ func TestPromise14Panics(t *testing.T) {
 	t.Run("a crash shows where it began", func(t *testing.T) {
 		out, err := inChild(t, "", func() {
 			run(4, func(ctx ctxT) {
-				stolen := func(fn fnT) fnT {
-					return func(ctx ctxT) (int, error) {
-						started := make(chan struct{})
-						_, _, err := plet.Let2(ctx,
-							func(ctxT) (int, error) { <-started; return 0, nil },
-							func(ctx ctxT) (int, error) { close(started); return fn(ctx) })
-						return 0, err
-					}
-				}
-				_, _ = future.New(ctx, stolen(stolen(originOfThePanic))).Read(ctx)
+				_, _ = future.New(ctx, byThief(byThief(originOfThePanic))).Read(ctx)
 			})
 		})
 		require.Error(t, err)
 		assert.Contains(t, out, "panic: boom")
-		assert.Contains(t, out, "originOfThePanic")
+		assert.Equal(t, 1, strings.Count(out, "originOfThePanic"), out)
 	})
 }
 
