@@ -37,6 +37,9 @@ func WithFlag(ctx context.Context) (context.Context, *Flag) {
 	misuse.Check("abort.WithFlag", ctx, false)
 	f := new(Flag)
 	f.task.InitFlag(ctx)
+	if n := core.LimitOf(ctx); n != 0 { // a task would hide it
+		return core.WithLimit(&f.task, n), f
+	}
 	return &f.task, f
 }
 

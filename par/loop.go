@@ -10,7 +10,7 @@
 // context it is handed. Loops may be nested, in each other and in any other task.
 //
 // Items may block. At most 64 of one call are in flight, or four for each processor if
-// that is more, or as many as sched.Workers allows.
+// that is more, or as many as sched.Workers allows. sched.Limit sets that number for one call.
 package par
 
 import (

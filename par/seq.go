@@ -3,6 +3,7 @@ package par
 import (
 	"context"
 	"iter"
+	"math"
 
 	"go.uber.org/atomic"
 
@@ -15,8 +16,8 @@ import (
 // first error is yielded last, with a zero result. When the loop ends, for any reason, the
 // items ahead of it are aborted and awaited.
 //
-// It reads xs ahead by up to four items for each worker, and at least 16, so xs may be
-// endless, but an item must stay valid after the next is read. xs and the loop's body take
+// It reads xs ahead by up to four items for each worker, or for each that sched.Limit allows, and at least 16.
+// So xs may be endless, but an item must stay valid after the next is read. xs and the loop's body take
 // turns on the caller's goroutine, so nothing is yielded while xs blocks, and it must not
 // wait for the body. An item costs about as much as a future: for a slice, [Map] is cheaper.
 func MapSeq[X, R any](ctx context.Context, xs iter.Seq[X], fn func(context.Context, X) (R, error)) iter.Seq2[R, error] {
@@ -25,7 +26,8 @@ func MapSeq[X, R any](ctx context.Context, xs iter.Seq[X], fn func(context.Conte
 		entry := core.Enter(ctx)
 		defer entry.Leave()
 		w := &window[X, R]{task: &entry.Task, fn: fn, yield: yield, size: 4 * min(max(entry.Places(), 4), 1024)}
-		w.lazy = seam.Current() != nil
+		w.lazy, w.kind = seam.Current() != nil, core.Queued
+		w.applyLimit(ctx)
 		defer w.discard()
 		if w.live() {
 			w.read(xs)
@@ -41,12 +43,14 @@ func MapSeq[X, R any](ctx context.Context, xs iter.Seq[X], fn func(context.Conte
 type window[X, R any] struct {
 	task   *core.Task
 	fn     func(context.Context, X) (R, error)
+	room   *core.Semaphore // nil unless a limit bounds the items in flight to less than size
 	failed atomic.Bool
 
 	// The caller's alone.
 	yield          func(R, error) bool
 	oldest, newest *pending[R]
 	length, size   int
+	kind           core.Kind
 	ended          bool // nothing more may be yielded
 	lazy           bool // a result is yielded only when due, so that a profile does not depend on timing
 }
@@ -54,6 +58,33 @@ type window[X, R any] struct {
 type pending[R any] struct {
 	call core.Call[R]
 	next atomic.Pointer[pending[R]]
+	over atomic.Bool // its function has ended, so call is about to close
+}
+
+// applyLimit follows the limit of ctx, if it has one. The window is wider than the limit, so that one slow
+// item does not hold up the start of the others.
+func (w *window[X, R]) applyLimit(ctx context.Context) {
+	switch n := core.LimitOf(ctx); {
+	case n == 0:
+	case n == 1 || w.lazy:
+		w.size = min(w.size, n)
+	default:
+		w.size, w.room, w.kind = 4*min(max(n, 4), math.MaxInt/4), core.NewSemaphore(ctx), w.task.LimitedKind()
+	}
+}
+
+// awaitRoom yields results until one more item may be in flight, and reports false if none is to start.
+func (w *window[X, R]) awaitRoom() bool {
+	for !w.ended && !w.failed.Load() {
+		if w.room.TryAcquire() {
+			return true
+		}
+		w.room.AwaitRelease(w.task)
+		if w.live() {
+			w.deliver(w.size)
+		}
+	}
+	return false
 }
 
 // live reports whether the loop goes on, and ends it if its context has.
@@ -73,6 +104,7 @@ func (w *window[X, R]) fail(err error) {
 
 // read starts an item for each of xs, and yields results whenever they are ready or due.
 func (w *window[X, R]) read(xs iter.Seq[X]) {
+	w.room.TryAcquire() // for the first item
 	inSource := true
 	defer func() {
 		// Serially, xs would have panicked only after these results, and only if asked for more.
@@ -86,7 +118,7 @@ func (w *window[X, R]) read(xs iter.Seq[X]) {
 		inSource = false
 		w.start(x)
 		w.deliver(w.size - 1)
-		if w.ended || w.failed.Load() {
+		if !w.awaitRoom() {
 			w.deliver(0)
 			break
 		}
@@ -106,12 +138,16 @@ func (w *window[X, R]) start(x X) {
 					later.call.Discard()
 				}
 			}
+			if w.room != nil {
+				p.over.Store(true)
+				w.room.Release()
+			}
 		}()
 		value, err = w.fn(ctx, x)
 		ok = err == nil
 		return value, err
 	})
-	p.call.Prepare(w.task, core.Queued|core.Joined)
+	p.call.Prepare(w.task, w.kind|core.Joined)
 	if w.length++; w.length == 1 {
 		w.oldest = p
 	} else {
@@ -125,7 +161,7 @@ func (w *window[X, R]) start(x X) {
 
 // deliver yields the results that are ready, and waits for more until at most keep remain.
 func (w *window[X, R]) deliver(keep int) {
-	for w.length > 0 && (w.length > keep || !w.lazy && w.oldest.call.Closed()) && w.live() {
+	for w.length > 0 && (w.length > keep || !w.lazy && (w.oldest.call.Closed() || w.oldest.over.Load())) && w.live() {
 		p := w.oldest
 		if err := p.call.Await(w.task); err != nil {
 			w.fail(err)

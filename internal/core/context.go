@@ -78,6 +78,9 @@ func (t *Task) Value(key any) any {
 	if key == (taskKey{}) {
 		return t
 	}
+	if key == (limitKey{}) {
+		return nil
+	}
 	if key == labelKey {
 		return t.env.labels()
 	}

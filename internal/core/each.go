@@ -60,6 +60,9 @@ func (e *each) start(ctx context.Context, site Site, lo, hi int) (done int, err 
 		defer e.recorder.Join(int(f.level), e.body.output()) // in place of the fork's own, which has no output
 	}
 	defer f.end()
+	if limit := LimitOf(ctx); limit != 0 && e.recorder == nil {
+		return e.runLimited(f.task, limit, lo, hi)
+	}
 	if t := f.task; t.StackIsDeep() {
 		return callOnNewStack(t, func() (int, error) { return e.piece(t, lo, hi) })
 	}

@@ -89,7 +89,8 @@ func (p *permit) isSilent() bool {
 const maxWrappedStack = 4 << 10
 
 // UseWorkersPermit reports whether this goroutine may elide a fork at site, and if so counts it.
-// It takes any context: a wrapped one, one that was kept from elsewhere, or nil.
+// It takes any context: a wrapped one, one that was kept from elsewhere, or nil. A fork under
+// a limit is never elided, since its operands would be handed the limit with the context.
 func UseWorkersPermit(ctx context.Context, site Site) bool {
 	me := Me()
 	w := workerOf(me)
@@ -104,7 +105,7 @@ func UseWorkersPermit(ctx context.Context, site Site) bool {
 		if p.placeWindows(me); t.Check() != nil { // the stack may have moved
 			return false
 		}
-	} else if depth > p.publishedDepth+maxWrappedStack || Ended(ctx) || beginsNewCall(ctx, w.pool) {
+	} else if depth > p.publishedDepth+maxWrappedStack || Ended(ctx) || beginsNewCall(ctx, w.pool) || LimitOf(ctx) != 0 {
 		return false
 	}
 	p.forks--

@@ -64,7 +64,7 @@ func useRecordedPermit(ctx context.Context, site Site, me uintptr) bool {
 		return false
 	}
 	p := w.recordedPermit
-	if p == nil || p.goroutine != me || !p.valid() || !p.reaches(site, goid.StackInUse(me)) || Ended(ctx) {
+	if p == nil || p.goroutine != me || !p.valid() || !p.reaches(site, goid.StackInUse(me)) || Ended(ctx) || LimitOf(ctx) != 0 {
 		return false
 	}
 	p.placeWindows(me) // the stack may have moved

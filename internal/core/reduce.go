@@ -21,7 +21,7 @@ type reduction[X, R any] struct {
 // calls leaf on the parts and merges their results. With an error the result is zero.
 func Reduce[X, R any](ctx context.Context, xs []X, run int, leaf func(context.Context, []X) (R, error), merge func(R, R) R) (R, error) {
 	r := &reduction[X, R]{xs: xs, run: run, leaf: leaf, merge: merge}
-	r.work = r
+	r.work, r.limit = r, int32(LimitOf(ctx))
 	var f publishedFork
 	f.begin(ctx, SiteOf(leaf), func() any { return seam.Value(xs) })
 	defer f.end()

@@ -33,6 +33,7 @@ func (t *Task) maxInFlight() int32 {
 // and then reads queued. So one of them sees the other. No lock is taken until the loop is full.
 type throttle struct {
 	thieves atom.Int32 // the count, less one for the caller
+	limit   int32      // the call's own bound, if it has one; constant
 	queue   atom.Pointer[thiefQueue]
 }
 
@@ -51,10 +52,17 @@ type waitingThief struct {
 // admit reports whether the thief that has the piece t may run it. If so, it must then call leave.
 // If not, the piece has been aborted or taken back.
 func (th *throttle) admit(t *Task) bool {
-	if th.tryToEnter(minInFlight) || th.tryToEnter(t.maxInFlight()) { // the first test is the cheaper
+	bound := th.limit
+	if bound == 0 {
+		if th.tryToEnter(minInFlight) { // which is cheaper than finding the bound
+			return true
+		}
+		bound = t.maxInFlight()
+	}
+	if th.tryToEnter(bound) {
 		return true
 	}
-	th.queue.CompareAndSwap(nil, &thiefQueue{bound: t.maxInFlight()})
+	th.queue.CompareAndSwap(nil, &thiefQueue{bound: bound})
 	q, thief := th.queue.Load(), &waitingThief{piece: t, admitted: make(chan bool, 1)}
 	q.Lock()
 	q.waiting = append(q.waiting, thief)
