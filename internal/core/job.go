@@ -64,8 +64,11 @@ func (c *Call[T]) result() any   { return seam.Value(c.value) }
 
 // Result returns what the closed job returned, or goes on with its panic or Goexit.
 func (c *Call[T]) Result(reader context.Context) (T, error) {
-	if !c.Failed() {
+	if c.Plain() {
 		return c.value, nil
+	}
+	if c.state.Load()&hasView != 0 {
+		c.shareViews(reader)
 	}
 	if f := c.failure(); f != nil {
 		f.raise(reader)
@@ -73,7 +76,10 @@ func (c *Call[T]) Result(reader context.Context) (T, error) {
 	return c.value, c.err()
 }
 
-// Success is Result for a job that has not Failed.
+// Plain reports whether the closed job has only a value to give: it has not Failed, and has no view of a Bound.
+func (j *Job) Plain() bool { return j.state.Load()&(failed|hasView) == 0 }
+
+// Success is Result for a job that is Plain.
 func (c *Call[T]) Success() T { return c.value }
 
 // Failed reports whether the closed job gave an error, panicked or called Goexit.
@@ -175,11 +181,11 @@ func (j *Job) skip() {
 
 // need records that the serial program, if it gets as far as j's joiner, runs j too: all the work to the left
 // of j in its fork has ended without failing or discarding it. That says nothing of the joiner, so work is certain
-// to be needed only if each joined job above it is marked or settled. (A closed job is not marked, as its joiner
-// is about to Keep it.) The mark is never removed, though j may still be aborted.
+// to be needed only if each joined job above it is marked or settled. The mark is never removed,
+// though j may still be aborted.
 func (j *Job) need() {
-	if j.state.Load()&(needed|closed) == 0 {
-		j.mark(needed)
+	if j.state.Load()&needed == 0 {
+		j.putInOrder(needed)
 	}
 }
 

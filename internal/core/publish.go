@@ -36,6 +36,9 @@ func (f *publishedFork) begin(ctx context.Context, site Site, input func() any) 
 		q.waitAtBack(f.task)
 	}
 	f.beginOn(f.task, site)
+	if f.task.bounded && f.recorder == nil {
+		f.beganSearch = f.task.worker.beginSearch()
+	}
 }
 
 // beginOn is begin under a task that this goroutine owns.
@@ -53,7 +56,7 @@ func (f *publishedFork) ripeAt(speculative bool) time.Duration {
 	if speculative && w.beginSearch() {
 		f.beganSearch = true
 	}
-	return w.ripeAt(speculative)
+	return w.ripeAt(speculative || f.task.bounded)
 }
 
 func (f *publishedFork) enter(ctx context.Context, input func() any) {

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"sync"
 	"sync/atomic"
 
 	"github.com/tarai/tarai/internal/atom"
@@ -31,6 +32,7 @@ type Task struct {
 	depth  uint32            // at least its parent's; constant
 	isFlag bool              // an abort.Flag: it has no function, and holds pass through it
 
+	bounded    bool   // it is part of a branch and bound, which might prune any of its operands; constant
 	spareHolds uint16 // see holds.go
 }
 
@@ -58,6 +60,8 @@ const (
 	overFlag                     // there is or was a flag below, which takes no hold
 	required                     // the serial program is known to run the task; see demand.go
 	awaited                      // a job whose being needed, kept or read may end a wait in runaway.go
+	inOrder                      // a job whose offers to a Bound count as its parent's
+	hasView                      // a job that has, or had, a view of a Bound
 	oneHold                      // the unit of the count, which fills the rest of the word
 )
 
@@ -76,6 +80,9 @@ type extra struct {
 
 	readers        registry[Task] // a job's; see addReader
 	guestAllowance atomic.Int64   // the stack allowed to goroutines that use the task and do not own its worker
+
+	views    atom.Pointer[sync.Map] // a job's: an anyView for each Bound
+	readings atom.Pointer[reading]  // the latest first
 }
 
 func (t *Task) more() *extra {
@@ -97,6 +104,7 @@ func (t *Task) open(parent *Task) {
 	if parent != nil && parent.state.Load()&(closed|overFlag) == closed {
 		parent.markOverFlag() // another goroutine may be half way through reviving it
 	}
+	t.bounded = parent != nil && parent.bounded
 	parent.hold()
 	t.inherit(parent)
 }
@@ -149,9 +157,12 @@ func (t *Task) close(bits uint64) {
 		t.skipFinishedAncestors()
 	}
 	state := t.state.Add((closed | bits) - spare)
-	if state&(watched|latched|drained) == 0 && !held(state) {
+	if state&(watched|latched|drained|hasView) == 0 && !held(state) {
 		t.parent.Load().release()
 		return
+	}
+	if state&hasView != 0 {
+		t.eachView(anyView.jobClosed)
 	}
 	if state&watched != 0 {
 		t.updateNode()
@@ -173,7 +184,7 @@ func (t *Task) Keep() {
 	if state := t.state.Load(); !held(state) && state&(watched|joined) == 0 {
 		return // nobody would gain
 	}
-	if t.mark(settled)&watched != 0 {
+	if t.putInOrder(settled)&watched != 0 {
 		t.updateNode()
 	}
 }

@@ -1,0 +1,202 @@
+package core
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"unsafe"
+
+	"github.com/tarai/tarai/internal/atom"
+)
+
+// Bound is the best solution so far of a branch and bound. Work sees a solution only if the serial program, should
+// it get as far as that work, has been offered the solution by then. So work prunes no more than the serial
+// program does, and ties need no rule of their own.
+//
+// Like a reducer of Cilk, it has views. A job keeps the best solution that was offered under it in a view, until the
+// job is in order: its joiner has finished all to its left, and has not discarded it. The view then moves to the nearest job above
+// that is not in order, and later offers go straight there. With no such job, they are committed. A job that is never in order,
+// such as a future, gives a copy of its view to each task that takes its result.
+//
+// A task sees the committed solution and the views of its ancestors, since an ancestor always works to the left of
+// its jobs. A solution enters a view only if it beats all that is seen from there, so the earlier of two equals stays.
+//
+// Every view is read and written under mu. Whoever makes a view lists it with the job and then sets the job's
+// hasView bit; whoever puts the job in order, or closes it, sets another bit of that word. Both see the word as it
+// was, so the second of them moves the view, or takes it off the list of open ones. Until then it is still seen, so
+// a later solution can pass it only by beating it.
+type Bound[C cmp.Ordered, S any] struct {
+	_        atom.CacheLine
+	snapshot atom.Pointer[C] // a copy of the committed cost, made anew whenever that or a view changes
+	common   atom.Pointer[C] // the same, or nil while the view of an open job beats it
+	_        atom.CacheLine
+
+	// Constant.
+	maximize bool
+	top      *Task // the caller of Search, or nil; no view is kept here or above
+
+	mu        atom.Mutex
+	committed solution[C, S]
+	open      []*view[C, S] // those of jobs that have not closed
+}
+
+type solution[C, S any] struct {
+	cost  C
+	value S
+	found bool
+}
+
+type view[C cmp.Ordered, S any] struct {
+	solution[C, S]
+	bound *Bound[C, S]
+	job   *Task
+}
+
+// Search calls fn under a task whose operands all count as speculative, and returns the best solution that beats limit.
+// Leftmost first, a job is soon in order, and so its solutions soon reach the work to its right.
+func (b *Bound[C, S]) Search(ctx context.Context, limit C, maximize bool, fn func(context.Context) error) (S, C, bool, error) {
+	b.maximize, b.top, b.committed.cost = maximize, taskBehind(ctx), limit
+	b.publish()
+	entry := Enter(ctx)
+	defer entry.Leave()
+	entry.bounded = true
+	err := PollCause(&entry.Task)
+	if err == nil {
+		err = fn(&entry.Task)
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.committed.value, b.committed.cost, b.committed.found, err
+}
+
+func (b *Bound[C, S]) beats(x, y C) bool {
+	if b.maximize {
+		return x > y
+	}
+	return x < y
+}
+
+func (b *Bound[C, S]) better(x, y C) C {
+	if b.beats(y, x) {
+		return y
+	}
+	return x
+}
+
+// Common returns the cost that every task sees, or nil if Cost must be asked.
+func (b *Bound[C, S]) Common() *C { return b.common.Load() }
+
+// Valid reports whether b has been given to Search.
+func (b *Bound[C, S]) Valid() bool { return b.snapshot.Load() != nil }
+
+// Cost returns the best cost that work under ctx sees.
+func (b *Bound[C, S]) Cost(ctx context.Context) C {
+	s := b.snapshot.Load()
+	t, ok := ctx.(*Task)
+	if !ok {
+		if t = taskBehind(ctx); t == nil {
+			return *s
+		}
+	}
+	if r := t.readingOf(unsafe.Pointer(s)); r != nil {
+		return r.cost.(C)
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	cost := b.costSeenFrom(t)
+	t.remember(unsafe.Pointer(b.snapshot.Load()), cost)
+	return cost
+}
+
+// Offer records a solution that work under ctx has found, unless that work has been stopped.
+func (b *Bound[C, S]) Offer(ctx context.Context, cost C, value S) {
+	if !b.beats(cost, b.Cost(ctx)) || Ended(ctx) {
+		return
+	}
+	t := taskBehind(ctx)
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.place(t, solution[C, S]{cost, value, true}) {
+		b.publish()
+	}
+}
+
+// costSeenFrom goes no higher than the first task that has read the current snapshot.
+func (b *Bound[C, S]) costSeenFrom(t *Task) C {
+	best, current := b.committed.cost, unsafe.Pointer(b.snapshot.Load())
+	for ; t != nil && t != b.top; t = t.above() {
+		if r := t.readingOf(current); r != nil {
+			return b.better(best, r.cost.(C))
+		}
+		if v := b.viewOf(t); v != nil {
+			best = b.better(best, v.cost)
+		}
+	}
+	return best
+}
+
+func (b *Bound[C, S]) viewOf(t *Task) *view[C, S] {
+	v, _ := t.viewFor(b).(*view[C, S])
+	return v
+}
+
+// place puts s where an offer of t belongs, and reports false if it does not beat what t sees.
+func (b *Bound[C, S]) place(t *Task, s solution[C, S]) bool {
+	if !b.beats(s.cost, b.costSeenFrom(t)) {
+		return false
+	}
+	for ; t != nil && t != b.top; t = t.above() {
+		if !withholdsOffers(t.state.Load()) {
+			continue
+		}
+		if v := b.viewOf(t); v != nil {
+			v.solution = s
+			return true
+		}
+		v := &view[C, S]{s, b, t}
+		if withholdsOffers(t.addView(b, v)) {
+			b.open = append(b.open, v)
+			return true
+		}
+		t.removeView(b)
+	}
+	b.committed = s
+	return true
+}
+
+func (b *Bound[C, S]) publish() {
+	b.open = slices.DeleteFunc(b.open, func(v *view[C, S]) bool { return v.job.state.Load()&closed != 0 || b.viewOf(v.job) != v })
+	cost := new(b.committed.cost)
+	b.snapshot.Store(cost)
+	if slices.ContainsFunc(b.open, func(v *view[C, S]) bool { return b.beats(v.cost, b.committed.cost) }) {
+		cost = nil
+	}
+	b.common.Store(cost)
+}
+
+func (v *view[C, S]) moveUp() {
+	b := v.bound
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.viewOf(v.job) == v {
+		v.job.removeView(b)
+		b.place(v.job.above(), v.solution)
+		b.publish()
+	}
+}
+
+func (v *view[C, S]) copyTo(reader *Task) {
+	b := v.bound
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.viewOf(v.job) == v && b.place(reader, v.solution) {
+		b.publish()
+	}
+}
+
+func (v *view[C, S]) jobClosed() {
+	b := v.bound
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.publish()
+}

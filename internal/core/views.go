@@ -1,0 +1,107 @@
+package core
+
+import (
+	"context"
+	"sync"
+	"unsafe"
+)
+
+// This is a task's side of bound.go: its view of each bound, and the costs that it has read.
+
+// anyView is a view of a Bound of any type.
+type anyView interface {
+	// moveUp is called once the view's job is in order.
+	moveUp()
+	// copyTo offers the view's solution on behalf of a task that has taken the job's result.
+	copyTo(reader *Task)
+	// jobClosed lets readers ignore the view.
+	jobClosed()
+}
+
+// withholdsOffers reports whether a task is a job that is not in order.
+func withholdsOffers(state uint64) bool { return state&(claimed|inOrder) == claimed }
+
+// above returns t's parent, or else the task from which t's context was detached.
+func (t *Task) above() *Task {
+	if parent := t.parent.Load(); parent != nil {
+		return parent
+	}
+	return taskBehind(t.env.values)
+}
+
+// addView gives t a view of bound, and returns t's state before that.
+func (t *Task) addView(bound any, v anyView) uint64 {
+	views := &t.more().views
+	if views.Load() == nil {
+		views.CompareAndSwap(nil, new(sync.Map))
+	}
+	views.Load().Store(bound, v)
+	return t.state.Or(hasView)
+}
+
+func (t *Task) removeView(bound any) { t.extra.Load().views.Load().Delete(bound) }
+
+// viewFor returns t's view of bound, or nil.
+func (t *Task) viewFor(bound any) any {
+	if t.state.Load()&hasView == 0 {
+		return nil
+	}
+	v, _ := t.extra.Load().views.Load().Load(bound)
+	return v
+}
+
+// eachView may be called only once hasView is set.
+func (t *Task) eachView(fn func(anyView)) {
+	for _, v := range t.extra.Load().views.Load().Range {
+		fn(v.(anyView))
+	}
+}
+
+// putInOrder marks t with bit, which is needed or settled, and hands its views on. It returns the state before.
+func (t *Task) putInOrder(bit uint64) uint64 {
+	state := t.mark(bit | inOrder)
+	if state&hasView != 0 {
+		t.eachView(anyView.moveUp)
+	}
+	return state
+}
+
+// shareViews gives the solutions of the closed job j to the reader of its result, unless that result is an abort.
+func (j *Job) shareViews(reader context.Context) {
+	if j.err() != ErrAborted { //nolint:errorlint // that one itself
+		t := taskBehind(reader)
+		j.eachView(func(v anyView) { v.copyTo(t) })
+	}
+}
+
+// reading is the cost that a task sees for as long as a bound keeps one snapshot.
+type reading struct {
+	snapshot unsafe.Pointer
+	cost     any
+	older    *reading
+	length   int
+}
+
+// maxReadings is how many bounds a task can read in turn without taking their locks.
+const maxReadings = 16
+
+func (t *Task) readingOf(snapshot unsafe.Pointer) *reading {
+	e := t.extra.Load()
+	if e == nil {
+		return nil
+	}
+	r := e.readings.Load()
+	for r != nil && r.snapshot != snapshot {
+		r = r.older
+	}
+	return r
+}
+
+// remember may lose another goroutine's reading, which is then only made again.
+func (t *Task) remember(snapshot unsafe.Pointer, cost any) {
+	readings, r := &t.more().readings, &reading{snapshot: snapshot, cost: cost, length: 1}
+	if older := readings.Load(); older != nil && older.length < maxReadings {
+		r.older, r.length = older, older.length+1
+	}
+	readings.Store(r)
+}

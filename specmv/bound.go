@@ -1,0 +1,96 @@
+package specmv
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/tarai/tarai/internal/core"
+	"github.com/tarai/tarai/internal/misuse"
+)
+
+// Bound is the best solution so far of a branch and bound, with its cost. [Minimize] and [Maximize] make one.
+// Serially it is a pair of variables, which Cost reads and Offer improves.
+//
+// In parallel, work sees a solution only if the serial program would have been offered it before getting to that
+// work. So an operand that is discarded leaves no trace in the bound, and of equal solutions the serial
+// program's wins, at any number of workers. Work may see a worse cost than the serial program would, and so visit
+// nodes that the serial program prunes. For the answer to be the serial one:
+//
+//   - Prune a node only if nothing under it can beat Cost. What is offered, and in what order, must not
+//     otherwise depend on Cost, and visiting a node that could have been pruned must not fail.
+//   - Call the methods from an operand, with its own context or one derived from that, and not from a merge function.
+//
+// The offers of a future, or of a binding of plet.Plus, count for each task that reads it, from then on. If it
+// is never read, or gives abort.ErrAborted, they never count. Where time decides which operands run, as in plet.Or,
+// it decides which offers count too. Goroutines that share a context count as one operand, whose offers are in order
+// of time. An offer under a context that is no task's counts at once.
+type Bound[C cmp.Ordered, S any] struct{ core core.Bound[C, S] }
+
+// Minimize calls search with a new [Bound] whose cost is limit, and returns the first of the cheapest solutions
+// that are offered to it. If none costs less than limit, found is false and cost is limit. If search fails, the
+// best solution so far comes with the error. Minimize panics if limit is NaN.
+//
+// search may use any combinator. Since a solution to its left might prune it, every operand counts as
+// speculative, and workers take the leftmost first.
+func Minimize[C cmp.Ordered, S any](ctx context.Context,
+	limit C, search func(context.Context, *Bound[C, S]) error,
+) (best S, cost C, found bool, err error) {
+	return optimize("specmv.Minimize", ctx, limit, false, search)
+}
+
+// Maximize is [Minimize] for the greatest cost, which must be more than limit.
+func Maximize[C cmp.Ordered, S any](ctx context.Context,
+	limit C, search func(context.Context, *Bound[C, S]) error,
+) (best S, cost C, found bool, err error) {
+	return optimize("specmv.Maximize", ctx, limit, true, search)
+}
+
+func optimize[C cmp.Ordered, S any](call string, ctx context.Context, //nolint:revive // as misuse.Check
+	limit C, maximize bool, search func(context.Context, *Bound[C, S]) error,
+) (S, C, bool, error) {
+	misuse.Check(call, ctx, search == nil)
+	if limit != limit { //nolint:gocritic,revive,staticcheck // only a NaN differs from itself
+		panic("tarai: " + call + " called with a limit that is NaN")
+	}
+	b := new(Bound[C, S])
+	return b.core.Search(ctx, limit, maximize, func(ctx context.Context) error { return search(ctx, b) })
+}
+
+// Cost returns the cost to beat: that of the best solution that work under ctx sees, or else the limit.
+//
+// It is inlined, and loads a pointer and the cost. While a running operand holds a better solution than all may
+// see, it calls a function that finds the cost in the task's cache.
+func (b *Bound[C, S]) Cost(ctx context.Context) (cost C) {
+	inlineCost(func() {
+		if common := b.core.Common(); common != nil && ctx != nil {
+			cost = *common
+		} else {
+			cost = b.costUnder(ctx)
+		}
+	})
+	return cost
+}
+
+// inlineCost serves as those of inline.go do.
+func inlineCost(body func()) { body() }
+
+//go:noinline
+func (b *Bound[C, S]) costUnder(ctx context.Context) C {
+	b.check("Bound.Cost", ctx)
+	return b.core.Cost(ctx)
+}
+
+// Offer makes solution the best so far if its cost is strictly better than [Bound.Cost], which a NaN never is.
+// It does nothing once ctx has ended. The solution is kept, so it must not point into state that will change: test
+// Cost first, and then offer a copy. An offer that improves the bound takes a lock.
+func (b *Bound[C, S]) Offer(ctx context.Context, cost C, solution S) {
+	b.check("Bound.Offer", ctx)
+	b.core.Offer(ctx, cost, solution)
+}
+
+func (b *Bound[C, S]) check(call string, ctx context.Context) { //nolint:revive // as misuse.Check
+	if b == nil || !b.core.Valid() || ctx == nil {
+		misuse.Check(call, ctx, false)
+		panic("tarai: " + call + " called on a Bound that was not made by specmv.Minimize or Maximize")
+	}
+}
