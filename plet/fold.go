@@ -45,18 +45,12 @@ func Fold[E, X, R any](ctx context.Context,
 	return total, err
 }
 
-// publishFold folds the rest of the items. If started is set, total is that of the items before them.
+// publishFold folds the rest of the items.
 //
 //go:noinline
 func publishFold[E, X, R any](ctx context.Context, items foldItems[E, X, R], rest []X, merge func(R, R) R, total R, started bool) (R, error) {
 	misuse.Check("plet.Fold", ctx, false)
-	_, _, err := core.Loop(ctx, core.SiteOf(items.fn), core.Needed, rest, items, func(r R) {
-		if started {
-			r = merge(total, r)
-		}
-		total, started = r, true
-	})
-	return total, err
+	return core.Fold(ctx, core.SiteOf(items.fn), core.Needed, rest, items, merge, total, started)
 }
 
 type foldItems[E, X, R any] struct {

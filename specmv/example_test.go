@@ -77,13 +77,24 @@ func (m boardMark) Clone() *board { return &board{slices.Clone(m)} }
 
 var columns = []int{0, 1, 2, 3, 4, 5, 6, 7}
 
-func place(ctx context.Context, b *board, column int) ([]int, bool, error) {
+// add puts a queen in the next row, unless another attacks that square.
+func (b *board) add(column int) bool {
 	for row, c := range b.queens {
 		if d := len(b.queens) - row; c == column || c == column-d || c == column+d {
-			return nil, false, nil
+			return false
 		}
 	}
-	if b.queens = append(b.queens, column); len(b.queens) == len(columns) {
+	b.queens = append(b.queens, column)
+	return true
+}
+
+func (b *board) full() bool { return len(b.queens) == len(columns) }
+
+func place(ctx context.Context, b *board, column int) ([]int, bool, error) {
+	if !b.add(column) {
+		return nil, false, nil
+	}
+	if b.full() {
 		return slices.Clone(b.queens), true, nil
 	}
 	return specmv.Backtrack(ctx, b, columns, place)
@@ -92,4 +103,52 @@ func place(ctx context.Context, b *board, column int) ([]int, bool, error) {
 func ExampleBacktrack() {
 	fmt.Println(specmv.Backtrack(context.Background(), new(board), columns, place))
 	// Output: [0 4 7 5 2 6 1 3] true <nil>
+}
+
+// Any of the three factors may be found first.
+func ExampleAny() {
+	factor, found, err := specmv.Any(context.Background(), []int{2, 3, 5, 7, 11, 13},
+		func(_ context.Context, p int) (int, bool, error) { return p, 1001%p == 0, nil })
+	fmt.Println(1001%factor, found, err)
+	// Output: 0 true <nil>
+}
+
+func ExampleAnyOn() {
+	fmt.Println(specmv.AnyOn(context.Background(), 1003, []int{2, 3, 5, 7, 11, 13, 17}, divides))
+	// Output: 17 true <nil>
+}
+
+func placeAnyhow(ctx context.Context, b *board, column int) ([]int, bool, error) {
+	if !b.add(column) {
+		return nil, false, nil
+	}
+	if b.full() {
+		return slices.Clone(b.queens), true, nil
+	}
+	return specmv.BacktrackAny(ctx, b, columns, placeAnyhow)
+}
+
+func ExampleBacktrackAny() {
+	queens, found, err := specmv.BacktrackAny(context.Background(), new(board), columns, placeAnyhow)
+	fmt.Println(len(queens), found, err)
+	// Output: 8 true <nil>
+}
+
+func collect(ctx context.Context, b *board, column int) ([][]int, error) {
+	if !b.add(column) {
+		return nil, nil
+	}
+	if b.full() {
+		return [][]int{slices.Clone(b.queens)}, nil
+	}
+	return specmv.BacktrackFold(ctx, b, columns, collect, concat)
+}
+
+func concat(a, b [][]int) [][]int { return append(a, b...) }
+
+// The solutions come in the serial program's order.
+func ExampleBacktrackFold() {
+	all, err := specmv.BacktrackFold(context.Background(), new(board), columns, collect, concat)
+	fmt.Println(len(all), all[0], all[len(all)-1], err)
+	// Output: 92 [0 4 7 5 2 6 1 3] [7 3 0 2 5 1 6 4] <nil>
 }

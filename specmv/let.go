@@ -2,10 +2,13 @@
 // serial program would, and aborts it if not.
 //
 // Every function here gives the serial program's answer: the same values, error and
-// panic, at any number of workers. Work that turns out not to be needed gives no
-// error, panic or Goexit, and the futures it made are aborted. It must still be safe
-// to run: its side effects remain, and its values are dropped, not closed. Abort is
-// cooperative, and no function here returns until the losers have stopped.
+// panic, at any number of workers. The exceptions are [Any], [AnyOn] and [BacktrackAny],
+// which take whichever solution is found first.
+//
+// Work that turns out not to be needed gives no error, panic or Goexit, and the
+// futures it made are aborted. It must still be safe to run: its side effects remain,
+// and its values are dropped, not closed. Abort is cooperative, and no function here
+// returns until the losers have stopped.
 //
 // Each operand must use the context it is handed: one that captures its caller's
 // instead cannot be aborted.

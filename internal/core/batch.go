@@ -11,9 +11,14 @@ import (
 //
 // The caller sets wanted and then looks at that item; a thief marks an item and then reads wanted. So either
 // the caller sees the mark, or the thief wakes it. Thieves never wait for the caller.
+//
+// If a Step has state, each item leaves its Step for the next, which takes it only if it has seen the mark. So
+// one item has a Step at a time. A thief runs a span of items in order, so only the first of those may need a new one.
 type batch[X, R any] struct {
 	*Job
-	step    Step[X, R]
+	items   Items[X, R]
+	step    Step[X, R]   // which all thieves share; nil if it has state
+	steps   []Step[X, R] // if it has state, the one that each item has left
 	xs      []X
 	first   int
 	results []batchResult[R]
@@ -26,12 +31,16 @@ type batchResult[R any] struct {
 	succeeded atom.Bool
 }
 
-func newBatch[X, R any](step Step[X, R], xs []X, first int) *batch[X, R] {
+func newBatch[X, R any](items Items[X, R], xs []X, first int, kind LoopKind) *batch[X, R] {
 	b := &batch[X, R]{
-		Job: new(Job), step: step, xs: xs, first: first,
+		Job: new(Job), items: items, xs: xs, first: first,
 		results: make([]batchResult[R], len(xs)-first), wake: make(chan struct{}, 1),
 	}
-	b.body = b
+	if b.body = b; kind == NeededInPlace {
+		b.steps = make([]Step[X, R], len(b.results))
+	} else {
+		b.step = items.Stolen()
+	}
 	return b
 }
 
@@ -47,8 +56,11 @@ func (b *batch[X, R]) call() error {
 }
 
 func (b *batch[X, R]) item(ctx context.Context, i int) (err error) {
-	result := &b.results[i]
-	if result.value, _, err = b.step(ctx, b.first+i, b.xs[b.first+i]); err != nil {
+	result, step := &b.results[i], b.step
+	if step == nil {
+		step = b.stepFor(i)
+	}
+	if result.value, _, err = step(ctx, b.first+i, b.xs[b.first+i]); err != nil {
 		return err
 	}
 	// The end of the batch wakes the caller for the last item.
@@ -58,8 +70,18 @@ func (b *batch[X, R]) item(ctx context.Context, i int) (err error) {
 	return nil
 }
 
+// stepFor returns a Step with state, which item i has to itself.
+func (b *batch[X, R]) stepFor(i int) Step[X, R] {
+	if i > 0 && b.results[i-1].succeeded.Load() {
+		b.steps[i], b.steps[i-1] = b.steps[i-1], nil
+	} else {
+		b.steps[i] = b.items.Stolen()
+	}
+	return b.steps[i]
+}
+
 func (b *batch[X, R]) forget()       {}
-func (b *batch[X, R]) function() any { return b.step }
+func (b *batch[X, R]) function() any { return b.items.Function() }
 func (b *batch[X, R]) result() any   { return nil }
 
 // join is called by the loop's caller t once its own item has ended. If collect panics, the batch

@@ -37,6 +37,7 @@ type crew[X, R any] struct {
 	style    loopStyle
 	position *position // set before its first member starts
 	givenUp  atom.Bool // the items have proved tiny, so those that nobody has claimed go back to the caller
+	race     race[X, R]
 
 	// These go with the turn.
 	front   *item[X, R] // the last item delivered
@@ -69,6 +70,9 @@ func newCrew[X, R any](items Items[X, R], xs []X, next int, style loopStyle) *cr
 	c.body = c
 	c.state.Init(plumbing)
 	c.tail.Store(c.front)
+	if style.kind == Racing {
+		c.race.delivered.Store(c.front)
+	}
 	c.cutoff.Init(uint64(len(xs)))
 	c.turn.Init(1)
 	return c
@@ -102,7 +106,8 @@ func (c *crew[X, R]) serve(t *Task) {
 			tiny = true
 		}
 		// An item to the left that is still running may be a long one, and the caller would have to wait for it.
-		if tiny && delivered {
+		// Errors do not end a race, so one that has been aborted ends here.
+		if tiny && delivered || c.style.kind == Racing && it.Failed() && c.Ended() {
 			c.givenUp.Store(true)
 		}
 	}
@@ -147,7 +152,9 @@ func (c *crew[X, R]) claimNext() *item[X, R] {
 // perform runs it, and reports whether this member has delivered it too.
 func (c *crew[X, R]) perform(it *item[X, R], w *Worker) (delivered bool) {
 	defer func() { // deferred for the sake of Goexit
-		if it.last || it.Failed() {
+		if c.style.kind == Racing && it.last && !it.Failed() {
+			c.tryToWin(it)
+		} else if c.endsLoop(it) {
 			c.endAt(it)
 		}
 		delivered = c.turn.Add(1) == 1 && c.deliver(w) >= it.index
@@ -158,6 +165,14 @@ func (c *crew[X, R]) perform(it *item[X, R], w *Worker) (delivered bool) {
 	w.pool.ready.noteStart()
 	it.run(w, true)
 	return false
+}
+
+// endsLoop reports whether the closed item leaves no need for those to its right.
+func (c *crew[X, R]) endsLoop(it *item[X, R]) bool {
+	if it.Failed() {
+		return c.style.kind != Racing || it.failure() != nil
+	}
+	return it.last
 }
 
 // endAt aborts the items to the right of it, and lets no more be claimed.
@@ -191,8 +206,10 @@ func (c *crew[X, R]) deliver(w *Worker) int {
 			}
 			c.front = it
 			it.Keep()
-			if it.last || it.Failed() {
+			if c.endsLoop(it) {
 				c.outcome = it.Job
+			} else if c.style.kind == Racing {
+				c.race.deliver(it)
 			} else if c.stop != nil {
 				c.callStop(it, w)
 			}
@@ -234,6 +251,7 @@ func (c *crew[X, R]) join(t *Task, depth uint32, collect func(R), end *loopEnd[R
 	}
 	next = c.front.index + 1
 	switch outcome := c.outcome; {
+	case c.style.kind == Racing && c.endRace(t, end):
 	case outcome == nil:
 		end.err = c.err()
 		end.reached = end.err != nil || next == len(c.xs)

@@ -65,7 +65,7 @@ func runRecorded[X, R any, I Items[X, R]](f *publishedFork, kind LoopKind, xs []
 	}
 	end.err = f.task.Check()
 	for i := 0; i < len(xs) && end.err == nil; {
-		speculative := kind == Speculative && i > 0
+		speculative := kind.isSpeculative() && i > 0
 		if speculative {
 			f.recorder.Advance()
 		}
@@ -83,6 +83,7 @@ func runRecorded[X, R any, I Items[X, R]](f *publishedFork, kind LoopKind, xs []
 				end.last = accept[X](items, collect, end.value)
 				f.recorder.End(nil)
 			}
+			end.setErrorAside()
 			i++
 		}
 		switch rest := (len(xs) - i + batch - 1) / batch; { // in operands like the last
@@ -110,7 +111,7 @@ func runItems[X, R any, I Items[X, R]](t *Task, xs []X, items *I, collect func(R
 		if end.value, end.last, end.err = (*items).Own(t, 0, x); end.err == nil && collect != nil {
 			end.last = accept[X](items, collect, end.value)
 		}
-		if end.last || end.err != nil {
+		if end.setErrorAside(); end.last || end.err != nil {
 			return i + 1
 		}
 	}

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -16,7 +17,7 @@ type Items[X, R any] interface {
 	// Own is the Step of the loop's caller, who runs an item only once all to its
 	// left have ended without ending the loop.
 	Own(ctx context.Context, i int, x X) (value R, last bool, err error)
-	// Stolen returns a Step for thieves. In a speculative loop, each thief asks for its own.
+	// Stolen returns a Step for thieves. They share one if the loop's kind is Needed, and otherwise each has its own.
 	Stolen() Step[X, R]
 	// Stop returns nil, or a function that is given the value of each item that succeeds, in order and
 	// on any goroutine, and reports whether that item is the last. A speculative loop has one if it collects.
@@ -26,14 +27,22 @@ type Items[X, R any] interface {
 }
 
 // LoopKind says how likely a loop's items are to be needed, and so how thieves share them.
-type LoopKind bool
+type LoopKind uint8
 
 const (
 	// Speculative items are taken in order, one at a time, since any of them may end the loop.
-	Speculative LoopKind = true
+	Speculative LoopKind = iota
+	// Racing items are taken as speculative ones are. But the first in time that is last ends the loop, and stops
+	// those to its left too, and an error ends nothing. Such a loop does not collect. See race.go.
+	Racing
 	// Needed items are shared as those of Each are. Only a failure ends the loop.
-	Needed LoopKind = false
+	Needed
+	// NeededInPlace items are needed ones whose Step has state, so that each thief must have its own.
+	NeededInPlace
 )
+
+// isSpeculative reports whether an item that succeeds may end the loop.
+func (k LoopKind) isSpeculative() bool { return k == Speculative || k == Racing }
 
 // Loop is the published path of every loop whose items count in order. It returns the outcome of the
 // item that ended the loop, if any did. Unless collect is nil, it is given the value of each item that
@@ -41,7 +50,7 @@ const (
 //
 // With NoSite, no item is elided, and a Step's i is an index into xs.
 func Loop[X, R any, I Items[X, R]](ctx context.Context, site Site, kind LoopKind, xs []X, items I, collect func(R)) (R, bool, error) {
-	var end loopEnd[R]
+	end := loopEnd[R]{racing: kind == Racing}
 	if xs = runElided(ctx, site, xs, &items, collect, &end); end.reached {
 		return end.outcome()
 	}
@@ -57,7 +66,12 @@ func Loop[X, R any, I Items[X, R]](ctx context.Context, site Site, kind LoopKind
 		style.sample, style.ripeAt = itemSample, f.ripeAt(kind == Speculative)
 	}
 	for {
-		if xs = runPublished(&f, style, xs, &items, collect, &end); end.reached {
+		if kind == Racing && len(xs) > 1 {
+			xs = runRace(&f, style, xs, &items, &end)
+		} else {
+			xs = runPublished(&f, f.task, style, xs, &items, collect, &end)
+		}
+		if end.reached {
 			break
 		}
 		// The items have proved tiny.
@@ -79,17 +93,41 @@ func Loop[X, R any, I Items[X, R]](ctx context.Context, site Site, kind LoopKind
 	return end.outcome()
 }
 
+// Fold is Loop for needed items whose values are merged from left to right. If started is set, total is that of the items before xs.
+func Fold[X, R any, I Items[X, R]](ctx context.Context, site Site, kind LoopKind, xs []X, items I, merge func(R, R) R, total R, started bool) (R, error) {
+	_, _, err := Loop(ctx, site, kind, xs, items, func(r R) {
+		if started {
+			r = merge(total, r)
+		}
+		total, started = r, true
+	})
+	return total, err
+}
+
 // loopEnd is the outcome of the item that ran last.
 type loopEnd[R any] struct {
 	value   R
 	last    bool
 	err     error
 	reached bool // the loop is over
+
+	racing   bool
+	setAside error // the leftmost error of a racing loop, which is its outcome unless an item is last
+}
+
+// setErrorAside lets a racing loop go on after the item that ran last has given an error.
+func (e *loopEnd[R]) setErrorAside() {
+	if e.err != nil && e.racing {
+		e.setAside, e.err, e.last = cmp.Or(e.setAside, e.err), nil, false
+	}
 }
 
 // outcome has a zero value unless an item has ended the loop without failing.
 func (e *loopEnd[R]) outcome() (R, bool, error) {
 	if !e.last || e.err != nil {
+		if e.setAside != nil {
+			return *new(R), false, e.setAside
+		}
 		return *new(R), false, e.err
 	}
 	return e.value, true, nil
@@ -114,6 +152,7 @@ func runElided[X, R any, I Items[X, R]](ctx context.Context, site Site, xs []X, 
 			if end.value, end.last, end.err = (*items).Own(ctx, 0, xs[0]); end.err == nil && collect != nil {
 				end.last = accept[X](items, collect, end.value)
 			}
+			end.setErrorAside()
 			xs = xs[1:]
 		}
 		end.reached = end.last || end.err != nil || len(xs) == 0
@@ -124,8 +163,9 @@ func runElided[X, R any, I Items[X, R]](ctx context.Context, site Site, xs []X, 
 // runPublished runs items until the loop is over, or they prove too tiny to steal. It then returns the rest.
 //
 // The caller runs each item itself, with the rest of the loop on offer. While that is
-// stolen it runs none: they might be discarded, and a Goexit cannot be.
-func runPublished[X, R any, I Items[X, R]](f *publishedFork, style loopStyle, xs []X, items *I, collect func(R), end *loopEnd[R]) []X {
+// stolen it runs none: they might be discarded, and a Goexit cannot be. Its items
+// run under own, which is f's task unless the loop is a race.
+func runPublished[X, R any, I Items[X, R]](f *publishedFork, own *Task, style loopStyle, xs []X, items *I, collect func(R), end *loopEnd[R]) []X {
 	t, w := f.task, f.task.worker
 	if end.err, end.reached = t.Check(), true; end.err != nil {
 		return nil
@@ -147,14 +187,14 @@ func runPublished[X, R any, I Items[X, R]](f *publishedFork, style loopStyle, xs
 			cell.Clear()
 		}
 		if deep {
-			end.value, end.last, end.err = itemOnNewStack(t, items, i, xs[i])
+			end.value, end.last, end.err = itemOnNewStack(own, items, i, xs[i])
 		} else {
-			end.value, end.last, end.err = (*items).Own(t, i, xs[i])
+			end.value, end.last, end.err = (*items).Own(own, i, xs[i])
 		}
 		if end.err == nil && collect != nil {
 			end.last = accept[X](items, collect, end.value)
 		}
-		if end.last || end.err != nil || !more {
+		if end.setErrorAside(); end.last || end.err != nil || !more {
 			break
 		}
 		if cell != nil && !w.Pop(f.depth) {
@@ -170,7 +210,7 @@ func runPublished[X, R any, I Items[X, R]](f *publishedFork, style loopStyle, xs
 			end.reached = end.err != nil
 			return xs[i+1:]
 		}
-		w.nextItem(&f.record, t)
+		w.nextItem(&f.record, own)
 	}
 	return nil
 }

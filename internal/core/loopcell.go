@@ -23,24 +23,25 @@ type loopStyle struct {
 	kind   LoopKind
 	sample int           // how many items show whether they are tiny; zero if the loop is never elided
 	ripeAt time.Duration // see Cell.ripeAt
+	caller *Task         // in a race, the context of the items that the loop's caller runs
 }
 
 func (c *loopCell[X, R, I]) promote() *Job {
-	if c.style.kind == Needed {
-		return newBatch(c.items.Stolen(), c.xs, c.next).Job
+	if c.style.kind.isSpeculative() {
+		return newCrew[X, R](c.items, c.xs, c.next, c.style).Job
 	}
-	return newCrew[X, R](c.items, c.xs, c.next, c.style).Job
+	return newBatch[X, R](c.items, c.xs, c.next, c.style.kind).Job
 }
 
 func (c *loopCell[X, R, I]) function() any { return c.items.Function() }
 
 func (c *loopCell[X, R, I]) Clear() {
-	if j := c.job.Load(); j != nil && c.style.kind == Speculative {
+	if j := c.job.Load(); j != nil && c.style.kind.isSpeculative() {
 		j.body.(*crew[X, R]).dropPanics()
 	}
 	var zero I
 	clear(c.copied)
-	c.Parent, c.items, c.xs, c.copied = nil, zero, nil, c.copied[:0]
+	c.Parent, c.items, c.xs, c.copied, c.style.caller = nil, zero, nil, c.copied[:0], nil
 }
 
 // prepareLoop readies the next cell of t's worker, to be pushed before each item but the last.

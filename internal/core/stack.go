@@ -35,6 +35,8 @@ type stack struct {
 	view   atom.Pointer[[]Operand] // cells, for thieves; nil while those are few
 	few    [4]Operand
 	shared int // pushes since the stack was last made shared
+
+	branches branchStack
 }
 
 const (
@@ -173,8 +175,9 @@ func (s *stack) reserve(i uint32) {
 	s.view.Store(&cells)
 }
 
-// shrink lets go of an empty stack's cells, if there are many. Owner only.
+// shrink lets go of an empty stack's cells, if there are many, and of its branches. Owner only.
 func (s *stack) shrink() {
+	s.branches = branchStack{}
 	if len(s.cells) > 256 {
 		clear(s.few[:])
 		s.cells = s.few[:]

@@ -12,7 +12,7 @@ const (
 // areTiny reports whether n items of this kind, which took so long, are not worth sharing.
 func (k LoopKind) areTiny(n int, elapsed time.Duration) bool {
 	limit := tinyNeededItem
-	if k == Speculative {
+	if k.isSpeculative() {
 		limit = tinySpeculativeItem
 	}
 	return n > 0 && elapsed <= time.Duration(n)*limit

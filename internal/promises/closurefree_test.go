@@ -48,6 +48,16 @@ var closureFree = map[string]func(ctx ctxT, d time.Duration){
 	"Backtrack": func(ctx ctxT, d time.Duration) {
 		_, _, _ = specmv.Backtrack(ctx, noState{}, []time.Duration{d, d, d}, napAndMiss)
 	},
+	"AnyOn": func(ctx ctxT, d time.Duration) {
+		_, _, _ = specmv.AnyOn(ctx, d, []time.Duration{d, d, d}, napAndMiss)
+	},
+	"BacktrackAny": func(ctx ctxT, d time.Duration) {
+		_, _, _ = specmv.BacktrackAny(ctx, noState{}, []time.Duration{d, d, d}, napAndMiss)
+	},
+	"BacktrackFold": func(ctx ctxT, d time.Duration) {
+		merges := 0
+		_, _ = specmv.BacktrackFold(ctx, noState{}, []time.Duration{d, d, d}, napOn, func(a, b int) int { merges++; return a + b })
+	},
 }
 
 func TestClosureFreeFormsAllocateNothing(t *testing.T) {

@@ -1,6 +1,7 @@
 package promises
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"testing"
@@ -72,7 +73,32 @@ var forms = map[string]form{
 		v, _, err := specmv.Backtrack(ctx, noState{}, []fnT{a, b}, func(ctx ctxT, _ noState, fn fnT) (int, bool, error) { return find(ctx, fn) })
 		return v, err
 	},
+	"specmv.BacktrackFold": func(ctx ctxT, a, b fnT) (int, error) {
+		return specmv.BacktrackFold(ctx, noState{}, []fnT{a, b}, func(ctx ctxT, _ noState, fn fnT) (int, error) { return fn(ctx) }, add[int])
+	},
+	"specmv.Any": func(ctx ctxT, a, b fnT) (int, error) {
+		return unpack(specmv.Any(ctx, []fnT{a, b}, func(ctx ctxT, fn fnT) (packed, bool, error) { return findOrFail(ctx, noState{}, fn) }))
+	},
+	"specmv.AnyOn": func(ctx ctxT, a, b fnT) (int, error) {
+		return unpack(specmv.AnyOn(ctx, noState{}, []fnT{a, b}, findOrFail))
+	},
+	"specmv.BacktrackAny": func(ctx ctxT, a, b fnT) (int, error) {
+		return unpack(specmv.BacktrackAny(ctx, noState{}, []fnT{a, b}, findOrFail))
+	},
 }
+
+// packed carries an error as a find, so that it ends an Any as it would any other fork.
+type packed struct {
+	value int
+	err   error
+}
+
+func findOrFail(ctx ctxT, _ noState, fn fnT) (packed, bool, error) {
+	v, found, err := find(ctx, fn)
+	return packed{max(v, 0), err}, found || err != nil, nil
+}
+
+func unpack(p packed, _ bool, err error) (int, error) { return p.value, cmp.Or(p.err, err) }
 
 //go:noinline
 func indirect(fn fnT) fnT { return func(ctx ctxT) (int, error) { return fn(ctx) } }

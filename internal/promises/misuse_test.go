@@ -59,9 +59,18 @@ func TestMisuseNilFunctionOrContext(t *testing.T) {
 		"specmv.Until":        func(ctx ctxT, m bool) { _, _ = specmv.Until(ctx, nil, call, orNil(never, m)) },
 		"specmv.First":        func(ctx ctxT, m bool) { _, _, _ = specmv.First(ctx, nil, orNil(find, m)) },
 		"specmv.Backtrack":    func(ctx ctxT, m bool) { _, _, _ = specmv.Backtrack(ctx, new(path), nil, orNil(step, m)) },
+		"specmv.Any":          func(ctx ctxT, m bool) { _, _, _ = specmv.Any(ctx, nil, orNil(find, m)) },
+		"specmv.AnyOn":        func(ctx ctxT, m bool) { _, _, _ = specmv.AnyOn(ctx, 0, nil, orNil(findOn, m)) },
+		"specmv.BacktrackAny": func(ctx ctxT, m bool) { _, _, _ = specmv.BacktrackAny(ctx, new(path), nil, orNil(step, m)) },
 		"par.For":             func(ctx ctxT, m bool) { _ = par.For(ctx, 0, orNil(func(ctxT, int) error { return nil }, m)) },
 		"par.Map":             func(ctx ctxT, m bool) { _, _ = par.Map(ctx, nil, orNil(call, m)) },
 		"par.MapSeq":          func(ctx ctxT, m bool) { par.MapSeq(ctx, orNil(naturals(nil), m), fib) },
+		"specmv.BacktrackFold": func(ctx ctxT, m bool) {
+			_, _ = specmv.BacktrackFold(ctx, noState{}, nil, orNil(napOn[noState], m), add[int])
+		},
+		"specmv.BacktrackFold merge": func(ctx ctxT, m bool) {
+			_, _ = specmv.BacktrackFold(ctx, noState{}, nil, napOn, orNil(add[int], m))
+		},
 		"par.Filter": func(ctx ctxT, m bool) {
 			_, _ = par.Filter(ctx, nil, orNil(func(ctxT, int) (bool, error) { return true, nil }, m))
 		},
