@@ -41,10 +41,11 @@ func MapSeq[X, R any](ctx context.Context, xs iter.Seq[X], fn func(context.Conte
 // An item that fails sets failed and then aborts the list after it; the reader appends
 // and then reads failed. So every item after a failure is aborted by one or the other.
 type window[X, R any] struct {
-	task   *core.Task
-	fn     func(context.Context, X) (R, error)
-	room   *core.Semaphore // nil unless a limit bounds the items in flight to less than size
-	failed atomic.Bool
+	task     *core.Task
+	fn       func(context.Context, X) (R, error)
+	room     *core.Semaphore // nil unless a limit bounds the items in flight to less than size
+	detector core.BlockDetector
+	failed   atomic.Bool
 
 	// The caller's alone.
 	yield          func(R, error) bool
@@ -143,7 +144,11 @@ func (w *window[X, R]) start(x X) {
 				w.room.Release()
 			}
 		}()
-		value, err = w.fn(ctx, x)
+		if w.room == nil {
+			value, err = w.fn(ctx, x)
+		} else {
+			w.detector.Run(&p.call.Task, func() { value, err = w.fn(ctx, x) })
+		}
 		ok = err == nil
 		return value, err
 	})

@@ -20,8 +20,9 @@ import (
 // context, or one derived from it, has n of its own. The contexts that Tarai hands to items, operands
 // and futures have no limit, so the calls nested in those are not bound.
 //
-// Up to n items run at once, as goroutines would, so items that block reach n promptly. But under [Workers] or a
-// [SharedLimit] each needs a place too, and so should block in [Blocking]. Limit panics if n < 1.
+// Up to n items run at once, as goroutines would, so items that block reach n promptly. But under [Workers] each needs
+// a place too, and so should block in [Blocking]. Under a [SharedLimit] each needs a processor, until one of
+// them has been found blocked for 2 ms. Limit panics if n < 1.
 func Limit(ctx context.Context, n int) context.Context {
 	misuse.Check("sched.Limit", ctx, false)
 	if n < 1 {

@@ -56,6 +56,9 @@ func (t *Task) Places() int {
 	if !p.fixed && p.recorded == 0 {
 		return runtime.GOMAXPROCS(0)
 	}
+	if p.isElastic() {
+		return p.client.limit.size
+	}
 	return int(p.places())
 }
 

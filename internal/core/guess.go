@@ -193,10 +193,10 @@ func (w *Worker) guessTinyItems(f *forkRecord, t *Task) bool {
 	return true
 }
 
-// allBusy reports whether no worker is searching and none can be started.
+// allBusy reports whether no worker is searching and none can be started, or one waits for a token.
 func (p *pool) allBusy() bool {
 	for ; p != nil; p = p.host {
-		if state := p.state.Load(); running(state)-searching(state) >= p.places() {
+		if state := p.state.Load(); running(state)-searching(state) >= p.places() || p.client.hasWaiter() {
 			return true
 		}
 	}

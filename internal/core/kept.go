@@ -70,7 +70,14 @@ func (c *Call[T]) Aside(t *Task) {
 func (j *Job) SubmitAside() { j.env.pool.submit(j) }
 
 // Lend lends t's place, as Blocking does, until the function that it returns is called.
-func (t *Task) Lend() (end func()) { return t.lend().end }
+// Any goroutine may call that, so the lender's token is only freed, and taken again at its next checkpoint.
+func (t *Task) Lend() (end func()) {
+	if w := t.Mine(); w != nil && w.holder != nil {
+		w.holder.client.limit.release(w.holder)
+		w.summoned.Store(true)
+	}
+	return t.lend().end
+}
 
 // InUse reports whether anything that was made under t is unfinished, or may wait for t to end.
 // Only the goroutine that is running t may call it.

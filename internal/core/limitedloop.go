@@ -24,6 +24,7 @@ type limitedLoop[X, R any] struct {
 	procs  int  // how many helpers stay while another waits to start
 	racing bool // see limitedrace.go
 
+	detector     BlockDetector
 	callerIsBusy bool // inFlight still counts the caller's last item; the caller's alone
 
 	mu       atom.Mutex
@@ -79,7 +80,7 @@ func runLimited[X, R any, I Items[X, R]](t *Task, limit int, xs []X, items *I, c
 			} else if deep {
 				end.value, end.last, end.err = itemOnNewStack(t, items, done, xs[done])
 			} else {
-				end.value, end.last, end.err = (*items).Own(t, done, xs[done])
+				l.detector.Run(t, func() { end.value, end.last, end.err = (*items).Own(t, done, xs[done]) })
 			}
 			l.callerIsBusy = true
 		}
@@ -201,7 +202,7 @@ func (l *limitedLoop[X, R]) perform(it *limitedItem[X, R], w *Worker) {
 			l.endAt(it.index + 1)
 		}
 	}()
-	it.run(w, true)
+	l.detector.Run(&it.Task, func() { it.run(w, true) })
 }
 
 // endAt aborts the items from index end on, and lets no more be claimed.

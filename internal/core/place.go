@@ -47,6 +47,7 @@ func Blocking(ctx context.Context, fn func()) {
 	}
 	t.countWaiter(1)
 	defer t.countWaiter(-1)
+	defer t.lendToken().end()
 	defer t.lend().end()
 	fn()
 }

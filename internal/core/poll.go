@@ -54,7 +54,11 @@ func frameAddress() uintptr {
 func (t *Task) poll() bool {
 	if !t.nearLastCheck() {
 		me := Me()
-		if w := t.worker; w.owner.Load()&^recordedOwner == me {
+		switch w := t.worker; {
+		case w.owner.Load()&^recordedOwner != me:
+		case w.holder != nil: // every check comes here, since each is a checkpoint
+			w.countCheckpoint(t)
+		default:
 			w.gauge.checkedAt.Store(frameAddress())
 		}
 		if worthMeasuring(me) {

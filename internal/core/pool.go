@@ -45,6 +45,7 @@ type pool struct {
 	schedule Schedule        // Default unless a Run chose another
 	ready    *readyQueue     // nil unless that is BreadthFirst
 	host     *pool           // if set, each worker runs as a job of host, and so takes a place there too
+	client   *client         // nil unless the call is under a SharedLimit
 	tally    *tally          // nil unless a Run asked for stats
 	root     *Task           // the Run's task; nil for other pools
 	origin   context.Context // of the top-level call of a combinator; nil for other pools
@@ -91,6 +92,8 @@ func newRoot(ctx context.Context, outer *env) *env {
 	if th := seam.Current(); th != nil {
 		all.pool.recorded, all.pool.thread = recordedOwner, th
 		all.pool.limit.Store(1)
+	} else if outer == nil || outer.pool == nil {
+		all.pool.joinSharedLimit(ctx)
 	}
 	return &all.env
 }
@@ -119,7 +122,7 @@ func (p *pool) hasWork() bool {
 // crowded reports whether a worker that holds a place should give it up.
 func (p *pool) crowded() bool {
 	for ; p != nil; p = p.host {
-		if running(p.state.Load()) > p.places() {
+		if running(p.state.Load()) > p.places() || p.client.hasResumer() {
 			return true
 		}
 	}

@@ -185,6 +185,7 @@ func (w *Worker) enqueue(j *Job) {
 	if !j.Clean() && j.Ended() {
 		j.skipIfUnclaimed()
 	}
+	w.checkpoint(&j.Task)
 }
 
 // abortAndSkipQueued aborts the root t of a Run, which this goroutine owns, and then empties the pool's

@@ -64,7 +64,9 @@ func beginRun(ctx context.Context, opts RunOptions) *Task {
 	if nested && p.recorded == outer.pool.recorded {
 		p.nestIn(outer.pool, workers)
 	} else if workers > 0 {
-		p.setLimit(workers)
+		if p.setLimit(workers); p.client != nil {
+			p.client.elastic = false
+		}
 	}
 	if opts.Stats != nil || opts.Timeline != nil {
 		p.tally = &tally{outer: p.tally, timeline: cmp.Or(opts.Timeline, timelineOf(root))}
@@ -86,10 +88,10 @@ func (p *pool) nestIn(outer *pool, workers int) {
 	if outer.limit.Load() == unlimited {
 		outer = outer.host
 	}
-	switch {
+	switch p.client = outer.client; {
 	case workers > 0 && !outer.fixed:
 		p.setLimit(workers)
-	case workers > 0 && workers < int(outer.places()):
+	case workers > 0 && (workers < int(outer.places()) || outer.isElastic()):
 		p.setLimit(workers)
 		p.host = outer
 	default:

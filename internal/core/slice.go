@@ -85,12 +85,21 @@ func (w *Worker) ripeAt(speculative bool) time.Duration {
 
 // tick is called at each published fork and operand under t, just before the check for abort. It may yield.
 func (w *Worker) tick(t *Task) {
-	if w.forks >= w.tickAt {
+	if w.forks >= w.tickAt || w.summoned.Load() {
 		w.tickIsDue(t)
 	}
 }
 
 func (w *Worker) tickIsDue(t *Task) {
+	if w.tickSchedule(t); w.holder != nil {
+		w.tickShared(t)
+	} else if w.summoned.Load() { // when its last owner had it
+		w.summoned.Store(false)
+	}
+}
+
+// tickSchedule is the part of a tick that keeps work in the order of the pool's schedule.
+func (w *Worker) tickSchedule(t *Task) {
 	p := w.pool
 	w.endUnwinding()
 	if p.ready.inUse() {

@@ -42,7 +42,7 @@ type sprinter struct {
 }
 
 // init returns the end of the items that the sprint may run.
-func (s *sprinter) init(t *Task, c *spanCell[int]) (end int) {
+func (s *sprinter) init(t *Task, c *spanCell[int], first int) (end int) {
 	if t.state.Load()&overFlag == 0 {
 		t.markOverFlag()
 	}
@@ -51,7 +51,7 @@ func (s *sprinter) init(t *Task, c *spanCell[int]) (end int) {
 	if s.sum = s.gate.Load() + s.epoch.Load(); !t.worker.undisturbed(c.index) || !t.Clean() {
 		return 0
 	}
-	return c.hi - 1
+	return first + min(c.hi-1-first, t.worker.checkpointsLeft())
 }
 
 func (s *sprinter) claim(i int) bool {
@@ -70,7 +70,7 @@ func (indexBody) result(int) any                           { return nil }
 
 func (fn indexBody) sprint(t *Task, c *spanCell[int], i int) (int, error) {
 	var s sprinter
-	for end := s.init(t, c); end-i >= sprintStride; i += sprintStride {
+	for end := s.init(t, c, i); end-i >= sprintStride; i += sprintStride {
 		if !s.claim(i) {
 			return i, nil
 		}
@@ -118,7 +118,7 @@ func (m *mapBody[X, R]) item(ctx context.Context, i int) (err error) {
 
 func (m *mapBody[X, R]) sprint(t *Task, c *spanCell[int], i int) (_ int, err error) {
 	var s sprinter
-	end := s.init(t, c)
+	end := s.init(t, c, i)
 	xs, results, fn := m.xs[:end], m.results[:end], m.fn
 	for ; uint(i) < uint(end) && s.claim(i); i++ {
 		if results[i], err = fn(t, xs[i]); err != nil {

@@ -21,6 +21,7 @@ type Worker struct {
 	registration
 	gauge stackGauge
 	timeSlice
+	sharing
 
 	// The owner's alone.
 	seated      bool     // it was given a place in pool
@@ -60,6 +61,7 @@ func (t *Task) Mine() *Worker {
 }
 
 // hire makes this goroutine w's owner. When it waits, it lends host's place too.
+// Under a shared limit, it may first wait for a token.
 func (w *Worker) hire(host *Task, seated bool) {
 	w.seated = seated
 	w.pool.vigil.rise()
@@ -81,6 +83,9 @@ func (w *Worker) hire(host *Task, seated bool) {
 	}
 	w.owner.Store(me | w.pool.recorded)
 	w.register(me)
+	if anySharedLimit.Load() {
+		w.beginSharing()
+	}
 }
 
 // leave undoes hire, and gives up w's place. The stack is empty.
@@ -107,6 +112,7 @@ func (w *Worker) leave(from *env) {
 	w.shrink()
 	w.searching, w.labels, w.raised = false, nil, nil
 	w.beginAt(nil)
+	w.endSharing()
 	w.owner.Store(0)
 	p.recycle(w)
 	if amount != 0 {
@@ -135,9 +141,9 @@ func (p *pool) work(j *Job, host *Task, from *env) {
 		return
 	}
 	w := p.borrow()
-	w.hire(host, true)
-	p.vigil.fall() // it now counts as w's owner
 	w.searching, w.labels = j == nil, from
+	w.hire(host, true)
+	p.vigil.fall()                       // it now counts as w's owner
 	defer func() { w.leave(w.labels) }() // a job may end the goroutine
 	if j == nil {
 		j = w.find(0)
@@ -151,6 +157,7 @@ func (p *pool) work(j *Job, host *Task, from *env) {
 		}
 		w.showLife()
 		w.adoptLabels(j.env)
+		w.checkpoint(&j.Task)
 		j.runOutermost(w, false)
 		w.raised = nil
 		w.endJob()

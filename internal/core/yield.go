@@ -36,26 +36,43 @@ func (w *Worker) shouldYield(t *Task) bool {
 	return (p.crowded() || !p.isUnwinding() && w.hasWorkBefore(t) || p.yielders.firstUrgent() != nil) && !t.Ended()
 }
 
-// yield parks w, whose time slice under t has lasted so long, until it is resumed. To a Guard it stays awake.
+// yield parks w, whose time slice under t has lasted so long, until it is resumed.
 func (w *Worker) yield(t *Task, slice time.Duration) {
 	p := w.pool
+	w.parkDuring(t, func() {
+		defer t.lendToken().end()
+		p.yielders.count.Inc()
+		defer p.yielders.count.Dec()
+		e := &waitEntry[yielder]{order: w.position, value: yielder{task: t, loan: t.lend(), resumed: make(chan struct{})}}
+		p.yielders.insert(e)
+		p.startSearcher(t.env)
+		p.awaitResume(e, slice)
+		e.claim()
+		e.value.loan.end()
+	})
+}
+
+// parkDuring calls wait, in which w gives way in the middle of its work under t. To a Guard it stays awake.
+func (w *Worker) parkDuring(t *Task, wait func()) {
 	if timeline := timelineOf(t); timeline != nil {
 		timeline.Pause()
 		defer timeline.Resume()
 	}
-	if permit := w.permit.Load(); permit != nil { // or the wait would count as a wrong guess, and as the time of a fork
+	if permit := w.permit.Load(); permit != nil { // or the wait would count as a wrong guess
 		w.countElided(permit)
 		w.revoke(permit)
-		defer func() { permit.sampledAt += now() - w.clock }()
 	}
-	p.yielders.count.Inc()
-	defer p.yielders.count.Dec()
-	e := &waitEntry[yielder]{order: w.position, value: yielder{task: t, loan: t.lend(), resumed: make(chan struct{})}}
-	p.yielders.insert(e)
-	p.startSearcher(t.env)
-	p.awaitResume(e, slice)
-	e.claim()
-	e.value.loan.end()
+	w.share()
+	began := now()
+	wait()
+	w.discountWait(now() - began)
+}
+
+// discountWait keeps a wait from counting as the time of a fork.
+func (w *Worker) discountWait(length time.Duration) {
+	if permit := w.permit.Load(); permit != nil {
+		permit.sampledAt += length
+	}
 }
 
 // isUrgent reports whether a yielder's work has become certain, or has been aborted and is to unwind.

@@ -1,0 +1,81 @@
+//go:build unix
+
+package core
+
+import (
+	"os"
+	"runtime"
+	"syscall"
+)
+
+// pauseForNetwork returns once Go has polled the network, and has given this processor to what that woke.
+//
+// A processor polls only when it has no goroutine to run; otherwise sysmon does, every 10 ms. After Gosched it has this
+// one, and a short sleep is either over before the poll or lasts a millisecond. So the goroutine waits for an event
+// that only a poll can deliver, and that has already happened: a byte in a pipe.
+func pauseForNetwork() {
+	if p := takePollPipe(); p != nil {
+		if err := p.reader.Read(p.step); err != nil || p.written {
+			p.close()
+		} else {
+			p.recycle()
+		}
+	}
+	runtime.Gosched() // the poll may have put this goroutine first
+}
+
+type pollPipe struct {
+	files   [2]*os.File
+	reader  syscall.RawConn
+	writer  int
+	written bool // the pipe has a byte
+	buffer  [1]byte
+}
+
+// idlePipes keeps pipes for reuse. There are only as many as goroutines have ever paused at once.
+var idlePipes = make(chan *pollPipe, 64)
+
+// takePollPipe returns nil if the process can open no more files.
+func takePollPipe() *pollPipe {
+	select {
+	case p := <-idlePipes:
+		return p
+	default:
+	}
+	r, w, err := os.Pipe()
+	if err != nil {
+		return nil
+	}
+	p := &pollPipe{files: [2]*os.File{r, w}, writer: int(w.Fd())}
+	if p.reader, err = r.SyscallConn(); err != nil {
+		p.close()
+		return nil
+	}
+	return p
+}
+
+// step is called first to write the byte, and then, if it reports false, once the poller has seen that.
+func (p *pollPipe) step(fd uintptr) (done bool) {
+	if !p.written {
+		n, _ := syscall.Write(p.writer, p.buffer[:])
+		p.written = n == 1
+		return !p.written
+	}
+	n, _ := syscall.Read(int(fd), p.buffer[:])
+	p.written = n != 1
+	return true
+}
+
+func (p *pollPipe) recycle() {
+	select {
+	case idlePipes <- p:
+	default:
+		p.close()
+	}
+}
+
+func (p *pollPipe) close() {
+	for _, f := range p.files {
+		_ = f.Close()
+	}
+}
