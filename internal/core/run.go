@@ -13,7 +13,6 @@ type RunOptions struct {
 	Schedule *Schedule // nil keeps the schedule that the context is under
 	Stats    *Stats
 	Timeline seam.Timeline
-	Raised   *Raised
 }
 
 // Run is sched.Run.
@@ -21,11 +20,7 @@ func Run[T any](ctx context.Context, fn func(context.Context) (T, error), opts R
 	root := beginRun(ctx, opts)
 	returned := false
 	defer func() {
-		raised := root.worker.raised
 		unread := root.endRun(returned)
-		if opts.Raised != nil {
-			opts.Raised.last = cmp.Or(unread, raised)
-		}
 		if opts.Stats != nil {
 			*opts.Stats = root.env.pool.tally.stats()
 		}

@@ -24,19 +24,18 @@ type Worker struct {
 	sharing
 
 	// The owner's alone.
-	seated      bool     // it was given a place in pool
-	searching   bool     // it is counted as searching
-	jobs        uint32   // how many it has taken
-	stolenCells uint32   // how many of its cells were stolen
-	beat        int32    // the monitor's beat when it last showed life
-	signsLeft   int32    // how many more signs of life the monitor wants in this beat
-	stacks      int32    // how many goroutines wait in OnNewStack with it
-	labels      *env     // whose pprof labels the goroutine has; nil if unknown
-	caller      *Task    // the task that it was hired from
-	raised      *failure // the panic that it last carried on
-	stolen      Operand  // the cell of the job that it is about to run
-	forks       uint64   // the operands of its published forks that have ended, and its elided forks
-	guard       Guard    // covers the work that it is running; that work's thieves read it too
+	seated      bool    // it was given a place in pool
+	searching   bool    // it is counted as searching
+	jobs        uint32  // how many it has taken
+	stolenCells uint32  // how many of its cells were stolen
+	beat        int32   // the monitor's beat when it last showed life
+	signsLeft   int32   // how many more signs of life the monitor wants in this beat
+	stacks      int32   // how many goroutines wait in OnNewStack with it
+	labels      *env    // whose pprof labels the goroutine has; nil if unknown
+	caller      *Task   // the task that it was hired from
+	stolen      Operand // the cell of the job that it is about to run
+	forks       uint64  // the operands of its published forks that have ended, and its elided forks
+	guard       Guard   // covers the work that it is running; that work's thieves read it too
 
 	recordedPermit *RecordedPermit // the last that the profiler granted to one of its tasks
 }
@@ -100,9 +99,6 @@ func (w *Worker) leave(from *env) {
 	}
 	w.cancelLoans(hasPlace)
 	if w.caller != nil {
-		if outer := w.caller.Mine(); outer != nil && w.raised != nil {
-			outer.raised = w.raised
-		}
 		w.caller, w.guard = nil, nil
 		w.host.Store(nil)
 	}
@@ -110,7 +106,7 @@ func (w *Worker) leave(from *env) {
 	w.unregister()
 	w.share()
 	w.shrink()
-	w.searching, w.labels, w.raised = false, nil, nil
+	w.searching, w.labels = false, nil
 	w.beginAt(nil)
 	w.endSharing()
 	w.owner.Store(0)
@@ -159,7 +155,6 @@ func (p *pool) work(j *Job, host *Task, from *env) {
 		w.adoptLabels(j.env)
 		w.checkpoint(&j.Task)
 		j.runOutermost(w, false)
-		w.raised = nil
 		w.endJob()
 		w.cancelLoans(0)
 		w.releasePermit()

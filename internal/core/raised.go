@@ -1,4 +1,0 @@
-package core
-
-// Raised is no longer read.
-type Raised struct{ last *failure }
