@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/tarai/tarai/internal/dpll"
+	"github.com/tarai/tarai/examples/dpll/sat"
 	"github.com/tarai/tarai/sched"
 )
 
@@ -145,18 +145,18 @@ func virtualSATTarget(cores, variables, count int, cuts []int, must goal) target
 }
 
 // virtualSATSearches returns the contenders by name.
-func virtualSATSearches(f *dpll.Formula, cuts []int) map[string]virtualSearch {
+func virtualSATSearches(f *sat.Formula, cuts []int) map[string]virtualSearch {
 	under := func(opts ...sched.Option) virtualSearch {
 		return func(ctx context.Context, cores int, visit func()) (int, error) {
 			return sched.Run(ctx, func(ctx context.Context) (int, error) {
-				return satTarai(ctx, dpll.NewSolver(f, visit))
+				return satTarai(ctx, sat.NewSolver(f, visit))
 			}, slices.Concat(opts, []sched.Option{sched.Workers(cores)})...)
 		}
 	}
 	searches := map[string]virtualSearch{tarai: under(), workStealing: under(sched.WithSchedule(sched.WorkStealing))}
 	for _, depth := range cuts {
 		searches[cutAt(depth)] = func(_ context.Context, cores int, visit func()) (int, error) {
-			return satErrgroup(dpll.NewSolver(f, multiplexed(cores, visit)), depth, cores), nil
+			return satErrgroup(sat.NewSolver(f, multiplexed(cores, visit)), depth, cores), nil
 		}
 	}
 	return searches

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tarai/tarai/internal/dpll"
+	"github.com/tarai/tarai/examples/dpll/sat"
 )
 
 // sleepers visits nodes on so many goroutines at once, and then alone. Each goroutine starts a
@@ -45,7 +45,7 @@ func TestSimulationReportsThePeak(t *testing.T) {
 }
 
 func TestOneVirtualCoreIsAsFastAsPlainGo(t *testing.T) {
-	f := dpll.Satisfiable(75, 1, 0)[0]
+	f := sat.Satisfiable(75, 1, 0)[0]
 	search := virtualSATSearches(f.Formula, nil)[tarai]
 	run, err := simulate(search, 1, checksum(f.Model, true))
 	require.NoError(t, err)
@@ -57,7 +57,7 @@ func TestOneVirtualCoreIsAsFastAsPlainGo(t *testing.T) {
 }
 
 func TestErrgroupFindsTheLeftmostModelAtAnyCut(t *testing.T) {
-	for _, f := range dpll.Satisfiable(75, 5, 0) {
+	for _, f := range sat.Satisfiable(75, 5, 0) {
 		for name, search := range virtualSATSearches(f.Formula, []int{0, 3, 75}) {
 			_, err := simulate(search, 8, checksum(f.Model, true))
 			assert.NoError(t, err, "%s, seed %d", name, f.Seed)

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"runtime"
 
-	"github.com/tarai/tarai/internal/dpll"
+	"github.com/tarai/tarai/examples/dpll/sat"
 )
 
 // This is DPLL on one satisfiable formula of random 3-SAT. The size is the number of variables,
@@ -13,7 +13,7 @@ import (
 var satLoad = &workload{
 	name: "dpll", tiny: 50, grain: 1, natives: []string{rayon},
 	forms: append([]form{
-		satForm(plain, func(_ context.Context, s *dpll.Solver) (int, error) { return checksum(s.Serial()), nil }),
+		satForm(plain, func(_ context.Context, s *sat.Solver) (int, error) { return checksum(s.Serial()), nil }),
 		satForm(tarai, satTarai),
 		stealing(satForm(tarai, satTarai)),
 	}, satErrgroupForms()...),
@@ -24,32 +24,32 @@ var satCuts = []int{5, 7, 9}
 
 func satErrgroupForms() (forms []form) {
 	for _, depth := range satCuts {
-		forms = append(forms, satForm(cutAt(depth), func(_ context.Context, s *dpll.Solver) (int, error) {
+		forms = append(forms, satForm(cutAt(depth), func(_ context.Context, s *sat.Solver) (int, error) {
 			return satErrgroup(s, depth, runtime.GOMAXPROCS(0)), nil
 		}))
 	}
 	return forms
 }
 
-func satForm(name string, solve func(context.Context, *dpll.Solver) (int, error)) form {
+func satForm(name string, solve func(context.Context, *sat.Solver) (int, error)) form {
 	return form{name: name, setUp: func(variables, seed int) job {
-		f := dpll.Random(variables, uint64(seed))
-		return func(ctx context.Context, _ *meter) (int, error) { return solve(ctx, dpll.NewSolver(f, nil)) }
+		f := sat.Random(variables, uint64(seed))
+		return func(ctx context.Context, _ *meter) (int, error) { return solve(ctx, sat.NewSolver(f, nil)) }
 	}}
 }
 
 // formulas returns the first count satisfiable formulas, counting seeds from b.seed.
-func (b *bench) formulas(variables, count int) []dpll.Instance {
+func (b *bench) formulas(variables, count int) []sat.Instance {
 	if b.tiny {
 		variables, count = satLoad.tiny, 1
 	}
-	return dpll.Satisfiable(variables, count, b.seed)
+	return sat.Satisfiable(variables, count, b.seed)
 }
 
-func formulaTitle(f dpll.Instance) string { return fmt.Sprintf("seed %d, %d nodes", f.Seed, f.Nodes) }
+func formulaTitle(f sat.Instance) string { return fmt.Sprintf("seed %d, %d nodes", f.Seed, f.Nodes) }
 
 // checksum is 0 only if no model was found.
-func checksum(model dpll.Model, found bool) int {
+func checksum(model sat.Model, found bool) int {
 	if !found {
 		return 0
 	}
@@ -60,18 +60,18 @@ func checksum(model dpll.Model, found bool) int {
 	return int(sum>>34) + 1
 }
 
-func satTarai(ctx context.Context, s *dpll.Solver) (int, error) {
-	model, found, err := s.Parallel(ctx)
+func satTarai(ctx context.Context, s *sat.Solver) (int, error) {
+	model, found, err := s.Leftmost(ctx)
 	return checksum(model, found), err
 }
 
-func satErrgroup(s *dpll.Solver, depth, workers int) int {
+func satErrgroup(s *sat.Solver, depth, workers int) int {
 	return firstInOrder(workers, func(yield func(subproblem) bool) { cutFormula(s, depth, yield) })
 }
 
 // cutFormula yields a subproblem for each assignment that is depth choices below s.
-func cutFormula(s *dpll.Solver, depth int, yield func(subproblem) bool) bool {
-	var first dpll.Literal
+func cutFormula(s *sat.Solver, depth int, yield func(subproblem) bool) bool {
+	var first sat.Literal
 	open := depth > 0
 	if open {
 		first, open = s.Choose()
@@ -81,7 +81,7 @@ func cutFormula(s *dpll.Solver, depth int, yield func(subproblem) bool) bool {
 		own := mark.Clone()
 		return yield(func(r rank) int { return satUntilBeaten(own, r) })
 	}
-	for _, l := range [...]dpll.Literal{first, first.Not()} {
+	for _, l := range [...]sat.Literal{first, first.Not()} {
 		if s.Assume(l) && !cutFormula(s, depth-1, yield) {
 			return false
 		}
@@ -91,13 +91,13 @@ func cutFormula(s *dpll.Solver, depth int, yield func(subproblem) bool) bool {
 }
 
 // satUntilBeaten is the serial search, with a test for a model further left.
-func satUntilBeaten(s *dpll.Solver, r rank) int {
+func satUntilBeaten(s *sat.Solver, r rank) int {
 	first, open := s.Choose()
 	if !open {
 		return checksum(s.Model(), true)
 	}
 	mark := s.Mark()
-	for _, l := range [...]dpll.Literal{first, first.Not()} {
+	for _, l := range [...]sat.Literal{first, first.Not()} {
 		if !r.beaten() && s.Assume(l) {
 			if answer := satUntilBeaten(s, r); answer != 0 {
 				return answer

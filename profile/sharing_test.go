@@ -8,7 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/tarai/tarai/internal/dpll"
+	"github.com/tarai/tarai/examples/dpll/sat"
 	"github.com/tarai/tarai/par"
 	"github.com/tarai/tarai/plet"
 	"github.com/tarai/tarai/profile"
@@ -131,7 +131,7 @@ func TestIndependentOperandsAreNotTakenToShare(t *testing.T) {
 		"fib":                  on(plainFib, 12),
 		"fib, counting nodes":  counting.fib(12),
 		"first queens":         firstQueensOf(8)(counting),
-		"DPLL":                 solving(dpll.Satisfiable(50, 1, 0)[0])(counting),
+		"DPLL":                 solving(sat.Satisfiable(50, 1, 0)[0])(counting),
 		"a bound that is kept": alphaBetaOf(1, 4, false)(nil),
 		"a count of the nodes that are not skipped": func(ctx context.Context) (int, error) {
 			var visited atomic.Int64

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tarai/tarai/internal/dpll"
+	"github.com/tarai/tarai/examples/dpll/sat"
 	"github.com/tarai/tarai/par"
 	"github.com/tarai/tarai/profile"
 	"github.com/tarai/tarai/sched"
@@ -27,10 +27,10 @@ type outcome struct{ speedup, waste float64 }
 // A virtualProgram is a program whose nodes call a visitor.
 type virtualProgram func(visitor) subject
 
-func solving(in dpll.Instance) virtualProgram {
+func solving(in sat.Instance) virtualProgram {
 	return func(v visitor) subject {
 		return func(ctx context.Context) (int, error) {
-			_, _, err := dpll.NewSolver(in.Formula, v).Parallel(ctx)
+			_, _, err := sat.NewSolver(in.Formula, v).Leftmost(ctx)
 			return 0, err
 		}
 	}
@@ -90,7 +90,7 @@ type namedProgram struct {
 func TestDefaultPredictsVirtualCores(t *testing.T) {
 	for _, c := range []namedProgram{
 		{"fib", fibOf(15)},
-		{"DPLL", solving(dpll.Satisfiable(175, 1, 5)[0])},
+		{"DPLL", solving(sat.Satisfiable(175, 1, 5)[0])},
 		{"first queens", firstQueensOf(17)},
 		{"alpha-beta with fixed bounds", alphaBetaOf(2, 5, false)},
 	} {
@@ -108,7 +108,7 @@ func TestDefaultPredictsVirtualCores(t *testing.T) {
 func BenchmarkVirtualCores(b *testing.B) {
 	programs := []namedProgram{{"fib", fibOf(20)}}
 	var formulas []virtualProgram
-	for _, in := range dpll.Satisfiable(175, 12, 0) {
+	for _, in := range sat.Satisfiable(175, 12, 0) {
 		formulas = append(formulas, solving(in))
 		programs = append(programs, namedProgram{fmt.Sprint("DPLL/seed=", in.Seed), solving(in)})
 	}

@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tarai/tarai/abort"
+	"github.com/tarai/tarai/examples/dpll/sat"
 	"github.com/tarai/tarai/future"
-	"github.com/tarai/tarai/internal/dpll"
 	"github.com/tarai/tarai/par"
 	"github.com/tarai/tarai/plet"
 	"github.com/tarai/tarai/sched"
@@ -118,11 +118,11 @@ func TestPromise21LeftmostFirst(t *testing.T) {
 		}
 	}
 	t.Run("DPLL", func(t *testing.T) {
-		instances := dpll.Satisfiable(150, 3, 0)
+		instances := sat.Satisfiable(150, 3, 0)
 		within(t, "on 8", 8, func(t *testing.T, ctx ctxT) {
 			began, nodes := time.Now(), 0
 			for _, instance := range instances {
-				model, _, err := dpll.NewSolver(instance.Formula, func() { time.Sleep(leafTime) }).Parallel(ctx)
+				model, _, err := sat.NewSolver(instance.Formula, func() { time.Sleep(leafTime) }).Leftmost(ctx)
 				require.NoError(t, err)
 				assert.Equal(t, instance.Model, model)
 				nodes += instance.Nodes

@@ -1,4 +1,4 @@
-//! The solver of internal/dpll, which makes the same formulas and the same choices.
+//! The solver of examples/dpll/sat, which makes the same formulas and the same choices.
 
 use crate::{fold, hash, GOLDEN};
 use rayon::prelude::*;

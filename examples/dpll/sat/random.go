@@ -1,0 +1,52 @@
+package sat
+
+// clausesPer100Variables is the threshold at which half of all random 3-SAT formulas are
+// satisfiable, and at which they are hardest.
+const clausesPer100Variables = 426
+
+// Random returns the 3-SAT formula at the threshold that seed selects. It needs at least three variables.
+func Random(variables int, seed uint64) *Formula {
+	var clauses [][]Literal
+	random := splitMix(seed)
+	for len(clauses) < variables*clausesPer100Variables/100 {
+		c := make([]Literal, 3)
+		for i := range c {
+			c[i] = Literal(random.next() % uint64(2*variables))
+		}
+		if c[0]/2 != c[1]/2 && c[0]/2 != c[2]/2 && c[1]/2 != c[2]/2 {
+			clauses = append(clauses, c)
+		}
+	}
+	return newFormula(variables, clauses)
+}
+
+// An Instance is a satisfiable formula, with what the serial search makes of it.
+type Instance struct {
+	*Formula
+	Seed  uint64
+	Model Model // the leftmost solution
+	Nodes int   // visited on the way to it
+}
+
+// Satisfiable returns the first count satisfiable formulas that [Random] gives from firstSeed on.
+func Satisfiable(variables, count int, firstSeed uint64) []Instance {
+	var instances []Instance
+	for seed := firstSeed; len(instances) < count; seed++ {
+		f, nodes := Random(variables, seed), 0
+		if model, found := NewSolver(f, func() { nodes++ }).Serial(); found {
+			instances = append(instances, Instance{f, seed, model, nodes})
+		}
+	}
+	return instances
+}
+
+// splitMix is the SplitMix64 generator, which a benchmark in another language can easily repeat.
+type splitMix uint64
+
+func (s *splitMix) next() uint64 {
+	*s += 0x9e3779b97f4a7c15
+	z := uint64(*s)
+	z = (z ^ z>>30) * 0xbf58476d1ce4e5b9
+	z = (z ^ z>>27) * 0x94d049bb133111eb
+	return z ^ z>>31
+}
