@@ -320,7 +320,7 @@ func TestRecordedProgramsGiveTheSerialAnswer(t *testing.T) {
 		_, err := node.CheckIn(context.Background(), func(fn func(context.Context) (uint64, error)) (v uint64, err error) {
 			v, p, err = profile.Record(context.Background(), fn, profile.Limit(limit))
 			if panicked, ok := errors.AsType[*profile.PanicError](err); ok {
-				panic(panicked.Value)
+				panic(panicked)
 			} else if errors.Is(err, profile.ErrGoexit) {
 				runtime.Goexit()
 			}

@@ -139,7 +139,7 @@ func (o outcome) enact() (uint64, error) {
 	case failed:
 		return o.code, fault(o.code) // the value must not get through
 	case panicked:
-		panic(fault(o.code))
+		panicWith(o.code)
 	case exited:
 		runtime.Goexit()
 	case interrupted:
@@ -152,11 +152,11 @@ func (o outcome) enact() (uint64, error) {
 func recovered(fn func() (uint64, error)) (o outcome) {
 	defer func() {
 		if v := recover(); v != nil {
-			f, ok := v.(fault)
+			code, ok := codeOf(v)
 			if !ok {
 				panic(v)
 			}
-			o = outcome{panicked, uint64(f)}
+			o = outcome{panicked, code}
 		}
 	}()
 	return outcomeOf(fn())

@@ -40,7 +40,7 @@ func (r *runner) eval(ctx context.Context, n *Node) (uint64, error) {
 	switch n.kind {
 	case succeed, fail, panics, exits:
 		if n.kind == exits && r.noGoexit {
-			panic(fault(0))
+			panicWith(0)
 		}
 		return n.want.enact()
 	case burst:
