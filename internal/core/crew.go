@@ -161,6 +161,9 @@ func (c *crew[X, R]) perform(it *item[X, R], w *Worker) (delivered bool) {
 	}()
 	if c.style.ripeAt != 0 {
 		w.moveTo(c.position.child(it.index, c.position.searchBegan), it.Job)
+	} else {
+		it.worker = w
+		w.countItem(&it.Task)
 	}
 	w.pool.ready.noteStart()
 	it.run(w, true)

@@ -61,6 +61,14 @@ func Loop[X, R any, I Items[X, R]](ctx context.Context, site Site, kind LoopKind
 		runRecorded(&f, kind, xs, &items, collect, &end)
 		return end.outcome()
 	}
+	if limit := LimitOf(ctx); limit != 0 {
+		if kind == Racing {
+			runLimitedRace(f.task, limit, xs, &items, &end)
+		} else {
+			runLimited(f.task, limit, xs, &items, collect, &end)
+		}
+		return end.outcome()
+	}
 	style := loopStyle{kind: kind}
 	if site != NoSite {
 		style.sample, style.ripeAt = itemSample, f.ripeAt(kind == Speculative)
