@@ -50,6 +50,7 @@ var salesmanLoad = &workload{
 const (
 	maxCities         = 16
 	salesmanInstances = 8
+	mapWidth          = 10_000
 	noTour            = math.MaxInt32
 )
 
@@ -80,7 +81,7 @@ func roadMaps(cities int) (maps []*roadMap) {
 func newRoadMap(cities int, seed uint64) *roadMap {
 	at := func(city int) (x, y float64) {
 		h := hash(seed*maxCities + uint64(city))
-		return float64(h % 10_000), float64(h >> 32 % 10_000)
+		return float64(h % mapWidth), float64(h >> 32 % mapWidth)
 	}
 	m := &roadMap{cities: cities}
 	for a := range cities {
