@@ -52,11 +52,34 @@ func (f *publishedFork) beginOn(t *Task, site Site) {
 
 // ripeAt returns the Cell.ripeAt of f's operands.
 func (f *publishedFork) ripeAt(speculative bool) time.Duration {
+	if !speculative {
+		return f.task.ripeAt()
+	}
 	w := f.task.worker
-	if speculative && w.beginSearch() {
+	if w.beginSearch() {
 		f.beganSearch = true
 	}
-	return w.ripeAt(speculative || f.task.bounded)
+	return w.ripeAt(true)
+}
+
+// ripeAt returns the Cell.ripeAt of an operand of t that only a failure would discard.
+func (t *Task) ripeAt() time.Duration {
+	if t.bounded {
+		return t.worker.boundedRipeAt()
+	}
+	return t.worker.ripeAt(false)
+}
+
+// boundedRipeAt is for an operand of a branch and bound. Running that too early wastes only the nodes that a solution
+// to its left would prune, and the fewer the workers, the sooner the leftmost's share of the time finds that solution.
+// So with few workers an operand takes several quanta to ripen, which saves most of the steals.
+func (w *Worker) boundedRipeAt() time.Duration {
+	const manyWorkers = 16
+	at := w.ripeAt(true)
+	if w.pool.schedule == Default {
+		at += w.quantum * time.Duration((manyWorkers-1)/w.pool.limiting().places())
+	}
+	return at
 }
 
 func (f *publishedFork) enter(ctx context.Context, input func() any) {
