@@ -180,7 +180,9 @@ func (v *view[C, S]) moveUp() {
 	defer b.mu.Unlock()
 	if b.viewOf(v.job) == v {
 		v.job.removeView(b)
-		b.place(v.job.above(), v.solution)
+		if joiner := v.job.above(); !joiner.wasStopped() {
+			b.place(joiner, v.solution)
+		}
 		b.publish()
 	}
 }

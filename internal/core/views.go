@@ -29,6 +29,15 @@ func (t *Task) above() *Task {
 	return taskBehind(t.env.values)
 }
 
+// wasStopped reports whether the nearest open task from t up has ended. Such a task may have strayed from
+// the serial program, so its need of a job says nothing. t may be nil.
+func (t *Task) wasStopped() bool {
+	for t != nil && t.state.Load()&closed != 0 {
+		t = t.above()
+	}
+	return t != nil && t.Ended()
+}
+
 // addView gives t a view of bound, and returns t's state before that.
 func (t *Task) addView(bound any, v anyView) uint64 {
 	views := &t.more().views
@@ -69,8 +78,9 @@ func (t *Task) putInOrder(bit uint64) uint64 {
 // shareViews gives the solutions of the closed job j to the reader of its result, unless that result is an abort.
 func (j *Job) shareViews(reader context.Context) {
 	if j.err() != ErrAborted { //nolint:errorlint // that one itself
-		t := taskBehind(reader)
-		j.eachView(func(v anyView) { v.copyTo(t) })
+		if t := taskBehind(reader); !t.wasStopped() {
+			j.eachView(func(v anyView) { v.copyTo(t) })
+		}
 	}
 }
 
