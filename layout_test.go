@@ -38,7 +38,7 @@ func TestCoreImports(t *testing.T) {
 	}
 	eachImport(t, core, func(dir, path string) {
 		standard := !strings.Contains(path, ".")
-		allowed := path == "go.uber.org/atomic" || strings.HasPrefix(path, "golang.org/x/sync/")
+		allowed := path == "go.uber.org/atomic" || path == "github.com/puzpuzpuz/xsync/v4" || strings.HasPrefix(path, "golang.org/x/sync/")
 		assert.True(t, standard || allowed || slices.Contains(core, strings.TrimPrefix(path, module)), "%s imports %s", dir, path)
 	})
 }

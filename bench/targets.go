@@ -15,6 +15,7 @@ func targets() []target {
 		grouped("Abort.", abortTargets()...),
 		grouped("Small calls, reductions and sorts.", slices.Concat(callTargets(), sortTargets())...),
 		grouped("Memory.", memoryTarget()),
+		grouped("Memo tables, against a serial program with a plain map.", memoTargets()...),
 		moreTargets,
 	)
 }

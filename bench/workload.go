@@ -127,5 +127,6 @@ var (
 	probes = slices.Concat(sortProbes, smallSortProbes, funcSortProbes, contextProbes, mixedProbes, []*workload{
 		bigSort, reduceProbe, abortEachProbe, abortAllProbe, requestedProbe, latencyProbe,
 		oneFutureProbe, smallMapProbe, memoryProbe, tiniestLoop, lastLeafProbe, satLoad, leftmostQueens,
+		knapsackMemo, gameMemo, editMemo,
 	})
 )

@@ -81,7 +81,7 @@ func (f *Future[T]) Read(ctx context.Context) (T, error) {
 		var zero T
 		return zero, err
 	}
-	if !f.call.Failed() {
+	if f.call.Plain() {
 		return f.call.Success(), nil
 	}
 	return f.call.Result(ctx)

@@ -15,7 +15,7 @@ var errNoFunctions = errors.New("tarai: future.Any called with no functions")
 
 // All starts every function at once, as [Go] does, and returns their results in
 // order. The first in time to fail or panic aborts the rest, and All ends in the
-// same way once they have stopped.
+// same way once they have stopped. Under sched.Limit, they start in order as others end.
 func All[T any](ctx context.Context, fns ...func(context.Context) (T, error)) ([]T, error) {
 	misuse.Check("future.All", ctx, misuse.AnyNil(fns))
 	if err := core.BeforeFork(ctx); err != nil {
@@ -39,6 +39,7 @@ func All[T any](ctx context.Context, fns ...func(context.Context) (T, error)) ([
 // Any starts every function at once, as [Go] does. The first in time to succeed or
 // panic aborts the rest, and Any ends in the same way once they have stopped. If all
 // fail it joins their errors, in order. With no functions it returns an error.
+// Under sched.Limit, they start in order as others end.
 func Any[T any](ctx context.Context, fns ...func(context.Context) (T, error)) (T, error) {
 	misuse.Check("future.Any", ctx, misuse.AnyNil(fns))
 	var zero T
@@ -67,11 +68,13 @@ func race[T any](ctx context.Context, fns []func(context.Context) (T, error), su
 	t := &entry.Task
 
 	var first atomic.Pointer[core.Call[T]]
+	room := core.NewSemaphore(ctx)
 	calls = make([]*core.Call[T], len(fns))
 	for i, fn := range fns {
 		call := new(core.Call[T])
 		call.Init(new(core.Job), func(ctx context.Context) (value T, err error) {
 			decides := true
+			defer room.Release() // last, so that no function starts after a decision
 			defer func() {
 				if decides && first.CompareAndSwap(nil, call) {
 					for _, other := range calls {
@@ -89,6 +92,9 @@ func race[T any](ctx context.Context, fns []func(context.Context) (T, error), su
 		calls[i] = call
 	}
 	for _, call := range calls {
+		for !room.TryAcquire() && !call.Ended() {
+			room.AwaitRelease(t)
+		}
 		call.Submit()
 	}
 	// Functions that take equally long end in order, so waiting for the last first saves wake-ups.

@@ -34,6 +34,8 @@ type tree struct {
 	outer   context.Context // ends the whole tree; nil if nothing can
 	permits atom.Pointer[permitEntry]
 	watchTree
+
+	inComputation bool // its tasks are at or under a Computation; constant
 }
 
 // firstEpoch is not zero, so that a zero Task.clean is stale.
@@ -133,7 +135,10 @@ func (t *Task) lookUp() uint64 {
 func (t *Task) Abort() { t.stop(0, 0) }
 
 // stop aborts t and sets also, unless t has one of the bits in unless.
-func (t *Task) stop(also, unless uint64) {
+func (t *Task) stop(also, unless uint64) { abandon(t.stopInTree(also, unless)) }
+
+// stopInTree is stop, except that it leaves the computations that were asked for under t, and returns their lists.
+func (t *Task) stopInTree(also, unless uint64) []*askedList {
 	tr := t.env.tree
 	bits := cut | also
 	if tr.outer == nil || tr.outer.Err() == nil {
@@ -142,7 +147,7 @@ func (t *Task) stop(also, unless uint64) {
 	var state uint64
 	for {
 		if state = t.state.Load(); state&unless != 0 {
-			return
+			return nil
 		}
 		if state&bits == bits || t.state.CompareAndSwap(state, state|bits) {
 			break
@@ -160,8 +165,9 @@ func (t *Task) stop(also, unless uint64) {
 		}
 	}
 	if state&watched != 0 && bits&stopped != 0 {
-		t.fireNode()
+		return t.fireNode()
 	}
+	return nil
 }
 
 // markOverFlag tells t and its ancestors that their holds no longer show whether
@@ -189,7 +195,7 @@ func (t *Task) InitFlag(ctx context.Context) {
 		if parent.isFlag {
 			t.more().holdee = parent.pastFlags()
 		}
-		t.worker = parent.worker
+		t.worker, t.bounded = parent.worker, parent.bounded
 		parent.markOverFlag()
 	}
 	t.inherit(parent)

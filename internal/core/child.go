@@ -26,7 +26,7 @@ func (j *Job) Queue(ctx context.Context, kind Kind) {
 	}
 	j.state.Init(uint64(kind))
 	j.depth = max(t.depth, t.depth+1)
-	j.env = t.env
+	j.env, j.bounded = t.env, t.bounded
 	j.parent.Init(t)
 	w.enqueue(j)
 }

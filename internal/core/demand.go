@@ -28,28 +28,32 @@ func (t *Task) wakeDeepWaiters() {
 	}
 }
 
-// addReader records that reader waits for j, until the entry that it returns, if any, is removed.
-// A nil reader is a goroutine outside every task.
-func (j *Job) addReader(reader *Task) *registryEntry[Task] {
-	switch parent := j.parent.Load(); {
+// addReader records that reader waits for the job or computation t, until the entry that it returns,
+// if any, is removed. A nil reader is a goroutine outside every task.
+func (t *Task) addReader(reader *Task) *registryEntry[Task] {
+	mustList := reader != nil && reader.env.tree.inComputation // for the search for cycles
+	switch parent := t.parent.Load(); {
 	case parent == nil:
 	case parent == reader:
-		if j.state.Load()&joined != 0 {
-			j.need()
+		if t.state.Load()&(joined|needed) == joined {
+			t.putInOrder(needed)
 		}
 	case reader == nil || reader.state.Load()&required != 0:
-		j.mark(required)
+		t.mark(required)
 	default:
-		entry := j.more().readers.add(reader)
-		if j.state.Load()&awaited != 0 {
-			j.wakeDeepWaiters()
-		}
-		return entry
+		mustList = true
 	}
-	return nil
+	if !mustList {
+		return nil
+	}
+	entry := t.more().readers.add(reader)
+	if t.state.Load()&awaited != 0 {
+		t.wakeDeepWaiters()
+	}
+	return entry
 }
 
-// readers yields the tasks, other than its parent, that wait for t and were not known to be required.
+// readers yields the tasks that wait for t. Outside computations, it leaves out t's parent and those that were known to be required.
 func (t *Task) readers(yield func(*Task) bool) {
 	if e := t.extra.Load(); e != nil {
 		e.readers.all(yield)

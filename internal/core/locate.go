@@ -17,6 +17,8 @@ type env struct {
 	local Guard // see Local
 
 	labelled atomic.Pointer[any] // see labels
+
+	computations atomic.Pointer[env] // see forComputations
 }
 
 // newEnv makes the env of a task whose context has no task behind it.
@@ -66,7 +68,9 @@ func locate(ctx context.Context) (*Task, *env) {
 			return nil, nil
 		}
 	}
-	return t, newEnv(ctx, t.env.pool)
+	e := newEnv(ctx, t.env.pool)
+	e.tree.inComputation = t.env.tree.inComputation
+	return t, e
 }
 
 // sharesDone reports whether ctx is a wrapper that leaves t's cancellation as it is.

@@ -55,12 +55,13 @@ type pool struct {
 	recorded uintptr         // recordedOwner, or zero
 	thread   seam.Thread     // that made it, if it is recorded
 
-	ticket  atom.Pointer[Job] // the latest request to host for a worker
-	idle    [4]atom.Pointer[Worker]
-	unread  unreadList
-	monitor monitor
-	deep    deepWork
-	first   Worker
+	ticket   atom.Pointer[Job] // the latest request to host for a worker
+	idle     [4]atom.Pointer[Worker]
+	unread   unreadList
+	monitor  monitor
+	deep     deepWork
+	keyWaits keyWaits
+	first    Worker
 }
 
 const (

@@ -37,32 +37,33 @@ type Task struct {
 }
 
 const (
-	stopped   uint64 = 1 << iota // the context ended by an abort, here or above
-	expired                      // the context ended because the task retired
-	closed                       // the function has ended, or will never start
-	settled                      // nobody can abort this task itself any more
-	cut                          // this task itself was aborted, or failed
-	claimed                      // a job: somebody has won the right to close it
-	withdrawn                    // a job that the owner of its queue removed as it claimed it
-	failed                       // a job that closed with an error, a panic or a Goexit
-	queued                       // a job that waits for a place, rather than on a goroutine of its own
-	topLevel                     // a job that would be queued, but is the first of its pool
-	disowned                     // a job that was aborted as a future is, not discarded
-	joined                       // a job whose maker decides, later, to keep or discard it
-	needed                       // a joined job whose joiner has finished all to its left, and wants its result; see Job.need
-	promoted                     // a job made from a cell, whose owner finds the result through it
-	plumbing                     // a job that is no operand of the user's, and not counted as one
-	kept                         // a job that has a Keeper
-	latched                      // somebody waits for the task to close
-	drained                      // somebody waits for the task to retire
-	watched                      // the task has a node in the watch tree
-	pinned                       // its Done channel is released when it retires
-	overFlag                     // there is or was a flag below, which takes no hold
-	required                     // the serial program is known to run the task; see demand.go
-	awaited                      // a job whose being needed, kept or read may end a wait in runaway.go
-	inOrder                      // a job whose offers to a Bound count as its parent's
-	hasView                      // a job that has, or had, a view of a Bound
-	oneHold                      // the unit of the count, which fills the rest of the word
+	stopped       uint64 = 1 << iota // the context ended by an abort, here or above
+	expired                          // the context ended because the task retired
+	closed                           // the function has ended, or will never start
+	settled                          // nobody can abort this task itself any more
+	cut                              // this task itself was aborted, or failed
+	claimed                          // a job: somebody has won the right to close it
+	withdrawn                        // a job that the owner of its queue removed as it claimed it
+	failed                           // a job that closed with an error, a panic or a Goexit
+	queued                           // a job that waits for a place, rather than on a goroutine of its own
+	topLevel                         // a job that would be queued, but is the first of its pool
+	disowned                         // a job that was aborted as a future is, not discarded
+	joined                           // a job whose maker decides, later, to keep or discard it
+	needed                           // a joined job whose joiner has finished all to its left, and wants its result; see Job.need
+	promoted                         // a job made from a cell, whose owner finds the result through it
+	plumbing                         // a job that is no operand of the user's, and not counted as one
+	kept                             // a job that has a Keeper
+	latched                          // somebody waits for the task to close
+	drained                          // somebody waits for the task to retire
+	watched                          // the task has a node in the watch tree
+	pinned                           // its Done channel is released when it retires
+	overFlag                         // there is or was a flag below, which takes no hold
+	required                         // the serial program is known to run the task; see demand.go
+	awaited                          // a job whose being needed, kept or read may end a wait in runaway.go
+	inOrder                          // a job whose offers to a Bound count as its parent's
+	hasView                          // a job that has, or had, a view of a Bound
+	isComputation                    // the task is the first field of a Computation
+	oneHold                          // the unit of the count, which fills the rest of the word
 )
 
 // extra is what few tasks need, kept out of line so that a future stays small.
@@ -77,6 +78,7 @@ type extra struct {
 	keeper  Keeper                    // a job's, if it has one; constant
 	holdee  *Task                     // of a flag under another: its nearest ancestor that is not one
 	node    *node                     // guarded by the tree's lock
+	asked   *askedList                // only the goroutine that is running the task uses this field
 
 	readers        registry[Task] // a job's; see addReader
 	guestAllowance atomic.Int64   // the stack allowed to goroutines that use the task and do not own its worker

@@ -15,9 +15,9 @@ type signal struct {
 	loose  *tether // see loose.go; otherwise pinned: attached to tree.outer until the task retires
 }
 
-// watchTree lets Abort find the signals under a task. It has a node for each task
-// with a signal, and for each ancestor that may yet be aborted. Its lock is taken
-// only for tasks with the watched bit, which never happens if nobody calls Done.
+// watchTree lets Abort find the signals and the askedLists under a task. It has a node for each
+// task with either, and for each ancestor that may yet be aborted. Its lock is taken only for
+// tasks with the watched bit, which never happens if nobody calls Done or uses a memo table.
 //
 // A node is linked, and the watched bit set, under the lock. Abort sets stopped
 // and reads watched in one step. So either the linker sees stopped, or Abort
@@ -35,6 +35,8 @@ type node struct {
 	state                     uint64 // the task's closed and settled bits, as last heard
 	signal                    *signal
 	loose                     *looseSignal
+	asked                     *askedList  // of an open task
+	stopOuter                 func() bool // ends the wait for tree.outer on behalf of asked
 }
 
 func (t *Task) signal() *signal {
@@ -64,6 +66,28 @@ func (t *Task) makeSignal() *signal {
 	}
 	e.signal.Store(s)
 	return s
+}
+
+// watchFor has list abandoned if the open task t ends from now on.
+func (t *Task) watchFor(list *askedList) {
+	tr := t.env.tree
+	tr.mu.Lock()
+	defer tr.mu.Unlock()
+	if n := t.link(); n != nil {
+		if n.asked = list; tr.outer != nil {
+			n.stopOuter = context.AfterFunc(tr.outer, func() { abandon([]*askedList{list}) })
+		}
+	}
+}
+
+// takeAsked stops watching for n's askedList, and returns it if there is one.
+func (n *node) takeAsked() *askedList {
+	list := n.asked
+	if n.stopOuter != nil {
+		n.stopOuter()
+	}
+	n.asked, n.stopOuter = nil, nil
+	return list
 }
 
 func (tr *tree) outerOrBackground() context.Context {
@@ -178,7 +202,9 @@ func (t *Task) withNode(fn func(*node)) {
 // updateNode follows a change of t's closed or settled bit.
 func (t *Task) updateNode() {
 	t.withNode(func(n *node) {
-		n.follow(t)
+		if n.follow(t); n.state&closed != 0 {
+			n.takeAsked()
+		}
 		n.prune()
 	})
 }
@@ -198,8 +224,8 @@ func (t *Task) expire() {
 	}
 }
 
-// fireNode ends every signal under the stopped task t, and removes their nodes.
-func (t *Task) fireNode() {
+// fireNode ends every signal under the stopped task t, removes their nodes, and returns their askedLists.
+func (t *Task) fireNode() (asked []*askedList) {
 	t.withNode(func(top *node) {
 		above := top.parent
 		for n := top; n != above; {
@@ -213,10 +239,14 @@ func (t *Task) fireNode() {
 			if n.loose != nil {
 				t.env.tree.fireLoose(n, true)
 			}
+			if list := n.takeAsked(); list != nil {
+				asked = append(asked, list)
+			}
 			parent := n.parent
 			n.unlink()
 			n = parent
 		}
 		above.prune()
 	})
+	return asked
 }

@@ -33,7 +33,7 @@ func (w *Worker) shouldYield(t *Task) bool {
 	if w.position.isCertain() || !p.allBusy() || p.stalls.isInGrace(w.clock) || p.yielders.count.Load()/yieldersPerPlace >= p.limiting().places() {
 		return false
 	}
-	return (p.crowded() || !p.isUnwinding() && w.hasWorkBefore(t) || p.yielders.firstUrgent() != nil) && !t.Ended()
+	return (p.crowded() || !p.isUnwinding() && w.hasWorkBefore(t) || p.yielders.firstUrgent() != nil) && !t.Ended() && !t.isWaitedFor()
 }
 
 // yield parks w, whose time slice under t has lasted so long, until it is resumed.
@@ -75,9 +75,11 @@ func (w *Worker) discountWait(length time.Duration) {
 	}
 }
 
-// isUrgent reports whether a yielder's work has become certain, or has been aborted and is to unwind.
-// Either way a joiner is waiting for it, or soon will be, and that lends a place.
-func isUrgent(e *waitEntry[yielder]) bool { return e.order.isCertain() || e.value.task.Ended() }
+// isUrgent reports whether a yielder's work has become certain, has been aborted and is to unwind, or has a key that
+// is needed. In each case somebody is waiting for it, or soon will be, and lends a place.
+func isUrgent(e *waitEntry[yielder]) bool {
+	return e.order.isCertain() || e.value.task.Ended() || e.value.task.isWaitedFor()
+}
 
 func (ys *yielders) firstUrgent() *waitEntry[yielder] {
 	for e := range ys.all() {

@@ -1,0 +1,173 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"runtime"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tarai/tarai/future"
+	"github.com/tarai/tarai/plet"
+)
+
+// These recursions share their subproblems, and each has a memo table. A key's value is a checksum of those of its
+// successors, after grain steps of spin. The size is about the square root of the number of keys.
+var (
+	knapsackMemo = memoLoad("memo-knapsack", "knapsack", 500, knapsackGraph)
+	gameMemo     = memoLoad("memo-game", "game graph", 400, gameGraph)
+	editMemo     = memoLoad("memo-edit", "edit distance", 300, editGraph)
+)
+
+const (
+	// keyGrain makes a key's own work about a microsecond.
+	keyGrain     = 550
+	onceValueMap = "sync.Map of sync.OnceValue"
+)
+
+// keyGraph has no cycles.
+type keyGraph struct {
+	root int
+	next func(key int) successors
+}
+
+// successors is returned by value, since a buffer that is passed to a func value would be allocated.
+type successors struct {
+	keys [4]int
+	n    int
+}
+
+func (s *successors) all() []int { return s.keys[:s.n] }
+
+// knapsackGraph has a key for each number of items and capacity that are left.
+func knapsackGraph(n int) keyGraph {
+	items, capacity := max(n/8, 4), 12*n
+	return keyGraph{items*capacity + capacity - 1, func(key int) (s successors) {
+		item, room := key/capacity, key%capacity
+		if item == 0 {
+			return s
+		}
+		if weight := 1 + int(hash(uint64(item))%uint64(capacity/8)); weight <= room {
+			return successors{[4]int{key - capacity, key - capacity - weight}, 2}
+		}
+		return successors{[4]int{key - capacity}, 1}
+	}}
+}
+
+// gameGraph has plies of positions. Each has four moves to random positions of the next ply, so most are transpositions.
+func gameGraph(n int) keyGraph {
+	const plies, moves = 32, 4
+	width := n*n/plies + 1
+	return keyGraph{plies * width, func(key int) (s successors) {
+		for ; s.n < moves && key >= width; s.n++ {
+			s.keys[s.n] = (key/width-1)*width + int(hash(uint64(key*moves+s.n))%uint64(width))
+		}
+		return s
+	}}
+}
+
+// editGraph is a table in which each cell needs its three neighbours. Asked from the top down, each key but a few
+// waits for the one before it, so it shows what a memo table costs where it cannot gain.
+func editGraph(n int) keyGraph {
+	return keyGraph{n*n - 1, func(key int) (s successors) {
+		if key < n || key%n == 0 {
+			return s
+		}
+		return successors{[4]int{key - n, key - 1, key - n - 1}, 3}
+	}}
+}
+
+func add(a, b int) int { return a + b }
+
+func memoLoad(name, title string, size int, graph func(n int) keyGraph) *workload {
+	return &workload{
+		name: name, title: title, unit: "key", full: size, tiny: 20, grain: keyGrain,
+		units: func(n int) int { return len(graph(n).solvePlain(0)) },
+		forms: []form{
+			simple(plain, func(n, grain int) int {
+				g := graph(n)
+				return g.solvePlain(grain)[g.root]
+			}),
+			fallible(tarai, func(ctx context.Context, n, grain int) (int, error) { return graph(n).solveWithMemo(ctx, grain) }),
+			fallible(onceValueMap, func(_ context.Context, n, grain int) (int, error) { return graph(n).solveWithOnce(grain) }),
+		},
+	}
+}
+
+func (g keyGraph) solvePlain(grain int) map[int]int {
+	table := map[int]int{}
+	var solve func(key int) int
+	solve = func(key int) int {
+		value, found := table[key]
+		if !found {
+			next := g.next(key)
+			for _, successor := range next.all() {
+				value += solve(successor)
+			}
+			value = 1 + spin(uint64(key+value), grain)
+			table[key] = value
+		}
+		return value
+	}
+	solve(g.root)
+	return table
+}
+
+func (g keyGraph) solveWithMemo(ctx context.Context, grain int) (int, error) {
+	var memo *future.Memo[int, int]
+	memo = future.NewMemo(func(ctx context.Context, key int) (int, error) {
+		next := g.next(key)
+		sum, err := plet.Fold(ctx, memo, next.all(), getKey, add)
+		return 1 + spin(uint64(key+sum), grain), err
+	})
+	return memo.Get(ctx, g.root)
+}
+
+func getKey(ctx context.Context, memo *future.Memo[int, int], key int) (int, error) {
+	return memo.Get(ctx, key)
+}
+
+// solveWithOnce has a goroutine for each processor solve the whole problem, each taking the successors in an order of its own.
+func (g keyGraph) solveWithOnce(grain int) (int, error) {
+	var table sync.Map
+	var solve func(key int) int
+	solve = func(key int) int {
+		once, found := table.Load(key)
+		if !found {
+			once, _ = table.LoadOrStore(key, sync.OnceValue(func() (sum int) {
+				next, first := g.next(key), int(rand.Uint32()>>2)
+				for i := range next.n {
+					sum += solve(next.keys[(first+i)%next.n])
+				}
+				return 1 + spin(uint64(key+sum), grain)
+			}))
+		}
+		return once.(func() int)()
+	}
+	var group errgroup.Group
+	for range runtime.GOMAXPROCS(0) - 1 {
+		group.Go(func() error {
+			solve(g.root)
+			return nil
+		})
+	}
+	value := solve(g.root)
+	return value, group.Wait()
+}
+
+func memoTargets() []target {
+	return []target{memoTarget(knapsackMemo, atLeast(1.5)), memoTarget(gameMemo, atLeast(1.5)), memoTarget(editMemo, goal{})}
+}
+
+func memoTarget(w *workload, must goal) target {
+	byHand := entrant{onceValueMap, 2}
+	return target{name: "target/" + w.name, load: w, long: true, entrants: []entrant{tarai1, plain1, tarai2, byHand, ceiling}, lines: func(r results) []line {
+		return []line{
+			r.judge(w.title+": speed on two processors", plain1, tarai2, must, goal{}),
+			r.judge(w.title+": cost on one", tarai1, plain1, goal{}, goal{}),
+			r.judge(fmt.Sprintf("%s: speed of a `%s` on two", w.title, onceValueMap), plain1, byHand, goal{}, goal{}),
+		}
+	}}
+}

@@ -1,0 +1,164 @@
+package core
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// A task that asks for a key whose computation is waiting for that task is on a cycle. Serially the Get that
+// closes the cycle fails. In parallel the same cycle may be entered elsewhere, or be one that only discarded work has,
+// and a key that remembered such an error would differ from the serial program's.
+//
+// So the error goes only to a task that is on the serial path: it is required, and so is the asker of each computation above it.
+// Any other task on a cycle retreats. It aborts the computations above it that are not on the serial path, and the outermost asker
+// waits until it is required before it asks again. Meanwhile it holds no key that work to its left could need, so that
+// work gets to the cycle as the serial program does. A key that is finished off the serial path has met no cycle, and
+// depends only on finished keys. By induction each key has its serial value, even if its function goes on after such an error.
+
+// ErrCycle is wrapped by the error of a Get that would wait for itself.
+var ErrCycle = errors.New("tarai: a key of a memo table depends on itself")
+
+// judgeCycle finds out whether c is waiting for t, which is waiting for c. If so, t is either to retreat or to fail.
+// It is to wait on if there is no cycle, or if every cycle has others on it that are to retreat.
+func (c *Computation) judgeCycle(t *Task) (retreat bool, err error) {
+	found := c.findCycle(t, func(*Task) bool { return true })
+	switch {
+	case found == nil && !c.worker.Mine():
+		return false, nil
+	case !isOnSerialPath(t):
+		return true, nil
+	case found == nil: // a key's function has used a context that is not its own
+		return false, cycleError([]any{c.key.Key(), omitted})
+	}
+	if serial := c.findCycle(t, isOnSerialPath); serial != nil {
+		return false, cycleError(serial.keys(c))
+	}
+	for s := found; s != nil; s = s.below {
+		if s.waiter != nil && !isOnSerialPath(s.bottom) {
+			nudge(s.waiter.wake)
+		}
+	}
+	return false, nil
+}
+
+// retreat is for a task on a cycle that is not on the serial path.
+func (t *Task) retreat() {
+	for _, c := range slices.Backward(speculativeAbove(t)) {
+		c.status.Or(retreated)
+		c.abort()
+	}
+	t.awaitRequired()
+}
+
+func isOnSerialPath(t *Task) bool { return len(speculativeAbove(t)) == 0 && demandFor(t, nil).required }
+
+// speculativeAbove returns the computations at or above t that are not on the serial path, innermost first. It goes from the
+// outermost down, because below a computation that is not on the serial path, a task may be required only through a waiter.
+func speculativeAbove(t *Task) (above []*Computation) {
+	for ; t != nil; t = t.parent.Load() {
+		if c := t.asComputation(); c != nil {
+			if c.status.Load()&onSerialPath != 0 {
+				break
+			}
+			above = append(above, c)
+		}
+	}
+	for ; len(above) > 0; above = above[:len(above)-1] {
+		c := above[len(above)-1]
+		if !demandFor(c.parent.Load(), nil).required {
+			break
+		}
+		c.status.Or(onSerialPath)
+	}
+	return above
+}
+
+// waitChain is a run of tasks, each of which its parent waits for. It starts at a task that waits for a key or a future.
+type waitChain struct {
+	bottom  *Task
+	waiter  *keyWaiter // bottom's, if it waits for a key
+	waitsOn *Task      // a task of the chain below
+	below   *waitChain
+}
+
+// findCycle searches upward from t, through all that waits for it, and returns the chain on which it meets c. It follows
+// only those waiters and readers that pass the test. A task that has closed is waited for no more.
+func (c *Computation) findCycle(t *Task, follow func(*Task) bool) *waitChain {
+	var seen map[*Task]bool // the tasks that have waiters or readers, since only those can make a search go round
+	for queue := []*waitChain{{bottom: t}}; len(queue) > 0; queue = queue[1:] {
+		chain := queue[0]
+		for t := chain.bottom; t != nil && t.state.Load()&closed == 0; t = t.waitingParent() {
+			if t == &c.Task {
+				return chain
+			}
+			before := len(queue)
+			if inner := t.asComputation(); inner != nil {
+				for w := range inner.waiters.all {
+					queue = append(queue, &waitChain{w.task, w, t, chain})
+				}
+			} else {
+				for reader := range t.readers {
+					queue = append(queue, &waitChain{reader, nil, t, chain})
+				}
+			}
+			if len(queue) == before {
+				continue
+			}
+			if seen[t] {
+				queue = queue[:before]
+				break
+			}
+			if seen == nil {
+				seen = map[*Task]bool{}
+			}
+			seen[t] = true
+			queue = queue[:before+len(slices.DeleteFunc(queue[before:], func(next *waitChain) bool { return !follow(next.bottom) }))]
+		}
+	}
+	return nil
+}
+
+// waitingParent returns the task that cannot end before t does, or nil. That of a future is a parent that is running it in Read.
+func (t *Task) waitingParent() *Task {
+	if t.state.Load()&(isComputation|claimed|joined|needed) == claimed {
+		return nil
+	}
+	return t.above()
+}
+
+// keys returns those of the cycle that findCycle has found, from c on.
+func (s *waitChain) keys(c *Computation) (keys []any) {
+	for top := &c.Task; s != nil; top, s = s.waitsOn, s.below {
+		first := len(keys)
+		for t := s.bottom; t != nil; t = t.waitingParent() {
+			if inner := t.asComputation(); inner != nil {
+				keys = append(keys, inner.key.Key())
+			}
+			if t == top {
+				break
+			}
+		}
+		slices.Reverse(keys[first:])
+	}
+	return keys
+}
+
+const (
+	// maxShownKeys is how many keys the error of a long cycle shows, half from each end.
+	maxShownKeys = 32
+	omitted      = "..."
+)
+
+func cycleError(keys []any) error {
+	if len(keys) > maxShownKeys {
+		more := fmt.Sprintf("%s (%d more)", omitted, len(keys)-maxShownKeys)
+		keys = slices.Replace(keys, maxShownKeys/2, len(keys)-maxShownKeys/2, any(more))
+	}
+	var path strings.Builder
+	for _, key := range keys {
+		fmt.Fprintf(&path, "%v -> ", key)
+	}
+	return fmt.Errorf("%w: %s%v", ErrCycle, path.String(), keys[0])
+}
