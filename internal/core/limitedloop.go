@@ -242,7 +242,10 @@ func (l *limitedLoop[X, R]) discardRest() {
 		it.Dismiss(l.task)
 	}
 	for _, helper := range l.helpers {
-		helper.skipIfUnclaimed()
+		if helper.claim() { // or it might wait for a place, only to retire
+			helper.Abort()
+			helper.skip()
+		}
 		helper.Wait(l.task)
 	}
 }
