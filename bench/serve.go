@@ -34,6 +34,9 @@ const allocsOf = "allocations of "
 // long, and then writes one line with the measure and the answer of every repeat.
 // The native programs do the same, without FORM.
 func serve(args []string, in io.Reader, out io.Writer) error {
+	if len(args) == 3 && args[0] == lightClient {
+		return sendLight(args[1], args[2], out)
+	}
 	if len(args) != 5 {
 		return fmt.Errorf("%s is set, but the arguments are not a contender's", serveVar)
 	}
