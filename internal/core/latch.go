@@ -103,6 +103,7 @@ func (t *Task) pauseAndLend(lender *Task, wait func(*loan)) {
 		timeline.Pause()
 		defer timeline.Resume()
 	}
+	defer t.lendToken().end() // after the guard, which may wait too
 	if guard := t.guard(); guard != nil {
 		guard.Leave()
 		defer guard.Enter(t)
