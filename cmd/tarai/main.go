@@ -5,6 +5,10 @@
 //	tarai run RECIPE NAME...  run a recipe for each name
 //	tarai worker          run the commands of workflows on a cluster
 //	tarai why FILE        show what made a file
+//	tarai vet PACKAGES    find operands that use the wrong context, and lost futures
+//	tarai --version       print the version
+//
+// It is also a tool for "go vet -vettool".
 //
 // It exits with 1 if a command fails, with 2 if it was called wrongly, and with 130 if a run is interrupted.
 package main
@@ -21,6 +25,9 @@ import (
 	"unicode/utf8"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/tools/go/analysis/unitchecker"
+
+	"github.com/tarai/tarai/vet"
 )
 
 const (
@@ -32,6 +39,9 @@ const (
 // Ctrl-C is not caught, so it ends the process at once, even in the middle of a read or a
 // simulation. A command that has something to shut down must catch it for itself.
 func main() {
+	if calledByGoVet(os.Args[1:]) {
+		unitchecker.Main(vet.Analyzer)
+	}
 	os.Exit(run(context.Background(), os.Args[1:], os.Stdout, os.Stderr))
 }
 
@@ -39,10 +49,11 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	root := &cobra.Command{
 		Use:           "tarai",
 		Short:         "Tools for programs that use Tarai",
+		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(profileCommand(), serveCommand(), runCommand(), workerCommand(), whyCommand())
+	root.AddCommand(profileCommand(), serveCommand(), runCommand(), workerCommand(), whyCommand(), vetCommand())
 	root.SetArgs(append([]string{}, args...)) // nil would mean os.Args
 	root.SetOut(stdout)
 	root.SetErr(stderr)
@@ -50,6 +61,9 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	cmd, err := root.ExecuteContextC(ctx)
 	if err == nil {
 		return 0
+	}
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		return int(status)
 	}
 	if _, failed := errors.AsType[failure](err); failed {
 		faults := []error{err}
@@ -72,6 +86,11 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 type failure struct{ error }
 
 func (f failure) Unwrap() error { return f.error }
+
+// An exitStatus ends a command that has already said what is wrong.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
 
 // lines is joined errors that are to be printed one to a line.
 type lines struct{ error }

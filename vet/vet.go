@@ -1,0 +1,104 @@
+// Package vet finds two mistakes in programs that use Tarai. Run it as "tarai vet ./...", or as
+// "go vet -vettool=$(which tarai) ./...", or add [Analyzer] to a multichecker.
+//
+// # An operand that uses another context
+//
+// An operand that uses a captured or stored context, or context.Background, does not see its own abort:
+//
+//	par.For(ctx, n, func(_ context.Context, i int) error { return fetch(ctx, i) })
+//
+// An operand is a function that takes a context and is given to any function of Tarai. It may be a literal, a named
+// function or a method value. The suggested fix uses the operand's own context, which has the values and the deadline of the
+// one that was given to the fork. Those of any other context are lost, so look at the diff.
+//
+// These uses are taken to be deliberate:
+//   - reading a value, logging, and [context.WithoutCancel];
+//   - merging the two contexts, or checking both;
+//   - any in an operand that waits for its own context to end, by Done or [context.AfterFunc];
+//   - cleaning up: in a defer or go statement, or after an error in an operand that uses its own context too.
+//
+// # A future that is neither read nor aborted
+//
+// Its error is never seen, and its work goes on for nobody. It is reported if it is dropped, or if a path leads
+// to a return or to the next assignment without using it. To call Done, or to store, return or pass on the future, is to use it.
+//
+// A path is not reported if something else is likely to abort the future: the failure of a function that was handed the
+// context, the end of sched.Run or of a request, or a cancel function. A future that is detached by
+// [context.WithoutCancel] may be dropped.
+//
+// # Saying that it is meant
+//
+// The comment "//tarai:ignore", followed by the reason, silences whatever begins on its line. On a line of its own it
+// silences the statement or declaration below, or the whole file if that is the package clause.
+package vet
+
+import (
+	"go/ast"
+	"go/types"
+	"slices"
+
+	"golang.org/x/tools/go/analysis"
+	"golang.org/x/tools/go/analysis/passes/ctrlflow"
+	"golang.org/x/tools/go/analysis/passes/inspect"
+	"golang.org/x/tools/go/ast/inspector"
+)
+
+// Analyzer reports operands that use another context in place of their own, and futures that are neither read nor aborted.
+var Analyzer = &analysis.Analyzer{
+	Name: "tarai",
+	Doc: `check for operands that use the wrong context, and for lost futures
+
+An operand must use the context that it is handed, or it does not see its abort.
+A future must be read or aborted. Where the code is meant, say why in a comment
+that begins with //tarai:ignore, on its line or the line above.`,
+	URL:       "https://pkg.go.dev/" + module + "/vet",
+	Requires:  []*analysis.Analyzer{inspect.Analyzer, ctrlflow.Analyzer},
+	FactTypes: []analysis.Fact{new(summary)},
+	Run:       run,
+}
+
+type cursor = inspector.Cursor
+
+// checker is the analysis of one package.
+type checker struct {
+	*analysis.Pass
+	root         cursor
+	declarations map[*types.Func]cursor
+	mentions     map[*types.Var][]cursor // each identifier that defines or uses the variable, in order
+	ignoredLines map[line]bool
+	valueReaders map[*types.Func]bool // what onlyReadsValues has found so far
+	runFunctions map[ast.Node]bool    // the operands of sched.Run
+}
+
+func run(pass *analysis.Pass) (any, error) {
+	if !slices.ContainsFunc(pass.Pkg.Imports(), func(p *types.Package) bool { return p.Path() == "context" || isTarai(p) }) {
+		return nil, nil
+	}
+	c := newChecker(pass)
+	c.exportSummaries()
+	c.checkOperands()
+	c.checkFutures()
+	return nil, nil
+}
+
+func newChecker(pass *analysis.Pass) *checker {
+	c := &checker{
+		Pass:         pass,
+		root:         pass.ResultOf[inspect.Analyzer].(*inspector.Inspector).Root(),
+		declarations: map[*types.Func]cursor{},
+		mentions:     map[*types.Var][]cursor{},
+		ignoredLines: ignoredLines(pass),
+		valueReaders: map[*types.Func]bool{},
+		runFunctions: map[ast.Node]bool{},
+	}
+	for at := range c.root.Preorder((*ast.Ident)(nil), (*ast.FuncDecl)(nil)) {
+		if decl, ok := at.Node().(*ast.FuncDecl); ok {
+			if fn, ok := c.TypesInfo.Defs[decl.Name].(*types.Func); ok && decl.Body != nil {
+				c.declarations[fn] = at
+			}
+		} else if v := c.variable(at.Node()); v != nil {
+			c.mentions[v] = append(c.mentions[v], at)
+		}
+	}
+	return c
+}
