@@ -105,6 +105,6 @@ func forkWithStored(_ context.Context, c storedCall) (int, error) {
 	if c.n < 2 {
 		return c.n, nil
 	}
-	a, b, err := plet.Args2(c.holder.ctx, forkWithStored, c.minus(1), c.minus(2))
+	a, b, err := plet.Args2(c.holder.ctx, forkWithStored, c.minus(1), c.minus(2)) //tarai:ignore the cost of this mistake is what is measured
 	return a + b, err
 }

@@ -21,7 +21,7 @@ func program[R, U any](c *Cluster) *pool.Pool[R] {
 // join returns what a worker makes of a submitter's run. One that is let in works until its deadline.
 func join[A, B any](t *testing.T, submitter *pool.Pool[A], worker *pool.Pool[B]) (refusal error) {
 	_, err := submitter.Run(t.Context(), func(context.Context) error {
-		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
+		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second) //tarai:ignore the worker stands for another process
 		defer cancel()
 		refusal = worker.Work(ctx)
 		return nil

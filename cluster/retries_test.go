@@ -260,7 +260,7 @@ func TestARetryMustRepeatWhatWasReleasedEarly(t *testing.T) {
 							j.At = time.Now()
 						}
 						if c.asks {
-							jobs.Ask(ctx, j, 0)
+							jobs.Ask(ctx, j, 0) //tarai:ignore the question is left unread
 							return nil
 						}
 						return jobs.Put(ctx, j, 0)
@@ -323,7 +323,7 @@ func TestHeldChildrenAddNoHang(t *testing.T) {
 			return nil
 		},
 		"it has asked, and blocks": func(ctx context.Context, ran <-chan struct{}) error {
-			asker.Ask(ctx, 0, 0)
+			asker.Ask(ctx, 0, 0) //tarai:ignore the question is left unread
 			<-ran
 			return nil
 		},

@@ -275,7 +275,7 @@ func TestAbortsOutliveTheWorkerThatMadeThem(t *testing.T) {
 		"by their context": func(ctx context.Context, i int) {
 			ctx, cancel := context.WithCancel(ctx)
 			defer cancel()
-			question.Ask(ctx, i, 0)
+			question.Ask(ctx, i, 0) //tarai:ignore cancel aborts it
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -382,6 +382,7 @@ func TestWhatCannotTravelIsRefused(t *testing.T) {
 	require.ErrorContains(t, err, `the name "a.b"`)
 	require.ErrorIs(t, pool.New[string](c.Pool("absent", cluster.JoinWithin(time.Millisecond))).Work(t.Context()), cluster.ErrNoRun)
 
+	//tarai:ignore these calls stand for other processes
 	_, err = pool.New[string](c.Pool("kinds")).Run(t.Context(), func(context.Context) error {
 		_, err := pool.New[string](c.Pool("kinds")).Run(t.Context(), pooltest.PutEach(work, 0))
 		assert.ErrorContains(t, err, "another process is submitting")

@@ -153,7 +153,7 @@ func addAtRandom(ctx context.Context, random *rand.Rand, setFirst bool) error {
 		want = append(want, want[i]+want[j])
 	}
 	if setFirst { // by a future that nobody reads
-		future.Go(ctx, func(ctx context.Context) (int, error) { return 0, vars[0].Set(ctx, 1) })
+		future.Go(ctx, func(ctx context.Context) (int, error) { return 0, vars[0].Set(ctx, 1) }) //tarai:ignore nobody may read it
 	}
 	got, err := vars[len(vars)-1].Get(ctx)
 	if err == nil && got != want[len(want)-1] {

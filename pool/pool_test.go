@@ -101,6 +101,7 @@ func runPlans(t *rapid.T, root *plan, workers int, visit func(ctx context.Contex
 			if child.targeted {
 				k = k.To(child.id % workers)
 			}
+			//tarai:ignore some answers are left unread
 			if child.how == put {
 				err = errors.Join(err, k.Put(ctx, child, child.priority))
 			} else if f := k.Ask(ctx, child, child.priority); child.how == askAndAbort {
@@ -259,7 +260,7 @@ func TestPanicsKeepTheirValuesAndGoexitEndsTheCaller(t *testing.T) {
 	}
 	boom := errors.New("boom")
 	explode := func() { panic(boom) }
-	askAndLeave := func(ctx context.Context) error { question.Ask(ctx, 0, 0); return nil }
+	askAndLeave := func(ctx context.Context) error { question.Ask(ctx, 0, 0); return nil } //tarai:ignore the answer is left unread
 	assert.PanicsWithValue(t, boom, func() { run(explode, pooltest.PutEach(question.Kind, 50)) })
 	assert.PanicsWithValue(t, boom, func() { run(explode, askAndLeave) })
 	assert.PanicsWithValue(t, boom, func() {
@@ -273,7 +274,7 @@ func TestPanicsKeepTheirValuesAndGoexitEndsTheCaller(t *testing.T) {
 	})
 	wg.Wait()
 	run(runtime.Goexit, func(ctx context.Context) error { // the worker goes on, on another goroutine
-		question.To(0).Ask(ctx, 0, 0)
+		question.To(0).Ask(ctx, 0, 0) //tarai:ignore the answer is left unread
 		n, err := question.To(0).Ask(ctx, 5, 0).Read(ctx)
 		assert.Equal(t, 5, n)
 		return err
@@ -344,7 +345,7 @@ func TestAChainOfAsksKeepsNoFinishedLinks(t *testing.T) {
 	p, before := pool.New[struct{}](pool.Workers(1)), liveHeap()
 	pool.Answer(p, question, func(ctx context.Context, i int) (int, error) {
 		if i < links {
-			question.Ask(ctx, i+1, 0)
+			question.Ask(ctx, i+1, 0) //tarai:ignore the answer is left unread
 		} else {
 			assert.Less(t, liveHeap()-before, int64(links*50))
 		}

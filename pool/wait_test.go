@@ -218,7 +218,7 @@ func TestAnAbortedHandlerHasItsLimitWhileItCleansUp(t *testing.T) {
 		timeRun(t, p, func(ctx context.Context) error {
 			flagged, flag := abort.WithFlag(ctx)
 			for i := range 20 {
-				question.To(1+i%2).Ask(flagged, 0, 0)
+				question.To(1+i%2).Ask(flagged, 0, 0) //tarai:ignore the flag aborts it
 			}
 			time.Sleep(time.Second)
 			flag.Raise()

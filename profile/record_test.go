@@ -148,6 +148,7 @@ var handComputed = map[string]struct {
 		_, _, _, _ = specmv.Let(ctx, leaf(6), func(int) bool { return false }, f.Read)
 	})},
 	"a future in the background": {[5]int{8, 4}, func(ctx context.Context) {
+		//tarai:ignore it is left to run unread
 		future.Go(ctx, func(ctx context.Context) (int, error) {
 			sched.Blocking(ctx, func() { <-ctx.Done() })
 			return 0, nil
@@ -347,6 +348,7 @@ func TestAProgramThatNeedsSparesStillEnds(t *testing.T) {
 		all.Add(n)
 		values := make(chan int)
 		for i := range n {
+			//tarai:ignore it is left to run unread
 			future.New(ctx, func(context.Context) (int, error) {
 				all.Done()
 				all.Wait()

@@ -144,7 +144,7 @@ func TestIndependentOperandsAreNotTakenToShare(t *testing.T) {
 			return 0, par.For(ctx, 8, func(_ context.Context, i int) error {
 				total.Add(1)
 				array[i], slice[i] = i+1, i+1
-				return ctx.Err()
+				return ctx.Err() //tarai:ignore a captured context is no shared table
 			})
 		},
 	} {

@@ -20,7 +20,7 @@ func lineOf(fset *token.FileSet, pos token.Pos) line {
 	return line{fset.File(pos), fset.PositionFor(pos, false).Line}
 }
 
-// ignoredLines returns the lines that the directives refer to.
+// ignoredLines returns for each directive the first line, from its own on, that has code.
 func ignoredLines(pass *analysis.Pass) map[line]bool {
 	ignored := map[line]bool{}
 	for _, file := range pass.Files {
@@ -30,8 +30,7 @@ func ignoredLines(pass *analysis.Pass) map[line]bool {
 					continue
 				}
 				at := lineOf(pass.Fset, comment.Pos())
-				if !hasCode(pass.Fset, file, at) {
-					at = lineOf(pass.Fset, group.End())
+				for at.number < at.file.LineCount() && !hasCode(pass.Fset, file, at) {
 					at.number++
 				}
 				ignored[at] = true

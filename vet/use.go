@@ -127,7 +127,7 @@ func (t *tracker) useOfArgument(argument cursor) use {
 		}
 		return t.useOfAssigned(at, derived)
 	}
-	return t.unlessExcused(at, t.useByCallee(call, sig))
+	return t.unlessExcused(at, t.useByCallee(at, sig))
 }
 
 // isMerge reports whether the call is given the operand's own context beside this one.
@@ -143,7 +143,8 @@ func (t *tracker) isMerge(argument cursor) bool {
 // loggerName matches the functions of loggers, which take a context for its values but hand it to code that is not known.
 var loggerName = regexp.MustCompile(`^(?i:log|print|trace|debug|info|warn|error)`)
 
-func (c *checker) useByCallee(call *ast.CallExpr, sig *types.Signature) use {
+func (c *checker) useByCallee(at cursor, sig *types.Signature) use {
+	call := at.Node().(*ast.CallExpr)
 	fn := c.callee(call)
 	switch {
 	case c.isCheck(call):
@@ -152,6 +153,8 @@ func (c *checker) useByCallee(call *ast.CallExpr, sig *types.Signature) use {
 		return obeyed
 	case fn != nil && (c.onlyReadsValues(fn) || sig.Results().Len() == 0 && loggerName.MatchString(fn.Name())):
 		return read
+	case len(call.Args) == 1 && at.ParentEdgeKind() == edge.BinaryExpr_X:
+		return checked // by a helper, as in check(ctx) == nil
 	case indexOf(sig.Results(), isError) >= 0:
 		return obeyed
 	}

@@ -224,6 +224,7 @@ func TestASecondSubmitterOnAJournalLeavesTheFirstAlone(t *testing.T) {
 	s := f.serve()
 	on := flow.On(s.connect(t).Pool("flow", cluster.SubmitOnly()))
 	require.NoError(t, flow.Run(t.Context(), func(ctx context.Context) error {
+		//tarai:ignore this run stands for another process
 		assert.ErrorContains(t, flow.Run(t.Context(), fanOut, on), "another run is using it")
 		f.worker(s, "only")
 		return fanOut(ctx)

@@ -142,6 +142,7 @@ var waysToWait = map[string]func(ctx context.Context, a, b *future.Future[int]) 
 	},
 	"a future that is not read": func(ctx context.Context, a, b *future.Future[int]) (x, y int, err error) {
 		read := make(chan struct{})
+		//tarai:ignore it answers through the channel
 		future.Go(ctx, func(ctx context.Context) (int, error) {
 			defer close(read)
 			x, y, err = plet.Let2(ctx, a.Read, b.Read)
@@ -258,7 +259,7 @@ var cases = map[string]func(*trial){
 		p := t.pool(2)
 		pool.Answer(p, question, func(context.Context, int) (int, error) { return 0, errUnit })
 		t.drain(p, func(ctx context.Context) error {
-			question.Ask(ctx, 0, 0)
+			question.Ask(ctx, 0, 0) //tarai:ignore an unread error must not fail the run
 			_, err := question.Ask(ctx, 1, 0).Read(ctx)
 			assert.ErrorContains(t, err, errUnit.Error())
 			return nil
@@ -342,7 +343,7 @@ var cases = map[string]func(*trial){
 		pool.Answer(p, question, func(_ context.Context, i int) (int, error) { return i, nil })
 		t.drain(p, func(ctx context.Context) error {
 			n, err := sched.Run(ctx, func(ctx context.Context) (int, error) {
-				defer question.Ask(ctx, 0, 0)
+				defer question.Ask(ctx, 0, 0) //tarai:ignore it is left to the Run
 				return question.Ask(ctx, 7, 0).Read(ctx)
 			})
 			assert.Equal(t, 7, n)

@@ -289,7 +289,7 @@ func TestPromise05FuturesAndBindingsMayWaitForEachOther(t *testing.T) {
 	atEverySize(t, "a future waits for a later one", func(t *testing.T, ctx ctxT) {
 		promise, resolve := future.NewPromise[int]()
 		first := future.New(ctx, promise.Read)
-		future.New(ctx, func(ctxT) (bool, error) { return resolve(7, nil), nil })
+		future.New(ctx, func(ctxT) (bool, error) { return resolve(7, nil), nil }) //tarai:ignore it answers through the promise
 		v, err := first.Read(ctx)
 		assert.Equal(t, []any{7, nil}, []any{v, err})
 	})

@@ -277,7 +277,7 @@ func (k *keeper) sum(ctx ctxT, depth int) (int, error) {
 	if depth == 0 {
 		return k.leaf(ctx)
 	}
-	a, b, err := plet.Args2(k.ctx, k.sum, depth-1, depth-1)
+	a, b, err := plet.Args2(k.ctx, k.sum, depth-1, depth-1) //tarai:ignore forks under a kept context are what is tested
 	return a + b, err
 }
 

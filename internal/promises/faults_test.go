@@ -31,6 +31,7 @@ func TestFaultJoinerStoleUnrelatedWork(t *testing.T) {
 		var unrelated probe
 		start := time.Now()
 		_, _, _ = plet.Let2(ctx, after(tick, value(0)), func(ctxT) (int, error) {
+			//tarai:ignore unrelated work belongs to no operand, and is left to the Run
 			future.New(ctx, watch(&unrelated, after(time.Hour, value(0))))
 			time.Sleep(2 * tick)
 			return 0, nil

@@ -1,3 +1,5 @@
+//tarai:ignore these tests leave futures unread, to see what becomes of them
+
 package promises
 
 import (

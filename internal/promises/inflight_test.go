@@ -172,6 +172,7 @@ func TestSparesAreBounded(t *testing.T) {
 		var done atomic.Int32
 		stats := run(0, func(ctx ctxT) {
 			for range 6000 {
+				//tarai:ignore it is counted, not read
 				future.New(ctx, func(ctxT) (int, error) { time.Sleep(2 * time.Second); done.Inc(); return 0, nil })
 			}
 			for done.Load() < 6000 {

@@ -36,8 +36,8 @@ func TestMisuseNilFunctionOrContext(t *testing.T) {
 	for name, use := range map[string]func(ctx ctxT, missing bool){
 		"sched.Run":           func(ctx ctxT, m bool) { _, _ = sched.Run(ctx, orNil(one, m)) },
 		"sched.Blocking":      func(ctx ctxT, m bool) { sched.Blocking(ctx, orNil(func() {}, m)) },
-		"future.New":          func(ctx ctxT, m bool) { future.New(ctx, orNil(one, m)) },
-		"future.Go":           func(ctx ctxT, m bool) { future.Go(ctx, orNil(one, m)) },
+		"future.New":          func(ctx ctxT, m bool) { future.New(ctx, orNil(one, m)) }, //tarai:ignore only the call is tested
+		"future.Go":           func(ctx ctxT, m bool) { future.Go(ctx, orNil(one, m)) },  //tarai:ignore only the call is tested
 		"future.All":          func(ctx ctxT, m bool) { _, _ = future.All(ctx, one, orNil(one, m)) },
 		"future.Any":          func(ctx ctxT, m bool) { _, _ = future.Any(ctx, one, orNil(one, m)) },
 		"plet.Let2":           func(ctx ctxT, m bool) { _, _, _ = plet.Let2(ctx, one, orNil(one, m)) },

@@ -318,7 +318,7 @@ func TestPromise14RunTimeErrors(t *testing.T) {
 			nothing = peek(unmapped)
 		})
 		require.Implements(t, (*runtime.Error)(nil), got)
-		assert.EqualValues(t, unmapped, got.(interface{ Addr() uintptr }).Addr()) //nolint:errorlint // the value itself must have it
+		assert.EqualValues(t, unmapped, got.(interface{ Addr() uintptr }).Addr())
 		assert.Contains(t, fmt.Sprint(got), "peek")
 	})
 }

@@ -67,6 +67,7 @@ func TestPromise14Panics(t *testing.T) {
 	bubble(t, "Run raises one that was not read", func(t *testing.T) {
 		assert.PanicsWithValue(t, "unread", func() {
 			run(2, func(ctx ctxT) {
+				//tarai:ignore its panic must go unread
 				future.New(ctx, func(ctx ctxT) (any, error) { return future.New(ctx, panicking("unread")), nil })
 				synctest.Wait()
 			})

@@ -71,6 +71,7 @@ func chainThrough(ctx ctxT, n int, each func(ctx ctxT, link func(ctxT))) (growth
 	finished, resolve := future.NewPromise[int64]()
 	var link func(ctx ctxT, i int, before int64)
 	link = func(ctx ctxT, i int, before int64) {
+		//tarai:ignore it is left to run unread
 		future.New(ctx, func(ctx ctxT) (int, error) {
 			switch i {
 			case n / 2:

@@ -289,6 +289,7 @@ func TestARunawayWaitsWhereverTheSpeculationRunsIt(t *testing.T) {
 			return onOwnGoroutine(m.endless(recursions[0].fork))
 		},
 		"in a future that outlives it": func(m *stackMeter) fnT {
+			//tarai:ignore it must be a future that nobody reads
 			return func(ctx ctxT) (int, error) { future.New(ctx, m.endless(checking)); return 0, nil }
 		},
 		"in a Run with a limit": func(m *stackMeter) fnT {
@@ -400,6 +401,7 @@ func TestADeepWaiterLendsItsPlace(t *testing.T) {
 		m, ran := &stackMeter{bound: freeStack}, false
 		_, _, _, err := specmv.Let(ctx, after(moment, func(ctx ctxT) (int, error) {
 			var started atomic.Bool
+			//tarai:ignore it must be a future that nobody reads
 			future.New(ctx, func(ctxT) (int, error) { started.Store(true); return 0, nil })
 			synctest.Wait()
 			ran = started.Load()

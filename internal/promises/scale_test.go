@@ -319,7 +319,7 @@ func (l load) at(t testing.TB, n int) {
 	_, err := future.Go(longLived, func(ctx ctxT) (int, error) {
 		switch l.workers {
 		case noRun:
-			return run(longLived)
+			return run(longLived) //tarai:ignore the load runs under a plain context
 		case 0:
 			return sched.Run(ctx, run)
 		}

@@ -234,7 +234,7 @@ func TestBreadthFirstStarvesNoFuture(t *testing.T) {
 	bubble(t, "forks go on until it has run", func(t *testing.T) {
 		var p probe
 		runUnder(t, sched.BreadthFirst, 1, func(ctx ctxT) (forks int, err error) {
-			future.New(ctx, watch(&p, value(1)))
+			future.New(ctx, watch(&p, value(1))) //tarai:ignore it must run though nobody reads it
 			for ; p.stops.Load() == 0 && forks < 1000 && err == nil; forks++ {
 				_, err = balanced(3, value(1))(ctx)
 			}

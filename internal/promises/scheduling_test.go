@@ -1,3 +1,5 @@
+//tarai:ignore these tests queue futures that nobody reads, to see when they run
+
 package promises
 
 import (

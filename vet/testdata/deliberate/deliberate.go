@@ -18,6 +18,7 @@ import (
 
 func fetch(ctx context.Context) (int, error) { return 0, ctx.Err() }
 func count(context.Context) int              { return 0 }
+func alive(ctx context.Context) error        { return ctx.Err() }
 func merge(a, _ context.Context) context.Context {
 	return a
 }
@@ -73,7 +74,7 @@ func detachedOrMerged(outer context.Context) {
 			return fetch(context.Background())
 		},
 		func(ctx context.Context) (int, error) {
-			if outer.Err() != nil || abort.Requested(outer) {
+			if outer.Err() != nil || abort.Requested(outer) || alive(outer) != nil {
 				return count(outer), context.Cause(outer)
 			}
 			return fetch(ctx)

@@ -1,4 +1,5 @@
 //tarai:ignore these futures are left to run
+
 package deliberate
 
 import (
