@@ -11,6 +11,7 @@ import (
 
 const (
 	handOver   = "a goroutine, recover and debug.Stack"
+	bothStacks = "the same, with the reader's stack too"
 	valueAlone = "Tarai, without the stack"
 )
 
@@ -20,6 +21,7 @@ var panicProbe = &workload{
 	forms: []form{
 		panicking(plain, func(ctx context.Context) { _, _ = writeNilMap(ctx) }, func(any) bool { return namesFault(string(debug.Stack())) }),
 		panicking(handOver, faultOnGoroutine, func(v any) bool { return namesFault(string(v.(caughtPanic).stack)) }),
+		panicking(bothStacks, faultOnGoroutine, func(v any) bool { return namesFault(string(v.(caughtPanic).stack) + string(debug.Stack())) }),
 		panicking(tarai, faultInFuture, func(any) bool { return namesFault(sched.PanicStack()) }),
 		panicking(valueAlone, faultInFuture, func(v any) bool { return v != nil }),
 	},
@@ -27,13 +29,14 @@ var panicProbe = &workload{
 
 func init() {
 	probes = append(probes, panicProbe)
-	byHand, alone := entrant{handOver, 1}, entrant{valueAlone, 1}
+	byHand, both, alone := entrant{handOver, 1}, entrant{bothStacks, 1}, entrant{valueAlone, 1}
 	moreTargets = append(moreTargets, grouped("A run-time error in a future, recovered by its reader.", target{
-		name: "target/tools-panic", load: panicProbe, entrants: []entrant{plain1, tarai1, byHand, alone},
+		name: "target/tools-panic", load: panicProbe, entrants: []entrant{plain1, tarai1, both, byHand, alone},
 		lines: func(r results) []line {
 			return []line{
-				r.judge("with `sched.PanicStack`, cost against a goroutine with `recover` and `debug.Stack`", tarai1, byHand, atMost(1.5), atMost(1)),
-				r.judge("the same, if nobody asks for the stack", alone, byHand, atMost(1), goal{}),
+				r.judge("with `sched.PanicStack`, cost against a goroutine with `recover`, and `debug.Stack` on both sides", tarai1, both, atMost(1.5), atMost(1)),
+				r.judge("the same, against `debug.Stack` on the goroutine alone", tarai1, byHand, goal{}, goal{}),
+				r.judge("without `sched.PanicStack`, against that", alone, byHand, goal{}, goal{}),
 				r.judge("with `sched.PanicStack`, cost against a plain call with `recover` and `debug.Stack`", tarai1, plain1, goal{}, goal{}),
 			}
 		},

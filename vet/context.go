@@ -203,9 +203,9 @@ func (o *operand) awaitsOwnEnd() bool {
 
 // isPolled reports whether the channel is that of a case in a select with a default.
 func isPolled(channel cursor) bool {
-	for clause := range channel.Enclosing((*ast.CommClause)(nil)) {
-		return channel.Node().Pos() < clause.Node().(*ast.CommClause).Colon &&
-			slices.ContainsFunc(clause.Parent().Node().(*ast.BlockStmt).List, func(s ast.Stmt) bool { return s.(*ast.CommClause).Comm == nil })
+	for around := range channel.Enclosing((*ast.SelectStmt)(nil)) {
+		return selectCaseOf(channel) != nil &&
+			slices.ContainsFunc(around.Node().(*ast.SelectStmt).Body.List, func(s ast.Stmt) bool { return s.(*ast.CommClause).Comm == nil })
 	}
 	return false
 }

@@ -87,6 +87,7 @@ func (c *checker) howLost(call cursor, result int, life lifetime) string {
 		return ""
 	}
 	s := pathSearch{checker: c, function: fn, life: life, visited: map[*cfg.Block]bool{}}
+	isUsed := false
 	for _, at := range c.mentions[v] {
 		switch around, _ := c.functionAround(at); {
 		case isAssigned(at):
@@ -94,11 +95,15 @@ func (c *checker) howLost(call cursor, result int, life lifetime) string {
 		case isBlank(destination(at, 0)):
 		case at.Node().Pos() < to.Pos() && (around.at != fn.at || at.ParentEdgeKind() == edge.UnaryExpr_X):
 			return "" // an earlier closure or pointer may get at it on any path
+		case at.ParentEdgeKind() == edge.BinaryExpr_X:
+			s.uses = append(s.uses, at.Node().Pos()) // a test for nil ends the search, which cannot tell its branches apart
+		case around.at == fn.at && selectCaseOf(at) != nil && at.ParentEdgeKind() == edge.SelectorExpr_X:
+			isUsed, s.selected = true, append(s.selected, selectCaseOf(at))
 		default:
-			s.uses = append(s.uses, at.Node().Pos())
+			isUsed, s.uses = true, append(s.uses, at.Node().Pos())
 		}
 	}
-	if len(s.uses) == 0 {
+	if !isUsed {
 		return dropped
 	}
 	// A variable that is assigned only on some condition is likely to be used on the same one.
@@ -115,6 +120,7 @@ type pathSearch struct {
 	life              lifetime
 	made              ast.Node // the assignment of the future
 	uses, assignments []token.Pos
+	selected          []ast.Stmt // the cases that wait for Done, which are uses only if they are chosen
 	visited           map[*cfg.Block]bool
 }
 
@@ -144,6 +150,9 @@ func (s *pathSearch) search(block *cfg.Block, node int) string {
 	// A loop that uses the future is taken to run at least once.
 	isLoop := block.Kind == cfg.KindForLoop || block.Kind == cfg.KindRangeLoop
 	if isLoop && !spans(block.Stmt, s.made.Pos()) && spansAny(block.Stmt, s.uses) {
+		return ""
+	}
+	if block.Kind == cfg.KindSelectCaseBody && slices.Contains(s.selected, block.Stmt) {
 		return ""
 	}
 	for _, n := range block.Nodes[node:] {

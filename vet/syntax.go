@@ -106,6 +106,16 @@ func (c *checker) mentionsIn(n ast.Node, v *types.Var) []cursor {
 	return slices.DeleteFunc(slices.Clone(c.mentions[v]), func(at cursor) bool { return !spans(n, at.Node().Pos()) })
 }
 
+// selectCaseOf returns the case of a select whose send or receive holds the node, or nil.
+func selectCaseOf(at cursor) ast.Stmt {
+	for around := range at.Enclosing((*ast.CommClause)(nil)) {
+		if clause := around.Node().(*ast.CommClause); at.Node().Pos() < clause.Colon {
+			return clause
+		}
+	}
+	return nil
+}
+
 // isGuarded reports whether the node lies in a branch of its function whose condition has a part that matches.
 func isGuarded(at cursor, matches func(ast.Expr) bool) bool {
 	for around := range at.Enclosing() {

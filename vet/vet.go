@@ -20,7 +20,7 @@
 // # A future that is neither read nor aborted
 //
 // Its error is never seen, and its work goes on for nobody. It is reported if it is dropped, or if a path leads
-// to a return or to the next assignment without using it. To call Done, or to store, return or pass on the future, is to use it.
+// to a return or to the next assignment without using it. To wait for Done, or to store, return or pass on the future, is to use it.
 //
 // A path is not reported if something else is likely to abort the future: the failure of a function that was handed the
 // context, the end of sched.Run or of a request, or a cancel function. A future that is detached by

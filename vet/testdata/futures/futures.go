@@ -89,7 +89,29 @@ func overwritten(ctx context.Context) {
 	}
 }
 
+func lostAfterTimeOut(ctx context.Context, timeOut chan int) {
+	onlyCompared := future.New(ctx, work) // want `dropped`
+	log.Print(onlyCompared != nil)
+	f := future.New(ctx, work) // want `before the return`
+	select {
+	case <-f.Done():
+		f.Read(ctx)
+	case <-timeOut:
+	}
+}
+
 // Nothing below is reported.
+
+func abortedAfterTimeOut(ctx context.Context, timeOut chan int) {
+	f := future.New(ctx, work)
+	select {
+	case <-f.Done():
+	case <-ctx.Done():
+		return
+	case <-timeOut:
+		f.Abort()
+	}
+}
 
 func failureAborts(ctx context.Context) (n int, err error) {
 	f, g := future.New(ctx, work), future.New(ctx, work)
