@@ -347,9 +347,9 @@ func TestPromiseMemoWaitersAddNoDeadlock(t *testing.T) {
 		promise, resolve := future.NewPromise[int]()
 		m, _ := newMemo(func(ctx ctxT, _ *memoT, _ int) (int, error) { return promise.Read(ctx) })
 		for range 100 {
-			future.New(ctx, getting(m, 0))
+			future.New(ctx, getting(m, 0)) //tarai:ignore it is left to run unread
 		}
-		future.New(ctx, func(ctxT) (bool, error) { return resolve(3, nil), nil })
+		future.New(ctx, func(ctxT) (bool, error) { return resolve(3, nil), nil }) //tarai:ignore it is left to run unread
 		requireGet(ctx, t, m, 0, 3)
 	})
 	within(t, "speculation that has a needed key does not stay parked", 2, func(t *testing.T, ctx ctxT) {
