@@ -17,13 +17,15 @@ import (
 // nodes that the serial program prunes. For the answer to be the serial one:
 //
 //   - Prune a node only if nothing under it can beat Cost. What is offered, and in what order, must not
-//     otherwise depend on Cost, and visiting a node that could have been pruned must not fail.
-//   - Call the methods from an operand, with its own context or one derived from that, and not from a merge function.
+//     otherwise depend on Cost, and visiting a node that could have been pruned must not fail or end the search.
+//   - Call the methods from an operand, with its own context or one derived from that. Do not call them from
+//     a merge function, or from the function of a future.Memo, whose result is shared.
 //
 // The offers of a future, or of a binding of plet.Plus, count for each task that reads it, from then on. If it
 // is never read, or gives abort.ErrAborted, they never count. Where time decides which operands run, as in plet.Or,
 // it decides which offers count too. Goroutines that share a context count as one operand, whose offers are in order
-// of time. An offer under a context that is no task's counts at once.
+// of time. An offer under a context that is no task's counts at once. If a merge of plet.Fold panics, the offers
+// of later items may have counted already.
 type Bound[C cmp.Ordered, S any] struct{ core core.Bound[C, S] }
 
 // Minimize calls search with a new [Bound] whose cost is limit, and returns the first of the cheapest solutions
@@ -49,7 +51,7 @@ func optimize[C cmp.Ordered, S any](call string, ctx context.Context, //nolint:r
 	limit C, maximize bool, search func(context.Context, *Bound[C, S]) error,
 ) (S, C, bool, error) {
 	misuse.Check(call, ctx, search == nil)
-	if limit != limit { //nolint:gocritic,revive,staticcheck // only a NaN differs from itself
+	if limit != limit { //nolint:gocritic,staticcheck // only a NaN differs from itself
 		panic("tarai: " + call + " called with a limit that is NaN")
 	}
 	b := new(Bound[C, S])

@@ -51,6 +51,9 @@ type bidForm struct {
 	serial, parallel func(ctx ctxT, children []bidFunc) error
 }
 
+// GoString is how rapid shows it.
+func (f *bidForm) GoString() string { return f.name }
+
 type bidFunc = func(ctxT) (bool, error)
 
 func inTurn(ctx ctxT, fns []bidFunc) error {
@@ -335,11 +338,7 @@ func TestPromiseBoundAgreesWithRandomSerialPrograms(outer *testing.T) {
 		shape := rapid.SampledFrom([]bidShape{{width: 3, depth: 6}, {width: 6, depth: 3}, {width: 25, depth: 2}}).Draw(t, "shape")
 		shape.costs, shape.sleeps = rapid.SampledFrom([]int{1, 3, 1000}).Draw(t, "costs"), rapid.SampledFrom([]int{1, 4, 40}).Draw(t, "sleeps")
 		shape.failures, shape.cutOff = odds.Draw(t, "failures"), rapid.SampledFrom([]int{1 << 30, 20, 4}).Draw(t, "cut-off")
-		names := rapid.SliceOf(rapid.IntRange(0, len(bidForms)-1)).Draw(t, "forms")
-		for _, i := range names {
-			shape.forms = append(shape.forms, bidForms[i])
-		}
-		if len(names) == 0 {
+		if shape.forms = rapid.SliceOf(rapid.SampledFrom(bidForms)).Draw(t, "forms"); len(shape.forms) == 0 {
 			shape.forms = bidForms
 		}
 		root := shape.grow(rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "tree"), 0)), 0, new(0))
