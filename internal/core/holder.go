@@ -32,6 +32,7 @@ type holder struct {
 	index                        int // in holders, while it has a token
 	grantedAt, chargedAt, seenAt time.Duration
 	missed                       int  // looks in a row at which the retaker found it not alive
+	acquired                     int  // how often it has called acquire; the goroutine may read it without the lock
 	hasSpare                     bool // its pool has one more place, since its token was retaken
 	line                         *list.List
 	entry                        *list.Element // in line, while it waits
@@ -117,6 +118,9 @@ func (w *Worker) cancelled() <-chan struct{} {
 type tokenLoan struct {
 	worker *Worker // nil if the goroutine is under no shared limit
 	needed bool
+
+	holder   *holder
+	acquired int // holder's, when the token was lent
 }
 
 // lendToken frees the token of this goroutine, which is about to wait under t. t may be nil, or another goroutine's.
@@ -131,7 +135,7 @@ func (t *Task) lendToken() tokenLoan {
 	if w == nil || w.holder == nil {
 		return tokenLoan{}
 	}
-	loan := tokenLoan{w, w.holder.needsToken}
+	loan := tokenLoan{w, w.holder.needsToken, w.holder, w.holder.acquired}
 	w.dropToken()
 	return loan
 }
@@ -140,6 +144,13 @@ func (t *Task) lendToken() tokenLoan {
 func (l tokenLoan) end() {
 	if l.needed {
 		l.worker.takeToken()
+	}
+}
+
+// reserve may be called once, by the goroutine that wakes the lender.
+func (l tokenLoan) reserve() {
+	if l.needed {
+		l.holder.client.limit.reserve(l.holder, l.acquired)
 	}
 }
 

@@ -34,6 +34,7 @@ type limitedLoop[X, R any] struct {
 	oldest   *limitedItem[X, R] // of the helpers' items that the caller has yet to accept
 	newest   *limitedItem[X, R]
 	starting bool               // a helper has been submitted, and has not run yet
+	started  int                // how many have run
 	helpers  []*Job             // all that may not have closed
 	winner   *limitedItem[X, R] // of a race
 }
@@ -41,12 +42,13 @@ type limitedLoop[X, R any] struct {
 // limitedItem is an item that a helper has claimed.
 type limitedItem[X, R any] struct {
 	Job
-	step  Step[X, R]
-	index int
-	x     X
-	value R
-	last  bool
-	later *limitedItem[X, R] // guarded by the loop's lock
+	step    Step[X, R]
+	index   int
+	x       X
+	value   R
+	last    bool
+	started int                // the loop's, when the item was claimed
+	later   *limitedItem[X, R] // guarded by the loop's lock
 }
 
 func (it *limitedItem[X, R]) call() (err error) {
@@ -133,17 +135,20 @@ func (l *limitedLoop[X, R]) claimForHelper(last *limitedItem[X, R]) *limitedItem
 	it.state.Init(claimed | joined)
 
 	l.mu.Lock()
+	surplus := false
 	if last == nil {
 		l.starting = false
+		l.started++
 	} else {
 		l.inFlight--
+		// If a helper has waited for a processor throughout the last item, the items compute, and enough are running.
+		surplus = l.starting && l.started == last.started && l.inFlight >= l.procs
 	}
-	surplus := l.starting && l.inFlight >= l.procs
 	if surplus || !l.hasRoom() {
 		l.mu.Unlock()
 		return nil
 	}
-	it.index, it.x = l.next, l.xs[l.next]
+	it.index, it.x, it.started = l.next, l.xs[l.next], l.started
 	it.open(l.task)
 	if l.newest == nil {
 		l.oldest = it

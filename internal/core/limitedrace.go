@@ -21,12 +21,12 @@ func runLimitedRace[X, R any, I Items[X, R]](t *Task, limit int, xs []X, items *
 		end.value, end.last, end.err = l.join(l.winner)
 		return
 	}
+	if end.err = t.Check(); end.err != nil { // an item that was stopped might have won, so no panic to its right is raised
+		return
+	}
 	for it := l.popOldest(); it != nil; it = l.popOldest() {
 		_, _, err := l.join(it)
 		end.err = cmp.Or(end.err, err)
-	}
-	if l.next < len(xs) { // t has ended
-		end.err = cmp.Or(end.err, t.Check())
 	}
 }
 

@@ -50,6 +50,7 @@ type client struct {
 	// Guarded by the limit's lock.
 	held                int
 	used                time.Duration
+	arriving            bool      // it has had no token since it last needed none
 	index               int       // in the queue, if it has waiters
 	resumers, searchers list.List // of *holder
 }
@@ -94,9 +95,13 @@ func (c *client) hasResumer() bool { return c != nil && c.resuming.Load() > 0 }
 func (s *SharedLimit) acquire(h *holder, searcher bool, done <-chan struct{}) {
 	s.mu.Lock()
 	h.returnSpare()
+	h.acquired++
 	switch {
-	case h.held.Load():
+	case h.held.Load() && len(h.granted) == 0:
 		s.mu.Unlock()
+	case h.held.Load() || h.entry != nil: // see reserve
+		s.mu.Unlock()
+		s.await(h, done)
 	case len(s.holders) < s.size:
 		s.admit(h.client)
 		s.grant(h, now())
@@ -105,6 +110,16 @@ func (s *SharedLimit) acquire(h *holder, searcher bool, done <-chan struct{}) {
 		s.enqueue(h, searcher)
 		s.mu.Unlock()
 		s.await(h, done)
+	}
+}
+
+// reserve puts h in the queue on behalf of its goroutine, which is being woken and has yet to call acquire again after so many calls.
+// Otherwise the waker's token would go to another client before that goroutine could ask for it.
+func (s *SharedLimit) reserve(h *holder, acquired int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if h.acquired == acquired && len(s.holders) == s.size {
+		s.enqueue(h, false)
 	}
 }
 
@@ -155,8 +170,11 @@ func (s *SharedLimit) requeueIfDue(h *holder) bool {
 		return false
 	}
 	s.update(c)
-	rival := s.queue[0]
-	due := rival.held+1 < c.held || rival.held+1 == c.held && rival.used+turnTime < c.used ||
+	rival, lead := s.queue[0], turnTime
+	if rival.arriving {
+		lead = 0
+	}
+	due := rival.held+1 < c.held || rival.held+1 == c.held && rival.used+lead < c.used ||
 		c.hasResumer() && at-h.grantedAt >= siblingTurnTime
 	if due {
 		s.enqueue(h, false)
@@ -184,6 +202,7 @@ func (s *SharedLimit) grant(h *holder, at time.Duration) {
 	s.holders = append(s.holders, h)
 	h.held.Store(true)
 	h.client.held++
+	h.client.arriving = false
 	s.startWatching()
 }
 
@@ -192,14 +211,14 @@ func (s *SharedLimit) charge(h *holder, at time.Duration) {
 	c, elapsed := h.client, at-h.chargedAt
 	h.chargedAt = at
 	s.virtual += elapsed / time.Duration(s.clients)
-	c.used = min(max(c.used+elapsed, s.virtual-headStart/2), s.virtual+headStart)
+	c.used = min(max(c.used+elapsed, s.virtual-headStart), s.virtual+headStart)
 }
 
 // admit counts c, if it neither holds nor waits, just before it does one or the other.
 func (s *SharedLimit) admit(c *client) {
 	if c.held == 0 && !c.hasWaiter() {
 		s.clients++
-		c.used = max(c.used, s.virtual-headStart)
+		c.used, c.arriving = max(c.used, s.virtual-headStart), true
 	}
 }
 

@@ -72,7 +72,7 @@ func offerSpan[R any](t *Task, work spanWork[R], lo, hi int) *spanCell[R] {
 	if !ok {
 		c = install[spanCell[R]](w, depth)
 	}
-	c.Parent, c.ripeAt, c.work, c.lo, c.hi = t, w.ripeAt(t.bounded), work, lo, hi
+	c.Parent, c.ripeAt, c.work, c.lo, c.hi = t, t.ripeAt(), work, lo, hi
 	c.claimed.Set(uint32(lo - 1))
 	if !w.Push(depth) {
 		w.Share(t)

@@ -14,6 +14,7 @@ import (
 type yielder struct {
 	task    *Task
 	loan    *loan
+	token   tokenLoan
 	resumed chan struct{}
 }
 
@@ -40,10 +41,11 @@ func (w *Worker) shouldYield(t *Task) bool {
 func (w *Worker) yield(t *Task, slice time.Duration) {
 	p := w.pool
 	w.parkDuring(t, func() {
-		defer t.lendToken().end()
+		token := t.lendToken()
+		defer token.end()
 		p.yielders.count.Inc()
 		defer p.yielders.count.Dec()
-		e := &waitEntry[yielder]{order: w.position, value: yielder{task: t, loan: t.lend(), resumed: make(chan struct{})}}
+		e := &waitEntry[yielder]{order: w.position, value: yielder{task: t, loan: t.lend(), token: token, resumed: make(chan struct{})}}
 		p.yielders.insert(e)
 		p.startSearcher(t.env)
 		p.awaitResume(e, slice)
@@ -102,6 +104,7 @@ func (ys *yielders) claimUrgent() *yielder {
 // resume takes the claimed y's place back for it, and wakes it.
 func (y *yielder) resume() {
 	y.loan.end()
+	y.token.reserve()
 	atom.Write(y)
 	close(y.resumed)
 }

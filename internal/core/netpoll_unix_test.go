@@ -1,0 +1,36 @@
+//go:build unix && !tarai_explore
+
+package core
+
+import (
+	"os"
+	"runtime"
+	"sync/atomic"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// With Gosched alone, the reader would wait for sysmon, and so for thousands of pauses.
+func TestPauseForNetworkWakesAReader(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	r, w, err := os.Pipe()
+	require.NoError(t, err)
+	defer func() { assert.NoError(t, r.Close()); assert.NoError(t, w.Close()) }()
+	var woken atomic.Bool
+	go func() {
+		_, err := r.Read(make([]byte, 1))
+		woken.Store(err == nil)
+	}()
+	for range 10 {
+		runtime.Gosched() // until the reader has parked
+	}
+	_, err = syscall.Write(int(w.Fd()), []byte{0})
+	require.NoError(t, err)
+	for range 5 {
+		pauseForNetwork()
+	}
+	assert.True(t, woken.Load())
+}
