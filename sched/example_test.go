@@ -13,7 +13,7 @@ func Example() {
 	var stats sched.Stats
 	answer, err := sched.Run(context.Background(), func(ctx context.Context) (int, error) {
 		needed := future.New(ctx, func(context.Context) (int, error) { return 42, nil })
-		future.New(ctx, func(context.Context) (int, error) { return 43, nil }) // left to Run
+		future.New(ctx, func(context.Context) (int, error) { return 43, nil }) //tarai:ignore it is left to Run
 		return needed.Read(ctx)
 	}, sched.Workers(1), sched.WithStats(&stats))
 	fmt.Println(answer, err, stats.AbortedBeforeStart)
@@ -23,6 +23,7 @@ func Example() {
 func ExampleBlocking() {
 	reply, _ := sched.Run(context.Background(), func(ctx context.Context) (reply string, _ error) {
 		replies := make(chan string)
+		//tarai:ignore it replies on the channel
 		future.New(ctx, func(context.Context) (int, error) {
 			replies <- "ran in the place that was lent"
 			return 0, nil

@@ -247,12 +247,21 @@ func (l *limitedLoop[X, R]) discardRest() {
 		it.Dismiss(l.task)
 	}
 	for _, helper := range l.helpers {
-		if helper.claim() { // or it might wait for a place, only to retire
-			helper.Abort()
-			helper.skip()
-		}
-		helper.Wait(l.task)
+		l.awaitHelper(helper)
 	}
+}
+
+// awaitHelper skips one that has not started and has nothing to claim. Waiting for that would lend the
+// caller's place, and so break the serial order on one worker.
+func (l *limitedLoop[X, R]) awaitHelper(helper *Job) {
+	l.mu.Lock()
+	allClaimed := l.next >= l.end
+	l.mu.Unlock()
+	if allClaimed && helper.claim() {
+		helper.Abort()
+		helper.skip()
+	}
+	helper.Wait(l.task)
 }
 
 // limitedSpan is the items of an each, from the index lo on.

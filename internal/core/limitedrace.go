@@ -15,7 +15,7 @@ func runLimitedRace[X, R any, I Items[X, R]](t *Task, limit int, xs []X, items *
 	defer l.discardRest()
 	l.serve(t.worker)
 	for helper := l.popHelper(); helper != nil; helper = l.popHelper() {
-		helper.Wait(t)
+		l.awaitHelper(helper)
 	}
 	if l.winner != nil {
 		end.value, end.last, end.err = l.join(l.winner)

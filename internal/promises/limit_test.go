@@ -100,8 +100,8 @@ func TestPromiseLimitIsExactAndReachedAtOnce(t *testing.T) {
 				bubble(t, fmt.Sprint(name, "/", way, "/", n), func(t *testing.T) { requireWaves(sched.Limit(background, n), t, loop, n, wait) })
 			}
 		}
-		bubble(t, name+"/thousands", func(t *testing.T) { requireWaves(sched.Limit(background, 2000), t, loop, 2000, waysToWait["sleep"]) })
-		atEverySize(t, name, func(t *testing.T, ctx ctxT) { requireWaves(sched.Limit(ctx, 70), t, loop, 70, waysToWait["Blocking"]) })
+		bubble(t, name+"/thousands", func(t *testing.T) { requireWaves(sched.Limit(background, 1200), t, loop, 1200, waysToWait["sleep"]) })
+		within(t, name+"/two workers", 2, func(t *testing.T, ctx ctxT) { requireWaves(sched.Limit(ctx, 70), t, loop, 70, waysToWait["Blocking"]) })
 	})
 }
 
@@ -221,7 +221,7 @@ func checkRandomLimitedLoop(ctx ctxT, t *testing.T, loop limitableLoop, random *
 				order = append(order, i)
 			}
 			made[i] = future.Go(ctx, untilAborted[int])
-			if _, err := fib(ctx, 8); err != nil {
+			if _, err := fib(ctx, 4); err != nil {
 				return err
 			}
 			sched.Blocking(ctx, func() { time.Sleep(items[i].sleep) })

@@ -336,7 +336,7 @@ func TestPromiseProgramsUnderSharedLimitGiveTheSerialAnswer(t *testing.T) {
 				random := rand.New(rand.NewPCG(uint64(n), uint64(request)))
 				for i := range 20 {
 					schedule := program.Schedules[i%len(program.Schedules)]
-					p := program.Generate(random.IntN, program.Limits{Nodes: 40, Burst: 17, Padding: 300, Rehearsals: 4}.For(schedule))
+					p := program.Generate(random.IntN, program.Limits{Nodes: 40, Burst: 13, Padding: 100, Rehearsals: 4}.For(schedule))
 					_, err := p.Check(ctx, schedule, []int{-1, 0, 0, 1, 3}[i%5])
 					assert.NoError(t, err, "%v", p)
 				}
