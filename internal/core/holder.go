@@ -154,9 +154,9 @@ func (l tokenLoan) reserve() {
 	}
 }
 
-// tickShared is the part of a tick that is for the shared limit.
+// tickShared is the part of a tick that is for the shared limit. A search reads the clock anyway, and more often.
 func (w *Worker) tickShared(t *Task) {
-	if w.forks >= w.checkAt || w.tickAt == math.MaxUint64 || w.summoned.Load() {
+	if w.forks >= w.checkAt || w.tickAt == math.MaxUint64 || w.clock-w.checked > checkTime || w.summoned.Load() {
 		w.checkSlice(t)
 	}
 	w.tickAt = min(w.tickAt, w.checkAt)

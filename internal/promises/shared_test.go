@@ -151,7 +151,7 @@ func TestPromiseNewCallGoesFirstUnderSharedLimit(t *testing.T) {
 					time.Sleep(3100 * time.Microsecond)
 					total += l.lightCall(t)
 				}
-				assert.Less(t, total/10, 3*sharedLeaf)
+				assert.Less(t, total/10, 4*sharedLeaf, "a turn for each of 12 would take 6 ms")
 				assert.EqualValues(t, 2, l.running.peak.Load())
 			})
 		}
