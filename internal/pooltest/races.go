@@ -147,7 +147,7 @@ func limitDuringSelect(t *trial) {
 	p := t.pool(3)
 	pool.Answer(p, question, func(context.Context, int) (int, error) { return 0, nil })
 	pool.Handle(p, work, func(ctx context.Context, _ int) error {
-		a, b := question.Ask(ctx, 0, -1), question.Ask(ctx, 0, -1)
+		a, b := question.Ask(ctx, 0, -1), question.Ask(ctx, 0, -1) //tarai:ignore only the wait is tested
 		select {
 		case <-a.Done():
 		case <-b.Done():
