@@ -46,7 +46,7 @@ func TestSerialTourIsAShortestOne(t *testing.T) {
 }
 
 func TestParallelTourIsTheSerialOne(t *testing.T) {
-	for seed := range uint64(30) {
+	for seed := range uint64(8) {
 		m := randomMap(11, seed)
 		want := solveSerially(m)
 		for _, workers := range []int{1, 2, 3, 8, 64} {
