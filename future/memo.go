@@ -18,27 +18,31 @@ var ErrCycle = core.ErrCycle
 // Memo is a table of a function's results, each computed when it is first asked for. Unlike a map of futures, it may
 // be used by work that is then aborted. It is made by [NewMemo], must not be copied, and is safe for concurrent use.
 type Memo[K comparable, V any] struct {
-	fn func(context.Context, K) (V, error)
-
-	// Most keys end up in values, which has nothing but the value, since a large table's speed is that of its cache misses.
-	// A key is put there before its computation is removed from others. So whoever has put a computation in others,
-	// and then finds no value, is alone in computing the key. Only that goroutine may replace or remove its entry.
-	values *xsync.Map[K, V]
-	others *xsync.Map[K, entry[K, V]]
-
-	clock  *clock[K, V] // nil unless there is a limit
-	cyclic atomic.Bool  // a cycle has been found
+	fn     func(context.Context, K) (V, error)
+	table  *xsync.Map[K, *cell[K, V]]
+	clock  *clock[K]   // nil unless there is a limit
+	cyclic atomic.Bool // a cycle has been found
 }
 
-// entry is a key that is being computed, or one whose result is more than a value.
-type entry[K comparable, V any] struct {
+// cell is what the table has for a key. It is small, since a large table's speed is that of its cache misses.
+//
+// Whoever puts a cell in the table computes its key. That goroutine writes value and then changes
+// state, or else removes the cell. Others read value only after they have seen that it is not running.
+type cell[K comparable, V any] struct {
+	state atomic.Pointer[cellState[K]] // nil if there is a value and no more to say
+	value V
+}
+
+// cellState has one of its fields set.
+type cellState[K comparable] struct {
 	running *computation[K]
-	result  *result[K, V]
+	details *details[K]
 }
 
-type result[K comparable, V any] struct {
+// details is what few results need.
+type details[K comparable] struct {
+	state    cellState[K]
 	key      K
-	value    V
 	err      error
 	recorded seam.Future // if the profiler saw it computed
 	used     atomic.Bool // see clock
@@ -46,7 +50,8 @@ type result[K comparable, V any] struct {
 
 type computation[K comparable] struct {
 	core.Computation
-	key K
+	state cellState[K]
+	key   K
 }
 
 func (c *computation[K]) Key() any { return c.key }
@@ -59,7 +64,7 @@ func NewMemo[K comparable, V any](fn func(context.Context, K) (V, error)) *Memo[
 	if fn == nil {
 		misuse.NilFunc("future.NewMemo")
 	}
-	return &Memo[K, V]{fn: fn, values: xsync.NewMap[K, V](), others: xsync.NewMap[K, entry[K, V]](xsync.WithGrowOnly())}
+	return &Memo[K, V]{fn: fn, table: xsync.NewMap[K, *cell[K, V]]()}
 }
 
 // Get returns the value and error of the table's function for key. The first asker calls that function, on its own
@@ -72,72 +77,70 @@ func NewMemo[K comparable, V any](fn func(context.Context, K) (V, error)) *Memo[
 // If the key is already being computed by work that waits for this call, Get returns an error that wraps [ErrCycle]. It is
 // the call that would fail in the serial program: speculative work that meets a cycle waits until it is needed or discarded.
 func (m *Memo[K, V]) Get(ctx context.Context, key K) (V, error) {
-	if m == nil || m.values == nil {
+	if m == nil || m.table == nil {
 		panicZeroMemo("Get")
 	}
 	misuse.Check("Memo.Get", ctx, false)
-	if value, found := m.values.Load(key); found {
-		return value, nil
-	}
-	e, _ := m.others.Load(key)
-	switch {
-	case e.result != nil:
-		return e.result.read()
-	case key != key: //nolint:staticcheck // a NaN, which could be neither found nor removed again
+	found, _ := m.table.Load(key)
+	if found != nil {
+		if state := found.state.Load(); state == nil || state.running == nil {
+			return found.value, state.read()
+		}
+	} else if key != key { //nolint:staticcheck // a NaN, which could be neither found nor removed again
 		return m.fn(ctx, key)
 	}
 	if asker := core.AsAsker(ctx); asker != nil {
-		return m.miss(asker, key, e.running)
+		return m.miss(asker, key, found)
 	}
-	return m.enterAndMiss(ctx, key, e.running)
+	return m.enterAndMiss(ctx, key, found)
 }
 
-func (m *Memo[K, V]) enterAndMiss(ctx context.Context, key K, running *computation[K]) (V, error) {
+func (m *Memo[K, V]) enterAndMiss(ctx context.Context, key K, found *cell[K, V]) (V, error) {
 	asker := core.Enter(ctx)
 	defer asker.Leave()
-	return m.miss(&asker.Task, key, running)
+	return m.miss(&asker.Task, key, found)
 }
 
-// miss is Get for a key that had no result. running is the computation that it had, or nil.
-func (m *Memo[K, V]) miss(asker *core.Task, key K, running *computation[K]) (zero V, _ error) {
-	for {
+// miss is Get for a key that had no result. found is the cell that it had, or nil.
+func (m *Memo[K, V]) miss(asker *core.Task, key K, found *cell[K, V]) (zero V, _ error) {
+	for ; ; found, _ = m.table.Load(key) {
+		var state *cellState[K]
+		if found != nil {
+			if state = found.state.Load(); state == nil || state.running == nil {
+				return found.value, state.read()
+			}
+		}
 		if err := asker.Check(); err != nil {
 			return zero, err
 		}
-		if running == nil {
+		if found == nil {
 			if value, answered, err := m.compute(asker, key); answered {
 				return value, err
 			}
-		} else if err := running.Await(asker, &m.cyclic); err != nil {
+		} else if err := state.running.Await(asker, &m.cyclic); err != nil {
 			return zero, err
-		}
-		if value, found := m.values.Load(key); found {
-			return value, nil
-		}
-		e, _ := m.others.Load(key)
-		if running = e.running; e.result != nil {
-			return e.result.read()
 		}
 	}
 }
 
 // compute calls the function, unless another asker is quicker. If it does not answer, the caller is to look again.
 func (m *Memo[K, V]) compute(asker *core.Task, key K) (value V, answered bool, err error) {
-	c := &computation[K]{key: key}
+	c, own := &computation[K]{key: key}, new(cell[K, V])
+	c.state.running = c
+	own.state.Store(&c.state)
 	c.Begin(asker, c)
 	defer c.End()
-	if _, lost := m.others.LoadOrStore(key, entry[K, V]{running: c}); lost {
+	if _, lost := m.table.LoadOrStore(key, own); lost {
 		return value, false, nil
 	}
-	var detailed *result[K, V]
 	defer func() {
-		if m.replace(key, detailed); c.Retreated() {
+		if own.state.Load() == &c.state {
+			m.table.Delete(key)
+		}
+		if c.Retreated() {
 			_ = recover() // the asker is live, and the serial program has no such abort to panic at
 		}
 	}()
-	if value, answered = m.values.Load(key); answered {
-		return value, true, nil
-	}
 	if asker.StackIsDeep() {
 		value, err = m.callOnNewStack(c)
 	} else {
@@ -147,9 +150,11 @@ func (m *Memo[K, V]) compute(asker *core.Task, key K) (value V, answered bool, e
 	case c.Ended():
 		return value, false, nil
 	case err == nil && m.clock == nil && !seam.Active():
-		m.values.Store(key, value)
+		own.value = value
+		own.state.Store(nil)
 	case !errors.Is(err, context.Canceled) && !errors.Is(err, context.DeadlineExceeded):
-		detailed = newResult(key, value, err)
+		own.value = value
+		m.rememberDetails(own, &details[K]{key: key, err: err})
 	}
 	return value, true, err
 }
@@ -160,40 +165,38 @@ func (m *Memo[K, V]) callOnNewStack(c *computation[K]) (value V, err error) {
 	return value, err
 }
 
-// replace takes the key's computation out of others, and puts r there unless it is nil.
-func (m *Memo[K, V]) replace(key K, r *result[K, V]) {
-	if r == nil {
-		m.others.Delete(key)
-		return
+func (m *Memo[K, V]) rememberDetails(own *cell[K, V], d *details[K]) {
+	if recorder := seam.Current(); recorder != nil {
+		d.recorded = recorder.Resolve(seam.Value(own.value))
 	}
-	m.others.Store(key, entry[K, V]{result: r})
-	if m.clock != nil {
-		if evicted := m.clock.add(r); evicted != nil {
-			m.others.Delete(evicted.key)
+	d.state.details = d
+	if own.state.Store(&d.state); m.clock != nil {
+		if evicted := m.clock.add(d); evicted != nil {
+			m.table.Delete(evicted.key)
 		}
 	}
 }
 
-func newResult[K comparable, V any](key K, value V, err error) *result[K, V] {
-	r := &result[K, V]{key: key, value: value, err: err}
-	if recorder := seam.Current(); recorder != nil {
-		r.recorded = recorder.Resolve(seam.Value(value))
+// read returns the error of a cell that is not running.
+func (s *cellState[K]) read() error {
+	if s == nil {
+		return nil
 	}
-	return r
+	return s.details.read()
 }
 
-// read notes a use of r, which the profiler sees as a wait for a promise.
-func (r *result[K, V]) read() (V, error) {
-	if !r.used.Load() {
-		r.used.Store(true)
+// read notes a use of the result, which the profiler sees as a wait for a promise.
+func (d *details[K]) read() error {
+	if !d.used.Load() {
+		d.used.Store(true)
 	}
-	if r.recorded != nil {
+	if d.recorded != nil {
 		if recorder := seam.Current(); recorder != nil {
 			recorder.Pause(false)
-			recorder.Resume(r.recorded, true)
+			recorder.Resume(d.recorded, true)
 		}
 	}
-	return r.value, r.err
+	return d.err
 }
 
 func panicZeroMemo(method string) {
