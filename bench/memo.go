@@ -7,8 +7,6 @@ import (
 	"runtime"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/tarai/tarai/future"
 	"github.com/tarai/tarai/plet"
 )
@@ -91,7 +89,7 @@ func memoLoad(name, title string, size int, graph func(n int) keyGraph) *workloa
 				return g.solvePlain(grain)[g.root]
 			}),
 			fallible(tarai, func(ctx context.Context, n, grain int) (int, error) { return graph(n).solveWithMemo(ctx, grain) }),
-			fallible(onceValueMap, func(_ context.Context, n, grain int) (int, error) { return graph(n).solveWithOnce(grain) }),
+			simple(onceValueMap, func(n, grain int) int { return graph(n).solveWithOnce(grain) }),
 		},
 	}
 }
@@ -129,8 +127,8 @@ func getKey(ctx context.Context, memo *future.Memo[int, int], key int) (int, err
 	return memo.Get(ctx, key)
 }
 
-// solveWithOnce has a goroutine for each processor solve the whole problem, each taking the successors in an order of its own.
-func (g keyGraph) solveWithOnce(grain int) (int, error) {
+// solveWithOnce has a goroutine for each processor solve the whole problem, each starting at a random successor.
+func (g keyGraph) solveWithOnce(grain int) int {
 	var table sync.Map
 	var solve func(key int) int
 	solve = func(key int) int {
@@ -146,19 +144,20 @@ func (g keyGraph) solveWithOnce(grain int) (int, error) {
 		}
 		return once.(func() int)()
 	}
-	var group errgroup.Group
+	var group sync.WaitGroup
+	defer group.Wait()
 	for range runtime.GOMAXPROCS(0) - 1 {
-		group.Go(func() error {
-			solve(g.root)
-			return nil
-		})
+		group.Go(func() { solve(g.root) })
 	}
-	value := solve(g.root)
-	return value, group.Wait()
+	return solve(g.root)
 }
 
 func memoTargets() []target {
-	return []target{memoTarget(knapsackMemo, atLeast(1.5)), memoTarget(gameMemo, atLeast(1.5)), memoTarget(editMemo, goal{})}
+	coarse := *gameMemo
+	coarse.title, coarse.full, coarse.grain = "game graph with five times the work in a key", gameMemo.full/2, 5*keyGrain
+	coarseTarget := memoTarget(&coarse, goal{})
+	coarseTarget.name += "-coarse"
+	return []target{memoTarget(knapsackMemo, atLeast(1.5)), memoTarget(gameMemo, atLeast(1.5)), coarseTarget, memoTarget(editMemo, goal{})}
 }
 
 func memoTarget(w *workload, must goal) target {

@@ -7,7 +7,8 @@
 //
 // A future that is aborted, fails or panics aborts all that was made under its
 // context. One that succeeds leaves its futures running. To detach a future from
-// the work that makes it, give it context.WithoutCancel(ctx).
+// the work that makes it, give it context.WithoutCancel(ctx). For results that are
+// shared among branches, some of which may be aborted, use a [Memo].
 package future
 
 import (
