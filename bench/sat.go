@@ -66,11 +66,13 @@ func satTarai(ctx context.Context, s *sat.Solver) (int, error) {
 }
 
 func satErrgroup(s *sat.Solver, depth, workers int) int {
-	return firstInOrder(workers, func(yield func(subproblem) bool) { cutFormula(s, depth, yield) })
+	return firstInOrder(workers, func(yield func(subproblem) bool) {
+		cutFormula(s, depth, func(own *sat.Solver) bool { return yield(func(r rank) int { return satUntilBeaten(own, r) }) })
+	})
 }
 
-// cutFormula yields a subproblem for each assignment that is depth choices below s.
-func cutFormula(s *sat.Solver, depth int, yield func(subproblem) bool) bool {
+// cutFormula yields a solver for each assignment that is depth choices below s.
+func cutFormula(s *sat.Solver, depth int, yield func(*sat.Solver) bool) bool {
 	var first sat.Literal
 	open := depth > 0
 	if open {
@@ -78,8 +80,7 @@ func cutFormula(s *sat.Solver, depth int, yield func(subproblem) bool) bool {
 	}
 	mark := s.Mark()
 	if !open {
-		own := mark.Clone()
-		return yield(func(r rank) int { return satUntilBeaten(own, r) })
+		return yield(mark.Clone())
 	}
 	for _, l := range [...]sat.Literal{first, first.Not()} {
 		if s.Assume(l) && !cutFormula(s, depth-1, yield) {

@@ -23,8 +23,8 @@ const (
 // the clauses, each a list of numbers that ends with 0.
 //
 // Line breaks mean nothing between numbers. A comment runs from a word that begins with "c" to the end
-// of its line. "%" ends the formula, as in SATLIB's files, and the last 0 may be missing. A file that
-// disagrees with its header is refused, since it has most likely been cut short. Errors give the line.
+// of its line. "%" ends the formula, as in SATLIB's files, and the last 0 may be missing or repeated. A file that
+// otherwise disagrees with its header is refused, since it has most likely been cut short. Errors give the line.
 func ReadDIMACS(r io.Reader) (*Formula, error) {
 	w := words{in: bufio.NewReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop))), line: 1, wordLine: 1}
 	f, err := w.formula()
@@ -51,6 +51,7 @@ func (w *words) formula() (*Formula, error) {
 			return nil, fmt.Errorf("a second header; the first is on line %d", headerLine)
 		case errors.Is(err, strconv.ErrSyntax):
 			return nil, fmt.Errorf("%q is not a literal: want a whole number, or 0 to end the clause", word)
+		case len(clauses) == declared && word == "0": // as ends some of the DIMACS challenge's own files
 		case len(clauses) == declared:
 			return nil, fmt.Errorf("more clauses than the %d that the header on line %d declares", declared, headerLine)
 		case n < -variables || n > variables:

@@ -28,6 +28,7 @@ func TestReadDIMACSTakesFilesAsTheyAreWritten(t *testing.T) {
 		"UTF-16":             utf16,
 		"any layout":         "\n p\tcnf  3  2 \n\n1\n-2\n0 2 +3 -1 0",
 		"SATLIB's trailer":   plain + "%\n0\n\n",
+		"a stray 0":          plain + "0\n",
 		"no final 0":         "p cnf 3 2\n1 -2 0\n2 3 -1\n",
 		"repeated literals":  "p cnf 3 2\n1 1 -2 1 0\n2 3 3 -1 0\n",
 		"an always true one": "p cnf 3 3\n1 -2 0\n3 1 -3 0\n2 3 -1 0\n",

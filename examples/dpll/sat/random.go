@@ -20,20 +20,28 @@ func Random(variables int, seed uint64) *Formula {
 	return newFormula(variables, clauses)
 }
 
-// An Instance is a satisfiable formula, with what the serial search makes of it.
+// An Instance is a random formula, with what the serial search makes of it.
 type Instance struct {
 	*Formula
 	Seed  uint64
-	Model Model // the leftmost solution
-	Nodes int   // visited on the way to it
+	Model Model // the leftmost solution, if there is one
+	Nodes int   // that the search visited
 }
 
 // Satisfiable returns the first count satisfiable formulas that [Random] gives from firstSeed on.
 func Satisfiable(variables, count int, firstSeed uint64) []Instance {
-	var instances []Instance
+	return instancesOfKind(true, variables, count, firstSeed)
+}
+
+// Unsatisfiable returns the first count of the others.
+func Unsatisfiable(variables, count int, firstSeed uint64) []Instance {
+	return instancesOfKind(false, variables, count, firstSeed)
+}
+
+func instancesOfKind(satisfiable bool, variables, count int, firstSeed uint64) (instances []Instance) {
 	for seed := firstSeed; len(instances) < count; seed++ {
 		f, nodes := Random(variables, seed), 0
-		if model, found := NewSolver(f, func() { nodes++ }).Serial(); found {
+		if model, found := NewSolver(f, func() { nodes++ }).Serial(); found == satisfiable {
 			instances = append(instances, Instance{f, seed, model, nodes})
 		}
 	}
