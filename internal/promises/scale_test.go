@@ -232,6 +232,8 @@ var recursions = []struct {
 		})
 		return v, err
 	}},
+	{"any solution", func(ctx ctxT, deeper fnT) (int, error) { return anyOf(value(0), deeper, value(0))(ctx) }},
+	{"all solutions", func(ctx ctxT, deeper fnT) (int, error) { return forms["specmv.BacktrackFold"](ctx, deeper, value(0)) }},
 	{"And", func(ctx ctxT, deeper fnT) (v int, err error) {
 		_, err = plet.And(ctx, func(ctx ctxT) (_ bool, err error) {
 			v, err = deeper(ctx)

@@ -81,6 +81,7 @@ type walker struct {
 type walkers struct {
 	clones, running, wrongStates atomic.Int64
 	wrap                         bool
+	limit                        int
 }
 
 type walkerMark walker
@@ -112,6 +113,9 @@ func (w *walker) enter(ctx ctxT, n *choiceTree) (ctxT, error) {
 	if w.wrap && len(n.path)%3 == 1 {
 		ctx = context.WithValue(ctx, key{}, n)
 	}
+	if w.limit > 0 && len(n.path)%2 == 0 {
+		ctx = sched.Limit(ctx, w.limit)
+	}
 	return ctx, n.err
 }
 
@@ -137,6 +141,7 @@ type searchTrial struct {
 	workers     int
 	schedule    sched.Schedule
 	wrap        bool
+	limit       int           // on the items in flight at every other level; zero for none
 	cancelAfter time.Duration // zero for never
 }
 
@@ -155,6 +160,7 @@ func forRandomSearches(t *testing.T, check func(t *rapid.T, trial searchTrial)) 
 			root:        shape.grow(rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "tree"), 0)), nil),
 			schedule:    rapid.SampledFrom([]sched.Schedule{sched.Default, sched.WorkStealing, sched.DepthFirst, sched.BreadthFirst}).Draw(t, "schedule"),
 			wrap:        rapid.Bool().Draw(t, "wrap"),
+			limit:       rapid.SampledFrom([]int{0, 0, 0, 3}).Draw(t, "limit"),
 			cancelAfter: rapid.SampledFrom([]time.Duration{0, 0, 0, 700 * time.Microsecond}).Draw(t, "cancel"),
 		}
 		for _, trial.workers = range workerCounts {
@@ -173,7 +179,7 @@ type searchEnd struct {
 
 // run calls search in a bubble, and checks what must hold however it ends.
 func (trial searchTrial) run(outer *testing.T, t *rapid.T, search func(ctxT, *walker) error) (end searchEnd) {
-	w := &walker{walkers: &walkers{wrap: trial.wrap}}
+	w := &walker{walkers: &walkers{wrap: trial.wrap, limit: trial.limit}}
 	var stillRunning int64
 	synctest.Test(outer, func(*testing.T) {
 		ctx, cancel := context.WithCancelCause(background)
@@ -190,7 +196,9 @@ func (trial searchTrial) run(outer *testing.T, t *rapid.T, search func(ctxT, *wa
 	end.clones = w.clones.Load()
 	require.Zero(t, stillRunning, "nodes that outlived the search")
 	require.Zero(t, w.wrongStates.Load(), "nodes that were given the wrong state")
-	require.LessOrEqual(t, end.clones, end.stats.Stolen, "clones")
+	if trial.limit == 0 { // under one, items start without being stolen
+		require.LessOrEqual(t, end.clones, end.stats.Stolen, "clones")
+	}
 	if end.panicked == nil {
 		require.Empty(t, w.trail, "the state is undone")
 	}
