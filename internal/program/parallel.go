@@ -120,7 +120,7 @@ func (k *keeper) fib(_ context.Context, n int) (uint64, error) {
 	if n < 2 {
 		return uint64(n), nil
 	}
-	a, b, err := plet.Args2(k.ctx, k.fib, n-1, n-2)
+	a, b, err := plet.Args2(k.ctx, k.fib, n-1, n-2) //tarai:ignore a kept context must give the serial answer too
 	return a + b, err
 }
 
@@ -136,7 +136,7 @@ func (r *runner) evalCombinator(ctx context.Context, n *Node) (uint64, error) {
 	case keptContext:
 		a, b, err := plet.Args2(ctx, func(handed context.Context, c *Node) (uint64, error) {
 			if c.onlyForks() {
-				return r.eval(ctx, c)
+				return r.eval(ctx, c) //tarai:ignore a kept context must give the serial answer too
 			}
 			return r.eval(handed, c) // a wait on the kept context would lend its owner's place, and not this one
 		}, n.children[0], n.children[1])
