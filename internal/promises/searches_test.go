@@ -3,7 +3,6 @@ package promises
 import (
 	"cmp"
 	"context"
-	"flag"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -147,11 +146,7 @@ type searchTrial struct {
 
 func forRandomSearches(t *testing.T, check func(t *rapid.T, trial searchTrial)) {
 	t.Helper()
-	if seed := flag.Lookup("rapid.seed").Value; seed.String() == "0" {
-		require.NoError(t, seed.Set("1"))
-		defer func() { require.NoError(t, seed.Set("0")) }()
-	}
-	rapid.Check(t, func(t *rapid.T) {
+	checkSeeded(t, func(t *rapid.T) {
 		odds := rapid.SampledFrom([]int{1 << 30, 200, 30, 5})
 		shape := rapid.SampledFrom([]treeShape{{width: 3, depth: 9}, {width: 6, depth: 5}, {width: 40, depth: 2}, {width: 300, depth: 1}}).Draw(t, "shape")
 		shape.sleeps, shape.solutions = rapid.SampledFrom([]int{1, 5, 100}).Draw(t, "sleeps"), odds.Draw(t, "solutions")
