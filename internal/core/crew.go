@@ -209,11 +209,12 @@ func (c *crew[X, R]) deliver(w *Worker) int {
 			}
 			c.front = it
 			it.Keep()
-			if c.endsLoop(it) {
+			switch {
+			case c.endsLoop(it):
 				c.outcome = it.Job
-			} else if c.style.kind == Racing {
+			case c.style.kind == Racing:
 				c.race.deliver(it)
-			} else if c.stop != nil {
+			case c.stop != nil:
 				c.callStop(it, w)
 			}
 		}
