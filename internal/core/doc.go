@@ -17,6 +17,8 @@
 //	job.go, latch.go             running a function once; waiting for it
 //	future.go, queue.go          futures, and the queue in which they wait
 //	child.go                     the short path for a future that its parent reads
+//	computation.go               a key of a memo table, which outlives its asker while others want it
+//	keywait.go, cycle.go         waiting for such a key; finding that it waits for its waiter
 //	kept.go                      futures that wait in the queues of package pool
 //	guard.go                     telling package pool when a handler's code runs
 //	elide.go, elideloop.go       the inlined test of whether a fork may be plain calls
@@ -30,16 +32,24 @@
 //	let.go                       the published fork of two operands
 //	loop.go, loopcell.go         the published loop whose items count in order
 //	crew.go, batch.go            its stolen items, if speculative and if needed
+//	race.go, branchstack.go      the loop that the first find wins; the contexts of its caller's items
+//	bound.go, views.go           the best solution so far of a branch and bound; each task's view of it
 //	span.go, each.go, reduce.go  loops that are forked in halves
 //	sprint.go                    the inner loop of those
 //	throttle.go                  how many items of one loop may be in flight
+//	limit.go                     a call's limit on items in flight
+//	limitedloop.go               the loop that keeps to it
+//	limitedrace.go               the same, if the first find in time wins
+//	shared.go, holder.go         a limit that calls share: who gets a token; when a goroutine gives way
+//	retake.go                    taking tokens from goroutines that have blocked
+//	netpoll_unix.go              making Go poll the network while every processor is busy
 //	deep.go                      going on with a deep recursion on a new goroutine
 //	runaway.go                   making deep work wait while it may yet be discarded
 //	gauge.go, demand.go          how deep work is; whether the serial program is sure to run it
 //	poll.go                      the checks for abort at which deep work waits
 //	registry.go                  the lock-free set of a job's readers, or of deep waiters
 //	panic.go, unread.go          carrying a panic to its reader, or reporting it
-//	raised.go                    where a panic that left a Run began
+//	origin.go, runtimeerror.go   finding the stack on which a panic began; showing it in a run-time error
 //	pool.go, worker.go           when workers start and retire; what they do between
 //	runnext.go                   getting a new worker onto a processor sooner
 //	board.go                     which workers may have something to steal

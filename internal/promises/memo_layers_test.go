@@ -106,11 +106,14 @@ func TestMemoUnderLimits(t *testing.T) {
 		promise, resolve := future.NewPromise[int]()
 		m, _ := newMemo(func(ctx ctxT, _ *memoT, _ int) (int, error) { return promise.Read(ctx) })
 		began := time.Now()
+		var askers []*future.Future[int]
 		for range 20 {
-			future.New(limit.Context(background), getting(m, 0))
+			askers = append(askers, future.New(limit.Context(background), getting(m, 0)))
 		}
-		future.New(limit.Context(background), after(moment, func(ctxT) (bool, error) { return resolve(3, nil), nil }))
-		requireGet(limit.Context(background), t, m, 0, 3)
+		require.True(t, read(t, future.New(limit.Context(background), after(moment, func(ctxT) (bool, error) { return resolve(3, nil), nil }))))
+		for _, asker := range askers {
+			require.Equal(t, 3, read(t, asker))
+		}
 		require.Less(t, time.Since(began), 10*moment)
 	})
 }

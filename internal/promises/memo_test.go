@@ -387,7 +387,7 @@ func TestPromiseMemoWaitersAddNoDeadlock(t *testing.T) {
 func TestMemoMisuse(t *testing.T) {
 	m, _ := newMemo(takes(0))
 	require.PanicsWithValue(t, "tarai: future.NewMemo called with a nil function", func() { future.NewMemo[int, int](nil) })
-	require.PanicsWithValue(t, "tarai: Memo.Get called with a nil context", func() { _, _ = m.Get(nil, 0) })
+	require.PanicsWithValue(t, "tarai: Memo.Get called with a nil context", func() { _, _ = m.Get(nil, 0) }) //nolint:staticcheck // on purpose
 	require.PanicsWithValue(t, "tarai: Get called on a nil or zero Memo; make one with future.NewMemo", func() { _, _ = new(memoT).Get(background, 0) })
 	require.PanicsWithValue(t, "tarai: Memo.SetLimit(0): the limit must be at least 1", func() { m.SetLimit(0) })
 	requireGet(background, t, m, 0, 0)
