@@ -235,13 +235,12 @@ const anyMethod = "How soon any search finds a model is partly luck, and may bea
 	"contender the same work. The flag and atomic pointer are added to `Backtrack` under `WorkStealing`. errgroup takes subproblems " +
 	"from the left, at the cut that is best in total."
 
-func init() {
-	probes = append(probes, anyModelLoad, anyLeafProbe, allQueensLoad)
-	moreTargets = append(moreTargets, grouped("Searches for any solution, and for all.",
+func searchTargets() []target {
+	return []target{
 		anyModelTarget("target/search-any-sat", true, 175, 6, goal{}),
 		anyModelTarget("target/search-any-unsat", false, 150, 3, atLeast(1.7)),
 		virtualAnyModelTarget("target/search-any-virtual-sat", true, 175, 12, atLeast(11)),
 		virtualAnyModelTarget("target/search-any-virtual-unsat", false, 150, 4, atLeast(13)),
 		anyForkTarget(), allQueensTarget(), virtualCountTarget(),
-	)...)
+	}
 }

@@ -12,28 +12,31 @@ import (
 	"github.com/tarai/tarai/sched"
 )
 
-func init() {
-	inFlight := []*workload{
+var (
+	inFlightProbes = []*workload{
 		limitedLoad("limits-sleep-8", "items that sleep 2 ms, 8 in flight", 80, 8, sleepyItem),
 		limitedLoad("limits-sleep-2000", "items that sleep 2 ms, 2,000 in flight", 6000, 2000, sleepyItem),
 		limitedLoad("limits-tiny-1", "tiny items, 1 in flight", 20_000, 1, tinyItem),
 		limitedLoad("limits-tiny-8", "tiny items, 8 in flight", 20_000, 8, tinyItem),
 		limitedLoad("limits-tiny-1000", "tiny items, 1,000 in flight", 20_000, 1000, tinyItem),
 	}
-	alone := []*workload{
+	sharedProbes = []*workload{
 		sharedLoad(fibLoad), sharedLoad(firstQueensLoad), sharedLoad(tiniestLoop), sharedLoad(unevenLoop),
 	}
-	var limits, shares []target
-	for _, w := range inFlight {
+)
+
+func inFlightTargets() (limits []target) {
+	for _, w := range inFlightProbes {
 		limits = append(limits, pairTarget(w, w.title+": time against `errgroup.SetLimit`", tarai2, entrant{errGroup, 2}, atMost(1.25), atMost(1)))
 	}
-	for _, w := range alone {
+	return limits
+}
+
+func sharedLimitTargets() (shares []target) {
+	for _, w := range sharedProbes {
 		shares = append(shares, pairTarget(w, w.title+", alone: time against no limit", entrant{sharedLimit, 2}, tarai2, atMost(1.15), atMost(1.05)))
 	}
-	shares = append(shares, serverTarget("same", "the same process", sendLight), serverTarget("other", "another process", sendLightFromProcess))
-	probes = append(append(probes, inFlight...), alone...)
-	moreTargets = append(moreTargets, grouped("A limit on items in flight.", limits...)...)
-	moreTargets = append(moreTargets, grouped("A limit on processors that requests share.", shares...)...)
+	return append(shares, serverTarget("same", "the same process", sendLight), serverTarget("other", "another process", sendLightFromProcess))
 }
 
 func tinyItem(i int) int { return spin(uint64(i), 20) }

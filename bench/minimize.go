@@ -13,10 +13,8 @@ import (
 // These are the salesman with specmv.Minimize, which gives the serial program's tour. The atomic
 // bound that errgroup shares gives only the length of that tour.
 
-func init() {
-	probes = append(probes, minimizeProbe, costProbe)
-	moreTargets = append(moreTargets, grouped("Branch and bound with `specmv.Minimize`.",
-		virtualSalesmanTarget("", 1), virtualSalesmanTarget("-ties", 1000), minimizeTarget(), costTarget())...)
+func boundTargets() []target {
+	return []target{virtualSalesmanTarget("", 1), virtualSalesmanTarget("-ties", 1000), minimizeTarget(), costTarget()}
 }
 
 const (

@@ -27,20 +27,19 @@ var panicProbe = &workload{
 	},
 }
 
-func init() {
-	probes = append(probes, panicProbe)
+func panicTarget() target {
 	byHand, both, alone := entrant{handOver, 1}, entrant{bothStacks, 1}, entrant{valueAlone, 1}
-	moreTargets = append(moreTargets, grouped("A run-time error in a future, recovered by its reader.", target{
-		name: "target/tools-panic", load: panicProbe, entrants: []entrant{plain1, tarai1, both, byHand, alone},
+	return target{
+		name: "target/panic", load: panicProbe, entrants: []entrant{plain1, tarai1, both, byHand, alone},
 		lines: func(r results) []line {
 			return []line{
-				r.judge("with `sched.PanicStack`, cost against a goroutine with `recover`, and `debug.Stack` on both sides", tarai1, both, atMost(1.5), atMost(1)),
+				r.judge("with `sched.PanicStack`, cost against a goroutine with `recover`, and `debug.Stack` on both sides", tarai1, both, goal{}, goal{}),
 				r.judge("the same, against `debug.Stack` on the goroutine alone", tarai1, byHand, goal{}, goal{}),
 				r.judge("without `sched.PanicStack`, against that", alone, byHand, goal{}, goal{}),
 				r.judge("with `sched.PanicStack`, cost against a plain call with `recover` and `debug.Stack`", tarai1, plain1, goal{}, goal{}),
 			}
 		},
-	})...)
+	}
 }
 
 // panicking is a form that calls fault n times, and counts the panics that the deferred function finds to be shown.

@@ -273,7 +273,9 @@ func (r serverRun) row(heavy, form string, usualRate float64) []string {
 }
 
 func serverLine(measure string, runs map[string]serverRun) line {
-	slower := func(form string) float64 { return max(median(runs[form].latencies[0]), median(runs[form].latencies[1])) }
+	slower := func(form string) float64 {
+		return max(median(runs[form].latencies[0]), median(runs[form].latencies[1]))
+	}
 	must := goal{"< 3 ms", func(ns float64) bool { return ns < float64(3*time.Millisecond) }}
 	ns := slower(sharedLimit)
 	return line{measure: measure, measured: duration(ns), from: duration(slower(tarai)) + " with no limit", must: must.verdict(ns)}

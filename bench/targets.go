@@ -15,13 +15,14 @@ func targets() []target {
 		grouped("Abort.", abortTargets()...),
 		grouped("Small calls, reductions and sorts.", slices.Concat(callTargets(), sortTargets())...),
 		grouped("Memory.", memoryTarget()),
+		grouped("Searches for any solution, and for all.", searchTargets()...),
+		grouped("Branch and bound with `specmv.Minimize`.", boundTargets()...),
 		grouped("Memo tables, against a serial program with a plain map.", memoTargets()...),
-		moreTargets,
+		grouped("A limit on items in flight.", inFlightTargets()...),
+		grouped("A limit on processors that requests share.", sharedLimitTargets()...),
+		grouped("A run-time error in a future, recovered by its reader.", panicTarget()),
 	)
 }
-
-// moreTargets are those that other files register.
-var moreTargets []target
 
 // bounds are the least speed on two processors and the most cost on one.
 type bounds struct{ speed, cost float64 }

@@ -124,9 +124,9 @@ var (
 		fibLoad, treeLoad, queensLoad, unbalancedLoad, leftFine, leftCoarse, rightFine, rightCoarse,
 		firstQueensLoad, takeuchiLoad, alphaBetaLoad, salesmanLoad, connectFourLoad, sortLoad, tinyLoop, unevenLoop,
 	}
-	probes = slices.Concat(sortProbes, smallSortProbes, funcSortProbes, contextProbes, mixedProbes, []*workload{
+	probes = slices.Concat(sortProbes, smallSortProbes, funcSortProbes, contextProbes, mixedProbes, inFlightProbes, sharedProbes, []*workload{
 		bigSort, reduceProbe, abortEachProbe, abortAllProbe, requestedProbe, latencyProbe,
 		oneFutureProbe, smallMapProbe, memoryProbe, tiniestLoop, lastLeafProbe, satLoad, leftmostQueens,
-		knapsackMemo, gameMemo, editMemo,
+		knapsackMemo, gameMemo, editMemo, anyModelLoad, anyLeafProbe, allQueensLoad, minimizeProbe, costProbe, panicProbe,
 	})
 )

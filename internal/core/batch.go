@@ -96,7 +96,7 @@ func (b *batch[X, R]) join(t *Task, depth uint32, collect func(R)) error {
 	b.Keep()
 	t.worker.vacate(depth)
 	if f := b.failure(); f != nil {
-		f.raise(t)
+		f.raise()
 	}
 	return b.err()
 }

@@ -60,7 +60,7 @@ func (c *Call[T]) RunAsChild(ctx context.Context) (succeeded bool) {
 	returned := false
 	defer func() {
 		if !returned {
-			j.finish(nil, capture(recover(), w), true)
+			j.finish(nil, capture(recover()), true)
 		}
 	}()
 	var err error

@@ -260,7 +260,7 @@ func (c *crew[X, R]) join(t *Task, depth uint32, collect func(R), end *loopEnd[R
 		end.err = c.err()
 		end.reached = end.err != nil || next == len(c.xs)
 	case outcome.failure() != nil:
-		outcome.failure().raise(t)
+		outcome.failure().raise()
 	default:
 		end.value, end.last, end.err = c.front.value, true, outcome.err()
 	}

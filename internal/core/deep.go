@@ -41,7 +41,7 @@ func (t *Task) OnNewStack(fn func()) {
 		defer func() {
 			var f *failure
 			if !returned {
-				f = capture(recover(), w)
+				f = capture(recover())
 			}
 			if guard != nil {
 				guard.Leave()
@@ -60,7 +60,7 @@ func (t *Task) OnNewStack(fn func()) {
 		guard.Enter(t)
 	}
 	if f != nil {
-		f.raise(t)
+		f.raise()
 	}
 }
 

@@ -71,7 +71,7 @@ func (c *Call[T]) Result(reader context.Context) (T, error) {
 		c.shareViews(reader)
 	}
 	if f := c.failure(); f != nil {
-		f.raise(reader)
+		f.raise()
 	}
 	return c.value, c.err()
 }
@@ -124,7 +124,7 @@ func (j *Job) run(w *Worker, read bool) {
 	// the stack is unwound once, however many jobs a panic passes through.
 	defer func() {
 		if !returned {
-			j.finish(nil, capture(recover(), w), read)
+			j.finish(nil, capture(recover()), read)
 		}
 	}()
 	err := j.body.call()

@@ -234,7 +234,7 @@ func (l *limitedLoop[X, R]) join(it *limitedItem[X, R]) (value R, last bool, err
 	it.Wait(l.task)
 	it.Keep()
 	if f := it.failure(); f != nil {
-		f.raise(l.task)
+		f.raise()
 	}
 	value, it.value = it.value, value // the item's futures may keep it alive
 	return value, it.last, it.err()

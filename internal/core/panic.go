@@ -1,9 +1,6 @@
 package core
 
-import (
-	"context"
-	"runtime"
-)
+import "runtime"
 
 // failure is a panic or Goexit that ended a job.
 type failure struct {
@@ -21,7 +18,7 @@ func (j *Job) failure() *failure {
 }
 
 // capture records a panic or Goexit. It is called by the deferred function that recovered value.
-func capture(value any, _ *Worker) *failure {
+func capture(value any) *failure {
 	// Under GODEBUG=panicnil=1, only the stack tells panic(nil) from Goexit.
 	if value == nil && isExiting() {
 		return &failure{goexit: true}
@@ -34,7 +31,7 @@ func capture(value any, _ *Worker) *failure {
 }
 
 // raise goes on with f on the goroutine of its reader. It does not return.
-func (f *failure) raise(context.Context) {
+func (f *failure) raise() {
 	if f.goexit {
 		runtime.Goexit()
 	}

@@ -25,7 +25,7 @@ func Run[T any](ctx context.Context, fn func(context.Context) (T, error), opts R
 			*opts.Stats = root.env.pool.tally.stats()
 		}
 		if unread != nil {
-			unread.raise(ctx)
+			unread.raise()
 		}
 	}()
 	if err = BeforeFork(root); err == nil {
