@@ -68,11 +68,12 @@ func NewMemo[K comparable, V any](fn func(context.Context, K) (V, error)) *Memo[
 }
 
 // Get returns the value and error of the table's function for key. The first asker calls that function, on its own
-// goroutine, and others wait for it. If ctx ends first, Get returns its cause. A first asker returns only once the
-// function has, and that goes on for as long as another asker waits.
+// goroutine, and others wait for it. If a waiter's ctx ends, its Get returns the cause at once. If the first asker's ends,
+// the function goes on for as long as another asker waits, and Get then returns its result, or else the cause.
 //
-// Errors are remembered, except those that wrap [context.Canceled] or [context.DeadlineExceeded], as an abort does. Neither
-// is a panic, which reaches the first asker, nor whatever the function returns after it was aborted. The next asker then calls it again.
+// Values and errors are remembered. These are not, so the next asker calls the function again: an error that wraps
+// [context.Canceled] or [context.DeadlineExceeded], as an abort does; whatever the function returns after it
+// was aborted; and a panic, which reaches the first asker.
 //
 // If the key is already being computed by work that waits for this call, Get returns an error that wraps [ErrCycle]. It is
 // the call that would fail in the serial program: speculative work that meets a cycle waits until it is needed or discarded.
@@ -86,7 +87,7 @@ func (m *Memo[K, V]) Get(ctx context.Context, key K) (V, error) {
 		if state := found.state.Load(); state == nil || state.running == nil {
 			return found.value, state.read()
 		}
-	} else if key != key { //nolint:staticcheck // a NaN, which could be neither found nor removed again
+	} else if key != key { //nolint:gocritic // a NaN, which could be neither found nor removed again
 		return m.fn(ctx, key)
 	}
 	if asker := core.AsAsker(ctx); asker != nil {
@@ -103,7 +104,7 @@ func (m *Memo[K, V]) enterAndMiss(ctx context.Context, key K, found *cell[K, V])
 
 // miss is Get for a key that had no result. found is the cell that it had, or nil.
 func (m *Memo[K, V]) miss(asker *core.Task, key K, found *cell[K, V]) (zero V, _ error) {
-	for ; ; found, _ = m.table.Load(key) {
+	for {
 		var state *cellState[K]
 		if found != nil {
 			if state = found.state.Load(); state == nil || state.running == nil {
@@ -119,6 +120,10 @@ func (m *Memo[K, V]) miss(asker *core.Task, key K, found *cell[K, V]) (zero V, _
 			}
 		} else if err := state.running.Await(asker, &m.cyclic); err != nil {
 			return zero, err
+		}
+		// A cell that has got its result may have left the table already.
+		if found == nil || found.state.Load() == state {
+			found, _ = m.table.Load(key)
 		}
 	}
 }
@@ -138,7 +143,7 @@ func (m *Memo[K, V]) compute(asker *core.Task, key K) (value V, answered bool, e
 			m.table.Delete(key)
 		}
 		if c.Retreated() {
-			_ = recover() // the asker is live, and the serial program has no such abort to panic at
+			_ = recover() // the serial program has no such abort, so a panic that follows it is dropped
 		}
 	}()
 	if asker.StackIsDeep() {
@@ -152,9 +157,17 @@ func (m *Memo[K, V]) compute(asker *core.Task, key K) (value V, answered bool, e
 	case err == nil && m.clock == nil && !seam.Active():
 		own.value = value
 		own.state.Store(nil)
-	case !errors.Is(err, context.Canceled) && !errors.Is(err, context.DeadlineExceeded):
-		own.value = value
-		m.rememberDetails(own, &details[K]{key: key, err: err})
+	case err != nil && (errors.Is(err, context.Canceled) || c.IsAskersError(err)):
+	case errors.Is(err, context.DeadlineExceeded): // its waiters share it, or each would wait as long in turn
+		m.table.Delete(key)
+		own.setDetails(value, &details[K]{err: err})
+	default:
+		d := &details[K]{key: key, err: err}
+		if own.setDetails(value, d); m.clock != nil {
+			if evicted := m.clock.add(d); evicted != nil {
+				m.table.Delete(evicted.key)
+			}
+		}
 	}
 	return value, true, err
 }
@@ -165,16 +178,12 @@ func (m *Memo[K, V]) callOnNewStack(c *computation[K]) (value V, err error) {
 	return value, err
 }
 
-func (m *Memo[K, V]) rememberDetails(own *cell[K, V], d *details[K]) {
+func (c *cell[K, V]) setDetails(value V, d *details[K]) {
 	if recorder := seam.Current(); recorder != nil {
-		d.recorded = recorder.Resolve(seam.Value(own.value))
+		d.recorded = recorder.Resolve(seam.Value(value))
 	}
-	d.state.details = d
-	if own.state.Store(&d.state); m.clock != nil {
-		if evicted := m.clock.add(d); evicted != nil {
-			m.table.Delete(evicted.key)
-		}
-	}
+	c.value, d.state.details = value, d
+	c.state.Store(&d.state)
 }
 
 // read returns the error of a cell that is not running.

@@ -20,6 +20,8 @@ type ask struct {
 	ran      bool        // it may be aborted between being taken and starting
 	evicted  atomic.Bool // the pool has aborted it, to end a stall
 
+	keyIsFinished func() bool // nil unless it stands for a key of a memo table; see AwaitKey
+
 	// These are guarded by run.mu.
 	answerer *handler
 	waits    []*wait // the outstanding ones, and held ones that began after it was settled

@@ -222,7 +222,7 @@ func (w *wait) isReleased() bool {
 }
 
 // mayGoOn reports whether a waiting handler can still get on, although every seat is idle:
-// some of its code is running, or a context has ended that it has yet to hear of. It sees to
+// some of its code is running, or it has yet to hear that a context or a key has ended. It sees to
 // it that the handler will hear.
 func (r *run) mayGoOn() (may bool) {
 	for w := range r.waits {
@@ -234,7 +234,7 @@ func (r *run) mayGoOn() (may bool) {
 		case job.Ended():
 			may = true
 			go job.Cancel()
-		case w.ctx != nil && core.Ended(w.ctx):
+		case w.ctx != nil && core.Ended(w.ctx), w.ask.keyIsFinished != nil && w.ask.keyIsFinished():
 			may = true
 		}
 	}

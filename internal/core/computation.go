@@ -2,6 +2,7 @@ package core
 
 import (
 	"context"
+	"errors"
 	"unsafe"
 
 	"github.com/tarai/tarai/internal/atom"
@@ -29,10 +30,11 @@ type Computation struct {
 type Key interface{ Key() any }
 
 const (
-	askerEnded   uint64 = 1 << iota
-	finished            // the table no longer has it
-	onSerialPath        // see speculativeAbove
-	retreated           // see Task.retreat
+	askerEnded      uint64 = 1 << iota
+	finished               // the table no longer has it
+	onSerialPath           // see speculativeAbove
+	retreated              // see Task.retreat
+	onOptionalCycle        // its cycle passes through an optional task, and so may not be the key's
 	oneWaiter
 )
 
@@ -76,9 +78,7 @@ func (c *Computation) End() {
 	asker := c.parent.Load()
 	asker.askedList().newest.Store(c.older)
 	c.status.Or(finished)
-	for w := range c.waiters.all {
-		nudge(w.wake)
-	}
+	c.nudgeWaiters()
 	if held(c.state.Load() - c.spare()) {
 		c.Abort()
 	}
@@ -88,13 +88,29 @@ func (c *Computation) End() {
 	}
 }
 
+func (c *Computation) nudgeWaiters() {
+	for w := range c.waiters.all {
+		nudge(w.wake)
+	}
+}
+
 // Retreated reports whether c was aborted because speculation has met a cycle, and so perhaps although its asker has not ended.
 func (c *Computation) Retreated() bool { return c.status.Load()&retreated != 0 }
+
+// IsAskersError reports whether the function's error says more about the first asker than about the key. That is so if it is the
+// cause of that asker's context, or of a cycle that the key would not have if it were asked for later.
+func (c *Computation) IsAskersError(err error) bool {
+	if c.status.Load()&onOptionalCycle != 0 {
+		return true
+	}
+	cause := Check(c.env.values)
+	return cause != nil && errors.Is(err, cause)
+}
 
 func (c *Computation) isFinished() bool { return c.status.Load()&finished != 0 }
 
 // forComputations returns the env of the computations that e's tasks ask for. It differs from e in its tree alone.
-// Two such envs take turns down a recursion, since a tree has only to differ from that of the asker.
+// A computation's tree need only differ from its asker's, so nested computations alternate between two envs.
 func (e *env) forComputations() *env {
 	if inner := e.computations.Load(); inner != nil {
 		return inner
@@ -136,6 +152,8 @@ func abandon(lists []*askedList) {
 		for c := list.newest.Load(); c != nil; c = c.older {
 			if c.status.Or(askerEnded) < oneWaiter {
 				lists = append(append(lists, c.stopInTree(0, closed)...), &c.asked)
+			} else {
+				c.nudgeWaiters()
 			}
 		}
 	}

@@ -30,12 +30,14 @@ func (c *Computation) judgeCycle(t *Task) (retreat bool, err error) {
 	case !isOnSerialPath(t):
 		return true, nil
 	case found == nil: // a key's function has used a context that is not its own
-		return false, cycleError([]any{c.key.Key(), omitted})
+		return false, cycleError([]Key{c.key, remark(omitted)})
+	case found.previous == nil: // c is an ancestor of t
+		return false, cycleError(found.traceCycle(c))
 	}
 	if serial := c.findCycle(t, isOnSerialPath); serial != nil {
-		return false, cycleError(serial.keys(c))
+		return false, cycleError(serial.traceCycle(c))
 	}
-	for s := found; s != nil; s = s.below {
+	for s := found; s != nil; s = s.previous {
 		if s.waiter != nil && !isOnSerialPath(s.bottom) {
 			nudge(s.waiter.wake)
 		}
@@ -54,8 +56,8 @@ func (t *Task) retreat() {
 
 func isOnSerialPath(t *Task) bool { return len(speculativeAbove(t)) == 0 && demandFor(t, nil).required }
 
-// speculativeAbove returns the computations at or above t that are not on the serial path, innermost first. It goes from the
-// outermost down, because below a computation that is not on the serial path, a task may be required only through a waiter.
+// speculativeAbove returns the computations at or above t that are not on the serial path, innermost first.
+// It stops at the outermost that fails the test, since a waiter for that one can make the tasks under it required too.
 func speculativeAbove(t *Task) (above []*Computation) {
 	for ; t != nil; t = t.parent.Load() {
 		if c := t.asComputation(); c != nil {
@@ -75,12 +77,12 @@ func speculativeAbove(t *Task) (above []*Computation) {
 	return above
 }
 
-// waitChain is a run of tasks, each of which its parent waits for. It starts at a task that waits for a key or a future.
+// waitChain is a run of tasks that the search has reached: bottom, its parent, and so on, each of which waits for the one before.
 type waitChain struct {
-	bottom  *Task
-	waiter  *keyWaiter // bottom's, if it waits for a key
-	waitsOn *Task      // a task of the chain below
-	below   *waitChain
+	bottom   *Task      // waits for a key or a future
+	waiter   *keyWaiter // bottom's, if it waits for a key
+	waitsOn  *Task      // that key or future
+	previous *waitChain // on which the search met waitsOn; nil for the first chain
 }
 
 // findCycle searches upward from t, through all that waits for it, and returns the chain on which it meets c. It follows
@@ -120,7 +122,7 @@ func (c *Computation) findCycle(t *Task, follow func(*Task) bool) *waitChain {
 	return nil
 }
 
-// waitingParent returns the task that cannot end before t does, or nil. That of a future is a parent that is running it in Read.
+// waitingParent returns the task that cannot end before t does, or nil. A future has one only if its parent is running it, in Read.
 func (t *Task) waitingParent() *Task {
 	if t.state.Load()&(isComputation|claimed|joined|needed) == claimed {
 		return nil
@@ -128,19 +130,28 @@ func (t *Task) waitingParent() *Task {
 	return t.above()
 }
 
-// keys returns those of the cycle that findCycle has found, from c on.
-func (s *waitChain) keys(c *Computation) (keys []any) {
-	for top := &c.Task; s != nil; top, s = s.waitsOn, s.below {
-		first := len(keys)
+// traceCycle returns the keys of the cycle that findCycle has found, from c on. It marks those that come after an optional task.
+func (s *waitChain) traceCycle(c *Computation) (keys []Key) {
+	var tasks []*Task // the computations and the optional tasks
+	for top := &c.Task; s != nil; top, s = s.waitsOn, s.previous {
+		first := len(tasks)
 		for t := s.bottom; t != nil; t = t.waitingParent() {
-			if inner := t.asComputation(); inner != nil {
-				keys = append(keys, inner.key.Key())
+			if t.state.Load()&(isComputation|optional) != 0 {
+				tasks = append(tasks, t)
 			}
 			if t == top {
 				break
 			}
 		}
-		slices.Reverse(keys[first:])
+		slices.Reverse(tasks[first:])
+	}
+	keys = make([]Key, 0, len(tasks))
+	for i, t := range tasks {
+		if inner := t.asComputation(); inner != nil {
+			if keys = append(keys, inner.key); len(keys) <= i {
+				inner.status.Or(onOptionalCycle)
+			}
+		}
 	}
 	return keys
 }
@@ -151,14 +162,19 @@ const (
 	omitted      = "..."
 )
 
-func cycleError(keys []any) error {
+// remark stands for keys that an error does not show.
+type remark string
+
+func (r remark) Key() any { return string(r) }
+
+func cycleError(keys []Key) error {
 	if len(keys) > maxShownKeys {
-		more := fmt.Sprintf("%s (%d more)", omitted, len(keys)-maxShownKeys)
-		keys = slices.Replace(keys, maxShownKeys/2, len(keys)-maxShownKeys/2, any(more))
+		more := remark(fmt.Sprintf("%s (%d more)", omitted, len(keys)-maxShownKeys))
+		keys = slices.Replace(keys, maxShownKeys/2, len(keys)-maxShownKeys/2, Key(more))
 	}
 	var path strings.Builder
 	for _, key := range keys {
-		fmt.Fprintf(&path, "%v -> ", key)
+		fmt.Fprintf(&path, "%v -> ", key.Key())
 	}
-	return fmt.Errorf("%w: %s%v", ErrCycle, path.String(), keys[0])
+	return fmt.Errorf("%w: %s%v", ErrCycle, path.String(), keys[0].Key())
 }

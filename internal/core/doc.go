@@ -18,7 +18,8 @@
 //	future.go, queue.go          futures, and the queue in which they wait
 //	child.go                     the short path for a future that its parent reads
 //	computation.go               a key of a memo table, which outlives its asker while others want it
-//	keywait.go, cycle.go         waiting for such a key; finding that it waits for its waiter
+//	keywait.go, keysleep.go      waiting for such a key; whether the waiter lends its place
+//	cycle.go                     finding that a key waits for its waiter
 //	kept.go                      futures that wait in the queues of package pool
 //	guard.go                     telling package pool when a handler's code runs
 //	elide.go, elideloop.go       the inlined test of whether a fork may be plain calls

@@ -45,7 +45,9 @@ func enter(ctx context.Context, w *Worker) *Entry {
 		e.worker, e.hired = env.pool.borrow(), true
 		e.worker.hire(parent, false)
 	}
-	e.env = env
+	if e.env = env; e.hired && e.worker.shadowed == nil {
+		e.state.Init(optional)
+	}
 	e.open(parent)
 	return e
 }

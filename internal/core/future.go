@@ -21,7 +21,7 @@ const (
 	// either Keep it, or Discard and Dismiss it.
 	Joined = Kind(joined)
 	// Raced is Joined for a job that is needed from the start, since it waits on no other's outcome.
-	Raced = Kind(joined | needed)
+	Raced = Kind(optional | joined | needed)
 )
 
 // Spawn makes j a child of ctx, and has it run.

@@ -20,6 +20,8 @@ type Guard interface {
 	Leave()
 	// EndRun is called by a Run under the work, whose root is aborted, before it waits for what is left.
 	EndRun(root *Task)
+	// AwaitKey calls wait, which waits under ctx for a key of a memo table that the work of another guard is computing.
+	AwaitKey(ctx context.Context, owner Guard, isFinished func() bool, wait func())
 }
 
 // GuardedEntry is an entry whose work is covered by a Guard.

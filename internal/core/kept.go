@@ -41,7 +41,12 @@ func (j *Job) CancelForUser() {
 }
 
 // RunRoot returns the task of the Run that t is directly under, or nil.
-func (t *Task) RunRoot() *Task { return t.env.pool.root }
+func (t *Task) RunRoot() *Task {
+	if t.env.pool == nil { // a promise
+		return nil
+	}
+	return t.env.pool.root
+}
 
 // RunOn runs the kept job j, unless it was aborted, on the goroutine that is running host.
 func (j *Job) RunOn(host *Task) {

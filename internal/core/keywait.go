@@ -1,75 +1,40 @@
 package core
 
 import (
+	"sync"
 	"sync/atomic"
 	"time"
 )
 
 // keyWaiter is a task that waits for a computation that another has begun.
 type keyWaiter struct {
-	task *Task
-	wake chan struct{} // nudged when the computation has finished, or the waiter is on a cycle
+	task        *Task
+	computation *Computation
+	wake        chan struct{} // nudged when the computation finishes or loses its asker, or the waiter is on a cycle
+
+	// The waiter's alone.
+	cyclic      *atomic.Bool  // whether the table has had a cycle
+	wants       bool          // it is counted in the computation's status
+	heldUpSince time.Duration // when it saw that the asker had ended; zero until then
+	mustRetreat bool
+	cycleErr    error
 }
 
-const (
-	// A waiter first reconsiders its wait after firstLook, and then after twice as long each time.
-	firstLook = time.Millisecond
-	// patience is about how long a waiter keeps its place at most, or holds up another's asker without being required.
-	patience = time.Second
-	// lendersPerPlace is how many of a call's waiters lend their places at once.
-	lendersPerPlace = 4
-)
+// maxHoldUp is how long waiters that are not required may keep an asker that has ended from returning.
+const maxHoldUp = time.Second
 
 // Await returns when t is to look for c's key again, or else the error of a cycle. cyclic says whether c's table has had one.
 func (c *Computation) Await(t *Task, cyclic *atomic.Bool) error {
-	speculativeCycle, err := c.waitUnlessCycle(t, cyclic)
-	if speculativeCycle {
-		t.retreat()
-	}
-	return err
-}
-
-// waitUnlessCycle returns when c has finished or t has ended, unless it finds that c is waiting for t.
-func (c *Computation) waitUnlessCycle(t *Task, cyclic *atomic.Bool) (speculativeCycle bool, err error) {
 	c.status.Add(oneWaiter)
-	wants := true
-	defer func() {
-		if wants {
-			c.dropWaiter()
-		}
-	}()
 	onOwnStack := c.worker.Mine()
 	if !onOwnStack && c.finishesSoon() {
-		return false, nil
+		return nil // the count of a finished computation no longer matters
 	}
-	w := &keyWaiter{task: t, wake: make(chan struct{}, 1)}
-	defer c.waiters.add(w).remove()
-	if entry := c.addReader(t); entry != nil {
-		defer entry.remove()
+	w := &keyWaiter{task: t, computation: c, wake: make(chan struct{}, 1), cyclic: cyclic, wants: true}
+	if w.wait(onOwnStack); w.mustRetreat {
+		t.retreat()
 	}
-	isOnCycle := func() bool {
-		if speculativeCycle, err = c.judgeCycle(t); speculativeCycle || err != nil {
-			cyclic.Store(true)
-			return true
-		}
-		return false
-	}
-	// A search takes time in proportion to t's depth, and most waits are short. So it is put off if no cycle is likely.
-	if c.isFinished() || (onOwnStack || cyclic.Load()) && isOnCycle() {
-		return speculativeCycle, err
-	}
-	heldUp := false
-	t.sleepForKey(w.wake, func(slept time.Duration) bool {
-		// An asker that has ended is held up while c goes on, and so is its join. A waiter that is not
-		// required may be waiting for that very join to discard it, and c might never finish.
-		if wants && heldUp && slept >= patience && !demandFor(t, nil).required {
-			wants = false
-			c.dropWaiter()
-		}
-		heldUp = c.status.Load()&askerEnded != 0
-		return c.isFinished() || isOnCycle()
-	})
-	return speculativeCycle, err
+	return w.cycleErr
 }
 
 // finishesSoon spins for less than it would cost to park and be woken.
@@ -83,73 +48,102 @@ func (c *Computation) finishesSoon() bool {
 	return false
 }
 
-// awaitRequired returns once t, which this goroutine is running, is required or has ended.
-func (t *Task) awaitRequired() {
-	waiter := newDeepWaiter()
-	defer waiter.unregister()
-	isRequired := func(time.Duration) bool { return demandFor(t, waiter).required }
-	if !t.Ended() && !isRequired(0) {
-		t.sleepForKey(waiter.wake, isRequired)
+// wait returns when the computation has finished, the task has ended, or it has found itself on a cycle.
+func (w *keyWaiter) wait(onOwnStack bool) {
+	t, c := w.task, w.computation
+	defer w.stopWanting()
+	defer c.waiters.add(w).remove()
+	if entry := c.addReader(t); entry != nil {
+		defer entry.remove()
+	}
+	// A search takes time in proportion to t's depth, and most waits are short. So it is put off unless a cycle is likely.
+	if c.isFinished() || onOwnStack && w.isOnCycle() || w.cyclic.Load() && t.keyWaits().ration(w.isOnCycle) {
+		return
+	}
+	guard, owner := Local(t), Local(&c.Task)
+	if guard == nil || owner == nil || owner == guard {
+		t.sleepForKey(w.wake, w.isOver)
+		return
+	}
+	over := false
+	t.sleepForKey(w.wake, func(nudged bool) bool { // for a short wait, a handler does not give up its worker
+		over = w.isOver(nudged)
+		return true
+	})
+	if !over && !t.Ended() {
+		guard.AwaitKey(t, owner, c.isFinished, func() { t.lookUntil(w.wake, w.isOver) })
 	}
 }
 
-// keyWaits counts the goroutines in sleepForKey of one call, and of those nested in it.
-type keyWaits struct{ lending, keeping atomic.Int32 }
-
-// keySleepers counts those of the process.
-var keySleepers atomic.Int32
-
-// sleepForKey returns when t has ended, or over reports true. It calls over after each nudge, with zero,
-// and at ever longer intervals, with the length of the last.
-//
-// A waiter that lends its place brings another thief. Where keys depend on their neighbours, as in a table of edit
-// distances, that thief soon waits too, and so on until each key has a goroutine. So only a few waiters lend at once.
-// The others keep their places, and keep spares away, unless parked work needs a place or nothing at all is running.
-func (t *Task) sleepForKey(wake <-chan struct{}, over func(slept time.Duration) bool) {
-	p := t.env.pool
-	for p.host != nil {
-		p = p.host
+// isOver reconsiders the wait, after a nudge or when the timer has fired.
+func (w *keyWaiter) isOver(nudged bool) bool {
+	t, c := w.task, w.computation
+	if c.isFinished() {
+		return true
 	}
-	keySleepers.Add(1)
-	defer keySleepers.Add(-1)
-	t.countWaiter(1)
-	defer t.countWaiter(-1)
-	t.pauseAndLend(nil, func(*loan) {
-		waits := &p.keyWaits
-		count, lent := &waits.keeping, (*loan)(nil)
-		count.Add(1)
-		defer func() {
-			lent.end()
-			count.Add(-1)
-		}()
-		lend := waits.lending.Load()/lendersPerPlace < p.places()
-		interval := firstLook
-		timer := time.NewTimer(interval)
-		defer timer.Stop()
-		for {
-			if count == &waits.keeping && (lend || t.env.pool.yielders.count.Load() > 0 || t.env.pool.ready.inUse()) {
-				count.Add(-1)
-				count = &waits.lending
-				count.Add(1)
-				lent = t.lend()
+	// An asker that has ended is held up while c goes on, and so is its join. A waiter that is not required may be
+	// waiting for that very join to discard it, and c might never finish. Nor does c go on for work of its own.
+	if w.wants && c.status.Load()&askerEnded != 0 {
+		if w.heldUpSince == 0 {
+			if w.heldUpSince = now(); t.isAtOrUnder(&c.Task) {
+				w.stopWanting()
 			}
-			select {
-			case <-t.Done():
-				return
-			case <-wake:
-				if over(0) {
-					return
-				}
-			case <-timer.C:
-				if over(interval) {
-					return
-				}
-				lend = count == &waits.keeping && (interval >= patience/2 || ProcessIsIdle())
-				interval = min(2*interval, maxPause)
-				timer.Reset(interval)
-			}
+		} else if now()-w.heldUpSince >= maxHoldUp && !demandFor(t, nil).required {
+			w.stopWanting()
 		}
-	})
+	}
+	if nudged {
+		return w.isOnCycle()
+	}
+	return t.keyWaits().ration(w.isOnCycle)
+}
+
+func (w *keyWaiter) stopWanting() {
+	if w.wants {
+		w.wants = false
+		w.computation.dropWaiter()
+	}
+}
+
+func (w *keyWaiter) isOnCycle() bool {
+	if w.mustRetreat, w.cycleErr = w.computation.judgeCycle(w.task); w.mustRetreat || w.cycleErr != nil {
+		w.cyclic.Store(true)
+		return true
+	}
+	return false
+}
+
+func (t *Task) isAtOrUnder(top *Task) bool {
+	for t != nil && t != top {
+		t = t.above()
+	}
+	return t != nil
+}
+
+// searchRation keeps the searches of one call's waiters to a small share of one processor. There may be
+// thousands of waiters, and the search of each may pass all the others.
+type searchRation struct {
+	mu    sync.Mutex
+	ended moment        // the last search that found nothing
+	rest  time.Duration // how long after that the next must wait
+}
+
+// ration calls search and reports what that does, or reports false if it is too soon.
+func (r *searchRation) ration(search func() bool) bool {
+	const restFactor = 8
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	began := now()
+	if r.ended.ageAt(began) < r.rest {
+		return false
+	}
+	if search() {
+		return true
+	}
+	ended := now()
+	r.ended.set(ended)
+	r.rest = restFactor * (ended - began)
+	return false
 }
 
 // isWaitedFor reports whether t is part of a computation for which required work may be waiting.

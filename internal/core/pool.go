@@ -87,6 +87,9 @@ func newRoot(ctx context.Context, outer *env) *env {
 	} else {
 		all.tree.init(outerOf(ctx))
 		all.env.values, all.env.tree = ctx, &all.tree
+		if detachedFrom := taskBehind(ctx); detachedFrom != nil {
+			all.tree.inComputation = detachedFrom.env.tree.inComputation
+		}
 	}
 	all.env.pool = &all.pool
 	all.pool.first.init(&all.pool)

@@ -86,10 +86,7 @@ func awaitRoom(ctx context.Context, inUse int64) (room int64) {
 		return room
 	}
 
-	p := t.env.pool
-	for p.host != nil {
-		p = p.host
-	}
+	p := t.env.pool.outermost()
 	lender, count := t, &p.deep.lending
 	if count.Add(1) > maxLenders {
 		count.Add(-1)

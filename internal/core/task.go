@@ -63,6 +63,7 @@ const (
 	inOrder                          // a job whose offers to a Bound count as its parent's
 	hasView                          // a job that has, or had, a view of a Bound
 	isComputation                    // the task is the first field of a Computation
+	optional                         // its parent may go on without it: a function of All or Any, or a call on a goroutine of the user's
 	oneHold                          // the unit of the count, which fills the rest of the word
 )
 

@@ -123,6 +123,36 @@ func TestPromiseMemoComputesOnce(t *testing.T) {
 			require.Equal(t, wantCalls, calls.Load(), "%v", errs[i])
 		}
 	})
+	bubble(t, "waiters share a time-out, and a result that is forgotten at once", func(t *testing.T) {
+		for _, err := range []error{context.DeadlineExceeded, nil} {
+			m, calls := newMemo(func(ctx ctxT, _ *memoT, _ int) (int, error) { return after(tick, failing(err))(ctx) })
+			m.SetLimit(1)
+			var askers sync.WaitGroup
+			for i := range 50 {
+				askers.Go(func() {
+					_, got := m.Get(background, i%10)
+					assert.Equal(t, err, got)
+				})
+			}
+			askers.Wait()
+			require.EqualValues(t, 10, calls.Load())
+		}
+	})
+	bubble(t, "the first asker's cause is not remembered", func(t *testing.T) {
+		request, cancel := context.WithTimeoutCause(background, tick, errLeft)
+		defer cancel()
+		theirs := future.Go(request, untilAborted[int])
+		m, _ := newMemo(func(ctx ctxT, _ *memoT, _ int) (int, error) {
+			if isClosed(theirs.Done()) {
+				return 3, nil
+			}
+			return theirs.Read(ctx)
+		})
+		waiter := future.Go(background, after(tick/2, getting(m, 0)))
+		_, err := m.Get(request, 0)
+		require.Equal(t, errLeft, err)
+		require.Equal(t, 3, read(t, waiter))
+	})
 	bubble(t, "a panic or Goexit reaches each asker in turn", func(t *testing.T) {
 		m, _ := newMemo(func(_ ctxT, _ *memoT, key int) (int, error) {
 			return after(tick, []fnT{panicking("boom"), exiting}[key])(nil)
@@ -208,7 +238,7 @@ func TestPromiseMemoSurvivesAbort(t *testing.T) {
 		}, never, after(tick/2, getting(m, 0)))
 		require.NoError(t, err)
 		require.False(t, kept)
-		require.Less(t, time.Since(began), 10*tick)
+		require.Less(t, time.Since(began), 3*tick)
 	})
 	within(t, "futures that the function leaves are aborted", 2, func(t *testing.T, ctx ctxT) {
 		m := future.NewMemo(func(ctx ctxT, _ int) (*future.Future[int], error) { return future.Go(ctx, untilAborted[int]), nil })
@@ -287,6 +317,27 @@ func TestPromiseMemoCycleIsAnError(t *testing.T) {
 		waiter := future.Go(background, after(time.Microsecond, getting(m, 1)))
 		requireGet(ctx, t, m, 0, 5)
 		require.Equal(t, 6, read(t, waiter))
+	})
+	within(t, "one through a loser of Any is not remembered", 8, func(t *testing.T, ctx ctxT) {
+		m, _ := newMemo(func(ctx ctxT, m *memoT, key int) (int, error) {
+			if key == 1 {
+				return m.Get(ctx, 0)
+			}
+			return future.Any(ctx, after(tick, value(5)), getting(m, 1))
+		})
+		requireGet(ctx, t, m, 0, 5)
+		requireGet(ctx, t, m, 1, 5)
+	})
+	bubble(t, "one that cannot be seen ends at the deadline", func(t *testing.T) {
+		m, _ := newMemo(func(ctx ctxT, m *memoT, key int) (int, error) {
+			f := future.Go(ctx, getting(m, key))
+			<-f.Done()
+			return f.Read(ctx)
+		})
+		ctx, cancel := context.WithTimeout(background, tick)
+		defer cancel()
+		_, err := m.Get(ctx, 0)
+		require.Equal(t, context.DeadlineExceeded, err)
 	})
 	within(t, "a future that nobody reads makes none", 8, func(t *testing.T, ctx ctxT) {
 		m, _ := newMemo(func(ctx ctxT, m *memoT, key int) (int, error) {
