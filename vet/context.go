@@ -83,12 +83,30 @@ func (o *operand) isPartOfOperand(literal cursor) bool {
 		return false
 	}
 	if call, ok := literal.Parent().Node().(*ast.CallExpr); ok {
-		return literal.ParentEdgeKind() == edge.CallExpr_Fun || o.taraiCallee(call) != nil
+		return literal.ParentEdgeKind() == edge.CallExpr_Fun || o.taraiCallee(call) != nil || o.runsForCaller(literal, call)
 	}
 	v := o.variable(destination(literal, 0))
 	return v != nil && slices.ContainsFunc(o.mentionsIn(o.body, v), func(at cursor) bool {
 		return at.ParentEdgeKind() == edge.CallExpr_Fun && !o.isCleanup(at)
 	})
+}
+
+// runsForCaller reports whether the call is likely to run the literal as part of the operand's work: it takes an error from
+// the literal and returns one, as a retry does, or it is the Go of a group that the operand waits for.
+func (o *operand) runsForCaller(literal cursor, call *ast.CallExpr) bool {
+	fn := o.callee(call)
+	if fn == nil || fn.Pkg().Path() == "sync" && fn.Name() != "Go" {
+		return false // what a Once does is for all its callers
+	}
+	if method, ok := call.Fun.(*ast.SelectorExpr); ok && fn.Name() == "Go" {
+		return slices.ContainsFunc(o.mentionsIn(o.body, o.variable(method.X)), func(at cursor) bool {
+			selector, ok := at.Parent().Node().(*ast.SelectorExpr)
+			return ok && selector.Sel.Name == "Wait"
+		})
+	}
+	// A method may well keep the literal, or share its result among callers as singleflight does.
+	given, _ := o.functionAround(literal)
+	return fn.Signature().Recv() == nil && indexOf(fn.Signature().Results(), isError) >= 0 && indexOf(given.signature.Results(), isError) >= 0
 }
 
 func (o *operand) hasForeignContext(in cursor) bool {
@@ -106,14 +124,40 @@ func (o *operand) isForeign(at cursor) bool {
 		return false
 	}
 	if call, ok := e.(*ast.CallExpr); ok && o.isBackground(call) {
-		return true
+		return !o.isTimedCleanup(at)
 	}
-	path := o.variablesOf(e)
+	path := o.throughAlias(o.variablesOf(e))
 	if len(path) == 0 || spans(o.body, path[0].Pos()) || slices.ContainsFunc(path, o.assigns) || o.isDetached(e, map[*types.Var]bool{}) {
 		return false
 	}
 	_, isName := e.(*ast.Ident)
 	return !isName || !spans(o.at.Node(), path[0].Pos()) // a parameter holds what the caller chose
+}
+
+// isTimedCleanup reports whether the context is given a timeout of its own after the operand has used its own context.
+// That is the usual way to clean up or to report, whether or not the work was aborted.
+func (o *operand) isTimedCleanup(background cursor) bool {
+	call, ok := background.Parent().Node().(*ast.CallExpr)
+	return ok && o.usesOwn && o.calls(call, "context.WithTimeout", "context.WithDeadline") &&
+		slices.ContainsFunc(o.ownUses(), func(at cursor) bool { return at.Node().Pos() < call.Pos() })
+}
+
+// throughAlias follows a path of fields back through a local variable that only names something else, as s := servers[i] does.
+func (o *operand) throughAlias(path []*types.Var) []*types.Var {
+	if len(path) < 2 || !spans(o.body, path[0].Pos()) {
+		return path
+	}
+	values := o.values(path[0])
+	if len(values) != 1 || values[0].Parent().Node().Pos() > path[0].Pos() {
+		return path
+	}
+	if _, isCall := values[0].Node().(*ast.CallExpr); isCall {
+		return path
+	}
+	if source := o.variablesOf(values[0].Node().(ast.Expr)); source != nil {
+		return append(source, path[1:]...)
+	}
+	return path
 }
 
 // isDetached reports whether the context may have been derived from a result of context.WithoutCancel.

@@ -40,7 +40,8 @@ type lifetime int
 const (
 	endless      lifetime = iota // nothing: its context is context.Background
 	untilFailure                 // its context is, or may be, that of a task, whose failure aborts it
-	untilCancel                  // a cancel function, or the end of a Run, request or test
+	untilEnd                     // the end of a request or test, which is a surprise to whoever drops the future
+	untilCancel                  // a cancel function, a flag, or the end of a Run
 )
 
 func (c *checker) lifetimeOf(ctx ast.Expr, followed map[*types.Var]bool) lifetime {
@@ -51,6 +52,8 @@ func (c *checker) lifetimeOf(ctx ast.Expr, followed map[*types.Var]bool) lifetim
 			return endless
 		case sig != nil && sig.Results().Len() == 1 && takesContext(sig):
 			return c.lifetimeOf(call.Args[0], followed)
+		case sig == nil || sig.Results().Len() == 1:
+			return untilEnd
 		}
 		return untilCancel
 	}
@@ -76,7 +79,10 @@ func (c *checker) lifetimeOf(ctx ast.Expr, followed map[*types.Var]bool) lifetim
 
 // howLost returns the end of the report on the future that the call makes, or "" if it is not lost.
 func (c *checker) howLost(call cursor, result int, life lifetime) string {
-	const dropped = ": it is dropped"
+	dropped := ": it is dropped"
+	if life == untilCancel {
+		dropped = ""
+	}
 	to := destination(call, result)
 	if isBlank(to) || slices.Contains([]edge.Kind{edge.ExprStmt_X, edge.GoStmt_Call, edge.DeferStmt_Call}, call.ParentEdgeKind()) {
 		return dropped
@@ -107,7 +113,7 @@ func (c *checker) howLost(call cursor, result int, life lifetime) string {
 		return dropped
 	}
 	// A variable that is assigned only on some condition is likely to be used on the same one.
-	if life == untilCancel || v.Parent() != c.Pkg.Scope().Innermost(to.Pos()) {
+	if life >= untilEnd || v.Parent() != c.Pkg.Scope().Innermost(to.Pos()) {
 		return ""
 	}
 	return s.from(call.Parent().Node())

@@ -15,7 +15,8 @@
 //   - reading a value, logging, and [context.WithoutCancel];
 //   - merging the two contexts, or checking both;
 //   - any in an operand that waits for its own context to end, by Done or [context.AfterFunc];
-//   - cleaning up: in a defer or go statement, or after an error in an operand that uses its own context too.
+//   - cleaning up: in a defer or go statement, or after an error in an operand that uses its own context too;
+//   - cleaning up under a timeout on context.Background, after the operand has used its own context.
 //
 // # A future that is neither read nor aborted
 //
@@ -23,8 +24,16 @@
 // to a return or to the next assignment without using it. To wait for Done, or to store, return or pass on the future, is to use it.
 //
 // A path is not reported if something else is likely to abort the future: the failure of a function that was handed the
-// context, the end of sched.Run or of a request, or a cancel function. A future that is detached by
-// [context.WithoutCancel] may be dropped.
+// context, or the end of a request. A future may even be dropped if a flag, a cancel function or the end of sched.Run
+// aborts it, or if it is detached by [context.WithoutCancel].
+//
+// # What it misses
+//
+// It prefers silence to a false alarm, and so does not report:
+//   - a use in a literal that is passed to another function, unless that is Tarai's, or is a plain function that takes an
+//     error from the literal and returns one, or is the Go method of a group that the operand waits for;
+//   - a future that is put in a slice, a map or a field and never taken out;
+//   - a future that is lost at a conditional return of an error variable, which is taken to be a failure even if it is nil.
 //
 // # Saying that it is meant
 //

@@ -99,6 +99,12 @@ func cleanUp(outer context.Context, once *sync.Once) {
 			}
 			return 0, nil
 		},
+		func(ctx context.Context) (int, error) {
+			fetch(ctx)
+			report, cancel := context.WithTimeout(context.Background(), 1)
+			defer cancel()
+			return fetch(report)
+		},
 	)
 }
 

@@ -100,6 +100,10 @@ func lostAfterTimeOut(ctx context.Context, timeOut chan int) {
 	}
 }
 
+func droppedInRequest(r *http.Request) {
+	future.Go(r.Context(), work) // want `dropped`
+}
+
 // Nothing below is reported.
 
 func abortedAfterTimeOut(ctx context.Context, timeOut chan int) {
@@ -136,6 +140,19 @@ func failureAborts(ctx context.Context) (n int, err error) {
 		return 0, errors.New("negative")
 	}
 	return g.Read(ctx)
+}
+
+func droppedUntilAborted(outer context.Context) {
+	flagged, flag := abort.WithFlag(outer)
+	future.Go(flagged, work)
+	flag.Raise()
+	ctx, cancel := context.WithCancel(outer)
+	defer cancel()
+	future.Go(ctx, work)
+	sched.Run(outer, func(ctx context.Context) (int, error) {
+		future.Go(ctx, work)
+		return work(ctx)
+	})
 }
 
 func endOfContextAborts(ctx context.Context, r *http.Request) {

@@ -167,3 +167,28 @@ func variablesLeftUnused(ctx context.Context, solvers []*solver, more chan conte
 		sched.Run(ctx, func(context.Context) (int, error) { return fetch(c) }) // want `captured c`
 	}
 }
+
+func retry(fn func() (int, error)) (int, error) { return fn() }
+
+type job struct{ ctx context.Context }
+
+func indirect(outer context.Context, jobs []*job, group interface {
+	Go(func())
+	Wait()
+}) {
+	future.All(outer,
+		func(ctx context.Context) (int, error) {
+			return retry(func() (int, error) { return fetch(outer) }) // want `captured outer`
+		},
+		func(ctx context.Context) (int, error) {
+			group.Go(func() { fetch(outer) }) // want `captured outer`
+			group.Wait()
+			return 0, nil
+		},
+		func(ctx context.Context) (int, error) {
+			j := jobs[0]
+			_ = j
+			return fetch(j.ctx) // want `stored j.ctx`
+		},
+	)
+}
