@@ -42,7 +42,7 @@ const (
 // lightPaths are those of a light request that is a parallel loop, and of one that is the serial loop.
 var lightPaths = []string{"/parallel", "/serial"}
 
-// heavyRequest computes until its context ends, and calls done after each unit of work.
+// heavyRequest computes until its context ends, and calls done with the result of each unit of work.
 type heavyRequest struct {
 	title     string
 	leafSteps int // if it is a loop, which has hand-written forms too
@@ -86,17 +86,18 @@ func goroutineLoop(tokens chan struct{}) parallelLoop {
 	}
 }
 
-func (h heavyRequest) run(ctx context.Context, loop parallelLoop, done func()) {
+func (h heavyRequest) run(ctx context.Context, loop parallelLoop, done func(result int)) {
 	if h.unit == nil {
-		loop(ctx, endless, func(i int) { spin(uint64(i), h.leafSteps); done() })
+		loop(ctx, endless, func(i int) { done(spin(uint64(i), h.leafSteps)) })
 		return
 	}
 	_, _ = sched.Run(ctx, func(ctx context.Context) (int, error) { // it ends only when ctx does
 		for {
-			if _, err := h.unit(ctx); err != nil {
+			result, err := h.unit(ctx)
+			if err != nil {
 				return 0, err
 			}
-			done()
+			done(result)
 		}
 	})
 }
@@ -114,7 +115,11 @@ func newServer(form string, heavy heavyRequest, units *atomic.Int64) *httptest.S
 		limit := sched.NewSharedLimit(runtime.GOMAXPROCS(0))
 		server.Config.BaseContext = func(net.Listener) context.Context { return limit.Context(context.Background()) }
 	}
-	mux.HandleFunc("/heavy", func(_ http.ResponseWriter, r *http.Request) { heavy.run(r.Context(), loop, func() { units.Add(1) }) })
+	mux.HandleFunc("/heavy", func(w http.ResponseWriter, r *http.Request) {
+		var sum atomic.Int64 // it uses each result, so that the compiler cannot drop the work
+		heavy.run(r.Context(), loop, func(result int) { sum.Add(int64(result)); units.Add(1) })
+		_, _ = fmt.Fprint(w, sum.Load()) // the client has gone
+	})
 	for path, loop := range map[string]parallelLoop{lightPaths[0]: loop, lightPaths[1]: serialLoop} {
 		mux.HandleFunc(path, func(w http.ResponseWriter, r *http.Request) {
 			var sum atomic.Int64

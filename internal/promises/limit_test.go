@@ -281,7 +281,8 @@ func TestPromiseLimitedLoopsGiveValuesInOrder(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, xs[:10], until)
 		var streamed []int
-		for i := range par.MapSeq(ctx, slices.Values(xs), slow) {
+		for i, err := range par.MapSeq(ctx, slices.Values(xs), slow) {
+			require.NoError(t, err)
 			streamed = append(streamed, i)
 		}
 		assert.Equal(t, xs, streamed)
