@@ -22,7 +22,8 @@ import (
 //
 // Up to n items run at once, as goroutines would, so items that block reach n promptly. But under [Workers] each needs
 // a place too, and so should block in [Blocking]. Under a [SharedLimit] each needs a processor, until one of
-// them has been found blocked for 2 ms. Limit panics if n < 1.
+// them has been found blocked for 2 ms, and again if more goroutines then compute than that limit allows.
+// Limit panics if n < 1.
 func Limit(ctx context.Context, n int) context.Context {
 	misuse.Check("sched.Limit", ctx, false)
 	if n < 1 {

@@ -20,8 +20,8 @@ import (
 //
 // Each top-level call has its own share, so a request that makes several at once should make them in one [Run].
 // A task that waits in this library or in [Blocking] frees its processor. One that blocks otherwise, say on
-// a mutex, loses it after about 20 ms, and goes on without one until its next fork. The functions of
-// future.Go, All and Any, and other goroutines, need a processor only once they have been forking for a while.
+// a mutex, loses it after about 20 ms, and goes on without one until its next fork. The functions of future.Go,
+// All and Any, and other goroutines, need a processor only while their forks or checks come less than 0.2 ms apart.
 //
 // A SharedLimit may be used by any goroutine. While no call runs it has no goroutine or timer, so there is nothing to close.
 type SharedLimit struct{ limit *core.SharedLimit }

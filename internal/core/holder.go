@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"container/list"
 	"math"
 	"runtime"
@@ -14,18 +15,22 @@ import (
 // clock at some of its checkpoints: forks, items, new futures and checks for abort. After each tokenSlice it lets
 // Go poll the network, and gives way if a waiter has a better claim.
 //
-// A goroutine that needs no place, such as that of future.Go, needs no token either until it has been forking for a slice.
+// A goroutine that needs no place, such as that of future.Go, may be there to do I/O. It takes a token only after a whole
+// slice of checkpoints that came close together, and drops it after a longer gap. In Blocking it takes none.
 type holder struct {
 	client *client
 	worker atomic.Pointer[Worker] // the one that it took on last
 	held   atomic.Bool            // written under the limit's lock
 	alive  atomic.Bool            // it has read the clock since the retaker last looked
+	paused atomic.Bool            // it is in pauseForNetwork
 
 	blocking atomic.Pointer[BlockDetector] // of the limited item that it is running, if any
 
 	// The goroutine's alone.
 	needsToken bool          // it has a place, and is not waiting or in Blocking
+	lent       bool          // it is waiting or in Blocking
 	sliceBegan time.Duration // zero until its first checkpoint
+	checkedAt  time.Duration // when it last read the clock
 	pollAt     time.Duration // before which it does not pause for the network
 
 	// Guarded by the limit's lock.
@@ -33,6 +38,7 @@ type holder struct {
 	grantedAt, chargedAt, seenAt time.Duration
 	missed                       int  // looks in a row at which the retaker found it not alive
 	acquired                     int  // how often it has called acquire; the goroutine may read it without the lock
+	optional                     bool // it did not need the token that it last asked for
 	hasSpare                     bool // its pool has one more place, since its token was retaken
 	line                         *list.List
 	entry                        *list.Element // in line, while it waits
@@ -56,6 +62,8 @@ const (
 	tokenSlice = 400 * time.Microsecond
 	// The clock is read about once in checkTime, and at least once in maxStride checkpoints.
 	checkTime, maxStride = tokenSlice / 8, 1 << 14
+	// maxGap is the longest time between two readings of the clock that shows a goroutine to be computing.
+	maxGap = tokenSlice / 2
 	// maxPollDelay is how often Go polls the network in any case.
 	maxPollDelay = 10 * time.Millisecond
 )
@@ -78,7 +86,7 @@ func (w *Worker) beginSharing() {
 	h.worker.Store(w)
 	w.checkAt, w.stride, w.checked = 0, 1, 0
 	if w.tookToken = w.seated && w.pool.client != nil && !h.needsToken; w.tookToken {
-		w.takeToken()
+		w.takeToken(w.pool.root)
 	}
 }
 
@@ -93,11 +101,13 @@ func (w *Worker) endSharing() {
 	}
 }
 
-// takeToken waits for one, unless the call has been cancelled: it then has only to unwind.
-func (w *Worker) takeToken() {
+// takeToken waits for one, unless the work under t has been cancelled: it then has only to unwind. t may be nil.
+func (w *Worker) takeToken(t *Task) {
 	h := w.holder
 	h.needsToken = true
-	h.client.limit.acquire(h, w.searching, w.cancelled())
+	if !h.client.limit.acquire(h, w.searching) {
+		w.awaitToken(t)
+	}
 	h.sliceBegan = now()
 }
 
@@ -107,17 +117,24 @@ func (w *Worker) dropToken() {
 	h.client.limit.release(h)
 }
 
-func (w *Worker) cancelled() <-chan struct{} {
-	if c := w.pool.client; c != nil {
-		return c.done
+// awaitToken waits in the queue. It gives up when the context of the top-level call ends, or that of the nested call that t is in.
+func (w *Worker) awaitToken(t *Task) {
+	h := w.holder
+	var nestedDone <-chan struct{}
+	if t != nil && t.env.tree.outer != nil {
+		nestedDone = t.env.tree.outer.Done()
 	}
-	return w.holder.client.done
+	if h.client.limit.await(h, cmp.Or(w.pool.client, h.client).done, nestedDone); !h.held.Load() {
+		w.summoned.Store(true) // its next checkpoint may be in work that has not been cancelled
+	}
 }
 
 // tokenLoan is a token that was given up for the length of a wait.
 type tokenLoan struct {
 	worker *Worker // nil if the goroutine is under no shared limit
+	task   *Task
 	needed bool
+	nested bool // in another loan
 
 	holder   *holder
 	acquired int // holder's, when the token was lent
@@ -135,15 +152,20 @@ func (t *Task) lendToken() tokenLoan {
 	if w == nil || w.holder == nil {
 		return tokenLoan{}
 	}
-	loan := tokenLoan{w, w.holder.needsToken, w.holder, w.holder.acquired}
+	h := w.holder
+	loan := tokenLoan{worker: w, task: t, needed: h.needsToken, nested: h.lent, holder: h, acquired: h.acquired}
+	h.lent = true
 	w.dropToken()
 	return loan
 }
 
 // end waits for a token. Only the goroutine that lent one may call it.
 func (l tokenLoan) end() {
+	if l.holder != nil {
+		l.holder.lent = l.nested
+	}
 	if l.needed {
-		l.worker.takeToken()
+		l.worker.takeToken(l.task)
 	}
 }
 
@@ -197,31 +219,62 @@ func (w *Worker) checkSlice(t *Task) {
 	} else if elapsed < checkTime/2 {
 		w.stride = min(2*w.stride, maxStride)
 	}
+	if h.needsToken || !h.lent {
+		at = w.advanceSlice(t, at)
+	}
+	h.checkedAt, w.checked, w.checkAt = at, at, w.forks+w.stride
+}
+
+// advanceSlice does what is due at the time at, and returns the time after that.
+// It pauses for the network before it gives way, since the poll may bring a request that has a better claim to the token.
+func (w *Worker) advanceSlice(t *Task, at time.Duration) time.Duration {
+	h, s := w.holder, w.holder.client.limit
 	if h.sliceBegan == 0 {
 		h.sliceBegan = at
+	} else if !h.needsToken && at-h.checkedAt > maxGap {
+		if h.sliceBegan = at; h.held.Load() {
+			s.release(h)
+		}
 	}
-	if at-h.sliceBegan >= tokenSlice || h.needsToken && !h.held.Load() {
-		w.endSlice(t, at)
+	sliceIsOver := at-h.sliceBegan >= tokenSlice
+	if s.claimPoll(at) || sliceIsOver && at >= h.pollAt {
+		at = w.pause(at)
+	}
+	if sliceIsOver || h.needsToken && !h.held.Load() {
+		if s.requeueIfDue(h) || !h.held.Load() && !s.acquire(h, false) {
+			w.parkDuring(t, func() { w.awaitToken(t) })
+		}
 		at = now()
 		h.sliceBegan = at
 	}
-	w.checked, w.checkAt = at, w.forks+w.stride
+	return at
 }
 
-// endSlice pauses for the network first, since that may bring a request that has a better claim to the token.
-func (w *Worker) endSlice(t *Task, at time.Duration) {
+// claimPoll reports whether nobody has paused for the network for a slice, in which case the caller must.
+// A request that is made of many short calls never ends a slice, since each call has new holders.
+func (s *SharedLimit) claimPoll(at time.Duration) bool {
+	due := s.pollAt.Load()
+	return at >= due && s.pollAt.CompareAndSwap(due, at+tokenSlice)
+}
+
+// pause lets Go poll the network, unless the limit leaves a processor free for that. It returns the time at its end.
+func (w *Worker) pause(began time.Duration) time.Duration {
 	h, s := w.holder, w.holder.client.limit
-	if at >= h.pollAt && s.size >= runtime.GOMAXPROCS(0) {
-		pauseForNetwork()
-		// Go gives other goroutines that compute a whole time slice each, so this one claims as long before it pauses again.
-		ended := now()
-		h.pollAt = ended + min(ended-at, maxPollDelay)
-		w.discountWait(ended - at)
+	if s.size < runtime.GOMAXPROCS(0) {
+		return began
 	}
-	switch {
-	case s.requeueIfDue(h):
-		w.parkDuring(t, func() { s.await(h, w.cancelled()) })
-	case !h.held.Load():
-		w.parkDuring(t, func() { s.acquire(h, false, w.cancelled()) })
-	}
+	h.paused.Store(true)
+	s.pausesBegun.Inc()
+	pauseForNetwork()
+	s.pausesEnded.Inc()
+	h.alive.Store(true)
+	h.paused.Store(false)
+
+	// A pause is long if goroutines outside the limit compute, since Go runs each of those for 10 ms. To keep its
+	// share of the processor, this goroutine then runs for as long as the pause took before it pauses again.
+	ended := now()
+	h.pollAt = ended + min(ended-began, maxPollDelay)
+	s.pollAt.Store(max(h.pollAt, ended+tokenSlice))
+	w.discountWait(ended - began)
+	return ended
 }

@@ -5,6 +5,7 @@ package core
 import (
 	"os"
 	"runtime"
+	"sync"
 	"syscall"
 )
 
@@ -16,7 +17,7 @@ import (
 func pauseForNetwork() {
 	if p := takePollPipe(); p != nil {
 		if err := p.reader.Read(p.step); err != nil || p.written {
-			p.close()
+			p.discard()
 		} else {
 			p.recycle()
 		}
@@ -32,16 +33,29 @@ type pollPipe struct {
 	buffer  [1]byte
 }
 
-// idlePipes keeps pipes for reuse. There are only as many as goroutines have ever paused at once.
-var idlePipes = make(chan *pollPipe, 64)
+// pollPipes keeps pipes for reuse. With those in use there is at most one for each processor, since one poll serves
+// all the goroutines that pause.
+var pollPipes struct {
+	sync.Mutex
+	idle []*pollPipe
+	open int
+}
 
-// takePollPipe returns nil if the process can open no more files.
-func takePollPipe() *pollPipe {
-	select {
-	case p := <-idlePipes:
-		return p
-	default:
+// takePollPipe returns nil if all the pipes are in use, or the process can open no more files.
+func takePollPipe() (p *pollPipe) {
+	pollPipes.Lock()
+	defer pollPipes.Unlock()
+	if last := len(pollPipes.idle) - 1; last >= 0 {
+		p, pollPipes.idle = pollPipes.idle[last], pollPipes.idle[:last]
+	} else if pollPipes.open < runtime.GOMAXPROCS(0) {
+		if p = openPollPipe(); p != nil {
+			pollPipes.open++
+		}
 	}
+	return p
+}
+
+func openPollPipe() *pollPipe {
 	r, w, err := os.Pipe()
 	if err != nil {
 		return nil
@@ -67,11 +81,16 @@ func (p *pollPipe) step(fd uintptr) (done bool) {
 }
 
 func (p *pollPipe) recycle() {
-	select {
-	case idlePipes <- p:
-	default:
-		p.close()
-	}
+	pollPipes.Lock()
+	defer pollPipes.Unlock()
+	pollPipes.idle = append(pollPipes.idle, p)
+}
+
+func (p *pollPipe) discard() {
+	p.close()
+	pollPipes.Lock()
+	defer pollPipes.Unlock()
+	pollPipes.open--
 }
 
 func (p *pollPipe) close() {

@@ -5,6 +5,7 @@ package core
 import (
 	"os"
 	"runtime"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -33,4 +34,15 @@ func TestPauseForNetworkWakesAReader(t *testing.T) {
 		pauseForNetwork()
 	}
 	assert.True(t, woken.Load())
+}
+
+func TestPausesOpenAtMostOnePipeForEachProcessor(t *testing.T) {
+	most := max(pollPipes.open, runtime.GOMAXPROCS(0))
+	var pauses sync.WaitGroup
+	for range 200 {
+		pauses.Go(pauseForNetwork)
+	}
+	pauses.Wait()
+	assert.LessOrEqual(t, pollPipes.open, most)
+	assert.Len(t, pollPipes.idle, pollPipes.open)
 }

@@ -64,7 +64,8 @@ func PanicStack() string {
 	return stackTrace(from).String() + "\ntarai: the panic was passed on to this goroutine at:\n\n" + here
 }
 
-// stackOfPanic returns the stack of the goroutine's newest panic or Goexit but for skip, or nil if it has none.
+// stackOfPanic returns the stack of one of the goroutine's panics, or nil if it has none. With a skip of zero that is
+// the newest, with one the panic before that, and so on. A Goexit counts as a panic.
 func stackOfPanic(skip int) stackTrace {
 	for size := maxFrames + 16; ; size *= 2 {
 		pcs := make(stackTrace, size)
@@ -76,7 +77,7 @@ func stackOfPanic(skip int) stackTrace {
 	}
 }
 
-// fromPanic returns the part of s that begins at its first call of panic or Goexit but for skip.
+// fromPanic passes over the first skip calls of panic or Goexit in s, and returns the part that begins at the next one.
 func (s stackTrace) fromPanic(skip int) stackTrace {
 	for i, pc := range s {
 		if name := functionAt(pc); name == panicFunction || name == goexitFunction {

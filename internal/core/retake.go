@@ -1,16 +1,21 @@
 package core
 
 import (
-	"sync/atomic"
+	"slices"
 	"time"
+
+	"go.uber.org/atomic"
 )
 
 // A holder may block without saying so, perhaps on a lock of a goroutine that waits for a token. So while tokens are held, a timer
 // looks at the holders. One that has not reached a checkpoint for long loses its token, and its pool gets a spare place.
 // Nothing stops it from going on, but at its next checkpoint it waits for a token again.
 //
-// Only the counts of the whole process tell a blocked holder from one in a long leaf. If fewer goroutines are active than there are
-// holders, one is blocked. If more are, nothing is known, and if just as many, they are most likely in leaves.
+// Go does not say whether a given goroutine is blocked or in a long computation. It only counts the goroutines of the whole
+// process that are active, which is running or ready to run. So the retaker compares that count with the number of holders:
+//   - If it is smaller, some holder is blocked, and the suspects lose their tokens at once.
+//   - If it is equal, the holders are most likely all computing, and a suspect keeps its token until maxLeaf.
+//   - If it is larger, other goroutines are active and the count tells nothing. A suspect keeps its token until slowPeriod.
 
 // retaker is a SharedLimit's. Its lock guards it.
 type retaker struct {
@@ -21,10 +26,12 @@ type retaker struct {
 
 const (
 	lookPeriod = time.Millisecond
-	// A holder is suspect once it has missed so many looks, which a pause of the whole process cannot bring about.
-	// It takes fewer for a while after one was blocked, as others are likely to be, and in the item of a limited call.
-	patientLooks, hastyLooks = int(minFixedStall / lookPeriod), 2
-	hastyPeriod              = time.Second
+	// A holder becomes a suspect when it has reached no checkpoint for patientLooks looks in a row. Looks are counted
+	// rather than time, so that a pause of the whole process makes no suspects.
+	patientLooks = int(minFixedStall / lookPeriod)
+	// hastyLooks replaces patientLooks where blocking is likely: in an item of a limited call, and for
+	// hastyPeriod after another holder was found blocked.
+	hastyLooks, hastyPeriod = 2, time.Second
 	// maxLeaf is when a holder loses its token in any case, since it may be spinning on a lock.
 	maxLeaf = maxParked * minFixedStall
 )
@@ -51,7 +58,7 @@ func (s *SharedLimit) look(id int) {
 		return
 	}
 	patience := maxLeaf
-	if fewerAreActive(holders) {
+	if s.fewerAreBusy(holders) {
 		patience = 0
 	} else if !fewerAreActive(holders + 1) {
 		patience = slowPeriod
@@ -63,7 +70,18 @@ func (s *SharedLimit) look(id int) {
 	}
 }
 
+// fewerAreBusy is fewerAreActive, except that a goroutine which pauses for the network meanwhile counts as active.
+func (s *SharedLimit) fewerAreBusy(n int32) bool {
+	ended := s.pausesEnded.Load()
+	if !fewerAreActive(n) {
+		return false
+	}
+	paused := s.pausesBegun.Load() - ended
+	return paused == 0 || fewerAreActive(n-paused)
+}
+
 // findSuspects also summons each holder that is slow to reach a checkpoint, and sets the timer again.
+// A slow holder that does not need its token loses it at once, as it would drop it at its next checkpoint anyway.
 func (s *SharedLimit) findSuspects(id int) (suspects []*holder) {
 	if s.timer == nil || s.timers != id {
 		return nil
@@ -73,13 +91,15 @@ func (s *SharedLimit) findSuspects(id int) (suspects []*holder) {
 	if s.retakenAt != 0 && at-s.retakenAt < hastyPeriod {
 		usual = hastyLooks
 	}
-	for _, h := range s.holders {
-		if h.alive.Swap(false) {
+	for _, h := range slices.Backward(s.holders) { // takeFrom moves only holders that have been visited
+		if h.paused.Load() || h.alive.Swap(false) {
 			h.seenAt, h.missed = at, 0
 			continue
 		}
 		h.worker.Load().summon()
-		if h.missed++; h.missed%usual == 0 || h.missed == hastyLooks && h.blocking.Load() != nil {
+		if h.missed++; h.optional && at-h.seenAt >= lookPeriod {
+			s.takeFrom(h)
+		} else if h.missed%usual == 0 || h.missed == hastyLooks && h.blocking.Load() != nil {
 			suspects = append(suspects, h)
 		}
 	}
@@ -98,11 +118,11 @@ func (s *SharedLimit) retake(h *holder, patience time.Duration) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	at := now()
-	if !h.held.Load() || h.missed == 0 || h.alive.Load() || at-h.seenAt < patience {
+	if !h.held.Load() || h.missed == 0 || h.paused.Load() || h.alive.Load() || at-h.seenAt < patience {
 		return false
 	}
 	if d := h.blocking.Load(); d != nil {
-		d.blocks.Store(true)
+		d.trust.Store(crowdedReviews)
 	} else {
 		s.retakenAt = at
 	}
@@ -122,18 +142,43 @@ func (h *holder) returnSpare() {
 }
 
 // A BlockDetector runs the items of one limited call. People set a limit for I/O, which must not hold the tokens of
-// a SharedLimit. So once one item has been found blocked, the rest run as if in Blocking. The zero value is ready.
-type BlockDetector struct{ blocks atomic.Bool }
+// a SharedLimit. So once one item has been found blocked, the next ones give up their places and need no tokens.
+// That ends if they turn out to compute, which shows as more active goroutines than the limit allows. The zero value is ready.
+type BlockDetector struct {
+	trust    atomic.Int32 // while it is positive, the items are taken to block
+	reviewAt atomic.Duration
+}
+
+// Items need tokens again once crowdedReviews reviews in a row, at least reviewPeriod apart, have found too many goroutines
+// active. One would not do, since items that block often wake together.
+const crowdedReviews, reviewPeriod = 4, 2 * lookPeriod
 
 // Run calls item, which runs under t on the goroutine that owns t.
 func (d *BlockDetector) Run(t *Task, item func()) {
 	switch h := t.worker.holder; {
 	case h == nil || !t.env.pool.limiting().isElastic():
 		item()
-	case d.blocks.Load():
-		UserBlocking(t, item)
+	case d.itemsBlock(h.client.limit):
+		UserBlocking(t, func() {
+			h.lent = false // the user did not say that it blocks, so it takes a token if it goes on to compute
+			item()
+		})
 	default:
 		defer h.blocking.Store(h.blocking.Swap(d))
 		item()
 	}
+}
+
+// itemsBlock reports whether the next item is taken to block, after a review if one is due.
+func (d *BlockDetector) itemsBlock(s *SharedLimit) bool {
+	if d.trust.Load() <= 0 {
+		return false
+	}
+	if at, due := now(), d.reviewAt.Load(); at >= due && d.reviewAt.CompareAndSwap(due, at+reviewPeriod) {
+		if !fewerAreActive(int32(s.size) + 1) { // one may be a helper that the loop has just started
+			return d.trust.Dec() > 0
+		}
+		d.trust.Store(crowdedReviews)
+	}
+	return true
 }

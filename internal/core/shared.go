@@ -5,8 +5,9 @@ import (
 	"container/list"
 	"context"
 	"sync"
-	"sync/atomic"
 	"time"
+
+	"go.uber.org/atomic"
 )
 
 // SharedLimit is a number of tokens that many top-level calls share. Each call is a client, with a pool of its own
@@ -21,11 +22,15 @@ import (
 type SharedLimit struct {
 	size int
 
+	pollAt                   atomic.Duration // when the next checkpoint of any holder is to pause for the network
+	pausesBegun, pausesEnded atomic.Int32
+
 	mu      sync.Mutex
 	holders []*holder
 	queue   clientQueue
 	clients int // those that hold or wait
 	virtual time.Duration
+	idleAt  time.Duration // when the last holder left
 	retaker
 }
 
@@ -91,30 +96,36 @@ func (p *pool) isElastic() bool { return p.client != nil && p.client.pool == p &
 func (c *client) hasWaiter() bool  { return c != nil && c.waiting.Load() > 0 }
 func (c *client) hasResumer() bool { return c != nil && c.resuming.Load() > 0 }
 
-// acquire returns once h has a token, or done is closed. A searcher has no work in hand, and comes last in its client.
-func (s *SharedLimit) acquire(h *holder, searcher bool, done <-chan struct{}) {
+// acquire reports whether h, whose goroutine calls it, has a token. If not, h is in the queue and await must follow.
+// A searcher has no work in hand, and comes last in its client.
+func (s *SharedLimit) acquire(h *holder, searcher bool) bool {
 	s.mu.Lock()
+	defer s.mu.Unlock()
 	h.returnSpare()
 	h.acquired++
+	h.optional = !h.needsToken
 	switch {
-	case h.held.Load() && len(h.granted) == 0:
-		s.mu.Unlock()
-	case h.held.Load() || h.entry != nil: // see reserve
-		s.mu.Unlock()
-		s.await(h, done)
-	case len(s.holders) < s.size:
-		s.admit(h.client)
-		s.grant(h, now())
-		s.mu.Unlock()
-	default:
+	case len(h.granted) > 0 || h.entry != nil: // see reserve
+		return false
+	case h.held.Load():
+		return true
+	case len(s.holders) == s.size:
 		s.enqueue(h, searcher)
-		s.mu.Unlock()
-		s.await(h, done)
+		return false
 	}
+	at := now()
+	if len(s.holders) == 0 && at-s.idleAt > tokenSlice {
+		s.pollAt.Store(at + tokenSlice) // Go has been free to poll
+	}
+	s.admit(h.client)
+	s.grant(h, at)
+	return true
 }
 
-// reserve puts h in the queue on behalf of its goroutine, which is being woken and has yet to call acquire again after so many calls.
-// Otherwise the waker's token would go to another client before that goroutine could ask for it.
+// reserve puts h in the queue while its goroutine is still being woken. Otherwise the waker's token would go to another
+// client before that goroutine could ask for it.
+//
+// acquired is what h.acquired was when the goroutine went to sleep. If that has changed, it has already asked for itself.
 func (s *SharedLimit) reserve(h *holder, acquired int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -154,6 +165,7 @@ func (s *SharedLimit) takeFrom(h *holder) {
 		s.dequeue(next)
 		next.granted <- struct{}{}
 	} else if len(s.holders) == 0 {
+		s.idleAt = at
 		s.stopWatching()
 	}
 }
@@ -183,17 +195,20 @@ func (s *SharedLimit) requeueIfDue(h *holder) bool {
 	return due
 }
 
-func (s *SharedLimit) await(h *holder, done <-chan struct{}) {
+// await returns once h has been granted a token, or either channel is closed.
+func (s *SharedLimit) await(h *holder, done, nestedDone <-chan struct{}) {
 	select {
 	case <-h.granted:
+		return
 	case <-done:
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		if h.entry != nil {
-			s.dequeue(h)
-		} else {
-			<-h.granted
-		}
+	case <-nestedDone:
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if h.entry != nil {
+		s.dequeue(h)
+	} else {
+		<-h.granted
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"runtime"
+	"slices"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -222,13 +223,107 @@ func TestPromiseCancelledWaiterLeavesAtOnce(t *testing.T) {
 	})
 	bubble(t, "having given way", func(t *testing.T) {
 		l := newServerLoad(t, 1)
-		l.calls.Go(func() { time.Sleep(5 * time.Millisecond); _, _ = sched.Run(l.ctx, after(10*time.Millisecond, value(0))) })
+		l.calls.Go(func() {
+			time.Sleep(5 * time.Millisecond)
+			_, _ = sched.Run(l.ctx, after(10*time.Millisecond, value(0)))
+		})
 		ctx, cancel := context.WithTimeout(l.ctx, 8*time.Millisecond)
 		defer cancel()
 		began := time.Now()
 		endlessLoop(ctx, l.leaf)
 		assert.Equal(t, 8*time.Millisecond, time.Since(began))
 	})
+	bubble(t, "in a nested call", func(t *testing.T) {
+		l := newServerLoad(t, 1)
+		l.calls.Go(func() {
+			time.Sleep(5 * time.Millisecond)
+			_, _ = sched.Run(l.ctx, after(10*time.Millisecond, value(0)))
+		})
+		_, _ = sched.Run(l.ctx, func(ctx ctxT) (int, error) {
+			ctx, cancel := context.WithTimeout(ctx, 8*time.Millisecond)
+			defer cancel()
+			began := time.Now()
+			endlessLoop(ctx, l.leaf)
+			assert.Equal(t, 8*time.Millisecond, time.Since(began))
+			return 0, nil
+		})
+	})
+}
+
+func TestPromiseChecksBetweenWaitsNeedNoSharedProcessor(t *testing.T) {
+	const tasks, pages = 20, 10
+	fetch := func(ctx ctxT, roundTrip time.Duration) (int, error) {
+		for page := 0; page < pages && abort.Check(ctx) == nil; page++ {
+			time.Sleep(roundTrip)
+		}
+		return 0, nil
+	}
+	for name, c := range map[string]struct {
+		roundTrip time.Duration
+		blocking  bool
+	}{"All": {10 * time.Millisecond, false}, "Blocking": {sharedLeaf / 5, true}} {
+		bubble(t, name, func(t *testing.T) {
+			task := func(ctx ctxT) (n int, err error) {
+				if !c.blocking {
+					return fetch(ctx, c.roundTrip)
+				}
+				sched.Blocking(ctx, func() { n, err = fetch(ctx, c.roundTrip) })
+				return n, err
+			}
+			began := time.Now()
+			_, err := future.All(shared(1), slices.Repeat([]func(ctxT) (int, error){task}, tasks)...)
+			require.NoError(t, err)
+			assert.Equal(t, pages*c.roundTrip, time.Since(began))
+		})
+	}
+}
+
+func TestPromiseGoroutineHoldsSharedProcessorOnlyWhileItComputes(t *testing.T) {
+	bubble(t, "dense checks, then a wait", func(t *testing.T) {
+		l := newServerLoad(t, 1)
+		compute := func(ctx ctxT) (int, error) {
+			for step := 0; step < 100 && abort.Check(ctx) == nil; step++ {
+				leave := l.running.enter()
+				time.Sleep(sharedLeaf / 5)
+				leave()
+			}
+			time.Sleep(time.Second)
+			return 0, nil
+		}
+		l.calls.Go(func() { _, _ = future.All(l.ctx, compute, compute, compute) })
+		time.Sleep(2 * time.Millisecond)
+		l.running.peak.Store(0)
+		time.Sleep(32 * time.Millisecond)
+		assert.EqualValues(t, 1, l.running.peak.Load())
+		assert.Equal(t, sharedLeaf, l.lightCall(t))
+	})
+}
+
+func TestPromiseLimitedItemsThatComputeReturnToTheSharedLimit(t *testing.T) {
+	needsThreads(t)
+	const enough = 1000 // items in a row that ran alone
+	var running, alone atomic.Int32
+	secondBegan := make(chan struct{})
+	err := par.For(sched.Limit(shared(1), 16), 200*enough, func(_ ctxT, i int) error {
+		switch i {
+		case 0:
+			<-secondBegan
+		case 1:
+			close(secondBegan)
+		}
+		defer running.Dec()
+		if running.Inc() > 1 {
+			alone.Store(0)
+		}
+		for range 100 {
+			runtime.Gosched()
+		}
+		if alone.Inc() >= enough {
+			return errLeft
+		}
+		return nil
+	})
+	assert.Equal(t, errLeft, err)
 }
 
 func TestPromiseWaitsAndFailuresFreeTheSharedProcessor(t *testing.T) {

@@ -1,0 +1,39 @@
+//go:build !tarai_explore
+
+package core
+
+import (
+	"context"
+	"runtime"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestShortCallsPauseForTheNetwork(t *testing.T) {
+	const enough = 50
+	s := NewSharedLimit(runtime.GOMAXPROCS(0))
+	ctx := s.Context(t.Context())
+	for calls := 0; calls < 1_000_000 && s.pausesEnded.Load() < enough; calls++ {
+		_, err := Run(ctx, func(ctx context.Context) (int, error) { return 0, PollCause(ctx) }, RunOptions{})
+		require.NoError(t, err)
+	}
+	assert.EqualValues(t, enough, s.pausesEnded.Load())
+}
+
+func TestPausedHolderIsNoSuspect(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := NewSharedLimit(1)
+		_, err := Run(s.Context(t.Context()), func(ctx context.Context) (int, error) {
+			h := ctx.(*Task).worker.holder
+			h.paused.Store(true)
+			time.Sleep(2 * maxLeaf)
+			assert.True(t, h.held.Load())
+			return 0, nil
+		}, RunOptions{})
+		require.NoError(t, err)
+	})
+}
