@@ -61,7 +61,7 @@ func (s *Scope) end() {
 			if b.job.Discarded() {
 				b.job.Dismiss(s.task)
 			} else {
-				b.job.Keep()
+				b.job.KeepForReaders()
 			}
 		}
 		settled = newest

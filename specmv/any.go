@@ -23,8 +23,10 @@ import (
 // So an error aborts nothing, and a find outranks it, as in plet.Or. Which solution is returned depends
 // on timing, but whether there is one does not, and nor does the error if there is none.
 //
-// A panic aborts the items to its right, and is raised unless another item wins. The exception is
-// an item that runs on the caller's goroutine: the serial program runs that too, so its panic is always raised.
+// A panic aborts the items to its right, and is raised unless another item wins. The exception is an item that
+// runs on the caller's goroutine, as any item may. Its panic is always raised, as in plet.Or, since it may have left
+// the caller's state half changed. That holds even if only the winner's abort caused it, so an item must not
+// use a result that came with an error.
 //
 // Use it at every choice of a recursive search. Idle workers take the outermost choice, and a find stops
 // each level as it returns through it, so a search inside a search stops only itself. Items may run one after
@@ -57,7 +59,7 @@ func Any[X, R any](ctx context.Context, xs []X, fn func(context.Context, X) (R, 
 }
 
 // AnyOn is [Any] for fn(env, x). fn needs no closure, so AnyOn allocates only when work is stolen,
-// and the first time that a task reaches each depth, even if xs is a slice literal.
+// the first time that a task reaches each depth, and again after a find or an error, even if xs is a slice literal.
 func AnyOn[E, X, R any](ctx context.Context,
 	env E, xs []X, fn func(context.Context, E, X) (R, bool, error),
 ) (r R, found bool, err error) {

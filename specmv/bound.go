@@ -29,8 +29,11 @@ import (
 type Bound[C cmp.Ordered, S any] struct{ core core.Bound[C, S] }
 
 // Minimize calls search with a new [Bound] whose cost is limit, and returns the first of the cheapest solutions
-// that are offered to it. If none costs less than limit, found is false and cost is limit. If search fails, the
-// best solution so far comes with the error. Minimize panics if limit is NaN.
+// that are offered to it. If none costs less than limit, found is false and cost is limit. Minimize panics if limit is NaN.
+//
+// If search fails, or ctx has ended by the time it returns, Minimize returns the error or the cause, with the
+// best solution so far. That is the best of the offers that had come to count. It need not be the optimum,
+// nor the best that was offered, since an operand's offers are lost if one to its left fails.
 //
 // search may use any combinator. Since a solution to its left might prune it, every operand counts as
 // speculative, and workers take the leftmost first.
@@ -51,7 +54,7 @@ func optimize[C cmp.Ordered, S any](call string, ctx context.Context, //nolint:r
 	limit C, maximize bool, search func(context.Context, *Bound[C, S]) error,
 ) (S, C, bool, error) {
 	misuse.Check(call, ctx, search == nil)
-	if limit != limit { //nolint:gocritic,staticcheck // only a NaN differs from itself
+	if limit != limit { //nolint:gocritic // only a NaN differs from itself
 		panic("tarai: " + call + " called with a limit that is NaN")
 	}
 	b := new(Bound[C, S])
@@ -83,7 +86,9 @@ func (b *Bound[C, S]) costUnder(ctx context.Context) C {
 }
 
 // Offer makes solution the best so far if its cost is strictly better than [Bound.Cost], which a NaN never is.
-// It does nothing once ctx has ended. The solution is kept, so it must not point into state that will change: test
+// It does nothing once ctx has been aborted, but still counts after a deadline or a cancel.
+//
+// The solution is kept, so it must not point into state that will change: test
 // Cost first, and then offer a copy. An offer that improves the bound takes a lock.
 func (b *Bound[C, S]) Offer(ctx context.Context, cost C, solution S) {
 	b.check("Bound.Offer", ctx)

@@ -1,4 +1,5 @@
 // Dpll decides whether a formula in the DIMACS CNF format is satisfiable, or counts its models.
+// It is a plain DPLL, with no clause learning, and is meant for small formulas.
 //
 //	go run ./examples/dpll examples/dpll/testdata/queens8.cnf
 //
@@ -67,7 +68,8 @@ func parseFlags(args []string, log io.Writer) (o options, _ error) {
 	flags.BoolVar(&o.serial, "serial", false, "search by plain recursion, without Tarai")
 	flags.IntVar(&o.workers, "workers", 0, "use `n` workers (default one for each processor)")
 	flags.Usage = func() {
-		_, _ = fmt.Fprintf(log, "usage: dpll [flags] FILE\nFILE is in the DIMACS CNF format, and - is standard input. It may have %d variables, %d clauses and %d literals.\n",
+		_, _ = fmt.Fprintf(log, "usage: dpll [flags] FILE\nThis is a plain DPLL, with no clause learning, and is meant for small formulas.\n"+
+			"FILE is in the DIMACS CNF format, and - is standard input. It may have %d variables, %d clauses and %d literals.\n",
 			sat.MaxVariables, sat.MaxClauses, sat.MaxLiterals)
 		flags.PrintDefaults()
 	}

@@ -21,10 +21,11 @@ import (
 // A task sees the committed solution and the views of its ancestors, since an ancestor always works to the left of
 // its jobs. A solution enters a view only if it beats all that is seen from there, so the earlier of two equals stays.
 //
-// Every view is read and written under mu. Whoever makes a view lists it with the job and then sets the job's
-// hasView bit; whoever puts the job in order, or closes it, sets another bit of that word. Both see the word as it
-// was, so the second of them moves the view, or takes it off the list of open ones. Until then it is still seen, so
-// a later solution can pass it only by beating it.
+// Every view is read and written under mu, but a job may be put in order, or close, while its view is being made.
+// The maker stores the view and then sets hasView in the job's state. The other side sets inOrder or closed in the
+// same word. Each gets the word's old value, so whichever comes later sees both bits. That one moves the solution
+// up if the job is in order, or lets readers ignore the view if the job has closed. A view that has yet to be moved
+// is still seen, so a later solution cannot overtake it without beating it.
 type Bound[C cmp.Ordered, S any] struct {
 	_        atom.CacheLine
 	snapshot atom.Pointer[C] // a copy of the committed cost, made anew whenever that or a view changes
@@ -37,7 +38,7 @@ type Bound[C cmp.Ordered, S any] struct {
 
 	mu        atom.Mutex
 	committed solution[C, S]
-	open      []*view[C, S] // those of jobs that have not closed
+	open      []*view[C, S] // every view that isAhead, and some that no longer are
 }
 
 type solution[C, S any] struct {
@@ -48,8 +49,9 @@ type solution[C, S any] struct {
 
 type view[C cmp.Ordered, S any] struct {
 	solution[C, S]
-	bound *Bound[C, S]
-	job   *Task
+	bound  *Bound[C, S]
+	job    *Task
+	listed bool // it is in bound.open
 }
 
 // Search calls fn under a task whose operands all count as speculative, and returns the best solution that beats limit.
@@ -63,6 +65,9 @@ func (b *Bound[C, S]) Search(ctx context.Context, limit C, maximize bool, fn fun
 	err := PollCause(&entry.Task)
 	if err == nil {
 		err = fn(&entry.Task)
+	}
+	if err == nil {
+		err = entry.Check() // fn may not have noticed that it was cut short
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -99,7 +104,7 @@ func (b *Bound[C, S]) Cost(ctx context.Context) C {
 		}
 	}
 	if r := t.readingOf(unsafe.Pointer(s)); r != nil {
-		return r.cost.(C)
+		return r.value.(C)
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -108,9 +113,9 @@ func (b *Bound[C, S]) Cost(ctx context.Context) C {
 	return cost
 }
 
-// Offer records a solution that work under ctx has found, unless that work has been stopped.
+// Offer records a solution that work under ctx has found, unless that work has been aborted.
 func (b *Bound[C, S]) Offer(ctx context.Context, cost C, value S) {
-	if !b.beats(cost, b.Cost(ctx)) || Ended(ctx) {
+	if !b.beats(cost, b.Cost(ctx)) || isAborted(ctx) {
 		return
 	}
 	t := taskBehind(ctx)
@@ -124,9 +129,9 @@ func (b *Bound[C, S]) Offer(ctx context.Context, cost C, value S) {
 // costSeenFrom goes no higher than the first task that has read the current snapshot.
 func (b *Bound[C, S]) costSeenFrom(t *Task) C {
 	best, current := b.committed.cost, unsafe.Pointer(b.snapshot.Load())
-	for ; t != nil && t != b.top; t = t.above() {
+	for ; t != nil && t != b.top; t = b.above(t) {
 		if r := t.readingOf(current); r != nil {
-			return b.better(best, r.cost.(C))
+			return b.better(best, r.value.(C))
 		}
 		if v := b.viewOf(t); v != nil {
 			best = b.better(best, v.cost)
@@ -140,22 +145,45 @@ func (b *Bound[C, S]) viewOf(t *Task) *view[C, S] {
 	return v
 }
 
+// above is t.above, or the shortcut that skipViewless has left with t.
+func (b *Bound[C, S]) above(t *Task) *Task {
+	if r := t.readingOf(unsafe.Pointer(b)); r != nil {
+		return r.value.(*Task)
+	}
+	return t.above()
+}
+
+// skipViewless returns the nearest task from t up that has a view or may get one, or else the top. The tasks
+// in between never will. So after a long walk it leaves a shortcut, lest offers in a deep recursion take quadratic time.
+func (b *Bound[C, S]) skipViewless(t *Task) *Task {
+	const longWalk = 16
+	start, steps := t, 0
+	for ; t != nil && t != b.top && !withholdsOffers(t.state.Load()) && b.viewOf(t) == nil; t = b.above(t) {
+		steps++
+	}
+	if steps > longWalk {
+		start.remember(unsafe.Pointer(b), t)
+	}
+	return t
+}
+
 // place puts s where an offer of t belongs, and reports false if it does not beat what t sees.
 func (b *Bound[C, S]) place(t *Task, s solution[C, S]) bool {
 	if !b.beats(s.cost, b.costSeenFrom(t)) {
 		return false
 	}
-	for ; t != nil && t != b.top; t = t.above() {
+	for t = b.skipViewless(t); t != nil && t != b.top; t = b.above(t) {
 		if !withholdsOffers(t.state.Load()) {
 			continue
 		}
 		if v := b.viewOf(t); v != nil {
 			v.solution = s
+			b.list(v)
 			return true
 		}
-		v := &view[C, S]{s, b, t}
+		v := &view[C, S]{solution: s, bound: b, job: t}
 		if withholdsOffers(t.addView(b, v)) {
-			b.open = append(b.open, v)
+			b.list(v)
 			return true
 		}
 		t.removeView(b)
@@ -164,11 +192,38 @@ func (b *Bound[C, S]) place(t *Task, s solution[C, S]) bool {
 	return true
 }
 
+// isAhead reports whether v belongs to an open job, and beats the committed solution.
+func (v *view[C, S]) isAhead() bool {
+	b := v.bound
+	return v.job.state.Load()&closed == 0 && b.viewOf(v.job) == v && b.beats(v.cost, b.committed.cost)
+}
+
+// unlistIfBehind reports whether the caller is to remove v from the open views.
+func (v *view[C, S]) unlistIfBehind() bool {
+	v.listed = v.isAhead()
+	return !v.listed
+}
+
+// list adds v to the open views. It sweeps them only when they are full, which takes amortized constant time.
+func (b *Bound[C, S]) list(v *view[C, S]) {
+	if v.listed {
+		return
+	}
+	if len(b.open) == cap(b.open) {
+		b.open = slices.DeleteFunc(b.open, (*view[C, S]).unlistIfBehind)
+		b.open = slices.Grow(b.open, len(b.open))
+	}
+	v.listed, b.open = true, append(b.open, v)
+}
+
+// publish follows every change. One view that is ahead is enough to clear common, so it looks no further.
 func (b *Bound[C, S]) publish() {
-	b.open = slices.DeleteFunc(b.open, func(v *view[C, S]) bool { return v.job.state.Load()&closed != 0 || b.viewOf(v.job) != v })
+	for n := len(b.open); n > 0 && b.open[n-1].unlistIfBehind(); n-- {
+		b.open = slices.Delete(b.open, n-1, n)
+	}
 	cost := new(b.committed.cost)
 	b.snapshot.Store(cost)
-	if slices.ContainsFunc(b.open, func(v *view[C, S]) bool { return b.beats(v.cost, b.committed.cost) }) {
+	if len(b.open) > 0 {
 		cost = nil
 	}
 	b.common.Store(cost)
@@ -180,7 +235,7 @@ func (v *view[C, S]) moveUp() {
 	defer b.mu.Unlock()
 	if b.viewOf(v.job) == v {
 		v.job.removeView(b)
-		if joiner := v.job.above(); !joiner.wasStopped() {
+		if joiner := v.job.above(); !joiner.wasAborted() {
 			b.place(joiner, v.solution)
 		}
 		b.publish()

@@ -3,10 +3,10 @@ package core
 // branchStack holds the branches of a worker's races, outermost first, and those of races that have ended.
 // A recursive search has a race at each level, and would otherwise allocate a branch at each published fork.
 //
-// A branch is opened again only under the same parent, and only if nothing has happened to it: it was not aborted,
-// no future under it is unfinished, and nobody has asked for its Done channel. So whoever has kept it sees a
-// context with the same values that has not ended, just as if the items had run under the parent itself.
-// It may end later, as the context of any finished task may.
+// A branch is opened again only under the same parent, and only if nothing has happened to it: its race gave neither a
+// find nor an error, it was not aborted, no future under it is unfinished, and nobody has asked for its Done channel.
+// So whoever has kept it sees a context with the same values that has not ended, just as if the items had run under
+// the parent itself. A later race may abort it, but the context of any finished task may end.
 type branchStack struct {
 	all   []*Branch
 	inUse int
@@ -25,13 +25,13 @@ func (s *branchStack) open(t *Task) *Branch {
 	return s.all[s.inUse-1]
 }
 
-// close ends the branch that was opened last, which nobody may abort any more. If
-// its parent is about to end, it is not kept, so that nothing refers to the parent's context.
-func (s *branchStack) close(parentGoesOn bool) {
+// close ends the branch that was opened last, which nobody may abort any more. mayReuse must be
+// false if its parent is about to end, so that nothing refers to the parent's context.
+func (s *branchStack) close(mayReuse bool) {
 	s.inUse--
 	b := s.all[s.inUse]
 	b.Close()
-	if b.Keep(); !parentGoesOn || !isUnused(b.state.Load()) {
+	if b.Keep(); !mayReuse || !isUnused(b.state.Load()) {
 		s.dropUnused()
 	}
 }
@@ -42,14 +42,18 @@ func (s *branchStack) dropUnused() {
 	s.all = s.all[:s.inUse]
 }
 
-// isUnused reports whether a closed branch has no holds, and no bits but those that stay true of it.
+// isUnused reports whether a branch is closed, has no holds, and was never aborted or watched.
+// It ignores overFlag and required, which remain correct when the branch is opened again.
 func isUnused(state uint64) bool { return state&^(overFlag|required) == closed }
 
 // reopen reports whether it has opened the closed branch b again, under t.
 //
-// As a new task does, b holds t before it relies on its cached epoch (see tree). That may be from before an abort that did
-// not advance the epoch, so t is checked in between. A goroutine that has kept b may give it a child
-// meanwhile, and so hold t on its behalf. The compare-and-swap then fails.
+// An abort of t advances the epoch only if something holds t (see tree). b did not while it was closed, so its cached
+// epoch may look current although t has been aborted. Hence the order: hold t, so that any later abort advances
+// the epoch; check t, for any earlier one; and only then open b.
+//
+// A goroutine that has kept b may give it a child meanwhile, which makes b hold t already. That
+// changes b's state, so the compare-and-swap fails and the second hold is released.
 func (b *Branch) reopen(t *Task) bool {
 	state := b.state.Load()
 	if !isUnused(state) || b.parent.Load() != t || t.state.Load()&closed != 0 {

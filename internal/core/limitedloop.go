@@ -36,7 +36,8 @@ type limitedLoop[X, R any] struct {
 	starting bool               // a helper has been submitted, and has not run yet
 	started  int                // how many have run
 	helpers  []*Job             // all that may not have closed
-	winner   *limitedItem[X, R] // of a race
+	winner   *limitedItem[X, R] // of a race, unless the caller's own item has won
+	front    *Task              // the context of the item that the caller is running or waiting for
 }
 
 // limitedItem is an item that a helper has claimed.
@@ -71,20 +72,29 @@ func newLimitedLoop[X, R any](t *Task, limit int, xs []X, items Items[X, R]) *li
 //go:noinline
 func runLimited[X, R any, I Items[X, R]](t *Task, limit int, xs []X, items *I, collect func(R), end *loopEnd[R]) (done int) {
 	l := newLimitedLoop[X, R](t, limit, xs, *items)
+	own := t
+	if l.racing = end.racing; l.racing {
+		own = &t.worker.branches.open(t).Task
+		defer t.worker.branches.close(false)
+	}
 	defer l.discardRest()
 	deep := t.StackIsDeep()
 	for end.err = t.Check(); end.err == nil && !end.last && done < len(xs); {
-		if it := l.claimForCaller(); it != nil {
+		it := l.claimForCaller(own)
+		if it != nil {
 			end.value, end.last, end.err = l.join(it)
 		} else {
 			if t.worker.countItem(t); t.Ended() {
 				end.err = t.Check()
 			} else if deep {
-				end.value, end.last, end.err = itemOnNewStack(t, items, done, xs[done])
+				end.value, end.last, end.err = itemOnNewStack(own, items, done, xs[done])
 			} else {
-				l.detector.Run(t, func() { end.value, end.last, end.err = (*items).Own(t, done, xs[done]) })
+				l.detector.Run(t, func() { end.value, end.last, end.err = (*items).Own(own, done, xs[done]) })
 			}
 			l.callerIsBusy = true
+		}
+		if l.racing {
+			l.continueRace(it, end)
 		}
 		if end.err == nil {
 			if done++; collect != nil {
@@ -102,8 +112,8 @@ func (w *Worker) countItem(t *Task) {
 }
 
 // claimForCaller ends the caller's last item. It returns the next if a helper has that, and otherwise claims it for the caller.
-// No other item is then in flight, though helpers may not have counted theirs out yet.
-func (l *limitedLoop[X, R]) claimForCaller() *limitedItem[X, R] {
+// No other item is then in flight, though helpers may not have counted theirs out yet. The caller's items run under own.
+func (l *limitedLoop[X, R]) claimForCaller(own *Task) *limitedItem[X, R] {
 	l.mu.Lock()
 	if l.callerIsBusy {
 		l.callerIsBusy = false
@@ -113,6 +123,9 @@ func (l *limitedLoop[X, R]) claimForCaller() *limitedItem[X, R] {
 	if it == nil {
 		l.next++
 		l.inFlight++
+		l.front = own
+	} else {
+		l.front = &it.Task
 	}
 	l.unlockAndRecruit()
 	return it
@@ -191,9 +204,6 @@ func (l *limitedLoop[X, R]) serve(w *Worker) {
 	step := l.items.Stolen()
 	for it := l.claimForHelper(nil); it != nil; it = l.claimForHelper(it) {
 		it.step, it.worker = step, w
-		if l.racing {
-			it.mark(needed) // no item of a race waits for the outcome of another
-		}
 		w.countItem(&it.Task)
 		l.perform(it, w)
 	}
@@ -232,6 +242,10 @@ func (l *limitedLoop[X, R]) abortFrom(end int) {
 func (l *limitedLoop[X, R]) join(it *limitedItem[X, R]) (value R, last bool, err error) {
 	it.need()
 	it.Wait(l.task)
+	if l.racing && l.hasLost(it) {
+		it.dropPanic(it.failure())
+		return value, false, nil
+	}
 	it.Keep()
 	if f := it.failure(); f != nil {
 		f.raise()
@@ -244,6 +258,9 @@ func (l *limitedLoop[X, R]) join(it *limitedItem[X, R]) (value R, last bool, err
 func (l *limitedLoop[X, R]) discardRest() {
 	l.endAt(0) // after which neither list changes
 	for it := l.oldest; it != nil; it = it.later {
+		if it == l.winner { // the caller's own item has panicked
+			it.Abort()
+		}
 		it.Dismiss(l.task)
 	}
 	for _, helper := range l.helpers {

@@ -1,56 +1,46 @@
 package core
 
-import "cmp"
+// A race with a limit is run by runLimited. The caller still accepts the items in order, so only the leftmost
+// unfinished one is needed. The first item to find a solution aborts all the others, under the loop's lock. The
+// caller then passes over the losers until it comes to the winner.
 
-// runLimitedRace is runLimited for a loop in which the first item in time that is last wins, and an error ends nothing.
-// Any item may be aborted, so the caller runs its items as a helper does.
-//
-//go:noinline
-func runLimitedRace[X, R any, I Items[X, R]](t *Task, limit int, xs []X, items *I, end *loopEnd[R]) {
-	if end.err = t.Check(); end.err != nil {
-		return
-	}
-	l := newLimitedLoop[X, R](t, limit, xs, *items)
-	l.racing, l.starting = true, true
-	defer l.discardRest()
-	l.serve(t.worker)
-	for helper := l.popHelper(); helper != nil; helper = l.popHelper() {
-		l.awaitHelper(helper)
-	}
-	if l.winner != nil {
-		end.value, end.last, end.err = l.join(l.winner)
-		return
-	}
-	if end.err = t.Check(); end.err != nil { // an item that was stopped might have won, so no panic to its right is raised
-		return
-	}
-	for it := l.popOldest(); it != nil; it = l.popOldest() {
-		_, _, err := l.join(it)
-		end.err = cmp.Or(end.err, err)
-	}
-}
-
-// popHelper returns nil once all are taken. A helper lists those that it starts before it closes.
-func (l *limitedLoop[X, R]) popHelper() (helper *Job) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if last := len(l.helpers) - 1; last >= 0 {
-		helper, l.helpers = l.helpers[last], l.helpers[:last]
-	}
-	return helper
-}
-
-// judgeInRace follows the end of an item of a race.
+// judgeInRace follows the end of a helper's item. It may be called more than once.
 func (l *limitedLoop[X, R]) judgeInRace(it *limitedItem[X, R]) {
 	switch {
-	case it.failure() != nil, l.task.Ended():
-		l.endAt(it.index + 1)
 	case it.last && !it.Failed():
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		if it.index < l.end {
 			l.winner = it
 			l.abortFrom(0)
+			if l.front != &it.Task {
+				l.front.Abort()
+			}
 		}
+	case it.failure() != nil, l.task.Ended():
+		l.endAt(it.index + 1)
+	}
+}
+
+// hasLost reports whether an item other than it, which has closed, has won.
+func (l *limitedLoop[X, R]) hasLost(it *limitedItem[X, R]) bool {
+	l.judgeInRace(it) // its helper may not have got that far
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.winner != nil && l.winner != it
+}
+
+// continueRace adjusts end, the outcome of the item that the caller has just accepted. it is nil if the caller ran that.
+func (l *limitedLoop[X, R]) continueRace(it *limitedItem[X, R], end *loopEnd[R]) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.winner != nil {
+		end.last, end.err = l.winner == it, nil
+		return
+	}
+	if end.setErrorAside(); end.last {
+		l.abortFrom(0)
+	} else {
+		end.err = l.task.Check()
 	}
 }

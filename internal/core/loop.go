@@ -62,11 +62,7 @@ func Loop[X, R any, I Items[X, R]](ctx context.Context, site Site, kind LoopKind
 		return end.outcome()
 	}
 	if limit := LimitOf(ctx); limit != 0 {
-		if kind == Racing {
-			runLimitedRace(f.task, limit, xs, &items, &end)
-		} else {
-			runLimited(f.task, limit, xs, &items, collect, &end)
-		}
+		runLimited(f.task, limit, xs, &items, collect, &end)
 		return end.outcome()
 	}
 	style := loopStyle{kind: kind}

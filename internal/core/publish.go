@@ -70,9 +70,10 @@ func (t *Task) ripeAt() time.Duration {
 	return t.worker.ripeAt(false)
 }
 
-// boundedRipeAt is for an operand of a branch and bound. Running that too early wastes only the nodes that a solution
-// to its left would prune, and the fewer the workers, the sooner the leftmost's share of the time finds that solution.
-// So with few workers an operand takes several quanta to ripen, which saves most of the steals.
+// boundedRipeAt returns the Cell.ripeAt of an operand of a branch and bound, which is later the fewer the workers.
+// The delay saves most of the steals that keep workers on the leftmost operands. Its cost is that workers stay
+// further right, on nodes that a solution to their left might prune. With few workers that cost is small,
+// since the leftmost worker does a large share of the work and soon finds that solution.
 func (w *Worker) boundedRipeAt() time.Duration {
 	const manyWorkers = 16
 	at := w.ripeAt(true)

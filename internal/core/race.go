@@ -6,8 +6,10 @@ import (
 	"github.com/tarai/tarai/internal/atom"
 )
 
-// A race is a loop of kind Racing: the first item in time that is last wins, and stops all the others. The
-// loop's caller runs its items under a branch (see branchstack.go), which a thief can abort without
+// A race is a loop of kind Racing: the first item in time to find a solution wins, and stops all the others.
+// An item reports a find by returning last as true, with no error.
+//
+// The loop's caller runs its items under a branch (see branchstack.go), which a thief can abort without
 // aborting the caller. Stolen items are not under that branch, so the winner's futures go on.
 //
 // An item wins by lowering the crew's cutoff to zero, from a value above its own index. So at most one wins, none
@@ -35,7 +37,8 @@ func runRace[X, R any, I Items[X, R]](f *publishedFork, style loopStyle, xs []X,
 	branch := w.branches.open(t)
 	defer func() {
 		w.Unwind(f.depth) // first, since a thief may abort the branch until it has stopped
-		w.branches.close(f.entry == nil)
+		// A find or an error may carry the branch out as a context, which no later race may then abort.
+		w.branches.close(f.entry == nil && !end.last && end.setAside == nil)
 	}()
 	style.caller = &branch.Task
 	xs = runPublished(f, style.caller, style, xs, items, nil, end)
@@ -45,7 +48,7 @@ func runRace[X, R any, I Items[X, R]](f *publishedFork, style loopStyle, xs []X,
 	return xs
 }
 
-// finishOwnFind is called when an item of the loop's caller t is last. A stolen one may have been sooner.
+// finishOwnFind is called when an item of the loop's caller t has found a solution. A stolen item may have found one sooner.
 func finishOwnFind[X, R any](t *Task, depth uint32, end *loopEnd[R]) {
 	w := t.worker
 	if j := w.TakeBack(depth); j == nil {
@@ -66,7 +69,7 @@ func (c *crew[X, R]) claimWin(index int) bool {
 	return false
 }
 
-// tryToWin is called for a stolen item that is last.
+// tryToWin is called for a stolen item that has found a solution.
 func (c *crew[X, R]) tryToWin(it *item[X, R]) {
 	if !c.claimWin(it.index) {
 		return
@@ -80,9 +83,9 @@ func (c *crew[X, R]) tryToWin(it *item[X, R]) {
 	}
 }
 
-// endRace is called by the loop's caller t once the crew has closed. It reports false if the race has
-// neither been won nor been aborted from outside. If it has, an item that was stopped might have been last, so the
-// serial program is not known to reach any panic to the right of that.
+// endRace is called by the loop's caller t once the crew has closed. If a stolen item has won, or t has ended,
+// it sets the outcome and reports true. It then drops any item's panic: an item further left was stopped
+// early and might have found a solution, in which case the serial program would never reach that panic.
 func (c *crew[X, R]) endRace(t *Task, end *loopEnd[R]) bool {
 	end.setAside = cmp.Or(end.setAside, c.race.err)
 	if winner := c.race.winner; winner != nil {

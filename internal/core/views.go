@@ -29,13 +29,18 @@ func (t *Task) above() *Task {
 	return taskBehind(t.env.values)
 }
 
-// wasStopped reports whether the nearest open task from t up has ended. Such a task may have strayed from
-// the serial program, so its need of a job says nothing. t may be nil.
-func (t *Task) wasStopped() bool {
+// isAborted reports whether ctx has ended by an abort. A deadline or a cancel discards no work, so offers outlast those.
+func isAborted(ctx context.Context) bool {
+	return Check(ctx) == ErrAborted //nolint:errorlint // that one itself
+}
+
+// wasAborted reports whether the nearest open task from t up has been aborted. Such a task may have had ErrAborted
+// in place of a result, and so may go on to join or read a job that the serial program never runs. t may be nil.
+func (t *Task) wasAborted() bool {
 	for t != nil && t.state.Load()&closed != 0 {
 		t = t.above()
 	}
-	return t != nil && t.Ended()
+	return t != nil && isAborted(t)
 }
 
 // addView gives t a view of bound, and returns t's state before that.
@@ -75,41 +80,49 @@ func (t *Task) putInOrder(bit uint64) uint64 {
 	return state
 }
 
+// KeepForReaders is Keep for a closed job whose offers count only for those who read it, as a future's do.
+func (j *Job) KeepForReaders() {
+	if j.mark(settled)&watched != 0 {
+		j.updateNode()
+	}
+}
+
 // shareViews gives the solutions of the closed job j to the reader of its result, unless that result is an abort.
 func (j *Job) shareViews(reader context.Context) {
 	if j.err() != ErrAborted { //nolint:errorlint // that one itself
-		if t := taskBehind(reader); !t.wasStopped() {
+		if t := taskBehind(reader); !t.wasAborted() {
 			j.eachView(func(v anyView) { v.copyTo(t) })
 		}
 	}
 }
 
-// reading is the cost that a task sees for as long as a bound keeps one snapshot.
+// reading is what a task has cached about a bound. Under the key of a snapshot, it is the cost that the task
+// sees while that snapshot is current. Under the key of the bound itself, it is a shortcut to an ancestor.
 type reading struct {
-	snapshot unsafe.Pointer
-	cost     any
-	older    *reading
-	length   int
+	key    unsafe.Pointer
+	value  any
+	older  *reading
+	length int
 }
 
 // maxReadings is how many bounds a task can read in turn without taking their locks.
 const maxReadings = 16
 
-func (t *Task) readingOf(snapshot unsafe.Pointer) *reading {
+func (t *Task) readingOf(key unsafe.Pointer) *reading {
 	e := t.extra.Load()
 	if e == nil {
 		return nil
 	}
 	r := e.readings.Load()
-	for r != nil && r.snapshot != snapshot {
+	for r != nil && r.key != key {
 		r = r.older
 	}
 	return r
 }
 
 // remember may lose another goroutine's reading, which is then only made again.
-func (t *Task) remember(snapshot unsafe.Pointer, cost any) {
-	readings, r := &t.more().readings, &reading{snapshot: snapshot, cost: cost, length: 1}
+func (t *Task) remember(key unsafe.Pointer, value any) {
+	readings, r := &t.more().readings, &reading{key: key, value: value, length: 1}
 	if older := readings.Load(); older != nil && older.length < maxReadings {
 		r.older, r.length = older, older.length+1
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/tarai/tarai/abort"
 	"github.com/tarai/tarai/future"
+	"github.com/tarai/tarai/plet"
 	"github.com/tarai/tarai/sched"
 	"github.com/tarai/tarai/specmv"
 )
@@ -48,12 +49,14 @@ func TestPromiseAnyReturnsTheFirstFindInTime(t *testing.T) {
 		"a panic behind a stopped item":     {search: anyOf(anyOf(forever, panicking("boom")), after(tick, value(2))), want: 2, ticks: 1},
 		"a panic behind a stopped thief":    {search: anyOf(anyOf(after(tick, miss), forever, panicking("boom")), after(2*tick, value(2))), want: 2, ticks: 2},
 	} {
-		within(t, name, 8, func(t *testing.T, ctx ctxT) {
+		check := func(t *testing.T, ctx ctxT) {
 			began := time.Now()
 			v, err := c.search(ctx)
 			assert.Equal(t, []any{c.want, c.err, c.ticks * tick}, []any{v, err, time.Since(began)})
 			assert.NoError(t, ctx.Err(), "the caller goes on")
-		})
+		}
+		within(t, name, 8, check)
+		within(t, name+", under a limit", 8, func(t *testing.T, ctx ctxT) { check(t, sched.Limit(ctx, 4)) })
 	}
 }
 
@@ -65,11 +68,41 @@ func TestPromiseAnyRaisesAPanicThatTheSerialProgramWould(t *testing.T) {
 	bubble(t, "Goexit", func(t *testing.T) {
 		assert.True(t, endsGoroutine(func() { run(2, func(ctx ctxT) { _, _ = anyOf(after(tick, value(0)), exiting)(ctx) }) }))
 	})
+	within(t, "and the caller's, even after a thief has won", 2, func(t *testing.T, ctx ctxT) {
+		search := anyOf(after(2*tick, panicking("boom")), after(tick, value(2)))
+		assert.PanicsWithValue(t, "boom", func() { _, _ = search(ctx) })
+		assert.PanicsWithValue(t, "boom", func() { _, _ = search(sched.Limit(ctx, 2)) })
+	})
 	bubble(t, "and counts the others", func(t *testing.T) {
 		stats := run(8, func(ctx ctxT) {
 			_, _ = anyOf(untilAborted[int], after(2*tick, panicking(1)), after(tick, value(3)), after(2*tick, panicking(2)))(ctx)
 		})
 		assert.EqualValues(t, 2, stats.DroppedPanics)
+	})
+}
+
+func TestPromiseAnyUnderALimitNeedsOnlyItsLeftmostItem(t *testing.T) {
+	within(t, "a Goexit that is discarded", 4, func(t *testing.T, ctx ctxT) {
+		search := anyOf(after(tick, value(0)), after(4*tick, value(2)), exiting)
+		assert.False(t, endsGoroutine(func() { _, _ = search(sched.Limit(ctx, 2)) }))
+	})
+	within(t, "a runaway item waits", 4, func(t *testing.T, ctx ctxT) {
+		const endless = 20_000 // levels of over 4 kB each
+		var descend func(ctx ctxT, depth int) (int, error)
+		deepest := 0
+		descend = func(ctx ctxT, depth int) (int, error) {
+			if depth < 0 || depth == endless {
+				return 0, nil
+			}
+			var frame [4096]byte
+			deepest, frame[depth%len(frame)] = depth, 1
+			below, _, err := plet.Args2(ctx, descend, depth+1, -1)
+			return below + int(frame[deepest%len(frame)]), err
+		}
+		v, err := anyOf(after(tick, value(1)), func(ctx ctxT) (int, error) { return 0, errorOf(descend(ctx, 0)) })(sched.Limit(ctx, 2))
+		assert.Equal(t, []any{1, nil}, []any{v, err})
+		assert.Positive(t, deepest)
+		assert.Less(t, deepest, endless/2)
 	})
 }
 
@@ -164,6 +197,12 @@ func TestPromiseAnyLeavesAKeptContextTruthful(t *testing.T) {
 		_, _ = anyOf(func(ctx ctxT) (int, error) { stopped = ctx; return after(2*tick, value(0))(ctx) }, after(tick, value(1)))(ctx)
 		assert.NoError(t, keep(ctx).Err())
 		assert.Error(t, stopped.Err())
+	})
+	within(t, "a later search does not abort a winner's", 2, func(t *testing.T, ctx ctxT) {
+		var won ctxT
+		_, _ = anyOf(func(ctx ctxT) (int, error) { won = ctx; return 1, nil }, after(tick, value(0)))(ctx)
+		_, _ = anyOf(after(2*tick, value(0)), value(1))(ctx)
+		assert.NoError(t, won.Err())
 	})
 	within(t, "an abort above reaches it", 2, func(t *testing.T, ctx ctxT) {
 		inFuture(ctx, func(ctx ctxT, self *future.Future[int]) {

@@ -2,6 +2,7 @@ package promises
 
 import (
 	"context"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"runtime"
@@ -54,6 +55,12 @@ func TestPromiseBoundIgnoresDiscardedWork(t *testing.T) {
 			endsGoroutine(func() { _, _, _ = plet.Let2(ctx, after(tick, exiting), wrong) })
 		},
 		"an unread future": func(ctx ctxT, wrong fnT) { <-future.New(ctx, wrong).Done() },
+		"a binding that only an unread future gets": func(ctx ctxT, wrong fnT) {
+			_, _ = plet.Plus(ctx, func(ctx ctxT, s *plet.Scope) (int, error) {
+				<-future.New(ctx, plet.Bind(s, wrong).Get).Done()
+				return 0, nil
+			})
+		},
 		"an aborted future that is read": func(ctx ctxT, wrong fnT) {
 			f := future.Go(ctx, func(ctx ctxT) (int, error) { _, _ = wrong(ctx); return untilAborted[int](ctx) })
 			time.Sleep(tick)
@@ -109,6 +116,53 @@ func TestPromiseBoundReachesStolenWork(t *testing.T) {
 			_, _ = f.Read(ctx)
 			assert.Equal(t, 5, b.Cost(ctx))
 		})
+	})
+}
+
+func TestPromiseBoundKeepsOffersAndReportsADeadline(t *testing.T) {
+	for name, search := range map[string]func(ctx ctxT, offer fnT){
+		"an offer after it":                func(ctx ctxT, offer fnT) { _, _ = after(2*tick, offer)(ctx) },
+		"an offer that is joined after it": func(ctx ctxT, offer fnT) { _, _, _ = plet.Let2(ctx, after(2*tick, value(0)), offer) },
+	} {
+		within(t, name, 2, func(t *testing.T, ctx ctxT) {
+			ctx, cancel := context.WithTimeout(ctx, tick)
+			defer cancel()
+			best, _, _, err := specmv.Minimize(ctx, 100, func(ctx ctxT, b namedBound) error {
+				search(ctx, offering(b, 5, "best"))
+				return nil
+			})
+			assert.Equal(t, []any{"best", context.DeadlineExceeded}, []any{best, err})
+		})
+	}
+}
+
+func TestPromiseBoundTakesOffersFromAnyUnderALimit(t *testing.T) {
+	for limit := 1; limit <= 3; limit++ {
+		atEverySize(t, fmt.Sprint("limit ", limit), func(t *testing.T, ctx ctxT) {
+			assert.Equal(t, "best", cheapest(ctx, func(ctx ctxT, b namedBound) {
+				miss := func(ctx ctxT) (int, error) { b.Offer(ctx, 1, "best"); return 0, nil }
+				_, _ = anyOf(after(tick, value(0)), miss, after(2*tick, offering(b, 9, "winner")))(sched.Limit(ctx, limit))
+			}))
+		})
+	}
+}
+
+func TestPromiseBoundWithholdsOffersFromDeepInASearch(t *testing.T) {
+	within(t, "an offer at each level", 2, func(t *testing.T, ctx ctxT) {
+		assert.Equal(t, "right 1", cheapest(ctx, func(ctx ctxT, b namedBound) {
+			var descend func(name string, cost, least int) fnT
+			descend = func(name string, cost, least int) fnT {
+				return func(ctx ctxT) (int, error) {
+					b.Offer(ctx, cost, fmt.Sprint(name, cost))
+					if assert.Equal(t, cost, b.Cost(ctx)); cost == least {
+						return 0, nil
+					}
+					return anyOf(descend(name, cost-1, least), value(0))(sched.Limit(ctx, 1))
+				}
+			}
+			_, _, _, _ = specmv.Let(ctx, after(tick, value(0)), never, descend("wrong ", 99, 0))
+			_, _ = descend("right ", 99, 1)(ctx)
+		}))
 	})
 }
 

@@ -191,6 +191,10 @@ var bidForms = []*bidForm{
 		_, _, err := specmv.Any(ctx, decidedOnTheLeft(fns), findBid)
 		return err
 	}},
+	{"Any under a limit", raceSerially, func(ctx ctxT, fns []bidFunc) error {
+		_, _, err := specmv.Any(sched.Limit(ctx, 3), decidedOnTheLeft(fns), findBid)
+		return err
+	}},
 	{"All", swallowEach, func(ctx ctxT, fns []bidFunc) error { return errorOf(future.All(ctx, allSwallowed(fns)...)) }},
 	{"Plus", untilLast, func(ctx ctxT, fns []bidFunc) error {
 		return errorOf(plet.Plus(ctx, func(ctx ctxT, s *plet.Scope) (bool, error) {
