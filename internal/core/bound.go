@@ -222,11 +222,13 @@ func (b *Bound[C, S]) publish() {
 		b.open = slices.Delete(b.open, n-1, n)
 	}
 	cost := new(b.committed.cost)
-	b.snapshot.Store(cost)
+	common := cost
 	if len(b.open) > 0 {
-		cost = nil
+		common = nil
 	}
-	b.common.Store(cost)
+	// In this order, so that whoever finds its offer beaten in the snapshot does not then read an older cost in common.
+	b.common.Store(common)
+	b.snapshot.Store(cost)
 }
 
 func (v *view[C, S]) moveUp() {

@@ -46,6 +46,11 @@ func TestExploreBound(t *testing.T) {
 			}, setUp(b, outer, openJob(&outer.Task, joined))...)
 		})
 	}
+	exhaust(t, "an offer is beaten as it is made", []string{"true"}, func(end func(...any)) {
+		root := openRoot(2)
+		b, seen := boundUnder(root), 0
+		together(func() { end(seen <= 6) }, func() { b.Offer(root, 5, "") }, func() { b.Offer(root, 6, ""); seen = *b.Common() })
+	})
 	exhaust(t, "a job closes as it offers", []string{"true 100"}, func(end func(...any)) {
 		root := openRoot(2)
 		b, job := boundUnder(root), openJob(root, joined)

@@ -87,7 +87,7 @@ func TestPromiseAnyUnderALimitNeedsOnlyItsLeftmostItem(t *testing.T) {
 		assert.False(t, endsGoroutine(func() { _, _ = search(sched.Limit(ctx, 2)) }))
 	})
 	within(t, "a runaway item waits", 4, func(t *testing.T, ctx ctxT) {
-		const endless = 20_000 // levels of over 4 kB each
+		const endless = 40_000 // levels of over 4 kB each, which is far more stack than unneeded work may hold
 		var descend func(ctx ctxT, depth int) (int, error)
 		deepest := 0
 		descend = func(ctx ctxT, depth int) (int, error) {
