@@ -87,7 +87,7 @@ func TestPromiseAnyUnderALimitNeedsOnlyItsLeftmostItem(t *testing.T) {
 		assert.False(t, endsGoroutine(func() { _, _ = search(sched.Limit(ctx, 2)) }))
 	})
 	within(t, "a runaway item waits", 4, func(t *testing.T, ctx ctxT) {
-		const endless = 40_000 // levels of over 4 kB each, which is far more stack than unneeded work may hold
+		const endless = 10_000 // levels of over 4 kB each, which is far more stack than unneeded work may hold
 		var descend func(ctx ctxT, depth int) (int, error)
 		deepest := 0
 		descend = func(ctx ctxT, depth int) (int, error) {
@@ -99,7 +99,7 @@ func TestPromiseAnyUnderALimitNeedsOnlyItsLeftmostItem(t *testing.T) {
 			below, _, err := plet.Args2(ctx, descend, depth+1, -1)
 			return below + int(frame[deepest%len(frame)]), err
 		}
-		v, err := anyOf(after(tick, value(1)), func(ctx ctxT) (int, error) { return 0, errorOf(descend(ctx, 0)) })(sched.Limit(ctx, 2))
+		v, err := anyOf(after(time.Millisecond, value(1)), func(ctx ctxT) (int, error) { return 0, errorOf(descend(ctx, 0)) })(sched.Limit(ctx, 2))
 		assert.Equal(t, []any{1, nil}, []any{v, err})
 		assert.Positive(t, deepest)
 		assert.Less(t, deepest, endless/2)
