@@ -9,7 +9,8 @@ import (
 )
 
 // Task is the context handed to a user's function, and a node of the abort tree.
-// It is never reused, and any goroutine may hold it.
+// Any goroutine may hold it. It is never reused, except that a race may reopen
+// a branch under the same parent (see branchstack.go).
 //
 // A task is open until its function ends, then closed. It is held by each child
 // that is open or is itself held. Closed and unheld, it is retired: nothing under
