@@ -243,7 +243,7 @@ func countByErrgroup(s *sat.Solver, depth, workers int) *big.Int {
 
 func virtualCountTarget() target {
 	const cores, variables, prime = 16, 150, 1_000_003
-	cuts := []int{10, 14, 18}
+	cuts := []int{20, 22, 24, 26}
 	digest := func(n *big.Int) int { return int(n.Mod(n, big.NewInt(prime)).Int64()) }
 	counters := map[string]func(context.Context, *sat.Solver) (*big.Int, error){
 		tarai: func(ctx context.Context, s *sat.Solver) (*big.Int, error) { return s.Count(ctx) },
