@@ -50,7 +50,9 @@ func Fold[E, X, R any](ctx context.Context,
 //go:noinline
 func publishFold[E, X, R any](ctx context.Context, items foldItems[E, X, R], rest []X, merge func(R, R) R, total R, started bool) (R, error) {
 	misuse.Check("plet.Fold", ctx, false)
-	return core.Fold(ctx, core.SiteOf(items.fn), core.Needed, rest, items, merge, total, started)
+	sum := core.Total[R]{Value: total, Started: started, Merge: merge}
+	_, _, err := core.Loop(ctx, core.SiteOf(items.fn), core.Needed, rest, items, sum.Add)
+	return sum.Value, err
 }
 
 type foldItems[E, X, R any] struct {

@@ -64,7 +64,9 @@ func publishFold[S State[M], M Mark[S], X, R any](ctx context.Context,
 	items foldChoice[S, M, X, R], rest []X, merge func(R, R) R, total R, started bool,
 ) (R, error) {
 	misuse.Check("specmv.BacktrackFold", ctx, false)
-	return core.Fold(ctx, core.SiteOf(items.fn), core.NeededInPlace, rest, items, merge, total, started)
+	sum := core.Total[R]{Value: total, Started: started, Merge: merge}
+	_, _, err := core.Loop(ctx, core.SiteOf(items.fn), core.NeededInPlace, rest, items, sum.Add)
+	return sum.Value, err
 }
 
 // foldChoice is the items of BacktrackFold.

@@ -97,15 +97,19 @@ func Loop[X, R any, I Items[X, R]](ctx context.Context, site Site, kind LoopKind
 	return end.outcome()
 }
 
-// Fold is Loop for needed items whose values are merged from left to right. If started is set, total is that of the items before xs.
-func Fold[X, R any, I Items[X, R]](ctx context.Context, site Site, kind LoopKind, xs []X, items I, merge func(R, R) R, total R, started bool) (R, error) {
-	_, _, err := Loop(ctx, site, kind, xs, items, func(r R) {
-		if started {
-			r = merge(total, r)
-		}
-		total, started = r, true
-	})
-	return total, err
+// Total merges the values of a loop from left to right. Its Add is the collect of a fold.
+type Total[R any] struct {
+	Value   R
+	Started bool // Value is that of at least one item
+	Merge   func(R, R) R
+}
+
+// Add merges in the value of the next item.
+func (t *Total[R]) Add(r R) {
+	if t.Started {
+		r = t.Merge(t.Value, r)
+	}
+	t.Value, t.Started = r, true
 }
 
 // loopEnd is the outcome of the item that ran last.

@@ -1,6 +1,7 @@
 package promises
 
 import (
+	"runtime"
 	"testing"
 	"time"
 
@@ -16,7 +17,10 @@ import (
 )
 
 func TestPromiseMemoRecursesDeeply(t *testing.T) {
-	const depth = 120_000 // takes more than one goroutine's stack
+	depth := 120_000 // takes more than one goroutine's stack
+	if runtime.GOARCH == "wasm" {
+		depth = 2000 // calls use the host's stack too, which is small
+	}
 	chain := func(bottom fnT) *memoT {
 		m, _ := newMemo(func(ctx ctxT, m *memoT, key int) (int, error) {
 			if key == 0 {
