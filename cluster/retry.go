@@ -85,6 +85,7 @@ var transientErrors = []error{
 	jetstream.ErrServerShutdown,
 	jetstream.ErrConsumerLeadershipChanged,
 	jetstream.ErrAsyncPublishTimeout,
+	net.ErrClosed, // a large publish, on a TLS connection that is being replaced
 }
 
 func transient(err error) bool {
