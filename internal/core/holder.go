@@ -254,7 +254,7 @@ func (w *Worker) advanceSlice(t *Task, at time.Duration) time.Duration {
 // A request that is made of many short calls never ends a slice, since each call has new holders.
 func (s *SharedLimit) claimPoll(at time.Duration) bool {
 	due := s.pollAt.Load()
-	return at >= due && s.pollAt.CompareAndSwap(due, at+tokenSlice)
+	return int64(at) >= due && s.pollAt.CompareAndSwap(due, int64(at+tokenSlice))
 }
 
 // pause lets Go poll the network, unless the limit leaves a processor free for that. It returns the time at its end.
@@ -264,9 +264,9 @@ func (w *Worker) pause(began time.Duration) time.Duration {
 		return began
 	}
 	h.paused.Store(true)
-	s.pausesBegun.Inc()
+	s.pausesBegun.Add(1)
 	pauseForNetwork()
-	s.pausesEnded.Inc()
+	s.pausesEnded.Add(1)
 	h.alive.Store(true)
 	h.paused.Store(false)
 
@@ -274,7 +274,7 @@ func (w *Worker) pause(began time.Duration) time.Duration {
 	// share of the processor, this goroutine then runs for as long as the pause took before it pauses again.
 	ended := now()
 	h.pollAt = ended + min(ended-began, maxPollDelay)
-	s.pollAt.Store(max(h.pollAt, ended+tokenSlice))
+	s.pollAt.Store(int64(max(h.pollAt, ended+tokenSlice)))
 	w.discountWait(ended - began)
 	return ended
 }

@@ -2,8 +2,7 @@ package core
 
 import (
 	"context"
-
-	"go.uber.org/atomic"
+	"sync/atomic"
 
 	"github.com/tarai/tarai/internal/seam"
 )
@@ -68,13 +67,13 @@ func NewSemaphore(ctx context.Context) *Semaphore {
 
 // TryAcquire counts one more item, and reports false if there is no room for it.
 func (s *Semaphore) TryAcquire() bool {
-	return s == nil || s.free.Load() > 0 && s.free.Dec() >= 0
+	return s == nil || s.free.Load() > 0 && s.free.Add(-1) >= 0
 }
 
 // Release follows the end of an item's function.
 func (s *Semaphore) Release() {
 	if s != nil {
-		s.free.Inc()
+		s.free.Add(1)
 		nudge(s.released)
 	}
 }

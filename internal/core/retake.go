@@ -2,9 +2,8 @@ package core
 
 import (
 	"slices"
+	"sync/atomic"
 	"time"
-
-	"go.uber.org/atomic"
 )
 
 // A holder may block without saying so, perhaps on a lock of a goroutine that waits for a token. So while tokens are held, a timer
@@ -146,7 +145,7 @@ func (h *holder) returnSpare() {
 // That ends if they turn out to compute, which shows as more active goroutines than the limit allows. The zero value is ready.
 type BlockDetector struct {
 	trust    atomic.Int32 // while it is positive, the items are taken to block
-	reviewAt atomic.Duration
+	reviewAt atomic.Int64
 }
 
 // Items need tokens again once crowdedReviews reviews in a row, at least reviewPeriod apart, have found too many goroutines
@@ -174,9 +173,9 @@ func (d *BlockDetector) itemsBlock(s *SharedLimit) bool {
 	if d.trust.Load() <= 0 {
 		return false
 	}
-	if at, due := now(), d.reviewAt.Load(); at >= due && d.reviewAt.CompareAndSwap(due, at+reviewPeriod) {
+	if at, due := int64(now()), d.reviewAt.Load(); at >= due && d.reviewAt.CompareAndSwap(due, at+int64(reviewPeriod)) {
 		if !fewerAreActive(int32(s.size) + 1) { // one may be a helper that the loop has just started
-			return d.trust.Dec() > 0
+			return d.trust.Add(-1) > 0
 		}
 		d.trust.Store(crowdedReviews)
 	}

@@ -5,9 +5,8 @@ import (
 	"container/list"
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
-
-	"go.uber.org/atomic"
 )
 
 // SharedLimit is a number of tokens that many top-level calls share. Each call is a client, with a pool of its own
@@ -22,7 +21,7 @@ import (
 type SharedLimit struct {
 	size int
 
-	pollAt                   atomic.Duration // when the next checkpoint of any holder is to pause for the network
+	pollAt                   atomic.Int64 // when the next checkpoint of any holder is to pause for the network
 	pausesBegun, pausesEnded atomic.Int32
 
 	mu      sync.Mutex
@@ -115,7 +114,7 @@ func (s *SharedLimit) acquire(h *holder, searcher bool) bool {
 	}
 	at := now()
 	if len(s.holders) == 0 && at-s.idleAt > tokenSlice {
-		s.pollAt.Store(at + tokenSlice) // Go has been free to poll
+		s.pollAt.Store(int64(at + tokenSlice)) // Go has been free to poll
 	}
 	s.admit(h.client)
 	s.grant(h, at)
