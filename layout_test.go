@@ -34,7 +34,7 @@ func eachImport(t *testing.T, folders []string, check func(dir, path string)) {
 func TestCoreImports(t *testing.T) {
 	core := []string{
 		"abort", "sched", "future", "specmv", "plet", "par",
-		"internal/core", "internal/atom", "internal/fence", "internal/goid", "internal/misuse", "internal/seam",
+		"internal/core", "internal/atom", "internal/fence", "internal/goid", "internal/misuse", "internal/profhook",
 	}
 	eachImport(t, core, func(dir, path string) {
 		standard := !strings.Contains(path, ".")

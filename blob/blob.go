@@ -14,7 +14,7 @@ import (
 	"io"
 	"math"
 
-	"github.com/tarai/tarai/internal/blobstore"
+	"github.com/tarai/tarai/internal/shared/blobstore"
 )
 
 var (

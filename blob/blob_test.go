@@ -16,8 +16,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/tarai/tarai/blob"
-	"github.com/tarai/tarai/internal/blobstore"
-	"github.com/tarai/tarai/internal/blobstore/storetest"
+	"github.com/tarai/tarai/internal/shared/blobstore"
+	"github.com/tarai/tarai/internal/testing/storetest"
 )
 
 const chunk = 256 << 10

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/tarai/tarai/internal/blobstore"
+	"github.com/tarai/tarai/internal/shared/blobstore"
 )
 
 // A swap that reports a conflict may have happened all the same, if its first reply was lost. To

@@ -8,7 +8,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/tarai/tarai/internal/blobstore"
+	"github.com/tarai/tarai/internal/shared/blobstore"
 )
 
 // keepFor is how many updates an upload outlasts its last use, for the readers of older versions.

@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/tarai/tarai/internal/blobstore"
+	"github.com/tarai/tarai/internal/shared/blobstore"
 )
 
 const (

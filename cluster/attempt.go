@@ -8,8 +8,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/tarai/tarai/internal/blobstore"
 	"github.com/tarai/tarai/internal/core"
+	"github.com/tarai/tarai/internal/shared/blobstore"
 )
 
 // An attempt is one run of a unit's handler, or of the seed.

@@ -14,7 +14,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tarai/tarai/internal/calm"
+	"github.com/tarai/tarai/internal/testing/calm"
 	"github.com/tarai/tarai/pool"
 )
 

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tarai/tarai/blob"
-	"github.com/tarai/tarai/internal/blobstore/storetest"
+	"github.com/tarai/tarai/internal/testing/storetest"
 )
 
 func blobInfo(t *testing.T, c *Cluster) *jetstream.StreamInfo {

@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tarai/tarai/blob"
-	"github.com/tarai/tarai/internal/blobstore"
-	"github.com/tarai/tarai/internal/blobstore/storetest"
+	"github.com/tarai/tarai/internal/shared/blobstore"
+	"github.com/tarai/tarai/internal/testing/storetest"
 	"github.com/tarai/tarai/pool"
 )
 

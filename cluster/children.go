@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tarai/tarai/internal/remote"
+	"github.com/tarai/tarai/internal/shared/remote"
 )
 
 // children holds the units that an attempt has put or asked, until it completes. If it dies first, it

@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tarai/tarai/internal/delay"
+	"github.com/tarai/tarai/internal/shared/delay"
 )
 
 // commits counts what handlers have come to and the log does not have yet. A seat does not wait for

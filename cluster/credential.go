@@ -15,7 +15,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/tarai/tarai/internal/durable"
+	"github.com/tarai/tarai/internal/shared/durable"
 )
 
 const (

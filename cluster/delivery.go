@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/tarai/tarai/internal/delay"
+	"github.com/tarai/tarai/internal/shared/delay"
 )
 
 // A delivery is a parcel that this process has leased. The lease ends when each of its units has

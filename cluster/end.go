@@ -9,9 +9,9 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/tarai/tarai/internal/blobstore"
-	"github.com/tarai/tarai/internal/delay"
-	"github.com/tarai/tarai/internal/remote"
+	"github.com/tarai/tarai/internal/shared/blobstore"
+	"github.com/tarai/tarai/internal/shared/delay"
+	"github.com/tarai/tarai/internal/shared/remote"
 )
 
 func (s *session) noteState(m *nats.Msg) {

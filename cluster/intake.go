@@ -10,7 +10,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/tarai/tarai/internal/remote"
+	"github.com/tarai/tarai/internal/shared/remote"
 )
 
 // JetStream has no priorities, so units go into lanes, each with a consumer: five bands of

@@ -9,7 +9,7 @@ import (
 	"sync"
 
 	"github.com/tarai/tarai/blob"
-	"github.com/tarai/tarai/internal/blobstore"
+	"github.com/tarai/tarai/internal/shared/blobstore"
 )
 
 // A journal is the blob store as one attempt sees it.

@@ -10,7 +10,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/tarai/tarai/internal/delay"
+	"github.com/tarai/tarai/internal/shared/delay"
 )
 
 // A lease is a delivered message that has not been acknowledged: a unit or a token. The

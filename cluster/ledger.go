@@ -12,8 +12,8 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/tarai/tarai/internal/delay"
-	"github.com/tarai/tarai/internal/remote"
+	"github.com/tarai/tarai/internal/shared/delay"
+	"github.com/tarai/tarai/internal/shared/remote"
 )
 
 // A ledger is the submitter's reading of the log. It directs nobody, and is made again by

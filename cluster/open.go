@@ -15,8 +15,8 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/tarai/tarai/internal/delay"
-	"github.com/tarai/tarai/internal/remote"
+	"github.com/tarai/tarai/internal/shared/delay"
+	"github.com/tarai/tarai/internal/shared/remote"
 )
 
 // A charter is what all the processes of a run must agree on. It is in the stream's metadata.

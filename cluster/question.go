@@ -4,7 +4,7 @@ import (
 	"context"
 	"sync"
 
-	"github.com/tarai/tarai/internal/remote"
+	"github.com/tarai/tarai/internal/shared/remote"
 )
 
 // A question is an asked unit, as its asker sees it.

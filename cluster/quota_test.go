@@ -15,8 +15,8 @@ import (
 
 	"github.com/tarai/tarai/blob"
 	"github.com/tarai/tarai/cluster"
-	"github.com/tarai/tarai/internal/blobstore/storetest"
-	"github.com/tarai/tarai/internal/pooltest"
+	"github.com/tarai/tarai/internal/testing/pooltest"
+	"github.com/tarai/tarai/internal/testing/storetest"
 	"github.com/tarai/tarai/pool"
 )
 

@@ -18,9 +18,9 @@ import (
 
 	"github.com/tarai/tarai/blob"
 	"github.com/tarai/tarai/cluster"
-	"github.com/tarai/tarai/internal/blobstore"
-	"github.com/tarai/tarai/internal/blobstore/storetest"
-	"github.com/tarai/tarai/internal/pooltest"
+	"github.com/tarai/tarai/internal/shared/blobstore"
+	"github.com/tarai/tarai/internal/testing/pooltest"
+	"github.com/tarai/tarai/internal/testing/storetest"
 	"github.com/tarai/tarai/pool"
 )
 

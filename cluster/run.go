@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tarai/tarai/internal/remote"
+	"github.com/tarai/tarai/internal/shared/remote"
 	"github.com/tarai/tarai/pool"
 )
 

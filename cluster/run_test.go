@@ -17,7 +17,7 @@ import (
 
 	"github.com/tarai/tarai/blob"
 	"github.com/tarai/tarai/cluster"
-	"github.com/tarai/tarai/internal/pooltest"
+	"github.com/tarai/tarai/internal/testing/pooltest"
 	"github.com/tarai/tarai/pool"
 )
 

@@ -13,8 +13,8 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/tarai/tarai/internal/delay"
-	"github.com/tarai/tarai/internal/remote"
+	"github.com/tarai/tarai/internal/shared/delay"
+	"github.com/tarai/tarai/internal/shared/remote"
 )
 
 // A session is this process's part in a run.

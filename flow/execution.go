@@ -9,8 +9,8 @@ import (
 	"sync"
 
 	"github.com/tarai/tarai/internal/core"
-	"github.com/tarai/tarai/internal/durable"
 	"github.com/tarai/tarai/internal/journal"
+	"github.com/tarai/tarai/internal/shared/durable"
 	"github.com/tarai/tarai/internal/site"
 	"github.com/tarai/tarai/sched"
 )

@@ -9,7 +9,7 @@ import (
 
 	"github.com/tarai/tarai/internal/core"
 	"github.com/tarai/tarai/internal/misuse"
-	"github.com/tarai/tarai/internal/seam"
+	"github.com/tarai/tarai/internal/profhook"
 )
 
 // ErrCycle is wrapped by the error of a [Memo.Get] for a key that depends on itself. That error shows the keys of the cycle.
@@ -44,8 +44,8 @@ type details[K comparable] struct {
 	state    cellState[K]
 	key      K
 	err      error
-	recorded seam.Future // if the profiler saw it computed
-	used     atomic.Bool // see clock
+	recorded profhook.Future // if the profiler saw it computed
+	used     atomic.Bool     // see clock
 }
 
 type computation[K comparable] struct {
@@ -154,7 +154,7 @@ func (m *Memo[K, V]) compute(asker *core.Task, key K) (value V, answered bool, e
 	switch {
 	case c.Ended():
 		return value, false, nil
-	case err == nil && m.clock == nil && !seam.Active():
+	case err == nil && m.clock == nil && !profhook.Active():
 		own.value = value
 		own.state.Store(nil)
 	case err != nil && (errors.Is(err, context.Canceled) || c.IsAskersError(err)):
@@ -179,8 +179,8 @@ func (m *Memo[K, V]) callOnNewStack(c *computation[K]) (value V, err error) {
 }
 
 func (c *cell[K, V]) setDetails(value V, d *details[K]) {
-	if recorder := seam.Current(); recorder != nil {
-		d.recorded = recorder.Resolve(seam.Value(value))
+	if recorder := profhook.Current(); recorder != nil {
+		d.recorded = recorder.Resolve(profhook.Value(value))
 	}
 	c.value, d.state.details = value, d
 	c.state.Store(&d.state)
@@ -200,7 +200,7 @@ func (d *details[K]) read() error {
 		d.used.Store(true)
 	}
 	if d.recorded != nil {
-		if recorder := seam.Current(); recorder != nil {
+		if recorder := profhook.Current(); recorder != nil {
 			recorder.Pause(false)
 			recorder.Resume(d.recorded, true)
 		}

@@ -5,7 +5,7 @@ import (
 
 	"github.com/tarai/tarai/internal/core"
 	"github.com/tarai/tarai/internal/misuse"
-	"github.com/tarai/tarai/internal/seam"
+	"github.com/tarai/tarai/internal/profhook"
 )
 
 // Filter returns the xs for which keep is true, in order, in a new slice. With an error,
@@ -49,7 +49,7 @@ func publishFilter[X any](ctx context.Context, before, xs []X, keep func(context
 		results = packBlocks(ctx, len(before), xs, kept)
 	}
 	copy(results, before)
-	seam.Hold(results)
+	profhook.Hold(results)
 	return results, err
 }
 

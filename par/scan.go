@@ -5,7 +5,7 @@ import (
 
 	"github.com/tarai/tarai/internal/core"
 	"github.com/tarai/tarai/internal/misuse"
-	"github.com/tarai/tarai/internal/seam"
+	"github.com/tarai/tarai/internal/profhook"
 )
 
 // Scan returns the running totals of xs under op, which should be associative: result i
@@ -16,7 +16,7 @@ import (
 func Scan[X any](ctx context.Context, xs []X, op func(X, X) X) ([]X, error) {
 	misuse.Check("par.Scan", ctx, op == nil)
 	totals := make([]X, len(xs))
-	if len(xs) <= minScanBlock && !seam.Active() { // nothing to fork, and op needs no task
+	if len(xs) <= minScanBlock && !profhook.Active() { // nothing to fork, and op needs no task
 		if err := core.Check(ctx); err != nil {
 			return nil, err
 		}
@@ -39,8 +39,8 @@ func scan[X any](totals, xs []X, op func(X, X) X) {
 }
 
 func scanBlocks[X any](ctx context.Context, totals, xs []X, op func(X, X) X) ([]X, error) {
-	seam.Hold(xs)
-	defer seam.Hold(totals) // once it is filled
+	profhook.Hold(xs)
+	defer profhook.Hold(totals) // once it is filled
 	size := max(4*root(len(xs)), minScanBlock)
 	blocks := (len(xs) + size - 1) / size
 	bounds := func(b int) (lo, hi int) { return b * size, min((b+1)*size, len(xs)) }

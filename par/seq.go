@@ -9,7 +9,7 @@ import (
 
 	"github.com/tarai/tarai/internal/core"
 	"github.com/tarai/tarai/internal/misuse"
-	"github.com/tarai/tarai/internal/seam"
+	"github.com/tarai/tarai/internal/profhook"
 )
 
 // MapSeq yields the results of fn on xs in order, while working on those that follow. The
@@ -26,7 +26,7 @@ func MapSeq[X, R any](ctx context.Context, xs iter.Seq[X], fn func(context.Conte
 		entry := core.Enter(ctx)
 		defer entry.Leave()
 		w := &window[X, R]{task: &entry.Task, fn: fn, yield: yield, size: 4 * min(max(entry.Places(), 4), 1024)}
-		w.lazy, w.kind = seam.Current() != nil, core.Queued
+		w.lazy, w.kind = profhook.Current() != nil, core.Queued
 		w.applyLimit(ctx)
 		defer w.discard()
 		if w.live() {

@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/tarai/tarai/internal/core"
-	"github.com/tarai/tarai/internal/remote"
+	"github.com/tarai/tarai/internal/shared/remote"
 )
 
 // An ask is a unit that has an answer, and the [core.Keeper] of its future.

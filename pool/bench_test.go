@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tarai/tarai/future"
-	"github.com/tarai/tarai/internal/calm"
+	"github.com/tarai/tarai/internal/testing/calm"
 	"github.com/tarai/tarai/plet"
 	"github.com/tarai/tarai/pool"
 )

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/tarai/tarai/internal/core"
-	"github.com/tarai/tarai/internal/remote"
+	"github.com/tarai/tarai/internal/shared/remote"
 )
 
 // A handler is one call of a kind's handler, or of the seed, as its context knows it.

@@ -15,7 +15,7 @@ import (
 
 	"github.com/tarai/tarai/internal/core"
 	"github.com/tarai/tarai/internal/misuse"
-	"github.com/tarai/tarai/internal/remote"
+	"github.com/tarai/tarai/internal/shared/remote"
 )
 
 // A Pool is handlers for some kinds of work. R is the type of the result with which a

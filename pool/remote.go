@@ -8,7 +8,7 @@ import (
 	"github.com/tarai/tarai/future"
 	"github.com/tarai/tarai/internal/core"
 	"github.com/tarai/tarai/internal/misuse"
-	"github.com/tarai/tarai/internal/remote"
+	"github.com/tarai/tarai/internal/shared/remote"
 )
 
 // Work lends this process's workers to a run that another has started with [Pool.Run]. The

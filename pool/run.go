@@ -11,8 +11,8 @@ import (
 
 	"github.com/tarai/tarai/internal/atom"
 	"github.com/tarai/tarai/internal/core"
-	"github.com/tarai/tarai/internal/remote"
-	"github.com/tarai/tarai/internal/seam"
+	"github.com/tarai/tarai/internal/profhook"
+	"github.com/tarai/tarai/internal/shared/remote"
 )
 
 // A run is the state of one call of [Pool.Run].
@@ -45,7 +45,7 @@ type run struct {
 	boxes       int // boxed units in queues
 	withdrawals int // of those
 	stranded    map[address]*stranded
-	lastRecord  seam.Future
+	lastRecord  profhook.Future
 }
 
 type ending struct {
@@ -64,7 +64,7 @@ type stranded struct {
 }
 
 func newRun(scope *core.Entry, bindings []binding, workers int) *run {
-	r := &run{scope: scope, kinds: make([]kind, len(bindings)), direct: seam.Current() == nil, over: make(chan struct{})}
+	r := &run{scope: scope, kinds: make([]kind, len(bindings)), direct: profhook.Current() == nil, over: make(chan struct{})}
 	r.waits, r.away = map[*wait]struct{}{}, map[uintptr]*handler{}
 	r.nested = map[*core.Task]map[*ask]struct{}{}
 	r.seedKind.limit = unlimited
@@ -132,10 +132,10 @@ func (r *run) sow(seed func(context.Context) error) {
 }
 
 func (r *run) await() {
-	if th := seam.Current(); th != nil {
+	if th := profhook.Current(); th != nil {
 		th.Pause(false)
 		defer func() { th.Resume(r.lastRecord, true) }()
-		seam.With(nil, r.await)
+		profhook.With(nil, r.await)
 		return
 	}
 	core.Blocking(&r.scope.Task, func() {
@@ -150,7 +150,7 @@ func (r *run) await() {
 
 // record has the profiler, if it is recording, see a unit that is put as a future.
 func (r *run) record(handle func(context.Context) error) func(context.Context) error {
-	th := seam.Current()
+	th := profhook.Current()
 	if th == nil {
 		return handle
 	}

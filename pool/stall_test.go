@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tarai/tarai/future"
-	"github.com/tarai/tarai/internal/pooltest"
+	"github.com/tarai/tarai/internal/testing/pooltest"
 	"github.com/tarai/tarai/par"
 	"github.com/tarai/tarai/plet"
 	"github.com/tarai/tarai/pool"

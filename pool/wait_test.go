@@ -15,7 +15,7 @@ import (
 
 	"github.com/tarai/tarai/abort"
 	"github.com/tarai/tarai/future"
-	"github.com/tarai/tarai/internal/pooltest"
+	"github.com/tarai/tarai/internal/testing/pooltest"
 	"github.com/tarai/tarai/pool"
 )
 

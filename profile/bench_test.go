@@ -15,7 +15,7 @@ import (
 	"github.com/tarai/tarai/examples/waterfall/book"
 	"github.com/tarai/tarai/examples/waterfall/lisp"
 	"github.com/tarai/tarai/future"
-	"github.com/tarai/tarai/internal/calm"
+	"github.com/tarai/tarai/internal/testing/calm"
 	"github.com/tarai/tarai/par"
 	"github.com/tarai/tarai/plet"
 	"github.com/tarai/tarai/profile"

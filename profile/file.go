@@ -11,7 +11,7 @@ import (
 	"io"
 	"io/fs"
 
-	"github.com/tarai/tarai/internal/durable"
+	"github.com/tarai/tarai/internal/shared/durable"
 )
 
 // A file is the line "tarai profile 2" and then one gzip stream of JSON lines: a header

@@ -4,10 +4,10 @@ import (
 	"math"
 	"time"
 
-	"github.com/tarai/tarai/internal/seam"
+	"github.com/tarai/tarai/internal/profhook"
 )
 
-// A future is the [seam.Future] of a future or a promise.
+// A future is the [profhook.Future] of a future or a promise.
 type future struct {
 	r     *recorder
 	site  int
@@ -29,7 +29,7 @@ type future struct {
 	abortedAt int64
 }
 
-func (t *thread) Spawn(speculative bool) seam.Future {
+func (t *thread) Spawn(speculative bool) profhook.Future {
 	now := t.enter()
 	defer t.leave()
 	r, maker := t.r, t.top()
@@ -41,7 +41,7 @@ func (t *thread) Spawn(speculative bool) seam.Future {
 	return f
 }
 
-func (t *thread) Resolve(result any) seam.Future {
+func (t *thread) Resolve(result any) profhook.Future {
 	now := t.enter()
 	defer t.leave()
 	f := &future{r: t.r, started: true, read: true}
@@ -72,7 +72,7 @@ func (f *future) Run(fn func(), results func() (any, bool)) {
 		f.cutShort = cutShort
 		f.r.running--
 	}()
-	seam.With(t, func() {
+	profhook.With(t, func() {
 		t.resume()
 		fn()
 	})
@@ -101,14 +101,14 @@ func (f *future) abort(at int64) {
 }
 
 // own returns the record behind f if it is of this recording, and otherwise nil.
-func (t *thread) own(f seam.Future) *future {
+func (t *thread) own(f profhook.Future) *future {
 	if own, ok := f.(*future); ok && own.r == t.r {
 		return own
 	}
 	return nil
 }
 
-func (t *thread) Abort(of seam.Future, sample seam.Sampler) {
+func (t *thread) Abort(of profhook.Future, sample profhook.Sampler) {
 	now := t.enter()
 	f := t.own(of)
 	if f == nil || f.read || f.aborted {
@@ -132,7 +132,7 @@ func (t *thread) Pause(busy bool) {
 	}
 }
 
-func (t *thread) Resume(of seam.Future, used bool) {
+func (t *thread) Resume(of profhook.Future, used bool) {
 	now := t.enter()
 	defer t.leave()
 	if !t.busy {
@@ -176,7 +176,7 @@ func (t *thread) Stranger() (ended func()) {
 	return func() { add(-1) }
 }
 
-func (t *thread) Watch(get func() seam.Future) {
+func (t *thread) Watch(get func() profhook.Future) {
 	const most = 16 // in one select
 	if len(t.watched) == 0 {
 		t.watchedAt = t.r.now()

@@ -7,7 +7,7 @@ import (
 	"time"
 	"weak"
 
-	"github.com/tarai/tarai/internal/heapwalk"
+	"github.com/tarai/tarai/profile/internal/heapwalk"
 )
 
 // memory is the program's objects that have been seen, in blocks.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/tarai/tarai/internal/core"
 	"github.com/tarai/tarai/internal/misuse"
-	"github.com/tarai/tarai/internal/seam"
+	"github.com/tarai/tarai/internal/profhook"
 )
 
 // DefaultLimit is how many strands a recording keeps, unless [Limit] says otherwise.
@@ -67,7 +67,7 @@ func Record[T any](ctx context.Context, fn func(context.Context) (T, error), opt
 	r.sites.list[0].Calls++
 	th := r.newThread(frame{}, nil)
 	err = survivingGoexit(ctx, func() (err error) {
-		seam.With(th, func() {
+		profhook.With(th, func() {
 			th.resume()
 			value, err = runCatching(ctx, func(ctx context.Context) (T, error) {
 				th.resume() // setting up is no part of the program
@@ -76,7 +76,7 @@ func Record[T any](ctx context.Context, fn func(context.Context) (T, error), opt
 		})
 		return err
 	})
-	return value, th.finishProgram(seam.Value(value)), err
+	return value, th.finishProgram(profhook.Value(value)), err
 }
 
 // Bytes stands, in [Declare], for memory that Go's types do not show, such as a C library's.
@@ -87,7 +87,7 @@ type Bytes int64
 // operands capture. v is sized as a result is, so what is shared still counts once.
 func Declare[T any](ctx context.Context, v T) {
 	misuse.Check("profile.Declare", ctx, false)
-	if th := seam.Current(); th != nil {
+	if th := profhook.Current(); th != nil {
 		th.Hold(new(v))
 	}
 }

@@ -4,7 +4,7 @@ import (
 	"reflect"
 	"unsafe"
 
-	"github.com/tarai/tarai/internal/heapwalk"
+	"github.com/tarai/tarai/profile/internal/heapwalk"
 )
 
 // A prediction takes each operand to do the same work whenever it runs. This file looks for evidence that one

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tarai/tarai/internal/callers"
+	"github.com/tarai/tarai/profile/internal/callers"
 )
 
 // sites numbers the lines from which Tarai is called.
@@ -29,7 +29,7 @@ type place struct {
 const module = "github.com/tarai/tarai/"
 
 var (
-	library   = []string{"plet", "specmv", "par", "future", "sched", "pool", "profile", "internal/core", "internal/seam"}
+	library   = []string{"plet", "specmv", "par", "future", "sched", "pool", "profile", "internal/core", "internal/profhook"}
 	moduleDir = func() string {
 		_, file, _, _ := runtime.Caller(0)
 		return path.Dir(path.Dir(file))

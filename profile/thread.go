@@ -3,10 +3,10 @@ package profile
 import (
 	"time"
 
-	"github.com/tarai/tarai/internal/seam"
+	"github.com/tarai/tarai/internal/profhook"
 )
 
-// A thread is the [seam.Thread] of the program or of one future. The clock is read before
+// A thread is the [profhook.Thread] of the program or of one future. The clock is read before
 // its methods do anything and after they have, so that the recording is not in the costs.
 type thread struct {
 	r      *recorder
@@ -17,7 +17,7 @@ type thread struct {
 	began     time.Duration // the running strand, or the pause
 	lost      time.Duration // by the crowd, until then
 	busy      bool          // paused, but in the user's code
-	watched   []func() seam.Future
+	watched   []func() profhook.Future
 	watchedAt time.Duration
 
 	elision elision
@@ -46,7 +46,7 @@ type fork struct {
 	ends   []link // of the operands so far
 	work   time.Duration
 
-	seam.Fork
+	profhook.Fork
 	kind     *forkKind // nil until it is described
 	operands subtree   // their forks in all, and the greatest of their heights
 	watch    *watch    // nil unless it is being inspected
@@ -131,7 +131,7 @@ func (t *thread) fork(site int, last mark) {
 	f.fork = fork{site: site, last: last, origin: last, ends: f.fork.ends[:0], work: t.r.work}
 }
 
-func (t *thread) Describe(d seam.Fork) {
+func (t *thread) Describe(d profhook.Fork) {
 	t.r.Lock()
 	defer t.r.Unlock()
 	f := t.top()
@@ -252,7 +252,7 @@ func (t *thread) BeginGather() {
 	t.top().after, fork.ends = append(t.top().after[:0], fork.ends...), fork.ends[:0]
 }
 
-func (t *thread) Discard(operands int, sample seam.Sampler) {
+func (t *thread) Discard(operands int, sample profhook.Sampler) {
 	t.r.Lock()
 	defer t.r.Unlock()
 	fork := &t.top().fork
@@ -317,7 +317,7 @@ func (t *thread) Hold(value any) {
 // was since. The recorder is unlocked while that is sampled.
 //
 // Samples take at most half as long as the program, which bounds what they slow it by.
-func (r *recorder) waste(site int, since time.Duration, sample seam.Sampler) Strand {
+func (r *recorder) waste(site int, since time.Duration, sample profhook.Sampler) Strand {
 	const worthSampling = 10 * time.Microsecond
 	s := Strand{Site: site, Fate: Wasted, Cost: r.work - since, Guessed: true}
 	if budget := min(s.Cost, r.work/2-r.sampled); sample != nil && !r.noSampling && budget >= worthSampling {

@@ -83,7 +83,7 @@ func (t *Timeline) WriteChrome(w io.Writer) error {
 	return json.NewEncoder(w).Encode(map[string][]event{"traceEvents": events})
 }
 
-// A tracer is the seam.Timeline of one run.
+// A tracer is the profhook.Timeline of one run.
 type tracer struct {
 	sync.Mutex
 	timeline   Timeline

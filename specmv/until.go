@@ -6,7 +6,7 @@ import (
 
 	"github.com/tarai/tarai/internal/core"
 	"github.com/tarai/tarai/internal/misuse"
-	"github.com/tarai/tarai/internal/seam"
+	"github.com/tarai/tarai/internal/profhook"
 )
 
 // Until is the subgoal loop. It returns the results of fn on xs in order, up to and
@@ -95,8 +95,8 @@ func publishUntil[E, X, R any](call string, ctx context.Context, site core.Site,
 ) ([]R, error) {
 	misuse.Check(call, ctx, false)
 	_, _, err := core.Loop(ctx, site, core.Speculative, rest, items, func(r R) { results = append(results, r) })
-	if seam.Active() {
-		seam.Hold(core.OffStack(results))
+	if profhook.Active() {
+		profhook.Hold(core.OffStack(results))
 	}
 	return results, err
 }

@@ -7,7 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/tarai/tarai/internal/durable"
+	"github.com/tarai/tarai/internal/shared/durable"
 )
 
 // save replaces a file in one step, so that a failure or Ctrl-C leaves the old one whole.

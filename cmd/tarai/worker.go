@@ -13,7 +13,7 @@ import (
 
 	"github.com/tarai/tarai/cluster"
 	"github.com/tarai/tarai/flow"
-	"github.com/tarai/tarai/internal/delay"
+	"github.com/tarai/tarai/internal/shared/delay"
 	"github.com/tarai/tarai/internal/site"
 	"github.com/tarai/tarai/pool"
 )

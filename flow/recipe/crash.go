@@ -5,7 +5,7 @@ import (
 	"io/fs"
 	"path/filepath"
 
-	"github.com/tarai/tarai/internal/durable"
+	"github.com/tarai/tarai/internal/shared/durable"
 	"github.com/tarai/tarai/internal/site"
 )
 

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/tarai/tarai/internal/delay"
 	"github.com/tarai/tarai/internal/journal"
-	"github.com/tarai/tarai/internal/remote"
+	"github.com/tarai/tarai/internal/shared/delay"
+	"github.com/tarai/tarai/internal/shared/remote"
 	"github.com/tarai/tarai/sched"
 )
 

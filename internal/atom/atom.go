@@ -11,7 +11,7 @@ import (
 // Exploring reports whether this is a build under the tag tarai_explore.
 const Exploring = false
 
-// These are the plain types, so the seam costs nothing.
+// These are the plain types, so the indirection costs nothing.
 type (
 	word = atomic.Uint64
 	// Bool is an atomic bool.

@@ -8,7 +8,7 @@ import (
 
 	"go.uber.org/atomic"
 
-	"github.com/tarai/tarai/internal/explore"
+	"github.com/tarai/tarai/internal/testing/explore"
 )
 
 // Exploring reports whether this is a build under the tag tarai_explore.

@@ -3,7 +3,7 @@ package core
 import (
 	"time"
 
-	"github.com/tarai/tarai/internal/seam"
+	"github.com/tarai/tarai/internal/profhook"
 )
 
 // A guess was wrong if a processor stood idle for long while its permit hid work. After a wrong guess about
@@ -19,7 +19,7 @@ const (
 
 // mayGuess reports whether w is not backing off, has no interrupted permit still to judge, and is not being recorded.
 func (w *Worker) mayGuess(p *permit) bool {
-	if w.forks < p.backoffUntil || p.idleSince.Load() != 0 || seam.Current() != nil {
+	if w.forks < p.backoffUntil || p.idleSince.Load() != 0 || profhook.Current() != nil {
 		return false
 	}
 	backoff := w.pool.backoff.Load()

@@ -8,7 +8,7 @@ import (
 
 	"github.com/tarai/tarai/internal/atom"
 	"github.com/tarai/tarai/internal/goid"
-	"github.com/tarai/tarai/internal/seam"
+	"github.com/tarai/tarai/internal/profhook"
 )
 
 // A fork is elided if its caller runs the operands as plain calls, which nobody can steal, and is
@@ -95,7 +95,7 @@ func UseWorkersPermit(ctx context.Context, site Site) bool {
 	me := Me()
 	w := workerOf(me)
 	if w == nil || ctx == nil {
-		return ctx != nil && seam.Active() && useRecordedPermit(ctx, site, me)
+		return ctx != nil && profhook.Active() && useRecordedPermit(ctx, site, me)
 	}
 	p, depth := w.permit.Load(), goid.StackInUse(me)
 	if !p.valid() || !p.reaches(site, depth) {

@@ -8,8 +8,8 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"github.com/tarai/tarai/internal/explore"
 	"github.com/tarai/tarai/internal/fence"
+	"github.com/tarai/tarai/internal/testing/explore"
 )
 
 // echoItems are items whose values are their indexes. The first waits until the rest are stolen.

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tarai/tarai/internal/explore"
+	"github.com/tarai/tarai/internal/testing/explore"
 )
 
 func TestExploreWaitList(t *testing.T) {

@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/tarai/tarai/internal/atom"
-	"github.com/tarai/tarai/internal/explore"
 	"github.com/tarai/tarai/internal/fence"
+	"github.com/tarai/tarai/internal/testing/explore"
 )
 
 // scriptedItems are items that each call a function. The first waits until the rest are stolen.

@@ -6,8 +6,8 @@ import (
 	"context"
 	"testing"
 
-	"github.com/tarai/tarai/internal/explore"
 	"github.com/tarai/tarai/internal/fence"
+	"github.com/tarai/tarai/internal/testing/explore"
 )
 
 func TestExploreSprint(t *testing.T) {

@@ -12,8 +12,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/tarai/tarai/internal/explore"
 	"github.com/tarai/tarai/internal/fence"
+	"github.com/tarai/tarai/internal/testing/explore"
 )
 
 // One goroutine runs at a time here, so scenarios keep their records in plain variables.

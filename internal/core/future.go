@@ -6,7 +6,7 @@ import (
 
 	"github.com/tarai/tarai/internal/atom"
 	"github.com/tarai/tarai/internal/goid"
-	"github.com/tarai/tarai/internal/seam"
+	"github.com/tarai/tarai/internal/profhook"
 )
 
 // Kind says how a job starts, and who answers for its outcome.
@@ -38,7 +38,7 @@ func (j *Job) Spawn(ctx context.Context, kind Kind) {
 
 // Prepare makes j a child of ctx. It can then be aborted; Submit must follow.
 func (j *Job) Prepare(ctx context.Context, kind Kind) {
-	if seam.Active() {
+	if profhook.Active() {
 		j.record(ctx, kind)
 	}
 	parent, env := locate(ctx)
@@ -143,7 +143,7 @@ func (j *Job) Started() <-chan struct{} {
 
 // Await returns nil once j has closed, or the cause if ctx ends first.
 func (j *Job) Await(ctx context.Context) error {
-	if seam.Active() {
+	if profhook.Active() {
 		if th := j.recorder(); th != nil {
 			return j.recordAwait(ctx, th)
 		}
@@ -183,7 +183,7 @@ func (j *Job) park(ctx context.Context) error {
 	if inside {
 		ctx = wrapper.Context
 	}
-	if !j.Closed() && seam.Active() {
+	if !j.Closed() && profhook.Active() {
 		j.endSampleOutside()
 	}
 	if k := j.keeper(); k != nil {
@@ -287,7 +287,7 @@ func sameContext(a, b context.Context) bool {
 
 // Cancel is a future's Abort.
 func (j *Job) Cancel() {
-	if seam.Active() {
+	if profhook.Active() {
 		j.recordAbort(nil)
 	}
 	// Nothing can be under a job that is still waiting, so one step both aborts and claims it.
@@ -340,7 +340,7 @@ func (c *Call[T]) Resolve(value T, err error) bool {
 		return false
 	}
 	c.value, c.body = value, nil
-	if th := seam.Current(); th != nil {
+	if th := profhook.Current(); th != nil {
 		c.more().future.Store(new(th.Resolve(c.result())))
 	}
 	c.closeWith(err, settled)

@@ -3,7 +3,7 @@ package core
 import (
 	"context"
 
-	"github.com/tarai/tarai/internal/seam"
+	"github.com/tarai/tarai/internal/profhook"
 )
 
 // A Guard is told when the goroutines of a piece of work stop and start running its code, and
@@ -73,7 +73,7 @@ func (t *Task) guard() Guard {
 // change its guard before the join, so this goroutine may read it.
 func (j *Job) inheritedGuard() Guard {
 	// A sample runs in its caller's stead, which stays awake and keeps its place.
-	if j.state.Load()&joined == 0 || seam.Active() && j == currentSample() {
+	if j.state.Load()&joined == 0 || profhook.Active() && j == currentSample() {
 		return nil
 	}
 	if parent := j.parent.Load(); parent != nil && parent.worker != nil {

@@ -3,7 +3,7 @@ package core
 import (
 	"context"
 
-	"github.com/tarai/tarai/internal/seam"
+	"github.com/tarai/tarai/internal/profhook"
 )
 
 // These tell the profiler about the operands of a published fork that has a recorder.
@@ -11,8 +11,8 @@ import (
 // describe follows recorder.Fork.
 //
 //go:noinline
-func (f *publishedFork) describe(recorder seam.Thread, site Site, loop bool) {
-	recorder.Describe(seam.Fork{Task: f.task, Outlasts: f.entry == nil, Function: int(site), Loop: loop})
+func (f *publishedFork) describe(recorder profhook.Thread, site Site, loop bool) {
+	recorder.Describe(profhook.Fork{Task: f.task, Outlasts: f.entry == nil, Function: int(site), Loop: loop})
 }
 
 // recordFirst is recordBegin for the left operand of a let.
@@ -36,7 +36,7 @@ func recordFirst[X, B any](f *publishedFork, argument *X, right *Func[X, B]) {
 func recordBegin[X any](f *publishedFork, speculative bool, argument *X) {
 	var value any
 	if argument != nil {
-		if value = seam.Value(*argument); f.recorder.Inspecting() {
+		if value = profhook.Value(*argument); f.recorder.Inspecting() {
 			f.recorder.Identify(*argument)
 		}
 	}
@@ -44,7 +44,7 @@ func recordBegin[X any](f *publishedFork, speculative bool, argument *X) {
 }
 
 //go:noinline
-func recordEnd[R any](f *publishedFork, result *R) { f.recorder.End(seam.Value(*result)) }
+func recordEnd[R any](f *publishedFork, result *R) { f.recorder.End(profhook.Value(*result)) }
 
 // recordLeft ends the left operand, and tells the recorder if that has made the right one needless.
 //
@@ -73,7 +73,7 @@ func runRecorded[X, R any, I Items[X, R]](f *publishedFork, kind LoopKind, xs []
 		if batch > 1 {
 			f.recorder.BeginBatch(speculative)
 			n := runItems(f.task, xs[i:i+batch], items, collect, end)
-			f.recorder.EndBatch(n, seam.Value(end.value))
+			f.recorder.EndBatch(n, profhook.Value(end.value))
 			i += n
 		} else {
 			f.recorder.Begin(speculative, nil)
@@ -119,7 +119,7 @@ func runItems[X, R any, I Items[X, R]](t *Task, xs []X, items *I, collect func(R
 }
 
 // restSampler returns a sampler that does what one thief would do with the items from first on.
-func restSampler[X, R any](t *Task, step Step[X, R], xs []X, first int) seam.Sampler {
+func restSampler[X, R any](t *Task, step Step[X, R], xs []X, first int) profhook.Sampler {
 	return sampler(t, func(ctx context.Context) (_ struct{}, err error) {
 		for i, found := first, false; i < len(xs) && !found && err == nil; i++ {
 			if _, found, err = step(ctx, i, xs[i]); err == nil {
@@ -174,7 +174,7 @@ func (m *mapBody[X, R]) batch(t *Task, i, hi int) (_ int, err error) {
 func (r *reduction[X, R]) runBatch(t *Task, lo, hi int, reached *int) (R, error) {
 	r.recorder.BeginBatch(false)
 	value, err := zeroIfFailed(r.serially(t, lo, hi, reached))
-	r.recorder.EndBatch((hi-lo)/r.run, seam.Value(value))
+	r.recorder.EndBatch((hi-lo)/r.run, profhook.Value(value))
 	return value, err
 }
 

@@ -3,7 +3,7 @@ package core
 import (
 	"context"
 
-	"github.com/tarai/tarai/internal/seam"
+	"github.com/tarai/tarai/internal/profhook"
 )
 
 // Job is a task whose function runs at most once, on whichever goroutine claims it.
@@ -60,7 +60,7 @@ func (c *Call[T]) forget() {
 }
 
 func (c *Call[T]) function() any { return c.fn }
-func (c *Call[T]) result() any   { return seam.Value(c.value) }
+func (c *Call[T]) result() any   { return profhook.Value(c.value) }
 
 // Result returns what the closed job returned, or goes on with its panic or Goexit.
 func (c *Call[T]) Result(reader context.Context) (T, error) {
@@ -194,7 +194,7 @@ func (j *Job) Fail() { j.stop(disowned, 0) }
 
 // Discard aborts the joined job j, and the futures under it even if it has closed.
 func (j *Job) Discard() {
-	if seam.Active() {
+	if profhook.Active() {
 		j.recordAbort(nil)
 	}
 	j.Abort()

@@ -4,7 +4,7 @@ import (
 	"context"
 	"sync/atomic"
 
-	"github.com/tarai/tarai/internal/seam"
+	"github.com/tarai/tarai/internal/profhook"
 )
 
 // limitKey is the key under which a context has its limit on items in flight. A task answers it
@@ -80,7 +80,7 @@ func (s *Semaphore) Release() {
 
 // AwaitRelease lends t's place until there may be room, or t has ended.
 func (s *Semaphore) AwaitRelease(t *Task) {
-	if th := seam.Current(); th != nil {
+	if th := profhook.Current(); th != nil {
 		th.Pause(false)
 		defer th.Resume(nil, false)
 	}

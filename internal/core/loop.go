@@ -5,7 +5,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/tarai/tarai/internal/seam"
+	"github.com/tarai/tarai/internal/profhook"
 )
 
 // Step runs item i of a loop, which is x. With last, the loop ends at this item.
@@ -55,7 +55,7 @@ func Loop[X, R any, I Items[X, R]](ctx context.Context, site Site, kind LoopKind
 		return end.outcome()
 	}
 	var f publishedFork
-	f.begin(ctx, site, func() any { return seam.Value(OffStack(xs)) })
+	f.begin(ctx, site, func() any { return profhook.Value(OffStack(xs)) })
 	defer f.end()
 	if f.recorder != nil {
 		runRecorded(&f, kind, xs, &items, collect, &end)

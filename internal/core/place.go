@@ -6,7 +6,7 @@ import (
 	"go.uber.org/atomic"
 
 	"github.com/tarai/tarai/internal/atom"
-	"github.com/tarai/tarai/internal/seam"
+	"github.com/tarai/tarai/internal/profhook"
 )
 
 // A worker's place is lent while anybody waits on the context of a task that it is
@@ -34,10 +34,10 @@ type loan struct {
 
 // Blocking runs fn, lending the place of the task behind ctx, if any, meanwhile.
 func Blocking(ctx context.Context, fn func()) {
-	if th := seam.Current(); th != nil {
+	if th := profhook.Current(); th != nil {
 		th.Pause(true)
 		defer th.Resume(nil, false)
-		seam.With(nil, func() { Blocking(ctx, fn) })
+		profhook.With(nil, func() { Blocking(ctx, fn) })
 		return
 	}
 	t := taskBehind(ctx)

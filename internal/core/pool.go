@@ -6,7 +6,7 @@ import (
 	"runtime"
 
 	"github.com/tarai/tarai/internal/atom"
-	"github.com/tarai/tarai/internal/seam"
+	"github.com/tarai/tarai/internal/profhook"
 )
 
 // pool is the workers of one top-level call or one Run.
@@ -53,7 +53,7 @@ type pool struct {
 	vigil    *vigil          // nil unless the Run keeps one
 	maker    uintptr         // the goroutine that made a top-level future
 	recorded uintptr         // recordedOwner, or zero
-	thread   seam.Thread     // that made it, if it is recorded
+	thread   profhook.Thread // that made it, if it is recorded
 
 	ticket   atom.Pointer[Job] // the latest request to host for a worker
 	idle     [4]atom.Pointer[Worker]
@@ -93,7 +93,7 @@ func newRoot(ctx context.Context, outer *env) *env {
 	}
 	all.env.pool = &all.pool
 	all.pool.first.init(&all.pool)
-	if th := seam.Current(); th != nil {
+	if th := profhook.Current(); th != nil {
 		all.pool.recorded, all.pool.thread = recordedOwner, th
 		all.pool.limit.Store(1)
 	} else if outer == nil || outer.pool == nil {

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/tarai/tarai/internal/seam"
+	"github.com/tarai/tarai/internal/profhook"
 )
 
 // publishedFork is the state of one fork that was not elided. It lives on its caller's stack.
@@ -12,11 +12,11 @@ import (
 // While the profiler records, nothing is offered to thieves: operands run in serial order, so
 // that each is timed alone and the graph always comes out the same.
 type publishedFork struct {
-	task     *Task       // which this goroutine owns
-	entry    *Entry      // nil unless task had to be made
-	recorder seam.Thread // nil unless the profiler records
-	level    int32       // the recorder's
-	depth    uint32      // of the fork's cell
+	task     *Task           // which this goroutine owns
+	entry    *Entry          // nil unless task had to be made
+	recorder profhook.Thread // nil unless the profiler records
+	level    int32           // the recorder's
+	depth    uint32          // of the fork's cell
 	record   forkRecord
 
 	beganSearch  bool // it is the outermost speculative fork
@@ -26,7 +26,7 @@ type publishedFork struct {
 // begin starts a fork under any context. The caller must defer end. input returns what the operands are made
 // from, for the profiler. It is nil unless the fork is a loop.
 func (f *publishedFork) begin(ctx context.Context, site Site, input func() any) {
-	if f.task = Owned(ctx); f.task == nil || seam.Active() {
+	if f.task = Owned(ctx); f.task == nil || profhook.Active() {
 		if f.enter(ctx, input); f.recorder != nil {
 			f.describe(f.recorder, site, input != nil)
 		}
@@ -84,7 +84,7 @@ func (w *Worker) boundedRipeAt() time.Duration {
 }
 
 func (f *publishedFork) enter(ctx context.Context, input func() any) {
-	if f.recorder = seam.Current(); f.recorder != nil {
+	if f.recorder = profhook.Current(); f.recorder != nil {
 		var value any
 		if input != nil {
 			value = input()

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tarai/tarai/internal/explore"
 	"github.com/tarai/tarai/internal/fence"
+	"github.com/tarai/tarai/internal/testing/explore"
 )
 
 // pushJob adds a job to w's queue, and tells nobody.

@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tarai/tarai/internal/seam"
+	"github.com/tarai/tarai/internal/profhook"
 )
 
 // A pool that is made by a recorded goroutine has one place, so its futures run one at a
@@ -17,13 +17,13 @@ const recordedOwner uintptr = 1
 type recorded struct {
 	body
 	job    *Job
-	future seam.Future
+	future profhook.Future
 	quiet  bool // it is only being sampled
 }
 
 // record notes the making of j, which nobody else knows of yet.
 func (j *Job) record(ctx context.Context, kind Kind) {
-	th := seam.Current()
+	th := profhook.Current()
 	if th == nil {
 		if t := taskBehind(ctx); t != nil && t.env.pool != nil && t.env.pool.thread != nil {
 			j.body = &stranger{j.body, sync.OnceFunc(t.env.pool.thread.Stranger())}
@@ -66,7 +66,7 @@ func (s *stranger) forget() {
 }
 
 // recordedAs returns the record of j, or nil.
-func (j *Job) recordedAs() seam.Future {
+func (j *Job) recordedAs() profhook.Future {
 	if e := j.extra.Load(); e != nil {
 		if f := e.future.Load(); f != nil {
 			return *f
@@ -76,15 +76,15 @@ func (j *Job) recordedAs() seam.Future {
 }
 
 // recorder returns this goroutine's Thread, if it has one and j has or may get a record.
-func (j *Job) recorder() seam.Thread {
-	if th := seam.Current(); th != nil && (j.env == promiseEnv || j.recordedAs() != nil) {
+func (j *Job) recorder() profhook.Thread {
+	if th := profhook.Current(); th != nil && (j.env == promiseEnv || j.recordedAs() != nil) {
 		return th
 	}
 	return nil
 }
 
 // recordWait calls wait, which waits for j, between two strands.
-func (j *Job) recordWait(th seam.Thread, wait func()) {
+func (j *Job) recordWait(th profhook.Thread, wait func()) {
 	th.Pause(false)
 	defer func() {
 		if j.Closed() {
@@ -94,17 +94,17 @@ func (j *Job) recordWait(th seam.Thread, wait func()) {
 			th.Resume(nil, false)
 		}
 	}()
-	seam.With(nil, wait)
+	profhook.With(nil, wait)
 }
 
-func (j *Job) recordAwait(ctx context.Context, th seam.Thread) (err error) {
+func (j *Job) recordAwait(ctx context.Context, th profhook.Thread) (err error) {
 	j.recordWait(th, func() { err = j.Await(ctx) })
 	return err
 }
 
 // recordAbort notes that j is about to be aborted.
-func (j *Job) recordAbort(sample seam.Sampler) {
-	if th := seam.Current(); th != nil {
+func (j *Job) recordAbort(sample profhook.Sampler) {
+	if th := profhook.Current(); th != nil {
 		if f := j.recordedAs(); f != nil {
 			th.Abort(f, sample)
 		}
@@ -113,7 +113,7 @@ func (j *Job) recordAbort(sample seam.Sampler) {
 
 // DiscardUnneeded is Discard for a queued job, which a recording may first run to see what it costs.
 func (j *Job) DiscardUnneeded() {
-	if seam.Active() {
+	if profhook.Active() {
 		j.recordAbort(func(budget time.Duration) (time.Duration, bool) {
 			if !j.claim() {
 				return 0, false
@@ -141,8 +141,8 @@ func (p *pool) adjustRecorded(s *sparePolicy) {
 	}
 	computing := time.Duration(min(max(min(taken, active), 1), 16))
 	switch {
-	case s.began.IsZero() || s.steps != seam.Steps():
-		s.began, s.steps = time.Now(), seam.Steps()
+	case s.began.IsZero() || s.steps != profhook.Steps():
+		s.began, s.steps = time.Now(), profhook.Steps()
 	case time.Since(s.began) >= patience*computing*computing:
 		s.began, limit = time.Now(), max(limit, taken+1)
 	}

@@ -3,7 +3,7 @@ package core
 import (
 	"context"
 
-	"github.com/tarai/tarai/internal/seam"
+	"github.com/tarai/tarai/internal/profhook"
 )
 
 // reduction is a tree of merges whose shape depends only on its length.
@@ -23,7 +23,7 @@ func Reduce[X, R any](ctx context.Context, xs []X, run int, leaf func(context.Co
 	r := &reduction[X, R]{xs: xs, run: run, leaf: leaf, merge: merge}
 	r.work, r.limit = r, int32(LimitOf(ctx))
 	var f publishedFork
-	f.begin(ctx, SiteOf(leaf), func() any { return seam.Value(xs) })
+	f.begin(ctx, SiteOf(leaf), func() any { return profhook.Value(xs) })
 	defer f.end()
 	r.recorder = f.recorder
 	if t := f.task; t.StackIsDeep() {
@@ -87,7 +87,7 @@ func (r *reduction[X, R]) node(f *publishedFork, lo, hi int, reached *int) (valu
 	}
 	if r.recorder != nil {
 		value, _ = zeroIfFailed(value, err)
-		r.recorder.End(seam.Value(value))
+		r.recorder.End(profhook.Value(value))
 	}
 	return value, err
 }

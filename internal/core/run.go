@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/tarai/tarai/internal/seam"
+	"github.com/tarai/tarai/internal/profhook"
 )
 
 // RunOptions adjust a Run. Each may be left out.
@@ -12,7 +12,7 @@ type RunOptions struct {
 	Workers  int       // zero keeps the limit that the context is under
 	Schedule *Schedule // nil keeps the schedule that the context is under
 	Stats    *Stats
-	Timeline seam.Timeline
+	Timeline profhook.Timeline
 }
 
 // Run is sched.Run.

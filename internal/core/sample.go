@@ -5,14 +5,14 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tarai/tarai/internal/seam"
+	"github.com/tarai/tarai/internal/profhook"
 )
 
 // sampler returns a sampler of the discarded operand fn. It runs as it would have for a thief.
-func sampler[R any](ctx context.Context, fn func(context.Context) (R, error)) seam.Sampler {
+func sampler[R any](ctx context.Context, fn func(context.Context) (R, error)) profhook.Sampler {
 	return func(budget time.Duration) (time.Duration, bool) {
 		j := NewCall(fn).Job
-		seam.With(nil, func() { j.Prepare(ctx, Immediate|Joined) })
+		profhook.With(nil, func() { j.Prepare(ctx, Immediate|Joined) })
 		j.claim()
 		took, finished := j.sample(budget)
 		j.Discard()

@@ -5,7 +5,7 @@ import (
 
 	"github.com/tarai/tarai/internal/atom"
 	"github.com/tarai/tarai/internal/fence"
-	"github.com/tarai/tarai/internal/seam"
+	"github.com/tarai/tarai/internal/profhook"
 )
 
 // spanWork is a loop over indexes that is forked in halves.
@@ -109,7 +109,7 @@ type pieces struct {
 	cutoff atom.Word // one more than the least index known to have failed; or zero
 	newest atom.Pointer[piece]
 
-	recorder seam.Thread // nil unless the loop is being recorded. Its parts then run in order, to be timed alone.
+	recorder profhook.Thread // nil unless the loop is being recorded. Its parts then run in order, to be timed alone.
 }
 
 func (ps *pieces) shared() *pieces { return ps }

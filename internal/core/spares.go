@@ -15,7 +15,7 @@ type sparePolicy struct {
 	began  time.Time // when this slow period did; zero if none has
 	waited int32     // slow periods since the last such spare
 	trial  trial
-	steps  uint32 // in a recorded pool, seam.Steps when began was set
+	steps  uint32 // in a recorded pool, profhook.Steps when began was set
 }
 
 // adjust sets the pool's limit at a tick that found work waiting.

@@ -5,7 +5,7 @@ import (
 
 	"github.com/tarai/tarai/internal/atom"
 	"github.com/tarai/tarai/internal/fence"
-	"github.com/tarai/tarai/internal/seam"
+	"github.com/tarai/tarai/internal/profhook"
 )
 
 // eachBody is the part of a loop that calls the user's function. There is one for each
@@ -107,9 +107,9 @@ type mapBody[X, R any] struct {
 }
 
 func (m *mapBody[X, R]) function() any    { return m.fn }
-func (m *mapBody[X, R]) result(i int) any { return seam.Value(m.results[i]) }
-func (m *mapBody[X, R]) input() any       { return seam.Value(m.xs) }
-func (m *mapBody[X, R]) output() any      { return seam.Value(m.results) }
+func (m *mapBody[X, R]) result(i int) any { return profhook.Value(m.results[i]) }
+func (m *mapBody[X, R]) input() any       { return profhook.Value(m.xs) }
+func (m *mapBody[X, R]) output() any      { return profhook.Value(m.results) }
 
 func (m *mapBody[X, R]) item(ctx context.Context, i int) (err error) {
 	m.results[i], err = m.fn(ctx, m.xs[i])

@@ -3,7 +3,7 @@ package core
 import (
 	"github.com/tarai/tarai/internal/atom"
 	"github.com/tarai/tarai/internal/goid"
-	"github.com/tarai/tarai/internal/seam"
+	"github.com/tarai/tarai/internal/profhook"
 )
 
 // Stats mirrors sched.Stats.
@@ -28,8 +28,8 @@ const shardBits = 6
 // tally counts the events of a Run that asked for them. It is sharded by
 // goroutine, so that counting does not make workers share a cache line.
 type tally struct {
-	outer    *tally        // that of an enclosing Run
-	timeline seam.Timeline // this Run's or an enclosing one's, if either is traced
+	outer    *tally            // that of an enclosing Run
+	timeline profhook.Timeline // this Run's or an enclosing one's, if either is traced
 	shards   [1 << shardBits]struct {
 		counts [events]atom.Word
 		_      atom.CacheLine

@@ -5,7 +5,7 @@ import (
 	"sync/atomic"
 
 	"github.com/tarai/tarai/internal/atom"
-	"github.com/tarai/tarai/internal/seam"
+	"github.com/tarai/tarai/internal/profhook"
 )
 
 // Task is the context handed to a user's function, and a node of the abort tree.
@@ -75,12 +75,12 @@ type extra struct {
 	signal  atom.Pointer[signal]
 	failure atom.Pointer[failure]
 	verdict atom.Pointer[verdict]
-	future  atom.Pointer[seam.Future] // a job's record, if it has one
-	err     error                     // a job's, written before it closes
-	keeper  Keeper                    // a job's, if it has one; constant
-	holdee  *Task                     // of a flag under another: its nearest ancestor that is not one
-	node    *node                     // guarded by the tree's lock
-	asked   *askedList                // only the goroutine that is running the task uses this field
+	future  atom.Pointer[profhook.Future] // a job's record, if it has one
+	err     error                         // a job's, written before it closes
+	keeper  Keeper                        // a job's, if it has one; constant
+	holdee  *Task                         // of a flag under another: its nearest ancestor that is not one
+	node    *node                         // guarded by the tree's lock
+	asked   *askedList                    // only the goroutine that is running the task uses this field
 
 	readers        registry[Task] // a job's; see addReader
 	guestAllowance atomic.Int64   // the stack allowed to goroutines that use the task and do not own its worker

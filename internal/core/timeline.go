@@ -1,9 +1,9 @@
 package core
 
-import "github.com/tarai/tarai/internal/seam"
+import "github.com/tarai/tarai/internal/profhook"
 
 // timelineOf returns that of the Run which t is under, or nil.
-func timelineOf(t *Task) seam.Timeline {
+func timelineOf(t *Task) profhook.Timeline {
 	if t == nil || t.env.pool == nil || t.env.pool.tally == nil {
 		return nil
 	}

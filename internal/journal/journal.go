@@ -18,7 +18,7 @@ import (
 	bolt "go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
 
-	"github.com/tarai/tarai/internal/durable"
+	"github.com/tarai/tarai/internal/shared/durable"
 )
 
 // DefaultDir is where a workflow keeps its state, unless it is told otherwise.

@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/tarai/tarai/internal/delay"
+	"github.com/tarai/tarai/internal/shared/delay"
 )
 
 // A jobLock keeps two machines from running one job in a shared folder at once. That would happen when a worker is frozen

@@ -18,9 +18,9 @@ import (
 
 	"github.com/tarai/tarai/blob"
 	"github.com/tarai/tarai/future"
-	"github.com/tarai/tarai/internal/blobstore"
-	"github.com/tarai/tarai/internal/delay"
-	"github.com/tarai/tarai/internal/remote"
+	"github.com/tarai/tarai/internal/shared/blobstore"
+	"github.com/tarai/tarai/internal/shared/delay"
+	"github.com/tarai/tarai/internal/shared/remote"
 	"github.com/tarai/tarai/pool"
 )
 

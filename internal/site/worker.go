@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/tarai/tarai/blob"
-	"github.com/tarai/tarai/internal/blobstore"
+	"github.com/tarai/tarai/internal/shared/blobstore"
 	"github.com/tarai/tarai/pool"
 )
 

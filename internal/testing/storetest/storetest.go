@@ -19,7 +19,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tarai/tarai/blob"
-	"github.com/tarai/tarai/internal/blobstore"
+	"github.com/tarai/tarai/internal/shared/blobstore"
 )
 
 const chunk = 256 << 10

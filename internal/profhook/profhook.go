@@ -1,8 +1,8 @@
-// Package seam is where the profiler meets the library, which does not import it.
+// Package profhook is where the profiler meets the library, which does not import it.
 //
 // A goroutine that is being recorded has a [Thread]. The combinators ask for it on their
 // slow paths alone, and if there is one, run their operands serially and tell it each step.
-package seam
+package profhook
 
 import (
 	"context"

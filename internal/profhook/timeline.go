@@ -1,4 +1,4 @@
-package seam
+package profhook
 
 // Timeline notes what the goroutines of a parallel run do. Each calls it for itself.
 type Timeline interface {

@@ -8,8 +8,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/tarai/tarai/internal/explore"
 	"github.com/tarai/tarai/internal/fence"
+	"github.com/tarai/tarai/internal/testing/explore"
 	"github.com/tarai/tarai/sched"
 )
 

@@ -13,7 +13,7 @@ import (
 	"runtime/debug"
 	"time"
 
-	"github.com/tarai/tarai/internal/program"
+	"github.com/tarai/tarai/internal/testing/program"
 )
 
 func main() {

@@ -17,7 +17,7 @@ import (
 
 	"github.com/tarai/tarai/abort"
 	"github.com/tarai/tarai/future"
-	"github.com/tarai/tarai/internal/program"
+	"github.com/tarai/tarai/internal/testing/program"
 	"github.com/tarai/tarai/par"
 	"github.com/tarai/tarai/plet"
 	"github.com/tarai/tarai/pool"
