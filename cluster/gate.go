@@ -80,7 +80,7 @@ func (a *attempt) takeToken(waiting func()) bool {
 	return false
 }
 
-func (a *attempt) Away() {
+func (a *attempt) Suspend() {
 	a.releaseSoon(safeChildren)
 	a.leaveGate(func(g *gate) { g.away = true })
 	if a.retried && a.kind >= 0 {
@@ -104,7 +104,7 @@ func (a *attempt) leaveGate(change func(*gate)) {
 	}
 }
 
-func (a *attempt) Back(ready func()) bool {
+func (a *attempt) Resume(ready func()) bool {
 	a.gate.Lock()
 	a.gate.away = false
 	a.gate.Unlock()
@@ -133,7 +133,7 @@ func (a *attempt) isAway() bool {
 	return a.gate.away || a.gate.mayBeBlocked
 }
 
-func (a *attempt) MayBeBlocked(blocked bool) {
+func (a *attempt) SetMayBeBlocked(blocked bool) {
 	a.gate.Lock()
 	defer a.gate.Unlock()
 	a.gate.mayBeBlocked = blocked

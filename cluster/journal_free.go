@@ -24,7 +24,7 @@ func (j *journal) DeferFree(ctx context.Context, id string, size int64, updated 
 // seedMayDefer bounds the space that the seed has freed and not got back, since it may go on for the whole run.
 func (j *journal) seedMayDefer(ctx context.Context, size int64) bool {
 	const most, shareOfQuota = 1 << 30, 4
-	if j.a.s.program.Afresh { // it is never resumed
+	if j.a.s.program.DropUnfinished { // it is never resumed
 		return false
 	}
 	quota, err := j.quota(ctx)

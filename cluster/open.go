@@ -70,7 +70,7 @@ func (c *Cluster) openRun(ctx context.Context, config runConfig, p remote.Progra
 	}
 	var l *runLog
 	if submit {
-		l, err = c.beginOrResume(ctx, config.name, own, p.Afresh)
+		l, err = c.beginOrResume(ctx, config.name, own, p.DropUnfinished)
 	} else {
 		l, err = c.join(ctx, config)
 	}
@@ -91,7 +91,7 @@ func (c *Cluster) openRun(ctx context.Context, config runConfig, p remote.Progra
 		err = l.migrate(ctx)
 	}
 	if err == nil && (!submit || !config.submitOnly) {
-		s.numbers, err = l.claimNumbers(ctx, p.Seats)
+		s.numbers, err = l.claimNumbers(ctx, p.Workers)
 	}
 	if err == nil && submit {
 		err = s.makeReady(ctx)
@@ -100,7 +100,7 @@ func (c *Cluster) openRun(ctx context.Context, config runConfig, p remote.Progra
 		err = s.subscribe()
 	}
 	if !submit && errors.Is(err, jetstream.ErrStreamNotFound) {
-		return nil, remote.ErrOver
+		return nil, remote.ErrRunOver
 	} else if err != nil {
 		return nil, fmt.Errorf("cluster: opening the run %q: %w", config.name, err)
 	}

@@ -107,7 +107,7 @@ func (q *question) notify() {
 	}
 }
 
-func (q *question) Notify(answered func()) {
+func (q *question) OnAnswer(answered func()) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.answered = answered
@@ -116,7 +116,7 @@ func (q *question) Notify(answered func()) {
 	q.notify()
 }
 
-func (q *question) Await() {
+func (q *question) MarkAwaited() {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if q.answer == nil {

@@ -60,7 +60,7 @@ func (c *Cluster) Pool(name string, opts ...RunOption) pool.Option {
 		case config.lease < 500*time.Millisecond || config.tries < 2:
 			p.Err = errors.New("cluster: a lease must be 500ms or more, and tries 2 or more")
 		}
-		p.Where = fmt.Sprintf("%q at %s", name, cmp.Or(strings.Join(slices.Sorted(slices.Values(c.hosts)), ","), "an embedded server"))
+		p.Description = fmt.Sprintf("%q at %s", name, cmp.Or(strings.Join(slices.Sorted(slices.Values(c.hosts)), ","), "an embedded server"))
 		p.Backend = func(ctx context.Context, program remote.Program, submit bool) (remote.Session, error) {
 			return c.openRun(ctx, config, program, submit)
 		}

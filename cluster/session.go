@@ -55,7 +55,7 @@ func newSession(l *runLog, p remote.Program, submit, resumed bool) *session {
 	for _, kind := range l.Kinds {
 		s.own = append(s.own, slices.IndexFunc(p.Kinds, func(k remote.Kind) bool { return k.Name == kind.Name }))
 	}
-	s.intake.init(p.Seats)
+	s.intake.init(p.Workers)
 	s.gates.suspect = make(chan struct{}, 1)
 	if submit {
 		s.ledger = newLedger(s)
@@ -191,7 +191,7 @@ func (s *session) vanished() {
 	s.host.End(e)
 }
 
-func (s *session) Number(seat int) int {
+func (s *session) WorkerNumber(seat int) int {
 	if len(s.numbers) == 0 {
 		return -1
 	}
@@ -203,7 +203,7 @@ func (s *session) Seed() remote.Attempt {
 	return s.seed
 }
 
-func (s *session) Seeded(ctx context.Context) error {
+func (s *session) FinishSeed(ctx context.Context) error {
 	seed := s.seed
 	if err := s.checkSeed(ctx); err != nil {
 		return err
@@ -211,7 +211,7 @@ func (s *session) Seeded(ctx context.Context) error {
 	if err := seed.release(everyChild); err != nil {
 		return err
 	}
-	seed.Away()
+	seed.Suspend()
 	s.census.leave(seed)
 	// An earlier seed's units precede this one's first step, so this process has written the later sequence.
 	s.ledger.seededAt(s.latest.Load())

@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -41,7 +40,7 @@ func (l *ledger) verdict(own beat) (remote.Ending, bool) {
 	}
 	left := map[pool.Left]int64{}
 	for id, u := range l.open {
-		switch reason := l.whyNot(u); {
+		switch reason := l.destination(u).WhyUnrunnable(); {
 		case reason != "" && u.aborted:
 		case reason != "":
 			group := pool.Left{Kind: u.kind, Worker: -1, Reason: reason}
@@ -74,17 +73,14 @@ func (l *ledger) verdict(own beat) (remote.Ending, bool) {
 	return remote.Ending{Err: stuck}, true
 }
 
-// whyNot returns why nobody can take u, or nothing.
-func (l *ledger) whyNot(u *openParcel) string {
+// destination returns the facts that decide whether any worker can run u.
+func (l *ledger) destination(u *openParcel) remote.Destination {
 	const graces = 6 // leases, in which a worker may yet join and be given the number
-	_, issued := l.heard[u.target]
-	switch kind := l.s.kindNamed(u.kind); {
-	case kind < 0:
-		return "it has no handler"
-	case l.s.Kinds[kind].Limit == 0:
-		return "its limit is 0"
-	case u.stranded || u.targeted && !issued && (u.aborted || time.Since(u.since) > graces*l.s.Lease):
-		return fmt.Sprintf("there is no worker %d", u.target)
+	kind := l.s.kindNamed(u.kind)
+	if kind < 0 {
+		return remote.Destination{}
 	}
-	return ""
+	_, issued := l.heard[u.target]
+	missing := u.stranded || u.targeted && !issued && (u.aborted || time.Since(u.since) > graces*l.s.Lease)
+	return remote.Destination{HasHandler: true, Limit: l.s.Kinds[kind].Limit, TargetMissing: missing, Target: u.target}
 }

@@ -67,7 +67,7 @@ func (a *ask) Await(ctx context.Context) error {
 		h = handlerOf(&h.run.scope.Task)
 	}
 	if a.question != nil && !a.job.Closed() && !core.Ended(ctx) {
-		a.question.Await()
+		a.question.MarkAwaited()
 	}
 	if w := r.beginRead(ctx, h, a); w != nil && !w.isReleased() {
 		var unanswered bool
@@ -92,7 +92,7 @@ func (a *ask) Await(ctx context.Context) error {
 
 func (a *ask) Watch() <-chan struct{} {
 	if a.question != nil && !a.job.Closed() {
-		a.question.Await()
+		a.question.MarkAwaited()
 	}
 	return a.run.beginDone(a)
 }

@@ -79,7 +79,7 @@ func (b *boxed) enqueue(by *handler, to address, priority int) error {
 		return nil
 	}
 	r.boxes++
-	if reason := r.whyNot(k, to); reason != "" {
+	if reason := r.destination(k, to).WhyUnrunnable(); reason != "" {
 		r.strand(b, to, reason)
 		return nil
 	}

@@ -163,7 +163,7 @@ func Worker(ctx context.Context) int {
 	case h == nil:
 		return -1
 	case h.run.session != nil:
-		return h.run.session.Number(h.fixedSeat().number)
+		return h.run.session.WorkerNumber(h.fixedSeat().number)
 	default:
 		return h.fixedSeat().number
 	}

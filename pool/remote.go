@@ -21,7 +21,7 @@ func (p *Pool[R]) Work(ctx context.Context) error {
 	if p.config.Backend == nil {
 		return errors.New("pool: Work needs a pool that was given an option from package cluster")
 	}
-	if _, err := p.run(ctx, nil); !errors.Is(err, remote.ErrOver) {
+	if _, err := p.run(ctx, nil); !errors.Is(err, remote.ErrRunOver) {
 		return err
 	}
 	return nil
@@ -29,7 +29,7 @@ func (p *Pool[R]) Work(ctx context.Context) error {
 
 // open joins r to its backend. From then on the queues of r stay empty, and it has no limits of its own.
 func (r *run) open(c remote.Config, result reflect.Type, submit bool) (err error) {
-	program := remote.Program{Result: result, Seats: len(r.seats), Afresh: c.Afresh}
+	program := remote.Program{Result: result, Workers: len(r.seats), DropUnfinished: c.DropUnfinished}
 	for i := range r.kinds {
 		k := &r.kinds[i]
 		described := remote.Kind{Name: k.name, Limit: -1, Unit: k.unitType, Answer: k.answerType}
@@ -60,7 +60,7 @@ func (r *run) remoteSeed(seed func(context.Context) error) func(context.Context)
 		if err := seed(attempt.Context(ctx)); err != nil {
 			return err
 		}
-		return r.session.Seeded(ctx)
+		return r.session.FinishSeed(ctx)
 	}
 }
 
@@ -127,7 +127,7 @@ func askRemote[A any](ctx context.Context, a *ask, unit any) *future.Future[A] {
 func (a *ask) keepRemote() {
 	// No worker here will come across the job and find it aborted.
 	context.AfterFunc(&a.job.Task, a.job.Cancel)
-	a.question.Notify(func() {
+	a.question.OnAnswer(func() {
 		a.job.RunAlone()
 		a.run.mu.Lock()
 		defer a.run.mu.Unlock()

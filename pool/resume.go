@@ -88,7 +88,7 @@ func (r *run) update(h *handler) {
 // noteIfBlocked lets the other processes find that the run is stuck, even if h keeps its slot.
 func (h *handler) noteIfBlocked() {
 	if h.attempt != nil {
-		h.attempt.MayBeBlocked(h.away && h.unseen > 0)
+		h.attempt.SetMayBeBlocked(h.away && h.unseen > 0)
 	}
 }
 
@@ -182,7 +182,7 @@ func (r *run) updateAll(k *kind) {
 func (r *run) requestSlot(h *handler) {
 	switch k := h.kind; {
 	case h.attempt != nil:
-		h.asksForSlot = !h.attempt.Back(func() { r.grantRemoteSlot(h) })
+		h.asksForSlot = !h.attempt.Resume(func() { r.grantRemoteSlot(h) })
 		h.slotless = h.asksForSlot
 	case k == nil:
 		h.slotless = false
@@ -200,7 +200,7 @@ func (r *run) grantRemoteSlot(h *handler) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if h.finished.Load() {
-		h.attempt.Away()
+		h.attempt.Suspend()
 		return
 	}
 	h.slotless, h.asksForSlot = false, false
@@ -210,7 +210,7 @@ func (r *run) grantRemoteSlot(h *handler) {
 func (r *run) releaseSlot(h *handler) {
 	h.slotless = true
 	if h.attempt != nil {
-		h.attempt.Away()
+		h.attempt.Suspend()
 	} else if h.kind != nil {
 		r.vacate(h.kind)
 	}

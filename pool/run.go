@@ -3,7 +3,6 @@ package pool
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -247,17 +246,13 @@ func (r *run) verdict() ending {
 	return ending{how: Stuck, err: stuck}
 }
 
-// whyNot returns why nobody can take a unit of k, or nothing.
-func (r *run) whyNot(k *kind, to address) string {
-	switch {
-	case k == nil:
-		return "it has no handler"
-	case k.limit == 0:
-		return "its limit is 0"
-	case to.targeted && (to.worker < 0 || to.worker >= len(r.seats)):
-		return fmt.Sprintf("there is no worker %d among %d", to.worker, len(r.seats))
+// destination describes a unit of the kind k for the address to. k is nil if the kind has no handler.
+func (r *run) destination(k *kind, to address) remote.Destination {
+	if k == nil {
+		return remote.Destination{}
 	}
-	return ""
+	missing := to.targeted && (to.worker < 0 || to.worker >= len(r.seats))
+	return remote.Destination{HasHandler: true, Limit: k.limit, TargetMissing: missing, Target: to.worker, Workers: len(r.seats)}
 }
 
 func (r *run) strand(b *boxed, to address, reason string) {

@@ -31,7 +31,7 @@ func (b *batch) where() string {
 	if b.opts.Cluster != nil {
 		b.opts.Cluster(&c)
 	}
-	return c.Where
+	return c.Description
 }
 
 // refuseIfElsewhere refuses one run that has no way to end the commands of the last.

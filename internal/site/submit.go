@@ -44,7 +44,7 @@ type delivery struct {
 var orders = pool.NewQuery[order, delivery]("tarai.site.order2")
 
 // afresh drops the orders of a submitter that was killed: it is the journal that resumes a run.
-func afresh(c *remote.Config) { c.Afresh = true }
+func afresh(c *remote.Config) { c.DropUnfinished = true }
 
 func (d *Dispatcher) submit(ctx context.Context, fn func(context.Context, *Dispatcher) error) error {
 	w := newWorker(&d.local)
