@@ -12,7 +12,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tarai/tarai/internal/site"
+	"github.com/tarai/tarai/flow/internal/executor"
+	"github.com/tarai/tarai/internal/shared/naming"
 )
 
 // An App is a program to run, in a fresh folder that holds only its inputs. Its outputs are taken
@@ -180,7 +181,7 @@ func (app *App) setOf(name string) (*FileSet, string) {
 // prepare waits for the inputs, and makes the job.
 func (e *execution) prepare(ctx context.Context) (err error) {
 	app := e.app
-	e.job = site.Job{Env: app.Env, Outputs: sortedKeys(app.Out), InFolders: sortedKeys(app.InSets), Folders: sortedKeys(app.OutSets)}
+	e.job = executor.Job{Env: app.Env, Outputs: sortedKeys(app.Out), InFolders: sortedKeys(app.InSets), Folders: sortedKeys(app.OutSets)}
 	if app.Stdin != nil {
 		e.job.Stdin = stdinName
 	}
@@ -189,7 +190,7 @@ func (e *execution) prepare(ctx context.Context) (err error) {
 	}
 	for name, file := range app.Out {
 		if file.path != "" {
-			if e.places[name], err = site.Locate(file.path); err == nil {
+			if e.places[name], err = naming.CanonicalPath(file.path); err == nil {
 				err = e.flow.reserve(e.places[name], e.where)
 			}
 			if err != nil {

@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/tarai/tarai/internal/site"
+	"github.com/tarai/tarai/internal/shared/naming"
 )
 
 // read returns all that the app's outputs depend on.
@@ -44,7 +44,7 @@ func (e *execution) noteDrift(outputs map[string]*content) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.remade = append(s.remade, e); !slices.Equal(sortedKeys(e.outputs), sortedKeys(outputs)) {
-		s.drifted = append(s.drifted, site.Quote(e.job.Command...))
+		s.drifted = append(s.drifted, naming.Quote(e.job.Command...))
 	}
 }
 
@@ -84,7 +84,7 @@ func (s *store) checkRemakes() error {
 	for _, e := range s.remade {
 		for used := range e.relied {
 			if now := e.outputs[used.name]; now == nil || now.digest != used.digest {
-				s.drifted = append(s.drifted, site.Quote(e.job.Command...))
+				s.drifted = append(s.drifted, naming.Quote(e.job.Command...))
 			}
 		}
 	}

@@ -8,10 +8,11 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/tarai/tarai/flow/internal/executor"
+	"github.com/tarai/tarai/flow/internal/journal"
 	"github.com/tarai/tarai/internal/core"
-	"github.com/tarai/tarai/internal/journal"
 	"github.com/tarai/tarai/internal/shared/durable"
-	"github.com/tarai/tarai/internal/site"
+	"github.com/tarai/tarai/internal/shared/naming"
 	"github.com/tarai/tarai/sched"
 )
 
@@ -24,7 +25,7 @@ type execution struct {
 	app       *App
 	where     place
 	passing   bool // it is for an element of a stream, so the store keeps it only until it is performed
-	job       site.Job
+	job       executor.Job
 	program   *content            // if it is named by a path
 	inputs    map[string]*content // by name in its folder
 	places    map[string]string   // of the named outputs, likewise
@@ -32,7 +33,7 @@ type execution struct {
 
 	mu      sync.Mutex // held while it runs; taken only against the flow of data
 	outputs map[string]*content
-	intact  map[string]*site.KnownFile // the outputs that have been seen on disk
+	intact  map[string]*executor.KnownFile // the outputs that have been seen on disk
 
 	relied map[version]struct{} // on by other executions, as far as that is noted; guarded by store.mu
 }
@@ -56,7 +57,7 @@ func (e *execution) key() string {
 	for _, name := range job.Folders {
 		parts = append(parts, "folder", name, app.OutSets[name].name, app.OutSets[name].pattern.String())
 	}
-	return site.Key(parts...)
+	return executor.Key(parts...)
 }
 
 func (e *execution) lock(ctx context.Context) { sched.Blocking(ctx, e.mu.Lock) }
@@ -117,7 +118,7 @@ func (e *execution) recall(ctx context.Context, key string) (bool, error) {
 			return false, err
 		}
 	}
-	e.intact = map[string]*site.KnownFile{}
+	e.intact = map[string]*executor.KnownFile{}
 	stands := false
 	if err := e.flow.store.withDisk(ctx, func() error {
 		stands = !e.implicitInputsChanged(success) && !slices.ContainsFunc(success.Outputs, func(out Mention) bool {
@@ -155,7 +156,7 @@ func (e *execution) isNamed(name string) bool {
 func (e *execution) newOutput(key, name, digest string) (c *content, err error) {
 	c = &content{path: e.places[name], digest: digest, maker: e, name: name, key: key}
 	if set, member := e.app.setOf(name); set != nil && set.pattern != nil {
-		c.path, err = site.Locate(set.pattern.path(member))
+		c.path, err = naming.CanonicalPath(set.pattern.path(member))
 	} else if c.path == "" {
 		c.path = e.flow.store.madeUpName(key, name)
 	}
@@ -178,7 +179,7 @@ func (e *execution) reserveMembers(outputs map[string]*content) error {
 // isIntact reports whether an output is on disk. It may read the file, so it is called under withDisk.
 func (e *execution) isIntact(c *content) bool {
 	if e.intact[c.name] == nil {
-		if file, err := site.NewKnownFile(c.path, e.flow.store.digest); err == nil && file.Digest == c.digest {
+		if file, err := executor.NewKnownFile(c.path, e.flow.store.digest); err == nil && file.Digest == c.digest {
 			e.intact[c.name] = file
 		}
 	}
@@ -204,7 +205,7 @@ func (c *content) onDisk(ctx context.Context) (*content, error) {
 		}
 	}
 	if e.outputs[c.name] == nil {
-		return nil, fmt.Errorf("%s was lost, and %s did not make it again: run once more to follow what it made instead", c.path, site.Quote(e.job.Command...))
+		return nil, fmt.Errorf("%s was lost, and %s did not make it again: run once more to follow what it made instead", c.path, naming.Quote(e.job.Command...))
 	}
 	now := *e.outputs[c.name]
 	now.file = e.intact[c.name]
@@ -219,18 +220,18 @@ func (e *execution) run(ctx context.Context) (err error) {
 		if err != nil {
 			return err
 		}
-		e.inputs[name], job.Inputs = in, append(job.Inputs, site.Input{Name: name, Digest: in.digest, Path: in.path})
+		e.inputs[name], job.Inputs = in, append(job.Inputs, executor.Input{Name: name, Digest: in.digest, Path: in.path})
 	}
 	implicit := e.stampImplicitInputs()
 	r, attempts, err := e.flow.sites.Run(ctx, &job)
 	if r.Folder != "" {
-		defer func() { err = errors.Join(err, site.Remove(r.Folder)) }()
+		defer func() { err = errors.Join(err, executor.Remove(r.Folder)) }()
 	}
 	if err != nil {
 		return err
 	}
 	if r.Failure != "" {
-		failure := &AppError{job.Command, r.Site, r.ExitStatus, r.Stderr, attempts, r.Explain(site.Quote(job.Command...), attempts)}
+		failure := &AppError{job.Command, r.Site, r.ExitStatus, r.Stderr, attempts, r.Explain(naming.Quote(job.Command...), attempts)}
 		if changed := e.checkInputs(); changed != nil {
 			failure.text += "\n  " + changed.Error()
 		}
@@ -241,7 +242,7 @@ func (e *execution) run(ctx context.Context) (err error) {
 }
 
 // accept moves the outputs of a successful attempt to their places, and records it.
-func (e *execution) accept(ctx context.Context, r site.Result, implicit []implicitInput) (err error) {
+func (e *execution) accept(ctx context.Context, r executor.Result, implicit []implicitInput) (err error) {
 	s, key, outputs := &e.flow.store, e.key(), map[string]*content{}
 	if err := s.withDisk(ctx, e.checkInputs); err != nil {
 		return err
@@ -256,7 +257,7 @@ func (e *execution) accept(ctx context.Context, r site.Result, implicit []implic
 	}
 	success := Success{Command: e.job.Command, Env: e.job.Env, Site: r.Site, Began: r.Began, Took: r.Took, Inputs: mentions(e.read()), Outputs: mentions(outputs)}
 	changes, folders := map[string]any{successKey + key: &success}, []string{}
-	e.intact = map[string]*site.KnownFile{}
+	e.intact = map[string]*executor.KnownFile{}
 	if err := s.withDisk(ctx, func() error {
 		for name, c := range outputs {
 			folder := filepath.Dir(c.path)
@@ -265,7 +266,7 @@ func (e *execution) accept(ctx context.Context, r site.Result, implicit []implic
 			} else if err := durable.Move(filepath.Join(r.Folder, name), c.path); err != nil {
 				return err
 			}
-			e.intact[name], changes[makerKey+c.path], folders = site.WrittenFile(ctx, c.path, c.digest), key, append(folders, folder)
+			e.intact[name], changes[makerKey+c.path], folders = executor.WrittenFile(ctx, c.path, c.digest), key, append(folders, folder)
 		}
 		// This follows the moves, so that an argument which names an output's own path is no input.
 		success.Implicit = s.mentionImplicitInputs(implicit)

@@ -7,7 +7,7 @@ import (
 	"path"
 	"path/filepath"
 
-	"github.com/tarai/tarai/internal/site"
+	"github.com/tarai/tarai/flow/internal/executor"
 )
 
 // A File is a variable whose value is a file's content. [Input], [Named] and [Temp] map one
@@ -24,10 +24,10 @@ type File struct {
 // content is a file that is known, and may be on disk.
 type content struct {
 	path, digest string
-	maker        *execution      // nil for an input
-	name         string          // in the maker's folder
-	key          string          // of the maker's success
-	file         *site.KnownFile // nil unless it has been seen on disk
+	maker        *execution          // nil for an input
+	name         string              // in the maker's folder
+	key          string              // of the maker's success
+	file         *executor.KnownFile // nil unless it has been seen on disk
 }
 
 // Input maps a file that exists already.
@@ -125,7 +125,7 @@ func (s *FileSet) file(key string) *File {
 // madeUpName returns where an intermediate goes. It is the same in every run that makes it in the same way.
 func (s *store) madeUpName(key, name string) string {
 	const longestName = 255
-	base := site.Key(key, name)
+	base := executor.Key(key, name)
 	if ext := path.Ext(name); len(base)+len(ext) <= longestName {
 		base += ext
 	}

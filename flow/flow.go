@@ -18,11 +18,11 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/tarai/tarai/flow/internal/executor"
 	"github.com/tarai/tarai/future"
 	"github.com/tarai/tarai/internal/core"
-	"github.com/tarai/tarai/internal/journal"
 	"github.com/tarai/tarai/internal/misuse"
-	"github.com/tarai/tarai/internal/site"
+	"github.com/tarai/tarai/internal/shared/naming"
 	"github.com/tarai/tarai/pool"
 )
 
@@ -30,7 +30,7 @@ import (
 type Option func(*config)
 
 type config struct {
-	site.Config
+	executor.Config
 	dir string
 }
 
@@ -64,7 +64,7 @@ func Replicate(after time.Duration) Option { return func(c *config) { c.Replicat
 // Work runs the apps of one run that was given [On], as the site with this name, in a folder
 // that it makes in dir. The options are one from package cluster, and perhaps pool.Workers.
 func Work(ctx context.Context, name, dir string, opts ...pool.Option) error {
-	return site.Work(ctx, name, dir, opts...)
+	return executor.Work(ctx, name, dir, opts...)
 }
 
 // A flow is one call of Run.
@@ -72,7 +72,7 @@ type flow struct {
 	ctx   context.Context // above every task's
 	ended func(*future.Future[struct{}], error) bool
 	store store
-	sites *site.Dispatcher
+	sites *executor.Dispatcher
 
 	failed atomic.Bool // set a moment before ctx ends
 
@@ -89,11 +89,11 @@ type flow struct {
 // That comes after two seconds, or up to a minute while a goroutine that a task started is busy.
 func Run(ctx context.Context, main func(context.Context) error, opts ...Option) (err error) {
 	misuse.Check("flow.Run", ctx, main == nil)
-	c := config{Config: site.Config{Retries: 2, Stdout: os.Stdout, NoWorker: warnOfNoWorker}, dir: journal.DefaultDir}
+	c := config{Config: executor.Config{Retries: 2, Stdout: os.Stdout, NoWorker: warnOfNoWorker}, dir: naming.DefaultDir}
 	for _, opt := range opts {
 		opt(&c)
 	}
-	if c.dir, err = site.Locate(cmp.Or(c.dir, ".") + "/"); err != nil {
+	if c.dir, err = naming.CanonicalPath(cmp.Or(c.dir, ".") + "/"); err != nil {
 		return err
 	}
 	f := &flow{tasks: map[*task]struct{}{}, waits: map[*wait]struct{}{}, patterns: map[filePattern]struct{}{}}
@@ -106,7 +106,7 @@ func Run(ctx context.Context, main func(context.Context) error, opts ...Option) 
 		}
 	}
 	where := here()
-	return site.With(ctx, c.Config, f.store.scratch(), func(ctx context.Context, sites *site.Dispatcher) error {
+	return executor.With(ctx, c.Config, f.store.scratch(), func(ctx context.Context, sites *executor.Dispatcher) error {
 		err := f.runWatched(ctx, func(ctx context.Context) (struct{}, error) {
 			var end *future.Future[*future.Future[struct{}]]
 			f.ctx, f.sites = ctx, sites

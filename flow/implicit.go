@@ -6,7 +6,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/tarai/tarai/internal/site"
+	"github.com/tarai/tarai/flow/internal/executor"
 )
 
 // An app's implicit inputs are the files that it names without declaring them: its program if that is found in
@@ -16,7 +16,7 @@ import (
 // An implicitInput is a file that an app names, as it was before the app ran.
 type implicitInput struct {
 	word, path string
-	stamp      site.Stamp
+	stamp      executor.Stamp
 }
 
 // A programSearch is all that decides where a program is found, within one run.
@@ -37,7 +37,7 @@ func (e *execution) implicitPath(word string) string {
 	path := s.programs[search]
 	s.mu.Unlock()
 	if path == "" {
-		path, _ = site.LookPath(word, e.job.Env) // only the workers may have it
+		path, _ = executor.LookPath(word, e.job.Env) // only the workers may have it
 		s.mu.Lock()
 		s.programs[search] = path
 		s.mu.Unlock()
@@ -60,7 +60,7 @@ func (e *execution) stampImplicitInputs() (inputs []implicitInput) {
 	}
 	for _, word := range sortedKeys(words) {
 		path := e.implicitPath(word)
-		if stamp, err := site.StampOf(path); err == nil {
+		if stamp, err := executor.StampOf(path); err == nil {
 			inputs = append(inputs, implicitInput{word, path, stamp})
 		}
 	}
@@ -68,7 +68,7 @@ func (e *execution) stampImplicitInputs() (inputs []implicitInput) {
 }
 
 func (in implicitInput) untouched() bool {
-	now, err := site.StampOf(in.path)
+	now, err := executor.StampOf(in.path)
 	return err == nil && now == in.stamp
 }
 
@@ -102,7 +102,7 @@ func (e *execution) implicitInputsChanged(success *Success) bool {
 // A sharedFile is one that many apps may name. It is read once for each change.
 type sharedFile struct {
 	mu    sync.Mutex
-	known *site.KnownFile // or nil
+	known *executor.KnownFile // or nil
 }
 
 // currentDigest returns that of a file, or nothing if it cannot be read.
@@ -117,7 +117,7 @@ func (s *store) currentDigest(path string) string {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.known == nil || !f.known.Unchanged() {
-		known, err := site.NewKnownFile(path, s.digest)
+		known, err := executor.NewKnownFile(path, s.digest)
 		if err != nil {
 			return ""
 		}

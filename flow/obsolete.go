@@ -6,7 +6,7 @@ import (
 	"os"
 	"slices"
 
-	"github.com/tarai/tarai/internal/journal"
+	"github.com/tarai/tarai/flow/internal/journal"
 )
 
 // markObsolete adds to a journal write that these successes may no longer be needed.

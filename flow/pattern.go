@@ -5,7 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/tarai/tarai/internal/site"
+	"github.com/tarai/tarai/flow/internal/executor"
+	"github.com/tarai/tarai/internal/shared/naming"
 )
 
 // Pattern maps files that apps are to make: each is at the pattern, with its key in place of the "*".
@@ -41,12 +42,12 @@ func (p *filePattern) String() string {
 
 // locate returns the one absolute form of p.
 func (p *filePattern) locate() (filePattern, error) {
-	before, err := site.Locate(p.before + "*")
+	before, err := naming.CanonicalPath(p.before + "*")
 	return filePattern{strings.TrimSuffix(before, "*"), p.after}, err
 }
 
 // id names a located pattern in the journal.
-func (p *filePattern) id() string { return site.Key(p.before, p.after) }
+func (p *filePattern) id() string { return executor.Key(p.before, p.after) }
 
 func (p *filePattern) matches(path string) bool {
 	rest, ok := strings.CutPrefix(path, p.before)

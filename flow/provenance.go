@@ -12,8 +12,9 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/tarai/tarai/internal/journal"
-	"github.com/tarai/tarai/internal/site"
+	"github.com/tarai/tarai/flow/internal/executor"
+	"github.com/tarai/tarai/flow/internal/journal"
+	"github.com/tarai/tarai/internal/shared/naming"
 	"github.com/tarai/tarai/sched"
 )
 
@@ -156,7 +157,7 @@ func (h *History) Close() error { return h.journal.Close() }
 
 // File returns what the journal has on the file that an app last made at path.
 func (h *History) File(path string) (Mention, error) {
-	path, err := site.Locate(path)
+	path, err := naming.CanonicalPath(path)
 	if err != nil {
 		return Mention{}, err
 	}
@@ -200,7 +201,7 @@ func (m Mention) State() string {
 	if info, err := os.Stat(m.Path); err == nil && !info.Mode().IsRegular() {
 		return "changed" // and reading a pipe could wait for ever
 	}
-	switch digest, err := site.Digest(m.Path); {
+	switch digest, err := executor.Digest(m.Path); {
 	case errors.Is(err, os.ErrNotExist):
 		return "missing"
 	case digest != m.Digest:

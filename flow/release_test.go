@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tarai/tarai/flow"
-	"github.com/tarai/tarai/internal/journal"
+	"github.com/tarai/tarai/flow/internal/journal"
 )
 
 // Commit 4ec167b wrote testdata/journal-4ec167b.db.gz, by running sortAndSplit on "b\na\n" in this folder.

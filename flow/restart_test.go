@@ -16,8 +16,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tarai/tarai/flow"
-	"github.com/tarai/tarai/internal/journal"
-	"github.com/tarai/tarai/internal/site"
+	"github.com/tarai/tarai/flow/internal/executor"
+	"github.com/tarai/tarai/flow/internal/journal"
 )
 
 // fork is in -> a -> (b -> left, c -> right).
@@ -169,7 +169,7 @@ func TestALargeInputWithTheSameSizeAndTimeIsStillSeenToChange(t *testing.T) {
 		require.NoError(t, os.Truncate(c.writtenAs, 64<<20))
 		require.NoError(t, os.Chtimes(c.writtenAs, time.Time{}, time.Unix(1e9, 0)))
 		require.NoError(t, os.Rename(c.writtenAs, "in"))
-		stamp, err := site.StampOf("in")
+		stamp, err := executor.StampOf("in")
 		require.NoError(t, err)
 		require.NoError(t, stamp.Settle(t.Context()))
 		require.NoError(t, start(t, []flow.App{{Command: sh("head", "head -c 1"), Stdin: flow.Input("in"), Stdout: flow.Named("out")}}))

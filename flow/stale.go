@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tarai/tarai/internal/journal"
-	"github.com/tarai/tarai/internal/site"
+	"github.com/tarai/tarai/flow/internal/executor"
+	"github.com/tarai/tarai/flow/internal/journal"
 )
 
 // removeStaleMembers removes the members of the patterns that earlier runs made, and this one has not.
@@ -34,7 +34,7 @@ func (s *store) removeStaleMembers(patterns map[filePattern]struct{}) error {
 	}
 	changes, folders, inUse := map[string]any{}, map[string]bool{}, s.stampsInUse()
 	for path, member := range stale {
-		if stamp, err := site.StampOf(path); err == nil && inUse[stamp] {
+		if stamp, err := executor.StampOf(path); err == nil && inUse[stamp] {
 			continue
 		}
 		if removed, err := s.removeIfUnchanged(path, member.Digest); err != nil {
@@ -53,10 +53,10 @@ func (s *store) removeStaleMembers(patterns map[filePattern]struct{}) error {
 
 // stampsInUse identifies the files that this run has read or made. Their paths would not do:
 // links, and file systems that ignore case, give a file several.
-func (s *store) stampsInUse() map[site.Stamp]bool {
-	stamps := map[site.Stamp]bool{}
+func (s *store) stampsInUse() map[executor.Stamp]bool {
+	stamps := map[executor.Stamp]bool{}
 	for _, path := range slices.Concat(sortedKeys(s.inputs), sortedKeys(s.implicit), sortedKeys(s.outputs)) {
-		if stamp, err := site.StampOf(path); err == nil {
+		if stamp, err := executor.StampOf(path); err == nil {
 			stamps[stamp] = true
 		}
 	}

@@ -14,8 +14,9 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/tarai/tarai/internal/journal"
-	"github.com/tarai/tarai/internal/site"
+	"github.com/tarai/tarai/flow/internal/executor"
+	"github.com/tarai/tarai/flow/internal/journal"
+	"github.com/tarai/tarai/internal/shared/naming"
 	"github.com/tarai/tarai/sched"
 )
 
@@ -48,7 +49,7 @@ func (s *store) init(dir string) {
 			return nil, err
 		}
 		// What a killed run left is in nobody's way, so a failure here is none of this run's.
-		_ = site.Remove(s.scratch())
+		_ = executor.Remove(s.scratch())
 		return s.opened, nil
 	})
 }
@@ -62,7 +63,7 @@ func (s *store) scratch() string { return s.entry("work") }
 
 // owns reports whether a file is part of the flow's state.
 func (s *store) owns(path string) bool {
-	path, err := site.Locate(path)
+	path, err := naming.CanonicalPath(path)
 	return err == nil && (s.isIntermediate(path) || strings.HasPrefix(path, s.scratch()+string(filepath.Separator)) ||
 		strings.HasPrefix(path, s.entry("attempts-")) || path == s.entry("shipped") || path == journal.Path(s.dir))
 }
@@ -78,7 +79,7 @@ func (s *store) close() error {
 	if s.opened == nil {
 		return nil
 	}
-	_ = site.Remove(s.scratch()) // or the next run will
+	_ = executor.Remove(s.scratch()) // or the next run will
 	return s.opened.Close()
 }
 
@@ -97,7 +98,7 @@ func (s *store) withDisk(ctx context.Context, fn func() error) (err error) {
 
 // input returns the content that a file had when this run first looked, or an error if that has changed.
 func (s *store) input(ctx context.Context, path string) (c *content, err error) {
-	if path, err = site.Locate(path); err != nil {
+	if path, err = naming.CanonicalPath(path); err != nil {
 		return nil, err
 	}
 	target := linkTarget(path)
@@ -114,7 +115,7 @@ func (s *store) input(ctx context.Context, path string) (c *content, err error) 
 	again := s.inputs[path] != nil
 	if !again {
 		s.inputs[path] = sync.OnceValues(func() (*content, error) {
-			file, err := site.NewKnownFile(path, s.digest)
+			file, err := executor.NewKnownFile(path, s.digest)
 			if err != nil {
 				return nil, err
 			}
@@ -165,7 +166,7 @@ func (f *flow) reserve(path string, where place) error {
 
 // A sighting is the digest that a file had, with its stamp at that time.
 type sighting struct {
-	site.Stamp
+	executor.Stamp
 	Digest string `json:"digest"`
 }
 
@@ -182,13 +183,13 @@ func (s *store) digest(path string) (string, error) {
 		sum := sha256.Sum256(data)
 		return hex.EncodeToString(sum[:]), err
 	case info.Size() < large:
-		return site.Digest(path)
+		return executor.Digest(path)
 	}
-	stamp, err := site.StampOf(path)
+	stamp, err := executor.StampOf(path)
 	if err != nil {
 		return "", err
 	} else if !stamp.Settled() {
-		return site.Digest(path)
+		return executor.Digest(path)
 	}
 	j, err := s.open()
 	if err != nil {
@@ -200,7 +201,7 @@ func (s *store) digest(path string) (string, error) {
 	} else if seen != nil && seen.Stamp == stamp {
 		return seen.Digest, nil
 	}
-	if now.Digest, err = site.Digest(path); err != nil {
+	if now.Digest, err = executor.Digest(path); err != nil {
 		return "", err
 	}
 	return now.Digest, j.Put(map[string]any{sightingKey + path: now})

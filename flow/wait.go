@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"regexp"
 	"runtime"
+	"strings"
 	"sync"
 
 	"github.com/tarai/tarai/future"
@@ -34,13 +35,20 @@ func (p place) String() string {
 	return fmt.Sprintf("%s:%d", filepath.Base(frame.File), frame.Line)
 }
 
-var library = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^` + regexp.QuoteMeta(path.Dir(reflect.TypeFor[place]().PkgPath())) + `/(internal/\w+|future|plet|specmv|par)\.`)
+// isLibrary reports whether a function, named as in a stack trace, is in one of Tarai's packages that call the
+// user's functions: future, the combinators, and the internal packages at any depth. Test support is a user.
+func isLibrary(function string) bool {
+	name, inModule := strings.CutPrefix(function, path.Dir(reflect.TypeFor[place]().PkgPath())+"/")
+	return inModule && libraryPackage().MatchString(name) && !strings.HasPrefix(name, "internal/testing/")
+}
+
+var libraryPackage = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^((\w+/)*internal(/\w+)+|future|plet|specmv|par)\.`)
 })
 
 // or returns p, or other if p is Tarai's, as when a Get is itself the function of a future.
 func (p place) or(other place) place {
-	if library().MatchString(p.frame().Function) {
+	if isLibrary(p.frame().Function) {
 		return other
 	}
 	return p

@@ -14,7 +14,7 @@ import (
 
 	"github.com/tarai/tarai/cluster"
 	"github.com/tarai/tarai/flow/recipe"
-	"github.com/tarai/tarai/internal/site"
+	"github.com/tarai/tarai/internal/shared/naming"
 )
 
 type runSettings struct {
@@ -117,7 +117,7 @@ func (s *runSettings) run(cmd *cobra.Command, args []string) error {
 	tally := newTally(cmd.ErrOrStderr(), names)
 	s.Stdout, s.Stderr, s.Report = cmd.OutOrStdout(), tally, tally.add
 	s.NoWorker = func() {
-		tally.printf("tarai: waiting for a worker; start \"tarai worker --run %s\" with the same --cluster\n", site.Quote(s.to.name))
+		tally.printf("tarai: waiting for a worker; start \"tarai worker --run %s\" with the same --cluster\n", naming.Quote(s.to.name))
 	}
 	if tally.bar != nil && terminalWidth(s.Stdout) > 0 {
 		s.Stdout = tally // or they would print on top of the bar

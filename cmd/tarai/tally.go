@@ -15,7 +15,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/tarai/tarai/flow/recipe"
-	"github.com/tarai/tarai/internal/site"
+	"github.com/tarai/tarai/internal/shared/naming"
 )
 
 // A tally is what "tarai run" prints on standard error: its progress, and what commands print
@@ -107,7 +107,7 @@ func (t *tally) add(o recipe.Outcome) {
 	t.stages.Ran, t.stages.Resumed, t.stages.Failed = t.stages.Ran+o.Ran, t.stages.Resumed+o.Resumed, t.stages.Failed+o.Failed
 	if o.Redone != "" {
 		if t.redone++; t.redone <= listed {
-			t.printf("tarai: ran stages of %s again, because %s\n", site.Quote(o.Name), o.Redone)
+			t.printf("tarai: ran stages of %s again, because %s\n", naming.Quote(o.Name), o.Redone)
 		}
 	}
 	switch {
@@ -117,7 +117,7 @@ func (t *tally) add(o recipe.Outcome) {
 		t.finished++
 	default:
 		t.blocked++
-		text := fmt.Sprintf("tarai: %s did not get through %s:", site.Quote(o.Name), some(o.Blocked))
+		text := fmt.Sprintf("tarai: %s did not get through %s:", naming.Quote(o.Name), some(o.Blocked))
 		for _, failure := range o.Failures[:min(len(o.Failures), listed)] {
 			text += "\n  " + strings.ReplaceAll(failure, "\n", "\n  ")
 		}
@@ -138,9 +138,9 @@ func (t *tally) add(o recipe.Outcome) {
 func some(names []string) string {
 	const few = 5
 	if len(names) > few {
-		return fmt.Sprintf("%s and %d more", site.Quote(names[:few]...), len(names)-few)
+		return fmt.Sprintf("%s and %d more", naming.Quote(names[:few]...), len(names)-few)
 	}
-	return site.Quote(names...)
+	return naming.Quote(names...)
 }
 
 // finish removes the bar, and prints the summary if there is anything to say.

@@ -12,8 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tarai/tarai/flow"
-	"github.com/tarai/tarai/internal/journal"
-	"github.com/tarai/tarai/internal/site"
+	"github.com/tarai/tarai/internal/shared/naming"
 )
 
 func whyCommand() *cobra.Command {
@@ -46,7 +45,7 @@ func whyCommand() *cobra.Command {
 			return err
 		}),
 	}
-	cmd.Flags().StringVar(&dir, "dir", journal.DefaultDir, "the `FOLDER` of the journal")
+	cmd.Flags().StringVar(&dir, "dir", naming.DefaultDir, "the `FOLDER` of the journal")
 	cmd.Flags().StringVar(&at, "site", "", "list every file that was made at the site with this `NAME`")
 	return cmd
 }
@@ -72,20 +71,20 @@ func explain(text *strings.Builder, h *flow.History, path string) error {
 		if err != nil {
 			return err
 		}
-		fmt.Fprintf(text, "\n[%d] %s\n    ran on %s at %s, for %v\n", numbers[makers[0]], site.Quote(s.Command...),
-			site.Quote(s.Site), s.Began.Local().Format(time.RFC3339), s.Took.Round(time.Millisecond))
+		fmt.Fprintf(text, "\n[%d] %s\n    ran on %s at %s, for %v\n", numbers[makers[0]], naming.Quote(s.Command...),
+			naming.Quote(s.Site), s.Began.Local().Format(time.RFC3339), s.Took.Round(time.Millisecond))
 		if len(s.Env) > 0 {
-			fmt.Fprintf(text, "    with %s\n", site.Quote(s.Env...))
+			fmt.Fprintf(text, "    with %s\n", naming.Quote(s.Env...))
 		}
 		for _, in := range s.Inputs {
 			if in.Maker != "" && numbers[in.Maker] == 0 {
 				numbers[in.Maker], makers = len(numbers)+1, append(makers, in.Maker)
 			}
-			fmt.Fprintf(text, "    read %s: %s\n", site.Quote(in.Name), describe(in, numbers))
+			fmt.Fprintf(text, "    read %s: %s\n", naming.Quote(in.Name), describe(in, numbers))
 		}
 		for _, used := range s.Implicit {
 			if used.State() == "changed" {
-				fmt.Fprintf(text, "    used %s, which has changed since\n", site.Quote(nearby(used.Path)))
+				fmt.Fprintf(text, "    used %s, which has changed since\n", naming.Quote(nearby(used.Path)))
 			}
 		}
 	}
@@ -97,12 +96,12 @@ func describe(m flow.Mention, numbers map[string]int) string {
 	if m.Maker != "" {
 		origin = fmt.Sprintf("made by [%d]", numbers[m.Maker])
 	}
-	return fmt.Sprintf("%s, %s (%s, sha256 %.12s)", site.Quote(nearby(m.Path)), origin, m.State(), m.Digest)
+	return fmt.Sprintf("%s, %s (%s, sha256 %.12s)", naming.Quote(nearby(m.Path)), origin, m.State(), m.Digest)
 }
 
 // nearby returns a path from the current folder, if it is inside that.
 func nearby(path string) string {
-	dir, errDir := site.Locate("./")
+	dir, errDir := naming.CanonicalPath("./")
 	if relative, err := filepath.Rel(dir, path); cmp.Or(errDir, err) == nil && filepath.IsLocal(relative) {
 		return relative
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/tarai/tarai/cluster"
 	"github.com/tarai/tarai/flow"
 	"github.com/tarai/tarai/internal/shared/delay"
-	"github.com/tarai/tarai/internal/site"
+	"github.com/tarai/tarai/internal/shared/naming"
 	"github.com/tarai/tarai/pool"
 )
 
@@ -55,7 +55,7 @@ Whoever has the server's credential can have it run any command, as this user.`,
 	to.addFlags(cmd, "the server's `URL`")
 	flags := cmd.Flags()
 	flags.IntVarP(&jobs, "jobs", "j", runtime.GOMAXPROCS(0), "run `N` commands at once")
-	flags.StringVar(&name, "site", site.HostName(), "the `NAME` by which the journal knows this worker")
+	flags.StringVar(&name, "site", naming.HostName(), "the `NAME` by which the journal knows this worker")
 	flags.StringVar(&dir, "dir", os.TempDir(), "the `FOLDER` in which to stage and cache files")
 	flags.BoolVar(&once, "once", false, "exit when one run has ended")
 	cmd.PreRunE = func(*cobra.Command, []string) error {

@@ -5,8 +5,8 @@ import (
 	"io/fs"
 	"path/filepath"
 
+	"github.com/tarai/tarai/flow/internal/executor"
 	"github.com/tarai/tarai/internal/shared/durable"
-	"github.com/tarai/tarai/internal/site"
 )
 
 // The journal is synced, so after a power cut it may have a step's success while the disk lacks what the step wrote.
@@ -29,17 +29,17 @@ func (r record) needsSync(a access) bool {
 
 // syncAll writes a file to disk, or a folder with those of its files that have changed since it had
 // the stamp before. Another step may delete them meanwhile.
-func syncAll(path string, before site.Stamp) error {
+func syncAll(path string, before executor.Stamp) error {
 	paths := []string{path}
 	if isFolder(path) {
 		for _, member := range membersOf(path) {
 			member = filepath.Join(path, member)
-			if stamp, err := site.StampOf(member); err == nil && stamp.Changed >= before.Changed && isRegular(member) {
+			if stamp, err := executor.StampOf(member); err == nil && stamp.Changed >= before.Changed && isRegular(member) {
 				paths = append(paths, member)
 			}
 		}
 	}
-	if now, _ := site.StampOf(path); now.Inode != before.Inode { // so its folder has a new entry
+	if now, _ := executor.StampOf(path); now.Inode != before.Inode { // so its folder has a new entry
 		paths = append(paths, filepath.Dir(path))
 	}
 	for _, path := range paths {
@@ -52,7 +52,7 @@ func syncAll(path string, before site.Stamp) error {
 
 // hasLostWrites reports whether a file is as a power cut may leave one that was not synced: empty, cut
 // short with no write since, or the older file that it was to replace. Any other change is the user's edit.
-func hasLostWrites(path string, before, now site.Stamp) bool {
+func hasLostWrites(path string, before, now executor.Stamp) bool {
 	cutShort := now.Size < before.Size && (now.Size == 0 || now.Modified <= before.Modified)
 	older := now.Changed < before.Changed && !sameVersion(before, now)
 	return cutShort && !isFolder(path) || older && isRegular(path) // a link to an older file is the user's doing

@@ -10,7 +10,7 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
-	"github.com/tarai/tarai/internal/site"
+	"github.com/tarai/tarai/flow/internal/executor"
 )
 
 var (
@@ -92,7 +92,7 @@ func digest(value string, set bool) string {
 	if !set {
 		return ""
 	}
-	return site.Key(value)
+	return executor.Key(value)
 }
 
 // parameters returns the digests of the variables on which a stage's result may depend.

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/tarai/tarai/internal/journal"
+	"github.com/tarai/tarai/flow/internal/journal"
 	"github.com/tarai/tarai/internal/shared/delay"
 	"github.com/tarai/tarai/internal/shared/remote"
 	"github.com/tarai/tarai/sched"

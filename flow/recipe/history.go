@@ -4,8 +4,8 @@ import (
 	"context"
 	"strings"
 
-	"github.com/tarai/tarai/internal/journal"
-	"github.com/tarai/tarai/internal/site"
+	"github.com/tarai/tarai/flow/internal/executor"
+	"github.com/tarai/tarai/flow/internal/journal"
 	"github.com/tarai/tarai/sched"
 )
 
@@ -40,7 +40,7 @@ type history struct {
 	finished bool
 }
 
-func (b *batch) prefixOf(name string) string { return "recipe/" + site.Key(b.id, name) + "/" }
+func (b *batch) prefixOf(name string) string { return "recipe/" + executor.Key(b.id, name) + "/" }
 
 // recall reads a name's history.
 func (b *batch) recall(name string) (h *history, err error) {

@@ -10,7 +10,7 @@ import (
 	"sync"
 
 	"github.com/tarai/tarai/flow"
-	"github.com/tarai/tarai/internal/site"
+	"github.com/tarai/tarai/flow/internal/executor"
 )
 
 // An instance is the run of a recipe for one name.
@@ -279,7 +279,7 @@ func (in *instance) execute(ctx context.Context, s step, m *mark) (failure strin
 			return "", err
 		}
 	}
-	r, attempts, err := in.sites.Run(ctx, &site.Job{
+	r, attempts, err := in.sites.Run(ctx, &executor.Job{
 		ID: in.history.prefix + s.key(), Command: w.args, Dir: in.dir, Env: in.env.overrides, EnvDefaults: in.env.defaults, Capture: s.role == counts,
 	})
 	if err != nil {
@@ -309,7 +309,7 @@ func (in *instance) execute(ctx context.Context, s step, m *mark) (failure strin
 
 // judgeCount goes by what a count printed, because the usual ones, like "grep -c", fail when
 // that is 0. But one that was killed may have printed only part of its number.
-func judgeCount(r site.Result) (chunks int, failure string) {
+func judgeCount(r executor.Result) (chunks int, failure string) {
 	const killed = 128 // a shell adds the signal's number to this
 	chunks, err := strconv.Atoi(strings.TrimSpace(r.Stdout))
 	switch {

@@ -8,18 +8,18 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/tarai/tarai/internal/site"
+	"github.com/tarai/tarai/flow/internal/executor"
 	"github.com/tarai/tarai/sched"
 )
 
 // A record says what became of a file that a step names.
 type record struct {
-	Path    rawPath    `json:"path"`
-	Fate    fate       `json:"fate"`
-	Stamp   site.Stamp `json:"stamp,omitzero"`    // when the step ended
-	Digest  string     `json:"digest,omitempty"`  // of an input
-	Tested  bool       `json:"tested,omitempty"`  // the command asks whether it exists
-	Created bool       `json:"created,omitempty"` // nothing in it is older than the step
+	Path    rawPath        `json:"path"`
+	Fate    fate           `json:"fate"`
+	Stamp   executor.Stamp `json:"stamp,omitzero"`    // when the step ended
+	Digest  string         `json:"digest,omitempty"`  // of an input
+	Tested  bool           `json:"tested,omitempty"`  // the command asks whether it exists
+	Created bool           `json:"created,omitempty"` // nothing in it is older than the step
 }
 
 // A file is original if it was there, as it is, before the name began, and no step that stands has made it.

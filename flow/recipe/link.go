@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tarai/tarai/internal/site"
+	"github.com/tarai/tarai/flow/internal/executor"
 )
 
 // link joins the stages by their tokens, and returns them with each after those that it follows.
@@ -57,7 +57,7 @@ func (p *parser) link(stages []*stage) (ordered []*stage) {
 		if !slices.Equal(p.shell, defaultShell) {
 			follows = append(follows, p.shell...)
 		}
-		s.id, s.sum = site.Key(s.name), site.Key(append(follows, s.name, s.command)...)
+		s.id, s.sum = executor.Key(s.name), executor.Key(append(follows, s.name, s.command)...)
 		path, onPath[s], ordered = path[:len(path)-1], 0, append(ordered, s)
 	}
 	for _, s := range stages {

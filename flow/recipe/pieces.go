@@ -7,7 +7,7 @@ import (
 	"os"
 	"slices"
 
-	"github.com/tarai/tarai/internal/site"
+	"github.com/tarai/tarai/internal/shared/naming"
 )
 
 // A split that runs again may make fewer pieces than before, and a count or a pattern would take the old ones for new.
@@ -114,5 +114,5 @@ func (l *commandList) checkPieces(split *watch) error {
 	if lastWritten < 0 || lastOld <= lastWritten {
 		return nil
 	}
-	return fmt.Errorf("it did not write %s, which would be counted as a chunk: remove the old pieces, or have the split do so first", site.Quote(old))
+	return fmt.Errorf("it did not write %s, which would be counted as a chunk: remove the old pieces, or have the split do so first", naming.Quote(old))
 }

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tarai/tarai/internal/site"
+	"github.com/tarai/tarai/internal/shared/naming"
 )
 
 // Stages delete and rewrite their intermediates. So a step that is to run may need a file that
@@ -68,7 +68,7 @@ func (r *review) dropSpoiled(paths []string) {
 		}
 		for _, e := range events {
 			if e.Fate == made && e.step.stage != nil {
-				r.drop(e.step, site.Quote(path)+" has changes by a stage that was removed")
+				r.drop(e.step, naming.Quote(path)+" has changes by a stage that was removed")
 			}
 		}
 	}
@@ -125,7 +125,7 @@ func (n *needs) meet(paths []string) {
 		now, exists := n.commands.stamp(path)
 		writer, found := n.lastWriter(path)
 		seesIntermediate = seesIntermediate || a.has(reads) && !a.has(runs) && (found || n.had(path, used, altered, deleted))
-		reason := fmt.Sprintf("%s needs %s as it was made", site.Quote(n.step.label(n.step.chunk)), site.Quote(path))
+		reason := fmt.Sprintf("%s needs %s as it was made", naming.Quote(n.step.label(n.step.chunk)), naming.Quote(path))
 		switch {
 		case !a.has(reads | prints): // a log that no step starts afresh cannot be put back
 			if found && (!exists || now.Size != writer.Stamp.Size || n.isSpoiled(path)) && n.isMadeEarlier(path) {
@@ -142,7 +142,7 @@ func (n *needs) meet(paths []string) {
 		}
 	}
 	if c.opaque && !seesIntermediate && n.mayHaveDeleted {
-		n.dropAncestors(fmt.Sprintf("%s may need files that were deleted", site.Quote(n.step.label(n.step.chunk))))
+		n.dropAncestors(fmt.Sprintf("%s may need files that were deleted", naming.Quote(n.step.label(n.step.chunk))))
 	}
 }
 
@@ -237,13 +237,13 @@ func (n *needs) isOriginal(path string, accesses map[string]access) bool {
 
 // refuseUnlessOptional stops the name from running without an input, since that could destroy its results.
 func (n *needs) refuseUnlessOptional(path string, a access) {
-	label := site.Quote(n.step.label(n.step.chunk))
+	label := naming.Quote(n.step.label(n.step.chunk))
 	const remedy = "nothing was run: put it back, leave this name out, or use --fresh to run without it"
 	switch {
 	case a.has(removes) && !a.has(writes) && !a.has(tests) && !n.had(path, input):
 	case n.had(path, consumed, deleted):
-		n.refusal = fmt.Sprintf("%s must run again, but an earlier run deleted its input %s; %s", label, site.Quote(path), remedy)
+		n.refusal = fmt.Sprintf("%s must run again, but an earlier run deleted its input %s; %s", label, naming.Quote(path), remedy)
 	case !a.has(tests) && !slices.ContainsFunc(n.events[path], func(e event) bool { return e.Tested }):
-		n.refusal = fmt.Sprintf("the input %s of %s is gone; %s", site.Quote(path), label, remedy)
+		n.refusal = fmt.Sprintf("the input %s of %s is gone; %s", naming.Quote(path), label, remedy)
 	}
 }

@@ -8,7 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tarai/tarai/internal/site"
+	"github.com/tarai/tarai/flow/internal/executor"
+	"github.com/tarai/tarai/internal/shared/naming"
 	"github.com/tarai/tarai/sched"
 )
 
@@ -99,7 +100,7 @@ func (r *review) read(ctx context.Context) {
 	note(step{}, r.ending)
 	for _, s := range r.steps {
 		if m, stands := r.marks[s.key()]; stands && m.Sum != s.sum {
-			r.drop(s, fmt.Sprintf("the stage %s has changed", site.Quote(s.name)))
+			r.drop(s, fmt.Sprintf("the stage %s has changed", naming.Quote(s.name)))
 		} else if outdated[s] != "" {
 			r.drop(s, outdated[s])
 		}
@@ -162,11 +163,11 @@ func (r *review) dropChanged(ctx context.Context) {
 
 // A kind is what the events of a file, and the commands that mention it, show it to be.
 type kind struct {
-	product      bool       // the name's steps made it, or may have
-	stillProduct bool       // and those steps have not changed
-	removed      bool       // the name's steps delete it
-	intermediate bool       // a step reads it and makes other files
-	last         site.Stamp // as the name left it
+	product      bool           // the name's steps made it, or may have
+	stillProduct bool           // and those steps have not changed
+	removed      bool           // the name's steps delete it
+	intermediate bool           // a step reads it and makes other files
+	last         executor.Stamp // as the name left it
 }
 
 func (r *review) classify() map[string]kind {
@@ -219,16 +220,16 @@ func (r *review) changedFile(ctx context.Context, s step, m mark, files map[stri
 		switch {
 		case !isInput:
 			if !exists || hasLostWrites(path, k.last, now) {
-				return site.Quote(path) + " is lost"
+				return naming.Quote(path) + " is lost"
 			}
 		case !exists:
 			if f.Fate == input && !k.removed {
-				return site.Quote(path) + " is gone"
+				return naming.Quote(path) + " is gone"
 			}
 		case now == f.Stamp && (f.Digest != "" || now.Settled()):
 		case f.Fate == consumed && !r.accessesOf(s)[path].has(reads):
 		case f.Digest == "" || r.commands.digest(ctx, path, now) != f.Digest:
-			return site.Quote(path) + " has changed"
+			return naming.Quote(path) + " has changed"
 		default: // so that the next run need not read it
 			m.Files[i].Stamp, r.updates[s.key()] = now, &m
 		}
@@ -245,7 +246,7 @@ func (r *review) newFile(s step, m mark, files map[string]kind) (reason string) 
 	for _, path := range slices.Sorted(maps.Keys(accesses)) {
 		if a := accesses[path]; a.has(reads) && !files[path].product && r.mayBeData(path, a) {
 			if _, exists := r.commands.stamp(path); exists {
-				return site.Quote(path) + " is new"
+				return naming.Quote(path) + " is new"
 			}
 		}
 	}

@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/tarai/tarai/flow/internal/executor"
 	"github.com/tarai/tarai/flow/recipe"
-	"github.com/tarai/tarai/internal/site"
 )
 
 // write makes files, given as paths and contents in turn.
@@ -187,7 +187,7 @@ func TestAResultThatIsOlderThanItsRecordIsMadeAgain(t *testing.T) {
 	t.Chdir(t.TempDir())
 	// Moving a folder leaves the times of its files alone, and so puts back an old one as a power cut may.
 	sh(t, "mkdir before out; echo old >before/n")
-	stamp, err := site.StampOf("before/n")
+	stamp, err := executor.StampOf("before/n")
 	require.NoError(t, err)
 	require.NoError(t, stamp.Settle(t.Context()))
 	stages := chain("echo new >out/{}")

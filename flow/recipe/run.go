@@ -14,8 +14,9 @@ import (
 	"time"
 
 	"github.com/tarai/tarai/flow"
-	"github.com/tarai/tarai/internal/journal"
-	"github.com/tarai/tarai/internal/site"
+	"github.com/tarai/tarai/flow/internal/executor"
+	"github.com/tarai/tarai/flow/internal/journal"
+	"github.com/tarai/tarai/internal/shared/naming"
 	"github.com/tarai/tarai/pool"
 )
 
@@ -62,7 +63,7 @@ func (r *Recipe) Run(ctx context.Context, names []string, opts Options) (err err
 	if b.dir, err = os.Getwd(); err != nil {
 		return err
 	}
-	here, err := site.Locate("./") // unlike b.dir, the same however it was reached
+	here, err := naming.CanonicalPath("./") // unlike b.dir, the same however it was reached
 	if err != nil {
 		return err
 	}
@@ -71,13 +72,13 @@ func (r *Recipe) Run(ctx context.Context, names []string, opts Options) (err err
 	} else if relative, err := filepath.Rel(b.dir, b.id); err == nil && filepath.IsLocal(relative) {
 		b.id = filepath.Join(here, relative)
 	}
-	journalDir := cmp.Or(opts.Dir, journal.DefaultDir)
+	journalDir := cmp.Or(opts.Dir, naming.DefaultDir)
 	if err := b.openJournal(journalDir); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, b.journal.Close()) }()
-	if dir, _ := site.Locate(filepath.Clean(journalDir)); dir != filepath.Join(here, journal.DefaultDir) {
-		b.id = site.Key(here, b.id)
+	if dir, _ := naming.CanonicalPath(filepath.Clean(journalDir)); dir != filepath.Join(here, naming.DefaultDir) {
+		b.id = executor.Key(here, b.id)
 	} else if relative, err := filepath.Rel(here, b.id); err == nil && filepath.IsLocal(relative) {
 		b.id = relative // so that the folder can be moved, journal and all
 	}
@@ -91,11 +92,11 @@ func (r *Recipe) Run(ctx context.Context, names []string, opts Options) (err err
 	}
 
 	b.findShared()
-	c := site.Config{
+	c := executor.Config{
 		Jobs: opts.Jobs, Retries: opts.Retries, Pool: opts.Cluster, Replicate: opts.Replicate, Stdout: opts.Stdout, Stderr: opts.Stderr, NoWorker: opts.NoWorker,
 		Attempts: journalDir,
 	}
-	return site.With(ctx, c, "", func(ctx context.Context, sites *site.Dispatcher) error {
+	return executor.With(ctx, c, "", func(ctx context.Context, sites *executor.Dispatcher) error {
 		b.sites = sites
 		run := func() error { return b.runAll(ctx, names, 2*c.Bound()+8) }
 		if opts.Cluster == nil {
@@ -140,8 +141,8 @@ type batch struct {
 	opts         Options
 	id           string
 	journal      *journal.Journal
-	lastOldWrite site.Stamp // of the journal; see upgrade.go
-	sites        *site.Dispatcher
+	lastOldWrite executor.Stamp // of the journal; see upgrade.go
+	sites        *executor.Dispatcher
 	reporting    sync.Mutex
 }
 
@@ -171,9 +172,9 @@ func (r *Recipe) DryRun(w io.Writer, names []string) error {
 			for _, n := range numbers {
 				script, err := s.script(r.shell, name, n)
 				if err != nil {
-					return errors.Join(out.Flush(), &Error{r.path, s.line, fmt.Sprintf("for %s: %v", site.Quote(name), err)})
+					return errors.Join(out.Flush(), &Error{r.path, s.line, fmt.Sprintf("for %s: %v", naming.Quote(name), err)})
 				}
-				if _, err := fmt.Fprintf(out, "# %s: %s\n%s\n", site.Quote(name), site.Quote(s.label(n)), strings.TrimSpace(script)); err != nil {
+				if _, err := fmt.Fprintf(out, "# %s: %s\n%s\n", naming.Quote(name), naming.Quote(s.label(n)), strings.TrimSpace(script)); err != nil {
 					return err
 				}
 			}

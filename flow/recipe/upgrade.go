@@ -5,8 +5,9 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/tarai/tarai/internal/journal"
-	"github.com/tarai/tarai/internal/site"
+	"github.com/tarai/tarai/flow/internal/executor"
+	"github.com/tarai/tarai/flow/internal/journal"
+	"github.com/tarai/tarai/internal/shared/naming"
 )
 
 // The first version of a mark has no files, no variables and no time. Such a mark adopts the files
@@ -17,11 +18,11 @@ const upgradeKey = "recipe-upgrade"
 
 // openJournal opens the batch's journal, and finds out when marks of the first version were last written.
 func (b *batch) openJournal(dir string) (err error) {
-	found, absent := site.StampOf(journal.Path(dir))
+	found, absent := executor.StampOf(journal.Path(dir))
 	if b.journal, err = journal.Open(dir, false); err != nil || absent != nil {
 		return err
 	}
-	stored, err := journal.Get[site.Stamp](b.journal, upgradeKey)
+	stored, err := journal.Get[executor.Stamp](b.journal, upgradeKey)
 	if b.lastOldWrite = found; stored != nil {
 		b.lastOldWrite = *stored
 	} else if err == nil {
@@ -34,7 +35,7 @@ func (b *batch) openJournal(dir string) (err error) {
 }
 
 // isNewer reports whether a file was written, or moved into place, after the old marks were.
-func (b *batch) isNewer(file site.Stamp) bool {
+func (b *batch) isNewer(file executor.Stamp) bool {
 	copied := b.lastOldWrite.Changed != b.lastOldWrite.Modified // and then the files were too
 	return file.Modified > b.lastOldWrite.Modified || !copied && file.Changed > b.lastOldWrite.Changed
 }
@@ -107,7 +108,7 @@ func (u *upgrader) adopt(ctx context.Context, s step, m *mark) (reason string) {
 		case u.all[path].has(appends) || u.all[path].has(writes|logs) && u.all[path].has(replaces) && !u.all[path].has(removes):
 			f.Fate = used
 		case u.commands.isNewer(stamp):
-			reason = site.Quote(path) + " has changed"
+			reason = naming.Quote(path) + " has changed"
 		default:
 			if f.Digest = u.commands.digest(ctx, path, stamp); len(s.in) == 0 && (!a.has(writes) || a.has(matches)) {
 				f.Fate = input // since no step comes before, and this one would not write it
@@ -119,7 +120,7 @@ func (u *upgrader) adopt(ctx context.Context, s step, m *mark) (reason string) {
 		u.earlier[path] = true
 	}
 	if !m.Failed && c.piped && u.readNothing(accesses, now) {
-		reason = "a pipeline of " + site.Quote(s.name) + " may have failed unnoticed"
+		reason = "a pipeline of " + naming.Quote(s.name) + " may have failed unnoticed"
 	}
 	return reason
 }

@@ -14,7 +14,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/tarai/tarai/internal/site"
+	"github.com/tarai/tarai/flow/internal/executor"
 )
 
 // A workspace is the folder and the environment in which a batch's commands run.
@@ -81,7 +81,7 @@ func (a access) then(next access) access {
 }
 
 // A snapshot has the stamps of those of some files that exist.
-type snapshot map[string]site.Stamp
+type snapshot map[string]executor.Stamp
 
 // observe adds the files to a snapshot, and returns that.
 func (w *workspace) observe(into snapshot, files map[string]access) snapshot {
@@ -95,23 +95,23 @@ func (w *workspace) observe(into snapshot, files map[string]access) snapshot {
 
 // stamp returns that of a regular file, or of all that is in a folder of the name's own. A
 // folder that all names share changes with the work of each, so it says nothing about one.
-func (w *workspace) stamp(path string) (whole site.Stamp, exists bool) {
+func (w *workspace) stamp(path string) (whole executor.Stamp, exists bool) {
 	info, err := os.Stat(path)
 	switch {
 	case err != nil:
 		return whole, false
 	case info.Mode().IsRegular():
-		whole, err = site.StampOf(path)
+		whole, err = executor.StampOf(path)
 		return whole, err == nil
 	case !info.IsDir() || w.shared[path] || w.isWithin(path):
 		return whole, false
 	}
-	if whole, err = site.StampOf(path); err != nil {
+	if whole, err = executor.StampOf(path); err != nil {
 		return whole, false
 	}
 	for _, member := range membersOf(path) {
-		if s, err := site.StampOf(filepath.Join(path, member)); err == nil {
-			whole = site.Stamp{Size: whole.Size + s.Size, Modified: whole.Modified + s.Modified%1e12, Changed: max(whole.Changed, s.Changed), Inode: whole.Inode + s.Inode}
+		if s, err := executor.StampOf(filepath.Join(path, member)); err == nil {
+			whole = executor.Stamp{Size: whole.Size + s.Size, Modified: whole.Modified + s.Modified%1e12, Changed: max(whole.Changed, s.Changed), Inode: whole.Inode + s.Inode}
 		}
 	}
 	return whole, true
@@ -146,13 +146,13 @@ func membersOf(folder string) (members []string) {
 }
 
 // sameVersion reports whether nothing was written between two stamps. A new link or mode is no change.
-func sameVersion(a, b site.Stamp) bool {
+func sameVersion(a, b executor.Stamp) bool {
 	a.Changed = b.Changed
 	return a == b
 }
 
 // digest returns that of a file or folder with this stamp, or "" if it cannot be read or has changed.
-func (w *workspace) digest(ctx context.Context, path string, stamp site.Stamp) string {
+func (w *workspace) digest(ctx context.Context, path string, stamp executor.Stamp) string {
 	compute := sync.OnceValue(func() string {
 		sum := sha256.New()
 		if stamp.Settle(ctx) != nil || hashInto(ctx, sum, path) != nil {

@@ -1,0 +1,34 @@
+//go:build !unix
+
+package executor
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+)
+
+var errLocked = errors.New("it is locked")
+
+func lock(*os.File) error { return errors.ErrUnsupported }
+
+// There are no sessions here, so only the command's own process can be ended. See attempt_unix.go for the methods.
+type supervisor struct{}
+
+func (*supervisor) open(string) error                    { return nil }
+func (*supervisor) takeOver() error                      { return nil }
+func (*supervisor) ownFolder(string) error               { return nil }
+func (*supervisor) close()                               {}
+func (*supervisor) begin(string, *Job) (*attempt, error) { return new(attempt), nil }
+
+type attempt struct{ cmd *exec.Cmd }
+
+func (a *attempt) start(cmd *exec.Cmd) error {
+	a.cmd = cmd
+	return cmd.Start()
+}
+
+func (a *attempt) terminate() { a.force() }
+func (a *attempt) force()     { _ = a.cmd.Process.Kill() } // it may be gone
+func (*attempt) kill() error  { return nil }
+func (*attempt) end() error   { return nil }

@@ -1,8 +1,0 @@
-//go:build !linux
-
-package site
-
-import "os/exec"
-
-// awaitExit returns once the command has exited, with a function that tells how.
-func awaitExit(cmd *exec.Cmd) (reap func() error) { return reapAtOnce(cmd) }
