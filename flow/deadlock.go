@@ -38,7 +38,7 @@ func (f *flow) runWatched(ctx context.Context, fn func(context.Context) (struct{
 	id := fmt.Sprint(runs.Add(1))
 	pprof.Do(ctx, pprof.Labels(runLabel, id), func(ctx context.Context) {
 		_, err = sched.Run(ctx, func(ctx context.Context) (struct{}, error) {
-			stop := f.watchForDeadlock(core.KeepVigil(ctx), id)
+			stop := f.watchForDeadlock(core.WatchForDeadlock(ctx), id)
 			defer stop()
 			return fn(ctx)
 		})
@@ -46,7 +46,7 @@ func (f *flow) runWatched(ctx context.Context, fn func(context.Context) (struct{
 	return err
 }
 
-func (f *flow) watchForDeadlock(stalls *core.StallWatcher, id string) (stop func()) {
+func (f *flow) watchForDeadlock(stalls *core.DeadlockWatcher, id string) (stop func()) {
 	stopped := make(chan struct{})
 	var watching sync.WaitGroup
 	watching.Go(func() {
@@ -57,7 +57,7 @@ func (f *flow) watchForDeadlock(stalls *core.StallWatcher, id string) (stop func
 				return
 			}
 			// A goroutine may have set a value and ended just before hasBusyGoroutine looks.
-			if (lasted >= goroutineGrace || !hasBusyGoroutine(id)) && stalls.StillStalled() {
+			if (lasted >= goroutineGrace || !hasBusyGoroutine(id)) && stalls.StillDeadlocked() {
 				f.reportDeadlock()
 				return
 			}

@@ -112,7 +112,7 @@ func Run(ctx context.Context, main func(context.Context) error, opts ...Option) 
 			f.ctx, f.sites = ctx, sites
 			end, f.ended = future.NewPromise[*future.Future[struct{}]]()
 			f.start(&task{flow: f, name: "main", where: where}, main)
-			crashed, err := end.Read(core.Inside{Context: ctx})
+			crashed, err := end.Read(core.ExpectedPromise{Context: ctx})
 			if crashed != nil {
 				return crashed.Read(context.WithoutCancel(ctx))
 			}

@@ -86,7 +86,7 @@ func (t *task) await(ctx context.Context, e *event, what fmt.Stringer, where pla
 		promise, w := e.promise, &wait{t, what, where}
 		f.waits[w] = struct{}{}
 		f.mu.Unlock()
-		_, err := promise.Read(core.Inside{Context: ctx})
+		_, err := promise.Read(core.ExpectedPromise{Context: ctx})
 		f.mu.Lock()
 		if delete(f.waits, w); err != nil {
 			return err

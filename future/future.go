@@ -76,14 +76,14 @@ func (f *Future[T]) Read(ctx context.Context) (T, error) {
 	f.mustBeMade("Read")
 	misuse.Check("Future.Read", ctx, false)
 	if f.call.RunAsChild(ctx) {
-		return f.call.Success(), nil
+		return f.call.PlainValue(), nil
 	}
 	if err := f.call.Await(ctx); err != nil {
 		var zero T
 		return zero, err
 	}
-	if f.call.Plain() {
-		return f.call.Success(), nil
+	if f.call.HasPlainValue() {
+		return f.call.PlainValue(), nil
 	}
 	return f.call.Result(ctx)
 }
@@ -98,14 +98,14 @@ func (f *Future[T]) Read(ctx context.Context) (T, error) {
 // wait, when it aborts the last of those answers.
 func (f *Future[T]) Abort() {
 	f.mustBeMade("Abort")
-	f.call.CancelForUser()
+	f.call.AbortForUser()
 }
 
 // Done returns a channel that is closed when Read would no longer wait. Like Read,
 // it gets an unstarted future started.
 func (f *Future[T]) Done() <-chan struct{} {
 	f.mustBeMade("Done")
-	return f.call.Started()
+	return f.call.StartAndWatch()
 }
 
 func (f *Future[T]) mustBeMade(method string) {

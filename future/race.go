@@ -106,11 +106,11 @@ func race[T any](ctx context.Context, fns []func(context.Context) (T, error), su
 	for _, call := range calls {
 		switch {
 		case decider != nil && call != decider:
-			call.Dismiss(t)
+			call.AwaitDiscarded(t)
 		case call.Failed():
-			call.Fail() // as with a future, failure aborts what it made
+			call.AbortChildren() // as with a future, failure aborts what it made
 		default:
-			call.Keep()
+			call.Commit()
 		}
 	}
 	return calls, decider

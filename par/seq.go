@@ -25,7 +25,7 @@ func MapSeq[X, R any](ctx context.Context, xs iter.Seq[X], fn func(context.Conte
 	return func(yield func(R, error) bool) {
 		entry := core.Enter(ctx)
 		defer entry.Leave()
-		w := &window[X, R]{task: &entry.Task, fn: fn, yield: yield, size: 4 * min(max(entry.Places(), 4), 1024)}
+		w := &window[X, R]{task: &entry.Task, fn: fn, yield: yield, size: 4 * min(max(entry.Slots(), 4), 1024)}
 		w.lazy, w.kind = profhook.Current() != nil, core.Queued
 		w.applyLimit(ctx)
 		defer w.discard()
@@ -135,7 +135,7 @@ func (w *window[X, R]) start(x X) {
 		defer func() {
 			if !ok {
 				w.failed.Store(true)
-				for later := p.next.Load(); later != nil && !later.call.Discarded(); later = later.next.Load() {
+				for later := p.next.Load(); later != nil && !later.call.AbortedItself(); later = later.next.Load() {
 					later.call.Discard()
 				}
 			}
@@ -175,7 +175,7 @@ func (w *window[X, R]) deliver(keep int) {
 		if w.oldest, w.length = p.next.Load(), w.length-1; w.length == 0 {
 			w.newest = nil
 		}
-		p.call.Keep()
+		p.call.Commit()
 		w.ended = true // if the item or the loop's body panics
 		value, err := p.call.Result(w.task)
 		if err != nil {
@@ -193,7 +193,7 @@ func (w *window[X, R]) discard() {
 		p.call.Discard()
 	}
 	for p := w.oldest; p != nil; p = p.next.Load() {
-		p.call.Dismiss(w.task)
+		p.call.AwaitDiscarded(w.task)
 	}
 	w.oldest, w.newest, w.length = nil, nil, 0
 }

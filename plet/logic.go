@@ -48,7 +48,7 @@ func decide(ctx context.Context, fns []predicate, decisive bool) (bool, error) {
 	_, _, err := core.Loop(t, core.NoSite, core.Speculative, fns, v, nil)
 	for i := len(fns) - 1; i >= 0; i-- {
 		op := &v.operands[i]
-		op.branch.Keep()
+		op.branch.Commit()
 		if op.err != nil {
 			err = op.err
 		}

@@ -58,8 +58,8 @@ func (s *Scope) end() {
 		}
 		s.discardUnneeded(newest, settled)
 		for b := newest; b != settled; b = b.older {
-			if b.job.Discarded() {
-				b.job.Dismiss(s.task)
+			if b.job.AbortedItself() {
+				b.job.AwaitDiscarded(s.task)
 			} else {
 				b.job.KeepForReaders()
 			}
@@ -81,7 +81,7 @@ func (s *Scope) discardUnneeded(newest, end *binding) {
 		} else {
 			next = b.older
 		}
-		if b.job.Settled() { // the body got it, and ran it
+		if b.job.Committed() { // the body got it, and ran it
 			continue
 		}
 		switch needed, by := b.getters.standing(&lineage); {
@@ -150,13 +150,13 @@ func (v *Var[T]) Get(ctx context.Context) (T, error) {
 	}
 	misuse.Check("Var.Get", ctx, false)
 	if v.call.RunAsChild(ctx) {
-		return v.call.Success(), nil
+		return v.call.PlainValue(), nil
 	}
 	var zero T
 	if err := v.call.Await(ctx); err != nil {
 		return zero, err
 	}
-	if v.call.Discarded() {
+	if v.call.AbortedItself() {
 		return zero, core.ErrAborted
 	}
 	v.binding.getters.add(ctx, v.scope.task)

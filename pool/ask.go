@@ -28,9 +28,9 @@ type ask struct {
 	settled  bool
 }
 
-func (a *ask) Keep(j *core.Job) {
+func (a *ask) Submit(j *core.Job) {
 	a.job = j
-	nested := !j.SamePool(&a.run.scope.Task)
+	nested := !j.SameScheduler(&a.run.scope.Task)
 	if nested {
 		a.run.noteNested(a)
 	}
@@ -38,10 +38,10 @@ func (a *ask) Keep(j *core.Job) {
 	case a.question != nil:
 		a.keepRemote()
 	case a.enqueue(a.asker, a.to, a.priority) != nil:
-		j.Cancel()
+		j.AbortFuture()
 	case nested:
 		// A sched.Run in a handler aborts its futures and waits for them.
-		context.AfterFunc(&j.Task, j.Cancel)
+		context.AfterFunc(&j.Task, j.AbortFuture)
 	}
 }
 
@@ -101,7 +101,7 @@ func (a *ask) Watch() <-chan struct{} {
 func (a *ask) Aborted() {
 	r := a.run
 	r.mu.Lock()
-	h := r.away[core.Me()]
+	h := r.away[core.GoroutineID()]
 	done := h != nil && h.awaitsOnlyAbortedUnits()
 	if done {
 		h.givesUp = true

@@ -12,7 +12,7 @@ import (
 func (h *handler) Enter(t *core.Task) {
 	role := h.joinedRole()
 	if role == operand {
-		h.tasks.Store(core.Me(), t)
+		h.tasks.Store(core.GoroutineID(), t)
 	}
 	if h.noteRunning(role, true); !h.waited.Load() {
 		return
@@ -29,7 +29,7 @@ func (h *handler) Enter(t *core.Task) {
 	r.update(h)
 	r.mu.Unlock()
 	if !w.isReleased() {
-		defer t.Lend()()
+		defer t.ReleaseSlot()()
 		<-w.released
 	}
 }
@@ -38,7 +38,7 @@ func (h *handler) Enter(t *core.Task) {
 func (h *handler) Leave() {
 	role := h.joinedRole()
 	if role == operand {
-		h.tasks.Delete(core.Me())
+		h.tasks.Delete(core.GoroutineID())
 	}
 	if h.noteRunning(role, false); !h.waited.Load() {
 		return
@@ -53,14 +53,14 @@ func (h *handler) Leave() {
 
 // operandTask returns the task that this goroutine is running for h, or nil if it has none or is h's own.
 func (h *handler) operandTask() *core.Task {
-	found, _ := h.tasks.Load(core.Me())
+	found, _ := h.tasks.Load(core.GoroutineID())
 	t, _ := found.(*core.Task)
 	return t
 }
 
 // joinedRole returns the role of this goroutine, which h covers as a guard.
 func (h *handler) joinedRole() role {
-	if h.goroutine == core.Me() {
+	if h.goroutine == core.GoroutineID() {
 		return own
 	}
 	return operand
@@ -85,7 +85,7 @@ func (h *handler) EndRun(root *core.Task) {
 	asks := slices.Collect(maps.Keys(r.nested[root]))
 	r.mu.Unlock()
 	for _, a := range asks {
-		a.job.Cancel()
+		a.job.AbortFuture()
 	}
 	for _, a := range asks {
 		_ = a.Await(context.WithoutCancel(root)) // nobody wants the outcome

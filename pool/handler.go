@@ -66,20 +66,20 @@ type waiting struct {
 
 // newHandler makes the handler that is about to run on s, on this goroutine.
 func (s *seat) newHandler(host *core.Task, k *kind, typed *runner) *handler {
-	h := &handler{run: s.run, origin: s, seat: s, kind: k, goroutine: core.Me(), host: host, runner: typed}
+	h := &handler{run: s.run, origin: s, seat: s, kind: k, goroutine: core.GoroutineID(), host: host, runner: typed}
 	h.lane.Store(-1)
 	s.current.Store(h)
 	return h
 }
 
 func handlerOf(ctx context.Context) *handler {
-	h, _ := core.Local(ctx).(*handler)
+	h, _ := core.GuardOf(ctx).(*handler)
 	return h
 }
 
 // ownHandlerOr returns the handler whose own goroutine this is, or if there is none, h. It needs run.mu.
 func (r *run) ownHandlerOr(h *handler) *handler {
-	me := core.Me()
+	me := core.GoroutineID()
 	if h != nil && h.goroutine == me && !h.finished.Load() {
 		return h
 	}

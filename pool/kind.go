@@ -182,7 +182,7 @@ func (q Query[U, A]) Ask(ctx context.Context, unit U, priority int) *future.Futu
 	if r.session != nil {
 		return askRemote[A](ctx, a, unit)
 	}
-	return future.New(&core.Kept{Context: ctx, Keeper: a}, func(ctx context.Context) (A, error) {
+	return future.New(&core.WithExecutor{Context: ctx, Executor: a}, func(ctx context.Context) (A, error) {
 		a.ran = true
 		entry := core.EnterOn(ctx.(*core.Task), ctx.(*core.Task), a.answerer)
 		defer entry.Leave()
@@ -197,7 +197,7 @@ func failed[A any](err error) *future.Future[A] {
 }
 
 func liveHandler(ctx context.Context) (*handler, error) {
-	if t, ok := ctx.(*core.Task); !ok || !t.Clean() {
+	if t, ok := ctx.(*core.Task); !ok || !t.KnownLive() {
 		if err := core.Check(ctx); err != nil {
 			return nil, err
 		}

@@ -118,7 +118,7 @@ func askRemote[A any](ctx context.Context, a *ask, unit any) *future.Future[A] {
 	if a.question, err = a.asker.attempt.Ask(ctx, a.to.remote(), unit, a.priority); err != nil {
 		return failed[A](err)
 	}
-	return future.New(&core.Kept{Context: ctx, Keeper: a}, func(ctx context.Context) (answer A, err error) {
+	return future.New(&core.WithExecutor{Context: ctx, Executor: a}, func(ctx context.Context) (answer A, err error) {
 		err = a.question.Answer(ctx, &answer)
 		return answer, err
 	})
@@ -126,7 +126,7 @@ func askRemote[A any](ctx context.Context, a *ask, unit any) *future.Future[A] {
 
 func (a *ask) keepRemote() {
 	// No worker here will come across the job and find it aborted.
-	context.AfterFunc(&a.job.Task, a.job.Cancel)
+	context.AfterFunc(&a.job.Task, a.job.AbortFuture)
 	a.question.OnAnswer(func() {
 		a.job.RunAlone()
 		a.run.mu.Lock()

@@ -51,7 +51,7 @@ func (r *run) stepAside(h *handler) {
 		return
 	}
 	h.stopTimer()
-	h.away, h.reclaim, r.away[h.goroutine] = true, h.host.Lend(), h
+	h.away, h.reclaim, r.away[h.goroutine] = true, h.host.ReleaseSlot(), h
 	h.countAway(1)
 	h.seat.current.Store(nil)
 	r.update(h)

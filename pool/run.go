@@ -74,7 +74,7 @@ func newRun(scope *core.Entry, bindings []binding, workers int) *run {
 		}
 	}
 	r.sharedTop.Store(empty)
-	r.seats = make([]seat, cmp.Or(workers, r.scope.Places()))
+	r.seats = make([]seat, cmp.Or(workers, r.scope.Slots()))
 	for i := len(r.seats) - 1; i >= 0; i-- {
 		s := &r.seats[i]
 		if s.init(r, i); i > 0 {
@@ -190,7 +190,7 @@ func (r *run) endLocked(e ending) bool {
 	asks := r.clearQueues()
 	for i := range r.seats {
 		if w := r.seats[i].runner; w != nil {
-			w.Started() // the places may be held by work that has nothing to do with this run
+			w.StartAndWatch() // the places may be held by work that has nothing to do with this run
 		}
 	}
 	// Aborting an answer calls back for the lock.
@@ -199,7 +199,7 @@ func (r *run) endLocked(e ending) bool {
 		r.scope.Abort()
 	}
 	for _, a := range asks {
-		a.job.Cancel()
+		a.job.AbortFuture()
 	}
 	r.mu.Lock()
 	r.cleared = true

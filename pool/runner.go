@@ -47,12 +47,12 @@ const (
 func (s *seat) startRunner() {
 	w := &runner{seat: s, last: -1, seated: true, stride: 1, next: s.number}
 	w.call = core.NewCall(w.serve)
-	w.call.Aside(&s.run.scope.Task)
+	w.call.PrepareInternal(&s.run.scope.Task)
 	s.runner = w.call.Job
 	if s.run.unstarted.Add(1); s.run.ended.Load() {
-		w.call.Started()
+		w.call.StartAndWatch()
 	} else {
-		w.call.SubmitAside()
+		w.call.SubmitInternal()
 	}
 }
 
@@ -81,7 +81,7 @@ func (w *runner) serve(ctx context.Context) (_ struct{}, _ error) {
 //go:noinline
 func growStack() byte {
 	var frame [4000]byte
-	return frame[core.Me()%uintptr(len(frame))]
+	return frame[core.GoroutineID()%uintptr(len(frame))]
 }
 
 // step runs one unit, or gives up the seat.
@@ -102,7 +102,7 @@ func (w *runner) step() {
 		w.refill()
 	}
 
-	if !r.scope.Clean() {
+	if !r.scope.KnownLive() {
 		r.failIfCancelled()
 	}
 	s.mu.Lock()
@@ -256,7 +256,7 @@ func (w *runner) crashed() {
 	w.countLast()
 	// An answer's future has its handler's Goexit, as has a session. Otherwise this job has it, for Run to read.
 	if r.session == nil && (w.boxed == nil || w.boxed.ask == nil) && !r.end(ending{how: Failed, crash: w.call}) {
-		w.call.Cancel()
+		w.call.AbortFuture()
 	}
 	if w.finish(w.handler, w.boxed); w.seated {
 		w.passSeatOn()

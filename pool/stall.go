@@ -85,7 +85,7 @@ func (h *handler) watchForStall() {
 		}
 		r.mu.Unlock()
 		for _, a := range evicted { // which calls back for the lock
-			a.job.Cancel()
+			a.job.AbortFuture()
 		}
 	})
 	h.timer = timer

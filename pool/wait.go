@@ -47,7 +47,7 @@ func (r *run) beginRead(ctx context.Context, h *handler, a *ask) *wait {
 	r.settle(a) // so that a Done channel is never seen open after a Read
 	role := operand
 	if h == nil || h.operandTask() == nil {
-		if h, role = r.ownHandlerOr(h), unseen; h != nil && h.goroutine == core.Me() {
+		if h, role = r.ownHandlerOr(h), unseen; h != nil && h.goroutine == core.GoroutineID() {
 			role = own
 		}
 	}
@@ -79,7 +79,7 @@ func (r *run) beginDone(a *ask) <-chan struct{} {
 	w := newWait(h, unseen)
 	w.ask, w.isDone = a, true
 	if t := h.operandTask(); t != nil {
-		w.reclaim = t.Lend() // it may hold the only place in which the unit could run
+		w.reclaim = t.ReleaseSlot() // it may hold the only place in which the unit could run
 	}
 	r.begin(w)
 	return w.released
@@ -233,7 +233,7 @@ func (r *run) mayGoOn() (may bool) {
 			return true
 		case job.Ended():
 			may = true
-			go job.Cancel()
+			go job.AbortFuture()
 		case w.ctx != nil && core.Ended(w.ctx), w.ask.keyIsFinished != nil && w.ask.keyIsFinished():
 			may = true
 		}

@@ -15,25 +15,25 @@ type abortedError struct{}
 func (abortedError) Error() string { return "tarai: aborted" }
 func (abortedError) Unwrap() error { return context.Canceled }
 
-// tree is a set of tasks with no standard cancellable context between them.
+// abortTree is a set of tasks with no standard cancellable context between them.
 //
 // Abort sets a bit on one task and visits no other, so a check must look up. To
 // keep that cheap, each task caches the epoch at which it last saw no stopped
 // ancestor, and Abort advances the epoch if any task may be relying on that.
 //
 // Invariant: once Abort(a) has returned, no open task or flag under a has
-// clean == epoch. Such a task holds a (or marked it overFlag) before it first
+// clean == epoch. Such a task holds a (or marked it hasFlagBelow) before it first
 // reads the epoch, and reads the epoch before the bits above it. Abort sets the
 // bit and reads the holds in one step. So either the reader sees the bit, or Abort
 // sees the hold and advances the epoch past the value that was read. Closed tasks
 // may have let go of their hold, and so never trust their cache.
-type tree struct {
-	epoch   atom.Word
-	alarm   alarm // outer's
-	aborts  atom.Pointer[abortLog]
-	outer   context.Context // ends the whole tree; nil if nothing can
-	permits atom.Pointer[permitEntry]
-	watchTree
+type abortTree struct {
+	epoch      atom.Word
+	cancelWord alarm // outer's
+	aborts     atom.Pointer[abortLog]
+	outer      context.Context // ends the whole tree; nil if nothing can
+	permits    atom.Pointer[permitEntry]
+	doneTree
 
 	inComputation bool // its tasks are at or under a Computation; constant
 }
@@ -41,26 +41,26 @@ type tree struct {
 // firstEpoch is not zero, so that a zero Task.clean is stale.
 const firstEpoch = 1
 
-// Clean reports that t has certainly not ended. If false, ask Check.
-func (t *Task) Clean() bool { return t.doubts() == 0 }
+// KnownLive reports that t has certainly not ended. If false, ask Check.
+func (t *Task) KnownLive() bool { return t.slowPathBits() == 0 }
 
-func (t *Task) doubts() uint64 {
+func (t *Task) slowPathBits() uint64 {
 	tr := t.env.tree
-	return t.state.Load()&(stopped|closed) | (t.clean.Load() ^ tr.epoch.Load()) | level(tr.alarm)
+	return t.state.Load()&(aborted|closed) | (t.checkedEpoch.Load() ^ tr.epoch.Load()) | level(tr.cancelWord)
 }
 
 // Ended reports whether t's context has ended.
 func (t *Task) Ended() bool {
 	tr := t.env.tree
-	if (t.state.Load()&(stopped|closed) != 0 || t.clean.Load() != tr.epoch.Load()) && t.lookUp() != 0 {
+	if (t.state.Load()&(aborted|closed) != 0 || t.checkedEpoch.Load() != tr.epoch.Load()) && t.searchAncestors() != 0 {
 		return true
 	}
-	return level(tr.alarm) != 0 && tr.outer.Err() != nil
+	return level(tr.cancelWord) != 0 && tr.outer.Err() != nil
 }
 
 // Check returns nil, or the cause with which t's context ended.
 func (t *Task) Check() error {
-	if t.Clean() || !t.Ended() {
+	if t.KnownLive() || !t.Ended() {
 		return nil
 	}
 	return t.cause()
@@ -70,7 +70,7 @@ func (t *Task) cause() error {
 	switch state := t.state.Load(); {
 	case state&expired != 0:
 		return context.Canceled
-	case state&stopped != 0:
+	case state&aborted != 0:
 		return ErrAborted
 	}
 	return context.Cause(t.env.tree.outer)
@@ -89,17 +89,17 @@ func (t *Task) inherit(parent *Task) {
 			t.state.Or(expired)
 			return
 		}
-		if parent.env.tree == tr && (state&(stopped|closed) != 0 || parent.clean.Load() != epoch) {
+		if parent.env.tree == tr && (state&(aborted|closed) != 0 || parent.checkedEpoch.Load() != epoch) {
 			return
 		}
 	}
-	t.clean.Init(epoch)
+	t.checkedEpoch.Init(epoch)
 }
 
-// lookUp returns the bits that say how t has ended, if it has. It goes no higher than
+// searchAncestors returns the bits that say how t has ended, if it has. It goes no higher than
 // the aborts since the first cache that it finds, and leaves its answer on the way.
-func (t *Task) lookUp() uint64 {
-	if ended := t.state.Load() & (stopped | expired); ended != 0 {
+func (t *Task) searchAncestors() uint64 {
+	if ended := t.state.Load() & (aborted | expired); ended != 0 {
 		return ended
 	}
 	tr := t.env.tree
@@ -108,14 +108,14 @@ func (t *Task) lookUp() uint64 {
 	floor, bounded := uint32(0), false
 	for p := t; p != nil && p.env.tree == tr && p.depth >= floor; p = p.parent.Load() {
 		state := p.state.Load()
-		if state&stopped != 0 {
+		if state&aborted != 0 {
 			for _, below := range passed {
-				below.state.Or(stopped)
+				below.state.Or(aborted)
 			}
-			return stopped
+			return aborted
 		}
 		if state&closed == 0 {
-			clean := p.clean.Load()
+			clean := p.checkedEpoch.Load()
 			if clean == epoch {
 				break
 			}
@@ -126,23 +126,23 @@ func (t *Task) lookUp() uint64 {
 		passed = append(passed, p)
 	}
 	for _, below := range passed {
-		below.clean.Store(epoch)
+		below.checkedEpoch.Store(epoch)
 	}
 	return 0
 }
 
 // Abort ends t's context and everything under it, whether or not t has closed.
-func (t *Task) Abort() { t.stop(0, 0) }
+func (t *Task) Abort() { t.abortWith(0, 0) }
 
-// stop aborts t and sets also, unless t has one of the bits in unless.
-func (t *Task) stop(also, unless uint64) { abandon(t.stopInTree(also, unless)) }
+// abortWith aborts t and sets also, unless t has one of the bits in unless.
+func (t *Task) abortWith(also, unless uint64) { abandon(t.abortInTree(also, unless)) }
 
-// stopInTree is stop, except that it leaves the computations that were asked for under t, and returns their lists.
-func (t *Task) stopInTree(also, unless uint64) []*askedList {
+// abortInTree is stop, except that it leaves the computations that were asked for under t, and returns their lists.
+func (t *Task) abortInTree(also, unless uint64) []*askedList {
 	tr := t.env.tree
-	bits := cut | also
+	bits := abortedSelf | also
 	if tr.outer == nil || tr.outer.Err() == nil {
-		bits |= stopped // otherwise the context keeps the cause it already has
+		bits |= aborted // otherwise the context keeps the cause it already has
 	}
 	var state uint64
 	for {
@@ -154,7 +154,7 @@ func (t *Task) stopInTree(also, unless uint64) []*askedList {
 		}
 	}
 	// A repeated call does all this again, since the first may not have finished.
-	if held(state) || state&overFlag != 0 {
+	if referenced(state) || state&hasFlagBelow != 0 {
 		tr.advance(t.depth)
 		tr.interruptPermits()
 	}
@@ -164,21 +164,21 @@ func (t *Task) stopInTree(also, unless uint64) []*askedList {
 			v.cut.Store(true)
 		}
 	}
-	if state&watched != 0 && bits&stopped != 0 {
-		return t.fireNode()
+	if state&hasDoneNode != 0 && bits&aborted != 0 {
+		return t.endDoneSubtree()
 	}
 	return nil
 }
 
-// markOverFlag tells t and its ancestors that their holds no longer show whether
+// markFlagBelow tells t and its ancestors that their holds no longer show whether
 // anything below is caching. It works downward, so a marked task has marked ancestors.
-func (t *Task) markOverFlag() {
+func (t *Task) markFlagBelow() {
 	unmarked := make([]*Task, 0, 8)
-	for p := t; p != nil && p.env.tree == t.env.tree && p.state.Load()&overFlag == 0; p = p.parent.Load() {
+	for p := t; p != nil && p.env.tree == t.env.tree && p.state.Load()&hasFlagBelow == 0; p = p.parent.Load() {
 		unmarked = append(unmarked, p)
 	}
 	for _, p := range slices.Backward(unmarked) {
-		p.state.Or(overFlag)
+		p.state.Or(hasFlagBelow)
 	}
 }
 
@@ -190,13 +190,13 @@ func (t *Task) InitFlag(ctx context.Context) {
 	}
 	t.env = env
 	t.isFlag = true
-	t.state.Init(overFlag) // nothing holds a flag
+	t.state.Init(hasFlagBelow) // nothing holds a flag
 	if parent != nil {
 		if parent.isFlag {
-			t.more().holdee = parent.pastFlags()
+			t.ensureExtra().refTarget = parent.skipFlags()
 		}
 		t.worker, t.bounded = parent.worker, parent.bounded
-		parent.markOverFlag()
+		parent.markFlagBelow()
 	}
 	t.inherit(parent)
 }
@@ -204,12 +204,12 @@ func (t *Task) InitFlag(ctx context.Context) {
 // Ended reports whether ctx, which may be any context, has ended.
 func Ended(ctx context.Context) bool {
 	if t, ok := ctx.(*Task); ok {
-		return !t.Clean() && t.Ended()
+		return !t.KnownLive() && t.Ended()
 	}
 	if ctx == nil {
 		panic(nilContext)
 	}
-	late := looseSignals.Load() > 0 // first, as the last may end ctx and be gone between the two
+	late := treesWithWeakDone.Load() > 0 // first, as the last may end ctx and be gone between the two
 	return ctx.Err() != nil || late && endedLate(ctx)
 }
 
@@ -224,5 +224,5 @@ func Check(ctx context.Context) error {
 	return context.Cause(ctx)
 }
 
-// Discarded reports whether t itself, rather than an ancestor, was aborted.
-func (t *Task) Discarded() bool { return t.state.Load()&cut != 0 }
+// AbortedItself reports whether t itself, rather than an ancestor, was aborted.
+func (t *Task) AbortedItself() bool { return t.state.Load()&abortedSelf != 0 }

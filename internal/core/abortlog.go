@@ -19,7 +19,7 @@ type abortLog struct {
 const maxAbortLog = 64
 
 // advance invalidates every cache, for the abort of a task at the given depth.
-func (tr *tree) advance(depth uint32) {
+func (tr *abortTree) advance(depth uint32) {
 	for {
 		newest := tr.aborts.Load()
 		number, older := uint64(firstEpoch), newest

@@ -11,7 +11,7 @@ import (
 
 func TestAbortLogNeverUnderstates(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 2))
-	var tr tree
+	var tr abortTree
 	tr.init(t.Context())
 	depths := []uint32{math.MaxUint32}
 	for i := range 500 {

@@ -22,9 +22,9 @@ func (w *Worker) mayGuess(p *permit) bool {
 	if w.forks < p.backoffUntil || p.idleSince.Load() != 0 || profhook.Current() != nil {
 		return false
 	}
-	backoff := w.pool.backoff.Load()
+	backoff := w.scheduler.backoff.Load()
 	if backoff != 0 {
-		w.pool.backoff.CompareAndSwap(backoff, backoff-min(backoff, backoffShare))
+		w.scheduler.backoff.CompareAndSwap(backoff, backoff-min(backoff, backoffShare))
 		p.backoffUntil = w.forks + backoffShare
 	}
 	return backoff == 0
@@ -43,7 +43,7 @@ func (w *Worker) judgeGuess(p *permit) {
 	case p.kind == seriesGuess:
 		p.series, p.seriesShift = 0, min(p.seriesShift+seriesPenalty, maxSeriesShift)
 	default:
-		w.pool.backoff.Add(uint64(idle / minPublishTime))
+		w.scheduler.backoff.Add(uint64(idle / minPublishTime))
 		p.uncoverAll()
 	}
 }

@@ -46,8 +46,8 @@ func newBatch[X, R any](items Items[X, R], xs []X, first int, kind LoopKind) *ba
 
 func (b *batch[X, R]) call() error {
 	loop := each{body: indexBody(b.item)}
-	loop.thieves.Store(1)        // the caller of the whole loop has an item in flight too
-	if b.env.pool.ready != nil { // these items have had their turn in the queue
+	loop.thieves.Store(1)             // the caller of the whole loop has an item in flight too
+	if b.env.scheduler.ready != nil { // these items have had their turn in the queue
 		_, err := loop.piece(&b.Task, 0, len(b.results))
 		return err
 	}
@@ -65,7 +65,7 @@ func (b *batch[X, R]) item(ctx context.Context, i int) (err error) {
 	}
 	// The end of the batch wakes the caller for the last item.
 	if result.succeeded.Store(true); b.wanted.Load() == result && i+1 < len(b.results) {
-		nudge(b.wake)
+		wakeUp(b.wake)
 	}
 	return nil
 }
@@ -93,7 +93,7 @@ func (b *batch[X, R]) join(t *Task, depth uint32, collect func(R)) error {
 		b.results[i].value = *new(R)
 	}
 	b.Wait(t)
-	b.Keep()
+	b.Commit()
 	t.worker.vacate(depth)
 	if f := b.failure(); f != nil {
 		f.raise()
@@ -108,7 +108,7 @@ func (b *batch[X, R]) awaitSuccess(t *Task, result *batchResult[R]) bool {
 	}
 	for b.wanted.Store(result); !result.succeeded.Load() && !b.Closed(); {
 		if !b.closesSoon() {
-			b.sleep(t, b.whenClosed(), b.wake, b.napOf(nil, t, false)) //nolint:staticcheck // a join has no reader
+			b.sleep(t, b.whenClosed(), b.wake, b.blockedWaitFor(nil, t, false)) //nolint:staticcheck // a join has no reader
 		}
 	}
 	return result.succeeded.Load()

@@ -31,7 +31,7 @@ func (s *branchStack) close(mayReuse bool) {
 	s.inUse--
 	b := s.all[s.inUse]
 	b.Close()
-	if b.Keep(); !mayReuse || !isUnused(b.state.Load()) {
+	if b.Commit(); !mayReuse || !isUnused(b.state.Load()) {
 		s.dropUnused()
 	}
 }
@@ -43,8 +43,8 @@ func (s *branchStack) dropUnused() {
 }
 
 // isUnused reports whether a branch is closed, has no holds, and was never aborted or watched.
-// It ignores overFlag and required, which remain correct when the branch is opened again.
-func isUnused(state uint64) bool { return state&^(overFlag|required) == closed }
+// It ignores hasFlagBelow and required, which remain correct when the branch is opened again.
+func isUnused(state uint64) bool { return state&^(hasFlagBelow|demanded) == closed }
 
 // reopen reports whether it has opened the closed branch b again, under t.
 //
@@ -59,9 +59,9 @@ func (b *Branch) reopen(t *Task) bool {
 	if !isUnused(state) || b.parent.Load() != t || t.state.Load()&closed != 0 {
 		return false
 	}
-	if t.hold(); !t.Ended() && b.state.CompareAndSwap(state, state&^closed) {
+	if t.addRef(); !t.Ended() && b.state.CompareAndSwap(state, state&^closed) {
 		return true
 	}
-	t.release()
+	t.dropRef()
 	return false
 }

@@ -22,7 +22,7 @@ const (
 
 // readyQueue holds the goroutines that have yielded under BreadthFirst. It is nil under the other schedules.
 type readyQueue struct {
-	pool      *pool
+	pool      *scheduler
 	nonEmpty  atom.Bool
 	abandoned atom.Bool // after a stall
 	starts    atom.Word // how many operands have started
@@ -52,7 +52,7 @@ func (q *readyQueue) waitAtBack(t *Task) {
 	if !q.push(y) {
 		return
 	}
-	t.pauseDuring(func(l *loan) {
+	t.waitWithoutSlot(func(l *slotHandoff) {
 		y.loan = l
 		atom.Write(y)
 		close(y.lent)

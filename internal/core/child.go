@@ -13,16 +13,16 @@ import (
 
 // Queue is Spawn for a kind that includes Queued.
 func (j *Job) Queue(ctx context.Context, kind Kind) {
-	me := Me()
+	me := GoroutineID()
 	t, ok := ctx.(*Task)
-	if !ok || t.worker == nil || t.worker.owner.Load() != me || !t.keepsSpares() {
+	if !ok || t.worker == nil || t.worker.owner.Load() != me || !t.canReserveRefs() {
 		j.Spawn(ctx, kind)
 		return
 	}
 	w := t.worker
 	// Any later abort of t sees the hold, so what t has cached is as true of j.
-	if t.holdAsOwner(); t.state.Load()&stopped == 0 {
-		j.clean.Init(t.clean.Load())
+	if t.addRefAsOwner(); t.state.Load()&aborted == 0 {
+		j.checkedEpoch.Init(t.checkedEpoch.Load())
 	}
 	j.state.Init(uint64(kind))
 	j.depth = max(t.depth, t.depth+1)
@@ -35,28 +35,28 @@ func (j *Job) Queue(ctx context.Context, kind Kind) {
 // happened to c since it was queued. It reports whether c has succeeded; if not, Await must follow.
 // A joined job that succeeds here is kept.
 func (c *Call[T]) RunAsChild(ctx context.Context) (succeeded bool) {
-	me, j := Me(), c.Job
+	me, j := GoroutineID(), c.Job
 	t, ok := ctx.(*Task)
 	if !ok || j.parent.Load() != t || j.env != t.env || j.extra.Load() != nil { // a recorded job has an extra
 		return false
 	}
 	w, waiting, inUse := t.worker, j.state.Load(), goid.StackInUse(me)
-	if waiting&^joined != queued || w == nil || w.owner.Load() != me || j.needsNewStack(inUse) || w.gauge.isStale(inUse) || !j.Clean() {
+	if waiting&^joined != queued || w == nil || w.owner.Load() != me || j.needsNewStack(inUse) || w.gauge.isStale(inUse) || !j.KnownLive() {
 		return false
 	}
 	running := waiting | claimed | needed
 	if w.futures.endsWith(j) {
-		running |= withdrawn
+		running |= dequeued
 	}
 	// The same step takes the holds that j's own children will need.
-	if !j.state.CompareAndSwap(waiting, running+holdBlock*oneHold) {
+	if !j.state.CompareAndSwap(waiting, running+refBlock*oneRef) {
 		return false
 	}
-	if running&withdrawn != 0 {
+	if running&dequeued != 0 {
 		w.futures.pop()
 	}
 	fn := c.fn
-	c.fn, j.worker, j.spareHolds = nil, w, holdBlock
+	c.fn, j.worker, j.reservedRefs = nil, w, refBlock
 	returned := false
 	defer func() {
 		if !returned {
@@ -69,11 +69,11 @@ func (c *Call[T]) RunAsChild(ctx context.Context) (succeeded bool) {
 	j.permit.Load().unlink()
 
 	// The swap succeeds only if j has no children left, and nobody has aborted it or waits for it.
-	if err != nil || w.pool.tally != nil || !j.state.CompareAndSwap(running+j.spare(), running|closed|settled) {
+	if err != nil || w.scheduler.counters != nil || !j.state.CompareAndSwap(running+j.reservedBits(), running|closed|committed) {
 		j.finish(err, nil, true)
 		return false
 	}
-	j.body, j.spareHolds = nil, 0
-	t.releaseAsOwner()
+	j.body, j.reservedRefs = nil, 0
+	t.dropRefAsOwner()
 	return true
 }

@@ -48,7 +48,7 @@ func (t *Task) asComputation() *Computation {
 
 // AsAsker returns ctx if it is an open task that this goroutine is running, and otherwise nil: the caller must then Enter.
 func AsAsker(ctx context.Context) *Task {
-	if t, ok := ctx.(*Task); ok && t.Mine() != nil && t.keepsSpares() {
+	if t, ok := ctx.(*Task); ok && t.OwnedWorker() != nil && t.canReserveRefs() {
 		return t
 	}
 	return nil
@@ -65,7 +65,7 @@ func (c *Computation) Begin(asker *Task, key Key) {
 	c.open(asker)
 	list := asker.askedList()
 	c.older = list.newest.Load()
-	if list.newest.Store(c); !asker.Clean() && asker.Ended() {
+	if list.newest.Store(c); !asker.KnownLive() && asker.Ended() {
 		abandon([]*askedList{list})
 	}
 }
@@ -79,10 +79,10 @@ func (c *Computation) End() {
 	asker.askedList().newest.Store(c.older)
 	c.status.Or(finished)
 	c.nudgeWaiters()
-	if held(c.state.Load() - c.spare()) {
+	if referenced(c.state.Load() - c.reservedBits()) {
 		c.Abort()
 	}
-	c.close(settled)
+	c.close(committed)
 	if c.Retreated() {
 		asker.awaitRequired()
 	}
@@ -90,7 +90,7 @@ func (c *Computation) End() {
 
 func (c *Computation) nudgeWaiters() {
 	for w := range c.waiters.all {
-		nudge(w.wake)
+		wakeUp(w.wake)
 	}
 }
 
@@ -117,8 +117,8 @@ func (e *env) forComputations() *env {
 	}
 	var pair [2]*env
 	for i := range pair {
-		pair[i] = newEnv(context.Background(), e.pool)
-		pair[i].values, pair[i].local, pair[i].tree.inComputation = e.values, e.local, true
+		pair[i] = newEnv(context.Background(), e.scheduler)
+		pair[i].values, pair[i].guard, pair[i].tree.inComputation = e.values, e.guard, true
 	}
 	pair[0].computations.Store(pair[1])
 	pair[1].computations.Store(pair[0])
@@ -135,10 +135,10 @@ func (t *Task) askedList() *askedList {
 	if c := t.asComputation(); c != nil {
 		return &c.asked
 	}
-	e := t.more()
+	e := t.ensureExtra()
 	if e.asked == nil {
 		e.asked = new(askedList)
-		t.watchFor(e.asked)
+		t.watchAskedList(e.asked)
 	}
 	return e.asked
 }
@@ -151,7 +151,7 @@ func abandon(lists []*askedList) {
 		lists = lists[:len(lists)-1]
 		for c := list.newest.Load(); c != nil; c = c.older {
 			if c.status.Or(askerEnded) < oneWaiter {
-				lists = append(append(lists, c.stopInTree(0, closed)...), &c.asked)
+				lists = append(append(lists, c.abortInTree(0, closed)...), &c.asked)
 			} else {
 				c.nudgeWaiters()
 			}
@@ -160,7 +160,7 @@ func abandon(lists []*askedList) {
 }
 
 // abort aborts c, whoever wants it.
-func (c *Computation) abort() { abandon(append(c.stopInTree(0, closed), &c.asked)) }
+func (c *Computation) abort() { abandon(append(c.abortInTree(0, closed), &c.asked)) }
 
 // dropWaiter counts one waiter fewer.
 func (c *Computation) dropWaiter() {

@@ -30,26 +30,26 @@ func (t *Task) Deadline() (time.Time, bool) {
 
 // Done implements [context.Context].
 func (t *Task) Done() <-chan struct{} {
-	s := t.signal()
+	s := t.loadDone()
 	if s == nil {
-		s = t.makeSignal()
+		s = t.makeDone()
 	}
-	t.updateSignal(s)
+	t.syncDone(s)
 	return s.ctx.Done()
 }
 
-// updateSignal ends s if t has ended, so that the two never disagree.
-func (t *Task) updateSignal(s *signal) {
+// syncDone ends s if t has ended, so that the two never disagree.
+func (t *Task) syncDone(s *doneChan) {
 	switch {
 	case s.ctx.Err() != nil:
-		if s.loose != nil {
+		if s.weak != nil {
 			s.cancel(nil) // which only waits for whoever ended it to reach the contexts that derive from it
 		}
 	case !t.Ended():
-	case t.state.Load()&(stopped|expired) != 0:
+	case t.state.Load()&(aborted|expired) != 0:
 		s.cancel(t.cause())
-	case s.loose != nil:
-		s.loose.follow()
+	case s.weak != nil:
+		s.weak.propagate()
 	default:
 		<-s.ctx.Done() // tree.outer is cancelling its children at this moment
 	}
@@ -57,17 +57,17 @@ func (t *Task) updateSignal(s *signal) {
 
 // Err implements [context.Context].
 func (t *Task) Err() error {
-	if s := t.signal(); s != nil {
-		t.updateSignal(s)
+	if s := t.loadDone(); s != nil {
+		t.syncDone(s)
 		return s.ctx.Err()
 	}
 	if !t.Ended() {
 		return nil
 	}
-	if s := t.signal(); s != nil { // made just now, so its channel may be open
-		t.updateSignal(s)
+	if s := t.loadDone(); s != nil { // made just now, so its channel may be open
+		t.syncDone(s)
 	}
-	if t.state.Load()&(stopped|expired) != 0 {
+	if t.state.Load()&(aborted|expired) != 0 {
 		return context.Canceled
 	}
 	return t.env.tree.outer.Err()
@@ -84,18 +84,18 @@ func (t *Task) Value(key any) any {
 	if key == labelKey {
 		return t.env.labels()
 	}
-	aborted := abortedContext.Value(key)
-	if aborted == nil {
+	ifAborted := abortedContext.Value(key)
+	if ifAborted == nil {
 		return t.env.values.Value(key)
 	}
-	if s := t.signal(); s != nil {
-		if s.loose != nil {
-			t.anchorSignal(s)
+	if s := t.loadDone(); s != nil {
+		if s.weak != nil {
+			t.retainDone(s)
 		}
 		return s.ctx.Value(key)
 	}
-	if t.lookUp()&stopped != 0 {
-		return aborted
+	if t.searchAncestors()&aborted != 0 {
+		return ifAborted
 	}
 	if outer := t.env.tree.outer; outer != nil {
 		return outer.Value(key)

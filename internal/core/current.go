@@ -32,7 +32,7 @@ func workerOf(me uintptr) *Worker {
 
 // register makes w the worker of goroutine me, the caller. A recorded worker only hides the one before it.
 func (w *Worker) register(me uintptr) {
-	if owner := me | w.pool.recorded; w.goroutine.Load() != owner {
+	if owner := me | w.scheduler.recorded; w.goroutine.Load() != owner {
 		w.goroutine.Store(owner)
 	}
 	if slot := &workers[hashOf(me, workerBits)]; slot.Load() != w {
@@ -45,7 +45,7 @@ func (w *Worker) register(me uintptr) {
 // unregister gives the calling goroutine back the worker that it had before w, if any.
 func (w *Worker) unregister() {
 	if w.shadowed != nil {
-		w.shadowed.register(Me())
+		w.shadowed.register(GoroutineID())
 		w.shadowed = nil
 	}
 	w.vacateSlot()

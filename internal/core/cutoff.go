@@ -23,15 +23,15 @@ func (w *Worker) learnFromCutOff() {
 		return
 	}
 	delay := cutOffFactor * (w.clock - w.cutOffRipeAt)
-	if w.cutOffRipeAt = 0; w.searchBegan != 0 && delay > w.pool.ripeningDelay() {
-		w.pool.delay.Store(uint64(delay))
+	if w.cutOffRipeAt = 0; w.searchBegan != 0 && delay > w.scheduler.ripeningDelay() {
+		w.scheduler.delay.Store(uint64(delay))
 	}
 }
 
-func (p *pool) ripeningDelay() time.Duration { return time.Duration(p.delay.Load()) }
+func (p *scheduler) ripeningDelay() time.Duration { return time.Duration(p.delay.Load()) }
 
 func (w *Worker) forgetCutOffs() {
-	if w.cutOffRipeAt = 0; w.pool.delay.Load() != 0 {
-		w.pool.delay.Store(0)
+	if w.cutOffRipeAt = 0; w.scheduler.delay.Load() != 0 {
+		w.scheduler.delay.Store(0)
 	}
 }

@@ -25,7 +25,7 @@ var ErrCycle = errors.New("tarai: a key of a memo table depends on itself")
 func (c *Computation) judgeCycle(t *Task) (retreat bool, err error) {
 	found := c.findCycle(t, func(*Task) bool { return true })
 	switch {
-	case found == nil && !c.worker.Mine():
+	case found == nil && !c.worker.isOwner():
 		return false, nil
 	case !isOnSerialPath(t):
 		return true, nil
@@ -39,7 +39,7 @@ func (c *Computation) judgeCycle(t *Task) (retreat bool, err error) {
 	}
 	for s := found; s != nil; s = s.previous {
 		if s.waiter != nil && !isOnSerialPath(s.bottom) {
-			nudge(s.waiter.wake)
+			wakeUp(s.waiter.wake)
 		}
 	}
 	return false, nil

@@ -14,7 +14,7 @@ const (
 // StackIsDeep reports whether the goroutine, which must own t, should fork through OnNewStack.
 func (t *Task) StackIsDeep() bool {
 	w := t.worker
-	return w.stackInUse() > deepStack && w.stacks < maxStacks && w.pool.recorded == 0
+	return w.stackInUse() > deepStack && w.stacks < maxStacks && w.scheduler.recorded == 0
 }
 
 // stackInUse may be called only by w's owner.
@@ -32,8 +32,8 @@ func (t *Task) OnNewStack(fn func()) {
 	inUse := int64(w.stackInUse())
 	w.gauge.earlier += inUse
 	go func() {
-		w.owner.Store(Me())
-		w.register(Me())
+		w.owner.Store(GoroutineID())
+		w.register(GoroutineID())
 		if guard != nil {
 			guard.Enter(t)
 		}
@@ -52,8 +52,8 @@ func (t *Task) OnNewStack(fn func()) {
 		returned = true
 	}()
 	f := <-done
-	w.owner.Store(Me())
-	w.register(Me())
+	w.owner.Store(GoroutineID())
+	w.register(GoroutineID())
 	w.stacks--
 	w.gauge.earlier -= inUse
 	if guard != nil {

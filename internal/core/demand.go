@@ -11,20 +11,20 @@ import "slices"
 // Whoever needs, keeps or reads a job does so first, and then reads the bit and the pool's waiters. So either
 // the waiter sees the change, or it is woken.
 
-func undecided(state uint64) bool { return state&(joined|needed|settled) == joined }
+func undecided(state uint64) bool { return state&(joined|needed|committed) == joined }
 
 // mark sets a bit that may make t required, and wakes the goroutines that wait for that. It returns the state before.
 func (t *Task) mark(bit uint64) uint64 {
 	state := t.state.Or(bit)
-	if state&(awaited|bit) == awaited {
+	if state&(hasDeepWaiter|bit) == hasDeepWaiter {
 		t.wakeDeepWaiters()
 	}
 	return state
 }
 
 func (t *Task) wakeDeepWaiters() {
-	for waiter := range t.env.pool.deep.waiters.all {
-		nudge(waiter.wake)
+	for waiter := range t.env.scheduler.deep.waiters.all {
+		wakeUp(waiter.wake)
 	}
 }
 
@@ -38,16 +38,16 @@ func (t *Task) addReader(reader *Task) *registryEntry[Task] {
 		if t.state.Load()&(joined|needed) == joined {
 			t.putInOrder(needed)
 		}
-	case reader == nil || reader.state.Load()&required != 0:
-		t.mark(required)
+	case reader == nil || reader.state.Load()&demanded != 0:
+		t.mark(demanded)
 	default:
 		mustList = true
 	}
 	if !mustList {
 		return nil
 	}
-	entry := t.more().readers.add(reader)
-	if t.state.Load()&awaited != 0 {
+	entry := t.ensureExtra().readers.add(reader)
+	if t.state.Load()&hasDeepWaiter != 0 {
 		t.wakeDeepWaiters()
 	}
 	return entry
@@ -81,7 +81,7 @@ func (d demand) then(t *Task) demand {
 
 // stack returns the bytes that d's chain holds, with the calling goroutine, which has so many in use.
 func (d demand) stack(inUse int64) int64 {
-	if d.last != nil && !d.last.Mine() {
+	if d.last != nil && !d.last.isOwner() {
 		inUse += d.last.gauge.held()
 	}
 	return d.before + inUse
@@ -106,7 +106,7 @@ type demandSearch struct {
 func (s *demandSearch) of(t *Task) demand {
 	d := demand{required: true}
 	var path []*Task
-	for ; t != nil && t.state.Load()&required == 0; t = t.parent.Load() {
+	for ; t != nil && t.state.Load()&demanded == 0; t = t.parent.Load() {
 		if known, ok := s.known[t]; ok {
 			d = known
 			break
@@ -115,7 +115,7 @@ func (s *demandSearch) of(t *Task) demand {
 	}
 	for _, t := range slices.Backward(path) {
 		if d = s.below(d, t); d.required {
-			t.state.Or(required)
+			t.state.Or(demanded)
 			s.stale = s.known != nil
 		} else if s.known != nil {
 			s.known[t] = d
@@ -127,11 +127,11 @@ func (s *demandSearch) of(t *Task) demand {
 // below returns the demand for t, given that for its parent.
 func (s *demandSearch) below(d demand, t *Task) demand {
 	state := t.state.Load()
-	if s.waiter != nil && state&(claimed|settled) == claimed && (!d.required || undecided(state)) {
-		s.waiter.register(t.env.pool)
-		state = t.state.Or(awaited)
+	if s.waiter != nil && state&(claimed|committed) == claimed && (!d.required || undecided(state)) {
+		s.waiter.register(t.env.scheduler)
+		state = t.state.Or(hasDeepWaiter)
 	}
-	if state&required != 0 || d.required && !undecided(state) {
+	if state&demanded != 0 || d.required && !undecided(state) {
 		return demand{required: true}
 	}
 	d.required = false

@@ -9,18 +9,18 @@
 // a failure to the left discards an operand too, and that decides how deep it may recurse.
 //
 //	task.go, lineage.go          a task's life; whether it is under discarded work
-//	holds.go                     counting a task's children without locked instructions
+//	refs.go                     counting a task's children without locked instructions
 //	abort.go, abortlog.go        raising and checking the abort flag
 //	context.go, locate.go        a task as a context.Context; finding it under wrappers
 //	outer.go, labels.go          a standard context's cancellation, and its pprof labels
-//	watch.go, loose.go           Done channels, made only on demand
+//	done.go, weakdone.go           Done channels, made only on demand
 //	job.go, latch.go             running a function once; waiting for it
 //	future.go, queue.go          futures, and the queue in which they wait
 //	child.go                     the short path for a future that its parent reads
 //	computation.go               a key of a memo table, which outlives its asker while others want it
 //	keywait.go, keysleep.go      waiting for such a key; whether the waiter lends its place
 //	cycle.go                     finding that a key waits for its waiter
-//	kept.go                      futures that wait in the queues of package pool
+//	executor.go                      futures that wait in the queues of package pool
 //	guard.go                     telling package pool when a handler's code runs
 //	elide.go, elideloop.go       the inlined test of whether a fork may be plain calls
 //	permit.go                    what that test reads, and how others interrupt it
@@ -32,7 +32,7 @@
 //	fork.go, stack.go            operands, and the stack on which they wait
 //	let.go                       the published fork of two operands
 //	loop.go, loopcell.go         the published loop whose items count in order
-//	crew.go, batch.go            its stolen items, if speculative and if needed
+//	orderedloop.go, batch.go            its stolen items, if speculative and if needed
 //	race.go, branchstack.go      the loop that the first find wins; the contexts of its caller's items
 //	bound.go, views.go           the best solution so far of a branch and bound; each task's view of it
 //	span.go, each.go, reduce.go  loops that are forked in halves
@@ -51,17 +51,17 @@
 //	registry.go                  the lock-free set of a job's readers, or of deep waiters
 //	panic.go, unread.go          carrying a panic to its reader, or reporting it
 //	origin.go, runtimeerror.go   finding the stack on which a panic began; showing it in a run-time error
-//	pool.go, worker.go           when workers start and retire; what they do between
+//	scheduler.go, worker.go           when workers start and retire; what they do between
 //	runnext.go                   getting a new worker onto a processor sooner
-//	board.go                     which workers may have something to steal
+//	steallist.go                     which workers may have something to steal
 //	leftmost.go, position.go     which waiting work an idle worker takes; serial order among stolen work
 //	offer.go, waitlist.go        stolen cells that wait for a worker; the list that keeps them in order
 //	slice.go, yield.go           time slices; giving a place to work further left
 //	cutoff.go                    leaving that order where cut-offs are local, as in a game tree
 //	unwinding.go                 reversing it while a result returns
 //	stall.go                     resuming yielders when one of them may hold a lock
-//	place.go                     lending a place
-//	monitor.go, spares.go        noticing blocked tasks; how many spare places they get
+//	slot.go                     lending a place
+//	monitor.go, extraslots.go        noticing blocked tasks; how many spare places they get
 //	enter.go, run.go             the way in from a plain context; limits and lifetimes
 //	schedule.go                  the schedules that a Run may choose
 //	breadthfirst.go              the queue of the breadth-first schedule
@@ -69,5 +69,5 @@
 //	recordedpermit.go            eliding the dense forks of a recording
 //	sample.go                    running discarded work for it, to see what that costs
 //	timeline.go                  what workers tell the profiler in a parallel run
-//	tally.go, tuning.go          a Run's counts; the constants
+//	counters.go, tuning.go          a Run's counts; the constants
 package core

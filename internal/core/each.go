@@ -139,7 +139,7 @@ func (e *each) run(f *publishedFork, lo, hi int) (done int, err error) {
 	}
 	if err == nil {
 		w.nextItem(&f.record, t)
-		w.pool.ready.noteStart()
+		w.scheduler.ready.noteStart()
 		err = e.runLast(t, done)
 	}
 	if ok = err == nil; ok {
@@ -179,7 +179,7 @@ func (e *each) claimAndRun(f *publishedFork, c *spanCell[int]) (done int, err er
 		if i == last {
 			return i, nil
 		}
-		if w.tick(t); !t.Clean() {
+		if w.tick(t); !t.KnownLive() {
 			if err := t.Check(); err != nil {
 				return i, err
 			}

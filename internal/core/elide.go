@@ -92,7 +92,7 @@ const maxWrappedStack = 4 << 10
 // It takes any context: a wrapped one, one that was kept from elsewhere, or nil. A fork under
 // a limit is never elided, since its operands would be handed the limit with the context.
 func UseWorkersPermit(ctx context.Context, site Site) bool {
-	me := Me()
+	me := GoroutineID()
 	w := workerOf(me)
 	if w == nil || ctx == nil {
 		return ctx != nil && profhook.Active() && useRecordedPermit(ctx, site, me)
@@ -105,7 +105,7 @@ func UseWorkersPermit(ctx context.Context, site Site) bool {
 		if p.placeWindows(me); t.Check() != nil { // the stack may have moved
 			return false
 		}
-	} else if depth > p.publishedDepth+maxWrappedStack || Ended(ctx) || beginsNewCall(ctx, w.pool) || LimitOf(ctx) != 0 {
+	} else if depth > p.publishedDepth+maxWrappedStack || Ended(ctx) || beginsNewCall(ctx, w.scheduler) || LimitOf(ctx) != 0 {
 		return false
 	}
 	p.forks--
@@ -114,7 +114,7 @@ func UseWorkersPermit(ctx context.Context, site Site) bool {
 
 // beginsNewCall reports whether ctx is plainly no task's, and is not the one that p was made for either.
 // A fork under it is a top-level call, whose operands need a task so that their futures share its workers.
-func beginsNewCall(ctx context.Context, p *pool) bool {
+func beginsNewCall(ctx context.Context, p *scheduler) bool {
 	switch reflect.TypeOf(ctx) {
 	case backgroundType, todoType, detachedType:
 		return !identical(ctx, p.origin)

@@ -8,7 +8,7 @@ import (
 // Owned returns ctx if it is a task on which this goroutine may fork, and otherwise
 // nil: the caller must then Enter. A goroutine that is being recorded owns no task in this sense.
 func Owned(ctx context.Context) *Task {
-	if t, ok := ctx.(*Task); ok && t.worker != nil && t.worker.owner.Load() == Me() {
+	if t, ok := ctx.(*Task); ok && t.worker != nil && t.worker.owner.Load() == GoroutineID() {
 		return t
 	}
 	return nil
@@ -17,7 +17,7 @@ func Owned(ctx context.Context) *Task {
 // Entry is a task that was made so that a combinator has one to fork on.
 type Entry struct {
 	Task
-	hired bool // its worker is its own
+	ownsWorker bool // its worker is its own
 }
 
 // Enter makes a task under ctx that this goroutine owns. The caller must defer Leave.
@@ -29,46 +29,46 @@ func enter(ctx context.Context, w *Worker) *Entry {
 	parent, env := locate(ctx)
 	e := new(Entry)
 	switch {
-	case w != nil && w.guard == nil && identical(ctx, w.pool.origin):
-		e.worker, env = w, w.pool.env
-	case env == nil || env.pool == nil: // a top-level call
+	case w != nil && w.guard == nil && identical(ctx, w.scheduler.origin):
+		e.worker, env = w, w.scheduler.env
+	case env == nil || env.scheduler == nil: // a top-level call
 		env = newRoot(ctx, env)
-		env.pool.origin, env.pool.env = ctx, env
-		env.pool.state.Init(oneRunning)
-		e.worker, e.hired = &env.pool.first, true
-		e.worker.hire(taskBehind(ctx), true)
-	case parent.Mine() != nil: // a wrapped context
+		env.scheduler.origin, env.scheduler.env = ctx, env
+		env.scheduler.state.Init(oneRunning)
+		e.worker, e.ownsWorker = &env.scheduler.first, true
+		e.worker.attach(taskBehind(ctx), true)
+	case parent.OwnedWorker() != nil: // a wrapped context
 		e.worker = parent.worker
-	case w != nil && w.pool == env.pool: // the context of another worker's task
+	case w != nil && w.scheduler == env.scheduler: // the context of another worker's task
 		e.worker = w
 	default: // a goroutine of the user's
-		e.worker, e.hired = env.pool.borrow(), true
-		e.worker.hire(parent, false)
+		e.worker, e.ownsWorker = env.scheduler.getWorker(), true
+		e.worker.attach(parent, false)
 	}
-	if e.env = env; e.hired && e.worker.shadowed == nil {
+	if e.env = env; e.ownsWorker && e.worker.shadowed == nil {
 		e.state.Init(optional)
 	}
 	e.open(parent)
 	return e
 }
 
-// Places returns how many tasks may run at once under t, not counting spares.
-func (t *Task) Places() int {
-	p := t.env.pool.limiting()
+// Slots returns how many tasks may run at once under t, not counting spares.
+func (t *Task) Slots() int {
+	p := t.env.scheduler.limiting()
 	if !p.fixed && p.recorded == 0 {
 		return runtime.GOMAXPROCS(0)
 	}
 	if p.isElastic() {
 		return p.client.limit.size
 	}
-	return int(p.places())
+	return int(p.slots())
 }
 
 // Leave ends the entry. Futures that were made under it go on.
 func (e *Entry) Leave() {
-	e.close(settled)
-	if e.hired {
-		e.worker.leave(e.env)
+	e.close(committed)
+	if e.ownsWorker {
+		e.worker.detach(e.env)
 	}
 }
 
@@ -86,8 +86,8 @@ func (b *Branch) Open(t *Task) {
 
 // Close ends b. It can still be aborted, until Keep.
 func (b *Branch) Close() {
-	if b.state.Load()&cut != 0 {
-		b.env.pool.tally.add(abortedWhileRunning)
+	if b.state.Load()&abortedSelf != 0 {
+		b.env.scheduler.counters.add(abortedWhileRunning)
 	}
 	b.close(0)
 }

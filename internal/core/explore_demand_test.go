@@ -40,7 +40,7 @@ func TestExploreDeepWaiterIsWoken(t *testing.T) {
 	for name, setUp := range map[string]func(root *Task, spec, future *Job) []func(){
 		"the speculation is needed": func(_ *Task, spec, _ *Job) []func() { return []func(){spec.need} },
 		"it has closed, and is kept": func(_ *Task, spec, _ *Job) []func() {
-			return []func(){func() { spec.close(0); spec.need(); spec.Keep() }}
+			return []func(){func() { spec.close(0); spec.need(); spec.Commit() }}
 		},
 		"the future is read from outside": func(_ *Task, _, future *Job) []func() {
 			return []func(){func() { future.addReader(nil) }}

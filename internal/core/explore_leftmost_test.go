@@ -49,9 +49,9 @@ func offerSpeculation(root *Task, fn func(context.Context) (int, error)) {
 func TestExploreOffers(t *testing.T) {
 	exhaust(t, "the owner joins as a thief lists and claims", []string{"owner 1", "thief 1"}, func(end func(...any)) {
 		root, runs, runner := openRoot(2), 0, "owner"
-		root.env.pool.state.Add(oneSearching) // the thief below
+		root.env.scheduler.state.Add(oneSearching) // the thief below
 		offerSpeculation(root, func(context.Context) (int, error) { runs++; return 0, nil })
-		thief := root.env.pool.borrow()
+		thief := root.env.scheduler.getWorker()
 		together(func() { end(runner, " ", runs) },
 			func() {
 				var s survey
@@ -72,10 +72,10 @@ func TestExploreOffers(t *testing.T) {
 	})
 	exhaust(t, "an offer is listed as the searcher retires", []string{"ran"}, func(end func(...any)) {
 		root, ran := openRoot(2), make(chan struct{})
-		p := root.env.pool
+		p := root.env.scheduler
 		p.state.Add(oneRunning + oneSearching)
 		offerSpeculation(root, func(context.Context) (int, error) { close(ran); return 0, nil })
-		explore.Go(func() { p.giveUp(oneRunning+oneSearching, root.env) })
+		explore.Go(func() { p.release(oneRunning+oneSearching, root.env) })
 		var s survey
 		s.visit(root.worker, false)
 		s.finish(p, root.env)

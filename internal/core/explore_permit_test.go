@@ -62,8 +62,8 @@ func TestExploreGrantAgainstAbort(t *testing.T) {
 		top := child(root)
 		left, right := child(top), child(top)
 		p, grantP := withPermit(root.worker)
-		other := root.env.pool.borrow()
-		other.hire(nil, false)
+		other := root.env.scheduler.getWorker()
+		other.attach(nil, false)
 		q, grantQ := withPermit(other)
 		grantP(root) // this leaves a free entry in the tree's list
 		root.worker.releasePermit()
@@ -74,7 +74,7 @@ func TestExploreGrantAgainstAbort(t *testing.T) {
 func TestExploreGrantAgainstASearcher(t *testing.T) {
 	for name, searcher := range map[string]func(root *Task){
 		"that has not been started": func(*Task) {},
-		"that retires":              func(root *Task) { root.env.pool.signal(root.env) },
+		"that retires":              func(root *Task) { root.env.scheduler.notify(root.env) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			// Nothing waits for an interrupt, so the permits are looked at once every goroutine has ended.

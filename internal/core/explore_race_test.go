@@ -38,12 +38,12 @@ func (s scriptedItems) Function() any          { return nil }
 // runStolen runs a loop of n items whose rest is stolen. The thief is then joined by others.
 func runStolen(kind LoopKind, n int, newStep func() Step[int, int], collect func(int)) (int, bool, error) {
 	root := openRoot(4)
-	pool := root.env.pool
+	pool := root.env.scheduler
 	pool.state.Add(oneSearching) // so that nobody is started
-	items, thief := scriptedItems{make(chan struct{}), make(chan struct{}), newStep}, pool.borrow()
+	items, thief := scriptedItems{make(chan struct{}), make(chan struct{}), newStep}, pool.getWorker()
 	explore.Go(func() {
 		<-items.offered
-		thief.hire(nil, false)
+		thief.attach(nil, false)
 		j := jobOf(root.worker.steal(true))
 		close(items.stolen)
 		pool.state.Sub(oneSearching)
@@ -141,10 +141,10 @@ func TestExploreBranchIsReopenedSafely(t *testing.T) {
 		child := &Task{env: parent.env}
 		together(func() {
 			s.close(true)
-			if !held(parent.state.Load()) {
+			if !referenced(parent.state.Load()) {
 				explore.Fail("the child does not hold the parent")
 			}
-			if child.close(settled); held(parent.state.Load()) {
+			if child.close(committed); referenced(parent.state.Load()) {
 				explore.Fail("a hold on the parent is left")
 			}
 			end(map[bool]string{true: "reopened", false: "new"}[b == kept])

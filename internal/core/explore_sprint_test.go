@@ -22,7 +22,7 @@ func TestExploreSprint(t *testing.T) {
 	}
 	// offer returns a loop whose items but the first are on t's private stack.
 	offer := func(t *Task, body eachBody) (*each, *spanCell[int]) {
-		t.worker.pool.state.Add(oneSearching) // so that nobody is started
+		t.worker.scheduler.state.Add(oneSearching) // so that nobody is started
 		t.worker.gate.Init(0)
 		e := &each{body: body}
 		return e, offerSpan[int](t, e, 1, n)

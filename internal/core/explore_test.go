@@ -137,7 +137,7 @@ func TestExploreSpan(t *testing.T) {
 			fence.Buffer(100)
 			root, ran, stolenFrom := openRoot(2), 0, 0
 			w := root.worker
-			w.pool.state.Add(oneSearching) // so that nobody is started
+			w.scheduler.state.Add(oneSearching) // so that nobody is started
 			w.gate.Init(gate)
 			e := &each{body: indexBody(func(context.Context, int) error { ran++; return nil })}
 			c := offerSpan(root, e, 1, 4)
@@ -159,25 +159,25 @@ func TestExploreSpan(t *testing.T) {
 		root := openRoot(1)
 		left, right := &Task{env: root.env}, &Task{env: root.env}
 		ps.enlist(left, 1)
-		together(func() { end(left.Discarded(), right.Discarded()) },
+		together(func() { end(left.AbortedItself(), right.AbortedItself()) },
 			func() { ps.enlist(right, 2) }, func() { ps.failAt(1) }, func() { ps.failAt(2) })
 	})
 }
 
 func TestExploreBoard(t *testing.T) {
 	exhaust(t, "a worker gets work while it is swept", []string{"1"}, func(end func(...any)) {
-		p := newRoot(context.Background(), nil).pool
+		p := newRoot(context.Background(), nil).scheduler
 		p.state.Init(oneSearching)
-		w, other, front := p.borrow(), p.borrow(), p.borrow()
+		w, other, front := p.getWorker(), p.getWorker(), p.getWorker()
 		pushJob(other)
-		p.board.list(other)
+		p.stealList.list(other)
 		pushJob(w)
-		p.board.list(w)
-		p.board.list(front)
+		p.stealList.list(w)
+		p.stealList.list(front)
 		w.futures.claimOldest()
 		together(func() {
 			n := 0
-			for l := p.board.front.Load(); l != nil; l = l.next.Load() {
+			for l := p.stealList.front.Load(); l != nil; l = l.next.Load() {
 				if l.worker == w {
 					n++
 				}
@@ -185,7 +185,7 @@ func TestExploreBoard(t *testing.T) {
 			end(n)
 		},
 			func() { pushJob(w); w.announce(nil) },
-			func() { p.board.hasWork() },
+			func() { p.stealList.hasWork() },
 		)
 	})
 }
@@ -218,7 +218,7 @@ func TestExploreFuture(t *testing.T) {
 	}
 	runIt := func(f *Call[int]) {
 		if f.claim() {
-			f.run(f.env.pool.borrow(), false)
+			f.run(f.env.scheduler.getWorker(), false)
 		}
 	}
 	race := func(name string, want []string, parties ...func(*Call[int])) {
@@ -229,7 +229,7 @@ func TestExploreFuture(t *testing.T) {
 				bound = append(bound, func() { party(f) })
 			}
 			together(func() {
-				if held(root.state.Load()) {
+				if referenced(root.state.Load()) {
 					explore.Fail("the parent is still held")
 				}
 				end(*runs, " ", result(background, f))
@@ -237,7 +237,7 @@ func TestExploreFuture(t *testing.T) {
 		})
 	}
 	const skipped, stopped, succeeded = "0 0 tarai: aborted", "1 0 tarai: aborted", "1 7 <nil>"
-	cancel, wait := (*Call[int]).Cancel, func(f *Call[int]) { f.Wait(nil) }
+	cancel, wait := (*Call[int]).AbortFuture, func(f *Call[int]) { f.Wait(nil) }
 	race("run against Abort", []string{skipped, stopped, succeeded}, runIt, cancel)
 	race("two runners and a waiter", []string{succeeded}, runIt, runIt, wait)
 	race("Abort and a waiter", []string{skipped}, cancel, wait)
@@ -250,7 +250,7 @@ func TestExploreFuture(t *testing.T) {
 		together(func() { end(first, second, " ", got) },
 			func() { first = p.Resolve(1, nil) },
 			func() { second = p.Resolve(2, nil) },
-			func() { p.Cancel(); got = result(background, p) })
+			func() { p.AbortFuture(); got = result(background, p) })
 	})
 }
 
@@ -292,7 +292,7 @@ func TestExploreAbortTree(t *testing.T) {
 		var done <-chan struct{}
 		together(func() { end(isClosed(done)) },
 			func() { done = c.Done() },
-			func() { link.close(settled) },
+			func() { link.close(committed) },
 			top.Abort)
 	})
 	exhaust(t, "a chain finishes in any order", []string{"false"}, func(end func(...any)) {
@@ -302,12 +302,12 @@ func TestExploreAbortTree(t *testing.T) {
 		c := child(b)
 		last := child(c)
 		together(func() {
-			if !held(root.state.Load()) {
+			if !referenced(root.state.Load()) {
 				explore.Fail("the root was let go too early")
 			}
-			last.close(settled)
-			end(held(root.state.Load()))
-		}, func() { a.close(settled) }, func() { b.close(settled) }, func() { c.close(settled) })
+			last.close(committed)
+			end(referenced(root.state.Load()))
+		}, func() { a.close(committed) }, func() { b.close(committed) }, func() { c.close(committed) })
 	})
 }
 
@@ -321,23 +321,23 @@ func TestExplorePool(t *testing.T) {
 	}
 	exhaust(t, "work arrives as the searcher retires", []string{"ran"}, func(end func(...any)) {
 		root, ran := openRoot(2), make(chan struct{})
-		root.env.pool.signal(root.env)
+		root.env.scheduler.notify(root.env)
 		spawn(root, signalling(ran))
 		<-ran
 		end("ran")
 	})
 	exhaust(t, "work arrives as the only place is lent", []string{"ran"}, func(end func(...any)) {
 		root, ran := openRoot(1), make(chan struct{})
-		together(func() { <-ran; end("ran") }, func() { spawn(root, signalling(ran)) }, func() { root.lend() })
+		together(func() { <-ran; end("ran") }, func() { spawn(root, signalling(ran)) }, func() { root.releaseSlot() })
 	})
 	exhaust(t, "a fork is joined as the thief arrives", []string{"true 1", "false 1"}, func(end func(...any)) {
 		root, runs := openRoot(2), 0
-		root.env.pool.state.Add(oneSearching) // the thief below
+		root.env.scheduler.state.Add(oneSearching) // the thief below
 		offerFunc(root, &Func[struct{}, bool]{Plain: func(context.Context) (bool, error) {
 			runs++
 			return true, nil
 		}}, 0)
-		thief := root.env.pool.borrow()
+		thief := root.env.scheduler.getWorker()
 		explore.Go(func() {
 			if op := root.worker.steal(false); op != nil {
 				jobOf(op).run(thief, false)
@@ -363,10 +363,10 @@ func TestExplorePool(t *testing.T) {
 	})
 	exhaust(t, "loans race with the end of the job", []string{"1"}, func(end func(...any)) {
 		root := openRoot(1)
-		p := root.env.pool
+		p := root.env.scheduler
 		together(func() { end(running(p.state.Load())) },
 			func() { Blocking(root, func() {}) },
 			func() { Blocking(root, func() {}) },
-			func() { root.worker.cancelLoans(0) })
+			func() { root.worker.cancelHandoffs(0) })
 	})
 }

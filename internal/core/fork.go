@@ -40,7 +40,7 @@ func jobOf(op Operand) *Job {
 	}
 	j := op.promote()
 	j.env = c.Parent.env
-	j.state.Add(claimed | joined | promoted)
+	j.state.Add(claimed | joined | fromCell)
 	j.open(c.Parent)
 	if !c.job.CompareAndSwap(nil, j) {
 		j.close(0)
@@ -126,19 +126,19 @@ func (w *Worker) discard(i uint32) {
 	if j := w.TakeBack(i); j != nil {
 		w.beginUnwinding(op.header())
 		j.Abort()
-		j.Dismiss(op.header().Parent)
+		j.AwaitDiscarded(op.header().Parent)
 		w.vacate(i)
 		return
 	}
 	op.Clear()
-	w.pool.tally.add(abortedBeforeStart)
+	w.scheduler.counters.add(abortedBeforeStart)
 }
 
 // Collect waits for the job of the stolen cell i, and returns its outcome.
 func Collect[R any](t *Task, i uint32, j *Job) (R, error) {
 	j.need()
 	j.Wait(t)
-	j.Keep()
+	j.Commit()
 	call := j.body.(*Call[R])
 	t.worker.vacate(i)
 	return call.Result(t)

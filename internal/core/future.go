@@ -26,10 +26,10 @@ const (
 
 // Spawn makes j a child of ctx, and has it run.
 func (j *Job) Spawn(ctx context.Context, kind Kind) {
-	if k, ok := ctx.(*Kept); ok {
-		j.more().keeper = k.Keeper
-		j.Prepare(k.Context, Immediate|Kind(kept))
-		k.Keeper.Keep(j)
+	if k, ok := ctx.(*WithExecutor); ok {
+		j.ensureExtra().executor = k.Executor
+		j.Prepare(k.Context, Immediate|Kind(hasExecutor))
+		k.Executor.Submit(j)
 		return
 	}
 	j.Prepare(ctx, kind)
@@ -42,14 +42,14 @@ func (j *Job) Prepare(ctx context.Context, kind Kind) {
 		j.record(ctx, kind)
 	}
 	parent, env := locate(ctx)
-	if env == nil || env.pool == nil {
+	if env == nil || env.scheduler == nil {
 		// A top-level call: a goroutine, and the first worker of a pool of its own.
 		env = newRoot(ctx, env)
-		env.pool.maker = goid.Get()
+		env.scheduler.maker = goid.Get()
 		if kind&Queued != 0 {
 			kind ^= Kind(queued | topLevel)
 		}
-		j.worker = &env.pool.first
+		j.worker = &env.scheduler.first
 	}
 	j.env = env
 	j.state.Init(uint64(kind))
@@ -62,15 +62,15 @@ func (j *Job) Submit() {
 		if j.Ended() {
 			j.skipIfUnclaimed()
 		} else {
-			j.env.pool.vigil.rise()
+			j.env.scheduler.detector.addActive()
 			atom.Go(j.runStarted)
 		}
 		return
 	}
-	if w := j.parent.Load().worker; w != nil && w.Mine() {
+	if w := j.parent.Load().worker; w != nil && w.isOwner() {
 		w.enqueue(j)
 	} else {
-		j.env.pool.submit(j)
+		j.env.scheduler.submit(j)
 	}
 }
 
@@ -83,29 +83,29 @@ func (j *Job) skipIfUnclaimed() {
 // RunAlone runs, unless it was aborted, a job that has this goroutine to itself.
 func (j *Job) RunAlone() { j.runAlone(nil) }
 
-func (j *Job) runStarted() { j.runAlone(j.env.pool.vigil) }
+func (j *Job) runStarted() { j.runAlone(j.env.scheduler.detector) }
 
-func (j *Job) runAlone(expecting *vigil) {
+func (j *Job) runAlone(expecting *deadlockDetector) {
 	if j.claim() {
 		j.runHere(false, expecting)
 	} else {
-		expecting.fall()
+		expecting.removeActive()
 	}
 }
 
 // runHere makes this goroutine a worker for as long as the claimed job j runs. expecting is
 // the vigil that counted the goroutine when that was started, or nil.
-func (j *Job) runHere(read bool, expecting *vigil) {
-	w, p := j.worker, j.env.pool
+func (j *Job) runHere(read bool, expecting *deadlockDetector) {
+	w, p := j.worker, j.env.scheduler
 	if w == nil {
-		w = p.borrow()
+		w = p.getWorker()
 	}
-	w.hire(nil, j.state.Load()&topLevel != 0)
-	expecting.fall() // it now counts as w's owner
-	if w.seated {
+	w.attach(nil, j.state.Load()&topLevel != 0)
+	expecting.removeActive() // it now counts as w's owner
+	if w.holdsSlot {
 		p.state.Add(oneRunning)
 	}
-	defer w.leave(j.env)
+	defer w.detach(j.env)
 	j.runOutermost(w, read)
 }
 
@@ -123,17 +123,17 @@ func (j *Job) launchOrSkip() {
 	if j.Ended() {
 		j.skip()
 	} else {
-		j.env.pool.launch(j)
+		j.env.scheduler.launch(j)
 	}
 }
 
-// Started gets j started, and returns a channel that is closed when it has finished.
-func (j *Job) Started() <-chan struct{} {
+// StartAndWatch gets j started, and returns a channel that is closed when it has finished.
+func (j *Job) StartAndWatch() <-chan struct{} {
 	if th := j.recorder(); th != nil {
 		th.Watch(j.recordedAs)
 	}
 	j.start()
-	if k := j.keeper(); k != nil {
+	if k := j.executor(); k != nil {
 		if done := k.Watch(); done != nil {
 			return done
 		}
@@ -158,7 +158,7 @@ func (j *Job) Await(ctx context.Context) error {
 	} else if j.state.Load()&(topLevel|claimed) == topLevel {
 		j.runTopLevel(ctx)
 	}
-	if j.state.Load()&(closed|latched|kept) == closed {
+	if j.state.Load()&(closed|hasWaiter|hasExecutor) == closed {
 		return nil
 	}
 	return j.park(ctx)
@@ -170,7 +170,7 @@ func (j *Job) beginRead(ctx context.Context) *registryEntry[Task] {
 	if reader == nil {
 		return j.addReader(nil)
 	}
-	if w := reader.Mine(); w != nil {
+	if w := reader.OwnedWorker(); w != nil {
 		w.followReader(reader)
 	}
 	entry := j.addReader(reader)
@@ -179,14 +179,14 @@ func (j *Job) beginRead(ctx context.Context) *registryEntry[Task] {
 }
 
 func (j *Job) park(ctx context.Context) error {
-	wrapper, inside := ctx.(Inside)
+	wrapper, inside := ctx.(ExpectedPromise)
 	if inside {
 		ctx = wrapper.Context
 	}
 	if !j.Closed() && profhook.Active() {
 		j.endSampleOutside()
 	}
-	if k := j.keeper(); k != nil {
+	if k := j.executor(); k != nil {
 		if err := k.Await(ctx); err != nil {
 			return err
 		}
@@ -200,7 +200,7 @@ func (j *Job) park(ctx context.Context) error {
 	if j.start() || !j.closesSoon() {
 		waiter := taskBehind(ctx)
 		waiter.countWaiter(1)
-		j.sleep(waiter, j.whenClosed(), ctx.Done(), j.napOf(ctx, waiter, inside))
+		j.sleep(waiter, j.whenClosed(), ctx.Done(), j.blockedWaitFor(ctx, waiter, inside))
 		waiter.countWaiter(-1)
 		if !j.Closed() {
 			return context.Cause(ctx)
@@ -223,7 +223,7 @@ func (j *Job) claimForReader(ctx context.Context) *Worker {
 		}
 	}
 	w := reader.worker
-	if w == nil || !w.Mine() || w.pool != j.env.pool || j.needsNewStack(w.stackInUse()) || !w.futures.claim(j) {
+	if w == nil || !w.isOwner() || w.scheduler != j.env.scheduler || j.needsNewStack(w.stackInUse()) || !w.futures.claim(j) {
 		return nil
 	}
 	return w
@@ -254,7 +254,7 @@ func (j *Job) distantReader(ctx context.Context) *Task {
 
 // runTopLevel runs the top-level job j, if this goroutine made it and is ahead of the one it started.
 func (j *Job) runTopLevel(ctx context.Context) {
-	if j.env.pool.maker == goid.Get() && j.endsWith(ctx) && j.claim() {
+	if j.env.scheduler.maker == goid.Get() && j.endsWith(ctx) && j.claim() {
 		j.runHere(true, nil)
 	}
 }
@@ -285,17 +285,17 @@ func sameContext(a, b context.Context) bool {
 	return reflect.ValueOf(a).Kind() == reflect.Pointer && a == b
 }
 
-// Cancel is a future's Abort.
-func (j *Job) Cancel() {
+// AbortFuture is a future's Abort.
+func (j *Job) AbortFuture() {
 	if profhook.Active() {
 		j.recordAbort(nil)
 	}
 	// Nothing can be under a job that is still waiting, so one step both aborts and claims it.
-	if j.state.Load() == queued && j.Clean() && j.state.CompareAndSwap(queued, queued|claimed|stopped|cut|disowned) {
+	if j.state.Load() == queued && j.KnownLive() && j.state.CompareAndSwap(queued, queued|claimed|aborted|abortedSelf|abortedAsFuture) {
 		j.skip()
 		return
 	}
-	j.stop(disowned, closed)
+	j.abortWith(abortedAsFuture, closed)
 	if j.state.Load()&claimed == 0 {
 		j.skipIfUnclaimed()
 	} else if f := j.failure(); f != nil {
@@ -307,7 +307,7 @@ func (j *Job) Cancel() {
 // itself. If so, that is all that its readers hear.
 func (j *Job) failFuture(f *failure, read bool) (aborted bool) {
 	cause := j.Check()
-	j.returnSpareHolds()
+	j.returnReservedRefs()
 	j.Abort()
 	switch {
 	case cause == ErrAborted: //nolint:errorlint // the abort itself, not a cause that wraps one
@@ -318,8 +318,8 @@ func (j *Job) failFuture(f *failure, read bool) (aborted bool) {
 		if !read && !f.goexit {
 			j.reportUnlessRead(f)
 		}
-		j.more().failure.Store(f)
-		if j.state.Load()&disowned != 0 {
+		j.ensureExtra().failure.Store(f)
+		if j.state.Load()&abortedAsFuture != 0 {
 			f.drop() // Cancel may have looked for it too early
 		}
 	}
@@ -341,8 +341,8 @@ func (c *Call[T]) Resolve(value T, err error) bool {
 	}
 	c.value, c.body = value, nil
 	if th := profhook.Current(); th != nil {
-		c.more().future.Store(new(th.Resolve(c.result())))
+		c.ensureExtra().future.Store(new(th.Resolve(c.result())))
 	}
-	c.closeWith(err, settled)
+	c.closeWith(err, committed)
 	return true
 }

@@ -64,7 +64,7 @@ func (w *Worker) inheritAllowance(from *Task) {
 	g, allowance := &w.gauge, int64(firstAllowance)
 	switch {
 	case !from.running() || from.worker == nil || from.worker == w:
-	case from.worker.Mine(): // a nested Run
+	case from.worker.isOwner(): // a nested Run
 		allowance, g.earlier = from.worker.gauge.allowance(), from.worker.gauge.earlier
 	default:
 		allowance = from.worker.gauge.allowance() - from.worker.gauge.held()
@@ -88,7 +88,7 @@ func (w *Worker) resetGauge(parent *Task) {
 func (w *Worker) awaitRoomToStart(j *Job) {
 	j.worker = w
 	w.resetGauge(j.parent.Load())
-	if w.followReader(&j.Task); w.gauge.allowance() < gaugeStep && j.state.Load()&promoted == 0 {
+	if w.followReader(&j.Task); w.gauge.allowance() < gaugeStep && j.state.Load()&fromCell == 0 {
 		w.measureStack(&j.Task, w.stackInUse())
 	}
 }
@@ -107,13 +107,13 @@ func (w *Worker) followReader(t *Task) {
 
 // limitStack may wait, if this goroutine has gone past its allowance. t is the task behind ctx.
 func (t *Task) limitStack(ctx context.Context) {
-	depth := goid.StackInUse(Me())
-	if w := t.Mine(); w != nil {
+	depth := goid.StackInUse(GoroutineID())
+	if w := t.OwnedWorker(); w != nil {
 		if w.gauge.isStale(depth) {
 			w.measureStack(ctx, depth)
 		}
 	} else if inUse := int64(depth); inUse > firstAllowance {
-		if allowance := &t.more().guestAllowance; inUse > allowance.Load() {
+		if allowance := &t.ensureExtra().guestAllowance; inUse > allowance.Load() {
 			allowance.Store(inUse + awaitRoom(ctx, inUse))
 		}
 	}

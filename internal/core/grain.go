@@ -30,7 +30,7 @@ func (w *Worker) countPublished() *permit {
 	w.forks++
 	p := w.permit.Load()
 	if p == nil {
-		if w.forks >= sampleEvery && w.pool.schedule != BreadthFirst && (w.pool.recorded == 0 || currentSample() != nil) {
+		if w.forks >= sampleEvery && w.scheduler.schedule != BreadthFirst && (w.scheduler.recorded == 0 || currentSample() != nil) {
 			p = newPermit()
 			p.sampledAt, p.sampledForks, p.sampledSteals = now(), w.forks, w.stolenCells
 			w.permit.Store(p)

@@ -34,10 +34,10 @@ type GuardedEntry struct {
 // Under the entry, Local returns guard.
 func EnterOn(parent, host *Task, guard Guard) *GuardedEntry {
 	e, values := new(GuardedEntry), parent.env.values
-	if parent.env.local != nil {
+	if parent.env.guard != nil {
 		values = unwrap(values) // or a chain of entries would be a chain of values too
 	}
-	e.env = &env{values: context.WithValue(values, localKey{}, guard), tree: parent.env.tree, pool: parent.env.pool, local: guard}
+	e.env = &env{values: context.WithValue(values, localKey{}, guard), tree: parent.env.tree, scheduler: parent.env.scheduler, guard: guard}
 	e.worker = host.worker
 	e.outer, e.worker.guard = e.worker.guard, guard
 	e.open(parent)
@@ -52,10 +52,10 @@ func (e *GuardedEntry) Leave() {
 
 type localKey struct{}
 
-// Local returns the guard of the nearest EnterOn above ctx, or nil.
-func Local(ctx context.Context) Guard {
-	if t, ok := ctx.(*Task); ok && t.env.local != nil {
-		return t.env.local
+// GuardOf returns the guard of the nearest EnterOn above ctx, or nil.
+func GuardOf(ctx context.Context) Guard {
+	if t, ok := ctx.(*Task); ok && t.env.guard != nil {
+		return t.env.guard
 	}
 	guard, _ := ctx.Value(localKey{}).(Guard)
 	return guard
@@ -63,7 +63,7 @@ func Local(ctx context.Context) Guard {
 
 // guard returns the one that covers this goroutine, if it is running t.
 func (t *Task) guard() Guard {
-	if t == nil || t.Mine() == nil {
+	if t == nil || t.OwnedWorker() == nil {
 		return nil
 	}
 	return t.worker.guard

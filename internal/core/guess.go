@@ -86,7 +86,7 @@ func (w *Worker) nextOperand(f *forkRecord, t *Task) {
 		if w.guessTinyItems(f, t) {
 			p.widen(f.site, 0)
 		}
-	case size <= p.small && p.hasSites && w.mayGuess(p) && (w.hasWaitingCell() || w.pool.allBusy() || w.pool.offers.first() != nil):
+	case size <= p.small && p.hasSites && w.mayGuess(p) && (w.hasWaitingCell() || w.scheduler.allBusy() || w.scheduler.offers.first() != nil):
 		p.kind = operandGuess
 		w.grant(p, t, f.depth, permitFactor*int32(p.small), false)
 	default:
@@ -163,14 +163,14 @@ func (w *Worker) guessSeries(p *permit, f *forkRecord, t *Task) {
 		return
 	}
 	p.kind = seriesGuess
-	w.grant(p, t, f.depth, permitFactor*int32(p.small), !w.pool.allBusy())
+	w.grant(p, t, f.depth, permitFactor*int32(p.small), !w.scheduler.allBusy())
 }
 
 // isTinyChain counts f as a link of a right-deep chain, and reports whether enough of those were tiny.
 // It takes more of them if a wrong guess would keep a worker idle.
 func (w *Worker) isTinyChain(p *permit, f *forkRecord) bool {
 	links := itemSample
-	if w.pool.allBusy() {
+	if w.scheduler.allBusy() {
 		links = sampleEvery
 	}
 	return f.site != NoSite && p.chain.count(Speculative, links, 0)
@@ -189,14 +189,14 @@ func (w *Worker) guessTinyItems(f *forkRecord, t *Task) bool {
 		p.widen(f.site, 0)
 	}
 	p.kind = operandGuess
-	w.grant(p, t, f.depth, permitFactor*maxSmall, !w.pool.allBusy())
+	w.grant(p, t, f.depth, permitFactor*maxSmall, !w.scheduler.allBusy())
 	return true
 }
 
 // allBusy reports whether no worker is searching and none can be started, or one waits for a token.
-func (p *pool) allBusy() bool {
+func (p *scheduler) allBusy() bool {
 	for ; p != nil; p = p.host {
-		if state := p.state.Load(); running(state)-searching(state) >= p.places() || p.client.hasWaiter() {
+		if state := p.state.Load(); running(state)-searching(state) >= p.slots() || p.client.hasWaiter() {
 			return true
 		}
 	}

@@ -72,9 +72,9 @@ const (
 func (w *Worker) beginSharing() {
 	outer := w.shadowed
 	if outer == nil && w.caller != nil {
-		outer = w.caller.Mine()
+		outer = w.caller.OwnedWorker()
 	}
-	switch c := w.pool.client; {
+	switch c := w.scheduler.client; {
 	case outer != nil && outer.holder != nil && (c == nil || c.limit == outer.holder.client.limit):
 		w.holder, w.outer = outer.holder, outer
 	case c != nil:
@@ -85,8 +85,8 @@ func (w *Worker) beginSharing() {
 	h := w.holder
 	h.worker.Store(w)
 	w.checkAt, w.stride, w.checked = 0, 1, 0
-	if w.tookToken = w.seated && w.pool.client != nil && !h.needsToken; w.tookToken {
-		w.takeToken(w.pool.root)
+	if w.tookToken = w.holdsSlot && w.scheduler.client != nil && !h.needsToken; w.tookToken {
+		w.takeToken(w.scheduler.root)
 	}
 }
 
@@ -124,7 +124,7 @@ func (w *Worker) awaitToken(t *Task) {
 	if t != nil && t.env.tree.outer != nil {
 		nestedDone = t.env.tree.outer.Done()
 	}
-	if h.client.limit.await(h, cmp.Or(w.pool.client, h.client).done, nestedDone); !h.held.Load() {
+	if h.client.limit.await(h, cmp.Or(w.scheduler.client, h.client).done, nestedDone); !h.held.Load() {
 		w.summoned.Store(true) // its next checkpoint may be in work that has not been cancelled
 	}
 }
@@ -140,14 +140,14 @@ type tokenLoan struct {
 	acquired int // holder's, when the token was lent
 }
 
-// lendToken frees the token of this goroutine, which is about to wait under t. t may be nil, or another goroutine's.
-func (t *Task) lendToken() tokenLoan {
+// releaseToken frees the token of this goroutine, which is about to wait under t. t may be nil, or another goroutine's.
+func (t *Task) releaseToken() tokenLoan {
 	if !anySharedLimit.Load() {
 		return tokenLoan{}
 	}
-	w := workerOf(Me())
+	w := workerOf(GoroutineID())
 	if w == nil && t != nil {
-		w = t.Mine()
+		w = t.OwnedWorker()
 	}
 	if w == nil || w.holder == nil {
 		return tokenLoan{}

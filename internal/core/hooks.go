@@ -103,7 +103,7 @@ func runRecorded[X, R any, I Items[X, R]](f *publishedFork, kind LoopKind, xs []
 // A loop that is batched has a site, so its items do not need their indexes.
 func runItems[X, R any, I Items[X, R]](t *Task, xs []X, items *I, collect func(R), end *loopEnd[R]) int {
 	for i, x := range xs {
-		if !t.Clean() {
+		if !t.KnownLive() {
 			if end.err = t.Check(); end.err != nil {
 				return i
 			}
@@ -153,7 +153,7 @@ func (fn indexBody) batch(t *Task, i, hi int) (int, error) {
 		if err := fn(t, i); err != nil {
 			return i, err
 		}
-		if i++; i == hi || !t.Clean() {
+		if i++; i == hi || !t.KnownLive() {
 			return i, nil
 		}
 	}
@@ -164,7 +164,7 @@ func (m *mapBody[X, R]) batch(t *Task, i, hi int) (_ int, err error) {
 		if results[i], err = fn(t, xs[i]); err != nil {
 			return i, err
 		}
-		if i++; i == hi || !t.Clean() {
+		if i++; i == hi || !t.KnownLive() {
 			return i, nil
 		}
 	}
@@ -181,7 +181,7 @@ func (r *reduction[X, R]) runBatch(t *Task, lo, hi int, reached *int) (R, error)
 // serially is node with plain calls.
 func (r *reduction[X, R]) serially(t *Task, lo, hi int, reached *int) (value R, err error) {
 	if hi-lo <= r.run {
-		if *reached = hi - 1; !t.Clean() {
+		if *reached = hi - 1; !t.KnownLive() {
 			if err = t.Check(); err != nil {
 				return value, err
 			}

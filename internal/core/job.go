@@ -64,7 +64,7 @@ func (c *Call[T]) result() any   { return profhook.Value(c.value) }
 
 // Result returns what the closed job returned, or goes on with its panic or Goexit.
 func (c *Call[T]) Result(reader context.Context) (T, error) {
-	if c.Plain() {
+	if c.HasPlainValue() {
 		return c.value, nil
 	}
 	if c.state.Load()&hasView != 0 {
@@ -76,11 +76,11 @@ func (c *Call[T]) Result(reader context.Context) (T, error) {
 	return c.value, c.err()
 }
 
-// Plain reports whether the closed job has only a value to give: it has not Failed, and has no view of a Bound.
-func (j *Job) Plain() bool { return j.state.Load()&(failed|hasView) == 0 }
+// HasPlainValue reports whether the closed job has only a value to give: it has not Failed, and has no view of a Bound.
+func (j *Job) HasPlainValue() bool { return j.state.Load()&(failed|hasView) == 0 }
 
-// Success is Result for a job that is Plain.
-func (c *Call[T]) Success() T { return c.value }
+// PlainValue is Result for a job that is Plain.
+func (c *Call[T]) PlainValue() T { return c.value }
 
 // Failed reports whether the closed job gave an error, panicked or called Goexit.
 func (j *Job) Failed() bool { return j.state.Load()&failed != 0 }
@@ -100,7 +100,7 @@ func (j *Job) err() error {
 func (j *Job) closeWith(err error, bits uint64) {
 	if err != nil {
 		if bits |= failed; err != ErrAborted { //nolint:errorlint // that one itself
-			j.more().err = err
+			j.ensureExtra().err = err
 		}
 	}
 	j.close(bits)
@@ -115,7 +115,7 @@ func (j *Job) claim() bool { return j.state.Or(claimed)&claimed == 0 }
 // to take the result, so a panic cannot go unheard.
 func (j *Job) run(w *Worker, read bool) {
 	j.worker = w
-	if !j.Clean() && j.Ended() {
+	if !j.KnownLive() && j.Ended() {
 		j.skip()
 		return
 	}
@@ -129,17 +129,17 @@ func (j *Job) run(w *Worker, read bool) {
 	}()
 	err := j.body.call()
 	returned = true
-	if err != nil || j.state.Load()&joined != 0 || w.pool.tally != nil {
+	if err != nil || j.state.Load()&joined != 0 || w.scheduler.counters != nil {
 		j.finish(err, nil, read)
 		return
 	}
 	j.body = nil
-	j.close(settled)
+	j.close(committed)
 }
 
 func (j *Job) finish(err error, f *failure, read bool) {
 	state := j.state.Load()
-	if tally := j.env.pool.tally; tally != nil && state&plumbing == 0 && j.Ended() {
+	if tally := j.env.scheduler.counters; tally != nil && state&internalJob == 0 && j.Ended() {
 		tally.add(abortedWhileRunning)
 	}
 	switch {
@@ -148,14 +148,14 @@ func (j *Job) finish(err error, f *failure, read bool) {
 			err, f = ErrAborted, nil
 		}
 	case f != nil:
-		j.more().failure.Store(f)
+		j.ensureExtra().failure.Store(f)
 	}
-	if state&promoted == 0 {
+	if state&fromCell == 0 {
 		j.body = nil
 	}
 	var bits uint64
 	if state&joined == 0 {
-		bits |= settled
+		bits |= committed
 	}
 	if f != nil {
 		bits |= failed
@@ -167,14 +167,14 @@ func (j *Job) finish(err error, f *failure, read bool) {
 func (j *Job) skip() {
 	j.body.forget()
 	state := j.state.Load()
-	if state&promoted == 0 {
+	if state&fromCell == 0 {
 		j.body = nil
 	}
-	if p := j.env.pool; p != nil && state&plumbing == 0 {
-		p.tally.add(abortedBeforeStart)
+	if p := j.env.scheduler; p != nil && state&internalJob == 0 {
+		p.counters.add(abortedBeforeStart)
 	}
 	j.closeWith(j.cause(), 0)
-	if k := j.keeper(); k != nil {
+	if k := j.executor(); k != nil {
 		k.Skipped()
 	}
 }
@@ -189,8 +189,8 @@ func (j *Job) need() {
 	}
 }
 
-// Fail aborts what the closed, joined job j has made, without discarding j itself.
-func (j *Job) Fail() { j.stop(disowned, 0) }
+// AbortChildren aborts what the closed, joined job j has made, without discarding j itself.
+func (j *Job) AbortChildren() { j.abortWith(abortedAsFuture, 0) }
 
 // Discard aborts the joined job j, and the futures under it even if it has closed.
 func (j *Job) Discard() {
@@ -201,14 +201,14 @@ func (j *Job) Discard() {
 	j.skipIfUnclaimed()
 }
 
-// Dismiss waits for the discarded job j to stop, and drops its panic if it had one.
-func (j *Job) Dismiss(waiter *Task) {
+// AwaitDiscarded waits for the discarded job j to stop, and drops its panic if it had one.
+func (j *Job) AwaitDiscarded(waiter *Task) {
 	j.Wait(waiter)
 	j.dropPanic(j.failure())
 }
 
 func (j *Job) dropPanic(f *failure) {
 	if f != nil && !f.goexit {
-		j.env.pool.tally.add(droppedPanics)
+		j.env.scheduler.counters.add(droppedPanics)
 	}
 }

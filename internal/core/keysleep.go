@@ -27,10 +27,10 @@ type keyWaits struct {
 // keySleepers counts those of the process.
 var keySleepers atomic.Int32
 
-func (t *Task) keyWaits() *keyWaits { return &t.env.pool.outermost().keyWaits }
+func (t *Task) keyWaits() *keyWaits { return &t.env.scheduler.outermost().keyWaits }
 
 // outermost returns the pool in which p's workers take their places.
-func (p *pool) outermost() *pool {
+func (p *scheduler) outermost() *scheduler {
 	for p.host != nil {
 		p = p.host
 	}
@@ -41,9 +41,9 @@ func (p *pool) outermost() *pool {
 func (t *Task) sleepForKey(wake <-chan struct{}, isOver func(nudged bool) bool) {
 	t.countWaiter(1)
 	defer t.countWaiter(-1)
-	t.pauseAndLend(nil, func(*loan) {
-		p, began := t.env.pool.outermost(), now()
-		count, lent := &p.keyWaits.keeping, (*loan)(nil)
+	t.waitReleasing(nil, func(*slotHandoff) {
+		p, began := t.env.scheduler.outermost(), now()
+		count, lent := &p.keyWaits.keeping, (*slotHandoff)(nil)
 		count.Add(1)
 		defer func() {
 			lent.end()
@@ -53,16 +53,16 @@ func (t *Task) sleepForKey(wake <-chan struct{}, isOver func(nudged bool) bool) 
 			count.Add(-1)
 			count = &p.keyWaits.lending
 			count.Add(1)
-			lent = t.lend()
+			lent = t.releaseSlot()
 		}
-		if p.keyWaits.lending.Load()/lendersPerPlace < p.places() || t.env.pool.hasParkedWork() {
+		if p.keyWaits.lending.Load()/lendersPerPlace < p.slots() || t.env.scheduler.hasParkedWork() {
 			lend()
 		}
 		t.lookUntil(wake, func(nudged bool) bool {
 			if isOver(nudged) {
 				return true
 			}
-			if count == &p.keyWaits.keeping && (t.env.pool.hasParkedWork() || p.needsKeptPlace(now()-began)) {
+			if count == &p.keyWaits.keeping && (t.env.scheduler.hasParkedWork() || p.needsKeptPlace(now()-began)) {
 				lend()
 			}
 			return false
@@ -70,10 +70,10 @@ func (t *Task) sleepForKey(wake <-chan struct{}, isOver func(nudged bool) bool) 
 	})
 }
 
-func (p *pool) hasParkedWork() bool { return p.yielders.count.Load() > 0 || p.ready.inUse() }
+func (p *scheduler) hasParkedWork() bool { return p.yielders.count.Load() > 0 || p.ready.inUse() }
 
 // needsKeptPlace reports whether a sleeper that has kept its place for so long should lend it.
-func (p *pool) needsKeptPlace(kept time.Duration) bool {
+func (p *scheduler) needsKeptPlace(kept time.Duration) bool {
 	onlySleepers := running(p.state.Load()) <= p.keyWaits.keeping.Load()
 	return kept >= maxKeep || onlySleepers && kept >= keepPerLender*time.Duration(p.keyWaits.lending.Load()) || ProcessIsIdle()
 }

@@ -26,7 +26,7 @@ const maxHoldUp = time.Second
 // Await returns when t is to look for c's key again, or else the error of a cycle. cyclic says whether c's table has had one.
 func (c *Computation) Await(t *Task, cyclic *atomic.Bool) error {
 	c.status.Add(oneWaiter)
-	onOwnStack := c.worker.Mine()
+	onOwnStack := c.worker.isOwner()
 	if !onOwnStack && c.finishesSoon() {
 		return nil // the count of a finished computation no longer matters
 	}
@@ -43,7 +43,7 @@ func (c *Computation) finishesSoon() bool {
 		if c.isFinished() {
 			return true
 		}
-		pause()
+		spinBriefly()
 	}
 	return false
 }
@@ -60,7 +60,7 @@ func (w *keyWaiter) wait(onOwnStack bool) {
 	if c.isFinished() || onOwnStack && w.isOnCycle() || w.cyclic.Load() && t.keyWaits().ration(w.isOnCycle) {
 		return
 	}
-	guard, owner := Local(t), Local(&c.Task)
+	guard, owner := GuardOf(t), GuardOf(&c.Task)
 	if guard == nil || owner == nil || owner == guard {
 		t.sleepForKey(w.wake, w.isOver)
 		return

@@ -17,7 +17,7 @@ var alreadyClosed = func() chan struct{} {
 }()
 
 func (t *Task) latch() chan struct{} {
-	e := t.more()
+	e := t.ensureExtra()
 	if e.latch.Load() == nil {
 		c := make(chan struct{})
 		e.latch.CompareAndSwap(nil, &c)
@@ -30,13 +30,13 @@ func (j *Job) whenClosed() <-chan struct{} {
 	for {
 		state := j.state.Load()
 		switch {
-		case state&latched != 0:
+		case state&hasWaiter != 0:
 			return j.latch()
 		case state&closed != 0:
 			return alreadyClosed
 		}
 		latch := j.latch()
-		if j.state.CompareAndSwap(state, state|latched) {
+		if j.state.CompareAndSwap(state, state|hasWaiter) {
 			return latch
 		}
 	}
@@ -49,17 +49,17 @@ func (j *Job) closesSoon() bool {
 	switch state := j.state.Load(); {
 	case state&claimed == 0:
 		return false // its goroutine is most likely queued behind this one
-	case state&promoted == 0:
+	case state&fromCell == 0:
 		looks /= 8 // it may be waiting for I/O, or for this processor
 	}
 	for look := range looks {
 		if j.Closed() {
 			return true
 		}
-		if p := j.env.pool; p == nil || look > 0 && p.hasWork() {
+		if p := j.env.scheduler; p == nil || look > 0 && p.hasWork() {
 			break
 		}
-		pause()
+		spinBriefly()
 	}
 	return false
 }
@@ -70,18 +70,18 @@ func (j *Job) Wait(waiter *Task) {
 	if th := j.recorder(); th != nil {
 		j.recordWait(th, func() { j.Wait(waiter) })
 	} else if !j.closesSoon() {
-		j.sleep(waiter, j.whenClosed(), nil, j.napOf(nil, waiter, false)) //nolint:staticcheck // a join has no reader
+		j.sleep(waiter, j.whenClosed(), nil, j.blockedWaitFor(nil, waiter, false)) //nolint:staticcheck // a join has no reader
 	}
 }
 
 // sleep lends the waiter's place until t's latch, or the other channel, is closed.
-func (t *Task) sleep(waiter *Task, latch, other <-chan struct{}, n *nap) {
+func (t *Task) sleep(waiter *Task, latch, other <-chan struct{}, n *blockedWait) {
 	atom.Read(t)
 	if isClosed(latch) {
 		return
 	}
-	waiter.pauseDuring(func(loan *loan) {
-		slot := &t.more().loan
+	waiter.waitWithoutSlot(func(loan *slotHandoff) {
+		slot := &t.ensureExtra().handoff
 		slot.Store(loan)
 		atom.Read(t)
 		n.begin()
@@ -94,21 +94,21 @@ func (t *Task) sleep(waiter *Task, latch, other <-chan struct{}, n *nap) {
 	})
 }
 
-// pauseDuring calls wait, which runs none of the user's code, and lends t's place meanwhile. t may be nil.
-func (t *Task) pauseDuring(wait func(*loan)) { t.pauseAndLend(t, wait) }
+// waitWithoutSlot calls wait, which runs none of the user's code, and lends t's place meanwhile. t may be nil.
+func (t *Task) waitWithoutSlot(wait func(*slotHandoff)) { t.waitReleasing(t, wait) }
 
-// pauseAndLend is pauseDuring, except that it lends the place of lender, which is t or nil.
-func (t *Task) pauseAndLend(lender *Task, wait func(*loan)) {
+// waitReleasing is waitWithoutSlot, except that it lends the place of lender, which is t or nil.
+func (t *Task) waitReleasing(lender *Task, wait func(*slotHandoff)) {
 	if timeline := timelineOf(t); timeline != nil {
 		timeline.Pause()
 		defer timeline.Resume()
 	}
-	defer t.lendToken().end() // after the guard, which may wait too
+	defer t.releaseToken().end() // after the guard, which may wait too
 	if guard := t.guard(); guard != nil {
 		guard.Leave()
 		defer guard.Enter(t)
 	}
-	loan := lender.lend()
+	loan := lender.releaseSlot()
 	wait(loan)
 	loan.end()
 }
@@ -117,13 +117,13 @@ func (t *Task) pauseAndLend(lender *Task, wait func(*loan)) {
 // thief who wakes its joiner retires, rather than start one task too many.
 func (t *Task) wake() {
 	latch := t.latch()
-	t.more().loan.Load().end()
+	t.ensureExtra().handoff.Load().end()
 	atom.Write(t)
 	close(latch)
 }
 
-// nudge wakes the receiver of c, which has room for one value, or else keeps it from sleeping next time.
-func nudge(c chan<- struct{}) {
+// wakeUp wakes the receiver of c, which has room for one value, or else keeps it from sleeping next time.
+func wakeUp(c chan<- struct{}) {
 	select {
 	case c <- struct{}{}:
 	default:
@@ -139,10 +139,10 @@ func isClosed(c <-chan struct{}) bool {
 	}
 }
 
-// pause burns about a tenth of a microsecond without touching shared memory.
+// spinBriefly burns about a tenth of a microsecond without touching shared memory.
 //
 //go:noinline
-func pause() {
+func spinBriefly() {
 	var local atomic.Int32
 	for range 256 {
 		local.Load()

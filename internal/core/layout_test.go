@@ -17,7 +17,7 @@ func TestWhatAForkWritesHasCacheLinesToItself(t *testing.T) {
 	size := unsafe.Offsetof(w.stack) + unsafe.Offsetof(w.size)
 	assert.GreaterOrEqual(t, min(size, unsafe.Sizeof(w)-size), line)
 	assert.GreaterOrEqual(t, unsafe.Sizeof(w)-unsafe.Offsetof(w.futures)-unsafe.Sizeof(w.futures), line)
-	assert.GreaterOrEqual(t, unsafe.Sizeof(tree{})-unsafe.Sizeof(tree{}.epoch), line)
+	assert.GreaterOrEqual(t, unsafe.Sizeof(abortTree{})-unsafe.Sizeof(abortTree{}.epoch), line)
 
 	// Cells of one size lie side by side, whichever workers own them.
 	var fn funcCell[int, int]

@@ -12,7 +12,7 @@ import "time"
 // left has taken as long as it has waited, and operands of one fork are often alike. So an operand is ripe once
 // it has waited for one quantum, and others are taken only if nothing is ripe.
 
-func (p *pool) isRipe(o offer, s *survey) bool {
+func (p *scheduler) isRipe(o offer, s *survey) bool {
 	return !o.isOrdered() || s.time()-o.ripeAt >= p.ripeningDelay()
 }
 
@@ -36,8 +36,8 @@ func (s *survey) visit(victim *Worker, force bool) (_ offer, found bool) {
 		if o.isCertain() {
 			return o, true
 		}
-		victim.pool.listOffer(o)
-		if s.listed = true; !o.isOrdered() || !victim.pool.isRipe(o, s) {
+		victim.scheduler.listOffer(o)
+		if s.listed = true; !o.isOrdered() || !victim.scheduler.isRipe(o, s) {
 			break
 		}
 	}
@@ -45,14 +45,14 @@ func (s *survey) visit(victim *Worker, force bool) (_ offer, found bool) {
 }
 
 // finish announces the offers that were listed.
-func (s *survey) finish(p *pool, from *env) {
+func (s *survey) finish(p *scheduler, from *env) {
 	if s.listed && p.offers.first() != nil {
-		p.signal(from)
+		p.notify(from)
 	}
 }
 
 // bestOffer returns the leftmost offer that is ripe, or else the oldest, or nil. While p is unwinding, only certain ones are ripe.
-func (p *pool) bestOffer(s *survey) (best *waitEntry[offer], ripe bool) {
+func (p *scheduler) bestOffer(s *survey) (best *waitEntry[offer], ripe bool) {
 	unwinding, rightmost := p.isUnwinding(), p.prefersRightmost()
 	for e := range p.offers.all() {
 		if e.order == nil || !unwinding && p.isRipe(e.value, s) {
@@ -66,7 +66,7 @@ func (p *pool) bestOffer(s *survey) (best *waitEntry[offer], ripe bool) {
 }
 
 // choose returns the offer or the yielder that should go next, or neither.
-func (p *pool) choose(s *survey) (*waitEntry[offer], *waitEntry[yielder]) {
+func (p *scheduler) choose(s *survey) (*waitEntry[offer], *waitEntry[yielder]) {
 	e, ripe := p.bestOffer(s)
 	if !ripe && p.prefersRightmost() {
 		if y := p.yielders.last(); y != nil && (e == nil || e.order.before(y.order)) {
@@ -80,7 +80,7 @@ func (p *pool) choose(s *survey) (*waitEntry[offer], *waitEntry[yielder]) {
 
 // takeLeftmost claims the leftmost waiting work. That is a job for w, or a worker that is to have w's place.
 func (w *Worker) takeLeftmost(s *survey) (*Job, *yielder) {
-	p := w.pool
+	p := w.scheduler
 	for {
 		switch e, y := p.choose(s); {
 		case y != nil:
@@ -97,8 +97,8 @@ func (w *Worker) takeLeftmost(s *survey) (*Job, *yielder) {
 
 // hasWorkBefore reports whether certain work is waiting, or ripe work to the left of w's.
 func (w *Worker) hasWorkBefore(t *Task) bool {
-	p, s := w.pool, survey{at: w.clock}
-	p.board.visit(w.jobs, func(victim *Worker) bool {
+	p, s := w.scheduler, survey{at: w.clock}
+	p.stealList.visit(w.jobs, func(victim *Worker) bool {
 		if victim == w {
 			return false
 		}

@@ -17,7 +17,7 @@ type Func[X, R any] struct {
 
 // Call calls f, on a new stack if this one is deep and ctx is a task that this goroutine owns.
 func (f *Func[X, R]) Call(ctx context.Context) (R, error) {
-	if goid.StackInUse(Me()) > deepStack {
+	if goid.StackInUse(GoroutineID()) > deepStack {
 		if t := Owned(ctx); t != nil && t.StackIsDeep() {
 			return f.callOnNewStack(t)
 		}

@@ -41,7 +41,7 @@ func findLimit(ctx context.Context) int {
 // LimitedKind returns how the items of a limited call under t start. They take no place, so that items
 // which block reach the limit at once, unless the user has limited the places too.
 func (t *Task) LimitedKind() Kind {
-	if t.env.pool.limiting().fixed {
+	if t.env.scheduler.limiting().fixed {
 		return Queued
 	}
 	return Immediate
@@ -74,7 +74,7 @@ func (s *Semaphore) TryAcquire() bool {
 func (s *Semaphore) Release() {
 	if s != nil {
 		s.free.Add(1)
-		nudge(s.released)
+		wakeUp(s.released)
 	}
 }
 
@@ -84,7 +84,7 @@ func (s *Semaphore) AwaitRelease(t *Task) {
 		th.Pause(false)
 		defer th.Resume(nil, false)
 	}
-	t.pauseDuring(func(*loan) {
+	t.waitWithoutSlot(func(*slotHandoff) {
 		select {
 		case <-s.released:
 		case <-t.Done():

@@ -64,7 +64,7 @@ func (it *limitedItem[X, R]) function() any { return it.step }
 func (it *limitedItem[X, R]) result() any   { return nil }
 
 func newLimitedLoop[X, R any](t *Task, limit int, xs []X, items Items[X, R]) *limitedLoop[X, R] {
-	return &limitedLoop[X, R]{task: t, items: items, xs: OffStack(xs), limit: limit, kind: t.LimitedKind(), procs: t.Places(), end: len(xs)}
+	return &limitedLoop[X, R]{task: t, items: items, xs: OffStack(xs), limit: limit, kind: t.LimitedKind(), procs: t.Slots(), end: len(xs)}
 }
 
 // runLimited is runPublished for a loop with a limit. It runs all of the loop, and returns how many items succeeded.
@@ -184,7 +184,7 @@ func (l *limitedLoop[X, R]) unlockAndRecruit() {
 		return
 	}
 	helper := NewCall(l.help).Job
-	helper.Prepare(l.task, l.kind|Raced|Kind(plumbing))
+	helper.Prepare(l.task, l.kind|Raced|Kind(internalJob))
 	if len(l.helpers) == cap(l.helpers) {
 		l.helpers = slices.DeleteFunc(l.helpers, (*Job).Closed)
 		l.helpers = slices.Grow(l.helpers, len(l.helpers))
@@ -246,7 +246,7 @@ func (l *limitedLoop[X, R]) join(it *limitedItem[X, R]) (value R, last bool, err
 		it.dropPanic(it.failure())
 		return value, false, nil
 	}
-	it.Keep()
+	it.Commit()
 	if f := it.failure(); f != nil {
 		f.raise()
 	}
@@ -261,7 +261,7 @@ func (l *limitedLoop[X, R]) discardRest() {
 		if it == l.winner { // the caller's own item has panicked
 			it.Abort()
 		}
-		it.Dismiss(l.task)
+		it.AwaitDiscarded(l.task)
 	}
 	for _, helper := range l.helpers {
 		l.awaitHelper(helper)

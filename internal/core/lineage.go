@@ -22,7 +22,9 @@ func (f Fate) Discarded() bool {
 	return f.discarded || f.Child != nil && isDiscard(f.Child.state.Load())
 }
 
-func isDiscard(state uint64) bool { return state&(cut|joined|disowned) == cut|joined }
+func isDiscard(state uint64) bool {
+	return state&(abortedSelf|joined|abortedAsFuture) == abortedSelf|joined
+}
 
 // Of returns the fate of t.
 func (l *Lineage) Of(t *Task) (fate Fate) {
@@ -44,7 +46,7 @@ func (l *Lineage) Of(t *Task) (fate Fate) {
 		} else if isDiscard(state) {
 			fate.discarded = true
 		}
-		if state&joined != 0 && (state&(settled|disowned) == 0 || isDiscard(state)) {
+		if state&joined != 0 && (state&(committed|abortedAsFuture) == 0 || isDiscard(state)) {
 			fate.Undecided = t
 		}
 		if l.known != nil {

@@ -10,11 +10,11 @@ import (
 // env is what a task shares with its descendants, down to the next context that a
 // user wraps or the next Run.
 type env struct {
-	values context.Context // the nearest context above that is not a task
-	tree   *tree
-	pool   *pool // nil for a flag outside any call
+	values    context.Context // the nearest context above that is not a task
+	tree      *abortTree
+	scheduler *scheduler // nil for a flag outside any call
 
-	local Guard // see Local
+	guard Guard // see Local
 
 	labelled atomic.Pointer[any] // see labels
 
@@ -22,19 +22,19 @@ type env struct {
 }
 
 // newEnv makes the env of a task whose context has no task behind it.
-func newEnv(ctx context.Context, p *pool) *env {
+func newEnv(ctx context.Context, p *scheduler) *env {
 	both := new(struct {
 		env  env
-		tree tree
+		tree abortTree
 	})
 	both.tree.init(outerOf(ctx))
-	both.env.values, both.env.tree, both.env.pool = ctx, &both.tree, p
+	both.env.values, both.env.tree, both.env.scheduler = ctx, &both.tree, p
 	return &both.env
 }
 
-func (tr *tree) init(outer context.Context) {
+func (tr *abortTree) init(outer context.Context) {
 	tr.epoch.Init(firstEpoch)
-	tr.outer, tr.alarm = outer, alarmOf(outer)
+	tr.outer, tr.cancelWord = outer, alarmOf(outer)
 }
 
 // outerOf returns the context to ask whether ctx has ended, or nil if it never will.
@@ -43,8 +43,8 @@ func outerOf(ctx context.Context) context.Context {
 		return nil
 	}
 	ctx = stripValues(ctx)
-	if looseSignals.Load() > 0 {
-		return withRelay(ctx)
+	if treesWithWeakDone.Load() > 0 {
+		return withSync(ctx)
 	}
 	return ctx
 }
@@ -61,14 +61,14 @@ func locate(ctx context.Context) (*Task, *env) {
 	}
 	bare := stripValues(ctx)
 	if bare == context.Context(t) || t.sharesDone(bare) {
-		return t, &env{values: ctx, tree: t.env.tree, pool: t.env.pool}
+		return t, &env{values: ctx, tree: t.env.tree, scheduler: t.env.scheduler}
 	}
 	for layer := bare; layer != nil && layer != context.Context(t); layer = stripValues(unwrap(layer)) {
 		if layer.Done() == nil {
 			return nil, nil
 		}
 	}
-	e := newEnv(ctx, t.env.pool)
+	e := newEnv(ctx, t.env.scheduler)
 	e.tree.inComputation = t.env.tree.inComputation
 	return t, e
 }
@@ -76,14 +76,14 @@ func locate(ctx context.Context) (*Task, *env) {
 // sharesDone reports whether ctx is a wrapper that leaves t's cancellation as it is.
 func (t *Task) sharesDone(ctx context.Context) bool {
 	done := ctx.Done()
-	s := t.signal()
+	s := t.loadDone()
 	return s != nil && done == s.ctx.Done()
 }
 
 // IsUnderTask reports whether ctx is derived from a task's context, detached or not. A flag alone is no task.
 func IsUnderTask(ctx context.Context) bool {
 	t := taskBehind(ctx)
-	for t != nil && t.env.pool == nil {
+	for t != nil && t.env.scheduler == nil {
 		t = taskBehind(t.env.values)
 	}
 	return t != nil

@@ -226,7 +226,7 @@ func runPublished[X, R any, I Items[X, R]](f *publishedFork, own *Task, style lo
 // joinLoop waits for the job j, which has the stolen rest of t's loop. If the thieves have given
 // some items back, it returns the index of the first.
 func joinLoop[X, R any](t *Task, depth uint32, j *Job, collect func(R), end *loopEnd[R]) (next int) {
-	if c, ok := j.body.(*crew[X, R]); ok {
+	if c, ok := j.body.(*orderedLoop[X, R]); ok {
 		return c.join(t, depth, collect, end)
 	}
 	end.err = j.body.(*batch[X, R]).join(t, depth, collect)

@@ -37,7 +37,7 @@ func (c *loopCell[X, R, I]) function() any { return c.items.Function() }
 
 func (c *loopCell[X, R, I]) Clear() {
 	if j := c.job.Load(); j != nil && c.style.kind.isSpeculative() {
-		j.body.(*crew[X, R]).dropPanics()
+		j.body.(*orderedLoop[X, R]).dropPanics()
 	}
 	var zero I
 	clear(c.copied)

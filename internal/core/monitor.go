@@ -31,7 +31,7 @@ const (
 	maxBlockedThreads = 2000 // in the whole process
 )
 
-func (p *pool) startMonitor(from *env) {
+func (p *scheduler) startMonitor(from *env) {
 	wake := make(chan struct{}, 1)
 	if p.monitor.wake.CompareAndSwap(nil, &wake) {
 		go p.watch(wake, from)
@@ -41,12 +41,12 @@ func (p *pool) startMonitor(from *env) {
 // nudge has the monitor look at once, so that it does not outlive the work.
 func (m *monitor) nudge() {
 	if wake := m.wake.Load(); wake != nil {
-		nudge(*wake)
+		wakeUp(*wake)
 	}
 }
 
 func (w *Worker) showLife() {
-	m := &w.pool.monitor
+	m := &w.scheduler.monitor
 	if beat := m.beat.Load(); beat != w.beat {
 		w.beat, w.signsLeft = beat, manySigns
 		m.live.Inc()
@@ -57,7 +57,7 @@ func (w *Worker) showLife() {
 	}
 }
 
-func (p *pool) watch(wake <-chan struct{}, from *env) {
+func (p *scheduler) watch(wake <-chan struct{}, from *env) {
 	policy := sparePolicy{tick: 2 * minTick}
 	for p.hasWork() {
 		timer := time.NewTimer(policy.tick)
@@ -67,7 +67,7 @@ func (p *pool) watch(wake <-chan struct{}, from *env) {
 		case <-timer.C:
 			if p.hasWork() {
 				p.adjust(&policy)
-				p.signal(from)
+				p.notify(from)
 			}
 		}
 	}
@@ -76,6 +76,6 @@ func (p *pool) watch(wake <-chan struct{}, from *env) {
 	}
 	p.monitor.wake.Store(nil)
 	if p.hasWork() {
-		p.signal(from)
+		p.notify(from)
 	}
 }

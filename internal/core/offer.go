@@ -46,7 +46,7 @@ func (o offer) isOrdered() bool { return o.ripeAt != 0 }
 func (o offer) isCertain() bool { return !o.isOrdered() && o.position.isCertain() }
 
 // listOffer makes o waiting work. The caller must then see to it that somebody comes for it.
-func (p *pool) listOffer(o offer) {
+func (p *scheduler) listOffer(o offer) {
 	e := &waitEntry[offer]{value: o}
 	certain := o.isCertain()
 	if o.operand.header().offer.CompareAndSwap(nil, e) && !certain {
@@ -74,7 +74,7 @@ func (w *Worker) accept(o offer) *Job {
 	}
 	w.stolen = o.operand
 	w.beginAt(o.position)
-	w.pool.tally.add(stolen)
-	w.pool.ready.noteStart()
+	w.scheduler.counters.add(stolen)
+	w.scheduler.ready.noteStart()
 	return j
 }

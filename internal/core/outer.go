@@ -68,7 +68,7 @@ func alarmOf(ctx context.Context) alarm {
 	if ctx == nil {
 		return &fixed.silent
 	}
-	if _, late := ctx.(*relay); late || cancelType == nil {
+	if _, late := ctx.(*syncedContext); late || cancelType == nil {
 		return &fixed.ringing
 	}
 	// This is how the context package itself finds the context that ends another.

@@ -98,7 +98,7 @@ func (w *Worker) grant(p *permit, t *Task, depth uintptr, forks int32, timed boo
 	if p.timed.Load() != timed {
 		p.timed.Store(timed)
 	}
-	p.alarm.Store(t.env.tree.alarm)
+	p.alarm.Store(t.env.tree.cancelWord)
 	// An owner who elides would not answer a thief's request for a private stack.
 	w.share()
 	w.shared = 0
@@ -142,7 +142,7 @@ func (w *Worker) countElided(p *permit) {
 	if n := p.granted - left; n > 0 {
 		p.granted, p.used = left, true
 		w.forks += uint64(n)
-		w.pool.tally.addMany(elided, int(n))
+		w.scheduler.counters.addMany(elided, int(n))
 	}
 }
 
@@ -171,7 +171,7 @@ func (p *permit) unlink() {
 func (p *permit) unlinkTask() {
 	p.task.permit.Store(nil)
 	p.entry.permit.Store(nil)
-	if alarm := p.task.env.tree.alarm; alarm != &fixed.silent {
+	if alarm := p.task.env.tree.cancelWord; alarm != &fixed.silent {
 		p.alarm.CompareAndSwap(alarm, &fixed.silent)
 	}
 	p.task, p.entry = nil, nil
@@ -184,7 +184,7 @@ type permitEntry struct {
 	older  *permitEntry
 }
 
-func (tr *tree) enlist(p *permit) *permitEntry {
+func (tr *abortTree) enlist(p *permit) *permitEntry {
 	for e := tr.permits.Load(); e != nil; e = e.older {
 		if e.permit.Load() == nil && e.permit.CompareAndSwap(nil, p) {
 			return e
@@ -198,7 +198,7 @@ func (tr *tree) enlist(p *permit) *permitEntry {
 	return e
 }
 
-func (tr *tree) interruptPermits() {
+func (tr *abortTree) interruptPermits() {
 	for e := tr.permits.Load(); e != nil; e = e.older {
 		e.permit.Load().interrupt()
 	}

@@ -32,9 +32,9 @@ func TestNoWorkerStaysRegisteredAtRest(t *testing.T) {
 		"a Run":            func(ctx context.Context) { inRun(ctx, tree) },
 		"nested Runs": func(ctx context.Context) {
 			forkTree(ctx, 2, func(ctx context.Context) {
-				outer := workerOf(Me())
+				outer := workerOf(GoroutineID())
 				inRun(ctx, tree)
-				if w := workerOf(Me()); w != nil && outer != nil { // either may have been evicted
+				if w := workerOf(GoroutineID()); w != nil && outer != nil { // either may have been evicted
 					assert.Same(t, outer, w)
 				}
 			})

@@ -24,9 +24,9 @@ func BeforeFork(ctx context.Context) error {
 // Poll is Ended for the user's code. It first waits if the work under ctx has gone too deep and may yet be discarded.
 func Poll(ctx context.Context) bool {
 	if t, ok := ctx.(*Task); ok {
-		return (!t.Clean() || !t.nearLastCheck()) && t.poll()
+		return (!t.KnownLive() || !t.nearLastCheck()) && t.poll()
 	}
-	if worthMeasuring(Me()) {
+	if worthMeasuring(GoroutineID()) {
 		return BeforeFork(ctx) != nil
 	}
 	return Ended(ctx)
@@ -34,7 +34,7 @@ func Poll(ctx context.Context) bool {
 
 // PollCause is Check for the user's code, and waits as Poll does.
 func PollCause(ctx context.Context) error {
-	if t, ok := ctx.(*Task); ok && t.Clean() && t.nearLastCheck() || !Poll(ctx) {
+	if t, ok := ctx.(*Task); ok && t.KnownLive() && t.nearLastCheck() || !Poll(ctx) {
 		return nil
 	}
 	return Check(ctx)
@@ -53,7 +53,7 @@ func frameAddress() uintptr {
 
 func (t *Task) poll() bool {
 	if !t.nearLastCheck() {
-		me := Me()
+		me := GoroutineID()
 		switch w := t.worker; {
 		case w.owner.Load()&^recordedOwner != me:
 		case w.holder != nil: // every check comes here, since each is a checkpoint

@@ -31,7 +31,7 @@ func (f *publishedFork) begin(ctx context.Context, site Site, input func() any) 
 			f.describe(f.recorder, site, input != nil)
 		}
 	}
-	if q := f.task.worker.pool.ready; q != nil {
+	if q := f.task.worker.scheduler.ready; q != nil {
 		f.breadthFirst = true
 		q.waitAtBack(f.task)
 	}
@@ -77,8 +77,8 @@ func (t *Task) ripeAt() time.Duration {
 func (w *Worker) boundedRipeAt() time.Duration {
 	const manyWorkers = 16
 	at := w.ripeAt(true)
-	if w.pool.schedule == Default {
-		at += w.quantum * time.Duration((manyWorkers-1)/w.pool.limiting().places())
+	if w.scheduler.schedule == Default {
+		at += w.quantum * time.Duration((manyWorkers-1)/w.scheduler.limiting().slots())
 	}
 	return at
 }
@@ -91,13 +91,13 @@ func (f *publishedFork) enter(ctx context.Context, input func() any) {
 		}
 		f.level = int32(f.recorder.Fork(value))
 	}
-	if t, ok := ctx.(*Task); ok && t.Mine() != nil {
+	if t, ok := ctx.(*Task); ok && t.OwnedWorker() != nil {
 		f.task = t
 		return
 	}
-	f.entry = enter(ctx, workerOf(Me()))
+	f.entry = enter(ctx, workerOf(GoroutineID()))
 	f.task = &f.entry.Task
-	f.task.worker.register(Me()) // in case it was evicted
+	f.task.worker.register(GoroutineID()) // in case it was evicted
 }
 
 // end discards what is still on offer, so that no error, panic or Goexit can leave an operand running.
@@ -109,7 +109,7 @@ func (f *publishedFork) end() {
 		w.endSearch()
 	}
 	if f.breadthFirst {
-		w.pool.ready.waitAtBack(f.task)
+		w.scheduler.ready.waitAtBack(f.task)
 	}
 	if f.entry != nil {
 		f.entry.Leave()

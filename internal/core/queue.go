@@ -108,7 +108,7 @@ func (q *queue) oldest() (*fence.Pointer[Job], *Job) {
 			continue
 		}
 		j := seg.slots[i].Load()
-		if j == nil || j != taken && j.state.Load()&withdrawn != 0 {
+		if j == nil || j != taken && j.state.Load()&dequeued != 0 {
 			break
 		}
 		if j != taken {
@@ -132,7 +132,7 @@ func (q *queue) claimOldest() *Job {
 			return nil
 		}
 		before := j.state.Or(claimed)
-		if before&withdrawn == 0 {
+		if before&dequeued == 0 {
 			slot.Store(taken)
 		}
 		if before&claimed == 0 {
@@ -143,7 +143,7 @@ func (q *queue) claimOldest() *Job {
 
 // dropDead removes the dead entries at the head.
 func (q *queue) dropDead() {
-	for slot, j := q.oldest(); j != nil && j.state.Load()&(claimed|withdrawn) == claimed; slot, j = q.oldest() {
+	for slot, j := q.oldest(); j != nil && j.state.Load()&(claimed|dequeued) == claimed; slot, j = q.oldest() {
 		slot.Store(taken)
 	}
 }
@@ -163,7 +163,7 @@ func (q *queue) claim(j *Job) bool {
 		return j.claim()
 	}
 	for state := j.state.Load(); state&claimed == 0; state = j.state.Load() {
-		if j.state.CompareAndSwap(state, state|claimed|withdrawn) {
+		if j.state.CompareAndSwap(state, state|claimed|dequeued) {
 			q.pop()
 			return true
 		}
@@ -182,7 +182,7 @@ func (w *Worker) enqueue(j *Job) {
 		w.Share(&j.Task)
 	}
 	// If abortAndSkipQueued has missed this entry, then this check comes after the abort.
-	if !j.Clean() && j.Ended() {
+	if !j.KnownLive() && j.Ended() {
 		j.skipIfUnclaimed()
 	}
 	w.checkpoint(&j.Task)
@@ -191,9 +191,9 @@ func (w *Worker) enqueue(j *Job) {
 // abortAndSkipQueued aborts the root t of a Run, which this goroutine owns, and then empties the pool's
 // queues. Waiting for a place in which to skip those futures could mean waiting for unrelated work.
 func (t *Task) abortAndSkipQueued() {
-	t.returnSpareHolds()
+	t.returnReservedRefs()
 	t.Abort()
-	board := &t.env.pool.board
+	board := &t.env.scheduler.stealList
 	board.scan(board.front.Load(), nil, func(w *Worker) bool {
 		if w != t.worker && w.gate.Load()&public == 0 {
 			fence.Heavy() // its owner pushes with no barrier

@@ -29,16 +29,16 @@ func TestExploreQueue(t *testing.T) {
 		return func(end func(...any)) {
 			fence.Buffer(buffer)
 			e := newRoot(context.Background(), nil)
-			w := &e.pool.first
+			w := &e.scheduler.first
 			w.listed.Store(true)
-			e.pool.state.Init(oneSearching) // so that nobody is started
+			e.scheduler.state.Init(oneSearching) // so that nobody is started
 			var jobs []*Job
 			var got []string
 			perform := func(script string) {
 				for _, op := range script {
 					if op == '+' {
 						j := &Job{Task: Task{env: e}}
-						j.clean.Init(firstEpoch)
+						j.checkedEpoch.Init(firstEpoch)
 						jobs, got = append(jobs, j), append(got, "")
 						w.enqueue(j)
 					} else if w.futures.claim(jobs[op-'0']) {
@@ -89,9 +89,9 @@ func TestExplorePrivateQueue(t *testing.T) {
 		fence.Buffer(100)
 		root, ran := openRoot(2), make(chan struct{})
 		root.worker.shared = privateAfter
-		root.env.pool.state.Add(oneRunning + oneSearching) // the worker below
+		root.env.scheduler.state.Add(oneRunning + oneSearching) // the worker below
 		root.worker.Share(root)
-		root.env.pool.spawn(nil, root.env)
+		root.env.scheduler.spawn(nil, root.env)
 		spawn(root, func(context.Context) (int, error) {
 			close(ran)
 			return 0, nil
@@ -102,14 +102,14 @@ func TestExplorePrivateQueue(t *testing.T) {
 	exhaust(t, "a future is queued as its Run ends", []string{"true"}, func(end func(...any)) {
 		fence.Buffer(100)
 		root := openRoot(1)
-		maker := &Task{env: root.env, worker: root.env.pool.borrow()}
+		maker := &Task{env: root.env, worker: root.env.scheduler.getWorker()}
 		maker.open(root)
 		maker.worker.shared = privateAfter
 		maker.worker.Share(maker)
 		f := NewCall(func(context.Context) (int, error) { return 0, nil })
 		together(func() { end(f.Closed()) },
 			func() {
-				maker.worker.owner.Store(Me())
+				maker.worker.owner.Store(GoroutineID())
 				f.Queue(maker, Queued)
 			},
 			root.abortAndSkipQueued)
@@ -129,7 +129,7 @@ func TestExploreChild(t *testing.T) {
 			f.Queue(root, Queued)
 			var short bool
 			parties := []func(){func() {
-				root.worker.owner.Store(Me())
+				root.worker.owner.Store(GoroutineID())
 				short = f.RunAsChild(root)
 			}}
 			for _, other := range others {
@@ -144,10 +144,10 @@ func TestExploreChild(t *testing.T) {
 		})
 	}
 	const quick, succeeded = "true 1 7 <nil>", "false 1 7 <nil>"
-	race("Abort", []string{quick, succeeded, "false 1 0 tarai: aborted", "false 0 0 tarai: aborted"}, (*Call[int]).Cancel)
+	race("Abort", []string{quick, succeeded, "false 1 0 tarai: aborted", "false 0 0 tarai: aborted"}, (*Call[int]).AbortFuture)
 	race("a thief", []string{quick, succeeded}, func(f *Call[int]) {
-		if j := f.env.pool.first.futures.claimOldest(); j != nil {
-			j.run(f.env.pool.borrow(), false)
+		if j := f.env.scheduler.first.futures.claimOldest(); j != nil {
+			j.run(f.env.scheduler.getWorker(), false)
 		}
 	})
 	race("a waiter", []string{quick, succeeded}, func(f *Call[int]) {
@@ -173,7 +173,7 @@ func TestExploreSpareHolds(t *testing.T) {
 				if !root.InUse() {
 					explore.Fail("the root was let go too early")
 				}
-				child.Cancel()
+				child.AbortFuture()
 				leave()
 			})
 			return 0, nil
@@ -189,7 +189,7 @@ func TestExploreSpareHolds(t *testing.T) {
 		child := NewCall(func(context.Context) (int, error) { return 0, nil })
 		together(func() { end(child.Ended()) },
 			func() {
-				root.worker.owner.Store(Me())
+				root.worker.owner.Store(GoroutineID())
 				child.Queue(parent, Queued)
 			},
 			parent.Abort)

@@ -53,14 +53,14 @@ func finishOwnFind[X, R any](t *Task, depth uint32, end *loopEnd[R]) {
 	w := t.worker
 	if j := w.TakeBack(depth); j == nil {
 		w.cells[depth].Clear()
-		w.pool.tally.add(abortedBeforeStart)
-	} else if c := j.body.(*crew[X, R]); !c.claimWin(0) {
+		w.scheduler.counters.add(abortedBeforeStart)
+	} else if c := j.body.(*orderedLoop[X, R]); !c.claimWin(0) {
 		c.join(t, depth, nil, end)
 	}
 }
 
 // claimWin reports whether the item at index has won. The caller's own items may all count as index zero.
-func (c *crew[X, R]) claimWin(index int) bool {
+func (c *orderedLoop[X, R]) claimWin(index int) bool {
 	for old := c.cutoff.Load(); uint64(index) < old; old = c.cutoff.Load() {
 		if c.cutoff.CompareAndSwap(old, 0) {
 			return true
@@ -70,7 +70,7 @@ func (c *crew[X, R]) claimWin(index int) bool {
 }
 
 // tryToWin is called for a stolen item that has found a solution.
-func (c *crew[X, R]) tryToWin(it *item[X, R]) {
+func (c *orderedLoop[X, R]) tryToWin(it *item[X, R]) {
 	if !c.claimWin(it.index) {
 		return
 	}
@@ -86,10 +86,10 @@ func (c *crew[X, R]) tryToWin(it *item[X, R]) {
 // endRace is called by the loop's caller t once the crew has closed. If a stolen item has won, or t has ended,
 // it sets the outcome and reports true. It then drops any item's panic: an item further left was stopped
 // early and might have found a solution, in which case the serial program would never reach that panic.
-func (c *crew[X, R]) endRace(t *Task, end *loopEnd[R]) bool {
+func (c *orderedLoop[X, R]) endRace(t *Task, end *loopEnd[R]) bool {
 	end.setAside = cmp.Or(end.setAside, c.race.err)
 	if winner := c.race.winner; winner != nil {
-		winner.Keep()
+		winner.Commit()
 		end.value, end.last = winner.value, true
 	} else if end.err = t.Check(); end.err == nil {
 		return false

@@ -25,14 +25,14 @@ type recorded struct {
 func (j *Job) record(ctx context.Context, kind Kind) {
 	th := profhook.Current()
 	if th == nil {
-		if t := taskBehind(ctx); t != nil && t.env.pool != nil && t.env.pool.thread != nil {
-			j.body = &stranger{j.body, sync.OnceFunc(t.env.pool.thread.Stranger())}
+		if t := taskBehind(ctx); t != nil && t.env.scheduler != nil && t.env.scheduler.thread != nil {
+			j.body = &stranger{j.body, sync.OnceFunc(t.env.scheduler.thread.Stranger())}
 		}
 		return
 	}
 	r := &recorded{body: j.body, job: j, future: th.Spawn(kind == Queued|Joined)}
 	j.body = r
-	j.more().future.Store(new(r.future))
+	j.ensureExtra().future.Store(new(r.future))
 }
 
 func (r *recorded) call() (err error) {
@@ -89,7 +89,7 @@ func (j *Job) recordWait(th profhook.Thread, wait func()) {
 	defer func() {
 		if j.Closed() {
 			state := j.state.Load()
-			th.Resume(j.recordedAs(), !isDiscard(state) && state&(disowned|joined|failed) != disowned|failed)
+			th.Resume(j.recordedAs(), !isDiscard(state) && state&(abortedAsFuture|joined|failed) != abortedAsFuture|failed)
 		} else {
 			th.Resume(nil, false)
 		}
@@ -128,7 +128,7 @@ func (j *Job) DiscardUnneeded() {
 // adjustRecorded is adjust for a recorded pool, where a spare would disturb the timing. It
 // gets one only if nothing at all is running, or at last, if nothing has forked
 // for seconds: a task may be spinning, or blocked in a busy process.
-func (p *pool) adjustRecorded(s *sparePolicy) {
+func (p *scheduler) adjustRecorded(s *sparePolicy) {
 	const patience = 2 * time.Second
 	_, active := processorUse()
 	taken, limit := running(p.state.Load()), int32(1)

@@ -22,7 +22,7 @@ const recordedWindow = 64 << 10
 
 // NewRecordedPermit returns a permit for this goroutine.
 func NewRecordedPermit() *RecordedPermit {
-	p := &RecordedPermit{goroutine: Me()}
+	p := &RecordedPermit{goroutine: GoroutineID()}
 	p.alarm.Init(inactive)
 	return p
 }
@@ -44,7 +44,7 @@ func (p *RecordedPermit) Grant(task context.Context, sites []Site, forks int32) 
 	p.task, p.entry = t, t.env.tree.enlist(&p.permit)
 	t.permit.Store(&p.permit)
 	t.worker.recordedPermit = p
-	p.alarm.Store(t.env.tree.alarm)
+	p.alarm.Store(t.env.tree.cancelWord)
 	if t.Check() != nil {
 		p.interrupt()
 	}

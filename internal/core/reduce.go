@@ -67,7 +67,7 @@ func (r *reduction[X, R]) subtree(f *publishedFork, lo, hi int) (value R, err er
 // functions have been given. If it fails, it leaves its cells on the stack.
 func (r *reduction[X, R]) node(f *publishedFork, lo, hi int, reached *int) (value R, err error) {
 	t := f.task
-	if t.worker.tick(t); !t.Clean() {
+	if t.worker.tick(t); !t.KnownLive() {
 		if err = t.Check(); err != nil {
 			return value, err
 		}

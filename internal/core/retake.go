@@ -125,7 +125,7 @@ func (s *SharedLimit) retake(h *holder, patience time.Duration) bool {
 	} else {
 		s.retakenAt = at
 	}
-	if p := h.client.pool; p.isElastic() && int(p.places()) < s.size+maxSpares && !threadsAreScarce() {
+	if p := h.client.pool; p.isElastic() && int(p.slots()) < s.size+maxSpares && !threadsAreScarce() {
 		h.hasSpare = true
 		p.limit.Inc()
 	}
@@ -155,7 +155,7 @@ const crowdedReviews, reviewPeriod = 4, 2 * lookPeriod
 // Run calls item, which runs under t on the goroutine that owns t.
 func (d *BlockDetector) Run(t *Task, item func()) {
 	switch h := t.worker.holder; {
-	case h == nil || !t.env.pool.limiting().isElastic():
+	case h == nil || !t.env.scheduler.limiting().isElastic():
 		item()
 	case d.itemsBlock(h.client.limit):
 		UserBlocking(t, func() {

@@ -22,7 +22,7 @@ func Run[T any](ctx context.Context, fn func(context.Context) (T, error), opts R
 	defer func() {
 		unread := root.endRun(returned)
 		if opts.Stats != nil {
-			*opts.Stats = root.env.pool.tally.stats()
+			*opts.Stats = root.env.scheduler.counters.stats()
 		}
 		if unread != nil {
 			unread.raise()
@@ -38,12 +38,12 @@ func Run[T any](ctx context.Context, fn func(context.Context) (T, error), opts R
 func beginRun(ctx context.Context, opts RunOptions) *Task {
 	parent, outer := locate(ctx)
 	root := &Task{env: newRoot(ctx, outer)}
-	p := root.env.pool
+	p := root.env.scheduler
 	p.root = root
 	p.state.Init(oneRunning)
-	workers, nested := opts.Workers, outer != nil && outer.pool != nil
+	workers, nested := opts.Workers, outer != nil && outer.scheduler != nil
 	if nested {
-		p.tally, p.schedule = outer.pool.tally, outer.pool.schedule
+		p.counters, p.schedule = outer.scheduler.counters, outer.scheduler.schedule
 	}
 	if p.recorded != 0 {
 		p.schedule = Default // a recording is serial
@@ -56,37 +56,37 @@ func beginRun(ctx context.Context, opts RunOptions) *Task {
 	if p.recorded != 0 && workers > 1 {
 		workers = 0
 	}
-	if nested && p.recorded == outer.pool.recorded {
-		p.nestIn(outer.pool, workers)
+	if nested && p.recorded == outer.scheduler.recorded {
+		p.nestIn(outer.scheduler, workers)
 	} else if workers > 0 {
 		if p.setLimit(workers); p.client != nil {
 			p.client.elastic = false
 		}
 	}
 	if opts.Stats != nil || opts.Timeline != nil {
-		p.tally = &tally{outer: p.tally, timeline: cmp.Or(opts.Timeline, timelineOf(root))}
+		p.counters = &counters{outer: p.counters, timeline: cmp.Or(opts.Timeline, timelineOf(root))}
 	}
 	root.worker = &p.first
-	root.worker.hire(taskBehind(ctx), true)
+	root.worker.attach(taskBehind(ctx), true)
 	root.open(parent)
 	return root
 }
 
-func (p *pool) setLimit(workers int) {
+func (p *scheduler) setLimit(workers int) {
 	p.fixed = true
 	p.limit.Store(int32(min(workers, unlimited-1)))
 }
 
 // nestIn has p's workers take places in the pool around it. Only a limit that the
 // user chose overrides one that the user did not.
-func (p *pool) nestIn(outer *pool, workers int) {
+func (p *scheduler) nestIn(outer *scheduler, workers int) {
 	if outer.limit.Load() == unlimited {
 		outer = outer.host
 	}
 	switch p.client = outer.client; {
 	case workers > 0 && !outer.fixed:
 		p.setLimit(workers)
-	case workers > 0 && (workers < int(outer.places()) || outer.isElastic()):
+	case workers > 0 && (workers < int(outer.slots()) || outer.isElastic()):
 		p.setLimit(workers)
 		p.host = outer
 	default:
@@ -98,22 +98,22 @@ func (p *pool) nestIn(outer *pool, workers int) {
 // endRun aborts and awaits all that is left under the root t. If the Run's function
 // returned, it returns the panic of an unread future, if there is one.
 func (t *Task) endRun(returned bool) *failure {
-	p := t.env.pool
+	p := t.env.scheduler
 	t.abortAndSkipQueued()
-	if held(t.state.Load()) {
-		if guard := Local(t); guard != nil {
+	if referenced(t.state.Load()) {
+		if guard := GuardOf(t); guard != nil {
 			guard.EndRun(t)
 		}
 	}
-	if held(t.state.Load()) {
-		t.close(drained)
+	if referenced(t.state.Load()) {
+		t.close(hasRetireWaiter)
 		t.sleep(t, t.latch(), nil, nil)
 	} else {
 		t.close(0)
 	}
-	t.worker.leave(t.env)
+	t.worker.detach(t.env)
 	if ticket := p.ticket.Load(); ticket != nil {
-		ticket.Cancel()
+		ticket.AbortFuture()
 	}
 	return p.unread.settle(returned)
 }

@@ -51,14 +51,14 @@ type deepWork struct {
 // deepWaiter is a goroutine that waits for its task to become required.
 type deepWaiter struct {
 	wake    chan struct{}
-	entries map[*pool]*registryEntry[deepWaiter]
+	entries map[*scheduler]*registryEntry[deepWaiter]
 }
 
 func newDeepWaiter() *deepWaiter {
-	return &deepWaiter{wake: make(chan struct{}, 1), entries: map[*pool]*registryEntry[deepWaiter]{}}
+	return &deepWaiter{wake: make(chan struct{}, 1), entries: map[*scheduler]*registryEntry[deepWaiter]{}}
 }
 
-func (w *deepWaiter) register(p *pool) {
+func (w *deepWaiter) register(p *scheduler) {
 	if w.entries[p] == nil {
 		w.entries[p] = p.deep.waiters.add(w)
 	}
@@ -86,14 +86,14 @@ func awaitRoom(ctx context.Context, inUse int64) (room int64) {
 		return room
 	}
 
-	p := t.env.pool.outermost()
+	p := t.env.scheduler.outermost()
 	lender, count := t, &p.deep.lending
 	if count.Add(1) > maxLenders {
 		count.Add(-1)
 		lender, count = nil, &p.deep.keeping
 		count.Add(1)
 	}
-	t.pauseAndLend(lender, func(*loan) {
+	t.waitReleasing(lender, func(*slotHandoff) {
 		defer count.Add(-1)
 		room = waitWhileDeep(ctx, t, inUse, d.stack(inUse), ceiling)
 	})

@@ -27,15 +27,15 @@ func sampler[R any](ctx context.Context, fn func(context.Context) (R, error)) pr
 func (j *Job) sample(budget time.Duration) (took time.Duration, finished bool) {
 	done, overdue, caller := make(chan struct{}), make(chan struct{}), j.parent.Load()
 	go func() {
-		samples.Store(Me(), j)
-		defer samples.Delete(Me())
+		samples.Store(GoroutineID(), j)
+		defer samples.Delete(GoroutineID())
 		timer := time.AfterFunc(budget, func() {
 			j.Abort()
 			close(overdue)
 		})
 		began := time.Now()
 		defer func() {
-			took, finished = time.Since(began), timer.Stop() && !j.Discarded()
+			took, finished = time.Since(began), timer.Stop() && !j.AbortedItself()
 			close(done)
 		}()
 		j.runHere(false, nil)
@@ -43,7 +43,7 @@ func (j *Job) sample(budget time.Duration) (took time.Duration, finished bool) {
 	select {
 	case <-done:
 	case <-overdue: // it may need other work to run before it can stop
-		defer caller.lend().end()
+		defer caller.releaseSlot().end()
 		<-done
 	}
 	return took, finished
@@ -53,7 +53,7 @@ var samples sync.Map // by goroutine, the *Job that it is sampling
 
 // currentSample returns the job that this goroutine is sampling, or nil.
 func currentSample() *Job {
-	found, _ := samples.Load(Me())
+	found, _ := samples.Load(GoroutineID())
 	sample, _ := found.(*Job)
 	return sample
 }
@@ -61,7 +61,7 @@ func currentSample() *Job {
 // endSampleOutside ends this goroutine's sample, if that is about to wait for a job j that is
 // not its own, or that a keeper runs. Starting one would change what the program runs.
 func (j *Job) endSampleOutside() {
-	if sample := currentSample(); sample != nil && (j.keeper() != nil || !j.isUnder(&sample.Task)) {
+	if sample := currentSample(); sample != nil && (j.executor() != nil || !j.isUnder(&sample.Task)) {
 		sample.Abort()
 	}
 }

@@ -12,7 +12,7 @@ func TestNestedRunInheritsTheScheduleUnlessItChooses(t *testing.T) {
 	nested := func(outer, inner *Schedule) Schedule {
 		got, err := Run(t.Context(), func(ctx context.Context) (Schedule, error) {
 			return Run(ctx, func(ctx context.Context) (Schedule, error) {
-				return ctx.(*Task).env.pool.schedule, nil
+				return ctx.(*Task).env.scheduler.schedule, nil
 			}, RunOptions{Schedule: inner})
 		}, RunOptions{Schedule: outer})
 		require.NoError(t, err)

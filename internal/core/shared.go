@@ -45,7 +45,7 @@ const (
 // client is one top-level call under a SharedLimit, with the Runs nested in it.
 type client struct {
 	limit   *SharedLimit
-	pool    *pool
+	pool    *scheduler
 	done    <-chan struct{} // of the call's context
 	elastic bool            // the user has not limited the pool, so it gets a spare for each blocked holder
 
@@ -79,7 +79,7 @@ func (s *SharedLimit) Context(ctx context.Context) context.Context {
 }
 
 // joinSharedLimit makes the new top-level pool p a client of the shared limit of ctx, if that has one.
-func (p *pool) joinSharedLimit(ctx context.Context) {
+func (p *scheduler) joinSharedLimit(ctx context.Context) {
 	if !anySharedLimit.Load() {
 		return
 	}
@@ -90,7 +90,9 @@ func (p *pool) joinSharedLimit(ctx context.Context) {
 }
 
 // isElastic reports whether nothing but a shared limit bounds p.
-func (p *pool) isElastic() bool { return p.client != nil && p.client.pool == p && p.client.elastic }
+func (p *scheduler) isElastic() bool {
+	return p.client != nil && p.client.pool == p && p.client.elastic
+}
 
 func (c *client) hasWaiter() bool  { return c != nil && c.waiting.Load() > 0 }
 func (c *client) hasResumer() bool { return c != nil && c.resuming.Load() > 0 }

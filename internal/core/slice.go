@@ -59,7 +59,7 @@ func (w *Worker) endJob() {
 // beginSearch is called when a speculative fork begins, and reports whether it is the outermost.
 // If so, endSearch must follow.
 func (w *Worker) beginSearch() (outermost bool) {
-	if outermost = w.searchBegan == 0 && w.pool.schedule == Default; outermost {
+	if outermost = w.searchBegan == 0 && w.scheduler.schedule == Default; outermost {
 		w.readClock()
 		w.forgetCutOffs()
 		w.searchBegan, w.sliceBegan, w.quantum = w.clock, w.clock, minQuantum
@@ -74,7 +74,7 @@ func (w *Worker) endSearch() {
 
 // ripeAt returns the Cell.ripeAt of an operand that is offered now.
 func (w *Worker) ripeAt(speculative bool) time.Duration {
-	switch s := w.pool.schedule; {
+	switch s := w.scheduler.schedule; {
 	case s == DepthFirst && w.quantum < minQuantum: // the work is not dense, so any operand is worth a steal
 		return w.clock
 	case s == DepthFirst, s == Default && speculative:
@@ -100,7 +100,7 @@ func (w *Worker) tickIsDue(t *Task) {
 
 // tickSchedule is the part of a tick that keeps work in the order of the pool's schedule.
 func (w *Worker) tickSchedule(t *Task) {
-	p := w.pool
+	p := w.scheduler
 	w.endUnwinding()
 	if p.ready.inUse() {
 		p.ready.noteStart()
@@ -132,7 +132,7 @@ func (w *Worker) beginSlice() {
 	w.readClock()
 	w.sliceBegan, w.quantum = w.clock, minQuantum
 	if w.searchBegan != 0 {
-		share := (w.clock - w.searchBegan) / (quantaPerPlace * time.Duration(w.pool.limiting().places()))
+		share := (w.clock - w.searchBegan) / (quantaPerPlace * time.Duration(w.scheduler.limiting().slots()))
 		w.quantum = min(max(share, minQuantum), maxQuantum)
 	} else if sparse := w.tickAt == w.forks+1; sparse {
 		w.quantum = min(2*denseTime, minQuantum)

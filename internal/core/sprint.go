@@ -43,12 +43,12 @@ type sprinter struct {
 
 // init returns the end of the items that the sprint may run.
 func (s *sprinter) init(t *Task, c *spanCell[int], first int) (end int) {
-	if t.state.Load()&overFlag == 0 {
-		t.markOverFlag()
+	if t.state.Load()&hasFlagBelow == 0 {
+		t.markFlagBelow()
 	}
 	tr := t.env.tree
-	s.claimed, s.gate, s.epoch, s.alarm = &c.claimed, &t.worker.gate, &tr.epoch, tr.alarm
-	if s.sum = s.gate.Load() + s.epoch.Load(); !t.worker.undisturbed(c.index) || !t.Clean() {
+	s.claimed, s.gate, s.epoch, s.alarm = &c.claimed, &t.worker.gate, &tr.epoch, tr.cancelWord
+	if s.sum = s.gate.Load() + s.epoch.Load(); !t.worker.undisturbed(c.index) || !t.KnownLive() {
 		return 0
 	}
 	return first + min(c.hi-1-first, t.worker.checkpointsLeft())

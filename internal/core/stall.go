@@ -52,7 +52,7 @@ const (
 
 // noteProgress is called when w has ended a time slice, or a job or an item that has a position.
 func (w *Worker) noteProgress() {
-	s := &w.pool.stalls
+	s := &w.scheduler.stalls
 	if s.progress.ageAt(w.clock) > progressStep {
 		s.progress.set(w.clock)
 	}
@@ -69,7 +69,7 @@ func (s *stalls) noteSlice(length time.Duration) {
 
 // stallTime returns how long a stall is, to a yielder whose own last slice was so long. The pool's
 // longest slice may itself have been a stall, and so counts only up to a bound.
-func (p *pool) stallTime(slice time.Duration) time.Duration {
+func (p *scheduler) stallTime(slice time.Duration) time.Duration {
 	least := minStall
 	if p.fixed {
 		least = minFixedStall
@@ -78,7 +78,7 @@ func (p *pool) stallTime(slice time.Duration) time.Duration {
 }
 
 // awaitResume returns when the yielder e has been resumed, or is to resume by itself.
-func (p *pool) awaitResume(e *waitEntry[yielder], slice time.Duration) {
+func (p *scheduler) awaitResume(e *waitEntry[yielder], slice time.Duration) {
 	began, wait := now(), p.stallTime(slice)
 	timer := time.NewTimer(wait)
 	defer timer.Stop()
@@ -105,7 +105,7 @@ func (p *pool) awaitResume(e *waitEntry[yielder], slice time.Duration) {
 }
 
 // isStall judges the times for which all work, and certain work, have made no progress.
-func (p *pool) isStall(all, certain, stallTime time.Duration) bool {
+func (p *scheduler) isStall(all, certain, stallTime time.Duration) bool {
 	switch {
 	case all >= max(stallTime, slowPeriod): // in a busy process, no count shows a blocked worker
 		return true
@@ -118,14 +118,14 @@ func (p *pool) isStall(all, certain, stallTime time.Duration) bool {
 // countWaiter adds n to the waiters of t's pool and those around it. t may be nil.
 func (t *Task) countWaiter(n int32) {
 	if t != nil {
-		for p := t.env.pool; p != nil; p = p.host {
+		for p := t.env.scheduler; p != nil; p = p.host {
 			p.stalls.waiters.Add(n)
 		}
 	}
 }
 
 // hasBlockedWorker reports false if the workers that have places may all be in long leaves.
-func (p *pool) hasBlockedWorker() bool {
+func (p *scheduler) hasBlockedWorker() bool {
 	p.stalls.lookers.Add(1)
 	defer p.stalls.lookers.Add(-1)
 	runtime.Gosched() // for the goroutines that woke with this one, and only to wait again
@@ -133,7 +133,7 @@ func (p *pool) hasBlockedWorker() bool {
 }
 
 // endStall begins a grace period, and resumes all the yielders, since any of them may hold the lock.
-func (p *pool) endStall(length time.Duration) {
+func (p *scheduler) endStall(length time.Duration) {
 	if s, at := &p.stalls, now(); !s.isInGrace(at) {
 		if s.graceBegan.ageAt(at) < graceFactor*maxGrace {
 			length = max(length, time.Duration(s.graceLength.Load()))

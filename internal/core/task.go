@@ -23,64 +23,64 @@ import (
 // A retired context may still be used. A new child then revives it, and with it
 // the hold on its parent.
 type Task struct {
-	state  atom.Word       // the bits below, and the number of holds
-	clean  atom.Word       // the tree's epoch when no ancestor was last seen stopped
-	parent atom.Link[Task] // changed only by close, before the task counts as closed
-	env    *env            // constant
-	worker *Worker         // set before the task is handed to its function
-	extra  atom.Pointer[extra]
-	permit atom.Link[permit] // lets its forks be elided; usually nil
-	depth  uint32            // at least its parent's; constant
-	isFlag bool              // an abort.Flag: it has no function, and holds pass through it
+	state        atom.Word       // the bits below, and the number of holds
+	checkedEpoch atom.Word       // the tree's epoch when no ancestor was last seen stopped
+	parent       atom.Link[Task] // changed only by close, before the task counts as closed
+	env          *env            // constant
+	worker       *Worker         // set before the task is handed to its function
+	extra        atom.Pointer[extra]
+	permit       atom.Link[permit] // lets its forks be elided; usually nil
+	depth        uint32            // at least its parent's; constant
+	isFlag       bool              // an abort.Flag: it has no function, and holds pass through it
 
-	bounded    bool   // it is part of a branch and bound, which might prune any of its operands; constant
-	spareHolds uint16 // see holds.go
+	bounded      bool   // it is part of a branch and bound, which might prune any of its operands; constant
+	reservedRefs uint16 // see refs.go
 }
 
 const (
-	stopped       uint64 = 1 << iota // the context ended by an abort, here or above
-	expired                          // the context ended because the task retired
-	closed                           // the function has ended, or will never start
-	settled                          // nobody can abort this task itself any more
-	cut                              // this task itself was aborted, or failed
-	claimed                          // a job: somebody has won the right to close it
-	withdrawn                        // a job that the owner of its queue removed as it claimed it
-	failed                           // a job that closed with an error, a panic or a Goexit
-	queued                           // a job that waits for a place, rather than on a goroutine of its own
-	topLevel                         // a job that would be queued, but is the first of its pool
-	disowned                         // a job that was aborted as a future is, not discarded
-	joined                           // a job whose maker decides, later, to keep or discard it
-	needed                           // a joined job whose joiner has finished all to its left, and wants its result; see Job.need
-	promoted                         // a job made from a cell, whose owner finds the result through it
-	plumbing                         // a job that is no operand of the user's, and not counted as one
-	kept                             // a job that has a Keeper
-	latched                          // somebody waits for the task to close
-	drained                          // somebody waits for the task to retire
-	watched                          // the task has a node in the watch tree
-	pinned                           // its Done channel is released when it retires
-	overFlag                         // there is or was a flag below, which takes no hold
-	required                         // the serial program is known to run the task; see demand.go
-	awaited                          // a job whose being needed, kept or read may end a wait in runaway.go
-	inOrder                          // a job whose offers to a Bound count as its parent's
-	hasView                          // a job that has, or had, a view of a Bound
-	isComputation                    // the task is the first field of a Computation
-	optional                         // its parent may go on without it: a function of All or Any, or a call on a goroutine of the user's
-	oneHold                          // the unit of the count, which fills the rest of the word
+	aborted         uint64 = 1 << iota // the context ended by an abort, here or above
+	expired                            // the context ended because the task retired
+	closed                             // the function has ended, or will never start
+	committed                          // nobody can abort this task itself any more
+	abortedSelf                        // this task itself was aborted, or failed
+	claimed                            // a job: somebody has won the right to close it
+	dequeued                           // a job that the owner of its queue removed as it claimed it
+	failed                             // a job that closed with an error, a panic or a Goexit
+	queued                             // a job that waits for a place, rather than on a goroutine of its own
+	topLevel                           // a job that would be queued, but is the first of its pool
+	abortedAsFuture                    // a job that was aborted as a future is, not discarded
+	joined                             // a job whose maker decides, later, to keep or discard it
+	needed                             // a joined job whose joiner has finished all to its left, and wants its result; see Job.need
+	fromCell                           // a job made from a cell, whose owner finds the result through it
+	internalJob                        // a job that is no operand of the user's, and not counted as one
+	hasExecutor                        // a job that has a Keeper
+	hasWaiter                          // somebody waits for the task to close
+	hasRetireWaiter                    // somebody waits for the task to retire
+	hasDoneNode                        // the task has a node in the watch tree
+	expiresOnRetire                    // its Done channel is released when it retires
+	hasFlagBelow                       // there is or was a flag below, which takes no hold
+	demanded                           // the serial program is known to run the task; see demand.go
+	hasDeepWaiter                      // a job whose being needed, kept or read may end a wait in runaway.go
+	inOrder                            // a job whose offers to a Bound count as its parent's
+	hasView                            // a job that has, or had, a view of a Bound
+	isComputation                      // the task is the first field of a Computation
+	optional                           // its parent may go on without it: a function of All or Any, or a call on a goroutine of the user's
+	oneRef                             // the unit of the count, which fills the rest of the word
 )
 
 // extra is what few tasks need, kept out of line so that a future stays small.
 type extra struct {
-	latch   atom.Pointer[chan struct{}]
-	loan    atom.Pointer[loan] // that of the latest to sleep on the latch
-	signal  atom.Pointer[signal]
-	failure atom.Pointer[failure]
-	verdict atom.Pointer[verdict]
-	future  atom.Pointer[profhook.Future] // a job's record, if it has one
-	err     error                         // a job's, written before it closes
-	keeper  Keeper                        // a job's, if it has one; constant
-	holdee  *Task                         // of a flag under another: its nearest ancestor that is not one
-	node    *node                         // guarded by the tree's lock
-	asked   *askedList                    // only the goroutine that is running the task uses this field
+	latch     atom.Pointer[chan struct{}]
+	handoff   atom.Pointer[slotHandoff] // that of the latest to sleep on the latch
+	done      atom.Pointer[doneChan]
+	failure   atom.Pointer[failure]
+	verdict   atom.Pointer[verdict]
+	future    atom.Pointer[profhook.Future] // a job's record, if it has one
+	err       error                         // a job's, written before it closes
+	executor  Executor                      // a job's, if it has one; constant
+	refTarget *Task                         // of a flag under another: its nearest ancestor that is not one
+	doneNode  *doneNode                     // guarded by the tree's lock
+	asked     *askedList                    // only the goroutine that is running the task uses this field
 
 	readers        registry[Task] // a job's; see addReader
 	guestAllowance atomic.Int64   // the stack allowed to goroutines that use the task and do not own its worker
@@ -89,7 +89,7 @@ type extra struct {
 	readings atom.Pointer[reading]  // the latest first
 }
 
-func (t *Task) more() *extra {
+func (t *Task) ensureExtra() *extra {
 	if e := t.extra.Load(); e != nil {
 		return e
 	}
@@ -97,44 +97,44 @@ func (t *Task) more() *extra {
 	return t.extra.Load()
 }
 
-func held(state uint64) bool    { return state >= oneHold }
-func retired(state uint64) bool { return !held(state) && state&closed != 0 }
+func referenced(state uint64) bool { return state >= oneRef }
+func retired(state uint64) bool    { return !referenced(state) && state&closed != 0 }
 
-// transparent reports whether a task has no say any more in its descendants' fate.
-func transparent(state uint64) bool { return state&(settled|stopped|cut) == settled }
+// bypassable reports whether a task has no say any more in its descendants' fate.
+func bypassable(state uint64) bool { return state&(committed|aborted|abortedSelf) == committed }
 
 // open starts t's life as a child of parent.
 func (t *Task) open(parent *Task) {
-	if parent != nil && parent.state.Load()&(closed|overFlag) == closed {
-		parent.markOverFlag() // another goroutine may be half way through reviving it
+	if parent != nil && parent.state.Load()&(closed|hasFlagBelow) == closed {
+		parent.markFlagBelow() // another goroutine may be half way through reviving it
 	}
 	t.bounded = parent != nil && parent.bounded
-	parent.hold()
+	parent.addRef()
 	t.inherit(parent)
 }
 
-// pastFlags returns t, or its nearest ancestor that is not a flag.
-func (t *Task) pastFlags() *Task {
+// skipFlags returns t, or its nearest ancestor that is not a flag.
+func (t *Task) skipFlags() *Task {
 	if t == nil || !t.isFlag {
 		return t
 	}
 	if parent := t.parent.Load(); parent == nil || !parent.isFlag {
 		return parent
 	}
-	return t.extra.Load().holdee
+	return t.extra.Load().refTarget
 }
 
-func (t *Task) hold() {
-	for t = t.pastFlags(); t != nil; t = t.parent.Load().pastFlags() {
-		if !retired(t.state.Add(oneHold) - oneHold) {
+func (t *Task) addRef() {
+	for t = t.skipFlags(); t != nil; t = t.parent.Load().skipFlags() {
+		if !retired(t.state.Add(oneRef) - oneRef) {
 			return
 		}
 	}
 }
 
-func (t *Task) release() {
-	for t = t.pastFlags(); t != nil; t = t.parent.Load().pastFlags() {
-		state := t.state.Sub(oneHold)
+func (t *Task) dropRef() {
+	for t = t.skipFlags(); t != nil; t = t.parent.Load().skipFlags() {
+		state := t.state.Sub(oneRef)
 		if !retired(state) {
 			return
 		}
@@ -143,10 +143,10 @@ func (t *Task) release() {
 }
 
 func (t *Task) retire(state uint64) {
-	if state&pinned != 0 {
+	if state&expiresOnRetire != 0 {
 		t.expire()
 	}
-	if state&drained != 0 && t.state.Or(latched)&latched == 0 {
+	if state&hasRetireWaiter != 0 && t.state.Or(hasWaiter)&hasWaiter == 0 {
 		t.wake()
 	}
 }
@@ -155,40 +155,40 @@ func (t *Task) retire(state uint64) {
 // nobody will abort t later.
 func (t *Task) close(bits uint64) {
 	t.permit.Load().unlink()
-	spare := t.spare()
-	t.spareHolds = 0
-	if held(t.state.Load() - spare) {
+	spare := t.reservedBits()
+	t.reservedRefs = 0
+	if referenced(t.state.Load() - spare) {
 		t.skipFinishedAncestors()
 	}
 	state := t.state.Add((closed | bits) - spare)
-	if state&(watched|latched|drained|hasView) == 0 && !held(state) {
-		t.parent.Load().release()
+	if state&(hasDoneNode|hasWaiter|hasRetireWaiter|hasView) == 0 && !referenced(state) {
+		t.parent.Load().dropRef()
 		return
 	}
 	if state&hasView != 0 {
 		t.eachView(anyView.jobClosed)
 	}
-	if state&watched != 0 {
+	if state&hasDoneNode != 0 {
 		t.updateNode()
 	}
-	if state&(latched|drained) == latched {
+	if state&(hasWaiter|hasRetireWaiter) == hasWaiter {
 		t.wake()
 	}
 	if retired(state) {
 		t.retire(state)
-		t.parent.Load().release()
+		t.parent.Load().dropRef()
 	}
 }
 
-// Settled reports that nobody can abort t itself any more.
-func (t *Task) Settled() bool { return t.state.Load()&settled != 0 }
+// Committed reports that nobody can abort t itself any more.
+func (t *Task) Committed() bool { return t.state.Load()&committed != 0 }
 
-// Keep says that the closed task t will not be discarded.
-func (t *Task) Keep() {
-	if state := t.state.Load(); !held(state) && state&(watched|joined) == 0 {
+// Commit says that the closed task t will not be discarded.
+func (t *Task) Commit() {
+	if state := t.state.Load(); !referenced(state) && state&(hasDoneNode|joined) == 0 {
 		return // nobody would gain
 	}
-	if t.putInOrder(settled)&watched != 0 {
+	if t.putInOrder(committed)&hasDoneNode != 0 {
 		t.updateNode()
 	}
 }
@@ -200,14 +200,14 @@ func (t *Task) skipFinishedAncestors() {
 	old := t.parent.Load()
 	p := old
 	for p != nil && p.env.tree == t.env.tree {
-		if state := p.state.Load(); !transparent(state) || state&pinned != 0 {
+		if state := p.state.Load(); !bypassable(state) || state&expiresOnRetire != 0 {
 			break
 		}
 		p = p.parent.Load()
 	}
 	if p != old {
-		p.hold()
+		p.addRef()
 		t.parent.Store(p)
-		old.release()
+		old.dropRef()
 	}
 }

@@ -14,10 +14,10 @@ const minInFlight = 64
 // maxInFlight returns how many items of one of t's loops may have started and not ended. Items
 // that block would otherwise all be started, each with its thread, its files and its memory.
 func (t *Task) maxInFlight() int32 {
-	if t.env.pool.ready.inUse() {
+	if t.env.scheduler.ready.inUse() {
 		return unlimited // breadth-first, all the items start before anything that they fork
 	}
-	return int32(max(minInFlight, 4*runtime.GOMAXPROCS(0), t.Places()))
+	return int32(max(minInFlight, 4*runtime.GOMAXPROCS(0), t.Slots()))
 }
 
 // throttle bounds how many goroutines run the items of one loop that is forked in halves.
@@ -71,7 +71,7 @@ func (th *throttle) admit(t *Task) bool {
 	th.admitWaiting()
 
 	admitted := false
-	t.pauseDuring(func(*loan) {
+	t.waitWithoutSlot(func(*slotHandoff) {
 		select {
 		case admitted = <-thief.admitted:
 		case <-t.Done():
@@ -134,7 +134,7 @@ func (q *thiefQueue) answer(i int, admitted bool) {
 func (th *throttle) join(t *Task, depth uint32, j *Job) (takenBack bool) {
 	if q := th.queue.Load(); q != nil && th.thieves.Load() < q.bound && q.sendBack(&j.Task) {
 		j.Wait(t)
-		j.Keep()
+		j.Commit()
 		t.worker.vacate(depth)
 		return true
 	}

@@ -4,10 +4,10 @@ import "github.com/tarai/tarai/internal/profhook"
 
 // timelineOf returns that of the Run which t is under, or nil.
 func timelineOf(t *Task) profhook.Timeline {
-	if t == nil || t.env.pool == nil || t.env.pool.tally == nil {
+	if t == nil || t.env.scheduler == nil || t.env.scheduler.counters == nil {
 		return nil
 	}
-	return t.env.pool.tally.timeline
+	return t.env.scheduler.counters.timeline
 }
 
 // runOutermost is run for a job that its goroutine was not already busy with.

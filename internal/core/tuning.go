@@ -34,7 +34,7 @@ const (
 	// A quantum is the age of a search over quantaPerPlace for each place, within these bounds.
 	minQuantum, maxQuantum = 50 * time.Microsecond, time.Millisecond
 	quantaPerPlace         = 8
-	// maxPinnedDepth bounds how many finished links a chain of futures can keep for
+	// maxAttachedDepth bounds how many finished links a chain of futures can keep for
 	// the sake of their signals.
-	maxPinnedDepth = 64
+	maxAttachedDepth = 64
 )

@@ -21,5 +21,5 @@ const (
 	maxSmall               = 4
 	minQuantum, maxQuantum = 0, 0
 	quantaPerPlace         = 1
-	maxPinnedDepth         = 1 << 30 // loose signals involve the collector, which no schedule controls
+	maxAttachedDepth       = 1 << 30 // loose signals involve the collector, which no schedule controls
 )

@@ -14,7 +14,7 @@ import (
 type unreadPanic struct {
 	pending atomic.Pointer[failure] // a copy; nil once it is read or dropped
 	above   *verdict
-	tally   *tally
+	tally   *counters
 }
 
 // verdict mirrors a task's cut bit, for the sake of unread panics below it: those
@@ -29,16 +29,16 @@ func verdictOf(t, root *Task) *verdict {
 	var above *verdict
 	var missing []*Task
 	for ; t != nil && t != root; t = t.parent.Load() {
-		if above = t.more().verdict.Load(); above != nil {
+		if above = t.ensureExtra().verdict.Load(); above != nil {
 			break
 		}
 		missing = append(missing, t)
 	}
 	for _, t := range slices.Backward(missing) {
-		slot := &t.more().verdict
+		slot := &t.ensureExtra().verdict
 		slot.CompareAndSwap(nil, &verdict{parent: above})
 		above = slot.Load()
-		if t.state.Load()&cut != 0 { // stop sets the bit and then looks for the verdict
+		if t.state.Load()&abortedSelf != 0 { // stop sets the bit and then looks for the verdict
 			above.cut.Store(true)
 		}
 	}
@@ -47,14 +47,14 @@ func verdictOf(t, root *Task) *verdict {
 
 // reportUnlessRead sees to it that the panic f of the future j is not lost.
 func (j *Job) reportUnlessRead(f *failure) {
-	p := j.env.pool
-	u := &unreadPanic{above: verdictOf(j.parent.Load(), p.root), tally: p.tally}
+	p := j.env.scheduler
+	u := &unreadPanic{above: verdictOf(j.parent.Load(), p.root), tally: p.counters}
 	u.pending.Store(&failure{value: f.value, origin: f.origin})
 	f.unread = u
 	switch {
 	case p.root == nil:
 		runtime.AddCleanup(j, logUnread, u)
-	case p.root.Discarded(): // the Run has aborted it, though its context had ended before
+	case p.root.AbortedItself(): // the Run has aborted it, though its context had ended before
 		u.drop()
 	default:
 		p.unread.add(u)

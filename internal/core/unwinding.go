@@ -9,7 +9,7 @@ package core
 func (w *Worker) beginUnwinding(c *Cell) {
 	if c.ripeAt != 0 && !w.unwinding && w.position.isCertain() {
 		w.unwinding, w.tickAt = true, 0
-		w.pool.unwinders.Inc()
+		w.scheduler.unwinders.Inc()
 	}
 }
 
@@ -17,12 +17,12 @@ func (w *Worker) beginUnwinding(c *Cell) {
 func (w *Worker) endUnwinding() {
 	if w.unwinding {
 		w.unwinding = false
-		w.pool.unwinders.Dec()
+		w.scheduler.unwinders.Dec()
 	}
 }
 
-func (p *pool) isUnwinding() bool { return p.unwinders.Load() > 0 }
+func (p *scheduler) isUnwinding() bool { return p.unwinders.Load() > 0 }
 
 // prefersRightmost reports whether the unwinding may be the end of the search. After local
 // cut-offs it seldom is, and a worker that went far to the right would stay there (see cutoff.go).
-func (p *pool) prefersRightmost() bool { return p.isUnwinding() && p.ripeningDelay() == 0 }
+func (p *scheduler) prefersRightmost() bool { return p.isUnwinding() && p.ripeningDelay() == 0 }

@@ -45,7 +45,7 @@ func (t *Task) wasAborted() bool {
 
 // addView gives t a view of bound, and returns t's state before that.
 func (t *Task) addView(bound any, v anyView) uint64 {
-	views := &t.more().views
+	views := &t.ensureExtra().views
 	if views.Load() == nil {
 		views.CompareAndSwap(nil, new(sync.Map))
 	}
@@ -82,7 +82,7 @@ func (t *Task) putInOrder(bit uint64) uint64 {
 
 // KeepForReaders is Keep for a closed job whose offers count only for those who read it, as a future's do.
 func (j *Job) KeepForReaders() {
-	if j.mark(settled)&watched != 0 {
+	if j.mark(committed)&hasDoneNode != 0 {
 		j.updateNode()
 	}
 }
@@ -122,7 +122,7 @@ func (t *Task) readingOf(key unsafe.Pointer) *reading {
 
 // remember may lose another goroutine's reading, which is then only made again.
 func (t *Task) remember(key unsafe.Pointer, value any) {
-	readings, r := &t.more().readings, &reading{key: key, value: value, length: 1}
+	readings, r := &t.ensureExtra().readings, &reading{key: key, value: value, length: 1}
 	if older := readings.Load(); older != nil && older.length < maxReadings {
 		r.older, r.length = older, older.length+1
 	}

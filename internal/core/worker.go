@@ -10,21 +10,21 @@ import (
 type Worker struct {
 	_ atom.CacheLine // at the other end, fields that seldom change do as well
 	stack
-	owner atom.Uintptr // the owning goroutine, with pool.recorded; or zero
-	pool  *pool        // constant
+	owner     atom.Uintptr // the owning goroutine, with pool.recorded; or zero
+	scheduler *scheduler   // constant
 
-	futures queue
-	listed  atom.Bool // on the board, or about to be
-	seat    atom.Word // see place.go
-	host    atom.Link[Task]
-	permit  atom.Link[permit] // nil until it has made a few forks
+	futures   queue
+	listed    atom.Bool // on the board, or about to be
+	slotState atom.Word // see slot.go
+	host      atom.Link[Task]
+	permit    atom.Link[permit] // nil until it has made a few forks
 	registration
 	gauge stackGauge
 	timeSlice
 	sharing
 
 	// The owner's alone.
-	seated      bool    // it was given a place in pool
+	holdsSlot   bool    // it was given a place in pool
 	searching   bool    // it is counted as searching
 	jobs        uint32  // how many it has taken
 	stolenCells uint32  // how many of its cells were stolen
@@ -40,64 +40,64 @@ type Worker struct {
 	recordedPermit *RecordedPermit // the last that the profiler granted to one of its tasks
 }
 
-func (w *Worker) init(p *pool) {
-	w.pool = p
+func (w *Worker) init(p *scheduler) {
+	w.scheduler = p
 	w.stack.init()
 }
 
-// Me identifies this goroutine.
-func Me() uintptr { return goid.Get() }
+// GoroutineID identifies this goroutine.
+func GoroutineID() uintptr { return goid.Get() }
 
-// Mine reports whether this goroutine owns w.
-func (w *Worker) Mine() bool { return w.owner.Load()&^recordedOwner == goid.Get() }
+// isOwner reports whether this goroutine owns w.
+func (w *Worker) isOwner() bool { return w.owner.Load()&^recordedOwner == goid.Get() }
 
-// Mine returns t's worker if this goroutine owns it, and otherwise nil.
-func (t *Task) Mine() *Worker {
-	if w := t.worker; w != nil && w.Mine() {
+// OwnedWorker returns t's worker if this goroutine owns it, and otherwise nil.
+func (t *Task) OwnedWorker() *Worker {
+	if w := t.worker; w != nil && w.isOwner() {
 		return w
 	}
 	return nil
 }
 
-// hire makes this goroutine w's owner. When it waits, it lends host's place too.
+// attach makes this goroutine w's owner. When it waits, it lends host's place too.
 // Under a shared limit, it may first wait for a token.
-func (w *Worker) hire(host *Task, seated bool) {
-	w.seated = seated
-	w.pool.vigil.rise()
+func (w *Worker) attach(host *Task, seated bool) {
+	w.holdsSlot = seated
+	w.scheduler.detector.addActive()
 	if host != nil {
 		w.caller, w.guard = host, host.guard()
 		w.resetGauge(host)
 		// A place in a pool with no limit is not worth lending, however deep Runs nest.
-		if outer := host.Mine(); outer != nil && outer.pool.limit.Load() == unlimited {
+		if outer := host.OwnedWorker(); outer != nil && outer.scheduler.limit.Load() == unlimited {
 			host = outer.host.Load()
 		}
 		w.host.Store(host)
 	}
 	if seated {
-		w.seat.Add(hasPlace)
+		w.slotState.Add(hasSlot)
 	}
-	me := Me()
-	if w.shadowed = workerOf(me); w.shadowed != nil && w.pool.recorded != 0 {
+	me := GoroutineID()
+	if w.shadowed = workerOf(me); w.shadowed != nil && w.scheduler.recorded != 0 {
 		w.shadowed.releasePermit() // the recorded program may fork on that worker's context
 	}
-	w.owner.Store(me | w.pool.recorded)
+	w.owner.Store(me | w.scheduler.recorded)
 	w.register(me)
 	if anySharedLimit.Load() {
 		w.beginSharing()
 	}
 }
 
-// leave undoes hire, and gives up w's place. The stack is empty.
-func (w *Worker) leave(from *env) {
-	p := w.pool
+// detach undoes hire, and gives up w's place. The stack is empty.
+func (w *Worker) detach(from *env) {
+	p := w.scheduler
 	var amount uint64
-	if w.seated {
+	if w.holdsSlot {
 		amount = oneRunning
 	}
 	if w.searching {
 		amount += oneSearching
 	}
-	w.cancelLoans(hasPlace)
+	w.cancelHandoffs(hasSlot)
 	if w.caller != nil {
 		w.caller, w.guard = nil, nil
 		w.host.Store(nil)
@@ -110,37 +110,37 @@ func (w *Worker) leave(from *env) {
 	w.beginAt(nil)
 	w.endSharing()
 	w.owner.Store(0)
-	p.recycle(w)
+	p.putWorker(w)
 	if amount != 0 {
-		p.giveUp(amount, from)
+		p.release(amount, from)
 	}
-	p.vigil.fall()
+	p.detector.removeActive()
 }
 
 // announce follows the publication of work, and a barrier, by w's owner.
 func (w *Worker) announce(from *env) {
-	p := w.pool
+	p := w.scheduler
 	if !w.listed.Load() {
-		p.board.list(w)
+		p.stealList.list(w)
 	}
 	w.showLife()
 	if searching(p.state.Load()) == 0 {
-		p.signal(from)
+		p.notify(from)
 	}
 }
 
 // work is the life of a worker that was started by pool.spawn.
-func (p *pool) work(j *Job, host *Task, from *env) {
+func (p *scheduler) work(j *Job, host *Task, from *env) {
 	if j == nil && running(p.state.Load()) <= 1 && !p.hasWork() { // the call was a short one
-		p.giveUp(oneRunning+oneSearching, from)
-		p.vigil.fall()
+		p.release(oneRunning+oneSearching, from)
+		p.detector.removeActive()
 		return
 	}
-	w := p.borrow()
+	w := p.getWorker()
 	w.searching, w.labels = j == nil, from
-	w.hire(host, true)
-	p.vigil.fall()                       // it now counts as w's owner
-	defer func() { w.leave(w.labels) }() // a job may end the goroutine
+	w.attach(host, true)
+	p.detector.removeActive()             // it now counts as w's owner
+	defer func() { w.detach(w.labels) }() // a job may end the goroutine
 	if j == nil {
 		j = w.find(0)
 	}
@@ -156,11 +156,11 @@ func (p *pool) work(j *Job, host *Task, from *env) {
 		w.checkpoint(&j.Task)
 		j.runOutermost(w, false)
 		w.endJob()
-		w.cancelLoans(0)
+		w.cancelHandoffs(0)
 		w.releasePermit()
 		w.share()
 		// A goroutine that the job woke is queued on this processor, so searching would delay it.
-		if j.state.Load()&latched != 0 {
+		if j.state.Load()&hasWaiter != 0 {
 			j = w.find(searchRounds)
 		} else {
 			j = w.find(0)
@@ -174,7 +174,7 @@ func (p *pool) work(j *Job, host *Task, from *env) {
 //go:noinline
 func growStack() byte {
 	var frame [1500]byte
-	return frame[Me()%uintptr(len(frame))]
+	return frame[GoroutineID()%uintptr(len(frame))]
 }
 
 // maxGrownStacks bounds how many goroutines of a chain of joiners get a large stack in advance.
@@ -189,14 +189,14 @@ func growStackForSearch(touch bool) byte {
 		return 0
 	}
 	var frame [24 << 10]byte
-	frame[Me()%uintptr(len(frame))] = 1
-	return frame[Me()%uintptr(len(frame))]
+	frame[GoroutineID()%uintptr(len(frame))] = 1
+	return frame[GoroutineID()%uintptr(len(frame))]
 }
 
 // find returns a claimed job, or nil if the worker should retire.
 func (w *Worker) find(round int) *Job {
-	p := w.pool
-	for ; round <= searchRounds && !p.crowded(); round++ {
+	p := w.scheduler
+	for ; round <= searchRounds && !p.oversubscribed(); round++ {
 		// With nobody else running, there is nothing to wait for.
 		if round > 0 && running(p.state.Load()) <= 1 {
 			round = searchRounds
@@ -209,7 +209,7 @@ func (w *Worker) find(round int) *Job {
 		if j != nil {
 			if w.searching {
 				w.searching = false
-				p.giveUp(oneSearching, w.labels)
+				p.release(oneSearching, w.labels)
 			}
 			return j
 		}
@@ -218,7 +218,7 @@ func (w *Worker) find(round int) *Job {
 			p.state.Add(oneSearching)
 		}
 		if round < searchRounds {
-			pause()
+			spinBriefly()
 		}
 	}
 	return nil
@@ -226,7 +226,7 @@ func (w *Worker) find(round int) *Job {
 
 // take claims one job, or a yielder that is to have w's place.
 func (w *Worker) take(force bool) (j *Job, y *yielder) {
-	p := w.pool
+	p := w.scheduler
 	if y = p.yielders.claimUrgent(); y != nil {
 		return nil, y
 	}
@@ -239,7 +239,7 @@ func (w *Worker) take(force bool) (j *Job, y *yielder) {
 		y = p.ready.claimOldest()
 	}
 	if s.finish(p, w.labels); j == nil && y == nil && hidden {
-		p.board.visit(0, func(victim *Worker) bool {
+		p.stealList.visit(0, func(victim *Worker) bool {
 			if p := victim.permit.Load(); p.countsAsWork() {
 				p.interruptForIdleWorker()
 			}
@@ -257,12 +257,12 @@ func (w *Worker) takeCertain(s *survey, force bool) (j *Job, hidden bool) {
 			return j, false
 		}
 	}
-	w.pool.board.visit(w.jobs, func(victim *Worker) bool {
+	w.scheduler.stealList.visit(w.jobs, func(victim *Worker) bool {
 		hidden = hidden || victim.permit.Load().countsAsWork()
 		if o, found := s.visit(victim, force); found {
 			j = w.accept(o)
-		} else if j = victim.futures.claimOldest(); j != nil && victim != w && j.state.Load()&plumbing == 0 {
-			w.pool.tally.add(stolen)
+		} else if j = victim.futures.claimOldest(); j != nil && victim != w && j.state.Load()&internalJob == 0 {
+			w.scheduler.counters.add(stolen)
 		}
 		return j != nil
 	})

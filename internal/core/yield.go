@@ -13,7 +13,7 @@ import (
 // yielder is a worker that has yielded.
 type yielder struct {
 	task    *Task
-	loan    *loan
+	loan    *slotHandoff
 	token   tokenLoan
 	resumed chan struct{}
 }
@@ -30,22 +30,22 @@ const yieldersPerPlace = 32
 // shouldYield also has speculative work yield to bring a pool back within its limit, and to an
 // urgent yielder: the place that its joiner lent may have gone to that, or to other work just before.
 func (w *Worker) shouldYield(t *Task) bool {
-	p := w.pool
-	if w.position.isCertain() || !p.allBusy() || p.stalls.isInGrace(w.clock) || p.yielders.count.Load()/yieldersPerPlace >= p.limiting().places() {
+	p := w.scheduler
+	if w.position.isCertain() || !p.allBusy() || p.stalls.isInGrace(w.clock) || p.yielders.count.Load()/yieldersPerPlace >= p.limiting().slots() {
 		return false
 	}
-	return (p.crowded() || !p.isUnwinding() && w.hasWorkBefore(t) || p.yielders.firstUrgent() != nil) && !t.Ended() && !t.isWaitedFor()
+	return (p.oversubscribed() || !p.isUnwinding() && w.hasWorkBefore(t) || p.yielders.firstUrgent() != nil) && !t.Ended() && !t.isWaitedFor()
 }
 
 // yield parks w, whose time slice under t has lasted so long, until it is resumed.
 func (w *Worker) yield(t *Task, slice time.Duration) {
-	p := w.pool
+	p := w.scheduler
 	w.parkDuring(t, func() {
-		token := t.lendToken()
+		token := t.releaseToken()
 		defer token.end()
 		p.yielders.count.Inc()
 		defer p.yielders.count.Dec()
-		e := &waitEntry[yielder]{order: w.position, value: yielder{task: t, loan: t.lend(), token: token, resumed: make(chan struct{})}}
+		e := &waitEntry[yielder]{order: w.position, value: yielder{task: t, loan: t.releaseSlot(), token: token, resumed: make(chan struct{})}}
 		p.yielders.insert(e)
 		p.startSearcher(t.env)
 		p.awaitResume(e, slice)

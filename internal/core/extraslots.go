@@ -19,14 +19,14 @@ type sparePolicy struct {
 }
 
 // adjust sets the pool's limit at a tick that found work waiting.
-func (p *pool) adjust(s *sparePolicy) {
+func (p *scheduler) adjust(s *sparePolicy) {
 	if p.recorded != 0 {
 		p.adjustRecorded(s)
 		return
 	}
 	procs, active := processorUse()
 	s.procs = procs
-	taken, limit := running(p.state.Load()), p.places()
+	taken, limit := running(p.state.Load()), p.slots()
 
 	if idle := procs - active; idle > 0 {
 		// Two ticks in a row are needed: a collection can idle a processor briefly.
@@ -57,16 +57,16 @@ func (p *pool) adjust(s *sparePolicy) {
 		limit, s.grant = max(taken, procs), 0
 	}
 	for m := &p.monitor; m.mostSpares < limit-procs; m.mostSpares++ {
-		p.tally.add(spares)
+		p.counters.add(spares)
 	}
 	p.limit.Store(limit)
 }
 
-func (p *pool) startPeriod() {
+func (p *scheduler) startPeriod() {
 	p.monitor.live.Store(0)
 	p.monitor.signs.Store(0)
 	p.monitor.beat.Inc()
-	p.board.scan(p.board.front.Load(), nil, func(w *Worker) bool {
+	p.stealList.scan(p.stealList.front.Load(), nil, func(w *Worker) bool {
 		w.ask() // forks on a private stack show no life
 		return false
 	})

@@ -6,7 +6,7 @@ import (
 	"github.com/tarai/tarai/internal/atom"
 )
 
-// board lists the workers that may have work. A pool can have thousands of blocked
+// stealList lists the workers that may have work. A pool can have thousands of blocked
 // workers with nothing to steal, and a search must not have to visit them.
 //
 // Invariant: a worker with work is on the board, or somebody is about to put it
@@ -17,7 +17,7 @@ import (
 // Listings are added at the front and never reused. One goroutine at a time may
 // sweep, and the others do not wait for it. A removed listing still leads on to the
 // older ones, so a visitor who stands on it misses nothing.
-type board struct {
+type stealList struct {
 	front    atom.Pointer[listing]
 	sweeping atom.Bool
 	listings atom.Int32 // since the last full sweep
@@ -33,7 +33,7 @@ func (w *Worker) hasWork() bool {
 	return w.mayHaveWork() || !w.futures.empty() || w.permit.Load().countsAsWork()
 }
 
-func (b *board) list(w *Worker) {
+func (b *stealList) list(w *Worker) {
 	if !w.listed.CompareAndSwap(false, true) {
 		return
 	}
@@ -52,11 +52,11 @@ func (b *board) list(w *Worker) {
 	}
 }
 
-func (b *board) hasWork() bool { return b.scan(b.front.Load(), nil, nil) }
+func (b *stealList) hasWork() bool { return b.scan(b.front.Load(), nil, nil) }
 
 // visit calls take on the workers that have work, until it returns true. It starts
 // a little way in, by seed, so that thieves spread out and nobody is always last.
-func (b *board) visit(seed uint32, take func(*Worker) bool) {
+func (b *stealList) visit(seed uint32, take func(*Worker) bool) {
 	const spread = 64
 	front := b.front.Load()
 	n := uint32(0)
@@ -79,13 +79,13 @@ func (b *board) visit(seed uint32, take func(*Worker) bool) {
 
 // scan reports whether there is a worker from l up to end that has work and that
 // take, unless it is nil, accepts.
-func (b *board) scan(l, end *listing, take func(*Worker) bool) (found bool) {
+func (b *stealList) scan(l, end *listing, take func(*Worker) bool) (found bool) {
 	passed, places := 0, 0
 	for ; l != nil && l != end && !found; l = l.next.Load() {
 		if w := l.worker; w.hasWork() {
 			found = take == nil || take(w)
 		} else {
-			passed, places = passed+1, int(w.pool.limit.Load())
+			passed, places = passed+1, int(w.scheduler.limit.Load())
 		}
 	}
 	// More than there are places cannot all be running, and so be about to have work again.
@@ -97,7 +97,7 @@ func (b *board) scan(l, end *listing, take func(*Worker) bool) (found bool) {
 
 // sweep removes up to n workers that have no work, from near the front, and returns how
 // many others it passed.
-func (b *board) sweep(n int) (kept int32) {
+func (b *stealList) sweep(n int) (kept int32) {
 	if !b.sweeping.CompareAndSwap(false, true) {
 		return 0
 	}

@@ -7,73 +7,73 @@ import (
 	"github.com/tarai/tarai/internal/atom"
 )
 
-// signal is a task's Done channel and cause. It is a standard context, made when
+// doneChan is a task's Done channel and cause. It is a standard context, made when
 // first asked for, so that contexts derived from the task attach to it as usual.
-type signal struct {
+type doneChan struct {
 	ctx    context.Context
 	cancel context.CancelCauseFunc
-	loose  *tether // see loose.go; otherwise pinned: attached to tree.outer until the task retires
+	weak   *weakParent // see weakdone.go; otherwise pinned: attached to tree.outer until the task retires
 }
 
-// watchTree lets Abort find the signals and the askedLists under a task. It has a node for each
+// doneTree lets Abort find the signals and the askedLists under a task. It has a node for each
 // task with either, and for each ancestor that may yet be aborted. Its lock is taken only for
 // tasks with the watched bit, which never happens if nobody calls Done or uses a memo table.
 //
 // A node is linked, and the watched bit set, under the lock. Abort sets stopped
 // and reads watched in one step. So either the linker sees stopped, or Abort
 // takes the lock after it and sees the node.
-type watchTree struct {
-	mu    atom.Mutex
-	root  *node
-	loose looseSet
+type doneTree struct {
+	mu        atom.Mutex
+	root      *doneNode
+	weakDones weakDoneSet
 }
 
-// node never points to its task, which must be free to be collected.
-type node struct {
-	parent, child, prev, next *node
+// doneNode never points to its task, which must be free to be collected.
+type doneNode struct {
+	parent, child, prev, next *doneNode
 	depth                     int
 	state                     uint64 // the task's closed and settled bits, as last heard
-	signal                    *signal
-	loose                     *looseSignal
+	done                      *doneChan
+	weakDone                  *weakDone
 	asked                     *askedList  // of an open task
 	stopOuter                 func() bool // ends the wait for tree.outer on behalf of asked
 }
 
-func (t *Task) signal() *signal {
+func (t *Task) loadDone() *doneChan {
 	if e := t.extra.Load(); e != nil {
-		return e.signal.Load()
+		return e.done.Load()
 	}
 	return nil
 }
 
-func (t *Task) makeSignal() *signal {
-	tr, e := t.env.tree, t.more()
+func (t *Task) makeDone() *doneChan {
+	tr, e := t.env.tree, t.ensureExtra()
 	tr.mu.Lock()
 	defer tr.mu.Unlock()
-	if s := e.signal.Load(); s != nil {
+	if s := e.done.Load(); s != nil {
 		return s
 	}
-	s := new(signal)
-	switch n := t.link(); {
+	s := new(doneChan)
+	switch n := t.linkNode(); {
 	case n == nil:
 		s.ctx, s.cancel = context.WithCancelCause(context.Background())
 		s.cancel(ErrAborted)
-	case n.depth <= maxPinnedDepth && t.pin():
+	case n.depth <= maxAttachedDepth && t.expireOnRetire():
 		s.ctx, s.cancel = context.WithCancelCause(tr.outerOrBackground())
-		n.signal = s
+		n.done = s
 	default:
-		tr.addLoose(n, s)
+		tr.addWeakDone(n, s)
 	}
-	e.signal.Store(s)
+	e.done.Store(s)
 	return s
 }
 
-// watchFor has list abandoned if the open task t ends from now on.
-func (t *Task) watchFor(list *askedList) {
+// watchAskedList has list abandoned if the open task t ends from now on.
+func (t *Task) watchAskedList(list *askedList) {
 	tr := t.env.tree
 	tr.mu.Lock()
 	defer tr.mu.Unlock()
-	if n := t.link(); n != nil {
+	if n := t.linkNode(); n != nil {
 		if n.asked = list; tr.outer != nil {
 			n.stopOuter = context.AfterFunc(tr.outer, func() { abandon([]*askedList{list}) })
 		}
@@ -81,7 +81,7 @@ func (t *Task) watchFor(list *askedList) {
 }
 
 // takeAsked stops watching for n's askedList, and returns it if there is one.
-func (n *node) takeAsked() *askedList {
+func (n *doneNode) takeAsked() *askedList {
 	list := n.asked
 	if n.stopOuter != nil {
 		n.stopOuter()
@@ -90,69 +90,69 @@ func (n *node) takeAsked() *askedList {
 	return list
 }
 
-func (tr *tree) outerOrBackground() context.Context {
+func (tr *abortTree) outerOrBackground() context.Context {
 	if tr.outer == nil {
 		return context.Background()
 	}
 	return tr.outer
 }
 
-// pin arranges for expire to be called when t retires, if t is still open.
-func (t *Task) pin() bool {
+// expireOnRetire arranges for expire to be called when t retires, if t is still open.
+func (t *Task) expireOnRetire() bool {
 	for {
 		state := t.state.Load()
 		if state&closed != 0 || t.isFlag {
 			return false
 		}
-		if t.state.CompareAndSwap(state, state|pinned) {
+		if t.state.CompareAndSwap(state, state|expiresOnRetire) {
 			return true
 		}
 	}
 }
 
-// link returns t's node, or nil if t is stopped. The lock is held.
-func (t *Task) link() *node {
+// linkNode returns t's node, or nil if t is stopped. The lock is held.
+func (t *Task) linkNode() *doneNode {
 	tr := t.env.tree
 	if tr.root == nil {
-		tr.root = new(node)
+		tr.root = new(doneNode)
 	}
 	above := tr.root
 	var missing []*Task
 	for p := t; p != nil && p.env.tree == tr; p = p.parent.Load() {
-		e := p.more()
-		state := p.state.Or(watched)
-		if state&stopped != 0 {
-			t.state.Or(stopped)
+		e := p.ensureExtra()
+		state := p.state.Or(hasDoneNode)
+		if state&aborted != 0 {
+			t.state.Or(aborted)
 			return nil
 		}
-		if e.node != nil && e.node.parent != nil {
-			above = e.node
+		if e.doneNode != nil && e.doneNode.parent != nil {
+			above = e.doneNode
 			break
 		}
-		if p == t || !transparent(state) {
+		if p == t || !bypassable(state) {
 			missing = append(missing, p)
 		}
 	}
 	for _, p := range slices.Backward(missing) {
-		n := &node{depth: above.depth + 1}
-		n.follow(p)
+		n := &doneNode{depth: above.depth + 1}
+		n.copyState(p)
 		above.adopt(n)
-		p.more().node, above = n, n
+		p.ensureExtra().doneNode, above = n, n
 	}
 	return above
 }
 
-func (n *node) follow(t *Task) {
+func (n *doneNode) copyState(t *Task) {
 	n.state = t.state.Load()
 	if t.isFlag {
 		n.state |= closed // there is no function to wait for
 	}
-	if n.state&stopped != 0 {
-		n.state &^= settled // its children must still be here when Abort comes for them
+	if n.state&aborted != 0 {
+		n.state &^= committed // its children must still be here when Abort comes for them
 	}
 }
 
-func (n *node) adopt(child *node) {
+func (n *doneNode) adopt(child *doneNode) {
 	child.parent, child.prev, child.next = n, nil, n.child
 	if n.child != nil {
 		n.child.prev = child
@@ -160,7 +160,7 @@ func (n *node) adopt(child *node) {
 	n.child = child
 }
 
-func (n *node) unlink() {
+func (n *doneNode) unlink() {
 	if n.prev != nil {
 		n.prev.next = n.next
 	} else {
@@ -174,10 +174,10 @@ func (n *node) unlink() {
 
 // prune removes n, and then its ancestors, for as long as they serve nothing. The
 // node of an open task stays, so that a deep stack is linked only once.
-func (n *node) prune() {
-	for n.parent != nil && n.signal == nil && n.loose == nil {
+func (n *doneNode) prune() {
+	for n.parent != nil && n.done == nil && n.weakDone == nil {
 		parent := n.parent
-		if n.state&settled == 0 && (n.child != nil || n.state&closed == 0) {
+		if n.state&committed == 0 && (n.child != nil || n.state&closed == 0) {
 			return
 		}
 		for child := n.child; child != nil; child = n.child {
@@ -190,19 +190,19 @@ func (n *node) prune() {
 }
 
 // withNode calls fn, under the lock, if t has a linked node.
-func (t *Task) withNode(fn func(*node)) {
+func (t *Task) withNode(fn func(*doneNode)) {
 	tr := t.env.tree
 	tr.mu.Lock()
 	defer tr.mu.Unlock()
-	if n := t.more().node; n != nil && n.parent != nil {
+	if n := t.ensureExtra().doneNode; n != nil && n.parent != nil {
 		fn(n)
 	}
 }
 
 // updateNode follows a change of t's closed or settled bit.
 func (t *Task) updateNode() {
-	t.withNode(func(n *node) {
-		if n.follow(t); n.state&closed != 0 {
+	t.withNode(func(n *doneNode) {
+		if n.copyState(t); n.state&closed != 0 {
 			n.takeAsked()
 		}
 		n.prune()
@@ -214,30 +214,30 @@ func (t *Task) expire() {
 	if !t.Ended() {
 		t.state.Or(expired)
 	}
-	var s *signal
-	t.withNode(func(n *node) {
-		s, n.signal = n.signal, nil
+	var s *doneChan
+	t.withNode(func(n *doneNode) {
+		s, n.done = n.done, nil
 		n.prune()
 	})
 	if s != nil {
-		t.updateSignal(s)
+		t.syncDone(s)
 	}
 }
 
-// fireNode ends every signal under the stopped task t, removes their nodes, and returns their askedLists.
-func (t *Task) fireNode() (asked []*askedList) {
-	t.withNode(func(top *node) {
+// endDoneSubtree ends every signal under the stopped task t, removes their nodes, and returns their askedLists.
+func (t *Task) endDoneSubtree() (asked []*askedList) {
+	t.withNode(func(top *doneNode) {
 		above := top.parent
 		for n := top; n != above; {
 			if n.child != nil {
 				n = n.child
 				continue
 			}
-			if n.signal != nil {
-				n.signal.cancel(ErrAborted)
+			if n.done != nil {
+				n.done.cancel(ErrAborted)
 			}
-			if n.loose != nil {
-				t.env.tree.fireLoose(n, true)
+			if n.weakDone != nil {
+				t.env.tree.endWeakDone(n, true)
 			}
 			if list := n.takeAsked(); list != nil {
 				asked = append(asked, list)

@@ -34,14 +34,14 @@ func (e echoItems) Function() any          { return nil }
 // should see. It returns the values that were collected, whether it ended the loop, and what the loop panicked with.
 // If moreMembers is set, the thief is joined by others.
 func stolenLoop(n, lastSeen int, atLast func() bool, moreMembers bool) (outcome string) {
-	root, caller := openRoot(4), Me()
-	pool := root.env.pool
+	root, caller := openRoot(4), GoroutineID()
+	pool := root.env.scheduler
 	pool.state.Add(oneSearching) // so that nobody is started
-	items, thief := echoItems{offered: make(chan struct{}), stolen: make(chan struct{})}, pool.borrow()
+	items, thief := echoItems{offered: make(chan struct{}), stolen: make(chan struct{})}, pool.getWorker()
 	items.stop = func(i int) bool { return i == lastSeen && atLast() }
 	explore.Go(func() {
 		<-items.offered
-		thief.hire(nil, false)
+		thief.attach(nil, false)
 		j := jobOf(root.worker.steal(true))
 		j.need() // now, as a race to mark it would only multiply the schedules
 		if close(items.stolen); moreMembers {
@@ -53,7 +53,7 @@ func stolenLoop(n, lastSeen int, atLast func() bool, moreMembers bool) (outcome 
 	var ended bool
 	defer func() { outcome = fmt.Sprint(seen, ended, " ", recover()) }()
 	_, ended, _ = Loop(root, NoSite, Speculative, make([]int, n), items, func(i int) {
-		if seen = append(seen, i); Me() != caller {
+		if seen = append(seen, i); GoroutineID() != caller {
 			explore.Fail("collect ran on a thief")
 		}
 	})

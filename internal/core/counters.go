@@ -25,10 +25,10 @@ const (
 
 const shardBits = 6
 
-// tally counts the events of a Run that asked for them. It is sharded by
+// counters counts the events of a Run that asked for them. It is sharded by
 // goroutine, so that counting does not make workers share a cache line.
-type tally struct {
-	outer    *tally            // that of an enclosing Run
+type counters struct {
+	outer    *counters         // that of an enclosing Run
 	timeline profhook.Timeline // this Run's or an enclosing one's, if either is traced
 	shards   [1 << shardBits]struct {
 		counts [events]atom.Word
@@ -36,28 +36,28 @@ type tally struct {
 	}
 }
 
-func (t *tally) add(e event) { t.addMany(e, 1) }
+func (t *counters) add(e event) { t.addMany(e, 1) }
 
-func (t *tally) addMany(e event, n int) {
+func (t *counters) addMany(e event, n int) {
 	if t != nil {
-		t.count(e, n)
+		t.addToShards(e, n)
 	}
 }
 
-func (t *tally) count(e event, n int) {
+func (t *counters) addToShards(e event, n int) {
 	shard := hashOf(goid.Get(), shardBits)
 	for ; t != nil; t = t.outer {
 		t.shards[shard].counts[e].Add(uint64(n))
 	}
 }
 
-func (t *tally) sum(e event) (total int64) {
+func (t *counters) sum(e event) (total int64) {
 	for i := range t.shards {
 		total += int64(t.shards[i].counts[e].Load())
 	}
 	return total
 }
 
-func (t *tally) stats() Stats {
+func (t *counters) stats() Stats {
 	return Stats{t.sum(stolen), t.sum(abortedBeforeStart), t.sum(abortedWhileRunning), t.sum(droppedPanics), t.sum(spares), t.sum(elided)}
 }

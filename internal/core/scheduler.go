@@ -9,7 +9,7 @@ import (
 	"github.com/tarai/tarai/internal/profhook"
 )
 
-// pool is the workers of one top-level call or one Run.
+// scheduler is the workers of one top-level call or one Run.
 //
 // A worker with nothing to do looks for a short while and then ends its goroutine.
 // Parking it instead would save little, since starting a goroutine costs about as
@@ -27,10 +27,10 @@ import (
 //
 // Each side writes and then reads, with barriers between, so at least one sees the
 // other. If there is work and no free place, the monitor answers for it.
-type pool struct {
-	state atom.Word  // places taken, and how many of their workers are searching
-	limit atom.Int32 // places; zero until first needed, as GOMAXPROCS takes a lock
-	board board
+type scheduler struct {
+	state     atom.Word  // places taken, and how many of their workers are searching
+	limit     atom.Int32 // places; zero until first needed, as GOMAXPROCS takes a lock
+	stealList stealList
 
 	offers    waitList[offer]
 	yielders  yielders
@@ -41,19 +41,19 @@ type pool struct {
 	backoff atom.Word // how many operands must be published before a worker elides again; see backoff.go
 
 	// Constant once the pool is in use.
-	fixed    bool            // the limit is the user's, or the host's: no spares
-	schedule Schedule        // Default unless a Run chose another
-	ready    *readyQueue     // nil unless that is BreadthFirst
-	host     *pool           // if set, each worker runs as a job of host, and so takes a place there too
-	client   *client         // nil unless the call is under a SharedLimit
-	tally    *tally          // nil unless a Run asked for stats
-	root     *Task           // the Run's task; nil for other pools
-	origin   context.Context // of the top-level call of a combinator; nil for other pools
-	env      *env            // of that call
-	vigil    *vigil          // nil unless the Run keeps one
-	maker    uintptr         // the goroutine that made a top-level future
-	recorded uintptr         // recordedOwner, or zero
-	thread   profhook.Thread // that made it, if it is recorded
+	fixed    bool              // the limit is the user's, or the host's: no spares
+	schedule Schedule          // Default unless a Run chose another
+	ready    *readyQueue       // nil unless that is BreadthFirst
+	host     *scheduler        // if set, each worker runs as a job of host, and so takes a place there too
+	client   *client           // nil unless the call is under a SharedLimit
+	counters *counters         // nil unless a Run asked for stats
+	root     *Task             // the Run's task; nil for other pools
+	origin   context.Context   // of the top-level call of a combinator; nil for other pools
+	env      *env              // of that call
+	detector *deadlockDetector // nil unless the Run keeps one
+	maker    uintptr           // the goroutine that made a top-level future
+	recorded uintptr           // recordedOwner, or zero
+	thread   profhook.Thread   // that made it, if it is recorded
 
 	ticket   atom.Pointer[Job] // the latest request to host for a worker
 	idle     [4]atom.Pointer[Worker]
@@ -79,8 +79,8 @@ func searching(state uint64) int32 { return int32(state) }
 func newRoot(ctx context.Context, outer *env) *env {
 	all := new(struct {
 		env  env
-		tree tree // its watchTree keeps the pool's state off the epoch's cache line
-		pool pool
+		tree abortTree // its doneTree keeps the pool's state off the epoch's cache line
+		pool scheduler
 	})
 	if outer != nil {
 		all.env.values, all.env.tree = outer.values, outer.tree
@@ -91,18 +91,18 @@ func newRoot(ctx context.Context, outer *env) *env {
 			all.tree.inComputation = detachedFrom.env.tree.inComputation
 		}
 	}
-	all.env.pool = &all.pool
+	all.env.scheduler = &all.pool
 	all.pool.first.init(&all.pool)
 	if th := profhook.Current(); th != nil {
 		all.pool.recorded, all.pool.thread = recordedOwner, th
 		all.pool.limit.Store(1)
-	} else if outer == nil || outer.pool == nil {
+	} else if outer == nil || outer.scheduler == nil {
 		all.pool.joinSharedLimit(ctx)
 	}
 	return &all.env
 }
 
-func (p *pool) places() int32 {
+func (p *scheduler) slots() int32 {
 	limit := p.limit.Load()
 	if limit == 0 {
 		p.limit.CompareAndSwap(0, int32(runtime.GOMAXPROCS(0)))
@@ -112,43 +112,43 @@ func (p *pool) places() int32 {
 }
 
 // limiting returns p, or its host if p has no limit of its own.
-func (p *pool) limiting() *pool {
-	if p.places() == unlimited {
+func (p *scheduler) limiting() *scheduler {
+	if p.slots() == unlimited {
 		return p.host
 	}
 	return p
 }
 
-func (p *pool) hasWork() bool {
-	return p.offers.first() != nil || p.yielders.first() != nil || p.ready.hasWork() || p.board.hasWork()
+func (p *scheduler) hasWork() bool {
+	return p.offers.first() != nil || p.yielders.first() != nil || p.ready.hasWork() || p.stealList.hasWork()
 }
 
-// crowded reports whether a worker that holds a place should give it up.
-func (p *pool) crowded() bool {
+// oversubscribed reports whether a worker that holds a place should give it up.
+func (p *scheduler) oversubscribed() bool {
 	for ; p != nil; p = p.host {
-		if running(p.state.Load()) > p.places() || p.client.hasResumer() {
+		if running(p.state.Load()) > p.slots() || p.client.hasResumer() {
 			return true
 		}
 	}
 	return false
 }
 
-// signal sees to it that somebody comes for work that is visible. The calling
+// notify sees to it that somebody comes for work that is visible. The calling
 // goroutine has the pprof labels of from.
-func (p *pool) signal(from *env) {
+func (p *scheduler) notify(from *env) {
 	if p.startSearcher(from) {
 		hurryWorker()
 	}
 }
 
 // startSearcher is signal for a goroutine that may be about to block. It reports whether it started a worker.
-func (p *pool) startSearcher(from *env) bool {
+func (p *scheduler) startSearcher(from *env) bool {
 	for {
 		state := p.state.Load()
 		if searching(state) > 0 {
 			return false
 		}
-		if running(state) >= p.places() {
+		if running(state) >= p.slots() {
 			if !p.fixed && p.monitor.wake.Load() == nil {
 				p.startMonitor(from)
 			}
@@ -161,8 +161,8 @@ func (p *pool) startSearcher(from *env) bool {
 	}
 }
 
-// giveUp takes amount from state, and then passes on what that answered for.
-func (p *pool) giveUp(amount uint64, from *env) {
+// release takes amount from state, and then passes on what that answered for.
+func (p *scheduler) release(amount uint64, from *env) {
 	state := p.state.Sub(amount)
 	if searching(state) == 0 && p.hasWork() {
 		if p.startSearcher(from) && amount == oneSearching { // this goroutine has found a job
@@ -174,15 +174,15 @@ func (p *pool) giveUp(amount uint64, from *env) {
 }
 
 // launch runs the claimed job j on a new worker, even if all places are taken.
-func (p *pool) launch(j *Job) {
+func (p *scheduler) launch(j *Job) {
 	p.state.Add(oneRunning)
 	p.spawn(j, nil)
 }
 
 // spawn starts a worker whose place is already counted. With no first job, it is
 // counted as searching too.
-func (p *pool) spawn(first *Job, from *env) {
-	p.vigil.rise()
+func (p *scheduler) spawn(first *Job, from *env) {
+	p.detector.addActive()
 	if p.host == nil {
 		atom.Go(func() {
 			began := monotonicTime()
@@ -202,27 +202,27 @@ func (p *pool) spawn(first *Job, from *env) {
 
 // newTicket returns a job of p's host that is a worker of p. It is nobody's child: the worker
 // must come even if the Run is aborted, to hand back the place that was counted for it.
-func (p *pool) newTicket(first *Job, state uint64) *Job {
+func (p *scheduler) newTicket(first *Job, state uint64) *Job {
 	ticket := NewCall(func(ctx context.Context) (struct{}, error) {
 		host := ctx.(*Task)
 		p.work(first, host, host.env)
 		return struct{}{}, nil
 	}).Job
 	ticket.env = newEnv(context.WithoutCancel(p.root.env.values), p.host)
-	ticket.state.Init(plumbing | state)
+	ticket.state.Init(internalJob | state)
 	return ticket
 }
 
 // submit queues j for a goroutine that is not one of p's workers.
-func (p *pool) submit(j *Job) {
-	w := p.borrow()
+func (p *scheduler) submit(j *Job) {
+	w := p.getWorker()
 	w.enqueue(j)
 	w.share()
-	p.recycle(w)
+	p.putWorker(w)
 }
 
-// borrow returns a Worker that no goroutine is using. Its queue may hold futures.
-func (p *pool) borrow() *Worker {
+// getWorker returns a Worker that no goroutine is using. Its queue may hold futures.
+func (p *scheduler) getWorker() *Worker {
 	for i := range p.idle {
 		if w := p.idle[i].Load(); w != nil && p.idle[i].CompareAndSwap(w, nil) {
 			return w
@@ -233,9 +233,9 @@ func (p *pool) borrow() *Worker {
 	return w
 }
 
-// recycle keeps w for reuse if there is room. If not, the board keeps it until its
+// putWorker keeps w for reuse if there is room. If not, the board keeps it until its
 // queue is empty.
-func (p *pool) recycle(w *Worker) {
+func (p *scheduler) putWorker(w *Worker) {
 	for i := range p.idle {
 		if p.idle[i].Load() == nil && p.idle[i].CompareAndSwap(nil, w) {
 			return

@@ -18,18 +18,18 @@ import (
 // Another goroutine's loan can outlast the job. The worker then cancels all loans by
 // advancing the seat's generation, and a lender from an older one does nothing more.
 const (
-	hasPlace      uint64 = 1
-	oneLoan       uint64 = 2
+	hasSlot       uint64 = 1
+	oneHandoff    uint64 = 2
 	oneGeneration uint64 = 1 << 32
-	loanMask             = oneGeneration - oneLoan
+	handoffMask          = oneGeneration - oneHandoff
 )
 
-// loan is a lent place, and through host those of the tasks that its worker stands in for.
-type loan struct {
-	worker *Worker
-	seat   uint64 // as it was when lent
-	host   *loan
-	ended  atom.Bool
+// slotHandoff is a lent place, and through host those of the tasks that its worker stands in for.
+type slotHandoff struct {
+	worker    *Worker
+	slotState uint64 // as it was when lent
+	host      *slotHandoff
+	ended     atom.Bool
 }
 
 // Blocking runs fn, lending the place of the task behind ctx, if any, meanwhile.
@@ -47,8 +47,8 @@ func Blocking(ctx context.Context, fn func()) {
 	}
 	t.countWaiter(1)
 	defer t.countWaiter(-1)
-	defer t.lendToken().end()
-	defer t.lend().end()
+	defer t.releaseToken().end()
+	defer t.releaseSlot().end()
 	fn()
 }
 
@@ -66,81 +66,81 @@ func UserBlocking(ctx context.Context, fn func()) {
 	}
 }
 
-// lend lends t's place, if it has one, until the loan's end.
-func (t *Task) lend() (first *loan) {
+// releaseSlot lends t's place, if it has one, until the loan's end.
+func (t *Task) releaseSlot() (first *slotHandoff) {
 	for link := &first; t != nil && t.worker != nil; {
 		w := t.worker
 		// If t is still running after this read, the generation is that of its job.
-		seat := w.seat.Load()
+		seat := w.slotState.Load()
 		host := w.host.Load()
-		if w.Mine() {
+		if w.isOwner() {
 			w.share()                // spares a thief the heavy barrier
 			w.permit.Load().unlink() // or each abort would visit every sleeper
 		} else if !t.running() {
 			break
 		}
-		if !w.seat.CompareAndSwap(seat, seat+oneLoan) {
+		if !w.slotState.CompareAndSwap(seat, seat+oneHandoff) {
 			continue
 		}
-		if seat&(loanMask|hasPlace) == hasPlace {
-			w.pool.lendPlace(t.env)
+		if seat&(handoffMask|hasSlot) == hasSlot {
+			w.scheduler.releaseSlot(t.env)
 		}
-		*link = &loan{worker: w, seat: seat}
+		*link = &slotHandoff{worker: w, slotState: seat}
 		link, t = &(*link).host, host
 	}
 	return first
 }
 
-// lendPlace frees a place. A nested Run that has yielders passes it straight to a searcher of its own: in
+// releaseSlot frees a place. A nested Run that has yielders passes it straight to a searcher of its own: in
 // the pool around it, another Run might take the place for good, and the yielders may be what this one waits for.
-func (p *pool) lendPlace(from *env) {
+func (p *scheduler) releaseSlot(from *env) {
 	if p.host == nil || p.yielders.count.Load() == 0 {
-		p.giveUp(oneRunning, from)
+		p.release(oneRunning, from)
 		return
 	}
 	p.state.Add(oneSearching)
-	p.vigil.rise()
+	p.detector.addActive()
 	p.host.launch(p.newTicket(nil, claimed))
 }
 
 // end takes the places back. It may be called again, and by any goroutine.
-func (l *loan) end() {
+func (l *slotHandoff) end() {
 	if l != nil && l.ended.CompareAndSwap(false, true) {
 		for ; l != nil; l = l.host {
-			l.worker.reclaim(l.seat)
+			l.worker.reclaim(l.slotState)
 		}
 	}
 }
 
 // running reports whether t's function, or that of the task a flag was made in, is.
 func (t *Task) running() bool {
-	t = t.pastFlags()
+	t = t.skipFlags()
 	return t != nil && t.state.Load()&closed == 0
 }
 
 // reclaim ends a loan that was made when the seat was lentAt.
 func (w *Worker) reclaim(lentAt uint64) {
 	for {
-		seat := w.seat.Load()
+		seat := w.slotState.Load()
 		if seat/oneGeneration != lentAt/oneGeneration {
 			return
 		}
-		if w.seat.CompareAndSwap(seat, seat-oneLoan) {
-			if seat&(loanMask|hasPlace) == oneLoan|hasPlace {
-				w.pool.state.Add(oneRunning)
+		if w.slotState.CompareAndSwap(seat, seat-oneHandoff) {
+			if seat&(handoffMask|hasSlot) == oneHandoff|hasSlot {
+				w.scheduler.state.Add(oneRunning)
 			}
 			return
 		}
 	}
 }
 
-// cancelLoans is called by w's owner when a job has ended. It also clears bits.
-func (w *Worker) cancelLoans(bits uint64) {
+// cancelHandoffs is called by w's owner when a job has ended. It also clears bits.
+func (w *Worker) cancelHandoffs(bits uint64) {
 	for {
-		seat := w.seat.Load()
-		if w.seat.CompareAndSwap(seat, seat&^(loanMask|bits)+oneGeneration) {
-			if seat&loanMask != 0 && seat&hasPlace != 0 {
-				w.pool.state.Add(oneRunning)
+		seat := w.slotState.Load()
+		if w.slotState.CompareAndSwap(seat, seat&^(handoffMask|bits)+oneGeneration) {
+			if seat&handoffMask != 0 && seat&hasSlot != 0 {
+				w.scheduler.state.Add(oneRunning)
 			}
 			return
 		}

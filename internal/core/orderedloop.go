@@ -7,7 +7,7 @@ import (
 	"github.com/tarai/tarai/internal/atom"
 )
 
-// crew is the stolen rest of a loop. Its members claim items in order, so that
+// orderedLoop is the stolen rest of a loop. Its members claim items in order, so that
 // speculation stays close to what the serial program would do next, and each keeps
 // a place on offer for one more member.
 //
@@ -23,7 +23,7 @@ import (
 //
 // The item that is next to be delivered is needed. The deliverer sets wanted and then looks
 // for that item; a member appends an item and then reads wanted. So one of the two marks it.
-type crew[X, R any] struct {
+type orderedLoop[X, R any] struct {
 	*Job
 	items  Items[X, R]
 	stop   func(R) bool
@@ -65,10 +65,10 @@ func (it *item[X, R]) forget()       { it.step = nil }
 func (it *item[X, R]) function() any { return it.step }
 func (it *item[X, R]) result() any   { return nil }
 
-func newCrew[X, R any](items Items[X, R], xs []X, next int, style loopStyle) *crew[X, R] {
-	c := &crew[X, R]{Job: new(Job), items: items, stop: items.Stop(), xs: xs, style: style, front: &item[X, R]{index: next - 1}}
+func newCrew[X, R any](items Items[X, R], xs []X, next int, style loopStyle) *orderedLoop[X, R] {
+	c := &orderedLoop[X, R]{Job: new(Job), items: items, stop: items.Stop(), xs: xs, style: style, front: &item[X, R]{index: next - 1}}
 	c.body = c
-	c.state.Init(plumbing)
+	c.state.Init(internalJob)
 	c.tail.Store(c.front)
 	if style.kind == Racing {
 		c.race.delivered.Store(c.front)
@@ -78,18 +78,18 @@ func newCrew[X, R any](items Items[X, R], xs []X, next int, style loopStyle) *cr
 	return c
 }
 
-func (c *crew[X, R]) call() error {
+func (c *orderedLoop[X, R]) call() error {
 	c.position = c.worker.position
 	c.serve(&c.Task)
 	return nil
 }
 
-func (c *crew[X, R]) forget()       {}
-func (c *crew[X, R]) function() any { return c.items.Function() }
-func (c *crew[X, R]) result() any   { return nil }
+func (c *orderedLoop[X, R]) forget()       {}
+func (c *orderedLoop[X, R]) function() any { return c.items.Function() }
+func (c *orderedLoop[X, R]) result() any   { return nil }
 
 // serve runs items until none is left, and then waits for the members it recruited.
-func (c *crew[X, R]) serve(t *Task) {
+func (c *orderedLoop[X, R]) serve(t *Task) {
 	it := c.claimNext()
 	if it == nil {
 		return
@@ -115,11 +115,11 @@ func (c *crew[X, R]) serve(t *Task) {
 
 // hasRoom reports whether the crew may have one more member. Each member has an item in flight, and so
 // may the loop's caller. Under a large limit on workers, there is always room for a member for each.
-func (c *crew[X, R]) hasRoom(t *Task) bool {
-	return c.size+1 < minInFlight || c.size+1 < t.maxInFlight() || int(c.size) < t.Places()
+func (c *orderedLoop[X, R]) hasRoom(t *Task) bool {
+	return c.size+1 < minInFlight || c.size+1 < t.maxInFlight() || int(c.size) < t.Slots()
 }
 
-func (c *crew[X, R]) claimNext() *item[X, R] {
+func (c *orderedLoop[X, R]) claimNext() *item[X, R] {
 	var it *item[X, R]
 	for {
 		tail := c.tail.Load()
@@ -150,7 +150,7 @@ func (c *crew[X, R]) claimNext() *item[X, R] {
 }
 
 // perform runs it, and reports whether this member has delivered it too.
-func (c *crew[X, R]) perform(it *item[X, R], w *Worker) (delivered bool) {
+func (c *orderedLoop[X, R]) perform(it *item[X, R], w *Worker) (delivered bool) {
 	defer func() { // deferred for the sake of Goexit
 		if c.style.kind == Racing && it.last && !it.Failed() {
 			c.tryToWin(it)
@@ -165,13 +165,13 @@ func (c *crew[X, R]) perform(it *item[X, R], w *Worker) (delivered bool) {
 		it.worker = w
 		w.countItem(&it.Task)
 	}
-	w.pool.ready.noteStart()
+	w.scheduler.ready.noteStart()
 	it.run(w, true)
 	return false
 }
 
 // endsLoop reports whether the closed item leaves no need for those to its right.
-func (c *crew[X, R]) endsLoop(it *item[X, R]) bool {
+func (c *orderedLoop[X, R]) endsLoop(it *item[X, R]) bool {
 	if it.Failed() {
 		return c.style.kind != Racing || it.failure() != nil
 	}
@@ -179,7 +179,7 @@ func (c *crew[X, R]) endsLoop(it *item[X, R]) bool {
 }
 
 // endAt aborts the items to the right of it, and lets no more be claimed.
-func (c *crew[X, R]) endAt(it *item[X, R]) {
+func (c *orderedLoop[X, R]) endAt(it *item[X, R]) {
 	for {
 		old := c.cutoff.Load()
 		if uint64(it.index) >= old {
@@ -195,7 +195,7 @@ func (c *crew[X, R]) endAt(it *item[X, R]) {
 }
 
 // deliver hands on all the results that are next in order, and returns the index of the last. The caller has the turn.
-func (c *crew[X, R]) deliver(w *Worker) int {
+func (c *orderedLoop[X, R]) deliver(w *Worker) int {
 	for {
 		seen := c.turn.Load()
 		for c.outcome == nil {
@@ -208,7 +208,7 @@ func (c *crew[X, R]) deliver(w *Worker) int {
 				break
 			}
 			c.front = it
-			it.Keep()
+			it.Commit()
 			switch {
 			case c.endsLoop(it):
 				c.outcome = it.Job
@@ -225,13 +225,13 @@ func (c *crew[X, R]) deliver(w *Worker) int {
 }
 
 // callStop calls stop as a job, so that its panic too reaches the loop's caller.
-func (c *crew[X, R]) callStop(it *item[X, R], w *Worker) {
+func (c *orderedLoop[X, R]) callStop(it *item[X, R], w *Worker) {
 	call := NewCall(func(context.Context) (bool, error) {
 		c.values = append(c.values, it.value)
 		return c.stop(it.value), nil
 	})
 	call.env = c.env
-	call.state.Init(claimed | joined | needed | plumbing)
+	call.state.Init(claimed | joined | needed | internalJob)
 	call.open(c.parent.Load())
 	defer func() {
 		if call.value || call.Failed() {
@@ -244,11 +244,11 @@ func (c *crew[X, R]) callStop(it *item[X, R], w *Worker) {
 
 // join is called by the loop's caller t once its own item has ended. It returns the index of
 // the first item that did not run.
-func (c *crew[X, R]) join(t *Task, depth uint32, collect func(R), end *loopEnd[R]) (next int) {
+func (c *orderedLoop[X, R]) join(t *Task, depth uint32, collect func(R), end *loopEnd[R]) (next int) {
 	c.need()
 	c.deliver(t.worker)
 	c.Wait(t)
-	c.Keep()
+	c.Commit()
 	t.worker.vacate(depth)
 	for _, value := range c.values {
 		collect(value)
@@ -268,7 +268,7 @@ func (c *crew[X, R]) join(t *Task, depth uint32, collect func(R), end *loopEnd[R
 }
 
 // dropPanics counts those of the items that were not delivered. The crew has closed.
-func (c *crew[X, R]) dropPanics() {
+func (c *orderedLoop[X, R]) dropPanics() {
 	for it := c.front.next.Load(); it != nil; it = it.next.Load() {
 		it.dropPanic(it.failure())
 	}
@@ -292,7 +292,7 @@ func (c *recruitCell) promote() *Job {
 		crew.serve(ctx.(*Task))
 		return struct{}{}, nil
 	})
-	call.state.Init(plumbing)
+	call.state.Init(internalJob)
 	return call.Job
 }
 
@@ -317,7 +317,7 @@ func dismissRecruit(t *Task, depth uint32) {
 	w := t.worker
 	if j := w.TakeBack(depth); j != nil {
 		j.Wait(t)
-		j.Keep()
+		j.Commit()
 		w.vacate(depth)
 		return
 	}
