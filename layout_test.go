@@ -31,15 +31,34 @@ func eachImport(t *testing.T, folders []string, check func(dir, path string)) {
 	}
 }
 
-func TestCoreImports(t *testing.T) {
-	core := []string{
-		"abort", "sched", "future", "specmv", "plet", "par",
-		"internal/core", "internal/atom", "internal/fence", "internal/goid", "internal/misuse", "internal/profhook",
+// coreLeaves returns the packages that the core stands on: all that are directly under internal, but the core itself.
+func coreLeaves(t *testing.T) []string {
+	t.Helper()
+	dirs, err := filepath.Glob("internal/*")
+	require.NoError(t, err)
+	for i := range dirs {
+		dirs[i] = filepath.ToSlash(dirs[i])
 	}
+	return slices.DeleteFunc(dirs, func(dir string) bool {
+		return dir == "internal/core" || dir == "internal/shared" || dir == "internal/testing"
+	})
+}
+
+func TestCoreImports(t *testing.T) {
+	core := append(coreLeaves(t), "internal/core", "abort", "sched", "future", "specmv", "plet", "par")
 	eachImport(t, core, func(dir, path string) {
 		standard := !strings.Contains(path, ".")
 		allowed := path == "go.uber.org/atomic" || path == "github.com/puzpuzpuz/xsync/v4" || strings.HasPrefix(path, "golang.org/x/sync/")
 		assert.True(t, standard || allowed || slices.Contains(core, strings.TrimPrefix(path, module)), "%s imports %s", dir, path)
+	})
+}
+
+func TestLeavesImportOnlyLeaves(t *testing.T) {
+	leaves := coreLeaves(t)
+	eachImport(t, leaves, func(dir, path string) {
+		if own, ok := strings.CutPrefix(path, module); ok {
+			assert.Contains(t, leaves, own, "imported by %s", dir)
+		}
 	})
 }
 

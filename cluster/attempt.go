@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/tarai/tarai/internal/core"
+	"github.com/tarai/tarai/internal/panics"
 	"github.com/tarai/tarai/internal/shared/blobstore"
 )
 
@@ -220,7 +220,7 @@ func panicOf(value any) PanicError {
 	if value == nil {
 		value = "runtime.Goexit was called"
 	}
-	return PanicError{Value: fmt.Sprint(core.OriginalPanic(value)), Stack: core.PanicStack()}
+	return PanicError{Value: fmt.Sprint(panics.Original(value)), Stack: panics.Stack()}
 }
 
 // end commits r, which is the handler's outcome, together with what the handler has left to commit.

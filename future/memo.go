@@ -90,7 +90,7 @@ func (m *Memo[K, V]) Get(ctx context.Context, key K) (V, error) {
 	} else if key != key { //nolint:gocritic // a NaN, which could be neither found nor removed again
 		return m.fn(ctx, key)
 	}
-	if asker := core.AsAsker(ctx); asker != nil {
+	if asker := core.RunningTask(ctx); asker != nil {
 		return m.miss(asker, key, found)
 	}
 	return m.enterAndMiss(ctx, key, found)
@@ -142,7 +142,7 @@ func (m *Memo[K, V]) compute(asker *core.Task, key K) (value V, answered bool, e
 		if own.state.Load() == &c.state {
 			m.table.Delete(key)
 		}
-		if c.Retreated() {
+		if c.RolledBack() {
 			_ = recover() // the serial program has no such abort, so a panic that follows it is dropped
 		}
 	}()
@@ -157,7 +157,7 @@ func (m *Memo[K, V]) compute(asker *core.Task, key K) (value V, answered bool, e
 	case err == nil && m.clock == nil && !profhook.Active():
 		own.value = value
 		own.state.Store(nil)
-	case err != nil && (errors.Is(err, context.Canceled) || c.IsAskersError(err)):
+	case err != nil && (errors.Is(err, context.Canceled) || c.IsSpecificToCaller(err)):
 	case errors.Is(err, context.DeadlineExceeded): // its waiters share it, or each would wait as long in turn
 		m.table.Delete(key)
 		own.setDetails(value, &details[K]{err: err})

@@ -67,7 +67,7 @@ func (gs *getters) shorten(front *getter, scope *core.Task) (cost int32) {
 		}
 	}
 	front.older.Store(kept)
-	return int32(len(seen) + lineage.Remembered()/4)
+	return int32(len(seen) + lineage.CacheSize()/4)
 }
 
 // standing reports whether work that stands so far has got the binding, and if that may

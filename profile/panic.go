@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/tarai/tarai/internal/core"
+	"github.com/tarai/tarai/internal/panics"
 )
 
 // A PanicError is the error of [Record] or [Trace] for a program that panicked, since a panic could
@@ -55,7 +56,7 @@ func runCatching[T any](ctx context.Context, fn func(context.Context) (T, error)
 	returned := false
 	defer func() {
 		if !returned {
-			err = &PanicError{Value: core.OriginalPanic(recover()), Stack: core.PanicStack()}
+			err = &PanicError{Value: panics.Original(recover()), Stack: panics.Stack()}
 		}
 	}()
 	value, err = core.Run(ctx, fn, opts)

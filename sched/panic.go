@@ -1,6 +1,6 @@
 package sched
 
-import "github.com/tarai/tarai/internal/core"
+import "github.com/tarai/tarai/internal/panics"
 
 // PanicStack returns the stack on which the goroutine's current panic began. Call it where a serial program calls
 // [runtime/debug.Stack]: in a deferred function, before or after recover. It returns "" if no panic or Goexit is in progress.
@@ -12,4 +12,4 @@ import "github.com/tarai/tarai/internal/core"
 // recover yields a program's own panic values unchanged. A run-time error that a task has passed on is wrapped, so that logs
 // show its origin without this function: %v, %s and log/slog print that after the message. It is still a
 // [runtime.Error], with the same Error text and any Addr method, and [errors.As] finds the runtime's own value.
-func PanicStack() string { return core.PanicStack() }
+func PanicStack() string { return panics.Stack() }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tarai/tarai/internal/atom"
+	"github.com/tarai/tarai/internal/stdctx"
 )
 
 // ErrAborted is the cause of a context that ended by an abort.
@@ -29,7 +30,7 @@ func (abortedError) Unwrap() error { return context.Canceled }
 // may have let go of their hold, and so never trust their cache.
 type abortTree struct {
 	epoch      atom.Word
-	cancelWord alarm // outer's
+	cancelWord stdctx.CancelWord // outer's
 	aborts     atom.Pointer[abortLog]
 	outer      context.Context // ends the whole tree; nil if nothing can
 	permits    atom.Pointer[permitEntry]
@@ -46,7 +47,7 @@ func (t *Task) KnownLive() bool { return t.slowPathBits() == 0 }
 
 func (t *Task) slowPathBits() uint64 {
 	tr := t.env.tree
-	return t.state.Load()&(aborted|closed) | (t.checkedEpoch.Load() ^ tr.epoch.Load()) | level(tr.cancelWord)
+	return t.state.Load()&(aborted|closed) | (t.checkedEpoch.Load() ^ tr.epoch.Load()) | stdctx.Load(tr.cancelWord)
 }
 
 // Ended reports whether t's context has ended.
@@ -55,7 +56,7 @@ func (t *Task) Ended() bool {
 	if (t.state.Load()&(aborted|closed) != 0 || t.checkedEpoch.Load() != tr.epoch.Load()) && t.searchAncestors() != 0 {
 		return true
 	}
-	return level(tr.cancelWord) != 0 && tr.outer.Err() != nil
+	return stdctx.Load(tr.cancelWord) != 0 && tr.outer.Err() != nil
 }
 
 // Check returns nil, or the cause with which t's context ended.
@@ -135,10 +136,10 @@ func (t *Task) searchAncestors() uint64 {
 func (t *Task) Abort() { t.abortWith(0, 0) }
 
 // abortWith aborts t and sets also, unless t has one of the bits in unless.
-func (t *Task) abortWith(also, unless uint64) { abandon(t.abortInTree(also, unless)) }
+func (t *Task) abortWith(also, unless uint64) { abortUnwanted(t.abortInTree(also, unless)) }
 
 // abortInTree is stop, except that it leaves the computations that were asked for under t, and returns their lists.
-func (t *Task) abortInTree(also, unless uint64) []*askedList {
+func (t *Task) abortInTree(also, unless uint64) []*computationList {
 	tr := t.env.tree
 	bits := abortedSelf | also
 	if tr.outer == nil || tr.outer.Err() == nil {
@@ -159,9 +160,9 @@ func (t *Task) abortInTree(also, unless uint64) []*askedList {
 		tr.interruptPermits()
 	}
 	t.permit.Load().interrupt()
-	if e := t.extra.Load(); e != nil {
-		if v := e.verdict.Load(); v != nil {
-			v.cut.Store(true)
+	if e := t.details.Load(); e != nil {
+		if v := e.abortRecord.Load(); v != nil {
+			v.aborted.Store(true)
 		}
 	}
 	if state&hasDoneNode != 0 && bits&aborted != 0 {
@@ -193,7 +194,7 @@ func (t *Task) InitFlag(ctx context.Context) {
 	t.state.Init(hasFlagBelow) // nothing holds a flag
 	if parent != nil {
 		if parent.isFlag {
-			t.ensureExtra().refTarget = parent.skipFlags()
+			t.ensureDetails().refTarget = parent.skipFlags()
 		}
 		t.worker, t.bounded = parent.worker, parent.bounded
 		parent.markFlagBelow()

@@ -107,7 +107,7 @@ func (b *batch[X, R]) awaitSuccess(t *Task, result *batchResult[R]) bool {
 		return true
 	}
 	for b.wanted.Store(result); !result.succeeded.Load() && !b.Closed(); {
-		if !b.closesSoon() {
+		if !b.spinUntilClosed() {
 			b.sleep(t, b.whenClosed(), b.wake, b.blockedWaitFor(nil, t, false)) //nolint:staticcheck // a join has no reader
 		}
 	}

@@ -57,7 +57,7 @@ type view[C cmp.Ordered, S any] struct {
 // Search calls fn under a task whose operands all count as speculative, and returns the best solution that beats limit.
 // Leftmost first, a job is soon in order, and so its solutions soon reach the work to its right.
 func (b *Bound[C, S]) Search(ctx context.Context, limit C, maximize bool, fn func(context.Context) error) (S, C, bool, error) {
-	b.maximize, b.top, b.committed.cost = maximize, taskBehind(ctx), limit
+	b.maximize, b.top, b.committed.cost = maximize, nearestTask(ctx), limit
 	b.publish()
 	entry := Enter(ctx)
 	defer entry.Leave()
@@ -99,7 +99,7 @@ func (b *Bound[C, S]) Cost(ctx context.Context) C {
 	s := b.snapshot.Load()
 	t, ok := ctx.(*Task)
 	if !ok {
-		if t = taskBehind(ctx); t == nil {
+		if t = nearestTask(ctx); t == nil {
 			return *s
 		}
 	}
@@ -118,7 +118,7 @@ func (b *Bound[C, S]) Offer(ctx context.Context, cost C, value S) {
 	if !b.beats(cost, b.Cost(ctx)) || isAborted(ctx) {
 		return
 	}
-	t := taskBehind(ctx)
+	t := nearestTask(ctx)
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.place(t, solution[C, S]{cost, value, true}) {

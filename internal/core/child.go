@@ -37,7 +37,7 @@ func (j *Job) Queue(ctx context.Context, kind Kind) {
 func (c *Call[T]) RunAsChild(ctx context.Context) (succeeded bool) {
 	me, j := GoroutineID(), c.Job
 	t, ok := ctx.(*Task)
-	if !ok || j.parent.Load() != t || j.env != t.env || j.extra.Load() != nil { // a recorded job has an extra
+	if !ok || j.parent.Load() != t || j.env != t.env || j.details.Load() != nil { // a recorded job has an extra
 		return false
 	}
 	w, waiting, inUse := t.worker, j.state.Load(), goid.StackInUse(me)

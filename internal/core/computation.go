@@ -12,15 +12,15 @@ import (
 // first, its asker, and is that task's child. Tasks that ask later are its waiters (see keywait.go).
 //
 // It must outlive its asker's context while a waiter wants it. So it is in another tree than its asker, where no
-// abort reaches it directly. Instead, whoever ends the asker tells the computations in the asker's askedList.
+// abort reaches it directly. Instead, whoever ends the asker tells the computations in the asker's computationList.
 //
 // Invariant: a running computation whose asker has ended, and that no waiter wants, is aborted. The asker lists
 // it and then checks its own context; whoever ends that context does so first, and then reads the list. So one of them
-// sets askerEnded. That bit and the count of waiters are in one word, so whoever changes either sees the other.
+// sets callerEnded. That bit and the count of waiters are in one word, so whoever changes either sees the other.
 type Computation struct {
 	Task
 	status  atom.Word // the bits below, and the number of waiters that want it
-	asked   askedList
+	nested  computationList
 	older   *Computation // the next in its asker's list; constant
 	waiters registry[keyWaiter]
 	key     Key
@@ -30,10 +30,10 @@ type Computation struct {
 type Key interface{ Key() any }
 
 const (
-	askerEnded      uint64 = 1 << iota
+	callerEnded     uint64 = 1 << iota
 	finished               // the table no longer has it
 	onSerialPath           // see speculativeAbove
-	retreated              // see Task.retreat
+	rolledBack             // see Task.retreat
 	onOptionalCycle        // its cycle passes through an optional task, and so may not be the key's
 	oneWaiter
 )
@@ -46,8 +46,8 @@ func (t *Task) asComputation() *Computation {
 	return (*Computation)(unsafe.Pointer(t))
 }
 
-// AsAsker returns ctx if it is an open task that this goroutine is running, and otherwise nil: the caller must then Enter.
-func AsAsker(ctx context.Context) *Task {
+// RunningTask returns ctx if it is an open task that this goroutine is running, and otherwise nil: the caller must then Enter.
+func RunningTask(ctx context.Context) *Task {
 	if t, ok := ctx.(*Task); ok && t.OwnedWorker() != nil && t.canReserveRefs() {
 		return t
 	}
@@ -63,10 +63,10 @@ func (c *Computation) Begin(asker *Task, key Key) {
 	c.env, c.worker, c.key = asker.env.forComputations(), w, key
 	c.state.Init(claimed | isComputation)
 	c.open(asker)
-	list := asker.askedList()
+	list := asker.computationList()
 	c.older = list.newest.Load()
 	if list.newest.Store(c); !asker.KnownLive() && asker.Ended() {
-		abandon([]*askedList{list})
+		abortUnwanted([]*computationList{list})
 	}
 }
 
@@ -76,30 +76,30 @@ func (c *Computation) Begin(asker *Task, key Key) {
 // A waiter registers and then reads finished; End sets finished and then reads the waiters. So none sleeps for ever.
 func (c *Computation) End() {
 	asker := c.parent.Load()
-	asker.askedList().newest.Store(c.older)
+	asker.computationList().newest.Store(c.older)
 	c.status.Or(finished)
-	c.nudgeWaiters()
+	c.wakeWaiters()
 	if referenced(c.state.Load() - c.reservedBits()) {
 		c.Abort()
 	}
 	c.close(committed)
-	if c.Retreated() {
-		asker.awaitRequired()
+	if c.RolledBack() {
+		asker.awaitDemanded()
 	}
 }
 
-func (c *Computation) nudgeWaiters() {
+func (c *Computation) wakeWaiters() {
 	for w := range c.waiters.all {
 		wakeUp(w.wake)
 	}
 }
 
-// Retreated reports whether c was aborted because speculation has met a cycle, and so perhaps although its asker has not ended.
-func (c *Computation) Retreated() bool { return c.status.Load()&retreated != 0 }
+// RolledBack reports whether c was aborted because speculation has met a cycle, and so perhaps although its asker has not ended.
+func (c *Computation) RolledBack() bool { return c.status.Load()&rolledBack != 0 }
 
-// IsAskersError reports whether the function's error says more about the first asker than about the key. That is so if it is the
+// IsSpecificToCaller reports whether the function's error says more about the first asker than about the key. That is so if it is the
 // cause of that asker's context, or of a cycle that the key would not have if it were asked for later.
-func (c *Computation) IsAskersError(err error) bool {
+func (c *Computation) IsSpecificToCaller(err error) bool {
 	if c.status.Load()&onOptionalCycle != 0 {
 		return true
 	}
@@ -126,45 +126,45 @@ func (e *env) forComputations() *env {
 	return e.computations.Load()
 }
 
-// askedList is the running computations whose asker is one task. Only that task's goroutine changes it.
+// computationList is the running computations whose asker is one task. Only that task's goroutine changes it.
 // It has more than one only if a key's function uses a context that it has captured.
-type askedList struct{ newest atom.Link[Computation] }
+type computationList struct{ newest atom.Link[Computation] }
 
-// askedList returns that of the open task t, which this goroutine is running.
-func (t *Task) askedList() *askedList {
+// computationList returns that of the open task t, which this goroutine is running.
+func (t *Task) computationList() *computationList {
 	if c := t.asComputation(); c != nil {
-		return &c.asked
+		return &c.nested
 	}
-	e := t.ensureExtra()
-	if e.asked == nil {
-		e.asked = new(askedList)
-		t.watchAskedList(e.asked)
+	e := t.ensureDetails()
+	if e.computations == nil {
+		e.computations = new(computationList)
+		t.watchComputations(e.computations)
 	}
-	return e.asked
+	return e.computations
 }
 
-// abandon is called when the tasks that have these lists have ended. It aborts their computations that no waiter
+// abortUnwanted is called when the tasks that have these lists have ended. It aborts their computations that no waiter
 // wants, and in turn those that they have asked for. It does not recurse, as there may be millions.
-func abandon(lists []*askedList) {
+func abortUnwanted(lists []*computationList) {
 	for len(lists) > 0 {
 		list := lists[len(lists)-1]
 		lists = lists[:len(lists)-1]
 		for c := list.newest.Load(); c != nil; c = c.older {
-			if c.status.Or(askerEnded) < oneWaiter {
-				lists = append(append(lists, c.abortInTree(0, closed)...), &c.asked)
+			if c.status.Or(callerEnded) < oneWaiter {
+				lists = append(append(lists, c.abortInTree(0, closed)...), &c.nested)
 			} else {
-				c.nudgeWaiters()
+				c.wakeWaiters()
 			}
 		}
 	}
 }
 
 // abort aborts c, whoever wants it.
-func (c *Computation) abort() { abandon(append(c.abortInTree(0, closed), &c.asked)) }
+func (c *Computation) abort() { abortUnwanted(append(c.abortInTree(0, closed), &c.nested)) }
 
 // dropWaiter counts one waiter fewer.
 func (c *Computation) dropWaiter() {
-	if status := c.status.Sub(oneWaiter); status < oneWaiter && status&(askerEnded|finished) == askerEnded {
+	if status := c.status.Sub(oneWaiter); status < oneWaiter && status&(callerEnded|finished) == callerEnded {
 		c.abort()
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"time"
+
+	"github.com/tarai/tarai/internal/stdctx"
 )
 
 const nilContext = "tarai: nil context"
@@ -81,7 +83,7 @@ func (t *Task) Value(key any) any {
 	if key == (limitKey{}) {
 		return nil
 	}
-	if key == labelKey {
+	if key == stdctx.LabelKey {
 		return t.env.labels()
 	}
 	ifAborted := abortedContext.Value(key)

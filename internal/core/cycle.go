@@ -20,9 +20,9 @@ import (
 // ErrCycle is wrapped by the error of a Get that would wait for itself.
 var ErrCycle = errors.New("tarai: a key of a memo table depends on itself")
 
-// judgeCycle finds out whether c is waiting for t, which is waiting for c. If so, t is either to retreat or to fail.
+// resolveCycle finds out whether c is waiting for t, which is waiting for c. If so, t is either to retreat or to fail.
 // It is to wait on if there is no cycle, or if every cycle has others on it that are to retreat.
-func (c *Computation) judgeCycle(t *Task) (retreat bool, err error) {
+func (c *Computation) resolveCycle(t *Task) (retreat bool, err error) {
 	found := c.findCycle(t, func(*Task) bool { return true })
 	switch {
 	case found == nil && !c.worker.isOwner():
@@ -30,7 +30,7 @@ func (c *Computation) judgeCycle(t *Task) (retreat bool, err error) {
 	case !isOnSerialPath(t):
 		return true, nil
 	case found == nil: // a key's function has used a context that is not its own
-		return false, cycleError([]Key{c.key, remark(omitted)})
+		return false, cycleError([]Key{c.key, placeholderKey(omitted)})
 	case found.previous == nil: // c is an ancestor of t
 		return false, cycleError(found.traceCycle(c))
 	}
@@ -45,13 +45,13 @@ func (c *Computation) judgeCycle(t *Task) (retreat bool, err error) {
 	return false, nil
 }
 
-// retreat is for a task on a cycle that is not on the serial path.
-func (t *Task) retreat() {
+// rollBack is for a task on a cycle that is not on the serial path.
+func (t *Task) rollBack() {
 	for _, c := range slices.Backward(speculativeAbove(t)) {
-		c.status.Or(retreated)
+		c.status.Or(rolledBack)
 		c.abort()
 	}
-	t.awaitRequired()
+	t.awaitDemanded()
 }
 
 func isOnSerialPath(t *Task) bool { return len(speculativeAbove(t)) == 0 && demandFor(t, nil).required }
@@ -162,14 +162,14 @@ const (
 	omitted      = "..."
 )
 
-// remark stands for keys that an error does not show.
-type remark string
+// placeholderKey stands for keys that an error does not show.
+type placeholderKey string
 
-func (r remark) Key() any { return string(r) }
+func (r placeholderKey) Key() any { return string(r) }
 
 func cycleError(keys []Key) error {
 	if len(keys) > maxShownKeys {
-		more := remark(fmt.Sprintf("%s (%d more)", omitted, len(keys)-maxShownKeys))
+		more := placeholderKey(fmt.Sprintf("%s (%d more)", omitted, len(keys)-maxShownKeys))
 		keys = slices.Replace(keys, maxShownKeys/2, len(keys)-maxShownKeys/2, Key(more))
 	}
 	var path strings.Builder

@@ -20,7 +20,7 @@ import (
 // go on. If no nap has ended, and nobody has been counted since, the Run has stalled: only a
 // goroutine or a timer outside it can get it going again.
 type deadlockDetector struct {
-	fellToZero chan struct{} // has a token if the count has been zero since the watcher took one
+	becameIdle chan struct{} // has a token if the count has been zero since the watcher took one
 	count      atomic.Uint64 // how many are awake, and above that, how many times it has risen
 
 	mu    sync.Mutex
@@ -36,7 +36,7 @@ const (
 // promise that is read under [Inside]. The Run's function must call it first, with its context.
 func WatchForDeadlock(run context.Context) *DeadlockWatcher {
 	root := run.(*Task)
-	v := &deadlockDetector{fellToZero: make(chan struct{}, 1), waits: map[*blockedWait]struct{}{}}
+	v := &deadlockDetector{becameIdle: make(chan struct{}, 1), waits: map[*blockedWait]struct{}{}}
 	v.addActive()
 	root.env.scheduler.detector = v
 	return &DeadlockWatcher{detector: v}
@@ -54,7 +54,7 @@ func (v *deadlockDetector) addActive() {
 func (v *deadlockDetector) removeActive() {
 	if v != nil && v.count.Add(^(oneActive-1))%oneActivation == 0 {
 		select {
-		case v.fellToZero <- struct{}{}:
+		case v.becameIdle <- struct{}{}:
 		default:
 		}
 	}
@@ -81,7 +81,7 @@ func (w *DeadlockWatcher) Wait(stop <-chan struct{}, period time.Duration) (last
 		if w.count%oneActivation == 0 {
 			tick = time.After(period / ticks)
 		} else {
-			fellToZero = w.detector.fellToZero
+			fellToZero = w.detector.becameIdle
 		}
 		select {
 		case <-stop:

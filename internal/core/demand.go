@@ -46,7 +46,7 @@ func (t *Task) addReader(reader *Task) *registryEntry[Task] {
 	if !mustList {
 		return nil
 	}
-	entry := t.ensureExtra().readers.add(reader)
+	entry := t.ensureDetails().readers.add(reader)
 	if t.state.Load()&hasDeepWaiter != 0 {
 		t.wakeDeepWaiters()
 	}
@@ -55,7 +55,7 @@ func (t *Task) addReader(reader *Task) *registryEntry[Task] {
 
 // readers yields the tasks that wait for t. Outside computations, it leaves out t's parent and those that were known to be required.
 func (t *Task) readers(yield func(*Task) bool) {
-	if e := t.extra.Load(); e != nil {
+	if e := t.details.Load(); e != nil {
 		e.readers.all(yield)
 	}
 }

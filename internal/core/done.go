@@ -35,19 +35,19 @@ type doneNode struct {
 	state                     uint64 // the task's closed and settled bits, as last heard
 	done                      *doneChan
 	weakDone                  *weakDone
-	asked                     *askedList  // of an open task
-	stopOuter                 func() bool // ends the wait for tree.outer on behalf of asked
+	computations              *computationList // of an open task
+	stopOuter                 func() bool      // ends the wait for tree.outer on behalf of asked
 }
 
 func (t *Task) loadDone() *doneChan {
-	if e := t.extra.Load(); e != nil {
+	if e := t.details.Load(); e != nil {
 		return e.done.Load()
 	}
 	return nil
 }
 
 func (t *Task) makeDone() *doneChan {
-	tr, e := t.env.tree, t.ensureExtra()
+	tr, e := t.env.tree, t.ensureDetails()
 	tr.mu.Lock()
 	defer tr.mu.Unlock()
 	if s := e.done.Load(); s != nil {
@@ -68,25 +68,25 @@ func (t *Task) makeDone() *doneChan {
 	return s
 }
 
-// watchAskedList has list abandoned if the open task t ends from now on.
-func (t *Task) watchAskedList(list *askedList) {
+// watchComputations has list abandoned if the open task t ends from now on.
+func (t *Task) watchComputations(list *computationList) {
 	tr := t.env.tree
 	tr.mu.Lock()
 	defer tr.mu.Unlock()
 	if n := t.linkNode(); n != nil {
-		if n.asked = list; tr.outer != nil {
-			n.stopOuter = context.AfterFunc(tr.outer, func() { abandon([]*askedList{list}) })
+		if n.computations = list; tr.outer != nil {
+			n.stopOuter = context.AfterFunc(tr.outer, func() { abortUnwanted([]*computationList{list}) })
 		}
 	}
 }
 
-// takeAsked stops watching for n's askedList, and returns it if there is one.
-func (n *doneNode) takeAsked() *askedList {
-	list := n.asked
+// takeComputations stops watching for n's computationList, and returns it if there is one.
+func (n *doneNode) takeComputations() *computationList {
+	list := n.computations
 	if n.stopOuter != nil {
 		n.stopOuter()
 	}
-	n.asked, n.stopOuter = nil, nil
+	n.computations, n.stopOuter = nil, nil
 	return list
 }
 
@@ -119,7 +119,7 @@ func (t *Task) linkNode() *doneNode {
 	above := tr.root
 	var missing []*Task
 	for p := t; p != nil && p.env.tree == tr; p = p.parent.Load() {
-		e := p.ensureExtra()
+		e := p.ensureDetails()
 		state := p.state.Or(hasDoneNode)
 		if state&aborted != 0 {
 			t.state.Or(aborted)
@@ -137,7 +137,7 @@ func (t *Task) linkNode() *doneNode {
 		n := &doneNode{depth: above.depth + 1}
 		n.copyState(p)
 		above.adopt(n)
-		p.ensureExtra().doneNode, above = n, n
+		p.ensureDetails().doneNode, above = n, n
 	}
 	return above
 }
@@ -194,7 +194,7 @@ func (t *Task) withNode(fn func(*doneNode)) {
 	tr := t.env.tree
 	tr.mu.Lock()
 	defer tr.mu.Unlock()
-	if n := t.ensureExtra().doneNode; n != nil && n.parent != nil {
+	if n := t.ensureDetails().doneNode; n != nil && n.parent != nil {
 		fn(n)
 	}
 }
@@ -203,7 +203,7 @@ func (t *Task) withNode(fn func(*doneNode)) {
 func (t *Task) updateNode() {
 	t.withNode(func(n *doneNode) {
 		if n.copyState(t); n.state&closed != 0 {
-			n.takeAsked()
+			n.takeComputations()
 		}
 		n.prune()
 	})
@@ -225,7 +225,7 @@ func (t *Task) expire() {
 }
 
 // endDoneSubtree ends every signal under the stopped task t, removes their nodes, and returns their askedLists.
-func (t *Task) endDoneSubtree() (asked []*askedList) {
+func (t *Task) endDoneSubtree() (asked []*computationList) {
 	t.withNode(func(top *doneNode) {
 		above := top.parent
 		for n := top; n != above; {
@@ -239,7 +239,7 @@ func (t *Task) endDoneSubtree() (asked []*askedList) {
 			if n.weakDone != nil {
 				t.env.tree.endWeakDone(n, true)
 			}
-			if list := n.takeAsked(); list != nil {
+			if list := n.takeComputations(); list != nil {
 				asked = append(asked, list)
 			}
 			parent := n.parent

@@ -2,13 +2,14 @@ package core
 
 import (
 	"context"
-	"reflect"
 	"runtime"
 	"unsafe"
 
 	"github.com/tarai/tarai/internal/atom"
 	"github.com/tarai/tarai/internal/goid"
+	"github.com/tarai/tarai/internal/iface"
 	"github.com/tarai/tarai/internal/profhook"
+	"github.com/tarai/tarai/internal/stdctx"
 )
 
 // A fork is elided if its caller runs the operands as plain calls, which nobody can steal, and is
@@ -115,9 +116,5 @@ func UseWorkersPermit(ctx context.Context, site Site) bool {
 // beginsNewCall reports whether ctx is plainly no task's, and is not the one that p was made for either.
 // A fork under it is a top-level call, whose operands need a task so that their futures share its workers.
 func beginsNewCall(ctx context.Context, p *scheduler) bool {
-	switch reflect.TypeOf(ctx) {
-	case backgroundType, todoType, detachedType:
-		return !identical(ctx, p.origin)
-	}
-	return false
+	return stdctx.IsRoot(ctx) && !iface.Identical(ctx, p.origin)
 }

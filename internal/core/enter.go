@@ -3,6 +3,8 @@ package core
 import (
 	"context"
 	"runtime"
+
+	"github.com/tarai/tarai/internal/iface"
 )
 
 // Owned returns ctx if it is a task on which this goroutine may fork, and otherwise
@@ -29,14 +31,14 @@ func enter(ctx context.Context, w *Worker) *Entry {
 	parent, env := locate(ctx)
 	e := new(Entry)
 	switch {
-	case w != nil && w.guard == nil && identical(ctx, w.scheduler.origin):
+	case w != nil && w.guard == nil && iface.Identical(ctx, w.scheduler.origin):
 		e.worker, env = w, w.scheduler.env
 	case env == nil || env.scheduler == nil: // a top-level call
 		env = newRoot(ctx, env)
 		env.scheduler.origin, env.scheduler.env = ctx, env
 		env.scheduler.state.Init(oneRunning)
 		e.worker, e.ownsWorker = &env.scheduler.first, true
-		e.worker.attach(taskBehind(ctx), true)
+		e.worker.attach(nearestTask(ctx), true)
 	case parent.OwnedWorker() != nil: // a wrapped context
 		e.worker = parent.worker
 	case w != nil && w.scheduler == env.scheduler: // the context of another worker's task

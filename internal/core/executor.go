@@ -26,7 +26,7 @@ type WithExecutor struct {
 }
 
 func (j *Job) executor() Executor {
-	if e := j.extra.Load(); e != nil {
+	if e := j.details.Load(); e != nil {
 		return e.executor
 	}
 	return nil

@@ -53,7 +53,7 @@ func (p *scheduler) adjust(s *sparePolicy) {
 		p.startPeriod()
 	}
 	limit = min(max(limit, procs+max(s.slow, s.trial.spares)), procs+maxSpares)
-	if limit > taken && (p.deep.keeping.Load() >= maxKeepers || p.keyWaits.keeping.Load() > 0 || threadsAreScarce()) {
+	if limit > taken && (p.deep.keeping.Load() >= maxKeepers || p.keyWaits.holding.Load() > 0 || threadsAreScarce()) {
 		limit, s.grant = max(taken, procs), 0
 	}
 	for m := &p.monitor; m.mostSpares < limit-procs; m.mostSpares++ {

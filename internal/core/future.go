@@ -27,7 +27,7 @@ const (
 // Spawn makes j a child of ctx, and has it run.
 func (j *Job) Spawn(ctx context.Context, kind Kind) {
 	if k, ok := ctx.(*WithExecutor); ok {
-		j.ensureExtra().executor = k.Executor
+		j.ensureDetails().executor = k.Executor
 		j.Prepare(k.Context, Immediate|Kind(hasExecutor))
 		k.Executor.Submit(j)
 		return
@@ -166,7 +166,7 @@ func (j *Job) Await(ctx context.Context) error {
 
 // beginRead is addReader for the task behind ctx. A recursion may go through reads, so it waits as a fork does.
 func (j *Job) beginRead(ctx context.Context) *registryEntry[Task] {
-	reader := taskBehind(ctx)
+	reader := nearestTask(ctx)
 	if reader == nil {
 		return j.addReader(nil)
 	}
@@ -197,8 +197,8 @@ func (j *Job) park(ctx context.Context) error {
 		}
 	}
 	// A goroutine that start has just made is queued behind this one, so spinning would only delay it.
-	if j.start() || !j.closesSoon() {
-		waiter := taskBehind(ctx)
+	if j.start() || !j.spinUntilClosed() {
+		waiter := nearestTask(ctx)
 		waiter.countWaiter(1)
 		j.sleep(waiter, j.whenClosed(), ctx.Done(), j.blockedWaitFor(ctx, waiter, inside))
 		waiter.countWaiter(-1)
@@ -240,7 +240,7 @@ func (j *Job) needsNewStack(inUse uintptr) bool {
 func (j *Job) distantReader(ctx context.Context) *Task {
 	reader, ok := ctx.(*Task)
 	if !ok {
-		if reader = taskBehind(ctx); reader == nil || !sameContext(ctx, j.env.values) {
+		if reader = nearestTask(ctx); reader == nil || !sameContext(ctx, j.env.values) {
 			return nil
 		}
 	} else if j.env != reader.env && j.env.hasLabels() {
@@ -264,7 +264,7 @@ func (j *Job) endsWith(ctx context.Context) bool {
 	if t, ok := ctx.(*Task); ok {
 		return j.isUnder(t)
 	}
-	return sameContext(ctx, j.env.values) || ctx.Done() == nil && taskBehind(ctx) == nil && !j.env.hasLabels()
+	return sameContext(ctx, j.env.values) || ctx.Done() == nil && nearestTask(ctx) == nil && !j.env.hasLabels()
 }
 
 // isUnder reports whether t is one of j's near ancestors.
@@ -318,7 +318,7 @@ func (j *Job) failFuture(f *failure, read bool) (aborted bool) {
 		if !read && !f.goexit {
 			j.reportUnlessRead(f)
 		}
-		j.ensureExtra().failure.Store(f)
+		j.ensureDetails().failure.Store(f)
 		if j.state.Load()&abortedAsFuture != 0 {
 			f.drop() // Cancel may have looked for it too early
 		}
@@ -341,7 +341,7 @@ func (c *Call[T]) Resolve(value T, err error) bool {
 	}
 	c.value, c.body = value, nil
 	if th := profhook.Current(); th != nil {
-		c.ensureExtra().future.Store(new(th.Resolve(c.result())))
+		c.ensureDetails().future.Store(new(th.Resolve(c.result())))
 	}
 	c.closeWith(err, committed)
 	return true

@@ -113,7 +113,7 @@ func (t *Task) limitStack(ctx context.Context) {
 			w.measureStack(ctx, depth)
 		}
 	} else if inUse := int64(depth); inUse > firstAllowance {
-		if allowance := &t.ensureExtra().guestAllowance; inUse > allowance.Load() {
+		if allowance := &t.ensureDetails().guestAllowance; inUse > allowance.Load() {
 			allowance.Store(inUse + awaitRoom(ctx, inUse))
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/tarai/tarai/internal/profhook"
+	"github.com/tarai/tarai/internal/stdctx"
 )
 
 // A Guard is told when the goroutines of a piece of work stop and start running its code, and
@@ -35,7 +36,7 @@ type GuardedEntry struct {
 func EnterOn(parent, host *Task, guard Guard) *GuardedEntry {
 	e, values := new(GuardedEntry), parent.env.values
 	if parent.env.guard != nil {
-		values = unwrap(values) // or a chain of entries would be a chain of values too
+		values = stdctx.Unwrap(values) // or a chain of entries would be a chain of values too
 	}
 	e.env = &env{values: context.WithValue(values, localKey{}, guard), tree: parent.env.tree, scheduler: parent.env.scheduler, guard: guard}
 	e.worker = host.worker

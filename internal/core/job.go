@@ -90,7 +90,7 @@ func (j *Job) err() error {
 	if !j.Failed() {
 		return nil
 	}
-	if e := j.extra.Load(); e != nil && (e.err != nil || e.failure.Load() != nil) {
+	if e := j.details.Load(); e != nil && (e.err != nil || e.failure.Load() != nil) {
 		return e.err
 	}
 	return ErrAborted
@@ -100,7 +100,7 @@ func (j *Job) err() error {
 func (j *Job) closeWith(err error, bits uint64) {
 	if err != nil {
 		if bits |= failed; err != ErrAborted { //nolint:errorlint // that one itself
-			j.ensureExtra().err = err
+			j.ensureDetails().err = err
 		}
 	}
 	j.close(bits)
@@ -148,7 +148,7 @@ func (j *Job) finish(err error, f *failure, read bool) {
 			err, f = ErrAborted, nil
 		}
 	case f != nil:
-		j.ensureExtra().failure.Store(f)
+		j.ensureDetails().failure.Store(f)
 	}
 	if state&fromCell == 0 {
 		j.body = nil

@@ -10,18 +10,18 @@ import (
 // sleepers lend at once. The others keep their places, and keep spares away, until there is a sign that a place is needed.
 
 const (
-	// lendersPerPlace is how many of a call's sleepers lend their places at once.
-	lendersPerPlace = 4
-	// If only sleepers have places, one lends after keepPerLender for each that does already. Any lends after maxKeep.
-	keepPerLender, maxKeep = 100 * time.Microsecond, 500 * time.Millisecond
-	// A sleeper reconsiders after firstLook, and then after twice as long each time.
-	firstLook = time.Millisecond
+	// releasersPerSlot is how many of a call's sleepers lend their places at once.
+	releasersPerSlot = 4
+	// If only sleepers have places, one lends after holdPerReleaser for each that does already. Any lends after maxHold.
+	holdPerReleaser, maxHold = 100 * time.Microsecond, 500 * time.Millisecond
+	// A sleeper reconsiders after firstRecheck, and then after twice as long each time.
+	firstRecheck = time.Millisecond
 )
 
 // keyWaits is what a call knows of its goroutines that wait for keys, and those of the Runs nested in it.
 type keyWaits struct {
-	lending, keeping atomic.Int32
-	searchRation
+	released, holding atomic.Int32
+	searchLimiter
 }
 
 // keySleepers counts those of the process.
@@ -37,13 +37,13 @@ func (p *scheduler) outermost() *scheduler {
 	return p
 }
 
-// sleepForKey is lookUntil for a goroutine that has a place.
+// sleepForKey is recheckUntil for a goroutine that has a place.
 func (t *Task) sleepForKey(wake <-chan struct{}, isOver func(nudged bool) bool) {
 	t.countWaiter(1)
 	defer t.countWaiter(-1)
 	t.waitReleasing(nil, func(*slotHandoff) {
 		p, began := t.env.scheduler.outermost(), now()
-		count, lent := &p.keyWaits.keeping, (*slotHandoff)(nil)
+		count, lent := &p.keyWaits.holding, (*slotHandoff)(nil)
 		count.Add(1)
 		defer func() {
 			lent.end()
@@ -51,18 +51,18 @@ func (t *Task) sleepForKey(wake <-chan struct{}, isOver func(nudged bool) bool) 
 		}()
 		lend := func() {
 			count.Add(-1)
-			count = &p.keyWaits.lending
+			count = &p.keyWaits.released
 			count.Add(1)
 			lent = t.releaseSlot()
 		}
-		if p.keyWaits.lending.Load()/lendersPerPlace < p.slots() || t.env.scheduler.hasParkedWork() {
+		if p.keyWaits.released.Load()/releasersPerSlot < p.slots() || t.env.scheduler.hasParkedWork() {
 			lend()
 		}
-		t.lookUntil(wake, func(nudged bool) bool {
+		t.recheckUntil(wake, func(nudged bool) bool {
 			if isOver(nudged) {
 				return true
 			}
-			if count == &p.keyWaits.keeping && (t.env.scheduler.hasParkedWork() || p.needsKeptPlace(now()-began)) {
+			if count == &p.keyWaits.holding && (t.env.scheduler.hasParkedWork() || p.needsHeldSlot(now()-began)) {
 				lend()
 			}
 			return false
@@ -72,25 +72,25 @@ func (t *Task) sleepForKey(wake <-chan struct{}, isOver func(nudged bool) bool) 
 
 func (p *scheduler) hasParkedWork() bool { return p.yielders.count.Load() > 0 || p.ready.inUse() }
 
-// needsKeptPlace reports whether a sleeper that has kept its place for so long should lend it.
-func (p *scheduler) needsKeptPlace(kept time.Duration) bool {
-	onlySleepers := running(p.state.Load()) <= p.keyWaits.keeping.Load()
-	return kept >= maxKeep || onlySleepers && kept >= keepPerLender*time.Duration(p.keyWaits.lending.Load()) || ProcessIsIdle()
+// needsHeldSlot reports whether a sleeper that has kept its place for so long should lend it.
+func (p *scheduler) needsHeldSlot(kept time.Duration) bool {
+	onlySleepers := running(p.state.Load()) <= p.keyWaits.holding.Load()
+	return kept >= maxHold || onlySleepers && kept >= holdPerReleaser*time.Duration(p.keyWaits.released.Load()) || ProcessIsIdle()
 }
 
-// lookUntil returns when t has ended, or isOver reports true. It asks that after each nudge, and then at ever longer intervals.
-func (t *Task) lookUntil(wake <-chan struct{}, isOver func(nudged bool) bool) {
+// recheckUntil returns when t has ended, or isOver reports true. It asks that after each nudge, and then at ever longer intervals.
+func (t *Task) recheckUntil(wake <-chan struct{}, isOver func(nudged bool) bool) {
 	keySleepers.Add(1)
 	defer keySleepers.Add(-1)
-	timer := time.NewTimer(firstLook)
+	timer := time.NewTimer(firstRecheck)
 	defer timer.Stop()
-	for interval := firstLook; ; timer.Reset(interval) {
+	for interval := firstRecheck; ; timer.Reset(interval) {
 		nudged := false
 		select {
 		case <-t.Done():
 			return
 		case <-wake:
-			nudged, interval = true, firstLook
+			nudged, interval = true, firstRecheck
 		case <-timer.C:
 			interval = min(2*interval, maxPause)
 		}
@@ -100,8 +100,8 @@ func (t *Task) lookUntil(wake <-chan struct{}, isOver func(nudged bool) bool) {
 	}
 }
 
-// awaitRequired returns once t, which this goroutine is running, is required or has ended.
-func (t *Task) awaitRequired() {
+// awaitDemanded returns once t, which this goroutine is running, is required or has ended.
+func (t *Task) awaitDemanded() {
 	waiter := newDeepWaiter()
 	defer waiter.unregister()
 	isRequired := func(bool) bool { return demandFor(t, waiter).required }

@@ -13,32 +13,32 @@ type keyWaiter struct {
 	wake        chan struct{} // nudged when the computation finishes or loses its asker, or the waiter is on a cycle
 
 	// The waiter's alone.
-	cyclic      *atomic.Bool  // whether the table has had a cycle
-	wants       bool          // it is counted in the computation's status
-	heldUpSince time.Duration // when it saw that the asker had ended; zero until then
-	mustRetreat bool
-	cycleErr    error
+	cyclic              *atomic.Bool  // whether the table has had a cycle
+	wants               bool          // it is counted in the computation's status
+	blockingCallerSince time.Duration // when it saw that the asker had ended; zero until then
+	mustRollBack        bool
+	cycleErr            error
 }
 
-// maxHoldUp is how long waiters that are not required may keep an asker that has ended from returning.
-const maxHoldUp = time.Second
+// maxCallerDelay is how long waiters that are not required may keep an asker that has ended from returning.
+const maxCallerDelay = time.Second
 
 // Await returns when t is to look for c's key again, or else the error of a cycle. cyclic says whether c's table has had one.
 func (c *Computation) Await(t *Task, cyclic *atomic.Bool) error {
 	c.status.Add(oneWaiter)
 	onOwnStack := c.worker.isOwner()
-	if !onOwnStack && c.finishesSoon() {
+	if !onOwnStack && c.spinUntilFinished() {
 		return nil // the count of a finished computation no longer matters
 	}
 	w := &keyWaiter{task: t, computation: c, wake: make(chan struct{}, 1), cyclic: cyclic, wants: true}
-	if w.wait(onOwnStack); w.mustRetreat {
-		t.retreat()
+	if w.wait(onOwnStack); w.mustRollBack {
+		t.rollBack()
 	}
 	return w.cycleErr
 }
 
-// finishesSoon spins for less than it would cost to park and be woken.
-func (c *Computation) finishesSoon() bool {
+// spinUntilFinished spins for less than it would cost to park and be woken.
+func (c *Computation) spinUntilFinished() bool {
 	for range joinLooks {
 		if c.isFinished() {
 			return true
@@ -57,7 +57,7 @@ func (w *keyWaiter) wait(onOwnStack bool) {
 		defer entry.remove()
 	}
 	// A search takes time in proportion to t's depth, and most waits are short. So it is put off unless a cycle is likely.
-	if c.isFinished() || onOwnStack && w.isOnCycle() || w.cyclic.Load() && t.keyWaits().ration(w.isOnCycle) {
+	if c.isFinished() || onOwnStack && w.isOnCycle() || w.cyclic.Load() && t.keyWaits().try(w.isOnCycle) {
 		return
 	}
 	guard, owner := GuardOf(t), GuardOf(&c.Task)
@@ -71,7 +71,7 @@ func (w *keyWaiter) wait(onOwnStack bool) {
 		return true
 	})
 	if !over && !t.Ended() {
-		guard.AwaitKey(t, owner, c.isFinished, func() { t.lookUntil(w.wake, w.isOver) })
+		guard.AwaitKey(t, owner, c.isFinished, func() { t.recheckUntil(w.wake, w.isOver) })
 	}
 }
 
@@ -83,19 +83,19 @@ func (w *keyWaiter) isOver(nudged bool) bool {
 	}
 	// An asker that has ended is held up while c goes on, and so is its join. A waiter that is not required may be
 	// waiting for that very join to discard it, and c might never finish. Nor does c go on for work of its own.
-	if w.wants && c.status.Load()&askerEnded != 0 {
-		if w.heldUpSince == 0 {
-			if w.heldUpSince = now(); t.isAtOrUnder(&c.Task) {
+	if w.wants && c.status.Load()&callerEnded != 0 {
+		if w.blockingCallerSince == 0 {
+			if w.blockingCallerSince = now(); t.isAtOrUnder(&c.Task) {
 				w.stopWanting()
 			}
-		} else if now()-w.heldUpSince >= maxHoldUp && !demandFor(t, nil).required {
+		} else if now()-w.blockingCallerSince >= maxCallerDelay && !demandFor(t, nil).required {
 			w.stopWanting()
 		}
 	}
 	if nudged {
 		return w.isOnCycle()
 	}
-	return t.keyWaits().ration(w.isOnCycle)
+	return t.keyWaits().try(w.isOnCycle)
 }
 
 func (w *keyWaiter) stopWanting() {
@@ -106,7 +106,7 @@ func (w *keyWaiter) stopWanting() {
 }
 
 func (w *keyWaiter) isOnCycle() bool {
-	if w.mustRetreat, w.cycleErr = w.computation.judgeCycle(w.task); w.mustRetreat || w.cycleErr != nil {
+	if w.mustRollBack, w.cycleErr = w.computation.resolveCycle(w.task); w.mustRollBack || w.cycleErr != nil {
 		w.cyclic.Store(true)
 		return true
 	}
@@ -120,21 +120,21 @@ func (t *Task) isAtOrUnder(top *Task) bool {
 	return t != nil
 }
 
-// searchRation keeps the searches of one call's waiters to a small share of one processor. There may be
+// searchLimiter keeps the searches of one call's waiters to a small share of one processor. There may be
 // thousands of waiters, and the search of each may pass all the others.
-type searchRation struct {
+type searchLimiter struct {
 	mu    sync.Mutex
 	ended moment        // the last search that found nothing
-	rest  time.Duration // how long after that the next must wait
+	pause time.Duration // how long after that the next must wait
 }
 
-// ration calls search and reports what that does, or reports false if it is too soon.
-func (r *searchRation) ration(search func() bool) bool {
+// try calls search and reports what that does, or reports false if it is too soon.
+func (r *searchLimiter) try(search func() bool) bool {
 	const restFactor = 8
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	began := now()
-	if r.ended.ageAt(began) < r.rest {
+	if r.ended.ageAt(began) < r.pause {
 		return false
 	}
 	if search() {
@@ -142,7 +142,7 @@ func (r *searchRation) ration(search func() bool) bool {
 	}
 	ended := now()
 	r.ended.set(ended)
-	r.rest = restFactor * (ended - began)
+	r.pause = restFactor * (ended - began)
 	return false
 }
 

@@ -1,24 +1,18 @@
 package core
 
 import (
-	"context"
 	"runtime/pprof"
+
+	"github.com/tarai/tarai/internal/stdctx"
 )
 
-// labelKey is the key under which a context has its pprof labels.
-var labelKey = func() any {
-	spy := &keySpy{Context: context.Background()}
-	pprof.Label(spy, "")
-	return spy.key
-}()
-
-// labels returns e's value for labelKey. It is looked up once, and no further than the
+// labels returns e's value for stdctx.LabelKey. It is looked up once, and no further than the
 // task above, or a recursion that adds a value at each level would be quadratic.
 func (e *env) labels() any {
 	found := e.labelled.Load()
 	if found == nil {
 		found = &noLabels
-		if labels := e.values.Value(labelKey); labels != nil {
+		if labels := e.values.Value(stdctx.LabelKey); labels != nil {
 			found = new(labels)
 		}
 		e.labelled.Store(found)

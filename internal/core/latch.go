@@ -17,7 +17,7 @@ var alreadyClosed = func() chan struct{} {
 }()
 
 func (t *Task) latch() chan struct{} {
-	e := t.ensureExtra()
+	e := t.ensureDetails()
 	if e.latch.Load() == nil {
 		c := make(chan struct{})
 		e.latch.CompareAndSwap(nil, &c)
@@ -42,9 +42,9 @@ func (j *Job) whenClosed() <-chan struct{} {
 	}
 }
 
-// closesSoon spins for less than it would cost to park and be woken, and only until there
+// spinUntilClosed spins for less than it would cost to park and be woken, and only until there
 // is work that the waiter's place could go to.
-func (j *Job) closesSoon() bool {
+func (j *Job) spinUntilClosed() bool {
 	looks := joinLooks
 	switch state := j.state.Load(); {
 	case state&claimed == 0:
@@ -69,7 +69,7 @@ func (j *Job) closesSoon() bool {
 func (j *Job) Wait(waiter *Task) {
 	if th := j.recorder(); th != nil {
 		j.recordWait(th, func() { j.Wait(waiter) })
-	} else if !j.closesSoon() {
+	} else if !j.spinUntilClosed() {
 		j.sleep(waiter, j.whenClosed(), nil, j.blockedWaitFor(nil, waiter, false)) //nolint:staticcheck // a join has no reader
 	}
 }
@@ -81,7 +81,7 @@ func (t *Task) sleep(waiter *Task, latch, other <-chan struct{}, n *blockedWait)
 		return
 	}
 	waiter.waitWithoutSlot(func(loan *slotHandoff) {
-		slot := &t.ensureExtra().handoff
+		slot := &t.ensureDetails().handoff
 		slot.Store(loan)
 		atom.Read(t)
 		n.begin()
@@ -117,7 +117,7 @@ func (t *Task) waitReleasing(lender *Task, wait func(*slotHandoff)) {
 // thief who wakes its joiner retires, rather than start one task too many.
 func (t *Task) wake() {
 	latch := t.latch()
-	t.ensureExtra().handoff.Load().end()
+	t.ensureDetails().handoff.Load().end()
 	atom.Write(t)
 	close(latch)
 }

@@ -7,18 +7,18 @@ import "slices"
 // questions cost no more than the tasks above them.
 type Lineage struct {
 	Top   *Task
-	known map[*Task]Fate
+	known map[*Task]Ancestry
 }
 
-// Fate is what lies between a task and the top of a Lineage.
-type Fate struct {
+// Ancestry is what lies between a task and the top of a Lineage.
+type Ancestry struct {
 	Child     *Task // of the top
 	Undecided *Task // the nearest that has been neither kept nor discarded
 	discarded bool  // one below Child was
 }
 
 // Discarded reports whether any task on the path was. Only Child is looked at afresh.
-func (f Fate) Discarded() bool {
+func (f Ancestry) Discarded() bool {
 	return f.discarded || f.Child != nil && isDiscard(f.Child.state.Load())
 }
 
@@ -27,7 +27,7 @@ func isDiscard(state uint64) bool {
 }
 
 // Of returns the fate of t.
-func (l *Lineage) Of(t *Task) (fate Fate) {
+func (l *Lineage) Of(t *Task) (fate Ancestry) {
 	const short = 8
 	path := make([]*Task, 0, short)
 	for known := false; t != nil && t != l.Top; t = t.parent.Load() {
@@ -37,7 +37,7 @@ func (l *Lineage) Of(t *Task) (fate Fate) {
 		path = append(path, t)
 	}
 	if len(path) > short && l.known == nil {
-		l.known = make(map[*Task]Fate)
+		l.known = make(map[*Task]Ancestry)
 	}
 	for _, t := range slices.Backward(path) {
 		state := t.state.Load()
@@ -56,5 +56,5 @@ func (l *Lineage) Of(t *Task) (fate Fate) {
 	return fate
 }
 
-// Remembered returns how many tasks l has had to remember.
-func (l *Lineage) Remembered() int { return len(l.known) }
+// CacheSize returns how many tasks l has had to remember.
+func (l *Lineage) CacheSize() int { return len(l.known) }

@@ -2,9 +2,10 @@ package core
 
 import (
 	"context"
-	"reflect"
 
 	"go.uber.org/atomic"
+
+	"github.com/tarai/tarai/internal/stdctx"
 )
 
 // env is what a task shares with its descendants, down to the next context that a
@@ -34,7 +35,15 @@ func newEnv(ctx context.Context, p *scheduler) *env {
 
 func (tr *abortTree) init(outer context.Context) {
 	tr.epoch.Init(firstEpoch)
-	tr.outer, tr.cancelWord = outer, alarmOf(outer)
+	tr.outer = outer
+	switch outer.(type) {
+	case nil:
+		tr.cancelWord = stdctx.NeverEnded()
+	case *syncedContext:
+		tr.cancelWord = stdctx.MaybeEnded()
+	default:
+		tr.cancelWord = stdctx.CancelWordOf(outer)
+	}
 }
 
 // outerOf returns the context to ask whether ctx has ended, or nil if it never will.
@@ -42,7 +51,7 @@ func outerOf(ctx context.Context) context.Context {
 	if ctx.Done() == nil {
 		return nil
 	}
-	ctx = stripValues(ctx)
+	ctx = stdctx.StripValues(ctx)
 	if treesWithWeakDone.Load() > 0 {
 		return withSync(ctx)
 	}
@@ -55,15 +64,15 @@ func locate(ctx context.Context) (*Task, *env) {
 	if t, ok := ctx.(*Task); ok {
 		return t, t.env
 	}
-	t := taskBehind(ctx)
+	t := nearestTask(ctx)
 	if t == nil {
 		return nil, nil
 	}
-	bare := stripValues(ctx)
+	bare := stdctx.StripValues(ctx)
 	if bare == context.Context(t) || t.sharesDone(bare) {
 		return t, &env{values: ctx, tree: t.env.tree, scheduler: t.env.scheduler}
 	}
-	for layer := bare; layer != nil && layer != context.Context(t); layer = stripValues(unwrap(layer)) {
+	for layer := bare; layer != nil && layer != context.Context(t); layer = stdctx.StripValues(stdctx.Unwrap(layer)) {
 		if layer.Done() == nil {
 			return nil, nil
 		}
@@ -82,59 +91,20 @@ func (t *Task) sharesDone(ctx context.Context) bool {
 
 // IsUnderTask reports whether ctx is derived from a task's context, detached or not. A flag alone is no task.
 func IsUnderTask(ctx context.Context) bool {
-	t := taskBehind(ctx)
+	t := nearestTask(ctx)
 	for t != nil && t.env.scheduler == nil {
-		t = taskBehind(t.env.values)
+		t = nearestTask(t.env.values)
 	}
 	return t != nil
 }
 
-// taskBehind returns the nearest task whose values ctx sees, detached or not.
-func taskBehind(ctx context.Context) *Task {
+// nearestTask returns the nearest task whose values ctx sees, detached or not.
+func nearestTask(ctx context.Context) *Task {
 	if ctx == nil {
 		panic(nilContext)
 	}
 	t, _ := ctx.Value(taskKey{}).(*Task)
 	return t
-}
-
-var (
-	contextType = reflect.TypeFor[context.Context]()
-	valueType   = reflect.TypeOf(context.WithValue(context.Background(), taskKey{}, nil))
-
-	// valueBeginsWithParent allows a short cut that is ten times as quick as unwrap.
-	valueBeginsWithParent = valueType.Kind() == reflect.Pointer && valueType.Elem().Field(0).Type == contextType
-
-	backgroundType = reflect.TypeOf(context.Background())
-	todoType       = reflect.TypeOf(context.TODO())
-	detachedType   = reflect.TypeOf(context.WithoutCancel(context.Background()))
-)
-
-// stripValues removes the context.WithValue layers from the outside of ctx.
-func stripValues(ctx context.Context) context.Context {
-	for reflect.TypeOf(ctx) == valueType {
-		if valueBeginsWithParent {
-			ctx = *(*context.Context)(reflect.ValueOf(ctx).UnsafePointer())
-		} else {
-			ctx = unwrap(ctx)
-		}
-	}
-	return ctx
-}
-
-// unwrap returns the context that ctx embeds, or nil. The Context interface cannot
-// tell WithTimeout(task) from WithTimeout(WithoutCancel(task)), and only the first
-// belongs to the task; the exported, embedded field of the wrappers can.
-func unwrap(ctx context.Context) context.Context {
-	v := reflect.Indirect(reflect.ValueOf(ctx))
-	for v.Kind() == reflect.Struct && v.NumField() > 0 && v.Type().Field(0).Anonymous {
-		v = v.Field(0)
-		if v.Type() == contextType && v.CanInterface() {
-			inner, _ := reflect.TypeAssert[context.Context](v)
-			return inner
-		}
-	}
-	return nil
 }
 
 // TaskOf returns the task that ctx is or derives from, or nil.

@@ -1,45 +1,40 @@
 package core
 
-import "runtime"
+import (
+	"runtime"
 
-// failure is a panic or Goexit that ended a job.
+	"github.com/tarai/tarai/internal/panics"
+)
+
+// A failure is a panic or a Goexit that ended a job. It is raised again on the goroutine of the job's reader.
 type failure struct {
 	goexit bool
-	value  any // what recover gives the reader
-	origin origin
-	unread *unreadPanic // nil unless somebody must be told if nobody reads it
+	panic  panics.Panic // zero after a Goexit
+	unread *unreadPanic // nil unless the panic must be reported if nobody reads the job
 }
 
+// failure returns the panic or Goexit that ended j, or nil.
 func (j *Job) failure() *failure {
-	if e := j.extra.Load(); e != nil {
-		return e.failure.Load()
+	if d := j.details.Load(); d != nil {
+		return d.failure.Load()
 	}
 	return nil
 }
 
-// capture records a panic or Goexit. It is called by the deferred function that recovered value.
+// capture records the current panic or Goexit. It is called by the deferred function in which recover returned value.
 func capture(value any) *failure {
-	// Under GODEBUG=panicnil=1, only the stack tells panic(nil) from Goexit.
-	if value == nil && isExiting() {
-		return &failure{goexit: true}
-	}
-	from, repanics := currentPanic()
-	if from == nil {
-		from = origin(stackOfPanic(repanics))
-	}
-	return &failure{value: withOrigin(value, from), origin: from}
+	p, panicked := panics.Capture(value)
+	return &failure{goexit: !panicked, panic: p}
 }
 
-// raise goes on with f on the goroutine of its reader. It does not return.
+// raise continues f on the calling goroutine. It does not return.
 func (f *failure) raise() {
 	if f.goexit {
 		runtime.Goexit()
 	}
-	f.unread.withdraw()
-	// recover sees only the newer panic. A crash prints both, and currentPanic finds the older.
-	defer panic(f.value)
-	panic(f.origin)
+	f.unread.markRead()
+	f.panic.Raise()
 }
 
-// drop says that nobody needs to hear of f.
+// drop records that f need not be reported, because its work was aborted.
 func (f *failure) drop() { f.unread.drop() }

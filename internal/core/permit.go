@@ -5,6 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/tarai/tarai/internal/atom"
+	"github.com/tarai/tarai/internal/stdctx"
 )
 
 // permit lets a worker elide a number of forks, at the sites that it has found to be dense. This file
@@ -46,8 +47,13 @@ type permit struct {
 	_ atom.CacheLine
 }
 
-// inactive is the alarm of a permit that is not active.
-var inactive = &fixed.inactive
+// inactive is the cancel word of a permit that is not active. It is never nil, and differs from that of any context.
+// The padding keeps it off the cache lines of variables that change.
+var inactive = &(&struct {
+	_    atom.CacheLine
+	word unsafe.Pointer
+	_    atom.CacheLine
+}{word: unsafe.Pointer(new(int))}).word
 
 func newPermit() *permit {
 	p := new(permit)
@@ -171,8 +177,8 @@ func (p *permit) unlink() {
 func (p *permit) unlinkTask() {
 	p.task.permit.Store(nil)
 	p.entry.permit.Store(nil)
-	if alarm := p.task.env.tree.cancelWord; alarm != &fixed.silent {
-		p.alarm.CompareAndSwap(alarm, &fixed.silent)
+	if alarm := p.task.env.tree.cancelWord; alarm != stdctx.NeverEnded() {
+		p.alarm.CompareAndSwap(alarm, stdctx.NeverEnded())
 	}
 	p.task, p.entry = nil, nil
 }

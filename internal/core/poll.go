@@ -15,7 +15,7 @@ const checkStep = 64 << 10
 // BeforeFork is Check for a fork that is neither elided nor published. Like a published one, it
 // first waits if the work under ctx has gone too deep and may yet be discarded.
 func BeforeFork(ctx context.Context) error {
-	if t := taskBehind(ctx); t != nil {
+	if t := nearestTask(ctx); t != nil {
 		t.limitStack(ctx)
 	}
 	return Check(ctx)

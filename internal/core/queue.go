@@ -5,7 +5,7 @@ import (
 	"github.com/tarai/tarai/internal/fence"
 )
 
-// queue holds the futures that one worker has made. Its owner adds and removes at
+// futureQueue holds the futures that one worker has made. Its owner adds and removes at
 // the tail, with plain stores; anyone takes from the head, oldest first.
 //
 // It is a list of arrays that are never resized. The claim on a job, which is needed
@@ -21,7 +21,7 @@ import (
 //
 // A push needs a barrier before the owner looks for somebody to wake. It shares that
 // of the worker's stack, and so omits it while the stack is private.
-type queue struct {
+type futureQueue struct {
 	head atom.Pointer[segment]
 
 	// The owner's alone.
@@ -31,24 +31,24 @@ type queue struct {
 }
 
 type segment struct {
-	slots []fence.Pointer[Job]
-	base  uint64     // how many slots came before this segment
-	first atom.Int32 // all slots before this one are taken
-	next  atom.Pointer[segment]
+	entries []fence.Pointer[Job]
+	base    uint64     // how many slots came before this segment
+	first   atom.Int32 // all slots before this one are taken
+	next    atom.Pointer[segment]
 }
 
 var taken = new(Job)
 
-func (q *queue) full() bool { return q.tail == nil || q.used == len(q.tail.slots) }
+func (q *futureQueue) full() bool { return q.tail == nil || q.used == len(q.tail.entries) }
 
 // push adds j at the tail, which must not be full. Owner only.
-func (q *queue) push(j *Job) {
-	q.tail.slots[q.used].Set(j)
+func (q *futureQueue) push(j *Job) {
+	q.tail.entries[q.used].Set(j)
 	q.used++
 }
 
 // makeRoom compacts the queue only if its length has doubled, so its cost per push is constant.
-func (q *queue) makeRoom() {
+func (q *futureQueue) makeRoom() {
 	if q.tail != nil && q.length() >= q.compactAt {
 		q.compact()
 	}
@@ -57,27 +57,27 @@ func (q *queue) makeRoom() {
 	}
 }
 
-func (q *queue) grow() {
+func (q *futureQueue) grow() {
 	last := q.tail
 	if last == nil {
-		q.tail = &segment{slots: make([]fence.Pointer[Job], minSegment)}
+		q.tail = &segment{entries: make([]fence.Pointer[Job], minSegment)}
 		q.head.Store(q.tail)
 		return
 	}
-	size := len(last.slots)
-	q.tail, q.used = &segment{slots: make([]fence.Pointer[Job], min(2*size, maxSegment)), base: last.base + uint64(size)}, 0
+	size := len(last.entries)
+	q.tail, q.used = &segment{entries: make([]fence.Pointer[Job], min(2*size, maxSegment)), base: last.base + uint64(size)}, 0
 	last.next.Store(q.tail)
 }
 
 // compact replaces the list with a copy of its live entries. A taker that is still in the
 // old list does no harm: the claim decides who runs a job, and since the order is kept,
 // a withdrawn job still means that nothing live is after it.
-func (q *queue) compact() {
-	var live queue
+func (q *futureQueue) compact() {
+	var live futureQueue
 	live.grow()
 	for seg := q.head.Load(); seg != nil; seg = seg.next.Load() {
-		for i := int(seg.first.Load()); i < len(seg.slots); i++ {
-			if j := seg.slots[i].Load(); j != taken && j.state.Load()&claimed == 0 {
+		for i := int(seg.first.Load()); i < len(seg.entries); i++ {
+			if j := seg.entries[i].Load(); j != taken && j.state.Load()&claimed == 0 {
 				if live.full() {
 					live.grow()
 				}
@@ -90,16 +90,16 @@ func (q *queue) compact() {
 }
 
 // length may overstate. Owner only.
-func (q *queue) length() int {
+func (q *futureQueue) length() int {
 	head := q.head.Load()
 	return int(q.tail.base-head.base) + q.used - int(head.first.Load())
 }
 
 // oldest returns the first slot that is not taken, and its job. That is nil if the queue is empty.
-func (q *queue) oldest() (*fence.Pointer[Job], *Job) {
+func (q *futureQueue) oldest() (*fence.Pointer[Job], *Job) {
 	for seg := q.head.Load(); seg != nil; seg = q.head.Load() {
 		i := seg.first.Load()
-		if int(i) == len(seg.slots) {
+		if int(i) == len(seg.entries) {
 			next := seg.next.Load()
 			if next == nil {
 				break
@@ -107,25 +107,25 @@ func (q *queue) oldest() (*fence.Pointer[Job], *Job) {
 			q.head.CompareAndSwap(seg, next)
 			continue
 		}
-		j := seg.slots[i].Load()
+		j := seg.entries[i].Load()
 		if j == nil || j != taken && j.state.Load()&dequeued != 0 {
 			break
 		}
 		if j != taken {
-			return &seg.slots[i], j
+			return &seg.entries[i], j
 		}
 		seg.first.CompareAndSwap(i, i+1)
 	}
 	return nil, nil
 }
 
-func (q *queue) empty() bool {
+func (q *futureQueue) empty() bool {
 	_, j := q.oldest()
 	return j == nil
 }
 
 // claimOldest removes and claims the oldest live entry.
-func (q *queue) claimOldest() *Job {
+func (q *futureQueue) claimOldest() *Job {
 	for {
 		slot, j := q.oldest()
 		if j == nil {
@@ -142,23 +142,25 @@ func (q *queue) claimOldest() *Job {
 }
 
 // dropDead removes the dead entries at the head.
-func (q *queue) dropDead() {
+func (q *futureQueue) dropDead() {
 	for slot, j := q.oldest(); j != nil && j.state.Load()&(claimed|dequeued) == claimed; slot, j = q.oldest() {
 		slot.Store(taken)
 	}
 }
 
 // endsWith reports whether j is the newest entry. Owner only.
-func (q *queue) endsWith(j *Job) bool { return q.used > 0 && q.tail.slots[q.used-1].Load() == j }
+func (q *futureQueue) endsWith(j *Job) bool {
+	return q.used > 0 && q.tail.entries[q.used-1].Load() == j
+}
 
 // pop removes the newest entry, which the owner has just claimed as withdrawn.
-func (q *queue) pop() {
+func (q *futureQueue) pop() {
 	q.used--
-	q.tail.slots[q.used].Set(nil)
+	q.tail.entries[q.used].Set(nil)
 }
 
 // claim claims j, which may be in any queue, and removes it if it is the newest entry here. Owner only.
-func (q *queue) claim(j *Job) bool {
+func (q *futureQueue) claim(j *Job) bool {
 	if !q.endsWith(j) {
 		return j.claim()
 	}

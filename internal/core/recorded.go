@@ -25,14 +25,14 @@ type recorded struct {
 func (j *Job) record(ctx context.Context, kind Kind) {
 	th := profhook.Current()
 	if th == nil {
-		if t := taskBehind(ctx); t != nil && t.env.scheduler != nil && t.env.scheduler.thread != nil {
+		if t := nearestTask(ctx); t != nil && t.env.scheduler != nil && t.env.scheduler.thread != nil {
 			j.body = &stranger{j.body, sync.OnceFunc(t.env.scheduler.thread.Stranger())}
 		}
 		return
 	}
 	r := &recorded{body: j.body, job: j, future: th.Spawn(kind == Queued|Joined)}
 	j.body = r
-	j.ensureExtra().future.Store(new(r.future))
+	j.ensureDetails().future.Store(new(r.future))
 }
 
 func (r *recorded) call() (err error) {
@@ -67,7 +67,7 @@ func (s *stranger) forget() {
 
 // recordedAs returns the record of j, or nil.
 func (j *Job) recordedAs() profhook.Future {
-	if e := j.extra.Load(); e != nil {
+	if e := j.details.Load(); e != nil {
 		if f := e.future.Load(); f != nil {
 			return *f
 		}

@@ -67,7 +67,7 @@ func beginRun(ctx context.Context, opts RunOptions) *Task {
 		p.counters = &counters{outer: p.counters, timeline: cmp.Or(opts.Timeline, timelineOf(root))}
 	}
 	root.worker = &p.first
-	root.worker.attach(taskBehind(ctx), true)
+	root.worker.attach(nearestTask(ctx), true)
 	root.open(parent)
 	return root
 }
@@ -115,5 +115,5 @@ func (t *Task) endRun(returned bool) *failure {
 	if ticket := p.ticket.Load(); ticket != nil {
 		ticket.AbortFuture()
 	}
-	return p.unread.settle(returned)
+	return p.unread.takeFirst(returned)
 }

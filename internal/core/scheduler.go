@@ -87,7 +87,7 @@ func newRoot(ctx context.Context, outer *env) *env {
 	} else {
 		all.tree.init(outerOf(ctx))
 		all.env.values, all.env.tree = ctx, &all.tree
-		if detachedFrom := taskBehind(ctx); detachedFrom != nil {
+		if detachedFrom := nearestTask(ctx); detachedFrom != nil {
 			all.tree.inComputation = detachedFrom.env.tree.inComputation
 		}
 	}

@@ -40,7 +40,7 @@ func Blocking(ctx context.Context, fn func()) {
 		profhook.With(nil, func() { Blocking(ctx, fn) })
 		return
 	}
-	t := taskBehind(ctx)
+	t := nearestTask(ctx)
 	if timeline := timelineOf(t); timeline != nil {
 		timeline.Pause()
 		defer timeline.Resume()

@@ -6,6 +6,7 @@ import (
 	"github.com/tarai/tarai/internal/atom"
 	"github.com/tarai/tarai/internal/fence"
 	"github.com/tarai/tarai/internal/profhook"
+	"github.com/tarai/tarai/internal/stdctx"
 )
 
 // eachBody is the part of a loop that calls the user's function. There is one for each
@@ -37,7 +38,7 @@ const sprintStride = 4
 type sprinter struct {
 	claimed     *fence.Index
 	gate, epoch *atom.Word
-	alarm       alarm
+	alarm       stdctx.CancelWord
 	sum         uint64
 }
 
@@ -56,7 +57,7 @@ func (s *sprinter) init(t *Task, c *spanCell[int], first int) (end int) {
 
 func (s *sprinter) claim(i int) bool {
 	s.claimed.Set(uint32(i))
-	return s.gate.Load()+s.epoch.Load()+level(s.alarm) == s.sum
+	return s.gate.Load()+s.epoch.Load()+stdctx.Load(s.alarm) == s.sum
 }
 
 // indexBody is the body of Each.

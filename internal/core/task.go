@@ -28,7 +28,7 @@ type Task struct {
 	parent       atom.Link[Task] // changed only by close, before the task counts as closed
 	env          *env            // constant
 	worker       *Worker         // set before the task is handed to its function
-	extra        atom.Pointer[extra]
+	details      atom.Pointer[taskDetails]
 	permit       atom.Link[permit] // lets its forks be elided; usually nil
 	depth        uint32            // at least its parent's; constant
 	isFlag       bool              // an abort.Flag: it has no function, and holds pass through it
@@ -68,19 +68,19 @@ const (
 	oneRef                             // the unit of the count, which fills the rest of the word
 )
 
-// extra is what few tasks need, kept out of line so that a future stays small.
-type extra struct {
-	latch     atom.Pointer[chan struct{}]
-	handoff   atom.Pointer[slotHandoff] // that of the latest to sleep on the latch
-	done      atom.Pointer[doneChan]
-	failure   atom.Pointer[failure]
-	verdict   atom.Pointer[verdict]
-	future    atom.Pointer[profhook.Future] // a job's record, if it has one
-	err       error                         // a job's, written before it closes
-	executor  Executor                      // a job's, if it has one; constant
-	refTarget *Task                         // of a flag under another: its nearest ancestor that is not one
-	doneNode  *doneNode                     // guarded by the tree's lock
-	asked     *askedList                    // only the goroutine that is running the task uses this field
+// taskDetails is what few tasks need, kept out of line so that a future stays small.
+type taskDetails struct {
+	latch        atom.Pointer[chan struct{}]
+	handoff      atom.Pointer[slotHandoff] // that of the latest to sleep on the latch
+	done         atom.Pointer[doneChan]
+	failure      atom.Pointer[failure]
+	abortRecord  atom.Pointer[abortRecord]
+	future       atom.Pointer[profhook.Future] // a job's record, if it has one
+	err          error                         // a job's, written before it closes
+	executor     Executor                      // a job's, if it has one; constant
+	refTarget    *Task                         // of a flag under another: its nearest ancestor that is not one
+	doneNode     *doneNode                     // guarded by the tree's lock
+	computations *computationList              // only the goroutine that is running the task uses this field
 
 	readers        registry[Task] // a job's; see addReader
 	guestAllowance atomic.Int64   // the stack allowed to goroutines that use the task and do not own its worker
@@ -89,12 +89,12 @@ type extra struct {
 	readings atom.Pointer[reading]  // the latest first
 }
 
-func (t *Task) ensureExtra() *extra {
-	if e := t.extra.Load(); e != nil {
+func (t *Task) ensureDetails() *taskDetails {
+	if e := t.details.Load(); e != nil {
 		return e
 	}
-	t.extra.CompareAndSwap(nil, new(extra))
-	return t.extra.Load()
+	t.details.CompareAndSwap(nil, new(taskDetails))
+	return t.details.Load()
 }
 
 func referenced(state uint64) bool { return state >= oneRef }
@@ -121,7 +121,7 @@ func (t *Task) skipFlags() *Task {
 	if parent := t.parent.Load(); parent == nil || !parent.isFlag {
 		return parent
 	}
-	return t.extra.Load().refTarget
+	return t.details.Load().refTarget
 }
 
 func (t *Task) addRef() {

@@ -12,34 +12,34 @@ import (
 // unreadPanic is the panic of a future that nobody has read or aborted so far.
 // It does not refer to the future, nor to any task, so they can be collected.
 type unreadPanic struct {
-	pending atomic.Pointer[failure] // a copy; nil once it is read or dropped
-	above   *verdict
-	tally   *counters
+	pending  atomic.Pointer[failure] // a copy; nil once it is read or dropped
+	above    *abortRecord
+	counters *counters
 }
 
-// verdict mirrors a task's cut bit, for the sake of unread panics below it: those
+// abortRecord mirrors a task's cut bit, for the sake of unread panics below it: those
 // of discarded work are dropped, even if they came before it was discarded.
-type verdict struct {
-	cut    atomic.Bool
-	parent *verdict
+type abortRecord struct {
+	aborted atomic.Bool
+	parent  *abortRecord
 }
 
-// verdictOf returns the verdict of t and its ancestors below root.
-func verdictOf(t, root *Task) *verdict {
-	var above *verdict
+// abortRecordOf returns the verdict of t and its ancestors below root.
+func abortRecordOf(t, root *Task) *abortRecord {
+	var above *abortRecord
 	var missing []*Task
 	for ; t != nil && t != root; t = t.parent.Load() {
-		if above = t.ensureExtra().verdict.Load(); above != nil {
+		if above = t.ensureDetails().abortRecord.Load(); above != nil {
 			break
 		}
 		missing = append(missing, t)
 	}
 	for _, t := range slices.Backward(missing) {
-		slot := &t.ensureExtra().verdict
-		slot.CompareAndSwap(nil, &verdict{parent: above})
+		slot := &t.ensureDetails().abortRecord
+		slot.CompareAndSwap(nil, &abortRecord{parent: above})
 		above = slot.Load()
 		if t.state.Load()&abortedSelf != 0 { // stop sets the bit and then looks for the verdict
-			above.cut.Store(true)
+			above.aborted.Store(true)
 		}
 	}
 	return above
@@ -48,8 +48,8 @@ func verdictOf(t, root *Task) *verdict {
 // reportUnlessRead sees to it that the panic f of the future j is not lost.
 func (j *Job) reportUnlessRead(f *failure) {
 	p := j.env.scheduler
-	u := &unreadPanic{above: verdictOf(j.parent.Load(), p.root), tally: p.counters}
-	u.pending.Store(&failure{value: f.value, origin: f.origin})
+	u := &unreadPanic{above: abortRecordOf(j.parent.Load(), p.root), counters: p.counters}
+	u.pending.Store(&failure{panic: f.panic})
 	f.unread = u
 	switch {
 	case p.root == nil:
@@ -61,7 +61,7 @@ func (j *Job) reportUnlessRead(f *failure) {
 	}
 }
 
-func (u *unreadPanic) withdraw() {
+func (u *unreadPanic) markRead() {
 	if u != nil {
 		u.pending.Store(nil)
 	}
@@ -69,14 +69,14 @@ func (u *unreadPanic) withdraw() {
 
 func (u *unreadPanic) drop() {
 	if u != nil && u.pending.Swap(nil) != nil {
-		u.tally.add(droppedPanics)
+		u.counters.add(droppedPanics)
 	}
 }
 
-// due returns the panic, unless it was read or its work was discarded.
-func (u *unreadPanic) due() *failure {
+// unreported returns the panic, unless it was read or its work was discarded.
+func (u *unreadPanic) unreported() *failure {
 	for v := u.above; v != nil; v = v.parent {
-		if v.cut.Load() {
+		if v.aborted.Load() {
 			u.drop()
 		}
 	}
@@ -84,8 +84,8 @@ func (u *unreadPanic) due() *failure {
 }
 
 func logUnread(u *unreadPanic) {
-	if f := u.due(); f != nil {
-		slog.Error("tarai: a future panicked and was never read", "panic", OriginalPanic(f.value), "stack", stackTrace(f.origin).String())
+	if f := u.unreported(); f != nil {
+		slog.Error("tarai: a future panicked and was never read", "panic", f.panic.Value(), "stack", f.panic.Origin())
 	}
 }
 
@@ -100,19 +100,19 @@ func (l *unreadList) add(u *unreadPanic) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if len(l.panics) >= l.sweepAt {
-		l.panics = slices.DeleteFunc(l.panics, func(u *unreadPanic) bool { return u.due() == nil })
+		l.panics = slices.DeleteFunc(l.panics, func(u *unreadPanic) bool { return u.unreported() == nil })
 		l.sweepAt = 2*len(l.panics) + 16
 	}
 	l.panics = append(l.panics, u)
 }
 
-// settle returns the first panic that is due, if wanted, and drops all the others.
+// takeFirst returns the first panic that is due, if wanted, and drops all the others.
 // Nothing is running under the Run any more.
-func (l *unreadList) settle(wanted bool) (first *failure) {
+func (l *unreadList) takeFirst(wanted bool) (first *failure) {
 	for _, u := range l.panics {
 		if wanted && first == nil {
-			if first = u.due(); first != nil {
-				u.withdraw()
+			if first = u.unreported(); first != nil {
+				u.markRead()
 			}
 		}
 		u.drop()

@@ -26,7 +26,7 @@ func (t *Task) above() *Task {
 	if parent := t.parent.Load(); parent != nil {
 		return parent
 	}
-	return taskBehind(t.env.values)
+	return nearestTask(t.env.values)
 }
 
 // isAborted reports whether ctx has ended by an abort. A deadline or a cancel discards no work, so offers outlast those.
@@ -45,7 +45,7 @@ func (t *Task) wasAborted() bool {
 
 // addView gives t a view of bound, and returns t's state before that.
 func (t *Task) addView(bound any, v anyView) uint64 {
-	views := &t.ensureExtra().views
+	views := &t.ensureDetails().views
 	if views.Load() == nil {
 		views.CompareAndSwap(nil, new(sync.Map))
 	}
@@ -53,20 +53,20 @@ func (t *Task) addView(bound any, v anyView) uint64 {
 	return t.state.Or(hasView)
 }
 
-func (t *Task) removeView(bound any) { t.extra.Load().views.Load().Delete(bound) }
+func (t *Task) removeView(bound any) { t.details.Load().views.Load().Delete(bound) }
 
 // viewFor returns t's view of bound, or nil.
 func (t *Task) viewFor(bound any) any {
 	if t.state.Load()&hasView == 0 {
 		return nil
 	}
-	v, _ := t.extra.Load().views.Load().Load(bound)
+	v, _ := t.details.Load().views.Load().Load(bound)
 	return v
 }
 
 // eachView may be called only once hasView is set.
 func (t *Task) eachView(fn func(anyView)) {
-	for _, v := range t.extra.Load().views.Load().Range {
+	for _, v := range t.details.Load().views.Load().Range {
 		fn(v.(anyView))
 	}
 }
@@ -90,7 +90,7 @@ func (j *Job) KeepForReaders() {
 // shareViews gives the solutions of the closed job j to the reader of its result, unless that result is an abort.
 func (j *Job) shareViews(reader context.Context) {
 	if j.err() != ErrAborted { //nolint:errorlint // that one itself
-		if t := taskBehind(reader); !t.wasAborted() {
+		if t := nearestTask(reader); !t.wasAborted() {
 			j.eachView(func(v anyView) { v.copyTo(t) })
 		}
 	}
@@ -109,7 +109,7 @@ type reading struct {
 const maxReadings = 16
 
 func (t *Task) readingOf(key unsafe.Pointer) *reading {
-	e := t.extra.Load()
+	e := t.details.Load()
 	if e == nil {
 		return nil
 	}
@@ -122,7 +122,7 @@ func (t *Task) readingOf(key unsafe.Pointer) *reading {
 
 // remember may lose another goroutine's reading, which is then only made again.
 func (t *Task) remember(key unsafe.Pointer, value any) {
-	readings, r := &t.ensureExtra().readings, &reading{key: key, value: value, length: 1}
+	readings, r := &t.ensureDetails().readings, &reading{key: key, value: value, length: 1}
 	if older := readings.Load(); older != nil && older.length < maxReadings {
 		r.older, r.length = older, older.length+1
 	}

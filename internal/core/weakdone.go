@@ -3,12 +3,12 @@ package core
 import (
 	"context"
 	"runtime"
-	"unsafe"
 	"weak"
 
 	"go.uber.org/atomic"
 
 	"github.com/tarai/tarai/internal/atom"
+	"github.com/tarai/tarai/internal/weakchan"
 )
 
 // A standard context leaves its parent only by being cancelled. That suits a task,
@@ -22,8 +22,8 @@ import (
 // task itself, which brings the signal up to date.
 type weakDone struct {
 	done     weak.Pointer[doneChan]
-	channel  weak.Pointer[byte] // the Done channel, which a user may hold without the context
-	retained *doneChan          // set while derived contexts may be attached
+	channel  weakchan.Ref // the Done channel, which a user may hold without the context
+	retained *doneChan    // set while derived contexts may be attached
 }
 
 // weakParent is the parent of a loose signal: tree.outer, except that it never seems to
@@ -62,10 +62,8 @@ type weakDoneRef struct {
 func (tr *abortTree) addWeakDone(n *doneNode, s *doneChan) {
 	s.weak = &weakParent{Context: tr.outerOrBackground()}
 	s.ctx, s.cancel = context.WithCancelCause(s.weak)
-	done := s.ctx.Done()
-	channel := *(**byte)(unsafe.Pointer(&done)) // a channel is a pointer to a heap object
-	n.weakDone = &weakDone{done: weak.Make(s), channel: weak.Make(channel)}
-	runtime.AddCleanup(channel, dropWeakDone, weakDoneRef{weak.Make(tr), weak.Make(n)})
+	channel := weakchan.Make(s.ctx.Done(), dropWeakDone, weakDoneRef{weak.Make(tr), weak.Make(n)})
+	n.weakDone = &weakDone{done: weak.Make(s), channel: channel}
 
 	if tr.weakDones.nodes == nil {
 		tr.weakDones.nodes = make(map[*doneNode]struct{})
@@ -92,16 +90,13 @@ func (tr *abortTree) removeWeakDone(n *doneNode) {
 
 // endWeakDone ends n's signal, by an abort or else because tree.outer has ended.
 func (tr *abortTree) endWeakDone(n *doneNode, aborted bool) {
-	switch s, channel := n.weakDone.done.Value(), n.weakDone.channel.Value(); {
+	switch s := n.weakDone.done.Value(); {
 	case s != nil && aborted:
 		s.cancel(ErrAborted)
 	case s != nil:
 		s.weak.propagate()
-	case channel != nil:
-		// The signal is gone, so nobody else can close this, though it may have.
-		if done := *(*chan struct{})(unsafe.Pointer(&channel)); !isClosed(done) {
-			close(done)
-		}
+	default:
+		n.weakDone.channel.Close()
 	}
 	tr.removeWeakDone(n)
 }
@@ -151,7 +146,7 @@ func dropWeakDone(ref weakDoneRef) {
 
 // endedLate reports whether ctx ends once the task behind it is up to date.
 func endedLate(ctx context.Context) bool {
-	t := taskBehind(ctx)
+	t := nearestTask(ctx)
 	return t != nil && t.Err() != nil && ctx.Err() != nil
 }
 
@@ -170,7 +165,7 @@ func (r *syncedContext) Err() error {
 
 // withSync returns ctx, or a relay for it if it may hear late.
 func withSync(ctx context.Context) context.Context {
-	t := taskBehind(ctx)
+	t := nearestTask(ctx)
 	if t == nil || t.env.tree.outer == nil {
 		return ctx
 	}

@@ -13,7 +13,7 @@ type Worker struct {
 	owner     atom.Uintptr // the owning goroutine, with pool.recorded; or zero
 	scheduler *scheduler   // constant
 
-	futures   queue
+	futures   futureQueue
 	listed    atom.Bool // on the board, or about to be
 	slotState atom.Word // see slot.go
 	host      atom.Link[Task]

@@ -1,4 +1,4 @@
-package core
+package stdctx
 
 import (
 	"context"
@@ -17,18 +17,18 @@ type ownDone struct {
 
 func (c ownDone) Done() <-chan struct{} { return c.done }
 
-func TestAlarms(t *testing.T) {
+func TestCancelWordChangesWhenTheContextEnds(t *testing.T) {
 	require.NotNil(t, cancelType, "this version of Go has changed its contexts, which makes forks slower")
 	parent, cancel := context.WithCancel(context.Background())
 	timed, stop := context.WithTimeout(parent, time.Hour)
 	defer stop()
-	alarms := []alarm{alarmOf(parent), alarmOf(timed), alarmOf(struct{ context.Context }{timed})}
-	assert.NotZero(t, level(alarmOf(ownDone{parent, make(chan struct{})})), "it cannot be watched")
-	for _, a := range alarms {
-		assert.Zero(t, level(a))
+	words := []CancelWord{CancelWordOf(parent), CancelWordOf(timed), CancelWordOf(struct{ context.Context }{timed})}
+	assert.NotZero(t, Load(CancelWordOf(ownDone{parent, make(chan struct{})})), "a context with its own channel has no word")
+	for _, w := range words {
+		assert.Zero(t, Load(w))
 	}
 	cancel()
-	for _, a := range alarms {
-		assert.NotZero(t, level(a))
+	for _, w := range words {
+		assert.NotZero(t, Load(w))
 	}
 }

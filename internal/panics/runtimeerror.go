@@ -1,4 +1,4 @@
-package core
+package panics
 
 import (
 	"fmt"
@@ -8,9 +8,11 @@ import (
 	"strings"
 )
 
-// tracedError is a run-time error that has left a job. Code that recovers it and knows nothing of Tarai, as net/http
-// does, prints the value and its own stack. So the value must show the origin, which it does to fmt and slog.
-// Error gives the serial program's text, which also keeps a crash from printing the origin twice.
+// A tracedError is a run-time error that has been captured, with its origin.
+//
+// Code that recovers a panic and knows nothing of Tarai, as net/http does, prints only the value and its own stack.
+// So the value itself shows the origin when fmt or slog formats it. Its Error method returns the same text as in
+// the serial program, which also keeps a crash from printing the origin twice.
 type tracedError struct {
 	err    runtime.Error
 	origin origin
@@ -48,8 +50,8 @@ func isOfRuntime(t reflect.Type) bool {
 	return t.PkgPath() == "runtime" || strings.HasPrefix(t.PkgPath(), "internal/runtime/")
 }
 
-// OriginalPanic returns the value with which a recovered panic began, for code that shows the stack by other means.
-func OriginalPanic(recovered any) any {
+// Original returns the value with which a recovered panic began, for code that shows the stack by other means.
+func Original(recovered any) any {
 	if traced, ok := recovered.(tracer); ok {
 		return traced.trace().err
 	}
