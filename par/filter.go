@@ -16,7 +16,7 @@ func Filter[X any](ctx context.Context, xs []X, keep func(context.Context, X) (b
 			misuse.NilFunc("par.Filter")
 		}
 		i := 0
-		if core.HasPermit(ctx, core.SiteOf(keep)) {
+		if core.HasPermit(ctx, core.FuncIDOf(keep)) {
 			results = []X{}
 			for t := core.UsePermitForLoop(ctx, len(xs)); i < len(xs) && t.KeepsPermit(); i++ {
 				var kept bool

@@ -29,7 +29,7 @@ func For(ctx context.Context, n int, fn func(ctx context.Context, i int) error) 
 			misuse.NilFunc("par.For")
 		}
 		i := 0
-		if core.HasPermit(ctx, core.SiteOf(fn)) {
+		if core.HasPermit(ctx, core.FuncIDOf(fn)) {
 			for t := core.UsePermitForLoop(ctx, n); i < n && t.KeepsPermit(); i++ {
 				if err = fn(ctx, i); err != nil {
 					return
@@ -58,7 +58,7 @@ func Map[X, R any](ctx context.Context, xs []X, fn func(context.Context, X) (R, 
 			misuse.NilFunc("par.Map")
 		}
 		i := 0
-		if core.HasPermit(ctx, core.SiteOf(fn)) {
+		if core.HasPermit(ctx, core.FuncIDOf(fn)) {
 			if t := core.UsePermitForLoop(ctx, len(xs)); t.KeepsPermit() {
 				// The published path copies this slice, so that it can stay on the stack.
 				for results = make([]R, len(xs)); i < len(xs) && t.KeepsPermit(); i++ {

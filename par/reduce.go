@@ -23,7 +23,7 @@ func Reduce[X, R any](ctx context.Context, xs []X, leaf func(context.Context, []
 
 // reduce is the elided path. Any subtree may be published instead, and has the same cuts if it is.
 func reduce[X, R any](ctx context.Context, xs []X, run int, leaf func(context.Context, []X) (R, error), merge func(R, R) R) (zero R, _ error) {
-	if site := core.SiteOf(leaf); core.HasPermit(ctx, site) {
+	if site := core.FuncIDOf(leaf); core.HasPermit(ctx, site) {
 		core.UsePermit(ctx)
 	} else if !core.UseWorkersPermit(ctx, site) {
 		return core.Reduce(ctx, xs, run, leaf, merge)

@@ -14,7 +14,7 @@ func Args2[X, R any](ctx context.Context, fn func(context.Context, X) (R, error)
 		if fn == nil {
 			misuse.NilFunc("plet.Args2")
 		}
-		if !core.HasPermit(ctx, core.SiteOf(fn)) {
+		if !core.HasPermit(ctx, core.FuncIDOf(fn)) {
 			a, b, err = publishArgs2(ctx, fn, x, y)
 			return
 		}
@@ -36,11 +36,11 @@ func callBoth[X, R any](ctx context.Context, fn func(context.Context, X) (R, err
 
 //go:noinline
 func publishArgs2[X, R any](ctx context.Context, fn func(context.Context, X) (R, error), x, y X) (a, b R, err error) {
-	if core.UseWorkersPermit(ctx, core.SiteOf(fn)) { // Let would see to this, at twice the cost
+	if core.UseWorkersPermit(ctx, core.FuncIDOf(fn)) { // Let would see to this, at twice the cost
 		return callBoth(ctx, fn, x, y)
 	}
 	misuse.Check("plet.Args2", ctx, false)
 	left, right := core.Func[X, R]{On: fn, Arg: x}, core.Func[X, R]{On: fn, Arg: y}
-	a, b, _, err = core.Let(ctx, core.SiteOf(fn), left.Call, &left.Arg, nil, &right)
+	a, b, _, err = core.Let(ctx, core.FuncIDOf(fn), left.Call, &left.Arg, nil, &right)
 	return a, b, err
 }

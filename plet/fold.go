@@ -25,7 +25,7 @@ func Fold[E, X, R any](ctx context.Context,
 			misuse.NilFunc("plet.Fold")
 		}
 		i := 0
-		if core.HasPermit(ctx, core.SiteOf(fn)) {
+		if core.HasPermit(ctx, core.FuncIDOf(fn)) {
 			for t := core.UsePermitForLoop(ctx, len(xs)); i < len(xs) && t.KeepsPermit(); i++ {
 				var r R
 				if r, err = fn(ctx, env, xs[i]); err != nil {
@@ -51,7 +51,7 @@ func Fold[E, X, R any](ctx context.Context,
 func publishFold[E, X, R any](ctx context.Context, items foldItems[E, X, R], rest []X, merge func(R, R) R, total R, started bool) (R, error) {
 	misuse.Check("plet.Fold", ctx, false)
 	sum := core.Total[R]{Value: total, Started: started, Merge: merge}
-	_, _, err := core.Loop(ctx, core.SiteOf(items.fn), core.Needed, rest, items, sum.Add)
+	_, _, err := core.Loop(ctx, core.FuncIDOf(items.fn), core.Needed, rest, items, sum.Add)
 	return sum.Value, err
 }
 
@@ -60,11 +60,11 @@ type foldItems[E, X, R any] struct {
 	fn  func(context.Context, E, X) (R, error)
 }
 
-func (f foldItems[E, X, R]) Own(ctx context.Context, _ int, x X) (R, bool, error) {
+func (f foldItems[E, X, R]) Run(ctx context.Context, _ int, x X) (R, bool, error) {
 	r, err := f.fn(ctx, f.env, x)
 	return r, false, err
 }
 
-func (f foldItems[E, X, R]) Stolen() core.Step[X, R] { return f.Own }
-func (f foldItems[E, X, R]) Stop() func(R) bool      { return nil }
-func (f foldItems[E, X, R]) Function() any           { return f.fn }
+func (f foldItems[E, X, R]) NewStep() core.Step[X, R] { return f.Run }
+func (f foldItems[E, X, R]) Stop() func(R) bool       { return nil }
+func (f foldItems[E, X, R]) Function() any            { return f.fn }

@@ -25,7 +25,7 @@ func Let2[A, B any](ctx context.Context, a func(context.Context) (A, error), b f
 		if a == nil || b == nil {
 			misuse.NilFunc("plet.Let2")
 		}
-		if site := core.SiteOf(b); !core.HasPermit(ctx, site) {
+		if site := core.FuncIDOf(b); !core.HasPermit(ctx, site) {
 			misuse.Check("plet.Let2", ctx, false)
 			x, y, _, err = core.Let(ctx, site, a, nil, nil, &core.Func[struct{}, B]{Plain: b})
 			return
@@ -48,7 +48,7 @@ func Let3[A, B, C any](ctx context.Context,
 		if a == nil || b == nil || c == nil {
 			misuse.NilFunc("plet.Let3")
 		}
-		if site := core.SiteOfBoth(core.SiteOf(b), core.SiteOf(c)); !core.HasPermit(ctx, site) {
+		if site := core.FuncIDOfBoth(core.FuncIDOf(b), core.FuncIDOf(c)); !core.HasPermit(ctx, site) {
 			misuse.Check("plet.Let3", ctx, false)
 			var rest lastTwo[B, C]
 			if x, rest, _, err = core.Let(ctx, site, a, nil, nil, &core.Func[struct{}, lastTwo[B, C]]{Plain: letLastTwo(b, c)}); err == nil {

@@ -45,7 +45,7 @@ func decide(ctx context.Context, fns []predicate, decisive bool) (bool, error) {
 		v.last = fns[len(fns)-1]
 	}
 	// It is never elided: an operand that ran for ever would hide the one that decides.
-	_, _, err := core.Loop(t, core.NoSite, core.Speculative, fns, v, nil)
+	_, _, err := core.Loop(t, core.NoFuncID, core.Speculative, fns, v, nil)
 	for i := len(fns) - 1; i >= 0; i-- {
 		op := &v.operands[i]
 		op.branch.Commit()
@@ -74,7 +74,7 @@ type operand struct {
 	err    error
 }
 
-func (v *vote) Own(ctx context.Context, i int, fn predicate) (_ struct{}, last bool, _ error) {
+func (v *vote) Run(ctx context.Context, i int, fn predicate) (_ struct{}, last bool, _ error) {
 	t, op := ctx.(*core.Task), &v.operands[i] // a loop that is never elided runs under a task
 	op.branch.Open(t)
 	defer op.branch.Close()
@@ -98,6 +98,6 @@ func (v *vote) Own(ctx context.Context, i int, fn predicate) (_ struct{}, last b
 	return struct{}{}, true, nil
 }
 
-func (v *vote) Stolen() core.Step[predicate, struct{}] { return v.Own }
-func (v *vote) Stop() func(struct{}) bool              { return nil }
-func (v *vote) Function() any                          { return v.last }
+func (v *vote) NewStep() core.Step[predicate, struct{}] { return v.Run }
+func (v *vote) Stop() func(struct{}) bool               { return nil }
+func (v *vote) Function() any                           { return v.last }

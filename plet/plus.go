@@ -61,7 +61,7 @@ func (s *Scope) end() {
 			if b.job.AbortedItself() {
 				b.job.AwaitDiscarded(s.task)
 			} else {
-				b.job.KeepForReaders()
+				b.job.CommitForReaders()
 			}
 		}
 		settled = newest

@@ -42,7 +42,7 @@ type elider struct {
 // A forkKind stands for the forks of one function at one site.
 type forkKind struct {
 	site     int
-	function core.Site
+	function core.FuncID
 
 	dense    bool
 	trial    trial
@@ -77,7 +77,7 @@ type trial struct {
 type cover struct {
 	changes   int // the elider's, when it was made
 	kinds     []*forkKind
-	functions []core.Site
+	functions []core.FuncID
 }
 
 func (e *elider) kindOf(site, function int) *forkKind {
@@ -86,7 +86,7 @@ func (e *elider) kindOf(site, function int) *forkKind {
 		if e.bySite == nil {
 			e.bySite = map[[2]int]*forkKind{}
 		}
-		k = &forkKind{site: site, function: core.Site(function), trial: trial{length: firstTrial}}
+		k = &forkKind{site: site, function: core.FuncID(function), trial: trial{length: firstTrial}}
 		e.bySite[[2]int{site, function}], e.kinds = k, append(e.kinds, k)
 	}
 	return k
@@ -115,7 +115,7 @@ func (e *elider) timeStrand(k *forkKind, cost time.Duration, forks int64) {
 // countRecorded counts one fork of k's, and ends its trial if that was the last.
 func (r *recorder) countRecorded(k *forkKind) {
 	r.forks++
-	if k.recorded++; k.dense || r.denseFork == 0 || k.function == core.NoSite {
+	if k.recorded++; k.dense || r.denseFork == 0 || k.function == core.NoFuncID {
 		return
 	}
 	if k.trial.forks++; k.trial.forks < k.trial.length {

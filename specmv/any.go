@@ -39,7 +39,7 @@ func Any[X, R any](ctx context.Context, xs []X, fn func(context.Context, X) (R, 
 			misuse.NilFunc("specmv.Any")
 		}
 		i := 0
-		if core.HasPermit(ctx, core.SiteOf(fn)) {
+		if core.HasPermit(ctx, core.FuncIDOf(fn)) {
 			for t := ctx.(*core.Task); err == nil && i < len(xs) && t.MayElideItem(); i++ {
 				t.CountElidedItem()
 				if value, ok, failure := fn(ctx, xs[i]); failure != nil {
@@ -53,7 +53,7 @@ func Any[X, R any](ctx context.Context, xs []X, fn func(context.Context, X) (R, 
 				return
 			}
 		}
-		r, found, err = publishRace("specmv.Any", ctx, core.SiteOf(fn), xs[i:], search[struct{}, X, R]{plain: fn}, err)
+		r, found, err = publishRace("specmv.Any", ctx, core.FuncIDOf(fn), xs[i:], search[struct{}, X, R]{plain: fn}, err)
 	})
 	return r, found, err
 }
@@ -68,7 +68,7 @@ func AnyOn[E, X, R any](ctx context.Context,
 			misuse.NilFunc("specmv.AnyOn")
 		}
 		i := 0
-		if core.HasPermit(ctx, core.SiteOf(fn)) {
+		if core.HasPermit(ctx, core.FuncIDOf(fn)) {
 			for t := ctx.(*core.Task); err == nil && i < len(xs) && t.MayElideItem(); i++ {
 				t.CountElidedItem()
 				if value, ok, failure := fn(ctx, env, xs[i]); failure != nil {
@@ -82,7 +82,7 @@ func AnyOn[E, X, R any](ctx context.Context,
 				return
 			}
 		}
-		r, found, err = publishRace("specmv.AnyOn", ctx, core.SiteOf(fn), xs[i:], search[E, X, R]{on: fn, env: env}, err)
+		r, found, err = publishRace("specmv.AnyOn", ctx, core.FuncIDOf(fn), xs[i:], search[E, X, R]{on: fn, env: env}, err)
 	})
 	return r, found, err
 }
@@ -98,7 +98,7 @@ func BacktrackAny[S State[M], M Mark[S], X, R any](ctx context.Context,
 		}
 		mark := s.Mark()
 		i := 0
-		if core.HasPermit(ctx, core.SiteOf(fn)) {
+		if core.HasPermit(ctx, core.FuncIDOf(fn)) {
 			for t := ctx.(*core.Task); err == nil && i < len(xs) && t.MayElideItem(); i++ {
 				t.CountElidedItem()
 				value, ok, failure := fn(ctx, s, xs[i])
@@ -113,7 +113,7 @@ func BacktrackAny[S State[M], M Mark[S], X, R any](ctx context.Context,
 				return
 			}
 		}
-		r, found, err = publishRace("specmv.BacktrackAny", ctx, core.SiteOf(fn), xs[i:], choice[S, M, X, R]{s, mark, fn}, err)
+		r, found, err = publishRace("specmv.BacktrackAny", ctx, core.FuncIDOf(fn), xs[i:], choice[S, M, X, R]{s, mark, fn}, err)
 	})
 	return r, found, err
 }
@@ -121,7 +121,7 @@ func BacktrackAny[S State[M], M Mark[S], X, R any](ctx context.Context,
 // publishRace searches the rest of the items. earlier is the error of an item before them, if any.
 //
 //go:noinline
-func publishRace[X, R any, I core.Items[X, R]](call string, ctx context.Context, site core.Site, //nolint:revive // as misuse.Check
+func publishRace[X, R any, I core.Items[X, R]](call string, ctx context.Context, site core.FuncID, //nolint:revive // as misuse.Check
 	rest []X, items I, earlier error,
 ) (R, bool, error) {
 	misuse.Check(call, ctx, false)

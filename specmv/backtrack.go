@@ -52,7 +52,7 @@ func Backtrack[S State[M], M Mark[S], X, R any](ctx context.Context,
 		}
 		mark := s.Mark()
 		i := 0
-		if core.HasPermit(ctx, core.SiteOf(fn)) {
+		if core.HasPermit(ctx, core.FuncIDOf(fn)) {
 			for t := ctx.(*core.Task); i < len(xs) && t.MayElideItem(); i++ {
 				t.CountElidedItem()
 				value, ok, failure := fn(ctx, s, xs[i])
@@ -65,7 +65,7 @@ func Backtrack[S State[M], M Mark[S], X, R any](ctx context.Context,
 				return
 			}
 		}
-		r, found, err = publishSearch("specmv.Backtrack", ctx, core.SiteOf(fn), xs[i:], choice[S, M, X, R]{s, mark, fn})
+		r, found, err = publishSearch("specmv.Backtrack", ctx, core.FuncIDOf(fn), xs[i:], choice[S, M, X, R]{s, mark, fn})
 	})
 	return r, found, err
 }
@@ -76,20 +76,20 @@ type choice[S State[M], M Mark[S], X, R any] struct {
 	fn    func(context.Context, S, X) (R, bool, error)
 }
 
-func (c choice[S, M, X, R]) Own(ctx context.Context, _ int, x X) (R, bool, error) {
+func (c choice[S, M, X, R]) Run(ctx context.Context, _ int, x X) (R, bool, error) {
 	r, found, err := c.fn(ctx, c.state, x)
 	c.state.Undo(c.mark)
 	return r, found, err
 }
 
-func (c choice[S, M, X, R]) Stolen() core.Step[X, R] {
+func (c choice[S, M, X, R]) NewStep() core.Step[X, R] {
 	cloned := false
 	return func(ctx context.Context, i int, x X) (R, bool, error) {
 		if !cloned { // here, so that a panic in Clone is the branch's
 			c.state = c.mark.Clone()
 			c.mark, cloned = c.state.Mark(), true
 		}
-		return c.Own(ctx, i, x)
+		return c.Run(ctx, i, x)
 	}
 }
 

@@ -17,7 +17,7 @@ func First[X, R any](ctx context.Context, xs []X, fn func(context.Context, X) (R
 			misuse.NilFunc("specmv.First")
 		}
 		i := 0
-		if core.HasPermit(ctx, core.SiteOf(fn)) {
+		if core.HasPermit(ctx, core.FuncIDOf(fn)) {
 			for t := ctx.(*core.Task); i < len(xs) && t.MayElideItem(); i++ {
 				t.CountElidedItem()
 				if value, ok, failure := fn(ctx, xs[i]); ok || failure != nil {
@@ -29,7 +29,7 @@ func First[X, R any](ctx context.Context, xs []X, fn func(context.Context, X) (R
 				return
 			}
 		}
-		r, found, err = publishSearch("specmv.First", ctx, core.SiteOf(fn), xs[i:], search[struct{}, X, R]{plain: fn})
+		r, found, err = publishSearch("specmv.First", ctx, core.FuncIDOf(fn), xs[i:], search[struct{}, X, R]{plain: fn})
 	})
 	return r, found, err
 }
@@ -44,7 +44,7 @@ func FirstOn[E, X, R any](ctx context.Context,
 			misuse.NilFunc("specmv.FirstOn")
 		}
 		i := 0
-		if core.HasPermit(ctx, core.SiteOf(fn)) {
+		if core.HasPermit(ctx, core.FuncIDOf(fn)) {
 			for t := ctx.(*core.Task); i < len(xs) && t.MayElideItem(); i++ {
 				t.CountElidedItem()
 				if value, ok, failure := fn(ctx, env, xs[i]); ok || failure != nil {
@@ -56,7 +56,7 @@ func FirstOn[E, X, R any](ctx context.Context,
 				return
 			}
 		}
-		r, found, err = publishSearch("specmv.FirstOn", ctx, core.SiteOf(fn), xs[i:], search[E, X, R]{on: fn, env: env})
+		r, found, err = publishSearch("specmv.FirstOn", ctx, core.FuncIDOf(fn), xs[i:], search[E, X, R]{on: fn, env: env})
 	})
 	return r, found, err
 }
@@ -70,7 +70,7 @@ func outcome[R any](value R, err error) (zero R, found bool, _ error) {
 }
 
 //go:noinline
-func publishSearch[X, R any, I core.Items[X, R]](call string, ctx context.Context, site core.Site, rest []X, items I) (R, bool, error) { //nolint:revive // as misuse.Check
+func publishSearch[X, R any, I core.Items[X, R]](call string, ctx context.Context, site core.FuncID, rest []X, items I) (R, bool, error) { //nolint:revive // as misuse.Check
 	misuse.Check(call, ctx, false)
 	return core.Loop(ctx, site, core.Speculative, rest, items, nil)
 }
@@ -82,15 +82,15 @@ type search[E, X, R any] struct {
 	env   E
 }
 
-func (s search[E, X, R]) Own(ctx context.Context, _ int, x X) (R, bool, error) {
+func (s search[E, X, R]) Run(ctx context.Context, _ int, x X) (R, bool, error) {
 	if s.plain != nil {
 		return s.plain(ctx, x)
 	}
 	return s.on(ctx, s.env, x)
 }
 
-func (s search[E, X, R]) Stolen() core.Step[X, R] { return s.Own }
-func (s search[E, X, R]) Stop() func(R) bool      { return nil }
+func (s search[E, X, R]) NewStep() core.Step[X, R] { return s.Run }
+func (s search[E, X, R]) Stop() func(R) bool       { return nil }
 
 func (s search[E, X, R]) Function() any {
 	if s.plain != nil {

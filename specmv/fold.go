@@ -38,7 +38,7 @@ func BacktrackFold[S State[M], M Mark[S], X, R any](ctx context.Context,
 		}
 		mark := s.Mark()
 		i := 0
-		if core.HasPermit(ctx, core.SiteOf(fn)) {
+		if core.HasPermit(ctx, core.FuncIDOf(fn)) {
 			for t := core.UsePermitForLoop(ctx, len(xs)); i < len(xs) && t.KeepsPermit(); i++ {
 				var r R
 				r, err = fn(ctx, s, xs[i])
@@ -65,7 +65,7 @@ func publishFold[S State[M], M Mark[S], X, R any](ctx context.Context,
 ) (R, error) {
 	misuse.Check("specmv.BacktrackFold", ctx, false)
 	sum := core.Total[R]{Value: total, Started: started, Merge: merge}
-	_, _, err := core.Loop(ctx, core.SiteOf(items.fn), core.NeededInPlace, rest, items, sum.Add)
+	_, _, err := core.Loop(ctx, core.FuncIDOf(items.fn), core.NeededInPlace, rest, items, sum.Add)
 	return sum.Value, err
 }
 
@@ -76,17 +76,17 @@ type foldChoice[S State[M], M Mark[S], X, R any] struct {
 	fn    func(context.Context, S, X) (R, error)
 }
 
-func (c foldChoice[S, M, X, R]) Own(ctx context.Context, _ int, x X) (R, bool, error) {
+func (c foldChoice[S, M, X, R]) Run(ctx context.Context, _ int, x X) (R, bool, error) {
 	r, err := c.fn(ctx, c.state, x)
 	c.state.Undo(c.mark)
 	return r, false, err
 }
 
-func (c foldChoice[S, M, X, R]) Stolen() core.Step[X, R] {
+func (c foldChoice[S, M, X, R]) NewStep() core.Step[X, R] {
 	return choice[S, M, X, R]{mark: c.mark, fn: func(ctx context.Context, s S, x X) (R, bool, error) {
 		r, err := c.fn(ctx, s, x)
 		return r, false, err
-	}}.Stolen()
+	}}.NewStep()
 }
 
 func (c foldChoice[S, M, X, R]) Stop() func(R) bool { return nil }

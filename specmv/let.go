@@ -34,7 +34,7 @@ func Let[E, S any](ctx context.Context,
 		if eager == nil || keep == nil || spec == nil {
 			misuse.NilFunc("specmv.Let")
 		}
-		if site := core.SiteOf(spec); !core.HasPermit(ctx, site) {
+		if site := core.FuncIDOf(spec); !core.HasPermit(ctx, site) {
 			misuse.Check("specmv.Let", ctx, false)
 			e, s, kept, err = core.Let(ctx, site, eager, nil, keep, &core.Func[struct{}, S]{Plain: spec})
 			return
@@ -59,7 +59,7 @@ func LetOn[X, E, S any](ctx context.Context,
 		if eager == nil || keep == nil || spec == nil {
 			misuse.NilFunc("specmv.LetOn")
 		}
-		if !core.HasPermit(ctx, core.SiteOf(spec)) {
+		if !core.HasPermit(ctx, core.FuncIDOf(spec)) {
 			e, s, kept, err = publishLetOn(ctx, x, eager, keep, spec)
 			return
 		}
@@ -81,7 +81,7 @@ func publishLetOn[X, E, S any](ctx context.Context,
 ) (E, S, bool, error) {
 	misuse.Check("specmv.LetOn", ctx, false)
 	left := core.Func[X, E]{On: eager, Arg: x}
-	return core.Let(ctx, core.SiteOf(spec), left.Call, &left.Arg, keep, &core.Func[X, S]{On: spec, Arg: x})
+	return core.Let(ctx, core.FuncIDOf(spec), left.Call, &left.Arg, keep, &core.Func[X, S]{On: spec, Arg: x})
 }
 
 // Let2 is [Let] for a speculation with two results.
@@ -92,7 +92,7 @@ func Let2[E, S1, S2 any](ctx context.Context,
 		if eager == nil || keep == nil || spec == nil {
 			misuse.NilFunc("specmv.Let2")
 		}
-		if site := core.SiteOf(spec); !core.HasPermit(ctx, site) {
+		if site := core.FuncIDOf(spec); !core.HasPermit(ctx, site) {
 			misuse.Check("specmv.Let2", ctx, false)
 			var both pair[S1, S2]
 			e, both, kept, err = core.Let(ctx, site, eager, nil, keep, &core.Func[struct{}, pair[S1, S2]]{Plain: paired(spec)})

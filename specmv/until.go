@@ -23,7 +23,7 @@ func Until[X, R any](ctx context.Context, xs []X, fn func(context.Context, X) (R
 		}
 		results = roomFor[R](len(xs))
 		ended := false
-		if core.HasPermit(ctx, core.SiteOf(fn)) {
+		if core.HasPermit(ctx, core.FuncIDOf(fn)) {
 			ended = len(xs) == 0
 			for t := ctx.(*core.Task); !ended && t.MayElideItem(); {
 				t.CountElidedItem()
@@ -35,7 +35,7 @@ func Until[X, R any](ctx context.Context, xs []X, fn func(context.Context, X) (R
 			}
 		}
 		if !ended {
-			results, err = publishUntil("specmv.Until", ctx, core.SiteOf(fn), xs[len(results):], subgoals[struct{}, X, R]{plain: fn, stop: stop}, results)
+			results, err = publishUntil("specmv.Until", ctx, core.FuncIDOf(fn), xs[len(results):], subgoals[struct{}, X, R]{plain: fn, stop: stop}, results)
 		}
 		if len(results) == 0 {
 			results = nil
@@ -56,7 +56,7 @@ func UntilOn[E, X, R any](ctx context.Context,
 		}
 		results = roomFor[R](len(xs))
 		ended := false
-		if core.HasPermit(ctx, core.SiteOf(fn)) {
+		if core.HasPermit(ctx, core.FuncIDOf(fn)) {
 			ended = len(xs) == 0
 			for t := ctx.(*core.Task); !ended && t.MayElideItem(); {
 				t.CountElidedItem()
@@ -68,7 +68,7 @@ func UntilOn[E, X, R any](ctx context.Context,
 			}
 		}
 		if !ended {
-			results, err = publishUntil("specmv.UntilOn", ctx, core.SiteOf(fn), xs[len(results):], subgoals[E, X, R]{on: fn, env: env, stop: stop}, results)
+			results, err = publishUntil("specmv.UntilOn", ctx, core.FuncIDOf(fn), xs[len(results):], subgoals[E, X, R]{on: fn, env: env, stop: stop}, results)
 		}
 		if len(results) == 0 {
 			results = nil
@@ -90,7 +90,7 @@ func roomFor[R any](n int) []R {
 // publishUntil appends the results of the rest of the items to those before them.
 //
 //go:noinline
-func publishUntil[E, X, R any](call string, ctx context.Context, site core.Site, //nolint:revive // as misuse.Check
+func publishUntil[E, X, R any](call string, ctx context.Context, site core.FuncID, //nolint:revive // as misuse.Check
 	rest []X, items subgoals[E, X, R], results []R,
 ) ([]R, error) {
 	misuse.Check(call, ctx, false)
@@ -109,7 +109,7 @@ type subgoals[E, X, R any] struct {
 	stop  func(R) bool
 }
 
-func (s subgoals[E, X, R]) Own(ctx context.Context, _ int, x X) (r R, last bool, err error) {
+func (s subgoals[E, X, R]) Run(ctx context.Context, _ int, x X) (r R, last bool, err error) {
 	if s.plain != nil {
 		r, err = s.plain(ctx, x)
 	} else {
@@ -118,8 +118,8 @@ func (s subgoals[E, X, R]) Own(ctx context.Context, _ int, x X) (r R, last bool,
 	return r, false, err
 }
 
-func (s subgoals[E, X, R]) Stolen() core.Step[X, R] { return s.Own }
-func (s subgoals[E, X, R]) Stop() func(R) bool      { return s.stop }
+func (s subgoals[E, X, R]) NewStep() core.Step[X, R] { return s.Run }
+func (s subgoals[E, X, R]) Stop() func(R) bool       { return s.stop }
 
 func (s subgoals[E, X, R]) Function() any {
 	if s.plain != nil {

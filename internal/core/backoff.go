@@ -17,8 +17,8 @@ const (
 	seriesPenalty, maxSeriesShift = 4, 12
 )
 
-// mayGuess reports whether w is not backing off, has no interrupted permit still to judge, and is not being recorded.
-func (w *Worker) mayGuess(p *permit) bool {
+// mayPredict reports whether w is not backing off, has no interrupted permit still to judge, and is not being recorded.
+func (w *worker) mayPredict(p *permit) bool {
 	if w.forks < p.backoffUntil || p.idleSince.Load() != 0 || profhook.Current() != nil {
 		return false
 	}
@@ -30,8 +30,8 @@ func (w *Worker) mayGuess(p *permit) bool {
 	return backoff == 0
 }
 
-// judgeGuess follows the end of a permit, and backs off if that was wrong. Owner only.
-func (w *Worker) judgeGuess(p *permit) {
+// reviewPrediction follows the end of a permit, and backs off if that was wrong. Owner only.
+func (w *worker) reviewPrediction(p *permit) {
 	used, since := p.used, p.idleSince.Load()
 	if p.used = false; since == 0 {
 		return
@@ -40,11 +40,11 @@ func (w *Worker) judgeGuess(p *permit) {
 	switch idle := now() - time.Duration(since); {
 	case !used || idle < smallTime || !processorIsIdle(): // with none idle, this goroutine may only have waited for one
 		p.seriesShift = max(p.seriesShift-1, 0)
-	case p.kind == seriesGuess:
+	case p.kind == seriesPrediction:
 		p.series, p.seriesShift = 0, min(p.seriesShift+seriesPenalty, maxSeriesShift)
 	default:
 		w.scheduler.backoff.Add(uint64(idle / minPublishTime))
-		p.uncoverAll()
+		p.clearWindows()
 	}
 }
 

@@ -103,13 +103,13 @@ func (b *Bound[C, S]) Cost(ctx context.Context) C {
 			return *s
 		}
 	}
-	if r := t.readingOf(unsafe.Pointer(s)); r != nil {
+	if r := t.cachedUnder(unsafe.Pointer(s)); r != nil {
 		return r.value.(C)
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	cost := b.costSeenFrom(t)
-	t.remember(unsafe.Pointer(b.snapshot.Load()), cost)
+	t.cache(unsafe.Pointer(b.snapshot.Load()), cost)
 	return cost
 }
 
@@ -121,7 +121,7 @@ func (b *Bound[C, S]) Offer(ctx context.Context, cost C, value S) {
 	t := nearestTask(ctx)
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.place(t, solution[C, S]{cost, value, true}) {
+	if b.insert(t, solution[C, S]{cost, value, true}) {
 		b.publish()
 	}
 }
@@ -130,7 +130,7 @@ func (b *Bound[C, S]) Offer(ctx context.Context, cost C, value S) {
 func (b *Bound[C, S]) costSeenFrom(t *Task) C {
 	best, current := b.committed.cost, unsafe.Pointer(b.snapshot.Load())
 	for ; t != nil && t != b.top; t = b.above(t) {
-		if r := t.readingOf(current); r != nil {
+		if r := t.cachedUnder(current); r != nil {
 			return b.better(best, r.value.(C))
 		}
 		if v := b.viewOf(t); v != nil {
@@ -147,7 +147,7 @@ func (b *Bound[C, S]) viewOf(t *Task) *view[C, S] {
 
 // above is t.above, or the shortcut that skipViewless has left with t.
 func (b *Bound[C, S]) above(t *Task) *Task {
-	if r := t.readingOf(unsafe.Pointer(b)); r != nil {
+	if r := t.cachedUnder(unsafe.Pointer(b)); r != nil {
 		return r.value.(*Task)
 	}
 	return t.above()
@@ -162,13 +162,13 @@ func (b *Bound[C, S]) skipViewless(t *Task) *Task {
 		steps++
 	}
 	if steps > longWalk {
-		start.remember(unsafe.Pointer(b), t)
+		start.cache(unsafe.Pointer(b), t)
 	}
 	return t
 }
 
-// place puts s where an offer of t belongs, and reports false if it does not beat what t sees.
-func (b *Bound[C, S]) place(t *Task, s solution[C, S]) bool {
+// insert puts s where an offer of t belongs, and reports false if it does not beat what t sees.
+func (b *Bound[C, S]) insert(t *Task, s solution[C, S]) bool {
 	if !b.beats(s.cost, b.costSeenFrom(t)) {
 		return false
 	}
@@ -238,7 +238,7 @@ func (v *view[C, S]) moveUp() {
 	if b.viewOf(v.job) == v {
 		v.job.removeView(b)
 		if joiner := v.job.above(); !joiner.wasAborted() {
-			b.place(joiner, v.solution)
+			b.insert(joiner, v.solution)
 		}
 		b.publish()
 	}
@@ -248,7 +248,7 @@ func (v *view[C, S]) copyTo(reader *Task) {
 	b := v.bound
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.viewOf(v.job) == v && b.place(reader, v.solution) {
+	if b.viewOf(v.job) == v && b.insert(reader, v.solution) {
 		b.publish()
 	}
 }

@@ -48,7 +48,7 @@ func (t *Task) asComputation() *Computation {
 
 // RunningTask returns ctx if it is an open task that this goroutine is running, and otherwise nil: the caller must then Enter.
 func RunningTask(ctx context.Context) *Task {
-	if t, ok := ctx.(*Task); ok && t.OwnedWorker() != nil && t.canReserveRefs() {
+	if t, ok := ctx.(*Task); ok && t.ownedWorker() != nil && t.canReserveRefs() {
 		return t
 	}
 	return nil

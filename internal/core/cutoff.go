@@ -10,15 +10,15 @@ import "time"
 
 const cutOffFactor = 64
 
-// noteCutOff is called when a fork has discarded operands that were to ripen at ripeAt.
-func (w *Worker) noteCutOff(ripeAt time.Duration) {
+// noteCutOff is called when a fork has discarded operands that were to ripen at eligibleAt.
+func (w *worker) noteCutOff(ripeAt time.Duration) {
 	if ripeAt != 0 && (w.cutOffRipeAt == 0 || ripeAt < w.cutOffRipeAt) {
 		w.cutOffRipeAt = ripeAt
 	}
 }
 
 // learnFromCutOff is called at a tick, which shows that the search has gone on.
-func (w *Worker) learnFromCutOff() {
+func (w *worker) learnFromCutOff() {
 	if w.cutOffRipeAt == 0 {
 		return
 	}
@@ -30,7 +30,7 @@ func (w *Worker) learnFromCutOff() {
 
 func (p *scheduler) ripeningDelay() time.Duration { return time.Duration(p.delay.Load()) }
 
-func (w *Worker) forgetCutOffs() {
+func (w *worker) forgetCutOffs() {
 	if w.cutOffRipeAt = 0; w.scheduler.delay.Load() != 0 {
 		w.scheduler.delay.Store(0)
 	}

@@ -119,7 +119,7 @@ type blockedWait struct {
 
 // blockedWaitFor returns the nap in which waiter's goroutine waits for j, or nil if that wait is none.
 func (j *Job) blockedWaitFor(reader context.Context, waiter *Task, inside bool) *blockedWait {
-	if waiter == nil || waiter.OwnedWorker() == nil {
+	if waiter == nil || waiter.ownedWorker() == nil {
 		return nil
 	}
 	p := waiter.worker.scheduler

@@ -18,7 +18,7 @@ func (t *Task) StackIsDeep() bool {
 }
 
 // stackInUse may be called only by w's owner.
-func (w *Worker) stackInUse() uintptr { return goid.StackInUse(w.owner.Load() &^ recordedOwner) }
+func (w *worker) stackInUse() uintptr { return goid.StackInUse(w.owner.Load() &^ recordedOwner) }
 
 // OnNewStack calls fn on a new goroutine, which owns t meanwhile, and goes on with its panic or Goexit.
 // The place is not lent, so nothing runs out of turn.

@@ -64,7 +64,7 @@ func (t *Task) readers(yield func(*Task) bool) {
 // That is the longest chain of goroutines, along parents and readers, since a task that is required.
 type demand struct {
 	required bool
-	last     *Worker // of the last goroutine of the chain; nil if there is none
+	last     *worker // of the last goroutine of the chain; nil if there is none
 	before   int64   // the bytes that the others hold
 }
 

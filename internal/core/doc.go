@@ -25,18 +25,18 @@
 //	elide.go, elideloop.go       the inlined test of whether a fork may be plain calls
 //	permit.go                    what that test reads, and how others interrupt it
 //	window.go                    which sites a permit covers, and how far down the stack
-//	guess.go, backoff.go         when a permit is granted; what follows a wrong guess
+//	predict.go, backoff.go         when a permit is granted; what follows a wrong guess
 //	grain.go, tiny.go            timing forks and items for those guesses
-//	current.go                   finding a goroutine's worker without a context
-//	publish.go, hooks.go         what every published fork does; telling the profiler of it
-//	fork.go, stack.go            operands, and the stack on which they wait
+//	workercache.go                   finding a goroutine's worker without a context
+//	publish.go, recordedfork.go         what every published fork does; telling the profiler of it
+//	cell.go, stack.go            operands, and the stack on which they wait
 //	let.go                       the published fork of two operands
 //	loop.go, loopcell.go         the published loop whose items count in order
-//	orderedloop.go, batch.go            its stolen items, if speculative and if needed
+//	orderedloop.go, neededloop.go            its stolen items, if speculative and if needed
 //	race.go, branchstack.go      the loop that the first find wins; the contexts of its caller's items
 //	bound.go, views.go           the best solution so far of a branch and bound; each task's view of it
 //	span.go, each.go, reduce.go  loops that are forked in halves
-//	sprint.go                    the inner loop of those
+//	eachbody.go                    the inner loop of those
 //	throttle.go                  how many items of one loop may be in flight
 //	limit.go                     a call's limit on items in flight
 //	limitedloop.go               the loop that keeps to it

@@ -2,13 +2,13 @@ package core
 
 import "context"
 
-// each is a loop of independent items. It is halved a few times, so that a thief
+// eachLoop is a loop of independent items. It is halved a few times, so that a thief
 // finds a large share, and then run item by item with the rest on offer, so that no
 // item is ever stuck behind a long one. A thief halves what it takes afresh.
 //
 // Its methods return done, the index up to which the items have succeeded.
-type each struct {
-	pieces
+type eachLoop struct {
+	spanLoop
 	body  eachBody
 	first int // the index at which a recorded loop began
 }
@@ -22,28 +22,28 @@ const (
 // Each calls fn on the indexes below n, under any context, in a loop that is never elided. It returns
 // the leftmost error, and how many items to the left of that succeeded.
 func Each(ctx context.Context, n int, fn func(context.Context, int) error) (done int, err error) {
-	return (&each{body: indexBody(fn)}).start(ctx, NoSite, 0, n)
+	return (&eachLoop{body: indexBody(fn)}).start(ctx, NoFuncID, 0, n)
 }
 
 // For is the published path of a loop that calls fn on the indexes from lo up to hi.
 func For(ctx context.Context, lo, hi int, fn func(context.Context, int) error) error {
-	_, err := (&each{body: indexBody(fn)}).start(ctx, SiteOf(fn), lo, hi)
+	_, err := (&eachLoop{body: indexBody(fn)}).start(ctx, FuncIDOf(fn), lo, hi)
 	return err
 }
 
 // Map is the published path of a loop that sets results[i] to the result of fn on xs[i]. It returns what Each does.
 func Map[X, R any](ctx context.Context, xs []X, results []R, fn func(context.Context, X) (R, error)) (done int, err error) {
 	loop := &struct {
-		each
+		eachLoop
 		mapBody[X, R]
 	}{mapBody: mapBody[X, R]{xs, results, fn}}
 	loop.body = &loop.mapBody
-	return loop.start(ctx, SiteOf(fn), 0, len(xs))
+	return loop.start(ctx, FuncIDOf(fn), 0, len(xs))
 }
 
-func (e *each) start(ctx context.Context, site Site, lo, hi int) (done int, err error) {
+func (e *eachLoop) start(ctx context.Context, site FuncID, lo, hi int) (done int, err error) {
 	// A short loop under a wrapped context may be elided all the same.
-	for site != NoSite && lo < hi && hi-lo <= shortLoop && UseWorkersPermit(ctx, site) {
+	for site != NoFuncID && lo < hi && hi-lo <= shortLoop && UseWorkersPermit(ctx, site) {
 		if err = e.body.item(ctx, lo); err != nil {
 			return lo, err
 		}
@@ -64,21 +64,21 @@ func (e *each) start(ctx context.Context, site Site, lo, hi int) (done int, err 
 		return e.runLimited(f.task, limit, lo, hi)
 	}
 	if t := f.task; t.StackIsDeep() {
-		return callOnNewStack(t, func() (int, error) { return e.piece(t, lo, hi) })
+		return callOnNewStack(t, func() (int, error) { return e.runSpan(t, lo, hi) })
 	}
 	return e.halve(&f, lo, hi, run)
 }
 
-func (e *each) piece(t *Task, lo, hi int) (done int, err error) {
+func (e *eachLoop) runSpan(t *Task, lo, hi int) (done int, err error) {
 	var f publishedFork
-	f.beginPiece(t)
+	f.beginSpan(t)
 	defer f.end()
 	return e.halve(&f, lo, hi, max((hi-lo)/runsPerSpan, 1))
 }
 
-func (e *each) function() any { return e.body.function() }
+func (e *eachLoop) function() any { return e.body.function() }
 
-func (e *each) halve(f *publishedFork, lo, hi, run int) (done int, err error) {
+func (e *eachLoop) halve(f *publishedFork, lo, hi, run int) (done int, err error) {
 	t := f.task
 	t.worker.tick(t)
 	if err := t.Check(); err != nil || lo >= hi {
@@ -91,8 +91,8 @@ func (e *each) halve(f *publishedFork, lo, hi, run int) (done int, err error) {
 	var c *spanCell[int]
 	switch {
 	case e.recorder == nil:
-		c = offerSpan[int](t, e, mid, hi)
-		defer t.worker.Unwind(c.index)
+		c = pushSpan[int](t, e, mid, hi)
+		defer t.worker.discardUnjoined(c.index)
 	case hi-lo <= e.recorder.BatchSize(lo-e.first):
 		return e.runBatch(t, lo, hi)
 	default:
@@ -100,8 +100,8 @@ func (e *each) halve(f *publishedFork, lo, hi, run int) (done int, err error) {
 	}
 	if done, err = e.halve(f, lo, mid, run); err != nil {
 		e.recordDiscard()
-	} else if j := c.stolen(t, &e.pieces); j != nil {
-		done, err = collectDone(t, c.index, j, mid)
+	} else if j := c.takeBack(t, &e.spanLoop); j != nil {
+		done, err = joinStolenSpan(t, c.index, j, mid)
 	} else {
 		done, err = e.halve(f, mid, hi, run)
 	}
@@ -111,30 +111,30 @@ func (e *each) halve(f *publishedFork, lo, hi, run int) (done int, err error) {
 	return done, err
 }
 
-func collectDone(t *Task, depth uint32, j *Job, lo int) (int, error) {
-	done, err := Collect[int](t, depth, j)
+func joinStolenSpan(t *Task, depth uint32, j *Job, lo int) (int, error) {
+	done, err := joinStolen[int](t, depth, j)
 	return max(done, lo), err // a job that was skipped says nothing
 }
 
 // run runs the items from lo up to hi in order, for as long as the rest are not stolen.
-func (e *each) run(f *publishedFork, lo, hi int) (done int, err error) {
+func (e *eachLoop) run(f *publishedFork, lo, hi int) (done int, err error) {
 	t, w := f.task, f.task.worker
-	depth := w.Depth()
+	depth := w.deque.Depth()
 	ok := false
 	defer func() {
 		if !ok {
 			e.failAt(lo) // no piece starts between this and the item that failed
 		}
-		w.Unwind(depth)
+		w.discardUnjoined(depth)
 	}()
 	for done = lo; hi-done > 1 && err == nil; err = t.Check() {
-		c := offerSpan[int](t, e, done+1, hi)
+		c := pushSpan[int](t, e, done+1, hi)
 		if done, err = e.claimAndRun(f, c); err != nil {
 			return done, err
 		}
-		if j := c.stolen(t, &e.pieces); j != nil {
+		if j := c.takeBack(t, &e.spanLoop); j != nil {
 			ok = true
-			return collectDone(t, depth, j, done)
+			return joinStolenSpan(t, depth, j, done)
 		}
 	}
 	if err == nil {
@@ -149,7 +149,7 @@ func (e *each) run(f *publishedFork, lo, hi int) (done int, err error) {
 }
 
 // runLast runs the last item of a run. In a recorded loop, that is every item.
-func (e *each) runLast(t *Task, i int) error {
+func (e *eachLoop) runLast(t *Task, i int) error {
 	if e.recorder != nil {
 		e.recorder.Begin(false, nil)
 	}
@@ -161,16 +161,16 @@ func (e *each) runLast(t *Task, i int) error {
 }
 
 // claimAndRun runs the item before c, and those of c's that it can claim, but the last.
-func (e *each) claimAndRun(f *publishedFork, c *spanCell[int]) (done int, err error) {
+func (e *eachLoop) claimAndRun(f *publishedFork, c *spanCell[int]) (done int, err error) {
 	t, w, last := f.task, f.task.worker, c.hi-1
 	for i := c.lo - 1; ; {
 		w.nextItem(&f.record, t)
 		if err := e.body.item(t, i); err != nil {
 			return i, err
 		}
-		if i++; last-i >= sprintStride && w.undisturbed(c.index) {
+		if i++; last-i >= fastUnroll && w.deque.Undisturbed(c.index) {
 			first := i
-			if i, err = e.body.sprint(t, c, i); err != nil {
+			if i, err = e.body.runFast(t, c, i); err != nil {
 				return i, err
 			}
 			w.forks += uint64(i - first)
@@ -184,8 +184,8 @@ func (e *each) claimAndRun(f *publishedFork, c *spanCell[int]) (done int, err er
 				return i, err
 			}
 		}
-		if c.claimed.Set(uint32(i)); !w.undisturbed(c.index) {
-			if w.Share(t); w.isStolen(c.index) && c.stolenFrom() <= i {
+		if c.claimed.Set(uint32(i)); !w.deque.Undisturbed(c.index) {
+			if w.finishPush(t); w.deque.IsStolen(c.index) && c.stolenFrom() <= i {
 				return i, nil
 			}
 		}

@@ -27,24 +27,24 @@ import (
 // The shape matters. The compiler turns a test into plain branches only if it stores nothing and
 // loads nothing atomically, and it spills every live value first if the slow path rejoins the fast one.
 
-// Site stands for the forks that run one function. It is a hash of the address of that function's code.
+// FuncID stands for the forks that run one function. It is a hash of the address of that function's code.
 // Functions within 32 KiB of each other have different sites.
-type Site int
+type FuncID int
 
-// NoSite is the site of a fork that is never elided.
-const NoSite Site = 1 << 10
+// NoFuncID is the site of a fork that is never elided.
+const NoFuncID FuncID = 1 << 10
 
-// SiteOf returns the site of fn, which must be a function and not nil.
-func SiteOf[F any](fn F) Site {
+// FuncIDOf returns the site of fn, which must be a function and not nil.
+func FuncIDOf[F any](fn F) FuncID {
 	code := **(**uintptr)(unsafe.Pointer(&fn))
 	if runtime.GOARCH == "wasm" {
-		return Site(code>>16) & (NoSite - 1) // the function's number
+		return FuncID(code>>16) & (NoFuncID - 1) // the function's number
 	}
-	return Site(code>>5) & (NoSite - 1)
+	return FuncID(code>>5) & (NoFuncID - 1)
 }
 
-// SiteOfBoth returns the site of a fork that would hide two functions.
-func SiteOfBoth(a, b Site) Site { return (3*a + b) & (NoSite - 1) }
+// FuncIDOfBoth returns the site of a fork that would hide two functions.
+func FuncIDOfBoth(a, b FuncID) FuncID { return (3*a + b) & (NoFuncID - 1) }
 
 // HasPermit reports whether ctx is a task that has not ended and may elide a fork at site, at this
 // depth of this goroutine's stack. It may miss a permit that UseWorkersPermit finds.
@@ -53,11 +53,11 @@ func SiteOfBoth(a, b Site) Site { return (3*a + b) & (NoSite - 1) }
 // a value that was stored, and none older than a store that happened before it; any such value is safe here.
 //
 //go:norace
-func HasPermit(ctx context.Context, site Site) bool {
+func HasPermit(ctx context.Context, site FuncID) bool {
 	var here [0]byte
 	if _, ok := ctx.(*Task); ok {
 		p := ctx.(*Task).peekPermit()
-		return p != nil && p.top-uintptr(unsafe.Pointer(&here)) < uintptr(uint32(p.sizes[site])) && p.forks > 0 && p.isSilent()
+		return p != nil && p.top-uintptr(unsafe.Pointer(&here)) < uintptr(uint32(p.sizes[site])) && p.forks > 0 && p.isUninterrupted()
 	}
 	return false
 }
@@ -75,14 +75,14 @@ func (t *Task) peekPermit() *permit {
 	return *(**permit)(unsafe.Pointer(&t.permit))
 }
 
-// isSilent reports, with plain loads, that p is active and no standard context above its task has ended.
+// isUninterrupted reports, with plain loads, that p is active and no standard context above its task has ended.
 //
 //go:norace
-func (p *permit) isSilent() bool {
+func (p *permit) isUninterrupted() bool {
 	if atom.Exploring {
-		atom.Read(&p.alarm)
+		atom.Read(&p.stopWord)
 	}
-	return **(**unsafe.Pointer)(unsafe.Pointer(&p.alarm)) == nil
+	return **(**unsafe.Pointer)(unsafe.Pointer(&p.stopWord)) == nil
 }
 
 // maxWrappedStack bounds how many levels of a recursion may wrap their context between two published forks.
@@ -92,7 +92,7 @@ const maxWrappedStack = 4 << 10
 // UseWorkersPermit reports whether this goroutine may elide a fork at site, and if so counts it.
 // It takes any context: a wrapped one, one that was kept from elsewhere, or nil. A fork under
 // a limit is never elided, since its operands would be handed the limit with the context.
-func UseWorkersPermit(ctx context.Context, site Site) bool {
+func UseWorkersPermit(ctx context.Context, site FuncID) bool {
 	me := GoroutineID()
 	w := workerOf(me)
 	if w == nil || ctx == nil {

@@ -35,7 +35,7 @@ func UsePermitForLoop(ctx context.Context, n int) *Task {
 // KeepsPermit reports whether t has an active permit, and so has not ended.
 func (t *Task) KeepsPermit() bool {
 	p := t.peekPermit()
-	return p != nil && p.isSilent()
+	return p != nil && p.isUninterrupted()
 }
 
 // MayElideItem is KeepsPermit for a permit that is not used up either.
@@ -43,7 +43,7 @@ func (t *Task) KeepsPermit() bool {
 //go:norace
 func (t *Task) MayElideItem() bool {
 	p := t.peekPermit()
-	return p != nil && p.forks > 0 && p.isSilent()
+	return p != nil && p.forks > 0 && p.isUninterrupted()
 }
 
 // CountElidedItem counts the item, or the fork, that has just been allowed.

@@ -27,7 +27,7 @@ func Enter(ctx context.Context) *Entry { return enter(ctx, nil) }
 
 // enter is Enter for a goroutine that may already own the worker w. A recursion that gives every fork
 // one context, which it has kept, then stays on the workers of its first fork.
-func enter(ctx context.Context, w *Worker) *Entry {
+func enter(ctx context.Context, w *worker) *Entry {
 	parent, env := locate(ctx)
 	e := new(Entry)
 	switch {
@@ -39,7 +39,7 @@ func enter(ctx context.Context, w *Worker) *Entry {
 		env.scheduler.state.Init(oneRunning)
 		e.worker, e.ownsWorker = &env.scheduler.first, true
 		e.worker.attach(nearestTask(ctx), true)
-	case parent.OwnedWorker() != nil: // a wrapped context
+	case parent.ownedWorker() != nil: // a wrapped context
 		e.worker = parent.worker
 	case w != nil && w.scheduler == env.scheduler: // the context of another worker's task
 		e.worker = w

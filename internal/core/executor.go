@@ -77,7 +77,7 @@ func (j *Job) SubmitInternal() { j.env.scheduler.submit(j) }
 // ReleaseSlot lends t's place, as Blocking does, until the function that it returns is called.
 // Any goroutine may call that, so the lender's token is only freed, and taken again at its next checkpoint.
 func (t *Task) ReleaseSlot() (end func()) {
-	if w := t.OwnedWorker(); w != nil && w.holder != nil {
+	if w := t.ownedWorker(); w != nil && w.holder != nil {
 		w.holder.client.limit.release(w.holder)
 		w.summoned.Store(true)
 	}

@@ -78,7 +78,7 @@ func TestExploreDeepWaiterIsWoken(t *testing.T) {
 func TestExploreNextItemIsNeeded(t *testing.T) {
 	exhaust(t, "two are claimed as the caller's own ends", []string{"true false"}, func(end func(...any)) {
 		root := openRoot(1)
-		c := newCrew[int, int](echoItems{}, make([]int, 3), 1, loopStyle{})
+		c := newOrderedLoop[int, int](echoItems{}, make([]int, 3), 1, loopStyle{})
 		c.env = root.env
 		c.open(root)
 		var first, second *item[int, int]

@@ -43,7 +43,7 @@ func TestExploreWaitList(t *testing.T) {
 // offerSpeculation offers fn as the speculative operand of a let under root.
 func offerSpeculation(root *Task, fn func(context.Context) (int, error)) {
 	root.worker.beginSearch()
-	offerFunc(root, &Func[struct{}, int]{Plain: fn}, root.worker.ripeAt(true))
+	pushFunc(root, &Func[struct{}, int]{Plain: fn}, root.worker.ripeAt(true))
 }
 
 func TestExploreOffers(t *testing.T) {
@@ -61,12 +61,12 @@ func TestExploreOffers(t *testing.T) {
 				}
 			},
 			func() {
-				if j := root.worker.TakeBack(0); j != nil {
+				if j := root.worker.takeBack(0); j != nil {
 					<-j.whenClosed()
 					runner = "thief"
 				} else {
 					runs++
-					root.worker.cells[0].Clear() // which a thief must not see
+					root.worker.cells[0].reset() // which a thief must not see
 				}
 			})
 	})

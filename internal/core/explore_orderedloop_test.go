@@ -18,7 +18,7 @@ type echoItems struct {
 	stop            func(int) bool
 }
 
-func (e echoItems) Own(_ context.Context, i, _ int) (int, bool, error) {
+func (e echoItems) Run(_ context.Context, i, _ int) (int, bool, error) {
 	if i == 0 {
 		close(e.offered)
 		<-e.stolen
@@ -26,9 +26,9 @@ func (e echoItems) Own(_ context.Context, i, _ int) (int, bool, error) {
 	return i, false, nil
 }
 
-func (e echoItems) Stolen() Step[int, int] { return e.Own }
-func (e echoItems) Stop() func(int) bool   { return e.stop }
-func (e echoItems) Function() any          { return nil }
+func (e echoItems) NewStep() Step[int, int] { return e.Run }
+func (e echoItems) Stop() func(int) bool    { return e.stop }
+func (e echoItems) Function() any           { return nil }
 
 // stolenLoop runs a loop of n items whose rest is stolen, and whose stop calls atLast for the last item that it
 // should see. It returns the values that were collected, whether it ended the loop, and what the loop panicked with.
@@ -52,7 +52,7 @@ func stolenLoop(n, lastSeen int, atLast func() bool, moreMembers bool) (outcome 
 	var seen []int
 	var ended bool
 	defer func() { outcome = fmt.Sprint(seen, ended, " ", recover()) }()
-	_, ended, _ = Loop(root, NoSite, Speculative, make([]int, n), items, func(i int) {
+	_, ended, _ = Loop(root, NoFuncID, Speculative, make([]int, n), items, func(i int) {
 		if seen = append(seen, i); GoroutineID() != caller {
 			explore.Fail("collect ran on a thief")
 		}

@@ -13,7 +13,7 @@ import (
 )
 
 // withPermit gives w a permit, and returns a function that grants it to a task.
-func withPermit(w *Worker) (p *permit, grant func(*Task)) {
+func withPermit(w *worker) (p *permit, grant func(*Task)) {
 	p = newPermit()
 	w.permit.Store(p)
 	return p, func(t *Task) { w.grant(p, t, 0, 1, false) }

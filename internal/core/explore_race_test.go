@@ -23,7 +23,7 @@ type scriptedItems struct {
 	newStep         func() Step[int, int]
 }
 
-func (s scriptedItems) Own(ctx context.Context, i, x int) (int, bool, error) {
+func (s scriptedItems) Run(ctx context.Context, i, x int) (int, bool, error) {
 	if i == 0 {
 		close(s.offered)
 		<-s.stolen
@@ -31,9 +31,9 @@ func (s scriptedItems) Own(ctx context.Context, i, x int) (int, bool, error) {
 	return s.newStep()(ctx, i, x)
 }
 
-func (s scriptedItems) Stolen() Step[int, int] { return s.newStep() }
-func (s scriptedItems) Stop() func(int) bool   { return nil }
-func (s scriptedItems) Function() any          { return nil }
+func (s scriptedItems) NewStep() Step[int, int] { return s.newStep() }
+func (s scriptedItems) Stop() func(int) bool    { return nil }
+func (s scriptedItems) Function() any           { return nil }
 
 // runStolen runs a loop of n items whose rest is stolen. The thief is then joined by others.
 func runStolen(kind LoopKind, n int, newStep func() Step[int, int], collect func(int)) (int, bool, error) {
@@ -49,7 +49,7 @@ func runStolen(kind LoopKind, n int, newStep func() Step[int, int], collect func
 		pool.state.Sub(oneSearching)
 		j.run(thief, false)
 	})
-	return Loop(root, NoSite, kind, make([]int, n), items, collect)
+	return Loop(root, NoFuncID, kind, make([]int, n), items, collect)
 }
 
 // stolenRace has an item for each letter: f finds, e fails, p panics and w waits to be aborted. It returns how the race ended.

@@ -55,32 +55,34 @@ func together(last func(), parties ...func()) {
 
 // numbered is an operand that is only ever counted.
 type numbered struct {
-	recruitCell
+	helperCell
 	n int
 }
 
-func push(s *stack, n int) {
-	i := s.Depth()
-	s.reserve(i)
-	if s.cells[i] = (&numbered{n: n}); !s.Push(i) {
-		s.pushed()
+func push(w *worker, n int) {
+	i := w.deque.Depth()
+	w.reserve(i)
+	if w.cells[i] = (&numbered{n: n}); !w.deque.Push(i) {
+		w.deque.FinishPush()
 	}
 }
 
-func pop(s *stack) bool {
-	i := s.Depth() - 1
-	return s.Pop(i) || s.popped(i)
+func pop(w *worker) bool {
+	i := w.deque.Depth() - 1
+	return w.deque.Pop(i) || w.deque.FinishPop(i)
 }
 
-func TestExploreStack(t *testing.T) {
+func TestExploreDeque(t *testing.T) {
+	const public, private = false, true
 	// The owner's script has ( for a push and ) for a pop; what is before a | is done
 	// undisturbed. The result names, for each cell, who got it: o is the owner and t a thief.
-	scenario := func(gate uint64, buffer int, owner string, steals ...int) func(func(...any)) {
+	scenario := func(isPrivate bool, buffer int, owner string, steals ...int) func(func(...any)) {
 		return func(end func(...any)) {
 			fence.Buffer(buffer)
-			s := new(stack)
-			s.init()
-			s.gate.Init(gate)
+			w := new(worker)
+			if w.init(nil); isPrivate {
+				w.deque.InitPrivate()
+			}
 			var got []string
 			var stolen []chan struct{}
 			var open []int
@@ -88,15 +90,15 @@ func TestExploreStack(t *testing.T) {
 				for _, op := range script {
 					if op == '(' {
 						open, got, stolen = append(open, len(got)), append(got, ""), append(stolen, make(chan struct{}, 2))
-						push(s, len(got)-1)
+						push(w, len(got)-1)
 						continue
 					}
 					n := open[len(open)-1]
-					if open = open[:len(open)-1]; pop(s) {
+					if open = open[:len(open)-1]; pop(w) {
 						got[n] += "o"
 					} else {
 						<-stolen[n]
-						s.drop(uint32(len(open)))
+						w.deque.Drop(uint32(len(open)))
 					}
 				}
 			}
@@ -106,7 +108,7 @@ func TestExploreStack(t *testing.T) {
 			for _, tries := range steals {
 				parties = append(parties, func() {
 					for range tries {
-						if op := s.steal(true); op != nil {
+						if op := w.steal(true); op != nil {
 							n := op.(*numbered).n
 							got[n] += "t"
 							stolen[n] <- struct{}{}
@@ -117,33 +119,35 @@ func TestExploreStack(t *testing.T) {
 			together(func() { end(got) }, parties...)
 		}
 	}
-	for name, gate := range map[string]uint64{"shared": public, "private": 0} {
+	for name, mode := range map[string]bool{"public": public, "private": private} {
 		for _, buffer := range []int{0, 1, 100} {
 			name := fmt.Sprintf("%s, %d stores buffered, ", name, buffer)
-			exhaust(t, name+"nested", []string{"[o o]", "[t o]", "[t t]"}, scenario(gate, buffer, "(())", 2))
-			exhaust(t, name+"a cell reused", []string{"[o o]", "[t o]", "[o t]", "[t t]"}, scenario(gate, buffer, "()()", 2))
+			exhaust(t, name+"nested", []string{"[o o]", "[t o]", "[t t]"}, scenario(mode, buffer, "(())", 2))
+			exhaust(t, name+"a cell reused", []string{"[o o]", "[t o]", "[o t]", "[t t]"}, scenario(mode, buffer, "()()", 2))
 		}
 	}
 	exhaust(t, "one cell, two thieves", []string{"[o]", "[t]"}, scenario(public, 1, "()", 1, 1))
 	exhaust(t, "two cells, two thieves", []string{"[t o]", "[t t]"}, scenario(public, 1, "((|)", 1, 1))
-	exhaust(t, "private, two thieves", []string{"[o]", "[t]"}, scenario(0, 1, "(|)", 1, 1))
+	exhaust(t, "private, two thieves", []string{"[o]", "[t]"}, scenario(private, 1, "(|)", 1, 1))
 	exhaust(t, "going private", []string{"[o o o]", "[t o o]", "[o t o]", "[o o t]"}, scenario(public, 1, "()()()", 1))
 }
 
 func TestExploreSpan(t *testing.T) {
 	// The result is how many of four items the owner ran, and at which the thief starts.
-	for name, gate := range map[string]uint64{"shared": public, "private": 0} {
+	for name, isPrivate := range map[string]bool{"public": false, "private": true} {
 		exhaust(t, name, []string{"1 1", "2 2", "3 3", "4 0"}, func(end func(...any)) {
 			fence.Buffer(100)
 			root, ran, stolenFrom := openRoot(2), 0, 0
 			w := root.worker
 			w.scheduler.state.Add(oneSearching) // so that nobody is started
-			w.gate.Init(gate)
-			e := &each{body: indexBody(func(context.Context, int) error { ran++; return nil })}
-			c := offerSpan(root, e, 1, 4)
+			if isPrivate {
+				w.deque.InitPrivate()
+			}
+			e := &eachLoop{body: indexBody(func(context.Context, int) error { ran++; return nil })}
+			c := pushSpan(root, e, 1, 4)
 			together(func() { end(ran, stolenFrom) },
 				func() {
-					if _, _ = e.claimAndRun(&publishedFork{task: root}, c); pop(&w.stack) {
+					if _, _ = e.claimAndRun(&publishedFork{task: root}, c); pop(w) {
 						ran++
 					}
 				},
@@ -155,12 +159,12 @@ func TestExploreSpan(t *testing.T) {
 		})
 	}
 	exhaust(t, "a piece starts as items fail", []string{"false true"}, func(end func(...any)) {
-		var ps pieces
+		var ps spanLoop
 		root := openRoot(1)
 		left, right := &Task{env: root.env}, &Task{env: root.env}
-		ps.enlist(left, 1)
+		ps.addSpan(left, 1)
 		together(func() { end(left.AbortedItself(), right.AbortedItself()) },
-			func() { ps.enlist(right, 2) }, func() { ps.failAt(1) }, func() { ps.failAt(2) })
+			func() { ps.addSpan(right, 2) }, func() { ps.failAt(1) }, func() { ps.failAt(2) })
 	})
 }
 
@@ -333,7 +337,7 @@ func TestExplorePool(t *testing.T) {
 	exhaust(t, "a fork is joined as the thief arrives", []string{"true 1", "false 1"}, func(end func(...any)) {
 		root, runs := openRoot(2), 0
 		root.env.scheduler.state.Add(oneSearching) // the thief below
-		offerFunc(root, &Func[struct{}, bool]{Plain: func(context.Context) (bool, error) {
+		pushFunc(root, &Func[struct{}, bool]{Plain: func(context.Context) (bool, error) {
 			runs++
 			return true, nil
 		}}, 0)
@@ -344,8 +348,8 @@ func TestExplorePool(t *testing.T) {
 			}
 		})
 		stolen := false
-		if j := root.worker.TakeBack(0); j != nil {
-			stolen, _ = Collect[bool](root, 0, j)
+		if j := root.worker.takeBack(0); j != nil {
+			stolen, _ = joinStolen[bool](root, 0, j)
 		} else {
 			runs++
 		}
@@ -354,9 +358,9 @@ func TestExplorePool(t *testing.T) {
 	exhaust(t, "a private stack whose owner never answers", []string{"ran"}, func(end func(...any)) {
 		fence.Buffer(100)
 		root, ran := openRoot(2), make(chan struct{})
-		root.worker.shared = privateAfter
+		root.worker.deque.HastenPrivate()
 		for _, fn := range []func(context.Context) (int, error){func(context.Context) (int, error) { return 0, nil }, signalling(ran)} {
-			offerFunc(root, &Func[struct{}, int]{Plain: fn}, 0)
+			pushFunc(root, &Func[struct{}, int]{Plain: fn}, 0)
 		}
 		<-ran
 		end("ran")

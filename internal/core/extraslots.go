@@ -66,8 +66,8 @@ func (p *scheduler) startPeriod() {
 	p.monitor.live.Store(0)
 	p.monitor.signs.Store(0)
 	p.monitor.beat.Inc()
-	p.stealList.scan(p.stealList.front.Load(), nil, func(w *Worker) bool {
-		w.ask() // forks on a private stack show no life
+	p.stealList.scan(p.stealList.front.Load(), nil, func(w *worker) bool {
+		w.deque.Ask() // forks on a private stack show no life
 		return false
 	})
 }

@@ -170,7 +170,7 @@ func (j *Job) beginRead(ctx context.Context) *registryEntry[Task] {
 	if reader == nil {
 		return j.addReader(nil)
 	}
-	if w := reader.OwnedWorker(); w != nil {
+	if w := reader.ownedWorker(); w != nil {
 		w.followReader(reader)
 	}
 	entry := j.addReader(reader)
@@ -212,7 +212,7 @@ func (j *Job) park(ctx context.Context) error {
 
 // claimForReader claims the queued job j for its reader's goroutine, if running it there
 // cannot keep the reader past the end of ctx, or stack up work that serially is flat.
-func (j *Job) claimForReader(ctx context.Context) *Worker {
+func (j *Job) claimForReader(ctx context.Context) *worker {
 	if j.state.Load()&(queued|claimed) != queued {
 		return nil
 	}

@@ -46,7 +46,7 @@ func (g *stackGauge) setAllowance(bytes int64) {
 func (g *stackGauge) isStale(depth uintptr) bool { return depth-g.measuredAt+gaugeStep >= 2*gaugeStep }
 
 // measureStack records the depth of w's stack, and may wait if that is past the allowance. Owner only.
-func (w *Worker) measureStack(ctx context.Context, depth uintptr) {
+func (w *worker) measureStack(ctx context.Context, depth uintptr) {
 	g := &w.gauge
 	inUse := g.earlier + int64(depth)
 	g.measuredAt = depth
@@ -60,7 +60,7 @@ func (w *Worker) measureStack(ctx context.Context, depth uintptr) {
 }
 
 // inheritAllowance gives w what is left to the goroutine that is running from, which may be nil. Owner only.
-func (w *Worker) inheritAllowance(from *Task) {
+func (w *worker) inheritAllowance(from *Task) {
 	g, allowance := &w.gauge, int64(firstAllowance)
 	switch {
 	case !from.running() || from.worker == nil || from.worker == w:
@@ -75,7 +75,7 @@ func (w *Worker) inheritAllowance(from *Task) {
 }
 
 // resetGauge readies w for work that was made under parent, which may be nil. Owner only.
-func (w *Worker) resetGauge(parent *Task) {
+func (w *worker) resetGauge(parent *Task) {
 	g := &w.gauge
 	if g.measuredAt, g.earlier, g.provisional = 0, 0, true; g.inUse.Load() != 0 {
 		g.inUse.Store(0)
@@ -85,7 +85,7 @@ func (w *Worker) resetGauge(parent *Task) {
 
 // awaitRoomToStart readies w for j, the first job on its goroutine's stack. If j is a future and no allowance is left,
 // it may wait: making a future never does, so each level of a recursion starts the next before it waits in Read.
-func (w *Worker) awaitRoomToStart(j *Job) {
+func (w *worker) awaitRoomToStart(j *Job) {
 	j.worker = w
 	w.resetGauge(j.parent.Load())
 	if w.followReader(&j.Task); w.gauge.allowance() < gaugeStep && j.state.Load()&fromCell == 0 {
@@ -95,7 +95,7 @@ func (w *Worker) awaitRoomToStart(j *Job) {
 
 // followReader gives w, which is running t, what is left to t's reader, if it has one by now.
 // Futures that read each other, as in a memo table, make a chain although they have one parent.
-func (w *Worker) followReader(t *Task) {
+func (w *worker) followReader(t *Task) {
 	if w.gauge.provisional {
 		for reader := range t.readers {
 			w.gauge.provisional = false
@@ -108,7 +108,7 @@ func (w *Worker) followReader(t *Task) {
 // limitStack may wait, if this goroutine has gone past its allowance. t is the task behind ctx.
 func (t *Task) limitStack(ctx context.Context) {
 	depth := goid.StackInUse(GoroutineID())
-	if w := t.OwnedWorker(); w != nil {
+	if w := t.ownedWorker(); w != nil {
 		if w.gauge.isStale(depth) {
 			w.measureStack(ctx, depth)
 		}

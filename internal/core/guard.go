@@ -64,7 +64,7 @@ func GuardOf(ctx context.Context) Guard {
 
 // guard returns the one that covers this goroutine, if it is running t.
 func (t *Task) guard() Guard {
-	if t == nil || t.OwnedWorker() == nil {
+	if t == nil || t.ownedWorker() == nil {
 		return nil
 	}
 	return t.worker.guard

@@ -19,7 +19,7 @@ import (
 // slice of checkpoints that came close together, and drops it after a longer gap. In Blocking it takes none.
 type holder struct {
 	client *client
-	worker atomic.Pointer[Worker] // the one that it took on last
+	worker atomic.Pointer[worker] // the one that it took on last
 	held   atomic.Bool            // written under the limit's lock
 	alive  atomic.Bool            // it has read the clock since the retaker last looked
 	paused atomic.Bool            // it is in pauseForNetwork
@@ -50,7 +50,7 @@ type sharing struct {
 	holder   *holder     // nil unless the goroutine is under a shared limit
 	summoned atomic.Bool // the retaker wants the next checkpoint to read the clock
 
-	outer     *Worker // that had the holder before
+	outer     *worker // that had the holder before
 	tookToken bool    // for this worker's sake, so it is freed when that leaves
 	checkAt   uint64  // Worker.forks at which the clock is next read
 	stride    uint64  // how many checkpoints there are between two readings
@@ -69,10 +69,10 @@ const (
 )
 
 // beginSharing is the end of hire. It may wait for a token.
-func (w *Worker) beginSharing() {
+func (w *worker) beginSharing() {
 	outer := w.shadowed
 	if outer == nil && w.caller != nil {
-		outer = w.caller.OwnedWorker()
+		outer = w.caller.ownedWorker()
 	}
 	switch c := w.scheduler.client; {
 	case outer != nil && outer.holder != nil && (c == nil || c.limit == outer.holder.client.limit):
@@ -91,7 +91,7 @@ func (w *Worker) beginSharing() {
 }
 
 // endSharing undoes beginSharing.
-func (w *Worker) endSharing() {
+func (w *worker) endSharing() {
 	if h := w.holder; h != nil {
 		if w.tookToken || w.outer == nil {
 			w.dropToken()
@@ -102,7 +102,7 @@ func (w *Worker) endSharing() {
 }
 
 // takeToken waits for one, unless the work under t has been cancelled: it then has only to unwind. t may be nil.
-func (w *Worker) takeToken(t *Task) {
+func (w *worker) takeToken(t *Task) {
 	h := w.holder
 	h.needsToken = true
 	if !h.client.limit.acquire(h, w.searching) {
@@ -111,14 +111,14 @@ func (w *Worker) takeToken(t *Task) {
 	h.sliceBegan = now()
 }
 
-func (w *Worker) dropToken() {
+func (w *worker) dropToken() {
 	h := w.holder
 	h.needsToken, h.sliceBegan = false, 0
 	h.client.limit.release(h)
 }
 
 // awaitToken waits in the queue. It gives up when the context of the top-level call ends, or that of the nested call that t is in.
-func (w *Worker) awaitToken(t *Task) {
+func (w *worker) awaitToken(t *Task) {
 	h := w.holder
 	var nestedDone <-chan struct{}
 	if t != nil && t.env.tree.outer != nil {
@@ -131,7 +131,7 @@ func (w *Worker) awaitToken(t *Task) {
 
 // tokenLoan is a token that was given up for the length of a wait.
 type tokenLoan struct {
-	worker *Worker // nil if the goroutine is under no shared limit
+	worker *worker // nil if the goroutine is under no shared limit
 	task   *Task
 	needed bool
 	nested bool // in another loan
@@ -147,7 +147,7 @@ func (t *Task) releaseToken() tokenLoan {
 	}
 	w := workerOf(GoroutineID())
 	if w == nil && t != nil {
-		w = t.OwnedWorker()
+		w = t.ownedWorker()
 	}
 	if w == nil || w.holder == nil {
 		return tokenLoan{}
@@ -177,7 +177,7 @@ func (l tokenLoan) reserve() {
 }
 
 // tickShared is the part of a tick that is for the shared limit. A search reads the clock anyway, and more often.
-func (w *Worker) tickShared(t *Task) {
+func (w *worker) tickShared(t *Task) {
 	if w.forks >= w.checkAt || w.tickAt == math.MaxUint64 || w.clock-w.checked > checkTime || w.summoned.Load() {
 		w.checkSlice(t)
 	}
@@ -185,20 +185,20 @@ func (w *Worker) tickShared(t *Task) {
 }
 
 // checkpoint stands for a tick at a step that is not counted in Worker.forks. Owner only.
-func (w *Worker) checkpoint(t *Task) {
+func (w *worker) checkpoint(t *Task) {
 	if w.holder != nil {
 		w.countCheckpoint(t)
 	}
 }
 
-func (w *Worker) countCheckpoint(t *Task) {
+func (w *worker) countCheckpoint(t *Task) {
 	if w.checkAt = max(w.checkAt, 1) - 1; w.forks >= w.checkAt || w.summoned.Load() {
 		w.checkSlice(t)
 	}
 }
 
 // checkpointsLeft returns how many items w may run without a tick.
-func (w *Worker) checkpointsLeft() int {
+func (w *worker) checkpointsLeft() int {
 	if w.holder == nil {
 		return math.MaxInt
 	}
@@ -206,7 +206,7 @@ func (w *Worker) checkpointsLeft() int {
 }
 
 // checkSlice reads the clock, and ends the slice if that is due.
-func (w *Worker) checkSlice(t *Task) {
+func (w *worker) checkSlice(t *Task) {
 	h, at := w.holder, now()
 	if w.summoned.Load() {
 		w.summoned.Store(false)
@@ -227,7 +227,7 @@ func (w *Worker) checkSlice(t *Task) {
 
 // advanceSlice does what is due at the time at, and returns the time after that.
 // It pauses for the network before it gives way, since the poll may bring a request that has a better claim to the token.
-func (w *Worker) advanceSlice(t *Task, at time.Duration) time.Duration {
+func (w *worker) advanceSlice(t *Task, at time.Duration) time.Duration {
 	h, s := w.holder, w.holder.client.limit
 	if h.sliceBegan == 0 {
 		h.sliceBegan = at
@@ -258,7 +258,7 @@ func (s *SharedLimit) claimPoll(at time.Duration) bool {
 }
 
 // pause lets Go poll the network, unless the limit leaves a processor free for that. It returns the time at its end.
-func (w *Worker) pause(began time.Duration) time.Duration {
+func (w *worker) pause(began time.Duration) time.Duration {
 	h, s := w.holder, w.holder.client.limit
 	if s.size < runtime.GOMAXPROCS(0) {
 		return began

@@ -113,7 +113,7 @@ func (j *Job) claim() bool { return j.state.Or(claimed)&claimed == 0 }
 
 // run runs the claimed job on w's goroutine. If read is set, the caller is about
 // to take the result, so a panic cannot go unheard.
-func (j *Job) run(w *Worker, read bool) {
+func (j *Job) run(w *worker, read bool) {
 	j.worker = w
 	if !j.KnownLive() && j.Ended() {
 		j.skip()

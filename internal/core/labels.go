@@ -26,7 +26,7 @@ func (e *env) hasLabels() bool { return e.labels() != nil }
 
 // adoptLabels gives the goroutine the pprof labels of a job's context. If neither
 // that nor the last one has any, it keeps those it inherited when it was started.
-func (w *Worker) adoptLabels(e *env) {
+func (w *worker) adoptLabels(e *env) {
 	if old := w.labels; e != old {
 		if e.hasLabels() || old != nil && old.hasLabels() {
 			pprof.SetGoroutineLabels(e.values)

@@ -13,8 +13,8 @@ import (
 
 func TestWhatAForkWritesHasCacheLinesToItself(t *testing.T) {
 	const line = unsafe.Sizeof(atom.CacheLine{})
-	var w Worker
-	size := unsafe.Offsetof(w.stack) + unsafe.Offsetof(w.size)
+	var w worker
+	size := unsafe.Offsetof(w.deque)
 	assert.GreaterOrEqual(t, min(size, unsafe.Sizeof(w)-size), line)
 	assert.GreaterOrEqual(t, unsafe.Sizeof(w)-unsafe.Offsetof(w.futures)-unsafe.Sizeof(w.futures), line)
 	assert.GreaterOrEqual(t, unsafe.Sizeof(abortTree{})-unsafe.Sizeof(abortTree{}.epoch), line)

@@ -30,7 +30,7 @@ func (s *survey) time() time.Duration {
 }
 
 // visit lists victim's ripe speculative cells, and one more. It stops at a certain cell, and returns that.
-func (s *survey) visit(victim *Worker, force bool) (_ offer, found bool) {
+func (s *survey) visit(victim *worker, force bool) (_ offer, found bool) {
 	for op := victim.steal(force); op != nil; op = victim.steal(false) {
 		o := offerOf(op, victim)
 		if o.isCertain() {
@@ -79,7 +79,7 @@ func (p *scheduler) choose(s *survey) (*waitEntry[offer], *waitEntry[yielder]) {
 }
 
 // takeLeftmost claims the leftmost waiting work. That is a job for w, or a worker that is to have w's place.
-func (w *Worker) takeLeftmost(s *survey) (*Job, *yielder) {
+func (w *worker) takeLeftmost(s *survey) (*Job, *yielder) {
 	p := w.scheduler
 	for {
 		switch e, y := p.choose(s); {
@@ -96,9 +96,9 @@ func (w *Worker) takeLeftmost(s *survey) (*Job, *yielder) {
 }
 
 // hasWorkBefore reports whether certain work is waiting, or ripe work to the left of w's.
-func (w *Worker) hasWorkBefore(t *Task) bool {
+func (w *worker) hasWorkBefore(t *Task) bool {
 	p, s := w.scheduler, survey{at: w.clock}
-	p.stealList.visit(w.jobs, func(victim *Worker) bool {
+	p.stealList.visit(w.jobs, func(victim *worker) bool {
 		if victim == w {
 			return false
 		}

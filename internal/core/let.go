@@ -45,13 +45,13 @@ func (f *Func[X, R]) bind() func(context.Context) (R, error) {
 
 // funcCell is the right operand of a let.
 type funcCell[X, R any] struct {
-	Cell
+	cellHeader
 	fn Func[X, R]
 	_  atom.CacheLine
 }
 
-func (c *funcCell[X, R]) promote() *Job { return NewCall(c.fn.bind()).Job }
-func (c *funcCell[X, R]) Clear()        { c.Parent, c.fn = nil, Func[X, R]{} }
+func (c *funcCell[X, R]) newJob() *Job { return NewCall(c.fn.bind()).Job }
+func (c *funcCell[X, R]) reset()       { c.parent, c.fn = nil, Func[X, R]{} }
 
 func (c *funcCell[X, R]) function() any {
 	if c.fn.Plain != nil {
@@ -60,17 +60,17 @@ func (c *funcCell[X, R]) function() any {
 	return c.fn.On
 }
 
-// offerFunc makes fn stealable, as a child of t, which this goroutine must own. The caller must defer Unwind.
-func offerFunc[X, R any](t *Task, fn *Func[X, R], ripeAt time.Duration) *funcCell[X, R] {
+// pushFunc makes fn stealable, as a child of t, which this goroutine must own. The caller must defer Unwind.
+func pushFunc[X, R any](t *Task, fn *Func[X, R], ripeAt time.Duration) *funcCell[X, R] {
 	w := t.worker
-	depth := w.Depth()
-	c, ok := w.Spare(depth).(*funcCell[X, R])
+	depth := w.deque.Depth()
+	c, ok := w.cells[depth].(*funcCell[X, R])
 	if !ok {
-		c = install[funcCell[X, R]](w, depth)
+		c = installCell[funcCell[X, R]](w, depth)
 	}
-	c.Parent, c.ripeAt, c.fn = t, ripeAt, *fn
-	if !w.Push(depth) {
-		w.Share(t)
+	c.parent, c.eligibleAt, c.fn = t, ripeAt, *fn
+	if !w.deque.Push(depth) {
+		w.finishPush(t)
 	}
 	return c
 }
@@ -78,7 +78,7 @@ func offerFunc[X, R any](t *Task, fn *Func[X, R], ripeAt time.Duration) *funcCel
 // Let is the published path of every fork of two operands. Serially it calls left, and then right
 // if keep is nil or says so. The result of an operand that failed or was not needed is zero.
 // leftArg is left's argument, for the profiler, or nil.
-func Let[X, A, B any](ctx context.Context, site Site,
+func Let[X, A, B any](ctx context.Context, site FuncID,
 	left func(context.Context) (A, error), leftArg *X, keep func(A) bool, right *Func[X, B],
 ) (a A, b B, kept bool, err error) {
 	if UseWorkersPermit(ctx, site) {
@@ -96,7 +96,7 @@ func Let[X, A, B any](ctx context.Context, site Site,
 	}
 	var cell *funcCell[X, B]
 	if f.recorder == nil {
-		cell = offerFunc(f.task, right, f.ripeAt(keep != nil))
+		cell = pushFunc(f.task, right, f.eligibleAt(keep != nil))
 	} else {
 		recordFirst(&f, leftArg, right)
 	}
@@ -108,16 +108,16 @@ func Let[X, A, B any](ctx context.Context, site Site,
 	}
 	if !kept {
 		if cell != nil {
-			f.task.worker.noteCutOff(cell.ripeAt)
+			f.task.worker.noteCutOff(cell.eligibleAt)
 		}
 		return a, b, false, err
 	}
 	if cell != nil {
-		if j := f.task.worker.TakeBack(f.depth); j != nil {
-			b, err = zeroIfFailed(Collect[B](f.task, f.depth, j))
+		if j := f.task.worker.takeBack(f.depth); j != nil {
+			b, err = zeroIfFailed(joinStolen[B](f.task, f.depth, j))
 			return a, b, true, err
 		}
-		cell.Clear()
+		cell.reset()
 	}
 	f.task.worker.tick(f.task)
 	if err = f.task.Check(); err != nil {

@@ -89,7 +89,7 @@ func runLimited[X, R any, I Items[X, R]](t *Task, limit int, xs []X, items *I, c
 			} else if deep {
 				end.value, end.last, end.err = itemOnNewStack(own, items, done, xs[done])
 			} else {
-				l.detector.Run(t, func() { end.value, end.last, end.err = (*items).Own(own, done, xs[done]) })
+				l.detector.Run(t, func() { end.value, end.last, end.err = (*items).Run(own, done, xs[done]) })
 			}
 			l.callerIsBusy = true
 		}
@@ -106,7 +106,7 @@ func runLimited[X, R any, I Items[X, R]](t *Task, limit int, xs []X, items *I, c
 }
 
 // countItem is called before each item of a limited loop that w runs under t. It may yield.
-func (w *Worker) countItem(t *Task) {
+func (w *worker) countItem(t *Task) {
 	w.forks++
 	w.tick(t)
 }
@@ -127,7 +127,7 @@ func (l *limitedLoop[X, R]) claimForCaller(own *Task) *limitedItem[X, R] {
 	} else {
 		l.front = &it.Task
 	}
-	l.unlockAndRecruit()
+	l.unlockAndStartHelper()
 	return it
 }
 
@@ -171,14 +171,14 @@ func (l *limitedLoop[X, R]) claimForHelper(last *limitedItem[X, R]) *limitedItem
 	l.newest = it
 	l.next++
 	l.inFlight++
-	l.unlockAndRecruit()
+	l.unlockAndStartHelper()
 	return it
 }
 
 func (l *limitedLoop[X, R]) hasRoom() bool { return l.next < l.end && l.inFlight < l.limit }
 
-// unlockAndRecruit starts a helper if there is room for its item.
-func (l *limitedLoop[X, R]) unlockAndRecruit() {
+// unlockAndStartHelper starts a helper if there is room for its item.
+func (l *limitedLoop[X, R]) unlockAndStartHelper() {
 	if l.starting || !l.hasRoom() {
 		l.mu.Unlock()
 		return
@@ -200,8 +200,8 @@ func (l *limitedLoop[X, R]) help(ctx context.Context) (struct{}, error) {
 	return struct{}{}, nil
 }
 
-func (l *limitedLoop[X, R]) serve(w *Worker) {
-	step := l.items.Stolen()
+func (l *limitedLoop[X, R]) serve(w *worker) {
+	step := l.items.NewStep()
 	for it := l.claimForHelper(nil); it != nil; it = l.claimForHelper(it) {
 		it.step, it.worker = step, w
 		w.countItem(&it.Task)
@@ -209,10 +209,10 @@ func (l *limitedLoop[X, R]) serve(w *Worker) {
 	}
 }
 
-func (l *limitedLoop[X, R]) perform(it *limitedItem[X, R], w *Worker) {
+func (l *limitedLoop[X, R]) perform(it *limitedItem[X, R], w *worker) {
 	defer func() { // deferred for the sake of Goexit
 		if l.racing {
-			l.judgeInRace(it)
+			l.recordRaceOutcome(it)
 		} else if it.last || it.Failed() {
 			l.endAt(it.index + 1)
 		}
@@ -287,16 +287,16 @@ type limitedSpan struct {
 	lo   int
 }
 
-func (s limitedSpan) Own(ctx context.Context, i int, _ struct{}) (_ struct{}, last bool, err error) {
+func (s limitedSpan) Run(ctx context.Context, i int, _ struct{}) (_ struct{}, last bool, err error) {
 	return struct{}{}, false, s.body.item(ctx, s.lo+i)
 }
 
-func (s limitedSpan) Stolen() Step[struct{}, struct{}] { return s.Own }
-func (s limitedSpan) Stop() func(struct{}) bool        { return nil }
-func (s limitedSpan) Function() any                    { return s.body.function() }
+func (s limitedSpan) NewStep() Step[struct{}, struct{}] { return s.Run }
+func (s limitedSpan) Stop() func(struct{}) bool         { return nil }
+func (s limitedSpan) Function() any                     { return s.body.function() }
 
 // runLimited runs e's items from lo up to hi, with at most limit in flight.
-func (e *each) runLimited(t *Task, limit, lo, hi int) (done int, err error) {
+func (e *eachLoop) runLimited(t *Task, limit, lo, hi int) (done int, err error) {
 	var end loopEnd[struct{}]
 	done = runLimited(t, limit, make([]struct{}, max(hi-lo, 0)), &limitedSpan{e.body, lo}, nil, &end)
 	return lo + done, end.err

@@ -4,8 +4,8 @@ package core
 // unfinished one is needed. The first item to find a solution aborts all the others, under the loop's lock. The
 // caller then passes over the losers until it comes to the winner.
 
-// judgeInRace follows the end of a helper's item. It may be called more than once.
-func (l *limitedLoop[X, R]) judgeInRace(it *limitedItem[X, R]) {
+// recordRaceOutcome follows the end of a helper's item. It may be called more than once.
+func (l *limitedLoop[X, R]) recordRaceOutcome(it *limitedItem[X, R]) {
 	switch {
 	case it.last && !it.Failed():
 		l.mu.Lock()
@@ -24,7 +24,7 @@ func (l *limitedLoop[X, R]) judgeInRace(it *limitedItem[X, R]) {
 
 // hasLost reports whether an item other than it, which has closed, has won.
 func (l *limitedLoop[X, R]) hasLost(it *limitedItem[X, R]) bool {
-	l.judgeInRace(it) // its helper may not have got that far
+	l.recordRaceOutcome(it) // its helper may not have got that far
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.winner != nil && l.winner != it

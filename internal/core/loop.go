@@ -14,11 +14,11 @@ type Step[X, R any] func(ctx context.Context, i int, x X) (value R, last bool, e
 // Items is the work of a loop that serially runs its items in order, up to the
 // first that is last or fails.
 type Items[X, R any] interface {
-	// Own is the Step of the loop's caller, who runs an item only once all to its
+	// Run is the Step of the loop's caller, who runs an item only once all to its
 	// left have ended without ending the loop.
-	Own(ctx context.Context, i int, x X) (value R, last bool, err error)
+	Run(ctx context.Context, i int, x X) (value R, last bool, err error)
 	// Stolen returns a Step for thieves. They share one if the loop's kind is Needed, and otherwise each has its own.
-	Stolen() Step[X, R]
+	NewStep() Step[X, R]
 	// Stop returns nil, or a function that is given the value of each item that succeeds, in order and
 	// on any goroutine, and reports whether that item is the last. A speculative loop has one if it collects.
 	Stop() func(R) bool
@@ -48,8 +48,8 @@ func (k LoopKind) isSpeculative() bool { return k == Speculative || k == Racing 
 // item that ended the loop, if any did. Unless collect is nil, it is given the value of each item that
 // succeeds, in order and on this goroutine, so that it need not escape.
 //
-// With NoSite, no item is elided, and a Step's i is an index into xs.
-func Loop[X, R any, I Items[X, R]](ctx context.Context, site Site, kind LoopKind, xs []X, items I, collect func(R)) (R, bool, error) {
+// With NoFuncID, no item is elided, and a Step's i is an index into xs.
+func Loop[X, R any, I Items[X, R]](ctx context.Context, site FuncID, kind LoopKind, xs []X, items I, collect func(R)) (R, bool, error) {
 	end := loopEnd[R]{racing: kind == Racing}
 	if xs = runElided(ctx, site, xs, &items, collect, &end); end.reached {
 		return end.outcome()
@@ -66,8 +66,8 @@ func Loop[X, R any, I Items[X, R]](ctx context.Context, site Site, kind LoopKind
 		return end.outcome()
 	}
 	style := loopStyle{kind: kind}
-	if site != NoSite {
-		style.sample, style.ripeAt = itemSample, f.ripeAt(kind == Speculative)
+	if site != NoFuncID {
+		style.sample, style.eligibleAt = itemSample, f.eligibleAt(kind == Speculative)
 	}
 	for {
 		if kind == Racing && len(xs) > 1 {
@@ -80,7 +80,7 @@ func Loop[X, R any, I Items[X, R]](ctx context.Context, site Site, kind LoopKind
 		}
 		// The items have proved tiny.
 		var elapsed time.Duration
-		for tiny := true; tiny && !end.reached && f.task.worker.guessTinyItems(&f.record, f.task); {
+		for tiny := true; tiny && !end.reached && f.task.worker.predictTinyItems(&f.record, f.task); {
 			began, before := now(), len(xs)
 			xs = runElided(f.task, site, xs, &items, collect, &end)
 			elapsed = now() - began
@@ -92,7 +92,7 @@ func Loop[X, R any, I Items[X, R]](ctx context.Context, site Site, kind LoopKind
 		style.sample = longerSample(style.sample, elapsed)
 	}
 	if end.last {
-		f.task.worker.noteCutOff(style.ripeAt)
+		f.task.worker.noteCutOff(style.eligibleAt)
 	}
 	return end.outcome()
 }
@@ -149,15 +149,15 @@ func accept[X, R any, I Items[X, R]](items *I, collect func(R), value R) bool {
 }
 
 // runElided runs items as plain calls for as long as this goroutine has a permit, and returns the rest.
-func runElided[X, R any, I Items[X, R]](ctx context.Context, site Site, xs []X, items *I, collect func(R), end *loopEnd[R]) []X {
-	for site != NoSite && !end.reached {
+func runElided[X, R any, I Items[X, R]](ctx context.Context, site FuncID, xs []X, items *I, collect func(R), end *loopEnd[R]) []X {
+	for site != NoFuncID && !end.reached {
 		if HasPermit(ctx, site) {
 			UsePermit(ctx)
 		} else if !UseWorkersPermit(ctx, site) {
 			break
 		}
 		if len(xs) > 0 {
-			if end.value, end.last, end.err = (*items).Own(ctx, 0, xs[0]); end.err == nil && collect != nil {
+			if end.value, end.last, end.err = (*items).Run(ctx, 0, xs[0]); end.err == nil && collect != nil {
 				end.last = accept[X](items, collect, end.value)
 			}
 			end.setErrorAside()
@@ -188,16 +188,16 @@ func runPublished[X, R any, I Items[X, R]](f *publishedFork, own *Task, style lo
 		more := i+1 < len(xs)
 		switch {
 		case more:
-			if cell.next = i + 1; !w.Push(f.depth) {
-				w.Share(t)
+			if cell.next = i + 1; !w.deque.Push(f.depth) {
+				w.finishPush(t)
 			}
 		case cell != nil:
-			cell.Clear()
+			cell.reset()
 		}
 		if deep {
 			end.value, end.last, end.err = itemOnNewStack(own, items, i, xs[i])
 		} else {
-			end.value, end.last, end.err = (*items).Own(own, i, xs[i])
+			end.value, end.last, end.err = (*items).Run(own, i, xs[i])
 		}
 		if end.err == nil && collect != nil {
 			end.last = accept[X](items, collect, end.value)
@@ -205,15 +205,15 @@ func runPublished[X, R any, I Items[X, R]](f *publishedFork, own *Task, style lo
 		if end.setErrorAside(); end.last || end.err != nil || !more {
 			break
 		}
-		if cell != nil && !w.Pop(f.depth) {
-			if j := w.Contest(f.depth); j != nil {
+		if cell != nil && !w.deque.Pop(f.depth) {
+			if j := w.finishPop(f.depth); j != nil {
 				return xs[joinLoop[X](t, f.depth, j, collect, end):]
 			}
 		}
 		w.tick(t)
 		if end.err = t.Check(); end.err != nil || style.sample != 0 && timer.count(style.kind, style.sample, 0) {
 			if cell != nil {
-				cell.Clear()
+				cell.reset()
 			}
 			end.reached = end.err != nil
 			return xs[i+1:]
@@ -229,7 +229,7 @@ func joinLoop[X, R any](t *Task, depth uint32, j *Job, collect func(R), end *loo
 	if c, ok := j.body.(*orderedLoop[X, R]); ok {
 		return c.join(t, depth, collect, end)
 	}
-	end.err = j.body.(*batch[X, R]).join(t, depth, collect)
+	end.err = j.body.(*neededLoop[X, R]).join(t, depth, collect)
 	return 0
 }
 
@@ -238,6 +238,6 @@ func joinLoop[X, R any](t *Task, depth uint32, j *Job, collect func(R), end *loo
 //go:noinline
 func itemOnNewStack[X, R any, I Items[X, R]](t *Task, items *I, i int, x X) (value R, last bool, err error) {
 	copied := *items
-	t.OnNewStack(func() { value, last, err = copied.Own(t, i, x) })
+	t.OnNewStack(func() { value, last, err = copied.Run(t, i, x) })
 	return value, last, err
 }

@@ -9,7 +9,7 @@ import (
 
 // loopCell is the operand "the items from next on".
 type loopCell[X, R any, I Items[X, R]] struct {
-	Cell
+	cellHeader
 	items  I
 	xs     []X
 	copied []X // of a slice that is on its caller's stack, where no thief may read it; kept for the next loop
@@ -20,38 +20,38 @@ type loopCell[X, R any, I Items[X, R]] struct {
 
 // loopStyle is what thieves must know of a loop besides its items.
 type loopStyle struct {
-	kind   LoopKind
-	sample int           // how many items show whether they are tiny; zero if the loop is never elided
-	ripeAt time.Duration // see Cell.ripeAt
-	caller *Task         // in a race, the context of the items that the loop's caller runs
+	kind       LoopKind
+	sample     int           // how many items show whether they are tiny; zero if the loop is never elided
+	eligibleAt time.Duration // see Cell.eligibleAt
+	caller     *Task         // in a race, the context of the items that the loop's caller runs
 }
 
-func (c *loopCell[X, R, I]) promote() *Job {
+func (c *loopCell[X, R, I]) newJob() *Job {
 	if c.style.kind.isSpeculative() {
-		return newCrew[X, R](c.items, c.xs, c.next, c.style).Job
+		return newOrderedLoop[X, R](c.items, c.xs, c.next, c.style).Job
 	}
-	return newBatch[X, R](c.items, c.xs, c.next, c.style.kind).Job
+	return newNeededLoop[X, R](c.items, c.xs, c.next, c.style.kind).Job
 }
 
 func (c *loopCell[X, R, I]) function() any { return c.items.Function() }
 
-func (c *loopCell[X, R, I]) Clear() {
+func (c *loopCell[X, R, I]) reset() {
 	if j := c.job.Load(); j != nil && c.style.kind.isSpeculative() {
 		j.body.(*orderedLoop[X, R]).dropPanics()
 	}
 	var zero I
 	clear(c.copied)
-	c.Parent, c.items, c.xs, c.copied, c.style.caller = nil, zero, nil, c.copied[:0], nil
+	c.parent, c.items, c.xs, c.copied, c.style.caller = nil, zero, nil, c.copied[:0], nil
 }
 
 // prepareLoop readies the next cell of t's worker, to be pushed before each item but the last.
 func prepareLoop[X, R any, I Items[X, R]](t *Task, style loopStyle, xs []X, items *I) *loopCell[X, R, I] {
 	w := t.worker
-	c, ok := w.Spare(w.Depth()).(*loopCell[X, R, I])
+	c, ok := w.cells[w.deque.Depth()].(*loopCell[X, R, I])
 	if !ok {
-		c = install[loopCell[X, R, I]](w, w.Depth())
+		c = installCell[loopCell[X, R, I]](w, w.deque.Depth())
 	}
-	c.Parent, c.ripeAt, c.items, c.style = t, style.ripeAt, *items, style
+	c.parent, c.eligibleAt, c.items, c.style = t, style.eligibleAt, *items, style
 	if c.xs, ok = goid.OffStack(xs); !ok {
 		c.copied = append(c.copied, xs...)
 		c.xs = c.copied

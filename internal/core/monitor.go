@@ -45,7 +45,7 @@ func (m *monitor) nudge() {
 	}
 }
 
-func (w *Worker) showLife() {
+func (w *worker) showLife() {
 	m := &w.scheduler.monitor
 	if beat := m.beat.Load(); beat != w.beat {
 		w.beat, w.signsLeft = beat, manySigns

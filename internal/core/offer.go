@@ -13,9 +13,9 @@ import "time"
 
 // offer is a stolen cell that waits for a worker.
 type offer struct {
-	operand  Operand
+	operand  cell
 	position *position     // at which it runs
-	ripeAt   time.Duration // see Cell.ripeAt
+	ripeAt   time.Duration // see Cell.eligibleAt
 }
 
 // tooLate is an offer that has been claimed already.
@@ -26,13 +26,13 @@ var tooLate = func() *waitEntry[offer] {
 }()
 
 // offerOf describes op, which the caller has just stolen from victim.
-func offerOf(op Operand, victim *Worker) offer {
+func offerOf(op cell, victim *worker) offer {
 	c := op.header()
-	o := offer{operand: op, ripeAt: c.ripeAt}
+	o := offer{operand: op, ripeAt: c.eligibleAt}
 	if !o.isOrdered() {
 		o.position = victim.position
-	} else if recruit, ok := op.(*recruitCell); ok {
-		o.position = recruit.loop.child(afterAllItems, recruit.loop.searchBegan)
+	} else if recruit, ok := op.(*helperCell); ok {
+		o.position = recruit.loopPosition.child(afterAllItems, recruit.loopPosition.searchBegan)
 	} else {
 		o.position = victim.position.child(keyOfCell(c.index), victim.searchBegan)
 	}
@@ -56,18 +56,18 @@ func (p *scheduler) listOffer(o offer) {
 }
 
 // reclaimOffer takes back the stolen cell i, if nobody has claimed it. Owner only.
-func (w *Worker) reclaimOffer(i uint32) bool {
+func (w *worker) reclaimOffer(i uint32) bool {
 	attached := &w.cells[i].header().offer
 	if attached.CompareAndSwap(nil, tooLate) || !attached.Load().claim() {
 		return false
 	}
 	attached.Store(nil)
-	w.drop(i)
+	w.deque.Drop(i)
 	return true
 }
 
 // accept returns the job of o, which w has stolen or claimed and is about to run.
-func (w *Worker) accept(o offer) *Job {
+func (w *worker) accept(o offer) *Job {
 	j := jobOf(o.operand)
 	if o.isOrdered() {
 		o.position.job = j

@@ -65,7 +65,7 @@ func (it *item[X, R]) forget()       { it.step = nil }
 func (it *item[X, R]) function() any { return it.step }
 func (it *item[X, R]) result() any   { return nil }
 
-func newCrew[X, R any](items Items[X, R], xs []X, next int, style loopStyle) *orderedLoop[X, R] {
+func newOrderedLoop[X, R any](items Items[X, R], xs []X, next int, style loopStyle) *orderedLoop[X, R] {
 	c := &orderedLoop[X, R]{Job: new(Job), items: items, stop: items.Stop(), xs: xs, style: style, front: &item[X, R]{index: next - 1}}
 	c.body = c
 	c.state.Init(internalJob)
@@ -95,11 +95,11 @@ func (c *orderedLoop[X, R]) serve(t *Task) {
 		return
 	}
 	if c.size++; it.index+1 < len(c.xs) && c.hasRoom(t) {
-		defer dismissRecruit(t, offerRecruit(t, c, c.position, c.style.ripeAt))
+		defer joinHelper(t, pushHelper(t, c, c.position, c.style.eligibleAt))
 	}
 	var timer itemTimer
 	tiny := false
-	for step := c.items.Stolen(); it != nil; it = c.claimNext() {
+	for step := c.items.NewStep(); it != nil; it = c.claimNext() {
 		it.step, it.x = step, c.xs[it.index]
 		delivered := c.perform(it, t.worker)
 		if c.style.sample != 0 && timer.count(Speculative, c.style.sample, tinySpeculativeItem) {
@@ -150,7 +150,7 @@ func (c *orderedLoop[X, R]) claimNext() *item[X, R] {
 }
 
 // perform runs it, and reports whether this member has delivered it too.
-func (c *orderedLoop[X, R]) perform(it *item[X, R], w *Worker) (delivered bool) {
+func (c *orderedLoop[X, R]) perform(it *item[X, R], w *worker) (delivered bool) {
 	defer func() { // deferred for the sake of Goexit
 		if c.style.kind == Racing && it.last && !it.Failed() {
 			c.tryToWin(it)
@@ -159,7 +159,7 @@ func (c *orderedLoop[X, R]) perform(it *item[X, R], w *Worker) (delivered bool) 
 		}
 		delivered = c.turn.Add(1) == 1 && c.deliver(w) >= it.index
 	}()
-	if c.style.ripeAt != 0 {
+	if c.style.eligibleAt != 0 {
 		w.moveTo(c.position.child(it.index, c.position.searchBegan), it.Job)
 	} else {
 		it.worker = w
@@ -195,7 +195,7 @@ func (c *orderedLoop[X, R]) endAt(it *item[X, R]) {
 }
 
 // deliver hands on all the results that are next in order, and returns the index of the last. The caller has the turn.
-func (c *orderedLoop[X, R]) deliver(w *Worker) int {
+func (c *orderedLoop[X, R]) deliver(w *worker) int {
 	for {
 		seen := c.turn.Load()
 		for c.outcome == nil {
@@ -225,7 +225,7 @@ func (c *orderedLoop[X, R]) deliver(w *Worker) int {
 }
 
 // callStop calls stop as a job, so that its panic too reaches the loop's caller.
-func (c *orderedLoop[X, R]) callStop(it *item[X, R], w *Worker) {
+func (c *orderedLoop[X, R]) callStop(it *item[X, R], w *worker) {
 	call := NewCall(func(context.Context) (bool, error) {
 		c.values = append(c.values, it.value)
 		return c.stop(it.value), nil
@@ -249,7 +249,7 @@ func (c *orderedLoop[X, R]) join(t *Task, depth uint32, collect func(R), end *lo
 	c.deliver(t.worker)
 	c.Wait(t)
 	c.Commit()
-	t.worker.vacate(depth)
+	t.worker.freeStolenCell(depth)
 	for _, value := range c.values {
 		collect(value)
 	}
@@ -274,20 +274,20 @@ func (c *orderedLoop[X, R]) dropPanics() {
 	}
 }
 
-// recruitCell is the operand "join this crew".
-type recruitCell struct {
-	Cell
-	crew server
-	loop *position // the crew's
+// helperCell is the operand "join this crew".
+type helperCell struct {
+	cellHeader
+	loop         helpedLoop
+	loopPosition *position // the crew's
 }
 
-type server interface {
+type helpedLoop interface {
 	serve(*Task)
 	function() any
 }
 
-func (c *recruitCell) promote() *Job {
-	crew := c.crew
+func (c *helperCell) newJob() *Job {
+	crew := c.loop
 	call := NewCall(func(ctx context.Context) (struct{}, error) {
 		crew.serve(ctx.(*Task))
 		return struct{}{}, nil
@@ -296,30 +296,30 @@ func (c *recruitCell) promote() *Job {
 	return call.Job
 }
 
-func (c *recruitCell) Clear()        { c.Parent, c.crew, c.loop = nil, nil, nil }
-func (c *recruitCell) function() any { return c.crew.function() }
+func (c *helperCell) reset()        { c.parent, c.loop, c.loopPosition = nil, nil, nil }
+func (c *helperCell) function() any { return c.loop.function() }
 
-func offerRecruit(t *Task, crew server, loop *position, ripeAt time.Duration) (depth uint32) {
+func pushHelper(t *Task, crew helpedLoop, loop *position, ripeAt time.Duration) (depth uint32) {
 	w := t.worker
-	depth = w.Depth()
-	c := install[recruitCell](w, depth)
-	c.Parent, c.ripeAt, c.crew, c.loop = t, ripeAt, crew, loop
-	if !w.Push(depth) {
-		w.Share(t)
+	depth = w.deque.Depth()
+	c := installCell[helperCell](w, depth)
+	c.parent, c.eligibleAt, c.loop, c.loopPosition = t, ripeAt, crew, loop
+	if !w.deque.Push(depth) {
+		w.finishPush(t)
 	}
 	return depth
 }
 
-// dismissRecruit withdraws the offer, or waits for whoever took it. The recruit is
+// joinHelper withdraws the offer, or waits for whoever took it. The recruit is
 // never aborted, as its items may be to the left of this member's, and a Goexit of
 // its goroutine is already on record as an item's outcome.
-func dismissRecruit(t *Task, depth uint32) {
+func joinHelper(t *Task, depth uint32) {
 	w := t.worker
-	if j := w.TakeBack(depth); j != nil {
+	if j := w.takeBack(depth); j != nil {
 		j.Wait(t)
 		j.Commit()
-		w.vacate(depth)
+		w.freeStolenCell(depth)
 		return
 	}
-	w.cells[depth].Clear()
+	w.cells[depth].reset()
 }

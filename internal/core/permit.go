@@ -9,7 +9,7 @@ import (
 )
 
 // permit lets a worker elide a number of forks, at the sites that it has found to be dense. This file
-// has the protocol, and guess.go decides when a permit is granted.
+// has the protocol, and predict.go decides when a permit is granted.
 //
 // A permit is active from grant until somebody interrupts it or the owner revokes it. It may be linked to one
 // open task, through which forks find it quickly. There are two invariants.
@@ -28,8 +28,8 @@ type permit struct {
 	windows
 	_ atom.CacheLine // other goroutines read the windows, and each elided fork writes forks
 
-	forks int32 // how many more may be elided
-	alarm atom.Link[unsafe.Pointer]
+	forks    int32 // how many more may be elided
+	stopWord atom.Link[unsafe.Pointer]
 
 	idleSince       atom.Word // the clock when it was interrupted for an idle worker; or zero
 	timed, timerSet atom.Bool
@@ -43,13 +43,13 @@ type permit struct {
 	grants       uint32 // how many there have been
 	backoffUntil uint64 // Worker.forks before which none is made
 	grain
-	guesses
+	predictor
 	_ atom.CacheLine
 }
 
-// inactive is the cancel word of a permit that is not active. It is never nil, and differs from that of any context.
+// inactiveWord is the cancel word of a permit that is not active. It is never nil, and differs from that of any context.
 // The padding keeps it off the cache lines of variables that change.
-var inactive = &(&struct {
+var inactiveWord = &(&struct {
 	_    atom.CacheLine
 	word unsafe.Pointer
 	_    atom.CacheLine
@@ -57,11 +57,11 @@ var inactive = &(&struct {
 
 func newPermit() *permit {
 	p := new(permit)
-	p.alarm.Init(inactive)
+	p.stopWord.Init(inactiveWord)
 	return p
 }
 
-func (p *permit) active() bool { return p != nil && p.alarm.Load() != inactive }
+func (p *permit) active() bool { return p != nil && p.stopWord.Load() != inactiveWord }
 
 // countsAsWork reports whether a worker that has nothing to do should interrupt p.
 func (p *permit) countsAsWork() bool { return p.active() && !p.timed.Load() }
@@ -71,7 +71,7 @@ func (p *permit) valid() bool { return p.active() && p.forks > 0 }
 
 func (p *permit) interrupt() {
 	if p.active() {
-		p.alarm.Store(inactive)
+		p.stopWord.Store(inactiveWord)
 	}
 }
 
@@ -79,7 +79,7 @@ func (p *permit) interrupt() {
 func (p *permit) interruptForIdleWorker() {
 	if p.active() {
 		p.idleSince.Store(uint64(now()))
-		p.alarm.Store(inactive)
+		p.stopWord.Store(inactiveWord)
 	}
 }
 
@@ -87,7 +87,7 @@ func (p *permit) interruptForIdleWorker() {
 const maxTimedPermit = time.Millisecond
 
 // grant lets t, which this goroutine owns, elide so many forks near depth, in place of any that were left.
-func (w *Worker) grant(p *permit, t *Task, depth uintptr, forks int32, timed bool) {
+func (w *worker) grant(p *permit, t *Task, depth uintptr, forks int32, timed bool) {
 	p.grants++
 	p.granted, p.grantDepth, p.publishedDepth = forks, depth, depth
 	p.forks = forks
@@ -97,17 +97,17 @@ func (w *Worker) grant(p *permit, t *Task, depth uintptr, forks int32, timed boo
 	}
 	if p.task != t {
 		p.unlink()
-		p.task, p.entry = t, t.env.tree.enlist(p)
+		p.task, p.entry = t, t.env.tree.addPermit(p)
 		t.permit.Store(p)
 	}
-	w.judgeGuess(p)
+	w.reviewPrediction(p)
 	if p.timed.Load() != timed {
 		p.timed.Store(timed)
 	}
-	p.alarm.Store(t.env.tree.cancelWord)
+	p.stopWord.Store(t.env.tree.cancelWord)
 	// An owner who elides would not answer a thief's request for a private stack.
-	w.share()
-	w.shared = 0
+	w.deque.MakePublic()
+	w.deque.DelayPrivate()
 	if timed {
 		p.setTimer()
 	} else {
@@ -135,15 +135,15 @@ func (p *permit) timerFired() {
 }
 
 // revoke ends the permit. Its elided forks must have been counted. Owner only.
-func (w *Worker) revoke(p *permit) {
+func (w *worker) revoke(p *permit) {
 	p.interrupt()
-	w.judgeGuess(p)
-	p.granted, p.kind = 0, noGuess
+	w.reviewPrediction(p)
+	p.granted, p.kind = 0, noPrediction
 	p.forks = 0
 }
 
 // countElided adds the forks that were elided since the last call to w's. Owner only.
-func (w *Worker) countElided(p *permit) {
+func (w *worker) countElided(p *permit) {
 	left := max(p.forks, 0)
 	if n := p.granted - left; n > 0 {
 		p.granted, p.used = left, true
@@ -153,7 +153,7 @@ func (w *Worker) countElided(p *permit) {
 }
 
 // releasePermit leaves nothing of the permit behind when a job has ended. Owner only.
-func (w *Worker) releasePermit() {
+func (w *worker) releasePermit() {
 	if p := w.permit.Load(); p != nil {
 		w.countElided(p)
 		w.revoke(p)
@@ -162,7 +162,7 @@ func (w *Worker) releasePermit() {
 			p.timerSet.Store(false)
 		}
 		p.timer = nil
-		p.guesses = guesses{}
+		p.predictor = predictor{}
 	}
 }
 
@@ -178,7 +178,7 @@ func (p *permit) unlinkTask() {
 	p.task.permit.Store(nil)
 	p.entry.permit.Store(nil)
 	if alarm := p.task.env.tree.cancelWord; alarm != stdctx.NeverEnded() {
-		p.alarm.CompareAndSwap(alarm, stdctx.NeverEnded())
+		p.stopWord.CompareAndSwap(alarm, stdctx.NeverEnded())
 	}
 	p.task, p.entry = nil, nil
 }
@@ -190,7 +190,7 @@ type permitEntry struct {
 	older  *permitEntry
 }
 
-func (tr *abortTree) enlist(p *permit) *permitEntry {
+func (tr *abortTree) addPermit(p *permit) *permitEntry {
 	for e := tr.permits.Load(); e != nil; e = e.older {
 		if e.permit.Load() == nil && e.permit.CompareAndSwap(nil, p) {
 			return e

@@ -19,7 +19,7 @@ func forkTree(ctx context.Context, depth int, leaf func(context.Context)) {
 		return
 	}
 	half := Func[int, int]{Plain: func(ctx context.Context) (int, error) { forkTree(ctx, depth-1, leaf); return 0, nil }}
-	_, _, _, _ = Let(ctx, SiteOf(half.Plain), half.Plain, nil, nil, &half)
+	_, _, _, _ = Let(ctx, FuncIDOf(half.Plain), half.Plain, nil, nil, &half)
 }
 
 func TestNoWorkerStaysRegisteredAtRest(t *testing.T) {
@@ -44,8 +44,8 @@ func TestNoWorkerStaysRegisteredAtRest(t *testing.T) {
 		},
 	} {
 		synctest.Test(t, func(t *testing.T) { program(t.Context()) })
-		for i := range workers {
-			require.Nil(t, workers[i].Load(), name)
+		for i := range workerCache {
+			require.Nil(t, workerCache[i].Load(), name)
 		}
 	}
 }

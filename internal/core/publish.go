@@ -25,7 +25,7 @@ type publishedFork struct {
 
 // begin starts a fork under any context. The caller must defer end. input returns what the operands are made
 // from, for the profiler. It is nil unless the fork is a loop.
-func (f *publishedFork) begin(ctx context.Context, site Site, input func() any) {
+func (f *publishedFork) begin(ctx context.Context, site FuncID, input func() any) {
 	if f.task = Owned(ctx); f.task == nil || profhook.Active() {
 		if f.enter(ctx, input); f.recorder != nil {
 			f.describe(f.recorder, site, input != nil)
@@ -42,18 +42,18 @@ func (f *publishedFork) begin(ctx context.Context, site Site, input func() any) 
 }
 
 // beginOn is begin under a task that this goroutine owns.
-func (f *publishedFork) beginOn(t *Task, site Site) {
-	f.task, f.depth = t, t.worker.Depth()
+func (f *publishedFork) beginOn(t *Task, site FuncID) {
+	f.task, f.depth = t, t.worker.deque.Depth()
 	w := t.worker
 	w.tickAt = max(w.tickAt, 1) - 1 // on the way down a recursion, no operand ends
 	w.tick(t)
 	w.beginFork(&f.record, t, site)
 }
 
-// ripeAt returns the Cell.ripeAt of f's operands.
-func (f *publishedFork) ripeAt(speculative bool) time.Duration {
+// eligibleAt returns the Cell.eligibleAt of f's operands.
+func (f *publishedFork) eligibleAt(speculative bool) time.Duration {
 	if !speculative {
-		return f.task.ripeAt()
+		return f.task.eligibleAt()
 	}
 	w := f.task.worker
 	if w.beginSearch() {
@@ -62,19 +62,19 @@ func (f *publishedFork) ripeAt(speculative bool) time.Duration {
 	return w.ripeAt(true)
 }
 
-// ripeAt returns the Cell.ripeAt of an operand of t that only a failure would discard.
-func (t *Task) ripeAt() time.Duration {
+// eligibleAt returns the Cell.eligibleAt of an operand of t that only a failure would discard.
+func (t *Task) eligibleAt() time.Duration {
 	if t.bounded {
-		return t.worker.boundedRipeAt()
+		return t.worker.boundedEligibleAt()
 	}
 	return t.worker.ripeAt(false)
 }
 
-// boundedRipeAt returns the Cell.ripeAt of an operand of a branch and bound, which is later the fewer the workers.
+// boundedEligibleAt returns the Cell.eligibleAt of an operand of a branch and bound, which is later the fewer the workers.
 // The delay saves most of the steals that keep workers on the leftmost operands. Its cost is that workers stay
 // further right, on nodes that a solution to their left might prune. With few workers that cost is small,
 // since the leftmost worker does a large share of the work and soon finds that solution.
-func (w *Worker) boundedRipeAt() time.Duration {
+func (w *worker) boundedEligibleAt() time.Duration {
 	const manyWorkers = 16
 	at := w.ripeAt(true)
 	if w.scheduler.schedule == Default {
@@ -91,7 +91,7 @@ func (f *publishedFork) enter(ctx context.Context, input func() any) {
 		}
 		f.level = int32(f.recorder.Fork(value))
 	}
-	if t, ok := ctx.(*Task); ok && t.OwnedWorker() != nil {
+	if t, ok := ctx.(*Task); ok && t.ownedWorker() != nil {
 		f.task = t
 		return
 	}
@@ -103,7 +103,7 @@ func (f *publishedFork) enter(ctx context.Context, input func() any) {
 // end discards what is still on offer, so that no error, panic or Goexit can leave an operand running.
 func (f *publishedFork) end() {
 	w := f.task.worker
-	w.Unwind(f.depth)
+	w.discardUnjoined(f.depth)
 	w.endFork(&f.record, f.task)
 	if f.beganSearch {
 		w.endSearch()

@@ -174,14 +174,14 @@ func (q *futureQueue) claim(j *Job) bool {
 }
 
 // enqueue adds j to w's queue. Owner only.
-func (w *Worker) enqueue(j *Job) {
+func (w *worker) enqueue(j *Job) {
 	if w.futures.full() {
 		w.futures.makeRoom()
 	}
 	w.futures.push(j)
 	// A private stack counts as work, so whoever comes for that finds this too.
-	if !w.undisturbed(w.Depth()) {
-		w.Share(&j.Task)
+	if !w.deque.Undisturbed(w.deque.Depth()) {
+		w.finishPush(&j.Task)
 	}
 	// If abortAndSkipQueued has missed this entry, then this check comes after the abort.
 	if !j.KnownLive() && j.Ended() {
@@ -196,8 +196,8 @@ func (t *Task) abortAndSkipQueued() {
 	t.returnReservedRefs()
 	t.Abort()
 	board := &t.env.scheduler.stealList
-	board.scan(board.front.Load(), nil, func(w *Worker) bool {
-		if w != t.worker && w.gate.Load()&public == 0 {
+	board.scan(board.front.Load(), nil, func(w *worker) bool {
+		if w != t.worker && w.deque.IsPrivate() {
 			fence.Heavy() // its owner pushes with no barrier
 		}
 		for j := w.futures.claimOldest(); j != nil; j = w.futures.claimOldest() {

@@ -14,7 +14,7 @@ import (
 )
 
 // pushJob adds a job to w's queue, and tells nobody.
-func pushJob(w *Worker) {
+func pushJob(w *worker) {
 	if w.futures.full() {
 		w.futures.grow()
 	}
@@ -88,9 +88,9 @@ func TestExplorePrivateQueue(t *testing.T) {
 	exhaust(t, "the owner never answers", []string{"ran"}, func(end func(...any)) {
 		fence.Buffer(100)
 		root, ran := openRoot(2), make(chan struct{})
-		root.worker.shared = privateAfter
+		root.worker.deque.HastenPrivate()
 		root.env.scheduler.state.Add(oneRunning + oneSearching) // the worker below
-		root.worker.Share(root)
+		root.worker.finishPush(root)
 		root.env.scheduler.spawn(nil, root.env)
 		spawn(root, func(context.Context) (int, error) {
 			close(ran)
@@ -104,8 +104,8 @@ func TestExplorePrivateQueue(t *testing.T) {
 		root := openRoot(1)
 		maker := &Task{env: root.env, worker: root.env.scheduler.getWorker()}
 		maker.open(root)
-		maker.worker.shared = privateAfter
-		maker.worker.Share(maker)
+		maker.worker.deque.HastenPrivate()
+		maker.worker.finishPush(maker)
 		f := NewCall(func(context.Context) (int, error) { return 0, nil })
 		together(func() { end(f.Closed()) },
 			func() {

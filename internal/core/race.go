@@ -36,13 +36,13 @@ func runRace[X, R any, I Items[X, R]](f *publishedFork, style loopStyle, xs []X,
 	t, w := f.task, f.task.worker
 	branch := w.branches.open(t)
 	defer func() {
-		w.Unwind(f.depth) // first, since a thief may abort the branch until it has stopped
+		w.discardUnjoined(f.depth) // first, since a thief may abort the branch until it has stopped
 		// A find or an error may carry the branch out as a context, which no later race may then abort.
 		w.branches.close(f.entry == nil && !end.last && end.setAside == nil)
 	}()
 	style.caller = &branch.Task
 	xs = runPublished(f, style.caller, style, xs, items, nil, end)
-	if stillOnOffer := w.Depth() > f.depth; end.last && stillOnOffer {
+	if stillOnOffer := w.deque.Depth() > f.depth; end.last && stillOnOffer {
 		finishOwnFind[X](t, f.depth, end)
 	}
 	return xs
@@ -51,8 +51,8 @@ func runRace[X, R any, I Items[X, R]](f *publishedFork, style loopStyle, xs []X,
 // finishOwnFind is called when an item of the loop's caller t has found a solution. A stolen item may have found one sooner.
 func finishOwnFind[X, R any](t *Task, depth uint32, end *loopEnd[R]) {
 	w := t.worker
-	if j := w.TakeBack(depth); j == nil {
-		w.cells[depth].Clear()
+	if j := w.takeBack(depth); j == nil {
+		w.cells[depth].reset()
 		w.scheduler.counters.add(abortedBeforeStart)
 	} else if c := j.body.(*orderedLoop[X, R]); !c.claimWin(0) {
 		c.join(t, depth, nil, end)

@@ -13,8 +13,8 @@ import (
 // ownership check that every fork makes anyway, so the fast paths need no other.
 const recordedOwner uintptr = 1
 
-// recorded is the body of a job that was made by a recorded goroutine.
-type recorded struct {
+// recordedBody is the body of a job that was made by a recorded goroutine.
+type recordedBody struct {
 	body
 	job    *Job
 	future profhook.Future
@@ -26,16 +26,16 @@ func (j *Job) record(ctx context.Context, kind Kind) {
 	th := profhook.Current()
 	if th == nil {
 		if t := nearestTask(ctx); t != nil && t.env.scheduler != nil && t.env.scheduler.thread != nil {
-			j.body = &stranger{j.body, sync.OnceFunc(t.env.scheduler.thread.Stranger())}
+			j.body = &unrecordedBody{j.body, sync.OnceFunc(t.env.scheduler.thread.Stranger())}
 		}
 		return
 	}
-	r := &recorded{body: j.body, job: j, future: th.Spawn(kind == Queued|Joined)}
+	r := &recordedBody{body: j.body, job: j, future: th.Spawn(kind == Queued|Joined)}
 	j.body = r
 	j.ensureDetails().future.Store(new(r.future))
 }
 
-func (r *recorded) call() (err error) {
+func (r *recordedBody) call() (err error) {
 	if r.quiet {
 		return r.body.call()
 	}
@@ -43,24 +43,24 @@ func (r *recorded) call() (err error) {
 	return err
 }
 
-func (r *recorded) forget() {
+func (r *recordedBody) forget() {
 	r.future.Skip()
 	r.body.forget()
 }
 
-// stranger is the body of a job that is under a recording, but was made by a goroutine
+// unrecordedBody is the body of a job that is under a recording, but was made by a goroutine
 // that is not being recorded.
-type stranger struct {
+type unrecordedBody struct {
 	body
 	ended func()
 }
 
-func (s *stranger) call() error {
+func (s *unrecordedBody) call() error {
 	defer s.ended()
 	return s.body.call()
 }
 
-func (s *stranger) forget() {
+func (s *unrecordedBody) forget() {
 	s.ended()
 	s.body.forget()
 }
@@ -118,7 +118,7 @@ func (j *Job) DiscardUnneeded() {
 			if !j.claim() {
 				return 0, false
 			}
-			j.body.(*recorded).quiet = true
+			j.body.(*recordedBody).quiet = true
 			return j.sample(budget)
 		})
 	}

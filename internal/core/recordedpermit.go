@@ -7,14 +7,14 @@ import (
 )
 
 // A RecordedPermit lets a recorded goroutine elide forks. The profiler grants and revokes it, so that what is
-// elided depends on counts of forks, and not on the guesses of guess.go, which follow the clock and idle workers.
+// elided depends on counts of forks, and not on the guesses of predict.go, which follow the clock and idle workers.
 //
 // It is never a worker's permit, so it does not count as work and no searcher or timer interrupts it. An abort
 // does, by the protocol of permit.go. Only the goroutine that made it may use it.
 type RecordedPermit struct {
 	permit
 	goroutine uintptr
-	sites     []Site // that have a window
+	funcIDs   []FuncID // that have a window
 }
 
 // recordedWindow is how far down the stack a RecordedPermit reaches.
@@ -23,16 +23,16 @@ const recordedWindow = 64 << 10
 // NewRecordedPermit returns a permit for this goroutine.
 func NewRecordedPermit() *RecordedPermit {
 	p := &RecordedPermit{goroutine: GoroutineID()}
-	p.alarm.Init(inactive)
+	p.stopWord.Init(inactiveWord)
 	return p
 }
 
 // Grant lets task, which this goroutine must own, elide so many forks at sites. The caller must Revoke it.
-func (p *RecordedPermit) Grant(task context.Context, sites []Site, forks int32) {
-	for _, site := range p.sites {
+func (p *RecordedPermit) Grant(task context.Context, sites []FuncID, forks int32) {
+	for _, site := range p.funcIDs {
 		p.sizes[site] = 0
 	}
-	p.sites = sites
+	p.funcIDs = sites
 	for _, site := range sites {
 		p.sizes[site] = recordedWindow
 	}
@@ -41,10 +41,10 @@ func (p *RecordedPermit) Grant(task context.Context, sites []Site, forks int32) 
 	// The window starts well above, since the recorder's own frames are on the stack now.
 	p.grantDepth = max(goid.StackInUse(p.goroutine), 4*windowAbove) - 4*windowAbove
 	p.placeWindows(p.goroutine)
-	p.task, p.entry = t, t.env.tree.enlist(&p.permit)
+	p.task, p.entry = t, t.env.tree.addPermit(&p.permit)
 	t.permit.Store(&p.permit)
 	t.worker.recordedPermit = p
-	p.alarm.Store(t.env.tree.cancelWord)
+	p.stopWord.Store(t.env.tree.cancelWord)
 	if t.Check() != nil {
 		p.interrupt()
 	}
@@ -58,8 +58,8 @@ func (p *RecordedPermit) Revoke() int {
 }
 
 // useRecordedPermit is UseWorkersPermit for the goroutine me, which may be recorded.
-func useRecordedPermit(ctx context.Context, site Site, me uintptr) bool {
-	w := workers[hashOf(me, workerBits)].Load()
+func useRecordedPermit(ctx context.Context, site FuncID, me uintptr) bool {
+	w := workerCache[hashOf(me, workerCacheBits)].Load()
 	if w == nil || w.goroutine.Load() != me|recordedOwner {
 		return false
 	}

@@ -8,7 +8,7 @@ import (
 
 // reduction is a tree of merges whose shape depends only on its length.
 type reduction[X, R any] struct {
-	pieces
+	spanLoop
 	work  spanWork[R] // itself, converted once
 	xs    []X
 	run   int
@@ -23,20 +23,20 @@ func Reduce[X, R any](ctx context.Context, xs []X, run int, leaf func(context.Co
 	r := &reduction[X, R]{xs: xs, run: run, leaf: leaf, merge: merge}
 	r.work, r.limit = r, int32(LimitOf(ctx))
 	var f publishedFork
-	f.begin(ctx, SiteOf(leaf), func() any { return profhook.Value(xs) })
+	f.begin(ctx, FuncIDOf(leaf), func() any { return profhook.Value(xs) })
 	defer f.end()
 	r.recorder = f.recorder
 	if t := f.task; t.StackIsDeep() {
-		return callOnNewStack(t, func() (R, error) { return r.piece(t, 0, len(r.xs)) })
+		return callOnNewStack(t, func() (R, error) { return r.runSpan(t, 0, len(r.xs)) })
 	}
 	return r.subtree(&f, 0, len(xs))
 }
 
 func (r *reduction[X, R]) function() any { return r.leaf }
 
-func (r *reduction[X, R]) piece(t *Task, lo, hi int) (R, error) {
+func (r *reduction[X, R]) runSpan(t *Task, lo, hi int) (R, error) {
 	var f publishedFork
-	f.beginPiece(t)
+	f.beginSpan(t)
 	defer f.end()
 	return r.subtree(&f, lo, hi)
 }
@@ -48,8 +48,8 @@ func (r *reduction[X, R]) subtree(f *publishedFork, lo, hi int) (value R, err er
 	defer func() {
 		if !ok {
 			r.failAt(reached)
-			for w.Depth() > f.depth {
-				w.Unwind(w.Depth() - 1)
+			for w.deque.Depth() > f.depth {
+				w.discardUnjoined(w.deque.Depth() - 1)
 			}
 			for len(r.forks) > 0 {
 				r.recordJoin()
@@ -97,18 +97,18 @@ func (r *reduction[X, R]) mergeHalves(f *publishedFork, lo, hi int, reached *int
 	mid := middle(lo, hi)
 	var c *spanCell[R]
 	if r.recorder == nil {
-		c = offerSpan(t, r.work, mid, hi)
+		c = pushSpan(t, r.work, mid, hi)
 	} else {
 		r.forks = append(r.forks, r.recorder.Fork(nil))
-		f.describe(r.recorder, f.record.site, true)
+		f.describe(r.recorder, f.record.funcID, true)
 	}
 	var right R
 	left, err := r.node(f, lo, mid, reached)
 	if err != nil {
 		r.recordDiscard()
-	} else if j := c.stolen(t, &r.pieces); j != nil {
+	} else if j := c.takeBack(t, &r.spanLoop); j != nil {
 		*reached = hi - 1
-		right, err = Collect[R](t, c.index, j)
+		right, err = joinStolen[R](t, c.index, j)
 	} else {
 		right, err = r.node(f, mid, hi, reached)
 	}

@@ -106,10 +106,10 @@ func (s *SharedLimit) findSuspects(id int) (suspects []*holder) {
 }
 
 // summon has w's next fork or item read the clock, though its work was dense and is now elided. Any goroutine may call it.
-func (w *Worker) summon() {
+func (w *worker) summon() {
 	w.summoned.Store(true)
 	w.permit.Load().interrupt()
-	w.ask() // which ends a sprint
+	w.deque.Ask() // which ends a sprint
 }
 
 // retake takes the token of h, if that has still not reached a checkpoint, for at least patience.

@@ -56,12 +56,12 @@ type scheduler struct {
 	thread   profhook.Thread   // that made it, if it is recorded
 
 	ticket   atom.Pointer[Job] // the latest request to host for a worker
-	idle     [4]atom.Pointer[Worker]
+	idle     [4]atom.Pointer[worker]
 	unread   unreadList
 	monitor  monitor
 	deep     deepWork
 	keyWaits keyWaits
-	first    Worker
+	first    worker
 }
 
 const (
@@ -217,25 +217,25 @@ func (p *scheduler) newTicket(first *Job, state uint64) *Job {
 func (p *scheduler) submit(j *Job) {
 	w := p.getWorker()
 	w.enqueue(j)
-	w.share()
+	w.deque.MakePublic()
 	p.putWorker(w)
 }
 
 // getWorker returns a Worker that no goroutine is using. Its queue may hold futures.
-func (p *scheduler) getWorker() *Worker {
+func (p *scheduler) getWorker() *worker {
 	for i := range p.idle {
 		if w := p.idle[i].Load(); w != nil && p.idle[i].CompareAndSwap(w, nil) {
 			return w
 		}
 	}
-	w := new(Worker)
+	w := new(worker)
 	w.init(p)
 	return w
 }
 
 // putWorker keeps w for reuse if there is room. If not, the board keeps it until its
 // queue is empty.
-func (p *scheduler) putWorker(w *Worker) {
+func (p *scheduler) putWorker(w *worker) {
 	for i := range p.idle {
 		if p.idle[i].Load() == nil && p.idle[i].CompareAndSwap(nil, w) {
 			return

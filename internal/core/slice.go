@@ -16,7 +16,7 @@ type timeSlice struct {
 
 	clock        time.Duration // at the last tick
 	tickAt       uint64        // Worker.forks at which the next tick is due
-	cutOffRipeAt time.Duration // the earliest Cell.ripeAt of what was discarded since the last tick; or zero
+	cutOffRipeAt time.Duration // the earliest Cell.eligibleAt of what was discarded since the last tick; or zero
 	unwinding    bool          // it is counted in pool.unwinders
 	quickTicks   uint64        // how many readings in a row came within tickTime of the one before
 	sliceBegan   time.Duration // zero until the first tick
@@ -31,7 +31,7 @@ const (
 )
 
 // beginAt starts a job at p, which may be nil.
-func (w *Worker) beginAt(p *position) {
+func (w *worker) beginAt(p *position) {
 	w.endUnwinding()
 	w.timeSlice = timeSlice{position: p}
 	if p != nil {
@@ -41,7 +41,7 @@ func (w *Worker) beginAt(p *position) {
 }
 
 // moveTo starts an item of a stolen loop at p, and may yield.
-func (w *Worker) moveTo(p *position, item *Job) {
+func (w *worker) moveTo(p *position, item *Job) {
 	w.noteProgress()
 	p.job, item.worker, w.position = item, w, p
 	w.forks++
@@ -49,7 +49,7 @@ func (w *Worker) moveTo(p *position, item *Job) {
 }
 
 // endJob undoes beginAt.
-func (w *Worker) endJob() {
+func (w *worker) endJob() {
 	if w.position != nil {
 		w.noteProgress()
 	}
@@ -58,7 +58,7 @@ func (w *Worker) endJob() {
 
 // beginSearch is called when a speculative fork begins, and reports whether it is the outermost.
 // If so, endSearch must follow.
-func (w *Worker) beginSearch() (outermost bool) {
+func (w *worker) beginSearch() (outermost bool) {
 	if outermost = w.searchBegan == 0 && w.scheduler.schedule == Default; outermost {
 		w.readClock()
 		w.forgetCutOffs()
@@ -67,13 +67,13 @@ func (w *Worker) beginSearch() (outermost bool) {
 	return outermost
 }
 
-func (w *Worker) endSearch() {
+func (w *worker) endSearch() {
 	w.searchBegan = 0
 	w.endUnwinding()
 }
 
-// ripeAt returns the Cell.ripeAt of an operand that is offered now.
-func (w *Worker) ripeAt(speculative bool) time.Duration {
+// eligibleAt returns the Cell.eligibleAt of an operand that is offered now.
+func (w *worker) ripeAt(speculative bool) time.Duration {
 	switch s := w.scheduler.schedule; {
 	case s == DepthFirst && w.quantum < minQuantum: // the work is not dense, so any operand is worth a steal
 		return w.clock
@@ -84,13 +84,13 @@ func (w *Worker) ripeAt(speculative bool) time.Duration {
 }
 
 // tick is called at each published fork and operand under t, just before the check for abort. It may yield.
-func (w *Worker) tick(t *Task) {
+func (w *worker) tick(t *Task) {
 	if w.forks >= w.tickAt || w.summoned.Load() {
 		w.tickIsDue(t)
 	}
 }
 
-func (w *Worker) tickIsDue(t *Task) {
+func (w *worker) tickIsDue(t *Task) {
 	if w.tickSchedule(t); w.holder != nil {
 		w.tickShared(t)
 	} else if w.summoned.Load() { // when its last owner had it
@@ -99,7 +99,7 @@ func (w *Worker) tickIsDue(t *Task) {
 }
 
 // tickSchedule is the part of a tick that keeps work in the order of the pool's schedule.
-func (w *Worker) tickSchedule(t *Task) {
+func (w *worker) tickSchedule(t *Task) {
 	p := w.scheduler
 	w.endUnwinding()
 	if p.ready.inUse() {
@@ -128,25 +128,25 @@ func (w *Worker) tickSchedule(t *Task) {
 // beginSlice chooses the quantum. A search pays for a steal or two in each, and when it ends it has wasted a few for
 // each place. So the quantum is a small share of the time that the search has taken so far. Under DepthFirst it
 // is as short as it can be: about the time of a steal, or of a stretch of elided forks if the work is dense.
-func (w *Worker) beginSlice() {
+func (w *worker) beginSlice() {
 	w.readClock()
 	w.sliceBegan, w.quantum = w.clock, minQuantum
 	if w.searchBegan != 0 {
 		share := (w.clock - w.searchBegan) / (quantaPerPlace * time.Duration(w.scheduler.limiting().slots()))
 		w.quantum = min(max(share, minQuantum), maxQuantum)
 	} else if sparse := w.tickAt == w.forks+1; sparse {
-		w.quantum = min(2*denseTime, minQuantum)
+		w.quantum = min(2*maxFineGrainedGap, minQuantum)
 	}
 }
 
-func (w *Worker) readClock() {
+func (w *worker) readClock() {
 	last := w.clock
 	if w.clock, w.quickTicks = now(), w.quickTicks+1; last == 0 || w.clock-last > tickTime {
 		w.quickTicks = 0
 	}
 	skips := min(w.quickTicks/quickTicksPerSkip, maxSkips)
 	if p := w.permit.Load(); p != nil {
-		skips = max(skips, p.small/uint64(smallTime/tickTime))
+		skips = max(skips, p.smallForks/uint64(smallTime/tickTime))
 	}
 	w.tickAt = w.forks + 1 + skips
 }

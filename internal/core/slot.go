@@ -26,7 +26,7 @@ const (
 
 // slotHandoff is a lent place, and through host those of the tasks that its worker stands in for.
 type slotHandoff struct {
-	worker    *Worker
+	worker    *worker
 	slotState uint64 // as it was when lent
 	host      *slotHandoff
 	ended     atom.Bool
@@ -74,7 +74,7 @@ func (t *Task) releaseSlot() (first *slotHandoff) {
 		seat := w.slotState.Load()
 		host := w.host.Load()
 		if w.isOwner() {
-			w.share()                // spares a thief the heavy barrier
+			w.deque.MakePublic()     // spares a thief the heavy barrier
 			w.permit.Load().unlink() // or each abort would visit every sleeper
 		} else if !t.running() {
 			break
@@ -119,7 +119,7 @@ func (t *Task) running() bool {
 }
 
 // reclaim ends a loan that was made when the seat was lentAt.
-func (w *Worker) reclaim(lentAt uint64) {
+func (w *worker) reclaim(lentAt uint64) {
 	for {
 		seat := w.slotState.Load()
 		if seat/oneGeneration != lentAt/oneGeneration {
@@ -135,7 +135,7 @@ func (w *Worker) reclaim(lentAt uint64) {
 }
 
 // cancelHandoffs is called by w's owner when a job has ended. It also clears bits.
-func (w *Worker) cancelHandoffs(bits uint64) {
+func (w *worker) cancelHandoffs(bits uint64) {
 	for {
 		seat := w.slotState.Load()
 		if w.slotState.CompareAndSwap(seat, seat&^(handoffMask|bits)+oneGeneration) {

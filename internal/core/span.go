@@ -10,16 +10,16 @@ import (
 
 // spanWork is a loop over indexes that is forked in halves.
 type spanWork[R any] interface {
-	// piece does the indexes from lo up to hi, for a thief or on a new stack.
-	piece(t *Task, lo, hi int) (R, error)
-	shared() *pieces
+	// runSpan does the indexes from lo up to hi, for a thief or on a new stack.
+	runSpan(t *Task, lo, hi int) (R, error)
+	base() *spanLoop
 	function() any
 }
 
 func middle(lo, hi int) int { return lo + (hi-lo)/2 }
 
-// beginPiece is begin for a piece of a loop. It has no site, as its size says nothing of the loop's.
-func (f *publishedFork) beginPiece(t *Task) { f.beginOn(t, NoSite) }
+// beginSpan is begin for a piece of a loop. It has no site, as its size says nothing of the loop's.
+func (f *publishedFork) beginSpan(t *Task) { f.beginOn(t, NoFuncID) }
 
 // spanCell is the operand "the indexes from lo up to hi". Its owner may claim
 // them one by one from the left, while the rest stay on offer.
@@ -29,7 +29,7 @@ func (f *publishedFork) beginPiece(t *Task) { f.beginOn(t, NoSite) }
 // it was, the thief may have read either value, so the first of the two to get here
 // writes down where the stolen part starts, and both go by that.
 type spanCell[R any] struct {
-	Cell
+	cellHeader
 	work    spanWork[R]
 	lo, hi  int
 	claimed fence.Index // the low bits of the last index that the owner has claimed
@@ -42,93 +42,93 @@ func (c *spanCell[R]) stolenFrom() int {
 	return c.lo + int(c.start.Load()) - 1
 }
 
-func (c *spanCell[R]) promote() *Job {
+func (c *spanCell[R]) newJob() *Job {
 	work, lo, hi := c.work, c.stolenFrom(), c.hi
 	return NewCall(func(ctx context.Context) (value R, err error) {
-		t, ps := ctx.(*Task), work.shared()
+		t, ps := ctx.(*Task), work.base()
 		if !ps.admit(t) {
 			return value, t.Check()
 		}
 		defer ps.leave()
-		ps.enlist(t, lo)
-		return work.piece(t, lo, hi)
+		ps.addSpan(t, lo)
+		return work.runSpan(t, lo, hi)
 	}).Job
 }
 
 func (c *spanCell[R]) function() any { return c.work.function() }
 
-func (c *spanCell[R]) Clear() {
-	c.Parent, c.work = nil, nil
+func (c *spanCell[R]) reset() {
+	c.parent, c.work = nil, nil
 	if c.start.Load() != 0 {
 		c.start.Store(0)
 	}
 }
 
-// offerSpan makes a span stealable, as a child of t. The caller must defer Unwind.
-func offerSpan[R any](t *Task, work spanWork[R], lo, hi int) *spanCell[R] {
+// pushSpan makes a span stealable, as a child of t. The caller must defer Unwind.
+func pushSpan[R any](t *Task, work spanWork[R], lo, hi int) *spanCell[R] {
 	w := t.worker
-	depth := w.Depth()
-	c, ok := w.Spare(depth).(*spanCell[R])
+	depth := w.deque.Depth()
+	c, ok := w.cells[depth].(*spanCell[R])
 	if !ok {
-		c = install[spanCell[R]](w, depth)
+		c = installCell[spanCell[R]](w, depth)
 	}
-	c.Parent, c.ripeAt, c.work, c.lo, c.hi = t, t.ripeAt(), work, lo, hi
+	c.parent, c.eligibleAt, c.work, c.lo, c.hi = t, t.eligibleAt(), work, lo, hi
 	c.claimed.Set(uint32(lo - 1))
-	if !w.Push(depth) {
-		w.Share(t)
+	if !w.deque.Push(depth) {
+		w.finishPush(t)
 	}
 	return c
 }
 
-// stolen ends the offer. It returns nil if the owner t is to run the span, and otherwise
+// takeBack ends the offer. It returns nil if the owner t is to run the span, and otherwise
 // the thief's job, which has closed. c is nil in a recorded loop, which offers nothing.
-func (c *spanCell[R]) stolen(t *Task, ps *pieces) *Job {
+func (c *spanCell[R]) takeBack(t *Task, ps *spanLoop) *Job {
 	if c == nil {
 		return nil
 	}
-	if w := t.worker; !w.Pop(c.index) {
-		if j := w.Contest(c.index); j != nil {
+	if w := t.worker; !w.deque.Pop(c.index) {
+		if j := w.finishPop(c.index); j != nil {
 			if ps.join(t, c.index, j) {
 				return nil
 			}
 			return j
 		}
 	}
-	c.Clear()
+	c.reset()
 	return nil
 }
 
-// pieces lists the stolen spans of one loop, so that a failure can abort all to its
+// spanLoop lists the stolen spans of one loop, so that a failure can abort all to its
 // right at once, without waiting for the joins above it. Thieves take the oldest cell,
 // so whatever is running to the right of an index is in a piece that starts there.
 //
 // A piece lists itself and then reads cutoff; a failure lowers cutoff and then reads
 // the list. So every piece past the cutoff is aborted by one or the other.
-type pieces struct {
+type spanLoop struct {
 	throttle
 	cutoff atom.Word // one more than the least index known to have failed; or zero
-	newest atom.Pointer[piece]
+	newest atom.Pointer[stolenSpan]
 
 	recorder profhook.Thread // nil unless the loop is being recorded. Its parts then run in order, to be timed alone.
 }
 
-func (ps *pieces) shared() *pieces { return ps }
+func (ps *spanLoop) base() *spanLoop { return ps }
 
-type piece struct {
+type stolenSpan struct {
 	task  *Task
 	lo    uint64
-	older *piece
+	older *stolenSpan
 }
 
 // recordDiscard says that a left half has failed, so that the right one will not run.
-func (ps *pieces) recordDiscard() {
+func (ps *spanLoop) recordDiscard() {
 	if ps.recorder != nil {
 		ps.recorder.Discard(1, nil)
 	}
 }
 
-func (ps *pieces) enlist(t *Task, lo int) {
-	p := &piece{task: t, lo: uint64(lo)}
+func (ps *spanLoop) addSpan(t *Task, lo int) {
+	p := &stolenSpan{task: t, lo: uint64(lo)}
 	for p.older = ps.newest.Load(); !ps.newest.CompareAndSwap(p.older, p); {
 		p.older = ps.newest.Load()
 	}
@@ -138,7 +138,7 @@ func (ps *pieces) enlist(t *Task, lo int) {
 }
 
 // failAt aborts the pieces that start after index i.
-func (ps *pieces) failAt(i int) {
+func (ps *spanLoop) failAt(i int) {
 	cutoff := uint64(i) + 1
 	var old uint64
 	for {

@@ -51,7 +51,7 @@ const (
 )
 
 // noteProgress is called when w has ended a time slice, or a job or an item that has a position.
-func (w *Worker) noteProgress() {
+func (w *worker) noteProgress() {
 	s := &w.scheduler.stalls
 	if s.progress.ageAt(w.clock) > progressStep {
 		s.progress.set(w.clock)

@@ -25,15 +25,15 @@ type stealList struct {
 }
 
 type listing struct {
-	worker *Worker
+	worker *worker
 	next   atom.Link[listing]
 }
 
-func (w *Worker) hasWork() bool {
-	return w.mayHaveWork() || !w.futures.empty() || w.permit.Load().countsAsWork()
+func (w *worker) hasWork() bool {
+	return w.deque.MayHaveWork() || !w.futures.empty() || w.permit.Load().countsAsWork()
 }
 
-func (b *stealList) list(w *Worker) {
+func (b *stealList) list(w *worker) {
 	if !w.listed.CompareAndSwap(false, true) {
 		return
 	}
@@ -56,7 +56,7 @@ func (b *stealList) hasWork() bool { return b.scan(b.front.Load(), nil, nil) }
 
 // visit calls take on the workers that have work, until it returns true. It starts
 // a little way in, by seed, so that thieves spread out and nobody is always last.
-func (b *stealList) visit(seed uint32, take func(*Worker) bool) {
+func (b *stealList) visit(seed uint32, take func(*worker) bool) {
 	const spread = 64
 	front := b.front.Load()
 	n := uint32(0)
@@ -79,7 +79,7 @@ func (b *stealList) visit(seed uint32, take func(*Worker) bool) {
 
 // scan reports whether there is a worker from l up to end that has work and that
 // take, unless it is nil, accepts.
-func (b *stealList) scan(l, end *listing, take func(*Worker) bool) (found bool) {
+func (b *stealList) scan(l, end *listing, take func(*worker) bool) (found bool) {
 	passed, places := 0, 0
 	for ; l != nil && l != end && !found; l = l.next.Load() {
 		if w := l.worker; w.hasWork() {

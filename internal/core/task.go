@@ -27,7 +27,7 @@ type Task struct {
 	checkedEpoch atom.Word       // the tree's epoch when no ancestor was last seen stopped
 	parent       atom.Link[Task] // changed only by close, before the task counts as closed
 	env          *env            // constant
-	worker       *Worker         // set before the task is handed to its function
+	worker       *worker         // set before the task is handed to its function
 	details      atom.Pointer[taskDetails]
 	permit       atom.Link[permit] // lets its forks be elided; usually nil
 	depth        uint32            // at least its parent's; constant
@@ -85,8 +85,8 @@ type taskDetails struct {
 	readers        registry[Task] // a job's; see addReader
 	guestAllowance atomic.Int64   // the stack allowed to goroutines that use the task and do not own its worker
 
-	views    atom.Pointer[sync.Map] // a job's: an anyView for each Bound
-	readings atom.Pointer[reading]  // the latest first
+	views    atom.Pointer[sync.Map]   // a job's: an anyView for each Bound
+	readings atom.Pointer[boundCache] // the latest first
 }
 
 func (t *Task) ensureDetails() *taskDetails {

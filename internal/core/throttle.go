@@ -45,7 +45,7 @@ type thiefQueue struct {
 }
 
 type waitingThief struct {
-	piece    *Task
+	span     *Task
 	admitted chan bool // false if the piece is taken back
 }
 
@@ -63,7 +63,7 @@ func (th *throttle) admit(t *Task) bool {
 		return true
 	}
 	th.queue.CompareAndSwap(nil, &thiefQueue{bound: bound})
-	q, thief := th.queue.Load(), &waitingThief{piece: t, admitted: make(chan bool, 1)}
+	q, thief := th.queue.Load(), &waitingThief{span: t, admitted: make(chan bool, 1)}
 	q.Lock()
 	q.waiting = append(q.waiting, thief)
 	q.queued.Inc()
@@ -116,7 +116,7 @@ func (th *throttle) admitWaiting() {
 func (q *thiefQueue) sendBack(piece *Task) bool {
 	q.Lock()
 	defer q.Unlock()
-	i := slices.IndexFunc(q.waiting, func(thief *waitingThief) bool { return thief.piece == piece })
+	i := slices.IndexFunc(q.waiting, func(thief *waitingThief) bool { return thief.span == piece })
 	if i >= 0 {
 		q.answer(i, false)
 	}
@@ -135,7 +135,7 @@ func (th *throttle) join(t *Task, depth uint32, j *Job) (takenBack bool) {
 	if q := th.queue.Load(); q != nil && th.thieves.Load() < q.bound && q.sendBack(&j.Task) {
 		j.Wait(t)
 		j.Commit()
-		t.worker.vacate(depth)
+		t.worker.freeStolenCell(depth)
 		return true
 	}
 	if !j.Closed() {

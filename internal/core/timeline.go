@@ -11,7 +11,7 @@ func timelineOf(t *Task) profhook.Timeline {
 }
 
 // runOutermost is run for a job that its goroutine was not already busy with.
-func (j *Job) runOutermost(w *Worker, read bool) {
+func (j *Job) runOutermost(w *worker, read bool) {
 	stolen := w.stolen
 	w.stolen = nil
 	if guard := j.inheritedGuard(); guard != nil {

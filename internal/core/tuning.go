@@ -8,9 +8,6 @@ import "time"
 func now() time.Duration { return monotonicTime() | 1 }
 
 const (
-	// privateAfter is how many pushes a stack stays shared for. It bounds how often a
-	// thief can be made to pay for a heavy barrier, and spares coarse programs any.
-	privateAfter = 256
 	// searchRounds is how often a worker looks for work before it retires. Together
 	// they take about as long as starting a goroutine on a sleeping processor.
 	searchRounds = 64

@@ -9,7 +9,6 @@ func now() time.Duration { return 1 }
 
 // The least values that leave every path reachable, so that small programs reach them.
 const (
-	privateAfter           = 2
 	searchRounds           = 1
 	joinLooks              = 0
 	sweepAfter             = 0

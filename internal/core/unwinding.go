@@ -6,15 +6,15 @@ package core
 // goes on with another, its pool is unwinding: idle workers take the outermost work, and nobody yields to an offer.
 
 // beginUnwinding is called before w waits for an operand that it has discarded.
-func (w *Worker) beginUnwinding(c *Cell) {
-	if c.ripeAt != 0 && !w.unwinding && w.position.isCertain() {
+func (w *worker) beginUnwinding(c *cellHeader) {
+	if c.eligibleAt != 0 && !w.unwinding && w.position.isCertain() {
 		w.unwinding, w.tickAt = true, 0
 		w.scheduler.unwinders.Inc()
 	}
 }
 
 // endUnwinding is called at a tick, and when a search or a job ends.
-func (w *Worker) endUnwinding() {
+func (w *worker) endUnwinding() {
 	if w.unwinding {
 		w.unwinding = false
 		w.scheduler.unwinders.Dec()

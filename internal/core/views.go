@@ -80,8 +80,8 @@ func (t *Task) putInOrder(bit uint64) uint64 {
 	return state
 }
 
-// KeepForReaders is Keep for a closed job whose offers count only for those who read it, as a future's do.
-func (j *Job) KeepForReaders() {
+// CommitForReaders is Keep for a closed job whose offers count only for those who read it, as a future's do.
+func (j *Job) CommitForReaders() {
 	if j.mark(committed)&hasDoneNode != 0 {
 		j.updateNode()
 	}
@@ -96,19 +96,19 @@ func (j *Job) shareViews(reader context.Context) {
 	}
 }
 
-// reading is what a task has cached about a bound. Under the key of a snapshot, it is the cost that the task
+// boundCache is what a task has cached about a bound. Under the key of a snapshot, it is the cost that the task
 // sees while that snapshot is current. Under the key of the bound itself, it is a shortcut to an ancestor.
-type reading struct {
+type boundCache struct {
 	key    unsafe.Pointer
 	value  any
-	older  *reading
+	older  *boundCache
 	length int
 }
 
-// maxReadings is how many bounds a task can read in turn without taking their locks.
-const maxReadings = 16
+// maxBoundCache is how many bounds a task can read in turn without taking their locks.
+const maxBoundCache = 16
 
-func (t *Task) readingOf(key unsafe.Pointer) *reading {
+func (t *Task) cachedUnder(key unsafe.Pointer) *boundCache {
 	e := t.details.Load()
 	if e == nil {
 		return nil
@@ -120,10 +120,10 @@ func (t *Task) readingOf(key unsafe.Pointer) *reading {
 	return r
 }
 
-// remember may lose another goroutine's reading, which is then only made again.
-func (t *Task) remember(key unsafe.Pointer, value any) {
-	readings, r := &t.ensureDetails().readings, &reading{key: key, value: value, length: 1}
-	if older := readings.Load(); older != nil && older.length < maxReadings {
+// cache may lose another goroutine's reading, which is then only made again.
+func (t *Task) cache(key unsafe.Pointer, value any) {
+	readings, r := &t.ensureDetails().readings, &boundCache{key: key, value: value, length: 1}
+	if older := readings.Load(); older != nil && older.length < maxBoundCache {
 		r.older, r.length = older, older.length+1
 	}
 	readings.Store(r)

@@ -19,10 +19,10 @@ import (
 // windows is a permit's. Depths are bytes of stack in use.
 type windows struct {
 	// Other goroutines read these.
-	sizes [NoSite + 1]int32 // in bytes; zero unless the site is dense
-	top   uintptr           // the address at which they all start
+	sizes [NoFuncID + 1]int32 // in bytes; zero unless the site is dense
+	top   uintptr             // the address at which they all start
 
-	hasSites       bool    // a size is not zero
+	anyWindow      bool    // a size is not zero
 	grantDepth     uintptr // of the fork that made the last grant
 	publishedDepth uintptr // of the published fork that last began, ended or made a grant
 
@@ -41,16 +41,16 @@ const (
 	publishedStackFactor = 4
 )
 
-func (ws *windows) covers(site Site) bool { return ws.sizes[site] != 0 }
+func (ws *windows) covers(site FuncID) bool { return ws.sizes[site] != 0 }
 
 // reaches reports whether a fork at site and depth is in its window.
-func (ws *windows) reaches(site Site, depth uintptr) bool {
+func (ws *windows) reaches(site FuncID, depth uintptr) bool {
 	return depth+windowAbove-ws.grantDepth < uintptr(ws.sizes[site])
 }
 
-// endsAbove reports whether f's site has a window, and f is too deep for it.
-func (ws *windows) endsAbove(f *forkRecord) bool {
-	return ws.covers(f.site) && f.depth > ws.grantDepth && !ws.reaches(f.site, f.depth)
+// isTooDeep reports whether f's site has a window, and f is too deep for it.
+func (ws *windows) isTooDeep(f *forkRecord) bool {
+	return ws.covers(f.funcID) && f.depth > ws.grantDepth && !ws.reaches(f.funcID, f.depth)
 }
 
 // placeWindows sets top for where the stack is now. me is the owner.
@@ -61,30 +61,30 @@ func (ws *windows) placeWindows(me uintptr) {
 }
 
 // widen gives site its first window or at least doubles the one that it has, adding no less than needed.
-func (ws *windows) widen(site Site, needed uintptr) {
+func (ws *windows) widen(site FuncID, needed uintptr) {
 	below := uintptr(max(ws.sizes[site]-windowAbove, 0))
 	ws.sizes[site] = windowAbove + int32(min(below+max(below, needed, minWindow), maxWindow))
-	ws.hasSites = true
+	ws.anyWindow = true
 }
 
-func (ws *windows) uncoverAll() {
+func (ws *windows) clearWindows() {
 	clear(ws.sizes[:])
-	ws.hasSites = false
+	ws.anyWindow = false
 }
 
-// siteTrial times one published fork, to see whether its site should get a window, or a wider one.
-type siteTrial struct {
+// windowTrial times one published fork, to see whether its site should get a window, or a wider one.
+type windowTrial struct {
 	began       time.Duration // the clock; zero if the fork is not being timed
 	window      int32         // the site's size at that time
 	stolenCells uint32        // Worker.stolenCells at that time
 }
 
 // beginTrial times f if it was too deep for its window, or has none. On the way down a chain, few are timed.
-func (w *Worker) beginTrial(p *permit, f *forkRecord, tooDeep bool) {
+func (w *worker) beginTrial(p *permit, f *forkRecord, tooDeep bool) {
 	const period = 17 // a prime, so that sites which take turns all get theirs
 	p.publishedDepth, p.deepest = f.depth, max(p.deepest, f.depth)
 	if !tooDeep {
-		if p.small == 0 || f.site == NoSite || p.covers(f.site) {
+		if p.smallForks == 0 || f.funcID == NoFuncID || p.covers(f.funcID) {
 			return
 		}
 		if p.untried++; p.untried < period && !p.hasEnded {
@@ -92,21 +92,21 @@ func (w *Worker) beginTrial(p *permit, f *forkRecord, tooDeep bool) {
 		}
 	}
 	p.deepest, p.untried, p.hasEnded = f.depth, 0, false
-	f.trial = siteTrial{now(), p.sizes[f.site], w.stolenCells}
+	f.trial = windowTrial{now(), p.sizes[f.funcID], w.stolenCells}
 }
 
 // endTrial reports whether f, which has ended with so many operands under it, was small and at a dense site.
-func (w *Worker) endTrial(p *permit, f *forkRecord, size uint64) (dense bool) {
+func (w *worker) endTrial(p *permit, f *forkRecord, size uint64) (dense bool) {
 	p.publishedDepth, p.hasEnded = f.depth, true
 	switch trial := &f.trial; {
-	case size > p.small:
+	case size > p.smallForks:
 		return false
 	case trial.began == 0, trial.window == 0 && trial.stolenCells != w.stolenCells: // a thief may have made it quick
-		return p.covers(f.site)
-	case now()-trial.began > time.Duration(size)*denseTime/2: // a fork has two operands
+		return p.covers(f.funcID)
+	case now()-trial.began > time.Duration(size)*maxFineGrainedGap/2: // a fork has two operands
 		return false
-	case trial.window == p.sizes[f.site]: // or a fork under this one has widened it
-		p.widen(f.site, (p.deepest-min(p.deepest, f.depth))/publishedStackFactor)
+	case trial.window == p.sizes[f.funcID]: // or a fork under this one has widened it
+		p.widen(f.funcID, (p.deepest-min(p.deepest, f.depth))/publishedStackFactor)
 	}
 	return true
 }

@@ -2,14 +2,18 @@ package core
 
 import (
 	"github.com/tarai/tarai/internal/atom"
+	"github.com/tarai/tarai/internal/deque"
 	"github.com/tarai/tarai/internal/goid"
 )
 
-// Worker is the state that a goroutine needs in order to fork. One goroutine owns it
+// worker is the state that a goroutine needs in order to fork. One goroutine owns it
 // at a time; it is handed on through pool.idle.
-type Worker struct {
+type worker struct {
 	_ atom.CacheLine // at the other end, fields that seldom change do as well
-	stack
+	cellArray
+	deque    deque.Deque
+	branches branchStack
+
 	owner     atom.Uintptr // the owning goroutine, with pool.recorded; or zero
 	scheduler *scheduler   // constant
 
@@ -24,35 +28,36 @@ type Worker struct {
 	sharing
 
 	// The owner's alone.
-	holdsSlot   bool    // it was given a place in pool
-	searching   bool    // it is counted as searching
-	jobs        uint32  // how many it has taken
-	stolenCells uint32  // how many of its cells were stolen
-	beat        int32   // the monitor's beat when it last showed life
-	signsLeft   int32   // how many more signs of life the monitor wants in this beat
-	stacks      int32   // how many goroutines wait in OnNewStack with it
-	labels      *env    // whose pprof labels the goroutine has; nil if unknown
-	caller      *Task   // the task that it was hired from
-	stolen      Operand // the cell of the job that it is about to run
-	forks       uint64  // the operands of its published forks that have ended, and its elided forks
-	guard       Guard   // covers the work that it is running; that work's thieves read it too
+	holdsSlot   bool   // it was given a place in pool
+	searching   bool   // it is counted as searching
+	jobs        uint32 // how many it has taken
+	stolenCells uint32 // how many of its cells were stolen
+	beat        int32  // the monitor's beat when it last showed life
+	signsLeft   int32  // how many more signs of life the monitor wants in this beat
+	stacks      int32  // how many goroutines wait in OnNewStack with it
+	labels      *env   // whose pprof labels the goroutine has; nil if unknown
+	caller      *Task  // the task that it was hired from
+	stolen      cell   // the cell of the job that it is about to run
+	forks       uint64 // the operands of its published forks that have ended, and its elided forks
+	guard       Guard  // covers the work that it is running; that work's thieves read it too
 
 	recordedPermit *RecordedPermit // the last that the profiler granted to one of its tasks
 }
 
-func (w *Worker) init(p *scheduler) {
+func (w *worker) init(p *scheduler) {
 	w.scheduler = p
-	w.stack.init()
+	w.cellArray.init()
+	w.deque.Init()
 }
 
 // GoroutineID identifies this goroutine.
 func GoroutineID() uintptr { return goid.Get() }
 
 // isOwner reports whether this goroutine owns w.
-func (w *Worker) isOwner() bool { return w.owner.Load()&^recordedOwner == goid.Get() }
+func (w *worker) isOwner() bool { return w.owner.Load()&^recordedOwner == goid.Get() }
 
-// OwnedWorker returns t's worker if this goroutine owns it, and otherwise nil.
-func (t *Task) OwnedWorker() *Worker {
+// ownedWorker returns t's worker if this goroutine owns it, and otherwise nil.
+func (t *Task) ownedWorker() *worker {
 	if w := t.worker; w != nil && w.isOwner() {
 		return w
 	}
@@ -61,14 +66,14 @@ func (t *Task) OwnedWorker() *Worker {
 
 // attach makes this goroutine w's owner. When it waits, it lends host's place too.
 // Under a shared limit, it may first wait for a token.
-func (w *Worker) attach(host *Task, seated bool) {
+func (w *worker) attach(host *Task, seated bool) {
 	w.holdsSlot = seated
 	w.scheduler.detector.addActive()
 	if host != nil {
 		w.caller, w.guard = host, host.guard()
 		w.resetGauge(host)
 		// A place in a pool with no limit is not worth lending, however deep Runs nest.
-		if outer := host.OwnedWorker(); outer != nil && outer.scheduler.limit.Load() == unlimited {
+		if outer := host.ownedWorker(); outer != nil && outer.scheduler.limit.Load() == unlimited {
 			host = outer.host.Load()
 		}
 		w.host.Store(host)
@@ -88,7 +93,7 @@ func (w *Worker) attach(host *Task, seated bool) {
 }
 
 // detach undoes hire, and gives up w's place. The stack is empty.
-func (w *Worker) detach(from *env) {
+func (w *worker) detach(from *env) {
 	p := w.scheduler
 	var amount uint64
 	if w.holdsSlot {
@@ -104,7 +109,7 @@ func (w *Worker) detach(from *env) {
 	}
 	w.releasePermit()
 	w.unregister()
-	w.share()
+	w.deque.MakePublic()
 	w.shrink()
 	w.searching, w.labels = false, nil
 	w.beginAt(nil)
@@ -118,7 +123,7 @@ func (w *Worker) detach(from *env) {
 }
 
 // announce follows the publication of work, and a barrier, by w's owner.
-func (w *Worker) announce(from *env) {
+func (w *worker) announce(from *env) {
 	p := w.scheduler
 	if !w.listed.Load() {
 		p.stealList.list(w)
@@ -158,7 +163,7 @@ func (p *scheduler) work(j *Job, host *Task, from *env) {
 		w.endJob()
 		w.cancelHandoffs(0)
 		w.releasePermit()
-		w.share()
+		w.deque.MakePublic()
 		// A goroutine that the job woke is queued on this processor, so searching would delay it.
 		if j.state.Load()&hasWaiter != 0 {
 			j = w.find(searchRounds)
@@ -194,7 +199,7 @@ func growStackForSearch(touch bool) byte {
 }
 
 // find returns a claimed job, or nil if the worker should retire.
-func (w *Worker) find(round int) *Job {
+func (w *worker) find(round int) *Job {
 	p := w.scheduler
 	for ; round <= searchRounds && !p.oversubscribed(); round++ {
 		// With nobody else running, there is nothing to wait for.
@@ -225,7 +230,7 @@ func (w *Worker) find(round int) *Job {
 }
 
 // take claims one job, or a yielder that is to have w's place.
-func (w *Worker) take(force bool) (j *Job, y *yielder) {
+func (w *worker) take(force bool) (j *Job, y *yielder) {
 	p := w.scheduler
 	if y = p.yielders.claimUrgent(); y != nil {
 		return nil, y
@@ -239,7 +244,7 @@ func (w *Worker) take(force bool) (j *Job, y *yielder) {
 		y = p.ready.claimOldest()
 	}
 	if s.finish(p, w.labels); j == nil && y == nil && hidden {
-		p.stealList.visit(0, func(victim *Worker) bool {
+		p.stealList.visit(0, func(victim *worker) bool {
 			if p := victim.permit.Load(); p.countsAsWork() {
 				p.interruptForIdleWorker()
 			}
@@ -251,13 +256,13 @@ func (w *Worker) take(force bool) (j *Job, y *yielder) {
 
 // takeCertain claims a future or a certain operand, from w's own queue by preference. Now and then it looks elsewhere
 // first, so that an endless chain of futures starves nobody. It also reports whether a permit may be hiding work.
-func (w *Worker) takeCertain(s *survey, force bool) (j *Job, hidden bool) {
+func (w *worker) takeCertain(s *survey, force bool) (j *Job, hidden bool) {
 	if w.jobs++; w.jobs%61 != 0 {
 		if j = w.futures.claimOldest(); j != nil {
 			return j, false
 		}
 	}
-	w.scheduler.stealList.visit(w.jobs, func(victim *Worker) bool {
+	w.scheduler.stealList.visit(w.jobs, func(victim *worker) bool {
 		hidden = hidden || victim.permit.Load().countsAsWork()
 		if o, found := s.visit(victim, force); found {
 			j = w.accept(o)

@@ -29,7 +29,7 @@ const yieldersPerPlace = 32
 
 // shouldYield also has speculative work yield to bring a pool back within its limit, and to an
 // urgent yielder: the place that its joiner lent may have gone to that, or to other work just before.
-func (w *Worker) shouldYield(t *Task) bool {
+func (w *worker) shouldYield(t *Task) bool {
 	p := w.scheduler
 	if w.position.isCertain() || !p.allBusy() || p.stalls.isInGrace(w.clock) || p.yielders.count.Load()/yieldersPerPlace >= p.limiting().slots() {
 		return false
@@ -38,7 +38,7 @@ func (w *Worker) shouldYield(t *Task) bool {
 }
 
 // yield parks w, whose time slice under t has lasted so long, until it is resumed.
-func (w *Worker) yield(t *Task, slice time.Duration) {
+func (w *worker) yield(t *Task, slice time.Duration) {
 	p := w.scheduler
 	w.parkDuring(t, func() {
 		token := t.releaseToken()
@@ -55,7 +55,7 @@ func (w *Worker) yield(t *Task, slice time.Duration) {
 }
 
 // parkDuring calls wait, in which w gives way in the middle of its work under t. To a Guard it stays awake.
-func (w *Worker) parkDuring(t *Task, wait func()) {
+func (w *worker) parkDuring(t *Task, wait func()) {
 	if timeline := timelineOf(t); timeline != nil {
 		timeline.Pause()
 		defer timeline.Resume()
@@ -64,14 +64,14 @@ func (w *Worker) parkDuring(t *Task, wait func()) {
 		w.countElided(permit)
 		w.revoke(permit)
 	}
-	w.share()
+	w.deque.MakePublic()
 	began := now()
 	wait()
 	w.discountWait(now() - began)
 }
 
 // discountWait keeps a wait from counting as the time of a fork.
-func (w *Worker) discountWait(length time.Duration) {
+func (w *worker) discountWait(length time.Duration) {
 	if permit := w.permit.Load(); permit != nil {
 		permit.sampledAt += length
 	}

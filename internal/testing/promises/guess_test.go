@@ -109,7 +109,7 @@ var besideDenseWork = map[string]func(ctx ctxT, shape func(ctxT)){
 }
 
 func TestPromise17AShapeOfItsOwnFunctionSpreadsBesideDenseWork(t *testing.T) {
-	require.NotContains(t, []core.Site{core.SiteOf(sumByArgs2), core.SiteOf(sumByFold)}, core.SiteOf(sumDense))
+	require.NotContains(t, []core.FuncID{core.FuncIDOf(sumByArgs2), core.FuncIDOf(sumByFold)}, core.FuncIDOf(sumDense))
 	for form, sum := range map[string]func(ctxT, tree) (int, error){
 		"Args2": sumByArgs2,
 		"Fold":  func(ctx ctxT, tr tree) (int, error) { return sumByFold(ctx, 0, tr) },

@@ -13,9 +13,9 @@ import (
 // signature, since an adapter would add a second call to every item.
 type eachBody interface {
 	item(ctx context.Context, i int) error
-	// sprint claims and runs c's items from i on, for as long as nothing rare happens, and
+	// runFast claims and runs c's items from i on, for as long as nothing rare happens, and
 	// never the last. It returns the first that has not succeeded, which may be claimed.
-	sprint(t *Task, c *spanCell[int], i int) (int, error)
+	runFast(t *Task, c *spanCell[int], i int) (int, error)
 
 	// These are for the profiler.
 	function() any
@@ -26,16 +26,16 @@ type eachBody interface {
 	batch(t *Task, lo, hi int) (int, error)
 }
 
-// sprintStride is how many items a sprint runs in each turn of its loop.
-const sprintStride = 4
+// fastUnroll is how many items a sprint runs in each turn of its loop.
+const fastUnroll = 4
 
-// sprinter claims the items of a span at the cost of one store, three loads and one branch.
+// fastClaimer claims the items of a span at the cost of one store, three loads and one branch.
 //
 // The owner may run an item that it has claimed if its stack is undisturbed and its task is
 // Clean. Both hold when a sprint starts, and the task is marked so that even its own abort advances
 // the epoch. So both hold for as long as the gate, the epoch and the alarm stay as they are.
 // None of those words ever falls, so it is enough to compare their sum.
-type sprinter struct {
+type fastClaimer struct {
 	claimed     *fence.Index
 	gate, epoch *atom.Word
 	alarm       stdctx.CancelWord
@@ -43,19 +43,19 @@ type sprinter struct {
 }
 
 // init returns the end of the items that the sprint may run.
-func (s *sprinter) init(t *Task, c *spanCell[int], first int) (end int) {
+func (s *fastClaimer) init(t *Task, c *spanCell[int], first int) (end int) {
 	if t.state.Load()&hasFlagBelow == 0 {
 		t.markFlagBelow()
 	}
 	tr := t.env.tree
-	s.claimed, s.gate, s.epoch, s.alarm = &c.claimed, &t.worker.gate, &tr.epoch, tr.cancelWord
-	if s.sum = s.gate.Load() + s.epoch.Load(); !t.worker.undisturbed(c.index) || !t.KnownLive() {
+	s.claimed, s.gate, s.epoch, s.alarm = &c.claimed, t.worker.deque.Gate(), &tr.epoch, tr.cancelWord
+	if s.sum = s.gate.Load() + s.epoch.Load(); !t.worker.deque.Undisturbed(c.index) || !t.KnownLive() {
 		return 0
 	}
 	return first + min(c.hi-1-first, t.worker.checkpointsLeft())
 }
 
-func (s *sprinter) claim(i int) bool {
+func (s *fastClaimer) claim(i int) bool {
 	s.claimed.Set(uint32(i))
 	return s.gate.Load()+s.epoch.Load()+stdctx.Load(s.alarm) == s.sum
 }
@@ -69,9 +69,9 @@ func (indexBody) input() any                               { return nil }
 func (indexBody) output() any                              { return nil }
 func (indexBody) result(int) any                           { return nil }
 
-func (fn indexBody) sprint(t *Task, c *spanCell[int], i int) (int, error) {
-	var s sprinter
-	for end := s.init(t, c, i); end-i >= sprintStride; i += sprintStride {
+func (fn indexBody) runFast(t *Task, c *spanCell[int], i int) (int, error) {
+	var s fastClaimer
+	for end := s.init(t, c, i); end-i >= fastUnroll; i += fastUnroll {
 		if !s.claim(i) {
 			return i, nil
 		}
@@ -117,8 +117,8 @@ func (m *mapBody[X, R]) item(ctx context.Context, i int) (err error) {
 	return err
 }
 
-func (m *mapBody[X, R]) sprint(t *Task, c *spanCell[int], i int) (_ int, err error) {
-	var s sprinter
+func (m *mapBody[X, R]) runFast(t *Task, c *spanCell[int], i int) (_ int, err error) {
+	var s fastClaimer
 	end := s.init(t, c, i)
 	xs, results, fn := m.xs[:end], m.results[:end], m.fn
 	for ; uint(i) < uint(end) && s.claim(i); i++ {

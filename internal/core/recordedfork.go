@@ -11,7 +11,7 @@ import (
 // describe follows recorder.Fork.
 //
 //go:noinline
-func (f *publishedFork) describe(recorder profhook.Thread, site Site, loop bool) {
+func (f *publishedFork) describe(recorder profhook.Thread, site FuncID, loop bool) {
 	recorder.Describe(profhook.Fork{Task: f.task, Outlasts: f.entry == nil, Function: int(site), Loop: loop})
 }
 
@@ -77,7 +77,7 @@ func runRecorded[X, R any, I Items[X, R]](f *publishedFork, kind LoopKind, xs []
 			i += n
 		} else {
 			f.recorder.Begin(speculative, nil)
-			end.value, end.last, end.err = (*items).Own(f.task, i, xs[i])
+			end.value, end.last, end.err = (*items).Run(f.task, i, xs[i])
 			if recordEnd(f, &end.value); end.err == nil && collect != nil {
 				f.recorder.BeginGather() // handing on the value is serial work
 				end.last = accept[X](items, collect, end.value)
@@ -91,7 +91,7 @@ func runRecorded[X, R any, I Items[X, R]](f *publishedFork, kind LoopKind, xs []
 		case end.err != nil:
 			f.recorder.Discard(rest, nil)
 		case end.last:
-			f.recorder.Discard(rest, restSampler(f.task, (*items).Stolen(), OffStack(xs), i))
+			f.recorder.Discard(rest, restSampler(f.task, (*items).NewStep(), OffStack(xs), i))
 			return
 		default:
 			end.err = f.task.Check()
@@ -108,7 +108,7 @@ func runItems[X, R any, I Items[X, R]](t *Task, xs []X, items *I, collect func(R
 				return i
 			}
 		}
-		if end.value, end.last, end.err = (*items).Own(t, 0, x); end.err == nil && collect != nil {
+		if end.value, end.last, end.err = (*items).Run(t, 0, x); end.err == nil && collect != nil {
 			end.last = accept[X](items, collect, end.value)
 		}
 		if end.setErrorAside(); end.last || end.err != nil {
@@ -130,14 +130,14 @@ func restSampler[X, R any](t *Task, step Step[X, R], xs []X, first int) profhook
 	})
 }
 
-func (e *each) beginRecording(first int) {
+func (e *eachLoop) beginRecording(first int) {
 	if e.first = first; e.recorder.Inspecting() {
 		e.recorder.Inspect(e.body.function(), nil)
 	}
 }
 
 // runBatch runs the items from lo up to hi as one operand of a recorded loop.
-func (e *each) runBatch(t *Task, lo, hi int) (done int, err error) {
+func (e *eachLoop) runBatch(t *Task, lo, hi int) (done int, err error) {
 	e.recorder.BeginBatch(false)
 	for done = lo; done < hi && err == nil; {
 		if err = t.Check(); err == nil {

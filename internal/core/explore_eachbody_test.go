@@ -11,7 +11,7 @@ import (
 )
 
 func TestExploreSprint(t *testing.T) {
-	const n = sprintStride + 2 // the first and the last item are never in a sprint
+	const n = fastUnroll + 2 // the first and the last item are never in a sprint
 	bodies := map[string]func(item func()) eachBody{
 		"Each": func(item func()) eachBody {
 			return indexBody(func(context.Context, int) error { item(); return nil })
@@ -21,11 +21,11 @@ func TestExploreSprint(t *testing.T) {
 		},
 	}
 	// offer returns a loop whose items but the first are on t's private stack.
-	offer := func(t *Task, body eachBody) (*each, *spanCell[int]) {
+	offer := func(t *Task, body eachBody) (*eachLoop, *spanCell[int]) {
 		t.worker.scheduler.state.Add(oneSearching) // so that nobody is started
-		t.worker.gate.Init(0)
-		e := &each{body: body}
-		return e, offerSpan[int](t, e, 1, n)
+		t.worker.deque.InitPrivate()
+		e := &eachLoop{body: body}
+		return e, pushSpan[int](t, e, 1, n)
 	}
 	for name, body := range bodies {
 		// The result is how many items the owner ran, and at which the thief starts.
@@ -35,7 +35,7 @@ func TestExploreSprint(t *testing.T) {
 			e, c := offer(root, body(func() { ran++ }))
 			together(func() { end(ran, stolenFrom) },
 				func() {
-					if _, _ = e.claimAndRun(&publishedFork{task: root}, c); pop(&root.worker.stack) {
+					if _, _ = e.claimAndRun(&publishedFork{task: root}, c); pop(root.worker) {
 						ran++
 					}
 				},
