@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tarai/tarai/internal/core"
+	"github.com/tarai/tarai/internal/goruntime"
 )
 
 // The rules of resume.go can leave a handler and a unit waiting for each other. The pool cannot
@@ -135,7 +136,7 @@ func (r *run) endStall(h *handler) (evicted []*ask) {
 func (h *handler) seemsBlocked() bool {
 	isNotRunning := func(w *wait) bool { return w.ask.answerer == nil || w.ask.answerer.away }
 	return h.stalledFor >= patience && slices.ContainsFunc(h.waits, isNotRunning) &&
-		(core.ProcessIsIdle() || h.stalledFor >= patienceWhileBusy)
+		(goruntime.ProcessIsIdle() || h.stalledFor >= patienceWhileBusy)
 }
 
 // obstructs reports whether h, which has a seat, has something that other needs.

@@ -3,12 +3,8 @@ package profile
 import (
 	"slices"
 	"time"
-)
 
-// These follow the scheduler's; see internal/core/slice.go.
-const (
-	minQuantum, maxQuantum = 50 * time.Microsecond, time.Millisecond
-	quantaPerWorker        = 8
+	"github.com/tarai/tarai/internal/core"
 )
 
 // leftmostFirst is the queue of [Default]. Strands that are certain to be needed go to work-stealing deques.
@@ -51,14 +47,14 @@ func newLeftmostFirst(p *Profile, workers int) Queue {
 }
 
 // inGameTrees marks the speculative work that goes on forking after a cut-off that was large enough to ripen.
-// The scheduler soon steals such work oldest first; see internal/core/cutoff.go.
+// The scheduler soon steals such work oldest first; see internal/core/leftmost_cutoff.go.
 func inGameTrees(strands []Strand) []bool {
 	marks := make([]bool, len(strands))
 	for first := 0; first < len(strands); first++ {
 		end, cutOff, goesOn := first, false, false
 		for ; end < len(strands) && strands[end].Fate != Needed; end++ {
 			if s := &strands[end]; s.Fate == Wasted {
-				cutOff = cutOff || s.Cost >= minQuantum
+				cutOff = cutOff || s.Cost >= core.MinSlice
 			} else if cutOff && len(s.After) > 0 && s.After[0].Kind == ForkEdge {
 				goesOn = true
 			}
@@ -71,7 +67,7 @@ func inGameTrees(strands []Strand) []bool {
 }
 
 func (q *leftmostFirst) quantum() time.Duration {
-	return min(max((q.now-q.searchBegan)/time.Duration(quantaPerWorker*len(q.workers)), minQuantum), maxQuantum)
+	return core.SliceLength(q.now-q.searchBegan, len(q.workers))
 }
 
 func (q *leftmostFirst) Put(worker int, strands []int) {

@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 	"time"
+
+	"github.com/tarai/tarai/internal/core"
 )
 
 // A discarded operand is one strand in the graph, but in a real run it forks like any other. So under the built-in
@@ -83,7 +85,7 @@ func (s *simulation) startSlice(i, worker int, w *sharedWaste) {
 	}
 	// Slices grow if there are very many, so that a simulation's time stays in proportion to the graph.
 	s.wastes.begun++
-	quantum := minQuantum
+	quantum := core.MinSlice
 	if s.isLeftmostFirst(i) {
 		quantum = s.leftmost.quantum()
 	} else if _, steals := s.queue.(*deques); steals || s.leftmost != nil {
@@ -170,7 +172,7 @@ func (s *simulation) waitForWaste(i int) bool {
 	for _, victim := range s.victims.of(i) {
 		if w := s.wastes.shared[int(victim)]; w != nil && len(w.workers) > 0 && !s.progress[victim].aborted {
 			s.progress[victim].aborted, w.left = true, 0
-			delay = max(delay, min(w.grain, minQuantum))
+			delay = max(delay, min(w.grain, core.MinSlice))
 		}
 	}
 	if delay > 0 {

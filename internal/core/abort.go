@@ -185,7 +185,7 @@ func (t *Task) markFlagBelow() {
 
 // InitFlag makes t a context under ctx that Abort ends. Nothing above refers to it.
 func (t *Task) InitFlag(ctx context.Context) {
-	parent, env := locate(ctx)
+	parent, env, _ := locate(ctx)
 	if env == nil {
 		env = newEnv(ctx, nil)
 	}

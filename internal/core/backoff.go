@@ -3,6 +3,7 @@ package core
 import (
 	"time"
 
+	"github.com/tarai/tarai/internal/goruntime"
 	"github.com/tarai/tarai/internal/profhook"
 )
 
@@ -49,6 +50,6 @@ func (w *worker) reviewPrediction(p *permit) {
 }
 
 func processorIsIdle() bool {
-	procs, others := processorUse()
+	procs, others := goruntime.ProcessorUse()
 	return others < procs
 }

@@ -22,7 +22,7 @@ const (
 
 // readyQueue holds the goroutines that have yielded under BreadthFirst. It is nil under the other schedules.
 type readyQueue struct {
-	pool      *scheduler
+	scheduler *scheduler
 	nonEmpty  atom.Bool
 	abandoned atom.Bool // after a stall
 	starts    atom.Word // how many operands have started
@@ -36,7 +36,7 @@ type readyQueue struct {
 
 type readyYielder struct {
 	yielder
-	lent chan struct{} // closed once the loan is set
+	released chan struct{} // closed once the loan is set
 }
 
 func (q *readyQueue) inUse() bool   { return q != nil && !q.abandoned.Load() }
@@ -44,7 +44,7 @@ func (q *readyQueue) hasWork() bool { return q != nil && q.nonEmpty.Load() }
 
 // waitAtBack parks the goroutine that owns t until all the work that is ready now has started.
 func (q *readyQueue) waitAtBack(t *Task) {
-	if !q.inUse() || !q.pool.hasWork() || t.Ended() {
+	if !q.inUse() || !q.scheduler.hasWork() || t.Ended() {
 		return
 	}
 	// It is queued before it lends its place, or the work that gets the place might be queued first.
@@ -53,10 +53,10 @@ func (q *readyQueue) waitAtBack(t *Task) {
 		return
 	}
 	t.waitWithoutSlot(func(l *slotHandoff) {
-		y.loan = l
+		y.handoff = l
 		atom.Write(y)
-		close(y.lent)
-		q.pool.startSearcher(t.env) // it may have had no place to lend
+		close(y.released)
+		q.scheduler.startSearcher(t.env) // it may have had no place to lend
 		atom.Read(&y.yielder)
 		<-y.resumed
 	})
@@ -95,7 +95,7 @@ func (q *readyQueue) claimOldest() *yielder {
 	q.mu.Unlock()
 	q.noteStart()
 	atom.Read(y)
-	<-y.lent
+	<-y.released
 	return &y.yielder
 }
 

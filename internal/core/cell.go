@@ -22,11 +22,11 @@ type cell interface {
 // cellHeader is the part that all operands share.
 type cellHeader struct {
 	parent     *Task
-	index      uint32                         // its place on the stack; constant
-	job        atom.Pointer[Job]              // set once the cell is stolen
-	offer      atom.Pointer[waitEntry[offer]] // see offer.go
-	eligibleAt time.Duration                  // when it will be worth stealing, if it is taken leftmost first; otherwise zero
-	otherType  cell                           // a cell of another type that was used at this depth
+	index      uint32                                  // its place on the stack; constant
+	job        atom.Pointer[Job]                       // set once the cell is stolen
+	offer      atom.Pointer[waitEntry[pendingOperand]] // see offer.go
+	eligibleAt time.Duration                           // when it will be worth stealing, if it is taken leftmost first; otherwise zero
+	otherType  cell                                    // a cell of another type that was used at this depth
 }
 
 func (c *cellHeader) header() *cellHeader { return c }
@@ -80,7 +80,7 @@ func (w *worker) finishPush(t *Task) {
 // finishPop completes a Pop that returned false. It returns nil if the owner has the
 // cell after all, and otherwise the job that a thief is running.
 func (w *worker) finishPop(i uint32) *Job {
-	if w.deque.FinishPop(i) || w.reclaimOffer(i) {
+	if w.deque.FinishPop(i) || w.reclaimPending(i) {
 		return nil
 	}
 	if p := w.permit.Load(); p != nil { // or the wait for the thief would count as a wrong guess

@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/tarai/tarai/internal/atom"
+	"github.com/tarai/tarai/internal/lockfree"
 )
 
 // Computation is one attempt to compute a key of a memo table. It runs on the goroutine of the task that asked
@@ -22,7 +23,7 @@ type Computation struct {
 	status  atom.Word // the bits below, and the number of waiters that want it
 	nested  computationList
 	older   *Computation // the next in its asker's list; constant
-	waiters registry[keyWaiter]
+	waiters lockfree.Set[keyWaiter]
 	key     Key
 }
 
@@ -89,7 +90,7 @@ func (c *Computation) End() {
 }
 
 func (c *Computation) wakeWaiters() {
-	for w := range c.waiters.all {
+	for w := range c.waiters.All {
 		wakeUp(w.wake)
 	}
 }

@@ -54,7 +54,9 @@ func (t *Task) rollBack() {
 	t.awaitDemanded()
 }
 
-func isOnSerialPath(t *Task) bool { return len(speculativeAbove(t)) == 0 && demandFor(t, nil).required }
+func isOnSerialPath(t *Task) bool {
+	return len(speculativeAbove(t)) == 0 && demandFor(t, nil).isDemanded
+}
 
 // speculativeAbove returns the computations at or above t that are not on the serial path, innermost first.
 // It stops at the outermost that fails the test, since a waiter for that one can make the tasks under it required too.
@@ -69,7 +71,7 @@ func speculativeAbove(t *Task) (above []*Computation) {
 	}
 	for ; len(above) > 0; above = above[:len(above)-1] {
 		c := above[len(above)-1]
-		if !demandFor(c.parent.Load(), nil).required {
+		if !demandFor(c.parent.Load(), nil).isDemanded {
 			break
 		}
 		c.status.Or(onSerialPath)
@@ -97,7 +99,7 @@ func (c *Computation) findCycle(t *Task, follow func(*Task) bool) *waitChain {
 			}
 			before := len(queue)
 			if inner := t.asComputation(); inner != nil {
-				for w := range inner.waiters.all {
+				for w := range inner.waiters.All {
 					queue = append(queue, &waitChain{w.task, w, t, chain})
 				}
 			} else {

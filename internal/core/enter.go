@@ -28,17 +28,17 @@ func Enter(ctx context.Context) *Entry { return enter(ctx, nil) }
 // enter is Enter for a goroutine that may already own the worker w. A recursion that gives every fork
 // one context, which it has kept, then stays on the workers of its first fork.
 func enter(ctx context.Context, w *worker) *Entry {
-	parent, env := locate(ctx)
+	parent, env, behind := locate(ctx)
 	e := new(Entry)
 	switch {
 	case w != nil && w.guard == nil && iface.Identical(ctx, w.scheduler.origin):
 		e.worker, env = w, w.scheduler.env
 	case env == nil || env.scheduler == nil: // a top-level call
-		env = newRoot(ctx, env)
+		env = newRoot(ctx, env, behind)
 		env.scheduler.origin, env.scheduler.env = ctx, env
 		env.scheduler.state.Init(oneRunning)
 		e.worker, e.ownsWorker = &env.scheduler.first, true
-		e.worker.attach(nearestTask(ctx), true)
+		e.worker.attach(behind, true)
 	case parent.ownedWorker() != nil: // a wrapped context
 		e.worker = parent.worker
 	case w != nil && w.scheduler == env.scheduler: // the context of another worker's task

@@ -79,7 +79,7 @@ func (j *Job) SubmitInternal() { j.env.scheduler.submit(j) }
 func (t *Task) ReleaseSlot() (end func()) {
 	if w := t.ownedWorker(); w != nil && w.holder != nil {
 		w.holder.client.limit.release(w.holder)
-		w.summoned.Store(true)
+		w.checkpointRequested.Store(true)
 	}
 	return t.releaseSlot().end
 }

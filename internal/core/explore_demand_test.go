@@ -6,23 +6,24 @@ import (
 	"context"
 	"slices"
 	"testing"
+
+	"github.com/tarai/tarai/internal/lockfree"
 )
 
 func TestExploreRegistry(t *testing.T) {
 	exhaust(t, "two add, and unlink, while one removes", []string{"[1 4 5]"}, func(end func(...any)) {
-		var r registry[int]
-		r.add(new(1))
-		second, third := r.add(new(2)), r.add(new(3))
-		second.remove()
-		third.credit = 0
+		var r lockfree.Set[int]
+		r.Add(new(1))
+		second, third := r.Add(new(2)), r.Add(new(3))
+		second.Remove()
 		together(func() {
 			var values []int
-			for value := range r.all {
+			for value := range r.All {
 				values = append(values, *value)
 			}
 			slices.Sort(values)
 			end(values)
-		}, func() { r.add(new(4)) }, func() { r.add(new(5)) }, third.remove)
+		}, func() { r.Add(new(4)) }, func() { r.Add(new(5)) }, third.Remove)
 	})
 }
 
@@ -61,9 +62,9 @@ func TestExploreDeepWaiterIsWoken(t *testing.T) {
 			var seen demand
 			together(func() {
 				switch {
-				case !demandFor(&future.Task, nil).required:
+				case !demandFor(&future.Task, nil).isDemanded:
 					end("never required")
-				case seen.required:
+				case seen.isDemanded:
 					end("required")
 				case len(waiter.wake) > 0:
 					end("woken")

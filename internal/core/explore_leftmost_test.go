@@ -12,38 +12,38 @@ import (
 
 func TestExploreWaitList(t *testing.T) {
 	var top *position
-	entry := func(key int) *waitEntry[int] { return &waitEntry[int]{value: key, order: top.child(key, 0)} }
+	entry := func(key int) *waitEntry[int] { return &waitEntry[int]{Value: key, Key: top.child(key, 0)} }
 	keys := func(l *waitList[int]) (keys []int) {
-		for e := range l.all() {
-			keys = append(keys, e.value)
+		for e := range l.All() {
+			keys = append(keys, e.Value)
 		}
 		return keys
 	}
 	exhaust(t, "an entry is inserted after one that is being unlinked", []string{"[2 3]"}, func(end func(...any)) {
 		var l waitList[int]
 		first := entry(1)
-		l.insert(first)
-		l.insert(entry(3))
-		together(func() { end(keys(&l)) }, func() { l.insert(entry(2)) }, func() { first.claim(); l.first() })
+		l.Insert(first)
+		l.Insert(entry(3))
+		together(func() { end(keys(&l)) }, func() { l.Insert(entry(2)) }, func() { first.Claim(); l.First() })
 	})
 	exhaust(t, "two are inserted at one point", []string{"[1 2]"}, func(end func(...any)) {
 		var l waitList[int]
-		together(func() { end(keys(&l)) }, func() { l.insert(entry(1)) }, func() { l.insert(entry(2)) })
+		together(func() { end(keys(&l)) }, func() { l.Insert(entry(1)) }, func() { l.Insert(entry(2)) })
 	})
 	exhaust(t, "neighbours are unlinked at once", []string{"[3]"}, func(end func(...any)) {
 		var l waitList[int]
 		entries := []*waitEntry[int]{entry(1), entry(2), entry(3)}
 		for _, e := range entries {
-			l.insert(e)
+			l.Insert(e)
 		}
-		together(func() { end(keys(&l)) }, func() { entries[0].claim(); keys(&l) }, func() { entries[1].claim(); keys(&l) })
+		together(func() { end(keys(&l)) }, func() { entries[0].Claim(); keys(&l) }, func() { entries[1].Claim(); keys(&l) })
 	})
 }
 
 // offerSpeculation offers fn as the speculative operand of a let under root.
 func offerSpeculation(root *Task, fn func(context.Context) (int, error)) {
 	root.worker.beginSearch()
-	pushFunc(root, &Func[struct{}, int]{Plain: fn}, root.worker.ripeAt(true))
+	pushFunc(root, &Func[struct{}, int]{Plain: fn}, root.worker.eligibleAt(true))
 }
 
 func TestExploreOffers(t *testing.T) {
@@ -54,7 +54,7 @@ func TestExploreOffers(t *testing.T) {
 		thief := root.env.scheduler.getWorker()
 		together(func() { end(runner, " ", runs) },
 			func() {
-				var s survey
+				var s stealPass
 				s.visit(root.worker, false)
 				if j, _ := thief.takeLeftmost(&s); j != nil {
 					j.run(thief, false)
@@ -76,7 +76,7 @@ func TestExploreOffers(t *testing.T) {
 		p.state.Add(oneRunning + oneSearching)
 		offerSpeculation(root, func(context.Context) (int, error) { close(ran); return 0, nil })
 		explore.Go(func() { p.release(oneRunning+oneSearching, root.env) })
-		var s survey
+		var s stealPass
 		s.visit(root.worker, false)
 		s.finish(p, root.env)
 		<-ran

@@ -170,14 +170,14 @@ func TestExploreSpan(t *testing.T) {
 
 func TestExploreBoard(t *testing.T) {
 	exhaust(t, "a worker gets work while it is swept", []string{"1"}, func(end func(...any)) {
-		p := newRoot(context.Background(), nil).scheduler
+		p := newRoot(context.Background(), nil, nil).scheduler
 		p.state.Init(oneSearching)
 		w, other, front := p.getWorker(), p.getWorker(), p.getWorker()
 		pushJob(other)
-		p.stealList.list(other)
+		p.stealList.add(other)
 		pushJob(w)
-		p.stealList.list(w)
-		p.stealList.list(front)
+		p.stealList.add(w)
+		p.stealList.add(front)
 		w.futures.claimOldest()
 		together(func() {
 			n := 0

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tarai/tarai/internal/atom"
 	"github.com/tarai/tarai/internal/goid"
+	"github.com/tarai/tarai/internal/lockfree"
 	"github.com/tarai/tarai/internal/profhook"
 )
 
@@ -41,10 +42,10 @@ func (j *Job) Prepare(ctx context.Context, kind Kind) {
 	if profhook.Active() {
 		j.record(ctx, kind)
 	}
-	parent, env := locate(ctx)
+	parent, env, behind := locate(ctx)
 	if env == nil || env.scheduler == nil {
 		// A top-level call: a goroutine, and the first worker of a pool of its own.
-		env = newRoot(ctx, env)
+		env = newRoot(ctx, env, behind)
 		env.scheduler.maker = goid.Get()
 		if kind&Queued != 0 {
 			kind ^= Kind(queued | topLevel)
@@ -150,7 +151,7 @@ func (j *Job) Await(ctx context.Context) error {
 	}
 	if !j.Closed() {
 		if entry := j.beginRead(ctx); entry != nil {
-			defer entry.remove()
+			defer entry.Remove()
 		}
 	}
 	if w := j.claimForReader(ctx); w != nil {
@@ -165,7 +166,7 @@ func (j *Job) Await(ctx context.Context) error {
 }
 
 // beginRead is addReader for the task behind ctx. A recursion may go through reads, so it waits as a fork does.
-func (j *Job) beginRead(ctx context.Context) *registryEntry[Task] {
+func (j *Job) beginRead(ctx context.Context) *lockfree.SetEntry[Task] {
 	reader := nearestTask(ctx)
 	if reader == nil {
 		return j.addReader(nil)

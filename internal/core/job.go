@@ -183,9 +183,9 @@ func (j *Job) skip() {
 // of j in its fork has ended without failing or discarding it. That says nothing of the joiner, so work is certain
 // to be needed only if each joined job above it is marked or settled. The mark is never removed,
 // though j may still be aborted.
-func (j *Job) need() {
-	if j.state.Load()&needed == 0 {
-		j.putInOrder(needed)
+func (t *Task) need() {
+	if t.state.Load()&needed == 0 {
+		t.putInOrder(needed)
 	}
 }
 

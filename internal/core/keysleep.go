@@ -3,6 +3,8 @@ package core
 import (
 	"sync/atomic"
 	"time"
+
+	"github.com/tarai/tarai/internal/goruntime"
 )
 
 // A goroutine that waits for a key, and lends its place, brings another thief. Where keys depend on their neighbours, as
@@ -75,7 +77,7 @@ func (p *scheduler) hasParkedWork() bool { return p.yielders.count.Load() > 0 ||
 // needsHeldSlot reports whether a sleeper that has kept its place for so long should lend it.
 func (p *scheduler) needsHeldSlot(kept time.Duration) bool {
 	onlySleepers := running(p.state.Load()) <= p.keyWaits.holding.Load()
-	return kept >= maxHold || onlySleepers && kept >= holdPerReleaser*time.Duration(p.keyWaits.released.Load()) || ProcessIsIdle()
+	return kept >= maxHold || onlySleepers && kept >= holdPerReleaser*time.Duration(p.keyWaits.released.Load()) || goruntime.ProcessIsIdle()
 }
 
 // recheckUntil returns when t has ended, or isOver reports true. It asks that after each nudge, and then at ever longer intervals.
@@ -104,7 +106,7 @@ func (t *Task) recheckUntil(wake <-chan struct{}, isOver func(nudged bool) bool)
 func (t *Task) awaitDemanded() {
 	waiter := newDeepWaiter()
 	defer waiter.unregister()
-	isRequired := func(bool) bool { return demandFor(t, waiter).required }
+	isRequired := func(bool) bool { return demandFor(t, waiter).isDemanded }
 	if !t.Ended() && !isRequired(false) {
 		t.sleepForKey(waiter.wake, isRequired)
 	}

@@ -52,9 +52,9 @@ func (c *Computation) spinUntilFinished() bool {
 func (w *keyWaiter) wait(onOwnStack bool) {
 	t, c := w.task, w.computation
 	defer w.stopWanting()
-	defer c.waiters.add(w).remove()
+	defer c.waiters.Add(w).Remove()
 	if entry := c.addReader(t); entry != nil {
-		defer entry.remove()
+		defer entry.Remove()
 	}
 	// A search takes time in proportion to t's depth, and most waits are short. So it is put off unless a cycle is likely.
 	if c.isFinished() || onOwnStack && w.isOnCycle() || w.cyclic.Load() && t.keyWaits().try(w.isOnCycle) {
@@ -88,7 +88,7 @@ func (w *keyWaiter) isOver(nudged bool) bool {
 			if w.blockingCallerSince = now(); t.isAtOrUnder(&c.Task) {
 				w.stopWanting()
 			}
-		} else if now()-w.blockingCallerSince >= maxCallerDelay && !demandFor(t, nil).required {
+		} else if now()-w.blockingCallerSince >= maxCallerDelay && !demandFor(t, nil).isDemanded {
 			w.stopWanting()
 		}
 	}
@@ -124,7 +124,7 @@ func (t *Task) isAtOrUnder(top *Task) bool {
 // thousands of waiters, and the search of each may pass all the others.
 type searchLimiter struct {
 	mu    sync.Mutex
-	ended moment        // the last search that found nothing
+	ended atomicTime    // the last search that found nothing
 	pause time.Duration // how long after that the next must wait
 }
 
@@ -149,5 +149,5 @@ func (r *searchLimiter) try(search func() bool) bool {
 // isWaitedFor reports whether t is part of a computation for which required work may be waiting.
 // Such work does not yield, however speculative its asker is.
 func (t *Task) isWaitedFor() bool {
-	return t.env.tree.inComputation && keySleepers.Load() > 0 && demandFor(t, nil).required
+	return t.env.tree.inComputation && keySleepers.Load() > 0 && demandFor(t, nil).isDemanded
 }

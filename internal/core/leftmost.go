@@ -1,6 +1,16 @@
 package core
 
-import "time"
+import (
+	"time"
+
+	"github.com/tarai/tarai/internal/lockfree"
+)
+
+// waitList is waiting work in serial order, and waitEntry is one piece of that work.
+type (
+	waitList[T any]  = lockfree.List[*position, T]
+	waitEntry[T any] = lockfree.ListEntry[*position, T]
+)
 
 // Work is certain if the serial program is sure to run it, failures aside. An idle worker takes certain work
 // first, and of that the oldest fork, which has the most work under it. The rest is speculative, and the further
@@ -12,17 +22,17 @@ import "time"
 // left has taken as long as it has waited, and operands of one fork are often alike. So an operand is ripe once
 // it has waited for one quantum, and others are taken only if nothing is ripe.
 
-func (p *scheduler) isRipe(o offer, s *survey) bool {
-	return !o.isOrdered() || s.time()-o.ripeAt >= p.ripeningDelay()
+func (p *scheduler) isEligible(o pendingOperand, s *stealPass) bool {
+	return !o.isOrdered() || s.time()-o.eligibleAt >= p.eligibilityDelay()
 }
 
-// survey is one look at the stacks of a pool's workers.
-type survey struct {
-	at     time.Duration // the clock; zero until it is needed
-	listed bool          // whether it has listed an offer
+// stealPass is one look at the stacks of a pool's workers.
+type stealPass struct {
+	at           time.Duration // the clock; zero until it is needed
+	addedPending bool          // whether it has listed an offer
 }
 
-func (s *survey) time() time.Duration {
+func (s *stealPass) time() time.Duration {
 	if s.at == 0 {
 		s.at = now()
 	}
@@ -30,89 +40,89 @@ func (s *survey) time() time.Duration {
 }
 
 // visit lists victim's ripe speculative cells, and one more. It stops at a certain cell, and returns that.
-func (s *survey) visit(victim *worker, force bool) (_ offer, found bool) {
+func (s *stealPass) visit(victim *worker, force bool) (_ pendingOperand, found bool) {
 	for op := victim.steal(force); op != nil; op = victim.steal(false) {
-		o := offerOf(op, victim)
-		if o.isCertain() {
+		o := newPendingOperand(op, victim)
+		if o.isNonSpeculative() {
 			return o, true
 		}
-		victim.scheduler.listOffer(o)
-		if s.listed = true; !o.isOrdered() || !victim.scheduler.isRipe(o, s) {
+		victim.scheduler.addPending(o)
+		if s.addedPending = true; !o.isOrdered() || !victim.scheduler.isEligible(o, s) {
 			break
 		}
 	}
-	return offer{}, false
+	return pendingOperand{}, false
 }
 
 // finish announces the offers that were listed.
-func (s *survey) finish(p *scheduler, from *env) {
-	if s.listed && p.offers.first() != nil {
+func (s *stealPass) finish(p *scheduler, from *env) {
+	if s.addedPending && p.pending.First() != nil {
 		p.notify(from)
 	}
 }
 
-// bestOffer returns the leftmost offer that is ripe, or else the oldest, or nil. While p is unwinding, only certain ones are ripe.
-func (p *scheduler) bestOffer(s *survey) (best *waitEntry[offer], ripe bool) {
+// bestPending returns the leftmost offer that is ripe, or else the oldest, or nil. While p is unwinding, only certain ones are ripe.
+func (p *scheduler) bestPending(s *stealPass) (best *waitEntry[pendingOperand], ripe bool) {
 	unwinding, rightmost := p.isUnwinding(), p.prefersRightmost()
-	for e := range p.offers.all() {
-		if e.order == nil || !unwinding && p.isRipe(e.value, s) {
+	for e := range p.pending.All() {
+		if e.Key == nil || !unwinding && p.isEligible(e.Value, s) {
 			return e, true
 		}
-		if best == nil || e.value.ripeAt < best.value.ripeAt || rightmost && e.value.ripeAt == best.value.ripeAt {
+		if best == nil || e.Value.eligibleAt < best.Value.eligibleAt || rightmost && e.Value.eligibleAt == best.Value.eligibleAt {
 			best = e
 		}
 	}
 	return best, false
 }
 
-// choose returns the offer or the yielder that should go next, or neither.
-func (p *scheduler) choose(s *survey) (*waitEntry[offer], *waitEntry[yielder]) {
-	e, ripe := p.bestOffer(s)
+// chooseNext returns the offer or the yielder that should go next, or neither.
+func (p *scheduler) chooseNext(s *stealPass) (*waitEntry[pendingOperand], *waitEntry[yielder]) {
+	e, ripe := p.bestPending(s)
 	if !ripe && p.prefersRightmost() {
-		if y := p.yielders.last(); y != nil && (e == nil || e.order.before(y.order)) {
+		if y := p.yielders.Last(); y != nil && (e == nil || e.Key.Before(y.Key)) {
 			return nil, y
 		}
-	} else if y := p.yielders.first(); y != nil && (!ripe || !e.order.before(y.order)) {
+	} else if y := p.yielders.First(); y != nil && (!ripe || !e.Key.Before(y.Key)) {
 		return nil, y
 	}
 	return e, nil
 }
 
 // takeLeftmost claims the leftmost waiting work. That is a job for w, or a worker that is to have w's place.
-func (w *worker) takeLeftmost(s *survey) (*Job, *yielder) {
+func (w *worker) takeLeftmost(s *stealPass) (*Job, *yielder) {
 	p := w.scheduler
 	for {
-		switch e, y := p.choose(s); {
+		switch e, y := p.chooseNext(s); {
 		case y != nil:
-			if y.claim() {
-				return nil, &y.value
+			if y.Claim() {
+				return nil, &y.Value
 			}
 		case e == nil:
 			return nil, nil
-		case e.claim():
-			return w.accept(e.value), nil
+		case e.Claim():
+			return w.beginStolen(e.Value), nil
 		}
 	}
 }
 
 // hasWorkBefore reports whether certain work is waiting, or ripe work to the left of w's.
 func (w *worker) hasWorkBefore(t *Task) bool {
-	p, s := w.scheduler, survey{at: w.clock}
+	p, s := w.scheduler, stealPass{at: w.clock}
 	p.stealList.visit(w.jobs, func(victim *worker) bool {
 		if victim == w {
 			return false
 		}
 		o, found := s.visit(victim, false)
 		if found {
-			p.listOffer(o)
-			s.listed = true
+			p.addPending(o)
+			s.addedPending = true
 		}
 		return found
 	})
 	s.finish(p, t.env)
-	if y := p.yielders.first(); y != nil && y.order.before(w.position) {
+	if y := p.yielders.First(); y != nil && y.Key.Before(w.position) {
 		return true
 	}
-	e, ripe := p.bestOffer(&s)
-	return ripe && e.order.before(w.position)
+	e, ripe := p.bestPending(&s)
+	return ripe && e.Key.Before(w.position)
 }

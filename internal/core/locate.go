@@ -60,26 +60,27 @@ func outerOf(ctx context.Context) context.Context {
 
 // locate finds the task that ctx is or derives from, and the env for a child made
 // under ctx. Both are nil if there is no such task, or ctx is detached from it.
-func locate(ctx context.Context) (*Task, *env) {
+// behind is nearestTask(ctx), which is not nil for a detached context.
+func locate(ctx context.Context) (parent *Task, childEnv *env, behind *Task) {
 	if t, ok := ctx.(*Task); ok {
-		return t, t.env
+		return t, t.env, t
 	}
 	t := nearestTask(ctx)
 	if t == nil {
-		return nil, nil
+		return nil, nil, nil
 	}
 	bare := stdctx.StripValues(ctx)
 	if bare == context.Context(t) || t.sharesDone(bare) {
-		return t, &env{values: ctx, tree: t.env.tree, scheduler: t.env.scheduler}
+		return t, &env{values: ctx, tree: t.env.tree, scheduler: t.env.scheduler}, t
 	}
 	for layer := bare; layer != nil && layer != context.Context(t); layer = stdctx.StripValues(stdctx.Unwrap(layer)) {
 		if layer.Done() == nil {
-			return nil, nil
+			return nil, nil, t
 		}
 	}
 	e := newEnv(ctx, t.env.scheduler)
 	e.tree.inComputation = t.env.tree.inComputation
-	return t, e
+	return t, e, t
 }
 
 // sharesDone reports whether ctx is a wrapper that leaves t's cancellation as it is.
@@ -109,6 +110,6 @@ func nearestTask(ctx context.Context) *Task {
 
 // TaskOf returns the task that ctx is or derives from, or nil.
 func TaskOf(ctx context.Context) *Task {
-	t, _ := locate(ctx)
+	t, _, _ := locate(ctx)
 	return t
 }

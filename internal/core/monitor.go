@@ -12,61 +12,60 @@ import (
 //
 // It stops as a searcher does: it says so, by clearing wake, and then looks again.
 type monitor struct {
-	wake  atom.Pointer[chan struct{}] // non-nil while it runs
-	beat  atom.Int32                  // advanced at the start of each slow period
-	live  atom.Int32                  // workers that have forked or begun a job in this one
-	signs atom.Int32                  // how often they have, up to manySigns each
+	wake          atom.Pointer[chan struct{}] // non-nil while it runs
+	period        atom.Int32                  // advanced at the start of each slow period
+	activeWorkers atom.Int32                  // workers that have forked or begun a job in this one
+	activity      atom.Int32                  // how often they have, up to maxActivity each
 
-	mostSpares int32 // the goroutine's own
+	mostExtraSlots int32 // the goroutine's own
 }
 
 const (
-	minTick    = 500 * time.Microsecond
-	maxTick    = 16 * time.Millisecond
-	slowPeriod = 200 * time.Millisecond
-	maxGrant   = 1024
-	manySigns  = 32
+	minMonitorInterval = 500 * time.Microsecond
+	maxMonitorInterval = 16 * time.Millisecond
+	slowPeriod         = 200 * time.Millisecond
+	maxSlotStep        = 1024
+	maxActivity        = 32
 
-	maxSpares         = 2000 // in one pool
-	maxBlockedThreads = 2000 // in the whole process
+	maxExtraSlots = 2000 // in one pool
 )
 
 func (p *scheduler) startMonitor(from *env) {
 	wake := make(chan struct{}, 1)
 	if p.monitor.wake.CompareAndSwap(nil, &wake) {
-		go p.watch(wake, from)
+		go p.runMonitor(wake, from)
 	}
 }
 
-// nudge has the monitor look at once, so that it does not outlive the work.
-func (m *monitor) nudge() {
+// wakeIfRunning has the monitor look at once, so that it does not outlive the work.
+func (m *monitor) wakeIfRunning() {
 	if wake := m.wake.Load(); wake != nil {
 		wakeUp(*wake)
 	}
 }
 
-func (w *worker) showLife() {
+func (w *worker) noteActivity() {
 	m := &w.scheduler.monitor
-	if beat := m.beat.Load(); beat != w.beat {
-		w.beat, w.signsLeft = beat, manySigns
-		m.live.Inc()
+	if beat := m.period.Load(); beat != w.monitorPeriod {
+		w.monitorPeriod, w.activityLeft = beat, maxActivity
+		m.activeWorkers.Inc()
 	}
-	if w.signsLeft > 0 {
-		w.signsLeft--
-		m.signs.Inc()
+	if w.activityLeft > 0 {
+		w.activityLeft--
+		m.activity.Inc()
 	}
 }
 
-func (p *scheduler) watch(wake <-chan struct{}, from *env) {
-	policy := sparePolicy{tick: 2 * minTick}
+func (p *scheduler) runMonitor(wake <-chan struct{}, from *env) {
+	policy := slotPolicy{interval: 2 * minMonitorInterval}
 	for p.hasWork() {
-		timer := time.NewTimer(policy.tick)
+		timer := time.NewTimer(policy.interval)
 		select {
 		case <-wake:
 			timer.Stop()
 		case <-timer.C:
 			if p.hasWork() {
-				p.adjust(&policy)
+				p.adjustLimit(&policy)
 				p.notify(from)
 			}
 		}

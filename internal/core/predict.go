@@ -86,7 +86,7 @@ func (w *worker) nextOperand(f *forkRecord, t *Task) {
 		if w.predictTinyItems(f, t) {
 			p.widen(f.funcID, 0)
 		}
-	case size <= p.smallForks && p.anyWindow && w.mayPredict(p) && (w.deque.HasWaiting() || w.scheduler.allBusy() || w.scheduler.offers.first() != nil):
+	case size <= p.smallForks && p.anyWindow && w.mayPredict(p) && (w.deque.HasWaiting() || w.scheduler.allBusy() || w.scheduler.pending.First() != nil):
 		p.kind = operandPrediction
 		w.grant(p, t, f.depth, permitFactor*int32(p.smallForks), false)
 	default:

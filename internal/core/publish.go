@@ -59,7 +59,7 @@ func (f *publishedFork) eligibleAt(speculative bool) time.Duration {
 	if w.beginSearch() {
 		f.beganSearch = true
 	}
-	return w.ripeAt(true)
+	return w.eligibleAt(true)
 }
 
 // eligibleAt returns the Cell.eligibleAt of an operand of t that only a failure would discard.
@@ -67,7 +67,7 @@ func (t *Task) eligibleAt() time.Duration {
 	if t.bounded {
 		return t.worker.boundedEligibleAt()
 	}
-	return t.worker.ripeAt(false)
+	return t.worker.eligibleAt(false)
 }
 
 // boundedEligibleAt returns the Cell.eligibleAt of an operand of a branch and bound, which is later the fewer the workers.
@@ -76,9 +76,9 @@ func (t *Task) eligibleAt() time.Duration {
 // since the leftmost worker does a large share of the work and soon finds that solution.
 func (w *worker) boundedEligibleAt() time.Duration {
 	const manyWorkers = 16
-	at := w.ripeAt(true)
+	at := w.eligibleAt(true)
 	if w.scheduler.schedule == Default {
-		at += w.quantum * time.Duration((manyWorkers-1)/w.scheduler.limiting().slots())
+		at += w.sliceLength * time.Duration((manyWorkers-1)/w.scheduler.limiting().slots())
 	}
 	return at
 }

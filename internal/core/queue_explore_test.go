@@ -28,7 +28,7 @@ func TestExploreQueue(t *testing.T) {
 	scenario := func(buffer int, owner string, takes ...int) func(func(...any)) {
 		return func(end func(...any)) {
 			fence.Buffer(buffer)
-			e := newRoot(context.Background(), nil)
+			e := newRoot(context.Background(), nil, nil)
 			w := &e.scheduler.first
 			w.listed.Store(true)
 			e.scheduler.state.Init(oneSearching) // so that nobody is started
@@ -91,7 +91,7 @@ func TestExplorePrivateQueue(t *testing.T) {
 		root.worker.deque.HastenPrivate()
 		root.env.scheduler.state.Add(oneRunning + oneSearching) // the worker below
 		root.worker.finishPush(root)
-		root.env.scheduler.spawn(nil, root.env)
+		root.env.scheduler.startWorker(nil, root.env)
 		spawn(root, func(context.Context) (int, error) {
 			close(ran)
 			return 0, nil

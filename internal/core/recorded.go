@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tarai/tarai/internal/goruntime"
 	"github.com/tarai/tarai/internal/profhook"
 )
 
@@ -128,23 +129,23 @@ func (j *Job) DiscardUnneeded() {
 // adjustRecorded is adjust for a recorded pool, where a spare would disturb the timing. It
 // gets one only if nothing at all is running, or at last, if nothing has forked
 // for seconds: a task may be spinning, or blocked in a busy process.
-func (p *scheduler) adjustRecorded(s *sparePolicy) {
+func (p *scheduler) adjustRecorded(s *slotPolicy) {
 	const patience = 2 * time.Second
-	_, active := processorUse()
+	_, active := goruntime.ProcessorUse()
 	taken, limit := running(p.state.Load()), int32(1)
 	s.procs = 1
 	if active <= 0 {
-		limit = max(limit, taken+s.grant)
-		s.grant, s.tick = min(max(2*s.grant, 1), maxGrant), minTick
+		limit = max(limit, taken+s.step)
+		s.step, s.interval = min(max(2*s.step, 1), maxSlotStep), minMonitorInterval
 	} else {
-		s.grant, s.tick = 0, min(2*s.tick, maxTick)
+		s.step, s.interval = 0, min(2*s.interval, maxMonitorInterval)
 	}
 	computing := time.Duration(min(max(min(taken, active), 1), 16))
 	switch {
-	case s.began.IsZero() || s.steps != profhook.Steps():
-		s.began, s.steps = time.Now(), profhook.Steps()
-	case time.Since(s.began) >= patience*computing*computing:
-		s.began, limit = time.Now(), max(limit, taken+1)
+	case s.periodBegan.IsZero() || s.steps != profhook.Steps():
+		s.periodBegan, s.steps = time.Now(), profhook.Steps()
+	case time.Since(s.periodBegan) >= patience*computing*computing:
+		s.periodBegan, limit = time.Now(), max(limit, taken+1)
 	}
 	p.limit.Store(limit)
 }

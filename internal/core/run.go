@@ -36,8 +36,8 @@ func Run[T any](ctx context.Context, fn func(context.Context) (T, error), opts R
 }
 
 func beginRun(ctx context.Context, opts RunOptions) *Task {
-	parent, outer := locate(ctx)
-	root := &Task{env: newRoot(ctx, outer)}
+	parent, outer, behind := locate(ctx)
+	root := &Task{env: newRoot(ctx, outer, behind)}
 	p := root.env.scheduler
 	p.root = root
 	p.state.Init(oneRunning)
@@ -51,7 +51,7 @@ func beginRun(ctx context.Context, opts RunOptions) *Task {
 		p.schedule = *opts.Schedule
 	}
 	if p.schedule == BreadthFirst {
-		p.ready = &readyQueue{pool: p}
+		p.ready = &readyQueue{scheduler: p}
 	}
 	if p.recorded != 0 && workers > 1 {
 		workers = 0
@@ -67,7 +67,7 @@ func beginRun(ctx context.Context, opts RunOptions) *Task {
 		p.counters = &counters{outer: p.counters, timeline: cmp.Or(opts.Timeline, timelineOf(root))}
 	}
 	root.worker = &p.first
-	root.worker.attach(nearestTask(ctx), true)
+	root.worker.attach(behind, true)
 	root.open(parent)
 	return root
 }
@@ -112,7 +112,7 @@ func (t *Task) endRun(returned bool) *failure {
 		t.close(0)
 	}
 	t.worker.detach(t.env)
-	if ticket := p.ticket.Load(); ticket != nil {
+	if ticket := p.workerRequest.Load(); ticket != nil {
 		ticket.AbortFuture()
 	}
 	return p.unread.takeFirst(returned)

@@ -6,6 +6,7 @@ import (
 	"runtime"
 
 	"github.com/tarai/tarai/internal/atom"
+	"github.com/tarai/tarai/internal/goruntime"
 	"github.com/tarai/tarai/internal/profhook"
 )
 
@@ -32,11 +33,11 @@ type scheduler struct {
 	limit     atom.Int32 // places; zero until first needed, as GOMAXPROCS takes a lock
 	stealList stealList
 
-	offers    waitList[offer]
-	yielders  yielders
-	delay     atom.Word  // of ripening; see cutoff.go
-	unwinders atom.Int32 // see unwinding.go
-	stalls    stalls
+	pending     waitList[pendingOperand]
+	yielders    yielders
+	cutOffDelay atom.Word  // of ripening; see cutoff.go
+	unwinders   atom.Int32 // see unwinding.go
+	stalls      stallDetector
 
 	backoff atom.Word // how many operands must be published before a worker elides again; see backoff.go
 
@@ -45,7 +46,7 @@ type scheduler struct {
 	schedule Schedule          // Default unless a Run chose another
 	ready    *readyQueue       // nil unless that is BreadthFirst
 	host     *scheduler        // if set, each worker runs as a job of host, and so takes a place there too
-	client   *client           // nil unless the call is under a SharedLimit
+	client   *limitClient      // nil unless the call is under a SharedLimit
 	counters *counters         // nil unless a Run asked for stats
 	root     *Task             // the Run's task; nil for other pools
 	origin   context.Context   // of the top-level call of a combinator; nil for other pools
@@ -55,13 +56,13 @@ type scheduler struct {
 	recorded uintptr           // recordedOwner, or zero
 	thread   profhook.Thread   // that made it, if it is recorded
 
-	ticket   atom.Pointer[Job] // the latest request to host for a worker
-	idle     [4]atom.Pointer[worker]
-	unread   unreadList
-	monitor  monitor
-	deep     deepWork
-	keyWaits keyWaits
-	first    worker
+	workerRequest atom.Pointer[Job] // the latest request to host for a worker
+	freeWorkers   [4]atom.Pointer[worker]
+	unread        unreadList
+	monitor       monitor
+	deep          deepWork
+	keyWaits      keyWaits
+	first         worker
 }
 
 const (
@@ -76,7 +77,7 @@ func searching(state uint64) int32 { return int32(state) }
 
 // newRoot makes a pool, and the env of its first task, in one allocation. outer is
 // the env that ctx already has, if any.
-func newRoot(ctx context.Context, outer *env) *env {
+func newRoot(ctx context.Context, outer *env, behind *Task) *env {
 	all := new(struct {
 		env  env
 		tree abortTree // its doneTree keeps the pool's state off the epoch's cache line
@@ -87,8 +88,8 @@ func newRoot(ctx context.Context, outer *env) *env {
 	} else {
 		all.tree.init(outerOf(ctx))
 		all.env.values, all.env.tree = ctx, &all.tree
-		if detachedFrom := nearestTask(ctx); detachedFrom != nil {
-			all.tree.inComputation = detachedFrom.env.tree.inComputation
+		if behind != nil {
+			all.tree.inComputation = behind.env.tree.inComputation
 		}
 	}
 	all.env.scheduler = &all.pool
@@ -120,7 +121,7 @@ func (p *scheduler) limiting() *scheduler {
 }
 
 func (p *scheduler) hasWork() bool {
-	return p.offers.first() != nil || p.yielders.first() != nil || p.ready.hasWork() || p.stealList.hasWork()
+	return p.pending.First() != nil || p.yielders.First() != nil || p.ready.hasWork() || p.stealList.hasWork()
 }
 
 // oversubscribed reports whether a worker that holds a place should give it up.
@@ -137,7 +138,7 @@ func (p *scheduler) oversubscribed() bool {
 // goroutine has the pprof labels of from.
 func (p *scheduler) notify(from *env) {
 	if p.startSearcher(from) {
-		hurryWorker()
+		goruntime.HurryWorker()
 	}
 }
 
@@ -155,7 +156,7 @@ func (p *scheduler) startSearcher(from *env) bool {
 			return false
 		}
 		if p.state.CompareAndSwap(state, state+oneRunning+oneSearching) {
-			p.spawn(nil, from)
+			p.startWorker(nil, from)
 			return true
 		}
 	}
@@ -166,46 +167,46 @@ func (p *scheduler) release(amount uint64, from *env) {
 	state := p.state.Sub(amount)
 	if searching(state) == 0 && p.hasWork() {
 		if p.startSearcher(from) && amount == oneSearching { // this goroutine has found a job
-			hurryWorker()
+			goruntime.HurryWorker()
 		}
 	} else if running(state) == 0 {
-		p.monitor.nudge()
+		p.monitor.wakeIfRunning()
 	}
 }
 
 // launch runs the claimed job j on a new worker, even if all places are taken.
 func (p *scheduler) launch(j *Job) {
 	p.state.Add(oneRunning)
-	p.spawn(j, nil)
+	p.startWorker(j, nil)
 }
 
-// spawn starts a worker whose place is already counted. With no first job, it is
+// startWorker starts a worker whose place is already counted. With no first job, it is
 // counted as searching too.
-func (p *scheduler) spawn(first *Job, from *env) {
+func (p *scheduler) startWorker(first *Job, from *env) {
 	p.detector.addActive()
 	if p.host == nil {
 		atom.Go(func() {
-			began := monotonicTime()
-			p.work(first, nil, from)
-			noteWorkerLife(monotonicTime() - began)
+			began := goruntime.MonotonicTime()
+			p.runWorker(first, nil, from)
+			goruntime.NoteWorkerLife(goruntime.MonotonicTime() - began)
 		})
 		return
 	}
 	if first != nil {
-		p.host.launch(p.newTicket(first, claimed))
+		p.host.launch(p.newHostedWorker(first, claimed))
 		return
 	}
-	ticket := p.newTicket(nil, queued)
-	p.ticket.Store(ticket)
+	ticket := p.newHostedWorker(nil, queued)
+	p.workerRequest.Store(ticket)
 	p.host.submit(ticket)
 }
 
-// newTicket returns a job of p's host that is a worker of p. It is nobody's child: the worker
+// newHostedWorker returns a job of p's host that is a worker of p. It is nobody's child: the worker
 // must come even if the Run is aborted, to hand back the place that was counted for it.
-func (p *scheduler) newTicket(first *Job, state uint64) *Job {
+func (p *scheduler) newHostedWorker(first *Job, state uint64) *Job {
 	ticket := NewCall(func(ctx context.Context) (struct{}, error) {
 		host := ctx.(*Task)
-		p.work(first, host, host.env)
+		p.runWorker(first, host, host.env)
 		return struct{}{}, nil
 	}).Job
 	ticket.env = newEnv(context.WithoutCancel(p.root.env.values), p.host)
@@ -223,8 +224,8 @@ func (p *scheduler) submit(j *Job) {
 
 // getWorker returns a Worker that no goroutine is using. Its queue may hold futures.
 func (p *scheduler) getWorker() *worker {
-	for i := range p.idle {
-		if w := p.idle[i].Load(); w != nil && p.idle[i].CompareAndSwap(w, nil) {
+	for i := range p.freeWorkers {
+		if w := p.freeWorkers[i].Load(); w != nil && p.freeWorkers[i].CompareAndSwap(w, nil) {
 			return w
 		}
 	}
@@ -236,8 +237,8 @@ func (p *scheduler) getWorker() *worker {
 // putWorker keeps w for reuse if there is room. If not, the board keeps it until its
 // queue is empty.
 func (p *scheduler) putWorker(w *worker) {
-	for i := range p.idle {
-		if p.idle[i].Load() == nil && p.idle[i].CompareAndSwap(nil, w) {
+	for i := range p.freeWorkers {
+		if p.freeWorkers[i].Load() == nil && p.freeWorkers[i].CompareAndSwap(nil, w) {
 			return
 		}
 	}

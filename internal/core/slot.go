@@ -6,6 +6,7 @@ import (
 	"go.uber.org/atomic"
 
 	"github.com/tarai/tarai/internal/atom"
+	"github.com/tarai/tarai/internal/goruntime"
 	"github.com/tarai/tarai/internal/profhook"
 )
 
@@ -59,7 +60,7 @@ var blockingCalls atomic.Int32
 // scarce, since the task that got the place might well block a thread too.
 func UserBlocking(ctx context.Context, fn func()) {
 	defer blockingCalls.Dec()
-	if blockingCalls.Inc() > maxBlockedThreads && threadsAreScarce() {
+	if blockingCalls.Inc() > goruntime.MaxBlockedThreads && goruntime.ThreadsAreScarce() {
 		fn()
 	} else {
 		Blocking(ctx, fn)
@@ -100,14 +101,14 @@ func (p *scheduler) releaseSlot(from *env) {
 	}
 	p.state.Add(oneSearching)
 	p.detector.addActive()
-	p.host.launch(p.newTicket(nil, claimed))
+	p.host.launch(p.newHostedWorker(nil, claimed))
 }
 
 // end takes the places back. It may be called again, and by any goroutine.
 func (l *slotHandoff) end() {
 	if l != nil && l.ended.CompareAndSwap(false, true) {
 		for ; l != nil; l = l.host {
-			l.worker.reclaim(l.slotState)
+			l.worker.reclaimSlot(l.slotState)
 		}
 	}
 }
@@ -118,8 +119,8 @@ func (t *Task) running() bool {
 	return t != nil && t.state.Load()&closed == 0
 }
 
-// reclaim ends a loan that was made when the seat was lentAt.
-func (w *worker) reclaim(lentAt uint64) {
+// reclaimSlot ends a loan that was made when the seat was lentAt.
+func (w *worker) reclaimSlot(lentAt uint64) {
 	for {
 		seat := w.slotState.Load()
 		if seat/oneGeneration != lentAt/oneGeneration {

@@ -18,26 +18,26 @@ import (
 // sweep, and the others do not wait for it. A removed listing still leads on to the
 // older ones, so a visitor who stands on it misses nothing.
 type stealList struct {
-	front    atom.Pointer[listing]
+	front    atom.Pointer[stealEntry]
 	sweeping atom.Bool
-	listings atom.Int32 // since the last full sweep
+	added    atom.Int32 // since the last full sweep
 	kept     atom.Int32 // how many that sweep left
 }
 
-type listing struct {
+type stealEntry struct {
 	worker *worker
-	next   atom.Link[listing]
+	next   atom.Link[stealEntry]
 }
 
 func (w *worker) hasWork() bool {
 	return w.deque.MayHaveWork() || !w.futures.empty() || w.permit.Load().countsAsWork()
 }
 
-func (b *stealList) list(w *worker) {
+func (b *stealList) add(w *worker) {
 	if !w.listed.CompareAndSwap(false, true) {
 		return
 	}
-	l := &listing{worker: w}
+	l := &stealEntry{worker: w}
 	for {
 		front := b.front.Load()
 		l.next.Init(front)
@@ -46,8 +46,8 @@ func (b *stealList) list(w *worker) {
 		}
 	}
 	// In a full pool nobody visits, so the board must not depend on visitors to sweep.
-	if n := b.listings.Inc(); n > sweepAfter && n > b.kept.Load() {
-		b.listings.Store(0)
+	if n := b.added.Inc(); n > sweepAfter && n > b.kept.Load() {
+		b.added.Store(0)
 		b.kept.Store(b.sweep(math.MaxInt))
 	}
 }
@@ -79,7 +79,7 @@ func (b *stealList) visit(seed uint32, take func(*worker) bool) {
 
 // scan reports whether there is a worker from l up to end that has work and that
 // take, unless it is nil, accepts.
-func (b *stealList) scan(l, end *listing, take func(*worker) bool) (found bool) {
+func (b *stealList) scan(l, end *stealEntry, take func(*worker) bool) (found bool) {
 	passed, places := 0, 0
 	for ; l != nil && l != end && !found; l = l.next.Load() {
 		if w := l.worker; w.hasWork() {

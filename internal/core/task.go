@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 
 	"github.com/tarai/tarai/internal/atom"
+	"github.com/tarai/tarai/internal/lockfree"
 	"github.com/tarai/tarai/internal/profhook"
 )
 
@@ -82,8 +83,8 @@ type taskDetails struct {
 	doneNode     *doneNode                     // guarded by the tree's lock
 	computations *computationList              // only the goroutine that is running the task uses this field
 
-	readers        registry[Task] // a job's; see addReader
-	guestAllowance atomic.Int64   // the stack allowed to goroutines that use the task and do not own its worker
+	readers        lockfree.Set[Task] // a job's; see addReader
+	guestAllowance atomic.Int64       // the stack allowed to goroutines that use the task and do not own its worker
 
 	views    atom.Pointer[sync.Map]   // a job's: an anyView for each Bound
 	readings atom.Pointer[boundCache] // the latest first

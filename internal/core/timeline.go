@@ -12,8 +12,8 @@ func timelineOf(t *Task) profhook.Timeline {
 
 // runOutermost is run for a job that its goroutine was not already busy with.
 func (j *Job) runOutermost(w *worker, read bool) {
-	stolen := w.stolen
-	w.stolen = nil
+	stolen := w.stolenOperand
+	w.stolenOperand = nil
 	if guard := j.inheritedGuard(); guard != nil {
 		j.worker, w.guard = w, guard
 		guard.Enter(&j.Task)

@@ -2,10 +2,14 @@
 
 package core
 
-import "time"
+import (
+	"time"
+
+	"github.com/tarai/tarai/internal/goruntime"
+)
 
 // now is the clock that decides on elision. In a synctest bubble it is the bubble's. It is never zero.
-func now() time.Duration { return monotonicTime() | 1 }
+func now() time.Duration { return goruntime.MonotonicTime() | 1 }
 
 const (
 	// searchRounds is how often a worker looks for work before it retires. Together
@@ -28,9 +32,9 @@ const (
 	minSeries = 8
 	// maxSmall is the most forks that a small operand may have, however quick they are.
 	maxSmall = 1 << 14
-	// A quantum is the age of a search over quantaPerPlace for each place, within these bounds.
-	minQuantum, maxQuantum = 50 * time.Microsecond, time.Millisecond
-	quantaPerPlace         = 8
+	// A quantum is the age of a search over slicesPerSlot for each place, within these bounds.
+	MinSlice, maxSlice = 50 * time.Microsecond, time.Millisecond
+	slicesPerSlot      = 8
 	// maxAttachedDepth bounds how many finished links a chain of futures can keep for
 	// the sake of their signals.
 	maxAttachedDepth = 64

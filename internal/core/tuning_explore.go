@@ -18,7 +18,7 @@ const (
 	itemSample             = 1
 	minSeries              = 1
 	maxSmall               = 4
-	minQuantum, maxQuantum = 0, 0
-	quantaPerPlace         = 1
+	MinSlice, maxSlice     = time.Duration(0), time.Duration(0)
+	slicesPerSlot          = 1
 	maxAttachedDepth       = 1 << 30 // loose signals involve the collector, which no schedule controls
 )

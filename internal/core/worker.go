@@ -4,6 +4,7 @@ import (
 	"github.com/tarai/tarai/internal/atom"
 	"github.com/tarai/tarai/internal/deque"
 	"github.com/tarai/tarai/internal/goid"
+	"github.com/tarai/tarai/internal/goruntime"
 )
 
 // worker is the state that a goroutine needs in order to fork. One goroutine owns it
@@ -25,21 +26,21 @@ type worker struct {
 	registration
 	gauge stackGauge
 	timeSlice
-	sharing
+	tokenState
 
 	// The owner's alone.
-	holdsSlot   bool   // it was given a place in pool
-	searching   bool   // it is counted as searching
-	jobs        uint32 // how many it has taken
-	stolenCells uint32 // how many of its cells were stolen
-	beat        int32  // the monitor's beat when it last showed life
-	signsLeft   int32  // how many more signs of life the monitor wants in this beat
-	stacks      int32  // how many goroutines wait in OnNewStack with it
-	labels      *env   // whose pprof labels the goroutine has; nil if unknown
-	caller      *Task  // the task that it was hired from
-	stolen      cell   // the cell of the job that it is about to run
-	forks       uint64 // the operands of its published forks that have ended, and its elided forks
-	guard       Guard  // covers the work that it is running; that work's thieves read it too
+	holdsSlot     bool   // it was given a place in pool
+	searching     bool   // it is counted as searching
+	jobs          uint32 // how many it has taken
+	stolenCells   uint32 // how many of its cells were stolen
+	monitorPeriod int32  // the monitor's beat when it last showed life
+	activityLeft  int32  // how many more signs of life the monitor wants in this beat
+	extraStacks   int32  // how many goroutines wait in OnNewStack with it
+	labels        *env   // whose pprof labels the goroutine has; nil if unknown
+	caller        *Task  // the task that it was hired from
+	stolenOperand cell   // the cell of the job that it is about to run
+	forks         uint64 // the operands of its published forks that have ended, and its elided forks
+	guard         Guard  // covers the work that it is running; that work's thieves read it too
 
 	recordedPermit *RecordedPermit // the last that the profiler granted to one of its tasks
 }
@@ -126,16 +127,16 @@ func (w *worker) detach(from *env) {
 func (w *worker) announce(from *env) {
 	p := w.scheduler
 	if !w.listed.Load() {
-		p.stealList.list(w)
+		p.stealList.add(w)
 	}
-	w.showLife()
+	w.noteActivity()
 	if searching(p.state.Load()) == 0 {
 		p.notify(from)
 	}
 }
 
-// work is the life of a worker that was started by pool.spawn.
-func (p *scheduler) work(j *Job, host *Task, from *env) {
+// runWorker is the life of a worker that was started by pool.spawn.
+func (p *scheduler) runWorker(j *Job, host *Task, from *env) {
 	if j == nil && running(p.state.Load()) <= 1 && !p.hasWork() { // the call was a short one
 		p.release(oneRunning+oneSearching, from)
 		p.detector.removeActive()
@@ -147,16 +148,16 @@ func (p *scheduler) work(j *Job, host *Task, from *env) {
 	p.detector.removeActive()             // it now counts as w's owner
 	defer func() { w.detach(w.labels) }() // a job may end the goroutine
 	if j == nil {
-		j = w.find(0)
+		j = w.findJob(0)
 	}
 	if j != nil {
-		growStack()
+		goruntime.GrowStack[goruntime.Stack4KB]()
 	}
 	for j != nil {
 		if w.position != nil && w.position.depth <= maxGrownStacks {
-			growStackForSearch(false)
+			goruntime.GrowStack[goruntime.Stack32KB]()
 		}
-		w.showLife()
+		w.noteActivity()
 		w.adoptLabels(j.env)
 		w.checkpoint(&j.Task)
 		j.runOutermost(w, false)
@@ -166,47 +167,25 @@ func (p *scheduler) work(j *Job, host *Task, from *env) {
 		w.deque.MakePublic()
 		// A goroutine that the job woke is queued on this processor, so searching would delay it.
 		if j.state.Load()&hasWaiter != 0 {
-			j = w.find(searchRounds)
+			j = w.findJob(searchRounds)
 		} else {
-			j = w.find(0)
+			j = w.findJob(0)
 		}
 	}
-}
-
-// growStack takes a new goroutine's stack to 4 KB while there is little on it to copy.
-// Few jobs can wait or fork in less.
-//
-//go:noinline
-func growStack() byte {
-	var frame [1500]byte
-	return frame[GoroutineID()%uintptr(len(frame))]
 }
 
 // maxGrownStacks bounds how many goroutines of a chain of joiners get a large stack in advance.
 const maxGrownStacks = 256
 
-// growStackForSearch takes the stack to 32 KB, without touching it. A search starts a goroutine for many
-// of its steals, and growing each of those stacks step by step would cost more than the rest of the steal.
-//
-//go:noinline
-func growStackForSearch(touch bool) byte {
-	if !touch {
-		return 0
-	}
-	var frame [24 << 10]byte
-	frame[GoroutineID()%uintptr(len(frame))] = 1
-	return frame[GoroutineID()%uintptr(len(frame))]
-}
-
-// find returns a claimed job, or nil if the worker should retire.
-func (w *worker) find(round int) *Job {
+// findJob returns a claimed job, or nil if the worker should retire.
+func (w *worker) findJob(round int) *Job {
 	p := w.scheduler
 	for ; round <= searchRounds && !p.oversubscribed(); round++ {
 		// With nobody else running, there is nothing to wait for.
 		if round > 0 && running(p.state.Load()) <= 1 {
 			round = searchRounds
 		}
-		j, y := w.take(round == searchRounds)
+		j, y := w.takeWork(round == searchRounds)
 		if y != nil {
 			y.resume()
 			return nil
@@ -229,14 +208,14 @@ func (w *worker) find(round int) *Job {
 	return nil
 }
 
-// take claims one job, or a yielder that is to have w's place.
-func (w *worker) take(force bool) (j *Job, y *yielder) {
+// takeWork claims one job, or a yielder that is to have w's place.
+func (w *worker) takeWork(force bool) (j *Job, y *yielder) {
 	p := w.scheduler
 	if y = p.yielders.claimUrgent(); y != nil {
 		return nil, y
 	}
-	var s survey
-	j, hidden := w.takeCertain(&s, force)
+	var s stealPass
+	j, hidden := w.takeNonSpeculative(&s, force)
 	if j == nil {
 		j, y = w.takeLeftmost(&s)
 	}
@@ -254,9 +233,9 @@ func (w *worker) take(force bool) (j *Job, y *yielder) {
 	return j, y
 }
 
-// takeCertain claims a future or a certain operand, from w's own queue by preference. Now and then it looks elsewhere
+// takeNonSpeculative claims a future or a certain operand, from w's own queue by preference. Now and then it looks elsewhere
 // first, so that an endless chain of futures starves nobody. It also reports whether a permit may be hiding work.
-func (w *worker) takeCertain(s *survey, force bool) (j *Job, hidden bool) {
+func (w *worker) takeNonSpeculative(s *stealPass, force bool) (j *Job, hidden bool) {
 	if w.jobs++; w.jobs%61 != 0 {
 		if j = w.futures.claimOldest(); j != nil {
 			return j, false
@@ -265,7 +244,7 @@ func (w *worker) takeCertain(s *survey, force bool) (j *Job, hidden bool) {
 	w.scheduler.stealList.visit(w.jobs, func(victim *worker) bool {
 		hidden = hidden || victim.permit.Load().countsAsWork()
 		if o, found := s.visit(victim, force); found {
-			j = w.accept(o)
+			j = w.beginStolen(o)
 		} else if j = victim.futures.claimOldest(); j != nil && victim != w && j.state.Load()&internalJob == 0 {
 			w.scheduler.counters.add(stolen)
 		}

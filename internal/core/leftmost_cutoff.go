@@ -12,26 +12,26 @@ const cutOffFactor = 64
 
 // noteCutOff is called when a fork has discarded operands that were to ripen at eligibleAt.
 func (w *worker) noteCutOff(ripeAt time.Duration) {
-	if ripeAt != 0 && (w.cutOffRipeAt == 0 || ripeAt < w.cutOffRipeAt) {
-		w.cutOffRipeAt = ripeAt
+	if ripeAt != 0 && (w.cutOffEligibleAt == 0 || ripeAt < w.cutOffEligibleAt) {
+		w.cutOffEligibleAt = ripeAt
 	}
 }
 
 // learnFromCutOff is called at a tick, which shows that the search has gone on.
 func (w *worker) learnFromCutOff() {
-	if w.cutOffRipeAt == 0 {
+	if w.cutOffEligibleAt == 0 {
 		return
 	}
-	delay := cutOffFactor * (w.clock - w.cutOffRipeAt)
-	if w.cutOffRipeAt = 0; w.searchBegan != 0 && delay > w.scheduler.ripeningDelay() {
-		w.scheduler.delay.Store(uint64(delay))
+	delay := cutOffFactor * (w.clock - w.cutOffEligibleAt)
+	if w.cutOffEligibleAt = 0; w.searchBegan != 0 && delay > w.scheduler.eligibilityDelay() {
+		w.scheduler.cutOffDelay.Store(uint64(delay))
 	}
 }
 
-func (p *scheduler) ripeningDelay() time.Duration { return time.Duration(p.delay.Load()) }
+func (p *scheduler) eligibilityDelay() time.Duration { return time.Duration(p.cutOffDelay.Load()) }
 
 func (w *worker) forgetCutOffs() {
-	if w.cutOffRipeAt = 0; w.scheduler.delay.Load() != 0 {
-		w.scheduler.delay.Store(0)
+	if w.cutOffEligibleAt = 0; w.scheduler.cutOffDelay.Load() != 0 {
+		w.scheduler.cutOffDelay.Store(0)
 	}
 }

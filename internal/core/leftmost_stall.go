@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tarai/tarai/internal/atom"
+	"github.com/tarai/tarai/internal/goruntime"
 )
 
 // A worker may yield with a lock held or a promise to keep, for which other workers then wait. Nothing can show that, so
@@ -15,23 +16,23 @@ import (
 // period in which nobody yields. That lasts until certain work goes on, and at least for a time that grows with each
 // stall, so a program that holds locks across its forks loses little.
 
-// stalls is what a pool knows of them. Racing writers may lose an update, which only changes how long a wait is.
-type stalls struct {
-	progress, certainProgress moment       // when there last was any, to within progressStep
-	waiters                   atomic.Int32 // goroutines that have lent their places to wait for something other than a join
-	lookers                   atomic.Int32 // yielders that are in hasBlockedWorker, and so are active without a place
-	longestSlice              atom.Word
-	graceBegan                moment
-	graceLength               atom.Word
+// stallDetector is what a pool knows of them. Racing writers may lose an update, which only changes how long a wait is.
+type stallDetector struct {
+	progress, nonSpeculativeProgress atomicTime   // when there last was any, to within progressStep
+	waiters                          atomic.Int32 // goroutines that have lent their places to wait for something other than a join
+	checkers                         atomic.Int32 // yielders that are in hasBlockedWorker, and so are active without a place
+	longestSlice                     atom.Word
+	graceBegan                       atomicTime
+	graceLength                      atom.Word
 }
 
-// moment is a shared reading of the clock.
-type moment struct{ word atom.Word }
+// atomicTime is a shared reading of the clock.
+type atomicTime struct{ word atom.Word }
 
-func (m *moment) set(at time.Duration) { m.word.Store(uint64(at)) }
+func (m *atomicTime) set(at time.Duration) { m.word.Store(uint64(at)) }
 
 // ageAt returns how long before at m was set. If it never was, that is very long.
-func (m *moment) ageAt(at time.Duration) time.Duration {
+func (m *atomicTime) ageAt(at time.Duration) time.Duration {
 	if then := time.Duration(m.word.Load()); then != 0 {
 		return at - then
 	}
@@ -44,8 +45,8 @@ const (
 	// progressStep keeps workers from writing the same words at every item.
 	progressStep = minStall / 16
 	// These are multiples of the stall time. A yielder's waits between looks double up to maxWait. Certain work has stalled
-	// after certainStall. After maxParked a yielder runs for one slice in any case, since the others may be spinning on its lock.
-	maxWait, certainStall, maxParked = 8, 16, 256
+	// after nonSpeculativeStall. After maxParked a yielder runs for one slice in any case, since the others may be spinning on its lock.
+	maxWait, nonSpeculativeStall, maxParked = 8, 16, 256
 	// A grace period is graceFactor times as long as its stall, or as the period before if that was recent.
 	graceFactor, maxGrace = 4, time.Second
 )
@@ -56,12 +57,12 @@ func (w *worker) noteProgress() {
 	if s.progress.ageAt(w.clock) > progressStep {
 		s.progress.set(w.clock)
 	}
-	if s.certainProgress.ageAt(w.clock) > progressStep && w.position.isCertain() {
-		s.certainProgress.set(w.clock)
+	if s.nonSpeculativeProgress.ageAt(w.clock) > progressStep && w.position.isNonSpeculative() {
+		s.nonSpeculativeProgress.set(w.clock)
 	}
 }
 
-func (s *stalls) noteSlice(length time.Duration) {
+func (s *stallDetector) noteSlice(length time.Duration) {
 	if length > time.Duration(s.longestSlice.Load()) {
 		s.longestSlice.Store(uint64(length))
 	}
@@ -83,9 +84,9 @@ func (p *scheduler) awaitResume(e *waitEntry[yielder], slice time.Duration) {
 	timer := time.NewTimer(wait)
 	defer timer.Stop()
 	for {
-		atom.Read(&e.value)
+		atom.Read(&e.Value)
 		select {
-		case <-e.value.resumed:
+		case <-e.Value.resumed:
 			return
 		case <-timer.C:
 		}
@@ -94,7 +95,7 @@ func (p *scheduler) awaitResume(e *waitEntry[yielder], slice time.Duration) {
 		if isUrgent(e) || parked/maxParked >= stallTime {
 			return
 		}
-		all, certain := min(parked, p.stalls.progress.ageAt(at)), min(parked, p.stalls.certainProgress.ageAt(at))
+		all, certain := min(parked, p.stalls.progress.ageAt(at)), min(parked, p.stalls.nonSpeculativeProgress.ageAt(at))
 		if p.isStall(all, certain, stallTime) {
 			p.endStall(certain)
 			return
@@ -109,7 +110,7 @@ func (p *scheduler) isStall(all, certain, stallTime time.Duration) bool {
 	switch {
 	case all >= max(stallTime, slowPeriod): // in a busy process, no count shows a blocked worker
 		return true
-	case certain/certainStall >= stallTime:
+	case certain/nonSpeculativeStall >= stallTime:
 		return p.stalls.waiters.Load() > 0 || p.hasBlockedWorker()
 	}
 	return all >= stallTime && p.hasBlockedWorker()
@@ -126,10 +127,10 @@ func (t *Task) countWaiter(n int32) {
 
 // hasBlockedWorker reports false if the workers that have places may all be in long leaves.
 func (p *scheduler) hasBlockedWorker() bool {
-	p.stalls.lookers.Add(1)
-	defer p.stalls.lookers.Add(-1)
+	p.stalls.checkers.Add(1)
+	defer p.stalls.checkers.Add(-1)
 	runtime.Gosched() // for the goroutines that woke with this one, and only to wait again
-	return fewerAreActive(running(p.state.Load()) + p.stalls.lookers.Load() - 1)
+	return goruntime.FewerAreActive(running(p.state.Load()) + p.stalls.checkers.Load() - 1)
 }
 
 // endStall begins a grace period, and resumes all the yielders, since any of them may hold the lock.
@@ -141,14 +142,14 @@ func (p *scheduler) endStall(length time.Duration) {
 		s.graceLength.Store(uint64(min(graceFactor*length, maxGrace)))
 		s.graceBegan.set(at)
 	}
-	for e := range p.yielders.all() {
-		if e.claim() {
-			e.value.resume()
+	for e := range p.yielders.All() {
+		if e.Claim() {
+			e.Value.resume()
 		}
 	}
 }
 
-func (s *stalls) isInGrace(at time.Duration) bool {
+func (s *stallDetector) isInGrace(at time.Duration) bool {
 	age := s.graceBegan.ageAt(at)
-	return age < time.Duration(s.graceLength.Load()) || age < s.certainProgress.ageAt(at)
+	return age < time.Duration(s.graceLength.Load()) || age < s.nonSpeculativeProgress.ageAt(at)
 }

@@ -25,7 +25,7 @@ type SharedLimit struct {
 	pausesBegun, pausesEnded atomic.Int32
 
 	mu      sync.Mutex
-	holders []*holder
+	holders []*tokenHolder
 	queue   clientQueue
 	clients int // those that hold or wait
 	virtual time.Duration
@@ -42,12 +42,12 @@ const (
 	siblingTurnTime = 4 * turnTime
 )
 
-// client is one top-level call under a SharedLimit, with the Runs nested in it.
-type client struct {
-	limit   *SharedLimit
-	pool    *scheduler
-	done    <-chan struct{} // of the call's context
-	elastic bool            // the user has not limited the pool, so it gets a spare for each blocked holder
+// limitClient is one top-level call under a SharedLimit, with the Runs nested in it.
+type limitClient struct {
+	limit     *SharedLimit
+	scheduler *scheduler
+	done      <-chan struct{} // of the call's context
+	elastic   bool            // the user has not limited the pool, so it gets a spare for each blocked holder
 
 	waiting, resuming atomic.Int32 // its waiters, and those of them that have work in hand; written under the lock
 
@@ -85,24 +85,24 @@ func (p *scheduler) joinSharedLimit(ctx context.Context) {
 	}
 	if s, ok := ctx.Value(sharedKey{}).(*SharedLimit); ok {
 		p.setLimit(s.size)
-		p.client = &client{limit: s, pool: p, done: ctx.Done(), elastic: true}
+		p.client = &limitClient{limit: s, scheduler: p, done: ctx.Done(), elastic: true}
 	}
 }
 
 // isElastic reports whether nothing but a shared limit bounds p.
 func (p *scheduler) isElastic() bool {
-	return p.client != nil && p.client.pool == p && p.client.elastic
+	return p.client != nil && p.client.scheduler == p && p.client.elastic
 }
 
-func (c *client) hasWaiter() bool  { return c != nil && c.waiting.Load() > 0 }
-func (c *client) hasResumer() bool { return c != nil && c.resuming.Load() > 0 }
+func (c *limitClient) hasWaiter() bool  { return c != nil && c.waiting.Load() > 0 }
+func (c *limitClient) hasResumer() bool { return c != nil && c.resuming.Load() > 0 }
 
 // acquire reports whether h, whose goroutine calls it, has a token. If not, h is in the queue and await must follow.
 // A searcher has no work in hand, and comes last in its client.
-func (s *SharedLimit) acquire(h *holder, searcher bool) bool {
+func (s *SharedLimit) acquire(h *tokenHolder, searcher bool) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	h.returnSpare()
+	h.returnExtraSlot()
 	h.acquired++
 	h.optional = !h.needsToken
 	switch {
@@ -127,7 +127,7 @@ func (s *SharedLimit) acquire(h *holder, searcher bool) bool {
 // client before that goroutine could ask for it.
 //
 // acquired is what h.acquired was when the goroutine went to sleep. If that has changed, it has already asked for itself.
-func (s *SharedLimit) reserve(h *holder, acquired int) {
+func (s *SharedLimit) reserve(h *tokenHolder, acquired int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if h.acquired == acquired && len(s.holders) == s.size {
@@ -136,16 +136,16 @@ func (s *SharedLimit) reserve(h *holder, acquired int) {
 }
 
 // release frees h's token, if it has one.
-func (s *SharedLimit) release(h *holder) {
+func (s *SharedLimit) release(h *tokenHolder) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if h.returnSpare(); h.held.Load() {
+	if h.returnExtraSlot(); h.held.Load() {
 		s.takeFrom(h)
 	}
 }
 
 // takeFrom passes h's token on.
-func (s *SharedLimit) takeFrom(h *holder) {
+func (s *SharedLimit) takeFrom(h *tokenHolder) {
 	at := now()
 	s.charge(h, at)
 	last := s.holders[len(s.holders)-1]
@@ -161,7 +161,7 @@ func (s *SharedLimit) takeFrom(h *holder) {
 		if first == nil {
 			first = c.searchers.Front()
 		}
-		next := first.Value.(*holder)
+		next := first.Value.(*tokenHolder)
 		s.grant(next, at)
 		s.dequeue(next)
 		next.granted <- struct{}{}
@@ -172,7 +172,7 @@ func (s *SharedLimit) takeFrom(h *holder) {
 }
 
 // requeueIfDue has h join the queue in place of a waiter with a better claim, if there is one. If it reports true, await must follow.
-func (s *SharedLimit) requeueIfDue(h *holder) bool {
+func (s *SharedLimit) requeueIfDue(h *tokenHolder) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !h.held.Load() {
@@ -197,7 +197,7 @@ func (s *SharedLimit) requeueIfDue(h *holder) bool {
 }
 
 // await returns once h has been granted a token, or either channel is closed.
-func (s *SharedLimit) await(h *holder, done, nestedDone <-chan struct{}) {
+func (s *SharedLimit) await(h *tokenHolder, done, nestedDone <-chan struct{}) {
 	select {
 	case <-h.granted:
 		return
@@ -213,7 +213,7 @@ func (s *SharedLimit) await(h *holder, done, nestedDone <-chan struct{}) {
 	}
 }
 
-func (s *SharedLimit) grant(h *holder, at time.Duration) {
+func (s *SharedLimit) grant(h *tokenHolder, at time.Duration) {
 	h.index, h.grantedAt, h.chargedAt, h.seenAt, h.missed = len(s.holders), at, at, at, 0
 	s.holders = append(s.holders, h)
 	h.held.Store(true)
@@ -223,7 +223,7 @@ func (s *SharedLimit) grant(h *holder, at time.Duration) {
 }
 
 // charge adds to the use of h's client. The bounds keep a client that needs few tokens, or has had many, from being favoured or held back for long.
-func (s *SharedLimit) charge(h *holder, at time.Duration) {
+func (s *SharedLimit) charge(h *tokenHolder, at time.Duration) {
 	c, elapsed := h.client, at-h.chargedAt
 	h.chargedAt = at
 	s.virtual += elapsed / time.Duration(s.clients)
@@ -231,7 +231,7 @@ func (s *SharedLimit) charge(h *holder, at time.Duration) {
 }
 
 // admit counts c, if it neither holds nor waits, just before it does one or the other.
-func (s *SharedLimit) admit(c *client) {
+func (s *SharedLimit) admit(c *limitClient) {
 	if c.held == 0 && !c.hasWaiter() {
 		s.clients++
 		c.used, c.arriving = max(c.used, s.virtual-headStart), true
@@ -239,7 +239,7 @@ func (s *SharedLimit) admit(c *client) {
 }
 
 // update follows a change in what c holds or has used, or the loss of a waiter.
-func (s *SharedLimit) update(c *client) {
+func (s *SharedLimit) update(c *limitClient) {
 	if c.hasWaiter() {
 		heap.Fix(&s.queue, c.index)
 	} else if c.held == 0 {
@@ -247,25 +247,25 @@ func (s *SharedLimit) update(c *client) {
 	}
 }
 
-func (s *SharedLimit) enqueue(h *holder, searcher bool) {
+func (s *SharedLimit) enqueue(h *tokenHolder, searcher bool) {
 	c := h.client
 	s.admit(c)
 	if h.granted == nil {
 		h.granted = make(chan struct{}, 1)
 	}
-	if h.line = &c.resumers; searcher {
-		h.line = &c.searchers
+	if h.waitList = &c.resumers; searcher {
+		h.waitList = &c.searchers
 	}
-	h.entry = h.line.PushBack(h)
+	h.entry = h.waitList.PushBack(h)
 	c.resuming.Store(int32(c.resumers.Len()))
 	if c.waiting.Add(1) == 1 {
 		heap.Push(&s.queue, c)
 	}
 }
 
-func (s *SharedLimit) dequeue(h *holder) {
+func (s *SharedLimit) dequeue(h *tokenHolder) {
 	c := h.client
-	h.line.Remove(h.entry)
+	h.waitList.Remove(h.entry)
 	h.entry = nil
 	c.resuming.Store(int32(c.resumers.Len()))
 	if c.waiting.Add(-1) == 0 {
@@ -275,7 +275,7 @@ func (s *SharedLimit) dequeue(h *holder) {
 }
 
 // clientQueue is a heap of the clients that have waiters. The first has the best claim to a token.
-type clientQueue []*client
+type clientQueue []*limitClient
 
 func (q clientQueue) Len() int { return len(q) }
 
@@ -290,7 +290,7 @@ func (q clientQueue) Swap(i, j int) {
 }
 
 func (q *clientQueue) Push(x any) {
-	c := x.(*client)
+	c := x.(*limitClient)
 	c.index, *q = len(*q), append(*q, c)
 }
 

@@ -1,6 +1,6 @@
 //go:build unix
 
-package core
+package goruntime
 
 import (
 	"os"
@@ -9,12 +9,12 @@ import (
 	"syscall"
 )
 
-// pauseForNetwork returns once Go has polled the network, and has given this processor to what that woke.
+// PauseForNetwork returns once Go has polled the network, and has given this processor to what that woke.
 //
 // A processor polls only when it has no goroutine to run; otherwise sysmon does, every 10 ms. After Gosched it has this
 // one, and a short sleep is either over before the poll or lasts a millisecond. So the goroutine waits for an event
 // that only a poll can deliver, and that has already happened: a byte in a pipe.
-func pauseForNetwork() {
+func PauseForNetwork() {
 	if p := takePollPipe(); p != nil {
 		if err := p.reader.Read(p.step); err != nil || p.written {
 			p.discard()

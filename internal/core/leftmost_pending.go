@@ -11,24 +11,24 @@ import "time"
 // who finds no offer attached attaches tooLate. The cell is then stolen for good, and its offer, if the thief was
 // making one, is left to the others.
 
-// offer is a stolen cell that waits for a worker.
-type offer struct {
-	operand  cell
-	position *position     // at which it runs
-	ripeAt   time.Duration // see Cell.eligibleAt
+// pendingOperand is a stolen cell that waits for a worker.
+type pendingOperand struct {
+	operand    cell
+	position   *position     // at which it runs
+	eligibleAt time.Duration // see Cell.eligibleAt
 }
 
 // tooLate is an offer that has been claimed already.
-var tooLate = func() *waitEntry[offer] {
-	e := new(waitEntry[offer])
-	e.claim()
+var tooLate = func() *waitEntry[pendingOperand] {
+	e := new(waitEntry[pendingOperand])
+	e.Claim()
 	return e
 }()
 
-// offerOf describes op, which the caller has just stolen from victim.
-func offerOf(op cell, victim *worker) offer {
+// newPendingOperand describes op, which the caller has just stolen from victim.
+func newPendingOperand(op cell, victim *worker) pendingOperand {
 	c := op.header()
-	o := offer{operand: op, ripeAt: c.eligibleAt}
+	o := pendingOperand{operand: op, eligibleAt: c.eligibleAt}
 	if !o.isOrdered() {
 		o.position = victim.position
 	} else if recruit, ok := op.(*helperCell); ok {
@@ -40,25 +40,27 @@ func offerOf(op cell, victim *worker) offer {
 }
 
 // isOrdered reports whether o is taken leftmost first, and so has a position of its own.
-func (o offer) isOrdered() bool { return o.ripeAt != 0 }
+func (o pendingOperand) isOrdered() bool { return o.eligibleAt != 0 }
 
-// isCertain reports whether the serial program is sure to run o.
-func (o offer) isCertain() bool { return !o.isOrdered() && o.position.isCertain() }
-
-// listOffer makes o waiting work. The caller must then see to it that somebody comes for it.
-func (p *scheduler) listOffer(o offer) {
-	e := &waitEntry[offer]{value: o}
-	certain := o.isCertain()
-	if o.operand.header().offer.CompareAndSwap(nil, e) && !certain {
-		e.order = o.position
-	} // Otherwise it goes first: if its owner is waiting, that has either needed it or aborted it.
-	p.offers.insert(e)
+// isNonSpeculative reports whether the serial program is sure to run o.
+func (o pendingOperand) isNonSpeculative() bool {
+	return !o.isOrdered() && o.position.isNonSpeculative()
 }
 
-// reclaimOffer takes back the stolen cell i, if nobody has claimed it. Owner only.
-func (w *worker) reclaimOffer(i uint32) bool {
+// addPending makes o waiting work. The caller must then see to it that somebody comes for it.
+func (p *scheduler) addPending(o pendingOperand) {
+	e := &waitEntry[pendingOperand]{Value: o}
+	certain := o.isNonSpeculative()
+	if o.operand.header().offer.CompareAndSwap(nil, e) && !certain {
+		e.Key = o.position
+	} // Otherwise it goes first: if its owner is waiting, that has either needed it or aborted it.
+	p.pending.Insert(e)
+}
+
+// reclaimPending takes back the stolen cell i, if nobody has claimed it. Owner only.
+func (w *worker) reclaimPending(i uint32) bool {
 	attached := &w.cells[i].header().offer
-	if attached.CompareAndSwap(nil, tooLate) || !attached.Load().claim() {
+	if attached.CompareAndSwap(nil, tooLate) || !attached.Load().Claim() {
 		return false
 	}
 	attached.Store(nil)
@@ -66,13 +68,13 @@ func (w *worker) reclaimOffer(i uint32) bool {
 	return true
 }
 
-// accept returns the job of o, which w has stolen or claimed and is about to run.
-func (w *worker) accept(o offer) *Job {
+// beginStolen returns the job of o, which w has stolen or claimed and is about to run.
+func (w *worker) beginStolen(o pendingOperand) *Job {
 	j := jobOf(o.operand)
 	if o.isOrdered() {
 		o.position.job = j
 	}
-	w.stolen = o.operand
+	w.stolenOperand = o.operand
 	w.beginAt(o.position)
 	w.scheduler.counters.add(stolen)
 	w.scheduler.ready.noteStart()

@@ -1,4 +1,4 @@
-package core
+package goruntime
 
 import (
 	"math/rand/v2"
@@ -24,15 +24,15 @@ const (
 	hurryOneIn   = 64 // so that calls which only a hurried worker can help are noticed
 )
 
-// hurryWorker follows the start of a worker by a goroutine that goes on running.
-func hurryWorker() {
+// HurryWorker follows the start of a worker by a goroutine that goes on running.
+func HurryWorker() {
 	if needlessWorkers.Load() < manyNeedless || rand.Uint32N(hurryOneIn) == 0 {
 		go func() {}()
 	}
 }
 
-// noteWorkerLife updates needlessWorkers. It writes nothing while the answer stays the same.
-func noteWorkerLife(life time.Duration) {
+// NoteWorkerLife updates needlessWorkers. It writes nothing while the answer stays the same.
+func NoteWorkerLife(life time.Duration) {
 	switch n := needlessWorkers.Load(); {
 	case life >= usefulLife && n > 0:
 		needlessWorkers.Store(0)
@@ -40,8 +40,3 @@ func noteWorkerLife(life time.Duration) {
 		needlessWorkers.Inc()
 	}
 }
-
-var processStart = time.Now()
-
-// monotonicTime reads one clock, where time.Now reads two.
-func monotonicTime() time.Duration { return time.Since(processStart) }

@@ -2,13 +2,12 @@ package core
 
 import (
 	"context"
-	"math"
 	"math/bits"
-	"runtime/debug"
-	"runtime/metrics"
-	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/tarai/tarai/internal/goruntime"
+	"github.com/tarai/tarai/internal/lockfree"
 )
 
 // Work that the serial program might not run may recurse without end, and Go ends the process when a stack
@@ -31,10 +30,10 @@ const (
 	// or while all its stacks, which include those of work that is between two steps, take maxAllStacks.
 	maxExcess    = 256 << 20
 	maxAllStacks = bits.UintSize / 32 << 30
-	// maxLenders is how many waiters of one call lend their places.
-	maxLenders = 8
-	// maxKeepers is how many more may wait before the call gets no spares.
-	maxKeepers = 48
+	// maxReleasingWaiters is how many waiters of one call lend their places.
+	maxReleasingWaiters = 8
+	// maxKeepingWaiters is how many more may wait before the call gets no spares.
+	maxKeepingWaiters = 48
 )
 
 // excessStack is what the waiters of the process hold beyond freeStack each.
@@ -42,7 +41,7 @@ var excessStack atomic.Int64
 
 // deepWork is what a pool knows of the work that waits because it has gone too deep.
 type deepWork struct {
-	waiters registry[deepWaiter] // those that wait on a job of this pool
+	waiters lockfree.Set[deepWaiter] // those that wait on a job of this pool
 
 	// These count the waiters of nested pools too.
 	lending, keeping atomic.Int32
@@ -51,22 +50,22 @@ type deepWork struct {
 // deepWaiter is a goroutine that waits for its task to become required.
 type deepWaiter struct {
 	wake    chan struct{}
-	entries map[*scheduler]*registryEntry[deepWaiter]
+	entries map[*scheduler]*lockfree.SetEntry[deepWaiter]
 }
 
 func newDeepWaiter() *deepWaiter {
-	return &deepWaiter{wake: make(chan struct{}, 1), entries: map[*scheduler]*registryEntry[deepWaiter]{}}
+	return &deepWaiter{wake: make(chan struct{}, 1), entries: map[*scheduler]*lockfree.SetEntry[deepWaiter]{}}
 }
 
 func (w *deepWaiter) register(p *scheduler) {
 	if w.entries[p] == nil {
-		w.entries[p] = p.deep.waiters.add(w)
+		w.entries[p] = p.deep.waiters.Add(w)
 	}
 }
 
 func (w *deepWaiter) unregister() {
 	for _, entry := range w.entries {
-		entry.remove()
+		entry.Remove()
 	}
 }
 
@@ -78,7 +77,7 @@ func awaitRoom(ctx context.Context, inUse int64) (room int64) {
 	}
 	t := TaskOf(ctx)
 	d := demandFor(t, nil)
-	if d.required {
+	if d.isDemanded {
 		return firstAllowance
 	}
 	ceiling := stackCeiling()
@@ -88,7 +87,7 @@ func awaitRoom(ctx context.Context, inUse int64) (room int64) {
 
 	p := t.env.scheduler.outermost()
 	lender, count := t, &p.deep.lending
-	if count.Add(1) > maxLenders {
+	if count.Add(1) > maxReleasingWaiters {
 		count.Add(-1)
 		lender, count = nil, &p.deep.keeping
 		count.Add(1)
@@ -112,7 +111,7 @@ func waitWhileDeep(ctx context.Context, t *Task, inUse, stack, ceiling int64) (r
 	defer timer.Stop()
 	for {
 		d := demandFor(t, waiter)
-		if d.required {
+		if d.isDemanded {
 			return firstAllowance
 		}
 		stack = d.stack(inUse)
@@ -137,26 +136,16 @@ func waitWhileDeep(ctx context.Context, t *Task, inUse, stack, ceiling int64) (r
 	}
 }
 
-var readingMaxStack sync.Mutex
-
 // stackCeiling returns the most that work may hold while it is not required. That is under half of
 // the largest stack that Go allows, which leaves as much again for what runs between two checks.
 func stackCeiling() int64 {
-	readingMaxStack.Lock()
-	limit := debug.SetMaxStack(math.MaxInt)                              // there is no other way to read it
-	if meanwhile := debug.SetMaxStack(limit); meanwhile != math.MaxInt { // the program has just set it
-		debug.SetMaxStack(meanwhile)
-	}
-	readingMaxStack.Unlock()
-	largest := int64(1) << (bits.Len(uint(limit)|1) - 1)
+	largest := int64(1) << (bits.Len(uint(goruntime.MaxStack())|1) - 1)
 	return min(largest/2, maxExcess) / 16 * 15
 }
 
 // memoryAllowsStep reports whether a waiter may go deeper. Waiters whose chains share goroutines count
 // those more than once, so excessStack is believed only as far as the runtime's own count bears it out.
 func memoryAllowsStep() bool {
-	samples := []metrics.Sample{{Name: "/memory/classes/heap/stacks:bytes"}}
-	metrics.Read(samples)
-	allStacks := int64(samples[0].Value.Uint64())
+	allStacks := goruntime.AllStacks()
 	return min(excessStack.Load(), allStacks) < maxExcess && allStacks < maxAllStacks
 }

@@ -21,8 +21,8 @@ type position struct {
 	key         int           // orders siblings, least first
 	searchBegan time.Duration // when the outermost speculative fork above it did
 
-	job          *Job // set before the job runs, and so before the position has children
-	knownCertain atom.Bool
+	job                 *Job // set before the job runs, and so before the position has children
+	knownNonSpeculative atom.Bool
 }
 
 // afterAllItems is the key of the items of a loop that nobody has claimed. A claimed item's key is its index.
@@ -58,8 +58,8 @@ func (p *position) ancestorAt(depth int) *position {
 	return p
 }
 
-// before reports whether p comes strictly before q.
-func (p *position) before(q *position) bool {
+// Before reports whether p comes strictly before q.
+func (p *position) Before(q *position) bool {
 	depth := min(p.level(), q.level())
 	a, b := p.ancestorAt(depth), q.ancestorAt(depth)
 	if a == b {
@@ -75,16 +75,16 @@ func (p *position) before(q *position) bool {
 	return a.key < b.key
 }
 
-// isCertain reports whether the job at p, which has started, and those at all its ancestors are needed.
-func (p *position) isCertain() bool {
+// isNonSpeculative reports whether the job at p, which has started, and those at all its ancestors are needed.
+func (p *position) isNonSpeculative() bool {
 	top := p
-	for ; top != nil && !top.knownCertain.Load(); top = top.parent {
+	for ; top != nil && !top.knownNonSpeculative.Load(); top = top.parent {
 		if top.job.state.Load()&needed == 0 {
 			return false
 		}
 	}
 	for ; p != top; p = p.parent {
-		p.knownCertain.Store(true)
+		p.knownNonSpeculative.Store(true)
 	}
 	return true
 }

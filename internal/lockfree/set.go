@@ -1,23 +1,23 @@
-package core
+package lockfree
 
 import "github.com/tarai/tarai/internal/atom"
 
-// registry is a lock-free set, to which adding takes amortized constant time.
+// Set is a lock-free set, to which adding takes amortized constant time.
 //
 // Entries are added at the front and never reused. A link is changed only to skip entries
 // that have been removed, so however such changes race, no entry that remains is lost.
-type registry[T any] struct {
-	newest atom.Pointer[registryEntry[T]]
+type Set[T any] struct {
+	newest atom.Pointer[SetEntry[T]]
 }
 
-type registryEntry[T any] struct {
+type SetEntry[T any] struct {
 	value  atom.Link[T] // nil once removed
-	older  atom.Link[registryEntry[T]]
+	older  atom.Link[SetEntry[T]]
 	credit int // how many more may be added before the removed ones are unlinked; constant
 }
 
-func (r *registry[T]) add(value *T) *registryEntry[T] {
-	e := new(registryEntry[T])
+func (r *Set[T]) Add(value *T) *SetEntry[T] {
+	e := new(SetEntry[T])
 	e.value.Init(value)
 	for {
 		newest := r.newest.Load()
@@ -32,10 +32,10 @@ func (r *registry[T]) add(value *T) *registryEntry[T] {
 	}
 }
 
-func (e *registryEntry[T]) remove() { e.value.Store(nil) }
+func (e *SetEntry[T]) Remove() { e.value.Store(nil) }
 
 // unlinkRemoved unlinks the removed entries behind e, and returns how many others there are.
-func (e *registryEntry[T]) unlinkRemoved() (remaining int) {
+func (e *SetEntry[T]) unlinkRemoved() (remaining int) {
 	for older := e.older.Load(); older != nil; older = older.older.Load() {
 		if older.value.Load() == nil {
 			e.older.Store(older.older.Load())
@@ -46,8 +46,8 @@ func (e *registryEntry[T]) unlinkRemoved() (remaining int) {
 	return remaining
 }
 
-// all yields each value that was added before the call and has not been removed, newest first.
-func (r *registry[T]) all(yield func(*T) bool) {
+// All yields each value that was added before the call and has not been removed, newest first.
+func (r *Set[T]) All(yield func(*T) bool) {
 	for e := r.newest.Load(); e != nil; e = e.older.Load() {
 		if value := e.value.Load(); value != nil && !yield(value) {
 			return

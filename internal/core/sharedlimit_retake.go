@@ -4,6 +4,8 @@ import (
 	"slices"
 	"sync/atomic"
 	"time"
+
+	"github.com/tarai/tarai/internal/goruntime"
 )
 
 // A holder may block without saying so, perhaps on a lock of a goroutine that waits for a token. So while tokens are held, a timer
@@ -13,7 +15,7 @@ import (
 // Go does not say whether a given goroutine is blocked or in a long computation. It only counts the goroutines of the whole
 // process that are active, which is running or ready to run. So the retaker compares that count with the number of holders:
 //   - If it is smaller, some holder is blocked, and the suspects lose their tokens at once.
-//   - If it is equal, the holders are most likely all computing, and a suspect keeps its token until maxLeaf.
+//   - If it is equal, the holders are most likely all computing, and a suspect keeps its token until maxWithoutCheckpoint.
 //   - If it is larger, other goroutines are active and the count tells nothing. A suspect keeps its token until slowPeriod.
 
 // retaker is a SharedLimit's. Its lock guards it.
@@ -24,22 +26,22 @@ type retaker struct {
 }
 
 const (
-	lookPeriod = time.Millisecond
-	// A holder becomes a suspect when it has reached no checkpoint for patientLooks looks in a row. Looks are counted
+	retakePeriod = time.Millisecond
+	// A holder becomes a suspect when it has reached no checkpoint for slowSuspicion looks in a row. Looks are counted
 	// rather than time, so that a pause of the whole process makes no suspects.
-	patientLooks = int(minFixedStall / lookPeriod)
-	// hastyLooks replaces patientLooks where blocking is likely: in an item of a limited call, and for
-	// hastyPeriod after another holder was found blocked.
-	hastyLooks, hastyPeriod = 2, time.Second
-	// maxLeaf is when a holder loses its token in any case, since it may be spinning on a lock.
-	maxLeaf = maxParked * minFixedStall
+	slowSuspicion = int(minFixedStall / retakePeriod)
+	// quickSuspicion replaces slowSuspicion where blocking is likely: in an item of a limited call, and for
+	// quickSuspicionPeriod after another holder was found blocked.
+	quickSuspicion, quickSuspicionPeriod = 2, time.Second
+	// maxWithoutCheckpoint is when a holder loses its token in any case, since it may be spinning on a lock.
+	maxWithoutCheckpoint = maxParked * minFixedStall
 )
 
 func (s *SharedLimit) startWatching() {
 	if s.timer == nil {
 		s.timers++
 		id := s.timers
-		s.timer = time.AfterFunc(lookPeriod, func() { s.look(id) })
+		s.timer = time.AfterFunc(retakePeriod, func() { s.inspectHolders(id) })
 	}
 }
 
@@ -48,23 +50,23 @@ func (s *SharedLimit) stopWatching() {
 	s.timer = nil
 }
 
-// look is the function of the timer id.
-func (s *SharedLimit) look(id int) {
+// inspectHolders is the function of the timer id.
+func (s *SharedLimit) inspectHolders(id int) {
 	s.mu.Lock()
 	suspects, holders := s.findSuspects(id), int32(len(s.holders))
 	s.mu.Unlock()
 	if len(suspects) == 0 {
 		return
 	}
-	patience := maxLeaf
+	patience := maxWithoutCheckpoint
 	if s.fewerAreBusy(holders) {
 		patience = 0
-	} else if !fewerAreActive(holders + 1) {
+	} else if !goruntime.FewerAreActive(holders + 1) {
 		patience = slowPeriod
 	}
 	for _, h := range suspects {
-		if s.retake(h, patience) && h.client.pool.hasWork() {
-			h.client.pool.startSearcher(nil)
+		if s.retake(h, patience) && h.client.scheduler.hasWork() {
+			h.client.scheduler.startSearcher(nil)
 		}
 	}
 }
@@ -72,71 +74,71 @@ func (s *SharedLimit) look(id int) {
 // fewerAreBusy is fewerAreActive, except that a goroutine which pauses for the network meanwhile counts as active.
 func (s *SharedLimit) fewerAreBusy(n int32) bool {
 	ended := s.pausesEnded.Load()
-	if !fewerAreActive(n) {
+	if !goruntime.FewerAreActive(n) {
 		return false
 	}
 	paused := s.pausesBegun.Load() - ended
-	return paused == 0 || fewerAreActive(n-paused)
+	return paused == 0 || goruntime.FewerAreActive(n-paused)
 }
 
 // findSuspects also summons each holder that is slow to reach a checkpoint, and sets the timer again.
 // A slow holder that does not need its token loses it at once, as it would drop it at its next checkpoint anyway.
-func (s *SharedLimit) findSuspects(id int) (suspects []*holder) {
+func (s *SharedLimit) findSuspects(id int) (suspects []*tokenHolder) {
 	if s.timer == nil || s.timers != id {
 		return nil
 	}
-	s.timer.Reset(lookPeriod)
-	at, usual := now(), patientLooks
-	if s.retakenAt != 0 && at-s.retakenAt < hastyPeriod {
-		usual = hastyLooks
+	s.timer.Reset(retakePeriod)
+	at, usual := now(), slowSuspicion
+	if s.retakenAt != 0 && at-s.retakenAt < quickSuspicionPeriod {
+		usual = quickSuspicion
 	}
 	for _, h := range slices.Backward(s.holders) { // takeFrom moves only holders that have been visited
-		if h.paused.Load() || h.alive.Swap(false) {
+		if h.paused.Load() || h.checkedIn.Swap(false) {
 			h.seenAt, h.missed = at, 0
 			continue
 		}
-		h.worker.Load().summon()
-		if h.missed++; h.optional && at-h.seenAt >= lookPeriod {
+		h.worker.Load().requestCheckpoint()
+		if h.missed++; h.optional && at-h.seenAt >= retakePeriod {
 			s.takeFrom(h)
-		} else if h.missed%usual == 0 || h.missed == hastyLooks && h.blocking.Load() != nil {
+		} else if h.missed%usual == 0 || h.missed == quickSuspicion && h.blocking.Load() != nil {
 			suspects = append(suspects, h)
 		}
 	}
 	return suspects
 }
 
-// summon has w's next fork or item read the clock, though its work was dense and is now elided. Any goroutine may call it.
-func (w *worker) summon() {
-	w.summoned.Store(true)
+// requestCheckpoint has w's next fork or item read the clock, though its work was dense and is now elided. Any goroutine may call it.
+func (w *worker) requestCheckpoint() {
+	w.checkpointRequested.Store(true)
 	w.permit.Load().interrupt()
 	w.deque.Ask() // which ends a sprint
 }
 
 // retake takes the token of h, if that has still not reached a checkpoint, for at least patience.
-func (s *SharedLimit) retake(h *holder, patience time.Duration) bool {
+func (s *SharedLimit) retake(h *tokenHolder, patience time.Duration) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	at := now()
-	if !h.held.Load() || h.missed == 0 || h.paused.Load() || h.alive.Load() || at-h.seenAt < patience {
+	if !h.held.Load() || h.missed == 0 || h.paused.Load() || h.checkedIn.Load() || at-h.seenAt < patience {
 		return false
 	}
 	if d := h.blocking.Load(); d != nil {
-		d.trust.Store(crowdedReviews)
+		d.reviewsLeft.Store(maxBusyReviews)
 	} else {
 		s.retakenAt = at
 	}
-	if p := h.client.pool; p.isElastic() && int(p.slots()) < s.size+maxSpares && !threadsAreScarce() {
-		h.hasSpare = true
+	if p := h.client.scheduler; p.isElastic() && int(p.slots()) < s.size+maxExtraSlots && !goruntime.ThreadsAreScarce() {
+		h.hasExtraSlot = true
 		p.limit.Inc()
 	}
 	s.takeFrom(h)
 	return true
 }
 
-func (h *holder) returnSpare() {
-	if h.hasSpare {
-		h.hasSpare = false
-		h.client.pool.limit.Dec()
+func (h *tokenHolder) returnExtraSlot() {
+	if h.hasExtraSlot {
+		h.hasExtraSlot = false
+		h.client.scheduler.limit.Dec()
 	}
 }
 
@@ -144,13 +146,13 @@ func (h *holder) returnSpare() {
 // a SharedLimit. So once one item has been found blocked, the next ones give up their places and need no tokens.
 // That ends if they turn out to compute, which shows as more active goroutines than the limit allows. The zero value is ready.
 type BlockDetector struct {
-	trust    atomic.Int32 // while it is positive, the items are taken to block
-	reviewAt atomic.Int64
+	reviewsLeft atomic.Int32 // while it is positive, the items are taken to block
+	reviewAt    atomic.Int64
 }
 
-// Items need tokens again once crowdedReviews reviews in a row, at least reviewPeriod apart, have found too many goroutines
+// Items need tokens again once maxBusyReviews reviews in a row, at least reviewPeriod apart, have found too many goroutines
 // active. One would not do, since items that block often wake together.
-const crowdedReviews, reviewPeriod = 4, 2 * lookPeriod
+const maxBusyReviews, reviewPeriod = 4, 2 * retakePeriod
 
 // Run calls item, which runs under t on the goroutine that owns t.
 func (d *BlockDetector) Run(t *Task, item func()) {
@@ -159,7 +161,7 @@ func (d *BlockDetector) Run(t *Task, item func()) {
 		item()
 	case d.itemsBlock(h.client.limit):
 		UserBlocking(t, func() {
-			h.lent = false // the user did not say that it blocks, so it takes a token if it goes on to compute
+			h.waiting = false // the user did not say that it blocks, so it takes a token if it goes on to compute
 			item()
 		})
 	default:
@@ -170,14 +172,14 @@ func (d *BlockDetector) Run(t *Task, item func()) {
 
 // itemsBlock reports whether the next item is taken to block, after a review if one is due.
 func (d *BlockDetector) itemsBlock(s *SharedLimit) bool {
-	if d.trust.Load() <= 0 {
+	if d.reviewsLeft.Load() <= 0 {
 		return false
 	}
 	if at, due := int64(now()), d.reviewAt.Load(); at >= due && d.reviewAt.CompareAndSwap(due, at+int64(reviewPeriod)) {
-		if !fewerAreActive(int32(s.size) + 1) { // one may be a helper that the loop has just started
-			return d.trust.Add(-1) > 0
+		if !goruntime.FewerAreActive(int32(s.size) + 1) { // one may be a helper that the loop has just started
+			return d.reviewsLeft.Add(-1) > 0
 		}
-		d.trust.Store(crowdedReviews)
+		d.reviewsLeft.Store(maxBusyReviews)
 	}
 	return true
 }

@@ -1,6 +1,10 @@
 package core
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/tarai/tarai/internal/lockfree"
+)
 
 // A joined job is undecided until it is needed or kept. A task is required if the serial program is sure
 // to run it: either it is not undecided and its parent, if any, is required, or a required task reads it.
@@ -23,20 +27,20 @@ func (t *Task) mark(bit uint64) uint64 {
 }
 
 func (t *Task) wakeDeepWaiters() {
-	for waiter := range t.env.scheduler.deep.waiters.all {
+	for waiter := range t.env.scheduler.deep.waiters.All {
 		wakeUp(waiter.wake)
 	}
 }
 
 // addReader records that reader waits for the job or computation t, until the entry that it returns,
 // if any, is removed. A nil reader is a goroutine outside every task.
-func (t *Task) addReader(reader *Task) *registryEntry[Task] {
+func (t *Task) addReader(reader *Task) *lockfree.SetEntry[Task] {
 	mustList := reader != nil && reader.env.tree.inComputation // for the search for cycles
 	switch parent := t.parent.Load(); {
 	case parent == nil:
 	case parent == reader:
-		if t.state.Load()&(joined|needed) == joined {
-			t.putInOrder(needed)
+		if t.state.Load()&joined != 0 {
+			t.need()
 		}
 	case reader == nil || reader.state.Load()&demanded != 0:
 		t.mark(demanded)
@@ -46,7 +50,7 @@ func (t *Task) addReader(reader *Task) *registryEntry[Task] {
 	if !mustList {
 		return nil
 	}
-	entry := t.ensureDetails().readers.add(reader)
+	entry := t.ensureDetails().readers.Add(reader)
 	if t.state.Load()&hasDeepWaiter != 0 {
 		t.wakeDeepWaiters()
 	}
@@ -56,23 +60,23 @@ func (t *Task) addReader(reader *Task) *registryEntry[Task] {
 // readers yields the tasks that wait for t. Outside computations, it leaves out t's parent and those that were known to be required.
 func (t *Task) readers(yield func(*Task) bool) {
 	if e := t.details.Load(); e != nil {
-		e.readers.all(yield)
+		e.readers.All(yield)
 	}
 }
 
 // demand says whether a task is required and, if not, how much stack the work that led to it holds.
 // That is the longest chain of goroutines, along parents and readers, since a task that is required.
 type demand struct {
-	required bool
-	last     *worker // of the last goroutine of the chain; nil if there is none
-	before   int64   // the bytes that the others hold
+	isDemanded bool
+	last       *worker // of the last goroutine of the chain; nil if there is none
+	before     int64   // the bytes that the others hold
 }
 
-// then extends d's chain to t.
-func (d demand) then(t *Task) demand {
-	if !d.required && !t.isFlag && t.running() {
+// extendTo extends d's chain to t.
+func (d demand) extendTo(t *Task) demand {
+	if !d.isDemanded && !t.isFlag && t.running() {
 		if d.last != nil && d.last.owner.Load() != t.worker.owner.Load() {
-			d.before += d.last.gauge.held()
+			d.before += d.last.gauge.footprint()
 		}
 		d.last = t.worker
 	}
@@ -82,7 +86,7 @@ func (d demand) then(t *Task) demand {
 // stack returns the bytes that d's chain holds, with the calling goroutine, which has so many in use.
 func (d demand) stack(inUse int64) int64 {
 	if d.last != nil && !d.last.isOwner() {
-		inUse += d.last.gauge.held()
+		inUse += d.last.gauge.footprint()
 	}
 	return d.before + inUse
 }
@@ -91,7 +95,7 @@ func (d demand) stack(inUse int64) int64 {
 func demandFor(t *Task, waiter *deepWaiter) demand {
 	for {
 		search := demandSearch{waiter: waiter}
-		if d := search.of(t); d.required || !search.stale {
+		if d := search.of(t); d.isDemanded || !search.stale {
 			return d
 		}
 	}
@@ -104,7 +108,7 @@ type demandSearch struct {
 }
 
 func (s *demandSearch) of(t *Task) demand {
-	d := demand{required: true}
+	d := demand{isDemanded: true}
 	var path []*Task
 	for ; t != nil && t.state.Load()&demanded == 0; t = t.parent.Load() {
 		if known, ok := s.known[t]; ok {
@@ -114,7 +118,7 @@ func (s *demandSearch) of(t *Task) demand {
 		path = append(path, t)
 	}
 	for _, t := range slices.Backward(path) {
-		if d = s.below(d, t); d.required {
+		if d = s.ofChild(d, t); d.isDemanded {
 			t.state.Or(demanded)
 			s.stale = s.known != nil
 		} else if s.known != nil {
@@ -124,25 +128,25 @@ func (s *demandSearch) of(t *Task) demand {
 	return d
 }
 
-// below returns the demand for t, given that for its parent.
-func (s *demandSearch) below(d demand, t *Task) demand {
+// ofChild returns the demand for t, given that for its parent.
+func (s *demandSearch) ofChild(d demand, t *Task) demand {
 	state := t.state.Load()
-	if s.waiter != nil && state&(claimed|committed) == claimed && (!d.required || undecided(state)) {
+	if s.waiter != nil && state&(claimed|committed) == claimed && (!d.isDemanded || undecided(state)) {
 		s.waiter.register(t.env.scheduler)
 		state = t.state.Or(hasDeepWaiter)
 	}
-	if state&demanded != 0 || d.required && !undecided(state) {
-		return demand{required: true}
+	if state&demanded != 0 || d.isDemanded && !undecided(state) {
+		return demand{isDemanded: true}
 	}
-	d.required = false
-	d = d.then(t)
+	d.isDemanded = false
+	d = d.extendTo(t)
 	for reader := range t.readers {
 		if s.known == nil {
 			s.known = make(map[*Task]demand)
 		}
 		s.known[t] = d // its reader may be under it
-		switch other := s.of(reader).then(t); {
-		case other.required:
+		switch other := s.of(reader).extendTo(t); {
+		case other.isDemanded:
 			return other
 		case other.before > d.before:
 			d = other

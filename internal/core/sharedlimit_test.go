@@ -30,7 +30,7 @@ func TestPausedHolderIsNoSuspect(t *testing.T) {
 		_, err := Run(s.Context(t.Context()), func(ctx context.Context) (int, error) {
 			h := ctx.(*Task).worker.holder
 			h.paused.Store(true)
-			time.Sleep(2 * maxLeaf)
+			time.Sleep(2 * maxWithoutCheckpoint)
 			assert.True(t, h.held.Load())
 			return 0, nil
 		}, RunOptions{})

@@ -7,9 +7,11 @@ import (
 	"runtime"
 	"sync/atomic"
 	"time"
+
+	"github.com/tarai/tarai/internal/goruntime"
 )
 
-// holder is a goroutine that works under a SharedLimit. It needs one token, however many workers it owns.
+// tokenHolder is a goroutine that works under a SharedLimit. It needs one token, however many workers it owns.
 //
 // It gives the token up while it waits in this library, and waits for one before it goes on. While it runs it reads the
 // clock at some of its checkpoints: forks, items, new futures and checks for abort. After each tokenSlice it lets
@@ -17,18 +19,18 @@ import (
 //
 // A goroutine that needs no place, such as that of future.Go, may be there to do I/O. It takes a token only after a whole
 // slice of checkpoints that came close together, and drops it after a longer gap. In Blocking it takes none.
-type holder struct {
-	client *client
-	worker atomic.Pointer[worker] // the one that it took on last
-	held   atomic.Bool            // written under the limit's lock
-	alive  atomic.Bool            // it has read the clock since the retaker last looked
-	paused atomic.Bool            // it is in pauseForNetwork
+type tokenHolder struct {
+	client    *limitClient
+	worker    atomic.Pointer[worker] // the one that it took on last
+	held      atomic.Bool            // written under the limit's lock
+	checkedIn atomic.Bool            // it has read the clock since the retaker last looked
+	paused    atomic.Bool            // it is in pauseForNetwork
 
 	blocking atomic.Pointer[BlockDetector] // of the limited item that it is running, if any
 
 	// The goroutine's alone.
 	needsToken bool          // it has a place, and is not waiting or in Blocking
-	lent       bool          // it is waiting or in Blocking
+	waiting    bool          // it is waiting or in Blocking
 	sliceBegan time.Duration // zero until its first checkpoint
 	checkedAt  time.Duration // when it last read the clock
 	pollAt     time.Duration // before which it does not pause for the network
@@ -39,16 +41,16 @@ type holder struct {
 	missed                       int  // looks in a row at which the retaker found it not alive
 	acquired                     int  // how often it has called acquire; the goroutine may read it without the lock
 	optional                     bool // it did not need the token that it last asked for
-	hasSpare                     bool // its pool has one more place, since its token was retaken
-	line                         *list.List
+	hasExtraSlot                 bool // its pool has one more place, since its token was retaken
+	waitList                     *list.List
 	entry                        *list.Element // in line, while it waits
 	granted                      chan struct{}
 }
 
-// sharing is a worker's part in a SharedLimit. Only the owner uses it, except for summoned.
-type sharing struct {
-	holder   *holder     // nil unless the goroutine is under a shared limit
-	summoned atomic.Bool // the retaker wants the next checkpoint to read the clock
+// tokenState is a worker's part in a SharedLimit. Only the owner uses it, except for summoned.
+type tokenState struct {
+	holder              *tokenHolder // nil unless the goroutine is under a shared limit
+	checkpointRequested atomic.Bool  // the retaker wants the next checkpoint to read the clock
 
 	outer     *worker // that had the holder before
 	tookToken bool    // for this worker's sake, so it is freed when that leaves
@@ -78,7 +80,7 @@ func (w *worker) beginSharing() {
 	case outer != nil && outer.holder != nil && (c == nil || c.limit == outer.holder.client.limit):
 		w.holder, w.outer = outer.holder, outer
 	case c != nil:
-		w.holder = &holder{client: c}
+		w.holder = &tokenHolder{client: c}
 	default:
 		return
 	}
@@ -125,44 +127,44 @@ func (w *worker) awaitToken(t *Task) {
 		nestedDone = t.env.tree.outer.Done()
 	}
 	if h.client.limit.await(h, cmp.Or(w.scheduler.client, h.client).done, nestedDone); !h.held.Load() {
-		w.summoned.Store(true) // its next checkpoint may be in work that has not been cancelled
+		w.checkpointRequested.Store(true) // its next checkpoint may be in work that has not been cancelled
 	}
 }
 
-// tokenLoan is a token that was given up for the length of a wait.
-type tokenLoan struct {
+// releasedToken is a token that was given up for the length of a wait.
+type releasedToken struct {
 	worker *worker // nil if the goroutine is under no shared limit
 	task   *Task
 	needed bool
 	nested bool // in another loan
 
-	holder   *holder
+	holder   *tokenHolder
 	acquired int // holder's, when the token was lent
 }
 
 // releaseToken frees the token of this goroutine, which is about to wait under t. t may be nil, or another goroutine's.
-func (t *Task) releaseToken() tokenLoan {
+func (t *Task) releaseToken() releasedToken {
 	if !anySharedLimit.Load() {
-		return tokenLoan{}
+		return releasedToken{}
 	}
 	w := workerOf(GoroutineID())
 	if w == nil && t != nil {
 		w = t.ownedWorker()
 	}
 	if w == nil || w.holder == nil {
-		return tokenLoan{}
+		return releasedToken{}
 	}
 	h := w.holder
-	loan := tokenLoan{worker: w, task: t, needed: h.needsToken, nested: h.lent, holder: h, acquired: h.acquired}
-	h.lent = true
+	loan := releasedToken{worker: w, task: t, needed: h.needsToken, nested: h.waiting, holder: h, acquired: h.acquired}
+	h.waiting = true
 	w.dropToken()
 	return loan
 }
 
 // end waits for a token. Only the goroutine that lent one may call it.
-func (l tokenLoan) end() {
+func (l releasedToken) end() {
 	if l.holder != nil {
-		l.holder.lent = l.nested
+		l.holder.waiting = l.nested
 	}
 	if l.needed {
 		l.worker.takeToken(l.task)
@@ -170,7 +172,7 @@ func (l tokenLoan) end() {
 }
 
 // reserve may be called once, by the goroutine that wakes the lender.
-func (l tokenLoan) reserve() {
+func (l releasedToken) reserve() {
 	if l.needed {
 		l.holder.client.limit.reserve(l.holder, l.acquired)
 	}
@@ -178,7 +180,7 @@ func (l tokenLoan) reserve() {
 
 // tickShared is the part of a tick that is for the shared limit. A search reads the clock anyway, and more often.
 func (w *worker) tickShared(t *Task) {
-	if w.forks >= w.checkAt || w.tickAt == math.MaxUint64 || w.clock-w.checked > checkTime || w.summoned.Load() {
+	if w.forks >= w.checkAt || w.tickAt == math.MaxUint64 || w.clock-w.checked > checkTime || w.checkpointRequested.Load() {
 		w.checkSlice(t)
 	}
 	w.tickAt = min(w.tickAt, w.checkAt)
@@ -192,7 +194,7 @@ func (w *worker) checkpoint(t *Task) {
 }
 
 func (w *worker) countCheckpoint(t *Task) {
-	if w.checkAt = max(w.checkAt, 1) - 1; w.forks >= w.checkAt || w.summoned.Load() {
+	if w.checkAt = max(w.checkAt, 1) - 1; w.forks >= w.checkAt || w.checkpointRequested.Load() {
 		w.checkSlice(t)
 	}
 }
@@ -208,18 +210,18 @@ func (w *worker) checkpointsLeft() int {
 // checkSlice reads the clock, and ends the slice if that is due.
 func (w *worker) checkSlice(t *Task) {
 	h, at := w.holder, now()
-	if w.summoned.Load() {
-		w.summoned.Store(false)
+	if w.checkpointRequested.Load() {
+		w.checkpointRequested.Store(false)
 	}
-	if !h.alive.Load() {
-		h.alive.Store(true)
+	if !h.checkedIn.Load() {
+		h.checkedIn.Store(true)
 	}
 	if elapsed := at - w.checked; elapsed > checkTime {
 		w.stride = max(w.stride/uint64(1+elapsed/checkTime), 1)
 	} else if elapsed < checkTime/2 {
 		w.stride = min(2*w.stride, maxStride)
 	}
-	if h.needsToken || !h.lent {
+	if h.needsToken || !h.waiting {
 		at = w.advanceSlice(t, at)
 	}
 	h.checkedAt, w.checked, w.checkAt = at, at, w.forks+w.stride
@@ -238,7 +240,7 @@ func (w *worker) advanceSlice(t *Task, at time.Duration) time.Duration {
 	}
 	sliceIsOver := at-h.sliceBegan >= tokenSlice
 	if s.claimPoll(at) || sliceIsOver && at >= h.pollAt {
-		at = w.pause(at)
+		at = w.pauseForNetwork(at)
 	}
 	if sliceIsOver || h.needsToken && !h.held.Load() {
 		if s.requeueIfDue(h) || !h.held.Load() && !s.acquire(h, false) {
@@ -257,17 +259,17 @@ func (s *SharedLimit) claimPoll(at time.Duration) bool {
 	return int64(at) >= due && s.pollAt.CompareAndSwap(due, int64(at+tokenSlice))
 }
 
-// pause lets Go poll the network, unless the limit leaves a processor free for that. It returns the time at its end.
-func (w *worker) pause(began time.Duration) time.Duration {
+// pauseForNetwork lets Go poll the network, unless the limit leaves a processor free for that. It returns the time at its end.
+func (w *worker) pauseForNetwork(began time.Duration) time.Duration {
 	h, s := w.holder, w.holder.client.limit
 	if s.size < runtime.GOMAXPROCS(0) {
 		return began
 	}
 	h.paused.Store(true)
 	s.pausesBegun.Add(1)
-	pauseForNetwork()
+	goruntime.PauseForNetwork()
 	s.pausesEnded.Add(1)
-	h.alive.Store(true)
+	h.checkedIn.Store(true)
 	h.paused.Store(false)
 
 	// A pause is long if goroutines outside the limit compute, since Go runs each of those for 10 ms. To keep its

@@ -7,7 +7,7 @@ package core
 
 // beginUnwinding is called before w waits for an operand that it has discarded.
 func (w *worker) beginUnwinding(c *cellHeader) {
-	if c.eligibleAt != 0 && !w.unwinding && w.position.isCertain() {
+	if c.eligibleAt != 0 && !w.unwinding && w.position.isNonSpeculative() {
 		w.unwinding, w.tickAt = true, 0
 		w.scheduler.unwinders.Inc()
 	}
@@ -25,4 +25,4 @@ func (p *scheduler) isUnwinding() bool { return p.unwinders.Load() > 0 }
 
 // prefersRightmost reports whether the unwinding may be the end of the search. After local
 // cut-offs it seldom is, and a worker that went far to the right would stay there (see cutoff.go).
-func (p *scheduler) prefersRightmost() bool { return p.isUnwinding() && p.ripeningDelay() == 0 }
+func (p *scheduler) prefersRightmost() bool { return p.isUnwinding() && p.eligibilityDelay() == 0 }

@@ -1,6 +1,6 @@
-//go:build unix && !tarai_explore
+//go:build unix
 
-package core
+package goruntime
 
 import (
 	"os"
@@ -31,7 +31,7 @@ func TestPauseForNetworkWakesAReader(t *testing.T) {
 	_, err = syscall.Write(int(w.Fd()), []byte{0})
 	require.NoError(t, err)
 	for range 5 {
-		pauseForNetwork()
+		PauseForNetwork()
 	}
 	assert.True(t, woken.Load())
 }
@@ -40,7 +40,7 @@ func TestPausesOpenAtMostOnePipeForEachProcessor(t *testing.T) {
 	most := max(pollPipes.open, runtime.GOMAXPROCS(0))
 	var pauses sync.WaitGroup
 	for range 200 {
-		pauses.Go(pauseForNetwork)
+		pauses.Go(PauseForNetwork)
 	}
 	pauses.Wait()
 	assert.LessOrEqual(t, pollPipes.open, most)

@@ -34,7 +34,7 @@ type stackGauge struct {
 }
 
 func (g *stackGauge) allowance() int64 { return firstAllowance + g.granted.Load() }
-func (g *stackGauge) held() int64      { return g.inUse.Load() + goroutineCost }
+func (g *stackGauge) footprint() int64 { return g.inUse.Load() + goroutineCost }
 
 func (g *stackGauge) setAllowance(bytes int64) {
 	if bytes != g.allowance() {
@@ -67,7 +67,7 @@ func (w *worker) inheritAllowance(from *Task) {
 	case from.worker.isOwner(): // a nested Run
 		allowance, g.earlier = from.worker.gauge.allowance(), from.worker.gauge.earlier
 	default:
-		allowance = from.worker.gauge.allowance() - from.worker.gauge.held()
+		allowance = from.worker.gauge.allowance() - from.worker.gauge.footprint()
 	}
 	if g.setAllowance(allowance); allowance < gaugeStep {
 		g.measuredAt = ^uintptr(0) / 2 // far from any depth

@@ -13,8 +13,8 @@ import (
 // yielder is a worker that has yielded.
 type yielder struct {
 	task    *Task
-	loan    *slotHandoff
-	token   tokenLoan
+	handoff *slotHandoff
+	token   releasedToken
 	resumed chan struct{}
 }
 
@@ -24,14 +24,14 @@ type yielders struct {
 	count atom.Int32
 }
 
-// yieldersPerPlace bounds the goroutines, and so the memory, that speculation may leave parked.
-const yieldersPerPlace = 32
+// yieldersPerSlot bounds the goroutines, and so the memory, that speculation may leave parked.
+const yieldersPerSlot = 32
 
 // shouldYield also has speculative work yield to bring a pool back within its limit, and to an
 // urgent yielder: the place that its joiner lent may have gone to that, or to other work just before.
 func (w *worker) shouldYield(t *Task) bool {
 	p := w.scheduler
-	if w.position.isCertain() || !p.allBusy() || p.stalls.isInGrace(w.clock) || p.yielders.count.Load()/yieldersPerPlace >= p.limiting().slots() {
+	if w.position.isNonSpeculative() || !p.allBusy() || p.stalls.isInGrace(w.clock) || p.yielders.count.Load()/yieldersPerSlot >= p.limiting().slots() {
 		return false
 	}
 	return (p.oversubscribed() || !p.isUnwinding() && w.hasWorkBefore(t) || p.yielders.firstUrgent() != nil) && !t.Ended() && !t.isWaitedFor()
@@ -45,12 +45,12 @@ func (w *worker) yield(t *Task, slice time.Duration) {
 		defer token.end()
 		p.yielders.count.Inc()
 		defer p.yielders.count.Dec()
-		e := &waitEntry[yielder]{order: w.position, value: yielder{task: t, loan: t.releaseSlot(), token: token, resumed: make(chan struct{})}}
-		p.yielders.insert(e)
+		e := &waitEntry[yielder]{Key: w.position, Value: yielder{task: t, handoff: t.releaseSlot(), token: token, resumed: make(chan struct{})}}
+		p.yielders.Insert(e)
 		p.startSearcher(t.env)
 		p.awaitResume(e, slice)
-		e.claim()
-		e.value.loan.end()
+		e.Claim()
+		e.Value.handoff.end()
 	})
 }
 
@@ -80,11 +80,11 @@ func (w *worker) discountWait(length time.Duration) {
 // isUrgent reports whether a yielder's work has become certain, has been aborted and is to unwind, or has a key that
 // is needed. In each case somebody is waiting for it, or soon will be, and lends a place.
 func isUrgent(e *waitEntry[yielder]) bool {
-	return e.order.isCertain() || e.value.task.Ended() || e.value.task.isWaitedFor()
+	return e.Key.isNonSpeculative() || e.Value.task.Ended() || e.Value.task.isWaitedFor()
 }
 
 func (ys *yielders) firstUrgent() *waitEntry[yielder] {
-	for e := range ys.all() {
+	for e := range ys.All() {
 		if isUrgent(e) {
 			return e
 		}
@@ -94,8 +94,8 @@ func (ys *yielders) firstUrgent() *waitEntry[yielder] {
 
 func (ys *yielders) claimUrgent() *yielder {
 	for e := ys.firstUrgent(); e != nil; e = ys.firstUrgent() {
-		if e.claim() {
-			return &e.value
+		if e.Claim() {
+			return &e.Value
 		}
 	}
 	return nil
@@ -103,7 +103,7 @@ func (ys *yielders) claimUrgent() *yielder {
 
 // resume takes the claimed y's place back for it, and wakes it.
 func (y *yielder) resume() {
-	y.loan.end()
+	y.handoff.end()
 	y.token.reserve()
 	atom.Write(y)
 	close(y.resumed)

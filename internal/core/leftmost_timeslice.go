@@ -14,13 +14,13 @@ type timeSlice struct {
 	position    *position     // of the work that it is running
 	searchBegan time.Duration // when the outermost speculative fork above that did; zero if there is none
 
-	clock        time.Duration // at the last tick
-	tickAt       uint64        // Worker.forks at which the next tick is due
-	cutOffRipeAt time.Duration // the earliest Cell.eligibleAt of what was discarded since the last tick; or zero
-	unwinding    bool          // it is counted in pool.unwinders
-	quickTicks   uint64        // how many readings in a row came within tickTime of the one before
-	sliceBegan   time.Duration // zero until the first tick
-	quantum      time.Duration // how long this slice lasts, and an operand that is offered in it takes to ripen
+	clock            time.Duration // at the last tick
+	tickAt           uint64        // Worker.forks at which the next tick is due
+	cutOffEligibleAt time.Duration // the earliest Cell.eligibleAt of what was discarded since the last tick; or zero
+	unwinding        bool          // it is counted in pool.unwinders
+	quickTicks       uint64        // how many readings in a row came within tickTime of the one before
+	sliceBegan       time.Duration // zero until the first tick
+	sliceLength      time.Duration // how long this slice lasts, and an operand that is offered in it takes to ripen
 }
 
 // Dense work reads the clock about once in tickTime, and other work at every fork. Without a permit to say how
@@ -62,7 +62,7 @@ func (w *worker) beginSearch() (outermost bool) {
 	if outermost = w.searchBegan == 0 && w.scheduler.schedule == Default; outermost {
 		w.readClock()
 		w.forgetCutOffs()
-		w.searchBegan, w.sliceBegan, w.quantum = w.clock, w.clock, minQuantum
+		w.searchBegan, w.sliceBegan, w.sliceLength = w.clock, w.clock, MinSlice
 	}
 	return outermost
 }
@@ -73,19 +73,19 @@ func (w *worker) endSearch() {
 }
 
 // eligibleAt returns the Cell.eligibleAt of an operand that is offered now.
-func (w *worker) ripeAt(speculative bool) time.Duration {
+func (w *worker) eligibleAt(speculative bool) time.Duration {
 	switch s := w.scheduler.schedule; {
-	case s == DepthFirst && w.quantum < minQuantum: // the work is not dense, so any operand is worth a steal
+	case s == DepthFirst && w.sliceLength < MinSlice: // the work is not dense, so any operand is worth a steal
 		return w.clock
 	case s == DepthFirst, s == Default && speculative:
-		return w.clock + w.quantum
+		return w.clock + w.sliceLength
 	}
 	return 0
 }
 
 // tick is called at each published fork and operand under t, just before the check for abort. It may yield.
 func (w *worker) tick(t *Task) {
-	if w.forks >= w.tickAt || w.summoned.Load() {
+	if w.forks >= w.tickAt || w.checkpointRequested.Load() {
 		w.tickIsDue(t)
 	}
 }
@@ -93,8 +93,8 @@ func (w *worker) tick(t *Task) {
 func (w *worker) tickIsDue(t *Task) {
 	if w.tickSchedule(t); w.holder != nil {
 		w.tickShared(t)
-	} else if w.summoned.Load() { // when its last owner had it
-		w.summoned.Store(false)
+	} else if w.checkpointRequested.Load() { // when its last owner had it
+		w.checkpointRequested.Store(false)
 	}
 }
 
@@ -114,7 +114,7 @@ func (w *worker) tickSchedule(t *Task) {
 		w.readClock()
 		w.learnFromCutOff()
 		slice := w.clock - w.sliceBegan
-		if slice < w.quantum {
+		if slice < w.sliceLength {
 			return
 		}
 		p.stalls.noteSlice(slice)
@@ -130,13 +130,18 @@ func (w *worker) tickSchedule(t *Task) {
 // is as short as it can be: about the time of a steal, or of a stretch of elided forks if the work is dense.
 func (w *worker) beginSlice() {
 	w.readClock()
-	w.sliceBegan, w.quantum = w.clock, minQuantum
+	w.sliceBegan, w.sliceLength = w.clock, MinSlice
 	if w.searchBegan != 0 {
-		share := (w.clock - w.searchBegan) / (quantaPerPlace * time.Duration(w.scheduler.limiting().slots()))
-		w.quantum = min(max(share, minQuantum), maxQuantum)
+		w.sliceLength = SliceLength(w.clock-w.searchBegan, int(w.scheduler.limiting().slots()))
 	} else if sparse := w.tickAt == w.forks+1; sparse {
-		w.quantum = min(2*maxFineGrainedGap, minQuantum)
+		w.sliceLength = min(2*maxFineGrainedGap, MinSlice)
 	}
+}
+
+// SliceLength returns the length of a time slice in a search of the given age, on a scheduler with the given
+// number of slots. The profiler's simulation uses it too.
+func SliceLength(searchAge time.Duration, slots int) time.Duration {
+	return min(max(searchAge/(slicesPerSlot*time.Duration(slots)), MinSlice), maxSlice)
 }
 
 func (w *worker) readClock() {

@@ -14,7 +14,7 @@ const (
 // StackIsDeep reports whether the goroutine, which must own t, should fork through OnNewStack.
 func (t *Task) StackIsDeep() bool {
 	w := t.worker
-	return w.stackInUse() > deepStack && w.stacks < maxStacks && w.scheduler.recorded == 0
+	return w.stackInUse() > deepStack && w.extraStacks < maxStacks && w.scheduler.recorded == 0
 }
 
 // stackInUse may be called only by w's owner.
@@ -28,7 +28,7 @@ func (t *Task) OnNewStack(fn func()) {
 	if guard != nil {
 		guard.Leave()
 	}
-	w.stacks++
+	w.extraStacks++
 	inUse := int64(w.stackInUse())
 	w.gauge.earlier += inUse
 	go func() {
@@ -54,7 +54,7 @@ func (t *Task) OnNewStack(fn func()) {
 	f := <-done
 	w.owner.Store(GoroutineID())
 	w.register(GoroutineID())
-	w.stacks--
+	w.extraStacks--
 	w.gauge.earlier -= inUse
 	if guard != nil {
 		guard.Enter(t)

@@ -1,6 +1,4 @@
-//go:build !tarai_explore
-
-package core
+package goruntime
 
 import (
 	"testing"
@@ -10,9 +8,9 @@ import (
 
 func TestOneUsefulWorkerOutweighsAnyNumberOfNeedlessOnes(t *testing.T) {
 	for range 100 * manyNeedless {
-		noteWorkerLife(usefulLife / 2)
+		NoteWorkerLife(usefulLife / 2)
 	}
 	assert.GreaterOrEqual(t, needlessWorkers.Load(), int32(manyNeedless))
-	noteWorkerLife(usefulLife)
+	NoteWorkerLife(usefulLife)
 	assert.Less(t, needlessWorkers.Load(), int32(manyNeedless))
 }

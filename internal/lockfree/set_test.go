@@ -1,4 +1,4 @@
-package core
+package lockfree
 
 import (
 	"slices"
@@ -7,21 +7,21 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-func TestRegistryLetsGoOfRemovedEntries(t *testing.T) {
-	var r registry[int]
+func TestSetLetsGoOfRemovedEntries(t *testing.T) {
+	var r Set[int]
 	first := new(int)
-	r.add(first)
-	previous := r.add(new(int))
+	r.Add(first)
+	previous := r.Add(new(int))
 	for range 1000 { // the newest entry is never a removed one
-		next := r.add(new(int))
-		previous.remove()
+		next := r.Add(new(int))
+		previous.Remove()
 		previous = next
 	}
-	previous.remove()
+	previous.Remove()
 	linked := 0
 	for e := r.newest.Load(); e != nil; e = e.older.Load() {
 		linked++
 	}
 	assert.LessOrEqual(t, linked, 6)
-	assert.Equal(t, []*int{first}, slices.Collect(r.all))
+	assert.Equal(t, []*int{first}, slices.Collect(r.All))
 }

@@ -1,4 +1,4 @@
-package core
+package lockfree
 
 import (
 	"iter"
@@ -6,28 +6,28 @@ import (
 	"github.com/tarai/tarai/internal/atom"
 )
 
-// waitList holds waiting work in serial order, and entries of equal position in the order of their arrival.
+// List holds waiting work in serial order, and entries of equal position in the order of their arrival.
 //
 // Anybody may claim any entry, once. Whoever next passes a claimed entry unlinks it, as in the list of
 // Harris: it first appends a marker to the entry, and then swings the link that leads to it. Nobody inserts after a
 // marker, or between an entry and its marker, so no insertion is lost. An unlinked entry still leads on to later
 // ones. So a walk finds every entry that was listed before it began and that is still unclaimed.
-type waitList[T any] struct {
-	head atom.Pointer[waitEntry[T]]
+type List[K Ordered[K], T any] struct {
+	head atom.Pointer[ListEntry[K, T]]
 }
 
-type waitEntry[T any] struct {
-	value    T
-	order    *position
+type ListEntry[K Ordered[K], T any] struct {
+	Value    T
+	Key      K
 	claimed  atom.Bool
 	isMarker bool
-	next     atom.Link[waitEntry[T]]
+	next     atom.Link[ListEntry[K, T]]
 }
 
-func (e *waitEntry[T]) claim() bool { return e.claimed.CompareAndSwap(false, true) }
+func (e *ListEntry[K, T]) Claim() bool { return e.claimed.CompareAndSwap(false, true) }
 
 // after returns the first unclaimed entry after prev, or from the start if that is nil, and unlinks those between.
-func (l *waitList[T]) after(prev *waitEntry[T]) *waitEntry[T] {
+func (l *List[K, T]) after(prev *ListEntry[K, T]) *ListEntry[K, T] {
 	e := l.head.Load()
 	if prev != nil {
 		e = prev.next.Load()
@@ -39,7 +39,7 @@ func (l *waitList[T]) after(prev *waitEntry[T]) *waitEntry[T] {
 			continue
 		}
 		if next == nil || !next.isMarker {
-			marker := &waitEntry[T]{isMarker: true}
+			marker := &ListEntry[K, T]{isMarker: true}
 			if marker.next.Init(next); !e.next.CompareAndSwap(next, marker) {
 				continue
 			}
@@ -53,18 +53,18 @@ func (l *waitList[T]) after(prev *waitEntry[T]) *waitEntry[T] {
 }
 
 // relink makes next follow prev, if old still does.
-func (l *waitList[T]) relink(prev, old, next *waitEntry[T]) bool {
+func (l *List[K, T]) relink(prev, old, next *ListEntry[K, T]) bool {
 	if prev == nil {
 		return l.head.CompareAndSwap(old, next)
 	}
 	return prev.next.CompareAndSwap(old, next)
 }
 
-func (l *waitList[T]) insert(e *waitEntry[T]) {
+func (l *List[K, T]) Insert(e *ListEntry[K, T]) {
 	for {
-		var prev *waitEntry[T]
+		var prev *ListEntry[K, T]
 		next := l.after(nil)
-		for next != nil && !e.order.before(next.order) {
+		for next != nil && !e.Key.Before(next.Key) {
 			prev, next = next, l.after(next)
 		}
 		if e.next.Init(next); l.relink(prev, next, e) {
@@ -73,27 +73,33 @@ func (l *waitList[T]) insert(e *waitEntry[T]) {
 	}
 }
 
-// first returns the leftmost unclaimed entry, or nil.
-func (l *waitList[T]) first() *waitEntry[T] {
+// First returns the leftmost unclaimed entry, or nil.
+func (l *List[K, T]) First() *ListEntry[K, T] {
 	if l.head.Load() == nil {
 		return nil
 	}
 	return l.after(nil)
 }
 
-// last returns the rightmost unclaimed entry, or nil.
-func (l *waitList[T]) last() (last *waitEntry[T]) {
-	for e := range l.all() {
+// Last returns the rightmost unclaimed entry, or nil.
+func (l *List[K, T]) Last() (last *ListEntry[K, T]) {
+	for e := range l.All() {
 		last = e
 	}
 	return last
 }
 
-// all yields the unclaimed entries, from left to right.
-func (l *waitList[T]) all() iter.Seq[*waitEntry[T]] {
-	return func(yield func(*waitEntry[T]) bool) {
-		for e := l.first(); e != nil && yield(e); {
+// All yields the unclaimed entries, from left to right.
+func (l *List[K, T]) All() iter.Seq[*ListEntry[K, T]] {
+	return func(yield func(*ListEntry[K, T]) bool) {
+		for e := l.First(); e != nil && yield(e); {
 			e = l.after(e)
 		}
 	}
+}
+
+// Ordered is the constraint on the keys of a [List].
+type Ordered[K any] interface {
+	// Before reports whether the receiver comes strictly before other.
+	Before(other K) bool
 }

@@ -25,7 +25,7 @@ func TestPositionsAreInPreorder(t *testing.T) {
 	positions, paths := randomPositions(rand.New(rand.NewPCG(1, 2)), 300)
 	for i, p := range positions {
 		for j, q := range positions {
-			if p.before(q) != (slices.Compare(paths[i], paths[j]) < 0) {
+			if p.Before(q) != (slices.Compare(paths[i], paths[j]) < 0) {
 				require.Failf(t, "wrong order", "%v and %v", paths[i], paths[j])
 			}
 		}
@@ -50,10 +50,10 @@ func TestAPositionIsCertainOnceAllAboveItAreNeeded(t *testing.T) {
 	inner := outer.child(0, 0)
 	outer.job, inner.job = new(Job), new(Job)
 	inner.job.need()
-	assert.True(t, top.isCertain())
-	assert.False(t, inner.isCertain())
+	assert.True(t, top.isNonSpeculative())
+	assert.False(t, inner.isNonSpeculative())
 	outer.job.need()
-	assert.True(t, inner.isCertain())
+	assert.True(t, inner.isNonSpeculative())
 }
 
 func TestWaitListKeepsWhatIsUnclaimedInOrder(t *testing.T) {
@@ -64,17 +64,17 @@ func TestWaitListKeepsWhatIsUnclaimedInOrder(t *testing.T) {
 	for g := range goroutines {
 		wg.Go(func() {
 			for i := g; i < len(positions); i += goroutines {
-				e := &waitEntry[int]{value: i, order: positions[i]}
-				if list.insert(e); i%3 != 0 {
-					e.claim()
+				e := &waitEntry[int]{Value: i, Key: positions[i]}
+				if list.Insert(e); i%3 != 0 {
+					e.Claim()
 				}
 			}
 		})
 	}
 	wg.Wait()
 	var got, want []int
-	for e := range list.all() {
-		got = append(got, e.value)
+	for e := range list.All() {
+		got = append(got, e.Value)
 	}
 	for i := 0; i < len(positions); i += 3 {
 		want = append(want, i)
