@@ -29,7 +29,7 @@ type Future[T any] struct{ call core.Call[T] }
 func New[T any](ctx context.Context, fn func(context.Context) (T, error)) *Future[T] {
 	misuse.Check("future.New", ctx, fn == nil)
 	f := newFuture(fn)
-	f.call.Queue(ctx, core.Queued)
+	f.call.Job.Queue(ctx, core.Queued)
 	return f
 }
 
@@ -38,7 +38,7 @@ func New[T any](ctx context.Context, fn func(context.Context) (T, error)) *Futur
 func Go[T any](ctx context.Context, fn func(context.Context) (T, error)) *Future[T] {
 	misuse.Check("future.Go", ctx, fn == nil)
 	f := newFuture(fn)
-	f.call.Spawn(ctx, core.Immediate)
+	f.call.Job.Spawn(ctx, core.Immediate)
 	return f
 }
 
@@ -46,7 +46,7 @@ func Go[T any](ctx context.Context, fn func(context.Context) (T, error)) *Future
 // That reports false, and does nothing, if the future was already completed or aborted.
 func NewPromise[T any]() (*Future[T], func(T, error) bool) {
 	f := newFuture[T](nil)
-	f.call.MakePromise()
+	f.call.Job.MakePromise()
 	return f, f.call.Resolve
 }
 
@@ -78,11 +78,11 @@ func (f *Future[T]) Read(ctx context.Context) (T, error) {
 	if f.call.RunAsChild(ctx) {
 		return f.call.PlainValue(), nil
 	}
-	if err := f.call.Await(ctx); err != nil {
+	if err := f.call.Job.Await(ctx); err != nil {
 		var zero T
 		return zero, err
 	}
-	if f.call.HasPlainValue() {
+	if f.call.Job.HasPlainValue() {
 		return f.call.PlainValue(), nil
 	}
 	return f.call.Result(ctx)
@@ -98,14 +98,14 @@ func (f *Future[T]) Read(ctx context.Context) (T, error) {
 // wait, when it aborts the last of those answers.
 func (f *Future[T]) Abort() {
 	f.mustBeMade("Abort")
-	f.call.AbortForUser()
+	f.call.Job.AbortForUser()
 }
 
 // Done returns a channel that is closed when Read would no longer wait. Like Read,
 // it gets an unstarted future started.
 func (f *Future[T]) Done() <-chan struct{} {
 	f.mustBeMade("Done")
-	return f.call.StartAndWatch()
+	return f.call.Job.StartAndWatch()
 }
 
 func (f *Future[T]) mustBeMade(method string) {

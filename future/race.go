@@ -79,7 +79,7 @@ func race[T any](ctx context.Context, fns []func(context.Context) (T, error), su
 				if decides && first.CompareAndSwap(nil, call) {
 					for _, other := range calls {
 						if other != call {
-							other.Discard()
+							other.Job.Discard()
 						}
 					}
 				}
@@ -88,29 +88,29 @@ func race[T any](ctx context.Context, fns []func(context.Context) (T, error), su
 			decides = (err == nil) == success
 			return value, err
 		})
-		call.Prepare(t, core.Immediate|core.Raced)
+		call.Job.Prepare(t, core.Immediate|core.Raced)
 		calls[i] = call
 	}
 	for _, call := range calls {
-		for !room.TryAcquire() && !call.Ended() {
+		for !room.TryAcquire() && !call.Job.Ended() {
 			room.AwaitRelease(t)
 		}
-		call.Submit()
+		call.Job.Submit()
 	}
 	// Functions that take equally long end in order, so waiting for the last first saves wake-ups.
 	for _, call := range slices.Backward(calls) {
-		call.Wait(t)
+		call.Job.Wait(t)
 	}
 
 	decider = first.Load()
 	for _, call := range calls {
 		switch {
 		case decider != nil && call != decider:
-			call.AwaitDiscarded(t)
-		case call.Failed():
-			call.AbortChildren() // as with a future, failure aborts what it made
+			call.Job.AwaitDiscarded(t)
+		case call.Job.Failed():
+			call.Job.AbortChildren() // as with a future, failure aborts what it made
 		default:
-			call.Commit()
+			call.Job.Commit()
 		}
 	}
 	return calls, decider

@@ -135,8 +135,8 @@ func (w *window[X, R]) start(x X) {
 		defer func() {
 			if !ok {
 				w.failed.Store(true)
-				for later := p.next.Load(); later != nil && !later.call.AbortedItself(); later = later.next.Load() {
-					later.call.Discard()
+				for later := p.next.Load(); later != nil && !later.call.Job.AbortedItself(); later = later.next.Load() {
+					later.call.Job.Discard()
 				}
 			}
 			if w.room != nil {
@@ -147,35 +147,35 @@ func (w *window[X, R]) start(x X) {
 		if w.room == nil {
 			value, err = w.fn(ctx, x)
 		} else {
-			w.detector.Run(&p.call.Task, func() { value, err = w.fn(ctx, x) })
+			w.detector.Run(&p.call.Job.Task, func() { value, err = w.fn(ctx, x) })
 		}
 		ok = err == nil
 		return value, err
 	})
-	p.call.Prepare(w.task, w.kind|core.Joined)
+	p.call.Job.Prepare(w.task, w.kind|core.Joined)
 	if w.length++; w.length == 1 {
 		w.oldest = p
 	} else {
 		w.newest.next.Store(p)
 	}
 	if w.newest = p; w.failed.Load() {
-		p.call.Discard()
+		p.call.Job.Discard()
 	}
-	p.call.Submit()
+	p.call.Job.Submit()
 }
 
 // deliver yields the results that are ready, and waits for more until at most keep remain.
 func (w *window[X, R]) deliver(keep int) {
-	for w.length > 0 && (w.length > keep || !w.lazy && (w.oldest.call.Closed() || w.oldest.over.Load())) && w.live() {
+	for w.length > 0 && (w.length > keep || !w.lazy && (w.oldest.call.Job.Closed() || w.oldest.over.Load())) && w.live() {
 		p := w.oldest
-		if err := p.call.Await(w.task); err != nil {
+		if err := p.call.Job.Await(w.task); err != nil {
 			w.fail(err)
 			return
 		}
 		if w.oldest, w.length = p.next.Load(), w.length-1; w.length == 0 {
 			w.newest = nil
 		}
-		p.call.Commit()
+		p.call.Job.Commit()
 		w.ended = true // if the item or the loop's body panics
 		value, err := p.call.Result(w.task)
 		if err != nil {
@@ -190,10 +190,10 @@ func (w *window[X, R]) deliver(keep int) {
 
 func (w *window[X, R]) discard() {
 	for p := w.oldest; p != nil; p = p.next.Load() {
-		p.call.Discard()
+		p.call.Job.Discard()
 	}
 	for p := w.oldest; p != nil; p = p.next.Load() {
-		p.call.AwaitDiscarded(w.task)
+		p.call.Job.AwaitDiscarded(w.task)
 	}
 	w.oldest, w.newest, w.length = nil, nil, 0
 }

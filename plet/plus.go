@@ -122,11 +122,11 @@ func (v *Var[T]) bind(call string, s *Scope, fn func(context.Context) (T, error)
 	v.call.Init(new(core.Job), fn)
 	v.scope, v.binding.job = s, v.call.Job
 	if s.newest.Load() != scopeEnded {
-		v.call.Queue(s.task, core.Queued|core.Joined)
+		v.call.Job.Queue(s.task, core.Queued|core.Joined)
 		if s.add(&v.binding) {
 			return
 		}
-		v.call.Discard()
+		v.call.Job.Discard()
 	}
 	panic("tarai: " + call + " called after its plet.Plus has returned")
 }
@@ -153,10 +153,10 @@ func (v *Var[T]) Get(ctx context.Context) (T, error) {
 		return v.call.PlainValue(), nil
 	}
 	var zero T
-	if err := v.call.Await(ctx); err != nil {
+	if err := v.call.Job.Await(ctx); err != nil {
 		return zero, err
 	}
-	if v.call.AbortedItself() {
+	if v.call.Job.AbortedItself() {
 		return zero, core.ErrAborted
 	}
 	v.binding.getters.add(ctx, v.scope.task)

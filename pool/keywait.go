@@ -19,7 +19,7 @@ func (h *handler) AwaitKey(ctx context.Context, owner core.Guard, isFinished fun
 		return
 	}
 	promise := core.NewCall[struct{}](nil)
-	promise.MakePromise()
+	promise.Job.MakePromise()
 	a := &ask{boxed: boxed{run: r, kind: answerer.kind}, job: promise.Job, asker: h, answerer: answerer, keyIsFinished: isFinished}
 	w := r.beginRead(ctx, h, a)
 	core.Blocking(ctx, func() {

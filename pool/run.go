@@ -100,7 +100,7 @@ func (r *run) conduct(seed func(context.Context) error) ending {
 	r.sow(seed)
 	if crash := r.ending.crash; crash != nil {
 		ctx := context.WithoutCancel(&r.scope.Task)
-		if crash.Await(ctx) == nil {
+		if crash.Job.Await(ctx) == nil {
 			_, _ = crash.Result(ctx) // which does not return
 		}
 	}

@@ -50,9 +50,9 @@ func (s *seat) startRunner() {
 	w.call.PrepareInternal(&s.run.scope.Task)
 	s.runner = w.call.Job
 	if s.run.unstarted.Add(1); s.run.ended.Load() {
-		w.call.StartAndWatch()
+		w.call.Job.StartAndWatch()
 	} else {
-		w.call.SubmitInternal()
+		w.call.Job.SubmitInternal()
 	}
 }
 
@@ -256,7 +256,7 @@ func (w *runner) crashed() {
 	w.countLast()
 	// An answer's future has its handler's Goexit, as has a session. Otherwise this job has it, for Run to read.
 	if r.session == nil && (w.boxed == nil || w.boxed.ask == nil) && !r.end(ending{how: Failed, crash: w.call}) {
-		w.call.AbortFuture()
+		w.call.Job.AbortFuture()
 	}
 	if w.finish(w.handler, w.boxed); w.seated {
 		w.passSeatOn()

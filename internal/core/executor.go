@@ -67,8 +67,8 @@ func (t *Task) SameScheduler(u *Task) bool { return t.env.scheduler == u.env.sch
 
 // PrepareInternal makes c a future of t's pool that nothing aborts but its own Cancel. Submit must follow.
 func (c *Call[T]) PrepareInternal(t *Task) {
-	c.env = newEnv(context.WithoutCancel(t.env.values), t.env.scheduler)
-	c.state.Init(queued | internalJob)
+	c.Job.env = newEnv(context.WithoutCancel(t.env.values), t.env.scheduler)
+	c.Job.state.Init(queued | internalJob)
 }
 
 // SubmitInternal has the job that was set Aside run once a place is free.

@@ -199,12 +199,12 @@ func openRoot(workers int) *Task { return beginRun(context.Background(), RunOpti
 
 func spawn(ctx context.Context, fn func(context.Context) (int, error)) *Call[int] {
 	c := NewCall(fn)
-	c.Spawn(ctx, Queued)
+	c.Job.Spawn(ctx, Queued)
 	return c
 }
 
 func result(ctx context.Context, c *Call[int]) string {
-	if err := c.Await(ctx); err != nil {
+	if err := c.Job.Await(ctx); err != nil {
 		return "reader " + err.Error()
 	}
 	return fmt.Sprint(c.Result(ctx))
@@ -221,8 +221,8 @@ func TestExploreFuture(t *testing.T) {
 		}), runs
 	}
 	runIt := func(f *Call[int]) {
-		if f.claim() {
-			f.run(f.env.scheduler.getWorker(), false)
+		if f.Job.claim() {
+			f.Job.run(f.Job.env.scheduler.getWorker(), false)
 		}
 	}
 	race := func(name string, want []string, parties ...func(*Call[int])) {
@@ -241,20 +241,20 @@ func TestExploreFuture(t *testing.T) {
 		})
 	}
 	const skipped, stopped, succeeded = "0 0 tarai: aborted", "1 0 tarai: aborted", "1 7 <nil>"
-	cancel, wait := (*Call[int]).AbortFuture, func(f *Call[int]) { f.Wait(nil) }
+	cancel, wait := func(f *Call[int]) { f.Job.AbortFuture() }, func(f *Call[int]) { f.Job.Wait(nil) }
 	race("run against Abort", []string{skipped, stopped, succeeded}, runIt, cancel)
 	race("two runners and a waiter", []string{succeeded}, runIt, runIt, wait)
 	race("Abort and a waiter", []string{skipped}, cancel, wait)
 	race("two Aborts", []string{skipped}, cancel, cancel)
 	exhaust(t, "a promise", []string{"true false 1 <nil>", "false true 2 <nil>", "false false 0 tarai: aborted"}, func(end func(...any)) {
 		p := NewCall[int](nil)
-		p.MakePromise()
+		p.Job.MakePromise()
 		var first, second bool
 		var got string
 		together(func() { end(first, second, " ", got) },
 			func() { first = p.Resolve(1, nil) },
 			func() { second = p.Resolve(2, nil) },
-			func() { p.AbortFuture(); got = result(background, p) })
+			func() { p.Job.AbortFuture(); got = result(background, p) })
 	})
 }
 

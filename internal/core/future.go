@@ -337,13 +337,13 @@ func (j *Job) MakePromise() { j.env = promiseEnv }
 
 // Resolve completes the promise c, unless it already is complete.
 func (c *Call[T]) Resolve(value T, err error) bool {
-	if !c.claim() {
+	if !c.Job.claim() {
 		return false
 	}
-	c.value, c.body = value, nil
+	c.value, c.Job.body = value, nil
 	if th := profhook.Current(); th != nil {
-		c.ensureDetails().future.Store(new(th.Resolve(c.result())))
+		c.Job.ensureDetails().future.Store(new(th.Resolve(c.result())))
 	}
-	c.closeWith(err, committed)
+	c.Job.closeWith(err, committed)
 	return true
 }

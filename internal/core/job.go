@@ -30,7 +30,8 @@ type body interface {
 // finished job is still pointed to, by its children and by queues, and must not keep
 // its value alive: the first link of a stream would keep all the others.
 type Call[T any] struct {
-	*Job
+	// Job is not embedded: for each T, the compiler would generate a wrapper for every method of Job and Task.
+	Job   *Job
 	fn    func(context.Context) (T, error)
 	value T
 }
@@ -50,7 +51,7 @@ func (c *Call[T]) Init(j *Job, fn func(context.Context) (T, error)) {
 func (c *Call[T]) call() (err error) {
 	fn := c.fn
 	c.fn = nil
-	c.value, err = fn(&c.Task)
+	c.value, err = fn(&c.Job.Task)
 	return err
 }
 
@@ -64,16 +65,16 @@ func (c *Call[T]) result() any   { return profhook.Value(c.value) }
 
 // Result returns what the closed job returned, or goes on with its panic or Goexit.
 func (c *Call[T]) Result(reader context.Context) (T, error) {
-	if c.HasPlainValue() {
+	if c.Job.HasPlainValue() {
 		return c.value, nil
 	}
-	if c.state.Load()&hasView != 0 {
-		c.shareViews(reader)
+	if c.Job.state.Load()&hasView != 0 {
+		c.Job.shareViews(reader)
 	}
-	if f := c.failure(); f != nil {
+	if f := c.Job.failure(); f != nil {
 		f.raise()
 	}
-	return c.value, c.err()
+	return c.value, c.Job.err()
 }
 
 // HasPlainValue reports whether the closed job has only a value to give: it has not Failed, and has no view of a Bound.

@@ -230,16 +230,16 @@ func (c *orderedLoop[X, R]) callStop(it *item[X, R], w *worker) {
 		c.values = append(c.values, it.value)
 		return c.stop(it.value), nil
 	})
-	call.env = c.env
-	call.state.Init(claimed | joined | needed | internalJob)
-	call.open(c.parent.Load())
+	call.Job.env = c.env
+	call.Job.state.Init(claimed | joined | needed | internalJob)
+	call.Job.open(c.parent.Load())
 	defer func() {
-		if call.value || call.Failed() {
+		if call.value || call.Job.Failed() {
 			c.outcome = call.Job
 			c.endAt(it)
 		}
 	}()
-	call.run(w, true)
+	call.Job.run(w, true)
 }
 
 // join is called by the loop's caller t once its own item has ended. It returns the index of
@@ -292,7 +292,7 @@ func (c *helperCell) newJob() *Job {
 		crew.serve(ctx.(*Task))
 		return struct{}{}, nil
 	})
-	call.state.Init(internalJob)
+	call.Job.state.Init(internalJob)
 	return call.Job
 }
 

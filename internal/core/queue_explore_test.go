@@ -107,10 +107,10 @@ func TestExplorePrivateQueue(t *testing.T) {
 		maker.worker.deque.HastenPrivate()
 		maker.worker.finishPush(maker)
 		f := NewCall(func(context.Context) (int, error) { return 0, nil })
-		together(func() { end(f.Closed()) },
+		together(func() { end(f.Job.Closed()) },
 			func() {
 				maker.worker.owner.Store(GoroutineID())
-				f.Queue(maker, Queued)
+				f.Job.Queue(maker, Queued)
 			},
 			root.abortAndSkipQueued)
 	})
@@ -126,7 +126,7 @@ func TestExploreChild(t *testing.T) {
 				runs++
 				return 7, Check(ctx)
 			})
-			f.Queue(root, Queued)
+			f.Job.Queue(root, Queued)
 			var short bool
 			parties := []func(){func() {
 				root.worker.owner.Store(GoroutineID())
@@ -136,7 +136,7 @@ func TestExploreChild(t *testing.T) {
 				parties = append(parties, func() { other(f) })
 			}
 			together(func() {
-				if root.InUse() || f.InUse() {
+				if root.InUse() || f.Job.InUse() {
 					explore.Fail("a hold is left")
 				}
 				end(short, runs, " ", result(background, f))
@@ -144,15 +144,15 @@ func TestExploreChild(t *testing.T) {
 		})
 	}
 	const quick, succeeded = "true 1 7 <nil>", "false 1 7 <nil>"
-	race("Abort", []string{quick, succeeded, "false 1 0 tarai: aborted", "false 0 0 tarai: aborted"}, (*Call[int]).AbortFuture)
+	race("Abort", []string{quick, succeeded, "false 1 0 tarai: aborted", "false 0 0 tarai: aborted"}, func(f *Call[int]) { f.Job.AbortFuture() })
 	race("a thief", []string{quick, succeeded}, func(f *Call[int]) {
-		if j := f.env.scheduler.first.futures.claimOldest(); j != nil {
-			j.run(f.env.scheduler.getWorker(), false)
+		if j := f.Job.env.scheduler.first.futures.claimOldest(); j != nil {
+			j.run(f.Job.env.scheduler.getWorker(), false)
 		}
 	})
 	race("a waiter", []string{quick, succeeded}, func(f *Call[int]) {
-		if f.state.Load()&claimed != 0 {
-			f.Wait(nil)
+		if f.Job.state.Load()&claimed != 0 {
+			f.Job.Wait(nil)
 		}
 	})
 }
@@ -168,17 +168,17 @@ func TestExploreSpareHolds(t *testing.T) {
 			}
 		}
 		parent := NewCall(func(ctx context.Context) (int, error) {
-			child.Queue(ctx, Queued)
+			child.Job.Queue(ctx, Queued)
 			explore.Go(func() {
 				if !root.InUse() {
 					explore.Fail("the root was let go too early")
 				}
-				child.AbortFuture()
+				child.Job.AbortFuture()
 				leave()
 			})
 			return 0, nil
 		})
-		parent.Queue(root, Queued)
+		parent.Job.Queue(root, Queued)
 		parent.RunAsChild(root)
 		leave()
 	})
@@ -187,10 +187,10 @@ func TestExploreSpareHolds(t *testing.T) {
 		parent := &Task{env: root.env, worker: root.worker}
 		parent.open(root)
 		child := NewCall(func(context.Context) (int, error) { return 0, nil })
-		together(func() { end(child.Ended()) },
+		together(func() { end(child.Job.Ended()) },
 			func() {
 				root.worker.owner.Store(GoroutineID())
-				child.Queue(parent, Queued)
+				child.Job.Queue(parent, Queued)
 			},
 			parent.Abort)
 	})
