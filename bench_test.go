@@ -13,6 +13,7 @@ import (
 	"github.com/tarai/tarai/sched"
 )
 
+// A fibForm is one way to write a parallel fib. It is serial for n below cutoff.
 type fibForm = func(ctx context.Context, n, cutoff int) (int, error)
 
 var forms = []struct {
@@ -26,7 +27,8 @@ var forms = []struct {
 
 func serial(_ context.Context, n, _ int) (int, error) { return fib.Serial(n), nil }
 
-// benchFib sets the workers itself: under b.Loop, -cpu does not reach the first run.
+// benchFib times one form of fib. It sets the number of workers itself, because the -cpu flag does not
+// apply to the first run of a benchmark that uses b.Loop.
 func benchFib(b *testing.B, name string, form fibForm, n, cutoff, workers int) {
 	b.Run(fmt.Sprintf("%s/workers=%d", name, workers), func(b *testing.B) {
 		b.ReportAllocs()
