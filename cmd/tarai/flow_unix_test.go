@@ -24,12 +24,14 @@ import (
 )
 
 const (
-	beFlow    = "TARAI_TEST_BE_A_FLOW" // its value is "local", or a server's URL
+	beFlow    = "TARAI_TEST_BE_A_FLOW" // an environment variable: "local", or a server's URL
 	flowWidth = 6
 )
 
-// The script notes that it has begun, with its folder. If the file "hold" exists it waits in a
-// grandchild, which has the pipe "alive" open: so that ends only when every descendant has.
+// flowScript is the app of the test workflow. It copies its input to its output, and logs its number and
+// folder in the file "ran". If the file "hold" exists and holds a number no greater than its own, the script
+// instead logs in "held" and waits in a grandchild. Every descendant inherits the named pipe "alive", so a
+// reader sees the end of that pipe only when all of them have exited.
 const flowScript = `#!/bin/sh
 exec 9>>"$TOP/alive"
 printf '%s ' "$1"
@@ -50,7 +52,7 @@ func fanOut(ctx context.Context) error {
 		for i := range flowWidth {
 			part := parts.Add(ctx, fmt.Sprint(i))
 			flow.Start(ctx, flow.App{Command: []string{"./script", fmt.Sprint(i)}, Env: []string{"TOP=" + os.Getenv("TOP")}, Stdin: flow.Input("in"), Stdout: part})
-			if i == 0 { // so that tests know of one that has succeeded
+			if i == 0 { // wait, so that tests can rely on one finished app
 				if _, err := part.Path(ctx); err != nil {
 					return err
 				}
@@ -64,7 +66,8 @@ func fanOut(ctx context.Context) error {
 
 const fannedOut = "0 x\n1 x\n2 x\n3 x\n4 x\n5 x\n"
 
-// TestBeAFlow is the program that the other tests interrupt and kill.
+// TestBeAFlow is not a test. It is the workflow program that other tests start in a child process, and then
+// interrupt or kill.
 func TestBeAFlow(t *testing.T) {
 	where := os.Getenv(beFlow)
 	if where == "" {
@@ -82,7 +85,7 @@ func TestBeAFlow(t *testing.T) {
 	require.NoError(t, flow.Run(ctx, fanOut, opts...))
 }
 
-// A flowFolder is the current folder, made ready for fanOut.
+// A flowFolder is a test whose current folder is ready for fanOut.
 type flowFolder struct {
 	*testing.T
 	alive *os.File
@@ -106,8 +109,9 @@ func (f flowFolder) write(name, text string) {
 	require.NoError(f, os.WriteFile(name, []byte(text), 0o700))
 }
 
+// log returns the contents of a file, or "" if it does not exist.
 func (f flowFolder) log(name string) string {
-	text, _ := os.ReadFile(name) // it may not have been begun
+	text, _ := os.ReadFile(name) // the file may not exist yet
 	return string(text)
 }
 
@@ -116,6 +120,7 @@ func (f flowFolder) until(what string, done func() bool) {
 	require.Eventually(f, done, time.Minute, 5*time.Millisecond, what)
 }
 
+// untilHeld waits until n lines have been logged in the file "held".
 func (f flowFolder) untilHeld(n int) {
 	f.until("apps are held", func() bool { return strings.Count(f.log("held"), "\n") >= n })
 }
@@ -143,6 +148,7 @@ func (f flowFolder) start(env string, args ...string) *exec.Cmd {
 	return cmd
 }
 
+// submit starts TestBeAFlow in a child process. where is "local", or the URL of a server.
 func (f flowFolder) submit(where string) *exec.Cmd {
 	return f.start(beFlow+"="+where, "-test.run=^TestBeAFlow$", "-test.timeout=1m")
 }
@@ -197,7 +203,7 @@ func TestAFlowThatIsKilledAtAnyMomentGivesTheRightOutputs(t *testing.T) {
 	}
 }
 
-func TestWhy(t *testing.T) {
+func TestWhyShowsWhatMadeAFile(t *testing.T) {
 	f := newFlowFolder(t)
 	refused := func(exit int, want string, args ...string) {
 		code, stdout, stderr := tarai(t, append([]string{"why"}, args...)...)
@@ -247,26 +253,28 @@ func TestWhyNamesAnUndeclaredFileThatHasChanged(t *testing.T) {
 	assert.Regexp(t, `for \S+\n    used \S*in\S*, which has changed since\n$`, stdout)
 }
 
-// madeAt returns the files that "tarai why --site" lists.
+// madeAt returns the files that "tarai why --site" lists for a worker.
 func madeAt(t *testing.T, site string) []string {
 	code, stdout, stderr := tarai(t, "why", "--site", site)
 	require.Zero(t, code, stderr)
 	return strings.Fields(stdout)
 }
 
-// worker starts a "tarai worker", and returns it with its folder.
-func (f flowFolder) worker(s *served, name string) (*exec.Cmd, string) {
+// worker starts a "tarai worker" with the given name, and returns its process and its folder.
+func (f flowFolder) worker(s *serverProcess, name string) (*exec.Cmd, string) {
 	dir := f.TempDir()
 	return f.start(beTarai+"=1", "worker", "--cluster", s.url, "--site", name, "--dir", dir, "-j", "2"), dir
 }
 
-func (f flowFolder) serve() *served {
+// serve starts a "tarai serve", whose credential the test and its children then use.
+func (f flowFolder) serve() *serverProcess {
 	f.Setenv("XDG_CONFIG_HOME", f.TempDir())
 	s := startServe(f.T, f.TempDir(), "127.0.0.1:0")
 	f.Setenv("TARAI_CREDENTIAL", s.credential)
 	return s
 }
 
+// cachedIn returns the files in the cache of the worker whose folder is dir.
 func cachedIn(dir string) []string {
 	files, _ := filepath.Glob(filepath.Join(dir, "tarai-worker-*", "*", strings.Repeat("[0-9a-f]", 64)+"-*"))
 	return files

@@ -25,6 +25,7 @@ func inFolderWith(t *testing.T, name string) {
 	require.NoError(t, p.WriteFile(name))
 }
 
+// tarai runs the command in this process, and returns its exit code and output.
 func tarai(t *testing.T, args ...string) (code int, stdout, stderr string) {
 	t.Helper()
 	var out, errs strings.Builder
@@ -55,7 +56,7 @@ func TestThePageGoesBesideTheProfileAndNeverOverIt(t *testing.T) {
 	}
 }
 
-func TestFlags(t *testing.T) {
+func TestProfileFlags(t *testing.T) {
 	inFolderWith(t, "a.tarai")
 	code, stdout, stderr := tarai(t, "profile", "a.tarai", "-p", "6", "--steal", "1ms", "-o", "page", "--pprof", "times")
 	require.Zero(t, code, stderr)
@@ -67,7 +68,7 @@ func TestFlags(t *testing.T) {
 	assert.Equal(t, []int64{2e6, 1e6, 0}, times.Sample[0].Value)
 }
 
-func TestErrorsAreOneLine(t *testing.T) {
+func TestProfileErrorsAreOneLine(t *testing.T) {
 	inFolderWith(t, "a.tarai")
 	good := contents(t, "a.tarai")
 	require.NoError(t, os.WriteFile("cut", []byte(good[:len(good)-1]), 0o600))

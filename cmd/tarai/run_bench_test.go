@@ -35,12 +35,12 @@ func recipeMedian(values []float64) float64 {
 	return slices.Sorted(slices.Values(values))[len(values)/2]
 }
 
-// Each contender runs a command that does nothing, as many at once as there are processors. A
-// recipe and GNU parallel do so through /bin/sh; xargs is timed with that and without. They take
-// turns, and the ratios are of Tarai's rate to a peer's in the same round.
+// BenchmarkRecipeLaunch compares how fast Tarai, GNU parallel and xargs launch a command that does nothing,
+// with as many at once as there are processors. A recipe and GNU parallel launch through /bin/sh, and xargs is
+// timed both with and without it. The tools take turns, and each ratio compares rates from the same round.
 func BenchmarkRecipeLaunch(b *testing.B) {
 	b.Run("builtin", func(b *testing.B) { recipeRace(b, "true") })      // all start one program a name
-	b.Run("program", func(b *testing.B) { recipeRace(b, "/bin/true") }) // those with a shell start two
+	b.Run("program", func(b *testing.B) { recipeRace(b, "/bin/true") }) // the tools that use a shell start two
 }
 
 func recipeRace(b *testing.B, noOp string) {
@@ -76,7 +76,8 @@ func recipeRace(b *testing.B, noOp string) {
 	}
 }
 
-// It reports how many times as long 100,000 names take as 10,000, which are run before and after.
+// BenchmarkRecipeScaling reports how many times longer 100,000 names take than 10,000. It times the smaller
+// run before and after the larger.
 func BenchmarkRecipeScaling(b *testing.B) {
 	recipeFolder(b, `"nothing": {"command": "true {}"}`)
 	seconds := func(n int) float64 {

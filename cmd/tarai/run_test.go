@@ -28,7 +28,7 @@ func recipeFolder(t testing.TB, stages string) {
 	require.NoError(t, os.WriteFile("r.json", []byte(`{"stages": {`+stages+`}}`), 0o666))
 }
 
-// recipeProcess returns tarai as a process of its own.
+// recipeProcess returns a command that runs this test binary as tarai, in a process of its own.
 func recipeProcess(t testing.TB, args ...string) *exec.Cmd {
 	t.Helper()
 	self, err := os.Executable()
@@ -56,7 +56,7 @@ func TestRunSaysWhichFailureBlockedAFinalStage(t *testing.T) {
 	assert.Contains(t, stderr, "the same command without --fresh")
 }
 
-func TestRunBringsEveryNameUpToAChangedRecipe(t *testing.T) {
+func TestRunRerunsEveryNameAfterTheRecipeChanges(t *testing.T) {
 	const stages = `"filter": {"command": "echo -q 10 > {}.out", "out": "t"}, "check": {"command": "test {} = A -o -e mended", "in": "t"}`
 	recipeFolder(t, stages)
 	code, _, _ := tarai(t, "run", "r.json", "A", "B")
@@ -95,7 +95,7 @@ func TestRunCreatesNothingUnlessItRuns(t *testing.T) {
 	assert.Contains(t, contents(t, "g.dot"), "digraph")
 }
 
-func TestRunsOwnMessagesCannotCommandTheTerminal(t *testing.T) {
+func TestRunEscapesControlCharactersInItsOwnMessages(t *testing.T) {
 	recipeFolder(t, `"a\u001b[2J": {"command": "printf '\u001b[2J\\233\u202e' >&2; exit 1"}`)
 	_, _, stderr := tarai(t, "run", "r.json", "\x1b[2J")
 	own, found := strings.CutPrefix(stderr, "\x1b[2J\x9b\u202e\n") // the command's own output is passed on
@@ -104,7 +104,7 @@ func TestRunsOwnMessagesCannotCommandTheTerminal(t *testing.T) {
 	assert.Contains(t, own, `stderr: \x1b[2J\x9b\u202e`)
 }
 
-func TestTheBarNeverErasesAnUnfinishedLine(t *testing.T) {
+func TestTheProgressBarNeverErasesAnUnfinishedLine(t *testing.T) {
 	if script, _ := exec.Command("script", "--version").Output(); !strings.Contains(string(script), "util-linux") {
 		t.Skip("it needs util-linux's script, for a terminal")
 	}
@@ -120,7 +120,7 @@ func TestTheBarNeverErasesAnUnfinishedLine(t *testing.T) {
 	assert.Regexp(t, "\\[Ktarai: 1 run in .*\r\n$", string(out))
 }
 
-func TestRunGoesOnWhenNobodyReadsItsMessages(t *testing.T) {
+func TestRunContinuesWhenNobodyReadsItsMessages(t *testing.T) {
 	recipeFolder(t, `"a": {"command": "echo noise >&2", "out": "t"}, "b": {"command": "touch {}", "in": "t"}`)
 	r, w, err := os.Pipe()
 	require.NoError(t, err)
@@ -172,7 +172,7 @@ func TestRunResumesAfterBeingKilledAtAnyMoment(t *testing.T) {
 		}
 		time.Sleep(time.Duration(random.IntN(3000)) * time.Microsecond)
 		_ = cmd.Process.Kill() // it may have finished
-		for lines.Scan() {     // until its commands have gone too
+		for lines.Scan() {     // the pipe ends when its commands have exited too
 			continue
 		}
 		_ = cmd.Wait()
@@ -218,9 +218,9 @@ func TestRunSaysThatItHasNoWorker(t *testing.T) {
 	stderr, err := submitter.StderrPipe()
 	require.NoError(t, err)
 	require.NoError(t, submitter.Start())
-	said, err := bufio.NewReader(stderr).ReadString('\n')
+	message, err := bufio.NewReader(stderr).ReadString('\n')
 	require.NoError(t, err)
-	assert.Contains(t, said, `waiting for a worker; start "tarai worker --run lonely"`)
+	assert.Contains(t, message, `waiting for a worker; start "tarai worker --run lonely"`)
 	require.NoError(t, submitter.Process.Signal(os.Interrupt))
 	assert.Error(t, submitter.Wait())
 }
@@ -233,7 +233,8 @@ func TestResumingNeverOverlapsWhatAKilledRunLeftOnACluster(t *testing.T) {
 	t.Cleanup(func() { _ = worker.Wait() })
 	other := recipeProcess(t, append([]string{"worker", "--dir", t.TempDir()}, reach...)...)
 
-	// The first run of the stage takes a second to die. The second fails if that is not over.
+	// The stage's first attempt takes a second to exit after SIGTERM. The second attempt fails if the first is
+	// still running.
 	recipeFolder(t, `"a": {"command": "if test -e began; then ! kill -0 $(cat pid); else trap 'sleep 1; exit 1' TERM; echo $$ >pid; touch began; sleep 60 & wait; fi"}`)
 	args := append([]string{"run", "r.json", "x"}, reach...)
 	killed := recipeProcess(t, args...)

@@ -26,6 +26,7 @@ import (
 
 var full = flag.Bool("full", false, "also send 3 GiB through a server, which needs as much disk")
 
+// beTarai is an environment variable that makes the test binary act as the tarai command.
 const beTarai = "TARAI_TEST_BE_THE_COMMAND"
 
 func TestMain(m *testing.M) {
@@ -35,19 +36,19 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-// A served is a "tarai serve" process.
-type served struct {
+// A serverProcess is a "tarai serve" process.
+type serverProcess struct {
 	*exec.Cmd
 	url, credential string
 	stdout          *bufio.Reader
 	stderr          bytes.Buffer
 }
 
-func startServe(t *testing.T, dir, listen string) *served {
+func startServe(t *testing.T, dir, listen string) *serverProcess {
 	t.Helper()
 	self, err := os.Executable()
 	require.NoError(t, err)
-	s := &served{credential: filepath.Join(dir, "credential")}
+	s := &serverProcess{credential: filepath.Join(dir, "credential")}
 	s.Cmd = exec.CommandContext(t.Context(), self, "serve", "--listen", listen, "--credential", s.credential)
 	s.Dir, s.Env, s.Stderr = dir, append(os.Environ(), beTarai+"=1"), &s.stderr
 	pipe, err := s.StdoutPipe()
@@ -60,7 +61,7 @@ func startServe(t *testing.T, dir, listen string) *served {
 	return s
 }
 
-func (s *served) connect(t *testing.T) *cluster.Cluster {
+func (s *serverProcess) connect(t *testing.T) *cluster.Cluster {
 	t.Helper()
 	c, err := cluster.Connect(t.Context(), s.url, cluster.TokenFile(s.credential))
 	require.NoError(t, err)
@@ -78,7 +79,7 @@ func digest(t *testing.T, r io.Reader) []byte {
 	return hash.Sum(nil)
 }
 
-func TestServeStopsCleanlyAndKeepsItsSecret(t *testing.T) {
+func TestServeStopsCleanlyAndPrintsNoSecret(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("no signals")
 	}
@@ -112,7 +113,7 @@ func TestServeKeepsWhatItAcknowledgedWhenKilled(t *testing.T) {
 	assert.Equal(t, digest(t, seeded(size)), digest(t, r))
 }
 
-func TestServeRefuses(t *testing.T) {
+func TestServeRefusesBadSettings(t *testing.T) {
 	busy := startServe(t, t.TempDir(), "127.0.0.1:0")
 	for _, c := range []struct {
 		args []string
@@ -136,7 +137,7 @@ func TestServeRefuses(t *testing.T) {
 
 func TestThreeGiBRoundTrip(t *testing.T) {
 	if !*full || runtime.GOOS != "linux" {
-		t.Skip("needs -full, and Linux to tell the peak of memory")
+		t.Skip("needs -full, and Linux to report the peak memory")
 	}
 	const size = 3 << 30
 	s := startServe(t, t.TempDir(), "127.0.0.1:0")

@@ -13,7 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// inModule makes a user's module, and enters it. Its copy of Tarai has signatures alone, so go vet has little to compile.
+// inModule makes a user's module, and moves to it. The module's copy of Tarai has only signatures, so go vet
+// has little to compile.
 func inModule(t *testing.T, files map[string]string) {
 	t.Helper()
 	const library = "github.com/tarai/tarai"

@@ -58,7 +58,7 @@ func TestAStoppedWorkersAppIsGoneBeforeAnotherWorkerRunsIt(t *testing.T) {
 func TestAStageWaitsForItsAttemptOnAFrozenWorker(t *testing.T) {
 	f := newFlowFolder(t)
 	s := f.serve()
-	// The first attempt goes on until the second worker has said that it is waiting.
+	// The first attempt runs until the second worker has logged that it is waiting.
 	const text = `{"stages": {"s": {"command": "echo began >>held; until [ -s said ]; do sleep 0.05; done; echo ended >>held"}}}`
 	r, err := recipe.Read(strings.NewReader(text), "r.json")
 	require.NoError(t, err)
@@ -67,7 +67,8 @@ func TestAStageWaitsForItsAttemptOnAFrozenWorker(t *testing.T) {
 	ended := make(chan error, 1)
 	go func() { ended <- r.Run(t.Context(), []string{"a"}, opts) }()
 	f.untilHeld(1)
-	// The worker closes its own copy of the lock just after the command has started. Frozen before that, it would keep it.
+	// The worker closes its own copy of the lock just after the command has started. If it were frozen before
+	// that, it would hold the lock for ever.
 	require.Eventually(t, func() bool { return !hasJobLockOpen(first.Process.Pid) }, time.Minute, time.Millisecond)
 	require.NoError(t, first.Process.Signal(syscall.SIGSTOP))
 

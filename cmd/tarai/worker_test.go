@@ -23,15 +23,16 @@ import (
 	"github.com/tarai/tarai/flow"
 )
 
-// serveOpenly starts a server that needs no credential, and returns it with a count of the blobs' messages in it.
-func (f flowFolder) serveOpenly() (_ *served, stored func() uint64) {
+// serveWithoutCredential starts a server in this process. It also returns a function that counts the messages
+// in which the server stores blobs.
+func (f flowFolder) serveWithoutCredential() (_ *serverProcess, stored func() uint64) {
 	f.Setenv("XDG_CONFIG_HOME", f.TempDir())
 	s, err := server.NewServer(&server.Options{Host: "127.0.0.1", Port: server.RANDOM_PORT, JetStream: true, StoreDir: f.TempDir(), NoSigs: true})
 	require.NoError(f, err)
 	s.Start()
 	f.Cleanup(s.Shutdown)
 	require.True(f, s.ReadyForConnections(time.Minute))
-	return &served{url: s.ClientURL()}, func() (messages uint64) {
+	return &serverProcess{url: s.ClientURL()}, func() (messages uint64) {
 		info, err := s.Jsz(&server.JSzOptions{Accounts: true, Streams: true})
 		assert.NoError(f, err)
 		for _, account := range info.AccountDetails {
@@ -45,7 +46,7 @@ func (f flowFolder) serveOpenly() (_ *served, stored func() uint64) {
 	}
 }
 
-func (f flowFolder) connectOpenly(s *served) *cluster.Cluster {
+func (f flowFolder) connectWithoutCredential(s *serverProcess) *cluster.Cluster {
 	c, err := cluster.Connect(f.Context(), s.url)
 	require.NoError(f, err)
 	f.Cleanup(func() { assert.NoError(f, c.Close()) })
@@ -54,7 +55,7 @@ func (f flowFolder) connectOpenly(s *served) *cluster.Cluster {
 
 func TestAKilledWorkersAppsGoToAnother(t *testing.T) {
 	f := newFlowFolder(t)
-	s, stored := f.serveOpenly()
+	s, stored := f.serveWithoutCredential()
 	f.write("hold", "1")
 	first, firstDir := f.worker(s, "first")
 	submitter := f.submit(s.url)
@@ -81,13 +82,13 @@ func TestAKilledWorkersAppsGoToAnother(t *testing.T) {
 	assert.Empty(t, left)
 }
 
-func TestAKilledSubmitterResumesAndItsOrdersAreVoid(t *testing.T) {
+func TestAKilledSubmitterResumesAndItsOldAppsAreCancelled(t *testing.T) {
 	f := newFlowFolder(t)
-	s, stored := f.serveOpenly()
+	s, stored := f.serveWithoutCredential()
 	f.write("hold", "1")
 	f.worker(s, "only")
 	submitter := f.submit(s.url)
-	f.untilHeld(2) // which is all that the worker has room for
+	f.untilHeld(2) // the worker runs only two at once
 	f.kill(submitter)
 	assert.NotZero(t, stored())
 
@@ -101,7 +102,7 @@ func TestAKilledSubmitterResumesAndItsOrdersAreVoid(t *testing.T) {
 
 func TestOutputsThatAKilledSubmitterNeverReceivedAreFreed(t *testing.T) {
 	f := newFlowFolder(t)
-	s, stored := f.serveOpenly()
+	s, stored := f.serveWithoutCredential()
 	f.write("script", `#!/bin/sh
 		echo >>"$TOP/held"; until [ -e "$TOP/go" ]; do sleep 0.01; done; echo $$`)
 	f.worker(s, "only")
@@ -115,10 +116,10 @@ func TestOutputsThatAKilledSubmitterNeverReceivedAreFreed(t *testing.T) {
 	assert.Zero(t, stored())
 }
 
-func TestWhatAManifestListsIsFreed(t *testing.T) {
+func TestBlobsListedByAnEarlierRunAreFreed(t *testing.T) {
 	f := newFlowFolder(t)
-	s, stored := f.serveOpenly()
-	h, err := blob.Put(f.connectOpenly(s).WithBlobs(t.Context()), strings.NewReader("left"))
+	s, stored := f.serveWithoutCredential()
+	h, err := blob.Put(f.connectWithoutCredential(s).WithBlobs(t.Context()), strings.NewReader("left"))
 	require.NoError(t, err)
 	require.NoError(t, os.Mkdir(".tarai", 0o700))
 	f.write(".tarai/tarai-shipped", h.ID+"\n")
@@ -130,13 +131,13 @@ func TestWhatAManifestListsIsFreed(t *testing.T) {
 
 func TestAWorkerOutlivesRunsThatFailOrAreInterrupted(t *testing.T) {
 	f := newFlowFolder(t)
-	s, stored := f.serveOpenly()
+	s, stored := f.serveWithoutCredential()
 	f.worker(s, "only")
 	var failure *flow.AppError
 	require.ErrorAs(t, flow.Run(t.Context(), func(ctx context.Context) error {
 		flow.Start(ctx, flow.App{Command: []string{"sh", "-c", `echo >>"$TOP/tries"; echo oops >&2; exit 3`}})
 		return nil
-	}, flow.On(f.connectOpenly(s).Pool("flow", cluster.SubmitOnly()))), &failure)
+	}, flow.On(f.connectWithoutCredential(s).Pool("flow", cluster.SubmitOnly()))), &failure)
 	assert.Equal(t, []any{"only", 3, "oops\n", "\n\n\n"}, []any{failure.Site, failure.ExitStatus, failure.Stderr, f.log("tries")})
 
 	f.write("hold", "1")
@@ -170,7 +171,7 @@ func TestAReplicatedAppRunsOnce(t *testing.T) {
 	assert.Contains(t, madeAt(t, "rival"), "out")
 }
 
-func TestAWorkersInputsAreAsTheSubmittersAndStaySo(t *testing.T) {
+func TestAWorkersInputsMatchTheSubmittersAndCannotChange(t *testing.T) {
 	f := newFlowFolder(t)
 	s := f.serve()
 	f.worker(s, "only")
@@ -193,7 +194,7 @@ func TestAWorkersInputsAreAsTheSubmittersAndStaySo(t *testing.T) {
 		}, on)
 	}
 
-	// The first attempt spoils the worker's copy, and its retry must not see that.
+	// The first attempt changes the worker's copy of the input. The retry must get a clean copy.
 	require.NoError(t, copyWith(`mkdir "$TOP/spoilt" 2>/dev/null && echo SAME >in; cp in out && echo more >>out`))
 	for name, executable := range map[string]bool{"plain.copy": false, "program.copy": true} {
 		info, err := os.Stat(name)
@@ -233,7 +234,7 @@ func TestASecondSubmitterOnAJournalLeavesTheFirstAlone(t *testing.T) {
 }
 
 // runOn runs one app on the server's workers.
-func (f flowFolder) runOn(s *served, app func() flow.App, opts ...flow.Option) error {
+func (f flowFolder) runOn(s *serverProcess, app func() flow.App, opts ...flow.Option) error {
 	return flow.Run(f.Context(), func(ctx context.Context) error {
 		flow.Start(ctx, app())
 		return nil

@@ -22,7 +22,7 @@ func prove(ctx context.Context, args ...string) (code int, stdout, stderr string
 	return code, out.String(), complaints.String()
 }
 
-// undecided is satisfiable, but neither forwards nor backwards does its search end.
+// undecided is satisfiable, but neither the forward nor the backward search ends on it.
 const undecided = "cnf(a,axiom,~t(i(X,Y)) | ~t(X) | t(Y)). cnf(b,axiom,t(i(i(i(X,Y),Z),i(i(Z,X),i(U,X))))). cnf(c,axiom,~t(a))."
 
 func TestCommand(t *testing.T) {

@@ -60,7 +60,7 @@ func TestAnUnclearCaseIsRefusedWithItsLine(t *testing.T) {
 	assert.ErrorContains(t, run(t.Context(), "", ".", "results"), "has no case")
 }
 
-func TestAFoldersNameIsText(t *testing.T) {
+func TestAFoldersNameIsNotAPattern(t *testing.T) {
 	t.Chdir(t.TempDir())
 	_, err := sweepOne(t, "cases2", "results", "3.2")
 	require.NoError(t, err)

@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// BenchmarkSpeedup times each book on one worker and on all. Every setting has its turn in
-// each round, so that a slow spell of the machine hits them alike.
+// BenchmarkSpeedup times each book on one worker and on all. Each round runs every setting, so a period in
+// which the machine is slow affects them all equally.
 func BenchmarkSpeedup(b *testing.B) {
 	settings := []struct {
 		book        string

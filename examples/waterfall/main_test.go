@@ -36,6 +36,7 @@ func Example() {
 	// line 16: unsupported: defmacro
 }
 
+// command runs the prover on a book with the given text, and returns its output and exit code.
 func command(t *testing.T, text string, flags ...string) (out string, code int) {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "book.lisp")
@@ -90,7 +91,7 @@ func TestATimeOutFailsOneTheorem(t *testing.T) {
 	assert.Equal(t, []any{"slow: failed\n  line 2: out of time after 300ms\nquick: proved\n", exitFailed}, []any{out, code})
 }
 
-// Each of these takes minutes if some part of the work does not heed the time-out.
+// Each of these takes minutes if some part of the work ignores the time-out.
 func TestLargeValuesDoNotOutlastTheTimeOut(t *testing.T) {
 	const square = "(defun square (n x) (if (zp n) x (square (1- n) (* x x))))"
 	products := "(list " + strings.Repeat("(* b b)", 10_000) + ")"

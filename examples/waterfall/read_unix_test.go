@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestReadingHeedsTheTimeOut(t *testing.T) {
+func TestReadingStopsAtTheTimeOut(t *testing.T) {
 	pipe, silentWriter, err := os.Pipe()
 	require.NoError(t, err)
 	defer func() { assert.NoError(t, errors.Join(silentWriter.Close(), pipe.Close())) }()

@@ -119,7 +119,7 @@ func TestEqualityAxioms(t *testing.T) {
 	}
 }
 
-func TestOmittedFactsAreOwnedUpTo(t *testing.T) {
+func TestOmittedFactsAreReported(t *testing.T) {
 	for formula, omits := range map[string]bool{
 		"p(1) & ~p(2)":     false,
 		"p(1/2) & ~p(2/4)": true,

@@ -36,7 +36,7 @@ func (r *residues) with(infer func(sums, *residue)) newCalculus {
 	return func(desk *given.Desk[*residue]) given.Calculus[*residue] { return inferring{sums{r, desk}, infer} }
 }
 
-func TestEveryPairMeetsExactlyOnce(t *testing.T) {
+func TestEveryPairIsCombinedExactlyOnce(t *testing.T) {
 	for _, workers := range []int{1, 2, 4, 8} {
 		o, err := run(t.Context(), workers, (&residues{seeds: []int{2}}).calculus, given.Options{AgeEvery: 3})
 		require.NoError(t, err)
@@ -45,7 +45,7 @@ func TestEveryPairMeetsExactlyOnce(t *testing.T) {
 	}
 }
 
-func TestClausesThatAreGivenAtTheSameTimeMeet(t *testing.T) {
+func TestClausesThatAreGivenAtTheSameTimeAreCombined(t *testing.T) {
 	var both sync.WaitGroup
 	both.Add(2)
 	shared := &residues{seeds: []int{200, 500}}
@@ -61,7 +61,7 @@ func TestClausesThatAreGivenAtTheSameTimeMeet(t *testing.T) {
 	assert.EqualValues(t, 3, o.Generated)
 }
 
-func TestTheLightestGoFirstAndNowAndThenTheOldest(t *testing.T) {
+func TestTheLightestClauseGoesFirstAndSometimesTheOldest(t *testing.T) {
 	for ageEvery, want := range map[int][]int{0: {10, 1, 2, 3, 900}, 2: {10, 1, 900, 2, 3}} {
 		var order []int
 		_, err := run(t.Context(), 1, (&residues{seeds: []int{900, 10}}).with(func(s sums, r *residue) {

@@ -18,9 +18,9 @@ import (
 
 func TestEachEngineSettlesWhatTheOtherCannot(t *testing.T) {
 	for text, want := range map[string]prover.Engine{
-		// Forwards this never ends, and backwards it has nowhere to go.
+		// A forward search (roo) never ends here, and a backward one (tableau) has no move.
 		"cnf(a,axiom,~t(i(X,Y)) | ~t(X) | t(Y)). cnf(b,axiom,t(i(i(i(X,Y),Z),i(i(Z,X),i(U,X))))). fof(c,conjecture,q).": prover.Tableau,
-		// And the other way round.
+		// Here the backward search never ends, and the forward one does.
 		"cnf(a,axiom,p(a)). cnf(b,axiom,p(X) | ~p(f(X))). fof(c,conjecture,p(b)). cnf(d,axiom,g(X) = X).": prover.Roo,
 	} {
 		for _, workers := range []int{1, 2, 4} {

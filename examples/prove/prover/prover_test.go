@@ -25,8 +25,9 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 var errBudget = errors.New("out of inferences")
 
-// within attempts a file with a limit on inferences, which unlike a time-out does not depend on the machine.
-func within(t *testing.T, inferences int64, path, library string) (prover.Outcome, error) {
+// proveWithin tries to prove a file, with a limit on inferences. Unlike a time-out, that limit does not depend
+// on the machine.
+func proveWithin(t *testing.T, inferences int64, path, library string) (prover.Outcome, error) {
 	t.Helper()
 	ctx, cancel := context.WithCancelCause(t.Context())
 	defer cancel(nil)
@@ -74,7 +75,7 @@ func TestStatus(t *testing.T) {
 		"include('problem.p').":                                        prover.SyntaxError,
 		"fof(a,axiom," + strings.Repeat("~", 2*tptp.MaxNesting) + "p)": prover.GaveUp,
 	} {
-		o, err := within(t, 5000, saved(t, text), "")
+		o, err := proveWithin(t, 5000, saved(t, text), "")
 		assert.Equal(t, want, o.Status, "%.80s", text)
 		assert.Equal(t, want.Settled(), err == nil, "%.80s: %v", text, err)
 	}
@@ -98,7 +99,7 @@ func TestHowAProblemWasSavedDoesNotChangeItsStatus(t *testing.T) {
 		} {
 			path := saved(t, save(clean))
 			require.NoError(t, os.WriteFile(filepath.Join(filepath.Dir(path), "a.ax"), []byte(save(axioms)), 0o600))
-			o, _ := within(t, 5000, path, "")
+			o, _ := proveWithin(t, 5000, path, "")
 			assert.Equal(t, want, o.Status, "%s: %q", name, clean)
 		}
 	}
@@ -106,8 +107,8 @@ func TestHowAProblemWasSavedDoesNotChangeItsStatus(t *testing.T) {
 
 func TestNoTheoremHasASmallCounterexample(t *testing.T) {
 	r := rand.New(rand.NewPCG(5, 5))
-	// One predicate of one place tells apart only two kinds of individual, so a formula over it that has a model has
-	// one of size two. That makes brute force decide the first language both ways.
+	// One unary predicate tells apart only two kinds of individual. So a formula of the first language has a model
+	// of size two if it has any, and brute force can decide it either way.
 	decidable, rich := logictest.Language{"p(_)", "p(_)", "q"}, logictest.Language{"r(_,_)", "_ = _", "r(f(_),_)"}
 	statuses := map[prover.Status]int{}
 	for i := range 300 {
@@ -118,7 +119,7 @@ func TestNoTheoremHasASmallCounterexample(t *testing.T) {
 		denial := tptp.Combine(tptp.Not, parsed.Statements[0].Formula)
 		refutable := logictest.HasModel(denial, 1) || logictest.HasModel(denial, 2)
 
-		o, err := within(t, 1000, saved(t, text), "")
+		o, err := proveWithin(t, 1000, saved(t, text), "")
 		statuses[o.Status]++
 		switch {
 		case o.Status == prover.Theorem:
@@ -142,7 +143,7 @@ func TestTimeout(t *testing.T) {
 func TestNoWrongStatusOnTheTPTPSample(t *testing.T) {
 	proved := 0
 	for path, want := range tptpSample(t) {
-		o, err := within(t, 30_000, path, library)
+		o, err := proveWithin(t, 30_000, path, library)
 		if err != nil {
 			require.ErrorIs(t, err, errBudget, path)
 			continue

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-func TestTurnsAreFairEvenToAnEngineThatOverstays(t *testing.T) {
+func TestTurnsAreFairEvenToAnEngineWithLongSteps(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const total, shortStep, longStep = 10 * time.Second, time.Millisecond, 300 * time.Millisecond
 		ctx, cancel := context.WithTimeout(t.Context(), total)

@@ -101,7 +101,7 @@ func randomClauses(t *rapid.T, l logictest.Language, n, longest int, terms ...st
 	return parse(t, lines...)
 }
 
-// Each of these kinds of clauses has a model of at most so many individuals, if it has any.
+// If clauses of one of these kinds have a model, they have one with at most the given number of individuals.
 func TestAgreementWithBruteForce(t *testing.T) {
 	for name, kind := range map[string]struct {
 		language                logictest.Language
@@ -136,7 +136,7 @@ func TestAgreementWithBruteForce(t *testing.T) {
 // assertBothOccur guards against random problems that test only one verdict.
 func assertBothOccur(t *testing.T, refuted, saturated, times int) {
 	t.Helper()
-	if !testing.Short() { // which has rapid draw too few to tell
+	if !testing.Short() { // under -short, rapid draws too few problems
 		assert.Greater(t, min(refuted, saturated), times, "%d refuted, %d saturated", refuted, saturated)
 	}
 }
@@ -258,13 +258,13 @@ func TestMemoryIsBounded(t *testing.T) {
 	assert.False(t, r.Saturated)
 }
 
-// noting lists the given clauses.
-type noting struct {
+// recording is a worker that lists the given clauses.
+type recording struct {
 	*worker
 	givens *[]*clause
 }
 
-func (r noting) Activate(c *clause) {
+func (r recording) Activate(c *clause) {
 	*r.givens = append(*r.givens, c)
 	r.worker.Activate(c)
 }
@@ -282,7 +282,7 @@ func TestAConclusionThatIsDiscardedAllocatesNothing(t *testing.T) {
 		require.NoError(t, err)
 		return o
 	}
-	saturate(func(w *worker) given.Calculus[*clause] { return noting{w, &givens} })
+	saturate(func(w *worker) given.Calculus[*clause] { return recording{w, &givens} })
 	o := saturate(func(w *worker) given.Calculus[*clause] {
 		return seeding{w, func() {
 			assert.Zero(t, testing.AllocsPerRun(3, func() {
@@ -295,7 +295,7 @@ func TestAConclusionThatIsDiscardedAllocatesNothing(t *testing.T) {
 	assert.Greater(t, o.Generated, int64(200))
 }
 
-// seeding does something else in place of offering the inputs.
+// seeding is a worker that calls seed instead of offering the input clauses.
 type seeding struct {
 	*worker
 	seed func()

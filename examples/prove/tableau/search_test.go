@@ -22,7 +22,8 @@ import (
 	"github.com/tarai/tarai/sched"
 )
 
-// The shortest turn pauses after every move, so that small problems go through all that large ones do.
+// With the shortest turn a search pauses after every move, so small problems exercise the code that resumes
+// large ones.
 const shortestTurn, endless = 1, 1 << 40
 
 // prepare reads clauses, one to a line.
@@ -45,8 +46,8 @@ func randomClauses(r *rand.Rand, l logictest.Language, n, longest int, terms ...
 	return lines
 }
 
-// alone runs one strategy for a limited effort.
-func alone(t *testing.T, m *Matrix, s strategy, turn, effort int64) Result {
+// runStrategy runs one strategy for a limited effort.
+func runStrategy(t *testing.T, m *Matrix, s strategy, turn, effort int64) Result {
 	t.Helper()
 	d := newDeepening(m, s)
 	result, err := sched.Run(t.Context(), func(ctx context.Context) (Result, error) {
@@ -77,7 +78,7 @@ func TestEveryStrategyAgreesWithBruteForce(t *testing.T) {
 				clauses, m := prepare(t, lines...)
 				satisfiable := logictest.HasModel(logictest.Conjunction(clauses), 2)
 				for _, s := range portfolio {
-					result := alone(t, m, s, []int64{10_000, shortestTurn}[i%2], 30_000)
+					result := runStrategy(t, m, s, []int64{10_000, shortestTurn}[i%2], 30_000)
 					verdicts[result.Verdict]++
 					if result.Verdict != Unknown {
 						require.Equal(t, satisfiable, result.Verdict == Satisfiable, "%s: %q", s.name, lines)
@@ -144,7 +145,7 @@ func TestTheResultIsTheSameAtAnyNumberOfWorkers(t *testing.T) {
 	}
 }
 
-func TestACloneEqualsTheMarkedTableauWhileItsOwnerGoesOn(t *testing.T) {
+func TestACloneEqualsTheMarkedTableauWhileItsOwnerContinues(t *testing.T) {
 	_, m := prepare(t, "~p(a,Y)", "p(X,g(Y)) | ~q(X) | ~p(f(X),Y)", "q(X) | ~r(X)", "r(X)")
 	owner := newTableau(&level{strategy: portfolio[0], matrix: m, bound: 1000}, 0)
 	// grow makes the first move that works, n times.
@@ -190,10 +191,10 @@ func TestPausingNeitherLosesNorRepeatsWork(t *testing.T) {
 	for _, lines := range problems {
 		_, m := prepare(t, lines...)
 		s := strategy{start: negative, measure: byOpenDepth}
-		want := alone(t, m, s, endless, endless)
+		want := runStrategy(t, m, s, endless, endless)
 		require.NotEqual(t, Unknown, want.Verdict)
 		for _, turn := range []int64{shortestTurn, 300, 2000} {
-			assert.Empty(t, cmp.Diff(want, alone(t, m, s, turn, endless)), "turns of %d: %q", turn, lines)
+			assert.Empty(t, cmp.Diff(want, runStrategy(t, m, s, turn, endless)), "turns of %d: %q", turn, lines)
 		}
 	}
 }
@@ -213,7 +214,7 @@ func TestAStrategyStopsSoonAfterItsShareOfEffort(t *testing.T) {
 func TestABranchThatIsNotStolenAllocatesNothing(t *testing.T) {
 	_, m := prepare(t, hilbert("p")...)
 	var result Result
-	allocations := testing.AllocsPerRun(1, func() { result = alone(t, m, portfolio[1], 1<<18, 1<<20) })
+	allocations := testing.AllocsPerRun(1, func() { result = runStrategy(t, m, portfolio[1], 1<<18, 1<<20) })
 	assert.Less(t, allocations, float64(result.Inferences)/20)
 }
 
@@ -224,8 +225,8 @@ func TestOnlyGreedyStrategiesKeepARefutationThatBindsAVariable(t *testing.T) {
 		positive: {"p(X) | q(X)", "~p(a)", "~q(b)", "~p(c)", "~q(c)"},
 	} {
 		_, m := prepare(t, lines...)
-		assert.Equal(t, Refuted, alone(t, m, strategy{start: start}, shortestTurn, 1<<20).Verdict)
-		assert.Equal(t, Unknown, alone(t, m, strategy{start: start, greedy: true}, shortestTurn, 1<<20).Verdict)
+		assert.Equal(t, Refuted, runStrategy(t, m, strategy{start: start}, shortestTurn, 1<<20).Verdict)
+		assert.Equal(t, Unknown, runStrategy(t, m, strategy{start: start, greedy: true}, shortestTurn, 1<<20).Verdict)
 	}
 }
 
@@ -242,7 +243,7 @@ func TestLemmasStaySoundOnPathsDeeperThanTheirBitSets(t *testing.T) {
 			lines = append(lines, fmt.Sprintf("%s | link%d", line, links))
 		}
 		clauses, m := prepare(t, lines...)
-		result := alone(t, m, strategy{start: negative, measure: byOpenDepth}, 1<<14, 1<<20)
+		result := runStrategy(t, m, strategy{start: negative, measure: byOpenDepth}, 1<<14, 1<<20)
 		if result.Verdict == Refuted {
 			require.NoError(t, proof.Check(result.Proof, clauses), "%q", lines)
 		} else {

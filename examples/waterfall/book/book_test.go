@@ -39,7 +39,7 @@ func verdicts(t *testing.T, text string) (signs, messages string) {
 	return signs, messages
 }
 
-func TestMeaning(t *testing.T) {
+func TestBuiltInsMeanWhatTheyDoInACL2(t *testing.T) {
 	for _, theorem := range []string{
 		"(and (equal (car 3) nil) (equal (cdr 'a) nil) (equal (+ 'a 2) 2) (< nil 1) (equal (* '(1) 5) 0))",
 		"(equal (list (+) (*) (- 5) (- 5 7) (1+ 1) (1- 1) (floor -7 2) (mod -7 2)) '(0 1 -5 -2 2 0 -4 1))",
@@ -76,20 +76,20 @@ const (
 
 func TestEvents(t *testing.T) {
 	for name, c := range map[string]struct{ text, signs, message string }{
-		"a theorem becomes a rule":    {hard + "(defthm l " + lemma + ")" + hard, "-++", "induction goes on without end"},
-		"but not a thm":               {"(thm " + lemma + ")" + hard, "+-", ""},
-		"nor with no rule classes":    {"(defthm l " + lemma + " :rule-classes nil)" + hard, "+-", ""},
-		"nor a defthmd":               {"(defthmd l " + lemma + ")" + hard, "+-", ""},
-		"a corollary is the rule":     {"(defthm l (not (not " + lemma + ")) :rule-classes ((:rewrite :corollary " + lemma + ")))" + hard, "++", ""},
-		"and the theorem is not":      {"(defthm l " + lemma + " :rule-classes ((:rewrite :corollary (equal x x))))" + hard, "+-", ""},
-		"nor a failure":               {"(defthm bad (equal (len x) 0)) (thm (equal (len (cons a b)) 0))", "--", ""},
-		"local ends with encapsulate": {"(encapsulate () (local (defthm l " + lemma + "))" + hard + ")" + hard, "++-", ""},
-		"the rest goes on":            {"(encapsulate () (encapsulate nil (defthm l " + lemma + ")))" + hard, "++", ""},
+		"a theorem becomes a rule":         {hard + "(defthm l " + lemma + ")" + hard, "-++", "induction goes on without end"},
+		"a thm makes no rule":              {"(thm " + lemma + ")" + hard, "+-", ""},
+		"no rule classes make no rule":     {"(defthm l " + lemma + " :rule-classes nil)" + hard, "+-", ""},
+		"a defthmd makes no rule":          {"(defthmd l " + lemma + ")" + hard, "+-", ""},
+		"a corollary is the rule":          {"(defthm l (not (not " + lemma + ")) :rule-classes ((:rewrite :corollary " + lemma + ")))" + hard, "++", ""},
+		"a corollary replaces the theorem": {"(defthm l " + lemma + " :rule-classes ((:rewrite :corollary (equal x x))))" + hard, "+-", ""},
+		"a failure makes no rule":          {"(defthm bad (equal (len x) 0)) (thm (equal (len (cons a b)) 0))", "--", ""},
+		"local ends with encapsulate":      {"(encapsulate () (local (defthm l " + lemma + "))" + hard + ")" + hard, "++-", ""},
+		"other events outlast encapsulate": {"(encapsulate () (encapsulate nil (defthm l " + lemma + ")))" + hard, "++", ""},
 		"a local function may be defined again": {
 			"(encapsulate () (local (defun f () 1)) (defthm one (equal (f) 1))) (defun f () 2) (thm (equal (f) 1)) (thm (equal (f) 2))", "+-+", "",
 		},
 		"a local function may be exported later": {"(encapsulate () (local (defun f () 1)) (defun f () 1)) (thm (equal (f) 1))", "+", ""},
-		"what mentions one is dropped":           {"(encapsulate () (local (defun f () 1))\n(defun g () (f))) (thm (g))", "-", "2: this is dropped"},
+		"a user of a local function is dropped":  {"(encapsulate () (local (defun f () 1))\n(defun g () (f))) (thm (g))", "-", "2: this is dropped"},
 		"a let makes its call at once":           {"(defun f (x) (let ((r (f (cdr x)))) (if (atom x) 0 r))) (thm (f 1))", "-", "no proof that it ends"},
 		"long constants that differ at the end": {
 			"(defun c (k x) (if (atom x) 0 (+ (if (equal k (car x)) 1 0) (c k (cdr x))))) (defconst *k* (take 510 nil))" +
@@ -108,9 +108,9 @@ func TestEvents(t *testing.T) {
 			"(defun f (n x) (if (zp n) x (f (1- n) (* x x)))) (defconst *k* (f 16 2)) (defun g (x) (declare (xargs :measure *k*)) (g x))",
 			"", "#<an integer of 65537 bits>",
 		},
-		"too many bindings": {"(thm (let* (" + strings.Repeat("(x 1)", 5000) + ") x))", "-", "at most 1000 variables"},
-		"another may not":   {"(defun f (x) 1) (defun f (x) 1)\n(defun f (x) 2) (defun len (x) 0) (thm (equal (f x) 1))", "+", "2: f is already defined"},
-		"constants":         {"(defconst *k* (len '(a b))) (defun f () *k*) (thm (equal (f) 2)) (thm *j*)", "+-", "*j* is not defined"},
+		"too many bindings":                    {"(thm (let* (" + strings.Repeat("(x 1)", 5000) + ") x))", "-", "at most 1000 variables"},
+		"other functions may not be redefined": {"(defun f (x) 1) (defun f (x) 1)\n(defun f (x) 2) (defun len (x) 0) (thm (equal (f x) 1))", "+", "2: f is already defined"},
+		"constants":                            {"(defconst *k* (len '(a b))) (defun f () *k*) (thm (equal (f) 2)) (thm *j*)", "+-", "*j* is not defined"},
 		"a hint": {
 			`(defun even (n) (or (zp n) (and (< 1 n) (even (- n 2))))) (defun down (n) (or (zp n) (down (1- n))))
 			 (thm (even (* 2 (nfix n)))) (thm (even (* 2 (nfix n))) :hints (("Goal" :induct (down n))))`, "-+", "",
@@ -125,8 +125,8 @@ func TestEvents(t *testing.T) {
 			   (cond ((zp m) (1+ n)) ((zp n) (ack (1- m) 1)) (t (ack (1- m) (ack m (1- n))))))
 			 (thm (equal (ack 2 3) 9))`, "+", "",
 		},
-		"a function with no end": {"(defun f (x) (not (f x))) (thm (equal (f x) (f x)))", "-", "f was not admitted"},
-		"one that passes zero":   {"(defun f (n) (if (equal n 0) 0 (f (1- n)))) (thm (f 0))", "-", "no proof that it ends"},
+		"a function with no end":   {"(defun f (x) (not (f x))) (thm (equal (f x) (f x)))", "-", "f was not admitted"},
+		"a count that passes zero": {"(defun f (n) (if (equal n 0) 0 (f (1- n)))) (thm (f 0))", "-", "no proof that it ends"},
 		"a measure with no floor": {
 			"(defun f (n) (declare (xargs :measure (ifix n))) (if (integerp n) (f (1- n)) 0)) (thm (f 'a))", "-", "no proof that it ends",
 		},

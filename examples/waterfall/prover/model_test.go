@@ -93,7 +93,8 @@ func convert(v lisp.Value) any {
 	return symbol(v.String())
 }
 
-// model counts down its fuel. Once that is negative, its values mean nothing.
+// A model evaluates terms, and uses one unit of fuel for each step. Once the fuel is negative, its results
+// mean nothing.
 type model struct{ fuel int }
 
 func (m *model) eval(t *term.Term, env map[lisp.Value]any) any {

@@ -20,7 +20,7 @@ import (
 
 var (
 	seed  = flag.Uint64("seed", 1, "the seed of the random books")
-	scale = flag.Int("scale", 1, "how many times more to try")
+	scale = flag.Int("scale", 1, "a factor on the number of random books")
 )
 
 // audit runs a book, and checks each theorem that is proved against the model.
@@ -43,8 +43,8 @@ func audit(t *testing.T, text string) (proved, refuted int) {
 	return proved, refuted
 }
 
-// A grammar gives the forms of each sort. In a form, P, N, L and X stand for a formula, a
-// number, a list and anything.
+// grammar gives the forms of each sort of expression. In a form, P, N, L and X stand for a formula, a number,
+// a list and anything.
 var grammar = map[byte][]string{
 	'P': {
 		"x", "(consp x)", "(natp x)", "(integerp y)", "(true-listp y)",
@@ -64,7 +64,8 @@ var grammar = map[byte][]string{
 	'X': {"x", "y", "z", "t", "0", "N", "L", "P", "(car L)", "(nth N L)"},
 }
 
-// expand fills in a form. At depth 0 it uses only the first five of each sort, which are complete.
+// expand fills in a form at random. At depth 0 it uses only the first five forms of each sort, which need no
+// filling in.
 func expand(rng *rand.Rand, form string, depth int) string {
 	var b strings.Builder
 	for _, c := range []byte(form) {
@@ -85,7 +86,7 @@ func TestRandomConjecturesThatAreProvedAreTrue(t *testing.T) {
 	rng := rand.New(rand.NewPCG(*seed, 0))
 	var proved, refuted int
 	for range 60 * *scale {
-		// Those that are proved become rules for the rest of their book.
+		// Claims that are proved become rules for the rest of their book.
 		var text strings.Builder
 		for i := range 20 {
 			fmt.Fprintf(&text, "(defthm claim-%d %s)\n", i, expand(rng, "(implies P P)", 1+rng.IntN(3)))
@@ -129,8 +130,8 @@ func TestRandomFunctionsThatAreAdmittedEnd(t *testing.T) {
 	assert.Greater(t, min(admitted, refused), 15)
 }
 
-// slips are small mistakes that one might make in a theorem.
-var slips = [][2]string{
+// mutations are small mistakes that a person might make in a theorem.
+var mutations = [][2]string{
 	{" x", " y"}, {" y", " x"}, {" z", " x"}, {" x", " (cdr x)"}, {" x", " (rev x)"}, {" n", " (1+ n)"}, {"(true-listp x)", "t"},
 	{"(natp n)", "(integerp n)"}, {"(integerp product)", "t"}, {"(or ", "(and "}, {"(and ", "(or "}, {"(rev ", "(cdr "},
 	{"(mirror tree)", "tree"}, {"(1+ ", "(1- "}, {" nil", " x"}, {"(* ", "(+ "},
@@ -146,10 +147,10 @@ func TestFalseTheoremsAreNotProved(t *testing.T) {
 	_, refuted := audit(t, theorem.ReplaceAllStringFunc(string(text), func(event string) (mutants string) {
 		body := theorem.FindStringSubmatch(event)[1]
 		for range 12 * *scale {
-			slip := slips[rng.IntN(len(slips))]
-			if parts := strings.Split(body, slip[0]); len(parts) > 1 {
+			mutation := mutations[rng.IntN(len(mutations))]
+			if parts := strings.Split(body, mutation[0]); len(parts) > 1 {
 				n := 1 + rng.IntN(len(parts)-1)
-				mutants += "(thm" + strings.Join(parts[:n], slip[0]) + slip[1] + strings.Join(parts[n:], slip[0]) + "\n"
+				mutants += "(thm" + strings.Join(parts[:n], mutation[0]) + mutation[1] + strings.Join(parts[n:], mutation[0]) + "\n"
 			}
 		}
 		return mutants + event

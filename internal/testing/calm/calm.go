@@ -1,5 +1,6 @@
-// Package calm lets a benchmark keep only the rounds in which a shared machine gave it two
-// whole cores. The test is of the machine, with plain goroutines, and not of what is measured.
+// Package calm helps a benchmark on a shared machine keep only the rounds in which it had two whole cores. It
+// probes the machine with plain goroutines, so the choice of rounds does not depend on the code that is
+// measured.
 package calm
 
 import (
@@ -9,8 +10,8 @@ import (
 	"time"
 )
 
-// Round calls measure until the machine has been calm just before and after it, and reports
-// false if it gave up.
+// Round calls measure repeatedly, until two cores were free both just before and just after a call. After ten
+// seconds it gives up, calls measure once more, and reports false.
 func Round(measure func()) bool {
 	for deadline := time.Now().Add(10 * time.Second); time.Now().Before(deadline); {
 		if twoCores() {

@@ -13,8 +13,9 @@ import (
 // differ only in operations that commute give the same result, so one is enough.
 //
 // This is dynamic partial-order reduction with source sets and sleep sets, after
-// Abdulla, Aronis, Jonsson and Sagonas. After each execution, every race in it is
-// looked up, and a thread that would reverse it is put down for the step where it began.
+// Abdulla, Aronis, Jonsson and Sagonas. After each execution the search finds its races:
+// pairs of conflicting steps that nothing else orders. At the first step of each race, it records a
+// thread to try in a later execution, which will run the pair in the opposite order.
 func Exhaustive(t *testing.T, scenario func()) (executions int) {
 	t.Helper()
 	executions, problem := exhaust(t, scenario)
@@ -33,27 +34,29 @@ type threadSet uint32
 type step struct {
 	thread int
 	op     Op
-	cause  int
-	clock  [maxThreads]int32 // for each thread, one more than its last step that must come before this one
+	cause  int               // the step that started or woke the thread, or -1
+	clock  [maxThreads]int32 // a vector clock: for each thread, 1 + its last step that must precede this one
 
-	ready  threadSet
-	wanted threadSet // to be tried here
-	asleep threadSet // tried here, or at an earlier step with nothing in conflict since
+	ready  threadSet // the threads that could have taken this step
+	wanted threadSet // the threads to try at this step (the source set)
+	asleep threadSet // the threads tried here, or earlier with no conflicting step since (the sleep set)
 }
 
+// A search is the state of an exhaustive search. Each execution replays a prefix of the one before it.
 type search struct {
 	steps     []step
 	at        int       // how many steps this execution has taken
 	fresh     int       // the first step that differs from the last execution's
-	asleep    threadSet // at the next step
+	asleep    threadSet // the sleep set of the next step
 	redundant bool      // this execution repeats an earlier one, and is only being finished
 }
 
+// exhaust is Exhaustive, but returns the first problem instead of failing the test.
 func exhaust(t *testing.T, scenario func()) (executions int, problem string) {
 	t.Helper()
 	for s := new(search); ; {
 		executions++
-		if problem = execute(t, scenario, short, s.pick); problem != "" {
+		if problem = execute(t, scenario, defaultMaxSteps, s.pick); problem != "" {
 			return executions, problem
 		}
 		if executions == maxExecutions {
@@ -66,6 +69,8 @@ func exhaust(t *testing.T, scenario func()) (executions int, problem string) {
 	}
 }
 
+// pick is the strategy of the search. It follows the recorded steps, and then takes the first thread that is
+// not asleep.
 func (s *search) pick(ready []*thread) *thread {
 	var readySet threadSet
 	for _, th := range ready {
@@ -106,8 +111,8 @@ func first(set threadSet) int { return bits.TrailingZeros32(uint32(set)) }
 // precedes reports whether step i must come before the later step j.
 func (s *search) precedes(i, j int) bool { return s.steps[j].clock[s.steps[i].thread] > int32(i) }
 
-// findRaces works out the order that the new steps must keep, and plans to reverse
-// each pair that conflicts and is ordered by nothing else.
+// findRaces computes the vector clocks of the new steps, and calls reverse for each pair of steps that
+// conflict and are ordered by nothing else.
 func (s *search) findRaces() {
 	for j := s.fresh; j < len(s.steps); j++ {
 		st := &s.steps[j]
@@ -140,9 +145,10 @@ func (s *search) findRaces() {
 	}
 }
 
-// reverse sees to it that some execution will run step j before step i.
+// reverse makes sure that some execution will run step j before step i.
 func (s *search) reverse(i, j int) {
-	// Those that could go first, of j and the steps between that need not follow i.
+	// The reversed order runs j, and the steps between i and j that need not follow i, before i. The starters are
+	// the threads that can take the first of those moved steps.
 	var starters threadSet
 	var moved []int
 	for k := i + 1; k <= j; k++ {
@@ -155,14 +161,15 @@ func (s *search) reverse(i, j int) {
 		moved = append(moved, k)
 	}
 	switch st := &s.steps[i]; {
-	case starters&st.ready == 0: // held up by a lock
+	case starters&st.ready == 0: // the starters were waiting for a lock
 		st.wanted |= st.ready
 	case starters&(st.wanted|st.asleep) == 0:
 		st.wanted |= 1 << first(starters&st.ready)
 	}
 }
 
-// backtrack moves to the last step with a thread left to try.
+// backtrack prepares the next execution, from the last step that has a thread left to try. It reports false if
+// there is no such step.
 func (s *search) backtrack() bool {
 	for i := len(s.steps) - 1; i >= 0; i-- {
 		st := &s.steps[i]

@@ -104,7 +104,7 @@ func TestExhaustiveFindsALostWakeUp(t *testing.T) {
 	assert.Contains(t, problem, "deadlock")
 }
 
-func TestASeedRepeats(t *testing.T) {
+func TestASeedRepeatsItsSchedule(t *testing.T) {
 	order := func(seed uint64) (order []int) {
 		execute(t, func() {
 			for thread := range 4 {
@@ -115,7 +115,7 @@ func TestASeedRepeats(t *testing.T) {
 					}
 				})
 			}
-		}, short, randomStrategy(rand.New(rand.NewPCG(seed, 1))))
+		}, defaultMaxSteps, randomStrategy(rand.New(rand.NewPCG(seed, 1))))
 		return order
 	}
 	assert.Equal(t, order(1), order(1))

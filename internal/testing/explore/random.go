@@ -11,18 +11,18 @@ import (
 
 var (
 	firstSeed = flag.Uint64("explore.seed", 1, "the seed of the first random schedule")
-	schedules = flag.Int("explore.schedules", 0, "how many random schedules to try, if not each test's own number")
+	schedules = flag.Int("explore.schedules", 0, "how many random schedules to try, instead of each test's own number")
 )
 
-// Random runs the scenario under n schedules, each fixed by a seed. The scenario
-// gets a source from that seed too, so that it can vary.
+// Random runs the scenario under n schedules, each fixed by a seed. The scenario receives a random source from
+// the same seed, so that it can vary too.
 func Random(t *testing.T, n int, scenario func(*rand.Rand)) {
 	t.Helper()
 	if *schedules > 0 {
 		n = *schedules
 	}
 	for seed := *firstSeed; n > 0; seed, n = seed+1, n-1 {
-		problem := execute(t, func() { scenario(rand.New(rand.NewPCG(seed, 0))) }, short, randomStrategy(rand.New(rand.NewPCG(seed, 1))))
+		problem := execute(t, func() { scenario(rand.New(rand.NewPCG(seed, 0))) }, defaultMaxSteps, randomStrategy(rand.New(rand.NewPCG(seed, 1))))
 		if problem != "" {
 			t.Fatalf("%s\nreplay with -explore.seed=%d -explore.schedules=1", problem, seed)
 		}

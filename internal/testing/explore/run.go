@@ -20,7 +20,7 @@ import (
 
 // Op is the operation that a goroutine is about to perform.
 type Op struct {
-	On       unsafe.Pointer
+	On       unsafe.Pointer // the variable
 	Writes   bool
 	WritesIf func() bool // if set, it decides Writes: a compare-and-swap that fails only reads
 	Unless   func() bool // if set, the operation cannot go ahead while this is true
@@ -28,13 +28,13 @@ type Op struct {
 
 func (a Op) conflicts(b Op) bool { return a.On == b.On && (a.Writes || b.Writes) }
 
-// thread is a goroutine under control.
+// A thread is a goroutine under the explorer's control.
 type thread struct {
 	id     int
 	resume chan struct{}
 	op     Op
-	parked bool
-	cause  int // the step during which it was started or woken, until its next one; or -1
+	parked bool // the thread is in Yield, waiting to perform op
+	cause  int  // the step during which it was started or woken, until its next one; or -1
 }
 
 // strategy picks the next thread from those that are ready, which are in order of id.
@@ -45,21 +45,21 @@ type run struct {
 	pick     strategy
 	maxSteps int
 
-	mu       sync.Mutex
-	threads  []*thread // those that have not ended
-	byID     map[uintptr]*thread
+	mu       sync.Mutex          // guards the fields below, and those of each thread
+	threads  []*thread           // the threads that have not ended
+	byID     map[uintptr]*thread // by goroutine id
 	started  int
-	current  *thread // has the turn
+	current  *thread // the thread that has the turn
 	schedule []int
 	problem  string
 }
 
 // These are bounds on the steps of an execution, past which it is taken to be a livelock.
-const short, unbounded = 100_000, math.MaxInt
+const defaultMaxSteps, unbounded = 100_000, math.MaxInt
 
 var active atomic.Pointer[run]
 
-// Go starts a goroutine, which is under control if its caller is.
+// Go starts a goroutine. If the caller is a thread, the new goroutine is one too.
 func Go(fn func()) {
 	if r := active.Load(); r != nil && r.self() != nil {
 		r.start(fn)
@@ -68,8 +68,8 @@ func Go(fn func()) {
 	}
 }
 
-// Callback returns a function that has fn run under control, if its maker is. It is for
-// goroutines that the standard library starts.
+// Callback wraps a function that the standard library will call on a goroutine of its own. If the caller of
+// Callback is a thread, the wrapper runs fn as a new thread.
 func Callback(fn func()) func() {
 	if r := active.Load(); r != nil && r.self() != nil {
 		return func() { r.start(fn) }
@@ -77,8 +77,8 @@ func Callback(fn func()) func() {
 	return fn
 }
 
-// Yield waits for the calling goroutine's turn to perform op, and reports whether that
-// goroutine is under control.
+// Yield waits for the calling thread's turn to perform op. If the caller is not a thread, Yield returns false
+// at once.
 func Yield(op Op) bool {
 	r := active.Load()
 	if r == nil {
@@ -96,7 +96,7 @@ func Yield(op Op) bool {
 	}
 	r.mu.Unlock()
 	if hasTurn {
-		synctest.Wait() // for those that this step started or woke
+		synctest.Wait() // until the threads that this step started or woke have yielded or blocked
 		r.next()
 	}
 	<-th.resume
@@ -133,7 +133,7 @@ func (r *run) start(fn func()) {
 	}()
 }
 
-// next gives the turn to a thread, and reports whether there was one. All are at rest.
+// next gives the turn to a thread, and reports whether any was ready. All threads must be parked or blocked.
 func (r *run) next() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -142,7 +142,7 @@ func (r *run) next() bool {
 		return !th.parked || th.op.Unless != nil && th.op.Unless()
 	})
 	if len(r.schedule) >= r.maxSteps && r.problem == "" {
-		r.problem = "no end in sight"
+		r.problem = "livelock: the execution has too many steps"
 	}
 	if len(ready) == 0 || r.problem != "" {
 		return false
@@ -178,20 +178,21 @@ func execute(t *testing.T, scenario func(), maxSteps int, pick strategy) (proble
 	defer active.Store(nil)
 	defer func() {
 		if r.problem != "" {
-			_ = recover() // the bubble's complaint about the goroutines left behind
+			_ = recover() // the bubble panics about the goroutines that are left blocked
 			problem = fmt.Sprintf("%s\nthreads in the order that they ran: %v", r.problem, r.schedule[:min(len(r.schedule), 2000)])
 		}
 	}()
 	synctest.Test(t, func(*testing.T) {
 		r.start(scenario)
-		// A thread that yields passes the turn on. Time moves only if it blocks or ends instead.
+		// A thread that yields passes the turn on by itself. If it blocks or ends instead, the bubble's clock
+		// advances, and this loop passes the turn on.
 		for more := true; more; more = r.next() {
 			time.Sleep(time.Nanosecond)
 		}
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		if len(r.threads) > 0 && r.problem == "" {
-			r.problem = fmt.Sprintf("deadlock: %d goroutines can never go on", len(r.threads))
+			r.problem = fmt.Sprintf("deadlock: %d goroutines can never continue", len(r.threads))
 		}
 	})
 	return ""

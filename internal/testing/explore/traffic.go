@@ -14,8 +14,8 @@ type Traffic struct {
 	SharedWrites int // to a variable that another goroutine has used since this one last wrote it
 }
 
-// Simulate runs the scenario as if each goroutine had a processor, all equally fast. On
-// real ones, each shared write would take a cache line away from another.
+// Simulate runs the scenario as if each goroutine had its own processor, all equally fast, and counts its
+// writes. On real processors, each shared write would take a cache line away from another processor.
 func Simulate(t *testing.T, scenario func()) (traffic Traffic) {
 	t.Helper()
 	const several = -1

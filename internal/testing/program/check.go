@@ -15,7 +15,7 @@ import (
 // Report says what a run of a program did.
 type Report struct {
 	sched.Stats
-	Tasks, Forks int64 // the nodes that ran; and with them the forks of finished bursts
+	Tasks, Forks int64 // Tasks counts the nodes that ran; Forks adds the forks of finished bursts
 }
 
 // Add adds other to r.
@@ -29,7 +29,7 @@ func (r *Report) Add(other Report) {
 	r.Forks += other.Forks
 }
 
-// Schedules is all that a Run may choose.
+// Schedules lists every schedule that sched.Run accepts.
 var Schedules = []sched.Schedule{sched.Default, sched.WorkStealing, sched.DepthFirst, sched.BreadthFirst}
 
 // For returns the limits for a schedule. Breadth-first parks a goroutine at every fork, so it gets smaller bursts.
@@ -40,11 +40,11 @@ func (l Limits) For(schedule sched.Schedule) Limits {
 	return l
 }
 
-// Check runs the program under sched.Run and the schedule, with the default limit if workers is zero
-// and with no Run if it is negative. It returns an error if the outcome is not the
-// serial one, a task ran twice, or one was still running after its join.
+// Check runs the program under sched.Run, with the given schedule and number of workers. Zero workers means
+// the default number, and a negative number means a plain context with no Run. Check returns an error if the
+// outcome is not the serial one, a task ran twice, or a task was still running after its join.
 //
-// If ctx ends meanwhile, any error is accepted as the outcome.
+// If ctx ends during the run, any error is accepted as the outcome.
 func (n *Node) Check(ctx context.Context, schedule sched.Schedule, workers int) (Report, error) {
 	if workers < 0 {
 		return n.CheckIn(ctx, nil)
@@ -61,7 +61,8 @@ func (n *Node) Check(ctx context.Context, schedule sched.Schedule, workers int) 
 	return report, err
 }
 
-// CheckIn is Check under run, which must behave as sched.Run does, or be nil for none.
+// CheckIn is like Check, but runs the program through run, which must behave as sched.Run does. If run is nil,
+// the program runs under a plain context.
 func (n *Node) CheckIn(ctx context.Context, run func(program func(context.Context) (uint64, error)) (uint64, error)) (Report, error) {
 	r := &runner{visits: make([]visit, n.id+1)}
 	var report Report
@@ -90,21 +91,25 @@ type runner struct {
 	noGoexit  bool // a leaf that would end its goroutine panics instead
 }
 
+// A visit records how often a node has started and stopped.
 type visit struct {
 	starts, stops atomic.Int32
 	cancel        atomic.Pointer[func()] // if set, the node calls it as it starts
 }
 
+// violated records a broken promise, unless one is already recorded.
 func (r *runner) violated(n *Node, format string, args ...any) {
 	r.violation.CompareAndSwap(nil, fmt.Errorf("%s#%d %s", kindNames[n.kind], n.id, fmt.Sprintf(format, args...)))
 }
 
-func (r *runner) expect(n *Node, got outcome, mayBeCut bool) {
-	if got != n.want && !(mayBeCut && (got.how == failed || got.how == interrupted)) { //nolint:staticcheck // reads as it is meant
+// expect checks that got is the serial outcome of n. If n may have been cancelled, any error is accepted too.
+func (r *runner) expect(n *Node, got outcome, mayBeCancelled bool) {
+	if got != n.want && !(mayBeCancelled && (got.how == failed || got.how == interrupted)) { //nolint:staticcheck // this form is the clearest
 		r.violated(n, "%v, but serially %v", got, n.want)
 	}
 }
 
+// stopped checks that n is not running.
 func (r *runner) stopped(n *Node) {
 	if v := &r.visits[n.id]; v.starts.Load() != v.stops.Load() {
 		r.violated(n, "is still running")
@@ -133,7 +138,7 @@ func outcomeOf(v uint64, err error) outcome {
 	return outcome{how: interrupted}
 }
 
-// enact ends the calling function as o says.
+// enact returns, fails, panics or exits its goroutine, as o describes.
 func (o outcome) enact() (uint64, error) {
 	switch o.how {
 	case failed:
@@ -148,7 +153,7 @@ func (o outcome) enact() (uint64, error) {
 	return o.code, nil
 }
 
-// recovered returns how fn ends, unless that is by Goexit.
+// recovered calls fn and returns its outcome. It cannot catch a Goexit.
 func recovered(fn func() (uint64, error)) (o outcome) {
 	defer func() {
 		if v := recover(); v != nil {
@@ -162,7 +167,7 @@ func recovered(fn func() (uint64, error)) (o outcome) {
 	return outcomeOf(fn())
 }
 
-// isolated returns how fn ends, running it on a goroutine of its own.
+// isolated calls fn on a new goroutine and returns its outcome, which may be a Goexit.
 func isolated(fn func() (uint64, error)) outcome {
 	o, done := outcome{how: exited}, make(chan struct{})
 	atom.Go(func() {

@@ -8,10 +8,11 @@ import (
 	"github.com/tarai/tarai/specmv"
 )
 
-// merge is neither associative nor commutative, and has no identity.
+// merge is neither associative nor commutative, and has no identity, so any change of order changes the
+// result.
 func merge(a, b uint64) uint64 { return (a^a>>29)*0x9e3779b97f4a7c15 + b + 1 }
 
-// serialLoop reads a Fold or a loop of specmv.
+// serialLoop returns the serial outcome of a Fold or of a loop of specmv.
 func (n *Node) serialLoop() outcome {
 	values, last := n.serialItems()
 	switch {

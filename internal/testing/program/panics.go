@@ -17,8 +17,9 @@ func panicWith(code uint64) {
 	panic(fault(code))
 }
 
-// codeOf undoes panicWith. It is called by the deferred function that recovered v, and
-// reports false unless the stack, and the text of a run-time error that was passed on, show the origin.
+// codeOf returns the code that was given to panicWith. The deferred function that recovered v must call it. It
+// reports false unless the stack shows where the panic began. For a run-time error that came from another
+// goroutine, the printed error must show that too.
 func codeOf(v any) (code uint64, ok bool) {
 	const origin = "program.panicWith("
 	stack, text := sched.PanicStack(), fmt.Sprint(v)

@@ -22,7 +22,7 @@ func (r *runner) tasks(n *Node) (tasks []task) {
 	return tasks
 }
 
-// result is Node.end, for what a combinator returned.
+// result is the parallel counterpart of Node.end: it turns what a combinator returned into the result of n.
 func (n *Node) result(err error, values ...uint64) (uint64, error) {
 	return n.end(outcomeOf(0, err), values...).enact()
 }
@@ -36,7 +36,7 @@ func (r *runner) eval(ctx context.Context, n *Node) (uint64, error) {
 	if cancel := r.visits[n.id].cancel.Load(); cancel != nil {
 		(*cancel)()
 	}
-	dawdle(ctx, n.work)
+	perturb(ctx, n.work)
 	switch n.kind {
 	case succeed, fail, panics, exits:
 		if n.kind == exits && r.noGoexit {
@@ -46,7 +46,7 @@ func (r *runner) eval(ctx context.Context, n *Node) (uint64, error) {
 	case burst:
 		v, err := fibs[n.id%len(fibs)](ctx, n.variant)
 		if err == nil {
-			r.forks.Add(int64(v)) // fib(n+1)-1 in fact, which is no less
+			r.forks.Add(int64(v)) // a lower bound: the exact count is fib(n+1)-1
 		}
 		return n.result(err, v)
 	case catch:
@@ -73,8 +73,9 @@ func (r *runner) eval(ctx context.Context, n *Node) (uint64, error) {
 	return r.evalCombinator(ctx, n)
 }
 
-// dawdle gives other workers a chance to steal, or ends the permits to elide.
-func dawdle(ctx context.Context, work int) {
+// perturb varies the timing. It may let other workers steal, or raise an unrelated flag, which makes workers
+// stop eliding.
+func perturb(ctx context.Context, work int) {
 	switch work % 4 {
 	case 0:
 		if work == 16 {
@@ -111,12 +112,12 @@ func wrappingFib(ctx context.Context, n int) (uint64, error) {
 	return a + b, err
 }
 
-func keepingFib(ctx context.Context, n int) (uint64, error) { return (&keeper{ctx}).fib(ctx, n) }
+func keepingFib(ctx context.Context, n int) (uint64, error) { return (&contextKeeper{ctx}).fib(ctx, n) }
 
-// keeper forks with the context that it has kept, whichever it is handed.
-type keeper struct{ ctx context.Context }
+// A contextKeeper forks with the context that it has stored, and ignores the one that its operands receive.
+type contextKeeper struct{ ctx context.Context }
 
-func (k *keeper) fib(_ context.Context, n int) (uint64, error) {
+func (k *contextKeeper) fib(_ context.Context, n int) (uint64, error) {
 	if n < 2 {
 		return uint64(n), nil
 	}
@@ -138,7 +139,7 @@ func (r *runner) evalCombinator(ctx context.Context, n *Node) (uint64, error) {
 			if c.onlyForks() {
 				return r.eval(ctx, c) //tarai:ignore a kept context must give the serial answer too
 			}
-			return r.eval(handed, c) // a wait on the kept context would lend its owner's place, and not this one
+			return r.eval(handed, c) // a wait on the kept context would release another worker's slot
 		}, n.children[0], n.children[1])
 		return n.result(err, a, b)
 	case let3:
@@ -210,7 +211,8 @@ func evalPlus(ctx context.Context, n *Node, ops []task) (uint64, error) {
 	})
 }
 
-// sequence is Node.inOrder, for real.
+// sequence is the parallel counterpart of Node.inOrder: it runs the steps one after another, up to the first
+// error.
 func (n *Node) sequence(ctx context.Context, steps ...task) (uint64, error) {
 	var values []uint64
 	for _, step := range steps {

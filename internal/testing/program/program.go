@@ -1,5 +1,14 @@
-// Package program makes random programs out of every kind of fork, and checks that
-// running one gives what reading it serially does.
+// Package program generates random programs from every kind of fork, and checks that running a program in
+// parallel gives its serial result.
+//
+// A program is a tree of [Node] values. It ends with an outcome: a value, an error, a panic or a Goexit. Two
+// interpreters compute that outcome. Node.serial (serial.go) uses no concurrency, and gives the expected
+// outcome. runner.eval (parallel.go) calls the library. [Node.Check] compares the two, and also checks that no
+// node ran twice or outlived its join.
+//
+// A worker elides forks only after it has seen many fine-grained ones. So the generator adds bursts (recursive
+// Fibonacci), pads loops with trivial items, and rehearses parts: it runs them several times before the run
+// that counts.
 package program
 
 import (
@@ -7,6 +16,7 @@ import (
 	"strings"
 )
 
+// A kind says which construct a node uses. The order matters: childCount and others test ranges of kinds.
 type kind int
 
 const (
@@ -15,7 +25,7 @@ const (
 	fail
 	panics
 	exits
-	burst // a dense tree of forks
+	burst // a tree of fine-grained forks
 
 	// One child.
 	catch // turns an error or panic into a value
@@ -29,8 +39,8 @@ const (
 	goroutine
 	futureOfFuture
 	promise
-	rehearsed    // the child runs several times, so that its forks come to be elided
-	cancelMidway // so does this one's, and the last time one of its nodes cancels it
+	rehearsed    // the child runs several times, so that its forks are elided
+	cancelMidway // like rehearsed, but in the last run one of the child's nodes cancels it
 
 	// Two children.
 	let2
@@ -46,7 +56,7 @@ const (
 	// Three children.
 	let3
 
-	// Any number.
+	// Any number of children.
 	and
 	or
 	fold
@@ -72,21 +82,21 @@ var kindNames = strings.Fields(`succeed fail panics exits burst catch withValue 
 	specLetOn keptContext readFuture abortFuture cancelRace let3 and or fold until untilOn first firstOn backtrack
 	parFor parMap filter reduce mapSeq plus all anyOf`)
 
-// Node is a program.
+// A Node is a program, or a part of one.
 type Node struct {
 	kind     kind
 	id       int
-	firstID  int // the nodes under it have the ids from this up to its own
+	firstID  int // the descendants have the ids from firstID up to id
 	padding  int // how many trivial items a loop has before each child, or how many rehearsals there are
 	variant  int // picks among a kind's forms
-	work     int // how long it takes before it starts on its children
+	work     int // what the node does before it runs its children; see perturb
 	children []*Node
-	want     outcome
+	want     outcome // the serial outcome
 }
 
 // Limits bounds a random program.
 type Limits struct {
-	Nodes int // roughly
+	Nodes int // the approximate number of nodes
 	Burst int // the n of the largest fib(n) in a leaf
 
 	Errors     int // how much likelier than usual a leaf is to fail
@@ -94,11 +104,11 @@ type Limits struct {
 	Rehearsals int // the most times that a part is run beforehand
 }
 
-// Generate makes a program from choices: choose(n) is in [0, n), and smaller choices
-// make simpler programs.
+// Generate makes a program from a sequence of choices. choose(n) must return a number in [0, n). Smaller
+// choices make simpler programs, which lets a property test shrink a failure.
 func Generate(choose func(n int) int, limits Limits) *Node {
 	g := generator{choose: choose, limits: limits}
-	if limits.Rehearsals > 0 && choose(2) == 1 { // or few forks would be elided
+	if limits.Rehearsals > 0 && choose(2) == 1 { // without rehearsals, few forks would be elided
 		return g.nodeOf(rehearsed, limits.Nodes)
 	}
 	return g.node(limits.Nodes)
@@ -112,7 +122,7 @@ type generator struct {
 
 func (g *generator) node(size int) *Node {
 	if size <= 1 {
-		// Mostly successes, or little would be reached.
+		// Most leaves succeed. Otherwise an early failure would keep most of the program from running.
 		leaves := []kind{succeed, succeed, succeed, succeed, succeed, succeed, succeed, succeed, burst, burst, panics, exits, fail}
 		return g.nodeOf(leaves[min(g.choose(len(leaves)+g.limits.Errors), len(leaves)-1)], size)
 	}
@@ -193,5 +203,5 @@ func (n *Node) String() string {
 	return fmt.Sprintf("%s#%d:%d:%d(%s)", kindNames[n.kind], n.id, n.variant, n.padding, strings.Join(children, " "))
 }
 
-// GoString is String, for a failing test's sake.
+// GoString returns String, for the report of a failing test.
 func (n *Node) GoString() string { return n.String() }

@@ -32,11 +32,12 @@ func TestMain(m *testing.M) {
 	goleak.VerifyTestMain(m, eventLoop)
 }
 
-var eventLoop = goleak.IgnoreAnyFunction("runtime.handleEvent") // the runtime's own, on WebAssembly
+var eventLoop = goleak.IgnoreAnyFunction("runtime.handleEvent") // the runtime's event loop on WebAssembly
 
 func programs(schedule sched.Schedule) *rapid.Generator[*Node] {
 	return rapid.Custom(func(t *rapid.T) *Node {
-		// rapid favours small numbers, which here would mean few kinds; scrambling keeps 0 simplest.
+		// rapid favours small numbers, which would select only a few kinds. So the number is scrambled, in a way that
+		// leaves 0 as the simplest choice.
 		choose := func(n int) int { return int(rapid.Uint32().Draw(t, "choice") * 2654435761 >> 8 % uint32(n)) }
 		return Generate(choose, Limits{Nodes: rapid.IntRange(2, 80).Draw(t, "nodes"), Burst: 17, Padding: 300, Rehearsals: 4}.For(schedule))
 	})
@@ -68,16 +69,16 @@ func TestProgramsGiveTheSerialAnswer(t *testing.T) {
 	}
 }
 
-// In a bubble computing takes no time, so all work is dense however slow the machine is.
+// In a bubble computing takes no time, so all work is fine-grained however slow the machine is.
 func TestElidedProgramsGiveTheSerialAnswer(t *testing.T) {
 	eliding := []sched.Schedule{sched.Default, sched.WorkStealing, sched.DepthFirst}
 	for name, c := range map[string]struct {
 		programs int
 		limits   Limits
 	}{
-		"single forks":                {1500, Limits{Nodes: 3, Burst: 4, Errors: 6, Padding: 2, Rehearsals: 30}},
-		"rehearsed":                   {150, Limits{Nodes: 12, Burst: 12, Padding: 8, Rehearsals: 60}},
-		"loops that outlast a permit": {40, Limits{Nodes: 12, Burst: 12, Padding: 200_000}},
+		"single forks":    {1500, Limits{Nodes: 3, Burst: 4, Errors: 6, Padding: 2, Rehearsals: 30}},
+		"rehearsed":       {150, Limits{Nodes: 12, Burst: 12, Padding: 8, Rehearsals: 60}},
+		"very long loops": {40, Limits{Nodes: 12, Burst: 12, Padding: 200_000}},
 	} {
 		for _, workers := range []int{1, 2, 8} {
 			t.Run(fmt.Sprint(name, "/", workers), func(t *testing.T) {

@@ -6,13 +6,14 @@ import (
 	"github.com/tarai/tarai/abort"
 )
 
-// rehearse runs n's child several times on this goroutine. A worker elides only the forks of
-// functions that it has found to be small and dense, and a program run once gives it little to go on.
+// rehearse runs n's child several times on this goroutine. A worker elides only the forks of functions that it
+// has timed and found fine-grained, which a single run rarely allows.
 func (r *runner) rehearse(ctx context.Context, n *Node) {
 	child := n.children[0]
-	_, _ = fib(ctx, min(n.padding, 10)) // a worker that has hardly forked has no permit
+	_, _ = fib(ctx, min(n.padding, 10)) // a worker elides nothing until it has made some forks
 	for range n.padding {
-		// A child that ends its goroutine can be rehearsed only by changing it, and then its outcome is unknown.
+		// A child that calls Goexit would end this goroutine, so it is rehearsed with a panic instead. The outcome of
+		// such a rehearsal is unknown, and is not checked.
 		rehearsal := &runner{visits: make([]visit, n.id), noGoexit: r.noGoexit || child.want.how == exited}
 		got := recovered(func() (uint64, error) { return rehearsal.eval(ctx, child) })
 		rehearsal.expect(child, got, abort.Requested(ctx))

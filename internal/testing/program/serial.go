@@ -2,8 +2,8 @@ package program
 
 import "fmt"
 
-// outcome is how a program ends. Values, errors and panics are all numbers, mixed
-// from whatever led to them, so that any difference shows at the top.
+// An outcome is how a program ends. Values, errors and panics all carry a code, which is a hash of everything
+// that led to them. So a difference anywhere in the program changes the outcome of the root.
 type outcome struct {
 	how  ending
 	code uint64
@@ -57,7 +57,7 @@ func (n *Node) end(last outcome, values ...uint64) outcome {
 	return last
 }
 
-// serial reads n as a program with no concurrency. Its children's outcomes are known.
+// serial returns the outcome of n with no concurrency. The outcomes of n's children must be known.
 func (n *Node) serial() outcome {
 	switch n.kind {
 	case succeed:

@@ -13,7 +13,7 @@ import (
 	"github.com/tarai/tarai/sched"
 )
 
-// Two cores cannot show contention as time, so this counts what would cause it.
+// Two cores are too few to show contention as time, so this test counts the writes that would cause it.
 func TestSharedWritesFollowStealsNotForks(t *testing.T) {
 	const n, forks = 26, 196_417
 	for _, workers := range []int{1, 2, 8, 64} {
@@ -28,8 +28,8 @@ func TestSharedWritesFollowStealsNotForks(t *testing.T) {
 			stats.Stolen, traffic.SharedWrites, float64(stats.Stolen)/forks, float64(traffic.SharedWrites)/forks)
 		assert.Greater(t, traffic.Writes, forks)
 		assert.LessOrEqual(t, int64(traffic.SharedWrites), 100*stats.Stolen)
-		// The factor follows how many atomic operations a published fork takes, against a steal. Permits are so
-		// small under the explorer that most forks are published.
+		// The factor 5 reflects how many atomic operations a published fork takes, compared with a steal. Under the
+		// explorer a worker elides only a few forks in a row, so most forks are published.
 		assert.LessOrEqual(t, stats.Stolen, int64(5*n*(workers-1)), "steals grow with the span, not the work")
 		assert.Equal(t, workers > 1, traffic.SharedWrites > 0)
 	}

@@ -76,7 +76,7 @@ func start[T any](ctx context.Context, n *Node, fn func(context.Context) (T, err
 	return future.New(ctx, fn)
 }
 
-// abandon aborts f, and leaves the waiting to a Run if there is one.
+// abandon aborts f. It also waits for f, unless an enclosing Run will.
 func abandon[T any](ctx context.Context, f *future.Future[T]) {
 	f.Abort()
 	if ctx.Value(unownedKey{}) != nil {
@@ -97,7 +97,7 @@ func (r *runner) evalFuture(ctx context.Context, n *Node) (uint64, error) {
 		defer abandon(ctx, inner)
 		return inner.Read(ctx)
 	case promise:
-		// Nobody reads the future, so this needs a place for it.
+		// Nobody reads the future, so this waits until it gets a slot.
 		p, resolve := future.NewPromise[outcome]()
 		defer abandon(ctx, start(ctx, n, func(ctx context.Context) (bool, error) {
 			o := outcome{how: exited}

@@ -24,6 +24,8 @@ import (
 	"github.com/tarai/tarai/specmv"
 )
 
+// These tests are about the bound of specmv.Minimize and Maximize (promise 25).
+
 type namedBound = *specmv.Bound[int, string]
 
 // cheapest returns the name of the best solution that search offers, with a limit of 100.
@@ -32,6 +34,7 @@ func cheapest(ctx ctxT, search func(ctxT, namedBound)) string {
 	return name
 }
 
+// offering returns an operand that offers one solution, and returns the bound that it then sees.
 func offering(b namedBound, cost int, name string) fnT {
 	return func(ctx ctxT) (int, error) {
 		b.Offer(ctx, cost, name)
@@ -39,15 +42,15 @@ func offering(b namedBound, cost int, name string) fnT {
 	}
 }
 
-func TestPromiseBoundKeepsTheLeftmostOfEquals(t *testing.T) {
-	atEverySize(t, "the rightmost is found first", func(t *testing.T, ctx ctxT) {
+func TestPromise25BoundKeepsTheLeftmostOfEquals(t *testing.T) {
+	atEveryWorkerCount(t, "the rightmost is found first", func(t *testing.T, ctx ctxT) {
 		assert.Equal(t, "a", cheapest(ctx, func(ctx ctxT, b namedBound) {
 			_, _, _, _ = plet.Let3(ctx, after(2*tick, offering(b, 5, "a")), after(tick, offering(b, 5, "b")), offering(b, 5, "c"))
 		}))
 	})
 }
 
-func TestPromiseBoundIgnoresDiscardedWork(t *testing.T) {
+func TestPromise25BoundIgnoresDiscardedWork(t *testing.T) {
 	for name, discard := range map[string]func(ctx ctxT, wrong fnT){
 		"a speculation":  func(ctx ctxT, wrong fnT) { _, _, _, _ = specmv.Let(ctx, after(tick, value(0)), never, wrong) },
 		"after an error": func(ctx ctxT, wrong fnT) { _, _, _ = plet.Let2(ctx, after(tick, failing(errLeft)), wrong) },
@@ -75,12 +78,12 @@ func TestPromiseBoundIgnoresDiscardedWork(t *testing.T) {
 			flag.Raise()
 			_, _ = wrong(ctx)
 		},
-		"kept by an operand that was cut short": func(ctx ctxT, wrong fnT) {
+		"kept by an operand that was aborted": func(ctx ctxT, wrong fnT) {
 			ctx, flag := abort.WithFlag(ctx)
 			_, _, _, _ = specmv.Let(ctx, after(tick, func(ctxT) (int, error) { flag.Raise(); return 0, nil }), always, wrong)
 		},
 	} {
-		within(t, name, 3, func(t *testing.T, ctx ctxT) {
+		onWorkers(t, name, 3, func(t *testing.T, ctx ctxT) {
 			var p probe
 			assert.Equal(t, "right", cheapest(ctx, func(ctx ctxT, b namedBound) {
 				discard(ctx, watch(&p, offering(b, -1, "wrong")))
@@ -92,8 +95,8 @@ func TestPromiseBoundIgnoresDiscardedWork(t *testing.T) {
 	}
 }
 
-func TestPromiseBoundReachesStolenWork(t *testing.T) {
-	within(t, "from the left, while that runs", 2, func(t *testing.T, ctx ctxT) {
+func TestPromise25BoundReachesStolenWork(t *testing.T) {
+	onWorkers(t, "from the left, while that runs", 2, func(t *testing.T, ctx ctxT) {
 		cheapest(ctx, func(ctx ctxT, b namedBound) {
 			left := func(ctx ctxT) (int, error) {
 				_, _ = after(tick, offering(b, 5, ""))(ctx)
@@ -108,7 +111,7 @@ func TestPromiseBoundReachesStolenWork(t *testing.T) {
 			assert.Equal(t, 5, seen)
 		})
 	})
-	within(t, "from a future, once it is read, even if it failed", 2, func(t *testing.T, ctx ctxT) {
+	onWorkers(t, "from a future, once it is read, even if it failed", 2, func(t *testing.T, ctx ctxT) {
 		cheapest(ctx, func(ctx ctxT, b namedBound) {
 			f := future.Go(ctx, func(ctx ctxT) (int, error) { b.Offer(ctx, 5, ""); return 0, errLeft })
 			<-f.Done()
@@ -119,12 +122,12 @@ func TestPromiseBoundReachesStolenWork(t *testing.T) {
 	})
 }
 
-func TestPromiseBoundKeepsOffersAndReportsADeadline(t *testing.T) {
+func TestPromise25BoundKeepsOffersAndReportsADeadline(t *testing.T) {
 	for name, search := range map[string]func(ctx ctxT, offer fnT){
 		"an offer after it":                func(ctx ctxT, offer fnT) { _, _ = after(2*tick, offer)(ctx) },
 		"an offer that is joined after it": func(ctx ctxT, offer fnT) { _, _, _ = plet.Let2(ctx, after(2*tick, value(0)), offer) },
 	} {
-		within(t, name, 2, func(t *testing.T, ctx ctxT) {
+		onWorkers(t, name, 2, func(t *testing.T, ctx ctxT) {
 			ctx, cancel := context.WithTimeout(ctx, tick)
 			defer cancel()
 			best, _, _, err := specmv.Minimize(ctx, 100, func(ctx ctxT, b namedBound) error {
@@ -136,9 +139,9 @@ func TestPromiseBoundKeepsOffersAndReportsADeadline(t *testing.T) {
 	}
 }
 
-func TestPromiseBoundTakesOffersFromAnyUnderALimit(t *testing.T) {
+func TestPromise25BoundTakesOffersFromAnyUnderALimit(t *testing.T) {
 	for limit := 1; limit <= 3; limit++ {
-		atEverySize(t, fmt.Sprint("limit ", limit), func(t *testing.T, ctx ctxT) {
+		atEveryWorkerCount(t, fmt.Sprint("limit ", limit), func(t *testing.T, ctx ctxT) {
 			assert.Equal(t, "best", cheapest(ctx, func(ctx ctxT, b namedBound) {
 				miss := func(ctx ctxT) (int, error) { b.Offer(ctx, 1, "best"); return 0, nil }
 				_, _ = anyOf(after(tick, value(0)), miss, after(2*tick, offering(b, 9, "winner")))(sched.Limit(ctx, limit))
@@ -147,8 +150,8 @@ func TestPromiseBoundTakesOffersFromAnyUnderALimit(t *testing.T) {
 	}
 }
 
-func TestPromiseBoundWithholdsOffersFromDeepInASearch(t *testing.T) {
-	within(t, "an offer at each level", 2, func(t *testing.T, ctx ctxT) {
+func TestPromise25BoundWithholdsOffersFromDeepInASearch(t *testing.T) {
+	onWorkers(t, "an offer at each level", 2, func(t *testing.T, ctx ctxT) {
 		assert.Equal(t, "right 1", cheapest(ctx, func(ctx ctxT, b namedBound) {
 			var descend func(name string, cost, least int) fnT
 			descend = func(name string, cost, least int) fnT {
@@ -166,7 +169,7 @@ func TestPromiseBoundWithholdsOffersFromDeepInASearch(t *testing.T) {
 	})
 }
 
-func TestPromiseBoundTakesOffersFromPlainGoroutines(t *testing.T) {
+func TestPromise25BoundTakesOffersFromPlainGoroutines(t *testing.T) {
 	_, cost, _, _ := specmv.Maximize(background, 0, func(ctx ctxT, b namedBound) error {
 		var wg sync.WaitGroup
 		for i, ctx := range []ctxT{ctx, background, context.WithValue(ctx, key{}, 0)} {
@@ -185,7 +188,7 @@ func TestPromiseBoundTakesOffersFromPlainGoroutines(t *testing.T) {
 
 func TestBoundResults(t *testing.T) {
 	name, cost, found, err := specmv.Minimize(background, 1.5, func(ctx ctxT, b *specmv.Bound[float64, string]) error {
-		b.Offer(ctx, 1.5, "as dear as the limit")
+		b.Offer(ctx, 1.5, "as costly as the limit")
 		b.Offer(ctx, math.NaN(), "not a number")
 		return nil
 	})
@@ -221,7 +224,7 @@ func TestMisuseOfABound(t *testing.T) {
 	}
 }
 
-// knapsack has few different weights and values, and so many equally good packings.
+// A knapsack is a packing problem. It has few different weights and values, so many packings are equally good.
 type knapsack struct {
 	weights, values []int
 	visit           func()
@@ -240,7 +243,8 @@ func newKnapsack(seed uint64, items int) (*knapsack, packing) {
 	return k, packing{room: items * 3 / 2}
 }
 
-// mayBeat assumes that all the items that are left fit, or that each unit of room is as well used as can be.
+// mayBeat reports whether p can be completed to a value above best. It is optimistic: it assumes that all
+// remaining items fit, or that all remaining room is filled at the best value per weight.
 func (k *knapsack) mayBeat(p packing, best int) bool {
 	return p.room >= 0 && p.value+min(3*(len(k.values)-p.next), 3*p.room/2) > best
 }
@@ -282,7 +286,7 @@ func (k *knapsack) parallel(ctx ctxT, start packing) (best packing, err error) {
 	return best, err
 }
 
-func TestPromiseBoundWastesLittleAmongTies(t *testing.T) {
+func TestPromise25BoundWastesLittleAmongTies(t *testing.T) {
 	for seed := range uint64(4) {
 		k, start := newKnapsack(seed, 16)
 		var want packing
@@ -291,7 +295,7 @@ func TestPromiseBoundWastesLittleAmongTies(t *testing.T) {
 		k.serial(start, &want)
 		serialNodes := nodes.Swap(0)
 		k.visit = func() { nodes.Inc(); time.Sleep(10 * time.Microsecond) }
-		within(t, "on 16 virtual cores", 16, func(t *testing.T, ctx ctxT) {
+		onWorkers(t, "on 16 virtual cores", 16, func(t *testing.T, ctx ctxT) {
 			got, err := k.parallel(ctx, start)
 			require.NoError(t, err)
 			assert.Equal(t, want, got)
@@ -301,7 +305,7 @@ func TestPromiseBoundWastesLittleAmongTies(t *testing.T) {
 	}
 }
 
-func TestPromiseBoundWorksWhereverItIsMade(t *testing.T) {
+func TestPromise25BoundWorksInEveryKindOfCaller(t *testing.T) {
 	k, start := newKnapsack(7, 24)
 	var want packing
 	k.serial(start, &want)
@@ -341,7 +345,7 @@ func TestPromiseBoundWorksWhereverItIsMade(t *testing.T) {
 	}
 }
 
-func TestPromiseBoundIgnoresWhatTheProfilerSamples(t *testing.T) {
+func TestPromise25BoundIgnoresWhatTheProfilerSamples(t *testing.T) {
 	name, _, err := profile.Record(background, func(ctx ctxT) (string, error) {
 		return cheapest(ctx, func(ctx ctxT, b namedBound) {
 			_, _, _, _ = specmv.Let(ctx, offering(b, 5, "right"), never, offering(b, -1, "wrong"))
@@ -351,9 +355,9 @@ func TestPromiseBoundIgnoresWhatTheProfilerSamples(t *testing.T) {
 	assert.Equal(t, "right", name)
 }
 
-func TestPromise20ABoundLetsGoOfDiscardedSolutions(t *testing.T) {
+func TestPromise20ABoundReleasesDiscardedSolutions(t *testing.T) {
 	const size, discards = 1 << 20, 50
-	within(t, "while the search goes on", 2, func(t *testing.T, ctx ctxT) {
+	onWorkers(t, "while the search goes on", 2, func(t *testing.T, ctx ctxT) {
 		_, _, _, _ = specmv.Minimize(ctx, 100, func(ctx ctxT, b *specmv.Bound[int, *[size]byte]) error {
 			var released atomic.Int32
 			for range discards {

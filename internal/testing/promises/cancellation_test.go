@@ -21,6 +21,8 @@ import (
 	"github.com/tarai/tarai/specmv"
 )
 
+// These tests are about a task's context, and the checks for abort (promises 12 and 13).
+
 // foreign is a context of a type that Tarai does not know.
 type foreign struct{ context.Context }
 
@@ -60,7 +62,7 @@ func TestPromise12RequestedWhileAFlagPassesOnACancel(t *testing.T) {
 			derived[i] = wrappers["WithCancel"](t, flagged)
 		}
 		cancel()
-		for !isClosed(done) { // which another goroutine does, and then goes on to the derived ones
+		for !isClosed(done) { // another goroutine closes done first, and cancels the derived contexts next
 			runtime.Gosched()
 		}
 		require.False(t, slices.ContainsFunc(derived, func(ctx ctxT) bool { return !abort.Requested(ctx) }))
@@ -151,7 +153,7 @@ func TestPromise12RealContext(t *testing.T) {
 		<-derived.Done()
 		assert.Equal(t, []error{context.DeadlineExceeded, errLeft}, []error{derived.Err(), context.Cause(derived)})
 	})
-	atEverySize(t, "shared between goroutines", func(t *testing.T, ctx ctxT) {
+	atEveryWorkerCount(t, "shared between goroutines", func(t *testing.T, ctx ctxT) {
 		var users sync.WaitGroup
 		check := func() {
 			v, err := fib(ctx, 15)
@@ -163,13 +165,13 @@ func TestPromise12RealContext(t *testing.T) {
 		check()
 		users.Wait()
 	})
-	within(t, "once it has ended, so has all that is made under it", 2, func(t *testing.T, ctx ctxT) {
+	onWorkers(t, "a future under a context that has ended is cancelled", 2, func(t *testing.T, ctx ctxT) {
 		kept := read(t, future.New(ctx, func(ctx ctxT) (ctxT, error) { ctx.Done(); return ctx, nil }))
 		<-kept.Done()
 		_, err := future.New(kept, value(1)).Read(ctx)
 		assert.Equal(t, context.Canceled, err)
 	})
-	within(t, "never reused", 2, func(t *testing.T, ctx ctxT) {
+	onWorkers(t, "never reused", 2, func(t *testing.T, ctx ctxT) {
 		var kept []ctxT
 		keep := func(ctx ctxT) (int, error) { kept = append(kept, ctx); return 0, nil }
 		_, _, _, _ = specmv.Let(ctx, after(tick, value(0)), never, keep)
@@ -226,7 +228,7 @@ func TestPromise13EveryForkChecks(t *testing.T) {
 			assert.Zero(t, p.starts.Load())
 		})
 	}
-	within(t, "so does every join", 1, func(t *testing.T, ctx ctxT) {
+	onWorkers(t, "every join checks too", 1, func(t *testing.T, ctx ctxT) {
 		ctx, flag := abort.WithFlag(ctx)
 		var leaves atomic.Int32
 		_, err := leftDeep(ctx, 1000, func(ctxT) (int, error) {

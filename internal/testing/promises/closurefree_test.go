@@ -16,47 +16,51 @@ import (
 	"github.com/tarai/tarai/specmv"
 )
 
-func nap(_ ctxT, d time.Duration) (int, error) {
+// These tests are about the cost of a fork: the forms that take no closure allocate nothing, and the elided
+// path is inlined.
+
+func sleepFor(_ ctxT, d time.Duration) (int, error) {
 	time.Sleep(d)
 	return 1, nil
 }
 
-func napOn[E any](ctx ctxT, _ E, d time.Duration) (int, error) { return nap(ctx, d) }
+func sleepForOn[E any](ctx ctxT, _ E, d time.Duration) (int, error) { return sleepFor(ctx, d) }
 
-func napAndMiss[E any](ctx ctxT, _ E, d time.Duration) (int, bool, error) {
-	v, err := nap(ctx, d)
+func sleepAndMiss[E any](ctx ctxT, _ E, d time.Duration) (int, bool, error) {
+	v, err := sleepFor(ctx, d)
 	return v, false, err
 }
 
-// closureFree each fork operands that take d. Their merge and keep capture a variable.
+// closureFree each make one fork, whose operands sleep for d. The merge and keep callbacks capture a variable,
+// which must not escape to the heap.
 var closureFree = map[string]func(ctx ctxT, d time.Duration){
-	"Args2": func(ctx ctxT, d time.Duration) { _, _, _ = plet.Args2(ctx, nap, d, d) },
+	"Args2": func(ctx ctxT, d time.Duration) { _, _, _ = plet.Args2(ctx, sleepFor, d, d) },
 	"Fold": func(ctx ctxT, d time.Duration) {
 		merges := 0
-		_, _ = plet.Fold(ctx, d, []time.Duration{d, d, d}, napOn, func(a, b int) int { merges++; return a + b })
+		_, _ = plet.Fold(ctx, d, []time.Duration{d, d, d}, sleepForOn, func(a, b int) int { merges++; return a + b })
 	},
 	"LetOn": func(ctx ctxT, d time.Duration) {
 		calls := 0
-		_, _, _, _ = specmv.LetOn(ctx, d, nap, func(int) bool { calls++; return calls > 0 }, nap)
+		_, _, _, _ = specmv.LetOn(ctx, d, sleepFor, func(int) bool { calls++; return calls > 0 }, sleepFor)
 	},
 	"FirstOn": func(ctx ctxT, d time.Duration) {
-		_, _, _ = specmv.FirstOn(ctx, d, []time.Duration{d, d, d}, napAndMiss)
+		_, _, _ = specmv.FirstOn(ctx, d, []time.Duration{d, d, d}, sleepAndMiss)
 	},
 	"UntilOn": func(ctx ctxT, d time.Duration) {
-		_, _ = specmv.UntilOn(ctx, d, []time.Duration{d, d, d}, napOn, never)
+		_, _ = specmv.UntilOn(ctx, d, []time.Duration{d, d, d}, sleepForOn, never)
 	},
 	"Backtrack": func(ctx ctxT, d time.Duration) {
-		_, _, _ = specmv.Backtrack(ctx, noState{}, []time.Duration{d, d, d}, napAndMiss)
+		_, _, _ = specmv.Backtrack(ctx, noState{}, []time.Duration{d, d, d}, sleepAndMiss)
 	},
 	"AnyOn": func(ctx ctxT, d time.Duration) {
-		_, _, _ = specmv.AnyOn(ctx, d, []time.Duration{d, d, d}, napAndMiss)
+		_, _, _ = specmv.AnyOn(ctx, d, []time.Duration{d, d, d}, sleepAndMiss)
 	},
 	"BacktrackAny": func(ctx ctxT, d time.Duration) {
-		_, _, _ = specmv.BacktrackAny(ctx, noState{}, []time.Duration{d, d, d}, napAndMiss)
+		_, _, _ = specmv.BacktrackAny(ctx, noState{}, []time.Duration{d, d, d}, sleepAndMiss)
 	},
 	"BacktrackFold": func(ctx ctxT, d time.Duration) {
 		merges := 0
-		_, _ = specmv.BacktrackFold(ctx, noState{}, []time.Duration{d, d, d}, napOn, func(a, b int) int { merges++; return a + b })
+		_, _ = specmv.BacktrackFold(ctx, noState{}, []time.Duration{d, d, d}, sleepForOn, func(a, b int) int { merges++; return a + b })
 	},
 }
 
@@ -81,6 +85,8 @@ func TestClosureFreeFormsAllocateNothing(t *testing.T) {
 	}
 }
 
+// inlinesAsUsual reports whether this binary was built without the flags that change what the compiler
+// inlines.
 func inlinesAsUsual() bool {
 	info, _ := debug.ReadBuildInfo()
 	return testing.CoverMode() == "" && !slices.ContainsFunc(info.Settings, func(s debug.BuildSetting) bool {

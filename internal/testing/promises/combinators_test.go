@@ -18,19 +18,21 @@ import (
 	"github.com/tarai/tarai/specmv"
 )
 
+// These tests are about the results, errors and panics of the combinators (promises 1 to 5).
+
 func TestPromise01SerialAnswer(t *testing.T) {
-	atEverySize(t, "leftmost error, though latest", func(t *testing.T, ctx ctxT) {
+	atEveryWorkerCount(t, "the leftmost error, although it comes last", func(t *testing.T, ctx ctxT) {
 		a, b, err := plet.Let2(ctx, after(tick, failing(errLeft)), failing(errRight))
 		assert.Equal(t, []any{0, 0, errLeft}, []any{a, b, err})
 		a, b, err = plet.Args2(ctx, call, after(tick, failing(errLeft)), panicking("right"))
 		assert.Equal(t, []any{0, 0, errLeft}, []any{a, b, err})
 	})
-	atEverySize(t, "leftmost panic", func(t *testing.T, ctx ctxT) {
+	atEveryWorkerCount(t, "leftmost panic", func(t *testing.T, ctx ctxT) {
 		assert.PanicsWithValue(t, "middle", func() {
 			_, _, _, _ = plet.Let3(ctx, after(2*tick, value(1)), after(tick, panicking("middle")), panicking("right"))
 		})
 	})
-	atEverySize(t, "results to the left come with the error", func(t *testing.T, ctx ctxT) {
+	atEveryWorkerCount(t, "results to the left come with the error", func(t *testing.T, ctx ctxT) {
 		a, b, c, err := plet.Let3(ctx, after(tick, value(1)), after(tick, value(2)), failing(errRight))
 		assert.Equal(t, []any{1, 2, 0, errRight}, []any{a, b, c, err})
 
@@ -40,11 +42,11 @@ func TestPromise01SerialAnswer(t *testing.T) {
 		e, s, kept, err := specmv.Let(ctx, after(tick, value(1)), always, failing(errRight))
 		assert.Equal(t, []any{1, 0, true, errRight}, []any{e, s, kept, err})
 	})
-	atEverySize(t, "leftmost find", func(t *testing.T, ctx ctxT) {
+	atEveryWorkerCount(t, "leftmost solution", func(t *testing.T, ctx ctxT) {
 		v, found, err := specmv.First(ctx, []fnT{after(tick, value(0)), after(2*tick, value(7)), value(8), failing(errRight)}, find)
 		assert.Equal(t, []any{7, true, nil}, []any{v, found, err})
 	})
-	atEverySize(t, "stop sees each result once, in order", func(t *testing.T, ctx ctxT) {
+	atEveryWorkerCount(t, "stop sees each result once, in order", func(t *testing.T, ctx ctxT) {
 		var items []fnT
 		for i := range 20 {
 			items = append(items, after(time.Duration(i*7%5)*tick, value(i)))
@@ -63,7 +65,7 @@ func TestPromise01SerialAnswer(t *testing.T) {
 		"Until": func(ctx ctxT, a, b, c fnT) { _, _ = specmv.Until(ctx, []fnT{a, b, c}, call, never) },
 		"First": func(ctx ctxT, a, b, c fnT) { _, _, _ = specmv.First(ctx, []fnT{a, b, c}, find) },
 	} {
-		within(t, name+" aborts the right at once and lets the left finish", 3, func(t *testing.T, ctx ctxT) {
+		onWorkers(t, name+" aborts the right at once and lets the left finish", 3, func(t *testing.T, ctx ctxT) {
 			var right probe
 			start := time.Now()
 			combine(ctx,
@@ -79,7 +81,7 @@ func TestPromise01SerialAnswer(t *testing.T) {
 	}
 }
 
-// discarders run spec beside work that takes a tick and then turns out not to need it.
+// discarders each run spec beside an operand that takes one tick and then makes spec unnecessary.
 var discarders = map[string]func(ctx ctxT, spec fnT) error{
 	"Let": func(ctx ctxT, spec fnT) error {
 		_, _, _, err := specmv.Let(ctx, after(tick, value(1)), never, spec)
@@ -120,7 +122,7 @@ var discarders = map[string]func(ctx ctxT, spec fnT) error{
 		})
 		return err
 	},
-	"Plus, got only by a discarded binding": func(ctx ctxT, spec fnT) error {
+	"Plus, read only by a discarded binding": func(ctx ctxT, spec fnT) error {
 		_, err := plet.Plus(ctx, func(_ ctxT, s *plet.Scope) (int, error) {
 			v := plet.Bind(s, spec)
 			plet.Bind(s, func(ctx ctxT) (int, error) {
@@ -134,6 +136,7 @@ var discarders = map[string]func(ctx ctxT, spec fnT) error{
 	},
 }
 
+// failsBefore returns a discarder that runs spec as an item of loop, to the right of an item that fails.
 func failsBefore(loop func(ctxT, []fnT) error) func(ctxT, fnT) error {
 	return func(ctx ctxT, spec fnT) error {
 		if err := loop(ctx, []fnT{value(0), after(tick, failing(errLeft)), value(0), spec}); !errors.Is(err, errLeft) {
@@ -164,7 +167,7 @@ func TestPromise02DiscardedWork(t *testing.T) {
 				assert.Equal(t, c.dropped, stats.DroppedPanics)
 			})
 		}
-		within(t, name+"/its futures are aborted though it finished", 4, func(t *testing.T, ctx ctxT) {
+		onWorkers(t, name+"/its futures are aborted though it finished", 4, func(t *testing.T, ctx ctxT) {
 			var f *future.Future[int]
 			require.NoError(t, discard(ctx, func(ctx ctxT) (int, error) {
 				f = future.Go(ctx, untilAborted[int])
@@ -177,7 +180,7 @@ func TestPromise02DiscardedWork(t *testing.T) {
 
 func TestABindingIsKeptIfAnyOfManyGettersIs(t *testing.T) {
 	for _, kept := range []int{-1, 0, 30, 99} {
-		within(t, "", 2, func(t *testing.T, ctx ctxT) {
+		onWorkers(t, "", 2, func(t *testing.T, ctx ctxT) {
 			var made *future.Future[int]
 			_, _ = plet.Plus(ctx, func(ctx ctxT, s *plet.Scope) (int, error) {
 				v := plet.Bind(s, func(ctx ctxT) (int, error) {
@@ -199,8 +202,8 @@ func TestABindingIsKeptIfAnyOfManyGettersIs(t *testing.T) {
 	}
 }
 
-func TestABindingGotByAFailingCallIsKept(t *testing.T) {
-	within(t, "", 2, func(t *testing.T, ctx ctxT) {
+func TestABindingReadByAFailingCallIsKept(t *testing.T) {
+	onWorkers(t, "", 2, func(t *testing.T, ctx ctxT) {
 		var made *future.Future[int]
 		_, _ = plet.Plus(ctx, func(ctx ctxT, s *plet.Scope) ([]int, error) {
 			v := plet.Bind(s, func(ctx ctxT) (int, error) {
@@ -223,14 +226,14 @@ func TestPromise03NothingRunsAfterReturn(t *testing.T) {
 		return 0, nil
 	}
 	for name, discard := range discarders {
-		within(t, name, 4, func(t *testing.T, ctx ctxT) {
+		onWorkers(t, name, 4, func(t *testing.T, ctx ctxT) {
 			var p probe
 			require.NoError(t, discard(ctx, watch(&p, slowToStop)))
 			p.ranOnce(t)
 		})
 	}
 	for name, left := range map[string]fnT{"error": failing(errLeft), "panic": panicking("left"), "Goexit": exiting} {
-		within(t, "after the left operand's "+name, 2, func(t *testing.T, ctx ctxT) {
+		onWorkers(t, "after the left operand's "+name, 2, func(t *testing.T, ctx ctxT) {
 			var p probe
 			endsGoroutine(func() {
 				defer func() { _ = recover() }()
@@ -255,7 +258,7 @@ func TestPromise04AndOr(t *testing.T) {
 			got, err := op.fn(ctx, fns...)
 			assert.Equal(t, []any{want, wantErr}, []any{got, err})
 		}
-		atEverySize(t, name, func(t *testing.T, ctx ctxT) {
+		atEveryWorkerCount(t, name, func(t *testing.T, ctx ctxT) {
 			expect(t, ctx, !op.decisive, nil)
 			expect(t, ctx, !op.decisive, nil, after(tick, abstains), abstains, abstains)
 			expect(t, ctx, op.decisive, nil, fails(errLeft), after(tick, decides), fails(errRight))
@@ -264,7 +267,7 @@ func TestPromise04AndOr(t *testing.T) {
 			assert.PanicsWithValue(t, "operand", func() { _, _ = op.fn(ctx, fails(errLeft), panics, after(tick, decides)) })
 		})
 		for position := range 3 {
-			within(t, name+" is decided from any position", 3, func(t *testing.T, ctx ctxT) {
+			onWorkers(t, name+" is decided from any position", 3, func(t *testing.T, ctx ctxT) {
 				var losers probe
 				fns := []boolFn{watch(&losers, untilAborted[bool]), watch(&losers, untilAborted[bool]), watch(&losers, untilAborted[bool])}
 				fns[position] = after(tick, decides)
@@ -272,12 +275,12 @@ func TestPromise04AndOr(t *testing.T) {
 				assert.EqualValues(t, 2, losers.stops.Load())
 			})
 		}
-		within(t, name+": a cancelled operand might have decided, so what follows it is discarded", 2, func(t *testing.T, ctx ctxT) {
+		onWorkers(t, name+": a cancelled operand might have decided, so what follows it is discarded", 2, func(t *testing.T, ctx ctxT) {
 			ctx, cancel := context.WithTimeout(ctx, tick)
 			defer cancel()
 			expect(t, ctx, false, context.DeadlineExceeded, untilAborted[bool], panics)
 		})
-		within(t, name+": an error aborts nothing", 2, func(t *testing.T, ctx ctxT) {
+		onWorkers(t, name+": an error aborts nothing", 2, func(t *testing.T, ctx ctxT) {
 			expect(t, ctx, op.decisive, nil, after(tick, fails(errLeft)), after(2*tick, func(ctx ctxT) (bool, error) {
 				return op.decisive, abort.Check(ctx)
 			}))
@@ -286,14 +289,14 @@ func TestPromise04AndOr(t *testing.T) {
 }
 
 func TestPromise05FuturesAndBindingsMayWaitForEachOther(t *testing.T) {
-	atEverySize(t, "a future waits for a later one", func(t *testing.T, ctx ctxT) {
+	atEveryWorkerCount(t, "a future waits for a later one", func(t *testing.T, ctx ctxT) {
 		promise, resolve := future.NewPromise[int]()
 		first := future.New(ctx, promise.Read)
 		future.New(ctx, func(ctxT) (bool, error) { return resolve(7, nil), nil }) //tarai:ignore it answers through the promise
 		v, err := first.Read(ctx)
 		assert.Equal(t, []any{7, nil}, []any{v, err})
 	})
-	atEverySize(t, "a chain of bindings", func(t *testing.T, ctx ctxT) {
+	atEveryWorkerCount(t, "a chain of bindings", func(t *testing.T, ctx ctxT) {
 		v, err := plet.Plus(ctx, func(ctx ctxT, s *plet.Scope) (int, error) {
 			pair := plet.Bind2(s, func(ctxT) (int, string, error) { return 1, "one", nil })
 			last := plet.Bind(s, func(ctx ctxT) (int, error) {

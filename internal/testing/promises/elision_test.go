@@ -17,10 +17,12 @@ import (
 	"github.com/tarai/tarai/specmv"
 )
 
-// Computing takes no time in a bubble, so a worker there finds all work dense unless it sleeps.
+// These tests check that the promises also hold for elided forks. Computing takes no time in a bubble, so
+// after a warm-up a worker elides every fork whose operands do not sleep.
 
-// A form runs two operands through one combinator, and returns the sum of all that the combinator
-// returns. The combinator always sees the same functions, so it cannot tell one call's operands from another's.
+// A form runs two operands through one combinator, and returns the sum of the combinator's results. It passes
+// the combinator the same functions at every call, so the scheduler cannot tell a long operand from the short
+// ones of the warm-up.
 type form func(ctx ctxT, a, b fnT) (int, error)
 
 // forms has each combinator of plet and specmv that may be elided.
@@ -87,7 +89,8 @@ var forms = map[string]form{
 	},
 }
 
-// packed carries an error as a find, so that it ends an Any as it would any other fork.
+// packed carries an error inside a solution. An error alone does not end specmv.Any, as it ends the other
+// forms.
 type packed struct {
 	value int
 	err   error
@@ -106,14 +109,15 @@ func indirect(fn fnT) fnT { return func(ctx ctxT) (int, error) { return fn(ctx) 
 // warmUps is more forks than a worker needs to start eliding.
 const warmUps = 300
 
-// warmUp forks so often that, in a bubble, f's next fork under ctx is elided.
+// warmUp forks often enough that, in a bubble, f's next fork under ctx is elided.
 func (f form) warmUp(ctx ctxT) {
 	for range warmUps {
 		_, _ = f(ctx, value(0), value(0))
 	}
 }
 
-// eliding runs fn as a subtest, in a bubble and on one worker, where it must warm up a form.
+// eliding runs fn as a subtest in a bubble, on one worker. It asserts that forks were elided, so fn must warm
+// up a form.
 func eliding(t *testing.T, name string, fn func(t *testing.T, ctx ctxT)) {
 	t.Helper()
 	bubble(t, name, func(t *testing.T) {
@@ -146,7 +150,7 @@ func TestPromise01ElidedForksGiveTheSerialAnswer(t *testing.T) {
 	}
 }
 
-// inFuture calls fn in a future, which it is handed as well, and waits for it.
+// inFuture calls fn in a new future, passes that future to fn, and waits for it.
 func inFuture(ctx ctxT, fn func(ctx ctxT, self *future.Future[int])) {
 	self := make(chan *future.Future[int], 1)
 	f := future.New(ctx, func(ctx ctxT) (int, error) { fn(ctx, <-self); return 0, nil })
@@ -184,7 +188,7 @@ var waysToEnd = map[string]func(ctx ctxT, fn func(ctx ctxT, end func(), cause er
 	},
 }
 
-func TestPromise13TheNextForkStopsInTheMidstOfElision(t *testing.T) {
+func TestPromise13TheNextForkStopsDuringElision(t *testing.T) {
 	for name, f := range forms {
 		for way, under := range waysToEnd {
 			for _, layer := range []string{"nothing", "WithValue", "WithFlag"} {
@@ -206,12 +210,12 @@ func TestPromise13TheNextForkStopsInTheMidstOfElision(t *testing.T) {
 	}
 }
 
-func TestPromise04AnyOperandDecidesInsideDenseWork(t *testing.T) {
+func TestPromise04AnyOperandDecidesInsideFineGrainedWork(t *testing.T) {
 	for decisive, combine := range map[bool]func(ctxT, ...func(ctxT) (bool, error)) (bool, error){false: plet.And, true: plet.Or} {
 		for _, workers := range []int{3, 8} {
 			bubble(t, fmt.Sprintf("%v on %d", decisive, workers), func(t *testing.T) {
 				stats := run(workers, func(ctx ctxT) {
-					// Every call has the same functions, and all but a few are small and dense.
+					// Every call passes the same functions, and all but a few calls are fine-grained.
 					for i := range 2000 {
 						operand := func(at int) func(ctxT) (bool, error) {
 							return func(ctx ctxT) (bool, error) {
@@ -238,13 +242,13 @@ func TestPromise04AnyOperandDecidesInsideDenseWork(t *testing.T) {
 
 func TestStatsCountElidedForks(t *testing.T) {
 	const forks = 10_945 // in fib(20)
-	dense := func(ctx ctxT) (int, error) { return fib(ctx, 20) }
-	bubble(t, "nearly all of a dense recursion's", func(t *testing.T) {
-		assert.InDelta(t, forks-150, run(1, func(ctx ctxT) { _, _ = dense(ctx) }).Elided, 150)
+	fineGrained := func(ctx ctxT) (int, error) { return fib(ctx, 20) }
+	bubble(t, "nearly all forks of a fine-grained recursion", func(t *testing.T) {
+		assert.InDelta(t, forks-150, run(1, func(ctx ctxT) { _, _ = fineGrained(ctx) }).Elided, 150)
 	})
-	bubble(t, "those of a nested Run in both", func(t *testing.T) {
+	bubble(t, "a nested Run counts in both Runs", func(t *testing.T) {
 		var inner sched.Stats
-		outer := run(1, func(ctx ctxT) { _, _ = sched.Run(ctx, dense, sched.WithStats(&inner)) })
+		outer := run(1, func(ctx ctxT) { _, _ = sched.Run(ctx, fineGrained, sched.WithStats(&inner)) })
 		assert.Positive(t, inner.Elided)
 		assert.Equal(t, inner.Elided, outer.Elided)
 	})
@@ -267,13 +271,13 @@ func TestStatsCountElidedForks(t *testing.T) {
 	})
 }
 
-// keeper forks with the context that it has kept, whichever it is handed.
-type keeper struct {
+// A contextKeeper forks with the context that it has stored, and ignores the one that its operands receive.
+type contextKeeper struct {
 	ctx  ctxT
 	leaf fnT
 }
 
-func (k *keeper) sum(ctx ctxT, depth int) (int, error) {
+func (k *contextKeeper) sum(ctx ctxT, depth int) (int, error) {
 	if depth == 0 {
 		return k.leaf(ctx)
 	}
@@ -283,14 +287,14 @@ func (k *keeper) sum(ctx ctxT, depth int) (int, error) {
 
 func TestNestedCallsWithOneKeptContext(t *testing.T) {
 	bubble(t, "give the serial answer", func(t *testing.T) {
-		v, err := (&keeper{t.Context(), value(1)}).sum(t.Context(), 14)
+		v, err := (&contextKeeper{t.Context(), value(1)}).sum(t.Context(), 14)
 		assert.Equal(t, []any{1 << 14, nil}, []any{v, err})
 	})
 	bubble(t, "stop when it is cancelled", func(t *testing.T) {
 		ctx, cancel := context.WithCancelCause(background)
 		defer cancel(nil)
 		var p probe
-		_, err := (&keeper{ctx, watch(&p, func(ctxT) (int, error) {
+		_, err := (&contextKeeper{ctx, watch(&p, func(ctxT) (int, error) {
 			if p.starts.Load() >= 5000 {
 				cancel(errLeft)
 			}
@@ -300,19 +304,19 @@ func TestNestedCallsWithOneKeptContext(t *testing.T) {
 		assert.Equal(t, p.starts.Load(), p.stops.Load())
 	})
 	bubble(t, "carry a panic and a Goexit", func(t *testing.T) {
-		assert.PanicsWithValue(t, "boom", func() { _, _ = (&keeper{background, after(tick, panicking("boom"))}).sum(background, 3) })
-		assert.True(t, endsGoroutine(func() { _, _ = (&keeper{background, after(tick, exiting)}).sum(background, 3) }))
+		assert.PanicsWithValue(t, "boom", func() { _, _ = (&contextKeeper{background, after(tick, panicking("boom"))}).sum(background, 3) })
+		assert.True(t, endsGoroutine(func() { _, _ = (&contextKeeper{background, after(tick, exiting)}).sum(background, 3) }))
 	})
-	within(t, "share the workers of its Run", 4, func(t *testing.T, ctx ctxT) {
+	onWorkers(t, "share the workers of its Run", 4, func(t *testing.T, ctx ctxT) {
 		var g gauge
-		_, _ = (&keeper{ctx, g.sleep}).sum(ctx, 5)
+		_, _ = (&contextKeeper{ctx, g.sleep}).sum(ctx, 5)
 		assert.EqualValues(t, 4, g.peak.Load())
 	})
 	bubble(t, "heed another context that is given in between", func(t *testing.T) {
 		ended, cancel := context.WithCancelCause(background)
 		cancel(errLeft)
-		v, err := (&keeper{background, func(ctxT) (int, error) {
-			_, err := (&keeper{ended, value(1)}).sum(ended, 1)
+		v, err := (&contextKeeper{background, func(ctxT) (int, error) {
+			_, err := (&contextKeeper{ended, value(1)}).sum(ended, 1)
 			assert.Equal(t, errLeft, err)
 			return 1, nil
 		}}).sum(background, 10)
@@ -325,7 +329,7 @@ func TestPromise20AFinishedForkKeepsNothing(t *testing.T) {
 		for path, before := range map[string]func(ctxT){"published": func(ctxT) {}, "elided": f.warmUp} {
 			for how, left := range map[string]fnT{"returns": after(tick, value(0)), "fails": after(tick, failing(errLeft))} {
 				for _, workers := range []int{1, 2} {
-					within(t, fmt.Sprintf("%s, %s, that %s on %d", name, path, how, workers), workers, func(t *testing.T, ctx ctxT) {
+					onWorkers(t, fmt.Sprintf("%s, %s, that %s on %d", name, path, how, workers), workers, func(t *testing.T, ctx ctxT) {
 						before(ctx)
 						right, held := holding()
 						_, _ = f(ctx, left, right)

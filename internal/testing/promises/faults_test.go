@@ -23,11 +23,12 @@ import (
 	"github.com/tarai/tarai/specmv"
 )
 
-// Each test here is a fault that another scheduler shipped. Its comment names the reports.
+// Each test here guards against a fault that another scheduler has shipped. The comment on the test names the
+// project, and the numbers of the reports in its bug tracker.
 
 // rayon 592, 854, 1077
 func TestFaultJoinerStoleUnrelatedWork(t *testing.T) {
-	within(t, "a join returns when its operand does", 2, func(t *testing.T, ctx ctxT) {
+	onWorkers(t, "a join returns when its operand does", 2, func(t *testing.T, ctx ctxT) {
 		var unrelated probe
 		start := time.Now()
 		_, _, _ = plet.Let2(ctx, after(tick, value(0)), func(ctxT) (int, error) {
@@ -64,7 +65,7 @@ func TestFaultNestedSubmitHungAFullPool(t *testing.T) {
 		return shapes["futures"](ctx, 3, func(ctx ctxT) (int, error) { return nested(ctx, depth-1) })
 	}
 	for _, workers := range []int{0, 1, 2} {
-		within(t, fmt.Sprint(workers, " workers on one processor"), workers, func(t *testing.T, ctx ctxT) {
+		onWorkers(t, fmt.Sprint(workers, " workers on one processor"), workers, func(t *testing.T, ctx ctxT) {
 			sum, err := nested(ctx, 6)
 			assert.Equal(t, []any{729, nil}, []any{sum, err})
 		})
@@ -82,8 +83,8 @@ func TestFaultFullQueueAbortedTheProgram(t *testing.T) {
 	})
 }
 
-// meet forks two leaves that end only if they run at once.
-func meet(ctx ctxT) {
+// rendezvous forks two leaves that finish only if they run at the same time.
+func rendezvous(ctx ctxT) {
 	met := make(chan struct{})
 	_, _, _ = plet.Let2(ctx,
 		func(ctxT) (int, error) { <-met; return 0, nil },
@@ -96,7 +97,7 @@ func TestFaultLongLeavesWereNeverShared(t *testing.T) {
 		stats := run(2, func(ctx ctxT) {
 			for n := range 22 { // after any number of forks
 				_, _ = fib(ctx, n)
-				meet(ctx)
+				rendezvous(ctx)
 			}
 		})
 		assert.GreaterOrEqual(t, stats.Stolen, int64(22))
@@ -107,7 +108,7 @@ func TestFaultLongLeavesWereNeverShared(t *testing.T) {
 func TestFaultWakeUpLostAtStart(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		for range 2000 {
-			require.EqualValues(t, 1, run(2, meet).Stolen)
+			require.EqualValues(t, 1, run(2, rendezvous).Stolen)
 		}
 	})
 }
@@ -163,9 +164,9 @@ func TestFaultIdleWorkersAndGoroutinesFromAnImport(t *testing.T) {
 		assert.NoError(t, err, out)
 	})
 	// The bubble's clock stands still while anything spins, and a timer needs a goroutine.
-	within(t, "idle", 0, func(t *testing.T, ctx ctxT) {
+	onWorkers(t, "idle", 0, func(t *testing.T, ctx ctxT) {
 		before := bubbleGoroutines(t)
-		meet(ctx)
+		rendezvous(ctx)
 		time.Sleep(time.Hour)
 		assert.LessOrEqual(t, bubbleGoroutines(t), before)
 	})
@@ -197,7 +198,7 @@ func TestFaultStateCrossedBubblesAndLabelsWentStale(t *testing.T) {
 // pond 110
 func TestFaultSlotsKeptFinishedClosures(t *testing.T) {
 	for name, carry := range carriers {
-		within(t, name, 2, func(t *testing.T, ctx ctxT) {
+		onWorkers(t, name, 2, func(t *testing.T, ctx ctxT) {
 			fn, gone := holding()
 			carry(ctx, fn)
 			assert.True(t, collected(gone))
@@ -208,16 +209,16 @@ func TestFaultSlotsKeptFinishedClosures(t *testing.T) {
 // pond 135, Go 25448, Go 53757; for the stack, see "a crash shows where it began"
 func TestFaultGoexitHungAndNilPanicWasMissed(t *testing.T) {
 	for name, carry := range carriers {
-		within(t, "Goexit through "+name, 2, func(t *testing.T, ctx ctxT) {
+		onWorkers(t, "Goexit through "+name, 2, func(t *testing.T, ctx ctxT) {
 			assert.True(t, endsGoroutine(func() { carry(ctx, exiting) }))
-			meet(ctx) // the place was not lost with the goroutine
+			rendezvous(ctx) // the slot was not lost with the goroutine
 		})
 	}
 	for _, setting := range []string{"panicnil=0", "panicnil=1"} {
 		t.Run(setting, func(t *testing.T) {
 			out, err := inChild(t, setting, func() {
 				for name, carry := range carriers {
-					within(t, name, 2, func(t *testing.T, ctx ctxT) {
+					onWorkers(t, name, 2, func(t *testing.T, ctx ctxT) {
 						returned := false
 						assert.False(t, endsGoroutine(func() {
 							defer func() { _ = recover() }()
@@ -236,7 +237,7 @@ func TestFaultGoexitHungAndNilPanicWasMissed(t *testing.T) {
 // pond 138; ACL2(p)
 func TestFaultReadAfterAbortHung(t *testing.T) {
 	for name, start := range map[string]func(ctxT, fnT) *future.Future[int]{"New": future.New[int], "Go": future.Go[int]} {
-		within(t, name, 1, func(t *testing.T, ctx ctxT) {
+		onWorkers(t, name, 1, func(t *testing.T, ctx ctxT) {
 			for _, ctx := range []ctxT{ctx, background} {
 				aborted := start(ctx, untilAborted[int])
 				aborted.Abort()
@@ -258,7 +259,7 @@ func TestFaultReadAfterAbortHung(t *testing.T) {
 func TestFaultCauseWasLost(t *testing.T) {
 	for wrapper, wrap := range wrappers {
 		for name, carry := range carriers {
-			within(t, name+" through "+wrapper, 2, func(t *testing.T, ctx ctxT) {
+			onWorkers(t, name+" through "+wrapper, 2, func(t *testing.T, ctx ctxT) {
 				ctx, cancel := context.WithCancelCause(ctx)
 				defer cancel(nil)
 				var causes []error
@@ -281,7 +282,7 @@ func TestFaultCauseWasLost(t *testing.T) {
 
 // rayon 1067
 func TestFaultFoundAnswerDidNotStopRunningItems(t *testing.T) {
-	within(t, "", 4, func(t *testing.T, ctx ctxT) {
+	onWorkers(t, "", 4, func(t *testing.T, ctx ctxT) {
 		var leaves atomic.Int32
 		endless := func(ctx ctxT) (int, error) { // it never looks at its context
 			return lopsided(ctx, 1<<30, func(ctxT) (int, error) {
@@ -300,7 +301,7 @@ func TestFaultFoundAnswerDidNotStopRunningItems(t *testing.T) {
 // rayon 663, conc 110
 func TestFaultSumsAndOrderVariedBetweenRuns(t *testing.T) {
 	xs, sums := randomFloats(500), map[float64]bool{}
-	atEverySize(t, "", func(t *testing.T, ctx ctxT) {
+	atEveryWorkerCount(t, "", func(t *testing.T, ctx ctxT) {
 		got, err := par.Map(ctx, xs, func(ctx ctxT, x float64) (float64, error) { return sumOfRun(ctx, []float64{x}) })
 		assert.Equal(t, []any{xs, nil}, []any{got, err})
 		sum, _ := par.Reduce(ctx, xs, sumOfRun, add)
@@ -320,7 +321,7 @@ func TestFaultUnalignedAtomicsAndNoProgressWithoutThreads(t *testing.T) {
 			future.Go(ctx, value([3]int32{2})).Read,
 			func(ctx ctxT) (bool, error) { return plet.And(ctx, value(true), value(true), value(true)) })
 		assert.Equal(t, []any{int8(1), [3]int32{2}, true, nil}, []any{a, b, c, err})
-		meet(ctx)
+		rendezvous(ctx)
 	})
 	assert.Positive(t, stats.Stolen)
 }

@@ -1,4 +1,4 @@
-//tarai:ignore these tests leave futures unread, to see what becomes of them
+//tarai:ignore these tests leave futures unread, to check what happens to them
 
 package promises
 
@@ -18,8 +18,10 @@ import (
 	"github.com/tarai/tarai/plet"
 )
 
+// These tests are about futures (promises 7 to 11).
+
 func TestPromise07FutureRunsOnce(t *testing.T) {
-	atEverySize(t, "many readers", func(t *testing.T, ctx ctxT) {
+	atEveryWorkerCount(t, "many readers", func(t *testing.T, ctx ctxT) {
 		var p probe
 		f := future.New(ctx, watch(&p, after(tick, value(7))))
 		var readers sync.WaitGroup
@@ -29,7 +31,7 @@ func TestPromise07FutureRunsOnce(t *testing.T) {
 		readers.Wait()
 		p.ranOnce(t)
 	})
-	within(t, "unread, once a place is free", 2, func(t *testing.T, ctx ctxT) {
+	onWorkers(t, "unread, once a slot is free", 2, func(t *testing.T, ctx ctxT) {
 		var p probe
 		future.New(ctx, after(tick, value(0)))
 		future.New(ctx, watch(&p, value(0)))
@@ -50,10 +52,10 @@ func TestPromise07FutureRunsOnce(t *testing.T) {
 		time.Sleep(tick)
 		assert.EqualValues(t, 100, p.stops.Load())
 	})
-	within(t, "Done starts it with no place free", 1, func(_ *testing.T, ctx ctxT) {
+	onWorkers(t, "Done starts it with no slot free", 1, func(_ *testing.T, ctx ctxT) {
 		<-future.New(ctx, value(0)).Done()
 	})
-	within(t, "New does not run it, and Go does not queue it", 1, func(t *testing.T, ctx ctxT) {
+	onWorkers(t, "New does not run it, and Go does not queue it", 1, func(t *testing.T, ctx ctxT) {
 		var queued, immediate probe
 		future.New(ctx, watch(&queued, value(0)))
 		future.Go(ctx, watch(&immediate, value(0)))
@@ -123,7 +125,7 @@ func TestPromise08Abort(t *testing.T) {
 }
 
 func TestPromise08AbortOfAFutureThatItsParentRuns(t *testing.T) {
-	within(t, "it reaches the futures below", 1, func(t *testing.T, ctx ctxT) {
+	onWorkers(t, "it reaches the futures below", 1, func(t *testing.T, ctx ctxT) {
 		var below probe
 		f := future.New(ctx, func(ctx ctxT) (int, error) {
 			return future.New(ctx, watch(&below, untilAborted[int])).Read(ctx)
@@ -135,7 +137,7 @@ func TestPromise08AbortOfAFutureThatItsParentRuns(t *testing.T) {
 	})
 }
 
-// The size is more than a task can count without locked instructions.
+// The test makes more futures than a task can count without atomic instructions.
 func TestPromise09RunAwaitsWhatIsLeftAfterManyReads(t *testing.T) {
 	bubble(t, "oldest first", func(t *testing.T) {
 		var left probe
@@ -159,8 +161,8 @@ func TestPromise09RunAwaitsWhatIsLeftAfterManyReads(t *testing.T) {
 	})
 }
 
-// descend makes a chain of futures that all succeed, and sends the one at its end,
-// which waits to be aborted.
+// descend makes a chain of futures that all succeed. The last one starts a future that waits to be aborted,
+// and sends that future on last.
 func descend(ctx ctxT, depth int, last chan<- *future.Future[int]) {
 	if depth == 0 {
 		last <- future.Go(ctx, untilAborted[int])
@@ -174,7 +176,7 @@ func descend(ctx ctxT, depth int, last chan<- *future.Future[int]) {
 
 func TestPromise09Lifetimes(t *testing.T) {
 	for name, ending := range map[string]fnT{"is aborted": untilAborted[int], "fails": failing(errLeft), "panics": panicking("parent")} {
-		within(t, "a future that "+name+" aborts all below", 2, func(t *testing.T, ctx ctxT) {
+		onWorkers(t, "a future that "+name+" aborts all below", 2, func(t *testing.T, ctx ctxT) {
 			last := make(chan *future.Future[int], 1)
 			parent := future.New(ctx, func(ctx ctxT) (int, error) {
 				descend(ctx, 200, last)
@@ -240,8 +242,8 @@ func TestPromise09Lifetimes(t *testing.T) {
 	}
 }
 
-func TestPromise10ReadHeedsItsReader(t *testing.T) {
-	atEverySize(t, "returns the cause and leaves the future alone", func(t *testing.T, ctx ctxT) {
+func TestPromise10ReadReturnsWhenItsContextEnds(t *testing.T) {
+	atEveryWorkerCount(t, "returns the cause and leaves the future alone", func(t *testing.T, ctx ctxT) {
 		f := future.New(ctx, after(10*tick, func(ctx ctxT) (int, error) { return 7, abort.Check(ctx) }))
 		reader, cancel := context.WithTimeoutCause(ctx, tick, errLeft)
 		defer cancel()
@@ -254,7 +256,7 @@ func TestPromise10ReadHeedsItsReader(t *testing.T) {
 		v, err := f.Read(reader) // a tie
 		assert.Equal(t, []any{7, nil}, []any{v, err})
 	})
-	within(t, "a sibling that is aborted while it reads", 1, func(t *testing.T, ctx ctxT) {
+	onWorkers(t, "a sibling that is aborted while it reads", 1, func(t *testing.T, ctx ctxT) {
 		var slow *future.Future[int]
 		reader := future.New(ctx, func(ctx ctxT) (int, error) { return slow.Read(ctx) })
 		slow = future.New(ctx, after(tick, value(7)))
@@ -273,7 +275,7 @@ func TestPromise11AllAndAny(t *testing.T) {
 		<-ctx.Done()
 		return after(tick, panicking("loser"))(ctx)
 	}
-	within(t, "All starts everything at once", 1, func(t *testing.T, ctx ctxT) {
+	onWorkers(t, "All starts everything at once", 1, func(t *testing.T, ctx ctxT) {
 		start := time.Now()
 		got, err := future.All(ctx, after(tick, value(1)), after(tick, value(2)), after(tick, value(3)))
 		assert.Equal(t, []any{[]int{1, 2, 3}, nil, tick}, []any{got, err, time.Since(start)})

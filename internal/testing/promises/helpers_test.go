@@ -24,19 +24,14 @@ import (
 	"github.com/tarai/tarai/sched"
 )
 
-// Most tests run in a synctest bubble. There a sleep orders events exactly, since
-// time moves only when every goroutine is blocked; a deadlock fails at once; and so
-// does a goroutine that outlives the test. An operand that sleeps keeps its place,
-// which forces a second worker to steal its sibling.
-
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m, eventLoop) }
 
-var eventLoop = goleak.IgnoreAnyFunction("runtime.handleEvent") // the runtime's own, on WebAssembly
+var eventLoop = goleak.IgnoreAnyFunction("runtime.handleEvent") // the runtime's event loop on WebAssembly
 
 type (
 	ctxT = context.Context
-	fnT  = func(ctxT) (int, error)
-	key  struct{}
+	fnT  = func(ctxT) (int, error) // an operand
+	key  struct{}                  // a key for context.WithValue
 )
 
 var (
@@ -46,9 +41,10 @@ var (
 	errRight     = errors.New("right")
 )
 
+// tick is the unit of time in a bubble.
 const tick = time.Second
 
-// run calls fn under sched.Run, with the default limit if workers is zero.
+// run calls fn under sched.Run on the given number of workers, or on the default number if that is zero.
 func run(workers int, fn func(ctx ctxT)) (stats sched.Stats) {
 	opts := []sched.Option{sched.WithStats(&stats)}
 	if workers > 0 {
@@ -66,8 +62,8 @@ func bubble(t *testing.T, name string, fn func(t *testing.T)) {
 	t.Run(name, func(t *testing.T) { synctest.Test(t, fn) })
 }
 
-// bubbleGoroutines counts those of the caller's bubble. NumGoroutine would count the
-// runtime's finalizers too, and for a moment, goroutines that have ended.
+// bubbleGoroutines counts the goroutines in the caller's bubble. runtime.NumGoroutine would also count the
+// runtime's finalizers and, for a moment, goroutines that have ended.
 func bubbleGoroutines(t *testing.T) int {
 	t.Helper()
 	stacks := make([]byte, 1<<20)
@@ -78,19 +74,21 @@ func bubbleGoroutines(t *testing.T) int {
 	return len(regexp.MustCompile(string(mark)+`\b`).FindAll(stacks, -1))
 }
 
-// within runs fn as a subtest, in a bubble, under a Run.
-func within(t *testing.T, name string, workers int, fn func(t *testing.T, ctx ctxT)) {
+// onWorkers runs fn as a subtest in a bubble, under a sched.Run on the given number of workers.
+func onWorkers(t *testing.T, name string, workers int, fn func(t *testing.T, ctx ctxT)) {
 	t.Helper()
 	bubble(t, name, func(t *testing.T) { run(workers, func(ctx ctxT) { fn(t, ctx) }) })
 }
 
-// atEverySize is within, at each number of workers.
-func atEverySize(t *testing.T, name string, fn func(t *testing.T, ctx ctxT)) {
+// atEveryWorkerCount calls onWorkers for each of workerCounts.
+func atEveryWorkerCount(t *testing.T, name string, fn func(t *testing.T, ctx ctxT)) {
 	t.Helper()
 	for _, n := range workerCounts {
-		within(t, fmt.Sprintf("%s/%d workers", name, n), n, fn)
+		onWorkers(t, fmt.Sprintf("%s/%d workers", name, n), n, fn)
 	}
 }
+
+// These make the simplest operands and predicates.
 
 func value[T any](v T) func(ctxT) (T, error) { return func(ctxT) (T, error) { return v, nil } }
 func failing(err error) fnT                  { return func(ctxT) (int, error) { return -1, err } }
@@ -99,7 +97,7 @@ func exiting(ctxT) (int, error)              { runtime.Goexit(); return 0, nil }
 func always(int) bool                        { return true }
 func never(int) bool                         { return false }
 
-// after delays fn, without lending its place or heeding an abort.
+// after returns an operand that sleeps for d and then calls fn. The sleep keeps the slot and ignores an abort.
 func after[T any](d time.Duration, fn func(ctxT) (T, error)) func(ctxT) (T, error) {
 	return func(ctx ctxT) (T, error) {
 		time.Sleep(d)
@@ -107,17 +105,19 @@ func after[T any](d time.Duration, fn func(ctxT) (T, error)) func(ctxT) (T, erro
 	}
 }
 
+// untilAborted is an operand that blocks until its context ends, and returns the cause.
 func untilAborted[T any](ctx ctxT) (zero T, _ error) {
 	<-ctx.Done()
 	return zero, context.Cause(ctx)
 }
 
-// probe records what happened to an operand.
+// A probe records how often an operand started and stopped, and when it last stopped.
 type probe struct {
 	starts, stops atomic.Int32
 	stoppedAt     atomic.Time
 }
 
+// watch returns fn, wrapped so that p records its calls.
 func watch[T any](p *probe, fn func(ctxT) (T, error)) func(ctxT) (T, error) {
 	return func(ctx ctxT) (T, error) {
 		p.starts.Inc()
@@ -133,7 +133,7 @@ func (p *probe) ranOnce(t *testing.T) {
 	require.EqualValues(t, 1, p.stops.Load(), "stops")
 }
 
-// gauge records how many tasks are in a section at once.
+// A gauge counts the tasks that are inside a section of code, and records the peak.
 type gauge struct{ now, peak atomic.Int32 }
 
 func (g *gauge) enter() (leave func()) {
@@ -144,6 +144,7 @@ func (g *gauge) enter() (leave func()) {
 	return func() { g.now.Dec() }
 }
 
+// sleep is an operand that stays in the section for one tick.
 func (g *gauge) sleep(ctxT) (int, error) {
 	defer g.enter()()
 	time.Sleep(tick)
@@ -177,6 +178,7 @@ func rightDeep(ctx ctxT, n int, leaf fnT) (int, error) {
 
 func call(ctx ctxT, fn fnT) (int, error) { return fn(ctx) }
 
+// find adapts an operand to a search: a positive result is a solution.
 func find(ctx ctxT, fn fnT) (int, bool, error) {
 	v, err := fn(ctx)
 	return v, v > 0, err
@@ -216,7 +218,7 @@ func endsGoroutine(fn func()) bool {
 	return !<-returned
 }
 
-// liveHeap returns the bytes in use, after cleanups have had their turn.
+// liveHeap returns the bytes in use. It collects garbage until a collection leads to no more cleanups.
 func liveHeap() int64 {
 	samples := []metrics.Sample{
 		{Name: "/gc/heap/live:bytes"}, {Name: "/gc/cleanups/queued:cleanups"}, {Name: "/gc/cleanups/executed:cleanups"},
@@ -232,9 +234,9 @@ func liveHeap() int64 {
 	}
 }
 
-// stockGoroutines keeps up to n goroutines from showing in liveHeap: the runtime never
-// frees the descriptors of as many as there have been at once.
-func stockGoroutines(n int) {
+// preallocateGoroutines runs n goroutines at once. The runtime never frees a goroutine's descriptor, but
+// reuses it, so up to n later goroutines do not show as growth in liveHeap.
+func preallocateGoroutines(n int) {
 	var crowd sync.WaitGroup
 	crowd.Add(n)
 	for range n {
@@ -251,7 +253,7 @@ func needsThreads(t *testing.T) {
 	}
 }
 
-// spin keeps a processor busy until done.
+// spin keeps a processor busy until done reports true.
 func spin(done func() bool) {
 	for !done() { //nolint:revive // the loop is the work
 	}

@@ -19,6 +19,9 @@ import (
 	"github.com/tarai/tarai/specmv"
 )
 
+// These tests are about the bound on the items that one loop has in flight when they block (promise 18). A
+// loop is full when it has reached that bound.
+
 // loopsOver each call item on every one of xs, and return the leftmost error.
 var loopsOver = map[string]func(ctx ctxT, xs []int, item func(ctxT, int) error) error{
 	"For": func(ctx ctxT, xs []int, item func(ctxT, int) error) error { return par.For(ctx, len(xs), item) },
@@ -53,7 +56,7 @@ var loopsOver = map[string]func(ctx ctxT, xs []int, item func(ctxT, int) error) 
 
 // waysToBlock each make a function that blocks an item for a while.
 var waysToBlock = map[string]func(ctx ctxT) func(ctxT, int){
-	"unannounced": func(ctxT) func(ctxT, int) {
+	"plain sleep": func(ctxT) func(ctxT, int) {
 		return func(_ ctxT, i int) { time.Sleep(time.Duration(50+i*7%50) * time.Millisecond) }
 	},
 	"Blocking": func(ctxT) func(ctxT, int) {
@@ -77,8 +80,9 @@ func indexes(n int) []int {
 
 func inFlightBound() int32 { return int32(max(64, 4*runtime.GOMAXPROCS(0))) }
 
-// goroutinesSince returns how many more goroutines there are than before. A collection that is freeing the
-// stacks of dead goroutines counts those as alive, so a count that reaches the limit is taken again after it.
+// goroutinesSince returns how many more goroutines there are than before. While the garbage collector frees
+// the stacks of dead goroutines, the runtime counts them as alive. So a count that reaches the limit is taken
+// again after a collection.
 func goroutinesSince(before int, limit int32) int32 {
 	if n := int32(runtime.NumGoroutine() - before); n < limit {
 		return n
@@ -87,7 +91,7 @@ func goroutinesSince(before int, limit int32) int32 {
 	return int32(runtime.NumGoroutine() - before)
 }
 
-func TestPromiseBlockedItemsOfOneCallAreBounded(t *testing.T) {
+func TestPromise18BlockedItemsOfOneCallAreBounded(t *testing.T) {
 	const n = 3000
 	for loopName, loop := range loopsOver {
 		for wayName, way := range waysToBlock {
@@ -108,7 +112,7 @@ func TestPromiseBlockedItemsOfOneCallAreBounded(t *testing.T) {
 				assert.Equal(t, slices.Repeat([]int{1}, n), runs)
 				assert.LessOrEqual(t, g.peak.Load(), inFlightBound())
 				assert.Less(t, goroutines.Load(), 16*inFlightBound())
-				if wayName != "unannounced" && loopName != "MapSeq" {
+				if wayName != "plain sleep" && loopName != "MapSeq" {
 					assert.Equal(t, inFlightBound(), g.peak.Load())
 				}
 			})
@@ -160,14 +164,14 @@ func TestNoItemOfAFullLoopIsStuckBehindALongOne(t *testing.T) {
 
 func TestMoreWorkersAllowMoreItemsInFlight(t *testing.T) {
 	workers := 3 * int(inFlightBound())
-	within(t, "For", workers, func(t *testing.T, ctx ctxT) {
+	onWorkers(t, "For", workers, func(t *testing.T, ctx ctxT) {
 		var g gauge
 		require.NoError(t, par.For(ctx, 10*workers, func(ctx ctxT, _ int) error { _, err := g.sleep(ctx); return err }))
 		assert.EqualValues(t, workers, g.peak.Load())
 	})
 }
 
-func TestSparesAreBounded(t *testing.T) {
+func TestExtraWorkersAreBounded(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var done atomic.Int32
 		stats := run(0, func(ctx ctxT) {

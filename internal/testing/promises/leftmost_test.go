@@ -19,14 +19,17 @@ import (
 	"github.com/tarai/tarai/specmv"
 )
 
+// These tests check that workers run the leftmost speculative work first (promise 21). They search a tree
+// whose leaves sleep, and compare the time on the bubble's clock with the time of a serial search.
+
 // A leafTest reports whether leaf i is a solution.
 type leafTest = func(ctx ctxT, i int) (bool, error)
 
-// leaves stands for n leaves of a tree, from lo on.
+// leaves stands for the n leaves of a tree that are numbered from lo.
 type leaves struct{ lo, n int }
 
-// vast has more leaves than any test could visit.
-var vast = leaves{0, 1 << 30}
+// hugeTree has more leaves than any test could visit.
+var hugeTree = leaves{0, 1 << 30}
 
 func (l leaves) split(parts int) (split []leaves) {
 	for i := range parts {
@@ -88,7 +91,7 @@ var treeSearches = map[string]treeSearch{
 
 const leafTime = 100 * time.Microsecond
 
-// solutionAt returns a test whose leaves each take leafTime, on the gauge.
+// solutionAt returns a leafTest whose only solution is goal. Each leaf takes leafTime, and is counted by g.
 func solutionAt(goal int, g *gauge) leafTest {
 	return func(_ ctxT, i int) (bool, error) {
 		defer g.enter()()
@@ -97,7 +100,7 @@ func solutionAt(goal int, g *gauge) leafTest {
 	}
 }
 
-// speedUp returns how many times quicker than so many serial leaves the bubble's time since began is.
+// speedUp returns the time that the given number of leaves take serially, divided by the time since began.
 func speedUp(leaves int, began time.Time) float64 {
 	return float64(leaves) * float64(leafTime) / float64(time.Since(began))
 }
@@ -106,10 +109,10 @@ func TestPromise21LeftmostFirst(t *testing.T) {
 	const goal = 1500
 	for name, search := range treeSearches {
 		for _, workers := range []int{2, 8} {
-			within(t, fmt.Sprintf("%s on %d", name, workers), workers, func(t *testing.T, ctx ctxT) {
+			onWorkers(t, fmt.Sprintf("%s on %d", name, workers), workers, func(t *testing.T, ctx ctxT) {
 				var g gauge
 				began := time.Now()
-				v, err := search(ctx, vast, solutionAt(goal, &g))
+				v, err := search(ctx, hugeTree, solutionAt(goal, &g))
 				require.NoError(t, err)
 				assert.Equal(t, goal+1, v)
 				assert.Greater(t, speedUp(goal, began), 0.75*float64(workers))
@@ -119,7 +122,7 @@ func TestPromise21LeftmostFirst(t *testing.T) {
 	}
 	t.Run("DPLL", func(t *testing.T) {
 		instances := sat.Satisfiable(150, 3, 0)
-		within(t, "on 8", 8, func(t *testing.T, ctx ctxT) {
+		onWorkers(t, "on 8", 8, func(t *testing.T, ctx ctxT) {
 			began, nodes := time.Now(), 0
 			for _, instance := range instances {
 				model, _, err := sat.NewSolver(instance.Formula, func() { time.Sleep(leafTime) }).Leftmost(ctx)
@@ -130,7 +133,7 @@ func TestPromise21LeftmostFirst(t *testing.T) {
 			assert.Greater(t, speedUp(nodes, began), 6.0)
 		})
 	})
-	within(t, "certain work goes before speculation", 4, func(t *testing.T, ctx ctxT) {
+	onWorkers(t, "non-speculative work goes first", 4, func(t *testing.T, ctx ctxT) {
 		const items = 400
 		var g gauge
 		began, leaf := time.Now(), solutionAt(-1, &g)
@@ -139,7 +142,7 @@ func TestPromise21LeftmostFirst(t *testing.T) {
 				return 0, par.For(ctx, items, func(ctx ctxT, i int) error { _, err := leaf(ctx, i); return err })
 			},
 			never,
-			func(ctx ctxT) (int, error) { return treeSearches["Let"](ctx, vast, leaf) })
+			func(ctx ctxT) (int, error) { return treeSearches["Let"](ctx, hugeTree, leaf) })
 		require.NoError(t, err)
 		assert.Greater(t, speedUp(items, began), 3.0)
 	})
@@ -153,12 +156,12 @@ func TestPromise21AResultDoesNotWaitAtEveryLevel(t *testing.T) {
 			return 1, nil
 		}
 		v, _, _, err := specmv.Let(ctx, func(ctx ctxT) (int, error) { return descend(ctx, n-1) }, never, func(ctx ctxT) (int, error) {
-			return treeSearches["Let"](ctx, vast, solutionAt(-1, new(gauge)))
+			return treeSearches["Let"](ctx, hugeTree, solutionAt(-1, new(gauge)))
 		})
 		return v, err
 	}
 	for _, workers := range []int{2, 8} {
-		within(t, fmt.Sprint(workers, " workers"), workers, func(t *testing.T, ctx ctxT) {
+		onWorkers(t, fmt.Sprint(workers, " workers"), workers, func(t *testing.T, ctx ctxT) {
 			began := time.Now()
 			v, err := descend(ctx, depth)
 			require.NoError(t, err)
@@ -168,13 +171,14 @@ func TestPromise21AResultDoesNotWaitAtEveryLevel(t *testing.T) {
 	}
 }
 
-// Each inner search ends early and the outer one goes on, so what lies to the right within them is never needed.
+// Each inner search ends early while the outer loop goes on. So the right-hand branches of the inner searches
+// are never needed, and workers should prefer the outer loop's items.
 func TestPromise21LocalCutOffsFavourOuterWork(t *testing.T) {
 	const searches, goal, workers = 64, 20, 4
-	within(t, "Until", workers, func(t *testing.T, ctx ctxT) {
+	onWorkers(t, "Until", workers, func(t *testing.T, ctx ctxT) {
 		began := time.Now()
 		results, err := specmv.Until(ctx, make([]int, searches), func(ctx ctxT, _ int) (int, error) {
-			return treeSearches["Let"](ctx, vast, solutionAt(goal, new(gauge)))
+			return treeSearches["Let"](ctx, hugeTree, solutionAt(goal, new(gauge)))
 		}, never)
 		require.NoError(t, err)
 		assert.Len(t, results, searches)
@@ -182,7 +186,7 @@ func TestPromise21LocalCutOffsFavourOuterWork(t *testing.T) {
 	})
 }
 
-// Each of these has a search without end to the left of one that ends.
+// Each race has an endless search to the left of one that ends.
 func TestPromise21NoSearchStarvesAnother(t *testing.T) {
 	const goal = 200
 	var g gauge
@@ -194,9 +198,9 @@ func TestPromise21NoSearchStarvesAnother(t *testing.T) {
 	}
 	for name, race := range map[string]func(ctxT, ...func(ctxT) (bool, error)) (bool, error){"Or": plet.Or, "Any": future.Any[bool]} {
 		for _, workers := range []int{2, 5} {
-			within(t, fmt.Sprintf("%s on %d", name, workers), workers, func(t *testing.T, ctx ctxT) {
+			onWorkers(t, fmt.Sprintf("%s on %d", name, workers), workers, func(t *testing.T, ctx ctxT) {
 				began := time.Now()
-				found, err := race(ctx, finds(vast, -1), finds(leaves{0, 256}, goal))
+				found, err := race(ctx, finds(hugeTree, -1), finds(leaves{0, 256}, goal))
 				require.NoError(t, err)
 				assert.True(t, found)
 				assert.Greater(t, speedUp(goal, began), 0.8)
@@ -205,24 +209,24 @@ func TestPromise21NoSearchStarvesAnother(t *testing.T) {
 	}
 }
 
-func TestPromise13YieldersStopAtOnce(t *testing.T) {
+func TestPromise13YieldingWorkersStopAtOnce(t *testing.T) {
 	for name, withStop := range map[string]func(ctxT) (ctxT, func()){
 		"cancel": func(ctx ctxT) (ctxT, func()) { return context.WithCancel(ctx) },
 		"flag":   func(ctx ctxT) (ctxT, func()) { ctx, flag := abort.WithFlag(ctx); return ctx, flag.Raise },
 	} {
-		within(t, name, 4, func(t *testing.T, ctx ctxT) {
+		onWorkers(t, name, 4, func(t *testing.T, ctx ctxT) {
 			const stopAfter = 100 * leafTime
 			ctx, stop := withStop(ctx)
 			began := time.Now()
 			time.AfterFunc(stopAfter, stop)
-			_, err := treeSearches["Let"](ctx, vast, solutionAt(-1, new(gauge)))
+			_, err := treeSearches["Let"](ctx, hugeTree, solutionAt(-1, new(gauge)))
 			require.ErrorIs(t, err, context.Canceled)
 			assert.LessOrEqual(t, time.Since(began), stopAfter+leafTime)
 		})
 	}
 }
 
-func TestPromise16AYielderMayHoldALock(t *testing.T) {
+func TestPromise16AYieldingWorkerMayHoldALock(t *testing.T) {
 	const goal, innerLeaves = 300, 4
 	// Each leaf forks with the lock held, and so may yield.
 	locking := func(lock sync.Locker, spend func()) leafTest {
@@ -234,9 +238,9 @@ func TestPromise16AYielderMayHoldALock(t *testing.T) {
 		}
 	}
 	for _, workers := range []int{2, 8} {
-		within(t, fmt.Sprintf("on %d", workers), workers, func(t *testing.T, ctx ctxT) {
+		onWorkers(t, fmt.Sprintf("on %d", workers), workers, func(t *testing.T, ctx ctxT) {
 			began := time.Now()
-			v, err := treeSearches["Let"](ctx, vast, locking(make(channelLock, 1), func() { time.Sleep(leafTime) }))
+			v, err := treeSearches["Let"](ctx, hugeTree, locking(make(channelLock, 1), func() { time.Sleep(leafTime) }))
 			require.NoError(t, err)
 			assert.Equal(t, goal+1, v)
 			// The workers take turns with the lock, and a stall costs about as much as 200 leaves.
@@ -246,17 +250,17 @@ func TestPromise16AYielderMayHoldALock(t *testing.T) {
 	for _, workers := range []int{0, 2} {
 		t.Run(fmt.Sprintf("a mutex on %d", workers), func(t *testing.T) {
 			run(workers, func(ctx ctxT) {
-				v, err := treeSearches["First"](ctx, vast, locking(new(sync.Mutex), func() { _, _ = fib(ctx, 10) }))
+				v, err := treeSearches["First"](ctx, hugeTree, locking(new(sync.Mutex), func() { _, _ = fib(ctx, 10) }))
 				require.NoError(t, err)
 				assert.Equal(t, goal+1, v)
 			})
 		})
 	}
-	within(t, "while other speculation gets on", 2, func(t *testing.T, ctx ctxT) {
+	onWorkers(t, "while other speculative work makes progress", 2, func(t *testing.T, ctx ctxT) {
 		const section = 500
 		lock, locked, began := make(channelLock, 1), make(chan struct{}), time.Now()
 		search := func(ctx ctxT, goal int) (int, error) {
-			return treeSearches["Let"](ctx, vast, solutionAt(goal, new(gauge)))
+			return treeSearches["Let"](ctx, hugeTree, solutionAt(goal, new(gauge)))
 		}
 		_, _, _, err := specmv.Let(ctx,
 			func(ctx ctxT) (int, error) {
@@ -280,14 +284,14 @@ func TestPromise16AYielderMayHoldALock(t *testing.T) {
 }
 
 // The first branch reads what the third computes, and the second has no end.
-func TestPromise21AYielderMayOweAPromise(t *testing.T) {
-	within(t, "First", 2, func(t *testing.T, ctx ctxT) {
+func TestPromise21AYieldingWorkerMayHaveAPromiseToResolve(t *testing.T) {
+	onWorkers(t, "First", 2, func(t *testing.T, ctx ctxT) {
 		const work = 2000
 		promise, resolve := future.NewPromise[int]()
 		began, leaf := time.Now(), solutionAt(-1, new(gauge))
 		v, _, err := specmv.First(ctx, []fnT{
 			func(ctx ctxT) (int, error) { return promise.Read(ctx) },
-			func(ctx ctxT) (int, error) { return treeSearches["Let"](ctx, vast, leaf) },
+			func(ctx ctxT) (int, error) { return treeSearches["Let"](ctx, hugeTree, leaf) },
 			func(ctx ctxT) (int, error) {
 				resolve(7, par.For(ctx, work, func(ctx ctxT, i int) error { _, err := leaf(ctx, i); return err }))
 				return 0, nil
@@ -299,7 +303,7 @@ func TestPromise21AYielderMayOweAPromise(t *testing.T) {
 	})
 }
 
-func TestPromise21NestedRunsKeepTheirPlaces(t *testing.T) {
+func TestPromise21NestedRunsKeepTheirSlots(t *testing.T) {
 	const goal = 300
 	var search func(ctx ctxT, l leaves, runs int) (int, error)
 	search = func(ctx ctxT, l leaves, runs int) (int, error) {
@@ -311,9 +315,9 @@ func TestPromise21NestedRunsKeepTheirPlaces(t *testing.T) {
 		})
 	}
 	for runs, least := range map[int]float64{1: 4, 3: 0.9} {
-		within(t, fmt.Sprint(runs, " deep"), 8, func(t *testing.T, ctx ctxT) {
+		onWorkers(t, fmt.Sprint(runs, " deep"), 8, func(t *testing.T, ctx ctxT) {
 			began := time.Now()
-			v, err := search(ctx, vast, runs)
+			v, err := search(ctx, hugeTree, runs)
 			require.NoError(t, err)
 			assert.Equal(t, goal+1, v)
 			assert.Greater(t, speedUp(goal, began), least)
@@ -321,7 +325,8 @@ func TestPromise21NestedRunsKeepTheirPlaces(t *testing.T) {
 	}
 }
 
-// channelLock is a lock for which a bubble's clock does not wait.
+// A channelLock is a lock that works in a bubble, whose clock would stop while a goroutine waits for a
+// sync.Mutex.
 type channelLock chan struct{}
 
 func (l channelLock) Lock()   { l <- struct{}{} }

@@ -17,7 +17,6 @@ import (
 
 	"github.com/tarai/tarai/abort"
 	"github.com/tarai/tarai/future"
-	"github.com/tarai/tarai/internal/testing/program"
 	"github.com/tarai/tarai/par"
 	"github.com/tarai/tarai/plet"
 	"github.com/tarai/tarai/pool"
@@ -26,9 +25,11 @@ import (
 	"github.com/tarai/tarai/specmv"
 )
 
+// These tests are about sched.Limit, which bounds the items that one call has in flight (promise 28).
+
 type limitableLoop = func(ctx ctxT, xs []int, item func(ctxT, int) error) error
 
-// orderedLimitable are the calls that a limit binds, and that give the serial loop's error.
+// orderedLimitable are the calls to which a limit applies, and which return the serial loop's error.
 var orderedLimitable = map[string]limitableLoop{
 	"For": loopsOver["For"], "MapSeq": loopsOver["MapSeq"], "Until": loopsOver["Until"],
 	"Map": func(ctx ctxT, xs []int, item func(ctxT, int) error) error {
@@ -51,7 +52,7 @@ var orderedLimitable = map[string]limitableLoop{
 
 func max2(a, b int) int { return max(a, b) }
 
-// eachLimitable calls fn on all the calls that reach their limit.
+// eachLimitable calls fn with every call that reaches its limit at once: orderedLimitable and two more.
 func eachLimitable(fn func(name string, loop limitableLoop)) {
 	for name, loop := range orderedLimitable {
 		fn(name, loop)
@@ -70,7 +71,7 @@ func eachLimitable(fn func(name string, loop limitableLoop)) {
 	})
 }
 
-// waysToWait each take an item one tick.
+// waysToWait each make an item wait for one tick.
 var waysToWait = map[string]func(ctx ctxT) error{
 	"sleep":    func(ctxT) error { time.Sleep(tick); return nil },
 	"Blocking": func(ctx ctxT) error { sched.Blocking(ctx, func() { time.Sleep(tick) }); return nil },
@@ -80,7 +81,7 @@ var waysToWait = map[string]func(ctx ctxT) error{
 	},
 }
 
-// requireWaves checks that loop runs three times n items that wait, in exactly three waves of n.
+// requireWaves runs 3n waiting items through loop, and checks that they run in exactly three waves of n.
 func requireWaves(ctx ctxT, t *testing.T, loop limitableLoop, n int, wait func(ctxT) error) {
 	t.Helper()
 	var g gauge
@@ -93,7 +94,7 @@ func requireWaves(ctx ctxT, t *testing.T, loop limitableLoop, n int, wait func(c
 	require.Equal(t, 3*tick, time.Since(began))
 }
 
-func TestPromiseLimitIsExactAndReachedAtOnce(t *testing.T) {
+func TestPromise28LimitIsExactAndReachedAtOnce(t *testing.T) {
 	eachLimitable(func(name string, loop limitableLoop) {
 		for way, wait := range waysToWait {
 			for _, n := range []int{1, 2, 7, 70} {
@@ -101,12 +102,12 @@ func TestPromiseLimitIsExactAndReachedAtOnce(t *testing.T) {
 			}
 		}
 		bubble(t, name+"/thousands", func(t *testing.T) { requireWaves(sched.Limit(background, 1200), t, loop, 1200, waysToWait["sleep"]) })
-		within(t, name+"/two workers", 2, func(t *testing.T, ctx ctxT) { requireWaves(sched.Limit(ctx, 70), t, loop, 70, waysToWait["Blocking"]) })
+		onWorkers(t, name+"/two workers", 2, func(t *testing.T, ctx ctxT) { requireWaves(sched.Limit(ctx, 70), t, loop, 70, waysToWait["Blocking"]) })
 	})
 }
 
-func TestPromiseLimitPassesThroughWrappers(t *testing.T) {
-	within(t, "in a Run", 0, func(t *testing.T, ctx ctxT) {
+func TestPromise28LimitPassesThroughWrappers(t *testing.T) {
+	onWorkers(t, "in a Run", 0, func(t *testing.T, ctx ctxT) {
 		timed, cancel := context.WithTimeout(sched.Limit(ctx, 5), time.Hour)
 		defer cancel()
 		flagged, _ := abort.WithFlag(timed)
@@ -116,9 +117,9 @@ func TestPromiseLimitPassesThroughWrappers(t *testing.T) {
 	})
 }
 
-func TestPromiseLimitBindsNoNestedCall(t *testing.T) {
-	// Its items can end only if both are in flight.
-	meet := func(ctx ctxT) error {
+func TestPromise28LimitDoesNotApplyToNestedCalls(t *testing.T) {
+	// The two items of this loop finish only if both are in flight.
+	rendezvousLoop := func(ctx ctxT) error {
 		var both sync.WaitGroup
 		both.Add(2)
 		return par.For(context.WithValue(ctx, key{}, 1), 2, func(ctx ctxT, _ int) error {
@@ -128,14 +129,14 @@ func TestPromiseLimitBindsNoNestedCall(t *testing.T) {
 		})
 	}
 	eachLimitable(func(name string, loop limitableLoop) {
-		within(t, name, 2, func(t *testing.T, ctx ctxT) {
-			require.NoError(t, loop(sched.Limit(ctx, 1), indexes(3), func(ctx ctxT, _ int) error { return meet(ctx) }))
+		onWorkers(t, name, 2, func(t *testing.T, ctx ctxT) {
+			require.NoError(t, loop(sched.Limit(ctx, 1), indexes(3), func(ctx ctxT, _ int) error { return rendezvousLoop(ctx) }))
 		})
 	})
-	within(t, "a fork that would be elided", 1, func(t *testing.T, ctx ctxT) {
+	onWorkers(t, "a fork that would be elided", 1, func(t *testing.T, ctx ctxT) {
 		operand := func(ctx ctxT, meets bool) (int, error) {
 			if meets {
-				return 0, meet(ctx)
+				return 0, rendezvousLoop(ctx)
 			}
 			return 0, nil
 		}
@@ -146,7 +147,7 @@ func TestPromiseLimitBindsNoNestedCall(t *testing.T) {
 	})
 }
 
-func TestPromiseSlowItemHoldsUpNoOtherUnderLimit(t *testing.T) {
+func TestPromise28SlowItemHoldsUpNoOtherUnderLimit(t *testing.T) {
 	eachLimitable(func(name string, loop limitableLoop) {
 		bubble(t, name, func(t *testing.T) {
 			began := time.Now()
@@ -159,9 +160,9 @@ func TestPromiseSlowItemHoldsUpNoOtherUnderLimit(t *testing.T) {
 	})
 }
 
-func TestPromiseLimitBoundsLeavesOfReduce(t *testing.T) {
+func TestPromise28LimitBoundsLeavesOfReduce(t *testing.T) {
 	for _, n := range []int{1, 3} {
-		within(t, fmt.Sprint(n), 8, func(t *testing.T, ctx ctxT) {
+		onWorkers(t, fmt.Sprint(n), 8, func(t *testing.T, ctx ctxT) {
 			var g gauge
 			require.NoError(t, loopsOver["Reduce"](sched.Limit(ctx, n), indexes(50), func(ctx ctxT, _ int) error { _, err := g.sleep(ctx); return err }))
 			assert.EqualValues(t, n, g.peak.Load())
@@ -172,7 +173,7 @@ func TestPromiseLimitBoundsLeavesOfReduce(t *testing.T) {
 // limitedItem is an item of a random loop. It sleeps, makes a future that lasts until it is aborted, and ends in some way.
 type limitedItem struct {
 	sleep  time.Duration
-	ending int // an error, a panic or a Goexit if it is below three
+	ending int // 0 for an error, 1 for a panic, 2 for a Goexit, and success otherwise
 }
 
 func (it limitedItem) end(i int) error {
@@ -245,12 +246,12 @@ func checkRandomLimitedLoop(ctx ctxT, t *testing.T, loop limitableLoop, random *
 	}
 }
 
-func TestPromiseLimitedLoopsGiveTheSerialAnswer(t *testing.T) {
+func TestPromise28LimitedLoopsGiveTheSerialAnswer(t *testing.T) {
 	for name, loop := range orderedLimitable {
 		for _, workers := range append([]int{0}, workerCounts...) {
 			bubble(t, fmt.Sprint(name, "/", workers), func(t *testing.T) {
 				for seed := range 8 {
-					opts := []sched.Option{sched.WithSchedule(program.Schedules[seed%len(program.Schedules)])}
+					opts := []sched.Option{sched.WithSchedule(schedules[seed%len(schedules)])}
 					if workers > 0 {
 						opts = append(opts, sched.Workers(workers))
 					}
@@ -265,8 +266,8 @@ func TestPromiseLimitedLoopsGiveTheSerialAnswer(t *testing.T) {
 	}
 }
 
-func TestPromiseLimitedLoopsGiveValuesInOrder(t *testing.T) {
-	within(t, "default", 0, func(t *testing.T, ctx ctxT) {
+func TestPromise28LimitedLoopsGiveValuesInOrder(t *testing.T) {
+	onWorkers(t, "default", 0, func(t *testing.T, ctx ctxT) {
 		ctx, xs := sched.Limit(ctx, 4), indexes(20)
 		slow := func(_ ctxT, i int) (int, error) { time.Sleep(time.Duration(20-i) * tick); return i, nil }
 		mapped, err := par.Map(ctx, xs, func(ctx ctxT, i int) (int, error) {
@@ -295,7 +296,7 @@ func TestPromiseLimitedLoopsGiveValuesInOrder(t *testing.T) {
 	})
 }
 
-func TestPromiseFailureStopsLimitedItemsToItsRight(t *testing.T) {
+func TestPromise28FailureStopsLimitedItemsToItsRight(t *testing.T) {
 	for name, loop := range orderedLimitable {
 		bubble(t, name, func(t *testing.T) {
 			var right probe
@@ -307,7 +308,7 @@ func TestPromiseFailureStopsLimitedItemsToItsRight(t *testing.T) {
 	}
 }
 
-func TestPromiseCancelEndsLimitedCall(t *testing.T) {
+func TestPromise28CancelEndsLimitedCall(t *testing.T) {
 	eachLimitable(func(name string, loop limitableLoop) {
 		bubble(t, name, func(t *testing.T) {
 			ctx, cancel := context.WithTimeout(background, tick)
@@ -320,7 +321,7 @@ func TestPromiseCancelEndsLimitedCall(t *testing.T) {
 	})
 }
 
-func TestPromiseLimitHoldsInHandlerAndProfile(t *testing.T) {
+func TestPromise28LimitHoldsInHandlerAndProfile(t *testing.T) {
 	eachLimitable(func(name string, loop limitableLoop) {
 		check := func(ctx ctxT) (int, error) {
 			var g gauge

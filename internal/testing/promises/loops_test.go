@@ -16,6 +16,8 @@ import (
 	"github.com/tarai/tarai/par"
 )
 
+// These tests are about the loops and sorts of package par (promise 6).
+
 // loops run every item, up to the first that fails.
 var loops = map[string]func(ctx ctxT, items []fnT) error{
 	"For": func(ctx ctxT, items []fnT) error {
@@ -72,7 +74,7 @@ func naturals(read *atomic.Int32) func(func(int) bool) {
 func TestPromise06Loops(t *testing.T) {
 	xs := randomFloats(20_000)
 	var first []any
-	atEverySize(t, "floats repeat bit for bit", func(t *testing.T, ctx ctxT) {
+	atEveryWorkerCount(t, "floats repeat bit for bit", func(t *testing.T, ctx ctxT) {
 		sum, err := par.Reduce(ctx, xs, sumOfRun, add)
 		require.NoError(t, err)
 		totals, err := par.Scan(ctx, xs, func(a, b float64) float64 {
@@ -92,9 +94,9 @@ func TestPromise06Loops(t *testing.T) {
 	for name, loop := range loops {
 		for _, c := range []struct{ n, at int }{{4, 0}, {200, 0}, {200, 77}, {200, 196}, {100_000, 54_321}} {
 			if c.n > 255 && name == "Reduce" || c.n > 255 && name == "MapSeq" {
-				continue // a run is not split; each item is a future
+				continue // Reduce does not split a run of items, and MapSeq makes a future for each item
 			}
-			within(t, name+" spreads four heavy neighbours", 4, func(t *testing.T, ctx ctxT) {
+			onWorkers(t, name+" spreads four heavy neighbours", 4, func(t *testing.T, ctx ctxT) {
 				items := slices.Repeat([]fnT{value(0)}, c.n)
 				copy(items[c.at:], slices.Repeat([]fnT{after(tick, value(0))}, 4))
 				start := time.Now()
@@ -103,7 +105,7 @@ func TestPromise06Loops(t *testing.T) {
 			})
 		}
 		for ending, fail := range map[string]fnT{"error": failing(errLeft), "panic": panicking("item"), "Goexit": exiting} {
-			within(t, name+" aborts all to the right of an "+ending+" at once", 64, func(t *testing.T, ctx ctxT) {
+			onWorkers(t, name+" aborts all to the right of an "+ending+" at once", 64, func(t *testing.T, ctx ctxT) {
 				var right probe
 				items := slices.Repeat([]fnT{watch(&right, untilAborted[int])}, 40)
 				items[0] = after(10*tick, func(ctx ctxT) (int, error) {
@@ -119,7 +121,7 @@ func TestPromise06Loops(t *testing.T) {
 				assert.Equal(t, []any{int32(38), tick}, []any{right.stops.Load(), right.stoppedAt.Load().Sub(start)})
 			})
 		}
-		within(t, name+" stops at the item during which it is cancelled", 1, func(t *testing.T, ctx ctxT) {
+		onWorkers(t, name+" stops at the item during which it is cancelled", 1, func(t *testing.T, ctx ctxT) {
 			ctx, cancel := context.WithCancelCause(ctx)
 			defer cancel(nil)
 			var p probe
@@ -129,7 +131,7 @@ func TestPromise06Loops(t *testing.T) {
 		})
 	}
 
-	atEverySize(t, "MapSeq keeps order, looks a bounded way ahead, and stops", func(t *testing.T, ctx ctxT) {
+	atEveryWorkerCount(t, "MapSeq keeps order, looks a bounded way ahead, and stops", func(t *testing.T, ctx ctxT) {
 		var read atomic.Int32
 		var p probe
 		next := 0
@@ -147,7 +149,7 @@ func TestPromise06Loops(t *testing.T) {
 		}
 		assert.Equal(t, p.starts.Load(), p.stops.Load())
 	})
-	atEverySize(t, "MapSeq's source panics only where the serial loop would see it", func(t *testing.T, ctx ctxT) {
+	atEveryWorkerCount(t, "MapSeq's source panics only where the serial loop would see it", func(t *testing.T, ctx ctxT) {
 		seq := par.MapSeq(ctx, func(yield func(fnT) bool) {
 			if yield(after(tick, value(1))) && yield(value(2)) {
 				panic("source")
@@ -197,7 +199,7 @@ func TestPromise06Loops(t *testing.T) {
 	}
 }
 
-// By item 5,000 the worker's stack is private, and items are claimed on the fastest path.
+// By item 5,000 the worker has made its stack of forks private, so it claims items on its fastest path.
 func TestALongLoopStopsAtTheItemDuringWhichItsContextEnds(t *testing.T) {
 	endings := map[string]func(ctx ctxT, loop func(ctx ctxT, end func()) error) error{
 		"cancel": func(ctx ctxT, loop func(ctxT, func()) error) error {
@@ -218,7 +220,7 @@ func TestALongLoopStopsAtTheItemDuringWhichItsContextEnds(t *testing.T) {
 	}
 	for _, name := range []string{"For", "Map"} {
 		for ending, run := range endings {
-			within(t, name+"/"+ending, 1, func(t *testing.T, ctx ctxT) {
+			onWorkers(t, name+"/"+ending, 1, func(t *testing.T, ctx ctxT) {
 				for at := 5000; at < 5004; at++ {
 					ran := 0
 					err := run(ctx, func(ctx ctxT, end func()) error {

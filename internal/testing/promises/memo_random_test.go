@@ -21,11 +21,13 @@ import (
 	"github.com/tarai/tarai/specmv"
 )
 
+// This file compares future.Memo with a serial memo table, on random graphs of keys (promises 26 and 27).
+
 // randomKey is a node of a random graph, which may have cycles. It asks for its successors in order, and adds up their values.
 type randomKey struct {
 	next     []int
-	stops    bool // it asks for no more after an odd value, so the rest are speculative
-	swallows bool // it takes the text of a successor's error for a value
+	stops    bool // the key asks for no successor after an odd value, so later ones are speculative
+	swallows bool // the key hashes the text of a successor's error, and uses that as a value
 	fails    bool
 	panics   bool
 	delay    time.Duration
@@ -35,7 +37,7 @@ type randomGraph []randomKey
 
 func newRandomGraph(r *rand.Rand) randomGraph {
 	g := make(randomGraph, 2+r.IntN(40))
-	backEdges, failures := r.IntN(3), r.IntN(3) // in twenty
+	backEdges, failures := r.IntN(3), r.IntN(3) // chances in twenty
 	for key := range g {
 		k := &g[key]
 		for range r.IntN(5) {
@@ -79,7 +81,7 @@ func (k randomKey) finish(key int, values []int, err error) (sum int, _ error) {
 
 func isOdd(v int) bool { return v%2 == 1 }
 
-// serialMemo is the serial reading of a memo table.
+// serialMemo is a plain, serial memo table, which gives the expected answers.
 type serialMemo struct {
 	graph  randomGraph
 	values map[int]int
@@ -154,7 +156,8 @@ func outcomeOf(fn func() (int, error)) (outcome string) {
 	return fmt.Sprint(fn())
 }
 
-// checkRandomMemo asks for several keys of one table in turn, so that later answers show what the earlier have left in it.
+// checkRandomMemo asks one table for several keys in turn, so that later answers show what earlier calls have
+// left in the table.
 func checkRandomMemo(t *testing.T, seed uint64, wait func(time.Duration)) {
 	t.Helper()
 	r := rand.New(rand.NewPCG(seed, 16))
@@ -169,7 +172,7 @@ func checkRandomMemo(t *testing.T, seed uint64, wait func(time.Duration)) {
 	}
 }
 
-func TestPromiseMemoGivesTheSerialAnswer(t *testing.T) {
+func TestPromise26MemoGivesTheSerialAnswer(t *testing.T) {
 	const programs = 400
 	for seed := range uint64(programs) {
 		synctest.Test(t, func(t *testing.T) { checkRandomMemo(t, seed, time.Sleep) })

@@ -22,6 +22,9 @@ import (
 	"github.com/tarai/tarai/specmv"
 )
 
+// These tests are about future.Memo (promises 26 and 27). A caller is any caller of Get. A waiter is a caller
+// that finds its key being computed by another.
+
 type memoT = future.Memo[int, int]
 
 // newMemo returns a table whose function is handed the table too, and a count of that function's calls.
@@ -45,7 +48,7 @@ func requireGet(ctx ctxT, t *testing.T, m *memoT, key, want int) {
 	require.Equal(t, want, got)
 }
 
-// takes returns key after d, unless ctx ends first.
+// takes returns a memo function that returns its key after d, unless its context ends first.
 func takes(d time.Duration) func(ctxT, *memoT, int) (int, error) {
 	return func(ctx ctxT, _ *memoT, key int) (int, error) {
 		select {
@@ -57,11 +60,11 @@ func takes(d time.Duration) func(ctxT, *memoT, int) (int, error) {
 	}
 }
 
-// askerEndings are the ways in which an asker's context may end. Each runs ask, and ends its context after a tick.
-var askerEndings = map[string]func(ctx ctxT, ask fnT){
+// callerEndings are the ways in which a caller's context may end. Each runs ask, and ends its context after a tick.
+var callerEndings = map[string]func(ctx ctxT, ask fnT){
 	"discarded":       func(ctx ctxT, ask fnT) { _, _, _, _ = specmv.Let(ctx, after(tick, value(0)), never, ask) },
 	"after a failure": func(ctx ctxT, ask fnT) { _, _, _ = plet.Let2(ctx, after(tick, failing(errLeft)), ask) },
-	"outvoted": func(ctx ctxT, ask fnT) {
+	"the loser of an Or": func(ctx ctxT, ask fnT) {
 		_, _ = plet.Or(ctx, func(ctx ctxT) (bool, error) {
 			_, err := ask(ctx)
 			return false, err
@@ -90,8 +93,8 @@ var askerEndings = map[string]func(ctx ctxT, ask fnT){
 	},
 }
 
-func TestPromiseMemoComputesOnce(t *testing.T) {
-	atEverySize(t, "many askers", func(t *testing.T, ctx ctxT) {
+func TestPromise26MemoComputesOnce(t *testing.T) {
+	atEveryWorkerCount(t, "many callers", func(t *testing.T, ctx ctxT) {
 		m, calls := newMemo(takes(tick))
 		require.NoError(t, par.For(ctx, 300, func(ctx ctxT, i int) error {
 			got, err := m.Get(ctx, i%3)
@@ -100,14 +103,14 @@ func TestPromiseMemoComputesOnce(t *testing.T) {
 		}))
 		require.EqualValues(t, 3, calls.Load())
 	})
-	t.Run("on the asker's goroutine, with its values and without its deadline", func(t *testing.T) {
+	t.Run("on the caller's goroutine, with its values and without its deadline", func(t *testing.T) {
 		ctx, cancel := context.WithTimeout(context.WithValue(background, key{}, 7), time.Hour)
 		defer cancel()
-		asker := goid.Get()
+		caller := goid.Get()
 		m, _ := newMemo(func(ctx ctxT, _ *memoT, _ int) (int, error) {
 			_, hasDeadline := ctx.Deadline()
 			assert.False(t, hasDeadline)
-			assert.Equal(t, asker, goid.Get())
+			assert.Equal(t, caller, goid.Get())
 			return ctx.Value(key{}).(int), nil
 		})
 		requireGet(ctx, t, m, 0, 7)
@@ -127,18 +130,18 @@ func TestPromiseMemoComputesOnce(t *testing.T) {
 		for _, err := range []error{context.DeadlineExceeded, nil} {
 			m, calls := newMemo(func(ctx ctxT, _ *memoT, _ int) (int, error) { return after(tick, failing(err))(ctx) })
 			m.SetLimit(1)
-			var askers sync.WaitGroup
+			var callers sync.WaitGroup
 			for i := range 50 {
-				askers.Go(func() {
+				callers.Go(func() {
 					_, got := m.Get(background, i%10)
 					assert.Equal(t, err, got)
 				})
 			}
-			askers.Wait()
+			callers.Wait()
 			require.EqualValues(t, 10, calls.Load())
 		}
 	})
-	bubble(t, "the first asker's cause is not remembered", func(t *testing.T) {
+	bubble(t, "the first caller's cause is not remembered", func(t *testing.T) {
 		request, cancel := context.WithTimeoutCause(background, tick, errLeft)
 		defer cancel()
 		theirs := future.Go(request, untilAborted[int])
@@ -153,16 +156,16 @@ func TestPromiseMemoComputesOnce(t *testing.T) {
 		require.Equal(t, errLeft, err)
 		require.Equal(t, 3, read(t, waiter))
 	})
-	bubble(t, "a panic or Goexit reaches each asker in turn", func(t *testing.T) {
+	bubble(t, "a panic or Goexit reaches each caller in turn", func(t *testing.T) {
 		m, _ := newMemo(func(_ ctxT, _ *memoT, key int) (int, error) {
 			return after(tick, []fnT{panicking("boom"), exiting}[key])(nil)
 		})
-		var askers sync.WaitGroup
+		var callers sync.WaitGroup
 		for range 3 {
-			askers.Go(func() { assert.PanicsWithValue(t, "boom", func() { _, _ = m.Get(background, 0) }) })
-			askers.Go(func() { assert.True(t, endsGoroutine(func() { _, _ = m.Get(background, 1) })) })
+			callers.Go(func() { assert.PanicsWithValue(t, "boom", func() { _, _ = m.Get(background, 0) }) })
+			callers.Go(func() { assert.True(t, endsGoroutine(func() { _, _ = m.Get(background, 1) })) })
 		}
-		askers.Wait()
+		callers.Wait()
 	})
 	t.Run("a NaN is never found", func(t *testing.T) {
 		m := future.NewMemo(func(_ ctxT, x float64) (bool, error) { return math.IsNaN(x), nil })
@@ -173,20 +176,20 @@ func TestPromiseMemoComputesOnce(t *testing.T) {
 	})
 }
 
-func TestPromiseMemoSurvivesAbort(t *testing.T) {
-	for name, end := range askerEndings {
-		within(t, name+"/a waiter keeps the key going", 8, func(t *testing.T, ctx ctxT) {
+func TestPromise26MemoSurvivesAbort(t *testing.T) {
+	for name, end := range callerEndings {
+		onWorkers(t, name+"/a waiter keeps the key going", 8, func(t *testing.T, ctx ctxT) {
 			m, calls := newMemo(takes(10 * tick))
 			waiter := future.Go(background, after(tick/2, getting(m, 5)))
 			end(ctx, getting(m, 5))
 			require.Equal(t, 5, read(t, waiter))
 			require.EqualValues(t, 1, calls.Load())
 		})
-		within(t, name+"/with nobody left it is aborted, to any depth, and not remembered", 8, func(t *testing.T, ctx ctxT) {
+		onWorkers(t, name+"/with nobody left it is aborted, to any depth, and not remembered", 8, func(t *testing.T, ctx ctxT) {
 			m, calls := newMemo(func(ctx ctxT, m *memoT, key int) (int, error) {
 				if key == 0 {
 					_, _ = takes(10*tick)(ctx, m, key)
-					return int(time.Now().Unix()), nil // as if it had been cut short
+					return int(time.Now().Unix()), nil // a value that shows when the function stopped
 				}
 				_, v, err := plet.Let2(ctx, after(time.Duration(key%2), value(0)), getting(m, key-1))
 				return v, err
@@ -197,7 +200,7 @@ func TestPromiseMemoSurvivesAbort(t *testing.T) {
 			requireGet(ctx, t, m, 6, int(began.Add(11*tick).Unix()))
 			require.EqualValues(t, 14, calls.Load())
 		})
-		within(t, name+"/a waiter leaves at once, and the key goes on", 8, func(t *testing.T, ctx ctxT) {
+		onWorkers(t, name+"/a waiter leaves at once, and the key goes on", 8, func(t *testing.T, ctx ctxT) {
 			m, calls := newMemo(takes(10 * tick))
 			first, began := future.Go(background, getting(m, 5)), time.Now()
 			synctest.Wait()
@@ -206,7 +209,7 @@ func TestPromiseMemoSurvivesAbort(t *testing.T) {
 			require.Equal(t, 5, read(t, first))
 			require.EqualValues(t, 1, calls.Load())
 		})
-		within(t, name+"/the last waiter to leave aborts it", 8, func(t *testing.T, ctx ctxT) {
+		onWorkers(t, name+"/the last waiter to leave aborts it", 8, func(t *testing.T, ctx ctxT) {
 			m, _ := newMemo(takes(time.Hour))
 			later, cancel := context.WithTimeout(background, 3*tick)
 			defer cancel()
@@ -215,7 +218,7 @@ func TestPromiseMemoSurvivesAbort(t *testing.T) {
 			require.Equal(t, 3*tick, time.Since(began))
 			<-waiter.Done()
 		})
-		within(t, name+"/only the inner key that is wanted goes on", 8, func(t *testing.T, ctx ctxT) {
+		onWorkers(t, name+"/only the inner key that is wanted goes on", 8, func(t *testing.T, ctx ctxT) {
 			m, calls := newMemo(func(ctx ctxT, m *memoT, key int) (int, error) {
 				if key == 0 {
 					return takes(10*tick)(ctx, m, 9)
@@ -229,18 +232,18 @@ func TestPromiseMemoSurvivesAbort(t *testing.T) {
 			require.EqualValues(t, 3, calls.Load(), "key 1 twice, and key 0 once")
 		})
 	}
-	within(t, "an endless key that only speculation wants holds up no join for good", 8, func(t *testing.T, ctx ctxT) {
+	onWorkers(t, "an endless key that only speculation wants does not hold up a join for ever", 8, func(t *testing.T, ctx ctxT) {
 		m, _ := newMemo(func(ctx ctxT, _ *memoT, _ int) (int, error) { return untilAborted[int](ctx) })
 		began := time.Now()
 		_, _, kept, err := specmv.Let(ctx, func(ctx ctxT) (int, error) {
-			askerEndings["discarded"](ctx, getting(m, 0))
+			callerEndings["discarded"](ctx, getting(m, 0))
 			return 0, nil
 		}, never, after(tick/2, getting(m, 0)))
 		require.NoError(t, err)
 		require.False(t, kept)
 		require.Less(t, time.Since(began), 3*tick)
 	})
-	within(t, "futures that the function leaves are aborted", 2, func(t *testing.T, ctx ctxT) {
+	onWorkers(t, "futures that the function leaves are aborted", 2, func(t *testing.T, ctx ctxT) {
 		m := future.NewMemo(func(ctx ctxT, _ int) (*future.Future[int], error) { return future.Go(ctx, untilAborted[int]), nil })
 		left, err := m.Get(ctx, 0)
 		require.NoError(t, err)
@@ -248,7 +251,7 @@ func TestPromiseMemoSurvivesAbort(t *testing.T) {
 	})
 }
 
-func TestPromiseMemoCycleIsAnError(t *testing.T) {
+func TestPromise27MemoCycleIsAnError(t *testing.T) {
 	const prefix = "tarai: a key of a memo table depends on itself: "
 	ways := map[string]func(ctx ctxT, next fnT) (int, error){
 		"directly": call,
@@ -275,7 +278,7 @@ func TestPromiseMemoCycleIsAnError(t *testing.T) {
 		},
 	}
 	for name, way := range ways {
-		atEverySize(t, name, func(t *testing.T, ctx ctxT) {
+		atEveryWorkerCount(t, name, func(t *testing.T, ctx ctxT) {
 			m, _ := newMemo(func(ctx ctxT, m *memoT, key int) (int, error) { return way(ctx, getting(m, key%3+1)) })
 			_, err := m.Get(ctx, 0)
 			require.ErrorIs(t, err, future.ErrCycle)
@@ -302,7 +305,7 @@ func TestPromiseMemoCycleIsAnError(t *testing.T) {
 		_, err := m.Get(background, 0)
 		require.EqualError(t, err, prefix+"0 -> ... -> 0")
 	})
-	within(t, "one that only discarded work has is no error", 8, func(t *testing.T, ctx ctxT) {
+	onWorkers(t, "one that only discarded work has is no error", 8, func(t *testing.T, ctx ctxT) {
 		m, _ := newMemo(func(ctx ctxT, m *memoT, key int) (int, error) {
 			if key == 1 {
 				v, err := m.Get(ctx, 0)
@@ -318,7 +321,7 @@ func TestPromiseMemoCycleIsAnError(t *testing.T) {
 		requireGet(ctx, t, m, 0, 5)
 		require.Equal(t, 6, read(t, waiter))
 	})
-	within(t, "one through a loser of Any is not remembered", 8, func(t *testing.T, ctx ctxT) {
+	onWorkers(t, "one through a loser of Any is not remembered", 8, func(t *testing.T, ctx ctxT) {
 		m, _ := newMemo(func(ctx ctxT, m *memoT, key int) (int, error) {
 			if key == 1 {
 				return m.Get(ctx, 0)
@@ -339,7 +342,7 @@ func TestPromiseMemoCycleIsAnError(t *testing.T) {
 		_, err := m.Get(ctx, 0)
 		require.Equal(t, context.DeadlineExceeded, err)
 	})
-	within(t, "a future that nobody reads makes none", 8, func(t *testing.T, ctx ctxT) {
+	onWorkers(t, "a future that nobody reads makes no cycle", 8, func(t *testing.T, ctx ctxT) {
 		m, _ := newMemo(func(ctx ctxT, m *memoT, key int) (int, error) {
 			if key == 1 {
 				return m.Get(ctx, 0)
@@ -352,7 +355,7 @@ func TestPromiseMemoCycleIsAnError(t *testing.T) {
 	})
 }
 
-func TestPromiseMemoMemoryIsBounded(t *testing.T) {
+func TestPromise26MemoMemoryIsBounded(t *testing.T) {
 	t.Run("a limit keeps the keys that are in use", func(t *testing.T) {
 		m, calls := newMemo(takes(0))
 		m.SetLimit(4)
@@ -393,8 +396,8 @@ func TestPromiseMemoMemoryIsBounded(t *testing.T) {
 	})
 }
 
-func TestPromiseMemoWaitersAddNoDeadlock(t *testing.T) {
-	within(t, "a key waits for a future that is queued behind its waiters", 1, func(t *testing.T, ctx ctxT) {
+func TestPromise26MemoWaitersAddNoDeadlock(t *testing.T) {
+	onWorkers(t, "a key waits for a future that is queued behind its waiters", 1, func(t *testing.T, ctx ctxT) {
 		promise, resolve := future.NewPromise[int]()
 		m, _ := newMemo(func(ctx ctxT, _ *memoT, _ int) (int, error) { return promise.Read(ctx) })
 		for range 100 {
@@ -403,7 +406,7 @@ func TestPromiseMemoWaitersAddNoDeadlock(t *testing.T) {
 		future.New(ctx, func(ctxT) (bool, error) { return resolve(3, nil), nil }) //tarai:ignore it is left to run unread
 		requireGet(ctx, t, m, 0, 3)
 	})
-	within(t, "speculation that has a needed key does not stay parked", 2, func(t *testing.T, ctx ctxT) {
+	onWorkers(t, "speculation that has a needed key does not stay parked", 2, func(t *testing.T, ctx ctxT) {
 		const steps, step = 200, 100 * time.Microsecond
 		var slow func(ctx ctxT, n int) (int, error)
 		slow = func(ctx ctxT, n int) (int, error) {

@@ -14,6 +14,8 @@ import (
 	"github.com/tarai/tarai/specmv"
 )
 
+// These tests check that a wrong call panics at once, with a message that names the mistake.
+
 func panicMessage(fn func()) (message string) {
 	defer func() { message, _ = recover().(string) }()
 	fn()
@@ -66,10 +68,10 @@ func TestMisuseNilFunctionOrContext(t *testing.T) {
 		"par.Map":             func(ctx ctxT, m bool) { _, _ = par.Map(ctx, nil, orNil(call, m)) },
 		"par.MapSeq":          func(ctx ctxT, m bool) { par.MapSeq(ctx, orNil(naturals(nil), m), fib) },
 		"specmv.BacktrackFold": func(ctx ctxT, m bool) {
-			_, _ = specmv.BacktrackFold(ctx, noState{}, nil, orNil(napOn[noState], m), add[int])
+			_, _ = specmv.BacktrackFold(ctx, noState{}, nil, orNil(sleepForOn[noState], m), add[int])
 		},
 		"specmv.BacktrackFold merge": func(ctx ctxT, m bool) {
-			_, _ = specmv.BacktrackFold(ctx, noState{}, nil, napOn, orNil(add[int], m))
+			_, _ = specmv.BacktrackFold(ctx, noState{}, nil, sleepForOn, orNil(add[int], m))
 		},
 		"par.Filter": func(ctx ctxT, m bool) {
 			_, _ = par.Filter(ctx, nil, orNil(func(ctxT, int) (bool, error) { return true, nil }, m))
@@ -80,8 +82,8 @@ func TestMisuseNilFunctionOrContext(t *testing.T) {
 		"par.SortStableFunc": func(ctx ctxT, m bool) { _ = par.SortStableFunc(ctx, []int{}, orNil(add[int], m)) },
 	} {
 		function, _, _ := strings.Cut(name, " ")
-		for when, calls := range map[string]int{"at first": 0, "in the midst of elision": warmUps} {
-			within(t, name+", "+when, 2, func(t *testing.T, task ctxT) {
+		for when, calls := range map[string]int{"at first": 0, "during elision": warmUps} {
+			onWorkers(t, name+", "+when, 2, func(t *testing.T, task ctxT) {
 				messageOf := func(ctx ctxT, missing bool) string {
 					for range calls {
 						use(task, false)

@@ -28,6 +28,9 @@ import (
 	"github.com/tarai/tarai/sched"
 )
 
+// The origin of a panic is the stack of the goroutine on which it began. These tests check that the origin can
+// still be seen after the panic has passed to other goroutines (promise 14).
+
 var nilMap map[int]int
 
 // writeNilMap is on one line, so that faultyLine finds the fault.
@@ -52,7 +55,7 @@ func recoverFrom(fn func()) (r recovery) {
 	return r
 }
 
-// viaFuture passes on the panic of fn from another goroutine.
+// viaFuture returns a function that runs fn on another goroutine, and raises its panic by reading a future.
 func viaFuture(fn fnT) func() {
 	return func() {
 		f := future.Go(background, fn)
@@ -61,7 +64,8 @@ func viaFuture(fn fnT) func() {
 	}
 }
 
-// byThief makes sure that a thief runs fn, without a clock.
+// byThief returns an operand that has another worker steal and run fn. It uses no clock, so it works outside a
+// bubble.
 func byThief(fn fnT) fnT {
 	return func(ctx ctxT) (int, error) {
 		started := make(chan struct{})
@@ -132,7 +136,8 @@ var moreCarriers = map[string]func(ctx ctxT, fn fnT){
 		for i := range xs {
 			xs[i] = i * 7919 % n
 		}
-		// Both pairs are neighbours, so the sort must compare them. The first keeps its worker while a thief gets to the second.
+		// The sort must compare 0 with 1, and n-2 with n-1, because they are neighbours. The first comparison keeps
+		// its worker busy while a thief reaches the second.
 		_ = par.SortFunc(ctx, xs, func(a, b int) int {
 			switch a + b {
 			case 1:
@@ -175,7 +180,7 @@ func assertOriginIsShown(t *testing.T, carry func(fn fnT)) {
 func TestPromise14Origin(t *testing.T) {
 	for _, table := range []map[string]func(ctxT, fnT){carriers, moreCarriers} {
 		for name, carry := range table {
-			atEverySize(t, name, func(t *testing.T, ctx ctxT) {
+			atEveryWorkerCount(t, name, func(t *testing.T, ctx ctxT) {
 				assertOriginIsShown(t, func(fn fnT) { carry(ctx, fn) })
 			})
 		}
@@ -254,8 +259,8 @@ func TestPromise14OriginsAreNotMixedUp(t *testing.T) {
 		}))
 		assert.Regexp(t, faultyLine(writeNilMap), fmt.Sprint(got.value))
 	})
-	t.Run("nor kept", func(t *testing.T) {
-		stockGoroutines(100)
+	t.Run("origins are not kept alive", func(t *testing.T) {
+		preallocateGoroutines(100)
 		before := liveHeap()
 		for range 500 {
 			recoverFrom(viaFuture(panicking(make([]byte, 16<<10))))

@@ -19,7 +19,10 @@ import (
 	"github.com/tarai/tarai/specmv"
 )
 
-// carriers run fn on another goroutine, given a second worker, and take its outcome.
+// These tests check that panics and runtime.Goexit reach the caller of a join or of Read (promise 14).
+
+// carriers each run fn through one kind of fork, and wait for it. Given a second worker, most run fn on
+// another goroutine, so they have to carry its panic or Goexit back to the caller.
 var carriers = map[string]func(ctx ctxT, fn fnT){
 	"Let2":  func(ctx ctxT, fn fnT) { _, _, _ = plet.Let2(ctx, after(tick, value(0)), fn) },
 	"Args2": func(ctx ctxT, fn fnT) { _, _, _ = plet.Args2(ctx, call, after(tick, value(0)), fn) },
@@ -44,7 +47,7 @@ var carriers = map[string]func(ctx ctxT, fn fnT){
 
 func TestPromise14Panics(t *testing.T) {
 	for name, carry := range carriers {
-		atEverySize(t, name, func(t *testing.T, ctx ctxT) {
+		atEveryWorkerCount(t, name, func(t *testing.T, ctx ctxT) {
 			original := &struct{ int }{1}
 			defer func() { assert.Same(t, original, recover()) }()
 			assert.True(t, endsGoroutine(func() { carry(ctx, exiting) }))
@@ -73,7 +76,7 @@ func TestPromise14Panics(t *testing.T) {
 			})
 		})
 	})
-	bubble(t, "but not one that was read or aborted", func(t *testing.T) {
+	bubble(t, "Run does not raise one that was read or aborted", func(t *testing.T) {
 		stats := run(2, func(ctx ctxT) {
 			wasRead, aborted := future.New(ctx, panicking("read")), future.New(ctx, panicking("aborted"))
 			synctest.Wait()

@@ -19,20 +19,24 @@ import (
 	"github.com/tarai/tarai/specmv"
 )
 
+// These tests check that finished work can be garbage collected (promise 20).
+
 type payload [1 << 10]byte
 
-// holding returns a function that refers to a payload, and a way to see that go.
+// holding returns an operand that refers to a payload, and a weak pointer that shows when the payload is
+// collected.
 func holding() (fnT, weak.Pointer[payload]) {
 	p := new(payload)
 	return func(ctxT) (int, error) { return int(p[0]), nil }, weak.Make(p)
 }
 
+// collected reports whether the garbage collector frees what p points to.
 func collected[T any](p weak.Pointer[T]) bool {
 	for range 100 {
 		if runtime.GC(); p.Value() == nil {
 			return true
 		}
-		time.Sleep(time.Millisecond) // a worker may still be on its way out
+		time.Sleep(time.Millisecond) // a worker may still be exiting
 	}
 	return false
 }
@@ -66,7 +70,7 @@ func chain(ctx ctxT, n int, each fnT) (growth int64) {
 	})
 }
 
-// chainThrough is chain, for futures that are told how to make the next.
+// chainThrough is like chain, but each future calls each, which must call link to make the next future.
 func chainThrough(ctx ctxT, n int, each func(ctx ctxT, link func(ctxT))) (growth int64) {
 	finished, resolve := future.NewPromise[int64]()
 	var link func(ctx ctxT, i int, before int64)
@@ -89,14 +93,15 @@ func chainThrough(ctx ctxT, n int, each func(ctx ctxT, link func(ctxT))) (growth
 	return growth
 }
 
-// slack is less than a leak of 16 bytes a round would add up to.
+// A test repeats its work for this many rounds, and lets the heap grow by less than slack. So it detects a
+// leak of 16 bytes a round.
 const (
 	rounds = 3000
 	slack  = 16 * rounds
 )
 
 func TestPromise20FinishedWorkIsReleased(t *testing.T) {
-	stockGoroutines(rounds)
+	preallocateGoroutines(rounds)
 	longLived, cancel := context.WithCancel(background)
 	defer cancel()
 	inRun := func(name string, workers int, fn func(t *testing.T, ctx ctxT)) {

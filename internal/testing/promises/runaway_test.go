@@ -24,12 +24,18 @@ import (
 	"github.com/tarai/tarai/specmv"
 )
 
+// A runaway is a speculative recursion without end, which the serial program would never start. These tests
+// check that a runaway waits before it overflows the stack, and that deep work resumes when it turns out to be
+// needed (promise 22).
+
 const (
 	mib        = 1 << 20
 	levelBytes = 4 << 10
-	// freeStack is more than work may hold before it first waits, with what one elided run may add.
+	// freeStack is more than the stack that speculative work may hold before it first waits, plus what one series
+	// of elided forks may add.
 	freeStack = 10 * mib
-	// moment passes only when every runaway waits, and is too short for any to be let go deeper.
+	// A moment passes only when every runaway waits. It is shorter than the pause after which a runaway goes
+	// deeper.
 	moment = time.Millisecond
 )
 
@@ -73,7 +79,7 @@ func (m *stackMeter) requireWaited(t *testing.T) {
 	require.LessOrEqual(t, m.peak(), m.bound)
 }
 
-// finite returns a recursion through fork that takes so many bytes of stack, and then calls bottom.
+// finite returns a recursion through fork that takes the given bytes of stack, and then calls bottom.
 func finite(bytes int, fork forkT, bottom fnT) fnT {
 	m := &stackMeter{bound: 2 * bytes}
 	return func(ctx ctxT) (int, error) {
@@ -95,7 +101,7 @@ func bushy(ctx ctxT, deeper fnT) (int, error) {
 	return a + b, err
 }
 
-// stolenLink has deeper run by a thief, and goes on to wait for it.
+// stolenLink has a thief run deeper, and waits for it.
 func stolenLink(ctx ctxT, deeper fnT) (int, error) {
 	started := make(chan struct{})
 	_, v, err := plet.Let2(ctx, func(ctx ctxT) (int, error) {
@@ -118,7 +124,7 @@ func onOwnGoroutine(fn fnT) fnT {
 	}
 }
 
-// discardAfter runs spec beside an eager side that takes so long, and discards it.
+// discardAfter runs spec beside an eager operand that takes d, and then discards spec.
 func discardAfter(t *testing.T, ctx ctxT, d time.Duration, spec fnT) {
 	t.Helper()
 	began := time.Now()
@@ -126,7 +132,8 @@ func discardAfter(t *testing.T, ctx ctxT, d time.Duration, spec fnT) {
 	require.Equal(t, []any{7, false, nil, d}, []any{e, kept, err, time.Since(began)})
 }
 
-// collectStacks keeps later goroutines from starting with stacks as large as a collection saw here.
+// collectStacks runs a collection when the test ends. The runtime sizes new stacks by the average that the
+// last collection saw, which would otherwise be huge.
 func collectStacks(t *testing.T) { t.Helper(); t.Cleanup(runtime.GC) }
 
 func operandOfOr(fn fnT) func(ctxT) (bool, error) {
@@ -186,7 +193,7 @@ var pairs = map[string]func(ctx ctxT, first, second fnT) (int, error){
 			return binding.Get(ctx)
 		})
 	},
-	"Plus, got by another binding": func(ctx ctxT, first, second fnT) (int, error) {
+	"Plus, read by another binding": func(ctx ctxT, first, second fnT) (int, error) {
 		return plet.Plus(ctx, func(ctx ctxT, s *plet.Scope) (int, error) {
 			getter := plet.Bind(s, plet.Bind(s, second).Get)
 			if _, err := first(ctx); err != nil {
@@ -197,17 +204,17 @@ var pairs = map[string]func(ctx ctxT, first, second fnT) (int, error){
 	},
 }
 
-func TestARunawayWaitsUntilItsLeftFails(t *testing.T) {
+func TestARunawayWaitsUntilTheOperandToItsLeftFails(t *testing.T) {
 	collectStacks(t)
 	for name, pair := range pairs {
-		within(t, name, 4, func(t *testing.T, ctx ctxT) {
+		onWorkers(t, name, 4, func(t *testing.T, ctx ctxT) {
 			m := &stackMeter{bound: freeStack}
 			_, err := pair(ctx, after(moment, failing(errLeft)), m.endless(checking))
 			require.Equal(t, errLeft, err)
 			m.requireWaited(t)
 		})
 	}
-	within(t, "Or", 2, func(t *testing.T, ctx ctxT) {
+	onWorkers(t, "Or", 2, func(t *testing.T, ctx ctxT) {
 		m := &stackMeter{bound: freeStack}
 		found, err := plet.Or(ctx, after(moment, value(true)), operandOfOr(m.endless(checking)))
 		require.Equal(t, []any{true, nil}, []any{found, err})
@@ -215,17 +222,17 @@ func TestARunawayWaitsUntilItsLeftFails(t *testing.T) {
 	})
 }
 
-func TestDeepWorkGoesOnAsSoonAsItIsNeeded(t *testing.T) {
+func TestDeepWorkResumesAsSoonAsItIsNeeded(t *testing.T) {
 	collectStacks(t)
 	for name, pair := range pairs {
-		within(t, name, 4, func(t *testing.T, ctx ctxT) {
+		onWorkers(t, name, 4, func(t *testing.T, ctx ctxT) {
 			began := time.Now()
 			v, err := pair(ctx, after(moment, value(0)), finite(freeStack, checking, value(7)))
 			require.Equal(t, []any{7, nil}, []any{v, err})
 			require.LessOrEqual(t, time.Since(began), 3*moment/2)
 		})
 	}
-	within(t, "a function of Any", 2, func(t *testing.T, ctx ctxT) {
+	onWorkers(t, "a function of Any", 2, func(t *testing.T, ctx ctxT) {
 		began := time.Now()
 		v, err := future.Any(ctx, untilAborted[int], finite(freeStack, checking, value(7)))
 		require.Equal(t, []any{7, nil, began}, []any{v, err, time.Now()})
@@ -233,7 +240,7 @@ func TestDeepWorkGoesOnAsSoonAsItIsNeeded(t *testing.T) {
 }
 
 func TestWorkIsNeededOnlyIfItsJoinerIs(t *testing.T) {
-	within(t, "", 3, func(t *testing.T, ctx ctxT) {
+	onWorkers(t, "", 3, func(t *testing.T, ctx ctxT) {
 		m := &stackMeter{bound: freeStack}
 		discardAfter(t, ctx, moment, func(ctx ctxT) (int, error) { return stolenLink(ctx, m.endless(checking)) })
 		m.requireWaited(t)
@@ -273,7 +280,7 @@ func TestARunawayWaitsAtEveryKindOfForkAndCheck(t *testing.T) {
 		forks[r.name] = r.fork
 	}
 	for name, fork := range forks {
-		within(t, name, 3, func(t *testing.T, ctx ctxT) {
+		onWorkers(t, name, 3, func(t *testing.T, ctx ctxT) {
 			m := &stackMeter{bound: 2 * freeStack}
 			discardAfter(t, ctx, moment, m.endless(fork))
 			m.requireWaited(t)
@@ -306,7 +313,7 @@ func TestARunawayWaitsWhereverTheSpeculationRunsIt(t *testing.T) {
 			}
 		},
 	} {
-		within(t, name, 2, func(t *testing.T, ctx ctxT) {
+		onWorkers(t, name, 2, func(t *testing.T, ctx ctxT) {
 			m := &stackMeter{bound: 2 * freeStack}
 			discardAfter(t, ctx, moment, spec(m))
 			m.requireWaited(t)
@@ -314,8 +321,8 @@ func TestARunawayWaitsWhereverTheSpeculationRunsIt(t *testing.T) {
 	}
 }
 
-func TestADeepWaiterHeedsAStandardCancel(t *testing.T) {
-	within(t, "", 2, func(t *testing.T, ctx ctxT) {
+func TestWaitingDeepWorkStopsAtAStandardCancel(t *testing.T) {
+	onWorkers(t, "", 2, func(t *testing.T, ctx ctxT) {
 		ctx, cancel := context.WithTimeout(ctx, moment)
 		defer cancel()
 		m, p, began := &stackMeter{bound: freeStack}, new(probe), time.Now()
@@ -325,7 +332,7 @@ func TestADeepWaiterHeedsAStandardCancel(t *testing.T) {
 	})
 }
 
-func TestAFutureUnderASpeculationGoesOnWhenNeededWorkReadsIt(t *testing.T) {
+func TestAFutureUnderASpeculationResumesWhenNeededWorkReadsIt(t *testing.T) {
 	collectStacks(t)
 	type futureT = *future.Future[int]
 	for name, reader := range map[string]func(ctx ctxT, f futureT) (int, error){
@@ -341,7 +348,7 @@ func TestAFutureUnderASpeculationGoesOnWhenNeededWorkReadsIt(t *testing.T) {
 		},
 	} {
 		for _, workers := range []int{2, 4} { // with two, the future is not started until it is read
-			within(t, fmt.Sprint(name, "/", workers), workers, func(t *testing.T, ctx ctxT) {
+			onWorkers(t, fmt.Sprint(name, "/", workers), workers, func(t *testing.T, ctx ctxT) {
 				table, began := make(chan futureT, 1), time.Now()
 				v, _, _, err := specmv.Let(ctx, after(moment, func(ctx ctxT) (int, error) { return reader(ctx, <-table) }), never,
 					func(ctx ctxT) (int, error) {
@@ -353,7 +360,7 @@ func TestAFutureUnderASpeculationGoesOnWhenNeededWorkReadsIt(t *testing.T) {
 			})
 		}
 	}
-	within(t, "but not when only other speculation does", 4, func(t *testing.T, ctx ctxT) {
+	onWorkers(t, "but not when only other speculation does", 4, func(t *testing.T, ctx ctxT) {
 		m, table := &stackMeter{bound: freeStack}, make(chan futureT, 1)
 		_, _, err := specmv.First(ctx, []fnT{
 			after(moment, value(7)),
@@ -367,7 +374,7 @@ func TestAFutureUnderASpeculationGoesOnWhenNeededWorkReadsIt(t *testing.T) {
 
 func TestManyRunawaysHoldBoundedMemory(t *testing.T) {
 	collectStacks(t)
-	const lenders = 8
+	const releasers = 8 // how many waiting runaways of one call release their slots
 	for name, spec := range map[string]func(m *stackMeter) fnT{
 		"bushy": func(m *stackMeter) fnT { return m.endless(bushy) },
 		"a search": func(m *stackMeter) fnT {
@@ -377,13 +384,13 @@ func TestManyRunawaysHoldBoundedMemory(t *testing.T) {
 			}
 		},
 	} {
-		within(t, name, 3, func(t *testing.T, ctx ctxT) {
-			m := &stackMeter{bound: (3 + lenders) * freeStack}
+		onWorkers(t, name, 3, func(t *testing.T, ctx ctxT) {
+			m := &stackMeter{bound: (3 + releasers) * freeStack}
 			discardAfter(t, ctx, moment, spec(m))
 			m.requireWaited(t)
 		})
-		within(t, name+", with spares", 0, func(t *testing.T, ctx ctxT) {
-			m := &stackMeter{bound: (2*runtime.GOMAXPROCS(0) + lenders) * freeStack}
+		onWorkers(t, name+", with extra workers", 0, func(t *testing.T, ctx ctxT) {
+			m := &stackMeter{bound: (2*runtime.GOMAXPROCS(0) + releasers) * freeStack}
 			started := make(chan struct{})
 			_, _, _, err := specmv.Let(ctx, func(ctx ctxT) (int, error) {
 				sched.Blocking(ctx, func() { <-started }) // as there may be only one processor
@@ -396,8 +403,8 @@ func TestManyRunawaysHoldBoundedMemory(t *testing.T) {
 	}
 }
 
-func TestADeepWaiterLendsItsPlace(t *testing.T) {
-	within(t, "", 2, func(t *testing.T, ctx ctxT) {
+func TestWaitingDeepWorkReleasesItsSlot(t *testing.T) {
+	onWorkers(t, "", 2, func(t *testing.T, ctx ctxT) {
 		m, ran := &stackMeter{bound: freeStack}, false
 		_, _, _, err := specmv.Let(ctx, after(moment, func(ctx ctxT) (int, error) {
 			var started atomic.Bool
@@ -412,7 +419,7 @@ func TestADeepWaiterLendsItsPlace(t *testing.T) {
 	})
 }
 
-func TestDeepWorkGoesOnIfItsLeftWaitsForIt(t *testing.T) {
+func TestDeepWorkResumesIfTheOperandToItsLeftWaitsForIt(t *testing.T) {
 	collectStacks(t)
 	t.Run("under a mutex", func(t *testing.T) { // which would stop a bubble's clock
 		var mu sync.Mutex
@@ -432,7 +439,7 @@ func TestDeepWorkGoesOnIfItsLeftWaitsForIt(t *testing.T) {
 			assert.Equal(t, []any{1, 7, nil}, []any{a, b, err})
 		})
 	})
-	within(t, "far past its first wait, while its own operands are stolen", 4, func(t *testing.T, ctx ctxT) {
+	onWorkers(t, "far past its first wait, while its own operands are stolen", 4, func(t *testing.T, ctx ctxT) {
 		unlocked := make(chan struct{})
 		withForkingLeaf := func(ctx ctxT, deeper fnT) (int, error) {
 			v, _, err := plet.Let2(ctx, deeper, func(ctx ctxT) (int, error) { return fib(ctx, 2) })
@@ -442,7 +449,7 @@ func TestDeepWorkGoesOnIfItsLeftWaitsForIt(t *testing.T) {
 			finite(5*freeStack, withForkingLeaf, func(ctxT) (int, error) { close(unlocked); return 7, nil }))
 		require.Equal(t, []any{7, nil}, []any{v, err})
 	})
-	within(t, "to decide an Or", 2, func(t *testing.T, ctx ctxT) {
+	onWorkers(t, "to decide an Or", 2, func(t *testing.T, ctx ctxT) {
 		found, err := plet.Or(ctx, untilAborted[bool], operandOfOr(finite(4*freeStack, checking, value(7))))
 		require.Equal(t, []any{true, nil}, []any{found, err})
 	})
@@ -453,7 +460,7 @@ func TestARunawayStaysUnderGosLimitHoweverLongItWaits(t *testing.T) {
 	const limit = 64 * mib
 	defer debug.SetMaxStack(debug.SetMaxStack(limit))
 	for name, fork := range map[string]forkT{"checks": checking, "forks": recursions[0].fork} {
-		within(t, name, 2, func(t *testing.T, ctx ctxT) {
+		onWorkers(t, name, 2, func(t *testing.T, ctx ctxT) {
 			m := &stackMeter{bound: limit / 2}
 			discardAfter(t, ctx, time.Hour, m.endless(fork))
 			m.requireWaited(t)
@@ -467,7 +474,7 @@ func TestRunawaysShareOneBudgetHoweverLongTheyWait(t *testing.T) {
 		t.Skip("it takes 400 MB")
 	}
 	collectStacks(t)
-	within(t, "", 2, func(t *testing.T, ctx ctxT) {
+	onWorkers(t, "", 2, func(t *testing.T, ctx ctxT) {
 		m := &stackMeter{bound: 450 * mib}
 		_, _, err := specmv.First(ctx, append([]fnT{after(time.Hour, value(7))}, slices.Repeat([]fnT{m.endless(checking)}, 1000)...), find)
 		require.NoError(t, err)

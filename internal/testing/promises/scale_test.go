@@ -21,9 +21,12 @@ import (
 	"github.com/tarai/tarai/specmv"
 )
 
+// These tests check that very large programs work: millions of futures, and recursion a million levels deep
+// through every kind of fork (promises 15 and 20).
+
 var full = flag.Bool("full", false, "run TestScale at full size, which needs about 4 GB")
 
-// A load does something size times, and checks the result.
+// A load is a program that can run at any size n, and checks its own result.
 type load struct {
 	name    string
 	size    int
@@ -31,6 +34,7 @@ type load struct {
 	run     func(t testing.TB, ctx ctxT, n int)
 }
 
+// noRun, as a number of workers, runs a load under a plain context instead of sched.Run.
 const noRun = -1
 
 func loads() []load {
@@ -61,7 +65,7 @@ func loads() []load {
 				e.check(t, ctx, func(ctx ctxT, bottom fnT) (int, error) { return descendBy(ctx, n, r.fork, bottom) })
 			}})
 		}
-		// With no steal to split it, all of it must fit in one goroutine's stack.
+		// On one worker no steal moves part of the recursion to another goroutine, so the stack is at its deepest.
 		all = append(all, load{"deep " + r.name + " on one worker", 1_000_000, 1, func(t testing.TB, ctx ctxT, n int) {
 			endings[0].check(t, ctx, func(ctx ctxT, bottom fnT) (int, error) { return descendBy(ctx, n, r.fork, bottom) })
 		}})
@@ -85,7 +89,7 @@ func outstanding(then func(*future.Future[int]), allowed error) func(testing.TB,
 }
 
 func discardedSpeculations(t testing.TB, ctx ctxT, n int) {
-	stockGoroutines(10_000)
+	preallocateGoroutines(10_000)
 	var heap [2]int64
 	for half := range heap {
 		for i := range n / 2 {
@@ -132,7 +136,7 @@ func deepGetters(t testing.TB, ctx ctxT, n int) {
 	require.Equal(t, []any{7, nil}, []any{v, err})
 }
 
-// interruptions each do something that could make a check walk all the way up.
+// interruptions each add something to a level that could make a check for abort walk up all the levels above.
 var interruptions = map[string]func(ctx ctxT, deeper fnT) (int, error){
 	"a flag at each level": func(ctx ctxT, deeper fnT) (int, error) {
 		ctx, _ = abort.WithFlag(ctx)
@@ -147,7 +151,7 @@ var interruptions = map[string]func(ctx ctxT, deeper fnT) (int, error){
 	"a Run at each level":   func(ctx ctxT, deeper fnT) (int, error) { return sched.Run(ctx, deeper) },
 }
 
-// recursions each make one fork, through which the recursion goes on to deeper.
+// recursions each make one fork, and call deeper from one of its operands.
 var recursions = []struct {
 	name string
 	fork func(ctx ctxT, deeper fnT) (int, error)
@@ -285,6 +289,7 @@ func (noState) Mark() noState  { return noState{} }
 func (noState) Undo(noState)   {}
 func (noState) Clone() noState { return noState{} }
 
+// descendBy recurses through fork to the given depth, and calls bottom there.
 func descendBy(ctx ctxT, depth int, fork func(ctxT, fnT) (int, error), bottom fnT) (int, error) {
 	if depth == 0 {
 		return bottom(ctx)
@@ -292,6 +297,7 @@ func descendBy(ctx ctxT, depth int, fork func(ctxT, fnT) (int, error), bottom fn
 	return fork(ctx, func(ctx ctxT) (int, error) { return descendBy(ctx, depth-1, fork, bottom) })
 }
 
+// endings are the ways in which a recursion may end at its bottom. Each checks what arrives at the top.
 var endings = []struct {
 	name  string
 	check func(t testing.TB, ctx ctxT, descend func(ctxT, fnT) (int, error))
@@ -313,7 +319,7 @@ var endings = []struct {
 	}},
 }
 
-// at runs l on a new goroutine, so that no run inherits a stack that has already grown.
+// at runs l at size n. It uses a new goroutine, so that no run inherits a stack that has already grown.
 func (l load) at(t testing.TB, n int) {
 	longLived, cancel := context.WithCancel(background)
 	defer cancel()
@@ -344,7 +350,8 @@ func TestScale(t *testing.T) {
 	}
 }
 
-// bulky is a level of recursion whose frame is so large that a few thousand fill a goroutine's share.
+// bulky is a level of recursion with a large frame. A few thousand levels fill the stack that Tarai lets one
+// goroutine use.
 //
 //go:noinline
 func bulky(ctx ctxT, deeper fnT) (int, error) {
@@ -353,7 +360,7 @@ func bulky(ctx ctxT, deeper fnT) (int, error) {
 	return v + int(frame[uint(v)%uint(len(frame))]), err
 }
 
-func TestADeepRecursionGoesOnOnANewStack(t *testing.T) {
+func TestADeepRecursionContinuesOnANewStack(t *testing.T) {
 	defer runtime.GC() // or new goroutines would start with stacks as large as the last collection saw
 	defer debug.SetMaxStack(debug.SetMaxStack(128 << 20))
 	descend := func(ctx ctxT, bottom fnT) (int, error) {

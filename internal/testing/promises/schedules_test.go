@@ -19,6 +19,8 @@ import (
 	"github.com/tarai/tarai/specmv"
 )
 
+// These tests are about the schedules that sched.WithSchedule selects.
+
 var schedules = []sched.Schedule{sched.Default, sched.WorkStealing, sched.DepthFirst, sched.BreadthFirst}
 
 // runUnder calls fn under a schedule and a limit, and requires it to succeed.
@@ -75,8 +77,9 @@ func newOrderTree(rng *rand.Rand, name string, depth int) *orderTree {
 	return n
 }
 
-// rounds notes how many steps must run one after another before each, and returns that number for n's last step.
-// A first-in, first-out queue runs all the steps of one round before any of the next.
+// rounds records in round, for each step, how many steps must run one after another before it. It returns that
+// number for n's last step. A first-in, first-out queue runs all the steps of one round before any of the
+// next.
 func (n *orderTree) rounds(first int, round map[string]int) (last int) {
 	round[n.name], last = first, first
 	for _, child := range n.children {

@@ -27,6 +27,9 @@ import (
 	"github.com/tarai/tarai/specmv"
 )
 
+// These tests are about the default schedule: forks never block, work spreads over the workers, the number of
+// running tasks is bounded, and nothing is left at rest (promises 15 to 19).
+
 // shapes run n copies of leaf, and return the sum.
 var shapes = map[string]func(ctx ctxT, n int, leaf fnT) (int, error){
 	"left-deep":  leftDeep,
@@ -71,12 +74,12 @@ func lopsided(ctx ctxT, n int, leaf fnT) (int, error) {
 
 func TestPromise15ForkingNeverBlocks(t *testing.T) {
 	for name, shape := range shapes {
-		atEverySize(t, name, func(t *testing.T, ctx ctxT) {
+		atEveryWorkerCount(t, name, func(t *testing.T, ctx ctxT) {
 			sum, err := shape(ctx, 3000, value(1))
 			assert.Equal(t, []any{3000, nil}, []any{sum, err})
 		})
 	}
-	atEverySize(t, "each future reads the one before", func(t *testing.T, ctx ctxT) {
+	atEveryWorkerCount(t, "each future reads the one before", func(t *testing.T, ctx ctxT) {
 		f := future.New(ctx, value(0))
 		for range 1000 {
 			previous := f
@@ -88,7 +91,7 @@ func TestPromise15ForkingNeverBlocks(t *testing.T) {
 		v, err := f.Read(ctx)
 		assert.Equal(t, []any{1000, nil}, []any{v, err})
 	})
-	atEverySize(t, "a Run ends while unrelated work holds the places", func(_ *testing.T, ctx ctxT) {
+	atEveryWorkerCount(t, "a Run ends while unrelated work holds the slots", func(_ *testing.T, ctx ctxT) {
 		for range 100 {
 			future.New(ctx, untilAborted[int])
 		}
@@ -100,7 +103,7 @@ func stackDepth() int { return runtime.Callers(0, make([]uintptr, 1<<12)) }
 
 func TestPromise16WaitingRunsNothingElse(t *testing.T) {
 	for name, carry := range carriers {
-		within(t, "a lock held across "+name, 2, func(t *testing.T, ctx ctxT) {
+		onWorkers(t, "a lock held across "+name, 2, func(t *testing.T, ctx ctxT) {
 			lock := make(chan struct{}, 1)
 			lock <- struct{}{}
 			var unrelated *future.Future[int]
@@ -139,9 +142,9 @@ func TestPromise16WaitingRunsNothingElse(t *testing.T) {
 func TestPromise17EveryShapeSpreads(t *testing.T) {
 	for name, shape := range shapes {
 		for _, workers := range workerCounts {
-			// A worker that has forked a great deal hides its stack until asked.
+			// After many forks, a worker keeps its stack of forks private until a thief asks for work.
 			for _, warmUp := range []int{0, 20} {
-				within(t, fmt.Sprintf("%s on %d after fib(%d)", name, workers, warmUp), workers, func(t *testing.T, ctx ctxT) {
+				onWorkers(t, fmt.Sprintf("%s on %d after fib(%d)", name, workers, warmUp), workers, func(t *testing.T, ctx ctxT) {
 					_, _ = fib(ctx, warmUp)
 					var g gauge
 					start := time.Now()
@@ -165,7 +168,7 @@ func TestPromise17EveryShapeSpreads(t *testing.T) {
 	})
 }
 
-func TestPromise18Places(t *testing.T) {
+func TestPromise18Slots(t *testing.T) {
 	peak := func(ctx ctxT, shape func(ctxT, int, fnT) (int, error)) int {
 		var g gauge
 		_, _ = shape(ctx, 40, g.sleep)
@@ -173,7 +176,7 @@ func TestPromise18Places(t *testing.T) {
 	}
 	for name, shape := range shapes {
 		for _, c := range []struct{ outer, inner, want int }{{3, 0, 3}, {3, 8, 3}, {8, 3, 3}, {1, 4, 1}, {4, 1, 1}, {0, 5, 5}} {
-			within(t, fmt.Sprintf("%s, Workers(%d) in Workers(%d)", name, c.inner, c.outer), c.outer, func(t *testing.T, ctx ctxT) {
+			onWorkers(t, fmt.Sprintf("%s, Workers(%d) in Workers(%d)", name, c.inner, c.outer), c.outer, func(t *testing.T, ctx ctxT) {
 				var opts []sched.Option
 				if c.inner > 0 {
 					opts = append(opts, sched.Workers(c.inner))
@@ -182,18 +185,18 @@ func TestPromise18Places(t *testing.T) {
 				assert.Equal(t, c.want, got)
 			})
 		}
-		within(t, name+" of blocked tasks gets spares", 0, func(t *testing.T, ctx ctxT) {
+		onWorkers(t, name+" of blocked tasks gets extra workers", 0, func(t *testing.T, ctx ctxT) {
 			assert.Greater(t, peak(ctx, shape), runtime.GOMAXPROCS(0))
 		})
 	}
-	within(t, "sibling Runs share the limit", 4, func(t *testing.T, ctx ctxT) {
+	onWorkers(t, "sibling Runs share the limit", 4, func(t *testing.T, ctx ctxT) {
 		var g gauge
 		_, _ = leftDeep(ctx, 6, func(ctx ctxT) (int, error) {
 			return sched.Run(ctx, func(ctx ctxT) (int, error) { return leftDeep(ctx, 6, g.sleep) }, sched.Workers(3))
 		})
 		assert.EqualValues(t, 4, g.peak.Load())
 	})
-	within(t, "serial order", 1, func(t *testing.T, ctx ctxT) {
+	onWorkers(t, "serial order", 1, func(t *testing.T, ctx ctxT) {
 		var order []int
 		note := func(i int) fnT { return func(ctxT) (int, error) { order = append(order, i); return 0, nil } }
 		_, _, _, _ = plet.Let3(ctx, note(0), func(ctx ctxT) (int, error) {
@@ -202,20 +205,20 @@ func TestPromise18Places(t *testing.T) {
 		}, note(4))
 		assert.Equal(t, []int{0, 1, 2, 3, 4}, order)
 	})
-	within(t, "Blocking lends the place and resumes at once", 1, func(t *testing.T, ctx ctxT) {
+	onWorkers(t, "Blocking releases the slot and resumes at once", 1, func(t *testing.T, ctx ctxT) {
 		var p probe
 		future.New(ctx, watch(&p, after(time.Hour, value(0))))
 		start := time.Now()
 		sched.Blocking(ctx, func() { time.Sleep(tick) })
 		assert.Equal(t, []any{int32(1), tick}, []any{p.starts.Load(), time.Since(start)})
 	})
-	within(t, "a wait on a detached context lends it too", 1, func(t *testing.T, ctx ctxT) {
+	onWorkers(t, "a wait on a detached context releases the slot too", 1, func(t *testing.T, ctx ctxT) {
 		promise, resolve := future.NewPromise[int]()
 		future.New(ctx, func(ctxT) (bool, error) { return resolve(7, nil), nil })
 		v, err := promise.Read(context.WithoutCancel(ctx))
 		assert.Equal(t, []any{7, nil}, []any{v, err})
 	})
-	within(t, "a place is lent once, whoever waits", 1, func(t *testing.T, ctx ctxT) {
+	onWorkers(t, "a slot is released once, however many goroutines wait", 1, func(t *testing.T, ctx ctxT) {
 		var g gauge
 		for range 20 {
 			future.New(ctx, g.sleep)
@@ -227,7 +230,7 @@ func TestPromise18Places(t *testing.T) {
 		waiters.Wait()
 		assert.EqualValues(t, 1, g.peak.Load())
 	})
-	within(t, "a loan does not outlast its task", 2, func(t *testing.T, ctx ctxT) {
+	onWorkers(t, "a task that ends during another goroutine's Blocking adds no slot", 2, func(t *testing.T, ctx ctxT) {
 		<-future.New(ctx, func(ctx ctxT) (int, error) {
 			go sched.Blocking(ctx, func() { time.Sleep(3 * tick) })
 			time.Sleep(tick)
@@ -235,7 +238,7 @@ func TestPromise18Places(t *testing.T) {
 		}).Done()
 		assert.Equal(t, 2, peak(ctx, leftDeep))
 	})
-	within(t, "users' goroutines run their own operands", 1, func(t *testing.T, ctx ctxT) {
+	onWorkers(t, "users' goroutines run their own operands", 1, func(t *testing.T, ctx ctxT) {
 		var g gauge
 		var users sync.WaitGroup
 		for range 3 {
@@ -248,7 +251,7 @@ func TestPromise18Places(t *testing.T) {
 		_, err := sched.Run(background, panicking("ran"), sched.Workers(0))
 		assert.ErrorContains(t, err, "Workers(0)")
 	})
-	t.Run("spares come slowly while processors are busy", func(t *testing.T) {
+	t.Run("extra workers come slowly while processors are busy", func(t *testing.T) {
 		needsThreads(t)
 		var done atomic.Bool
 		var hogs sync.WaitGroup
@@ -300,7 +303,7 @@ func TestPromise19NothingAtRest(t *testing.T) {
 			assert.LessOrEqual(t, bubbleGoroutines(t), before)
 		})
 	})
-	within(t, "labels follow the caller", 2, func(t *testing.T, ctx ctxT) {
+	onWorkers(t, "labels follow the caller", 2, func(t *testing.T, ctx ctxT) {
 		var got []string
 		note := func(ctxT) (int, error) { got = append(got, goroutineLabels()); return 0, nil }
 		future.New(ctx, after(tick, value(0))) // so that one worker runs all three
@@ -311,7 +314,7 @@ func TestPromise19NothingAtRest(t *testing.T) {
 		synctest.Wait()
 		assert.Equal(t, []string{`{"request":"a"}`, "", `{"request":"b"}`}, got)
 	})
-	within(t, "not the reader", 1, func(t *testing.T, ctx ctxT) {
+	onWorkers(t, "labels do not follow the reader", 1, func(t *testing.T, ctx ctxT) {
 		var f *future.Future[string]
 		pprof.Do(ctx, pprof.Labels("request", "d"), func(ctx ctxT) {
 			f = future.New(ctx, func(ctxT) (string, error) { return goroutineLabels(), nil })
@@ -319,7 +322,7 @@ func TestPromise19NothingAtRest(t *testing.T) {
 		got, _ := f.Read(ctx)
 		assert.Equal(t, `{"request":"d"}`, got)
 	})
-	bubble(t, "even if they are not in the context", func(t *testing.T) {
+	bubble(t, "labels follow the caller even if they are not in the context", func(t *testing.T) {
 		pprof.Do(background, pprof.Labels("request", "c"), func(context.Context) {
 			_, got, _ := plet.Let2(background, after(tick, value(0)), func(ctxT) (string, error) { return goroutineLabels(), nil })
 			assert.Equal(t, `{"request":"c"}`, got)

@@ -22,6 +22,9 @@ import (
 	"github.com/tarai/tarai/specmv"
 )
 
+// These tests compare the searches that keep their state in place, specmv.BacktrackAny and BacktrackFold, with
+// serial searches of random trees (promises 23 and 24).
+
 // A choiceTree is a random search. Each node knows the path to it, and so whether it was given the right state.
 type choiceTree struct {
 	path     []int
@@ -34,7 +37,8 @@ type choiceTree struct {
 	panics   bool
 }
 
-// treeShape gives the odds of each feature, as one in so many.
+// A treeShape describes a family of random trees. The fields after depth are odds: n means that one node in n
+// has the feature.
 type treeShape struct{ width, depth, sleeps, solutions, errors, panics int }
 
 func (s treeShape) grow(r *rand.Rand, path []int) *choiceTree {
@@ -59,7 +63,7 @@ func (s treeShape) grow(r *rand.Rand, path []int) *choiceTree {
 
 func (n *choiceTree) name() string { return fmt.Sprint(n.path) }
 
-// leaves returns those for which want is true, in serial order.
+// leaves returns the nodes for which want is true, in serial order.
 func (n *choiceTree) leaves(want func(*choiceTree) bool) (all []*choiceTree) {
 	if want(n) {
 		return []*choiceTree{n}
@@ -76,7 +80,7 @@ type walker struct {
 	*walkers
 }
 
-// walkers is what the clones of a walker share.
+// walkers holds what all clones of a walker share.
 type walkers struct {
 	clones, running, wrongStates atomic.Int64
 	wrap                         bool
@@ -153,7 +157,7 @@ func forRandomSearches(t *testing.T, check func(t *rapid.T, trial searchTrial)) 
 		shape.errors, shape.panics = odds.Draw(t, "errors"), rapid.SampledFrom([]int{1 << 30, 1 << 29, 100}).Draw(t, "panics")
 		trial := searchTrial{
 			root:        shape.grow(rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "tree"), 0)), nil),
-			schedule:    rapid.SampledFrom([]sched.Schedule{sched.Default, sched.WorkStealing, sched.DepthFirst, sched.BreadthFirst}).Draw(t, "schedule"),
+			schedule:    rapid.SampledFrom(schedules).Draw(t, "schedule"),
 			wrap:        rapid.Bool().Draw(t, "wrap"),
 			limit:       rapid.SampledFrom([]int{0, 0, 0, 3}).Draw(t, "limit"),
 			cancelAfter: rapid.SampledFrom([]time.Duration{0, 0, 0, 700 * time.Microsecond}).Draw(t, "cancel"),
@@ -191,7 +195,7 @@ func (trial searchTrial) run(outer *testing.T, t *rapid.T, search func(ctxT, *wa
 	end.clones = w.clones.Load()
 	require.Zero(t, stillRunning, "nodes that outlived the search")
 	require.Zero(t, w.wrongStates.Load(), "nodes that were given the wrong state")
-	if trial.limit == 0 { // under one, items start without being stolen
+	if trial.limit == 0 { // under a limit, items start without being stolen
 		require.LessOrEqual(t, end.clones, end.stats.Stolen, "clones")
 	}
 	if end.panicked == nil {
@@ -202,7 +206,7 @@ func (trial searchTrial) run(outer *testing.T, t *rapid.T, search func(ctxT, *wa
 
 func firstOf(leaves []*choiceTree) *choiceTree { return cmp.Or(append(leaves, new(choiceTree))...) }
 
-func TestPromiseAnyAgreesWithRandomSerialSearches(outer *testing.T) {
+func TestPromise23AnyAgreesWithRandomSerialSearches(outer *testing.T) {
 	var elided, stolen, reordered int64
 	forRandomSearches(outer, func(t *rapid.T, trial searchTrial) {
 		var got *choiceTree
@@ -234,7 +238,7 @@ func TestPromiseAnyAgreesWithRandomSerialSearches(outer *testing.T) {
 	assert.Positive(outer, min(elided, stolen, reordered))
 }
 
-func TestPromiseBacktrackFoldAgreesWithRandomSerialSearches(outer *testing.T) {
+func TestPromise24BacktrackFoldAgreesWithRandomSerialSearches(outer *testing.T) {
 	var elided, clones int64
 	forRandomSearches(outer, func(t *rapid.T, trial searchTrial) {
 		var got []*choiceTree
@@ -245,7 +249,7 @@ func TestPromiseBacktrackFoldAgreesWithRandomSerialSearches(outer *testing.T) {
 		elided, clones = elided+end.stats.Elided, clones+end.clones
 		failure := firstOf(trial.root.leaves(func(n *choiceTree) bool { return n.err != nil || n.panics }))
 		switch want := trial.root.leaves(func(n *choiceTree) bool { return n.solution }); {
-		case trial.cancelAfter > 0 && end.err == errLeft: //nolint:errorlint // that one itself
+		case trial.cancelAfter > 0 && end.err == errLeft: //nolint:errorlint // the cause must not be wrapped
 		case failure.panics:
 			require.Equal(t, failure.name(), end.panicked)
 		case failure.err != nil:
@@ -261,7 +265,7 @@ func TestPromiseBacktrackFoldAgreesWithRandomSerialSearches(outer *testing.T) {
 	assert.Positive(outer, min(elided, clones))
 }
 
-func TestPromiseBacktrackFoldClonesOnceForEachSteal(t *testing.T) {
+func TestPromise24BacktrackFoldClonesOnceForEachSteal(t *testing.T) {
 	bubble(t, "a long loop", func(t *testing.T) {
 		root := new(choiceTree)
 		for i := range 2000 {
@@ -278,7 +282,7 @@ func TestPromiseBacktrackFoldClonesOnceForEachSteal(t *testing.T) {
 	})
 }
 
-func TestSearchesWorkWhereverTheyAreCalled(t *testing.T) {
+func TestSearchesWorkInEveryKindOfCaller(t *testing.T) {
 	root := treeShape{width: 4, depth: 9, sleeps: 1 << 30, solutions: 500, errors: 1 << 30, panics: 1 << 30}.grow(rand.New(rand.NewPCG(3, 0)), nil)
 	want := root.leaves(func(n *choiceTree) bool { return n.solution })
 	require.NotEmpty(t, want)

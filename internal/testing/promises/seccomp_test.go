@@ -18,6 +18,9 @@ import (
 	"github.com/tarai/tarai/plet"
 )
 
+// On Linux a thief uses the membarrier system call, which a sandbox may forbid. This file checks that work is
+// still stolen then.
+
 // filterMembarrier gives this process a seccomp filter that answers with action to the membarrier
 // commands in the mask, or with a mask of zero to all of them.
 func filterMembarrier(t *testing.T, mask, action uint32) {
@@ -82,8 +85,9 @@ func TestLongLeavesAreSharedUnderASeccompFilter(t *testing.T) {
 	}
 }
 
-// requireLongLeafIsShared forks until the stack is private, while the other worker is kept busy, and then
-// starts a leaf that ends only when that worker has taken its sibling.
+// requireLongLeafIsShared keeps one worker busy while the other forks so often that it makes its stack of
+// forks private. The second worker then runs a leaf that ends only when the first has stolen the leaf's
+// sibling.
 func requireLongLeafIsShared(t *testing.T) {
 	var busy, inLeaf, shared atomic.Bool
 	run(2, func(ctx ctxT) {

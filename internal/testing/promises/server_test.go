@@ -21,12 +21,15 @@ import (
 	"github.com/tarai/tarai/plet"
 )
 
+// This file runs Tarai as a guest in a program that it does not control: an HTTP server whose handlers each
+// fork, with a thousand requests at once.
+
 const (
 	requests  = 1000
 	leafSteps = 5000 // about 10 microseconds
 )
 
-// span is the leaves from lo up to hi of one request.
+// A span is the leaves of one request that are numbered from lo up to hi.
 type span struct {
 	lo, hi int
 	leaf   func(ctx ctxT, i int) uint64
@@ -67,8 +70,8 @@ func churn(i int) uint64 {
 	return x
 }
 
-// host is a loopback server whose handlers sum leaves, and its client. The middle
-// leaf of every third request makes the client hang up.
+// A host is a loopback server whose handlers sum leaves, together with its client. The middle leaf of every
+// third request makes the client hang up.
 type host struct {
 	sum      func(ctxT, span) (uint64, error)
 	leaves   int
@@ -154,9 +157,9 @@ func TestGuestInAnHTTPServer(t *testing.T) {
 		liveHeap() // net/http's pools take two collections to empty
 		return liveHeap()
 	}
-	stockGoroutines(10 * requests)
+	preallocateGoroutines(10 * requests)
 	baseline := serve(sumSerially)
-	assert.Less(t, serve(sumForking)-baseline, int64(200*requests), "bytes kept; a request's pool is a thousand")
+	assert.Less(t, serve(sumForking)-baseline, int64(200*requests), "bytes kept; a request's scheduler takes a thousand")
 }
 
 // BenchmarkGuest reports the throughput of handlers that fork, as a share of that of

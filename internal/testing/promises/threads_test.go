@@ -20,6 +20,9 @@ import (
 	"github.com/tarai/tarai/sched"
 )
 
+// A goroutine in a system call holds a thread, and Go ends a process that has 10,000 threads. This file checks
+// that extra workers stay well below that (promise 18).
+
 // heldLock returns a function that blocks its thread on a file lock. The lock is released once no
 // more callers have come for a while.
 func heldLock(t *testing.T) (wait func()) {

@@ -1,5 +1,5 @@
-// Command soak runs random programs, cancelling some at random moments, and checks
-// each against its serial reading, until it has done enough forks or time is up.
+// Command soak runs random programs for a long time, and checks that each gives its serial result. It cancels
+// a third of them at random moments. It stops after a given number of forks or a given time.
 package main
 
 import (
@@ -55,6 +55,7 @@ func soak(first uint64, forks int64, duration time.Duration) error {
 	return nil
 }
 
+// runOne generates and checks the program for a seed. It crashes with all stacks if the program hangs.
 func runOne(seed uint64) (program.Report, error) {
 	rng := rand.New(rand.NewPCG(seed, 0))
 	schedule := program.Schedules[seed%uint64(len(program.Schedules))]

@@ -16,7 +16,9 @@ import (
 	"github.com/tarai/tarai/specmv"
 )
 
-func TestPromiseMemoRecursesDeeply(t *testing.T) {
+// These tests combine future.Memo with deep recursion, the profiler and limits.
+
+func TestPromise26MemoRecursesDeeply(t *testing.T) {
 	depth := 120_000 // takes more than one goroutine's stack
 	if runtime.GOARCH == "wasm" {
 		depth = 2000 // calls use the host's stack too, which is small
@@ -40,14 +42,14 @@ func TestPromiseMemoRecursesDeeply(t *testing.T) {
 		}).Get(ctx, depth)
 		require.Equal(t, abort.ErrAborted, err)
 	})
-	within(t, "speculation waits before it overflows", 2, func(t *testing.T, ctx ctxT) {
+	onWorkers(t, "speculation waits before it overflows", 2, func(t *testing.T, ctx ctxT) {
 		meter := &stackMeter{bound: freeStack}
 		m, _ := newMemo(func(ctx ctxT, m *memoT, key int) (int, error) { return meter.level(ctx, getting(m, key+1)) })
 		_, _, _, err := specmv.Let(ctx, after(moment, value(0)), never, getting(m, 0))
 		require.NoError(t, err)
 		meter.requireWaited(t)
 	})
-	within(t, "and goes on once needed work waits for its key", 2, func(t *testing.T, ctx ctxT) {
+	onWorkers(t, "speculation resumes once needed work waits for its key", 2, func(t *testing.T, ctx ctxT) {
 		m, calls := newMemo(func(ctx ctxT, _ *memoT, _ int) (int, error) {
 			return finite(2*freeStack, func(ctx ctxT, deeper fnT) (int, error) {
 				if err := abort.Check(ctx); err != nil {
@@ -77,7 +79,7 @@ func TestMemoInAProfile(t *testing.T) {
 		require.NoError(t, p.Check())
 		require.InEpsilon(t, 2*tick, p.Totals().Span, 0.01)
 	})
-	t.Run("dense keys", func(t *testing.T) {
+	t.Run("fine-grained keys", func(t *testing.T) {
 		m, _ := newMemo(func(ctx ctxT, m *memoT, key int) (int, error) {
 			if key < 2 {
 				return key, nil
@@ -94,7 +96,7 @@ func TestMemoInAProfile(t *testing.T) {
 }
 
 func TestMemoUnderLimits(t *testing.T) {
-	bubble(t, "a key does not inherit the limit of its asker's context", func(t *testing.T) {
+	bubble(t, "a key does not inherit the limit of its caller's context", func(t *testing.T) {
 		var items gauge
 		m, _ := newMemo(func(ctx ctxT, _ *memoT, _ int) (int, error) {
 			return 0, par.For(ctx, 4, func(ctx ctxT, _ int) error {
@@ -110,13 +112,13 @@ func TestMemoUnderLimits(t *testing.T) {
 		promise, resolve := future.NewPromise[int]()
 		m, _ := newMemo(func(ctx ctxT, _ *memoT, _ int) (int, error) { return promise.Read(ctx) })
 		began := time.Now()
-		var askers []*future.Future[int]
+		var callers []*future.Future[int]
 		for range 20 {
-			askers = append(askers, future.New(limit.Context(background), getting(m, 0)))
+			callers = append(callers, future.New(limit.Context(background), getting(m, 0)))
 		}
 		require.True(t, read(t, future.New(limit.Context(background), after(moment, func(ctxT) (bool, error) { return resolve(3, nil), nil }))))
-		for _, asker := range askers {
-			require.Equal(t, 3, read(t, asker))
+		for _, caller := range callers {
+			require.Equal(t, 3, read(t, caller))
 		}
 		require.Less(t, time.Since(began), 10*moment)
 	})

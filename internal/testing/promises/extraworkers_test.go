@@ -15,7 +15,10 @@ import (
 	"github.com/tarai/tarai/par"
 )
 
-// sleepers makes 1,000 futures that each sleep 50 ms without saying so, and reads them.
+// These tests check that the scheduler adds extra workers when tasks block, and not when they compute (promise
+// 18).
+
+// sleepers makes 1,000 futures that each sleep for 50 ms without calling sched.Blocking, and reads them.
 func sleepers(t testing.TB) {
 	run(0, func(ctx ctxT) {
 		futures := make([]*future.Future[int], 1000)
@@ -29,7 +32,7 @@ func sleepers(t testing.TB) {
 	})
 }
 
-func TestSleepersGetSpares(t *testing.T) {
+func TestSleepersGetExtraWorkers(t *testing.T) {
 	// The bubble's clock races on while a real processor merely looks busy, so one try can be slow.
 	const tries = 20
 	took := time.Hour
@@ -44,7 +47,7 @@ func TestSleepersGetSpares(t *testing.T) {
 	assert.Less(t, took, time.Second, "on the bubble's clock")
 }
 
-func TestSleepersGetSparesInABusyHost(t *testing.T) {
+func TestSleepersGetExtraWorkersInABusyHost(t *testing.T) {
 	needsThreads(t)
 	var g gauge
 	var enough atomic.Bool
@@ -70,7 +73,7 @@ func BenchmarkSleepers(b *testing.B) {
 	}
 }
 
-func TestBusyTasksGetNoPileOfSpares(t *testing.T) {
+func TestBusyTasksGetFewExtraWorkers(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2))
 	var g gauge
 	stats := run(0, func(ctx ctxT) {
@@ -81,7 +84,7 @@ func TestBusyTasksGetNoPileOfSpares(t *testing.T) {
 			return 0, nil
 		})
 	})
-	t.Log(g.peak.Load(), "tasks at once;", stats.Spares, "spares")
+	t.Log(g.peak.Load(), "tasks at once;", stats.Spares, "extra workers")
 	assert.LessOrEqual(t, g.peak.Load(), int32(4))
 }
 
@@ -99,9 +102,9 @@ func TestGOMAXPROCSChangesMidRun(t *testing.T) {
 				return 0, nil
 			})
 		})
-		assert.Less(t, stats.Spares, int64(3), "they came as spares, not as workers")
+		assert.Less(t, stats.Spares, int64(3), "the new processors got extra workers instead of ordinary ones")
 	})
-	t.Run("the answer stands", func(t *testing.T) {
+	t.Run("the answer is right", func(t *testing.T) {
 		var changes atomic.Int32
 		stats := run(0, func(ctx ctxT) {
 			sum, err := lopsided(ctx, 100, func(ctx ctxT) (int, error) {

@@ -25,7 +25,11 @@ import (
 	"github.com/tarai/tarai/specmv"
 )
 
-// In these bubbles a leaf sleeps for sharedLeaf, which is too short to count as blocking, so each sleeper stands for a busy processor.
+// These tests are about sched.SharedLimit, which shares a number of processors fairly between calls (promise
+// 29).
+
+// sharedLeaf is how long a leaf sleeps. It is too short to count as blocking, so a sleeping leaf stands for a
+// busy processor.
 const sharedLeaf = 500 * time.Microsecond
 
 func shared(n int) ctxT { return sched.NewSharedLimit(n).Context(background) }
@@ -83,7 +87,7 @@ var heavyCalls = map[string]func(ctx ctxT, leaf func()){
 	"limited loop": func(ctx ctxT, leaf func()) { endlessLoop(sched.Limit(ctx, 100), leaf) },
 }
 
-// serverLoad is requests that run until the test ends.
+// A serverLoad is a set of calls under one shared limit, which run until the test ends.
 type serverLoad struct {
 	ctx     ctxT
 	running gauge
@@ -103,14 +107,14 @@ func (l *serverLoad) leaf() {
 	time.Sleep(sharedLeaf)
 }
 
-// start returns the count of the call's leaves.
+// start starts a call, and returns the counter of its finished leaves.
 func (l *serverLoad) start(call func(ctxT, func())) *atomic.Int64 {
 	leaves := new(atomic.Int64)
 	l.calls.Go(func() { call(l.ctx, func() { l.leaf(); leaves.Inc() }) })
 	return leaves
 }
 
-// lightCall returns how long a call of one leaf took.
+// lightCall makes a call of one leaf, and returns how long it took.
 func (l *serverLoad) lightCall(t *testing.T) time.Duration {
 	t.Helper()
 	began := time.Now()
@@ -118,7 +122,7 @@ func (l *serverLoad) lightCall(t *testing.T) time.Duration {
 	return time.Since(began)
 }
 
-func TestPromiseSharedLimitIsSplitEvenly(t *testing.T) {
+func TestPromise29SharedLimitIsSplitEvenly(t *testing.T) {
 	const period = 100 * time.Millisecond
 	for name, call := range heavyCalls {
 		for _, c := range []struct{ n, others int }{{1, 1}, {2, 4}, {4, 0}, {4, 1}, {4, 2}, {8, 1}} {
@@ -138,7 +142,7 @@ func TestPromiseSharedLimitIsSplitEvenly(t *testing.T) {
 	}
 }
 
-func TestPromiseNewCallGoesFirstUnderSharedLimit(t *testing.T) {
+func TestPromise29NewCallGoesFirstUnderSharedLimit(t *testing.T) {
 	for name, call := range heavyCalls {
 		for _, heavy := range []int{1, 12} {
 			bubble(t, fmt.Sprint(name, "/", heavy), func(t *testing.T) {
@@ -159,7 +163,7 @@ func TestPromiseNewCallGoesFirstUnderSharedLimit(t *testing.T) {
 	}
 }
 
-func TestPromiseLongLeafGivesWayAtItsChecks(t *testing.T) {
+func TestPromise29LongLeafYieldsAtItsChecks(t *testing.T) {
 	bubble(t, "abort.Check", func(t *testing.T) {
 		l := newServerLoad(t, 1)
 		l.start(func(ctx ctxT, leaf func()) {
@@ -175,8 +179,8 @@ func TestPromiseLongLeafGivesWayAtItsChecks(t *testing.T) {
 	})
 }
 
-// The work is dense, and so elided, before its items turn long.
-func TestPromiseElidedWorkGivesWay(t *testing.T) {
+// The work is fine-grained, and so elided, before its items become long.
+func TestPromise29ElidedWorkYields(t *testing.T) {
 	for name, call := range map[string]func(ctxT, func()){"loop": endlessLoop, "forks": heavyCalls["forks"], "search": heavyCalls["search"]} {
 		bubble(t, name, func(t *testing.T) {
 			l, tiny := newServerLoad(t, 1), 100_000
@@ -194,7 +198,7 @@ func TestPromiseElidedWorkGivesWay(t *testing.T) {
 	}
 }
 
-func TestPromiseNewCallsStarveNoOldOne(t *testing.T) {
+func TestPromise29NewCallsStarveNoOldOne(t *testing.T) {
 	bubble(t, "one processor", func(t *testing.T) {
 		l := newServerLoad(t, 1)
 		leaves := l.start(endlessLoop)
@@ -206,11 +210,11 @@ func TestPromiseNewCallsStarveNoOldOne(t *testing.T) {
 			})
 		}
 		time.Sleep(100 * time.Millisecond)
-		assert.Greater(t, int(leaves.Load()), 20, "of a fair 40")
+		assert.Greater(t, int(leaves.Load()), 20, "a fair share is 40")
 	})
 }
 
-func TestPromiseCancelledWaiterLeavesAtOnce(t *testing.T) {
+func TestPromise29CancelledWaiterLeavesAtOnce(t *testing.T) {
 	bubble(t, "at its start", func(t *testing.T) {
 		l := newServerLoad(t, 1)
 		l.calls.Go(func() { _, _ = sched.Run(l.ctx, after(10*time.Millisecond, value(0))) })
@@ -221,7 +225,7 @@ func TestPromiseCancelledWaiterLeavesAtOnce(t *testing.T) {
 		assert.Equal(t, context.DeadlineExceeded, par.For(ctx, 1, func(ctxT, int) error { panic("started") }))
 		assert.Equal(t, time.Millisecond, time.Since(began))
 	})
-	bubble(t, "having given way", func(t *testing.T) {
+	bubble(t, "after it has yielded", func(t *testing.T) {
 		l := newServerLoad(t, 1)
 		l.calls.Go(func() {
 			time.Sleep(5 * time.Millisecond)
@@ -250,7 +254,7 @@ func TestPromiseCancelledWaiterLeavesAtOnce(t *testing.T) {
 	})
 }
 
-func TestPromiseChecksBetweenWaitsNeedNoSharedProcessor(t *testing.T) {
+func TestPromise29ChecksBetweenWaitsNeedNoSharedProcessor(t *testing.T) {
 	const tasks, pages = 20, 10
 	fetch := func(ctx ctxT, roundTrip time.Duration) (int, error) {
 		for page := 0; page < pages && abort.Check(ctx) == nil; page++ {
@@ -278,8 +282,8 @@ func TestPromiseChecksBetweenWaitsNeedNoSharedProcessor(t *testing.T) {
 	}
 }
 
-func TestPromiseGoroutineHoldsSharedProcessorOnlyWhileItComputes(t *testing.T) {
-	bubble(t, "dense checks, then a wait", func(t *testing.T) {
+func TestPromise29GoroutineHoldsSharedProcessorOnlyWhileItComputes(t *testing.T) {
+	bubble(t, "frequent checks, then a wait", func(t *testing.T) {
 		l := newServerLoad(t, 1)
 		compute := func(ctx ctxT) (int, error) {
 			for step := 0; step < 100 && abort.Check(ctx) == nil; step++ {
@@ -299,7 +303,7 @@ func TestPromiseGoroutineHoldsSharedProcessorOnlyWhileItComputes(t *testing.T) {
 	})
 }
 
-func TestPromiseLimitedItemsThatComputeReturnToTheSharedLimit(t *testing.T) {
+func TestPromise29LimitedItemsThatComputeReturnToTheSharedLimit(t *testing.T) {
 	needsThreads(t)
 	const enough = 1000 // items in a row that ran alone
 	var running, alone atomic.Int32
@@ -326,7 +330,7 @@ func TestPromiseLimitedItemsThatComputeReturnToTheSharedLimit(t *testing.T) {
 	assert.Equal(t, errLeft, err)
 }
 
-func TestPromiseWaitsAndFailuresFreeTheSharedProcessor(t *testing.T) {
+func TestPromise29WaitsAndFailuresFreeTheSharedProcessor(t *testing.T) {
 	base := shared(1) // it outlives each bubble, so it can keep no timer
 	for name, fn := range map[string]fnT{
 		"panic": panicking("gone"), "Goexit": exiting, "error": failing(errLeft),
@@ -357,7 +361,7 @@ func TestPromiseWaitsAndFailuresFreeTheSharedProcessor(t *testing.T) {
 	}
 }
 
-func TestPromiseLockAcrossForkIsSafeUnderSharedLimit(t *testing.T) {
+func TestPromise29LockAcrossForkIsSafeUnderSharedLimit(t *testing.T) {
 	needsThreads(t)
 	for _, n := range []int{1, 2} {
 		var mu sync.Mutex
@@ -380,19 +384,19 @@ func TestPromiseLockAcrossForkIsSafeUnderSharedLimit(t *testing.T) {
 	}
 }
 
-func TestPromiseBlockedItemsGetSparesUnderSharedLimit(t *testing.T) {
+func TestPromise29BlockedItemsGetExtraWorkersUnderSharedLimit(t *testing.T) {
 	needsThreads(t)
 	// Each item waits for all the others.
-	meet := func(ctx ctxT, n int) {
+	rendezvousLoop := func(ctx ctxT, n int) {
 		var all sync.WaitGroup
 		all.Add(n)
 		require.NoError(t, par.For(ctx, n, func(ctxT, int) error { all.Done(); all.Wait(); return nil }))
 	}
-	meet(shared(2), 10)
-	meet(sched.Limit(shared(2), 1000), 1000)
+	rendezvousLoop(shared(2), 10)
+	rendezvousLoop(sched.Limit(shared(2), 1000), 1000)
 }
 
-func TestPromiseWorkersBindsUnderSharedLimit(t *testing.T) {
+func TestPromise29WorkersAppliesUnderSharedLimit(t *testing.T) {
 	for _, workers := range []int{1, 6} {
 		bubble(t, fmt.Sprint(workers), func(t *testing.T) {
 			var g gauge
@@ -409,8 +413,8 @@ func TestPromiseWorkersBindsUnderSharedLimit(t *testing.T) {
 	}
 }
 
-func TestPromiseSharedLimitAppliesInsideTask(t *testing.T) {
-	within(t, "a server in a Run", 8, func(t *testing.T, ctx ctxT) {
+func TestPromise29SharedLimitAppliesInsideTask(t *testing.T) {
+	onWorkers(t, "a server in a Run", 8, func(t *testing.T, ctx ctxT) {
 		ctx, flag := abort.WithFlag(ctx)
 		l := &serverLoad{ctx: sched.NewSharedLimit(2).Context(ctx)}
 		l.start(endlessLoop)
@@ -422,7 +426,7 @@ func TestPromiseSharedLimitAppliesInsideTask(t *testing.T) {
 	})
 }
 
-func TestPromiseProgramsUnderSharedLimitGiveTheSerialAnswer(t *testing.T) {
+func TestPromise29ProgramsUnderSharedLimitGiveTheSerialAnswer(t *testing.T) {
 	for _, n := range workerCounts {
 		ctx := shared(n)
 		var requests sync.WaitGroup
@@ -430,7 +434,7 @@ func TestPromiseProgramsUnderSharedLimitGiveTheSerialAnswer(t *testing.T) {
 			requests.Go(func() {
 				random := rand.New(rand.NewPCG(uint64(n), uint64(request)))
 				for i := range 20 {
-					schedule := program.Schedules[i%len(program.Schedules)]
+					schedule := schedules[i%len(schedules)]
 					p := program.Generate(random.IntN, program.Limits{Nodes: 40, Burst: 13, Padding: 100, Rehearsals: 4}.For(schedule))
 					_, err := p.Check(ctx, schedule, []int{-1, 0, 0, 1, 3}[i%5])
 					assert.NoError(t, err, "%v", p)
@@ -441,7 +445,7 @@ func TestPromiseProgramsUnderSharedLimitGiveTheSerialAnswer(t *testing.T) {
 	}
 }
 
-func TestPromiseSharedLimitAllowsPoolAndProfile(t *testing.T) {
+func TestPromise29SharedLimitAllowsPoolAndProfile(t *testing.T) {
 	ctx := shared(runtime.GOMAXPROCS(0))
 	check := func(ctx ctxT) (int, error) {
 		got, err := fib(ctx, 22)

@@ -17,6 +17,8 @@ import (
 	"github.com/tarai/tarai/specmv"
 )
 
+// These tests combine deep speculative work (see runaway_test.go) with the pool, workflows and the profiler.
+
 func TestARunawayWaitsInAPoolsHandler(t *testing.T) {
 	collectStacks(t)
 	bubble(t, "", func(t *testing.T) {
@@ -39,7 +41,7 @@ func TestARunawayWaitsInAPoolsHandler(t *testing.T) {
 	})
 }
 
-func TestDeepWorkGoesOnIfAFlowWaitsForIt(t *testing.T) {
+func TestDeepWorkResumesIfAFlowWaitsForIt(t *testing.T) {
 	collectStacks(t)
 	bubble(t, "", func(t *testing.T) {
 		require.NoError(t, flow.Run(background, func(ctx ctxT) error {

@@ -13,7 +13,11 @@ import (
 	"github.com/tarai/tarai/specmv"
 )
 
-// orderedLoops each show see the values of the items, but perhaps the first, through their stop or merge.
+// These tests are about the callbacks that see the results of a loop in order: the stop function of
+// specmv.Until and the merge function of plet.Fold.
+
+// orderedLoops each run the items, and pass their values to see from the stop or merge callback. Fold does not
+// pass the first value.
 var orderedLoops = map[string]func(ctx ctxT, items []fnT, see func(int)){
 	"Until": func(ctx ctxT, items []fnT, see func(int)) {
 		_, _ = specmv.Until(ctx, items, call, func(v int) bool { see(v); return false })
@@ -26,7 +30,8 @@ var orderedLoops = map[string]func(ctx ctxT, items []fnT, see func(int)){
 	},
 }
 
-// unevenItems returns items that give their indexes and end out of order. After the first so many they take no time.
+// unevenItems returns n items that return their indexes. Items before the index long sleep for different
+// times, so they finish out of order. The others take no time.
 func unevenItems(p *probe, long, n int) []fnT {
 	items := make([]fnT, n)
 	for i := range items {
@@ -41,7 +46,7 @@ func unevenItems(p *probe, long, n int) []fnT {
 
 func TestStopAndMergeSeeTheValuesInOrder(t *testing.T) {
 	for name, loop := range orderedLoops {
-		atEverySize(t, name, func(t *testing.T, ctx ctxT) {
+		atEveryWorkerCount(t, name, func(t *testing.T, ctx ctxT) {
 			const n = 1000
 			caller, seen := goid.Get(), []int{}
 			loop(ctx, unevenItems(new(probe), 30, n), func(v int) {
@@ -60,7 +65,7 @@ func TestStopAndMergeSeeTheValuesInOrder(t *testing.T) {
 func TestPromise03NothingRunsAfterStopOrMergeEndsAbruptly(t *testing.T) {
 	for name, loop := range orderedLoops {
 		for _, at := range []int{1, 2, 12, 29, 500} {
-			atEverySize(t, fmt.Sprint(name, " at ", at), func(t *testing.T, ctx ctxT) {
+			atEveryWorkerCount(t, fmt.Sprint(name, " at ", at), func(t *testing.T, ctx ctxT) {
 				endBy := func(end func()) {
 					var p probe
 					defer func() { assert.Equal(t, p.starts.Load(), p.stops.Load()) }()
