@@ -18,17 +18,19 @@ import (
 // errors.Is(ErrAborted, context.Canceled) holds.
 var ErrAborted = core.ErrAborted
 
-// Requested reports whether ctx has ended, by an abort or otherwise. It takes any
-// context. On a task's it costs a few loads at any depth, so it suits an inner loop.
+// Requested reports whether ctx has ended, by an abort or otherwise. It accepts any context. On a context that
+// Tarai has handed to a function it costs a few loads, however deep the recursion is, so it suits an inner loop.
 //
-// In work that may yet be discarded and has used several megabytes of stack, it first waits, as a
-// fork does, until the work is needed or aborted. So a runaway speculation cannot overflow the stack.
+// If the calling work may still be discarded and has used several megabytes of stack, Requested first waits until
+// the work is needed or aborted, as a fork does. That keeps a speculative recursion that never ends from
+// overflowing the stack.
 func Requested(ctx context.Context) bool { return core.Poll(ctx) }
 
-// Check returns nil, or the cause with which ctx ended. It costs what [Requested] does, and may wait as that does.
+// Check returns nil if ctx has not ended, and otherwise its cause. It costs the same as [Requested], and may wait
+// in the same way.
 func Check(ctx context.Context) error { return core.PollCause(ctx) }
 
-// Flag aborts all the work under the context that [WithFlag] returned with it.
+// A Flag aborts all the work under the context that [WithFlag] returned with it.
 type Flag struct{ task core.Task }
 
 // WithFlag returns a context that ends when ctx does or the flag is raised. Unlike
@@ -37,7 +39,7 @@ func WithFlag(ctx context.Context) (context.Context, *Flag) {
 	misuse.Check("abort.WithFlag", ctx, false)
 	f := new(Flag)
 	f.task.InitFlag(ctx)
-	if n := core.LimitOf(ctx); n != 0 { // a task would hide it
+	if n := core.LimitOf(ctx); n != 0 { // a task hides a sched.Limit from the calls under it, and a flag must not
 		return core.WithLimit(&f.task, n), f
 	}
 	return &f.task, f

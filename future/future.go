@@ -1,14 +1,12 @@
 // Package future runs functions in the background, to be read or aborted later.
 //
-// Futures are Tarai's unstructured layer, and the one for I/O and races. They may
-// outlive the function that made them, be read by any goroutine and wait for each
-// other. When work is forked and joined in one place, packages plet and specmv are
-// cheaper and give the serial program's answer.
+// Use futures for I/O, for races, and for work that is not forked and joined in one place. A future may outlive the
+// function that made it, be read by any goroutine, and wait for other futures. Where work is forked and joined in
+// one place, packages plet and specmv are cheaper and give the serial program's answer.
 //
-// A future that is aborted, fails or panics aborts all that was made under its
-// context. One that succeeds leaves its futures running. To detach a future from
-// the work that makes it, give it context.WithoutCancel(ctx). For results that are
-// shared among branches, some of which may be aborted, use a [Memo].
+// A future that is aborted, fails or panics aborts everything that was started under its context. A future that
+// succeeds leaves its own futures running. To detach a future from the work that makes it, give it
+// context.WithoutCancel(ctx). To share results among branches that may be aborted, use a [Memo].
 package future
 
 import (
@@ -19,13 +17,15 @@ import (
 	"github.com/tarai/tarai/internal/misuse"
 )
 
-// Future is the result of a function that runs at most once. It is made by [New],
-// [Go] or [NewPromise], must not be copied, and is safe for concurrent use.
+// A Future is the result of a function that runs at most once. It is made by [New], [Go] or [NewPromise], must not
+// be copied, and is safe for concurrent use.
 type Future[T any] struct{ call core.Call[T] }
 
-// New queues fn to run once a place is free, read or not. It never blocks and never
-// runs fn itself. Within a task it costs an allocation or two; from any other
-// context it starts a goroutine.
+// New returns a future for fn, which runs once a worker is free, whether or not the future is read. New never
+// blocks, and never calls fn itself.
+//
+// With a context that Tarai has handed to a function, New costs an allocation or two. With any other context it
+// starts a goroutine.
 func New[T any](ctx context.Context, fn func(context.Context) (T, error)) *Future[T] {
 	misuse.Check("future.New", ctx, fn == nil)
 	f := newFuture(fn)
@@ -33,8 +33,8 @@ func New[T any](ctx context.Context, fn func(context.Context) (T, error)) *Futur
 	return f
 }
 
-// Go starts fn at once on a goroutine of its own, which takes no worker's place.
-// Use it for I/O.
+// Go returns a future for fn, which starts at once on a goroutine of its own and does not count against the number
+// of workers. Use it for I/O.
 func Go[T any](ctx context.Context, fn func(context.Context) (T, error)) *Future[T] {
 	misuse.Check("future.Go", ctx, fn == nil)
 	f := newFuture(fn)
@@ -42,8 +42,8 @@ func Go[T any](ctx context.Context, fn func(context.Context) (T, error)) *Future
 	return f
 }
 
-// NewPromise returns a future with no function, and the function that completes it.
-// That reports false, and does nothing, if the future was already completed or aborted.
+// NewPromise returns a future that has no function, and a function that completes it. The completing function
+// reports false, and does nothing, if the future was already completed or aborted.
 func NewPromise[T any]() (*Future[T], func(T, error) bool) {
 	f := newFuture[T](nil)
 	f.call.Job.MakePromise()
@@ -51,7 +51,8 @@ func NewPromise[T any]() (*Future[T], func(T, error) bool) {
 }
 
 func newFuture[T any](fn func(context.Context) (T, error)) *Future[T] {
-	// A number keeps nothing alive, so it may share an allocation with its job.
+	// A number points to nothing, so it does no harm if the job keeps it alive. The two can then share one
+	// allocation.
 	if t := reflect.TypeFor[T](); t.Kind() <= reflect.Complex128 || t.Size() == 0 {
 		both := new(struct {
 			job    core.Job
@@ -65,13 +66,14 @@ func newFuture[T any](fn func(context.Context) (T, error)) *Future[T] {
 	return f
 }
 
-// Read returns the future's result, as often as asked. If the function panicked or
-// called runtime.Goexit, so does Read.
+// Read waits for the future and returns its result. It may be called any number of times. If the future's function
+// panicked or called runtime.Goexit, so does Read.
 //
-// If ctx ends first, Read returns its cause and leaves the future alone. An
-// unstarted future is started whether or not a place is free: on this goroutine,
-// if it was made under ctx, and otherwise on another. The answer of a unit of package
-// pool is the exception: that unit waits its turn.
+// If ctx ends first, Read returns the cause of ctx and does not abort the future.
+//
+// Read starts a future that has not started, even if no worker is free: on the calling goroutine if the future was
+// made under ctx, and otherwise on a new one. The exception is the answer of a unit of package pool, which waits
+// for its turn in the pool.
 func (f *Future[T]) Read(ctx context.Context) (T, error) {
 	f.mustBeMade("Read")
 	misuse.Check("Future.Read", ctx, false)
@@ -88,21 +90,21 @@ func (f *Future[T]) Read(ctx context.Context) (T, error) {
 	return f.call.Result(ctx)
 }
 
-// Abort says that the result is not needed. It does not wait, may be repeated, and
-// leaves the result of a finished future as it is.
+// Abort says that the result is not needed. It does not wait for the function to stop, and may be called
+// repeatedly. It has no effect on a future that has finished.
 //
-// An unstarted future never starts, and a running one sees its context end. Once the
-// function has stopped, Read gives abort.ErrAborted, unless it succeeded all the same.
+// A future that has not started never starts, and a running one sees its context end. Once the function has
+// stopped, Read returns abort.ErrAborted, unless the function succeeded in spite of the abort.
 //
-// A handler of package pool that has taken Done channels gets its worker back, and so may
-// wait, when it aborts the last of those answers.
+// There is one case in which Abort waits. A handler of package pool gives up its worker while it holds the Done
+// channels of answers. When it aborts the last of those answers, it waits to get the worker back.
 func (f *Future[T]) Abort() {
 	f.mustBeMade("Abort")
 	f.call.Job.AbortForUser()
 }
 
-// Done returns a channel that is closed when Read would no longer wait. Like Read,
-// it gets an unstarted future started.
+// Done returns a channel that is closed when Read would no longer wait. Like Read, it starts a future that has not
+// started.
 func (f *Future[T]) Done() <-chan struct{} {
 	f.mustBeMade("Done")
 	return f.call.Job.StartAndWatch()

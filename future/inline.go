@@ -1,6 +1,7 @@
 package future
 
-// These let generic code inline, wherever it is compiled; plet/inline.go says why.
+// These instantiations let the compiler inline the generic code in any package that uses it; plet/inline.go says
+// why.
 var (
 	_ = New[int]
 	_ = (*Future[int]).Read

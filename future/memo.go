@@ -15,68 +15,76 @@ import (
 // ErrCycle is wrapped by the error of a [Memo.Get] for a key that depends on itself. That error shows the keys of the cycle.
 var ErrCycle = core.ErrCycle
 
-// Memo is a table of a function's results, each computed when it is first asked for. Unlike a map of futures, it may
-// be used by work that is then aborted. It is made by [NewMemo], must not be copied, and is safe for concurrent use.
+// A Memo is a table of a function's results, each computed when it is first asked for. Unlike a map of futures, it
+// may be used by work that is later aborted. It is made by [NewMemo], must not be copied, and is safe for
+// concurrent use.
 type Memo[K comparable, V any] struct {
 	fn     func(context.Context, K) (V, error)
-	table  *xsync.Map[K, *cell[K, V]]
+	table  *xsync.Map[K, *entry[K, V]]
 	clock  *clock[K]   // nil unless there is a limit
 	cyclic atomic.Bool // a cycle has been found
 }
 
-// cell is what the table has for a key. It is small, since a large table's speed is that of its cache misses.
+// An entry is what the table has for a key. It is small, since cache misses decide the speed of a large table.
 //
-// Whoever puts a cell in the table computes its key. That goroutine writes value and then changes
-// state, or else removes the cell. Others read value only after they have seen that it is not running.
-type cell[K comparable, V any] struct {
-	state atomic.Pointer[cellState[K]] // nil if there is a value and no more to say
+// The goroutine that puts an entry in the table computes its key. It then either writes value and changes state, or
+// removes the entry. Other goroutines read value only after they have seen that the entry is no longer running.
+type entry[K comparable, V any] struct {
+	state atomic.Pointer[entryState[K]] // nil if there is a value that needs no details
 	value V
 }
 
-// cellState has one of its fields set.
-type cellState[K comparable] struct {
+// An entryState has exactly one of its fields set.
+type entryState[K comparable] struct {
 	running *computation[K]
 	details *details[K]
 }
 
-// details is what few results need.
+// details has the fields that few results need.
 type details[K comparable] struct {
-	state    cellState[K]
+	state    entryState[K]
 	key      K
 	err      error
-	recorded profhook.Future // if the profiler saw it computed
+	recorded profhook.Future // the profiler's record, if it saw the key computed
 	used     atomic.Bool     // see clock
 }
 
 type computation[K comparable] struct {
 	core.Computation
-	state cellState[K]
+	state entryState[K]
 	key   K
 }
 
 func (c *computation[K]) Key() any { return c.key }
 
-// NewMemo returns an empty table of the results of fn, which may call [Memo.Get] for other keys.
+// NewMemo returns an empty table of the results of fn. fn may call [Memo.Get] for other keys.
 //
-// fn must use the context it is handed. That has the values of the first asker's, but not its deadline, and ends only when
-// nobody wants the key any more. Futures that fn leaves unfinished are aborted when it returns.
+// fn must use the context that it is handed. That context has the values of the first caller's context, but not its
+// deadline, and it ends only when no caller wants the key any more. Futures that fn leaves unfinished are aborted
+// when it returns.
 func NewMemo[K comparable, V any](fn func(context.Context, K) (V, error)) *Memo[K, V] {
 	if fn == nil {
 		misuse.NilFunc("future.NewMemo")
 	}
-	return &Memo[K, V]{fn: fn, table: xsync.NewMap[K, *cell[K, V]]()}
+	return &Memo[K, V]{fn: fn, table: xsync.NewMap[K, *entry[K, V]]()}
 }
 
-// Get returns the value and error of the table's function for key. The first asker calls that function, on its own
-// goroutine, and others wait for it. If a waiter's ctx ends, its Get returns the cause at once. If the first asker's ends,
-// the function goes on for as long as another asker waits, and Get then returns its result, or else the cause.
+// Get returns the value and error of the table's function for key. The first caller for a key calls the function on
+// its own goroutine, and later callers wait for the result.
 //
-// Values and errors are remembered. These are not, so the next asker calls the function again: an error that wraps
-// [context.Canceled] or [context.DeadlineExceeded], as an abort does; whatever the function returns after it
-// was aborted; and a panic, which reaches the first asker.
+// If the context of a waiting caller ends, its Get returns the cause at once. If the first caller's context ends,
+// the function goes on for as long as another caller is waiting. The first caller's Get then returns the function's
+// result, or the cause if the function was aborted.
 //
-// If the key is already being computed by work that waits for this call, Get returns an error that wraps [ErrCycle]. It is
-// the call that would fail in the serial program: speculative work that meets a cycle waits until it is needed or discarded.
+// Values and errors are remembered, with three exceptions, after which the next caller calls the function again:
+//
+//   - an error that wraps [context.Canceled], as an abort does, or [context.DeadlineExceeded];
+//   - anything that the function returns after it was aborted;
+//   - a panic, which reaches the first caller.
+//
+// If the key is being computed by work that waits for this very call, Get returns an error that wraps [ErrCycle].
+// The call that fails is the one that would fail in the serial program: speculative work that meets a cycle waits
+// until it is needed or discarded.
 func (m *Memo[K, V]) Get(ctx context.Context, key K) (V, error) {
 	if m == nil || m.table == nil {
 		panicZeroMemo("Get")
@@ -90,50 +98,52 @@ func (m *Memo[K, V]) Get(ctx context.Context, key K) (V, error) {
 	} else if key != key { //nolint:gocritic // a NaN, which could be neither found nor removed again
 		return m.fn(ctx, key)
 	}
-	if asker := core.RunningTask(ctx); asker != nil {
-		return m.miss(asker, key, found)
+	if caller := core.RunningTask(ctx); caller != nil {
+		return m.miss(caller, key, found)
 	}
 	return m.enterAndMiss(ctx, key, found)
 }
 
-func (m *Memo[K, V]) enterAndMiss(ctx context.Context, key K, found *cell[K, V]) (V, error) {
-	asker := core.Enter(ctx)
-	defer asker.Leave()
-	return m.miss(&asker.Task, key, found)
+func (m *Memo[K, V]) enterAndMiss(ctx context.Context, key K, found *entry[K, V]) (V, error) {
+	caller := core.Enter(ctx)
+	defer caller.Leave()
+	return m.miss(&caller.Task, key, found)
 }
 
-// miss is Get for a key that had no result. found is the cell that it had, or nil.
-func (m *Memo[K, V]) miss(asker *core.Task, key K, found *cell[K, V]) (zero V, _ error) {
+// miss is Get for a key that had no result. found is the entry that the key had, or nil.
+func (m *Memo[K, V]) miss(caller *core.Task, key K, found *entry[K, V]) (zero V, _ error) {
 	for {
-		var state *cellState[K]
+		var state *entryState[K]
 		if found != nil {
 			if state = found.state.Load(); state == nil || state.running == nil {
 				return found.value, state.read()
 			}
 		}
-		if err := asker.Check(); err != nil {
+		if err := caller.Check(); err != nil {
 			return zero, err
 		}
 		if found == nil {
-			if value, answered, err := m.compute(asker, key); answered {
+			if value, answered, err := m.compute(caller, key); answered {
 				return value, err
 			}
-		} else if err := state.running.Await(asker, &m.cyclic); err != nil {
+		} else if err := state.running.Await(caller, &m.cyclic); err != nil {
 			return zero, err
 		}
-		// A cell that has got its result may have left the table already.
+		// An entry that has its result may have been evicted already, so the table is read again only if it has
+		// none.
 		if found == nil || found.state.Load() == state {
 			found, _ = m.table.Load(key)
 		}
 	}
 }
 
-// compute calls the function, unless another asker is quicker. If it does not answer, the caller is to look again.
-func (m *Memo[K, V]) compute(asker *core.Task, key K) (value V, answered bool, err error) {
-	c, own := &computation[K]{key: key}, new(cell[K, V])
+// compute calls the function for key, unless another caller inserts the key first. If answered is false, the key
+// must be looked up again.
+func (m *Memo[K, V]) compute(caller *core.Task, key K) (value V, answered bool, err error) {
+	c, own := &computation[K]{key: key}, new(entry[K, V])
 	c.state.running = c
 	own.state.Store(&c.state)
-	c.Begin(asker, c)
+	c.Begin(caller, c)
 	defer c.End()
 	if _, lost := m.table.LoadOrStore(key, own); lost {
 		return value, false, nil
@@ -146,7 +156,7 @@ func (m *Memo[K, V]) compute(asker *core.Task, key K) (value V, answered bool, e
 			_ = recover() // the serial program has no such abort, so a panic that follows it is dropped
 		}
 	}()
-	if asker.StackIsDeep() {
+	if caller.StackIsDeep() {
 		value, err = m.callOnNewStack(c)
 	} else {
 		value, err = m.fn(&c.Task, key)
@@ -158,7 +168,7 @@ func (m *Memo[K, V]) compute(asker *core.Task, key K) (value V, answered bool, e
 		own.value = value
 		own.state.Store(nil)
 	case err != nil && (errors.Is(err, context.Canceled) || c.IsSpecificToCaller(err)):
-	case errors.Is(err, context.DeadlineExceeded): // its waiters share it, or each would wait as long in turn
+	case errors.Is(err, context.DeadlineExceeded): // its waiters get it too, or each would time out in turn
 		m.table.Delete(key)
 		own.setDetails(value, &details[K]{err: err})
 	default:
@@ -178,7 +188,7 @@ func (m *Memo[K, V]) callOnNewStack(c *computation[K]) (value V, err error) {
 	return value, err
 }
 
-func (c *cell[K, V]) setDetails(value V, d *details[K]) {
+func (c *entry[K, V]) setDetails(value V, d *details[K]) {
 	if recorder := profhook.Current(); recorder != nil {
 		d.recorded = recorder.Resolve(profhook.Value(value))
 	}
@@ -186,15 +196,16 @@ func (c *cell[K, V]) setDetails(value V, d *details[K]) {
 	c.state.Store(&d.state)
 }
 
-// read returns the error of a cell that is not running.
-func (s *cellState[K]) read() error {
+// read returns the error of an entry that is not running.
+func (s *entryState[K]) read() error {
 	if s == nil {
 		return nil
 	}
 	return s.details.read()
 }
 
-// read notes a use of the result, which the profiler sees as a wait for a promise.
+// read returns the result's error and records a use of the result. The profiler treats that as a wait for a
+// promise.
 func (d *details[K]) read() error {
 	if !d.used.Load() {
 		d.used.Store(true)

@@ -5,10 +5,11 @@ import (
 	"sync"
 )
 
-// SetLimit has the table keep at most n results, besides the keys that are being computed. It forgets those that have
-// not been asked for lately, and computes them again when they are. Without a limit it keeps them all.
+// SetLimit makes the table keep at most n results, besides the keys that are being computed. The table forgets
+// results that have not been used recently, and computes them again if they are asked for. Without a limit it keeps
+// every result.
 //
-// It must be called before the first Get, and n must be at least 1.
+// SetLimit must be called before the first Get, and n must be at least 1.
 func (m *Memo[K, V]) SetLimit(n int) {
 	switch {
 	case m == nil || m.table == nil:

@@ -13,9 +13,10 @@ import (
 
 var errNoFunctions = errors.New("tarai: future.Any called with no functions")
 
-// All starts every function at once, as [Go] does, and returns their results in
-// order. The first in time to fail or panic aborts the rest, and All ends in the
-// same way once they have stopped. Under sched.Limit, they start in order as others end.
+// All starts every function at once, as [Go] does, and returns their results in order.
+//
+// The first function in time to fail or panic aborts the others. Once they have stopped, All returns that error or
+// continues that panic. Under sched.Limit, the functions start in order as earlier ones end.
 func All[T any](ctx context.Context, fns ...func(context.Context) (T, error)) ([]T, error) {
 	misuse.Check("future.All", ctx, misuse.AnyNil(fns))
 	if err := core.BeforeFork(ctx); err != nil {
@@ -36,10 +37,11 @@ func All[T any](ctx context.Context, fns ...func(context.Context) (T, error)) ([
 	return values, nil
 }
 
-// Any starts every function at once, as [Go] does. The first in time to succeed or
-// panic aborts the rest, and Any ends in the same way once they have stopped. If all
-// fail it joins their errors, in order. With no functions it returns an error.
-// Under sched.Limit, they start in order as others end.
+// Any starts every function at once, as [Go] does, and returns the first successful result in time.
+//
+// The first function to succeed or panic aborts the others. Once they have stopped, Any returns that result or
+// continues that panic. If all fail, it returns their errors in order, combined by errors.Join. With no functions
+// it returns an error. Under sched.Limit, the functions start in order as earlier ones end.
 func Any[T any](ctx context.Context, fns ...func(context.Context) (T, error)) (T, error) {
 	misuse.Check("future.Any", ctx, misuse.AnyNil(fns))
 	var zero T
@@ -60,8 +62,8 @@ func Any[T any](ctx context.Context, fns ...func(context.Context) (T, error)) (T
 	return zero, errors.Join(errs...)
 }
 
-// race runs fns until all have stopped. The first to panic, or whose success is
-// as given, is the decider, and the others are discarded.
+// race runs fns until all have stopped. The decider is the first to panic, or the first to succeed if success is
+// set and to fail if it is not. The others are then discarded. If there is no such function, decider is nil.
 func race[T any](ctx context.Context, fns []func(context.Context) (T, error), success bool) (calls []*core.Call[T], decider *core.Call[T]) {
 	entry := core.Enter(ctx)
 	defer entry.Leave()
@@ -108,7 +110,7 @@ func race[T any](ctx context.Context, fns []func(context.Context) (T, error), su
 		case decider != nil && call != decider:
 			call.Job.AwaitDiscarded(t)
 		case call.Job.Failed():
-			call.Job.AbortChildren() // as with a future, failure aborts what it made
+			call.Job.AbortChildren() // as with a future, a failure aborts the futures that the function made
 		default:
 			call.Job.Commit()
 		}

@@ -2,7 +2,6 @@ package core
 
 import (
 	"context"
-	"slices"
 
 	"github.com/tarai/tarai/internal/atom"
 	"github.com/tarai/tarai/internal/stdctx"
@@ -16,35 +15,38 @@ type abortedError struct{}
 func (abortedError) Error() string { return "tarai: aborted" }
 func (abortedError) Unwrap() error { return context.Canceled }
 
-// abortTree is a set of tasks with no standard cancellable context between them.
+// An abortTree is a set of tasks with no standard cancellable context between them, so that one context, outer,
+// ends them all.
 //
-// Abort sets a bit on one task and visits no other, so a check must look up. To
-// keep that cheap, each task caches the epoch at which it last saw no stopped
-// ancestor, and Abort advances the epoch if any task may be relying on that.
+// Abort sets a bit on one task and visits no other, so a check for abort must look at the task's ancestors. To keep
+// that cheap, the tree has a counter, the epoch, and each task caches the epoch at which it last saw no aborted
+// ancestor. Abort advances the epoch if any other task may be relying on its cache.
 //
-// Invariant: once Abort(a) has returned, no open task or flag under a has
-// clean == epoch. Such a task holds a (or marked it hasFlagBelow) before it first
-// reads the epoch, and reads the epoch before the bits above it. Abort sets the
-// bit and reads the holds in one step. So either the reader sees the bit, or Abort
-// sees the hold and advances the epoch past the value that was read. Closed tasks
-// may have let go of their hold, and so never trust their cache.
+// Invariant: once a.Abort() has returned, no open task or flag under a has checkedEpoch == epoch.
+//
+// Such a task references a, or sets a's hasFlagBelow, before it first reads the epoch. And it reads the epoch
+// before it reads its ancestors' bits. Abort sets the aborted bit and reads the reference count in one atomic step.
+// So either the task sees the bit, or Abort sees the reference and advances the epoch past the value that the task
+// read. A closed task may have dropped its reference, and so never trusts its cache.
 type abortTree struct {
 	epoch      atom.Word
-	cancelWord stdctx.CancelWord // outer's
-	aborts     atom.Pointer[abortLog]
-	outer      context.Context // ends the whole tree; nil if nothing can
-	permits    atom.Pointer[permitEntry]
+	cancelWord stdctx.CancelWord         // shows whether outer may have ended
+	aborts     atom.Pointer[abortLog]    // the depths of recent aborts
+	outer      context.Context           // the context that ends the whole tree; nil if there is none
+	permits    atom.Pointer[permitEntry] // the permits that an abort may have to interrupt
 	doneTree
 
-	inComputation bool // its tasks are at or under a Computation; constant
+	inComputation bool // its tasks are Computations or are under one; constant
 }
 
-// firstEpoch is not zero, so that a zero Task.clean is stale.
+// firstEpoch is not zero, so that the cache of a new task is stale.
 const firstEpoch = 1
 
-// KnownLive reports that t has certainly not ended. If false, ask Check.
+// KnownLive is the fast path of a check for abort. It reports whether t has certainly not ended. If it reports
+// false, t may still be live, and Ended gives the answer.
 func (t *Task) KnownLive() bool { return t.slowPathBits() == 0 }
 
+// slowPathBits is zero if t is KnownLive. It combines the three tests without a branch.
 func (t *Task) slowPathBits() uint64 {
 	tr := t.env.tree
 	return t.state.Load()&(aborted|closed) | (t.checkedEpoch.Load() ^ tr.epoch.Load()) | stdctx.Load(tr.cancelWord)
@@ -67,6 +69,7 @@ func (t *Task) Check() error {
 	return t.cause()
 }
 
+// cause returns the cause of t's context, which has ended.
 func (t *Task) cause() error {
 	switch state := t.state.Load(); {
 	case state&expired != 0:
@@ -77,8 +80,8 @@ func (t *Task) cause() error {
 	return context.Cause(t.env.tree.outer)
 }
 
-// inherit links t, which nobody else can check yet, to its parent. It fills t's cache
-// from the parent's, if that is fresh.
+// inherit links t to its parent, and fills t's cache if the parent's is up to date. No other goroutine can check t
+// yet.
 func (t *Task) inherit(parent *Task) {
 	tr := t.env.tree
 	epoch := tr.epoch.Load()
@@ -97,8 +100,10 @@ func (t *Task) inherit(parent *Task) {
 	t.checkedEpoch.Init(epoch)
 }
 
-// searchAncestors returns the bits that say how t has ended, if it has. It goes no higher than
-// the aborts since the first cache that it finds, and leaves its answer on the way.
+// searchAncestors returns the bit, aborted or expired, that says how t has ended, or zero if it has neither.
+//
+// The first cached epoch that it finds limits the search: it goes no higher than the aborts that were made since
+// that epoch. It records its answer in every task that it passes.
 func (t *Task) searchAncestors() uint64 {
 	if ended := t.state.Load() & (aborted | expired); ended != 0 {
 		return ended
@@ -106,7 +111,7 @@ func (t *Task) searchAncestors() uint64 {
 	tr := t.env.tree
 	epoch := tr.epoch.Load()
 	passed := make([]*Task, 0, 32)
-	floor, bounded := uint32(0), false
+	floor, hasFloor := uint32(0), false
 	for p := t; p != nil && p.env.tree == tr && p.depth >= floor; p = p.parent.Load() {
 		state := p.state.Load()
 		if state&aborted != 0 {
@@ -116,12 +121,12 @@ func (t *Task) searchAncestors() uint64 {
 			return aborted
 		}
 		if state&closed == 0 {
-			clean := p.checkedEpoch.Load()
-			if clean == epoch {
+			checked := p.checkedEpoch.Load()
+			if checked == epoch {
 				break
 			}
-			if clean != 0 && !bounded {
-				floor, bounded = tr.aborts.Load().shallowestSince(clean), true
+			if checked != 0 && !hasFloor {
+				floor, hasFloor = tr.aborts.Load().shallowestSince(checked), true
 			}
 		}
 		passed = append(passed, p)
@@ -135,10 +140,11 @@ func (t *Task) searchAncestors() uint64 {
 // Abort ends t's context and everything under it, whether or not t has closed.
 func (t *Task) Abort() { t.abortWith(0, 0) }
 
-// abortWith aborts t and sets also, unless t has one of the bits in unless.
+// abortWith aborts t and also sets the bits in also. It does nothing if t has one of the bits in unless.
 func (t *Task) abortWith(also, unless uint64) { abortUnwanted(t.abortInTree(also, unless)) }
 
-// abortInTree is stop, except that it leaves the computations that were asked for under t, and returns their lists.
+// abortInTree is the part of abortWith that concerns t's own tree. The memo computations that were begun under t
+// are in other trees. It returns their lists, which the caller must pass to abortUnwanted.
 func (t *Task) abortInTree(also, unless uint64) []*computationList {
 	tr := t.env.tree
 	bits := abortedSelf | also
@@ -154,52 +160,21 @@ func (t *Task) abortInTree(also, unless uint64) []*computationList {
 			break
 		}
 	}
-	// A repeated call does all this again, since the first may not have finished.
+	// A repeated call does all this again, since the first call may still be in progress on another goroutine.
 	if referenced(state) || state&hasFlagBelow != 0 {
 		tr.advance(t.depth)
 		tr.interruptPermits()
 	}
 	t.permit.Load().interrupt()
-	if e := t.details.Load(); e != nil {
-		if v := e.abortRecord.Load(); v != nil {
-			v.aborted.Store(true)
+	if d := t.details.Load(); d != nil {
+		if record := d.abortRecord.Load(); record != nil {
+			record.aborted.Store(true)
 		}
 	}
 	if state&hasDoneNode != 0 && bits&aborted != 0 {
 		return t.endDoneSubtree()
 	}
 	return nil
-}
-
-// markFlagBelow tells t and its ancestors that their holds no longer show whether
-// anything below is caching. It works downward, so a marked task has marked ancestors.
-func (t *Task) markFlagBelow() {
-	unmarked := make([]*Task, 0, 8)
-	for p := t; p != nil && p.env.tree == t.env.tree && p.state.Load()&hasFlagBelow == 0; p = p.parent.Load() {
-		unmarked = append(unmarked, p)
-	}
-	for _, p := range slices.Backward(unmarked) {
-		p.state.Or(hasFlagBelow)
-	}
-}
-
-// InitFlag makes t a context under ctx that Abort ends. Nothing above refers to it.
-func (t *Task) InitFlag(ctx context.Context) {
-	parent, env, _ := locate(ctx)
-	if env == nil {
-		env = newEnv(ctx, nil)
-	}
-	t.env = env
-	t.isFlag = true
-	t.state.Init(hasFlagBelow) // nothing holds a flag
-	if parent != nil {
-		if parent.isFlag {
-			t.ensureDetails().refTarget = parent.skipFlags()
-		}
-		t.worker, t.bounded = parent.worker, parent.bounded
-		parent.markFlagBelow()
-	}
-	t.inherit(parent)
 }
 
 // Ended reports whether ctx, which may be any context, has ended.
@@ -210,7 +185,7 @@ func Ended(ctx context.Context) bool {
 	if ctx == nil {
 		panic(nilContext)
 	}
-	late := treesWithWeakDone.Load() > 0 // first, as the last may end ctx and be gone between the two
+	late := treesWithWeakDone.Load() > 0 // read first: a tree may end ctx and then leave the count
 	return ctx.Err() != nil || late && endedLate(ctx)
 }
 

@@ -2,13 +2,14 @@ package core
 
 import "math"
 
-// abortLog says how high in a tree the aborts since some epoch were, so that a deep
-// task need not walk to the root each time that a sibling is aborted. It is an
-// immutable list, newest and deepest first: an abort replaces the entries that are no
-// higher than itself, since whoever missed those has missed it too.
+// An abortLog records the depths of a tree's recent aborts, so that a deep task need not walk to the root whenever
+// a sibling is aborted.
 //
-// An abort is logged before the epoch advances, and entries are numbered like epochs.
-// So a task that is clean as of some epoch has seen every entry up to that number.
+// It is an immutable list, with the newest and deepest entry first. A new entry replaces the entries that are at
+// least as deep, since a task that has not seen those has not seen the new one either.
+//
+// An abort is logged before the epoch advances, and entries are numbered as epochs are. So a task that was checked
+// at some epoch has seen every entry up to that number.
 type abortLog struct {
 	number uint64
 	depth  uint32
@@ -18,7 +19,8 @@ type abortLog struct {
 
 const maxAbortLog = 64
 
-// advance invalidates every cache, for the abort of a task at the given depth.
+// advance logs the abort of a task at the given depth, and advances the epoch, which makes every task's cache
+// stale.
 func (tr *abortTree) advance(depth uint32) {
 	for {
 		newest := tr.aborts.Load()
@@ -47,7 +49,8 @@ func (l *abortLog) with(number uint64, depth uint32) *abortLog {
 	return entry
 }
 
-// trimmed returns the newest n entries, and one that overstates all the rest.
+// trimmed returns the newest n entries, followed by one that stands for all the rest and has the least of their
+// depths.
 func (l *abortLog) trimmed(n int) *abortLog {
 	if n == 0 {
 		return &abortLog{number: l.number, depth: l.shallowestSince(0), length: 1}

@@ -6,12 +6,14 @@ import (
 	"github.com/tarai/tarai/internal/goid"
 )
 
-// Most futures are made, read and so run by the goroutine that is running their parent. This
-// file is the short path for those. It takes two locked instructions, one to claim the job
-// and one to close it, since any goroutine may read or abort it at any time. The allocation
-// aside, what is left is mostly calls, so each half is written out as one function.
+// Most futures are made, read and therefore run by the goroutine that is running their parent. This file is the
+// fast path for those.
+//
+// It takes two locked instructions, one to claim the job and one to close it, since any goroutine may read or abort
+// the job at any time. Apart from those and the allocation, most of the cost would be function calls, so Queue and
+// RunAsChild are each written out as one function.
 
-// Queue is Spawn for a kind that includes Queued.
+// Queue is a faster Spawn for a kind that includes Queued.
 func (j *Job) Queue(ctx context.Context, kind Kind) {
 	me := GoroutineID()
 	t, ok := ctx.(*Task)
@@ -20,7 +22,7 @@ func (j *Job) Queue(ctx context.Context, kind Kind) {
 		return
 	}
 	w := t.worker
-	// Any later abort of t sees the hold, so what t has cached is as true of j.
+	// Any later abort of t will see the reference and advance the epoch, so j may copy t's cache.
 	if t.addRefAsOwner(); t.state.Load()&aborted == 0 {
 		j.checkedEpoch.Init(t.checkedEpoch.Load())
 	}
@@ -31,13 +33,13 @@ func (j *Job) Queue(ctx context.Context, kind Kind) {
 	w.enqueue(j)
 }
 
-// RunAsChild runs c here if ctx is its parent, which this goroutine is running, and nothing else has
-// happened to c since it was queued. It reports whether c has succeeded; if not, Await must follow.
-// A joined job that succeeds here is kept.
+// RunAsChild runs c on the calling goroutine if ctx is c's parent, this goroutine is running that parent, and
+// nothing has happened to c since it was queued. It reports whether c has run and succeeded. If not, the caller
+// must call Await. A joined job that succeeds here is committed.
 func (c *Call[T]) RunAsChild(ctx context.Context) (succeeded bool) {
 	me, j := GoroutineID(), c.Job
 	t, ok := ctx.(*Task)
-	if !ok || j.parent.Load() != t || j.env != t.env || j.details.Load() != nil { // a recorded job has an extra
+	if !ok || j.parent.Load() != t || j.env != t.env || j.details.Load() != nil { // a recorded job has details
 		return false
 	}
 	w, waiting, inUse := t.worker, j.state.Load(), goid.StackInUse(me)
@@ -48,7 +50,7 @@ func (c *Call[T]) RunAsChild(ctx context.Context) (succeeded bool) {
 	if w.futures.endsWith(j) {
 		running |= dequeued
 	}
-	// The same step takes the holds that j's own children will need.
+	// The same step reserves the references that j's own children will need.
 	if !j.state.CompareAndSwap(waiting, running+refBlock*oneRef) {
 		return false
 	}

@@ -9,34 +9,38 @@ import (
 	"github.com/tarai/tarai/internal/lockfree"
 )
 
-// Computation is one attempt to compute a key of a memo table. It runs on the goroutine of the task that asked
-// first, its asker, and is that task's child. Tasks that ask later are its waiters (see keywait.go).
+// A Computation is one attempt to compute a key of a memo table. It runs on the goroutine of its caller, the task
+// that first asked for the key, and is that task's child. Tasks that ask for the key later are its waiters (see
+// keywait.go).
 //
-// It must outlive its asker's context while a waiter wants it. So it is in another tree than its asker, where no
-// abort reaches it directly. Instead, whoever ends the asker tells the computations in the asker's computationList.
+// A computation must go on after its caller has been aborted, for as long as a waiter wants it. So it is in a
+// different abort tree from its caller, where the abort does not reach it. Instead, whoever ends the caller's
+// context passes the caller's computationList to abortUnwanted.
 //
-// Invariant: a running computation whose asker has ended, and that no waiter wants, is aborted. The asker lists
-// it and then checks its own context; whoever ends that context does so first, and then reads the list. So one of them
-// sets callerEnded. That bit and the count of waiters are in one word, so whoever changes either sees the other.
+// Invariant: a running computation is aborted if its caller has ended and no waiter wants it.
+//
+// The caller adds the computation to its list and then checks its own context. Whoever ends that context does so
+// first, and then reads the list. So at least one of the two sets callerEnded. That bit and the count of waiters
+// are in one word, so whoever changes either sees the other.
 type Computation struct {
 	Task
-	status  atom.Word // the bits below, and the number of waiters that want it
-	nested  computationList
-	older   *Computation // the next in its asker's list; constant
+	status  atom.Word       // the bits below, and the number of waiters that want it
+	nested  computationList // the computations whose caller is this one
+	older   *Computation    // the next in its caller's list; constant
 	waiters lockfree.Set[keyWaiter]
 	key     Key
 }
 
-// Key is the key of a computation, which only the error of a cycle shows.
+// A Key gives the key of a computation, which is needed only for the error message of a cycle.
 type Key interface{ Key() any }
 
 const (
-	callerEnded     uint64 = 1 << iota
-	finished               // the table no longer has it
-	onSerialPath           // see speculativeAbove
-	rolledBack             // see Task.retreat
-	onOptionalCycle        // its cycle passes through an optional task, and so may not be the key's
-	oneWaiter
+	callerEnded     uint64 = 1 << iota // its caller's context has ended
+	finished                           // the table has its result, or has forgotten it
+	onSerialPath                       // the serial program is sure to begin it; see cycle.go
+	rolledBack                         // it was aborted to break a cycle; see cycle.go
+	onOptionalCycle                    // its cycle passes through an optional task, so the key itself may have none
+	oneWaiter                          // the unit of the count of waiters
 )
 
 // asComputation returns the computation that t is, or nil.
@@ -47,7 +51,8 @@ func (t *Task) asComputation() *Computation {
 	return (*Computation)(unsafe.Pointer(t))
 }
 
-// RunningTask returns ctx if it is an open task that this goroutine is running, and otherwise nil: the caller must then Enter.
+// RunningTask returns ctx if it is an open task that the calling goroutine is running. Otherwise it returns nil,
+// and the caller must call Enter.
 func RunningTask(ctx context.Context) *Task {
 	if t, ok := ctx.(*Task); ok && t.ownedWorker() != nil && t.canReserveRefs() {
 		return t
@@ -55,29 +60,31 @@ func RunningTask(ctx context.Context) *Task {
 	return nil
 }
 
-// Begin starts c under asker. The caller must defer End. A recursion may go through keys, so it waits as a fork does.
-func (c *Computation) Begin(asker *Task, key Key) {
-	w := asker.worker
+// Begin starts c under caller, which this goroutine is running. End must be deferred. A recursion may go through
+// keys, so deep speculative work waits here, as it would at a fork.
+func (c *Computation) Begin(caller *Task, key Key) {
+	w := caller.worker
 	if depth := w.stackInUse(); w.gauge.isStale(depth) {
-		w.measureStack(asker, depth)
+		w.measureStack(caller, depth)
 	}
-	c.env, c.worker, c.key = asker.env.forComputations(), w, key
+	c.env, c.worker, c.key = caller.env.forComputations(), w, key
 	c.state.Init(claimed | isComputation)
-	c.open(asker)
-	list := asker.computationList()
+	c.open(caller)
+	list := caller.computationList()
 	c.older = list.newest.Load()
-	if list.newest.Store(c); !asker.KnownLive() && asker.Ended() {
+	if list.newest.Store(c); !caller.KnownLive() && caller.Ended() {
 		abortUnwanted([]*computationList{list})
 	}
 }
 
-// End wakes c's waiters, and aborts the futures that it has left: no asker's context could do so later.
-// If c has retreated from a cycle, End then waits until its asker may ask again.
+// End wakes c's waiters. It also aborts the futures that c has left running, since no caller's context could abort
+// them later. If c was rolled back, End then waits until its caller may ask for the key again.
 //
-// A waiter registers and then reads finished; End sets finished and then reads the waiters. So none sleeps for ever.
+// A waiter registers and then reads finished. End sets finished and then reads the waiters. So no waiter sleeps for
+// ever.
 func (c *Computation) End() {
-	asker := c.parent.Load()
-	asker.computationList().newest.Store(c.older)
+	caller := c.parent.Load()
+	caller.computationList().newest.Store(c.older)
 	c.status.Or(finished)
 	c.wakeWaiters()
 	if referenced(c.state.Load() - c.reservedBits()) {
@@ -85,7 +92,7 @@ func (c *Computation) End() {
 	}
 	c.close(committed)
 	if c.RolledBack() {
-		asker.awaitDemanded()
+		caller.awaitDemanded()
 	}
 }
 
@@ -95,11 +102,12 @@ func (c *Computation) wakeWaiters() {
 	}
 }
 
-// RolledBack reports whether c was aborted because speculation has met a cycle, and so perhaps although its asker has not ended.
+// RolledBack reports whether c was aborted because speculative work met a cycle. Its caller may not have ended.
 func (c *Computation) RolledBack() bool { return c.status.Load()&rolledBack != 0 }
 
-// IsSpecificToCaller reports whether the function's error says more about the first asker than about the key. That is so if it is the
-// cause of that asker's context, or of a cycle that the key would not have if it were asked for later.
+// IsSpecificToCaller reports whether err, which c's function has returned, depends on who asked for the key, and so
+// must not be remembered. That is so if err is the cause of the caller's context, or comes from a cycle that the
+// key would not have if it were asked for later.
 func (c *Computation) IsSpecificToCaller(err error) bool {
 	if c.status.Load()&onOptionalCycle != 0 {
 		return true
@@ -110,8 +118,8 @@ func (c *Computation) IsSpecificToCaller(err error) bool {
 
 func (c *Computation) isFinished() bool { return c.status.Load()&finished != 0 }
 
-// forComputations returns the env of the computations that e's tasks ask for. It differs from e in its tree alone.
-// A computation's tree need only differ from its asker's, so nested computations alternate between two envs.
+// forComputations returns the env for the computations that e's tasks begin, which differs from e only in its abort
+// tree. A computation's tree need only differ from its caller's, so nested computations alternate between two envs.
 func (e *env) forComputations() *env {
 	if inner := e.computations.Load(); inner != nil {
 		return inner
@@ -127,43 +135,10 @@ func (e *env) forComputations() *env {
 	return e.computations.Load()
 }
 
-// computationList is the running computations whose asker is one task. Only that task's goroutine changes it.
-// It has more than one only if a key's function uses a context that it has captured.
-type computationList struct{ newest atom.Link[Computation] }
-
-// computationList returns that of the open task t, which this goroutine is running.
-func (t *Task) computationList() *computationList {
-	if c := t.asComputation(); c != nil {
-		return &c.nested
-	}
-	e := t.ensureDetails()
-	if e.computations == nil {
-		e.computations = new(computationList)
-		t.watchComputations(e.computations)
-	}
-	return e.computations
-}
-
-// abortUnwanted is called when the tasks that have these lists have ended. It aborts their computations that no waiter
-// wants, and in turn those that they have asked for. It does not recurse, as there may be millions.
-func abortUnwanted(lists []*computationList) {
-	for len(lists) > 0 {
-		list := lists[len(lists)-1]
-		lists = lists[:len(lists)-1]
-		for c := list.newest.Load(); c != nil; c = c.older {
-			if c.status.Or(callerEnded) < oneWaiter {
-				lists = append(append(lists, c.abortInTree(0, closed)...), &c.nested)
-			} else {
-				c.wakeWaiters()
-			}
-		}
-	}
-}
-
-// abort aborts c, whoever wants it.
+// abort aborts c, even if waiters want it.
 func (c *Computation) abort() { abortUnwanted(append(c.abortInTree(0, closed), &c.nested)) }
 
-// dropWaiter counts one waiter fewer.
+// dropWaiter records that a waiter no longer wants c, and aborts c if nobody does.
 func (c *Computation) dropWaiter() {
 	if status := c.status.Sub(oneWaiter); status < oneWaiter && status&(callerEnded|finished) == callerEnded {
 		c.abort()

@@ -10,12 +10,12 @@ import (
 
 const nilContext = "tarai: nil context"
 
-// taskKey is the key under which a task answers Value with itself.
+// taskKey is the key for which a task's Value method returns the task itself.
 type taskKey struct{}
 
-// abortedContext stands in for an aborted task that has no signal of its own. It
-// has no values, so any key that it answers is the context package's own: the one
-// by which that package finds a cause, and a parent to attach a derived context to.
+// abortedContext stands in for an aborted task that has no doneChan. It has no values of its own, so the only key
+// for which it returns a value is the context package's private one. That package uses the key to find a context's
+// cause, and to attach a derived context to its parent.
 var abortedContext = func() context.Context {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	cancel(ErrAborted)
@@ -32,42 +32,42 @@ func (t *Task) Deadline() (time.Time, bool) {
 
 // Done implements [context.Context].
 func (t *Task) Done() <-chan struct{} {
-	s := t.loadDone()
-	if s == nil {
-		s = t.makeDone()
+	done := t.loadDone()
+	if done == nil {
+		done = t.makeDone()
 	}
-	t.syncDone(s)
-	return s.ctx.Done()
+	t.syncDone(done)
+	return done.ctx.Done()
 }
 
-// syncDone ends s if t has ended, so that the two never disagree.
-func (t *Task) syncDone(s *doneChan) {
+// syncDone ends t's doneChan if t has ended, so that Done and Err never disagree with a check for abort.
+func (t *Task) syncDone(done *doneChan) {
 	switch {
-	case s.ctx.Err() != nil:
-		if s.weak != nil {
-			s.cancel(nil) // which only waits for whoever ended it to reach the contexts that derive from it
+	case done.ctx.Err() != nil:
+		if done.weak != nil {
+			done.cancel(nil) // this only waits until the goroutine that ended it has ended the derived contexts too
 		}
 	case !t.Ended():
 	case t.state.Load()&(aborted|expired) != 0:
-		s.cancel(t.cause())
-	case s.weak != nil:
-		s.weak.propagate()
+		done.cancel(t.cause())
+	case done.weak != nil:
+		done.weak.propagate()
 	default:
-		<-s.ctx.Done() // tree.outer is cancelling its children at this moment
+		<-done.ctx.Done() // the outer context is ending its children at this moment
 	}
 }
 
 // Err implements [context.Context].
 func (t *Task) Err() error {
-	if s := t.loadDone(); s != nil {
-		t.syncDone(s)
-		return s.ctx.Err()
+	if done := t.loadDone(); done != nil {
+		t.syncDone(done)
+		return done.ctx.Err()
 	}
 	if !t.Ended() {
 		return nil
 	}
-	if s := t.loadDone(); s != nil { // made just now, so its channel may be open
-		t.syncDone(s)
+	if done := t.loadDone(); done != nil { // another goroutine has just made it, so its channel may be open
+		t.syncDone(done)
 	}
 	if t.state.Load()&(aborted|expired) != 0 {
 		return context.Canceled
@@ -81,20 +81,21 @@ func (t *Task) Value(key any) any {
 		return t
 	}
 	if key == (limitKey{}) {
-		return nil
+		return nil // a sched.Limit applies to one call, and not to the calls nested in it
 	}
 	if key == stdctx.LabelKey {
 		return t.env.labels()
 	}
+	// Only the context package's private key has a value here. All other keys are the user's.
 	ifAborted := abortedContext.Value(key)
 	if ifAborted == nil {
 		return t.env.values.Value(key)
 	}
-	if s := t.loadDone(); s != nil {
-		if s.weak != nil {
-			t.retainDone(s)
+	if done := t.loadDone(); done != nil {
+		if done.weak != nil {
+			t.retainDone(done)
 		}
-		return s.ctx.Value(key)
+		return done.ctx.Value(key)
 	}
 	if t.searchAncestors()&aborted != 0 {
 		return ifAborted

@@ -6,7 +6,7 @@ import (
 	"github.com/tarai/tarai/internal/profhook"
 )
 
-// Stats mirrors sched.Stats.
+// Stats has the same fields as sched.Stats, which documents them.
 type Stats struct {
 	Stolen, AbortedBeforeStart, AbortedWhileRunning, DroppedPanics, Spares, Elided int64
 }
@@ -25,39 +25,47 @@ const (
 
 const shardBits = 6
 
-// counters counts the events of a Run that asked for them. It is sharded by
-// goroutine, so that counting does not make workers share a cache line.
+// counters counts the events of a Run that asked for statistics. A nil *counters counts nothing. The counts are
+// sharded by goroutine, so that workers do not write to the same cache line.
 type counters struct {
-	outer    *counters         // that of an enclosing Run
-	timeline profhook.Timeline // this Run's or an enclosing one's, if either is traced
+	outer    *counters         // the counters of an enclosing Run, which count the same events
+	timeline profhook.Timeline // the timeline of this Run or an enclosing one, if either is traced
 	shards   [1 << shardBits]struct {
 		counts [events]atom.Word
 		_      atom.CacheLine
 	}
 }
 
-func (t *counters) add(e event) { t.addMany(e, 1) }
+func (c *counters) add(e event) { c.addMany(e, 1) }
 
-func (t *counters) addMany(e event, n int) {
-	if t != nil {
-		t.addToShards(e, n)
+func (c *counters) addMany(e event, n int) {
+	if c != nil {
+		c.addToShards(e, n)
 	}
 }
 
-func (t *counters) addToShards(e event, n int) {
+func (c *counters) addToShards(e event, n int) {
 	shard := hashOf(goid.Get(), shardBits)
-	for ; t != nil; t = t.outer {
-		t.shards[shard].counts[e].Add(uint64(n))
+	for ; c != nil; c = c.outer {
+		c.shards[shard].counts[e].Add(uint64(n))
 	}
 }
 
-func (t *counters) sum(e event) (total int64) {
-	for i := range t.shards {
-		total += int64(t.shards[i].counts[e].Load())
+func (c *counters) sum(e event) (total int64) {
+	for i := range c.shards {
+		total += int64(c.shards[i].counts[e].Load())
 	}
 	return total
 }
 
-func (t *counters) stats() Stats {
-	return Stats{t.sum(stolen), t.sum(abortedBeforeStart), t.sum(abortedWhileRunning), t.sum(droppedPanics), t.sum(spares), t.sum(elided)}
+func (c *counters) stats() Stats {
+	return Stats{c.sum(stolen), c.sum(abortedBeforeStart), c.sum(abortedWhileRunning), c.sum(droppedPanics), c.sum(spares), c.sum(elided)}
+}
+
+// timelineOf returns the profiler's timeline for the Run that t is under, or nil if there is none. t may be nil.
+func timelineOf(t *Task) profhook.Timeline {
+	if t == nil || t.env.scheduler == nil || t.env.scheduler.counters == nil {
+		return nil
+	}
+	return t.env.scheduler.counters.timeline
 }

@@ -7,22 +7,26 @@ import (
 	"strings"
 )
 
-// A task that asks for a key whose computation is waiting for that task is on a cycle. Serially the Get that
-// closes the cycle fails. In parallel the same cycle may be entered elsewhere, or be one that only discarded work has,
-// and a key that remembered such an error would differ from the serial program's.
+// A task is on a cycle if it asks for a key whose computation is waiting for that task. In the serial program, the
+// Get that closes the cycle fails. In parallel, the same cycle may be entered at another key, or may exist only in
+// work that will be discarded. A key that remembered such an error would have a different result from the serial
+// program's.
 //
-// So the error goes only to a task that is on the serial path: it is required, and so is the asker of each computation above it.
-// Any other task on a cycle retreats. It aborts the computations above it that are not on the serial path, and the outermost asker
-// waits until it is required before it asks again. Meanwhile it holds no key that work to its left could need, so that
-// work gets to the cycle as the serial program does. A key that is finished off the serial path has met no cycle, and
-// depends only on finished keys. By induction each key has its serial value, even if its function goes on after such an error.
+// So the error goes only to a task that is on the serial path: the task is demanded, and so is the caller of each
+// computation above it. Any other task on a cycle rolls back. It aborts the computations above it that are not on
+// the serial path, and the outermost of their callers waits until it is demanded before it asks again. Meanwhile it
+// holds no key that work to its left could need, so that work reaches the cycle just as the serial program does.
+//
+// A key that is finished off the serial path has therefore met no cycle, and depends only on finished keys. By
+// induction each key has its serial result, even if its function continues after the error of a cycle.
 
 // ErrCycle is wrapped by the error of a Get that would wait for itself.
 var ErrCycle = errors.New("tarai: a key of a memo table depends on itself")
 
-// resolveCycle finds out whether c is waiting for t, which is waiting for c. If so, t is either to retreat or to fail.
-// It is to wait on if there is no cycle, or if every cycle has others on it that are to retreat.
-func (c *Computation) resolveCycle(t *Task) (retreat bool, err error) {
+// resolveCycle finds out whether c is waiting for t, which is waiting for c. If so, it tells t either to roll back
+// or to fail with err. t goes on waiting if there is no cycle, or if every cycle has other tasks on it that will
+// roll back.
+func (c *Computation) resolveCycle(t *Task) (rollBack bool, err error) {
 	found := c.findCycle(t, func(*Task) bool { return true })
 	switch {
 	case found == nil && !c.worker.isOwner():
@@ -45,7 +49,7 @@ func (c *Computation) resolveCycle(t *Task) (retreat bool, err error) {
 	return false, nil
 }
 
-// rollBack is for a task on a cycle that is not on the serial path.
+// rollBack breaks the cycle of a task that is not on the serial path.
 func (t *Task) rollBack() {
 	for _, c := range slices.Backward(speculativeAbove(t)) {
 		c.status.Or(rolledBack)
@@ -59,7 +63,9 @@ func isOnSerialPath(t *Task) bool {
 }
 
 // speculativeAbove returns the computations at or above t that are not on the serial path, innermost first.
-// It stops at the outermost that fails the test, since a waiter for that one can make the tasks under it required too.
+//
+// It tests them from the outermost inward, and returns all from the first that fails. The inner ones cannot be
+// tested, since a waiter for that one can make the tasks under it demanded too.
 func speculativeAbove(t *Task) (above []*Computation) {
 	for ; t != nil; t = t.parent.Load() {
 		if c := t.asComputation(); c != nil {
@@ -79,18 +85,20 @@ func speculativeAbove(t *Task) (above []*Computation) {
 	return above
 }
 
-// waitChain is a run of tasks that the search has reached: bottom, its parent, and so on, each of which waits for the one before.
+// A waitChain is a sequence of tasks that the search for a cycle has reached: bottom, its parent, and so on upward.
+// Each task in it waits for the one below.
 type waitChain struct {
-	bottom   *Task      // waits for a key or a future
-	waiter   *keyWaiter // bottom's, if it waits for a key
+	bottom   *Task      // a task that waits for a key or a future
+	waiter   *keyWaiter // bottom's waiter, if it waits for a key
 	waitsOn  *Task      // that key or future
-	previous *waitChain // on which the search met waitsOn; nil for the first chain
+	previous *waitChain // the chain on which the search met waitsOn; nil for the first chain
 }
 
-// findCycle searches upward from t, through all that waits for it, and returns the chain on which it meets c. It follows
-// only those waiters and readers that pass the test. A task that has closed is waited for no more.
+// findCycle searches breadth first from t through every task that waits for t, directly or not. It returns the
+// chain on which it meets c, or nil. It follows only the waiters and readers that follow accepts, and stops at
+// closed tasks, for which nobody waits.
 func (c *Computation) findCycle(t *Task, follow func(*Task) bool) *waitChain {
-	var seen map[*Task]bool // the tasks that have waiters or readers, since only those can make a search go round
+	var seen map[*Task]bool // only a task with waiters or readers can make the search loop, so only those are recorded
 	for queue := []*waitChain{{bottom: t}}; len(queue) > 0; queue = queue[1:] {
 		chain := queue[0]
 		for t := chain.bottom; t != nil && t.state.Load()&closed == 0; t = t.waitingParent() {
@@ -124,7 +132,8 @@ func (c *Computation) findCycle(t *Task, follow func(*Task) bool) *waitChain {
 	return nil
 }
 
-// waitingParent returns the task that cannot end before t does, or nil. A future has one only if its parent is running it, in Read.
+// waitingParent returns the task above t that cannot end before t does, or nil. A future has one only while its
+// parent is running it in Read.
 func (t *Task) waitingParent() *Task {
 	if t.state.Load()&(isComputation|claimed|joined|needed) == claimed {
 		return nil
@@ -132,7 +141,8 @@ func (t *Task) waitingParent() *Task {
 	return t.above()
 }
 
-// traceCycle returns the keys of the cycle that findCycle has found, from c on. It marks those that come after an optional task.
+// traceCycle returns the keys of the cycle that findCycle has found, starting with c's. It sets onOptionalCycle on
+// the computations that come after an optional task.
 func (s *waitChain) traceCycle(c *Computation) (keys []Key) {
 	var tasks []*Task // the computations and the optional tasks
 	for top := &c.Task; s != nil; top, s = s.waitsOn, s.previous {
@@ -164,10 +174,10 @@ const (
 	omitted      = "..."
 )
 
-// placeholderKey stands for keys that an error does not show.
+// A placeholderKey stands for keys that an error does not show.
 type placeholderKey string
 
-func (r placeholderKey) Key() any { return string(r) }
+func (k placeholderKey) Key() any { return string(k) }
 
 func cycleError(keys []Key) error {
 	if len(keys) > maxShownKeys {

@@ -7,21 +7,21 @@ import (
 	"time"
 )
 
-// A deadlockDetector notices when nothing in a Run can go on.
+// A deadlockDetector notices when nothing in a Run can make progress. Package flow uses it.
 //
-// It counts the goroutines that are awake: each from before it is started until it stops
-// being a worker of the Run, except during a nap. That is a wait that only the Run's own work
-// can end. Any other, on a channel, a lock or a deadline, leaves the goroutine awake.
+// It counts the Run's active goroutines. A goroutine is active from just before it is started until it stops being
+// a worker of the Run, except during a blockedWait: a wait that only the Run's own work can end. A goroutine that
+// waits for anything else, such as a channel, a lock or a deadline, stays active.
 //
-// Queued work needs no count. A worker lends its place before it naps, so either somebody has
-// been started for the work, or all the places belong to workers that are awake.
+// Queued work need not be counted. A worker releases its slot before it begins a blockedWait. So either a worker
+// has been started for the queued work, or all the slots belong to active workers.
 //
-// So at a count of zero, only a goroutine whose nap has ended, and that has yet to notice, can
-// go on. If no nap has ended, and nobody has been counted since, the Run has stalled: only a
-// goroutine or a timer outside it can get it going again.
+// When the count is zero, the only goroutine that could go on is one whose wait is over but which has not yet
+// woken. If there is none, and no goroutine has become active meanwhile, the Run is deadlocked: only a goroutine or
+// a timer outside it can make it go on.
 type deadlockDetector struct {
-	becameIdle chan struct{} // has a token if the count has been zero since the watcher took one
-	count      atomic.Uint64 // how many are awake, and above that, how many times it has risen
+	becameIdle chan struct{} // has a value if the count has reached zero since the watcher last received
+	count      atomic.Uint64 // the low half counts active goroutines, and the high half calls of addActive
 
 	mu    sync.Mutex
 	waits map[*blockedWait]struct{}
@@ -32,61 +32,59 @@ const (
 	oneActivation uint64 = 1 << 32
 )
 
-// WatchForDeadlock returns a watcher of a Run's stalls, in which all its work waits for the rest of it, or for a
-// promise that is read under [Inside]. The Run's function must call it first, with its context.
+// WatchForDeadlock starts deadlock detection in a Run. The Run is deadlocked if each of its tasks waits for another
+// of its tasks, or for a promise that it reads under [ExpectedPromise]. The Run's function must call this before
+// anything else, with its own context.
 func WatchForDeadlock(run context.Context) *DeadlockWatcher {
 	root := run.(*Task)
-	v := &deadlockDetector{becameIdle: make(chan struct{}, 1), waits: map[*blockedWait]struct{}{}}
-	v.addActive()
-	root.env.scheduler.detector = v
-	return &DeadlockWatcher{detector: v}
+	d := &deadlockDetector{becameIdle: make(chan struct{}, 1), waits: map[*blockedWait]struct{}{}}
+	d.addActive()
+	root.env.scheduler.detector = d
+	return &DeadlockWatcher{detector: d}
 }
 
-// ExpectedPromise is a context for reading a promise that the work of the reader's Run is expected to complete.
+// ExpectedPromise is a context for reading a promise that some task of the reader's Run is expected to resolve.
 type ExpectedPromise struct{ context.Context }
 
-func (v *deadlockDetector) addActive() {
-	if v != nil {
-		v.count.Add(oneActivation + oneActive)
+func (d *deadlockDetector) addActive() {
+	if d != nil {
+		d.count.Add(oneActivation + oneActive)
 	}
 }
 
-func (v *deadlockDetector) removeActive() {
-	if v != nil && v.count.Add(^(oneActive-1))%oneActivation == 0 {
-		select {
-		case v.becameIdle <- struct{}{}:
-		default:
-		}
+func (d *deadlockDetector) removeActive() {
+	if d != nil && d.count.Add(^(oneActive-1))%oneActivation == 0 {
+		wakeUp(d.becameIdle)
 	}
 }
 
-// A DeadlockWatcher tells one goroutine, which is no worker of the Run, when the Run has stalled.
+// A DeadlockWatcher lets one goroutine, which is not a worker of the Run, wait for the Run to deadlock.
 type DeadlockWatcher struct {
 	detector *deadlockDetector
-	count    uint64        // the vigil's, at the last look
-	lasted   time.Duration // for how long it had been that
+	count    uint64        // the detector's count when the watcher last read it
+	lasted   time.Duration // how long the count has had that value
 }
 
-// Wait returns once nobody has been awake for a further period, with how long the stall has lasted
-// in all. It reports false if stop is closed first.
+// Wait returns once no goroutine has been active for another whole period, and says for how long none has been in
+// all. It reports false if stop is closed first.
 func (w *DeadlockWatcher) Wait(stop <-chan struct{}, period time.Duration) (lasted time.Duration, ok bool) {
-	// Time is counted in ticks, so that a pause of the whole process counts for one only.
+	// Time is counted in ticks, so that a suspension of the whole process counts as only one tick.
 	const ticks = 20
 	for quiet := 0; quiet < ticks; {
 		var tick <-chan time.Time
-		var fellToZero <-chan struct{}
+		var becameIdle <-chan struct{}
 		if count := w.detector.count.Load(); count != w.count {
 			w.count, w.lasted, quiet = count, 0, 0
 		}
 		if w.count%oneActivation == 0 {
 			tick = time.After(period / ticks)
 		} else {
-			fellToZero = w.detector.becameIdle
+			becameIdle = w.detector.becameIdle
 		}
 		select {
 		case <-stop:
 			return 0, false
-		case <-fellToZero:
+		case <-becameIdle:
 		case <-tick:
 			if w.detector.count.Load() == w.count {
 				quiet++
@@ -97,36 +95,38 @@ func (w *DeadlockWatcher) Wait(stop <-chan struct{}, period time.Duration) (last
 	return w.lasted, true
 }
 
-// StillDeadlocked reports whether the stall that Wait found goes on, with no goroutine about to wake.
+// StillDeadlocked reports whether no goroutine has become active since Wait returned, and none is about to wake.
 func (w *DeadlockWatcher) StillDeadlocked() bool {
-	v := w.detector
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	for n := range v.waits {
-		if isClosed(n.latch) || n.reader != nil && Ended(n.reader) {
+	d := w.detector
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for wait := range d.waits {
+		if isClosed(wait.latch) || wait.reader != nil && Ended(wait.reader) {
 			return false
 		}
 	}
-	return len(v.waits) > 0 && v.count.Load() == w.count
+	return len(d.waits) > 0 && d.count.Load() == w.count
 }
 
-// A blockedWait lasts until its latch is closed, or its reader's context ends. The nil one does nothing.
+// A blockedWait is a wait that only the Run's own work can end. It lasts until its latch is closed or its reader's
+// context ends. The methods of a nil *blockedWait do nothing.
 type blockedWait struct {
 	detector *deadlockDetector
 	latch    <-chan struct{}
 	reader   context.Context // nil in a join
 }
 
-// blockedWaitFor returns the nap in which waiter's goroutine waits for j, or nil if that wait is none.
-func (j *Job) blockedWaitFor(reader context.Context, waiter *Task, inside bool) *blockedWait {
+// blockedWaitFor describes the wait of waiter's goroutine for j. It returns nil if there is no detector, or if
+// something outside the Run could end the wait.
+func (j *Job) blockedWaitFor(reader context.Context, waiter *Task, expected bool) *blockedWait {
 	if waiter == nil || waiter.ownedWorker() == nil {
 		return nil
 	}
-	p := waiter.worker.scheduler
-	if p.detector == nil || !inside && (j.env.scheduler != p || j.executor() != nil) || reader != nil && !sameDeadline(reader, p.root) {
+	s := waiter.worker.scheduler
+	if s.detector == nil || !expected && (j.env.scheduler != s || j.executor() != nil) || reader != nil && !sameDeadline(reader, s.root) {
 		return nil
 	}
-	return &blockedWait{detector: p.detector, latch: j.whenClosed(), reader: reader}
+	return &blockedWait{detector: s.detector, latch: j.whenClosed(), reader: reader}
 }
 
 func sameDeadline(a, b context.Context) bool {
@@ -135,20 +135,20 @@ func sameDeadline(a, b context.Context) bool {
 	return first.Equal(second)
 }
 
-func (n *blockedWait) begin() {
-	if n != nil {
-		n.detector.mu.Lock()
-		n.detector.waits[n] = struct{}{}
-		n.detector.mu.Unlock()
-		n.detector.removeActive()
+func (wait *blockedWait) begin() {
+	if wait != nil {
+		wait.detector.mu.Lock()
+		wait.detector.waits[wait] = struct{}{}
+		wait.detector.mu.Unlock()
+		wait.detector.removeActive()
 	}
 }
 
-func (n *blockedWait) end() {
-	if n != nil {
-		n.detector.addActive()
-		n.detector.mu.Lock()
-		delete(n.detector.waits, n)
-		n.detector.mu.Unlock()
+func (wait *blockedWait) end() {
+	if wait != nil {
+		wait.detector.addActive()
+		wait.detector.mu.Lock()
+		delete(wait.detector.waits, wait)
+		wait.detector.mu.Unlock()
 	}
 }

@@ -1,73 +1,82 @@
 // Package core is the scheduler and the abort tree beneath Tarai's public packages.
 //
-// A [Task] is a context and a node of the abort tree. A [Job] is a task with a
-// function that is still to run: a future, or an operand that was stolen.
-// A fork is published if thieves can take its operands, and elided if it is only plain calls.
+// Its job is to run a program that forks at every call, on all processors, at nearly the cost of the serial program
+// and with the serial program's result. docs/architecture.md follows a fork, a steal and an abort step by step.
+// This comment defines the words that the code uses, and says where each mechanism is.
 //
-// A joined job is needed once its joiner has finished all to its left. Work is certain if every operand of specmv
-// above it is needed, and that decides who runs first. It is required if every joined job above it is, since
-// a failure to the left discards an operand too, and that decides how deep it may recurse.
+// # The main concepts
 //
-//	task.go, lineage.go          a task's life; whether it is under discarded work
-//	refs.go                     counting a task's children without locked instructions
-//	abort.go, abortlog.go        raising and checking the abort flag
-//	context.go, locate.go        a task as a context.Context; finding it under wrappers
-//	outer.go, labels.go          a standard context's cancellation, and its pprof labels
-//	done.go, weakdone.go           Done channels, made only on demand
-//	job.go, latch.go             running a function once; waiting for it
-//	future.go, queue.go          futures, and the queue in which they wait
-//	child.go                     the short path for a future that its parent reads
-//	computation.go               a key of a memo table, which outlives its asker while others want it
-//	keywait.go, keysleep.go      waiting for such a key; whether the waiter lends its place
-//	cycle.go                     finding that a key waits for its waiter
-//	executor.go                      futures that wait in the queues of package pool
-//	guard.go                     telling package pool when a handler's code runs
-//	elide.go, elideloop.go       the inlined test of whether a fork may be plain calls
-//	permit.go                    what that test reads, and how others interrupt it
-//	window.go                    which sites a permit covers, and how far down the stack
-//	predict.go, backoff.go         when a permit is granted; what follows a wrong guess
-//	grain.go, tiny.go            timing forks and items for those guesses
-//	workercache.go                   finding a goroutine's worker without a context
-//	publish.go, recordedfork.go         what every published fork does; telling the profiler of it
-//	cell.go, stack.go            operands, and the stack on which they wait
-//	let.go                       the published fork of two operands
-//	loop.go, loopcell.go         the published loop whose items count in order
-//	orderedloop.go, neededloop.go            its stolen items, if speculative and if needed
-//	race.go, branchstack.go      the loop that the first find wins; the contexts of its caller's items
-//	bound.go, views.go           the best solution so far of a branch and bound; each task's view of it
-//	span.go, each.go, reduce.go  loops that are forked in halves
-//	eachbody.go                    the inner loop of those
-//	throttle.go                  how many items of one loop may be in flight
-//	limit.go                     a call's limit on items in flight
-//	limitedloop.go               the loop that keeps to it
-//	limitedrace.go               the same, if the first find in time wins
-//	shared.go, holder.go         a limit that calls share: who gets a token; when a goroutine gives way
-//	retake.go                    taking tokens from goroutines that have blocked
-//	netpoll_unix.go              making Go poll the network while every processor is busy
-//	deep.go                      going on with a deep recursion on a new goroutine
-//	runaway.go                   making deep work wait while it may yet be discarded
-//	gauge.go, demand.go          how deep work is; whether the serial program is sure to run it
-//	poll.go                      the checks for abort at which deep work waits
-//	registry.go                  the lock-free set of a job's readers, or of deep waiters
-//	panic.go, unread.go          carrying a panic to its reader, or reporting it
-//	origin.go, runtimeerror.go   finding the stack on which a panic began; showing it in a run-time error
-//	scheduler.go, worker.go           when workers start and retire; what they do between
-//	runnext.go                   getting a new worker onto a processor sooner
-//	steallist.go                     which workers may have something to steal
-//	leftmost.go, position.go     which waiting work an idle worker takes; serial order among stolen work
-//	offer.go, waitlist.go        stolen cells that wait for a worker; the list that keeps them in order
-//	slice.go, yield.go           time slices; giving a place to work further left
-//	cutoff.go                    leaving that order where cut-offs are local, as in a game tree
-//	unwinding.go                 reversing it while a result returns
-//	stall.go                     resuming yielders when one of them may hold a lock
-//	slot.go                     lending a place
-//	monitor.go, extraslots.go        noticing blocked tasks; how many spare places they get
-//	enter.go, run.go             the way in from a plain context; limits and lifetimes
-//	schedule.go                  the schedules that a Run may choose
-//	breadthfirst.go              the queue of the breadth-first schedule
-//	recorded.go                  futures while the profiler records
-//	recordedpermit.go            eliding the dense forks of a recording
-//	sample.go                    running discarded work for it, to see what that costs
-//	timeline.go                  what workers tell the profiler in a parallel run
-//	counters.go, tuning.go          a Run's counts; the constants
+// A fork is a call of a combinator, such as plet.Let2 or par.For. Its operands are the functions or loop items that
+// may run in parallel. The join is where the caller waits for them. "Left" and "right" mean earlier and later in the
+// serial program.
+//
+// A [Task] is a piece of running work. It is the context.Context that the user's function receives, and it points to
+// its parent, so that tasks form the abort tree. Aborting a task ends its context and those of all tasks under it.
+// A [Job] is a task whose function has yet to be called: a future, or an operand that was stolen. An operand that is
+// not stolen needs no task, and runs under its caller's.
+//
+// A worker is a goroutine that runs tasks. It has a deque of cells, each of which describes an operand that the
+// worker has forked and not yet joined. It also has a queue of the futures that it has made. A worker with nothing
+// to do steals the oldest cell or future of another worker. It is then called the thief, and the other the owner.
+//
+// A scheduler is the workers of one top-level call or one [Run]. It has a number of slots, usually GOMAXPROCS, and a
+// worker needs a slot to run. A worker that has to wait releases its slot, so that another worker can start. A
+// worker that finds no work exits, so a scheduler at rest has no goroutines.
+//
+// A fork is either published or elided. A published fork pushes a cell, so that its operand can be stolen. An elided
+// fork is only plain calls, and costs about a twentieth as much. A fork is elided if its task has a permit, which a
+// worker grants itself when it predicts that the next forks are too small to be worth stealing.
+//
+// # The life of a task
+//
+//	                         claimed,                  its function              its last
+//	           +--------+    and run     +---------+   ends          +--------+  child retires  +---------+
+//	a future ->| queued |--------------->| running |---------------->| closed |---------------->| retired |
+//	           +--------+                +---------+                 +--------+<----------------+---------+
+//	               |                          ^                          ^        a new child is
+//	               |       any other task ----+                          |        made under it
+//	               |                                                     |
+//	               +-----------------------------------------------------+
+//	                        claimed, and skipped because it was aborted
+//
+// A task is open until it closes. Each child references its parent until the child retires, so a retired task has
+// nothing running under it. A task that closes with no such children retires at once.
+//
+// Abort is not one of these states. It is a bit that can be set in any of them, and that running code notices at its
+// next fork or check. A closed task can still be aborted, which stops the futures that it has left running, until it
+// is committed. A future is committed when it closes, after aborting itself if it has failed. A joined job, such as
+// a stolen operand, has a joiner that decides: the joiner commits the job if it uses the result, and otherwise
+// discards the job by aborting it.
+//
+// # Speculation
+//
+// Three words say how sure it is that the serial program would run some work.
+//
+//   - A joined job is needed once its joiner has finished everything to its left, and wants its result.
+//   - Work is speculative while some operand of specmv above it is not yet needed. Workers prefer non-speculative
+//     work, and then the leftmost speculative work.
+//   - Work is demanded if every joined job above it is needed, or if demanded work reads it. That is stricter than
+//     non-speculative, because an error to its left discards an operand of plet or par too. Only demanded work may
+//     recurse without limit.
+//
+// # Other terms
+//
+//	epoch            a counter that makes cached checks for abort stale; see abortTree
+//	outer context    the standard context that ends a whole abort tree
+//	cancel word      the word in which that context keeps its error; see package stdctx
+//	flag             a task with no function, made by abort.WithFlag
+//	latch            the channel on which a goroutine waits for a job to close
+//	private deque    one whose owner omits memory barriers, until a thief asks for it; see package deque
+//	searching        looking for work to steal, as a worker does before it exits
+//	extra slot       one that the monitor adds because workers are blocked
+//	position         where stolen speculative work lies in serial order
+//	pending operand  a stolen speculative cell that waits for a worker
+//	eligible         said of a pending operand that has waited long enough to be worth running
+//	time slice       how long a speculative worker runs before it looks for work further left
+//	yield            to pause, and hand one's slot to such work
+//	stall            a time in which no worker makes progress, perhaps because one that has yielded holds a lock
+//	deep work        work that is not demanded and has used much stack, and that therefore waits
+//	token            the right to run under a limit that several top-level calls share
+//	view             the best solution that has been offered to a Bound under one stolen job
+//	computation      one attempt to compute a key of a memo table
 package core

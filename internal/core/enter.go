@@ -7,8 +7,9 @@ import (
 	"github.com/tarai/tarai/internal/iface"
 )
 
-// Owned returns ctx if it is a task on which this goroutine may fork, and otherwise
-// nil: the caller must then Enter. A goroutine that is being recorded owns no task in this sense.
+// Owned returns ctx if it is a task whose worker the calling goroutine owns, so that the goroutine may fork on it.
+// Otherwise it returns nil, and the caller must call Enter. It always returns nil while the profiler is recording
+// the goroutine.
 func Owned(ctx context.Context) *Task {
 	if t, ok := ctx.(*Task); ok && t.worker != nil && t.worker.owner.Load() == GoroutineID() {
 		return t
@@ -16,22 +17,23 @@ func Owned(ctx context.Context) *Task {
 	return nil
 }
 
-// Entry is a task that was made so that a combinator has one to fork on.
+// An Entry is a task that a combinator makes when its context is not one that it can fork on: a plain context, a
+// wrapped task, or a task that another goroutine is running.
 type Entry struct {
 	Task
-	ownsWorker bool // its worker is its own
+	ownsWorker bool // it attached a worker, which Leave must detach
 }
 
-// Enter makes a task under ctx that this goroutine owns. The caller must defer Leave.
+// Enter makes a task under ctx that the calling goroutine owns. The caller must defer Leave.
 func Enter(ctx context.Context) *Entry { return enter(ctx, nil) }
 
-// enter is Enter for a goroutine that may already own the worker w. A recursion that gives every fork
-// one context, which it has kept, then stays on the workers of its first fork.
+// enter is Enter for a goroutine that may already own a worker, w. It reuses w where it can, so that a recursion
+// which passes one captured context to every fork stays on the scheduler of its first fork.
 func enter(ctx context.Context, w *worker) *Entry {
 	parent, env, behind := locate(ctx)
 	e := new(Entry)
 	switch {
-	case w != nil && w.guard == nil && iface.Identical(ctx, w.scheduler.origin):
+	case w != nil && w.guard == nil && iface.Identical(ctx, w.scheduler.origin): // the context of this top-level call
 		e.worker, env = w, w.scheduler.env
 	case env == nil || env.scheduler == nil: // a top-level call
 		env = newRoot(ctx, env, behind)
@@ -54,16 +56,16 @@ func enter(ctx context.Context, w *worker) *Entry {
 	return e
 }
 
-// Slots returns how many tasks may run at once under t, not counting spares.
+// Slots returns how many tasks may run at once under t, not counting extra workers.
 func (t *Task) Slots() int {
-	p := t.env.scheduler.limiting()
-	if !p.fixed && p.recorded == 0 {
+	s := t.env.scheduler.limiting()
+	if !s.fixed && s.recorded == 0 {
 		return runtime.GOMAXPROCS(0)
 	}
-	if p.isElastic() {
-		return p.client.limit.size
+	if s.isElastic() {
+		return s.client.limit.size
 	}
-	return int(p.slots())
+	return int(s.slots())
 }
 
 // Leave ends the entry. Futures that were made under it go on.
@@ -72,24 +74,4 @@ func (e *Entry) Leave() {
 	if e.ownsWorker {
 		e.worker.detach(e.env)
 	}
-}
-
-// Branch is a context for an operand that may be aborted while it runs inline.
-type Branch struct{ Task }
-
-// Init readies b to be aborted, even before it is opened somewhere under t.
-func (b *Branch) Init(t *Task) { b.env = t.env }
-
-// Open starts b as a child of t, which this goroutine must own.
-func (b *Branch) Open(t *Task) {
-	b.worker = t.worker
-	b.open(t)
-}
-
-// Close ends b. It can still be aborted, until Keep.
-func (b *Branch) Close() {
-	if b.state.Load()&abortedSelf != 0 {
-		b.env.scheduler.counters.add(abortedWhileRunning)
-	}
-	b.close(0)
 }

@@ -7,21 +7,23 @@ import (
 	"github.com/tarai/tarai/internal/stdctx"
 )
 
-// A Guard is told when the goroutines of a piece of work stop and start running its code, and
-// may keep them from starting. Package pool uses it to keep a handler's code under its limit.
+// A Guard is told whenever a goroutine starts or stops running the code of some piece of work, and may make the
+// goroutine wait before it starts. Package pool uses one to keep a handler's code within the handler's limit.
 //
-// It covers the goroutine that called [EnterOn], and every joined job that is forked from there:
-// stolen operands, the bindings of Plus, and the functions of All and Any. Futures may
-// outlive the work, so it does not cover them unless their reader runs them.
+// A guard covers the goroutine that called [EnterOn], and every joined job that is forked from there: stolen
+// operands, the bindings of Plus, and the functions of All and Any. A future may outlive the work, so it is covered
+// only if a covered reader runs it.
 type Guard interface {
-	// Enter is called when a joined job is about to start under t, and when a goroutine that
-	// slept in t is about to go on. It returns once the goroutine may.
+	// Enter is called when a joined job is about to start under t, and when a goroutine that has waited in t is
+	// about to continue. It returns once the goroutine may run.
 	Enter(t *Task)
-	// Leave is called when a joined job has ended, and when a goroutine is about to sleep.
+	// Leave is called when a joined job has ended, and when a goroutine is about to wait.
 	Leave()
-	// EndRun is called by a Run under the work, whose root is aborted, before it waits for what is left.
+	// EndRun is called by a nested Run after it has aborted its root, and before it waits for the tasks that are
+	// left.
 	EndRun(root *Task)
-	// AwaitKey calls wait, which waits under ctx for a key of a memo table that the work of another guard is computing.
+	// AwaitKey must call wait, which blocks under ctx for a key of a memo table that is being computed under
+	// another guard, owner.
 	AwaitKey(ctx context.Context, owner Guard, isFinished func() bool, wait func())
 }
 
@@ -31,14 +33,14 @@ type GuardedEntry struct {
 	outer Guard
 }
 
-// EnterOn is Enter under a parent of host's pool, by the goroutine that is running host.
-// Under the entry, Local returns guard.
+// EnterOn is like Enter, but it uses the worker of host, which the calling goroutine must be running. parent must
+// have the same scheduler as host. Under the new task, GuardOf returns guard.
 func EnterOn(parent, host *Task, guard Guard) *GuardedEntry {
 	e, values := new(GuardedEntry), parent.env.values
 	if parent.env.guard != nil {
-		values = stdctx.Unwrap(values) // or a chain of entries would be a chain of values too
+		values = stdctx.Unwrap(values) // drop the parent's guard, or a chain of entries would build a chain of values
 	}
-	e.env = &env{values: context.WithValue(values, localKey{}, guard), tree: parent.env.tree, scheduler: parent.env.scheduler, guard: guard}
+	e.env = &env{values: context.WithValue(values, guardKey{}, guard), tree: parent.env.tree, scheduler: parent.env.scheduler, guard: guard}
 	e.worker = host.worker
 	e.outer, e.worker.guard = e.worker.guard, guard
 	e.open(parent)
@@ -51,18 +53,18 @@ func (e *GuardedEntry) Leave() {
 	e.Entry.Leave()
 }
 
-type localKey struct{}
+type guardKey struct{}
 
 // GuardOf returns the guard of the nearest EnterOn above ctx, or nil.
 func GuardOf(ctx context.Context) Guard {
 	if t, ok := ctx.(*Task); ok && t.env.guard != nil {
 		return t.env.guard
 	}
-	guard, _ := ctx.Value(localKey{}).(Guard)
+	guard, _ := ctx.Value(guardKey{}).(Guard)
 	return guard
 }
 
-// guard returns the one that covers this goroutine, if it is running t.
+// guard returns the guard that covers the calling goroutine if that goroutine is running t, and otherwise nil.
 func (t *Task) guard() Guard {
 	if t == nil || t.ownedWorker() == nil {
 		return nil
@@ -73,7 +75,7 @@ func (t *Task) guard() Guard {
 // inheritedGuard returns the guard of the task that will join j. That task's worker cannot
 // change its guard before the join, so this goroutine may read it.
 func (j *Job) inheritedGuard() Guard {
-	// A sample runs in its caller's stead, which stays awake and keeps its place.
+	// While the profiler's sample runs, its caller does not count as waiting, and so the guard is not told.
 	if j.state.Load()&joined == 0 || profhook.Active() && j == currentSample() {
 		return nil
 	}

@@ -6,29 +6,32 @@ import (
 	"github.com/tarai/tarai/internal/profhook"
 )
 
-// Job is a task whose function runs at most once, on whichever goroutine claims it.
+// A Job is a task whose function is yet to be called, at most once, by whichever goroutine claims it. Futures and
+// stolen operands are jobs.
 //
-// The claimed bit is set once. Whoever sets it, to run the job, to skip it or to
-// complete a promise, is alone in writing the result, and then closes the job.
-// Others read the result only after they have seen it closed.
+// The claimed bit is set once. The goroutine that sets it runs the job, skips it, or resolves it as a promise. That
+// goroutine alone writes the result, and then closes the job. Others read the result only after they have seen the
+// closed bit.
 type Job struct {
 	Task
 	body body // dropped as soon as it is not needed
 }
 
-// body is the typed half of a job.
+// body is the part of a job that depends on the type of its result. It is always a Call.
 type body interface {
 	call() error
 	// forget drops the function, and the value if there is one.
 	forget()
-	// function and result are for the profiler, before the call and after it.
+	// function and result are for the profiler, which asks for the first before the call and for the second after
+	// it.
 	function() any
 	result() any
 }
 
-// Call is the body of a job that computes a T. The two are separate objects because a
-// finished job is still pointed to, by its children and by queues, and must not keep
-// its value alive: the first link of a stream would keep all the others.
+// A Call is the body of a job that computes a T.
+//
+// It is a separate object from the Job because children and queues still point to a finished job, and must not keep
+// its value alive. Otherwise the first link of a stream of futures would keep all the others.
 type Call[T any] struct {
 	// Job is not embedded: for each T, the compiler would generate a wrapper for every method of Job and Task.
 	Job   *Job
@@ -63,7 +66,7 @@ func (c *Call[T]) forget() {
 func (c *Call[T]) function() any { return c.fn }
 func (c *Call[T]) result() any   { return profhook.Value(c.value) }
 
-// Result returns what the closed job returned, or goes on with its panic or Goexit.
+// Result returns the value and error of the closed job. If the job panicked or called Goexit, so does Result.
 func (c *Call[T]) Result(reader context.Context) (T, error) {
 	if c.Job.HasPlainValue() {
 		return c.value, nil
@@ -77,10 +80,10 @@ func (c *Call[T]) Result(reader context.Context) (T, error) {
 	return c.value, c.Job.err()
 }
 
-// HasPlainValue reports whether the closed job has only a value to give: it has not Failed, and has no view of a Bound.
+// HasPlainValue reports whether the closed job has succeeded and has no view of a Bound to pass to its reader.
 func (j *Job) HasPlainValue() bool { return j.state.Load()&(failed|hasView) == 0 }
 
-// PlainValue is Result for a job that is Plain.
+// PlainValue is a cheaper Result for a job that HasPlainValue.
 func (c *Call[T]) PlainValue() T { return c.value }
 
 // Failed reports whether the closed job gave an error, panicked or called Goexit.
@@ -91,29 +94,31 @@ func (j *Job) err() error {
 	if !j.Failed() {
 		return nil
 	}
-	if e := j.details.Load(); e != nil && (e.err != nil || e.failure.Load() != nil) {
-		return e.err
+	if d := j.details.Load(); d != nil && (d.err != nil || d.failure.Load() != nil) {
+		return d.err
 	}
 	return ErrAborted
 }
 
-// closeWith closes j with an error, which may be nil. The usual one takes no memory.
+// closeWith closes j with an error, which may be nil. ErrAborted is the usual error, and is recorded without an
+// allocation.
 func (j *Job) closeWith(err error, bits uint64) {
 	if err != nil {
-		if bits |= failed; err != ErrAborted { //nolint:errorlint // that one itself
+		if bits |= failed; err != ErrAborted { //nolint:errorlint // only ErrAborted itself is implied by the failed bit
 			j.ensureDetails().err = err
 		}
 	}
 	j.close(bits)
 }
 
-// Closed reports whether j's result is there.
+// Closed reports whether j's result is ready.
 func (j *Job) Closed() bool { return j.state.Load()&closed != 0 }
 
+// claim reports whether the caller has won the right to run or skip j.
 func (j *Job) claim() bool { return j.state.Or(claimed)&claimed == 0 }
 
-// run runs the claimed job on w's goroutine. If read is set, the caller is about
-// to take the result, so a panic cannot go unheard.
+// run runs the claimed job on the calling goroutine, which owns w. If read is set, the caller is about to take the
+// result, so a panic need not be tracked as unread.
 func (j *Job) run(w *worker, read bool) {
 	j.worker = w
 	if !j.KnownLive() && j.Ended() {
@@ -121,8 +126,8 @@ func (j *Job) run(w *worker, read bool) {
 		return
 	}
 	returned := false
-	// This recovers and returns, rather than panicking on from the deferred call: that way
-	// the stack is unwound once, however many jobs a panic passes through.
+	// The deferred call recovers and returns, rather than panicking again. The stack is then unwound only once,
+	// however many jobs a panic passes through.
 	defer func() {
 		if !returned {
 			j.finish(nil, capture(recover()), read)
@@ -138,10 +143,12 @@ func (j *Job) run(w *worker, read bool) {
 	j.close(committed)
 }
 
+// finish closes a job whose function has ended, with the error err or the panic or Goexit f. It is the general
+// path, which a future that succeeds can skip.
 func (j *Job) finish(err error, f *failure, read bool) {
 	state := j.state.Load()
-	if tally := j.env.scheduler.counters; tally != nil && state&internalJob == 0 && j.Ended() {
-		tally.add(abortedWhileRunning)
+	if counters := j.env.scheduler.counters; counters != nil && state&internalJob == 0 && j.Ended() {
+		counters.add(abortedWhileRunning)
 	}
 	switch {
 	case state&joined == 0 && (f != nil || err != nil):
@@ -171,26 +178,27 @@ func (j *Job) skip() {
 	if state&fromCell == 0 {
 		j.body = nil
 	}
-	if p := j.env.scheduler; p != nil && state&internalJob == 0 {
-		p.counters.add(abortedBeforeStart)
+	if s := j.env.scheduler; s != nil && state&internalJob == 0 {
+		s.counters.add(abortedBeforeStart)
 	}
 	j.closeWith(j.cause(), 0)
-	if k := j.executor(); k != nil {
-		k.Skipped()
+	if executor := j.executor(); executor != nil {
+		executor.Skipped()
 	}
 }
 
-// need records that the serial program, if it gets as far as j's joiner, runs j too: all the work to the left
-// of j in its fork has ended without failing or discarding it. That says nothing of the joiner, so work is certain
-// to be needed only if each joined job above it is marked or settled. The mark is never removed,
-// though j may still be aborted.
+// need records that the serial program runs the joined job t if it gets as far as t's joiner: all the work to the
+// left of t in its fork has ended without failing or discarding t.
+//
+// That says nothing about the joiner itself. The serial program is sure to run t only if every joined job above t
+// is needed or committed too. The bit is never cleared, although t may still be aborted.
 func (t *Task) need() {
 	if t.state.Load()&needed == 0 {
 		t.putInOrder(needed)
 	}
 }
 
-// AbortChildren aborts what the closed, joined job j has made, without discarding j itself.
+// AbortChildren aborts the futures that the closed, joined job j has made, without counting j as discarded.
 func (j *Job) AbortChildren() { j.abortWith(abortedAsFuture, 0) }
 
 // Discard aborts the joined job j, and the futures under it even if it has closed.
@@ -208,8 +216,34 @@ func (j *Job) AwaitDiscarded(waiter *Task) {
 	j.dropPanic(j.failure())
 }
 
+// dropPanic counts f, which may be nil, as a panic that nobody will see.
 func (j *Job) dropPanic(f *failure) {
 	if f != nil && !f.goexit {
 		j.env.scheduler.counters.add(droppedPanics)
 	}
+}
+
+// runOutermost is run for a job that is not nested in another on the same goroutine. It tells the job's guard and
+// the profiler's timeline that the goroutine is starting new work.
+func (j *Job) runOutermost(w *worker, read bool) {
+	stolen := w.stolenOperand
+	w.stolenOperand = nil
+	if guard := j.inheritedGuard(); guard != nil {
+		j.worker, w.guard = w, guard
+		guard.Enter(&j.Task)
+		defer func() {
+			w.guard = nil
+			guard.Leave()
+		}()
+	}
+	if timeline := timelineOf(&j.Task); timeline != nil {
+		if stolen != nil {
+			timeline.Begin(stolen.function(), true)
+		} else {
+			timeline.Begin(j.body.function(), false)
+		}
+		defer timeline.End()
+	}
+	w.awaitRoomToStart(j)
+	j.run(w, read)
 }

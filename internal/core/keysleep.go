@@ -7,107 +7,113 @@ import (
 	"github.com/tarai/tarai/internal/goruntime"
 )
 
-// A goroutine that waits for a key, and lends its place, brings another thief. Where keys depend on their neighbours, as
-// in a table of edit distances, that thief soon waits too, and so on until each key has a goroutine. So only a few
-// sleepers lend at once. The others keep their places, and keep spares away, until there is a sign that a place is needed.
+// When a goroutine that waits for a key releases its slot, another worker starts and steals more work. Where each
+// key depends on its neighbours, as in a table of edit distances, that worker soon waits too, and so on until every
+// key has a goroutine.
+//
+// So only a few sleeping waiters release their slots at once. The others hold theirs, and also keep extra workers
+// from starting, until there is a sign that a slot is needed.
 
 const (
-	// releasersPerSlot is how many of a call's sleepers lend their places at once.
+	// releasersPerSlot is how many sleepers may release their slots at once, for each slot of the scheduler.
 	releasersPerSlot = 4
-	// If only sleepers have places, one lends after holdPerReleaser for each that does already. Any lends after maxHold.
+	// If only sleepers have slots, one releases its slot after holdPerReleaser for each sleeper that has done so
+	// already. Any sleeper releases its slot after maxHold.
 	holdPerReleaser, maxHold = 100 * time.Microsecond, 500 * time.Millisecond
-	// A sleeper reconsiders after firstRecheck, and then after twice as long each time.
+	// A sleeper rechecks its wait after firstRecheck, and then after twice as long each time.
 	firstRecheck = time.Millisecond
 )
 
-// keyWaits is what a call knows of its goroutines that wait for keys, and those of the Runs nested in it.
+// keyWaits counts the goroutines that sleep for keys in one scheduler and in the Runs nested in it.
 type keyWaits struct {
-	released, holding atomic.Int32
+	released, holding atomic.Int32 // how many have released their slots, and how many hold them
 	searchLimiter
 }
 
-// keySleepers counts those of the process.
+// keySleepers counts the goroutines that sleep for keys in the whole process.
 var keySleepers atomic.Int32
 
 func (t *Task) keyWaits() *keyWaits { return &t.env.scheduler.outermost().keyWaits }
 
-// outermost returns the pool in which p's workers take their places.
-func (p *scheduler) outermost() *scheduler {
-	for p.host != nil {
-		p = p.host
+// outermost returns the outermost scheduler in which s's workers take slots.
+func (s *scheduler) outermost() *scheduler {
+	for s.host != nil {
+		s = s.host
 	}
-	return p
+	return s
 }
 
-// sleepForKey is recheckUntil for a goroutine that has a place.
-func (t *Task) sleepForKey(wake <-chan struct{}, isOver func(nudged bool) bool) {
+// sleepForKey is recheckUntil for a goroutine that has a slot. It decides when to release that slot.
+func (t *Task) sleepForKey(wake <-chan struct{}, isOver func(woken bool) bool) {
 	t.countWaiter(1)
 	defer t.countWaiter(-1)
 	t.waitReleasing(nil, func(*slotHandoff) {
-		p, began := t.env.scheduler.outermost(), now()
-		count, lent := &p.keyWaits.holding, (*slotHandoff)(nil)
+		s, began := t.env.scheduler.outermost(), now()
+		count, handoff := &s.keyWaits.holding, (*slotHandoff)(nil)
 		count.Add(1)
 		defer func() {
-			lent.end()
+			handoff.end()
 			count.Add(-1)
 		}()
-		lend := func() {
+		release := func() {
 			count.Add(-1)
-			count = &p.keyWaits.released
+			count = &s.keyWaits.released
 			count.Add(1)
-			lent = t.releaseSlot()
+			handoff = t.releaseSlot()
 		}
-		if p.keyWaits.released.Load()/releasersPerSlot < p.slots() || t.env.scheduler.hasParkedWork() {
-			lend()
+		if s.keyWaits.released.Load()/releasersPerSlot < s.slots() || t.env.scheduler.hasParkedWork() {
+			release()
 		}
-		t.recheckUntil(wake, func(nudged bool) bool {
-			if isOver(nudged) {
+		t.recheckUntil(wake, func(woken bool) bool {
+			if isOver(woken) {
 				return true
 			}
-			if count == &p.keyWaits.holding && (t.env.scheduler.hasParkedWork() || p.needsHeldSlot(now()-began)) {
-				lend()
+			if count == &s.keyWaits.holding && (t.env.scheduler.hasParkedWork() || s.needsHeldSlot(now()-began)) {
+				release()
 			}
 			return false
 		})
 	})
 }
 
-func (p *scheduler) hasParkedWork() bool { return p.yielders.count.Load() > 0 || p.ready.inUse() }
+// hasParkedWork reports whether goroutines may be parked until they are handed a slot.
+func (s *scheduler) hasParkedWork() bool { return s.yielders.count.Load() > 0 || s.ready.inUse() }
 
-// needsHeldSlot reports whether a sleeper that has kept its place for so long should lend it.
-func (p *scheduler) needsHeldSlot(kept time.Duration) bool {
-	onlySleepers := running(p.state.Load()) <= p.keyWaits.holding.Load()
-	return kept >= maxHold || onlySleepers && kept >= holdPerReleaser*time.Duration(p.keyWaits.released.Load()) || goruntime.ProcessIsIdle()
+// needsHeldSlot reports whether a sleeper that has held its slot for the given time should release it.
+func (s *scheduler) needsHeldSlot(held time.Duration) bool {
+	onlySleepers := running(s.state.Load()) <= s.keyWaits.holding.Load()
+	return held >= maxHold || onlySleepers && held >= holdPerReleaser*time.Duration(s.keyWaits.released.Load()) || goruntime.ProcessIsIdle()
 }
 
-// recheckUntil returns when t has ended, or isOver reports true. It asks that after each nudge, and then at ever longer intervals.
-func (t *Task) recheckUntil(wake <-chan struct{}, isOver func(nudged bool) bool) {
+// recheckUntil returns when t has ended or isOver reports true. It calls isOver whenever wake receives, and in
+// between at ever longer intervals.
+func (t *Task) recheckUntil(wake <-chan struct{}, isOver func(woken bool) bool) {
 	keySleepers.Add(1)
 	defer keySleepers.Add(-1)
 	timer := time.NewTimer(firstRecheck)
 	defer timer.Stop()
 	for interval := firstRecheck; ; timer.Reset(interval) {
-		nudged := false
+		woken := false
 		select {
 		case <-t.Done():
 			return
 		case <-wake:
-			nudged, interval = true, firstRecheck
+			woken, interval = true, firstRecheck
 		case <-timer.C:
 			interval = min(2*interval, maxPause)
 		}
-		if isOver(nudged) {
+		if isOver(woken) {
 			return
 		}
 	}
 }
 
-// awaitDemanded returns once t, which this goroutine is running, is required or has ended.
+// awaitDemanded returns once t, which this goroutine is running, is demanded or has ended.
 func (t *Task) awaitDemanded() {
 	waiter := newDeepWaiter()
 	defer waiter.unregister()
-	isRequired := func(bool) bool { return demandFor(t, waiter).isDemanded }
-	if !t.Ended() && !isRequired(false) {
-		t.sleepForKey(waiter.wake, isRequired)
+	isDemanded := func(bool) bool { return demandFor(t, waiter).isDemanded }
+	if !t.Ended() && !isDemanded(false) {
+		t.sleepForKey(waiter.wake, isDemanded)
 	}
 }

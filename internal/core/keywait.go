@@ -6,24 +6,25 @@ import (
 	"time"
 )
 
-// keyWaiter is a task that waits for a computation that another has begun.
+// A keyWaiter is a task that waits for a computation which another task has begun.
 type keyWaiter struct {
 	task        *Task
 	computation *Computation
-	wake        chan struct{} // nudged when the computation finishes or loses its asker, or the waiter is on a cycle
+	wake        chan struct{} // receives when the computation finishes, its caller ends, or the waiter is on a cycle
 
-	// The waiter's alone.
+	// Only the waiter's goroutine uses these.
 	cyclic              *atomic.Bool  // whether the table has had a cycle
 	wants               bool          // it is counted in the computation's status
-	blockingCallerSince time.Duration // when it saw that the asker had ended; zero until then
+	blockingCallerSince time.Duration // when it saw that the caller had ended; zero until then
 	mustRollBack        bool
 	cycleErr            error
 }
 
-// maxCallerDelay is how long waiters that are not required may keep an asker that has ended from returning.
+// maxCallerDelay is how long waiters that are not demanded may keep a computation going after its caller has ended.
 const maxCallerDelay = time.Second
 
-// Await returns when t is to look for c's key again, or else the error of a cycle. cyclic says whether c's table has had one.
+// Await waits for c on behalf of t. It returns nil when t should look up c's key again, or the error of a cycle.
+// cyclic records whether c's table has ever had a cycle.
 func (c *Computation) Await(t *Task, cyclic *atomic.Bool) error {
 	c.status.Add(oneWaiter)
 	onOwnStack := c.worker.isOwner()
@@ -37,7 +38,8 @@ func (c *Computation) Await(t *Task, cyclic *atomic.Bool) error {
 	return w.cycleErr
 }
 
-// spinUntilFinished spins for less than it would cost to park and be woken.
+// spinUntilFinished spins for less time than it would cost to park and be woken, and reports whether c has
+// finished.
 func (c *Computation) spinUntilFinished() bool {
 	for range joinLooks {
 		if c.isFinished() {
@@ -48,7 +50,8 @@ func (c *Computation) spinUntilFinished() bool {
 	return false
 }
 
-// wait returns when the computation has finished, the task has ended, or it has found itself on a cycle.
+// wait returns when the computation has finished, the waiter's task has ended, or the waiter is on a cycle.
+// onOwnStack says that the computation is running on the waiter's own goroutine.
 func (w *keyWaiter) wait(onOwnStack bool) {
 	t, c := w.task, w.computation
 	defer w.stopWanting()
@@ -56,7 +59,8 @@ func (w *keyWaiter) wait(onOwnStack bool) {
 	if entry := c.addReader(t); entry != nil {
 		defer entry.Remove()
 	}
-	// A search takes time in proportion to t's depth, and most waits are short. So it is put off unless a cycle is likely.
+	// A search for a cycle takes time in proportion to t's depth, and most waits are short. So it is put off unless
+	// a cycle is likely.
 	if c.isFinished() || onOwnStack && w.isOnCycle() || w.cyclic.Load() && t.keyWaits().try(w.isOnCycle) {
 		return
 	}
@@ -66,8 +70,8 @@ func (w *keyWaiter) wait(onOwnStack bool) {
 		return
 	}
 	over := false
-	t.sleepForKey(w.wake, func(nudged bool) bool { // for a short wait, a handler does not give up its worker
-		over = w.isOver(nudged)
+	t.sleepForKey(w.wake, func(woken bool) bool { // a pool's handler keeps its worker during a short wait
+		over = w.isOver(woken)
 		return true
 	})
 	if !over && !t.Ended() {
@@ -75,14 +79,15 @@ func (w *keyWaiter) wait(onOwnStack bool) {
 	}
 }
 
-// isOver reconsiders the wait, after a nudge or when the timer has fired.
-func (w *keyWaiter) isOver(nudged bool) bool {
+// isOver reports whether the wait should end. It is called when the waiter has been woken, or its timer has fired.
+func (w *keyWaiter) isOver(woken bool) bool {
 	t, c := w.task, w.computation
 	if c.isFinished() {
 		return true
 	}
-	// An asker that has ended is held up while c goes on, and so is its join. A waiter that is not required may be
-	// waiting for that very join to discard it, and c might never finish. Nor does c go on for work of its own.
+	// A caller that has ended cannot return while c goes on, and so its join cannot either. If this waiter is not
+	// demanded, that very join may be what will discard it, and c may never finish. So it stops wanting c after a
+	// while. A waiter that is itself under c stops at once.
 	if w.wants && c.status.Load()&callerEnded != 0 {
 		if w.blockingCallerSince == 0 {
 			if w.blockingCallerSince = now(); t.isAtOrUnder(&c.Task) {
@@ -92,7 +97,7 @@ func (w *keyWaiter) isOver(nudged bool) bool {
 			w.stopWanting()
 		}
 	}
-	if nudged {
+	if woken {
 		return w.isOnCycle()
 	}
 	return t.keyWaits().try(w.isOnCycle)
@@ -105,6 +110,7 @@ func (w *keyWaiter) stopWanting() {
 	}
 }
 
+// isOnCycle searches for a cycle, and reports whether the waiter must therefore fail or roll back.
 func (w *keyWaiter) isOnCycle() bool {
 	if w.mustRollBack, w.cycleErr = w.computation.resolveCycle(w.task); w.mustRollBack || w.cycleErr != nil {
 		w.cyclic.Store(true)
@@ -120,34 +126,34 @@ func (t *Task) isAtOrUnder(top *Task) bool {
 	return t != nil
 }
 
-// searchLimiter keeps the searches of one call's waiters to a small share of one processor. There may be
-// thousands of waiters, and the search of each may pass all the others.
+// A searchLimiter keeps the searches for cycles in one top-level call to a small share of one processor. There may
+// be thousands of waiters, and the search of each may visit all the others.
 type searchLimiter struct {
 	mu    sync.Mutex
-	ended atomicTime    // the last search that found nothing
-	pause time.Duration // how long after that the next must wait
+	ended atomicTime    // the end of the last search that found nothing
+	pause time.Duration // how long after that the next search may begin
 }
 
-// try calls search and reports what that does, or reports false if it is too soon.
-func (r *searchLimiter) try(search func() bool) bool {
-	const restFactor = 8
-	r.mu.Lock()
-	defer r.mu.Unlock()
+// try calls search and returns its result, or returns false if it is too soon for another search.
+func (l *searchLimiter) try(search func() bool) bool {
+	const pauseFactor = 8
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	began := now()
-	if r.ended.ageAt(began) < r.pause {
+	if l.ended.ageAt(began) < l.pause {
 		return false
 	}
 	if search() {
 		return true
 	}
 	ended := now()
-	r.ended.set(ended)
-	r.pause = restFactor * (ended - began)
+	l.ended.set(ended)
+	l.pause = pauseFactor * (ended - began)
 	return false
 }
 
-// isWaitedFor reports whether t is part of a computation for which required work may be waiting.
-// Such work does not yield, however speculative its asker is.
+// isWaitedFor reports whether t is part of a computation for which demanded work may be waiting. Such a task does
+// not yield, however speculative its caller is.
 func (t *Task) isWaitedFor() bool {
 	return t.env.tree.inComputation && keySleepers.Load() > 0 && demandFor(t, nil).isDemanded
 }

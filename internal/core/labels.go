@@ -6,8 +6,8 @@ import (
 	"github.com/tarai/tarai/internal/stdctx"
 )
 
-// labels returns e's value for stdctx.LabelKey. It is looked up once, and no further than the
-// task above, or a recursion that adds a value at each level would be quadratic.
+// labels returns the pprof labels of e's context, or nil. The result is cached, so a lookup goes no further than
+// the task above. Otherwise a recursion that adds a value at each level would take quadratic time.
 func (e *env) labels() any {
 	found := e.labelled.Load()
 	if found == nil {
@@ -24,8 +24,8 @@ var noLabels any
 
 func (e *env) hasLabels() bool { return e.labels() != nil }
 
-// adoptLabels gives the goroutine the pprof labels of a job's context. If neither
-// that nor the last one has any, it keeps those it inherited when it was started.
+// adoptLabels gives the calling goroutine, which owns w, the pprof labels of e. If neither e nor the env of w's
+// previous job has any, the goroutine keeps the labels that it inherited when it was started.
 func (w *worker) adoptLabels(e *env) {
 	if old := w.labels; e != old {
 		if e.hasLabels() || old != nil && old.hasLabels() {

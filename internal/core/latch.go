@@ -6,9 +6,11 @@ import (
 	"github.com/tarai/tarai/internal/atom"
 )
 
-// A waiter makes the latch, sets the latched bit and reads closed in one step.
-// The closer sets closed and reads latched in one step. Whichever comes second
-// sees the other: either the waiter does not wait, or the closer closes the latch.
+// A latch is a channel that is closed when its job closes. It is made only if somebody has to wait.
+//
+// A waiter makes the latch, and then sets hasWaiter and reads closed in one atomic step. The job's runner sets
+// closed and reads hasWaiter in one atomic step. Whichever comes second sees the other's bit, so either the waiter
+// does not wait, or the runner closes the latch.
 
 var alreadyClosed = func() chan struct{} {
 	c := make(chan struct{})
@@ -17,15 +19,15 @@ var alreadyClosed = func() chan struct{} {
 }()
 
 func (t *Task) latch() chan struct{} {
-	e := t.ensureDetails()
-	if e.latch.Load() == nil {
+	d := t.ensureDetails()
+	if d.latch.Load() == nil {
 		c := make(chan struct{})
-		e.latch.CompareAndSwap(nil, &c)
+		d.latch.CompareAndSwap(nil, &c)
 	}
-	return *e.latch.Load()
+	return *d.latch.Load()
 }
 
-// whenClosed returns a channel that is closed once j is.
+// whenClosed returns a channel that is closed when j closes.
 func (j *Job) whenClosed() <-chan struct{} {
 	for {
 		state := j.state.Load()
@@ -42,21 +44,21 @@ func (j *Job) whenClosed() <-chan struct{} {
 	}
 }
 
-// spinUntilClosed spins for less than it would cost to park and be woken, and only until there
-// is work that the waiter's place could go to.
+// spinUntilClosed spins, and reports whether j has closed meanwhile. It spins for less time than it would cost to
+// park and be woken, and it stops early if there is other work that could use the waiter's slot.
 func (j *Job) spinUntilClosed() bool {
 	looks := joinLooks
 	switch state := j.state.Load(); {
 	case state&claimed == 0:
-		return false // its goroutine is most likely queued behind this one
+		return false // the goroutine that will run j is most likely queued behind this one
 	case state&fromCell == 0:
-		looks /= 8 // it may be waiting for I/O, or for this processor
+		looks /= 8 // a future may be waiting for I/O, or for this processor
 	}
 	for look := range looks {
 		if j.Closed() {
 			return true
 		}
-		if p := j.env.scheduler; p == nil || look > 0 && p.hasWork() {
+		if s := j.env.scheduler; s == nil || look > 0 && s.hasWork() {
 			break
 		}
 		spinBriefly()
@@ -64,8 +66,8 @@ func (j *Job) spinUntilClosed() bool {
 	return false
 }
 
-// Wait returns once j has closed, lending the waiter's place meanwhile. It runs
-// nothing else on this stack, so that a lock held across it is safe.
+// Wait returns once j has closed, and releases the waiter's slot meanwhile. It runs no other work on this
+// goroutine, so the waiter may safely hold a lock.
 func (j *Job) Wait(waiter *Task) {
 	if th := j.recorder(); th != nil {
 		j.recordWait(th, func() { j.Wait(waiter) })
@@ -74,47 +76,50 @@ func (j *Job) Wait(waiter *Task) {
 	}
 }
 
-// sleep lends the waiter's place until t's latch, or the other channel, is closed.
-func (t *Task) sleep(waiter *Task, latch, other <-chan struct{}, n *blockedWait) {
+// sleep releases the waiter's slot and blocks until t's latch or the other channel is closed. blocked is nil unless
+// a deadlock detector must know of the wait.
+func (t *Task) sleep(waiter *Task, latch, other <-chan struct{}, blocked *blockedWait) {
 	atom.Read(t)
 	if isClosed(latch) {
 		return
 	}
-	waiter.waitWithoutSlot(func(loan *slotHandoff) {
-		slot := &t.ensureDetails().handoff
-		slot.Store(loan)
+	waiter.waitWithoutSlot(func(handoff *slotHandoff) {
+		latest := &t.ensureDetails().handoff
+		latest.Store(handoff)
 		atom.Read(t)
-		n.begin()
+		blocked.begin()
 		select {
 		case <-latch:
 		case <-other:
 		}
-		n.end()
-		slot.CompareAndSwap(loan, nil)
+		blocked.end()
+		latest.CompareAndSwap(handoff, nil)
 	})
 }
 
-// waitWithoutSlot calls wait, which runs none of the user's code, and lends t's place meanwhile. t may be nil.
+// waitWithoutSlot calls wait, which must run none of the user's code, and releases t's slot meanwhile. t may be
+// nil.
 func (t *Task) waitWithoutSlot(wait func(*slotHandoff)) { t.waitReleasing(t, wait) }
 
-// waitReleasing is waitWithoutSlot, except that it lends the place of lender, which is t or nil.
-func (t *Task) waitReleasing(lender *Task, wait func(*slotHandoff)) {
+// waitReleasing calls wait, having told t's timeline, shared limit and guard that its goroutine is not running. It
+// releases the slot of slotOwner, which is either t or nil.
+func (t *Task) waitReleasing(slotOwner *Task, wait func(*slotHandoff)) {
 	if timeline := timelineOf(t); timeline != nil {
 		timeline.Pause()
 		defer timeline.Resume()
 	}
-	defer t.releaseToken().end() // after the guard, which may wait too
+	defer t.releaseToken().end() // the token is taken back after the guard is entered, since that may wait too
 	if guard := t.guard(); guard != nil {
 		guard.Leave()
 		defer guard.Enter(t)
 	}
-	loan := lender.releaseSlot()
-	wait(loan)
-	loan.end()
+	handoff := slotOwner.releaseSlot()
+	wait(handoff)
+	handoff.end()
 }
 
-// wake closes t's latch. It first takes back the sleeper's place for it, so that a
-// thief who wakes its joiner retires, rather than start one task too many.
+// wake closes t's latch. It first takes back the slot that the sleeper has released. A thief that wakes its joiner
+// then finds no free slot and exits, rather than starting one task too many.
 func (t *Task) wake() {
 	latch := t.latch()
 	t.ensureDetails().handoff.Load().end()
@@ -122,7 +127,8 @@ func (t *Task) wake() {
 	close(latch)
 }
 
-// wakeUp wakes the receiver of c, which has room for one value, or else keeps it from sleeping next time.
+// wakeUp wakes the goroutine that is receiving from c, which has a buffer of one. If none is, the next receive does
+// not block.
 func wakeUp(c chan<- struct{}) {
 	select {
 	case c <- struct{}{}:
@@ -139,7 +145,7 @@ func isClosed(c <-chan struct{}) bool {
 	}
 }
 
-// spinBriefly burns about a tenth of a microsecond without touching shared memory.
+// spinBriefly spends about a tenth of a microsecond without touching shared memory.
 //
 //go:noinline
 func spinBriefly() {

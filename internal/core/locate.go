@@ -8,28 +8,28 @@ import (
 	"github.com/tarai/tarai/internal/stdctx"
 )
 
-// env is what a task shares with its descendants, down to the next context that a
-// user wraps or the next Run.
+// An env is the environment that a task shares with its descendants, down to the next Run or the next context that
+// the user wraps.
 type env struct {
-	values    context.Context // the nearest context above that is not a task
+	values    context.Context // the nearest context above that is not a task, which has the values
 	tree      *abortTree
-	scheduler *scheduler // nil for a flag outside any call
+	scheduler *scheduler // nil for a promise, and for a flag outside any call
 
-	guard Guard // see Local
+	guard Guard // see GuardOf
 
 	labelled atomic.Pointer[any] // see labels
 
 	computations atomic.Pointer[env] // see forComputations
 }
 
-// newEnv makes the env of a task whose context has no task behind it.
-func newEnv(ctx context.Context, p *scheduler) *env {
+// newEnv makes the env of a task that is the root of a new abort tree under ctx.
+func newEnv(ctx context.Context, s *scheduler) *env {
 	both := new(struct {
 		env  env
 		tree abortTree
 	})
 	both.tree.init(outerOf(ctx))
-	both.env.values, both.env.tree, both.env.scheduler = ctx, &both.tree, p
+	both.env.values, both.env.tree, both.env.scheduler = ctx, &both.tree, s
 	return &both.env
 }
 
@@ -46,7 +46,7 @@ func (tr *abortTree) init(outer context.Context) {
 	}
 }
 
-// outerOf returns the context to ask whether ctx has ended, or nil if it never will.
+// outerOf returns the context to ask whether ctx has ended, or nil if ctx can never end.
 func outerOf(ctx context.Context) context.Context {
 	if ctx.Done() == nil {
 		return nil
@@ -58,9 +58,11 @@ func outerOf(ctx context.Context) context.Context {
 	return ctx
 }
 
-// locate finds the task that ctx is or derives from, and the env for a child made
-// under ctx. Both are nil if there is no such task, or ctx is detached from it.
-// behind is nearestTask(ctx), which is not nil for a detached context.
+// locate returns the task that ctx is or derives from, and the env for a child that is made under ctx. Both are nil
+// if there is no such task, or if ctx is detached from it, as by context.WithoutCancel.
+//
+// A wrapper that only adds values leaves the child in its parent's abort tree. A wrapper that can end by itself
+// makes the child the root of a new tree, whose outer context is that wrapper.
 func locate(ctx context.Context) (parent *Task, childEnv *env, behind *Task) {
 	if t, ok := ctx.(*Task); ok {
 		return t, t.env, t
@@ -83,14 +85,14 @@ func locate(ctx context.Context) (parent *Task, childEnv *env, behind *Task) {
 	return t, e, t
 }
 
-// sharesDone reports whether ctx is a wrapper that leaves t's cancellation as it is.
+// sharesDone reports whether ctx is a wrapper of t that ends exactly when t does.
 func (t *Task) sharesDone(ctx context.Context) bool {
 	done := ctx.Done()
 	s := t.loadDone()
 	return s != nil && done == s.ctx.Done()
 }
 
-// IsUnderTask reports whether ctx is derived from a task's context, detached or not. A flag alone is no task.
+// IsUnderTask reports whether ctx is derived from a task's context, even if it is detached. A flag does not count.
 func IsUnderTask(ctx context.Context) bool {
 	t := nearestTask(ctx)
 	for t != nil && t.env.scheduler == nil {
@@ -99,7 +101,7 @@ func IsUnderTask(ctx context.Context) bool {
 	return t != nil
 }
 
-// nearestTask returns the nearest task whose values ctx sees, detached or not.
+// nearestTask returns the nearest task whose values ctx has, even if ctx is detached from it, or nil.
 func nearestTask(ctx context.Context) *Task {
 	if ctx == nil {
 		panic(nilContext)

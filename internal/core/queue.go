@@ -5,38 +5,39 @@ import (
 	"github.com/tarai/tarai/internal/fence"
 )
 
-// futureQueue holds the futures that one worker has made. Its owner adds and removes at
-// the tail, with plain stores; anyone takes from the head, oldest first.
+// A futureQueue holds the futures that one worker has made and that may not have started. Its owner adds and
+// removes at the tail, with plain stores. Any worker may take from the head, oldest first.
 //
-// It is a list of arrays that are never resized. The claim on a job, which is needed
-// anyway, also decides who may write its slot:
+// It is a list of arrays that are never resized. A job must be claimed before it runs in any case, so that claim
+// also decides who may write the job's entry:
 //
-//   - If the owner claims its newest entry, it sets withdrawn in the same step. It
-//     then empties the slot and will use it again. Meanwhile takers read it as empty.
-//   - After any other claim the entry is dead, and the owner never writes that slot
-//     again. Anyone may mark it taken and go past it.
+//   - If the owner claims the newest job, it sets dequeued in the same step. It then clears the entry, and will use
+//     it again. Other workers treat an entry with a dequeued job as empty.
+//   - After any other claim the entry is dead, and the owner never writes it again. Anyone may replace its job with
+//     the marker taken, and go past it.
 //
-// So the slots always read taken* job* nil*, and no taker passes one that will be
-// filled later.
+// Invariant: the entries are some that are taken, then some jobs, then nils. So no worker goes past an entry that
+// will be filled later.
 //
-// A push needs a barrier before the owner looks for somebody to wake. It shares that
-// of the worker's stack, and so omits it while the stack is private.
+// After a push, the owner needs a memory barrier before it looks for a worker to start. It uses the barrier of the
+// worker's deque, and so omits it while the deque is private.
 type futureQueue struct {
 	head atom.Pointer[segment]
 
 	// The owner's alone.
 	tail      *segment
-	used      int // slots of tail that are not nil
-	compactAt int // the length that calls for the next one
+	used      int // how many of tail's entries are not nil
+	compactAt int // the length at which the queue is next compacted
 }
 
 type segment struct {
 	entries []fence.Pointer[Job]
-	base    uint64     // how many slots came before this segment
-	first   atom.Int32 // all slots before this one are taken
+	base    uint64     // how many entries came before this segment
+	first   atom.Int32 // all entries before this one are taken
 	next    atom.Pointer[segment]
 }
 
+// taken marks an entry whose job has been claimed.
 var taken = new(Job)
 
 func (q *futureQueue) full() bool { return q.tail == nil || q.used == len(q.tail.entries) }
@@ -47,7 +48,8 @@ func (q *futureQueue) push(j *Job) {
 	q.used++
 }
 
-// makeRoom compacts the queue only if its length has doubled, so its cost per push is constant.
+// makeRoom makes room for one push. It compacts the queue only if its length has doubled, so the amortised cost of
+// a push is constant.
 func (q *futureQueue) makeRoom() {
 	if q.tail != nil && q.length() >= q.compactAt {
 		q.compact()
@@ -69,9 +71,9 @@ func (q *futureQueue) grow() {
 	last.next.Store(q.tail)
 }
 
-// compact replaces the list with a copy of its live entries. A taker that is still in the
-// old list does no harm: the claim decides who runs a job, and since the order is kept,
-// a withdrawn job still means that nothing live is after it.
+// compact replaces the list with a copy of its live entries. A worker that is still reading the old list does no
+// harm. The claim decides who runs a job, and the order is kept, so a dequeued job still means that no live job
+// comes after it.
 func (q *futureQueue) compact() {
 	var live futureQueue
 	live.grow()
@@ -89,13 +91,13 @@ func (q *futureQueue) compact() {
 	q.tail, q.used, q.compactAt = live.tail, live.used, 2*live.length()+maxSegment
 }
 
-// length may overstate. Owner only.
+// length returns the number of entries, including any dead ones that are not at the head. Owner only.
 func (q *futureQueue) length() int {
 	head := q.head.Load()
 	return int(q.tail.base-head.base) + q.used - int(head.first.Load())
 }
 
-// oldest returns the first slot that is not taken, and its job. That is nil if the queue is empty.
+// oldest returns the first entry that is not taken, and its job. Both are nil if the queue is empty.
 func (q *futureQueue) oldest() (*fence.Pointer[Job], *Job) {
 	for seg := q.head.Load(); seg != nil; seg = q.head.Load() {
 		i := seg.first.Load()
@@ -127,13 +129,13 @@ func (q *futureQueue) empty() bool {
 // claimOldest removes and claims the oldest live entry.
 func (q *futureQueue) claimOldest() *Job {
 	for {
-		slot, j := q.oldest()
+		entry, j := q.oldest()
 		if j == nil {
 			return nil
 		}
 		before := j.state.Or(claimed)
 		if before&dequeued == 0 {
-			slot.Store(taken)
+			entry.Store(taken)
 		}
 		if before&claimed == 0 {
 			return j
@@ -143,8 +145,8 @@ func (q *futureQueue) claimOldest() *Job {
 
 // dropDead removes the dead entries at the head.
 func (q *futureQueue) dropDead() {
-	for slot, j := q.oldest(); j != nil && j.state.Load()&(claimed|dequeued) == claimed; slot, j = q.oldest() {
-		slot.Store(taken)
+	for entry, j := q.oldest(); j != nil && j.state.Load()&(claimed|dequeued) == claimed; entry, j = q.oldest() {
+		entry.Store(taken)
 	}
 }
 
@@ -153,7 +155,7 @@ func (q *futureQueue) endsWith(j *Job) bool {
 	return q.used > 0 && q.tail.entries[q.used-1].Load() == j
 }
 
-// pop removes the newest entry, which the owner has just claimed as withdrawn.
+// pop removes the newest entry, whose job the owner has just claimed and marked dequeued.
 func (q *futureQueue) pop() {
 	q.used--
 	q.tail.entries[q.used].Set(nil)
@@ -179,24 +181,25 @@ func (w *worker) enqueue(j *Job) {
 		w.futures.makeRoom()
 	}
 	w.futures.push(j)
-	// A private stack counts as work, so whoever comes for that finds this too.
+	// A private deque always counts as work, so the worker that comes for it will find this future too.
 	if !w.deque.Undisturbed(w.deque.Depth()) {
 		w.finishPush(&j.Task)
 	}
-	// If abortAndSkipQueued has missed this entry, then this check comes after the abort.
+	// If abortAndSkipQueued has missed this entry, its abort came before this check.
 	if !j.KnownLive() && j.Ended() {
 		j.skipIfUnclaimed()
 	}
 	w.checkpoint(&j.Task)
 }
 
-// abortAndSkipQueued aborts the root t of a Run, which this goroutine owns, and then empties the pool's
-// queues. Waiting for a place in which to skip those futures could mean waiting for unrelated work.
+// abortAndSkipQueued aborts t, the root of a Run, which this goroutine owns. It then empties the queues of the
+// Run's scheduler. If it left the aborted futures to a worker, the Run might have to wait for unrelated work to
+// free a slot.
 func (t *Task) abortAndSkipQueued() {
 	t.returnReservedRefs()
 	t.Abort()
-	board := &t.env.scheduler.stealList
-	board.scan(board.front.Load(), nil, func(w *worker) bool {
+	list := &t.env.scheduler.stealList
+	list.scan(list.front.Load(), nil, func(w *worker) bool {
 		if w != t.worker && w.deque.IsPrivate() {
 			fence.Heavy() // its owner pushes with no barrier
 		}

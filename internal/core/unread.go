@@ -9,22 +9,23 @@ import (
 	"go.uber.org/atomic"
 )
 
-// unreadPanic is the panic of a future that nobody has read or aborted so far.
-// It does not refer to the future, nor to any task, so they can be collected.
+// An unreadPanic is the panic of a future that nobody has read or aborted so far. It must be reported unless one of
+// those happens. It refers to no task, not even the future, so that they can all be collected.
 type unreadPanic struct {
-	pending  atomic.Pointer[failure] // a copy; nil once it is read or dropped
-	above    *abortRecord
+	pending  atomic.Pointer[failure] // a copy of the failure; nil once it has been read or dropped
+	above    *abortRecord            // the record of the future's parent
 	counters *counters
 }
 
-// abortRecord mirrors a task's cut bit, for the sake of unread panics below it: those
-// of discarded work are dropped, even if they came before it was discarded.
+// An abortRecord mirrors a task's abortedSelf bit for the unread panics below that task. The panics of discarded
+// work are dropped, even those that happened before the work was discarded.
 type abortRecord struct {
 	aborted atomic.Bool
 	parent  *abortRecord
 }
 
-// abortRecordOf returns the verdict of t and its ancestors below root.
+// abortRecordOf returns t's record, linked to the records of its ancestors below root. It makes those that are
+// missing.
 func abortRecordOf(t, root *Task) *abortRecord {
 	var above *abortRecord
 	var missing []*Task
@@ -35,29 +36,30 @@ func abortRecordOf(t, root *Task) *abortRecord {
 		missing = append(missing, t)
 	}
 	for _, t := range slices.Backward(missing) {
-		slot := &t.ensureDetails().abortRecord
-		slot.CompareAndSwap(nil, &abortRecord{parent: above})
-		above = slot.Load()
-		if t.state.Load()&abortedSelf != 0 { // stop sets the bit and then looks for the verdict
+		record := &t.ensureDetails().abortRecord
+		record.CompareAndSwap(nil, &abortRecord{parent: above})
+		above = record.Load()
+		if t.state.Load()&abortedSelf != 0 { // Abort sets the bit and then looks for the record
 			above.aborted.Store(true)
 		}
 	}
 	return above
 }
 
-// reportUnlessRead sees to it that the panic f of the future j is not lost.
+// reportUnlessRead makes sure that f, the panic of the future j, is not lost. If nobody reads j, the enclosing Run
+// raises the panic. Outside a Run it is logged when j is collected.
 func (j *Job) reportUnlessRead(f *failure) {
-	p := j.env.scheduler
-	u := &unreadPanic{above: abortRecordOf(j.parent.Load(), p.root), counters: p.counters}
+	s := j.env.scheduler
+	u := &unreadPanic{above: abortRecordOf(j.parent.Load(), s.root), counters: s.counters}
 	u.pending.Store(&failure{panic: f.panic})
 	f.unread = u
 	switch {
-	case p.root == nil:
+	case s.root == nil:
 		runtime.AddCleanup(j, logUnread, u)
-	case p.root.AbortedItself(): // the Run has aborted it, though its context had ended before
+	case s.root.AbortedItself(): // the Run is ending, and has aborted j after its context had ended for another cause
 		u.drop()
 	default:
-		p.unread.add(u)
+		s.unread.add(u)
 	}
 }
 
@@ -73,10 +75,10 @@ func (u *unreadPanic) drop() {
 	}
 }
 
-// unreported returns the panic, unless it was read or its work was discarded.
+// unreported returns the panic, or nil if it was read or its work was discarded.
 func (u *unreadPanic) unreported() *failure {
-	for v := u.above; v != nil; v = v.parent {
-		if v.aborted.Load() {
+	for record := u.above; record != nil; record = record.parent {
+		if record.aborted.Load() {
 			u.drop()
 		}
 	}
@@ -106,8 +108,8 @@ func (l *unreadList) add(u *unreadPanic) {
 	l.panics = append(l.panics, u)
 }
 
-// takeFirst returns the first panic that is due, if wanted, and drops all the others.
-// Nothing is running under the Run any more.
+// takeFirst empties the list, when nothing is running under the Run any more. If wanted is set, it returns the
+// first unreported panic. It drops all the others.
 func (l *unreadList) takeFirst(wanted bool) (first *failure) {
 	for _, u := range l.panics {
 		if wanted && first == nil {
