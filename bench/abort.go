@@ -10,18 +10,18 @@ import (
 	"github.com/tarai/tarai/sched"
 )
 
-// The tasks wait for their contexts to end. The time runs until all have stopped, and the
-// answer is how many were cancelled.
+// These workloads make tasks that wait for their contexts to end, and abort them. The time runs until all the
+// tasks have stopped, and the answer is how many were stopped.
 var (
-	abortEachProbe = abortProbe("abort-each", func(int) int { return 1 })
-	abortAllProbe  = abortProbe("abort-all", func(n int) int { return n })
+	abortEachLoad = abortLoad("abort-each", func(int) int { return 1 })
+	abortAllLoad  = abortLoad("abort-all", func(n int) int { return n })
 )
 
-// abortProbe makes a batch of tasks, aborts them, and goes on to the next batch.
-func abortProbe(name string, batch func(n int) int) *workload {
-	return &workload{name: name, unit: "future", full: 100_000, tiny: 100, forms: []form{
-		fallible(plain, func(ctx context.Context, n, _ int) (int, error) { return cancelGoroutines(ctx, n, batch(n)), nil }),
-		fallible(tarai, func(ctx context.Context, n, _ int) (int, error) { return abortFutures(ctx, n, batch(n)) }),
+// abortLoad returns a workload that makes a batch of tasks, aborts them, and goes on to the next batch.
+func abortLoad(name string, batch func(n int) int) *workload {
+	return &workload{name: name, unit: "future", full: 100_000, tiny: 100, variants: []variant{
+		contextVariant(plain, func(ctx context.Context, n, _ int) (int, error) { return cancelGoroutines(ctx, n, batch(n)), nil }),
+		contextVariant(tarai, func(ctx context.Context, n, _ int) (int, error) { return abortFutures(ctx, n, batch(n)) }),
 	}}
 }
 
@@ -66,30 +66,31 @@ func abortFutures(ctx context.Context, n, batch int) (int, error) {
 	return int(stats.AbortedBeforeStart + stats.AbortedWhileRunning), err
 }
 
-// Where Requested is called.
+// The variants of requestedLoad, named for where in the abort tree they call abort.Requested.
 const (
-	shallow          = "depth 1"
-	deep             = "depth 1,000"
-	shallowCancelled = "depth 1 under a cancellable parent"
-	deepCancelled    = "depth 1,000 under a cancellable parent"
+	shallow            = "depth 1"
+	deep               = "depth 1,000"
+	shallowCancellable = "depth 1 under a cancellable parent"
+	deepCancellable    = "depth 1,000 under a cancellable parent"
 )
 
-// The answer is how many checks found the context live.
-var requestedProbe = &workload{
+// requestedLoad calls abort.Requested, or ctx.Err in plain Go, in a loop. The answer is how many calls found
+// that the context had not ended.
+var requestedLoad = &workload{
 	name: "requested", unit: "call", full: 1_000_000, tiny: 100,
-	forms: []form{
-		fallible(plain, func(ctx context.Context, n, _ int) (int, error) {
+	variants: []variant{
+		contextVariant(plain, func(ctx context.Context, n, _ int) (int, error) {
 			ctx, cancel := context.WithCancel(ctx)
 			defer cancel()
 			return pollErr(ctx, n), nil
 		}),
-		requestedForm(shallow, 1, false), requestedForm(deep, 1000, false),
-		requestedForm(shallowCancelled, 1, true), requestedForm(deepCancelled, 1000, true),
+		requestedVariant(shallow, 1, false), requestedVariant(deep, 1000, false),
+		requestedVariant(shallowCancellable, 1, true), requestedVariant(deepCancellable, 1000, true),
 	},
 }
 
-func requestedForm(name string, depth int, cancellable bool) form {
-	return form{name: name, setUp: func(n, _ int) job {
+func requestedVariant(name string, depth int, cancellable bool) variant {
+	return variant{name: name, setUp: func(n, _ int) job {
 		return func(ctx context.Context, m *meter) (int, error) {
 			if cancellable {
 				var cancel context.CancelFunc
@@ -105,7 +106,7 @@ func requestedForm(name string, depth int, cancellable bool) form {
 	}}
 }
 
-// nest calls fn in the innermost of so many futures.
+// nest calls fn in the innermost of depth nested futures.
 func nest(ctx context.Context, depth int, fn func(context.Context) int) (int, error) {
 	if depth == 0 {
 		return fn(ctx), nil
@@ -113,7 +114,7 @@ func nest(ctx context.Context, depth int, fn func(context.Context) int) (int, er
 	return future.New(ctx, func(ctx context.Context) (int, error) { return nest(ctx, depth-1, fn) }).Read(ctx)
 }
 
-// The polls are not inlined, so that neither knows its context's type.
+// pollErr and pollRequested are not inlined, so that the compiler does not know the context's type in either.
 //
 //go:noinline
 func pollErr(ctx context.Context, n int) (live int) {

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"math/big"
 	"math/bits"
 	"runtime"
@@ -24,26 +23,26 @@ const (
 	withRegistry = "a registry of clones"
 )
 
-// rows is the state of n-queens, changed in place: the board after each queen so far.
+// rows is the state of n-queens, which the search changes in place. It holds the board after each queen so far.
 type (
 	rows struct {
-		boards []board
-		*tally          // nil unless solutions are counted by hand
-		_      [64]byte // keeps the states of two workers out of one cache line
+		boards   []board
+		*counter          // nil unless solutions are counted by hand
+		_        [64]byte // keeps the states of two workers out of one cache line
 	}
 	rowsMark struct {
 		boards []board
-		*tally
+		*counter
 	}
 )
 
-func newRows(boards []board, t *tally) *rows {
-	return &rows{boards: append(make([]board, 0, 32), boards...), tally: t}
+func newRows(boards []board, t *counter) *rows {
+	return &rows{boards: append(make([]board, 0, 32), boards...), counter: t}
 }
 
-func (r *rows) Mark() rowsMark  { return rowsMark{r.boards, r.tally} }
+func (r *rows) Mark() rowsMark  { return rowsMark{r.boards, r.counter} }
 func (r *rows) Undo(m rowsMark) { r.boards = r.boards[:len(m.boards)] }
-func (m rowsMark) Clone() *rows { return newRows(m.boards, m.another()) }
+func (m rowsMark) Clone() *rows { return newRows(m.boards, m.newSibling()) }
 
 func (r *rows) top() board { return r.boards[len(r.boards)-1] }
 
@@ -59,7 +58,7 @@ func (b board) takeSquare(square uint32) board {
 	return b.take()
 }
 
-// squares appends the untried ones.
+// squares appends the untried squares of the current row to a slice.
 func (b board) squares(to []uint32) []uint32 {
 	for ; b.untried != 0; b = b.skip() {
 		to = append(to, b.square())
@@ -67,27 +66,25 @@ func (b board) squares(to []uint32) []uint32 {
 	return to
 }
 
-// These count the solutions of n-queens with a fork at every row.
+// allQueensLoad counts the solutions of n-queens, with a fork at every row.
 var allQueensLoad = &workload{
 	name: "search-all-queens", unit: "node", full: 12, tiny: 6, units: queensLoad.units,
-	forms: append([]form{
-		simple(plain, func(n, _ int) int { return countPlain(newRows([]board{emptyBoard(n)}, nil)) }),
-		sized(tarai, func(ctx context.Context, n int) (int, error) {
-			return specmv.BacktrackFold(ctx, newRows([]board{emptyBoard(n)}, nil), emptyBoard(n).squares(nil), countInPlace, plus)
+	variants: append([]variant{
+		plainVariant(plain, func(n, _ int) int { return countPlain(newRows([]board{emptyBoard(n)}, nil)) }),
+		sizeVariant(tarai, func(ctx context.Context, n int) (int, error) {
+			return specmv.BacktrackFold(ctx, newRows([]board{emptyBoard(n)}, nil), emptyBoard(n).squares(nil), countInPlace, add)
 		}),
-		sized(foldOnCopies, func(ctx context.Context, n int) (int, error) {
-			return plet.Fold(ctx, emptyBoard(n), emptyBoard(n).squares(nil), countOnCopies, plus)
+		sizeVariant(foldOnCopies, func(ctx context.Context, n int) (int, error) {
+			return plet.Fold(ctx, emptyBoard(n), emptyBoard(n).squares(nil), countOnCopies, add)
 		}),
-		sized(foldInPlace, func(ctx context.Context, n int) (int, error) {
+		sizeVariant(foldInPlace, func(ctx context.Context, n int) (int, error) {
 			return sched.Run(ctx, func(ctx context.Context) (int, error) {
-				return plet.Fold(ctx, newRows([]board{emptyBoard(n)}, nil), emptyBoard(n).squares(nil), countUnshared, plus)
+				return plet.Fold(ctx, newRows([]board{emptyBoard(n)}, nil), emptyBoard(n).squares(nil), countUnshared, add)
 			}, sched.Workers(1))
 		}),
-		sized(withRegistry, countByRegistry),
-	}, countErrgroupForms()...),
+		sizeVariant(withRegistry, countByRegistry),
+	}, countErrgroupVariants()...),
 }
-
-func plus(a, b int) int { return a + b }
 
 func countPlain(r *rows) int {
 	b, mark := r.top(), r.Mark()
@@ -106,7 +103,7 @@ func countInPlace(ctx context.Context, r *rows, square uint32) (int, error) {
 		return b.solved(), nil
 	}
 	var buf [16]uint32
-	return specmv.BacktrackFold(ctx, r, b.squares(buf[:0]), countInPlace, plus)
+	return specmv.BacktrackFold(ctx, r, b.squares(buf[:0]), countInPlace, add)
 }
 
 func countOnCopies(ctx context.Context, b board, square uint32) (int, error) {
@@ -114,50 +111,54 @@ func countOnCopies(ctx context.Context, b board, square uint32) (int, error) {
 		return b.solved(), nil
 	}
 	var buf [16]uint32
-	return plet.Fold(ctx, b, b.squares(buf[:0]), countOnCopies, plus)
+	return plet.Fold(ctx, b, b.squares(buf[:0]), countOnCopies, add)
 }
 
-// countUnshared is right only if nothing is stolen. It shows what the state itself costs.
+// countUnshared changes one state in place under plet.Fold, which is correct only if nothing is stolen. It
+// shows what the state itself costs.
 func countUnshared(ctx context.Context, r *rows, square uint32) (n int, err error) {
 	mark := r.Mark()
 	b := r.place(square)
 	if n = b.solved(); b.untried != 0 {
 		var buf [16]uint32
-		n, err = plet.Fold(ctx, r, b.squares(buf[:0]), countUnshared, plus)
+		n, err = plet.Fold(ctx, r, b.squares(buf[:0]), countUnshared, add)
 	}
 	r.Undo(mark)
 	return n, err
 }
 
-// A tally counts the solutions that were found on one state. Each clone adds its own to a registry.
+// A counter counts the solutions that were found on one state. Each clone of the state adds a counter of its
+// own to the registry.
 type (
-	tally struct {
+	counter struct {
 		solutions int
-		registry  *tallies
+		registry  *counterRegistry
 		_         [64]byte
 	}
-	tallies struct {
+	counterRegistry struct {
 		sync.Mutex
-		all []*tally
+		all []*counter
 	}
 )
 
-func (t *tally) another() *tally {
+// newSibling adds a counter to t's registry. It returns nil if t is nil.
+func (t *counter) newSibling() *counter {
 	if t == nil {
 		return nil
 	}
 	t.registry.Lock()
 	defer t.registry.Unlock()
-	other := &tally{registry: t.registry}
+	other := &counter{registry: t.registry}
 	t.registry.all = append(t.registry.all, other)
 	return other
 }
 
-// countByRegistry is the best that can be done with Backtrack: a search that never finds.
+// countByRegistry is the fastest way to count with Backtrack alone. The search counts each solution, but never
+// reports one, so it visits the whole tree.
 func countByRegistry(ctx context.Context, n int) (total int, err error) {
-	first := (&tally{registry: new(tallies)}).another()
+	first := (&counter{registry: new(counterRegistry)}).newSibling()
 	_, err = sched.Run(ctx, func(ctx context.Context) (bool, error) {
-		_, found, err := specmv.Backtrack(ctx, newRows([]board{emptyBoard(n)}, first), emptyBoard(n).squares(nil), countIntoTally)
+		_, found, err := specmv.Backtrack(ctx, newRows([]board{emptyBoard(n)}, first), emptyBoard(n).squares(nil), countIntoCounter)
 		return found, err
 	}, sched.WithSchedule(sched.WorkStealing))
 	for _, t := range first.registry.all {
@@ -166,22 +167,22 @@ func countByRegistry(ctx context.Context, n int) (total int, err error) {
 	return total, err
 }
 
-func countIntoTally(ctx context.Context, r *rows, square uint32) (_ struct{}, found bool, _ error) {
+func countIntoCounter(ctx context.Context, r *rows, square uint32) (_ struct{}, found bool, _ error) {
 	b := r.place(square)
 	if b.untried == 0 {
 		r.solutions += b.solved()
 		return struct{}{}, false, nil
 	}
 	var buf [16]uint32
-	return specmv.Backtrack(ctx, r, b.squares(buf[:0]), countIntoTally)
+	return specmv.Backtrack(ctx, r, b.squares(buf[:0]), countIntoCounter)
 }
 
-// countCuts are the rows that are filled before errgroup takes over.
+// countCuts are the numbers of rows that are filled before errgroup is given the rest of the board.
 var countCuts = []int{1, 2, 3}
 
-func countErrgroupForms() (forms []form) {
+func countErrgroupVariants() (variants []variant) {
 	for _, cut := range countCuts {
-		forms = append(forms, simple(cutAt(cut), func(n, _ int) int {
+		variants = append(variants, plainVariant(cutAt(cut), func(n, _ int) int {
 			var total atomic.Int64
 			var g errgroup.Group
 			g.SetLimit(runtime.GOMAXPROCS(0))
@@ -201,27 +202,10 @@ func countErrgroupForms() (forms []form) {
 			return int(total.Load())
 		}))
 	}
-	return forms
+	return variants
 }
 
-func allQueensTarget() target {
-	unshared, onCopies, registry := entrant{foldInPlace, 1}, entrant{foldOnCopies, 2}, entrant{withRegistry, 2}
-	entrants := []entrant{ceiling, plain1, tarai1, tarai2, unshared, onCopies, registry}
-	for _, cut := range countCuts {
-		entrants = append(entrants, entrant{cutAt(cut), 2})
-	}
-	return target{name: "target/search-all-queens", load: allQueensLoad, entrants: entrants, lines: func(r results) []line {
-		return []line{
-			r.judge("Counting n-queens in place: the speed of `BacktrackFold` against plain Go", plain1, tarai2, goal{}, goal{}),
-			r.judge("that of `Backtrack` with "+withRegistry, plain1, registry, goal{}, goal{}),
-			r.judge("that of "+tunedErrgroup, plain1, series{{results: r}}.bestCut(countCuts, 2), goal{}, goal{}),
-			r.judge("the cost of `BacktrackFold` against plain Go, on one processor", tarai1, plain1, goal{}, goal{}),
-			r.judge("against `plet.Fold` with the same state, on one processor", tarai1, unshared, atMost(1.15), goal{}),
-			r.judge("against `plet.Fold` with a small state that is passed by value, on two", tarai2, onCopies, goal{}, goal{}),
-		}
-	}}
-}
-
+// countByErrgroup counts the models of a formula, with a goroutine for each subproblem at the given depth.
 func countByErrgroup(s *sat.Solver, depth, workers int) *big.Int {
 	var g errgroup.Group
 	var mu sync.Mutex
@@ -239,43 +223,4 @@ func countByErrgroup(s *sat.Solver, depth, workers int) *big.Int {
 	})
 	_ = g.Wait() // nothing fails
 	return total
-}
-
-func virtualCountTarget() target {
-	const cores, variables, prime = 16, 150, 1_000_003
-	cuts := []int{20, 22, 24, 26}
-	digest := func(n *big.Int) int { return int(n.Mod(n, big.NewInt(prime)).Int64()) }
-	counters := map[string]func(context.Context, *sat.Solver) (*big.Int, error){
-		tarai: func(ctx context.Context, s *sat.Solver) (*big.Int, error) { return s.Count(ctx) },
-	}
-	for _, depth := range cuts {
-		counters[cutAt(depth)] = func(_ context.Context, s *sat.Solver) (*big.Int, error) { return countByErrgroup(s, depth, cores), nil }
-	}
-	return target{name: "target/search-all-virtual", custom: func(b *bench) ([]line, error) {
-		var s series
-		for _, f := range b.formulas(variables, 3) {
-			nodes := 0
-			want := digest(sat.NewSolver(f.Formula, func() { nodes++ }).CountSerial())
-			r := results{plain1: {float64(nodes) * float64(nodeTime)}}
-			for name, count := range counters {
-				run, err := simulate(onVirtualCores(func(ctx context.Context, visit func()) (int, error) {
-					models, err := count(ctx, sat.NewSolver(f.Formula, visit))
-					if err != nil {
-						return 0, err
-					}
-					return digest(models), nil
-				}), cores, want)
-				if err != nil {
-					return nil, fmt.Errorf("%s on %d virtual cores, seed %d: %w", name, cores, f.Seed, err)
-				}
-				r[entrant{name, cores}] = []float64{float64(run.elapsed)}
-			}
-			s = append(s, instance{results: r})
-		}
-		title := fmt.Sprintf("Counting models of %d variables, a simulation of %d cores: the speed of `BacktrackFold`", variables, cores)
-		return []line{
-			s.total().judge(title, plain1, entrant{tarai, cores}, atLeast(13), goal{}),
-			s.total().judge("that of "+tunedErrgroup, plain1, s.bestCut(cuts, cores), goal{}, goal{}),
-		}, nil
-	}}
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/tarai/tarai/specmv"
 )
 
-// The size is the depth. The parallel forms search the first move alone, to get a bound,
-// and then the others side by side until one of them cuts off.
+// alphaBetaLoad searches a game tree whose depth is the size. The parallel variants search the first move
+// alone, to get a bound, and then search the other moves in parallel until one causes a cut-off.
 var alphaBetaLoad = &workload{
 	name: "alphabeta", title: "alpha-beta", unit: "serial leaf", full: 6, tiny: 3, grain: evalSteps,
 	natives: []string{rayon, oneTBB},
@@ -18,12 +18,12 @@ var alphaBetaLoad = &workload{
 		alphaBetaPlain(position{1, depth}, -infinity, infinity, &leaves)
 		return leaves
 	},
-	forms: []form{
-		simple(plain, func(depth, _ int) int { return alphaBetaPlain(position{1, depth}, -infinity, infinity, new(int)) }),
-		fallible(tarai, func(ctx context.Context, depth, _ int) (int, error) {
+	variants: []variant{
+		plainVariant(plain, func(depth, _ int) int { return alphaBetaPlain(position{1, depth}, -infinity, infinity, new(int)) }),
+		contextVariant(tarai, func(ctx context.Context, depth, _ int) (int, error) {
 			return alphaBetaTarai(ctx, position{1, depth}, -infinity, infinity)
 		}),
-		fallible(errGroup, func(ctx context.Context, depth, _ int) (int, error) {
+		contextVariant(errGroup, func(ctx context.Context, depth, _ int) (int, error) {
 			return alphaBetaErrgroup(ctx, position{1, depth}, -infinity, infinity)
 		}),
 	},
@@ -65,7 +65,7 @@ func alphaBetaTarai(ctx context.Context, p position, alpha, beta int) (int, erro
 	if alpha = max(alpha, -v); alpha >= beta || err != nil {
 		return alpha, err
 	}
-	best := newBound(alpha)
+	best := newAtomicBound(alpha)
 	_, err = specmv.Until(ctx, laterMoves,
 		func(ctx context.Context, move uint64) (int, error) {
 			return alphaBetaTarai(ctx, p.play(move), -beta, -best.get())
@@ -87,7 +87,7 @@ func alphaBetaErrgroup(ctx context.Context, p position, alpha, beta int) (int, e
 	if alpha = max(alpha, -v); alpha >= beta || err != nil {
 		return alpha, err
 	}
-	best := newBound(alpha)
+	best := newAtomicBound(alpha)
 	g, ctx := errgroup.WithContext(ctx)
 	for _, move := range laterMoves {
 		g.Go(func() error {

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"runtime"
 	"sync/atomic"
 
@@ -19,10 +18,10 @@ const (
 	withFlag     = "a flag and an atomic pointer"
 )
 
-// An anySearch looks for any model on so many workers.
+// An anySearch looks for any model of a formula, on the given number of workers.
 type anySearch func(ctx context.Context, s *sat.Solver, workers int) (sat.Model, bool, error)
 
-// anySearches returns the contenders by name.
+// anySearches returns the searches by the names of their variants.
 func anySearches(cuts []int) map[string]anySearch {
 	searches := map[string]anySearch{
 		tarai:     func(ctx context.Context, s *sat.Solver, _ int) (sat.Model, bool, error) { return s.Any(ctx) },
@@ -38,12 +37,13 @@ func anySearches(cuts []int) map[string]anySearch {
 	return searches
 }
 
-// This is DPLL for any model. The size is the number of variables, and the grain is the formula's seed.
-var anyModelLoad = &workload{name: "any-model", tiny: 50, grain: 1, forms: anyModelForms()}
+// anyModelLoad looks for any model by DPLL. The size is the number of variables, and the grain is the formula's
+// seed.
+var anyModelLoad = &workload{name: "any-model", tiny: 50, grain: 1, variants: anyModelVariants()}
 
-func anyModelForms() []form {
-	formOf := func(name string, search anySearch) form {
-		return form{name: name, setUp: func(variables, seed int) job {
+func anyModelVariants() []variant {
+	variantOf := func(name string, search anySearch) variant {
+		return variant{name: name, setUp: func(variables, seed int) job {
 			f := sat.Random(variables, uint64(seed))
 			return func(ctx context.Context, _ *meter) (int, error) {
 				model, found, err := search(ctx, sat.NewSolver(f, nil), runtime.GOMAXPROCS(0))
@@ -51,17 +51,18 @@ func anyModelForms() []form {
 			}
 		}}
 	}
-	forms := []form{formOf(plain, func(_ context.Context, s *sat.Solver, _ int) (sat.Model, bool, error) {
+	variants := []variant{variantOf(plain, func(_ context.Context, s *sat.Solver, _ int) (sat.Model, bool, error) {
 		model, found := s.Serial()
 		return model, found, nil
 	})}
 	for name, search := range anySearches(satCuts) {
-		forms = append(forms, formOf(name, search))
+		variants = append(variants, variantOf(name, search))
 	}
-	return forms
+	return variants
 }
 
-// The answers of a search that may find any model.
+// These are the answers of anyModelLoad. Contenders may find different models, so a model is graded, not
+// compared.
 const wrongModel, noModel, rightModel = 0, 1, 2
 
 func gradeModel(f *sat.Formula, model sat.Model, found bool) int {
@@ -74,7 +75,8 @@ func gradeModel(f *sat.Formula, model sat.Model, found bool) int {
 	return wrongModel
 }
 
-// anyByFlag is the best that can be done with Backtrack: a find stores its model and aborts the whole search.
+// anyByFlag is the fastest way to find any model with Backtrack alone. The branch that finds a model stores it,
+// and raises a flag that aborts the whole search.
 func anyByFlag(ctx context.Context, s *sat.Solver, _ int) (sat.Model, bool, error) {
 	var model atomic.Pointer[sat.Model]
 	ctx, flag := abort.WithFlag(ctx)
@@ -135,7 +137,7 @@ func satUntilFound(s *sat.Solver, model *atomic.Pointer[sat.Model]) {
 	}
 }
 
-// formulasOfKind returns the first count formulas from b.seed on that are satisfiable, or that are not.
+// formulasOfKind returns the first count satisfiable or unsatisfiable formulas, counting seeds from b.seed.
 func (b *bench) formulasOfKind(satisfiable bool, variables, count int) (formulas []sat.Instance, kind string) {
 	if satisfiable {
 		return b.formulas(variables, count), "satisfiable"
@@ -146,65 +148,10 @@ func (b *bench) formulasOfKind(satisfiable bool, variables, count int) (formulas
 	return sat.Unsatisfiable(variables, count, b.seed), "unsatisfiable"
 }
 
-// anyModelLines judges Tarai on the whole series, and shows each instance.
-func anyModelLines(title string, s series, cuts []int, procs int, must goal) []line {
-	ours, group := entrant{tarai, procs}, s.bestCut(cuts, procs)
-	total := s.total().judge(title, plain1, ours, must, goal{})
-	total.method, total.details = anyMethod, table(title+": speed against plain Go.", s.speeds(
-		speedColumn{"`BacktrackAny`", plain1, ours}, speedColumn{"`Backtrack`", plain1, entrant{backtrack, procs}},
-		speedColumn{withFlag, plain1, entrant{withFlag, procs}}, speedColumn{group.name, plain1, group},
-	))
-	return []line{total}
-}
-
-func anyModelTarget(name string, satisfiable bool, variables, count int, must goal) target {
-	return target{name: name, custom: func(b *bench) ([]line, error) {
-		entrants := []entrant{ceiling, tarai2, plain1, {backtrack, 2}, {withFlag, 2}}
-		for _, depth := range satCuts {
-			entrants = append(entrants, entrant{cutAt(depth), 2})
-		}
-		var s series
-		formulas, kind := b.formulasOfKind(satisfiable, variables, count)
-		for _, f := range formulas {
-			r, err := b.race(anyModelLoad.instance(formulaTitle(f), f.Variables(), int(f.Seed)), b.rounds, entrants...)
-			if err != nil {
-				return nil, err
-			}
-			s = append(s, instance{formulaTitle(f), r})
-		}
-		return anyModelLines(fmt.Sprintf("Any model, %s formulas of %d variables, two real cores", kind, variables), s, satCuts, 2, must), nil
-	}}
-}
-
-func virtualAnyModelTarget(name string, satisfiable bool, variables, count int, must goal) target {
-	const cores = 16
-	cuts := []int{6, 8, 10}
-	return target{name: name, custom: func(b *bench) ([]line, error) {
-		var s series
-		formulas, kind := b.formulasOfKind(satisfiable, variables, count)
-		for _, f := range formulas {
-			r := results{plain1: {float64(f.Nodes) * float64(nodeTime)}}
-			for name, search := range anySearches(cuts) {
-				run, err := simulate(onVirtualCores(func(ctx context.Context, visit func()) (int, error) {
-					model, found, err := search(ctx, sat.NewSolver(f.Formula, visit), cores)
-					return gradeModel(f.Formula, model, found), err
-				}), cores, gradeModel(f.Formula, f.Model, satisfiable))
-				if err != nil {
-					return nil, fmt.Errorf("%s on %d virtual cores, %s: %w", name, cores, formulaTitle(f), err)
-				}
-				r[entrant{name, cores}] = []float64{float64(run.elapsed)}
-			}
-			s = append(s, instance{formulaTitle(f), r})
-		}
-		title := fmt.Sprintf("Any model, %s formulas of %d variables, a simulation of %d cores", kind, variables, cores)
-		return anyModelLines(title, s, cuts, cores, must), nil
-	}}
-}
-
-// onVirtualCores holds a search to the cores, whether it uses Tarai or goroutines of its own.
-func onVirtualCores(search func(ctx context.Context, visit func()) (int, error)) virtualSearch {
+// onSimulatedCores limits a search to the simulated cores, whether it uses Tarai or goroutines of its own.
+func onSimulatedCores(search func(ctx context.Context, visit func()) (int, error)) simulatedSearch {
 	return func(ctx context.Context, cores int, visit func()) (int, error) {
-		return sched.Run(ctx, func(ctx context.Context) (int, error) { return search(ctx, multiplexed(cores, visit)) }, sched.Workers(cores))
+		return sched.Run(ctx, func(ctx context.Context) (int, error) { return search(ctx, limitToCores(cores, visit)) }, sched.Workers(cores))
 	}
 }
 
@@ -215,32 +162,11 @@ func lastByBacktrackAny(ctx context.Context, c *cursor, turn int) (int, bool, er
 	return specmv.BacktrackAny(ctx, c, []int{0, 1}, lastByBacktrackAny)
 }
 
-// This is lastLeafProbe's search, in which there is nothing to do but fork.
-var anyLeafProbe = &workload{
-	name: "any-leaf", unit: "fork", full: lastLeafProbe.full, tiny: lastLeafProbe.tiny, units: lastLeafProbe.units,
-	forms: append([]form{sized(backtrackAny, func(ctx context.Context, depth int) (int, error) {
+// anyLeafLoad is lastLeafLoad with a variant for BacktrackAny. The search does nothing but fork.
+var anyLeafLoad = &workload{
+	name: "any-leaf", unit: "fork", full: lastLeafLoad.full, tiny: lastLeafLoad.tiny, units: lastLeafLoad.units,
+	variants: append([]variant{sizeVariant(backtrackAny, func(ctx context.Context, depth int) (int, error) {
 		leaf, _, err := lastByBacktrackAny(ctx, &cursor{leaves: 1 << depth}, 1)
 		return leaf, err
-	})}, lastLeafProbe.forms...),
-}
-
-func anyForkTarget() target {
-	t := pairTarget(anyLeafProbe, "The cost of a fork of `BacktrackAny` against one of `Backtrack`, on one processor",
-		entrant{backtrackAny, 1}, entrant{backtrack, 1}, atMost(1.2), goal{})
-	t.name = "target/search-any-fork"
-	return t
-}
-
-const anyMethod = "How soon any search finds a model is partly luck, and may beat the number of cores. An unsatisfiable formula gives every " +
-	"contender the same work. The flag and atomic pointer are added to `Backtrack` under `WorkStealing`. errgroup takes subproblems " +
-	"from the left, at the cut that is best in total."
-
-func searchTargets() []target {
-	return []target{
-		anyModelTarget("target/search-any-sat", true, 175, 6, goal{}),
-		anyModelTarget("target/search-any-unsat", false, 150, 3, atLeast(1.7)),
-		virtualAnyModelTarget("target/search-any-virtual-sat", true, 175, 12, atLeast(11)),
-		virtualAnyModelTarget("target/search-any-virtual-unsat", false, 150, 4, atLeast(13)),
-		anyForkTarget(), allQueensTarget(), virtualCountTarget(),
-	}
+	})}, lastLeafLoad.variants...),
 }

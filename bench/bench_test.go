@@ -14,13 +14,17 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// TestMain lets the test binary be a contender.
+// TestMain lets the test binary run as a contender's process.
 func TestMain(m *testing.M) {
-	if os.Getenv(serveVar) != "" {
+	if os.Getenv(contenderVar) != "" {
 		main()
 		return
 	}
-	os.Exit(m.Run())
+	// Without this, each contender that is built with -race takes a second to exit.
+	if err := os.Setenv("GORACE", "atexit_sleep_ms=0"); err != nil {
+		panic(err)
+	}
+	m.Run()
 }
 
 func tinyRun(args ...string) (out, log string, err error) {
@@ -30,11 +34,11 @@ func tinyRun(args ...string) (out, log string, err error) {
 }
 
 func TestEveryGoContenderIsRight(t *testing.T) {
-	for _, w := range slices.Concat(compared, probes) {
-		_, want, err := w.forms[0].setUp(w.tiny, w.grain).run(t.Context())
+	for _, w := range slices.Concat(peerLoads, otherLoads) {
+		_, want, err := w.variants[0].setUp(w.tiny, w.grain).run(t.Context())
 		require.NoError(t, err, w.name)
 		assert.NotZero(t, want, w.name)
-		for _, f := range w.forms {
+		for _, f := range w.variants {
 			_, got, err := f.setUp(w.tiny, w.grain).run(t.Context())
 			require.NoError(t, err, "%s, %s", w.name, f.name)
 			assert.Equal(t, want, got, "%s, %s", w.name, f.name)
@@ -104,9 +108,9 @@ func TestConnectFourAgreesWithMinimax(t *testing.T) {
 // The tiny sizes finish before anything is stolen, so they would not show a race.
 func TestSearchesAgreeWhenWorkIsStolen(t *testing.T) {
 	for w, n := range map[*workload]int{salesmanLoad: 10, connectFourLoad: 22} {
-		_, want, err := w.forms[0].setUp(n, w.grain).run(t.Context())
+		_, want, err := w.variants[0].setUp(n, w.grain).run(t.Context())
 		require.NoError(t, err)
-		for _, f := range w.forms[1:] {
+		for _, f := range w.variants[1:] {
 			for cutOff := range 4 {
 				_, got, err := f.setUp(n, cutOff).run(t.Context())
 				require.NoError(t, err)
@@ -117,34 +121,64 @@ func TestSearchesAgreeWhenWorkIsStolen(t *testing.T) {
 }
 
 func TestTableLeavesOutEmptyColumns(t *testing.T) {
-	got := table("Caption.", [][]string{{"a", "b", "c"}, {"1", none, none}, {"2", none, "3"}})
+	got := markdownTable("Caption.", [][]string{{"a", "b", "c"}, {"1", none, none}, {"2", none, "3"}})
 	assert.Equal(t, "\nCaption.\n\n| a | c |\n| --- | --- |\n| 1 | – |\n| 2 | 3 |\n", got)
 }
 
 func TestWrongAnswerIsReported(t *testing.T) {
 	w := *fibLoad
-	w.forms = []form{simple(plain, func(_, _ int) int { return 54 })}
+	w.variants = []variant{plainVariant(plain, func(_, _ int) int { return 54 })}
 	b := &bench{tiny: true}
-	_, err := b.race(&w, 1, tarai2)
+	_, err := b.runRounds(&w, 1, tarai2)
 	require.EqualError(t, err, "fib, Tarai on 2: wrong answer: got 55, want 54")
+}
+
+// Each experiment runs at its tiny size, in real processes, and gives rows that fit its table.
+func TestEveryExperimentRuns(t *testing.T) {
+	t.Parallel()
+	for _, table := range tables() {
+		for _, e := range table.experiments {
+			t.Run(e.name, func(t *testing.T) {
+				t.Parallel()
+				rows, err := e.run(&bench{rounds: 1, tiny: true, instances: true, procs: 2})
+				require.NoError(t, err)
+				if e.name != "forks/join" { // it needs Rayon
+					assert.NotEmpty(t, rows)
+				}
+				for _, cells := range rows {
+					assert.Len(t, cells, len(table.head))
+				}
+			})
+		}
+	}
+}
+
+func TestEveryComparisonWithPeersRuns(t *testing.T) {
+	t.Parallel()
+	for _, w := range peerLoads {
+		t.Run(w.name, func(t *testing.T) {
+			t.Parallel()
+			out, _, err := tinyRun("-native=false", "-match=^"+peersPrefix+w.name+"$")
+			require.NoError(t, err)
+			assert.Contains(t, out, "| "+w.title+" |")
+			for _, v := range w.variants[1:] {
+				assert.Contains(t, out, v.name+" |")
+			}
+		})
+	}
 }
 
 func TestMissingToolchainsAreSkipped(t *testing.T) {
 	chart := filepath.Join(t.TempDir(), "forks.svg")
 	t.Setenv("PATH", t.TempDir())
-	t.Setenv("GORACE", "atexit_sleep_ms=0") // or each contender takes a second to exit
-	out, log, err := tinyRun("-chart", chart)
+	out, log, err := tinyRun("-match=peers/fib|forks/", "-chart", chart)
 	require.NoError(t, err)
 	for _, name := range allNatives {
 		assert.Contains(t, log, "skipping "+name+", which needs ")
+		assert.NotContains(t, out, name)
 	}
-	for _, w := range compared {
-		assert.Contains(t, out, "| "+w.title+" |")
-	}
-	for _, name := range []string{withClosures, tunedErrgroup, "Tarai " + foldOver} {
-		assert.Contains(t, out, "| "+name+" |")
-	}
-	assert.Contains(t, out, "Rayon's `join` | skipped |")
+	assert.Contains(t, out, "| Tarai "+pletFold+" |")
+	assert.Contains(t, out, "| `plet.Let2` |")
 
 	svg, err := os.ReadFile(chart)
 	require.NoError(t, err)
@@ -154,11 +188,11 @@ func TestMissingToolchainsAreSkipped(t *testing.T) {
 
 func TestBadFlagsAreRefused(t *testing.T) {
 	for want, args := range map[string][]string{
-		"at least 1":             {"-rounds=0"},
-		"-match: error parsing":  {"-match=("},
-		"nothing matches":        {"-match=nonesuch"},
-		"needs the workload fib": {"-match=tree", "-chart=forks.svg"},
-		"unexpected argument":    {"fib"},
+		"at least 1":            {"-rounds=0"},
+		"-match: error parsing": {"-match=("},
+		"nothing matches":       {"-match=nonesuch"},
+		"needs peers/fib":       {"-match=tree", "-chart=forks.svg"},
+		"unexpected argument":   {"fib"},
 	} {
 		assert.ErrorContains(t, run(args, io.Discard, io.Discard), want)
 	}
@@ -166,8 +200,15 @@ func TestBadFlagsAreRefused(t *testing.T) {
 
 func TestRatioIsTheMedianOfTheRounds(t *testing.T) {
 	r := results{tarai1: {2, 30, 8}, plain1: {1, 10, 1}}
-	l := r.judge("cost", tarai1, plain1, atMost(5), atMost(2))
-	assert.Equal(t, "3.00x", l.measured)
-	assert.Equal(t, "≤ 5x: met", l.must)
-	assert.Equal(t, "≤ 2x: **missed**", l.push)
+	assert.Equal(t, []row{{"a", "8.00 ns", "b", "1.00 ns", "3.00x the cost"}, {"b", "1.00 ns", "a", "8.00 ns", "3.00x as fast"}},
+		r.comparisonRows(
+			comparison{"a", tarai1, "b", plain1, asCost},
+			comparison{"b", plain1, "a", tarai1, asSpeed},
+			comparison{"a", tarai1, "a peer that was not built", contender{rayon, 1}, asSpeed}))
+}
+
+func TestMatchSelectsExperiments(t *testing.T) {
+	out, _, err := tinyRun("-list", "-match=/(fib|knapsack)$")
+	require.NoError(t, err)
+	assert.Equal(t, "peers/fib\nallocations/fib\nplain/fib\nmemo/knapsack\n", out)
 }

@@ -10,11 +10,11 @@ import (
 	"github.com/tarai/tarai/par"
 )
 
-// These price one small call from outside any task. The size is the number of calls.
+// These workloads measure one small call from outside any task. The size is the number of calls.
 var (
-	oneFutureProbe = &workload{
+	oneFutureLoad = &workload{
 		name: "one-future", unit: "call", full: 2000, tiny: 10,
-		forms: []form{
+		variants: []variant{
 			repeated(plain, func(_ context.Context, i int) (int, error) {
 				c := make(chan int, 1)
 				go func() { c <- 2 * i }()
@@ -25,20 +25,20 @@ var (
 			}),
 		},
 	}
-	smallMapProbe = &workload{
+	smallMapLoad = &workload{
 		name: "small-map", unit: "call", full: 1000, tiny: 10,
-		forms: []form{
-			mapForm(plain, func(_ context.Context, xs []int) ([]int, error) {
+		variants: []variant{
+			mapVariant(plain, func(_ context.Context, xs []int) ([]int, error) {
 				out := make([]int, len(xs))
 				for i, x := range xs {
 					out[i] = 2 * x
 				}
 				return out, nil
 			}),
-			mapForm(tarai, func(ctx context.Context, xs []int) ([]int, error) {
+			mapVariant(tarai, func(ctx context.Context, xs []int) ([]int, error) {
 				return par.Map(ctx, xs, func(_ context.Context, x int) (int, error) { return 2 * x, nil })
 			}),
-			mapForm(errGroup, func(_ context.Context, xs []int) ([]int, error) {
+			mapVariant(errGroup, func(_ context.Context, xs []int) ([]int, error) {
 				var g errgroup.Group
 				out := make([]int, len(xs))
 				for i, x := range xs {
@@ -49,15 +49,16 @@ var (
 				}
 				return out, g.Wait()
 			}),
-			mapForm(concLib, func(_ context.Context, xs []int) ([]int, error) {
+			mapVariant(concLib, func(_ context.Context, xs []int) ([]int, error) {
 				return iter.Map(xs, func(x *int) int { return 2 * *x }), nil
 			}),
 		},
 	}
 )
 
-func repeated(name string, call func(ctx context.Context, i int) (int, error)) form {
-	return fallible(name, func(ctx context.Context, n, _ int) (sum int, _ error) {
+// repeated returns a variant that makes n calls and adds up their results.
+func repeated(name string, call func(ctx context.Context, i int) (int, error)) variant {
+	return contextVariant(name, func(ctx context.Context, n, _ int) (sum int, _ error) {
 		for i := range n {
 			x, err := call(ctx, i)
 			if err != nil {
@@ -69,7 +70,7 @@ func repeated(name string, call func(ctx context.Context, i int) (int, error)) f
 	})
 }
 
-func mapForm(name string, double func(context.Context, []int) ([]int, error)) form {
+func mapVariant(name string, double func(context.Context, []int) ([]int, error)) variant {
 	xs := []int{1, 2, 3, 4, 5, 6, 7, 8, 9, 10}
 	return repeated(name, func(ctx context.Context, _ int) (sum int, _ error) {
 		out, err := double(ctx, xs)

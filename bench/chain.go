@@ -6,7 +6,8 @@ import (
 	"github.com/tarai/tarai/plet"
 )
 
-// A step of spin takes about 2 ns, and the size is the number of links.
+// These workloads are chains. The size is the number of links. The grain is the steps of spin in a leaf, at
+// about 2 ns each.
 var (
 	leftFine    = chainLoad("left-20us", "left-deep chain, 20 µs leaves", true, 1000, 10_000)
 	leftCoarse  = chainLoad("left-200us", "left-deep chain, 200 µs leaves", true, 250, 100_000)
@@ -18,10 +19,12 @@ func chainLoad(name, title string, leftDeep bool, links, grain int) *workload {
 	c := chain{leftDeep, grain}
 	return &workload{
 		name: name, title: title, unit: "fork", full: links, tiny: 5, grain: grain, natives: allNatives,
-		forms: withJoins(
-			func(name string, j join) form { return simple(name, func(n, _ int) int { return c.join(j, n) }) },
-			simple(plain, func(n, _ int) int { return c.plain(n) }),
-			fallible(tarai, func(ctx context.Context, n, _ int) (int, error) { return c.tarai(ctx, n) }),
+		variants: withJoins(
+			func(name string, j join) variant {
+				return plainVariant(name, func(n, _ int) int { return c.join(j, n) })
+			},
+			plainVariant(plain, func(n, _ int) int { return c.plain(n) }),
+			contextVariant(tarai, func(ctx context.Context, n, _ int) (int, error) { return c.tarai(ctx, n) }),
 		),
 	}
 }

@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// drawChart draws costs, which are sorted, on a linear scale from zero. It brings its
-// own background, so that it reads the same on any page.
+// drawChart draws the sorted costs as an SVG bar chart, on a linear scale from zero. The chart has its own
+// background, so that it is legible on light and dark pages.
 func drawChart(costs []forkCost) string {
 	const width, top, pitch, left, longest = 720, 62, 26, 200, 450
 	var s strings.Builder
@@ -21,7 +21,7 @@ func drawChart(costs []forkCost) string {
 	for i, c := range costs {
 		y, length := top+pitch*i, longest*c.overPlain/costs[len(costs)-1].overPlain
 		colour, weight := "#9aa4af", "normal"
-		if c.ours {
+		if c.isTarai {
 			colour, weight = "#0969da", "bold"
 		}
 		fmt.Fprintf(&s, `<g font-weight="%s"><text x="%d" y="%d" text-anchor="end">%s</text>`, weight, left-8, y+14, html.EscapeString(c.label))

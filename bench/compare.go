@@ -7,36 +7,41 @@ import (
 	"strings"
 )
 
-// comparison is the outcome of one workload.
-type comparison struct {
+// peersPrefix, before the name of one of peerLoads, is the name by which -match selects it.
+const peersPrefix = "peers/"
+
+// peerResults holds the results of Tarai and all its peers on one workload.
+type peerResults struct {
 	load *workload
 	results
 }
 
-func (b *bench) compare(loads []*workload) (all []comparison, _ error) {
+// compareWithPeers measures every variant and native peer of each workload in the same rounds, on one processor
+// and on all.
+func (b *bench) compareWithPeers(loads []*workload) (all []peerResults, _ error) {
 	for _, w := range loads {
-		note(b.log, "%s", w.name)
-		entrants := []entrant{{twice, 2}, {plain, 1}}
-		for _, f := range w.forms[1:] {
-			entrants = append(entrants, entrant{f.name, 1}, entrant{f.name, b.procs})
+		logf(b.log, "%s", peersPrefix+w.name)
+		contenders := []contender{plain1}
+		for _, f := range w.variants[1:] {
+			contenders = append(contenders, contender{f.name, 1}, contender{f.name, b.procs})
 		}
 		for _, name := range w.natives {
-			entrants = append(entrants, entrant{name, 0}, entrant{name, 1}, entrant{name, b.procs})
+			contenders = append(contenders, contender{name, 0}, contender{name, 1}, contender{name, b.procs})
 		}
-		r, err := b.race(w, b.rounds, append(entrants, entrant{steals, b.procs})...)
+		r, err := b.runRounds(w, b.rounds, append(contenders, contender{steals, b.procs})...)
 		if err != nil {
 			return nil, err
 		}
-		all = append(all, comparison{w, r})
+		all = append(all, peerResults{w, r})
 	}
 	return all, nil
 }
 
-// cell gives a contender's median times on each number of processors.
-func (c comparison) cell(name string, procs ...int) string {
+// cell returns a contender's median time on each number of processors, or a dash if it did not run.
+func (c peerResults) cell(name string, procs ...int) string {
 	var times []string
 	for _, p := range procs {
-		rounds := c.results[entrant{name, p}]
+		rounds := c.results[contender{name, p}]
 		if rounds == nil {
 			return none
 		}
@@ -45,107 +50,95 @@ func (c comparison) cell(name string, procs ...int) string {
 	return strings.Join(times, " / ")
 }
 
-func (b *bench) comparisonTables(all []comparison) string {
-	if len(all) == 0 {
-		return ""
-	}
-	goPeers := []string{tarai, waitGroup, errGroup, concLib, pondLib}
-	goRows := [][]string{append([]string{"workload", "ns per", plain}, goPeers...)}
-	nativeRows := [][]string{{"workload", "ns per", tarai}}
-	for _, peer := range b.natives {
-		nativeRows[0] = append(nativeRows[0], "plain "+peer.language, peer.name)
-	}
-	scaleRows := [][]string{{"workload", "against plain Go", "against one processor", "ceiling for two", "steals"}}
-	for _, c := range all {
-		row := []string{c.load.title, c.load.unit, c.cell(plain, 1)}
-		for _, name := range goPeers {
-			row = append(row, c.cell(name, 1, b.procs))
-		}
-		goRows = append(goRows, row)
+// goPeers are the variants that have a column in the table of Go peers.
+var goPeers = []string{tarai, waitGroup, errGroup, concLib, pondLib}
 
-		row = []string{c.load.title, c.load.unit, c.cell(tarai, 1, b.procs)}
-		for _, peer := range b.natives {
-			row = append(row, c.cell(peer.name, 0), c.cell(peer.name, 1, b.procs))
-		}
-		if len(c.load.natives) > 0 {
-			nativeRows = append(nativeRows, row)
-		}
-
-		serial, parallel := entrant{plain, 1}, entrant{tarai, b.procs}
-		scaleRows = append(scaleRows, []string{
-			c.load.title, times(c.ratio(serial, parallel)), times(c.ratio(entrant{tarai, 1}, parallel)),
-			times(c.ratio(serial, entrant{twice, 2})), c.cell(steals, b.procs) + " per " + c.load.unit,
-		})
-	}
-
-	s := b.forkTable(all) + "\n## Workloads\n"
-	s += table(fmt.Sprintf("Go peers, on 1 / %d processors, with no cut-off. A dash means that there is no natural way, "+
-		"or that it is in the next table.", b.procs), goRows)
-	s += b.otherFormsTable(all, goPeers)
-	if len(b.natives) > 0 && len(nativeRows) > 1 {
-		s += table(fmt.Sprintf("Native peers, on 1 / %d threads, in the same rounds.", b.procs), nativeRows)
-	}
-	return s + table(fmt.Sprintf("Tarai's speed-up on %d processors. %s", b.procs, ceilingMethod), scaleRows)
+// peerTables formats the results of compareWithPeers.
+func (b *bench) peerTables(all []peerResults) string {
+	return b.forkCostTable(all) + b.goPeerTable(all) + b.otherVariantTable(all) + b.nativePeerTable(all)
 }
 
-// otherFormsTable has the forms that have no column among the peers, each with Tarai's
-// beside it. Those of fib are in the table of forks.
-func (b *bench) otherFormsTable(all []comparison, peers []string) string {
-	rows := [][]string{{"workload", "form", "ns", "speed against plain Go", "Tarai's speed against plain Go"}}
+func (b *bench) forkCostTable(all []peerResults) string {
+	rows := []row{{"fork", "ns on 1 processor", fmt.Sprint("ns on ", b.procs), "cost on 1 against plain recursion"}}
+	for _, c := range b.forkCosts(all) {
+		rows = append(rows, row{c.label, number(c.onOne), c.onAll, times(c.overPlain)})
+	}
+	return markdownTable("The cost of a fork: fib with a fork at every call.", rows)
+}
+
+func (b *bench) goPeerTable(all []peerResults) string {
+	rows := []row{slices.Concat(row{"workload", "ns per", plain}, goPeers, row{fmt.Sprint("Tarai's speed on ", b.procs), "steals"})}
 	for _, c := range all {
-		speeds := func(name string) string {
-			return times(c.ratio(plain1, entrant{name, 1})) + " / " + times(c.ratio(plain1, entrant{name, b.procs}))
+		cells := row{c.load.title, c.load.unit, c.cell(plain, 1)}
+		for _, name := range goPeers {
+			cells = append(cells, c.cell(name, 1, b.procs))
 		}
-		for _, f := range c.load.forms[1:] {
-			if c.load != fibLoad && !slices.Contains(peers, f.name) {
-				rows = append(rows, []string{c.load.title, f.name, c.cell(f.name, 1, b.procs), speeds(f.name), speeds(tarai)})
+		rows = append(rows, append(cells, c.ratioCell(plain1, contender{tarai, b.procs}), c.cell(steals, b.procs)))
+	}
+	return markdownTable(fmt.Sprintf("Go peers, on 1 / %d processors, with no cut-off.", b.procs), rows)
+}
+
+// otherVariantTable has the variants that are not among goPeers. Those of fib are in forkCostTable instead.
+func (b *bench) otherVariantTable(all []peerResults) string {
+	rows := []row{{"workload", "variant", "ns", "speed against plain Go"}}
+	for _, c := range all {
+		for _, v := range c.load.variants[1:] {
+			if c.load != fibLoad && !slices.Contains(goPeers, v.name) {
+				speeds := c.ratioCell(plain1, contender{v.name, 1}) + " / " + c.ratioCell(plain1, contender{v.name, b.procs})
+				rows = append(rows, row{c.load.title, v.name, c.cell(v.name, 1, b.procs), speeds})
 			}
 		}
 	}
-	if len(rows) == 1 {
-		return ""
-	}
-	return table(fmt.Sprintf("Other ways to write them, on 1 / %d processors, in the same rounds.", b.procs), rows)
+	return markdownTable(fmt.Sprintf("Other ways to write them, on 1 / %d processors.", b.procs), rows)
 }
 
-func (b *bench) forkTable(all []comparison) string {
-	costs := b.forkCosts(all)
-	if costs == nil {
+func (b *bench) nativePeerTable(all []peerResults) string {
+	if len(b.natives) == 0 {
 		return ""
 	}
-	rows := [][]string{{"fork", "ns on 1", fmt.Sprint("ns on ", b.procs), "on 1, against plain recursion"}}
-	for _, c := range costs {
-		rows = append(rows, []string{c.label, number(c.one), c.all, times(c.overPlain)})
+	rows := []row{{"workload", "ns per", tarai}}
+	for _, peer := range b.natives {
+		rows[0] = append(rows[0], "plain "+peer.language, peer.name)
 	}
-	return "\n## A fork\n" + table("The cost of a fork: fib with a fork at every call.", rows)
+	for _, c := range all {
+		if len(c.load.natives) == 0 {
+			continue
+		}
+		cells := row{c.load.title, c.load.unit, c.cell(tarai, 1, b.procs)}
+		for _, peer := range b.natives {
+			cells = append(cells, c.cell(peer.name, 0), c.cell(peer.name, 1, b.procs))
+		}
+		rows = append(rows, cells)
+	}
+	return markdownTable(fmt.Sprintf("Native peers, on 1 / %d threads.", b.procs), rows)
 }
 
-const ceilingMethod = "The ceiling is the machine's own: the joint rate of two independent plain runs at once against that of one, in the same rounds."
-
-// forkCost is what one contender takes for a fork of fib.
+// A forkCost is the time that one contender takes for a fork of fib.
 type forkCost struct {
-	label          string
-	ours           bool
-	one, overPlain float64
-	all            string
+	label     string
+	isTarai   bool
+	onOne     float64 // nanoseconds on one processor
+	overPlain float64 // the time on one processor against plain recursion
+	onAll     string  // the cell for nanoseconds on all processors
 }
 
-// forkCosts lists the cheapest first, by the ratio, which is steadier than the time. It is nil if fib was not run.
-func (b *bench) forkCosts(all []comparison) (costs []forkCost) {
-	i := slices.IndexFunc(all, func(c comparison) bool { return c.load == fibLoad })
+// forkCosts returns the cost of each contender's fork, or nil if fib was not run. They are sorted by overPlain,
+// which is steadier than the time.
+func (b *bench) forkCosts(all []peerResults) (costs []forkCost) {
+	i := slices.IndexFunc(all, func(c peerResults) bool { return c.load == fibLoad })
 	if i < 0 {
 		return nil
 	}
 	c := all[i]
 	for name, label := range map[string]string{
 		plain: "plain Go recursion", tarai: "Tarai " + args2, let2: "Tarai " + let2, specLet: "Tarai " + specLet,
-		foldOver: "Tarai " + foldOver, letOn: "Tarai " + letOn,
+		pletFold: "Tarai " + pletFold, letOn: "Tarai " + letOn,
 		futureNew: "Tarai " + futureNew, waitGroup: "goroutine and WaitGroup", errGroup: errGroup, concLib: concLib,
 		rayon: "Rayon join", oneTBB: "oneTBB parallel_invoke", forkJoin: "Java ForkJoinPool",
 	} {
-		if e := (entrant{name, 1}); c.results[e] != nil {
+		if e := (contender{name, 1}); c.results[e] != nil {
 			costs = append(costs, forkCost{
-				label, strings.HasPrefix(label, tarai), median(c.results[e]), c.ratio(e, entrant{plain, 1}), c.cell(name, b.procs),
+				label, strings.HasPrefix(label, tarai), median(c.results[e]), c.ratio(e, contender{plain, 1}), c.cell(name, b.procs),
 			})
 		}
 	}

@@ -7,19 +7,19 @@ import (
 	"github.com/tarai/tarai/sched"
 )
 
-// These are fib with the context handled in the ways that real programs handle it. The
-// plain form handles it in the same way, and never checks whether it has ended.
-var contextProbes = []*workload{
-	derivedContextProbe("context-value", "`context.WithValue` at each level",
+// contextLoads compute fib, and pass the context in the ways that real programs do. The plain variant passes it
+// in the same way, but never checks whether it has ended.
+var contextLoads = []*workload{
+	derivedContextLoad("context-value", "`context.WithValue` at each level",
 		func(ctx context.Context, n int) (context.Context, context.CancelFunc) {
 			return context.WithValue(ctx, levelKey{}, n), nil
 		}),
-	derivedContextProbe("context-cancel", "`context.WithCancel` at each level",
+	derivedContextLoad("context-cancel", "`context.WithCancel` at each level",
 		func(ctx context.Context, _ int) (context.Context, context.CancelFunc) { return context.WithCancel(ctx) }),
-	derivedContextProbe("context-embedded", "a struct that embeds the context at each level",
+	derivedContextLoad("context-embedded", "a struct that embeds the context at each level",
 		func(ctx context.Context, n int) (context.Context, context.CancelFunc) { return &level{ctx, n}, nil }),
-	storedContextProbe("context-field", "the outermost context in a struct's field", fibWithStored),
-	storedContextProbe("context-field-run", "the context of a `Run` in a struct's field",
+	storedContextLoad("context-field", "the outermost context in a struct's field", fibWithStored),
+	storedContextLoad("context-field-run", "the context of a `Run` in a struct's field",
 		func(ctx context.Context, n int) (int, error) {
 			return sched.Run(ctx, func(ctx context.Context) (int, error) { return fibWithStored(ctx, n) })
 		}),
@@ -34,15 +34,15 @@ type level struct {
 
 type fibFunc = func(ctx context.Context, n int) (int, error)
 
-func contextProbe(name, title string, serial, parallel fibFunc) *workload {
+func contextLoad(name, title string, serial, parallel fibFunc) *workload {
 	return &workload{
 		name: name, title: title, unit: "fork", full: 24, tiny: 8, units: fibForks,
-		forms: []form{sized(plain, serial), sized(tarai, parallel)},
+		variants: []variant{sizeVariant(plain, serial), sizeVariant(tarai, parallel)},
 	}
 }
 
-// derivedContextProbe calls derive at each level. The cancel function may be nil.
-func derivedContextProbe(name, title string, derive func(context.Context, int) (context.Context, context.CancelFunc)) *workload {
+// derivedContextLoad returns a workload that calls derive at each level. The cancel function may be nil.
+func derivedContextLoad(name, title string, derive func(context.Context, int) (context.Context, context.CancelFunc)) *workload {
 	var serial, parallel fibFunc
 	serial = func(ctx context.Context, n int) (int, error) {
 		if n < 2 {
@@ -70,11 +70,12 @@ func derivedContextProbe(name, title string, derive func(context.Context, int) (
 		a, b, err := plet.Args2(ctx, parallel, n-1, n-2)
 		return a + b, err
 	}
-	return contextProbe(name, title, serial, parallel)
+	return contextLoad(name, title, serial, parallel)
 }
 
-func storedContextProbe(name, title string, parallel fibFunc) *workload {
-	return contextProbe(name, title, func(ctx context.Context, n int) (int, error) {
+// storedContextLoad returns a workload that keeps one context in a struct for the whole recursion.
+func storedContextLoad(name, title string, parallel fibFunc) *workload {
+	return contextLoad(name, title, func(ctx context.Context, n int) (int, error) {
 		return storedCall{&contextHolder{ctx}, n}.plain(), nil
 	}, parallel)
 }

@@ -13,33 +13,34 @@ import (
 	"github.com/tarai/tarai/specmv"
 )
 
-// Tarai's forks. In fib, the form named tarai is args2.
+// The variants of fib that use Tarai. The variant named tarai uses plet.Args2, and is labelled args2.
 const (
 	args2     = "plet.Args2"
 	let2      = "plet.Let2"
 	specLet   = "specmv.Let"
 	futureNew = "future.New"
 	letOn     = "specmv.LetOn"
-	foldOver  = "plet.Fold"
+	pletFold  = "plet.Fold"
 )
 
-// The peers are written out, without a join, since this is where a fork is priced.
+// fibLoad is the workload that measures the cost of a fork. So the peers' variants are written out, and do not
+// pay for the closures of a join (see joins.go).
 var fibLoad = &workload{
 	name: "fib", title: "fib", unit: "fork", full: 31, small: 21, tiny: 10, natives: allNatives,
 	units: fibForks,
-	forms: []form{
-		simple(plain, func(n, _ int) int { return fibPlain(n) }),
-		sized(tarai, fibArgs),
-		sized(let2, fibLet),
-		sized(specLet, fibSpec),
-		sized(letOn, fibLetOn),
-		sized(foldOver, func(ctx context.Context, n int) (int, error) { return fibFold(ctx, n, 0) }),
-		fallible(futureNew, func(ctx context.Context, n, _ int) (int, error) {
+	variants: []variant{
+		plainVariant(plain, func(n, _ int) int { return fibPlain(n) }),
+		sizeVariant(tarai, fibArgs),
+		sizeVariant(let2, fibLet),
+		sizeVariant(specLet, fibSpec),
+		sizeVariant(letOn, fibLetOn),
+		sizeVariant(pletFold, func(ctx context.Context, n int) (int, error) { return fibFold(ctx, n, 0) }),
+		contextVariant(futureNew, func(ctx context.Context, n, _ int) (int, error) {
 			return sched.Run(ctx, func(ctx context.Context) (int, error) { return fibFuture(ctx, n) })
 		}),
-		slow(simple(waitGroup, func(n, _ int) int { return fibWaitGroup(n) })),
-		slow(fallible(errGroup, func(_ context.Context, n, _ int) (int, error) { return fibErrgroup(n) })),
-		slow(simple(concLib, func(n, _ int) int { return fibConc(n) })),
+		slow(plainVariant(waitGroup, func(n, _ int) int { return fibWaitGroup(n) })),
+		slow(contextVariant(errGroup, func(_ context.Context, n, _ int) (int, error) { return fibErrgroup(n) })),
+		slow(plainVariant(concLib, func(n, _ int) int { return fibConc(n) })),
 	},
 }
 

@@ -12,11 +12,12 @@ import (
 	"strings"
 )
 
+// none fills a cell that has no figure.
 const none = "–"
 
-// paragraph is a blank line and then text, wrapped as the docs are.
+// paragraph returns a blank line and then the text, wrapped as the docs are.
 func paragraph(text string) (s string) {
-	const width = 125
+	const width = 120
 	used := width
 	for word := range strings.FieldsSeq(text) {
 		if used += 1 + len(word); used > width {
@@ -28,27 +29,30 @@ func paragraph(text string) (s string) {
 	return s + "\n"
 }
 
-// table is a caption and a Markdown table whose first row is the head. It leaves out the
-// columns that have only dashes.
-func table(caption string, rows [][]string) string {
+// markdownTable formats a caption and a table whose first row is the head. It leaves out the columns that have
+// only dashes, and returns nothing for a table with no rows under its head.
+func markdownTable(caption string, rows []row) string {
+	if len(rows) == 1 {
+		return ""
+	}
 	for column := len(rows[0]) - 1; column > 0; column-- {
-		if !slices.ContainsFunc(rows[1:], func(row []string) bool { return row[column] != none }) {
+		if !slices.ContainsFunc(rows[1:], func(cells row) bool { return cells[column] != none }) {
 			for i := range rows {
 				rows[i] = slices.Delete(rows[i], column, column+1)
 			}
 		}
 	}
 	s := paragraph(caption) + "\n"
-	for i, row := range rows {
-		s += "| " + strings.Join(row, " | ") + " |\n"
+	for i, cells := range rows {
+		s += "| " + strings.Join(cells, " | ") + " |\n"
 		if i == 0 {
-			s += strings.Repeat("| --- ", len(row)) + "|\n"
+			s += strings.Repeat("| --- ", len(cells)) + "|\n"
 		}
 	}
 	return s
 }
 
-// number gives three significant digits, or the whole part if that has more.
+// number formats x with three significant digits, or as a whole number if that has more.
 func number(x float64) string {
 	if x == 0 || math.IsInf(x, 0) || math.IsNaN(x) {
 		return fmt.Sprint(x)
@@ -84,7 +88,7 @@ func (b *bench) heading() string {
 	for _, peer := range b.natives {
 		versions = append(versions, peer.name+" "+peer.version)
 	}
-	s := paragraph(fmt.Sprintf("%s, %d processors, %s/%s; %s. Medians of %d rounds.",
+	s := paragraph(fmt.Sprintf("%s, %d processors, %s/%s; %s. -rounds is %d.",
 		processor(), b.procs, runtime.GOOS, runtime.GOARCH, strings.Join(versions, ", "), b.rounds))
 	for _, name := range []string{"GOGC", "GOMEMLIMIT"} {
 		if value := os.Getenv(name); value != "" {

@@ -13,21 +13,19 @@ import (
 
 const tinySearch = 64
 
-// The size is the number of leaves in the search.
-var latencyProbe = &workload{
+// latencyLoad compares the time to abort a search with the time to wake a goroutine. The size is the number of
+// leaves in the search.
+var latencyLoad = &workload{
 	name: "abort-latency", unit: "event", full: 1 << 20, tiny: tinySearch, units: func(int) int { return 1 },
-	forms: []form{
-		{name: plain, setUp: func(_, _ int) job { return usualWakeUp }},
+	variants: []variant{
+		{name: plain, setUp: func(_, _ int) job { return medianWakeUp }},
 		{name: tarai, setUp: func(n, _ int) job { return abortSearch(n) }},
 	},
 }
 
-const latencyMethod = "A wake-up runs from just before a channel send until the receiver, parked for 200 µs, " +
-	"runs on the other processor while the sender spins; it is the median of 21. The abort is called by a leaf an eighth of the way " +
-	"through the search, with both workers busy, and is timed until `Read` returns to the goroutine that made the future."
-
-// usualWakeUp takes a median. A few wake-ups last milliseconds, and would flatter the abort.
-func usualWakeUp(_ context.Context, m *meter) (answer int, _ error) {
+// medianWakeUp reports the median of 21 wake-ups. A few wake-ups last milliseconds, so a mean would flatter the
+// abort.
+func medianWakeUp(_ context.Context, m *meter) (answer int, _ error) {
 	took := make([]float64, 21)
 	for i := range took {
 		answer = wakeUp(m)
@@ -37,6 +35,8 @@ func usualWakeUp(_ context.Context, m *meter) (answer int, _ error) {
 	return answer, nil
 }
 
+// wakeUp measures from just before a channel send until the receiver, which has been parked for 200 µs, runs on
+// the other processor.
 func wakeUp(m *meter) int {
 	var started, woken atomic.Bool
 	c := make(chan int)
@@ -52,14 +52,14 @@ func wakeUp(m *meter) int {
 	spinUntil(func() bool { return time.Since(parked) > 200*time.Microsecond })
 	m.start()
 	c <- 1
-	// The runtime keeps the goroutine that was readied last for this processor, and
-	// others sleep before they take it. That would make a wake-up look dearer.
+	// The runtime reserves the goroutine that was readied last for this processor, and other processors sleep
+	// before they steal it. That would make a wake-up look slower, so ready another goroutine in its stead.
 	go func() {}()
 	spinUntil(woken.Load)
 	return answer
 }
 
-// spinUntil keeps this processor, so that the other goroutine must run on another.
+// spinUntil keeps this processor busy, so that the other goroutine must run on another.
 func spinUntil(done func() bool) {
 	for {
 		if done() {
@@ -68,6 +68,8 @@ func spinUntil(done func() bool) {
 	}
 }
 
+// abortSearch returns a job in which a leaf, an eighth of the way through a search, aborts the search. The time
+// runs from the Abort until Read returns to the goroutine that made the future.
 func abortSearch(leaves int) job {
 	type span struct{ from, to int }
 	return func(ctx context.Context, m *meter) (int, error) {

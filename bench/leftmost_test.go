@@ -12,9 +12,9 @@ import (
 	"github.com/tarai/tarai/examples/dpll/sat"
 )
 
-// sleepers visits nodes on so many goroutines at once, and then alone. Each goroutine starts a
-// little after the last.
-func sleepers(atOnce, thenAlone int) virtualSearch {
+// sleepers returns a search that visits two nodes on each of atOnce goroutines, and then thenAlone more on one.
+// Each goroutine starts a little after the one before.
+func sleepers(atOnce, thenAlone int) simulatedSearch {
 	return func(_ context.Context, _ int, visit func()) (int, error) {
 		var wg sync.WaitGroup
 		for i := range atOnce {
@@ -44,9 +44,9 @@ func TestSimulationReportsThePeak(t *testing.T) {
 	assert.InDelta(t, 2, run.busy(), 0.001)
 }
 
-func TestOneVirtualCoreIsAsFastAsPlainGo(t *testing.T) {
+func TestOneSimulatedCoreIsAsFastAsPlainGo(t *testing.T) {
 	f := sat.Satisfiable(75, 1, 0)[0]
-	search := virtualSATSearches(f.Formula, nil)[tarai]
+	search := simulatedSATSearches(f.Formula, nil)[tarai]
 	run, err := simulate(search, 1, checksum(f.Model, true))
 	require.NoError(t, err)
 	assert.Equal(t, time.Duration(f.Nodes)*nodeTime, run.elapsed)
@@ -58,21 +58,24 @@ func TestOneVirtualCoreIsAsFastAsPlainGo(t *testing.T) {
 
 func TestErrgroupFindsTheLeftmostModelAtAnyCut(t *testing.T) {
 	for _, f := range sat.Satisfiable(75, 5, 0) {
-		for name, search := range virtualSATSearches(f.Formula, []int{0, 3, 75}) {
+		for name, search := range simulatedSATSearches(f.Formula, []int{0, 3, 75}) {
 			_, err := simulate(search, 8, checksum(f.Model, true))
 			assert.NoError(t, err, "%s, seed %d", name, f.Seed)
 		}
 	}
 }
 
-func TestSeriesIsJudgedInTotalAndByItsWorstLongInstance(t *testing.T) {
+func TestSeriesShowsItsTotalAndItsRanges(t *testing.T) {
 	s := series{
 		{"short", results{plain1: {1e6}, tarai2: {4e6}}},
 		{"slow", results{plain1: {2e6}, tarai2: {2.5e6}}},
 		{"fast", results{plain1: {17e6}, tarai2: {3.5e6}}},
 	}
-	lines := seriesLines("all", s, tarai2, atLeast(1.8), "")
-	assert.Equal(t, "2.00x", lines[0].measured)
-	assert.Equal(t, "the worst instance of over a millisecond, of 2: slow", lines[1].measure)
-	assert.Equal(t, "≥ 0.9x: **missed**", lines[1].must)
+	total := row{"all", "3", "20.0 ms", "2.00x", "0.800x to 4.86x", "0.250x"}
+	assert.Equal(t, []row{total}, new(bench).seriesRows("all", s, tarai2))
+
+	rows := (&bench{instances: true}).seriesRows("all", s, tarai2)
+	require.Len(t, rows, 4)
+	assert.Equal(t, total, rows[0])
+	assert.Equal(t, row{"slow", none, "2.00 ms", "0.800x", none, none}, rows[2])
 }

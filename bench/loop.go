@@ -12,34 +12,34 @@ import (
 	"github.com/tarai/tarai/par"
 )
 
-// These make an item take about 20 ns, and a few nanoseconds.
+// These numbers of steps make an item take about 20 ns, and a few nanoseconds.
 const tinySteps, tiniestSteps = 12, 4
 
 var (
 	tinyLoop = &workload{
 		name: "loop-tiny", title: "flat loop, tiny items", unit: "item", grain: tinySteps,
-		full: 2_000_000, small: 15_000, tiny: 500, natives: allNatives, forms: loopForms(false),
+		full: 2_000_000, small: 15_000, tiny: 500, natives: allNatives, variants: loopVariants(false),
 	}
 	tiniestLoop = &workload{
 		name: "loop-tiniest", title: "flat loop, items of a few nanoseconds", unit: "item", grain: tiniestSteps,
-		full: 2_000_000, tiny: 500, forms: loopForms(false),
+		full: 2_000_000, tiny: 500, variants: loopVariants(false),
 	}
 	unevenLoop = &workload{
 		name: "loop-uneven", title: "flat loop, uneven items", unit: "item", grain: 200,
-		full: 10_000, small: 10_000, tiny: 200, natives: allNatives, forms: loopForms(true),
+		full: 10_000, small: 10_000, tiny: 200, natives: allNatives, variants: loopVariants(true),
 	}
-	reduceProbe = &workload{
+	reduceLoad = &workload{
 		name: "reduce", unit: "item", grain: tinySteps, full: 2_000_000, tiny: 500,
-		forms: []form{
-			reduceForm(plain, func(ctx context.Context, xs []uint64, leaf leafFunc) (int, error) { return leaf(ctx, xs) }),
-			reduceForm(tarai, func(ctx context.Context, xs []uint64, leaf leafFunc) (int, error) {
+		variants: []variant{
+			reduceVariant(plain, func(ctx context.Context, xs []uint64, leaf leafFunc) (int, error) { return leaf(ctx, xs) }),
+			reduceVariant(tarai, func(ctx context.Context, xs []uint64, leaf leafFunc) (int, error) {
 				return par.Reduce(ctx, xs, leaf, func(a, b int) int { return a + b })
 			}),
 		},
 	}
 )
 
-// items says what a loop computes. If they are uneven, one in 64 is 256 times as long.
+// items says what a loop computes. If the items are uneven, one in 64 is 256 times as long as the others.
 type items struct {
 	uneven bool
 	steps  int
@@ -53,12 +53,12 @@ func (it items) at(i int) int {
 	return spin(uint64(i), steps)
 }
 
-// loop fills out with the items.
+// A loop fills out with the items.
 type loop func(ctx context.Context, it items, out []int) error
 
-func loopForms(uneven bool) []form {
-	with := func(name string, fill loop) form {
-		return form{name: name, setUp: func(n, grain int) job {
+func loopVariants(uneven bool) []variant {
+	with := func(name string, fill loop) variant {
+		return variant{name: name, setUp: func(n, grain int) job {
 			out := make([]int, n)
 			return func(ctx context.Context, m *meter) (int, error) {
 				clear(out)
@@ -73,7 +73,7 @@ func loopForms(uneven bool) []form {
 			}
 		}}
 	}
-	return []form{
+	return []variant{
 		with(plain, loopPlain), with(viaFunc, loopViaFunc), with(tarai, loopTarai), with(waitGroup, loopWaitGroup),
 		slow(with(errGroup, loopErrgroup)), with(concLib, loopConc), slow(with(pondLib, loopPond)),
 	}
@@ -88,7 +88,8 @@ func loopPlain(_ context.Context, it items, out []int) error {
 
 const viaFunc = "plain Go, through a func"
 
-// loopViaFunc is the floor for any library: the compiler cannot inline the item into the loop.
+// loopViaFunc is a serial loop into which the compiler cannot inline the item. No library that takes the item
+// as a func can be faster on one processor.
 func loopViaFunc(ctx context.Context, it items, out []int) error {
 	return serialFor(ctx, len(out), func(_ context.Context, i int) error {
 		out[i] = it.at(i)
@@ -158,8 +159,8 @@ func loopPond(_ context.Context, it items, out []int) error {
 
 type leafFunc func(context.Context, []uint64) (int, error)
 
-func reduceForm(name string, reduce func(context.Context, []uint64, leafFunc) (int, error)) form {
-	return form{name: name, setUp: func(n, grain int) job {
+func reduceVariant(name string, reduce func(context.Context, []uint64, leafFunc) (int, error)) variant {
+	return variant{name: name, setUp: func(n, grain int) job {
 		xs := make([]uint64, n)
 		for i := range xs {
 			xs[i] = uint64(i)
@@ -169,7 +170,7 @@ func reduceForm(name string, reduce func(context.Context, []uint64, leafFunc) (i
 	}}
 }
 
-// sumSpins is not inlined, so that both forms run the very same instructions.
+// sumSpins is not inlined, so that both variants run the very same instructions.
 //
 //go:noinline
 func sumSpins(xs []uint64, steps int) (sum int) {

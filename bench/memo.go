@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"math/rand/v2"
 	"runtime"
 	"sync"
@@ -11,8 +10,9 @@ import (
 	"github.com/tarai/tarai/plet"
 )
 
-// These recursions share their subproblems, and each has a memo table. A key's value is a checksum of those of its
-// successors, after grain steps of spin. The size is about the square root of the number of keys.
+// These workloads are recursions that share subproblems through a memo table. A key's value is a checksum of
+// its successors' values, which takes grain steps of spin. The size is about the square root of the number of
+// keys.
 var (
 	knapsackMemo = memoLoad("memo-knapsack", "knapsack", 500, knapsackGraph)
 	gameMemo     = memoLoad("memo-game", "game graph", 400, gameGraph)
@@ -25,7 +25,7 @@ const (
 	onceValueMap = "sync.Map of sync.OnceValue"
 )
 
-// keyGraph has no cycles.
+// A keyGraph says which keys each key needs. It has no cycles.
 type keyGraph struct {
 	root int
 	next func(key int) successors
@@ -54,7 +54,8 @@ func knapsackGraph(n int) keyGraph {
 	}}
 }
 
-// gameGraph has plies of positions. Each has four moves to random positions of the next ply, so most are transpositions.
+// gameGraph has plies of positions. Each has four moves to random positions of the next ply, so most are
+// transpositions.
 func gameGraph(n int) keyGraph {
 	const plies, moves = 32, 4
 	width := n*n/plies + 1
@@ -66,8 +67,8 @@ func gameGraph(n int) keyGraph {
 	}}
 }
 
-// editGraph is a table in which each cell needs its three neighbours. Asked from the top down, each key but a few
-// waits for the one before it, so it shows what a memo table costs where it cannot gain.
+// editGraph is a table in which each cell needs three neighbours. When it is computed from the top down, nearly
+// every key waits for the one before it. So it shows what a memo table costs where a second worker cannot help.
 func editGraph(n int) keyGraph {
 	return keyGraph{n*n - 1, func(key int) (s successors) {
 		if key < n || key%n == 0 {
@@ -83,13 +84,13 @@ func memoLoad(name, title string, size int, graph func(n int) keyGraph) *workloa
 	return &workload{
 		name: name, title: title, unit: "key", full: size, tiny: 20, grain: keyGrain,
 		units: func(n int) int { return len(graph(n).solvePlain(0)) },
-		forms: []form{
-			simple(plain, func(n, grain int) int {
+		variants: []variant{
+			plainVariant(plain, func(n, grain int) int {
 				g := graph(n)
 				return g.solvePlain(grain)[g.root]
 			}),
-			fallible(tarai, func(ctx context.Context, n, grain int) (int, error) { return graph(n).solveWithMemo(ctx, grain) }),
-			simple(onceValueMap, func(n, grain int) int { return graph(n).solveWithOnce(grain) }),
+			contextVariant(tarai, func(ctx context.Context, n, grain int) (int, error) { return graph(n).solveWithMemo(ctx, grain) }),
+			plainVariant(onceValueMap, func(n, grain int) int { return graph(n).solveWithOnce(grain) }),
 		},
 	}
 }
@@ -150,23 +151,4 @@ func (g keyGraph) solveWithOnce(grain int) int {
 		group.Go(func() { solve(g.root) })
 	}
 	return solve(g.root)
-}
-
-func memoTargets() []target {
-	coarse := *gameMemo
-	coarse.title, coarse.full, coarse.grain = "game graph with five times the work in a key", gameMemo.full/2, 5*keyGrain
-	coarseTarget := memoTarget(&coarse, goal{})
-	coarseTarget.name += "-coarse"
-	return []target{memoTarget(knapsackMemo, atLeast(1.5)), memoTarget(gameMemo, atLeast(1.5)), coarseTarget, memoTarget(editMemo, goal{})}
-}
-
-func memoTarget(w *workload, must goal) target {
-	byHand := entrant{onceValueMap, 2}
-	return target{name: "target/" + w.name, load: w, long: true, entrants: []entrant{tarai1, plain1, tarai2, byHand, ceiling}, lines: func(r results) []line {
-		return []line{
-			r.judge(w.title+": speed on two processors", plain1, tarai2, must, goal{}),
-			r.judge(w.title+": cost on one", tarai1, plain1, goal{}, goal{}),
-			r.judge(fmt.Sprintf("%s: speed of a `%s` on two", w.title, onceValueMap), plain1, byHand, goal{}, goal{}),
-		}
-	}}
 }

@@ -15,72 +15,73 @@ const (
 	stackPerLevel = 16 << 10
 )
 
-// The size is the depth of a binary recursion, and the measure is its peak in bytes.
-var memoryProbe = &workload{
+// memoryLoad measures the peak memory, in bytes, of a binary recursion that holds heapPerLevel and
+// stackPerLevel at each level. The size is the depth.
+var memoryLoad = &workload{
 	name: "memory", unit: "run", full: 8, tiny: 3, units: func(int) int { return 1 },
-	forms: []form{
-		memoryForm(plain, func(_ context.Context, g *gauge, depth int) (int, error) { return g.plain(depth), nil }),
-		workersForm(1), workersForm(2), workersForm(8),
+	variants: []variant{
+		memoryVariant(plain, func(_ context.Context, t *peakTracker, depth int) (int, error) { return t.plain(depth), nil }),
+		workersVariant(1), workersVariant(2), workersVariant(8),
 	},
 }
 
 func workersName(p int) string { return fmt.Sprintf("Workers(%d)", p) }
 
-func workersForm(p int) form {
-	return memoryForm(workersName(p), func(ctx context.Context, g *gauge, depth int) (int, error) {
-		return sched.Run(ctx, func(ctx context.Context) (int, error) { return g.tarai(ctx, depth) }, sched.Workers(p))
+func workersVariant(p int) variant {
+	return memoryVariant(workersName(p), func(ctx context.Context, t *peakTracker, depth int) (int, error) {
+		return sched.Run(ctx, func(ctx context.Context) (int, error) { return t.tarai(ctx, depth) }, sched.Workers(p))
 	})
 }
 
-func memoryForm(name string, recurse func(context.Context, *gauge, int) (int, error)) form {
-	return form{name: name, setUp: func(depth, _ int) job {
+func memoryVariant(name string, recurse func(context.Context, *peakTracker, int) (int, error)) variant {
+	return variant{name: name, setUp: func(depth, _ int) job {
 		return func(ctx context.Context, m *meter) (answer int, err error) {
-			var g gauge
-			g.sample()
-			before := g.peak
+			var t peakTracker
+			t.sample()
+			before := t.peak
 			// A new goroutine has no stack left over from the last run.
 			var wg sync.WaitGroup
-			wg.Go(func() { answer, err = recurse(ctx, &g, depth) })
+			wg.Go(func() { answer, err = recurse(ctx, &t, depth) })
 			wg.Wait()
-			m.report(int64(g.peak - before))
+			m.report(int64(t.peak - before))
 			return answer, err
 		}
 	}}
 }
 
-// gauge finds the peak of stacks plus live heap.
-type gauge struct {
+// A peakTracker finds the peak of stacks plus live heap.
+type peakTracker struct {
 	mu    sync.Mutex
 	stats runtime.MemStats
 	peak  uint64
 }
 
-// sample is called at every leaf. Workers queue for it at their deepest, which is the
-// worst case, and allocate little while the collector counts.
-func (g *gauge) sample() {
-	g.mu.Lock()
-	defer g.mu.Unlock()
+// sample is called at every leaf. The other workers wait for the mutex at their deepest, which is the worst
+// case, and so allocate little during the collection.
+func (t *peakTracker) sample() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	runtime.GC()
-	runtime.ReadMemStats(&g.stats)
-	g.peak = max(g.peak, g.stats.HeapAlloc+g.stats.StackInuse)
+	runtime.ReadMemStats(&t.stats)
+	t.peak = max(t.peak, t.stats.HeapAlloc+t.stats.StackInuse)
 }
 
-func (g *gauge) plain(depth int) int {
+func (t *peakTracker) plain(depth int) int {
 	if depth == 0 {
-		g.sample()
+		t.sample()
 		return 1
 	}
-	return hold(depth, func() int { return g.plain(depth-1) + g.plain(depth-1) })
+	return hold(depth, func() int { return t.plain(depth-1) + t.plain(depth-1) })
 }
 
-func (g *gauge) tarai(ctx context.Context, depth int) (sum int, err error) {
+func (t *peakTracker) tarai(ctx context.Context, depth int) (sum int, err error) {
 	if depth == 0 {
-		g.sample()
+		t.sample()
 		return 1, nil
 	}
 	sum = hold(depth, func() int {
 		var a, b int
-		a, b, err = plet.Args2(ctx, g.tarai, depth-1, depth-1)
+		a, b, err = plet.Args2(ctx, t.tarai, depth-1, depth-1)
 		return a + b
 	})
 	return sum, err

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"math/bits"
 
 	"github.com/tarai/tarai/future"
@@ -10,12 +9,8 @@ import (
 	"github.com/tarai/tarai/specmv"
 )
 
-// These are the salesman with specmv.Minimize, which gives the serial program's tour. The atomic
-// bound that errgroup shares gives only the length of that tour.
-
-func boundTargets() []target {
-	return []target{virtualSalesmanTarget("", 1), virtualSalesmanTarget("-ties", 1000), minimizeTarget(), costTarget()}
-}
+// This file solves the travelling salesman with specmv.Minimize, which gives the serial program's tour. The
+// atomic bound of the errgroup variant gives only the length of that tour.
 
 const (
 	withCutOff = "Tarai, with a cut-off"
@@ -23,15 +18,15 @@ const (
 	serialCities = 6
 )
 
-var minimizeProbe = func() *workload {
+var minimizeLoad = func() *workload {
 	w := *salesmanLoad
-	byHand, _ := w.form(tunedErrgroup)
-	w.name, w.forms = "minimize", []form{w.forms[0], byHand, minimizeForm(tarai, forkAlways), minimizeForm(withCutOff, forkNearRoot)}
+	byHand, _ := w.variant(tunedErrgroup)
+	w.name, w.variants = "minimize", []variant{w.variants[0], byHand, minimizeVariant(tarai, forkAlways), minimizeVariant(withCutOff, forkNearRoot)}
 	return &w
 }()
 
-func minimizeForm(name string, search tourSearch) form {
-	return salesmanForm(name, func(ctx context.Context, m *roadMap, _ int) (int, error) { return minimize(ctx, m, search) })
+func minimizeVariant(name string, search tourSearch) variant {
+	return salesmanVariant(name, func(ctx context.Context, m *roadMap, _ int) (int, error) { return minimize(ctx, m, search) })
 }
 
 type boundedSalesman struct {
@@ -49,7 +44,7 @@ func minimize(ctx context.Context, m *roadMap, search tourSearch) (int, error) {
 	return length, err
 }
 
-func neither(_, _ struct{}) (none struct{}) { return none }
+func mergeNothing(_, _ struct{}) (none struct{}) { return none }
 
 // forkAlways forks for each child that may beat the best tour so far.
 func forkAlways(ctx context.Context, s *boundedSalesman, p path) (none struct{}, _ error) {
@@ -69,7 +64,7 @@ func forkAlways(ctx context.Context, s *boundedSalesman, p path) (none struct{},
 	if n == 0 {
 		return none, nil
 	}
-	return plet.Fold(ctx, s, children[:n], forkAlways, neither)
+	return plet.Fold(ctx, s, children[:n], forkAlways, mergeNothing)
 }
 
 func forkNearRoot(ctx context.Context, s *boundedSalesman, p path) (none struct{}, _ error) {
@@ -79,7 +74,7 @@ func forkNearRoot(ctx context.Context, s *boundedSalesman, p path) (none struct{
 		s.search(ctx, p)
 	default:
 		var buf [maxCities]path
-		return plet.Fold(ctx, s, s.children(p, buf[:0]), forkNearRoot, neither)
+		return plet.Fold(ctx, s, s.children(p, buf[:0]), forkNearRoot, mergeNothing)
 	}
 	return none, nil
 }
@@ -99,37 +94,22 @@ func (s *boundedSalesman) search(ctx context.Context, p path) {
 	}
 }
 
-func minimizeTarget() target {
-	cut1, cut2, byHand := entrant{withCutOff, 1}, entrant{withCutOff, 2}, entrant{tunedErrgroup, 2}
-	return target{
-		name: "target/bound-salesman", load: minimizeProbe, entrants: []entrant{tarai1, cut1, plain1, tarai2, cut2, byHand, ceiling},
-		lines: func(r results) []line {
-			return []line{
-				r.judge("The salesman, with a fork at every node: speed on two real cores", plain1, tarai2, goal{}, goal{}),
-				r.judge("the same: cost on one", tarai1, plain1, goal{}, goal{}),
-				r.judge(fmt.Sprintf("with no fork for the last %d cities: speed on two", serialCities), plain1, cut2, goal{}, goal{}),
-				r.judge("the same: cost on one", cut1, plain1, goal{}, goal{}),
-				r.judge("errgroup with a tuned cut-off and an atomic bound: speed on two", plain1, byHand, goal{}, goal{}),
-			}
-		},
-	}
-}
+const costWhilePending = "Tarai, while a solution is pending"
 
-const costWhileHidden = "Tarai, while a solution is hidden"
-
-// The answer is how many of the costs below n beat a bound of n/2.
-var costProbe = &workload{
+// costLoad calls Bound.Cost in a loop. The answer is how many of the costs below n beat a bound of n/2. In the
+// variant costWhilePending, that bound was offered by a future that is still running.
+var costLoad = &workload{
 	name: "cost", unit: "call", full: 1_000_000, tiny: 100,
-	forms: []form{
-		simple(plain, func(n, _ int) int { return countBelowAtomic(newBound(n/2), n) }),
-		sized(tarai, func(ctx context.Context, n int) (count int, err error) {
+	variants: []variant{
+		plainVariant(plain, func(n, _ int) int { return countBelowAtomic(newAtomicBound(n/2), n) }),
+		sizeVariant(tarai, func(ctx context.Context, n int) (count int, err error) {
 			_, _, _, err = specmv.Minimize(ctx, n/2, func(ctx context.Context, b *specmv.Bound[int, bool]) error {
 				count = countBelow(ctx, b, n)
 				return nil
 			})
 			return count, err
 		}),
-		sized(costWhileHidden, func(ctx context.Context, n int) (count int, err error) {
+		sizeVariant(costWhilePending, func(ctx context.Context, n int) (count int, err error) {
 			_, _, _, err = specmv.Minimize(ctx, n, func(ctx context.Context, b *specmv.Bound[int, bool]) (err error) {
 				count, err = future.New(ctx, func(ctx context.Context) (int, error) {
 					b.Offer(ctx, n/2, true)
@@ -143,7 +123,7 @@ var costProbe = &workload{
 }
 
 //go:noinline
-func countBelowAtomic(b *bound, n int) (count int) {
+func countBelowAtomic(b *atomicBound, n int) (count int) {
 	for cost := range n {
 		if cost < b.get() {
 			count++
@@ -160,14 +140,4 @@ func countBelow(ctx context.Context, b *specmv.Bound[int, bool], n int) (count i
 		}
 	}
 	return count
-}
-
-func costTarget() target {
-	hidden := entrant{costWhileHidden, 1}
-	return target{name: "target/bound-cost", load: costProbe, entrants: []entrant{tarai1, plain1, hidden}, lines: func(r results) []line {
-		return []line{
-			r.judge("`Bound.Cost` in a loop: cost against an atomic load", tarai1, plain1, goal{}, goal{}),
-			r.judge("the same, while a running operand holds a better solution", hidden, plain1, goal{}, goal{}),
-		}
-	}}
 }

@@ -8,50 +8,54 @@ import (
 	"github.com/tarai/tarai/sched"
 )
 
-// These put a sparse shape, whose leaves are long, next to dense forks, whose leaves are
-// empty. Nearly all the time is in the shape, so a scheduler that takes it for more dense
-// work gains nothing from a second processor. The size is the number of long leaves.
-var mixedProbes = mixShapes()
+// mixedLoads put a shape, which is a tree of long leaves, beside fine-grained forks, whose leaves are empty.
+// Nearly all the time is in the shape. So if the scheduler wrongly predicts that the shape is fine-grained too,
+// it gains nothing from a second processor. The size is the number of long leaves.
+var mixedLoads = newMixedLoads()
 
-const mixedMethod = "Beside dense forks, a shape has 200 leaves of 100 µs, or two of 10 ms, and the dense work is a tree of 65,536 empty " +
-	"leaves. The shape comes after that tree in the same task, as an operand between two such trees, or in place of one of the tree's leaves."
-
-// In the form named tarai, the shape and the dense work each have a function of their own.
-const interpreted = "Tarai, one function"
+// oneFunction is the variant in which one function forks both the shape and the fine-grained work. In the
+// variant named tarai, each has a function of its own.
+const oneFunction = "Tarai, one function"
 
 // expr is a tree of work. A leaf has no operands.
 type expr struct {
 	left, right *expr
 	steps       int  // of spin, in a leaf
 	sequence    bool // the operands run one after the other, with no fork
-	sparse      bool // this is the root of the shape
+	coarse      bool // this is the root of the shape
 }
 
 func forkOf(left, right *expr) *expr { return &expr{left: left, right: right} }
 
-func mixShapes() (all []*workload) {
-	shapes := []struct {
-		name, title string
-		build       func(leaves, steps int) *expr
-	}{
-		{"left", "left-deep chain", func(n, steps int) *expr { return splitBy(n, steps, func(n int) int { return n - 1 }) }},
-		{"right", "right-deep chain", func(n, steps int) *expr { return splitBy(n, steps, func(int) int { return 1 }) }},
-		{"lopsided", "lopsided tree", func(n, steps int) *expr { return splitBy(n, steps, lopsidedShare) }},
-		{"two", "two long leaves", func(n, steps int) *expr { return forkOf(&expr{steps: n * steps / 2}, &expr{steps: n * steps / 2}) }},
-	}
-	placements := []struct {
-		name  string
-		place func(shape *expr, depth int) *expr
-	}{
-		{"after", func(shape *expr, depth int) *expr { return &expr{left: denseTree(depth), right: shape, sequence: true} }},
-		{"between", func(shape *expr, depth int) *expr { return forkOf(forkOf(denseTree(depth), shape), denseTree(depth)) }},
-		{"inside", insideDense},
-	}
-	for _, s := range shapes {
-		for _, p := range placements {
-			all = append(all, mixedProbe("mixed-"+s.name+"-"+p.name, s.title+" "+p.name+" dense forks", func(n, grain int) *expr {
+// mixedShapes are the trees of long leaves.
+var mixedShapes = []struct {
+	name, title string
+	build       func(leaves, steps int) *expr
+}{
+	{"left", "left-deep chain", func(n, steps int) *expr { return splitBy(n, steps, func(n int) int { return n - 1 }) }},
+	{"right", "right-deep chain", func(n, steps int) *expr { return splitBy(n, steps, func(int) int { return 1 }) }},
+	{"lopsided", "lopsided tree", func(n, steps int) *expr { return splitBy(n, steps, lopsidedShare) }},
+	{"two", "two long leaves", func(n, steps int) *expr { return forkOf(&expr{steps: n * steps / 2}, &expr{steps: n * steps / 2}) }},
+}
+
+// mixedPlacements put a shape after a fine-grained tree in the same task, between two such trees as an operand,
+// or inside one in place of a leaf.
+var mixedPlacements = []struct {
+	name  string
+	place func(shape *expr, depth int) *expr
+}{
+	{"after", func(shape *expr, depth int) *expr { return &expr{left: fineTree(depth), right: shape, sequence: true} }},
+	{"between", func(shape *expr, depth int) *expr { return forkOf(forkOf(fineTree(depth), shape), fineTree(depth)) }},
+	{"inside", insideFineTree},
+}
+
+// newMixedLoads returns a workload for each placement of the first shape, then of the second, and so on.
+func newMixedLoads() (all []*workload) {
+	for _, s := range mixedShapes {
+		for _, p := range mixedPlacements {
+			all = append(all, mixedLoad("mixed-"+s.name+"-"+p.name, func(n, grain int) *expr {
 				shape := s.build(n, grain)
-				shape.sparse = true
+				shape.coarse = true
 				return p.place(shape, 2*bits.Len(uint(n)))
 			}))
 		}
@@ -59,21 +63,21 @@ func mixShapes() (all []*workload) {
 	return all
 }
 
-func mixedProbe(name, title string, build func(n, grain int) *expr) *workload {
-	with := func(name string, eval func(context.Context, *expr) (int, error)) form {
-		return form{name: name, setUp: func(n, grain int) job {
+func mixedLoad(name string, build func(n, grain int) *expr) *workload {
+	with := func(name string, eval func(context.Context, *expr) (int, error)) variant {
+		return variant{name: name, setUp: func(n, grain int) job {
 			e := build(n, grain)
 			return func(ctx context.Context, _ *meter) (int, error) {
-				// Within one Run, the shape meets the workers as the dense work left them.
+				// Within one Run, the shape meets the workers as the fine-grained work left them.
 				return sched.Run(ctx, func(ctx context.Context) (int, error) { return eval(ctx, e) })
 			}
 		}}
 	}
 	return &workload{
-		name: name, title: title, unit: "leaf", full: 200, tiny: 6, grain: 50_000,
-		forms: []form{
+		name: name, unit: "leaf", full: 200, tiny: 6, grain: 50_000, longTurns: true,
+		variants: []variant{
 			with(plain, func(_ context.Context, e *expr) (int, error) { return e.plain(), nil }),
-			with(tarai, evalDense), with(interpreted, evalAny),
+			with(tarai, evalFine), with(oneFunction, evalAny),
 		},
 	}
 }
@@ -92,22 +96,22 @@ func lopsidedShare(n int) int {
 	return int(left.leaves)
 }
 
-// denseTree is a full binary tree with empty leaves. Its subtrees are shared, so that it
+// fineTree is a full binary tree with empty leaves. Its subtrees are shared, so that it
 // fits in the cache.
-func denseTree(depth int) *expr {
+func fineTree(depth int) *expr {
 	if depth == 0 {
 		return &expr{}
 	}
-	half := denseTree(depth - 1)
+	half := fineTree(depth - 1)
 	return forkOf(half, half)
 }
 
-// insideDense is a dense tree with the shape in place of one leaf, a third of the way along.
-func insideDense(shape *expr, depth int) *expr {
+// insideFineTree returns a fineTree with the shape in place of one leaf, a third of the way along.
+func insideFineTree(shape *expr, depth int) *expr {
 	if depth == 0 {
 		return shape
 	}
-	left, right := insideDense(shape, depth-1), denseTree(depth-1)
+	left, right := insideFineTree(shape, depth-1), fineTree(depth-1)
 	if depth%2 == 1 {
 		left, right = right, left
 	}
@@ -135,17 +139,17 @@ func evalAny(ctx context.Context, e *expr) (int, error) {
 	return a + b, err
 }
 
-// evalDense leaves the shape to evalAny, which then sees no dense work.
-func evalDense(ctx context.Context, e *expr) (int, error) {
+// evalFine evaluates the fine-grained work, and passes the shape to evalAny, which then sees only long leaves.
+func evalFine(ctx context.Context, e *expr) (int, error) {
 	switch {
 	case e.left == nil:
 		return e.leaf(), nil
-	case e.sparse:
+	case e.coarse:
 		return evalAny(ctx, e)
 	case e.sequence:
-		return e.inSequence(ctx, evalDense)
+		return e.inSequence(ctx, evalFine)
 	}
-	a, b, err := plet.Args2(ctx, evalDense, e.left, e.right)
+	a, b, err := plet.Args2(ctx, evalFine, e.left, e.right)
 	return a + b, err
 }
 

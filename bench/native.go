@@ -21,10 +21,10 @@ var sources embed.FS
 // crates is where Debian keeps Rust libraries.
 const crates = "/usr/share/cargo/registry"
 
-// native is a peer in another language.
+// A native is a peer in another language. Its source is in a folder of native/.
 type native struct {
 	name, language, folder string
-	needs                  string
+	needs                  string // the toolchain, for the message that says why it is skipped
 	probe                  func() (version string, err error)
 	build                  []string
 	command                func(dir string, procs int) []string
@@ -35,7 +35,7 @@ type native struct {
 var nativePeers = []native{{
 	name: rayon, language: "Rust", folder: "rayon", needs: "cargo and librust-rayon-dev",
 	probe: func() (string, error) {
-		rustc, err := ask(`(\d[\d.]+)`, "cargo", "--version")
+		rustc, err := findVersion(`(\d[\d.]+)`, "cargo", "--version")
 		if err != nil {
 			return "", err
 		}
@@ -54,12 +54,12 @@ var nativePeers = []native{{
 	name: oneTBB, language: "C++", folder: "tbb", needs: "g++ and libtbb-dev",
 	probe: func() (string, error) {
 		macros := []string{"g++", "-E", "-dM", "-x", "c++", "-include", "oneapi/tbb/version.h", os.DevNull}
-		major, err := ask(`define TBB_VERSION_MAJOR (\d+)`, macros...)
+		major, err := findVersion(`define TBB_VERSION_MAJOR (\d+)`, macros...)
 		if err != nil {
 			return "", err
 		}
-		minor, err1 := ask(`define TBB_VERSION_MINOR (\d+)`, macros...)
-		gcc, err2 := ask(`define __VERSION__ "(.*)"`, macros...)
+		minor, err1 := findVersion(`define TBB_VERSION_MINOR (\d+)`, macros...)
+		gcc, err2 := findVersion(`define __VERSION__ "(.*)"`, macros...)
 		return major + "." + minor + " (g++ " + gcc + ")", errors.Join(err1, err2)
 	},
 	build:   []string{"g++", "-std=c++17", "-O3", "-DNDEBUG", "-o", "peer", "peer.cpp", "-ltbb", "-pthread"},
@@ -68,13 +68,13 @@ var nativePeers = []native{{
 	name: forkJoin, language: "Java", folder: "java", needs: "a JDK, 17 or later",
 	probe: func() (string, error) {
 		_, err1 := exec.LookPath("java")
-		version, err2 := ask(`javac ((?:1[7-9]|[2-9]\d)\S*)`, "javac", "-version")
+		version, err2 := findVersion(`javac ((?:1[7-9]|[2-9]\d)\S*)`, "javac", "-version")
 		return "of Java " + version, cmp.Or(err1, err2)
 	},
 	build: []string{"javac", "Peer.java"},
 	command: func(dir string, procs int) []string {
-		// The collector is held to the same processors, as Go's is, and parallelSort
-		// looks at the common pool's size wherever it runs. The heap starts warm.
+		// Java's collector is limited to the same processors, as Go's is. The common pool's size is set because
+		// parallelSort consults it, whichever pool it runs in. The heap's pages are touched in advance.
 		procs = max(procs, 1)
 		return []string{
 			"java", "-Xss64m", "-Xms128m", "-XX:+AlwaysPreTouch", fmt.Sprint("-XX:ActiveProcessorCount=", procs),
@@ -83,8 +83,8 @@ var nativePeers = []native{{
 	},
 }}
 
-// ask runs a command and returns the first group of pattern in its output.
-func ask(pattern string, argv ...string) (string, error) {
+// findVersion runs a command and returns the first group of pattern in its output.
+func findVersion(pattern string, argv ...string) (string, error) {
 	out, err := exec.Command(argv[0], argv[1:]...).CombinedOutput()
 	if err != nil {
 		return "", err
@@ -96,12 +96,12 @@ func ask(pattern string, argv ...string) (string, error) {
 	return string(match[1]), nil
 }
 
-// buildNatives returns the peers whose toolchains are present. If one of those does
-// not build, that is an error.
+// buildNatives builds and returns the peers whose toolchains are installed. It fails if one of those does not
+// build.
 func buildNatives(log io.Writer) (built []native, err error) {
 	for _, peer := range nativePeers {
 		if peer.version, err = peer.probe(); err != nil {
-			note(log, "skipping %s, which needs %s: %v", peer.name, peer.needs, err)
+			logf(log, "skipping %s, which needs %s: %v", peer.name, peer.needs, err)
 			continue
 		}
 		if peer.dir, err = peer.compile(log); err != nil {
@@ -112,7 +112,7 @@ func buildNatives(log io.Writer) (built []native, err error) {
 	return built, nil
 }
 
-// compile builds the peer in the user's cache, unless it is there, and returns the folder.
+// compile builds the peer in the user's cache, unless it is already built there, and returns the folder.
 func (p native) compile(log io.Writer) (string, error) {
 	src, err := fs.Sub(sources, "native/"+p.folder)
 	if err != nil {
@@ -139,7 +139,7 @@ func (p native) compile(log io.Writer) (string, error) {
 	if _, err := os.Stat(done); err == nil {
 		return dir, nil
 	}
-	note(log, "building %s in %s", p.name, dir)
+	logf(log, "building %s in %s", p.name, dir)
 	if err := os.RemoveAll(dir); err != nil {
 		return "", err
 	}
@@ -154,6 +154,7 @@ func (p native) compile(log io.Writer) (string, error) {
 	return dir, os.WriteFile(done, nil, 0o644)
 }
 
+// native returns the native peer with the given name, if it was built.
 func (b *bench) native(name string) (native, bool) {
 	for _, peer := range b.natives {
 		if peer.name == name {

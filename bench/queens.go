@@ -9,52 +9,54 @@ import (
 	"github.com/tarai/tarai/specmv"
 )
 
-// The parallel forms fork at every queen placed: take this square, or try the rest.
+// queensLoad counts the solutions of n-queens. The parallel variants fork at every queen: one operand takes the
+// square, and the other tries the rest of the row.
 var queensLoad = &workload{
 	name: "queens", title: "n-queens, all", unit: "fork", full: 13, small: 9, tiny: 6, natives: allNatives,
 	units: func(n int) int { return placements(emptyBoard(n), false) },
-	forms: withJoins(
-		func(name string, j join) form {
-			return slow(simple(name, func(n, _ int) int { return queensJoin(j, emptyBoard(n)) }))
+	variants: withJoins(
+		func(name string, j join) variant {
+			return slow(plainVariant(name, func(n, _ int) int { return queensJoin(j, emptyBoard(n)) }))
 		},
-		simple(plain, func(n, _ int) int { return queensPlain(emptyBoard(n)) }),
-		fallible(tarai, func(ctx context.Context, n, _ int) (int, error) { return queensTarai(ctx, emptyBoard(n)) }),
+		plainVariant(plain, func(n, _ int) int { return queensPlain(emptyBoard(n)) }),
+		contextVariant(tarai, func(ctx context.Context, n, _ int) (int, error) { return queensTarai(ctx, emptyBoard(n)) }),
 	),
 }
 
-// The answer is a checksum of the leftmost solution, and is never 0 if there is one.
+// firstQueensLoad finds the leftmost solution of n-queens. The answer is a checksum of that solution, and is 0
+// only if there is none.
 var firstQueensLoad = &workload{
 	name: "first-queens", title: "n-queens, first", unit: "serial node", full: 20, tiny: 8, natives: []string{rayon},
 	units: func(n int) int { return placements(emptyBoard(n), true) },
-	forms: []form{
-		firstPlainForm, firstTaraiForm,
-		sized(withClosures, func(ctx context.Context, n int) (int, error) { return firstClosures(ctx, emptyBoard(n)) }),
+	variants: []variant{
+		firstPlainVariant, firstTaraiVariant,
+		sizeVariant(withClosures, func(ctx context.Context, n int) (int, error) { return firstClosures(ctx, emptyBoard(n)) }),
 	},
 }
 
 var (
-	firstPlainForm = simple(plain, func(n, _ int) int { return firstPlain(emptyBoard(n)) })
-	firstTaraiForm = sized(tarai, func(ctx context.Context, n int) (int, error) { return firstTarai(ctx, emptyBoard(n)) })
+	firstPlainVariant = plainVariant(plain, func(n, _ int) int { return firstPlain(emptyBoard(n)) })
+	firstTaraiVariant = sizeVariant(tarai, func(ctx context.Context, n int) (int, error) { return firstTarai(ctx, emptyBoard(n)) })
 )
 
-// leftmostQueens is the same search, beside the other ways to schedule it.
+// leftmostQueens is the same search, with variants for other ways to schedule it.
 var leftmostQueens = &workload{
 	name: "leftmost-queens", tiny: 19,
-	forms: append([]form{firstPlainForm, firstTaraiForm, stealing(firstTaraiForm)}, firstErrgroupForms()...),
+	variants: append([]variant{firstPlainVariant, firstTaraiVariant, withWorkStealing(firstTaraiVariant)}, firstErrgroupVariants()...),
 }
 
-// queensCuts are the cuts at which errgroup is tried, as the rows that are left below them.
+// queensCuts are the cuts at which errgroup is tried. Each is the number of rows that are left below the cut.
 var queensCuts = []int{17, 18, 19}
 
-func firstErrgroupForms() (forms []form) {
+func firstErrgroupVariants() (variants []variant) {
 	for _, rows := range queensCuts {
-		forms = append(forms, simple(cutAt(rows), func(n, _ int) int {
+		variants = append(variants, plainVariant(cutAt(rows), func(n, _ int) int {
 			return firstInOrder(runtime.GOMAXPROCS(0), func(yield func(subproblem) bool) {
 				cutBoard(emptyBoard(n), rows, func(rest int) int { return rest }, yield)
 			})
 		}))
 	}
-	return forms
+	return variants
 }
 
 // board has a bit for each column: those with no queen, those that a diagonal attacks
@@ -76,7 +78,7 @@ func (b board) skip() board {
 	return b
 }
 
-// solved is 1 if every column has a queen.
+// solved returns 1 if every column has a queen, and otherwise 0.
 func (b board) solved() int {
 	if b.open == 0 {
 		return 1

@@ -12,9 +12,9 @@ import (
 	"github.com/tarai/tarai/plet"
 )
 
-// This is the travelling salesman by depth-first branch and bound, nearest city first. The
-// size is the number of cities, and the answer is the sum of the shortest tours of several
-// seeded instances, which are solved one after the other. The grain is errgroup's cut-off.
+// salesmanLoad solves the travelling salesman by depth-first branch and bound, nearest city first. The size is
+// the number of cities, and the grain is errgroup's cut-off. The answer is the sum of the shortest tours of
+// several seeded instances, which are solved one after the other.
 var salesmanLoad = &workload{
 	name: "salesman", title: "travelling salesman", unit: "serial node", full: 12, tiny: 7, grain: 1,
 	units: func(n int) (nodes int) {
@@ -24,20 +24,20 @@ var salesmanLoad = &workload{
 		}
 		return nodes
 	},
-	forms: []form{
-		salesmanForm(plain, func(_ context.Context, m *roadMap, _ int) (int, error) {
+	variants: []variant{
+		salesmanVariant(plain, func(_ context.Context, m *roadMap, _ int) (int, error) {
 			s := serialSalesman{m, noTour}
 			s.search(m.start())
 			return s.best, nil
 		}),
-		salesmanForm(tarai, func(ctx context.Context, m *roadMap, _ int) (int, error) {
-			return salesmanTarai(ctx, &sharedSalesman{m, newBound(noTour)}, m.start())
+		salesmanVariant(tarai, func(ctx context.Context, m *roadMap, _ int) (int, error) {
+			return salesmanTarai(ctx, &sharedSalesman{m, newAtomicBound(noTour)}, m.start())
 		}),
-		salesmanForm("Tarai, pruning before the fork", func(ctx context.Context, m *roadMap, _ int) (int, error) {
-			return salesmanPruning(ctx, &sharedSalesman{m, newBound(noTour)}, m.start())
+		salesmanVariant("Tarai, pruning before the fork", func(ctx context.Context, m *roadMap, _ int) (int, error) {
+			return salesmanPruning(ctx, &sharedSalesman{m, newAtomicBound(noTour)}, m.start())
 		}),
-		salesmanForm(tunedErrgroup, func(_ context.Context, m *roadMap, cutOff int) (int, error) {
-			s := sharedSalesman{m, newBound(noTour)}
+		salesmanVariant(tunedErrgroup, func(_ context.Context, m *roadMap, cutOff int) (int, error) {
+			s := sharedSalesman{m, newAtomicBound(noTour)}
 			var g errgroup.Group
 			g.SetLimit(runtime.GOMAXPROCS(0))
 			s.split(&g, m.start(), cutOff)
@@ -54,8 +54,8 @@ const (
 	noTour            = math.MaxInt32
 )
 
-func salesmanForm(name string, solve func(context.Context, *roadMap, int) (int, error)) form {
-	return form{name: name, setUp: func(n, cutOff int) job {
+func salesmanVariant(name string, solve func(context.Context, *roadMap, int) (int, error)) variant {
+	return variant{name: name, setUp: func(n, cutOff int) job {
 		maps := roadMaps(n)
 		return func(ctx context.Context, _ *meter) (int, error) {
 			return sumOver(maps, func(m *roadMap) (int, error) { return solve(ctx, m, cutOff) })
@@ -124,7 +124,7 @@ func (m *roadMap) visit(p path, city uint8) path {
 	return path{p.unvisited &^ (1 << city), city, p.atLeast + m.distance[p.last][city] - m.shortestRoad(p.last)}
 }
 
-// tourLength is for a path that has visited every city.
+// tourLength returns the length of the tour that closes p, which must have visited every city.
 func (m *roadMap) tourLength(p path) int { return int(m.visit(p, 0).atLeast) }
 
 type serialSalesman struct {
@@ -172,7 +172,7 @@ func (m *roadMap) children(p path, buf []path) []path {
 
 type sharedSalesman struct {
 	*roadMap
-	best *bound
+	best *atomicBound
 }
 
 // salesmanTarai returns the shortest tour that it finds. It forks for every child, even one
@@ -209,7 +209,7 @@ func salesmanPruning(ctx context.Context, s *sharedSalesman, p path) (int, error
 
 func shorter(a, b int) int { return min(a, b) }
 
-// split starts a goroutine for each path that has so many more cities than p.
+// split starts a goroutine for each path that extends p by the given number of cities.
 func (s *sharedSalesman) split(g *errgroup.Group, p path, more int) {
 	if more == 0 {
 		g.Go(func() error {

@@ -8,31 +8,31 @@ import (
 	"github.com/tarai/tarai/examples/dpll/sat"
 )
 
-// This is DPLL on one satisfiable formula of random 3-SAT. The size is the number of variables,
-// the grain is the formula's seed, and the answer is a checksum of the leftmost model.
+// satLoad solves one satisfiable formula of random 3-SAT by DPLL. The size is the number of variables, the
+// grain is the formula's seed, and the answer is a checksum of the leftmost model.
 var satLoad = &workload{
 	name: "dpll", tiny: 50, grain: 1, natives: []string{rayon},
-	forms: append([]form{
-		satForm(plain, func(_ context.Context, s *sat.Solver) (int, error) { return checksum(s.Serial()), nil }),
-		satForm(tarai, satTarai),
-		stealing(satForm(tarai, satTarai)),
-	}, satErrgroupForms()...),
+	variants: append([]variant{
+		satVariant(plain, func(_ context.Context, s *sat.Solver) (int, error) { return checksum(s.Serial()), nil }),
+		satVariant(tarai, satTarai),
+		withWorkStealing(satVariant(tarai, satTarai)),
+	}, satErrgroupVariants()...),
 }
 
 // satCuts are the depths at which errgroup is tried on two cores.
 var satCuts = []int{5, 7, 9}
 
-func satErrgroupForms() (forms []form) {
+func satErrgroupVariants() (variants []variant) {
 	for _, depth := range satCuts {
-		forms = append(forms, satForm(cutAt(depth), func(_ context.Context, s *sat.Solver) (int, error) {
+		variants = append(variants, satVariant(cutAt(depth), func(_ context.Context, s *sat.Solver) (int, error) {
 			return satErrgroup(s, depth, runtime.GOMAXPROCS(0)), nil
 		}))
 	}
-	return forms
+	return variants
 }
 
-func satForm(name string, solve func(context.Context, *sat.Solver) (int, error)) form {
-	return form{name: name, setUp: func(variables, seed int) job {
+func satVariant(name string, solve func(context.Context, *sat.Solver) (int, error)) variant {
+	return variant{name: name, setUp: func(variables, seed int) job {
 		f := sat.Random(variables, uint64(seed))
 		return func(ctx context.Context, _ *meter) (int, error) { return solve(ctx, sat.NewSolver(f, nil)) }
 	}}
@@ -46,9 +46,17 @@ func (b *bench) formulas(variables, count int) []sat.Instance {
 	return sat.Satisfiable(variables, count, b.seed)
 }
 
+// formulaLoads returns an instance of w for each formula.
+func formulaLoads(w *workload, formulas []sat.Instance) (loads []*workload) {
+	for _, f := range formulas {
+		loads = append(loads, w.instance(formulaTitle(f), f.Variables(), int(f.Seed)))
+	}
+	return loads
+}
+
 func formulaTitle(f sat.Instance) string { return fmt.Sprintf("seed %d, %d nodes", f.Seed, f.Nodes) }
 
-// checksum is 0 only if no model was found.
+// checksum returns a checksum of the model, which is 0 only if no model was found.
 func checksum(model sat.Model, found bool) int {
 	if !found {
 		return 0

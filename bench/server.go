@@ -30,7 +30,8 @@ const (
 	semaphore   = "goroutines and a semaphore"
 	sharedLimit = "Tarai, shared limit"
 
-	// lightClient, as a contender's form, makes it the client. Its arguments are the server's port and a time.
+	// lightClient, in place of a variant's name, makes a contender's process the client. Its other arguments
+	// are the server's port and a length of time.
 	lightClient = "light-client"
 
 	stepsPerMicrosecond = 600 // of spin, roughly
@@ -39,18 +40,18 @@ const (
 	endless             = 1 << 30
 )
 
-// lightPaths are those of a light request that is a parallel loop, and of one that is the serial loop.
+// lightPaths are the URL paths of the two light requests: a parallel loop, and the same loop run serially.
 var lightPaths = []string{"/parallel", "/serial"}
 
-// heavyRequest computes until its context ends, and calls done with the result of each unit of work.
+// A heavyRequest computes until its context ends. It is either a loop of leaves, or repeats one unit of work.
 type heavyRequest struct {
 	title     string
-	leafSteps int // if it is a loop, which has hand-written forms too
+	leafSteps int // for a loop, which the hand-written servers can run too
 	unit      func(ctx context.Context) (int, error)
 }
 
 var heavyRequests = []heavyRequest{
-	{title: "fine forks", unit: func(ctx context.Context) (int, error) { return fibArgs(ctx, 28) }},
+	{title: "fine-grained forks", unit: func(ctx context.Context) (int, error) { return fibArgs(ctx, 28) }},
 	{title: "speculative search", unit: func(ctx context.Context) (int, error) { return firstTarai(ctx, emptyBoard(22)) }},
 	{title: "loop of 10 µs leaves", leafSteps: 10 * stepsPerMicrosecond},
 	{title: "loop of 0.1 ms leaves", leafSteps: 100 * stepsPerMicrosecond},
@@ -64,7 +65,8 @@ func taraiLoop(ctx context.Context, n int, leaf func(int)) {
 	_ = par.For(ctx, n, func(_ context.Context, i int) error { leaf(i); return nil }) // it fails only if ctx ends
 }
 
-// goroutineLoop has a goroutine for each processor. Unless tokens is nil, each leaf holds one of those.
+// goroutineLoop returns a loop that has a goroutine for each processor. If tokens is not nil, it is a
+// semaphore, and each leaf holds a token while it runs.
 func goroutineLoop(tokens chan struct{}) parallelLoop {
 	return func(ctx context.Context, n int, leaf func(int)) {
 		var wg sync.WaitGroup
@@ -86,6 +88,7 @@ func goroutineLoop(tokens chan struct{}) parallelLoop {
 	}
 }
 
+// run computes until ctx ends, and calls done with the result of each leaf or unit.
 func (h heavyRequest) run(ctx context.Context, loop parallelLoop, done func(result int)) {
 	if h.unit == nil {
 		loop(ctx, endless, func(i int) { done(spin(uint64(i), h.leafSteps)) })
@@ -102,11 +105,12 @@ func (h heavyRequest) run(ctx context.Context, loop parallelLoop, done func(resu
 	})
 }
 
-// newServer starts one of the given form, whose heavy request counts its units.
-func newServer(form string, heavy heavyRequest, units *atomic.Int64) *httptest.Server {
+// newServer starts a server of the given variant. Its heavy request counts its leaves or units of work in
+// units.
+func newServer(variant string, heavy heavyRequest, units *atomic.Int64) *httptest.Server {
 	mux, loop := http.NewServeMux(), parallelLoop(taraiLoop)
 	server := httptest.NewUnstartedServer(mux)
-	switch form {
+	switch variant {
 	case goroutines:
 		loop = goroutineLoop(nil)
 	case semaphore:
@@ -150,7 +154,10 @@ func get(ctx context.Context, client *http.Client, port, path string) (string, e
 	return string(body), errors.Join(err, response.Body.Close())
 }
 
-// sendLight sends one light request at a time for so long, to each path in turn, and prints the nanoseconds that each took.
+// A lightSender sends light requests to a port for a length of time, and prints the nanoseconds that each took.
+type lightSender func(port, length string, out io.Writer) error
+
+// sendLight is the lightSender that runs in this process. It sends one request at a time, to each path in turn.
 func sendLight(port, length string, out io.Writer) error {
 	period, err := time.ParseDuration(length)
 	if err != nil {
@@ -177,26 +184,28 @@ func sendLight(port, length string, out io.Writer) error {
 	return err
 }
 
+// sendLightFromProcess runs sendLight in a process of its own.
 func sendLightFromProcess(port, length string, out io.Writer) error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
 	}
 	cmd := exec.CommandContext(context.Background(), self, lightClient, port, length)
-	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), serveVar+"=1"), out, os.Stderr
+	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), contenderVar+"=1"), out, os.Stderr
 	return cmd.Run()
 }
 
-// serverRun is what one server did.
+// A serverRun holds the measurements of one server.
 type serverRun struct {
 	latencies [2][]float64 // for each of lightPaths, sorted
 	rate      float64      // the heavy request's units in a second
 }
 
-// measureServer has no heavy request if that has no title.
-func measureServer(form string, heavy heavyRequest, send func(port, length string, out io.Writer) error, period time.Duration) (run serverRun, _ error) {
+// measureServer measures light requests for the given period, while the server computes heavy. If heavy has no
+// title, no heavy request is sent.
+func measureServer(variant string, heavy heavyRequest, send lightSender, period time.Duration) (run serverRun, _ error) {
 	var units atomic.Int64
-	server := newServer(form, heavy, &units)
+	server := newServer(variant, heavy, &units)
 	defer server.Close()
 	port := strconv.Itoa(server.Listener.Addr().(*net.TCPAddr).Port)
 	ctx, cancel := context.WithCancel(context.Background())
@@ -230,58 +239,47 @@ func measureServer(form string, heavy heavyRequest, send func(port, length strin
 	return run, nil
 }
 
-const serverMethod = "The server is net/http's, on loopback. A light request is a loop of eight leaves of 10 µs, in parallel as the server's " +
-	"other loops are, or serial. One is sent every 1 to 3 ms. The hand-written servers have a goroutine for each processor in a loop, " +
-	"and the semaphore has a token for each processor, which a leaf holds. The heavy request's speed includes what the light ones take from it."
-
-func serverTarget(name, where string, send func(port, length string, out io.Writer) error) target {
-	return target{name: "target/limits-server-" + name, custom: func(b *bench) (lines []line, _ error) {
+// serverTable measures each variant of the server beside each heavy request. send is the client of the light
+// requests, and where says in which process it runs.
+func serverTable(name, where string, send lightSender) table {
+	head := []string{"heavy request", "server", "parallel: median", "99%", "serial: median", "99%", "heavy speed"}
+	return table{"Light requests, with the client in " + where + ".", head, []experiment{{"server/" + name, func(b *bench) (rows []row, _ error) {
 		period, heavies := time.Duration(b.rounds)*80*time.Millisecond, append([]heavyRequest{{}}, heavyRequests...)
 		if b.tiny {
 			period, heavies = 0, []heavyRequest{{}, heavyRequests[2]}
 		}
-		rows := [][]string{{"heavy request", "server", "parallel: median", "99%", "serial: median", "99%", "heavy speed"}}
 		for _, heavy := range heavies {
-			forms, runs := []string{tarai, sharedLimit}, map[string]serverRun{}
+			variants := []string{tarai, sharedLimit}
 			if heavy.leafSteps != 0 {
-				forms = append(forms, goroutines, semaphore)
+				variants = append(variants, goroutines, semaphore)
 			}
-			for _, form := range forms {
-				run, err := measureServer(form, heavy, send, period)
+			var taraiRate float64
+			for _, variant := range variants {
+				run, err := measureServer(variant, heavy, send, period)
 				if err != nil {
-					return nil, fmt.Errorf("%s, %s: %w", form, heavy.title, err)
+					return nil, fmt.Errorf("%s, %s: %w", variant, heavy.title, err)
 				}
-				runs[form] = run
-				rows = append(rows, run.row(heavy.title, form, runs[tarai].rate))
-			}
-			if heavy.title != "" {
-				lines = append(lines, serverLine("median light request beside "+heavy.title+", client in "+where, runs))
+				if variant == tarai {
+					taraiRate = run.rate
+				}
+				rows = append(rows, run.cells(heavy.title, variant, taraiRate))
 			}
 		}
-		lines[0].method, lines[0].details = serverMethod, table("Light requests, with the client in "+where+".", rows)
-		return lines, nil
-	}}
+		return rows, nil
+	}}}}
 }
 
-func (r serverRun) row(heavy, form string, usualRate float64) []string {
-	row := []string{heavy, form}
+// cells returns the run's row. taraiRate is the heavy request's rate under Tarai with no limit.
+func (r serverRun) cells(heavy, variant string, taraiRate float64) row {
+	cells := row{heavy, variant}
 	for _, sorted := range r.latencies {
-		row = append(row, duration(median(sorted)), duration(sorted[len(sorted)*99/100]))
+		cells = append(cells, duration(median(sorted)), duration(sorted[len(sorted)*99/100]))
 	}
 	if heavy == "" {
-		row[0] = "none"
+		cells[0] = "none"
 	}
-	if usualRate == 0 {
-		return append(row, none)
+	if taraiRate == 0 {
+		return append(cells, none)
 	}
-	return append(row, times(r.rate/usualRate))
-}
-
-func serverLine(measure string, runs map[string]serverRun) line {
-	slower := func(form string) float64 {
-		return max(median(runs[form].latencies[0]), median(runs[form].latencies[1]))
-	}
-	must := goal{"< 3 ms", func(ns float64) bool { return ns < float64(3*time.Millisecond) }}
-	ns := slower(sharedLimit)
-	return line{measure: measure, measured: duration(ns), from: duration(slower(tarai)) + " with no limit", must: must.verdict(ns)}
+	return append(cells, times(r.rate/taraiRate))
 }

@@ -7,19 +7,20 @@ import (
 	"github.com/tarai/tarai/specmv"
 )
 
-// This is tarai(2n, n, 0). The outer call needs its third argument only if the first is
-// above the second. The plain form skips it too, so speculation earns nothing for that.
-// No peer takes part: a third argument that is not stopped takes exponential time.
+// takeuchiLoad computes Takeuchi's function tarai(2n, n, 0). The outer call needs its third argument only if
+// the first is above the second. The plain variant also skips a third argument that is not needed, so
+// speculation gets no credit for that. No peer takes part, because a third argument that cannot be stopped
+// takes exponential time.
 var takeuchiLoad = &workload{
 	name: "takeuchi", title: "Takeuchi's tarai", unit: "serial node", full: 400, tiny: 4,
 	units: func(n int) int {
 		_, calls := takeuchiCalls(2*n, n, 0)
 		return calls
 	},
-	forms: []form{
-		simple(plain, func(n, _ int) int { return takeuchiPlain(2*n, n, 0) }),
-		fallible(tarai, func(ctx context.Context, n, _ int) (int, error) { return takeuchiTarai(ctx, triple{2 * n, n, 0}) }),
-		sized(withClosures, func(ctx context.Context, n int) (int, error) { return takeuchiClosures(ctx, triple{2 * n, n, 0}) }),
+	variants: []variant{
+		plainVariant(plain, func(n, _ int) int { return takeuchiPlain(2*n, n, 0) }),
+		contextVariant(tarai, func(ctx context.Context, n, _ int) (int, error) { return takeuchiTarai(ctx, triple{2 * n, n, 0}) }),
+		sizeVariant(withClosures, func(ctx context.Context, n int) (int, error) { return takeuchiClosures(ctx, triple{2 * n, n, 0}) }),
 	},
 }
 

@@ -6,16 +6,16 @@ import (
 	"github.com/tarai/tarai/plet"
 )
 
-// The size is the tree's depth.
+// treeLoad sums a full binary tree. The size is the tree's depth.
 var treeLoad = &workload{
 	name: "tree", title: "tree sum", unit: "fork", full: 21, small: 14, tiny: 6, natives: allNatives,
 	units: func(depth int) int { return 1<<depth - 1 },
-	forms: withJoins(
-		func(name string, j join) form {
-			return slow(treeForm(name, func(_ context.Context, t *node) (int, error) { return sumJoin(j, t), nil }))
+	variants: withJoins(
+		func(name string, j join) variant {
+			return slow(treeVariant(name, func(_ context.Context, t *node) (int, error) { return sumJoin(j, t), nil }))
 		},
-		treeForm(plain, func(_ context.Context, t *node) (int, error) { return sumPlain(t), nil }),
-		treeForm(tarai, sumTarai),
+		treeVariant(plain, func(_ context.Context, t *node) (int, error) { return sumPlain(t), nil }),
+		treeVariant(tarai, sumTarai),
 	),
 }
 
@@ -24,7 +24,8 @@ type node struct {
 	value       int
 }
 
-// grow allocates in the order of the walk, so that cache misses do not hide the forks.
+// grow builds a tree. It allocates the nodes in the order of the walk, so that cache misses do not hide the
+// cost of the forks.
 func grow(depth int, id uint64) *node {
 	if depth == 0 {
 		return nil
@@ -34,8 +35,8 @@ func grow(depth int, id uint64) *node {
 	return t
 }
 
-func treeForm(name string, sum func(context.Context, *node) (int, error)) form {
-	return form{name: name, setUp: func(depth, _ int) job {
+func treeVariant(name string, sum func(context.Context, *node) (int, error)) variant {
+	return variant{name: name, setUp: func(depth, _ int) job {
 		root := grow(depth, 1)
 		return func(ctx context.Context, _ *meter) (int, error) { return sum(ctx, root) }
 	}}

@@ -6,23 +6,23 @@ import (
 	"github.com/tarai/tarai/plet"
 )
 
-// The size is the number of leaves.
+// unbalancedLoad searches a lopsided random tree. The size is the number of leaves.
 var unbalancedLoad = &workload{
 	name: "unbalanced", title: "unbalanced search", unit: "fork", full: 600_000, small: 15_000, tiny: 200,
 	units: func(n int) int { return n - 1 }, natives: allNatives,
-	forms: withJoins(
-		func(name string, j join) form {
-			return slow(simple(name, func(n, _ int) int { return searchJoin(j, subtree{1, uint64(n)}) }))
+	variants: withJoins(
+		func(name string, j join) variant {
+			return slow(plainVariant(name, func(n, _ int) int { return searchJoin(j, subtree{1, uint64(n)}) }))
 		},
-		simple(plain, func(n, _ int) int { return searchPlain(subtree{1, uint64(n)}) }),
-		fallible(tarai, func(ctx context.Context, n, _ int) (int, error) { return searchTarai(ctx, subtree{1, uint64(n)}) }),
+		plainVariant(plain, func(n, _ int) int { return searchPlain(subtree{1, uint64(n)}) }),
+		contextVariant(tarai, func(ctx context.Context, n, _ int) (int, error) { return searchTarai(ctx, subtree{1, uint64(n)}) }),
 	),
 }
 
 // subtree is a tree that is made as it is searched.
 type subtree struct{ seed, leaves uint64 }
 
-// split gives a random side at most about an eighth of the leaves.
+// split divides the leaves so that one side, chosen at random, has at most about an eighth of them.
 func (t subtree) split() (left, right subtree) {
 	h := hash(t.seed)
 	n := 1 + (h>>32)*(t.leaves/8)>>32

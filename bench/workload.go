@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// The names of the contenders that most workloads have.
+// The names of the variants and native peers that most workloads have.
 const (
 	plain     = "plain Go"
 	tarai     = "Tarai"
@@ -24,30 +24,32 @@ const (
 
 var allNatives = []string{rayon, oneTBB, forkJoin}
 
-// workload is one problem, and the ways to solve it.
+// A workload is one problem and the ways to solve it.
 type workload struct {
-	name, title string
-	unit        string          // what times are divided by
-	units       func(n int) int // how many of them a size has; nil means n
-	full, tiny  int             // sizes
-	small       int             // the size for slow forms
-	grain       int             // steps of spin in a leaf or item, unless the workload says otherwise
-	forms       []form          // the first gives the right answer
-	natives     []string
+	name      string          // identifies the workload to a contender's process, also a native one
+	title     string          // labels its rows
+	unit      string          // what times are divided by, such as "fork"
+	units     func(n int) int // how many units size n has; nil means n
+	full      int             // the usual size
+	tiny      int             // the size under -tiny
+	small     int             // the size for slow variants
+	grain     int             // steps of spin in a leaf or item, unless the workload gives it another meaning
+	longTurns bool            // one run takes much longer than -turn, so an experiment has fewer rounds
+	variants  []variant       // the first one's answer is taken as the right one
+	natives   []string        // the native peers that implement it
 }
 
-// form is one way to solve a workload in Go.
-type form struct {
+// A variant is one way to solve a workload in Go.
+type variant struct {
 	name  string
-	slow  bool
-	setUp func(n, grain int) job
+	slow  bool                   // it runs at the workload's small size
+	setUp func(n, grain int) job // builds the input, which is not timed
 }
 
-// job does the work once and returns the answer. It is timed from call to return,
-// unless it uses the meter.
+// A job does the work once and returns the answer. It is timed from call to return, unless it uses the meter.
 type job func(ctx context.Context, m *meter) (int, error)
 
-// meter holds what one run of a job measured: nanoseconds, or a count that it reports.
+// A meter holds what one run of a job measured: a time in nanoseconds, or a count that the job reported.
 type meter struct {
 	began    time.Time
 	value    int64
@@ -70,35 +72,42 @@ func (j job) run(ctx context.Context) (meter, int, error) {
 	return m, answer, err
 }
 
-func (w *workload) form(name string) (form, bool) {
-	i := slices.IndexFunc(w.forms, func(f form) bool { return f.name == name })
+func (w *workload) variant(name string) (variant, bool) {
+	i := slices.IndexFunc(w.variants, func(f variant) bool { return f.name == name })
 	if i < 0 {
-		return form{}, false
+		return variant{}, false
 	}
-	return w.forms[i], true
+	return w.variants[i], true
 }
 
-// instance is w at one size and grain, timed as a whole.
+// withLongTurns returns a copy of w that has longTurns set.
+func withLongTurns(w *workload) *workload {
+	long := *w
+	long.longTurns = true
+	return &long
+}
+
+// instance returns a copy of w that has one size and grain, and whose time is not divided into units.
 func (w workload) instance(title string, n, grain int) *workload {
 	w.title, w.full, w.tiny, w.grain, w.units = title, n, n, grain, func(int) int { return 1 }
 	return &w
 }
 
-// simple is a form that has no input to build and cannot fail.
-func simple(name string, fn func(n, grain int) int) form {
-	return fallible(name, func(_ context.Context, n, grain int) (int, error) { return fn(n, grain), nil })
+// plainVariant returns a variant that has no input to build, takes no context and cannot fail.
+func plainVariant(name string, fn func(n, grain int) int) variant {
+	return contextVariant(name, func(_ context.Context, n, grain int) (int, error) { return fn(n, grain), nil })
 }
 
-// fallible is a form that has no input to build.
-func fallible(name string, fn func(ctx context.Context, n, grain int) (int, error)) form {
-	return form{name: name, setUp: func(n, grain int) job {
+// contextVariant returns a variant that has no input to build.
+func contextVariant(name string, fn func(ctx context.Context, n, grain int) (int, error)) variant {
+	return variant{name: name, setUp: func(n, grain int) job {
 		return func(ctx context.Context, _ *meter) (int, error) { return fn(ctx, n, grain) }
 	}}
 }
 
-// sized is a form that needs only the size.
-func sized(name string, fn func(ctx context.Context, n int) (int, error)) form {
-	return fallible(name, func(ctx context.Context, n, _ int) (int, error) { return fn(ctx, n) })
+// sizeVariant is like contextVariant, for a function that needs no grain.
+func sizeVariant(name string, fn func(ctx context.Context, n int) (int, error)) variant {
+	return contextVariant(name, func(ctx context.Context, n, _ int) (int, error) { return fn(ctx, n) })
 }
 
 // sumOver solves the instances one after the other, and adds up the answers.
@@ -113,20 +122,22 @@ func sumOver[T any](instances []T, solve func(T) (int, error)) (sum int, _ error
 	return sum, nil
 }
 
-func slow(f form) form {
+// slow marks a variant to run at the small size.
+func slow(f variant) variant {
 	f.slow = true
 	return f
 }
 
-// compared are the rows of the comparison, and probes are run only for the targets.
+// Every workload is in one of these lists, in which a contender's process finds it by name. peerLoads are
+// compared with all the peers, and otherLoads are used only by experiments.
 var (
-	compared = []*workload{
+	peerLoads = []*workload{
 		fibLoad, treeLoad, queensLoad, unbalancedLoad, leftFine, leftCoarse, rightFine, rightCoarse,
 		firstQueensLoad, takeuchiLoad, alphaBetaLoad, salesmanLoad, connectFourLoad, sortLoad, tinyLoop, unevenLoop,
 	}
-	probes = slices.Concat(sortProbes, smallSortProbes, funcSortProbes, contextProbes, mixedProbes, inFlightProbes, sharedProbes, []*workload{
-		bigSort, reduceProbe, abortEachProbe, abortAllProbe, requestedProbe, latencyProbe,
-		oneFutureProbe, smallMapProbe, memoryProbe, tiniestLoop, lastLeafProbe, satLoad, leftmostQueens,
-		knapsackMemo, gameMemo, editMemo, anyModelLoad, anyLeafProbe, allQueensLoad, minimizeProbe, costProbe, panicProbe,
+	otherLoads = slices.Concat(presortedLoads, smallSortLoads, funcSortLoads, contextLoads, mixedLoads, inFlightLoads, sharedLoads, []*workload{
+		bigSort, reduceLoad, abortEachLoad, abortAllLoad, requestedLoad, latencyLoad,
+		oneFutureLoad, smallMapLoad, memoryLoad, tiniestLoop, lastLeafLoad, satLoad, leftmostQueens,
+		knapsackMemo, gameMemo, editMemo, anyModelLoad, anyLeafLoad, allQueensLoad, minimizeLoad, costLoad, panicLoad,
 	})
 )

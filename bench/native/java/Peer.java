@@ -7,7 +7,7 @@ import java.util.function.IntToLongFunction;
 import java.util.function.LongSupplier;
 
 /**
- * The workloads on a ForkJoinPool. The Go files of the same names describe them, and serve.go
+ * The workloads on a ForkJoinPool. The Go files of the same names describe them, and contender.go describes
  * the protocol. Arguments: WORKLOAD SIZE GRAIN THREADS, where 0 threads is plain Java.
  */
 public final class Peer {
@@ -50,7 +50,7 @@ public final class Peer {
     return n < 2 ? n : fibPlain(n - 1) + fibPlain(n - 2);
   }
 
-  /** Written out, without a lambda, since this is where a fork is priced. */
+  /** Written out, without a lambda, since this workload measures the cost of a fork. */
   static final class Fib extends RecursiveTask<Long> {
     final int n;
 

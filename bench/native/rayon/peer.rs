@@ -1,4 +1,4 @@
-//! The workloads in Rayon. The Go files of the same names describe them, and serve.go
+//! The workloads in Rayon. The Go files of the same names describe them, and contender.go describes
 //! the protocol. Arguments: WORKLOAD SIZE GRAIN THREADS, where 0 threads is plain Rust.
 
 mod dpll;

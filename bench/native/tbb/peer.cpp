@@ -1,4 +1,4 @@
-// The workloads in oneTBB. The Go files of the same names describe them, and serve.go
+// The workloads in oneTBB. The Go files of the same names describe them, and contender.go describes
 // the protocol. Arguments: WORKLOAD SIZE GRAIN THREADS, where 0 threads is plain C++.
 
 #include <oneapi/tbb/global_control.h>
@@ -123,7 +123,7 @@ u64 chain(bool leftDeep, u64 n, u64 grain) {
   return leftDeep ? add<Par>(rest, leaf) : add<Par>(leaf, rest);
 }
 
-// A cancelled search returns rubbish, but only to a node that has already cut off.
+// A cancelled search returns a meaningless value, but only to a node that has already cut off.
 template <bool Par>
 i64 alphaBeta(u64 seed, u64 depth, u64 grain, i64 alpha, i64 beta) {
   if (depth == 0) return spin(seed, grain);

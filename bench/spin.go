@@ -1,6 +1,6 @@
 package main
 
-// The native programs repeat these functions bit for bit.
+// The native peers implement these functions bit for bit.
 
 // hash is the output function of SplitMix64.
 func hash(x uint64) uint64 {
@@ -10,7 +10,7 @@ func hash(x uint64) uint64 {
 	return x ^ x>>31
 }
 
-// spin stands for real work. Each step needs the last, so no compiler shortens it.
+// spin stands for real work. Each step needs the result of the one before, so no compiler can shorten it.
 func spin(seed uint64, steps int) int {
 	x := seed*0x9e3779b97f4a7c15 | 1
 	for range steps {

@@ -49,8 +49,8 @@ func (g grid) safeMoves() uint64 {
 
 var centreFirst = [columns]uint{3, 2, 4, 1, 5, 0, 6}
 
-// children returns the positions after each of moves, in buf. Those that leave the mover
-// the most threats come first, and then those nearest the centre.
+// children returns the positions after each of the moves, in buf. They are sorted by how many threats they
+// leave the player who moved, most first, and then by nearness to the centre.
 func (g grid) children(moves uint64, buf *[columns]grid) []grid {
 	var ranks [columns]int
 	n := 0
@@ -69,8 +69,8 @@ func (g grid) children(moves uint64, buf *[columns]grid) []grid {
 	return buf[:n]
 }
 
-// randomGrid plays random safe moves until so many squares are empty. It starts again if
-// a player has none.
+// randomGrid plays random safe moves until the given number of squares are empty. It starts again if a player
+// has no safe move.
 func randomGrid(seed uint64, empty int) (g grid) {
 	for g.empty() > empty {
 		seed = hash(seed)

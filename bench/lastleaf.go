@@ -6,32 +6,33 @@ import (
 	"github.com/tarai/tarai/specmv"
 )
 
-// The speculative loops that take their data as arguments.
+// The speculative loops that take their data as arguments, and so need no closure.
 const (
 	firstOn   = "specmv.FirstOn"
 	untilOn   = "specmv.UntilOn"
 	backtrack = "specmv.Backtrack"
 )
 
-// This has each speculative loop search a full binary tree for its last leaf, with a slice
-// literal at every fork, so that their allocations can be counted. The size is the depth.
-var lastLeafProbe = &workload{
+// lastLeafLoad searches a full binary tree for its last leaf with each speculative loop. Every fork has a slice
+// literal, which would show in the count of allocations if it escaped. The size is the depth.
+//
+// Node i has the children 2i and 2i+1, so the number of the first leaf is the number of leaves.
+var lastLeafLoad = &workload{
 	name: "last-leaf", unit: "fork", full: 19, tiny: 4, units: func(depth int) int { return 1<<depth - 1 },
-	forms: []form{
-		simple(plain, func(depth, _ int) int { return 2<<depth - 1 }),
-		sized(firstOn, func(ctx context.Context, depth int) (int, error) {
+	variants: []variant{
+		plainVariant(plain, func(depth, _ int) int { return 2<<depth - 1 }),
+		sizeVariant(firstOn, func(ctx context.Context, depth int) (int, error) {
 			leaf, _, err := lastByFirst(ctx, 1<<depth, 1)
 			return leaf, err
 		}),
-		sized(untilOn, func(ctx context.Context, depth int) (int, error) { return lastByUntil(ctx, 1<<depth, 1) }),
-		sized(backtrack, func(ctx context.Context, depth int) (int, error) {
+		sizeVariant(untilOn, func(ctx context.Context, depth int) (int, error) { return lastByUntil(ctx, 1<<depth, 1) }),
+		sizeVariant(backtrack, func(ctx context.Context, depth int) (int, error) {
 			leaf, _, err := lastByBacktrack(ctx, &cursor{leaves: 1 << depth}, 1)
 			return leaf, err
 		}),
 	},
 }
 
-// Node i has the children 2i and 2i+1, so the first leaf's number is the number of leaves.
 func lastByFirst(ctx context.Context, leaves, node int) (int, bool, error) {
 	if node >= leaves {
 		return node, node == 2*leaves-1, nil

@@ -7,8 +7,8 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// join returns a() + b(). The peers' joins start one goroutine, run the other operand
-// themselves and pass no context down, which is the cheapest way to use them.
+// A join returns a() + b(). The peers' joins start one goroutine, run the other operand themselves and pass no
+// context down, which is the cheapest way to use those libraries.
 type join func(a, b func() int) int
 
 func joinWaitGroup(a, b func() int) int {
@@ -41,7 +41,7 @@ func joinConc(a, b func() int) int {
 	return x + y
 }
 
-// withJoins adds to forms one for each peer's join.
-func withJoins(peer func(name string, j join) form, forms ...form) []form {
-	return append(forms, peer(waitGroup, joinWaitGroup), peer(errGroup, joinErrgroup), peer(concLib, joinConc))
+// withJoins appends to variants one variant for each peer's join.
+func withJoins(peer func(name string, j join) variant, variants ...variant) []variant {
+	return append(variants, peer(waitGroup, joinWaitGroup), peer(errGroup, joinErrgroup), peer(concLib, joinConc))
 }

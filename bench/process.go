@@ -11,16 +11,16 @@ import (
 	"time"
 )
 
-// player is the process of one contender: see serve for what it speaks.
-type player struct {
+// A process is the parent's handle on the process of one contender. serveTurns describes the protocol.
+type process struct {
 	cmd   *exec.Cmd
 	in    io.WriteCloser
 	out   *bufio.Reader
-	want  int
-	units int
+	want  int // the right answer
+	units int // the units of work in one repetition
 }
 
-func startPlayer(cmd *exec.Cmd, want, units int) (*player, error) {
+func startProcess(cmd *exec.Cmd, want, units int) (*process, error) {
 	cmd.Stderr = os.Stderr
 	in, err := cmd.StdinPipe()
 	if err != nil {
@@ -30,11 +30,12 @@ func startPlayer(cmd *exec.Cmd, want, units int) (*player, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &player{cmd, in, bufio.NewReader(out), want, units}, cmd.Start()
+	return &process{cmd, in, bufio.NewReader(out), want, units}, cmd.Start()
 }
 
-// play has the contender take one turn, and returns its mean measure for a unit.
-func (p *player) play(turn time.Duration) (float64, error) {
+// takeTurn has the contender take one turn, checks its answers, and returns its mean value for one unit of
+// work.
+func (p *process) takeTurn(turn time.Duration) (float64, error) {
 	if _, err := fmt.Fprintln(p.in, int64(turn)); err != nil {
 		return 0, err
 	}
@@ -64,8 +65,8 @@ func wrongAnswer(got any, want int) error {
 	return fmt.Errorf("wrong answer: got %v, want %d", got, want)
 }
 
-// stop ends the process. If that had failed, play has said so.
-func (p *player) stop() {
+// stop ends the process. It ignores errors, since takeTurn has already reported any failure that matters.
+func (p *process) stop() {
 	_ = p.in.Close()
 	_ = p.cmd.Wait()
 }
