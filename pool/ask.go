@@ -6,70 +6,46 @@ import (
 	"sync/atomic"
 
 	"github.com/tarai/tarai/internal/core"
-	"github.com/tarai/tarai/internal/shared/remote"
 )
 
-// An ask is a unit that has an answer, and the [core.Keeper] of its future.
+// An ask is an answer that handlers can wait for. It is the part that [localAsk] and [remoteAsk] have in common.
+// Each of those is the [core.Executor] of the future that Ask returns, so the pool decides when that future runs
+// and how its readers wait.
 type ask struct {
-	boxed
-	job      *core.Job
-	asker    *handler
-	question remote.Question // if the run spans processes
-	to       address
-	priority int
-	ran      bool        // it may be aborted between being taken and starting
-	evicted  atomic.Bool // the pool has aborted it, to end a stall
-
-	keyIsFinished func() bool // nil unless it stands for a key of a memo table; see AwaitKey
+	run     *run
+	kind    *kind // of the unit; nil if it has no handler
+	job     *core.Job
+	asker   *handler
+	evicted atomic.Bool // the pool has aborted it to end a stall
 
 	// These are guarded by run.mu.
-	answerer *handler
-	waits    []*wait // the outstanding ones, and held ones that began after it was settled
-	settled  bool
+	settled  bool     // the job has closed, and the waits for it have been ended
+	answerer *handler // nil until a worker in this process takes the unit
+	waits    []*wait  // the outstanding waits for it, and held waits that began after it was settled
+
+	keyIsFinished func() bool // nil unless the ask stands for a key of a memo table; see AwaitKey
 }
 
-func (a *ask) Submit(j *core.Job) {
+// setJob records the job of a's future. It reports whether a was made under a sched.Run in the handler.
+func (a *ask) setJob(j *core.Job) (nested bool) {
 	a.job = j
-	nested := !j.SameScheduler(&a.run.scope.Task)
-	if nested {
-		a.run.noteNested(a)
+	if nested = !j.SameScheduler(&a.run.scope.Task); nested {
+		a.run.noteNestedAsk(a)
 	}
-	switch {
-	case a.question != nil:
-		a.keepRemote()
-	case a.enqueue(a.asker, a.to, a.priority) != nil:
-		j.AbortFuture()
-	case nested:
-		// A sched.Run in a handler aborts its futures and waits for them.
-		context.AfterFunc(&j.Task, j.AbortFuture)
-	}
+	return nested
 }
 
-func (a *ask) Skipped() {
-	if a.question != nil {
-		a.question.Abort()
-	}
-	r := a.run
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if a.counts != nil {
-		a.counts.Queued--
-		a.counts.Dropped++
-		a.counts = nil
-		r.noteWithdrawal()
-	}
-	r.settle(a)
+func (a *ask) lockAndSettle() {
+	a.run.mu.Lock()
+	defer a.run.mu.Unlock()
+	a.run.settle(a)
 }
 
+// Await implements [core.Executor]. If the reader is part of a handler, Await returns when the answer has come or
+// ctx has ended, and the handler has what the reader needs in order to continue.
 func (a *ask) Await(ctx context.Context) error {
-	r, h := a.run, handlerOf(ctx)
-	for h != nil && h.run != r { // a pool in a handler of this one
-		h = handlerOf(&h.run.scope.Task)
-	}
-	if a.question != nil && !a.job.Closed() && !core.Ended(ctx) {
-		a.question.MarkAwaited()
-	}
-	if w := r.beginRead(ctx, h, a); w != nil && !w.isReleased() {
+	r := a.run
+	if w := r.beginRead(ctx, handlerOf(ctx).within(r), a); w != nil && !w.isReleased() {
 		var unanswered bool
 		core.Blocking(ctx, func() {
 			select {
@@ -84,31 +60,28 @@ func (a *ask) Await(ctx context.Context) error {
 		}
 	}
 	if a.evicted.Load() && a.job.Closed() && a.job.Failed() {
-		r.noteHarm(a)
+		r.noteEvictedAskWasRead(a)
 		return errEvicted
 	}
 	return nil
 }
 
-func (a *ask) Watch() <-chan struct{} {
-	if a.question != nil && !a.job.Closed() {
-		a.question.MarkAwaited()
-	}
-	return a.run.beginDone(a)
-}
+// Watch implements [core.Executor]. Taking the Done channel counts as the start of a wait.
+func (a *ask) Watch() <-chan struct{} { return a.run.beginDone(a) }
 
-// Aborted resumes a handler that has just aborted the last answer whose Done channel it holds.
+// Aborted implements [core.Executor]. If a suspended handler has just aborted the last answer whose Done channel it
+// took, Aborted waits until that handler is resumed.
 func (a *ask) Aborted() {
 	r := a.run
 	r.mu.Lock()
-	h := r.away[core.GoroutineID()]
-	done := h != nil && h.awaitsOnlyAbortedUnits()
-	if done {
-		h.givesUp = true
+	h := r.suspended[core.GoroutineID()]
+	resume := h != nil && h.awaitsOnlyAbortedUnits()
+	if resume {
+		h.gaveUp = true
 	}
 	r.mu.Unlock()
-	if done {
-		h.Enter(h.host)
+	if resume {
+		h.Enter(h.task)
 	}
 }
 

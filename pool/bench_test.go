@@ -33,8 +33,8 @@ var priorities = []struct {
 
 func median(xs []float64) float64 { return slices.Sorted(slices.Values(xs))[len(xs)/2] }
 
-// BenchmarkThroughput sets a pool with two workers against two goroutines that share a heap
-// under a mutex, on units that do nothing but put their children. They take turns.
+// BenchmarkThroughput compares a pool that has two workers with two goroutines that share a heap under a mutex.
+// The units do nothing but put their children. The two are measured in turn.
 func BenchmarkThroughput(b *testing.B) {
 	const nodes = 1 << 20
 	for _, priority := range priorities {
@@ -92,7 +92,7 @@ func (h *guardedHeap) Less(i, j int) bool {
 	return a.priority > b.priority || a.priority == b.priority && a.ticket < b.ticket
 }
 
-// Units go round Push and Pop, which would allocate.
+// Push and Pop do nothing, because passing a unit through them would allocate. Their callers change h.units.
 func (h *guardedHeap) Push(any) {}
 func (h *guardedHeap) Pop() any { return nil }
 

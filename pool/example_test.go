@@ -7,7 +7,7 @@ import (
 	"github.com/tarai/tarai/pool"
 )
 
-// A best-first search for a way from 1 to 1000 by doubling and taking one away.
+// A best-first search for a way from 1 to 1000 by doubling and subtracting one.
 func Example() {
 	type state struct {
 		N     int

@@ -8,18 +8,21 @@ import (
 	"github.com/tarai/tarai/internal/core"
 )
 
-// Enter implements [core.Guard].
+// A handler is the [core.Guard] of its own work. Through the methods in this file, the scheduler reports when each
+// of the handler's goroutines starts and stops running the handler's code.
+
+// Enter implements [core.Guard]. If h is suspended, Enter waits until h has what this goroutine needs.
 func (h *handler) Enter(t *core.Task) {
-	role := h.joinedRole()
-	if role == operand {
-		h.tasks.Store(core.GoroutineID(), t)
+	role := h.trackedRole()
+	if role == operandGoroutine {
+		h.operandTasks.Store(core.GoroutineID(), t)
 	}
 	if h.noteRunning(role, true); !h.waited.Load() {
 		return
 	}
 	r := h.run
 	r.mu.Lock()
-	if !h.away {
+	if !h.suspended {
 		r.mu.Unlock()
 		return
 	}
@@ -34,11 +37,11 @@ func (h *handler) Enter(t *core.Task) {
 	}
 }
 
-// Leave implements [core.Guard].
+// Leave implements [core.Guard]. It may suspend h.
 func (h *handler) Leave() {
-	role := h.joinedRole()
-	if role == operand {
-		h.tasks.Delete(core.GoroutineID())
+	role := h.trackedRole()
+	if role == operandGoroutine {
+		h.operandTasks.Delete(core.GoroutineID())
 	}
 	if h.noteRunning(role, false); !h.waited.Load() {
 		return
@@ -46,62 +49,87 @@ func (h *handler) Leave() {
 	r := h.run
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if len(h.waits) > 0 || h.away {
-		r.pause(h)
+	if len(h.waits) > 0 || h.suspended {
+		r.goroutinePaused(h)
 	}
 }
 
-// operandTask returns the task that this goroutine is running for h, or nil if it has none or is h's own.
+// operandTask returns the task of the operand that this goroutine is running for h. It returns nil on h's main
+// goroutine, and on one that the scheduler does not track.
 func (h *handler) operandTask() *core.Task {
-	found, _ := h.tasks.Load(core.GoroutineID())
+	found, _ := h.operandTasks.Load(core.GoroutineID())
 	t, _ := found.(*core.Task)
 	return t
 }
 
-// joinedRole returns the role of this goroutine, which h covers as a guard.
-func (h *handler) joinedRole() role {
+// trackedRole returns the role of this goroutine, which the scheduler tracks as one of h's.
+func (h *handler) trackedRole() role {
 	if h.goroutine == core.GoroutineID() {
-		return own
+		return mainGoroutine
 	}
-	return operand
+	return operandGoroutine
 }
 
+// noteRunning records that a goroutine with this role has started or stopped running h's code.
 func (h *handler) noteRunning(role role, running bool) {
 	switch {
-	case role == own:
-		h.asleep.Store(!running)
-	case role == operand && running:
-		h.operands.Add(1)
-	case role == operand:
-		h.operands.Add(-1)
+	case role == mainGoroutine:
+		h.mainSleeps.Store(!running)
+	case role == operandGoroutine && running:
+		h.runningOperands.Add(1)
+	case role == operandGoroutine:
+		h.runningOperands.Add(-1)
 	}
 }
 
-// EndRun implements [core.Guard]. The Run is about to wait for the units that were asked for under it.
-// They may need the handler's seat or slot in order to stop, so it waits for them as a reader does.
+// EndRun implements [core.Guard]. A sched.Run in the handler is about to wait for the asks that were made under
+// it. Their handlers may need h's worker or permit in order to stop, so h waits for them as a reader does.
 func (h *handler) EndRun(root *core.Task) {
 	r := h.run
 	r.mu.Lock()
-	asks := slices.Collect(maps.Keys(r.nested[root]))
+	asks := slices.Collect(maps.Keys(r.nestedAsks[root]))
 	r.mu.Unlock()
 	for _, a := range asks {
 		a.job.AbortFuture()
 	}
 	for _, a := range asks {
-		_ = a.Await(context.WithoutCancel(root)) // nobody wants the outcome
+		_ = a.Await(context.WithoutCancel(root)) // the outcome is not wanted
 	}
 }
 
-// noteNested records a, which was asked for under a sched.Run in a handler, until it is settled.
-func (r *run) noteNested(a *ask) {
+// noteNestedAsk records a, which was made under a sched.Run in a handler, until it is settled.
+func (r *run) noteNestedAsk(a *ask) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	root := a.job.RunRoot()
 	if root == nil || a.settled {
 		return
 	}
-	if r.nested[root] == nil {
-		r.nested[root] = map[*ask]struct{}{}
+	if r.nestedAsks[root] == nil {
+		r.nestedAsks[root] = map[*ask]struct{}{}
 	}
-	r.nested[root][a] = struct{}{}
+	r.nestedAsks[root][a] = struct{}{}
+}
+
+// AwaitKey implements [core.Guard]. The handler that is computing the key may be waiting for an answer that needs
+// h's worker or permit. So h waits as a reader does, for an ask that stands for the key.
+func (h *handler) AwaitKey(ctx context.Context, owner core.Guard, isFinished func() bool, wait func()) {
+	answerer := owner.(*handler)
+	r := answerer.run
+	if h = h.within(r); h == nil || h == answerer {
+		core.Blocking(ctx, wait)
+		return
+	}
+	promise := core.NewCall[struct{}](nil)
+	promise.Job.MakePromise()
+	a := &ask{run: r, kind: answerer.boxedKind, job: promise.Job, asker: h, answerer: answerer, keyIsFinished: isFinished}
+	w := r.beginRead(ctx, h, a)
+	core.Blocking(ctx, func() {
+		wait()
+		promise.Resolve(struct{}{}, nil)
+		a.lockAndSettle()
+		if w != nil {
+			<-w.released
+		}
+	})
 }

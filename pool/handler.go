@@ -10,146 +10,155 @@ import (
 	"github.com/tarai/tarai/internal/shared/remote"
 )
 
-// A handler is one call of a kind's handler, or of the seed, as its context knows it.
+// A handler is the state of one call of a kind's handler function, or of the seed. The call's context leads to it.
+// On the fast path, one handler serves many consecutive calls: see runner.typedContext.
 //
-// It starts with a seat, and with a slot under its kind's limit. It gives them up while it waits
-// for answers, and gets them back before it goes on: see resume.go. Without its seat it is away.
+// A handler starts with a worker and a permit. It gives them up while it waits for answers, and gets them back
+// before it continues: see suspend.go.
 type handler struct {
 	run       *run
-	origin    *seat        // where it started, and where the units that it puts are queued
-	kind      *kind        // of a boxed unit; otherwise nil
-	lane      atomic.Int32 // of a typed one; otherwise -1
-	goroutine uintptr
-	host      *core.Task     // what that is running
-	attempt   remote.Attempt // if the run spans processes
+	origin    *worker        // the worker on which it started, whose queues receive the units that it puts
+	boxedKind *kind          // the kind of its unit, if that is boxed; otherwise nil
+	typedKind atomic.Int32   // the index of its unit's kind, if that is on the fast path; otherwise -1
+	goroutine uintptr        // its main goroutine, on which it was called
+	task      *core.Task     // the task of the scheduler that its main goroutine is running
+	attempt   remote.Attempt // belongs to the remote backend
 
 	// These are written under run.mu.
-	seat     *seat       // constant once pinned is set
-	pinned   atomic.Bool // it has a target or has asked which worker it is, so it must keep its seat
-	waited   atomic.Bool
+	worker   *worker     // constant once pinned is set
+	pinned   atomic.Bool // it must not be migrated, because it has a target or has called Worker
+	waited   atomic.Bool // it has waited for an answer, or has been migrated while on the fast path
 	finished atomic.Bool
 
-	// The scheduler keeps these up to date through Enter and Leave. They change without the lock
-	// until the handler first waits. Each change is followed by a read of waited, and the first
-	// wait sets waited before it reads them, so one of the two sees the other.
-	asleep   atomic.Bool  // its own goroutine waits in a Read or a join
-	operands atomic.Int32 // its other goroutines that are running operands
-	tasks    sync.Map     // by goroutine, the *core.Task of each of those
+	// The scheduler keeps these up to date through Enter and Leave, which do not take the lock until the handler
+	// has waited. Each change is followed by a read of waited, and the first wait sets waited before it reads
+	// these. So at least one of the two sees the other.
+	mainSleeps      atomic.Bool  // its main goroutine is waiting in a Read or a join
+	runningOperands atomic.Int32 // how many of its other goroutines are running operands
+	operandTasks    sync.Map     // by goroutine, the *core.Task of each of those operands
 
-	runner   *runner // of a typed lane's handler, until it finishes
-	inTheWay bool    // it has kept a handler waiting; see move.go
-	ask      *ask    // what it answers, until it finishes; guarded by run.mu, as is waiting
-	waiting
+	// These are guarded by run.mu.
+	typedRunner *runner // its runner, if it is on the fast path and has not finished
+	obstructing bool    // it has kept a suspended handler from its worker; see migrate.go
+	ask         *ask    // the ask that it is answering, until it finishes
+	waitState
 }
 
-// waiting is the state of a handler's waits.
-type waiting struct {
-	waits   []*wait // whose answers have not come
-	unseen  int     // how many of those have the role unseen
-	held    []*wait // have ended, but may not go on yet
-	ownHeld *wait   // the same, for its own goroutine
+// waitState is the part of a handler that describes its waits. It is guarded by run.mu.
+type waitState struct {
+	waits          []*wait // the outstanding waits
+	untrackedWaits int     // how many of those have the role untrackedGoroutine
+	held           []*wait // the held waits, except that of the main goroutine
+	mainHeld       *wait   // the held wait of the main goroutine, or nil
 
-	away         bool
-	slotless     bool // it is away, and has given up its slot too
-	justAnswered bool // a reader has had its answer, and may be about to end a race
-	asksForSlot  bool
-	queuedIn     *queue[*handler] // where it waits for its seat, or nil
-	reclaim      func()           // ends the loan of its place in the scheduler
+	suspended    bool             // it has given up its worker
+	lacksPermit  bool             // it is suspended, and has given up its permit too
+	justAnswered bool             // a reader has had its answer, and may be about to end a race
+	awaitsPermit bool             // it has asked the backend for a permit
+	queuedIn     *queue[*handler] // the queue of an inbox in which it waits for its worker, or nil
+	retakeSlot   func()           // takes back the scheduler's slot that it released when it was suspended
 
-	// These are for stall.go. The first four are reset when it is resumed.
-	abandoned  map[*ask]struct{} // the unanswered units that it has stopped reading
-	givesUp    bool              // it is held in a Read that has timed out, or in an Abort
+	// These are for stall.go. All but hasEvicted are reset when the handler is resumed.
+	abandoned  map[*ask]struct{} // its unanswered asks that it has stopped reading
+	gaveUp     bool              // it is held in a Read that has timed out, or in an Abort
 	timer      *time.Timer
 	stalledFor time.Duration
-	hasEvicted bool
+	hasEvicted bool // one of its asks has been evicted
 }
 
-// newHandler makes the handler that is about to run on s, on this goroutine.
-func (s *seat) newHandler(host *core.Task, k *kind, typed *runner) *handler {
-	h := &handler{run: s.run, origin: s, seat: s, kind: k, goroutine: core.GoroutineID(), host: host, runner: typed}
-	h.lane.Store(-1)
-	s.current.Store(h)
+// newHandler returns a handler that is about to run on w, on this goroutine. The caller passes boxedKind for a
+// boxed unit, typedRunner for the fast path, and neither for the seed.
+func (w *worker) newHandler(task *core.Task, boxedKind *kind, typedRunner *runner) *handler {
+	h := &handler{
+		run: w.run, origin: w, worker: w, boxedKind: boxedKind, goroutine: core.GoroutineID(), task: task, typedRunner: typedRunner,
+	}
+	h.typedKind.Store(-1)
+	w.current.Store(h)
 	return h
 }
 
+// handlerOf returns the innermost handler that ctx belongs to, or nil.
 func handlerOf(ctx context.Context) *handler {
 	h, _ := core.GuardOf(ctx).(*handler)
 	return h
 }
 
-// ownHandlerOr returns the handler whose own goroutine this is, or if there is none, h. It needs run.mu.
-func (r *run) ownHandlerOr(h *handler) *handler {
-	me := core.GoroutineID()
-	if h != nil && h.goroutine == me && !h.finished.Load() {
-		return h
-	}
-	if away := r.away[me]; away != nil {
-		return away
-	}
-	for i := range r.seats {
-		if current := r.seats[i].current.Load(); current != nil && current.goroutine == me {
-			return current
-		}
+// within returns h if it belongs to r. If h belongs to a pool that runs inside a handler of r, within returns that
+// outer handler. Otherwise, or if h is nil, it returns nil.
+func (h *handler) within(r *run) *handler {
+	for h != nil && h.run != r {
+		h = handlerOf(&h.run.scope.Task)
 	}
 	return h
 }
 
-// countedAs returns the kind of h's unit, whether that is boxed or typed. The seed has one of its own.
-func (h *handler) countedAs() *kind {
-	if lane := h.lane.Load(); lane >= 0 {
-		return &h.run.kinds[lane]
+// handlerOnThisGoroutine returns the handler whose main goroutine is the caller, or likely if there is none. It
+// tries likely first, which may be nil. It needs run.mu.
+func (r *run) handlerOnThisGoroutine(likely *handler) *handler {
+	me := core.GoroutineID()
+	if likely != nil && likely.goroutine == me && !likely.finished.Load() {
+		return likely
 	}
-	if h.kind != nil {
-		return h.kind
+	if h := r.suspended[me]; h != nil {
+		return h
+	}
+	for i := range r.workers {
+		if h := r.workers[i].current.Load(); h != nil && h.goroutine == me {
+			return h
+		}
+	}
+	return likely
+}
+
+// kind returns the kind of h's unit, whether that is boxed or on the fast path. The seed has a kind of its own.
+func (h *handler) kind() *kind {
+	if index := h.typedKind.Load(); index >= 0 {
+		return &h.run.kinds[index]
+	}
+	if h.boxedKind != nil {
+		return h.boxedKind
 	}
 	return &h.run.seedKind
 }
 
-// fixedSeat returns h's seat, and makes sure that it is never moved to another.
-func (h *handler) fixedSeat() *seat {
+// allGoroutinesSleep reports whether none of the goroutines that the scheduler tracks is running h's code.
+func (h *handler) allGoroutinesSleep() bool {
+	return h.mainSleeps.Load() && h.runningOperands.Load() == 0
+}
+
+// pinWorker returns h's worker, and makes sure that h is never migrated to another.
+func (h *handler) pinWorker() *worker {
 	if !h.pinned.Load() {
 		h.run.mu.Lock()
 		defer h.run.mu.Unlock()
 		h.pinned.Store(true)
 	}
-	return h.seat
+	return h.worker
 }
 
-// finish notes that h, whose unit is b if that was boxed, has returned. It reports whether
-// the goroutine still has a seat, which is then h.seat.
-func (r *run) finish(h *handler, b *boxed) (seated bool) {
+// finish records that h has returned. b is its unit if that was boxed, and otherwise nil. finish reports whether
+// the calling goroutine still holds a worker, which is then h.worker.
+func (r *run) finish(h *handler, b *boxed) (hasWorker bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	h.finished.Store(true)
 	h.pinned.Store(true)
-	if k := h.countedAs(); h.hasEvicted && k.evictions == untried {
-		k.evictions = harmless
+	if k := h.kind(); h.hasEvicted && k.evictions == noEvictionsYet {
+		k.evictions = evictionsHarmless
 	}
-	h.seat.current.CompareAndSwap(h, nil)
-	h.ask, h.runner, seated = nil, nil, !h.away
-	hadSlot := !h.slotless
+	h.worker.current.CompareAndSwap(h, nil)
+	h.ask, h.typedRunner, hasWorker = nil, nil, !h.suspended
+	hadPermit := !h.lacksPermit
 	for len(h.waits) > 0 {
 		w := h.waits[0]
-		if r.withdraw(w); !w.isDone {
-			w.release() // to go on as a reader that belongs to no handler
+		if r.removeOutstanding(w); !w.isDoneChannel {
+			w.release() // the goroutine continues as a reader that belongs to no handler
 		}
 	}
-	r.endAbsence(h)
+	r.endSuspension(h)
 	if b != nil {
-		b.kind.counts.Running--
-		if b.ask == nil || b.ask.ran {
-			b.kind.counts.Done++
-		} else {
-			b.kind.counts.Dropped++
-		}
-		// The readers ask for their slots before this one is free, so that no new unit takes it first.
-		if b.ask != nil {
-			r.settle(b.ask)
-		}
-		if hadSlot {
-			r.vacate(b.kind)
-		}
+		r.backend.unitFinished(b, hadPermit)
 	}
-	r.endIfQuiet()
-	return seated
+	r.endIfAllIdle()
+	return hasWorker
 }

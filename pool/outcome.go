@@ -8,19 +8,19 @@ import (
 // An Outcome says how a run ended.
 type Outcome[R any] struct {
 	End    End
-	Result R // if it was Stopped
+	Result R // the argument of Stop, if End is Stopped
 	Stats  Stats
 }
 
 // An End is a way in which a run ends.
 type End uint8
 
-// The ends.
+// The ways in which a run ends.
 const (
 	Drained End = iota + 1 // no unit is queued or running
 	Stopped                // by [Pool.Stop]
 	Failed                 // by an error, or because the context ended
-	Stuck                  // nothing is running, and nobody can take what is left
+	Stuck                  // nothing is running, and no worker can take the units that are left
 )
 
 // String returns the end as a word.
@@ -38,7 +38,15 @@ type Stats struct {
 	Kinds   map[string]Counts // by name
 }
 
-// Counts says where units are. Each that was put or asked for is in one of them.
+// addKind adds c to the counts of the named kind, and to the total.
+func (s *Stats) addKind(name string, c Counts) {
+	sum := s.Kinds[name]
+	sum.add(c)
+	s.Kinds[name] = sum
+	s.add(c)
+}
+
+// Counts says how many units are in each state. Every unit that was put or asked for is in exactly one.
 type Counts struct {
 	Queued  int64
 	Running int64
@@ -55,13 +63,13 @@ func (c *Counts) add(d Counts) {
 	c.Dropped += d.Dropped
 }
 
-// A StuckError lists what nobody can take.
+// A StuckError is the error of a run that ended as [Stuck]. It lists the units that no worker can take.
 type StuckError struct {
 	Left    []Left
 	Waiting int64 // handlers that waited for those units, or in a cycle for each other
 }
 
-// Left is some units that nobody can take, for one reason.
+// Left describes a group of units that no worker can take, all for the same reason.
 type Left struct {
 	Kind   string
 	Worker int // their target, or -1
@@ -69,6 +77,7 @@ type Left struct {
 	Reason string
 }
 
+// Error describes the first few groups of units.
 func (e *StuckError) Error() string {
 	const listed = 10
 	var parts []string

@@ -31,7 +31,7 @@ import (
 	"github.com/tarai/tarai/sched"
 )
 
-var full = flag.Bool("full", false, "queue ten million units")
+var full = flag.Bool("full", false, "queue ten million units in the test of memory use")
 
 func TestMain(m *testing.M) {
 	// Defaults, which the command line overrides.
@@ -53,14 +53,15 @@ var (
 	question = pool.NewQuery[int, int]("question")
 )
 
-// A plan is a unit of a random program, and those that it makes.
+// A plan describes one unit of a random program, and the units that its handler adds.
 type plan struct {
 	id, kind, priority int
 	targeted           bool
-	how                int
+	action             int
 	children           []*plan
 }
 
+// These are the actions by which a parent adds a unit.
 const (
 	put = iota
 	askOnly
@@ -70,11 +71,12 @@ const (
 
 var planKinds = []pool.Query[*plan, int]{pool.NewQuery[*plan, int]("a"), pool.NewQuery[*plan, int]("b"), pool.NewQuery[*plan, int]("limited")}
 
-func drawPlans(t *rapid.T, hows int) []*plan {
+// drawPlans returns a random tree of plans, with the root first. It uses the actions that are less than actions.
+func drawPlans(t *rapid.T, actions int) []*plan {
 	plans := []*plan{{}}
 	for id, n := 1, rapid.IntRange(0, 200).Draw(t, "units"); id <= n; id++ {
 		p := &plan{
-			id: id, kind: rapid.IntRange(0, 2).Draw(t, "kind"), how: rapid.IntRange(0, hows-1).Draw(t, "how"),
+			id: id, kind: rapid.IntRange(0, 2).Draw(t, "kind"), action: rapid.IntRange(0, actions-1).Draw(t, "action"),
 			priority: rapid.SampledFrom([]int{0, 1, 2, -1, math.MinInt, math.MaxInt}).Draw(t, "priority"),
 			targeted: rapid.IntRange(0, 5).Draw(t, "targeted") == 5,
 		}
@@ -90,7 +92,8 @@ var races = slices.Collect(func(yield func(pooltest.Race) bool) {
 	}
 })
 
-// runPlans calls visit at the start of each unit, and after each of its waits, even one that fails.
+// runPlans runs the program whose root is given. It calls visit at the start of each handler, and after each of
+// the handler's waits, even one that fails.
 func runPlans(t *rapid.T, root *plan, workers int, visit func(ctx context.Context, p *plan, first bool)) pool.Stats {
 	handle := func(ctx context.Context, p *plan) (_ int, err error) {
 		visit(ctx, p, true)
@@ -102,11 +105,11 @@ func runPlans(t *rapid.T, root *plan, workers int, visit func(ctx context.Contex
 				k = k.To(child.id % workers)
 			}
 			//tarai:ignore some answers are left unread
-			if child.how == put {
+			if child.action == put {
 				err = errors.Join(err, k.Put(ctx, child, child.priority))
-			} else if f := k.Ask(ctx, child, child.priority); child.how == askAndAbort {
+			} else if f := k.Ask(ctx, child, child.priority); child.action == askAndAbort {
 				f.Abort()
-			} else if child.how == askAndRead {
+			} else if child.action == askAndRead {
 				awaited, answers = append(awaited, child), append(answers, f)
 			}
 		}
@@ -142,7 +145,7 @@ func TestOneWorkerKeepsTheOrderOfASortedList(t *testing.T) {
 		for queue := []*plan{root}; len(queue) > 0; {
 			p := queue[0]
 			want, queue = append(want, p.id), append(queue[1:], p.children...)
-			queue = slices.DeleteFunc(queue, func(p *plan) bool { return p.how == askAndAbort })
+			queue = slices.DeleteFunc(queue, func(p *plan) bool { return p.action == askAndAbort })
 			slices.SortStableFunc(queue, func(a, b *plan) int {
 				if a.targeted != b.targeted {
 					return map[bool]int{true: -1, false: 1}[a.targeted]
@@ -159,7 +162,7 @@ func TestRandomProgramsRunEachUnitOnceAndKeepTheirLimits(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		plans, workers := drawPlans(t, askAndRead+1), rapid.SampledFrom([]int{1, 2, 3, 16}).Draw(t, "workers")
 		runs := make([]atomic.Int32, len(plans))
-		// These have no locks, so the race detector checks that workers and limits exclude.
+		// These have no locks, so the race detector checks that a worker and a limit each give mutual exclusion.
 		byWorker, limited := make([]int, workers), 0
 		stats := runPlans(t, plans[0], workers, func(ctx context.Context, p *plan, first bool) {
 			if byWorker[pool.Worker(ctx)]++; p.kind == 2 {
@@ -173,14 +176,14 @@ func TestRandomProgramsRunEachUnitOnceAndKeepTheirLimits(t *testing.T) {
 			}
 		})
 		var total int64
-		var check func(p *plan, certain bool)
-		check = func(p *plan, certain bool) {
-			certain = certain && p.how != askAndAbort
+		var check func(p *plan, mustRun bool)
+		check = func(p *plan, mustRun bool) {
+			mustRun = mustRun && p.action != askAndAbort
 			n := runs[p.id].Load()
-			require.True(t, n == 1 || n == 0 && !certain, "unit %d ran %d times", p.id, n)
+			require.True(t, n == 1 || n == 0 && !mustRun, "unit %d ran %d times", p.id, n)
 			total += int64(n)
 			for _, child := range p.children {
-				check(child, certain)
+				check(child, mustRun)
 			}
 		}
 		check(plans[0], true)
@@ -189,8 +192,12 @@ func TestRandomProgramsRunEachUnitOnceAndKeepTheirLimits(t *testing.T) {
 }
 
 func TestNoUnitIsLeftBehindByAWorkerThatGoesIdle(t *testing.T) {
-	for round := range 300 {
-		// The seed keeps its worker, so each unit needs another to notice it.
+	step := 1
+	if testing.Short() {
+		step = 5
+	}
+	for round := 0; round < 300; round += step {
+		// The seed keeps its worker, so another worker must notice each unit.
 		p, ran := pool.New[struct{}](pool.Workers(2+round%3)), make(chan int)
 		pool.Handle(p, work, func(_ context.Context, i int) error { ran <- i; return nil })
 		_, err := p.Run(t.Context(), func(ctx context.Context) (err error) {
@@ -207,19 +214,20 @@ func TestNoUnitIsLeftBehindByAWorkerThatGoesIdle(t *testing.T) {
 	}
 }
 
-func TestHandlersAndTheirForksShareThePlaces(t *testing.T) {
+func TestHandlersAndTheirForksShareTheSlots(t *testing.T) {
 	for name, c := range map[string]struct{ outer, workers, units, want int }{
 		"all busy": {64, 3, 9, 3}, "one unit spreads": {64, 3, 1, 3}, "under a Run": {2, 8, 9, 2},
 	} {
 		t.Run(name, func(t *testing.T) {
-			// A joiner takes its place back without waiting, so very rarely there is one task too many.
+			// A worker takes its slot back after a join without waiting, so very rarely one item too many runs.
 			first, second := mostAtOnce(t, c.outer, c.workers, c.units), mostAtOnce(t, c.outer, c.workers, c.units)
 			assert.Equal(t, c.want, min(first, second))
 		})
 	}
 }
 
-// mostAtOnce returns how many items run at once, when units that each run a loop are put in a pool under a Run.
+// mostAtOnce runs a pool under a sched.Run with outer workers, on units that each run a parallel loop. It returns
+// the largest number of items that ran at once.
 func mostAtOnce(t *testing.T, outer, workers, units int) (most int) {
 	synctest.Test(t, func(t *testing.T) {
 		var mu sync.Mutex
@@ -273,7 +281,7 @@ func TestPanicsKeepTheirValuesAndGoexitEndsTheCaller(t *testing.T) {
 		t.Error("Run returned")
 	})
 	wg.Wait()
-	run(runtime.Goexit, func(ctx context.Context) error { // the worker goes on, on another goroutine
+	run(runtime.Goexit, func(ctx context.Context) error { // a new goroutine takes over the worker
 		question.To(0).Ask(ctx, 0, 0) //tarai:ignore the answer is left unread
 		n, err := question.To(0).Ask(ctx, 5, 0).Read(ctx)
 		assert.Equal(t, 5, n)
@@ -301,28 +309,60 @@ func TestHandlersThatWaitInACycleAreStuck(t *testing.T) {
 }
 
 func TestAbortedWaitsAreNotStuck(t *testing.T) {
-	nobodys := pool.NewQuery[int, int]("nobody's")
+	unhandled := pool.NewQuery[int, int]("unhandled")
 	for range 50 {
-		p := pool.New[struct{}](pool.Workers(2))
-		pool.Answer(p, question, func(ctx context.Context, _ int) (int, error) { return nobodys.Ask(ctx, 0, 0).Read(ctx) })
-		_, err := p.Run(t.Context(), func(ctx context.Context) error {
-			flagged, flag := abort.WithFlag(ctx)
-			f := nobodys.Ask(flagged, 0, 0)
-			flag.Raise()
-			_, err := f.Read(ctx)
-			assert.ErrorIs(t, err, abort.ErrAborted)
+		synctest.Test(t, func(t *testing.T) {
+			p := pool.New[struct{}](pool.Workers(2))
+			pool.Answer(p, question, func(ctx context.Context, _ int) (int, error) { return unhandled.Ask(ctx, 0, 0).Read(ctx) })
+			_, err := p.Run(t.Context(), func(ctx context.Context) error {
+				flagged, flag := abort.WithFlag(ctx)
+				f := unhandled.Ask(flagged, 0, 0)
+				flag.Raise()
+				_, err := f.Read(ctx)
+				assert.ErrorIs(t, err, abort.ErrAborted)
 
-			defer question.Ask(ctx, 0, 0).Abort()
-			for p.Stats().Waiting == 0 {
-				runtime.Gosched()
-			}
-			return nil
+				defer question.Ask(ctx, 0, 0).Abort()
+				synctest.Wait()
+				assert.EqualValues(t, 1, p.Stats().Waiting)
+				return nil
+			})
+			require.NoError(t, err)
 		})
-		require.NoError(t, err)
 	}
 }
 
-func TestWorkersTakeTurnsWhenPlacesAreFewer(t *testing.T) {
+func TestAStuckErrorSaysWhyEachUnitCannotRun(t *testing.T) {
+	closed := pool.NewKind[int]("closed")
+	ignore := func(context.Context, int) error { return nil }
+	p := pool.New[struct{}](pool.Workers(2))
+	pool.Handle(p, work, ignore)
+	pool.Handle(p, closed, ignore, pool.Limit(0))
+	_, err := p.Run(t.Context(), func(ctx context.Context) error {
+		return errors.Join(closed.Put(ctx, 0, 0), question.Put(ctx, 0, 0), work.To(2).Put(ctx, 0, 0))
+	})
+	assert.Equal(t, &pool.StuckError{Left: []pool.Left{
+		{Kind: "closed", Worker: -1, Units: 1, Reason: "its limit is 0"},
+		{Kind: "question", Worker: -1, Units: 1, Reason: "it has no handler"},
+		{Kind: "work", Worker: 2, Units: 1, Reason: "there is no worker 2 among 2"},
+	}}, err)
+}
+
+func TestUnitsMayBeInterfaceValues(t *testing.T) {
+	report := pool.NewKind[error]("report")
+	want := []error{nil, os.ErrClosed}
+	for name, kind := range map[string]pool.Kind[error]{"fast path": report, "boxed": report.To(0)} {
+		var got []error
+		p := pool.New[struct{}](pool.Workers(1))
+		pool.Handle(p, report, func(_ context.Context, unit error) error { got = append(got, unit); return nil })
+		_, err := p.Run(t.Context(), func(ctx context.Context) error {
+			return errors.Join(kind.Put(ctx, want[0], 0), kind.Put(ctx, want[1], 0))
+		})
+		require.NoError(t, err)
+		assert.Equal(t, want, got, name)
+	}
+}
+
+func TestWorkersTakeTurnsWhenThereAreFewerSlots(t *testing.T) {
 	p := pool.New[int](pool.Workers(2))
 	pool.Handle(p, work, func(ctx context.Context, i int) error {
 		if i == 1 {

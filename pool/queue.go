@@ -5,17 +5,28 @@ import (
 	"slices"
 )
 
-// A rank is a unit's place in the order of work.
+// A rank is a unit's position in the order of work.
 type rank struct {
 	priority int
-	ticket   uint64 // among equal priorities, the lower goes first
+	seq      uint64 // a sequence number; among equal priorities, the lower goes first
 }
 
-// noRank comes after that of any unit.
+// noRank is the front of an empty queue. It comes after the rank of any unit.
 var noRank = rank{math.MinInt, math.MaxUint64}
 
 func (r rank) before(s rank) bool {
-	return r.priority > s.priority || r.priority == s.priority && r.ticket < s.ticket
+	return r.priority > s.priority || r.priority == s.priority && r.seq < s.seq
+}
+
+// noPriority is the value of worker.top or run.sharedTop when there is no unit.
+const noPriority = math.MinInt64
+
+// asTop returns r as a value for worker.top or run.sharedTop. The rank of a unit never gives noPriority.
+func (r rank) asTop() int64 {
+	if r == noRank {
+		return noPriority
+	}
+	return max(int64(r.priority), noPriority+1)
 }
 
 type entry[U any] struct {
@@ -23,51 +34,52 @@ type entry[U any] struct {
 	unit U
 }
 
-// A queue holds units by value, in order of rank. Those that belong at the back of its
-// line, as all of one priority do, or near the front, as in a depth-first search, wait there
-// and cost constant time. The others are in a heap.
+// A queue is a priority queue that holds units by value. It has two parts, a sorted slice and a heap. A unit goes
+// in the slice, in constant time, if it belongs at the back, as when all priorities are equal, or near the front,
+// as in a depth-first search. Any other unit goes in the heap.
 type queue[U any] struct {
-	line []entry[U] // in order, from head on
-	head int
-	heap []entry[U]
+	sorted []entry[U] // the units are sorted[head:]
+	head   int
+	heap   []entry[U]
 }
 
 const (
-	arity     = 4 // so that the children of small units share a cache line or two
-	nearFront = 4
-	roomy     = 1024
+	arity      = 4    // of the heap, so that a node's children share a cache line or two if units are small
+	nearFront  = 4    // how many units push will move in order to insert into the sorted slice
+	largeQueue = 1024 // above this length, a queue avoids copying its units and gives back unused memory
 )
 
-func (q *queue[U]) len() int { return len(q.line) - q.head + len(q.heap) }
+func (q *queue[U]) len() int { return len(q.sorted) - q.head + len(q.heap) }
 
+// front returns the rank of the first unit, or noRank.
 func (q *queue[U]) front() rank {
 	r := noRank
 	if len(q.heap) > 0 {
 		r = q.heap[0].rank
 	}
-	if q.head < len(q.line) && q.line[q.head].before(r) {
-		r = q.line[q.head].rank
+	if q.head < len(q.sorted) && q.sorted[q.head].before(r) {
+		r = q.sorted[q.head].rank
 	}
 	return r
 }
 
 func (q *queue[U]) push(e entry[U]) {
-	switch n := len(q.line); {
-	case n == q.head || q.line[n-1].before(e.rank):
-		if n == cap(q.line) && q.head > n/2 {
-			q.shift(0)
+	switch n := len(q.sorted); {
+	case n == q.head || q.sorted[n-1].before(e.rank):
+		if n == cap(q.sorted) && q.head > n/2 {
+			q.reallocate(0)
 		}
-		q.line = append(q.line, e)
-	case !q.line[min(q.head+nearFront, n-1)].before(e.rank) && (q.head > 0 || n < roomy):
+		q.sorted = append(q.sorted, e)
+	case !q.sorted[min(q.head+nearFront, n-1)].before(e.rank) && (q.head > 0 || n < largeQueue):
 		if q.head == 0 {
-			q.shift(n)
+			q.reallocate(n)
 		}
 		q.head--
 		i := q.head
-		for ; q.line[i+1].before(e.rank); i++ {
-			q.line[i] = q.line[i+1]
+		for ; q.sorted[i+1].before(e.rank); i++ {
+			q.sorted[i] = q.sorted[i+1]
 		}
-		q.line[i] = e
+		q.sorted[i] = e
 	default:
 		i := len(q.heap)
 		q.heap = append(q.heap, e)
@@ -78,24 +90,25 @@ func (q *queue[U]) push(e entry[U]) {
 	}
 }
 
-// shift moves the line to a new array, with room for as many again behind it, and some before.
-func (q *queue[U]) shift(before int) {
-	line := q.line[q.head:]
-	q.line, q.head = append(make([]entry[U], before, before+2*len(line)+16), line...), before
+// reallocate moves the sorted units to a new array. It leaves room for before units in front of them, and for as
+// many as there are behind them.
+func (q *queue[U]) reallocate(before int) {
+	units := q.sorted[q.head:]
+	q.sorted, q.head = append(make([]entry[U], before, before+2*len(units)+16), units...), before
 }
 
 // pop removes the first unit. There must be one.
 func (q *queue[U]) pop() entry[U] {
-	if q.head == len(q.line) || len(q.heap) > 0 && q.heap[0].before(q.line[q.head].rank) {
+	if q.head == len(q.sorted) || len(q.heap) > 0 && q.heap[0].before(q.sorted[q.head].rank) {
 		return q.popHeap()
 	}
-	e := q.line[q.head]
-	q.line[q.head] = entry[U]{}
-	if q.head++; cap(q.line) > 4*roomy && len(q.line)-q.head < cap(q.line)/8 {
-		q.shift(0)
-	} else if q.head == len(q.line) {
-		q.head = cap(q.line) / 2
-		q.line = q.line[:q.head]
+	e := q.sorted[q.head]
+	q.sorted[q.head] = entry[U]{}
+	if q.head++; cap(q.sorted) > 4*largeQueue && len(q.sorted)-q.head < cap(q.sorted)/8 {
+		q.reallocate(0)
+	} else if q.head == len(q.sorted) {
+		q.head = cap(q.sorted) / 2
+		q.sorted = q.sorted[:q.head]
 	}
 	return e
 }
@@ -124,18 +137,18 @@ func (q *queue[U]) popHeap() entry[U] {
 
 // trim gives back the memory of a heap that was once much longer.
 func trim[U any](s []entry[U]) []entry[U] {
-	if cap(s) > roomy && len(s) < cap(s)/8 {
+	if cap(s) > largeQueue && len(s) < cap(s)/8 {
 		return append(make([]entry[U], 0, 2*len(s)), s...)
 	}
 	return s
 }
 
-// remove takes out the units for which gone is true.
-func (q *queue[U]) remove(gone func(U) bool) {
+// remove removes the units for which drop returns true.
+func (q *queue[U]) remove(drop func(U) bool) {
 	old := *q
 	*q = queue[U]{}
-	for _, e := range slices.Concat(old.line[old.head:], old.heap) {
-		if !gone(e.unit) {
+	for _, e := range slices.Concat(old.sorted[old.head:], old.heap) {
+		if !drop(e.unit) {
 			q.push(e)
 		}
 	}

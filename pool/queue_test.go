@@ -8,18 +8,22 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestAQueueIsASortedList(t *testing.T) {
+func TestAQueueBehavesLikeASortedList(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	var q queue[uint64]
 	var list []rank // in reverse order
-	var ticket uint64
-	for range 200 { // each stretch has its own trend of priorities, and of length
+	var seq uint64
+	phases := 200
+	if testing.Short() {
+		phases = 40
+	}
+	for range phases { // in each phase, the priorities and the length of the queue follow a new trend
 		priority, drift, spread, pushes := random.IntN(100), random.IntN(3)-1, 1+random.IntN(2)*random.IntN(50), random.IntN(11)
 		for range random.IntN(3000) {
 			if random.IntN(10) < pushes {
-				ticket, priority = ticket+1, priority+drift
-				r := rank{priority + random.IntN(spread), ticket}
-				q.push(entry[uint64]{r, ticket})
+				seq, priority = seq+1, priority+drift
+				r := rank{priority + random.IntN(spread), seq}
+				q.push(entry[uint64]{r, seq})
 				at, _ := slices.BinarySearchFunc(list, r, func(a, b rank) int {
 					if a.before(b) {
 						return 1
@@ -28,7 +32,7 @@ func TestAQueueIsASortedList(t *testing.T) {
 				})
 				list = slices.Insert(list, at, r)
 			} else if n := len(list); n > 0 {
-				if want := list[n-1]; q.front() != want || q.pop() != (entry[uint64]{want, want.ticket}) {
+				if want := list[n-1]; q.front() != want || q.pop() != (entry[uint64]{want, want.seq}) {
 					t.Fatalf("%v is not first", want)
 				}
 				list = list[:n-1]

@@ -2,272 +2,229 @@ package pool
 
 import (
 	"context"
-	"runtime"
 	"time"
 
 	"github.com/tarai/tarai/internal/atom"
 	"github.com/tarai/tarai/internal/core"
+	"github.com/tarai/tarai/internal/goruntime"
 )
 
-// A runner is the goroutine that has a seat. It is a job of the scheduler, so it takes one of
-// the places that its handlers' forks would otherwise spread to, and ends when it finds no work.
+// A runner is a goroutine that holds a worker and runs units on it. It ends when it finds no work, or when it has
+// given the worker to a suspended handler. A runner is a job of the scheduler, so it takes one of the slots that
+// the forks of handlers would otherwise use.
+//
+// Only its own goroutine uses a runner's fields, except that interruptRunner reads uncounted.
 type runner struct {
-	seat *seat
-	call *core.Call[struct{}]
-	host *core.Task
+	worker *worker
+	call   *core.Call[struct{}] // its job
+	task   *core.Task           // of that job
 
-	handler *handler           // of the units that are put, for as long as they leave nothing behind
-	entry   *core.GuardedEntry // their context
-	last    int                // the lane of a unit that is not yet counted as done, or -1; written under the seat's lock
-	boxed   *boxed             // the one that is running
-	seated  bool
+	handler   *handler           // of the running unit; on the fast path it is kept for the next
+	entry     *core.GuardedEntry // that handler's context, unless it is answering an ask
+	uncounted int                // the kind of a fast-path unit not yet counted as done, or -1; written under worker.mu
+	boxed     *boxed             // the running unit, if it is boxed
+	hasWorker bool
 
-	stride   int // how many units it runs between looks at the other seats
-	left     int // of those
-	lookedAt time.Time
-	began    time.Time
-	next     int // the seat to look at first
-	_        atom.CacheLine
+	// These are for steal.go.
+	batchSize   int
+	batchLeft   int
+	scannedAt   time.Time
+	lastScanned int // the index of a worker
+
+	startedAt time.Time
+	_         atom.CacheLine
 }
 
-const (
-	// A look at the other seats costs cache misses, so units that are shorter than lookEvery
-	// share one, up to maxStride of them.
-	lookEvery = 8 * time.Microsecond
-	maxStride = 128
-	// turn is how long a runner keeps its place while another seat's waits for one.
-	turn = 10 * time.Millisecond
-	// seatsPerLook bounds what a look costs in a large pool.
-	seatsPerLook = 8
-	// spins is how often an empty seat looks again before it goes idle: about as long as waking takes.
-	spins = 256
-)
+// maxTurn is how long a runner keeps its slot while another runner is waiting for one.
+const maxTurn = 10 * time.Millisecond
 
-// startRunner has a new goroutine take s, which nobody has. It needs run.mu.
-func (s *seat) startRunner() {
-	w := &runner{seat: s, last: -1, seated: true, stride: 1, next: s.number}
-	w.call = core.NewCall(w.serve)
-	w.call.PrepareInternal(&s.run.scope.Task)
-	s.runner = w.call.Job
-	if s.run.unstarted.Add(1); s.run.ended.Load() {
-		w.call.Job.StartAndWatch()
+// startRunner starts a runner for w, which no goroutine holds. It needs run.mu.
+func (w *worker) startRunner() {
+	rn := &runner{worker: w, uncounted: -1, hasWorker: true, batchSize: 1, lastScanned: w.index}
+	rn.call = core.NewCall(rn.loop)
+	rn.call.PrepareInternal(&w.run.scope.Task)
+	w.latestRunner = rn.call.Job
+	if w.run.pendingRunners.Add(1); w.run.ended.Load() {
+		rn.call.Job.StartAndWatch() // without waiting for a slot, as in endLocked
 	} else {
-		w.call.Job.SubmitInternal()
+		rn.call.Job.SubmitInternal()
 	}
 }
 
-func (w *runner) serve(ctx context.Context) (_ struct{}, _ error) {
-	growStack()
-	w.host, w.began = ctx.(*core.Task), time.Now()
-	w.seat.run.unstarted.Add(-1)
-	w.seat.setPace(false)
+// loop is the function of the runner's job.
+func (rn *runner) loop(ctx context.Context) (_ struct{}, _ error) {
+	// A handler that waits for an answer needs this much stack, and each such wait starts a new runner. Growing
+	// the stack is cheapest here, while there is little on it to copy.
+	goruntime.GrowStack[goruntime.Stack8KB]()
+	rn.task, rn.startedAt = ctx.(*core.Task), time.Now()
+	rn.worker.run.pendingRunners.Add(-1)
+	rn.worker.setBatching(false)
 	returned := false
 	defer func() {
 		if !returned {
-			w.crashed()
+			rn.crashed()
 		}
-		w.retireContext()
+		rn.closeContext()
 	}()
-	for w.seated {
-		w.step()
+	for rn.hasWorker {
+		rn.step()
 	}
 	returned = true
 	return struct{}{}, nil
 }
 
-// growStack takes a new runner's stack to 8 KB while there is little on it to copy. A handler that
-// waits for an answer needs that much, and each wait starts a runner.
+// step runs at most one unit, or gives up the worker.
 //
-//go:noinline
-func growStack() byte {
-	var frame [4000]byte
-	return frame[core.GoroutineID()%uintptr(len(frame))]
-}
-
-// step runs one unit, or gives up the seat.
-func (w *runner) step() {
-	s, r := w.seat, w.seat.run
-	if w.left--; w.left <= 0 {
-		if w.pace(); r.unstarted.Load() > 0 && w.lookedAt.Sub(w.began) > turn {
-			if w.countLast(); w.wasMoved() {
-				w.finishTyped()
+// On the fast path, step takes the worker's lock once for each unit. To make that possible, a unit is counted as
+// done only when the next step takes the lock.
+func (rn *runner) step() {
+	w, r := rn.worker, rn.worker.run
+	if rn.batchLeft--; rn.batchLeft <= 0 {
+		if rn.startBatch(); r.pendingRunners.Load() > 0 && rn.scannedAt.Sub(rn.startedAt) > maxTurn {
+			if rn.countDone(); rn.wasMigrated() {
+				rn.finishTyped()
 			} else {
-				w.passSeatOn()
+				rn.passWorkerOn()
 			}
 			return
 		}
-		w.look(seatsPerLook)
+		rn.scan(workersPerScan)
 	}
-	if s.top.Load() == empty {
-		w.refill()
+	if w.top.Load() == noPriority {
+		rn.scanUntilFound()
 	}
 
 	if !r.scope.KnownLive() {
 		r.failIfCancelled()
 	}
-	s.mu.Lock()
-	if w.last >= 0 {
-		s.tallies[w.last].done++
-		w.last = -1
+	w.mu.Lock()
+	if rn.uncounted >= 0 {
+		w.counters[rn.uncounted].done++
+		rn.uncounted = -1
 	}
-	if w.wasMoved() {
-		s.mu.Unlock()
-		w.finishTyped()
+	if rn.wasMigrated() {
+		w.mu.Unlock()
+		rn.finishTyped()
 		return
 	}
-	if s.called.Load() || r.sharedTop.Load() >= visible(s.fronts[s.best]) || r.ended.Load() {
-		s.mu.Unlock()
-		if w.visitOffice() {
+	// The second condition also holds if the worker's queues are empty.
+	if w.hasPending.Load() || r.sharedTop.Load() >= w.fronts[w.best].asTop() || r.ended.Load() {
+		w.mu.Unlock()
+		if rn.dispatch() {
 			return
 		}
-		if s.mu.Lock(); s.fronts[s.best] == noRank {
-			s.mu.Unlock()
+		if w.mu.Lock(); w.fronts[w.best] == noRank {
+			w.mu.Unlock()
 			return
 		}
 	}
-	s.lanes[s.best].start(s, s.best, w)
-	if h := w.handler; h != nil && (h.waited.Load() || w.entry.InUse()) {
-		w.countLast()
-		w.finishTyped()
+	w.queues[w.best].runFirst(w, w.best, rn)
+	if h := rn.handler; h != nil && (h.waited.Load() || rn.entry.InUse()) {
+		rn.countDone()
+		rn.finishTyped()
 	}
 }
 
-// wasMoved reports, between units, whether the last was moved to another seat as it ended.
-func (w *runner) wasMoved() bool { return w.handler != nil && w.handler.waited.Load() }
-
-func (w *runner) finishTyped() {
-	w.finish(w.handler, nil)
-	w.retireContext()
-}
-
-// finish ends h, and goes on with the seat that it had last, if it has one.
-func (w *runner) finish(h *handler, b *boxed) {
-	if w.seated = h.run.finish(h, b); w.seated && h.seat != w.seat {
-		w.changeSeat(h.seat)
+// countDone counts the last fast-path unit as done, unless it has been counted already.
+func (rn *runner) countDone() {
+	if w := rn.worker; rn.uncounted >= 0 {
+		w.mu.Lock()
+		w.counters[rn.uncounted].done++
+		rn.uncounted = -1
+		w.mu.Unlock()
 	}
 }
 
-func (w *runner) countLast() {
-	if s := w.seat; w.last >= 0 {
-		s.mu.Lock()
-		s.tallies[w.last].done++
-		w.last = -1
-		s.mu.Unlock()
+// wasMigrated reports, between units, whether the last unit was migrated to another worker just as it returned.
+func (rn *runner) wasMigrated() bool { return rn.handler != nil && rn.handler.waited.Load() }
+
+// typedContext returns the context for a fast-path unit of the kind with this index. Consecutive units share one
+// context and one handler. step replaces both after a unit that has waited, left a future running or taken the
+// context's Done channel, since the next unit would otherwise inherit that state.
+func (rn *runner) typedContext(index int) context.Context {
+	if rn.handler == nil {
+		rn.handler = rn.worker.newHandler(rn.task, nil, rn)
+		rn.entry = core.EnterOn(&rn.worker.run.scope.Task, rn.task, rn.handler)
+	}
+	if int(rn.handler.typedKind.Load()) != index {
+		rn.handler.typedKind.Store(int32(index))
+	}
+	return &rn.entry.Task
+}
+
+func (rn *runner) closeContext() {
+	if rn.entry != nil {
+		rn.entry.Leave()
+		rn.handler, rn.entry = nil, nil
 	}
 }
 
-// pace sets the next stride by how long the last took.
-func (w *runner) pace() {
-	now, was := time.Now(), w.stride
-	fit := time.Duration(w.stride) * lookEvery / max(now.Sub(w.lookedAt), 1)
-	w.stride = max(min(int(fit), 2*w.stride, maxStride), 1)
-	if w.left, w.lookedAt = w.stride, now; max(was, w.stride) > 1 {
-		w.seat.setPace(w.stride > 1)
+// finishTyped finishes the fast path's handler, so that the next unit gets a new one.
+func (rn *runner) finishTyped() {
+	rn.finish(rn.handler, nil)
+	rn.closeContext()
+}
+
+// finish records that h has returned. Unless h is suspended, the runner continues with the worker that h had last.
+func (rn *runner) finish(h *handler, b *boxed) {
+	if rn.hasWorker = h.run.finish(h, b); rn.hasWorker && h.worker != rn.worker {
+		rn.changeWorker(h.worker)
 	}
 }
 
-// look borrows a stride of units from the best of some seats, if that is better than this one.
-func (w *runner) look(among int) {
-	s, seats := w.seat, w.seat.run.seats
-	best, top := s, s.top.Load()
-	for range min(among, len(seats)) {
-		if w.next++; w.next == len(seats) {
-			w.next = 0
-		}
-		if other := seats[w.next].top.Load(); other > top {
-			best, top = &seats[w.next], other
-		}
-	}
-	if best != s {
-		s.borrowFrom(best, w.stride)
-	}
-}
-
-// refill looks for units elsewhere, for a moment, if other workers may be about to put some.
-func (w *runner) refill() {
-	s, r := w.seat, w.seat.run
-	for spin := 0; spin < spins && r.session == nil; spin += len(r.seats) {
-		w.look(len(r.seats))
-		if s.top.Load() != empty || s.called.Load() || r.sharedTop.Load() != empty || int(r.idlers.Load()) >= len(r.seats)-1 {
-			return
-		}
-		runtime.Gosched()
-	}
-}
-
-// context returns the one for a unit of a typed lane. It is made again only when a handler
-// has waited, left futures running or taken its Done channel, which could otherwise be taken for the next one's.
-func (w *runner) context(index int) context.Context {
-	if w.handler == nil {
-		w.handler = w.seat.newHandler(w.host, nil, w)
-		w.entry = core.EnterOn(&w.seat.run.scope.Task, w.host, w.handler)
-	}
-	if int(w.handler.lane.Load()) != index {
-		w.handler.lane.Store(int32(index))
-	}
-	return &w.entry.Task
-}
-
-func (w *runner) retireContext() {
-	if w.entry != nil {
-		w.entry.Leave()
-		w.handler, w.entry = nil, nil
-	}
-}
-
-// claim runs an asked unit from the seat's own lane, unless it has been withdrawn.
-func (w *runner) claim(b *boxed) {
-	r := w.seat.run
+// admitAndRun runs b, which came from the worker's boxedQueue, unless it has been withdrawn. Only the local
+// backend puts units there.
+func (rn *runner) admitAndRun(b *boxed) {
+	r := rn.worker.run
 	r.mu.Lock()
-	h := w.admit(b)
+	h := r.backend.(*localBackend).admit(rn, b)
 	r.mu.Unlock()
 	if h != nil {
-		w.runBoxed(b, h)
+		rn.runBoxed(b, h)
 	}
 }
 
-func (w *runner) runBoxed(b *boxed, h *handler) {
-	r := w.seat.run
-	w.retireContext()
-	w.boxed, w.handler = b, h
+func (rn *runner) runBoxed(b *boxed, h *handler) {
+	r := rn.worker.run
+	rn.closeContext()
+	rn.boxed, rn.handler = b, h
 	if b.ask != nil {
-		b.ask.job.RunOn(w.host)
+		b.ask.job.RunOn(rn.task)
 	} else {
-		w.entry = core.EnterOn(&r.scope.Task, w.host, h)
-		if err := b.handle(&w.entry.Task); err != nil {
+		rn.entry = core.EnterOn(&r.scope.Task, rn.task, h)
+		if err := r.backend.callHandler(&rn.entry.Task, b, h); err != nil {
 			r.end(ending{how: Failed, err: err})
 		}
-		w.retireContext()
+		rn.closeContext()
 	}
-	w.boxed, w.handler = nil, nil
-	w.finish(h, b)
+	rn.boxed, rn.handler = nil, nil
+	rn.finish(h, b)
 }
 
-// changeSeat is called when a unit has been moved, and this goroutine has s in place of its old seat.
-func (w *runner) changeSeat(s *seat) {
-	w.retireContext()
-	w.seat, w.stride, w.left = s, 1, 0
-	s.setPace(false)
+// changeWorker is called after a migration, which has left the runner with w in place of its old worker.
+func (rn *runner) changeWorker(w *worker) {
+	rn.closeContext()
+	rn.worker, rn.batchSize, rn.batchLeft = w, 1, 0
+	w.setBatching(false)
 }
 
-// crashed is called as a panic or Goexit ends the goroutine. Another takes over the seat.
-func (w *runner) crashed() {
-	r := w.seat.run
-	w.countLast()
-	// An answer's future has its handler's Goexit, as has a session. Otherwise this job has it, for Run to read.
-	if r.session == nil && (w.boxed == nil || w.boxed.ask == nil) && !r.end(ending{how: Failed, crash: w.call}) {
-		w.call.Job.AbortFuture()
+// crashed is called as a handler's panic or Goexit ends the goroutine. A new runner takes over the worker.
+func (rn *runner) crashed() {
+	rn.countDone()
+	if rn.boxed == nil || rn.boxed.ask == nil { // an ask's future has recorded the Goexit for its reader
+		rn.worker.run.backend.handlerCrashed(rn.call)
 	}
-	if w.finish(w.handler, w.boxed); w.seated {
-		w.passSeatOn()
+	if rn.finish(rn.handler, rn.boxed); rn.hasWorker {
+		rn.passWorkerOn()
 	}
 }
 
-func (w *runner) passSeatOn() {
-	r := w.seat.run
+// passWorkerOn gives the worker to a new runner, which waits its turn for a slot.
+func (rn *runner) passWorkerOn() {
+	r := rn.worker.run
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	w.seat.current.Store(nil)
-	w.seat.startRunner()
-	w.seated = false
+	rn.worker.current.Store(nil)
+	rn.worker.startRunner()
+	rn.hasWorker = false
 }

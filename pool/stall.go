@@ -9,72 +9,74 @@ import (
 	"github.com/tarai/tarai/internal/goruntime"
 )
 
-// The rules of resume.go can leave a handler and a unit waiting for each other. The pool cannot
-// tell that from a long computation, so a timer decides, in these cases:
+// The rules in suspend.go can leave a handler and a unit waiting for each other. This is called a stall. The pool
+// cannot distinguish a stall from a long computation, so a timer decides. There are three cases:
 //
-//   - A unit that cannot be moved has the seat or the slot that a handler needs, and the handler that asked
-//     for it has stopped reading it. That handler cannot abort it before it is resumed, so the pool
-//     does. This is called eviction.
-//   - The same, but the handler that asked is still reading it on another goroutine. From then
-//     on, the handlers of its kind share their seats with their outstanding answers.
-//   - A handler keeps a seat or a slot that its outstanding answer needs, and seems blocked in a way that
-//     the scheduler does not see. From then on, the handlers of its kind share that too.
+//   - A unit that cannot be migrated has the worker or the permit that a handler needs, and the handler that
+//     asked for the unit has stopped reading its answer. That handler cannot abort the unit until it is resumed,
+//     so the pool aborts it. This is called eviction.
+//   - As before, but the handler that asked is still reading the answer on another goroutine. From then on, the
+//     handlers of its kind run without their workers while they have outstanding answers.
+//   - A handler keeps a worker or a permit that its outstanding answer needs, and seems to be blocked in a way
+//     that the scheduler does not see. From then on, the handlers of its kind give up that worker or permit too.
 //
-// All of this needs run.mu, which the timer's function takes.
+// Everything in this file needs run.mu, unless it takes the lock itself.
 const (
-	patience = 2 * time.Second
-	// The timer's first delay is grace, and its later ones double up to longestDelay.
-	grace        = patience / 32
-	longestDelay = patience / 2
-	// It is worse to be wrong in sharing a slot, or in evicting a unit that was never read.
-	longPatience = 5 * patience
-	// In a process that is never idle, a handler is at last taken to be blocked all the same.
-	patienceWhileBusy = 30 * patience
+	// stallTimeout is how long a handler waits before the pool takes it to be stalled.
+	stallTimeout = 2 * time.Second
+	// The timer first fires after firstStallCheck. Its later delays double, up to maxStallCheck.
+	firstStallCheck = stallTimeout / 32
+	maxStallCheck   = stallTimeout / 2
+	// longStallTimeout applies where a mistake does more harm: in giving up a permit, and in evicting a unit whose
+	// answer was never read.
+	longStallTimeout = 5 * stallTimeout
+	// A handler seems blocked only while the process is idle, or else after busyStallTimeout.
+	busyStallTimeout = 30 * stallTimeout
 )
 
-// evictions is what has come of evicting the units of a kind's handlers.
-type evictions uint8
+// An evictionHistory says what has happened after evicting the asks of one kind's handlers.
+type evictionHistory uint8
 
 const (
-	untried  evictions = iota
-	harmless           // a handler has finished without reading one, so the next are evicted after grace
-	harmful            // a handler has read one
+	noEvictionsYet evictionHistory = iota
+	// evictionsHarmless means that a handler has finished without reading its evicted ask. Later asks are evicted
+	// after only firstStallCheck.
+	evictionsHarmless
+	// evictionsHarmful means that a handler has read an evicted ask.
+	evictionsHarmful
 )
 
 var errEvicted = fmt.Errorf("pool: the unit was aborted because it kept a handler from its worker or its limit, "+
 	"after its asker had stopped waiting for it: %w", core.ErrAborted)
 
-func (h *handler) isHeld() bool { return h.ownHeld != nil || len(h.held) > 0 }
-
-// mayStall reports whether h is in one of the situations that the timer decides.
+// mayStall reports whether h is in a state that only the timer may be able to end.
 func (h *handler) mayStall() bool {
 	switch {
-	case !h.away:
+	case !h.suspended:
 		return len(h.waits) > 0
-	case h.isHeld() && (len(h.waits) > 0 || len(h.abandoned) > 0 || h.givesUp):
+	case h.isHeld() && (len(h.waits) > 0 || len(h.abandoned) > 0 || h.gaveUp):
 		return true
 	}
-	return h.keepsNeededSlot() || !h.slotless && h.wantsSeat() && h.countedAs().limited
+	return h.keepsNeededPermit() || !h.lacksPermit && h.wantsWorker() && h.kind().limited
 }
 
-// keepsNeededSlot reports whether h has a slot that its outstanding answers may need. In a run that spans
-// processes, no process knows all the kinds that wait for each other, so any query may be recursive.
-func (h *handler) keepsNeededSlot() bool {
-	k := h.countedAs()
-	return !h.slotless && len(h.waits) > 0 && k.limited && (k.recursive || h.attempt != nil && k.answer != nil)
+// keepsNeededPermit reports whether h has a permit that its outstanding answers may need.
+func (h *handler) keepsNeededPermit() bool {
+	k := h.kind()
+	return !h.lacksPermit && len(h.waits) > 0 && k.limited && h.run.backend.mayBeRecursive(k)
 }
 
-// watchForStall keeps h's timer running for as long as h may be stalled.
+// watchForStall starts or stops h's timer, so that it runs for as long as h may be stalled.
 func (h *handler) watchForStall() {
 	if !h.mayStall() {
-		h.stopTimer()
+		h.stopStallTimer()
 		return
 	}
 	if h.timer != nil {
 		return
 	}
 	var timer *time.Timer
-	delay := min(max(h.stalledFor, grace), longestDelay)
+	delay := min(max(h.stalledFor, firstStallCheck), maxStallCheck)
 	timer = time.AfterFunc(delay, func() {
 		r := h.run
 		r.mu.Lock()
@@ -82,47 +84,41 @@ func (h *handler) watchForStall() {
 		if h.timer == timer {
 			h.timer = nil
 			h.stalledFor += delay
-			evicted = r.endStall(h)
+			evicted = r.checkStall(h)
 		}
 		r.mu.Unlock()
-		for _, a := range evicted { // which calls back for the lock
-			a.job.AbortFuture()
+		for _, a := range evicted {
+			a.job.AbortFuture() // takes the lock
 		}
 	})
 	h.timer = timer
 }
 
-func (h *handler) stopTimer() {
+func (h *handler) stopStallTimer() {
 	if h.timer != nil {
 		h.timer.Stop()
 	}
 	h.timer, h.stalledFor = nil, 0
 }
 
-// endStall does what is due for h, and returns the units that must be aborted.
-func (r *run) endStall(h *handler) (evicted []*ask) {
-	k := h.countedAs()
-	if h.away && h.isHeld() {
-		r.askToMove(h.seat)
+// checkStall is called each time h's timer fires. It applies the remedies that are due, and returns the evicted
+// asks, which the caller must abort.
+func (r *run) checkStall(h *handler) (evicted []*ask) {
+	k := h.kind()
+	if h.suspended && h.isHeld() {
+		r.requestMigration(h.worker)
 	}
 	blocked := !h.isHeld() && h.seemsBlocked()
-	if blocked && h.stalledFor >= longPatience && h.keepsNeededSlot() {
-		k.recursive, k.sharesSlot = true, k.sharesSlot || h.unseen == 0
-		r.updateAll(k)
+	if blocked && h.stalledFor >= longStallTimeout && h.keepsNeededPermit() {
+		k.recursive, k.sharesPermit = true, k.sharesPermit || h.untrackedWaits == 0
+		r.updateSuspended(k)
 	}
-	switch {
-	case !h.away && (blocked || h.asleep.Load() || k.sharesSeat):
-		k.sharesSeat = k.sharesSeat || !h.asleep.Load()
-		r.stepAside(h)
+	if h.suspended {
+		evicted = r.backend.resolveStall(h)
+	} else if blocked || h.mainSleeps.Load() || k.sharesWorker {
+		k.sharesWorker = k.sharesWorker || !h.mainSleeps.Load()
+		r.suspend(h)
 		return nil
-	case h.away && h.attempt != nil:
-		evicted = r.endRemoteStall(h)
-	case h.away:
-		for i := range r.seats {
-			if o := r.seats[i].current.Load(); o != nil && o.obstructs(h) {
-				evicted = append(evicted, r.endObstruction(o)...)
-			}
-		}
 	}
 	for _, a := range evicted {
 		a.evicted.Store(true)
@@ -132,71 +128,35 @@ func (r *run) endStall(h *handler) (evicted []*ask) {
 	return evicted
 }
 
-// seemsBlocked reports whether h has long waited for a unit that is not running, and is not computing itself.
+// seemsBlocked reports whether h has long been waiting for a unit that is not running, while h does not appear to
+// be computing either.
 func (h *handler) seemsBlocked() bool {
-	isNotRunning := func(w *wait) bool { return w.ask.answerer == nil || w.ask.answerer.away }
-	return h.stalledFor >= patience && slices.ContainsFunc(h.waits, isNotRunning) &&
-		(goruntime.ProcessIsIdle() || h.stalledFor >= patienceWhileBusy)
+	isNotRunning := func(w *wait) bool { return w.ask.answerer == nil || w.ask.answerer.suspended }
+	return h.stalledFor >= stallTimeout && slices.ContainsFunc(h.waits, isNotRunning) &&
+		(goruntime.ProcessIsIdle() || h.stalledFor >= busyStallTimeout)
 }
 
-// obstructs reports whether h, which has a seat, has something that other needs.
-func (h *handler) obstructs(other *handler) bool {
-	return h.seat == other.seat || other.slotless && other.kind != nil && h.kind == other.kind && h.kind.full()
-}
-
-// endObstruction looks at the units that o is working for, directly or not, whose askers are held.
-// It returns the first that its asker has given up on.
-func (r *run) endObstruction(o *handler) []*ask {
-	for a := o.ask; a != nil; a = a.asker.ask {
-		switch asker := a.asker; {
-		case !asker.isHeld():
-		case a.isAwaited():
-			r.shareSeatIfDue(asker)
-		case asker.hasGivenUpOn(a):
-			return []*ask{a}
-		}
-	}
-	return nil
-}
-
-// endRemoteStall is the same in a run that spans processes. There it is not known whom a unit works
-// for, so any unit that has an answer is taken to work for h.
-func (r *run) endRemoteStall(h *handler) (evicted []*ask) {
-	o := h.seat.current.Load()
-	if h.isHeld() && (o != nil && o.countedAs().answer != nil || h.slotless && h.countedAs().answer != nil) {
-		r.shareSeatIfDue(h)
-		for a := range h.abandoned {
-			if !a.isAwaited() && h.hasGivenUpOn(a) {
-				evicted = append(evicted, a)
-			}
-		}
-	}
-	if h.stalledFor >= patience && !h.slotless && h.asleep.Load() && h.operands.Load() == 0 {
-		r.releaseSlot(h) // and ask again, behind the handlers that the seat's occupant may be waiting for
-	}
-	return evicted
-}
-
-func (r *run) shareSeatIfDue(h *handler) {
-	if h.ownHeld != nil && len(h.waits) > 0 && h.stalledFor >= patience {
-		h.countedAs().sharesSeat = true
+// shareWorkerIfDue sets sharesWorker for h's kind, if h's main goroutine has been held for stallTimeout while
+// another of h's answers is outstanding.
+func (r *run) shareWorkerIfDue(h *handler) {
+	if h.mainHeld != nil && len(h.waits) > 0 && h.stalledFor >= stallTimeout {
+		h.kind().sharesWorker = true
 		r.update(h)
 	}
 }
 
 func (a *ask) isAwaited() bool { return !a.settled && len(a.waits) > 0 }
 
-// hasGivenUpOn reports whether a, which h asked for and nobody is waiting for, is due to be evicted.
+// hasGivenUpOn reports whether h's ask a, for which no goroutine is waiting, is due to be evicted.
 func (h *handler) hasGivenUpOn(a *ask) bool {
 	if _, abandoned := h.abandoned[a]; !abandoned {
-		return h.givesUp && h.stalledFor >= longPatience
+		return h.gaveUp && h.stalledFor >= longStallTimeout
 	}
-	return h.stalledFor >= patience || h.stalledFor >= grace && h.countedAs().evictions == harmless
+	return h.stalledFor >= stallTimeout || h.stalledFor >= firstStallCheck && h.kind().evictions == evictionsHarmless
 }
 
-// noteHarm is called, without the lock, when the evicted unit a is read.
-func (r *run) noteHarm(a *ask) {
+func (r *run) noteEvictedAskWasRead(a *ask) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	a.asker.countedAs().evictions = harmful
+	a.asker.kind().evictions = evictionsHarmful
 }

@@ -22,11 +22,11 @@ import (
 func TestARunInAHandlerLetsItsLosersStop(t *testing.T) {
 	for _, workers := range []int{1, 2, 3} {
 		synctest.Test(t, func(t *testing.T) {
-			p := napPool(workers)
-			pool.Answer(p, question, func(ctx context.Context, _ int) (int, error) { return nap.Ask(ctx, forever, -1).Read(ctx) })
+			p := sleeperPool(workers)
+			pool.Answer(p, question, func(ctx context.Context, _ int) (int, error) { return sleeper.Ask(ctx, forever, -1).Read(ctx) })
 			took := timeRun(t, p, func(ctx context.Context) error {
 				_, err := sched.Run(ctx, func(ctx context.Context) (int, error) {
-					return future.Any(ctx, question.To(0).Ask(ctx, 0, 0).Read, nap.Ask(ctx, time.Second, 0).Read)
+					return future.Any(ctx, question.To(0).Ask(ctx, 0, 0).Read, sleeper.Ask(ctx, time.Second, 0).Read)
 				})
 				return err
 			})
@@ -35,14 +35,14 @@ func TestARunInAHandlerLetsItsLosersStop(t *testing.T) {
 	}
 }
 
-func TestAUnitThatWasPutMakesWayForATimeOut(t *testing.T) {
+func TestAUnitThatWasPutIsMigratedAfterAReadTimesOut(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		p := napPool(3)
-		pool.Handle(p, work, func(ctx context.Context, _ int) error { _, err := takeNap(ctx, forever); return err })
+		p := sleeperPool(3)
+		pool.Handle(p, work, func(ctx context.Context, _ int) error { _, err := sleep(ctx, forever); return err })
 		took := timeRun(t, p, func(ctx context.Context) error {
 			// The other workers are busy at first, so the unit can only start on this handler's.
-			f := nap.To(1).Ask(ctx, forever, 0)
-			assert.NoError(t, errors.Join(nap.To(2).Put(ctx, time.Second, 0), work.Put(ctx, 0, 0)))
+			f := sleeper.To(1).Ask(ctx, forever, 0)
+			assert.NoError(t, errors.Join(sleeper.To(2).Put(ctx, time.Second, 0), work.Put(ctx, 0, 0)))
 			assert.ErrorIs(t, readWithin(ctx, f, time.Minute), context.DeadlineExceeded)
 			p.Stop(ctx, struct{}{})
 			return nil
@@ -51,13 +51,13 @@ func TestAUnitThatWasPutMakesWayForATimeOut(t *testing.T) {
 	})
 }
 
-func TestUnitsThatArePutMayBeMovedAsTheyEnd(t *testing.T) {
+func TestUnitsThatArePutMayBeMigratedAsTheyEnd(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		const tick = time.Second / 16 // so that units end at the moments when the pool moves them
-		p := napPool(3)
+		const tick = time.Second / 16 // so that units end at the moments when the pool migrates them
+		p := sleeperPool(3)
 		pool.Handle(p, work, func(_ context.Context, i int) error { time.Sleep(time.Duration(1+i%3) * tick); return nil })
 		outcome, err := p.Run(t.Context(), func(ctx context.Context) error {
-			f, err := nap.To(1).Ask(ctx, forever, 0), pooltest.PutEach(work, 600)(ctx)
+			f, err := sleeper.To(1).Ask(ctx, forever, 0), pooltest.PutEach(work, 600)(ctx)
 			defer f.Abort()
 			for range 200 {
 				assert.ErrorIs(t, readWithin(ctx, f, tick), context.DeadlineExceeded)
@@ -71,10 +71,10 @@ func TestUnitsThatArePutMayBeMovedAsTheyEnd(t *testing.T) {
 
 func TestAShortAnswerSurvivesATimeOutOnABusyPool(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		p := napPool(2)
+		p := sleeperPool(2)
 		pool.Handle(p, work, func(ctx context.Context, _ int) error {
-			f := nap.Ask(ctx, time.Second, 1)
-			_, errAny := future.Any(ctx, f.Read, func(ctx context.Context) (int, error) { return takeNap(ctx, time.Millisecond) })
+			f := sleeper.Ask(ctx, time.Second, 1)
+			_, errAny := future.Any(ctx, f.Read, func(ctx context.Context) (int, error) { return sleep(ctx, time.Millisecond) })
 			_, err := f.Read(ctx)
 			return errors.Join(errAny, err)
 		})
@@ -82,11 +82,11 @@ func TestAShortAnswerSurvivesATimeOutOnABusyPool(t *testing.T) {
 	})
 }
 
-func TestEndlessLosersCostThePoolItsPatienceOnlyOnce(t *testing.T) {
+func TestOnlyTheFirstEvictionWaitsForTheStallTimeout(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		p := napPool(1)
+		p := sleeperPool(1)
 		pool.Handle(p, work, func(ctx context.Context, _ int) error {
-			f := nap.Ask(ctx, forever, 1)
+			f := sleeper.Ask(ctx, forever, 1)
 			defer f.Abort()
 			assert.ErrorIs(t, readWithin(ctx, f, time.Millisecond), context.DeadlineExceeded)
 			return nil
@@ -95,7 +95,7 @@ func TestEndlessLosersCostThePoolItsPatienceOnlyOnce(t *testing.T) {
 	})
 }
 
-func TestAbortingWhatWasSelectedOnRestoresTheLimitOfARecursiveKind(t *testing.T) {
+func TestAbortingTheAnswersOfASelectRestoresThePermitOfARecursiveKind(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		balance := 0
 		p := pool.New[struct{}](pool.Workers(4))
@@ -131,7 +131,7 @@ func TestItemsMayShareASemaphoreAroundAnswersOfTheirOwnKind(t *testing.T) {
 			semaphore := make(chan struct{}, 1)
 			return 0, par.For(ctx, items, func(ctx context.Context, i int) error {
 				if i == 0 {
-					time.Sleep(time.Millisecond) // so that a thief has the semaphore first
+					time.Sleep(time.Millisecond) // so that an item on another goroutine has the semaphore first
 				}
 				sched.Blocking(ctx, func() { semaphore <- struct{}{} })
 				defer func() { <-semaphore }()
@@ -145,11 +145,11 @@ func TestItemsMayShareASemaphoreAroundAnswersOfTheirOwnKind(t *testing.T) {
 
 func TestAnOperandMayWaitOnDoneOnOneWorker(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		timeRun(t, napPool(1), func(ctx context.Context) error {
+		timeRun(t, sleeperPool(1), func(ctx context.Context) error {
 			promise, resolve := future.NewPromise[int]()
 			time.AfterFunc(time.Second, func() { resolve(0, nil) })
 			_, _, err := plet.Let2(ctx, promise.Read, func(ctx context.Context) (int, error) {
-				<-nap.Ask(ctx, time.Minute, 0).Done()
+				<-sleeper.Ask(ctx, time.Minute, 0).Done()
 				return 0, nil
 			})
 			return err
@@ -158,9 +158,9 @@ func TestAnOperandMayWaitOnDoneOnOneWorker(t *testing.T) {
 }
 
 func TestTheProfilerSamplesDiscardedOperandsThatAsk(t *testing.T) {
-	p := napPool(1)
+	p := sleeperPool(1)
 	ask := func(ctx context.Context) (bool, error) {
-		_, err := nap.Ask(ctx, time.Millisecond, 0).Read(ctx)
+		_, err := sleeper.Ask(ctx, time.Millisecond, 0).Read(ctx)
 		return true, err
 	}
 	or := func(ctx context.Context) (bool, error) { return plet.Or(ctx, ask, ask) }

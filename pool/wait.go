@@ -8,88 +8,96 @@ import (
 	"github.com/tarai/tarai/internal/core"
 )
 
-// A wait is one goroutine of a handler that waits for an answer, or only for what it needs to go on.
-// It is outstanding until the answer comes or its context ends. It is then held until the
-// handler has what that goroutine needs, and last it is released.
+// A wait stands for one goroutine of a handler that is waiting. It passes through three states:
+//
+//   - It is outstanding until the answer arrives or the reader's context ends.
+//   - It is then held until the handler has what the goroutine needs in order to continue: see suspend.go.
+//   - Last it is released, and the goroutine continues.
+//
+// A goroutine that has no answer to wait for, but whose handler is suspended, starts with a held wait.
+//
+// The functions in this file need run.mu, unless they take it themselves.
 type wait struct {
-	handler  *handler
-	role     role
-	ask      *ask            // nil if it waits for no answer
-	ctx      context.Context // the reader's; nil if it is not a Read
-	isDone   bool            // released is the channel that Done has returned
-	released chan struct{}
-	reclaim  func() // ends the loan of an operand's place, or is nil
-	index    int    // in handler.waits; -1 unless it is outstanding
+	handler       *handler
+	role          role
+	ask           *ask            // nil if it waits for no answer
+	ctx           context.Context // the reader's context; nil unless the wait is a Read
+	isDoneChannel bool            // released is the channel that the future's Done method has returned
+	released      chan struct{}
+	retakeSlot    func() // takes back the scheduler's slot that an operand released, or is nil
+	index         int    // in handler.waits, or -1 unless the wait is outstanding
 }
 
-// A role says what the pool knows of a goroutine that waits.
+// A role says how a waiting goroutine is related to its handler.
 type role uint8
 
 const (
-	// own is the goroutine on which the handler was called.
-	own role = iota
-	// operand is another that runs what the handler forked and will join.
-	operand
-	// unseen is any other, and whoever has a Done channel. The handler's own goroutine may be
-	// blocked on such a wait, through a channel or a WaitGroup, without the scheduler knowing.
-	unseen
+	// mainGoroutine is the goroutine on which the handler was called.
+	mainGoroutine role = iota
+	// operandGoroutine is another goroutine, running an operand that the handler has forked and will join.
+	operandGoroutine
+	// untrackedGoroutine is any other goroutine, and also the role of every wait on a Done channel. The main
+	// goroutine may be blocked on such a wait, through a channel or a WaitGroup, without the scheduler knowing.
+	untrackedGoroutine
 )
 
 func newWait(h *handler, role role) *wait {
 	return &wait{handler: h, role: role, released: make(chan struct{}), index: -1}
 }
 
-// beginRead starts the wait of a Read under ctx, which belongs to h or to no handler. It returns
-// nil if there is no need of one.
+// beginRead starts the wait of a Read of a. h is the handler that ctx belongs to, or nil. beginRead returns nil if
+// the Read needs no wait.
 func (r *run) beginRead(ctx context.Context, h *handler, a *ask) *wait {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.settle(a) // so that a Done channel is never seen open after a Read
-	role := operand
+	role := operandGoroutine
 	if h == nil || h.operandTask() == nil {
-		if h, role = r.ownHandlerOr(h), unseen; h != nil && h.goroutine == core.GoroutineID() {
-			role = own
+		if h, role = r.handlerOnThisGoroutine(h), untrackedGoroutine; h != nil && h.goroutine == core.GoroutineID() {
+			role = mainGoroutine
 		}
 	}
-	if !h.mustWait(a) || (!h.away || role != own) && core.Ended(ctx) {
+	if !h.mustWait(a) || (!h.suspended || role != mainGoroutine) && core.Ended(ctx) {
 		return nil
 	}
 	w := newWait(h, role)
 	w.ask, w.ctx = a, ctx
-	r.begin(w)
+	r.beginWait(w)
 	return w
 }
 
-// beginDone starts the wait on a Done channel, and returns that channel, or nil if there is no need of one.
+// beginDone starts a wait on the Done channel of a, and returns that channel. It returns nil if no wait is needed.
 func (r *run) beginDone(a *ask) <-chan struct{} {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	h := r.ownHandlerOr(a.asker)
+	h := r.handlerOnThisGoroutine(a.asker)
 	if !h.mustWait(a) {
 		return nil
 	}
 	for _, w := range a.waits {
-		if w.handler == h && w.isDone {
-			if w.index >= 0 && !h.away {
-				r.stepAside(h)
+		if w.handler == h && w.isDoneChannel { // h has taken this channel before
+			if w.index >= 0 && !h.suspended {
+				r.suspend(h)
 			}
 			return w.released
 		}
 	}
-	w := newWait(h, unseen)
-	w.ask, w.isDone = a, true
+	w := newWait(h, untrackedGoroutine)
+	w.ask, w.isDoneChannel = a, true
 	if t := h.operandTask(); t != nil {
-		w.reclaim = t.ReleaseSlot() // it may hold the only place in which the unit could run
+		w.retakeSlot = t.ReleaseSlot() // the operand may hold the only slot in which the unit could run
 	}
-	r.begin(w)
+	r.beginWait(w)
 	return w.released
 }
 
+// mustWait reports whether h, which may be nil, has to wait either for a or for its worker.
 func (h *handler) mustWait(a *ask) bool {
-	return h != nil && !h.finished.Load() && (h.away || !a.job.Closed())
+	return h != nil && !h.finished.Load() && (h.suspended || !a.job.Closed())
 }
 
-func (r *run) begin(w *wait) {
+// beginWait makes w outstanding, or held if its answer has arrived already.
+func (r *run) beginWait(w *wait) {
 	h, a := w.handler, w.ask
 	h.waited.Store(true)
 	h.noteRunning(w.role, false)
@@ -102,74 +110,75 @@ func (r *run) begin(w *wait) {
 	w.index, h.waits = len(h.waits), append(h.waits, w)
 	r.waits[w] = struct{}{}
 	delete(h.abandoned, a)
-	r.noteAwaits(h.countedAs(), a.kind)
-	if w.role == unseen {
-		h.unseen++
+	r.noteDependency(h.kind(), a.kind)
+	if w.role == untrackedGoroutine {
+		h.untrackedWaits++
 	}
-	if w.role == unseen || h.countedAs().sharesSeat {
-		r.stepAside(h)
+	if w.role == untrackedGoroutine || h.kind().sharesWorker {
+		r.suspend(h)
 	} else {
-		r.pause(h)
+		r.goroutinePaused(h)
 	}
 }
 
-// settle ends the waits for an answer, if that is there. Whoever closes its future calls this afterwards.
+// settle ends the outstanding waits for a, if its job has closed. The code that closes the job must call settle
+// afterwards.
 func (r *run) settle(a *ask) {
 	if !a.job.Closed() || a.settled {
 		return
 	}
 	a.settled = true
 	delete(a.asker.abandoned, a)
-	if root := a.job.RunRoot(); r.nested[root] != nil {
-		if delete(r.nested[root], a); len(r.nested[root]) == 0 {
-			delete(r.nested, root)
+	if root := a.job.RunRoot(); r.nestedAsks[root] != nil {
+		if delete(r.nestedAsks[root], a); len(r.nestedAsks[root]) == 0 {
+			delete(r.nestedAsks, root)
 		}
 	}
 	waits := a.waits
 	a.waits = nil
 	for _, w := range waits {
 		if w.index >= 0 {
-			r.conclude(w)
-		} else if w.isDone { // its handler has finished
+			r.endOutstanding(w)
+		} else if w.isDoneChannel { // its handler has finished
 			w.release()
 		}
 	}
 }
 
-// abandon ends a wait whose reader's context has ended with cause. It reports false if the answer came first.
+// abandon ends a wait whose reader's context has ended with cause. It reports false if the answer arrived first.
 func (r *run) abandon(w *wait, cause error) (unanswered bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	h, a := w.handler, w.ask
 	r.settle(a) // an answer wins a tie
 	if unanswered = w.index >= 0; unanswered {
-		a.forget(w)
-		if h.away && h == a.asker {
+		a.removeWait(w)
+		if h.suspended && h == a.asker {
 			if h.abandoned == nil {
 				h.abandoned = map[*ask]struct{}{}
 			}
 			h.abandoned[a] = struct{}{}
 		}
-		r.conclude(w)
+		r.endOutstanding(w)
 	}
 	if !w.isReleased() {
-		h.givesUp = h.givesUp || !errors.Is(cause, core.ErrAborted)
+		h.gaveUp = h.gaveUp || !errors.Is(cause, core.ErrAborted)
 		r.update(h)
 	}
 	return unanswered
 }
 
-// conclude ends the outstanding wait w.
-func (r *run) conclude(w *wait) {
+// endOutstanding moves the outstanding wait w on, to be held or released.
+func (r *run) endOutstanding(w *wait) {
 	h := w.handler
-	r.withdraw(w)
-	h.justAnswered = h.unseen == 0 && w.role != unseen
+	r.removeOutstanding(w)
+	h.justAnswered = h.untrackedWaits == 0 && w.role != untrackedGoroutine
 	h.hold(w)
 	r.update(h)
 }
 
-// withdraw takes w off the lists of outstanding waits.
-func (r *run) withdraw(w *wait) {
+// removeOutstanding takes w off the handler's and the run's lists of outstanding waits.
+func (r *run) removeOutstanding(w *wait) {
 	h := w.handler
 	n := len(h.waits) - 1
 	last := h.waits[n]
@@ -177,41 +186,42 @@ func (r *run) withdraw(w *wait) {
 	h.waits[n] = nil
 	h.waits, w.index = h.waits[:n], -1
 	delete(r.waits, w)
-	if w.role == unseen {
-		h.unseen--
+	if w.role == untrackedGoroutine {
+		h.untrackedWaits--
 	}
 }
 
-func (a *ask) forget(w *wait) {
+func (a *ask) removeWait(w *wait) {
 	if i := slices.Index(a.waits, w); i >= 0 {
 		a.waits = slices.Delete(a.waits, i, i+1)
 	}
 }
 
-// hold keeps the ended wait w until its goroutine may go on.
+// hold keeps w, which is not outstanding, until its goroutine may continue.
 func (h *handler) hold(w *wait) {
 	switch {
-	case w.role == own:
-		h.ownHeld = w
-	case w.role == unseen && len(h.waits) > 0:
-		w.release() // the other answers may depend on what it does next
+	case w.role == mainGoroutine:
+		h.mainHeld = w
+	case w.role == untrackedGoroutine && len(h.waits) > 0:
+		w.release() // the other answers may depend on what the goroutine does next
 	default:
 		h.held = append(h.held, w)
 	}
 }
 
-// release lets w's goroutine go on.
+// release lets w's goroutine continue.
 func (w *wait) release() {
 	if w.ask != nil {
-		w.ask.forget(w)
+		w.ask.removeWait(w)
 	}
-	if w.reclaim != nil {
-		w.reclaim()
+	if w.retakeSlot != nil {
+		w.retakeSlot()
 	}
 	w.handler.noteRunning(w.role, true)
 	close(w.released)
 }
 
+// isReleased needs no lock.
 func (w *wait) isReleased() bool {
 	select {
 	case <-w.released:
@@ -219,24 +229,4 @@ func (w *wait) isReleased() bool {
 	default:
 		return false
 	}
-}
-
-// mayGoOn reports whether a waiting handler can still get on, although every seat is idle:
-// some of its code is running, or it has yet to hear that a context or a key has ended. It sees to
-// it that the handler will hear.
-func (r *run) mayGoOn() (may bool) {
-	for w := range r.waits {
-		switch h, job := w.handler, w.ask.job; {
-		case h.operands.Load() > 0:
-			return true
-		case !h.slotless && h.unseen == 0: // an operand is in Leave, and is about to give up the slot
-			return true
-		case job.Ended():
-			may = true
-			go job.AbortFuture()
-		case w.ctx != nil && core.Ended(w.ctx), w.ask.keyIsFinished != nil && w.ask.keyIsFinished():
-			may = true
-		}
-	}
-	return may
 }

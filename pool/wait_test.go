@@ -19,12 +19,12 @@ import (
 	"github.com/tarai/tarai/pool"
 )
 
-// nap is a query whose handler sleeps for as long as its unit says, or until it is aborted.
-var nap = pool.NewQuery[time.Duration, int]("nap")
+// sleeper is a query whose handler sleeps for as long as its unit says, or until it is aborted.
+var sleeper = pool.NewQuery[time.Duration, int]("sleeper")
 
 const forever = 1000 * time.Hour
 
-func takeNap(ctx context.Context, d time.Duration) (int, error) {
+func sleep(ctx context.Context, d time.Duration) (int, error) {
 	select {
 	case <-time.After(d):
 		return 1, nil
@@ -33,9 +33,9 @@ func takeNap(ctx context.Context, d time.Duration) (int, error) {
 	}
 }
 
-func napPool(workers int) *pool.Pool[struct{}] {
+func sleeperPool(workers int) *pool.Pool[struct{}] {
 	p := pool.New[struct{}](pool.Workers(workers))
-	pool.Answer(p, nap, takeNap)
+	pool.Answer(p, sleeper, sleep)
 	return p
 }
 
@@ -54,7 +54,7 @@ func readWithin(ctx context.Context, f *future.Future[int], d time.Duration) err
 	return err
 }
 
-// eachRace runs test in a bubble for each race and each number of workers.
+// eachRace runs test in a synctest bubble for each race and each number of workers.
 func eachRace(t *testing.T, workers []int, test func(t *testing.T, race pooltest.Race, workers int)) {
 	for name, race := range pooltest.Races {
 		for _, n := range workers {
@@ -65,15 +65,15 @@ func eachRace(t *testing.T, workers []int, test func(t *testing.T, race pooltest
 	}
 }
 
-func TestALimitProtectsABalanceAfterAnyRace(t *testing.T) {
+func TestALimitProtectsSharedStateAfterAnyRace(t *testing.T) {
 	for name, loser := range map[string]time.Duration{"short loser": 3 * time.Millisecond, "endless loser": forever} {
 		t.Run(name, func(t *testing.T) {
 			eachRace(t, []int{1, 2, 8}, func(t *testing.T, race pooltest.Race, workers int) {
 				const handlers = 100
 				balance := 0
-				p := napPool(workers)
+				p := sleeperPool(workers)
 				pool.Handle(p, work, func(ctx context.Context, _ int) error {
-					a, b := nap.Ask(ctx, time.Millisecond, 1), nap.Ask(ctx, loser, 0)
+					a, b := sleeper.Ask(ctx, time.Millisecond, 1), sleeper.Ask(ctx, loser, 0)
 					defer b.Abort()
 					err := race(ctx, a, b)
 					before := balance
@@ -90,25 +90,25 @@ func TestALimitProtectsABalanceAfterAnyRace(t *testing.T) {
 
 func TestARaceDoesNotWaitForItsLoserIfAWorkerIsFree(t *testing.T) {
 	eachRace(t, []int{2, 3}, func(t *testing.T, race pooltest.Race, workers int) {
-		timeRun(t, napPool(workers), func(ctx context.Context) error {
+		timeRun(t, sleeperPool(workers), func(ctx context.Context) error {
 			began := time.Now()
-			a, b := nap.To(1).Ask(ctx, time.Second, 0), nap.Ask(ctx, time.Minute, 0)
+			a, b := sleeper.To(1).Ask(ctx, time.Second, 0), sleeper.Ask(ctx, time.Minute, 0)
 			err := race(ctx, a, b)
 			assert.Less(t, time.Since(began), time.Second+time.Millisecond)
 			assert.Equal(t, 0, pool.Worker(ctx))
-			_, errB := b.Read(ctx) // it was left alone
+			_, errB := b.Read(ctx) // the pool has not aborted the loser
 			return errors.Join(err, errB)
 		})
 	})
 }
 
-func TestALoserThatCannotLeaveTheWorkerIsAborted(t *testing.T) {
-	// These races are sure to begin their wait for the loser, even when every place is taken.
+func TestALoserThatCannotBeMigratedIsAborted(t *testing.T) {
+	// These races are sure to begin their wait for the loser, even when every slot is taken.
 	for _, name := range []string{"Any", "All", "an aborted future", "select"} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				took := timeRun(t, napPool(2), func(ctx context.Context) error {
-					a, b := nap.To(1).Ask(ctx, time.Second, 0), nap.To(0).Ask(ctx, forever, 0)
+				took := timeRun(t, sleeperPool(2), func(ctx context.Context) error {
+					a, b := sleeper.To(1).Ask(ctx, time.Second, 0), sleeper.To(0).Ask(ctx, forever, 0)
 					err := pooltest.Races[name](ctx, a, b)
 					b.Abort()
 					_, errB := b.Read(ctx)
@@ -121,25 +121,25 @@ func TestALoserThatCannotLeaveTheWorkerIsAborted(t *testing.T) {
 	}
 }
 
-func TestALoserThatNeedsTheSameLimitDoesNotKeepTheWinnerOut(t *testing.T) {
+func TestALoserDoesNotKeepThePermitThatItsAskerNeeds(t *testing.T) {
 	eachRace(t, []int{1, 3}, func(t *testing.T, race pooltest.Race, workers int) {
 		p := pool.New[struct{}](pool.Workers(workers))
-		pool.Answer(p, nap, func(ctx context.Context, d time.Duration) (int, error) {
+		pool.Answer(p, sleeper, func(ctx context.Context, d time.Duration) (int, error) {
 			if d > 0 {
-				return takeNap(ctx, d)
+				return sleep(ctx, d)
 			}
-			a, b := nap.Ask(ctx, time.Second, 0), nap.Ask(ctx, forever, 0)
+			a, b := sleeper.Ask(ctx, time.Second, 0), sleeper.Ask(ctx, forever, 0)
 			defer b.Abort()
 			return 0, race(ctx, a, b)
 		}, pool.Limit(1))
-		assert.Less(t, timeRun(t, p, func(ctx context.Context) error { return nap.Put(ctx, 0, 0) }), 6*time.Second)
+		assert.Less(t, timeRun(t, p, func(ctx context.Context) error { return sleeper.Put(ctx, 0, 0) }), 6*time.Second)
 	})
 }
 
 func TestAReadMayTimeOutAndBeRepeated(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		timeRun(t, napPool(2), func(ctx context.Context) error {
-			f, timeOuts := nap.Ask(ctx, time.Hour+time.Second, 0), 0
+		timeRun(t, sleeperPool(2), func(ctx context.Context) error {
+			f, timeOuts := sleeper.Ask(ctx, time.Hour+time.Second, 0), 0
 			for errors.Is(readWithin(ctx, f, time.Minute), context.DeadlineExceeded) {
 				timeOuts++
 			}
@@ -154,10 +154,10 @@ func TestAReadThatTimesOutAbortsTheUnitThatHasTheOnlyWorker(t *testing.T) {
 	for name, depth := range map[string]int{"itself": 0, "a unit that it asked": 3} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				p := napPool(1)
+				p := sleeperPool(1)
 				pool.Answer(p, question, func(ctx context.Context, depth int) (int, error) {
 					if depth == 0 {
-						return takeNap(ctx, forever)
+						return sleep(ctx, forever)
 					}
 					return question.Ask(ctx, depth-1, 0).Read(ctx)
 				})
@@ -183,7 +183,7 @@ func TestAReadThatTimesOutWaitsForUnrelatedWorkAndLeavesItsUnitAlone(t *testing.
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				var busy atomic.Bool
-				p := napPool(2)
+				p := sleeperPool(2)
 				pool.Handle(p, work, func(context.Context, int) error {
 					busy.Store(true)
 					time.Sleep(time.Hour)
@@ -191,7 +191,7 @@ func TestAReadThatTimesOutWaitsForUnrelatedWorkAndLeavesItsUnitAlone(t *testing.
 					return nil
 				})
 				timeRun(t, p, func(ctx context.Context) error {
-					f := nap.To(1).Ask(ctx, c.takes, 0)
+					f := sleeper.To(1).Ask(ctx, c.takes, 0)
 					assert.NoError(t, work.To(0).Put(ctx, 0, 0))
 					assert.Equal(t, c.want, readWithin(ctx, f, time.Minute))
 					assert.False(t, busy.Load())
@@ -203,17 +203,17 @@ func TestAReadThatTimesOutWaitsForUnrelatedWorkAndLeavesItsUnitAlone(t *testing.
 	}
 }
 
-func TestAnAbortedHandlerHasItsLimitWhileItCleansUp(t *testing.T) {
+func TestAnAbortedHandlerHasItsPermitWhileItCleansUp(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		balance := 0
-		p := napPool(4)
+		p := sleeperPool(4)
 		pool.Answer(p, question, func(ctx context.Context, _ int) (int, error) {
 			defer func() {
 				before := balance
 				time.Sleep(time.Millisecond)
 				balance = before + 1
 			}()
-			return nap.To(3).Ask(ctx, forever, 0).Read(ctx)
+			return sleeper.To(3).Ask(ctx, forever, 0).Read(ctx)
 		}, pool.Limit(1))
 		timeRun(t, p, func(ctx context.Context) error {
 			flagged, flag := abort.WithFlag(ctx)
@@ -228,14 +228,14 @@ func TestAnAbortedHandlerHasItsLimitWhileItCleansUp(t *testing.T) {
 	})
 }
 
-func TestOperandsRunUnderTheirHandlersLimit(t *testing.T) {
+func TestOperandsRunWithTheirHandlersPermit(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var owner atomic.Int32 // one more than the unit whose code is running
-		p := napPool(4)
+		p := sleeperPool(4)
 		pool.Handle(p, work, func(ctx context.Context, i int) error {
 			read := func(d time.Duration) func(context.Context) (int, error) {
 				return func(ctx context.Context) (int, error) {
-					_, err := nap.Ask(ctx, d, 0).Read(ctx)
+					_, err := sleeper.Ask(ctx, d, 0).Read(ctx)
 					owner.Store(int32(i + 1))
 					time.Sleep(2 * time.Millisecond)
 					assert.EqualValues(t, i+1, owner.Load())
@@ -249,10 +249,10 @@ func TestOperandsRunUnderTheirHandlersLimit(t *testing.T) {
 	})
 }
 
-func TestRacersMayWaitForEachOtherOnOneWorker(t *testing.T) {
+func TestOperandsMayWaitForEachOtherOnOneWorker(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		timeRun(t, napPool(1), func(ctx context.Context) error {
-			a, b, second := nap.Ask(ctx, time.Second, 0), nap.Ask(ctx, time.Second, 0), make(chan struct{})
+		timeRun(t, sleeperPool(1), func(ctx context.Context) error {
+			a, b, second := sleeper.Ask(ctx, time.Second, 0), sleeper.Ask(ctx, time.Second, 0), make(chan struct{})
 			_, err := future.All(ctx,
 				func(ctx context.Context) (int, error) { defer func() { <-second }(); return a.Read(ctx) },
 				func(ctx context.Context) (int, error) { defer close(second); return b.Read(ctx) })
@@ -263,12 +263,12 @@ func TestRacersMayWaitForEachOtherOnOneWorker(t *testing.T) {
 
 func TestARaceAgainstATimerIsNotStuck(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		took := timeRun(t, napPool(1), func(ctx context.Context) error {
-			f, started := question.Ask(ctx, 0, 0), make(chan struct{}) // nobody answers questions
+		took := timeRun(t, sleeperPool(1), func(ctx context.Context) error {
+			f, started := question.Ask(ctx, 0, 0), make(chan struct{}) // the query has no handler
 			defer f.Abort()
 			_, err := future.Any(ctx,
 				func(ctx context.Context) (int, error) { <-started; return f.Read(ctx) },
-				func(ctx context.Context) (int, error) { close(started); return takeNap(ctx, time.Minute) })
+				func(ctx context.Context) (int, error) { close(started); return sleep(ctx, time.Minute) })
 			return err
 		})
 		assert.Equal(t, time.Minute, took)
@@ -277,9 +277,9 @@ func TestARaceAgainstATimerIsNotStuck(t *testing.T) {
 
 func TestDoneChannelsMayBeKeptAcrossReads(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		p := napPool(1)
+		p := sleeperPool(1)
 		pool.Handle(p, work, func(ctx context.Context, _ int) error {
-			a, b := nap.Ask(ctx, time.Millisecond, 1), nap.Ask(ctx, time.Millisecond, 1)
+			a, b := sleeper.Ask(ctx, time.Millisecond, 1), sleeper.Ask(ctx, time.Millisecond, 1)
 			doneA, doneB := a.Done(), b.Done()
 			<-doneA
 			_, errA := a.Read(ctx)
@@ -287,7 +287,7 @@ func TestDoneChannelsMayBeKeptAcrossReads(t *testing.T) {
 			_, errB := b.Read(ctx)
 			return errors.Join(errA, errB)
 		})
-		// Only the first handler keeps its worker until the pool loses patience.
+		// Only the first handler keeps its worker until the stall timeout.
 		assert.Less(t, timeRun(t, p, pooltest.PutEach(work, 100)), 2*time.Minute)
 	})
 }
@@ -295,9 +295,9 @@ func TestDoneChannelsMayBeKeptAcrossReads(t *testing.T) {
 func TestADoneChannelOutlivesItsHandler(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var done <-chan struct{}
-		p := napPool(2)
+		p := sleeperPool(2)
 		pool.Handle(p, work, func(ctx context.Context, _ int) error {
-			done = nap.Ask(ctx, time.Minute, 0).Done()
+			done = sleeper.Ask(ctx, time.Minute, 0).Done()
 			return nil
 		})
 		timeRun(t, p, func(ctx context.Context) error {
@@ -310,7 +310,7 @@ func TestADoneChannelOutlivesItsHandler(t *testing.T) {
 	})
 }
 
-func TestDoneOfTheOnlyAnswerClosesWhenTheHandlerIsBack(t *testing.T) {
+func TestDoneOfTheOnlyAnswerClosesWhenTheHandlerIsResumed(t *testing.T) {
 	var inside atomic.Int32
 	p := pool.New[struct{}](pool.Workers(2))
 	pool.Answer(p, question, func(ctx context.Context, depth int) (int, error) {

@@ -1,4 +1,5 @@
-// Package pooltest is what every pool must do, in one process or across machines.
+// Package pooltest is the conformance suite of package pool. The same cases run on a pool in one process and on a
+// pool on a cluster.
 package pooltest
 
 import (
@@ -21,40 +22,42 @@ import (
 	"github.com/tarai/tarai/sched"
 )
 
-// An Order is how closely a pool with one worker keeps to priorities.
+// An Order says how closely a pool with one worker follows priorities.
 type Order int
 
 const (
-	// Strict is always.
+	// Strict means that the pool always follows them.
 	Strict Order = iota
-	// BestEffort is unless the machine stalls.
+	// BestEffort means that it follows them unless the machine stalls, so the suite allows several tries.
 	BestEffort
 )
 
-// Conform runs the suite on pools that are made with the options from more. All their
-// workers must be in this process.
-func Conform(t *testing.T, order Order, more func(*testing.T) []pool.Option) {
+// Conform runs the suite. It calls options for the options of each pool that it makes. All the workers of those
+// pools must be in this process.
+func Conform(t *testing.T, order Order, options func(*testing.T) []pool.Option) {
 	for name, test := range cases {
 		t.Run(name, func(t *testing.T) {
 			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 			defer cancel()
-			test(&trial{T: t, ctx: ctx, order: order, more: more})
+			test(&fixture{T: t, ctx: ctx, order: order, options: options})
 		})
 	}
 }
 
-type trial struct {
+// A fixture is what each case of the suite is given.
+type fixture struct {
 	*testing.T
-	ctx   context.Context
-	order Order
-	more  func(*testing.T) []pool.Option
+	ctx     context.Context
+	order   Order
+	options func(*testing.T) []pool.Option
 }
 
-func (t *trial) pool(workers int) *pool.Pool[string] {
-	return pool.New[string](append(t.more(t.T), pool.Workers(workers))...)
+func (t *fixture) pool(workers int) *pool.Pool[string] {
+	return pool.New[string](append(t.options(t.T), pool.Workers(workers))...)
 }
 
-func (t *trial) drain(p *pool.Pool[string], seed func(context.Context) error) pool.Stats {
+// drain runs p, requires that the run drains, and returns its counts.
+func (t *fixture) drain(p *pool.Pool[string], seed func(context.Context) error) pool.Stats {
 	outcome, err := p.Run(t.ctx, seed)
 	require.NoError(t, err)
 	require.Equal(t, pool.Drained, outcome.End)
@@ -63,7 +66,7 @@ func (t *trial) drain(p *pool.Pool[string], seed func(context.Context) error) po
 }
 
 // assertOrder checks the order in which one worker takes the units of seed.
-func (t *trial) assertOrder(want []int, seed func(context.Context) error) {
+func (t *fixture) assertOrder(want []int, seed func(context.Context) error) {
 	var got []int
 	for range map[Order]int{Strict: 1, BestEffort: 10}[t.order] {
 		got = nil
@@ -93,7 +96,7 @@ func PutEach(k pool.Kind[int], n int) func(context.Context) error {
 	}
 }
 
-// A gauge notes the most that are inside it at once.
+// A gauge records the largest number of goroutines that are in a section of code at once.
 type gauge struct {
 	mu        sync.Mutex
 	now, most int
@@ -106,15 +109,16 @@ func (g *gauge) add(n int) {
 	g.most = max(g.most, g.now)
 }
 
-func (g *gauge) pass() { g.stay(200 * time.Microsecond) }
+func (g *gauge) stayBriefly() { g.stay(200 * time.Microsecond) }
 
+// stay counts the caller for d. The sleep gives another goroutine the chance to overlap with the caller.
 func (g *gauge) stay(d time.Duration) {
 	g.add(1)
 	time.Sleep(d)
 	g.add(-1)
 }
 
-// waysToWait are how a handler may get the answers to two questions.
+// waysToWait are the ways in which a handler may wait for two answers.
 var waysToWait = map[string]func(ctx context.Context, a, b *future.Future[int]) (int, int, error){
 	"Read": func(ctx context.Context, a, b *future.Future[int]) (int, int, error) {
 		x, errA := a.Read(ctx)
@@ -159,11 +163,11 @@ var waysToWait = map[string]func(ctx context.Context, a, b *future.Future[int]) 
 	},
 }
 
-var cases = map[string]func(*trial){
-	"nothing to do": func(t *trial) {
+var cases = map[string]func(*fixture){
+	"nothing to do": func(t *fixture) {
 		assert.Zero(t, t.drain(t.pool(2), PutEach(work, 0)).Done)
 	},
-	"every unit runs once": func(t *trial) {
+	"every unit runs once": func(t *fixture) {
 		for _, workers := range []int{1, 4} {
 			const n = 200
 			var runs [n]atomic.Int32
@@ -184,7 +188,7 @@ var cases = map[string]func(*trial){
 			}
 		}
 	},
-	"higher priorities go first, and equals in order": func(t *trial) {
+	"higher priorities go first, and equals in order": func(t *fixture) {
 		t.assertOrder([]int{1, 3, 0, 4, 2, 5}, func(ctx context.Context) (err error) {
 			for i, priority := range []int{0, 1000, -1000, 1000, 0, -1000} {
 				err = errors.Join(err, work.Put(ctx, i, priority))
@@ -192,7 +196,7 @@ var cases = map[string]func(*trial){
 			return err
 		})
 	},
-	"a target takes its own units, and first": func(t *trial) {
+	"a worker takes its targeted units, before any others": func(t *fixture) {
 		p := t.pool(3)
 		pool.Handle(p, work, func(ctx context.Context, i int) error { assert.Equal(t, i%3, pool.Worker(ctx)); return nil })
 		stats := t.drain(p, func(ctx context.Context) (err error) {
@@ -205,7 +209,7 @@ var cases = map[string]func(*trial){
 
 		t.assertOrder([]int{1, 0}, func(ctx context.Context) error { return errors.Join(work.Put(ctx, 0, 9), work.To(0).Put(ctx, 1, -9)) })
 	},
-	"a limit holds, and is reached": func(t *trial) {
+	"a limit holds, and is reached": func(t *fixture) {
 		var inside gauge
 		var pair sync.WaitGroup
 		pair.Add(2)
@@ -230,17 +234,17 @@ var cases = map[string]func(*trial){
 		})
 		assert.Equal(t, 2, inside.most)
 	},
-	"handlers wait for answers in any way": func(t *trial) {
+	"handlers wait for answers in any way": func(t *fixture) {
 		for way, wait := range waysToWait {
 			for _, c := range []struct{ workers, limit int }{{1, 1}, {3, 1}, {3, 9}} {
 				var inside gauge
 				p := t.pool(c.workers)
 				pool.Answer(p, question, func(ctx context.Context, n int) (int, error) {
-					if inside.pass(); n < 2 {
+					if inside.stayBriefly(); n < 2 {
 						return n, nil
 					}
 					a, b, err := wait(ctx, question.Ask(ctx, n-1, 0), question.To(n%c.workers).Ask(ctx, n-2, 0))
-					inside.pass()
+					inside.stayBriefly()
 					return a + b, err
 				}, pool.Limit(c.limit))
 				stats := t.drain(p, func(ctx context.Context) error {
@@ -255,7 +259,7 @@ var cases = map[string]func(*trial){
 			}
 		}
 	},
-	"an answer's error goes to its reader": func(t *trial) {
+	"an answer's error goes to its reader": func(t *fixture) {
 		p := t.pool(2)
 		pool.Answer(p, question, func(context.Context, int) (int, error) { return 0, errUnit })
 		t.drain(p, func(ctx context.Context) error {
@@ -265,12 +269,12 @@ var cases = map[string]func(*trial){
 			return nil
 		})
 	},
-	"abort withdraws a unit": func(t *trial) {
+	"abort withdraws a unit": func(t *fixture) {
 		p := t.pool(1)
 		pool.Answer(p, question, func(_ context.Context, i int) (int, error) { assert.Equal(t, 1, i); return i, nil })
 		stats := t.drain(p, func(ctx context.Context) error {
 			withdrawn, kept := question.Ask(ctx, 0, 0), question.Ask(ctx, 1, 0)
-			pool.NewQuery[int, int]("nobody's").Ask(ctx, 0, 0).Abort()
+			pool.NewQuery[int, int]("unhandled").Ask(ctx, 0, 0).Abort()
 			withdrawn.Abort()
 			_, err := withdrawn.Read(ctx)
 			assert.ErrorIs(t, err, abort.ErrAborted)
@@ -279,7 +283,7 @@ var cases = map[string]func(*trial){
 		})
 		assert.Equal(t, pool.Counts{Done: 1, Dropped: 1}, stats.Kinds["question"])
 	},
-	"abort cancels a unit, and those that it asked": func(t *trial) {
+	"abort reaches a running unit, and the units that it asked for": func(t *fixture) {
 		started := make(chan struct{})
 		var stopped atomic.Int32
 		p := t.pool(2)
@@ -302,7 +306,7 @@ var cases = map[string]func(*trial){
 		})
 		assert.EqualValues(t, 3, stopped.Load())
 	},
-	"abort and failure reach what a unit that has answered left running": func(t *trial) {
+	"abort and failure reach the units that a finished unit left running": func(t *fixture) {
 		for _, fail := range []bool{false, true} {
 			var ready sync.WaitGroup
 			ready.Add(2)
@@ -335,22 +339,22 @@ var cases = map[string]func(*trial){
 			})
 		}
 	},
-	"a handler has its worker and its limit after any race": guardedAfterRaces,
-	"a handler can abort a loser that never ends by itself": endlessLosers,
-	"a handler has its limit while it selects":              limitDuringSelect,
-	"a Run in a handler ends its questions": func(t *trial) {
+	"a handler has its worker and its permit after any race": testWorkerAndLimitAfterRaces,
+	"a handler can abort a loser that never ends by itself":  testEndlessLosers,
+	"a handler has its permit while it selects":              testLimitDuringSelect,
+	"a Run in a handler aborts the units that were asked for under it": func(t *fixture) {
 		p := t.pool(1)
 		pool.Answer(p, question, func(_ context.Context, i int) (int, error) { return i, nil })
 		t.drain(p, func(ctx context.Context) error {
 			n, err := sched.Run(ctx, func(ctx context.Context) (int, error) {
-				defer question.Ask(ctx, 0, 0) //tarai:ignore it is left to the Run
+				defer question.Ask(ctx, 0, 0) //tarai:ignore the Run aborts it
 				return question.Ask(ctx, 7, 0).Read(ctx)
 			})
 			assert.Equal(t, 7, n)
 			return err
 		})
 	},
-	"handlers fork": func(t *trial) {
+	"handlers fork": func(t *fixture) {
 		var sum atomic.Int64
 		p := t.pool(3)
 		pool.Handle(p, work, func(ctx context.Context, n int) error {
@@ -360,7 +364,7 @@ var cases = map[string]func(*trial){
 		t.drain(p, PutEach(work, 10))
 		assert.EqualValues(t, 45, sum.Load())
 	},
-	"stop": func(t *trial) {
+	"stop": func(t *fixture) {
 		var running atomic.Int32
 		p := t.pool(3)
 		pool.Handle(p, work, func(ctx context.Context, _ int) error {
@@ -378,7 +382,7 @@ var cases = map[string]func(*trial){
 		assert.Equal(t, "found", outcome.Result)
 		assert.Zero(t, running.Load())
 	},
-	"an error fails the run": func(t *trial) {
+	"an error fails the run": func(t *fixture) {
 		p := t.pool(2)
 		pool.Handle(p, work, func(ctx context.Context, i int) error {
 			if i == 1 {
@@ -394,7 +398,7 @@ var cases = map[string]func(*trial){
 		_, err = t.pool(1).Run(t.ctx, func(context.Context) error { return errUnit })
 		assert.ErrorIs(t, err, errUnit)
 	},
-	"a panic goes on from Run, or from Read": func(t *trial) {
+	"a panic is repeated by Run, or by Read": func(t *fixture) {
 		p := t.pool(2)
 		pool.Answer(p, question, func(context.Context, int) (int, error) { panic("in a unit") })
 		assert.Panics(t, func() { _, _ = p.Run(t.ctx, PutEach(question.Kind, 3)) })
@@ -406,7 +410,7 @@ var cases = map[string]func(*trial){
 			return nil
 		})
 	},
-	"cancellation": func(t *trial) {
+	"cancellation": func(t *fixture) {
 		ctx, cancel := context.WithCancelCause(t.ctx)
 		p := t.pool(2)
 		pool.Answer(p, question, func(ctx context.Context, depth int) (int, error) {
@@ -419,7 +423,7 @@ var cases = map[string]func(*trial){
 		require.ErrorIs(t, err, errUnit)
 		assert.Equal(t, pool.Failed, outcome.End)
 	},
-	"stuck": func(t *trial) {
+	"stuck": func(t *fixture) {
 		p := t.pool(2)
 		pool.Handle(p, other, func(context.Context, string) error { return nil }, pool.Limit(0))
 		pool.Handle(p, work, func(ctx context.Context, _ int) error {
@@ -439,7 +443,7 @@ var cases = map[string]func(*trial){
 		}
 		assert.Equal(t, map[string]int64{"question": 2, "other work": 1, "work": 1}, units)
 	},
-	"stuck on a Done channel under a limit": func(t *trial) {
+	"stuck on a Done channel under a limit": func(t *fixture) {
 		p := t.pool(2)
 		pool.Handle(p, work, func(ctx context.Context, _ int) error {
 			<-question.Ask(ctx, 0, 0).Done()
@@ -448,7 +452,7 @@ var cases = map[string]func(*trial){
 		outcome, _ := p.Run(t.ctx, PutEach(work, 1))
 		assert.Equal(t, pool.Stuck, outcome.End)
 	},
-	"counts can be read meanwhile": func(t *trial) {
+	"counts can be read during the run": func(t *fixture) {
 		p := t.pool(1)
 		var done int64
 		pool.Handle(p, work, func(context.Context, int) error {

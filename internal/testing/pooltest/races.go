@@ -14,7 +14,8 @@ import (
 	"github.com/tarai/tarai/specmv"
 )
 
-// A Race waits for the answer a, and may begin to wait for b, but does not wait for b to the end.
+// A Race waits for the answer a. It may also start to wait for b, but abandons that wait once it has a. The unit
+// of b is called the loser.
 type Race func(ctx context.Context, a, b *future.Future[int]) error
 
 // succeeds returns an operand of And or Or that is true once f has its answer.
@@ -33,14 +34,14 @@ func thenFail(f *future.Future[int]) func(context.Context) (int, error) {
 	}
 }
 
-func absorb(err error) error {
+func ignoreUnitError(err error) error {
 	if errors.Is(err, errUnit) {
 		return nil
 	}
 	return err
 }
 
-// Races are the calls that can hide an abandoned Read from a handler.
+// Races holds a Race for each way in which a handler can abandon a wait, often without seeing that it has.
 var Races = map[string]Race{
 	"Any": func(ctx context.Context, a, b *future.Future[int]) error {
 		_, err := future.Any(ctx, a.Read, b.Read)
@@ -48,11 +49,11 @@ var Races = map[string]Race{
 	},
 	"All": func(ctx context.Context, a, b *future.Future[int]) error {
 		_, err := future.All(ctx, b.Read, thenFail(a))
-		return absorb(err)
+		return ignoreUnitError(err)
 	},
 	"Let2": func(ctx context.Context, a, b *future.Future[int]) error {
 		_, _, err := plet.Let2(ctx, thenFail(a), b.Read)
-		return absorb(err)
+		return ignoreUnitError(err)
 	},
 	"Or": func(ctx context.Context, a, b *future.Future[int]) error {
 		_, err := plet.Or(ctx, succeeds(a), succeeds(b))
@@ -63,7 +64,7 @@ var Races = map[string]Race{
 		return err
 	},
 	"par.For": func(ctx context.Context, a, b *future.Future[int]) error {
-		return absorb(par.For(ctx, 4, func(ctx context.Context, i int) (err error) {
+		return ignoreUnitError(par.For(ctx, 4, func(ctx context.Context, i int) (err error) {
 			if i == 0 {
 				_, err = thenFail(a)(ctx)
 			} else {
@@ -97,7 +98,7 @@ var Races = map[string]Race{
 	},
 }
 
-func guardedAfterRaces(t *trial) {
+func testWorkerAndLimitAfterRaces(t *fixture) {
 	const workers, units = 4, 24
 	for name, race := range Races {
 		var limit gauge
@@ -112,7 +113,7 @@ func guardedAfterRaces(t *trial) {
 			err := race(ctx, question.Ask(ctx, 50, 1), question.Ask(ctx, 1000, 1))
 			assert.Equal(t, worker, pool.Worker(ctx), name)
 			limit.add(1)
-			byWorker[worker].pass()
+			byWorker[worker].stayBriefly()
 			limit.add(-1)
 			return err
 		}, pool.Limit(1))
@@ -124,7 +125,7 @@ func guardedAfterRaces(t *trial) {
 	}
 }
 
-func endlessLosers(t *trial) {
+func testEndlessLosers(t *fixture) {
 	for name, race := range Races {
 		p := t.pool(2)
 		pool.Answer(p, question, func(ctx context.Context, loses int) (int, error) {
@@ -142,7 +143,7 @@ func endlessLosers(t *trial) {
 	}
 }
 
-func limitDuringSelect(t *trial) {
+func testLimitDuringSelect(t *fixture) {
 	var limit gauge
 	p := t.pool(3)
 	pool.Answer(p, question, func(context.Context, int) (int, error) { return 0, nil })
@@ -153,7 +154,7 @@ func limitDuringSelect(t *trial) {
 		case <-b.Done():
 		case <-time.After(50 * time.Microsecond):
 		}
-		limit.pass()
+		limit.stayBriefly()
 		return nil
 	}, pool.Limit(1))
 	t.drain(p, PutEach(work, 30))
