@@ -25,14 +25,14 @@ func ExampleBlocking() {
 		replies := make(chan string)
 		//tarai:ignore it replies on the channel
 		future.New(ctx, func(context.Context) (int, error) {
-			replies <- "ran in the place that was lent"
+			replies <- "ran while the first task was blocked"
 			return 0, nil
 		})
 		sched.Blocking(ctx, func() { reply = <-replies })
 		return reply, nil
 	}, sched.Workers(1))
 	fmt.Println(reply)
-	// Output: ran in the place that was lent
+	// Output: ran while the first task was blocked
 }
 
 func ExampleWithSchedule() {

@@ -2,14 +2,17 @@ package sched
 
 import "github.com/tarai/tarai/internal/panics"
 
-// PanicStack returns the stack on which the goroutine's current panic began. Call it where a serial program calls
-// [runtime/debug.Stack]: in a deferred function, before or after recover. It returns "" if no panic or Goexit is in progress.
+// PanicStack returns the stack on which the calling goroutine's current panic began. Call it where a serial
+// program would call [runtime/debug.Stack]: in a deferred function, before or after recover. It returns "" if
+// no panic or Goexit is in progress.
 //
-// If the panic came from a task, the stack of that task is followed by the stack of this goroutine's join or Read.
-// Each shows its innermost 100 frames. To panic again with the recovered value, in the same deferred
-// function, keeps the origin; a new value has a new origin.
+// If the panic came from a task, the result is that task's stack, followed by the stack at which this
+// goroutine waited for the task, in a combinator or a Read. Each stack shows its innermost 100 frames. If the
+// deferred function panics again with the recovered value, the panic keeps its origin. A panic with a new
+// value has a new origin.
 //
-// recover yields a program's own panic values unchanged. A run-time error that a task has passed on is wrapped, so that logs
-// show its origin without this function: %v, %s and log/slog print that after the message. It is still a
-// [runtime.Error], with the same Error text and any Addr method, and [errors.As] finds the runtime's own value.
+// A value that your program panicked with comes out of recover unchanged. A run-time error that came from a
+// task is wrapped, so that logs show its origin even without PanicStack: %v, %s and log/slog print the origin
+// after the message. The wrapper is still a [runtime.Error], with the same Error text and the Addr method if
+// the original has one, and [errors.As] finds the original.
 func PanicStack() string { return panics.Stack() }

@@ -6,27 +6,28 @@ import (
 	"github.com/tarai/tarai/internal/core"
 )
 
-// A Schedule says which waiting work runs next. It changes a program's speed and memory, but not
-// the answer of any combinator. Package profile simulates each under the same name.
+// A Schedule says which waiting work runs next. It changes a program's speed and memory use, but not the
+// answer of any combinator. Package profile simulates each schedule under the same name.
 type Schedule int
 
 const (
-	// Default is the schedule of every call that chooses none. It is DepthFirst for
-	// speculative work, and WorkStealing for work that is certain to be needed.
+	// Default is the schedule of every call that chooses none. It is DepthFirst for speculative work, which
+	// the serial program may not run, and WorkStealing for all other work.
 	Default = Schedule(core.Default)
-	// WorkStealing has an idle worker take another's oldest fork, which is usually the largest.
-	// Workers seldom meet, but each may need as much memory as the serial program.
+	// WorkStealing makes an idle worker take another worker's oldest waiting operand, which is usually the
+	// largest. Workers seldom interfere with each other, but each may need as much memory as the serial
+	// program.
 	WorkStealing = Schedule(core.WorkStealing)
-	// DepthFirst runs the work that comes first in serial order, so that memory stays near the
-	// serial program's. It is for programs whose memory matters more than their locality. Work that
-	// has started and then given way keeps its memory, so on very few workers it may save nothing.
+	// DepthFirst runs the work that comes first in serial order, so that memory use stays near the serial
+	// program's. It is for programs whose memory matters more than their locality. Work that has started and
+	// then paused for earlier work keeps its memory, so with very few workers it may save nothing.
 	DepthFirst = Schedule(core.DepthFirst)
-	// BreadthFirst runs the operand that has been ready longest, as a goroutine for every branch
-	// would. It is there for comparison: it is slow, and may hold the whole tree of forks in memory,
-	// with a goroutine for each. It does not bound the items of a loop that are in flight.
+	// BreadthFirst runs the operand that has been ready longest, as a goroutine for every branch would. It
+	// exists for comparison: it is slow, and may hold the whole tree of forks in memory, with a goroutine for
+	// each fork. It does not bound how many items of a loop are in flight.
 	//
-	// A task waits its turn at each fork, perhaps with a lock held. So if no operand starts for two
-	// seconds, all the waiting tasks go on, even beyond [Workers], and the Run changes to WorkStealing.
+	// A task waits its turn at each fork, perhaps with a lock held. So if no operand starts for two seconds,
+	// all the waiting tasks resume, even beyond the limit of [Workers], and the Run changes to WorkStealing.
 	BreadthFirst = Schedule(core.BreadthFirst)
 )
 
@@ -42,8 +43,8 @@ func (s Schedule) String() string {
 	return fmt.Sprintf("Schedule(%d)", int(s))
 }
 
-// WithSchedule has the Run follow s. So do nested Runs, unless they choose their own.
-// If s is not one of this package's constants, Run returns an error.
+// WithSchedule makes the Run use schedule s. Nested Runs use it too, unless they choose their own. If s is
+// not one of this package's constants, Run returns an error.
 func WithSchedule(s Schedule) Option {
 	return func(c *config) {
 		c.schedule = new(core.Schedule(s))

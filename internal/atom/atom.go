@@ -11,7 +11,7 @@ import (
 // Exploring reports whether this is a build under the tag tarai_explore.
 const Exploring = false
 
-// These are the plain types, so the indirection costs nothing.
+// These are aliases, so using this package costs nothing in an ordinary build.
 type (
 	word = atomic.Uint64
 	// Bool is an atomic bool.
@@ -22,18 +22,20 @@ type (
 	Uintptr = atomic.Uintptr
 	// Pointer is an atomic *T.
 	Pointer[T any] = atomic.Pointer[T]
-	// Mutex is a lock, for paths that park or panic.
+	// Mutex is a lock that the explorer knows about.
 	Mutex = sync.Mutex
 )
 
-// Read marks a read of something shared that is not of this package, such as a channel.
+// Read tells the explorer that the caller is about to read something shared that is not of this package, such
+// as a channel. The pointer identifies that thing.
 func Read[T any](*T) {}
 
-// Write marks a write of something shared that is not of this package.
+// Write is like [Read], for a write.
 func Write[T any](*T) {}
 
-// Go starts a goroutine.
+// Go starts a goroutine that the explorer controls.
 func Go(fn func()) { go fn() }
 
-// Callback marks a function that will be called on a new goroutine.
+// Callback wraps a function that other code will call on a new goroutine, so that the explorer controls that
+// goroutine.
 func Callback(fn func()) func() { return fn }

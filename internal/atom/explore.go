@@ -14,24 +14,26 @@ import (
 // Exploring reports whether this is a build under the tag tarai_explore.
 const Exploring = true
 
-// Read marks a read of something shared that is not of this package, such as a channel.
+// Read tells the explorer that the caller is about to read something shared that is not of this package, such
+// as a channel. The pointer identifies that thing.
 func Read[T any](p *T) { explore.Yield(explore.Op{On: unsafe.Pointer(p)}) }
 
-// Write marks a write of something shared that is not of this package.
+// Write is like [Read], for a write.
 func Write[T any](p *T) { explore.Yield(explore.Op{On: unsafe.Pointer(p), Writes: true}) }
 
-// swapping marks a compare-and-swap, which writes only if it is about to succeed.
+// swapping announces a compare-and-swap, which counts as a write only if it is about to succeed.
 func swapping[T any](p *T, succeeds func() bool) {
 	explore.Yield(explore.Op{On: unsafe.Pointer(p), WritesIf: succeeds})
 }
 
-// Go starts a goroutine.
+// Go starts a goroutine that the explorer controls.
 func Go(fn func()) { explore.Go(fn) }
 
-// Callback marks a function that will be called on a new goroutine.
+// Callback wraps a function that other code will call on a new goroutine, so that the explorer controls that
+// goroutine.
 func Callback(fn func()) func() { return explore.Callback(fn) }
 
-// variable is an atomic T with a yield point before each operation.
+// A variable is an atomic T that lets the explorer switch goroutines before each operation.
 type variable[T comparable] struct {
 	mu sync.Mutex
 	v  T
@@ -104,7 +106,7 @@ func (w *word) CompareAndSwap(old, next uint64) bool {
 	return w.plain().CompareAndSwap(old, next)
 }
 
-// Mutex is a lock that is not scheduled while it is held.
+// A Mutex is a lock. While it is held, the explorer does not run a goroutine that is about to lock it.
 type Mutex struct {
 	mu   sync.Mutex
 	held atomic.Bool
@@ -114,7 +116,9 @@ type Mutex struct {
 func (m *Mutex) Lock() {
 	controlled := explore.Yield(explore.Op{On: unsafe.Pointer(m), Writes: true, Unless: m.held.Load})
 	m.mu.Lock()
-	m.held.Store(controlled) // a cleanup lets go without being scheduled
+	// A goroutine that the explorer does not control, such as that of a cleanup, unlocks without being
+	// scheduled. So the explorer need not hold others back for it.
+	m.held.Store(controlled)
 }
 
 // Unlock frees the lock.

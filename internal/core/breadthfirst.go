@@ -7,12 +7,15 @@ import (
 	"github.com/tarai/tarai/internal/atom"
 )
 
-// BreadthFirst is work stealing with one more rule: a goroutine yields before each fork and after each join,
-// and waits in a first-in, first-out queue. A worker resumes the oldest only if there is nothing to steal. So a goroutine
-// that waits before a fork stands for all of that fork's operands, and those start before anything behind it does.
+// The BreadthFirst schedule runs operands in the order in which they became ready, as a goroutine for each
+// operand would. It is work stealing with one more rule: a goroutine parks in a first-in, first-out queue
+// before each fork and after each join. A worker resumes the oldest goroutine only if there is nothing to
+// steal. So a goroutine that waits before a fork stands for all the operands of that fork, and they all start
+// before any work that is behind it in the queue.
 //
-// A goroutine in the queue may hold a lock that the running ones wait for, or be the only one that can abort them.
-// So if no operand starts for abandonAfter, all resume without a place, and the pool goes on by work stealing.
+// A goroutine in the queue may hold a lock that the running ones wait for, or may be the only one that can
+// abort them. So if no operand starts for abandonAfter, the queue is abandoned: all its goroutines resume,
+// with or without a slot, and the scheduler goes on by plain work stealing.
 
 const (
 	// abandonAfter is long because a slow operand looks the same as a blocked one.
@@ -20,23 +23,26 @@ const (
 	checkEvery   = abandonAfter / 8
 )
 
-// readyQueue holds the goroutines that have yielded under BreadthFirst. It is nil under the other schedules.
+// A readyQueue holds the goroutines that are parked under BreadthFirst. Under the other schedules it is nil,
+// and inUse, hasWork, waitAtBack, claimOldest and noteStart accept that.
 type readyQueue struct {
 	scheduler *scheduler
 	nonEmpty  atom.Bool
-	abandoned atom.Bool // after a stall
+	abandoned atom.Bool // no operand started for abandonAfter
 	starts    atom.Word // how many operands have started
 
+	// mu guards the fields below.
 	mu       atom.Mutex
 	waiting  list.List     // of *readyYielder
-	timer    *time.Timer   // runs while any are waiting
-	progress uint64        // starts, at the last check
-	stalled  time.Duration // for how long it has been that
+	timer    *time.Timer   // calls checkProgress while any goroutine is waiting
+	progress uint64        // the value of starts at the last check
+	stalled  time.Duration // how long starts has had that value
 }
 
+// A readyYielder is a goroutine in a readyQueue.
 type readyYielder struct {
 	yielder
-	released chan struct{} // closed once the loan is set
+	released chan struct{} // closed once the handoff is set
 }
 
 func (q *readyQueue) inUse() bool   { return q != nil && !q.abandoned.Load() }
@@ -47,36 +53,37 @@ func (q *readyQueue) waitAtBack(t *Task) {
 	if !q.inUse() || !q.scheduler.hasWork() || t.Ended() {
 		return
 	}
-	// It is queued before it lends its place, or the work that gets the place might be queued first.
+	// Join the queue before releasing the slot. Otherwise the work that gets the slot might join it first.
 	y := &readyYielder{yielder{task: t, resumed: make(chan struct{})}, make(chan struct{})}
 	if !q.push(y) {
 		return
 	}
-	t.waitWithoutSlot(func(l *slotHandoff) {
-		y.handoff = l
+	t.waitWithoutSlot(func(handoff *slotHandoff) {
+		y.handoff = handoff
 		atom.Write(y)
 		close(y.released)
-		q.scheduler.startSearcher(t.env) // it may have had no place to lend
+		q.scheduler.startSearcher(t.env) // in case t had no slot to release
 		atom.Read(&y.yielder)
 		<-y.resumed
 	})
 }
 
-// push reports false if q has been abandoned.
+// push appends y to the queue. It reports false if the queue has been abandoned.
 func (q *readyQueue) push(y *readyYielder) bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if q.abandoned.Load() {
 		return false
 	}
-	if q.waiting.PushBack(y); q.waiting.Len() == 1 {
+	q.waiting.PushBack(y)
+	if q.waiting.Len() == 1 {
 		q.nonEmpty.Store(true)
 		q.stalled, q.timer = 0, time.AfterFunc(checkEvery, q.checkProgress)
 	}
 	return true
 }
 
-// claimOldest returns the goroutine that has waited longest, or nil.
+// claimOldest removes and returns the goroutine that has waited longest, or nil. The caller must resume it.
 func (q *readyQueue) claimOldest() *yielder {
 	if !q.hasWork() {
 		return nil
@@ -106,7 +113,7 @@ func (q *readyQueue) noteStart() {
 	}
 }
 
-// checkProgress abandons q if the pool has made none for abandonAfter.
+// checkProgress abandons q if no operand has started for abandonAfter.
 func (q *readyQueue) checkProgress() {
 	q.mu.Lock()
 	q.stalled += checkEvery

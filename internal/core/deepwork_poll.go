@@ -7,13 +7,15 @@ import (
 	"github.com/tarai/tarai/internal/goid"
 )
 
-// These are the checks for abort that may wait. Ended and Check never do, so they may be called under a lock.
+// A runaway recursion may never fork, so the checks for abort in the user's code also wait if the work has
+// gone too deep (see deepwork.go). This file has those checks. Ended and Check never wait, so they may be
+// called under a lock.
 
 // checkStep is how far a stack may grow or shrink before a check looks at it again.
 const checkStep = 64 << 10
 
-// BeforeFork is Check for a fork that is neither elided nor published. Like a published one, it
-// first waits if the work under ctx has gone too deep and may yet be discarded.
+// BeforeFork is Check for a fork that is neither elided nor published, such as the start of a Run. Like a
+// published fork, it first waits if the work under ctx has gone too deep and may yet be discarded.
 func BeforeFork(ctx context.Context) error {
 	if t := nearestTask(ctx); t != nil {
 		t.limitStack(ctx)
@@ -21,7 +23,8 @@ func BeforeFork(ctx context.Context) error {
 	return Check(ctx)
 }
 
-// Poll is Ended for the user's code. It first waits if the work under ctx has gone too deep and may yet be discarded.
+// Poll is Ended for the user's code. It first waits if the work under ctx has gone too deep and may yet be
+// discarded. Under a shared limit it is also a checkpoint.
 func Poll(ctx context.Context) bool {
 	if t, ok := ctx.(*Task); ok {
 		return (!t.KnownLive() || !t.nearLastCheck()) && t.poll()
@@ -40,8 +43,9 @@ func PollCause(ctx context.Context) error {
 	return Check(ctx)
 }
 
-// nearLastCheck reports whether the caller's frame is close to the last check that looked at the stack of t's worker.
-// Comparing addresses saves finding the goroutine. A match may be by chance, but a stack that grows soon leaves it.
+// nearLastCheck reports whether the caller's frame is within checkStep of the last check that looked at the
+// stack of t's worker. Comparing addresses is cheaper than finding out which goroutine this is. Another
+// goroutine's frame may be that close by chance, but a growing stack soon leaves the range.
 func (t *Task) nearLastCheck() bool {
 	return t.worker == nil || frameAddress()-t.worker.gauge.checkedAt.Load()+checkStep < 2*checkStep
 }
@@ -51,12 +55,13 @@ func frameAddress() uintptr {
 	return uintptr(unsafe.Pointer(&here))
 }
 
+// poll is the slow path of Poll.
 func (t *Task) poll() bool {
 	if !t.nearLastCheck() {
 		me := GoroutineID()
 		switch w := t.worker; {
 		case w.owner.Load()&^recordedOwner != me:
-		case w.holder != nil: // every check comes here, since each is a checkpoint
+		case w.holder != nil: // checkedAt is not updated, so that every check comes here and is counted
 			w.countCheckpoint(t)
 		default:
 			w.gauge.checkedAt.Store(frameAddress())
@@ -68,6 +73,7 @@ func (t *Task) poll() bool {
 	return t.Ended()
 }
 
-// worthMeasuring reports whether a check on the goroutine me must measure its stack. A shallow one can
-// wait until it forks or reads, since only then does it become part of a chain of goroutines.
+// worthMeasuring reports whether a check on the calling goroutine, me, must measure its stack. A shallow
+// stack need not be measured until its goroutine forks or reads, because only then does it become part of a
+// chain.
 func worthMeasuring(me uintptr) bool { return goid.StackInUse(me) > firstAllowance }

@@ -36,27 +36,29 @@ func TestExploreWaitList(t *testing.T) {
 		for _, e := range entries {
 			l.Insert(e)
 		}
-		together(func() { end(keys(&l)) }, func() { entries[0].Claim(); keys(&l) }, func() { entries[1].Claim(); keys(&l) })
+		together(func() { end(keys(&l)) },
+			func() { entries[0].Claim(); keys(&l) },
+			func() { entries[1].Claim(); keys(&l) })
 	})
 }
 
-// offerSpeculation offers fn as the speculative operand of a let under root.
-func offerSpeculation(root *Task, fn func(context.Context) (int, error)) {
+// pushSpeculation publishes fn as the speculative operand of a let under root.
+func pushSpeculation(root *Task, fn func(context.Context) (int, error)) {
 	root.worker.beginSearch()
 	pushFunc(root, &Func[struct{}, int]{Plain: fn}, root.worker.eligibleAt(true))
 }
 
-func TestExploreOffers(t *testing.T) {
-	exhaust(t, "the owner joins as a thief lists and claims", []string{"owner 1", "thief 1"}, func(end func(...any)) {
+func TestExplorePendingOperands(t *testing.T) {
+	exhaust(t, "the owner joins as a thief lists the operand and claims it", []string{"owner 1", "thief 1"}, func(end func(...any)) {
 		root, runs, runner := openRoot(2), 0, "owner"
 		root.env.scheduler.state.Add(oneSearching) // the thief below
-		offerSpeculation(root, func(context.Context) (int, error) { runs++; return 0, nil })
+		pushSpeculation(root, func(context.Context) (int, error) { runs++; return 0, nil })
 		thief := root.env.scheduler.getWorker()
 		together(func() { end(runner, " ", runs) },
 			func() {
-				var s stealPass
-				s.visit(root.worker, false)
-				if j, _ := thief.takeLeftmost(&s); j != nil {
+				var pass stealPass
+				pass.visit(root.worker, false)
+				if j, _ := thief.takeLeftmost(&pass); j != nil {
 					j.run(thief, false)
 				}
 			},
@@ -70,15 +72,15 @@ func TestExploreOffers(t *testing.T) {
 				}
 			})
 	})
-	exhaust(t, "an offer is listed as the searcher retires", []string{"ran"}, func(end func(...any)) {
+	exhaust(t, "an operand becomes pending as the searcher exits", []string{"ran"}, func(end func(...any)) {
 		root, ran := openRoot(2), make(chan struct{})
-		p := root.env.scheduler
-		p.state.Add(oneRunning + oneSearching)
-		offerSpeculation(root, func(context.Context) (int, error) { close(ran); return 0, nil })
-		explore.Go(func() { p.release(oneRunning+oneSearching, root.env) })
-		var s stealPass
-		s.visit(root.worker, false)
-		s.finish(p, root.env)
+		s := root.env.scheduler
+		s.state.Add(oneRunning + oneSearching)
+		pushSpeculation(root, func(context.Context) (int, error) { close(ran); return 0, nil })
+		explore.Go(func() { s.release(oneRunning+oneSearching, root.env) })
+		var pass stealPass
+		pass.visit(root.worker, false)
+		pass.finish(s, root.env)
 		<-ran
 		end("ran")
 	})

@@ -2,39 +2,42 @@ package core
 
 import "time"
 
-// A stack gives thieves only its oldest cell, which is its rightmost. To reach those further left, a thief
-// steals the older ones too, and lists them as offers, which any worker may claim. So may their owner, when it
-// comes to the join: it then runs the operand itself, as if it had never been stolen.
+// Pending operands.
 //
-// Invariant: the owner leaves a stolen cell alone until it has claimed the cell's offer, or the cell's job has
-// closed. So the thief may read the cell until it has attached the offer, and the claimer from then on. An owner
-// who finds no offer attached attaches tooLate. The cell is then stolen for good, and its offer, if the thief was
-// making one, is left to the others.
+// A deque gives a thief only its oldest cell, which is its rightmost. To reach a cell further left, the thief
+// steals the older cells too, but does not run them. It puts them on the scheduler's list of pending
+// operands, where any worker may claim them. Their owner may also claim one when it reaches the join. It then
+// runs the operand itself, as if the cell had never been stolen.
+//
+// Invariant: the owner leaves a stolen cell alone until it has claimed the cell's list entry, or the cell's
+// job has closed. So the thief may read the cell until it attaches the entry to the cell, and from then on
+// only the worker that claims the entry may. An owner that finds no entry attached attaches tooLate. The cell
+// is then stolen for good: if the thief was making an entry, another worker will claim it.
 
-// pendingOperand is a stolen cell that waits for a worker.
+// A pendingOperand is a stolen cell that no worker is running yet.
 type pendingOperand struct {
 	operand    cell
-	position   *position     // at which it runs
-	eligibleAt time.Duration // see Cell.eligibleAt
+	position   *position     // the position at which it will run
+	eligibleAt time.Duration // a copy of cellHeader.eligibleAt
 }
 
-// tooLate is an offer that has been claimed already.
+// tooLate is an entry that has been claimed already.
 var tooLate = func() *waitEntry[pendingOperand] {
 	e := new(waitEntry[pendingOperand])
 	e.Claim()
 	return e
 }()
 
-// newPendingOperand describes op, which the caller has just stolen from victim.
-func newPendingOperand(op cell, victim *worker) pendingOperand {
-	c := op.header()
-	o := pendingOperand{operand: op, eligibleAt: c.eligibleAt}
+// newPendingOperand describes c, which the caller has just stolen from victim.
+func newPendingOperand(c cell, victim *worker) pendingOperand {
+	header := c.header()
+	o := pendingOperand{operand: c, eligibleAt: header.eligibleAt}
 	if !o.isOrdered() {
 		o.position = victim.position
-	} else if recruit, ok := op.(*helperCell); ok {
-		o.position = recruit.loopPosition.child(afterAllItems, recruit.loopPosition.searchBegan)
+	} else if helper, ok := c.(*helperCell); ok {
+		o.position = helper.loopPosition.child(afterAllItems, helper.loopPosition.searchBegan)
 	} else {
-		o.position = victim.position.child(keyOfCell(c.index), victim.searchBegan)
+		o.position = victim.position.child(keyOfCell(header.index), victim.searchBegan)
 	}
 	return o
 }
@@ -47,17 +50,20 @@ func (o pendingOperand) isNonSpeculative() bool {
 	return !o.isOrdered() && o.position.isNonSpeculative()
 }
 
-// addPending makes o waiting work. The caller must then see to it that somebody comes for it.
-func (p *scheduler) addPending(o pendingOperand) {
+// addPending lists o as waiting work. The caller must then notify the scheduler.
+func (s *scheduler) addPending(o pendingOperand) {
 	e := &waitEntry[pendingOperand]{Value: o}
-	certain := o.isNonSpeculative()
-	if o.operand.header().offer.CompareAndSwap(nil, e) && !certain {
+	nonSpeculative := o.isNonSpeculative()
+	// In two cases the entry keeps the nil position, and so goes first. Either o is non-speculative, or its
+	// owner has reached the join, and waits for an operand that it has marked as needed or has aborted.
+	if o.operand.header().offer.CompareAndSwap(nil, e) && !nonSpeculative {
 		e.Key = o.position
-	} // Otherwise it goes first: if its owner is waiting, that has either needed it or aborted it.
-	p.pending.Insert(e)
+	}
+	s.pending.Insert(e)
 }
 
-// reclaimPending takes back the stolen cell i, if nobody has claimed it. Owner only.
+// reclaimPending takes back the stolen cell i if it is pending and unclaimed, and reports whether it did.
+// Only w's owner may call it.
 func (w *worker) reclaimPending(i uint32) bool {
 	attached := &w.cells[i].header().offer
 	if attached.CompareAndSwap(nil, tooLate) || !attached.Load().Claim() {
@@ -68,7 +74,7 @@ func (w *worker) reclaimPending(i uint32) bool {
 	return true
 }
 
-// beginStolen returns the job of o, which w has stolen or claimed and is about to run.
+// beginStolen prepares w to run o, which it has stolen or claimed, and returns o's job.
 func (w *worker) beginStolen(o pendingOperand) *Job {
 	j := jobOf(o.operand)
 	if o.isOrdered() {

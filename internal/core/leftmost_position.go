@@ -7,28 +7,30 @@ import (
 	"github.com/tarai/tarai/internal/atom"
 )
 
-// position says where a stolen operand comes in the serial program. Only operands that are taken leftmost
-// first have one of their own (see leftmost.go). Any other is as likely to be needed as the work that forked
-// it, and shares that work's position. The nil position is that of a top-level call and of a future.
+// A position says where a stolen operand comes in the serial program. Only an operand that is taken leftmost
+// first has a position of its own (see leftmost.go). Any other operand is as likely to be needed as the work
+// that forked it, and shares that work's position. A top-level call and a future have the nil position, which
+// comes before all others.
 //
 // Positions form a tree, and serial order is its preorder. A position comes before its children because a
-// stolen cell stays on its owner's stack until it is joined, so the owner is always working to the left of it.
+// stolen cell stays in its owner's deque until it is joined, so the owner always works to the left of that
+// cell.
 type position struct {
 	// These are constant.
 	parent      *position
-	jump        *position // an ancestor, so chosen that any other is a logarithmic number of steps away
+	jump        *position // an ancestor, chosen so that any ancestor is a logarithmic number of steps away
 	depth       int
 	key         int           // orders siblings, least first
-	searchBegan time.Duration // when the outermost speculative fork above it did
+	searchBegan time.Duration // when the outermost speculative fork above it began
 
-	job                 *Job // set before the job runs, and so before the position has children
-	knownNonSpeculative atom.Bool
+	job                 *Job      // set before the job runs, and so before the position has children
+	knownNonSpeculative atom.Bool // caches a true result of isNonSpeculative
 }
 
-// afterAllItems is the key of the items of a loop that nobody has claimed. A claimed item's key is its index.
+// afterAllItems is the key of a loop's unclaimed items. The key of a claimed item is its index.
 const afterAllItems = math.MaxInt
 
-// keyOfCell returns the key of the cell at an index of a stack. Newer cells are further left.
+// keyOfCell returns the key of the cell at the given index of a deque. Newer cells are further left.
 func keyOfCell(index uint32) int { return -int(index) }
 
 // child returns a new position under p. Its jump pointer follows Myers's skew-binary rule.
@@ -40,6 +42,7 @@ func (p *position) child(key int, searchBegan time.Duration) *position {
 	return c
 }
 
+// level returns p's depth in the tree, which is zero for the nil position.
 func (p *position) level() int {
 	if p == nil {
 		return 0
@@ -58,7 +61,7 @@ func (p *position) ancestorAt(depth int) *position {
 	return p
 }
 
-// Before reports whether p comes strictly before q.
+// Before reports whether p comes strictly before q in serial order.
 func (p *position) Before(q *position) bool {
 	depth := min(p.level(), q.level())
 	a, b := p.ancestorAt(depth), q.ancestorAt(depth)
@@ -75,7 +78,8 @@ func (p *position) Before(q *position) bool {
 	return a.key < b.key
 }
 
-// isNonSpeculative reports whether the job at p, which has started, and those at all its ancestors are needed.
+// isNonSpeculative reports whether the job at p and the jobs at all its ancestors are needed. The job at p
+// must have started.
 func (p *position) isNonSpeculative() bool {
 	top := p
 	for ; top != nil && !top.knownNonSpeculative.Load(); top = top.parent {

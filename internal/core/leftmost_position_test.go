@@ -44,7 +44,7 @@ func TestTheRootOfAChainIsFewJumpsAway(t *testing.T) {
 	assert.LessOrEqual(t, jumps, 20)
 }
 
-func TestAPositionIsCertainOnceAllAboveItAreNeeded(t *testing.T) {
+func TestAPositionIsNonSpeculativeOnceAllAboveItAreNeeded(t *testing.T) {
 	var top *position
 	outer := top.child(0, 0)
 	inner := outer.child(0, 0)
@@ -65,7 +65,8 @@ func TestWaitListKeepsWhatIsUnclaimedInOrder(t *testing.T) {
 		wg.Go(func() {
 			for i := g; i < len(positions); i += goroutines {
 				e := &waitEntry[int]{Value: i, Key: positions[i]}
-				if list.Insert(e); i%3 != 0 {
+				list.Insert(e)
+				if i%3 != 0 {
 					e.Claim()
 				}
 			}

@@ -1,7 +1,6 @@
 package core
 
 import (
-	"math"
 	"runtime"
 	"sync/atomic"
 	"time"
@@ -10,77 +9,82 @@ import (
 	"github.com/tarai/tarai/internal/goruntime"
 )
 
-// A worker may yield with a lock held or a promise to keep, for which other workers then wait. Nothing can show that, so
-// each yielder watches for a stall: a time, longer than leaves have been, in which no worker makes progress, or a much
-// longer one in which certain work makes none. A stall resumes every yielder, with or without a place, and begins a grace
-// period in which nobody yields. That lasts until certain work goes on, and at least for a time that grows with each
-// stall, so a program that holds locks across its forks loses little.
+// Stalls.
+//
+// A worker may yield while it holds a lock, or before it resolves a promise. Other workers may then wait for
+// it, while it waits for them to finish. The scheduler cannot see such a dependency, so each yielder sets a
+// timer and watches for the symptom, a stall. A stall is either of these:
+//
+//   - No worker makes progress for the stall time, which is longer than the program's leaves have been.
+//   - Non-speculative work makes no progress for many times as long.
+//
+// A stall resumes every yielder, with or without a slot, and begins a grace period in which no worker yields.
+// The grace period lasts until non-speculative work makes progress, and for at least a time that grows with
+// each stall. So a program that holds locks across its forks loses little.
 
-// stallDetector is what a pool knows of them. Racing writers may lose an update, which only changes how long a wait is.
+// A stallDetector is what a scheduler knows about stalls. Writers may race and lose an update, which changes
+// only the length of a wait.
 type stallDetector struct {
-	progress, nonSpeculativeProgress atomicTime   // when there last was any, to within progressStep
-	waiters                          atomic.Int32 // goroutines that have lent their places to wait for something other than a join
-	checkers                         atomic.Int32 // yielders that are in hasBlockedWorker, and so are active without a place
-	longestSlice                     atom.Word
-	graceBegan                       atomicTime
-	graceLength                      atom.Word
-}
-
-// atomicTime is a shared reading of the clock.
-type atomicTime struct{ word atom.Word }
-
-func (m *atomicTime) set(at time.Duration) { m.word.Store(uint64(at)) }
-
-// ageAt returns how long before at m was set. If it never was, that is very long.
-func (m *atomicTime) ageAt(at time.Duration) time.Duration {
-	if then := time.Duration(m.word.Load()); then != 0 {
-		return at - then
-	}
-	return math.MaxInt64
+	progress               atomicTime   // when any worker last made progress, to within progressStep
+	nonSpeculativeProgress atomicTime   // the same, for non-speculative work
+	waiters                atomic.Int32 // goroutines in Blocking, or waiting for a future or a memo key
+	checkers               atomic.Int32 // yielders that are in hasBlockedWorker, and so are active without a slot
+	longestSlice           atom.Word    // the longest that a time slice has taken, as a time.Duration
+	graceBegan             atomicTime
+	graceLength            atom.Word // a time.Duration
 }
 
 const (
-	// minStall is the shortest stall. It is longer under a limit that the user chose, which ending a stall exceeds.
-	minStall, minFixedStall = 4 * time.Millisecond, 20 * time.Millisecond
-	// progressStep keeps workers from writing the same words at every item.
+	// minStall is the shortest stall time.
+	minStall = 4 * time.Millisecond
+	// minFixedStall replaces minStall under a limit that the user chose, because ending a stall exceeds the
+	// limit.
+	minFixedStall = 20 * time.Millisecond
+	// progressStep keeps workers from writing the same shared words at every item.
 	progressStep = minStall / 16
-	// These are multiples of the stall time. A yielder's waits between looks double up to maxWait. Certain work has stalled
-	// after nonSpeculativeStall. After maxParked a yielder runs for one slice in any case, since the others may be spinning on its lock.
-	maxWait, nonSpeculativeStall, maxParked = 8, 16, 256
-	// A grace period is graceFactor times as long as its stall, or as the period before if that was recent.
+	// A yielder's timer doubles each time that it fires, up to maxWait stall times.
+	maxWait = 8
+	// Non-speculative work has stalled after nonSpeculativeStall stall times without progress.
+	nonSpeculativeStall = 16
+	// After maxParked stall times a yielder runs for one slice in any case. Other workers may be spinning on
+	// its lock, which may look like progress.
+	maxParked = 256
+	// A grace period is graceFactor times as long as its stall, or as the previous grace period if that one
+	// was recent and longer. It is at most maxGrace.
 	graceFactor, maxGrace = 4, time.Second
 )
 
 // noteProgress is called when w has ended a time slice, or a job or an item that has a position.
 func (w *worker) noteProgress() {
-	s := &w.scheduler.stalls
-	if s.progress.ageAt(w.clock) > progressStep {
-		s.progress.set(w.clock)
+	d := &w.scheduler.stalls
+	if d.progress.ageAt(w.clock) > progressStep {
+		d.progress.set(w.clock)
 	}
-	if s.nonSpeculativeProgress.ageAt(w.clock) > progressStep && w.position.isNonSpeculative() {
-		s.nonSpeculativeProgress.set(w.clock)
-	}
-}
-
-func (s *stallDetector) noteSlice(length time.Duration) {
-	if length > time.Duration(s.longestSlice.Load()) {
-		s.longestSlice.Store(uint64(length))
+	if d.nonSpeculativeProgress.ageAt(w.clock) > progressStep && w.position.isNonSpeculative() {
+		d.nonSpeculativeProgress.set(w.clock)
 	}
 }
 
-// stallTime returns how long a stall is, to a yielder whose own last slice was so long. The pool's
-// longest slice may itself have been a stall, and so counts only up to a bound.
-func (p *scheduler) stallTime(slice time.Duration) time.Duration {
+// noteSlice records how long a time slice took. That is about the length of a leaf, if leaves are long.
+func (d *stallDetector) noteSlice(length time.Duration) {
+	if length > time.Duration(d.longestSlice.Load()) {
+		d.longestSlice.Store(uint64(length))
+	}
+}
+
+// stallTime returns the stall time for a yielder whose own last time slice took slice. The scheduler's
+// longest slice may itself have contained a stall, so it counts only up to slowPeriod.
+func (s *scheduler) stallTime(slice time.Duration) time.Duration {
 	least := minStall
-	if p.fixed {
+	if s.fixed {
 		least = minFixedStall
 	}
-	return max(least, 4*slice, min(2*time.Duration(p.stalls.longestSlice.Load()), slowPeriod))
+	return max(least, 4*slice, min(2*time.Duration(s.stalls.longestSlice.Load()), slowPeriod))
 }
 
-// awaitResume returns when the yielder e has been resumed, or is to resume by itself.
-func (p *scheduler) awaitResume(e *waitEntry[yielder], slice time.Duration) {
-	began, wait := now(), p.stallTime(slice)
+// awaitResume parks the yielder e until a worker resumes it, or until it decides to resume by itself.
+func (s *scheduler) awaitResume(e *waitEntry[yielder], slice time.Duration) {
+	began, wait := now(), s.stallTime(slice)
 	timer := time.NewTimer(wait)
 	defer timer.Stop()
 	for {
@@ -90,14 +94,15 @@ func (p *scheduler) awaitResume(e *waitEntry[yielder], slice time.Duration) {
 			return
 		case <-timer.C:
 		}
-		at, stallTime := now(), p.stallTime(slice)
+		at, stallTime := now(), s.stallTime(slice)
 		parked := at - began
 		if isUrgent(e) || parked/maxParked >= stallTime {
 			return
 		}
-		all, certain := min(parked, p.stalls.progress.ageAt(at)), min(parked, p.stalls.nonSpeculativeProgress.ageAt(at))
-		if p.isStall(all, certain, stallTime) {
-			p.endStall(certain)
+		all := min(parked, s.stalls.progress.ageAt(at))
+		nonSpeculative := min(parked, s.stalls.nonSpeculativeProgress.ageAt(at))
+		if s.isStall(all, nonSpeculative, stallTime) {
+			s.endStall(nonSpeculative)
 			return
 		}
 		wait = min(2*wait, maxWait*stallTime)
@@ -105,51 +110,55 @@ func (p *scheduler) awaitResume(e *waitEntry[yielder], slice time.Duration) {
 	}
 }
 
-// isStall judges the times for which all work, and certain work, have made no progress.
-func (p *scheduler) isStall(all, certain, stallTime time.Duration) bool {
+// isStall reports whether there is a stall, given how long all work and non-speculative work have made no
+// progress.
+func (s *scheduler) isStall(all, nonSpeculative, stallTime time.Duration) bool {
 	switch {
-	case all >= max(stallTime, slowPeriod): // in a busy process, no count shows a blocked worker
+	case all >= max(stallTime, slowPeriod): // in a busy process, the runtime's counts cannot show a blocked worker
 		return true
-	case certain/nonSpeculativeStall >= stallTime:
-		return p.stalls.waiters.Load() > 0 || p.hasBlockedWorker()
+	case nonSpeculative/nonSpeculativeStall >= stallTime:
+		return s.stalls.waiters.Load() > 0 || s.hasBlockedWorker()
 	}
-	return all >= stallTime && p.hasBlockedWorker()
+	return all >= stallTime && s.hasBlockedWorker()
 }
 
-// countWaiter adds n to the waiters of t's pool and those around it. t may be nil.
+// countWaiter adds n to stallDetector.waiters, in t's scheduler and its hosts. t may be nil.
 func (t *Task) countWaiter(n int32) {
 	if t != nil {
-		for p := t.env.scheduler; p != nil; p = p.host {
-			p.stalls.waiters.Add(n)
+		for s := t.env.scheduler; s != nil; s = s.host {
+			s.stalls.waiters.Add(n)
 		}
 	}
 }
 
-// hasBlockedWorker reports false if the workers that have places may all be in long leaves.
-func (p *scheduler) hasBlockedWorker() bool {
-	p.stalls.checkers.Add(1)
-	defer p.stalls.checkers.Add(-1)
-	runtime.Gosched() // for the goroutines that woke with this one, and only to wait again
-	return goruntime.FewerAreActive(running(p.state.Load()) + p.stalls.checkers.Load() - 1)
+// hasBlockedWorker reports whether fewer goroutines are active than hold slots. If not, the workers may all
+// be in long leaves.
+func (s *scheduler) hasBlockedWorker() bool {
+	s.stalls.checkers.Add(1)
+	defer s.stalls.checkers.Add(-1)
+	runtime.Gosched() // lets goroutines that woke together with this one go back to sleep
+	return goruntime.FewerAreActive(running(s.state.Load()) + s.stalls.checkers.Load() - 1)
 }
 
-// endStall begins a grace period, and resumes all the yielders, since any of them may hold the lock.
-func (p *scheduler) endStall(length time.Duration) {
-	if s, at := &p.stalls, now(); !s.isInGrace(at) {
-		if s.graceBegan.ageAt(at) < graceFactor*maxGrace {
-			length = max(length, time.Duration(s.graceLength.Load()))
+// endStall ends a stall of the given length. It begins a grace period, and resumes all the yielders, because
+// any of them may hold the lock.
+func (s *scheduler) endStall(length time.Duration) {
+	if d, at := &s.stalls, now(); !d.isInGrace(at) {
+		if d.graceBegan.ageAt(at) < graceFactor*maxGrace {
+			length = max(length, time.Duration(d.graceLength.Load()))
 		}
-		s.graceLength.Store(uint64(min(graceFactor*length, maxGrace)))
-		s.graceBegan.set(at)
+		d.graceLength.Store(uint64(min(graceFactor*length, maxGrace)))
+		d.graceBegan.set(at)
 	}
-	for e := range p.yielders.All() {
+	for e := range s.yielders.All() {
 		if e.Claim() {
 			e.Value.resume()
 		}
 	}
 }
 
-func (s *stallDetector) isInGrace(at time.Duration) bool {
-	age := s.graceBegan.ageAt(at)
-	return age < time.Duration(s.graceLength.Load()) || age < s.nonSpeculativeProgress.ageAt(at)
+// isInGrace reports whether the given time is in a grace period.
+func (d *stallDetector) isInGrace(at time.Duration) bool {
+	age := d.graceBegan.ageAt(at)
+	return age < time.Duration(d.graceLength.Load()) || age < d.nonSpeculativeProgress.ageAt(at)
 }

@@ -1,11 +1,16 @@
 package core
 
-// A result returns through one fork after another, and each aborts its stolen operands and waits for them to stop.
-// If the workers that this frees took the leftmost work, that would be the very next to be aborted, and the result
-// would wait for a leaf at every level. So from the time that certain work discards a stolen operand until it
-// goes on with another, its pool is unwinding: idle workers take the outermost work, and nobody yields to an offer.
+// Unwinding.
+//
+// A solution returns through one fork after another. Each fork aborts its stolen operands and waits for them
+// to stop, which frees their workers. If those workers took the leftmost work, they would take the very
+// operands that the next fork aborts, and the solution would wait for a leaf at every level.
+//
+// So a scheduler is unwinding from the moment that non-speculative work discards a stolen operand until that
+// work goes on to another operand. Meanwhile idle workers take the outermost work, and no worker yields to a
+// pending operand.
 
-// beginUnwinding is called before w waits for an operand that it has discarded.
+// beginUnwinding is called before w waits for the stolen operand c, which it is discarding.
 func (w *worker) beginUnwinding(c *cellHeader) {
 	if c.eligibleAt != 0 && !w.unwinding && w.position.isNonSpeculative() {
 		w.unwinding, w.tickAt = true, 0
@@ -21,8 +26,8 @@ func (w *worker) endUnwinding() {
 	}
 }
 
-func (p *scheduler) isUnwinding() bool { return p.unwinders.Load() > 0 }
+func (s *scheduler) isUnwinding() bool { return s.unwinders.Load() > 0 }
 
-// prefersRightmost reports whether the unwinding may be the end of the search. After local
-// cut-offs it seldom is, and a worker that went far to the right would stay there (see cutoff.go).
-func (p *scheduler) prefersRightmost() bool { return p.isUnwinding() && p.eligibilityDelay() == 0 }
+// prefersRightmost reports whether s is unwinding and the search may be about to end. After local cut-offs
+// that is seldom so, and a worker that went far to the right would stay there (see leftmost_cutoff.go).
+func (s *scheduler) prefersRightmost() bool { return s.isUnwinding() && s.eligibilityDelay() == 0 }

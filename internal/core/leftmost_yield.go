@@ -6,11 +6,18 @@ import (
 	"github.com/tarai/tarai/internal/atom"
 )
 
-// A worker whose work is speculative yields at the end of a time slice, if other work is likelier to be needed and
-// nobody is free to take it. It lends its place, lists itself as waiting work, and parks. The worker that claims it
-// retires in its favour. Like all waiting work it is announced, so it never waits while a place is free (see pool).
+// Yielding.
+//
+// Choosing well at a steal is not enough. A thief may take a large operand far to the right, and still be in
+// it when better work appears on the left. So a worker whose work is speculative yields at the end of a time
+// slice, if other work is likelier to be needed and no worker is free to take that work.
+//
+// To yield, the worker releases its slot, lists itself as waiting work at its position, and parks. The slot
+// goes to a new worker, which takes the better work. Later some worker claims the yielder, hands its own slot
+// to it, and exits. A yielder is announced like any other waiting work, so it never waits while a slot is
+// free (see scheduler).
 
-// yielder is a worker that has yielded.
+// A yielder is a worker that has yielded.
 type yielder struct {
 	task    *Task
 	handoff *slotHandoff
@@ -18,7 +25,7 @@ type yielder struct {
 	resumed chan struct{}
 }
 
-// yielders is those of one pool.
+// yielders is the list of a scheduler's yielders.
 type yielders struct {
 	waitList[yielder]
 	count atom.Int32
@@ -27,40 +34,51 @@ type yielders struct {
 // yieldersPerSlot bounds the goroutines, and so the memory, that speculation may leave parked.
 const yieldersPerSlot = 32
 
-// shouldYield also has speculative work yield to bring a pool back within its limit, and to an
-// urgent yielder: the place that its joiner lent may have gone to that, or to other work just before.
+// shouldYield reports whether w, which has just ended a time slice under t, should yield.
+//
+// Besides yielding to work on its left, speculative work yields to bring an oversubscribed scheduler back
+// within its limit. It also yields to an urgent yielder, because the slot that the yielder's joiner released
+// may have gone to this work, or to other work just before.
 func (w *worker) shouldYield(t *Task) bool {
-	p := w.scheduler
-	if w.position.isNonSpeculative() || !p.allBusy() || p.stalls.isInGrace(w.clock) || p.yielders.count.Load()/yieldersPerSlot >= p.limiting().slots() {
+	s := w.scheduler
+	if w.position.isNonSpeculative() || !s.allBusy() || s.stalls.isInGrace(w.clock) {
 		return false
 	}
-	return (p.oversubscribed() || !p.isUnwinding() && w.hasWorkBefore(t) || p.yielders.firstUrgent() != nil) && !t.Ended() && !t.isWaitedFor()
+	if s.yielders.count.Load()/yieldersPerSlot >= s.limiting().slots() {
+		return false
+	}
+	slotIsWanted := s.oversubscribed() || !s.isUnwinding() && w.hasWorkBefore(t) || s.yielders.firstUrgent() != nil
+	return slotIsWanted && !t.Ended() && !t.isWaitedFor()
 }
 
-// yield parks w, whose time slice under t has lasted so long, until it is resumed.
+// yield parks w until it is resumed. t is the task that w is running, and slice is how long its last time
+// slice took.
 func (w *worker) yield(t *Task, slice time.Duration) {
-	p := w.scheduler
+	s := w.scheduler
 	w.parkDuring(t, func() {
 		token := t.releaseToken()
 		defer token.end()
-		p.yielders.count.Inc()
-		defer p.yielders.count.Dec()
-		e := &waitEntry[yielder]{Key: w.position, Value: yielder{task: t, handoff: t.releaseSlot(), token: token, resumed: make(chan struct{})}}
-		p.yielders.Insert(e)
-		p.startSearcher(t.env)
-		p.awaitResume(e, slice)
-		e.Claim()
+		s.yielders.count.Inc()
+		defer s.yielders.count.Dec()
+		e := &waitEntry[yielder]{
+			Key:   w.position,
+			Value: yielder{task: t, handoff: t.releaseSlot(), token: token, resumed: make(chan struct{})},
+		}
+		s.yielders.Insert(e)
+		s.startSearcher(t.env)
+		s.awaitResume(e, slice)
+		e.Claim() // in case w has resumed by itself
 		e.Value.handoff.end()
 	})
 }
 
-// parkDuring calls wait, in which w gives way in the middle of its work under t. To a Guard it stays awake.
+// parkDuring calls wait, which pauses w in the middle of its work under t. A Guard is not told of the pause.
 func (w *worker) parkDuring(t *Task, wait func()) {
 	if timeline := timelineOf(t); timeline != nil {
 		timeline.Pause()
 		defer timeline.Resume()
 	}
-	if permit := w.permit.Load(); permit != nil { // or the wait would count as a wrong guess
+	if permit := w.permit.Load(); permit != nil { // or the wait would count as a wrong prediction
 		w.countElided(permit)
 		w.revoke(permit)
 	}
@@ -70,15 +88,17 @@ func (w *worker) parkDuring(t *Task, wait func()) {
 	w.discountWait(now() - began)
 }
 
-// discountWait keeps a wait from counting as the time of a fork.
+// discountWait keeps a wait from counting as time between two forks, which would make the work look coarse.
 func (w *worker) discountWait(length time.Duration) {
 	if permit := w.permit.Load(); permit != nil {
 		permit.sampledAt += length
 	}
 }
 
-// isUrgent reports whether a yielder's work has become certain, has been aborted and is to unwind, or has a key that
-// is needed. In each case somebody is waiting for it, or soon will be, and lends a place.
+// isUrgent reports whether a yielder should resume ahead of all other work. It should if its work has become
+// non-speculative, has been aborted and has only to return, or computes a memo key for which demanded work
+// may be waiting. In each case another goroutine is waiting for the yielder, or soon will be, and releases a
+// slot.
 func isUrgent(e *waitEntry[yielder]) bool {
 	return e.Key.isNonSpeculative() || e.Value.task.Ended() || e.Value.task.isWaitedFor()
 }
@@ -101,7 +121,7 @@ func (ys *yielders) claimUrgent() *yielder {
 	return nil
 }
 
-// resume takes the claimed y's place back for it, and wakes it.
+// resume takes back the slot of y, which the caller has claimed, and wakes y's goroutine.
 func (y *yielder) resume() {
 	y.handoff.end()
 	y.token.reserve()

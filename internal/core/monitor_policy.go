@@ -6,102 +6,123 @@ import (
 	"github.com/tarai/tarai/internal/goruntime"
 )
 
-// slotPolicy is what the monitor remembers between ticks.
+// A slotPolicy is what the monitor remembers between its samples.
+//
+// Go does not say whether a given goroutine is blocked. It only counts the active goroutines of the whole
+// process: those that are running or ready to run. So the monitor has three rules for adding slots, from the
+// surest evidence to the weakest:
+//
+//   - If a processor is idle although all slots are taken and work is waiting, some workers are blocked. The
+//     monitor adds slots at every sample, twice as many each time.
+//   - If the processors are busy, perhaps with other goroutines, but workers have sent no heartbeat for a
+//     whole period, those workers may be blocked. The monitor adds one slot in a period (see endPeriod).
+//   - If the processors are busy and the workers send heartbeats, but few, their tasks may be sleeping. The
+//     monitor tries some slots and watches the effect (see slotTrial).
+//
+// While more goroutines are active than there are processors, each sample removes half of the extra slots,
+// but not those of the last two rules.
 type slotPolicy struct {
-	interval      time.Duration
-	procs         int32     // GOMAXPROCS at the last tick
-	step          int32     // spares to add at the next tick, if processors are still idle
-	forInactive   int32     // spares that were added although none was idle
-	periodBegan   time.Time // when this slow period did; zero if none has
-	periodsWaited int32     // slow periods since the last such spare
+	interval      time.Duration // until the next sample
+	procs         int32         // GOMAXPROCS at the last sample
+	step          int32         // the slots to add at the next sample, if a processor is still idle
+	forSilent     int32         // the extra slots for workers that send no heartbeat
+	periodBegan   time.Time     // zero before the first period
+	periodsWaited int32         // the periods since forSilent last grew
 	trial         slotTrial
-	steps         uint32 // in a recorded pool, profhook.Steps when began was set
+	steps         uint32 // in a recorded scheduler, profhook.Steps when periodBegan was set
 }
 
-// adjustLimit sets the pool's limit at a tick that found work waiting.
-func (p *scheduler) adjustLimit(s *slotPolicy) {
-	if p.recorded != 0 {
-		p.adjustRecorded(s)
+// adjustLimit takes a sample and sets the scheduler's limit. It is called only while work is waiting.
+func (s *scheduler) adjustLimit(policy *slotPolicy) {
+	if s.recorded != 0 {
+		s.adjustRecorded(policy)
 		return
 	}
 	procs, active := goruntime.ProcessorUse()
-	s.procs = procs
-	taken, limit := running(p.state.Load()), p.slots()
+	policy.procs = procs
+	taken, limit := running(s.state.Load()), s.slots()
 
 	if idle := procs - active; idle > 0 {
-		// Two ticks in a row are needed: a collection can idle a processor briefly.
+		// The first such sample adds nothing, as step is zero. A garbage collection can idle a processor
+		// briefly.
 		if taken >= limit {
-			limit = max(limit, taken+s.step)
-			s.step = min(max(2*s.step, idle), maxSlotStep)
+			limit = max(limit, taken+policy.step)
+			policy.step = min(max(2*policy.step, idle), maxSlotStep)
 		}
-		s.interval = minMonitorInterval
+		policy.interval = minMonitorInterval
 	} else {
-		s.step, s.interval = 0, min(2*s.interval, maxMonitorInterval)
+		policy.step, policy.interval = 0, min(2*policy.interval, maxMonitorInterval)
 		if idle < 0 {
 			limit -= (limit - procs + 1) / 2
 		}
 	}
 
-	s.trial.observe(active)
-	if first := s.periodBegan.IsZero(); first || time.Since(s.periodBegan) >= slowPeriod {
+	policy.trial.observe(active)
+	if first := policy.periodBegan.IsZero(); first || time.Since(policy.periodBegan) >= slowPeriod {
 		if !first {
-			s.endPeriod(taken, p.monitor.activeWorkers.Load(), active)
-			// In a crowd, workers are slow because they wait for a processor.
-			limit -= s.trial.endPeriod(p.monitor.activity.Load() < maxActivity*taken && active < 4*procs+s.trial.slots)
+			policy.endPeriod(taken, s.monitor.liveWorkers.Load(), active)
+			// With very many goroutines active, workers are slow only because they wait for a processor.
+			slow := s.monitor.heartbeats.Load() < maxHeartbeats*taken && active < 4*procs+policy.trial.slots
+			limit -= policy.trial.endPeriod(slow)
 		}
-		s.periodBegan = time.Now()
-		p.startPeriod()
+		policy.periodBegan = time.Now()
+		s.startPeriod()
 	}
-	limit = min(max(limit, procs+max(s.forInactive, s.trial.slots)), procs+maxExtraSlots)
-	if limit > taken && (p.deep.keeping.Load() >= maxKeepingWaiters || p.keyWaits.holding.Load() > 0 || goruntime.ThreadsAreScarce()) {
-		limit, s.step = max(taken, procs), 0
+	limit = min(max(limit, procs+max(policy.forSilent, policy.trial.slots)), procs+maxExtraSlots)
+	if limit > taken && (s.waitersHoldSlots() || goruntime.ThreadsAreScarce()) {
+		limit, policy.step = max(taken, procs), 0
 	}
-	for m := &p.monitor; m.mostExtraSlots < limit-procs; m.mostExtraSlots++ {
-		p.counters.add(spares)
+	for m := &s.monitor; m.mostExtraSlots < limit-procs; m.mostExtraSlots++ {
+		s.counters.add(spares)
 	}
-	p.limit.Store(limit)
+	s.limit.Store(limit)
 }
 
-func (p *scheduler) startPeriod() {
-	p.monitor.activeWorkers.Store(0)
-	p.monitor.activity.Store(0)
-	p.monitor.period.Inc()
-	p.stealList.scan(p.stealList.front.Load(), nil, func(w *worker) bool {
-		w.deque.Ask() // forks on a private stack show no life
+// startPeriod resets the counts of heartbeats.
+func (s *scheduler) startPeriod() {
+	s.monitor.liveWorkers.Store(0)
+	s.monitor.heartbeats.Store(0)
+	s.monitor.period.Inc()
+	s.stealList.scan(s.stealList.front.Load(), nil, func(w *worker) bool {
+		w.deque.Ask() // forks on a private deque send no heartbeat
 		return false
 	})
 }
 
-// endPeriod decides on a spare for workers that showed no life while the processors
-// were busy. They may be blocked, or in long leaves. If they alone would account for
-// all the active goroutines, long leaves are likely, and each spare comes later than the last.
-func (s *slotPolicy) endPeriod(taken, live, active int32) {
-	s.forInactive = max(0, min(s.forInactive, taken-live))
-	if live >= s.procs {
+// endPeriod decides whether to add a slot for workers that sent no heartbeat while the processors were busy.
+// Such workers may be blocked, or in long leaves. If just as many goroutines are active as slots are taken,
+// long leaves are likely, so the monitor waits longer before each further slot.
+func (policy *slotPolicy) endPeriod(taken, liveWorkers, active int32) {
+	policy.forSilent = max(0, min(policy.forSilent, taken-liveWorkers))
+	if liveWorkers >= policy.procs {
 		return
 	}
-	if s.periodsWaited++; taken != active || s.periodsWaited > 4*s.forInactive*s.forInactive {
-		s.forInactive, s.periodsWaited = max(s.forInactive, taken-s.procs+1), 0
+	policy.periodsWaited++
+	if taken != active || policy.periodsWaited > 4*policy.forSilent*policy.forSilent {
+		policy.forSilent, policy.periodsWaited = max(policy.forSilent, taken-policy.procs+1), 0
 	}
 }
 
-// slotTrial is spares for workers that do get on, but slowly, while the processors are busy.
-// No count tells whether their tasks sleep or compute, so it adds some and looks: spares
-// that compute make more goroutines active.
+// A slotTrial adds slots for workers that make progress, but slowly, while the processors are busy. No count
+// shows whether their tasks sleep or compute. So the trial adds slots and watches the number of active
+// goroutines, which rises with each slot if the tasks compute. If it rises, or the workers stop being slow,
+// the trial withdraws its slots, and waits longer before the next attempt. Otherwise it doubles them in each
+// period.
 type slotTrial struct {
-	slots         int32
-	activeBefore  float64 // the mean of active goroutines in the period before there were any
-	periodsToSkip int32   // slow periods until the next trial
-	failures      int32   // how many have
+	slots         int32   // zero between trials
+	activeBefore  float64 // the mean number of active goroutines in the period before the trial
+	periodsToSkip int32   // before the next trial
+	failures      int32   // how many trials have been withdrawn, up to a bound
 
-	samples, active float64 // sums over this period
+	samples, active float64 // the number of samples in this period, and the sum of their active goroutines
 }
 
 func (t *slotTrial) observe(active int32) {
 	t.samples, t.active = t.samples+1, t.active+float64(active)
 }
 
-// endPeriod adds spares, or returns how many it withdraws.
+// endPeriod starts, extends or ends the trial. slow says whether workers sent few heartbeats in the period.
+// It returns the number of slots that it withdraws.
 func (t *slotTrial) endPeriod(slow bool) (withdrawn int32) {
 	active := t.active / t.samples
 	t.samples, t.active = 0, 0

@@ -7,15 +7,16 @@ import (
 	"github.com/tarai/tarai/internal/profhook"
 )
 
-// RunOptions adjust a Run. Each may be left out.
+// RunOptions adjust a Run. Each field may be left zero.
 type RunOptions struct {
-	Workers  int       // zero keeps the limit that the context is under
-	Schedule *Schedule // nil keeps the schedule that the context is under
-	Stats    *Stats
-	Timeline profhook.Timeline
+	Workers  int               // zero keeps the limit that the context is under
+	Schedule *Schedule         // nil keeps the schedule that the context is under
+	Stats    *Stats            // if not nil, filled in when the Run ends
+	Timeline profhook.Timeline // if not nil, told what each goroutine does
 }
 
-// Run is sched.Run.
+// Run implements sched.Run. It calls fn as the root task of a new scheduler, and returns once nothing under
+// that task is running.
 func Run[T any](ctx context.Context, fn func(context.Context) (T, error), opts RunOptions) (value T, err error) {
 	root := beginRun(ctx, opts)
 	returned := false
@@ -28,77 +29,83 @@ func Run[T any](ctx context.Context, fn func(context.Context) (T, error), opts R
 			unread.raise()
 		}
 	}()
-	if err = BeforeFork(root); err == nil {
+	err = BeforeFork(root)
+	if err == nil {
 		value, err = fn(root)
 	}
 	returned = true
 	return value, err
 }
 
+// beginRun makes the scheduler and the root task of a Run, with this goroutine as the first worker.
 func beginRun(ctx context.Context, opts RunOptions) *Task {
 	parent, outer, behind := locate(ctx)
 	root := &Task{env: newRoot(ctx, outer, behind)}
-	p := root.env.scheduler
-	p.root = root
-	p.state.Init(oneRunning)
+	s := root.env.scheduler
+	s.root = root
+	s.state.Init(oneRunning)
 	workers, nested := opts.Workers, outer != nil && outer.scheduler != nil
 	if nested {
-		p.counters, p.schedule = outer.scheduler.counters, outer.scheduler.schedule
+		s.counters, s.schedule = outer.scheduler.counters, outer.scheduler.schedule
 	}
-	if p.recorded != 0 {
-		p.schedule = Default // a recording is serial
+	if s.recorded != 0 {
+		s.schedule = Default // a recording is serial
 	} else if opts.Schedule != nil {
-		p.schedule = *opts.Schedule
+		s.schedule = *opts.Schedule
 	}
-	if p.schedule == BreadthFirst {
-		p.ready = &readyQueue{scheduler: p}
+	if s.schedule == BreadthFirst {
+		s.ready = &readyQueue{scheduler: s}
 	}
-	if p.recorded != 0 && workers > 1 {
+	if s.recorded != 0 && workers > 1 {
 		workers = 0
 	}
-	if nested && p.recorded == outer.scheduler.recorded {
-		p.nestIn(outer.scheduler, workers)
+	if nested && s.recorded == outer.scheduler.recorded {
+		s.nestIn(outer.scheduler, workers)
 	} else if workers > 0 {
-		if p.setLimit(workers); p.client != nil {
-			p.client.elastic = false
+		s.setLimit(workers)
+		if s.client != nil {
+			s.client.elastic = false
 		}
 	}
 	if opts.Stats != nil || opts.Timeline != nil {
-		p.counters = &counters{outer: p.counters, timeline: cmp.Or(opts.Timeline, timelineOf(root))}
+		s.counters = &counters{outer: s.counters, timeline: cmp.Or(opts.Timeline, timelineOf(root))}
 	}
-	root.worker = &p.first
+	root.worker = &s.first
 	root.worker.attach(behind, true)
 	root.open(parent)
 	return root
 }
 
-func (p *scheduler) setLimit(workers int) {
-	p.fixed = true
-	p.limit.Store(int32(min(workers, unlimited-1)))
+// setLimit gives s a fixed number of slots.
+func (s *scheduler) setLimit(workers int) {
+	s.fixed = true
+	s.limit.Store(int32(min(workers, unlimited-1)))
 }
 
-// nestIn has p's workers take places in the pool around it. Only a limit that the
-// user chose overrides one that the user did not.
-func (p *scheduler) nestIn(outer *scheduler, workers int) {
+// nestIn limits s, the scheduler of a Run that is nested in outer and asks for the given number of workers,
+// or for zero. Usually outer becomes the host of s, so that its limit binds both. The exception is that a
+// limit which the user chose for s overrides a default limit of outer.
+func (s *scheduler) nestIn(outer *scheduler, workers int) {
 	if outer.limit.Load() == unlimited {
 		outer = outer.host
 	}
-	switch p.client = outer.client; {
+	switch s.client = outer.client; {
 	case workers > 0 && !outer.fixed:
-		p.setLimit(workers)
+		s.setLimit(workers)
 	case workers > 0 && (workers < int(outer.slots()) || outer.isElastic()):
-		p.setLimit(workers)
-		p.host = outer
+		s.setLimit(workers)
+		s.host = outer
 	default:
-		p.fixed, p.host = true, outer
-		p.limit.Store(unlimited)
+		s.fixed, s.host = true, outer
+		s.limit.Store(unlimited)
 	}
 }
 
-// endRun aborts and awaits all that is left under the root t. If the Run's function
-// returned, it returns the panic of an unread future, if there is one.
+// endRun aborts all that is left under the root task t, and waits for it to stop. returned says that the
+// Run's function returned normally. In that case endRun returns the panic of an unread future, if there is
+// one.
 func (t *Task) endRun(returned bool) *failure {
-	p := t.env.scheduler
+	s := t.env.scheduler
 	t.abortAndSkipQueued()
 	if referenced(t.state.Load()) {
 		if guard := GuardOf(t); guard != nil {
@@ -112,8 +119,8 @@ func (t *Task) endRun(returned bool) *failure {
 		t.close(0)
 	}
 	t.worker.detach(t.env)
-	if ticket := p.workerRequest.Load(); ticket != nil {
-		ticket.AbortFuture()
+	if request := s.workerRequest.Load(); request != nil {
+		request.AbortFuture()
 	}
-	return p.unread.takeFirst(returned)
+	return s.unread.takeFirst(returned)
 }

@@ -1,15 +1,15 @@
 package core
 
-// Schedule says which waiting work a pool's workers run next.
+// A Schedule says which waiting work a scheduler's workers run next.
 type Schedule uint8
 
 const (
-	// Default takes the leftmost of speculative work, and steals the oldest of the rest.
+	// Default steals the oldest non-speculative work, and otherwise takes the leftmost. See leftmost.go.
 	Default Schedule = iota
 	// WorkStealing always steals the oldest fork.
 	WorkStealing
 	// DepthFirst takes the leftmost of all work.
 	DepthFirst
-	// BreadthFirst runs the operand that has been ready longest.
+	// BreadthFirst runs the operand that has been ready longest. See breadthfirst.go.
 	BreadthFirst
 )

@@ -10,78 +10,86 @@ import (
 	"github.com/tarai/tarai/internal/profhook"
 )
 
-// scheduler is the workers of one top-level call or one Run.
+// A scheduler is the workers and slots of one top-level call or one Run.
 //
-// A worker with nothing to do looks for a short while and then ends its goroutine.
-// Parking it instead would save little, since starting a goroutine costs about as
-// much as waking one, and would need a second protocol to tell it that the call is
-// over. So at rest there is nothing, and nothing to shut down.
+// A slot is the right to run on a processor, and a scheduler has about GOMAXPROCS of them. A worker that has
+// a slot either runs a job or is searching: looking for a job to run. A worker that finds nothing for a short
+// while exits, which ends its goroutine. Parking it instead would save little, because starting a goroutine
+// costs about as much as waking one, and a second protocol would be needed to tell parked workers that the
+// call is over. So a scheduler at rest has no goroutine, and needs no shutdown.
 //
-// What must never happen is a free place, waiting work, and nobody coming for it.
-// Starting a worker for every fork would avoid that and cost a microsecond a fork.
-// The rule is instead that one searching worker answers for all waiting work:
+// The scheduler must never have a free slot and waiting work while no worker is coming for that work.
+// Starting a worker at every fork would prevent this, but would cost a microsecond a fork. Instead, one
+// searching worker is responsible for all waiting work, as a spinning thread is in the Go runtime:
 //
-//   - Whoever makes work visible then reads state. If nobody is searching and a
-//     place is free, it starts a worker, which counts as searching from then on.
-//   - Whoever stops searching, or frees a place, first writes that to state and
-//     then looks at all the work. If there is any, it acts as if it had just made it.
+//   - A goroutine that makes work visible then reads state. If no worker is searching and a slot is free, it
+//     starts a worker, which counts as searching from that moment (see notify).
+//   - A goroutine that stops searching, or frees a slot, first writes that change to state and then looks for
+//     waiting work. If there is any, it acts as if it had just made that work visible (see release).
 //
-// Each side writes and then reads, with barriers between, so at least one sees the
-// other. If there is work and no free place, the monitor answers for it.
+// Each side writes and then reads, with a barrier between, so at least one side sees the other's write. If
+// work is waiting and no slot is free, the monitor is responsible for the work (see monitor.go).
+//
+// The from parameter of many methods is the env whose pprof labels the calling goroutine has, or nil if that
+// is unknown. A new worker inherits those labels, and so may not need to set any.
 type scheduler struct {
-	state     atom.Word  // places taken, and how many of their workers are searching
-	limit     atom.Int32 // places; zero until first needed, as GOMAXPROCS takes a lock
-	stealList stealList
+	state     atom.Word  // the number of slots taken, and how many of their workers are searching
+	limit     atom.Int32 // the number of slots; zero until first needed, because GOMAXPROCS takes a lock
+	stealList stealList  // the workers that may have work
 
+	// These keep speculative work in serial order. See leftmost.go.
 	pending     waitList[pendingOperand]
 	yielders    yielders
-	cutOffDelay atom.Word  // of ripening; see cutoff.go
-	unwinders   atom.Int32 // see unwinding.go
+	cutOffDelay atom.Word  // a time.Duration; see leftmost_cutoff.go
+	unwinders   atom.Int32 // see leftmost_unwinding.go
 	stalls      stallDetector
 
-	backoff atom.Word // how many operands must be published before a worker elides again; see backoff.go
+	// backoff is how many operands must be published before a worker elides again. See backoff.go.
+	backoff atom.Word
 
-	// Constant once the pool is in use.
-	fixed    bool              // the limit is the user's, or the host's: no spares
+	// These are constant once the scheduler is in use.
+	fixed    bool              // the limit is the user's or the host's, so no monitor adds slots
 	schedule Schedule          // Default unless a Run chose another
-	ready    *readyQueue       // nil unless that is BreadthFirst
-	host     *scheduler        // if set, each worker runs as a job of host, and so takes a place there too
+	ready    *readyQueue       // nil unless the schedule is BreadthFirst
+	host     *scheduler        // of a nested Run: each worker runs as a job of host, and takes a slot there too
 	client   *limitClient      // nil unless the call is under a SharedLimit
-	counters *counters         // nil unless a Run asked for stats
-	root     *Task             // the Run's task; nil for other pools
-	origin   context.Context   // of the top-level call of a combinator; nil for other pools
-	env      *env              // of that call
-	detector *deadlockDetector // nil unless the Run keeps one
-	maker    uintptr           // the goroutine that made a top-level future
-	recorded uintptr           // recordedOwner, or zero
-	thread   profhook.Thread   // that made it, if it is recorded
+	counters *counters         // nil unless a Run asked for stats or a timeline
+	root     *Task             // the Run's task; nil outside a Run
+	origin   context.Context   // the context of a top-level combinator; otherwise nil
+	env      *env              // the env of that combinator
+	detector *deadlockDetector // nil unless the Run watches for deadlock
+	maker    uintptr           // the goroutine that made the top-level future, if there is one
+	recorded uintptr           // recordedOwner while the profiler records, and otherwise zero
+	thread   profhook.Thread   // the recorded thread that made the scheduler, if any
 
-	workerRequest atom.Pointer[Job] // the latest request to host for a worker
-	freeWorkers   [4]atom.Pointer[worker]
+	workerRequest atom.Pointer[Job]       // the latest job that was queued in host to become a worker
+	freeWorkers   [4]atom.Pointer[worker] // workers that no goroutine owns
 	unread        unreadList
 	monitor       monitor
 	deep          deepWork
 	keyWaits      keyWaits
-	first         worker
+	first         worker // for the goroutine that began the call; inline to save an allocation
 }
 
+// The low half of scheduler.state counts searching workers, and the high half counts the slots that are
+// taken.
 const (
 	oneSearching uint64 = 1
 	oneRunning   uint64 = 1 << 32
-	unlimited           = math.MaxInt32
+	unlimited           = math.MaxInt32 // the limit of a nested Run that only its host bounds
 )
 
-// running may dip below zero while a loan is being settled.
+// running returns the number of slots taken. It may be negative for a moment, while a slot is handed off.
 func running(state uint64) int32   { return int32(state >> 32) }
 func searching(state uint64) int32 { return int32(state) }
 
-// newRoot makes a pool, and the env of its first task, in one allocation. outer is
-// the env that ctx already has, if any.
+// newRoot makes a scheduler and the env of its first task, in one allocation. outer and behind are what
+// locate returned for ctx, and either may be nil.
 func newRoot(ctx context.Context, outer *env, behind *Task) *env {
 	all := new(struct {
-		env  env
-		tree abortTree // its doneTree keeps the pool's state off the epoch's cache line
-		pool scheduler
+		env       env
+		tree      abortTree // its doneTree keeps the scheduler's state off the epoch's cache line
+		scheduler scheduler
 	})
 	if outer != nil {
 		all.env.values, all.env.tree = outer.values, outer.tree
@@ -92,153 +100,156 @@ func newRoot(ctx context.Context, outer *env, behind *Task) *env {
 			all.tree.inComputation = behind.env.tree.inComputation
 		}
 	}
-	all.env.scheduler = &all.pool
-	all.pool.first.init(&all.pool)
-	if th := profhook.Current(); th != nil {
-		all.pool.recorded, all.pool.thread = recordedOwner, th
-		all.pool.limit.Store(1)
+	all.env.scheduler = &all.scheduler
+	all.scheduler.first.init(&all.scheduler)
+	if thread := profhook.Current(); thread != nil {
+		all.scheduler.recorded, all.scheduler.thread = recordedOwner, thread
+		all.scheduler.limit.Store(1)
 	} else if outer == nil || outer.scheduler == nil {
-		all.pool.joinSharedLimit(ctx)
+		all.scheduler.joinSharedLimit(ctx)
 	}
 	return &all.env
 }
 
-func (p *scheduler) slots() int32 {
-	limit := p.limit.Load()
+// slots returns the current number of slots, extra slots included.
+func (s *scheduler) slots() int32 {
+	limit := s.limit.Load()
 	if limit == 0 {
-		p.limit.CompareAndSwap(0, int32(runtime.GOMAXPROCS(0)))
-		return p.limit.Load()
+		s.limit.CompareAndSwap(0, int32(runtime.GOMAXPROCS(0)))
+		return s.limit.Load()
 	}
 	return limit
 }
 
-// limiting returns p, or its host if p has no limit of its own.
-func (p *scheduler) limiting() *scheduler {
-	if p.slots() == unlimited {
-		return p.host
+// limiting returns the scheduler whose limit bounds s: s itself, or its host if s has no limit of its own.
+func (s *scheduler) limiting() *scheduler {
+	if s.slots() == unlimited {
+		return s.host
 	}
-	return p
+	return s
 }
 
-func (p *scheduler) hasWork() bool {
-	return p.pending.First() != nil || p.yielders.First() != nil || p.ready.hasWork() || p.stealList.hasWork()
+// hasWork reports whether any work may be waiting for a worker.
+func (s *scheduler) hasWork() bool {
+	return s.pending.First() != nil || s.yielders.First() != nil || s.ready.hasWork() || s.stealList.hasWork()
 }
 
-// oversubscribed reports whether a worker that holds a place should give it up.
-func (p *scheduler) oversubscribed() bool {
-	for ; p != nil; p = p.host {
-		if running(p.state.Load()) > p.slots() || p.client.hasResumer() {
+// oversubscribed reports whether a worker that holds a slot should give it up. That is so if s or one of its
+// hosts has more slots taken than its limit, or if one of its goroutines waits for a token with work in hand.
+func (s *scheduler) oversubscribed() bool {
+	for ; s != nil; s = s.host {
+		if running(s.state.Load()) > s.slots() || s.client.hasResumer() {
 			return true
 		}
 	}
 	return false
 }
 
-// notify sees to it that somebody comes for work that is visible. The calling
-// goroutine has the pprof labels of from.
-func (p *scheduler) notify(from *env) {
-	if p.startSearcher(from) {
+// notify makes sure that a worker comes for work that has just become visible. The caller goes on running.
+func (s *scheduler) notify(from *env) {
+	if s.startSearcher(from) {
 		goruntime.HurryWorker()
 	}
 }
 
-// startSearcher is signal for a goroutine that may be about to block. It reports whether it started a worker.
-func (p *scheduler) startSearcher(from *env) bool {
+// startSearcher starts a searching worker if there is none and a slot is free, and reports whether it did. If
+// no slot is free, it starts the monitor. A goroutine that is about to block calls it in place of notify.
+func (s *scheduler) startSearcher(from *env) bool {
 	for {
-		state := p.state.Load()
+		state := s.state.Load()
 		if searching(state) > 0 {
 			return false
 		}
-		if running(state) >= p.slots() {
-			if !p.fixed && p.monitor.wake.Load() == nil {
-				p.startMonitor(from)
+		if running(state) >= s.slots() {
+			if !s.fixed && s.monitor.wake.Load() == nil {
+				s.startMonitor(from)
 			}
 			return false
 		}
-		if p.state.CompareAndSwap(state, state+oneRunning+oneSearching) {
-			p.startWorker(nil, from)
+		if s.state.CompareAndSwap(state, state+oneRunning+oneSearching) {
+			s.startWorker(nil, from)
 			return true
 		}
 	}
 }
 
-// release takes amount from state, and then passes on what that answered for.
-func (p *scheduler) release(amount uint64, from *env) {
-	state := p.state.Sub(amount)
-	if searching(state) == 0 && p.hasWork() {
-		if p.startSearcher(from) && amount == oneSearching { // this goroutine has found a job
+// release subtracts amount from state: oneRunning to free a slot, oneSearching to stop searching, or both. If
+// work is waiting and no worker is searching any more, it starts one.
+func (s *scheduler) release(amount uint64, from *env) {
+	state := s.state.Sub(amount)
+	if searching(state) == 0 && s.hasWork() {
+		if s.startSearcher(from) && amount == oneSearching { // the caller has found a job, and goes on running
 			goruntime.HurryWorker()
 		}
 	} else if running(state) == 0 {
-		p.monitor.wakeIfRunning()
+		s.monitor.wakeIfRunning()
 	}
 }
 
-// launch runs the claimed job j on a new worker, even if all places are taken.
-func (p *scheduler) launch(j *Job) {
-	p.state.Add(oneRunning)
-	p.startWorker(j, nil)
+// launch runs the claimed job j on a new worker, even if all slots are taken.
+func (s *scheduler) launch(j *Job) {
+	s.state.Add(oneRunning)
+	s.startWorker(j, nil)
 }
 
-// startWorker starts a worker whose place is already counted. With no first job, it is
-// counted as searching too.
-func (p *scheduler) startWorker(first *Job, from *env) {
-	p.detector.addActive()
-	if p.host == nil {
+// startWorker starts a worker whose slot is already counted in state. If first is nil, the worker must be
+// counted as searching too. The worker of a nested Run is a job of the host, and not a goroutine of its own.
+func (s *scheduler) startWorker(first *Job, from *env) {
+	s.detector.addActive()
+	if s.host == nil {
 		atom.Go(func() {
 			began := goruntime.MonotonicTime()
-			p.runWorker(first, nil, from)
+			s.runWorker(first, nil, from)
 			goruntime.NoteWorkerLife(goruntime.MonotonicTime() - began)
 		})
 		return
 	}
 	if first != nil {
-		p.host.launch(p.newHostedWorker(first, claimed))
+		s.host.launch(s.newHostedWorker(first, claimed))
 		return
 	}
-	ticket := p.newHostedWorker(nil, queued)
-	p.workerRequest.Store(ticket)
-	p.host.submit(ticket)
+	request := s.newHostedWorker(nil, queued)
+	s.workerRequest.Store(request)
+	s.host.submit(request)
 }
 
-// newHostedWorker returns a job of p's host that is a worker of p. It is nobody's child: the worker
-// must come even if the Run is aborted, to hand back the place that was counted for it.
-func (p *scheduler) newHostedWorker(first *Job, state uint64) *Job {
-	ticket := NewCall(func(ctx context.Context) (struct{}, error) {
+// newHostedWorker returns a job of s's host whose function is a worker of s. The job has no parent, because
+// the worker must start even if the Run is aborted, to free the slot that was counted for it.
+func (s *scheduler) newHostedWorker(first *Job, state uint64) *Job {
+	j := NewCall(func(ctx context.Context) (struct{}, error) {
 		host := ctx.(*Task)
-		p.runWorker(first, host, host.env)
+		s.runWorker(first, host, host.env)
 		return struct{}{}, nil
 	}).Job
-	ticket.env = newEnv(context.WithoutCancel(p.root.env.values), p.host)
-	ticket.state.Init(internalJob | state)
-	return ticket
+	j.env = newEnv(context.WithoutCancel(s.root.env.values), s.host)
+	j.state.Init(internalJob | state)
+	return j
 }
 
-// submit queues j for a goroutine that is not one of p's workers.
-func (p *scheduler) submit(j *Job) {
-	w := p.getWorker()
+// submit queues j on behalf of a goroutine that is not one of s's workers.
+func (s *scheduler) submit(j *Job) {
+	w := s.getWorker()
 	w.enqueue(j)
 	w.deque.MakePublic()
-	p.putWorker(w)
+	s.putWorker(w)
 }
 
-// getWorker returns a Worker that no goroutine is using. Its queue may hold futures.
-func (p *scheduler) getWorker() *worker {
-	for i := range p.freeWorkers {
-		if w := p.freeWorkers[i].Load(); w != nil && p.freeWorkers[i].CompareAndSwap(w, nil) {
+// getWorker returns a worker that no goroutine owns. Its queue may still hold futures.
+func (s *scheduler) getWorker() *worker {
+	for i := range s.freeWorkers {
+		if w := s.freeWorkers[i].Load(); w != nil && s.freeWorkers[i].CompareAndSwap(w, nil) {
 			return w
 		}
 	}
 	w := new(worker)
-	w.init(p)
+	w.init(s)
 	return w
 }
 
-// putWorker keeps w for reuse if there is room. If not, the board keeps it until its
-// queue is empty.
-func (p *scheduler) putWorker(w *worker) {
-	for i := range p.freeWorkers {
-		if p.freeWorkers[i].Load() == nil && p.freeWorkers[i].CompareAndSwap(nil, w) {
+// putWorker keeps w for reuse if there is room. Either way, the steal list keeps w until its queue is empty.
+func (s *scheduler) putWorker(w *worker) {
+	for i := range s.freeWorkers {
+		if s.freeWorkers[i].Load() == nil && s.freeWorkers[i].CompareAndSwap(nil, w) {
 			return
 		}
 	}

@@ -15,19 +15,19 @@ import (
 
 func TestShortCallsPauseForTheNetwork(t *testing.T) {
 	const enough = 50
-	s := NewSharedLimit(runtime.GOMAXPROCS(0))
-	ctx := s.Context(t.Context())
-	for calls := 0; calls < 1_000_000 && s.pausesEnded.Load() < enough; calls++ {
+	l := NewSharedLimit(runtime.GOMAXPROCS(0))
+	ctx := l.Context(t.Context())
+	for calls := 0; calls < 1_000_000 && l.pausesEnded.Load() < enough; calls++ {
 		_, err := Run(ctx, func(ctx context.Context) (int, error) { return 0, PollCause(ctx) }, RunOptions{})
 		require.NoError(t, err)
 	}
-	assert.EqualValues(t, enough, s.pausesEnded.Load())
+	assert.EqualValues(t, enough, l.pausesEnded.Load())
 }
 
-func TestPausedHolderIsNoSuspect(t *testing.T) {
+func TestAHolderThatPausesForTheNetworkKeepsItsToken(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := NewSharedLimit(1)
-		_, err := Run(s.Context(t.Context()), func(ctx context.Context) (int, error) {
+		l := NewSharedLimit(1)
+		_, err := Run(l.Context(t.Context()), func(ctx context.Context) (int, error) {
 			h := ctx.(*Task).worker.holder
 			h.paused.Store(true)
 			time.Sleep(2 * maxWithoutCheckpoint)

@@ -6,22 +6,22 @@ import (
 	"github.com/tarai/tarai/internal/atom"
 )
 
-// stealList lists the workers that may have work. A pool can have thousands of blocked
-// workers with nothing to steal, and a search must not have to visit them.
+// A stealList lists the workers that may have work. A scheduler can have thousands of blocked workers with
+// nothing to steal, and a thief must not have to visit them all.
 //
-// Invariant: a worker with work is on the board, or somebody is about to put it
-// there and then signal. Its owner publishes work and then reads listed; the sweeper
-// clears listed and then looks for work. One of them sees the other, and whoever sets
-// listed again adds the worker or, being the sweeper, leaves it in place.
+// Invariant: a worker that has work is on the list, or some goroutine is about to add it and then notify the
+// scheduler. The owner publishes work and then reads worker.listed. The sweeper, which removes workers,
+// clears listed and then looks for work. So one of the two sees the other's write. If the owner sets listed
+// again, it adds the worker. If the sweeper does, it leaves the worker's entry in place.
 //
-// Listings are added at the front and never reused. One goroutine at a time may
-// sweep, and the others do not wait for it. A removed listing still leads on to the
-// older ones, so a visitor who stands on it misses nothing.
+// Entries are added at the front and never reused. One goroutine at a time may sweep, and the others do not
+// wait for it. A removed entry still links to the older ones, so a visitor that is at that entry misses
+// nothing.
 type stealList struct {
 	front    atom.Pointer[stealEntry]
 	sweeping atom.Bool
-	added    atom.Int32 // since the last full sweep
-	kept     atom.Int32 // how many that sweep left
+	added    atom.Int32 // entries added since the last full sweep
+	kept     atom.Int32 // how many entries that sweep left
 }
 
 type stealEntry struct {
@@ -29,38 +29,41 @@ type stealEntry struct {
 	next   atom.Link[stealEntry]
 }
 
+// hasWork reports whether w may have a cell or a future to steal, or a permit that an idle worker should
+// interrupt.
 func (w *worker) hasWork() bool {
 	return w.deque.MayHaveWork() || !w.futures.empty() || w.permit.Load().countsAsWork()
 }
 
-func (b *stealList) add(w *worker) {
+// add puts w on the list, unless it is there already.
+func (l *stealList) add(w *worker) {
 	if !w.listed.CompareAndSwap(false, true) {
 		return
 	}
-	l := &stealEntry{worker: w}
+	e := &stealEntry{worker: w}
 	for {
-		front := b.front.Load()
-		l.next.Init(front)
-		if b.front.CompareAndSwap(front, l) {
+		front := l.front.Load()
+		e.next.Init(front)
+		if l.front.CompareAndSwap(front, e) {
 			break
 		}
 	}
-	// In a full pool nobody visits, so the board must not depend on visitors to sweep.
-	if n := b.added.Inc(); n > sweepAfter && n > b.kept.Load() {
-		b.added.Store(0)
-		b.kept.Store(b.sweep(math.MaxInt))
+	// While all slots are taken no thief visits the list, so adding has to sweep too.
+	if n := l.added.Inc(); n > sweepAfter && n > l.kept.Load() {
+		l.added.Store(0)
+		l.kept.Store(l.sweep(math.MaxInt))
 	}
 }
 
-func (b *stealList) hasWork() bool { return b.scan(b.front.Load(), nil, nil) }
+func (l *stealList) hasWork() bool { return l.scan(l.front.Load(), nil, nil) }
 
-// visit calls take on the workers that have work, until it returns true. It starts
-// a little way in, by seed, so that thieves spread out and nobody is always last.
-func (b *stealList) visit(seed uint32, take func(*worker) bool) {
+// visit calls take on each worker that has work, until take returns true. It starts a few entries into the
+// list, chosen by seed, so that thieves spread out and no worker is always last.
+func (l *stealList) visit(seed uint32, take func(*worker) bool) {
 	const spread = 64
-	front := b.front.Load()
+	front := l.front.Load()
 	n := uint32(0)
-	for l := front; l != nil && n < spread; l = l.next.Load() {
+	for e := front; e != nil && n < spread; e = e.next.Load() {
 		n++
 	}
 	if n == 0 {
@@ -72,49 +75,51 @@ func (b *stealList) visit(seed uint32, take func(*worker) bool) {
 			start = next
 		}
 	}
-	if !b.scan(start, nil, take) && start != front {
-		b.scan(front, start, take)
+	if !l.scan(start, nil, take) && start != front {
+		l.scan(front, start, take)
 	}
 }
 
-// scan reports whether there is a worker from l up to end that has work and that
-// take, unless it is nil, accepts.
-func (b *stealList) scan(l, end *stealEntry, take func(*worker) bool) (found bool) {
-	passed, places := 0, 0
-	for ; l != nil && l != end && !found; l = l.next.Load() {
-		if w := l.worker; w.hasWork() {
+// scan reports whether some worker, from entry e up to end, has work and is accepted by take. A nil take
+// accepts any worker.
+func (l *stealList) scan(e, end *stealEntry, take func(*worker) bool) (found bool) {
+	passed, slots := 0, 0
+	for ; e != nil && e != end && !found; e = e.next.Load() {
+		if w := e.worker; w.hasWork() {
 			found = take == nil || take(w)
 		} else {
-			passed, places = passed+1, int(w.scheduler.limit.Load())
+			passed, slots = passed+1, int(w.scheduler.limit.Load())
 		}
 	}
-	// More than there are places cannot all be running, and so be about to have work again.
-	if passed > min(places, sweepAfter) {
-		b.sweep(passed)
+	// A running worker may soon have work again, so it is not worth removing. But if more workers have no
+	// work than there are slots, they cannot all be running.
+	if passed > min(slots, sweepAfter) {
+		l.sweep(passed)
 	}
 	return found
 }
 
-// sweep removes up to n workers that have no work, from near the front, and returns how
-// many others it passed.
-func (b *stealList) sweep(n int) (kept int32) {
-	if !b.sweeping.CompareAndSwap(false, true) {
+// sweep removes up to n workers that have no work, starting at the front, and returns how many it passed and
+// kept.
+func (l *stealList) sweep(n int) (kept int32) {
+	if !l.sweeping.CompareAndSwap(false, true) {
 		return 0
 	}
-	defer b.sweeping.Store(false)
-	// The front listing stays, so that sweeping and listing never write one link.
-	prev := b.front.Load()
-	for l := prev.next.Load(); l != nil && n > 0; l = l.next.Load() {
-		w := l.worker
-		if w.futures.dropDead(); !w.hasWork() {
+	defer l.sweeping.Store(false)
+	// The front entry always stays, so that sweep and add never write the same link.
+	prev := l.front.Load()
+	for e := prev.next.Load(); e != nil && n > 0; e = e.next.Load() {
+		w := e.worker
+		w.futures.dropDead()
+		if !w.hasWork() {
 			w.listed.Store(false)
 			if !w.hasWork() || !w.listed.CompareAndSwap(false, true) {
-				prev.next.Store(l.next.Load())
+				prev.next.Store(e.next.Load())
 				n--
 				continue
 			}
 		}
-		prev = l
+		prev = e
 		kept++
 	}
 	return kept

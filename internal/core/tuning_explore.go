@@ -4,10 +4,11 @@ package core
 
 import "time"
 
-// now stands still, so that every fork is dense and a schedule can be replayed.
+// now stands still, so that all work looks fine-grained and a schedule can be replayed.
 func now() time.Duration { return 1 }
 
-// The least values that leave every path reachable, so that small programs reach them.
+// These are the least values that leave every path reachable, so that small programs reach them all.
+// tuning.go says what each constant means.
 const (
 	searchRounds           = 1
 	joinLooks              = 0
@@ -20,5 +21,5 @@ const (
 	maxSmall               = 4
 	MinSlice, maxSlice     = time.Duration(0), time.Duration(0)
 	slicesPerSlot          = 1
-	maxAttachedDepth       = 1 << 30 // loose signals involve the collector, which no schedule controls
+	maxAttachedDepth       = 1 << 30 // weak Done channels involve the garbage collector, which no schedule controls
 )

@@ -4,54 +4,56 @@ import (
 	"github.com/tarai/tarai/internal/atom"
 	"github.com/tarai/tarai/internal/deque"
 	"github.com/tarai/tarai/internal/goid"
-	"github.com/tarai/tarai/internal/goruntime"
 )
 
-// worker is the state that a goroutine needs in order to fork. One goroutine owns it
-// at a time; it is handed on through pool.idle.
+// A worker is the state that a goroutine needs in order to fork. One goroutine, its owner, uses it at a time:
+// attach makes a goroutine the owner, and detach returns the worker to its scheduler for reuse.
+//
+// The owner may be a goroutine that the scheduler started (see worker_loop.go), the goroutine that began a
+// top-level call, or any other goroutine that forks under one of the scheduler's tasks.
 type worker struct {
-	_ atom.CacheLine // at the other end, fields that seldom change do as well
+	_ atom.CacheLine // padding; at the other end, fields that seldom change do the same job
 	cellArray
 	deque    deque.Deque
 	branches branchStack
 
-	owner     atom.Uintptr // the owning goroutine, with pool.recorded; or zero
+	owner     atom.Uintptr // the owning goroutine, ORed with scheduler.recorded; or zero
 	scheduler *scheduler   // constant
 
 	futures   futureQueue
-	listed    atom.Bool // on the board, or about to be
-	slotState atom.Word // see slot.go
-	host      atom.Link[Task]
-	permit    atom.Link[permit] // nil until it has made a few forks
+	listed    atom.Bool         // it is on the steal list, or about to be
+	slotState atom.Word         // see slot.go
+	host      atom.Link[Task]   // a task whose slot is released together with this worker's; see attach
+	permit    atom.Link[permit] // nil until the worker has made a few forks
 	registration
 	gauge stackGauge
 	timeSlice
 	tokenState
 
-	// The owner's alone.
-	holdsSlot     bool   // it was given a place in pool
-	searching     bool   // it is counted as searching
-	jobs          uint32 // how many it has taken
-	stolenCells   uint32 // how many of its cells were stolen
-	monitorPeriod int32  // the monitor's beat when it last showed life
-	activityLeft  int32  // how many more signs of life the monitor wants in this beat
-	extraStacks   int32  // how many goroutines wait in OnNewStack with it
-	labels        *env   // whose pprof labels the goroutine has; nil if unknown
-	caller        *Task  // the task that it was hired from
-	stolenOperand cell   // the cell of the job that it is about to run
-	forks         uint64 // the operands of its published forks that have ended, and its elided forks
-	guard         Guard  // covers the work that it is running; that work's thieves read it too
+	// Only the owner uses these.
+	holdsSlot      bool   // it was given a slot in its scheduler
+	searching      bool   // it is counted as searching in scheduler.state
+	jobs           uint32 // how often it has tried to take a job
+	stolenCells    uint32 // how many of its cells were stolen
+	monitorPeriod  int32  // the monitor's period at its last heartbeat
+	heartbeatsLeft int32  // how many more heartbeats the monitor counts in that period
+	extraStacks    int32  // how many goroutines wait in OnNewStack for its current owner
+	labels         *env   // the env whose pprof labels the goroutine has; nil if unknown
+	caller         *Task  // the host that was passed to attach
+	stolenOperand  cell   // the cell whose job it is about to run
+	forks          uint64 // counts its elided forks, and the ended operands of its published forks
+	guard          Guard  // of the work that it is running; thieves of that work read it too
 
-	recordedPermit *RecordedPermit // the last that the profiler granted to one of its tasks
+	recordedPermit *RecordedPermit // the last one that the profiler granted to one of its tasks
 }
 
-func (w *worker) init(p *scheduler) {
-	w.scheduler = p
+func (w *worker) init(s *scheduler) {
+	w.scheduler = s
 	w.cellArray.init()
 	w.deque.Init()
 }
 
-// GoroutineID identifies this goroutine.
+// GoroutineID identifies the calling goroutine among those that are alive.
 func GoroutineID() uintptr { return goid.Get() }
 
 // isOwner reports whether this goroutine owns w.
@@ -65,25 +67,30 @@ func (t *Task) ownedWorker() *worker {
 	return nil
 }
 
-// attach makes this goroutine w's owner. When it waits, it lends host's place too.
-// Under a shared limit, it may first wait for a token.
-func (w *worker) attach(host *Task, seated bool) {
-	w.holdsSlot = seated
+// attach makes this goroutine w's owner. withSlot says that the caller counts a slot for w in the scheduler's
+// state. Under a shared limit, attach may wait for a token.
+//
+// host, which may be nil, is the task on whose behalf w works, such as the caller of a nested Run. Whenever w
+// releases its slot to wait, host's slot is released too.
+func (w *worker) attach(host *Task, withSlot bool) {
+	w.holdsSlot = withSlot
 	w.scheduler.detector.addActive()
 	if host != nil {
 		w.caller, w.guard = host, host.guard()
 		w.resetGauge(host)
-		// A place in a pool with no limit is not worth lending, however deep Runs nest.
+		// Releasing a slot of a scheduler that has no limit frees nothing. Skipping that scheduler keeps the
+		// chain of hosts short, however deeply Runs nest.
 		if outer := host.ownedWorker(); outer != nil && outer.scheduler.limit.Load() == unlimited {
 			host = outer.host.Load()
 		}
 		w.host.Store(host)
 	}
-	if seated {
+	if withSlot {
 		w.slotState.Add(hasSlot)
 	}
 	me := GoroutineID()
-	if w.shadowed = workerOf(me); w.shadowed != nil && w.scheduler.recorded != 0 {
+	w.shadowed = workerOf(me)
+	if w.shadowed != nil && w.scheduler.recorded != 0 {
 		w.shadowed.releasePermit() // the recorded program may fork on that worker's context
 	}
 	w.owner.Store(me | w.scheduler.recorded)
@@ -93,9 +100,9 @@ func (w *worker) attach(host *Task, seated bool) {
 	}
 }
 
-// detach undoes hire, and gives up w's place. The stack is empty.
+// detach undoes attach, and frees w's slot. w's deque must be empty.
 func (w *worker) detach(from *env) {
-	p := w.scheduler
+	s := w.scheduler
 	var amount uint64
 	if w.holdsSlot {
 		amount = oneRunning
@@ -116,139 +123,22 @@ func (w *worker) detach(from *env) {
 	w.beginAt(nil)
 	w.endSharing()
 	w.owner.Store(0)
-	p.putWorker(w)
+	s.putWorker(w)
 	if amount != 0 {
-		p.release(amount, from)
+		s.release(amount, from)
 	}
-	p.detector.removeActive()
+	s.detector.removeActive()
 }
 
-// announce follows the publication of work, and a barrier, by w's owner.
+// announce makes sure that a worker comes for the work that w's owner has just published. The owner must have
+// run a memory barrier since publishing it.
 func (w *worker) announce(from *env) {
-	p := w.scheduler
+	s := w.scheduler
 	if !w.listed.Load() {
-		p.stealList.add(w)
+		s.stealList.add(w)
 	}
-	w.noteActivity()
-	if searching(p.state.Load()) == 0 {
-		p.notify(from)
+	w.heartbeat()
+	if searching(s.state.Load()) == 0 {
+		s.notify(from)
 	}
-}
-
-// runWorker is the life of a worker that was started by pool.spawn.
-func (p *scheduler) runWorker(j *Job, host *Task, from *env) {
-	if j == nil && running(p.state.Load()) <= 1 && !p.hasWork() { // the call was a short one
-		p.release(oneRunning+oneSearching, from)
-		p.detector.removeActive()
-		return
-	}
-	w := p.getWorker()
-	w.searching, w.labels = j == nil, from
-	w.attach(host, true)
-	p.detector.removeActive()             // it now counts as w's owner
-	defer func() { w.detach(w.labels) }() // a job may end the goroutine
-	if j == nil {
-		j = w.findJob(0)
-	}
-	if j != nil {
-		goruntime.GrowStack[goruntime.Stack4KB]()
-	}
-	for j != nil {
-		if w.position != nil && w.position.depth <= maxGrownStacks {
-			goruntime.GrowStack[goruntime.Stack32KB]()
-		}
-		w.noteActivity()
-		w.adoptLabels(j.env)
-		w.checkpoint(&j.Task)
-		j.runOutermost(w, false)
-		w.endJob()
-		w.cancelHandoffs(0)
-		w.releasePermit()
-		w.deque.MakePublic()
-		// A goroutine that the job woke is queued on this processor, so searching would delay it.
-		if j.state.Load()&hasWaiter != 0 {
-			j = w.findJob(searchRounds)
-		} else {
-			j = w.findJob(0)
-		}
-	}
-}
-
-// maxGrownStacks bounds how many goroutines of a chain of joiners get a large stack in advance.
-const maxGrownStacks = 256
-
-// findJob returns a claimed job, or nil if the worker should retire.
-func (w *worker) findJob(round int) *Job {
-	p := w.scheduler
-	for ; round <= searchRounds && !p.oversubscribed(); round++ {
-		// With nobody else running, there is nothing to wait for.
-		if round > 0 && running(p.state.Load()) <= 1 {
-			round = searchRounds
-		}
-		j, y := w.takeWork(round == searchRounds)
-		if y != nil {
-			y.resume()
-			return nil
-		}
-		if j != nil {
-			if w.searching {
-				w.searching = false
-				p.release(oneSearching, w.labels)
-			}
-			return j
-		}
-		if !w.searching {
-			w.searching = true
-			p.state.Add(oneSearching)
-		}
-		if round < searchRounds {
-			spinBriefly()
-		}
-	}
-	return nil
-}
-
-// takeWork claims one job, or a yielder that is to have w's place.
-func (w *worker) takeWork(force bool) (j *Job, y *yielder) {
-	p := w.scheduler
-	if y = p.yielders.claimUrgent(); y != nil {
-		return nil, y
-	}
-	var s stealPass
-	j, hidden := w.takeNonSpeculative(&s, force)
-	if j == nil {
-		j, y = w.takeLeftmost(&s)
-	}
-	if j == nil && y == nil {
-		y = p.ready.claimOldest()
-	}
-	if s.finish(p, w.labels); j == nil && y == nil && hidden {
-		p.stealList.visit(0, func(victim *worker) bool {
-			if p := victim.permit.Load(); p.countsAsWork() {
-				p.interruptForIdleWorker()
-			}
-			return false
-		})
-	}
-	return j, y
-}
-
-// takeNonSpeculative claims a future or a certain operand, from w's own queue by preference. Now and then it looks elsewhere
-// first, so that an endless chain of futures starves nobody. It also reports whether a permit may be hiding work.
-func (w *worker) takeNonSpeculative(s *stealPass, force bool) (j *Job, hidden bool) {
-	if w.jobs++; w.jobs%61 != 0 {
-		if j = w.futures.claimOldest(); j != nil {
-			return j, false
-		}
-	}
-	w.scheduler.stealList.visit(w.jobs, func(victim *worker) bool {
-		hidden = hidden || victim.permit.Load().countsAsWork()
-		if o, found := s.visit(victim, force); found {
-			j = w.beginStolen(o)
-		} else if j = victim.futures.claimOldest(); j != nil && victim != w && j.state.Load()&internalJob == 0 {
-			w.scheduler.counters.add(stolen)
-		}
-		return j != nil
-	})
-	return j, hidden
 }

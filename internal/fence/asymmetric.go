@@ -11,32 +11,33 @@ import (
 	"unsafe"
 )
 
-// Index is a number with one writer, its owner, and many readers.
+// An Index is a number with one writer, its owner, and many readers.
 type Index struct{ v uint32 }
 
 // Get returns the number. Only the owner may call it.
 func (x *Index) Get() uint32 { return x.v }
 
-// Set stores the number. Readers see it after the owner's earlier stores, but the
-// owner's later loads may overtake it, until Flush or somebody's Heavy.
+// Set stores the number. Readers see it after the owner's earlier stores. But the owner's later loads may
+// happen before readers see it, unless the owner calls Flush or another goroutine calls Heavy.
 func (x *Index) Set(v uint32) { x.v = v }
 
-// Flush keeps the owner's later loads from overtaking its last Set.
+// Flush is a barrier between the owner's last Set and its later loads.
 func (x *Index) Flush() { atomic.StoreUint32(&x.v, x.v) }
 
-// Load returns the number, to any goroutine.
+// Load returns the number. Any goroutine may call it.
 func (x *Index) Load() uint32 { return atomic.LoadUint32(&x.v) }
 
-// Pointer is a *T whose owner stores it as it does an Index. Any Flush by the owner covers it.
+// A Pointer is a *T that its owner stores in the same way as an Index. A Flush of any Index by the owner is a
+// barrier for its Pointers too.
 type Pointer[T any] struct{ p unsafe.Pointer }
 
 // Set stores the pointer, in the manner of [Index.Set].
 func (x *Pointer[T]) Set(p *T) { x.p = unsafe.Pointer(p) }
 
-// Load returns the pointer, to any goroutine.
+// Load returns the pointer. Any goroutine may call it.
 func (x *Pointer[T]) Load() *T { return (*T)(atomic.LoadPointer(&x.p)) }
 
-// Store is an atomic store, for any goroutine once the owner has made its last Set.
+// Store is an atomic store. Any goroutine may call it, once the owner has made its last Set.
 func (x *Pointer[T]) Store(p *T) { atomic.StorePointer(&x.p, unsafe.Pointer(p)) }
 
 // From membarrier(2).
@@ -60,7 +61,8 @@ var supported = sync.OnceValue(func() bool {
 	return ok && commands&privateExpedited != 0
 })
 
-// Registering can take milliseconds, so it is left to the first Heavy.
+// registered registers the process for barriers. That can take milliseconds, so it is left to the first
+// Heavy.
 var registered = sync.OnceValue(func() bool {
 	_, ok := membarrier(registerPrivateExpedited)
 	return ok
@@ -69,7 +71,7 @@ var registered = sync.OnceValue(func() bool {
 // denied is set once the kernel has refused a barrier, as a seccomp filter may at any time.
 var denied atomic.Bool
 
-// Available reports whether Heavy is cheap here. If not, every Set should have its Flush.
+// Available reports whether Heavy is cheap here. If it is not, owners should follow every Set with a Flush.
 func Available() bool { return supported() && !denied.Load() }
 
 // Heavy has the effect of a Flush by every owner, at some moment during the call.
@@ -79,8 +81,8 @@ func Heavy() {
 			return
 		}
 	}
-	// This is for the owners who were told that Heavy is available. ReadMemStats stops the world, and
-	// so takes every running goroutine through the scheduler's own barriers.
+	// The kernel has refused, but some owners may already rely on Heavy. ReadMemStats stops the world, which
+	// takes every running goroutine through the barriers of Go's own scheduler.
 	denied.Store(true)
 	runtime.ReadMemStats(new(runtime.MemStats))
 }

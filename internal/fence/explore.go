@@ -10,38 +10,40 @@ import (
 	"github.com/tarai/tarai/internal/goid"
 )
 
-// Index is a number with one writer.
+// An Index is a number with one writer, its owner, and many readers.
 type Index struct{ variable[uint32] }
 
-// Pointer is a *T whose owner stores it as it does an Index.
+// A Pointer is a *T that its owner stores in the same way as an Index.
 type Pointer[T any] struct{ variable[*T] }
 
-// variable is a T behind a model of a processor's store buffer.
+// A variable is a T behind a model of a processor's store buffer.
 type variable[T any] struct {
-	visible, latest T
-	writer          uintptr
-	unbuffered      int // only its address matters
+	visible, latest T       // the value that other goroutines see, and the last one that was stored
+	writer          uintptr // the goroutine that stored latest
+	unbuffered      int     // only its address is used; see conflictKey
 }
 
+// A store is a Set that is still in a buffer.
 type store struct {
 	to     any // a *variable
 	commit func()
 }
 
-// memory stands for every variable, since Heavy touches them all.
+// memory holds the store buffers of all goroutines.
 var memory struct {
 	sync.Mutex
-	depth   int
+	depth   int                 // how many stores a buffer holds
 	buffers map[uintptr][]store // by goroutine, oldest first
 }
 
-// Buffer starts afresh, with each goroutine hiding up to its last depth stores.
+// Buffer resets the model. From then on, each goroutine's last depth stores are hidden from the others.
 func Buffer(depth int) {
 	memory.Lock()
 	defer memory.Unlock()
 	memory.depth, memory.buffers = depth, map[uintptr][]store{}
 }
 
+// drain makes all but the last keep stores of writer visible. memory must be locked.
 func drain(writer uintptr, keep int) {
 	buffer := memory.buffers[writer]
 	for ; len(buffer) > keep; buffer = buffer[1:] {
@@ -50,8 +52,10 @@ func drain(writer uintptr, keep int) {
 	}
 }
 
-// place is what an operation on x may conflict on.
-func (x *variable[T]) place() *int {
+// conflictKey returns the address by which the explorer decides whether an operation on x conflicts with
+// another. With buffers, all variables share one address, because an operation on one may make stores to
+// others visible.
+func (x *variable[T]) conflictKey() *int {
 	if memory.depth == 0 {
 		return &x.unbuffered
 	}
@@ -67,12 +71,12 @@ func (x *variable[T]) Get() T {
 
 // Set stores the value, at first only in the buffer.
 func (x *variable[T]) Set(v T) {
-	atom.Write(x.place())
+	atom.Write(x.conflictKey())
 	memory.Lock()
 	defer memory.Unlock()
 	me := goid.Get()
 	if x.writer != me && slices.ContainsFunc(memory.buffers[x.writer], func(s store) bool { return s.to == x }) {
-		drain(x.writer, 0) // handing it on took a barrier
+		drain(x.writer, 0) // passing x to a new owner must have involved a barrier
 	}
 	if x.writer, x.latest = me, v; memory.depth == 0 {
 		x.visible = v
@@ -82,9 +86,9 @@ func (x *variable[T]) Set(v T) {
 	drain(me, memory.depth)
 }
 
-// Store is an atomic store, for any goroutine once the owner has made its last Set.
+// Store is an atomic store. Any goroutine may call it, once the owner has made its last Set.
 func (x *Pointer[T]) Store(p *T) {
-	atom.Write(x.place())
+	atom.Write(x.conflictKey())
 	memory.Lock()
 	defer memory.Unlock()
 	x.visible, x.latest = p, p
@@ -94,7 +98,7 @@ func (x *Pointer[T]) Store(p *T) {
 func (x *Index) Flush() {
 	memory.Lock()
 	defer memory.Unlock()
-	if len(memory.buffers[goid.Get()]) > 0 { // otherwise this is no step worth exploring
+	if len(memory.buffers[goid.Get()]) > 0 { // flushing an empty buffer is not a step worth exploring
 		memory.Unlock()
 		atom.Write(&memory.depth)
 		memory.Lock()
@@ -102,9 +106,9 @@ func (x *Index) Flush() {
 	}
 }
 
-// Load returns what has left the buffer, or what this goroutine has put in it.
+// Load returns the value that has left the store buffers, or a later one that this goroutine has stored.
 func (x *variable[T]) Load() T {
-	atom.Read(x.place())
+	atom.Read(x.conflictKey())
 	memory.Lock()
 	defer memory.Unlock()
 	if x.writer == goid.Get() {
@@ -113,7 +117,7 @@ func (x *variable[T]) Load() T {
 	return x.visible
 }
 
-// Available reports whether Heavy works here.
+// Available reports whether Heavy is cheap here.
 func Available() bool { return true }
 
 // Heavy empties every buffer.

@@ -10,8 +10,8 @@ import (
 	"go.uber.org/atomic"
 )
 
-// Each side writes and then reads what the other wrote. With no barrier, a processor
-// lets both miss.
+// Each side writes a variable and then reads the other side's. Without a barrier, both could miss the other's
+// write.
 func TestSetAndHeavyNeverBothMiss(t *testing.T) {
 	const rounds = 5000
 	var index Index
@@ -34,7 +34,7 @@ func TestSetAndHeavyNeverBothMiss(t *testing.T) {
 	}()
 	for round := uint32(1); round <= rounds; round++ {
 		began.Store(round)
-		for range round % 256 { // sweeps the two sides past each other
+		for range round % 256 { // varies the delay, so that some rounds race closely
 			index.Load()
 		}
 		asked.Store(round)

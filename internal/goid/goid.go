@@ -1,7 +1,8 @@
-// Package goid tells goroutines apart, and reads the stack bounds and panics of the calling one.
+// Package goid tells goroutines apart, and reads the calling goroutine's stack bounds and panics. It finds
+// all of these through the goroutine's descriptor, the runtime's g, whose address comes from assembly.
 //
-// Users share contexts between goroutines, so a context cannot say whether its
-// holder owns the worker behind it. Comparing goroutines can, with no atomic write.
+// Users share contexts between goroutines, so a context cannot say whether its holder owns the worker behind
+// it. Comparing goroutines can, and needs no atomic write.
 package goid
 
 // Get returns the address of the calling goroutine's descriptor. It is never

@@ -4,5 +4,6 @@ package goruntime
 
 import "runtime"
 
-// PauseForNetwork only lets other goroutines run. Go cannot poll a pipe here, so nothing makes it poll the network sooner.
+// PauseForNetwork only lets other goroutines run. Go cannot poll a pipe on this system, so there is no way to
+// make it poll the network sooner.
 func PauseForNetwork() { runtime.Gosched() }

@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-func TestSetLetsGoOfRemovedEntries(t *testing.T) {
+func TestSetUnlinksRemovedEntries(t *testing.T) {
 	var r Set[int]
 	first := new(int)
 	r.Add(first)

@@ -1,4 +1,5 @@
-// Package misuse words the panics that explain a caller's mistake.
+// Package misuse raises the panics that explain a caller's mistake, so that all packages word them alike. In
+// each function, call is the name of the public function that was called, such as "sched.Run".
 package misuse
 
 import "context"
@@ -6,8 +7,9 @@ import "context"
 // NilFunc panics, saying that call was given a nil function.
 func NilFunc(call string) { panic("tarai: " + call + " called with a nil function") }
 
-// Check panics if call was given a nil context, or if nilFunc is set.
-func Check(call string, ctx context.Context, nilFunc bool) { //nolint:revive // ctx is the thing checked
+// Check panics if ctx is nil, or if nilFunc says that call was given a nil function. It is small enough to be
+// inlined.
+func Check(call string, ctx context.Context, nilFunc bool) { //nolint:revive
 	if ctx == nil || nilFunc {
 		report(call, ctx == nil)
 	}

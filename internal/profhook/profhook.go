@@ -1,7 +1,11 @@
-// Package profhook is where the profiler meets the library, which does not import it.
+// Package profhook is the interface between the profiler and the library, which does not import the profiler.
 //
-// A goroutine that is being recorded has a [Thread]. The combinators ask for it on their
-// slow paths alone, and if there is one, run their operands serially and tell it each step.
+// A recording runs a program serially and builds its graph. The nodes of the graph are strands: stretches of
+// the user's code with no fork, join or wait in them. A goroutine that is being recorded has a [Thread],
+// which the profiler implements. The combinators ask for it with [Current], on their slow paths only. If
+// there is one, they run their operands in serial order and report each step to it.
+//
+// A trace, by contrast, watches a real parallel run, through a [Timeline].
 package profhook
 
 import (
@@ -15,38 +19,41 @@ import (
 	"github.com/tarai/tarai/internal/goid"
 )
 
-// Thread records one function that has a goroutine to itself: the program, or a future.
-// The values that it is given to size come from [Value].
+// A Thread records one function that has a goroutine to itself: the program, or a future. Its methods take
+// inputs and results in order to measure their size, and those must be wrapped by [Value].
 type Thread interface {
-	// Fork ends the strand. Operands follow, and then Join with the level that it returns.
+	// Fork ends the current strand at a fork. The fork's operands follow, and then a call of Join with the
+	// level that Fork returned.
 	Fork(input any) (level int)
-	// Describe follows Fork, once the fork has a task.
+	// Describe gives details of the latest fork. It follows Fork, once the fork has a task.
 	Describe(Fork)
-	// Inspecting reports whether the Thread wants to see what the fork's operands share. If so, Inspect
-	// gives it their function and a pointer to their data, and Identify gives it the next one's argument.
+	// Inspecting reports whether the Thread wants to see which data the fork's operands share. If it does,
+	// Inspect gives it the operands' function and a pointer to their data, and Identify gives it the argument
+	// of the next operand.
 	Inspecting() bool
 	Inspect(function, data any)
 	Identify(argument any)
-	// Begin and End go around an operand.
+	// Begin and End are called before and after an operand.
 	Begin(speculative bool, argument any)
 	End(result any)
-	// BatchSize returns how many items of a loop may run as one operand, after so many have run.
-	// BeginBatch and EndBatch go around such an operand.
+	// BatchSize returns how many items of a loop may be recorded as one operand, once done items have run.
+	// BeginBatch and EndBatch are called before and after such an operand.
 	BatchSize(done int) int
 	BeginBatch(speculative bool)
 	EndBatch(items int, result any)
-	// Split and Merge go around an operand that does nothing but fork again.
+	// Split and Merge are called before and after an operand that does nothing but fork again.
 	Split()
 	Merge()
-	// Advance says that the next operand can start only after those before it have.
+	// Advance says that the next operand can start only after the operands before it have started.
 	Advance()
-	// BeginGather and End go around serial work that follows all the operands so far.
+	// BeginGather and End are called before and after serial work that follows all the operands so far.
 	BeginGather()
-	// Discard notes that the last operand has made so many more needless. sample may be nil.
+	// Discard notes that the last operand's result makes the given number of later operands unnecessary.
+	// sample may be nil.
 	Discard(operands int, sample Sampler)
-	// Join starts the strand after a fork, and ends any operand that a panic has left open.
+	// Join starts the strand after a fork. It first ends any operand that a panic has left open.
 	Join(level int, output any)
-	// Hold notes memory that the running function can use.
+	// Hold notes that the running function can reach value, so that its memory counts as in use.
 	Hold(value any)
 
 	// Spawn notes a new future, and Resolve the completion of a promise.
@@ -54,40 +61,41 @@ type Thread interface {
 	Resolve(result any) Future
 	// Abort notes that f is not needed. sample may be nil.
 	Abort(f Future, sample Sampler)
-	// Stranger notes a future that has no record, and so may change data at any time until
-	// it has ended. Any goroutine may call it.
+	// Stranger notes a future that was made by a goroutine which is not being recorded. Such a future may
+	// change data at any time until ended is called. Any goroutine may call Stranger.
 	Stranger() (ended func())
 	// Watch notes that the strand may wait on the Done channel of the future that get returns.
 	Watch(get func() Future)
-	// Pause ends the strand for a wait. With busy, the user's code runs meanwhile.
+	// Pause ends the current strand at a wait. busy says that the user's code runs during the wait, as it
+	// does in sched.Blocking.
 	Pause(busy bool)
-	// Resume starts the next. f is what it waited for, or nil if that was not recorded.
-	// Unless used, it only waited for f to stop.
+	// Resume starts the strand after a wait. f is the future that was waited for, or nil if there is no
+	// record of one. used says that f's result was used. Otherwise the wait was only for f to stop.
 	Resume(f Future, used bool)
 }
 
-// Fork is what a Thread needs in order to have the forks under one elided.
+// A Fork describes a fork, so that the Thread can have the forks under it elided.
 type Fork struct {
-	Task     context.Context // the context that the operands are handed
+	Task     context.Context // the context that the operands are given
 	Outlasts bool            // Task is the caller's own, so it is still open after the join
-	Function int             // the core.Site of the operands
-	Loop     bool            // elided, it would count once for each item, and not once in all
+	Function int             // the core.FuncID of the operands
+	Loop     bool            // if elided, it counts as one fork for each item
 }
 
-// Future is the record of a future or a promise.
+// A Future is the record of a future or a promise.
 type Future interface {
-	// Run calls fn, which is the future's function, with a Thread of its own. The results
-	// are asked for when that has ended, in any way.
+	// Run calls fn, the future's function, with a Thread of its own. It calls results once fn has ended,
+	// whether by a return, a panic or Goexit.
 	Run(fn func(), results func() (value any, aborted bool))
-	// Skip says that it will not run, unless it already has.
+	// Skip notes that the future will never run. It does nothing if the future has run already.
 	Skip()
 }
 
-// Sampler runs discarded work for about budget at most, to see how long it takes. It
-// reports false if it could not, or the work had not ended by then.
+// A Sampler runs discarded work for at most about budget, and returns how long the work took. It reports
+// false if it could not run the work, or if the work had not ended by then.
 type Sampler func(budget time.Duration) (time.Duration, bool)
 
-// Value returns what a Thread needs in order to size v.
+// Value wraps v so that a Thread can measure its size. It returns nil for a number, a bool or an empty type.
 func Value[T any](v T) any {
 	if t := reflect.TypeFor[T](); t.Kind() <= reflect.Complex128 || t.Size() == 0 {
 		return nil
@@ -96,9 +104,9 @@ func Value[T any](v T) any {
 }
 
 var (
-	attached atomic.Int32
-	steps    atomic.Uint32
-	threads  sync.Map // by goroutine, a *Thread that only that goroutine uses
+	attached atomic.Int32  // how many goroutines have an entry in threads
+	steps    atomic.Uint32 // see Steps
+	threads  sync.Map      // maps a goroutine to a *Thread, which only that goroutine uses
 )
 
 // Active reports whether any goroutine is being recorded.

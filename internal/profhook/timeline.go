@@ -1,11 +1,11 @@
 package profhook
 
-// Timeline notes what the goroutines of a parallel run do. Each calls it for itself.
+// A Timeline notes what the goroutines of a parallel run do. Each goroutine reports its own events.
 type Timeline interface {
-	// Begin and End go around a job, which runs the function fn. Jobs may nest.
+	// Begin and End are called before and after a job, whose function is fn. Jobs may nest.
 	Begin(fn any, stolen bool)
 	End()
-	// Pause and Resume go around a wait.
+	// Pause and Resume are called before and after a wait.
 	Pause()
 	Resume()
 }

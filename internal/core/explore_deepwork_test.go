@@ -10,12 +10,12 @@ import (
 	"github.com/tarai/tarai/internal/lockfree"
 )
 
-func TestExploreRegistry(t *testing.T) {
-	exhaust(t, "two add, and unlink, while one removes", []string{"[1 4 5]"}, func(end func(...any)) {
+func TestExploreSet(t *testing.T) {
+	exhaust(t, "two add entries, and so unlink others, while a third removes one", []string{"[1 4 5]"}, func(end func(...any)) {
 		var r lockfree.Set[int]
 		r.Add(new(1))
 		second, third := r.Add(new(2)), r.Add(new(3))
-		second.Remove()
+		second.Remove() // the next Add unlinks it
 		together(func() {
 			var values []int
 			for value := range r.All {
@@ -37,16 +37,17 @@ func openJob(parent *Task, bits uint64) *Job {
 }
 
 func TestExploreDeepWaiterIsWoken(t *testing.T) {
-	// Each case has a future under a speculation. It returns the changes that, together, make that future required.
+	// Each case has a future under a speculation. It returns the changes that together
+	// make that future demanded.
 	for name, setUp := range map[string]func(root *Task, spec, future *Job) []func(){
 		"the speculation is needed": func(_ *Task, spec, _ *Job) []func() { return []func(){spec.need} },
-		"it has closed, and is kept": func(_ *Task, spec, _ *Job) []func() {
+		"it has closed, and is committed": func(_ *Task, spec, _ *Job) []func() {
 			return []func(){func() { spec.close(0); spec.need(); spec.Commit() }}
 		},
 		"the future is read from outside": func(_ *Task, _, future *Job) []func() {
 			return []func(){func() { future.addReader(nil) }}
 		},
-		"it is read by the eager side": func(root *Task, _, future *Job) []func() {
+		"it is read by the root": func(root *Task, _, future *Job) []func() {
 			return []func(){func() { future.addReader(root) }}
 		},
 		"it is read by another speculation, which is needed": func(root *Task, _, future *Job) []func() {
@@ -54,7 +55,7 @@ func TestExploreDeepWaiterIsWoken(t *testing.T) {
 			return []func(){func() { future.addReader(&other.Task) }, other.need}
 		},
 	} {
-		exhaust(t, name, []string{"required", "woken"}, func(end func(...any)) {
+		exhaust(t, name, []string{"demanded", "woken"}, func(end func(...any)) {
 			root := openRoot(1)
 			spec := openJob(root, joined)
 			future := openJob(&spec.Task, 0)
@@ -63,9 +64,9 @@ func TestExploreDeepWaiterIsWoken(t *testing.T) {
 			together(func() {
 				switch {
 				case !demandFor(&future.Task, nil).isDemanded:
-					end("never required")
+					end("never demanded")
 				case seen.isDemanded:
-					end("required")
+					end("demanded")
 				case len(waiter.wake) > 0:
 					end("woken")
 				default:
