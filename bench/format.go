@@ -88,7 +88,7 @@ func (b *bench) heading() string {
 	for _, peer := range b.natives {
 		versions = append(versions, peer.name+" "+peer.version)
 	}
-	s := paragraph(fmt.Sprintf("%s, %d processors, %s/%s; %s. -rounds is %d.",
+	s := paragraph(fmt.Sprintf("%s, %d processors, %s/%s; %s. Run with -rounds %d.",
 		processor(), b.procs, runtime.GOOS, runtime.GOARCH, strings.Join(versions, ", "), b.rounds))
 	for _, name := range []string{"GOGC", "GOMEMLIMIT"} {
 		if value := os.Getenv(name); value != "" {
