@@ -26,8 +26,8 @@ const chunk = 256 << 10
 type spy struct {
 	*blobstore.Memory
 	reads      atomic.Int64
-	beforeRead atomic.Pointer[func()]        // once
-	aroundSwap func(swap func() error) error // once
+	beforeRead atomic.Pointer[func()]        // called before the next read only
+	aroundSwap func(swap func() error) error // called in place of the next swap only
 }
 
 func (s *spy) Chunk(ctx context.Context, upload string, index int64) ([]byte, error) {
@@ -105,7 +105,7 @@ func TestBehavesLikeASlice(t *testing.T) {
 	})
 }
 
-func TestReaderKeepsTheContractsOfIO(t *testing.T) {
+func TestReaderMeetsTheContractsOfPackageIO(t *testing.T) {
 	o := newObject(t, storetest.Bytes(1, 100))
 	o.update(40, []byte("middle"))
 	o.update(120, []byte("after a gap"))
@@ -125,7 +125,7 @@ func TestAPartFetchesOnlyItsChunks(t *testing.T) {
 	}
 }
 
-func TestGetPartStartsOverWhenItsVersionGoes(t *testing.T) {
+func TestGetPartStartsOverWhenItsVersionExpires(t *testing.T) {
 	o := newObject(t, []byte("old"))
 	o.store.beforeRead.Store(new(func() {
 		for range 12 {
@@ -137,7 +137,7 @@ func TestGetPartStartsOverWhenItsVersionGoes(t *testing.T) {
 	assert.Equal(t, "new", string(part))
 }
 
-func TestAnUpdateCountsOnceWhateverBecomesOfItsReply(t *testing.T) {
+func TestAnUpdateTakesEffectOnceEvenIfItsReplyIsLost(t *testing.T) {
 	for _, landed := range []bool{false, true} {
 		for _, later := range []int{1, 8, 9, 10, 11, 30} {
 			o := newObject(t, []byte("start"))

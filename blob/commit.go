@@ -9,29 +9,32 @@ import (
 	"github.com/tarai/tarai/internal/shared/blobstore"
 )
 
-// A swap that reports a conflict may have happened all the same, if its first reply was lost. To
-// repeat it would undo later updates, and to discard its upload would wreck the object. So after
-// a conflict the writer looks for its upload in the latest head; and after any other failure of a
-// swap it leaves the upload alone.
+// This file changes an object's head exactly once, over a store whose replies can be lost.
 //
-// By then the head may have dropped the upload again. But chunks are always removed before the
-// head forgets them, so an upload that is not in the head and still has its chunks never was in it.
+// A swap that reports a conflict may still have happened, if the reply to its first try was lost. Repeating
+// that swap would undo later updates, and discarding its upload would corrupt the object. So after a
+// conflict, the writer looks for its upload in the latest head. After any other failure of a swap, it leaves
+// the upload in the store.
+//
+// By the time the writer looks, later updates may have dropped its upload from the head again. The writer can
+// detect this, because an upload's chunks are always removed before the head forgets the upload. So if an
+// upload is not in the head and still has its chunks, it never was in the head.
 
-// create makes u the content of a new object, or discards it if there is one of that name.
+// create makes a new object with the content u. If an object already has that id, create discards u.
 func create(ctx context.Context, h Handle, u upload) error {
-	ctx, release := linger(ctx)
+	ctx, release := withGracePeriod(ctx)
 	defer release()
 	first := head{Origin: u.id}
 	if u.size > 0 {
-		first = first.with(u, []extent{{Len: u.size, Upload: u.id}})
+		first = first.nextVersion(u, []extent{{Len: u.size, Upload: u.id}})
 	}
 	for {
-		if err := swap(ctx, h, 0, first); !errors.Is(err, blobstore.ErrConflict) {
+		if err := swapHead(ctx, h, 0, first); !errors.Is(err, blobstore.ErrConflict) {
 			return err
 		}
-		existing, err := loadAny(ctx, h)
+		existing, err := loadHeadEvenIfFreed(ctx, h)
 		switch {
-		case errors.Is(err, ErrNotFound): // freed since, or the winner's write is still on its way
+		case errors.Is(err, ErrNotFound): // it has been freed since, or the winning write is still in flight
 		case err != nil:
 			return err
 		case existing.Freed:
@@ -44,19 +47,20 @@ func create(ctx context.Context, h Handle, u upload) error {
 		default:
 			return nil
 		}
-		if gone, err := dropped(ctx, u); gone || err != nil {
-			return err // if gone, the object was made, and freed by another that knew its name
+		if gone, err := isDropped(ctx, u); gone || err != nil {
+			return err // if gone, our swap succeeded, and someone who knew the id has freed the object
 		}
 	}
 }
 
-// commit replaces the head by what change makes of it, exactly once. The new head must own u.
+// commit replaces the object's head with the result of change, exactly once. The new head must own u. change
+// is called again after each conflict with another writer.
 func commit(ctx context.Context, h Handle, u upload, change func(old head) (head, error)) error {
-	patient, release := linger(ctx)
+	graceCtx, release := withGracePeriod(ctx)
 	defer release()
-	var tried head // what the last swap was meant to replace
+	var tried head // the head that the last swap tried to replace
 	for {
-		old, err := load(patient, h)
+		old, err := loadHead(graceCtx, h)
 		if err != nil {
 			freed := errors.Is(err, ErrNotFound)
 			if freed || tried.version == 0 && !u.journaled {
@@ -70,8 +74,8 @@ func commit(ctx context.Context, h Handle, u upload, change func(old head) (head
 		if _, ours := old.Uploads[u.id]; ours {
 			return nil
 		}
-		if u.inherited || tried.version != 0 && (old.Updates-tried.Updates > keepFor || old.Origin != tried.Origin) {
-			if gone, err := dropped(patient, u); gone || err != nil {
+		if u.inherited || tried.version != 0 && (old.Updates-tried.Updates > retainForUpdates || old.Origin != tried.Origin) {
+			if gone, err := isDropped(graceCtx, u); gone || err != nil {
 				return err
 			}
 		}
@@ -80,19 +84,20 @@ func commit(ctx context.Context, h Handle, u upload, change func(old head) (head
 			err = cmp.Or(context.Cause(ctx), next.checkFragments(), dropExpired(ctx, old))
 		}
 		if err != nil {
-			if old.version != tried.version && !u.journaled { // or the last swap could yet happen
+			if old.version != tried.version && !u.journaled { // at the same version, the last swap could still take effect
 				discard(ctx, u)
 			}
 			return err
 		}
-		if err := swap(patient, h, old.version, next); !errors.Is(err, blobstore.ErrConflict) {
+		if err := swapHead(graceCtx, h, old.version, next); !errors.Is(err, blobstore.ErrConflict) {
 			return err
 		}
 		tried = old
 	}
 }
 
-func dropped(ctx context.Context, u upload) (bool, error) {
+// isDropped reports whether u's chunks have been removed from the store.
+func isDropped(ctx context.Context, u upload) (bool, error) {
 	if u.size == 0 {
 		return false, nil
 	}
@@ -103,6 +108,7 @@ func dropped(ctx context.Context, u upload) (bool, error) {
 	return err != nil, nil
 }
 
+// dropExpired removes the chunks of the uploads that the version after old will forget.
 func dropExpired(ctx context.Context, old head) error {
 	for id, u := range old.Uploads {
 		if !old.expired(u) {
@@ -115,7 +121,8 @@ func dropExpired(ctx context.Context, old head) error {
 	return nil
 }
 
-// erase removes what is left of a freed object. The head goes last, so that it can be repeated.
+// erase removes the data of an object that is marked as freed. It removes the head last, so that an
+// interrupted erase can be repeated.
 func erase(ctx context.Context, h Handle, freed head) error {
 	store := blobstore.From(ctx)
 	for id := range freed.Uploads {

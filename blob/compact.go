@@ -9,15 +9,16 @@ import (
 )
 
 const (
-	manyExtents  = 1024
-	maxExtents   = 4096 // keeps the head within one message
-	minDeadBytes = 4 * chunkSize
-	compactEvery = 16 // updates, for as long as the object stays wasteful
+	manyExtents  = 1024          // more than this is a reason to compact
+	maxExtents   = 4096          // keeps the head within one message
+	minDeadBytes = 4 * chunkSize // fewer overwritten bytes are no reason to compact
+	compactEvery = 16            // updates between attempts, while the object stays wasteful
 )
 
-// runs returns the stretches that a compacted object stores, laid end to end in an upload that is
-// yet to be named. Short gaps are filled with zeros, and long ones stay gaps.
-func (h head) runs() []extent {
+// compactedExtents returns the extents that the object would have after compaction. They lie end to end in
+// one upload, whose id the caller must fill in. Gaps of up to one chunk are filled with zeros, and longer
+// ones remain gaps.
+func (h head) compactedExtents() []extent {
 	var runs []extent
 	var stored int64
 	for _, e := range h.Extents {
@@ -32,7 +33,8 @@ func (h head) runs() []extent {
 	return runs
 }
 
-// wasteful reports whether compacting would halve the extents or the stored bytes.
+// wasteful reports whether the object is worth compacting: whether that would halve the number of extents or
+// the stored bytes. Near maxExtents, a smaller reduction in extents is enough.
 func (h head) wasteful() bool {
 	var stored, needed int64
 	for _, u := range h.Uploads {
@@ -40,7 +42,7 @@ func (h head) wasteful() bool {
 			stored += u.Size
 		}
 	}
-	runs := h.runs()
+	runs := h.compactedExtents()
 	for _, run := range runs {
 		needed += run.Len
 	}
@@ -55,15 +57,16 @@ func (h head) checkFragments() error {
 	return nil
 }
 
-// compact rewrites the object as one upload. Updates go on meanwhile, and stay on top.
+// compact rewrites the object as one upload. Updates that happen meanwhile are kept, on top of the new
+// upload.
 func compact(ctx context.Context, h Handle) error {
 	r, err := Get(ctx, h)
 	if err != nil {
 		return err
 	}
-	runs := r.head.runs()
+	runs := r.head.compactedExtents()
 	j := journalOf(ctx)
-	u, err := send(ctx, j, r.sections(runs), math.MaxInt64)
+	u, err := uploadFrom(ctx, j, r.sections(runs), math.MaxInt64)
 	if err == nil && j != nil {
 		err = j.Compacting(ctx, h.ID, u.id)
 	}
@@ -83,11 +86,11 @@ func compact(ctx context.Context, h Handle) error {
 				extents = overlay(extents, e)
 			}
 		}
-		return latest.with(u, extents), nil
+		return latest.nextVersion(u, extents), nil
 	})
 }
 
-// sections reads the stretches one after another.
+// sections returns a reader of the given ranges of the object, one after another.
 func (r *Reader) sections(runs []extent) io.Reader {
 	readers := make([]io.Reader, len(runs))
 	for i, run := range runs {

@@ -11,22 +11,25 @@ import (
 	"github.com/tarai/tarai/internal/shared/blobstore"
 )
 
-// keepFor is how many updates an upload outlasts its last use, for the readers of older versions.
-const keepFor = 8
+// retainForUpdates is how many updates an upload is kept after its last use, for readers of older versions.
+const retainForUpdates = 8
 
-// A head is one version of an object. Data are written once, as uploads, and never changed, so
-// replacing the head is the whole of an update, and whoever holds one head sees one version.
+// A head describes one version of an object. The data are written once, as uploads, and never changed. The
+// head maps ranges of the object to ranges of those uploads. So an update takes effect at the moment when the
+// head is replaced, and a reader that holds one head sees one version.
+//
+// The JSON field names of head, extent and uploadInfo are a stored format.
 type head struct {
-	Origin  string           `json:"origin,omitempty"` // the first upload; it tells apart objects that had one name in turn
-	Updates int64            `json:"updates"`
-	Extents []extent         `json:"extents,omitempty"` // in order, not overlapping; the gaps are zeros
-	Uploads map[string]usage `json:"uploads,omitempty"` // all that the object owns
-	Freed   bool             `json:"freed,omitempty"`
+	Origin  string                `json:"origin,omitempty"`  // the first upload; differs if the id is freed and reused
+	Updates int64                 `json:"updates"`           // counts the versions
+	Extents []extent              `json:"extents,omitempty"` // in order, not overlapping; the gaps are zeros
+	Uploads map[string]uploadInfo `json:"uploads,omitempty"` // all the uploads that the object owns, by id
+	Freed   bool                  `json:"freed,omitempty"`   // the object is being removed
 
-	version uint64 // the store's
+	version uint64 // the record's version in the store, for compare-and-swap
 }
 
-// An extent says that Len bytes of the object, from At, are those of an upload, from Skip.
+// An extent says that the Len bytes at offset At of the object are stored at offset Skip of an upload.
 type extent struct {
 	At     int64  `json:"at"`
 	Len    int64  `json:"len"`
@@ -34,9 +37,10 @@ type extent struct {
 	Skip   int64  `json:"skip,omitempty"`
 }
 
-type usage struct {
+// An uploadInfo is a head's entry for an upload that it owns.
+type uploadInfo struct {
 	Size    int64 `json:"size"`
-	Retired int64 `json:"retired,omitempty"` // the update since which no extent has used it
+	Retired int64 `json:"retired,omitempty"` // the update since which no extent has used it; 0 if in use
 }
 
 func (e extent) end() int64 { return e.At + e.Len }
@@ -83,11 +87,14 @@ func (h head) updated() bool {
 	return h.Updates > 1 || h.Updates == 1 && !first // an object that was made empty owns no upload
 }
 
-func (h head) expired(u usage) bool { return u.Retired != 0 && h.Updates-u.Retired >= keepFor }
+func (h head) expired(u uploadInfo) bool {
+	return u.Retired != 0 && h.Updates-u.Retired >= retainForUpdates
+}
 
-// with returns the next version, which owns u and not the uploads that have expired.
-func (h head) with(u upload, extents []extent) head {
-	next := head{Origin: h.Origin, Updates: h.Updates + 1, Extents: extents, Uploads: map[string]usage{}}
+// nextVersion returns the head that follows h, with the given extents. The new head owns u, and forgets the
+// uploads that have expired.
+func (h head) nextVersion(u upload, extents []extent) head {
+	next := head{Origin: h.Origin, Updates: h.Updates + 1, Extents: extents, Uploads: map[string]uploadInfo{}}
 	for id, old := range h.Uploads {
 		if old.Retired == 0 {
 			old.Retired = next.Updates
@@ -96,14 +103,15 @@ func (h head) with(u upload, extents []extent) head {
 			next.Uploads[id] = old
 		}
 	}
-	next.Uploads[u.id] = usage{Size: u.size, Retired: next.Updates}
+	next.Uploads[u.id] = uploadInfo{Size: u.size, Retired: next.Updates}
 	for _, e := range extents {
-		next.Uploads[e.Upload] = usage{Size: next.Uploads[e.Upload].Size}
+		next.Uploads[e.Upload] = uploadInfo{Size: next.Uploads[e.Upload].Size}
 	}
 	return next
 }
 
-func (h head) sound() bool {
+// valid reports whether the extents are in order, and each lies within its upload.
+func (h head) valid() bool {
 	var end int64
 	for _, e := range h.Extents {
 		size := h.Uploads[e.Upload].Size
@@ -115,16 +123,17 @@ func (h head) sound() bool {
 	return true
 }
 
-// load returns the latest head of an object that has not been freed.
-func load(ctx context.Context, h Handle) (head, error) {
-	latest, err := loadAny(ctx, h)
+// loadHead returns an object's latest head, or ErrNotFound if the object has been freed.
+func loadHead(ctx context.Context, h Handle) (head, error) {
+	latest, err := loadHeadEvenIfFreed(ctx, h)
 	if j := journalOf(ctx); latest.Freed || j != nil && j.HasFreed(h.ID) {
 		return head{}, notFound(h)
 	}
 	return latest, err
 }
 
-func loadAny(ctx context.Context, h Handle) (head, error) {
+// loadHeadEvenIfFreed is like loadHead, but also returns a head that is marked as freed.
+func loadHeadEvenIfFreed(ctx context.Context, h Handle) (head, error) {
 	if !blobstore.ValidID(h.ID) {
 		return head{}, notFound(h)
 	}
@@ -135,13 +144,14 @@ func loadAny(ctx context.Context, h Handle) (head, error) {
 		return head{}, fmt.Errorf("blob: %w", err)
 	}
 	latest := head{version: version}
-	if json.Unmarshal(record, &latest) != nil || !latest.sound() {
+	if json.Unmarshal(record, &latest) != nil || !latest.valid() {
 		return head{}, fmt.Errorf("blob: object %s is damaged: its head makes no sense", h.ID)
 	}
 	return latest, nil
 }
 
-func swap(ctx context.Context, h Handle, version uint64, next head) error {
+// swapHead stores next as the object's head, if the stored head has the given version.
+func swapHead(ctx context.Context, h Handle, version uint64, next head) error {
 	record, err := json.Marshal(next)
 	if err == nil {
 		err = blobstore.From(ctx).SwapHead(ctx, h.ID, version, record)

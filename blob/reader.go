@@ -12,15 +12,15 @@ import (
 	"github.com/tarai/tarai/internal/shared/blobstore"
 )
 
-// A Reader reads one version of an object, and never a mixture. That version lasts for at least
-// eight further updates or compactions; after that a read may fail with [ErrChanged], and after
-// [Free] with [ErrNotFound]. ReadAt and Size are safe for concurrent use, and Read is not.
+// A Reader reads one version of an object, and never a mixture of versions. That version lasts for at least
+// eight further updates or compactions, after which a read may fail with [ErrChanged]. After [Free], a read
+// may fail with [ErrNotFound]. ReadAt and Size are safe for concurrent use, but Read is not.
 type Reader struct {
 	ctx    context.Context
 	handle Handle
 	head   head
-	stream *stream                 // made by the first Read
-	last   atomic.Pointer[fetched] // so that small reads in a row fetch their chunk once
+	stream *stream                     // made by the first Read
+	last   atomic.Pointer[cachedChunk] // so that consecutive small reads fetch their chunk once
 }
 
 type chunkID struct {
@@ -28,7 +28,7 @@ type chunkID struct {
 	index  int64
 }
 
-type fetched struct {
+type cachedChunk struct {
 	id   chunkID
 	data []byte
 }
@@ -59,7 +59,7 @@ func (r *Reader) ReadAt(p []byte, off int64) (int, error) {
 	return n, nil
 }
 
-// fill reads all of p, which must lie within the object.
+// fill reads len(p) bytes at off. The range must lie within the object.
 func (r *Reader) fill(p []byte, off int64) error {
 	type piece struct {
 		into []byte
@@ -96,7 +96,7 @@ func (r *Reader) fill(p []byte, off int64) error {
 	if err := gets.Wait(); err != nil {
 		return err
 	}
-	return context.Cause(r.ctx) // gaps and the cached chunk do not ask the store
+	return context.Cause(r.ctx) // the store checks the context, but gaps and the cached chunk bypass the store
 }
 
 func (r *Reader) chunk(ctx context.Context, id chunkID) ([]byte, error) {
@@ -112,12 +112,14 @@ func (r *Reader) chunk(ctx context.Context, id chunkID) ([]byte, error) {
 	case int64(len(data)) != min(chunkSize, r.head.Uploads[id.upload].Size-id.index*chunkSize):
 		return nil, fmt.Errorf("blob: object %s is damaged: a chunk has the wrong length", r.handle.ID)
 	}
-	r.last.Store(&fetched{id, data})
+	r.last.Store(&cachedChunk{id, data})
 	return data, nil
 }
 
+// whyMissing returns the error for a chunk that is not in the store: the object was freed, is damaged, or has
+// changed.
 func (r *Reader) whyMissing(ctx context.Context, id chunkID) error {
-	latest, err := load(ctx, r.handle)
+	latest, err := loadHead(ctx, r.handle)
 	if err != nil {
 		return err
 	}
@@ -127,12 +129,12 @@ func (r *Reader) whyMissing(ctx context.Context, id chunkID) error {
 	return ErrChanged
 }
 
-// A stream reads [next, end) in order, several chunks at a time.
+// A stream reads the range [next, end) of an object in order, several chunks at a time.
 type stream struct {
 	from      *Reader
 	next, end int64
 	window    []byte
-	unread    []byte // of the window
+	unread    []byte // the part of window that has not been returned yet
 }
 
 func (s *stream) Read(p []byte) (int, error) {

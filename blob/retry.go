@@ -8,7 +8,8 @@ import (
 	"github.com/tarai/tarai/internal/shared/blobstore"
 )
 
-// A handler on a cluster may be retried. Its store is then a journal, which this file consults.
+// A handler on a cluster may be retried. Its store is therefore a blobstore.Journal, which knows what earlier
+// attempts wrote. The functions in this file use the journal to make each write take effect once.
 
 // journalOf returns the context's journal, or nil.
 func journalOf(ctx context.Context) blobstore.Journal {
@@ -16,7 +17,8 @@ func journalOf(ctx context.Context) blobstore.Journal {
 	return j
 }
 
-// createOnce makes u a new object, unless an earlier attempt made one of the same content.
+// createOnce makes a new object from u, unless an earlier attempt made one with the same content and passed
+// it on.
 func createOnce(ctx context.Context, j blobstore.Journal, u upload, content blobstore.Digest) (Handle, error) {
 	id, recreate, err := j.Recall(ctx, content)
 	switch {
@@ -39,8 +41,8 @@ func createOnce(ctx context.Context, j blobstore.Journal, u upload, content blob
 	return Handle{ID: id}, nil
 }
 
-// updateOnce applies u, or else the upload of an earlier attempt's identical update, if that has yet
-// to take effect.
+// updateOnce applies u. If an earlier attempt made the same update, updateOnce discards u, and applies that
+// attempt's upload unless it has already taken effect.
 func updateOnce(ctx context.Context, j blobstore.Journal, h Handle, off int64, u upload, update blobstore.Digest) error {
 	id, err := j.Updating(ctx, h.ID, update, u.id)
 	if err != nil {
@@ -50,17 +52,18 @@ func updateOnce(ctx context.Context, j blobstore.Journal, h Handle, off int64, u
 		discard(ctx, u)
 	}
 	// Once the journal has the update, a cancellation must not leave it half done.
-	ctx, release := linger(ctx)
+	ctx, release := withGracePeriod(ctx)
 	defer release()
 	return apply(ctx, h, off, upload{id: id, size: u.size, journaled: true, inherited: id != u.id})
 }
 
-// freeOnCommit is Free for an attempt.
+// freeOnCommit is Free within an attempt. The journal may postpone the removal until no retry can need the
+// object.
 func freeOnCommit(ctx context.Context, j blobstore.Journal, h Handle) error {
 	if j.HasFreed(h.ID) {
 		return notFound(h)
 	}
-	if head, err := load(ctx, h); err == nil && j.DeferFree(ctx, h.ID, head.size(), head.updated()) {
+	if head, err := loadHead(ctx, h); err == nil && j.DeferFree(ctx, h.ID, head.size(), head.updated()) {
 		return nil
 	} else if err != nil && !errors.Is(err, ErrNotFound) {
 		return err
@@ -71,7 +74,8 @@ func freeOnCommit(ctx context.Context, j blobstore.Journal, h Handle) error {
 	return nil
 }
 
-// freedEarlier reports whether err may be only because an earlier attempt, or its child, freed the object.
+// freedEarlier reports whether err is an ErrNotFound that an earlier attempt, or a unit that it put, may have
+// caused by freeing the object.
 func freedEarlier(j blobstore.Journal, h Handle, err error) bool {
 	return j != nil && j.IsRetry() && errors.Is(err, ErrNotFound) && blobstore.ValidID(h.ID) && !j.HasFreed(h.ID)
 }

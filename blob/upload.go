@@ -16,21 +16,22 @@ import (
 )
 
 const (
-	chunkSize = 256 << 10
-	inFlight  = 4               // chunks, for each transfer
-	grace     = 5 * time.Second // for tidying up after the context has ended
+	chunkSize   = 256 << 10
+	inFlight    = 4               // how many chunks one transfer sends or fetches at once
+	gracePeriod = 5 * time.Second // how long clean-up may continue after the context has ended
 )
 
-// An upload is a run of bytes in the store, in chunks numbered from 0.
+// An upload is an immutable sequence of bytes in the store, in chunks numbered from 0.
 type upload struct {
 	id   string
 	size int64
 
-	journaled bool // a retry may apply it, so a failure must leave it in the store
-	inherited bool // an earlier attempt may have applied it
+	journaled bool // a retry may apply it, so it must stay in the store after a failure
+	inherited bool // it is from an earlier attempt, which may have applied it
 }
 
-// newUpload returns an empty upload, whose id is reserved by run unless that is nil.
+// newUpload returns an empty upload. Its id comes from run if run is not nil and reserves one, and is
+// otherwise random.
 func newUpload(ctx context.Context, run blobstore.RunStore) (u upload, err error) {
 	if run != nil {
 		u.id, err = run.Reserve(ctx)
@@ -43,22 +44,24 @@ func newUpload(ctx context.Context, run blobstore.RunStore) (u upload, err error
 	return u, err
 }
 
-// send stores what r yields, up to limit bytes. If it fails it removes what it stored.
-func send(ctx context.Context, run blobstore.RunStore, r io.Reader, limit int64) (upload, error) {
+// uploadFrom stores the data from r as a new upload, and fails if there are more than limit bytes. If it
+// fails, it removes the chunks that it stored.
+func uploadFrom(ctx context.Context, run blobstore.RunStore, r io.Reader, limit int64) (upload, error) {
 	u, err := newUpload(ctx, run)
 	if err != nil {
 		return upload{}, fmt.Errorf("blob: %w", err)
 	}
 
-	// A chunk that was abandoned on its way could arrive after the others were removed.
-	patient, release := linger(ctx)
+	// Let chunks that are in flight finish after ctx ends. An abandoned chunk could reach the store after the
+	// others had been removed.
+	graceCtx, release := withGracePeriod(ctx)
 	defer release()
 	puts, failed := errgroup.WithContext(ctx)
 	puts.SetLimit(inFlight)
 	var readErr error
 	for index := int64(0); readErr == nil && failed.Err() == nil; index++ {
 		var chunk bytes.Buffer
-		if index > 0 { // the first grows by need, since many objects are small
+		if index > 0 { // the first buffer grows as needed, since many objects are small
 			chunk.Grow(chunkSize + bytes.MinRead)
 		}
 		var n int64
@@ -69,9 +72,9 @@ func send(ctx context.Context, run blobstore.RunStore, r io.Reader, limit int64)
 			u.size += n
 			puts.Go(func() error {
 				if failed.Err() != nil {
-					return nil // and the reason is reported below
+					return nil // the cause is reported below
 				}
-				return blobstore.From(ctx).PutChunk(patient, u.id, index, chunk.Bytes())
+				return blobstore.From(ctx).PutChunk(graceCtx, u.id, index, chunk.Bytes())
 			})
 		}
 	}
@@ -90,26 +93,27 @@ func send(ctx context.Context, run blobstore.RunStore, r io.Reader, limit int64)
 	return upload{}, err
 }
 
-// discard removes an upload that no head will name. If the store is down, the space is lost.
+// discard removes an upload that no head will refer to. If the store is unreachable, the space is lost.
 func discard(ctx context.Context, u upload) {
 	if u.size > 0 {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), grace)
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), gracePeriod)
 		defer cancel()
 		_ = blobstore.From(ctx).DropUpload(ctx, u.id)
 	}
 }
 
-// linger returns a context that ends a little after ctx, for requests whose outcome must be known.
-func linger(ctx context.Context) (_ context.Context, release func()) {
-	patient, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
+// withGracePeriod returns a context that ends gracePeriod after ctx does. It is for requests whose outcome
+// the caller needs to know.
+func withGracePeriod(ctx context.Context) (_ context.Context, release func()) {
+	graceCtx, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
 	stop := context.AfterFunc(ctx, func() {
 		select {
-		case <-time.After(grace):
+		case <-time.After(gracePeriod):
 			cancel(context.Cause(ctx))
-		case <-patient.Done():
+		case <-graceCtx.Done():
 		}
 	})
-	return patient, func() {
+	return graceCtx, func() {
 		stop()
 		cancel(nil)
 	}

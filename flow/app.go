@@ -16,36 +16,41 @@ import (
 	"github.com/tarai/tarai/internal/shared/naming"
 )
 
-// An App is a program to run, in a fresh folder that holds only its inputs. Its outputs are taken
-// to follow from its command, Env and inputs, its program, and the files that it names by absolute paths.
-// If it changes an input, the run fails.
+// An App describes a program to run, with the files that it reads and writes. It runs in a fresh folder that
+// holds only its inputs.
+//
+// An app is assumed to be deterministic: its outputs must follow from its Command, its Env, its inputs, its
+// program file, and the files that it names by absolute paths. If an app changes one of its inputs, the run
+// fails.
 type App struct {
-	// Command is the program and its arguments. There is no shell. For a folder of InSets, the
-	// argument "folder/*" stands for all its files, in order of name.
+	// Command is the program and its arguments. No shell is involved. If "folder" is a key of InSets, the
+	// argument "folder/*" is replaced by all the files of that set, in order of name.
 	Command []string
-	// Env is added to the site's environment. The program is looked for in its PATH, if it has one, and then in the site's.
+	// Env holds NAME=value pairs that are added to the environment of the machine that runs the app. If it
+	// sets PATH, the program is looked for there first, and then on that machine's PATH.
 	Env []string
-	// In and Out are the files that it reads and must leave, by their names in its folder.
+	// In is the files that the app reads, and Out the files that it must write, by their names in its folder.
 	In, Out Files
-	// InSets and OutSets are folders in its folder. It finds every file of an input set in
-	// one, once that has closed, and each file that it leaves in another is added to an output set.
+	// InSets and OutSets are sets of files, by the name of a subfolder of the app's folder. The app starts
+	// once each input set has closed, and finds all of the set's files in its subfolder. Every file that the
+	// app writes in an output set's subfolder is added to that set.
 	InSets, OutSets FileSets
-	// Stdin and Stdout, unless they are nil, are one more input and output.
+	// Stdin and Stdout, if not nil, are an input and an output for the app's standard streams.
 	Stdin, Stdout *File
 }
 
-// Files is files by name.
+// Files maps names in an app's folder to files.
 type Files map[string]*File
 
-// FileSets is sets of files, by the name of a folder.
+// FileSets maps the names of subfolders in an app's folder to sets of files.
 type FileSets map[string]*FileSet
 
-// An AppError is the failure of an app's last attempt.
+// An AppError reports that an app failed in its last attempt.
 type AppError struct {
 	Command    []string
-	Site       string
-	ExitStatus int    // -1 if it has none
-	Stderr     string // the end of it
+	Site       string // the name of the machine or worker that made the last attempt
+	ExitStatus int    // -1 if the program did not start, or a signal ended it
+	Stderr     string // the end of its standard error
 	Attempts   int
 	text       string
 }
@@ -55,11 +60,11 @@ func (e *AppError) Error() string { return e.text }
 // The names of the standard streams in an app's folder.
 const stdinName, stdoutName = ".stdin", ".stdout"
 
-// Start starts a task that waits for the app's inputs, runs it, and assigns its outputs. It
-// returns at once. If the journal has a success with the same command and inputs, the app is
-// run only if one of its outputs is needed and is not intact.
+// Start starts a task that waits for the app's inputs, runs the app, and assigns its outputs. Start returns
+// at once. If the journal records a success with the same command and inputs, the app is skipped, unless one
+// of its outputs is needed and is missing or changed.
 func Start(ctx context.Context, app App) {
-	t, where := taskOf(ctx, "flow.Start"), here()
+	t, where := taskOf(ctx, "flow.Start"), userCallSite()
 	app.Command, app.Env = slices.Clone(app.Command), slices.Clone(app.Env)
 	if app.In[stdinName] != nil || app.Out[stdoutName] != nil {
 		t.flow.fail(fmt.Errorf("flow: the app started at %s: the names %s and %s are for Stdin and Stdout", where, stdinName, stdoutName))
@@ -67,7 +72,7 @@ func Start(ctx context.Context, app App) {
 	}
 	app.In, app.Out = withStream(app.In, stdinName, app.Stdin), withStream(app.Out, stdoutName, app.Stdout)
 	app.InSets, app.OutSets = maps.Clone(app.InSets), maps.Clone(app.OutSets)
-	if err := cmp.Or(app.check(), t.flow.promise(app.Out, where)); err != nil {
+	if err := cmp.Or(app.check(), t.flow.claimOutputs(app.Out, where)); err != nil {
 		t.flow.fail(fmt.Errorf("flow: the app started at %s: %w", where, err))
 		return
 	}
@@ -76,15 +81,17 @@ func Start(ctx context.Context, app App) {
 		writes = append(writes, set)
 	}
 	element := t.element.hold(t.flow)
-	// It must not keep open what its starter may write: it may be waiting for that to close.
-	t.spawnOnly(path.Base(app.Command[0])+" ("+where.String()+")", where, func(ctx context.Context) error {
+	// The app's task must not inherit its parent's right to write collections. That would keep them open, and
+	// the app may be waiting for one of them to close.
+	t.spawnWithOnly(path.Base(app.Command[0])+" ("+where.String()+")", where, func(ctx context.Context) error {
 		if element != nil {
 			defer element.release(t.flow)
 		}
-		return t.flow.runApp(ctx, &app, where, t.passing)
+		return t.flow.runApp(ctx, &app, where, t.inStream)
 	}, writes)
 }
 
+// withStream returns a copy of files, with a standard stream added under name unless it is nil.
 func withStream(files Files, name string, stream *File) Files {
 	all := Files{}
 	if maps.Copy(all, files); stream != nil {
@@ -121,14 +128,16 @@ func (app *App) check() error {
 	return nil
 }
 
+// isPlain reports whether name is a clean relative path that stays inside its folder.
 func isPlain(name string) bool {
 	return filepath.IsLocal(name) && path.Clean(name) == name && name != "."
 }
 
 func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
 
-// promise notes who is to assign files, so that a second app for one fails before either runs.
-func (f *flow) promise(files Files, where place) error {
+// claimOutputs records which call of Start will assign the files, so that two apps with the same output fail
+// before either runs.
+func (f *flow) claimOutputs(files Files, where callSite) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for _, file := range files {
@@ -145,12 +154,13 @@ func (f *flow) promise(files Files, where place) error {
 	return nil
 }
 
-func (f *flow) runApp(ctx context.Context, app *App, where place, passing bool) error {
-	e := &execution{flow: f, app: app, where: where, passing: passing, inputs: map[string]*content{}, places: map[string]string{}}
+// runApp is the body of an app's task.
+func (f *flow) runApp(ctx context.Context, app *App, where callSite, inStream bool) error {
+	e := &execution{flow: f, app: app, where: where, inStream: inStream, inputs: map[string]*content{}, namedPaths: map[string]string{}}
 	if err := e.prepare(ctx); err != nil {
 		return err
 	}
-	outputs, err := e.perform(ctx)
+	outputs, err := e.resolve(ctx)
 	if err != nil {
 		return err
 	}
@@ -168,7 +178,8 @@ func (f *flow) runApp(ctx context.Context, app *App, where place, passing bool) 
 	return nil
 }
 
-// setOf returns the output set that a name in the app's folder is in, if any, and its key there.
+// setOf returns the output set that a name in the app's folder belongs to, and its key in that set. The set
+// is nil if there is none.
 func (app *App) setOf(name string) (*FileSet, string) {
 	for folder, set := range app.OutSets {
 		if key, ok := strings.CutPrefix(name, folder+"/"); ok {
@@ -178,7 +189,7 @@ func (app *App) setOf(name string) (*FileSet, string) {
 	return nil, ""
 }
 
-// prepare waits for the inputs, and makes the job.
+// prepare waits for the app's inputs, reserves its named outputs, and fills in e.job.
 func (e *execution) prepare(ctx context.Context) (err error) {
 	app := e.app
 	e.job = executor.Job{Env: app.Env, Outputs: sortedKeys(app.Out), InFolders: sortedKeys(app.InSets), Folders: sortedKeys(app.OutSets)}
@@ -190,8 +201,8 @@ func (e *execution) prepare(ctx context.Context) (err error) {
 	}
 	for name, file := range app.Out {
 		if file.path != "" {
-			if e.places[name], err = naming.CanonicalPath(file.path); err == nil {
-				err = e.flow.reserve(e.places[name], e.where)
+			if e.namedPaths[name], err = naming.CanonicalPath(file.path); err == nil {
+				err = e.flow.reserve(e.namedPaths[name], e.where)
 			}
 			if err != nil {
 				return err
@@ -233,12 +244,13 @@ func (e *execution) prepare(ctx context.Context) (err error) {
 	return nil
 }
 
-// findProgram looks at a program that is named by a path: a change to it is a change of command.
-// One with a relative path is the workflow's own, and goes to workers with the inputs.
+// findProgram takes the digest of a program that is named by a path, so that changing the program counts as
+// changing the command. A program with a relative path belongs to the workflow, and is sent to workers with
+// the inputs.
 func (e *execution) findProgram(ctx context.Context, name string) error {
 	program, err := e.flow.store.input(ctx, name)
 	if filepath.IsAbs(name) && errors.Is(err, fs.ErrNotExist) {
-		return nil // the workers may have it
+		return nil // it may be installed only on the workers
 	} else if err != nil {
 		return err
 	}

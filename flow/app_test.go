@@ -21,14 +21,14 @@ import (
 	"github.com/tarai/tarai/sched"
 )
 
-// inFreshFolder also tells apps where that is, as $TOP.
+// inFreshFolder changes to a new folder, and gives apps its path as $TOP.
 func inFreshFolder(t *testing.T) {
 	dir := t.TempDir()
 	t.Chdir(dir)
 	t.Setenv("TOP", dir)
 }
 
-// sh returns a command that notes its name for ran, and runs a script.
+// sh returns a command that logs its name, for ran to read, and then runs a script.
 func sh(name, script string) []string {
 	return []string{"sh", "-c", `echo ` + name + ` >>"$TOP/ran"; ` + script}
 }
@@ -160,27 +160,26 @@ func TestJobsBoundsHowManyRunAtOnce(t *testing.T) {
 	assert.Equal(t, 3, most)
 }
 
-func TestOddAppsAreErrors(t *testing.T) {
+func TestInvalidAppsAreErrors(t *testing.T) {
 	inFreshFolder(t)
 	write(t, "data", "x")
-	ok, twice, loop := []string{"true"}, flow.Temp("t"), flow.Temp("loop")
+	ok, twice := []string{"true"}, flow.Temp("t")
 	for want, apps := range map[string][]flow.App{
-		"no command":                        {{}},
-		`"a" is nil`:                        {{Command: ok, Out: flow.Files{"a": nil}}},
-		`"s" is nil`:                        {{Command: ok, InSets: flow.FileSets{"s": {}}}},
-		"empty path":                        {{Command: ok, Stdout: flow.Named("")}},
-		"not a plain name":                  {{Command: ok, Out: flow.Files{"../a": flow.Temp("a")}}},
-		`"a/b" is inside "a"`:               {{Command: ok, Out: flow.Files{"a": flow.Temp("a"), "a/b": flow.Temp("b")}}},
-		"are for Stdin":                     {{Command: ok, Out: flow.Files{".stdout": flow.Temp("a")}, Stdout: flow.Temp("b")}},
-		"cannot be an output":               {{Command: ok, Stdout: flow.Input("data")}},
-		"t is assigned twice":               {{Command: ok, Stdout: twice}, {Command: ok, Stdout: twice}},
-		"same is assigned twice":            {{Command: ok, Stdout: flow.Named("same")}, {Command: ok, Stdout: flow.Named("./same")}},
-		"absent: no such file":              {{Command: ok, Stdin: flow.Input("absent")}},
-		"is not a regular file":             {{Command: ok, Stdin: flow.Input(".")}},
-		"executable file not found":         {{Command: []string{"no-such-program"}}},
-		"the file loop, from the app start": {{Command: ok, Stdin: loop, Stdout: loop}},
-		"file name too long":                {{Command: sh("long", ""), Stdout: flow.Named(strings.Repeat("n", 256))}},
-		"is also made at":                   {{Command: ok, Stdin: flow.Input("data"), Stdout: flow.Named("data")}},
+		"no command":                {{}},
+		`"a" is nil`:                {{Command: ok, Out: flow.Files{"a": nil}}},
+		`"s" is nil`:                {{Command: ok, InSets: flow.FileSets{"s": {}}}},
+		"empty path":                {{Command: ok, Stdout: flow.Named("")}},
+		"not a plain name":          {{Command: ok, Out: flow.Files{"../a": flow.Temp("a")}}},
+		`"a/b" is inside "a"`:       {{Command: ok, Out: flow.Files{"a": flow.Temp("a"), "a/b": flow.Temp("b")}}},
+		"are for Stdin":             {{Command: ok, Out: flow.Files{".stdout": flow.Temp("a")}, Stdout: flow.Temp("b")}},
+		"cannot be an output":       {{Command: ok, Stdout: flow.Input("data")}},
+		"t is assigned twice":       {{Command: ok, Stdout: twice}, {Command: ok, Stdout: twice}},
+		"same is assigned twice":    {{Command: ok, Stdout: flow.Named("same")}, {Command: ok, Stdout: flow.Named("./same")}},
+		"absent: no such file":      {{Command: ok, Stdin: flow.Input("absent")}},
+		"is not a regular file":     {{Command: ok, Stdin: flow.Input(".")}},
+		"executable file not found": {{Command: []string{"no-such-program"}}},
+		"file name too long":        {{Command: sh("long", ""), Stdout: flow.Named(strings.Repeat("n", 256))}},
+		"is also made at":           {{Command: ok, Stdin: flow.Input("data"), Stdout: flow.Named("data")}},
 	} {
 		assert.ErrorContains(t, start(t, apps), want)
 	}
@@ -239,7 +238,7 @@ func TestAnOutputNeverReplacesWhatIsNotAFile(t *testing.T) {
 	assert.Empty(t, ran(t))
 }
 
-func TestAStreamsAppsKeepTheirElementsPlacesAndAreThenForgotten(t *testing.T) {
+func TestAStreamHoldsAnElementUntilItsAppsEndAndThenForgetsThem(t *testing.T) {
 	inFreshFolder(t)
 	const size, elements = 3, 60
 	var outputs [elements]weak.Pointer[flow.File]

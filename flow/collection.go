@@ -9,32 +9,36 @@ import (
 	"github.com/tarai/tarai/internal/core"
 )
 
-// A Collection is a sparse array: each key is assigned once. It closes by itself when the
-// tasks that may write it have ended; see [Go].
+// A Collection is a map in which each key is assigned once. It closes when all the tasks that may write it
+// have ended; see [Go]. Closing tells readers that no more elements will arrive.
 type Collection[K comparable, V any] struct {
 	writers
+
+	// The other fields are guarded by flow.mu, except that window is constant.
 	elements map[K]*element[V]
-	arrived  []K   // in order; a stream's are only those that its ForEach has not taken
-	changed  event // an element has arrived, or it has closed
-	done     event // it has closed
+	arrived  []K   // the keys in order of arrival; a stream drops those that its ForEach has taken
+	changed  event // fires when an element arrives, and when the collection closes
+	done     event // fires when the collection closes
 
-	// A ForEach that writes what it reads is no writer while it has nothing to take, or that could never close.
-	idle []*task
+	// idleReaders holds the ForEach tasks that also write this collection, and have handled all its elements
+	// so far. They give up their right to write until the next element arrives. Otherwise the collection
+	// could never close.
+	idleReaders []*task
 
-	window *window // nil unless it is a stream
-	taker  *task   // a stream's ForEach
+	window   *window // nil unless the collection is a stream
+	consumer *task   // the ForEach task that reads a stream
 }
 
 type element[V any] struct {
 	value V
-	setAt place // zero while it is only waited for
+	setAt callSite // zero until the element is assigned
 	set   event
 }
 
 // ErrAbsent means that a collection has closed without the key that was asked for.
 var ErrAbsent = errors.New("flow: no such element")
 
-// NewCollection returns an empty collection, whose name is for messages.
+// NewCollection returns an empty collection. The name appears in error messages.
 func NewCollection[K comparable, V any](name string) *Collection[K, V] {
 	c := &Collection[K, V]{elements: map[K]*element[V]{}}
 	c.writers = writers{name: name, onClose: func() {
@@ -47,9 +51,12 @@ func NewCollection[K comparable, V any](name string) *Collection[K, V] {
 	return c
 }
 
-// NewStream returns a collection that need never close, and is read by one [ForEach] alone.
-// It forgets each element once that has been handled, and the apps that its task started
-// have ended. Put waits while it holds size of them. So it notices a second assignment only while it holds the first.
+// NewStream returns a stream: a collection that holds at most size elements at a time, and so need never
+// close. Put waits while the stream is full.
+//
+// A stream can only be read by one [ForEach]. It forgets an element when the task that handles the element,
+// and the apps that this task started, have ended. So it detects a second assignment to a key only while it
+// still holds the first.
 func NewStream[K comparable, V any](name string, size int) *Collection[K, V] {
 	c := NewCollection[K, V](name)
 	c.window = &window{name: name, free: max(size, 1)}
@@ -69,12 +76,12 @@ func (c *Collection[K, V]) element(key K) *element[V] {
 	return e
 }
 
-// Put assigns an element. The task must be one that may write c.
+// Put assigns an element. The calling task must be allowed to write c; see [Go].
 func (c *Collection[K, V]) Put(ctx context.Context, key K, value V) error {
-	return c.put(ctx, key, value, here())
+	return c.put(ctx, key, value, userCallSite())
 }
 
-func (c *Collection[K, V]) put(ctx context.Context, key K, value V, where place) error {
+func (c *Collection[K, V]) put(ctx context.Context, key K, value V, where callSite) error {
 	t := taskOf(ctx, "Collection.Put")
 	if err := core.Check(ctx); err != nil {
 		return err
@@ -83,11 +90,12 @@ func (c *Collection[K, V]) put(ctx context.Context, key K, value V, where place)
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if c.window != nil && t.writes.covers(&c.writers) {
-		if err := c.window.enter(ctx, t, where); err != nil {
+		if err := c.window.acquire(ctx, t, where); err != nil {
 			return err
 		}
 	}
-	// This follows the wait for room: a future may still be waiting there when its task ends.
+	// Check the right to write after waiting for room. A future that the task started may still have been
+	// waiting when the task ended.
 	if !t.writes.covers(&c.writers) {
 		err := fmt.Errorf("flow: %s puts %s at %s, but is not one of its writers: name the collection in the Go, ForEach or NewStep that it comes from", t.name, c.nameOf(key), where)
 		f.fail(err)
@@ -98,10 +106,10 @@ func (c *Collection[K, V]) put(ctx context.Context, key K, value V, where place)
 		return f.assignedTwice(c.nameOf(key), e.setAt, where)
 	}
 	e.value, e.setAt, c.arrived = value, where, append(c.arrived, key)
-	for _, reader := range c.idle {
+	for _, reader := range c.idleReaders {
 		reader.writes = reader.writes.extend(&c.writers)
 	}
-	c.idle = nil
+	c.idleReaders = nil
 	e.set.fire()
 	c.changed.fire()
 	return nil
@@ -111,16 +119,16 @@ func (c *Collection[K, V]) errStream() error {
 	return fmt.Errorf("flow: %s is a stream, which only one ForEach can read", c.name)
 }
 
-// Get waits for an element. If c closes without it, the error is [ErrAbsent].
+// Get waits for the element with the given key. If c closes without it, the error is [ErrAbsent].
 func (c *Collection[K, V]) Get(ctx context.Context, key K) (value V, err error) {
-	t, where := taskOf(ctx, "Collection.Get"), here()
+	t, where := taskOf(ctx, "Collection.Get"), userCallSite()
 	if c.window != nil {
 		return value, c.errStream()
 	}
 	t.flow.mu.Lock()
 	defer t.flow.mu.Unlock()
 	e := c.element(key)
-	what := phrase(func() string { return c.nameOf(key) + ", " + c.holders(t) })
+	what := lazyString(func() string { return c.nameOf(key) + ", " + c.describeWriters(t) })
 	if err = t.await(ctx, &e.set, what, where, func() bool { return e.setAt != 0 || c.closed() }); err == nil && e.setAt == 0 {
 		err = fmt.Errorf("%w: %s", ErrAbsent, c.nameOf(key))
 	}
@@ -128,16 +136,18 @@ func (c *Collection[K, V]) Get(ctx context.Context, key K) (value V, err error) 
 }
 
 // All waits until c has closed, and returns its elements.
-func (c *Collection[K, V]) All(ctx context.Context) (map[K]V, error) { return c.all(ctx, here()) }
+func (c *Collection[K, V]) All(ctx context.Context) (map[K]V, error) {
+	return c.all(ctx, userCallSite())
+}
 
-func (c *Collection[K, V]) all(ctx context.Context, where place) (map[K]V, error) {
+func (c *Collection[K, V]) all(ctx context.Context, where callSite) (map[K]V, error) {
 	t := taskOf(ctx, "Collection.All")
 	if c.window != nil {
 		return nil, c.errStream()
 	}
 	t.flow.mu.Lock()
 	defer t.flow.mu.Unlock()
-	if err := t.await(ctx, &c.done, c.closing(t), where, c.closed); err != nil {
+	if err := t.await(ctx, &c.done, c.describeClose(t), where, c.closed); err != nil {
 		return nil, err
 	}
 	all := make(map[K]V, len(c.arrived))
@@ -147,23 +157,26 @@ func (c *Collection[K, V]) all(ctx context.Context, where place) (map[K]V, error
 	return all, nil
 }
 
-func (c *Collection[K, V]) closing(waiter *task) phrase {
-	return func() string { return "the end of " + c.name + ", " + c.holders(waiter) }
+// describeClose describes a wait for c to close, for the report of a deadlock.
+func (c *Collection[K, V]) describeClose(waiter *task) lazyString {
+	return func() string { return "the end of " + c.name + ", " + c.describeWriters(waiter) }
 }
 
-// ForEach starts a task for each element of c as it arrives, and returns at once. The
-// tasks may write only the collections that are named, on the terms of [Go]. If c is one of
-// them, it closes when its other writers have ended and every element has been handled.
+// ForEach starts a task that calls fn for each element of c, as the element arrives. ForEach returns at once.
+//
+// The tasks may write only the collections in writes, which the caller must be allowed to name; see [Go]. If
+// writes includes c, then c closes when its other writers have ended and every element has been handled.
 func ForEach[K comparable, V any](ctx context.Context, c *Collection[K, V], fn func(ctx context.Context, key K, value V) error, writes ...Writable) {
-	c.forEach(ctx, here(), fn, writes)
+	c.forEach(ctx, userCallSite(), fn, writes)
 }
 
-func (c *Collection[K, V]) forEach(ctx context.Context, where place, fn func(context.Context, K, V) error, writes []Writable) {
-	// If it writes c, that grant must be its last, so that takeFrom can give up that one alone.
+func (c *Collection[K, V]) forEach(ctx context.Context, where callSite, fn func(context.Context, K, V) error, writes []Writable) {
+	// If the task writes c, its grant for c must be the last in its chain, so that takeFrom can give up that
+	// grant and keep the others.
 	if isC := func(w Writable) bool { return w.writable() == &c.writers }; slices.ContainsFunc(writes, isC) {
 		writes = append(slices.DeleteFunc(slices.Clone(writes), isC), c)
 	}
-	taskOf(ctx, "flow.ForEach").spawnOnly("for each of "+c.name, where, func(ctx context.Context) error {
+	taskOf(ctx, "flow.ForEach").spawnWithOnly("for each of "+c.name, where, func(ctx context.Context) error {
 		t := taskOf(ctx, "flow.ForEach")
 		for next := 0; ; {
 			keys, values, err := c.takeFrom(ctx, t, &next, where)
@@ -175,7 +188,7 @@ func (c *Collection[K, V]) forEach(ctx context.Context, where place, fn func(con
 				t.spawn("for "+c.nameOf(key), where, func(ctx context.Context) error {
 					if c.window != nil {
 						own := taskOf(ctx, "flow.ForEach")
-						own.element, own.passing = &streamed{holds: 1, forget: func() { c.forget(key) }}, true
+						own.element, own.inStream = &streamElement{holds: 1, forget: func() { c.forget(key) }}, true
 						defer own.element.release(t.flow)
 					}
 					return fn(ctx, key, value)
@@ -185,21 +198,22 @@ func (c *Collection[K, V]) forEach(ctx context.Context, where place, fn func(con
 	}, writes)
 }
 
-// takeFrom waits for the elements that follow the first *next, and returns none once c has closed.
-func (c *Collection[K, V]) takeFrom(ctx context.Context, t *task, next *int, where place) (keys []K, values []V, err error) {
+// takeFrom waits until c has elements beyond the first *next, returns them, and advances *next. It returns no
+// elements when c has closed and all have been taken.
+func (c *Collection[K, V]) takeFrom(ctx context.Context, t *task, next *int, where callSite) (keys []K, values []V, err error) {
 	t.flow.mu.Lock()
 	defer t.flow.mu.Unlock()
-	if c.window != nil && c.taker != nil && c.taker != t {
+	if c.window != nil && c.consumer != nil && c.consumer != t {
 		return nil, nil, c.errStream()
 	}
 	if c.window != nil {
-		c.taker = t
+		c.consumer = t
 	}
 	if last := t.writes; last.covers(&c.writers) && len(c.arrived) == *next {
-		c.idle, t.writes = append(c.idle, t), last.parent.hold()
+		c.idleReaders, t.writes = append(c.idleReaders, t), last.parent.hold()
 		last.release()
 	}
-	if err := t.await(ctx, &c.changed, c.closing(t), where, func() bool { return len(c.arrived) > *next || c.closed() }); err != nil {
+	if err := t.await(ctx, &c.changed, c.describeClose(t), where, func() bool { return len(c.arrived) > *next || c.closed() }); err != nil {
 		return nil, nil, err
 	}
 	if keys, *next = c.arrived[*next:], len(c.arrived); c.window != nil {
@@ -211,8 +225,8 @@ func (c *Collection[K, V]) takeFrom(ctx context.Context, t *task, next *int, whe
 	return keys, values, nil
 }
 
-// forget needs flow.mu.
+// forget removes an element from a stream, which makes room for another. The caller must hold flow.mu.
 func (c *Collection[K, V]) forget(key K) {
 	delete(c.elements, key)
-	c.window.leave()
+	c.window.release()
 }

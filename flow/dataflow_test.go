@@ -22,6 +22,14 @@ type numbers = flow.Collection[int, int]
 
 var errEnough = errors.New("enough")
 
+// scaled returns the size for a test, which is smaller under -short.
+func scaled(full, short int) int {
+	if testing.Short() {
+		return short
+	}
+	return full
+}
+
 // fill starts a task that puts i*i at each i below n.
 func fill(ctx context.Context, c *numbers, n int) {
 	flow.Go(ctx, "fill", func(ctx context.Context) (err error) {
@@ -44,7 +52,7 @@ func nextLine() string {
 	return fmt.Sprint("dataflow_test.go:", line+1)
 }
 
-func TestASecondAssignmentNamesBothPlacesEvenIfIgnored(t *testing.T) {
+func TestASecondAssignmentNamesBothCallSitesEvenIfIgnored(t *testing.T) {
 	var want flow.AssignmentError
 	for name, main := range map[string]func(context.Context) error{
 		"x": func(ctx context.Context) error {
@@ -162,7 +170,8 @@ func liveBytes() int64 {
 }
 
 func TestAnEndlessStreamTakesBoundedMemory(t *testing.T) {
-	const window, early, late = 8, 2_000, 40_000
+	const window, early = 8, 2_000
+	late := scaled(40_000, 15_000)
 	var before, after, handled atomic.Int64
 	var still sync.Mutex // what is allocated during a collection would count as live
 	require.ErrorIs(t, flow.Run(t.Context(), func(ctx context.Context) error {
@@ -194,7 +203,7 @@ func TestAnEndlessStreamTakesBoundedMemory(t *testing.T) {
 }
 
 func TestManyWritersShareASmallStream(t *testing.T) {
-	const n = 5_000
+	n := scaled(5_000, 1_000)
 	var handled atomic.Int64
 	require.NoError(t, flow.Run(t.Context(), func(ctx context.Context) error {
 		c, s := flow.NewCollection[int, int]("c"), flow.NewStream[int, int]("s", 1)
@@ -209,7 +218,7 @@ func TestManyWritersShareASmallStream(t *testing.T) {
 	assert.EqualValues(t, n, handled.Load())
 }
 
-// chain has n tasks wait, each for the one before, and only then sets the first going.
+// chain starts n tasks that each wait for the one before, and sets the first value only when all have begun.
 func chain(tb testing.TB, n int) {
 	require.NoError(tb, flow.Run(tb.Context(), func(ctx context.Context) error {
 		first, all := flow.NewVar[int]("first"), flow.NewVar[int]("all have begun")
@@ -232,7 +241,8 @@ func chain(tb testing.TB, n int) {
 	}))
 }
 
-func TestManyPendingTasks(t *testing.T) { chain(t, pendingTasks) }
+// There are more waiting tasks than the 2,000 extra workers that a scheduler may start.
+func TestManyPendingTasks(t *testing.T) { chain(t, scaled(10_000, 2_500)) }
 
 func BenchmarkPending(b *testing.B) {
 	for _, n := range []int{10_000, 100_000} {

@@ -18,24 +18,26 @@ import (
 	"github.com/tarai/tarai/sched"
 )
 
-// The scheduler knows when every task waits, but a timer or a goroutine of the user's may yet set a value.
-// So a stall is a deadlock only once it has lasted.
+// The scheduler can tell when every task is waiting, which is called a stall. But one of the user's timers or
+// goroutines may still set a value. So a stall counts as a deadlock only after it has lasted for a while.
 const (
-	// timerGrace is allowed in every case, because Go does not show which timers are pending.
+	// timerGrace is how long any stall must last, because Go does not reveal which timers are pending.
 	timerGrace = 2 * time.Second
-	// goroutineGrace is allowed while a goroutine that a task started is busy. It is bounded
-	// because that goroutine may have nothing to do with the wait, and never end.
+	// goroutineGrace is how long a stall must last while a goroutine that a task started is busy. It is
+	// finite because that goroutine may be unrelated to the wait, and may never end.
 	goroutineGrace = time.Minute
 )
 
-// runLabel is the pprof label that marks the goroutines of a flow. A go statement passes it on.
+// runLabel is the pprof label that marks the goroutines of a flow. A new goroutine inherits it from its
+// creator.
 const runLabel = "tarai.flow"
 
-var runs atomic.Uint64
+// runCount gives each flow its own value of runLabel.
+var runCount atomic.Uint64
 
 // runWatched calls fn in a sched.Run of its own, and fails the flow if that deadlocks.
 func (f *flow) runWatched(ctx context.Context, fn func(context.Context) (struct{}, error)) (err error) {
-	id := fmt.Sprint(runs.Add(1))
+	id := fmt.Sprint(runCount.Add(1))
 	pprof.Do(ctx, pprof.Labels(runLabel, id), func(ctx context.Context) {
 		_, err = sched.Run(ctx, func(ctx context.Context) (struct{}, error) {
 			stop := f.watchForDeadlock(core.WatchForDeadlock(ctx), id)
@@ -50,13 +52,14 @@ func (f *flow) watchForDeadlock(stalls *core.DeadlockWatcher, id string) (stop f
 	stopped := make(chan struct{})
 	var watching sync.WaitGroup
 	watching.Go(func() {
-		pprof.SetGoroutineLabels(context.Background()) // or it would find itself busy
+		pprof.SetGoroutineLabels(context.Background()) // so that this goroutine does not count as busy
 		for {
 			lasted, ok := stalls.Wait(stopped, timerGrace)
 			if !ok {
 				return
 			}
-			// A goroutine may have set a value and ended just before hasBusyGoroutine looks.
+			// Check the stall again, since a goroutine may have set a value and ended just before
+			// hasBusyGoroutine looked.
 			if (lasted >= goroutineGrace || !hasBusyGoroutine(id)) && stalls.StillDeadlocked() {
 				f.reportDeadlock()
 				return
@@ -69,11 +72,12 @@ func (f *flow) watchForDeadlock(stalls *core.DeadlockWatcher, id string) (stop f
 	}
 }
 
-// hasBusyGoroutine reports whether a goroutine of a flow computes, sleeps or waits for the system.
-// One that waits on a channel or a lock is not busy: like a task, it depends on another goroutine or a timer.
+// hasBusyGoroutine reports whether one of a flow's goroutines is computing, sleeping or waiting for the
+// operating system. A goroutine that waits on a channel or a lock is not busy: like a waiting task, it
+// depends on another goroutine or a timer.
 func hasBusyGoroutine(id string) bool {
 	var data bytes.Buffer
-	_ = pprof.Lookup("goroutine").WriteTo(&data, 0) // a buffer takes everything
+	_ = pprof.Lookup("goroutine").WriteTo(&data, 0) // writing to a buffer cannot fail
 	goroutines, err := profile.Parse(&data)
 	return err != nil || slices.ContainsFunc(goroutines.Sample, func(g *profile.Sample) bool {
 		return g.HasLabel(runLabel, id) && !slices.ContainsFunc(g.Location, waitsForAGoroutine)
@@ -90,13 +94,13 @@ func waitsForAGoroutine(frame *profile.Location) bool {
 	})
 }
 
-// A DeadlockError says who waits for what, when no task can go on.
+// A DeadlockError reports that no task can continue, and lists what each is waiting for.
 type DeadlockError struct{ Waits []Wait }
 
-// A Wait is one task's, or that of a future or an operand under it.
+// A Wait describes one wait in a deadlock: that of a task, or of a future or operand that the task started.
 type Wait struct {
-	Task, For string
-	Where     string // the file and line at which it waits, or failing that, at which the task was started
+	Task, For string // the name of the task, and what it waits for
+	Where     string // the file and line of the wait, or if that is unknown, of the task's start
 }
 
 func (e *DeadlockError) Error() string {
@@ -118,13 +122,13 @@ func (e *DeadlockError) Error() string {
 func (f *flow) reportDeadlock() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.doomed() {
+	if f.isFailing() {
 		return
 	}
 	f.findWriters()
 	deadlock := new(DeadlockError)
 	for w := range f.waits {
-		deadlock.Waits = append(deadlock.Waits, Wait{w.task.name, w.what.String(), w.where.or(w.task.where).String()})
+		deadlock.Waits = append(deadlock.Waits, Wait{w.task.name, w.what.String(), w.where.orIfInLibrary(w.task.where).String()})
 	}
 	slices.SortFunc(deadlock.Waits, func(a, b Wait) int {
 		return cmp.Or(cmp.Compare(a.Task, b.Task), cmp.Compare(a.For, b.For), cmp.Compare(a.Where, b.Where))

@@ -90,7 +90,7 @@ func TestADeadlockIsReportedTwoSecondsAfterTheLastTaskWaits(t *testing.T) {
 	})
 }
 
-func TestAFutureThatWaitsIsNotItsTaskWaiting(t *testing.T) {
+func TestAWaitingFutureDoesNotBlockItsTask(t *testing.T) {
 	for range 100 {
 		require.NoError(t, flow.Run(t.Context(), func(ctx context.Context) error {
 			x := flow.NewVar[int]("x")
@@ -164,7 +164,7 @@ func addAtRandom(ctx context.Context, random *rand.Rand, setFirst bool) error {
 
 func TestWaitsInFuturesAndOperandsAreADeadlockExactlyWhenNothingCanEndThem(t *testing.T) {
 	limits := [][]sched.Option{nil, {sched.Workers(1)}, {sched.Workers(3)}}
-	for seed := range uint64(300) {
+	for seed := range uint64(scaled(300, 36)) {
 		setFirst := seed%2 == 0
 		var err error
 		synctest.Test(t, func(t *testing.T) {
@@ -214,16 +214,19 @@ func TestAWaitThatSomethingOutsideMayEndIsNoDeadlock(t *testing.T) {
 	}
 }
 
-func TestARecordedFlowIsDeadlockedOnlyIfItIs(t *testing.T) {
+func TestDeadlockDetectionIsExactUnderTheProfiler(t *testing.T) {
 	for _, setFirst := range []bool{true, false} {
-		_, _, err := profile.Record(t.Context(), func(ctx context.Context) (int, error) {
-			return 0, flow.Run(ctx, func(ctx context.Context) error {
-				// The profiler tries the discarded operand, on a goroutine of its own.
-				eager := func(context.Context) (int, error) { time.Sleep(5 * time.Millisecond); return 0, nil }
-				if _, _, _, err := specmv.Let(ctx, eager, func(int) bool { return false }, eager); err != nil {
-					return err
-				}
-				return addAtRandom(ctx, rand.New(rand.NewPCG(1, 0)), setFirst)
+		var err error
+		synctest.Test(t, func(t *testing.T) {
+			_, _, err = profile.Record(t.Context(), func(ctx context.Context) (int, error) {
+				return 0, flow.Run(ctx, func(ctx context.Context) error {
+					// The profiler tries the discarded operand, on a goroutine of its own.
+					eager := func(context.Context) (int, error) { time.Sleep(5 * time.Millisecond); return 0, nil }
+					if _, _, _, err := specmv.Let(ctx, eager, func(int) bool { return false }, eager); err != nil {
+						return err
+					}
+					return addAtRandom(ctx, rand.New(rand.NewPCG(1, 0)), setFirst)
+				})
 			})
 		})
 		if setFirst {
@@ -232,6 +235,15 @@ func TestARecordedFlowIsDeadlockedOnlyIfItIs(t *testing.T) {
 			require.ErrorContains(t, err, " for first")
 		}
 	}
+}
+
+func TestAnAppThatReadsItsOwnOutputIsADeadlock(t *testing.T) {
+	_, err := runInFakeTime(t, func(ctx context.Context) error {
+		loop := flow.Temp("loop")
+		flow.Start(ctx, flow.App{Command: []string{"true"}, Stdin: loop, Stdout: loop})
+		return nil
+	})
+	assert.ErrorContains(t, err, "the file loop, from the app start")
 }
 
 func slowly(context.Context) (int, error) {

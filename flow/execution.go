@@ -16,29 +16,34 @@ import (
 	"github.com/tarai/tarai/sched"
 )
 
-// An execution is an app whose inputs are known, whether it runs or is taken from the journal.
+// An execution is an app together with its actual inputs. Its outputs come either from running the app or
+// from the journal.
 //
-// A file is known by its digest, so what follows a skipped app can be skipped too without
-// its being on disk. Only a named output, or one that an app which does run reads, must be.
+// Files are identified by digest. So the apps that read a skipped app's outputs can be skipped too, even if
+// those outputs are not on disk. A file must be on disk only if it is a named output, or if an app that does
+// run, or Go code, reads it.
 type execution struct {
-	flow      *flow
-	app       *App
-	where     place
-	passing   bool // it is for an element of a stream, so the store keeps it only until it is performed
-	job       executor.Job
-	program   *content            // if it is named by a path
-	inputs    map[string]*content // by name in its folder
-	places    map[string]string   // of the named outputs, likewise
-	emptySets []string            // the folders of InSets that have no input in them
+	flow       *flow
+	app        *App
+	where      callSite // of the call of Start
+	inStream   bool     // it belongs to a stream's element, so the store forgets it once it is resolved
+	job        executor.Job
+	program    *content            // nil unless the program is named by a path
+	inputs     map[string]*content // by name in the app's folder
+	namedPaths map[string]string   // the canonical paths of the named outputs, by name in the app's folder
+	emptySets  []string            // the keys of InSets whose sets are empty
 
-	mu      sync.Mutex // held while it runs; taken only against the flow of data
-	outputs map[string]*content
+	// mu guards outputs and intact, and is held while the app runs. While holding it, an execution may lock
+	// the makers of its inputs, but never the readers of its outputs. This order prevents deadlock.
+	mu      sync.Mutex
+	outputs map[string]*content            // nil until the execution is resolved
 	intact  map[string]*executor.KnownFile // the outputs that have been seen on disk
 
-	relied map[version]struct{} // on by other executions, as far as that is noted; guarded by store.mu
+	usedVersions map[version]struct{} // the outputs that others are known to have used; guarded by store.mu
 }
 
-// key is the same for executions that must give the same outputs, in the same places.
+// key returns a hash that is the same for executions that must produce the same outputs at the same paths.
+// Journals store it, so the way it is computed must not change.
 func (e *execution) key() string {
 	job, app := &e.job, e.app
 	parts := []string{fmt.Sprintf("%q %q %q %q", job.Command, job.Env, job.Stdin, job.Stdout)}
@@ -52,7 +57,7 @@ func (e *execution) key() string {
 		parts = append(parts, "empty", name)
 	}
 	for _, name := range job.Outputs {
-		parts = append(parts, "out", name, app.Out[name].String(), e.places[name])
+		parts = append(parts, "out", name, app.Out[name].String(), e.namedPaths[name])
 	}
 	for _, name := range job.Folders {
 		parts = append(parts, "folder", name, app.OutSets[name].name, app.OutSets[name].pattern.String())
@@ -62,13 +67,14 @@ func (e *execution) key() string {
 
 func (e *execution) lock(ctx context.Context) { sched.Blocking(ctx, e.mu.Lock) }
 
-// perform returns the outputs, of which the named ones are on disk.
-func (e *execution) perform(ctx context.Context) (map[string]*content, error) {
+// resolve returns the app's outputs, from the journal if possible and otherwise by running the app. The named
+// outputs are on disk when it returns.
+func (e *execution) resolve(ctx context.Context) (map[string]*content, error) {
 	s, key := &e.flow.store, e.key()
 	s.mu.Lock()
-	// A twin would race with this one for the same made-up names.
-	if twin := s.executions[key]; twin != nil && !e.hasPattern() {
-		e = twin
+	// Identical apps share one execution. Otherwise they would race to write the same intermediate files.
+	if identical := s.executions[key]; identical != nil && !e.hasPattern() {
+		e = identical
 	}
 	s.executions[key] = e
 	if e.hasPattern() || slices.ContainsFunc(e.job.Outputs, func(name string) bool { return e.patternOf(name) != nil }) {
@@ -78,11 +84,11 @@ func (e *execution) perform(ctx context.Context) (map[string]*content, error) {
 
 	e.lock(ctx)
 	defer e.mu.Unlock()
-	if e.passing {
+	if e.inStream {
 		defer s.forget(key, e)
 	}
 	if e.outputs == nil {
-		if skipped, err := e.recall(ctx, key); err != nil {
+		if skipped, err := e.reuseFromJournal(ctx, key); err != nil {
 			return nil, err
 		} else if !skipped {
 			if err := e.run(ctx); err != nil {
@@ -102,8 +108,9 @@ func (e *execution) hasPattern() bool {
 	return false
 }
 
-// recall takes the outputs from the journal, and reports false if that will not do.
-func (e *execution) recall(ctx context.Context, key string) (bool, error) {
+// reuseFromJournal takes the outputs from the journal's record of an earlier success. It reports false if
+// there is no such record, or if an implicit input or a named output has changed since.
+func (e *execution) reuseFromJournal(ctx context.Context, key string) (bool, error) {
 	j, err := e.flow.store.open()
 	if err != nil {
 		return false, err
@@ -119,16 +126,17 @@ func (e *execution) recall(ctx context.Context, key string) (bool, error) {
 		}
 	}
 	e.intact = map[string]*executor.KnownFile{}
-	stands := false
+	valid := false
 	if err := e.flow.store.withDisk(ctx, func() error {
-		stands = !e.implicitInputsChanged(success) && !slices.ContainsFunc(success.Outputs, func(out Mention) bool {
+		valid = !e.implicitInputsChanged(success) && !slices.ContainsFunc(success.Outputs, func(out Mention) bool {
 			return e.isNamed(out.Name) && (core.Ended(ctx) || !e.isIntact(outputs[out.Name]))
 		})
-		if stands && success.Implicit == nil { // the first release recorded none, so they count from now on
+		// A record may lack implicit inputs. Record them as they are, and watch them from here on.
+		if valid && success.Implicit == nil {
 			success.Implicit, changes[successKey+key] = e.flow.store.mentionImplicitInputs(e.stampImplicitInputs()), success
 		}
 		return nil
-	}); err != nil || !stands {
+	}); err != nil || !valid {
 		return false, context.Cause(ctx)
 	}
 	if err := e.reserveMembers(outputs); err != nil {
@@ -138,7 +146,7 @@ func (e *execution) recall(ctx context.Context, key string) (bool, error) {
 	return true, e.record(ctx, changes, nil)
 }
 
-// patternOf returns the pattern of the set that an output is a member of, or nil.
+// patternOf returns the pattern of the set that an output belongs to, or nil.
 func (e *execution) patternOf(name string) *filePattern {
 	if set, _ := e.app.setOf(name); set != nil {
 		return set.pattern
@@ -148,35 +156,38 @@ func (e *execution) patternOf(name string) *filePattern {
 	return nil
 }
 
+// isNamed reports whether the user chose an output's path, with Named or Pattern.
 func (e *execution) isNamed(name string) bool {
-	return e.places[name] != "" || e.patternOf(name) != nil
+	return e.namedPaths[name] != "" || e.patternOf(name) != nil
 }
 
-// newOutput returns the content of an output, with the path where it goes.
+// newOutput describes an output, including the path at which it belongs.
 func (e *execution) newOutput(key, name, digest string) (c *content, err error) {
-	c = &content{path: e.places[name], digest: digest, maker: e, name: name, key: key}
+	c = &content{path: e.namedPaths[name], digest: digest, maker: e, name: name, key: key}
 	if set, member := e.app.setOf(name); set != nil && set.pattern != nil {
 		c.path, err = naming.CanonicalPath(set.pattern.path(member))
 	} else if c.path == "" {
-		c.path = e.flow.store.madeUpName(key, name)
+		c.path = e.flow.store.intermediatePath(key, name)
 	}
 	return c, err
 }
 
-// reserveMembers reserves the paths of the outputs that were not known when the app was started.
+// reserveMembers reserves the paths of the outputs that belong to a Pattern, which were not known when the
+// app was started.
 func (e *execution) reserveMembers(outputs map[string]*content) error {
 	for name, c := range outputs {
-		if e.places[name] == "" && e.isNamed(name) {
+		if e.namedPaths[name] == "" && e.isNamed(name) {
 			if err := e.flow.reserve(c.path, e.where); err != nil {
 				return err
 			}
-			e.places[name] = c.path
+			e.namedPaths[name] = c.path
 		}
 	}
 	return nil
 }
 
-// isIntact reports whether an output is on disk. It may read the file, so it is called under withDisk.
+// isIntact reports whether an output is on disk with the right digest. It may read the file, so it must be
+// called within withDisk.
 func (e *execution) isIntact(c *content) bool {
 	if e.intact[c.name] == nil {
 		if file, err := executor.NewKnownFile(c.path, e.flow.store.digest); err == nil && file.Digest == c.digest {
@@ -186,7 +197,8 @@ func (e *execution) isIntact(c *content) bool {
 	return e.intact[c.name] != nil
 }
 
-// onDisk returns c, or if that has to be made again, what it has become.
+// onDisk makes sure that c is on disk, running its maker again if necessary. It returns the file's current
+// description, whose digest may differ from c's after such a run.
 func (c *content) onDisk(ctx context.Context) (*content, error) {
 	e := c.maker
 	if e == nil {
@@ -212,7 +224,7 @@ func (c *content) onDisk(ctx context.Context) (*content, error) {
 	return &now, nil
 }
 
-// run runs the app, puts its outputs in their places, and only then records its success.
+// run runs the app, moves its outputs to their paths, and only then records its success.
 func (e *execution) run(ctx context.Context) (err error) {
 	job := e.job
 	for _, name := range sortedKeys(e.inputs) {
@@ -223,9 +235,9 @@ func (e *execution) run(ctx context.Context) (err error) {
 		e.inputs[name], job.Inputs = in, append(job.Inputs, executor.Input{Name: name, Digest: in.digest, Path: in.path})
 	}
 	implicit := e.stampImplicitInputs()
-	r, attempts, err := e.flow.sites.Run(ctx, &job)
+	r, attempts, err := e.flow.executor.Run(ctx, &job)
 	if r.Folder != "" {
-		defer func() { err = errors.Join(err, executor.Remove(r.Folder)) }()
+		defer func() { err = errors.Join(err, executor.RemoveFolder(r.Folder)) }()
 	}
 	if err != nil {
 		return err
@@ -237,12 +249,12 @@ func (e *execution) run(ctx context.Context) (err error) {
 		}
 		return failure
 	}
-	// An app that has succeeded is not run again for want of a moment to say so.
-	return e.accept(context.WithoutCancel(ctx), r, implicit)
+	// Record the success even if ctx has just ended, so that the next run does not repeat the app.
+	return e.commit(context.WithoutCancel(ctx), r, implicit)
 }
 
-// accept moves the outputs of a successful attempt to their places, and records it.
-func (e *execution) accept(ctx context.Context, r executor.Result, implicit []implicitInput) (err error) {
+// commit moves the outputs of a successful attempt to their paths, and records the success in the journal.
+func (e *execution) commit(ctx context.Context, r executor.Result, implicit []implicitInput) (err error) {
 	s, key, outputs := &e.flow.store, e.key(), map[string]*content{}
 	if err := s.withDisk(ctx, e.checkInputs); err != nil {
 		return err
@@ -255,7 +267,7 @@ func (e *execution) accept(ctx context.Context, r executor.Result, implicit []im
 	if err := e.reserveMembers(outputs); err != nil {
 		return err
 	}
-	success := Success{Command: e.job.Command, Env: e.job.Env, Site: r.Site, Began: r.Began, Took: r.Took, Inputs: mentions(e.read()), Outputs: mentions(outputs)}
+	success := Success{Command: e.job.Command, Env: e.job.Env, Site: r.Site, Began: r.Began, Took: r.Took, Inputs: mentions(e.dependencies()), Outputs: mentions(outputs)}
 	changes, folders := map[string]any{successKey + key: &success}, []string{}
 	e.intact = map[string]*executor.KnownFile{}
 	if err := s.withDisk(ctx, func() error {
@@ -268,13 +280,14 @@ func (e *execution) accept(ctx context.Context, r executor.Result, implicit []im
 			}
 			e.intact[name], changes[makerKey+c.path], folders = executor.WrittenFile(ctx, c.path, c.digest), key, append(folders, folder)
 		}
-		// This follows the moves, so that an argument which names an output's own path is no input.
+		// Do this after the moves, so that an argument that names an output's own path is not taken for an
+		// input.
 		success.Implicit = s.mentionImplicitInputs(implicit)
 		return nil
 	}); err != nil {
 		return err
 	}
-	e.noteDrift(outputs)
+	e.noteRemake(outputs)
 	e.outputs = outputs
 	return e.record(ctx, changes, folders)
 }

@@ -1,16 +1,9 @@
-// Package flow is dataflow: tasks that start at once and wait for single-assignment values,
-// so that the order of work follows from the data and the result does not depend on it. A
-// value may be a file, and a task a Unix program, with retries, restart and provenance.
-//
-// It follows the Swift scripting language and Concurrent Collections. Everything here is
-// made and used within one call of [Run], with the context that a task is handed.
 package flow
 
 import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"log/slog"
 	"os"
@@ -26,6 +19,17 @@ import (
 	"github.com/tarai/tarai/pool"
 )
 
+// A guide to the implementation, which has two layers.
+//
+// The dataflow layer keeps all its state under flow.mu. Each task is a future (task.go). Variables and
+// collections make tasks wait through task.await (wait.go), which records each wait for the deadlock report
+// (deadlock.go). A collection closes when no task holds a grant to write it (writers.go, grant.go).
+//
+// The workflow layer is built on it. An app's task waits for its inputs (app.go), and then becomes an execution,
+// which takes its outputs from the journal or has package executor run the command (execution.go). The app that
+// produced a file is called its maker. The store knows every file of the run (store.go). After a successful
+// run, it removes the outputs and records that have been superseded (stale.go, obsolete.go).
+
 // Option configures how a [Run] runs its apps.
 type Option func(*config)
 
@@ -34,59 +38,65 @@ type config struct {
 	dir string
 }
 
-// Dir sets the folder for the journal, for files with made-up names, and for apps to run in.
-// The default is ".tarai". It is made when the first app starts, or at once with [On].
+// Dir sets the folder that holds the journal, the intermediate files, and the folders in which apps run. The
+// default is ".tarai". The folder is created when the first app starts, or at the start of the run with [On].
 func Dir(path string) Option { return func(c *config) { c.dir = path } }
 
 // Jobs sets how many apps run at once. The default is GOMAXPROCS, or 256 on a pool.
 func Jobs(n int) Option { return func(c *config) { c.Jobs = n } }
 
-// Retries sets how often a failed app is tried again, at all sites together. The default is 2.
+// Retries sets how many more attempts a failed app gets, on whichever machines they run. The default is 2.
 func Retries(n int) Option { return func(c *config) { c.Retries = n } }
 
-// Output sets where what apps print goes. By default their standard output is this
-// process's, and of their standard error only the end is kept, to explain a failure.
+// Output sets the writers that receive what apps print. By default, their standard output goes to this
+// process's. Their standard error is discarded, except that its end is kept to explain a failure.
 func Output(stdout, stderr io.Writer) Option {
 	return func(c *config) { c.Stdout, c.Stderr = stdout, stderr }
 }
 
-// On has apps run by the processes that call [Work], such as "tarai worker". They need no
-// shared file system. The option is from package cluster, usually with SubmitOnly. While
-// there is no worker the run waits, and says so through log/slog.
+// On sends apps to a cluster, to be run by processes that call [Work], such as "tarai worker". The workers
+// need no shared file system. The argument comes from package cluster, usually with SubmitOnly. While there
+// is no worker, the run waits, and logs a warning through log/slog.
 func On(cluster pool.Option) Option { return func(c *config) { c.Pool = cluster } }
 
 func warnOfNoWorker() { slog.Warn("flow: apps are waiting, and the run has no worker") }
 
-// Replicate has an app that no worker has started after a while queued on this machine too.
-// The first to start wins, and the other is withdrawn.
+// Replicate queues an app on this machine too, if no worker has started it after the given time. The copy
+// that starts first runs, and the other is withdrawn.
 func Replicate(after time.Duration) Option { return func(c *config) { c.Replicate = after } }
 
-// Work runs the apps of one run that was given [On], as the site with this name, in a folder
-// that it makes in dir. The options are one from package cluster, and perhaps pool.Workers.
+// Work runs the apps of one run that was given [On], in a folder that it creates in dir. The journal records
+// name as the site of those apps. opts must include an option from package cluster, and may include
+// pool.Workers.
 func Work(ctx context.Context, name, dir string, opts ...pool.Option) error {
 	return executor.Work(ctx, name, dir, opts...)
 }
 
-// A flow is one call of Run.
+// A flow is the state of one call of Run.
 type flow struct {
-	ctx   context.Context // above every task's
-	ended func(*future.Future[struct{}], error) bool
-	store store
-	sites *executor.Dispatcher
+	ctx context.Context // the parent of every task's context
+	// finish ends the run, with the future of a task that panicked or called Goexit, with an error, or with
+	// neither. Only the first call has an effect, and only that call returns true.
+	finish   func(*future.Future[struct{}], error) bool
+	store    store
+	executor *executor.Executor
 
-	failed atomic.Bool // set a moment before ctx ends
+	failed atomic.Bool // set by fail, shortly before ctx ends
 
+	// mu guards the fields below, and the state of all the flow's variables and collections.
 	mu          sync.Mutex
-	tasks       map[*task]struct{} // that have not ended
-	waits       map[*wait]struct{}
-	patterns    map[filePattern]struct{} // of the sets that have had a writer
-	collections uint64                   // how many have had a writer
+	tasks       map[*task]struct{}       // the tasks that have not ended
+	waits       map[*wait]struct{}       // the waits in progress
+	patterns    map[filePattern]struct{} // the patterns of the sets that have had a writer
+	collections uint64                   // how many collections have had a writer
 }
 
-// Run calls main as the first task, and returns when every task has. The first in time to
-// fail or panic aborts the others, and Run ends in the same way. If all that are left wait
-// for each other, or for values that nobody sets, the error is a [*DeadlockError].
-// That comes after two seconds, or up to a minute while a goroutine that a task started is busy.
+// Run calls main as the first task, and returns when every task has returned.
+//
+// The first task to return an error, panic or call runtime.Goexit aborts the others, and Run then ends in the
+// same way. If all remaining tasks wait for each other, or for values that nobody sets, Run returns a
+// [*DeadlockError]. It does so after two seconds, or after up to a minute while a goroutine that a task
+// started is busy.
 func Run(ctx context.Context, main func(context.Context) error, opts ...Option) (err error) {
 	misuse.Check("flow.Run", ctx, main == nil)
 	c := config{Config: executor.Config{Retries: 2, Stdout: os.Stdout, NoWorker: warnOfNoWorker}, dir: naming.DefaultDir}
@@ -98,22 +108,25 @@ func Run(ctx context.Context, main func(context.Context) error, opts ...Option) 
 	}
 	f := &flow{tasks: map[*task]struct{}{}, waits: map[*wait]struct{}{}, patterns: map[filePattern]struct{}{}}
 	f.store.init(c.dir)
-	c.Manifest, c.Attempts = f.store.entry("shipped"), c.dir
+	c.Manifest, c.AttemptsDir = f.store.ownPath("shipped"), c.dir
 	defer func() { err = errors.Join(err, f.store.close()) }()
-	if c.Pool != nil { // a second run on this journal must be refused before it takes the first's place in the cluster
+	// Open the journal first, so that a second run on it is refused before it can replace the first run on
+	// the cluster.
+	if c.Pool != nil {
 		if _, err := f.store.open(); err != nil {
 			return err
 		}
 	}
-	where := here()
-	return executor.With(ctx, c.Config, f.store.scratch(), func(ctx context.Context, sites *executor.Dispatcher) error {
+	where := userCallSite()
+	return executor.With(ctx, c.Config, f.store.scratch(), func(ctx context.Context, ex *executor.Executor) error {
 		err := f.runWatched(ctx, func(ctx context.Context) (struct{}, error) {
 			var end *future.Future[*future.Future[struct{}]]
-			f.ctx, f.sites = ctx, sites
-			end, f.ended = future.NewPromise[*future.Future[struct{}]]()
+			f.ctx, f.executor = ctx, ex
+			end, f.finish = future.NewPromise[*future.Future[struct{}]]()
 			f.start(&task{flow: f, name: "main", where: where}, main)
 			crashed, err := end.Read(core.ExpectedPromise{Context: ctx})
 			if crashed != nil {
+				// Reading the task's future repeats its panic or Goexit here.
 				return crashed.Read(context.WithoutCancel(ctx))
 			}
 			return struct{}{}, err
@@ -131,105 +144,11 @@ func Run(ctx context.Context, main func(context.Context) error, opts ...Option) 
 	})
 }
 
-// A task is a function of the flow.
-type task struct {
-	flow    *flow
-	name    string
-	where   place
-	element *streamed // the element of a stream that it handles, or nil
-	passing bool      // it, or a task that it comes from, handles one
-
-	// These are guarded by flow.mu.
-	writes *grant     // the collections that it may write
-	offers []*writers // those that it keeps open until it waits, in case it names more writers
-	ended  bool
-}
-
-type taskKey struct{}
-
-func taskOf(ctx context.Context, call string) *task {
-	misuse.Check(call, ctx, false)
-	t, _ := ctx.Value(taskKey{}).(*task)
-	if t == nil {
-		panic("tarai: " + call + " needs the context of a task of flow.Run")
-	}
-	return t
-}
-
-// Go starts a task. It may write the collections that are named here, and those that the
-// caller may, and each closes when all that may write it have ended. So it cannot wait for
-// one of those to close: use [Compute] for that.
-//
-// A collection's first writers must all be named by one task, before that waits for anything.
-func Go(ctx context.Context, name string, fn func(context.Context) error, writes ...Writable) {
-	misuse.Check("flow.Go", ctx, fn == nil)
-	taskOf(ctx, "flow.Go").spawn(name, here(), fn, writes)
-}
-
-// spawn starts a child of t, unless that is a mistake, which fails the flow.
-func (t *task) spawn(name string, where place, fn func(context.Context) error, writes []Writable) {
-	t.launch(&task{flow: t.flow, name: name, where: where}, true, fn, writes)
-}
-
-// spawnOnly is spawn for a child that writes only what is named, and so may wait for the rest to close.
-func (t *task) spawnOnly(name string, where place, fn func(context.Context) error, writes []Writable) {
-	t.launch(&task{flow: t.flow, name: name, where: where}, false, fn, writes)
-}
-
-func (t *task) launch(child *task, inherit bool, fn func(context.Context) error, writes []Writable) {
-	if err := t.bequeath(child, inherit, writes); err != nil {
-		t.flow.fail(err)
-		return
-	}
-	child.passing = t.passing
-	t.flow.start(child, fn)
-}
-
 func (f *flow) fail(err error) {
-	f.ended(nil, err)
+	f.finish(nil, err)
 	f.failed.Store(true)
 }
 
-// doomed means that a task may have ended with its work half done.
-func (f *flow) doomed() bool { return f.failed.Load() || core.Ended(f.ctx) }
-
-func (f *flow) start(t *task, fn func(context.Context) error) {
-	f.mu.Lock()
-	f.tasks[t] = struct{}{}
-	f.mu.Unlock()
-	// A task is no child of the one that starts it, or an endless recursion would keep its past.
-	self, know := future.NewPromise[*future.Future[struct{}]]()
-	know(future.New(context.WithValue(f.ctx, taskKey{}, t), func(ctx context.Context) (struct{}, error) {
-		returned := false
-		defer func() {
-			if !returned {
-				me, _ := self.Read(context.Background())
-				if !f.ended(me, nil) {
-					me.Abort() // which drops its panic
-				}
-			}
-		}()
-		err := fn(ctx)
-		if returned = true; err != nil && core.Check(f.ctx) == nil {
-			f.fail(fmt.Errorf("flow: %s: %w", t.name, err))
-		} else if err == nil {
-			t.end()
-		}
-		return struct{}{}, nil
-	}), nil)
-}
-
-func (t *task) end() {
-	f := t.flow
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if t.ended = true; f.doomed() {
-		return // what it wrote must not pass for whole
-	}
-	t.withdrawOffers()
-	t.writes.release()
-	t.writes = nil
-	if delete(f.tasks, t); len(f.tasks) == 0 {
-		f.ended(nil, nil)
-	}
-}
+// isFailing reports whether the flow has failed or been cancelled. A task may then have ended with its work
+// half done.
+func (f *flow) isFailing() bool { return f.failed.Load() || core.Ended(f.ctx) }

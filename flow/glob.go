@@ -9,23 +9,24 @@ import (
 	"strings"
 )
 
-// Glob maps the files that match a pattern now, as in Bash with globstar: no wildcard matches a
-// name's leading dot, and "**" stands for any depth of folders, but goes no deeper after a link.
-// Their keys are their paths from the folder at which the wildcards begin, which must exist.
+// Glob returns the set of files that match a pattern at the time of the call. A file's key is its path
+// relative to the folder in which the wildcards begin. That folder must exist.
 //
-// A leading folder that exists as it is written, such as "cases[v2]", has no wildcards.
-// For a folder whose name comes from elsewhere, use [GlobIn].
+// Patterns work as in Bash with globstar. No wildcard matches the leading dot of a name. "**" matches any
+// depth of folders, but does not descend further after a symbolic link. A leading folder that exists exactly
+// as written, such as "cases[v2]", is not treated as a pattern. If the folder's name comes from elsewhere,
+// use [GlobIn].
 func Glob(ctx context.Context, pattern string) *FileSet {
-	return glob(ctx, pattern, "", pattern, here())
+	return glob(ctx, pattern, "", pattern, userCallSite())
 }
 
-// GlobIn is [Glob] inside the folder dir, in whose name no character is special.
+// GlobIn is like [Glob], but matches inside the folder dir. No character in dir is special.
 func GlobIn(ctx context.Context, dir, pattern string) *FileSet {
-	return glob(ctx, asPrefix(dir)+pattern, asPrefix(dir), pattern, here())
+	return glob(ctx, asPrefix(dir)+pattern, asPrefix(dir), pattern, userCallSite())
 }
 
-// asPrefix returns what to put before a name in dir. Unlike filepath.Join it leaves ".." for the
-// system, to which that means something else after a link.
+// asPrefix returns the text to put before a name to get its path in dir. Unlike filepath.Join it keeps ".."
+// elements, whose meaning depends on symbolic links.
 func asPrefix(dir string) string {
 	if slices.Contains(strings.Split(filepath.ToSlash(dir), "/"), "..") {
 		return strings.TrimRight(dir, "/") + "/"
@@ -33,7 +34,7 @@ func asPrefix(dir string) string {
 	return strings.TrimSuffix(filepath.Join(dir, "x"), "x")
 }
 
-func glob(ctx context.Context, name, prefix, pattern string, where place) *FileSet {
+func glob(ctx context.Context, name, prefix, pattern string, where callSite) *FileSet {
 	t, set := taskOf(ctx, "flow.Glob"), &FileSet{NewCollection[string, *File](name)}
 	prefix, pattern = splitAtWildcards(prefix, filepath.ToSlash(pattern))
 	keys, err := matchFiles(prefix, pattern)
@@ -52,7 +53,7 @@ var escaped = regexp.MustCompile(`(?s)\\(.)`)
 
 func unescape(segment string) string { return escaped.ReplaceAllString(segment, "$1") }
 
-// splitAtWildcards moves the pattern's leading folders to the end of prefix.
+// splitAtWildcards moves the pattern's leading folders that have no wildcards to the end of prefix.
 func splitAtWildcards(prefix, pattern string) (string, string) {
 	for {
 		folder, rest, found := strings.Cut(pattern, "/")

@@ -1,14 +1,15 @@
 package flow
 
-// A grant is the right to write one collection and, through parent, all that were granted before it.
-// A task shares the grants of the task that started it, so starting and ending a task cost the same
-// however many collections it inherits. The nil grant is the right to write nothing.
-// Grants are guarded by flow.mu.
+// A grant is the right to write one collection and, through its parent, all the collections that were granted
+// before it. The nil grant allows no writes. Grants are guarded by flow.mu.
+//
+// Grants form reference-counted chains that a task shares with the task that started it. So the cost of
+// starting and ending a task does not depend on how many collections it inherits.
 type grant struct {
 	to      *writers
 	parent  *grant
-	all     *writersSet // to, and those of the parents
-	holders int         // the tasks that have it, and the grants whose parent it is
+	all     *writersSet // the collections of this grant and all its ancestors
+	holders int         // counts the tasks that hold it, and the grants whose parent it is
 }
 
 // hold adds a holder to g, and returns g.
@@ -44,7 +45,8 @@ func (g *grant) release() {
 
 func (g *grant) covers(w *writers) bool { return g != nil && g.all.has(w) }
 
-// A writersSet is an immutable set: a digital search tree, which branches on the bits of writers.id.
+// A writersSet is an immutable set of collections. It is a digital search tree that branches on the bits of
+// writers.id.
 type writersSet struct {
 	member   *writers
 	branches [2]*writersSet
@@ -57,7 +59,8 @@ func (s *writersSet) has(w *writers) bool {
 	return s != nil
 }
 
-// with returns a set that has w too, and shares all but one path with s. The bits are those of w's id that are left.
+// with returns a set that also has w, and shares all but one path with s. bits is the part of w's id that the
+// levels above s have not used.
 func (s *writersSet) with(w *writers, bits uint64) *writersSet {
 	if s == nil {
 		return &writersSet{member: w}

@@ -9,20 +9,22 @@ import (
 	"github.com/tarai/tarai/flow/internal/executor"
 )
 
-// An app's implicit inputs are the files that it names without declaring them: its program if that is found in
-// $PATH, and absolute paths among its arguments and Env. They are not part of its key, since only running it shows
-// which of them it writes. They are recorded with its success, which counts only while they are the same.
+// An app's implicit inputs are the files that it names without declaring them: its program, if that is found
+// in $PATH, and the absolute paths among its arguments and Env. They cannot be part of the execution's key,
+// because only running the app shows which of them it writes. They are recorded with its success instead, and
+// that record is valid only while they are unchanged.
 
-// An implicitInput is a file that an app names, as it was before the app ran.
+// An implicitInput is a file that an app names, with its stamp from before the app ran.
 type implicitInput struct {
 	word, path string
 	stamp      executor.Stamp
 }
 
-// A programSearch is all that decides where a program is found, within one run.
+// A programSearch holds everything that decides where a program is found, within one run.
 type programSearch struct{ program, pathInEnv string }
 
-// implicitPath returns the file that an app means by an absolute path or a program's name, or nothing.
+// implicitPath returns the file that an absolute path or a program's name refers to, or "" if the program is
+// not found.
 func (e *execution) implicitPath(word string) string {
 	if filepath.IsAbs(word) {
 		return word
@@ -37,7 +39,7 @@ func (e *execution) implicitPath(word string) string {
 	path := s.programs[search]
 	s.mu.Unlock()
 	if path == "" {
-		path, _ = executor.LookPath(word, e.job.Env) // only the workers may have it
+		path, _ = executor.LookPath(word, e.job.Env) // it may be installed only on the workers
 		s.mu.Lock()
 		s.programs[search] = path
 		s.mu.Unlock()
@@ -45,7 +47,7 @@ func (e *execution) implicitPath(word string) string {
 	return path
 }
 
-// stampImplicitInputs looks at the files that the app names.
+// stampImplicitInputs returns the existing files that the app names, with their current stamps.
 func (e *execution) stampImplicitInputs() (inputs []implicitInput) {
 	words := map[string]bool{}
 	if e.program == nil && !strings.Contains(e.job.Command[0], "/") {
@@ -72,9 +74,10 @@ func (in implicitInput) untouched() bool {
 	return err == nil && now == in.stamp
 }
 
-// mentionImplicitInputs lists the readable files that are still as they were: the app is taken to have written
-// the others. A program that has changed is listed with no digest, so that the next run repeats the app.
-// The list is not nil, which marks a record of the first release.
+// mentionImplicitInputs returns the journal's list of an app's implicit inputs, after the app has run. It
+// lists the readable files that are unchanged, and assumes that the app wrote the others. A program that has
+// changed is listed without a digest, so that the next run repeats the app. The list is never nil, because
+// nil marks a record that was written without looking for implicit inputs.
 func (s *store) mentionImplicitInputs(inputs []implicitInput) []Mention {
 	list := []Mention{}
 	for _, in := range inputs {
@@ -91,7 +94,8 @@ func (s *store) mentionImplicitInputs(inputs []implicitInput) []Mention {
 	return list
 }
 
-// implicitInputsChanged reports whether one of a success's has other content now. One that has gone does not count.
+// implicitInputsChanged reports whether the content of one of a success's implicit inputs has changed. A file
+// that no longer exists does not count as changed.
 func (e *execution) implicitInputsChanged(success *Success) bool {
 	return slices.ContainsFunc(success.Implicit, func(m Mention) bool {
 		digest := e.flow.store.currentDigest(e.implicitPath(m.Name))
@@ -99,13 +103,13 @@ func (e *execution) implicitInputsChanged(success *Success) bool {
 	})
 }
 
-// A sharedFile is one that many apps may name. It is read once for each change.
+// A sharedFile caches the digest of a file that many apps may name, so that it is read once for each change.
 type sharedFile struct {
 	mu    sync.Mutex
 	known *executor.KnownFile // or nil
 }
 
-// currentDigest returns that of a file, or nothing if it cannot be read.
+// currentDigest returns the digest of a file, or "" if the file cannot be read.
 func (s *store) currentDigest(path string) string {
 	s.mu.Lock()
 	if s.implicit[path] == nil {

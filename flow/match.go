@@ -16,7 +16,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// matchFiles returns, in order, the paths after prefix of the files that match.
+// matchFiles returns the sorted paths of the files that match the pattern, relative to prefix.
 func matchFiles(prefix, pattern string) ([]string, error) {
 	if _, err := os.Stat(prefix + "."); err != nil {
 		return nil, err
@@ -38,9 +38,11 @@ func matchFiles(prefix, pattern string) ([]string, error) {
 	return slices.Compact(m.files), nil
 }
 
-// A matcher walks folders. Its paths begin after prefix, and a folder's is empty or ends with a slash.
-// The walk is not doublestar's, which follows links in circles and refuses names that are not UTF-8,
-// nor that of package expand, which passes over folders that it cannot read.
+// A matcher walks folders to match a pattern. Its paths are relative to prefix, and a folder's path is empty
+// or ends with a slash.
+//
+// The existing libraries do not fit. doublestar follows symbolic links in circles and refuses names that are
+// not UTF-8, and package expand silently skips folders that it cannot read.
 type matcher struct {
 	prefix   string
 	compiled map[string]*regexp.Regexp // by segment
@@ -80,7 +82,7 @@ func (m *matcher) match(folder string, segments []string) error {
 	return err
 }
 
-// visit goes on from an entry that has matched, with the segments that are left.
+// visit continues from an entry that has matched one segment, with the remaining segments.
 func (m *matcher) visit(entry string, mode fs.FileMode, rest []string) error {
 	isDir := mode.IsDir() || !mode.IsRegular() && isFolder(m.prefix+entry)
 	if isDir && len(rest) > 0 {

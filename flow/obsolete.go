@@ -9,7 +9,7 @@ import (
 	"github.com/tarai/tarai/flow/internal/journal"
 )
 
-// markObsolete adds to a journal write that these successes may no longer be needed.
+// markObsolete adds changes that mark the successes with these keys as candidates for removal.
 func markObsolete(changes map[string]any, keys ...string) {
 	for _, key := range keys {
 		if key != "" {
@@ -18,8 +18,10 @@ func markObsolete(changes map[string]any, keys ...string) {
 	}
 }
 
-// removeObsolete removes the records and intermediates of the successes that are marked as obsolete, and of
-// those that they read from, unless something else rests on them. It is called when every task has ended.
+// removeObsolete is the garbage collector for the journal. Its candidates are the successes that are marked
+// as obsolete, and their ancestors. It removes their records and intermediate files, unless this run, another
+// success, or one of the last two versions of a named output depends on them. It is called when every task
+// has ended.
 func (s *store) removeObsolete() error {
 	j := s.opened
 	if j == nil {
@@ -36,9 +38,9 @@ func (s *store) removeObsolete() error {
 		return err
 	}
 
-	doubtful, needed := withAncestors(successes, slices.Collect(maps.Keys(marked))), slices.Collect(maps.Keys(s.executions))
+	candidates, needed := withAncestors(successes, slices.Collect(maps.Keys(marked))), slices.Collect(maps.Keys(s.executions))
 	for key := range successes {
-		if !doubtful[key] {
+		if !candidates[key] {
 			needed = append(needed, key)
 		}
 	}
@@ -48,24 +50,25 @@ func (s *store) removeObsolete() error {
 		}
 	}
 	kept, changes := withAncestors(successes, needed), map[string]any{}
-	for key := range doubtful {
+	for key := range candidates {
 		if changes[obsoleteKey+key] = nil; kept[key] {
 			continue
 		}
 		changes[successKey+key] = nil
 		for _, out := range successes[key].Outputs {
-			// The recorded path is not used, since in a copy of a folder it leads to the original.
-			path := s.madeUpName(key, out.Name)
+			// Do not use the recorded path: if the folder has been copied, that path leads to the original.
+			path := s.intermediatePath(key, out.Name)
 			if err := ignoreAbsent(os.Remove(path)); err != nil {
 				return err
 			}
-			changes[makerKey+path], changes[sightingKey+path] = nil, nil
+			changes[makerKey+path], changes[digestKey+path] = nil, nil
 		}
 	}
 	return j.Put(changes)
 }
 
-// withAncestors returns the keys, and those of all the successes that they read from, however indirectly.
+// withAncestors returns the given keys, and the keys of all the successes whose outputs they read, directly
+// or indirectly.
 func withAncestors(successes map[string]Success, keys []string) map[string]bool {
 	found := map[string]bool{}
 	for ; len(keys) > 0; keys = keys[1:] {

@@ -35,7 +35,7 @@ func TestLinksDoNotLetAnAppOverwriteItsInput(t *testing.T) {
 	assert.ErrorAs(t, start(t, append(copying("to-data", "folder/new/out"), copying("folder/data", "to-folder/new/out")...)), &twice)
 }
 
-func TestPathsMeanWhatTheyDoToTheSystemInALinkedFolder(t *testing.T) {
+func TestDotDotFollowsTheRealParentOfALinkedFolder(t *testing.T) {
 	inFreshFolder(t)
 	top := os.Getenv("TOP")
 	write(t, "deep/in", "right")

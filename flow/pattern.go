@@ -9,13 +9,14 @@ import (
 	"github.com/tarai/tarai/internal/shared/naming"
 )
 
-// Pattern maps files that apps are to make: each is at the pattern, with its key in place of the "*".
+// Pattern returns a set of files for apps to write. A file's path is the pattern with its key substituted for
+// the "*". Pattern panics unless the pattern has exactly one "*".
 //
-// If the set has had a writer and the run succeeds, the members that only earlier runs made are
-// removed, unless they have been changed since or are inputs of this run.
+// If the set has had a writer and the run succeeds, the files that earlier runs made for this pattern, and
+// this run did not, are removed. A file stays if it has been changed since, or if this run reads it.
 func Pattern(pattern string) *FileSet { return PatternIn("", pattern) }
 
-// PatternIn is [Pattern] inside the folder dir, in whose name no character is special.
+// PatternIn is like [Pattern], but for files inside the folder dir. No character in dir is special.
 func PatternIn(dir, pattern string) *FileSet {
 	if strings.Count(pattern, "*") != 1 {
 		panic(fmt.Sprintf("tarai: flow.Pattern(%q) needs one \"*\", for the key", pattern))
@@ -32,7 +33,7 @@ type filePattern struct{ before, after string }
 
 func (p *filePattern) path(key string) string { return p.before + key + p.after }
 
-// String returns the pattern as it is written, or nothing for nil.
+// String returns the pattern as it was written, or "" if p is nil.
 func (p *filePattern) String() string {
 	if p == nil {
 		return ""
@@ -40,13 +41,13 @@ func (p *filePattern) String() string {
 	return p.path("*")
 }
 
-// locate returns the one absolute form of p.
-func (p *filePattern) locate() (filePattern, error) {
+// canonical returns p with an absolute path, and with the symbolic links before the key resolved.
+func (p *filePattern) canonical() (filePattern, error) {
 	before, err := naming.CanonicalPath(p.before + "*")
 	return filePattern{strings.TrimSuffix(before, "*"), p.after}, err
 }
 
-// id names a located pattern in the journal.
+// id returns the journal's name for p, which must be canonical.
 func (p *filePattern) id() string { return executor.Key(p.before, p.after) }
 
 func (p *filePattern) matches(path string) bool {

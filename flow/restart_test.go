@@ -72,7 +72,7 @@ func TestAChangedScriptIsAChangedCommand(t *testing.T) {
 	}
 }
 
-func TestARemakeThatDiffersIsNeverMixedWithTheOld(t *testing.T) {
+func TestResultsNeverMixTwoVersionsOfAnIntermediate(t *testing.T) {
 	inFreshFolder(t)
 	write(t, "in", "")
 	run := func() error { return start(t, fork(`echo >>"$TOP/count"; wc -l <"$TOP/count"`, "cat")) }

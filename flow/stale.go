@@ -11,8 +11,8 @@ import (
 	"github.com/tarai/tarai/flow/internal/journal"
 )
 
-// removeStaleMembers removes the members of the patterns that earlier runs made, and this one has not.
-// It is called when every task has ended.
+// removeStaleMembers removes the files that earlier runs made for the given patterns, and this run has not
+// made. It is called when every task has ended.
 func (s *store) removeStaleMembers(patterns map[filePattern]struct{}) error {
 	if len(patterns) == 0 || !s.hasJournal() {
 		return nil
@@ -23,7 +23,7 @@ func (s *store) removeStaleMembers(patterns map[filePattern]struct{}) error {
 	}
 	located := map[string]filePattern{}
 	for p := range patterns {
-		if p, err = p.locate(); err != nil {
+		if p, err = p.canonical(); err != nil {
 			return err
 		}
 		located[p.id()] = p
@@ -51,8 +51,8 @@ func (s *store) removeStaleMembers(patterns map[filePattern]struct{}) error {
 	return j.Put(changes, slices.DeleteFunc(sortedKeys(folders), func(dir string) bool { return !isFolder(dir) })...)
 }
 
-// stampsInUse identifies the files that this run has read or made. Their paths would not do:
-// links, and file systems that ignore case, give a file several.
+// stampsInUse returns the stamps of the files that this run has read or made. Paths would not identify the
+// files, because links and case-insensitive file systems give one file several paths.
 func (s *store) stampsInUse() map[executor.Stamp]bool {
 	stamps := map[executor.Stamp]bool{}
 	for _, path := range slices.Concat(sortedKeys(s.inputs), sortedKeys(s.implicit), sortedKeys(s.outputs)) {
@@ -68,7 +68,8 @@ type staleMember struct {
 	maker string
 }
 
-// staleMembers returns, by path, the members of the patterns that the journal has, and this run has not made.
+// staleMembers returns, by path, the members of the patterns that the journal records and this run has not
+// made.
 func (s *store) staleMembers(j *journal.Journal, patterns map[string]filePattern) (map[string]staleMember, error) {
 	makers, err := journal.Scan[string](j, makerKey)
 	if err != nil {
@@ -83,8 +84,9 @@ func (s *store) staleMembers(j *journal.Journal, patterns map[string]filePattern
 		if err != nil {
 			return nil, err
 		} else if output == nil {
-			// The first release did not record which set a file was in. Its path must match, and since another
-			// flow may have made a Named file there, its maker must be a program that makes members in this run.
+			// The journal does not say which set the file was in. Count it as a member if its path matches
+			// the pattern, and its program makes members in this run. The path alone is not enough, because
+			// another flow may have made a Named file there.
 			for id, p := range patterns {
 				if !p.matches(path) {
 					continue
@@ -105,7 +107,8 @@ func (s *store) staleMembers(j *journal.Journal, patterns map[string]filePattern
 	return stale, nil
 }
 
-// memberDigests returns those of a success's outputs, by path, if its program makes members in this run.
+// memberDigests returns the digests of a success's outputs, by path. The map is empty unless the success's
+// program makes members of a pattern in this run.
 func (s *store) memberDigests(j *journal.Journal, key string) (map[string]string, error) {
 	success, err := (&History{j}).Success(key)
 	digests := map[string]string{}
@@ -117,7 +120,8 @@ func (s *store) memberDigests(j *journal.Journal, key string) (map[string]string
 	return digests, err
 }
 
-// removeIfUnchanged removes the regular file at path if it has the digest, and reports whether nothing is there now.
+// removeIfUnchanged removes the regular file at path if it has the digest, and reports whether the path is
+// free afterwards.
 func (s *store) removeIfUnchanged(path, digest string) (gone bool, err error) {
 	info, err := os.Lstat(path)
 	if err != nil || !info.Mode().IsRegular() {
@@ -129,8 +133,9 @@ func (s *store) removeIfUnchanged(path, digest string) (gone bool, err error) {
 	return true, os.Remove(path)
 }
 
-// removeEmptyFolders removes dir and its parents while they are empty and were named by a key,
-// which begins after before. It returns the first that is left.
+// removeEmptyFolders removes dir and then its parents, as long as they are empty and were created for a
+// member's key. before is the part of the path that precedes the key. It returns the first folder that
+// remains.
 func removeEmptyFolders(dir, before string) string {
 	for len(dir) > len(before) && strings.HasPrefix(dir, before) && isFolder(dir) && os.Remove(dir) == nil {
 		dir = filepath.Dir(dir)

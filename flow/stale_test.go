@@ -80,7 +80,7 @@ func TestOnlyUnchangedMembersOfEarlierRunsAreRemoved(t *testing.T) {
 	}
 }
 
-func TestAStaleMembersFolderGoesWithIt(t *testing.T) {
+func TestAStaleMembersEmptyFolderIsRemovedToo(t *testing.T) {
 	inFreshFolder(t)
 	require.NoError(t, filler(byAdd).run(t, "out/*/result", "a b/deep c moved"))
 	write(t, "out/c/notes", "")

@@ -20,55 +20,59 @@ import (
 	"github.com/tarai/tarai/sched"
 )
 
-// A store is the folder of a flow's state, and the way to all its files.
+// A store manages a flow's files: its state folder and journal, and the inputs and outputs that the run has
+// used.
 type store struct {
-	dir     string
-	open    func() (*journal.Journal, error)
-	opened  *journal.Journal
-	reading *semaphore.Weighted // bounds the files that are open
+	dir       string
+	open      func() (*journal.Journal, error) // opens the journal on the first call
+	opened    *journal.Journal                 // nil until then
+	diskLimit *semaphore.Weighted              // limits how many files are open; see withDisk
 
 	mu           sync.Mutex
-	inputs       map[string]func() (*content, error) // by path
-	targets      map[string]bool                     // of the inputs that are links
-	outputs      map[string]place                    // by path, the Start that makes it
+	inputs       map[string]func() (*content, error) // by canonical path; each reads its file once
+	targets      map[string]bool                     // the targets of the inputs that are symbolic links
+	outputs      map[string]callSite                 // by canonical path, the call of Start that makes the file
 	executions   map[string]*execution               // by key
-	implicit     map[string]*sharedFile              // by path
-	programs     map[programSearch]string            // where each was found
+	implicit     map[string]*sharedFile              // the implicit inputs, by path
+	programs     map[programSearch]string            // where each program was found
 	memberMakers map[string]bool                     // the programs of the apps that make members of patterns
-	remade       []*execution                        // that were run again, and gave other outputs
-	drifted      []string                            // commands that were run again, and left other files
+	remade       []*execution                        // executions that ran again and produced different outputs
+	inconsistent []string                            // commands whose second run contradicts results of this run
 }
 
 func (s *store) init(dir string) {
-	s.dir, s.reading = dir, semaphore.NewWeighted(16)
-	s.inputs, s.outputs, s.executions = map[string]func() (*content, error){}, map[string]place{}, map[string]*execution{}
+	s.dir, s.diskLimit = dir, semaphore.NewWeighted(16)
+	s.inputs, s.outputs, s.executions = map[string]func() (*content, error){}, map[string]callSite{}, map[string]*execution{}
 	s.targets, s.implicit, s.programs = map[string]bool{}, map[string]*sharedFile{}, map[programSearch]string{}
 	s.memberMakers = map[string]bool{}
 	s.open = sync.OnceValues(func() (_ *journal.Journal, err error) {
 		if s.opened, err = journal.Open(dir, false); err != nil {
 			return nil, err
 		}
-		// What a killed run left is in nobody's way, so a failure here is none of this run's.
-		_ = executor.Remove(s.scratch())
+		// Remove the folders of a killed run's apps. They do no harm, so a failure is ignored.
+		_ = executor.RemoveFolder(s.scratch())
 		return s.opened, nil
 	})
 }
 
-// The folder may be the user's too, so what is made and deleted in it has a name that theirs would not.
+// ownPrefix begins the names of the entries that a flow creates and deletes in its state folder. The folder
+// may also hold the user's files, which are unlikely to have such names.
 const ownPrefix = "tarai-"
 
-func (s *store) entry(name string) string { return filepath.Join(s.dir, ownPrefix+name) }
+func (s *store) ownPath(name string) string { return filepath.Join(s.dir, ownPrefix+name) }
 
-func (s *store) scratch() string { return s.entry("work") }
+func (s *store) scratch() string { return s.ownPath("work") }
 
 // owns reports whether a file is part of the flow's state.
 func (s *store) owns(path string) bool {
 	path, err := naming.CanonicalPath(path)
 	return err == nil && (s.isIntermediate(path) || strings.HasPrefix(path, s.scratch()+string(filepath.Separator)) ||
-		strings.HasPrefix(path, s.entry("attempts-")) || path == s.entry("shipped") || path == journal.Path(s.dir))
+		strings.HasPrefix(path, s.ownPath("attempts-")) || path == s.ownPath("shipped") || path == journal.Path(s.dir))
 }
 
-func (s *store) isIntermediate(located string) bool { return filepath.Dir(located) == s.entry("files") }
+func (s *store) isIntermediate(located string) bool {
+	return filepath.Dir(located) == s.ownPath("files")
+}
 
 func (s *store) hasJournal() bool {
 	_, err := os.Stat(journal.Path(s.dir))
@@ -79,24 +83,25 @@ func (s *store) close() error {
 	if s.opened == nil {
 		return nil
 	}
-	_ = executor.Remove(s.scratch()) // or the next run will
+	_ = executor.RemoveFolder(s.scratch()) // if this fails, the next run removes it
 	return s.opened.Close()
 }
 
-// withDisk calls fn, which opens a file or two, in its turn.
+// withDisk calls fn, which may open a file or two. It limits how many such calls run at once.
 func (s *store) withDisk(ctx context.Context, fn func() error) (err error) {
 	sched.Blocking(ctx, func() {
-		if s.reading.Acquire(ctx, 1) != nil {
+		if s.diskLimit.Acquire(ctx, 1) != nil {
 			err = context.Cause(ctx)
 			return
 		}
-		defer s.reading.Release(1)
+		defer s.diskLimit.Release(1)
 		err = fn()
 	})
 	return err
 }
 
-// input returns the content that a file had when this run first looked, or an error if that has changed.
+// input returns the content that an input file had when this run first read it. It returns an error if the
+// file has changed since, or if the run also writes it.
 func (s *store) input(ctx context.Context, path string) (c *content, err error) {
 	if path, err = naming.CanonicalPath(path); err != nil {
 		return nil, err
@@ -106,7 +111,7 @@ func (s *store) input(ctx context.Context, path string) (c *content, err error) 
 	for _, name := range []string{path, target} {
 		if where, made := s.outputs[name]; made {
 			s.mu.Unlock()
-			return nil, errBoth(name, where)
+			return nil, errInputAndOutput(name, where)
 		}
 	}
 	if target != path {
@@ -126,14 +131,14 @@ func (s *store) input(ctx context.Context, path string) (c *content, err error) 
 	s.mu.Unlock()
 	err = s.withDisk(ctx, func() (err error) {
 		if c, err = look(); err == nil && again {
-			err = c.checkUnchanged() // or an app could be skipped for content that is no longer there
+			err = c.checkUnchanged() // otherwise an app could be skipped on the basis of old content
 		}
 		return err
 	})
 	return c, err
 }
 
-// linkTarget returns where path leads, or path if that is nowhere.
+// linkTarget returns path with all its symbolic links resolved, or path itself if that fails.
 func linkTarget(path string) string {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		return target
@@ -141,12 +146,13 @@ func linkTarget(path string) string {
 	return path
 }
 
-func errBoth(path string, where place) error {
+func errInputAndOutput(path string, where callSite) error {
 	return fmt.Errorf("%s is mapped as an input, and is also made at %s: use the one File for both", path, where)
 }
 
-// reserve notes that the app started at where makes the file at path, which has been located.
-func (f *flow) reserve(path string, where place) error {
+// reserve records that the app started at where will write the file at path, which must be canonical. It
+// returns an error if the file cannot be written, or the run already uses the path.
+func (f *flow) reserve(path string, where callSite) error {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return fmt.Errorf("%s, the output of the app at %s, exists and is not a regular file", path, where)
 	} else if errors.Is(err, syscall.ENAMETOOLONG) || errors.Is(err, syscall.ENOTDIR) {
@@ -159,18 +165,19 @@ func (f *flow) reserve(path string, where place) error {
 		return f.assignedTwice(path, first, where)
 	}
 	if s.outputs[path] = where; s.inputs[path] != nil || s.targets[path] {
-		return errBoth(path, where)
+		return errInputAndOutput(path, where)
 	}
 	return nil
 }
 
-// A sighting is the digest that a file had, with its stamp at that time.
-type sighting struct {
+// A cachedDigest is the journal's record of a large file's digest, with the stamp that the file had then.
+type cachedDigest struct {
 	executor.Stamp
 	Digest string `json:"digest"`
 }
 
-// digest reads a small file every time, and a large one only if its stamp has changed.
+// digest returns a file's digest. It reads a small file every time, and a large one only if its stamp differs
+// from the one in the journal.
 func (s *store) digest(path string) (string, error) {
 	const tiny, large = 16 << 10, 64 << 20
 	switch info, err := os.Stat(path); {
@@ -178,7 +185,7 @@ func (s *store) digest(path string) (string, error) {
 		return "", err
 	case !info.Mode().IsRegular():
 		return "", fmt.Errorf("%s is not a regular file", path)
-	case info.Size() < tiny: // which saves the buffer of a copy
+	case info.Size() < tiny: // avoid allocating io.Copy's buffer
 		data, err := os.ReadFile(path)
 		sum := sha256.Sum256(data)
 		return hex.EncodeToString(sum[:]), err
@@ -195,8 +202,8 @@ func (s *store) digest(path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	now := sighting{Stamp: stamp}
-	if seen, err := journal.Get[sighting](j, sightingKey+path); err != nil {
+	now := cachedDigest{Stamp: stamp}
+	if seen, err := journal.Get[cachedDigest](j, digestKey+path); err != nil {
 		return "", err
 	} else if seen != nil && seen.Stamp == stamp {
 		return seen.Digest, nil
@@ -204,5 +211,5 @@ func (s *store) digest(path string) (string, error) {
 	if now.Digest, err = executor.Digest(path); err != nil {
 		return "", err
 	}
-	return now.Digest, j.Put(map[string]any{sightingKey + path: now})
+	return now.Digest, j.Put(map[string]any{digestKey + path: now})
 }

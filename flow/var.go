@@ -5,42 +5,43 @@ import (
 	"fmt"
 )
 
-// A Var is a variable that is set once.
+// A Var is a single-assignment variable. Readers wait until it is set.
 type Var[T any] struct {
 	name  string
 	value T
-	setAt place // zero until it is set
+	setAt callSite // zero until it is set
 	set   event
 }
 
-// NewVar returns a variable, whose name is for messages.
+// NewVar returns a variable that is not set yet. The name appears in error messages.
 func NewVar[T any](name string) *Var[T] { return &Var[T]{name: name} }
 
 // String returns the variable's name.
 func (v *Var[T]) String() string { return v.name }
 
-// An AssignmentError is a second assignment. It fails the flow, even if it is not returned.
+// An AssignmentError reports that a variable, element or file was assigned twice. It fails the flow, even if
+// the task that receives it ignores it.
 type AssignmentError struct {
 	Name          string
-	First, Second string // files and lines
+	First, Second string // the file and line of each assignment
 }
 
 func (e *AssignmentError) Error() string {
 	return fmt.Sprintf("flow: %s is assigned twice: at %s, and at %s", e.Name, e.First, e.Second)
 }
 
-func (f *flow) assignedTwice(name string, first, second place) error {
+func (f *flow) assignedTwice(name string, first, second callSite) error {
 	err := &AssignmentError{name, first.String(), second.String()}
 	f.fail(err)
 	return err
 }
 
-// Set gives v its value.
+// Set gives v its value. Setting it a second time fails the flow with an [*AssignmentError].
 func (v *Var[T]) Set(ctx context.Context, value T) error {
-	return v.assign(taskOf(ctx, "Var.Set").flow, value, here())
+	return v.assign(taskOf(ctx, "Var.Set").flow, value, userCallSite())
 }
 
-func (v *Var[T]) assign(f *flow, value T, where place) error {
+func (v *Var[T]) assign(f *flow, value T, where callSite) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if v.setAt != 0 {
@@ -51,10 +52,11 @@ func (v *Var[T]) assign(f *flow, value T, where place) error {
 	return nil
 }
 
-// Get waits until v is set. It fails only if ctx ends, which it does when the flow fails.
-func (v *Var[T]) Get(ctx context.Context) (T, error) { return v.get(ctx, v, here()) }
+// Get waits until v is set, and returns its value. It returns an error only if ctx ends, which happens when
+// the flow fails.
+func (v *Var[T]) Get(ctx context.Context) (T, error) { return v.get(ctx, v, userCallSite()) }
 
-func (v *Var[T]) get(ctx context.Context, what fmt.Stringer, where place) (T, error) {
+func (v *Var[T]) get(ctx context.Context, what fmt.Stringer, where callSite) (T, error) {
 	t := taskOf(ctx, "Var.Get")
 	t.flow.mu.Lock()
 	defer t.flow.mu.Unlock()
@@ -62,14 +64,15 @@ func (v *Var[T]) get(ctx context.Context, what fmt.Stringer, where place) (T, er
 	return v.value, err
 }
 
-// Compute returns a variable that a new task sets to the result of fn. That may write no collection.
+// Compute starts a task that calls fn, and returns a variable that is set to fn's result. The task may not
+// write any collection, so it can wait for any to close.
 func Compute[T any](ctx context.Context, name string, fn func(context.Context) (T, error)) *Var[T] {
-	return compute(ctx, name, here(), fn)
+	return compute(ctx, name, userCallSite(), fn)
 }
 
-func compute[T any](ctx context.Context, name string, where place, fn func(context.Context) (T, error)) *Var[T] {
+func compute[T any](ctx context.Context, name string, where callSite, fn func(context.Context) (T, error)) *Var[T] {
 	t, v := taskOf(ctx, "flow.Compute"), NewVar[T](name)
-	t.spawnOnly(name, where, func(ctx context.Context) error {
+	t.spawnWithOnly(name, where, func(ctx context.Context) error {
 		value, err := fn(ctx)
 		if err != nil {
 			return err

@@ -2,57 +2,62 @@ package flow
 
 import "context"
 
-// A window is the room in a stream. It is guarded by flow.mu.
+// A window limits how many elements a stream holds. It is a first-come, first-served semaphore whose waits
+// are visible to deadlock detection. It is guarded by flow.mu.
 //
-// A place that comes free is handed to one writer: waking them all would take quadratic time.
+// Room that becomes free is handed to one waiting writer, because waking them all would take quadratic time.
 type window struct {
 	name  string
 	free  int
-	queue []*turn
+	queue []*windowWaiter
 }
 
-type turn struct {
-	come           event
-	given, forgone bool
+// A windowWaiter is a writer that waits for room.
+type windowWaiter struct {
+	wake               event
+	granted, abandoned bool
 }
 
 func (w *window) String() string { return "room in " + w.name }
 
-func (w *window) enter(ctx context.Context, t *task, where place) error {
-	if t.withdrawOffers(); w.free > 0 {
+// acquire waits until there is room for one element, and takes it.
+func (w *window) acquire(ctx context.Context, t *task, where callSite) error {
+	if t.releaseOpened(); w.free > 0 {
 		w.free--
 		return nil
 	}
-	mine := new(turn)
-	w.queue = append(w.queue, mine)
-	err := t.await(ctx, &mine.come, w, where, func() bool { return mine.given })
-	if mine.forgone = err != nil; mine.forgone && mine.given {
-		w.leave()
+	waiter := new(windowWaiter)
+	w.queue = append(w.queue, waiter)
+	err := t.await(ctx, &waiter.wake, w, where, func() bool { return waiter.granted })
+	if waiter.abandoned = err != nil; waiter.abandoned && waiter.granted {
+		w.release()
 	}
 	return err
 }
 
-func (w *window) leave() {
+// release gives up the room of one element.
+func (w *window) release() {
 	for len(w.queue) > 0 {
 		next := w.queue[0]
-		if w.queue[0], w.queue = nil, w.queue[1:]; !next.forgone {
-			next.given = true
-			next.come.fire()
+		if w.queue[0], w.queue = nil, w.queue[1:]; !next.abandoned {
+			next.granted = true
+			next.wake.fire()
 			return
 		}
 	}
 	w.free++
 }
 
-// A streamed is an element that has a place in a window. Its task holds it, and so do that task's
-// apps: Start returns at once, so they would otherwise pile up without bound.
-type streamed struct {
+// A streamElement counts the references to an element of a stream, which keeps its room in the window until
+// the last is released. The element's task holds one, and so does each app that this task starts. Start
+// returns at once, so without that, pending apps could accumulate without limit.
+type streamElement struct {
 	holds  int // guarded by flow.mu
 	forget func()
 }
 
-// hold returns e, or nil if there is none, or it has been forgotten.
-func (e *streamed) hold(f *flow) *streamed {
+// hold adds a reference to e, and returns e. It returns nil if e is nil or has already been forgotten.
+func (e *streamElement) hold(f *flow) *streamElement {
 	if e == nil {
 		return nil
 	}
@@ -65,7 +70,7 @@ func (e *streamed) hold(f *flow) *streamed {
 	return e
 }
 
-func (e *streamed) release(f *flow) {
+func (e *streamElement) release(f *flow) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if e.holds--; e.holds == 0 {

@@ -11,23 +11,24 @@ import (
 // Writable is a [*Collection] of any type, or a [*FileSet].
 type Writable interface{ writable() *writers }
 
-// writers is who may write a collection. It is guarded by flow.mu.
+// writers tracks which tasks may write a collection, and so decides when it closes. It is guarded by flow.mu.
 //
-// Only a writer can make another, except for the task that names the first. That one keeps
-// the collection open too until it waits or ends. So once there are none, none can come.
+// The task that starts a collection's first writer is its opener. The opener may start more writers, and
+// keeps the collection open until it next waits or ends. Apart from the opener, only a writer can start
+// another writer. So once a collection has neither, it can never get a writer again, and it is closed.
 type writers struct {
-	name    string
-	id      uint64 // distinct within the flow, once it has had a writer
-	grants  int    // how many grants to it are held
-	offerer *task
-	namedAt place // zero until it has had a writer
-	onClose func()
-	pattern *filePattern // nil unless the collection is a Pattern's; constant
+	name     string
+	id       uint64   // distinct within the flow, once it has had a writer
+	grants   int      // how many grants to it are held
+	opener   *task    // nil once the opener has waited or ended
+	openedAt callSite // where it was given its first writer; zero until then
+	onClose  func()
+	pattern  *filePattern // nil unless the collection is a Pattern's; constant
 
-	someTasks []string // the names of a few that may write it; set only to report a deadlock
+	sampleWriters []string // the names of a few of its writers; set only to report a deadlock
 }
 
-func (w *writers) closed() bool { return w.namedAt != 0 && w.grants == 0 && w.offerer == nil }
+func (w *writers) closed() bool { return w.openedAt != 0 && w.grants == 0 && w.opener == nil }
 
 func (w *writers) closeIfDone() {
 	if w.closed() {
@@ -35,20 +36,20 @@ func (w *writers) closeIfDone() {
 	}
 }
 
-// open notes that a collection is being given its first writer. It needs f.mu.
-func (f *flow) open(w *writers, where place) {
+// open records that a collection is getting its first writer. The caller must hold f.mu.
+func (f *flow) open(w *writers, where callSite) {
 	f.collections++
-	w.id, w.namedAt = f.collections, where
+	w.id, w.openedAt = f.collections, where
 	if w.pattern != nil {
 		f.patterns[*w.pattern] = struct{}{}
 	}
 }
 
-// bequeath lets child write the collections that are named and, with inherit, those that t may.
-func (t *task) bequeath(child *task, inherit bool, named []Writable) error {
+// grantWrites allows child to write the named collections and, if inherit is set, those that t may write.
+func (t *task) grantWrites(child *task, inherit bool, named []Writable) error {
 	t.flow.mu.Lock()
 	defer t.flow.mu.Unlock()
-	if err := t.mayName(child.name, child.where, named); err != nil {
+	if err := t.checkMayGrant(child.name, child.where, named); err != nil {
 		return err
 	}
 	if inherit {
@@ -60,65 +61,67 @@ func (t *task) bequeath(child *task, inherit bool, named []Writable) error {
 	return nil
 }
 
-// mayName checks that t has the right to start a writer of the collections, and makes it
-// the offerer of those that have had none. It needs flow.mu.
-func (t *task) mayName(child string, where place, named []Writable) error {
+// checkMayGrant checks that t is allowed to start a writer of the collections. It makes t the opener of those
+// that have never had a writer. The caller must hold flow.mu.
+func (t *task) checkMayGrant(child string, where callSite, named []Writable) error {
 	if t.ended {
 		return fmt.Errorf("flow: %s is started at %s by %s, which has ended", child, where, t.name)
 	}
 	for _, c := range named {
-		if w := c.writable(); w.namedAt == 0 {
+		if w := c.writable(); w.openedAt == 0 {
 			t.flow.open(w, where)
-			w.offerer, t.offers = t, append(t.offers, w)
-		} else if w.offerer != t && !t.writes.covers(w) {
+			w.opener, t.opened = t, append(t.opened, w)
+		} else if w.opener != t && !t.writes.covers(w) {
 			return fmt.Errorf("flow: %s is given a writer at %s, but was given its first at %s and may have closed since: "+
-				"name them all in one task before that waits, or start this one from a writer", w.name, where, w.namedAt)
+				"name them all in one task before that waits, or start this one from a writer", w.name, where, w.openedAt)
 		}
 	}
 	return nil
 }
 
-func (t *task) withdrawOffers() {
-	if len(t.offers) == 0 || t.flow.doomed() {
+// releaseOpened ends t's role as the opener of collections, and closes those whose writers have ended. The
+// caller must hold flow.mu.
+func (t *task) releaseOpened() {
+	if len(t.opened) == 0 || t.flow.isFailing() {
 		return
 	}
-	for _, w := range t.offers {
-		w.offerer = nil
+	for _, w := range t.opened {
+		w.opener = nil
 		w.closeIfDone()
 	}
-	t.offers = nil
+	t.opened = nil
 }
 
 // listedWriters is how many writers of a collection the report of a deadlock names.
 const listedWriters = 3
 
-// findWriters sets someTasks for every open collection, in linear time. It needs f.mu.
+// findWriters sets sampleWriters for every open collection, in linear time. The caller must hold f.mu.
 func (f *flow) findWriters() {
 	visits := map[*grant]int{}
 	for _, t := range slices.SortedFunc(maps.Keys(f.tasks), func(a, b *task) int { return strings.Compare(a.name, b.name) }) {
-		// A grant's parents have been visited at least as often as it has.
+		// Stop at a grant that has enough names. Its ancestors have at least as many.
 		for g := t.writes; g != nil && visits[g] <= listedWriters; g = g.parent {
 			visits[g]++
-			g.to.someTasks = append(g.to.someTasks, t.name)
+			g.to.sampleWriters = append(g.to.sampleWriters, t.name)
 		}
 	}
 }
 
-// holders describes who keeps the collection open, for a task that waits.
-func (w *writers) holders(waiter *task) string {
+// describeWriters says what keeps the collection open, for the report of a deadlock.
+func (w *writers) describeWriters(waiter *task) string {
 	switch {
 	case waiter.writes.covers(w):
 		return "which it may write itself (a task of flow.Go may write all that its starter may)"
-	case w.namedAt == 0:
+	case w.openedAt == 0:
 		return "which has no writer"
-	case len(w.someTasks) > listedWriters:
-		return "which may yet be written by " + strings.Join(w.someTasks[:listedWriters], ", ") + " and others"
+	case len(w.sampleWriters) > listedWriters:
+		return "which may yet be written by " + strings.Join(w.sampleWriters[:listedWriters], ", ") + " and others"
 	}
-	return "which may yet be written by " + strings.Join(w.someTasks, ", ")
+	return "which may yet be written by " + strings.Join(w.sampleWriters, ", ")
 }
 
 // spawnSoleWriter starts a task that writes a new collection, and no other.
-func (t *task) spawnSoleWriter(name string, where place, c Writable, fn func(context.Context) error) {
+func (t *task) spawnSoleWriter(name string, where callSite, c Writable, fn func(context.Context) error) {
 	child := &task{flow: t.flow, name: name, where: where}
 	t.flow.mu.Lock()
 	t.flow.open(c.writable(), where)

@@ -80,7 +80,7 @@ func TestAForEachThatFeedsItselfKeepsItsOtherCollectionsOpen(t *testing.T) {
 	}
 }
 
-func TestAPutThatOutlivesItsTaskIsAnErrorNotALoss(t *testing.T) {
+func TestAPutThatOutlivesItsTaskIsAnError(t *testing.T) {
 	_, err := runInFakeTime(t, func(ctx context.Context) error {
 		s, late := flow.NewStream[int, int]("s", 1), make(chan *future.Future[int], 1)
 		flow.Go(ctx, "writer", func(ctx context.Context) error {

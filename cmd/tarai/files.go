@@ -10,7 +10,7 @@ import (
 	"github.com/tarai/tarai/internal/shared/durable"
 )
 
-// save replaces a file in one step, so that a failure or Ctrl-C leaves the old one whole.
+// save replaces a file atomically, so that a failure or Ctrl-C leaves the old file intact.
 func save(path string, write func(io.Writer) error) error {
 	var file bytes.Buffer
 	if err := write(&file); err != nil {

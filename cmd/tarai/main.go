@@ -19,8 +19,10 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/signal"
 	"strconv"
 	"strings"
+	"syscall"
 	"unicode"
 	"unicode/utf8"
 
@@ -36,8 +38,8 @@ const (
 	exitInterrupted = 130
 )
 
-// Ctrl-C is not caught, so it ends the process at once, even in the middle of a read or a
-// simulation. A command that has something to shut down must catch it for itself.
+// main does not catch Ctrl-C, so the signal ends the process at once, even in the middle of a read or a
+// simulation. A command that has something to shut down uses interruptible.
 func main() {
 	if calledByGoVet(os.Args[1:]) {
 		unitchecker.Main(vet.Analyzer)
@@ -45,6 +47,7 @@ func main() {
 	os.Exit(run(context.Background(), os.Args[1:], os.Stdout, os.Stderr))
 }
 
+// run runs the command that args name, prints any error, and returns the exit status.
 func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	root := &cobra.Command{
 		Use:           "tarai",
@@ -66,12 +69,12 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		return int(status)
 	}
 	if _, failed := errors.AsType[failure](err); failed {
-		faults := []error{err}
-		if several, ok := errors.AsType[lines](err); ok {
-			faults = several.each()
+		errs := []error{err}
+		if several, ok := errors.AsType[errorList](err); ok {
+			errs = several.each()
 		}
-		for _, fault := range faults {
-			_, _ = fmt.Fprintf(stderr, "tarai: %s\n", oneLine(fault))
+		for _, err := range errs {
+			_, _ = fmt.Fprintf(stderr, "tarai: %s\n", oneLine(err))
 		}
 		if errors.Is(err, errInterrupted) {
 			return exitInterrupted
@@ -82,20 +85,21 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	return exitUsage
 }
 
-// A failure is an error in a command's work. Any other error is in its arguments.
+// A failure is an error that a command met while doing its work. Any other error is taken to be a mistake in
+// the arguments.
 type failure struct{ error }
 
 func (f failure) Unwrap() error { return f.error }
 
-// An exitStatus ends a command that has already said what is wrong.
+// An exitStatus is the error of a command that has already printed its own message.
 type exitStatus int
 
 func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
 
-// lines is joined errors that are to be printed one to a line.
-type lines struct{ error }
+// An errorList wraps the result of errors.Join, so that run prints each error on its own line.
+type errorList struct{ error }
 
-func (l lines) each() []error {
+func (l errorList) each() []error {
 	if joined, ok := l.error.(interface{ Unwrap() []error }); ok {
 		return joined.Unwrap()
 	}
@@ -104,7 +108,8 @@ func (l lines) each() []error {
 
 var errInterrupted = errors.New("interrupted")
 
-// action makes a command's RunE. Arguments are checked before it, in Args and PreRunE.
+// action turns work into a command's RunE, whose errors are failures. Arguments are checked earlier, in Args
+// and PreRunE.
 func action(work func(cmd *cobra.Command, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		if err := work(cmd, args); err != nil {
@@ -114,13 +119,15 @@ func action(work func(cmd *cobra.Command, args []string) error) func(*cobra.Comm
 	}
 }
 
-// oneLine is for cobra's suggestions, which take several, and for odd names of files.
+// oneLine returns an error's text as one printable line. Cobra's suggestions span several lines, and file
+// names may contain any character.
 func oneLine(err error) string {
-	return defused(strings.Join(strings.FieldsFunc(err.Error(), unicode.IsControl), " "))
+	return escapeControls(strings.Join(strings.FieldsFunc(err.Error(), unicode.IsControl), " "))
 }
 
-// defused spells out whatever in a text could command a terminal, but for newlines and tabs.
-func defused(text string) string {
+// escapeControls escapes the control characters and invalid bytes in text, so that they cannot act on a
+// terminal. It keeps newlines and tabs.
+func escapeControls(text string) string {
 	var out strings.Builder
 	for text != "" {
 		r, size := utf8.DecodeRuneInString(text)
@@ -132,4 +139,11 @@ func defused(text string) string {
 		text = text[size:]
 	}
 	return out.String()
+}
+
+// interruptible returns a context that the first SIGINT or SIGTERM cancels. A second signal ends the process.
+func interruptible(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	return ctx, stop
 }

@@ -40,7 +40,7 @@ real parallel run comes from profile.Trace instead, and opens in Perfetto.`,
 			}
 			return nil
 		},
-		PreRunE: func(_ *cobra.Command, args []string) error { return f.settle(args[0]) },
+		PreRunE: func(_ *cobra.Command, args []string) error { return f.complete(args[0]) },
 		RunE:    action(func(cmd *cobra.Command, args []string) error { return f.show(cmd, args[0]) }),
 	}
 	flags := cmd.Flags()
@@ -51,8 +51,8 @@ real parallel run comes from profile.Trace instead, and opens in Perfetto.`,
 	return cmd
 }
 
-// settle fills in the page's path, and checks the flags.
-func (f *profileFlags) settle(input string) error {
+// complete fills in the default path of the HTML page, and checks the flags.
+func (f *profileFlags) complete(input string) error {
 	if f.html == "" {
 		if f.html = strings.TrimSuffix(input, filepath.Ext(input)) + ".html"; sameFile(f.html, input) {
 			f.html = input + ".html"
@@ -82,7 +82,8 @@ func (f *profileFlags) show(cmd *cobra.Command, input string) error {
 	if err != nil {
 		return err
 	}
-	// The files come first, so that a pipe that closes early does not lose them.
+	// Write the files before the summary, so that they are not lost if standard output is a pipe that closes
+	// early.
 	if err := save(f.html, r.WriteHTML); err != nil {
 		return err
 	}

@@ -19,7 +19,7 @@ import (
 
 type runSettings struct {
 	recipe.Options
-	to           access
+	cluster      clusterFlags
 	names, graph string
 	dry          bool
 }
@@ -40,7 +40,7 @@ It exits with 1 if a final stage, one whose tokens nobody takes, failed or never
 				return errors.New("give at least one name, or --names")
 			case s.Jobs < 0 || s.Retries < 0 || s.Replicate < 0:
 				return errors.New("--jobs, --retries and --replicate must not be negative")
-			case s.Replicate > 0 && s.to.url == "":
+			case s.Replicate > 0 && s.cluster.url == "":
 				return errors.New("--replicate needs --cluster")
 			case s.graph != "" && (sameFile(s.graph, args[0]) || s.names != "" && sameFile(s.graph, s.names)):
 				return errors.New("--graph would overwrite an input")
@@ -59,10 +59,11 @@ It exits with 1 if a final stage, one whose tokens nobody takes, failed or never
 	flags.StringArrayVar(&s.Env, "env", nil, "give commands the variable `NAME`, or NAME=value, on workers too; may be repeated")
 	flags.StringVar(&s.Dir, "dir", "", "the `FOLDER` of the journal (default .tarai)")
 	flags.DurationVar(&s.Replicate, "replicate", 0, "also queue here a command that no worker has started after this long")
-	s.to.addFlags(cmd, "have \"tarai worker\" processes run the commands, through the server at `URL`")
+	s.cluster.addFlags(cmd, "have \"tarai worker\" processes run the commands, through the server at `URL`")
 	return cmd
 }
 
+// readFile parses the file at path with read. The path "-" means standard input.
 func readFile[T any](cmd *cobra.Command, path string, read func(io.Reader, string) (T, error)) (value T, err error) {
 	if path == "-" {
 		return read(cmd.InOrStdin(), "standard input")
@@ -78,7 +79,7 @@ func readFile[T any](cmd *cobra.Command, path string, read func(io.Reader, strin
 func (s *runSettings) run(cmd *cobra.Command, args []string) error {
 	r, err := readFile(cmd, args[0], recipe.Read)
 	if err != nil {
-		return lines{err}
+		return errorList{err}
 	}
 	names := args[1:]
 	if s.names != "" {
@@ -100,35 +101,35 @@ func (s *runSettings) run(cmd *cobra.Command, args []string) error {
 		if terminalWidth(out) > 0 {
 			var text strings.Builder
 			err := r.DryRun(&text, names)
-			_, unwritten := io.WriteString(out, defused(text.String()))
+			_, unwritten := io.WriteString(out, escapeControls(text.String()))
 			return errors.Join(err, unwritten)
 		}
 		return r.DryRun(out, names)
 	}
 
-	// Losing the reader of our messages is no reason to kill stages. Unlike ignoring the
-	// signal, catching it is not inherited by them.
+	// Do not die, and so kill the running stages, just because the reader of our messages has gone. SIGPIPE
+	// is caught and not ignored, because the stages would inherit an ignored signal.
 	brokenPipe := make(chan os.Signal, 1)
 	signal.Notify(brokenPipe, syscall.SIGPIPE)
 	defer signal.Stop(brokenPipe)
 
 	ctx, stop := interruptible(cmd.Context())
 	defer stop()
-	tally := newTally(cmd.ErrOrStderr(), names)
-	s.Stdout, s.Stderr, s.Report = cmd.OutOrStdout(), tally, tally.add
+	progress := newProgressPrinter(cmd.ErrOrStderr(), names)
+	s.Stdout, s.Stderr, s.Report = cmd.OutOrStdout(), progress, progress.add
 	s.NoWorker = func() {
-		tally.printf("tarai: waiting for a worker; start \"tarai worker --run %s\" with the same --cluster\n", naming.Quote(s.to.name))
+		progress.printf("tarai: waiting for a worker; start \"tarai worker --run %s\" with the same --cluster\n", naming.Quote(s.cluster.name))
 	}
-	if tally.bar != nil && terminalWidth(s.Stdout) > 0 {
-		s.Stdout = tally // or they would print on top of the bar
+	if progress.bar != nil && terminalWidth(s.Stdout) > 0 {
+		s.Stdout = progress // otherwise commands would print on top of the bar
 	}
 	err = s.submit(ctx, r, names)
-	tally.finish(err == nil)
+	progress.finish(err == nil)
 	switch {
 	case err != nil && ctx.Err() != nil:
 		err = errInterrupted
-	case err == nil && tally.blocked > 0:
-		err = fmt.Errorf("%d of %d runs failed", tally.blocked, tally.runs)
+	case err == nil && progress.blocked > 0:
+		err = fmt.Errorf("%d of %d runs failed", progress.blocked, progress.runs)
 	default:
 		return err
 	}
@@ -138,14 +139,15 @@ func (s *runSettings) run(cmd *cobra.Command, args []string) error {
 	return fmt.Errorf("%w; the same command goes on from there", err)
 }
 
+// submit runs the recipe, on the cluster if --cluster names one.
 func (s *runSettings) submit(ctx context.Context, r *recipe.Recipe, names []string) (err error) {
-	if s.to.url != "" {
-		c, failure := s.to.connect(ctx)
+	if s.cluster.url != "" {
+		c, failure := s.cluster.connect(ctx)
 		if failure != nil {
 			return failure
 		}
 		defer func() { err = errors.Join(err, c.Close()) }()
-		s.Cluster = c.Pool(s.to.name, cluster.SubmitOnly())
+		s.Cluster = c.Pool(s.cluster.name, cluster.SubmitOnly())
 	}
 	return r.Run(ctx, names, s.Options)
 }

@@ -7,8 +7,8 @@ import (
 	"runtime/debug"
 )
 
-// version describes this build. The go command stamps a tag or a pseudo-version on what it installs or builds from
-// a clone. It stamps nothing on what it runs, unless given -buildvcs=true.
+// version describes this build. "go install" and "go build" in a clone record a tag or a pseudo-version in
+// the binary. "go run" records none, unless it is given -buildvcs=true.
 func version() string {
 	info, ok := debug.ReadBuildInfo()
 	if !ok {

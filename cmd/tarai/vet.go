@@ -31,7 +31,7 @@ takes the same packages and flags, such as -tags and -json. It exits with 1 if i
 
 Where the code is meant, say why in a comment that begins with //tarai:ignore, on its line or the line above.`,
 		Example: "  tarai vet ./...\n  tarai vet -diff -tags integration ./server",
-		// The flags are written as the go command's are, with one dash, and most of them are its own.
+		// The flags have one dash, as the go command's do, and most of them are passed on to go vet.
 		DisableFlagParsing:    true,
 		DisableFlagsInUseLine: true,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -55,7 +55,7 @@ Where the code is meant, say why in a comment that begins with //tarai:ignore, o
 					return err
 				}
 			}
-			return goVet(cmd, rest) // after -fix too, which says nothing of what it cannot fix
+			return goVet(cmd, rest) // also after -fix, which does not report what it cannot fix
 		},
 	}
 	cmd.Flags().BoolVar(&fix, "fix", false, "apply the suggested fixes, and report what is left")
@@ -63,6 +63,7 @@ Where the code is meant, say why in a comment that begins with //tarai:ignore, o
 	return cmd
 }
 
+// longFlag rewrites a flag with two dashes, as cobra expects.
 func longFlag(arg string) string {
 	if arg == "-h" {
 		return arg

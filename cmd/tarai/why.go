@@ -53,12 +53,12 @@ func whyCommand() *cobra.Command {
 func listSite(text *strings.Builder, h *flow.History, name string) error {
 	paths, err := h.MadeAt(name)
 	for _, path := range paths {
-		fmt.Fprintln(text, nearby(path))
+		fmt.Fprintln(text, shortPath(path))
 	}
 	return err
 }
 
-// explain writes a paragraph for each app behind a file, the nearest first.
+// explain writes a paragraph for the app that made a file, then for the apps that made its inputs, and so on.
 func explain(text *strings.Builder, h *flow.History, path string) error {
 	file, err := h.File(path)
 	if err != nil {
@@ -84,7 +84,7 @@ func explain(text *strings.Builder, h *flow.History, path string) error {
 		}
 		for _, used := range s.Implicit {
 			if used.State() == "changed" {
-				fmt.Fprintf(text, "    used %s, which has changed since\n", naming.Quote(nearby(used.Path)))
+				fmt.Fprintf(text, "    used %s, which has changed since\n", naming.Quote(shortPath(used.Path)))
 			}
 		}
 	}
@@ -96,11 +96,11 @@ func describe(m flow.Mention, numbers map[string]int) string {
 	if m.Maker != "" {
 		origin = fmt.Sprintf("made by [%d]", numbers[m.Maker])
 	}
-	return fmt.Sprintf("%s, %s (%s, sha256 %.12s)", naming.Quote(nearby(m.Path)), origin, m.State(), m.Digest)
+	return fmt.Sprintf("%s, %s (%s, sha256 %.12s)", naming.Quote(shortPath(m.Path)), origin, m.State(), m.Digest)
 }
 
-// nearby returns a path from the current folder, if it is inside that.
-func nearby(path string) string {
+// shortPath returns path relative to the current folder if it is inside that folder, and otherwise unchanged.
+func shortPath(path string) string {
 	dir, errDir := naming.CanonicalPath("./")
 	if relative, err := filepath.Rel(dir, path); cmp.Or(errDir, err) == nil && filepath.IsLocal(relative) {
 		return relative

@@ -19,7 +19,7 @@ import (
 )
 
 func workerCommand() *cobra.Command {
-	var to access
+	var conn clusterFlags
 	var name, dir string
 	var jobs int
 	var once bool
@@ -32,14 +32,14 @@ Whoever has the server's credential can have it run any command, as this user.`,
 		RunE: action(func(cmd *cobra.Command, _ []string) (err error) {
 			ctx, stop := interruptible(cmd.Context())
 			defer stop()
-			c, err := to.connect(ctx)
+			c, err := conn.connect(ctx)
 			if err != nil {
 				return err
 			}
 			defer func() { err = errors.Join(err, c.Close()) }()
 			_, err = fmt.Fprintf(cmd.OutOrStdout(), "working as the site %s, %d at a time\n", name, jobs)
 			work := func() error {
-				return flow.Work(ctx, name, dir, c.Pool(to.name, cluster.JoinWithin(0)), pool.Workers(jobs))
+				return flow.Work(ctx, name, dir, c.Pool(conn.name, cluster.JoinWithin(0)), pool.Workers(jobs))
 			}
 			if err == nil && once {
 				err = work()
@@ -52,14 +52,14 @@ Whoever has the server's credential can have it run any command, as this user.`,
 			return err
 		}),
 	}
-	to.addFlags(cmd, "the server's `URL`")
+	conn.addFlags(cmd, "the server's `URL`")
 	flags := cmd.Flags()
 	flags.IntVarP(&jobs, "jobs", "j", runtime.GOMAXPROCS(0), "run `N` commands at once")
 	flags.StringVar(&name, "site", naming.HostName(), "the `NAME` by which the journal knows this worker")
 	flags.StringVar(&dir, "dir", os.TempDir(), "the `FOLDER` in which to stage and cache files")
 	flags.BoolVar(&once, "once", false, "exit when one run has ended")
 	cmd.PreRunE = func(*cobra.Command, []string) error {
-		if to.url == "" || jobs < 1 {
+		if conn.url == "" || jobs < 1 {
 			return errors.New("it needs --cluster with a URL, and at least one job")
 		}
 		return nil
@@ -67,16 +67,17 @@ Whoever has the server's credential can have it run any command, as this user.`,
 	return cmd
 }
 
-// keepWorking serves run after run. A fault may be one run's alone, so only several in a row end it.
+// keepWorking calls work for one run after another, until ctx ends. An error may affect only one run, so
+// keepWorking gives up only after several in a row, or when the server is unreachable.
 func keepWorking(ctx context.Context, work func() error, log io.Writer) error {
-	const most = 3
-	for faults := 0; ctx.Err() == nil; {
+	const maxFailures = 3
+	for failures := 0; ctx.Err() == nil; {
 		err := work()
 		if err == nil || ctx.Err() != nil {
-			faults = 0
+			failures = 0
 			continue
 		}
-		if faults++; faults == most || errors.Is(err, cluster.ErrOutage) {
+		if failures++; failures == maxFailures || errors.Is(err, cluster.ErrOutage) {
 			return err
 		}
 		_, _ = fmt.Fprintf(log, "tarai: %s; trying again\n", oneLine(err))

@@ -7,16 +7,17 @@ import (
 	"unicode/utf8"
 )
 
-// A command is a stage's, made ready for one name and chunk.
+// A command is a stage's command line, prepared for one name and chunk.
 type command struct {
-	script string   // as the user is shown it
-	args   []string // which run it
-	piped  bool     // it has a pipeline that can fail it
+	script string   // the text that the user sees, without the pipeline checks
+	args   []string // the shell and its arguments
+	piped  bool     // pipeline checks were added
 	footprint
 	err error // why it cannot be run
 }
 
-// prepare returns the command of a stage. n is its chunk, or for a join, how many there are.
+// prepare returns a stage's command for one name. n is the chunk's number, or for a join, the number of
+// chunks.
 func (b *batch) prepare(s *stage, name string, n int) *command {
 	c := new(command)
 	if c.script, c.err = s.script(b.shell, name, n); c.err != nil {
@@ -28,14 +29,15 @@ func (b *batch) prepare(s *stage, name string, n int) *command {
 		return c
 	}
 	checked := c.script
-	if s.role != counts { // which is judged by what it prints
+	if s.role != roleCount { // a count is judged by what it prints, not by its status
 		checked, c.err = b.shell.checkPipelines(c.script, tree, func(name string) bool { return b.lookPath(name) != "" })
 	}
 	c.args, c.piped, c.footprint = b.shell.command(checked), checked != c.script, b.trace(tree, name)
 	return c
 }
 
-// asUTF8 returns a script that the parser accepts, with everything at the same offsets. A name may have any bytes.
+// asUTF8 replaces each invalid byte in a script with "_", which keeps all offsets the same. A name may have
+// any bytes, but the parser accepts only UTF-8.
 func asUTF8(script string) string {
 	if utf8.ValidString(script) {
 		return script
@@ -49,7 +51,8 @@ func asUTF8(script string) string {
 	return string(valid)
 }
 
-// findShared notes the paths that do not depend on the name, by trying two names that no recipe mentions.
+// findShared finds the paths that do not depend on the name. They are the paths that a command mentions for
+// both of two arbitrary names.
 func (b *batch) findShared() {
 	b.shared = map[string]bool{}
 	for _, s := range b.stages {
@@ -72,26 +75,26 @@ func common(a, b *command) []mention {
 	return slices.DeleteFunc(b.mentions, func(m mention) bool { return !inA[m] })
 }
 
-// A commandList makes the commands of one name's steps, and keeps some for the next call.
+// A commandList prepares the commands of one name's steps, and caches those that are not for a chunk.
 type commandList struct {
 	*batch
 	name       string
 	kept       map[step]*command
-	unnumbered []mention // that are the same for every chunk; nil until asked for
+	unnumbered []mention // the mentions that are the same for every chunk; nil until needed
 }
 
-// of returns a step's command. It is not safe for concurrent use.
+// of returns a step's command, in a run with the given number of chunks. It is not safe for concurrent use.
 func (l *commandList) of(s step, chunks int) *command {
 	switch s.role {
-	case chunk:
+	case roleChunk:
 		c, folders := l.prepare(s.stage, l.name, s.chunk), l.chunksFolders()
 		c.mentions = slices.DeleteFunc(c.mentions, func(m mention) bool { return slices.Contains(folders, m) })
 		return c
-	case counts:
+	case roleCount:
 		c := l.prepare(s.stage, l.name, 0)
 		c.mentions = append(c.mentions, l.chunksFolders()...)
 		return c
-	case joins:
+	case roleJoin:
 		s.chunk = chunks
 	}
 	if l.kept[s] == nil {
@@ -100,13 +103,13 @@ func (l *commandList) of(s step, chunks int) *command {
 	return l.kept[s]
 }
 
-// chunksFolders returns the folders that every chunk mentions. They count as the count's, which all
-// chunks follow, because looking through them for each chunk would take quadratic time.
+// chunksFolders returns the name's folders that every chunk mentions. Examining such a folder for each chunk
+// would take quadratic time. So it is attributed to the count instead, which all chunks depend on.
 func (l *commandList) chunksFolders() (folders []mention) {
 	if l.unnumbered == nil {
 		l.unnumbered = []mention{}
 		for _, s := range l.stages {
-			if s.role == chunk {
+			if s.role == roleChunk {
 				l.unnumbered = append(l.unnumbered, common(l.prepare(s, l.name, 0), l.prepare(s, l.name, 1))...)
 			}
 		}
@@ -118,19 +121,3 @@ func (l *commandList) chunksFolders() (folders []mention) {
 	}
 	return folders
 }
-
-// steps returns those of a run with so many chunks, each after all that give its tokens.
-func (r *Recipe) steps(chunks int) (steps []step) {
-	for _, s := range r.stages {
-		if s.role != chunk {
-			steps = append(steps, step{s, 0})
-			continue
-		}
-		for n := range chunks {
-			steps = append(steps, step{s, n})
-		}
-	}
-	return steps
-}
-
-func (s *stage) isSplit() bool { return slices.Contains(s.out, splitDone) }

@@ -9,12 +9,13 @@ import (
 	"github.com/tarai/tarai/internal/shared/durable"
 )
 
-// The journal is synced, so after a power cut it may have a step's success while the disk lacks what the step wrote.
-// A sync costs more than a short command does. So a small file that the step made anew is not synced: it can only
-// turn out missing, shorter or older than its record, and the next run looks for that. Any other output is synced.
+// After a power cut, the journal may record a step's success while the disk lacks what the step wrote.
+// Syncing every output would prevent that, but a sync takes longer than a short command. So a small file that
+// the step created is not synced. A power cut can only leave such a file missing, shorter or older than its
+// record, and the next run checks for that. Every other output is synced.
 
 // needsSync reports whether a file must be synced before its record is written.
-func (r record) needsSync(a access) bool {
+func (r fileRecord) needsSync(a access) bool {
 	const small = 64 << 10 // a larger file may have been given its size first, and its content later
 	path := string(r.Path)
 	switch {
@@ -27,8 +28,8 @@ func (r record) needsSync(a access) bool {
 	}
 }
 
-// syncAll writes a file to disk, or a folder with those of its files that have changed since it had
-// the stamp before. Another step may delete them meanwhile.
+// syncAll syncs a file, or a folder and those of its files that have changed since the stamp before was
+// taken. It ignores files that another step deletes meanwhile.
 func syncAll(path string, before executor.Stamp) error {
 	paths := []string{path}
 	if isFolder(path) {
@@ -39,7 +40,7 @@ func syncAll(path string, before executor.Stamp) error {
 			}
 		}
 	}
-	if now, _ := executor.StampOf(path); now.Inode != before.Inode { // so its folder has a new entry
+	if now, _ := executor.StampOf(path); now.Inode != before.Inode { // the file is new, so its folder has changed too
 		paths = append(paths, filepath.Dir(path))
 	}
 	for _, path := range paths {
@@ -50,10 +51,11 @@ func syncAll(path string, before executor.Stamp) error {
 	return nil
 }
 
-// hasLostWrites reports whether a file is as a power cut may leave one that was not synced: empty, cut
-// short with no write since, or the older file that it was to replace. Any other change is the user's edit.
+// hasLostWrites reports whether a file looks as an unsynced one may after a power cut: it is empty, it is
+// shorter with no later write, or it is the older file that it should have replaced. Any other change is
+// taken to be the user's edit.
 func hasLostWrites(path string, before, now executor.Stamp) bool {
 	cutShort := now.Size < before.Size && (now.Size == 0 || now.Modified <= before.Modified)
 	older := now.Changed < before.Changed && !sameVersion(before, now)
-	return cutShort && !isFolder(path) || older && isRegular(path) // a link to an older file is the user's doing
+	return cutShort && !isFolder(path) || older && isRegular(path) // only the user would make it a link to an older file
 }

@@ -14,9 +14,10 @@ import (
 )
 
 var (
-	// Quotes are ignored, because what is text to this shell may be code to "sh -c" or to awk.
+	// variableUse matches a use of an environment variable. It ignores quoting, because text that this shell
+	// leaves alone may be code for "sh -c" or for awk.
 	variableUse = regexp.MustCompile(`(?:\$\{?[#!]?|\$ENV\{['"]?|(?i:environ|getenv)[[(]\\?['"])([A-Za-z_]\w*)`)
-	// These describe the machine or the login session, and not the work.
+	// machineVariable matches the variables that describe the machine or the login session, and not the work.
 	machineVariable = regexp.MustCompile(`^(PATH|LD_\w+|DYLD_\w+|HOME|USER|LOGNAME|SHELL|HOSTNAME|TMPDIR|TMP|TEMP|DISPLAY|TERM|PWD|OLDPWD|SHLVL|_|` +
 		`\w+_VISIBLE_DEVICES|\w+_NUM_THREADS|(SLURM|PBS|LSB|SGE|SSH|XDG)_\w+)$`)
 )
@@ -27,7 +28,7 @@ func variablesIn(command string, tree *syntax.File) []string {
 	for _, use := range variableUse.FindAllStringSubmatch(command, -1) {
 		names = append(names, use[1])
 	}
-	arithmeticUntil := 0 // where a variable needs no "$"
+	arithmeticUntil := 0 // in arithmetic, a variable needs no "$"
 	for n := range syntax.Preorder(tree) {
 		switch n := n.(type) {
 		case *syntax.ArithmExp, *syntax.ArithmCmd:
@@ -44,12 +45,13 @@ func variablesIn(command string, tree *syntax.File) []string {
 
 // An environment is the variables that a run's commands get from this process, wherever they run.
 type environment struct {
-	named     map[string]string // by the user
-	overrides []string          // of a worker's own, as NAME=value
-	defaults  []string          // for a worker that lacks them
+	named     map[string]string // the variables of Options.Env
+	overrides []string          // NAME=value pairs that override a worker's environment
+	defaults  []string          // NAME=value pairs for a worker that lacks the name
 }
 
-// newEnvironment takes the variables that the user names, each as NAME or NAME=value, and those that the stages mention.
+// newEnvironment collects the variables that the stages mention, and those in named, which are each NAME or
+// NAME=value.
 func newEnvironment(named []string, stages []*stage) (*environment, error) {
 	e := &environment{named: map[string]string{}}
 	for _, entry := range named {
@@ -87,7 +89,7 @@ func (e *environment) lookup(name string) (value string, set bool) {
 	return os.LookupEnv(name)
 }
 
-// digest stands for a variable's value in the journal, which is no place for a secret.
+// digest returns what the journal stores for a variable's value. The value itself may be a secret.
 func digest(value string, set bool) string {
 	if !set {
 		return ""
@@ -106,8 +108,9 @@ func (e *environment) parameters(s *stage) map[string]string {
 	return digests
 }
 
-// changed returns a variable that is not as it was when a stage ran with these parameters, or "".
-// One that was not recorded is taken to have been inherited, with the value that this process has.
+// changed returns the name of a variable that has changed since a stage ran with the recorded parameters, or
+// "" if none has. A variable that was not recorded is assumed to have had the value that it has in this
+// process's environment.
 func (e *environment) changed(s *stage, recorded map[string]string) string {
 	was := e.parameters(s)
 	for name := range was {

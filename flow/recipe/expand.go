@@ -8,7 +8,8 @@ import (
 	"strings"
 )
 
-// script returns a stage's command for one name. n is its chunk, or for a join, how many there are.
+// script returns a stage's command for one name, with "{}", "##" and "@(...)" expanded. n is the chunk's
+// number, or for a join, the number of chunks.
 func (s *stage) script(sh shell, name string, n int) (string, error) {
 	var command strings.Builder
 	for _, part := range s.parts {
@@ -30,27 +31,29 @@ func (s *stage) script(sh shell, name string, n int) (string, error) {
 	return sh.fill(command.String(), name)
 }
 
-// A part is a stretch of a command, cut at each "##" that stands for a chunk's number.
+// A part is a section of a command, split at each "##" that stands for a chunk's number.
 type part struct {
 	texts    []string
-	repeated bool // it was in a join's "@(...)"
+	repeated bool // it is the text of a join's "@(...)", and is repeated for each chunk
 }
 
-// A span is the bytes from one offset to another.
+// A span is a range of byte offsets.
 type span struct{ from, to int }
 
 // compile checks a stage's command, and finds its parts.
 func (s *stage) compile(sh shell) error {
 	var repeats []span
 	var err error
-	probe := []byte(s.command) // as long as the command, but without what only a recipe understands
-	if s.role == joins {
+	// probe is the command with the recipe's own syntax blanked out, so that it can be parsed and has the
+	// same offsets.
+	probe := []byte(s.command)
+	if s.role == roleJoin {
 		if repeats, err = repeatsIn(s.command); err != nil {
 			return err
 		}
 	}
 	numbered := repeats
-	if s.role == chunk {
+	if s.role == roleChunk {
 		numbered = []span{{0, len(s.command)}}
 	}
 	for _, r := range numbered {
@@ -67,16 +70,16 @@ func (s *stage) compile(sh shell) error {
 	}
 	s.variables = variablesIn(s.command, tree)
 	quotings := quotingsOf(s.command, tree)
-	for at, r := range s.command { // as pasting from a web page leaves them
+	for at, r := range s.command { // these characters often come with text pasted from a web page
 		if (r == '\u00a0' || r == '\u200b' || r == '\ufeff') && quotings[at] == bare {
 			return fmt.Errorf("has the invisible character %U outside quotes, where the shell does not take it for a space", r)
 		}
 	}
-	if s.role != chunk && s.role != joins {
+	if s.role != roleChunk && s.role != roleJoin {
 		s.parts = []part{{texts: []string{s.command}}}
 		return nil
 	}
-	if s.role == chunk {
+	if s.role == roleChunk {
 		texts, err := cutAtNumbers(s.command, numbered[0], quotings)
 		s.parts = []part{{texts: texts}}
 		return err
@@ -100,7 +103,7 @@ func (s *stage) compile(sh shell) error {
 	return nil
 }
 
-// repeatsIn returns the text of each "@(text)".
+// repeatsIn returns the span of the text in each "@(text)".
 func repeatsIn(command string) (repeats []span, err error) {
 	from, depth := 0, 0
 	for at := range len(command) {
@@ -123,7 +126,7 @@ func repeatsIn(command string) (repeats []span, err error) {
 
 var hashRun = regexp.MustCompile(`\$\{(?:\w+(?:\[[^]]*\])?|[@*])##|(##+)`)
 
-// hashRuns returns the runs of two or more "#" in a span, but for the shell's own in ${x##pattern}.
+// hashRuns returns the runs of two or more "#" in a span, except for the shell's operator in ${x##pattern}.
 func hashRuns(command string, in span) (runs []span) {
 	for _, found := range hashRun.FindAllStringSubmatchIndex(command[in.from:in.to], -1) {
 		if found[2] >= 0 {
@@ -133,7 +136,8 @@ func hashRuns(command string, in span) (runs []span) {
 	return runs
 }
 
-// cutAtNumbers returns the texts of a span that lie between the places for a chunk's number.
+// cutAtNumbers splits a span of a command at each "##" that stands for the chunk's number. It returns an
+// error for a "##" that is ambiguous.
 func cutAtNumbers(command string, in span, quotings []quoting) (texts []string, err error) {
 	var text strings.Builder
 	done := in.from
@@ -142,7 +146,9 @@ func cutAtNumbers(command string, in span, quotings []quoting) (texts []string, 
 		switch {
 		case q == comment:
 		case strings.HasSuffix(before, `\`) && !strings.HasSuffix(before, `\\`):
-			if q.isQuoted() { // elsewhere the shell removes the backslash, and needs it so as not to see a comment
+			// Drop the backslash only inside quotes. Outside them the shell removes it, and would see a
+			// comment without it.
+			if q.isQuoted() {
 				text.WriteString(command[done : run.from-1])
 				done = run.from
 			}
@@ -159,7 +165,8 @@ func cutAtNumbers(command string, in span, quotings []quoting) (texts []string, 
 	return append(texts, text.String()+command[done:in.to]), nil
 }
 
-// wordAround returns what lies between a span and the nearest blank on each side, up to a short distance.
+// wordAround returns the text between a span and the nearest blank before it, and the same after it. It looks
+// only a short distance.
 func wordAround(command string, s span) []string {
 	const reach, blanks = 200, " \t\n"
 	before, after := command[max(s.from-reach, 0):s.from], command[s.to:min(s.to+reach, len(command))]
@@ -170,13 +177,13 @@ func wordAround(command string, s span) []string {
 }
 
 var (
-	// A "#" by itself shows that "#" is a delimiter, as in sed's s#x##.
+	// loneHash matches a single "#", which shows that "#" is being used as a delimiter, as in sed's s#x##.
 	loneHash = regexp.MustCompile(`(^|[^#$])#([^#]|$)`)
-	// The start of a file name that is made from the run's name or from a variable.
+	// derivedName matches the start of a file name that is built from the run's name or from a variable.
 	derivedName = regexp.MustCompile(`(\{\}|\$\{?\w)[\pL\w./{}#+-]*$`)
-	// A variable with no braces, whose name the number would become part of.
+	// openVariable matches a variable without braces. A number after it would become part of its name.
 	openVariable = regexp.MustCompile(`(^|[^\\$])\$[A-Za-z_]\w*$`)
-	// The rest of one that is made from the run's name.
+	// nameFollows matches the rest of a file name that goes on to include the run's name.
 	nameFollows = regexp.MustCompile(`^[\pL\w./+-]*\{\}`)
 )
 

@@ -18,16 +18,17 @@ const (
 var (
 	plainName   = regexp.MustCompile(`^\w[\w.,/:@%+-]*$`)
 	wholeNumber = regexp.MustCompile(`^-?\d+$`)
-	// Here even a plain name would join a variable's name, or be escaped, or be taken for a
-	// descriptor or the end of a here-document.
+	// awkward matches commands into which even a plain name cannot be pasted. The name could become part of a
+	// variable's name, be escaped, or be read as a file descriptor or as the end of a here-document.
 	awkward = regexp.MustCompile(`(\$\w*|\\)\{\}|\{\}\d*[<>]|<<`)
 )
 
-// fill puts a name for each "{}", as text.
+// fill substitutes a name for each "{}" in a command, so that the shell treats the name as text and never as
+// code.
 //
-// A plain name is just written in. Any other is never part of the command: it is assigned to
-// a variable first, so that the shell does not read it as code, and the command is parsed only
-// to see which quotes that variable needs.
+// A plain name is pasted in. Any other name is assigned to a shell variable at the start of the script, and
+// each "{}" becomes a reference to that variable. The command is parsed only to find out which quotes each
+// reference needs.
 func (sh shell) fill(command, name string) (string, error) {
 	if !strings.Contains(command, "{}") || plainName.MatchString(name) && !awkward.MatchString(command) {
 		return strings.ReplaceAll(command, "{}", name), nil
@@ -47,7 +48,7 @@ func (sh shell) fill(command, name string) (string, error) {
 		text, taken := rest[:1], 1
 		switch {
 		case strings.HasPrefix(rest, "{}"):
-			if text, err = q.say(name); err != nil {
+			if text, err = q.nameReference(name); err != nil {
 				return "", err
 			}
 			taken = 2
@@ -56,7 +57,7 @@ func (sh shell) fill(command, name string) (string, error) {
 		case q == verbatim && strings.ContainsAny(text, "\\$`"):
 			text = `\` + text
 		case q == singleQuoted || q == verbatim || q == sealed:
-		case text == `\` && len(rest) > 1 || strings.HasPrefix(rest, "$$"): // so `\{}` is no name
+		case text == `\` && len(rest) > 1 || strings.HasPrefix(rest, "$$"): // so that `\{}` is left alone
 			text, taken = rest[:2], 2
 		case strings.HasPrefix(rest, "${}"):
 			text = `\$`
@@ -76,8 +77,9 @@ const (
 	singleQuoted
 	arithmetic
 	comment
-	// A variable means nothing in a quoted here-document. So the quotes are taken off
-	// its delimiter, and its verbatim text is escaped instead; where that cannot be done it is sealed.
+	// The shell does not expand variables in a quoted here-document. So fill removes the quotes from its
+	// delimiter, and escapes its verbatim text instead. A here-document for which that is impossible is
+	// sealed, and cannot hold a name.
 	delimiter
 	verbatim
 	sealed
@@ -87,8 +89,8 @@ const quotes = `'"\`
 
 func (q quoting) isQuoted() bool { return q != bare && q != arithmetic && q != comment }
 
-// say returns what stands for the name, as one word.
-func (q quoting) say(name string) (string, error) {
+// nameReference returns the text that expands to the name, as one word, under this quoting.
+func (q quoting) nameReference(name string) (string, error) {
 	switch q {
 	case bare, comment:
 		return `"` + reference + `"`, nil
@@ -106,10 +108,11 @@ func (q quoting) say(name string) (string, error) {
 	}
 }
 
-// withoutNames returns a command that can be parsed, and has everything else at the same offsets.
+// withoutNames replaces each "{}" with "__", so that the command can be parsed and keeps its offsets.
 func withoutNames(command string) string { return strings.ReplaceAll(command, "{}", "__") }
 
-// isInert reports whether a shell that reads a name as code finds one word, which is that name.
+// isInert reports whether a name is harmless when a shell reads it as code: it is one word, and stands for
+// itself.
 func isInert(name string) bool { return !strings.ContainsAny(name, " \t\n'\"\\`$&|;<>()*?[") }
 
 var codeOption = regexp.MustCompile(`^-[a-z]*c$`)
@@ -137,7 +140,7 @@ func passesNameAsCode(command string, tree *syntax.File) bool {
 	return false
 }
 
-// quotingsOf returns the quoting of each byte of a command, whose tree that is.
+// quotingsOf returns the quoting of each byte of a command, given the command's syntax tree.
 func quotingsOf(command string, tree *syntax.File) []quoting {
 	quotings := make([]quoting, len(command)+1)
 	extent := func(n syntax.Node) (from, to int) {
@@ -149,13 +152,13 @@ func quotingsOf(command string, tree *syntax.File) []quoting {
 		if from < to {
 			quotings[from] = q
 		}
-		for done := from + 1; done < to; { // by doubling, since a byte is set once for each level around it
+		for done := from + 1; done < to; { // fill by doubling, since a byte is set once for each enclosing node
 			done += copy(quotings[done:to], quotings[from:done])
 		}
 	}
 	backquotedUntil := 0
 	syntax.Walk(tree, func(n syntax.Node) bool {
-		switch n := n.(type) { // outer ones come first
+		switch n := n.(type) { // outer nodes come first, so inner ones override them
 		case *syntax.Redirect:
 			if n.Hdoc == nil {
 				break
@@ -175,7 +178,7 @@ func quotingsOf(command string, tree *syntax.File) []quoting {
 		case *syntax.DblQuoted:
 			set(n, doubleQuoted)
 		case *syntax.SglQuoted:
-			if from, _ := extent(n); quotings[from] != doubleQuoted { // in "${x:-'{}'}" they are no quotes
+			if from, _ := extent(n); quotings[from] != doubleQuoted { // in "${x:-'{}'}" the single quotes are ordinary text
 				set(n, singleQuoted)
 			}
 		case *syntax.ParamExp: // the quotes around "${x#pattern}" do not quote the pattern

@@ -12,14 +12,14 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// A footprint is the files that a command names, as far as that can be told without running it.
-// Any word may be a file, so most of these turn out not to exist.
+// A footprint lists the files that a command names, as far as that can be known without running it. Any word
+// may be a file, so most of the listed paths turn out not to exist.
 type footprint struct {
-	mentions []mention
-	opaque   bool // it runs a script, or has words that cannot be worked out, so it may use other files too
+	mentions []mention // in the command's order
+	opaque   bool      // it may use other files: it runs a script, or has words that cannot be evaluated
 }
 
-// A mention is a path, or with the access matches a pattern, in the order in which the command has them.
+// A mention is one use of a path in a command. If its access has the bit matches, the path is a pattern.
 type mention struct {
 	path   string
 	access access
@@ -29,39 +29,40 @@ type mention struct {
 type access uint16
 
 const (
-	prints   access = 1 << iota // its name, as echo does
-	reads                       // or needs it in some other way
-	writes                      // a result
-	replaces                    // before it reads, so what was there does not matter
-	appends
-	logs    // standard error
-	removes // or moves it
-	tests   // whether it exists
-	matches // with a pattern
-	runs
+	prints   access = 1 << iota // prints its name, as echo does
+	reads                       // reads it, or needs it in some other way
+	writes                      // writes a result to it
+	replaces                    // replaces it before any read, so its old content does not matter
+	appends                     // appends to it
+	logs                        // sends standard error to it
+	removes                     // removes it, or moves it away
+	tests                       // tests whether it exists
+	matches                     // names it through a pattern
+	runs                        // runs it as a program
 )
 
 func (a access) has(anyOf access) bool { return a&anyOf != 0 }
 
-// A tracer walks a command and follows its variables, loops and changes of folder.
+// A tracer computes a footprint. It walks a command's syntax tree, and follows its variables, loops and
+// changes of folder.
 type tracer struct {
 	footprint
 	*workspace
 	position
 	assigned map[string]expand.Variable
-	unknown  map[string]bool // variables whose values only running the command would tell
+	unknown  map[string]bool // variables whose values cannot be known without running the command
 	earlier  []position      // for "cd -" and popd
-	unsure   bool            // the word in hand depends on something unknown
-	budget   int             // of work beyond one pass: nodes in loops and nested scripts, and the extra fields of words
-	textLeft int             // how many more bytes of words may be expanded; a nested word counts at each level
+	unsure   bool            // the current word depends on something unknown
+	budget   int             // limits nodes in loops and nested scripts, and the extra fields of words
+	textLeft int             // limits the bytes of expanded words; a nested word counts at each level
 	looping  int             // how many loops and nested scripts the walk is in
-	nested   int             // how many nested scripts
+	nested   int             // how many of those are nested scripts
 }
 
 // A position is the current folder of a command.
 type position struct {
 	folder string // relative to the workspace, or absolute
-	lost   bool   // after a "cd" to a folder that cannot be worked out
+	lost   bool   // a "cd" went to a folder that cannot be evaluated
 }
 
 // trace returns the footprint of a command.
@@ -80,7 +81,7 @@ func (t *tracer) walk(stmts []*syntax.Stmt) {
 
 func (t *tracer) walkSubshell(stmts []*syntax.Stmt) {
 	here, earlier := t.position, t.earlier
-	t.earlier = nil // or the subshell's changes would overwrite them
+	t.earlier = nil // so that the subshell's appends cannot overwrite the saved slice
 	t.walk(stmts)
 	t.position, t.earlier = here, earlier
 }
@@ -121,7 +122,8 @@ func (t *tracer) visit(n syntax.Node) bool {
 	return true
 }
 
-// unroll walks the body of a loop once for each item, if it can tell what they are.
+// unroll walks the body of a for loop once for each item. It reports false for a C-style loop, which has no
+// list of items.
 func (t *tracer) unroll(loop *syntax.ForClause) bool {
 	over, ok := loop.Loop.(*syntax.WordIter)
 	if !ok {
@@ -150,12 +152,14 @@ func (t *tracer) unroll(loop *syntax.ForClause) bool {
 }
 
 var (
-	interpreters = regexp.MustCompile(`^(\.|source|eval|xargs|find|make|python[\d.]*|perl|ruby|node|Rscript|julia)$`)
-	forceOption  = regexp.MustCompile(`^(-[a-zA-Z]*f[a-zA-Z]*|--force)$`)
-	targetOption = regexp.MustCompile(`^(-[a-zA-Z]*t|--target)`)
-	consumers    = []string{"mv", "unlink", "gzip", "gunzip", "pigz", "bgzip", "bzip2", "bunzip2", "xz", "unxz"}
+	interpreters     = regexp.MustCompile(`^(\.|source|eval|xargs|find|make|python[\d.]*|perl|ruby|node|Rscript|julia)$`)
+	forceOption      = regexp.MustCompile(`^(-[a-zA-Z]*f[a-zA-Z]*|--force)$`)
+	targetOption     = regexp.MustCompile(`^(-[a-zA-Z]*t|--target)`)
+	deletingPrograms = []string{"mv", "unlink", "gzip", "gunzip", "pigz", "bgzip", "bzip2", "bunzip2", "xz", "unxz"}
 )
 
+// call adds the mentions of a simple command. It knows how common programs treat their arguments, and assumes
+// that any other program may read and write each argument.
 func (t *tracer) call(words []*syntax.Word) {
 	args := t.fields(words...)
 	if len(args) == 0 {
@@ -195,13 +199,13 @@ func (t *tracer) call(words []*syntax.Word) {
 	case program == "mv" && t.endsWithNewName(args):
 		t.addAll(args[:len(args)-1], reads|writes|removes)
 		t.addAll(args[len(args)-1:], writes|replaces)
-	case slices.Contains(consumers, program):
+	case slices.Contains(deletingPrograms, program):
 		t.addAll(args, reads|writes|removes)
 	default:
 		t.opaque = t.opaque || isShell(program) || interpreters.MatchString(program)
 		t.addAll(args, reads|writes)
 		for _, arg := range args {
-			t.addPieces(arg.path)
+			t.addEmbeddedPaths(arg.path)
 		}
 	}
 }
@@ -224,7 +228,8 @@ func (t *tracer) changeFolder(program string, args []mention) {
 	}
 }
 
-// endsWithNewName reports whether the last argument of cp or mv is the file that it makes, and not a folder or a source.
+// endsWithNewName reports whether the last argument of cp or mv is the file to create, and not a folder or a
+// source.
 func (t *tracer) endsWithNewName(args []mention) bool {
 	if len(args) < 2 || slices.ContainsFunc(args, func(arg mention) bool { return targetOption.MatchString(arg.path) }) {
 		return false
@@ -246,7 +251,7 @@ func (t *tracer) nestedScript(script string) {
 	t.nested, t.looping = t.nested-1, t.looping-1
 }
 
-// program adds the file that a command runs, unless that came with the system.
+// program adds the file that a command runs, unless it is in one of the system's standard folders.
 func (t *tracer) program(name string) {
 	if !strings.Contains(name, "/") {
 		name = t.lookPath(name)
@@ -274,12 +279,13 @@ func (t *tracer) redirect(r *syntax.Redirect) {
 	case syntax.Hdoc, syntax.DashHdoc:
 		var text string
 		t.evaluate(r.Hdoc, func(c *expand.Config) (err error) { text, err = expand.Document(c, r.Hdoc); return err })
-		t.addPieces(text)
+		t.addEmbeddedPaths(text)
 	}
 }
 
-// addPieces adds the file names that a word may hold, as in -ifile, I=file, a,b or a script for another program.
-func (t *tracer) addPieces(word string) {
+// addEmbeddedPaths adds the file names that may be embedded in a word, as in -ifile, I=file, a,b or a script
+// for another program.
+func (t *tracer) addEmbeddedPaths(word string) {
 	if len(word) > 2 && word[0] == '-' && word[1] != '-' {
 		t.add(mention{word[2:], reads | writes})
 	}
@@ -310,7 +316,8 @@ func (t *tracer) add(m mention) {
 	t.mentions = append(t.mentions, m)
 }
 
-// locate returns the one spelling of a path. That is relative if it is in the workspace, which can thus be moved.
+// locate returns the normal form of a path that the command uses. A path inside the workspace is made
+// relative to it, so that the workspace can be moved.
 func (t *tracer) locate(name string) string {
 	if !filepath.IsAbs(name) && t.folder != "" {
 		name = t.folder + string(os.PathSeparator) + name
@@ -321,8 +328,9 @@ func (t *tracer) locate(name string) string {
 	return strings.TrimPrefix(name, t.dir+string(os.PathSeparator))
 }
 
-// leavesLink reports whether a path has ".." after a link, where it does not undo the name before it.
-// Any other is taken out, because the folder before it may be one that the command has yet to make.
+// leavesLink reports whether a path has ".." after a symbolic link, where it does not cancel the element
+// before it. locate removes every other "..", because the folder before it may not exist until the command
+// creates it.
 func leavesLink(name string) bool {
 	if !strings.Contains(name, "..") {
 		return false

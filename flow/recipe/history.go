@@ -9,74 +9,75 @@ import (
 	"github.com/tarai/tarai/sched"
 )
 
-// A mark is the journal's record of a stage in one name's run.
-type mark struct {
-	Version int    `json:"version,omitempty"` // markVersion, or zero from before files and variables were recorded
-	Sum     string `json:"sum"`               // the stage's
+// A stepRecord is the journal's record of one step. Its JSON field names are a stored format.
+type stepRecord struct {
+	Version int    `json:"version,omitempty"` // recordVersion, or 0 for a record without files and variables
+	Sum     string `json:"sum"`               // the stage's sum when it ran
 	Failed  bool   `json:"failed,omitempty"`
-	Running bool   `json:"running,omitempty"` // it has not ended, and Files are those that it may delete
+	Running bool   `json:"running,omitempty"` // the step has not ended; Files lists the inputs that it may delete
 	Chunks  int    `json:"chunks,omitempty"`  // what the count printed
 
-	Variables map[string]string `json:"variables,omitempty"` // the digest of each
-	Files     []record          `json:"files,omitempty"`
-	Opaque    bool              `json:"opaque,omitempty"` // as its footprint was
+	Variables map[string]string `json:"variables,omitempty"` // the digest of each variable's value
+	Files     []fileRecord      `json:"files,omitempty"`
+	Opaque    bool              `json:"opaque,omitempty"` // the command's footprint was opaque
 }
 
-const markVersion = 2
+const recordVersion = 2
 
 const (
-	// finishedLabel has an empty mark once every step of a run has ended, and every final one has succeeded.
+	// finishedLabel holds an empty record once every step of a name has ended, and every final step has
+	// succeeded.
 	finishedLabel = "finished"
-	// endingLabel has the files that a run made or deleted without any one step recording it.
+	// endingLabel holds the files that a name's run made or deleted, and that no single step recorded.
 	endingLabel = "ending"
 )
 
-// A history is what the journal has of one name's run.
+// A history is the journal's records for one name. Each is stored under the name's prefix and a label.
 type history struct {
 	journal  *journal.Journal
 	prefix   string
-	marks    map[string]mark // of steps in earlier runs, by label
-	ending   mark
-	finished bool
+	records  map[string]stepRecord // the steps of earlier runs, by label
+	ending   stepRecord            // the record under endingLabel
+	finished bool                  // whether there is a record under finishedLabel
 }
 
 func (b *batch) prefixOf(name string) string { return "recipe/" + executor.Key(b.id, name) + "/" }
 
-// recall reads a name's history.
-func (b *batch) recall(name string) (h *history, err error) {
+// loadHistory reads a name's history from the journal.
+func (b *batch) loadHistory(name string) (h *history, err error) {
 	h = &history{journal: b.journal, prefix: b.prefixOf(name)}
-	h.marks, err = journal.Scan[mark](b.journal, h.prefix)
-	h.ending = h.marks[endingLabel]
-	_, h.finished = h.marks[finishedLabel]
-	delete(h.marks, endingLabel)
-	delete(h.marks, finishedLabel)
+	h.records, err = journal.Scan[stepRecord](b.journal, h.prefix)
+	h.ending = h.records[endingLabel]
+	_, h.finished = h.records[finishedLabel]
+	delete(h.records, endingLabel)
+	delete(h.records, finishedLabel)
 	return h, err
 }
 
-// forget deletes the marks of all the names in one write, before any runs. If it were done for
-// each in its turn, an interruption would leave the rest looking finished.
+// forget deletes the records of all the names in one write, before any name runs. If each name's records were
+// deleted when its turn came, an interruption would leave the remaining names looking finished.
 func (b *batch) forget(names []string) error {
 	all := map[string]any{}
 	for _, name := range names {
 		prefix := b.prefixOf(name)
-		marks, err := journal.Scan[struct{}](b.journal, prefix)
+		records, err := journal.Scan[struct{}](b.journal, prefix)
 		if err != nil {
 			return err
 		}
-		for label := range marks {
+		for label := range records {
 			all[prefix+label] = nil
 		}
 	}
 	return b.journal.Put(all)
 }
 
-// note returns when the marks, which are by label, are on disk. A nil one deletes its label.
-func (h *history) note(ctx context.Context, marks map[string]*mark) (err error) {
-	if len(marks) == 0 {
+// write stores records by label, and returns when they are on disk. A nil record deletes its label.
+func (h *history) write(ctx context.Context, records map[string]*stepRecord) (err error) {
+	if len(records) == 0 {
 		return nil
 	}
 	changes := map[string]any{}
-	for label, m := range marks {
+	for label, m := range records {
 		if changes[h.prefix+label] = nil; m != nil {
 			changes[h.prefix+label] = m
 		}
@@ -85,5 +86,6 @@ func (h *history) note(ctx context.Context, marks map[string]*mark) (err error) 
 	return err
 }
 
-// key returns the label under which a step's mark is kept. No chunk's is another stage's.
+// key returns the label under which a step's record is stored. It starts with a hash of the stage's name, so
+// a chunk's label cannot collide with another stage's.
 func (s step) key() string { return s.id + strings.TrimPrefix(s.label(s.chunk), s.name) }

@@ -10,9 +10,11 @@ import (
 	"unicode/utf8"
 )
 
-// ReadNames reads names, one to a line, as an editor or a spreadsheet saves them. It leaves out blank
-// lines, lines that begin with "#", and the space, invisible characters and empty cells around a name.
-// A name may be in double quotes, as in CSV. A line that could be read in two ways is an [*Error].
+// ReadNames reads a list of names, one to a line, as an editor or a spreadsheet saves it. The path appears in
+// error messages.
+//
+// It skips blank lines and lines that begin with "#", and trims spaces, invisible characters and empty cells
+// around a name. A name may be in double quotes, as in CSV. An ambiguous line is reported as an [*Error].
 func ReadNames(r io.Reader, path string) (names []string, err error) {
 	text, err := readText(r, path, MaxNamesBytes)
 	number := 0
@@ -46,7 +48,7 @@ func nameOn(line string) (string, error) {
 	if strings.HasSuffix(name, `""`) {
 		name = emptyCells.ReplaceAllString(name, "")
 	}
-	if name == "" || name[0] == '#' || name == "sep=" { // Excel's hint, less its separator
+	if name == "" || name[0] == '#' || name == "sep=" { // Excel's "sep=," line, whose separator has been trimmed
 		return "", nil
 	}
 	const remedy = "if that is all one name, put it in double quotes"
@@ -83,7 +85,7 @@ func isInvisible(r rune) bool {
 
 // checkVisible refuses a name that is not what it looks like in an editor.
 func checkVisible(name string) error {
-	const nonJoiner, joiner = '\u200c', '\u200d' // which some scripts, and emoji, are spelled with
+	const nonJoiner, joiner = '\u200c', '\u200d' // some writing systems, and emoji, need these
 	var previous rune
 	for _, r := range name {
 		switch {

@@ -18,7 +18,7 @@ func TestNamesReadTheSameHoweverTheyWereSaved(t *testing.T) {
 		"a b,\n,\né;;\n,last\t\n",
 		"\u200ba b\u200b\n\u200b\n\u00a0é\u200e\n\u2060last\u00ad",
 	} {
-		for _, text := range savings(t, list) {
+		for _, text := range savedForms(t, list) {
 			names, err := recipe.ReadNames(strings.NewReader(text), "names")
 			require.NoError(t, err)
 			assert.Equal(t, []string{"a b", "é", "last"}, names)

@@ -10,13 +10,14 @@ import (
 	"github.com/tarai/tarai/internal/shared/naming"
 )
 
-// A split that runs again may make fewer pieces than before, and a count or a pattern would take the old ones for new.
-// So the old ones are removed first if they are known to be Tarai's, and otherwise the split fails.
+// The pieces are the files that a split writes, one for each chunk. A split that runs again may write fewer
+// pieces than before, and a count or a pattern would then mistake the old ones for new. So old pieces are
+// removed first if the recipe is known to have made them. If others would be counted, the split fails.
 
-// firstChunks are always looked at, since some splits number their pieces from 1.
+// firstChunks is how many chunks are always examined, because some splits number their pieces from 1.
 const firstChunks = 2
 
-// addPieces adds to a split's accesses the pieces that it may make, which it seldom names itself.
+// addEmbeddedPaths adds to a split's accesses the pieces that it may write, which its command seldom names.
 func (l *commandList) addPieces(accesses map[string]access) map[string]access {
 	for path := range l.chunkFiles(firstChunks) {
 		accesses[path] |= writes
@@ -30,7 +31,7 @@ func (l *commandList) addPieces(accesses map[string]access) map[string]access {
 // counted returns the files that the count's patterns match now. It is safe for concurrent use.
 func (l *commandList) counted() (paths []string) {
 	for _, s := range l.stages {
-		if s.role != counts {
+		if s.role != roleCount {
 			continue
 		}
 		for _, m := range l.prepare(s, l.name, 0).mentions {
@@ -42,12 +43,13 @@ func (l *commandList) counted() (paths []string) {
 	return paths
 }
 
-// chunkFiles returns the paths that a chunk mentions and the next does not, with its number. It needs no count:
-// after the first few chunks it tries more for as long as they name a file that exists. It is safe for concurrent use.
+// chunkFiles returns the paths that are specific to one chunk, each with that chunk's number. It does not
+// need the count: it examines the first few chunks, and continues for as long as they name a file that
+// exists. It is safe for concurrent use.
 func (l *commandList) chunkFiles(few int) (numbered map[string]int) {
 	numbered = map[string]int{}
 	for _, s := range l.stages {
-		if s.role != chunk {
+		if s.role != roleChunk {
 			continue
 		}
 		next := l.accesses(l.prepare(s, l.name, 0).footprint)
@@ -65,16 +67,17 @@ func (l *commandList) chunkFiles(few int) (numbered map[string]int) {
 	return numbered
 }
 
-// removeOldChunks removes the chunks' files if the split is to run again. A file stays
-// unless steps of the name's own that are to run again made it, and it is unchanged.
+// removeOldChunks removes the chunks' files if the split is going to run again. It removes a file only if the
+// file is unchanged, and was created by steps of this name that are going to run again.
 func (r *review) removeOldChunks() error {
 	at := slices.IndexFunc(r.steps, func(s step) bool { return s.isSplit() && r.dropped[s] })
 	if at < 0 {
 		return nil
 	}
-	// A script may have moved or deleted a source that the command does not name, and then its pieces are the only copy.
+	// A script may have moved or deleted a source that the command does not name. Its pieces may then be the
+	// only copy of the data.
 	split := r.steps[at]
-	keepPieces := r.old[split].Opaque && !slices.ContainsFunc(r.old[split].Files, func(f record) bool {
+	keepPieces := r.old[split].Opaque && !slices.ContainsFunc(r.old[split].Files, func(f fileRecord) bool {
 		return f.Fate.isAny(input, used, deleted) && !r.commands.shared[string(f.Path)]
 	})
 	paths := r.commands.counted()
@@ -98,7 +101,7 @@ func (r *review) removeOldChunks() error {
 }
 
 // checkPieces returns an error if the count would find a piece beyond the last that a split has just written.
-func (l *commandList) checkPieces(split *watch) error {
+func (l *commandList) checkPieces(split *observation) error {
 	numbers, lastWritten, lastOld, old := l.chunkFiles(firstChunks), -1, -1, ""
 	for _, path := range l.counted() {
 		n, numbered := numbers[path]

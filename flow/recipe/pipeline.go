@@ -10,21 +10,23 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// A shell judges a pipeline by its last command alone. Here it fails if any of its commands
-// does, except a writer that ends by SIGPIPE because its reader has had enough.
+// A shell takes a pipeline's status from its last command alone. In a recipe, a pipeline fails if any of its
+// commands fails, except for a writer that gets SIGPIPE because its reader has finished. This file rewrites
+// scripts to behave in that way.
 //
-// "set -o pipefail" cannot do that by itself: dash lacks it, and it counts SIGPIPE as a failure.
-// So each writer's subshell looks at its status in an EXIT trap. Unlike a command that follows,
-// a trap also runs under "set -e". What is added inside the script has no backslash, backquote
-// or double quote, so it reads the same inside backquotes and here-documents.
+// "set -o pipefail" is not enough: dash lacks it, and it counts SIGPIPE as a failure. So each writer's
+// subshell examines its own status in an EXIT trap. Unlike a command placed after the writer, a trap also
+// runs under "set -e". The text that is inserted has no backslash, backquote or double quote, so it means the
+// same inside backquotes and here-documents.
 
-// brokenPipe matches the status of a command that SIGPIPE ended.
+// brokenPipe is the shell's exit status for a command that SIGPIPE ended.
 const brokenPipe = "141"
 
-// pipefailOrEmulation defines the functions that check a pipeline in a shell that may lack pipefail.
+// pipefailOrEmulation defines the shell functions that check a pipeline, in a shell that may lack pipefail.
 //
-// There the writers that fail report to a pipe on the descriptor FD. A here-document makes one without
-// another process, and Linux lets it be opened for writing. If a report cannot be made, the shell is killed.
+// Without pipefail, each writer that fails reports its status to a pipe on the descriptor FD. A here-document
+// creates that pipe without starting a process, and Linux allows it to be reopened for writing. If a report
+// cannot be written, the shell is killed.
 var pipefailOrEmulation = strings.NewReplacer("\n\t", " ", "\n", " ").Replace(`if command set -o pipefail 2>/dev/null; then
 	tarai_begin() { return; };
 	tarai_report() { case $? in ` + brokenPipe + `) exit 0;; esac; };
@@ -36,8 +38,9 @@ else
 	while IFS=' ' read tarai_writer tarai_status; do [ "$tarai_writer" -lt "$1" ] || set -- "$tarai_writer" "$tarai_status"; done <&FD; return "$2"; };
 fi; `)
 
-// checkPipelines returns a script that does as the given one, whose tree that is, but in which a pipeline
-// fails with any of its commands, and the script with any "<(...)". isProgram reports whether a name is in $PATH.
+// checkPipelines rewrites a script, given its syntax tree. In the result, a pipeline fails if any of its
+// commands does, and the whole script fails if a "<(...)" does. isProgram reports whether a name is a program
+// in $PATH.
 func (sh shell) checkPipelines(script string, tree *syntax.File, isProgram func(string) bool) (string, error) {
 	found := surveyPipelines(tree)
 	if len(found.pipelines)+len(found.substitutions) == 0 {
@@ -55,19 +58,21 @@ func (sh shell) checkPipelines(script string, tree *syntax.File, isProgram func(
 		report = func(writer int) string { return "tarai_report " + strconv.Itoa(writer) }
 	}
 	trap := func(action string) string { return " trap '" + action + "' EXIT; " }
-	if strings.Contains(script, "$?") || strings.Contains(script, "${?") { // which setting the trap would reset
+	if strings.Contains(script, "$?") || strings.Contains(script, "${?") { // setting the trap would reset $?
 		trap = func(action string) string {
 			return " tarai_status=$?; trap '" + action + "' EXIT; (exit $tarai_status) && :; "
 		}
 	}
 	var edits []edit
 	insert := func(at int, text string) {
-		if at < len(script) && strings.IndexByte("`$\"", script[at]) >= 0 { // in backquotes these have backslashes, which the parser's offsets omit
+		// Inside backquotes these characters follow backslashes, which the parser's offsets skip.
+		if at < len(script) && strings.IndexByte("`$\"", script[at]) >= 0 {
 			at = len(strings.TrimRight(script[:at], `\`))
 		}
 		edits = append(edits, edit{at, at, text})
 	}
-	// No shell looks at the status of a "<(...)". Its reader cannot see the end of it before the trap has run.
+	// No shell checks the status of a "<(...)". A trap can do so in time, because the reader does not see the
+	// end of the data until the trap has run.
 	const stopOnFailure = "case $? in 0|" + brokenPipe + ") ;; *) echo tarai: a process substitution failed >&2; kill -s KILL $$;; esac"
 	for _, subst := range found.substitutions {
 		insert(offset(subst.OpPos)+len("<("), trap(stopOnFailure)+"( ")
@@ -81,7 +86,9 @@ func (sh shell) checkPipelines(script string, tree *syntax.File, isProgram func(
 		slices.Reverse(pipes)
 		writer := pipes[0].X
 		for i, pipe := range pipes {
-			// Any other command could replace the subshell or its trap, or be built in and end it by SIGPIPE.
+			// Put the writer in a further subshell, unless it is certainly an external program. Any other
+			// command could replace the trap or the subshell that has it, or be a builtin that gets SIGPIPE
+			// in that subshell.
 			open, shut := "( ", " )"
 			if name := programOf(writer); !found.mayDefineCommands && name != "" && name != "echo" && name != "printf" && isProgram(name) {
 				open, shut = "", ""
@@ -98,12 +105,12 @@ func (sh shell) checkPipelines(script string, tree *syntax.File, isProgram func(
 	return prelude + apply(script, edits), nil
 }
 
-// A pipelineSurvey is what checkPipelines needs to know of a script.
+// A pipelineSurvey is what checkPipelines needs to know about a script.
 type pipelineSurvey struct {
 	pipelines         []*syntax.Stmt      // outer ones first
 	substitutions     []*syntax.ProcSubst // of the form "<(...)"
 	unusedDescriptors []string
-	readsPipestatus   bool // which only a script that was written for bash does
+	readsPipestatus   bool // only a script that was written for bash reads PIPESTATUS
 	mayDefineCommands bool // as functions or aliases
 }
 
@@ -160,7 +167,7 @@ func pipesOf(n syntax.Node) (pipes []*syntax.BinaryCmd) {
 	return pipes
 }
 
-// endOf returns where a command ends. Unlike its End, that is before the text of its here-documents.
+// endOf returns the offset at which a command ends. Unlike stmt.End, it excludes the text of here-documents.
 func endOf(stmt *syntax.Stmt) (end int) {
 	if stmt.Cmd != nil {
 		end = offset(stmt.Cmd.End())
@@ -173,7 +180,7 @@ func endOf(stmt *syntax.Stmt) (end int) {
 
 func offset(p syntax.Pos) int { return int(p.Offset()) }
 
-// An edit replaces the bytes from one offset to another.
+// An edit replaces a range of bytes with text.
 type edit struct {
 	from, to int
 	text     string

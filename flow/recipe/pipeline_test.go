@@ -25,7 +25,7 @@ func runIn(t *testing.T, shell, command string) (printed, failure string) {
 	return strings.Join(strings.Fields(out.String()), " "), failure
 }
 
-func TestAPipelineFailsWithAnyCommandButAWriterThatWasCutOff(t *testing.T) {
+func TestAPipelineFailsIfAnyCommandFailsExceptBySIGPIPE(t *testing.T) {
 	for _, shell := range []string{"/bin/sh", "bash", "zsh", "mksh", "busybox sh"} {
 		t.Run(shell, func(t *testing.T) {
 			if _, err := exec.LookPath(strings.Fields(shell)[0]); err != nil {

@@ -35,8 +35,8 @@ func dryRun(t *testing.T, text string, names ...string) string {
 	return out.String()
 }
 
-// savings returns a text as various editors would save it.
-func savings(t *testing.T, text string) []string {
+// savedForms returns a text in the forms in which various editors would save it.
+func savedForms(t *testing.T, text string) []string {
 	t.Helper()
 	crlf := strings.ReplaceAll(text, "\n", "\r\n")
 	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(crlf)
@@ -45,7 +45,7 @@ func savings(t *testing.T, text string) []string {
 }
 
 func TestARecipeReadsTheSameHoweverItWasSaved(t *testing.T) {
-	for _, text := range savings(t, `// a comment
+	for _, text := range savedForms(t, `// a comment
 {"data-collections": ["t"], "stages": {
 	"b": {"command": "echo é//{}", "in": ["t", "t"]}, // another
 	"a": {"command": "true", "out": "t"}
@@ -54,7 +54,7 @@ func TestARecipeReadsTheSameHoweverItWasSaved(t *testing.T) {
 	}
 }
 
-func TestFaultsAreReportedWithTheirLines(t *testing.T) {
+func TestErrorsAreReportedWithTheirLines(t *testing.T) {
 	const parts = `"split": {"command": "s", "fanout": "c"}, "count": "n", "stages": {"w": {"command": "w", "out": "p"}},`
 	for stages, want := range map[string]string{
 		`"a": {"command": "x",|"inn": "t"}`:                                                           `:3: the stage "a" has the unknown key "inn"`,
@@ -83,15 +83,15 @@ func TestFaultsAreReportedWithTheirLines(t *testing.T) {
 }
 
 func TestHugeRecipesAreRefused(t *testing.T) {
-	var dense strings.Builder
+	var allToAll strings.Builder
 	for i := range 1000 {
-		fmt.Fprintf(&dense, `"a%d": {"command": "", "out": "t"}, "b%[1]d": {"command": "", "in": "t"},`, i)
+		fmt.Fprintf(&allToAll, `"a%d": {"command": "", "out": "t"}, "b%[1]d": {"command": "", "in": "t"},`, i)
 	}
 	for want, text := range map[string]string{
 		"larger than 4 MiB": strings.Repeat(" ", recipe.MaxRecipeBytes+1),
 		"brackets":          strings.Repeat("[", 1_000_000),
 		"not JSON":          strings.Repeat("[", 199_000),
-		"links":             `{"stages": {` + dense.String() + `}}`,
+		"links":             `{"stages": {` + allToAll.String() + `}}`,
 	} {
 		_, err := recipe.Read(strings.NewReader(text), "r.json")
 		assert.ErrorContains(t, err, want)

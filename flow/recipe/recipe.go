@@ -1,31 +1,37 @@
-// Package recipe runs the JSON recipes of precipes on package flow: shell commands, once
-// for each of some names, in the order that their tokens impose.
 package recipe
 
 import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
 
-// A step is one stage of one name's run, or of one chunk. Three things keep its results up to date:
+// A guide to the implementation.
 //
-//   - Its footprint is the files that its command names, which a tracer works out from the text.
-//   - A ledger looks at those files before and after the step runs, and puts what became of each in
-//     the step's mark, which is its record in the journal.
-//   - On the next run a review compares the marks with the recipe, the variables and the files,
-//     and drops the marks of the steps that must run again.
+// Read parses the JSON into stages (parse.go), and connects them by their tokens (link.go). Run creates a batch
+// (run.go), which starts a nameRun for each name (namerun.go). A step is one stage in one name's run, for one
+// chunk if the stage runs for each. To build a step's command, the chunk number (expand.go) and the name
+// (fill.go) are substituted, and checks are added to its pipelines (pipeline.go).
+//
+// Stages do not declare their files, so keeping results up to date takes three parts:
+//
+//   - A tracer works out from a command's text which files it names. This is its footprint (footprint.go).
+//   - A fileTracker looks at those files before and after the step runs (tracker.go). It puts what happened to
+//     each in the step's record in the journal (history.go, filerecord.go).
+//   - On the next run, a review compares the records with the recipe, the variables and the files. It drops the
+//     records of the steps that must run again (review.go, restore.go).
 
-// A Recipe is a file that has been read and checked.
+// A Recipe is a recipe that has been read and checked. Use [Read] to get one.
 type Recipe struct {
-	path       string
-	shell      shell
-	stages     []*stage // each after all that give its tokens
-	giverCount map[token]int
+	path          string
+	shell         shell
+	stages        []*stage      // in dependency order
+	producerCount map[token]int // how many stages give each token
 }
 
 // A stage is a command, and the tokens that it takes and gives.
@@ -35,37 +41,39 @@ type stage struct {
 	role    role
 	command string
 	in, out []token
-	inLine  map[token]int // where each of in is mentioned
+	inLine  map[token]int // the line of each token of in
 
-	parts     []part   // of the command
-	variables []string // that the command mentions
+	parts     []part   // the command, split at each chunk number
+	variables []string // the environment variables that the command mentions
 
-	givers map[token][]*stage // for each of in
-	takers []*stage
-	id     string // of its name, in the journal
-	sum    string // of it and all that it follows
-	depth  int    // of the longest chain that ends with it
+	producers map[token][]*stage // the stages that give each token of in
+	consumers []*stage           // the stages that take a token of out
+	id        string             // a hash of name, for the journal
+	sum       string             // a hash of the stage and all that it depends on, to detect changes
+	depth     int                // the length of the longest chain of stages before it
 }
 
-// A splitjoin becomes stages like the others, joined by tokens of its own.
+// A role is a stage's part in a splitjoin. The parser turns a splitjoin into ordinary stages, connected by
+// tokens of its own.
 type role uint8
 
 const (
-	plain  role = iota
-	counts      // prints the number of chunks
-	chunk       // runs for each
-	joins       // takes its chunk tokens from each
+	rolePlain role = iota // any other stage, including the split
+	roleCount             // prints the number of chunks
+	roleChunk             // runs once for each chunk
+	roleJoin              // takes its private tokens from every chunk
 )
 
+// A token is a dependency between stages: one gives it on success, and another waits for it.
 type token struct {
 	name    string
 	private bool // each chunk has its own
 }
 
-// final reports whether s is one whose tokens nobody takes.
-func (s *stage) final() bool { return len(s.takers) == 0 }
+// final reports whether s is a final stage: one whose tokens no other stage takes.
+func (s *stage) final() bool { return len(s.consumers) == 0 }
 
-// An Error is a fault in a recipe.
+// An Error is a mistake at one line of a recipe or of a list of names.
 type Error struct {
 	Path    string
 	Line    int
@@ -74,18 +82,18 @@ type Error struct {
 
 func (e *Error) Error() string { return fmt.Sprintf("%s:%d: %s", e.Path, e.Line, e.Message) }
 
-// Limits on input.
+// These are the limits on the size of a recipe, on the size of a list of names, and on the number of chunks.
 const (
 	MaxRecipeBytes = 4 << 20
 	MaxNamesBytes  = 256 << 20
 	MaxChunks      = 100_000
 	maxBrackets    = 200_000
-	maxLinks       = 200_000 // pairs of a giver and a taker
+	maxLinks       = 200_000 // pairs of a token's producer and consumer
 	maxJoinBytes   = 16 << 20
 	maxNameBytes   = 4096
 )
 
-// readText returns text in UTF-8, or in UTF-16 with a byte-order mark, with its lines ended by "\n".
+// readText reads UTF-8, or UTF-16 with a byte-order mark. It returns UTF-8 with "\n" as the line ending.
 func readText(r io.Reader, path string, limit int64) (string, error) {
 	data, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), limit+1))
 	if err != nil {
@@ -97,7 +105,8 @@ func readText(r io.Reader, path string, limit int64) (string, error) {
 	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)), nil
 }
 
-// Read reads and checks a recipe. The path is for messages, and tells its runs from other recipes'.
+// Read reads and checks a recipe. The path appears in error messages, and identifies the recipe in the
+// journal.
 func Read(r io.Reader, path string) (*Recipe, error) {
 	text, err := readText(r, path, MaxRecipeBytes)
 	if err != nil {
@@ -105,17 +114,41 @@ func Read(r io.Reader, path string) (*Recipe, error) {
 	}
 	p := &parser{path: path, text: text, shell: defaultShell}
 	stages := p.parse()
-	if len(p.faults) == 0 {
+	if len(p.errs) == 0 {
 		stages = p.link(stages)
 	}
 	if err := p.err(); err != nil {
 		return nil, err
 	}
-	recipe := &Recipe{path: filepath.Clean(path), shell: p.shell, stages: stages, giverCount: map[token]int{}}
+	recipe := &Recipe{path: filepath.Clean(path), shell: p.shell, stages: stages, producerCount: map[token]int{}}
 	for _, s := range stages {
 		for _, t := range s.out {
-			recipe.giverCount[t]++
+			recipe.producerCount[t]++
 		}
 	}
 	return recipe, nil
 }
+
+// label returns the stage's name for messages, followed by the chunk number n if it runs for each chunk.
+func (s *stage) label(n int) string {
+	if s.role == roleChunk {
+		return fmt.Sprintf("%s/%d", s.name, n)
+	}
+	return s.name
+}
+
+// steps returns the steps of a run with the given number of chunks, in dependency order.
+func (r *Recipe) steps(chunks int) (steps []step) {
+	for _, s := range r.stages {
+		if s.role != roleChunk {
+			steps = append(steps, step{s, 0})
+			continue
+		}
+		for n := range chunks {
+			steps = append(steps, step{s, n})
+		}
+	}
+	return steps
+}
+
+func (s *stage) isSplit() bool { return slices.Contains(s.out, splitDone) }

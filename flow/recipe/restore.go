@@ -10,20 +10,21 @@ import (
 	"github.com/tarai/tarai/internal/shared/naming"
 )
 
-// Stages delete and rewrite their intermediates. So a step that is to run may need a file that
-// is no longer as it was made, and then the step that made it must run again first.
+// Stages may delete and rewrite intermediate files. So a step that is going to run may need a file that is
+// gone or has been altered, and then the step that made the file must run again first. This file is the part
+// of a review that finds such steps.
 
-// pending returns the steps that would run if all that do were to succeed.
+// pending returns the steps that will run, assuming that each of them succeeds.
 func (r *review) pending() (steps []step) {
 	retried, succeeds := r.retries(r.commands.stages), map[step]bool{}
 	for _, s := range r.steps {
-		m, known := r.marks[s.key()]
+		m, known := r.records[s.key()]
 		if succeeds[s] = known && !m.Failed; succeeds[s] || known && !retried[s] {
 			continue
 		}
 		succeeds[s] = true
 		for wanted := range s.wants(func() int { return r.chunks }) {
-			succeeds[s] = succeeds[s] && slices.ContainsFunc(s.givers[wanted.token], func(giver *stage) bool { return succeeds[step{giver, wanted.chunk}] })
+			succeeds[s] = succeeds[s] && slices.ContainsFunc(s.producers[wanted.token], func(producer *stage) bool { return succeeds[step{producer, wanted.chunk}] })
 		}
 		if succeeds[s] {
 			steps = append(steps, s)
@@ -32,7 +33,8 @@ func (r *review) pending() (steps []step) {
 	return steps
 }
 
-// finalsToRun returns the labels of the final steps that have no success standing, or failing that, of all that are to run.
+// finalsToRun returns the labels of the pending final steps. If there are none, it returns those of all
+// pending steps.
 func (r *review) finalsToRun() (labels []string) {
 	pending := r.pending()
 	if slices.ContainsFunc(pending, step.final) {
@@ -44,26 +46,28 @@ func (r *review) finalsToRun() (labels []string) {
 	return labels
 }
 
-// dropMakers drops steps until each that is to run will find what it needs, or that proves impossible.
+// dropMakers drops steps until every pending step will find the files that it needs. If that is impossible,
+// it sets r.refusal.
 func (r *review) dropMakers() {
 	examined, paths := map[step]bool{}, slices.Sorted(maps.Keys(r.events))
 	r.dropSpoiled(paths)
-	for standing := -1; standing != len(r.marks) && r.refusal == ""; {
-		standing = len(r.marks)
+	for valid := -1; valid != len(r.records) && r.refusal == ""; {
+		valid = len(r.records)
 		for _, s := range r.pending() {
 			if !examined[s] {
 				examined[s] = true
-				(&needs{review: r, step: s}).meet(paths)
+				(&needsCheck{review: r, step: s}).dropNeeded(paths)
 			}
 		}
 	}
 }
 
-// dropSpoiled drops the makers of files that a step had altered which has left the recipe.
+// dropSpoiled drops the makers of files that were altered by a stage that has since been removed from the
+// recipe.
 func (r *review) dropSpoiled(paths []string) {
 	for _, path := range paths {
 		events := r.events[path]
-		if !slices.ContainsFunc(events, func(e event) bool { return e.Fate == altered && e.step.stage == nil }) {
+		if !slices.ContainsFunc(events, func(e fileEvent) bool { return e.Fate == altered && e.step.stage == nil }) {
 			continue
 		}
 		for _, e := range events {
@@ -74,15 +78,15 @@ func (r *review) dropSpoiled(paths []string) {
 	}
 }
 
-// needs are those of one step that is to run.
-type needs struct {
+// A needsCheck examines the files that one pending step needs.
+type needsCheck struct {
 	*review
 	step      step
-	ancestors map[step]bool // made when first asked for
+	ancestors map[step]bool // nil until follows is first called
 }
 
-// follows reports whether the step comes after another.
-func (n *needs) follows(other step) bool {
+// follows reports whether n.step depends on other, directly or indirectly.
+func (n *needsCheck) follows(other step) bool {
 	if n.ancestors == nil {
 		n.ancestors = map[step]bool{}
 		n.addAncestors(n.step)
@@ -90,10 +94,10 @@ func (n *needs) follows(other step) bool {
 	return n.ancestors[other]
 }
 
-func (n *needs) addAncestors(s step) {
-	for _, givers := range s.givers {
-		for _, giver := range givers {
-			for _, earlier := range n.linked(s, giver) {
+func (n *needsCheck) addAncestors(s step) {
+	for _, producers := range s.producers {
+		for _, producer := range producers {
+			for _, earlier := range n.linked(s, producer) {
 				if !n.ancestors[earlier] {
 					n.ancestors[earlier] = true
 					n.addAncestors(earlier)
@@ -103,8 +107,9 @@ func (n *needs) addAncestors(s step) {
 	}
 }
 
-// dropAncestors is for when it is not known which of them made a file.
-func (n *needs) dropAncestors(reason string) {
+// dropAncestors drops all the successful steps that n.step depends on. It is used when it is unknown which of
+// them made a file.
+func (n *needsCheck) dropAncestors(reason string) {
 	n.follows(n.step)
 	for earlier := range n.ancestors {
 		if m, ended := n.old[earlier]; ended && !m.Failed {
@@ -113,8 +118,9 @@ func (n *needs) dropAncestors(reason string) {
 	}
 }
 
-// meet drops the steps that must run again for this one's sake. paths are all that have events, in order.
-func (n *needs) meet(paths []string) {
+// dropNeeded drops the steps that must run again to restore the files that n.step needs. paths is the sorted
+// keys of n.events.
+func (n *needsCheck) dropNeeded(paths []string) {
 	c := n.commands.of(n.step, n.chunks)
 	accesses, seesIntermediate := n.accessesWithLost(c.footprint, paths), false
 	for _, path := range slices.Sorted(maps.Keys(accesses)) {
@@ -127,12 +133,12 @@ func (n *needs) meet(paths []string) {
 		seesIntermediate = seesIntermediate || a.has(reads) && !a.has(runs) && (found || n.had(path, used, altered, deleted))
 		reason := fmt.Sprintf("%s needs %s as it was made", naming.Quote(n.step.label(n.step.chunk)), naming.Quote(path))
 		switch {
-		case !a.has(reads | prints): // a log that no step starts afresh cannot be put back
+		case !a.has(reads | prints): // it only appends; a log can be restored only if an earlier step creates it
 			if found && (!exists || now.Size != writer.Stamp.Size || n.isSpoiled(path)) && n.isMadeEarlier(path) {
 				n.drop(writer.step, reason)
 			}
 		case exists && !n.isSpoiled(path) && (!found || !hasLostWrites(path, writer.Stamp, now)):
-		case found && writer.Fate.isAny(deleted, consumed): // so it is not meant to be there
+		case found && writer.Fate.isAny(deleted, consumed): // an earlier step deletes it, so it is meant to be absent
 		case found:
 			n.drop(writer.step, reason)
 		case !exists && n.isOriginal(path, accesses):
@@ -146,9 +152,10 @@ func (n *needs) meet(paths []string) {
 	}
 }
 
-// accessesWithLost is like accesses, but also has the files that a pattern used to match,
-// and those that begin with a word which is no file itself, as with "--prefix {}".
-func (n *needs) accessesWithLost(f footprint, paths []string) map[string]access {
+// accessesWithLost is like accesses, but adds files that may be missing from the disk. Those are the recorded
+// files that match one of the command's patterns, and the deleted files that begin with a word that is not
+// itself a file, as with "--prefix {}".
+func (n *needsCheck) accessesWithLost(f footprint, paths []string) map[string]access {
 	var all footprint
 	for _, m := range f.mentions {
 		all.mentions = append(all.mentions, m)
@@ -158,7 +165,7 @@ func (n *needs) accessesWithLost(f footprint, paths []string) map[string]access 
 		}
 		switch {
 		case m.access.has(matches):
-			if len(n.commands.glob(m.path)) > 0 { // it can do with fewer files
+			if len(n.commands.glob(m.path)) > 0 { // the pattern still matches, so a missing file is optional
 				a |= tests
 			}
 			for _, path := range withPrefix(paths, m.path[:max(strings.IndexAny(m.path, wildcards+`\`), 0)]) {
@@ -177,7 +184,7 @@ func (n *needs) accessesWithLost(f footprint, paths []string) map[string]access 
 	return n.commands.accesses(all)
 }
 
-// withPrefix returns those of some sorted paths that begin with a prefix.
+// withPrefix returns the paths that begin with prefix. paths must be sorted.
 func withPrefix(paths []string, prefix string) []string {
 	first, _ := slices.BinarySearch(paths, prefix)
 	end := first
@@ -187,43 +194,46 @@ func withPrefix(paths []string, prefix string) []string {
 	return paths[first:end]
 }
 
-// lastWriter returns the event of the last step before this one that wrote or deleted a file.
-func (n *needs) lastWriter(path string) (event, bool) {
+// lastWriter returns the event of the last step that n.step depends on, and that wrote or deleted the file.
+func (n *needsCheck) lastWriter(path string) (fileEvent, bool) {
 	for _, e := range slices.Backward(n.events[path]) {
 		if !e.Fate.isAny(input, used) && e.step.stage != nil && !n.old[e.step].Failed && n.follows(e.step) {
 			return e, true
 		}
 	}
-	return event{}, false
+	return fileEvent{}, false
 }
 
-func (n *needs) had(path string, fates ...fate) bool {
-	return slices.ContainsFunc(n.events[path], func(e event) bool { return e.Fate.isAny(fates...) })
+func (n *needsCheck) had(path string, fates ...fate) bool {
+	return slices.ContainsFunc(n.events[path], func(e fileEvent) bool { return e.Fate.isAny(fates...) })
 }
 
-func (n *needs) isMadeEarlier(path string) bool {
-	return slices.ContainsFunc(n.events[path], func(e event) bool { return e.Fate == made && n.follows(e.step) })
+func (n *needsCheck) isMadeEarlier(path string) bool {
+	return slices.ContainsFunc(n.events[path], func(e fileEvent) bool { return e.Fate == made && n.follows(e.step) })
 }
 
-// isOutputOfOthers reports whether this step makes a file itself, or one does that it does not wait for.
-func (n *needs) isOutputOfOthers(path string) bool {
-	return slices.ContainsFunc(n.events[path], func(e event) bool { return e.Fate.isAny(made, logged) && e.step.stage != nil })
+// isOutputOfOthers reports whether a step of the recipe makes the file. It is called when no ancestor does,
+// so the maker is n.step itself or a step that it does not depend on.
+func (n *needsCheck) isOutputOfOthers(path string) bool {
+	return slices.ContainsFunc(n.events[path], func(e fileEvent) bool { return e.Fate.isAny(made, logged) && e.step.stage != nil })
 }
 
-// isSpoiled reports whether a file has changes in it by a step that has failed or is to run again.
-func (n *needs) isSpoiled(path string) bool {
-	return slices.ContainsFunc(n.events[path], func(e event) bool {
+// isSpoiled reports whether a file holds changes by a step that has failed, has been removed, or is going to
+// run again.
+func (n *needsCheck) isSpoiled(path string) bool {
+	return slices.ContainsFunc(n.events[path], func(e fileEvent) bool {
 		undone := e.step.stage == nil || n.dropped[e.step] || e.step == n.step
 		return undone && (e.Fate == altered || e.Fate == logged && n.isMadeEarlier(path))
 	})
 }
 
 // isOriginal reports whether a missing file came from the user, so that no step can make it.
-func (n *needs) isOriginal(path string, accesses map[string]access) bool {
+func (n *needsCheck) isOriginal(path string, accesses map[string]access) bool {
 	if !n.had(path, adopted) {
 		return n.had(path, input, consumed) && !n.had(path, made, used, altered, logged)
 	}
-	// It is not known. But a first stage with no other file to read would only empty its output.
+	// An adopted record does not say where the file came from. But if this is a first stage with no other
+	// file to read, running it could only empty its output.
 	hasOutput := false
 	for other, a := range accesses {
 		now, exists := n.commands.stamp(other)
@@ -235,15 +245,16 @@ func (n *needs) isOriginal(path string, accesses map[string]access) bool {
 	return hasOutput && len(n.step.in) == 0
 }
 
-// refuseUnlessOptional stops the name from running without an input, since that could destroy its results.
-func (n *needs) refuseUnlessOptional(path string, a access) {
+// refuseUnlessOptional refuses to run the name without a missing input, since that could destroy its results.
+// An input is optional if the command tests for it, or only removes it.
+func (n *needsCheck) refuseUnlessOptional(path string, a access) {
 	label := naming.Quote(n.step.label(n.step.chunk))
 	const remedy = "nothing was run: put it back, leave this name out, or use --fresh to run without it"
 	switch {
 	case a.has(removes) && !a.has(writes) && !a.has(tests) && !n.had(path, input):
 	case n.had(path, consumed, deleted):
 		n.refusal = fmt.Sprintf("%s must run again, but an earlier run deleted its input %s; %s", label, naming.Quote(path), remedy)
-	case !a.has(tests) && !slices.ContainsFunc(n.events[path], func(e event) bool { return e.Tested }):
+	case !a.has(tests) && !slices.ContainsFunc(n.events[path], func(e fileEvent) bool { return e.Tested }):
 		n.refusal = fmt.Sprintf("the input %s of %s is gone; %s", naming.Quote(path), label, remedy)
 	}
 }

@@ -2,50 +2,52 @@ package recipe
 
 import "math"
 
-// How far a step has got, if no failure stands in its way. Otherwise it is the depth of that failure.
+// A step's progress is the depth of the failure that blocks it. A step that no failure blocks has one of
+// these higher values.
 const (
-	unhindered = math.MaxInt - 1
-	done       = math.MaxInt
+	unhindered = math.MaxInt - 1 // it has yet to run
+	done       = math.MaxInt     // it has succeeded
 )
 
-// A survey finds which failures of earlier runs to try again.
+// A retryPlanner decides which failures of earlier runs to try again.
 //
-// A failure is also how a recipe says "if", and a test that is made again after the branch that
-// was taken has deleted its files may come out otherwise, and start the wrong branch too. So a
-// failure is tried again only if a final stage waits for it, and of several branches that could
-// give a token, only in those that got furthest.
-type survey struct {
+// A failure is also how a recipe expresses "if". Repeating such a test is dangerous: the branch that was
+// taken may have deleted the files that it tested, and then the other branch would start too. So a failure is
+// retried only if a final stage depends on it. Of several branches that could give a token, only those that
+// made the most progress are retried.
+type retryPlanner struct {
 	*history
-	chunks  int
-	reached map[step]int
-	pursued map[step]bool
+	chunks     int
+	progressOf map[step]int  // caches progress
+	toRetry    map[step]bool // the steps on the branches to retry
 }
 
-// retries returns a set whose failed steps are to run again.
+// retries returns a set of steps. A step that failed in an earlier run is tried again if it is in the set.
 func (h *history) retries(stages []*stage) map[step]bool {
-	if len(h.marks) == 0 {
+	if len(h.records) == 0 {
 		return nil
 	}
-	v := survey{history: h, chunks: h.chunksOf(stages), reached: map[step]int{}, pursued: map[step]bool{}}
+	v := retryPlanner{history: h, chunks: h.chunksOf(stages), progressOf: map[step]int{}, toRetry: map[step]bool{}}
 	for _, s := range stages {
 		switch {
 		case !s.final():
-		case s.role == chunk:
+		case s.role == roleChunk:
 			for n := range v.chunks {
-				v.pursue(step{s, n})
+				v.markForRetry(step{s, n})
 			}
 		default:
-			v.pursue(step{s, 0})
+			v.markForRetry(step{s, 0})
 		}
 	}
-	return v.pursued
+	return v.toRetry
 }
 
-// chunksOf returns what the count printed. Until it has, one chunk stands for all.
+// chunksOf returns the number of chunks that the count printed. If the count has not succeeded, it returns 1,
+// and that chunk represents all.
 func (h *history) chunksOf(stages []*stage) int {
 	for _, s := range stages {
-		if s.role == counts {
-			if m, known := h.marks[step{s, 0}.key()]; known && !m.Failed {
+		if s.role == roleCount {
+			if m, known := h.records[step{s, 0}.key()]; known && !m.Failed {
 				return m.Chunks
 			}
 		}
@@ -53,30 +55,32 @@ func (h *history) chunksOf(stages []*stage) int {
 	return 1
 }
 
-func (v *survey) chunkCount() int { return v.chunks }
+func (v *retryPlanner) chunkCount() int { return v.chunks }
 
-func (v *survey) pursue(s step) {
-	if v.pursued[s] || v.reach(s) == done {
+// markForRetry adds s to the set unless it has succeeded, and then the most advanced producers of its tokens.
+func (v *retryPlanner) markForRetry(s step) {
+	if v.toRetry[s] || v.progress(s) == done {
 		return
 	}
-	v.pursued[s] = true
+	v.toRetry[s] = true
 	for wanted := range s.wants(v.chunkCount) {
 		best := v.furthest(s, wanted)
-		for _, giver := range s.givers[wanted.token] {
-			if giver := (step{giver, wanted.chunk}); v.reach(giver) == best {
-				v.pursue(giver)
+		for _, producer := range s.producers[wanted.token] {
+			if producer := (step{producer, wanted.chunk}); v.progress(producer) == best {
+				v.markForRetry(producer)
 			}
 		}
 	}
 }
 
-// reach returns how far s has got: no further than the most backward of its tokens.
-func (v *survey) reach(s step) int {
-	far, seen := v.reached[s]
+// progress returns the progress of s. For a step that has not run, that is the least progress among its
+// tokens.
+func (v *retryPlanner) progress(s step) int {
+	far, seen := v.progressOf[s]
 	if seen {
 		return far
 	}
-	switch m, known := v.marks[s.key()]; {
+	switch m, known := v.records[s.key()]; {
 	case known && m.Failed:
 		far = s.depth
 	case known:
@@ -87,14 +91,14 @@ func (v *survey) reach(s step) int {
 			far = min(far, v.furthest(s, wanted))
 		}
 	}
-	v.reached[s] = far
+	v.progressOf[s] = far
 	return far
 }
 
-// furthest returns how far the best of a token's givers has got.
-func (v *survey) furthest(taker step, wanted slot) (far int) {
-	for _, giver := range taker.givers[wanted.token] {
-		far = max(far, v.reach(step{giver, wanted.chunk}))
+// furthest returns the greatest progress among the producers of a token.
+func (v *retryPlanner) furthest(consumer step, wanted tokenInstance) (far int) {
+	for _, producer := range consumer.producers[wanted.token] {
+		far = max(far, v.progress(step{producer, wanted.chunk}))
 	}
 	return far
 }

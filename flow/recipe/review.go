@@ -13,36 +13,39 @@ import (
 	"github.com/tarai/tarai/sched"
 )
 
-// A review decides which of a name's marks still stand, before any of its steps runs.
+// A review decides which of a name's step records are still valid, before any of its steps runs.
 //
-// A step is dropped, with all that follow it, if its stage, a variable or an input has changed or
-// a result is lost. Then the steps that made what the dropped ones need are dropped too; see restore.go.
+// To drop a step is to delete its record, so that it runs again. A step is dropped, with all the steps that
+// depend on it, if its stage, a variable or an input has changed, or if a result is lost. Then the steps that
+// made files which the dropped ones need are dropped too; see restore.go.
 type review struct {
-	*history // whose marks are those that still stand
+	*history // its records are those that are still valid
 	commands *commandList
 	chunks   int
 	steps    []step
-	old      map[step]mark      // all that the journal had
-	events   map[string][]event // by path
+	old      map[step]stepRecord    // the records before the review
+	events   map[string][]fileEvent // by path
 	dropped  map[step]bool
-	updates  map[string]*mark // for the journal, by label
+	updates  map[string]*stepRecord // the changes to write to the journal, by label
 
-	mayHaveDeleted bool   // a success that no longer stands could have deleted files
-	reason         string // for the first step that was dropped
+	mayHaveDeleted bool   // a success whose record was deleted may have deleted files
+	reason         string // why the first step was dropped
 	refusal        string // why the name cannot be brought up to date
 }
 
-// An event is a record, with its step. That has no stage if it is the ending's, or has left the recipe.
-type event struct {
-	record
+// A fileEvent is a file's record together with the step that it belongs to. The step is zero if the record is
+// from endingLabel, or from a stage that has been removed from the recipe.
+type fileEvent struct {
+	fileRecord
 	step step
 }
 
-// review brings a name's history up to date, in the journal too, unless the result has a refusal.
+// review removes the invalid records from h and from the journal. If the result has a refusal, the journal is
+// left unchanged.
 func (h *history) review(ctx context.Context, commands *commandList) (*review, error) {
 	r := &review{history: h, commands: commands}
-	if len(h.marks) == 0 {
-		h.finished, h.ending = false, mark{}
+	if len(h.records) == 0 {
+		h.finished, h.ending = false, stepRecord{}
 		return r, nil
 	}
 	var err error
@@ -59,47 +62,49 @@ func (h *history) review(ctx context.Context, commands *commandList) (*review, e
 	if h.finished && len(r.pending()) > 0 {
 		h.finished, r.updates[finishedLabel], r.reason = false, nil, cmp.Or(r.reason, "the recipe has a new stage")
 	}
-	if len(h.marks) == 0 {
-		h.ending, r.updates[endingLabel] = mark{}, nil
+	if len(h.records) == 0 {
+		h.ending, r.updates[endingLabel] = stepRecord{}, nil
 	}
-	return r, h.note(ctx, r.updates)
+	return r, h.write(ctx, r.updates)
 }
 
-// read matches the marks with the steps of today's recipe, and lists the events of each file.
+// read matches the records with the steps of the current recipe, lists each file's events, and drops the
+// steps whose stages have changed.
 func (r *review) read(ctx context.Context) {
-	r.old, r.events, r.dropped, r.updates = map[step]mark{}, map[string][]event{}, map[step]bool{}, map[string]*mark{}
+	r.old, r.events, r.dropped, r.updates = map[step]stepRecord{}, map[string][]fileEvent{}, map[step]bool{}, map[string]*stepRecord{}
 	r.chunks = r.chunksOf(r.commands.stages)
 	r.steps = r.commands.steps(r.chunks)
 	outdated := r.upgrade(ctx)
 
-	note := func(s step, m mark) {
+	addEvents := func(s step, m stepRecord) {
 		for _, file := range m.Files {
-			// Of the chunks that do the same to one file the last stands for all, so that the list stays short.
+			// If consecutive chunks do the same thing to a file, keep only the last event, so that the list
+			// stays short.
 			events := r.events[string(file.Path)]
 			if last := len(events) - 1; last >= 0 && events[last].step.stage == s.stage && events[last].Fate == file.Fate {
 				events = events[:last]
 			}
-			r.events[string(file.Path)] = append(events, event{file, s})
+			r.events[string(file.Path)] = append(events, fileEvent{file, s})
 		}
 	}
-	orphans := maps.Clone(r.marks)
+	orphans := maps.Clone(r.records)
 	for _, s := range r.steps {
 		label := s.key()
-		if m, known := r.marks[label]; known {
-			note(s, m)
+		if m, known := r.records[label]; known {
+			addEvents(s, m)
 			delete(orphans, label)
 			if r.old[s] = m; m.Running {
-				delete(r.marks, label)
+				delete(r.records, label)
 			}
 		}
 	}
 	for label, m := range orphans {
-		note(step{}, m)
+		addEvents(step{}, m)
 		r.forget(label)
 	}
-	note(step{}, r.ending)
+	addEvents(step{}, r.ending)
 	for _, s := range r.steps {
-		if m, stands := r.marks[s.key()]; stands && m.Sum != s.sum {
+		if m, valid := r.records[s.key()]; valid && m.Sum != s.sum {
 			r.drop(s, fmt.Sprintf("the stage %s has changed", naming.Quote(s.name)))
 		} else if outdated[s] != "" {
 			r.drop(s, outdated[s])
@@ -107,36 +112,36 @@ func (r *review) read(ctx context.Context) {
 	}
 }
 
-// drop forgets a step and all that follow it.
+// drop deletes the records of a step and of all the steps that depend on it.
 func (r *review) drop(s step, reason string) {
 	if r.dropped[s] {
 		return
 	}
 	r.dropped[s], r.reason = true, cmp.Or(r.reason, reason)
 	r.forget(s.key())
-	for _, taker := range s.takers {
-		for _, next := range r.linked(s, taker) {
+	for _, consumer := range s.consumers {
+		for _, next := range r.linked(s, consumer) {
 			r.drop(next, reason)
 		}
 	}
 }
 
-// forget deletes a mark, if it stands.
+// forget deletes the record with a label, if there is one.
 func (r *review) forget(label string) {
-	if m, stands := r.marks[label]; stands {
-		deletes := m.Opaque || slices.ContainsFunc(m.Files, func(f record) bool { return f.Fate == deleted })
+	if m, valid := r.records[label]; valid {
+		deletes := m.Opaque || slices.ContainsFunc(m.Files, func(f fileRecord) bool { return f.Fate == deleted })
 		r.mayHaveDeleted = r.mayHaveDeleted || deletes && !m.Failed
-		delete(r.marks, label)
+		delete(r.records, label)
 		r.updates[label] = nil
 	}
 }
 
-// linked returns the steps of a stage that s gives a token to, or takes one from.
+// linked returns the steps of the stage other that s gives a token to, or takes one from.
 func (r *review) linked(s step, other *stage) (steps []step) {
 	switch {
-	case other.role != chunk:
+	case other.role != roleChunk:
 		return []step{{other, 0}}
-	case s.role == chunk:
+	case s.role == roleChunk:
 		return []step{{other, s.chunk}}
 	}
 	for n := range r.chunks {
@@ -145,12 +150,12 @@ func (r *review) linked(s step, other *stage) (steps []step) {
 	return steps
 }
 
-// dropChanged drops the steps whose variables or files are not as they left them.
+// dropChanged drops the steps whose variables or files have changed since they ran.
 func (r *review) dropChanged(ctx context.Context) {
 	files := r.classify()
 	for _, s := range r.steps {
-		m, stands := r.marks[s.key()]
-		if !stands {
+		m, valid := r.records[s.key()]
+		if !valid {
 			continue
 		}
 		if name := r.commands.env.changed(s.stage, m.Variables); name != "" {
@@ -161,20 +166,21 @@ func (r *review) dropChanged(ctx context.Context) {
 	}
 }
 
-// A kind is what the events of a file, and the commands that mention it, show it to be.
-type kind struct {
+// A fileClass describes a file's role in a name's run, as shown by its events and by the commands that
+// mention it.
+type fileClass struct {
 	product      bool           // the name's steps made it, or may have
-	stillProduct bool           // and those steps have not changed
+	stillProduct bool           // a step that has not been dropped made it
 	removed      bool           // the name's steps delete it
 	intermediate bool           // a step reads it and makes other files
-	last         executor.Stamp // as the name left it
+	last         executor.Stamp // its stamp in its last event
 }
 
-func (r *review) classify() map[string]kind {
-	files := map[string]kind{}
+func (r *review) classify() map[string]fileClass {
+	files := map[string]fileClass{}
 	for _, s := range r.steps {
 		m, ended := r.old[s]
-		makes := !ended || m.Failed || slices.ContainsFunc(m.Files, func(f record) bool { return f.Fate == made })
+		makes := !ended || m.Failed || slices.ContainsFunc(m.Files, func(f fileRecord) bool { return f.Fate == made })
 		for _, f := range m.Files {
 			if k := files[string(f.Path)]; f.Fate == used && makes {
 				k.intermediate = true
@@ -184,7 +190,7 @@ func (r *review) classify() map[string]kind {
 		if ended && !m.Running {
 			continue
 		}
-		for path, a := range r.accessesOf(s) { // it may have been cut short
+		for path, a := range r.accessesOf(s) { // the step may have been interrupted, so rely on its command
 			k := files[path]
 			k.product, k.removed = k.product || a.has(replaces|appends), k.removed || a.has(removes)
 			k.intermediate = k.intermediate || a.has(reads)
@@ -207,8 +213,9 @@ func (r *review) accessesOf(s step) map[string]access {
 	return r.commands.accesses(r.commands.of(s, r.chunks).footprint)
 }
 
-// changedFile says which of the files in a mark is not as it should be, if any is.
-func (r *review) changedFile(ctx context.Context, s step, m mark, files map[string]kind) (reason string) {
+// changedFile checks the files in a step's record. It returns the reason to drop the step, or "" if there is
+// none.
+func (r *review) changedFile(ctx context.Context, s step, m stepRecord, files map[string]fileClass) (reason string) {
 	for i, f := range m.Files {
 		path := string(f.Path)
 		k := files[path]
@@ -230,15 +237,16 @@ func (r *review) changedFile(ctx context.Context, s step, m mark, files map[stri
 		case f.Fate == consumed && !r.accessesOf(s)[path].has(reads):
 		case f.Digest == "" || r.commands.digest(ctx, path, now) != f.Digest:
 			return naming.Quote(path) + " has changed"
-		default: // so that the next run need not read it
+		default: // only the stamp has changed: update it, so that the next run need not read the file
 			m.Files[i].Stamp, r.updates[s.key()] = now, &m
 		}
 	}
 	return ""
 }
 
-// newFile says which file a step would find now and did not then, if there is one.
-func (r *review) newFile(s step, m mark, files map[string]kind) (reason string) {
+// newFile looks for a file that the step would read, and that did not exist when it ran. It returns the
+// reason to drop the step, or "" if there is none.
+func (r *review) newFile(s step, m stepRecord, files map[string]fileClass) (reason string) {
 	accesses := r.accessesOf(s)
 	for _, f := range m.Files {
 		delete(accesses, string(f.Path))
@@ -253,8 +261,9 @@ func (r *review) newFile(s step, m mark, files map[string]kind) (reason string) 
 	return ""
 }
 
-// mayBeData tells a word that may be a file of data from one like the 2 of "sort -k 2", and from a
-// flag that all names only test for, whose coming lets the names that failed go on.
+// mayBeData reports whether a word may name a data file. It excludes words like the 2 of "sort -k 2". It also
+// excludes a flag file that all names only test for: creating one should let the failed names continue, and
+// not rerun the finished ones.
 func (r *review) mayBeData(path string, a access) bool {
 	return a.has(matches|runs) || !r.commands.shared[path] || a.has(writes) && strings.ContainsAny(path, "./")
 }

@@ -281,7 +281,7 @@ func TestASplitThatMakesFewerChunksLeavesNoOldOnes(t *testing.T) {
 	assert.Empty(t, contents(t, "n.out"))
 }
 
-func TestOldChunksGoThoughTheyNeverRan(t *testing.T) {
+func TestOldPiecesAreRemovedEvenIfTheirChunksNeverRan(t *testing.T) {
 	t.Chdir(t.TempDir())
 	const stages = `"gate": {"command": "test -e open", "out": "g"}, "splitjoin": {
 		"split": {"command": "awk '{print > (\"{}.part\" (NR-1))}' {}.txt", "fanout": "p"}, "count": "ls {}.part* | wc -l",
@@ -302,7 +302,7 @@ func pieces(split, chunk string) string {
 
 const splitWithAwk = `awk '{print > ("{}.part" (NR-1))}' {}.txt`
 
-func TestOldChunksGoHoweverTheyAreNamedAndThoughTheyWereOverwritten(t *testing.T) {
+func TestOldPiecesAreRemovedWhateverTheirNamesAndAfterBeingOverwritten(t *testing.T) {
 	for _, stages := range []string{
 		pieces("split -l1 {}.txt {}.part", "cat $(ls {}.part* | sed -n $((##+1))p) >{}.done##"),
 		pieces(splitWithAwk, "cat {}.part## >{}.done##"),

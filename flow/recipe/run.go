@@ -1,15 +1,12 @@
 package recipe
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync"
 	"time"
 
@@ -20,16 +17,17 @@ import (
 	"github.com/tarai/tarai/pool"
 )
 
-// Options adjust [Recipe.Run]. The zero value is a good one, but discards what commands print.
+// Options configures [Recipe.Run]. The zero value is valid, but discards what commands print.
 type Options struct {
-	Jobs      int           // commands at once; zero for GOMAXPROCS, or 256 on a cluster
-	Retries   int           // of a stage that fails
-	Dir       string        // of the journal; empty for ".tarai"
+	Jobs      int           // how many commands run at once; zero for GOMAXPROCS, or 256 on a cluster
+	Retries   int           // how many more attempts a failed stage gets
+	Dir       string        // the folder of the journal; empty for ".tarai"
 	Fresh     bool          // forget what earlier runs of these names have done
-	Env       []string      // variables that commands get wherever they run, besides those that they mention: NAME, or NAME=value
+	Env       []string      // extra variables to give commands wherever they run: NAME, or NAME=value
 	Cluster   pool.Option   // as for flow.On
 	Replicate time.Duration // as for flow.Replicate
 
+	// Stdout and Stderr receive what commands print.
 	Stdout, Stderr io.Writer
 	// Report is called as each name's run ends, and never concurrently.
 	Report func(Outcome)
@@ -37,21 +35,23 @@ type Options struct {
 	NoWorker func()
 }
 
-// An Outcome is what came of one name.
+// An Outcome is the result of running a recipe for one name.
 type Outcome struct {
 	Name     string
 	Skipped  bool     // an earlier run had finished, and nothing has changed since
 	Redone   string   // why stages that had ended in an earlier run had to run again, if any did
-	Ran      int      // stages that succeeded
-	Resumed  int      // that had before
-	Failed   int      // that failed, whether or not that matters
+	Ran      int      // how many stages ran and succeeded
+	Resumed  int      // how many stages had already succeeded in an earlier run
+	Failed   int      // how many stages ran and failed, including those that blocked nothing
 	Blocked  []string // final stages that failed or never ran
-	Failures []string // that blocked those, each with its command, status and standard error
+	Failures []string // the failures that blocked those, with command, status and standard error
 }
 
-// Run runs the recipe for each name, and goes on from where an earlier run of it stopped. Stages
-// that have changed since, or whose variables or input files have, run again with all that follow
-// them. A name that is given twice is run once. A failed stage is in its name's outcome, and is no error.
+// Run runs the recipe once for each distinct name, resuming from where an earlier run stopped. A stage runs
+// again, with all the stages that depend on it, if its command, variables or input files have changed.
+//
+// A failed stage does not make Run return an error. It is reported in the name's [Outcome], through
+// opts.Report.
 func (r *Recipe) Run(ctx context.Context, names []string, opts Options) (err error) {
 	if names, err = distinct(names); err != nil {
 		return err
@@ -63,7 +63,7 @@ func (r *Recipe) Run(ctx context.Context, names []string, opts Options) (err err
 	if b.dir, err = os.Getwd(); err != nil {
 		return err
 	}
-	here, err := naming.CanonicalPath("./") // unlike b.dir, the same however it was reached
+	here, err := naming.CanonicalPath("./") // unlike b.dir, this has no symbolic links
 	if err != nil {
 		return err
 	}
@@ -80,7 +80,7 @@ func (r *Recipe) Run(ctx context.Context, names []string, opts Options) (err err
 	if dir, _ := naming.CanonicalPath(filepath.Clean(journalDir)); dir != filepath.Join(here, naming.DefaultDir) {
 		b.id = executor.Key(here, b.id)
 	} else if relative, err := filepath.Rel(here, b.id); err == nil && filepath.IsLocal(relative) {
-		b.id = relative // so that the folder can be moved, journal and all
+		b.id = relative // so that the folder can be moved together with its journal
 	}
 	if err := b.refuseIfElsewhere(); err != nil {
 		return err
@@ -94,11 +94,11 @@ func (r *Recipe) Run(ctx context.Context, names []string, opts Options) (err err
 	b.findShared()
 	c := executor.Config{
 		Jobs: opts.Jobs, Retries: opts.Retries, Pool: opts.Cluster, Replicate: opts.Replicate, Stdout: opts.Stdout, Stderr: opts.Stderr, NoWorker: opts.NoWorker,
-		Attempts: journalDir,
+		AttemptsDir: journalDir,
 	}
-	return executor.With(ctx, c, "", func(ctx context.Context, sites *executor.Dispatcher) error {
-		b.sites = sites
-		run := func() error { return b.runAll(ctx, names, 2*c.Bound()+8) }
+	return executor.With(ctx, c, "", func(ctx context.Context, ex *executor.Executor) error {
+		b.executor = ex
+		run := func() error { return b.runAll(ctx, names, 2*c.MaxJobs()+8) }
 		if opts.Cluster == nil {
 			return run()
 		}
@@ -106,7 +106,7 @@ func (r *Recipe) Run(ctx context.Context, names []string, opts Options) (err err
 	})
 }
 
-// runAll keeps few runs under way at once, so that few have intermediates on disk.
+// runAll runs the names, at most atOnce at a time, which limits the intermediate files on disk.
 func (b *batch) runAll(ctx context.Context, names []string, atOnce int) error {
 	return flow.Run(ctx, func(ctx context.Context) error {
 		queue := flow.NewStream[int, string]("the names", atOnce)
@@ -134,16 +134,16 @@ func distinct(names []string) (once []string, err error) {
 	return once, nil
 }
 
-// A batch is one call of Run.
+// A batch is the state of one call of Run.
 type batch struct {
 	*Recipe
 	*workspace
 	opts         Options
-	id           string
+	id           string // identifies the recipe and the workspace in the journal
 	journal      *journal.Journal
-	lastOldWrite executor.Stamp // of the journal; see upgrade.go
-	sites        *executor.Dispatcher
-	reporting    sync.Mutex
+	lastOldWrite executor.Stamp // the journal's stamp before its upgrade; see upgrade.go
+	executor     *executor.Executor
+	reporting    sync.Mutex // serialises calls of opts.Report
 }
 
 func (b *batch) report(o Outcome) {
@@ -152,41 +152,4 @@ func (b *batch) report(o Outcome) {
 		defer b.reporting.Unlock()
 		b.opts.Report(o)
 	}
-}
-
-// DryRun writes every command for each name, in an order in which they could run, and runs
-// none. A splitjoin is shown as if it had two chunks.
-func (r *Recipe) DryRun(w io.Writer, names []string) error {
-	names, err := distinct(names)
-	if err != nil {
-		return err
-	}
-	const chunks = 2
-	out := bufio.NewWriter(w)
-	for _, name := range names {
-		for _, s := range r.stages {
-			numbers := []int{chunks}
-			if s.role == chunk {
-				numbers = []int{0, 1}
-			}
-			for _, n := range numbers {
-				script, err := s.script(r.shell, name, n)
-				if err != nil {
-					return errors.Join(out.Flush(), &Error{r.path, s.line, fmt.Sprintf("for %s: %v", naming.Quote(name), err)})
-				}
-				if _, err := fmt.Fprintf(out, "# %s: %s\n%s\n", naming.Quote(name), naming.Quote(s.label(n)), strings.TrimSpace(script)); err != nil {
-					return err
-				}
-			}
-		}
-	}
-	return out.Flush()
-}
-
-// label names a stage, or one chunk's.
-func (s *stage) label(n int) string {
-	if s.role == chunk {
-		return fmt.Sprintf("%s/%d", s.name, n)
-	}
-	return s.name
 }

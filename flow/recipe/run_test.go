@@ -242,7 +242,7 @@ func TestASplitJoinResumesAfterItsChunksAreDeleted(t *testing.T) {
 	assert.Equal(t, 2, o.Ran)
 }
 
-func TestRandomRecipesDoAsASerialModelDoes(t *testing.T) {
+func TestRandomRecipesMatchASerialModel(t *testing.T) {
 	t.Chdir(t.TempDir())
 	serial := 0
 	rapid.Check(t, func(t *rapid.T) {

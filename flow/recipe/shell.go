@@ -16,12 +16,12 @@ type shell []string
 
 var defaultShell = shell{"/bin/sh"}
 
-// extendedShells are those that have more syntax than POSIX asks for, and "set -o pipefail".
+// extendedShells are the shells that have more syntax than POSIX requires, and have "set -o pipefail".
 var extendedShells = map[string]syntax.LangVariant{
 	"bash": syntax.LangBash, "ksh": syntax.LangBash, "ksh93": syntax.LangBash, "mksh": syntax.LangMirBSDKorn, "zsh": syntax.LangZsh,
 }
 
-// foreignShells have other rules of quoting, so a name would not stay text in their commands.
+// foreignShells have other quoting rules, under which a name could be read as code. Recipes may not use them.
 var foreignShells = []string{"csh", "tcsh", "fish", "nu", "pwsh", "powershell", "cmd", "python", "python3", "perl", "ruby", "node"}
 
 func isShell(program string) bool {
@@ -39,8 +39,9 @@ func (sh shell) language() syntax.LangVariant {
 	return syntax.LangPOSIX
 }
 
-// command returns the command that runs a script. Linux allows one argument only 128 KiB, which
-// the join of a few thousand chunks exceeds, so a long script goes in pieces.
+// command returns the arguments that run a script. Linux limits one argument to 128 KiB, which the join of a
+// few thousand chunks exceeds. So a long script is passed in several arguments, which the shell joins and
+// evaluates.
 func (sh shell) command(script string) []string {
 	const piece = 100 << 10
 	if len(script) <= piece {
@@ -105,8 +106,8 @@ func (sh shell) parse(script string) (*syntax.File, error) {
 	return tree, err
 }
 
-// A shallowReader fails when it is read from too deep a stack. The parser has no limit of
-// its own, but reads a kilobyte at a time, so this stops every kind of nesting.
+// A shallowReader returns an error when it is called from too deep a stack. The parser has no depth limit of
+// its own, but it reads a kilobyte at a time, so this reader limits every kind of nesting.
 type shallowReader struct {
 	io.Reader
 	reads int

@@ -10,13 +10,15 @@ import (
 	"github.com/tarai/tarai/internal/shared/naming"
 )
 
-// The first version of a mark has no files, no variables and no time. Such a mark adopts the files
-// that its command names as they are now, unless one is newer than the journal's last write then.
+// A step record of version 0 has no files, no variables and no time. This file upgrades such a record: it
+// adopts the files that the step's command names, in their current state. If one of those files is newer than
+// the last write to the old journal, the step runs again.
 
-// upgradeKey has the stamp that the journal had before any mark of the present version was written to it.
+// upgradeKey holds the stamp that the journal file had when this key was first written. No record of version
+// 0 is newer than that stamp.
 const upgradeKey = "recipe-upgrade"
 
-// openJournal opens the batch's journal, and finds out when marks of the first version were last written.
+// openJournal opens the batch's journal, and sets b.lastOldWrite.
 func (b *batch) openJournal(dir string) (err error) {
 	found, absent := executor.StampOf(journal.Path(dir))
 	if b.journal, err = journal.Open(dir, false); err != nil || absent != nil {
@@ -29,73 +31,76 @@ func (b *batch) openJournal(dir string) (err error) {
 		err = b.journal.Put(map[string]any{upgradeKey: found})
 	}
 	if err != nil {
-		_ = b.journal.Close() // the first error says more
+		_ = b.journal.Close() // err is the more useful error
 	}
 	return err
 }
 
-// isNewer reports whether a file was written, or moved into place, after the old marks were.
+// isNewer reports whether a file was written or renamed after the last record of version 0.
 func (b *batch) isNewer(file executor.Stamp) bool {
-	copied := b.lastOldWrite.Changed != b.lastOldWrite.Modified // and then the files were too
+	copied := b.lastOldWrite.Changed != b.lastOldWrite.Modified // if the journal was copied, so were the files
 	return file.Modified > b.lastOldWrite.Modified || !copied && file.Changed > b.lastOldWrite.Changed
 }
 
-// upgrade brings the marks to the present version, and returns why some of their steps must run again.
+// upgrade converts the records of version 0. It returns the reason for each of their steps that must run
+// again.
 func (r *review) upgrade(ctx context.Context) (outdated map[step]string) {
-	isOld := func(s step) bool { m, known := r.marks[s.key()]; return known && m.Version == 0 }
+	isOld := func(s step) bool { m, known := r.records[s.key()]; return known && m.Version == 0 }
 	if !slices.ContainsFunc(r.steps, isOld) {
 		return nil
 	}
-	u := upgrader{review: r, all: map[string]access{}, namers: map[string]int{}, earlier: map[string]bool{}}
+	u := upgrader{review: r, all: map[string]access{}, namedBy: map[string]int{}, earlier: map[string]bool{}}
 	for _, s := range r.steps {
 		c := r.commands.of(s, r.chunks)
-		u.blind = u.blind || c.opaque || slices.ContainsFunc(c.mentions, func(m mention) bool { return m.access.has(removes) && m.access.has(matches) })
+		u.deletesUnnamed = u.deletesUnnamed || c.opaque || slices.ContainsFunc(c.mentions, func(m mention) bool { return m.access.has(removes) && m.access.has(matches) })
 		for path, a := range r.commands.accesses(c.footprint) {
 			u.all[path] |= a
-			u.namers[path]++
+			u.namedBy[path]++
 		}
 	}
 	outdated = map[step]string{}
 	for _, s := range r.steps {
 		if isOld(s) {
-			m := r.marks[s.key()]
+			m := r.records[s.key()]
 			outdated[s] = u.adopt(ctx, s, &m)
-			r.marks[s.key()], r.updates[s.key()] = m, &m
+			r.records[s.key()], r.updates[s.key()] = m, &m
 		}
 	}
 	return outdated
 }
 
+// An upgrader converts the records of one name.
 type upgrader struct {
 	*review
-	all     map[string]access // of all the steps together
-	namers  map[string]int    // how many steps name each path
-	blind   bool              // some step may delete files that it does not name
-	earlier map[string]bool   // the paths of the steps that have been upgraded
+	all            map[string]access // the accesses of all the steps together
+	namedBy        map[string]int    // how many steps name each path
+	deletesUnnamed bool              // some step may delete files that it does not name
+	earlier        map[string]bool   // the paths that the steps upgraded so far name
 }
 
-// adopt fills in a mark, and returns why its step must run again, if it must.
-func (u *upgrader) adopt(ctx context.Context, s step, m *mark) (reason string) {
+// adopt fills in a record's files and variables. It returns the reason why the step must run again, or "".
+func (u *upgrader) adopt(ctx context.Context, s step, m *stepRecord) (reason string) {
 	c, accesses := u.commands.of(s, u.chunks), u.accessesOf(s)
 	for _, pattern := range c.mentions {
-		if pattern.access.has(matches) && len(u.commands.glob(pattern.path)) == 0 { // it stands for what it used to match
+		// A pattern that matches nothing is recorded itself, to represent the files that it used to match.
+		if pattern.access.has(matches) && len(u.commands.glob(pattern.path)) == 0 {
 			accesses[pattern.path] = accesses[pattern.path].then(pattern.access)
 		}
 	}
-	m.Version, m.Opaque, m.Variables = markVersion, c.opaque, u.commands.env.parameters(s.stage)
+	m.Version, m.Opaque, m.Variables = recordVersion, c.opaque, u.commands.env.parameters(s.stage)
 	now := u.commands.observe(snapshot{}, accesses)
-	// A stage that has no file of its own may work in place.
+	// A changed stage that writes no file of its own may have altered an earlier step's file.
 	inPlace := m.Sum != s.sum && !m.Failed && !slices.ContainsFunc(slices.Collect(maps.Keys(now)), func(path string) bool {
 		return accesses[path].has(writes) && !u.earlier[path] && !u.commands.shared[path]
 	})
 	for _, path := range slices.Sorted(maps.Keys(accesses)) {
 		a := accesses[path]
 		stamp, exists := now[path]
-		f := record{Path: rawPath(path), Fate: adopted, Stamp: stamp, Tested: a.has(tests)}
+		f := fileRecord{Path: rawPath(path), Fate: adopted, Stamp: stamp, Tested: a.has(tests)}
 		switch {
 		case !exists && (m.Failed || u.commands.shared[path] || !a.has(writes) && (a != reads || u.earlier[path])):
 			continue
-		case !exists && (u.blind || u.namers[path] > 1 || a != writes|replaces):
+		case !exists && (u.deletesUnnamed || u.namedBy[path] > 1 || a != writes|replaces):
 			// It may have been an intermediate, or be no file at all.
 		case a.has(writes) && a.has(replaces):
 			f.Fate = made
@@ -111,7 +116,7 @@ func (u *upgrader) adopt(ctx context.Context, s step, m *mark) (reason string) {
 			reason = naming.Quote(path) + " has changed"
 		default:
 			if f.Digest = u.commands.digest(ctx, path, stamp); len(s.in) == 0 && (!a.has(writes) || a.has(matches)) {
-				f.Fate = input // since no step comes before, and this one would not write it
+				f.Fate = input // no earlier step can have made it, and this one would not write it
 			}
 		}
 		m.Files = append(m.Files, f)
@@ -125,8 +130,9 @@ func (u *upgrader) adopt(ctx context.Context, s step, m *mark) (reason string) {
 	return reason
 }
 
-// readNothing reports whether a step has next to no output, and names a missing file that no step deletes.
-// Pipelines were judged by their last command, so that is what a failed one has left.
+// readNothing reports whether a step's outputs are almost empty, and it names a missing file that no step
+// deletes. That is the trace of a failed pipeline. A record of version 0 may show it as a success, because
+// only the pipeline's last command was checked.
 func (u *upgrader) readNothing(accesses map[string]access, now snapshot) bool {
 	const compressedNothing = 32 // bytes
 	missing, empty := false, false
@@ -137,7 +143,7 @@ func (u *upgrader) readNothing(accesses map[string]access, now snapshot) bool {
 			if empty = stamp.Size <= compressedNothing; !empty {
 				return false
 			}
-		case !exists && a.has(reads) && !a.has(removes|tests) && u.namers[path] <= 1 && !u.commands.shared[path] && path != u.commands.name:
+		case !exists && a.has(reads) && !a.has(removes|tests) && u.namedBy[path] <= 1 && !u.commands.shared[path] && path != u.commands.name:
 			missing = true
 		}
 	}

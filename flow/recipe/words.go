@@ -12,9 +12,10 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// A tracer expands a command's words as the shell would, as far as that can be done without running anything.
+// This file is the part of a tracer that expands a command's words as the shell would, as far as that is
+// possible without running anything.
 
-// Get is for [expand.Environ].
+// Get implements [expand.Environ].
 func (t *tracer) Get(name string) expand.Variable {
 	value, set := t.env.lookup(name)
 	if v, assigned := t.assigned[name]; assigned && !t.unknown[name] {
@@ -34,10 +35,10 @@ func (t *tracer) Get(name string) expand.Variable {
 	return expand.Variable{Set: true, Kind: expand.String, Str: value}
 }
 
-// Each is for [expand.Environ]. Only ${!prefix*} needs it.
+// Each implements [expand.Environ]. Only ${!prefix*} calls it, and the tracer does not evaluate that.
 func (t *tracer) Each(func(string, expand.Variable) bool) { t.unsure = true }
 
-// Set is for [expand.WriteEnviron].
+// Set implements [expand.WriteEnviron].
 func (t *tracer) Set(name string, v expand.Variable) error {
 	const longest = 1 << 16
 	t.assigned[name], t.unknown[name] = v, t.unsure || len(v.Str) > longest
@@ -50,8 +51,9 @@ func (t *tracer) assign(name, value string) {
 
 var errNeedsRunning = errors.New("only running it would tell")
 
-// affords reports whether a word, or a part of one, is short enough to expand, and counts it against textLeft.
-func (t *tracer) affords(n syntax.Node) bool {
+// chargeText counts a word, or a part of one, against textLeft, and reports whether it is short enough to
+// expand.
+func (t *tracer) chargeText(n syntax.Node) bool {
 	const longestArgument = 128 << 10 // on Linux
 	length := offset(n.End()) - offset(n.Pos())
 	if length > longestArgument {
@@ -61,21 +63,23 @@ func (t *tracer) affords(n syntax.Node) bool {
 	return t.textLeft >= 0
 }
 
-// evaluate calls the expander for a word, which may be nil, and notes whether it could work everything out.
+// evaluate calls expansion to expand a word, which may be nil. It sets t.unsure if the result cannot be
+// known.
 func (t *tracer) evaluate(word *syntax.Word, expansion func(*expand.Config) error) {
 	defer func() {
-		if recover() != nil { // which it does on syntax that it does not know
+		if recover() != nil { // the expander panics on syntax that it does not know
 			t.unsure = true
 		}
 	}()
-	if word != nil && !t.affords(word) || expansion(&expand.Config{Env: t, CmdSubst: t.substitute}) != nil {
+	if word != nil && !t.chargeText(word) || expansion(&expand.Config{Env: t, CmdSubst: t.substitute}) != nil {
 		t.unsure = true
 	}
 }
 
-// substitute works out $(pwd), $(basename ...) and the like, with which commands often make file names.
+// substitute evaluates $(pwd), $(basename ...) and similar substitutions, with which commands often build
+// file names.
 func (t *tracer) substitute(out io.Writer, subst *syntax.CmdSubst) error {
-	if len(subst.Stmts) != 1 || !t.affords(subst) {
+	if len(subst.Stmts) != 1 || !t.chargeText(subst) {
 		return errNeedsRunning
 	}
 	program := programOf(subst.Stmts[0])
@@ -115,11 +119,13 @@ var wideField = regexp.MustCompile(`%\W?0*[1-9]\d\d`) // too wide for a file's n
 
 const wildcards = "*?["
 
-// fields expands words as the shell would, but leaves patterns as they are. What cannot be worked out is an empty field.
+// fields expands words as the shell would, but leaves patterns unmatched. A word that cannot be evaluated
+// gives one empty field.
 func (t *tracer) fields(words ...*syntax.Word) (fields []mention) {
 	fields = make([]mention, 0, len(words))
 	for _, word := range words {
-		if plain := word.Lit(); plain != "" && !strings.ContainsAny(plain, wildcards+`\{~`) { // as most are; the expander is slow
+		// Most words are plain, and the expander is slow.
+		if plain := word.Lit(); plain != "" && !strings.ContainsAny(plain, wildcards+`\{~`) {
 			fields = append(fields, mention{path: plain})
 			continue
 		}
@@ -157,7 +163,8 @@ func (t *tracer) fields(words ...*syntax.Word) (fields []mention) {
 	return fields
 }
 
-// expand is [expand.Fields] within the budget. It leaves out words with many braces, on which that is slow.
+// expand is like [expand.Fields], but stays within the budget. It refuses words with many braces, which are
+// slow to expand.
 func (t *tracer) expand(c *expand.Config, words ...*syntax.Word) ([]string, error) {
 	const mostBraces = 8
 	for _, word := range words {
@@ -183,7 +190,7 @@ func (t *tracer) expand(c *expand.Config, words ...*syntax.Word) ([]string, erro
 	return fields, nil
 }
 
-// patternOf is like [expand.Pattern], which would change bytes that are not UTF-8.
+// patternOf is like [expand.Pattern], but keeps bytes that are not UTF-8.
 func patternOf(c *expand.Config, word *syntax.Word) (string, error) {
 	var pattern strings.Builder
 	for _, part := range word.Parts {

@@ -22,8 +22,8 @@ type workspace struct {
 	dir      string
 	env      *environment
 	shared   map[string]bool // the paths that the commands mention whatever the name is
-	programs sync.Map        // the path of each, by name
-	digests  sync.Map        // of shared files: a function that computes each once, by path and stamp
+	programs sync.Map        // caches lookPath
+	digests  sync.Map        // by path and stamp, a function that computes a shared file's digest once
 }
 
 func (w *workspace) absolute(path string) string {
@@ -45,7 +45,7 @@ func (w *workspace) lookPath(name string) string {
 
 // glob returns the paths that a shell's pattern matches.
 func (w *workspace) glob(pattern string) []string {
-	paths, _ := filepath.Glob(goPattern(pattern)) // a malformed one matches nothing
+	paths, _ := filepath.Glob(goPattern(pattern)) // a malformed pattern matches nothing
 	return slices.DeleteFunc(paths, func(path string) bool {
 		return strings.HasPrefix(filepath.Base(path), ".") && !strings.HasPrefix(filepath.Base(pattern), ".")
 	})
@@ -68,7 +68,7 @@ func (w *workspace) accesses(f footprint) map[string]access {
 	return all
 }
 
-// then returns the access of a command that does a and then next.
+// then returns the combined access of a command that does a first, and next afterwards.
 func (a access) then(next access) access {
 	switch {
 	case a.has(replaces):
@@ -80,10 +80,10 @@ func (a access) then(next access) access {
 	}
 }
 
-// A snapshot has the stamps of those of some files that exist.
+// A snapshot holds the stamps of some files, by path. A file that does not exist has no entry.
 type snapshot map[string]executor.Stamp
 
-// observe adds the files to a snapshot, and returns that.
+// observe adds the current stamps of the files to a snapshot, and returns the snapshot.
 func (w *workspace) observe(into snapshot, files map[string]access) snapshot {
 	for path := range files {
 		if stamp, exists := w.stamp(path); exists {
@@ -93,8 +93,8 @@ func (w *workspace) observe(into snapshot, files map[string]access) snapshot {
 	return into
 }
 
-// stamp returns that of a regular file, or of all that is in a folder of the name's own. A
-// folder that all names share changes with the work of each, so it says nothing about one.
+// stamp returns the stamp of a regular file, or the combined stamp of a folder and all its files. It ignores
+// a folder that all names share, because every name's work changes that folder.
 func (w *workspace) stamp(path string) (whole executor.Stamp, exists bool) {
 	info, err := os.Stat(path)
 	switch {
@@ -122,19 +122,20 @@ func isFolder(path string) bool {
 	return err == nil && info.IsDir()
 }
 
-// isRegular is false for a link.
+// isRegular reports whether path is a regular file, and not a symbolic link to one.
 func isRegular(path string) bool {
 	info, err := os.Lstat(path)
 	return err == nil && info.Mode().IsRegular()
 }
 
-// isWithin reports whether the workspace is in a folder, or is that folder.
+// isWithin reports whether the workspace is the given folder or lies inside it.
 func (w *workspace) isWithin(folder string) bool {
 	relative, err := filepath.Rel(filepath.Clean(w.absolute(folder)), w.dir)
 	return err == nil && filepath.IsLocal(relative)
 }
 
-// membersOf returns the files in a folder and below, in order, as far as they can be listed.
+// membersOf returns the sorted paths of the files in a folder and its subfolders. It skips what it cannot
+// list.
 func membersOf(folder string) (members []string) {
 	_ = fs.WalkDir(os.DirFS(folder), ".", func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
@@ -145,13 +146,15 @@ func membersOf(folder string) (members []string) {
 	return members
 }
 
-// sameVersion reports whether nothing was written between two stamps. A new link or mode is no change.
+// sameVersion reports whether two stamps show the same content. It ignores the change time, which a new hard
+// link or mode alters.
 func sameVersion(a, b executor.Stamp) bool {
 	a.Changed = b.Changed
 	return a == b
 }
 
-// digest returns that of a file or folder with this stamp, or "" if it cannot be read or has changed.
+// digest returns the digest of the file or folder that has this stamp. It returns "" if the path cannot be
+// read, or has changed.
 func (w *workspace) digest(ctx context.Context, path string, stamp executor.Stamp) string {
 	compute := sync.OnceValue(func() string {
 		sum := sha256.New()
@@ -170,7 +173,8 @@ func (w *workspace) digest(ctx context.Context, path string, stamp executor.Stam
 	return compute()
 }
 
-// hashInto writes the content of a file, or the names and contents of a folder's files. It stops if ctx ends.
+// hashInto writes to sum the content of a file, or the names and contents of a folder's files. It stops if
+// ctx ends.
 func hashInto(ctx context.Context, sum io.Writer, path string) error {
 	if isFolder(path) {
 		for _, member := range membersOf(path) {
@@ -193,7 +197,7 @@ func hashInto(ctx context.Context, sum io.Writer, path string) error {
 	defer context.AfterFunc(ctx, func() { _ = f.Close() })()
 	buffer := buffers.Get().(*[32 << 10]byte)
 	defer buffers.Put(buffer)
-	_, err = io.CopyBuffer(sum, struct{ io.Reader }{f}, buffer[:]) // a File's own WriteTo would make a buffer each time
+	_, err = io.CopyBuffer(sum, struct{ io.Reader }{f}, buffer[:]) // hide File.WriteTo, which allocates a buffer
 	return err
 }
 

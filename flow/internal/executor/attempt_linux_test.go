@@ -33,7 +33,7 @@ var escapes = map[string]string{
 	"a deaf grandparent": `(trap '' TERM; setsid sh -c 'timeout 100 sh hold; :' &)`,
 }
 
-// A holder is a folder whose script "hold" has a lock for as long as it, or its child, is alive.
+// A holder is a folder with a script "hold", which holds a lock for as long as it or its child is alive.
 type holder struct {
 	*testing.T
 	dir string
@@ -47,7 +47,7 @@ func newHolder(t *testing.T) holder {
 
 func (h holder) path(name string) string { return filepath.Join(h.dir, name) }
 
-// job escapes, says "ready" once the lock is held, and goes on with the rest.
+// job returns a job that runs escape, prints "ready" once the lock is held, and then runs rest.
 func (h holder) job(escape, rest string) *Job {
 	script := escape + "\nuntil [ -e held ]; do sleep 0.01; done; echo ready >&2; " + rest
 	return &Job{Command: []string{"sh", "-c", "cd \"$0\"; " + script, h.dir}, Dir: h.dir}
@@ -87,7 +87,7 @@ func TestAnAttemptThatHasEndedLeavesNoProcess(t *testing.T) {
 		if escape == escapes["only its parent"] {
 			return // which has exited
 		}
-		l := &Local{Scratch: h.TempDir()}
+		l := &Local{ScratchDir: h.TempDir()}
 		defer l.Close()
 		failing, app := h.job("exec >/dev/null 2>&1; "+escape, "exit 1"), h.job(escape, "exit 0")
 		app.Dir = ""
@@ -119,7 +119,7 @@ func TestBeAnOwner(t *testing.T) {
 	if !found {
 		t.Skip("it is run by other tests")
 	}
-	l := &Local{Attempts: dir, Stderr: os.Stdout}
+	l := &Local{AttemptsDir: dir, Stderr: os.Stdout}
 	defer l.Close()
 	require.NoError(t, l.supervisor.open(dir))
 	fmt.Println(l.supervisor.reaper.shell.Process.Pid)
@@ -163,7 +163,7 @@ func TestTheNextRunKillsWhatAKilledReaperCouldNot(t *testing.T) {
 		require.NoError(h, syscall.Kill(reaper, syscall.SIGKILL))
 		h.killOwner(owner)
 		require.True(h, h.isHeld())
-		l := &Local{Attempts: h.dir}
+		l := &Local{AttemptsDir: h.dir}
 		h.assertNextIsAlone(l, "")
 		l.Close()
 		assert.Empty(h, h.registries())
@@ -176,10 +176,10 @@ func (h holder) registries() []string {
 	return paths
 }
 
-func TestWhatASuccessLeavesInTheBackgroundStaysUntilItsJobRunsAgain(t *testing.T) {
+func TestABackgroundProcessOfASuccessStaysUntilItsJobRunsAgain(t *testing.T) {
 	h := newHolder(t)
 	for _, runsBetween := range []int{0, 2} {
-		l := &Local{Attempts: h.dir}
+		l := &Local{AttemptsDir: h.dir}
 		job := h.job(escapes["an orphan"], "rm held")
 		job.ID = "server"
 		for _, job := range []*Job{job, {ID: "client", Command: []string{"false"}, Dir: h.dir}} {
@@ -188,7 +188,7 @@ func TestWhatASuccessLeavesInTheBackgroundStaysUntilItsJobRunsAgain(t *testing.T
 		}
 		for range runsBetween {
 			l.Close()
-			l = &Local{Attempts: h.dir}
+			l = &Local{AttemptsDir: h.dir}
 			require.NoError(t, l.supervisor.open(h.dir))
 		}
 		assert.True(t, h.isHeld())
@@ -199,6 +199,7 @@ func TestWhatASuccessLeavesInTheBackgroundStaysUntilItsJobRunsAgain(t *testing.T
 }
 
 func TestOtherProcessesAreLeftAlone(t *testing.T) {
+	t.Parallel()
 	h := newHolder(t)
 	h.startOwner(h.job(escapes["an orphan"], "sleep 100"))
 	copied := t.TempDir()
@@ -208,7 +209,7 @@ func TestOtherProcessesAreLeftAlone(t *testing.T) {
 	bystander := exec.Command("sleep", "100")
 	bystander.Dir, bystander.SysProcAttr = h.dir, &syscall.SysProcAttr{Setsid: true}
 	for _, dir := range []string{h.dir, copied} {
-		l := &Local{Attempts: dir, Scratch: t.TempDir(), Stderr: onWrite(sync.OnceFunc(func() {
+		l := &Local{AttemptsDir: dir, ScratchDir: t.TempDir(), Stderr: onWrite(sync.OnceFunc(func() {
 			if bystander.Process == nil {
 				assert.NoError(t, bystander.Start())
 			}
@@ -277,8 +278,8 @@ func TestACommandHasTheDescriptorsThatTaraiInherited(t *testing.T) {
 	assert.Equal(t, "passed\n", string(got))
 }
 
-// If the number were free while a pager held up what the command had printed, a stranger's group could get it, and be killed.
-func TestAFailedCommandKeepsItsNumberUntilItsGroupIsKilled(t *testing.T) {
+// A slow reader, such as a pager, delays the kill. If the PID were free meanwhile, an unrelated group could get it.
+func TestAFailedCommandKeepsItsPIDUntilItsGroupIsKilled(t *testing.T) {
 	dir := t.TempDir()
 	l := &Local{Stderr: onWrite(func() {
 		text, err := os.ReadFile(filepath.Join(dir, "pid"))
@@ -293,7 +294,7 @@ func TestAFailedCommandKeepsItsNumberUntilItsGroupIsKilled(t *testing.T) {
 	assert.Equal(t, 3, r.ExitStatus)
 }
 
-func TestWhatASuccessLeavesInTheBackgroundMayGoOnPrinting(t *testing.T) {
+func TestABackgroundProcessOfASuccessMayKeepPrinting(t *testing.T) {
 	t.Parallel()
 	dir, printed := t.TempDir(), make(chan struct{}, 2)
 	notify := onWrite(func() { printed <- struct{}{} })

@@ -12,12 +12,13 @@ var errLocked = errors.New("it is locked")
 
 func lock(*os.File) error { return errors.ErrUnsupported }
 
-// There are no sessions here, so only the command's own process can be ended. See attempt_unix.go for the methods.
+// A supervisor does nothing on these systems, which have no sessions: only the command's own process can be
+// ended. attempt_unix.go documents the methods.
 type supervisor struct{}
 
 func (*supervisor) open(string) error                    { return nil }
 func (*supervisor) takeOver() error                      { return nil }
-func (*supervisor) ownFolder(string) error               { return nil }
+func (*supervisor) registerFolder(string) error          { return nil }
 func (*supervisor) close()                               {}
 func (*supervisor) begin(string, *Job) (*attempt, error) { return new(attempt), nil }
 
@@ -28,7 +29,7 @@ func (a *attempt) start(cmd *exec.Cmd) error {
 	return cmd.Start()
 }
 
-func (a *attempt) terminate() { a.force() }
-func (a *attempt) force()     { _ = a.cmd.Process.Kill() } // it may be gone
+func (a *attempt) terminate() { a.forceKill() }
+func (a *attempt) forceKill() { _ = a.cmd.Process.Kill() } // it may have exited already
 func (*attempt) kill() error  { return nil }
 func (*attempt) end() error   { return nil }

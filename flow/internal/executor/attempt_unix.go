@@ -15,25 +15,30 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A supervisor sees to it that no process of one attempt at a job is alive when the next attempt begins.
+// A supervisor ensures that no process of one attempt at a job is alive when the next attempt begins.
 //
-// Each attempt has a [mark] that its processes inherit, and is listed in the [registry] before it starts. Its
-// processes are killed by this process when the attempt ends; by the [reaper] if this process is killed; and by
-// the next supervisor in the same folder if the reaper is killed too, or has not finished.
+// Each attempt has a [mark] that its processes inherit, and is listed in the [registry] before it starts.
+// Three parties can kill an attempt's processes:
 //
-// Linux's parent-death signal is of no use here: it reaches only a child, and comes when the thread that started
-// the child exits. Control groups need privileges, and a subreaper would change the program that imports Tarai.
+//   - This process kills them when the attempt ends.
+//   - The [reaper] kills them if this process is killed.
+//   - The next supervisor in the same folder kills them if the reaper was killed too, or has not finished.
+//
+// The alternatives do not work for a library. Linux's parent-death signal reaches only a direct child, and is
+// sent as soon as the thread that started the child exits. Control groups need privileges. Becoming a
+// subreaper would change the behaviour of the program that imports Tarai.
 type supervisor struct {
-	sessions sync.Map // of the running attempts, by number
+	sessions sync.Map // the running attempts, by session ID
 
 	mu        sync.Mutex
-	registry  *registry // nil until it is needed
+	registry  *registry // nil until open is called
 	reaper    *reaper
 	inherited []*os.File // see inheritedFiles
-	tookOver  time.Time
+	tookOver  time.Time  // when takeOver last ran
 }
 
-// open makes the registry in dir if there is none yet, and ends what dead processes have listed there.
+// open creates the registry in dir and starts the reaper, unless it has done so already. It first cleans up
+// after any dead process that left a registry there.
 func (s *supervisor) open(dir string) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -54,7 +59,9 @@ func (s *supervisor) open(dir string) error {
 	return nil
 }
 
-// takeOver is for a worker, which gets the jobs of one that was killed beside it, but no sooner than a lease later.
+// takeOver cleans up after dead processes that share the registry's folder. A worker calls it before each
+// job, because that job may come from a worker that was killed on the same machine. Such a job is redelivered
+// only after its lease has expired, so it is enough to look at intervals shorter than a lease.
 func (s *supervisor) takeOver() error {
 	const lessThanALease = 250 * time.Millisecond
 	s.mu.Lock()
@@ -69,35 +76,37 @@ func (s *supervisor) takeOver() error {
 	return nil
 }
 
-// ownFolder has the next supervisor remove a folder that lies beside the registry, if this process is killed.
-func (s *supervisor) ownFolder(name string) error {
+// registerFolder lists a folder that lies beside the registry, so that the next supervisor removes the folder
+// if this process is killed.
+func (s *supervisor) registerFolder(name string) error {
 	_, err := s.registry.add(entry{state: folder, name: name})
 	return err
 }
 
-// close must follow the end of the last attempt.
+// close stops the reaper and closes the registry. It must not be called until the last attempt has ended.
 func (s *supervisor) close() {
 	if s.registry == nil {
 		return
 	}
 	s.reaper.stop()
-	_ = s.registry.close() // the next supervisor removes a registry that stays
+	_ = s.registry.close() // if the file remains, the next supervisor removes it
 	for _, f := range s.inherited {
-		_ = f.Close() // nothing was written through it, and it may be nil
+		_ = f.Close() // f may be nil, and nothing was written through it
 	}
 }
 
 // An attempt is one run of a job's command, with all the processes that descend from it.
 type attempt struct {
 	supervisor *supervisor
-	job        string // the key of a job that has an ID
+	job        string // identifies the job in the registry; empty if the job has no ID
 	mark       mark
-	line       int // in the registry
+	line       int // its line in the registry
 	family     family
-	gone       bool // no process of it is alive
+	gone       bool // none of its processes is alive
 }
 
-// begin kills what earlier attempts at the job have left running, and lists a new one in the registry in dir.
+// begin kills the processes that earlier attempts at the job left running, and lists a new attempt in the
+// registry in dir.
 func (s *supervisor) begin(dir string, job *Job) (a *attempt, err error) {
 	if err := s.open(dir); err != nil {
 		return nil, err
@@ -116,9 +125,11 @@ func (s *supervisor) begin(dir string, job *Job) (a *attempt, err error) {
 // start starts the command, whose Env must be complete, as the leader of a new session.
 func (a *attempt) start(cmd *exec.Cmd) error {
 	s := a.supervisor
-	// In a mere process group, a command that asked the terminal for a password would be stopped for ever.
+	// A new process group would not be enough. It would keep the terminal, so a command that asked for a
+	// password would be stopped for ever.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	// The marks of an outer Tarai stay, so that it can find these processes too.
+	// If this process is itself a command of another Tarai process, keep that one's marks, so that it can
+	// find these processes too.
 	cmd.Env = append(cmd.Env, markVariable+"="+strings.TrimSpace(os.Getenv(markVariable)+" "+a.mark.String()))
 	began := time.Now()
 	if err := startMarked(cmd, a.mark, s.inherited); err != nil {
@@ -127,17 +138,18 @@ func (a *attempt) start(cmd *exec.Cmd) error {
 	leader := cmd.Process.Pid
 	a.family, a.gone = family{marks: map[mark]bool{a.mark: true}, leader: leader, began: began, otherSessions: &s.sessions}, false
 	s.sessions.Store(leader, a)
-	_ = s.registry.set(a.line, entry{state: running, mark: a.mark, leader: leader}) // the reaper still has the mark
+	// If this write fails, the reaper can still find the processes by their mark.
+	_ = s.registry.set(a.line, entry{state: running, mark: a.mark, leader: leader})
 	return nil
 }
 
 // terminate asks all the attempt's processes to end.
 func (a *attempt) terminate() { a.family.signal(unix.SIGTERM) }
 
-// force kills them, and does not wait.
-func (a *attempt) force() { a.family.signal(unix.SIGKILL) }
+// forceKill sends SIGKILL to all the attempt's processes, and does not wait for them to end.
+func (a *attempt) forceKill() { a.family.signal(unix.SIGKILL) }
 
-// kill returns once none of them is alive.
+// kill kills all the attempt's processes, and returns once none is alive.
 func (a *attempt) kill() (err error) {
 	if !a.gone {
 		err = a.family.kill()
@@ -146,8 +158,8 @@ func (a *attempt) kill() (err error) {
 	return err
 }
 
-// end takes the attempt off the list of those that are running. If some of its processes
-// are alive, it stays listed so that the job's next attempt kills them.
+// end removes the attempt from the registry's running attempts. If some of its processes are still alive, it
+// is listed as a background attempt, so that the job's next attempt kills them.
 func (a *attempt) end() error {
 	s := a.supervisor
 	defer s.sessions.CompareAndDelete(a.family.leader, a)

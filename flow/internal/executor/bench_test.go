@@ -11,7 +11,7 @@ import (
 // BenchmarkLaunch runs a command that does nothing, one for each processor at a time.
 func BenchmarkLaunch(b *testing.B) {
 	dir := b.TempDir()
-	l := &Local{Attempts: dir}
+	l := &Local{AttemptsDir: dir}
 	defer l.Close()
 	b.RunParallel(func(pb *testing.PB) {
 		for pb.Next() {

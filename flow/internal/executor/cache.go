@@ -10,15 +10,16 @@ import (
 	"sync"
 )
 
-// A cache has the files that have passed through a worker.
+// A cache holds the files that a worker has downloaded or produced during a run.
 //
-// Commands get links to them, with the modes that they would find on the submitter. So a command can
-// write to one, as root could in any case. That is noticed, and the file is fetched again.
+// Commands get symbolic links to the cached files, which have the modes that they would have on the
+// submitter. A command can therefore write to a cached file, as root could whatever the mode. The cache
+// notices the change and fetches the file again.
 type cache struct {
 	dir func() (string, error)
 
-	mu    sync.Mutex
-	slots map[cacheKey]*slot
+	mu      sync.Mutex
+	entries map[cacheKey]*cacheEntry
 }
 
 type cacheKey struct {
@@ -26,25 +27,28 @@ type cacheKey struct {
 	executable bool
 }
 
-type slot struct {
+type cacheEntry struct {
 	sync.Mutex // held while the file is fetched
 	file       *KnownFile
-	fetches    int // each has a new path, so whoever read a spoilt file cannot be misled by its replacement
+	// fetches counts the fetches. Each one gets a new path, so a job that read a modified file cannot check
+	// the intact replacement by mistake.
+	fetches int
 }
 
 var digestForm = regexp.MustCompile(`^[0-9a-f]{64}$`)
 
-// keep returns a file. If it is not there, it has fetch put it there.
-func (c *cache) keep(ctx context.Context, key cacheKey, fetch func(path string) error) (*KnownFile, error) {
+// get returns the cached file for key. If the file is missing or has been modified, get calls fetch to write
+// it at a new path.
+func (c *cache) get(ctx context.Context, key cacheKey, fetch func(path string) error) (*KnownFile, error) {
 	dir, err := c.dir()
 	if err != nil || !digestForm.MatchString(key.digest) {
 		return nil, errors.Join(err, errors.New("a file cannot be cached"))
 	}
 	c.mu.Lock()
-	if c.slots[key] == nil {
-		c.slots[key] = new(slot)
+	if c.entries[key] == nil {
+		c.entries[key] = new(cacheEntry)
 	}
-	s := c.slots[key]
+	s := c.entries[key]
 	c.mu.Unlock()
 
 	s.Lock()
@@ -53,12 +57,12 @@ func (c *cache) keep(ctx context.Context, key cacheKey, fetch func(path string) 
 		if s.file.Unchanged() {
 			return s.file, nil
 		}
-		_ = os.Remove(s.file.Path) // or it goes with the folder
+		_ = os.Remove(s.file.Path) // if this fails, the file is removed with the folder
 	}
 	s.file, s.fetches = nil, s.fetches+1
 	path := filepath.Join(dir, fmt.Sprintf("%s-%t-%d", key.digest, key.executable, s.fetches))
 	if err := fetch(path); err != nil {
-		_ = os.Remove(path) // it may not have been begun
+		_ = os.Remove(path) // the file may not exist
 		return nil, err
 	}
 	s.file = WrittenFile(ctx, path, key.digest)

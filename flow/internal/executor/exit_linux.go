@@ -7,8 +7,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// awaitExit returns once the command has exited, with a function that tells how. Until that is called the process stays a
-// zombie, so that its number, by which its session and group are killed, cannot be given to another.
+// awaitExit waits until the command has exited, and returns a function that reaps it and reports how it
+// ended. Until that function is called the process stays a zombie. Its PID, by which its session and group
+// are killed, therefore cannot be reused by an unrelated process.
 func awaitExit(cmd *exec.Cmd) (reap func() error) {
 	for {
 		err := unix.Waitid(unix.P_PID, cmd.Process.Pid, new(unix.Siginfo), unix.WEXITED|unix.WNOWAIT, nil)

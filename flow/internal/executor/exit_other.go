@@ -4,5 +4,5 @@ package executor
 
 import "os/exec"
 
-// awaitExit returns once the command has exited, with a function that tells how.
+// awaitExit waits until the command has exited, and returns a function that reports how it ended.
 func awaitExit(cmd *exec.Cmd) (reap func() error) { return reapAtOnce(cmd) }

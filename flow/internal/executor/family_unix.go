@@ -18,15 +18,16 @@ import (
 // A mark is a random number that the processes of one attempt inherit, and no others have.
 type mark uint64
 
-// newMark returns one of 19 digits, so that no mark is part of another and grep can look for them.
+// newMark returns a mark of exactly 19 digits. No mark is then a substring of another, so the reaper can
+// search for marks with grep.
 func newMark() mark { return 1e18 + mark(rand.Uint64N(8e18)) }
 
 func (m mark) String() string { return strconv.FormatUint(uint64(m), 10) }
 
-// markVariable holds a process's marks, with spaces between.
+// markVariable is the environment variable that holds a process's marks, separated by spaces.
 const markVariable = "TARAI_ATTEMPT"
 
-// marksInEnvironment reads the marks from variables that each end with a NUL.
+// marksInEnvironment returns the marks in a list of NUL-terminated environment variables.
 func marksInEnvironment(environment []byte) (marks []mark) {
 	for variable := range bytes.SplitSeq(environment, []byte{0}) {
 		if value, found := bytes.CutPrefix(variable, []byte(markVariable+"=")); found {
@@ -45,35 +46,37 @@ func parseMarks(text string) (marks []mark) {
 	return marks
 }
 
-// A process is one that is alive. Its start time tells it from a later one with the same number.
+// A process describes a live process. Its start time distinguishes it from a later process with the same PID.
 type process struct {
 	pid, parent, group int
 	started            int64
 }
 
-// signal does nothing if the process has ended, even if its number has been given to another.
+// signal sends sig to p. It does nothing if p has ended, even if its PID has been reused.
 func (p process) signal(sig unix.Signal) {
-	handle, err := os.FindProcess(p.pid) // on Linux, this holds on to whichever has the number now
+	handle, err := os.FindProcess(p.pid) // on Linux, the handle pins the process that has the PID at this moment
 	if err != nil {
 		return
 	}
 	defer func() { _ = handle.Release() }()
 	if now, alive := readProcess(p.pid); alive && now.started == p.started {
-		_ = handle.Signal(sig) // if it is not ours to signal, it stays alive and is reported
+		_ = handle.Signal(sig) // if we may not signal it, it stays alive, and family.kill reports that
 	}
 }
 
-// A family is the processes of some attempts: those that have one of the marks, those in the
-// leader's session, and the descendants of either.
+// A family is the processes of one or more attempts. Its members are the processes that have one of the
+// marks, those in the leader's session, and the descendants of either.
 type family struct {
 	marks map[mark]bool
 
-	// These are zero for attempts of an earlier run, whose numbers may have been used again.
-	leader        int
-	began         time.Time
-	otherSessions *sync.Map // whose processes need not be examined
+	// These fields are zero for attempts of an earlier run, whose PIDs may have been reused since.
+	leader        int       // the command's PID, which is also its session and group ID
+	began         time.Time // when the command was started
+	otherSessions *sync.Map // the sessions of other attempts, whose processes need not be examined
 
-	known map[int]int64 // the start times of the members last found, since one that is dying loses its marks
+	// known has the start time of each member that the last search found, by PID. It is needed because a
+	// process loses its marks while it is dying.
+	known map[int]int64
 }
 
 // find returns the members that are alive.
@@ -121,9 +124,9 @@ func (f *family) hasMark(pid int) bool {
 	return false
 }
 
-// signal signals each member once, and returns them.
+// signal sends sig once to each member, and returns the members.
 func (f *family) signal(sig unix.Signal) []process {
-	members := f.find() // first, because a child loses its parent's number when the parent dies
+	members := f.find() // before signalling, because a child is reparented when its parent dies
 	if f.leader != 0 {
 		_ = unix.Kill(-f.leader, sig) // the group may be empty
 	}
@@ -135,18 +138,19 @@ func (f *family) signal(sig unix.Signal) []process {
 	return members
 }
 
-// killWithin is how long a killed process has to end. One that is waiting for a disk can take some time.
-const killWithin = 30 * time.Second
+// killTimeout is how long a killed process may take to end. One that is waiting for a disk can take some
+// time.
+const killTimeout = 30 * time.Second
 
-// kill returns once no member is alive.
+// kill sends SIGKILL to the members until none is alive. It fails if one outlasts killTimeout.
 func (f *family) kill() error {
-	deadline := time.Now().Add(killWithin)
+	deadline := time.Now().Add(killTimeout)
 	for pause := time.Millisecond; ; pause = min(2*pause, 100*time.Millisecond) {
 		members := f.signal(unix.SIGKILL)
 		if len(members) == 0 {
 			return nil
 		} else if time.Now().After(deadline) {
-			return fmt.Errorf("process %d, which a command started, is still alive %v after SIGKILL: end it, and run again", members[0].pid, killWithin)
+			return fmt.Errorf("process %d, which a command started, is still alive %v after SIGKILL: end it, and run again", members[0].pid, killTimeout)
 		}
 		time.Sleep(pause)
 	}

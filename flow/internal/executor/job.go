@@ -1,58 +1,60 @@
-// Package executor runs the commands of workflows: on this machine, or through a pool on others.
 package executor
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
-	"io"
 	"os"
+	"strings"
 	"time"
 )
 
-// A Job is one command. Its names are relative to the folder in which it runs.
+// A Job is one command to run. The file names in it are relative to the folder in which it runs.
+//
+// Job, [Input], [Result] and [Output] travel to and from workers, so their field names are a wire format.
 type Job struct {
-	// ID, unless it is empty, is the same for this job in every run, and differs from that of any other job.
-	// What a successful attempt in Dir has left running is killed when a job with its ID next starts.
+	// ID is optional. It must be the same for this job in every run, and differ from every other job's.
+	// Processes that a successful attempt in Dir leaves running are killed when a job with its ID next
+	// starts.
 	ID      string
 	Command []string
-	// Env and EnvDefaults are NAME=value pairs, and the only variables that travel to a worker.
-	// Env overrides the site's own environment. EnvDefaults apply only where that lacks the name.
+	// Env and EnvDefaults are NAME=value pairs. They are the only variables that travel to a worker. Env
+	// overrides the environment of the machine that runs the job. EnvDefaults apply only to names that the
+	// machine's environment lacks.
 	Env, EnvDefaults []string
-	// Dir is a folder that all sites share. If it is empty the job has a fresh one, with its Inputs.
+	// Dir is the folder to run in, which all machines must share. If it is empty, the job runs in a fresh
+	// folder that holds only its Inputs.
 	Dir           string
-	Stdin, Stdout string // names, or empty
+	Stdin, Stdout string // files for the standard streams, or empty
 	Inputs        []Input
-	InFolders     []string // that it finds, even if no input is in them
-	Outputs       []string // files that it must leave
-	Folders       []string // in which it may leave any others
-	// ProgramDigest, unless it is empty, is that of the file Command[0], which workers are to be sent.
+	InFolders     []string // folders that must exist, even if no input is in them
+	Outputs       []string // files that the command must write
+	Folders       []string // folders in which every file that the command writes is an output
+	// ProgramDigest is the digest of the file Command[0], if that file is to be sent to workers.
 	ProgramDigest string
-	Capture       bool    // its standard output goes to Result.Stdout
-	Lock          jobLock // set by the dispatcher
+	Capture       bool    // whether standard output goes to Result.Stdout
+	Lock          jobLock // set by the Executor
 }
 
 // An Input is a file that a job finds in its folder.
 type Input struct {
 	Name, Digest string
-	Path         string `cbor:"-"` // at the site that has the job in hand
+	Path         string `cbor:"-"` // where the file is on this machine
 	Executable   bool   // set when it is sent to a worker
 }
 
-// A Result is what came of a job.
+// A Result is the outcome of one attempt at a job.
 type Result struct {
-	Site       string
+	Site       string // the name of the machine or worker that ran it
 	Began      time.Time
 	Took       time.Duration
 	Failure    string // empty if it succeeded
-	ExitStatus int    // -1 if it has none
-	Stderr     string // the end of it
-	Stdout     string
+	ExitStatus int    // -1 if the command did not start, or a signal ended it
+	Stderr     string // the end of its standard error
+	Stdout     string // the end of its standard output, with Job.Capture
 	Outputs    []Output
-	Folder     string `cbor:"-"` // which has the outputs, and is for the caller to remove
+	Folder     string `cbor:"-"` // holds the outputs; the caller must remove it
 }
 
-// An Output is a file that a job has left.
+// An Output is a file that a job has written.
 type Output struct {
 	Name, Digest string
 	Executable   bool
@@ -60,37 +62,16 @@ type Output struct {
 
 func isExecutable(info os.FileInfo) bool { return info.Mode()&0o100 != 0 }
 
-// Digest returns the SHA-256 of a file.
-func Digest(path string) (string, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return "", err
+// Explain describes a failed result for the user, with the command and the last lines of its standard error.
+func (r Result) Explain(command string, attempts int) string {
+	text := fmt.Sprintf("%s on %s", r.Failure, r.Site)
+	if attempts > 1 {
+		text += fmt.Sprintf(", in the last of %d attempts", attempts)
 	}
-	defer func() { _ = f.Close() }()
-	hash := sha256.New()
-	if _, err := io.Copy(hash, f); err != nil {
-		return "", err
+	text += "\n  command: " + strings.TrimSpace(command)
+	if stderr := strings.TrimSpace(r.Stderr); stderr != "" {
+		lines := strings.Split(stderr, "\n")
+		text += "\n  stderr: " + strings.Join(lines[max(len(lines)-10, 0):], "\n          ")
 	}
-	return hex.EncodeToString(hash.Sum(nil)), nil
+	return text
 }
-
-// Key returns a short name for some strings, which no others have.
-func Key(parts ...string) string {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q", parts))
-	return hex.EncodeToString(sum[:16])
-}
-
-// A tail keeps the end of what is written to it.
-type tail struct {
-	limit int
-	kept  []byte
-}
-
-func (t *tail) Write(p []byte) (int, error) {
-	if t.kept = append(t.kept, p[max(len(p)-t.limit, 0):]...); len(t.kept) > 2*t.limit {
-		t.kept = append(t.kept[:0], t.String()...)
-	}
-	return len(p), nil
-}
-
-func (t *tail) String() string { return string(t.kept[max(len(t.kept)-t.limit, 0):]) }

@@ -14,26 +14,30 @@ import (
 	"github.com/tarai/tarai/internal/shared/naming"
 )
 
-// A jobLock keeps two machines from running one job in a shared folder at once. That would happen when a worker is frozen
-// or cut off, since its jobs go to another while their commands go on, and nobody can kill those.
+// A jobLock keeps two machines from running one job in a shared folder at once. That could happen when a
+// worker is frozen or cut off: its jobs are given to another worker, while its commands keep running and
+// nobody can kill them.
 //
-// It is a file that only the command's processes keep locked, so the next attempt waits for them and not for their worker.
+// The lock is a file lock that only the command's processes hold. So the next attempt waits for those
+// processes to end, and not for their worker. The field names are a wire format.
 type jobLock struct {
-	Path  string // empty if the job has none
-	InDir bool   // it lies in the job's Dir, so a worker that lacks its folder does not share that
+	Path  string // empty if the job needs no lock
+	InDir bool   // Path is inside Job.Dir, so a worker that lacks Path's folder does not share Job.Dir
 }
 
-// locksFolder is in Config.Attempts. It is never removed, because a file server's clients remember that a name was missing.
+// locksFolder is the folder of job locks, inside Config.AttemptsDir. It is never removed, because the clients
+// of a file server cache the fact that a name is missing.
 const locksFolder = "tarai-locks"
 
-// findLocks returns the folder of locks, which a run on a pool makes. If there is none it returns "".
+// findLocks returns the path of the folder of job locks, or "" if there is none. Only a run on a pool creates
+// it.
 func (c Config) findLocks() string {
-	locks, err := naming.CanonicalPath(filepath.Join(c.Attempts, locksFolder))
-	if c.Attempts == "" || err != nil {
+	locks, err := naming.CanonicalPath(filepath.Join(c.AttemptsDir, locksFolder))
+	if c.AttemptsDir == "" || err != nil {
 		return ""
 	}
 	if c.Pool != nil {
-		_ = os.Mkdir(locks, 0o777) // it may be there
+		_ = os.Mkdir(locks, 0o777) // it may exist already
 	}
 	if _, err := os.Stat(locks); err != nil {
 		return ""
@@ -41,13 +45,14 @@ func (c Config) findLocks() string {
 	return locks
 }
 
-// withLock gives a lock to a job in a shared folder, if a worker may run it or may still be running it.
-func (d *Dispatcher) withLock(job Job) *Job {
-	if job.Dir == "" || job.ID == "" || d.locks() == "" {
+// withLock returns a copy of job. If the job runs in a shared folder, and a worker may run it or may still be
+// running it from an earlier run, the copy has a lock.
+func (e *Executor) withLock(job Job) *Job {
+	if job.Dir == "" || job.ID == "" || e.locks() == "" {
 		return &job
 	}
-	path := filepath.Join(d.locks(), Key(job.Dir, job.ID))
-	if d.config.Pool != nil {
+	path := filepath.Join(e.locks(), Key(job.Dir, job.ID))
+	if e.config.Pool != nil {
 		job.Lock = jobLock{Path: path, InDir: isWithin(job.Dir, path)}
 	} else if _, err := os.Stat(path); err == nil {
 		job.Lock = jobLock{Path: path}
@@ -61,8 +66,9 @@ func isWithin(dir, path string) bool {
 	return errDir == nil && err == nil && filepath.IsLocal(relative)
 }
 
-// acquire waits until no earlier attempt has the lock, and returns the file for the command to inherit.
-// It returns no file if this user cannot write the folder, or its file system has no locks.
+// acquire waits until no earlier attempt holds the lock, and returns the locked file for the command to
+// inherit. It returns a nil file if the job needs no lock, this user cannot write to the folder, or the file
+// system has no locks.
 func (l jobLock) acquire(ctx context.Context) (*os.File, error) {
 	const poll, warnAfter = 100 * time.Millisecond, 2 * time.Second
 	for waited := time.Duration(0); l.Path != ""; waited += poll {
@@ -73,7 +79,7 @@ func (l jobLock) acquire(ctx context.Context) (*os.File, error) {
 			break
 		}
 		err = lock(f)
-		if err == nil && isNamed(f, l.Path) {
+		if err == nil && isStillAt(f, l.Path) {
 			return f, nil
 		}
 		if _ = f.Close(); err != nil && !errors.Is(err, errLocked) {
@@ -89,8 +95,9 @@ func (l jobLock) acquire(ctx context.Context) (*os.File, error) {
 	return nil, nil
 }
 
-// isNamed reports whether path still leads to f, which may have been removed since it was opened.
-func isNamed(f *os.File, path string) bool {
+// isStillAt reports whether path still names the open file f, which may have been removed since it was
+// opened.
+func isStillAt(f *os.File, path string) bool {
 	opened, errOpened := f.Stat()
 	now, errNow := os.Lstat(path)
 	return errOpened == nil && errNow == nil && os.SameFile(opened, now)

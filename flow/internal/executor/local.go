@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,11 +14,11 @@ import (
 	"time"
 )
 
-// Local is this machine.
+// A Local runs jobs on this machine, with no limit and no retries.
 type Local struct {
-	Name           string
-	Scratch        string    // where fresh folders are made
-	Attempts       string    // as in [Config]
+	Name           string    // for Result.Site
+	ScratchDir     string    // where fresh folders are made
+	AttemptsDir    string    // as in [Config]
 	Stdout, Stderr io.Writer // for what commands print; nil discards it
 	supervisor     supervisor
 	background     backgroundOutput
@@ -28,17 +27,19 @@ type Local struct {
 const (
 	stderrKept = 2 << 10
 	stdoutKept = 1 << 20
-	// grace is how long a command has to end when told to, and to stop printing once it has ended.
-	grace = 2 * time.Second
+	// gracePeriod is how long a command has between SIGTERM and SIGKILL. It is also how long Run waits for
+	// the output pipes to close after the command has exited.
+	gracePeriod = 2 * time.Second
 )
 
-// Close ends the helper that would kill the running commands if this process died, and stops reading from those in the background.
+// Close stops the reaper, and stops reading the output of processes that commands left in the background.
 func (l *Local) Close() {
 	l.supervisor.close()
 	l.background.close()
 }
 
-// Run runs a job at once. The error is only for ctx's end, or a fault of this machine's.
+// Run makes one attempt at a job. A failed command is reported in Result.Failure: Run returns an error only
+// if ctx ends or something fails on this machine.
 func (l *Local) Run(ctx context.Context, job *Job) (Result, error) {
 	return l.run(ctx, job, l.Stdout, l.Stderr)
 }
@@ -48,73 +49,32 @@ func (l *Local) run(ctx context.Context, job *Job, stdout, stderr io.Writer) (r 
 	r = Result{Site: l.Name, Began: time.Now(), ExitStatus: -1}
 	dir := job.Dir
 	if dir == "" {
-		if r.Folder, err = l.stage(job); err != nil {
+		if r.Folder, err = l.prepareFolder(job); err != nil {
 			return r, err
 		}
 		dir = r.Folder
 		defer func() {
 			if err != nil || r.Failure != "" {
-				r.Folder, err = "", errors.Join(err, Remove(dir))
+				r.Folder, err = "", errors.Join(err, RemoveFolder(dir))
 			}
 		}()
 	}
 	if err = l.execute(ctx, job, dir, stdout, stderr, &r); err == nil && r.Failure == "" && job.Dir == "" {
-		err = collect(job, &r)
+		err = collectOutputs(job, &r)
 	}
 	r.Took = time.Since(r.Began)
 	return r, err
 }
 
-// NewFolder makes a fresh one.
-func (l *Local) NewFolder() (string, error) {
-	if err := os.MkdirAll(l.Scratch, 0o777); err != nil {
-		return "", err
-	}
-	return os.MkdirTemp(l.Scratch, "")
-}
-
-// Remove removes a folder in which commands have run, though they left parts of it read-only.
-func Remove(dir string) error {
-	if os.RemoveAll(dir) == nil {
-		return nil
-	}
-	_ = filepath.WalkDir(dir, func(path string, d fs.DirEntry, _ error) error {
-		if d != nil && d.IsDir() {
-			_ = os.Chmod(path, 0o700) // or the removal will say
-		}
-		return nil
-	})
-	return os.RemoveAll(dir)
-}
-
-func (l *Local) stage(job *Job) (dir string, err error) {
-	if dir, err = l.NewFolder(); err != nil {
-		return "", err
-	}
-	parentOf := func(name string) error { return os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o777) }
-	for _, in := range job.Inputs {
-		err = errors.Join(err, parentOf(in.Name), os.Symlink(in.Path, filepath.Join(dir, in.Name)))
-	}
-	for _, name := range job.Outputs {
-		err = errors.Join(err, parentOf(name))
-	}
-	for _, name := range slices.Concat(job.InFolders, job.Folders) {
-		err = errors.Join(err, os.MkdirAll(filepath.Join(dir, name), 0o777))
-	}
-	if err != nil {
-		return "", errors.Join(err, os.RemoveAll(dir))
-	}
-	return dir, nil
-}
-
+// execute runs the job's command in dir, and records in r how it ended.
 func (l *Local) execute(ctx context.Context, job *Job, dir string, stdoutTo, stderrTo io.Writer, r *Result) (err error) {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
 	cmd := &exec.Cmd{Args: job.Command, Dir: dir, Stdout: stdoutTo}
 	cmd.Path, cmd.Err = lookPathFrom(dir, job.Command[0], job.Env)
-	cmd.Env = slices.Concat(job.EnvDefaults, cmd.Environ(), job.Env) // the last value of a name counts
-	stdout, stderr := &tail{limit: stdoutKept}, &tail{limit: stderrKept}
+	cmd.Env = slices.Concat(job.EnvDefaults, cmd.Environ(), job.Env) // the last value of a name wins
+	stdout, stderr := &tailBuffer{limit: stdoutKept}, &tailBuffer{limit: stderrKept}
 	if job.Capture {
 		cmd.Stdout = stdout
 	}
@@ -140,17 +100,20 @@ func (l *Local) execute(ctx context.Context, job *Job, dir string, stdoutTo, std
 	if err != nil {
 		return err
 	}
-	attempt, err := l.supervisor.begin(l.Attempts, job)
+	attempt, err := l.supervisor.begin(l.AttemptsDir, job)
 	if err != nil {
 		return err
 	}
 	lockFile, err := job.Lock.acquire(ctx)
 	defer func() {
 		if err == nil && r.Failure != "" {
-			err = attempt.kill() // only now, so that a process substitution can pass on the reason for the failure
+			// Kill only after the output has been read, so that a process substitution can still print the
+			// reason for the failure.
+			err = attempt.kill()
 		}
-		if err == nil && lockFile != nil { // after an error it may be another attempt's
-			_ = os.Remove(job.Lock.Path) // what runs on in the background must not hold up the next attempt
+		if err == nil && lockFile != nil { // after an error, the lock may be another attempt's
+			// Processes that stay in the background still hold the lock, and must not delay the next attempt.
+			_ = os.Remove(job.Lock.Path)
 		}
 		err = cmp.Or(err, attempt.end())
 	}()
@@ -165,7 +128,7 @@ func (l *Local) execute(ctx context.Context, job *Job, dir string, stdoutTo, std
 	}
 
 	failure := attempt.start(cmd)
-	_ = lockFile.Close() // if there is one, only the command holds it now
+	_ = lockFile.Close() // lockFile may be nil; if not, only the command holds the lock from here on
 	if failure == nil {
 		var reap func() error
 		reap, err = wait(ctx, cmd, attempt, job.Dir == "")
@@ -174,7 +137,7 @@ func (l *Local) execute(ctx context.Context, job *Job, dir string, stdoutTo, std
 		r.ExitStatus = cmd.ProcessState.ExitCode()
 	} else {
 		_ = finishRelays()                              // nothing was printed
-		if _, missing := os.Stat(dir); missing != nil { // which would be blamed on the program
+		if _, missing := os.Stat(dir); missing != nil { // exec would report the program as missing
 			failure = fmt.Errorf("its folder cannot be entered: %w", missing)
 		}
 	}
@@ -184,8 +147,9 @@ func (l *Local) execute(ctx context.Context, job *Job, dir string, stdoutTo, std
 	return err
 }
 
-// relayOutput gives the command pipes for its standard error, and for a standard output that is not a file. The function
-// that it returns must be called once the command has ended, and returns the error of writing the standard output.
+// relayOutput connects the command's standard error to a relay, and its standard output too unless that is a
+// file. Standard error goes to both kept and stderrTo. The caller must call finish once the command has
+// ended; finish returns any error from writing the standard output.
 func (l *Local) relayOutput(cmd *exec.Cmd, job *Job, kept, stderrTo io.Writer) (finish func() error, err error) {
 	to := []io.Writer{kept}
 	if stderrTo != nil {
@@ -197,7 +161,7 @@ func (l *Local) relayOutput(cmd *exec.Cmd, job *Job, kept, stderrTo io.Writer) (
 	}
 	var outs *relay
 	finish = func() error {
-		deadline := time.Now().Add(grace)
+		deadline := time.Now().Add(gracePeriod)
 		l.background.adopt(errs.finish(deadline), l.Stderr)
 		if outs == nil {
 			return nil
@@ -213,34 +177,35 @@ func (l *Local) relayOutput(cmd *exec.Cmd, job *Job, kept, stderrTo io.Writer) (
 		if outs, err = newRelay(cmd.Stdout); err != nil {
 			return nil, errors.Join(err, finish())
 		}
-		cmd.Stdout = outs.inlet
+		cmd.Stdout = outs.writeEnd
 	}
-	cmd.Stderr = errs.inlet
+	cmd.Stderr = errs.writeEnd
 	return finish, nil
 }
 
-// wait returns once the command has exited, with the result of awaitExit, and with the cause if ctx made it
-// end. In that case, or with tidy, it kills whatever the command has left running.
-func wait(ctx context.Context, cmd *exec.Cmd, a *attempt, tidy bool) (reap func() error, err error) {
+// wait waits until the command has exited, and returns the function from awaitExit. If ctx ends first, wait
+// terminates the command and returns ctx's cause. In that case, or if killLeftovers is set, it also kills the
+// processes that the command left running.
+func wait(ctx context.Context, cmd *exec.Cmd, a *attempt, killLeftovers bool) (reap func() error, err error) {
 	ended := make(chan struct{})
 	var stopping sync.WaitGroup
 	stopping.Add(1)
-	spare := context.AfterFunc(ctx, func() {
+	stopWatching := context.AfterFunc(ctx, func() {
 		defer stopping.Done()
 		a.terminate()
 		select {
 		case <-ended:
-		case <-time.After(grace):
-			a.force()
+		case <-time.After(gracePeriod):
+			a.forceKill()
 		}
 	})
 	reap = awaitExit(cmd)
 	close(ended)
-	if !spare() { // it may exit with 0 all the same, and with its work half done
+	if !stopWatching() { // a command that was told to end may exit with 0, with its work half done
 		stopping.Wait()
 		return reap, cmp.Or(a.kill(), context.Cause(ctx))
 	}
-	if tidy {
+	if killLeftovers {
 		err = a.kill()
 	}
 	return reap, err
@@ -250,34 +215,4 @@ func wait(ctx context.Context, cmd *exec.Cmd, a *attempt, tidy bool) (reap func(
 func reapAtOnce(cmd *exec.Cmd) func() error {
 	failure := cmd.Wait()
 	return func() error { return failure }
-}
-
-// collect lists the outputs that a job has left in its folder.
-func collect(job *Job, r *Result) error {
-	names := append([]string(nil), job.Outputs...)
-	for _, folder := range job.Folders {
-		if err := fs.WalkDir(os.DirFS(r.Folder), folder, func(name string, d fs.DirEntry, err error) error {
-			if err == nil && !d.IsDir() {
-				names = append(names, name)
-			}
-			return err
-		}); err != nil {
-			r.Failure = fmt.Sprintf("its folder of outputs cannot be read: %v", err)
-			return nil
-		}
-	}
-	for _, name := range names {
-		path := filepath.Join(r.Folder, name)
-		info, err := os.Lstat(path)
-		if err != nil || !info.Mode().IsRegular() {
-			r.Failure = fmt.Sprintf("it exited with status 0, but left no regular file %q", name)
-			return nil
-		}
-		digest, err := Digest(path)
-		if err != nil {
-			return err
-		}
-		r.Outputs = append(r.Outputs, Output{name, digest, isExecutable(info)})
-	}
-	return nil
 }

@@ -4,6 +4,7 @@ package executor
 
 import (
 	"context"
+	"flag"
 	"io"
 	"os"
 	"path/filepath"
@@ -15,6 +16,14 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
+func TestMain(m *testing.M) {
+	// The parallel tests spend their time waiting out gracePeriod, so they need not take turns on the processors.
+	if err := flag.Set("test.parallel", "16"); err != nil {
+		panic(err)
+	}
+	os.Exit(m.Run())
+}
+
 type onWrite func()
 
 func (fn onWrite) Write(p []byte) (int, error) {
@@ -23,9 +32,10 @@ func (fn onWrite) Write(p []byte) (int, error) {
 }
 
 func TestACommandThatIsToldToEndHasNotSucceeded(t *testing.T) {
+	t.Parallel()
 	for _, trap := range []string{"''", "'exit 0'"} {
 		ctx, cancel := context.WithCancel(t.Context())
-		l := &Local{Scratch: t.TempDir(), Stderr: onWrite(cancel)}
+		l := &Local{ScratchDir: t.TempDir(), Stderr: onWrite(cancel)}
 		r, err := l.Run(ctx, &Job{Command: []string{"sh", "-c", "trap " + trap + " TERM; touch o; sleep 1000 & echo >&2; wait"}, Outputs: []string{"o"}})
 		l.Close()
 		require.ErrorIs(t, err, context.Canceled)
@@ -33,19 +43,19 @@ func TestACommandThatIsToldToEndHasNotSucceeded(t *testing.T) {
 	}
 }
 
-// A laggard keeps what is written to it, and is slower to begin than a command has to stop printing.
-type laggard struct{ strings.Builder }
+// A slowWriter keeps what is written to it. Its first write takes longer than gracePeriod.
+type slowWriter struct{ strings.Builder }
 
-func (l *laggard) Write(p []byte) (int, error) {
+func (l *slowWriter) Write(p []byte) (int, error) {
 	if l.Len() == 0 {
-		time.Sleep(grace + grace/4)
+		time.Sleep(gracePeriod + gracePeriod/4)
 	}
 	return l.Builder.Write(p)
 }
 
 func TestASlowReaderGetsAllThatWasPrinted(t *testing.T) {
 	t.Parallel()
-	var stdout, stderr laggard
+	var stdout, stderr slowWriter
 	l := &Local{Stdout: &stdout, Stderr: &stderr}
 	defer l.Close()
 	r, err := l.Run(t.Context(), &Job{Command: []string{"sh", "-c", "seq 3000; seq 3000 >&2"}, Dir: t.TempDir()})
@@ -55,7 +65,7 @@ func TestASlowReaderGetsAllThatWasPrinted(t *testing.T) {
 	}
 }
 
-func TestWhatACommandLeavesPrintingDoesNotHoldItUp(t *testing.T) {
+func TestABackgroundProcessThatPrintsDoesNotDelayItsCommand(t *testing.T) {
 	t.Parallel()
 	l := &Local{Stdout: io.Discard}
 	defer l.Close()
@@ -82,28 +92,28 @@ func TestAMissingFolderIsNotBlamedOnTheProgram(t *testing.T) {
 	assert.Regexp(t, "folder cannot be entered.*absent", r.Failure)
 }
 
-func TestReadOnlyLitterIsRemoved(t *testing.T) {
-	l := &Local{Scratch: t.TempDir()}
+func TestAReadOnlyFolderIsRemoved(t *testing.T) {
+	l := &Local{ScratchDir: t.TempDir()}
 	defer l.Close()
 	r, err := l.Run(t.Context(), &Job{Command: []string{"sh", "-c", "mkdir -p a/b; chmod 0 a/b; chmod 500 a; exit 1"}})
 	require.NoError(t, err)
 	assert.Equal(t, 1, r.ExitStatus)
-	left, err := os.ReadDir(l.Scratch)
+	left, err := os.ReadDir(l.ScratchDir)
 	require.NoError(t, err)
 	assert.Empty(t, left)
 }
 
 func TestAnInputFolderExistsEvenIfItIsEmpty(t *testing.T) {
-	l := &Local{Scratch: t.TempDir()}
+	l := &Local{ScratchDir: t.TempDir()}
 	defer l.Close()
 	r, err := l.Run(t.Context(), &Job{Command: []string{"test", "-d", "a/parts"}, InFolders: []string{"a/parts"}})
 	require.NoError(t, err)
 	assert.Empty(t, r.Failure)
 }
 
-func TestTheSitesEnvironmentComesBetweenDefaultsAndOverrides(t *testing.T) {
-	t.Setenv("KEPT", "site")
-	t.Setenv("REPLACED", "site")
+func TestTheMachinesEnvironmentComesBetweenDefaultsAndOverrides(t *testing.T) {
+	t.Setenv("KEPT", "machine")
+	t.Setenv("REPLACED", "machine")
 	l := new(Local)
 	defer l.Close()
 	r, err := l.Run(t.Context(), &Job{
@@ -111,7 +121,7 @@ func TestTheSitesEnvironmentComesBetweenDefaultsAndOverrides(t *testing.T) {
 		Env: []string{"REPLACED=job"}, EnvDefaults: []string{"KEPT=default", "REPLACED=default", "ADDED=default"},
 	})
 	require.NoError(t, err)
-	assert.Equal(t, "site job default\n", r.Stdout)
+	assert.Equal(t, "machine job default\n", r.Stdout)
 }
 
 func TestAProgramIsLookedForOnTheJobsPathFirst(t *testing.T) {
@@ -120,14 +130,14 @@ func TestAProgramIsLookedForOnTheJobsPathFirst(t *testing.T) {
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "bin", "echo"), []byte("#!/bin/sh\necho the job"), 0o700))
 	l := new(Local)
 	defer l.Close()
-	for path, want := range map[string]string{"/absent:" + dir + "/bin": "the job\n", "bin": "the job\n", "/absent": "the site\n"} {
-		r, err := l.Run(t.Context(), &Job{Command: []string{"echo", "the site"}, Env: []string{"PATH=" + path}, Dir: dir, Capture: true})
+	for path, want := range map[string]string{"/absent:" + dir + "/bin": "the job\n", "bin": "the job\n", "/absent": "the machine\n"} {
+		r, err := l.Run(t.Context(), &Job{Command: []string{"echo", "the machine"}, Env: []string{"PATH=" + path}, Dir: dir, Capture: true})
 		require.NoError(t, err)
 		assert.Equal(t, want, r.Stdout, path)
 	}
 }
 
-func TestAFileIsNotSentUnderADigestThatItHasLost(t *testing.T) {
+func TestAChangedFileIsNotUploadedUnderItsOldDigest(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "in")
 	require.NoError(t, os.WriteFile(path, []byte("old"), 0o600))
 	digest, err := Digest(path)
@@ -137,10 +147,10 @@ func TestAFileIsNotSentUnderADigestThatItHasLost(t *testing.T) {
 	assert.ErrorContains(t, err, "changed during the run")
 }
 
-func TestAWorkerRefusesAFolderThatOnlyHasTheSubmittersName(t *testing.T) {
+func TestAWorkerRefusesAFolderThatIsNotSharedWithTheSubmitter(t *testing.T) {
 	dir := t.TempDir()
-	c := Config{Attempts: dir, Pool: afresh}
-	job := (&Dispatcher{config: c, locks: c.findLocks}).withLock(Job{ID: "job", Command: []string{"true"}, Dir: dir})
+	c := Config{AttemptsDir: dir, Pool: discardOldRequests}
+	job := (&Executor{config: c, locks: c.findLocks}).withLock(Job{ID: "job", Command: []string{"true"}, Dir: dir})
 	l := new(Local)
 	defer l.Close()
 	_, err := l.Run(t.Context(), job)

@@ -6,8 +6,9 @@ import (
 	"strings"
 )
 
-// LookPath returns the file that a job with this Env would run for a program: the first on the job's PATH, or failing that on this
-// site's. It passes over relative entries, which lead into the folder of a job that has not begun.
+// LookPath returns the file that a job with the variables env would run for a program. That is the first
+// match on the PATH in env, or failing that, on this process's PATH. LookPath skips relative entries of the
+// job's PATH, because the job's folder does not exist yet.
 func LookPath(program string, env []string) (string, error) { return lookPathFrom("", program, env) }
 
 // lookPathFrom is LookPath for a job that runs in dir. A program that is named by a path is returned as it is.

@@ -8,7 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// marksOf returns the marks in the environment of a process. What cannot be read has none.
+// marksOf returns the marks in a process's environment. It returns none if the environment cannot be read.
 func marksOf(pid int) []mark {
 	argumentsAndEnvironment, _ := unix.SysctlRaw("kern.procargs2", pid)
 	return marksInEnvironment(argumentsAndEnvironment)
@@ -24,7 +24,7 @@ func readProcess(pid int) (p process, alive bool) {
 	return p, info.Proc.P_stat != zombie
 }
 
-// candidates yields the numbers of the processes that have started since a time.
+// candidates yields the PIDs of the processes that have started since began.
 func candidates(_ int, began time.Time) iter.Seq[int] {
 	all, _ := unix.SysctlKinfoProcSlice("kern.proc.all") // if that fails, only the process group is ended
 	var pids []int
@@ -36,6 +36,7 @@ func candidates(_ int, began time.Time) iter.Seq[int] {
 	return slices.Values(pids)
 }
 
-// listProcesses is the part of the reaper's script that is for this system. Its ps shows groups, but not sessions.
+// listProcesses is the system-specific part of reaperScript. It prints process groups in place of sessions,
+// which ps does not show here.
 const listProcesses = `ps -A -E -ww -o pid= -o command= | grep -F ` + markVariable + `= | grep -F $patterns | awk '{ print $1 }'
 	ps -A -o pid= -o ppid= -o pgid= -o state= | awk '$4 !~ /^Z/ { print $1, $2, $3 }'`

@@ -14,15 +14,17 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// On Linux a process carries its mark in three places, because programs shed each: "env -i" clears the
-// environment, Python's subprocess closes descriptors, and a daemon may do both.
+// On Linux a process carries its mark in three ways: in its environment, in a file descriptor, and in a
+// resource limit. One way is not enough. "env -i" clears the environment, Python's subprocess closes
+// descriptors, and a daemon may do both.
 const (
-	markDescriptor = 31                // an empty file whose name has the mark; scripts seldom use this number
+	markDescriptor = 31                // open on an empty file whose name has the mark; scripts seldom use 31
 	markFile       = "tarai-attempt "  // the start of that name
-	markLimit      = unix.RLIMIT_LOCKS // which Linux has not enforced since 2.4.25
+	markLimit      = unix.RLIMIT_LOCKS // a limit that Linux has not enforced since 2.4.25
 )
 
-// startMarked starts cmd with the mark in a descriptor and a limit. If the system refuses either, the other marks remain.
+// startMarked starts cmd with the mark in markDescriptor and markLimit. If the system refuses either, the
+// other copies of the mark still identify the process.
 func startMarked(cmd *exec.Cmd, m mark, inherited []*os.File) error {
 	if fd, err := openMarkFile(m); err == nil {
 		f := os.NewFile(uintptr(fd), markFile)
@@ -32,12 +34,14 @@ func startMarked(cmd *exec.Cmd, m mark, inherited []*os.File) error {
 	if err := cmd.Start(); err != nil {
 		return err
 	}
-	// Go cannot set a limit between fork and exec, so a child that the command starts at once may lack this one.
+	// Go cannot set a limit between fork and exec. So a child that the command starts immediately may lack
+	// this copy of the mark.
 	_ = unix.Prlimit(cmd.Process.Pid, markLimit, &unix.Rlimit{Cur: uint64(m), Max: unix.RLIM_INFINITY}, nil)
 	return nil
 }
 
-// openMarkFile avoids markDescriptor itself, because other commands have our descriptors between their fork and exec.
+// openMarkFile creates the file whose name carries the mark. It never returns markDescriptor itself: another
+// command holds copies of our descriptors between its fork and its exec, and would seem to have this mark.
 func openMarkFile(m mark) (int, error) {
 	fd, err := unix.MemfdCreate(markFile+m.String(), unix.MFD_CLOEXEC)
 	if err != nil || fd != markDescriptor {
@@ -47,8 +51,10 @@ func openMarkFile(m mark) (int, error) {
 	return unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 0)
 }
 
-// inheritedFiles returns copies of the descriptors from 3 up to markDescriptor that this process inherited, and
-// nil for the rest. Commands inherit them too, but os/exec closes all below the last that it is given.
+// inheritedFiles returns an entry for each descriptor from 3 up to markDescriptor: a duplicate if this
+// process inherited the descriptor, and otherwise nil. Commands should inherit those descriptors too. They
+// must be passed explicitly, because os/exec closes every other descriptor below the last one that it is
+// given.
 func inheritedFiles() []*os.File {
 	files := make([]*os.File, markDescriptor-3)
 	for i := range files {
@@ -64,7 +70,7 @@ func inheritedFiles() []*os.File {
 
 func procPath(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
 
-// marksOf returns the numbers that may be marks of a process. What cannot be read has none.
+// marksOf returns the numbers that may be a process's marks. It skips any source that it cannot read.
 func marksOf(pid int) []mark {
 	environment, _ := os.ReadFile(procPath(pid, "environ"))
 	marks := marksInEnvironment(environment)
@@ -82,9 +88,10 @@ func marksOf(pid int) []mark {
 // readProcess reads /proc/PID/stat, which proc(5) describes.
 func readProcess(pid int) (p process, alive bool) {
 	stat, _ := os.ReadFile(procPath(pid, "stat"))
-	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:])) // the name before may hold anything
+	// The process's name, in parentheses, comes before these fields and may contain any character.
+	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
 	const state, parent, group, threads, started, exitSignal = 0, 1, 2, 17, 19, 35
-	if len(fields) <= exitSignal || fields[exitSignal] == "-1" { // that is a thread of another process
+	if len(fields) <= exitSignal || fields[exitSignal] == "-1" { // -1 means a thread of another process
 		return p, false
 	}
 	p.pid = pid
@@ -101,13 +108,14 @@ var procIsOurs = sync.OnceValue(func() bool {
 	return self == strconv.Itoa(os.Getpid())
 })
 
-// lastPIDFile stays open, because it is read after every command. It is -1 if the kernel has none.
+// lastPIDFile returns the descriptor from which lastPID reads, or -1 if the kernel lacks that file. It stays
+// open, because it is read after every command.
 var lastPIDFile = sync.OnceValue(func() int {
 	fd, _ := unix.Open("/proc/sys/kernel/ns_last_pid", unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	return fd
 })
 
-// lastPID returns the number that the kernel gave out last, or 0 if it does not say.
+// lastPID returns the PID that the kernel assigned most recently, or 0 if that is unknown.
 func lastPID() int {
 	var text [16]byte
 	n, _ := unix.Pread(lastPIDFile(), text[:], 0)
@@ -115,13 +123,14 @@ func lastPID() int {
 	return pid
 }
 
-// candidates yields the numbers of all processes that may be the leader, which began at that time, or descend from it.
-// After a short command those are only the few that have been given out since, which keeps launching fast.
+// candidates yields the PID of every process that may be the leader, which started at began, or one of its
+// descendants. After a short command it yields only the few PIDs that were assigned since the leader's, which
+// keeps short commands cheap. Otherwise it lists /proc.
 func candidates(leader int, began time.Time) iter.Seq[int] {
 	const (
 		tooSoonToWrap = 250 * time.Millisecond
 		mostProbed    = 2000
-		mostRounds    = 10 // on a busy machine there are always new numbers
+		mostRounds    = 10 // a busy machine always has new PIDs
 	)
 	return func(yield func(int) bool) {
 		if !procIsOurs() {
@@ -129,9 +138,10 @@ func candidates(leader int, began time.Time) iter.Seq[int] {
 		}
 		next, last := leader, lastPID()
 		if leader == 0 || time.Since(began) > tooSoonToWrap {
-			next = last + 2 // as if the numbers had wrapped
+			next = last + 2 // as if the PIDs had wrapped around, which forces a listing of /proc
 		}
-		// A process may start another and exit before it is examined, so each round takes those that are new since the last.
+		// A process may start a child and exit before it is examined. So each further round yields the PIDs
+		// that were assigned during the round before.
 		for range mostRounds {
 			var pids []int
 			if next > last+1 || last-next > mostProbed {
@@ -163,7 +173,7 @@ func listProc() (pids []int) {
 	return pids
 }
 
-// listProcesses is the part of the reaper's script that is for this system.
+// listProcesses is the system-specific part of reaperScript.
 var listProcesses = `[ /proc/self/fd/3 -ef /proc/$$/fd/3 ] && cd /proc || return
 	grep -lF $patterns [0-9]*/environ [0-9]*/limits | sed 's|/.*||'
 	ls -l [0-9]*/fd/` + strconv.Itoa(markDescriptor) + ` | grep -F $patterns | sed 's|.* \([0-9]*\)/fd/.*|\1|'

@@ -8,12 +8,15 @@ import (
 	"syscall"
 )
 
-// A reaper is a shell that sleeps until its input closes, as it does when this process is killed, and then kills
-// the running attempts in the registry. It is a shell because a library cannot start its program a second time.
+// A reaper is a helper process that kills the registry's running attempts if this process is killed. It waits
+// for its standard input to close, which happens when this process dies. It is a shell script because a
+// library cannot safely start a second copy of the program that imports it.
 type reaper struct{ shell *exec.Cmd }
 
-// The script finds the members of a [family] as its find does. listProcesses prints "PID" for each process that has a
-// mark, and "PID PARENT SESSION" for each that is alive. The groups are first only stopped, to keep parents in place.
+// reaperScript reads the registry on descriptor 3, and finds the members of each [family] by the same rules
+// as family.find. listProcesses prints "PID" for each process that has a mark, and "PID PARENT SESSION" for
+// each live process. The script first stops the process groups without killing them, so that no child is
+// reparented before it has been found.
 var reaperScript = `read -r _
 patterns= leaders=
 while read -r state mark leader _; do
@@ -45,16 +48,16 @@ func startReaper(registry *os.File) (*reaper, error) {
 	shell := exec.Command("/bin/sh", "-c", reaperScript)
 	shell.Env = []string{"PATH=/usr/bin:/bin:" + os.Getenv("PATH")}
 	shell.ExtraFiles = []*os.File{registry}
-	shell.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // out of the way of Ctrl-C and hangups
+	shell.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // so that Ctrl-C and hangups do not reach it
 
-	if _, err := shell.StdinPipe(); err != nil { // which shell keeps open until Wait
+	if _, err := shell.StdinPipe(); err != nil { // the exec.Cmd keeps the pipe open until Wait
 		return nil, err
 	}
 	return &reaper{shell}, shell.Start()
 }
 
-// stop ends the reaper before it has done anything.
+// stop kills the reaper, so that it does not kill anything.
 func (r *reaper) stop() {
-	_ = r.shell.Process.Kill() // somebody else may have
+	_ = r.shell.Process.Kill() // it may have been killed already
 	_ = r.shell.Wait()
 }

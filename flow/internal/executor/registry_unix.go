@@ -16,60 +16,64 @@ import (
 	"github.com/tarai/tarai/internal/shared/naming"
 )
 
-// A registry is a file that lists what must be cleaned up if its owner is killed. The owner holds a lock on it.
-// It is never synced, because no process outlives the machine's memory.
+// A registry is a file that lists what must be cleaned up if its owner, the process that created it, is
+// killed. The owner holds a lock on the file, so an unlocked registry has been abandoned. The file is never
+// synced, because a crash of the machine ends the listed processes too.
 type registry struct {
-	file, reader *os.File // the second is for the reaper, and does not share the lock
+	file, reader *os.File // reader is for the reaper, and does not share the lock
 	path         string   // empty if the file has no name
 
 	mu         sync.Mutex
-	lines      int
-	vacant     []int
-	background map[string][]listed // by the job's key
+	lines      int                            // how many lines the file has
+	vacant     []int                          // the lines that can be reused
+	background map[string][]backgroundAttempt // by the job's key
 }
 
 // An entry is one line of a registry.
 type entry struct {
 	state  state
 	mark   mark
-	leader int    // of a running attempt's session, or 0 if that is not known yet
-	name   string // of a job or folder
+	leader int    // the session ID of a running attempt, or 0 if it is not known yet
+	name   string // the key of a job, or the name of a folder
 }
 
-type listed struct {
+// A backgroundAttempt is an attempt that has ended but left processes running.
+type backgroundAttempt struct {
 	mark mark
 	line int
 }
 
+// A state says what an entry describes.
 type state string
 
 const (
 	vacant     state = "vacant"
 	running    state = "running"
-	background state = "background" // the attempt has ended, and its processes may stay until the job's next
+	background state = "background" // an ended attempt, whose processes may stay until its job runs again
 	folder     state = "folder"
 )
 
 const (
 	registryPrefix = "tarai-attempts-"
-	lineLength     = 128 // which divides a page, so that a line is written whole
+	lineLength     = 128 // divides the page size, so that a line is written atomically
 )
 
-// registryName ties a registry to this machine and this very file. A copy of it, or
-// one that another machine keeps on a shared disk, may list the attempts of a live run.
+// registryName returns the name that a registry must have to be taken over. The name depends on the host and
+// on the file's inode. This excludes a copy of a registry, and one that another machine keeps on a shared
+// disk, because either may list the attempts of a live run.
 func registryName(info os.FileInfo) string {
 	stat := info.Sys().(*syscall.Stat_t)
 	return registryPrefix + Key(naming.HostName(), fmt.Sprint(stat.Dev, stat.Ino))
 }
 
-// newRegistry makes one in dir. If that is empty, the file has no name and only the reaper can read it.
+// newRegistry creates a registry in dir. If dir is "", the file has no name, and only the reaper can read it.
 func newRegistry(dir string) (r *registry, err error) {
-	r = &registry{background: map[string][]listed{}}
+	r = &registry{background: map[string][]backgroundAttempt{}}
 	if r.file, err = os.CreateTemp(dir, registryPrefix+"draft-"); err != nil {
 		return nil, err
 	}
 	r.path = r.file.Name()
-	_ = lock(r.file) // where locks fail they fail for all, and nobody takes the registry over
+	_ = lock(r.file) // if the file system has no locks, nobody can take the registry over either
 	r.reader, err = os.Open(r.path)
 	info, errStat := r.file.Stat()
 	if err = cmp.Or(err, errStat); err == nil && dir == "" {
@@ -89,16 +93,17 @@ func newRegistry(dir string) (r *registry, err error) {
 
 const errLocked = unix.EWOULDBLOCK
 
-// lock fails with errLocked if another has the lock.
+// lock takes an exclusive lock on f. It returns errLocked if the lock is held through another open file.
 func lock(f *os.File) error { return unix.Flock(int(f.Fd()), unix.LOCK_EX|unix.LOCK_NB) }
 
-// unlockAndClose does not leave the lock to a command that has the descriptor between its fork and exec.
+// unlockAndClose releases the lock and closes f. Closing alone would leave the file locked while a command
+// that is between its fork and its exec has a copy of the descriptor.
 func unlockAndClose(f *os.File) error {
-	_ = unix.Flock(int(f.Fd()), unix.LOCK_UN) // closing unlocks it too
+	_ = unix.Flock(int(f.Fd()), unix.LOCK_UN) // if this fails, closing releases the lock
 	return f.Close()
 }
 
-// close removes the file, unless it lists processes in the background.
+// close closes the registry. It also removes the file, unless that lists background attempts.
 func (r *registry) close() (err error) {
 	if r.path != "" && len(r.background) == 0 {
 		err = os.Remove(r.path)
@@ -121,9 +126,9 @@ func (r *registry) add(e entry) (line int, err error) {
 		r.lines++
 	}
 	if e.state == background {
-		r.background[e.name] = append(r.background[e.name], listed{e.mark, line})
+		r.background[e.name] = append(r.background[e.name], backgroundAttempt{e.mark, line})
 	}
-	defer r.mu.Unlock() // so that the file grows with no gap
+	defer r.mu.Unlock() // held during the write, so that the file grows without gaps
 	return line, r.set(line, e)
 }
 
@@ -149,7 +154,7 @@ func (r *registry) killBackground(job string) error {
 			r.background[job] = append(r.background[job], attempts[i:]...)
 			return err
 		}
-		_ = r.remove(a.line) // a mark that nobody has does no harm
+		_ = r.remove(a.line) // a leftover entry is harmless, since no process has its mark
 	}
 	return nil
 }

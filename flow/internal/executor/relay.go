@@ -8,45 +8,47 @@ import (
 	"time"
 )
 
-// A relay passes on what a command prints.
+// A relay copies what a command prints from a pipe to some writers.
 type relay struct {
-	from, inlet *os.File
-	to          []io.Writer
-	done        chan struct{}
-	err         error // of a writer, which is then left out with those after it
-	outlasted   bool  // the pipe was still open at the deadline
+	readEnd, writeEnd *os.File
+	to                []io.Writer
+	done              chan struct{}
+	err               error // from a writer; that writer and the later ones get no more output
+	stillOpen         bool  // the pipe was still open at the deadline
 }
 
-// newRelay starts one. Its inlet is for the command.
+// newRelay starts a relay. The command must write to its writeEnd.
 func newRelay(to ...io.Writer) (r *relay, err error) {
 	r = &relay{to: to, done: make(chan struct{})}
-	if r.from, r.inlet, err = os.Pipe(); err != nil {
+	if r.readEnd, r.writeEnd, err = os.Pipe(); err != nil {
 		return nil, err
 	}
 	go r.run()
 	return r, nil
 }
 
-// run is io.Copy, but for the 32 KiB that that would allocate for each silent command.
+// run copies until the pipe closes or its deadline passes. It does not use io.Copy, which would allocate 32
+// KiB even for a command that prints nothing.
 func (r *relay) run() {
 	defer close(r.done)
 	defer func() {
-		if !r.outlasted {
-			_ = r.from.Close() // so that a command whose reader has failed is told
+		if !r.stillOpen {
+			_ = r.readEnd.Close() // so that the command gets SIGPIPE if the writers have failed
 		}
 	}()
 	buffer := make([]byte, 512)
 	for {
-		n, err := r.from.Read(buffer)
+		n, err := r.readEnd.Read(buffer)
 		r.pass(buffer[:n])
 		if errors.Is(err, os.ErrDeadlineExceeded) {
-			// The time may have gone in writing. One more read has all that the command itself left.
+			// A slow writer may have used up the time. One more large read gets everything that the command
+			// itself left in the pipe.
 			const largestPipe = 1 << 20
 			buffer = make([]byte, largestPipe)
-			_ = r.from.SetReadDeadline(time.Now().Add(grace / 4))
-			n, _ = r.from.Read(buffer)
+			_ = r.readEnd.SetReadDeadline(time.Now().Add(gracePeriod / 4))
+			n, _ = r.readEnd.Read(buffer)
 			r.pass(buffer[:n])
-			r.outlasted = true
+			r.stillOpen = true
 		}
 		if err != nil || len(r.to) == 0 {
 			return
@@ -65,24 +67,26 @@ func (r *relay) pass(p []byte) {
 	}
 }
 
-// finish waits for what has been printed, but only until a deadline for what the command has left in the background.
-// If that may print more, it returns the pipe, which the caller must close.
+// finish waits until the command's output has been copied. Processes that the command left in the background
+// may keep the pipe open, so finish waits only until the deadline. If the pipe is still open then, finish
+// returns it, and the caller must close it.
 func (r *relay) finish(deadline time.Time) (open *os.File) {
-	_ = r.inlet.Close()
-	_ = r.from.SetReadDeadline(deadline)
-	if <-r.done; r.outlasted {
-		return r.from
+	_ = r.writeEnd.Close()
+	_ = r.readEnd.SetReadDeadline(deadline)
+	if <-r.done; r.stillOpen {
+		return r.readEnd
 	}
 	return nil
 }
 
 // backgroundOutput reads what processes print after their command has ended. Without a reader they would die of SIGPIPE.
 type backgroundOutput struct {
-	pipes   sync.Map // its keys are the open *os.File
+	pipes   sync.Map // a set of the open *os.File
 	reading sync.WaitGroup
 }
 
-// adopt passes on to w what comes from a pipe. Either may be nil.
+// adopt copies from pipe to w in the background. It does nothing if pipe is nil, and discards the data if w
+// is nil.
 func (b *backgroundOutput) adopt(pipe *os.File, w io.Writer) {
 	if pipe == nil {
 		return
@@ -92,7 +96,7 @@ func (b *backgroundOutput) adopt(pipe *os.File, w io.Writer) {
 	b.pipes.Store(pipe, nil)
 	_ = pipe.SetReadDeadline(time.Time{})
 	b.reading.Go(func() {
-		_, _ = io.Copy(w, pipe) // no command is left to fail
+		_, _ = io.Copy(w, pipe) // the command has ended, so there is nobody to report an error to
 		b.pipes.Delete(pipe)
 		_ = pipe.Close()
 	})
@@ -100,7 +104,46 @@ func (b *backgroundOutput) adopt(pipe *os.File, w io.Writer) {
 
 func (b *backgroundOutput) close() {
 	for pipe := range b.pipes.Range {
-		_ = pipe.(*os.File).Close() // its reader may have closed it too
+		_ = pipe.(*os.File).Close() // adopt's goroutine may have closed it already
 	}
 	b.reading.Wait()
+}
+
+// A tailBuffer is a writer that keeps the last limit bytes written to it.
+type tailBuffer struct {
+	limit int
+	kept  []byte
+}
+
+func (t *tailBuffer) Write(p []byte) (int, error) {
+	if t.kept = append(t.kept, p[max(len(p)-t.limit, 0):]...); len(t.kept) > 2*t.limit {
+		t.kept = append(t.kept[:0], t.String()...)
+	}
+	return len(p), nil
+}
+
+func (t *tailBuffer) String() string { return string(t.kept[max(len(t.kept)-t.limit, 0):]) }
+
+// synchronized wraps two writers so that all commands can write to them at once. An *os.File is left as it
+// is, because it is already safe, and a command can inherit it directly.
+func synchronized(stdout, stderr io.Writer) (io.Writer, io.Writer) {
+	mu := new(sync.Mutex)
+	wrap := func(w io.Writer) io.Writer {
+		if _, isFile := w.(*os.File); isFile || w == nil {
+			return w
+		}
+		return lockedWriter{mu, w}
+	}
+	return wrap(stdout), wrap(stderr)
+}
+
+type lockedWriter struct {
+	mu *sync.Mutex
+	w  io.Writer
+}
+
+func (l lockedWriter) Write(p []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.w.Write(p)
 }

@@ -5,12 +5,14 @@ import (
 	"time"
 )
 
-// A Stamp identifies one version of a file without reading it. Stamps are compared with ==, and may be stored as JSON.
+// A Stamp identifies one version of a file by its metadata, without reading it. Stamps are compared with ==,
+// and journals store them as JSON.
 //
-// A stamp that differs does not prove that the content does: a new link or mode changes it too. A stamp that
-// is equal proves that the content is the same, if the earlier one was [Stamp.Settled] before the content was read.
+// Different stamps do not prove that the content differs: a new hard link or mode changes the stamp too.
+// Equal stamps prove that the content is the same, provided that the earlier stamp was [Stamp.Settled] before
+// the content was read.
 //
-// It has no device number, because those change when a file system is mounted again.
+// A Stamp has no device number, because that can change when a file system is mounted again.
 type Stamp struct {
 	Size     int64  `json:"size"`
 	Modified int64  `json:"modified"` // in nanoseconds since 1970
@@ -25,8 +27,8 @@ func StampOf(path string) (Stamp, error) { return readStamp(path) }
 // their times from a coarse clock, so a second write in the same tick of it can leave the same stamp.
 func (s Stamp) Settled() bool { return s.timeToSettle(time.Now()) <= 0 }
 
-// Settle waits until any later write must change the stamp: not at all for an old file, and for a
-// new one at most 30 ms, or 2 s on a file system that keeps whole seconds. It fails only if ctx ends.
+// Settle waits until the stamp is [Stamp.Settled]. That takes no time for an old file. For a new one it takes
+// at most 30 ms, or 2 s on a file system that records whole seconds. Settle fails only if ctx ends.
 func (s Stamp) Settle(ctx context.Context) error {
 	wait := s.timeToSettle(time.Now())
 	if wait <= 0 {
@@ -50,6 +52,7 @@ func (s Stamp) timeToSettle(now time.Time) time.Duration {
 	if s.Changed%int64(time.Second) == 0 {
 		tick = coarseTick
 	}
-	// A file server's clock may be ahead of this machine's, but it too moves on within one tick.
+	// A file server's clock may be ahead of this machine's. The wait is still at most one tick, since that
+	// clock advances too.
 	return min(time.Unix(0, s.Changed).Add(tick).Sub(now), tick)
 }

@@ -4,7 +4,7 @@ package executor
 
 import "os"
 
-// readStamp has only the modification time to go by on these systems.
+// readStamp uses the modification time as the change time, which these systems do not report.
 func readStamp(path string) (Stamp, error) {
 	info, err := os.Stat(path)
 	if err != nil {

@@ -4,11 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
-	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -24,59 +20,64 @@ import (
 	"github.com/tarai/tarai/pool"
 )
 
-// An order is a job on its way to a worker, and a delivery is what comes back.
-type order struct {
+// A request asks a worker to make one attempt at a job. Its field names are a wire format.
+type request struct {
 	Job
-	Files   map[string]blob.Handle // by digest
+	Files   map[string]blob.Handle // the inputs, by digest
 	Attempt int
-	Claim   string // if it may be replicated: the id of the blob that whoever starts it makes
+	Claim   string // the blob ID to claim before starting, if the job may be replicated; see claim
 
 	WantStdout, WantStderr bool
 }
 
-type delivery struct {
+// A response is a worker's answer to a request. Its field names are a wire format.
+type response struct {
 	Result
-	Files                map[string]blob.Handle
-	AllStdout, AllStderr printed
+	Files                map[string]blob.Handle // the outputs, by digest
+	AllStdout, AllStderr streamOutput
 }
 
-// The name has a version, so that a worker that would misread orders cannot join the run.
-var orders = pool.NewQuery[order, delivery]("tarai.site.order2")
+// jobQuery carries requests to workers. Its name includes a version, so that a worker that would misread the
+// requests cannot join the run.
+var jobQuery = pool.NewQuery[request, response]("tarai.site.order2")
 
-// afresh drops the orders of a submitter that was killed: it is the journal that resumes a run.
-func afresh(c *remote.Config) { c.DropUnfinished = true }
+// discardOldRequests is a pool option that drops the requests of a submitter that was killed. A workflow
+// resumes from its journal, and not from the pool's queue.
+func discardOldRequests(c *remote.Config) { c.DropUnfinished = true }
 
-func (d *Dispatcher) submit(ctx context.Context, fn func(context.Context, *Dispatcher) error) error {
-	w := newWorker(&d.local)
-	p := pool.New[struct{}](d.config.Pool, afresh)
-	pool.Answer(p, orders, w.fill)
+// submit calls fn as the seed of a pool, so that fn's jobs can be sent to workers.
+func (e *Executor) submit(ctx context.Context, fn func(context.Context, *Executor) error) error {
+	w := newWorker(&e.local)
+	p := pool.New[struct{}](e.config.Pool, discardOldRequests)
+	pool.Answer(p, jobQuery, w.handle)
 	_, err := p.Run(ctx, func(ctx context.Context) error {
 		ctx = blobstore.ForRun(ctx)
-		if err := freeManifest(ctx, d.config.Manifest); err != nil {
+		if err := freeManifest(ctx, e.config.Manifest); err != nil {
 			return err
 		}
-		stop := d.watchForWorkers(ctx, p)
+		stop := e.watchForWorkers(ctx, p)
 		defer stop()
-		err := fn(ctx, d)
+		err := fn(ctx, e)
 		if err == nil {
-			p.Stop(ctx, struct{}{}) // whatever is still queued was withdrawn
+			p.Stop(ctx, struct{}{}) // any request that is still queued has been withdrawn
 		}
 		return err
 	})
 	return err
 }
 
-// watchForWorkers calls NoWorker whenever jobs have come to wait with nobody to take them, until stop.
-func (d *Dispatcher) watchForWorkers(ctx context.Context, p *pool.Pool[struct{}]) (stop func()) {
-	const every = 2 * time.Second // in which a worker that is there is heard from
+// watchForWorkers calls Config.NoWorker once for each period in which jobs wait and the pool has no worker.
+// It watches until stop is called.
+func (e *Executor) watchForWorkers(ctx context.Context, p *pool.Pool[struct{}]) (stop func()) {
+	const every = 2 * time.Second // long enough to hear from any live worker
 	ctx, cancel := context.WithCancel(ctx)
 	var watching sync.WaitGroup
 	watching.Go(func() {
-		for alone := 0; d.config.NoWorker != nil && d.config.Replicate == 0 && delay.For(ctx, every); {
+		for alone := 0; e.config.NoWorker != nil && e.config.Replicate == 0 && delay.For(ctx, every); {
 			if stats := p.Stats(); stats.Workers > 0 || stats.Queued == 0 {
 				alone = 0
 			} else if alone++; alone == 2 {
-				d.config.NoWorker()
+				e.config.NoWorker()
 			}
 		}
 	})
@@ -86,43 +87,9 @@ func (d *Dispatcher) watchForWorkers(ctx context.Context, p *pool.Pool[struct{}]
 	}
 }
 
-// upload sends a file. Unless digest is empty, it fails if the content that it read has another.
-func upload(ctx context.Context, path, digest string) (blob.Handle, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return blob.Handle{}, err
-	}
-	defer func() { _ = f.Close() }()
-	hash := sha256.New()
-	h, err := blob.Put(ctx, io.TeeReader(f, hash))
-	if err == nil && digest != "" && hex.EncodeToString(hash.Sum(nil)) != digest {
-		err = fmt.Errorf("%s changed during the run", path)
-	}
-	return h, err
-}
-
-func download(ctx context.Context, h blob.Handle, path string, executable bool) error {
-	r, err := blob.Get(ctx, h)
-	if err == nil {
-		err = os.MkdirAll(filepath.Dir(path), 0o777)
-	}
-	if err != nil {
-		return err
-	}
-	mode := os.FileMode(0o666)
-	if executable {
-		mode = 0o777
-	}
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(f, r)
-	return errors.Join(err, f.Close())
-}
-
-// claim reports whether who is the first to start the order with this claim. The store
-// makes an object of one id only once, and that says who.
+// claim decides who runs a replicated job, and reports whether the winner is who. Each party tries to create
+// a blob with the same id and its own name as the content. The store creates the blob only once, so the
+// content names the winner.
 func claim(ctx context.Context, id, who string) (bool, error) {
 	h, err := blob.Put(blobstore.WithNamer(ctx, func([32]byte) string { return id }), strings.NewReader(who))
 	if err != nil {
@@ -134,35 +101,36 @@ func claim(ctx context.Context, id, who string) (bool, error) {
 
 const byWorker, bySubmitter = "w", "s"
 
-// runRemotely makes one attempt. With final, no more are to follow.
-func (d *Dispatcher) runRemotely(ctx context.Context, job *Job, attempt int) (_ Result, final bool, err error) {
-	o := order{Job: *job, Files: map[string]blob.Handle{}, Attempt: attempt}
-	o.WantStdout, o.WantStderr = d.local.Stdout != nil, d.local.Stderr != nil
-	o.Inputs = slices.Clone(job.Inputs)
+// runRemotely makes one attempt at a job on a worker, or on this machine if a replica starts first. If final
+// is true, the job must not be retried.
+func (e *Executor) runRemotely(ctx context.Context, job *Job, attempt int) (_ Result, final bool, err error) {
+	req := request{Job: *job, Files: map[string]blob.Handle{}, Attempt: attempt}
+	req.WantStdout, req.WantStderr = e.local.Stdout != nil, e.local.Stderr != nil
+	req.Inputs = slices.Clone(job.Inputs)
 	if job.ProgramDigest != "" {
 		name := ".program/" + filepath.Base(job.Command[0])
-		o.Inputs = append(o.Inputs, Input{Name: name, Digest: job.ProgramDigest, Path: job.Command[0]})
-		o.Command = append([]string{name}, job.Command[1:]...)
+		req.Inputs = append(req.Inputs, Input{Name: name, Digest: job.ProgramDigest, Path: job.Command[0]})
+		req.Command = append([]string{name}, job.Command[1:]...)
 	}
-	for i, in := range o.Inputs {
+	for i, in := range req.Inputs {
 		info, err := os.Stat(in.Path)
 		if err != nil {
 			return Result{}, true, err
 		}
-		o.Inputs[i].Executable = isExecutable(info)
-		if o.Files[in.Digest], err = d.shipped.handleOf(in.Digest, func() (blob.Handle, error) {
+		req.Inputs[i].Executable = isExecutable(info)
+		if req.Files[in.Digest], err = e.sent.handleOf(in.Digest, func() (blob.Handle, error) {
 			return upload(ctx, in.Path, in.Digest)
 		}); err != nil {
 			return Result{}, true, err
 		}
 	}
-	if d.config.Replicate > 0 {
-		o.Claim = Key(rand.Text())
+	if e.config.Replicate > 0 {
+		req.Claim = Key(rand.Text())
 	}
-	answer := orders.Ask(ctx, o, 0)
+	answer := jobQuery.Ask(ctx, req, 0)
 	defer answer.Abort()
-	if o.Claim != "" {
-		if r, ran, err := d.replicate(ctx, job, o.Claim, answer); ran || err != nil {
+	if req.Claim != "" {
+		if r, ran, err := e.replicate(ctx, job, req.Claim, answer); ran || err != nil {
 			return r, false, err
 		}
 	}
@@ -172,36 +140,37 @@ func (d *Dispatcher) runRemotely(ctx context.Context, job *Job, attempt int) (_ 
 	} else if err != nil {
 		return Result{}, true, context.Cause(ctx)
 	}
-	r, err := d.receive(ctx, job, got)
+	r, err := e.receive(ctx, job, got)
 	return r, false, err
 }
 
-// replicate runs the job here if it is overdue, and has a place here before a worker starts it.
-func (d *Dispatcher) replicate(ctx context.Context, job *Job, id string, answer *future.Future[delivery]) (r Result, ran bool, err error) {
-	soon, cancel := context.WithTimeout(ctx, d.config.Replicate)
+// replicate waits for a worker's answer for the time in Config.Replicate. If none has come, it waits for its
+// turn to run on this machine, and runs the job here unless a worker has claimed it by then.
+func (e *Executor) replicate(ctx context.Context, job *Job, id string, answer *future.Future[response]) (r Result, ran bool, err error) {
+	soon, cancel := context.WithTimeout(ctx, e.config.Replicate)
 	defer cancel()
 	if _, err := answer.Read(soon); err == nil || soon.Err() == nil || ctx.Err() != nil {
 		return r, false, nil
 	}
-	if d.spare.Acquire(ctx, 1) != nil {
+	if e.replicaLimit.Acquire(ctx, 1) != nil {
 		return r, false, context.Cause(ctx)
 	}
-	defer d.spare.Release(1)
+	defer e.replicaLimit.Release(1)
 	if first, err := claim(ctx, id, bySubmitter); !first || err != nil {
 		return r, false, err
 	}
 	answer.Abort()
-	r, err = d.local.Run(ctx, job)
+	r, err = e.local.Run(ctx, job)
 	return r, true, err
 }
 
-// receive brings a delivery's outputs into a fresh folder, and prints what the command did.
-func (d *Dispatcher) receive(ctx context.Context, job *Job, got delivery) (r Result, err error) {
+// receive prints the remote command's output, and downloads its output files into a fresh folder.
+func (e *Executor) receive(ctx context.Context, job *Job, got response) (r Result, err error) {
 	r = got.Result
-	d.printing.Lock()
-	err = got.AllStdout.writeTo(ctx, d.local.Stdout)
-	_ = got.AllStderr.writeTo(ctx, d.local.Stderr) // as on this machine, the command is no less a success
-	d.printing.Unlock()
+	e.printing.Lock()
+	err = got.AllStdout.writeTo(ctx, e.local.Stdout)
+	_ = got.AllStderr.writeTo(ctx, e.local.Stderr) // as for a local command, this error does not fail the job
+	e.printing.Unlock()
 	if err != nil && ctx.Err() != nil {
 		return r, context.Cause(ctx)
 	} else if err != nil {
@@ -210,7 +179,7 @@ func (d *Dispatcher) receive(ctx context.Context, job *Job, got delivery) (r Res
 	if r.Failure != "" || job.Dir != "" {
 		return r, nil
 	}
-	if r.Folder, err = d.local.NewFolder(); err != nil {
+	if r.Folder, err = e.local.NewFolder(); err != nil {
 		return r, err
 	}
 	for _, out := range r.Outputs {
@@ -218,7 +187,7 @@ func (d *Dispatcher) receive(ctx context.Context, job *Job, got delivery) (r Res
 			return r, errors.New("a worker sent an output from outside its folder")
 		}
 		h := got.Files[out.Digest]
-		_, _ = d.shipped.handleOf(out.Digest, func() (blob.Handle, error) { return h, nil })
+		_, _ = e.sent.handleOf(out.Digest, func() (blob.Handle, error) { return h, nil })
 		if err := download(ctx, h, filepath.Join(r.Folder, out.Name), out.Executable); err != nil {
 			return r, err
 		}

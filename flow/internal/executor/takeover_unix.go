@@ -14,8 +14,8 @@ import (
 	"time"
 )
 
-// takeOver cleans up after the owners of registries beside r who have ended. It kills the attempts that they were
-// running, removes their folders, and lists in r what is still running in the background.
+// takeOver cleans up after the abandoned registries in r's folder. It kills the attempts that their owners
+// were running, removes their folders, and moves their live background attempts into r.
 func (r *registry) takeOver() error {
 	if r.path == "" {
 		return nil
@@ -23,7 +23,7 @@ func (r *registry) takeOver() error {
 	dir := filepath.Dir(r.path)
 	files, err := os.ReadDir(dir)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
-		return nil // then no registry is to be found there
+		return nil // no registry can be found there
 	}
 	for _, file := range files {
 		if path := filepath.Join(dir, file.Name()); strings.HasPrefix(file.Name(), registryPrefix) && path != r.path {
@@ -57,7 +57,7 @@ func (r *registry) takeOverFile(path string) error {
 	inUse := marksInUse()
 	for _, e := range entries {
 		if e.state == folder && strings.HasPrefix(e.name, workerPrefix) && e.name == filepath.Base(e.name) {
-			_ = Remove(filepath.Join(filepath.Dir(path), e.name)) // it is in nobody's way
+			_ = RemoveFolder(filepath.Join(filepath.Dir(path), e.name)) // a leftover folder is harmless
 		} else if e.state == background && inUse[e.mark] {
 			if _, err := r.add(e); err != nil {
 				return err
@@ -67,7 +67,8 @@ func (r *registry) takeOverFile(path string) error {
 	return os.Remove(path)
 }
 
-// openAbandoned opens and locks a registry if it is this user's, was made here, and has no live owner. Otherwise it returns nil.
+// openAbandoned opens and locks the registry at path if it belongs to this user, was created at that path on
+// this machine, and has no live owner. Otherwise it returns nil.
 func openAbandoned(path string) *os.File {
 	info, err := os.Lstat(path)
 	if err != nil || !info.Mode().IsRegular() || int(info.Sys().(*syscall.Stat_t).Uid) != os.Geteuid() || registryName(info) != filepath.Base(path) {
@@ -77,14 +78,15 @@ func openAbandoned(path string) *os.File {
 	if err != nil {
 		return nil
 	}
-	if lock(f) == nil && isNamed(f, path) { // another process may have taken it over meanwhile
+	if lock(f) == nil && isStillAt(f, path) { // another process may have taken it over meanwhile
 		return f
 	}
 	_ = f.Close()
 	return nil
 }
 
-// readEntries leaves out the attempts from which this process itself descends, and lines that a power cut has spoilt.
+// readEntries returns a registry's entries. It skips the attempts from which this process itself descends,
+// and lines that a power cut has corrupted.
 func readEntries(f *os.File) (entries []entry, err error) {
 	own := map[mark]bool{}
 	for _, m := range marksOf(os.Getpid()) {
@@ -103,6 +105,7 @@ func readEntries(f *os.File) (entries []entry, err error) {
 	return entries, lines.Err()
 }
 
+// marksInUse returns the marks of all live processes.
 func marksInUse() map[mark]bool {
 	inUse := map[mark]bool{}
 	for pid := range candidates(0, time.Time{}) {

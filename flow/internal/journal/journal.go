@@ -1,5 +1,7 @@
-// Package journal keeps the records of workflows, in bbolt. A record that Put has returned
-// for is on disk, and a crash leaves either all of a write or none.
+// Package journal stores the records of workflows in a bbolt file. When [Journal.Put] returns, its records
+// are on disk, and a crash leaves either all of a Put's changes or none.
+//
+// Syncing to disk is slow, so concurrent calls of Put share one transaction. This is known as group commit.
 package journal
 
 import (
@@ -29,42 +31,44 @@ const (
 
 var bucket = []byte("tarai")
 
-// ErrBusy means that another run has the journal.
+// ErrBusy means that another run has the journal open.
 var ErrBusy = errors.New("another run is using it")
 
 // A Journal maps keys to values in JSON. It is safe for concurrent use.
 type Journal struct {
 	db *bolt.DB
 
-	mu      sync.Mutex
-	next    *batch
-	writing sync.Mutex
-	rested  time.Time // when the next write may begin; guarded by writing
+	mu   sync.Mutex
+	next *batch // the batch that Put adds to; guarded by mu
+
+	writing   sync.Mutex // held while a batch is written
+	notBefore time.Time  // the earliest time for the next write; guarded by writing
 }
 
-// linger is how long the next write waits for company, after one that was shared or waited for.
-// A write costs as much as starting a short command, however little it holds.
-// A lone caller never waits.
-const linger = 5 * time.Millisecond
+// batchDelay is how long the next write waits for more changes, when there are concurrent callers. It is
+// worth waiting because even the smallest write costs as much as starting a short command. A lone caller
+// never waits.
+const batchDelay = 5 * time.Millisecond
 
-// A batch is the changes that share one write to disk: all that come during the one before.
+// A batch is the changes that share one transaction: all those that arrive while the previous batch is
+// written.
 type batch struct {
 	changes []change
-	folders []string // to sync first
-	callers int
-	once    sync.Once
+	folders []string  // folders to sync before the transaction
+	callers int       // how many calls of Put have added to it
+	once    sync.Once // the first caller writes the batch, and the others wait
 	err     error
 }
 
 type change struct {
 	key   string
-	value []byte // nil deletes
+	value []byte // nil deletes the key
 }
 
 // Path returns the file of the journal in dir.
 func Path(dir string) string { return filepath.Join(dir, fileName) }
 
-// Open opens the journal in dir, and makes it unless it is only to be read.
+// Open opens the journal in dir. It creates the journal if there is none, unless readOnly is set.
 func Open(dir string, readOnly bool) (j *Journal, err error) {
 	path := Path(dir)
 	j = &Journal{next: new(batch)}
@@ -72,7 +76,7 @@ func Open(dir string, readOnly bool) (j *Journal, err error) {
 		err = create(path)
 	}
 	if err == nil {
-		err = guard(func() (err error) {
+		err = catchDamage(func() (err error) {
 			j.db, err = bolt.Open(path, 0o666, &bolt.Options{Timeout: time.Second, ReadOnly: readOnly, FreelistType: bolt.FreelistMapType})
 			return err
 		})
@@ -90,8 +94,8 @@ func Open(dir string, readOnly bool) (j *Journal, err error) {
 	return j, nil
 }
 
-// create puts an empty journal at path unless there is one. bbolt could not open one that a
-// crash had left half made, so it gets its name only when it is whole.
+// create makes an empty journal at path unless there is one. bbolt cannot open a file that a crash left half
+// initialised, so the journal is built under a temporary name and then linked to path.
 func create(path string) error {
 	if _, err := os.Stat(path); !errors.Is(err, os.ErrNotExist) {
 		return err
@@ -119,8 +123,8 @@ func create(path string) error {
 	return errors.Join(err, os.Remove(draft), durable.SyncDir(filepath.Dir(path)))
 }
 
-// guard turns what bbolt does on meeting a damaged page into an error.
-func guard(fn func() error) (err error) {
+// catchDamage calls fn. If bbolt panics or faults on a damaged page, catchDamage returns an error.
+func catchDamage(fn func() error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		if damage := recover(); damage != nil {
@@ -131,7 +135,7 @@ func guard(fn func() error) (err error) {
 }
 
 func (j *Journal) view(fn func(*bolt.Bucket) error) error {
-	return guard(func() error {
+	return catchDamage(func() error {
 		return j.db.View(func(tx *bolt.Tx) error {
 			if b := tx.Bucket(bucket); b != nil {
 				return fn(b)
@@ -150,10 +154,10 @@ func (j *Journal) checkFormat() error {
 	})
 }
 
-// Close lets another run have the journal.
+// Close closes the journal, so that another run can open it.
 func (j *Journal) Close() error { return j.db.Close() }
 
-// Get returns the value of a key, or nil.
+// Get returns the value of a key, or nil if the journal does not have the key.
 func Get[T any](j *Journal, key string) (value *T, err error) {
 	err = j.view(func(b *bolt.Bucket) error {
 		if data := b.Get([]byte(key)); data != nil {
@@ -161,13 +165,13 @@ func Get[T any](j *Journal, key string) (value *T, err error) {
 		}
 		return nil
 	})
-	return value, j.explain(err)
+	return value, j.wrapError(err)
 }
 
-// Scan returns the values of the keys with a prefix, by the rest of each.
+// Scan returns the values of all keys that begin with prefix. The map's keys have the prefix removed.
 func Scan[T any](j *Journal, prefix string) (map[string]T, error) {
 	values := map[string]T{}
-	return values, j.explain(j.view(func(b *bolt.Bucket) error {
+	return values, j.wrapError(j.view(func(b *bolt.Bucket) error {
 		c := b.Cursor()
 		for key, data := c.Seek([]byte(prefix)); key != nil && bytes.HasPrefix(key, []byte(prefix)); key, data = c.Next() {
 			var value T
@@ -180,8 +184,8 @@ func Scan[T any](j *Journal, prefix string) (map[string]T, error) {
 	}))
 }
 
-// Put stores all the values or none. A nil one deletes its key. It first syncs the
-// folders, so that no record reaches the disk before the files that it describes.
+// Put stores the values atomically. A nil value deletes its key. Put first syncs the given folders, so that
+// no record reaches the disk before the files that it describes.
 func (j *Journal) Put(values map[string]any, folders ...string) (err error) {
 	changes := make([]change, 0, len(values))
 	for key, value := range values {
@@ -197,14 +201,15 @@ func (j *Journal) Put(values map[string]any, folders ...string) (err error) {
 	b := j.next
 	b.changes, b.folders, b.callers = append(b.changes, changes...), append(b.folders, folders...), b.callers+1
 	j.mu.Unlock()
-	b.once.Do(func() { b.err = j.explain(j.write(b)) })
+	b.once.Do(func() { b.err = j.wrapError(j.write(b)) })
 	return b.err
 }
 
+// write waits for the previous write, closes b to further changes, and commits it.
 func (j *Journal) write(b *batch) error {
 	j.writing.Lock()
 	defer j.writing.Unlock()
-	time.Sleep(time.Until(j.rested))
+	time.Sleep(time.Until(j.notBefore))
 	j.mu.Lock()
 	j.next = new(batch)
 	j.mu.Unlock()
@@ -212,7 +217,7 @@ func (j *Journal) write(b *batch) error {
 		j.mu.Lock()
 		defer j.mu.Unlock()
 		if b.callers+j.next.callers > 1 {
-			j.rested = time.Now().Add(linger)
+			j.notBefore = time.Now().Add(batchDelay)
 		}
 	}()
 	slices.Sort(b.folders)
@@ -221,9 +226,9 @@ func (j *Journal) write(b *batch) error {
 			return err
 		}
 	}
-	// bbolt splits a page only at the commit, so inserting keys in any other order takes quadratic time.
+	// bbolt splits pages only at the commit, so inserting many keys out of order takes quadratic time.
 	slices.SortStableFunc(b.changes, func(a, b change) int { return strings.Compare(a.key, b.key) })
-	return guard(func() error {
+	return catchDamage(func() error {
 		return j.db.Update(func(tx *bolt.Tx) (err error) {
 			records := tx.Bucket(bucket)
 			for i := 0; i < len(b.changes) && err == nil; i++ {
@@ -238,7 +243,8 @@ func (j *Journal) write(b *batch) error {
 	})
 }
 
-func (j *Journal) explain(err error) error {
+// wrapError adds the journal's path to a non-nil error.
+func (j *Journal) wrapError(err error) error {
 	if err != nil {
 		return fmt.Errorf("the journal %s: %w", j.db.Path(), err)
 	}

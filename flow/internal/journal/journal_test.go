@@ -60,7 +60,7 @@ func TestEachOfManyWritersFindsItsRecordAtOnce(t *testing.T) {
 	writers.Wait()
 }
 
-func TestASecondRunIsTurnedAway(t *testing.T) {
+func TestASecondRunIsRefused(t *testing.T) {
 	dir := t.TempDir()
 	open(t, dir)
 	_, err := Open(dir, false)

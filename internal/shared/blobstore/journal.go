@@ -5,20 +5,20 @@ import "context"
 // A Digest is the SHA-256 of an object's content, or of an update.
 type Digest = [32]byte
 
-// A RunStore is a store that is used within a run on a cluster. When the run is removed, so is
-// every upload that it reserved and nobody kept, and the object of the same id.
+// A RunStore is a store that is used within a run on a cluster. It tracks what the run writes. When the run
+// is removed, each reserved upload that nobody kept is removed too, with the object of the same id.
 type RunStore interface {
 	Store
-	// Reserve returns the id for a new upload, or "" if any will do.
+	// Reserve returns the id to use for a new upload, or "" if the caller may choose any id.
 	Reserve(ctx context.Context) (string, error)
-	// Adopt precedes the creation of an object whose id comes from a namer.
+	// Adopt must be called before creating an object whose id comes from a namer.
 	Adopt(ctx context.Context, id string) error
-	// FreeingUpdated precedes the removal of an object that no longer has its first content.
+	// FreeingUpdated must be called before removing an object that has been updated since it was created.
 	FreeingUpdated(ctx context.Context, id string) error
 }
 
-// A Journal is the store of one attempt at a unit. It knows what earlier attempts wrote, so that a
-// retry's writes count once.
+// A Journal is the store of one attempt at a unit of work. It knows what earlier attempts at the unit wrote,
+// so that a write takes effect once even if a retry repeats it. It is unrelated to the journal of a workflow.
 type Journal interface {
 	RunStore
 	// ForRun returns a store whose objects last only as long as the run.
@@ -26,21 +26,23 @@ type Journal interface {
 	// IsRetry reports whether there was an earlier attempt.
 	IsRetry() bool
 
-	// Recall returns the id of the object that an earlier attempt made of this content and passed on,
-	// or "". With recreate, that object has been freed, and is to be made again.
+	// Recall looks for an object with this content that an earlier attempt created and passed to another
+	// unit. It returns the object's id, or "" if there is none. If recreate is true, that object has been
+	// freed, and the caller must create it again under the same id.
 	Recall(ctx context.Context, content Digest) (id string, recreate bool, err error)
-	// Created follows the creation of any other object.
+	// Created must be called after creating an object for which Recall returned "".
 	Created(id string, content Digest)
 
-	// Updating precedes an update, and returns the upload to apply: an earlier attempt's if that made
-	// the same update, and otherwise the given one.
+	// Updating must be called before an update, and returns the id of the upload to apply. That is an earlier
+	// attempt's upload if that attempt made the same update, and otherwise the given one.
 	Updating(ctx context.Context, id string, update Digest, upload string) (string, error)
-	// Compacting precedes the replacement of an object's uploads by this one.
+	// Compacting must be called before replacing an object's uploads with the given one.
 	Compacting(ctx context.Context, id, upload string) error
 
-	// DeferFree reports whether the object is to stay for as long as a retry may need it.
-	// If so, HasFreed is true of it from then on.
+	// DeferFree reports whether the store will free the object later, when no retry can need it. If so, the
+	// caller must not free the object itself.
 	DeferFree(ctx context.Context, id string, size int64, updated bool) bool
+	// HasFreed reports whether DeferFree has returned true for the object.
 	HasFreed(id string) bool
 }
 

@@ -24,7 +24,7 @@ func NewMemory() *Memory {
 	return &Memory{uploads: map[string]map[int64][]byte{}, heads: map[string]versioned{}}
 }
 
-// Len counts the chunks and records that it holds.
+// Len returns the number of chunks and heads in the store.
 func (m *Memory) Len() int {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -35,6 +35,7 @@ func (m *Memory) Len() int {
 	return n
 }
 
+// locked checks id and ctx, and then calls op with m.mu held.
 func (m *Memory) locked(ctx context.Context, id string, op func() error) error {
 	if !ValidID(id) {
 		return ErrBadID
@@ -49,7 +50,7 @@ func (m *Memory) locked(ctx context.Context, id string, op func() error) error {
 
 // PutChunk implements [Store].
 func (m *Memory) PutChunk(ctx context.Context, upload string, index int64, data []byte) error {
-	data = bytes.Clone(data) // sheds the spare room of a buffer
+	data = bytes.Clone(data) // drops the buffer's unused capacity
 	return m.locked(ctx, upload, func() error {
 		if m.uploads[upload] == nil {
 			m.uploads[upload] = map[int64][]byte{}

@@ -1,4 +1,4 @@
-// Package delay is a sleep that a context can end.
+// Package delay provides a sleep that ends early when a context does.
 package delay
 
 import (

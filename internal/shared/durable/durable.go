@@ -1,4 +1,4 @@
-// Package durable puts files in place so that a crash leaves either the old file or the whole new one.
+// Package durable writes and moves files so that a crash leaves either the old file or the whole new one.
 package durable
 
 import (
@@ -14,8 +14,8 @@ import (
 	"syscall"
 )
 
-// WriteFile replaces the regular file at path with data, in one step. The new file has the
-// permissions of the old one, or if there was none, those that the umask allows.
+// WriteFile atomically replaces the regular file at path with data. The new file has the permissions of the
+// old one. If there was no old file, it has those that the umask allows.
 func WriteFile(path string, data []byte) error {
 	old, err := os.Lstat(path)
 	if err == nil && !old.Mode().IsRegular() {
@@ -33,8 +33,9 @@ func WriteFile(path string, data []byte) error {
 	return SyncDir(dir + ".")
 }
 
-// Move syncs a file and renames it, also to another file system, where it leaves the original.
-// The new name survives a crash once [SyncDir] has been called on its folder, which many moves may share.
+// Move syncs a file and renames it. If the destination is on another file system, Move copies the file and
+// leaves the original. The new name survives a crash only after [SyncDir] has been called on its folder,
+// which the caller can do once for many moves.
 func Move(from, to string) error {
 	info, err := os.Stat(from)
 	if err == nil && info.Size() > 0 {
@@ -43,8 +44,9 @@ func Move(from, to string) error {
 	if err != nil || os.Rename(from, to) == nil {
 		return err
 	}
-	// Systems differ in how they report another file system. Any other cause makes the copy fail too.
-	// The draft's name is short, and the same each time, so that a retry removes what a killed copy left.
+	// Copy after any failure of the rename, because systems differ in how they report a cross-device move.
+	// Any other cause makes the copy fail too. The temporary file's name is short, so that it always fits,
+	// and repeatable, so that a retry removes what a killed copy left.
 	dir, name := filepath.Split(to)
 	draftPath := fmt.Sprintf("%s.tarai-%.16x", dir, sha256.Sum256([]byte(name)))
 	_ = os.Remove(draftPath)
@@ -58,7 +60,8 @@ func Move(from, to string) error {
 	})
 }
 
-// replace fills a new file at draftPath, with the permissions of like unless that is nil, and renames it to path.
+// replace creates a file at draftPath, has fill write it, syncs it, and renames it to path. If like is not
+// nil, the file gets its permissions.
 func replace(path, draftPath string, like fs.FileInfo, fill func(*os.File) error) error {
 	perm := fs.FileMode(0o666)
 	if like != nil {
@@ -69,7 +72,7 @@ func replace(path, draftPath string, like fs.FileInfo, fill func(*os.File) error
 		return err
 	}
 	if like != nil {
-		_ = draft.Chmod(perm) // restores what the umask took, on file systems that have permissions
+		_ = draft.Chmod(perm) // undoes the umask; fails on file systems without permissions
 	}
 	// Windows cannot rename a file that is open.
 	if err = errors.Join(fill(draft), draft.Sync(), draft.Close()); err == nil {
@@ -102,7 +105,8 @@ func MkdirAll(dir string) error {
 // on Windows, on some network file systems, and in a folder that may not be read.
 func SyncDir(dir string) error { return syncIfPossible(dir) }
 
-// SyncWritten writes to disk a file that another program has written. It does nothing where [SyncDir] would not.
+// SyncWritten syncs a file that another program has written. Like [SyncDir], it does nothing where that is
+// impossible.
 func SyncWritten(path string) error { return syncIfPossible(path) }
 
 func syncIfPossible(path string) error {
@@ -119,7 +123,7 @@ func syncIfPossible(path string) error {
 func syncFile(path string) error {
 	flag := os.O_RDONLY
 	if runtime.GOOS == "windows" {
-		flag = os.O_WRONLY // which FlushFileBuffers needs
+		flag = os.O_WRONLY // FlushFileBuffers needs write access
 	}
 	f, err := os.OpenFile(path, flag, 0)
 	if err != nil {

@@ -24,7 +24,7 @@ import (
 
 const chunk = 256 << 10
 
-// Run tests an empty store. Count tells how many chunks and heads it holds.
+// Run runs the suite on an empty store. count must return how many chunks and heads the store holds.
 func Run(t *testing.T, store blobstore.Store, count func() int) {
 	for _, c := range []struct {
 		name string
@@ -38,7 +38,7 @@ func Run(t *testing.T, store blobstore.Store, count func() int) {
 		{"freed and foreign handles are not found", notFound},
 		{"concurrent updates all take effect", concurrentUpdates},
 		{"no reader sees half an update", wholeUpdates},
-		{"a reader keeps its version or says so", oldReaders},
+		{"a reader keeps its version or returns ErrChanged", oldReaders},
 		{"a failed transfer leaves nothing", failedTransfers},
 		{"a namer makes puts repeatable", named},
 	} {
@@ -64,7 +64,7 @@ func put(ctx context.Context, t *testing.T, data []byte) blob.Handle {
 	return h
 }
 
-// Holds checks the whole content of an object.
+// Holds fails the test unless the object's content is want.
 func Holds(ctx context.Context, t require.TestingT, h blob.Handle, want []byte) {
 	r, err := blob.Get(ctx, h)
 	require.NoError(t, err)
@@ -219,7 +219,8 @@ func oldReaders(ctx context.Context, t *testing.T) {
 	require.NoError(t, blob.Free(ctx, h))
 }
 
-// A Hook is a reader of nothing that calls a function, for acting in the middle of a transfer.
+// A Hook is an empty reader that calls a function when it is read. In an io.MultiReader, it lets a test act
+// in the middle of a transfer.
 type Hook func()
 
 func (h Hook) Read([]byte) (int, error) {

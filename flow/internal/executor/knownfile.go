@@ -5,13 +5,14 @@ import (
 	"sync/atomic"
 )
 
-// A KnownFile is a file that had a digest. It is safe for concurrent use.
+// A KnownFile is a file whose digest was known at some time, and can be checked cheaply for changes since. It
+// is safe for concurrent use.
 type KnownFile struct {
 	Path, Digest string
-	stamp        atomic.Pointer[Stamp] // a settled one, under which the file had the digest; or nil
+	stamp        atomic.Pointer[Stamp] // a settled stamp at which the file had Digest, or nil
 }
 
-// NewKnownFile reads the file at path with digest, and remembers what that returns.
+// NewKnownFile returns the file at path, with the digest that the given function computes for it.
 func NewKnownFile(path string, digest func(path string) (string, error)) (*KnownFile, error) {
 	stamp, err := StampOf(path)
 	if err != nil {
@@ -25,8 +26,9 @@ func NewKnownFile(path string, digest func(path string) (string, error)) (*Known
 	return f, err
 }
 
-// WrittenFile returns a file that the caller has just put at path, and that nobody else has yet.
-// For a large one it waits until the stamp has settled, which is quicker than reading it again later.
+// WrittenFile returns a KnownFile for a file that the caller has just written, and that nobody else is using
+// yet. For a large file it waits until the stamp has settled, which is quicker than reading the file again
+// later.
 func WrittenFile(ctx context.Context, path, digest string) *KnownFile {
 	const large = 16 << 20
 	f := &KnownFile{Path: path, Digest: digest}
@@ -36,7 +38,8 @@ func WrittenFile(ctx context.Context, path, digest string) *KnownFile {
 	return f
 }
 
-// Unchanged reports whether the file still has its digest. It reads the file only if its stamp does not prove that.
+// Unchanged reports whether the file still has its digest. It reads the file only if the stamp cannot prove
+// that.
 func (f *KnownFile) Unchanged() bool {
 	if stamp, err := StampOf(f.Path); err != nil {
 		return false

@@ -10,18 +10,19 @@ import (
 	"github.com/tarai/tarai/blob"
 )
 
-// printed is all that a command has written to one of its streams on a worker.
-type printed struct {
+// A streamOutput is all that a command wrote to one of its standard streams on a worker. The field names are
+// a wire format.
+type streamOutput struct {
 	Start []byte
-	Rest  blob.Handle // zero if Start is all
+	Rest  blob.Handle // zero if Start holds everything
 }
 
-// A spool collects what a command prints: the start in memory, and any more in a file.
+// A spool collects what a command prints on a worker. It keeps the start in memory, and the rest in a file.
 type spool struct {
 	dir   string
 	start []byte
 	rest  *os.File
-	err   error // the first
+	err   error // the first error
 }
 
 const spooledInMemory = 32 << 10
@@ -38,7 +39,7 @@ func (s *spool) Write(p []byte) (int, error) {
 	return len(p), s.err
 }
 
-// writer returns the spool if its stream is wanted, or else nil.
+// writer returns s if the submitter wants this stream, and otherwise nil.
 func (s *spool) writer(wanted bool) io.Writer {
 	if !wanted {
 		return nil
@@ -46,8 +47,8 @@ func (s *spool) writer(wanted bool) io.Writer {
 	return s
 }
 
-// send uploads the file, if there is one, and removes it.
-func (s *spool) send(ctx context.Context) (p printed, err error) {
+// send returns what the spool has collected. If part of it is in a file, send uploads and removes the file.
+func (s *spool) send(ctx context.Context) (p streamOutput, err error) {
 	if p.Start = s.start; s.rest == nil {
 		return p, s.err
 	}
@@ -57,8 +58,8 @@ func (s *spool) send(ctx context.Context) (p printed, err error) {
 	return p, errors.Join(err, os.Remove(s.rest.Name()))
 }
 
-// writeTo passes the text on, and frees it.
-func (p printed) writeTo(ctx context.Context, w io.Writer) error {
+// writeTo writes the output to w, and frees its blob.
+func (p streamOutput) writeTo(ctx context.Context, w io.Writer) error {
 	if w == nil {
 		return nil
 	}
@@ -69,6 +70,6 @@ func (p printed) writeTo(ctx context.Context, w io.Writer) error {
 	if err == nil {
 		_, err = io.Copy(w, rest)
 	}
-	_ = blob.Free(ctx, p.Rest) // or it goes when the run ends
+	_ = blob.Free(ctx, p.Rest) // if this fails, the blob is removed with the run
 	return err
 }

@@ -35,7 +35,8 @@ func sortAndSplit(t *testing.T, words string) {
 	}))
 }
 
-// restoreFixture makes a fresh folder look as that run left its own, but for the intermediate.
+// restoreFixture recreates the folder of that run, without its intermediate file. The journal has no implicit
+// inputs and no "output/" keys.
 func restoreFixture(t *testing.T) {
 	packed, err := gzip.NewReader(strings.NewReader(read(t, "testdata/journal-4ec167b.db.gz")))
 	require.NoError(t, err)
@@ -61,7 +62,7 @@ func restoreFixture(t *testing.T) {
 	require.NoError(t, j.Close())
 }
 
-func TestTheFirstReleasesJournalResumes(t *testing.T) {
+func TestAJournalWithoutImplicitInputsResumes(t *testing.T) {
 	restoreFixture(t)
 	for range 2 {
 		sortAndSplit(t, "b\na\n")
@@ -81,13 +82,13 @@ func TestTheFirstReleasesJournalResumes(t *testing.T) {
 	assert.Equal(t, []any{"intact", sh("sort", "sort"), "intact", "sh"}, []any{file.State(), sort.Command, sort.Inputs[0].State(), sort.Implicit[0].Name})
 }
 
-func TestTheFirstReleasesStaleMembersAreRemoved(t *testing.T) {
+func TestStaleMembersWithoutOutputRecordsAreRemoved(t *testing.T) {
 	restoreFixture(t)
 	sortAndSplit(t, "c\na\n")
 	assert.Equal(t, "a.txt c.txt", listing(t, "out"))
 }
 
-func TestWhatAnotherProgramMadeWithTheFirstReleaseIsNoStaleMember(t *testing.T) {
+func TestAnotherProgramsFileWithoutAnOutputRecordIsKept(t *testing.T) {
 	restoreFixture(t)
 	require.NoError(t, flow.Run(t.Context(), func(ctx context.Context) error {
 		flow.Start(ctx, flow.App{Command: []string{"touch", "to/c"}, OutSets: flow.FileSets{"to": flow.Pattern("out/*.txt")}})

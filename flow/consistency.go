@@ -1,0 +1,102 @@
+package flow
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/tarai/tarai/internal/shared/naming"
+)
+
+// dependencies returns the files that the app's outputs depend on: its inputs, and its program if that is
+// named by a path.
+func (e *execution) dependencies() map[string]*content {
+	files := maps.Clone(e.inputs)
+	if e.program != nil {
+		files[e.program.path] = e.program
+	}
+	return files
+}
+
+// checkInputs returns an error if a dependency has changed since its digest was taken. The app may then have
+// read other content than the journal would record.
+func (e *execution) checkInputs() error {
+	for _, c := range e.dependencies() {
+		if err := c.checkUnchanged(); err != nil {
+			return fmt.Errorf("%w, so what was made from it is discarded", err)
+		}
+	}
+	return nil
+}
+
+// checkUnchanged returns an error if the file has changed. c must have been seen on disk.
+func (c *content) checkUnchanged() error {
+	if !c.file.Unchanged() {
+		return fmt.Errorf("%s changed while the run was using it", c.path)
+	}
+	return nil
+}
+
+// noteRemake records that e ran again for a lost file and produced different outputs, if it did. Different
+// names are always an inconsistency, because the output set has already closed. Different content is one only
+// if the old content was used, which checkRemakes decides.
+func (e *execution) noteRemake(outputs map[string]*content) {
+	if e.outputs == nil || maps.EqualFunc(e.outputs, outputs, func(a, b *content) bool { return a.digest == b.digest }) {
+		return
+	}
+	s := &e.flow.store
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.remade = append(s.remade, e); !slices.Equal(sortedKeys(e.outputs), sortedKeys(outputs)) {
+		s.inconsistent = append(s.inconsistent, naming.Quote(e.job.Command...))
+	}
+}
+
+// A version is the name and digest that an output had when another app used it.
+type version struct{ name, digest string }
+
+// forget removes e from the store, so that a stream's executions do not accumulate. A later identical app
+// finds e's success in the journal. The caller must hold e.mu.
+func (s *store) forget(key string, e *execution) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.executions[key] == e {
+		delete(s.executions, key)
+	}
+	e.noteUsedVersions()
+}
+
+// noteUsedVersions tells the makers of e's inputs which versions e used. The caller must hold store.mu,
+// unless every task has ended.
+func (e *execution) noteUsedVersions() {
+	for _, in := range e.inputs {
+		if in.maker == nil {
+			continue
+		}
+		if in.maker.usedVersions == nil {
+			in.maker.usedVersions = map[version]struct{}{}
+		}
+		in.maker.usedVersions[version{in.name, in.digest}] = struct{}{}
+	}
+}
+
+// checkRemakes returns an error if the run's results were made from two different versions of one
+// intermediate. The journal has the newer version by then, so the next run redoes whatever was made from the
+// older one. checkRemakes is called when every task has ended.
+func (s *store) checkRemakes() error {
+	for _, e := range s.executions {
+		e.noteUsedVersions()
+	}
+	for _, e := range s.remade {
+		for used := range e.usedVersions {
+			if now := e.outputs[used.name]; now == nil || now.digest != used.digest {
+				s.inconsistent = append(s.inconsistent, naming.Quote(e.job.Command...))
+			}
+		}
+	}
+	if len(s.inconsistent) == 0 {
+		return nil
+	}
+	return fmt.Errorf("flow: %s was run again for a file that was lost, and gave different outputs: "+
+		"run once more to redo what was made from the old ones", slices.Min(s.inconsistent))
+}

@@ -1,0 +1,25 @@
+// Package executor runs the commands of workflows, on this machine or on the workers of a cluster. Packages flow
+// and recipe decide which commands to run; this package runs them, retries them, and cleans up after them.
+//
+// A [Job] is one command with its input and output files. An attempt is one try at running a job, and gives a
+// [Result]. A job runs either in a fresh folder that holds only its inputs, as a flow's apps do, or in a folder
+// that all machines share, as a recipe's stages do.
+//
+// # Running a job
+//
+// An [Executor] limits how many jobs run at once, and retries those that fail (executor.go). Without a cluster, it
+// gives each attempt to a [Local], which starts the process (local.go) and copies its output (relay.go).
+//
+// With a cluster, the Executor is the submitter. It uploads the input files as blobs, and sends a request through
+// a pool (submit.go). A process that has called [Work] downloads the inputs into its cache, runs the job with its
+// own Local, and uploads the outputs (worker.go).
+//
+// # Ending a job
+//
+// No process of one attempt may be alive when the job's next attempt begins, even if this process is killed. On
+// one machine, a supervisor ensures this (attempt_unix.go). Between machines, a file lock does (joblock.go).
+//
+// # Detecting changed files
+//
+// A [Stamp] tells cheaply whether a file may have changed, and a [KnownFile] pairs a stamp with a digest.
+package executor

@@ -1,0 +1,67 @@
+package recipe
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/tarai/tarai/internal/shared/naming"
+)
+
+// WriteGraph writes the stages and their tokens in Graphviz's dot language.
+func (r *Recipe) WriteGraph(w io.Writer) error {
+	quote := func(s string) string {
+		return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(s) + `"`
+	}
+	var dot strings.Builder
+	dot.WriteString("digraph recipe {\n\tnode [shape=box];\n")
+	for _, s := range r.stages {
+		style := ""
+		if s.role == roleChunk {
+			style = ", shape=box3d"
+		}
+		fmt.Fprintf(&dot, "\t%s [tooltip=%s%s];\n", quote(s.name), quote(s.command), style)
+		for _, t := range s.in {
+			label := t.name
+			if t == splitDone || t == counted {
+				label = ""
+			}
+			for _, producer := range s.producers[t] {
+				fmt.Fprintf(&dot, "\t%s -> %s [label=%s];\n", quote(producer.name), quote(s.name), quote(label))
+			}
+		}
+	}
+	_, err := io.WriteString(w, dot.String()+"}\n")
+	return err
+}
+
+// DryRun writes every command for each name to w, in an order in which they could run, without running any. A
+// splitjoin is shown as if it had two chunks.
+func (r *Recipe) DryRun(w io.Writer, names []string) error {
+	names, err := distinct(names)
+	if err != nil {
+		return err
+	}
+	const chunks = 2
+	out := bufio.NewWriter(w)
+	for _, name := range names {
+		for _, s := range r.stages {
+			numbers := []int{chunks}
+			if s.role == roleChunk {
+				numbers = []int{0, 1}
+			}
+			for _, n := range numbers {
+				script, err := s.script(r.shell, name, n)
+				if err != nil {
+					return errors.Join(out.Flush(), &Error{r.path, s.line, fmt.Sprintf("for %s: %v", naming.Quote(name), err)})
+				}
+				if _, err := fmt.Fprintf(out, "# %s: %s\n%s\n", naming.Quote(name), naming.Quote(s.label(n)), strings.TrimSpace(script)); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return out.Flush()
+}
