@@ -33,6 +33,7 @@ var placements = [][2]string{
 }
 
 func TestANameIsTextWhereverItStands(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	require.NoError(t, os.WriteFile(dir+"/bait", nil, 0o666))
 	check := func(t require.TestingT, name string, placement [2]string) {

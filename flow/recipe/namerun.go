@@ -242,7 +242,7 @@ func (in *nameRun) runOrResume(ctx context.Context, s step, state *stepState) er
 			in.count(&in.outcome.Ran)
 		}
 		records := map[string]*stepRecord{}
-		if !m.Failed && in.finishesWith(s) { // mark the name as finished in the same write, which saves one
+		if !m.Failed && in.finishesWith(s) { // finishing the name here saves a separate write
 			records, in.history.finished = in.finalRecords(true), true
 		}
 		records[key] = &m

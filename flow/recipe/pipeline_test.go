@@ -4,7 +4,10 @@ package recipe_test
 
 import (
 	"fmt"
+	"maps"
 	"os/exec"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -25,6 +28,40 @@ func runIn(t *testing.T, shell, command string) (printed, failure string) {
 	return strings.Join(strings.Fields(out.String()), " "), failure
 }
 
+// failuresOf runs each command as an independent stage of one recipe, which is much quicker than a run for each.
+// It returns the failure of each command.
+func failuresOf(t *testing.T, shell string, commands []string) map[string]string {
+	t.Helper()
+	var stages []string
+	for _, command := range commands {
+		stages = append(stages, fmt.Sprintf(`%q: {"command": %[1]q}`, command))
+	}
+	failures := map[string]string{}
+	r := read(t, fmt.Sprintf(`{"shell": %q, "stages": {%s}}`, shell, strings.Join(stages, ",")))
+	require.NoError(t, r.Run(t.Context(), []string{"a b"}, recipe.Options{Report: func(o recipe.Outcome) {
+		for i, stage := range o.Blocked {
+			failures[stage] = o.Failures[i]
+		}
+	}}))
+	return failures
+}
+
+// outputsOf runs commands that must succeed, one after another, as the stages of one recipe. It returns the words
+// that each prints.
+func outputsOf(t *testing.T, shell string, commands []string) map[string]string {
+	t.Helper()
+	var out strings.Builder
+	r := read(t, fmt.Sprintf(`{"shell": %q, "stages": {%s}}`, shell, chainAfter("echo '<stage %d>'; ", commands)))
+	require.NoError(t, r.Run(t.Context(), []string{"a b"}, recipe.Options{Stdout: &out, Report: func(o recipe.Outcome) {
+		assert.Empty(t, o.Failures)
+	}}))
+	outputs := map[string]string{}
+	for i, text := range regexp.MustCompile(`<stage \d+>`).Split(out.String(), -1)[1:] {
+		outputs[commands[i]] = strings.Join(strings.Fields(text), " ")
+	}
+	return outputs
+}
+
 func TestAPipelineFailsIfAnyCommandFailsExceptBySIGPIPE(t *testing.T) {
 	for _, shell := range []string{"/bin/sh", "bash", "zsh", "mksh", "busybox sh"} {
 		t.Run(shell, func(t *testing.T) {
@@ -32,7 +69,7 @@ func TestAPipelineFailsIfAnyCommandFailsExceptBySIGPIPE(t *testing.T) {
 				t.Skip("it is not installed")
 			}
 			t.Chdir(t.TempDir())
-			for command, status := range map[string]int{
+			statuses := map[string]int{
 				"cat {}.missing | sort > {}.sorted":         1,
 				"echo a | (cat; exit 3) | cat":              3,
 				"exit 4 | yes | head -1":                    4,
@@ -57,11 +94,12 @@ func TestAPipelineFailsIfAnyCommandFailsExceptBySIGPIPE(t *testing.T) {
 				"! true | true":                             1,
 				"exec 9>f 8>g; exit 3 | cat >&9":            3,
 				"for i in 1; do exit 3 |\n# why\ncat\ndone": 3,
-			} {
-				_, failure := runIn(t, shell, command)
-				assert.Contains(t, failure, fmt.Sprintf("exit status %d ", status), command)
 			}
-			for command, want := range map[string]string{
+			failures := failuresOf(t, shell, slices.Sorted(maps.Keys(statuses)))
+			for command, status := range statuses {
+				assert.Contains(t, failures[command], fmt.Sprintf("exit status %d ", status), command)
+			}
+			outputs := map[string]string{
 				"yes | head -1 && echo {}":                          "y a b",
 				"set -eu; yes | cat | head -1; echo on":             "y on",
 				"while :; do echo x; done | head -1":                "x",
@@ -83,11 +121,8 @@ func TestAPipelineFailsIfAnyCommandFailsExceptBySIGPIPE(t *testing.T) {
 				"case a in a|b) echo '|' | cat;; esac":              "|",
 				"{ echo e >&2; } 2>&1 | (cat) | { cat; } >f; cat f": "e",
 				"echo é | while read x; do echo $x | cat; done":     "é",
-			} {
-				printed, failure := runIn(t, shell, command)
-				assert.Empty(t, failure, command)
-				assert.Equal(t, want, printed, command)
 			}
+			assert.Equal(t, outputs, outputsOf(t, shell, slices.Sorted(maps.Keys(outputs))))
 		})
 	}
 }

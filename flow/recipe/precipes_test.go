@@ -37,6 +37,7 @@ func TestTheSmallRecipesOfPrecipesRun(t *testing.T) {
 }
 
 func TestTheExomeRecipeRunsDryOnAllItsNames(t *testing.T) {
+	t.Parallel()
 	names, err := recipe.ReadNames(strings.NewReader(public(t, "exome_sample_list.txt")), "list")
 	require.NoError(t, err)
 	require.Len(t, names, 903)

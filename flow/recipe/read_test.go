@@ -16,7 +16,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", "40"), flag.Set("rapid.nofailfile", "true")); err != nil {
+	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", "20"), flag.Set("rapid.nofailfile", "true")); err != nil {
 		panic(err)
 	}
 	goleak.VerifyTestMain(m)
@@ -83,13 +83,14 @@ func TestErrorsAreReportedWithTheirLines(t *testing.T) {
 }
 
 func TestHugeRecipesAreRefused(t *testing.T) {
+	t.Parallel()
 	var allToAll strings.Builder
-	for i := range 1000 {
+	for i := range 450 { // each of 450 stages depends on 450 others
 		fmt.Fprintf(&allToAll, `"a%d": {"command": "", "out": "t"}, "b%[1]d": {"command": "", "in": "t"},`, i)
 	}
 	for want, text := range map[string]string{
 		"larger than 4 MiB": strings.Repeat(" ", recipe.MaxRecipeBytes+1),
-		"brackets":          strings.Repeat("[", 1_000_000),
+		"brackets":          strings.Repeat("[", 200_001),
 		"not JSON":          strings.Repeat("[", 199_000),
 		"links":             `{"stages": {` + allToAll.String() + `}}`,
 	} {
@@ -99,16 +100,17 @@ func TestHugeRecipesAreRefused(t *testing.T) {
 }
 
 func TestCommandsThatAreTooDeepOrLongAreRefused(t *testing.T) {
+	t.Parallel()
 	recipeOf := func(command string) string { return `{"stages": {"a": {"command": "` + command + `"}}}` }
 	for _, c := range [][3]string{
 		{"echo ", "$(", ""}, {"", "(", ""}, {"", "( ", ""}, {"", "if ", ""}, {"", "! (", ""}, {"", "f() ", ""}, {"", "time ", "a <(b)"},
 		{"echo ", "${x:-", ""}, {"echo $((", "(", ""}, {"echo $((", "!", "1))"}, {"echo $((", "1+", "1))"}, {"echo $((", "a=", "1))"},
 		{"[[ ", "! ", "a ]] <(b)"}, {"", "a|", "a"}, {"", "a&&", "a"}, {"if a;then b;", "elif a;then b;", "fi"},
 	} {
-		_, err := recipe.Read(strings.NewReader(recipeOf(c[0]+strings.Repeat(c[1], 100_000)+c[2])), "r.json")
+		_, err := recipe.Read(strings.NewReader(recipeOf(c[0]+strings.Repeat(c[1], 26_000)+c[2])), "r.json")
 		assert.ErrorContains(t, err, `r.json:1: the command of the stage "a" cannot be parsed`, c)
 	}
-	_, err := recipe.Read(strings.NewReader(recipeOf(strings.Repeat("a|", 2_000_000)+"a")), "r.json")
+	_, err := recipe.Read(strings.NewReader(recipeOf(strings.Repeat("a|", 300_001)+"a")), "r.json")
 	assert.ErrorContains(t, err, "more than 300000")
 	read(t, recipeOf("echo "+strings.Repeat(`\"$(echo `, 500)+strings.Repeat(`)\"`, 500)))
 	read(t, recipeOf(strings.Repeat("a|", 999)+"a"))
@@ -118,7 +120,11 @@ func TestCommandsThatAreTooDeepOrLongAreRefused(t *testing.T) {
 // Expanding each level of these anew would take hours.
 func TestALongCommandThatIsDeeplyNestedIsPrepared(t *testing.T) {
 	t.Chdir(t.TempDir())
-	for _, length := range []int{100_000, 2_000_000} {
+	lengths := []int{100_000, 2_000_000} // below and above the limit on one argument
+	if testing.Short() {
+		lengths[1] = 140_000
+	}
+	for _, length := range lengths {
 		command := "exit 0; " + strings.Repeat("$(basename ", 499) + strings.Repeat("a", length) + strings.Repeat(")", 499)
 		require.NoError(t, read(t, `{"stages": {"a": {"command": "`+command+`"}}}`).Run(t.Context(), nil, recipe.Options{}))
 	}

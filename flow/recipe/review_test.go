@@ -39,14 +39,17 @@ func sh(t *testing.T, script string) {
 }
 
 // chain returns stages that run one after another. Each prints its number first.
-func chain(commands ...string) string {
+func chain(commands ...string) string { return chainAfter("echo %d; ", commands) }
+
+// chainAfter is like chain, but puts prefix before each command, with the stage's number for its %d.
+func chainAfter(prefix string, commands []string) string {
 	var stages []string
 	for i, command := range commands {
 		in := "[]"
 		if i > 0 {
 			in = fmt.Sprintf(`"%d"`, i)
 		}
-		stages = append(stages, fmt.Sprintf(`"%d": {"command": %q, "in": %s, "out": "%[1]d"}`, i+1, fmt.Sprintf("echo %d; %s", i+1, command), in))
+		stages = append(stages, fmt.Sprintf(`"%d": {"command": %q, "in": %s, "out": "%[1]d"}`, i+1, fmt.Sprintf(prefix, i+1)+command, in))
 	}
 	return strings.Join(stages, ",")
 }

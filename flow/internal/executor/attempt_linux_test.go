@@ -278,7 +278,7 @@ func TestACommandHasTheDescriptorsThatTaraiInherited(t *testing.T) {
 	assert.Equal(t, "passed\n", string(got))
 }
 
-// A slow reader, such as a pager, delays the kill. If the PID were free meanwhile, an unrelated group could get it.
+// A slow reader, such as a pager, delays the kill. An unrelated group must not get the PID meanwhile.
 func TestAFailedCommandKeepsItsPIDUntilItsGroupIsKilled(t *testing.T) {
 	dir := t.TempDir()
 	l := &Local{Stderr: onWrite(func() {
