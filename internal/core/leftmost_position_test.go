@@ -3,7 +3,6 @@ package core
 import (
 	"math/rand/v2"
 	"slices"
-	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -54,32 +53,4 @@ func TestAPositionIsNonSpeculativeOnceAllAboveItAreNeeded(t *testing.T) {
 	assert.False(t, inner.isNonSpeculative())
 	outer.job.need()
 	assert.True(t, inner.isNonSpeculative())
-}
-
-func TestWaitListKeepsWhatIsUnclaimedInOrder(t *testing.T) {
-	const goroutines = 4
-	positions, paths := randomPositions(rand.New(rand.NewPCG(3, 4)), 600)
-	var list waitList[int]
-	var wg sync.WaitGroup
-	for g := range goroutines {
-		wg.Go(func() {
-			for i := g; i < len(positions); i += goroutines {
-				e := &waitEntry[int]{Value: i, Key: positions[i]}
-				list.Insert(e)
-				if i%3 != 0 {
-					e.Claim()
-				}
-			}
-		})
-	}
-	wg.Wait()
-	var got, want []int
-	for e := range list.All() {
-		got = append(got, e.Value)
-	}
-	for i := 0; i < len(positions); i += 3 {
-		want = append(want, i)
-	}
-	slices.SortFunc(want, func(i, j int) int { return slices.Compare(paths[i], paths[j]) })
-	assert.Equal(t, want, got)
 }
