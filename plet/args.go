@@ -40,7 +40,7 @@ func publishArgs2[X, R any](ctx context.Context, fn func(context.Context, X) (R,
 		return callBoth(ctx, fn, x, y)
 	}
 	misuse.Check("plet.Args2", ctx, false)
-	left, right := core.Func[X, R]{On: fn, Arg: x}, core.Func[X, R]{On: fn, Arg: y}
-	a, b, _, err = core.Let(ctx, core.FuncIDOf(fn), left.Call, &left.Arg, nil, &right)
+	left, right := core.FuncOn(fn, x), core.FuncOn(fn, y)
+	a, b, _, err = core.Let(ctx, core.FuncIDOf(fn), left.Call, left.Arg(), nil, right)
 	return a, b, err
 }

@@ -27,7 +27,7 @@ func Let2[A, B any](ctx context.Context, a func(context.Context) (A, error), b f
 		}
 		if site := core.FuncIDOf(b); !core.HasPermit(ctx, site) {
 			misuse.Check("plet.Let2", ctx, false)
-			x, y, _, err = core.Let(ctx, site, a, nil, nil, &core.Func[struct{}, B]{Plain: b})
+			x, y, _, err = core.Let(ctx, site, a, nil, nil, core.FuncOf(b))
 			return
 		}
 		core.UsePermit(ctx)
@@ -51,7 +51,7 @@ func Let3[A, B, C any](ctx context.Context,
 		if site := core.FuncIDOfBoth(core.FuncIDOf(b), core.FuncIDOf(c)); !core.HasPermit(ctx, site) {
 			misuse.Check("plet.Let3", ctx, false)
 			var rest lastTwo[B, C]
-			if x, rest, _, err = core.Let(ctx, site, a, nil, nil, &core.Func[struct{}, lastTwo[B, C]]{Plain: letLastTwo(b, c)}); err == nil {
+			if x, rest, _, err = core.Let(ctx, site, a, nil, nil, core.FuncOf(letLastTwo(b, c))); err == nil {
 				y, z, err = rest.y, rest.z, rest.err
 			}
 			return

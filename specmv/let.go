@@ -36,7 +36,7 @@ func Let[E, S any](ctx context.Context,
 		}
 		if site := core.FuncIDOf(spec); !core.HasPermit(ctx, site) {
 			misuse.Check("specmv.Let", ctx, false)
-			e, s, kept, err = core.Let(ctx, site, eager, nil, keep, &core.Func[struct{}, S]{Plain: spec})
+			e, s, kept, err = core.Let(ctx, site, eager, nil, keep, core.FuncOf(spec))
 			return
 		}
 		core.UsePermit(ctx)
@@ -80,8 +80,8 @@ func publishLetOn[X, E, S any](ctx context.Context,
 	x X, eager func(context.Context, X) (E, error), keep func(E) bool, spec func(context.Context, X) (S, error),
 ) (E, S, bool, error) {
 	misuse.Check("specmv.LetOn", ctx, false)
-	left := core.Func[X, E]{On: eager, Arg: x}
-	return core.Let(ctx, core.FuncIDOf(spec), left.Call, &left.Arg, keep, &core.Func[X, S]{On: spec, Arg: x})
+	left := core.FuncOn(eager, x)
+	return core.Let(ctx, core.FuncIDOf(spec), left.Call, left.Arg(), keep, core.FuncOn(spec, x))
 }
 
 // Let2 is [Let] for a speculation with two results.
@@ -95,7 +95,7 @@ func Let2[E, S1, S2 any](ctx context.Context,
 		if site := core.FuncIDOf(spec); !core.HasPermit(ctx, site) {
 			misuse.Check("specmv.Let2", ctx, false)
 			var both pair[S1, S2]
-			e, both, kept, err = core.Let(ctx, site, eager, nil, keep, &core.Func[struct{}, pair[S1, S2]]{Plain: paired(spec)})
+			e, both, kept, err = core.Let(ctx, site, eager, nil, keep, core.FuncOf(paired(spec)))
 			s1, s2 = both.s1, both.s2
 			return
 		}

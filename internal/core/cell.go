@@ -31,6 +31,9 @@ type cellHeader struct {
 
 func (c *cellHeader) header() *cellHeader { return c }
 
+// isLeftmostFirst reports whether thieves take an operand with this eligibleAt in serial order, and not oldest first.
+func isLeftmostFirst(eligibleAt time.Duration) bool { return eligibleAt != 0 }
+
 // jobOf returns the job of a stolen operand. The thief and the owner both need it
 // and neither may wait for the other, so whichever comes first makes it.
 func jobOf(op cell) *Job {
@@ -136,7 +139,14 @@ func joinStolen[R any](t *Task, i uint32, j *Job) (R, error) {
 	j.need()
 	j.Wait(t)
 	j.Commit()
-	call := j.body.(*Call[R])
+	call := j.body.(*Call[R]) // before freeStolenCell drops it
 	t.worker.freeStolenCell(i)
 	return call.Result(t)
+}
+
+// awaitStolenCell waits for j, the job of t's stolen cell i, commits it, and frees the cell.
+func (t *Task) awaitStolenCell(i uint32, j *Job) {
+	j.Wait(t)
+	j.Commit()
+	t.worker.freeStolenCell(i)
 }

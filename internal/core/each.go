@@ -34,11 +34,11 @@ func For(ctx context.Context, lo, hi int, fn func(context.Context, int) error) e
 // Map is the published path of a loop that sets results[i] to the result of fn on xs[i]. It returns what Each does.
 func Map[X, R any](ctx context.Context, xs []X, results []R, fn func(context.Context, X) (R, error)) (done int, err error) {
 	loop := &struct {
-		eachLoop
-		mapBody[X, R]
-	}{mapBody: mapBody[X, R]{xs, results, fn}}
-	loop.body = &loop.mapBody
-	return loop.start(ctx, FuncIDOf(fn), 0, len(xs))
+		each eachLoop
+		body mapBody[X, R]
+	}{body: mapBody[X, R]{xs, results, fn}}
+	loop.each.body = &loop.body
+	return loop.each.start(ctx, FuncIDOf(fn), 0, len(xs))
 }
 
 func (e *eachLoop) start(ctx context.Context, site FuncID, lo, hi int) (done int, err error) {
@@ -76,7 +76,8 @@ func (e *eachLoop) runSpan(t *Task, lo, hi int) (done int, err error) {
 	return e.halve(&f, lo, hi, max((hi-lo)/runsPerSpan, 1))
 }
 
-func (e *eachLoop) function() any { return e.body.function() }
+func (e *eachLoop) base() *spanLoop { return &e.spanLoop }
+func (e *eachLoop) function() any   { return e.body.function() }
 
 func (e *eachLoop) halve(f *publishedFork, lo, hi, run int) (done int, err error) {
 	t := f.task

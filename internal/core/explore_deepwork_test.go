@@ -80,12 +80,14 @@ func TestExploreDeepWaiterIsWoken(t *testing.T) {
 func TestExploreNextItemIsNeeded(t *testing.T) {
 	exhaust(t, "two are claimed as the caller's own ends", []string{"true false"}, func(end func(...any)) {
 		root := openRoot(1)
-		c := newOrderedLoop[int, int](echoItems{}, make([]int, 3), 1, loopStyle{})
-		c.env = root.env
-		c.open(root)
-		var first, second *item[int, int]
-		together(func() { end(first.state.Load()&needed != 0, second.state.Load()&needed != 0) },
-			func() { first, second = c.claimNext(), c.claimNext() },
-			func() { c.deliver(root.worker) })
+		j := newOrderedLoop[int, int](echoItems{}, make([]int, 3), 1, loopStyle{})
+		j.env = root.env
+		j.open(root)
+		l := j.body.(*orderedLoop)
+		step := l.work.newStep()
+		var first, second *loopItem
+		together(func() { end(first.job.state.Load()&needed != 0, second.job.state.Load()&needed != 0) },
+			func() { first, second = l.claimNext(step), l.claimNext(step) },
+			func() { l.deliver(root.worker) })
 	})
 }

@@ -45,7 +45,7 @@ func TestExploreWaitList(t *testing.T) {
 // pushSpeculation publishes fn as the speculative operand of a let under root.
 func pushSpeculation(root *Task, fn func(context.Context) (int, error)) {
 	root.worker.beginSearch()
-	pushFunc(root, &Func[struct{}, int]{Plain: fn}, root.worker.eligibleAt(true))
+	pushFunc(root, &Func[struct{}, int]{plain: fn}, root.worker.eligibleAt(true))
 }
 
 func TestExplorePendingOperands(t *testing.T) {

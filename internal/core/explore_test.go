@@ -337,7 +337,7 @@ func TestExplorePool(t *testing.T) {
 	exhaust(t, "a fork is joined as the thief arrives", []string{"true 1", "false 1"}, func(end func(...any)) {
 		root, runs := openRoot(2), 0
 		root.env.scheduler.state.Add(oneSearching) // the thief below
-		pushFunc(root, &Func[struct{}, bool]{Plain: func(context.Context) (bool, error) {
+		pushFunc(root, &Func[struct{}, bool]{plain: func(context.Context) (bool, error) {
 			runs++
 			return true, nil
 		}}, 0)
@@ -360,7 +360,7 @@ func TestExplorePool(t *testing.T) {
 		root, ran := openRoot(2), make(chan struct{})
 		root.worker.deque.HastenPrivate()
 		for _, fn := range []func(context.Context) (int, error){func(context.Context) (int, error) { return 0, nil }, signalling(ran)} {
-			pushFunc(root, &Func[struct{}, int]{Plain: fn}, 0)
+			pushFunc(root, &Func[struct{}, int]{plain: fn}, 0)
 		}
 		<-ran
 		end("ran")

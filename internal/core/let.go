@@ -8,12 +8,26 @@ import (
 	"github.com/tarai/tarai/internal/goid"
 )
 
-// Func is the function of an operand: Plain(ctx), or else On(ctx, Arg).
+// A Func is the function of an operand, with its argument if it has one. Unlike a closure, it need not be
+// allocated to be stolen: a fork copies it into a cell.
 type Func[X, R any] struct {
-	Plain func(context.Context) (R, error)
-	On    func(context.Context, X) (R, error)
-	Arg   X
+	plain func(context.Context) (R, error) // nil if on is set
+	on    func(context.Context, X) (R, error)
+	arg   X
 }
+
+// FuncOf returns the Func that calls fn(ctx).
+func FuncOf[R any](fn func(context.Context) (R, error)) *Func[struct{}, R] {
+	return &Func[struct{}, R]{plain: fn}
+}
+
+// FuncOn returns the Func that calls fn(ctx, x).
+func FuncOn[X, R any](fn func(context.Context, X) (R, error), x X) *Func[X, R] {
+	return &Func[X, R]{on: fn, arg: x}
+}
+
+// Arg returns the address of f's argument, for the leftArg of [Let].
+func (f *Func[X, R]) Arg() *X { return &f.arg }
 
 // Call calls f, on a new stack if this one is deep and ctx is a task that this goroutine owns.
 func (f *Func[X, R]) Call(ctx context.Context) (R, error) {
@@ -22,10 +36,10 @@ func (f *Func[X, R]) Call(ctx context.Context) (R, error) {
 			return f.callOnNewStack(t)
 		}
 	}
-	if f.Plain != nil {
-		return f.Plain(ctx)
+	if f.plain != nil {
+		return f.plain(ctx)
 	}
-	return f.On(ctx, f.Arg)
+	return f.on(ctx, f.arg)
 }
 
 //go:noinline
@@ -36,10 +50,10 @@ func (f *Func[X, R]) callOnNewStack(t *Task) (R, error) {
 
 // bind returns a function that does not refer to f.
 func (f *Func[X, R]) bind() func(context.Context) (R, error) {
-	if f.Plain != nil {
-		return f.Plain
+	if f.plain != nil {
+		return f.plain
 	}
-	on, arg := f.On, f.Arg
+	on, arg := f.on, f.arg
 	return func(ctx context.Context) (R, error) { return on(ctx, arg) }
 }
 
@@ -54,10 +68,10 @@ func (c *funcCell[X, R]) newJob() *Job { return NewCall(c.fn.bind()).Job }
 func (c *funcCell[X, R]) reset()       { c.parent, c.fn = nil, Func[X, R]{} }
 
 func (c *funcCell[X, R]) function() any {
-	if c.fn.Plain != nil {
-		return c.fn.Plain
+	if c.fn.plain != nil {
+		return c.fn.plain
 	}
-	return c.fn.On
+	return c.fn.on
 }
 
 // pushFunc makes fn stealable, as a child of t, which this goroutine must own. The caller must defer Unwind.
@@ -125,7 +139,7 @@ func Let[X, A, B any](ctx context.Context, site FuncID,
 	}
 	f.task.worker.nextOperand(&f.record, f.task)
 	if f.recorder != nil {
-		recordBegin(&f, keep != nil, &right.Arg)
+		recordBegin(&f, keep != nil, &right.arg)
 	}
 	if b, err = zeroIfFailed(right.Call(f.task)); f.recorder != nil {
 		recordEnd(&f, &b)

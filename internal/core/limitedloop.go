@@ -9,69 +9,49 @@ import (
 
 // limitedLoop is a published loop that has at most limit items in flight.
 //
-// Items are claimed in order, by the loop's caller and by helpers. The caller runs an item only if all to its left
-// have succeeded, so its own are never discarded. Otherwise it waits for the helpers' items, and accepts them in order.
+// Items are claimed in order, by the loop's caller and by helper jobs. The caller runs an item only if all items
+// to its left have succeeded, so its own items are never discarded. Otherwise it waits for the helpers' items, and
+// takes their outcomes in order.
 //
-// Whoever claims an item and leaves room for another starts a helper, unless one is starting already. If the
-// item blocks, that helper runs at once and starts the next, so the loop soon reaches its limit. If items
-// compute, the helper waits for a processor, and so the loop does not start goroutines that it has no use for.
-type limitedLoop[X, R any] struct {
+// A goroutine that claims an item and leaves room for another starts a helper, unless one is starting already. If
+// the item blocks, that helper runs at once and starts the next, so the loop soon reaches its limit. If the items
+// compute, the helper waits for a processor, so the loop does not start goroutines that it has no use for.
+type limitedLoop struct {
+	// These are constant.
 	task   *Task // the caller's
-	items  Items[X, R]
-	xs     []X
+	work   loopWork
 	limit  int
 	kind   Kind // of the helpers
-	procs  int  // how many helpers stay while another waits to start
+	procs  int  // how many helpers stay while another is waiting to start
 	racing bool // see limitedrace.go
 
 	detector     BlockDetector
-	callerIsBusy bool // inFlight still counts the caller's last item; the caller's alone
+	callerIsBusy bool // inFlight still counts the caller's last item; only the caller uses this
 
-	mu       atom.Mutex
-	next     int // the index of the first item that nobody has claimed
-	end      int // no item is claimed from here on
+	mu       atom.Mutex // guards the fields below, and the links of the list
+	next     int        // the index of the first item that nobody has claimed
+	cutoff   loopCutoff
 	inFlight int
-	oldest   *limitedItem[X, R] // of the helpers' items that the caller has yet to accept
-	newest   *limitedItem[X, R]
-	starting bool               // a helper has been submitted, and has not run yet
-	started  int                // how many have run
-	helpers  []*Job             // all that may not have closed
-	winner   *limitedItem[X, R] // of a race, unless the caller's own item has won
-	front    *Task              // the context of the item that the caller is running or waiting for
+	oldest   *loopItem // the list of the helpers' items whose outcomes the caller has yet to take
+	newest   *loopItem
+	starting bool      // a helper has been submitted, and has not run yet
+	started  int       // how many helpers have run
+	helpers  []*Job    // includes all that have not closed
+	winner   *loopItem // of a race, unless the caller's own item has won
+	front    *Task     // the context of the item that the caller is running or waiting for
 }
 
-// limitedItem is an item that a helper has claimed.
-type limitedItem[X, R any] struct {
-	Job
-	step    Step[X, R]
-	index   int
-	x       X
-	value   R
-	last    bool
-	started int                // the loop's, when the item was claimed
-	later   *limitedItem[X, R] // guarded by the loop's lock
-}
-
-func (it *limitedItem[X, R]) call() (err error) {
-	step := it.step
-	it.step = nil
-	it.value, it.last, err = step(&it.Task, it.index, it.x)
-	return err
-}
-
-func (it *limitedItem[X, R]) forget()       { it.step = nil }
-func (it *limitedItem[X, R]) function() any { return it.step }
-func (it *limitedItem[X, R]) result() any   { return nil }
-
-func newLimitedLoop[X, R any](t *Task, limit int, xs []X, items Items[X, R]) *limitedLoop[X, R] {
-	return &limitedLoop[X, R]{task: t, items: items, xs: OffStack(xs), limit: limit, kind: t.LimitedKind(), procs: t.Slots(), end: len(xs)}
-}
-
-// runLimited is runPublished for a loop with a limit. It runs all of the loop, and returns how many items succeeded.
+// runLimited is runPublished for a loop with a limit. It runs the whole loop, and returns how many items succeeded.
 //
 //go:noinline
 func runLimited[X, R any, I Items[X, R]](t *Task, limit int, xs []X, items *I, collect func(R), end *loopEnd[R]) (done int) {
-	l := newLimitedLoop[X, R](t, limit, xs, *items)
+	both := new(struct {
+		loop limitedLoop
+		work typedWork[X, R]
+	})
+	both.work.items, both.work.xs = *items, OffStack(xs)
+	l := &both.loop
+	l.init(t, &both.work, len(xs), limit)
 	own := t
 	if l.racing = end.racing; l.racing {
 		own = &t.worker.branches.open(t).Task
@@ -80,10 +60,9 @@ func runLimited[X, R any, I Items[X, R]](t *Task, limit int, xs []X, items *I, c
 	defer l.discardRest()
 	deep := t.StackIsDeep()
 	for end.err = t.Check(); end.err == nil && !end.last && done < len(xs); {
+		var zero R
 		it := l.claimForCaller(own)
-		if it != nil {
-			end.value, end.last, end.err = l.join(it)
-		} else {
+		if it == nil {
 			if t.worker.countItem(t); t.Ended() {
 				end.err = t.Check()
 			} else if deep {
@@ -92,81 +71,91 @@ func runLimited[X, R any, I Items[X, R]](t *Task, limit int, xs []X, items *I, c
 				l.detector.Run(t, func() { end.value, end.last, end.err = (*items).Run(own, done, xs[done]) })
 			}
 			l.callerIsBusy = true
+		} else if end.value = zero; l.join(it, &end.loopStatus) {
+			typed := typedItemOf[X, R](it)
+			end.value, typed.value = typed.value, zero // the item's futures may keep the item alive
 		}
 		if l.racing {
-			l.continueRace(it, end)
+			l.continueRace(it, &end.loopStatus)
 		}
 		if end.err == nil {
 			if done++; collect != nil {
-				end.last = accept[X](items, collect, end.value)
+				end.last = collectOwn[X](items, collect, end.value)
 			}
 		}
 	}
 	return done
 }
 
-// countItem is called before each item of a limited loop that w runs under t. It may yield.
+func (l *limitedLoop) init(t *Task, work loopWork, length, limit int) {
+	l.task, l.work, l.limit, l.kind, l.procs = t, work, limit, t.LimitedKind(), t.Slots()
+	l.cutoff.init(length)
+}
+
+// countItem counts an item that w is about to run under t, outside any publishedFork. It may yield.
 func (w *worker) countItem(t *Task) {
 	w.forks++
 	w.tick(t)
 }
 
-// claimForCaller ends the caller's last item. It returns the next if a helper has that, and otherwise claims it for the caller.
-// No other item is then in flight, though helpers may not have counted theirs out yet. The caller's items run under own.
-func (l *limitedLoop[X, R]) claimForCaller(own *Task) *limitedItem[X, R] {
+// claimForCaller is called before each item that the caller handles. If a helper has claimed that item,
+// claimForCaller returns it. Otherwise it claims the item for the caller, to be run under own, and returns nil.
+// No other item is in flight then, although helpers may not have subtracted theirs from inFlight yet.
+func (l *limitedLoop) claimForCaller(own *Task) *loopItem {
 	l.mu.Lock()
 	if l.callerIsBusy {
 		l.callerIsBusy = false
 		l.inFlight--
 	}
-	it := l.popOldest()
+	it := l.oldest
 	if it == nil {
 		l.next++
 		l.inFlight++
 		l.front = own
 	} else {
-		l.front = &it.Task
+		if l.oldest = it.next.Load(); l.oldest == nil {
+			l.newest = nil
+		}
+		it.next.Init(nil)
+		l.front = &it.job.Task
 	}
 	l.unlockAndStartHelper()
 	return it
 }
 
-func (l *limitedLoop[X, R]) popOldest() *limitedItem[X, R] {
-	it := l.oldest
-	if it != nil {
-		if l.oldest, it.later = it.later, nil; l.oldest == nil {
-			l.newest = nil
-		}
-	}
-	return it
+// helperState is what a helper remembers from one claim to the next.
+type helperState struct {
+	step    any
+	started int // limitedLoop.started at the last claim; zero before the first
 }
 
-// claimForHelper ends the helper's last item, which is nil at its start. It returns nil if the helper is to retire.
-func (l *limitedLoop[X, R]) claimForHelper(last *limitedItem[X, R]) *limitedItem[X, R] {
-	it := new(limitedItem[X, R])
-	it.body, it.env = it, l.task.env
-	it.state.Init(claimed | joined)
+// claimForHelper ends the helper's last item, if any, and claims the next. It returns nil if the helper is to exit.
+func (l *limitedLoop) claimForHelper(h *helperState) *loopItem {
+	it := l.work.newCompactItem(h.step)
+	it.job.env = l.task.env
+	it.job.state.Init(claimed | joined)
 
 	l.mu.Lock()
 	surplus := false
-	if last == nil {
+	if h.started == 0 {
 		l.starting = false
 		l.started++
 	} else {
 		l.inFlight--
-		// If a helper has waited for a processor throughout the last item, the items compute, and enough are running.
-		surplus = l.starting && l.started == last.started && l.inFlight >= l.procs
+		// If another helper has waited for a processor throughout the last item, then the items compute, and
+		// enough of them are running.
+		surplus = l.starting && l.started == h.started && l.inFlight >= l.procs
 	}
 	if surplus || !l.hasRoom() {
 		l.mu.Unlock()
 		return nil
 	}
-	it.index, it.x, it.started = l.next, l.xs[l.next], l.started
-	it.open(l.task)
+	it.index, h.started = l.next, l.started
+	it.job.open(l.task)
 	if l.newest == nil {
 		l.oldest = it
 	} else {
-		l.newest.later = it
+		l.newest.next.Init(it)
 	}
 	l.newest = it
 	l.next++
@@ -175,10 +164,10 @@ func (l *limitedLoop[X, R]) claimForHelper(last *limitedItem[X, R]) *limitedItem
 	return it
 }
 
-func (l *limitedLoop[X, R]) hasRoom() bool { return l.next < l.end && l.inFlight < l.limit }
+func (l *limitedLoop) hasRoom() bool { return l.inFlight < l.limit && !l.cutoff.excludes(l.next) }
 
-// unlockAndStartHelper starts a helper if there is room for its item.
-func (l *limitedLoop[X, R]) unlockAndStartHelper() {
+// unlockAndStartHelper unlocks mu, and starts a helper if there is room for its item and none is starting.
+func (l *limitedLoop) unlockAndStartHelper() {
 	if l.starting || !l.hasRoom() {
 		l.mu.Unlock()
 		return
@@ -194,94 +183,79 @@ func (l *limitedLoop[X, R]) unlockAndStartHelper() {
 	helper.Submit()
 }
 
-// help is the function of a helper.
-func (l *limitedLoop[X, R]) help(ctx context.Context) (struct{}, error) {
-	l.serve(ctx.(*Task).worker)
+// help is the function of a helper. It runs items for as long as it can claim one.
+func (l *limitedLoop) help(ctx context.Context) (struct{}, error) {
+	w, h := ctx.(*Task).worker, helperState{step: l.work.newStep()}
+	for it := l.claimForHelper(&h); it != nil; it = l.claimForHelper(&h) {
+		it.job.worker = w
+		w.countItem(&it.job.Task)
+		l.runItem(it, w)
+	}
 	return struct{}{}, nil
 }
 
-func (l *limitedLoop[X, R]) serve(w *worker) {
-	step := l.items.NewStep()
-	for it := l.claimForHelper(nil); it != nil; it = l.claimForHelper(it) {
-		it.step, it.worker = step, w
-		w.countItem(&it.Task)
-		l.perform(it, w)
-	}
-}
-
-func (l *limitedLoop[X, R]) perform(it *limitedItem[X, R], w *worker) {
-	defer func() { // deferred for the sake of Goexit
+func (l *limitedLoop) runItem(it *loopItem, w *worker) {
+	defer func() { // deferred, because the item may call Goexit
 		if l.racing {
-			l.recordRaceOutcome(it)
-		} else if it.last || it.Failed() {
-			l.endAt(it.index + 1)
+			l.raceItemClosed(it)
+		} else if it.last || it.job.Failed() {
+			l.discardFrom(it.index + 1)
 		}
 	}()
-	l.detector.Run(&it.Task, func() { it.run(w, true) })
+	l.detector.Run(&it.job.Task, func() { it.job.run(w, true) })
 }
 
-// endAt aborts the items from index end on, and lets no more be claimed.
-func (l *limitedLoop[X, R]) endAt(end int) {
+// discardFrom aborts the items from index on, except the winner of a race, and lets no more be claimed.
+func (l *limitedLoop) discardFrom(index int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if end < l.end {
-		l.abortFrom(end)
-	}
+	l.discardFromLocked(index)
 }
 
-func (l *limitedLoop[X, R]) abortFrom(end int) {
-	for it := l.oldest; it != nil && it.index < l.end; it = it.later {
-		if it.index >= end && it != l.winner {
-			it.Abort()
-		}
-	}
-	l.end = end
+func (l *limitedLoop) discardFromLocked(index int) {
+	l.oldest.abortInRange(l.cutoff.lower(index), l.winner)
 }
 
-// join waits for a helper's item, and returns its outcome.
-func (l *limitedLoop[X, R]) join(it *limitedItem[X, R]) (value R, last bool, err error) {
-	it.need()
-	it.Wait(l.task)
+// join waits for a helper's item and sets status, or raises the item's panic. It reports whether the item's value
+// counts, which it does not if another item has won a race.
+func (l *limitedLoop) join(it *loopItem, status *loopStatus) bool {
+	j := it.job
+	j.need()
+	j.Wait(l.task)
 	if l.racing && l.hasLost(it) {
-		it.dropPanic(it.failure())
-		return value, false, nil
+		j.dropPanic(j.failure())
+		status.last, status.err = false, nil
+		return false
 	}
-	it.Commit()
-	if f := it.failure(); f != nil {
+	j.Commit()
+	if f := j.failure(); f != nil {
 		f.raise()
 	}
-	value, it.value = it.value, value // the item's futures may keep it alive
-	return value, it.last, it.err()
+	status.last, status.err = it.last, j.err()
+	return true
 }
 
-// discardRest aborts and awaits the items that the caller has not accepted, and the helpers.
-func (l *limitedLoop[X, R]) discardRest() {
-	l.endAt(0) // after which neither list changes
-	for it := l.oldest; it != nil; it = it.later {
+// discardRest aborts the items whose outcomes the caller has not taken, and waits for them and for the helpers.
+func (l *limitedLoop) discardRest() {
+	l.discardFrom(0) // after this, neither the list of items nor that of helpers changes
+	for it := l.oldest; it != nil; it = it.next.Load() {
 		if it == l.winner { // the caller's own item has panicked
-			it.Abort()
+			it.job.Abort()
 		}
-		it.AwaitDiscarded(l.task)
+		it.job.AwaitDiscarded(l.task)
 	}
+	// No helper has anything to claim, so one that has not started is skipped. Waiting for it to start would
+	// release the caller's slot, and so break the serial order on one worker.
 	for _, helper := range l.helpers {
-		l.awaitHelper(helper)
+		if helper.claim() {
+			helper.Abort()
+			helper.skip()
+		}
+		helper.Wait(l.task)
 	}
 }
 
-// awaitHelper skips one that has not started and has nothing to claim. Waiting for that would lend the
-// caller's place, and so break the serial order on one worker.
-func (l *limitedLoop[X, R]) awaitHelper(helper *Job) {
-	l.mu.Lock()
-	allClaimed := l.next >= l.end
-	l.mu.Unlock()
-	if allClaimed && helper.claim() {
-		helper.Abort()
-		helper.skip()
-	}
-	helper.Wait(l.task)
-}
-
-// limitedSpan is the items of an each, from the index lo on.
+// limitedSpan presents the items of an eachLoop, from the index lo on, as the Items of a limitedLoop.
 type limitedSpan struct {
 	body eachBody
 	lo   int

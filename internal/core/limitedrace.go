@@ -1,46 +1,47 @@
 package core
 
-// A race with a limit is run by runLimited. The caller still accepts the items in order, so only the leftmost
-// unfinished one is needed. The first item to find a solution aborts all the others, under the loop's lock. The
-// caller then passes over the losers until it comes to the winner.
+// A race with a limit is a limitedLoop. The caller still takes the items' outcomes in order, so only the leftmost
+// unfinished item is needed. The first item to find a solution aborts all the others, under the loop's lock. The
+// caller then skips the losers until it reaches the winner.
 
-// recordRaceOutcome follows the end of a helper's item. It may be called more than once.
-func (l *limitedLoop[X, R]) recordRaceOutcome(it *limitedItem[X, R]) {
+// raceItemClosed acts on the outcome of a helper's item. It may be called more than once for an item.
+func (l *limitedLoop) raceItemClosed(it *loopItem) {
 	switch {
-	case it.last && !it.Failed():
+	case it.found():
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		if it.index < l.end {
+		if !l.cutoff.excludes(it.index) {
 			l.winner = it
-			l.abortFrom(0)
-			if l.front != &it.Task {
+			l.discardFromLocked(0)
+			if l.front != &it.job.Task {
 				l.front.Abort()
 			}
 		}
-	case it.failure() != nil, l.task.Ended():
-		l.endAt(it.index + 1)
+	case it.job.failure() != nil, l.task.Ended():
+		l.discardFrom(it.index + 1)
 	}
 }
 
-// hasLost reports whether an item other than it, which has closed, has won.
-func (l *limitedLoop[X, R]) hasLost(it *limitedItem[X, R]) bool {
-	l.recordRaceOutcome(it) // its helper may not have got that far
+// hasLost reports whether another item than the closed item it has won.
+func (l *limitedLoop) hasLost(it *loopItem) bool {
+	l.raceItemClosed(it) // the item's helper may not have called this yet
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.winner != nil && l.winner != it
 }
 
-// continueRace adjusts end, the outcome of the item that the caller has just accepted. it is nil if the caller ran that.
-func (l *limitedLoop[X, R]) continueRace(it *limitedItem[X, R], end *loopEnd[R]) {
+// continueRace turns status, the outcome of the item that the caller has just handled, into the state of the race.
+// it is that item, or nil if the caller ran the item itself.
+func (l *limitedLoop) continueRace(it *loopItem, status *loopStatus) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.winner != nil {
-		end.last, end.err = l.winner == it, nil
+		status.last, status.err = l.winner == it, nil
 		return
 	}
-	if end.setErrorAside(); end.last {
-		l.abortFrom(0)
+	if status.setErrorAside(); status.last {
+		l.discardFromLocked(0)
 	} else {
-		end.err = l.task.Check()
+		status.err = l.task.Check()
 	}
 }

@@ -50,8 +50,8 @@ func (k LoopKind) isSpeculative() bool { return k == Speculative || k == Racing 
 //
 // With NoFuncID, no item is elided, and a Step's i is an index into xs.
 func Loop[X, R any, I Items[X, R]](ctx context.Context, site FuncID, kind LoopKind, xs []X, items I, collect func(R)) (R, bool, error) {
-	end := loopEnd[R]{racing: kind == Racing}
-	if xs = runElided(ctx, site, xs, &items, collect, &end); end.reached {
+	end := loopEnd[R]{loopStatus: loopStatus{racing: kind == Racing}}
+	if xs = runElided(ctx, site, xs, &items, collect, &end); end.over {
 		return end.outcome()
 	}
 	var f publishedFork
@@ -75,18 +75,18 @@ func Loop[X, R any, I Items[X, R]](ctx context.Context, site FuncID, kind LoopKi
 		} else {
 			xs = runPublished(&f, f.task, style, xs, &items, collect, &end)
 		}
-		if end.reached {
+		if end.over {
 			break
 		}
 		// The items have proved tiny.
 		var elapsed time.Duration
-		for tiny := true; tiny && !end.reached && f.task.worker.predictTinyItems(&f.record, f.task); {
+		for tiny := true; tiny && !end.over && f.task.worker.predictTinyItems(&f.record, f.task); {
 			began, before := now(), len(xs)
 			xs = runElided(f.task, site, xs, &items, collect, &end)
 			elapsed = now() - began
 			tiny = kind.areTiny(before-len(xs), elapsed)
 		}
-		if end.reached {
+		if end.over {
 			break
 		}
 		style.sample = longerSample(style.sample, elapsed)
@@ -112,21 +112,25 @@ func (t *Total[R]) Add(r R) {
 	t.Value, t.Started = r, true
 }
 
-// loopEnd is the outcome of the item that ran last.
+// loopEnd is the outcome of the item that ran last, from which the outcome of the loop follows.
 type loopEnd[R any] struct {
-	value   R
-	last    bool
-	err     error
-	reached bool // the loop is over
-
-	racing   bool
-	setAside error // the leftmost error of a racing loop, which is its outcome unless an item is last
+	value R
+	loopStatus
 }
 
-// setErrorAside lets a racing loop go on after the item that ran last has given an error.
-func (e *loopEnd[R]) setErrorAside() {
-	if e.err != nil && e.racing {
-		e.setAside, e.err, e.last = cmp.Or(e.setAside, e.err), nil, false
+// loopStatus is the part of a loopEnd that has no type parameter.
+type loopStatus struct {
+	err      error
+	setAside error // the leftmost error of a race, which is its outcome unless an item finds a solution
+	last     bool
+	over     bool // no more items are to run
+	racing   bool
+}
+
+// setErrorAside lets a race go on after an item has returned an error. It does nothing in other loops.
+func (s *loopStatus) setErrorAside() {
+	if s.err != nil && s.racing {
+		s.setAside, s.err, s.last = cmp.Or(s.setAside, s.err), nil, false
 	}
 }
 
@@ -141,8 +145,8 @@ func (e *loopEnd[R]) outcome() (R, bool, error) {
 	return e.value, true, nil
 }
 
-// accept hands on the value of an item that the loop's caller ran, and reports whether that is the last.
-func accept[X, R any, I Items[X, R]](items *I, collect func(R), value R) bool {
+// collectOwn hands on the value of an item that the loop's caller ran, and reports whether that is the last.
+func collectOwn[X, R any, I Items[X, R]](items *I, collect func(R), value R) bool {
 	collect(value)
 	stop := (*items).Stop()
 	return stop != nil && stop(value)
@@ -150,7 +154,7 @@ func accept[X, R any, I Items[X, R]](items *I, collect func(R), value R) bool {
 
 // runElided runs items as plain calls for as long as this goroutine has a permit, and returns the rest.
 func runElided[X, R any, I Items[X, R]](ctx context.Context, site FuncID, xs []X, items *I, collect func(R), end *loopEnd[R]) []X {
-	for site != NoFuncID && !end.reached {
+	for site != NoFuncID && !end.over {
 		if HasPermit(ctx, site) {
 			UsePermit(ctx)
 		} else if !UseWorkersPermit(ctx, site) {
@@ -158,12 +162,12 @@ func runElided[X, R any, I Items[X, R]](ctx context.Context, site FuncID, xs []X
 		}
 		if len(xs) > 0 {
 			if end.value, end.last, end.err = (*items).Run(ctx, 0, xs[0]); end.err == nil && collect != nil {
-				end.last = accept[X](items, collect, end.value)
+				end.last = collectOwn[X](items, collect, end.value)
 			}
 			end.setErrorAside()
 			xs = xs[1:]
 		}
-		end.reached = end.last || end.err != nil || len(xs) == 0
+		end.over = end.last || end.err != nil || len(xs) == 0
 	}
 	return xs
 }
@@ -175,7 +179,7 @@ func runElided[X, R any, I Items[X, R]](ctx context.Context, site FuncID, xs []X
 // run under own, which is f's task unless the loop is a race.
 func runPublished[X, R any, I Items[X, R]](f *publishedFork, own *Task, style loopStyle, xs []X, items *I, collect func(R), end *loopEnd[R]) []X {
 	t, w := f.task, f.task.worker
-	if end.err, end.reached = t.Check(), true; end.err != nil {
+	if end.err, end.over = t.Check(), true; end.err != nil {
 		return nil
 	}
 	deep := t.StackIsDeep()
@@ -200,7 +204,7 @@ func runPublished[X, R any, I Items[X, R]](f *publishedFork, own *Task, style lo
 			end.value, end.last, end.err = (*items).Run(own, i, xs[i])
 		}
 		if end.err == nil && collect != nil {
-			end.last = accept[X](items, collect, end.value)
+			end.last = collectOwn[X](items, collect, end.value)
 		}
 		if end.setErrorAside(); end.last || end.err != nil || !more {
 			break
@@ -215,7 +219,7 @@ func runPublished[X, R any, I Items[X, R]](f *publishedFork, own *Task, style lo
 			if cell != nil {
 				cell.reset()
 			}
-			end.reached = end.err != nil
+			end.over = end.err != nil
 			return xs[i+1:]
 		}
 		w.nextItem(&f.record, own)
@@ -226,8 +230,8 @@ func runPublished[X, R any, I Items[X, R]](f *publishedFork, own *Task, style lo
 // joinLoop waits for the job j, which has the stolen rest of t's loop. If the thieves have given
 // some items back, it returns the index of the first.
 func joinLoop[X, R any](t *Task, depth uint32, j *Job, collect func(R), end *loopEnd[R]) (next int) {
-	if c, ok := j.body.(*orderedLoop[X, R]); ok {
-		return c.join(t, depth, collect, end)
+	if l, ok := j.body.(*orderedLoop); ok {
+		return joinOrderedLoop[X](l, t, depth, collect, end)
 	}
 	end.err = j.body.(*neededLoop[X, R]).join(t, depth, collect)
 	return 0

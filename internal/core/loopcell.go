@@ -28,16 +28,16 @@ type loopStyle struct {
 
 func (c *loopCell[X, R, I]) newJob() *Job {
 	if c.style.kind.isSpeculative() {
-		return newOrderedLoop[X, R](c.items, c.xs, c.next, c.style).Job
+		return newOrderedLoop[X, R](c.items, c.xs, c.next, c.style)
 	}
-	return newNeededLoop[X, R](c.items, c.xs, c.next, c.style.kind).Job
+	return newNeededLoop[X, R](c.items, c.xs, c.next, c.style.kind)
 }
 
 func (c *loopCell[X, R, I]) function() any { return c.items.Function() }
 
 func (c *loopCell[X, R, I]) reset() {
 	if j := c.job.Load(); j != nil && c.style.kind.isSpeculative() {
-		j.body.(*orderedLoop[X, R]).dropPanics()
+		j.body.(*orderedLoop).dropPanics()
 	}
 	var zero I
 	clear(c.copied)

@@ -15,15 +15,14 @@ import (
 // If a Step has state, each item leaves its Step for the next, which takes it only if it has seen the mark. So
 // one item has a Step at a time. A thief runs a span of items in order, so only the first of those may need a new one.
 type neededLoop[X, R any] struct {
-	*Job
+	job     *Job
 	items   Items[X, R]
 	step    Step[X, R]   // which all thieves share; nil if it has state
 	steps   []Step[X, R] // if it has state, the one that each item has left
 	xs      []X
 	first   int
 	results []neededResult[R]
-	wanted  atom.Pointer[neededResult[R]]
-	wake    chan struct{}
+	waiter  resultWaiter
 }
 
 type neededResult[R any] struct {
@@ -31,85 +30,93 @@ type neededResult[R any] struct {
 	succeeded atom.Bool
 }
 
-func newNeededLoop[X, R any](items Items[X, R], xs []X, first int, kind LoopKind) *neededLoop[X, R] {
-	b := &neededLoop[X, R]{
-		Job: new(Job), items: items, xs: xs, first: first,
-		results: make([]neededResult[R], len(xs)-first), wake: make(chan struct{}, 1),
+func newNeededLoop[X, R any](items Items[X, R], xs []X, first int, kind LoopKind) *Job {
+	l := &neededLoop[X, R]{
+		job: new(Job), items: items, xs: xs, first: first,
+		results: make([]neededResult[R], len(xs)-first), waiter: resultWaiter{wake: make(chan struct{}, 1)},
 	}
-	if b.body = b; kind == NeededInPlace {
-		b.steps = make([]Step[X, R], len(b.results))
+	if l.job.body = l; kind == NeededInPlace {
+		l.steps = make([]Step[X, R], len(l.results))
 	} else {
-		b.step = items.NewStep()
+		l.step = items.NewStep()
 	}
-	return b
+	return l.job
 }
 
-func (b *neededLoop[X, R]) call() error {
-	loop := eachLoop{body: indexBody(b.item)}
+func (l *neededLoop[X, R]) call() error { return runNeededItems(&l.job.Task, len(l.results), l.item) }
+
+// runNeededItems calls item on the indexes below n, under t, and lets thieves share them.
+func runNeededItems(t *Task, n int, item indexBody) (err error) {
+	loop := eachLoop{body: item}
 	loop.thieves.Store(1)             // the caller of the whole loop has an item in flight too
-	if b.env.scheduler.ready != nil { // these items have had their turn in the queue
-		_, err := loop.runSpan(&b.Task, 0, len(b.results))
-		return err
+	if t.env.scheduler.ready != nil { // breadth-first: these items have already had their turn in the queue
+		_, err = loop.runSpan(t, 0, n)
+	} else {
+		_, err = loop.start(t, NoFuncID, 0, n)
 	}
-	_, err := loop.start(&b.Task, NoFuncID, 0, len(b.results))
 	return err
 }
 
-func (b *neededLoop[X, R]) item(ctx context.Context, i int) (err error) {
-	result, step := &b.results[i], b.step
+func (l *neededLoop[X, R]) item(ctx context.Context, i int) (err error) {
+	result, step := &l.results[i], l.step
 	if step == nil {
-		step = b.stepFor(i)
+		step = l.stepFor(i)
 	}
-	if result.value, _, err = step(ctx, b.first+i, b.xs[b.first+i]); err != nil {
+	if result.value, _, err = step(ctx, l.first+i, l.xs[l.first+i]); err != nil {
 		return err
 	}
 	// The end of the batch wakes the caller for the last item.
-	if result.succeeded.Store(true); b.wanted.Load() == result && i+1 < len(b.results) {
-		wakeUp(b.wake)
+	if result.succeeded.Store(true); l.waiter.wanted.Load() == &result.succeeded && i+1 < len(l.results) {
+		wakeUp(l.waiter.wake)
 	}
 	return nil
 }
 
 // stepFor returns a Step with state, which item i has to itself.
-func (b *neededLoop[X, R]) stepFor(i int) Step[X, R] {
-	if i > 0 && b.results[i-1].succeeded.Load() {
-		b.steps[i], b.steps[i-1] = b.steps[i-1], nil
+func (l *neededLoop[X, R]) stepFor(i int) Step[X, R] {
+	if i > 0 && l.results[i-1].succeeded.Load() {
+		l.steps[i], l.steps[i-1] = l.steps[i-1], nil
 	} else {
-		b.steps[i] = b.items.NewStep()
+		l.steps[i] = l.items.NewStep()
 	}
-	return b.steps[i]
+	return l.steps[i]
 }
 
-func (b *neededLoop[X, R]) forget()       {}
-func (b *neededLoop[X, R]) function() any { return b.items.Function() }
-func (b *neededLoop[X, R]) result() any   { return nil }
+func (l *neededLoop[X, R]) forget()       {}
+func (l *neededLoop[X, R]) function() any { return l.items.Function() }
+func (l *neededLoop[X, R]) result() any   { return nil }
 
 // join is called by the loop's caller t once its own item has ended. If collect panics, the batch
 // is still on the stack, to be discarded.
-func (b *neededLoop[X, R]) join(t *Task, depth uint32, collect func(R)) error {
-	b.need()
-	for i := 0; i < len(b.results) && b.awaitSuccess(t, &b.results[i]); i++ {
-		collect(b.results[i].value)
-		b.results[i].value = *new(R)
+func (l *neededLoop[X, R]) join(t *Task, depth uint32, collect func(R)) error {
+	l.job.need()
+	for i := 0; i < len(l.results) && l.waiter.await(t, l.job, &l.results[i].succeeded); i++ {
+		collect(l.results[i].value)
+		l.results[i].value = *new(R)
 	}
-	b.Wait(t)
-	b.Commit()
-	t.worker.freeStolenCell(depth)
-	if f := b.failure(); f != nil {
+	t.awaitStolenCell(depth, l.job)
+	if f := l.job.failure(); f != nil {
 		f.raise()
 	}
-	return b.err()
+	return l.job.err()
 }
 
-// awaitSuccess reports false if the batch has ended without this result.
-func (b *neededLoop[X, R]) awaitSuccess(t *Task, result *neededResult[R]) bool {
-	if result.succeeded.Load() {
+// resultWaiter is how the caller of a neededLoop waits for one item. The caller sets wanted and then reads the item's
+// flag, and a thief sets the flag and then reads wanted. So either the caller sees the flag, or the thief wakes it.
+type resultWaiter struct {
+	wanted atom.Link[atom.Bool] // the flag that the caller is waiting for
+	wake   chan struct{}
+}
+
+// await reports false if the batch has ended without this result.
+func (r *resultWaiter) await(t *Task, loop *Job, succeeded *atom.Bool) bool {
+	if succeeded.Load() {
 		return true
 	}
-	for b.wanted.Store(result); !result.succeeded.Load() && !b.Closed(); {
-		if !b.spinUntilClosed() {
-			b.sleep(t, b.whenClosed(), b.wake, b.blockedWaitFor(nil, t, false)) //nolint:staticcheck // a join has no reader
+	for r.wanted.Store(succeeded); !succeeded.Load() && !loop.Closed(); {
+		if !loop.spinUntilClosed() {
+			loop.sleep(t, loop.whenClosed(), r.wake, loop.blockedWaitFor(nil, t, false)) //nolint:staticcheck // a join has no reader
 		}
 	}
-	return result.succeeded.Load()
+	return succeeded.Load()
 }

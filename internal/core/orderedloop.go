@@ -7,289 +7,270 @@ import (
 	"github.com/tarai/tarai/internal/atom"
 )
 
-// orderedLoop is the stolen rest of a loop. Its members claim items in order, so that
-// speculation stays close to what the serial program would do next, and each keeps
-// a place on offer for one more member.
+// orderedLoop is the stolen rest of a speculative loop. The workers that run it are its helpers. They claim items
+// one at a time and in order, so that speculation stays close to what the serial program would do next. Each
+// helper pushes a helperCell, which lets one more worker join in.
 //
-// Claimed items form a list, to which a member appends by compare-and-swap. An item
-// that ends the loop lowers cutoff and then aborts the list to its right; a member
-// appends and then reads cutoff. So every item past the cutoff is aborted by one or
-// the other.
+// Claimed items form a list, to which a helper appends by compare-and-swap. An item that ends the loop aborts the
+// items to its right by the protocol of [loopCutoff].
 //
-// Results are delivered in order by whoever has the turn. Each closing item adds
-// one to turn. The adder who finds it zero delivers until it can subtract all that
-// was added, so there is one deliverer at a time and no item is missed. The loop's
-// caller holds the turn from the start, as its own item comes first.
+// Results are delivered in order, by whichever goroutine has the turn. Each item adds one to turn when it closes.
+// A goroutine that finds turn at zero has the turn, and delivers until it can subtract all that has been added.
+// So there is one deliverer at a time, and no item is missed. The loop's caller has the turn from the start,
+// because its own item comes first.
 //
-// The item that is next to be delivered is needed. The deliverer sets wanted and then looks
-// for that item; a member appends an item and then reads wanted. So one of the two marks it.
-type orderedLoop[X, R any] struct {
-	*Job
-	items  Items[X, R]
-	stop   func(R) bool
-	xs     []X
-	tail   atom.Pointer[item[X, R]]
-	cutoff atom.Word // the least index known to end the loop
-	turn   atom.Word
-	wanted atom.Word // the index of the next item to be delivered; zero until the caller's own item has ended
-	size   int32     // its members so far; each writes it before it makes the next one's offer
+// The item that is next to be delivered must be marked as needed. The deliverer sets wanted and then looks for
+// that item, and a helper appends an item and then reads wanted. So at least one of them marks it.
+//
+// A race shares all of this, but differs in how it begins, what ends it, and what its outcome is. Each test of
+// isRace hands one of those steps to race.go.
+type orderedLoop struct {
+	job     *Job // of the first helper, which stole the loop's cell
+	work    loopWork
+	length  int
+	hasStop bool
+	style   loopStyle
 
-	style    loopStyle
-	position *position // set before its first member starts
-	givenUp  atom.Bool // the items have proved tiny, so those that nobody has claimed go back to the caller
-	race     race[X, R]
+	tail     atom.Link[loopItem] // the last item of the list, or the one before that
+	cutoff   loopCutoff
+	turn     atom.Word
+	wanted   atom.Word // the index of the next item to be delivered; zero until the caller's own item has ended
+	givenUp  atom.Bool // no more items may be claimed; the rest go back to the caller
+	helpers  int32     // how many there have been; each writes it before it pushes the cell for the next
+	position *position // set before the first helper claims an item
+	race     race
 
-	// These go with the turn.
-	front   *item[X, R] // the last item delivered
-	outcome *Job        // what ended the loop: front, or the call of stop on it
-	values  []R         // that stop has seen
+	// Only the goroutine that has the turn may use these.
+	front   *loopItem // the item that was delivered last; at first, a placeholder for the caller's
+	outcome *Job      // what ended the loop: front's job, or the call of stop on front's value
 }
 
-type item[X, R any] struct {
-	*Job
-	step  Step[X, R]
-	index int
-	x     X
-	next  atom.Pointer[item[X, R]]
-	value R
-	last  bool
+// newOrderedLoop returns the job that runs the items of xs from next on.
+func newOrderedLoop[X, R any](items Items[X, R], xs []X, next int, style loopStyle) *Job {
+	both := new(struct {
+		loop orderedLoop
+		work typedWork[X, R]
+	})
+	both.work = typedWork[X, R]{items: items, xs: xs, stop: items.Stop()}
+	both.loop = orderedLoop{work: &both.work, length: len(xs), hasStop: both.work.stop != nil, style: style}
+	return both.loop.init(next)
 }
 
-func (it *item[X, R]) call() (err error) {
-	it.value, it.last, err = it.step(&it.Task, it.index, it.x)
-	it.step = nil
-	return err
-}
-
-func (it *item[X, R]) forget()       { it.step = nil }
-func (it *item[X, R]) function() any { return it.step }
-func (it *item[X, R]) result() any   { return nil }
-
-func newOrderedLoop[X, R any](items Items[X, R], xs []X, next int, style loopStyle) *orderedLoop[X, R] {
-	c := &orderedLoop[X, R]{Job: new(Job), items: items, stop: items.Stop(), xs: xs, style: style, front: &item[X, R]{index: next - 1}}
-	c.body = c
-	c.state.Init(internalJob)
-	c.tail.Store(c.front)
-	if style.kind == Racing {
-		c.race.delivered.Store(c.front)
+func (l *orderedLoop) init(next int) *Job {
+	l.job, l.front = &Job{body: l}, &loopItem{index: next - 1}
+	l.job.state.Init(internalJob)
+	l.tail.Init(l.front)
+	l.cutoff.init(l.length)
+	l.turn.Init(1)
+	if l.isRace() {
+		l.race.passed.Init(l.front)
 	}
-	c.cutoff.Init(uint64(len(xs)))
-	c.turn.Init(1)
-	return c
+	return l.job
 }
 
-func (c *orderedLoop[X, R]) call() error {
-	c.position = c.worker.position
-	c.serve(&c.Task)
+func (l *orderedLoop) isRace() bool { return l.style.kind == Racing }
+
+func (l *orderedLoop) call() error {
+	l.position = l.job.worker.position
+	l.help(&l.job.Task)
 	return nil
 }
 
-func (c *orderedLoop[X, R]) forget()       {}
-func (c *orderedLoop[X, R]) function() any { return c.items.Function() }
-func (c *orderedLoop[X, R]) result() any   { return nil }
+func (l *orderedLoop) forget()       {}
+func (l *orderedLoop) function() any { return l.work.function() }
+func (l *orderedLoop) result() any   { return nil }
 
-// serve runs items until none is left, and then waits for the members it recruited.
-func (c *orderedLoop[X, R]) serve(t *Task) {
-	it := c.claimNext()
+// help runs items until none is left to claim, and then waits for the helper that joined in after it, if any.
+func (l *orderedLoop) help(t *Task) {
+	step := l.work.newStep()
+	it := l.claimNext(step)
 	if it == nil {
 		return
 	}
-	if c.size++; it.index+1 < len(c.xs) && c.hasRoom(t) {
-		defer joinHelper(t, pushHelper(t, c, c.position, c.style.eligibleAt))
+	if l.helpers++; it.index+1 < l.length && l.hasRoom(t) {
+		defer joinHelper(t, pushHelper(t, l, l.position, l.style.eligibleAt))
 	}
 	var timer itemTimer
-	tiny := false
-	for step := c.items.NewStep(); it != nil; it = c.claimNext() {
-		it.step, it.x = step, c.xs[it.index]
-		delivered := c.perform(it, t.worker)
-		if c.style.sample != 0 && timer.count(Speculative, c.style.sample, tinySpeculativeItem) {
+	for tiny := false; it != nil; it = l.claimNext(step) {
+		delivered := l.runItem(it, t.worker)
+		if l.style.sample != 0 && timer.count(Speculative, l.style.sample, tinySpeculativeItem) {
 			tiny = true
 		}
-		// An item to the left that is still running may be a long one, and the caller would have to wait for it.
-		// Errors do not end a race, so one that has been aborted ends here.
-		if tiny && delivered || c.style.kind == Racing && it.Failed() && c.Ended() {
-			c.givenUp.Store(true)
+		// Tiny items go back to the caller, but only once all items to the left have ended. One that is still
+		// running may be long, and the caller would have to wait for it before it could go on.
+		if tiny && delivered {
+			l.givenUp.Store(true)
 		}
 	}
 }
 
-// hasRoom reports whether the crew may have one more member. Each member has an item in flight, and so
-// may the loop's caller. Under a large limit on workers, there is always room for a member for each.
-func (c *orderedLoop[X, R]) hasRoom(t *Task) bool {
-	return c.size+1 < minInFlight || c.size+1 < t.maxInFlight() || int(c.size) < t.Slots()
+// hasRoom reports whether the loop may have one more helper. Each helper has an item in flight, and the loop's
+// caller may have one too. However large the limit on workers is, every worker can become a helper.
+func (l *orderedLoop) hasRoom(t *Task) bool {
+	return l.helpers+1 < minInFlight || l.helpers+1 < t.maxInFlight() || int(l.helpers) < t.Slots()
 }
 
-func (c *orderedLoop[X, R]) claimNext() *item[X, R] {
-	var it *item[X, R]
+// claimNext appends the next item to the list and opens its job. It returns nil if no more may be claimed.
+func (l *orderedLoop) claimNext(step any) *loopItem {
+	var it *loopItem
 	for {
-		tail := c.tail.Load()
+		tail := l.tail.Load()
 		if next := tail.next.Load(); next != nil {
-			c.tail.CompareAndSwap(tail, next)
+			l.tail.CompareAndSwap(tail, next)
 			continue
 		}
-		if uint64(tail.index+1) >= c.cutoff.Load() || c.givenUp.Load() {
+		if l.cutoff.excludes(tail.index+1) || l.givenUp.Load() {
 			return nil
 		}
 		if it == nil {
-			it = &item[X, R]{Job: new(Job)}
-			it.body, it.env = it, c.env
-			it.state.Init(claimed | joined)
+			it = l.work.newItem(step)
+			it.job.env = l.job.env
+			it.job.state.Init(claimed | joined)
 		}
 		it.index = tail.index + 1
 		if tail.next.CompareAndSwap(nil, it) {
 			break
 		}
 	}
-	it.open(&c.Task)
-	if uint64(it.index) > c.cutoff.Load() {
-		it.Abort()
-	} else if uint64(it.index) == c.wanted.Load() {
-		it.need()
+	it.job.open(&l.job.Task)
+	if l.cutoff.excludes(it.index) {
+		it.job.Abort()
+	} else if uint64(it.index) == l.wanted.Load() {
+		it.job.need()
 	}
 	return it
 }
 
-// perform runs it, and reports whether this member has delivered it too.
-func (c *orderedLoop[X, R]) perform(it *item[X, R], w *worker) (delivered bool) {
-	defer func() { // deferred for the sake of Goexit
-		if c.style.kind == Racing && it.last && !it.Failed() {
-			c.tryToWin(it)
-		} else if c.endsLoop(it) {
-			c.endAt(it)
+// runItem runs a claimed item, and reports whether this helper has also delivered it.
+func (l *orderedLoop) runItem(it *loopItem, w *worker) (delivered bool) {
+	defer func() { // deferred, because the item may call Goexit
+		if l.isRace() {
+			l.raceItemClosed(it)
+		} else if it.last || it.job.Failed() {
+			l.endAt(it)
 		}
-		delivered = c.turn.Add(1) == 1 && c.deliver(w) >= it.index
+		delivered = l.turn.Add(1) == 1 && l.deliver(w) >= it.index
 	}()
-	if c.style.eligibleAt != 0 {
-		w.moveTo(c.position.child(it.index, c.position.searchBegan), it.Job)
+	if isLeftmostFirst(l.style.eligibleAt) {
+		w.moveTo(l.position.child(it.index, l.position.searchBegan), it.job)
 	} else {
-		it.worker = w
-		w.countItem(&it.Task)
+		it.job.worker = w
+		w.countItem(&it.job.Task)
 	}
 	w.scheduler.ready.noteStart()
-	it.run(w, true)
+	it.job.run(w, true)
 	return false
 }
 
-// endsLoop reports whether the closed item leaves no need for those to its right.
-func (c *orderedLoop[X, R]) endsLoop(it *item[X, R]) bool {
-	if it.Failed() {
-		return c.style.kind != Racing || it.failure() != nil
-	}
-	return it.last
-}
-
 // endAt aborts the items to the right of it, and lets no more be claimed.
-func (c *orderedLoop[X, R]) endAt(it *item[X, R]) {
-	for {
-		old := c.cutoff.Load()
-		if uint64(it.index) >= old {
-			return
-		}
-		if c.cutoff.CompareAndSwap(old, uint64(it.index)) {
-			for it = it.next.Load(); it != nil && uint64(it.index) <= old; it = it.next.Load() {
-				it.Abort()
-			}
-			return
-		}
-	}
+func (l *orderedLoop) endAt(it *loopItem) {
+	excluded := l.cutoff.lower(it.index + 1)
+	it.abortInRange(excluded, nil)
 }
 
-// deliver hands on all the results that are next in order, and returns the index of the last. The caller has the turn.
-func (c *orderedLoop[X, R]) deliver(w *worker) int {
+// deliver delivers the closed items that are next in order, gives up the turn, and returns the index of the item
+// that was delivered last. The calling goroutine must have the turn.
+func (l *orderedLoop) deliver(w *worker) int {
 	for {
-		seen := c.turn.Load()
-		for c.outcome == nil {
-			c.wanted.Store(uint64(c.front.index + 1))
-			it := c.front.next.Load()
+		seen := l.turn.Load()
+		for l.outcome == nil {
+			l.wanted.Store(uint64(l.front.index + 1))
+			it := l.front.next.Load()
 			if it == nil {
 				break
 			}
-			if it.need(); !it.Closed() {
+			if it.job.need(); !it.job.Closed() {
 				break
 			}
-			c.front = it
-			it.Commit()
+			l.front = it
+			it.job.Commit()
 			switch {
-			case c.endsLoop(it):
-				c.outcome = it.Job
-			case c.style.kind == Racing:
-				c.race.deliver(it)
-			case c.stop != nil:
-				c.callStop(it, w)
+			case l.isRace():
+				l.deliverToRace(it)
+			case it.last || it.job.Failed():
+				l.outcome = it.job
+			case l.hasStop:
+				l.callStop(it, w)
 			}
 		}
-		if last := c.front.index; c.turn.Sub(seen) == 0 {
+		if last := l.front.index; l.turn.Sub(seen) == 0 {
 			return last
 		}
 	}
 }
 
-// callStop calls stop as a job, so that its panic too reaches the loop's caller.
-func (c *orderedLoop[X, R]) callStop(it *item[X, R], w *worker) {
-	call := NewCall(func(context.Context) (bool, error) {
-		c.values = append(c.values, it.value)
-		return c.stop(it.value), nil
-	})
-	call.Job.env = c.env
-	call.Job.state.Init(claimed | joined | needed | internalJob)
-	call.Job.open(c.parent.Load())
+// callStop calls the loop's stop function on the value of it. The call is a job, so that a panic in it reaches the
+// loop's caller.
+func (l *orderedLoop) callStop(it *loopItem, w *worker) {
+	call := NewCall(func(context.Context) (bool, error) { return l.work.callStop(it), nil })
+	j := call.Job
+	j.env = l.job.env
+	j.state.Init(claimed | joined | needed | internalJob)
+	j.open(l.job.parent.Load())
 	defer func() {
-		if call.value || call.Job.Failed() {
-			c.outcome = call.Job
-			c.endAt(it)
+		if call.value || j.Failed() {
+			l.outcome = j
+			l.endAt(it)
 		}
 	}()
-	call.Job.run(w, true)
+	j.run(w, true)
 }
 
-// join is called by the loop's caller t once its own item has ended. It returns the index of
-// the first item that did not run.
-func (c *orderedLoop[X, R]) join(t *Task, depth uint32, collect func(R), end *loopEnd[R]) (next int) {
-	c.need()
-	c.deliver(t.worker)
-	c.Wait(t)
-	c.Commit()
-	t.worker.freeStolenCell(depth)
-	for _, value := range c.values {
+// joinOrderedLoop is called by the loop's caller t once its own item has ended. It waits for the helpers, collects
+// their values and sets end. It returns the index of the first item that has not run.
+func joinOrderedLoop[X, R any](l *orderedLoop, t *Task, depth uint32, collect func(R), end *loopEnd[R]) (next int) {
+	l.wait(t, depth)
+	for _, value := range l.work.(*typedWork[X, R]).values {
 		collect(value)
 	}
-	next = c.front.index + 1
-	switch outcome := c.outcome; {
-	case c.style.kind == Racing && c.endRace(t, end):
+	if last := l.finish(t, &end.loopStatus); last != nil {
+		end.value = typedItemOf[X, R](last).value
+	}
+	return l.front.index + 1
+}
+
+// wait passes the caller's turn on, waits for all the helpers, and frees the loop's cell.
+func (l *orderedLoop) wait(t *Task, depth uint32) {
+	l.job.need()
+	l.deliver(t.worker)
+	t.awaitStolenCell(depth, l.job)
+}
+
+// finish follows wait. It sets status, or raises the panic that ended the loop. It returns the item that ended the
+// loop, or nil if none did.
+func (l *orderedLoop) finish(t *Task, status *loopStatus) *loopItem {
+	switch outcome := l.outcome; {
+	case l.isRace() && l.finishRace(t, status):
+		return l.race.winner
 	case outcome == nil:
-		end.err = c.err()
-		end.reached = end.err != nil || next == len(c.xs)
+		status.err = l.job.err()
+		status.over = status.err != nil || l.front.index+1 == l.length
+		return nil
 	case outcome.failure() != nil:
 		outcome.failure().raise()
-	default:
-		end.value, end.last, end.err = c.front.value, true, outcome.err()
 	}
-	return next
+	status.last, status.err = true, l.outcome.err()
+	return l.front
 }
 
-// dropPanics counts those of the items that were not delivered. The crew has closed.
-func (c *orderedLoop[X, R]) dropPanics() {
-	for it := c.front.next.Load(); it != nil; it = it.next.Load() {
-		it.dropPanic(it.failure())
+// dropPanics counts the panics of the items that were never delivered. The loop's job must have closed.
+func (l *orderedLoop) dropPanics() {
+	for it := l.front.next.Load(); it != nil; it = it.next.Load() {
+		it.job.dropPanic(it.job.failure())
 	}
 }
 
-// helperCell is the operand "join this crew".
+// helperCell is the cell whose thief becomes one more helper of an orderedLoop.
 type helperCell struct {
 	cellHeader
-	loop         helpedLoop
-	loopPosition *position // the crew's
-}
-
-type helpedLoop interface {
-	serve(*Task)
-	function() any
+	loop         *orderedLoop
+	loopPosition *position
 }
 
 func (c *helperCell) newJob() *Job {
-	crew := c.loop
+	loop := c.loop
 	call := NewCall(func(ctx context.Context) (struct{}, error) {
-		crew.serve(ctx.(*Task))
+		loop.help(ctx.(*Task))
 		return struct{}{}, nil
 	})
 	call.Job.state.Init(internalJob)
@@ -299,26 +280,25 @@ func (c *helperCell) newJob() *Job {
 func (c *helperCell) reset()        { c.parent, c.loop, c.loopPosition = nil, nil, nil }
 func (c *helperCell) function() any { return c.loop.function() }
 
-func pushHelper(t *Task, crew helpedLoop, loop *position, ripeAt time.Duration) (depth uint32) {
+// pushHelper pushes a helperCell as a child of t, and returns its index. The caller must defer joinHelper.
+func pushHelper(t *Task, loop *orderedLoop, at *position, eligibleAt time.Duration) (depth uint32) {
 	w := t.worker
 	depth = w.deque.Depth()
 	c := installCell[helperCell](w, depth)
-	c.parent, c.eligibleAt, c.loop, c.loopPosition = t, ripeAt, crew, loop
+	c.parent, c.eligibleAt, c.loop, c.loopPosition = t, eligibleAt, loop, at
 	if !w.deque.Push(depth) {
 		w.finishPush(t)
 	}
 	return depth
 }
 
-// joinHelper withdraws the offer, or waits for whoever took it. The recruit is
-// never aborted, as its items may be to the left of this member's, and a Goexit of
-// its goroutine is already on record as an item's outcome.
+// joinHelper takes a helperCell back, or waits for the helper that stole it. That helper is never aborted, because
+// its items may be to the left of t's. Its outcome does not matter either: if its goroutine has called Goexit, that
+// is already the outcome of an item.
 func joinHelper(t *Task, depth uint32) {
 	w := t.worker
 	if j := w.takeBack(depth); j != nil {
-		j.Wait(t)
-		j.Commit()
-		w.freeStolenCell(depth)
+		t.awaitStolenCell(depth, j)
 		return
 	}
 	w.cells[depth].reset()

@@ -18,8 +18,8 @@ func forkTree(ctx context.Context, depth int, leaf func(context.Context)) {
 		leaf(ctx)
 		return
 	}
-	half := Func[int, int]{Plain: func(ctx context.Context) (int, error) { forkTree(ctx, depth-1, leaf); return 0, nil }}
-	_, _, _, _ = Let(ctx, FuncIDOf(half.Plain), half.Plain, nil, nil, &half)
+	half := Func[int, int]{plain: func(ctx context.Context) (int, error) { forkTree(ctx, depth-1, leaf); return 0, nil }}
+	_, _, _, _ = Let(ctx, FuncIDOf(half.plain), half.plain, nil, nil, &half)
 }
 
 func TestNoWorkerStaysRegisteredAtRest(t *testing.T) {

@@ -6,29 +6,22 @@ import (
 	"github.com/tarai/tarai/internal/atom"
 )
 
-// A race is a loop of kind Racing: the first item in time to find a solution wins, and stops all the others.
-// An item reports a find by returning last as true, with no error.
+// A race is a loop of kind Racing. The item that finds a solution first in time wins, and aborts all the others.
+// An item reports a solution by returning last as true, with no error.
 //
-// The loop's caller runs its items under a branch (see branchstack.go), which a thief can abort without
-// aborting the caller. Stolen items are not under that branch, so the winner's futures go on.
+// The loop's caller runs its items under a Branch (see branchstack.go), which a thief can abort without aborting
+// the caller. Stolen items are not under that branch, so the winner's futures keep running.
 //
-// An item wins by lowering the crew's cutoff to zero, from a value above its own index. So at most one wins, none
-// wins that a panic to its left has aborted, and no later panic aborts the winner. The winner then aborts the items
-// that are listed. A member appends an item and then reads cutoff, so each is aborted by one or the other.
-// The caller competes in the same way, if the rest of its loop has been stolen.
+// An item wins by lowering the loop's cutoff to zero, provided that the cutoff does not exclude the item itself.
+// So at most one item wins, no item wins after a panic to its left has aborted it, and no later panic aborts the
+// winner. The winner then aborts all the other items, by the protocol of [loopCutoff]. If the rest of the loop has
+// been stolen, the caller's own item competes in the same way.
 
-// race is what a crew has besides if its loop is one.
-type race[X, R any] struct {
-	delivered atom.Pointer[item[X, R]] // the winner looks no further left than this
-	winner    *item[X, R]              // read once the crew has closed; nil if the loop's caller won
-	err       error                    // the leftmost that was delivered; it goes with the crew's turn
-}
-
-// deliver passes over an item that has not ended the race.
-func (r *race[X, R]) deliver(it *item[X, R]) {
-	if r.delivered.Store(it); r.err == nil {
-		r.err = it.err()
-	}
+// race is the part of an orderedLoop that only a race uses.
+type race struct {
+	passed atom.Link[loopItem] // the last item that was delivered and did not end the race; the winner aborts those after it
+	winner *loopItem           // nil if none or the caller's own item won; read once the loop's job has closed
+	err    error               // the leftmost that was delivered; only the goroutine that has the turn may use it
 }
 
 // runRace is runPublished for a race of several items.
@@ -36,66 +29,83 @@ func runRace[X, R any, I Items[X, R]](f *publishedFork, style loopStyle, xs []X,
 	t, w := f.task, f.task.worker
 	branch := w.branches.open(t)
 	defer func() {
-		w.discardUnjoined(f.depth) // first, since a thief may abort the branch until it has stopped
-		// A find or an error may carry the branch out as a context, which no later race may then abort.
+		w.discardUnjoined(f.depth) // first, because a thief may abort the branch until that thief has stopped
+		// A solution or an error may refer to the branch as a context. A later race must not abort that.
 		w.branches.close(f.entry == nil && !end.last && end.setAside == nil)
 	}()
 	style.caller = &branch.Task
 	xs = runPublished(f, style.caller, style, xs, items, nil, end)
-	if stillOnOffer := w.deque.Depth() > f.depth; end.last && stillOnOffer {
-		finishOwnFind[X](t, f.depth, end)
+	if restIsPushed := w.deque.Depth() > f.depth; end.last && restIsPushed {
+		if l := t.claimOwnWin(f.depth); l != nil {
+			joinOrderedLoop[X](l, t, f.depth, nil, end)
+		}
 	}
 	return xs
 }
 
-// finishOwnFind is called when an item of the loop's caller t has found a solution. A stolen item may have found one sooner.
-func finishOwnFind[X, R any](t *Task, depth uint32, end *loopEnd[R]) {
+// claimOwnWin is called when an item that the loop's caller t ran has found a solution. It returns nil if that
+// item has won. If a stolen item won sooner, it returns the stolen rest of the loop, which t must join.
+func (t *Task) claimOwnWin(depth uint32) *orderedLoop {
 	w := t.worker
-	if j := w.takeBack(depth); j == nil {
+	j := w.takeBack(depth)
+	if j == nil {
 		w.cells[depth].reset()
 		w.scheduler.counters.add(abortedBeforeStart)
-	} else if c := j.body.(*orderedLoop[X, R]); !c.claimWin(0) {
-		c.join(t, depth, nil, end)
+		return nil
 	}
+	// The caller's items are to the left of all stolen ones, so they may all count as index zero.
+	if l := j.body.(*orderedLoop); l.cutoff.lowerUnlessExcluded(0, 0).isEmpty() {
+		return l
+	}
+	return nil
 }
 
-// claimWin reports whether the item at index has won. The caller's own items may all count as index zero.
-func (c *orderedLoop[X, R]) claimWin(index int) bool {
-	for old := c.cutoff.Load(); uint64(index) < old; old = c.cutoff.Load() {
-		if c.cutoff.CompareAndSwap(old, 0) {
-			return true
-		}
+// raceItemClosed is called by the helper that ran it.
+func (l *orderedLoop) raceItemClosed(it *loopItem) {
+	if it.found() {
+		l.tryToWin(it)
+		return
 	}
-	return false
+	if it.job.failure() != nil {
+		l.endAt(it)
+	}
+	// Errors do not end a race, so this is what ends one whose context has ended.
+	if it.job.Failed() && l.job.Ended() {
+		l.givenUp.Store(true)
+	}
 }
 
 // tryToWin is called for a stolen item that has found a solution.
-func (c *orderedLoop[X, R]) tryToWin(it *item[X, R]) {
-	if !c.claimWin(it.index) {
-		return
-	}
-	c.race.winner = it
-	c.style.caller.Abort()
-	for other := c.race.delivered.Load().next.Load(); other != nil; other = other.next.Load() {
-		if other != it {
-			other.Abort()
-		}
+func (l *orderedLoop) tryToWin(it *loopItem) {
+	if excluded := l.cutoff.lowerUnlessExcluded(0, it.index); !excluded.isEmpty() {
+		l.race.winner = it
+		l.style.caller.Abort()
+		l.race.passed.Load().next.Load().abortInRange(excluded, it)
 	}
 }
 
-// endRace is called by the loop's caller t once the crew has closed. If a stolen item has won, or t has ended,
-// it sets the outcome and reports true. It then drops any item's panic: an item further left was stopped
-// early and might have found a solution, in which case the serial program would never reach that panic.
-func (c *orderedLoop[X, R]) endRace(t *Task, end *loopEnd[R]) bool {
-	end.setAside = cmp.Or(end.setAside, c.race.err)
-	if winner := c.race.winner; winner != nil {
-		winner.Commit()
-		end.value, end.last = winner.value, true
-	} else if end.err = t.Check(); end.err == nil {
+// deliverToRace delivers a closed item. A solution or a panic ends the delivery, and an error is set aside.
+func (l *orderedLoop) deliverToRace(it *loopItem) {
+	if it.found() || it.job.Failed() && it.job.failure() != nil {
+		l.outcome = it.job
+	} else if l.race.passed.Store(it); l.race.err == nil {
+		l.race.err = it.job.err()
+	}
+}
+
+// finishRace is called by the loop's caller t once the loop's job has closed. If a stolen item has won, or t has
+// ended, it sets status and reports true. It then drops any item's panic. An item further left was stopped early
+// and might have found a solution, in which case the serial program would never have reached that panic.
+func (l *orderedLoop) finishRace(t *Task, status *loopStatus) bool {
+	status.setAside = cmp.Or(status.setAside, l.race.err)
+	if winner := l.race.winner; winner != nil {
+		winner.job.Commit()
+		status.last = true
+	} else if status.err = t.Check(); status.err == nil {
 		return false
 	}
-	if c.outcome != nil {
-		c.outcome.dropPanic(c.outcome.failure())
+	if l.outcome != nil {
+		l.outcome.dropPanic(l.outcome.failure())
 	}
 	return true
 }

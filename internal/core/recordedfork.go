@@ -20,10 +20,10 @@ func (f *publishedFork) describe(recorder profhook.Thread, site FuncID, loop boo
 //go:noinline
 func recordFirst[X, B any](f *publishedFork, argument *X, right *Func[X, B]) {
 	if f.recorder.Inspecting() {
-		if right.Plain != nil {
-			f.recorder.Inspect(right.Plain, nil)
+		if right.plain != nil {
+			f.recorder.Inspect(right.plain, nil)
 		} else {
-			f.recorder.Inspect(right.On, new(right.Arg))
+			f.recorder.Inspect(right.on, new(right.arg))
 		}
 	}
 	recordBegin(f, false, argument)
@@ -80,7 +80,7 @@ func runRecorded[X, R any, I Items[X, R]](f *publishedFork, kind LoopKind, xs []
 			end.value, end.last, end.err = (*items).Run(f.task, i, xs[i])
 			if recordEnd(f, &end.value); end.err == nil && collect != nil {
 				f.recorder.BeginGather() // handing on the value is serial work
-				end.last = accept[X](items, collect, end.value)
+				end.last = collectOwn[X](items, collect, end.value)
 				f.recorder.End(nil)
 			}
 			end.setErrorAside()
@@ -109,7 +109,7 @@ func runItems[X, R any, I Items[X, R]](t *Task, xs []X, items *I, collect func(R
 			}
 		}
 		if end.value, end.last, end.err = (*items).Run(t, 0, x); end.err == nil && collect != nil {
-			end.last = accept[X](items, collect, end.value)
+			end.last = collectOwn[X](items, collect, end.value)
 		}
 		if end.setErrorAside(); end.last || end.err != nil {
 			return i + 1
@@ -172,9 +172,9 @@ func (m *mapBody[X, R]) batch(t *Task, i, hi int) (_ int, err error) {
 
 // runBatch reduces the items from lo up to hi as one operand of a recorded reduction.
 func (r *reduction[X, R]) runBatch(t *Task, lo, hi int, reached *int) (R, error) {
-	r.recorder.BeginBatch(false)
+	r.loop.recorder.BeginBatch(false)
 	value, err := zeroIfFailed(r.serially(t, lo, hi, reached))
-	r.recorder.EndBatch((hi-lo)/r.run, profhook.Value(value))
+	r.loop.recorder.EndBatch((hi-lo)/r.run, profhook.Value(value))
 	return value, err
 }
 

@@ -8,7 +8,7 @@ import (
 
 // reduction is a tree of merges whose shape depends only on its length.
 type reduction[X, R any] struct {
-	spanLoop
+	loop  spanLoop
 	work  spanWork[R] // itself, converted once
 	xs    []X
 	run   int
@@ -21,18 +21,19 @@ type reduction[X, R any] struct {
 // calls leaf on the parts and merges their results. With an error the result is zero.
 func Reduce[X, R any](ctx context.Context, xs []X, run int, leaf func(context.Context, []X) (R, error), merge func(R, R) R) (R, error) {
 	r := &reduction[X, R]{xs: xs, run: run, leaf: leaf, merge: merge}
-	r.work, r.limit = r, int32(LimitOf(ctx))
+	r.work, r.loop.limit = r, int32(LimitOf(ctx))
 	var f publishedFork
 	f.begin(ctx, FuncIDOf(leaf), func() any { return profhook.Value(xs) })
 	defer f.end()
-	r.recorder = f.recorder
+	r.loop.recorder = f.recorder
 	if t := f.task; t.StackIsDeep() {
 		return callOnNewStack(t, func() (R, error) { return r.runSpan(t, 0, len(r.xs)) })
 	}
 	return r.subtree(&f, 0, len(xs))
 }
 
-func (r *reduction[X, R]) function() any { return r.leaf }
+func (r *reduction[X, R]) base() *spanLoop { return &r.loop }
+func (r *reduction[X, R]) function() any   { return r.leaf }
 
 func (r *reduction[X, R]) runSpan(t *Task, lo, hi int) (R, error) {
 	var f publishedFork
@@ -47,7 +48,7 @@ func (r *reduction[X, R]) subtree(f *publishedFork, lo, hi int) (value R, err er
 	reached, ok := lo, false
 	defer func() {
 		if !ok {
-			r.failAt(reached)
+			r.loop.failAt(reached)
 			for w.deque.Depth() > f.depth {
 				w.discardUnjoined(w.deque.Depth() - 1)
 			}
@@ -72,11 +73,11 @@ func (r *reduction[X, R]) node(f *publishedFork, lo, hi int, reached *int) (valu
 			return value, err
 		}
 	}
-	if r.recorder != nil {
-		if leaves := (hi - lo) / r.run; leaves > 1 && leaves <= r.recorder.BatchSize(lo/r.run) {
+	if r.loop.recorder != nil {
+		if leaves := (hi - lo) / r.run; leaves > 1 && leaves <= r.loop.recorder.BatchSize(lo/r.run) {
 			return r.runBatch(t, lo, hi, reached)
 		}
-		r.recorder.Begin(false, nil)
+		r.loop.recorder.Begin(false, nil)
 	}
 	if hi-lo <= r.run {
 		*reached = max(hi-1, 0)
@@ -85,9 +86,9 @@ func (r *reduction[X, R]) node(f *publishedFork, lo, hi int, reached *int) (valu
 	} else {
 		value, err = r.mergeHalves(f, lo, hi, reached)
 	}
-	if r.recorder != nil {
+	if r.loop.recorder != nil {
 		value, _ = zeroIfFailed(value, err)
-		r.recorder.End(profhook.Value(value))
+		r.loop.recorder.End(profhook.Value(value))
 	}
 	return value, err
 }
@@ -96,23 +97,23 @@ func (r *reduction[X, R]) mergeHalves(f *publishedFork, lo, hi int, reached *int
 	t := f.task
 	mid := middle(lo, hi)
 	var c *spanCell[R]
-	if r.recorder == nil {
+	if r.loop.recorder == nil {
 		c = pushSpan(t, r.work, mid, hi)
 	} else {
-		r.forks = append(r.forks, r.recorder.Fork(nil))
-		f.describe(r.recorder, f.record.funcID, true)
+		r.forks = append(r.forks, r.loop.recorder.Fork(nil))
+		f.describe(r.loop.recorder, f.record.funcID, true)
 	}
 	var right R
 	left, err := r.node(f, lo, mid, reached)
 	if err != nil {
-		r.recordDiscard()
-	} else if j := c.takeBack(t, &r.spanLoop); j != nil {
+		r.loop.recordDiscard()
+	} else if j := c.takeBack(t, &r.loop); j != nil {
 		*reached = hi - 1
 		right, err = joinStolen[R](t, c.index, j)
 	} else {
 		right, err = r.node(f, mid, hi, reached)
 	}
-	if r.recorder != nil {
+	if r.loop.recorder != nil {
 		r.recordJoin()
 	}
 	if err != nil {
@@ -124,6 +125,6 @@ func (r *reduction[X, R]) mergeHalves(f *publishedFork, lo, hi int, reached *int
 
 func (r *reduction[X, R]) recordJoin() {
 	last := len(r.forks) - 1
-	r.recorder.Join(r.forks[last], nil)
+	r.loop.recorder.Join(r.forks[last], nil)
 	r.forks = r.forks[:last]
 }

@@ -45,12 +45,12 @@ func (c *spanCell[R]) stolenFrom() int {
 func (c *spanCell[R]) newJob() *Job {
 	work, lo, hi := c.work, c.stolenFrom(), c.hi
 	return NewCall(func(ctx context.Context) (value R, err error) {
-		t, ps := ctx.(*Task), work.base()
-		if !ps.admit(t) {
+		t, loop := ctx.(*Task), work.base()
+		if !loop.admit(t) {
 			return value, t.Check()
 		}
-		defer ps.leave()
-		ps.addSpan(t, lo)
+		defer loop.leave()
+		loop.addSpan(t, lo)
 		return work.runSpan(t, lo, hi)
 	}).Job
 }
@@ -82,13 +82,13 @@ func pushSpan[R any](t *Task, work spanWork[R], lo, hi int) *spanCell[R] {
 
 // takeBack ends the offer. It returns nil if the owner t is to run the span, and otherwise
 // the thief's job, which has closed. c is nil in a recorded loop, which offers nothing.
-func (c *spanCell[R]) takeBack(t *Task, ps *spanLoop) *Job {
+func (c *spanCell[R]) takeBack(t *Task, loop *spanLoop) *Job {
 	if c == nil {
 		return nil
 	}
 	if w := t.worker; !w.deque.Pop(c.index) {
 		if j := w.finishPop(c.index); j != nil {
-			if ps.join(t, c.index, j) {
+			if loop.join(t, c.index, j) {
 				return nil
 			}
 			return j
@@ -98,60 +98,52 @@ func (c *spanCell[R]) takeBack(t *Task, ps *spanLoop) *Job {
 	return nil
 }
 
-// spanLoop lists the stolen spans of one loop, so that a failure can abort all to its
-// right at once, without waiting for the joins above it. Thieves take the oldest cell,
-// so whatever is running to the right of an index is in a piece that starts there.
+// spanLoop is the state that all the spans of one loop share.
 //
-// A piece lists itself and then reads cutoff; a failure lowers cutoff and then reads
-// the list. So every piece past the cutoff is aborted by one or the other.
+// It lists the stolen spans, so that a failure can abort all the work to its right at once, by the protocol of
+// [loopCutoff], without waiting for the joins above it. Thieves take the oldest cell of a deque, so any work that
+// is running to the right of an index is in a stolen span that starts to the right of that index.
 type spanLoop struct {
 	throttle
-	cutoff atom.Word // one more than the least index known to have failed; or zero
+	cutoff loopCutoff
 	newest atom.Pointer[stolenSpan]
 
-	recorder profhook.Thread // nil unless the loop is being recorded. Its parts then run in order, to be timed alone.
+	recorder profhook.Thread // nil unless the loop is being recorded, in which case its spans run in order
 }
 
-func (ps *spanLoop) base() *spanLoop { return ps }
-
+// stolenSpan is an entry in a spanLoop's list.
 type stolenSpan struct {
 	task  *Task
-	lo    uint64
+	lo    int
 	older *stolenSpan
 }
 
 // recordDiscard says that a left half has failed, so that the right one will not run.
-func (ps *spanLoop) recordDiscard() {
-	if ps.recorder != nil {
-		ps.recorder.Discard(1, nil)
+func (loop *spanLoop) recordDiscard() {
+	if loop.recorder != nil {
+		loop.recorder.Discard(1, nil)
 	}
 }
 
-func (ps *spanLoop) addSpan(t *Task, lo int) {
-	p := &stolenSpan{task: t, lo: uint64(lo)}
-	for p.older = ps.newest.Load(); !ps.newest.CompareAndSwap(p.older, p); {
-		p.older = ps.newest.Load()
+func (loop *spanLoop) addSpan(t *Task, lo int) {
+	span := &stolenSpan{task: t, lo: lo}
+	for span.older = loop.newest.Load(); !loop.newest.CompareAndSwap(span.older, span); {
+		span.older = loop.newest.Load()
 	}
-	if cutoff := ps.cutoff.Load(); cutoff != 0 && p.lo >= cutoff {
+	if loop.cutoff.excludes(lo) {
 		t.Abort()
 	}
 }
 
 // failAt aborts the pieces that start after index i.
-func (ps *spanLoop) failAt(i int) {
-	cutoff := uint64(i) + 1
-	var old uint64
-	for {
-		if old = ps.cutoff.Load(); old != 0 && old <= cutoff {
-			return
-		}
-		if ps.cutoff.CompareAndSwap(old, cutoff) {
-			break
-		}
+func (loop *spanLoop) failAt(i int) {
+	excluded := loop.cutoff.lower(i + 1)
+	if excluded.isEmpty() {
+		return
 	}
-	for p := ps.newest.Load(); p != nil; p = p.older {
-		if p.lo >= cutoff && (old == 0 || p.lo < old) { // an earlier failure sees to the others
-			p.task.Abort()
+	for span := loop.newest.Load(); span != nil; span = span.older {
+		if excluded.contains(span.lo) {
+			span.task.Abort()
 		}
 	}
 }

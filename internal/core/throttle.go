@@ -133,9 +133,7 @@ func (q *thiefQueue) answer(i int, admitted bool) {
 // caller is to run it: the cell is then vacant. Otherwise the caller is to collect the job.
 func (th *throttle) join(t *Task, depth uint32, j *Job) (takenBack bool) {
 	if q := th.queue.Load(); q != nil && th.thieves.Load() < q.bound && q.sendBack(&j.Task) {
-		j.Wait(t)
-		j.Commit()
-		t.worker.freeStolenCell(depth)
+		t.awaitStolenCell(depth, j)
 		return true
 	}
 	if !j.Closed() {

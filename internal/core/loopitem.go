@@ -1,0 +1,105 @@
+package core
+
+import (
+	"unsafe"
+
+	"github.com/tarai/tarai/internal/atom"
+)
+
+// An orderedLoop and a limitedLoop run items as jobs, on other goroutines than the loop's caller. Their protocols
+// do not depend on the types of the items, so they are not generic, and are compiled only once. This file has
+// the small part that each of a user's loops has to instantiate.
+//
+// No generic type should embed Job, Task or any other type with many methods. For each instantiation, the
+// compiler generates several wrappers for every promoted method.
+
+// loopItem is the untyped part of an item that runs as a job. A loop lists such items in order of index.
+type loopItem struct {
+	job   *Job
+	index int
+	next  atom.Link[loopItem]
+	last  bool // what the item's Step returned; valid once the job has closed
+}
+
+// found reports whether the closed item has ended the loop without failing.
+func (it *loopItem) found() bool { return it.last && !it.job.Failed() }
+
+// abortInRange aborts the items in r, looking through the list from it on. It spares the item except. Both it
+// and except may be nil.
+func (it *loopItem) abortInRange(r indexRange, except *loopItem) {
+	for ; it != nil && it.index < r.hi; it = it.next.Load() {
+		if r.contains(it.index) && it != except {
+			it.job.Abort()
+		}
+	}
+}
+
+// loopWork is the typed part of a loop, as its untyped part sees it. The only implementation is typedWork.
+type loopWork interface {
+	// newStep returns a Step for one goroutine to give to all its items.
+	newStep() any
+	// newItem returns an item whose job calls step. The job is a separate object, so that futures which outlive
+	// the item do not keep its value and the rest of the list alive.
+	newItem(step any) *loopItem
+	// newCompactItem is newItem in one allocation. Its user must take the value and unlink the item.
+	newCompactItem(step any) *loopItem
+	// callStop saves the value of an item that has succeeded, and reports whether the loop ends with it.
+	callStop(it *loopItem) bool
+	function() any
+}
+
+type typedWork[X, R any] struct {
+	items  Items[X, R]
+	xs     []X
+	stop   func(R) bool // items.Stop()
+	values []R          // all that callStop has seen, for the loop's caller to collect
+}
+
+func (w *typedWork[X, R]) newStep() any  { return w.items.NewStep() }
+func (w *typedWork[X, R]) function() any { return w.items.Function() }
+
+func (w *typedWork[X, R]) newItem(step any) *loopItem {
+	it := &typedItem[X, R]{work: w, step: step.(Step[X, R])}
+	it.item.job = &Job{body: it}
+	return &it.item
+}
+
+func (w *typedWork[X, R]) newCompactItem(step any) *loopItem {
+	both := new(struct {
+		job   Job
+		typed typedItem[X, R]
+	})
+	it := &both.typed
+	it.work, it.step, it.item.job, both.job.body = w, step.(Step[X, R]), &both.job, it
+	return &it.item
+}
+
+func (w *typedWork[X, R]) callStop(it *loopItem) bool {
+	value := typedItemOf[X, R](it).value
+	w.values = append(w.values, value)
+	return w.stop(value)
+}
+
+// typedItem is the body of a loopItem's job.
+type typedItem[X, R any] struct {
+	item  loopItem // must be first; see typedItemOf
+	work  *typedWork[X, R]
+	step  Step[X, R]
+	value R
+}
+
+// typedItemOf returns the typedItem that it is part of. it must have been made by a typedWork[X, R].
+func typedItemOf[X, R any](it *loopItem) *typedItem[X, R] {
+	return (*typedItem[X, R])(unsafe.Pointer(it))
+}
+
+func (it *typedItem[X, R]) call() (err error) {
+	step, xs, i := it.step, it.work.xs, it.item.index
+	it.step, it.work = nil, nil
+	it.value, it.item.last, err = step(&it.item.job.Task, i, xs[i])
+	return err
+}
+
+func (it *typedItem[X, R]) forget()       { it.step, it.work = nil, nil }
+func (it *typedItem[X, R]) function() any { return it.step }
+func (it *typedItem[X, R]) result() any   { return nil }
