@@ -20,9 +20,9 @@ import (
 
 const calls = 2000
 
-// densely makes many calls as the items of a loop, and returns how many forks were elided. The clock of
-// a bubble stands still, so all work there is dense.
-func densely(t *testing.T, workers int, call func(t *testing.T, ctx context.Context, i int)) int64 {
+// fineGrained makes many calls as the items of a loop, and returns how many forks were elided. The clock of
+// a bubble stands still, so all work there is fine-grained.
+func fineGrained(t *testing.T, workers int, call func(t *testing.T, ctx context.Context, i int)) int64 {
 	t.Helper()
 	var stats sched.Stats
 	synctest.Test(t, func(t *testing.T) {
@@ -95,11 +95,11 @@ func TestElidedLoopsGiveTheSerialAnswer(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			plain := func(t *testing.T, ctx context.Context, i int) { check(t, ctx, newScript(i)) }
-			assert.Greater(t, densely(t, 1, plain), int64(calls))
-			densely(t, 2, plain)
+			assert.Greater(t, fineGrained(t, 1, plain), int64(calls))
+			fineGrained(t, 2, plain)
 		})
 		t.Run(name+" under a wrapped context", func(t *testing.T) {
-			assert.Greater(t, densely(t, 1, func(t *testing.T, ctx context.Context, i int) {
+			assert.Greater(t, fineGrained(t, 1, func(t *testing.T, ctx context.Context, i int) {
 				check(t, context.WithValue(ctx, script{}, i), newScript(i))
 			}), int64(calls))
 		})
@@ -107,7 +107,7 @@ func TestElidedLoopsGiveTheSerialAnswer(t *testing.T) {
 }
 
 func TestAPanicLeavesAnElidedLoopWhole(t *testing.T) {
-	assert.Greater(t, densely(t, 1, func(t *testing.T, ctx context.Context, call int) {
+	assert.Greater(t, fineGrained(t, 1, func(t *testing.T, ctx context.Context, call int) {
 		ran, last := 0, 9
 		if call%50 == 49 {
 			last = 4
@@ -149,7 +149,7 @@ func TestALongLoopSpreadsStraightAfterShortOnesWereElided(t *testing.T) {
 
 func bracket(a, b string) string { return "(" + a + b + ")" }
 
-// bracketed shows the cuts that Reduce makes in a short slice.
+// bracketed shows where Reduce splits a short slice.
 func bracketed(xs []int) string {
 	if len(xs) <= 1 {
 		return fmt.Sprint(xs)
@@ -209,7 +209,7 @@ func TestAnElidedLoopsBodyIsInlinedIntoItsCaller(t *testing.T) {
 		},
 	} {
 		inlined := false
-		densely(t, 1, func(_ *testing.T, ctx context.Context, _ int) { inlined = isInlined(ctx) || inlined })
+		fineGrained(t, 1, func(_ *testing.T, ctx context.Context, _ int) { inlined = isInlined(ctx) || inlined })
 		assert.True(t, inlined, name)
 	}
 }

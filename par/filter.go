@@ -8,8 +8,8 @@ import (
 	"github.com/tarai/tarai/internal/profhook"
 )
 
-// Filter returns the xs for which keep is true, in order, in a new slice. With an error,
-// it returns those to the left of the item that failed.
+// Filter calls keep on each element of xs, perhaps in parallel, and returns a new slice of the elements for
+// which it is true, in order. With an error, it returns those to the left of the item that failed.
 func Filter[X any](ctx context.Context, xs []X, keep func(context.Context, X) (bool, error)) (results []X, err error) {
 	inlineFilter(func() {
 		if keep == nil {
@@ -36,7 +36,7 @@ func Filter[X any](ctx context.Context, xs []X, keep func(context.Context, X) (b
 	return results, err
 }
 
-// publishFilter returns a new slice of the items kept so far, and then those of xs that are kept.
+// publishFilter returns a new slice of before, followed by the elements of xs that are kept.
 //
 //go:noinline
 func publishFilter[X any](ctx context.Context, before, xs []X, keep func(context.Context, X) (bool, error)) (results []X, err error) {
@@ -55,22 +55,23 @@ func publishFilter[X any](ctx context.Context, before, xs []X, keep func(context
 
 const filterBlock = 1 << 14
 
-// packBlocks packs blocks side by side, each at the count of all before it. The first is at start.
+// packBlocks is pack for a long slice, in parallel blocks. It returns a new slice in which the kept elements
+// follow start unused ones.
 func packBlocks[X any](ctx context.Context, start int, xs []X, kept []bool) []X {
 	starts := make([]int, len(kept)/filterBlock+2)
 	starts[0] = start
 	block := func(b int) []bool { return kept[b*filterBlock : min((b+1)*filterBlock, len(kept))] }
-	regardless(ctx, len(starts)-1, func(b int) { starts[b+1] = count(block(b)) })
+	eachEvenIfEnded(ctx, len(starts)-1, func(b int) { starts[b+1] = count(block(b)) })
 	for b := 1; b < len(starts); b++ {
 		starts[b] += starts[b-1]
 	}
 	results := make([]X, starts[len(starts)-1])
-	regardless(ctx, len(starts)-1, func(b int) { pack(results[starts[b]:starts[b+1]], xs[b*filterBlock:], block(b)) })
+	eachEvenIfEnded(ctx, len(starts)-1, func(b int) { pack(results[starts[b]:starts[b+1]], xs[b*filterBlock:], block(b)) })
 	return results
 }
 
-// pack fills to with the xs that are kept. Every item is written, and the next overwrites
-// it unless it is kept, so there is no branch to mispredict.
+// pack fills to with the xs that are kept. It writes every element, and overwrites those that are not kept, so
+// there is no branch to mispredict.
 func pack[X any](to, xs []X, kept []bool) {
 	for i, n := 0, 0; n < len(to); i++ {
 		to[n] = xs[i]
@@ -92,8 +93,9 @@ func bit(b bool) int {
 	return 0
 }
 
-// regardless calls fn on each i below n even if ctx ends, and then perhaps twice.
-func regardless(ctx context.Context, n int, fn func(i int)) {
+// eachEvenIfEnded calls fn on each i below n. If ctx ends, it finishes the loop serially, and may then call fn
+// twice on some i.
+func eachEvenIfEnded(ctx context.Context, n int, fn func(i int)) {
 	done, _ := core.Each(ctx, n, func(_ context.Context, i int) error { fn(i); return nil })
 	for i := done; i < n; i++ {
 		fn(i)

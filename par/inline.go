@@ -1,11 +1,11 @@
 package par
 
-// These have each loop's elided path inlined into the user's function; plet/inline.go says how.
+// These make the compiler inline each loop's elided path into the user's function. plet/inline.go explains how.
 func inlineFor(body func())    { body() }
 func inlineMap(body func())    { body() }
 func inlineFilter(body func()) { body() }
 
-// These let generic code inline, wherever it is compiled; plet/inline.go says why.
+// These let generic code inline functions of core, wherever it is compiled. See plet/inline.go.
 var (
 	_ = Reduce[int, int]
 	_ = Sort[[]int]

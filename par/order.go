@@ -5,8 +5,8 @@ import (
 	"slices"
 )
 
-// order is the inner loops of a quicksort. There is one for each way to compare, so that
-// comparing numbers is an instruction, not a call.
+// An order supplies the inner loops of a quicksort. There is an implementation for each way to compare, so that
+// comparing numbers takes an instruction and not a call.
 type order[E any] interface {
 	less(a, b E) bool
 	// ascending returns the length of the longest prefix of s that is in order. s is not empty.
@@ -14,7 +14,7 @@ type order[E any] interface {
 	// partition moves to the front the elements that are less than pivot, or with orEqual
 	// those that are not greater, and returns their number.
 	partition(s []E, pivot E, orEqual bool) int
-	// finish sorts s, and reports true, if that is quicker than partitioning it.
+	// finish sorts s and reports true, if that is faster than partitioning s. Otherwise it reports false.
 	finish(s []E) bool
 	// serially sorts s in O(n log n) time, whatever is in it.
 	serially(s []E)
@@ -38,7 +38,8 @@ func (ordered[E]) ascending(s []E) int {
 	return len(s)
 }
 
-// partition leaves alone what is on the right side already, so nearly sorted input stays so.
+// partition does not move elements that are already on the correct side, so nearly sorted input stays nearly
+// sorted.
 func (ordered[E]) partition(s []E, pivot E, orEqual bool) int {
 	for i, j := 0, len(s)-1; ; i, j = i+1, j-1 {
 		for i <= j && (s[i] < pivot || orEqual && s[i] == pivot) {
@@ -54,8 +55,8 @@ func (ordered[E]) partition(s []E, pivot E, orEqual bool) int {
 	}
 }
 
-// shuffled is ordered, for numbers in no order. Comparing them is so cheap that a
-// mispredicted branch would be most of the cost, so these loops have none.
+// shuffled is ordered for numbers in random order. Comparing them is so cheap that mispredicted branches would
+// be most of the cost, so these loops do not branch on a comparison.
 type shuffled[E cmp.Ordered] struct{ ordered[E] }
 
 // partition swaps every element to the boundary, and only then decides whether to pass it.
@@ -78,7 +79,7 @@ func (shuffled[E]) finish(s []E) bool {
 	if len(s) > shortSlice {
 		return false
 	}
-	// Counting the elements that go before each gives its place.
+	// An element's index is the number of elements that go before it.
 	var sorted [shortSlice]E
 	for i, x := range s {
 		place := 0
@@ -106,8 +107,8 @@ func pastNaNs[E cmp.Ordered](s []E) []E {
 	return s[n:]
 }
 
-// byFunc is the order of a function. Like package slices, it asks only whether a result is
-// negative. No element is out of the slice during a call, since that may panic.
+// byFunc is the order of a comparison function. Like package slices, it tests only whether a result is
+// negative. The function may panic, so every element is in the slice during each call.
 type byFunc[E any] func(a, b E) int
 
 func (compare byFunc[E]) less(a, b E) bool  { return compare(a, b) < 0 }
@@ -148,7 +149,7 @@ func (compare byFunc[E]) partition(s []E, pivot E, orEqual bool) int {
 
 func finishSerially[E any](o order[E], s []E) bool {
 	if len(s) > worthForking {
-		return mend(o, s)
+		return sortIfNearlySorted(o, s)
 	}
 	o.serially(s)
 	return true

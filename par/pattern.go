@@ -5,12 +5,14 @@ import (
 	"sort"
 )
 
+// This file detects input that is nearly sorted or reversed, by sampling it.
 const (
 	samples = 32
-	few     = 8 // so many misplaced elements are cheaper to move one by one
+	few     = 8 // up to this many misplaced elements are cheaper to move one by one
 )
 
-// trends returns how many of some triples of neighbours never fall, and how many never rise.
+// trends samples triples of adjacent elements. It returns how many of the triples never fall, and how many
+// never rise.
 func trends[E any](o order[E], s []E) (up, down int) {
 	for k := range samples {
 		i := (len(s) - 3) / samples * k
@@ -20,7 +22,7 @@ func trends[E any](o order[E], s []E) (up, down int) {
 	return up, down
 }
 
-// falls returns how many of some evenly spaced elements are less than the one before.
+// falls samples evenly spaced elements, and returns how many are less than the previous sample.
 func falls[E any](o order[E], s []E) (n int) {
 	step := len(s) / (samples + 2)
 	for k := 1; k <= samples; k++ {
@@ -29,14 +31,14 @@ func falls[E any](o order[E], s []E) (n int) {
 	return n
 }
 
-// seemsShuffled reports that s has no trend, either among neighbours or from end to end.
+// seemsShuffled reports whether s has no trend, either among adjacent elements or from end to end.
 func seemsShuffled[E any](o order[E], s []E) bool {
 	up, down := trends(o, s)
 	return up+down < samples*7/8 && falls(o, s) > samples/8
 }
 
-// turn reverses s if it seems to descend, and reports whether it then seems to ascend.
-func turn[E any](o order[E], s []E) bool {
+// reverseIfDescending reverses s if it seems to descend, and reports whether it then seems to ascend.
+func reverseIfDescending[E any](o order[E], s []E) bool {
 	up, down := trends(o, s)
 	if down >= samples-2 && o.less(s[len(s)/8*7], s[len(s)/8]) {
 		slices.Reverse(s)
@@ -45,13 +47,13 @@ func turn[E any](o order[E], s []E) bool {
 	return up >= samples-2
 }
 
-// mend sorts s, and reports true, if it or its reverse has only a few elements out of place.
-func mend[E any](o order[E], s []E) bool {
-	if !turn(o, s) || falls(o, s) > 0 {
+// sortIfNearlySorted sorts s and reports true, if s or its reverse has only a few elements out of order.
+func sortIfNearlySorted[E any](o order[E], s []E) bool {
+	if !reverseIfDescending(o, s) || falls(o, s) > 0 {
 		return false
 	}
-	for i, mended := o.ascending(s), 0; i < len(s); i += o.ascending(s[i-1:]) - 1 {
-		if mended++; mended > few {
+	for i, moved := o.ascending(s), 0; i < len(s); i += o.ascending(s[i-1:]) - 1 {
+		if moved++; moved > few {
 			return false
 		}
 		// Either s[i] is too small for its place or s[i-1] is too large, so both are moved.

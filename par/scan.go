@@ -8,11 +8,11 @@ import (
 	"github.com/tarai/tarai/internal/profhook"
 )
 
-// Scan returns the running totals of xs under op, which should be associative: result i
-// joins xs[0] to xs[i]. It fails only if ctx ends, and then returns nil.
+// Scan returns the running totals of xs under op, which should be associative. Result i combines the elements
+// from xs[0] through xs[i]. Scan fails only if ctx ends, and then returns nil.
 //
-// The grouping depends only on len(xs), so floating-point results are the same on every
-// run. Beyond 256 items it calls op about twice for each, so it gains from three cores up.
+// The grouping depends only on len(xs), so floating-point results are the same every time. Beyond 256 elements
+// Scan calls op about twice for each, so it beats a plain loop only with three or more cores.
 func Scan[X any](ctx context.Context, xs []X, op func(X, X) X) ([]X, error) {
 	misuse.Check("par.Scan", ctx, op == nil)
 	totals := make([]X, len(xs))
@@ -40,7 +40,7 @@ func scan[X any](totals, xs []X, op func(X, X) X) {
 
 func scanBlocks[X any](ctx context.Context, totals, xs []X, op func(X, X) X) ([]X, error) {
 	profhook.Hold(xs)
-	defer profhook.Hold(totals) // once it is filled
+	defer profhook.Hold(totals) // deferred until totals is filled
 	size := max(4*root(len(xs)), minScanBlock)
 	blocks := (len(xs) + size - 1) / size
 	bounds := func(b int) (lo, hi int) { return b * size, min((b+1)*size, len(xs)) }
@@ -55,7 +55,7 @@ func scanBlocks[X any](ctx context.Context, totals, xs []X, op func(X, X) X) ([]
 	if blocks <= 1 {
 		return totals, nil
 	}
-	// Each block's last total is made final first, since the next block builds on it.
+	// The last total of each block is completed first, because the next block builds on it.
 	for b := 1; b < blocks; b++ {
 		lo, hi := bounds(b)
 		totals[hi-1] = op(totals[lo-1], totals[hi-1])

@@ -12,14 +12,18 @@ import (
 	"github.com/tarai/tarai/internal/profhook"
 )
 
-// MapSeq yields the results of fn on xs in order, while working on those that follow. The
-// first error is yielded last, with a zero result. When the loop ends, for any reason, the
-// items ahead of it are aborted and awaited.
+// MapSeq calls fn on the elements of xs, perhaps in parallel, and yields the results in order. While the loop's
+// body handles one result, the following items keep running. An error is yielded with a zero result, and ends
+// the sequence. When the loop ends, for any reason, MapSeq aborts the items that it started ahead and waits for
+// them.
 //
-// It reads xs ahead by up to four items for each worker, or for each that sched.Limit allows, and at least 16.
-// So xs may be endless, but an item must stay valid after the next is read. xs and the loop's body take
-// turns on the caller's goroutine, so nothing is yielded while xs blocks, and it must not
-// wait for the body. An item costs about as much as a future: for a slice, [Map] is cheaper.
+// MapSeq reads xs ahead by up to four elements for each worker, or for each item that sched.Limit allows, and
+// by at least 16. So xs may be endless, but an element must stay valid after the next has been read.
+//
+// xs and the loop's body take turns on the caller's goroutine. So nothing is yielded while xs blocks, and xs
+// must not wait for the body.
+//
+// An item costs about as much as a future. For a slice, [Map] is cheaper.
 func MapSeq[X, R any](ctx context.Context, xs iter.Seq[X], fn func(context.Context, X) (R, error)) iter.Seq2[R, error] {
 	misuse.Check("par.MapSeq", ctx, xs == nil || fn == nil)
 	return func(yield func(R, error) bool) {
@@ -36,10 +40,10 @@ func MapSeq[X, R any](ctx context.Context, xs iter.Seq[X], fn func(context.Conte
 	}
 }
 
-// window is the items that have been read and not yet yielded, as a list.
+// A window is the list of items that have been read and not yet yielded.
 //
-// An item that fails sets failed and then aborts the list after it; the reader appends
-// and then reads failed. So every item after a failure is aborted by one or the other.
+// An item that fails sets failed and then aborts the items after it in the list. The caller appends an item and
+// then reads failed. So at least one of them aborts any item that follows a failure.
 type window[X, R any] struct {
 	task     *core.Task
 	fn       func(context.Context, X) (R, error)
@@ -47,23 +51,24 @@ type window[X, R any] struct {
 	detector core.BlockDetector
 	failed   atomic.Bool
 
-	// The caller's alone.
+	// Only the caller uses the fields below.
 	yield          func(R, error) bool
 	oldest, newest *pending[R]
 	length, size   int
 	kind           core.Kind
 	ended          bool // nothing more may be yielded
-	lazy           bool // a result is yielded only when due, so that a profile does not depend on timing
+	lazy           bool // yield a result only when the window is full, so that a profile does not depend on timing
 }
 
+// pending is an item in a window.
 type pending[R any] struct {
 	call core.Call[R]
 	next atomic.Pointer[pending[R]]
 	over atomic.Bool // its function has ended, so call is about to close
 }
 
-// applyLimit follows the limit of ctx, if it has one. The window is wider than the limit, so that one slow
-// item does not hold up the start of the others.
+// applyLimit applies the sched.Limit of ctx, if it has one. The window is wider than the limit, so that one
+// slow item does not delay the start of the others.
 func (w *window[X, R]) applyLimit(ctx context.Context) {
 	switch n := core.LimitOf(ctx); {
 	case n == 0:
@@ -74,7 +79,8 @@ func (w *window[X, R]) applyLimit(ctx context.Context) {
 	}
 }
 
-// awaitRoom yields results until one more item may be in flight, and reports false if none is to start.
+// awaitRoom waits until one more item may be in flight, and yields results meanwhile. It reports false if no
+// more items are to start.
 func (w *window[X, R]) awaitRoom() bool {
 	for !w.ended && !w.failed.Load() {
 		if w.room.TryAcquire() {
@@ -88,7 +94,8 @@ func (w *window[X, R]) awaitRoom() bool {
 	return false
 }
 
-// live reports whether the loop goes on, and ends it if its context has.
+// live reports whether the loop is still going. If the context has ended, it first ends the loop with that
+// error.
 func (w *window[X, R]) live() bool {
 	if err := w.task.Check(); err != nil && !w.ended {
 		w.fail(err)
@@ -103,12 +110,14 @@ func (w *window[X, R]) fail(err error) {
 	w.yield(zero, err)
 }
 
-// read starts an item for each of xs, and yields results whenever they are ready or due.
+// read starts an item for each element of xs. It yields results when they are ready, or when the window is
+// full.
 func (w *window[X, R]) read(xs iter.Seq[X]) {
 	w.room.TryAcquire() // for the first item
 	inSource := true
 	defer func() {
-		// Serially, xs would have panicked only after these results, and only if asked for more.
+		// xs has panicked. Serially it would have done so only after these results, and only if the loop had
+		// continued.
 		if inSource {
 			if w.deliver(0); w.ended {
 				_ = recover()

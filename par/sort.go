@@ -12,16 +12,16 @@ import (
 	"github.com/tarai/tarai/plet"
 )
 
-// Sort sorts s in place, in the order of [slices.Sort]: NaNs come first. It fails only if
-// ctx ends, and then leaves s as a permutation of what it was. Up to 2,048 elements are
-// sorted serially, and without interruption.
+// Sort sorts s in place, perhaps in parallel, in the order of [slices.Sort]: NaNs come first. It fails only if
+// ctx ends, and then leaves s as a permutation of its original elements. A slice of up to 2,048 elements is
+// sorted serially, and that is not interrupted.
 func Sort[S ~[]E, E cmp.Ordered](ctx context.Context, s S) error {
 	misuse.Check("par.Sort", ctx, false)
 	if err := core.Check(ctx); err != nil {
 		return err
 	}
 	switch {
-	case len(s) <= shortSlice/2: // written out, to win back the cost of the check
+	case len(s) <= shortSlice/2: // an inline insertion sort, to make up for the cost of the check
 		for i := 1; i < len(s); i++ {
 			x, j := s[i], i
 			for ; j > 0 && cmp.Less(x, s[j-1]); j-- {
@@ -39,7 +39,7 @@ func Sort[S ~[]E, E cmp.Ordered](ctx context.Context, s S) error {
 
 func sortLong[E cmp.Ordered](ctx context.Context, s []E) error {
 	var o ordered[E]
-	if turn(o, s); o.ascending(s) == len(s) {
+	if reverseIfDescending(o, s); o.ascending(s) == len(s) {
 		return nil
 	}
 	if s = pastNaNs(s); len(s) > worthForking && reflect.TypeFor[E]().Kind() != reflect.String && seemsShuffled(o, s) {
@@ -48,9 +48,9 @@ func sortLong[E cmp.Ordered](ctx context.Context, s []E) error {
 	return quicksort(ctx, s, o)
 }
 
-// SortFunc is [Sort] in the order of compare, which is as for [slices.SortFunc] and is called
-// from many goroutines. Equal elements end up in an order that depends only on the input.
-// If compare panics, s is left as a permutation too.
+// SortFunc is [Sort] in the order of compare, which is as for [slices.SortFunc]. compare may be called from
+// many goroutines at once. The order of equal elements depends only on the input. If compare panics, s is left
+// as a permutation too.
 func SortFunc[S ~[]E, E any](ctx context.Context, s S, compare func(a, b E) int) error {
 	misuse.Check("par.SortFunc", ctx, compare == nil)
 	if err := core.Check(ctx); err != nil {
@@ -63,22 +63,23 @@ func SortFunc[S ~[]E, E any](ctx context.Context, s S, compare func(a, b E) int)
 	return quicksort(ctx, s, byFunc[E](compare))
 }
 
+// These are lengths of slices.
 const (
-	shortSlice   = 24      // insertion beats partitioning
-	worthForking = 2048    // sorting takes several times as long as starting a worker
-	longSlice    = 1 << 20 // partitioning takes a millisecond or more
+	shortSlice   = 24      // up to this, insertion beats partitioning
+	worthForking = 2048    // beyond this, sorting takes several times as long as starting a worker
+	longSlice    = 1 << 20 // beyond this, partitioning takes a millisecond or more
 )
 
 // part is a slice that is still to be sorted.
 type part[E any] struct {
 	s      []E
 	floor  *E  // an element that is in its final place, and not greater than any of s
-	budget int // partitions left, before the pivots are known to be bad
+	budget int // how many more partitions are allowed before the pivots count as bad
 }
 
 type sorter[E any] struct{ order[E] }
 
-// quicksort does O(n log n) work. Its span is O(log² n) partitions of a longSlice.
+// quicksort does O(n log n) work. Its critical path is O(log² n) partitions of a longSlice.
 func quicksort[E any](ctx context.Context, s []E, o order[E]) error {
 	_, err := sorter[E]{o}.sort(ctx, part[E]{s: s, budget: 2 * bits.Len(uint(len(s)))})
 	return err
@@ -109,7 +110,8 @@ func (q sorter[E]) split(ctx context.Context, p part[E]) (left, right part[E], e
 	s := p.s
 	at := q.pivot(s, len(s)/16*3, len(s)/16*7, len(s)/16*11, len(s)/8)
 	s[0], s[at] = s[at], s[0]
-	// A pivot equal to the floor is the least element. Its equals are then done with at once.
+	// A pivot that equals the floor is the least element. One partition then puts all its equals in their final
+	// places.
 	least := p.floor != nil && !q.less(*p.floor, s[0])
 	n, err := q.divide(ctx, s[1:], s[0], least)
 	s[0], s[n] = s[n], s[0]

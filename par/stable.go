@@ -38,8 +38,8 @@ func SortStableFunc[S ~[]E, E any](ctx context.Context, s S, compare func(a, b E
 // insertionBlock is the longest slice that package slices sorts stably by insertion alone.
 const insertionBlock = 20
 
-// mergeSorter merges into a buffer and copies back only a finished merge, so that s is a
-// permutation whenever an abort or a panic can come. The work is O(n log n).
+// A mergeSorter merges into a buffer, and copies back only a finished merge. So s is a permutation of the input
+// whenever an abort or a panic can happen. The work is O(n log n).
 type mergeSorter[E any] struct {
 	compare byFunc[E]
 	s       []E
@@ -100,9 +100,9 @@ func (compare byFunc[E]) merge(ctx context.Context, r runs[E]) (none struct{}, e
 		_, _, err = plet.Args2(ctx, compare.merge, runs[E]{a[:i], b[:half-i], to[:half]}, runs[E]{a[i:], b[half-i:], to[half:]})
 		return none, err
 	}
-	// Once a run has won many times in a row, a search finds how long it goes on winning.
+	// Once many elements in a row have come from one run, a search finds how many more do.
 	const longStreak = 7
-	i, j, streak := 0, 0, 0 // negative while b wins
+	i, j, streak := 0, 0, 0 // streak is negative while elements come from b
 	for i < len(a) && j < len(b) {
 		if compare(b[j], a[i]) < 0 {
 			to[i+j] = b[j]

@@ -7,8 +7,8 @@ import (
 	"github.com/tarai/tarai/internal/misuse"
 )
 
-// Args2 is [Let2] for fn(x) and fn(y). It needs no closure, so it is the cheapest fork: once warm, it
-// allocates only when an operand is stolen.
+// Args2 is [Let2] for fn(ctx, x) and fn(ctx, y). It needs no closure, so it is the cheapest way to fork. Once a
+// worker has warmed up, Args2 allocates only when another worker takes an operand.
 func Args2[X, R any](ctx context.Context, fn func(context.Context, X) (R, error), x, y X) (a, b R, err error) {
 	inlineArgs2(func() {
 		if fn == nil {
@@ -36,7 +36,7 @@ func callBoth[X, R any](ctx context.Context, fn func(context.Context, X) (R, err
 
 //go:noinline
 func publishArgs2[X, R any](ctx context.Context, fn func(context.Context, X) (R, error), x, y X) (a, b R, err error) {
-	if core.UseWorkersPermit(ctx, core.FuncIDOf(fn)) { // Let would see to this, at twice the cost
+	if core.UseWorkersPermit(ctx, core.FuncIDOf(fn)) { // core.Let makes this test too, but at twice the cost
 		return callBoth(ctx, fn, x, y)
 	}
 	misuse.Check("plet.Args2", ctx, false)

@@ -7,16 +7,17 @@ import (
 	"github.com/tarai/tarai/internal/misuse"
 )
 
-// Fold evaluates fn(env, x) for each of xs, perhaps in parallel, and merges the results from left to
-// right: merge(merge(r0, r1), r2) for three. With no xs the result is zero. If fn fails, Fold returns
-// the merged results to the left of that, with the error.
+// Fold calls fn(ctx, env, x) for each x in xs, perhaps in parallel, and merges the results from left to right.
+// For three results it returns merge(merge(r0, r1), r2). If xs is empty, the result is zero. If a call of fn
+// fails, Fold returns the merged results to the left of that call, with the error.
 //
-// It is the fork for the children of a node. fn needs no closure, since env brings what the
-// operands share. So Fold allocates only when work is stolen, even if xs is a slice literal, of
-// which thieves get a copy. For a long slice of cheap items, par.Reduce is quicker.
+// Use it to recurse over the children of a node. Pass whatever the calls share as env, so that fn need not be a
+// closure. Fold then allocates only when another worker takes some of the work, even if xs is a slice literal:
+// such a worker gets a copy. For a long slice of cheap items, par.Reduce is faster.
 //
-// merge is called on the caller's goroutine, and need not be associative. A result is kept until
-// those to its left have been merged. If merge panics, the futures of all stolen operands are aborted.
+// merge is called on the caller's goroutine, and need not be associative. Each result is kept until those to
+// its left have been merged. If merge panics, the futures made by all the calls that other workers took are
+// aborted.
 func Fold[E, X, R any](ctx context.Context,
 	env E, xs []X, fn func(context.Context, E, X) (R, error), merge func(R, R) R,
 ) (total R, err error) {
@@ -45,7 +46,8 @@ func Fold[E, X, R any](ctx context.Context,
 	return total, err
 }
 
-// publishFold folds the rest of the items.
+// publishFold folds the items that were not elided. If started is set, total is the result of those before
+// them.
 //
 //go:noinline
 func publishFold[E, X, R any](ctx context.Context, items foldItems[E, X, R], rest []X, merge func(R, R) R, total R, started bool) (R, error) {
@@ -55,6 +57,7 @@ func publishFold[E, X, R any](ctx context.Context, items foldItems[E, X, R], res
 	return sum.Value, err
 }
 
+// foldItems is the core.Items of Fold.
 type foldItems[E, X, R any] struct {
 	env E
 	fn  func(context.Context, E, X) (R, error)

@@ -8,14 +8,15 @@ import (
 	"github.com/tarai/tarai/internal/core"
 )
 
-// getters lists the contexts that got a binding. If all of them turn out to be discarded
-// work, the serial program never got it.
+// getters lists the tasks that have called Get on a binding. If all of them turn out to be discarded work, the
+// serial program never got the binding.
 //
-// Anyone may add at the front. Now and then, whoever uses up the credit rewrites the list
-// behind its own entry, leaving only the work whose fate is still open. Nobody else does
-// until it has granted more credit, which it does in proportion to what that cost.
+// Any goroutine may add an entry at the front. To keep the list short, each addition uses up some credit. The
+// goroutine that uses up the last of it rewrites the list behind its own entry, and keeps only the work that
+// may or may not be discarded yet. It then grants new credit, in proportion to what the rewrite cost. Until
+// then, no other goroutine rewrites the list.
 type getters struct {
-	forSure atomic.Bool // one of them cannot be discarded before the scope ends
+	forSure atomic.Bool // some getter cannot be discarded before the scope ends
 	credit  atomic.Int32
 	newest  atomic.Pointer[getter]
 }
@@ -49,7 +50,7 @@ func (gs *getters) add(ctx context.Context, scope *core.Task) {
 	}
 }
 
-// shorten replaces the getters behind front with the operands that they depend on.
+// shorten replaces the getters behind front with the undecided operands above them, without duplicates.
 func (gs *getters) shorten(front *getter, scope *core.Task) (cost int32) {
 	lineage := core.Lineage{Top: scope}
 	seen := map[*core.Task]bool{}
@@ -70,9 +71,9 @@ func (gs *getters) shorten(front *getter, scope *core.Task) (cost int32) {
 	return int32(len(seen) + lineage.CacheSize()/4)
 }
 
-// standing reports whether work that stands so far has got the binding, and if that may
-// yet fall, the child of the scope's task that it is under.
-func (gs *getters) standing(lineage *core.Lineage) (bool, *core.Task) {
+// anyUndiscarded reports whether some getter has not been discarded so far. If that getter may still be
+// discarded, it also returns the child of the scope's task that the getter is under.
+func (gs *getters) anyUndiscarded(lineage *core.Lineage) (bool, *core.Task) {
 	for g := gs.newest.Load(); g != nil && !gs.forSure.Load(); g = g.older.Load() {
 		if fate := lineage.Of(g.task); !fate.Discarded() {
 			return true, fate.Child

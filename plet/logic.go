@@ -9,19 +9,20 @@ import (
 	"github.com/tarai/tarai/internal/misuse"
 )
 
-// And reports whether all operands are true; with none, it is true.
+// And calls the operands, perhaps in parallel, and reports whether all of them return true. With no operands it
+// is true.
 //
-// An operand that is false decides, in any position: it aborts all the others, and
-// outranks their errors, which abort nothing. If none decides, the leftmost error is
-// returned. A panic to the left of the deciding operand is raised, if it happened.
+// An operand that returns false decides the answer, wherever it is in the list. It aborts all the others, and
+// their errors are ignored. An error by itself aborts nothing. If no operand decides, And returns the leftmost
+// error. If an operand to the left of the deciding one has already panicked, that panic is raised.
 func And(ctx context.Context, fns ...func(context.Context) (bool, error)) (bool, error) {
 	misuse.Check("plet.And", ctx, misuse.AnyNil(fns))
 	decided, err := decide(ctx, fns, false)
 	return !decided && err == nil, err
 }
 
-// Or reports whether any operand is true; with none, it is false. An operand that is
-// true decides, as a false one does in [And].
+// Or calls the operands, perhaps in parallel, and reports whether any of them returns true. With no operands it
+// is false. An operand that returns true decides the answer, as one that returns false does in [And].
 func Or(ctx context.Context, fns ...func(context.Context) (bool, error)) (bool, error) {
 	misuse.Check("plet.Or", ctx, misuse.AnyNil(fns))
 	return decide(ctx, fns, true)
@@ -37,32 +38,33 @@ func decide(ctx context.Context, fns []predicate, decisive bool) (bool, error) {
 		defer entry.Leave()
 		t = &entry.Task
 	}
-	v := &vote{operands: make([]operand, len(fns)), decisive: decisive}
-	for i := range v.operands {
-		v.operands[i].branch.Init(t)
+	d := &decision{operands: make([]operand, len(fns)), decisive: decisive}
+	for i := range d.operands {
+		d.operands[i].branch.Init(t)
 	}
 	if len(fns) > 0 {
-		v.last = fns[len(fns)-1]
+		d.last = fns[len(fns)-1]
 	}
-	// It is never elided: an operand that ran for ever would hide the one that decides.
-	_, _, err := core.Loop(t, core.NoFuncID, core.Speculative, fns, v, nil)
+	// The loop is never elided, because an operand that ran for ever would then keep the deciding one from
+	// starting.
+	_, _, err := core.Loop(t, core.NoFuncID, core.Speculative, fns, d, nil)
 	for i := len(fns) - 1; i >= 0; i-- {
-		op := &v.operands[i]
+		op := &d.operands[i]
 		op.branch.Commit()
 		if op.err != nil {
 			err = op.err
 		}
 	}
-	if v.decided.Load() {
+	if d.decided.Load() {
 		return true, nil
 	}
 	return false, err
 }
 
-// vote is the loop of an And or an Or. The loop itself ends at a decision and aborts
-// what is to the right of it; each operand has a context of its own so that a
-// decision can reach those to its left too.
-type vote struct {
+// decision is the core.Items of an And or an Or. The loop itself ends at the deciding operand, and aborts the
+// operands to its right. Each operand has a context of its own, so that the deciding one can abort those to its
+// left too.
+type decision struct {
 	operands []operand
 	last     predicate // for the profiler
 	decisive bool
@@ -74,8 +76,8 @@ type operand struct {
 	err    error
 }
 
-func (v *vote) Run(ctx context.Context, i int, fn predicate) (_ struct{}, last bool, _ error) {
-	t, op := ctx.(*core.Task), &v.operands[i] // a loop that is never elided runs under a task
+func (d *decision) Run(ctx context.Context, i int, fn predicate) (_ struct{}, last bool, _ error) {
+	t, op := ctx.(*core.Task), &d.operands[i] // a loop that is never elided runs under a task
 	op.branch.Open(t)
 	defer op.branch.Close()
 	var answer bool
@@ -83,21 +85,21 @@ func (v *vote) Run(ctx context.Context, i int, fn predicate) (_ struct{}, last b
 		answer, op.err = fn(&op.branch.Task)
 	}
 	if op.err != nil {
-		// An operand that was stopped from outside might have decided, so what is to
-		// its right is not known to be part of the serial program.
+		// An operand that was aborted from outside might otherwise have decided. So the operands to its right
+		// are not known to be part of the serial program, and the loop must end.
 		return struct{}{}, false, t.Check()
 	}
-	if answer != v.decisive {
+	if answer != d.decisive {
 		return struct{}{}, false, nil
 	}
-	if v.decided.CompareAndSwap(false, true) {
+	if d.decided.CompareAndSwap(false, true) {
 		for left := range i {
-			v.operands[left].branch.Abort()
+			d.operands[left].branch.Abort()
 		}
 	}
 	return struct{}{}, true, nil
 }
 
-func (v *vote) NewStep() core.Step[predicate, struct{}] { return v.Run }
-func (v *vote) Stop() func(struct{}) bool               { return nil }
-func (v *vote) Function() any                           { return v.last }
+func (d *decision) NewStep() core.Step[predicate, struct{}] { return d.Run }
+func (d *decision) Stop() func(struct{}) bool               { return nil }
+func (d *decision) Function() any                           { return d.last }

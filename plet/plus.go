@@ -15,7 +15,7 @@ type Scope struct {
 	newest atomic.Pointer[binding] // scopeEnded once Plus has returned
 }
 
-// binding is what a Scope knows of a Var.
+// binding is the untyped part of a Var, which its Scope lists.
 type binding struct {
 	job     *core.Job
 	older   *binding
@@ -24,12 +24,14 @@ type binding struct {
 
 var scopeEnded = new(binding)
 
-// Plus is ACL2(p)'s plet+. The body makes bindings with [Bind]; each may start at
-// once, and the body waits only for those it gets. Serially, a binding is evaluated
-// when it is first got. When the body ends, the rest are aborted and awaited, and
-// their errors and panics are dropped.
+// Plus calls body, which can start work whose results it may not need. It corresponds to plet+ in the ACL2(p)
+// theorem prover.
 //
-// Bindings may get each other, short of a cycle.
+// body makes bindings with [Bind]. Each binding may start at once, in parallel, but body waits only for those
+// on which it calls [Var.Get]. Serially, a binding is evaluated at its first Get. When body ends, Plus aborts
+// the remaining bindings and waits for them to stop. Their errors and panics are dropped.
+//
+// Bindings may call Get on each other, as long as they form no cycle.
 func Plus[R any](ctx context.Context, body func(context.Context, *Scope) (R, error)) (R, error) {
 	misuse.Check("plet.Plus", ctx, body == nil)
 	t := core.Owned(ctx)
@@ -47,29 +49,29 @@ func Plus[R any](ctx context.Context, body func(context.Context, *Scope) (R, err
 	return body(t, s)
 }
 
-// end keeps the bindings that were got, and discards the others. Those may make
-// more bindings until they have stopped, so it goes round until there are no new ones.
+// end commits the bindings that were needed, and discards the others. Those may make more bindings until they
+// have stopped, so it repeats until there are no new ones.
 func (s *Scope) end() {
-	var settled *binding
+	var handled *binding
 	for {
 		newest := s.newest.Load()
-		if newest == settled && s.newest.CompareAndSwap(newest, scopeEnded) {
+		if newest == handled && s.newest.CompareAndSwap(newest, scopeEnded) {
 			return
 		}
-		s.discardUnneeded(newest, settled)
-		for b := newest; b != settled; b = b.older {
+		s.discardUnneeded(newest, handled)
+		for b := newest; b != handled; b = b.older {
 			if b.job.AbortedItself() {
 				b.job.AwaitDiscarded(s.task)
 			} else {
 				b.job.CommitForReaders()
 			}
 		}
-		settled = newest
+		handled = newest
 	}
 }
 
-// discardUnneeded discards the bindings from newest up to end that only discarded
-// work has got. Each may have been all that needed another, which is then looked at again.
+// discardUnneeded discards the bindings from newest up to end on which only discarded work has called Get. A
+// discarded binding may have been the only getter of another binding, which is then examined again.
 func (s *Scope) discardUnneeded(newest, end *binding) {
 	var neededBy map[*core.Task][]*binding
 	var again []*binding
@@ -81,10 +83,10 @@ func (s *Scope) discardUnneeded(newest, end *binding) {
 		} else {
 			next = b.older
 		}
-		if b.job.Committed() { // the body got it, and ran it
+		if b.job.Committed() { // the body has run it, in Get
 			continue
 		}
-		switch needed, by := b.getters.standing(&lineage); {
+		switch needed, by := b.getters.anyUndiscarded(&lineage); {
 		case !needed:
 			b.job.DiscardUnneeded()
 			again = append(again, neededBy[&b.job.Task]...)
@@ -105,7 +107,7 @@ type Var[T any] struct {
 	scope   *Scope
 }
 
-// Bind adds fn to the scope, to start once a place is free or it is got.
+// Bind adds fn to the scope. fn starts when a worker is free, or at the first [Var.Get].
 func Bind[T any](s *Scope, fn func(context.Context) (T, error)) *Var[T] {
 	v := new(Var[T])
 	v.bind("plet.Bind", s, fn)
@@ -141,9 +143,9 @@ func (s *Scope) add(b *binding) bool {
 	return false
 }
 
-// Get returns the binding's result, starting it if need be, and panics if it did.
-// If ctx ends first, Get returns the cause. Once Plus has returned, a binding that
-// was never got gives abort.ErrAborted.
+// Get returns the binding's result. It starts the binding if necessary and waits for it. If the binding
+// panicked, so does Get. If ctx ends first, Get returns the cause. After Plus has returned, Get returns
+// abort.ErrAborted for a binding on which Get was never called.
 func (v *Var[T]) Get(ctx context.Context) (T, error) {
 	if v == nil || v.scope == nil {
 		panic("tarai: Get called on a nil or zero Var; make one with plet.Bind or Bind2")

@@ -7,8 +7,8 @@ import (
 	"github.com/tarai/tarai/internal/misuse"
 )
 
-// Any is [First] for a search in which any solution will do. The first find in time wins, and
-// aborts the other items, to its left as well as its right. Serially it is
+// Any is [First] for a search in which any solution will do. The solution that is found first in time wins, and
+// aborts the other items, to its left as well as to its right. Serially it is
 //
 //	var leftmost error
 //	for _, x := range xs {
@@ -20,19 +20,20 @@ import (
 //	}
 //	return zero, false, leftmost
 //
-// So an error aborts nothing, and a find outranks it, as in plet.Or. Which solution is returned depends
-// on timing, but whether there is one does not, and nor does the error if there is none.
+// So an error aborts nothing, and is ignored if there is a solution, as in plet.Or. Which solution is returned
+// depends on timing. Whether there is one does not, and neither does the error if there is none.
 //
 // A panic aborts the items to its right, and is raised unless another item wins. The exception is an item that
-// runs on the caller's goroutine, as any item may. Its panic is always raised, as in plet.Or, since it may have left
-// the caller's state half changed. That holds even if only the winner's abort caused it, so an item must not
-// use a result that came with an error.
+// runs on the caller's goroutine, as any item may. Its panic is always raised, as in plet.Or, because it may
+// have left the caller's state half changed. That holds even if the panic was caused by the winner's abort, so
+// an item must not use a result that came with an error.
 //
-// Use it at every choice of a recursive search. Idle workers take the outermost choice, and a find stops
-// each level as it returns through it, so a search inside a search stops only itself. Items may run one after
-// the other: a solution behind an item that never ends is found only if a worker is free to take it.
+// Use Any at every choice of a recursive search. Idle workers take the outermost choice. A solution stops each
+// level as it returns through that level, so a search inside another search stops only itself. Items may run
+// one after the other, so a solution to the right of an item that never ends is found only if a worker is free
+// to take it.
 //
-// If fn is a closure, it is allocated; [AnyOn] avoids that.
+// If fn is a closure, it is allocated on the heap; [AnyOn] avoids that.
 func Any[X, R any](ctx context.Context, xs []X, fn func(context.Context, X) (R, bool, error)) (r R, found bool, err error) {
 	inlineAny(func() {
 		if fn == nil {
@@ -58,8 +59,9 @@ func Any[X, R any](ctx context.Context, xs []X, fn func(context.Context, X) (R, 
 	return r, found, err
 }
 
-// AnyOn is [Any] for fn(env, x). fn needs no closure, so AnyOn allocates only when work is stolen,
-// the first time that a task reaches each depth, and again after a find or an error, even if xs is a slice literal.
+// AnyOn is [Any] for fn(ctx, env, x). fn need not be a closure, and xs may be a slice literal. AnyOn then
+// allocates only when another worker takes some items, the first time that a task reaches each depth, and again
+// after a solution or an error.
 func AnyOn[E, X, R any](ctx context.Context,
 	env E, xs []X, fn func(context.Context, E, X) (R, bool, error),
 ) (r R, found bool, err error) {
@@ -118,14 +120,14 @@ func BacktrackAny[S State[M], M Mark[S], X, R any](ctx context.Context,
 	return r, found, err
 }
 
-// publishRace searches the rest of the items. earlier is the error of an item before them, if any.
+// publishRace searches the items that were not elided. earlier is the error of an item before them, if any.
 //
 //go:noinline
-func publishRace[X, R any, I core.Items[X, R]](call string, ctx context.Context, site core.FuncID, //nolint:revive // as misuse.Check
+func publishRace[X, R any, I core.Items[X, R]](call string, ctx context.Context, id core.FuncID, //nolint:revive // the same order as misuse.Check
 	rest []X, items I, earlier error,
 ) (R, bool, error) {
 	misuse.Check(call, ctx, false)
-	r, found, err := core.Loop(ctx, site, core.Racing, rest, items, nil)
+	r, found, err := core.Loop(ctx, id, core.Racing, rest, items, nil)
 	if !found && earlier != nil {
 		err = earlier
 	}

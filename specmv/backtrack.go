@@ -7,24 +7,22 @@ import (
 	"github.com/tarai/tarai/internal/misuse"
 )
 
-// State is search state that is changed in place and restored on backtracking,
-// such as variable bindings with a trail.
+// State is the state of a search that is changed in place and restored on backtracking, such as variable
+// bindings with a trail.
 type State[M any] interface {
-	// Mark notes the state as it is now. It is called for every choice, so it
-	// should be cheap.
+	// Mark records the current state. It is called for every choice, so it should be cheap.
 	Mark() M
 	// Undo restores the state to what it was at the mark.
 	Undo(M)
 }
 
-// Mark is a moment in the life of a [State].
+// A Mark is a point to which a [State] can be restored, and from which it can be copied.
 type Mark[S any] interface {
 	// Clone returns a new, independent state that equals the marked one.
 	//
-	// It is called on a thief's goroutine while the owner goes on working beyond the
-	// mark, so it may read only what the owner leaves alone until it backtracks
-	// further. Usually the mark holds a slice of an append-only trail, and Clone
-	// replays that on a fresh state.
+	// It is called on another worker's goroutine, while the goroutine that made the mark keeps changing the
+	// state. So Clone may read only the parts that do not change until the search backtracks past the mark.
+	// Usually the mark holds a slice of an append-only trail, and Clone replays that slice on a fresh state.
 	Clone() S
 }
 
@@ -39,10 +37,12 @@ type Mark[S any] interface {
 //		}
 //	}
 //
-// The state is copied only when branches are stolen: each thief calls Clone once, and
-// passes its copy to fn in place of s. Since every state is undone after its branch,
-// a result must not point into it. Unless fn is a closure, Backtrack allocates only when
-// work is stolen, even if xs is a slice literal.
+// The state is copied only when other workers take some items. Each such worker calls Clone once, and passes
+// its copy to fn in place of s. Every state is undone after each item, so a result must not point into the
+// state.
+//
+// Unless fn is a closure, Backtrack allocates only when another worker takes some items, even if xs is a slice
+// literal.
 func Backtrack[S State[M], M Mark[S], X, R any](ctx context.Context,
 	s S, xs []X, fn func(context.Context, S, X) (R, bool, error),
 ) (r R, found bool, err error) {
@@ -70,6 +70,7 @@ func Backtrack[S State[M], M Mark[S], X, R any](ctx context.Context,
 	return r, found, err
 }
 
+// choice is the core.Items of Backtrack and BacktrackAny.
 type choice[S State[M], M Mark[S], X, R any] struct {
 	state S
 	mark  M
@@ -85,7 +86,7 @@ func (c choice[S, M, X, R]) Run(ctx context.Context, _ int, x X) (R, bool, error
 func (c choice[S, M, X, R]) NewStep() core.Step[X, R] {
 	cloned := false
 	return func(ctx context.Context, i int, x X) (R, bool, error) {
-		if !cloned { // here, so that a panic in Clone is the branch's
+		if !cloned { // inside the Step, so that a panic in Clone counts as the item's
 			c.state = c.mark.Clone()
 			c.mark, cloned = c.state.Mark(), true
 		}

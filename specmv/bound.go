@@ -8,35 +8,41 @@ import (
 	"github.com/tarai/tarai/internal/misuse"
 )
 
-// Bound is the best solution so far of a branch and bound, with its cost. [Minimize] and [Maximize] make one.
+// A Bound is the best solution so far of a branch and bound, with its cost. [Minimize] and [Maximize] make one.
 // Serially it is a pair of variables, which Cost reads and Offer improves.
 //
-// In parallel, work sees a solution only if the serial program would have been offered it before getting to that
-// work. So an operand that is discarded leaves no trace in the bound, and of equal solutions the serial
-// program's wins, at any number of workers. Work may see a worse cost than the serial program would, and so visit
-// nodes that the serial program prunes. For the answer to be the serial one:
+// In parallel, work sees a solution only if the serial program would have been offered it before reaching that
+// work. So discarded work leaves no trace in the bound, and among equal solutions the one that the serial
+// program finds wins, at any number of workers. Work may see a worse cost than the serial program would, and so
+// may visit nodes that the serial program prunes. To get the serial answer, follow these rules:
 //
-//   - Prune a node only if nothing under it can beat Cost. What is offered, and in what order, must not
-//     otherwise depend on Cost, and visiting a node that could have been pruned must not fail or end the search.
-//   - Call the methods from an operand, with its own context or one derived from that. Do not call them from
-//     a merge function, or from the function of a future.Memo, whose result is shared.
+//   - Prune a node only if nothing under it can beat Cost. Which solutions are offered, and in what order, must
+//     not otherwise depend on Cost. Visiting a node that could have been pruned must not fail or end the
+//     search.
+//   - Call the methods from an operand (a function given to plet, specmv or par), with that operand's context
+//     or one derived from it. Do not call them from a merge function, or from the function of a future.Memo,
+//     whose result is shared.
 //
-// The offers of a future, or of a binding of plet.Plus, count for each task that reads it, from then on. If it
-// is never read, or gives abort.ErrAborted, they never count. Where time decides which operands run, as in plet.Or,
-// it decides which offers count too. Goroutines that share a context count as one operand, whose offers are in order
-// of time. An offer under a context that is no task's counts at once. If a merge of plet.Fold panics, the offers
-// of later items may have counted already.
+// # Which offers count
+//
+//   - The offers of a future, or of a binding of plet.Plus, count for each task that reads its result, from the
+//     read on. If it is never read, or gives abort.ErrAborted, they never count.
+//   - Where timing decides which operands run, as in plet.Or, timing also decides which offers count.
+//   - Goroutines that share a context count as one operand, whose offers are ordered by time.
+//   - An offer under a context that belongs to no task counts at once.
+//   - If a merge of plet.Fold panics, the offers of later items may have counted already.
 type Bound[C cmp.Ordered, S any] struct{ core core.Bound[C, S] }
 
-// Minimize calls search with a new [Bound] whose cost is limit, and returns the first of the cheapest solutions
-// that are offered to it. If none costs less than limit, found is false and cost is limit. Minimize panics if limit is NaN.
+// Minimize calls search with a new [Bound] whose cost is limit, and returns the cheapest solution that is
+// offered to the bound. Among equals it returns the first. If no solution costs less than limit, found is false
+// and cost is limit. Minimize panics if limit is NaN.
 //
-// If search fails, or ctx has ended by the time it returns, Minimize returns the error or the cause, with the
-// best solution so far. That is the best of the offers that had come to count. It need not be the optimum,
-// nor the best that was offered, since an operand's offers are lost if one to its left fails.
+// If search fails, or ctx has ended by the time search returns, Minimize returns the error or the cause,
+// together with the best of the offers that have counted so far. That need not be the optimum. It need not even
+// be the best that was offered, because an operand's offers are lost if an operand to its left fails.
 //
-// search may use any combinator. Since a solution to its left might prune it, every operand counts as
-// speculative, and workers take the leftmost first.
+// search may use any function of plet, specmv and par. Every operand counts as speculative, because a solution
+// to its left might prune it, so workers take the leftmost operands first.
 func Minimize[C cmp.Ordered, S any](ctx context.Context,
 	limit C, search func(context.Context, *Bound[C, S]) error,
 ) (best S, cost C, found bool, err error) {
@@ -50,7 +56,7 @@ func Maximize[C cmp.Ordered, S any](ctx context.Context,
 	return optimize("specmv.Maximize", ctx, limit, true, search)
 }
 
-func optimize[C cmp.Ordered, S any](call string, ctx context.Context, //nolint:revive // as misuse.Check
+func optimize[C cmp.Ordered, S any](call string, ctx context.Context, //nolint:revive // the same order as misuse.Check
 	limit C, maximize bool, search func(context.Context, *Bound[C, S]) error,
 ) (S, C, bool, error) {
 	misuse.Check(call, ctx, search == nil)
@@ -63,8 +69,8 @@ func optimize[C cmp.Ordered, S any](call string, ctx context.Context, //nolint:r
 
 // Cost returns the cost to beat: that of the best solution that work under ctx sees, or else the limit.
 //
-// It is inlined, and loads a pointer and the cost. While a running operand holds a better solution than all may
-// see, it calls a function that finds the cost in the task's cache.
+// Cost is inlined, and usually only loads a pointer and the cost. While a running operand has a better solution
+// that not all work may see yet, Cost calls a function that looks in the task's cache.
 func (b *Bound[C, S]) Cost(ctx context.Context) (cost C) {
 	inlineCost(func() {
 		if common := b.core.Common(); common != nil && ctx != nil {
@@ -76,7 +82,7 @@ func (b *Bound[C, S]) Cost(ctx context.Context) (cost C) {
 	return cost
 }
 
-// inlineCost serves as those of inline.go do.
+// inlineCost works as the functions in inline.go do.
 func inlineCost(body func()) { body() }
 
 //go:noinline
@@ -85,17 +91,17 @@ func (b *Bound[C, S]) costUnder(ctx context.Context) C {
 	return b.core.Cost(ctx)
 }
 
-// Offer makes solution the best so far if its cost is strictly better than [Bound.Cost], which a NaN never is.
-// It does nothing once ctx has been aborted, but still counts after a deadline or a cancel.
+// Offer makes solution the best so far if its cost is strictly better than [Bound.Cost]. A NaN is never better.
+// Offer does nothing once ctx has been aborted, but it still counts after a deadline or a cancel.
 //
-// The solution is kept, so it must not point into state that will change: test
-// Cost first, and then offer a copy. An offer that improves the bound takes a lock.
+// The bound keeps the solution, so the solution must not point into state that will change. Test Cost first,
+// and then offer a copy. An offer that improves the bound takes a lock.
 func (b *Bound[C, S]) Offer(ctx context.Context, cost C, solution S) {
 	b.check("Bound.Offer", ctx)
 	b.core.Offer(ctx, cost, solution)
 }
 
-func (b *Bound[C, S]) check(call string, ctx context.Context) { //nolint:revive // as misuse.Check
+func (b *Bound[C, S]) check(call string, ctx context.Context) { //nolint:revive // the same order as misuse.Check
 	if b == nil || !b.core.Valid() || ctx == nil {
 		misuse.Check(call, ctx, false)
 		panic("tarai: " + call + " called on a Bound that was not made by specmv.Minimize or Maximize")

@@ -65,7 +65,7 @@ func ExampleUntilOn() {
 }
 
 // board is the column of the queen in each row so far. Rows are only added and
-// removed at the end, so those under a mark stay as they are while a thief reads them.
+// removed at the end, so those under a mark stay as they are while another worker reads them.
 type (
 	board     struct{ queens []int }
 	boardMark []int

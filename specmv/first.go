@@ -7,10 +7,22 @@ import (
 	"github.com/tarai/tarai/internal/misuse"
 )
 
-// First is the search loop. It returns the result of the leftmost x for which fn
-// reports true, unless fn fails further left. A find aborts all to its right at once.
+// First searches xs for the leftmost solution. It returns the result of the leftmost x for which fn reports
+// true, unless fn fails further left. Serially it is
 //
-// Workers take the items in order. If fn is a closure, it is allocated; [FirstOn] avoids that.
+//	for _, x := range xs {
+//		r, found, err := fn(ctx, x)
+//		if err != nil {
+//			return zero, false, err
+//		}
+//		if found {
+//			return r, true, nil
+//		}
+//	}
+//	return zero, false, nil
+//
+// Free workers take the items in order. A solution aborts all the items to its right at once. If fn is a
+// closure, it is allocated on the heap; [FirstOn] avoids that.
 func First[X, R any](ctx context.Context, xs []X, fn func(context.Context, X) (R, bool, error)) (r R, found bool, err error) {
 	inlineFirst(func() {
 		if fn == nil {
@@ -34,8 +46,8 @@ func First[X, R any](ctx context.Context, xs []X, fn func(context.Context, X) (R
 	return r, found, err
 }
 
-// FirstOn is [First] for fn(env, x). fn needs no closure, so FirstOn allocates only when work
-// is stolen, even if xs is a slice literal.
+// FirstOn is [First] for fn(ctx, env, x). fn need not be a closure, so FirstOn allocates only when another
+// worker takes some items, even if xs is a slice literal.
 func FirstOn[E, X, R any](ctx context.Context,
 	env E, xs []X, fn func(context.Context, E, X) (R, bool, error),
 ) (r R, found bool, err error) {
@@ -70,12 +82,12 @@ func outcome[R any](value R, err error) (zero R, found bool, _ error) {
 }
 
 //go:noinline
-func publishSearch[X, R any, I core.Items[X, R]](call string, ctx context.Context, site core.FuncID, rest []X, items I) (R, bool, error) { //nolint:revive // as misuse.Check
+func publishSearch[X, R any, I core.Items[X, R]](call string, ctx context.Context, id core.FuncID, rest []X, items I) (R, bool, error) { //nolint:revive // the same order as misuse.Check
 	misuse.Check(call, ctx, false)
-	return core.Loop(ctx, site, core.Speculative, rest, items, nil)
+	return core.Loop(ctx, id, core.Speculative, rest, items, nil)
 }
 
-// search is the items of First, which has plain, or of FirstOn.
+// search is the core.Items of First and Any, which set plain, and of FirstOn and AnyOn, which set on and env.
 type search[E, X, R any] struct {
 	plain func(context.Context, X) (R, bool, error)
 	on    func(context.Context, E, X) (R, bool, error)

@@ -7,8 +7,8 @@ import (
 	"github.com/tarai/tarai/internal/misuse"
 )
 
-// BacktrackFold is plet.Fold for a search that changes s in place: it counts or collects all the solutions.
-// Serially it is
+// BacktrackFold is plet.Fold for a search that changes s in place. Use it to count or collect all the
+// solutions. Serially it is
 //
 //	m := s.Mark()
 //	for i, x := range xs {
@@ -24,11 +24,13 @@ import (
 //	}
 //	return total, nil
 //
-// With no xs the result is zero. merge is called on the caller's goroutine, and need not be associative.
+// If xs is empty, the result is zero. merge is called on the caller's goroutine, and need not be associative.
 //
-// The state is copied at most once for each steal, and as in [Backtrack] a result must not point into it. It is
-// undone after an error, but not after a panic. Unless fn is a closure, BacktrackFold allocates only
-// when work is stolen, even if xs is a slice literal.
+// The state is copied at most once each time that another worker takes some items. As in [Backtrack], a result
+// must not point into the state. The state is undone after an error, but not after a panic.
+//
+// Unless fn is a closure, BacktrackFold allocates only when another worker takes some items, even if xs is a
+// slice literal.
 func BacktrackFold[S State[M], M Mark[S], X, R any](ctx context.Context,
 	s S, xs []X, fn func(context.Context, S, X) (R, error), merge func(R, R) R,
 ) (total R, err error) {
@@ -69,7 +71,7 @@ func publishFold[S State[M], M Mark[S], X, R any](ctx context.Context,
 	return sum.Value, err
 }
 
-// foldChoice is the items of BacktrackFold.
+// foldChoice is the core.Items of BacktrackFold.
 type foldChoice[S State[M], M Mark[S], X, R any] struct {
 	state S
 	mark  M

@@ -1,6 +1,7 @@
 package specmv
 
-// These have each combinator inlined into the user's function; plet/inline.go says how.
+// These make the compiler inline each combinator into the user's function. plet/inline.go explains how, and why
+// the combinators do not share their inlined loops.
 func inlineLet(body func())           { body() }
 func inlineLetOn(body func())         { body() }
 func inlineLet2(body func())          { body() }
@@ -14,14 +15,14 @@ func inlineAnyOn(body func())         { body() }
 func inlineBacktrackAny(body func())  { body() }
 func inlineBacktrackFold(body func()) { body() }
 
-// noState is here to instantiate BacktrackFold.
+// noState exists only to instantiate BacktrackFold below.
 type noState struct{}
 
 func (noState) Mark() noState  { return noState{} }
 func (noState) Undo(noState)   {}
 func (noState) Clone() noState { return noState{} }
 
-// These let generic code inline, wherever it is compiled; plet/inline.go says why.
+// These let generic code inline functions of core, wherever it is compiled. See plet/inline.go.
 var (
 	_ = Let[int, int]
 	_ = First[int, int]

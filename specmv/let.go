@@ -1,17 +1,27 @@
-// Package specmv is speculative let: it starts work before knowing whether the
-// serial program would, and aborts it if not.
+// Package specmv runs work speculatively: it starts the work before knowing whether the serial program would,
+// and aborts the work if not. The name comes from spec-mv-let in the ACL2(p) theorem prover.
 //
-// Every function here gives the serial program's answer: the same values, error and
-// panic, at any number of workers. The exceptions are [Any], [AnyOn] and [BacktrackAny],
-// which take whichever solution is found first.
+//   - [Let] runs a function in parallel with the one that decides whether it is needed.
+//   - [First] searches for the leftmost solution, and [Any] for whichever is found first.
+//   - [Until] collects results in order until one of them ends the loop.
+//   - [Backtrack], [BacktrackAny] and [BacktrackFold] are for searches that change their state in place.
+//   - [Minimize] and [Maximize] run a branch and bound.
 //
-// Work that turns out not to be needed gives no error, panic or Goexit, and the
-// futures it made are aborted. It must still be safe to run: its side effects remain,
-// and its values are dropped, not closed. Abort is cooperative, and no function here
-// returns until the losers have stopped.
+// The functions whose names end in On take an extra argument for the user's function, so that it need not be a
+// closure.
 //
-// Each operand must use the context it is handed: one that captures its caller's
-// instead cannot be aborted.
+// Every function here gives the serial program's answer: the same values, error and panic, at any number of
+// workers. The exceptions are [Any], [AnyOn] and [BacktrackAny], which take whichever solution is found first.
+//
+// # Discarded work
+//
+// Work that turns out not to be needed is discarded. Its error, panic or Goexit is dropped, and the futures
+// that it made are aborted. It must still be safe to run: its side effects remain, and its values are dropped,
+// not closed.
+//
+// Abort is cooperative, and no function here returns until the discarded work has stopped. Each of the user's
+// functions must use the context that it is given. One that uses its caller's context instead cannot be
+// aborted.
 package specmv
 
 import (
@@ -21,12 +31,11 @@ import (
 	"github.com/tarai/tarai/internal/misuse"
 )
 
-// Let is ACL2(p)'s spec-mv-let. Serially it evaluates eager, and then spec only if
-// keep says so of the result. In parallel, spec runs beside eager and is aborted if it
-// is not kept.
+// Let calls eager, and then calls spec only if keep returns true for eager's result. That is its serial
+// meaning. When a worker is free, spec runs in parallel with eager, and is aborted if it is not kept.
 //
-// kept reports what keep said. If spec is kept and fails, e is returned with its error.
-// If spec is a closure, it is allocated; [LetOn] avoids that.
+// kept reports what keep returned. If spec is kept and fails, Let returns e with spec's error. If spec is a
+// closure, it is allocated on the heap; [LetOn] avoids that.
 func Let[E, S any](ctx context.Context,
 	eager func(context.Context) (E, error), keep func(E) bool, spec func(context.Context) (S, error),
 ) (e E, s S, kept bool, err error) {
@@ -34,9 +43,9 @@ func Let[E, S any](ctx context.Context,
 		if eager == nil || keep == nil || spec == nil {
 			misuse.NilFunc("specmv.Let")
 		}
-		if site := core.FuncIDOf(spec); !core.HasPermit(ctx, site) {
+		if id := core.FuncIDOf(spec); !core.HasPermit(ctx, id) {
 			misuse.Check("specmv.Let", ctx, false)
-			e, s, kept, err = core.Let(ctx, site, eager, nil, keep, core.FuncOf(spec))
+			e, s, kept, err = core.Let(ctx, id, eager, nil, keep, core.FuncOf(spec))
 			return
 		}
 		core.UsePermit(ctx)
@@ -51,7 +60,8 @@ func Let[E, S any](ctx context.Context,
 	return e, s, kept, err
 }
 
-// LetOn is [Let] for eager(x) and spec(x). They need no closures, so LetOn allocates only when spec is stolen.
+// LetOn is [Let] for eager(ctx, x) and spec(ctx, x). They need not be closures, so LetOn allocates only when
+// another worker takes spec.
 func LetOn[X, E, S any](ctx context.Context,
 	x X, eager func(context.Context, X) (E, error), keep func(E) bool, spec func(context.Context, X) (S, error),
 ) (e E, s S, kept bool, err error) {
@@ -84,7 +94,7 @@ func publishLetOn[X, E, S any](ctx context.Context,
 	return core.Let(ctx, core.FuncIDOf(spec), left.Call, left.Arg(), keep, core.FuncOn(spec, x))
 }
 
-// Let2 is [Let] for a speculation with two results.
+// Let2 is [Let] for a spec function with two results.
 func Let2[E, S1, S2 any](ctx context.Context,
 	eager func(context.Context) (E, error), keep func(E) bool, spec func(context.Context) (S1, S2, error),
 ) (e E, s1 S1, s2 S2, kept bool, err error) {
@@ -92,10 +102,10 @@ func Let2[E, S1, S2 any](ctx context.Context,
 		if eager == nil || keep == nil || spec == nil {
 			misuse.NilFunc("specmv.Let2")
 		}
-		if site := core.FuncIDOf(spec); !core.HasPermit(ctx, site) {
+		if id := core.FuncIDOf(spec); !core.HasPermit(ctx, id) {
 			misuse.Check("specmv.Let2", ctx, false)
 			var both pair[S1, S2]
-			e, both, kept, err = core.Let(ctx, site, eager, nil, keep, core.FuncOf(paired(spec)))
+			e, both, kept, err = core.Let(ctx, id, eager, nil, keep, core.FuncOf(paired(spec)))
 			s1, s2 = both.s1, both.s2
 			return
 		}

@@ -9,13 +9,12 @@ import (
 	"github.com/tarai/tarai/internal/profhook"
 )
 
-// Until is the subgoal loop. It returns the results of fn on xs in order, up to and
-// including the first for which stop is true. If fn fails first, it returns the
-// results to the left, with the error.
+// Until calls fn on the elements of xs, perhaps in parallel, until a result satisfies stop. It returns the
+// results in order, up to and including that one. If fn fails first, Until returns the results to the left of
+// the failure, with the error. A prover can use it to try subgoals until one cannot be proved.
 //
-// stop sees each of the returned results once, in order and never concurrently, so
-// it may print or tighten a bound. It may be called on any goroutine, while fn runs
-// on later items.
+// stop is called once on each of the returned results, in order and never concurrently, so it may print or
+// tighten a bound. It may be called on any goroutine, while fn is running on later items.
 func Until[X, R any](ctx context.Context, xs []X, fn func(context.Context, X) (R, error), stop func(R) bool) (results []R, err error) {
 	inlineUntil(func() {
 		if fn == nil || stop == nil {
@@ -35,7 +34,7 @@ func Until[X, R any](ctx context.Context, xs []X, fn func(context.Context, X) (R
 			}
 		}
 		if !ended {
-			results, err = publishUntil("specmv.Until", ctx, core.FuncIDOf(fn), xs[len(results):], subgoals[struct{}, X, R]{plain: fn, stop: stop}, results)
+			results, err = publishUntil("specmv.Until", ctx, core.FuncIDOf(fn), xs[len(results):], untilItems[struct{}, X, R]{plain: fn, stop: stop}, results)
 		}
 		if len(results) == 0 {
 			results = nil
@@ -44,9 +43,9 @@ func Until[X, R any](ctx context.Context, xs []X, fn func(context.Context, X) (R
 	return results, err
 }
 
-// UntilOn is [Until] for fn(env, x). If neither fn nor stop is a closure, UntilOn allocates at most its
-// results unless work is stolen, even if xs is a slice literal. A few small results that the caller does
-// not keep stay on its stack.
+// UntilOn is [Until] for fn(ctx, env, x). If neither fn nor stop is a closure, and no other worker takes any
+// items, UntilOn allocates at most its results, even if xs is a slice literal. A few small results stay on the
+// caller's stack, unless the caller keeps them.
 func UntilOn[E, X, R any](ctx context.Context,
 	env E, xs []X, fn func(context.Context, E, X) (R, error), stop func(R) bool,
 ) (results []R, err error) {
@@ -68,7 +67,7 @@ func UntilOn[E, X, R any](ctx context.Context,
 			}
 		}
 		if !ended {
-			results, err = publishUntil("specmv.UntilOn", ctx, core.FuncIDOf(fn), xs[len(results):], subgoals[E, X, R]{on: fn, env: env, stop: stop}, results)
+			results, err = publishUntil("specmv.UntilOn", ctx, core.FuncIDOf(fn), xs[len(results):], untilItems[E, X, R]{on: fn, env: env, stop: stop}, results)
 		}
 		if len(results) == 0 {
 			results = nil
@@ -77,8 +76,8 @@ func UntilOn[E, X, R any](ctx context.Context,
 	return results, err
 }
 
-// roomFor returns an empty slice for up to n results. A capacity that is a constant lets the compiler
-// put the array on the stack of the user's function, into which this is inlined.
+// roomFor returns an empty slice for the results of n items. It is inlined into the user's function, and a
+// constant capacity lets the compiler put the array on that function's stack.
 func roomFor[R any](n int) []R {
 	const few, small = 16, 2 * unsafe.Sizeof(uintptr(0))
 	if n <= few && unsafe.Sizeof(*new(R)) <= small {
@@ -87,29 +86,29 @@ func roomFor[R any](n int) []R {
 	return make([]R, 0, min(n, 64))
 }
 
-// publishUntil appends the results of the rest of the items to those before them.
+// publishUntil runs the items that were not elided, and appends their results to results.
 //
 //go:noinline
-func publishUntil[E, X, R any](call string, ctx context.Context, site core.FuncID, //nolint:revive // as misuse.Check
-	rest []X, items subgoals[E, X, R], results []R,
+func publishUntil[E, X, R any](call string, ctx context.Context, id core.FuncID, //nolint:revive // the same order as misuse.Check
+	rest []X, items untilItems[E, X, R], results []R,
 ) ([]R, error) {
 	misuse.Check(call, ctx, false)
-	_, _, err := core.Loop(ctx, site, core.Speculative, rest, items, func(r R) { results = append(results, r) })
+	_, _, err := core.Loop(ctx, id, core.Speculative, rest, items, func(r R) { results = append(results, r) })
 	if profhook.Active() {
 		profhook.Hold(core.OffStack(results))
 	}
 	return results, err
 }
 
-// subgoals is the items of Until, which has plain, or of UntilOn.
-type subgoals[E, X, R any] struct {
+// untilItems is the core.Items of Until, which sets plain, and of UntilOn, which sets on and env.
+type untilItems[E, X, R any] struct {
 	plain func(context.Context, X) (R, error)
 	on    func(context.Context, E, X) (R, error)
 	env   E
 	stop  func(R) bool
 }
 
-func (s subgoals[E, X, R]) Run(ctx context.Context, _ int, x X) (r R, last bool, err error) {
+func (s untilItems[E, X, R]) Run(ctx context.Context, _ int, x X) (r R, last bool, err error) {
 	if s.plain != nil {
 		r, err = s.plain(ctx, x)
 	} else {
@@ -118,10 +117,10 @@ func (s subgoals[E, X, R]) Run(ctx context.Context, _ int, x X) (r R, last bool,
 	return r, false, err
 }
 
-func (s subgoals[E, X, R]) NewStep() core.Step[X, R] { return s.Run }
-func (s subgoals[E, X, R]) Stop() func(R) bool       { return s.stop }
+func (s untilItems[E, X, R]) NewStep() core.Step[X, R] { return s.Run }
+func (s untilItems[E, X, R]) Stop() func(R) bool       { return s.stop }
 
-func (s subgoals[E, X, R]) Function() any {
+func (s untilItems[E, X, R]) Function() any {
 	if s.plain != nil {
 		return s.plain
 	}

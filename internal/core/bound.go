@@ -9,36 +9,39 @@ import (
 	"github.com/tarai/tarai/internal/atom"
 )
 
-// Bound is the best solution so far of a branch and bound. Work sees a solution only if the serial program, should
-// it get as far as that work, has been offered the solution by then. So work prunes no more than the serial
-// program does, and ties need no rule of their own.
+// A Bound is the best solution so far of a branch and bound. Work sees a solution only if the serial program,
+// should it get as far as that work, has been offered the solution by then. So work prunes no more than the
+// serial program does, and ties need no rule of their own.
 //
-// Like a reducer of Cilk, it has views. A job keeps the best solution that was offered under it in a view, until the
-// job is in order: its joiner has finished all to its left, and has not discarded it. The view then moves to the nearest job above
-// that is not in order, and later offers go straight there. With no such job, they are committed. A job that is never in order,
-// such as a future, gives a copy of its view to each task that takes its result.
+// Like a reducer in Cilk, a Bound has views. A job keeps the best solution that was offered under it in a view
+// of its own, until the job is in order. A job is in order once its joiner has finished everything to its left
+// and has not discarded it. The view then moves to the nearest job above that is not in order, and later offers
+// go straight there. If there is no such job, the solution is committed. A job that is never in order, such as
+// a future, gives a copy of its view to each task that takes its result.
 //
-// A task sees the committed solution and the views of its ancestors, since an ancestor always works to the left of
-// its jobs. A solution enters a view only if it beats all that is seen from there, so the earlier of two equals stays.
+// A task sees the committed solution and the views of its ancestors, because an ancestor always works to the
+// left of its jobs. A solution enters a view only if it beats all that is seen from there, so the earlier of
+// two equal solutions stays.
 //
-// Every view is read and written under mu, but a job may be put in order, or close, while its view is being made.
-// The maker stores the view and then sets hasView in the job's state. The other side sets inOrder or closed in the
-// same word. Each gets the word's old value, so whichever comes later sees both bits. That one moves the solution
-// up if the job is in order, or lets readers ignore the view if the job has closed. A view that has yet to be moved
-// is still seen, so a later solution cannot overtake it without beating it.
+// Every view is read and written under mu, but a job may be put in order, or close, while its view is being
+// made. The goroutine that makes the view stores it and then sets hasView in the job's state. The other side
+// sets inOrder or closed in the same word. Each gets the word's old value, so whichever comes later sees both
+// bits. That side moves the solution up if the job is in order, or lets readers ignore the view if the job has
+// closed. A view that has yet to be moved is still seen, so a later solution cannot overtake it without beating
+// it.
 type Bound[C cmp.Ordered, S any] struct {
 	_        atom.CacheLine
-	snapshot atom.Pointer[C] // a copy of the committed cost, made anew whenever that or a view changes
-	common   atom.Pointer[C] // the same, or nil while the view of an open job beats it
+	snapshot atom.Pointer[C] // a copy of the committed cost, allocated anew whenever that cost or a view changes
+	common   atom.Pointer[C] // the same pointer, or nil while the view of an open job beats that cost
 	_        atom.CacheLine
 
-	// Constant.
+	// These are constant once Search has begun.
 	maximize bool
 	top      *Task // the caller of Search, or nil; no view is kept here or above
 
-	mu        atom.Mutex
+	mu        atom.Mutex // guards the fields below, and all views
 	committed solution[C, S]
-	open      []*view[C, S] // every view that isAhead, and some that no longer are
+	open      []*view[C, S] // every view for which isAhead is true, and some for which it has become false
 }
 
 type solution[C, S any] struct {
@@ -47,6 +50,7 @@ type solution[C, S any] struct {
 	found bool
 }
 
+// A view is the best solution that has been offered under one job that is not in order.
 type view[C cmp.Ordered, S any] struct {
 	solution[C, S]
 	bound  *Bound[C, S]
@@ -54,8 +58,9 @@ type view[C cmp.Ordered, S any] struct {
 	listed bool // it is in bound.open
 }
 
-// Search calls fn under a task whose operands all count as speculative, and returns the best solution that beats limit.
-// Leftmost first, a job is soon in order, and so its solutions soon reach the work to its right.
+// Search calls fn under a task whose operands all count as speculative, and returns the best solution that
+// beats limit. Speculative work runs leftmost first, so a job is soon in order, and its solutions soon reach
+// the work to its right.
 func (b *Bound[C, S]) Search(ctx context.Context, limit C, maximize bool, fn func(context.Context) error) (S, C, bool, error) {
 	b.maximize, b.top, b.committed.cost = maximize, nearestTask(ctx), limit
 	b.publish()
@@ -88,10 +93,11 @@ func (b *Bound[C, S]) better(x, y C) C {
 	return x
 }
 
-// Common returns the cost that every task sees, or nil if Cost must be asked.
+// Common returns the cost that every task sees. It returns nil if tasks see different costs, and the caller
+// must then call Cost.
 func (b *Bound[C, S]) Common() *C { return b.common.Load() }
 
-// Valid reports whether b has been given to Search.
+// Valid reports whether Search has been called on b.
 func (b *Bound[C, S]) Valid() bool { return b.snapshot.Load() != nil }
 
 // Cost returns the best cost that work under ctx sees.
@@ -126,7 +132,8 @@ func (b *Bound[C, S]) Offer(ctx context.Context, cost C, value S) {
 	}
 }
 
-// costSeenFrom goes no higher than the first task that has read the current snapshot.
+// costSeenFrom returns the best of the committed cost and the views of t and its ancestors. It stops at the
+// first task that has cached a cost for the current snapshot. The caller must hold mu.
 func (b *Bound[C, S]) costSeenFrom(t *Task) C {
 	best, current := b.committed.cost, unsafe.Pointer(b.snapshot.Load())
 	for ; t != nil && t != b.top; t = b.above(t) {
@@ -145,7 +152,7 @@ func (b *Bound[C, S]) viewOf(t *Task) *view[C, S] {
 	return v
 }
 
-// above is t.above, or the shortcut that skipViewless has left with t.
+// above returns t.above, or the shortcut that skipViewless has cached in t.
 func (b *Bound[C, S]) above(t *Task) *Task {
 	if r := t.cachedUnder(unsafe.Pointer(b)); r != nil {
 		return r.value.(*Task)
@@ -153,8 +160,9 @@ func (b *Bound[C, S]) above(t *Task) *Task {
 	return t.above()
 }
 
-// skipViewless returns the nearest task from t up that has a view or may get one, or else the top. The tasks
-// in between never will. So after a long walk it leaves a shortcut, lest offers in a deep recursion take quadratic time.
+// skipViewless returns the nearest task from t upward that has a view or may get one, or else the top. The
+// tasks in between will never have one. So after a long walk it caches a shortcut, or offers in a deep
+// recursion would take quadratic time.
 func (b *Bound[C, S]) skipViewless(t *Task) *Task {
 	const longWalk = 16
 	start, steps := t, 0
@@ -167,7 +175,8 @@ func (b *Bound[C, S]) skipViewless(t *Task) *Task {
 	return t
 }
 
-// insert puts s where an offer of t belongs, and reports false if it does not beat what t sees.
+// insert stores s, which was offered under t, in the view of the nearest job that is not in order, or else
+// commits s. It reports false, and does nothing, if s does not beat what t sees. The caller must hold mu.
 func (b *Bound[C, S]) insert(t *Task, s solution[C, S]) bool {
 	if !b.beats(s.cost, b.costSeenFrom(t)) {
 		return false
@@ -198,13 +207,14 @@ func (v *view[C, S]) isAhead() bool {
 	return v.job.state.Load()&closed == 0 && b.viewOf(v.job) == v && b.beats(v.cost, b.committed.cost)
 }
 
-// unlistIfBehind reports whether the caller is to remove v from the open views.
+// unlistIfBehind reports whether v is no longer ahead. If so, the caller must remove v from Bound.open.
 func (v *view[C, S]) unlistIfBehind() bool {
 	v.listed = v.isAhead()
 	return !v.listed
 }
 
-// list adds v to the open views. It sweeps them only when they are full, which takes amortized constant time.
+// list adds v to b.open. It removes stale views only when the slice is full, which takes amortized constant
+// time.
 func (b *Bound[C, S]) list(v *view[C, S]) {
 	if v.listed {
 		return
@@ -216,7 +226,8 @@ func (b *Bound[C, S]) list(v *view[C, S]) {
 	v.listed, b.open = true, append(b.open, v)
 }
 
-// publish follows every change. One view that is ahead is enough to clear common, so it looks no further.
+// publish updates snapshot and common, and must follow every change. One view that is ahead is enough to clear
+// common, so publish examines no more views than that.
 func (b *Bound[C, S]) publish() {
 	for n := len(b.open); n > 0 && b.open[n-1].unlistIfBehind(); n-- {
 		b.open = slices.Delete(b.open, n-1, n)
@@ -226,7 +237,8 @@ func (b *Bound[C, S]) publish() {
 	if len(b.open) > 0 {
 		common = nil
 	}
-	// In this order, so that whoever finds its offer beaten in the snapshot does not then read an older cost in common.
+	// The order matters: a task that finds its offer beaten in snapshot must not then read an older cost in
+	// common.
 	b.common.Store(common)
 	b.snapshot.Store(cost)
 }

@@ -1,12 +1,14 @@
 package core
 
-// branchStack holds the branches of a worker's races, outermost first, and those of races that have ended.
-// A recursive search has a race at each level, and would otherwise allocate a branch at each published fork.
+// branchStack holds the branches of a worker's races, outermost first, followed by those of races that have
+// ended. A recursive search has a race at each level, and would otherwise allocate a branch at each published
+// fork.
 //
-// A branch is opened again only under the same parent, and only if nothing has happened to it: its race gave neither a
-// find nor an error, it was not aborted, no future under it is unfinished, and nobody has asked for its Done channel.
-// So whoever has kept it sees a context with the same values that has not ended, just as if the items had run under
-// the parent itself. A later race may abort it, but the context of any finished task may end.
+// A branch is opened again only under the same parent, and only if nothing has happened to it: its race
+// returned neither a solution nor an error, it was not aborted, no future under it is unfinished, and nobody
+// has asked for its Done channel. So code that has kept the branch sees a context with the same values that has
+// not ended, just as if the items had run under the parent itself. A later race may abort the branch, but the
+// context of any finished task may end.
 type branchStack struct {
 	all   []*Branch
 	inUse int
@@ -25,8 +27,8 @@ func (s *branchStack) open(t *Task) *Branch {
 	return s.all[s.inUse-1]
 }
 
-// close ends the branch that was opened last, which nobody may abort any more. mayReuse must be
-// false if its parent is about to end, so that nothing refers to the parent's context.
+// close ends the branch that was opened last. Nobody may abort that branch any more. mayReuse must be false if
+// its parent is about to end, so that s does not keep the parent's context alive.
 func (s *branchStack) close(mayReuse bool) {
 	s.inUse--
 	b := s.all[s.inUse]
@@ -36,24 +38,25 @@ func (s *branchStack) close(mayReuse bool) {
 	}
 }
 
-// dropUnused forgets the branches that are not open. Each refers to the one before it.
+// dropUnused forgets all the branches that are not open. None can be kept alone, because each refers to the one
+// before it.
 func (s *branchStack) dropUnused() {
 	clear(s.all[s.inUse:])
 	s.all = s.all[:s.inUse]
 }
 
-// isUnused reports whether a branch is closed, has no holds, and was never aborted or watched.
-// It ignores hasFlagBelow and required, which remain correct when the branch is opened again.
+// isUnused reports whether a branch is closed and unreferenced, was never aborted, and has no Done channel or
+// waiter. It ignores hasFlagBelow and demanded, which remain correct when the branch is opened again.
 func isUnused(state uint64) bool { return state&^(hasFlagBelow|demanded) == closed }
 
-// reopen reports whether it has opened the closed branch b again, under t.
+// reopen tries to open the closed branch b again under t, and reports whether it did.
 //
-// An abort of t advances the epoch only if something holds t (see tree). b did not while it was closed, so its cached
-// epoch may look current although t has been aborted. Hence the order: hold t, so that any later abort advances
-// the epoch; check t, for any earlier one; and only then open b.
+// An abort of t advances the epoch only if a child references t (see abortTree). b did not while it was closed,
+// so b's cached epoch may look current although t has been aborted. Hence the order: reference t, so that any
+// later abort advances the epoch; check t, to notice any earlier abort; and only then open b.
 //
-// A goroutine that has kept b may give it a child meanwhile, which makes b hold t already. That
-// changes b's state, so the compare-and-swap fails and the second hold is released.
+// A goroutine that has kept b may give b a child meanwhile, which makes b reference t already. That changes b's
+// state, so the compare-and-swap fails and the second reference is dropped.
 func (b *Branch) reopen(t *Task) bool {
 	state := b.state.Load()
 	if !isUnused(state) || b.parent.Load() != t || t.state.Load()&closed != 0 {

@@ -6,36 +6,43 @@ import (
 	"github.com/tarai/tarai/internal/atom"
 )
 
-// cell is a typed cell of a worker's stack. It describes the work of a fork
-// without being a task: one is made only if the cell is stolen, so a fork that is
-// taken back allocates nothing, and a recycled cell never serves as a context.
+// A cell is an element of a worker's deque. It describes work that thieves may steal: the right operand of a
+// fork (funcCell), the rest of a loop (loopCell), a range of indexes (spanCell), or one more helper for a
+// stolen loop (helperCell).
+//
+// A cell is not a task. A job is made for it only if it is stolen. So a fork that takes its cell back allocates
+// nothing, and cells can be reused, because they never serve as contexts.
+//
+// The worker's owner fills a cell in before it pushes the cell. Once the cell is stolen, the owner leaves it
+// alone until it has reclaimed it as a pending operand, or the cell's job has closed.
 type cell interface {
 	header() *cellHeader
 	// newJob returns a new job that does the cell's work. It only reads the cell.
 	newJob() *Job
-	// reset drops all that the cell refers to.
+	// reset drops the cell's references, so that it keeps nothing alive while it waits to be reused.
 	reset()
-	// function returns the user's, for the profiler. It only reads the cell.
+	// function returns the user's function, for the profiler. It only reads the cell.
 	function() any
 }
 
-// cellHeader is the part that all operands share.
+// cellHeader is the part that all cells have.
 type cellHeader struct {
-	parent     *Task
-	index      uint32                                  // its place on the stack; constant
+	parent     *Task                                   // the task that forked
+	index      uint32                                  // in the deque; constant
 	job        atom.Pointer[Job]                       // set once the cell is stolen
-	offer      atom.Pointer[waitEntry[pendingOperand]] // see offer.go
-	eligibleAt time.Duration                           // when it will be worth stealing, if it is taken leftmost first; otherwise zero
-	otherType  cell                                    // a cell of another type that was used at this depth
+	offer      atom.Pointer[waitEntry[pendingOperand]] // set while the stolen cell is a pendingOperand
+	eligibleAt time.Duration                           // when the cell will be worth stealing; see isLeftmostFirst
+	otherType  cell                                    // the next cell, of another type, that has been used at this index
 }
 
 func (c *cellHeader) header() *cellHeader { return c }
 
-// isLeftmostFirst reports whether thieves take an operand with this eligibleAt in serial order, and not oldest first.
+// isLeftmostFirst reports whether thieves take an operand with this eligibleAt in serial order (see
+// leftmost.go). The others, whose eligibleAt is zero, are stolen oldest first.
 func isLeftmostFirst(eligibleAt time.Duration) bool { return eligibleAt != 0 }
 
-// jobOf returns the job of a stolen operand. The thief and the owner both need it
-// and neither may wait for the other, so whichever comes first makes it.
+// jobOf returns the job of a stolen cell. The thief and the owner both need the job, and neither may wait for
+// the other, so whichever comes first makes it.
 func jobOf(op cell) *Job {
 	c := op.header()
 	if j := c.job.Load(); j != nil {
@@ -56,7 +63,7 @@ type cellPointer[C any] interface {
 	cell
 }
 
-// installCell puts a cell of type C at depth i, reusing one if the depth has had it.
+// installCell makes cell i of w one of type C. It reuses a cell of that type if index i has had one.
 func installCell[C any, P cellPointer[C]](w *worker, i uint32) P {
 	w.reserve(i)
 	var found P
@@ -74,26 +81,27 @@ func installCell[C any, P cellPointer[C]](w *worker, i uint32) P {
 	return found
 }
 
-// finishPush completes a Push that returned false.
+// finishPush completes a Push that returned false, and announces the work to idle workers.
 func (w *worker) finishPush(t *Task) {
 	w.deque.FinishPush()
 	w.announce(t.env)
 }
 
-// finishPop completes a Pop that returned false. It returns nil if the owner has the
-// cell after all, and otherwise the job that a thief is running.
+// finishPop completes a Pop that returned false. It returns nil if the owner has got the cell after all, and
+// otherwise the job that a thief is running.
 func (w *worker) finishPop(i uint32) *Job {
 	if w.deque.FinishPop(i) || w.reclaimPending(i) {
 		return nil
 	}
-	if p := w.permit.Load(); p != nil { // or the wait for the thief would count as a wrong guess
+	if p := w.permit.Load(); p != nil { // otherwise the wait for the thief would count as a wrong prediction
 		w.countElided(p)
 		w.revoke(p)
 	}
 	return jobOf(w.cells[i])
 }
 
-// takeBack is Pop and, if need be, Contest.
+// takeBack pops cell i. It returns nil if the owner has got the cell, and otherwise the job that a thief is
+// running.
 func (w *worker) takeBack(i uint32) *Job {
 	if w.deque.Pop(i) {
 		return nil
@@ -113,14 +121,15 @@ func (w *worker) freeStolenCell(i uint32) {
 	w.stolenCells++
 }
 
-// discardUnjoined discards fork i unless it was joined. Every fork defers it, so that no
-// error, panic or Goexit can leave an operand running. It does not recover.
+// discardUnjoined discards cell i if it is still on the deque. Every fork defers it, so that no error, panic or
+// Goexit can leave an operand running. It does not recover from a panic.
 func (w *worker) discardUnjoined(i uint32) {
 	if w.deque.Depth() > i {
 		w.discardCell(i)
 	}
 }
 
+// discardCell takes cell i back without running it, or aborts its job and waits for the job to stop.
 func (w *worker) discardCell(i uint32) {
 	op := w.cells[i]
 	if j := w.takeBack(i); j != nil {

@@ -2,11 +2,11 @@ package core
 
 import "context"
 
-// eachLoop is a loop of independent items. It is halved a few times, so that a thief
-// finds a large share, and then run item by item with the rest on offer, so that no
-// item is ever stuck behind a long one. A thief halves what it takes afresh.
+// eachLoop is a loop of independent items. It is halved a few times, so that a thief finds a large share. Each
+// part, called a run, then goes item by item while thieves can steal its rest, so that no item is ever stuck
+// behind a long one. A thief halves the span that it steals in the same way.
 //
-// Its methods return done, the index up to which the items have succeeded.
+// Its methods return done, the index up to which all items have succeeded.
 type eachLoop struct {
 	spanLoop
 	body  eachBody
@@ -14,13 +14,13 @@ type eachLoop struct {
 }
 
 const (
-	runsPerSpan = 16
-	shortLoop   = 128
-	maxRun      = 1 << 30 // what a spanCell can count
+	runsPerSpan = 16      // about how many runs a span is halved into
+	shortLoop   = 128     // the most items that are elided, or that the loop's caller runs without halving
+	maxRun      = 1 << 30 // the most items that a spanCell can count
 )
 
-// Each calls fn on the indexes below n, under any context, in a loop that is never elided. It returns
-// the leftmost error, and how many items to the left of that succeeded.
+// Each calls fn on the indexes below n, under any context, in a loop that is never elided. It returns how many
+// items to the left of the leftmost error succeeded, and that error.
 func Each(ctx context.Context, n int, fn func(context.Context, int) error) (done int, err error) {
 	return (&eachLoop{body: indexBody(fn)}).start(ctx, NoFuncID, 0, n)
 }
@@ -31,7 +31,8 @@ func For(ctx context.Context, lo, hi int, fn func(context.Context, int) error) e
 	return err
 }
 
-// Map is the published path of a loop that sets results[i] to the result of fn on xs[i]. It returns what Each does.
+// Map is the published path of a loop that sets results[i] to the result of fn on xs[i]. Its results are those
+// of Each.
 func Map[X, R any](ctx context.Context, xs []X, results []R, fn func(context.Context, X) (R, error)) (done int, err error) {
 	loop := &struct {
 		each eachLoop
@@ -41,9 +42,10 @@ func Map[X, R any](ctx context.Context, xs []X, results []R, fn func(context.Con
 	return loop.each.start(ctx, FuncIDOf(fn), 0, len(xs))
 }
 
-func (e *eachLoop) start(ctx context.Context, site FuncID, lo, hi int) (done int, err error) {
-	// A short loop under a wrapped context may be elided all the same.
-	for site != NoFuncID && lo < hi && hi-lo <= shortLoop && UseWorkersPermit(ctx, site) {
+// start runs the whole loop for its caller.
+func (e *eachLoop) start(ctx context.Context, id FuncID, lo, hi int) (done int, err error) {
+	// A short loop under a wrapped context fails HasPermit, but may still be elided.
+	for id != NoFuncID && lo < hi && hi-lo <= shortLoop && UseWorkersPermit(ctx, id) {
 		if err = e.body.item(ctx, lo); err != nil {
 			return lo, err
 		}
@@ -54,10 +56,10 @@ func (e *eachLoop) start(ctx context.Context, site FuncID, lo, hi int) (done int
 	// Most short loops are never stolen from, so the caller does not halve them.
 	run := max((hi-lo)/runsPerSpan, shortLoop)
 	var f publishedFork
-	if f.begin(ctx, site, func() any { return e.body.input() }); f.recorder != nil {
+	if f.begin(ctx, id, func() any { return e.body.input() }); f.recorder != nil {
 		e.recorder, f.recorder, run = f.recorder, nil, 1
 		e.beginRecording(lo)
-		defer e.recorder.Join(int(f.level), e.body.output()) // in place of the fork's own, which has no output
+		defer e.recorder.Join(int(f.level), e.body.output()) // instead of the Join in f.end, which has no output
 	}
 	defer f.end()
 	if limit := LimitOf(ctx); limit != 0 && e.recorder == nil {
@@ -79,6 +81,7 @@ func (e *eachLoop) runSpan(t *Task, lo, hi int) (done int, err error) {
 func (e *eachLoop) base() *spanLoop { return &e.spanLoop }
 func (e *eachLoop) function() any   { return e.body.function() }
 
+// halve runs the items from lo up to hi, after splitting them into parts of at most run items.
 func (e *eachLoop) halve(f *publishedFork, lo, hi, run int) (done int, err error) {
 	t := f.task
 	t.worker.tick(t)
@@ -114,7 +117,7 @@ func (e *eachLoop) halve(f *publishedFork, lo, hi, run int) (done int, err error
 
 func joinStolenSpan(t *Task, depth uint32, j *Job, lo int) (int, error) {
 	done, err := joinStolen[int](t, depth, j)
-	return max(done, lo), err // a job that was skipped says nothing
+	return max(done, lo), err // a job that was skipped returns zero
 }
 
 // run runs the items from lo up to hi in order, for as long as the rest are not stolen.
@@ -124,7 +127,7 @@ func (e *eachLoop) run(f *publishedFork, lo, hi int) (done int, err error) {
 	ok := false
 	defer func() {
 		if !ok {
-			e.failAt(lo) // no piece starts between this and the item that failed
+			e.failAt(lo) // no stolen span starts between lo and the item that failed
 		}
 		w.discardUnjoined(depth)
 	}()
@@ -161,7 +164,8 @@ func (e *eachLoop) runLast(t *Task, i int) error {
 	return err
 }
 
-// claimAndRun runs the item before c, and those of c's that it can claim, but the last.
+// claimAndRun runs the item just before c's span, and then as many of c's items as it can claim, except the
+// last.
 func (e *eachLoop) claimAndRun(f *publishedFork, c *spanCell[int]) (done int, err error) {
 	t, w, last := f.task, f.task.worker, c.hi-1
 	for i := c.lo - 1; ; {

@@ -9,12 +9,12 @@ import (
 	"github.com/tarai/tarai/internal/stdctx"
 )
 
-// eachBody is the part of a loop that calls the user's function. There is one for each
-// signature, since an adapter would add a second call to every item.
+// eachBody is the part of an eachLoop that calls the user's function. There is an implementation for each
+// signature, because an adapter would add a second call to every item.
 type eachBody interface {
 	item(ctx context.Context, i int) error
-	// runFast claims and runs c's items from i on, for as long as nothing rare happens, and
-	// never the last. It returns the first that has not succeeded, which may be claimed.
+	// runFast claims and runs c's items from i on, until a thief, an abort or a checkpoint needs attention. It
+	// never runs the last item. It returns the first index that has not succeeded, which may have been claimed.
 	runFast(t *Task, c *spanCell[int], i int) (int, error)
 
 	// These are for the profiler.
@@ -22,45 +22,47 @@ type eachBody interface {
 	input() any
 	output() any
 	result(i int) any
-	// batch runs the items from lo up to hi for as long as t is Clean. It returns the first that has not succeeded.
+	// batch runs the items from lo up to hi for as long as t is KnownLive. It returns the first index that has
+	// not succeeded.
 	batch(t *Task, lo, hi int) (int, error)
 }
 
-// fastUnroll is how many items a sprint runs in each turn of its loop.
+// fastUnroll is how many items indexBody.runFast runs in each iteration of its loop.
 const fastUnroll = 4
 
 // fastClaimer claims the items of a span at the cost of one store, three loads and one branch.
 //
-// The owner may run an item that it has claimed if its stack is undisturbed and its task is
-// Clean. Both hold when a sprint starts, and the task is marked so that even its own abort advances
-// the epoch. So both hold for as long as the gate, the epoch and the alarm stay as they are.
-// None of those words ever falls, so it is enough to compare their sum.
+// The owner may run an item that it has claimed if its deque is undisturbed and its task is KnownLive. Both
+// hold when init succeeds, and init marks the task so that even an abort of the task itself advances the epoch.
+// So both hold for as long as the gate, the epoch and the cancel word do not change. None of those words ever
+// falls, so it is enough to compare their sum.
 type fastClaimer struct {
 	claimed     *fence.Index
 	gate, epoch *atom.Word
-	alarm       stdctx.CancelWord
+	cancel      stdctx.CancelWord
 	sum         uint64
 }
 
-// init returns the end of the items that the sprint may run.
+// init returns the index up to which items may be claimed, starting at first. It returns zero if none may be.
 func (s *fastClaimer) init(t *Task, c *spanCell[int], first int) (end int) {
 	if t.state.Load()&hasFlagBelow == 0 {
 		t.markFlagBelow()
 	}
 	tr := t.env.tree
-	s.claimed, s.gate, s.epoch, s.alarm = &c.claimed, t.worker.deque.Gate(), &tr.epoch, tr.cancelWord
+	s.claimed, s.gate, s.epoch, s.cancel = &c.claimed, t.worker.deque.Gate(), &tr.epoch, tr.cancelWord
 	if s.sum = s.gate.Load() + s.epoch.Load(); !t.worker.deque.Undisturbed(c.index) || !t.KnownLive() {
 		return 0
 	}
 	return first + min(c.hi-1-first, t.worker.checkpointsLeft())
 }
 
+// claim claims item i, and reports whether the owner may run it with no further check.
 func (s *fastClaimer) claim(i int) bool {
 	s.claimed.Set(uint32(i))
-	return s.gate.Load()+s.epoch.Load()+stdctx.Load(s.alarm) == s.sum
+	return s.gate.Load()+s.epoch.Load()+stdctx.Load(s.cancel) == s.sum
 }
 
-// indexBody is the body of Each.
+// indexBody is the body of Each and For.
 type indexBody func(context.Context, int) error
 
 func (fn indexBody) item(ctx context.Context, i int) error { return fn(ctx, i) }

@@ -12,29 +12,42 @@ import (
 	"github.com/tarai/tarai/internal/stdctx"
 )
 
-// A fork is elided if its caller runs the operands as plain calls, which nobody can steal, and is
-// otherwise published. Eliding gives the serial program, so it is always right. It needs a permit
-// (see permit.go) only so that enough work stays stealable, and so that aborts are noticed.
+// A fork is elided if its caller runs the operands as plain calls, which no other worker can steal. Otherwise
+// it is published (see publish.go). An elided fork is the serial program, so eliding is always correct. A fork
+// needs a permit to be elided (see permit.go) for two reasons only: enough work must stay stealable, and aborts
+// must be noticed.
 //
-// Every combinator chooses like this, in code that is inlined into its caller:
+// Every combinator makes the choice like this, in code that is inlined into the user's function:
 //
-//	if !core.HasPermit(ctx, core.SiteOf(fn)) {
+//	if !core.HasPermit(ctx, core.FuncIDOf(fn)) {
 //		return published(ctx, fn) // which tries UseWorkersPermit first
 //	}
 //	core.UsePermit(ctx)
 //	// the plain calls
 //
-// The shape matters. The compiler turns a test into plain branches only if it stores nothing and
-// loads nothing atomically, and it spills every live value first if the slow path rejoins the fast one.
+// The shape matters. The compiler turns a test into plain branches only if the test stores nothing and loads
+// nothing atomically. And if the slow path rejoined the fast one, the compiler would spill every live value
+// first.
+//
+// The published paths that a combinator can call are:
+//
+//   - [Let], for two operands;
+//   - [Loop], for items whose outcomes count in order: searches and folds;
+//   - [For], [Each] and [Map], for independent items;
+//   - [Reduce], for a tree of merges.
+//
+// Each of them takes any context, pushes and joins its own cells, and returns only when all its work has
+// stopped. So no other package deals with a worker, a deque or a cell.
 
-// FuncID stands for the forks that run one function. It is a hash of the address of that function's code.
-// Functions within 32 KiB of each other have different sites.
+// A FuncID identifies the function that a fork would let thieves steal. A permit applies only to some FuncIDs.
+//
+// It is a hash of the address of the function's code. Functions within 32 KiB of each other have different IDs.
 type FuncID int
 
-// NoFuncID is the site of a fork that is never elided.
+// NoFuncID is the FuncID of a fork that is never elided.
 const NoFuncID FuncID = 1 << 10
 
-// FuncIDOf returns the site of fn, which must be a function and not nil.
+// FuncIDOf returns the ID of fn, which must be a function and not nil.
 func FuncIDOf[F any](fn F) FuncID {
 	code := **(**uintptr)(unsafe.Pointer(&fn))
 	if runtime.GOARCH == "wasm" {
@@ -43,21 +56,22 @@ func FuncIDOf[F any](fn F) FuncID {
 	return FuncID(code>>5) & (NoFuncID - 1)
 }
 
-// FuncIDOfBoth returns the site of a fork that would hide two functions.
+// FuncIDOfBoth returns the ID of a fork that has two stealable functions.
 func FuncIDOfBoth(a, b FuncID) FuncID { return (3*a + b) & (NoFuncID - 1) }
 
-// HasPermit reports whether ctx is a task that has not ended and may elide a fork at site, at this
-// depth of this goroutine's stack. It may miss a permit that UseWorkersPermit finds.
+// HasPermit reports whether ctx is a task that has not ended and may elide a fork of the function id, at this
+// depth of this goroutine's stack. It may miss a permit that UseWorkersPermit would find.
 //
-// Any goroutine may call it. Its loads are plain ones, and may race. Go guarantees that a load of one word sees
-// a value that was stored, and none older than a store that happened before it; any such value is safe here.
+// Any goroutine may call it. Its loads are not atomic, and may race. Go guarantees that a load of one word sees
+// a value that was stored, and none older than a store that happened before the load. Any such value is safe
+// here.
 //
 //go:norace
-func HasPermit(ctx context.Context, site FuncID) bool {
+func HasPermit(ctx context.Context, id FuncID) bool {
 	var here [0]byte
 	if _, ok := ctx.(*Task); ok {
 		p := ctx.(*Task).peekPermit()
-		return p != nil && p.top-uintptr(unsafe.Pointer(&here)) < uintptr(uint32(p.sizes[site])) && p.forks > 0 && p.isUninterrupted()
+		return p != nil && p.top-uintptr(unsafe.Pointer(&here)) < uintptr(uint32(p.sizes[id])) && p.forks > 0 && p.isUninterrupted()
 	}
 	return false
 }
@@ -75,7 +89,8 @@ func (t *Task) peekPermit() *permit {
 	return *(**permit)(unsafe.Pointer(&t.permit))
 }
 
-// isUninterrupted reports, with plain loads, that p is active and no standard context above its task has ended.
+// isUninterrupted reports whether p is active and no standard context above its task has ended. It uses plain
+// loads.
 //
 //go:norace
 func (p *permit) isUninterrupted() bool {
@@ -85,21 +100,24 @@ func (p *permit) isUninterrupted() bool {
 	return **(**unsafe.Pointer)(unsafe.Pointer(&p.stopWord)) == nil
 }
 
-// maxWrappedStack bounds how many levels of a recursion may wrap their context between two published forks.
-// A check for cancellation may pass through all those wrappers.
+// maxWrappedStack bounds, in bytes of stack, how many levels of a recursion may wrap their context between two
+// published forks. A check for cancellation may have to pass through all those wrappers.
 const maxWrappedStack = 4 << 10
 
-// UseWorkersPermit reports whether this goroutine may elide a fork at site, and if so counts it.
-// It takes any context: a wrapped one, one that was kept from elsewhere, or nil. A fork under
-// a limit is never elided, since its operands would be handed the limit with the context.
-func UseWorkersPermit(ctx context.Context, site FuncID) bool {
+// UseWorkersPermit reports whether this goroutine may elide a fork of the function id, and if so counts the
+// fork.
+//
+// It is slower than HasPermit, but finds the permit through the goroutine's worker. So ctx may be any context:
+// one that wraps a task, one that the user has stored and reused, or nil. A fork under sched.Limit is never
+// elided, because its operands would inherit the limit with the context.
+func UseWorkersPermit(ctx context.Context, id FuncID) bool {
 	me := GoroutineID()
 	w := workerOf(me)
 	if w == nil || ctx == nil {
-		return ctx != nil && profhook.Active() && useRecordedPermit(ctx, site, me)
+		return ctx != nil && profhook.Active() && useRecordedPermit(ctx, id, me)
 	}
 	p, depth := w.permit.Load(), goid.StackInUse(me)
-	if !p.valid() || !p.reaches(site, depth) {
+	if !p.valid() || !p.reaches(id, depth) {
 		return false
 	}
 	if t, ok := ctx.(*Task); ok {
@@ -113,8 +131,9 @@ func UseWorkersPermit(ctx context.Context, site FuncID) bool {
 	return true
 }
 
-// beginsNewCall reports whether ctx is plainly no task's, and is not the one that p was made for either.
-// A fork under it is a top-level call, whose operands need a task so that their futures share its workers.
-func beginsNewCall(ctx context.Context, p *scheduler) bool {
-	return stdctx.IsRoot(ctx) && !iface.Identical(ctx, p.origin)
+// beginsNewCall reports whether ctx clearly belongs to no task, and is not the context that s was made for
+// either. A fork under such a context is a top-level call. Its operands need a task, so that their futures
+// share its workers.
+func beginsNewCall(ctx context.Context, s *scheduler) bool {
+	return stdctx.IsRoot(ctx) && !iface.Identical(ctx, s.origin)
 }

@@ -2,25 +2,28 @@ package core
 
 import "context"
 
-// A loop whose items are all needed counts all its items against the permit at once, so that a long one
-// is published, and so that each item has to check only that the permit has not been interrupted:
+// A loop whose items are all needed counts all of them against the permit at once. So a long loop is published,
+// and each item of a short one only has to check that the permit has not been interrupted:
 //
-//	if core.HasPermit(ctx, site) {
+//	if core.HasPermit(ctx, id) {
 //		for t := core.UsePermitForLoop(ctx, n); i < n && t.KeepsPermit(); i++ {
 //			// the plain call
 //		}
 //	}
 //	// publish the items from i on, if any
 //
-// A speculative loop may end at any item, so it counts them one by one:
+// A speculative loop may end at any item, so it counts its items one by one:
 //
 //	for t := ctx.(*core.Task); i < n && t.MayElideItem(); i++ {
 //		t.CountElidedItem()
+//		// the plain call
+//	}
 
-// withoutPermit is a task that never keeps a permit.
+// withoutPermit is a task that never has a permit.
 var withoutPermit Task
 
-// UsePermitForLoop is UsePermit for n items. It returns the task to ask before each of them.
+// UsePermitForLoop is UsePermit for n items. Before each item, the caller must call KeepsPermit on the returned
+// task. That reports false at once if the permit had fewer than n forks left.
 //
 //go:norace
 func UsePermitForLoop(ctx context.Context, n int) *Task {
@@ -32,13 +35,13 @@ func UsePermitForLoop(ctx context.Context, n int) *Task {
 	return &withoutPermit
 }
 
-// KeepsPermit reports whether t has an active permit, and so has not ended.
+// KeepsPermit reports whether t has an active permit, which implies that t has not ended.
 func (t *Task) KeepsPermit() bool {
 	p := t.peekPermit()
 	return p != nil && p.isUninterrupted()
 }
 
-// MayElideItem is KeepsPermit for a permit that is not used up either.
+// MayElideItem reports whether t has an active permit with forks left.
 //
 //go:norace
 func (t *Task) MayElideItem() bool {

@@ -10,8 +10,8 @@ import (
 	"github.com/tarai/tarai/internal/testing/explore"
 )
 
-func TestExploreSprint(t *testing.T) {
-	const n = fastUnroll + 2 // the first and the last item are never in a sprint
+func TestExploreRunFast(t *testing.T) {
+	const n = fastUnroll + 2 // the first and the last item never go through runFast
 	bodies := map[string]func(item func()) eachBody{
 		"Each": func(item func()) eachBody {
 			return indexBody(func(context.Context, int) error { item(); return nil })
@@ -20,8 +20,8 @@ func TestExploreSprint(t *testing.T) {
 			return &mapBody[int, int]{make([]int, n), make([]int, n), func(context.Context, int) (int, error) { item(); return 0, nil }}
 		},
 	}
-	// offer returns a loop whose items but the first are on t's private stack.
-	offer := func(t *Task, body eachBody) (*eachLoop, *spanCell[int]) {
+	// pushRest returns a loop whose items but the first are on t's private deque.
+	pushRest := func(t *Task, body eachBody) (*eachLoop, *spanCell[int]) {
 		t.worker.scheduler.state.Add(oneSearching) // so that nobody is started
 		t.worker.deque.InitPrivate()
 		e := &eachLoop{body: body}
@@ -32,7 +32,7 @@ func TestExploreSprint(t *testing.T) {
 		exhaust(t, name+" against a thief", []string{"1 1", "2 2", "3 3", "4 4", "5 5", "6 0"}, func(end func(...any)) {
 			fence.Buffer(100)
 			root, ran, stolenFrom := openRoot(2), 0, 0
-			e, c := offer(root, body(func() { ran++ }))
+			e, c := pushRest(root, body(func() { ran++ }))
 			together(func() { end(ran, stolenFrom) },
 				func() {
 					if _, _ = e.claimAndRun(&publishedFork{task: root}, c); pop(root.worker) {
@@ -48,7 +48,7 @@ func TestExploreSprint(t *testing.T) {
 		// The result is how many items ran. At most the one that was already claimed may start after the abort.
 		exhaust(t, name+" against an abort of its own task", []string{"1", "2", "3", "4", "5"}, func(end func(...any)) {
 			root, ran, late, aborted := openRoot(2), 0, 0, false
-			e, c := offer(root, body(func() {
+			e, c := pushRest(root, body(func() {
 				if ran++; aborted {
 					if late++; late > 1 {
 						explore.Fail("two items started after the abort")

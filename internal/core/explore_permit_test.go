@@ -74,7 +74,7 @@ func TestExploreGrantAgainstAbort(t *testing.T) {
 func TestExploreGrantAgainstASearcher(t *testing.T) {
 	for name, searcher := range map[string]func(root *Task){
 		"that has not been started": func(*Task) {},
-		"that retires":              func(root *Task) { root.env.scheduler.notify(root.env) },
+		"that exits":                func(root *Task) { root.env.scheduler.notify(root.env) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			// Nothing waits for an interrupt, so the permits are looked at once every goroutine has ended.
@@ -87,7 +87,7 @@ func TestExploreGrantAgainstASearcher(t *testing.T) {
 				searcher(root)
 				grant(root)
 			}), "executions")
-			assert.Equal(t, -1, slices.IndexFunc(permits, (*permit).active), "an execution left a permit active, and a place free")
+			assert.Equal(t, -1, slices.IndexFunc(permits, (*permit).active), "an execution left a permit active, and a slot free")
 		})
 	}
 }

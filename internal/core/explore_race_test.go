@@ -19,13 +19,13 @@ import (
 
 // scriptedItems are items that each call a function. The first waits until the rest are stolen.
 type scriptedItems struct {
-	offered, stolen chan struct{}
-	newStep         func() Step[int, int]
+	pushed, stolen chan struct{}
+	newStep        func() Step[int, int]
 }
 
 func (s scriptedItems) Run(ctx context.Context, i, x int) (int, bool, error) {
 	if i == 0 {
-		close(s.offered)
+		close(s.pushed)
 		<-s.stolen
 	}
 	return s.newStep()(ctx, i, x)
@@ -38,15 +38,15 @@ func (s scriptedItems) Function() any           { return nil }
 // runStolen runs a loop of n items whose rest is stolen. The thief is then joined by others.
 func runStolen(kind LoopKind, n int, newStep func() Step[int, int], collect func(int)) (int, bool, error) {
 	root := openRoot(4)
-	pool := root.env.scheduler
-	pool.state.Add(oneSearching) // so that nobody is started
-	items, thief := scriptedItems{make(chan struct{}), make(chan struct{}), newStep}, pool.getWorker()
+	sched := root.env.scheduler
+	sched.state.Add(oneSearching) // so that nobody is started
+	items, thief := scriptedItems{make(chan struct{}), make(chan struct{}), newStep}, sched.getWorker()
 	explore.Go(func() {
-		<-items.offered
+		<-items.pushed
 		thief.attach(nil, false)
 		j := jobOf(root.worker.steal(true))
 		close(items.stolen)
-		pool.state.Sub(oneSearching)
+		sched.state.Sub(oneSearching)
 		j.run(thief, false)
 	})
 	return Loop(root, NoFuncID, kind, make([]int, n), items, collect)
@@ -98,7 +98,7 @@ func TestExploreRaceHasOneWinner(t *testing.T) {
 	}
 }
 
-func TestExploreBatchGivesAStepToOneItemAtATime(t *testing.T) {
+func TestExploreNeededLoopGivesAStepToOneItemAtATime(t *testing.T) {
 	explore.Random(t, 300, func(*rand.Rand) {
 		fence.Buffer(0)
 		var seen []int
@@ -135,17 +135,17 @@ func TestExploreBranchIsReopenedSafely(t *testing.T) {
 			end(map[bool]string{true: "reopened", false: "new"}[b == kept])
 		}, func() { b = s.open(parent) }, parent.Abort)
 	})
-	exhaust(t, "a child of the kept branch holds the parent once", []string{"reopened", "new"}, func(end func(...any)) {
+	exhaust(t, "a child of the kept branch references the parent once", []string{"reopened", "new"}, func(end func(...any)) {
 		parent, s, kept := closedBranch()
 		var b *Branch
 		child := &Task{env: parent.env}
 		together(func() {
 			s.close(true)
 			if !referenced(parent.state.Load()) {
-				explore.Fail("the child does not hold the parent")
+				explore.Fail("the child does not reference the parent")
 			}
 			if child.close(committed); referenced(parent.state.Load()) {
-				explore.Fail("a hold on the parent is left")
+				explore.Fail("a reference to the parent is left")
 			}
 			end(map[bool]string{true: "reopened", false: "new"}[b == kept])
 		}, func() { b = s.open(parent) }, func() { child.open(&kept.Task) })

@@ -2,25 +2,26 @@ package core
 
 import "time"
 
-// grain is what a worker knows of how fine its work is. Size is counted in forks, and the clock is
-// read only now and then, to turn that into time.
+// grain is a worker's estimate of how fine-grained its work is. Work is measured in forks, and the clock is
+// read only occasionally, to convert forks to time.
 type grain struct {
-	smallForks uint64 // how many forks take about smallTime; zero while they are not dense
+	smallForks uint64 // how many forks take about smallTime; zero while they are not fine-grained
 
-	lastSmallForks uint64 // by the last sample alone
+	lastSmallForks uint64 // the same, from the last sample alone
 	sampledAt      time.Duration
-	sampledForks   uint64 // Worker.forks at that time
-	sampledSteals  uint32 // and Worker.stolenCells
-	published      int    // how many of the forks since then were
+	sampledForks   uint64 // worker.forks at that time
+	sampledSteals  uint32 // worker.stolenCells at that time
+	published      int    // operands of published forks since then
 }
 
 const (
+	// smallTime is the longest that an operand may take and still count as small.
 	smallTime = 50 * time.Microsecond
-	// maxFineGrainedGap is the longest that forks may be apart, on average, and still be dense.
+	// maxFineGrainedGap is the longest average time between forks that still counts as fine-grained.
 	maxFineGrainedGap = 4 * time.Microsecond
-	// Publishing adds between these to an operand, the more if the recursion is deep.
+	// These bound the time that publishing adds to an operand. It is longer in a deep recursion.
 	minPublishTime, maxPublishTime = 25 * time.Nanosecond, 200 * time.Nanosecond
-	// joinTime is about what it costs to collect a stolen operand that has ended.
+	// joinTime is about how long it takes to join a stolen operand that has already ended.
 	joinTime = 500 * time.Nanosecond
 )
 
@@ -44,8 +45,9 @@ func (w *worker) countPublished() *permit {
 	return p
 }
 
-// sample measures how far apart the forks since the last sample would be if all were elided. One
-// slow sample is ignored, since a collection or a preemption may have caused it.
+// sample updates the estimate. It works out how far apart the forks since the last sample would have been if
+// all had been elided. A single slow sample is ignored, because garbage collection or preemption may have
+// caused it.
 func (g *grain) sample(forks uint64, stolenCells uint32) {
 	at, n := now(), forks-g.sampledForks
 	overhead := time.Duration(g.published)*maxPublishTime + time.Duration(stolenCells-g.sampledSteals)*joinTime

@@ -29,7 +29,8 @@ func FuncOn[X, R any](fn func(context.Context, X) (R, error), x X) *Func[X, R] {
 // Arg returns the address of f's argument, for the leftArg of [Let].
 func (f *Func[X, R]) Arg() *X { return &f.arg }
 
-// Call calls f, on a new stack if this one is deep and ctx is a task that this goroutine owns.
+// Call calls f. If this goroutine's stack is deep and the goroutine owns the task ctx, it calls f on a new
+// stack.
 func (f *Func[X, R]) Call(ctx context.Context) (R, error) {
 	if goid.StackInUse(GoroutineID()) > deepStack {
 		if t := Owned(ctx); t != nil && t.StackIsDeep() {
@@ -48,7 +49,7 @@ func (f *Func[X, R]) callOnNewStack(t *Task) (R, error) {
 	return callOnNewStack(t, func() (R, error) { return call(t) })
 }
 
-// bind returns a function that does not refer to f.
+// bind returns f as a closure that does not refer to f, which may be on the stack or in a cell.
 func (f *Func[X, R]) bind() func(context.Context) (R, error) {
 	if f.plain != nil {
 		return f.plain
@@ -57,7 +58,7 @@ func (f *Func[X, R]) bind() func(context.Context) (R, error) {
 	return func(ctx context.Context) (R, error) { return on(ctx, arg) }
 }
 
-// funcCell is the right operand of a let.
+// funcCell is the cell for the right operand of Let.
 type funcCell[X, R any] struct {
 	cellHeader
 	fn Func[X, R]
@@ -74,7 +75,8 @@ func (c *funcCell[X, R]) function() any {
 	return c.fn.on
 }
 
-// pushFunc makes fn stealable, as a child of t, which this goroutine must own. The caller must defer Unwind.
+// pushFunc lets thieves steal fn, as a child of t, which this goroutine must own. The caller must defer
+// discardUnjoined.
 func pushFunc[X, R any](t *Task, fn *Func[X, R], ripeAt time.Duration) *funcCell[X, R] {
 	w := t.worker
 	depth := w.deque.Depth()
@@ -89,13 +91,15 @@ func pushFunc[X, R any](t *Task, fn *Func[X, R], ripeAt time.Duration) *funcCell
 	return c
 }
 
-// Let is the published path of every fork of two operands. Serially it calls left, and then right
-// if keep is nil or says so. The result of an operand that failed or was not needed is zero.
-// leftArg is left's argument, for the profiler, or nil.
-func Let[X, A, B any](ctx context.Context, site FuncID,
+// Let is the published path of every fork of two operands. Serially it calls left, and then calls right unless
+// left has failed or keep, which may be nil, rejects its result. kept reports whether right was needed. The
+// result of an operand that failed or was not needed is zero.
+//
+// leftArg points to left's argument, for the profiler. It is nil if left has none.
+func Let[X, A, B any](ctx context.Context, id FuncID,
 	left func(context.Context) (A, error), leftArg *X, keep func(A) bool, right *Func[X, B],
 ) (a A, b B, kept bool, err error) {
-	if UseWorkersPermit(ctx, site) {
+	if UseWorkersPermit(ctx, id) {
 		if a, err = zeroIfFailed(left(ctx)); err == nil && (keep == nil || keep(a)) {
 			b, err = zeroIfFailed(right.Call(ctx))
 			kept = true
@@ -103,14 +107,14 @@ func Let[X, A, B any](ctx context.Context, site FuncID,
 		return a, b, kept, err
 	}
 	var f publishedFork
-	f.begin(ctx, site, nil)
+	f.begin(ctx, id, nil)
 	defer f.end()
 	if err = f.task.Check(); err != nil {
 		return a, b, false, err
 	}
-	var cell *funcCell[X, B]
+	var pushed *funcCell[X, B]
 	if f.recorder == nil {
-		cell = pushFunc(f.task, right, f.eligibleAt(keep != nil))
+		pushed = pushFunc(f.task, right, f.eligibleAt(keep != nil))
 	} else {
 		recordFirst(&f, leftArg, right)
 	}
@@ -121,17 +125,17 @@ func Let[X, A, B any](ctx context.Context, site FuncID,
 		recordLeft(&f, &a, kept, err == nil, right)
 	}
 	if !kept {
-		if cell != nil {
-			f.task.worker.noteCutOff(cell.eligibleAt)
+		if pushed != nil {
+			f.task.worker.noteCutOff(pushed.eligibleAt)
 		}
 		return a, b, false, err
 	}
-	if cell != nil {
+	if pushed != nil {
 		if j := f.task.worker.takeBack(f.depth); j != nil {
 			b, err = zeroIfFailed(joinStolen[B](f.task, f.depth, j))
 			return a, b, true, err
 		}
-		cell.reset()
+		pushed.reset()
 	}
 	f.task.worker.tick(f.task)
 	if err = f.task.Check(); err != nil {

@@ -7,14 +7,23 @@ import (
 	"github.com/tarai/tarai/internal/profhook"
 )
 
-// limitKey is the key under which a context has its limit on items in flight. A task answers it
-// with nil, so a limit binds the call that is given the context and none of the calls in its items.
+// Three mechanisms bound the items in flight, because items are started in three ways:
+//
+//   - A limitedLoop serves sched.Limit on a loop. It starts the items in order, under a lock, and reaches the limit
+//     at once if they block.
+//   - A throttle serves the loops that are forked in halves. It counts thieves and not items, so it costs an item
+//     nothing. Reduce uses it for sched.Limit too, because its merges must follow a fixed tree.
+//   - A Semaphore serves sched.Limit on par.MapSeq and on future.All and Any, whose caller starts each item as a
+//     future, and has other things to do while it waits.
+
+// limitKey is the context key of the limit on items in flight. A task's Value returns nil for it, so a limit
+// binds the call that is given the context, and none of the calls inside its items.
 type limitKey struct{}
 
-// anyLimit spares programs that set no limit the search for one.
+// anyLimit is set by the first WithLimit. A program that sets no limit never has to search a context for one.
 var anyLimit atomic.Bool
 
-// WithLimit is sched.Limit, for an n of at least one.
+// WithLimit implements sched.Limit. n must be at least one.
 func WithLimit(ctx context.Context, n int) context.Context {
 	if !anyLimit.Load() {
 		anyLimit.Store(true)
@@ -38,8 +47,8 @@ func findLimit(ctx context.Context) int {
 	return n
 }
 
-// LimitedKind returns how the items of a limited call under t start. They take no place, so that items
-// which block reach the limit at once, unless the user has limited the places too.
+// LimitedKind returns the Kind of job in which the items of a limited call under t should run. They take no
+// slot, so that items which block reach the limit at once, unless the user has fixed the number of slots too.
 func (t *Task) LimitedKind() Kind {
 	if t.env.scheduler.limiting().fixed {
 		return Queued
@@ -47,7 +56,7 @@ func (t *Task) LimitedKind() Kind {
 	return Immediate
 }
 
-// Semaphore counts the items in flight of a limited call whose caller starts them all. Only that
+// A Semaphore counts the items in flight of a limited call whose caller starts every item itself. Only that
 // goroutine may call its methods, except for Release. A nil Semaphore is never full.
 type Semaphore struct {
 	free     atomic.Int64
@@ -70,7 +79,7 @@ func (s *Semaphore) TryAcquire() bool {
 	return s == nil || s.free.Load() > 0 && s.free.Add(-1) >= 0
 }
 
-// Release follows the end of an item's function.
+// Release is called when an item's function has ended.
 func (s *Semaphore) Release() {
 	if s != nil {
 		s.free.Add(1)
@@ -78,7 +87,7 @@ func (s *Semaphore) Release() {
 	}
 }
 
-// AwaitRelease lends t's place until there may be room, or t has ended.
+// AwaitRelease waits, without t's slot, until there may be room for an item or t has ended.
 func (s *Semaphore) AwaitRelease(t *Task) {
 	if th := profhook.Current(); th != nil {
 		th.Pause(false)

@@ -8,21 +8,23 @@ import (
 	"github.com/tarai/tarai/internal/profhook"
 )
 
-// Step runs item i of a loop, which is x. With last, the loop ends at this item.
+// A Step runs item i of a loop, which is x. If it returns last as true, the loop ends at this item.
 type Step[X, R any] func(ctx context.Context, i int, x X) (value R, last bool, err error)
 
-// Items is the work of a loop that serially runs its items in order, up to the
-// first that is last or fails.
+// Items is the work of a [Loop]. Serially, the loop runs its items in order, up to the first that is last or
+// fails.
 type Items[X, R any] interface {
-	// Run is the Step of the loop's caller, who runs an item only once all to its
-	// left have ended without ending the loop.
+	// Run is the Step that the loop's caller uses. The caller runs an item only once all items to its left have
+	// ended without ending the loop.
 	Run(ctx context.Context, i int, x X) (value R, last bool, err error)
-	// Stolen returns a Step for thieves. They share one if the loop's kind is Needed, and otherwise each has its own.
+	// NewStep returns a Step for thieves. In a loop of kind Needed they all share one. Otherwise each has its
+	// own.
 	NewStep() Step[X, R]
-	// Stop returns nil, or a function that is given the value of each item that succeeds, in order and
-	// on any goroutine, and reports whether that item is the last. A speculative loop has one if it collects.
+	// Stop returns nil, or a function that reports whether the loop ends with a given value. That function is
+	// called on the value of each item that succeeds, in order and on any goroutine. A speculative loop that
+	// collects its values must have one.
 	Stop() func(R) bool
-	// Function returns the user's function that best names the loop.
+	// Function returns the user's function, by which the profiler names the loop.
 	Function() any
 }
 
@@ -30,32 +32,37 @@ type Items[X, R any] interface {
 type LoopKind uint8
 
 const (
-	// Speculative items are taken in order, one at a time, since any of them may end the loop.
+	// Speculative items are taken in order, one at a time, because any of them may end the loop. See
+	// orderedloop.go.
 	Speculative LoopKind = iota
-	// Racing items are taken as speculative ones are. But the first in time that is last ends the loop, and stops
-	// those to its left too, and an error ends nothing. Such a loop does not collect. See race.go.
+	// Racing items are taken as Speculative ones are. But the loop ends with whichever item is first in time to
+	// return last, and that aborts the items to its left too. An error ends nothing. Such a loop does not
+	// collect its values. See race.go.
 	Racing
-	// Needed items are shared as those of Each are. Only a failure ends the loop.
+	// Needed items are shared as the items of Each are. Only a failure ends the loop. See neededloop.go.
 	Needed
-	// NeededInPlace items are needed ones whose Step has state, so that each thief must have its own.
+	// NeededInPlace items are Needed ones whose Step has state, so that each thief must have its own.
 	NeededInPlace
 )
 
 // isSpeculative reports whether an item that succeeds may end the loop.
 func (k LoopKind) isSpeculative() bool { return k == Speculative || k == Racing }
 
-// Loop is the published path of every loop whose items count in order. It returns the outcome of the
-// item that ended the loop, if any did. Unless collect is nil, it is given the value of each item that
-// succeeds, in order and on this goroutine, so that it need not escape.
+// Loop is the published path of every loop whose items count in order. It returns the outcome of the item that
+// ended the loop, if any did.
 //
-// With NoFuncID, no item is elided, and a Step's i is an index into xs.
-func Loop[X, R any, I Items[X, R]](ctx context.Context, site FuncID, kind LoopKind, xs []X, items I, collect func(R)) (R, bool, error) {
+// Unless collect is nil, Loop calls it with the value of each item that succeeds, in order. It does so on this
+// goroutine, so that collect need not escape to the heap.
+//
+// If id is NoFuncID, no item is elided, and the i that a Step gets is an index into xs. Otherwise i is
+// meaningless.
+func Loop[X, R any, I Items[X, R]](ctx context.Context, id FuncID, kind LoopKind, xs []X, items I, collect func(R)) (R, bool, error) {
 	end := loopEnd[R]{loopStatus: loopStatus{racing: kind == Racing}}
-	if xs = runElided(ctx, site, xs, &items, collect, &end); end.over {
+	if xs = runElided(ctx, id, xs, &items, collect, &end); end.over {
 		return end.outcome()
 	}
 	var f publishedFork
-	f.begin(ctx, site, func() any { return profhook.Value(OffStack(xs)) })
+	f.begin(ctx, id, func() any { return profhook.Value(OffStack(xs)) })
 	defer f.end()
 	if f.recorder != nil {
 		runRecorded(&f, kind, xs, &items, collect, &end)
@@ -66,7 +73,7 @@ func Loop[X, R any, I Items[X, R]](ctx context.Context, site FuncID, kind LoopKi
 		return end.outcome()
 	}
 	style := loopStyle{kind: kind}
-	if site != NoFuncID {
+	if id != NoFuncID {
 		style.sample, style.eligibleAt = itemSample, f.eligibleAt(kind == Speculative)
 	}
 	for {
@@ -78,11 +85,11 @@ func Loop[X, R any, I Items[X, R]](ctx context.Context, site FuncID, kind LoopKi
 		if end.over {
 			break
 		}
-		// The items have proved tiny.
+		// The items have proved tiny. Elide them for as long as they stay so, and then publish the rest again.
 		var elapsed time.Duration
 		for tiny := true; tiny && !end.over && f.task.worker.predictTinyItems(&f.record, f.task); {
 			began, before := now(), len(xs)
-			xs = runElided(f.task, site, xs, &items, collect, &end)
+			xs = runElided(f.task, id, xs, &items, collect, &end)
 			elapsed = now() - began
 			tiny = kind.areTiny(before-len(xs), elapsed)
 		}
@@ -97,10 +104,10 @@ func Loop[X, R any, I Items[X, R]](ctx context.Context, site FuncID, kind LoopKi
 	return end.outcome()
 }
 
-// Total merges the values of a loop from left to right. Its Add is the collect of a fold.
+// A Total merges the values of a loop from left to right. A fold passes its Add method to [Loop] as collect.
 type Total[R any] struct {
 	Value   R
-	Started bool // Value is that of at least one item
+	Started bool // Value includes at least one item
 	Merge   func(R, R) R
 }
 
@@ -134,7 +141,7 @@ func (s *loopStatus) setErrorAside() {
 	}
 }
 
-// outcome has a zero value unless an item has ended the loop without failing.
+// outcome returns the results of Loop. The value is zero unless an item has ended the loop without failing.
 func (e *loopEnd[R]) outcome() (R, bool, error) {
 	if !e.last || e.err != nil {
 		if e.setAside != nil {
@@ -145,7 +152,7 @@ func (e *loopEnd[R]) outcome() (R, bool, error) {
 	return e.value, true, nil
 }
 
-// collectOwn hands on the value of an item that the loop's caller ran, and reports whether that is the last.
+// collectOwn collects a value on the loop's caller, and reports whether the loop ends with that value.
 func collectOwn[X, R any, I Items[X, R]](items *I, collect func(R), value R) bool {
 	collect(value)
 	stop := (*items).Stop()
@@ -153,11 +160,11 @@ func collectOwn[X, R any, I Items[X, R]](items *I, collect func(R), value R) boo
 }
 
 // runElided runs items as plain calls for as long as this goroutine has a permit, and returns the rest.
-func runElided[X, R any, I Items[X, R]](ctx context.Context, site FuncID, xs []X, items *I, collect func(R), end *loopEnd[R]) []X {
-	for site != NoFuncID && !end.over {
-		if HasPermit(ctx, site) {
+func runElided[X, R any, I Items[X, R]](ctx context.Context, id FuncID, xs []X, items *I, collect func(R), end *loopEnd[R]) []X {
+	for id != NoFuncID && !end.over {
+		if HasPermit(ctx, id) {
 			UsePermit(ctx)
-		} else if !UseWorkersPermit(ctx, site) {
+		} else if !UseWorkersPermit(ctx, id) {
 			break
 		}
 		if len(xs) > 0 {
@@ -172,31 +179,34 @@ func runElided[X, R any, I Items[X, R]](ctx context.Context, site FuncID, xs []X
 	return xs
 }
 
-// runPublished runs items until the loop is over, or they prove too tiny to steal. It then returns the rest.
+// runPublished runs items until the loop is over, or until they prove too tiny to steal. In the second case it
+// returns the rest.
 //
-// The caller runs each item itself, with the rest of the loop on offer. While that is
-// stolen it runs none: they might be discarded, and a Goexit cannot be. Its items
-// run under own, which is f's task unless the loop is a race.
+// Before the caller runs an item, it pushes one cell for the rest of the loop. Once that cell is stolen, the
+// caller runs no more items and only waits. Any further item might be discarded, and a Goexit on the caller's
+// goroutine could not be undone.
+//
+// The caller's items run under own, which is f's task unless the loop is a race.
 func runPublished[X, R any, I Items[X, R]](f *publishedFork, own *Task, style loopStyle, xs []X, items *I, collect func(R), end *loopEnd[R]) []X {
 	t, w := f.task, f.task.worker
 	if end.err, end.over = t.Check(), true; end.err != nil {
 		return nil
 	}
 	deep := t.StackIsDeep()
-	var cell *loopCell[X, R, I]
+	var rest *loopCell[X, R, I]
 	if len(xs) > 1 {
-		cell = prepareLoop(t, style, xs, items)
+		rest = prepareLoop(t, style, xs, items)
 	}
 	var timer itemTimer
 	for i := range xs {
 		more := i+1 < len(xs)
 		switch {
 		case more:
-			if cell.next = i + 1; !w.deque.Push(f.depth) {
+			if rest.next = i + 1; !w.deque.Push(f.depth) {
 				w.finishPush(t)
 			}
-		case cell != nil:
-			cell.reset()
+		case rest != nil:
+			rest.reset()
 		}
 		if deep {
 			end.value, end.last, end.err = itemOnNewStack(own, items, i, xs[i])
@@ -209,15 +219,15 @@ func runPublished[X, R any, I Items[X, R]](f *publishedFork, own *Task, style lo
 		if end.setErrorAside(); end.last || end.err != nil || !more {
 			break
 		}
-		if cell != nil && !w.deque.Pop(f.depth) {
+		if rest != nil && !w.deque.Pop(f.depth) {
 			if j := w.finishPop(f.depth); j != nil {
 				return xs[joinLoop[X](t, f.depth, j, collect, end):]
 			}
 		}
 		w.tick(t)
 		if end.err = t.Check(); end.err != nil || style.sample != 0 && timer.count(style.kind, style.sample, 0) {
-			if cell != nil {
-				cell.reset()
+			if rest != nil {
+				rest.reset()
 			}
 			end.over = end.err != nil
 			return xs[i+1:]
@@ -227,8 +237,8 @@ func runPublished[X, R any, I Items[X, R]](f *publishedFork, own *Task, style lo
 	return nil
 }
 
-// joinLoop waits for the job j, which has the stolen rest of t's loop. If the thieves have given
-// some items back, it returns the index of the first.
+// joinLoop waits for the job j, which runs the stolen rest of t's loop. If the thieves have given some items
+// back, it returns the index of the first of those.
 func joinLoop[X, R any](t *Task, depth uint32, j *Job, collect func(R), end *loopEnd[R]) (next int) {
 	if l, ok := j.body.(*orderedLoop); ok {
 		return joinOrderedLoop[X](l, t, depth, collect, end)
@@ -237,7 +247,8 @@ func joinLoop[X, R any](t *Task, depth uint32, j *Job, collect func(R), end *loo
 	return 0
 }
 
-// itemOnNewStack is apart from Loop, and takes a pointer, so that Loop allocates nothing and its frame stays small.
+// itemOnNewStack runs one item on a new goroutine. It is not inlined, and takes a pointer, so that Loop
+// allocates nothing and its frame stays small.
 //
 //go:noinline
 func itemOnNewStack[X, R any, I Items[X, R]](t *Task, items *I, i int, x X) (value R, last bool, err error) {

@@ -7,22 +7,22 @@ import (
 	"github.com/tarai/tarai/internal/goid"
 )
 
-// loopCell is the operand "the items from next on".
+// loopCell is the cell for the rest of a Loop: the items from next on.
 type loopCell[X, R any, I Items[X, R]] struct {
 	cellHeader
 	items  I
 	xs     []X
-	copied []X // of a slice that is on its caller's stack, where no thief may read it; kept for the next loop
+	copied []X // holds xs if the user's slice is on a stack, where no thief may read it; reused by the next loop
 	next   int
 	style  loopStyle
 	_      atom.CacheLine
 }
 
-// loopStyle is what thieves must know of a loop besides its items.
+// loopStyle is what thieves must know about a loop besides its items.
 type loopStyle struct {
 	kind       LoopKind
-	sample     int           // how many items show whether they are tiny; zero if the loop is never elided
-	eligibleAt time.Duration // see Cell.eligibleAt
+	sample     int           // how many items to time before judging them tiny; zero if the loop is never elided
+	eligibleAt time.Duration // see cellHeader
 	caller     *Task         // in a race, the context of the items that the loop's caller runs
 }
 
@@ -44,7 +44,7 @@ func (c *loopCell[X, R, I]) reset() {
 	c.parent, c.items, c.xs, c.copied, c.style.caller = nil, zero, nil, c.copied[:0], nil
 }
 
-// prepareLoop readies the next cell of t's worker, to be pushed before each item but the last.
+// prepareLoop fills in the next cell of t's worker. The caller pushes that cell before each item but the last.
 func prepareLoop[X, R any, I Items[X, R]](t *Task, style loopStyle, xs []X, items *I) *loopCell[X, R, I] {
 	w := t.worker
 	c, ok := w.cells[w.deque.Depth()].(*loopCell[X, R, I])
@@ -59,7 +59,8 @@ func prepareLoop[X, R any, I Items[X, R]](t *Task, style loopStyle, xs []X, item
 	return c
 }
 
-// OffStack returns xs, or a copy of it if it is on this goroutine's stack, where no other may read it.
+// OffStack returns xs, or a copy if xs is on this goroutine's stack, where no other goroutine may read it. It
+// lets xs reach the heap without escape analysis moving every caller's slice there.
 func OffStack[X any](xs []X) []X {
 	if same, ok := goid.OffStack(xs); ok {
 		return same

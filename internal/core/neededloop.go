@@ -6,21 +6,20 @@ import (
 	"github.com/tarai/tarai/internal/atom"
 )
 
-// neededLoop is the stolen rest of a loop whose items are all needed. Thieves share the items as they do
-// those of Each, and leave the values for the loop's caller, who collects them in order.
+// neededLoop is the stolen rest of a loop whose items are all needed. Thieves share the items as they share
+// those of Each. They leave the values in results, and the loop's caller collects them in order. Thieves never
+// wait for the caller.
 //
-// The caller sets wanted and then looks at that item; a thief marks an item and then reads wanted. So either
-// the caller sees the mark, or the thief wakes it. Thieves never wait for the caller.
-//
-// If a Step has state, each item leaves its Step for the next, which takes it only if it has seen the mark. So
-// one item has a Step at a time. A thief runs a span of items in order, so only the first of those may need a new one.
+// If a Step has state, each item leaves its Step for the next item, which takes it only if it sees that the
+// previous item has succeeded. So only one item uses a Step at a time. A thief runs a span of items in order,
+// so only the first item of a span may need a new Step.
 type neededLoop[X, R any] struct {
 	job     *Job
 	items   Items[X, R]
-	step    Step[X, R]   // which all thieves share; nil if it has state
-	steps   []Step[X, R] // if it has state, the one that each item has left
+	step    Step[X, R]   // shared by all thieves; nil if Steps have state
+	steps   []Step[X, R] // if Steps have state, the one that each item has left
 	xs      []X
-	first   int
+	first   int // the index in xs of results[0]
 	results []neededResult[R]
 	waiter  resultWaiter
 }
@@ -65,14 +64,14 @@ func (l *neededLoop[X, R]) item(ctx context.Context, i int) (err error) {
 	if result.value, _, err = step(ctx, l.first+i, l.xs[l.first+i]); err != nil {
 		return err
 	}
-	// The end of the batch wakes the caller for the last item.
+	// The last item need not wake the caller: the job is about to close, which wakes it too.
 	if result.succeeded.Store(true); l.waiter.wanted.Load() == &result.succeeded && i+1 < len(l.results) {
 		wakeUp(l.waiter.wake)
 	}
 	return nil
 }
 
-// stepFor returns a Step with state, which item i has to itself.
+// stepFor returns a Step with state that no other item than i is using.
 func (l *neededLoop[X, R]) stepFor(i int) Step[X, R] {
 	if i > 0 && l.results[i-1].succeeded.Load() {
 		l.steps[i], l.steps[i-1] = l.steps[i-1], nil
@@ -86,8 +85,8 @@ func (l *neededLoop[X, R]) forget()       {}
 func (l *neededLoop[X, R]) function() any { return l.items.Function() }
 func (l *neededLoop[X, R]) result() any   { return nil }
 
-// join is called by the loop's caller t once its own item has ended. If collect panics, the batch
-// is still on the stack, to be discarded.
+// join is called by the loop's caller t once its own item has ended. It collects the values as they arrive. If
+// collect panics, the loop's cell is still on the deque, so the fork discards it.
 func (l *neededLoop[X, R]) join(t *Task, depth uint32, collect func(R)) error {
 	l.job.need()
 	for i := 0; i < len(l.results) && l.waiter.await(t, l.job, &l.results[i].succeeded); i++ {
@@ -108,7 +107,7 @@ type resultWaiter struct {
 	wake   chan struct{}
 }
 
-// await reports false if the batch has ended without this result.
+// await waits until succeeded is set or the loop's job has closed, and returns succeeded.
 func (r *resultWaiter) await(t *Task, loop *Job, succeeded *atom.Bool) bool {
 	if succeeded.Load() {
 		return true

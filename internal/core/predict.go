@@ -1,59 +1,62 @@
 package core
 
-// Nobody knows the size of an operand before it has run, so a worker guesses that it is like the work
-// before it. Each guess grants a permit.
+// The size of an operand is unknown until it has run, so a worker predicts that new work is like the work
+// before it. Each prediction grants a permit. There are three:
 //
-//   - If an operand of a published fork was small, so is the next. The permit ends with the fork. So the
-//     forks near the root of a recursion stay published, and so does the path down to each first leaf.
-//     None is granted if a worker is idle and this one has nothing older to steal.
-//   - If several whole forks in a row were very small, so are those that follow. Such a series comes from the
-//     user's own loop, or from a recursion with only small branches left. Nothing in it is worth stealing, so
-//     this permit outlasts its fork, and is granted even if workers are idle.
-//   - If many items of a loop, or links of a right-deep chain, were too tiny to share, so are the rest.
-//     This permit too is granted even if workers are idle.
+//   - If an operand of a published fork was small, the next operand will be small too. This permit ends with
+//     the fork. So the forks near the root of a recursion stay published, and so does the path down to each
+//     first leaf. It is not granted if a worker is idle and there is no older work for that worker to steal.
+//   - If several whole forks in a row were very small, the forks that follow will be too. Such a series comes
+//     from the user's own loop, or from a recursion that has only small branches left. Nothing in it is worth
+//     stealing, so this permit outlasts its fork, and is granted even if workers are idle.
+//   - If many items of a loop, or many links of a right-deep chain, were too tiny to share, the rest will be
+//     too. This permit is also granted even if workers are idle.
 //
-// If a guess was wrong, the permit runs out or is interrupted, and the operands that it hid publish their own
-// forks when their turn comes. window.go and backoff.go limit the harm.
+// If a prediction was wrong, the permit runs out or is interrupted. The right operands of the elided forks that
+// have begun cannot be stolen, but they publish their own forks when their turn comes. window.go and backoff.go
+// limit the harm.
 
+// predictionKind says how long a permit lasts.
 type predictionKind uint8
 
 const (
 	noPrediction      predictionKind = iota
 	operandPrediction                // for the rest of one fork
-	seriesPrediction
+	seriesPrediction                 // for the forks that follow too
 )
 
-// permitFactor is how many small operands a permit is for. The next is often larger than the last.
+// permitFactor is how many small operands' worth of forks a permit allows. The next operand is often larger
+// than the last.
 const permitFactor = 4
 
-// predictor is what a worker remembers from one guess to the next, until its job ends.
+// predictor is what a worker remembers from one prediction to the next, until its job ends. Owner only.
 type predictor struct {
 	kind   predictionKind // of the permit, from its grant until it is revoked
-	series int32          // very small forks in a row, up to the one that ended last
+	series int32          // how many very small forks came just before it
 	chain  itemTimer      // times a right-deep chain whose left operands do not fork
 
-	// When a permit ends early, elided forks are left unfinished. The forks under those come in order
-	// of size, smallest first, and so must not count as a series.
-	unfinishedDepth uintptr // they are deeper than this in the stack; zero if there are none
-	unfinishedSince uint64  // Worker.forks when the permit ended
+	// When a permit ends early, some elided forks are unfinished. The forks under those then come in order of
+	// size, smallest first, so they must not count as a series.
+	unfinishedDepth uintptr // the unfinished forks are deeper than this in the stack; zero if there are none
+	unfinishedSince uint64  // worker.forks when the permit ended
 
 	seriesShift int32 // a series takes minSeries<<seriesShift forks; see backoff.go
 }
 
-// forkRecord is what a published fork remembers for its worker's guesses.
+// forkRecord is what a published fork remembers for its worker's predictions.
 type forkRecord struct {
 	funcID  FuncID
 	depth   uintptr // bytes of stack in use
-	first   uint64  // Worker.forks when the fork began
-	operand uint64  // and when its running operand did
+	first   uint64  // worker.forks when the fork began
+	operand uint64  // worker.forks when its running operand began
 	grants  uint32  // permit.grants when the fork began
 	series  int32   // the very small forks just before it
 	trial   windowTrial
 }
 
 // beginFork is called when a published fork begins under t.
-func (w *worker) beginFork(f *forkRecord, t *Task, site FuncID) {
-	f.funcID, f.depth = site, w.stackInUse()
+func (w *worker) beginFork(f *forkRecord, t *Task, id FuncID) {
+	f.funcID, f.depth = id, w.stackInUse()
 	if w.gauge.isStale(f.depth) {
 		w.measureStack(t, f.depth)
 	}
@@ -65,7 +68,7 @@ func (w *worker) beginFork(f *forkRecord, t *Task, site FuncID) {
 		}
 		if !w.isUnderUnfinished(p, f) {
 			f.series, p.series = p.series, 0
-			if p.kind == noPrediction && p.isSeries(f.series) { // its permit had only run out
+			if p.kind == noPrediction && p.isSeries(f.series) { // the series goes on: its permit had only run out
 				w.predictSeries(p, f, t)
 			}
 		}
@@ -75,7 +78,8 @@ func (w *worker) beginFork(f *forkRecord, t *Task, site FuncID) {
 	f.first, f.operand = w.forks, w.forks
 }
 
-// nextOperand is called before each operand of a published fork that its owner t runs, but the first.
+// nextOperand is called before each operand of a published fork that runs on the fork's own task t, except the
+// first. It grants or revokes the permit, according to the size of the operand that has just ended.
 func (w *worker) nextOperand(f *forkRecord, t *Task) {
 	p := w.countPublished()
 	size := w.forks - f.operand
@@ -94,7 +98,7 @@ func (w *worker) nextOperand(f *forkRecord, t *Task) {
 	}
 }
 
-// nextItem is nextOperand for a loop, with a short cut for an item that did not fork.
+// nextItem is nextOperand for a loop, with a fast path for when the last item did not fork.
 func (w *worker) nextItem(f *forkRecord, t *Task) {
 	if p := w.permit.Load(); w.forks != f.operand || p != nil && p.forks != p.granted {
 		w.nextOperand(f, t)
@@ -125,12 +129,12 @@ func (w *worker) endFork(f *forkRecord, t *Task) {
 	} else if !p.outlasts(f) {
 		w.revoke(p)
 	}
-	if p.task == t && t.isFlag { // any other task unlinks the permit by closing
+	if p.task == t && t.isFlag { // a flag never closes, which is how other tasks unlink the permit
 		p.unlink()
 	}
 }
 
-// outlasts reports whether p is valid, and is not f's to end: it is for a series, or is older than f.
+// outlasts reports whether p is valid and f must not revoke it, because p is for a series or is older than f.
 func (p *permit) outlasts(f *forkRecord) bool {
 	return (p.kind == seriesPrediction || p.grants == f.grants) && p.valid()
 }
@@ -143,8 +147,9 @@ func (w *worker) endPermitEarly(p *permit) {
 	w.revoke(p)
 }
 
-// isUnderUnfinished reports whether f may be under a fork that was elided by a permit that ended early. Once
-// the worker is back above those, it forgets them, and if they were large, the series that they were taken for.
+// isUnderUnfinished reports whether f may be under an elided fork whose permit ended early. Once the worker has
+// returned from all such forks, it forgets them. If they turned out to be large, it also forgets the series
+// that they were mistaken for.
 func (w *worker) isUnderUnfinished(p *permit, f *forkRecord) bool {
 	if p.unfinishedDepth != 0 && f.depth <= p.unfinishedDepth {
 		p.unfinishedDepth = 0
@@ -168,8 +173,8 @@ func (w *worker) predictSeries(p *permit, f *forkRecord, t *Task) {
 	w.grant(p, t, f.depth, permitFactor*int32(p.smallForks), !w.scheduler.allBusy())
 }
 
-// isTinyChain counts f as a link of a right-deep chain, and reports whether enough of those were tiny.
-// It takes more of them if a wrong guess would keep a worker idle.
+// isTinyChain counts f as a link of a right-deep chain, and reports whether enough links have been tiny. It
+// asks for more links if a wrong prediction would keep a worker idle.
 func (w *worker) isTinyChain(p *permit, f *forkRecord) bool {
 	links := itemSample
 	if w.scheduler.allBusy() {
@@ -178,7 +183,8 @@ func (w *worker) isTinyChain(p *permit, f *forkRecord) bool {
 	return f.funcID != NoFuncID && p.chain.count(Speculative, links, 0)
 }
 
-// predictTinyItems grants a permit for the rest of f, whose items have just been timed, and reports whether it did.
+// predictTinyItems tries to grant a permit for the rest of f, whose items have just proved tiny. It reports
+// whether it did.
 func (w *worker) predictTinyItems(f *forkRecord, t *Task) bool {
 	p := w.countPublished()
 	if p == nil {
@@ -195,10 +201,11 @@ func (w *worker) predictTinyItems(f *forkRecord, t *Task) bool {
 	return true
 }
 
-// allBusy reports whether no worker is searching and none can be started, or one waits for a token.
-func (p *scheduler) allBusy() bool {
-	for ; p != nil; p = p.host {
-		if state := p.state.Load(); running(state)-searching(state) >= p.slots() || p.client.hasWaiter() {
+// allBusy reports whether no processor is idle that could take stolen work: in this scheduler or one that hosts
+// it, every slot has a worker that is not searching, or a worker is waiting for a token.
+func (s *scheduler) allBusy() bool {
+	for ; s != nil; s = s.host {
+		if state := s.state.Load(); running(state)-searching(state) >= s.slots() || s.client.hasWaiter() {
 			return true
 		}
 	}

@@ -9,20 +9,22 @@ import (
 	"github.com/tarai/tarai/internal/profhook"
 )
 
-// A pool that is made by a recorded goroutine has one place, so its futures run one at a
-// time, when they are read. Its workers have this bit in their owner. That fails the
-// ownership check that every fork makes anyway, so the fast paths need no other.
+// recordedOwner is set in worker.owner for the workers of a scheduler that a recorded goroutine has made. The
+// bit makes the ownership check fail, which every fork makes anyway, so the fast paths need no test for the
+// profiler.
+//
+// Such a scheduler has one slot, so its futures run one at a time, when they are read.
 const recordedOwner uintptr = 1
 
-// recordedBody is the body of a job that was made by a recorded goroutine.
+// recordedBody wraps the body of a job that was made by a recorded goroutine.
 type recordedBody struct {
 	body
 	job    *Job
 	future profhook.Future
-	quiet  bool // it is only being sampled
+	quiet  bool // the job is only being sampled, so its run is not recorded
 }
 
-// record notes the making of j, which nobody else knows of yet.
+// record tells the profiler that j has been made. No other goroutine may know of j yet.
 func (j *Job) record(ctx context.Context, kind Kind) {
 	th := profhook.Current()
 	if th == nil {
@@ -49,8 +51,8 @@ func (r *recordedBody) forget() {
 	r.body.forget()
 }
 
-// unrecordedBody is the body of a job that is under a recording, but was made by a goroutine
-// that is not being recorded.
+// unrecordedBody wraps the body of a job that is under a recording, but was made by a goroutine that is not
+// being recorded.
 type unrecordedBody struct {
 	body
 	ended func()
@@ -84,7 +86,7 @@ func (j *Job) recorder() profhook.Thread {
 	return nil
 }
 
-// recordWait calls wait, which waits for j, between two strands.
+// recordWait calls wait, which waits for j. It tells the profiler, so that the wait does not count as work.
 func (j *Job) recordWait(th profhook.Thread, wait func()) {
 	th.Pause(false)
 	defer func() {
@@ -103,7 +105,7 @@ func (j *Job) recordAwait(ctx context.Context, th profhook.Thread) (err error) {
 	return err
 }
 
-// recordAbort notes that j is about to be aborted.
+// recordAbort tells the profiler that j is about to be aborted.
 func (j *Job) recordAbort(sample profhook.Sampler) {
 	if th := profhook.Current(); th != nil {
 		if f := j.recordedAs(); f != nil {
@@ -112,7 +114,8 @@ func (j *Job) recordAbort(sample profhook.Sampler) {
 	}
 }
 
-// DiscardUnneeded is Discard for a queued job, which a recording may first run to see what it costs.
+// DiscardUnneeded is Discard for a queued job. The profiler may first run the job, to see what it would have
+// cost.
 func (j *Job) DiscardUnneeded() {
 	if profhook.Active() {
 		j.recordAbort(func(budget time.Duration) (time.Duration, bool) {
@@ -126,26 +129,26 @@ func (j *Job) DiscardUnneeded() {
 	j.Discard()
 }
 
-// adjustRecorded is adjust for a recorded pool, where a spare would disturb the timing. It
-// gets one only if nothing at all is running, or at last, if nothing has forked
-// for seconds: a task may be spinning, or blocked in a busy process.
-func (p *scheduler) adjustRecorded(s *slotPolicy) {
+// adjustRecorded is adjustLimit for a recorded scheduler, where an extra worker would disturb the timing. It
+// adds slots only if nothing at all is running, or, as a last resort, if nothing has forked for seconds. In
+// that case a task may be spinning, or blocked in a process that is busy with other work.
+func (s *scheduler) adjustRecorded(policy *slotPolicy) {
 	const patience = 2 * time.Second
 	_, active := goruntime.ProcessorUse()
-	taken, limit := running(p.state.Load()), int32(1)
-	s.procs = 1
+	taken, limit := running(s.state.Load()), int32(1)
+	policy.procs = 1
 	if active <= 0 {
-		limit = max(limit, taken+s.step)
-		s.step, s.interval = min(max(2*s.step, 1), maxSlotStep), minMonitorInterval
+		limit = max(limit, taken+policy.step)
+		policy.step, policy.interval = min(max(2*policy.step, 1), maxSlotStep), minMonitorInterval
 	} else {
-		s.step, s.interval = 0, min(2*s.interval, maxMonitorInterval)
+		policy.step, policy.interval = 0, min(2*policy.interval, maxMonitorInterval)
 	}
 	computing := time.Duration(min(max(min(taken, active), 1), 16))
 	switch {
-	case s.periodBegan.IsZero() || s.steps != profhook.Steps():
-		s.periodBegan, s.steps = time.Now(), profhook.Steps()
-	case time.Since(s.periodBegan) >= patience*computing*computing:
-		s.periodBegan, limit = time.Now(), max(limit, taken+1)
+	case policy.periodBegan.IsZero() || policy.steps != profhook.Steps():
+		policy.periodBegan, policy.steps = time.Now(), profhook.Steps()
+	case time.Since(policy.periodBegan) >= patience*computing*computing:
+		policy.periodBegan, limit = time.Now(), max(limit, taken+1)
 	}
-	p.limit.Store(limit)
+	s.limit.Store(limit)
 }

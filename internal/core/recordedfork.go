@@ -6,16 +6,21 @@ import (
 	"github.com/tarai/tarai/internal/profhook"
 )
 
-// These tell the profiler about the operands of a published fork that has a recorder.
+// This file tells the profiler about the operands of a published fork that has a recorder.
+//
+// The profiler times short items in batches. A batch must run at the speed of an elided loop, with no cell, no
+// tick and no extra call for an item, or the profile would measure the library. That is why runItems, the batch
+// methods and serially are loops of their own, and not modes of the published loops, which would in turn pay
+// for the tests.
 
-// describe follows recorder.Fork.
+// describe tells the recorder about the fork that it has just been given by Fork.
 //
 //go:noinline
-func (f *publishedFork) describe(recorder profhook.Thread, site FuncID, loop bool) {
-	recorder.Describe(profhook.Fork{Task: f.task, Outlasts: f.entry == nil, Function: int(site), Loop: loop})
+func (f *publishedFork) describe(recorder profhook.Thread, id FuncID, loop bool) {
+	recorder.Describe(profhook.Fork{Task: f.task, Outlasts: f.entry == nil, Function: int(id), Loop: loop})
 }
 
-// recordFirst is recordBegin for the left operand of a let.
+// recordFirst is recordBegin for the left operand of Let.
 //
 //go:noinline
 func recordFirst[X, B any](f *publishedFork, argument *X, right *Func[X, B]) {
@@ -29,8 +34,8 @@ func recordFirst[X, B any](f *publishedFork, argument *X, right *Func[X, B]) {
 	recordBegin(f, false, argument)
 }
 
-// recordBegin and recordEnd go around an operand. They take pointers, and are not inlined,
-// to keep the frames of a deep recursion small.
+// recordBegin and recordEnd are called before and after an operand. They take pointers, and are not inlined, to
+// keep the frames of a deep recursion small.
 //
 //go:noinline
 func recordBegin[X any](f *publishedFork, speculative bool, argument *X) {
@@ -46,7 +51,8 @@ func recordBegin[X any](f *publishedFork, speculative bool, argument *X) {
 //go:noinline
 func recordEnd[R any](f *publishedFork, result *R) { f.recorder.End(profhook.Value(*result)) }
 
-// recordLeft ends the left operand, and tells the recorder if that has made the right one needless.
+// recordLeft is recordEnd for the left operand of Let. It also tells the recorder if the right operand is
+// discarded.
 //
 //go:noinline
 func recordLeft[X, A, B any](f *publishedFork, a *A, kept, succeeded bool, right *Func[X, B]) {
@@ -79,14 +85,14 @@ func runRecorded[X, R any, I Items[X, R]](f *publishedFork, kind LoopKind, xs []
 			f.recorder.Begin(speculative, nil)
 			end.value, end.last, end.err = (*items).Run(f.task, i, xs[i])
 			if recordEnd(f, &end.value); end.err == nil && collect != nil {
-				f.recorder.BeginGather() // handing on the value is serial work
+				f.recorder.BeginGather() // collecting the value is serial work
 				end.last = collectOwn[X](items, collect, end.value)
 				f.recorder.End(nil)
 			}
 			end.setErrorAside()
 			i++
 		}
-		switch rest := (len(xs) - i + batch - 1) / batch; { // in operands like the last
+		switch rest := (len(xs) - i + batch - 1) / batch; { // counted in batches of the last one's size
 		case rest == 0:
 		case end.err != nil:
 			f.recorder.Discard(rest, nil)
@@ -99,8 +105,8 @@ func runRecorded[X, R any, I Items[X, R]](f *publishedFork, kind LoopKind, xs []
 	}
 }
 
-// runItems runs a batch of items as plain calls until one ends the loop, and returns how many ran.
-// A loop that is batched has a site, so its items do not need their indexes.
+// runItems runs a batch of items as plain calls until one ends the loop, and returns how many ran. A loop that
+// is batched has a FuncID, so its items do not need their indexes.
 func runItems[X, R any, I Items[X, R]](t *Task, xs []X, items *I, collect func(R), end *loopEnd[R]) int {
 	for i, x := range xs {
 		if !t.KnownLive() {
@@ -178,7 +184,7 @@ func (r *reduction[X, R]) runBatch(t *Task, lo, hi int, reached *int) (R, error)
 	return value, err
 }
 
-// serially is node with plain calls.
+// serially is node with plain calls in place of forks.
 func (r *reduction[X, R]) serially(t *Task, lo, hi int, reached *int) (value R, err error) {
 	if hi-lo <= r.run {
 		if *reached = hi - 1; !t.KnownLive() {

@@ -6,15 +6,16 @@ import (
 	"github.com/tarai/tarai/internal/goid"
 )
 
-// A RecordedPermit lets a recorded goroutine elide forks. The profiler grants and revokes it, so that what is
-// elided depends on counts of forks, and not on the guesses of predict.go, which follow the clock and idle workers.
+// A RecordedPermit lets a recorded goroutine elide forks. The profiler grants and revokes it. So what is elided
+// depends on counts of forks, and not on the predictions of predict.go, which depend on the clock and on idle
+// workers.
 //
-// It is never a worker's permit, so it does not count as work and no searcher or timer interrupts it. An abort
-// does, by the protocol of permit.go. Only the goroutine that made it may use it.
+// It is never a worker's permit, so it does not count as work, and no searching worker or timer interrupts it.
+// An abort does, by the protocol in permit.go. Only the goroutine that made it may use it.
 type RecordedPermit struct {
 	permit
 	goroutine uintptr
-	funcIDs   []FuncID // that have a window
+	funcIDs   []FuncID // the functions that have a window
 }
 
 // recordedWindow is how far down the stack a RecordedPermit reaches.
@@ -27,18 +28,20 @@ func NewRecordedPermit() *RecordedPermit {
 	return p
 }
 
-// Grant lets task, which this goroutine must own, elide so many forks at sites. The caller must Revoke it.
-func (p *RecordedPermit) Grant(task context.Context, sites []FuncID, forks int32) {
-	for _, site := range p.funcIDs {
-		p.sizes[site] = 0
+// Grant lets task, which this goroutine must own, elide the given number of forks of the given functions. The
+// caller must call Revoke afterwards.
+func (p *RecordedPermit) Grant(task context.Context, ids []FuncID, forks int32) {
+	for _, id := range p.funcIDs {
+		p.sizes[id] = 0
 	}
-	p.funcIDs = sites
-	for _, site := range sites {
-		p.sizes[site] = recordedWindow
+	p.funcIDs = ids
+	for _, id := range ids {
+		p.sizes[id] = recordedWindow
 	}
 	t := task.(*Task)
 	p.granted, p.forks = forks, forks
-	// The window starts well above, since the recorder's own frames are on the stack now.
+	// The window starts well above this frame, because the recorder's own frames are on the stack at the
+	// moment.
 	p.grantDepth = max(goid.StackInUse(p.goroutine), 4*windowAbove) - 4*windowAbove
 	p.placeWindows(p.goroutine)
 	p.task, p.entry = t, t.env.tree.addPermit(&p.permit)
@@ -58,13 +61,13 @@ func (p *RecordedPermit) Revoke() int {
 }
 
 // useRecordedPermit is UseWorkersPermit for the goroutine me, which may be recorded.
-func useRecordedPermit(ctx context.Context, site FuncID, me uintptr) bool {
+func useRecordedPermit(ctx context.Context, id FuncID, me uintptr) bool {
 	w := workerCache[hashOf(me, workerCacheBits)].Load()
 	if w == nil || w.goroutine.Load() != me|recordedOwner {
 		return false
 	}
 	p := w.recordedPermit
-	if p == nil || p.goroutine != me || !p.valid() || !p.reaches(site, goid.StackInUse(me)) || Ended(ctx) || LimitOf(ctx) != 0 {
+	if p == nil || p.goroutine != me || !p.valid() || !p.reaches(id, goid.StackInUse(me)) || Ended(ctx) || LimitOf(ctx) != 0 {
 		return false
 	}
 	p.placeWindows(me) // the stack may have moved

@@ -8,7 +8,8 @@ import (
 	"github.com/tarai/tarai/internal/profhook"
 )
 
-// sampler returns a sampler of the discarded operand fn. It runs as it would have for a thief.
+// sampler returns a function with which the profiler can run the discarded operand fn, to see what it costs. fn
+// runs as it would for a thief.
 func sampler[R any](ctx context.Context, fn func(context.Context) (R, error)) profhook.Sampler {
 	return func(budget time.Duration) (time.Duration, bool) {
 		j := NewCall(fn).Job
@@ -21,9 +22,8 @@ func sampler[R any](ctx context.Context, fn func(context.Context) (R, error)) pr
 	}
 }
 
-// sample runs the claimed job j, and aborts it after budget. It has a goroutine of its
-// own, in case it calls Goexit, and the caller keeps its place until the budget is spent, so that
-// nothing else starts.
+// sample runs the claimed job j, and aborts it once budget has passed. The job has a goroutine of its own, in
+// case it calls Goexit. The caller keeps its slot until the budget is spent, so that nothing else starts.
 func (j *Job) sample(budget time.Duration) (took time.Duration, finished bool) {
 	done, overdue, caller := make(chan struct{}), make(chan struct{}), j.parent.Load()
 	go func() {
@@ -42,14 +42,14 @@ func (j *Job) sample(budget time.Duration) (took time.Duration, finished bool) {
 	}()
 	select {
 	case <-done:
-	case <-overdue: // it may need other work to run before it can stop
+	case <-overdue: // the job may need other work to run before it can stop
 		defer caller.releaseSlot().end()
 		<-done
 	}
 	return took, finished
 }
 
-var samples sync.Map // by goroutine, the *Job that it is sampling
+var samples sync.Map // maps a goroutine's ID to the *Job that it is sampling
 
 // currentSample returns the job that this goroutine is sampling, or nil.
 func currentSample() *Job {
@@ -58,8 +58,9 @@ func currentSample() *Job {
 	return sample
 }
 
-// endSampleOutside ends this goroutine's sample, if that is about to wait for a job j that is
-// not its own, or that a keeper runs. Starting one would change what the program runs.
+// endSampleOutside is called before this goroutine waits for j. If the goroutine is running a sample, and j is
+// outside the sample or has an executor, it aborts the sample. Starting such a job would change what the
+// program runs.
 func (j *Job) endSampleOutside() {
 	if sample := currentSample(); sample != nil && (j.executor() != nil || !j.isUnder(&sample.Task)) {
 		sample.Abort()

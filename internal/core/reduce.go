@@ -6,15 +6,15 @@ import (
 	"github.com/tarai/tarai/internal/profhook"
 )
 
-// reduction is a tree of merges whose shape depends only on its length.
+// A reduction is a tree of merges whose shape depends only on the number of items.
 type reduction[X, R any] struct {
 	loop  spanLoop
-	work  spanWork[R] // itself, converted once
+	work  spanWork[R] // the reduction itself, converted to the interface once
 	xs    []X
-	run   int
+	run   int // the most items in a leaf
 	leaf  func(context.Context, []X) (R, error)
 	merge func(R, R) R
-	forks []int // the recorder's levels of those that have not been joined
+	forks []int // what recorder.Fork returned for the forks that have not been joined
 }
 
 // Reduce is the published path of a reduction. It halves xs until a part has at most run items,
@@ -42,7 +42,8 @@ func (r *reduction[X, R]) runSpan(t *Task, lo, hi int) (R, error) {
 	return r.subtree(&f, lo, hi)
 }
 
-// subtree is node with the deferred call that serves all the nodes below, which may be many and cheap.
+// subtree calls node, and cleans up after a failure. One deferred call serves all the nodes below, because
+// those may be many and cheap.
 func (r *reduction[X, R]) subtree(f *publishedFork, lo, hi int) (value R, err error) {
 	w := f.task.worker
 	reached, ok := lo, false
@@ -64,8 +65,8 @@ func (r *reduction[X, R]) subtree(f *publishedFork, lo, hi int) (value R, err er
 	return value, nil
 }
 
-// node reduces the items from lo up to hi. It keeps in reached the last index that the user's
-// functions have been given. If it fails, it leaves its cells on the stack.
+// node reduces the items from lo up to hi. It sets reached to the last index that has been given to the user's
+// functions. If it fails, it leaves its cells on the deque.
 func (r *reduction[X, R]) node(f *publishedFork, lo, hi int, reached *int) (value R, err error) {
 	t := f.task
 	if t.worker.tick(t); !t.KnownLive() {

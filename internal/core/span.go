@@ -8,9 +8,10 @@ import (
 	"github.com/tarai/tarai/internal/profhook"
 )
 
-// spanWork is a loop over indexes that is forked in halves.
+// spanWork is a loop over indexes that is forked in halves: an eachLoop or a reduction. A span is a range of
+// its indexes.
 type spanWork[R any] interface {
-	// runSpan does the indexes from lo up to hi, for a thief or on a new stack.
+	// runSpan runs the indexes from lo up to hi, for a thief or on a new stack.
 	runSpan(t *Task, lo, hi int) (R, error)
 	base() *spanLoop
 	function() any
@@ -18,16 +19,17 @@ type spanWork[R any] interface {
 
 func middle(lo, hi int) int { return lo + (hi-lo)/2 }
 
-// beginSpan is begin for a piece of a loop. It has no site, as its size says nothing of the loop's.
+// beginSpan is begin for a span of a loop. The fork has no FuncID, because a span's size says nothing about the
+// loop's.
 func (f *publishedFork) beginSpan(t *Task) { f.beginOn(t, NoFuncID) }
 
-// spanCell is the operand "the indexes from lo up to hi". Its owner may claim
-// them one by one from the left, while the rest stay on offer.
+// spanCell is the cell for the indexes from lo up to hi. Its owner may claim them one by one from the left,
+// while thieves can still steal the rest.
 //
-// The owner raises claimed and then reads the gate, exactly as a pop lowers the size
-// (see stack). If the cell was not stolen by then, any thief will see the claim. If
-// it was, the thief may have read either value, so the first of the two to get here
-// writes down where the stolen part starts, and both go by that.
+// The owner raises claimed and then reads the deque's gate, just as a pop lowers the size (see package deque).
+// If the cell was not stolen by then, any thief will see the claim. If it was stolen, the thief may have read
+// either value. So the first of the two to call stolenFrom records where the stolen part starts, and both use
+// that.
 type spanCell[R any] struct {
 	cellHeader
 	work    spanWork[R]
@@ -37,6 +39,7 @@ type spanCell[R any] struct {
 	_       atom.CacheLine
 }
 
+// stolenFrom returns the first index that belongs to the thief of the stolen cell c.
 func (c *spanCell[R]) stolenFrom() int {
 	c.start.CompareAndSwap(0, int32(c.claimed.Load()-uint32(c.lo-1))+1)
 	return c.lo + int(c.start.Load()) - 1
@@ -64,7 +67,7 @@ func (c *spanCell[R]) reset() {
 	}
 }
 
-// pushSpan makes a span stealable, as a child of t. The caller must defer Unwind.
+// pushSpan lets thieves steal a span, as a child of t. The caller must defer discardUnjoined.
 func pushSpan[R any](t *Task, work spanWork[R], lo, hi int) *spanCell[R] {
 	w := t.worker
 	depth := w.deque.Depth()
@@ -80,8 +83,8 @@ func pushSpan[R any](t *Task, work spanWork[R], lo, hi int) *spanCell[R] {
 	return c
 }
 
-// takeBack ends the offer. It returns nil if the owner t is to run the span, and otherwise
-// the thief's job, which has closed. c is nil in a recorded loop, which offers nothing.
+// takeBack pops c. It returns nil if the owner t is to run the span, and otherwise the thief's job, which has
+// closed. c is nil in a recorded loop, which pushes no cells.
 func (c *spanCell[R]) takeBack(t *Task, loop *spanLoop) *Job {
 	if c == nil {
 		return nil
@@ -118,13 +121,15 @@ type stolenSpan struct {
 	older *stolenSpan
 }
 
-// recordDiscard says that a left half has failed, so that the right one will not run.
+// recordDiscard tells the profiler that a left half has failed, so that the right half will not run.
 func (loop *spanLoop) recordDiscard() {
 	if loop.recorder != nil {
 		loop.recorder.Discard(1, nil)
 	}
 }
 
+// addSpan lists the stolen span that starts at lo and runs under t. It aborts t if an index to the left has
+// failed.
 func (loop *spanLoop) addSpan(t *Task, lo int) {
 	span := &stolenSpan{task: t, lo: lo}
 	for span.older = loop.newest.Load(); !loop.newest.CompareAndSwap(span.older, span); {
@@ -135,7 +140,7 @@ func (loop *spanLoop) addSpan(t *Task, lo int) {
 	}
 }
 
-// failAt aborts the pieces that start after index i.
+// failAt aborts the stolen spans that start after index i.
 func (loop *spanLoop) failAt(i int) {
 	excluded := loop.cutoff.lower(i + 1)
 	if excluded.isEmpty() {

@@ -11,30 +11,31 @@ import (
 // minInFlight is how many items of one loop may be in flight on the smallest machine.
 const minInFlight = 64
 
-// maxInFlight returns how many items of one of t's loops may have started and not ended. Items
-// that block would otherwise all be started, each with its thread, its files and its memory.
+// maxInFlight returns how many items of a loop under t may be in flight: started and not ended. Without a
+// bound, items that block would all be started, each with its thread, its files and its memory.
 func (t *Task) maxInFlight() int32 {
 	if t.env.scheduler.ready.inUse() {
-		return unlimited // breadth-first, all the items start before anything that they fork
+		return unlimited // under BreadthFirst, all the items start before anything that they fork
 	}
 	return int32(max(minInFlight, 4*runtime.GOMAXPROCS(0), t.Slots()))
 }
 
-// throttle bounds how many goroutines run the items of one loop that is forked in halves.
+// A throttle bounds how many goroutines run the items of one loop that is forked in halves.
 //
-// Each of them is counted. The loop's caller is counted from the start, and a thief when it is
-// admitted. A goroutine is not counted while it waits to join a piece that is running. One starts or
-// takes back a piece only if the count, which includes itself, is within the bound; so the bound holds.
+// It counts those goroutines: the loop's caller from the start, and a thief once it is admitted. A goroutine is
+// not counted while it waits to join a span that is running. A goroutine starts a stolen span, or takes one
+// back, only if the count including itself is within the bound. So the bound holds.
 //
-// A thief that finds the loop full waits. If the goroutine that it stole from gets to the piece first,
-// that takes the piece back. So there are never more such thieves than cells on the others' stacks.
+// A thief that finds the loop full waits. If the goroutine that it stole from reaches the span first, that
+// goroutine takes the span back. So there are never more waiting thieves than cells on the other workers'
+// deques.
 //
-// A thief that waits first raises queued and then reads thieves; whoever leaves first lowers thieves
-// and then reads queued. So one of them sees the other. No lock is taken until the loop is full.
+// A thief that waits first raises queued and then reads thieves. A goroutine that leaves first lowers thieves
+// and then reads queued. So at least one of them sees the other. No lock is taken until the loop is full.
 type throttle struct {
-	thieves atom.Int32 // the count, less one for the caller
-	limit   int32      // the call's own bound, if it has one; constant
-	queue   atom.Pointer[thiefQueue]
+	thieves atom.Int32               // the count, minus one for the caller
+	limit   int32                    // the call's sched.Limit, or zero; constant
+	queue   atom.Pointer[thiefQueue] // nil until the loop has been full
 }
 
 type thiefQueue struct {
@@ -46,15 +47,15 @@ type thiefQueue struct {
 
 type waitingThief struct {
 	span     *Task
-	admitted chan bool // false if the piece is taken back
+	admitted chan bool // receives false if the span is taken back or aborted
 }
 
-// admit reports whether the thief that has the piece t may run it. If so, it must then call leave.
-// If not, the piece has been aborted or taken back.
+// admit waits until the thief of the span t may run it, and reports true. The thief must then call leave. It
+// reports false if the span has been aborted or taken back.
 func (th *throttle) admit(t *Task) bool {
 	bound := th.limit
 	if bound == 0 {
-		if th.tryToEnter(minInFlight) { // which is cheaper than finding the bound
+		if th.tryToEnter(minInFlight) { // this is cheaper than calling maxInFlight
 			return true
 		}
 		bound = t.maxInFlight()
@@ -99,7 +100,8 @@ func (th *throttle) leave() {
 	th.admitWaiting()
 }
 
-// admitWaiting admits the thieves that have waited longest, which have the largest pieces.
+// admitWaiting admits as many waiting thieves as there is room for. Those that have waited longest go first,
+// because they have the largest spans.
 func (th *throttle) admitWaiting() {
 	q := th.queue.Load()
 	if q == nil || q.queued.Load() == 0 {
@@ -112,11 +114,11 @@ func (th *throttle) admitWaiting() {
 	}
 }
 
-// sendBack ends the wait of the thief that has this piece, and reports false if it is not waiting.
-func (q *thiefQueue) sendBack(piece *Task) bool {
+// sendBack makes admit report false to the thief of span. It reports whether that thief was waiting.
+func (q *thiefQueue) sendBack(span *Task) bool {
 	q.Lock()
 	defer q.Unlock()
-	i := slices.IndexFunc(q.waiting, func(thief *waitingThief) bool { return thief.span == piece })
+	i := slices.IndexFunc(q.waiting, func(thief *waitingThief) bool { return thief.span == span })
 	if i >= 0 {
 		q.answer(i, false)
 	}
@@ -129,8 +131,8 @@ func (q *thiefQueue) answer(i int, admitted bool) {
 	q.queued.Dec()
 }
 
-// join waits for the job j of t's stolen cell. It reports true if the piece was not started, and the
-// caller is to run it: the cell is then vacant. Otherwise the caller is to collect the job.
+// join waits for the job j of t's stolen cell. It reports true if the thief had not started the span: the cell
+// is then free, and the caller must run the span itself. Otherwise the caller must take the job's outcome.
 func (th *throttle) join(t *Task, depth uint32, j *Job) (takenBack bool) {
 	if q := th.queue.Load(); q != nil && th.thieves.Load() < q.bound && q.sendBack(&j.Task) {
 		t.awaitStolenCell(depth, j)

@@ -6,7 +6,8 @@ import (
 	"unsafe"
 )
 
-// This is a task's side of bound.go: its view of each bound, and the costs that it has read.
+// This file is a task's side of bound.go: the task's view of each Bound, and its cache of the costs that it has
+// read.
 
 // anyView is a view of a Bound of any type.
 type anyView interface {
@@ -18,7 +19,8 @@ type anyView interface {
 	jobClosed()
 }
 
-// withholdsOffers reports whether a task is a job that is not in order.
+// withholdsOffers reports whether a task with this state is a job that is not in order, and so keeps offers in
+// a view.
 func withholdsOffers(state uint64) bool { return state&(claimed|inOrder) == claimed }
 
 // above returns t's parent, or else the task from which t's context was detached.
@@ -29,13 +31,15 @@ func (t *Task) above() *Task {
 	return nearestTask(t.env.values)
 }
 
-// isAborted reports whether ctx has ended by an abort. A deadline or a cancel discards no work, so offers outlast those.
+// isAborted reports whether ctx has ended by an abort. A deadline or a cancel discards no work, so offers still
+// count after those.
 func isAborted(ctx context.Context) bool {
-	return Check(ctx) == ErrAborted //nolint:errorlint // that one itself
+	return Check(ctx) == ErrAborted //nolint:errorlint // only the unwrapped error counts
 }
 
-// wasAborted reports whether the nearest open task from t up has been aborted. Such a task may have had ErrAborted
-// in place of a result, and so may go on to join or read a job that the serial program never runs. t may be nil.
+// wasAborted reports whether the nearest open task from t upward has been aborted. Such a task may have got
+// ErrAborted in place of a result, and so may go on to join or read a job that the serial program never runs. t
+// may be nil.
 func (t *Task) wasAborted() bool {
 	for t != nil && t.state.Load()&closed != 0 {
 		t = t.above()
@@ -64,14 +68,15 @@ func (t *Task) viewFor(bound any) any {
 	return v
 }
 
-// eachView may be called only once hasView is set.
+// eachView calls fn on each of t's views. It may be called only once hasView is set.
 func (t *Task) eachView(fn func(anyView)) {
 	for _, v := range t.details.Load().views.Load().Range {
 		fn(v.(anyView))
 	}
 }
 
-// putInOrder marks t with bit, which is needed or settled, and hands its views on. It returns the state before.
+// putInOrder sets bit, which is needed or committed, in t's state, and moves t's views up. It returns the old
+// state.
 func (t *Task) putInOrder(bit uint64) uint64 {
 	state := t.mark(bit | inOrder)
 	if state&hasView != 0 {
@@ -80,7 +85,8 @@ func (t *Task) putInOrder(bit uint64) uint64 {
 	return state
 }
 
-// CommitForReaders is Keep for a closed job whose offers count only for those who read it, as a future's do.
+// CommitForReaders is Commit for a closed job whose offers count only for the tasks that read it, as a future's
+// do.
 func (j *Job) CommitForReaders() {
 	if j.mark(committed)&hasDoneNode != 0 {
 		j.updateNode()
@@ -89,15 +95,16 @@ func (j *Job) CommitForReaders() {
 
 // shareViews gives the solutions of the closed job j to the reader of its result, unless that result is an abort.
 func (j *Job) shareViews(reader context.Context) {
-	if j.err() != ErrAborted { //nolint:errorlint // that one itself
+	if j.err() != ErrAborted { //nolint:errorlint // only the unwrapped error counts
 		if t := nearestTask(reader); !t.wasAborted() {
 			j.eachView(func(v anyView) { v.copyTo(t) })
 		}
 	}
 }
 
-// boundCache is what a task has cached about a bound. Under the key of a snapshot, it is the cost that the task
-// sees while that snapshot is current. Under the key of the bound itself, it is a shortcut to an ancestor.
+// boundCache is an entry in a task's list of what it has cached about bounds. If the key is a Bound's snapshot,
+// the value is the cost that the task sees while that snapshot is current. If the key is the Bound itself, the
+// value is a shortcut to an ancestor.
 type boundCache struct {
 	key    unsafe.Pointer
 	value  any
@@ -105,7 +112,8 @@ type boundCache struct {
 	length int
 }
 
-// maxBoundCache is how many bounds a task can read in turn without taking their locks.
+// maxBoundCache bounds the length of that list, and so how many bounds a task can read in turn without taking
+// their locks.
 const maxBoundCache = 16
 
 func (t *Task) cachedUnder(key unsafe.Pointer) *boundCache {
@@ -120,11 +128,12 @@ func (t *Task) cachedUnder(key unsafe.Pointer) *boundCache {
 	return r
 }
 
-// cache may lose another goroutine's reading, which is then only made again.
+// cache adds an entry to t's list. It may overwrite an entry that another goroutine adds at the same time,
+// which only costs a cache miss.
 func (t *Task) cache(key unsafe.Pointer, value any) {
-	readings, r := &t.ensureDetails().readings, &boundCache{key: key, value: value, length: 1}
-	if older := readings.Load(); older != nil && older.length < maxBoundCache {
+	list, r := &t.ensureDetails().readings, &boundCache{key: key, value: value, length: 1}
+	if older := list.Load(); older != nil && older.length < maxBoundCache {
 		r.older, r.length = older, older.length+1
 	}
-	readings.Store(r)
+	list.Store(r)
 }

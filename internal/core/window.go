@@ -6,64 +6,67 @@ import (
 	"github.com/tarai/tarai/internal/goid"
 )
 
-// A permit covers only the sites at which a whole fork was timed and found to be small and dense. So a
-// function whose operands are always long is never elided, wherever it is called.
+// A permit covers only those functions at which a whole fork has been timed, and has proved small and
+// fine-grained. So the forks of a function whose operands are always long are never elided, wherever it is
+// called.
 //
-// Each such site has a window: the part of the owner's stack in which its forks may be elided. That reaches
-// about twice as deep as dense forks at the site have been seen to go. So a chain of long operands is published
-// from there on, even if dense work has the same function.
+// Each covered function has a window: the part of the owner's stack in which its forks may be elided. The
+// window reaches about twice as deep as that function's fine-grained forks have been seen to go. So a chain of
+// long operands is published beyond that depth, even if fine-grained work uses the same function.
 //
-// A window also keeps the permit from other goroutines that share the task's context. If the stack has moved or
-// has a close neighbour, one of those may match by chance, and race on the count of forks. That changes only how many are elided.
+// A window also keeps other goroutines that share the task's context from using the permit, because their
+// stacks are elsewhere. If the owner's stack has moved or has a close neighbour, one of them may match by
+// chance, and race on the count of forks. That changes only how many forks are elided.
 
-// windows is a permit's. Depths are bytes of stack in use.
+// windows is the part of a permit that says where it applies. A depth is the number of bytes of stack in use.
 type windows struct {
-	// Other goroutines read these.
-	sizes [NoFuncID + 1]int32 // in bytes; zero unless the site is dense
-	top   uintptr             // the address at which they all start
+	// Other goroutines may read these, in HasPermit.
+	sizes [NoFuncID + 1]int32 // in bytes, by FuncID; zero if the function is not covered
+	top   uintptr             // the address at which all the windows start
 
-	anyWindow      bool    // a size is not zero
+	anyWindow      bool    // some size is not zero
 	grantDepth     uintptr // of the fork that made the last grant
 	publishedDepth uintptr // of the published fork that last began, ended or made a grant
 
-	// Since the last trial began.
-	deepest  uintptr // of the published forks
-	untried  int32   // forks at sites that are not covered
+	// These describe the time since the last trial began.
+	deepest  uintptr // the greatest depth of a published fork
+	untried  int32   // forks of uncovered functions that were not timed
 	hasEnded bool    // whether a published fork has ended
 }
 
 const (
 	// windowAbove is how far above the fork that made the grant a window starts, for the frames of its callers.
 	windowAbove = 1 << 10
-	// A window's reach below that fork lies between these.
+	// These bound how far a window reaches below that fork.
 	minWindow, maxWindow = 1 << 10, 16 << 20
 	// publishedStackFactor is about how many times more stack a recursion takes if it is published.
 	publishedStackFactor = 4
 )
 
-func (ws *windows) covers(site FuncID) bool { return ws.sizes[site] != 0 }
+func (ws *windows) covers(id FuncID) bool { return ws.sizes[id] != 0 }
 
-// reaches reports whether a fork at site and depth is in its window.
-func (ws *windows) reaches(site FuncID, depth uintptr) bool {
-	return depth+windowAbove-ws.grantDepth < uintptr(ws.sizes[site])
+// reaches reports whether a fork of the function id at this depth is inside the function's window.
+func (ws *windows) reaches(id FuncID, depth uintptr) bool {
+	return depth+windowAbove-ws.grantDepth < uintptr(ws.sizes[id])
 }
 
-// isTooDeep reports whether f's site has a window, and f is too deep for it.
+// isTooDeep reports whether f's function has a window, and f is below it.
 func (ws *windows) isTooDeep(f *forkRecord) bool {
 	return ws.covers(f.funcID) && f.depth > ws.grantDepth && !ws.reaches(f.funcID, f.depth)
 }
 
-// placeWindows sets top for where the stack is now. me is the owner.
+// placeWindows sets top from the current address of the stack, which Go may have moved. me is the owner.
 func (ws *windows) placeWindows(me uintptr) {
 	if top := goid.StackTop(me) - ws.grantDepth + windowAbove; ws.top != top {
 		ws.top = top
 	}
 }
 
-// widen gives site its first window or at least doubles the one that it has, adding no less than needed.
-func (ws *windows) widen(site FuncID, needed uintptr) {
-	below := uintptr(max(ws.sizes[site]-windowAbove, 0))
-	ws.sizes[site] = windowAbove + int32(min(below+max(below, needed, minWindow), maxWindow))
+// widen gives the function id its first window, or at least doubles the one that it has. The window grows by at
+// least needed bytes, up to maxWindow.
+func (ws *windows) widen(id FuncID, needed uintptr) {
+	below := uintptr(max(ws.sizes[id]-windowAbove, 0))
+	ws.sizes[id] = windowAbove + int32(min(below+max(below, needed, minWindow), maxWindow))
 	ws.anyWindow = true
 }
 
@@ -72,16 +75,17 @@ func (ws *windows) clearWindows() {
 	ws.anyWindow = false
 }
 
-// windowTrial times one published fork, to see whether its site should get a window, or a wider one.
+// A windowTrial times one published fork, to see whether its function should get a window, or a wider one.
 type windowTrial struct {
-	began       time.Duration // the clock; zero if the fork is not being timed
-	window      int32         // the site's size at that time
-	stolenCells uint32        // Worker.stolenCells at that time
+	began       time.Duration // zero if the fork is not being timed
+	window      int32         // the size of the function's window at that time
+	stolenCells uint32        // worker.stolenCells at that time
 }
 
-// beginTrial times f if it was too deep for its window, or has none. On the way down a chain, few are timed.
+// beginTrial starts to time f, if f is too deep for its function's window or the function has none. On the way
+// down a chain, where no fork ends, only one fork in every period is timed.
 func (w *worker) beginTrial(p *permit, f *forkRecord, tooDeep bool) {
-	const period = 17 // a prime, so that sites which take turns all get theirs
+	const period = 17 // a prime, so that functions which alternate are all timed
 	p.publishedDepth, p.deepest = f.depth, max(p.deepest, f.depth)
 	if !tooDeep {
 		if p.smallForks == 0 || f.funcID == NoFuncID || p.covers(f.funcID) {
@@ -95,7 +99,8 @@ func (w *worker) beginTrial(p *permit, f *forkRecord, tooDeep bool) {
 	f.trial = windowTrial{now(), p.sizes[f.funcID], w.stolenCells}
 }
 
-// endTrial reports whether f, which has ended with so many operands under it, was small and at a dense site.
+// endTrial is called when f has ended, with size operands under it. It reports whether f was small and its
+// function is fine-grained. If f was timed, it may widen the function's window.
 func (w *worker) endTrial(p *permit, f *forkRecord, size uint64) (dense bool) {
 	p.publishedDepth, p.hasEnded = f.depth, true
 	switch trial := &f.trial; {
@@ -105,7 +110,7 @@ func (w *worker) endTrial(p *permit, f *forkRecord, size uint64) (dense bool) {
 		return p.covers(f.funcID)
 	case now()-trial.began > time.Duration(size)*maxFineGrainedGap/2: // a fork has two operands
 		return false
-	case trial.window == p.sizes[f.funcID]: // or a fork under this one has widened it
+	case trial.window == p.sizes[f.funcID]: // otherwise a fork under this one has already widened it
 		p.widen(f.funcID, (p.deepest-min(p.deepest, f.depth))/publishedStackFactor)
 	}
 	return true

@@ -2,10 +2,10 @@ package core
 
 import "sync/atomic"
 
-// workerCache finds a goroutine's worker without a context. Users wrap contexts and keep them in structs,
-// and finding the task behind one of those would cost more than a fork.
+// workerCache finds a goroutine's worker without a context. Users wrap contexts and store them in structs, and
+// finding the task behind such a context would cost more than a fork.
 //
-// It is a cache. Goroutines may evict each other's entries, and a miss only makes a fork slower.
+// Goroutines may evict each other's entries. A miss only makes a fork slower.
 var workerCache [1 << workerCacheBits]atomic.Pointer[worker]
 
 const workerCacheBits = 12
@@ -15,14 +15,14 @@ func hashOf(goroutine uintptr, bits int) uint64 {
 	return uint64(goroutine) * golden >> (64 - bits)
 }
 
-// registration is a worker's part in workers.
+// registration is a worker's link to workerCache.
 type registration struct {
-	goroutine  atomic.Uintptr          // Worker.owner, for as long as the worker is in its slot
-	cacheEntry *atomic.Pointer[worker] // nil if it is not registered
-	shadowed   *worker                 // the one that the goroutine owned when it took this one on
+	goroutine  atomic.Uintptr          // worker.owner, for as long as the worker is in the cache
+	cacheEntry *atomic.Pointer[worker] // nil if the worker is not registered
+	shadowed   *worker                 // the worker that the goroutine already owned when it attached this one
 }
 
-// workerOf returns the worker that goroutine me, the caller, took on last and still owns, or nil.
+// workerOf returns the worker that the calling goroutine me attached last and still owns, or nil.
 func workerOf(me uintptr) *worker {
 	if w := workerCache[hashOf(me, workerCacheBits)].Load(); w != nil && w.goroutine.Load() == me {
 		return w
@@ -30,19 +30,20 @@ func workerOf(me uintptr) *worker {
 	return nil
 }
 
-// register makes w the worker of goroutine me, the caller. A recorded worker only hides the one before it.
+// register makes w the worker of the calling goroutine me. If w is being recorded, workerOf finds neither w nor
+// the worker that it shadows.
 func (w *worker) register(me uintptr) {
 	if owner := me | w.scheduler.recorded; w.goroutine.Load() != owner {
 		w.goroutine.Store(owner)
 	}
-	if slot := &workerCache[hashOf(me, workerCacheBits)]; slot.Load() != w {
+	if entry := &workerCache[hashOf(me, workerCacheBits)]; entry.Load() != w {
 		w.leaveCache()
-		w.cacheEntry = slot
-		slot.Store(w)
+		w.cacheEntry = entry
+		entry.Store(w)
 	}
 }
 
-// unregister gives the calling goroutine back the worker that it had before w, if any.
+// unregister removes w from the cache, and restores the worker that it shadowed, if any.
 func (w *worker) unregister() {
 	if w.shadowed != nil {
 		w.shadowed.register(GoroutineID())
