@@ -66,7 +66,8 @@ func TestOnlyClusterImportsNATS(t *testing.T) {
 	var importers []string
 	eachImport(t, []string{"."}, func(dir, path string) {
 		if strings.HasPrefix(path, "github.com/nats-io/") {
-			importers = append(importers, dir)
+			top, _, _ := strings.Cut(filepath.ToSlash(dir), "/")
+			importers = append(importers, top)
 		}
 	})
 	assert.Equal(t, []string{"cluster"}, slices.Compact(importers))

@@ -12,13 +12,13 @@ import (
 	"github.com/nats-io/nats.go"
 )
 
-// Token gives the secret that the server asks for. Unless it is the default credential, it goes to
-// whichever server the URL names: prefer [TokenFile] for a server of Tarai's.
+// Token gives the secret that the server asks for. Unless it is the default credential, it is sent to
+// whichever server the URL names, so prefer [TokenFile] for a server that Tarai runs.
 func Token(token string) Option { return NATS(nats.Token(token)) }
 
-// TokenFile reads the token from a file, such as the one that "tarai serve" makes. Only its owner
-// may have access to the file. If [Serve] has made or used it, the token goes only to a server
-// which proves that it has the same one.
+// TokenFile reads the token from a file, such as the one that "tarai serve" generates. Only the file's owner
+// may have access to it. If [Serve] has generated or used the file, the token is sent only to a server which
+// proves that it has the same token.
 func TokenFile(path string) Option {
 	return func(c *connectConfig) {
 		c.tokenFile = path
@@ -49,17 +49,19 @@ func CAFile(path string) Option { return NATS(nats.RootCAs(path)) }
 // ClientCert requires TLS, and presents a certificate to the server. The files are PEM.
 func ClientCert(certFile, keyFile string) Option { return NATS(nats.ClientCert(certFile, keyFile)) }
 
-// AllowPlaintext lets a credential go beyond loopback without TLS, where anybody on the path can
-// read or relay it, and then have the workers run what they like.
+// AllowPlaintext lets a credential be sent beyond loopback without TLS. Anybody on the network path can then
+// read or relay the credential, and make the workers run any of their handlers.
 func AllowPlaintext() Option { return func(c *connectConfig) { c.plaintext = true } }
 
-// A login is a credential, with the rules for where it may go. They hold on reconnects too.
+// A login is a credential together with the rules for where it may be sent. The rules also apply to
+// reconnects.
 type login struct {
 	opts         nats.Options
-	loopbackOnly bool // it may travel unencrypted, or is the default one
-	needsProof   bool
-	// anonymous is for a server that gives no proof. It is nil unless the credential was found, not
-	// given: the caller may then have meant a server that asks for none.
+	loopbackOnly bool // the credential may be sent unencrypted, or is the default one
+	needsProof   bool // the server must prove that it has the token; see proof.go
+	// anonymous holds the options for connecting with no credential, to a server that gives no proof. It is
+	// nil if the caller gave the credential explicitly. If the credential was only found, the caller may have
+	// meant a server that needs none.
 	anonymous *nats.Options
 }
 
@@ -98,14 +100,15 @@ func newLogin(ctx context.Context, opts nats.Options, servers []*url.URL, cfg co
 	return l, nil
 }
 
-// hasCredential counts a signing key as one, since a listener can have it sign another server's nonce.
+// hasCredential reports whether the options or URLs include a credential. A signing key counts as one,
+// because a listener could make the client sign another server's nonce.
 func hasCredential(opts nats.Options, servers []*url.URL) bool {
 	return opts.Token != "" || opts.TokenHandler != nil || opts.User != "" || opts.Password != "" || opts.UserInfo != nil ||
 		opts.Nkey != "" || opts.UserJWT != nil || slices.ContainsFunc(servers, func(u *url.URL) bool { return u.User != nil })
 }
 
-// findCredential returns the file that the environment names and its token, or else, for servers on
-// loopback, no file and the default token.
+// findCredential returns the file that the environment names, and the token in it. If the environment names
+// none and the servers are on loopback, it returns the default token and no file.
 func findCredential(local bool) (file, token string, err error) {
 	if file = os.Getenv(credentialVariable); file != "" {
 		if token, err = readCredential(file); err != nil {
@@ -117,7 +120,8 @@ func findCredential(local bool) (file, token string, err error) {
 	return file, token, err
 }
 
-// boundToken returns the token, among the options' and the URLs', that needs a proof, or "".
+// boundToken returns the token, from the options or the URLs, that requires a proof from the server. It
+// returns "" if no token does.
 func boundToken(file, token string, servers []*url.URL) string {
 	for _, u := range servers {
 		if u.User != nil && isBound("", u.User.Username()) {
@@ -130,7 +134,7 @@ func boundToken(file, token string, servers []*url.URL) string {
 	return ""
 }
 
-// isLoopback reports whether every address of a host is on loopback. In doubt it says no.
+// isLoopback reports whether every address of a host is on loopback. It reports false if the lookup fails.
 func isLoopback(ctx context.Context, host string) bool {
 	if addr, err := netip.ParseAddr(host); err == nil {
 		return addr.IsLoopback()

@@ -18,22 +18,22 @@ import (
 	"github.com/tarai/tarai/pool"
 )
 
-// Each iteration is a round in which the contenders take turns. What is reported are medians.
+// Each iteration is a round in which the contenders take turns. The reported figures are medians.
 
 func median(xs []float64) float64 { return slices.Sorted(slices.Values(xs))[len(xs)/2] }
 
-// timeBurns returns the seconds from when the workers have all joined until n units are done.
-func timeBurns(b *testing.B, r *rig, p *pool.Pool[string], workers, n, steps int) float64 {
+// timeBusyWork returns the seconds from when the workers have all joined until n units are done.
+func timeBusyWork(b *testing.B, r *processRun, p *pool.Pool[string], workers, n, steps int) float64 {
 	return timeUnits(b, r, p, workers, n, func(ctx context.Context) (err error) {
 		for i := 0; i < n && err == nil; i++ {
-			err = burn.Put(ctx, steps, 0)
+			err = busyWork.Put(ctx, steps, 0)
 		}
 		return err
 	})
 }
 
-// timeUnits is timeBurns for a seed from which n units come.
-func timeUnits(b *testing.B, r *rig, p *pool.Pool[string], workers, n int, seed func(context.Context) error) float64 {
+// timeUnits is timeBusyWork for a seed that leads to n units.
+func timeUnits(b *testing.B, r *processRun, p *pool.Pool[string], workers, n int, seed func(context.Context) error) float64 {
 	for range workers {
 		defer r.worker(1).kill()
 	}
@@ -54,11 +54,11 @@ func timeUnits(b *testing.B, r *rig, p *pool.Pool[string], workers, n int, seed 
 	return ended.Sub(began).Seconds()
 }
 
-// BenchmarkRate sets units that do nothing, from a flat seed and in a binary tree, against a bare loop of
+// BenchmarkRate compares units that do nothing, from a flat seed and in a binary tree, with a bare loop of
 // publish, consume and ack on the same server, in which one goroutine waits for each message to be on disk.
 func BenchmarkRate(b *testing.B) {
 	const n = 2000
-	r := newRig(b, 1)
+	r := newProcessRun(b, 1)
 	p := r.submitter()
 	token, err := os.ReadFile(filepath.Join(r.dir, "credential"))
 	require.NoError(b, err)
@@ -91,7 +91,7 @@ func BenchmarkRate(b *testing.B) {
 		consuming.Stop()
 		require.NoError(b, js.DeleteStream(b.Context(), "bare"))
 
-		own = append(own, n/timeBurns(b, r, p, 1, n, 0))
+		own = append(own, n/timeBusyWork(b, r, p, 1, n, 0))
 		trees = append(trees, n/timeUnits(b, r, p, 1, n, func(ctx context.Context) error { return tree.Put(ctx, span{Hi: n}, 0) }))
 		ratios = append(ratios, own[len(own)-1]/bare[len(bare)-1])
 	}
@@ -106,7 +106,7 @@ func BenchmarkRate(b *testing.B) {
 // much of one worker's time goes to its units. Units that compute share the processors with
 // the server and the submitter; those that sleep stand for workers on machines of their own.
 func BenchmarkScaling(b *testing.B) {
-	r := newRig(b, 1)
+	r := newProcessRun(b, 1)
 	p := r.submitter()
 	for _, c := range []struct {
 		name     string
@@ -122,7 +122,7 @@ func BenchmarkScaling(b *testing.B) {
 				if spin(probe); c.computes {
 					steps = int(probe * float64(c.length) / float64(time.Since(began)))
 				}
-				one, two = timeBurns(b, r, p, 1, n, steps), timeBurns(b, r, p, 2, n, steps)
+				one, two = timeBusyWork(b, r, p, 1, n, steps), timeBusyWork(b, r, p, 2, n, steps)
 			}
 			var speedups, efficiencies []float64
 			for b.Loop() {

@@ -4,55 +4,45 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
-	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/tarai/tarai/cluster/internal/jsblob"
+	"github.com/tarai/tarai/cluster/internal/jsconn"
+	"github.com/tarai/tarai/cluster/internal/session"
+	"github.com/tarai/tarai/internal/shared/blobstore"
 )
 
 const (
-	connectTimeout  = 3 * time.Second  // shared among the servers of a list
+	connectTimeout  = 3 * time.Second  // divided among the servers in the URL
 	electionTimeout = 30 * time.Second // for replicated servers that have just started
 	reconnectWait   = 200 * time.Millisecond
 	reconnectJitter = 100 * time.Millisecond
-	pingInterval    = time.Second // so that a silent server is left within a lease; NATS's default is two minutes
+	pingInterval    = time.Second // detects a silent server within a lease; NATS's default is two minutes
 	defaultPatience = 10 * time.Minute
-)
-
-// The errors of [Connect] that a caller may want to tell apart.
-var (
-	ErrUnreachable = errors.New("cluster: no server answers")
-	ErrRefused     = errors.New("cluster: the server refused the credential") // or could not prove that it has it
-	ErrNoJetStream = errors.New("cluster: the server has no JetStream, or not for this account")
 )
 
 // A Cluster is a connection to a server, or to several that replicate each other. It is safe for
 // concurrent use.
 type Cluster struct {
-	nc       *nats.Conn
-	js       jetstream.JetStream
-	hosts    []string // as they were given; none if it is embedded
-	replicas int      // 0 unless Replicas was given
-	patience time.Duration
-	embedded *Server // nil if the server is somebody else's
-	blobs    *blobStore
-
-	reconnected atomic.Pointer[time.Time] // nil until it has
-	closedBy    atomic.Pointer[error]     // nil unless it closed itself
+	conn     *jsconn.Conn
+	blobs    *jsblob.Store
+	embedded *Server // nil unless the server is embedded
 }
 
 // An Option changes how [Connect] connects.
 type Option func(*connectConfig)
 
 type connectConfig struct {
-	dir       string
-	replicas  int
-	patience  time.Duration
-	plaintext bool
-	tokenFile string
-	nats      []nats.Option
+	dir        string
+	replicas   int
+	patience   time.Duration
+	tryTimeout time.Duration
+	plaintext  bool
+	tokenFile  string
+	nats       []nats.Option
 }
 
 // Dir keeps an embedded server's data in a folder that outlives it, so that a run can resume. Only
@@ -73,39 +63,42 @@ func NATS(opts ...nats.Option) Option {
 	return func(c *connectConfig) { c.nats = append(c.nats, opts...) }
 }
 
-// Connect connects to the server at url, or to any of a list with commas. With "" it embeds a
-// server that listens on nothing, whose data last until Close unless there is a [Dir].
+// Connect connects to the server at url, which may be a comma-separated list of servers that replicate each
+// other. If url is "", Connect embeds a server that listens on no port. The embedded server's data are
+// deleted by Close, unless [Dir] is given.
 //
-// If neither the URL nor an option gives a credential, it is the token in the file that
-// $TARAI_CREDENTIAL names, or else, for a server on loopback only, the one that "tarai serve" made.
-// A credential of "tarai serve" goes only to a server which proves that it has the same one.
+// If neither the URL nor an option gives a credential, Connect uses the token in the file that
+// $TARAI_CREDENTIAL names. Failing that, and only for a server on loopback, it uses the token that "tarai
+// serve" generated. A token of "tarai serve" is sent only to a server which proves that it has the same
+// token.
 //
-// Ctx bounds only the connecting. From then on the Cluster reconnects by itself, until Close.
+// The context bounds only the initial connection. After that the Cluster reconnects by itself until Close is
+// called.
 func Connect(ctx context.Context, url string, opts ...Option) (*Cluster, error) {
-	cfg := connectConfig{patience: defaultPatience}
+	cfg := connectConfig{patience: defaultPatience, tryTimeout: jsconn.RequestTimeout}
 	for _, opt := range opts {
 		opt(&cfg)
 	}
 	switch {
-	case cfg.replicas < 0 || cfg.replicas > maxReplicas:
-		return nil, fmt.Errorf("cluster: %d replicas: there can be 1 to %d", cfg.replicas, maxReplicas)
+	case cfg.replicas < 0 || cfg.replicas > jsconn.MaxReplicas:
+		return nil, fmt.Errorf("cluster: %d replicas: there can be 1 to %d", cfg.replicas, jsconn.MaxReplicas)
 	case cfg.patience <= 0:
 		return nil, fmt.Errorf("cluster: a patience of %v: it must be positive", cfg.patience)
 	case cfg.dir != "" && url != "":
 		return nil, errors.New("cluster: Dir is for an embedded server, and cannot go with a URL")
 	}
-	c := &Cluster{replicas: cfg.replicas, patience: cfg.patience}
-	c.blobs = newBlobStore(c)
+	conn := &jsconn.Conn{Replicas: cfg.replicas, Patience: cfg.patience, TryTimeout: cfg.tryTimeout}
+	c := &Cluster{conn: conn, blobs: jsblob.New(conn)}
 	if err := c.open(ctx, url, cfg); err != nil {
 		return nil, errors.Join(err, c.Close())
 	}
 	return c, nil
 }
 
-// Close disconnects, and stops the server if it is embedded. It may be called again.
+// Close disconnects, and stops the server if it is embedded. It may be called more than once.
 func (c *Cluster) Close() error {
-	if c.nc != nil {
-		c.nc.Close()
+	if c.conn.NATS != nil {
+		c.conn.NATS.Close()
 	}
 	if c.embedded != nil {
 		return c.embedded.Close()
@@ -113,12 +106,12 @@ func (c *Cluster) Close() error {
 	return nil
 }
 
-// sinceReconnect is how long ago a lost connection was last restored, and huge if none ever was.
-func (c *Cluster) sinceReconnect() time.Duration {
-	if at := c.reconnected.Load(); at != nil {
-		return time.Since(*at)
+// WithBlobs returns a context under which package blob keeps its objects in this cluster.
+func (c *Cluster) WithBlobs(ctx context.Context) context.Context {
+	if session.UsesStore(ctx, c.blobs) { // ctx is a handler's, whose store must keep tracking the attempt's writes
+		return ctx
 	}
-	return math.MaxInt64
+	return blobstore.With(ctx, c.blobs)
 }
 
 func (c *Cluster) open(ctx context.Context, url string, cfg connectConfig) error {
@@ -126,23 +119,23 @@ func (c *Cluster) open(ctx context.Context, url string, cfg connectConfig) error
 	if err != nil {
 		return err
 	}
-	c.hosts = hostsOf(servers)
+	c.conn.Hosts = hostsOf(servers)
 	opts, err := c.clientOptions(len(servers), cfg.nats)
 	if err != nil {
 		return err
 	}
 	if url == "" {
-		c.nc, err = c.embed(ctx, cfg.dir, opts)
+		c.conn.NATS, err = c.embed(ctx, cfg.dir, opts)
 	} else {
-		c.nc, err = dial(ctx, servers, opts, cfg)
+		c.conn.NATS, err = dial(ctx, servers, opts, cfg)
 	}
 	if err != nil {
 		return err
 	}
-	if err := c.closeIfTooOld(c.nc); err != nil {
+	if err := c.conn.CloseIfTooOld(c.conn.NATS); err != nil {
 		return err
 	}
-	if c.js, err = jetstream.New(c.nc); err != nil {
+	if c.conn.JS, err = jetstream.New(c.conn.NATS); err != nil {
 		return fmt.Errorf("cluster: %w", err)
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, electionTimeout,
@@ -155,24 +148,24 @@ func (c *Cluster) clientOptions(servers int, extra []nats.Option) (nats.Options,
 	opts := nats.GetDefaultOptions()
 	opts.Name = "tarai"
 	opts.Timeout = max(connectTimeout/time.Duration(max(servers, 1)), time.Second)
-	opts.SkipHostLookup = true // its own look-up has no time-out, and the dialer's has
+	opts.SkipHostLookup = true // the client's own lookup has no timeout, and the dialer's has one
 	opts.PingInterval = pingInterval
 	opts.MaxReconnect = -1
 	opts.IgnoreAuthErrorAbort = true
 	opts.ReconnectWait = reconnectWait
 	opts.ReconnectJitter, opts.ReconnectJitterTLS = reconnectJitter, reconnectJitter
-	opts.ReconnectBufSize = -1                                         // or a publish could land long after its sender gave up
-	opts.AsyncErrorCB = func(*nats.Conn, *nats.Subscription, error) {} // the default prints
+	opts.ReconnectBufSize = -1                                         // a buffered publish could arrive long after its sender gave up
+	opts.AsyncErrorCB = func(*nats.Conn, *nats.Subscription, error) {} // the default prints to standard error
 	for _, opt := range extra {
 		if err := opt(&opts); err != nil {
 			return opts, fmt.Errorf("cluster: %w", err)
 		}
 	}
-	theirs := opts.ReconnectedCB
+	userCallback := opts.ReconnectedCB
 	opts.ReconnectedCB = func(nc *nats.Conn) {
-		c.reconnected.Store(new(time.Now()))
-		if c.closeIfTooOld(nc) == nil && theirs != nil {
-			theirs(nc)
+		c.conn.RecordReconnect()
+		if c.conn.CloseIfTooOld(nc) == nil && userCallback != nil {
+			userCallback(nc)
 		}
 	}
 	return opts, nil
@@ -190,8 +183,8 @@ func (c *Cluster) embed(ctx context.Context, dir string, opts nats.Options) (nc 
 }
 
 func (c *Cluster) awaitJetStream(ctx context.Context) error {
-	return c.retry(ctx, func(ctx context.Context) error {
-		_, err := c.js.AccountInfo(ctx)
+	return c.conn.Retry(ctx, func(ctx context.Context) error {
+		_, err := c.conn.JS.AccountInfo(ctx)
 		if errors.Is(err, jetstream.ErrJetStreamNotEnabled) || errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount) {
 			return ErrNoJetStream
 		}

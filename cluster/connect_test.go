@@ -22,99 +22,40 @@ import (
 	"github.com/tarai/tarai/blob"
 )
 
-// connectHome keeps a test away from the real user's credential.
-func connectHome(t *testing.T) {
-	t.Helper()
-	home := t.TempDir()
-	for _, name := range []string{"HOME", "XDG_CONFIG_HOME", "AppData"} {
-		t.Setenv(name, home)
-	}
-	t.Setenv(credentialVariable, "")
-}
-
-func connectServe(t *testing.T, cfg ServerConfig) *Server {
-	t.Helper()
-	if cfg.Listen == "" {
-		cfg.Listen = "127.0.0.1:0"
-	}
-	s, err := Serve(t.Context(), cfg)
-	require.NoError(t, err)
-	t.Cleanup(func() { assert.NoError(t, s.Close()) })
-	return s
-}
-
-func connectTo(t *testing.T, url string, opts ...Option) *Cluster {
-	t.Helper()
-	c, err := Connect(t.Context(), url, opts...)
-	require.NoError(t, err)
-	t.Cleanup(func() { assert.NoError(t, c.Close()) })
-	return c
-}
-
-// connectForeign starts a server that somebody else configured, and returns its address.
-func connectForeign(t *testing.T, opts *server.Options) string {
-	t.Helper()
-	opts.Host, opts.Port, opts.NoSigs, opts.StoreDir = "127.0.0.1", server.RANDOM_PORT, true, t.TempDir()
-	s, err := server.NewServer(opts)
-	require.NoError(t, err)
-	s.Start()
-	t.Cleanup(s.Shutdown)
-	return s.Addr().String()
-}
-
-// FreeAddresses returns different ones on loopback.
-func FreeAddresses(t testing.TB, n int) []string {
-	t.Helper()
-	var addresses []string
-	for range n {
-		l, err := net.Listen("tcp", "127.0.0.1:0")
-		require.NoError(t, err)
-		defer func() { assert.NoError(t, l.Close()) }()
-		addresses = append(addresses, l.Addr().String())
-	}
-	return addresses
-}
-
-func connectFile(t *testing.T, content []byte) string {
-	t.Helper()
-	path := filepath.Join(t.TempDir(), "file")
-	require.NoError(t, os.WriteFile(path, content, 0o600))
-	return path
-}
-
-// A connectTap takes every connection to one server on loopback, whatever address was asked for,
-// and records what the client sends.
-type connectTap struct {
+// A wiretap is a dialer that sends every connection to one server on loopback, whatever address was asked
+// for. It records what the client sends.
+type wiretap struct {
 	server string
 	mu     sync.Mutex
 	sent   bytes.Buffer
 }
 
-type connectTapped struct {
+type tappedConn struct {
 	net.Conn
-	tap *connectTap
+	tap *wiretap
 }
 
-func (tap *connectTap) Dial(network, _ string) (net.Conn, error) {
+func (tap *wiretap) Dial(network, _ string) (net.Conn, error) {
 	conn, err := net.Dial(network, tap.server)
-	return connectTapped{conn, tap}, err
+	return tappedConn{conn, tap}, err
 }
 
-func (c connectTapped) Write(p []byte) (int, error) {
+func (c tappedConn) Write(p []byte) (int, error) {
 	c.tap.mu.Lock()
 	c.tap.sent.Write(p)
 	c.tap.mu.Unlock()
 	return c.Conn.Write(p)
 }
 
-func (tap *connectTap) saw(text string) bool {
+func (tap *wiretap) saw(text string) bool {
 	tap.mu.Lock()
 	defer tap.mu.Unlock()
 	return strings.Contains(tap.sent.String(), text)
 }
 
 func TestEmbeddedServerListensOnNothingAndLeavesNothing(t *testing.T) {
-	c := connectTo(t, "")
+	t.Parallel()
+	c := MustConnect(t, "")
 	ns := c.embedded.nats
 	assert.Nil(t, ns.Addr())
 	assert.Nil(t, ns.MonitorAddr())
@@ -128,37 +69,38 @@ func TestEmbeddedServerListensOnNothingAndLeavesNothing(t *testing.T) {
 }
 
 func TestEmbeddedDirPersistsAndIsExclusive(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
-	first := connectTo(t, "", Dir(dir))
+	first := MustConnect(t, "", Dir(dir))
 	h, err := blob.Put(first.WithBlobs(t.Context()), strings.NewReader("kept"))
 	require.NoError(t, err)
 	_, err = Connect(t.Context(), "", Dir(dir))
 	require.ErrorContains(t, err, "in use")
 	require.NoError(t, first.Close())
 
-	part, err := blob.GetPart(connectTo(t, "", Dir(dir)).WithBlobs(t.Context()), h, 0, 4)
+	part, err := blob.GetPart(MustConnect(t, "", Dir(dir)).WithBlobs(t.Context()), h, 0, 4)
 	require.NoError(t, err)
 	assert.Equal(t, "kept", string(part))
 }
 
 func TestConnectFindsTheCredential(t *testing.T) {
-	connectHome(t)
-	usual := connectServe(t, ServerConfig{})
-	connectTo(t, usual.URL())
-	connectTo(t, FreeAddresses(t, 1)[0]+", "+usual.URL())
+	useEmptyHome(t)
+	usual := serve(t, ServerConfig{})
+	MustConnect(t, usual.URL())
+	MustConnect(t, FreeAddresses(t, 1)[0]+", "+usual.URL())
 
-	other := connectServe(t, ServerConfig{CredentialFile: connectFile(t, []byte("other\n"))})
+	other := serve(t, ServerConfig{CredentialFile: tempFile(t, []byte("other\n"))})
 	_, err := Connect(t.Context(), other.URL())
 	require.ErrorIs(t, err, ErrRefused)
-	connectTo(t, other.URL(), Token("other"))
-	connectTo(t, other.URL(), TokenFile(other.CredentialFile()))
+	MustConnect(t, other.URL(), Token("other"))
+	MustConnect(t, other.URL(), TokenFile(other.CredentialFile()))
 	t.Setenv(credentialVariable, other.CredentialFile())
-	connectTo(t, other.URL())
+	MustConnect(t, other.URL())
 }
 
 func TestConnectToForeignServers(t *testing.T) {
-	connectHome(t)
-	connectTo(t, "nats://ann:secret@"+connectForeign(t, &server.Options{JetStream: true, Username: "ann", Password: "secret"}))
+	useEmptyHome(t)
+	MustConnect(t, "nats://ann:secret@"+serveForeign(t, &server.Options{JetStream: true, Username: "ann", Password: "secret"}))
 
 	key, err := nkeys.CreateUser()
 	require.NoError(t, err)
@@ -166,14 +108,14 @@ func TestConnectToForeignServers(t *testing.T) {
 	require.NoError(t, err)
 	seed, err := key.Seed()
 	require.NoError(t, err)
-	connectTo(t, connectForeign(t, &server.Options{JetStream: true, Nkeys: []*server.NkeyUser{{Nkey: public}}}), NKeyFile(connectFile(t, seed)))
+	MustConnect(t, serveForeign(t, &server.Options{JetStream: true, Nkeys: []*server.NkeyUser{{Nkey: public}}}), NKeyFile(tempFile(t, seed)))
 
-	_, err = Connect(t.Context(), connectForeign(t, &server.Options{}))
+	_, err = Connect(t.Context(), serveForeign(t, &server.Options{}))
 	require.ErrorIs(t, err, ErrNoJetStream)
 }
 
 func TestConnectWithAnOperatorsCredentialsFile(t *testing.T) {
-	connectHome(t)
+	t.Parallel()
 	operator, system, account := must(nkeys.CreateOperator()), must(nkeys.CreateAccount()), must(nkeys.CreateAccount())
 	accounts := new(server.MemAccResolver)
 	for _, key := range []nkeys.KeyPair{system, account} {
@@ -183,39 +125,39 @@ func TestConnectWithAnOperatorsCredentialsFile(t *testing.T) {
 		}
 		require.NoError(t, accounts.Store(claims.Subject, must(claims.Encode(operator))))
 	}
-	address := connectForeign(t, &server.Options{
+	address := serveForeign(t, &server.Options{
 		JetStream: true, AccountResolver: accounts, SystemAccount: must(system.PublicKey()),
 		TrustedOperators: []*jwt.OperatorClaims{must(jwt.DecodeOperatorClaims(must(jwt.NewOperatorClaims(must(operator.PublicKey())).Encode(operator))))},
 	})
 	signedBy := func(issuer nkeys.KeyPair) Option {
 		user := must(nkeys.CreateUser())
 		token := must(jwt.NewUserClaims(must(user.PublicKey())).Encode(issuer))
-		return CredsFile(connectFile(t, must(jwt.FormatUserConfig(token, must(user.Seed())))))
+		return CredsFile(tempFile(t, must(jwt.FormatUserConfig(token, must(user.Seed())))))
 	}
-	_, err := blob.Put(connectTo(t, address, signedBy(account)).WithBlobs(t.Context()), strings.NewReader("stored"))
+	_, err := blob.Put(MustConnect(t, address, signedBy(account)).WithBlobs(t.Context()), strings.NewReader("stored"))
 	require.NoError(t, err)
 	_, err = Connect(t.Context(), address, signedBy(must(nkeys.CreateAccount())))
 	require.ErrorIs(t, err, ErrRefused)
 }
 
 func TestConnectToAServerThatWantsACertificate(t *testing.T) {
-	connectHome(t)
-	cert, key := connectCertificate(t)
+	t.Parallel()
+	cert, key := selfSignedCertificate(t)
 	config, err := server.GenTLSConfig(&server.TLSConfigOpts{CertFile: cert, KeyFile: key, CaFile: cert, Verify: true})
 	require.NoError(t, err)
-	address := connectForeign(t, &server.Options{JetStream: true, TLSConfig: config, TLSVerify: true, TLSTimeout: 30})
-	connectTo(t, address, CAFile(cert), ClientCert(cert, key))
+	address := serveForeign(t, &server.Options{JetStream: true, TLSConfig: config, TLSVerify: true, TLSTimeout: 30})
+	MustConnect(t, address, CAFile(cert), ClientCert(cert, key))
 	_, err = Connect(t.Context(), address, CAFile(cert))
 	require.Error(t, err)
 }
 
 func TestConnectErrorsAreClearAndKeepSecrets(t *testing.T) {
-	connectHome(t)
-	up := strings.TrimPrefix(connectServe(t, ServerConfig{}).URL(), "nats://")
+	t.Parallel()
+	up := strings.TrimPrefix(serve(t, ServerConfig{}).URL(), "nats://")
 	down := FreeAddresses(t, 1)[0]
-	mute, err := net.Listen("tcp", "127.0.0.1:0")
+	silent, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
-	defer func() { assert.NoError(t, mute.Close()) }()
+	defer func() { assert.NoError(t, silent.Close()) }()
 	for _, c := range []struct {
 		url  string
 		opts []Option
@@ -225,7 +167,7 @@ func TestConnectErrorsAreClearAndKeepSecrets(t *testing.T) {
 		{up + "," + down, []Option{Token("hunter2"), NATS(nats.DontRandomize())}, "refused the credential"},
 		{"nats://ann:hunter2@" + up, nil, "refused the credential"},
 		{"nats://hunter2@" + down, nil, "no server answers at " + down},
-		{mute.Addr().String(), []Option{NATS(nats.Timeout(50 * time.Millisecond))}, "no server answers"},
+		{silent.Addr().String(), []Option{NATS(nats.Timeout(50 * time.Millisecond))}, "no server answers"},
 		{"nats://ann:hunter2%@" + up, nil, "is not like"},
 		{"nats://ann:hunter2/x@" + up, nil, "is not like"},
 		{up + ",", nil, "URL number 2"},
@@ -245,12 +187,12 @@ func TestConnectErrorsAreClearAndKeepSecrets(t *testing.T) {
 }
 
 func TestSecretsDoNotLeaveLoopbackUnencrypted(t *testing.T) {
-	connectHome(t)
-	s := connectServe(t, ServerConfig{})
+	useEmptyHome(t)
+	s := serve(t, ServerConfig{})
 	token, err := readCredential(s.CredentialFile())
 	require.NoError(t, err)
 	const far = "192.0.2.1:4222" // never dialled: the tap goes to s
-	tap := &connectTap{server: strings.TrimPrefix(s.URL(), "nats://")}
+	tap := &wiretap{server: strings.TrimPrefix(s.URL(), "nats://")}
 	tapped := NATS(nats.SetCustomDialer(tap))
 
 	_, err = Connect(t.Context(), far, tapped, AllowPlaintext())
@@ -265,14 +207,15 @@ func TestSecretsDoNotLeaveLoopbackUnencrypted(t *testing.T) {
 	assert.False(t, tap.saw(token))
 
 	// Nor to a server that the client hears of later.
-	_, err = connectTo(t, s.URL(), tapped).nc.Opts.CustomDialer.Dial("tcp", far)
+	_, err = MustConnect(t, s.URL(), tapped).conn.NATS.Opts.CustomDialer.Dial("tcp", far)
 	require.ErrorContains(t, err, "beyond loopback")
 
-	connectTo(t, far, tapped, AllowPlaintext())
+	MustConnect(t, far, tapped, AllowPlaintext())
 	assert.True(t, tap.saw(token))
 }
 
 func TestCredentialIsPrivateAndLasts(t *testing.T) {
+	t.Parallel()
 	path := filepath.Join(t.TempDir(), "new", "credential")
 	var tokens [8]string
 	var wg sync.WaitGroup
@@ -289,9 +232,9 @@ func TestCredentialIsPrivateAndLasts(t *testing.T) {
 	}
 	assert.GreaterOrEqual(t, len(tokens[0]), 26)
 
-	_, err := ensureCredential(connectFile(t, []byte(" \n")))
+	_, err := ensureCredential(tempFile(t, []byte(" \n")))
 	require.ErrorContains(t, err, "empty")
-	_, err = ensureCredential(connectFile(t, []byte("two words")))
+	_, err = ensureCredential(tempFile(t, []byte("two words")))
 	require.ErrorContains(t, err, "one word")
 	if runtime.GOOS == "windows" {
 		return
@@ -304,4 +247,25 @@ func TestCredentialIsPrivateAndLasts(t *testing.T) {
 	require.NoError(t, os.Chmod(path, 0o640))
 	_, err = ensureCredential(path)
 	require.ErrorContains(t, err, "open to other users")
+}
+
+func TestRetryOutlastsARestartButNotClose(t *testing.T) {
+	t.Parallel()
+	s := serve(t, ServerConfig{})
+	lost, back := make(chan struct{}, 2), make(chan struct{}, 2)
+	c := MustConnect(t, s.URL(), NATS(
+		nats.DisconnectErrHandler(func(*nats.Conn, error) { lost <- struct{}{} }),
+		nats.ReconnectHandler(func(*nats.Conn) { back <- struct{}{} })))
+	assert.Greater(t, c.conn.SinceReconnect(), 1000*time.Hour)
+
+	require.NoError(t, s.Close())
+	<-lost
+	require.ErrorIs(t, c.conn.NATS.Publish("x", nil), nats.ErrReconnectBufExceeded)
+	serve(t, ServerConfig{Listen: strings.TrimPrefix(s.URL(), "nats://")})
+	require.NoError(t, c.conn.Retry(t.Context(), c.conn.NATS.FlushWithContext))
+	<-back
+	assert.Less(t, c.conn.SinceReconnect(), time.Hour)
+
+	require.NoError(t, c.Close())
+	require.ErrorIs(t, c.conn.Retry(t.Context(), func(context.Context) error { return nats.ErrTimeout }), nats.ErrConnectionClosed)
 }

@@ -27,7 +27,7 @@ const (
 // generatedToken matches the tokens that makeCredential writes.
 var generatedToken = regexp.MustCompile(`^[A-Z2-7]{26}$`)
 
-// defaultToken is "" if no server has made one.
+// defaultToken returns the token in the default credential file, or "" if there is no such file.
 func defaultToken() (string, error) {
 	path, err := defaultCredentialFile()
 	if err != nil {
@@ -72,7 +72,7 @@ func readCredential(path string) (string, error) {
 	return token, nil
 }
 
-// ensureCredential reads the file, after making it if there is none.
+// ensureCredential returns the token in a file, which it first generates if it does not exist.
 func ensureCredential(path string) (string, error) {
 	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
 		if err := makeCredential(path); err != nil {
@@ -82,8 +82,8 @@ func ensureCredential(path string) (string, error) {
 	return readCredential(path)
 }
 
-// makeCredential links a finished file into place, so that servers that start together agree on
-// one secret, and neither they nor a crash can leave or see an empty file.
+// makeCredential generates a credential file. It writes a temporary file and links that into place, so that
+// servers which start together agree on one token, and nobody can see an empty file, even after a crash.
 func makeCredential(path string) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
@@ -103,8 +103,11 @@ func makeCredential(path string) error {
 	return durable.SyncDir(filepath.Dir(path))
 }
 
-// A token that a person chose may be for any NATS server, and only Tarai's can give a proof. So a
-// server that uses such a token leaves a marker beside the file, which holds the proof's public key.
+// markerOf returns the path of a credential file's marker.
+//
+// A token that a person chose may be meant for any NATS server, and only Tarai's server can give a proof. So
+// a Tarai server that uses such a token writes a marker beside the file, to tell clients to require the
+// proof. The marker holds the public key of the proof.
 func markerOf(path string) string {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
@@ -112,7 +115,7 @@ func markerOf(path string) string {
 	return path + ".bound"
 }
 
-// markBound makes isBound true of a credential file.
+// markBound writes the marker of a credential file, unless the token is already known to be bound.
 func markBound(path, token string, key proofKey) error {
 	if isBound(path, token) {
 		return nil
@@ -120,10 +123,10 @@ func markBound(path, token string, key proofKey) error {
 	return durable.WriteFile(markerOf(path), key.public())
 }
 
-// isBound reports whether a token is known to be that of a Tarai server, and so goes to no other.
-// Path is the file that it came from, or "" if it was given as text.
+// isBound reports whether a token is known to belong to a Tarai server, and so must be sent to no other
+// server. The token came from the file path, or was given as text if path is "".
 func isBound(path, token string) bool {
-	if usual, _ := defaultToken(); token != "" && token == usual { // a default file that is unusable holds no token
+	if standard, _ := defaultToken(); token != "" && token == standard { // a default file that is unusable holds no token
 		return true
 	}
 	if path == "" {

@@ -15,7 +15,8 @@ import (
 	"github.com/nats-io/nats.go"
 )
 
-// parseURLs never quotes its input, nor the parser's error, since either may hold a password.
+// parseURLs parses a comma-separated list. Its errors quote neither the input nor the parser's error, because
+// either may contain a password.
 func parseURLs(list string) ([]*url.URL, error) {
 	if list == "" {
 		return nil, nil
@@ -26,7 +27,8 @@ func parseURLs(list string) ([]*url.URL, error) {
 			item = "nats://" + item
 		}
 		u, err := url.Parse(item)
-		// An "@" after the host means that a password was cut in two, and half taken for the host.
+		// An "@" after the host means that the parser split a password, and mistook a part of it for the
+		// host.
 		if err != nil || u.Hostname() == "" || strings.Contains(u.Path+u.RawQuery+u.Fragment, "@") ||
 			(u.User == nil && strings.Contains(list, "@") && u.Port() == "") {
 			return nil, fmt.Errorf("cluster: URL number %d is not like nats://[USER:PASSWORD@]HOST:PORT", len(servers)+1)
@@ -36,7 +38,7 @@ func parseURLs(list string) ([]*url.URL, error) {
 	return servers, nil
 }
 
-// dial connects to one of the servers, or says why it cannot.
+// dial connects to one of the servers, or returns an error that explains why it cannot.
 func dial(ctx context.Context, servers []*url.URL, opts nats.Options, cfg connectConfig) (*nats.Conn, error) {
 	l, err := newLogin(ctx, opts, servers, cfg)
 	if err != nil {
@@ -44,7 +46,7 @@ func dial(ctx context.Context, servers []*url.URL, opts nats.Options, cfg connec
 	}
 	nc, err := dialAny(ctx, servers, l.opts, l.loopbackOnly)
 	if l.anonymous != nil && (errors.Is(err, nats.ErrSecureConnWanted) || errors.Is(err, nats.ErrTLS)) {
-		if other, otherErr := dialAny(ctx, servers, *l.anonymous, false); !turnedAway(otherErr) {
+		if other, otherErr := dialAny(ctx, servers, *l.anonymous, false); !needsCredential(otherErr) {
 			nc, err = other, otherErr
 		}
 	}
@@ -60,7 +62,7 @@ func dial(ctx context.Context, servers []*url.URL, opts nats.Options, cfg connec
 	return nil, explainConnect(strings.Join(hostsOf(servers), ", "), err)
 }
 
-// dialAny tries each of the servers. If all fail, it returns the most telling error.
+// dialAny tries each of the servers. If all fail, it returns the most informative error.
 func dialAny(ctx context.Context, servers []*url.URL, opts nats.Options, loopbackOnly bool) (*nats.Conn, error) {
 	d := &dialer{next: opts.CustomDialer, timeout: opts.Timeout, loopbackOnly: loopbackOnly}
 	if d.next == nil && opts.Dialer != nil {
@@ -74,18 +76,19 @@ func dialAny(ctx context.Context, servers []*url.URL, opts nats.Options, loopbac
 		opts.Servers = append(opts.Servers, u.String())
 	}
 	nc, err := connectUntil(ctx, opts)
-	if answered := d.answered.Load(); err != nil && answered != nil && len(servers) > 1 {
-		// The client reports only on the last server it tried. One that answered has more to say.
-		if i := slices.Index(hosts, *answered); i >= 0 {
+	if lastReached := d.lastReached.Load(); err != nil && lastReached != nil && len(servers) > 1 {
+		// The client reports only the error of the last server that it tried. The error of a server that
+		// accepted the connection is more useful, so try that server alone.
+		if i := slices.Index(hosts, *lastReached); i >= 0 {
 			alone := opts
 			alone.Servers = opts.Servers[i : i+1]
 			if nc, err = connectUntil(ctx, alone); err == nil {
-				_ = nc.SetServerPool(opts.Servers) // they parsed before
+				_ = nc.SetServerPool(opts.Servers) // cannot fail, because the URLs have already been parsed
 			}
 		}
 	}
-	if failed := d.failed.Load(); failed != nil && errors.Is(err, nats.ErrNoServers) {
-		err = *failed
+	if lastError := d.lastError.Load(); lastError != nil && errors.Is(err, nats.ErrNoServers) {
+		err = *lastError
 	}
 	return nc, err
 }
@@ -97,17 +100,17 @@ func hostsOf(servers []*url.URL) (hosts []string) {
 	return hosts
 }
 
-func refused(err error) bool {
+func isAuthError(err error) bool {
 	return errors.Is(err, nats.ErrAuthorization) || errors.Is(err, nats.ErrAuthExpired) || errors.Is(err, nats.ErrAuthRevoked)
 }
 
-// turnedAway reports whether the server wants a credential, or just hung up.
-func turnedAway(err error) bool {
+// needsCredential reports whether the server rejected an anonymous connection, or simply closed it.
+func needsCredential(err error) bool {
 	_, network := errors.AsType[*net.OpError](err)
-	return refused(err) || errors.Is(err, io.EOF) || network && !errors.Is(err, nats.ErrTLS)
+	return isAuthError(err) || errors.Is(err, io.EOF) || network && !errors.Is(err, nats.ErrTLS)
 }
 
-// An unprovenError is an [ErrRefused] in which it was the client that refused.
+// An unprovenError is an [ErrRefused] for the case that the client rejected the server, which gave no proof.
 type unprovenError struct{ hosts string }
 
 func (e unprovenError) Error() string {
@@ -117,12 +120,13 @@ func (e unprovenError) Error() string {
 
 func (unprovenError) Unwrap() error { return ErrRefused }
 
+// explainConnect turns an error of the NATS client into one that says what to do.
 func explainConnect(hosts string, err error) error {
 	_, network := errors.AsType[*net.OpError](err)
 	switch {
 	case errors.Is(err, errUnproven):
 		return unprovenError{hosts}
-	case refused(err):
+	case isAuthError(err):
 		return fmt.Errorf("%w at %s (give its file with TokenFile or $%s): %w", ErrRefused, hosts, credentialVariable, err)
 	case errors.Is(err, nats.ErrSecureConnWanted), hasOnlyProof(err):
 		return fmt.Errorf("cluster: no TLS at %s, which a credential needs beyond loopback unless AllowPlaintext is given: %w", hosts, err)
@@ -132,7 +136,7 @@ func explainConnect(hosts string, err error) error {
 	return fmt.Errorf("cluster: connecting to %s: %w", hosts, err)
 }
 
-// connectUntil gives the client's Connect a context.
+// connectUntil is opts.Connect, but returns early if ctx ends.
 func connectUntil(ctx context.Context, opts nats.Options) (*nats.Conn, error) {
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
@@ -160,20 +164,21 @@ func connectUntil(ctx context.Context, opts nats.Options) (*nats.Conn, error) {
 	}
 }
 
-// A dialer sees every address the client tries, including those that a server tells it about.
+// A dialer intercepts every connection that the client makes, including those to addresses that it has
+// learned from a server.
 type dialer struct {
 	next         nats.CustomDialer
 	timeout      time.Duration
 	loopbackOnly bool
 
-	answered atomic.Pointer[string] // the last address that took a connection
-	failed   atomic.Pointer[error]  // why the last one did not, which the client forgets
-	latest   atomic.Pointer[net.Conn]
+	lastReached atomic.Pointer[string] // the last address that accepted a connection
+	lastError   atomic.Pointer[error]  // the last failure to dial, which the client does not report
+	lastConn    atomic.Pointer[net.Conn]
 }
 
 func (d *dialer) Dial(network, address string) (net.Conn, error) {
 	// The client does not close a connection whose handshake fails while it reconnects.
-	if previous := d.latest.Swap(nil); previous != nil {
+	if previous := d.lastConn.Swap(nil); previous != nil {
 		_ = (*previous).Close()
 	}
 	if d.loopbackOnly {
@@ -185,10 +190,10 @@ func (d *dialer) Dial(network, address string) (net.Conn, error) {
 	}
 	conn, err := d.next.Dial(network, address)
 	if err != nil {
-		d.failed.Store(&err)
+		d.lastError.Store(&err)
 		return nil, err
 	}
-	d.answered.Store(&address)
-	d.latest.Store(&conn)
+	d.lastReached.Store(&address)
+	d.lastConn.Store(&conn)
 	return conn, nil
 }

@@ -12,13 +12,15 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tarai/tarai/cluster"
 	"github.com/tarai/tarai/pool"
 )
 
 var long = flag.Bool("long", false, "kill workers twenty times in 10,000 units")
 
-func TestNoUnitIsLostOrCountedTwiceWhileProcessesAreKilledAndLinksStall(t *testing.T) {
-	units, kills := 600, 4
+func TestNoUnitIsLostOrCountedTwiceWhileProcessesAreKilledAndConnectionsStall(t *testing.T) {
+	t.Parallel()
+	units, kills := cluster.Size(600, 200), 4
 	if *long {
 		units, kills = 10_000, 20
 	}
@@ -28,11 +30,11 @@ func TestNoUnitIsLostOrCountedTwiceWhileProcessesAreKilledAndLinksStall(t *testi
 				t.Skip("replicated servers need 64 bits")
 			}
 			t.Parallel()
-			r := newRig(t, servers)
+			r := newProcessRun(t, servers)
 			// If the first submitter could end the run, the second would rightly begin it again.
 			submitter := r.spawn("submitter", r.url(), "0", strconv.Itoa(units), "until killed")
 			workers := []*process{r.worker(3), r.worker(3)}
-			slow := newLink(t, r.addresses[servers-1])
+			slow := newStallingProxy(t, r.addresses[servers-1])
 			r.workerAt(slow.address, 3)
 			for k := range kills {
 				r.awaitRan(units * (k + 1) / (kills + 2))
@@ -67,7 +69,7 @@ func TestNoUnitIsLostOrCountedTwiceWhileProcessesAreKilledAndLinksStall(t *testi
 
 func TestAUnitThatKillsItsWorkersIsSetAside(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, 1)
+	r := newProcessRun(t, 1)
 	ended := make(chan struct{})
 	var outcome pool.Outcome[string]
 	var err error
@@ -75,8 +77,8 @@ func TestAUnitThatKillsItsWorkersIsSetAside(t *testing.T) {
 	go func() {
 		defer close(ended)
 		outcome, err = p.Run(deadline(t, 2*time.Minute), func(ctx context.Context) error {
-			// The others are long enough to be running whenever they start beside it.
-			return errors.Join(poison.Put(ctx, 300, 0), poison.Put(ctx, -1, 0), poison.Put(ctx, 301, 0))
+			// The other two units are long enough to be killed with it whenever they start beside it.
+			return errors.Join(sleepOrExit.Put(ctx, 300, 0), sleepOrExit.Put(ctx, -1, 0), sleepOrExit.Put(ctx, 301, 0))
 		})
 	}()
 	for running := true; running; {
@@ -89,7 +91,7 @@ func TestAUnitThatKillsItsWorkersIsSetAside(t *testing.T) {
 			<-died
 		case <-died:
 			worker.kill()
-			select { // it may have ended because the run has
+			select { // the worker may have exited because the run has ended
 			case <-ended:
 				running = false
 			case <-time.After(shortLease / 2):
@@ -98,19 +100,19 @@ func TestAUnitThatKillsItsWorkersIsSetAside(t *testing.T) {
 	}
 	<-ended
 	assert.Equal(t, pool.Stuck, outcome.End)
-	require.ErrorContains(t, err, `1 of kind "poison", as it was set aside when its workers kept dying`)
-	assert.Equal(t, pool.Counts{Done: 2, Dropped: 1}, outcome.Stats.Kinds["poison"])
+	require.ErrorContains(t, err, `1 of kind "sleepOrExit", as it was set aside when its workers kept dying`)
+	assert.Equal(t, pool.Counts{Done: 2, Dropped: 1}, outcome.Stats.Kinds["sleepOrExit"])
 	assert.Contains(t, []int{4, 5}, r.ran()[-1], "a first delivery is a try even if it never starts")
 }
 
 func TestALiveWorkerKeepsItsUnitThroughAnOutage(t *testing.T) {
 	t.Parallel()
-	const length = 6000 // milliseconds
-	r := newRig(t, 1)
+	const length = 5000 // milliseconds
+	r := newProcessRun(t, 1)
 	r.worker(1)
 	r.worker(1)
 	_, err := r.submitter().Run(deadline(t, 2*time.Minute), func(ctx context.Context) error {
-		err := poison.Put(ctx, length, 0)
+		err := sleepOrExit.Put(ctx, length, 0)
 		r.awaitRan(1)
 		r.servers[0].kill()
 		time.Sleep(2 * shortLease)
@@ -123,18 +125,18 @@ func TestALiveWorkerKeepsItsUnitThroughAnOutage(t *testing.T) {
 
 func TestARunIsNotResumedWithOtherInput(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, 1)
+	r := newProcessRun(t, 1)
 	first := r.spawn("submitter", r.url(), "1", "100")
 	r.awaitRan(1)
 	first.kill()
-	_, err := r.submitter().Run(deadline(t, time.Minute), func(ctx context.Context) error { return poison.Put(ctx, 0, 0) })
+	_, err := r.submitter().Run(deadline(t, time.Minute), func(ctx context.Context) error { return sleepOrExit.Put(ctx, 0, 0) })
 	require.ErrorContains(t, err, "was begun with 1 units that this seed does not put")
 	assert.Equal(t, "drained 100 190", r.spawn("submitter", r.url(), "4", "100").line())
 }
 
 func TestAResultThatCameWithNoSubmitterGoesOnlyToTheSameSeed(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, 1)
+	r := newProcessRun(t, 1)
 	for _, input := range []int{1, 7} {
 		first := r.spawn("submitter", r.url(), "0", "-1")
 		require.Equal(t, "asked", first.line())

@@ -36,6 +36,7 @@ func openFormat1(t *testing.T) *cluster.Cluster {
 }
 
 func TestABlobOfFormat1Opens(t *testing.T) {
+	t.Parallel()
 	ctx, h := openFormat1(t).WithBlobs(t.Context()), blob.Handle{ID: "cfd14349d0cea726c728cbd899174868"}
 	storetest.Holds(ctx, t, h, []byte("teiai"))
 	require.NoError(t, blob.Update(ctx, h, 5, strings.NewReader("!")))
@@ -49,10 +50,10 @@ func TestARunOfFormat1Resumes(t *testing.T) {
 		N    int
 		Data blob.Handle
 	}
-	c, leaves := openFormat1(t), pool.NewKind[leaf]("leaf")
+	c, leaves, questions := openFormat1(t), pool.NewKind[leaf]("leaf"), pool.NewQuery[int, int]("question")
 	var runs [12]atomic.Int32
 	p := pool.New[string](c.Pool("old", cluster.JoinWithin(time.Millisecond)))
-	pool.Answer(p, question, func(_ context.Context, n int) (int, error) {
+	pool.Answer(p, questions, func(_ context.Context, n int) (int, error) {
 		assert.NotEqual(t, 7, n, "it has its answer")
 		return n * n, nil
 	})
@@ -73,8 +74,8 @@ func TestARunOfFormat1Resumes(t *testing.T) {
 
 	outcome, err := p.Run(deadline(t, time.Minute), func(ctx context.Context) error {
 		err := pooltest.PutEach(work, 3)(ctx)
-		first, errFirst := question.Ask(ctx, 7, 100).Read(ctx)
-		second, errSecond := question.Ask(ctx, 8, 0).Read(ctx)
+		first, errFirst := questions.Ask(ctx, 7, 100).Read(ctx)
+		second, errSecond := questions.Ask(ctx, 8, 0).Read(ctx)
 		assert.Equal(t, []int{49, 64}, []int{first, second})
 		return errors.Join(err, errFirst, errSecond)
 	})

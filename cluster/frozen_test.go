@@ -14,13 +14,13 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestAWorkerThatThawsPutsNoMoreChildren(t *testing.T) {
+func TestAWorkerThatWasFrozenPutsNoMoreChildren(t *testing.T) {
 	t.Parallel()
 	const children = 20
-	r := newRig(t, 1)
+	r := newProcessRun(t, 1)
 	frozen := r.worker(1).cmd.Process
 	outcome, err := r.submitter().Run(deadline(t, time.Minute), func(ctx context.Context) error {
-		err := litter.Put(ctx, children, 0)
+		err := slowParent.Put(ctx, children, 0)
 		r.awaitRan(3)
 		require.NoError(t, frozen.Signal(syscall.SIGSTOP))
 		r.worker(1)
@@ -30,5 +30,5 @@ func TestAWorkerThatThawsPutsNoMoreChildren(t *testing.T) {
 		return err
 	})
 	require.NoError(t, err)
-	assert.EqualValues(t, children, outcome.Stats.Kinds["burn"].Done)
+	assert.EqualValues(t, children, outcome.Stats.Kinds[busyWork.Name()].Done)
 }

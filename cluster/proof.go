@@ -1,12 +1,12 @@
 package cluster
 
-// This file binds a credential to its server.
+// This file binds a credential to its server, so that a client never sends the token to another listener.
 //
-// The token in a credential file also seeds a signing key. A server that holds the token signs its
-// own TLS key with that, and presents the result, the proof, as a certificate in its TLS handshake.
-// A client or peer checks the proof before it sends the token, and sends it over that TLS session
-// only. Another listener can copy the proof, but cannot finish a handshake without the TLS key, and
-// if it relays the bytes to the real server it sees only ciphertext.
+// The server gives a proof of possession of the token. It derives a signing key from the token, signs its own
+// TLS key with it, and presents the result, the proof, as a certificate in the TLS handshake. A client or peer
+// checks the proof before it sends the token, and sends the token only over that TLS session. Another listener
+// can copy the proof, but cannot complete a handshake without the TLS key. If it relays the bytes to the real
+// server, it sees only ciphertext.
 
 import (
 	"crypto"
@@ -23,12 +23,12 @@ import (
 	"time"
 )
 
-const (
-	proofName = "Tarai credential proof"
-	// Anybody who can connect gets the proof, and can test guesses at the token against it. That is
-	// made slow for a token that a person may have chosen.
-	chosenTokenRounds = 600_000
-)
+const proofName = "Tarai credential proof"
+
+// chosenTokenRounds is the cost of deriving a key from a token that a person may have chosen. Anybody who can
+// connect receives the proof, and can test guesses at the token against it, so each guess must be slow. Clients
+// and servers must agree on the number. It is a variable only so that tests can lower it.
+var chosenTokenRounds = 600_000
 
 var errUnproven = errors.New("it has not proved that the credential was made for it, so the credential was not sent")
 
@@ -49,8 +49,8 @@ func newProofKey(token string) (proofKey, error) {
 
 func (k proofKey) public() ed25519.PublicKey { return k.Public().(ed25519.PublicKey) }
 
-// presentProof returns a copy of a server's configuration with the proof at the end of its chain.
-// If config is nil, the TLS key is a new one, and the proof is its only certificate.
+// presentProof returns a copy of a server's configuration with the proof at the end of its certificate chain.
+// If config is nil, presentProof generates a TLS key, and the proof is the only certificate.
 func (k proofKey) presentProof(config *tls.Config) (*tls.Config, error) {
 	if config == nil {
 		_, key, err := ed25519.GenerateKey(nil)
@@ -79,21 +79,21 @@ func (k proofKey) requireProof(config *tls.Config, proofAlone bool) *tls.Config 
 		config = &tls.Config{MinVersion: tls.VersionTLS12}
 	}
 	config.InsecureSkipVerify = config.InsecureSkipVerify || proofAlone
-	theirs := config.VerifyConnection
+	userCheck := config.VerifyConnection
 	config.VerifyConnection = func(state tls.ConnectionState) error {
 		if !k.proves(state.PeerCertificates) {
 			return errUnproven
 		}
-		if theirs != nil {
-			return theirs(state)
+		if userCheck != nil {
+			return userCheck(state)
 		}
 		return nil
 	}
 	return config
 }
 
-// proves reports whether a chain holds a proof for the key of its first certificate, which is the
-// key that the handshake shows the server to have.
+// proves reports whether a certificate chain holds a proof for the key of its first certificate. The
+// handshake has shown that the server owns that key.
 func (k proofKey) proves(chain []*x509.Certificate) bool {
 	return slices.ContainsFunc(chain, func(cert *x509.Certificate) bool {
 		key, ok := cert.PublicKey.(interface{ Equal(crypto.PublicKey) bool })

@@ -2,7 +2,12 @@ package cluster
 
 import (
 	"bufio"
+	"crypto/ed25519"
+	"crypto/rand"
 	"crypto/tls"
+	"crypto/x509"
+	"encoding/hex"
+	"encoding/pem"
 	"fmt"
 	"io"
 	"net"
@@ -11,6 +16,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
@@ -19,32 +25,48 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
+// selfSignedCertificate makes a self-signed certificate for 127.0.0.1.
+func selfSignedCertificate(t *testing.T) (certFile, keyFile string) {
+	t.Helper()
+	public, private, err := ed25519.GenerateKey(nil)
+	require.NoError(t, err)
+	template := &x509.Certificate{IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, NotAfter: time.Now().Add(time.Hour)}
+	cert, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
+	require.NoError(t, err)
+	key, err := x509.MarshalPKCS8PrivateKey(private)
+	require.NoError(t, err)
+	return tempFile(t, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: cert})),
+		tempFile(t, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}))
+}
+
 // uncheckedTLS has a certificate of its own, and accepts any.
 func uncheckedTLS(t *testing.T) *tls.Config {
 	t.Helper()
-	cert, err := tls.LoadX509KeyPair(connectCertificate(t))
+	cert, err := tls.LoadX509KeyPair(selfSignedCertificate(t))
 	require.NoError(t, err)
 	return &tls.Config{Certificates: []tls.Certificate{cert}, InsecureSkipVerify: true}
 }
 
-// A stranger is a listener that greets like a NATS server, notes the first thing that it is sent, and refuses it.
-type stranger struct {
-	address string
-	visited chan struct{} // gets a value for each connection that has ended, while there is room
-	mu      sync.Mutex
-	heard   string
+// An impostor is a listener that greets a client as a NATS server does, records the first thing that it
+// receives, and then rejects the client.
+type impostor struct {
+	address  string
+	finished chan struct{} // gets a value for each connection that has ended, while there is room
+	mu       sync.Mutex
+	received string
 }
 
-// newStranger speaks TLS if config is not nil: after its greeting, or at once for a route.
-func newStranger(t *testing.T, address string, config *tls.Config, route bool) *stranger {
+// newImpostor starts an impostor. If config is not nil it speaks TLS: after its greeting or, for a route, at
+// once.
+func newImpostor(t *testing.T, address string, config *tls.Config, route bool) *impostor {
 	t.Helper()
 	l, err := net.Listen("tcp", address)
 	require.NoError(t, err)
-	s := &stranger{address: l.Addr().String(), visited: make(chan struct{}, 100)}
+	s := &impostor{address: l.Addr().String(), finished: make(chan struct{}, 100)}
 	var wg sync.WaitGroup
 	wg.Go(func() {
 		for conn, err := l.Accept(); err == nil; conn, err = l.Accept() {
-			wg.Go(func() { s.serve(conn, config, route) })
+			wg.Go(func() { s.handle(conn, config, route) })
 		}
 	})
 	t.Cleanup(func() {
@@ -61,7 +83,7 @@ type bufferedConn struct {
 
 func (c bufferedConn) Read(p []byte) (int, error) { return c.reader.Read(p) }
 
-func (s *stranger) serve(conn net.Conn, config *tls.Config, route bool) {
+func (s *impostor) handle(conn net.Conn, config *tls.Config, route bool) {
 	defer func(raw net.Conn) { _ = raw.Close() }(conn)
 	if !route {
 		_, _ = fmt.Fprintf(conn, "INFO {\"auth_required\":true,\"tls_available\":%t,\"max_payload\":1024}\r\n", config != nil)
@@ -77,21 +99,21 @@ func (s *stranger) serve(conn net.Conn, config *tls.Config, route bool) {
 	first := make([]byte, 4096)
 	n, _ := conn.Read(first)
 	s.mu.Lock()
-	s.heard += string(first[:n])
+	s.received += string(first[:n])
 	s.mu.Unlock()
 	_, _ = io.WriteString(conn, "-ERR 'Authorization Violation'\r\n")
 	select {
-	case s.visited <- struct{}{}:
+	case s.finished <- struct{}{}:
 	default:
 	}
 }
 
-func (s *stranger) assertNotTold(t *testing.T, token string) {
+func (s *impostor) assertNotReceived(t *testing.T, token string) {
 	t.Helper()
-	<-s.visited
+	<-s.finished
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	assert.NotContains(t, s.heard, token)
+	assert.NotContains(t, s.received, token)
 }
 
 func hostOf(s *Server) string { return s.nats.Addr().String() }
@@ -106,7 +128,7 @@ func tokenOf(t *testing.T, s *Server) string {
 // chainOf returns the certificates that a server shows to anybody.
 func chainOf(t *testing.T, s *Server) (chain [][]byte) {
 	t.Helper()
-	state, err := connectTo(t, s.URL()).nc.TLSConnectionState()
+	state, err := MustConnect(t, s.URL()).conn.NATS.TLSConnectionState()
 	require.NoError(t, err)
 	for _, cert := range state.PeerCertificates {
 		chain = append(chain, cert.Raw)
@@ -114,12 +136,12 @@ func chainOf(t *testing.T, s *Server) (chain [][]byte) {
 	return chain
 }
 
-func TestCredentialGoesToNoStranger(t *testing.T) {
-	connectHome(t)
-	usual := connectServe(t, ServerConfig{})
-	named := connectServe(t, ServerConfig{CredentialFile: filepath.Join(t.TempDir(), "credential")})
-	chosen := connectServe(t, ServerConfig{CredentialFile: connectFile(t, []byte("chosen-by-hand"))})
-	copied := connectFile(t, []byte(tokenOf(t, named)))
+func TestCredentialIsNotSentToAnImpostor(t *testing.T) {
+	useEmptyHome(t)
+	usual := serve(t, ServerConfig{})
+	named := serve(t, ServerConfig{CredentialFile: filepath.Join(t.TempDir(), "credential")})
+	chosen := serve(t, ServerConfig{CredentialFile: tempFile(t, []byte("chosen-by-hand"))})
+	copied := tempFile(t, []byte(tokenOf(t, named)))
 
 	withProofLast, withProofFirst := uncheckedTLS(t), uncheckedTLS(t)
 	withProofLast.Certificates[0].Certificate = append(withProofLast.Certificates[0].Certificate, chainOf(t, usual)...)
@@ -146,114 +168,125 @@ func TestCredentialGoesToNoStranger(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Setenv(credentialVariable, c.variable)
-			other := newStranger(t, "127.0.0.1:0", c.config, false)
+			other := newImpostor(t, "127.0.0.1:0", c.config, false)
 			_, err := Connect(t.Context(), c.user+other.address, c.opts...)
 			require.Error(t, err)
 			if c.config != withProofFirst {
 				require.ErrorIs(t, err, ErrRefused)
 				require.ErrorContains(t, err, "has not proved")
 			}
-			connectTo(t, c.user+other.address+","+c.user+hostOf(c.server), append(c.opts, NATS(nats.DontRandomize()))...)
-			other.assertNotTold(t, tokenOf(t, c.server))
+			MustConnect(t, c.user+other.address+","+c.user+hostOf(c.server), append(c.opts, NATS(nats.DontRandomize()))...)
+			other.assertNotReceived(t, tokenOf(t, c.server))
 		})
 	}
 }
 
 func TestATrustedCertificateIsNoProof(t *testing.T) {
-	connectHome(t)
-	cert, key := connectCertificate(t)
-	s := connectServe(t, ServerConfig{TLSCert: cert, TLSKey: key})
-	other := newStranger(t, "127.0.0.1:0", &tls.Config{Certificates: []tls.Certificate{must(tls.LoadX509KeyPair(cert, key))}}, false)
+	t.Parallel()
+	cert, key := selfSignedCertificate(t)
+	s := serve(t, ServerConfig{TLSCert: cert, TLSKey: key})
+	other := newImpostor(t, "127.0.0.1:0", &tls.Config{Certificates: []tls.Certificate{must(tls.LoadX509KeyPair(cert, key))}}, false)
 	_, err := Connect(t.Context(), "tls://"+other.address, CAFile(cert), TokenFile(s.CredentialFile()))
 	require.ErrorContains(t, err, "has not proved")
-	other.assertNotTold(t, tokenOf(t, s))
+	other.assertNotReceived(t, tokenOf(t, s))
 }
 
 func TestCredentialIsNotSentInTheClearEvenToItsServer(t *testing.T) {
-	connectHome(t)
-	s := connectServe(t, ServerConfig{})
-	tap := &connectTap{server: hostOf(s)}
-	connectTo(t, s.URL(), NATS(nats.SetCustomDialer(tap)))
+	t.Parallel()
+	s := serve(t, ServerConfig{})
+	tap := &wiretap{server: hostOf(s)}
+	MustConnect(t, s.URL(), NATS(nats.SetCustomDialer(tap)))
 	assert.False(t, tap.saw(tokenOf(t, s)))
 	assert.False(t, tap.saw("CONNECT"))
 }
 
 func TestReconnectNeedsTheProofAgain(t *testing.T) {
-	connectHome(t)
-	s := connectServe(t, ServerConfig{})
+	t.Parallel()
+	s := serve(t, ServerConfig{})
 	address, back := hostOf(s), make(chan struct{})
-	c := connectTo(t, s.URL(), NATS(nats.ReconnectHandler(func(*nats.Conn) { close(back) })))
+	c := MustConnect(t, s.URL(), NATS(nats.ReconnectHandler(func(*nats.Conn) { close(back) })))
 	require.NoError(t, s.Close())
 	for name, config := range map[string]*tls.Config{"plain": nil, "TLS": uncheckedTLS(t)} {
-		t.Run(name, func(t *testing.T) { newStranger(t, address, config, false).assertNotTold(t, tokenOf(t, s)) })
+		t.Run(name, func(t *testing.T) { newImpostor(t, address, config, false).assertNotReceived(t, tokenOf(t, s)) })
 	}
-	connectServe(t, ServerConfig{Listen: address})
+	serve(t, ServerConfig{Listen: address})
 	<-back
-	require.NoError(t, c.nc.Flush())
+	require.NoError(t, c.conn.NATS.Flush())
 }
 
-func TestCredentialGoesToNoStrangePeer(t *testing.T) {
-	connectHome(t)
-	connectNeedsRoutes(t)
-	cert, key := connectCertificate(t)
+func TestCredentialIsNotSentToAnImpostorPeer(t *testing.T) {
+	t.Parallel()
+	skipUnlessReplicable(t)
+	cert, key := selfSignedCertificate(t)
 	trusted := &tls.Config{Certificates: []tls.Certificate{must(tls.LoadX509KeyPair(cert, key))}}
 	for _, c := range []struct {
 		config *tls.Config
 		server ServerConfig
 	}{{}, {config: trusted}, {trusted, ServerConfig{TLSCert: cert, TLSKey: key}}} {
-		other := newStranger(t, "127.0.0.1:0", c.config, true)
+		other := newImpostor(t, "127.0.0.1:0", c.config, true)
 		c.server.Name, c.server.Route, c.server.Peers = "a", "127.0.0.1:0", []string{other.address}
-		s := connectServe(t, c.server)
-		other.assertNotTold(t, tokenOf(t, s))
+		s := serve(t, c.server)
+		other.assertNotReceived(t, tokenOf(t, s))
 		require.NoError(t, s.Close())
 	}
 }
 
 func TestOtherServersAndClientsStillWork(t *testing.T) {
-	connectHome(t)
-	s := connectServe(t, ServerConfig{})
+	useEmptyHome(t)
+	s := serve(t, ServerConfig{})
 	plain, err := nats.Connect(s.URL(), nats.Token(tokenOf(t, s)))
 	require.NoError(t, err, "NATS's own tools know of no proof")
 	plain.Close()
 
-	open := connectForeign(t, &server.Options{JetStream: true})
-	assert.Empty(t, connectTo(t, open).nc.Opts.Token)
+	open := serveForeign(t, &server.Options{JetStream: true})
+	assert.Empty(t, MustConnect(t, open).conn.NATS.Opts.Token)
 	_, err = Connect(t.Context(), open, TokenFile(s.CredentialFile()))
 	require.ErrorContains(t, err, "has not proved", "whoever names a credential means its server")
 
-	// A marker is for the token that the file held then.
-	file := connectFile(t, []byte("ours"))
-	connectServe(t, ServerConfig{CredentialFile: file})
+	// A marker applies only to the token that the file held when the marker was written.
+	file := tempFile(t, []byte("ours"))
+	serve(t, ServerConfig{CredentialFile: file})
 	require.NoError(t, os.WriteFile(file, []byte("theirs"), 0o600))
-	guarded := connectForeign(t, &server.Options{JetStream: true, Authorization: "theirs"})
-	connectTo(t, guarded, TokenFile(file))
+	guarded := serveForeign(t, &server.Options{JetStream: true, Authorization: "theirs"})
+	MustConnect(t, guarded, TokenFile(file))
 	t.Setenv(credentialVariable, file)
-	connectTo(t, guarded)
+	MustConnect(t, guarded)
 }
 
 func TestExistingCredentialFilesKeepWorking(t *testing.T) {
 	for _, content := range []string{"6TJ4Q2XK7MZB3WNC5HRDVYLPFA\n", byteOrderMark + "6TJ4Q2XK7MZB3WNC5HRDVYLPFA\r\n\r\n", "chosen-by-hand"} {
-		connectHome(t)
+		useEmptyHome(t)
 		path := must(defaultCredentialFile())
 		require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o700))
 		require.NoError(t, os.WriteFile(path, []byte(content), 0o600))
-		c := connectTo(t, connectServe(t, ServerConfig{}).URL())
-		assert.Equal(t, strings.Trim(content, byteOrderMark+"\r\n"), c.nc.Opts.Token)
+		c := MustConnect(t, serve(t, ServerConfig{}).URL())
+		assert.Equal(t, strings.Trim(content, byteOrderMark+"\r\n"), c.conn.NATS.Opts.Token)
 		assert.Equal(t, content, string(must(os.ReadFile(path))))
 		assert.Len(t, must(os.ReadDir(filepath.Dir(path))), 1)
 	}
-	_, err := readCredential(connectFile(t, []byte("\xff\xfea\x00b\x00")))
+	_, err := readCredential(tempFile(t, []byte("\xff\xfea\x00b\x00")))
 	require.ErrorContains(t, err, "not UTF-8")
 }
 
 func TestSignaturesDoNotLeaveLoopbackUnencrypted(t *testing.T) {
-	connectHome(t)
+	t.Parallel()
 	key := must(nkeys.CreateUser())
-	tap := &connectTap{server: connectForeign(t, &server.Options{JetStream: true, Nkeys: []*server.NkeyUser{{Nkey: must(key.PublicKey())}}})}
+	tap := &wiretap{server: serveForeign(t, &server.Options{JetStream: true, Nkeys: []*server.NkeyUser{{Nkey: must(key.PublicKey())}}})}
 	const far = "192.0.2.1:4222" // never dialled: the tap goes to the server above
-	opts := []Option{NATS(nats.SetCustomDialer(tap)), NKeyFile(connectFile(t, must(key.Seed())))}
+	opts := []Option{NATS(nats.SetCustomDialer(tap)), NKeyFile(tempFile(t, must(key.Seed())))}
 	_, err := Connect(t.Context(), far, opts...)
 	require.ErrorContains(t, err, "no TLS")
 	assert.False(t, tap.saw(`"sig"`))
-	connectTo(t, far, append(opts, AllowPlaintext())...)
+	MustConnect(t, far, append(opts, AllowPlaintext())...)
+}
+
+// Clients and servers of different releases must derive the same key from a token.
+func TestTheKeyOfAChosenTokenIsUnchanged(t *testing.T) {
+	require.Equal(t, 600_000, releasedTokenRounds)
+	if testing.Short() {
+		t.Skip("deriving the key takes seconds under the race detector")
+	}
+	defer func(rounds int) { chosenTokenRounds = rounds }(chosenTokenRounds)
+	chosenTokenRounds = releasedTokenRounds
+	assert.Equal(t, "5d9279a93b6de7541874cc209d05bd3cfb28a752f79bc221cc41b61861ecaf5b", hex.EncodeToString(must(newProofKey("chosen-by-hand")).public()))
 }

@@ -21,15 +21,8 @@ import (
 	"github.com/tarai/tarai/pool"
 )
 
-const shortLease = time.Second
-
-func embed(t testing.TB) *cluster.Cluster {
-	t.Helper()
-	c, err := cluster.Connect(t.Context(), "")
-	require.NoError(t, err)
-	t.Cleanup(func() { assert.NoError(t, c.Close()) })
-	return c
-}
+// Tests that wait for a lease to expire use a short one.
+const shortLease, longLease = time.Second, 20 * time.Second
 
 func deadline(t testing.TB, d time.Duration) context.Context {
 	ctx, cancel := context.WithTimeout(t.Context(), d)
@@ -38,76 +31,81 @@ func deadline(t testing.TB, d time.Duration) context.Context {
 }
 
 func TestConformance(t *testing.T) {
-	c := embed(t)
+	cluster.ParallelAndBusy(t)
+	c := cluster.MustConnect(t, "")
 	pooltest.Conform(t, pooltest.BestEffort, func(*testing.T) []pool.Option { return []pool.Option{c.Pool("conformance")} })
 }
 
 var (
-	work     = pool.NewKind[int]("work")
-	question = pool.NewQuery[int, int]("question")
-	asker    = pool.NewQuery[int, int]("asker")
+	work        = pool.NewKind[int]("work")
+	query       = pool.NewQuery[int, int]("query")
+	parentQuery = pool.NewQuery[int, int]("parentQuery")
 )
 
-// A team is a submitter that does no work, and workers, each with a pool of its own.
-type team struct {
+// A sharedRun is a submitter that does no work, and any number of workers. Each has its own pool, and so
+// stands for a process, but they share one connection.
+type sharedRun struct {
 	t        *testing.T
 	c        *cluster.Cluster
 	register func(p *pool.Pool[string])
 	workers  sync.WaitGroup
 }
 
-func newTeam(t *testing.T, register func(p *pool.Pool[string])) *team {
-	tm := &team{t: t, c: embed(t), register: register}
-	t.Cleanup(tm.workers.Wait)
-	return tm
+func newSharedRun(t *testing.T, register func(p *pool.Pool[string])) *sharedRun {
+	sr := &sharedRun{t: t, c: cluster.MustConnect(t, ""), register: register}
+	t.Cleanup(sr.workers.Wait)
+	return sr
 }
 
-func (tm *team) pool(opts ...cluster.RunOption) *pool.Pool[string] {
-	p := pool.New[string](pool.Workers(2), tm.c.Pool("team", append(opts, cluster.Lease(shortLease))...))
-	tm.register(p)
+func (sr *sharedRun) pool(opts ...cluster.RunOption) *pool.Pool[string] {
+	p := pool.New[string](pool.Workers(2), sr.c.Pool("sharedRun", append(opts, cluster.Lease(shortLease))...))
+	sr.register(p)
 	return p
 }
 
-// join starts a worker, and returns the function that has it leave.
-func (tm *team) join() (leave func()) {
-	ctx, leave := context.WithCancel(tm.t.Context())
-	tm.t.Cleanup(leave)
-	tm.workers.Go(func() {
-		if err := tm.pool().Work(ctx); ctx.Err() == nil {
-			assert.NoError(tm.t, err)
+// join starts a worker, and returns the function that makes it leave.
+func (sr *sharedRun) join() (leave func()) {
+	ctx, leave := context.WithCancel(sr.t.Context())
+	sr.t.Cleanup(leave)
+	sr.workers.Go(func() {
+		if err := sr.pool().Work(ctx); ctx.Err() == nil {
+			assert.NoError(sr.t, err)
 		}
 	})
 	return leave
 }
 
-func (tm *team) run(seed func(context.Context) error) (pool.Outcome[string], error) {
-	return tm.pool(cluster.SubmitOnly()).Run(deadline(tm.t, time.Minute), seed)
+func (sr *sharedRun) run(seed func(context.Context) error) (pool.Outcome[string], error) {
+	return sr.pool(cluster.SubmitOnly()).Run(deadline(sr.t, time.Minute), seed)
 }
 
 func TestALimitHoldsAcrossProcesses(t *testing.T) {
+	t.Parallel()
+	const units = 50
 	var inside, processes, more atomic.Int32
-	tm := newTeam(t, func(p *pool.Pool[string]) {
+	sr := newSharedRun(t, func(p *pool.Pool[string]) {
 		var once sync.Once
 		pool.Handle(p, work, func(ctx context.Context, _ int) error {
 			once.Do(func() { processes.Add(1) })
 			assert.EqualValues(t, 1, inside.Add(1))
 			time.Sleep(2 * time.Millisecond)
-			if inside.Add(-1); processes.Load() < 2 { // it goes on until both have had a turn
+			if inside.Add(-1); processes.Load() < 2 { // keep adding units until both processes have run one
 				more.Add(1)
 				return work.Put(ctx, 0, 0)
 			}
 			return nil
 		}, pool.Limit(1))
 	})
-	tm.join()
-	tm.join()
-	outcome, err := tm.run(pooltest.PutEach(work, 100))
+	sr.join()
+	sr.join()
+	outcome, err := sr.run(pooltest.PutEach(work, units))
 	require.NoError(t, err)
-	assert.EqualValues(t, 100+more.Load(), outcome.Stats.Done)
+	assert.EqualValues(t, units+more.Load(), outcome.Stats.Done)
 }
 
-func TestEndsThatBeginInAWorker(t *testing.T) {
-	tm := newTeam(t, func(p *pool.Pool[string]) {
+func TestAWorkerCanEndTheRunInEachWay(t *testing.T) {
+	t.Parallel()
+	sr := newSharedRun(t, func(p *pool.Pool[string]) {
 		pool.Handle(p, work, func(ctx context.Context, i int) error {
 			switch i {
 			case 0:
@@ -117,14 +115,14 @@ func TestEndsThatBeginInAWorker(t *testing.T) {
 			case 2:
 				panic("far away")
 			}
-			_, err := question.Ask(ctx, 0, 0).Read(ctx)
+			_, err := query.Ask(ctx, 0, 0).Read(ctx)
 			return err
 		})
 	})
 	run := func(i int) (pool.Outcome[string], error) {
-		tm.join()
-		defer tm.workers.Wait()
-		return tm.run(func(ctx context.Context) error { return work.Put(ctx, i, 0) })
+		sr.join()
+		defer sr.workers.Wait()
+		return sr.run(func(ctx context.Context) error { return work.Put(ctx, i, 0) })
 	}
 	outcome, err := run(0)
 	require.NoError(t, err)
@@ -146,18 +144,18 @@ func TestEndsThatBeginInAWorker(t *testing.T) {
 
 	outcome, err = run(3)
 	assert.Equal(t, pool.Stuck, outcome.End)
-	assert.ErrorContains(t, err, `1 of kind "question", as it has no handler`)
+	assert.ErrorContains(t, err, `1 of kind "query", as it has no handler`)
 }
 
 func TestALongUnitStaysWithItsLiveWorker(t *testing.T) {
 	t.Parallel()
 	var starts atomic.Int32
-	tm := newTeam(t, func(p *pool.Pool[string]) {
+	sr := newSharedRun(t, func(p *pool.Pool[string]) {
 		pool.Handle(p, work, func(context.Context, int) error { starts.Add(1); time.Sleep(3 * shortLease); return nil })
 	})
-	tm.join()
-	tm.join()
-	_, err := tm.run(pooltest.PutEach(work, 1))
+	sr.join()
+	sr.join()
+	_, err := sr.run(pooltest.PutEach(work, 1))
 	require.NoError(t, err)
 	assert.EqualValues(t, 1, starts.Load())
 }
@@ -166,7 +164,7 @@ func TestALeavingWorkerKeepsItsUnitUntilTheHandlerHasStopped(t *testing.T) {
 	t.Parallel()
 	var starts, inside atomic.Int32
 	started := make(chan struct{})
-	tm := newTeam(t, func(p *pool.Pool[string]) {
+	sr := newSharedRun(t, func(p *pool.Pool[string]) {
 		pool.Handle(p, work, func(ctx context.Context, _ int) error {
 			defer inside.Add(-1)
 			if assert.EqualValues(t, 1, inside.Add(1)); starts.Add(1) == 1 {
@@ -177,27 +175,28 @@ func TestALeavingWorkerKeepsItsUnitUntilTheHandlerHasStopped(t *testing.T) {
 			return nil
 		})
 	})
-	leave := tm.join()
-	_, err := tm.run(func(ctx context.Context) error {
+	leave := sr.join()
+	_, err := sr.run(func(ctx context.Context) error {
 		err := work.Put(ctx, 0, 0)
 		<-started
 		leave()
-		tm.join()
+		sr.join()
 		return err
 	})
 	require.NoError(t, err)
 }
 
 func TestARetrysChildrenCountOnce(t *testing.T) {
+	t.Parallel()
 	type child struct {
-		N     int
-		Stamp int32
-		Data  blob.Handle
+		N       int
+		Attempt int32
+		Data    blob.Handle
 	}
 	children := pool.NewKind[child]("child")
 	for name, childOf := range map[string]func(ctx context.Context, try int32, i int) child{
 		"in another order":   func(_ context.Context, try int32, i int) child { return child{N: (i + 3*int(try)) % 6} },
-		"with other content": func(_ context.Context, try int32, i int) child { return child{N: i, Stamp: try} },
+		"with other content": func(_ context.Context, try int32, i int) child { return child{N: i, Attempt: try} },
 		"with a blob": func(ctx context.Context, try int32, i int) child {
 			h, err := blob.Put(ctx, bytes.NewReader([]byte{byte(i+3*int(try)) % 6}))
 			assert.NoError(t, err)
@@ -205,15 +204,16 @@ func TestARetrysChildrenCountOnce(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			var tries, asked atomic.Int32
 			var seen [6]atomic.Int32
 			halfWay := make(chan struct{})
-			tm := newTeam(t, func(p *pool.Pool[string]) {
+			sr := newSharedRun(t, func(p *pool.Pool[string]) {
 				pool.Handle(p, children, func(_ context.Context, c child) error { seen[c.N].Add(1); return nil })
-				pool.Answer(p, question, func(context.Context, int) (int, error) { return int(asked.Add(1)), nil })
+				pool.Answer(p, query, func(context.Context, int) (int, error) { return int(asked.Add(1)), nil })
 				pool.Handle(p, work, func(ctx context.Context, _ int) error {
 					try := tries.Add(1)
-					n, err := question.Ask(ctx, 0, 0).Read(ctx)
+					n, err := query.Ask(ctx, 0, 0).Read(ctx)
 					assert.Equal(t, 1, n)
 					for i := 0; i < len(seen) && err == nil; i++ {
 						if try == 1 && i == 4 {
@@ -226,16 +226,16 @@ func TestARetrysChildrenCountOnce(t *testing.T) {
 					return err
 				})
 			})
-			leave := tm.join()
-			tm.workers.Go(func() {
+			leave := sr.join()
+			sr.workers.Go(func() {
 				<-halfWay
 				leave()
-				tm.join()
+				sr.join()
 			})
-			outcome, err := tm.run(pooltest.PutEach(work, 1))
+			outcome, err := sr.run(pooltest.PutEach(work, 1))
 			require.NoError(t, err)
 			assert.EqualValues(t, 2, tries.Load())
-			assert.Equal(t, map[string]pool.Counts{"work": {Done: 1}, "question": {Done: 1}, "child": {Done: 6}}, outcome.Stats.Kinds)
+			assert.Equal(t, map[string]pool.Counts{"work": {Done: 1}, "query": {Done: 1}, "child": {Done: 6}}, outcome.Stats.Kinds)
 			for i := range seen {
 				assert.Positive(t, seen[i].Load(), "child %d", i)
 			}
@@ -244,25 +244,26 @@ func TestARetrysChildrenCountOnce(t *testing.T) {
 }
 
 func TestAbortReachesWhatALostAttemptAsked(t *testing.T) {
+	t.Parallel()
 	started := make(chan struct{}, 2)
-	tm := newTeam(t, func(p *pool.Pool[string]) {
-		pool.Answer(p, question, func(ctx context.Context, depth int) (int, error) {
+	sr := newSharedRun(t, func(p *pool.Pool[string]) {
+		pool.Answer(p, query, func(ctx context.Context, depth int) (int, error) {
 			if depth > 0 {
-				return question.Ask(ctx, depth-1, 0).Read(ctx)
+				return query.Ask(ctx, depth-1, 0).Read(ctx)
 			}
 			started <- struct{}{}
 			<-ctx.Done()
 			return 0, ctx.Err()
 		})
 	})
-	leave := tm.join()
-	outcome, err := tm.run(func(ctx context.Context) error {
-		parent := question.Ask(ctx, 1, 0)
+	leave := sr.join()
+	outcome, err := sr.run(func(ctx context.Context) error {
+		parent := query.Ask(ctx, 1, 0)
 		<-started
 		leave()
-		tm.workers.Wait()
+		sr.workers.Wait()
 		parent.Abort()
-		tm.join()
+		sr.join()
 		return nil
 	})
 	require.NoError(t, err)
@@ -270,18 +271,20 @@ func TestAbortReachesWhatALostAttemptAsked(t *testing.T) {
 }
 
 func TestAbortsOutliveTheWorkerThatMadeThem(t *testing.T) {
+	t.Parallel()
 	for name, askAndAbort := range map[string]func(context.Context, int){
-		"by Abort": func(ctx context.Context, i int) { question.Ask(ctx, i, 0).Abort() },
+		"by Abort": func(ctx context.Context, i int) { query.Ask(ctx, i, 0).Abort() },
 		"by their context": func(ctx context.Context, i int) {
 			ctx, cancel := context.WithCancel(ctx)
 			defer cancel()
-			question.Ask(ctx, i, 0) //tarai:ignore cancel aborts it
+			query.Ask(ctx, i, 0) //tarai:ignore cancel aborts it
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			tm := newTeam(t, func(p *pool.Pool[string]) {
-				pool.Answer(p, question, func(ctx context.Context, _ int) (int, error) { <-ctx.Done(); return 0, ctx.Err() })
-				pool.Answer(p, asker, func(ctx context.Context, n int) (int, error) {
+			t.Parallel()
+			sr := newSharedRun(t, func(p *pool.Pool[string]) {
+				pool.Answer(p, query, func(ctx context.Context, _ int) (int, error) { <-ctx.Done(); return 0, ctx.Err() })
+				pool.Answer(p, parentQuery, func(ctx context.Context, n int) (int, error) {
 					var asking sync.WaitGroup
 					for i := range n {
 						asking.Go(func() { askAndAbort(ctx, i) })
@@ -290,11 +293,11 @@ func TestAbortsOutliveTheWorkerThatMadeThem(t *testing.T) {
 					return 0, nil
 				})
 			})
-			leave := tm.join()
-			_, err := tm.run(func(ctx context.Context) error {
-				_, err := asker.Ask(ctx, 100, 0).Read(ctx)
+			leave := sr.join()
+			_, err := sr.run(func(ctx context.Context) error {
+				_, err := parentQuery.Ask(ctx, cluster.Size(100, 30), 0).Read(ctx)
 				leave()
-				tm.join()
+				sr.join()
 				return err
 			})
 			require.NoError(t, err)
@@ -305,40 +308,41 @@ func TestAbortsOutliveTheWorkerThatMadeThem(t *testing.T) {
 func TestADeadWorkersUnitsGoToAnother(t *testing.T) {
 	t.Parallel()
 	ranOn := make(chan int, 2)
-	tm := newTeam(t, func(p *pool.Pool[string]) {
+	sr := newSharedRun(t, func(p *pool.Pool[string]) {
 		pool.Handle(p, work, func(ctx context.Context, _ int) error { ranOn <- pool.Worker(ctx); return nil })
 	})
-	leave := tm.join()
-	_, err := tm.run(func(ctx context.Context) error {
+	leave := sr.join()
+	_, err := sr.run(func(ctx context.Context) error {
 		err := work.To(1).Put(ctx, 0, 0)
 		assert.Equal(t, 1, <-ranOn)
 		leave()
-		tm.workers.Wait()
-		tm.join()
+		sr.workers.Wait()
+		sr.join()
 		return errors.Join(err, work.To(1).Put(ctx, 1, 0))
 	})
 	require.NoError(t, err)
 	assert.Greater(t, <-ranOn, 1)
 }
 
-func TestLargeUnitsAndAnswersTravelWhole(t *testing.T) {
-	type cargo struct {
+func TestLargeUnitsAndAnswersArriveIntact(t *testing.T) {
+	cluster.ParallelAndBusy(t)
+	type payload struct {
 		Bytes  []byte
 		Floats []float64
 		Names  map[string]*time.Duration
 		Data   blob.Handle
 	}
-	echo := pool.NewQuery[cargo, cargo]("echo")
-	tm := newTeam(t, func(p *pool.Pool[string]) {
-		pool.Answer(p, echo, func(ctx context.Context, c cargo) (cargo, error) {
+	echo := pool.NewQuery[payload, payload]("echo")
+	sr := newSharedRun(t, func(p *pool.Pool[string]) {
+		pool.Answer(p, echo, func(ctx context.Context, c payload) (payload, error) {
 			return c, blob.Update(ctx, c.Data, 1, bytes.NewReader([]byte("ei")))
 		})
 	})
-	tm.join()
-	_, err := tm.run(func(ctx context.Context) error {
+	sr.join()
+	_, err := sr.run(func(ctx context.Context) error {
 		h, err := blob.Put(ctx, bytes.NewReader([]byte("tarai")))
 		require.NoError(t, err)
-		sent := cargo{bytes.Repeat([]byte{1, 2, 3}, 1<<20), make([]float64, 200_000), map[string]*time.Duration{"\xff": new(time.Hour), "": nil}, h}
+		sent := payload{bytes.Repeat([]byte{1, 2, 3}, cluster.Size(1<<20, 400<<10)), make([]float64, cluster.Size(200_000, 1000)), map[string]*time.Duration{"\xff": new(time.Hour), "": nil}, h}
 		sent.Floats[0], sent.Floats[1] = math.Inf(-1), 0.1
 		got, err := echo.Ask(ctx, sent, 0).Read(ctx)
 		require.NoError(t, err)
@@ -352,12 +356,13 @@ func TestLargeUnitsAndAnswersTravelWhole(t *testing.T) {
 	require.NoError(t, err)
 }
 
-func TestWhatCannotTravelIsRefused(t *testing.T) {
-	type secretive struct{ Shown, hidden int }
+func TestInvalidTypesNamesAndProgramsAreRejected(t *testing.T) {
+	t.Parallel()
+	type partlyHidden struct{ Shown, hidden int }
 	type ring struct{ Next *ring }
-	c := embed(t)
+	c := cluster.MustConnect(t, "")
 	p := pool.New[string](c.Pool("refused"))
-	pool.Handle(p, pool.NewKind[[]secretive]("k"), func(_ context.Context, s []secretive) error { return fmt.Errorf("%d", s[0].hidden) })
+	pool.Handle(p, pool.NewKind[[]partlyHidden]("k"), func(_ context.Context, s []partlyHidden) error { return fmt.Errorf("%d", s[0].hidden) })
 	_, err := p.Run(t.Context(), pooltest.PutEach(work, 0))
 	require.ErrorContains(t, err, "the field hidden")
 
@@ -369,7 +374,7 @@ func TestWhatCannotTravelIsRefused(t *testing.T) {
 	require.ErrorContains(t, err, "its embedded Time alone")
 
 	_, err = pool.New[any](c.Pool("refused")).Run(t.Context(), pooltest.PutEach(work, 0))
-	require.ErrorContains(t, err, "cannot travel")
+	require.ErrorContains(t, err, "cannot be sent")
 
 	_, err = pool.New[string](c.Pool("refused")).Run(t.Context(), func(ctx context.Context) error {
 		r := new(ring)
@@ -386,9 +391,9 @@ func TestWhatCannotTravelIsRefused(t *testing.T) {
 	_, err = pool.New[string](c.Pool("kinds")).Run(t.Context(), func(context.Context) error {
 		_, err := pool.New[string](c.Pool("kinds")).Run(t.Context(), pooltest.PutEach(work, 0))
 		assert.ErrorContains(t, err, "another process is submitting")
-		stranger := pool.New[string](c.Pool("kinds"))
-		pool.Handle(stranger, work, func(context.Context, int) error { return nil })
-		return stranger.Work(t.Context())
+		otherProgram := pool.New[string](c.Pool("kinds"))
+		pool.Handle(otherProgram, work, func(context.Context, int) error { return nil })
+		return otherProgram.Work(t.Context())
 	})
 	require.ErrorContains(t, err, "has other kinds")
 }

@@ -14,7 +14,6 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
-	"strings"
 	"sync"
 	"time"
 
@@ -28,7 +27,7 @@ const DefaultListen = "127.0.0.1:4222"
 const (
 	routeUser        = "tarai"
 	clusterName      = "tarai"
-	handshakeSeconds = 10 // NATS's two are too few when hundreds of workers start at once
+	handshakeSeconds = 10 // NATS's default of two is too short when hundreds of workers start at once
 )
 
 // A ServerConfig says how to [Serve]. The zero value is a server on [DefaultListen], with temporary
@@ -38,23 +37,25 @@ type ServerConfig struct {
 	Listen string
 	// Dir is the folder for the data. With "" it is a temporary one, which Close removes.
 	Dir string
-	// CredentialFile holds the token that clients and peers must give, and is made if it does not
-	// exist. The default is $TARAI_CREDENTIAL, or else tarai/credential under [os.UserConfigDir].
-	// Clients and peers send the token only after the server has proved that it has it. If the
-	// server did not make the file, it tells them to expect that with a marker beside it, FILE.bound.
+	// CredentialFile holds the token that clients and peers must give. It is generated if it does not exist.
+	// The default is $TARAI_CREDENTIAL, or else tarai/credential under [os.UserConfigDir].
+	//
+	// Clients and peers send the token only after the server has proved that it has the token too. If the
+	// server did not generate the file, it writes a marker, FILE.bound, which tells clients to require that
+	// proof.
 	CredentialFile string
 	// TLSCert and TLSKey are PEM files that turn on TLS, for clients and peers alike. They are
 	// required if Listen, Route or any peer is beyond loopback.
 	TLSCert, TLSKey string
 
-	// Name, Route and Peers make this one of several servers that replicate each other. Name must
-	// differ among them, and stay with Dir. Route is the HOST:PORT on which it listens for them.
-	// Such a server needs a 64-bit machine.
+	// Name, Route and Peers make this one of several servers that replicate each other. Each server needs a
+	// different Name, and must keep that name for as long as it uses the same Dir. Route is the HOST:PORT on
+	// which it listens for its peers. Such a server needs a 64-bit machine.
 	Name, Route string
-	// Peers are the others' Routes. This server's own may be among them.
+	// Peers are the Routes of the other servers. This server's own Route may be among them.
 	Peers []string
-	// TLSCA is a PEM file of certificates by which to trust the peers. The default is the system's
-	// and this server's own.
+	// TLSCA is a PEM file of the certificates with which to verify the peers. The default is the system's
+	// certificates and this server's own.
 	TLSCA string
 
 	// Log gets the server's warnings and errors, if it is not nil.
@@ -69,8 +70,8 @@ type Server struct {
 	close          func() error
 }
 
-// Serve starts a server for other processes, and returns when it listens. Replicated servers can
-// be used once most of them are up. Ctx bounds only the start: the server runs until Close.
+// Serve starts a server for other processes, and returns when it is listening. Replicated servers can be used
+// once a majority of them are up. The context bounds only the start: the server runs until Close is called.
 func Serve(ctx context.Context, cfg ServerConfig) (*Server, error) {
 	opts, err := cfg.options(ctx)
 	if err != nil {
@@ -115,19 +116,20 @@ func Serve(ctx context.Context, cfg ServerConfig) (*Server, error) {
 	return s, nil
 }
 
-// requireToken has the server ask clients and peers for the token, and prove to them that it has it.
+// requireToken configures the server to demand the token from clients and peers, and to prove to them that it
+// has the token.
 func requireToken(opts *server.Options, token string, key proofKey) error {
 	proofAlone := opts.TLSConfig == nil
 	accepting, err := key.presentProof(opts.TLSConfig)
 	if err != nil {
 		return err
 	}
-	// Without a certificate the server is on loopback, where NATS's own tools may do without TLS.
+	// Without a certificate the server is on loopback, where NATS's own tools may connect without TLS.
 	opts.Authorization, opts.TLSConfig, opts.AllowNonTLS = token, accepting, proofAlone
 	if len(opts.Routes) == 0 {
 		return nil
 	}
-	// NATS has one configuration for both ends of a route, and only the end that dials gets a proof.
+	// NATS uses one configuration for both ends of a route, but only the end that dials receives a proof.
 	opts.Cluster.TLSConfig = key.requireProof(accepting, proofAlone)
 	opts.Cluster.TLSConfig.GetConfigForClient = func(*tls.ClientHelloInfo) (*tls.Config, error) { return accepting, nil }
 	opts.Cluster.Username, opts.Cluster.Password = routeUser, token
@@ -143,10 +145,10 @@ func (s *Server) URL() string { return s.url }
 // CredentialFile is the path of the file that clients pass to [TokenFile].
 func (s *Server) CredentialFile() string { return s.credentialFile }
 
-// Close stops the server and releases its folder. It may be called again.
+// Close stops the server and releases its folder. It may be called more than once.
 func (s *Server) Close() error { return s.close() }
 
-// options checks the configuration, without touching a port or writing a file.
+// options checks the configuration and converts it for NATS. It binds no port and writes no file.
 func (cfg ServerConfig) options(ctx context.Context) (*server.Options, error) {
 	switch {
 	case (cfg.TLSCert == "") != (cfg.TLSKey == ""):
@@ -186,7 +188,8 @@ func (cfg ServerConfig) options(ctx context.Context) (*server.Options, error) {
 	return opts, nil
 }
 
-// address splits HOST:PORT in NATS's terms, and refuses one beyond loopback without TLS.
+// address splits HOST:PORT into the values that NATS expects. It rejects an address beyond loopback unless
+// there is a TLS certificate.
 func (cfg ServerConfig) address(ctx context.Context, address string) (host string, port int, err error) {
 	host, digits, splitErr := net.SplitHostPort(address)
 	number, parseErr := strconv.ParseUint(digits, 10, 16)
@@ -196,7 +199,7 @@ func (cfg ServerConfig) address(ctx context.Context, address string) (host strin
 	if cfg.TLSCert == "" && !isLoopback(ctx, host) {
 		return "", 0, fmt.Errorf("%s is beyond loopback, which requires TLS: give a certificate and its key", address)
 	}
-	return cmp.Or(host, server.DEFAULT_HOST), cmp.Or(int(number), server.RANDOM_PORT), nil // to NATS, 0 is 4222
+	return cmp.Or(host, server.DEFAULT_HOST), cmp.Or(int(number), server.RANDOM_PORT), nil // NATS takes 0 to mean 4222
 }
 
 func (cfg ServerConfig) tls() (*tls.Config, error) {
@@ -250,7 +253,7 @@ func startServer(ctx context.Context, opts *server.Options, dir string, logTo io
 	})}
 	ns.Start()
 	for {
-		// Only the logger hears of a failure, and the route's port is bound after Start returns.
+		// NATS reports a failure only to the logger, and binds the route's port after Start has returned.
 		ready := ns.ReadyForConnections(time.Millisecond)
 		select {
 		case why := <-logger.fatal:
@@ -265,8 +268,9 @@ func startServer(ctx context.Context, opts *server.Options, dir string, logTo io
 	}
 }
 
-// claimDir locks the folder, since NATS would let two servers corrupt it. The system drops the
-// lock if the process dies. With "" it makes a temporary folder, which release removes.
+// claimDir locks the data folder, because NATS would let two servers corrupt it. The operating system
+// releases the lock if the process dies. If dir is "", claimDir makes a temporary folder, which release
+// removes.
 func claimDir(dir string) (path string, release func() error, err error) {
 	if dir == "" {
 		path, err = os.MkdirTemp("", "tarai-")
@@ -283,39 +287,3 @@ func claimDir(dir string) (path string, release func() error, err error) {
 	}
 	return dir, lock.Unlock, nil
 }
-
-// A serverLog passes on warnings and errors, and catches what NATS's own logger would exit on.
-type serverLog struct {
-	out    *log.Logger
-	secret string
-	fatal  chan string
-}
-
-func (l *serverLog) line(format string, args []any) string {
-	line := fmt.Sprintf(format, args...)
-	if l.secret != "" {
-		line = strings.ReplaceAll(line, l.secret, "[secret]")
-	}
-	return line
-}
-
-func (l *serverLog) Fatalf(format string, args ...any) {
-	select {
-	case l.fatal <- l.line(format, args):
-	default:
-	}
-}
-
-func (l *serverLog) Errorf(format string, args ...any) { l.out.Print(l.line(format, args)) }
-
-func (l *serverLog) Warnf(format string, args ...any) {
-	// The file that it warns of must hold the secret itself, since clients read it too. Routes are
-	// verified by the proof.
-	if !strings.HasPrefix(format, "Plaintext passwords") && !strings.HasPrefix(format, "TLS certificate chain and hostname of solicited routes") {
-		l.Errorf(format, args...)
-	}
-}
-
-func (*serverLog) Noticef(string, ...any) {}
-func (*serverLog) Debugf(string, ...any)  {}
-func (*serverLog) Tracef(string, ...any)  {}

@@ -1,64 +1,20 @@
 package cluster
 
 import (
-	"crypto/ed25519"
-	"crypto/rand"
-	"crypto/x509"
-	"encoding/pem"
-	"fmt"
-	"net"
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
 
-// connectCertificate makes a self-signed certificate for 127.0.0.1.
-func connectCertificate(t *testing.T) (certFile, keyFile string) {
-	t.Helper()
-	public, private, err := ed25519.GenerateKey(nil)
-	require.NoError(t, err)
-	template := &x509.Certificate{IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, NotAfter: time.Now().Add(time.Hour)}
-	cert, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
-	require.NoError(t, err)
-	key, err := x509.MarshalPKCS8PrivateKey(private)
-	require.NoError(t, err)
-	return connectFile(t, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: cert})),
-		connectFile(t, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}))
-}
-
-// connectNeedsRoutes skips the rest of a test where servers cannot replicate.
-func connectNeedsRoutes(t *testing.T) {
-	t.Helper()
-	if strconv.IntSize < 64 {
-		_, err := ServerConfig{Name: "a", Route: "127.0.0.1:1", Peers: []string{"127.0.0.1:2"}}.options(t.Context())
-		require.ErrorContains(t, err, "64-bit")
-		t.Skip(err)
-	}
-}
-
-// connectReplicated starts n servers that replicate each other.
-func connectReplicated(t *testing.T, n int, cfg ServerConfig) []*Server {
-	t.Helper()
-	connectNeedsRoutes(t)
-	addresses := FreeAddresses(t, 2*n)
-	cfg.Peers = addresses[:n]
-	var servers []*Server
-	for i, route := range cfg.Peers {
-		cfg.Name, cfg.Route, cfg.Listen = fmt.Sprint("s", i), route, addresses[n+i]
-		servers = append(servers, connectServe(t, cfg))
-	}
-	return servers
-}
-
-// These go only as far as the check, so that nothing is bound even if it is broken.
+// This calls only the check, so that no address is bound even if the check is broken.
 func TestServeChecksItsAddresses(t *testing.T) {
+	t.Parallel()
 	near := []string{"127.0.0.1:1"}
-	cert, key := connectCertificate(t)
+	cert, key := selfSignedCertificate(t)
 	for _, cfg := range []ServerConfig{
 		{Listen: ":0"}, {Listen: "0.0.0.0:0"}, {Listen: "[::]:0"}, {Listen: "192.0.2.1:0"},
 		{Name: "a", Route: "0.0.0.0:1", Peers: near},
@@ -89,8 +45,8 @@ func TestServeChecksItsAddresses(t *testing.T) {
 }
 
 func TestServeReportsATakenPort(t *testing.T) {
-	connectHome(t)
-	s := connectServe(t, ServerConfig{})
+	t.Parallel()
+	s := serve(t, ServerConfig{})
 	assert.True(t, s.nats.JetStreamConfig().SyncAlways)
 	taken, dir := strings.TrimPrefix(s.URL(), "nats://"), t.TempDir()
 	for _, cfg := range []ServerConfig{
@@ -98,7 +54,7 @@ func TestServeReportsATakenPort(t *testing.T) {
 		{Dir: dir, Listen: "127.0.0.1:0", Name: "a", Route: taken, Peers: []string{taken}},
 	} {
 		if cfg.Route != "" {
-			connectNeedsRoutes(t)
+			skipUnlessReplicable(t)
 		}
 		_, err := Serve(t.Context(), cfg)
 		require.ErrorContains(t, err, "listening on")
@@ -106,31 +62,31 @@ func TestServeReportsATakenPort(t *testing.T) {
 }
 
 func TestRoutesWithTLS(t *testing.T) {
-	connectHome(t)
-	cert, key := connectCertificate(t)
-	servers := connectReplicated(t, 2, ServerConfig{TLSCert: cert, TLSKey: key})
-	replicas, err := replicasOfNewStream(t, connectTo(t, servers[0].URL(), CAFile(cert)), "two")
+	t.Parallel()
+	cert, key := selfSignedCertificate(t)
+	servers := serveReplicated(t, 2, ServerConfig{TLSCert: cert, TLSKey: key})
+	replicas, err := replicasOfNewStream(t, MustConnect(t, servers[0].URL(), CAFile(cert), quickRetries), "two")
 	require.NoError(t, err)
 	assert.Equal(t, 1, replicas, "two servers cannot hold three replicas")
 }
 
 func TestServeWithTLS(t *testing.T) {
-	connectHome(t)
-	cert, key := connectCertificate(t)
-	s := connectServe(t, ServerConfig{TLSCert: cert, TLSKey: key})
+	t.Parallel()
+	cert, key := selfSignedCertificate(t)
+	s := serve(t, ServerConfig{TLSCert: cert, TLSKey: key})
 	assert.True(t, strings.HasPrefix(s.URL(), "tls://"))
-	_, err := connectTo(t, s.URL(), CAFile(cert), ClientCert(cert, key)).nc.TLSConnectionState()
+	_, err := MustConnect(t, s.URL(), CAFile(cert), ClientCert(cert, key)).conn.NATS.TLSConnectionState()
 	require.NoError(t, err)
 
-	stranger, _ := connectCertificate(t)
-	_, err = Connect(t.Context(), s.URL(), CAFile(stranger))
+	otherCert, _ := selfSignedCertificate(t)
+	_, err = Connect(t.Context(), s.URL(), CAFile(otherCert))
 	require.ErrorContains(t, err, "certificate")
 }
 
-// A connectLog passes on the lines that there is room for.
-type connectLog chan string
+// A logLines is a log that drops a line if the channel is full.
+type logLines chan string
 
-func (l connectLog) Write(p []byte) (int, error) {
+func (l logLines) Write(p []byte) (int, error) {
 	select {
 	case l <- string(p):
 	default:
@@ -139,11 +95,12 @@ func (l connectLog) Write(p []byte) (int, error) {
 }
 
 func TestRoutesNeedTheCredential(t *testing.T) {
-	connectNeedsRoutes(t)
-	routes, lines := FreeAddresses(t, 1), make(connectLog, 100)
-	s := connectServe(t, ServerConfig{Name: "a", Route: routes[0], Peers: routes, CredentialFile: connectFile(t, []byte("hunter1")), Log: lines})
+	t.Parallel()
+	skipUnlessReplicable(t)
+	routes, lines := FreeAddresses(t, 1), make(logLines, 100)
+	s := serve(t, ServerConfig{Name: "a", Route: routes[0], Peers: routes, CredentialFile: tempFile(t, []byte("hunter1")), Log: lines})
 	// This peer asks for no proof, and so gets as far as giving its own password.
-	connectForeign(t, &server.Options{
+	serveForeign(t, &server.Options{
 		Routes:  server.RoutesFromStr("nats-route://tarai:hunter2@" + routes[0]),
 		Cluster: server.ClusterOpts{Name: clusterName, Host: "127.0.0.1", Port: server.RANDOM_PORT, TLSTimeout: 30, TLSConfig: uncheckedTLS(t)},
 	})

@@ -31,8 +31,8 @@ func (c versionConn) Read(p []byte) (int, error) {
 }
 
 func TestOldServersAreRefused(t *testing.T) {
-	connectHome(t)
-	address := connectForeign(t, &server.Options{JetStream: true})
+	t.Parallel()
+	address := serveForeign(t, &server.Options{JetStream: true})
 	var dialer versionDialer
 	for _, version := range []string{"1.4.1", "2.9.25", "2.10.29", "2.11.0", "2.11.6", "2.11.6-RC.1", "unknown"} {
 		dialer.version.Store(version)
@@ -41,19 +41,19 @@ func TestOldServersAreRefused(t *testing.T) {
 	}
 	for _, version := range []string{"2.11.7", "2.11.8", "2.11.10", "2.12.0-preview.1", "3.0.0"} {
 		dialer.version.Store(version)
-		assert.Equal(t, version, connectTo(t, address, NATS(nats.SetCustomDialer(&dialer))).nc.ConnectedServerVersion())
+		assert.Equal(t, version, MustConnect(t, address, NATS(nats.SetCustomDialer(&dialer))).conn.NATS.ConnectedServerVersion())
 	}
 }
 
 func TestOldServerIsRefusedOnReconnect(t *testing.T) {
-	connectHome(t)
+	t.Parallel()
 	var dialer versionDialer
 	dialer.version.Store("2.11.8")
 	closed := make(chan struct{})
-	c := connectTo(t, connectForeign(t, &server.Options{JetStream: true}),
+	c := MustConnect(t, serveForeign(t, &server.Options{JetStream: true}),
 		NATS(nats.SetCustomDialer(&dialer), nats.ClosedHandler(func(*nats.Conn) { close(closed) })))
 	dialer.version.Store("2.11.6")
-	require.NoError(t, c.nc.ForceReconnect())
+	require.NoError(t, c.conn.NATS.ForceReconnect())
 	<-closed
-	require.ErrorContains(t, c.whyClosed(), "too old")
+	require.ErrorContains(t, c.conn.Retry(t.Context(), c.conn.NATS.FlushWithContext), "too old")
 }
