@@ -26,7 +26,7 @@ const (
 
 // keyWaits counts the goroutines that sleep for keys in one scheduler and in the Runs nested in it.
 type keyWaits struct {
-	released, holding atomic.Int32 // how many have released their slots, and how many hold them
+	waiterCounts
 	searchLimiter
 }
 
@@ -49,27 +49,24 @@ func (t *Task) sleepForKey(wake <-chan struct{}, isOver func(woken bool) bool) {
 	defer t.countWaiter(-1)
 	t.waitReleasing(nil, func(*slotHandoff) {
 		s, began := t.env.scheduler.outermost(), now()
-		count, handoff := &s.keyWaits.holding, (*slotHandoff)(nil)
-		count.Add(1)
-		defer func() {
-			handoff.end()
-			count.Add(-1)
-		}()
-		release := func() {
-			count.Add(-1)
-			count = &s.keyWaits.released
-			count.Add(1)
-			handoff = t.releaseSlot()
+		waiter := s.keyWaits.add()
+		defer waiter.remove()
+		var handoff *slotHandoff
+		defer func() { handoff.end() }()
+		releaseIfFewer := func(limit int64) {
+			if !waiter.released && waiter.tryRelease(limit) {
+				handoff = t.releaseSlot()
+			}
 		}
-		if s.keyWaits.released.Load()/releasersPerSlot < s.slots() || t.env.scheduler.hasParkedWork() {
-			release()
+		if releaseIfFewer(releasersPerSlot * int64(s.slots())); t.env.scheduler.hasParkedWork() {
+			releaseIfFewer(unlimited)
 		}
 		t.recheckUntil(wake, func(woken bool) bool {
 			if isOver(woken) {
 				return true
 			}
-			if count == &s.keyWaits.holding && (t.env.scheduler.hasParkedWork() || s.needsHeldSlot(now()-began)) {
-				release()
+			if !waiter.released && (t.env.scheduler.hasParkedWork() || s.needsHeldSlot(now()-began)) {
+				releaseIfFewer(unlimited)
 			}
 			return false
 		})
