@@ -429,6 +429,8 @@ func TestQueuedUnitsTakeMemoryInProportionAndGiveItBack(t *testing.T) {
 	n := 200_000
 	if *full {
 		n = 10_000_000
+	} else if testing.Short() {
+		n = 50_000
 	}
 	big := pool.NewKind[[4]int64]("big")
 	p, before := pool.New[struct{}](pool.Workers(1)), liveHeap()

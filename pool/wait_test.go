@@ -66,10 +66,13 @@ func eachRace(t *testing.T, workers []int, test func(t *testing.T, race pooltest
 }
 
 func TestALimitProtectsSharedStateAfterAnyRace(t *testing.T) {
+	handlers := 100
+	if testing.Short() {
+		handlers = 12 // still more than the workers
+	}
 	for name, loser := range map[string]time.Duration{"short loser": 3 * time.Millisecond, "endless loser": forever} {
 		t.Run(name, func(t *testing.T) {
 			eachRace(t, []int{1, 2, 8}, func(t *testing.T, race pooltest.Race, workers int) {
-				const handlers = 100
 				balance := 0
 				p := sleeperPool(workers)
 				pool.Handle(p, work, func(ctx context.Context, _ int) error {
