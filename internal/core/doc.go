@@ -79,4 +79,42 @@
 //	token            the right to run under a limit that several top-level calls share
 //	view             the best solution that has been offered to a Bound under one stolen job
 //	computation      one attempt to compute a key of a memo table
+//
+// # Where things are
+//
+// The first file of each line explains the mechanism. Start with task.go, abort.go, let.go and scheduler.go.
+//
+//	tasks            task.go, refs.go, job.go, latch.go, branch.go, flag.go, enter.go
+//	abort            abort.go, abortlog.go, lineage.go
+//	contexts         context.go, locate.go, labels.go, done.go, donetree.go, weakdone.go
+//	panics           panic.go, unread.go
+//	elided forks     elide.go, elideloop.go, permit.go, window.go, workercache.go
+//	predictions      predict.go, backoff.go, grain.go, tiny.go
+//	published forks  let.go, publish.go, cell.go, cellarray.go
+//	loops in order   loop.go, loopcell.go, loopitem.go, loopcutoff.go, orderedloop.go, neededloop.go
+//	races            race.go, branchstack.go
+//	loops in halves  span.go, each.go, eachbody.go, reduce.go
+//	items in flight  limit.go, limitedloop.go, limitedrace.go, throttle.go
+//	bounds           bound.go, views.go
+//	futures          future.go, read.go, queue.go, child.go
+//	memo tables      computation.go, computationlist.go, keywait.go, keysleep.go, cycle.go
+//	workers          scheduler.go, worker.go, worker_loop.go, slot.go, slot_waiters.go, steallist.go, run.go
+//	blocked workers  monitor.go, monitor_policy.go
+//	schedules        schedule.go, leftmost.go, leftmost_*.go, breadthfirst.go
+//	deep recursion   newstack.go, deepwork.go, deepwork_*.go
+//	shared limits    sharedlimit.go, sharedlimit_*.go
+//	for pool, flow   executor.go, guard.go, deadlock.go
+//	for profile      recorded.go, recordedfork.go, recordedpermit.go, recordedsample.go
+//	the rest         counters.go, tuning.go, atomictime.go
+//
+// # What other packages use
+//
+// Workers, deques, cells, permits and slots are private to this package. A combinator sees only these:
+//
+//   - To elide a fork: [HasPermit] and [UsePermit], with a [FuncID].
+//   - To publish one: [Let], [Loop], [For], [Map] and [Reduce], which do the whole fork and join.
+//   - To start and wait for jobs itself, as futures and plet.Plus do: [Enter], [Call] and [Job].
+//
+// The other exported names each implement one public feature, such as [Run], [Bound] or [Computation], or connect
+// one package to the scheduler, as [Executor] and [Guard] do for pool.
 package core

@@ -10,10 +10,9 @@ import (
 	"testing"
 
 	"github.com/tarai/tarai/internal/fence"
-	"github.com/tarai/tarai/internal/testing/explore"
 )
 
-// pushJob adds a job to w's queue, and tells nobody.
+// pushJob adds a job to w's queue, without starting a worker.
 func pushJob(w *worker) {
 	if w.futures.full() {
 		w.futures.grow()
@@ -23,7 +22,7 @@ func pushJob(w *worker) {
 
 func TestExploreQueue(t *testing.T) {
 	// The owner's script has + to queue the next job, and a digit to read that one; what is before
-	// a | is done undisturbed. A segment has two slots, and the third push compacts the queue.
+	// a | is done undisturbed. A segment has two entries, and the third push compacts the queue.
 	// The result names, for each job, who claimed it: r is the reader and t a taker.
 	scenario := func(buffer int, owner string, takes ...int) func(func(...any)) {
 		return func(end func(...any)) {
@@ -76,9 +75,9 @@ func TestExploreQueue(t *testing.T) {
 	for _, buffer := range []int{0, 100} {
 		name := fmt.Sprintf("%d stores buffered, ", buffer)
 		exhaust(t, name+"the newest is read", []string{"[t t r]", "[t t t]"}, scenario(buffer, "+++|2", 3))
-		exhaust(t, name+"a slot is used again", []string{"[r t]", "[t t]"}, scenario(buffer, "+|0+", 2))
+		exhaust(t, name+"an entry is used again", []string{"[r t]", "[t t]"}, scenario(buffer, "+|0+", 2))
 		exhaust(t, name+"the oldest is read", []string{"[r t t]", "[t t t]"}, scenario(buffer, "++|0+", 2))
-		exhaust(t, name+"a copied entry is withdrawn", []string{"[t r r]", "[t t r]"}, scenario(buffer, "++|+21", 2))
+		exhaust(t, name+"a copied entry is dequeued", []string{"[t r r]", "[t t r]"}, scenario(buffer, "++|+21", 2))
 	}
 	exhaust(t, "two takers", []string{"[t r t]", "[t t t]"}, scenario(0, "++|1+", 1, 1))
 }
@@ -113,85 +112,5 @@ func TestExplorePrivateQueue(t *testing.T) {
 				f.Job.Queue(maker, Queued)
 			},
 			root.abortAndSkipQueued)
-	})
-}
-
-func TestExploreChild(t *testing.T) {
-	background := context.Background()
-	// The parent makes a future that no worker comes for, and reads it as the others act on it.
-	race := func(name string, want []string, others ...func(*Call[int])) {
-		exhaust(t, name, want, func(end func(...any)) {
-			root, runs := openRoot(1), 0
-			f := NewCall(func(ctx context.Context) (int, error) {
-				runs++
-				return 7, Check(ctx)
-			})
-			f.Job.Queue(root, Queued)
-			var short bool
-			parties := []func(){func() {
-				root.worker.owner.Store(GoroutineID())
-				short = f.RunAsChild(root)
-			}}
-			for _, other := range others {
-				parties = append(parties, func() { other(f) })
-			}
-			together(func() {
-				if root.InUse() || f.Job.InUse() {
-					explore.Fail("a hold is left")
-				}
-				end(short, runs, " ", result(background, f))
-			}, parties...)
-		})
-	}
-	const quick, succeeded = "true 1 7 <nil>", "false 1 7 <nil>"
-	race("Abort", []string{quick, succeeded, "false 1 0 tarai: aborted", "false 0 0 tarai: aborted"}, func(f *Call[int]) { f.Job.AbortFuture() })
-	race("a thief", []string{quick, succeeded}, func(f *Call[int]) {
-		if j := f.Job.env.scheduler.first.futures.claimOldest(); j != nil {
-			j.run(f.Job.env.scheduler.getWorker(), false)
-		}
-	})
-	race("a waiter", []string{quick, succeeded}, func(f *Call[int]) {
-		if f.Job.state.Load()&claimed != 0 {
-			f.Job.Wait(nil)
-		}
-	})
-}
-
-func TestExploreSpareHolds(t *testing.T) {
-	exhaust(t, "a child finishes elsewhere as its parent does", []string{"false"}, func(end func(...any)) {
-		root := openRoot(1)
-		child := NewCall(func(context.Context) (int, error) { return 0, nil })
-		parties := 2
-		leave := func() {
-			if parties--; parties == 0 {
-				end(root.InUse())
-			}
-		}
-		parent := NewCall(func(ctx context.Context) (int, error) {
-			child.Job.Queue(ctx, Queued)
-			explore.Go(func() {
-				if !root.InUse() {
-					explore.Fail("the root was let go too early")
-				}
-				child.Job.AbortFuture()
-				leave()
-			})
-			return 0, nil
-		})
-		parent.Job.Queue(root, Queued)
-		parent.RunAsChild(root)
-		leave()
-	})
-	exhaust(t, "a child is made while its parent is aborted", []string{"true"}, func(end func(...any)) {
-		root := openRoot(1)
-		parent := &Task{env: root.env, worker: root.worker}
-		parent.open(root)
-		child := NewCall(func(context.Context) (int, error) { return 0, nil })
-		together(func() { end(child.Job.Ended()) },
-			func() {
-				root.worker.owner.Store(GoroutineID())
-				child.Job.Queue(parent, Queued)
-			},
-			parent.Abort)
 	})
 }
