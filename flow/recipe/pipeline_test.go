@@ -63,7 +63,7 @@ func outputsOf(t *testing.T, shell string, commands []string) map[string]string 
 }
 
 func TestAPipelineFailsIfAnyCommandFailsExceptBySIGPIPE(t *testing.T) {
-	for _, shell := range []string{"/bin/sh", "bash", "zsh", "mksh", "busybox sh"} {
+	for _, shell := range sample(3, []string{"/bin/sh", "zsh", "mksh", "bash", "busybox sh"}) {
 		t.Run(shell, func(t *testing.T) {
 			if _, err := exec.LookPath(strings.Fields(shell)[0]); err != nil {
 				t.Skip("it is not installed")

@@ -22,6 +22,16 @@ func TestMain(m *testing.M) {
 	goleak.VerifyTestMain(m)
 }
 
+// sample returns the cases of a large table to run: all of them, or every nth under -short.
+func sample[T any](n int, cases []T) (chosen []T) {
+	for i, c := range cases {
+		if i%n == 0 || !testing.Short() {
+			chosen = append(chosen, c)
+		}
+	}
+	return chosen
+}
+
 func read(t require.TestingT, text string) *recipe.Recipe {
 	r, err := recipe.Read(strings.NewReader(text), "r.json")
 	require.NoError(t, err)
@@ -102,11 +112,11 @@ func TestHugeRecipesAreRefused(t *testing.T) {
 func TestCommandsThatAreTooDeepOrLongAreRefused(t *testing.T) {
 	t.Parallel()
 	recipeOf := func(command string) string { return `{"stages": {"a": {"command": "` + command + `"}}}` }
-	for _, c := range [][3]string{
+	for _, c := range sample(7, [][3]string{
 		{"echo ", "$(", ""}, {"", "(", ""}, {"", "( ", ""}, {"", "if ", ""}, {"", "! (", ""}, {"", "f() ", ""}, {"", "time ", "a <(b)"},
 		{"echo ", "${x:-", ""}, {"echo $((", "(", ""}, {"echo $((", "!", "1))"}, {"echo $((", "1+", "1))"}, {"echo $((", "a=", "1))"},
 		{"[[ ", "! ", "a ]] <(b)"}, {"", "a|", "a"}, {"", "a&&", "a"}, {"if a;then b;", "elif a;then b;", "fi"},
-	} {
+	}) {
 		_, err := recipe.Read(strings.NewReader(recipeOf(c[0]+strings.Repeat(c[1], 26_000)+c[2])), "r.json")
 		assert.ErrorContains(t, err, `r.json:1: the command of the stage "a" cannot be parsed`, c)
 	}

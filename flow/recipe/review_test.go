@@ -4,8 +4,10 @@ package recipe_test
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 
@@ -63,7 +65,7 @@ func ran(t *testing.T, stages string) string {
 }
 
 func TestAFileThatACommandNamesIsAnInput(t *testing.T) {
-	for command, change := range map[string]string{
+	changes := map[string]string{
 		"cp {}.txt {}.out":                           "echo b >n.txt",
 		"cp -p {}.txt {}.out":                        "cp -p n.txt t; echo b >n.txt; touch -r t n.txt",
 		"cat <{}.txt >{}.out":                        "echo b >n.txt",
@@ -94,7 +96,8 @@ func TestAFileThatACommandNamesIsAnInput(t *testing.T) {
 		"echo b >{}.out; echo >{}.2":                 "cp -p n.out t; printf b >n.out; touch -r t n.out",
 		"echo b >{}.out":                             "rm n.out",
 		"echo b | tee {}.out >/dev/null":             ": >n.out",
-	} {
+	}
+	for _, command := range sample(4, slices.Sorted(maps.Keys(changes))) {
 		dir := t.TempDir()
 		t.Chdir(dir)
 		t.Setenv("DATA", "d")
@@ -103,7 +106,7 @@ func TestAFileThatACommandNamesIsAnInput(t *testing.T) {
 		stages := chain(command)
 		require.Equal(t, "1", ran(t, stages), command)
 		assert.Empty(t, ran(t, stages), command)
-		sh(t, change)
+		sh(t, changes[command])
 		assert.Equal(t, "1", ran(t, stages), command)
 		assert.Equal(t, "b\n", contents(t, "n.out"), command)
 		assert.Empty(t, ran(t, stages), command)
@@ -142,7 +145,7 @@ func TestAnInputOfANameThatIsNotUTF8IsWatched(t *testing.T) {
 }
 
 func TestAChangedStageRerunsWithTheStagesWhoseFilesItNeeds(t *testing.T) {
-	for _, c := range []struct {
+	for _, c := range sample(3, []struct {
 		commands []string
 		want     string
 	}{
@@ -158,7 +161,7 @@ func TestAChangedStageRerunsWithTheStagesWhoseFilesItNeeds(t *testing.T) {
 		{[]string{"cp {}.txt {}.a", `awk -v p={} 'BEGIN { getline a <(p ".a"); if (a) print 10 }' >{}.out`, "rm -f {}.a"}, "1 2 3"},
 		{[]string{"cp {}.txt {}.a", "sh script {} 10"}, "1 2"},
 		{[]string{"cp {}.txt {}.a", "sed s/a/10/ {}.a >{}.out", "sh script {} a other"}, "1 2 3"},
-	} {
+	}) {
 		t.Chdir(t.TempDir())
 		write(t, "n.txt", "a\n", "script", `sed s/a/$2/ $1.a >$1.${3:-out}; rm $1.a`)
 		stages := chain(c.commands...)

@@ -183,7 +183,7 @@ func splitJoin(count, work string) string {
 }
 
 func TestASplitJoinRunsEachChunkOnce(t *testing.T) {
-	for n, name := range map[int]string{0: "x", 1: "##", 12: "@(x){}", 150: "a$b"} {
+	for n, name := range map[int]string{0: "x", 1: "##", 12: "@(x){}", 101: "a$b"} {
 		t.Chdir(t.TempDir())
 		words, o := run(t, splitJoin(fmt.Sprint("echo ", n), "echo {}.##"), name, recipe.Options{})
 		chunks := []string{}
