@@ -12,7 +12,7 @@ package core
 
 // beginUnwinding is called before w waits for the stolen operand c, which it is discarding.
 func (w *worker) beginUnwinding(c *cellHeader) {
-	if c.eligibleAt != 0 && !w.unwinding && w.position.isNonSpeculative() {
+	if isLeftmostFirst(c.eligibleAt) && !w.unwinding && w.position.isNonSpeculative() {
 		w.unwinding, w.tickAt = true, 0
 		w.scheduler.unwinders.Inc()
 	}

@@ -60,7 +60,6 @@ func runLimited[X, R any, I Items[X, R]](t *Task, limit int, xs []X, items *I, c
 	defer l.discardRest()
 	deep := t.StackIsDeep()
 	for end.err = t.Check(); end.err == nil && !end.last && done < len(xs); {
-		var zero R
 		it := l.claimForCaller(own)
 		if it == nil {
 			if t.worker.countItem(t); t.Ended() {
@@ -71,9 +70,9 @@ func runLimited[X, R any, I Items[X, R]](t *Task, limit int, xs []X, items *I, c
 				l.detector.Run(t, func() { end.value, end.last, end.err = (*items).Run(own, done, xs[done]) })
 			}
 			l.callerIsBusy = true
-		} else if end.value = zero; l.join(it, &end.loopStatus) {
-			typed := typedItemOf[X, R](it)
-			end.value, typed.value = typed.value, zero // the item's futures may keep the item alive
+		} else {
+			l.join(it, &end.loopStatus)
+			end.value = typedItemOf[X, R](it).takeValue()
 		}
 		if l.racing {
 			l.continueRace(it, &end.loopStatus)
@@ -146,7 +145,7 @@ func (l *limitedLoop) claimForHelper(h *helperState) *loopItem {
 		// enough of them are running.
 		surplus = l.starting && l.started == h.started && l.inFlight >= l.procs
 	}
-	if surplus || !l.hasRoom() {
+	if surplus || l.isFull() {
 		l.mu.Unlock()
 		return nil
 	}
@@ -164,11 +163,12 @@ func (l *limitedLoop) claimForHelper(h *helperState) *loopItem {
 	return it
 }
 
-func (l *limitedLoop) hasRoom() bool { return l.inFlight < l.limit && !l.cutoff.excludes(l.next) }
+// isFull reports whether no item may be claimed, either for now or for good.
+func (l *limitedLoop) isFull() bool { return l.inFlight >= l.limit || l.cutoff.excludes(l.next) }
 
 // unlockAndStartHelper unlocks mu, and starts a helper if there is room for its item and none is starting.
 func (l *limitedLoop) unlockAndStartHelper() {
-	if l.starting || !l.hasRoom() {
+	if l.starting || l.isFull() {
 		l.mu.Unlock()
 		return
 	}
@@ -216,23 +216,22 @@ func (l *limitedLoop) discardFromLocked(index int) {
 	l.oldest.abortInRange(l.cutoff.lower(index), l.winner)
 }
 
-// join waits for a helper's item and sets status, or raises the item's panic. It reports whether the item's value
-// counts, which it does not if another item has won a race.
-func (l *limitedLoop) join(it *loopItem, status *loopStatus) bool {
+// join waits for a helper's item and sets status, or raises the item's panic. An item that has lost a race counts
+// as one that found nothing.
+func (l *limitedLoop) join(it *loopItem, status *loopStatus) {
 	j := it.job
 	j.need()
 	j.Wait(l.task)
 	if l.racing && l.hasLost(it) {
 		j.dropPanic(j.failure())
 		status.last, status.err = false, nil
-		return false
+		return
 	}
 	j.Commit()
 	if f := j.failure(); f != nil {
 		f.raise()
 	}
 	status.last, status.err = it.last, j.err()
-	return true
 }
 
 // discardRest aborts the items whose outcomes the caller has not taken, and waits for them and for the helpers.

@@ -41,7 +41,7 @@ type loopWork interface {
 	// newItem returns an item whose job calls step. The job is a separate object, so that futures which outlive
 	// the item do not keep its value and the rest of the list alive.
 	newItem(step any) *loopItem
-	// newCompactItem is newItem in one allocation. Its user must take the value and unlink the item.
+	// newCompactItem is newItem in one allocation. Its user must unlink the item, and call takeValue.
 	newCompactItem(step any) *loopItem
 	// callStop saves the value of an item that has succeeded, and reports whether the loop ends with it.
 	callStop(it *loopItem) bool
@@ -83,9 +83,9 @@ func (w *typedWork[X, R]) callStop(it *loopItem) bool {
 // typedItem is the body of a loopItem's job.
 type typedItem[X, R any] struct {
 	item  loopItem // must be first; see typedItemOf
+	value R // not last, where an empty R would be padded
 	work  *typedWork[X, R]
 	step  Step[X, R]
-	value R
 }
 
 // typedItemOf returns the typedItem that it is part of. it must have been made by a typedWork[X, R].
@@ -94,12 +94,18 @@ func typedItemOf[X, R any](it *loopItem) *typedItem[X, R] {
 }
 
 func (it *typedItem[X, R]) call() (err error) {
-	step, xs, i := it.step, it.work.xs, it.item.index
-	it.step, it.work = nil, nil
-	it.value, it.item.last, err = step(&it.item.job.Task, i, xs[i])
+	step, i := it.step, it.item.index
+	it.step = nil
+	it.value, it.item.last, err = step(&it.item.job.Task, i, it.work.xs[i])
 	return err
 }
 
-func (it *typedItem[X, R]) forget()       { it.step, it.work = nil, nil }
+// takeValue returns the closed item's value, and drops the item's references to it and to the loop.
+func (it *typedItem[X, R]) takeValue() (value R) {
+	value, it.value, it.work = it.value, value, nil
+	return value
+}
+
+func (it *typedItem[X, R]) forget()       { it.step = nil }
 func (it *typedItem[X, R]) function() any { return it.step }
 func (it *typedItem[X, R]) result() any   { return nil }

@@ -129,6 +129,7 @@ func (l *orderedLoop) claimNext(step any) *loopItem {
 		}
 		it.index = tail.index + 1
 		if tail.next.CompareAndSwap(nil, it) {
+			l.tail.CompareAndSwap(tail, it) // fails only if another helper has done it
 			break
 		}
 	}
