@@ -30,7 +30,7 @@ type cellHeader struct {
 	parent     *Task                                   // the task that forked
 	index      uint32                                  // in the deque; constant
 	job        atom.Pointer[Job]                       // set once the cell is stolen
-	offer      atom.Pointer[waitEntry[pendingOperand]] // set while the stolen cell is a pendingOperand
+	pending    atom.Pointer[waitEntry[pendingOperand]] // set while the stolen cell is a pendingOperand
 	eligibleAt time.Duration                           // when the cell will be worth stealing; see isLeftmostFirst
 	otherType  cell                                    // the next cell, of another type, that has been used at this index
 }
@@ -116,7 +116,7 @@ func (w *worker) freeStolenCell(i uint32) {
 	job := &op.header().job
 	job.Load().body = nil
 	job.Store(nil)
-	op.header().offer.Store(nil)
+	op.header().pending.Store(nil)
 	w.deque.Drop(i)
 	w.stolenCells++
 }

@@ -18,7 +18,7 @@ const cutOffFactor = 64
 
 // noteCutOff is called when a fork has discarded operands that were eligible from eligibleAt on.
 func (w *worker) noteCutOff(eligibleAt time.Duration) {
-	if eligibleAt != 0 && (w.cutOffEligibleAt == 0 || eligibleAt < w.cutOffEligibleAt) {
+	if isLeftmostFirst(eligibleAt) && (w.cutOffEligibleAt == 0 || eligibleAt < w.cutOffEligibleAt) {
 		w.cutOffEligibleAt = eligibleAt
 	}
 }

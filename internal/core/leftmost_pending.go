@@ -43,7 +43,7 @@ func newPendingOperand(c cell, victim *worker) pendingOperand {
 }
 
 // isOrdered reports whether o is taken leftmost first, and so has a position of its own.
-func (o pendingOperand) isOrdered() bool { return o.eligibleAt != 0 }
+func (o pendingOperand) isOrdered() bool { return isLeftmostFirst(o.eligibleAt) }
 
 // isNonSpeculative reports whether the serial program is sure to run o.
 func (o pendingOperand) isNonSpeculative() bool {
@@ -56,7 +56,7 @@ func (s *scheduler) addPending(o pendingOperand) {
 	nonSpeculative := o.isNonSpeculative()
 	// In two cases the entry keeps the nil position, and so goes first. Either o is non-speculative, or its
 	// owner has reached the join, and waits for an operand that it has marked as needed or has aborted.
-	if o.operand.header().offer.CompareAndSwap(nil, e) && !nonSpeculative {
+	if o.operand.header().pending.CompareAndSwap(nil, e) && !nonSpeculative {
 		e.Key = o.position
 	}
 	s.pending.Insert(e)
@@ -65,7 +65,7 @@ func (s *scheduler) addPending(o pendingOperand) {
 // reclaimPending takes back the stolen cell i if it is pending and unclaimed, and reports whether it did.
 // Only w's owner may call it.
 func (w *worker) reclaimPending(i uint32) bool {
-	attached := &w.cells[i].header().offer
+	attached := &w.cells[i].header().pending
 	if attached.CompareAndSwap(nil, tooLate) || !attached.Load().Claim() {
 		return false
 	}

@@ -83,7 +83,7 @@ func (w *typedWork[X, R]) callStop(it *loopItem) bool {
 // typedItem is the body of a loopItem's job.
 type typedItem[X, R any] struct {
 	item  loopItem // must be first; see typedItemOf
-	value R // not last, where an empty R would be padded
+	value R        // not last, where an empty R would be padded
 	work  *typedWork[X, R]
 	step  Step[X, R]
 }
