@@ -60,8 +60,8 @@ func runLimited[X, R any, I Items[X, R]](t *Task, limit int, xs []X, items *I, c
 	defer l.discardRest()
 	deep := t.StackIsDeep()
 	for end.err = t.Check(); end.err == nil && !end.last && done < len(xs); {
-		it := l.claimForCaller(own)
-		if it == nil {
+		item := l.claimForCaller(own)
+		if item == nil {
 			if t.worker.countItem(t); t.Ended() {
 				end.err = t.Check()
 			} else if deep {
@@ -71,11 +71,11 @@ func runLimited[X, R any, I Items[X, R]](t *Task, limit int, xs []X, items *I, c
 			}
 			l.callerIsBusy = true
 		} else {
-			l.join(it, &end.loopStatus)
-			end.value = typedItemOf[X, R](it).takeValue()
+			l.join(item, &end.loopStatus)
+			end.value = typedItemOf[X, R](item).takeValue()
 		}
 		if l.racing {
-			l.continueRace(it, &end.loopStatus)
+			l.continueRace(item, &end.loopStatus)
 		}
 		if end.err == nil {
 			if done++; collect != nil {
@@ -106,20 +106,20 @@ func (l *limitedLoop) claimForCaller(own *Task) *loopItem {
 		l.callerIsBusy = false
 		l.inFlight--
 	}
-	it := l.oldest
-	if it == nil {
+	item := l.oldest
+	if item == nil {
 		l.next++
 		l.inFlight++
 		l.front = own
 	} else {
-		if l.oldest = it.next.Load(); l.oldest == nil {
+		if l.oldest = item.next.Load(); l.oldest == nil {
 			l.newest = nil
 		}
-		it.next.Init(nil)
-		l.front = &it.job.Task
+		item.next.Init(nil)
+		l.front = &item.job.Task
 	}
 	l.unlockAndStartHelper()
-	return it
+	return item
 }
 
 // helperState is what a helper remembers from one claim to the next.
@@ -130,9 +130,9 @@ type helperState struct {
 
 // claimForHelper ends the helper's last item, if any, and claims the next. It returns nil if the helper is to exit.
 func (l *limitedLoop) claimForHelper(h *helperState) *loopItem {
-	it := l.work.newCompactItem(h.step)
-	it.job.env = l.task.env
-	it.job.state.Init(claimed | joined)
+	item := l.work.newCompactItem(h.step)
+	item.job.env = l.task.env
+	item.job.state.Init(claimed | joined)
 
 	l.mu.Lock()
 	surplus := false
@@ -149,18 +149,18 @@ func (l *limitedLoop) claimForHelper(h *helperState) *loopItem {
 		l.mu.Unlock()
 		return nil
 	}
-	it.index, h.started = l.next, l.started
-	it.job.open(l.task)
+	item.index, h.started = l.next, l.started
+	item.job.open(l.task)
 	if l.newest == nil {
-		l.oldest = it
+		l.oldest = item
 	} else {
-		l.newest.next.Init(it)
+		l.newest.next.Init(item)
 	}
-	l.newest = it
+	l.newest = item
 	l.next++
 	l.inFlight++
 	l.unlockAndStartHelper()
-	return it
+	return item
 }
 
 // isFull reports whether no item may be claimed, either for now or for good.
@@ -186,23 +186,23 @@ func (l *limitedLoop) unlockAndStartHelper() {
 // help is the function of a helper. It runs items for as long as it can claim one.
 func (l *limitedLoop) help(ctx context.Context) (struct{}, error) {
 	w, h := ctx.(*Task).worker, helperState{step: l.work.newStep()}
-	for it := l.claimForHelper(&h); it != nil; it = l.claimForHelper(&h) {
-		it.job.worker = w
-		w.countItem(&it.job.Task)
-		l.runItem(it, w)
+	for item := l.claimForHelper(&h); item != nil; item = l.claimForHelper(&h) {
+		item.job.worker = w
+		w.countItem(&item.job.Task)
+		l.runItem(item, w)
 	}
 	return struct{}{}, nil
 }
 
-func (l *limitedLoop) runItem(it *loopItem, w *worker) {
+func (l *limitedLoop) runItem(item *loopItem, w *worker) {
 	defer func() { // deferred, because the item may call Goexit
 		if l.racing {
-			l.raceItemClosed(it)
-		} else if it.last || it.job.Failed() {
-			l.discardFrom(it.index + 1)
+			l.raceItemClosed(item)
+		} else if item.last || item.job.Failed() {
+			l.discardFrom(item.index + 1)
 		}
 	}()
-	l.detector.Run(&it.job.Task, func() { it.job.run(w, true) })
+	l.detector.Run(&item.job.Task, func() { item.job.run(w, true) })
 }
 
 // discardFrom aborts the items from index on, except the winner of a race, and lets no more be claimed.
@@ -218,11 +218,11 @@ func (l *limitedLoop) discardFromLocked(index int) {
 
 // join waits for a helper's item and sets status, or raises the item's panic. An item that has lost a race counts
 // as one that found nothing.
-func (l *limitedLoop) join(it *loopItem, status *loopStatus) {
-	j := it.job
+func (l *limitedLoop) join(item *loopItem, status *loopStatus) {
+	j := item.job
 	j.need()
 	j.Wait(l.task)
-	if l.racing && l.hasLost(it) {
+	if l.racing && l.hasLost(item) {
 		j.dropPanic(j.failure())
 		status.last, status.err = false, nil
 		return
@@ -231,17 +231,17 @@ func (l *limitedLoop) join(it *loopItem, status *loopStatus) {
 	if f := j.failure(); f != nil {
 		f.raise()
 	}
-	status.last, status.err = it.last, j.err()
+	status.last, status.err = item.last, j.err()
 }
 
 // discardRest aborts the items whose outcomes the caller has not taken, and waits for them and for the helpers.
 func (l *limitedLoop) discardRest() {
 	l.discardFrom(0) // after this, neither the list of items nor that of helpers changes
-	for it := l.oldest; it != nil; it = it.next.Load() {
-		if it == l.winner { // the caller's own item has panicked
-			it.job.Abort()
+	for item := l.oldest; item != nil; item = item.next.Load() {
+		if item == l.winner { // the caller's own item has panicked
+			item.job.Abort()
 		}
-		it.job.AwaitDiscarded(l.task)
+		item.job.AwaitDiscarded(l.task)
 	}
 	// No helper has anything to claim, so one that has not started is skipped. Waiting for it to start would
 	// release the caller's slot, and so break the serial order on one worker.

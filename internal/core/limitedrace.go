@@ -5,38 +5,38 @@ package core
 // caller then skips the losers until it reaches the winner.
 
 // raceItemClosed acts on the outcome of a helper's item. It may be called more than once for an item.
-func (l *limitedLoop) raceItemClosed(it *loopItem) {
+func (l *limitedLoop) raceItemClosed(item *loopItem) {
 	switch {
-	case it.found():
+	case item.found():
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		if !l.cutoff.excludes(it.index) {
-			l.winner = it
+		if !l.cutoff.excludes(item.index) {
+			l.winner = item
 			l.discardFromLocked(0)
-			if l.front != &it.job.Task {
+			if l.front != &item.job.Task {
 				l.front.Abort()
 			}
 		}
-	case it.job.failure() != nil, l.task.Ended():
-		l.discardFrom(it.index + 1)
+	case item.job.failure() != nil, l.task.Ended():
+		l.discardFrom(item.index + 1)
 	}
 }
 
-// hasLost reports whether another item than the closed item it has won.
-func (l *limitedLoop) hasLost(it *loopItem) bool {
-	l.raceItemClosed(it) // the item's helper may not have called this yet
+// hasLost reports whether another item than the closed item has won.
+func (l *limitedLoop) hasLost(item *loopItem) bool {
+	l.raceItemClosed(item) // the item's helper may not have called this yet
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.winner != nil && l.winner != it
+	return l.winner != nil && l.winner != item
 }
 
-// continueRace turns status, the outcome of the item that the caller has just handled, into the state of the race.
-// it is that item, or nil if the caller ran the item itself.
-func (l *limitedLoop) continueRace(it *loopItem, status *loopStatus) {
+// continueRace turns status, the outcome of the item that the caller has just handled, into the state of the
+// race. item is nil if the caller ran that item itself.
+func (l *limitedLoop) continueRace(item *loopItem, status *loopStatus) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.winner != nil {
-		status.last, status.err = l.winner == it, nil
+		status.last, status.err = l.winner == item, nil
 		return
 	}
 	if status.setErrorAside(); status.last {

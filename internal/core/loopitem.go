@@ -22,14 +22,14 @@ type loopItem struct {
 }
 
 // found reports whether the closed item has ended the loop without failing.
-func (it *loopItem) found() bool { return it.last && !it.job.Failed() }
+func (item *loopItem) found() bool { return item.last && !item.job.Failed() }
 
-// abortInRange aborts the items in r, looking through the list from it on. It spares the item except. Both it
-// and except may be nil.
-func (it *loopItem) abortInRange(r indexRange, except *loopItem) {
-	for ; it != nil && it.index < r.hi; it = it.next.Load() {
-		if r.contains(it.index) && it != except {
-			it.job.Abort()
+// abortInRange aborts the items in r, other than except, searching the list from item on. Both item and except
+// may be nil.
+func (item *loopItem) abortInRange(r indexRange, except *loopItem) {
+	for ; item != nil && item.index < r.hi; item = item.next.Load() {
+		if r.contains(item.index) && item != except {
+			item.job.Abort()
 		}
 	}
 }
@@ -44,7 +44,7 @@ type loopWork interface {
 	// newCompactItem is newItem in one allocation. Its user must unlink the item, and call takeValue.
 	newCompactItem(step any) *loopItem
 	// callStop saves the value of an item that has succeeded, and reports whether the loop ends with it.
-	callStop(it *loopItem) bool
+	callStop(item *loopItem) bool
 	function() any
 }
 
@@ -59,9 +59,9 @@ func (w *typedWork[X, R]) newStep() any  { return w.items.NewStep() }
 func (w *typedWork[X, R]) function() any { return w.items.Function() }
 
 func (w *typedWork[X, R]) newItem(step any) *loopItem {
-	it := &typedItem[X, R]{work: w, step: step.(Step[X, R])}
-	it.item.job = &Job{body: it}
-	return &it.item
+	item := &typedItem[X, R]{work: w, step: step.(Step[X, R])}
+	item.header.job = &Job{body: item}
+	return &item.header
 }
 
 func (w *typedWork[X, R]) newCompactItem(step any) *loopItem {
@@ -69,43 +69,43 @@ func (w *typedWork[X, R]) newCompactItem(step any) *loopItem {
 		job   Job
 		typed typedItem[X, R]
 	})
-	it := &both.typed
-	it.work, it.step, it.item.job, both.job.body = w, step.(Step[X, R]), &both.job, it
-	return &it.item
+	item := &both.typed
+	item.work, item.step, item.header.job, both.job.body = w, step.(Step[X, R]), &both.job, item
+	return &item.header
 }
 
-func (w *typedWork[X, R]) callStop(it *loopItem) bool {
-	value := typedItemOf[X, R](it).value
+func (w *typedWork[X, R]) callStop(item *loopItem) bool {
+	value := typedItemOf[X, R](item).value
 	w.values = append(w.values, value)
 	return w.stop(value)
 }
 
 // typedItem is the body of a loopItem's job.
 type typedItem[X, R any] struct {
-	item  loopItem // must be first; see typedItemOf
-	value R        // not last, where an empty R would be padded
-	work  *typedWork[X, R]
-	step  Step[X, R]
+	header loopItem // must be first; see typedItemOf
+	value  R        // not last, where an empty R would be padded
+	work   *typedWork[X, R]
+	step   Step[X, R]
 }
 
-// typedItemOf returns the typedItem that it is part of. it must have been made by a typedWork[X, R].
-func typedItemOf[X, R any](it *loopItem) *typedItem[X, R] {
-	return (*typedItem[X, R])(unsafe.Pointer(it))
+// typedItemOf returns the typedItem whose header is item. The item must have been made by a typedWork[X, R].
+func typedItemOf[X, R any](item *loopItem) *typedItem[X, R] {
+	return (*typedItem[X, R])(unsafe.Pointer(item))
 }
 
-func (it *typedItem[X, R]) call() (err error) {
-	step, i := it.step, it.item.index
-	it.step = nil
-	it.value, it.item.last, err = step(&it.item.job.Task, i, it.work.xs[i])
+func (item *typedItem[X, R]) call() (err error) {
+	step, i := item.step, item.header.index
+	item.step = nil
+	item.value, item.header.last, err = step(&item.header.job.Task, i, item.work.xs[i])
 	return err
 }
 
 // takeValue returns the closed item's value, and drops the item's references to it and to the loop.
-func (it *typedItem[X, R]) takeValue() (value R) {
-	value, it.value, it.work = it.value, value, nil
+func (item *typedItem[X, R]) takeValue() (value R) {
+	value, item.value, item.work = item.value, value, nil
 	return value
 }
 
-func (it *typedItem[X, R]) forget()       { it.step = nil }
-func (it *typedItem[X, R]) function() any { return it.step }
-func (it *typedItem[X, R]) result() any   { return nil }
+func (item *typedItem[X, R]) forget()       { item.step = nil }
+func (item *typedItem[X, R]) function() any { return item.step }
+func (item *typedItem[X, R]) result() any   { return nil }

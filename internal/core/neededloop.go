@@ -100,14 +100,15 @@ func (l *neededLoop[X, R]) join(t *Task, depth uint32, collect func(R)) error {
 	return l.job.err()
 }
 
-// resultWaiter is how the caller of a neededLoop waits for one item. The caller sets wanted and then reads the item's
-// flag, and a thief sets the flag and then reads wanted. So either the caller sees the flag, or the thief wakes it.
+// resultWaiter is how the caller of a neededLoop waits for one item. The caller sets wanted and then reads the
+// item's flag, and a thief sets the flag and then reads wanted. So either the caller sees the flag, or the
+// thief wakes it.
 type resultWaiter struct {
 	wanted atom.Link[atom.Bool] // the flag that the caller is waiting for
 	wake   chan struct{}
 }
 
-// await waits until succeeded is set or the loop's job has closed, and returns succeeded.
+// await waits until succeeded is set or the loop's job has closed, and reports whether succeeded is set.
 func (r *resultWaiter) await(t *Task, loop *Job, succeeded *atom.Bool) bool {
 	if succeeded.Load() {
 		return true

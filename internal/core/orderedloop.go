@@ -83,16 +83,16 @@ func (l *orderedLoop) result() any   { return nil }
 // help runs items until none is left to claim, and then waits for the helper that joined in after it, if any.
 func (l *orderedLoop) help(t *Task) {
 	step := l.work.newStep()
-	it := l.claimNext(step)
-	if it == nil {
+	item := l.claimNext(step)
+	if item == nil {
 		return
 	}
-	if l.helpers++; it.index+1 < l.length && l.hasRoom(t) {
+	if l.helpers++; item.index+1 < l.length && l.hasRoom(t) {
 		defer joinHelper(t, pushHelper(t, l, l.position, l.style.eligibleAt))
 	}
 	var timer itemTimer
-	for tiny := false; it != nil; it = l.claimNext(step) {
-		delivered := l.runItem(it, t.worker)
+	for tiny := false; item != nil; item = l.claimNext(step) {
+		delivered := l.runItem(item, t.worker)
 		if l.style.sample != 0 && timer.count(Speculative, l.style.sample, tinySpeculativeItem) {
 			tiny = true
 		}
@@ -112,7 +112,7 @@ func (l *orderedLoop) hasRoom(t *Task) bool {
 
 // claimNext appends the next item to the list and opens its job. It returns nil if no more may be claimed.
 func (l *orderedLoop) claimNext(step any) *loopItem {
-	var it *loopItem
+	var item *loopItem
 	for {
 		tail := l.tail.Load()
 		if next := tail.next.Load(); next != nil {
@@ -122,51 +122,51 @@ func (l *orderedLoop) claimNext(step any) *loopItem {
 		if l.cutoff.excludes(tail.index+1) || l.givenUp.Load() {
 			return nil
 		}
-		if it == nil {
-			it = l.work.newItem(step)
-			it.job.env = l.job.env
-			it.job.state.Init(claimed | joined)
+		if item == nil {
+			item = l.work.newItem(step)
+			item.job.env = l.job.env
+			item.job.state.Init(claimed | joined)
 		}
-		it.index = tail.index + 1
-		if tail.next.CompareAndSwap(nil, it) {
-			l.tail.CompareAndSwap(tail, it) // fails only if another helper has done it
+		item.index = tail.index + 1
+		if tail.next.CompareAndSwap(nil, item) {
+			l.tail.CompareAndSwap(tail, item) // fails only if another helper has done it
 			break
 		}
 	}
-	it.job.open(&l.job.Task)
-	if l.cutoff.excludes(it.index) {
-		it.job.Abort()
-	} else if uint64(it.index) == l.wanted.Load() {
-		it.job.need()
+	item.job.open(&l.job.Task)
+	if l.cutoff.excludes(item.index) {
+		item.job.Abort()
+	} else if uint64(item.index) == l.wanted.Load() {
+		item.job.need()
 	}
-	return it
+	return item
 }
 
 // runItem runs a claimed item, and reports whether this helper has also delivered it.
-func (l *orderedLoop) runItem(it *loopItem, w *worker) (delivered bool) {
+func (l *orderedLoop) runItem(item *loopItem, w *worker) (delivered bool) {
 	defer func() { // deferred, because the item may call Goexit
 		if l.isRace() {
-			l.raceItemClosed(it)
-		} else if it.last || it.job.Failed() {
-			l.endAt(it)
+			l.raceItemClosed(item)
+		} else if item.last || item.job.Failed() {
+			l.endAt(item)
 		}
-		delivered = l.turn.Add(1) == 1 && l.deliver(w) >= it.index
+		delivered = l.turn.Add(1) == 1 && l.deliver(w) >= item.index
 	}()
 	if isLeftmostFirst(l.style.eligibleAt) {
-		w.moveTo(l.position.child(it.index, l.position.searchBegan), it.job)
+		w.moveTo(l.position.child(item.index, l.position.searchBegan), item.job)
 	} else {
-		it.job.worker = w
-		w.countItem(&it.job.Task)
+		item.job.worker = w
+		w.countItem(&item.job.Task)
 	}
 	w.scheduler.ready.noteStart()
-	it.job.run(w, true)
+	item.job.run(w, true)
 	return false
 }
 
-// endAt aborts the items to the right of it, and lets no more be claimed.
-func (l *orderedLoop) endAt(it *loopItem) {
-	excluded := l.cutoff.lower(it.index + 1)
-	it.abortInRange(excluded, nil)
+// endAt aborts the items to the right of item, and lets no more be claimed.
+func (l *orderedLoop) endAt(item *loopItem) {
+	excluded := l.cutoff.lower(item.index + 1)
+	item.abortInRange(excluded, nil)
 }
 
 // deliver delivers the closed items that are next in order, gives up the turn, and returns the index of the item
@@ -176,22 +176,22 @@ func (l *orderedLoop) deliver(w *worker) int {
 		seen := l.turn.Load()
 		for l.outcome == nil {
 			l.wanted.Store(uint64(l.front.index + 1))
-			it := l.front.next.Load()
-			if it == nil {
+			item := l.front.next.Load()
+			if item == nil {
 				break
 			}
-			if it.job.need(); !it.job.Closed() {
+			if item.job.need(); !item.job.Closed() {
 				break
 			}
-			l.front = it
-			it.job.Commit()
+			l.front = item
+			item.job.Commit()
 			switch {
 			case l.isRace():
-				l.deliverToRace(it)
-			case it.last || it.job.Failed():
-				l.outcome = it.job
+				l.deliverToRace(item)
+			case item.last || item.job.Failed():
+				l.outcome = item.job
 			case l.hasStop:
-				l.callStop(it, w)
+				l.callStop(item, w)
 			}
 		}
 		if last := l.front.index; l.turn.Sub(seen) == 0 {
@@ -200,10 +200,10 @@ func (l *orderedLoop) deliver(w *worker) int {
 	}
 }
 
-// callStop calls the loop's stop function on the value of it. The call is a job, so that a panic in it reaches the
+// callStop calls the loop's stop function on item's value. The call is a job, so that a panic in it reaches the
 // loop's caller.
-func (l *orderedLoop) callStop(it *loopItem, w *worker) {
-	call := NewCall(func(context.Context) (bool, error) { return l.work.callStop(it), nil })
+func (l *orderedLoop) callStop(item *loopItem, w *worker) {
+	call := NewCall(func(context.Context) (bool, error) { return l.work.callStop(item), nil })
 	j := call.Job
 	j.env = l.job.env
 	j.state.Init(claimed | joined | needed | internalJob)
@@ -211,7 +211,7 @@ func (l *orderedLoop) callStop(it *loopItem, w *worker) {
 	defer func() {
 		if call.value || j.Failed() {
 			l.outcome = j
-			l.endAt(it)
+			l.endAt(item)
 		}
 	}()
 	j.run(w, true)
@@ -256,8 +256,8 @@ func (l *orderedLoop) finish(t *Task, status *loopStatus) *loopItem {
 
 // dropPanics counts the panics of the items that were never delivered. The loop's job must have closed.
 func (l *orderedLoop) dropPanics() {
-	for it := l.front.next.Load(); it != nil; it = it.next.Load() {
-		it.job.dropPanic(it.job.failure())
+	for item := l.front.next.Load(); item != nil; item = item.next.Load() {
+		item.job.dropPanic(item.job.failure())
 	}
 }
 

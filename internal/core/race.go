@@ -60,36 +60,36 @@ func (t *Task) claimOwnWin(depth uint32) *orderedLoop {
 	return nil
 }
 
-// raceItemClosed is called by the helper that ran it.
-func (l *orderedLoop) raceItemClosed(it *loopItem) {
-	if it.found() {
-		l.tryToWin(it)
+// raceItemClosed is called by the helper that ran item, and acts on the item's outcome.
+func (l *orderedLoop) raceItemClosed(item *loopItem) {
+	if item.found() {
+		l.tryToWin(item)
 		return
 	}
-	if it.job.failure() != nil {
-		l.endAt(it)
+	if item.job.failure() != nil {
+		l.endAt(item)
 	}
 	// Errors do not end a race, so this is what ends one whose context has ended.
-	if it.job.Failed() && l.job.Ended() {
+	if item.job.Failed() && l.job.Ended() {
 		l.givenUp.Store(true)
 	}
 }
 
 // tryToWin is called for a stolen item that has found a solution.
-func (l *orderedLoop) tryToWin(it *loopItem) {
-	if excluded := l.cutoff.lowerUnlessExcluded(0, it.index); !excluded.isEmpty() {
-		l.race.winner = it
+func (l *orderedLoop) tryToWin(item *loopItem) {
+	if excluded := l.cutoff.lowerUnlessExcluded(0, item.index); !excluded.isEmpty() {
+		l.race.winner = item
 		l.style.caller.Abort()
-		l.race.passed.Load().next.Load().abortInRange(excluded, it)
+		l.race.passed.Load().next.Load().abortInRange(excluded, item)
 	}
 }
 
 // deliverToRace delivers a closed item. A solution or a panic ends the delivery, and an error is set aside.
-func (l *orderedLoop) deliverToRace(it *loopItem) {
-	if it.found() || it.job.Failed() && it.job.failure() != nil {
-		l.outcome = it.job
-	} else if l.race.passed.Store(it); l.race.err == nil {
-		l.race.err = it.job.err()
+func (l *orderedLoop) deliverToRace(item *loopItem) {
+	if item.found() || item.job.Failed() && item.job.failure() != nil {
+		l.outcome = item.job
+	} else if l.race.passed.Store(item); l.race.err == nil {
+		l.race.err = item.job.err()
 	}
 }
 
