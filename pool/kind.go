@@ -39,8 +39,8 @@ func (k Kind[U]) To(worker int) Kind[U] { return Kind[U]{address{k.name, true, w
 // To is [Kind.To] for a query.
 func (q Query[U, A]) To(worker int) Query[U, A] { return Query[U, A]{q.Kind.To(worker)} }
 
-// Put adds a unit to the run that ctx belongs to. Units with higher priorities go first, and units with equal
-// priorities go in the order in which they were put. In a pool that runs in one process, Put never blocks.
+// Put adds a unit to the run that ctx belongs to. Units with higher priorities go first. With one worker, units
+// with equal priorities go in the order in which they were put. In a pool that runs in one process, Put never blocks.
 //
 // Put fails if ctx or the run has ended, and the handler should then return the error. It also fails if the
 // handler that ctx belongs to has returned.

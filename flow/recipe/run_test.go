@@ -183,7 +183,11 @@ func splitJoin(count, work string) string {
 }
 
 func TestASplitJoinRunsEachChunkOnce(t *testing.T) {
-	for n, name := range map[int]string{0: "x", 1: "##", 12: "@(x){}", 101: "a$b"} {
+	many := 2000
+	if testing.Short() {
+		many = 101
+	}
+	for n, name := range map[int]string{0: "x", 1: "##", 12: "@(x){}", many: "a$b"} {
 		t.Chdir(t.TempDir())
 		words, o := run(t, splitJoin(fmt.Sprint("echo ", n), "echo {}.##"), name, recipe.Options{})
 		chunks := []string{}

@@ -1,9 +1,9 @@
 package runlog
 
 import (
-	"cmp"
 	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -37,7 +37,7 @@ func NewSpec(p remote.Program, lease time.Duration, tries int) (Spec, error) {
 		return Spec{}, fmt.Errorf("cluster: in the pool's result, %w", err)
 	}
 	for _, k := range p.Kinds {
-		if err := cmp.Or(codec.CheckType(k.Unit), codec.CheckType(k.Answer)); err != nil {
+		if err := errors.Join(codec.CheckType(k.Unit), codec.CheckType(k.Answer)); err != nil {
 			return Spec{}, fmt.Errorf("cluster: in the kind %q, %w", k.Name, err)
 		}
 	}

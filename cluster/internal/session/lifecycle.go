@@ -128,7 +128,7 @@ func (l *lifecycle) check(err error) bool {
 }
 
 // checkStep is check for the result of appending a step, and returns err. Being fenced off loses only one batch,
-// so it does not end the run.
+// so it does not end the run here. (The seed has no batch, and newSeed ends the run if the seed is fenced off.)
 func (l *lifecycle) checkStep(err error) error {
 	if !errors.Is(err, runlog.ErrFenced) {
 		l.check(err)
