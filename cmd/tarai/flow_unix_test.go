@@ -138,7 +138,7 @@ func (f flowFolder) start(env string, args ...string) *exec.Cmd {
 	self, err := os.Executable()
 	require.NoError(f, err)
 	cmd, printed := exec.CommandContext(f.Context(), self, args...), new(bytes.Buffer)
-	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), env, "GORACE=atexit_sleep_ms=0"), printed, printed
+	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), env), printed, printed
 	require.NoError(f, cmd.Start())
 	f.Cleanup(func() {
 		if _ = cmd.Wait(); f.Failed() {
@@ -184,7 +184,7 @@ func TestAFlowThatIsKilledAtAnyMomentGivesTheRightOutputs(t *testing.T) {
 	began := time.Now()
 	require.NoError(t, f.submit("local").Wait())
 	whole, before := time.Since(began), fannedOut
-	for round := range 8 {
+	for round := range sized(8, 2) {
 		f.write("in", fmt.Sprintln(round))
 		want := strings.ReplaceAll(fannedOut, "x", fmt.Sprint(round))
 		if round%2 == 0 {

@@ -34,7 +34,7 @@ func recipeProcess(t testing.TB, args ...string) *exec.Cmd {
 	self, err := os.Executable()
 	require.NoError(t, err)
 	cmd := exec.CommandContext(t.Context(), self, args...)
-	cmd.Env = append(os.Environ(), beTarai+"=1", "GORACE=atexit_sleep_ms=0")
+	cmd.Env = append(os.Environ(), beTarai+"=1")
 	return cmd
 }
 
@@ -161,7 +161,7 @@ func TestRunResumesAfterBeingKilledAtAnyMoment(t *testing.T) {
 	recipeFolder(t, stages)
 	names := strings.Split("abcdefghijklmnopqrst", "")
 	args, random := append([]string{"run", "r.json"}, names...), rand.New(rand.NewPCG(1, 2))
-	for range 10 {
+	for range sized(10, 4) {
 		cmd := recipeProcess(t, args...)
 		stdout, err := cmd.StdoutPipe()
 		require.NoError(t, err)

@@ -33,7 +33,19 @@ func TestMain(m *testing.M) {
 	if os.Getenv(beTarai) != "" {
 		main()
 	}
+	// Under the race detector, each child process would otherwise sleep for a second when it exits.
+	if err := os.Setenv("GORACE", os.Getenv("GORACE")+" atexit_sleep_ms=0"); err != nil {
+		panic(err)
+	}
 	os.Exit(m.Run())
+}
+
+// sized returns full, or short under -short, which CI uses under the race detector and on other platforms.
+func sized(full, short int) int {
+	if testing.Short() {
+		return short
+	}
+	return full
 }
 
 // A serverProcess is a "tarai serve" process.

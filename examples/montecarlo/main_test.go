@@ -43,7 +43,11 @@ func TestSameAtAnyNumberOfWorkers(t *testing.T) {
 }
 
 func TestFindsTheExactEnergy(t *testing.T) {
-	for seed := range 3 {
+	seeds := 3
+	if testing.Short() {
+		seeds = 1
+	}
+	for seed := range seeds {
 		out := output(t, fmt.Sprint("-chains 12 -walkers 200 -blocks 2 -seed ", seed))
 		standardError := figure(t, out, "standard error")
 		assert.InDelta(t, exactEnergy, figure(t, out, "energy"), 4*standardError, out)

@@ -46,15 +46,30 @@ func command(t *testing.T, text string, flags ...string) (out string, code int) 
 	return b.String(), code
 }
 
-// shipped returns one of the books, made small enough for a test.
+// reductions are the replacements that make each large book small enough for a test.
+var reductions = map[string]map[string]string{
+	"countdown": {"*steps* 50000": "*steps* 200"},
+	"machine":   {"(list a b c d e f)": "(list a b c d)", "increase -9": "increase -7"},
+}
+
+// shipped returns the text of a book in the folder books, with its reductions.
 func shipped(t *testing.T, name string) string {
 	t.Helper()
 	text, err := os.ReadFile("books/" + name + ".lisp")
 	require.NoError(t, err)
-	return strings.NewReplacer("200000", "200", "(list a b c d e f)", "(list a b c d)", "increase -9", "increase -7").Replace(string(text))
+	small := string(text)
+	for large, reduced := range reductions[name] {
+		require.Contains(t, small, large)
+		small = strings.ReplaceAll(small, large, reduced)
+	}
+	return small
 }
 
 func TestTheOutputIsTheSameAtAnyNumberOfWorkers(t *testing.T) {
+	workerCounts := []string{"2", "64"}
+	if testing.Short() {
+		workerCounts = []string{"8"}
+	}
 	for name, want := range map[string]int{"lists": exitProved, "countdown": exitProved, "machine": exitProved, "mistakes": exitFailed} {
 		texts := map[string]int{shipped(t, name): want}
 		if name == "machine" { // a program that goes wrong in some of its cases
@@ -63,7 +78,7 @@ func TestTheOutputIsTheSameAtAnyNumberOfWorkers(t *testing.T) {
 		for text, want := range texts {
 			serial, code := command(t, text, "-v", "-timeout", "0", "-workers", "1")
 			require.Equal(t, want, code, serial)
-			for _, workers := range []string{"2", "64"} {
+			for _, workers := range workerCounts {
 				out, code := command(t, text, "-v", "-timeout", "0", "-workers", workers)
 				assert.Equal(t, []any{serial, want}, []any{out, code})
 			}
@@ -107,8 +122,9 @@ func TestLargeValuesDoNotOutlastTheTimeOut(t *testing.T) {
 }
 
 func TestSavedFormsGiveTheSameOutput(t *testing.T) {
-	text := shipped(t, "mistakes")
+	const text = "; A comment.\n(defthm fine t)\n\n(defthm wrong ; another\n  (equal x 1))\n(defmacro m (x) x)\n"
 	want, _ := command(t, text, "-timeout", "0")
+	require.Regexp(t, `(?s)^fine: proved\nwrong: failed\n.*line 6: unsupported`, want)
 	for _, saved := range []string{"\ufeff" + text, strings.ReplaceAll(text, "\n", "\r\n"), strings.TrimSpace(text), strings.Replace(text, "(defthm", "\ufeff(defthm", 1)} {
 		got, _ := command(t, saved, "-timeout", "0")
 		assert.Equal(t, want, got)

@@ -78,7 +78,7 @@ func TestRooHasNoWrongStatusOnTheTPTPSample(t *testing.T) {
 	for path, want := range tptpSample(t) {
 		ctx, cancel := context.WithCancelCause(t.Context())
 		o, err := prover.Prove(ctx, path, prover.Options{Engine: prover.Roo, Library: library, RooProgress: func(c given.Counts) {
-			if c.Generated > 1500 {
+			if c.Generated > sized(1500, 200) {
 				cancel(errBudget)
 			}
 		}})
@@ -90,7 +90,7 @@ func TestRooHasNoWrongStatusOnTheTPTPSample(t *testing.T) {
 		assert.Equal(t, want, o.Status, path)
 		settled++
 	}
-	assert.GreaterOrEqual(t, settled, 40)
+	assert.GreaterOrEqual(t, settled, int(sized(40, 20)))
 }
 
 const library = "../../../../shared/data/tptp"

@@ -38,6 +38,14 @@ func proveWithin(t *testing.T, inferences int64, path, library string) (prover.O
 	}})
 }
 
+// sized returns full, or short under -short.
+func sized(full, short int64) int64 {
+	if testing.Short() {
+		return short
+	}
+	return full
+}
+
 func saved(t *testing.T, text string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "problem.p")
@@ -111,7 +119,7 @@ func TestNoTheoremHasASmallCounterexample(t *testing.T) {
 	// of size two if it has any, and brute force can decide it either way.
 	decidable, rich := logictest.Language{"p(_)", "p(_)", "q"}, logictest.Language{"r(_,_)", "_ = _", "r(f(_),_)"}
 	statuses := map[prover.Status]int{}
-	for i := range 300 {
+	for i := range sized(300, 60) {
 		language := []logictest.Language{decidable, rich}[i%2]
 		text := fmt.Sprintf("fof(a,conjecture,%s => %s).", language.Formula(r, 3), language.Formula(r, 3))
 		parsed, err := tptp.Parse(t.Context(), text)
@@ -130,7 +138,7 @@ func TestNoTheoremHasASmallCounterexample(t *testing.T) {
 			require.True(t, refutable, text)
 		}
 	}
-	assert.Greater(t, min(statuses[prover.Theorem], statuses[prover.CounterSatisfiable]), 40, "%v", statuses)
+	assert.Greater(t, min(statuses[prover.Theorem], statuses[prover.CounterSatisfiable]), int(sized(40, 5)), "%v", statuses)
 }
 
 func TestTimeout(t *testing.T) {
@@ -143,7 +151,7 @@ func TestTimeout(t *testing.T) {
 func TestNoWrongStatusOnTheTPTPSample(t *testing.T) {
 	proved := 0
 	for path, want := range tptpSample(t) {
-		o, err := proveWithin(t, 30_000, path, library)
+		o, err := proveWithin(t, sized(30_000, 2000), path, library)
 		if err != nil {
 			require.ErrorIs(t, err, errBudget, path)
 			continue
@@ -153,5 +161,5 @@ func TestNoWrongStatusOnTheTPTPSample(t *testing.T) {
 			proved++
 		}
 	}
-	assert.GreaterOrEqual(t, proved, 40)
+	assert.GreaterOrEqual(t, proved, int(sized(40, 20)))
 }

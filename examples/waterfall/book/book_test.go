@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -73,6 +74,12 @@ const (
 	lemma = "(equal (revappend (revappend x y) z) (revappend y (append x z)))"
 	hard  = "(thm (implies (true-listp x) (equal (reverse (reverse x)) x)))"
 )
+
+// slowEvents names the cases of TestEvents that take seconds under the race detector.
+var slowEvents = []string{
+	"a thm makes no rule", "no rule classes make no rule", "a defthmd makes no rule", "a corollary replaces the theorem",
+	"long constants that differ at the end", "too deep to evaluate",
+}
 
 func TestEvents(t *testing.T) {
 	for name, c := range map[string]struct{ text, signs, message string }{
@@ -150,6 +157,9 @@ func TestEvents(t *testing.T) {
 		"an axiom":             {"(defaxiom a (equal (len x) 0)) (skip-proofs (defthm b nil)) (thm (equal (len x) 0))", "--", "unsupported: defaxiom"},
 	} {
 		t.Run(name, func(t *testing.T) {
+			if testing.Short() && slices.Contains(slowEvents, name) {
+				t.Skip("it runs until one of the prover's limits stops it")
+			}
 			signs, messages := verdicts(t, c.text)
 			assert.Equal(t, c.signs, signs, messages)
 			assert.Contains(t, messages, c.message)

@@ -23,6 +23,14 @@ var (
 	scale = flag.Int("scale", 1, "a factor on the number of random books")
 )
 
+// sized returns n, or a fifth of it under -short.
+func sized(n int) int {
+	if testing.Short() {
+		return n / 5
+	}
+	return n
+}
+
 // audit runs a book, and checks each theorem that is proved against the model.
 func audit(t *testing.T, text string) (proved, refuted int) {
 	t.Helper()
@@ -85,7 +93,7 @@ func expand(rng *rand.Rand, form string, depth int) string {
 func TestRandomConjecturesThatAreProvedAreTrue(t *testing.T) {
 	rng := rand.New(rand.NewPCG(*seed, 0))
 	var proved, refuted int
-	for range 60 * *scale {
+	for range sized(60) * *scale {
 		// Claims that are proved become rules for the rest of their book.
 		var text strings.Builder
 		for i := range 20 {
@@ -95,7 +103,7 @@ func TestRandomConjecturesThatAreProvedAreTrue(t *testing.T) {
 		proved, refuted = proved+p, refuted+r
 	}
 	t.Log(proved, "proved,", refuted, "false")
-	assert.Greater(t, min(proved, refuted), 200)
+	assert.Greater(t, min(proved, refuted), sized(200))
 }
 
 func TestRandomFunctionsThatAreAdmittedEnd(t *testing.T) {
@@ -103,7 +111,7 @@ func TestRandomFunctionsThatAreAdmittedEnd(t *testing.T) {
 	rng := rand.New(rand.NewPCG(*seed, 1))
 	pick := func(forms ...string) string { return forms[rng.IntN(len(forms))] }
 	var admitted, refused int
-	for range 100 * *scale {
+	for range sized(100) * *scale {
 		call := "(f " + pick("(cdr x)", "(cdr x)", "(car x)", "(cddr x)", "(1- x)", "(1- x)", "(- x 2)", "x", "y") + " " + pick("y", "X", "(cdr y)") + " z)"
 		text := expand(rng, fmt.Sprintf("(defun f (x y z) %s (if %s X %s))\n(thm (equal (f x y z) (f x y z)))",
 			pick("", "", "(declare (xargs :measure N))"),
@@ -127,7 +135,7 @@ func TestRandomFunctionsThatAreAdmittedEnd(t *testing.T) {
 		audit(t, text)
 	}
 	t.Log(admitted, "admitted,", refused, "refused")
-	assert.Greater(t, min(admitted, refused), 15)
+	assert.Greater(t, min(admitted, refused), sized(15))
 }
 
 // mutations are small mistakes that a person might make in a theorem.

@@ -83,7 +83,11 @@ func TestElidedProgramsGiveTheSerialAnswer(t *testing.T) {
 		for _, workers := range []int{1, 2, 8} {
 			t.Run(fmt.Sprint(name, "/", workers), func(t *testing.T) {
 				var total Report
-				for seed := range c.programs {
+				programs := c.programs
+				if testing.Short() {
+					programs /= 4
+				}
+				for seed := range programs {
 					program := Generate(rand.New(rand.NewPCG(uint64(seed), uint64(workers))).IntN, c.limits)
 					synctest.Test(t, func(t *testing.T) {
 						report, err := program.Check(context.Background(), eliding[seed%len(eliding)], workers)

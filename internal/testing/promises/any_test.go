@@ -136,7 +136,7 @@ func TestPromise23AnyFindsBehindAnEndlessFineGrainedSearch(t *testing.T) {
 	}
 	left := func(ctx ctxT) (int, error) { v, _, err := endless(ctx, noState{}, 60); return v, err }
 	run(2, func(ctx ctxT) {
-		for range 20 {
+		for range sized(20, 4) {
 			v, err := anyOf(left, func(ctx ctxT) (int, error) { return fib(ctx, 20) })(ctx)
 			assert.Equal(t, []any{6765, nil}, []any{v, err})
 		}

@@ -287,7 +287,7 @@ func (k *knapsack) parallel(ctx ctxT, start packing) (best packing, err error) {
 }
 
 func TestPromise25BoundWastesLittleAmongTies(t *testing.T) {
-	for seed := range uint64(4) {
+	for seed := range sized[uint64](4, 1) {
 		k, start := newKnapsack(seed, 16)
 		var want packing
 		var nodes atomic.Int64
@@ -306,7 +306,7 @@ func TestPromise25BoundWastesLittleAmongTies(t *testing.T) {
 }
 
 func TestPromise25BoundWorksInEveryKindOfCaller(t *testing.T) {
-	k, start := newKnapsack(7, 24)
+	k, start := newKnapsack(7, sized(24, 16))
 	var want packing
 	k.serial(start, &want)
 	var searches atomic.Int32

@@ -54,7 +54,7 @@ func nest(ctx ctxT, depth int, wrap func(ctxT) ctxT, fn fnT) (int, error) {
 }
 
 func TestPromise12RequestedWhileAFlagPassesOnACancel(t *testing.T) {
-	for range 10 {
+	for range sized(10, 3) {
 		outer, cancel := context.WithCancel(background)
 		flagged, _ := abort.WithFlag(outer)
 		done, derived := flagged.Done(), make([]ctxT, 5000)

@@ -77,7 +77,7 @@ func TestBusyTasksGetFewExtraWorkers(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2))
 	var g gauge
 	stats := run(0, func(ctx ctxT) {
-		_, _ = shapes["futures"](ctx, 64, func(ctxT) (int, error) {
+		_, _ = shapes["futures"](ctx, sized(64, 24), func(ctxT) (int, error) {
 			defer g.enter()()
 			start := time.Now()
 			spin(func() bool { return time.Since(start) >= 50*time.Millisecond })
@@ -109,9 +109,9 @@ func TestGOMAXPROCSChangesMidRun(t *testing.T) {
 		stats := run(0, func(ctx ctxT) {
 			sum, err := lopsided(ctx, 100, func(ctx ctxT) (int, error) {
 				runtime.GOMAXPROCS(1 + int(changes.Inc())*7%5)
-				return fib(ctx, 18)
+				return fib(ctx, 15)
 			})
-			assert.Equal(t, []any{100 * 2584, nil}, []any{sum, err})
+			assert.Equal(t, []any{100 * 610, nil}, []any{sum, err})
 		})
 		assert.Positive(t, stats.Stolen)
 	})

@@ -74,7 +74,7 @@ func TestFaultNestedSubmitHungAFullPool(t *testing.T) {
 
 // parlaylib 99; the 200,000 slots of ACL2(p)
 func TestFaultFullQueueAbortedTheProgram(t *testing.T) {
-	const n = 250_000
+	n := sized(250_000, 25_000)
 	run(1, func(ctx ctxT) {
 		sum, err := shapes["futures"](ctx, n, value(1))
 		assert.Equal(t, []any{n, nil}, []any{sum, err})
@@ -107,7 +107,7 @@ func TestFaultLongLeavesWereNeverShared(t *testing.T) {
 // parlaylib 83
 func TestFaultWakeUpLostAtStart(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		for range 2000 {
+		for range sized(2000, 500) {
 			require.EqualValues(t, 1, run(2, rendezvous).Stolen)
 		}
 	})
@@ -140,7 +140,8 @@ func TestFaultStealRacedAResize(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			// A new Run has the smallest arrays, which grow several times as it forks.
-			for contested := 0; contested < 50; {
+			for try, contested := 0, 0; contested < sized(50, 15); try++ {
+				require.Less(t, try, 100_000, "too few runs had steals")
 				probes := make([]probe, 300)
 				var leaves []fnT
 				for i := range probes {

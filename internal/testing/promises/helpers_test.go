@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"math"
 	"regexp"
@@ -24,7 +25,12 @@ import (
 	"github.com/tarai/tarai/sched"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m, eventLoop) }
+func TestMain(m *testing.M) {
+	flag.Parse()
+	workerCounts = sized([]int{1, 2, 3, 8, 64}, []int{1, 2, 8})
+	rounds = sized(3000, 300)
+	goleak.VerifyTestMain(m, eventLoop)
+}
 
 var eventLoop = goleak.IgnoreAnyFunction("runtime.handleEvent") // the runtime's event loop on WebAssembly
 
@@ -36,13 +42,22 @@ type (
 
 var (
 	background   = context.Background()
-	workerCounts = []int{1, 2, 3, 8, 64}
+	workerCounts []int // set by TestMain
 	errLeft      = errors.New("left")
 	errRight     = errors.New("right")
 )
 
 // tick is the unit of time in a bubble.
 const tick = time.Second
+
+// sized returns full, or short under -short. CI uses -short where code runs many times slower: under the race
+// detector and in emulators.
+func sized[N any](full, short N) N {
+	if testing.Short() {
+		return short
+	}
+	return full
+}
 
 // run calls fn under sched.Run on the given number of workers, or on the default number if that is zero.
 func run(workers int, fn func(ctx ctxT)) (stats sched.Stats) {

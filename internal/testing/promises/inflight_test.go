@@ -92,7 +92,7 @@ func goroutinesSince(before int, limit int32) int32 {
 }
 
 func TestPromise18BlockedItemsOfOneCallAreBounded(t *testing.T) {
-	const n = 3000
+	n := sized(3000, 600)
 	for loopName, loop := range loopsOver {
 		for wayName, way := range waysToBlock {
 			bubble(t, loopName+"/"+wayName, func(t *testing.T) {

@@ -229,7 +229,7 @@ func TestPromise13YieldingWorkersStopAtOnce(t *testing.T) {
 func TestPromise16AYieldingWorkerMayHoldALock(t *testing.T) {
 	const goal, innerLeaves = 300, 4
 	// Each leaf forks with the lock held, and so may yield.
-	locking := func(lock sync.Locker, spend func()) leafTest {
+	locking := func(goal int, lock sync.Locker, spend func()) leafTest {
 		return func(ctx ctxT, i int) (bool, error) {
 			lock.Lock()
 			defer lock.Unlock()
@@ -240,7 +240,7 @@ func TestPromise16AYieldingWorkerMayHoldALock(t *testing.T) {
 	for _, workers := range []int{2, 8} {
 		onWorkers(t, fmt.Sprintf("on %d", workers), workers, func(t *testing.T, ctx ctxT) {
 			began := time.Now()
-			v, err := treeSearches["Let"](ctx, hugeTree, locking(make(channelLock, 1), func() { time.Sleep(leafTime) }))
+			v, err := treeSearches["Let"](ctx, hugeTree, locking(goal, make(channelLock, 1), func() { time.Sleep(leafTime) }))
 			require.NoError(t, err)
 			assert.Equal(t, goal+1, v)
 			// The workers take turns with the lock, and a stall costs about as much as 200 leaves.
@@ -249,8 +249,9 @@ func TestPromise16AYieldingWorkerMayHoldALock(t *testing.T) {
 	}
 	for _, workers := range []int{0, 2} {
 		t.Run(fmt.Sprintf("a mutex on %d", workers), func(t *testing.T) {
+			goal := sized(goal, 30)
 			run(workers, func(ctx ctxT) {
-				v, err := treeSearches["First"](ctx, hugeTree, locking(new(sync.Mutex), func() { _, _ = fib(ctx, 10) }))
+				v, err := treeSearches["First"](ctx, hugeTree, locking(goal, new(sync.Mutex), func() { _, _ = fib(ctx, sized(10, 5)) }))
 				require.NoError(t, err)
 				assert.Equal(t, goal+1, v)
 			})

@@ -101,7 +101,10 @@ func TestPromise28LimitIsExactAndReachedAtOnce(t *testing.T) {
 				bubble(t, fmt.Sprint(name, "/", way, "/", n), func(t *testing.T) { requireWaves(sched.Limit(background, n), t, loop, n, wait) })
 			}
 		}
-		bubble(t, name+"/thousands", func(t *testing.T) { requireWaves(sched.Limit(background, 1200), t, loop, 1200, waysToWait["sleep"]) })
+		bubble(t, name+"/a large limit", func(t *testing.T) {
+			n := sized(1200, 200)
+			requireWaves(sched.Limit(background, n), t, loop, n, waysToWait["sleep"])
+		})
 		onWorkers(t, name+"/two workers", 2, func(t *testing.T, ctx ctxT) { requireWaves(sched.Limit(ctx, 70), t, loop, 70, waysToWait["Blocking"]) })
 	})
 }
@@ -118,13 +121,17 @@ func TestPromise28LimitPassesThroughWrappers(t *testing.T) {
 }
 
 func TestPromise28LimitDoesNotApplyToNestedCalls(t *testing.T) {
-	// The two items of this loop finish only if both are in flight.
+	// The first and last items of this loop finish only if both are in flight. The loop is too long to be elided,
+	// even if its function happens to share a FuncID with a fine-grained one.
 	rendezvousLoop := func(ctx ctxT) error {
+		const items = 200
 		var both sync.WaitGroup
 		both.Add(2)
-		return par.For(context.WithValue(ctx, key{}, 1), 2, func(ctx ctxT, _ int) error {
-			both.Done()
-			sched.Blocking(ctx, both.Wait)
+		return par.For(context.WithValue(ctx, key{}, 1), items, func(ctx ctxT, i int) error {
+			if i == 0 || i == items-1 {
+				both.Done()
+				sched.Blocking(ctx, both.Wait)
+			}
 			return nil
 		})
 	}

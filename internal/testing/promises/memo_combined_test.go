@@ -19,7 +19,8 @@ import (
 // These tests combine future.Memo with deep recursion, the profiler and limits.
 
 func TestPromise26MemoRecursesDeeply(t *testing.T) {
-	depth := 120_000 // takes more than one goroutine's stack
+	// Either way, the recursion takes more stack than Tarai lets one goroutine use.
+	depth, level := sized(120_000, 5000), sized(call, bulky)
 	if runtime.GOARCH == "wasm" {
 		depth = 2000 // calls use the host's stack too, which is small
 	}
@@ -28,7 +29,7 @@ func TestPromise26MemoRecursesDeeply(t *testing.T) {
 			if key == 0 {
 				return bottom(ctx)
 			}
-			v, err := m.Get(ctx, key-1)
+			v, err := level(ctx, getting(m, key-1))
 			return v + 1, err
 		})
 		return m

@@ -173,12 +173,12 @@ func checkRandomMemo(t *testing.T, seed uint64, wait func(time.Duration)) {
 }
 
 func TestPromise26MemoGivesTheSerialAnswer(t *testing.T) {
-	const programs = 400
-	for seed := range uint64(programs) {
+	programs := sized[uint64](400, 80)
+	for seed := range programs {
 		synctest.Test(t, func(t *testing.T) { checkRandomMemo(t, seed, time.Sleep) })
 	}
 	needsThreads(t)
-	for seed := range uint64(programs / 4) {
+	for seed := range programs / 4 {
 		checkRandomMemo(t, programs+seed, func(d time.Duration) {
 			began := time.Now()
 			spin(func() bool { return time.Since(began) > d/100 })

@@ -373,7 +373,7 @@ func TestPromise26MemoMemoryIsBounded(t *testing.T) {
 		m := future.NewMemo(func(ctxT, int) ([]byte, error) { return make([]byte, 100), nil })
 		m.SetLimit(100)
 		before := liveHeap()
-		for key := range 30_000 {
+		for key := range sized(30_000, 5000) {
 			_, err := m.Get(ctx, key)
 			require.NoError(t, err)
 		}

@@ -93,7 +93,7 @@ func TestPromise14Panics(t *testing.T) {
 		<-aborted.Done()
 		aborted.Abort()
 		<-future.New(background, originOfThePanic).Done()
-		for len(lines) == 0 {
+		for try := 0; len(lines) == 0 && try < 1000; try++ {
 			liveHeap()
 		}
 		liveHeap()

@@ -139,7 +139,7 @@ func TestPromise17AShapeOfItsOwnFunctionSpreadsBesideFineGrainedWork(t *testing.
 func TestPromise17AWrongPredictionHidesLittle(t *testing.T) {
 	const workers = 4
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(4 * workers)) // a prediction is wrong only if a processor was idle
-	for name, split := range splits {
+	for name, split := range sized(splits, map[string]func(int) int{"left-deep": splits["left-deep"]}) {
 		onWorkers(t, "of a long "+name+" shape", workers, func(t *testing.T, ctx ctxT) {
 			const leaves, mostHidden = 2000, 100
 			ticks := ticksOf(func() {

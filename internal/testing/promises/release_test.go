@@ -93,12 +93,11 @@ func chainThrough(ctx ctxT, n int, each func(ctx ctxT, link func(ctxT))) (growth
 	return growth
 }
 
-// A test repeats its work for this many rounds, and lets the heap grow by less than slack. So it detects a
-// leak of 16 bytes a round.
-const (
-	rounds = 3000
-	slack  = 16 * rounds
-)
+// rounds is how many times a test repeats its work. TestMain sets it.
+var rounds int
+
+// slack is how many bytes the heap may grow by. Over the usual 3,000 rounds, a leak of 16 bytes a round reaches it.
+const slack = 48_000
 
 func TestPromise20FinishedWorkIsReleased(t *testing.T) {
 	preallocateGoroutines(rounds)
@@ -182,7 +181,7 @@ func TestPromise20FinishedWorkIsReleased(t *testing.T) {
 		inRun("a chain that calls Done", workers, func(t *testing.T, ctx ctxT) {
 			n := 0
 			assert.Less(t, chain(ctx, 2*rounds, func(ctx ctxT) (int, error) {
-				if n++; n%1000 == 0 {
+				if n++; n%(rounds/3) == 0 {
 					runtime.GC()
 				}
 				return callsDone(ctx)

@@ -470,9 +470,6 @@ func TestARunawayStaysUnderGosLimitHoweverLongItWaits(t *testing.T) {
 }
 
 func TestRunawaysShareOneBudgetHoweverLongTheyWait(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it takes 400 MB")
-	}
 	collectStacks(t)
 	onWorkers(t, "", 2, func(t *testing.T, ctx ctxT) {
 		m := &stackMeter{bound: 450 * mib}

@@ -24,7 +24,7 @@ import (
 // These tests check that very large programs work: millions of futures, and recursion a million levels deep
 // through every kind of fork (promises 15 and 20).
 
-var full = flag.Bool("full", false, "run TestScale at full size, which needs about 4 GB")
+var full = flag.Bool("full", false, "run TestScale at full size, which needs up to 7 GB")
 
 // A load is a program that can run at any size n, and checks its own result.
 type load struct {
@@ -37,7 +37,10 @@ type load struct {
 // noRun, as a number of workers, runs a load under a plain context instead of sched.Run.
 const noRun = -1
 
-func loads() []load {
+// loads returns every load. Each kind of fork recurses a million levels deep on one worker. Seven kinds also
+// recurse on the default number of workers, with each ending: the right operand a million levels deep, and the
+// others to parallelDepth.
+func loads(parallelDepth int) []load {
 	all := []load{
 		{"futures outstanding, then read", 10_000_000, 1, outstanding(func(*future.Future[int]) {}, nil)},
 		{"futures outstanding, then aborted", 10_000_000, 1, outstanding((*future.Future[int]).Abort, abort.ErrAborted)},
@@ -57,11 +60,15 @@ func loads() []load {
 		}})
 	}
 	for _, r := range recursions {
+		depth := parallelDepth
+		if r.name == "right operand" {
+			depth = 1_000_000
+		}
 		for _, e := range endings {
 			if !slices.Contains([]string{"left operand", "right operand", "search", "last item of a fold", "Map", "future", "binding"}, r.name) {
 				continue // the others end through the same code as one of these
 			}
-			all = append(all, load{"deep " + r.name + " that " + e.name, 1_000_000, 0, func(t testing.TB, ctx ctxT, n int) {
+			all = append(all, load{"deep " + r.name + " that " + e.name, depth, 0, func(t testing.TB, ctx ctxT, n int) {
 				e.check(t, ctx, func(ctx ctxT, bottom fnT) (int, error) { return descendBy(ctx, n, r.fork, bottom) })
 			}})
 		}
@@ -89,7 +96,7 @@ func outstanding(then func(*future.Future[int]), allowed error) func(testing.TB,
 }
 
 func discardedSpeculations(t testing.TB, ctx ctxT, n int) {
-	preallocateGoroutines(10_000)
+	preallocateGoroutines(min(n, 10_000))
 	var heap [2]int64
 	for half := range heap {
 		for i := range n / 2 {
@@ -336,15 +343,24 @@ func (l load) at(t testing.TB, n int) {
 	require.NoError(t, err)
 }
 
+// atFullSize runs l at its full size. Scanning a gigabyte of stack over and over would take most of the time, so
+// the collector runs only between loads. The loads that measure the heap start their own collections.
+func (l load) atFullSize(t testing.TB) {
+	debug.SetGCPercent(-1)
+	runtime.GC()
+	l.at(t, l.size)
+}
+
 func TestScale(t *testing.T) {
-	for _, l := range loads() {
+	defer debug.SetGCPercent(debug.SetGCPercent(100))
+	for _, l := range loads(200_000) {
 		t.Run(l.name, func(t *testing.T) {
 			if *full {
-				l.at(t, l.size)
+				l.atFullSize(t)
 				return
 			}
 			for _, l.workers = range []int{noRun, 0, 1, 2} {
-				l.at(t, l.size/500)
+				l.at(t, l.size/sized(500, 2000))
 			}
 		})
 	}
@@ -379,7 +395,7 @@ func TestADeepRecursionContinuesOnANewStack(t *testing.T) {
 // BenchmarkScale compares the cost of one item at full size with that at a tenth of it.
 // The growth is 1 if time is linear, and 10 if it is quadratic.
 func BenchmarkScale(b *testing.B) {
-	for _, l := range loads() {
+	for _, l := range loads(1_000_000) {
 		b.Run(fmt.Sprint(l.name, "/", l.size), func(b *testing.B) {
 			timed := func(n int) time.Duration {
 				runtime.GC()

@@ -25,8 +25,8 @@ import (
 // fork, with a thousand requests at once.
 
 const (
-	requests  = 1000
-	leafSteps = 5000 // about 10 microseconds
+	maxRequests = 1000
+	leafSteps   = 5000 // about 10 microseconds
 )
 
 // A span is the leaves of one request that are numbered from lo up to hi.
@@ -74,12 +74,13 @@ func churn(i int) uint64 {
 // third request makes the client hang up.
 type host struct {
 	sum      func(ctxT, span) (uint64, error)
-	leaves   int
+	requests int  // in each round
+	leaves   int  // in each request
 	lockstep bool // all handlers wait for each other, and a hang-up is waited for
 
 	server  *httptest.Server
 	total   uint64 // of the leaves
-	hangUp  [requests]atomic.Pointer[context.CancelFunc]
+	hangUp  [maxRequests]atomic.Pointer[context.CancelFunc]
 	arrived sync.WaitGroup
 	stopped atomic.Int32
 }
@@ -89,7 +90,7 @@ func (h *host) start() (stop func()) {
 		h.total += churn(i)
 	}
 	h.server = httptest.NewServer(h)
-	h.server.Client().Transport.(*http.Transport).MaxIdleConnsPerHost = requests
+	h.server.Client().Transport.(*http.Transport).MaxIdleConnsPerHost = h.requests
 	return h.server.Close
 }
 
@@ -116,9 +117,9 @@ func (h *host) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // round makes all the requests at once.
 func (h *host) round(t testing.TB) {
-	h.arrived.Add(requests)
+	h.arrived.Add(h.requests)
 	var clients sync.WaitGroup
-	for id := range requests {
+	for id := range h.requests {
 		clients.Go(func() {
 			ctx, cancel := context.WithCancel(background)
 			defer cancel()
@@ -147,8 +148,9 @@ func (h *host) get(ctx ctxT, id int) (string, error) {
 }
 
 func TestGuestInAnHTTPServer(t *testing.T) {
+	requests := sized(maxRequests, 200)
 	serve := func(sum func(ctxT, span) (uint64, error)) (heap int64) {
-		h := &host{sum: sum, leaves: 16, lockstep: true}
+		h := &host{sum: sum, requests: requests, leaves: 16, lockstep: true}
 		stop := h.start()
 		h.round(t)
 		stop()
@@ -159,7 +161,7 @@ func TestGuestInAnHTTPServer(t *testing.T) {
 	}
 	preallocateGoroutines(10 * requests)
 	baseline := serve(sumSerially)
-	assert.Less(t, serve(sumForking)-baseline, int64(200*requests), "bytes kept; a request's scheduler takes a thousand")
+	assert.Less(t, serve(sumForking)-baseline, int64(200*maxRequests), "bytes kept; a request's scheduler takes a thousand")
 }
 
 // BenchmarkGuest reports the throughput of handlers that fork, as a share of that of
@@ -167,7 +169,10 @@ func TestGuestInAnHTTPServer(t *testing.T) {
 func BenchmarkGuest(b *testing.B) {
 	for _, leaves := range []int{16, 128, 1024} {
 		b.Run(fmt.Sprint("leaves=", leaves), func(b *testing.B) {
-			hosts := []*host{{sum: sumSerially, leaves: leaves}, {sum: sumForking, leaves: leaves}}
+			hosts := []*host{
+				{sum: sumSerially, requests: maxRequests, leaves: leaves},
+				{sum: sumForking, requests: maxRequests, leaves: leaves},
+			}
 			for _, h := range hosts {
 				defer h.start()()
 				h.round(b)

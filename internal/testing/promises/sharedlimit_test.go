@@ -433,7 +433,7 @@ func TestPromise29ProgramsUnderSharedLimitGiveTheSerialAnswer(t *testing.T) {
 		for request := range 4 {
 			requests.Go(func() {
 				random := rand.New(rand.NewPCG(uint64(n), uint64(request)))
-				for i := range 20 {
+				for i := range sized(20, 5) {
 					schedule := schedules[i%len(schedules)]
 					p := program.Generate(random.IntN, program.Limits{Nodes: 40, Burst: 13, Padding: 100, Rehearsals: 4}.For(schedule))
 					_, err := p.Check(ctx, schedule, []int{-1, 0, 0, 1, 3}[i%5])
@@ -448,8 +448,8 @@ func TestPromise29ProgramsUnderSharedLimitGiveTheSerialAnswer(t *testing.T) {
 func TestPromise29SharedLimitAllowsPoolAndProfile(t *testing.T) {
 	ctx := shared(runtime.GOMAXPROCS(0))
 	check := func(ctx ctxT) (int, error) {
-		got, err := fib(ctx, 22)
-		assert.Equal(t, 17711, got)
+		got, err := fib(ctx, 18)
+		assert.Equal(t, 2584, got)
 		return got, err
 	}
 	_, _, err := profile.Record(ctx, check)

@@ -83,6 +83,7 @@ func TestBlockedSystemCallsDoNotExhaustThreads(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel() // each mostly waits
 			if inOwnProcess(t) {
 				load(heldLock(t))
 				assert.Less(t, pprof.Lookup("threadcreate").Count(), 5000)
