@@ -1,10 +1,13 @@
-// Dpll decides whether a formula in the DIMACS CNF format is satisfiable, or counts its models.
-// It is a plain DPLL, with no clause learning, and is meant for small formulas.
+// Dpll decides whether a formula in the DIMACS CNF format is satisfiable, or counts its models. It is a plain
+// DPLL solver, with no clause learning, and is meant for small formulas.
 //
 //	go run ./examples/dpll examples/dpll/testdata/queens8.cnf
 //
-// It prints the serial program's model at any number of workers, unless -any is given. The output and the exit
-// status are those of the SAT competition: 10 if satisfiable, 20 if not, and 1 for an error.
+// At any number of workers it prints the model that the serial search finds, unless -any is given. The output
+// and the exit status follow the SAT competition: 10 if the formula is satisfiable, 20 if it is not, and 1 for
+// an error.
+//
+// This file handles flags and output. The parallel searches are in sat/search.go and sat/count.go.
 package main
 
 import (
@@ -90,6 +93,7 @@ func parseFlags(args []string, log io.Writer) (o options, _ error) {
 	return o, nil
 }
 
+// read parses the named file, or standard input if the name is "-".
 func read(name string, stdin io.Reader) (*sat.Formula, error) {
 	in := stdin
 	if name != "-" {
@@ -107,13 +111,14 @@ func read(name string, stdin io.Reader) (*sat.Formula, error) {
 	return f, nil
 }
 
-// answer has either a model or a count.
+// An answer is the result of a search. It has a count with -count, and otherwise a model if there is one.
 type answer struct {
 	satisfiable bool
 	model       sat.Model
 	count       *big.Int
 }
 
+// solve runs the search that the flags select.
 func solve(ctx context.Context, s *sat.Solver, o options) (a answer, err error) {
 	switch {
 	case o.count && o.serial:
@@ -133,6 +138,7 @@ func solve(ctx context.Context, s *sat.Solver, o options) (a answer, err error) 
 	return a, err
 }
 
+// print writes the answer in the competition's format, and returns the exit status.
 func (a answer) print(out io.Writer, variables int) (status int, _ error) {
 	status, text := statusUnsatisfiable, "s UNSATISFIABLE\n"
 	if a.satisfiable {
@@ -147,9 +153,10 @@ func (a answer) print(out io.Writer, variables int) (status int, _ error) {
 	return status, err
 }
 
-// valueLines lists every variable, and then 0. Those that the model leaves open are false.
+// valueLines formats a model as "v" lines, which list every variable and end with 0. Variables that the model
+// leaves unassigned are printed as false.
 func valueLines(model sat.Model, variables int) string {
-	const perLine = 8 // which fit in 80 columns
+	const perLine = 8 // eight literals fit in 80 columns
 	numbers := make([]int, variables+1)
 	for v := range variables {
 		numbers[v] = -(v + 1)

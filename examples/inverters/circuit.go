@@ -8,7 +8,7 @@ import (
 
 var inputNames, outputNames = []string{"a", "b", "c"}, []string{"not_a", "not_b", "not_c"}
 
-// netlist prints the gates behind the outputs, one to a line and each after its operands.
+// netlist formats the gates that the outputs depend on, one to a line. Each gate comes after its operands.
 func netlist(outputs []*wire) string {
 	var out strings.Builder
 	names := map[*wire]string{}

@@ -1,11 +1,13 @@
-// Inverters solves the two-inverter puzzle: make three outputs that negate three inputs, from any number of AND and OR
-// gates but only two NOT gates. It runs on the given-clause loop of the prover, with wires for clauses.
+// Inverters solves the two-inverter puzzle: build a circuit whose three outputs negate its three inputs, from
+// any number of AND and OR gates but only two NOT gates. It shows how to use the prover's given-clause loop,
+// package given, for another problem. Wires play the part of clauses, and gates the part of inference rules.
 //
 // Usage:
 //
 //	inverters [-workers N]
 //
-// It prints a circuit, and what that does on all eight inputs. With several workers, which circuit varies.
+// It prints a circuit, and the circuit's outputs for all eight inputs. With several workers, the circuit may
+// vary from run to run.
 package main
 
 import (
@@ -42,6 +44,7 @@ func main() {
 	}
 }
 
+// solve finds a circuit, verifies it, and returns the text to print.
 func solve(ctx context.Context) (report string, err error) {
 	outputs, counts, err := search(ctx, allowedNots)
 	if err != nil {

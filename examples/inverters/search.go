@@ -7,10 +7,10 @@ import (
 	"github.com/tarai/tarai/examples/prove/given"
 )
 
-// search returns wires that negate the three inputs with at most so many NOT gates, or none if it finds that no chain
-// of that many will do.
+// search returns three wires that negate the three inputs and use at most nots NOT gates. It returns nil if
+// there is no such circuit in which each NOT depends on the one before.
 func search(ctx context.Context, nots int) ([]*wire, given.Counts, error) {
-	none := new(inversions)
+	none := new(inversions) // the empty list, which is the root of the tree of inversions
 	o, err := given.Run(ctx, func(desk *given.Desk[*wire]) given.Calculus[*wire] {
 		return &wiring{desk: desk, none: none, nots: nots}
 	}, given.Options{})
@@ -20,7 +20,8 @@ func search(ctx context.Context, nots int) ([]*wire, given.Counts, error) {
 	return o.Solution.after.outputs(), o.Counts, nil
 }
 
-// outputs returns the negations of the inputs under l, or nil unless it has all three.
+// outputs returns the wires that negate the three inputs and can be used under l. It returns nil if any of the
+// three is missing.
 func (l *inversions) outputs() []*wire {
 	var outputs []*wire
 	for _, t := range inputs {
@@ -33,23 +34,25 @@ func (l *inversions) outputs() []*wire {
 	return outputs
 }
 
-// A wiring is the calculus. Its rules are the gates, and a wire subsumes another that has its table and needs the same
-// inversions or more.
+// A wiring is the puzzle's [given.Calculus]. Its inference rules are the gates. One wire subsumes another if
+// both have the same table, and the first wire's inversions are a prefix of the second's.
 type wiring struct {
 	desk *given.Desk[*wire]
 	none *inversions
-	nots int
+	nots int // how many NOT gates are allowed
 }
 
-// About what these take.
+// The approximate sizes of a wire and of an inversions, for the limit on memory.
 const wireBytes, inversionsBytes = 80, 2100
 
+// Seed offers the three inputs.
 func (s *wiring) Seed() {
 	for _, t := range inputs {
 		s.desk.Offer(&wire{table: t, after: s.none}, 0, wireBytes)
 	}
 }
 
+// Infer negates w, if a NOT gate is left, and joins w with every compatible wire that was given earlier.
 func (s *wiring) Infer(w *wire) {
 	if w.after.length < s.nots {
 		s.conclude(^w.table, w.after, not, w, nil)
@@ -60,7 +63,8 @@ func (s *wiring) Infer(w *wire) {
 	w.after.eachExtension(func(l *inversions) { s.combine(w, l, l) })
 }
 
-// combine joins w with each wire of a list that was given before it.
+// combine joins w, by AND and by OR, with each wire of partners that was given before w. The new wires depend on
+// the inversions in after.
 func (s *wiring) combine(w *wire, partners, after *inversions) {
 	for _, other := range partners.active.All() {
 		if other.Turn() >= w.Turn() || !s.desk.Spend(8) {
@@ -73,6 +77,7 @@ func (s *wiring) combine(w *wire, partners, after *inversions) {
 	}
 }
 
+// conclude offers the wire that gate g makes of a and b, unless a kept wire subsumes it.
 func (s *wiring) conclude(t table, after *inversions, g gate, a, b *wire) {
 	if s.desk.Generated(); after.find(t) != nil {
 		s.desk.Subsumed()
@@ -88,7 +93,7 @@ func (s *wiring) conclude(t table, after *inversions, g gate, a, b *wire) {
 	s.desk.Offer(w, w.gates, wireBytes)
 }
 
-// Recheck repeats the whole test, which is a few loads.
+// Recheck repeats the whole subsumption test, because that costs only a few loads.
 func (s *wiring) Recheck(w *wire, _ int) bool {
 	if w.after.find(w.table) != nil {
 		s.desk.Subsumed()
@@ -97,6 +102,7 @@ func (s *wiring) Recheck(w *wire, _ int) bool {
 	return true
 }
 
+// Keep adds w to the index of kept wires, and ends the search if w is the last output that was missing.
 func (s *wiring) Keep(w *wire) (rewrites bool) {
 	w.after.kept[w.table].Store(w)
 	if w.gate == not {
@@ -114,8 +120,10 @@ func (s *wiring) Keep(w *wire) (rewrites bool) {
 	return false
 }
 
+// Activate makes w available as an operand for the wires that are given later.
 func (s *wiring) Activate(w *wire) { w.after.active.Append(w) }
 
+// BackSubsume deletes the older wires that have the table of w and need more inversions.
 func (s *wiring) BackSubsume(w *wire) {
 	w.after.eachExtension(func(l *inversions) {
 		if old := l.kept[w.table].Load(); old != nil && w.Follows(&old.Entry) {
@@ -124,4 +132,5 @@ func (s *wiring) BackSubsume(w *wire) {
 	})
 }
 
+// BackRewrite does nothing, because one wire never simplifies another.
 func (s *wiring) BackRewrite(*wire) {}

@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// verify runs a printed circuit on all eight inputs, and returns a table of what it did. It reads only the text, so it
-// trusts nothing of the search.
+// verify evaluates a printed circuit on all eight inputs, and returns its truth table. It reads only the text,
+// so a bug in the search cannot affect it.
 func verify(circuit string, nots int) (string, error) {
 	if n := strings.Count(circuit, "NOT"); n > nots {
 		return "", fmt.Errorf("it has %d NOT gates", n)

@@ -6,7 +6,8 @@ import (
 	"github.com/tarai/tarai/examples/prove/given"
 )
 
-// A table is a function of the three inputs: bit n is its value where they spell n.
+// A table is the truth table of a function of the three inputs. Bit n is the function's value when the inputs
+// are the binary digits of n, each negated.
 type table uint8
 
 var inputs = [...]table{0b00001111, 0b00110011, 0b01010101}
@@ -19,30 +20,33 @@ const (
 	not gate = "NOT"
 )
 
-// A wire is a clause of the search: a table, the inversions that it depends on, and the gate that drives it.
+// A wire is a clause of the search. It has a truth table, the inversions that it depends on, and the gate that
+// drives it.
 type wire struct {
 	given.Entry
 	table    table
 	after    *inversions
-	gate     gate // none for an input
+	gate     gate // empty for an input
 	operands [2]*wire
-	gates    int // its weight: those behind it, counting a shared one for each use
+	gates    int // the wire's weight: the gates that it depends on, with a shared gate counted once for each use
 }
 
-// An inversions is a list of the tables that have been through NOT gates, as a node in the tree of all such lists.
-// A wire may be used under its own list and any that extends it, so two can meet if one's list starts the other's.
+// An inversions is a list of the tables that have been through NOT gates, stored as a node in the tree of all
+// such lists. A wire may be used under its own list, and under any list that extends its own. So a gate can join
+// two wires if the list of one is a prefix of the list of the other.
 //
-// Only the loop's writer changes a node. It fills in what it adds before the atomic store that shows it to readers.
+// Only the loop's writer changes a node. It initializes what it adds before the atomic store that makes it
+// visible to readers.
 type inversions struct {
-	shorter *inversions // without the last; nil for the empty list
+	shorter *inversions // the list without its last element; nil for the empty list
 	length  int
 
-	longer given.Log[*inversions]
-	kept   [256]atomic.Pointer[wire] // the wires with exactly this list, by table
-	active given.Log[*wire]          // those that have been given
+	longer given.Log[*inversions]    // the lists that are one element longer
+	kept   [256]atomic.Pointer[wire] // the wires with exactly this list, indexed by table
+	active given.Log[*wire]          // the wires in kept that have been given
 }
 
-// find returns a wire for t that can be used under l, or nil.
+// find returns a wire with table t that can be used under l, or nil.
 func (l *inversions) find(t table) (found *wire) {
 	for ; l != nil; l = l.shorter {
 		if w := l.kept[t].Load(); w != nil {

@@ -1,6 +1,10 @@
-// Matmul shows that the schedule decides a program's space. It profiles a naive matrix product at growing sizes,
-// and fits the growth of its peak under each policy. It then runs one product under each real schedule, and
-// sets the peak that the collector finds beside the prediction. No peak includes the two factors.
+// Matmul shows that the order in which tasks run decides how much memory a parallel program needs.
+//
+// First it profiles a naive matrix product at several sizes, and estimates how fast the peak memory grows under
+// each scheduling policy. Then it runs one product under each real schedule, and prints the peak that the
+// garbage collector measures next to the profiler's prediction. The peaks do not include the two input matrices.
+//
+// The parallel program is in multiply.go. The other files measure it.
 package main
 
 import (
@@ -29,16 +33,17 @@ type settings struct {
 }
 
 const (
-	// maxSize keeps the graph small enough to need no summaries, which would hide the vectors.
+	// maxSize keeps the recorded graph small enough that the profiler summarizes no part of it. A summary would
+	// hide the vectors of terms.
 	maxSize = 80
 	// maxCheck keeps the breadth-first run within about half a gigabyte.
 	maxCheck = 512
 )
 
 func main() {
-	// Yielding lets more workers than there are processors get on at one pace, as simulated ones do.
-	// The measured product has few dot products and long vectors, so that the vectors decide its peak.
-	// A block of 64×64 has 32 KiB, beside which the scheduler's own objects are small.
+	// Gosched after each term makes all workers advance at the same rate, as simulated workers do, even if there
+	// are more workers than processors. The measured product has few dot products and long vectors, so that the
+	// vectors decide its peak. A 64×64 block takes 32 KiB, which makes the scheduler's own objects negligible.
 	s := settings{afterTerm: runtime.Gosched, rows: 6, side: 64}
 	flag.IntVar(&s.largest, "n", 40, "the largest size to profile")
 	flag.IntVar(&s.workers, "workers", 4, "how many workers to simulate and to run")
@@ -85,7 +90,7 @@ func report(ctx context.Context, out io.Writer, s settings) error {
 	return errors.Join(err, w.Flush())
 }
 
-// predict records p, and returns its peak under each of the schedules.
+// predict records a profile of p, and returns the profile and the predicted peak under each schedule.
 func predict(ctx context.Context, p product, workers int) (*profile.Profile, []int64, error) {
 	_, recorded, err := profile.Record(ctx, p.multiply, profile.Limit(profile.MaxStrands), profile.WithoutElision())
 	if err != nil {
@@ -102,7 +107,8 @@ func predict(ctx context.Context, p product, workers int) (*profile.Profile, []i
 	return recorded, peaks, nil
 }
 
-// growthTable has the predicted peaks at four sizes, and the power of the size with which they grow.
+// growthTable formats the predicted peaks at four sizes n, and for each policy the exponent k for which the peak
+// grows as nᵏ.
 func growthTable(ctx context.Context, s settings) (string, error) {
 	table := "n"
 	for _, s := range schedules {
@@ -141,10 +147,10 @@ func exponent(xs, ys []float64) float64 {
 	return (n*sumXY - sumX*sumY) / (n*sumXX - sumX*sumX)
 }
 
-// A comparison is two peaks of one schedule.
+// A comparison is the predicted and the measured peak of one schedule, in bytes.
 type comparison struct{ predicted, measured int64 }
 
-// compare returns one for each of the schedules. It takes medians, since no two recordings or runs are alike.
+// compare returns a comparison for each schedule. It uses medians, because recordings and runs vary.
 func compare(ctx context.Context, s settings) ([]comparison, error) {
 	p := newProduct(s.rows, s.check, s.side)
 	p.afterTerm = s.afterTerm

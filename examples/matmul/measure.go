@@ -9,13 +9,13 @@ import (
 	"github.com/tarai/tarai/sched"
 )
 
-// peak computes p, and returns the most heap that the collector finds live beyond what was live before.
-// That includes the scheduler's own objects.
+// peak computes p, and returns the largest growth of the live heap that the garbage collector finds. That
+// includes the scheduler's own objects.
 //
-// The heap only grows until a dot product drops its terms, so it is enough to collect at each of those moments.
-// The other workers wait meanwhile, or the time that a collection takes would change the schedule.
+// The live heap shrinks only when a dot product drops its terms, so it is enough to collect just before each
+// drop. The other workers wait during a collection, because otherwise its duration would change the schedule.
 func peak(ctx context.Context, p product, opts ...sched.Option) (most int64, err error) {
-	liveHeap() // what sync.Pools hold outlives one collection
+	liveHeap() // collect twice, because the contents of a sync.Pool survive one collection
 	before := liveHeap()
 	var collecting sync.RWMutex
 	afterTerm := p.afterTerm
@@ -34,6 +34,7 @@ func peak(ctx context.Context, p product, opts ...sched.Option) (most int64, err
 	return most, err
 }
 
+// liveHeap runs the garbage collector, and returns the bytes that it found live.
 func liveHeap() int64 {
 	runtime.GC()
 	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}

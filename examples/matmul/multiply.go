@@ -7,23 +7,23 @@ import (
 	"github.com/tarai/tarai/par"
 )
 
-// A block is a small square matrix, row by row. A matrix is made of blocks.
+// A block is a small square matrix, stored row by row. A matrix is made of blocks.
 type (
 	block  []float64
 	matrix [][]block
 )
 
-// A product is a·b, still to be computed.
+// A product is the matrix product a·b, before it is computed.
 type product struct {
 	a, b matrix
-	side int // of a block
+	side int // the number of rows and columns in a block
 
-	// These let a measurement watch, and may be nil.
-	afterTerm  func() // is called each time a term has been made
-	beforeDrop func() // is called at the end of each dot product, which still has its terms
+	// These hooks are for measurement, and may be nil.
+	afterTerm  func() // called after each term is computed
+	beforeDrop func() // called at the end of each dot product, while its terms are still live
 }
 
-// newProduct returns that of an outer×inner and an inner×outer matrix of blocks.
+// newProduct returns the product of an outer×inner matrix of blocks and an inner×outer one.
 func newProduct(outer, inner, side int) product {
 	return product{a: newMatrix(outer, inner, side), b: newMatrix(inner, outer, side), side: side}
 }
@@ -42,9 +42,10 @@ func newMatrix(rows, columns, side int) matrix {
 	return m
 }
 
-// multiply is the naive nested product. For n×n blocks its work is O(n³) and its span O(log n). Each of the
-// n² dot products makes a vector of n terms, so its space depends on the schedule: on how many of those
-// are between being made and being summed.
+// multiply computes the product naively, with three nested parallel loops. For n×n blocks, its work is O(n³) and
+// its span (the longest chain of dependent steps) is O(log n). Each of the n² dot products builds a vector of n
+// terms and then sums it. So the memory depends on the schedule, which decides how many of those vectors exist
+// at once.
 func (p product) multiply(ctx context.Context) (matrix, error) {
 	columns, terms := indexes(len(p.b[0])), indexes(len(p.b))
 	return par.Map(ctx, indexes(len(p.a)), func(ctx context.Context, i int) ([]block, error) {
@@ -78,6 +79,7 @@ func call(hook func()) {
 	}
 }
 
+// times returns the matrix product of two blocks.
 func times(a, b block, side int) block {
 	c := make(block, len(a))
 	for i := range side {
@@ -91,7 +93,7 @@ func times(a, b block, side int) block {
 	return c
 }
 
-// sum and add work in place, in their first block.
+// sum adds all the terms into the first one, and returns it.
 func sum(_ context.Context, terms []block) (block, error) {
 	for _, term := range terms[1:] {
 		add(terms[0], term)
@@ -99,6 +101,7 @@ func sum(_ context.Context, terms []block) (block, error) {
 	return terms[0], nil
 }
 
+// add adds term into total, and returns total.
 func add(total, term block) block {
 	for i, x := range term {
 		total[i] += x

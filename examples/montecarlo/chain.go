@@ -11,27 +11,28 @@ import (
 )
 
 const (
-	warmUpBlocks = 3    // in which the excited states fade, by a factor of e⁴ in each
-	groupWalkers = 1000 // the most in one unit
+	warmUpBlocks = 3    // blocks that are not measured; the excited states fade by a factor of e⁴ in each
+	groupWalkers = 1000 // the most walkers in one unit
 )
 
-// A chain is a population that is independent of all others.
+// A chain is a population of walkers that is independent of all other populations.
 type chain struct {
 	Seed    seed
 	Trial   trial
-	Walkers int // the size towards which it is steered
-	Blocks  int // to measure
+	Walkers int // the target size of the population
+	Blocks  int // how many blocks to measure
 }
 
-// A chainResult is the local energies that a chain met.
+// A chainResult sums the local energies that a chain sampled.
 type chainResult struct {
 	Variational tally // before any branching
 	Diffusion   tally // after the warm-up
 }
 
+// runChain samples a starting population, and then moves it through each block of time.
 func runChain(ctx context.Context, c chain) (chainResult, error) {
 	r := c.Seed.random()
-	// spread shares the walkers evenly among units of one kind, and collects what becomes of them.
+	// spread divides the walkers evenly among units of one kind, and returns their combined answers.
 	spread := func(kind pool.Query[group, progress], walkers []walker, reference float64) (progress, error) {
 		units := (len(walkers) + groupWalkers - 1) / groupWalkers
 		var asked []*future.Future[progress]
@@ -47,7 +48,8 @@ func runChain(ctx context.Context, c chain) (chainResult, error) {
 	}
 	result := chainResult{Variational: now.Tally}
 	for block := -warmUpBlocks; block < c.Blocks; block++ {
-		// At the true energy a population keeps its size. The second term brings it back to the target within a block.
+		// If the reference is the true energy, the population keeps its size. The second term corrects the size
+		// to the target within one block.
 		reference := now.Tally.mean() + math.Log(float64(c.Walkers)/float64(len(now.Walkers)))/(blockSteps*timeStep)
 		if now, err = spread(walks, now.Walkers, reference); err != nil {
 			return chainResult{}, err

@@ -8,10 +8,10 @@ import (
 	"github.com/tarai/tarai/future"
 )
 
-// maxWalkers bounds the memory that all the chains take together.
+// maxWalkers limits the walkers of all chains together, to bound their memory.
 const maxWalkers = 10_000_000
 
-// An experiment is all that the estimate depends on.
+// An experiment holds every parameter that the estimate depends on.
 type experiment struct {
 	seed                    uint64
 	chains, walkers, blocks int
@@ -35,14 +35,16 @@ func (x experiment) check() error {
 	}
 }
 
+// An estimate is the result of an experiment.
 type estimate struct {
 	energy, standardError float64
 	variational           float64 // the energy of the trial function, which the walk improves on
-	steps                 int64   // that were measured
+	steps                 int64   // how many steps were measured
 }
 
-// run asks for the chains, from within a run of the pool. Successive blocks are correlated but chains are not, so it is
-// their spread that gives the error.
+// run asks the pool for the chains, and combines their results. It must be called within a run of the pool.
+// Successive blocks of a chain are correlated but chains are independent, so the standard error comes from the
+// differences between chains.
 func (x experiment) run(ctx context.Context) (estimate, error) {
 	r := seed{x.seed}.random()
 	asked := make([]*future.Future[chainResult], x.chains)

@@ -8,8 +8,9 @@ import (
 	"github.com/tarai/tarai/pool"
 )
 
-// Each handler is a function of its unit alone: it shares no memory and changes nothing that it is given, and it asks
-// for the same children in the same order every time. So it may run anywhere, and more than once.
+// The kinds of work. Each handler's answer depends only on its unit. A handler shares no memory, does not modify
+// its unit, and asks for the same child units in the same order every time. So it may run in any process, and
+// more than once.
 var (
 	chains  = pool.NewQuery[chain, chainResult]("chain")
 	samples = pool.NewQuery[group, progress]("sample")
@@ -17,7 +18,7 @@ var (
 	broods  = pool.NewQuery[group, progress]("brood")
 )
 
-// Work that somebody waits for goes before work that would make more wait.
+// Units that a handler is already waiting for have priority over units that would start more waiting handlers.
 const (
 	chainPriority = iota
 	groupPriority
@@ -32,14 +33,15 @@ func register(p *pool.Pool[struct{}]) {
 	pool.Answer(p, broods, runBrood)
 }
 
-// A seed is the state from which one unit's random numbers start.
+// A seed is the initial state of one unit's random number generator.
 type seed [2]uint64
 
 func (s seed) random() *rand.Rand { return rand.New(rand.NewPCG(s[0], s[1])) }
 
 func drawSeed(r *rand.Rand) seed { return seed{r.Uint64(), r.Uint64()} }
 
-// gather adds the answers to total in the order given. Rounding would make the order in which they came show.
+// gather waits for the answers, and adds them to total in the order of the slice. Floating-point addition is not
+// associative, so adding them in their order of arrival would make the result vary.
 func gather(ctx context.Context, total progress, answers []*future.Future[progress]) (progress, error) {
 	for _, answer := range answers {
 		part, err := answer.Read(ctx)

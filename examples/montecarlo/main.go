@@ -1,15 +1,17 @@
-// Command montecarlo estimates the ground-state energy of the harmonic oscillator in three dimensions by diffusion
-// Monte Carlo, a branching random walk, on package pool. Its last line is the same at any number of workers, and
-// with -cluster, of processes.
+// Montecarlo shows how to get a repeatable result from package pool, in one process or on a cluster. It
+// estimates the ground-state energy of the three-dimensional harmonic oscillator by diffusion Monte Carlo, which
+// is a branching random walk. Its last line of output is the same at any number of workers and, with -cluster,
+// at any number of processes.
 //
-// The work has four kinds, in the manner of Argonne's GFMC on ADLB:
+// There are four kinds of work, modelled on Argonne's GFMC program and its work pool, ADLB:
 //
-//	chain   an independent population, taken through blocks of imaginary time; it asks for samples, then walks
-//	sample  some starting walkers, drawn from the trial function
-//	walk    some walkers, taken through one block; it asks for broods
-//	brood   walkers that were born during a walk, taken to the end of its block
+//	chain   takes an independent population through blocks of imaginary time; asks for samples, then for walks
+//	sample  draws some starting walkers from the trial function
+//	walk    takes some walkers through one block; asks for broods
+//	brood   takes walkers that were born during a walk to the end of that block
 //
-// Every unit carries its own seed, and answers are added up in the order in which they were asked for.
+// The result is repeatable because every unit carries its own random seed, and answers are added in the order in
+// which they were asked for. Start reading at kinds.go and chain.go.
 package main
 
 import (
@@ -28,13 +30,14 @@ import (
 )
 
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM) // a worker then hands its units back
+	// On a signal, a worker process returns its unfinished units to the cluster before it exits.
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	code := run(ctx, os.Args[1:], os.Stdout, os.Stderr)
 	stop()
 	os.Exit(code)
 }
 
-// run returns the exit code.
+// run runs the command, and returns its exit code.
 func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	s, err := parse(args, stderr)
 	if errors.Is(err, flag.ErrHelp) {
@@ -49,6 +52,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	return 0
 }
 
+// run creates the pool, and then either submits the experiment or, with -worker, only runs units.
 func (s settings) run(ctx context.Context, stdout io.Writer) (err error) {
 	opts := []pool.Option{pool.Workers(s.workers)}
 	if s.cluster != "" {
@@ -89,7 +93,7 @@ type settings struct {
 	experiment    experiment
 }
 
-// parse reads the flags, and explains any fault on stderr.
+// parse reads the flags, and prints any error on stderr.
 func parse(args []string, stderr io.Writer) (s settings, err error) {
 	flags := flag.NewFlagSet("montecarlo", flag.ContinueOnError)
 	flags.SetOutput(stderr)
@@ -135,6 +139,6 @@ func report(e estimate, stats pool.Stats) string {
 	for _, kind := range []string{chains.Name(), samples.Name(), walks.Name(), broods.Name()} {
 		text += fmt.Sprintf(", %d %s", stats.Kinds[kind].Done, kind)
 	}
-	// %v gives all the digits that it takes to tell one float from the next.
+	// %v prints enough digits to distinguish any two floats.
 	return text + fmt.Sprintf("\nenergy: %v\n", e.energy)
 }

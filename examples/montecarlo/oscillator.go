@@ -5,26 +5,29 @@ import (
 	"math/rand/v2"
 )
 
-// exactEnergy is that of the ground state of H = -∇²/2 + r²/2 in three dimensions. The walk does not use it.
+// exactEnergy is the ground-state energy of H = -∇²/2 + r²/2 in three dimensions. It is only printed for
+// comparison.
 const exactEnergy = 1.5
 
-// timeStep is short enough that its error, which goes as its square, is far below the statistical one.
+// timeStep is short enough that the time-step error, which is proportional to its square, is far below the
+// statistical error.
 const timeStep = 0.02
 
 type position [3]float64
 
 func (p position) squared() float64 { return p[0]*p[0] + p[1]*p[1] + p[2]*p[2] }
 
-// A trial is the function ψ = exp(-Alpha r²/2), a guess at the ground state that guides the walkers.
+// A trial is the trial function ψ = exp(-Alpha r²/2), an approximation of the ground state that guides the
+// walkers.
 type trial struct{ Alpha float64 }
 
-// localEnergy is Hψ/ψ. It would be the same everywhere if the guess were right, and no walker would branch.
+// localEnergy returns Hψ/ψ at p. If ψ were exact, this would be the same everywhere, and no walker would branch.
 func (t trial) localEnergy(p position) float64 {
 	return (3*t.Alpha + (1-t.Alpha*t.Alpha)*p.squared()) / 2
 }
 
-// A diffusion moves walkers over one time step, as they drift up the gradient of ln ψ. That drift is linear, so the
-// step is exact. With no branching, it would spread them as ψ².
+// A diffusion moves a walker over one time step, with a drift up the gradient of ln ψ. The drift is linear, so
+// the step is exact. Without branching, the walkers would be distributed as ψ².
 type diffusion struct{ shrink, spread float64 }
 
 func (t trial) diffusion() diffusion {
@@ -39,7 +42,7 @@ func (d diffusion) move(p position, r *rand.Rand) position {
 	return p
 }
 
-// metropolis makes one move of a walk whose positions come to be spread as ψ².
+// metropolis makes one move of a Metropolis walk, whose positions converge to the distribution ψ².
 func (t trial) metropolis(from position, r *rand.Rand) position {
 	to := from
 	for i := range to {

@@ -12,16 +12,16 @@ import (
 const (
 	blockSteps      = 100
 	metropolisSteps = 60
-	broodSteps      = 10_000 // how many steps newborn walkers must have before them to be worth a unit
+	broodSteps      = 10_000 // newborn walkers become a unit once they have this many steps left in total
 )
 
-// A walker is a point that wanders, and now and then dies or splits.
+// A walker is a point that moves at random, and sometimes dies or splits.
 type walker struct {
 	At   position
-	Step int // of the present block
+	Step int // how many steps of the current block it has taken
 }
 
-// A group is the unit of the kinds that move walkers.
+// A group is some walkers to move. It is the unit of the kinds sample, walk and brood.
 type group struct {
 	Seed      seed
 	Trial     trial
@@ -31,7 +31,7 @@ type group struct {
 
 // A progress is the answer to a group.
 type progress struct {
-	Walkers []walker // that live on, ready for the next block
+	Walkers []walker // the survivors, ready for the next block
 	Tally   tally
 }
 
@@ -48,7 +48,8 @@ func (t *tally) add(u tally) {
 
 func (t tally) mean() float64 { return t.Energy / float64(t.Steps) }
 
-// runSample spreads the walkers as the square of the trial function, and measures its energy where they end.
+// runSample distributes the walkers as the square of the trial function, and measures the local energy at their
+// final positions.
 func runSample(_ context.Context, g group) (progress, error) {
 	r := g.Seed.random()
 	var done progress
@@ -62,7 +63,8 @@ func runSample(_ context.Context, g group) (progress, error) {
 	return done, nil
 }
 
-// runWalk takes the walkers through a block. Their offspring become units of their own as soon as there are enough.
+// runWalk takes the walkers through one block. Whenever enough offspring have been born, it asks for a brood
+// unit to move them.
 func runWalk(ctx context.Context, g group) (progress, error) {
 	m := newMover(g)
 	var asked []*future.Future[progress]
@@ -77,8 +79,8 @@ func runWalk(ctx context.Context, g group) (progress, error) {
 	return gather(ctx, m.finish(), asked)
 }
 
-// runBrood takes the walkers and all their offspring to the end of the block. It asks for nothing, which bounds how deep
-// handlers wait.
+// runBrood takes the walkers and all their offspring to the end of the block. It asks for no further units,
+// which limits how deeply waiting handlers can nest.
 func runBrood(_ context.Context, g group) (progress, error) {
 	m := newMover(g)
 	m.newborn = slices.Clone(g.Walkers)
@@ -93,23 +95,24 @@ type mover struct {
 	random    *rand.Rand
 
 	done       progress
-	newborn    []walker // that have yet to be moved
-	stepsAhead int      // of those
+	newborn    []walker // the offspring that have yet to be moved
+	stepsAhead int      // how many steps the newborn have left, in total
 }
 
 func newMover(g group) *mover {
 	return &mover{trial: g.Trial, reference: g.Reference, diffusion: g.Trial.diffusion(), random: g.Seed.random()}
 }
 
+// move takes w to the end of the block, unless it dies first. Its offspring are added to m.newborn.
 func (m *mover) move(w walker) {
 	energy := m.trial.localEnergy(w.At)
 	for w.Step < blockSteps {
 		before := energy
 		w = walker{m.diffusion.move(w.At, m.random), w.Step + 1}
 		energy = m.trial.localEnergy(w.At)
-		// The energy at both ends of the step makes the error in the weight second order.
+		// Using the energy at both ends of the step makes the error in the weight second order.
 		weight := math.Exp(timeStep * (m.reference - (before+energy)/2))
-		copies := int(weight + m.random.Float64()) // whose mean is the weight
+		copies := int(weight + m.random.Float64()) // the expected number of copies is the weight
 		if copies == 0 {
 			return
 		}

@@ -1,4 +1,5 @@
-// Command pfib times Fibonacci through each kind of fork, and the aborting of futures.
+// Pfib measures what forks cost on this machine. It times the Fibonacci function with each kind of fork, and
+// then times creating and aborting futures. The functions that it times are in package fib.
 package main
 
 import (
@@ -39,7 +40,7 @@ func main() {
 	}
 }
 
-// form is one way to compute a Fibonacci number.
+// A form is one way to compute a Fibonacci number.
 type form struct {
 	name    string
 	workers int
@@ -50,6 +51,7 @@ func (f form) run(ctx context.Context, n int) (int, error) {
 	return sched.Run(ctx, func(ctx context.Context) (int, error) { return f.compute(ctx, n) }, sched.Workers(f.workers))
 }
 
+// report runs all the measurements, and prints their tables.
 func report(ctx context.Context, out io.Writer, s settings) error {
 	if s.cutoff < 2 || s.runs < 1 || s.workers < 1 || min(s.n, s.small, s.futures) < 0 {
 		return errors.New("-cutoff must be at least 2, -runs and -workers at least 1, and no number negative")
@@ -81,7 +83,7 @@ func report(ctx context.Context, out io.Writer, s settings) error {
 	return err
 }
 
-// save runs the forms once each, for a profile or a timeline.
+// save runs each form once, and saves a profile or a timeline of those runs.
 func save(ctx context.Context, out io.Writer, s settings, forms []form) error {
 	if err := s.files.Check(); err != nil {
 		return err
@@ -100,8 +102,8 @@ func save(ctx context.Context, out io.Writer, s settings, forms []form) error {
 	return errors.Join(err, unsaved)
 }
 
-// compare times the forms in turn, so that a slow spell of the machine hits them
-// alike, and prints each one's speed-up over the first.
+// compare times the forms, and prints the speed-up of each over the first. It alternates among them, so that a
+// period of load on the machine affects all of them alike.
 func compare(ctx context.Context, out io.Writer, title string, n, runs int, forms ...form) error {
 	want := fib.Expected(n)
 	if _, err := fmt.Fprintf(out, "fib(%d) = %d, %s, %d runs\n", n, want, title, runs); err != nil {

@@ -11,7 +11,7 @@ import (
 	"github.com/tarai/tarai/profile"
 )
 
-// Files says where a run's profile or timeline is to go. The zero value asks for neither.
+// Files names the file in which to save a run's profile or its timeline. The zero value saves neither.
 type Files struct{ Profile, Trace string }
 
 // AddFlags defines the flags that fill in f.
@@ -20,7 +20,7 @@ func (f *Files) AddFlags(flags *flag.FlagSet) {
 	flags.StringVar(&f.Trace, "trace", "", "save what each worker did in `FILE`, for Perfetto")
 }
 
-// Check reports flags that cannot go together.
+// Check returns an error if both a profile and a timeline are requested.
 func (f Files) Check() error {
 	if f.Profile != "" && f.Trace != "" {
 		return errors.New("give -profile or -trace, not both: one runs serially and the other in parallel")
@@ -28,8 +28,8 @@ func (f Files) Check() error {
 	return nil
 }
 
-// Run calls fn, which is the program's top call, and saves what f asks for even if that
-// fails. An error in saving is returned apart from fn's own.
+// Run calls fn, the program's top-level function, and saves the profile or timeline that f requests, even if fn
+// fails. It returns fn's error as err, and any error in saving as unsaved.
 func Run[T any](ctx context.Context, f Files, fn func(context.Context) (T, error)) (value T, err, unsaved error) {
 	switch {
 	case f.Profile != "":

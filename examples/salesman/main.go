@@ -1,7 +1,8 @@
-// Command salesman finds a shortest tour of random cities by branch and bound, serially and then in
-// parallel. Each tour is as long as its reverse, and yet both searches give the same one.
+// Salesman finds a shortest tour of random cities by branch and bound, first serially and then in parallel.
+// Every tour is as long as its reverse, so there are several shortest tours, but both searches return the same
+// one.
 //
-// To search for something else, replace roads.go. The two searches are in search.go.
+// The two searches are in search.go. To search for something else, replace roads.go.
 package main
 
 import (
@@ -31,6 +32,7 @@ func main() {
 	}
 }
 
+// compare runs both searches on one random map, and prints the tour and the time of each.
 func compare(ctx context.Context, out io.Writer, cities int, seed uint64, workers int) error {
 	if cities < 2 || cities > maxCities || workers < 1 {
 		return fmt.Errorf("-cities must be from 2 to %d, and -workers at least 1", maxCities)

@@ -7,11 +7,11 @@ import (
 	"slices"
 )
 
-// maxCities is how many fit in a path.
+// maxCities is the most cities that fit in path.order.
 const maxCities = 16
 
-// roadMap lists the roads out of each city, shortest first. Lengths are whole
-// numbers, since rounding could make a lower bound exceed the length of a tour.
+// A roadMap lists the roads out of each city, shortest first. Lengths are integers, because floating-point
+// rounding could make a lower bound exceed the length of a tour.
 type roadMap struct{ roads [][]road }
 
 type road struct{ to, length int }
@@ -34,15 +34,17 @@ func randomMap(cities int, seed uint64) *roadMap {
 	return m
 }
 
-// path is the start of a tour from city 0. It is a small value, so each branch of a search has its own.
+// A path is the beginning of a tour that starts at city 0. It is a small value, so each branch of the search has
+// its own copy.
 type path struct {
-	order     uint64 // four bits for each city that it has gone to; the latest are the lowest
-	unvisited uint   // a bit for each city, and for city 0 until the path has returned there
-	// atLeast is the path's length, plus the shortest road out of each city that it has yet to
-	// leave. No tour that starts with the path is shorter.
+	order     uint64 // the cities visited, four bits each, with the latest in the lowest bits
+	unvisited uint   // a bit for each city still to visit; city 0 counts until the path returns there
+	// atLeast is a lower bound on the length of any tour that starts with the path. It is the path's length,
+	// plus the shortest road out of each city that the path has yet to leave.
 	atLeast int
 }
 
+// start returns the path that is still at city 0.
 func (m *roadMap) start() path {
 	p := path{unvisited: 1<<len(m.roads) - 1}
 	for _, roads := range m.roads {
@@ -53,7 +55,8 @@ func (m *roadMap) start() path {
 
 func (p path) isTour() bool { return p.unvisited == 0 }
 
-// extend appends to buf the paths that go one city further than p, nearest first, and may be shorter than limit.
+// extend appends to buf the paths that go one city further than p, nearest city first. It omits the paths whose
+// lower bound is limit or more.
 func (m *roadMap) extend(p path, limit int, buf []path) []path {
 	roads := m.roads[p.order%maxCities]
 	for _, r := range roads {
@@ -68,7 +71,7 @@ func (m *roadMap) extend(p path, limit int, buf []path) []path {
 	return buf
 }
 
-// cities lists those of a tour, from city 0 and back.
+// cities lists the cities of a tour in order, beginning and ending with city 0.
 func (m *roadMap) cities(tour path) []int {
 	cities := make([]int, len(m.roads)+1)
 	for i := len(m.roads); i > 0; i-- {

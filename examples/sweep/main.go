@@ -1,11 +1,12 @@
-// Sweep is a parameter sweep over a mapped folder.
+// Sweep is a workflow that runs a command for every file in a folder, and then summarizes the results.
 //
 //	sweep [-cluster URL] CASES RESULTS
 //
-// For each file CASES/*.txt, which holds a growth rate, and each of three starting values, it runs
-// the logistic map in awk. It then gathers the results in RESULTS/summary. Add a case and run it
-// again: only that one and the summary are made. Remove one, and its results go too.
-// With -cluster, "tarai worker" processes run the apps.
+// Each file CASES/*.txt holds a growth rate. For each rate and each of three starting values, sweep iterates the
+// logistic map in awk. It then collects the results in RESULTS/summary. If you add a case and run sweep again,
+// it computes only that case and the summary. If you remove a case, it removes the results of that case.
+//
+// With -cluster, "tarai worker" processes run the commands.
 package main
 
 import (
@@ -37,6 +38,7 @@ func main() {
 	}
 }
 
+// run runs the workflow, on the cluster at url unless url is empty.
 func run(ctx context.Context, url, cases, results string) (err error) {
 	var opts []flow.Option
 	if url != "" {
@@ -54,6 +56,7 @@ func run(ctx context.Context, url, cases, results string) (err error) {
 
 const logistic = `{ r = $1; for (i = 0; i < 1000; i++) x = r * x * (1 - x); printf "%s %.6f\n", r, x }`
 
+// sweep starts three commands for each case in folder, and one command that reads all their outputs.
 func sweep(ctx context.Context, folder, results string) error {
 	cases, outcomes := flow.GlobIn(ctx, folder, "*.txt"), flow.PatternIn(results, "*.out")
 	if all, err := cases.All(ctx); err != nil {
@@ -76,7 +79,8 @@ func sweep(ctx context.Context, folder, results string) error {
 		return nil
 	}, outcomes)
 
-	// This waits for the set to close, which it does when the last of those tasks has ended.
+	// This command starts when the set outcomes is closed, which happens once the body of ForEach has ended for
+	// every case.
 	flow.Start(ctx, flow.App{
 		Command: []string{"grep", "-H", "", "outcomes/*"},
 		InSets:  flow.FileSets{"outcomes": outcomes},

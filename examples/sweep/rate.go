@@ -15,8 +15,9 @@ import (
 
 const largestCase = 1 << 20
 
-// plainRate returns a file that holds only the rate of a case: the case itself, if that has nothing else.
-// Awk would read a byte-order mark or a comment as 0, and "2,8" as 2.
+// plainRate returns a file that contains only the rate of a case. That is the case's own file if it contains
+// nothing else, and otherwise a temporary file. Without this step, awk would read a byte-order mark or a comment
+// as 0, and "2,8" as 2.
 func plainRate(ctx context.Context, file *flow.File) (*flow.File, error) {
 	path, err := file.Path(ctx)
 	if err != nil {
@@ -47,7 +48,8 @@ var (
 	decimal = regexp.MustCompile(`^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$`)
 )
 
-// parseRate returns the one number in a case, which may also have blank lines, and comments after "#".
+// parseRate returns the one number in the text of a case. The text may also have blank lines, and comments after
+// "#".
 func parseRate(name, text string) (rate string, err error) {
 	for i, line := range lineEnd.Split(text, -1) {
 		line, _, _ = strings.Cut(line, "#")

@@ -1,9 +1,9 @@
-// Wordcount is "sort | uniq -c" as a workflow of two apps.
+// Wordcount is "sort | uniq -c" as a workflow of two commands.
 //
 //	wordcount IN OUT
 //
-// A second run does nothing unless IN has changed or OUT is not intact, and "tarai why OUT"
-// shows how that was made.
+// A second run does nothing, unless IN has changed or OUT has been changed or removed. "tarai why OUT" shows how
+// OUT was made.
 package main
 
 import (
@@ -30,7 +30,7 @@ func main() {
 
 func count(ctx context.Context, in, out string) error {
 	return flow.Run(ctx, func(ctx context.Context) error {
-		// The order of these two does not matter: each starts when its input is there.
+		// The order of these two calls does not matter, because each command starts when its input is ready.
 		sorted := flow.Temp("sorted")
 		flow.Start(ctx, flow.App{Command: []string{"uniq", "-c"}, Stdin: sorted, Stdout: flow.Named(out)})
 		flow.Start(ctx, flow.App{Command: []string{"sort"}, Stdin: flow.Input(in), Stdout: sorted})

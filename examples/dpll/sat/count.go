@@ -7,7 +7,8 @@ import (
 	"github.com/tarai/tarai/specmv"
 )
 
-// CountSerial returns how many assignments to all the variables extend this one and satisfy the formula.
+// CountSerial counts the models that extend the current assignment, by plain recursion. Each model gives a value
+// to every variable.
 func (s *Solver) CountSerial() *big.Int { return orZero(s.countSerial()) }
 
 func (s *Solver) countSerial() (total *big.Int) {
@@ -25,7 +26,8 @@ func (s *Solver) countSerial() (total *big.Int) {
 	return total
 }
 
-// Count returns the same number as [Solver.CountSerial], with a fork at every choice.
+// Count returns the same number as [Solver.CountSerial], but counts the two branches of every choice in
+// parallel.
 func (s *Solver) Count(ctx context.Context) (*big.Int, error) {
 	total, err := s.count(ctx)
 	if err != nil {
@@ -34,6 +36,8 @@ func (s *Solver) Count(ctx context.Context) (*big.Int, error) {
 	return orZero(total), nil
 }
 
+// count is the parallel form of countSerial. BacktrackFold replaces the loop and its calls of Mark and Undo, and
+// combines the counts of the branches with add.
 func (s *Solver) count(ctx context.Context) (*big.Int, error) {
 	first, ok := s.Choose()
 	if !ok {
@@ -42,6 +46,7 @@ func (s *Solver) count(ctx context.Context) (*big.Int, error) {
 	return specmv.BacktrackFold(ctx, s, []Literal{first, first.Not()}, countWith, add)
 }
 
+// countWith counts the models in the branch that makes l true.
 func countWith(ctx context.Context, s *Solver, l Literal) (*big.Int, error) {
 	if !s.Assume(l) {
 		return nil, nil
@@ -49,7 +54,7 @@ func countWith(ctx context.Context, s *Solver, l Literal) (*big.Int, error) {
 	return s.count(ctx)
 }
 
-// completions counts the models when no choice is left, so that each open variable may have either value.
+// completions counts the models when no choice is left. Each unassigned variable may then have either value.
 func (s *Solver) completions() *big.Int {
 	if s.formula.refuted {
 		return nil
@@ -57,7 +62,8 @@ func (s *Solver) completions() *big.Int {
 	return new(big.Int).SetBit(new(big.Int), s.formula.Variables()-len(s.trail), 1)
 }
 
-// add may change a. Within the search nil stands for zero, so that a dead end allocates nothing.
+// add returns a + b, and may modify a. Within the search, nil stands for zero, so that a dead end allocates
+// nothing.
 func add(a, b *big.Int) *big.Int {
 	switch {
 	case a == nil:

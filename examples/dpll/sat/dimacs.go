@@ -12,19 +12,20 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// These bound the memory that a file can ask for, to a few gigabytes.
+// These limits keep a file from making the solver allocate more than a few gigabytes.
 const (
 	MaxVariables = 1_000_000
 	MaxClauses   = 10_000_000
 	MaxLiterals  = 30_000_000 // in all clauses together
 )
 
-// ReadDIMACS reads a formula in the DIMACS CNF format: a header "p cnf VARIABLES CLAUSES", and then
-// the clauses, each a list of numbers that ends with 0.
+// ReadDIMACS reads a formula in the DIMACS CNF format: a header "p cnf VARIABLES CLAUSES", and then the clauses,
+// each a list of numbers that ends with 0.
 //
-// Line breaks mean nothing between numbers. A comment runs from a word that begins with "c" to the end
-// of its line. "%" ends the formula, as in SATLIB's files, and the last 0 may be missing or repeated. A file that
-// otherwise disagrees with its header is refused, since it has most likely been cut short. Errors give the line.
+// Line breaks between numbers are ignored. A comment runs from a word that begins with "c" to the end of its
+// line. "%" ends the formula, as in SATLIB's files, and the last 0 may be missing or repeated. A file that
+// disagrees with its header in any other way is rejected, because it has probably been truncated. Errors include
+// the line number.
 func ReadDIMACS(r io.Reader) (*Formula, error) {
 	w := words{in: bufio.NewReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop))), line: 1, wordLine: 1}
 	f, err := w.formula()
@@ -51,7 +52,7 @@ func (w *words) formula() (*Formula, error) {
 			return nil, fmt.Errorf("a second header; the first is on line %d", headerLine)
 		case errors.Is(err, strconv.ErrSyntax):
 			return nil, fmt.Errorf("%q is not a literal: want a whole number, or 0 to end the clause", word)
-		case len(clauses) == declared && word == "0": // as ends some of the DIMACS challenge's own files
+		case len(clauses) == declared && word == "0": // some DIMACS challenge files end with an extra 0
 		case len(clauses) == declared:
 			return nil, fmt.Errorf("more clauses than the %d that the header on line %d declares", declared, headerLine)
 		case n < -variables || n > variables:
@@ -113,18 +114,19 @@ func (w *words) count(what string, limit uint64) (int, error) {
 	}
 }
 
-// words splits a file at white space, and skips its comments. It never holds a whole line, which may be of any length.
+// words splits a file at white space, and skips comments. It does not buffer whole lines, because a line may be
+// of any length.
 type words struct {
 	in             *bufio.Reader
-	line, wordLine int  // of the next byte, and of the last word
-	inHeader       bool // words end with the line, and "cnf" is no comment
+	line, wordLine int  // the line numbers of the next byte and of the last word
+	inHeader       bool // in the header, a line break ends the words, and "cnf" does not start a comment
 	err            error
 }
 
 // maxWord is longer than any number that is in range.
 const maxWord = 32
 
-// next returns "" at the end. It cuts a long word short, and marks the cut.
+// next returns the next word, or "" at the end of the file. It truncates a long word, and appends "..." to it.
 func (w *words) next() string {
 	word := make([]byte, 0, maxWord)
 	for inComment := false; ; {
@@ -145,7 +147,7 @@ func (w *words) next() string {
 		default:
 			word, w.wordLine = append(word, b), w.line
 		}
-		_, _ = w.in.Discard(1) // the byte that peek has seen
+		_, _ = w.in.Discard(1) // consume the byte that peek returned
 	}
 }
 
@@ -161,6 +163,6 @@ func (w *words) peek() (byte, bool) {
 }
 
 func (w *words) atCRLF() bool {
-	next, _ := w.in.Peek(2) // peek meets any error again
+	next, _ := w.in.Peek(2) // an error here will be reported by the next call of peek
 	return bytes.Equal(next, []byte("\r\n"))
 }

@@ -1,6 +1,9 @@
-// Package sat is a small DPLL solver: unit propagation and backtracking, with no learning.
-// Its tree is irregular, and its state is changed in place. search.go looks for the leftmost model
-// and for any model, and count.go counts them. Each has the serial search beside the parallel ones.
+// Package sat is a small DPLL solver: unit propagation and backtracking, with no clause learning. It shows how
+// to parallelize a search whose tree is irregular and whose state is changed in place.
+//
+// search.go finds the leftmost model or any model, and count.go counts the models. Both files have the serial
+// search next to the parallel ones. solver.go has the state, with the methods Mark, Undo and Clone that
+// specmv.Backtrack needs.
 package sat
 
 import "slices"
@@ -14,22 +17,23 @@ func (l Literal) Not() Literal { return l ^ 1 }
 // Number returns l as DIMACS writes it: variables count from one, and a negated one is negative.
 func (l Literal) Number() int { return (int(l)/2 + 1) * (1 - 2*int(l&1)) }
 
-// A Formula is a conjunction of clauses. It never changes. Clauses of three literals are
-// the commonest and are kept apart, since they can be examined without a loop.
+// A Formula is a conjunction of clauses. It is immutable, so workers can share it. Clauses of three literals are
+// the most common. They are stored separately, because they can be examined without a loop.
 type Formula struct {
 	triples [][3]Literal
 	// partners holds, for each literal, the other two literals of every triple that contains it.
 	partners [][][2]Literal
 
-	others [][]Literal
-	// occurrences holds, for each literal, those of the others that contain it. It is nil if there are none.
+	others [][]Literal // the clauses that are not triples
+	// occurrences holds, for each literal, the clauses in others that contain it. It is nil if others is empty.
 	occurrences [][][]Literal
 
-	forced  []Literal // by unit clauses, and all that follows from those
-	refuted bool      // they conflict, or a clause is empty
+	forced  []Literal // the literals that unit propagation assigns before any choice
+	refuted bool      // that propagation found a conflict, or a clause is empty
 }
 
-// newFormula takes over the clauses. It leaves out repeated literals, and clauses that are always true.
+// newFormula builds a formula from clauses, which it keeps and modifies. It removes repeated literals, and
+// clauses that are always true.
 func newFormula(variables int, clauses [][]Literal) *Formula {
 	f := &Formula{partners: make([][][2]Literal, 2*variables)}
 	inClause := make([]bool, 2*variables)
@@ -50,7 +54,7 @@ func newFormula(variables int, clauses [][]Literal) *Formula {
 	s := NewSolver(f, nil)
 	for _, c := range f.others {
 		if len(c) == 0 || len(c) == 1 && s.values[c[0]] != isTrue && (s.values[c[0]] == isFalse || !s.Assume(c[0])) {
-			// With no clause left to choose from, a search ends at once.
+			// Return a formula with no clauses, so that every search ends at once.
 			return &Formula{partners: make([][][2]Literal, 2*variables), refuted: true}
 		}
 	}
@@ -81,7 +85,7 @@ func (f *Formula) Variables() int { return len(f.partners) / 2 }
 // The variables that it leaves out may have either value.
 type Model []Literal
 
-// SatisfiedBy reports whether m is consistent and has a literal of every clause.
+// SatisfiedBy reports whether m is consistent and makes some literal of every clause true.
 func (f *Formula) SatisfiedBy(m Model) bool {
 	holds := make([]bool, len(f.partners))
 	for _, l := range m {

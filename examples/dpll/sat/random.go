@@ -4,7 +4,8 @@ package sat
 // satisfiable, and at which they are hardest.
 const clausesPer100Variables = 426
 
-// Random returns the 3-SAT formula at the threshold that seed selects. It needs at least three variables.
+// Random returns a random 3-SAT formula at the satisfiability threshold. The same seed always gives the same
+// formula. There must be at least three variables.
 func Random(variables int, seed uint64) *Formula {
 	var clauses [][]Literal
 	random := splitMix(seed)
@@ -20,20 +21,21 @@ func Random(variables int, seed uint64) *Formula {
 	return newFormula(variables, clauses)
 }
 
-// An Instance is a random formula, with what the serial search makes of it.
+// An Instance is a random formula, with the result of the serial search on it.
 type Instance struct {
 	*Formula
 	Seed  uint64
 	Model Model // the leftmost solution, if there is one
-	Nodes int   // that the search visited
+	Nodes int   // how many nodes the search visited
 }
 
-// Satisfiable returns the first count satisfiable formulas that [Random] gives from firstSeed on.
+// Satisfiable returns the first count satisfiable formulas that [Random] generates for the seeds from firstSeed
+// up.
 func Satisfiable(variables, count int, firstSeed uint64) []Instance {
 	return instancesOfKind(true, variables, count, firstSeed)
 }
 
-// Unsatisfiable returns the first count of the others.
+// Unsatisfiable is like [Satisfiable], but returns unsatisfiable formulas.
 func Unsatisfiable(variables, count int, firstSeed uint64) []Instance {
 	return instancesOfKind(false, variables, count, firstSeed)
 }
@@ -48,7 +50,8 @@ func instancesOfKind(satisfiable bool, variables, count int, firstSeed uint64) (
 	return instances
 }
 
-// splitMix is the SplitMix64 generator, which a benchmark in another language can easily repeat.
+// splitMix is the SplitMix64 generator. It is simple enough for a benchmark in another language to generate the
+// same formulas.
 type splitMix uint64
 
 func (s *splitMix) next() uint64 {

@@ -6,7 +6,8 @@ import (
 	"github.com/tarai/tarai/specmv"
 )
 
-// Serial returns the leftmost model that extends the assignment, by plain recursion.
+// Serial returns the leftmost model that extends the current assignment, by plain recursion. The leftmost model
+// is the first one that a depth-first search reaches.
 func (s *Solver) Serial() (Model, bool) {
 	first, ok := s.Choose()
 	if !ok {
@@ -25,7 +26,8 @@ func (s *Solver) Serial() (Model, bool) {
 	return nil, false
 }
 
-// Leftmost returns the same model as [Solver.Serial], with a fork at every choice.
+// Leftmost returns the same model as [Solver.Serial], but forks at every choice. Backtrack replaces the loop of
+// Serial and its calls of Mark and Undo.
 func (s *Solver) Leftmost(ctx context.Context) (Model, bool, error) {
 	first, ok := s.Choose()
 	if !ok {
@@ -35,6 +37,7 @@ func (s *Solver) Leftmost(ctx context.Context) (Model, bool, error) {
 	return specmv.Backtrack(ctx, s, []Literal{first, first.Not()}, leftmostWith)
 }
 
+// leftmostWith searches the branch that makes l true. If another worker has taken the branch, s is a clone.
 func leftmostWith(ctx context.Context, s *Solver, l Literal) (Model, bool, error) {
 	if !s.Assume(l) {
 		return nil, false, nil
@@ -42,7 +45,7 @@ func leftmostWith(ctx context.Context, s *Solver, l Literal) (Model, bool, error
 	return s.Leftmost(ctx)
 }
 
-// Any returns whichever model is found first. It differs from [Solver.Leftmost] only in its fork.
+// Any returns whichever model is found first. It differs from [Solver.Leftmost] only in calling BacktrackAny.
 func (s *Solver) Any(ctx context.Context) (Model, bool, error) {
 	first, ok := s.Choose()
 	if !ok {
@@ -52,6 +55,7 @@ func (s *Solver) Any(ctx context.Context) (Model, bool, error) {
 	return specmv.BacktrackAny(ctx, s, []Literal{first, first.Not()}, anyWith)
 }
 
+// anyWith searches the branch that makes l true.
 func anyWith(ctx context.Context, s *Solver, l Literal) (Model, bool, error) {
 	if !s.Assume(l) {
 		return nil, false, nil

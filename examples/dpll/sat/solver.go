@@ -2,31 +2,33 @@ package sat
 
 import "slices"
 
-// The value of a literal. The sum of a triple's values tells how many of its literals are open,
-// and whether one is true.
+// The values of a literal; an open literal is an unassigned one. The numbers are chosen so that the sum of a
+// triple's values shows how many of its literals are open, and whether one is true.
 const (
 	open    = 0
 	isFalse = 1
 	isTrue  = 4
 )
 
-// In the choice of a variable, a clause with two open literals counts for five with more, and a satisfied one for nothing.
+// When Choose scores a variable, a clause with two open literals weighs five times as much as a longer one. A
+// satisfied clause weighs nothing.
 const shortWeight, longWeight = 5, 1
 
 // tripleWeights gives the weight of a triple by the sum of its values.
 var tripleWeights = [3*isTrue + 1]int32{open: longWeight, isFalse: shortWeight}
 
-// A Solver is a partial assignment to the variables of a formula, with the trail that undoes it.
+// A Solver is the state of a search: a partial assignment to the variables of a formula. It belongs to one
+// worker at a time.
 type Solver struct {
 	formula *Formula
 	visit   func()
-	values  []uint8 // by literal
-	trail   []Literal
-	weights []int32 // by literal; scratch space for Choose
+	values  []uint8   // indexed by literal
+	trail   []Literal // the true literals, in the order in which they were assigned
+	weights []int32   // indexed by literal; scratch space for Choose
 }
 
-// NewSolver returns the assignment that the unit clauses of f force. Unless visit is nil, the solver and
-// its clones call it at every node of the search.
+// NewSolver returns a solver with the assignment that the unit clauses of f force. If visit is not nil, the
+// solver and its clones call it at every node of the search.
 func NewSolver(f *Formula, visit func()) *Solver { return newSolver(f, visit, f.forced) }
 
 func newSolver(f *Formula, visit func(), assigned []Literal) *Solver {
@@ -43,8 +45,8 @@ func (s *Solver) assign(l Literal) {
 	s.trail = append(s.trail, l)
 }
 
-// Assume is one node of the search. It makes the open literal l true, propagates unit clauses, and reports whether
-// that ended without a conflict.
+// Assume makes the open literal l true, and propagates unit clauses. It reports false if that leads to a
+// conflict. Each call is one node of the search.
 func (s *Solver) Assume(l Literal) bool {
 	if s.visit != nil {
 		s.visit()
@@ -70,7 +72,8 @@ func (s *Solver) Assume(l Literal) bool {
 	return true
 }
 
-// propagate satisfies each of the clauses that has one literal left, and reports false if one has none.
+// propagate assigns the remaining literal of each unsatisfied clause that has only one open literal. It reports
+// false if an unsatisfied clause has none.
 func (s *Solver) propagate(clauses [][]Literal) bool {
 	for _, c := range clauses {
 		switch last, n, satisfied := s.openLiterals(c); {
@@ -84,7 +87,8 @@ func (s *Solver) propagate(clauses [][]Literal) bool {
 	return true
 }
 
-// openLiterals counts those of a clause that is not satisfied, and returns the last.
+// openLiterals reports whether c is satisfied. If c is not, it returns the last open literal of c, and how many
+// there are.
 func (s *Solver) openLiterals(c []Literal) (last Literal, n int, satisfied bool) {
 	for _, l := range c {
 		switch s.values[l] {
@@ -97,8 +101,8 @@ func (s *Solver) openLiterals(c []Literal) (last Literal, n int, satisfied bool)
 	return last, n, false
 }
 
-// Choose returns the literal to try first, or false if every clause is satisfied. It takes the
-// variable that occurs most in short clauses with both signs, and the sign that satisfies more.
+// Choose returns the literal to try first, or false if every clause is satisfied. It picks the variable that
+// occurs most often in short clauses with both signs, and then the sign that satisfies more clauses.
 func (s *Solver) Choose() (best Literal, ok bool) {
 	clear(s.weights)
 	values, weights, clauses := s.values, s.weights, s.formula.triples
@@ -136,17 +140,17 @@ func (s *Solver) Choose() (best Literal, ok bool) {
 // Model returns a copy of the assignment.
 func (s *Solver) Model() Model { return slices.Clone(s.trail) }
 
-// A Mark is an earlier state of a [Solver]. Its trail is a prefix of the solver's, which stays
-// as it is until the solver backtracks past the mark.
+// A Mark records an earlier state of a [Solver]. The mark's trail is a prefix of the solver's trail. The solver
+// does not change that prefix until it backtracks past the mark.
 type Mark struct {
 	solver *Solver
 	trail  []Literal
 }
 
-// Mark notes the assignment as it is now.
+// Mark records the current assignment. It copies nothing, so it is cheap enough to call at every fork.
 func (s *Solver) Mark() Mark { return Mark{s, s.trail} }
 
-// Undo takes back all that was assigned since the mark.
+// Undo unassigns every literal that was assigned after m was made.
 func (s *Solver) Undo(m Mark) {
 	for _, l := range s.trail[len(m.trail):] {
 		s.values[l], s.values[l.Not()] = open, open
@@ -154,5 +158,6 @@ func (s *Solver) Undo(m Mark) {
 	s.trail = s.trail[:len(m.trail)]
 }
 
-// Clone returns a new solver with the marked assignment.
+// Clone returns a new solver with the marked assignment. It runs on another worker while the original solver
+// keeps searching, so it replays the marked trail and never reads the original's values.
 func (m Mark) Clone() *Solver { return newSolver(m.solver.formula, m.solver.visit, m.trail) }

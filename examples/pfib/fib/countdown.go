@@ -8,7 +8,8 @@ import (
 	"github.com/tarai/tarai/sched"
 )
 
-// CountDown is a long leaf: it never forks, so it has to check for abort itself.
+// CountDown is a long computation that never forks. Forks check for abort, so a function without them must check
+// for itself.
 func CountDown(ctx context.Context) (int, error) {
 	for n := 1_000_000_000; n > 0; n-- {
 		if abort.Requested(ctx) {
@@ -18,8 +19,7 @@ func CountDown(ctx context.Context) (int, error) {
 	return 0, nil
 }
 
-// MakeAndAbort makes n futures that count down, aborts them all, and returns once
-// they have stopped.
+// MakeAndAbort creates n futures that count down, aborts them all, and returns once they have stopped.
 func MakeAndAbort(ctx context.Context, n int, opts ...sched.Option) (stats sched.Stats, err error) {
 	_, err = sched.Run(ctx, func(ctx context.Context) (struct{}, error) {
 		futures := make([]*future.Future[int], n)

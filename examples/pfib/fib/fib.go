@@ -1,5 +1,5 @@
-// Package fib computes Fibonacci numbers by double recursion, serially and through
-// each kind of fork. The work is exponential in n and the span is linear.
+// Package fib computes Fibonacci numbers by double recursion, serially and with each kind of fork. The total
+// work is exponential in n, but the longest chain of dependent calls is linear, so there is ample parallelism.
 package fib
 
 import (
@@ -27,8 +27,8 @@ func Expected(n int) int {
 	return a
 }
 
-// Futures makes a future for one call and does the other itself. Like the next two
-// forms, it is serial for n below cutoff, which must be at least 2.
+// Futures starts a future for one recursive call, and makes the other call itself. It is serial for n below
+// cutoff, which must be at least 2.
 func Futures(ctx context.Context, n, cutoff int) (int, error) {
 	if n < cutoff {
 		return Serial(n), nil
@@ -43,7 +43,8 @@ func Futures(ctx context.Context, n, cutoff int) (int, error) {
 	return a + b, err
 }
 
-// Speculative speculates on one call, and always keeps it.
+// Speculative runs the second recursive call speculatively with specmv.Let. The test always reports true, so
+// that call is never discarded. The cutoff is as in [Futures].
 func Speculative(ctx context.Context, n, cutoff int) (int, error) {
 	if n < cutoff {
 		return Serial(n), nil
@@ -55,7 +56,7 @@ func Speculative(ctx context.Context, n, cutoff int) (int, error) {
 	return a + b, err
 }
 
-// Plus binds both calls, and gets both.
+// Plus starts both recursive calls with plet.Bind, and then waits for both. The cutoff is as in [Futures].
 func Plus(ctx context.Context, n, cutoff int) (int, error) {
 	if n < cutoff {
 		return Serial(n), nil
@@ -72,7 +73,7 @@ func Plus(ctx context.Context, n, cutoff int) (int, error) {
 	})
 }
 
-// Args forks at every call.
+// Args forks at every call, with no cutoff.
 func Args(ctx context.Context, n int) (int, error) {
 	if n < 2 {
 		return n, nil
