@@ -5,11 +5,12 @@
 //	prove [-engine auto|tableau|roo|sld] [-workers N] [-timeout 10s] [-memory SIZE] [-depth N]
 //	      [-profile FILE | -trace FILE] FILE
 //
-// FILE is a problem in TPTP's cnf or fof language. The files that it includes are looked for beside it, then under
-// $TPTP. The exit code is 0 if the problem is settled either way, 1 if it is not or a list of answers may be
-// incomplete, 2 for bad input and 130 on an interrupt.
+// FILE is a problem in TPTP's cnf or fof language. Prove looks for included files beside FILE, and then under
+// $TPTP. The exit code is 0 if the problem is proved or disproved, 1 if it is neither or a list of answers may
+// be incomplete, 2 for bad input, and 130 on an interrupt.
 //
-// See docs/prover.md for how it works.
+// Package prover connects the parts. The engines are the packages tableau, roo and sld, and the proof checkers
+// are proof and derivation. See docs/prover.md for how they work.
 package main
 
 import (
@@ -51,7 +52,7 @@ func main() {
 
 type console struct {
 	stdout, stderr io.Writer
-	isTerminal     bool // stderr is
+	isTerminal     bool // whether stderr is a terminal
 }
 
 func run(ctx context.Context, args []string, c console) int {
@@ -102,12 +103,13 @@ func run(ctx context.Context, args []string, c console) int {
 	return exitBadInput
 }
 
-// lacksAnswers reports whether a list of answers was cut short by anything but a depth that the user chose.
+// lacksAnswers reports whether a list of answers was cut short by any limit other than a depth that the user
+// chose.
 func lacksAnswers(r sld.Result, opts prover.Options) bool {
 	return len(r.Answers) > 0 && !r.Complete && (opts.MaxDepth == 0 || !r.CompleteToDepth)
 }
 
-// parseFlags reports its own errors, with the usage.
+// parseFlags parses the command line. It prints any error on stderr, followed by the usage.
 func parseFlags(args []string, stderr io.Writer, files *profiled.Files) (path string, opts prover.Options, err error) {
 	flags := flag.NewFlagSet("prove", flag.ContinueOnError)
 	flags.SetOutput(stderr)
@@ -154,7 +156,7 @@ func parseFlags(args []string, stderr io.Writer, files *profiled.Files) (path st
 	chosen := false
 	flags.Visit(func(f *flag.Flag) { chosen = chosen || f.Name == "engine" })
 	if files.Profile != "" && !chosen {
-		opts.Engine = prover.Tableau // a race has no repeatable graph
+		opts.Engine = prover.Tableau // a race does different work on each run, so its profile would not be repeatable
 	}
 	opts.Library = os.Getenv("TPTP")
 	return flags.Arg(0), opts, err

@@ -10,19 +10,21 @@ import (
 	"github.com/tarai/tarai/examples/prove/tableau"
 )
 
-// redrawEvery is also the wait before the first drawing, so a short search shows none.
+// redrawEvery is the time between updates. It is also the wait before the first, so a short search shows no
+// progress.
 const redrawEvery = 200 * time.Millisecond
 
-// A progressLine is one line of a terminal, drawn over and over. It is a courtesy, so errors in writing it are ignored.
+// A progressLine is one line of a terminal that is redrawn repeatedly. It is not essential, so errors in writing
+// it are ignored.
 type progressLine struct {
 	out   io.Writer
 	began time.Time
 
-	mu      sync.Mutex // in a race, both engines report
+	mu      sync.Mutex // guards the fields below, because in a race both engines report
 	tableau tableau.Result
 	roo     given.Counts
 	drawn   time.Duration // when it was last drawn
-	width   int           // of the longest drawing
+	width   int           // the length of the longest line drawn so far
 }
 
 func (p *progressLine) update(r tableau.Result)  { p.redrawAfter(func() { p.tableau = r }) }

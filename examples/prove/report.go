@@ -9,8 +9,8 @@ import (
 	"github.com/tarai/tarai/examples/prove/prover"
 )
 
-// report lays out an outcome. With the tableau engine, all before the line that gives the time is the same on every run
-// that settles the problem.
+// report formats an outcome. With the tableau engine, everything before the line with the time is the same on
+// every run that settles the problem.
 func report(path string, opts prover.Options, o prover.Outcome) string {
 	name := printable(strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)))
 	var out strings.Builder
@@ -42,7 +42,7 @@ func report(path string, opts prover.Options, o prover.Outcome) string {
 	return out.String()
 }
 
-// reportAnswer writes what backs the status.
+// reportAnswer writes the evidence for the status: a proof, the answers, or why there is no proof.
 func reportAnswer(out *strings.Builder, name string, o prover.Outcome) {
 	const proof = "%% SZS output start Proof for %[1]s\n%[2]v%% SZS output end Proof for %[1]s\n"
 	switch {
@@ -67,7 +67,7 @@ func reportAnswer(out *strings.Builder, name string, o prover.Outcome) {
 	}
 }
 
-// printable keeps a file's name from starting a new line or commanding the terminal.
+// printable replaces the characters with which a file's name could start a new line or control the terminal.
 func printable(text string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsGraphic(r) {

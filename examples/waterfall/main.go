@@ -1,11 +1,14 @@
-// Waterfall is an inductive theorem prover for a subset of ACL2, parallel at the subgoal.
+// Waterfall is an inductive theorem prover for a subset of ACL2. It proves subgoals in parallel.
 //
 // Usage:
 //
 //	waterfall [-workers N] [-timeout 10s] [-v] [-profile FILE | -trace FILE] FILE.lisp
 //
-// The exit code is 0 if every event was checked, 1 if any failed or is unsupported, 2 if the file
-// is empty, is not Lisp or cannot be read, and 130 on an interrupt. See docs/waterfall.md.
+// The exit code is 0 if every event was checked, 1 if any event failed or is unsupported, 2 if the file is
+// empty, is not Lisp or cannot be read, and 130 on an interrupt.
+//
+// Package lisp reads the file, package book processes its events, and package prover proves the theorems. See
+// docs/waterfall.md.
 package main
 
 import (
@@ -35,7 +38,7 @@ const (
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	context.AfterFunc(ctx, stop) // a second Ctrl-C kills it
+	context.AfterFunc(ctx, stop) // so that a second Ctrl-C kills the process
 	os.Exit(run(ctx, os.Args[1:], os.Stdout, os.Stderr))
 }
 
@@ -96,7 +99,8 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	return code
 }
 
-// readInTime is readFile, but stops waiting at the time-out or when ctx ends, since a pipe may block for ever.
+// readInTime is like readFile, but stops waiting at the time-out or when ctx ends, because a pipe may block
+// forever.
 func readInTime(ctx context.Context, path string, timeout time.Duration) ([]lisp.Form, error) {
 	if timeout > 0 {
 		var cancel context.CancelFunc
@@ -118,7 +122,7 @@ func readInTime(ctx context.Context, path string, timeout time.Duration) ([]lisp
 	}
 }
 
-// readFile returns the events of a book, up to any fault in its text.
+// readFile returns the events of a book, up to the first error in its text.
 func readFile(path string) ([]lisp.Form, error) {
 	file, err := os.Open(path)
 	if err != nil {

@@ -40,7 +40,8 @@ func format(r book.Report, verbose bool) string {
 	return b.String()
 }
 
-// formatTree numbers the cases of a split. A goal's only subgoal follows it, with a prime.
+// formatTree prints the proof tree of g. It numbers the subgoals of a split. A goal's only subgoal has the
+// goal's name with a prime, as in ACL2.
 func formatTree(b *strings.Builder, g *prover.Goal, name string, indent int) {
 	margin := strings.Repeat(" ", indent)
 	fmt.Fprintf(b, "%s%s\n%[1]s  %[3]s\n", margin, name, g.Clause.Term().Pretty(indent+2))

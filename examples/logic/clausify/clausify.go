@@ -1,7 +1,10 @@
-// Package clausify turns a first-order problem into clauses that are unsatisfiable exactly if its conjecture follows
-// from its assumptions or, if it has no conjecture, if the assumptions contradict each other.
+// Package clausify converts a first-order problem to clauses. The clauses are unsatisfiable exactly if the
+// problem's conjecture follows from its assumptions or, if there is no conjecture, if the assumptions contradict
+// each other.
 //
-// The number of clauses is linear in the size of the problem: a subformula that would multiply them is given a name.
+// Each statement is converted in two passes. The first (naming.go) replaces a subformula with a new predicate
+// wherever multiplying it out would give many clauses, so the number of clauses is linear in the size of the
+// problem. The second (expand.go) Skolemizes the formula and multiplies it out.
 package clausify
 
 import (
@@ -14,22 +17,23 @@ import (
 	"github.com/tarai/tarai/examples/logic/tptp"
 )
 
-// MaxSymbols is how many symbols a conversion may write before it ends with [tptp.ErrTooLarge].
+// MaxSymbols is how many symbols a conversion may produce before it fails with [tptp.ErrTooLarge].
 const MaxSymbols = 20_000_000
 
 // A Set is a problem in clause form.
 type Set struct {
-	Clauses []*term.Clause // ground terms in them are equal exactly if their pointers are
+	Clauses []*term.Clause // two ground terms in these are equal exactly if their pointers are equal
 
-	// Omitted, unless it is empty, describes facts that the problem implies and the clauses leave out.
-	// A refutation of the clauses still holds, but a model of them may not be a model of the problem.
+	// Omitted, if it is not empty, describes facts that the problem implies but the clauses leave out. A
+	// refutation of the clauses is still valid, but a model of the clauses may not be a model of the problem.
 	Omitted string
 }
 
-// Problem converts p, adding Skolem functions and names for subformulas to its signature. Several conjectures are
-// taken as one that asserts them all. Equality gets no axioms here; see [EqualityAxioms].
+// Problem converts p to clauses, and adds Skolem functions and names for subformulas to the signature of p.
+// Several conjectures are treated as their conjunction. Problem adds no axioms for equality; see
+// [EqualityAxioms].
 //
-// If ctx ends, Problem returns its cause.
+// If ctx ends, Problem returns the context's cause.
 func Problem(ctx context.Context, p *tptp.Problem) (*Set, error) {
 	c := converter{ctx: ctx, signature: p.Signature}
 	var conjectures []*tptp.Formula
@@ -52,20 +56,21 @@ func Problem(ctx context.Context, p *tptp.Problem) (*Set, error) {
 	return &Set{Clauses: c.clauses, Omitted: omitted}, nil
 }
 
-// A converter collects clauses. Its first error sticks, and makes all further work return at once.
+// A converter collects clauses. After its first error, all its methods return at once.
 type converter struct {
 	ctx       context.Context
 	signature *term.Signature
 	clauses   []*term.Clause
-	symbols   int                     // written so far
+	symbols   int                     // how many symbols it has produced so far
 	ground    map[uint32][]*term.Term // the ground terms in the clauses, by hash
 	err       error
 
-	definitions []*tptp.Formula    // of the names given within the present statement
+	definitions []*tptp.Formula    // the definitions of the names introduced for the current statement
 	values      map[int]*term.Term // what each quantified variable has become: a clause's variable or a Skolem term
-	vars        int                // how many clause variables have been given out
+	vars        int                // how many clause variables have been allocated
 }
 
+// convert adds the clauses of one statement. The source and goal are as in [term.Clause].
 func (c *converter) convert(f *tptp.Formula, source string, goal bool) {
 	c.definitions, c.values = nil, map[int]*term.Term{}
 	f, _ = c.shrink(f, asserted)
@@ -76,7 +81,8 @@ func (c *converter) convert(f *tptp.Formula, source string, goal bool) {
 	}
 }
 
-// add makes a clause of literals, with no literal twice and its variables numbered from zero. It drops a tautology.
+// add adds a clause, after removing repeated literals and numbering the variables from zero. It drops a
+// tautology.
 func (c *converter) add(literals []term.Literal, source string, goal bool) {
 	clause := &term.Clause{Source: source, Goal: goal}
 	renamed := map[int]*term.Term{}
@@ -104,8 +110,8 @@ func (c *converter) add(literals []term.Literal, source string, goal bool) {
 	c.clauses = append(c.clauses, clause)
 }
 
-// share returns t with its variables renamed, and with each ground subterm replaced by the first one written that equals
-// it. A prover can then compare two of them in constant time, however large they are.
+// share returns t with its variables renamed, and with its ground subterms hash-consed: equal ones become the
+// same pointer. A prover can then compare two ground terms in constant time, however large they are.
 func (c *converter) share(t *term.Term, rename func(index int) *term.Term) *term.Term {
 	if t.IsVar() {
 		return rename(t.Index)
@@ -130,7 +136,7 @@ func (c *converter) share(t *term.Term, rename func(index int) *term.Term) *term
 	return t
 }
 
-// spend accounts for n symbols and reports whether the work may go on.
+// spend counts n symbols towards MaxSymbols, and reports whether the conversion may continue.
 func (c *converter) spend(n int) bool {
 	if c.err != nil {
 		return false

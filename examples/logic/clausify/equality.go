@@ -9,11 +9,11 @@ import (
 	"github.com/tarai/tarai/examples/logic/term"
 )
 
-// MaxObjects is how many "distinct objects" are declared unequal, which takes a clause for each pair.
+// MaxObjects is the most "distinct objects" that are declared unequal. Each pair needs a clause.
 const MaxObjects = 500
 
-// EqualityAxioms returns the clauses that give "=" its meaning in the result of [Problem], for a prover that has no
-// rule for it. If ctx ends, it returns its cause.
+// EqualityAxioms returns the axioms of equality for clauses that [Problem] returned. A prover needs them if it
+// has no inference rule for "=". If ctx ends, EqualityAxioms returns the context's cause.
 func EqualityAxioms(ctx context.Context, clauses []*term.Clause) ([]*term.Clause, error) {
 	c := converter{ctx: ctx}
 	used := c.survey(clauses)
@@ -29,7 +29,8 @@ func EqualityAxioms(ctx context.Context, clauses []*term.Clause) ([]*term.Clause
 	c.add([]term.Literal{equal(x, y).Not(), equal(y, x)}, "symmetry of =", false)
 	c.add([]term.Literal{equal(x, y).Not(), equal(y, z).Not(), equal(x, z)}, "transitivity of =", false)
 	for _, sym := range used.symbols {
-		// The axioms could have been added before the conversion, so the symbols that it made need none.
+		// The axioms could have been added before the conversion, so the symbols that the conversion introduced
+		// need no axioms.
 		if sym.Fresh || sym == used.equality {
 			continue
 		}
@@ -46,7 +47,8 @@ func EqualityAxioms(ctx context.Context, clauses []*term.Clause) ([]*term.Clause
 	return c.clauses, c.err
 }
 
-// withArgument applies sym to arg at one position, and to variables from index 2 on at the others.
+// withArgument returns a term of sym that has arg at the given position, and distinct variables, numbered from
+// 2, at the other positions.
 func withArgument(sym *term.Symbol, position int, arg *term.Term) *term.Term {
 	args := make([]*term.Term, sym.Arity)
 	for i := range args {
@@ -56,14 +58,14 @@ func withArgument(sym *term.Symbol, position int, arg *term.Term) *term.Term {
 	return term.New(sym, args...)
 }
 
-// plainInteger matches the numerals that no other match has the same value as.
+// plainInteger matches integers in canonical form. Two different matches never have the same value.
 var plainInteger = regexp.MustCompile(`^(0|-?[1-9]\d*)$`)
 
 // interpretConstants declares distinct objects unequal, and returns the value for [Set.Omitted].
 func (c *converter) interpretConstants() (omitted string) {
 	used := c.survey(c.clauses)
 	var objects []*term.Term
-	// A constant that is named only in a tautology is in no clause, but still differs from the others.
+	// A constant that occurs only in a tautology is in no clause, but it still differs from the other objects.
 	for sym := range c.signature.All() {
 		switch {
 		case sym.Kind == term.Object && used.equates:
@@ -84,13 +86,13 @@ func (c *converter) interpretConstants() (omitted string) {
 	return omitted
 }
 
-// A vocabulary is what a set of clauses mentions.
+// A vocabulary is the symbols that a set of clauses uses.
 type vocabulary struct {
 	symbols  []*term.Symbol // in order of appearance
 	equality *term.Symbol   // nil if there is none
 
-	// equates says that some equation is not negated. If none is, and the clauses have any model, they have one in
-	// which each term equals only itself.
+	// equates is true if some equation is positive. If none is, and the clauses have a model, then they have a
+	// model in which each term equals only itself.
 	equates bool
 }
 

@@ -7,10 +7,11 @@ import (
 	"github.com/tarai/tarai/examples/logic/tptp"
 )
 
-// A conjunction is a list of disjunctions of literals. Whoever is handed one owns its slices.
+// A conjunction is a list of disjunctions of literals. A function that receives one may modify its slices.
 type conjunction [][]term.Literal
 
-// expand multiplies out f or its negation, replacing existential variables by Skolem terms on the way.
+// expand converts f, or its negation, to conjunctive normal form. It replaces existential variables with Skolem
+// terms as it goes.
 func (c *converter) expand(f *tptp.Formula, negated bool) conjunction {
 	if !c.spend(0) {
 		return nil
@@ -53,7 +54,7 @@ func (c *converter) expandJunction(f *tptp.Formula, negated bool) conjunction {
 	return product
 }
 
-// disjoin returns "a or b": every clause of a joined with every clause of b.
+// disjoin returns "a or b", which has a clause for each pair of a clause of a and a clause of b.
 func disjoin(a, b conjunction) conjunction {
 	product := make(conjunction, 0, len(a)*len(b))
 	for _, left := range a {
@@ -61,7 +62,8 @@ func disjoin(a, b conjunction) conjunction {
 			if i < len(b)-1 {
 				product = append(product, slices.Concat(left, right))
 			} else {
-				// The last use of left extends it in place, or one long disjunction would take quadratic time.
+				// The last use of left extends it in place. Otherwise one long disjunction would take quadratic
+				// time.
 				product = append(product, append(left, right...))
 			}
 		}
@@ -69,7 +71,7 @@ func disjoin(a, b conjunction) conjunction {
 	return product
 }
 
-// generalize gives the variables that f binds new clause variables.
+// generalize replaces the variables that f binds with new clause variables.
 func (c *converter) generalize(f *tptp.Formula) {
 	for _, v := range f.Vars {
 		c.values[v] = term.Var(c.vars)
@@ -77,7 +79,8 @@ func (c *converter) generalize(f *tptp.Formula) {
 	}
 }
 
-// skolemize gives the variables that f binds new functions of just those clause variables on which f depends.
+// skolemize replaces the variables that f binds with new Skolem functions. Their arguments are only the clause
+// variables that f depends on.
 func (c *converter) skolemize(f *tptp.Formula) {
 	var depends varList
 	for _, v := range c.freeVars(f) {

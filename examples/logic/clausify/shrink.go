@@ -5,11 +5,12 @@ import (
 	"github.com/tarai/tarai/examples/logic/tptp"
 )
 
-// maxProduct is the most clauses that multiplying out one connective may give. Names lengthen proofs,
-// so a small product is better left as it is.
+// maxProduct is the most clauses that multiplying out one connective may give. Naming a subformula lengthens
+// proofs, so a product up to this size is multiplied out.
 const maxProduct = 16
 
-// A polarity says in which ways a subformula is used. Under an equivalence it is used in both.
+// A polarity says whether a subformula occurs positively (asserted), negatively (denied), or both, as it does
+// under an equivalence.
 type polarity struct{ asserted, denied bool }
 
 var (
@@ -19,7 +20,8 @@ var (
 
 func (p polarity) flip() polarity { return polarity{p.denied, p.asserted} }
 
-// A yield is how many clauses a formula gives, counted no further than just past maxProduct.
+// A clauseCount is how many clauses a formula gives when it is asserted, and when it is denied. Counts stop at
+// maxProduct+1.
 type yield struct{ asserted, denied int }
 
 var literalYield = yield{1, 1}
@@ -48,7 +50,8 @@ func (y yield) under(p polarity) int {
 	return most
 }
 
-// shrink returns f with a name in place of each subformula that would make a product exceed maxProduct.
+// nameSubformulas returns f with a new predicate in place of each subformula that would make a product exceed
+// maxProduct. It also returns the clause count of the result.
 func (c *converter) shrink(f *tptp.Formula, p polarity) (*tptp.Formula, yield) {
 	if len(f.Operands) == 0 || !c.spend(0) {
 		return f, literalYield
@@ -69,8 +72,8 @@ func (c *converter) shrink(f *tptp.Formula, p polarity) (*tptp.Formula, yield) {
 	return shrunk, y
 }
 
-// shrinkJunction shrinks the operands of a disjunction or conjunction into operands.
-// It counts for a conjunction as for the denial of a disjunction of denials.
+// nameInJunction applies nameSubformulas to the operands of the disjunction or conjunction f, and stores the
+// results in operands. It counts a conjunction as the negation of a disjunction of negations.
 func (c *converter) shrinkJunction(operands []*tptp.Formula, f *tptp.Formula, p polarity) yield {
 	orient := func(y yield) yield { return y }
 	multiplies := p.asserted
@@ -89,6 +92,7 @@ func (c *converter) shrinkJunction(operands []*tptp.Formula, f *tptp.Formula, p 
 	return orient(total)
 }
 
+// nameInEquivalence is like nameInJunction, for an equivalence. It names the larger side first.
 func (c *converter) shrinkEquivalence(operands []*tptp.Formula, f *tptp.Formula, p polarity) yield {
 	var sides [2]yield
 	for i := range sides {
@@ -104,7 +108,7 @@ func (c *converter) shrinkEquivalence(operands []*tptp.Formula, f *tptp.Formula,
 	return sides[0].iff(sides[1])
 }
 
-// name returns a new atom that stands for f, and defines it in the directions that polarity p needs.
+// name returns a new atom that stands for f, and adds the implications between the two that polarity p needs.
 func (c *converter) name(f *tptp.Formula, p polarity) *tptp.Formula {
 	vars := c.freeVars(f)
 	args := make([]*term.Term, len(vars))

@@ -1,4 +1,5 @@
-// Package logictest helps to test provers. It makes random formulas, and finds their small models by brute force.
+// Package logictest helps to test provers. It generates random formulas, and finds their small models by brute
+// force.
 package logictest
 
 import (
@@ -8,11 +9,11 @@ import (
 	"strings"
 )
 
-// A Language is the atoms from which random formulas are built. In each, "_" marks the place of a term.
+// A Language is the atoms from which random formulas are built. In each atom, "_" is a placeholder for a term.
 type Language []string
 
-// Formula returns a closed fof formula with connectives nested up to depth deep. Its terms are variables and the
-// constant a. It has quantifiers only if some atom has a place for a term.
+// Formula returns a random closed fof formula, with connectives nested at most depth deep. Its terms are
+// variables and the constant a. It has quantifiers only if some atom has a placeholder.
 func (l Language) Formula(r *rand.Rand, depth int) string { return l.formula(r, depth, []string{"a"}) }
 
 func (l Language) formula(r *rand.Rand, depth int, terms []string) string {
@@ -31,7 +32,7 @@ func (l Language) formula(r *rand.Rand, depth int, terms []string) string {
 	}
 }
 
-// Clause returns a cnf formula of this many literals, whose terms are drawn from those given.
+// Clause returns a random cnf formula with length literals, whose arguments are chosen from terms.
 func (l Language) Clause(r *rand.Rand, length int, terms ...string) string {
 	literals := make([]string, length)
 	for i := range literals {

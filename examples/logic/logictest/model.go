@@ -7,8 +7,8 @@ import (
 	"github.com/tarai/tarai/examples/logic/tptp"
 )
 
-// HasModel reports whether f, which must be closed, is true in some world of size individuals where "=" is identity.
-// It takes exponential time.
+// HasModel reports whether the closed formula f has a model with size individuals, in which "=" is identity. It
+// takes exponential time.
 func HasModel(f *tptp.Formula, size int) bool {
 	w := world{size: size, tables: map[cell]int{}, vars: map[int]int{}}
 	return w.search(f)
@@ -35,27 +35,28 @@ func Conjunction(clauses []*term.Clause) *tptp.Formula {
 	return all
 }
 
-// A world is an interpretation whose tables are filled in as they are needed.
+// A world is a partial interpretation. The search fills in the tables of its symbols as it needs them.
 type world struct {
 	size   int
 	tables map[cell]int
 	vars   map[int]int
-	wanted cell // an empty cell on which the last unknown value depends
+	wanted cell // an empty cell that the last unknown result depends on
 }
 
 // A cell is one entry in the table of a symbol.
 type cell struct {
 	symbol *term.Symbol
-	args   int // as the digits of a number
+	args   int // the arguments, encoded as the digits of one number
 }
 
-// The values of formulas. A term's value is an individual, from zero, or unknown.
+// The truth values of formulas. The value of a term is unknown or an individual, numbered from zero.
 const (
 	unknown = -1
 	no      = 0
 	yes     = 1
 )
 
+// search reports whether the tables can be completed so that f is true.
 func (w *world) search(f *tptp.Formula) bool {
 	if value := w.truth(f); value != unknown {
 		return value == yes

@@ -14,5 +14,5 @@ type Clause struct {
 	Literals []Literal
 	Vars     int    // the variables have the indexes 0 to Vars-1
 	Source   string // where the clause comes from, for a reader of the proof
-	Goal     bool   // it comes from the negated conjecture
+	Goal     bool   // whether the clause comes from the negated conjecture
 }

@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// maxPrinted is the length in bytes after which a term is cut short. A term that shares its subterms can be
-// exponentially longer in print than in memory.
+// maxPrinted is the length in bytes after which a printed term is truncated. A term that shares its subterms can
+// be exponentially larger in print than in memory.
 const maxPrinted = 4096
 
 // String returns t in TPTP syntax. After 4096 bytes, the arguments that remain are shown as "...".

@@ -6,7 +6,7 @@ import (
 	"strconv"
 )
 
-// Kind tells apart the uses to which a name can be put.
+// A Kind says what sort of symbol a name denotes.
 type Kind uint8
 
 // The kinds of symbol.
@@ -20,11 +20,12 @@ const (
 // equalsName is the name of the equality predicate.
 const equalsName = "="
 
-// A Symbol is a function or predicate. Symbols of one [Signature] are the same exactly if their pointers are.
+// A Symbol is a function or a predicate. Two symbols of one [Signature] are the same exactly if their pointers
+// are equal.
 type Symbol struct {
 	Name  string // as printed, with any quotes
 	Arity int
-	ID    int // dense from zero within the signature, for indexing tables
+	ID    int // numbered consecutively from zero within the signature, for indexing tables
 	Kind  Kind
 	Fresh bool // made by [Signature.Fresh], not named by the problem
 }
@@ -69,7 +70,8 @@ func (s *Signature) All() iter.Seq[*Symbol] { return slices.Values(s.byID) }
 // Equality returns the equality predicate.
 func (s *Signature) Equality() *Symbol { return s.Symbol(equalsName, 2, Predicate) }
 
-// Fresh adds a symbol whose name, prefix and a number, no earlier symbol has.
+// Fresh adds a symbol whose name is prefix followed by a number, and differs from the name of every earlier
+// symbol.
 func (s *Signature) Fresh(prefix string, arity int, kind Kind) *Symbol {
 	for {
 		s.fresh++

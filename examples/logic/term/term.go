@@ -1,6 +1,6 @@
-// Package term holds the terms, literals and clauses of first-order logic.
+// Package term defines the terms, literals and clauses of first-order logic.
 //
-// None of them changes once it is made, so any number of goroutines may share them.
+// They are all immutable, so any number of goroutines may share them.
 package term
 
 import (
@@ -12,7 +12,7 @@ import (
 type Term struct {
 	Symbol *Symbol // nil in a variable
 	Args   []*Term
-	Index  int // which variable this is; they are numbered from zero within a clause or formula
+	Index  int // in a variable, its number; variables are numbered from zero within a clause or formula
 	hash   uint32
 	ground bool
 }
@@ -22,7 +22,7 @@ func Var(index int) *Term {
 	return &Term{Index: index, hash: mix(1, uint32(index))}
 }
 
-// New applies sym to args, which the term keeps.
+// New returns the term that applies sym to args. The term keeps the slice args.
 func New(sym *Symbol, args ...*Term) *Term {
 	t := &Term{Symbol: sym, Args: args, hash: mix(2, uint32(sym.ID)), ground: true}
 	for _, arg := range args {
@@ -44,16 +44,16 @@ func (t *Term) IsVar() bool { return t.Symbol == nil }
 // Ground reports whether t has no variables. It takes constant time.
 func (t *Term) Ground() bool { return t.ground }
 
-// Hash returns a number that equal terms share. It takes constant time and is the same on every run.
+// Hash returns a hash that is the same for equal terms, and on every run. It takes constant time.
 func (t *Term) Hash() uint32 { return t.hash }
 
-// Equal reports whether t and u are the same term, variable for variable.
+// Equal reports whether t and u are the same term, with the same variables.
 func (t *Term) Equal(u *Term) bool {
 	return t == u || t.hash == u.hash && t.Symbol == u.Symbol && t.Index == u.Index &&
 		slices.EqualFunc(t.Args, u.Args, (*Term).Equal)
 }
 
-// Substitute returns t with each variable replaced by value of its index. Ground subterms are shared, not copied.
+// Substitute returns t with each variable replaced by value(index). Ground subterms are shared, not copied.
 func (t *Term) Substitute(value func(index int) *Term) *Term {
 	switch {
 	case t.ground:

@@ -16,7 +16,7 @@ var pairConnectives = map[string]func(a, b *Formula) *Formula{
 	"~&":  func(a, b *Formula) *Formula { return Combine(Not, Combine(And, a, b)) },
 }
 
-// chainConnectives are those that may be repeated without brackets.
+// chainConnectives are the connectives that may be repeated without brackets.
 var chainConnectives = map[string]Op{"&": And, "|": Or}
 
 // clause reads the body of a cnf statement and quantifies its variables.
@@ -120,7 +120,7 @@ func (p *parser) declare(name string) int {
 
 // atom reads a predicate with its arguments, an equation or a disequation.
 func (p *parser) atom() *Formula {
-	// Whether the first word is a predicate or a function is known only after its arguments.
+	// Only the token after the arguments shows whether the first word is a predicate or a function.
 	head, args := p.application("a formula")
 	if p.token.text != "=" && p.token.text != "!=" {
 		if head.kind != word {

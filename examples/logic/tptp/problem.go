@@ -28,11 +28,12 @@ type Statement struct {
 	Name    string
 	Role    Role
 	Formula *Formula // has no free variables: a clause is wrapped in ForAll
-	CNF     bool     // it was written as cnf, so that ForAll is implicit
+	CNF     bool     // whether it was written as cnf, where the ForAll is implicit
 }
 
-// Claim returns what the statement asserts or asks. That is its formula, except that a cnf question with variables and
-// literals of one sign asks for values: p(X) is ?[X]: p(X), and so is Prolog's goal clause ~p(X).
+// Claim returns what the statement asserts or asks, which is normally its formula. The exception is a cnf
+// question that has variables, and whose literals all have the same sign. Such a question asks for values: both
+// p(X) and Prolog's goal clause ~p(X) mean ?[X]: p(X).
 func (s Statement) Claim() *Formula {
 	if !s.CNF || s.Role != Question || len(s.Formula.Vars) == 0 {
 		return s.Formula

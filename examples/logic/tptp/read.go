@@ -17,25 +17,26 @@ import (
 	"github.com/tarai/tarai/examples/logic/term"
 )
 
-// ReadFile reads the problem at path. An included file is looked for beside the file that includes it, then beside the
-// problem, then under library, unless that is empty. Text is UTF-8, or UTF-16 with a byte-order mark.
+// ReadFile reads the problem at path. It looks for an included file beside the file that includes it, then
+// beside the problem, and then under the folder library, if library is not empty. The text must be UTF-8, or
+// UTF-16 with a byte-order mark.
 //
-// A fault in the text is an [*Error]. If ctx ends, ReadFile returns its cause.
+// An error in the text is an [*Error]. If ctx ends, ReadFile returns the context's cause.
 func ReadFile(ctx context.Context, path, library string) (*Problem, error) {
 	r := newReader(path, library)
 	return r.problem(r.file(ctx, path))
 }
 
-// Parse reads a problem from a string, as if that were the content of a file named "input" in the current folder.
+// Parse reads a problem from text, as if text were the content of a file named "input" in the current folder.
 func Parse(ctx context.Context, text string) (*Problem, error) {
 	const path = "input"
 	r := newReader(path, "")
 	return r.problem(r.parse(ctx, path, strings.NewReader(text)))
 }
 
-// A reader holds what the files of one problem share.
+// A reader holds the state that is shared by all the files of one problem.
 type reader struct {
-	library, home string // folders, as folderOf gives them; an empty library is none
+	library, home string // folders in the form that folderOf returns; library may be empty
 	signature     *term.Signature
 	open          []fs.FileInfo // the files being read, outermost first
 	bytes         int64
@@ -51,8 +52,8 @@ func newReader(path, library string) *reader {
 	return &reader{library: library, home: folderOf(path), signature: new(term.Signature)}
 }
 
-// folderOf returns the start of path, to which a name can be appended. It is not cleaned, as it would be by
-// filepath.Dir and Join, since after a symbolic link that makes ".." lead to another folder.
+// folderOf returns the folder part of path, ready for a file name to be appended. Unlike filepath.Dir and Join,
+// it does not clean the path, because cleaning ".." after a symbolic link would lead to a different folder.
 func folderOf(path string) string {
 	folder, _ := filepath.Split(path)
 	return folder
@@ -124,7 +125,7 @@ func (p *parser) follow(name string, offset int) []Statement {
 	return nil
 }
 
-// candidates lists where the file may be that includer calls name.
+// candidates lists the paths to try when the file includer includes name.
 func (r *reader) candidates(name, includer string) []string {
 	if filepath.IsAbs(name) {
 		return []string{name}

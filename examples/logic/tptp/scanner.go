@@ -37,14 +37,14 @@ func (t token) String() string {
 
 // A scanner splits the text of one file into tokens.
 //
-// The first fault sticks, and from then on the scanner is at the end of the file. So every loop of the parser ends by
-// itself, and it need look for an error only once a statement.
+// After its first error, the scanner behaves as if it were at the end of the file. So every loop of the parser
+// terminates, and the parser needs to check for an error only once for each statement.
 type scanner struct {
 	ctx   context.Context
 	file  string
 	text  string
-	token token // the one under the cursor
-	end   int   // the offset just past it
+	token token // the current token
+	end   int   // the offset just past the current token
 	err   error
 }
 
@@ -53,7 +53,7 @@ var (
 	numeral       = regexp.MustCompile(`^[+-]?\d+(/\d+|(\.\d+)?([eE][+-]?\d+)?)`)
 )
 
-// next moves to the following token and returns the one that it leaves.
+// next advances to the following token, and returns the token that was current before.
 func (s *scanner) next() token {
 	left := s.token
 	if s.ctx.Err() != nil {
@@ -150,7 +150,7 @@ func (s *scanner) failOnCharacter(offset int) {
 	}
 }
 
-// fail records a fault at a byte offset, unless there is one already.
+// fail records an error at a byte offset, unless the scanner already has an error.
 func (s *scanner) fail(offset int, reason error, format string, args ...any) {
 	if s.err != nil {
 		return
@@ -171,8 +171,8 @@ func (s *scanner) stop(err error) {
 	}
 }
 
-// unquoteIfPlain turns 'abc' into abc, which TPTP holds to be the same name. Any other name keeps its quotes,
-// so that it cannot be taken for a variable, a number or an operator.
+// unquoteIfPlain turns 'abc' into abc, which is the same name in TPTP. Any other name keeps its quotes, so that
+// it cannot be mistaken for a variable, a number or an operator.
 func unquoteIfPlain(text string) string {
 	if len(text) > 2 && text[0] == '\'' && isLower(text[1]) && span(text[1:], isAlphanumeric) == len(text)-2 {
 		return text[1 : len(text)-1]
@@ -189,7 +189,7 @@ func span(text string, test func(byte) bool) int {
 	return n
 }
 
-// isBlank counts a byte-order mark as space, since joining two files leaves one in the middle.
+// isBlank treats a byte-order mark as white space, because concatenating two files leaves one in the middle.
 func isBlank(r rune) bool { return unicode.IsSpace(r) || r == '\ufeff' }
 
 func isLower(c byte) bool        { return 'a' <= c && c <= 'z' }

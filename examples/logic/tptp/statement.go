@@ -7,16 +7,16 @@ type parser struct {
 	scanner
 	reader *reader
 
-	// The rest describes the statement being read.
+	// These fields describe the statement that is being read.
 	inClause bool           // variables need no quantifier
-	scope    map[string]int // the index that each variable's name now stands for
-	vars     int            // how many indexes have been given out
+	scope    map[string]int // the index of each variable name that is in scope
+	vars     int            // how many indexes have been allocated
 	nesting  int
 
-	distincts map[*Formula]bool // the conjunctions that were written as one $distinct, which cnf takes as a literal
+	distincts map[*Formula]bool // the conjunctions that were written as one $distinct, which cnf accepts as a literal
 }
 
-// statements reads the whole file, and those that it includes.
+// statements reads the whole file, and the files that it includes.
 func (p *parser) statements() ([]Statement, error) {
 	var all []Statement
 	p.distincts = map[*Formula]bool{}
@@ -49,7 +49,7 @@ func (p *parser) statement(isClause bool) Statement {
 		s.Formula = p.formula()
 	}
 	if p.accept(",") {
-		p.skipUntil(")") // the source and other notes have no bearing on the formula's truth
+		p.skipUntil(")") // the source and other annotations do not affect the formula's meaning
 	}
 	p.expect(")")
 	p.expect(".")
@@ -84,7 +84,7 @@ func (p *parser) role() Role {
 	return Role(role.text)
 }
 
-// skipUntil passes over tokens, up to the first end that is outside all brackets.
+// skipUntil skips tokens up to the first occurrence of end that is outside all brackets.
 func (p *parser) skipUntil(end string) {
 	var closers []string
 	for len(closers) > 0 || p.token.text != end {
@@ -167,7 +167,7 @@ func (p *parser) selectByName(included []Statement, names []token) []Statement {
 	return selected
 }
 
-// accept moves past the present token if it is text.
+// accept consumes the current token if its text is text, and reports whether it did.
 func (p *parser) accept(text string) bool {
 	if p.token.text != text {
 		return false

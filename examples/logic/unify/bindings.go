@@ -1,9 +1,9 @@
 // Package unify unifies first-order terms without copying them.
 //
-// A clause is used many times in one proof, each time with variables of its own. Rather than rename it, a [Ref] pairs
-// the clause's term with the place where that use's variables begin in a [Bindings]. Every binding is recorded on a
-// trail, so a search takes back a step in time proportional to what the step bound. Nothing is allocated once the
-// tables have grown.
+// A proof uses a clause many times, each time with new variables. The package does not rename the clause for
+// each use. A [Ref] pairs a term of the clause with the offset at which that use's variables begin in a
+// [Bindings]. Every binding is recorded on a trail, so a search can undo a step in time proportional to the
+// number of variables that the step bound. Nothing is allocated once the tables have grown.
 package unify
 
 import (
@@ -27,22 +27,24 @@ func (r Ref) variable() int { return r.Base + r.Term.Index }
 // Bindings is a substitution that is extended in place and restored on backtracking.
 // Make one with [New]. It belongs to one goroutine at a time.
 type Bindings struct {
-	// IgnoreSharing has a ground term compared even with itself, for a caller whose steps must not depend on which
-	// equal terms happen to be one in memory.
+	// IgnoreSharing makes a ground term be compared in full even with itself. Set it if the count of steps must
+	// not depend on which equal terms happen to share memory.
 	IgnoreSharing bool
 
-	values []Ref // by variable; Term is nil while it is unbound
+	values []Ref // indexed by variable; Term is nil while the variable is unbound
 	trail  []int // the bound variables, oldest binding first
 
 	steps, maxSteps int64
 
-	// isolated is the first of the variables that no older variable's value mentions; see [Bindings.UnifyFresh].
+	// The variables from isolated on do not occur in the value of any older variable. See [Bindings.UnifyFresh].
 	isolated int
 
-	_ [128]byte // steps changes all the time, so it must not share a pair of cache lines with another goroutine's
+	// Padding. The field steps changes constantly, so it must not share a pair of cache lines with another
+	// goroutine's data.
+	_ [128]byte
 }
 
-// none is a value of Bindings.isolated that no variable reaches.
+// none is the value of Bindings.isolated when no variable is isolated.
 const none = math.MaxInt
 
 // New returns bindings with no variables and no limit on steps.
@@ -70,7 +72,7 @@ func (b *Bindings) Declare(n int) (base int) {
 // Len returns the number of variables.
 func (b *Bindings) Len() int { return len(b.values) }
 
-// freeLinks is how many bindings of a chain are covered by the step that visits its first variable.
+// freeLinks is how many bindings Walk may follow before it starts to count them as steps.
 const freeLinks = 8
 
 // Walk follows bindings from r until it reaches a symbol or an unbound variable.
@@ -88,10 +90,10 @@ func (b *Bindings) Walk(r Ref) Ref {
 	return r
 }
 
-// A Mark is a moment to which [Bindings] can be restored.
+// A Mark is an earlier state to which a [Bindings] can be restored.
 type Mark struct{ variables, bound int }
 
-// Mark returns the present moment.
+// Mark returns the current state.
 func (b *Bindings) Mark() Mark { return Mark{len(b.values), len(b.trail)} }
 
 // Undo removes the bindings and variables that were added since m.
@@ -113,16 +115,19 @@ func (b *Bindings) Narrowed(m Mark) bool {
 	return false
 }
 
-// Steps returns how many subterms and variables have been visited: a measure of work that, unlike time, repeats exactly.
+// Steps returns how many subterms and variables have been visited. Unlike time, this measure of work is the same
+// on every run.
 func (b *Bindings) Steps() int64 { return b.steps }
 
-// Allow lets the operations that follow take n steps between them. After that, until the next call, unifications and
-// comparisons report false and [Bindings.Exhausted] reports true.
+// Allow limits the operations that follow to n steps in total. Once they exceed the limit, unifications and
+// comparisons report false and [Bindings.Exhausted] reports true, until the next call of Allow.
 //
-// A few dozen bindings can describe a term with billions of symbols. A search that must stay interruptible sets a limit.
+// A few dozen bindings can describe a term with billions of symbols, so a search that must stay interruptible
+// should set a limit.
 func (b *Bindings) Allow(n int64) { b.maxSteps = b.steps + n }
 
-// Exhausted reports whether the limit set by [Bindings.Allow] has been passed, so that false may have meant "unknown".
+// Exhausted reports whether the limit set by [Bindings.Allow] has been exceeded. If so, a result of false may
+// have meant "unknown".
 func (b *Bindings) Exhausted() bool { return b.steps > b.maxSteps }
 
 // Values returns the value of every variable, with all bindings applied; an unbound variable stands for itself.

@@ -17,9 +17,9 @@ func (b *Bindings) Unify(x, y Ref) bool {
 	return ok
 }
 
-// UnifyFresh declares vars variables for a new use of t, unifies that with x, and returns its Base.
-// On failure it leaves b as it was. It is faster than [Bindings.Declare] and [Bindings.Unify], since a new variable
-// cannot occur in an old term, which spares most occurs checks.
+// UnifyFresh declares vars variables for a new use of t, unifies that use with x, and returns the Base of the
+// use. On failure it leaves b unchanged. It is faster than [Bindings.Declare] followed by [Bindings.Unify],
+// because a new variable cannot occur in an old term, which makes most occurs checks unnecessary.
 func (b *Bindings) UnifyFresh(x Ref, t *term.Term, vars int) (base int, ok bool) {
 	before := b.Mark()
 	base = b.Declare(vars)
@@ -32,7 +32,7 @@ func (b *Bindings) UnifyFresh(x Ref, t *term.Term, vars int) (base int, ok bool)
 	return base, ok
 }
 
-// Identical reports whether x and y are the same term under the present bindings.
+// Identical reports whether x and y are the same term under the current bindings.
 func (b *Bindings) Identical(x, y Ref) bool {
 	b.steps++
 	x, y = b.Walk(x), b.Walk(y)
@@ -79,7 +79,8 @@ func (b *Bindings) unify(x, y Ref) bool {
 	return true
 }
 
-// sameGround is Term.Equal with its steps counted, since one unification may compare two huge terms many times over.
+// sameGround is like Term.Equal, but counts its steps, because one unification may compare two huge terms many
+// times.
 func (b *Bindings) sameGround(x, y *term.Term) bool {
 	if x == y && !b.IgnoreSharing {
 		return true
@@ -91,7 +92,8 @@ func (b *Bindings) sameGround(x, y *term.Term) bool {
 	return !b.Exhausted() && slices.EqualFunc(x.Args, y.Args, b.sameGround)
 }
 
-// bind gives the unbound variable x a value, which has been walked.
+// bind binds the unbound variable x to value, which must be a result of Walk. It reports false if the occurs
+// check fails.
 func (b *Bindings) bind(x, value Ref) bool {
 	v := x.variable()
 	switch {
@@ -99,7 +101,7 @@ func (b *Bindings) bind(x, value Ref) bool {
 		if v == value.variable() {
 			return true
 		}
-		// The younger is bound to the older, so that Narrowed is not true of a mere renaming.
+		// Bind the newer variable to the older, so that a mere renaming does not count for Narrowed.
 		if v < value.variable() {
 			v, value = value.variable(), x
 		}

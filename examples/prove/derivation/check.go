@@ -14,7 +14,8 @@ var (
 	errMisapplied  = errors.New("its rule does not apply there")
 )
 
-// Check returns nil if d refutes the clauses, where "=" is equality. If ctx ends first, it returns the cause.
+// Check returns nil if d is a valid refutation of the clauses, with "=" as equality. If ctx ends first, Check
+// returns the context's cause.
 func Check(ctx context.Context, d Derivation, clauses []*term.Clause) error {
 	inputs := map[*term.Clause]bool{}
 	for _, step := range d {
@@ -40,7 +41,7 @@ func Check(ctx context.Context, d Derivation, clauses []*term.Clause) error {
 	return nil
 }
 
-// A replay draws the conclusion of one step afresh.
+// A replay recomputes the conclusion of one step from its premises.
 type replay struct {
 	earlier Derivation
 	*substitution
@@ -87,7 +88,8 @@ func (r replay) check(s Step, inputs map[*term.Clause]bool) error {
 
 func within[T any](list []T, i int) bool { return 0 <= i && i < len(list) }
 
-// premise returns the literals of an earlier step with variables of their own, or none if there is no such step.
+// premise returns the literals of an earlier step, renamed to new variables. It returns nil if there is no such
+// step.
 func (r replay) premise(step int) []term.Literal {
 	if !within(r.earlier, step) {
 		return nil
@@ -95,7 +97,8 @@ func (r replay) premise(step int) []term.Literal {
 	return r.renameApart(r.earlier[step].Clause.Literals)
 }
 
-// apply makes the unification that a link calls for, and changes the target or says to drop it.
+// apply performs the unification of one link. It either modifies the target literal, or reports that the target
+// must be dropped.
 func (r replay) apply(rule Rule, l Link, target *term.Literal, other term.Literal) (drop, ok bool) {
 	if l.Flipped {
 		if !other.Atom.Symbol.IsEquality() {
@@ -140,7 +143,8 @@ func flip(equation *term.Term) *term.Term {
 	return term.New(equation.Symbol, equation.Args[1], equation.Args[0])
 }
 
-// replace changes the subterm of t that comes after *before others, and counts *before down as it passes them.
+// replace applies change to the subterm of t that has *before subterms before it in written order. It decrements
+// *before for each subterm that it visits.
 func replace(t *term.Term, before *int, change func(*term.Term) *term.Term) *term.Term {
 	if *before--; *before == -1 {
 		return change(t)

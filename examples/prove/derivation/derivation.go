@@ -1,5 +1,5 @@
-// Package derivation describes, checks and prints refutations by resolution and paramodulation. It shares no code with
-// the search that finds them, so a fault there cannot hide itself here.
+// Package derivation describes, checks and prints refutations by resolution and paramodulation. It shares no
+// code with the search that finds them, so a bug in the search cannot also be in the check.
 package derivation
 
 import (
@@ -10,32 +10,34 @@ import (
 	"github.com/tarai/tarai/examples/logic/term"
 )
 
-// A Derivation is a list of clauses, each given or following from earlier ones, of which the last is empty.
+// A Derivation is a list of clauses that ends with the empty clause. Each clause is an input, or follows from
+// earlier ones.
 type Derivation []Step
 
-// A Step is a clause and why it holds.
+// A Step is a clause and the inference that justifies it.
 //
-// A rule's conclusion has the literals that remain of Main, in order, and then those of each link's premise.
-// Its variables are numbered as they first appear. Clause must have all of those literals, but may leave out repeats.
+// The conclusion of a rule has the remaining literals of the Main premise, in order, followed by the remaining
+// literals of each link's premise. Its variables are numbered in order of first appearance. Clause must contain
+// all those literals, but may omit repeats.
 type Step struct {
 	Clause *term.Clause
 	Rule   Rule
 	Input  *term.Clause // for the rule Input
-	Main   int          // for the others: the index of the step whose clause is worked on
+	Main   int          // for the other rules: the index of the main premise's step
 	Links  []Link       // one, or for Resolution one or more
 }
 
-// A Link says where a rule applies. Each rule says which fields it uses.
+// A Link says where a rule applies. The comment on each rule says which fields the rule uses.
 type Link struct {
 	Target int // a literal of the main premise
-	At     int // a subterm of its atom, counted in written order from 0, which is the atom
+	At     int // a subterm of that literal's atom, numbered in written order; 0 is the atom itself
 
 	Premise int  // the index of another step
 	Literal int  // a literal of that step's clause
-	Flipped bool // it is an equation, to be read from right to left
+	Flipped bool // whether that literal is an equation to be read from right to left
 }
 
-// A Rule is a way to get a clause.
+// A Rule is an inference rule.
 type Rule uint8
 
 // The rules.
@@ -44,18 +46,19 @@ const (
 	Input Rule = iota
 	// Resolution unifies each link's Target with the complement of its Literal, and drops both.
 	Resolution
-	// UnitDeletion is Resolution, where it was used to shorten a clause.
+	// UnitDeletion is Resolution with a unit clause, used to shorten a clause.
 	UnitDeletion
-	// Factoring unifies Target with Literal, which is of the main premise too.
+	// Factoring unifies Target with Literal, which is also in the main premise.
 	Factoring
-	// Paramodulation unifies the subterm At with the left side of the equation Literal, and puts in the right side.
+	// Paramodulation unifies the subterm At with the left side of the equation Literal, and replaces the subterm
+	// with the right side.
 	Paramodulation
-	// Demodulation is Paramodulation, where it was used to simplify a clause.
+	// Demodulation is Paramodulation, used to simplify a clause.
 	Demodulation
 	// EqualityResolution unifies the sides of the negated equation Target, and drops it.
 	EqualityResolution
-	// EqualityFactoring takes Target as s = t, with s at At, and Literal, of the main premise too, as u = v.
-	// It unifies s and u, and puts t != v in place of Target.
+	// EqualityFactoring reads Target as s = t, where s is the subterm At. It reads Literal, which is also in the
+	// main premise, as u = v. It unifies s and u, and replaces Target with t != v.
 	EqualityFactoring
 )
 

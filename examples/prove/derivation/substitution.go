@@ -8,10 +8,11 @@ import (
 	"github.com/tarai/tarai/examples/logic/term"
 )
 
-// A substitution is a unifier, built in the plainest way. Once its context has ended, its results mean nothing.
+// A substitution is a unifier with the simplest possible implementation. Its results are meaningless once its
+// context has ended.
 type substitution struct {
 	ctx     context.Context
-	vars    int // how many have been given out
+	vars    int // how many variables have been allocated
 	values  map[int]*term.Term
 	renamed map[int]*term.Term // the unbound variables, as numbered in the conclusion
 }
@@ -67,7 +68,7 @@ func (s *substitution) occurs(v, t *term.Term) bool {
 	return !s.alive() || v.Equal(t) || slices.ContainsFunc(t.Args, func(arg *term.Term) bool { return s.occurs(v, arg) })
 }
 
-// instance applies the substitution to t, and numbers the variables that remain as it first meets them.
+// instance applies the substitution to t, and numbers the remaining variables in order of first appearance.
 func (s *substitution) instance(t *term.Term) *term.Term {
 	return t.Substitute(func(v int) *term.Term {
 		if value := s.values[v]; value != nil && s.alive() {

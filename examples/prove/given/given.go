@@ -1,15 +1,21 @@
-// Package given is the given-clause loop of Otter, made parallel in the manner of Roo (Lusk, McCune and Slaney), on
-// package pool. It knows nothing of logic: a [Calculus] says what a clause is and what follows from it.
+// Package given is the given-clause loop of the prover Otter, parallelized on package pool in the manner of Roo
+// (Lusk, McCune and Slaney). It contains no logic: a [Calculus] defines the clauses and the inferences.
 //
-// The loop closes a set of clauses under some rules, lightest first. It has four kinds of work:
+// The loop closes a set of clauses under inference rules. It repeatedly selects the lightest waiting clause,
+// called the given clause, and draws all conclusions from it and the clauses that were given before. The worker
+// that draws a conclusion tests it against the kept clauses. If the conclusion passes, it is a candidate. The
+// writer tests a candidate again, against the clauses that were kept in the meantime, and then keeps it. A kept
+// clause waits until it is given or deleted.
 //
-//	write          make the final test of some candidates and keep the survivors; or pick the next given clause
-//	back-subsume   delete the older clauses that a new one makes redundant
-//	back-rewrite   replace the clauses that a new one simplifies
-//	infer          draw all conclusions from a given clause and those given before it, and test them
+// There are four kinds of work:
 //
-// Only the first changes the indexes, and one worker at a time does it. The others, where nearly all the time goes,
-// run on any number of workers and read the indexes without a lock.
+//	write          test some candidates again and keep those that pass; or select the next given clause
+//	back-subsume   delete the older clauses that a new clause makes redundant
+//	back-rewrite   replace the clauses that a new clause simplifies
+//	infer          draw all conclusions from a given clause, and test them
+//
+// Only write changes the indexes. One worker at a time does that work, and is then called the writer. The other
+// three kinds take nearly all the time. They run on any number of workers, and read the indexes without a lock.
 package given
 
 import (
@@ -22,37 +28,41 @@ import (
 	"github.com/tarai/tarai/pool"
 )
 
-// A Calculus is one worker's means of inference. It has that worker's scratch space and [Desk], and shares its indexes
-// with the others. A method that works for long must call [Meter.Spend], and return soon after that reports false.
+// A Calculus makes the inferences of one worker. It has that worker's scratch space and [Desk], and shares its
+// indexes with the other workers. A method that runs for long must call [Meter.Spend], and must return soon
+// after Spend reports false.
 type Calculus[C Clause] interface {
-	// Seed offers the first clauses. It is called once, on one worker, before all else.
+	// Seed offers the initial clauses. It is called once, on one worker, before any other method.
 	Seed()
 
-	// Infer offers all that follows from c and the clauses whose [Entry.Turn] is no later than its own.
+	// Infer offers every conclusion that follows from c and the clauses whose [Entry.Turn] is no later than that
+	// of c.
 	Infer(c C)
-	// BackSubsume deletes the clauses that c subsumes and that it [Entry.Follows].
+	// BackSubsume deletes the clauses that c subsumes and that were kept before c; see [Entry.Follows].
 	BackSubsume(c C)
-	// BackRewrite deletes the clauses that c simplifies, and offers what they become.
+	// BackRewrite deletes the clauses that c simplifies, and offers their simplified forms.
 	BackRewrite(c C)
 
-	// No two calls of the remaining methods overlap, on any workers, though the methods above run meanwhile.
+	// Only the writer calls the methods below, so no two of those calls overlap. The methods above may run at
+	// the same time, on other workers.
 
-	// Recheck reports whether a candidate is still worth keeping, given the clauses whose [Entry.ID] is above since.
-	// It has been tested against the others.
+	// Recheck reports whether a candidate should still be kept, considering the clauses whose [Entry.ID] is
+	// above since. The candidate has already been tested against the earlier clauses.
 	Recheck(c C, since int) bool
-	// Keep adds c to the indexes of kept clauses, and reports whether it calls for BackRewrite.
+	// Keep adds c to the indexes of kept clauses, and reports whether the loop should call BackRewrite on c.
 	Keep(c C) (rewrites bool)
 	// Activate adds c to the indexes in which Infer finds partners.
 	Activate(c C)
 }
 
-// Options adjust [Run]. The zero value picks by weight alone, and has no limit but DefaultMemory.
+// Options configure [Run]. The zero value selects clauses by weight alone, and has no limit but DefaultMemory.
 type Options struct {
-	// AgeEvery has the oldest waiting clause given too, after every so many of the lightest.
+	// AgeEvery, if it is not zero, makes the loop give the oldest waiting clause after every AgeEvery of the
+	// lightest.
 	AgeEvery int
 
-	// Room, unless it is zero, sets a limit on weight that adapts by itself: a clause does not fit if Room clauses
-	// that are no heavier are waiting, and RoomPerGiven more for each that has been given.
+	// Room, if it is not zero, sets an adaptive limit on weight. A clause is too heavy if enough clauses of the
+	// same weight or less are waiting: Room, plus RoomPerGiven for each clause that has been given.
 	Room, RoomPerGiven int
 
 	// Memory is how many bytes may be charged before the run fails with ErrMemory. Zero means DefaultMemory.
@@ -65,19 +75,19 @@ type Options struct {
 	Pause func(context.Context)
 }
 
-// DefaultMemory is the limit on what is charged for clauses and indexes, unless [Options] set another.
+// DefaultMemory is the default of [Options].Memory, in bytes.
 const DefaultMemory = 1 << 30
 
 // ErrMemory means that the clauses have outgrown [Options].Memory.
 var ErrMemory = errors.New("the clauses have filled the memory allowed for them")
 
-// Counts say what has become of the clauses.
+// Counts are the statistics of a run.
 type Counts struct {
 	Generated    int64 // conclusions drawn
 	Kept         int64
 	Given        int64
-	Subsumed     int64 // before they were kept
-	BackSubsumed int64 // afterwards
+	Subsumed     int64 // subsumed before they were kept
+	BackSubsumed int64 // subsumed after they were kept
 	Rewritten    int64 // kept, and then replaced
 	TooHeavy     int64 // discarded by the limit on weight
 	Lost         int64 // discarded by a limit of the calculus
@@ -95,7 +105,8 @@ func (c *Counts) Add(d Counts) {
 	c.Lost += d.Lost
 }
 
-// An Outcome is how a run ended. If it has no error and is not Solved, every kept clause was given or deleted.
+// An Outcome says how a run ended. If the run had no error and is not Solved, every kept clause was given or
+// deleted.
 type Outcome[C Clause] struct {
 	Solved    bool
 	Solution  C    // what was passed to [Desk.Solve]
@@ -103,8 +114,8 @@ type Outcome[C Clause] struct {
 	Counts
 }
 
-// Run runs the loop until a worker solves the problem, nothing is left to do, or ctx ends. It calls newCalculus once
-// for each worker that it uses, perhaps concurrently. There are as many as the enclosing sched.Run allows.
+// Run runs the loop until a worker solves the problem, no work is left, or ctx ends. It uses as many workers as
+// the enclosing sched.Run allows. It calls newCalculus once for each worker that it uses, possibly concurrently.
 func Run[C Clause](ctx context.Context, newCalculus func(*Desk[C]) Calculus[C], opts Options) (Outcome[C], error) {
 	l := newLoop(newCalculus, opts)
 	end, err := l.pool.Run(ctx, l.seed)

@@ -2,11 +2,11 @@ package given
 
 import "sync/atomic"
 
-// A Log is a list that one writer at a time appends to, while any number of readers take no lock.
-// The zero value is empty.
+// A Log is an append-only list. One writer at a time may append to it, while any number of readers read it
+// without a lock. The zero value is empty.
 //
-// An element is written before the slice that includes it is published, and never again. So the writer touches only
-// what lies beyond the end of every slice that a reader can have.
+// An element is written once, before the slice that includes it is published. So the writer writes only beyond
+// the end of every slice that a reader can have.
 type Log[T any] struct{ published atomic.Pointer[[]T] }
 
 // Append adds v.

@@ -10,8 +10,9 @@ import (
 	"github.com/tarai/tarai/pool"
 )
 
-// A clause waits for its turn at minus its weight, below all of these. So none is picked while there is anything else
-// to take, which keeps the choice close to the serial one, and the candidates from piling up.
+// The priorities of the kinds of work. A waiting clause is in the pool with minus its weight as its priority,
+// which is below all of these. So no clause is selected while any other work is queued. That keeps the order of
+// selection close to the serial order, and keeps candidates from piling up.
 const (
 	inferPriority = 1 + iota
 	rewritePriority
@@ -19,34 +20,35 @@ const (
 	admitPriority
 )
 
-// A writing is a unit of the one kind that changes the indexes: candidates to admit or, if there are none, a clause
-// to give.
+// A writeUnit is a unit of work for the writer. It has candidates to admit or, if there are none, a clause to
+// give.
 type writing[C Clause] struct {
 	candidates []candidate[C]
 	lightest   C
 }
 
+// A loop is the state of one run, shared by all workers.
 type loop[C Clause] struct {
 	opts        Options
 	newCalculus func(*Desk[C]) Calculus[C]
 	pool        *pool.Pool[C]
-	desks       []*Desk[C] // by worker, each made by its own
+	desks       []*Desk[C] // indexed by worker; each worker creates its own
 
 	write                           pool.Kind[writing[C]]
 	infer, backSubsume, backRewrite pool.Kind[C]
 
 	_       Padding
-	indexed atomic.Int32 // how many clauses Keep has finished with
+	indexed atomic.Int32 // how many calls of Keep have returned
 	_       Padding
 	waiting census
 	bytes   atomic.Int64
 
 	// These belong to the writer.
-	byAge []C // kept, and not yet passed over by the choice of the oldest
-	turns int
-	picks int // of the lightest
+	byAge []C // the kept clauses, oldest first, that selection by age has not yet reached
+	turns int // how many clauses have been given
+	picks int // how many clauses have been given for being the lightest
 
-	mu    sync.Mutex // taken once a unit
+	mu    sync.Mutex // guards total; locked once for each unit of work
 	total Counts
 }
 
@@ -75,7 +77,8 @@ func newLoop[C Clause](newCalculus func(*Desk[C]) Calculus[C], opts Options) *lo
 	return l
 }
 
-// handle has a kind's units go to a method of the calculus. A deleted clause needs none: what deleted it does its work.
+// handle makes a method of the calculus the handler of a kind. It skips deleted clauses, because the clause that
+// made one redundant does that clause's work.
 func (l *loop[C]) handle(kind pool.Kind[C], method func(Calculus[C], C)) {
 	pool.Handle(l.pool, kind, func(ctx context.Context, c C) error {
 		if c.entry().Deleted() {
@@ -90,8 +93,8 @@ func (l *loop[C]) seed(ctx context.Context) error {
 	return l.atDesk(ctx, func(d *Desk[C]) { d.calculus.Seed() })
 }
 
-// atDesk does one unit of work. All that the unit offers is put before it ends, so a pool that has drained has
-// nothing in hand.
+// runUnit runs one unit of work on the current worker's Desk. It puts all the unit's candidates into the pool
+// before it returns, so no candidate is pending when the pool is empty.
 func (l *loop[C]) atDesk(ctx context.Context, work func(*Desk[C])) error {
 	worker := pool.Worker(ctx)
 	d := l.desks[worker]
@@ -112,7 +115,7 @@ func (l *loop[C]) atDesk(ctx context.Context, work func(*Desk[C])) error {
 	return d.err
 }
 
-// unitSteps is about what it costs to put and take a unit.
+// unitSteps is the approximate cost of putting and taking a unit, in the steps of [Meter.Spend].
 const unitSteps = 64
 
 func (l *loop[C]) counts() Counts {

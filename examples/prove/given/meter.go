@@ -6,24 +6,26 @@ import (
 	"github.com/tarai/tarai/abort"
 )
 
-// stepsPerLook is how much work is done between looks at the context: some tens of microseconds.
+// stepsPerCheck is how much work is done between checks of the context: some tens of microseconds.
 const stepsPerLook = 1 << 13
 
-// A Meter lets inner loops notice the end of the run, at the cost of a subtraction.
+// A Meter lets an inner loop notice that the run has ended, usually at the cost of one subtraction.
 type Meter struct {
-	steps int // until the next look; not positive once err is set
+	steps int // the steps left until the next check; never positive once err is set
 	ctx   context.Context
 	pause func(context.Context)
-	err   error // why the work must stop; it fails the unit, so work that was cut short never passes for saturation
+	// err says why the work must stop. It fails the unit, so interrupted work is never mistaken for saturation.
+	err error
 }
 
-// Spend accounts for some steps of a few nanoseconds each, and reports whether the work may go on.
-// Once it has reported false it always does.
+// Spend counts some steps, each of a few nanoseconds, and reports whether the work may continue. Once it has
+// reported false, it always reports false.
 func (m *Meter) Spend(steps int) bool {
 	m.steps -= steps
 	return m.steps > 0 || m.look()
 }
 
+// check pauses if the run's Options ask for that, and then checks for abort.
 func (m *Meter) look() bool {
 	if m.err == nil && m.pause != nil {
 		m.pause(m.ctx)

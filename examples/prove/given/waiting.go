@@ -5,11 +5,12 @@ import (
 	"sync/atomic"
 )
 
-// heaviest is the weight from which on all are counted as one.
+// All weights of maxCountedWeight or more are counted together.
 const heaviest = 1 << 10
 
-// A census counts the clauses that wait to be given, by weight, and derives the limit on weight from that.
-// Where the lighter ones alone will keep the loop busy for long, a heavier one is not worth its test or its memory.
+// waitingCounts counts the clauses that wait to be given, by weight, and derives the limit on weight from the
+// counts. If the lighter clauses alone will keep the loop busy for long, a heavier clause is not worth testing
+// or storing.
 type census struct {
 	limit    atomic.Int32 // read for every conclusion, and seldom written
 	_        Padding
@@ -18,7 +19,7 @@ type census struct {
 
 func (c *census) of(e *Entry) *atomic.Int32 { return &c.byWeight[min(max(e.weight, 0), heaviest)] }
 
-// mark sets a flag of e, and reports whether e was so far neither deleted nor marked with it.
+// mark sets a flag of e. It reports whether e was neither deleted nor marked with that flag before.
 func (c *census) mark(e *Entry, flag uint32) bool {
 	before := e.state.Or(flag)
 	if before == 0 {
@@ -27,7 +28,8 @@ func (c *census) mark(e *Entry, flag uint32) bool {
 	return before&(flag|deleted) == 0
 }
 
-// adapt sets the limit just below the weight at which room is filled.
+// adapt finds the least weight w such that room clauses of weight w or less are waiting, and sets the limit to
+// w-1. If fewer than room clauses are waiting, there is no limit.
 func (c *census) adapt(room int64) {
 	limit := int32(math.MaxInt32)
 	for weight := range c.byWeight {

@@ -1,12 +1,12 @@
 package given
 
-// What is in this file runs on one worker at a time.
+// This file is the writer. Its functions run on one worker at a time.
 
-// queuedBytes is about what the loop itself holds for a kept clause.
+// queuedBytes is the approximate memory that the loop itself uses for a kept clause.
 const queuedBytes = 160
 
-// admit keeps those candidates that pass the final test. Each is in the indexes before the next is tested, so of two
-// variants only the first is kept.
+// admit keeps the candidates that pass Recheck. Each is added to the indexes before the next is tested, so of
+// two variants only the first is kept.
 func (l *loop[C]) admit(d *Desk[C], candidates []candidate[C]) {
 	for _, c := range candidates {
 		if !d.Spend(unitSteps) {
@@ -23,6 +23,7 @@ func (l *loop[C]) admit(d *Desk[C], candidates []candidate[C]) {
 	}
 }
 
+// keep numbers and indexes c, and puts the units that use it: back-subsume, back-rewrite, and its selection.
 func (l *loop[C]) keep(d *Desk[C], c C) {
 	e := c.entry()
 	e.id = l.indexed.Load() + 1
@@ -41,7 +42,7 @@ func (l *loop[C]) keep(d *Desk[C], c C) {
 	d.stopIf(l.write.Put(d.ctx, writing[C]{lightest: c}, -max(int(e.weight), 0)))
 }
 
-// pick gives the lightest clause, and now and then the oldest, so that every clause has its turn in the end.
+// pick gives the lightest clause, and periodically the oldest too, so that every clause is given eventually.
 func (l *loop[C]) pick(d *Desk[C], lightest C) {
 	if !l.give(d, lightest) {
 		return

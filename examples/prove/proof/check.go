@@ -10,8 +10,8 @@ import (
 	"github.com/tarai/tarai/examples/logic/term"
 )
 
-// Check replays p and returns an error unless it shows that clauses cannot all be true.
-// It does no unification and no search: it substitutes and compares.
+// Check replays p, and returns an error unless p shows that the clauses are unsatisfiable. It does no
+// unification and no search: it only substitutes and compares.
 func Check(p Proof, clauses []*term.Clause) error {
 	if len(p) == 0 || p[0].Rule != Start {
 		return errors.New("the proof has no start")
@@ -43,14 +43,14 @@ type checker struct {
 	proof   Proof
 	given   map[*term.Clause]bool
 	next    int                 // the first step not yet replayed
-	above   map[int]bool        // the steps whose goals are now assumed
-	refuted map[int]assumptions // the finished steps
+	above   map[int]bool        // the steps on the current path, whose goals are assumed
+	refuted map[int]assumptions // the finished steps, with the assumptions that each relied on
 
 	numberOf map[*term.Term]int
 	numbers  map[shape]int
 }
 
-// replay checks the next step and all below it.
+// replay checks the next step and all the steps below it, and returns the assumptions that they rely on.
 func (c *checker) replay() (assumptions, error) {
 	i := c.next
 	c.next++
@@ -127,8 +127,8 @@ type shape struct {
 	args     string
 }
 
-// number gives equal terms, and only those, equal numbers. Comparing terms directly could take exponential time,
-// since they share subterms.
+// number returns a number that two terms share exactly if they are equal. Comparing terms directly could take
+// exponential time, because they share subterms.
 func (c *checker) number(t *term.Term) int {
 	if n, ok := c.numberOf[t]; ok {
 		return n

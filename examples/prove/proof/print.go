@@ -8,7 +8,7 @@ import (
 	"github.com/tarai/tarai/examples/logic/term"
 )
 
-// maxIndent keeps the print of a very deep proof linear in its length.
+// maxIndent keeps the printed size of a very deep proof linear in its number of steps.
 const maxIndent = 40
 
 // String lists the clauses that p uses, then its steps as an indented tree. The proof must have passed [Check].

@@ -50,13 +50,13 @@ func (e *Engine) UnmarshalText(name []byte) error {
 	return nil
 }
 
-// An attempt is one call of [Prove]. Each engine writes only its own part of the outcome, and returns a settled status
-// or an error.
+// An attempt is the state of one call of [Prove]. It has a method for each engine, which writes only that
+// engine's part of the outcome, and returns a settled status or an error.
 type attempt struct {
 	*problem
 	opts    Options
 	outcome *Outcome
-	outside context.Context // of Prove, around its sched.Run
+	outside context.Context // the context of Prove, outside its sched.Run
 }
 
 // A verdict is a settled status and the engine that reached it.
@@ -84,10 +84,11 @@ var (
 	errLost      = errors.New("nothing more follows, but some clauses were discarded for their size")
 )
 
-// tableau calls pause, unless that is nil, whenever the search can wait.
+// tableau runs the tableau engine. If pause is not nil, tableau calls it whenever the search is able to wait.
 func (a attempt) tableau(ctx context.Context, pause func(context.Context)) (verdict, error) {
 	var clauses []*term.Clause
-	// On huge terms this is slow to notice the end of its context. So it is left outside the run, which would wait for it.
+	// On huge terms, building the matrix is slow to notice that its context has ended. So it runs outside the
+	// sched.Run, which would otherwise wait for it.
 	matrix, err := future.Go(a.outside, func(ctx context.Context) (*tableau.Matrix, error) {
 		equality, err := clausify.EqualityAxioms(ctx, a.Clauses)
 		if err != nil {
@@ -118,7 +119,7 @@ func (a attempt) tableau(ctx context.Context, pause func(context.Context)) (verd
 	return a.satisfied(Tableau)
 }
 
-// roo takes pause as tableau does.
+// roo runs the saturation engine. It calls pause as tableau does.
 func (a attempt) roo(ctx context.Context, pause func(context.Context)) (verdict, error) {
 	r, err := roo.Search(ctx, a.Clauses, roo.Options{Memory: a.opts.Memory, Progress: a.opts.RooProgress, Pause: pause})
 	switch a.outcome.Roo = r; {
@@ -132,7 +133,8 @@ func (a attempt) roo(ctx context.Context, pause func(context.Context)) (verdict,
 	return a.satisfied(Roo)
 }
 
-// sld settles a question as soon as it has an answer. Why it may not have them all goes in the result's Reason.
+// sld runs the Prolog engine. One answer is enough to settle a question. If answers may be missing, the result's
+// Reason says why.
 func (a attempt) sld(ctx context.Context) (verdict, error) {
 	r, err := a.program.Solve(ctx, sld.Options{MaxDepth: a.opts.MaxDepth, MaxBytes: a.opts.Memory})
 	if errors.Is(err, context.DeadlineExceeded) && !r.Complete {
@@ -151,7 +153,7 @@ func (a attempt) sld(ctx context.Context) (verdict, error) {
 	return a.satisfied(SLD)
 }
 
-// refuted says what a refutation means for the problem, given what the checker made of it.
+// refuted returns the verdict for a refutation of the clauses. rejection is the proof checker's error, or nil.
 func (a attempt) refuted(ctx context.Context, by Engine, rejection error) (verdict, error) {
 	switch {
 	case rejection != nil && ctx.Err() != nil:
@@ -164,7 +166,7 @@ func (a attempt) refuted(ctx context.Context, by Engine, rejection error) (verdi
 	return verdict{Unsatisfiable, by}, nil
 }
 
-// satisfied says what it means for the problem that its clauses have a model.
+// satisfied returns the verdict for clauses that have a model.
 func (a attempt) satisfied(by Engine) (verdict, error) {
 	switch {
 	case a.Omitted != "":

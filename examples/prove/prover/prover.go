@@ -1,4 +1,5 @@
-// Package prover takes a TPTP file all the way to a checked answer: it reads, clausifies, searches and checks.
+// Package prover turns a TPTP file into a checked answer. It reads the file, converts it to clauses, runs a
+// search engine, and checks the proof.
 package prover
 
 import (
@@ -17,11 +18,11 @@ import (
 	"github.com/tarai/tarai/sched"
 )
 
-// ErrEmpty is wrapped by the error for a problem with no statements. Such a problem is satisfiable, but it is far more
-// likely to be a file that was cut short than a question.
+// ErrEmpty is wrapped by the error for a problem with no statements. Such a problem is satisfiable, but it is
+// far more likely to be a truncated file than a real question.
 var ErrEmpty = errors.New("the problem has no statements")
 
-// Options adjust [Prove]. The zero value races tableau against roo on every core, and sets no time limit.
+// Options configure [Prove]. The zero value races tableau against roo on every core, with no time limit.
 type Options struct {
 	Engine   Engine
 	Workers  int           // zero for one on each core
@@ -30,8 +31,8 @@ type Options struct {
 	Memory   int64         // in bytes, for what roo or sld derives; zero for that engine's default
 	MaxDepth int           // see sld.Options
 
-	// These are called several times a second while their engine runs. Two calls of one never overlap, but in a race
-	// a call of one may overlap a call of the other.
+	// Each of these is called several times a second while its engine runs. Two calls of the same function never
+	// overlap, but in a race a call of one may overlap a call of the other.
 	Progress    func(tableau.Result)
 	RooProgress func(given.Counts)
 }
@@ -41,7 +42,8 @@ type Outcome struct {
 	Status Status
 	Engine Engine // the one that settled the problem, or else the one that was asked for
 
-	// What each engine did, if it ran. Only the one that settled the problem has a proof, and that has been checked.
+	// The results of the engines that ran. Only the engine that settled the problem has a proof, which has been
+	// checked.
 	Search tableau.Result
 	Roo    roo.Result
 	SLD    sld.Result
@@ -50,8 +52,8 @@ type Outcome struct {
 	Elapsed time.Duration
 }
 
-// Prove attempts the problem in the file at path. The outcome always has a status; unless that is settled,
-// the error says why. Prove returns promptly when ctx ends, whatever it is doing.
+// Prove tries to solve the problem in the file at path. The outcome always has a status. If the status is not
+// [Status.Settled], the error says why. Prove returns promptly when ctx ends, whatever it is doing.
 func Prove(ctx context.Context, path string, opts Options) (Outcome, error) {
 	began := time.Now()
 	ctx, cancel := context.WithCancel(ctx)
@@ -62,7 +64,8 @@ func Prove(ctx context.Context, path string, opts Options) (Outcome, error) {
 	}
 	var o Outcome
 	var v verdict
-	// Reading may block, on a pipe or a slow disk, and Read gives up waiting when ctx ends.
+	// Reading may block, on a pipe or a slow disk. It runs in a future, because Read stops waiting when ctx
+	// ends.
 	p, err := future.Go(ctx, func(ctx context.Context) (*problem, error) { return load(ctx, path, opts) }).Read(ctx)
 	if err == nil {
 		limits := []sched.Option{sched.WithStats(&o.Stats)}
@@ -85,7 +88,7 @@ func Prove(ctx context.Context, path string, opts Options) (Outcome, error) {
 	return o, err
 }
 
-// A problem is a file made ready for the search.
+// A problem is a file that has been converted for the search.
 type problem struct {
 	clausify.Set               // for tableau and roo
 	program       *sld.Program // for sld

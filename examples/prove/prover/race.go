@@ -11,7 +11,7 @@ import (
 	"github.com/tarai/tarai/sched"
 )
 
-// race returns the verdict of whichever of roo and tableau reaches one first. One that gives up leaves the other running.
+// race runs roo and tableau, and returns the first verdict. An engine that gives up leaves the other running.
 func (a attempt) race(ctx context.Context) (verdict, error) {
 	t := newTurns()
 	var failures [2]error
@@ -36,24 +36,25 @@ func (a attempt) race(ctx context.Context) (verdict, error) {
 	return v, fmt.Errorf("roo: %w; tableau: %w", failures[0], failures[1])
 }
 
-// lead is how far an engine may get ahead of the other, in time, before it lets that have a turn.
+// maxLead is how much longer than the other an engine may run before its turn ends.
 const lead = 10 * time.Millisecond
 
-// A turns shares the workers between engines 0 and 1, by giving all of them to each in turn. The scheduler alone would
-// not: it never takes a place from a task, and a pool's workers keep theirs for as long as they find work.
+// A turns shares the workers between engines 0 and 1, by giving all the workers to each engine in turn. The
+// scheduler alone would not share them. It never takes a slot away from a running task, and a pool's workers
+// keep their slots for as long as they find work.
 type turns struct {
 	mu      sync.Mutex
-	holder  int
-	since   time.Time
-	ahead   time.Duration // by how much the holder had had more time than the other, when this turn began
-	alone   bool          // the other has given up
+	holder  int           // the engine whose turn it is
+	since   time.Time     // when this turn began
+	ahead   time.Duration // how much longer the holder had run than the other engine when this turn began
+	alone   bool          // one engine has given up
 	changed chan struct{} // closed when this turn ends
 }
 
 func newTurns() *turns { return &turns{since: time.Now(), changed: make(chan struct{})} }
 
-// await returns once it is this engine's turn, or ctx has ended. Each of the engine's workers must call it often.
-// An engine that overstays, by calling late, waits the longer for its next turn.
+// await returns once it is this engine's turn, or ctx has ended. Each of the engine's workers must call it
+// often. An engine that exceeds its turn, by calling late, waits correspondingly longer for its next turn.
 func (t *turns) await(ctx context.Context, engine int) {
 	t.mu.Lock()
 	if t.holder == engine && !t.alone && t.ahead+time.Since(t.since) > lead {
@@ -72,7 +73,7 @@ func (t *turns) await(ctx context.Context, engine int) {
 	})
 }
 
-// retire leaves all further time to the other engine.
+// withdraw gives all further time to the other engine.
 func (t *turns) retire(engine int) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -81,6 +82,7 @@ func (t *turns) retire(engine int) {
 	}
 }
 
+// pass ends the current turn. The caller must hold t.mu.
 func (t *turns) pass() {
 	now := time.Now()
 	t.holder, t.ahead, t.since = 1-t.holder, -(t.ahead + now.Sub(t.since)), now

@@ -14,9 +14,9 @@ type Status string
 // The statuses.
 const (
 	Theorem            Status = "Theorem"            // the conjecture follows from the assumptions
-	CounterSatisfiable Status = "CounterSatisfiable" // it does not
+	CounterSatisfiable Status = "CounterSatisfiable" // the conjecture does not follow
 	Unsatisfiable      Status = "Unsatisfiable"      // there is no conjecture, and the statements contradict each other
-	Satisfiable        Status = "Satisfiable"        // there is no conjecture, and they do not
+	Satisfiable        Status = "Satisfiable"        // there is no conjecture, and the statements are consistent
 	Timeout            Status = "Timeout"            // the deadline passed
 	GaveUp             Status = "GaveUp"             // stopped for any other reason
 	SyntaxError        Status = "SyntaxError"        // not TPTP, no statements, or an include that cannot be followed

@@ -1,21 +1,21 @@
 package roo
 
-// maxCells bounds the size of a conclusion, which can be exponential in that of its premises.
+// maxCells limits the size of a conclusion, which can be exponential in the size of its premises.
 const maxCells = 1 << 16
 
-// A builder writes instances of terms at the end of a buffer, and numbers their variables as they first appear.
-// What it has returned stays as it is until the buffer is cut back.
+// A builder appends instances of terms to a buffer, and numbers their variables in order of first appearance. A
+// row that it has returned stays valid until cutTo truncates the buffer.
 type builder struct {
 	cells   flat
-	start   int      // of the row that is being written
-	renamed []symbol // by variable of the substitution; zero if it has not appeared
-	seen    []int    // the variables that have
+	start   int      // where the current row starts in cells
+	renamed []symbol // the new name of each variable of the substitution; zero if it has not appeared
+	seen    []int    // the variables that have appeared
 	from    *substitution
 }
 
 func newBuilder() builder { return builder{cells: scratch[cell](), seen: scratch[int]()} }
 
-// begin starts a row of instances under s.
+// begin starts a new row, whose terms will be instantiated by s.
 func (b *builder) begin(s *substitution) {
 	for _, v := range b.seen {
 		b.renamed[v] = 0
@@ -37,7 +37,7 @@ func (b *builder) renamedVars() int { return len(b.seen) }
 
 func (b *builder) cutTo(length int) { b.cells = b.cells[:length] }
 
-// add writes the instance of the term that t starts with.
+// add appends the instance of the term at the start of t, whose variables are at base.
 func (b *builder) add(t flat, base int) {
 	if t.head().isVar() {
 		if t, base = b.from.resolve(t, base); t.head().isVar() {
@@ -60,7 +60,7 @@ func (b *builder) variable(v int) {
 	b.cells = append(b.cells, cell{b.renamed[v], 1})
 }
 
-// open starts a term, whose arguments are all that is written until it is closed.
+// open starts a term. Everything that is appended before the matching call of close is its arguments.
 func (b *builder) open(head symbol) (at int) {
 	b.cells = append(b.cells, cell{symbol: head})
 	return len(b.cells) - 1
@@ -68,7 +68,7 @@ func (b *builder) open(head symbol) (at int) {
 
 func (b *builder) close(at int) { b.cells[at].size = int32(len(b.cells) - at) }
 
-// addReplaced is add, with another term in place of the subterm at a cell.
+// addReplaced is like add, but replaces the subterm at cell at with other.
 func (b *builder) addReplaced(t flat, base, at int, other binding) {
 	if at == 0 {
 		b.add(other.term, other.base)
@@ -94,7 +94,7 @@ func (b *builder) addExcept(literals []flat, base, except int) {
 	}
 }
 
-// addRewritten adds all the literals, with another term in place of a subterm of one.
+// addRewritten adds all the literals, but replaces the subterm at cell at of the literal target with other.
 func (b *builder) addRewritten(literals []flat, base, target, at int, other binding) {
 	b.addExcept(literals[:target], base, -1)
 	b.addReplaced(literals[target], base, at, other)

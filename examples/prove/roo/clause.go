@@ -15,17 +15,18 @@ type body struct {
 	features features
 }
 
-// A clause has passed the tests, and has memory of its own.
+// A clause is a draft that has passed its first test, and has been copied to its own memory.
 type clause struct {
 	given.Entry
 	body
 	step   *step
-	exempt bool // from the limit on weight, as it is an input or stands for a clause that was kept
+	exempt bool // exempt from the limit on weight, because it is an input or replaces a kept clause
 
 	eligible []int32 // the literals on which inferences are made; set when it is given
 }
 
-// A step is a row of literals and how it came about. A clause that was simplified is the last of a chain of them.
+// A step is a row of literals and the inference that produced it. A clause that was simplified is the last in a
+// chain of steps.
 type step struct {
 	row   flat
 	rule  derivation.Rule
@@ -34,35 +35,35 @@ type step struct {
 	links []link
 }
 
-// A link is a derivation.Link whose premise has no number yet.
+// A link is like a derivation.Link, but points to its premise, which has no number yet.
 type link struct {
 	premise             *step
 	target, at, literal int32
 	flipped             bool
 }
 
-// About what these take on a 64-bit machine.
+// The approximate sizes of these objects on a 64-bit machine, for the limit on memory.
 const clauseBytes, literalBytes, stepBytes, linkBytes, cellBytes = 112, 24, 80, 24, 8
 
-// A draft is the clause that a worker is testing, with its history. It is all in buffers that are used again, so a
-// draft that is discarded has allocated nothing.
+// A draft is the conclusion that a worker is simplifying and testing, with the steps that produced it. It lives
+// in reused buffers, so a draft that is discarded has allocated nothing.
 type draft struct {
 	body
 	row    flat
 	exempt bool
 	base   *step  // the main premise of the first of steps
-	steps  []step // their mains are not set
-	links  []link // of all the steps
+	steps  []step // their main fields are not set until save
+	links  []link // the links of all the steps
 	builder
 }
 
-// reset empties the draft, for a clause that is to follow from base.
+// reset empties the draft, to start a clause whose main premise is base.
 func (d *draft) reset(base *step, exempt bool) {
 	d.base, d.exempt, d.steps, d.links = base, exempt, d.steps[:0], d.links[:0]
 	d.cutTo(0)
 }
 
-// load makes c the draft.
+// load sets the draft to c.
 func (d *draft) load(c *clause) {
 	d.reset(c.step, c.exempt)
 	d.setRow(c.step.row, c.vars)
@@ -72,7 +73,8 @@ func (d *draft) setRow(row flat, vars int) {
 	d.row, d.literals, d.vars = row, row.split(d.literals[:0]), vars
 }
 
-// advance makes the row that has just been built the draft, and reports false if it could not be built.
+// advance adds a step whose conclusion is the row that has just been built. It reports false if the row is too
+// large or the run has ended.
 func (d *draft) advance(rule derivation.Rule, links ...link) bool {
 	row, ok := d.end()
 	if ok {

@@ -6,27 +6,28 @@ import (
 	"github.com/tarai/tarai/examples/logic/term"
 )
 
-// A database is what the workers share. Only Keep and Activate write to it.
+// A database holds the indexes, which all workers share. Only Keep and Activate write to it.
 type database struct {
 	*signature
 	inputs []*term.Clause
 	rules  Rules
 
 	// These index the kept clauses.
-	units     tree // the literal of each unit
-	keys      tree // one literal of each longer clause, by which it is found as a subsumer
+	units     tree // the literal of each unit clause
+	keys      tree // one literal of each longer clause, used to find the clauses that subsume a new one
 	literals  tree // every literal of each longer clause
-	rewriters tree // the sides of positive unit equations that can be the greater
-	subterms  tree // every subterm but variables, if there are equations to rewrite with
+	rewriters tree // the sides of positive unit equations that can be the greater side
+	subterms  tree // every subterm that is not a variable, if the problem has positive equations
 
 	// These index the eligible literals of the given clauses.
-	atoms tree // those that are not equations
-	from  tree // the sides of positive equations that can be the greater
-	into  tree // the subterms but variables, except in the lesser side of an equation
+	atoms tree // the literals that are not equations
+	from  tree // the sides of positive equations that can be the greater side
+	into  tree // the subterms that are not variables, except in the lesser side of an equation
 }
 
 func newDatabase(sig *signature, inputs []*term.Clause, rules Rules) *database {
-	// A walk for unifiable terms ignores repeated variables, so it gains little from depth, and subterms are many.
+	// A search for unifiable terms ignores repeated variables, so it gains little from a deep tree. The tree of
+	// subterms is shallow too, because there are so many.
 	const shallow = 12
 	db := &database{signature: sig, inputs: inputs, rules: rules}
 	db.units.depth, db.keys.depth, db.literals.depth, db.rewriters.depth = maxDepth, maxDepth, maxDepth, maxDepth
@@ -34,13 +35,15 @@ func newDatabase(sig *signature, inputs []*term.Clause, rules Rules) *database {
 	return db
 }
 
+// addToIndex adds p to t, and charges for the memory.
 func (w *worker) file(t *tree, p place) {
 	if w.desk.Spend(4 * t.depth) {
 		w.desk.Charge(t.add(p, w.signature))
 	}
 }
 
-// Keep indexes a clause for the tests. A unit may simplify others.
+// Keep adds a clause to the indexes for subsumption and simplification. It reports true for a unit clause, which
+// may simplify other clauses.
 func (w *worker) Keep(c *clause) (rewrites bool) {
 	for i, l := range c.literals {
 		for at := 1; w.equates && at < len(l) && w.desk.Spend(1); at++ {
@@ -61,7 +64,7 @@ func (w *worker) Keep(c *clause) (rewrites bool) {
 	return false
 }
 
-// keyOf returns the literal of c that the fewest others are likely to be instances of.
+// keyOf returns the index of the literal of c that is likely to have the fewest instances.
 func keyOf(c *clause) int {
 	key, most := 0, 0
 	for i, l := range c.literals {
@@ -93,7 +96,7 @@ func (w *worker) Activate(c *clause) {
 	}
 }
 
-// eachSide calls visit on those sides of an equation that are the greater in some instance.
+// eachSide calls visit on each side of an equation that may be the greater side in some instance.
 func (w *worker) eachSide(c *clause, literal int32, visit func(place)) {
 	l := c.literals[literal]
 	o := w.compare(l.sides(false))
@@ -131,7 +134,8 @@ func (w *worker) eachInto(c *clause, literal int32, visit func(place)) {
 	}
 }
 
-// eachRewriter calls visit on the sides of a unit with which to rewrite: those that have all its variables.
+// eachRewriter calls visit on each side of a unit equation that can be the left side of a rewrite rule. Such a
+// side contains all the variables of the equation.
 func (w *worker) eachRewriter(c *clause, visit func(place)) {
 	w.eachFrom(c, 0, func(p place) {
 		left, right := p.atom().sides(p.inRightSide())

@@ -1,6 +1,7 @@
 package roo
 
-// The features of a clause are sets of bits for what it has in common with every clause that it subsumes.
+// features are bit sets that rule out most subsumption tests quickly. If a clause subsumes another, each of its
+// bits is also set in the other's features.
 type features struct {
 	counts uint64 // for each of 16 classes of signed predicate, whether it has more than 0, 1, 2 and 3 literals
 	shapes uint64 // a hash of each signed predicate with the first symbol of each argument, and of each ground literal
@@ -24,7 +25,7 @@ func (s *signature) featuresOf(literals []flat) (f features) {
 			if !arg.head().isVar() {
 				f.shapes |= 1 << (mix(mix(head, position), int(arg.head())) >> 58)
 			}
-			if !s.isEquation(l) { // whose sides may be swapped
+			if !s.isEquation(l) { // the sides of an equation may be swapped, so they share a position
 				position++
 			}
 			for _, c := range arg {

@@ -5,8 +5,8 @@ import (
 	"slices"
 )
 
-// A symbol is a function, a predicate with a sign, or a variable. The first two are twice their term.Symbol's ID, and
-// one more if negated. Variable n is ^n.
+// A symbol is a function, a signed predicate, or a variable. A function or predicate is twice the ID of its
+// term.Symbol, plus one if it is negated. Variable n is ^n.
 type symbol int32
 
 // noSymbol is in no term.
@@ -24,8 +24,9 @@ type cell struct {
 	size   int32
 }
 
-// A flat is a term, a literal or a row of them, in written order. It has no pointers, so it can be built in a buffer
-// that is used again, and the collector does not look into one that is kept.
+// A flat is a term or a literal, as an array of cells in written order. It may also be a row, which is several
+// terms or literals in sequence. It has no pointers, so it can be built in a reused buffer, and the garbage
+// collector need not scan it.
 type flat []cell
 
 func (f flat) head() symbol { return f[0].symbol }
@@ -70,13 +71,13 @@ func (f flat) split(terms []flat) []flat {
 	return terms
 }
 
-// bothWays are the values of flipped.
+// bothWays lists both values of flipped, which says that an equation is read from right to left.
 var bothWays = [...]bool{false, true}
 
 // scratch returns an empty buffer that is long enough to share no cache line with another worker's.
 func scratch[T any]() []T { return make([]T, 0, 256) }
 
-// atLeast returns buffer with a length of n or more. What it adds is zero.
+// atLeast extends buffer with zeros, if necessary, so that its length is at least n.
 func atLeast[T any](buffer []T, n int) []T {
 	if len(buffer) >= n {
 		return buffer

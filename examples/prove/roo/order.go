@@ -2,7 +2,7 @@ package roo
 
 import "cmp"
 
-// An order is how one term or literal compares with another, in every instance of the two.
+// An order is the result of comparing two terms or literals. Less and greater hold for all instances of the two.
 type order uint8
 
 const (
@@ -12,7 +12,8 @@ const (
 	greater
 )
 
-// precedes is the total order of symbols: unary ones are highest, then the higher arity, then the rarer.
+// precedes reports whether a is below b in the precedence, a total order of symbols. Unary symbols are highest.
+// Otherwise the higher arity is higher, and then the rarer symbol.
 func (s *signature) precedes(a, b symbol) bool {
 	rank := func(sym symbol) int32 {
 		if arity := s.arity(sym); arity != 1 {
@@ -23,8 +24,8 @@ func (s *signature) precedes(a, b symbol) bool {
 	return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(s.uses[b.id()], s.uses[a.id()]), cmp.Compare(a.id(), b.id())) < 0
 }
 
-// compare is the Knuth-Bendix ordering, of terms or of atoms whatever their signs. Every symbol weighs 1, except that
-// the highest unary function weighs nothing, which lets an inverse be pushed inwards.
+// compare compares two terms, or two atoms regardless of their signs, in the Knuth-Bendix ordering. Every symbol
+// weighs 1, except that the highest unary function weighs 0. That lets rewriting push an inverse inwards.
 func (w *worker) compare(a, b flat) order {
 	mayBeGreater, mayBeLess := true, true
 	for w.desk.Spend(len(a) + len(b)) {
@@ -61,7 +62,8 @@ func (w *worker) compare(a, b flat) order {
 	return incomparable
 }
 
-// balance returns by how much a outweighs b, and whether each has some variable more often than the other has.
+// balance returns the weight of a minus the weight of b. It also reports, for each term, whether some variable
+// occurs in it more often than in the other.
 func (w *worker) balance(a, b flat) (heavier int, aHasMore, bHasMore bool) {
 	terms := [...]flat{a, b}
 	for i, t := range terms {
@@ -101,9 +103,9 @@ func (w *worker) compareUnder(s *substitution, a, b binding) order {
 	return w.compare(row.at(0), row[row[0].size:])
 }
 
-// exceeds reports whether the positive literal a is greater than the literal b. Any other atom is greater than every
-// equation, and positive equations compare as the multisets of their sides. It may miss a case, which only
-// allows an inference that was not needed.
+// exceeds reports whether the positive literal a is greater than the literal b. An atom that is not an equation
+// is greater than every equation, and positive equations compare as the multisets of their sides. It may wrongly
+// report false, which only allows an unnecessary inference.
 func (w *worker) exceeds(a, b flat) bool {
 	switch {
 	case !w.isEquation(a):

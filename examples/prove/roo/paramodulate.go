@@ -22,6 +22,7 @@ func (w *worker) paramodulateAt(c *clause, literal int32) {
 	})
 }
 
+// paramodulate replaces the subterm into with the other side of the equation from, if the two unify.
 func (w *worker) paramodulate(from, into place) {
 	base := into.clause.vars
 	w.unifier.reserve(base + from.clause.vars)
@@ -39,7 +40,8 @@ func (w *worker) paramodulate(from, into place) {
 	w.unifier.undo(0)
 }
 
-// mayBeGreater reports whether the side that p is in can still be the greater, under the unifier.
+// mayBeGreater reports whether the side of the equation that contains p can still be the greater side, under the
+// unifier.
 func (w *worker) mayBeGreater(p place, base int) bool {
 	if p.oriented {
 		return true
@@ -49,7 +51,8 @@ func (w *worker) mayBeGreater(p place, base int) bool {
 	return o == greater || o == incomparable
 }
 
-// resolveEquation unifies the sides of a negated equation.
+// resolveEquation applies equality resolution: it unifies the sides of a negated equation, and drops the
+// literal.
 func (w *worker) resolveEquation(c *clause, literal int32) {
 	if left, right := c.literals[literal].sides(false); w.unifier.unify(left, 0, right, 0) {
 		w.begin(c).addExcept(c.literals, 0, int(literal))
@@ -58,7 +61,8 @@ func (w *worker) resolveEquation(c *clause, literal int32) {
 	}
 }
 
-// factorEquation unifies a side of a positive equation with each side of the clause's others.
+// factorEquation applies equality factoring: it unifies a side of a positive equation with each side of the
+// clause's other positive equations.
 func (w *worker) factorEquation(c *clause, literal int32) {
 	w.eachSide(c, literal, func(p place) {
 		s, t := p.atom().sides(p.inRightSide())

@@ -4,13 +4,14 @@ import (
 	"github.com/tarai/tarai/examples/prove/derivation"
 )
 
-// A clash is a resolution in the making: every selected literal of a nucleus is to be resolved with an eligible one of
-// a satellite. With one selected literal it is binary resolution, and with more it is hyperresolution.
+// A clash is a resolution in progress. Every selected literal of one clause, the nucleus, is to be resolved with
+// an eligible literal of another clause, a satellite. With one selected literal this is binary resolution, and
+// with more it is hyperresolution.
 type clash struct {
 	given      *clause
 	nucleus    *clause // its variables are at base 0
-	givenAt    int32   // the first of its literals that the given clause resolves; -1 if that is the nucleus
-	resolved   []bool  // by literal of the nucleus; all false between clashes
+	givenAt    int32   // the first literal of the nucleus that the given clause resolves; -1 if the given clause is the nucleus
+	resolved   []bool  // indexed by literal of the nucleus; all false between clashes
 	links      []link
 	satellites []satellite
 }
@@ -44,7 +45,7 @@ func (w *worker) Infer(c *clause) {
 	}
 }
 
-// factor unifies a positive literal with each of some others.
+// factor unifies the positive literal i of c with each of the literals in others.
 func (w *worker) factor(c *clause, i int32, others []int32) {
 	for _, j := range others {
 		if w.unifier.unify(c.literals[i], 0, c.literals[j], 0) {
@@ -72,7 +73,8 @@ func (w *worker) beginClash(nucleus *clause, givenAt int32) {
 	k.nucleus, k.givenAt, k.resolved = nucleus, givenAt, atLeast(k.resolved, len(nucleus.literals))
 }
 
-// join resolves a literal of the nucleus with p, whose variables it puts at base, and goes on to the others.
+// join resolves the literal target of the nucleus with p, whose variables it puts at base, and then continues
+// with the remaining literals.
 func (w *worker) join(target int32, p place, base int) {
 	k, mark := &w.clash, w.unifier.mark()
 	w.unifier.reserve(base + p.clause.vars)
@@ -88,7 +90,7 @@ func (w *worker) join(target int32, p place, base int) {
 	w.unifier.undo(mark)
 }
 
-// extendClash tries each satellite for the next selected literal. The variables from base on are free.
+// extendClash tries each satellite for the next selected literal. The variables from base on are unused.
 func (w *worker) extendClash(base int) {
 	k := &w.clash
 	if len(k.links) == len(k.nucleus.eligible) {
@@ -96,7 +98,8 @@ func (w *worker) extendClash(base int) {
 		return
 	}
 	target := w.mostBound()
-	// The given clause may serve for several literals. Only the first counts as its own, so no clash is made twice.
+	// The given clause may be the satellite for several literals. To make each clash only once, it may not be
+	// used for a literal before givenAt.
 	latest := k.given.Turn()
 	if target < k.givenAt {
 		latest--
@@ -107,7 +110,7 @@ func (w *worker) extendClash(base int) {
 	query, ok := w.queries.end()
 	if !ok || len(w.queries.cells) > maxHistory {
 		w.queries.cutTo(length)
-		query = l // which only filters less
+		query = l // the uninstantiated literal is a weaker filter, but still correct
 	}
 	w.walk.unifiable(w.atoms.root.child(l.head().complement()), query[1:], 0, func(p *posting) bool {
 		if p.clause.Turn() <= latest && !p.clause.Deleted() {
@@ -118,7 +121,8 @@ func (w *worker) extendClash(base int) {
 	w.queries.cutTo(length)
 }
 
-// mostBound returns the unresolved selected literal that has the fewest unbound variables, to fail soonest.
+// mostBound returns the unresolved selected literal with the fewest unbound variables, so that a hopeless clash
+// fails early.
 func (w *worker) mostBound() int32 {
 	k := &w.clash
 	best, fewest := int32(-1), 0
@@ -140,6 +144,7 @@ func (w *worker) mostBound() int32 {
 	return best
 }
 
+// finishClash draws the conclusion of a clash in which every selected literal is resolved.
 func (w *worker) finishClash() {
 	k := &w.clash
 	d := w.begin(k.nucleus)

@@ -2,20 +2,21 @@ package roo
 
 import "github.com/tarai/tarai/examples/prove/given"
 
-// A visitor is shown what a tree may hold for a query. It reports true to end the walk, which then does too.
-// It must check for itself whether the clause is deleted.
+// A visitor is called on each posting that may match a query. If it reports true, the walk ends and reports
+// true. The visitor must check for itself whether the clause is deleted.
 type visitor func(*posting) (done bool)
 
-// A walker searches trees. Only walks for unifiable terms may be nested within another.
+// A walker searches discrimination trees. Only a walk for unifiable terms may be nested within another walk.
 type walker struct {
 	meter *given.Meter
 
-	// since, unless it is zero, restricts generalizations to the clauses with a higher ID. That is for the writer alone.
+	// since, if it is not zero, restricts generalizations to the clauses with a higher ID. Only the writer may
+	// set it.
 	since int32
 
 	query  flat
-	values [maxDepth]struct{ from, to int32 } // of the variables bound so far: cells of the query, or a part of path
-	uses   [maxDepth]int32                    // of each variable of the query, in a walk for instances
+	values [maxDepth]struct{ from, to int32 } // the values of the variables bound so far, as ranges of query or of path
+	uses   [maxDepth]int32                    // how often each variable occurs in the query, in a walk for instances
 	path   spelling                           // from the root to the present node, in a walk for instances
 }
 
@@ -28,8 +29,8 @@ func (w *walker) visitLeaf(p *posting, visit visitor) bool {
 	return false
 }
 
-// generalizations visits the terms of which query may be an instance, as if its first symbol were head.
-// That must not be a variable, and terms that are variables are not found.
+// generalizations visits the terms of which query may be an instance, with head in place of the query's first
+// symbol. head must not be a variable, and indexed terms that are variables are not found.
 func (w *walker) generalizations(t *tree, head symbol, query flat, visit visitor) bool {
 	w.query = query
 	return w.generalize(t.root.child(head), 1, 0, visit)
@@ -66,7 +67,8 @@ func (w *walker) generalize(n *node, at int32, bound int, visit visitor) bool {
 
 func (w *walker) same(a, b flat) bool { return w.meter.Spend(len(a)) && a.equal(b) }
 
-// unifiable visits the terms below n that may unify with the rest of a query, after skipping so many whole terms.
+// unifiable visits the terms below n that may unify with the rest of a query. It first skips skip whole terms in
+// the tree.
 func (w *walker) unifiable(n *node, query flat, skip int32, visit visitor) bool {
 	if n == nil || !w.meter.Spend(4) {
 		return false
@@ -87,7 +89,8 @@ func (w *walker) unifiable(n *node, query flat, skip int32, visit visitor) bool 
 		w.unifiable(n.child(query.head()), query[1:], 0, visit)
 }
 
-// skipEach goes on through n and each of its siblings, as the start of a term to be skipped.
+// skipEach continues the walk through n and through each of its siblings, each as the first symbol of a term to
+// skip.
 func (w *walker) skipEach(n *node, query flat, skip int32, visit visitor) bool {
 	for ; n != nil; n = n.next[0].Load() {
 		if w.unifiable(n, query, skip-1+n.arity, visit) || w.skipEach(n.next[1].Load(), query, skip, visit) {
@@ -97,7 +100,7 @@ func (w *walker) skipEach(n *node, query flat, skip int32, visit visitor) bool {
 	return false
 }
 
-// instances visits the terms that may be instances of query, as if its first symbol were head.
+// instances visits the terms that may be instances of query, with head in place of the query's first symbol.
 func (w *walker) instances(t *tree, head symbol, query flat, visit func(*posting)) {
 	var spelled spelling
 	key := spelled.of(query, t.depth)
@@ -110,17 +113,17 @@ func (w *walker) instances(t *tree, head symbol, query flat, visit func(*posting
 	w.instantiate(t.root.child(head), key[1:], descent{depth: 1, least: int32(len(query))}, visit)
 }
 
-// A descent is how far a walk for instances has come.
+// A descent is the progress of a walk for instances.
 type descent struct {
-	depth int32 // symbols on the path
-	bound int32 // variables that have their values
-	least int32 // cells in any instance with those values. Few terms are long, so this ends most paths early.
+	depth int32 // how many symbols are on the path
+	bound int32 // how many variables are bound
+	least int32 // the fewest cells in an instance with those bindings; few terms are long, so this prunes most paths
 }
 
-// instantiate follows key from n. Each symbol of the key takes at least one of the path, so a key that was cut short
-// lasts as far as a leaf.
+// instantiate follows key from n. Each symbol of the key consumes at least one symbol of the path, so even a
+// truncated key is long enough to reach a leaf.
 func (w *walker) instantiate(n *node, key []symbol, d descent, visit func(*posting)) {
-	var next []symbol // what the path must go on with
+	var next []symbol // the symbols with which the path must continue
 	for ; n != nil && n.longest.Load() >= d.least && w.meter.Spend(4); d.depth++ {
 		if p := n.postings.Load(); p != nil {
 			for ; p != nil && w.meter.Spend(2); p = p.next {
@@ -148,7 +151,8 @@ func (w *walker) instantiate(n *node, key []symbol, d descent, visit func(*posti
 	}
 }
 
-// bindEach takes n and each of its siblings as the next symbol of a variable's value, which lacks so many terms.
+// bindEach tries n and each of its siblings as the next symbol of a variable's value. lacks is how many more
+// terms the value needs to be complete.
 func (w *walker) bindEach(n *node, lacks int32, key []symbol, d descent, visit func(*posting)) {
 	for ; n != nil && w.meter.Spend(4); n = n.next[0].Load() {
 		below := descent{d.depth + 1, d.bound, d.least + n.arity*w.uses[d.bound]}

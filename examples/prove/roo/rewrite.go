@@ -2,13 +2,15 @@ package roo
 
 import "github.com/tarai/tarai/examples/prove/derivation"
 
-// maxHistory bounds the cells in all the steps of a draft. One that reaches it is left as it is, which loses nothing.
+// maxHistory limits the cells in all the steps of a draft. A draft that reaches it is not simplified further,
+// which does not affect completeness.
 const maxHistory = 1 << 20
 
 func (d *draft) mayGrow() bool { return len(d.cells) < maxHistory && len(d.row) <= maxCells }
 
-// rewrite demodulates the draft with the unit equations. It goes from the last cell to the first, so arguments come
-// before their term, and all that lies after a rewritten subterm stays in normal form.
+// rewrite demodulates the draft with the unit equations. It goes from the last cell to the first, so arguments
+// are rewritten before the term that contains them, and everything after a rewritten subterm stays in normal
+// form.
 func (w *worker) rewrite() {
 	if !w.equates {
 		return
@@ -27,7 +29,8 @@ func (w *worker) rewrite() {
 	}
 }
 
-// rewriteWith rewrites a subterm of the draft with one side of a unit, if that makes the draft redundant.
+// rewriteWith rewrites a subterm of the draft with one side of a unit equation, if the result makes the draft
+// redundant. It reports whether it did.
 func (w *worker) rewriteWith(rule place, literal, at int) bool {
 	if rule.clause.Deleted() {
 		return false
@@ -41,8 +44,9 @@ func (w *worker) rewriteWith(rule place, literal, at int) bool {
 	if !m.match(left, d.vars, l.at(at)) || !rule.oriented && w.compareUnder(m, binding{l.at(at), 0}, result) != greater {
 		return false
 	}
-	// Where a whole side of a positive equation is a variant of the rule's, the rule must be the smaller equation.
-	// Otherwise two could replace each other. This is the encompassment condition of Duarte and Korovin.
+	// If a whole side of a positive equation is a variant of the rule's left side, the rule must be the smaller
+	// equation. Otherwise two equations could replace each other. This is the encompassment condition of Duarte
+	// and Korovin.
 	if l.head() == w.equals && (at == 1 || at == l.sideAt(true)) && m.renames(0) {
 		if _, other := l.sides(at != 1); w.compareUnder(m, binding{other, 0}, result) != greater {
 			return false
@@ -53,7 +57,7 @@ func (w *worker) rewriteWith(rule place, literal, at int) bool {
 	return d.advance(derivation.Demodulation, link{rule.clause.step, int32(literal), int32(at), 0, flipped})
 }
 
-// BackRewrite replaces the kept clauses that a new unit rewrites or shortens.
+// BackRewrite replaces the kept clauses that a new unit clause rewrites or shortens.
 func (w *worker) BackRewrite(unit *clause) {
 	w.eachRewriter(unit, func(rule place) {
 		w.walk.instances(&w.subterms, rule.term().head(), rule.term(), func(p *posting) {
@@ -80,8 +84,9 @@ func (w *worker) BackRewrite(unit *clause) {
 	w.found = w.found[:0]
 }
 
-// revise replaces c if it can be simplified. Each step makes it smaller in a well-founded order, and rests on a unit
-// that is smaller than it, so clauses that are revised at the same time cannot each be the reason for the other.
+// resimplify replaces c if it can be simplified. Each step makes c smaller in a well-founded order, and uses a
+// unit clause that is smaller than c. So two clauses that are simplified at the same time cannot each justify
+// deleting the other.
 func (w *worker) revise(c *clause) {
 	d := &w.draft
 	d.load(c)

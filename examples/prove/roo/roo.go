@@ -1,9 +1,16 @@
-// Package roo refutes or saturates sets of first-order clauses with equality, on the parallel loop of package given.
+// Package roo refutes or saturates sets of first-order clauses with equality, on the parallel loop of package
+// given.
 //
-// Its calculus is superposition with selection (Bachmair and Ganzinger): resolution or hyperresolution, factoring,
-// ordered paramodulation, equality resolution and equality factoring, under a Knuth-Bendix ordering. It deletes
-// tautologies and subsumed clauses, and simplifies by demodulation and unit deletion. That is refutationally complete
-// under each choice of [Rules], so clauses that it saturates have a model. Equality needs no axioms.
+// Its calculus is superposition with selection (Bachmair and Ganzinger): resolution or hyperresolution,
+// factoring, ordered paramodulation, equality resolution and equality factoring, under a Knuth-Bendix ordering.
+// It deletes tautologies and subsumed clauses, and simplifies by demodulation and unit deletion. The calculus is
+// refutationally complete under each choice of [Rules], so a saturated set of clauses has a model. Equality
+// needs no axioms.
+//
+// Terms are flat arrays of symbols (flat.go). The workers share a database of discrimination trees (database.go,
+// tree.go, retrieve.go). Each worker builds a conclusion as a draft in its own buffers (resolve.go,
+// paramodulate.go), simplifies the draft (rewrite.go, shorten.go), and tests it for subsumption (subsume.go).
+// Only a draft that passes is copied and offered to the loop. Start reading at worker.go.
 package roo
 
 import (
@@ -21,10 +28,16 @@ type Rules uint8
 
 // The choices of rules.
 const (
-	ByProblem          Rules = iota // briefly the last, then the first if the clauses are Horn, or else the second
-	Hyperresolution                 // all those of a clause at once
-	PositiveResolution              // one at a time, against clauses that have none
-	OrderedResolution               // one at a time, unless a positive literal of the clause is greater than them all
+	// ByProblem tries OrderedResolution briefly. It then uses Hyperresolution if the clauses are Horn, and
+	// otherwise PositiveResolution.
+	ByProblem Rules = iota
+	// Hyperresolution resolves all the negative literals of a clause at once.
+	Hyperresolution
+	// PositiveResolution resolves them one at a time, against clauses that have no negative literal.
+	PositiveResolution
+	// OrderedResolution resolves them one at a time, unless a positive literal of the clause is greater than all
+	// of them.
+	OrderedResolution
 )
 
 // String returns the name of the rules.
@@ -32,7 +45,7 @@ func (r Rules) String() string {
 	return [...]string{"rules chosen by the problem", "hyperresolution", "positive resolution", "ordered resolution"}[r]
 }
 
-// Options adjust [Search]. The zero value suits any problem.
+// Options configure [Search]. The zero value suits any problem.
 type Options struct {
 	Rules Rules
 
@@ -42,12 +55,13 @@ type Options struct {
 	Pause    func(context.Context)
 }
 
-// A Result is how far a search has come. With several workers, the proof and the counts vary from run to run.
+// A Result is the outcome of a search, finished or not. With several workers, the proof and the counts vary from
+// run to run.
 type Result struct {
 	Proof        derivation.Derivation // if the clauses are refuted
-	Saturated    bool                  // nothing more follows and no limit discarded anything, so they have a model
-	Rules        Rules                 // of the last run
-	given.Counts                       // of all runs
+	Saturated    bool                  // nothing more follows and no limit discarded anything, so the clauses have a model
+	Rules        Rules                 // the rules that were used last
+	given.Counts                       // the totals over all restarts
 }
 
 // How clauses are picked, and how many may wait. See given.Options.
@@ -58,14 +72,16 @@ const (
 	roomGrowth   = 4
 )
 
-// glance is the memory for a first, short try by ordered resolution. That saturates many small problems on which the
-// other rules never end, such as p(a) with p(X) => p(f(X)), but is worse at finding proofs.
+// firstTryMemory is the memory for a short first try with ordered resolution. Ordered resolution saturates many
+// small problems on which the other rules never end, such as p(a) with p(X) => p(f(X)), but it is worse at
+// finding proofs.
 const glance = 512 << 10
 
 // Search looks for a refutation of the clauses, on as many workers as the enclosing sched.Run allows.
 //
-// It may run until ctx ends or its memory is full, and then returns the reason with the counts so far. It returns
-// neither a verdict nor an error only if it ran out of clauses after discarding some for their size.
+// It may run until ctx ends or its memory is full, and then it returns an error and the counts so far. If the
+// result has no proof, is not saturated and comes with no error, the search ran out of clauses after discarding
+// some for their size.
 func Search(ctx context.Context, clauses []*term.Clause, opts Options) (Result, error) {
 	return search(ctx, clauses, opts, firstRoom)
 }
@@ -76,7 +92,7 @@ func search(ctx context.Context, clauses []*term.Clause, opts Options, room int)
 		return Result{}, err
 	}
 	var r Result
-	// try makes one run from the start, and reports whether it discarded clauses for their weight.
+	// try runs the loop from the beginning, and reports whether it discarded clauses for their weight.
 	try := func(rules Rules, memory int64) (tooHeavy bool, err error) {
 		db := newDatabase(sig, clauses, rules)
 		o, err := given.Run(ctx, func(d *given.Desk[*clause]) given.Calculus[*clause] { return newWorker(db, d) }, given.Options{
@@ -108,7 +124,7 @@ func search(ctx context.Context, clauses []*term.Clause, opts Options, room int)
 	}
 }
 
-// continuing has progress count on from the earlier runs.
+// continuing returns a function that adds the counts of earlier runs before it calls progress.
 func continuing(progress func(given.Counts), earlier given.Counts) func(given.Counts) {
 	if progress == nil {
 		return nil

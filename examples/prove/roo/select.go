@@ -2,8 +2,9 @@ package roo
 
 import "slices"
 
-// eligible returns the literals of c on which inferences are made: some selected negative ones, or else the maximal
-// ones, which are then all positive. The calculus is complete whichever negative literals are selected.
+// eligible returns the literals of c on which inferences are made. These are some selected negative literals or,
+// if none is selected, the maximal literals, which are then all positive. The calculus is complete whichever
+// negative literals are selected.
 func (w *worker) eligible(c *clause) []int32 {
 	var positive, negative []int32
 	for i, l := range c.literals {
@@ -37,7 +38,7 @@ func (w *worker) eligible(c *clause) []int32 {
 	return []int32{best}
 }
 
-// merit is higher for a negative literal that is likely to have fewer partners.
+// selectionScore is higher for a negative literal that is likely to have fewer partners.
 func (w *worker) merit(l flat) int {
 	functions := functionsIn(l)
 	if functions == len(l) || w.isEquation(l) && functions == 1 {

@@ -6,7 +6,8 @@ import (
 	"github.com/tarai/tarai/examples/prove/derivation"
 )
 
-// tidy removes the draft's repeated literals, in its last step. It reports false for a tautology.
+// removeDuplicates removes repeated literals from the draft, by editing its last step. It reports false if the
+// draft is a tautology or the run has ended.
 func (w *worker) tidy() bool {
 	d := &w.draft
 	for i := 0; i < len(d.literals); i++ {
@@ -40,7 +41,8 @@ func (w *worker) sameAtom(a, b flat) bool {
 	return a[1:].equal(b[1:]) || w.isEquation(a) && a[1:].equal(w.reading(b, true)[1:])
 }
 
-// deleteLiterals drops the literals of the draft that deny t = t or an instance of a unit.
+// deleteLiterals removes each literal of the draft that is t != t, or is the complement of an instance of a unit
+// clause.
 func (w *worker) deleteLiterals() {
 	d := &w.draft
 	for i := len(d.literals) - 1; i >= 0 && d.mayGrow(); i-- {
@@ -50,7 +52,7 @@ func (w *worker) deleteLiterals() {
 			continue
 		}
 		if len(d.literals) == 1 {
-			break // which is for conflicts to find
+			break // conflicts handles the last literal
 		}
 		for _, flipped := range w.readings(l) {
 			if unit := w.unitOver(l.head().complement(), w.reading(l, flipped)); unit != nil {
@@ -70,10 +72,11 @@ func (w *worker) dropLiteral(i int, rule derivation.Rule, reason link) {
 	d.advance(rule, reason)
 }
 
-// unitOver returns a unit that has as an instance a literal with this head and the arguments of l, or nil.
+// generalizingUnit returns a kept unit clause that generalizes l, with head in place of the first symbol of l.
+// It returns nil if there is none.
 func (w *worker) unitOver(head symbol, l flat) (unit *clause) {
 	w.walk.generalizations(&w.units, head, l, func(p *posting) bool {
-		// The tree has matched all of a literal that is no longer than it is deep.
+		// If the literal is no longer than the tree is deep, the tree has already matched all of it.
 		if !p.clause.Deleted() && (len(l) <= w.units.depth || w.covers(p.clause, l)) {
 			unit = p.clause
 		}
@@ -91,7 +94,8 @@ func (w *worker) covers(unit *clause, l flat) bool {
 	return w.matcher.matchArgs(unit.literals[0], false, 0, l)
 }
 
-// conflicts ends the search if the draft is a unit that contradicts a kept one, or reflexivity.
+// conflicts ends the search, and reports true, if the draft is a unit clause that contradicts a kept unit clause
+// or the reflexivity of equality.
 func (w *worker) conflicts() bool {
 	d, m := &w.draft, &w.matcher
 	if len(d.literals) != 1 {

@@ -7,12 +7,12 @@ import (
 	"github.com/tarai/tarai/examples/logic/term"
 )
 
-// A signature is what the search knows of a problem's symbols and shape. It does not change once it is made.
+// A signature describes a problem's symbols and the form of its clauses. It is immutable.
 type signature struct {
-	symbols []*term.Symbol // by ID; nil if it is in no clause
-	uses    []int          // by ID
-	equals  symbol         // not negated; noSymbol if there is none
-	free    symbol         // the function that weighs nothing in the ordering, or noSymbol
+	symbols []*term.Symbol // indexed by ID; nil for a symbol that is in no clause
+	uses    []int          // how often each symbol occurs, indexed by ID
+	equals  symbol         // the positive equality predicate, or noSymbol
+	free    symbol         // the function that weighs 0 in the ordering, or noSymbol
 
 	horn    bool // no clause has two positive literals
 	equates bool // some equation is positive
@@ -68,7 +68,8 @@ func (s *signature) arity(sym symbol) int32 {
 // isEquation reports whether a literal is an equation, of either sign.
 func (s *signature) isEquation(literal flat) bool { return literal.head()&^1 == s.equals }
 
-// readings returns the values of flipped with which a literal can be read.
+// orientations returns the values of flipped to try for a literal: both for an equation, and otherwise only
+// false.
 func (s *signature) readings(literal flat) []bool {
 	if s.isEquation(literal) {
 		return bothWays[:]

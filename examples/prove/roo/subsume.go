@@ -2,7 +2,8 @@ package roo
 
 import "math"
 
-// subsumed reports whether a kept clause makes the draft redundant. If not, the draft has its features.
+// subsumed reports whether a kept clause makes the draft redundant. If none does, it has set the draft's
+// features.
 func (w *worker) subsumed() bool {
 	d := &w.draft
 	for _, l := range d.literals {
@@ -27,7 +28,8 @@ func (w *worker) subsumed() bool {
 	return false
 }
 
-// subsumedByUnit reports whether l is an instance of a unit, or equates terms that differ only by such an instance.
+// subsumedByUnit reports whether l is an instance of a unit clause, or is an equation whose sides differ only by
+// such an instance.
 func (w *worker) subsumedByUnit(l flat) bool {
 	if !w.isEquation(l) {
 		return w.unitOver(l.head(), l) != nil
@@ -44,7 +46,8 @@ func (w *worker) subsumedByUnit(l flat) bool {
 	return false
 }
 
-// soleDifference returns the arguments in which two terms of one function differ, or nil unless there is one such pair.
+// soleDifference returns the one pair of arguments in which a and b differ. It returns nil if a and b have
+// different heads, or do not differ in exactly one argument.
 func soleDifference(a, b flat) (x, y flat) {
 	if a.head() != b.head() {
 		return nil, nil
@@ -60,8 +63,8 @@ func soleDifference(a, b flat) (x, y flat) {
 	return x, y
 }
 
-// subsumes reports whether an instance of general is part of special. No two literals may become one, or a clause
-// would subsume its own factors.
+// subsumes reports whether an instance of general is a subset of special. No two literals may match the same
+// literal, because a clause would then subsume its own factors.
 func (w *worker) subsumes(general, special *body) bool {
 	if len(general.literals) > len(special.literals) {
 		return false
@@ -73,12 +76,12 @@ func (w *worker) subsumes(general, special *body) bool {
 	return w.embed(w.patterns, special.literals)
 }
 
-// maxAttempts bounds the matches in a subsumption test, which could be exponentially many. One that fails only keeps
-// a clause.
+// maxAttempts limits the matches in a subsumption test, which could be exponentially many. A test that reaches
+// the limit fails, which only keeps a redundant clause.
 const maxAttempts = 1 << 16
 
-// embed matches each pattern with a literal of its own. It takes first the pattern that has the fewest choices, as
-// most tests fail, and reorders the patterns to do so.
+// embed reports whether each pattern can be matched with a different literal. Most tests fail, so it starts with
+// the pattern that has the fewest matches, and reorders patterns to do so.
 func (w *worker) embed(patterns, literals []flat) bool {
 	if len(patterns) == 0 {
 		return true
@@ -94,7 +97,8 @@ func (w *worker) embed(patterns, literals []flat) bool {
 	return fewest > 0 && w.eachMatch(patterns[0], literals, func() bool { return w.embed(patterns[1:], literals) })
 }
 
-// eachMatch takes in turn each free literal that the pattern matches, until done reports true.
+// eachMatch matches pattern with each literal that is not yet taken, and calls done under each match until done
+// reports true.
 func (w *worker) eachMatch(pattern flat, literals []flat, done func() bool) bool {
 	mark := w.matcher.mark()
 	w.desk.Spend(len(literals))

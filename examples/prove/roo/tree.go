@@ -5,56 +5,58 @@ import (
 	"sync/atomic"
 )
 
-// A tree is a discrimination tree: a trie of terms, spelled as symbols in written order with their variables numbered
-// afresh. It is only a filter, since it spells no more than depth symbols: what it finds must still be matched.
+// A tree is a discrimination tree: a trie of terms. The path of a term is its symbols in written order, with the
+// variables renumbered from zero. A path has at most depth symbols, so the tree is only a filter, and the terms
+// that it finds must still be matched.
 //
-// One writer at a time adds to it, and readers take no lock. Nothing is ever removed or moved. A node or a posting is
-// complete before the one atomic store that links it in, and after that only its links and bounds change. So a reader finds all
-// that was added before it began; of later additions it may see a path with nothing at its end yet.
+// One writer at a time adds to the tree, and readers take no lock. Nothing is ever removed or moved. A node or a
+// posting is fully initialized before the one atomic store that links it in, and after that only its links and
+// its bounds (newest and longest) change. So a reader finds everything that was added before it began. Of a
+// later addition, it may see a path that has no posting yet.
 type tree struct {
 	root  node
 	depth int
 }
 
-// maxDepth is the most symbols that any tree spells.
+// maxDepth is the greatest depth of any tree.
 const maxDepth = 48
 
 type node struct {
 	symbol  symbol
 	arity   int32
-	newest  int32        // the highest ID below; only the writer may read it
-	longest atomic.Int32 // the most cells in a term below, which only grows
+	newest  int32        // the highest clause ID below this node; only the writer may read it
+	longest atomic.Int32 // the most cells in any term below this node; it only grows
 
 	variables atomic.Pointer[node]    // the children that are variables: a list through next[0]
-	functions atomic.Pointer[node]    // the others: a search tree through next, which branches on the symbol's bits
+	functions atomic.Pointer[node]    // the other children: a binary tree through next, branching on the symbol's bits
 	next      [2]atomic.Pointer[node] // siblings
 	postings  atomic.Pointer[posting] // only in a leaf
 }
 
-// A place is a literal of a clause, or a subterm of one.
+// A position is a literal of a clause, or a subterm of such a literal.
 type place struct {
 	clause      *clause
 	literal, at int32
-	oriented    bool // it is within the greater side of an equation, or not in an equation
+	oriented    bool // it is in the greater side of an equation, or is not in an equation
 }
 
 func (p place) atom() flat { return p.clause.literals[p.literal] }
 func (p place) term() flat { return p.atom().at(int(p.at)) }
 
-// inRightSide reports, of a place in an equation, which side it is in.
+// inRightSide reports whether p, which must be in an equation, is in the right side.
 func (p place) inRightSide() bool { return int(p.at) >= p.atom().sideAt(true) }
 
-// A posting is a place in a leaf's list, which has the newest first.
+// A posting is an entry in a leaf's list of positions. The newest is first.
 type posting struct {
 	place
-	features features // the clause's, which save fetching it
+	features features // a copy of the clause's features, to avoid loading the clause
 	next     *posting
 }
 
-// What these take on a 64-bit machine.
+// The sizes of a node and a posting on a 64-bit machine.
 const nodeBytes, postingBytes = 64, 48
 
-// link returns where the child of n for s is, or would be.
+// link returns the pointer that holds the child of n for s, or would hold it.
 func (n *node) link(s symbol) *atomic.Pointer[node] {
 	link, bits := &n.functions, s.id()
 	if s.isVar() {
@@ -78,9 +80,10 @@ func (n *node) child(s symbol) *node {
 	return child
 }
 
-// A spelling is the path of a term.
+// A pathBuffer holds the path of a term in a tree.
 type spelling [maxDepth]symbol
 
+// of writes the path of t, up to depth symbols, and returns it.
 func (s *spelling) of(t flat, depth int) []symbol {
 	var seen spelling
 	vars := seen[:0]
@@ -97,7 +100,7 @@ func (s *spelling) of(t flat, depth int) []symbol {
 	return s[:len(t)]
 }
 
-// add files p under its term, and returns the bytes that this took.
+// add indexes p under its term, and returns how many bytes it allocated.
 func (t *tree) add(p place, sig *signature) (bytes int) {
 	var path spelling
 	n, size := &t.root, int32(len(p.term()))

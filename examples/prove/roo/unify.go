@@ -5,20 +5,20 @@ import "github.com/tarai/tarai/examples/prove/given"
 // maxUnifySteps bounds a unification, whose occurs checks could take exponential time.
 const maxUnifySteps = 1 << 18
 
-// A binding is a term whose variable n stands for variable base+n of a substitution. Bases keep clauses apart
-// without copying them.
+// A binding is a term whose variable n stands for variable base+n of a substitution. Different bases keep the
+// variables of two clauses apart, without copying either.
 type binding struct {
 	term flat
 	base int
 }
 
-// A substitution binds variables, and undoes that in reverse order.
+// A substitution binds variables, and can undo the bindings in reverse order.
 type substitution struct {
 	meter  *given.Meter
-	lost   func()    // called when a unification is given up
+	lost   func()    // called when a unification reaches maxUnifySteps
 	values []binding // an unbound variable has no term
 	trail  []int
-	steps  int // left to the present unification
+	steps  int // the steps left for the current unification
 }
 
 // reserve makes room for the variables below n.
@@ -38,7 +38,7 @@ func (s *substitution) bind(v int, t flat, base int) {
 	s.trail = append(s.trail, v)
 }
 
-// resolve follows bindings until t is a function's term or an unbound variable.
+// resolve follows bindings until t is not a bound variable.
 func (s *substitution) resolve(t flat, base int) (flat, int) {
 	for t.head().isVar() {
 		value := &s.values[base+t.head().variable()]
@@ -51,8 +51,8 @@ func (s *substitution) resolve(t flat, base int) (flat, int) {
 	return t, base
 }
 
-// unify extends s so that a and b, which are terms or rows of equally many, are the same. If it cannot, it leaves s
-// as it was.
+// unify extends s so that a and b become equal. They are two terms, or two rows with the same number of terms.
+// If they do not unify, it reports false and leaves s unchanged.
 func (s *substitution) unify(a flat, aBase int, b flat, bBase int) bool {
 	mark := s.mark()
 	s.steps = maxUnifySteps
@@ -115,8 +115,8 @@ func (s *substitution) occurs(v int, t flat, base int) bool {
 	return false
 }
 
-// match binds the variables of pattern so that it becomes t, whose own are at base 0 and stay unbound. Both may be
-// rows. If it fails, the caller must undo.
+// match binds the variables of pattern so that pattern becomes t. The variables of t are at base 0, and stay
+// unbound. Both may be rows. If match fails, the caller must undo its bindings.
 func (s *substitution) match(pattern flat, base int, t flat) bool {
 	if len(pattern) > len(t) || !s.meter.Spend(1+len(t)) {
 		return false
@@ -141,7 +141,8 @@ func (s *substitution) match(pattern flat, base int, t flat) bool {
 	return true
 }
 
-// matchArgs matches the arguments of two literals of one predicate, those of pattern from right to left if flipped.
+// matchArgs matches the arguments of two literals with the same predicate. If flipped is true, it reads the
+// equation pattern from right to left.
 func (s *substitution) matchArgs(pattern flat, flipped bool, base int, literal flat) bool {
 	if !flipped {
 		return s.match(pattern[1:], base, literal[1:])
@@ -151,7 +152,8 @@ func (s *substitution) matchArgs(pattern flat, flipped bool, base int, literal f
 	return s.match(a, base, x) && s.match(b, base, y)
 }
 
-// unifyArgs is to unify as matchArgs is to match, but b is the one that may be flipped.
+// unifyArgs unifies the arguments of two literals with the same predicate. If flipped is true, it reads the
+// equation b from right to left.
 func (s *substitution) unifyArgs(a flat, aBase int, b flat, bBase int, flipped bool) bool {
 	if !flipped {
 		return s.unify(a[1:], aBase, b[1:], bBase)
@@ -166,7 +168,7 @@ func (s *substitution) unifyArgs(a flat, aBase int, b flat, bBase int, flipped b
 	return false
 }
 
-// renames reports whether the bindings since mark only give variables other names, each its own.
+// renames reports whether the bindings since mark are a renaming: they bind variables to distinct variables.
 func (s *substitution) renames(mark int) bool {
 	bound := s.trail[mark:]
 	for i, v := range bound {

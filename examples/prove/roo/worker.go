@@ -6,26 +6,27 @@ import (
 	"github.com/tarai/tarai/examples/prove/given"
 )
 
-// A worker is the given.Calculus of one of the pool's workers: the shared database, and scratch space of its own.
+// A worker is the given.Calculus of one of the pool's workers. It has the shared database, and its own scratch
+// space.
 type worker struct {
 	_ given.Padding
 	*database
 	desk *given.Desk[*clause]
 	walk walker
 
-	// An inference holds its bindings while its conclusion is tested, so the tests have their own.
+	// An inference keeps its bindings in unifier while its conclusion is tested, so the tests use matcher.
 	unifier, matcher substitution
 
 	draft    draft
 	clash    clash
-	queries  builder   // a stack of them, in hyperresolution
-	trial    builder   // instances that are only compared
-	turned   flat      // an equation with its sides swapped
-	surplus  []int     // by variable; all zero between comparisons
-	taken    []bool    // by literal; all false between subsumption tests
+	queries  builder   // a stack of the queries of a hyperresolution
+	trial    builder   // instances that are built only to be compared
+	turned   flat      // the result of the last call of equation
+	surplus  []int     // for balance, indexed by variable; all zero between comparisons
+	taken    []bool    // indexed by literal; all false between subsumption tests
 	patterns []flat    // the literals of the clause that may subsume
-	attempts int       // left to the present subsumption test
-	found    []*clause // those to be revised
+	attempts int       // the matches left for the current subsumption test
+	found    []*clause // the clauses that BackRewrite will try to simplify
 	_        given.Padding
 }
 
@@ -53,7 +54,7 @@ func (w *worker) Seed() {
 	}
 }
 
-// read makes an input the draft, and reports false if the run has ended.
+// read sets the draft to an input clause. It reports false if the run has ended.
 func (w *worker) read(c *term.Clause) bool {
 	d := &w.draft
 	d.reset(nil, true)
@@ -93,7 +94,7 @@ func (w *worker) begin(main *clause) *draft {
 	return &w.draft
 }
 
-// conclude tests the conclusion that has been written.
+// conclude simplifies and tests the conclusion that has been written to the draft.
 func (w *worker) conclude(rule derivation.Rule, links ...link) {
 	w.desk.Generated()
 	if w.draft.advance(rule, links...) {
@@ -115,7 +116,7 @@ func (w *worker) test() {
 	case len(d.literals) == 0:
 		w.solve()
 	case !d.exempt && !w.desk.Fits(len(d.row)):
-		w.conflicts() // for the others, that is part of the final test
+		w.conflicts() // Recheck does this for the clauses that are offered
 	case w.subsumed():
 		w.desk.Subsumed()
 	default:
@@ -124,7 +125,8 @@ func (w *worker) test() {
 	}
 }
 
-// Recheck is the final test. A candidate that a newer clause simplifies starts again, as another candidate.
+// Recheck is the writer's test of a candidate. If a newer clause simplifies the candidate, the simplified clause
+// is tested and offered as a new candidate.
 func (w *worker) Recheck(c *clause, since int) bool {
 	d := &w.draft
 	d.load(c)
@@ -147,13 +149,14 @@ func (w *worker) Recheck(c *clause, since int) bool {
 	return !w.conflicts() && (c.exempt || w.desk.Fits(len(d.row)))
 }
 
-// solve ends the search with the draft, which is empty.
+// solve ends the search with the draft, which is the empty clause.
 func (w *worker) solve() {
 	c, _ := w.draft.save()
 	w.desk.Solve(c)
 }
 
-// reading returns a literal, with its sides swapped if flipped. That lasts until the next call.
+// orient returns literal, with its sides swapped if flipped is true. The result is valid until the next call of
+// orient or equation.
 func (w *worker) reading(literal flat, flipped bool) flat {
 	if !flipped {
 		return literal
@@ -162,7 +165,7 @@ func (w *worker) reading(literal flat, flipped bool) flat {
 	return w.equation(literal.head(), left, right)
 }
 
-// equation makes a literal, which lasts until the next call.
+// equation builds the literal with this head and these sides. The result is valid until the next call.
 func (w *worker) equation(head symbol, left, right flat) flat {
 	w.turned = append(w.turned[:0], cell{head, int32(1 + len(left) + len(right))})
 	w.turned = append(append(w.turned, left...), right...)

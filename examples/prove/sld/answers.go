@@ -13,10 +13,11 @@ const (
 	maxBlock       = 512
 )
 
-// An answerList sorts answers as they come, since sorting millions after a time-out would make the search end late.
+// An answerList sorts answers as they arrive, because sorting millions of them after a time-out would delay the
+// end of the search.
 type answerList struct {
 	mu     sync.Mutex
-	blocks [][]string // in order, and none empty
+	blocks [][]string // sorted, within and between blocks; no block is empty
 }
 
 func (l *answerList) add(answer string) {
@@ -39,11 +40,11 @@ func (l *answerList) add(answer string) {
 	l.blocks[i] = block
 }
 
-// all may be called once the search has ended.
+// all returns the sorted answers. It may be called only after the search has ended.
 func (l *answerList) all() []string { return slices.Concat(l.blocks...) }
 
-// tuple prints the arguments of atom, and reports false if they pass the limit in bytes. Term.String will not do, as it
-// cuts long terms short, which would make different answers alike.
+// tuple formats the arguments of atom, and reports false if the text exceeds limit bytes. It does not use
+// Term.String, which truncates long terms and so could make different answers look the same.
 func tuple(atom *term.Term, limit int) (string, bool) {
 	var out strings.Builder
 	printArgs(&out, atom.Args, "[", "]", limit)

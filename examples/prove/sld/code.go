@@ -8,18 +8,18 @@ import (
 	"github.com/tarai/tarai/examples/logic/unify"
 )
 
-// maxSymbols bounds the size of a code, and with it the time and the stack that one resolution takes.
+// maxSymbols limits the size of a code, and so the time and the stack that one resolution takes.
 const maxSymbols = 100_000
 
-// A code is a clause written flat: its goals, then its head, each in prefix order. A symbol is the varint of twice its
-// ID, and a variable that of twice its number plus one.
+// A code is a clause encoded as a string: its goals, and then its head, each in prefix order. A symbol is the
+// varint of twice its ID. A variable is the varint of twice its number, plus one.
 //
-// Variables are numbered as they first appear. So clauses that differ only in the names of variables have one code,
-// and the code of the first goal alone is a prefix of it. A code takes about a byte a symbol, and holds no pointers for
-// the garbage collector to follow.
+// Variables are numbered in order of first appearance. So clauses that differ only in the names of their
+// variables have the same code, and the code of a clause's first goal is a prefix of the clause's code. A code
+// takes about a byte for each symbol, and has no pointers for the garbage collector to follow.
 type code string
 
-// A cut is a set of limits that have made the search drop a branch.
+// A limitSet is a set of limits that have made the search cut (drop) a branch.
 type cut uint32
 
 const (
@@ -33,10 +33,11 @@ type encoder struct {
 	maxDepth int
 	bytes    []byte
 	symbols  int
-	numbers  map[int]int // of the unbound variables that have been written
+	numbers  map[int]int // the number given to each unbound variable that has been written
 }
 
-// encode returns the code of the atoms and the length of the part that is the first, or else the limit that they pass.
+// encode returns the code of the atoms, and the length of the first atom's part of it. If the atoms exceed a
+// limit, it returns only that limit.
 func (e *encoder) encode(atoms []unify.Ref) (c code, first int, passed cut) {
 	e.bytes, e.symbols = e.bytes[:0], 0
 	clear(e.numbers)
@@ -78,17 +79,18 @@ func (e *encoder) write(r unify.Ref, depth int) cut {
 	return 0
 }
 
-// A decoder reads codes back.
+// A decoder converts codes back to clauses.
 type decoder struct {
 	program   *Program
-	variables []*term.Term // by number, made once
-	rest      []byte       // of the code being read
-	vars      int          // met in it so far
-	args      []*term.Term // of the terms being read, innermost last
+	variables []*term.Term // a cache, indexed by number
+	rest      []byte       // the unread part of the current code
+	vars      int          // how many variables the current code has had so far
+	args      []*term.Term // the arguments of the terms being read, innermost last
 
-	// recent holds ground terms by a hash. The branches of a unit have most of theirs in common, and to allocate them
-	// afresh would make the garbage collector the bottleneck. Sharing other terms would change the steps that
-	// unification counts, and so let the schedule decide what is cut.
+	// recent is a cache of ground terms, indexed by hash. The branches of a unit have most of their ground terms
+	// in common, and allocating each anew would make the garbage collector the bottleneck. Terms with variables
+	// are not cached, because sharing them would change the steps that unification counts, and so let the
+	// schedule decide what is cut.
 	recent [2048]*term.Term
 }
 

@@ -18,9 +18,9 @@ const indexedArgs = 4
 // A procedure is the clauses of one predicate.
 type procedure struct {
 	clauses []*clause
-	tabled  bool                // some clause has goals; facts alone cannot loop
-	index   map[place][]*clause // by the symbols that head their arguments
-	open    [indexedArgs]bool   // some clause has a variable here, so the index would miss it
+	tabled  bool                // some clause has goals; facts alone cannot loop, so they need no table
+	index   map[place][]*clause // the clauses, by the top symbol of each indexed argument
+	open    [indexedArgs]bool   // some clause has a variable as this argument, so the index would miss that clause
 }
 
 type place struct {
@@ -42,7 +42,7 @@ func (p *procedure) add(c *clause) {
 	}
 }
 
-// candidates returns a list that has every clause whose head unifies with goal.
+// candidates returns a list that includes every clause whose head unifies with goal, and possibly others.
 func (p *procedure) candidates(b *unify.Bindings, goal unify.Ref) []*clause {
 	fewest := p.clauses
 	for i := range min(len(goal.Term.Args), indexedArgs) {

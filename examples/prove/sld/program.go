@@ -11,23 +11,23 @@ import (
 	"github.com/tarai/tarai/examples/logic/tptp"
 )
 
-// ErrNotHorn is wrapped by the error for a problem that is outside the reach of this package.
+// ErrNotHorn is wrapped by the error for a problem that this package cannot handle; see [New].
 var ErrNotHorn = errors.New("not a Horn problem")
 
-// A Program is a Horn problem made ready for the search. It never changes.
+// A Program is a Horn problem that has been converted for the search. It is immutable.
 type Program struct {
 	symbols    []*term.Symbol // by ID
 	constants  []*term.Term   // by ID; nil for a symbol that takes arguments
 	procedures []procedure    // by ID
-	falsehood  *term.Term     // the head of the clauses that conclude nothing, a negated conjecture among them
+	falsehood  *term.Term     // the head given to clauses with no positive literal, such as a negated conjecture
 	question   *question      // or nil
-	depth      int            // of the deepest term
+	depth      int            // the depth of the deepest term
 	omitted    string         // see clausify.Set
 }
 
-// New converts a problem, and adds symbols to its signature. Each clause must have at most one positive literal, and a
-// question with variables must be all that is asked; if not, the error wraps [ErrNotHorn] and names the statement.
-// The other errors are those of [clausify.Problem].
+// New converts a problem to a program, and adds symbols to the problem's signature. Each clause must have at
+// most one positive literal, and a question with variables must be the only question or conjecture. Otherwise
+// the error wraps [ErrNotHorn] and names the statement. New may also return the errors of [clausify.Problem].
 func New(ctx context.Context, problem *tptp.Problem) (*Program, error) {
 	problem, question, err := extractQuestion(problem)
 	if err != nil {

@@ -14,8 +14,8 @@ type question struct {
 	call *term.Term // a new predicate, applied to the variables 0, 1 and so on
 }
 
-// extractQuestion returns the problem with its question turned into a rule for a new predicate. If no question has
-// variables to give values to, it returns the problem as it is.
+// extractQuestion returns the problem with its question turned into a rule for a new predicate. If no question
+// asks for the values of variables, it returns the problem unchanged.
 func extractQuestion(p *tptp.Problem) (*tptp.Problem, *question, error) {
 	for i, s := range p.Statements {
 		if s.Role != tptp.Question {
@@ -40,14 +40,14 @@ func extractQuestion(p *tptp.Problem) (*tptp.Problem, *question, error) {
 		rule := tptp.Combine(tptp.ForAll, tptp.Combine(tptp.Or, tptp.Combine(tptp.Not, body), head))
 		rule.Vars = vars
 		statements := slices.Clone(p.Statements)
-		// Any role but the two of a conjecture is assumed, and this one reads well in an error.
+		// Every role but conjecture and question is an assumption. This one reads well in an error message.
 		statements[i] = tptp.Statement{Name: s.Name, Role: "the question", Formula: rule}
 		return &tptp.Problem{Statements: statements, Signature: p.Signature}, &question{term.New(answer, numbered...)}, nil
 	}
 	return p, nil, nil
 }
 
-// dissect returns the variables that a question asks for, and what must hold of them.
+// splitQuestion returns the variables that a question asks for, and the formula that they must satisfy.
 func dissect(f *tptp.Formula) (vars []int, body *tptp.Formula) {
 	for ; f.Op == tptp.Exists; f = f.Operands[0] {
 		vars = append(vars, f.Vars...)
@@ -55,7 +55,7 @@ func dissect(f *tptp.Formula) (vars []int, body *tptp.Formula) {
 	return vars, f
 }
 
-// anything returns the answer of which all others are instances.
+// mostGeneralAnswer returns the answer that consists only of distinct variables.
 func (q *question) anything() string {
 	text, _ := tuple(q.call, math.MaxInt)
 	return text

@@ -8,28 +8,30 @@ import (
 // maxSteps bounds one resolution, whose bindings may describe terms of exponential size.
 const maxSteps = 4 * maxSymbols
 
-// A task is some alternatives that have yet to be tried. Just one of its lists has any.
+// A choicePoint is a branch with the alternatives that have yet to be tried on it. Exactly one of its three
+// lists is not empty.
 type task struct {
 	branch
-	clauses []*clause // of the program, for the branch's first goal
-	answers []code    // from a table, for the branch's first goal
-	waiting []branch  // for the answer that the branch is
+	clauses []*clause // program clauses to resolve with the branch's first goal
+	answers []code    // answers from a table, to resolve with the branch's first goal
+	waiting []branch  // if the branch is an answer, the branches whose first goal is to be resolved with it
 }
 
-// A resolver does the tasks of one unit, and those that they lead to, until its effort is spent.
+// A resolver runs one unit of work. It tries the unit's choice points, and the new ones that they lead to, until
+// it has spent unitEffort.
 //
-// Whether a resolution is cut depends on its two parents alone, never on what was done before. That is why the limits
-// leave the same answers under every schedule.
+// Whether a resolution is cut depends only on its two parent clauses, never on earlier work. That is why the
+// limits leave the same answers under every schedule.
 type resolver struct {
 	search   *search
 	bindings *unify.Bindings
 	encoder  encoder
 	decoder  decoder
-	atoms    []unify.Ref // of the latest resolvent
+	atoms    []unify.Ref // the atoms of the latest resolvent
 	queue    []task
-	effort   int64 // besides the steps of the bindings
+	effort   int64 // the effort spent, not counting the steps of the bindings
 
-	// These go to the search when the unit ends.
+	// These are added to the search when the unit ends.
 	bytes, inferences int64
 	cuts              cut
 	contradicted      bool
@@ -55,11 +57,12 @@ func (r *resolver) start(t *table, call *term.Term) {
 	}
 }
 
-// open sets a new table going, with the branch "the call holds if it holds".
+// open starts to fill a new table. The first branch is the clause "call if call".
 func (r *resolver) open(t *table, call code, clauses []*clause) {
 	r.queue = append(r.queue, task{branch: branch{t, call + call}, clauses: clauses})
 }
 
+// work tries the queued choice points in order, until none is left or the effort is spent.
 func (r *resolver) work() {
 	for len(r.queue) > 0 && !r.spent() {
 		t := r.queue[0]
@@ -72,7 +75,7 @@ func (r *resolver) spent() bool {
 	return r.contradicted || r.effort+r.bindings.Steps() > unitEffort
 }
 
-// advance tries at least one alternative of t, and queues those for which there is no effort left.
+// advance tries at least one alternative of t. If the effort runs out, it queues the remaining alternatives.
 func (r *resolver) advance(t task) {
 	own := r.decode(t.code)
 	for {
@@ -97,7 +100,8 @@ func (r *resolver) advance(t task) {
 	}
 }
 
-// resolve replaces the first goal of a branch of t by the goals of rule, if that unifies with its head.
+// resolve replaces the first goal of parent, a branch of t, with the goals of rule, if that goal unifies with
+// the head of rule.
 func (r *resolver) resolve(t *table, parent, rule clause) {
 	b := r.bindings
 	defer b.Undo(b.Mark())
@@ -177,6 +181,7 @@ func (r *resolver) conclude(t *table) {
 	}
 }
 
+// report adds an answer to the question to the search's list.
 func (r *resolver) report(answer code) {
 	text, ok := tuple(r.decode(answer).head, maxAnswerBytes)
 	r.effort += int64(len(text))
@@ -184,10 +189,11 @@ func (r *resolver) report(answer code) {
 		r.cuts |= tooLarge
 		return
 	}
-	r.bytes += answerBytes + 2*int64(len(text)) // it was built in a buffer that doubles
+	r.bytes += answerBytes + 2*int64(len(text)) // the text was built in a buffer that doubles
 	r.search.answers.add(text)
 }
 
+// remember records b, and reports whether b is new.
 func (r *resolver) remember(b branch) bool {
 	isNew := r.search.store.remember(b)
 	if isNew {

@@ -11,11 +11,11 @@ import (
 )
 
 const (
-	unitEffort   = 50_000 // symbols that a unit handles before it gives back what is left: a millisecond or two
+	unitEffort   = 50_000 // symbols that a unit handles before it puts its remaining work back: a millisecond or two
 	maxUnitTasks = 256
 )
 
-// What things take in memory besides their codes, with the slack in maps and lists.
+// The approximate memory of each object, without its code but with the unused capacity of maps and slices.
 const (
 	branchBytes = 96
 	tableBytes  = 128
@@ -23,7 +23,8 @@ const (
 	answerBytes = 64
 )
 
-// A unit is some tasks for one worker. Earlier generations go first, and each is finite, which makes the search fair.
+// A unit is some choice points for one worker. Earlier generations have priority, and each generation is finite,
+// so every branch is explored eventually.
 type unit struct {
 	tasks      []task
 	generation int
@@ -31,10 +32,10 @@ type unit struct {
 
 var explore = pool.NewKind[unit]("explore")
 
-// A contradiction stops the pool.
+// A contradiction is the result with which a unit stops the pool when it derives the empty clause.
 type contradiction struct{ found bool }
 
-// A search is what the workers share.
+// A search is the state that the workers share.
 type search struct {
 	program  *Program
 	maxDepth int
@@ -43,7 +44,7 @@ type search struct {
 	store    store
 	answers  answerList
 
-	// The tables of the two calls with which the search starts. Nothing else makes those calls.
+	// The tables of the two calls with which the search starts. No clause makes either call.
 	falsehood, question table
 
 	cuts                          atomic.Uint32
@@ -75,7 +76,8 @@ func (s *search) explore(ctx context.Context, u unit) error {
 	return s.finish(ctx, r, u.generation+1)
 }
 
-// finish accounts for what r did, and puts the tasks that it left as units of this generation.
+// finish adds the counts of r to the search, and puts the remaining choice points of r into the pool, as units
+// of this generation.
 func (s *search) finish(ctx context.Context, r *resolver, generation int) error {
 	s.inferences.Add(r.inferences)
 	s.cuts.Or(uint32(r.cuts))
@@ -86,7 +88,7 @@ func (s *search) finish(ctx context.Context, r *resolver, generation int) error 
 	if s.bytes.Add(r.bytes+size(r.queue)) > s.maxBytes {
 		return ErrMemory
 	}
-	// At least two units if there are two tasks, so that an idle worker gets one.
+	// Make at least two units if there are two choice points, so that an idle worker gets one.
 	for tasks := range slices.Chunk(r.queue, min(max(len(r.queue)/2, 1), maxUnitTasks)) {
 		if err := explore.Put(ctx, unit{slices.Clone(tasks), generation}, -generation); err != nil {
 			return err
@@ -102,7 +104,7 @@ func size(tasks []task) (bytes int64) {
 	return bytes
 }
 
-// gap says what a search that drained may have missed, or returns "".
+// whyIncomplete says what a search that ran out of work may have missed, or returns "" if it missed nothing.
 func (s *search) gap() string {
 	switch cuts := cut(s.cuts.Load()); {
 	case cuts&tooDeep != 0:

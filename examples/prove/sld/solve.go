@@ -16,22 +16,23 @@ const (
 // ErrMemory ends a search that has outgrown [Options.MaxBytes].
 var ErrMemory = errors.New("the search has reached its limit on memory")
 
-// Options adjust [Program.Solve]. The zero value is ready to use.
+// Options configure [Program.Solve]. The zero value is ready to use.
 type Options struct {
-	// MaxDepth cuts each branch that holds a term nested deeper than this: a is 1 deep, and f(a) is 2. The answers that
-	// remain are the same at any number of workers. Zero means, for a question, DefaultExtraDepth more than the
-	// deepest term of the problem, and otherwise no limit.
+	// MaxDepth cuts (drops) each branch that contains a term nested deeper than this: a is 1 deep, and f(a) is
+	// 2. The remaining answers are the same at any number of workers. For a question, zero means
+	// DefaultExtraDepth more than the deepest term of the problem. Otherwise zero means no limit.
 	MaxDepth int
 
-	// MaxBytes bounds the tables, the queued work and the answers, by an estimate. The garbage collector may need as
-	// much again. Zero means DefaultMaxBytes.
+	// MaxBytes limits the estimated memory of the tables, the queued work and the answers. The garbage collector
+	// may need as much again. Zero means DefaultMaxBytes.
 	MaxBytes int64
 }
 
 // A Verdict says what a search has shown.
 type Verdict uint8
 
-// The verdicts, with the SZS status for a problem that has a conjecture or question, and for one that has none.
+// The verdicts. Each comment gives the SZS status for a problem with a conjecture or question, and then the
+// status for a problem without one.
 const (
 	Unknown   Verdict = iota // GaveUp or Timeout; the error or [Result.Reason] says why
 	Proved                   // Theorem, or Unsatisfiable
@@ -55,7 +56,7 @@ type Result struct {
 	// question, the verdict is known.
 	Complete bool
 
-	// CompleteToDepth reports that nothing is left to find but what the limit on depth has cut.
+	// CompleteToDepth reports that nothing is left to find except in the branches that the limit on depth cut.
 	CompleteToDepth bool
 
 	// Reason says why the result is not Complete, unless an error does.
@@ -63,14 +64,15 @@ type Result struct {
 
 	Inferences int64 // successful resolutions; it varies with the schedule only if the search ends early
 	Tables     int64 // different calls to predicates that have rules
-	Units      int64 // of work that the pool ran
+	Units      int64 // units of work that the pool ran
 }
 
-// Solve searches until nothing is left, or, if there is no question, until the first proof. It may be called many
-// times, also at once.
+// Solve searches until no work is left or, if there is no question, until it finds a proof. It may be called
+// many times, and concurrently.
 //
-// If ctx ends or memory runs out, Solve returns the cause or [ErrMemory] together with what it has found so far. Those
-// answers are true, and the verdict may be Proved, but which they are depends on the schedule.
+// If ctx ends or memory runs out, Solve returns the context's cause or [ErrMemory], together with the answers so
+// far. Those answers are true, and the verdict may be Proved, but which answers were found depends on the
+// schedule.
 func (p *Program) Solve(ctx context.Context, opts Options) (Result, error) {
 	if opts.MaxDepth < 0 || opts.MaxBytes < 0 {
 		return Result{}, fmt.Errorf("sld: a limit is negative in %+v", opts)

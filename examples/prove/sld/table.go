@@ -5,16 +5,17 @@ import (
 	"sync"
 )
 
-// A branch is what remains to be shown for one answer to a call. One with no goals is that answer.
+// A branch is the goals that remain to be solved for one answer to a call. A branch with no goals is an answer.
 type branch struct {
-	table *table // of the call
+	table *table // the call's table
 	code  code
 }
 
-// A table brings the answers to one call together with the branches that wait for them.
+// A table holds the answers to one call, and the branches that wait for those answers.
 //
-// Whoever adds to one list takes the other under the same lock, so each pair meets exactly once, whichever comes
-// first. The lists only grow, so what was taken may be read without the lock.
+// A worker that adds to one list reads the other list under the same lock. So each answer is combined with each
+// branch exactly once, whichever arrives first. The lists only grow, so a worker may keep reading its snapshot
+// without the lock.
 type table struct {
 	mu      sync.Mutex
 	answers []code
@@ -35,7 +36,8 @@ func (t *table) addWaiting(b branch) (answers []code) {
 	return t.answers
 }
 
-// A store is the tables of a search and all that is in them, in shards so that workers seldom meet.
+// A store holds the tables of a search, and the set of the branches seen so far. It is sharded so that workers
+// seldom contend.
 type store struct {
 	seed   maphash.Seed
 	shards [256]shard
@@ -47,6 +49,7 @@ type shard struct {
 	seen   map[branch]struct{}
 }
 
+// lock locks and returns the shard for c.
 func (s *store) lock(c code) *shard {
 	sh := &s.shards[maphash.String(s.seed, string(c))%uint64(len(s.shards))]
 	sh.mu.Lock()
@@ -56,7 +59,7 @@ func (s *store) lock(c code) *shard {
 	return sh
 }
 
-// table returns the table of a call, and reports whether it had to be made.
+// table returns the table of a call, and reports whether it created that table.
 func (s *store) table(call code) (t *table, made bool) {
 	sh := s.lock(call)
 	defer sh.mu.Unlock()
@@ -68,7 +71,7 @@ func (s *store) table(call code) (t *table, made bool) {
 	return t, true
 }
 
-// remember reports whether b is new.
+// remember records b, and reports whether b is new.
 func (s *store) remember(b branch) bool {
 	sh := s.lock(b.code)
 	defer sh.mu.Unlock()

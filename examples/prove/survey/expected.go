@@ -15,7 +15,7 @@ import (
 	"github.com/tarai/tarai/examples/prove/prover"
 )
 
-// An entry is a problem and its right answer.
+// An entry is a problem and its correct status.
 type entry struct {
 	path   string
 	status prover.Status
@@ -25,11 +25,12 @@ func (e entry) provable() bool { return e.status == prover.Theorem || e.status =
 
 const maxTableBytes = 16 << 20
 
-// plainText unifies the line ends, and drops the invisible marks that joining and pasting leave in a text.
+// plainText normalizes line endings, and removes the invisible characters that concatenating and pasting leave
+// in a text.
 var plainText = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\ufeff", "", "\u200b", "")
 
-// readExpected reads a table whose first two columns are path and status. The rows above the first problem are a title
-// and a heading, and may be repeated later, as they are in tables that have been joined.
+// readExpected reads a table whose first two columns are a path and a status. It treats the rows above the first
+// problem as a title or heading. Those rows may appear again later, as they do when tables are concatenated.
 func readExpected(path string) ([]entry, error) {
 	text, err := readText(path)
 	if err != nil {
@@ -68,8 +69,9 @@ func readText(path string) (string, error) {
 	return string(text), err
 }
 
-// parseEntry splits a line at tabs, commas or semicolons: the first of them that gives a status, or else the first that
-// it has. A comment, or a row of empty cells, gives the zero entry.
+// parseEntry splits a line at tabs, commas or semicolons. It uses the first of those separators that gives a
+// valid status, or else the first that occurs in the line. A comment, or a row of empty cells, gives the zero
+// entry.
 func parseEntry(line string) entry {
 	if line = strings.TrimRight(line, "\t,; "); strings.HasPrefix(strings.TrimSpace(line), "#") {
 		return entry{}
@@ -86,7 +88,7 @@ func parseEntry(line string) entry {
 			continue
 		}
 		e := entry{strings.TrimSpace(row[0]), prover.Status(strings.TrimSpace(row[1]))}
-		if e.status == "ContradictoryAxioms" { // a kind of theorem, which the prover does not single out
+		if e.status == "ContradictoryAxioms" { // a kind of Theorem that the prover does not distinguish
 			e.status = prover.Theorem
 		}
 		if e.status.Settled() {
@@ -100,7 +102,7 @@ func parseEntry(line string) entry {
 
 var problemFile = regexp.MustCompile(`\.(p|ax|tptp)\b`)
 
-// resemblesProblem tells a faulty row from a heading, so that a mistyped first row is not skipped.
+// resemblesProblem distinguishes a mistyped row from a heading, so that a mistyped first row is not skipped.
 func (e entry) resemblesProblem(folder string) bool {
 	info, err := os.Stat(filepath.Join(folder, e.path))
 	return e.status.Settled() || problemFile.MatchString(e.path) || err == nil && !info.IsDir()

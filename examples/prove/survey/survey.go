@@ -15,10 +15,11 @@ import (
 	"github.com/tarai/tarai/examples/prove/prover"
 )
 
-// longEnough is the least time on one worker at which a problem's speed-up counts towards the mean.
+// minTimeForSpeedup is the least time on one worker for which a problem's speed-up counts towards the mean.
 const longEnough = 500 * time.Millisecond
 
-// patience is how many time-outs a timed run may take for each worker. Not every engine repeats its search.
+// A timed run may take timeoutFactor times the time-out, times the number of workers. The margin is needed
+// because some engines search differently on each run.
 const patience = 4
 
 type survey struct {
@@ -27,7 +28,7 @@ type survey struct {
 	timedRuns int
 	out       *log.Logger
 
-	problems, solved map[bool]int // by whether they are provable
+	problems, solved map[bool]int // keyed by whether the problem is provable
 	wrong            int
 	unreadable       int // problems that are missing, or are not TPTP
 	speedups         []float64
@@ -90,7 +91,7 @@ func inferences(o prover.Outcome) int64 {
 	return o.Search.Inferences + o.Roo.Generated + o.SLD.Inferences
 }
 
-// agree reports whether two runs on one problem have all in common that their engine promises.
+// agree reports whether two runs on one problem agree in everything that their engine promises to repeat.
 func (s *survey) agree(a, b prover.Outcome) bool {
 	if s.opts.Engine == prover.Tableau && (inferences(a) != inferences(b) || a.Search.Proof.String() != b.Search.Proof.String()) {
 		return false
@@ -98,8 +99,8 @@ func (s *survey) agree(a, b prover.Outcome) bool {
 	return a.Status == b.Status && (!a.SLD.Complete || !b.SLD.Complete || slices.Equal(a.SLD.Answers, b.SLD.Answers))
 }
 
-// compare times a problem on one worker and on all, in turns. The speed-up is the median over those pairs of runs,
-// since a change in the machine's load hits both of a pair alike.
+// compare times a problem alternately on one worker and on all workers. The speed-up is the median over those
+// pairs of runs, because a change in the machine's load affects both runs of a pair alike.
 func (s *survey) compare(ctx context.Context, path string, first prover.Outcome) (note string) {
 	var ones, alls, ratios, work []float64
 	for range s.timedRuns {

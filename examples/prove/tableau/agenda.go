@@ -2,16 +2,16 @@ package tableau
 
 import "math/bits"
 
-// window is how many of a clause's goals are looked at when choosing the next. It keeps the cost of a step
-// independent of the length of the clause.
+// window is how many of a clause's goals are considered when the next goal is chosen. It keeps the cost of a
+// step independent of the length of the clause.
 const window = 8
 
-// An agenda is what remains to be refuted of one step's clause.
+// An agenda is the goals of one step's clause that remain to be refuted.
 type agenda struct {
-	owner int32     // the step
+	owner int32     // the index of that step
 	first int32     // the first goal not yet refuted
-	done  uint8     // bit i: goal first+i has been refuted out of turn
-	needs ancestors // what the refuted goals relied on
+	done  uint8     // bit i is set if goal first+i has been refuted out of order
+	needs ancestors // the ancestors that the refutations so far rely on
 }
 
 func (a agenda) isDone(which uint8) bool { return a.done>>which&1 != 0 }

@@ -2,18 +2,19 @@ package tableau
 
 import "math"
 
-// A bookmark is the moves for a goal that remain to be tried.
+// A bookmark records where a paused search will resume: the moves for one goal that remain to be tried.
 type bookmark struct {
 	listed []move
-	below  *bookmark // what remains after the first of them, if that has begun
+	below  *bookmark // where to resume below the first listed move, if the search of that move has begun
 
-	// unlisted counts the others, which are the last that pushMoves gives. A goal may have a million, which should
-	// neither all take memory nor all be tried in one turn. So they are listed in groups, each twice as large as the last.
+	// unlisted counts the remaining moves that are not in listed. They are the last ones that pushMoves
+	// generates. A goal may have a million moves, too many to store or to try in one turn. So the moves are
+	// listed in groups, each twice as large as the one before.
 	unlisted int
 }
 
 const (
-	allMoves   = math.MaxInt // as bookmark.unlisted
+	allMoves   = math.MaxInt // the value of bookmark.unlisted before any move has been listed
 	firstGroup = 16
 )
 
@@ -25,8 +26,9 @@ func newBookmark(branches []*branch, below *bookmark, unlisted int) *bookmark {
 	return &bookmark{listed, below, unlisted}
 }
 
-// pushBranches takes the listed moves from rest, or if there are none, up to size of the others. It returns them as
-// branches of parent, whose move t has made. Once they are popped, the next push overwrites them.
+// pushBranches removes the listed moves from rest or, if there are none, up to size of the unlisted moves. It
+// returns them as branches of parent, whose move t must have made. After popBranches, the next push overwrites
+// them.
 func (t *tableau) pushBranches(parent *branch, rest *bookmark, size int) []*branch {
 	moves, allowance := rest.listed, parent.allowance
 	if len(moves) == 0 {
@@ -48,7 +50,7 @@ func (t *tableau) pushBranches(parent *branch, rest *bookmark, size int) []*bran
 	}
 	branches := t.branches[start:t.branchesInUse]
 	for i, b := range branches {
-		// Field by field, which is much faster than copying in a new branch.
+		// Setting the fields one by one is much faster than copying a new branch.
 		b.move, b.allowance, b.paused, b.proof = moves[i], allowance, nil, nil
 		b.spent = tally{bounded: parent.spent.bounded}
 	}

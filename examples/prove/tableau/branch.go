@@ -9,27 +9,28 @@ import (
 	"github.com/tarai/tarai/specmv"
 )
 
-// This file is the search: depth first, with a specmv.Backtrack at every goal.
+// This file is the parallel search. It is depth first, with a call of specmv.Backtrack at every goal.
 //
-// Strategies take turns, so the search must be able to pause, and at the same place on every run. A count that all
-// workers share would depend on their timing. So each branch counts its own effort, and the search pauses at the
-// leftmost branch that has spent its allowance. To Backtrack, that is one more reason to stop, like a proof.
+// Strategies take turns, so the search must be able to pause, and at the same point on every run. A counter
+// shared by all workers would depend on their timing. So each branch counts its own effort, and the search
+// pauses at the leftmost branch that has spent its allowance. A pause stops Backtrack in the same way as a proof
+// does.
 
-// noCut is the cut that spares every step; see [tableau.apply].
+// noCut is the cut that prunes no alternatives; see [tableau.apply].
 const noCut = math.MaxInt32
 
-// A branch is a move, and what came of the search after it. It belongs to the worker that explores it.
+// A branch is a move, and the result of the search after that move. It belongs to the worker that explores it.
 type branch struct {
 	move      move
 	allowance int64     // the effort after which the search pauses
-	paused    *bookmark // what remains, if the search after the move has begun and not ended
+	paused    *bookmark // where to resume, if the search after the move has begun and not ended
 	spent     tally
-	cut       int32
+	cut       int32 // the alternatives to this step and all later steps need not be tried
 	proof     proof.Proof
 }
 
-// explore makes b's move and searches on. It reports true if the search must not go on to the next branch, because
-// this one has a proof, makes the others needless, or ends the turn.
+// explore makes the move of b and continues the search. It reports true if Backtrack must not go on to the next
+// branch, because b has a proof, makes the other branches unnecessary, or ends the strategy's turn.
 func explore(ctx context.Context, t *tableau, b *branch) (_ *branch, stop bool, err error) {
 	choice := int32(len(t.steps))
 	t.startTally(&b.spent)
@@ -52,7 +53,7 @@ func explore(ctx context.Context, t *tableau, b *branch) (_ *branch, stop bool, 
 
 func (b *branch) isSpent() bool { return b.spent.effort >= b.allowance }
 
-// exploreMoves tries the moves that follow b's, which t has made.
+// exploreMoves tries the moves that follow the move of b, which t must have made.
 func (b *branch) exploreMoves(ctx context.Context, t *tableau) error {
 	rest := bookmark{unlisted: allMoves}
 	if b.paused != nil {
@@ -68,7 +69,7 @@ func (b *branch) exploreMoves(ctx context.Context, t *tableau) error {
 		t.popBranches(len(branches))
 		tried := len(branches)
 		if stopped {
-			tried = slices.Index(branches, last) + 1 // those further right may or may not have run, so they do not count
+			tried = slices.Index(branches, last) + 1 // branches further right may or may not have run, so they do not count
 		}
 		for _, child := range branches[:tried] {
 			b.spent.add(&child.spent)

@@ -2,7 +2,7 @@ package tableau
 
 import "context"
 
-// A level is one strategy under one bound. Workers only read it; it changes between turns.
+// A level is one strategy with one bound. It changes only between turns, so workers can read it freely.
 type level struct {
 	strategy
 	matrix *Matrix
@@ -11,12 +11,13 @@ type level struct {
 
 func (l *level) starts() []move { return l.matrix.starts[l.start] }
 
-// A deepening is one strategy's search under ever larger bounds, which can be paused and resumed.
+// A deepening is one strategy's iterative deepening: a search under ever larger bounds. It can be paused and
+// resumed.
 type deepening struct {
 	level   *level
 	tableau *tableau // empty between turns
-	root    branch   // of this level; it has no move
-	spent   tally    // on all levels, but with only the limits that this one has met
+	root    branch   // the root of the current level; it has no move
+	spent   tally    // the totals over all levels, but bounded and truncated are for the current level only
 	ended   bool
 }
 
@@ -25,8 +26,8 @@ func newDeepening(m *Matrix, s strategy) *deepening {
 	return &deepening{level: l, tableau: newTableau(l, 0)}
 }
 
-// runUntil searches, in turns of the given effort, until its effort in all reaches target. It reports true if it has
-// settled the problem, by a proof or by a complete search that found none.
+// runUntil searches until the strategy's total effort reaches target, in turns that are each allowed an effort
+// of turn. It reports true if it has settled the problem, by a proof or by a complete search that found none.
 func (d *deepening) runUntil(ctx context.Context, target, turn int64) (settled bool, err error) {
 	for !d.ended && d.spent.effort < target {
 		d.root.allowance, d.root.spent = turn, tally{bounded: d.spent.bounded}

@@ -2,8 +2,8 @@ package tableau
 
 import "github.com/tarai/tarai/examples/logic/unify"
 
-// A fingerprint samples the symbols at up to eight positions of an atom, a byte for each. Comparing two rules out most
-// of the pairs that would fail to unify, in three instructions.
+// A fingerprint samples the symbols at up to eight positions of an atom, with a byte for each. Comparing two
+// fingerprints takes three instructions, and rules out most pairs of atoms that would fail to unify.
 type fingerprint struct {
 	symbols uint64
 	known   uint64 // all ones in the bytes whose position holds a symbol
@@ -17,8 +17,8 @@ func fingerprintOf(b *unify.Bindings, atom unify.Ref) fingerprint {
 	return f
 }
 
-// sampleArgs shares out n slots among the arguments of r. Which position a slot stands for thus depends on the symbols
-// above it, but where two atoms differ in those, they do not unify anyway.
+// sampleArgs divides n slots among the arguments of r. So the position that a slot stands for depends on the
+// symbols above it. That is safe, because two atoms that differ in those symbols do not unify anyway.
 func (f *fingerprint) sampleArgs(b *unify.Bindings, r unify.Ref, slot, n uint) {
 	args := min(uint(len(r.Term.Args)), n)
 	for i := range args {

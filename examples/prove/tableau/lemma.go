@@ -2,15 +2,16 @@ package tableau
 
 import "math/bits"
 
-// A lemma is a refuted goal. It may be used again wherever the goals that its refutation relied on are still assumed,
-// which is often well above the place where it was proved. The literature calls this folding up.
+// A lemma is a refuted goal. It may be reused wherever the goals that its refutation relied on are still
+// assumed, which is often far above the step that refuted it. The literature calls this folding up.
 type lemma struct {
 	step  int32
 	older int32 // one more than the index of the previous lemma with the same key
 	needs ancestors
 }
 
-// ancestors is a set of steps on one path, a bit for each depth. The last bit stands for all the depths from there on.
+// ancestors is a set of steps on one path, with a bit for each depth. The last bit stands for that depth and all
+// greater depths.
 type ancestors uint64
 
 const lastBit = 63
@@ -39,7 +40,7 @@ func (t *tableau) dropLemmas(n int32) {
 	t.lemmas = t.lemmas[:n]
 }
 
-// findLemma returns the index of a lemma that refutes g, a goal of step owner, just as it stands.
+// findLemma returns the index of a lemma that refutes g, a goal of step owner, without binding any variable.
 func (t *tableau) findLemma(g goal, sample fingerprint, owner int32) (index int32, ok bool) {
 	for i := t.byKey[g.key].lemma - 1; i >= 0; i = t.lemmas[i].older - 1 {
 		t.spent.effort++
@@ -51,7 +52,7 @@ func (t *tableau) findLemma(g goal, sample fingerprint, owner int32) (index int3
 	return 0, false
 }
 
-// holdsBelow reports whether all that l relies on is at or above step owner, which is still open.
+// holdsBelow reports whether every goal that l relies on is at or above step owner, which must still be open.
 func (t *tableau) holdsBelow(l lemma, owner int32) bool {
 	if l.needs == 0 {
 		return true

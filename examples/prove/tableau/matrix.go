@@ -10,9 +10,9 @@ import (
 	"github.com/tarai/tarai/examples/logic/unify"
 )
 
-// A Matrix is a set of clauses, indexed for the search. It does not change, so searches may share it.
+// A Matrix is a set of clauses, indexed for the search. It is immutable, so searches may share it.
 type Matrix struct {
-	byKey  [][]connection // every literal, under its key, those of short clauses first
+	byKey  [][]connection // every literal, indexed by key, with the literals of short clauses first
 	starts [startRules][]move
 }
 
@@ -31,7 +31,7 @@ func (k key) not() key { return k ^ 1 }
 
 func (k key) negated() bool { return k&1 != 0 }
 
-// A literal is a [term.Literal] with its key at hand.
+// A literal is a [term.Literal] with its key precomputed.
 type literal struct {
 	atom *term.Term
 	key  key
@@ -45,20 +45,21 @@ func literalsOf(clause *term.Clause) []literal {
 	return literals
 }
 
-// A connection is a way into a clause: through one literal, leaving the others as goals.
+// A connection is a way to use a clause. One literal, the entry, closes a goal, and the others become new goals.
 type connection struct {
-	print    fingerprint // of the entry literal
+	print    fingerprint // the fingerprint of the entry literal
 	clause   *term.Clause
-	literals []literal // the clause's
-	entry    int32     // the literal's position; for a start clause, the position past the last
+	literals []literal // all the literals of the clause
+	entry    int32     // the index of the entry literal; for a start clause, len(literals)
 	goals    int32
 
-	// finite says that the goals bring in no new variable and build no new term.
-	// Regularity alone then ends a path of such steps.
+	// finite is true if the goals introduce no new variable and build no new term. The regularity condition
+	// alone then keeps a path of such steps finite.
 	finite bool
 }
 
-// NewMatrix indexes clauses, leaving out those that no refutation can use. If ctx ends, it returns its cause.
+// NewMatrix indexes clauses, omitting those that no refutation can use. If ctx ends, it returns the context's
+// cause.
 func NewMatrix(ctx context.Context, clauses []*term.Clause) (*Matrix, error) {
 	keys, vars := 0, 0
 	for _, clause := range clauses {
@@ -108,7 +109,8 @@ func countVars(l term.Literal) int {
 	return len(vars)
 }
 
-// withoutPure drops each clause with a literal whose complementary key is in no clause, until there is none.
+// withoutPure repeatedly removes each clause that has a pure literal: one whose complementary key is in no
+// remaining clause.
 func withoutPure(clauses []*term.Clause, keys int) []*term.Clause {
 	holders, count := make([][]int, keys), make([]int, keys)
 	for i, clause := range clauses {

@@ -9,15 +9,15 @@ import (
 	"github.com/tarai/tarai/examples/prove/proof"
 )
 
-// Limits that keep memory small and every move short. A search that meets one can no longer claim to be complete.
+// These limits keep memory small and every move short. A search that reaches one is not complete.
 const (
 	maxSteps      = 1 << 15
 	maxVariables  = 1 << 20
 	maxMoveEffort = 1 << 18
 )
 
-// pushMoves chooses the next goal and pushes its alternatives on t.moves, most promising first.
-// The same tableau always gives the same list.
+// pushMoves chooses the next goal, and pushes the moves for it on t.moves, most promising first. The same
+// tableau always gives the same list.
 func (t *tableau) pushMoves() {
 	if len(t.steps) == 0 {
 		t.moves = append(t.moves, t.level.starts()...)
@@ -62,8 +62,9 @@ func (t *tableau) pushMoves() {
 	}
 }
 
-// repeatsAncestor reports whether g is assumed already, at or above step i. The zero sample will do, but is slower.
-// If any tableau closes, one closes in which that never happens: the regularity condition.
+// repeatsAncestor reports whether g is already assumed, at or above step i. The zero sample is correct, but
+// slower. Such a goal can be pruned by the regularity condition: if any tableau closes, then one closes in which
+// no goal repeats an ancestor.
 func (t *tableau) repeatsAncestor(g goal, sample fingerprint, i int32) bool {
 	for _, above := range t.assumed(g.key, sample, i) {
 		if t.bindings.Identical(g.atom, above) {
@@ -73,8 +74,8 @@ func (t *tableau) repeatsAncestor(g goal, sample fingerprint, i int32) bool {
 	return false
 }
 
-// assumed yields the steps at or above step i whose goals have key k and do not clash with sample, nearest first,
-// with their atoms.
+// assumed yields the index and the atom of each step at or above step i whose goal has key k and does not clash
+// with sample. The nearest step comes first.
 func (t *tableau) assumed(k key, sample fingerprint, i int32) iter.Seq2[int32, unify.Ref] {
 	return func(yield func(int32, unify.Ref) bool) {
 		if t.byKey[k].goals == 0 {
@@ -89,7 +90,7 @@ func (t *tableau) assumed(k key, sample fingerprint, i int32) iter.Seq2[int32, u
 	}
 }
 
-// pushMovesFor pushes the alternatives for one goal of a, but may stop once there are enough.
+// pushMovesFor pushes the moves for one goal of a. It may stop once it has pushed enough of them.
 func (t *tableau) pushMovesFor(a agenda, which uint8, sample fingerprint, enough int) {
 	t.bindings.Allow(maxMoveEffort)
 	g := t.goalAt(a.owner, a.first+int32(which))
@@ -121,7 +122,7 @@ func (t *tableau) pushExtensions(g goal, which uint8, sample fingerprint, enough
 			t.moves = append(t.moves, move{print: sample, rule: proof.Extension, which: which, via: via})
 			enough--
 		case !t.spent.bounded:
-			// Only a move that would have worked makes a deeper search worth while.
+			// A deeper search is worthwhile only if the bound excluded a move that would have unified.
 			before := t.bindings.Mark()
 			_, fits := t.connect(g, via)
 			t.spent.bounded = fits || t.bindings.Exhausted()

@@ -1,7 +1,15 @@
-// Package tableau refutes sets of first-order clauses by searching connection tableaux, in parallel.
+// Package tableau refutes sets of first-order clauses by searching connection tableaux, in parallel. Package
+// proof explains what a tableau is.
 //
-// A portfolio of strategies shares the work, each deepening iteratively. Their shares are counted in inferences and
-// unification steps, never in time, so the result is the same at any number of workers.
+// A goal is a literal that has yet to be refuted. A move is one way to refute a goal or reduce it to others, and
+// a step is a move that has been made. A tableau is a stack of steps, which the search changes in place.
+//
+// A portfolio of strategies shares the work, and each uses iterative deepening. The strategies run in rounds,
+// which give each the same effort. Effort counts inferences and unification steps, never time, so the result is
+// the same at any number of workers.
+//
+// There are two levels of parallelism. This file runs the strategies of a round with par.For, and branch.go
+// searches within a strategy with specmv.Backtrack.
 package tableau
 
 import (
@@ -20,34 +28,37 @@ type Verdict uint8
 const (
 	Unknown     Verdict = iota
 	Refuted             // there is a proof
-	Satisfiable         // a complete strategy tried everything, and met no bound
+	Satisfiable         // a complete strategy tried every tableau without reaching a bound
 )
 
-// A Result is how far a search has come. A final one is the same on every run, unless the search was stopped.
+// A Result is the state of a search, finished or not. The final result is the same on every run, unless the
+// search was stopped.
 type Result struct {
 	Verdict    Verdict
 	Proof      proof.Proof // if Refuted
-	Strategy   string      // the one that reached the verdict
-	Bound      int         // the bound under which it did so; while Unknown, that of the first strategy
-	Inferences int64       // not counting speculation that was thrown away
+	Strategy   string      // the strategy that reached the verdict
+	Bound      int         // that strategy's bound; while the verdict is Unknown, the first strategy's
+	Inferences int64       // not counting discarded speculative work
 }
 
-// roundEffort returns how much more effort every strategy gets in the next round, given what each has had. That is a small
-// part, so that little is wasted in the last round. But short rounds grow faster, since they keep several workers busy
-// less well, and long ones are cut so that progress is frequent.
+// roundEffort returns the effort that each strategy gets in the next round, given the effort that each has had
+// so far. The result is a small fraction of soFar, so that little is wasted in the last round. But short rounds
+// grow faster, because they keep several workers less busy, and long rounds are capped so that progress is
+// reported often.
 func roundEffort(soFar int64) int64 {
 	const least, short, most = 1 << 14, 1 << 18, 1 << 22
 	return min(max(least, min(soFar/2, short), soFar/8), most)
 }
 
-// A turn is a part of a round, because it may cost several times what was asked for. A strategy that has had too much
-// then sits out the next rounds.
+// A round is divided into turns, because a turn may cost several times its allowance. A strategy that has
+// exceeded its share skips the next rounds.
 const turnsPerRound = 2
 
-// Search looks for a refutation of m. It calls progress, unless that is nil, several times a second.
+// Search looks for a refutation of m. If progress is not nil, Search calls it several times a second.
 //
-// Since first-order logic is undecidable, it may run until ctx ends. It then returns the cause, with the work done so
-// far. The verdict is Unknown with no error only if every strategy has met a limit on the size of a proof.
+// First-order logic is undecidable, so Search may run until ctx ends. It then returns the context's cause, with
+// the work done so far. The verdict is Unknown with no error only if every strategy has reached a limit on the
+// size of a proof.
 func Search(ctx context.Context, m *Matrix, progress func(Result)) (Result, error) {
 	return search(ctx, m, portfolio, progress)
 }
@@ -66,7 +77,7 @@ func search(ctx context.Context, m *Matrix, strategies []strategy, progress func
 			return result, err
 		}
 		if winner != nil {
-			// How far the strategies after the winner had come varies from run to run.
+			// Do not count the strategies after the winner, because their progress varies from run to run.
 			running = running[:slices.Index(running, winner)+1]
 		}
 		for _, d := range running {
@@ -85,15 +96,17 @@ func search(ctx context.Context, m *Matrix, strategies []strategy, progress func
 	return result, nil
 }
 
-// A settledError is how a strategy that has settled the problem stops those to its right.
+// A strategy that has settled the problem returns a settledError, so that par.For aborts the strategies to its
+// right.
 type settledError struct{ winner *deepening }
 
 func (settledError) Error() string { return "the problem is settled" }
 
-// runRound brings each strategy's effort up to target, and returns the leftmost that settles the problem, if any does.
+// runRound brings each strategy's effort up to target, and returns the leftmost strategy that settles the
+// problem, or nil.
 //
-// Every round but the last needs every strategy, so this is no speculative loop. An idle worker should take the next
-// strategy before it speculates within one.
+// Every round but the last needs every strategy, so this loop is not speculative. That way, an idle worker takes
+// the next strategy before it speculates within one.
 func runRound(ctx context.Context, running []*deepening, target, turn int64) (winner *deepening, _ error) {
 	err := par.For(ctx, len(running), func(ctx context.Context, i int) error {
 		settled, err := running[i].runUntil(ctx, target, turn)

@@ -15,11 +15,11 @@ type startRule uint8
 const (
 	negative startRule = iota
 	positive
-	conjecture // or as negative, if no clause comes from a conjecture
+	conjecture // the same as negative if no clause comes from a conjecture
 	startRules // how many there are
 )
 
-// startMoves lists the first moves under each rule, those from the conjecture first.
+// startMoves lists the start moves for each rule. In each list, the clauses from the conjecture come first.
 func startMoves(clauses []*term.Clause) [startRules][]move {
 	var starts [startRules][]move
 	for _, fromGoal := range []bool{true, false} {

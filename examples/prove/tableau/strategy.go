@@ -10,8 +10,8 @@ type strategy struct {
 	greedy    bool // keep the first refutation of each goal, which loses proofs but reaches far deeper
 }
 
-// portfolio is the strategies that share every search. No one of them is best for long, and they differ by orders of
-// magnitude, so a share of each beats the whole of any.
+// portfolio is the strategies that share every search. The best strategy varies from problem to problem, and
+// their times differ by orders of magnitude, so running all of them beats running any one.
 var portfolio = []strategy{
 	{name: "size", start: negative, measure: bySize},
 	{name: "depth", start: negative, measure: byDepth},
@@ -28,8 +28,8 @@ type measure uint8
 
 const (
 	byDepth     measure = iota // the clauses on a path
-	byOpenDepth                // the same, not counting those that bring in nothing new
-	byBreadth                  // the goals that the clauses on a path bring in
+	byOpenDepth                // the same, but not counting finite connections
+	byBreadth                  // the goals that the clauses on a path introduce
 	bySize                     // the goals of the whole tableau
 )
 
@@ -45,5 +45,6 @@ func (s *strategy) cost(via *connection) int32 {
 	}
 }
 
-// complete reports whether the clauses are satisfiable if s runs out of moves without meeting a bound.
+// complete reports whether s is a complete strategy: if s runs out of moves without reaching its bound, the
+// clauses are satisfiable.
 func (s *strategy) complete() bool { return !s.greedy && s.start != conjecture }

@@ -8,35 +8,36 @@ import (
 	"github.com/tarai/tarai/examples/prove/proof"
 )
 
-// A tableau is a partial proof. It grows by [tableau.apply] and shrinks by [tableau.retract], in place, and belongs to
-// one goroutine at a time. It is a [specmv.State]: a worker that steals a branch builds its own from a [mark].
+// A tableau is a partial proof. [tableau.apply] extends it and [tableau.retract] shrinks it, both in place. It
+// belongs to one goroutine at a time. It is a [specmv.State]: a worker that steals a branch builds its own
+// tableau from a [mark].
 type tableau struct {
 	level    *level
 	bindings *unify.Bindings
-	steps    []step  // a step never changes while it is on this stack, so a thief may read those below a mark
+	steps    []step  // a step never changes while it is on this stack, so another worker may read the steps of a mark
 	lemmas   []lemma // the goals refuted so far
 	byKey    []keyUse
-	moves    []move // the alternatives for the next goal, while they are being listed
+	moves    []move // the moves for the next goal, while they are being listed
 
-	branches      []*branch // a stack of those that are being explored, whose entries are used again and again
+	branches      []*branch // a stack of the branches that are being explored; its entries are reused
 	branchesInUse int
-	spent         tally // by the present branch
+	spent         tally // what the current branch has spent
 
 	_ [128]byte // keeps the next worker's tableau off this one's cache lines
 }
 
-// A keyUse is where one key occurs in a tableau.
+// A keyUse records where one key occurs in a tableau.
 type keyUse struct {
-	goals int32 // how many steps take up such a goal; if none does, no path need be searched for one
-	lemma int32 // one more than the index of the newest such lemma
+	goals int32 // how many steps have a goal with this key; if none does, no path needs to be searched
+	lemma int32 // one more than the index of the newest lemma with this key
 }
 
-// A move is one way to take up a goal.
+// A move is one way to refute a goal, or to reduce it to other goals.
 type move struct {
-	print  fingerprint // of the goal before the move; what clashes with that clashes with every instance of it
+	print  fingerprint // of the goal before the move; what clashes with it clashes with every instance
 	via    *connection // for a start or an extension
-	target int32       // for a reduction, the step above; for a lemma, its index
-	which  uint8       // the goal, as a place in the agenda's window
+	target int32       // for a reduction, the index of the step above; for a lemma, the lemma's index
+	which  uint8       // the goal, as an offset in the agenda's window
 	rule   proof.Rule
 }
 
@@ -63,7 +64,7 @@ type goal struct {
 // noStep is the parent of the start step, and the owner of the agenda of a closed tableau.
 const noStep = -1
 
-// newTableau returns an empty tableau with room for so many steps and a few more.
+// newTableau returns an empty tableau with capacity for the given number of steps, and a few more.
 func newTableau(l *level, steps int) *tableau {
 	const capacity = 16
 	return &tableau{
@@ -76,13 +77,13 @@ func newTableau(l *level, steps int) *tableau {
 	}
 }
 
-// A mark is a tableau as it once stood.
+// A mark records an earlier state of a tableau.
 type mark struct {
 	level *level
 	steps []step
 }
 
-// Mark copies nothing, which is what lets a branch that is not stolen cost so little.
+// Mark records the current state. It copies nothing, so a branch that is not stolen costs very little.
 func (t *tableau) Mark() mark { return mark{t.level, t.steps} }
 
 // Undo retracts the steps made since m.
@@ -92,7 +93,8 @@ func (t *tableau) Undo(m mark) {
 	}
 }
 
-// Clone makes the marked moves again in a new tableau. It cannot copy the bindings, which their owner is changing.
+// Clone replays the marked moves on a new tableau. It cannot copy the original's bindings, because their owner
+// is still changing them.
 func (m mark) Clone() *tableau {
 	t := newTableau(m.level, len(m.steps))
 	for i := range m.steps {
@@ -101,12 +103,12 @@ func (m mark) Clone() *tableau {
 	return t
 }
 
-// agenda returns the goals that are next in turn. The tableau must have a step.
+// agenda returns the goals to refute next. The tableau must have at least one step.
 func (t *tableau) agenda() agenda { return t.steps[len(t.steps)-1].next }
 
 func (t *tableau) closed() bool { return t.agenda().owner == noStep }
 
-// goalAt returns goal i of the clause that step owner brought in.
+// goalAt returns goal i of the clause of step owner.
 func (t *tableau) goalAt(owner, i int32) goal {
 	s := &t.steps[owner]
 	if t.level.reversed {
@@ -119,13 +121,14 @@ func (t *tableau) goalAt(owner, i int32) goal {
 	return goal{unify.Ref{Term: l.atom, Base: s.base}, l.key}
 }
 
-// apply makes a move, or reports false and changes nothing. The alternatives to step cut and to all later steps need
-// not be tried; cut is noCut if there are no such steps.
+// apply makes a move, or reports false and changes nothing. It also returns a cut, as in Prolog: the
+// alternatives to step cut and to all later steps need not be tried. The cut is noCut if all alternatives must
+// be tried.
 func (t *tableau) apply(m *move) (cut int32, ok bool) {
 	t.bindings.Allow(maxMoveEffort)
 	index := int32(len(t.steps))
 	t.steps = slices.Grow(t.steps, 1)
-	s := &t.steps[:index+1][index] // filled in where it will stay, since a step is large
+	s := &t.steps[:index+1][index] // filled in place, because a step is too large to copy
 	s.move, s.bindingsBefore, s.lemmasBefore = *m, t.bindings.Mark(), int32(len(t.lemmas))
 	if m.rule == proof.Start {
 		s.goal, s.parent, s.depth, s.load = goal{}, noStep, 0, 0
@@ -168,13 +171,14 @@ func (t *tableau) connect(g goal, via *connection) (base int, ok bool) {
 	return t.bindings.UnifyFresh(g.atom, via.literals[via.entry].atom, via.clause.Vars)
 }
 
-// finish closes the newest step, and each step above whose last goal that was, and moves the agenda on.
+// finish closes the newest step, and each ancestor whose last open goal is thereby refuted, and advances the
+// agenda. Its results are those of apply.
 func (t *tableau) finish(newest int32, needs ancestors) (cut int32, ok bool) {
 	cut = noCut
 	next := agenda{owner: noStep}
 	for i := newest; i > 0; i = next.owner {
 		s := &t.steps[i]
-		// A refutation that bound none of the goal's variables is as general as any, so no other can do better.
+		// A refutation that bound none of the goal's variables is most general, so no alternative can do better.
 		if general := !t.bindings.Narrowed(s.bindingsBefore); general || t.level.greedy {
 			cut = i
 		} else if t.repeatsAncestor(s.goal, s.print, s.parent) {
@@ -207,7 +211,7 @@ func (t *tableau) retract() {
 	t.steps = t.steps[:len(t.steps)-1]
 }
 
-// proof copies a closed tableau into a form that does not point into it.
+// proof converts a closed tableau to a proof that shares no mutable memory with the tableau.
 func (t *tableau) proof() proof.Proof {
 	values := t.bindings.Values()
 	p := make(proof.Proof, len(t.steps))

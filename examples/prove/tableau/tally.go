@@ -1,15 +1,15 @@
 package tableau
 
-// Effort stands in for time, but repeats exactly. Its unit is a subterm visited by unification,
-// and the other work of an inference is charged at about what it costs by that measure.
+// Effort is a substitute for time that is the same on every run. One unit of effort is one subterm visited by
+// unification. These constants charge the other work of an inference at about its cost in those units.
 const (
 	moveEffort     = 8
 	goalEffort     = 8
 	ancestorEffort = 2  // for each step of a path that is searched; on a long path, each misses the cache
-	resumeEffort   = 96 // for each step of a paused path, which was noted in a bookmark and is now made again
+	resumeEffort   = 96 // for each step of a paused path, which is saved in a bookmark and later replayed
 )
 
-// A tally is what a piece of the search cost, and what it left out.
+// counters record what a part of the search cost, and whether it omitted any moves.
 type tally struct {
 	inferences int64
 	effort     int64
@@ -24,18 +24,20 @@ func (t *tally) add(u *tally) {
 	t.truncated = t.truncated || u.truncated
 }
 
-// set copies u field by field. A copy of the whole would stall, reading at once what was just written in parts.
+// set copies u field by field. Copying the whole struct would stall the processor, by reading in one load what
+// was just written in several stores.
 func (t *tally) set(u *tally) {
 	t.inferences, t.effort, t.bounded, t.truncated = u.inferences, u.effort, u.bounded, u.truncated
 }
 
-// startTally has t count on from spent. The count must not depend on what t did before, which varies with stealing.
+// startCounting makes t continue counting from spent. The count must not depend on what t did before, because
+// that varies with stealing.
 func (t *tableau) startTally(spent *tally) {
 	t.spent.set(spent)
 	t.spent.effort -= t.bindings.Steps()
 }
 
-// endTally stores the count in spent.
+// stopCounting stores the count in spent.
 func (t *tableau) endTally(spent *tally) {
 	spent.set(&t.spent)
 	spent.effort += t.bindings.Steps()

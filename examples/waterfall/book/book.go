@@ -1,4 +1,8 @@
-// Package book runs a file of ACL2 events through the prover.
+// Package book checks a book: a file of ACL2 events, such as definitions and theorems.
+//
+// A runner processes the events in order. It uses a translator to turn Lisp forms into terms, and package prover
+// to admit definitions and prove theorems. A scope holds what has been defined and proved so far. Code that
+// finds an error in an event calls refuse, which panics, and the runner recovers and reports the error.
 package book
 
 import (
@@ -17,40 +21,40 @@ import (
 	"github.com/tarai/tarai/examples/waterfall/term"
 )
 
-// Options adjust [Run].
+// Options configure [Run].
 type Options struct {
 	Timeout    time.Duration // for each event; zero for none
 	KeepProofs bool
 }
 
-// A Report is what came of a theorem, or of an event that was not wholly accepted.
+// A Report is the result of a theorem, or describes an event that was not fully accepted.
 type Report struct {
 	Line       int
 	Theorem    string     // its name, or "thm"; empty for other events
-	Conjecture *term.Term // of a theorem that could be read
+	Conjecture *term.Term // the theorem's formula, if it could be translated
 	Failed     bool       // the event, or a part of it, is wrong or could not be checked
 	Message    string
-	Outcome    prover.Outcome // of the proof, if one ran to its end
+	Outcome    prover.Outcome // the outcome of the proof, if one finished
 }
 
-// Run does the events in order, and calls report as it goes. Every event has been checked
-// unless some report has Failed set. Run itself fails only if ctx ends.
+// Run processes the events in order, and calls report as it goes. If no report has Failed set, every event has
+// been checked. Run itself returns an error only if ctx ends.
 func Run(ctx context.Context, events []lisp.Form, opts Options, report func(Report)) error {
 	r := &runner{scope: prelude().clone(), timeout: opts.Timeout, report: report}
 	r.world.KeepProofs = opts.KeepProofs
 	return r.runAll(ctx, events)
 }
 
-// A scope is all that has been defined and proved. Changes to its maps go on the world's trail,
-// so that an encapsulate can undo them.
+// A scope holds everything that has been defined and proved. Changes to its maps are recorded on the world's
+// trail, so that an encapsulate can undo them.
 type scope struct {
 	world         *prover.World
 	constants     map[string]*term.Term
 	theorems      map[string]*theorem
 	abbreviations map[string]*term.Function
-	guards        map[*term.Function]*term.Term // those that have been verified
+	guards        map[*term.Function]*term.Term // the guards that have been verified
 	refused       map[string]bool               // functions that were not admitted
-	skipped       map[string]int                // the line of the unsupported event that would have defined each name
+	skipped       map[string]int                // for each name, the line of the unsupported event that would have defined it
 	inPrelude     bool
 }
 
@@ -84,21 +88,22 @@ var prelude = sync.OnceValue(func() *scope {
 	return r.scope
 })
 
+// A runner processes the events of one book.
 type runner struct {
 	*scope
 	timeout time.Duration
 	report  func(Report)
-	ranks   int // how many functions it has made
-	nesting int // how many encapsulates it is within
+	ranks   int // how many functions it has created
+	nesting int // how many encapsulates enclose the current event
 
-	constantsSize int // the conses and bits of all the constants that it has made
+	constantsSize int // the conses and bits of all the constants so far
 
-	// exports are the effects of the events of an encapsulate that are not local.
+	// exports are the effects of the non-local events so far, which an enclosing encapsulate will repeat.
 	exports []export
 }
 
-// An export is the effect of an event. An encapsulate undoes all its events, and then repeats the
-// effects of those that were not local.
+// An export is the effect of an event on the scope. At its end, an encapsulate undoes all its events, and then
+// repeats the effects of the events that were not local.
 type export struct {
 	line     int
 	defines  *term.Function // or nil
@@ -106,7 +111,7 @@ type export struct {
 	effect   func(*scope)
 }
 
-// localFunction returns one that e mentions and s does not have, or nil.
+// localFunction returns a function that e mentions but s does not define, or nil.
 func (e export) localFunction(s *scope) *term.Function {
 	for t := range e.mentions.Subterms {
 		if t.Fn != nil && t.Fn != e.defines && t.Fn != s.world.Functions[t.Fn.Name] {
@@ -125,7 +130,8 @@ func (r *runner) runAll(ctx context.Context, events []lisp.Form) error {
 	return nil
 }
 
-// run does one event. What is wrong with it is reported, and is no error.
+// run processes one event. It reports anything that is wrong with the event, and returns an error only if ctx
+// ends.
 func (r *runner) run(ctx context.Context, event lisp.Form) error {
 	rep := Report{Line: event.Line}
 	var unfinished error
@@ -155,7 +161,7 @@ func (r *runner) run(ctx context.Context, event lisp.Form) error {
 	return nil
 }
 
-// doInTime is do, with the time limit of one event.
+// doInTime calls do with the time limit of one event.
 func (r *runner) doInTime(ctx context.Context, event lisp.Form, rep *Report) (err error) {
 	if r.timeout > 0 {
 		var cancel context.CancelFunc
@@ -166,8 +172,8 @@ func (r *runner) doInTime(ctx context.Context, event lisp.Form, rep *Report) (er
 	return r.do(ctx, event, rep)
 }
 
-// checkPart runs check on a part that its event can do without. A refusal fails the book, but
-// the event goes on, so that those which depend on it are still checked.
+// checkPart runs check on an optional part of an event. If check refuses the part, the book fails, but the event
+// continues, so that the events that depend on it are still checked.
 func (r *runner) checkPart(check func()) {
 	if refusal := catchRefusal(check); refusal != nil {
 		r.report(Report{Line: refusal.Line, Failed: true, Message: refusal.Message})
@@ -207,7 +213,7 @@ func (r *runner) encapsulate(ctx context.Context, event lisp.Form) error {
 	return nil
 }
 
-// skip accounts for an event that is not done.
+// skip records an event that is not processed. Its theorems fail, and the names that it defines are reserved.
 func (r *runner) skip(event lisp.Form, why string) {
 	r.failTheorems(event.Items, why)
 	r.reserveNames(event)
@@ -224,7 +230,7 @@ func (r *runner) failTheorems(events []lisp.Form, why string) {
 	}
 }
 
-// commit makes an event's effect, here and, unless it is local, beyond the encapsulate.
+// commit applies an event's effect, and records the effect for an enclosing encapsulate to repeat.
 func (r *runner) commit(e export) {
 	e.effect(r.scope)
 	r.exports = append(r.exports, e)

@@ -10,10 +10,10 @@ import (
 	"github.com/tarai/tarai/examples/waterfall/term"
 )
 
-// do does an event that holds no others. It fails only if ctx ends.
+// do processes an event that contains no other events. It returns an error only if ctx ends.
 //
-// There are no theories, so a rule is never enabled later: defthmd makes none, defund is defun, and
-// in-theory is only advice.
+// There are no theories, so a rule is never enabled later. Therefore defthmd makes no rule, defund is the same
+// as defun, and in-theory is only advice.
 func (r *runner) do(ctx context.Context, event lisp.Form, rep *Report) error {
 	switch head := event.Head(); {
 	case head == "defthm" || head == "defthmd" || head == "thm":
@@ -41,9 +41,11 @@ func (r *runner) do(ctx context.Context, event lisp.Form, rep *Report) error {
 	return nil
 }
 
-// maxConstantsSize bounds the memory that a book's constants keep, which no time-out does.
+// maxConstantsSize limits the total size of a book's constants. The time-out cannot, because it starts again
+// with each event.
 const maxConstantsSize = 4 * lisp.MaxSize
 
+// constant processes a defconst.
 func (r *runner) constant(ctx context.Context, event lisp.Form) error {
 	args := arguments(event, 2, 3)
 	name := args[0].Name()

@@ -8,7 +8,7 @@ import (
 	"github.com/tarai/tarai/examples/waterfall/term"
 )
 
-// header returns the function that a definition makes, and a translator for its body.
+// header returns the function that a definition declares, still without a body, and a translator for the body.
 func (r *runner) header(ctx context.Context, event lisp.Form) (*term.Function, translator) {
 	args := arguments(event, 3, many)
 	const beyondPrelude = 1000
@@ -34,6 +34,7 @@ func (r *runner) header(ctx context.Context, event lisp.Form) (*term.Function, t
 	return f, tr
 }
 
+// function processes a defun.
 func (r *runner) function(ctx context.Context, event lisp.Form, rep *Report) error {
 	f, tr := r.header(ctx, event)
 	last := len(event.Items) - 1
@@ -41,7 +42,7 @@ func (r *runner) function(ctx context.Context, event lisp.Form, rep *Report) err
 	if !tr.repeats(old, event.Items[last]) {
 		r.checkNewDefinition(event, f.Name)
 	}
-	prover.Set(&r.world.Trail, r.refused, f.Name, true) // which matters only until it is among the functions
+	prover.Set(&r.world.Trail, r.refused, f.Name, true) // ignored once the function has been admitted
 	d := r.declarations(tr, event.Items[3:last])
 	var definition prover.Definition
 	if old == nil || d.measure != nil { // a repeated definition need not be admitted again, unless it gives a measure
@@ -57,9 +58,9 @@ func (r *runner) function(ctx context.Context, event lisp.Form, rep *Report) err
 			refuse(event, "%s is not admitted: %s", f.Name, refusal.Why)
 		}
 	}
-	if old != nil { // it is committed again, since it may have been local
+	if old != nil { // commit a repeated definition again, because the first may have been local
 		f, tr.self, definition = old, old, r.world.Definition(old)
-	} else if f.Name == "true-listp" { // this is what the type of a true list means
+	} else if f.Name == "true-listp" { // true-listp is the recognizer of the built-in type of true lists
 		f.Recognizes = term.TypeList
 	}
 	r.commit(export{event.Line, f, f.Body, func(s *scope) { s.world.Add(definition) }})
@@ -69,14 +70,14 @@ func (r *runner) function(ctx context.Context, event lisp.Form, rep *Report) err
 	return r.verifyGuard(tr, event, d.guard, old != nil, rep)
 }
 
-// repeats reports whether the function being defined, with this body, is old over again.
+// repeats reports whether the function being defined, with this body, repeats the definition of old.
 func (tr translator) repeats(old *term.Function, body lisp.Form) bool {
 	formals := tr.self.Formals
 	tr.self = nil
 	return old != nil && old.Body != nil && old.Of(old.Formals...).Equal(old.Of(formals...)) && old.Body.Equal(tr.term(body))
 }
 
-// declarations are what the declare forms of a function ask for.
+// declarations are the settings in a function's declare forms.
 type declarations struct {
 	measure     *term.Term  // or nil
 	guard       []lisp.Form // the values of :guard, and the type declarations
@@ -114,7 +115,7 @@ func (r *runner) declarations(tr translator, forms []lisp.Form) (all declaration
 				}
 			case ":otf-flg":
 			case ":mode":
-				if value.Name() != ":logic" { // nothing may be proved of a program
+				if value.Name() != ":logic" { // nothing may be proved about a :program function
 					unsupported(value, ":mode "+describe(value))
 				}
 			default:
@@ -126,7 +127,7 @@ func (r *runner) declarations(tr translator, forms []lisp.Form) (all declaration
 	return all
 }
 
-// declared returns what the declare forms of a function hold, and passes over its doc string.
+// declared returns the items of a function's declare forms, and skips its doc string.
 func declared(forms []lisp.Form) (all []lisp.Form) {
 	for _, form := range forms {
 		if form.Kind != lisp.String {
@@ -136,7 +137,7 @@ func declared(forms []lisp.Form) (all []lisp.Form) {
 	return all
 }
 
-// declareItems returns the items of a declare form that stands before the body of owner.
+// declareItems returns the items of one declare form. owner names the enclosing form, for an error message.
 func declareItems(form lisp.Form, owner string) []lisp.Form {
 	if form.Head() != "declare" {
 		refuse(form, "%s takes one body", owner)

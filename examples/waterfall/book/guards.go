@@ -10,14 +10,14 @@ import (
 	"github.com/tarai/tarai/examples/waterfall/term"
 )
 
-// A guard says on which arguments a function may run. It has no part in the function's meaning.
-// To verify it is to prove that, if it holds, so does the guard of every call in the body.
+// A guard says on which arguments a function may be run. It does not affect the function's logical meaning. To
+// verify a guard is to prove that it implies the guard of every call in the function's body.
 
 //go:embed guards.lisp
 var guardsText string
 
-// assertion is a function (test value) that returns its value, and has its test as its guard.
-// It stands for what a macro such as let, the or mbe adds to the claim that verifies a guard.
+// assertion is a function of (test value) that returns value, and has test as its guard. It represents the proof
+// obligations that a macro such as let, the or mbe adds to guard verification.
 var assertion = &term.Function{Name: "%assert", Formals: []*term.Term{term.Var("test"), term.Var("value")}, Body: term.Var("value")}
 
 // addBuiltInGuards gives a guard to each function of the prelude.
@@ -38,7 +38,8 @@ func (s *scope) addBuiltInGuards(entries []lisp.Form) {
 	}
 }
 
-// verifyGuard verifies the guard of tr.self, which has been admitted by this event or, if it is a repeat, before.
+// verifyGuard verifies the guard of tr.self. That function was admitted by this event or, if isRepeat is true,
+// by an earlier one.
 func (r *runner) verifyGuard(tr translator, event lisp.Form, declared []lisp.Form, isRepeat bool, rep *Report) error {
 	f := tr.self
 	tr.forGuards = true
@@ -72,7 +73,7 @@ func (r *runner) verifyGuard(tr translator, event lisp.Form, declared []lisp.For
 	return nil
 }
 
-// A guardVerifier collects the claims that verify the guard of one function.
+// A guardVerifier collects the claims that must be proved to verify the guard of one function.
 type guardVerifier struct {
 	translator
 	event    lisp.Form
@@ -84,7 +85,8 @@ func (v *guardVerifier) refuse(why string) {
 	refuse(v.event, "the guard of %s is not verified: %s; declare (xargs :verify-guards nil) to do without", v.self.Name, why)
 }
 
-// addClaims adds a claim for each call in t, which runs only if the tests hold.
+// addClaims adds a claim for each call in t: that the call satisfies its guard. tests are the conditions under
+// which t is evaluated.
 func (v *guardVerifier) addClaims(t *term.Term, tests []*term.Term) {
 	if t.Fn == nil {
 		return
@@ -93,7 +95,7 @@ func (v *guardVerifier) addClaims(t *term.Term, tests []*term.Term) {
 	if t.Fn == term.If {
 		test := v.expanded(t.Args[0])
 		v.addClaims(t.Args[0], tests)
-		if t.Args[1] != t.Args[0] { // as it is in an or
+		if t.Args[1] != t.Args[0] { // they are the same in the translation of an or
 			v.addClaims(t.Args[1], append(slices.Clip(tests), test))
 		}
 		v.addClaims(t.Args[2], append(slices.Clip(tests), term.Negate(test)))
@@ -115,7 +117,7 @@ func (v *guardVerifier) addClaims(t *term.Term, tests []*term.Term) {
 	}
 }
 
-// expanded returns t with its abbreviations written out.
+// expanded returns t with its abbreviations expanded.
 func (v *guardVerifier) expanded(t *term.Term) *term.Term {
 	if t.Fn == nil {
 		return t
@@ -145,7 +147,7 @@ var typeRecognizers = map[string]string{
 	"atom": "atom", "cons": "consp", "integer": "integerp", "list": "listp", "null": "null", "string": "stringp", "symbol": "symbolp",
 }
 
-// typeTest returns a term that is true just when value has the type that spec names.
+// typeTest returns a term that is true exactly when value has the type that spec names.
 func (tr translator) typeTest(spec, value lisp.Form) *term.Term {
 	call := func(name string) *term.Term {
 		return tr.term(lisp.Form{Line: spec.Line, Kind: lisp.List, Items: []lisp.Form{{Atom: lisp.Symbol(name)}, value}})
@@ -190,7 +192,7 @@ func integerBounds(spec lisp.Form) (least, most *term.Term) {
 		if !isSmall || width < 1 || width > maxBits {
 			refuse(spec, "a byte has from 1 to %d bits", maxBits)
 		}
-		half := lisp.Int(1) // of the number of values
+		half := lisp.Int(1) // half the number of values of the type
 		for range width - 1 {
 			half = lisp.Add(half, half)
 		}

@@ -7,12 +7,13 @@ import (
 	"github.com/tarai/tarai/examples/waterfall/term"
 )
 
-// noteUnused reports advice that the prover does not follow. The event is checked without it.
+// noteUnused prints a note about advice that the prover does not follow. Advice is an option that only guides
+// ACL2's search, so the event can be checked without it.
 func (r *runner) noteUnused(f lisp.Form, what string) {
 	r.report(Report{Line: f.Line, Message: "note: " + what + " is not used"})
 }
 
-// checkAdvice is noteUnused, for advice that fails the book if check refuses it.
+// checkAdvice is like noteUnused, but first runs check. If check refuses the advice, the book fails.
 func (r *runner) checkAdvice(f lisp.Form, what string, check func()) {
 	r.checkPart(func() {
 		check()
@@ -20,12 +21,12 @@ func (r *runner) checkAdvice(f lisp.Form, what string, check func()) {
 	})
 }
 
-// failUnsupported fails the book for a part of an event, and lets the event go on.
+// failUnsupported fails the book because a part of an event is unsupported, but lets the event continue.
 func (r *runner) failUnsupported(f lisp.Form, what string) {
 	r.checkPart(func() { unsupported(f, what) })
 }
 
-// hints checks a list of hints, and returns the induction that it asks for at the start, or nil.
+// hints checks a list of hints, and returns the term of the :induct hint for "Goal", or nil.
 func (r *runner) hints(tr translator, hints lisp.Form) (induct *term.Term) {
 	for _, hint := range items(hints) {
 		if hint.Kind != lisp.List || hint.Items[0].Kind != lisp.String {
@@ -66,7 +67,7 @@ func (tr translator) checkHint(key, value lisp.Form) {
 	}
 }
 
-// checkLemmas checks a name, an :instance of one, or a list of those.
+// checkLemmas checks the value of :use or :by, which is a name, an :instance of a name, or a list of those.
 func (tr translator) checkLemmas(f lisp.Form) {
 	switch head := f.Head(); {
 	case head == ":instance":
@@ -102,7 +103,7 @@ func (tr translator) checkTheory(f lisp.Form) {
 	}
 }
 
-// checkRuleName checks a way to name a rule: f, (f) or a rune such as (:definition f).
+// checkRuleName checks the name of a rule, which may be f, (f), or a rune such as (:definition f).
 func (tr translator) checkRuleName(f lisp.Form) {
 	switch f.Head() {
 	case ":rewrite", ":linear", ":definition", ":executable-counterpart", ":induction", ":type-prescription", ":d", ":e", ":i", ":t":

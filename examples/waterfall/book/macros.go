@@ -7,7 +7,7 @@ import (
 	"github.com/tarai/tarai/examples/waterfall/term"
 )
 
-// macros are the forms that do not take a fixed number of terms.
+// macros translates the special forms: those that are not a function applied to a fixed number of terms.
 var macros map[string]func(translator, lisp.Form) *term.Term
 
 func init() {
@@ -108,7 +108,7 @@ func (tr translator) cases(f lisp.Form) *term.Term {
 		}
 		t = term.If.Of(term.Nest(tests, term.Nil, or), value, t)
 	}
-	if tr.forGuards { // the subject is computed even if no key is compared with it
+	if tr.forGuards { // the subject is evaluated even if no key is compared with it
 		return assertion.Of(term.Cons.Of(subject, term.T), t)
 	}
 	return t
@@ -121,7 +121,8 @@ func bindingParts(binding lisp.Form) (v *term.Term, value lisp.Form) {
 	return variable(binding.Items[0]), binding.Items[1]
 }
 
-// let puts the values in for the variables. They stay shared, so each is evaluated once.
+// let translates a let or let* by substituting the values for the variables. All uses of a value share one term,
+// so the value is evaluated once.
 func (tr translator) let(f lisp.Form) *term.Term {
 	args := arguments(f, 2, many)
 	inner := tr
@@ -151,7 +152,7 @@ func (tr translator) let(f lisp.Form) *term.Term {
 		}
 	}
 	switch body := inner.term(args[len(args)-1]); {
-	case tr.forGuards: // the values are computed even where the body does not use them
+	case tr.forGuards: // the values are evaluated even if the body does not use them
 		return assertion.Of(nest(term.Cons, append(calls, term.T)), assertion.Of(term.And(types...), body))
 	case len(calls) > 0:
 		return term.If.Of(nest(term.Cons, calls), body, body)
@@ -182,7 +183,7 @@ func (tr translator) mbe(f lisp.Form) *term.Term {
 	return parts[":logic"]
 }
 
-// options yields the keywords and values of a list of them.
+// options yields the pairs in a list of alternating keywords and values.
 func options(forms []lisp.Form) func(func(key, value lisp.Form) bool) {
 	return func(yield func(key, value lisp.Form) bool) {
 		seen := map[string]bool{}

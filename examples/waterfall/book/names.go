@@ -47,14 +47,15 @@ func (s *scope) checkNewName(event lisp.Form, name string) {
 	}
 }
 
-// checkNewDefinition is checkNewName for a function or a constant, which Lisp itself must accept.
+// checkNewDefinition is like checkNewName, for a function or a constant. Their names also must not be defined in
+// Common Lisp.
 func (s *scope) checkNewDefinition(event lisp.Form, name string) {
 	if s.checkNewName(event, name); lispNames[name] {
 		refuse(event, "%s is already defined in Common Lisp", name)
 	}
 }
 
-// reserveNames keeps later events from giving another meaning to what a skipped event defines.
+// reserveNames prevents later events from defining the names that a skipped event defines.
 func (s *scope) reserveNames(event lisp.Form) {
 	switch head := event.Head(); {
 	case head == "encapsulate" || head == "progn" || head == "mutual-recursion" || head == "skip-proofs":
@@ -66,7 +67,7 @@ func (s *scope) reserveNames(event lisp.Form) {
 	}
 }
 
-// isPlainSymbol reports whether name is that of a symbol which does not stand for itself.
+// isPlainSymbol reports whether name is a symbol that does not evaluate to itself, as t, nil and keywords do.
 func isPlainSymbol(name string) bool {
 	return name != "" && name != "t" && name != "nil" && name[0] != ':'
 }

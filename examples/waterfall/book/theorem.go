@@ -9,14 +9,14 @@ import (
 	"github.com/tarai/tarai/examples/waterfall/term"
 )
 
-// A theorem is what a defthm or its like states.
+// A theorem is the content of a defthm, defthmd, thm or defequiv.
 type theorem struct {
 	formula *term.Term
 	induct  *term.Term // the hint, or nil
 	classes []ruleClass
 }
 
-// A ruleClass is one use that a book asks for a theorem to be put to.
+// A ruleClass is one entry of a theorem's :rule-classes, which say what kinds of rule to make from the theorem.
 type ruleClass struct {
 	line      int
 	keyword   string
@@ -26,17 +26,18 @@ type ruleClass struct {
 
 func (c ruleClass) makesRule() bool { return c.keyword == ":rewrite" || c.keyword == ":linear" }
 
-// adviceClasses only guide ACL2's search, so a theorem is checked in full without their rules.
+// adviceClasses are the rule classes that only guide ACL2's search. A theorem can be fully checked without their
+// rules.
 var adviceClasses = []string{":forward-chaining", ":type-prescription", ":compound-recognizer", ":generalize", ":tau-system"}
 
-// repeats reports whether t states just what old does, in which case it may have the same name.
+// repeats reports whether t states exactly what old states, in which case the two may have the same name.
 func (t *theorem) repeats(old *theorem) bool {
 	return old != nil && t.formula.Equal(old.formula) && slices.EqualFunc(t.classes, old.classes, func(a, b ruleClass) bool {
 		return a.keyword == b.keyword && a.corollary.Equal(b.corollary)
 	})
 }
 
-// theoremName returns the name under which an event is reported, or "" if it is no theorem.
+// theoremName returns the name under which an event is reported, or "" if the event is not a theorem.
 func theoremName(event lisp.Form) string {
 	switch head := event.Head(); {
 	case head == "thm":
@@ -133,7 +134,7 @@ func (r *runner) ruleClassFields(tr translator, fields []lisp.Form, c *ruleClass
 	}
 }
 
-// establish proves a theorem and its corollaries, and then makes its name and its rules known.
+// establish proves a theorem and its corollaries, and then adds its name and its rules to the scope.
 func (r *runner) establish(ctx context.Context, event lisp.Form, t *theorem, rep *Report) error {
 	name, isNamed := rep.Theorem, event.Head() != "thm"
 	isRepeat := t.repeats(r.theorems[name])
@@ -157,7 +158,7 @@ func (r *runner) establish(ctx context.Context, event lisp.Form, t *theorem, rep
 		mentions = append(mentions, c.corollary)
 	}
 	r.commit(export{event.Line, nil, term.And(slices.Compact(mentions)...), func(s *scope) {
-		if !s.inPrelude || acl2Names[name] { // the prelude's own lemmas take no names from a book
+		if !s.inPrelude || acl2Names[name] { // the prelude's private lemmas do not reserve their names
 			prover.Set(&s.world.Trail, s.theorems, name, t)
 		}
 		for _, rule := range rules {
@@ -170,7 +171,7 @@ func (r *runner) establish(ctx context.Context, event lisp.Form, t *theorem, rep
 // proveCorollaries returns the proofs that are to become rules. The proof of t itself is in rep.
 func (r *runner) proveCorollaries(ctx context.Context, t *theorem, rep *Report) (rules []prover.Outcome, _ error) {
 	defer r.world.Trail.Mark()()
-	r.world.Learn(rep.Outcome) // for the proofs of the corollaries alone
+	r.world.Learn(rep.Outcome) // only while the corollaries are being proved
 	var learned term.Set
 	for _, c := range t.classes {
 		proof := rep.Outcome

@@ -11,17 +11,17 @@ import (
 	"github.com/tarai/tarai/examples/waterfall/term"
 )
 
-// refuse ends the event in hand, by a panic that the event's runner catches.
+// refuse rejects the current event. It panics, and the runner of the event recovers.
 func refuse(f lisp.Form, format string, args ...any) {
 	panic(&lisp.Error{Line: f.Line, Message: fmt.Sprintf(format, args...)})
 }
 
 func unsupported(f lisp.Form, what string) { refuse(f, "unsupported: %s", what) }
 
-// An interruption is the panic that ends a translation when its context does.
+// An interruption is the panic that ends a translation when its context ends.
 type interruption struct{ cause error }
 
-// catch, when deferred, hands a panic of type T to handle.
+// catch must be deferred. It recovers a panic of type T, and passes the value to handle.
 func catch[T any](handle func(T)) {
 	switch v := recover().(type) {
 	case nil:
@@ -32,7 +32,7 @@ func catch[T any](handle func(T)) {
 	}
 }
 
-// catchRefusal calls fn, and returns what it refused, or nil.
+// catchRefusal calls fn, and returns the error with which fn called refuse, or nil.
 func catchRefusal(fn func()) (refusal *lisp.Error) {
 	defer catch(func(e *lisp.Error) { refusal = e })
 	fn()
@@ -54,7 +54,7 @@ func describe(f lisp.Form) string {
 	return "this list"
 }
 
-// arguments returns what follows the head of f, which must be so many forms.
+// arguments returns the forms after the head of f. It refuses f unless their number is from least to most.
 func arguments(f lisp.Form, least, most int) []lisp.Form {
 	args := f.Items[1:]
 	if len(args) < least || len(args) > most {
@@ -73,17 +73,18 @@ func items(f lisp.Form) []lisp.Form {
 	return f.Items
 }
 
-// A translator turns forms into terms.
+// A translator converts Lisp forms to terms.
 type translator struct {
 	*scope
 	ctx   context.Context
-	spent *int              // how many symbols the event has made so far
-	self  *term.Function    // the one being defined
-	bound term.Substitution // the innermost first
-	free  *term.Set         // the variables of a theorem so far; nil elsewhere
+	spent *int              // how many symbols the event has produced so far
+	self  *term.Function    // the function being defined, or nil
+	bound term.Substitution // the bound variables, innermost first
+	free  *term.Set         // in a theorem, the free variables so far; otherwise nil
 	eager bool              // see prover.World.Admit
 
-	// forGuards keeps all that has a guard: abbreviations stay calls, and some macros make assertions.
+	// forGuards translates for guard verification, and so keeps everything that has a guard. Abbreviations stay
+	// calls, and some macros add assertions.
 	forGuards bool
 }
 
@@ -97,15 +98,15 @@ func (tr translator) withFreeVariables() translator {
 	return tr
 }
 
-// maxEventSymbols bounds the memory of an event. The size of a term is known only once all of
-// its arguments have been made.
+// maxEventSymbols limits the memory of an event. The limit on a term's size cannot, because the size is known
+// only after all the term's arguments have been built.
 const maxEventSymbols = 4 * term.MaxSize
 
 // consesPerSymbol is how much of a constant's value counts as one symbol. Each use of a large
 // value may have to be compared in full, and a comparison cannot be interrupted.
 const consesPerSymbol = 32
 
-// spend accounts for the symbols that f makes, and ends the translation if it is out of time.
+// spend counts the symbols that f produces. It ends the translation if the event is too large or out of time.
 func (tr translator) spend(f lisp.Form, symbols int) {
 	if err := abort.Check(tr.ctx); err != nil {
 		panic(interruption{err})
@@ -155,7 +156,7 @@ func (tr translator) term(f lisp.Form) *term.Term {
 	return v
 }
 
-// checkSize returns t, which f has made, unless it is too large to walk.
+// checkSize returns t, the translation of f. It refuses f if t is too large to traverse.
 func checkSize(f lisp.Form, t *term.Term) *term.Term {
 	if t.Size() >= term.MaxSize {
 		refuse(f, "with its lets written out, this has more than %d symbols", term.MaxSize)
@@ -171,7 +172,8 @@ func (tr translator) terms(forms []lisp.Form) []*term.Term {
 	return ts
 }
 
-// carsAndCdrs matches cadr and its like. ACL2 stops at four letters; with no bound, a short book could fill the memory.
+// carsAndCdrs matches names such as cadr. ACL2 allows four letters between the c and the r. With no limit, a
+// short book could exhaust the memory.
 var carsAndCdrs = regexp.MustCompile("^c[ad]{2,8}r$")
 
 func (tr translator) call(f lisp.Form) *term.Term {

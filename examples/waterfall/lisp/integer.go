@@ -6,7 +6,7 @@ import (
 	"strconv"
 )
 
-// As in ACL2, integers have no bound, and arithmetic takes anything else as 0.
+// As in ACL2, integers are unbounded, and arithmetic treats any other value as 0.
 
 // Int returns an integer.
 func Int(n int64) Value { return Value{small: n} }
@@ -36,7 +36,8 @@ func (v Value) toBig() *big.Int {
 	return big.NewInt(v.small)
 }
 
-// Small returns v as a number, and whether that fits in 32 bits, so that nothing overflows.
+// Small returns v as an int64, and reports whether it fits in 32 bits. Arithmetic on two such values cannot
+// overflow.
 func (v Value) Small() (n int64, ok bool) {
 	return v.small, int64(int32(v.small)) == v.small && !v.isBig()
 }
@@ -66,7 +67,7 @@ func Multiply(a, b Value) Value {
 // Negate returns -a.
 func Negate(a Value) Value { return Multiply(a, Int(-1)) }
 
-// Floor returns a / b rounded down, or 0 if b is.
+// Floor returns a / b rounded down, or 0 if b is 0.
 func Floor(a, b Value) Value {
 	switch {
 	case b.Sign() == 0:

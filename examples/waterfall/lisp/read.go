@@ -11,13 +11,13 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// A Form is something that was read, with the line on which it starts.
+// A Form is an expression that was read, with the line on which it starts.
 type Form struct {
 	Line  int
 	Kind  Kind
-	Text  string // of a String, or what an Other is
+	Text  string // the text of a String, or a description of an Other
 	Atom  Value
-	Items []Form // of a List; the last of a Dotted one follows the dot
+	Items []Form // the items of a List or a Dotted; in a Dotted, the last item follows the dot
 }
 
 // A Kind is a kind of Form.
@@ -32,7 +32,7 @@ const (
 	Other // Lisp that has no Value here, such as a character or a fraction
 )
 
-// Name returns the name of a symbol, and "" of any other form.
+// Name returns the name of f if f is a symbol, and otherwise "".
 func (f Form) Name() string {
 	if f.Kind != Atom || !f.Atom.IsSymbol() {
 		return ""
@@ -48,7 +48,7 @@ func (f Form) Head() string {
 	return f.Items[0].Name()
 }
 
-// An Error is a fault in a book.
+// An Error is an error at one line of a book.
 type Error struct {
 	Line    int
 	Message string
@@ -64,8 +64,8 @@ const (
 	maxToken   = 10_000
 )
 
-// Read returns the forms of a text in UTF-8, or in UTF-16 with a byte-order mark. If the
-// text is not Lisp, it returns the forms before the fault, and an *Error.
+// Read returns the forms of a text in UTF-8, or in UTF-16 with a byte-order mark. If the text is not valid Lisp,
+// Read returns the forms before the error, and an *Error.
 func Read(r io.Reader) ([]Form, error) {
 	text, err := io.ReadAll(io.LimitReader(transform.NewReader(r, encoding.BOMOverride(encoding.UTF8.NewDecoder())), MaxBytes+1))
 	if err != nil {
@@ -116,7 +116,7 @@ func (r *reader) takeUntil(stop func(rune) bool) string {
 	return r.take(n)
 }
 
-// isBlank counts a byte-order mark as space, since joining two files leaves one in the middle.
+// isBlank treats a byte-order mark as white space, because concatenating two files leaves one in the middle.
 func isBlank(c rune) bool { return unicode.IsSpace(c) || c == '\ufeff' }
 
 func (r *reader) skipBlanks() error {
@@ -144,7 +144,7 @@ func (r *reader) skipBlanks() error {
 	}
 }
 
-// prefixes are the marks that apply to the next form, and are not supported.
+// prefixes are the unsupported reader macros that apply to the next form.
 var prefixes = []string{"`", ",@", ",", "#'", "#.", "#+", "#-"}
 
 func (r *reader) form(depth int) (Form, error) {
@@ -179,7 +179,7 @@ func (r *reader) form(depth int) (Form, error) {
 		if r.accept(prefix) {
 			f.Kind, f.Text = Other, "the mark "+prefix
 			_, err := r.form(depth + 1)
-			if err == nil && (prefix == "#+" || prefix == "#-") { // that was only the condition
+			if err == nil && (prefix == "#+" || prefix == "#-") { // the first form was only the feature expression
 				_, err = r.form(depth + 1)
 			}
 			return f, err
@@ -235,7 +235,8 @@ var (
 	notInteger = regexp.MustCompile(`^[+-]?(\d+/\d+|\d*\.\d+([esfdl][+-]?\d+)?|\d+\.?[esfdl][+-]?\d+)$`)
 )
 
-// lowerASCII leaves other letters as they are, since ACL2 reads them as bytes and so tells their cases apart.
+// lowerASCII converts only ASCII letters to lower case. ACL2 reads other letters as bytes, and so distinguishes
+// their cases.
 func lowerASCII(c rune) rune {
 	if c > unicode.MaxASCII {
 		return c
@@ -246,7 +247,7 @@ func lowerASCII(c rune) rune {
 func (r *reader) token(f Form) (Form, error) {
 	isCharacter := len(r.rest) > 2 && r.accept(`#\`)
 	if isCharacter {
-		r.take(1) // which may be a parenthesis
+		r.take(1) // the character itself, which may be a parenthesis
 	}
 	text := r.takeUntil(func(c rune) bool { return isBlank(c) || strings.ContainsRune("()'\";`,", c) })
 	text = strings.Map(lowerASCII, text)

@@ -1,4 +1,4 @@
-// Package lisp has the values of ACL2 that the prover computes with, and reads its text.
+// Package lisp defines the ACL2 values that the prover computes with, and reads ACL2 source text.
 package lisp
 
 import (
@@ -10,8 +10,8 @@ import (
 	"sync"
 )
 
-// A Value is an integer, a symbol or a cons. It is immutable, and the zero Value is 0.
-// Small integers take no memory, and two symbols are equal if they are ==.
+// A Value is an integer, a symbol or a cons. It is immutable, and the zero Value is 0. Small integers need no
+// allocation, and symbols can be compared with ==.
 type Value struct {
 	small int64
 	*cell
@@ -29,7 +29,7 @@ type atom struct {
 	big  *big.Int // nil in a symbol
 }
 
-// MaxSize bounds the conses of a value, counted as if none were shared.
+// MaxSize limits the number of conses in a value, counted as if none were shared.
 const MaxSize = 1 << 21
 
 var symbols sync.Map
@@ -80,7 +80,7 @@ func (v Value) IsInteger() bool { return v.cell == nil || v.atom != nil && v.ato
 // IsList reports whether v is a true list: one that ends in Nil.
 func (v Value) IsList() bool { return v == Nil || v.IsCons() && v.hash&1 != 0 }
 
-// Car returns the first of a pair, and Nil of anything else.
+// Car returns the first element of a pair, or Nil if v is not a pair.
 func (v Value) Car() Value {
 	if v.IsCons() {
 		return v.car
@@ -88,7 +88,7 @@ func (v Value) Car() Value {
 	return Nil
 }
 
-// Cdr returns the second of a pair, and Nil of anything else.
+// Cdr returns the second element of a pair, or Nil if v is not a pair.
 func (v Value) Cdr() Value {
 	if v.IsCons() {
 		return v.cdr
@@ -96,7 +96,8 @@ func (v Value) Cdr() Value {
 	return Nil
 }
 
-// Size returns the conses of v, up to MaxSize. A large integer counts as 64 for each word.
+// Size returns the number of conses in v, up to MaxSize. An integer that does not fit in an int64 counts as its
+// number of bits.
 func (v Value) Size() int {
 	if v.cell == nil {
 		return 0
@@ -104,7 +105,7 @@ func (v Value) Size() int {
 	return int(v.size)
 }
 
-// Hash is the same for equal values, in every run.
+// Hash returns a hash that is the same for equal values, and on every run.
 func (v Value) Hash() uint32 {
 	if v.cell == nil {
 		return uint32(v.small) ^ uint32(v.small>>32)
@@ -127,7 +128,7 @@ func (v Value) Equal(w Value) bool {
 	return true
 }
 
-// Order is a total order: integers, then symbols, then conses.
+// Order compares v and w in a total order: integers come first, then symbols, then conses.
 func Order(v, w Value) int {
 	for ; v.IsCons() && w.IsCons() && v != w; v, w = v.cdr, w.cdr {
 		if c := Order(v.car, w.car); c != 0 {
@@ -147,7 +148,7 @@ func Order(v, w Value) int {
 	return 1
 }
 
-// String prints v as the reader reads it, cut short if it is very long.
+// String formats v in the syntax that [Read] accepts, truncated if it is very long.
 func (v Value) String() string {
 	var b strings.Builder
 	v.print(&b)

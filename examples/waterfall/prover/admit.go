@@ -9,15 +9,15 @@ import (
 	"github.com/tarai/tarai/examples/waterfall/term"
 )
 
-// A recursion is how a function calls itself.
+// A recursion describes how a function calls itself. ACL2 calls this the function's induction machine.
 type recursion struct {
 	branches []branch
-	measured []int  // the arguments in the measure that proved it to end
-	changes  []bool // for each argument, whether any call changes it
-	anyCall  *term.Term
+	measured []int      // the arguments that occur in the measure that proved termination
+	changes  []bool     // for each argument, whether any call changes it
+	anyCall  *term.Term // a call with no arguments, which stands for every call of the function in attempt.opening
 }
 
-// A branch is one way through the ifs at the top of a body, and the calls made on it.
+// A branch is one path through the ifs at the top of a body, with the recursive calls on that path.
 type branch struct {
 	tests []*term.Term
 	calls term.Set
@@ -26,29 +26,30 @@ type branch struct {
 // A Refusal says why a definition was not admitted.
 type Refusal struct {
 	Why     string
-	Outcome // of the proof that the first measure tried decreases, if there was one
+	Outcome // the failed termination proof for the first measure tried, if there was one
 }
 
-// A Definition is a function that is known to end.
+// A Definition is a function that has been proved to terminate.
 type Definition struct {
 	function  *term.Function
 	recursion *recursion
 }
 
-// Definition returns that of a function which w knows.
+// Definition returns the definition of f, which must have been added to w.
 func (w *World) Definition(f *term.Function) Definition { return Definition{f, w.recursions[f]} }
 
-// Add makes a definition known in w.
+// Add adds a definition to w.
 func (w *World) Add(d Definition) {
 	Set(&w.Trail, w.Functions, d.function.Name, d.function)
 	Set(&w.Trail, w.recursions, d.function, d.recursion)
 }
 
-// Admit gives f its body, if it can prove that f ends: that measure, or if that is nil the
-// size of an argument, decreases in each recursive call. It fails only if ctx ends.
+// Admit gives f its body, if it can prove that f terminates. It must prove that measure decreases in each
+// recursive call or, if measure is nil, that the size of some argument does. It returns an error only if ctx
+// ends.
 //
-// The calls are those of eager, which is body with (if v rest rest) wherever a let makes a
-// call v before it is known to be needed.
+// The recursive calls are taken from eager. That is the same term as body, except where a let binds a recursive
+// call v that its body may not use: there eager has (if v rest rest), so that the call counts.
 func (w *World) Admit(ctx context.Context, f *term.Function, body, eager, measure *term.Term) (Definition, *Refusal, error) {
 	d := Definition{function: f}
 	if eager.Calls(f) {
@@ -75,8 +76,8 @@ func (w *World) Admit(ctx context.Context, f *term.Function, body, eager, measur
 
 const maxBranches = 1000
 
-// addBranches adds those of t, which is reached by the tests and after the calls. It reports
-// false if there are too many, or ctx ends.
+// addBranches adds the branches of t, which is reached when tests hold and after calls have been made. It
+// reports false if there are too many branches, or if ctx ends.
 func (r *recursion) addBranches(ctx context.Context, f *term.Function, t *term.Term, tests []*term.Term, calls term.Set) bool {
 	isLast, first := t.Fn != term.If || !t.Args[1].Calls(f) && !t.Args[2].Calls(f), t
 	if !isLast {
@@ -106,7 +107,8 @@ func (r *recursion) anyCallOf(fn func(branch, *term.Term) bool) bool {
 	})
 }
 
-// findMeasure returns a measure that is proved to decrease, or else nil.
+// findMeasure returns a measure that is proved to decrease in every recursive call, or nil. If given is not nil,
+// it is the only measure tried.
 func (w *World) findMeasure(ctx context.Context, f *term.Function, r *recursion, given *term.Term) (*term.Term, *Refusal, error) {
 	measures := []*term.Term{given}
 	if given == nil {
@@ -140,7 +142,7 @@ func (w *World) findMeasure(ctx context.Context, f *term.Function, r *recursion,
 	return nil, refusal, nil
 }
 
-// isProperPart reports that arg is reached by cars and cdrs from v, which tests say is a cons.
+// isProperPart reports whether arg applies one or more cars and cdrs to v, and tests say that v is a cons.
 func isProperPart(arg, v *term.Term, tests []*term.Term) bool {
 	whole := arg
 	for whole.Fn == term.Car || whole.Fn == term.Cdr {
@@ -149,8 +151,8 @@ func isProperPart(arg, v *term.Term, tests []*term.Term) bool {
 	return whole != arg && whole.Equal(v) && term.Set(tests).Has(term.Consp.Of(v))
 }
 
-// decreases returns the conjecture that measure is a natural number or an ordinal, and is
-// less in each call. f has no definition yet, so nothing is assumed of it.
+// decreases returns the conjecture that measure is a natural number or an ordinal, and is smaller in each
+// recursive call. f has no definition yet, so the proof can assume nothing about f.
 func (w *World) decreases(ctx context.Context, f *term.Function, r *recursion, measure *term.Term) *term.Term {
 	less, claims := term.Less, []*term.Term{term.Integerp.Of(measure), term.Negate(term.Less.Of(measure, term.Zero))}
 	if w.typesInGeneral(ctx, measure)&term.TypeCons != 0 {
@@ -162,7 +164,7 @@ func (w *World) decreases(ctx context.Context, f *term.Function, r *recursion, m
 			smaller := term.Pairs(f.Formals, call.Args).Apply(measure)
 			claim := term.Implies(term.And(b.tests...), less.Of(smaller, measure))
 			if claims, size = append(claims, claim), size+claim.Size(); size >= term.MaxSize {
-				return term.And(claims...) // Prove refuses it, so the rest would make no difference
+				return term.And(claims...) // Prove rejects a conjecture this large, so the rest cannot matter
 			}
 		}
 	}

@@ -9,25 +9,28 @@ import (
 	"github.com/tarai/tarai/specmv"
 )
 
-// Evaluation on random values finds most false goals at once, which spares inductions that
-// could never end well. The seed is fixed, so a proof is the same on every run.
+// Evaluating a goal on random values quickly detects most false goals, which avoids inductions that could never
+// succeed. The seeds are fixed, so a proof is the same on every run. A subgoal gets fewTrials, and a theorem
+// whose proof has failed gets manyTrials.
 var fewTrials, manyTrials = 400, 5000
 
 const (
 	batchSize = 50
 	trialFuel = 20_000
-	maxSlow   = 10 // trials that run out of fuel, before the rest are given up
+	maxSlow   = 10 // testing stops once this many trials have run out of fuel
 )
 
+// isFalse reports whether random testing finds a counterexample to c.
 func (a *attempt) isFalse(c Clause) bool {
 	a.checkSize(c)
 	return counterexample(a.ctx, c.disjunction(), fewTrials) != nil
 }
 
-// counterexample returns values that make t nil, or else nil. Small ones are tried first.
+// counterexample returns values for the variables of t that make t nil, or nil if it finds none. It tries small
+// values first.
 //
-// In a book of easy theorems this is most of the work, so the trials run side by side, in
-// batches that each have their own seed.
+// In a book of easy theorems this is most of the work. So the trials run in parallel, in batches that each have
+// their own seed.
 func counterexample(ctx context.Context, t *term.Term, trials int) (found term.Substitution) {
 	f := &term.Function{Formals: term.Vars(t)}
 	f.Define(t)
@@ -45,7 +48,7 @@ func counterexample(ctx context.Context, t *term.Term, trials int) (found term.S
 		firsts = append(firsts, first)
 	}
 	slow := 0
-	// The only error is an abort, which the caller goes on to notice.
+	// The only possible error is an abort, which the caller will notice.
 	_, _ = specmv.Until(ctx, firsts, func(ctx context.Context, first int) (batch, error) {
 		return runTrials(ctx, f, constants, first, min(first+batchSize, trials)), nil
 	}, func(b batch) bool {
@@ -55,10 +58,10 @@ func counterexample(ctx context.Context, t *term.Term, trials int) (found term.S
 	return found
 }
 
-// A batch is what some trials came to.
+// A batch is the result of some trials.
 type batch struct {
 	found term.Substitution
-	slow  int
+	slow  int // how many trials ran out of fuel
 }
 
 func runTrials(ctx context.Context, f *term.Function, constants []lisp.Value, first, end int) (b batch) {
@@ -81,10 +84,11 @@ func runTrials(ctx context.Context, f *term.Function, constants []lisp.Value, fi
 	return b
 }
 
+// A generator makes the random values of a trial.
 type generator struct {
 	*rand.Rand
-	constants []lisp.Value // of the conjecture
-	values    []lisp.Value // of this trial so far
+	constants []lisp.Value // the constants in the conjecture
+	values    []lisp.Value // the values of this trial so far
 	size      int
 	habit     int // the kind of value that this trial favours
 }
@@ -103,7 +107,7 @@ func (g *generator) value() lisp.Value {
 		return lisp.Int(int64(g.IntN(3*g.size) - g.size/2))
 	case kind == 1:
 		return g.atom()
-	case kind == 2 && len(g.values) > 0: // hypotheses often ask for values that are alike
+	case kind == 2 && len(g.values) > 0: // hypotheses often require similar values
 		return g.vary(g.values[g.IntN(len(g.values))])
 	case kind == 3:
 		return g.tree(g.size)

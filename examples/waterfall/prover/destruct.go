@@ -7,8 +7,8 @@ import (
 	"github.com/tarai/tarai/examples/waterfall/term"
 )
 
-// destruct is destructor elimination. Where (car x) or (cdr x) occurs, it puts (cons x1 x2)
-// for x, so that they become variables, on which one can induct.
+// destruct is destructor elimination. If (car x) or (cdr x) occurs in the goal, it replaces x with (cons x1 x2).
+// The car and the cdr then become variables, on which an induction is possible.
 func (a *attempt) destruct() []plan {
 	g := a.goal
 	v := destructed(g.Clause, func(v *term.Term) bool { return !g.eliminated.Has(v) })
@@ -18,7 +18,8 @@ func (a *attempt) destruct() []plan {
 	used := slices.Concat(term.Vars(g.Clause...), g.eliminated)
 	var made term.Set
 	var cases []Clause
-	// The new variables are taken apart now or never: later, that could go on for ever.
+	// Eliminate the destructors of the new variables now or never. Doing it in a later step could repeat
+	// forever.
 	for c := g.Clause; ; {
 		car, cdr := freshVar(v.Value.String(), &used), freshVar(v.Value.String(), &used)
 		made = append(made, car, cdr)
@@ -44,8 +45,8 @@ func (a *attempt) destruct() []plan {
 	return []plan{p}
 }
 
-// destructNumber does the same for (- n 1), as the argument of a recursive function: it puts
-// (+ 1 n1) for the integer n.
+// destructNumber is destructor elimination for integers. If (- n 1) is an argument of a recursive function, it
+// replaces the integer n with (+ 1 n1).
 func (a *attempt) destructNumber() []plan {
 	g := a.goal
 	for call := range g.Clause.subterms {

@@ -2,7 +2,7 @@ package prover
 
 import "github.com/tarai/tarai/examples/waterfall/term"
 
-// rewriteEqual applies what is built in about equality.
+// rewriteEqual simplifies a call of equal by the built-in rules for equality.
 func (a *attempt) rewriteEqual(t *term.Term) *term.Term {
 	x, y := t.Args[0], t.Args[1]
 	xTypes, yTypes := a.typesOf(x), a.typesOf(y)
@@ -33,7 +33,8 @@ func (a *attempt) rewriteEqual(t *term.Term) *term.Term {
 	return t
 }
 
-// rewriteEqualCons compares the halves of the call of cons x with those of y, or returns nil.
+// rewriteEqualCons simplifies (equal x y), where x is a call of cons, by comparing the cars and the cdrs. It
+// returns nil if that does not help.
 func (a *attempt) rewriteEqualCons(x, y *term.Term) *term.Term {
 	if isPartOf(y, x) {
 		return term.Nil
@@ -43,7 +44,7 @@ func (a *attempt) rewriteEqualCons(x, y *term.Term) *term.Term {
 		return term.Nil
 	}
 	both := a.makeIf(cars, a.rewriteOf(term.Equal, x.Args[1], a.rewriteOf(term.Cdr, y)), term.Nil, false)
-	// Unless y is a cons as it stands, halves that are not decided are no simpler than the whole.
+	// Unless y is an explicit cons, two undecided comparisons are no simpler than the original one.
 	if _, _, explicit := y.Halves(); explicit || both == term.Nil || both == term.T && a.typesOf(y).Within(term.TypeCons) {
 		return both
 	}

@@ -7,11 +7,12 @@ import (
 	"github.com/tarai/tarai/examples/waterfall/term"
 )
 
-// A fact is what is assumed of a term. Type reasoning is all in this file.
+// A fact is an assumption about the types of a term. The facts of an attempt are what ACL2 calls the type-alist.
+// This file has all the reasoning about types.
 type fact struct {
 	term       *term.Term
 	types      term.Types
-	difference *polynomial // of the two sides of a comparison, once linear arithmetic has asked
+	difference *polynomial // for a comparison, its left side minus its right; computed when linear arithmetic needs it
 }
 
 func (f fact) says(truth bool) bool { return f.types.Within(typesOfTruth(truth)) }
@@ -48,7 +49,7 @@ func (a *attempt) typesOf(t *term.Term) term.Types {
 	return ts & t.Fn.TypesOf(t.Args, a.typesOf)
 }
 
-// eachBranch calls fn on the branches of an if that can be reached, with its test assumed.
+// eachBranch calls fn on each reachable branch of the if t, with the test assumed true or false accordingly.
 func (a *attempt) eachBranch(t *term.Term, fn func(branch *term.Term)) {
 	for i, truth := range []bool{true, false} {
 		mark := len(a.facts)
@@ -64,7 +65,8 @@ func (a *attempt) truthOf(t *term.Term) (truth, known bool) {
 	return ts&term.TypeNil == 0, ts&term.TypeNil == 0 || ts == term.TypeNil
 }
 
-// assume adds the facts that t is true, or false. It reports false if that cannot be.
+// assume adds the facts that follow from t having the given truth value. It reports false if that contradicts
+// the facts.
 func (a *attempt) assume(t *term.Term, truth bool) bool {
 	t, positive := t.Atom()
 	if truth = truth == positive; !a.restrict(t, typesOfTruth(truth)) {
@@ -93,7 +95,8 @@ func (a *attempt) assume(t *term.Term, truth bool) bool {
 	return true
 }
 
-// branches returns the parts of an if, or of its negation, where only truth matters.
+// branches returns the test and the branches of the if t or, if positive is false, of its negation. The results
+// preserve only whether t is nil.
 func branches(t *term.Term, positive bool) (test, yes, no *term.Term) {
 	test, yes, no = t.Args[0], t.Args[1], t.Args[2]
 	if yes.Equal(test) {
@@ -113,7 +116,7 @@ func (a *attempt) assumeEqual(x, y *term.Term, truth bool) bool {
 	return onlyValue(ts) == nil || a.restrict(x, ^ts)
 }
 
-// onlyValue returns the one value of ts, or nil if there are others.
+// onlyValue returns the value of the types ts if they have exactly one value, and otherwise nil.
 func onlyValue(ts term.Types) *term.Term {
 	switch ts {
 	case term.TypeNil:
@@ -126,7 +129,7 @@ func onlyValue(ts term.Types) *term.Term {
 	return nil
 }
 
-// assumeSign takes what types can hold from x being above or below a bound.
+// assumeSign adds what follows for the sign of x from x being above or below bound.
 func (a *attempt) assumeSign(x *term.Term, bound lisp.Value, above, strictly bool) bool {
 	sign, same, opposite := bound.Sign(), term.TypePositive, term.TypeNegative
 	if !above {
@@ -162,7 +165,7 @@ func (a *attempt) restrict(t *term.Term, types term.Types) bool {
 	return a.restrict(t.Args[0], whole)
 }
 
-// settle returns the simplest term that the facts say t equals.
+// simplifyByFacts returns the simplest term that the facts show to be equal to t.
 func (a *attempt) settle(t *term.Term, truthOnly bool) *term.Term {
 	ts := a.typesOf(t)
 	if truthOnly && ts&term.TypeNil == 0 {

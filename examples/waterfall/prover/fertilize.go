@@ -6,8 +6,8 @@ import (
 	"github.com/tarai/tarai/examples/waterfall/term"
 )
 
-// fertilize uses a hypothesis that is an equality, usually that of an induction, and throws
-// it away, leaving a more general goal.
+// fertilize substitutes with a hypothesis that is an equality, usually an induction hypothesis. It then drops
+// the hypothesis, which leaves a more general goal.
 func (a *attempt) fertilize() []plan {
 	g := a.goal
 	for i, literal := range g.Clause {
@@ -25,9 +25,10 @@ func (a *attempt) fertilize() []plan {
 	return nil
 }
 
-// fertilized returns the ways to put one side of an equality for the other in c, best first.
+// fertilized returns the clauses that result from substituting one side of equality for the other in c, best
+// first.
 func fertilized(c Clause, equality *term.Term) (options []Clause) {
-	// Getting rid of the newer function comes first.
+	// Prefer to eliminate the side with the more recently defined function.
 	sides := []int{0, 1}
 	if newestRank(equality.Args[1]) > newestRank(equality.Args[0]) {
 		sides = []int{1, 0}
@@ -37,10 +38,10 @@ func fertilized(c Clause, equality *term.Term) (options []Clause) {
 		if old.IsConst() || replacement.Contains(old) || !c.contains(old) {
 			continue
 		}
-		if bringsBack(replacement, c) { // the simplifier has used it the other way already
+		if bringsBack(replacement, c) { // the simplifier has already used the equality in the other direction
 			options = append(options, c)
 		}
-		// Cross-fertilization touches only the same side of an equality in the conclusion.
+		// Cross-fertilization substitutes only in the corresponding side of an equality in the conclusion.
 		s := term.Substitution{{Old: old, New: replacement}}
 		crossed := slices.Clone(c)
 		for i, literal := range c {
@@ -58,7 +59,8 @@ func fertilized(c Clause, equality *term.Term) (options []Clause) {
 	return options
 }
 
-// bringsBack reports whether t calls a defined function that c has only in other such equalities.
+// reintroduces reports whether t calls a defined function that c does not call, except in hypotheses that are
+// equalities.
 func bringsBack(t *term.Term, c Clause) bool {
 	c = slices.DeleteFunc(slices.Clone(c), func(literal *term.Term) bool { return literal.Fn == term.Not && literal.Args[0].Fn == term.Equal })
 	for u := range t.Subterms {

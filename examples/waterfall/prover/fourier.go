@@ -6,14 +6,14 @@ import (
 	"github.com/tarai/tarai/examples/waterfall/lisp"
 )
 
-// A row is an inequality as a coefficient for each unknown, and then the constant.
+// A row is an inequality, stored as a coefficient for each unknown followed by the constant.
 type row struct {
 	cells  []lisp.Value
 	strict bool
 }
 
-// infeasible reports that s has no solution, by Fourier–Motzkin elimination. It may miss
-// that there is none in integers, and gives up if the rows become too many.
+// infeasible reports true if Fourier–Motzkin elimination shows that s has no solution. It may report false for a
+// system that has no solution in integers, and it gives up if there are too many rows.
 func (a *attempt) infeasible(s *system) bool {
 	const maxRows = 256
 	n := len(s.unknowns)
@@ -66,7 +66,7 @@ func (a *attempt) newRow(unknowns int, strict bool) row {
 	return row{a.cells[start:], strict}
 }
 
-// keepRow adds r, tightened, unless it says nothing new. It reports false if r is false.
+// keepRow tightens r and adds it to rows, unless r is redundant. It reports false if r is a contradiction.
 func keepRow(rows *[]row, r row, integer []bool) bool {
 	n := len(r.cells) - 1
 	var divisor lisp.Value
@@ -82,7 +82,7 @@ func keepRow(rows *[]row, r row, integer []bool) bool {
 	if divisor.Sign() == 0 {
 		return r.cells[n].Sign() >= 0
 	}
-	if !whole { // the constant may be rounded down only among integers
+	if !whole { // the constant may be rounded down only if all the unknowns are integers
 		divisor = lisp.GCD(divisor, r.cells[n])
 	}
 	for i := 0; i <= n && divisor != one; i++ {

@@ -7,9 +7,8 @@ import (
 	"github.com/tarai/tarai/examples/waterfall/term"
 )
 
-// generalize puts variables for calls that two parts of the goal share, or two variables for
-// one. The more general goal gives a stronger induction hypothesis, but may be false, so it
-// is tested first.
+// generalize replaces calls that two parts of the goal share with variables, or replaces one variable with two.
+// The more general goal gives a stronger induction hypothesis, but it may be false, so it is tested first.
 func (a *attempt) generalize() []plan { return append(a.generalizeCalls(), a.generalizeApart()...) }
 
 func (a *attempt) generalizeApart() []plan {
@@ -39,8 +38,8 @@ func (a *attempt) generalizeCalls() []plan {
 	return nil
 }
 
-// apart returns the goal with a new variable wherever recursion does not reach v. It reports
-// whether v is both recursed on and passed along, which spoils an induction on it.
+// renameApart returns the goal with a new variable in place of v in every argument that no recursion measures.
+// It reports whether v is both recursed on and passed in such an argument, which spoils an induction on v.
 func (a *attempt) apart(v *term.Term) (c Clause, spoiled bool) {
 	used := term.Vars(a.goal.Clause...)
 	other := term.Substitution{{Old: v, New: freshVar("v", &used)}}
@@ -65,7 +64,8 @@ func (a *attempt) apart(v *term.Term) (c Clause, spoiled bool) {
 	return c, recursedOn && passed
 }
 
-// sharedCalls returns those that are in two literals, or on both sides of a comparison.
+// sharedCalls returns the calls of defined functions that occur in two literals, or on both sides of a
+// comparison.
 func (a *attempt) sharedCalls() (shared term.Set) {
 	var parts Clause
 	for _, literal := range a.goal.Clause {
@@ -88,7 +88,8 @@ func (a *attempt) sharedCalls() (shared term.Set) {
 	return shared
 }
 
-// generalized returns the goal with variables for calls, and with what is known of their types.
+// generalized returns the goal with new variables in place of calls, and with hypotheses that keep what is known
+// about the types of the calls.
 func (a *attempt) generalized(calls term.Set) (c Clause, names string) {
 	a.facts = a.facts[:0]
 	used := term.Vars(a.goal.Clause...)

@@ -69,26 +69,28 @@ func appendConjuncts(ts []*term.Term, t *term.Term) []*term.Term {
 	return append(ts, t)
 }
 
-// A Goal is a clause to prove and, afterwards, a node of the proof.
+// A Goal is a clause to prove. After the proof, it is also a node of the proof tree.
 type Goal struct {
 	Clause   Clause
-	Step     string  // what was done to it
-	Subgoals []*Goal // if the world keeps proofs; none is to the right of one that failed
+	Step     string  // the step that was applied
+	Subgoals []*Goal // set if the world keeps proofs; a subgoal that failed is the last
 	Reason   string  // why no step applied
 
 	parent   *Goal
-	hint     *term.Term // what to induct on at once
-	fresh    bool       // it is the theorem, and simplifying that was not enough
-	simplest bool       // simplification can do no more with it
+	hint     *term.Term // if not nil, the goal starts with the induction that this term suggests
+	fresh    bool       // it is the original theorem, tried again because a proof without induction failed
+	simplest bool       // simplification cannot change it
 	history
 }
 
-// history is what a goal hands on to its subgoals, so that steps do not undo each other.
+// history is what subgoals inherit from a goal, so that steps do not undo each other.
 type history struct {
 	mayInduct                  bool
 	depth, inductions, choices int
-	expand, keep               term.Set // the calls that an induction was about: in its conclusion, and in its hypotheses
-	eliminated                 term.Set // variables that stand for a car or cdr
+	// These are the calls that suggested the last induction, as they occur in its conclusion (expand) and in its
+	// hypotheses (keep). The simplifier opens the first, and leaves the second alone.
+	expand, keep term.Set
+	eliminated   term.Set // variables that stand for a car or cdr
 }
 
 func (g *Goal) child(c Clause) *Goal {
@@ -97,8 +99,9 @@ func (g *Goal) child(c Clause) *Goal {
 	return child
 }
 
-// checkpoint returns the goal that best shows why a proof ended at g: the first under one
-// induction that could not be simplified. Those below it are only guesses at what to try.
+// checkpoint returns the goal that best shows why a proof failed at g. That is the topmost goal on the path to g
+// that could not be simplified and is under one induction (or under none, if g is). The goals below it come from
+// heuristic steps, and so say less about the theorem.
 func (g *Goal) checkpoint() *Goal {
 	best := g
 	for p := g; p != nil; p = p.parent {
@@ -109,7 +112,7 @@ func (g *Goal) checkpoint() *Goal {
 	return best
 }
 
-// record notes the plan that proved g, or that failed at culprit.
+// record stores in g the plan that proved g or, if culprit is not nil, the plan that failed at culprit.
 func (w *World) record(g *Goal, p plan, culprit *Goal) {
 	for culprit != nil && culprit.parent != g {
 		culprit = culprit.parent
@@ -123,7 +126,7 @@ func (w *World) record(g *Goal, p plan, culprit *Goal) {
 	}
 }
 
-// freshVar returns a variable that is named after like, and adds it to used.
+// freshVar returns a new variable whose name is based on like, and adds it to used.
 func freshVar(like string, used *term.Set) *term.Term {
 	for n := 1; ; n++ {
 		if v := term.Var(strings.TrimRight(like, "0123456789") + strconv.Itoa(n)); !used.Has(v) {

@@ -7,8 +7,8 @@ import (
 	"github.com/tarai/tarai/examples/waterfall/term"
 )
 
-// induct is the last step. Each call of a recursive function on variables suggests an
-// induction that follows its recursion. Those that suit the most calls come first.
+// induct is the last step. Each call of a recursive function on variables suggests an induction that follows the
+// function's recursion. The inductions that suit the most calls come first.
 func (a *attempt) induct() []plan { return a.inductOn(a.goal.Clause) }
 
 func (a *attempt) inductAsHinted() []plan {
@@ -52,7 +52,8 @@ func (a *attempt) inductOn(source Clause) (plans []plan) {
 	return plans
 }
 
-// follow returns the goals of an induction: in each case, the clause may be assumed of smaller values.
+// applyScheme returns the plan of an induction, which has a subgoal for each case of s. Each subgoal assumes the
+// goal's clause for smaller values.
 func (a *attempt) follow(s *scheme) plan {
 	g := a.goal
 	p := plan{step: "induct on " + s.calls[0].Brief()}

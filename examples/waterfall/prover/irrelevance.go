@@ -6,8 +6,8 @@ import (
 	"github.com/tarai/tarai/examples/waterfall/term"
 )
 
-// dropIrrelevance drops the groups of literals that share no variable with the rest, and that
-// testing shows to be false on their own. They could only mislead an induction.
+// dropIrrelevance drops each group of literals that shares no variable with the rest of the goal, if testing
+// finds a counterexample to the group on its own. Such literals could only mislead an induction.
 func (a *attempt) dropIrrelevance() []plan {
 	c := a.goal.Clause
 	kept := slices.Clone(c)
@@ -23,7 +23,8 @@ func (a *attempt) dropIrrelevance() []plan {
 	return a.single("drop irrelevant literals", kept)
 }
 
-// firstGroup returns the literals that variables link to the first, and the others.
+// firstGroup splits c into the literals that are linked to the first literal through shared variables, and the
+// rest.
 func firstGroup(c Clause) (group, rest Clause) {
 	group, rest = Clause{c[0]}, slices.Clone(c[1:])
 	for i := 0; i < len(group); i++ {

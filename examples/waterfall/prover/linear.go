@@ -13,7 +13,7 @@ type inequality struct {
 	strict bool
 }
 
-// A system is the linear facts that bear on a question. Its unknowns are the terms of monomials.
+// A system is the linear facts that are relevant to one query. Its unknowns are the terms of their monomials.
 type system struct {
 	unknowns term.Set
 	integer  []bool
@@ -33,7 +33,7 @@ const maxUnknowns = 32
 // refutes reports whether the inequalities contradict the facts.
 func (a *attempt) refutes(inequalities ...inequality) bool {
 	s := &a.system
-	if a.inLemma { // that one is in use
+	if a.inLemma { // a.system is in use by the enclosing query
 		s = new(system)
 	}
 	*s = system{s.unknowns[:0], s.integer[:0], s.known[:0], s.nonzero[:0]}
@@ -44,7 +44,7 @@ func (a *attempt) refutes(inequalities ...inequality) bool {
 	if len(s.unknowns) > maxUnknowns {
 		return false
 	}
-	// A polynomial that is not 0, and cannot be on one side of it, is on the other.
+	// If a polynomial is not 0 and cannot be positive, it is negative, and vice versa.
 	for i := 0; !a.infeasible(s); {
 		for found := false; !found; i++ {
 			if i == len(s.nonzero) {
@@ -85,7 +85,8 @@ func (s *system) addComparison(difference polynomial, truth bool) {
 	}
 }
 
-// gather adds all that is known of s's unknowns, and of those that this brings in.
+// gather adds to s all that is known about its unknowns, and about the further unknowns that those facts
+// mention.
 func (a *attempt) gather(s *system) {
 	for n := 0; n < len(s.unknowns) && n < maxUnknowns; n++ {
 		u := s.unknowns[n]
@@ -148,6 +149,7 @@ func (a *attempt) addFloor(s *system, floor *term.Term) {
 	}
 }
 
+// addLemmas adds the instances of the linear lemmas that unknown triggers, if their hypotheses can be proved.
 func (a *attempt) addLemmas(s *system, unknown *term.Term) {
 	a.inLemma = true
 	for _, r := range a.lemmas[unknown.Fn] {
@@ -163,15 +165,15 @@ func (a *attempt) addLemmas(s *system, unknown *term.Term) {
 	a.inLemma = false
 }
 
-// impliedEquality returns a hypothesis (equal v t), for a variable v, that the bounds on v
-// imply; or nil. All of the goal's literals are assumed false.
+// impliedEquality returns a hypothesis (equal v t), where v is a variable, that follows from the bounds on v. It
+// returns nil if there is none. The caller must have assumed all the goal's literals false.
 func (a *attempt) impliedEquality() *term.Term {
 	for i := range a.facts {
 		f := a.facts[i]
 		if f.term.Fn != term.Less {
 			continue
 		}
-		// The bound is d >= 0, and the question is whether it is tight.
+		// The fact says that d >= 0. Test whether d must be 0.
 		d := *a.comparison(&a.facts[i])
 		if f.says(true) {
 			d = d.negated()

@@ -6,10 +6,10 @@ import (
 	"github.com/tarai/tarai/examples/waterfall/term"
 )
 
-// open replaces a call with its function's body, if that looks like progress.
+// open expands a call to the body of its function, if that seems to make progress.
 func (a *attempt) open(call *term.Term, truthOnly bool) *term.Term {
 	f := call.Fn
-	if f.Body == nil || call.HasIf() { // a split comes first, or the body would copy the if
+	if f.Body == nil || call.HasIf() { // split on the if first, or the body would duplicate it
 		return call
 	}
 	s := make(term.Substitution, 0, 8)
@@ -20,7 +20,7 @@ func (a *attempt) open(call *term.Term, truthOnly bool) *term.Term {
 	if r == nil {
 		return a.rewriteWithin(f.Body, s, truthOnly)
 	}
-	// The body is first rewritten with no call of f opened, to see what it comes to.
+	// First rewrite the body without opening any call of f, to judge the result.
 	if a.opening.Has(r.anyCall) || a.opening.Has(call) {
 		return call
 	}
@@ -38,8 +38,8 @@ func (a *attempt) open(call *term.Term, truthOnly bool) *term.Term {
 	return a.rewriteWithin(body, nil, truthOnly)
 }
 
-// isProgress reports whether each recursive call in body is simpler than call, or brings
-// nothing new into the goal.
+// isProgress reports whether each recursive call in body is simpler than call, or introduces no new term into
+// the goal.
 func (a *attempt) isProgress(r *recursion, call, body *term.Term) bool {
 	for t := range body.Subterms {
 		if t.Fn != call.Fn {
@@ -58,7 +58,8 @@ func (a *attempt) isProgress(r *recursion, call, body *term.Term) bool {
 	return true
 }
 
-// bulk is the size of t, with a constant counted as if it were built up step by step.
+// constructedSize returns the size of t, with each constant counted as if it were built from conses or by adding
+// 1.
 func bulk(t *term.Term) (n int) {
 	if t.IsConst() {
 		small, _ := t.Value.Small()

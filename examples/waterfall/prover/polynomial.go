@@ -8,7 +8,8 @@ import (
 	"github.com/tarai/tarai/examples/waterfall/term"
 )
 
-// A polynomial is the normal form of +, * and -. Like them, it takes what is not a number as 0.
+// A polynomial is the normal form of terms made of +, * and -. Like those functions, it treats a non-number as
+// 0.
 type polynomial struct {
 	constant  lisp.Value
 	monomials []monomial // in the order of their terms, and none with a coefficient of 0
@@ -16,7 +17,7 @@ type polynomial struct {
 
 type monomial struct {
 	coefficient lisp.Value
-	term        *term.Term // not arithmetic, or else a product of such terms, in order
+	term        *term.Term // a term that is not arithmetic, or a sorted product of such terms
 }
 
 var one = lisp.Int(1)
@@ -25,7 +26,7 @@ func isArithmetic(t *term.Term) bool {
 	return t.Fn == term.Plus || t.Fn == term.Times || t.Fn == term.Minus
 }
 
-// summands returns the terms that t adds up, but for constant factors.
+// summands returns the terms that t adds up, with constant factors split off.
 func summands(t *term.Term) (ts []*term.Term) {
 	if !isArithmetic(t) || t.Fn == term.Times && !t.Args[0].IsConst() {
 		return []*term.Term{t}
@@ -36,7 +37,7 @@ func summands(t *term.Term) (ts []*term.Term) {
 	return ts
 }
 
-// sameSum reports whether x and y are equal by algebra alone, if that is quick to tell.
+// sameSum reports whether x and y are equal by algebra alone. It reports false if that takes too long to decide.
 func sameSum(x, y *term.Term) (same bool) {
 	defer catch(func(string) {})
 	a := attempt{ctx: context.Background()}
@@ -44,7 +45,7 @@ func sameSum(x, y *term.Term) (same bool) {
 	return len(d.monomials) == 0 && d.constant.Sign() == 0
 }
 
-// differenceOf returns the first argument of a comparison less the second.
+// differenceOf returns the first argument of the comparison t minus the second.
 func (a *attempt) differenceOf(t *term.Term) polynomial {
 	var p polynomial
 	a.add(&p, one, t.Args[0])
@@ -134,7 +135,8 @@ func (p polynomial) sides() (left, right polynomial) {
 	return left, right
 }
 
-// term returns p as an argument for arithmetic: it may be something that only counts as 0.
+// term returns a term for p that is valid only as an argument of arithmetic. It may be a non-number where p is
+// 0.
 func (p polynomial) term() *term.Term {
 	ts := make([]*term.Term, 0, 8)
 	if p.constant.Sign() != 0 {
@@ -153,7 +155,7 @@ func (p polynomial) term() *term.Term {
 	return term.Nest(ts, term.Zero, func(a, b *term.Term) *term.Term { return term.Plus.Of(a, b) })
 }
 
-// number returns a term for the value of p.
+// number returns a term whose value is exactly the value of p.
 func (a *attempt) number(p polynomial) *term.Term {
 	t := p.term()
 	switch ts := a.typesOf(t); {

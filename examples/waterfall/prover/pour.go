@@ -15,39 +15,40 @@ type plan struct {
 	subgoals []*Goal
 }
 
-// An attempt is the work of the steps on one goal.
+// An attempt is the state of the steps while they work on one goal. It belongs to one worker.
 type attempt struct {
 	*World
 	ctx  context.Context
 	goal *Goal
 
-	facts   []fact       // what is assumed at the term in hand
+	facts   []fact       // the assumptions under which the current term is rewritten
 	opening term.Set     // the recursive calls that are being opened
 	wanted  []*term.Term // the hypotheses of rules that are being proved, outermost first
 	steps   int
 	nesting int
-	system  system // kept for its memory, as are the cells of its rows
+	system  system // reused to avoid allocation, as are cells and rows
 	cells   []lisp.Value
 	rows    [2][]row
 	inLemma bool // linear arithmetic is proving the hypotheses of one of its lemmas
 }
 
-// Limits. They count work, never time, so that a proof is the same on every run.
+// These limits count work, never time, so that a proof is the same on every run.
 const (
-	maxSteps      = 20_000_000 // on one goal
-	maxNesting    = 2000       // of rules and definitions within each other
-	maxDepth      = 1000       // of goals
-	maxInductions = 4          // one within another
+	maxSteps      = 20_000_000 // the work on one goal
+	maxNesting    = 2000       // nested rules and definitions
+	maxDepth      = 1000       // nested goals
+	maxInductions = 4          // nested inductions
 )
 
-// plansAfter is how many plans a goal may try, by how many goals above it had several. Their
-// product bounds how often a proof can start again.
+// plansAfter[n] is how many plans a goal may try if n of its ancestors had several plans. The product of these
+// numbers bounds how often a proof can backtrack.
 var plansAfter = []int{5, 3, 2, 2, 1}
 
-// givenUp is the panic that ends an attempt at a limit. It spares each step an error result.
+// givenUp is the panic that ends an attempt at a limit. Using a panic saves every step from returning an error.
 type givenUp string
 
-// pour returns the plans for g, best first. If there are none, it notes why in g.
+// plansFor applies the steps of the waterfall to g, and returns the plans for g, best first. If there are none,
+// it sets g.Reason.
 func (w *World) pour(ctx context.Context, g *Goal) (plans []plan) {
 	defer catch(func(reason string) { plans, g.Reason = nil, reason })
 	plans = w.newAttempt(ctx, g).plans()
@@ -61,6 +62,7 @@ func (w *World) pour(ctx context.Context, g *Goal) (plans []plan) {
 	return plans
 }
 
+// plans tries the steps in the order of the waterfall.
 func (a *attempt) plans() (plans []plan) {
 	g, limit := a.goal, plansAfter[a.goal.choices]
 	switch {
@@ -71,12 +73,12 @@ func (a *attempt) plans() (plans []plan) {
 	case g.hint != nil:
 		return a.inductAsHinted()
 	case g.fresh:
-		// What was done to the theorem without induction is seldom a good start for one.
+		// Induct on the original theorem first. Its simplified forms are seldom a good start for an induction.
 		plans = a.induct()
 		return append(plans[:min(len(plans), limit-1)], a.single("as it stands", g.Clause)...)
 	}
 
-	// These two lose nothing, so there is no need of another plan.
+	// Simplification and destructor elimination never make a true goal false, so they need no alternative plan.
 	if plans = a.simplify(); plans != nil {
 		return plans
 	}
@@ -101,7 +103,7 @@ func (a *attempt) plans() (plans []plan) {
 	return plans
 }
 
-// catch, when deferred, hands a givenUp to fn.
+// catch must be deferred. It recovers a givenUp panic, and passes the reason to fn.
 func catch(fn func(reason string)) {
 	switch v := recover().(type) {
 	case nil:
@@ -117,7 +119,7 @@ func (a *attempt) single(step string, c Clause) []plan {
 	return []plan{{step, []*Goal{a.goal.child(c)}}}
 }
 
-// spend counts work. A step is a long leaf, so this is also where it notices an abort.
+// spend counts work towards maxSteps. A step can run for long without forking, so spend also checks for abort.
 func (a *attempt) spend(steps int) {
 	if a.steps += steps; a.steps > maxSteps || abort.Requested(a.ctx) {
 		panic(givenUp("simplification takes too many steps"))

@@ -8,8 +8,9 @@ import (
 	"github.com/tarai/tarai/examples/waterfall/term"
 )
 
-// rewrite returns a simpler term that, given the facts, equals t under s. With truthOnly
-// it need only be nil when that is. The terms in s are rewritten already.
+// rewrite returns a simpler term that, given the facts, equals t under the substitution s. The terms in s must
+// already be rewritten. If truthOnly is true, the result need only be nil exactly when t is nil, as in ACL2's
+// iff context.
 func (a *attempt) rewrite(t *term.Term, s term.Substitution, truthOnly bool) *term.Term {
 	switch t.Fn {
 	case nil:
@@ -27,7 +28,7 @@ func (a *attempt) rewrite(t *term.Term, s term.Substitution, truthOnly bool) *te
 	if value := a.evaluate(t.Fn, args); value != nil {
 		return a.settle(value, truthOnly)
 	}
-	// This is the commonest step, so it is taken before a term is made only to be dropped.
+	// This is the most common simplification, so it is done before the call is allocated.
 	if t.Fn == term.Car && args[0].Fn == term.Cons {
 		return a.settle(args[0].Args[0], truthOnly)
 	} else if t.Fn == term.Cdr && args[0].Fn == term.Cons {
@@ -36,7 +37,7 @@ func (a *attempt) rewrite(t *term.Term, s term.Substitution, truthOnly bool) *te
 	return a.rewriteCall(t.With(args...), truthOnly)
 }
 
-// rewriteWithin is rewrite, for the body of a definition or a part of a rule.
+// rewriteWithin is like rewrite, for the body of a definition or a part of a rule. It counts towards maxNesting.
 func (a *attempt) rewriteWithin(t *term.Term, s term.Substitution, truthOnly bool) *term.Term {
 	if a.nesting++; a.nesting > maxNesting {
 		panic(givenUp("rewriting goes too deep, so a rule may loop"))
@@ -46,7 +47,7 @@ func (a *attempt) rewriteWithin(t *term.Term, s term.Substitution, truthOnly boo
 	return t
 }
 
-// rewriteOf is rewrite, for a call whose arguments are rewritten already.
+// rewriteOf rewrites a call of f whose arguments are already rewritten.
 func (a *attempt) rewriteOf(f *term.Function, args ...*term.Term) *term.Term {
 	return a.rewriteWithin(f.Of(f.Formals...), term.Pairs(f.Formals, args), false)
 }
@@ -62,7 +63,7 @@ func (a *attempt) evaluate(f *term.Function, args []*term.Term) *term.Term {
 	}
 	v, ok := f.Call(a.ctx, math.MaxInt64, values...)
 	if !ok {
-		a.spend(maxSteps / 3) // finding that out may have taken long
+		a.spend(maxSteps / 3) // the failed evaluation may have taken long
 		return nil
 	}
 	// Arithmetic on large integers takes time and memory, and a primitive does not check for abort.
@@ -117,7 +118,7 @@ func (a *attempt) rewriteIf(t *term.Term, s term.Substitution, truthOnly bool) *
 		return rewritten
 	}
 	switch yes, no := branch(yes, true), branch(no, false); {
-	case yes == nil && no == nil: // the facts contradict each other, so anything is right
+	case yes == nil && no == nil: // the facts contradict each other, so any result is correct
 		return term.Nil
 	case yes == nil:
 		return no

@@ -7,19 +7,19 @@ import (
 	"github.com/tarai/tarai/examples/waterfall/term"
 )
 
-// A rule rewrites left to right if its hypotheses hold. In a lemma of linear arithmetic,
-// left is the term that calls it up, and right is the inequality.
+// A rule rewrites left to right if its hypotheses hold. In a linear lemma, left is the trigger term, and right
+// is the inequality.
 type rule struct {
 	hyps        []*term.Term
 	left, right *term.Term
-	truthOnly   bool // the sides are both nil or both not, but may differ
-	permutes    bool // it could undo itself, so it applies only if it gives a lesser term
+	truthOnly   bool // the sides are equivalent under iff, but may not be equal
+	permutes    bool // the rule could undo itself, so it applies only if it gives a lesser term
 }
 
-// Making a rule cannot be interrupted, so none is made of a claim that is too large ever to apply.
+// Making a rule cannot be interrupted, so no rule is made from a claim that is too large ever to apply.
 const maxRuleHyps, maxRuleSize = 100, 10_000
 
-// Learn makes rules of what o has proved. It does nothing if o is a failure.
+// Learn makes rules from the theorem that o proved. It does nothing if o is a failure.
 func (w *World) Learn(o Outcome) {
 	if o.theorem != nil {
 		w.learn(nil, o.theorem)
@@ -47,7 +47,7 @@ func (w *World) learn(hyps []*term.Term, t *term.Term) {
 	case positive && (atom.Fn == term.Equal || atom.Fn == w.Functions["iff"]) && atom.Args[0].Fn != nil:
 		r.left, r.right, r.truthOnly = atom.Args[0], atom.Args[1], atom.Fn != term.Equal
 		if isArithmetic(r.left) && isArithmetic(r.right) && sameSum(r.left, r.right) {
-			return // the simplifier knows it, and has a normal form of its own
+			return // the simplifier already knows this, and has its own normal form
 		}
 	}
 	r.left = withConstantsFirst(r.left)
@@ -72,7 +72,8 @@ func withConstantsFirst(t *term.Term) *term.Term {
 	return t.With(args...)
 }
 
-// fileLemma files an inequality under the largest calls in it that have all its variables.
+// addLinearLemma indexes an inequality under its triggers: the largest calls in it that contain all its
+// variables.
 func (w *World) fileLemma(hyps []*term.Term, inequality *term.Term) {
 	atom, _ := inequality.Atom()
 	var triggers term.Set
@@ -113,7 +114,7 @@ func (a *attempt) applyRules(t *term.Term, truthOnly bool) *term.Term {
 	return nil
 }
 
-// match is Match, but an equality may be either way round.
+// match is like Substitution.Match, but also tries an equality with its sides swapped.
 func match(s term.Substitution, pattern, t *term.Term) (term.Substitution, bool) {
 	extended, ok := s.Match(pattern, t)
 	if !ok && pattern.Fn == term.Equal && t.Fn == term.Equal {
@@ -124,7 +125,8 @@ func match(s term.Substitution, pattern, t *term.Term) (term.Substitution, bool)
 	return extended, ok
 }
 
-// relieve proves hyps under s. Variables that s lacks are found by looking through the facts.
+// relieve proves the hypotheses hyps under s. It binds free variables, which s lacks, by matching a hypothesis
+// against the facts.
 func (a *attempt) relieve(hyps []*term.Term, s term.Substitution) (term.Substitution, bool) {
 	if len(hyps) == 0 {
 		return s, true
@@ -160,7 +162,8 @@ func isBound(t *term.Term, s term.Substitution) bool {
 	return !slices.ContainsFunc(t.Args, func(arg *term.Term) bool { return !isBound(arg, s) })
 }
 
-// holds proves one hypothesis by rewriting, unless that looks like going round in circles.
+// holds tries to prove one hypothesis by rewriting (backchaining). It gives up if the backchaining seems to
+// loop.
 func (a *attempt) holds(hyp *term.Term, s term.Substitution) bool {
 	const maxChain = 6
 	instance := s.Apply(hyp)

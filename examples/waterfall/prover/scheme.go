@@ -6,16 +6,16 @@ import (
 	"github.com/tarai/tarai/examples/waterfall/term"
 )
 
-// A scheme is an induction. It is sound because its cases cover everything, and in each
-// the hypotheses lower the measure by which a function was admitted. Variables that are
-// not in that measure may be replaced by anything.
+// A scheme is an induction scheme. It is sound because its cases are exhaustive, and in each case the hypotheses
+// decrease the measure by which a function was admitted. A hypothesis may replace a variable that is not in the
+// measure with any term.
 type scheme struct {
 	cases    []inductionCase
 	measured term.Set // the variables of the measure
 
-	calls   term.Set // those that it suits
+	calls   term.Set // the calls that it suits
 	changed term.Set // the variables that it replaces
-	steady  term.Set // those that its calls pass on as they are
+	steady  term.Set // the variables that its calls pass on unchanged
 	flaws   int      // 1 if it changes a variable in a way that does not suit another call
 }
 
@@ -24,8 +24,8 @@ type inductionCase struct {
 	hypotheses []term.Substitution
 }
 
-// suggests reports whether replacing variables can follow the recursion from call. Each
-// measured argument that changes must be a variable that is in no other measured argument.
+// suggests reports whether call suggests an induction. Each measured argument that the recursion changes must be
+// a variable that occurs in no other measured argument.
 func (r *recursion) suggests(call *term.Term) bool {
 	for _, i := range r.measured {
 		if arg := call.Args[i]; r.changes[i] && (!arg.IsVar() ||
@@ -85,7 +85,7 @@ func (s *scheme) sameCases(t *scheme) bool {
 	})
 }
 
-// mergedWith returns s made to suit as many of the others as it can.
+// mergedWith returns a copy of s that has absorbed as many of the other schemes as possible.
 func (s *scheme) mergedWith(others []*scheme) *scheme {
 	rest := slices.DeleteFunc(slices.Clone(others), func(t *scheme) bool { return t == s })
 	s = new(*s)
@@ -100,8 +100,8 @@ func (s *scheme) mergedWith(others []*scheme) *scheme {
 	return s
 }
 
-// absorb extends s's hypotheses with t's, if each of t's fits one of them. It only adds
-// replacements for variables outside s's measure, so s stays sound.
+// absorb extends the hypotheses of s with those of t, if each hypothesis of t is compatible with one of s. It
+// adds replacements only for variables outside the measure of s, so s stays sound.
 func (s *scheme) absorb(t *scheme) bool {
 	const maxHypotheses = 8
 	if !s.changed.Meets(t.changed) {
@@ -139,8 +139,8 @@ func (s *scheme) absorb(t *scheme) bool {
 	return true
 }
 
-// join returns ours with the other replacements of theirs. Where both replace a variable,
-// ours must go at least as far: (cddr x) also serves a function that steps by (cdr x).
+// join returns ours extended with the other replacements of theirs. If both replace a variable, ours must go at
+// least as far: (cddr x) also serves a function that recurses on (cdr x).
 func (s *scheme) join(ours, theirs term.Substitution) (joined term.Substitution, ok bool) {
 	joined = slices.Clip(ours)
 	for _, p := range theirs {

@@ -13,8 +13,9 @@ func (w *World) typesInGeneral(ctx context.Context, t *term.Term) (ts term.Types
 	return w.newAttempt(ctx, nil).typesOf(t)
 }
 
-// inferResult finds what f may return. It starts from nothing, and widens that until the
-// body stays within it. By induction on f's recursion, f then always does.
+// inferResult computes what f may return, like ACL2's type prescription. It starts from the empty set, and
+// widens the set until the body's result stays within it. By induction on the recursion of f, every result of f
+// is then in the set.
 func (w *World) inferResult(ctx context.Context, f *term.Function, body *term.Term) {
 	defer catch(func(string) { f.Result = term.Result{Types: term.TypeAny} })
 	a := w.newAttempt(ctx, nil)
@@ -28,8 +29,8 @@ func (w *World) inferResult(ctx context.Context, f *term.Function, body *term.Te
 	}
 }
 
-// unfolded writes out the calls of small functions that do not recurse. A body says more than
-// a Result can, such as that the abs of an integer is one.
+// unfolded expands the calls of small non-recursive functions in t. A body gives more information than a Result
+// can, such as that the abs of an integer is an integer.
 func (a *attempt) unfolded(t *term.Term) *term.Term {
 	const small = 30
 	args := make([]*term.Term, len(t.Args))
@@ -53,7 +54,7 @@ func consed(r term.Result) term.Result {
 func (a *attempt) resultOf(t *term.Term, formals []*term.Term) (r term.Result) {
 	switch {
 	case t.IsVar():
-		// Of a formal that the tests have narrowed down, the types say more.
+		// If the tests have narrowed the types of a formal, those types are more informative.
 		if ts := a.typesOf(t); ts&term.TypeString == 0 || ts == term.TypeString {
 			return term.Result{Types: ts}
 		}

@@ -6,8 +6,8 @@ import (
 	"github.com/tarai/tarai/examples/waterfall/term"
 )
 
-// simplify is the first step. It evaluates, reasons about types and linear inequalities,
-// applies rules, opens definitions and splits into cases. It alone can finish a proof.
+// simplify is the first step. It evaluates, reasons about types and linear inequalities, applies rules, opens
+// definitions and splits into cases. It is the only step that can finish a proof.
 func (a *attempt) simplify() []plan {
 	g := a.goal
 	for {
@@ -22,7 +22,7 @@ func (a *attempt) simplify() []plan {
 		if g.expand == nil {
 			break
 		}
-		g.expand, g.keep = nil, nil // the induction has been set up, and now its calls are like any others
+		g.expand, g.keep = nil, nil // the induction is set up, so its calls need no more special treatment
 	}
 	if a.assumeFalse(g.Clause, -1) {
 		if equality := a.impliedEquality(); equality != nil {
@@ -42,7 +42,7 @@ func (g *Goal) repeats(c Clause) bool {
 	return false
 }
 
-// substituted uses up the hypotheses that give the value of a variable.
+// substituted eliminates each hypothesis that gives the value of a variable, by substituting that value.
 func (a *attempt) substituted(c Clause) Clause {
 	for i := 0; i < len(c); i++ {
 		var s term.Substitution
@@ -69,7 +69,7 @@ func (a *attempt) substituted(c Clause) Clause {
 
 const tooLarge = "a subgoal is too large"
 
-// checkSize gives up on a clause that could not be walked in reasonable time.
+// checkSize gives up on a clause that is too large to traverse in reasonable time.
 func (a *attempt) checkSize(c Clause) {
 	size := 0
 	for _, literal := range c {
@@ -80,7 +80,8 @@ func (a *attempt) checkSize(c Clause) {
 	}
 }
 
-// simplified rewrites each literal with the others assumed false, up to the first that splits.
+// simplified rewrites each literal of c with the other literals assumed false, and returns the resulting
+// clauses. It stops at the first literal that splits into cases.
 func (a *attempt) simplified(c Clause) []Clause {
 	a.checkSize(c)
 	if a.facts = a.facts[:0]; slices.ContainsFunc(c, (*term.Term).HasIf) {
@@ -109,7 +110,8 @@ func (a *attempt) simplified(c Clause) []Clause {
 	return []Clause{c}
 }
 
-// assumeFalse makes the facts that all of c's literals but one are false, if that can be.
+// assumeFalse replaces the facts with the assumption that every literal of c is false, except the one at index
+// except. It reports false if that is contradictory.
 func (a *attempt) assumeFalse(c Clause, except int) bool {
 	a.facts = a.facts[:0]
 	for i, literal := range c {

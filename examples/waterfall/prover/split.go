@@ -6,8 +6,8 @@ import (
 	"github.com/tarai/tarai/examples/waterfall/term"
 )
 
-// split returns clauses with no ifs that, given the facts, together say what the literals do.
-// Past maxCases, it leaves the remaining ifs to the subgoals.
+// split returns clauses without ifs whose conjunction, given the facts, is equivalent to the clause literals.
+// After maxCases clauses, it leaves the remaining ifs for the subgoals to split.
 func (a *attempt) split(literals Clause) []Clause {
 	s := splitter{attempt: a}
 	s.add(nil, literals)
@@ -21,7 +21,8 @@ type splitter struct {
 	cases []Clause
 }
 
-// add adds the cases of a clause whose first literals are done, and assumed false.
+// add adds the cases of the clause that consists of done and pending. The literals in done are finished, and are
+// assumed false.
 func (s *splitter) add(done, pending Clause) {
 	mark := len(s.facts)
 	defer func() { s.facts = s.facts[:mark] }()

@@ -2,7 +2,7 @@ package prover
 
 import "slices"
 
-// A Trail records changes to maps, so that the latest can be undone without a copy of the rest.
+// A Trail records changes to maps, so that recent changes can be undone without copying the maps.
 type Trail []func()
 
 // Set sets m[key], and records the change on the trail.

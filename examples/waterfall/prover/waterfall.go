@@ -1,9 +1,12 @@
 // Package prover proves theorems by induction, in the manner of Boyer and Moore.
 //
-// A goal is poured over six steps, each in a file of its own: simplify, destruct,
-// fertilize, generalize, irrelevance and induct. The first that applies replaces it with
-// subgoals, which are poured in turn. Only this file, and the random trials in
-// counterexample.go, know of parallelism.
+// A [World] holds the definitions and rules so far. A [Goal] is a clause to prove. The prover passes a goal
+// through the waterfall (steps.go), a sequence of six steps that each have their own file: simplify, destruct,
+// fertilize, generalize, irrelevance and induct. A step that applies makes a plan, which is a list of subgoals
+// that together imply the goal. Each subgoal goes through the waterfall in turn. If a plan fails, the prover
+// tries the next one.
+//
+// Only this file, and the random tests in counterexample.go, are parallel.
 package prover
 
 import (
@@ -13,11 +16,10 @@ import (
 	"github.com/tarai/tarai/specmv"
 )
 
-// prove tries each plan for g in turn. If none works, it returns the subgoal on which the
-// first got stuck.
+// prove tries each plan for g in turn. If none works, it returns the subgoal on which the first plan got stuck.
 //
-// Each call writes only to its own goal, and the world is read only. So subgoals can be
-// proved side by side, and a failure aborts those to its right, which leave no trace.
+// Each call writes only to its own goal, and the world is read only. So subgoals can be proved in parallel. A
+// subgoal that fails aborts the subgoals to its right, and those have no effect on the result.
 func (w *World) prove(ctx context.Context, g *Goal) (stuck *Goal, failed bool, err error) {
 	plans := w.pour(ctx, g)
 	if err := abort.Check(ctx); err != nil {

@@ -12,11 +12,11 @@ import (
 type World struct {
 	Functions  map[string]*term.Function
 	KeepProofs bool  // fill in Goal.Subgoals
-	Trail      Trail // of Add and Learn
+	Trail      Trail // the changes that Add and Learn have made
 
 	recursions map[*term.Function]*recursion
 	rules      map[*term.Function][]*rule // by the function on the left, oldest first
-	lemmas     map[*term.Function][]*rule // inequalities, by the function that they speak of
+	lemmas     map[*term.Function][]*rule // linear lemmas, by the function of their trigger
 }
 
 // NewWorld returns a world of the primitives alone. Recursive definitions need acl2-count
@@ -34,7 +34,7 @@ func NewWorld() *World {
 	return w
 }
 
-// Clone returns a world that can be added to without changing w.
+// Clone returns a copy of w that can be extended without changing w.
 func (w *World) Clone() *World {
 	return &World{
 		Functions: maps.Clone(w.Functions), KeepProofs: w.KeepProofs,
@@ -60,8 +60,9 @@ type Outcome struct {
 	theorem        *term.Term
 }
 
-// Prove tries to prove a conjecture. If induct is not nil, it starts with the induction
-// that this term suggests, or with any if it is T. It fails only if ctx ends.
+// Prove tries to prove a conjecture. If induct is not nil, the proof starts with the induction that the term
+// induct suggests or, if induct is term.T, with the prover's own choice of induction. Prove returns an error
+// only if ctx ends.
 func (w *World) Prove(ctx context.Context, conjecture, induct *term.Term) (o Outcome, err error) {
 	if conjecture.Size() >= term.MaxSize {
 		g := &Goal{Clause: Clause{conjecture}, Reason: tooLarge}

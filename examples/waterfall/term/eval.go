@@ -9,8 +9,8 @@ import (
 	"github.com/tarai/tarai/examples/waterfall/lisp"
 )
 
-// A program is a term made ready to evaluate. Its frame has the arguments, and then a slot
-// for each subterm that is used twice, as the values of a let are.
+// A program is a term compiled for evaluation. Its stack frame holds the arguments, and then a slot for each
+// subterm that is used more than once, such as a value that a let binds.
 type program struct {
 	root  *node
 	slots int
@@ -35,7 +35,7 @@ const (
 	opCall
 )
 
-var unset = lisp.Symbol("") // the reader never makes it
+var unset = lisp.Symbol("") // marks an empty slot; the reader never produces this symbol
 
 // Define gives f its body.
 func (f *Function) Define(body *Term) {
@@ -80,9 +80,8 @@ func (f *Function) Define(body *Term) {
 	f.Body, f.program = body, p
 }
 
-// Call returns the value of f on args. It reports false if that takes more than fuel
-// calls, too deep a recursion, too large a value or a function with no definition, or
-// if ctx ends.
+// Call returns the value of f on args. It reports false if the evaluation needs more than fuel calls, recurses
+// too deeply, builds too large a value, or calls a function with no definition, or if ctx ends.
 func (f *Function) Call(ctx context.Context, fuel int64, args ...lisp.Value) (_ lisp.Value, ok bool) {
 	if f.apply != nil {
 		v := f.apply(args[0], args[len(args)-1])
@@ -97,7 +96,8 @@ func (f *Function) Call(ctx context.Context, fuel int64, args ...lisp.Value) (_ 
 
 const smallStack = 256
 
-// The simplifier evaluates very many small calls, and their stacks would be most of its garbage.
+// stacks reuses evaluation stacks. The simplifier evaluates very many small calls, and their stacks would
+// otherwise be most of its garbage.
 var stacks = sync.Pool{New: func() any { return new([smallStack]lisp.Value) }}
 
 type machine struct {
@@ -115,7 +115,7 @@ const largeValue = 1 << 12
 
 // enter completes the frame at base, which has f's arguments, and returns f's body.
 func (m *machine) enter(f *Function, base int) *node {
-	// Evaluation is a long leaf, so it has to look out for an abort itself.
+	// Evaluation can run for long without forking, so it must check for abort itself.
 	if m.fuel--; m.fuel < 0 || m.depth > maxDepth || f.program == nil || abort.Requested(m.ctx) {
 		m.failed = true
 		return nil
@@ -126,7 +126,7 @@ func (m *machine) enter(f *Function, base int) *node {
 	return f.program.root
 }
 
-// operand is eval, for a node that is not the last thing that its function does.
+// operand is like eval, for a node that is not in tail position.
 func (m *machine) operand(n *node, base int) lisp.Value {
 	switch n.op {
 	case opConst:
@@ -142,7 +142,8 @@ func (m *machine) operand(n *node, base int) lisp.Value {
 	return v
 }
 
-// eval evaluates n in the frame at base. If it owns that frame, a call replaces it.
+// eval evaluates n in the frame at base. If owner is true, n is in tail position, so a call may reuse that
+// frame.
 func (m *machine) eval(n *node, base int, owner bool) (v lisp.Value) {
 	for !m.failed {
 		switch n.op {

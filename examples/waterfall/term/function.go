@@ -6,28 +6,29 @@ import "github.com/tarai/tarai/examples/waterfall/lisp"
 type Function struct {
 	Name    string
 	Formals []*Term
-	Rank    int   // higher than that of any function that it calls, but itself
+	Rank    int   // higher than the rank of every other function that it calls
 	Body    *Term // nil in a primitive, and until it is admitted
 
-	Recognizes Types // if it is a test for these types
+	Recognizes Types // if the function is a recognizer, the types for which it is true
 	Result     Result
 
-	apply   func(a, b lisp.Value) lisp.Value // of a primitive that can be evaluated
-	types   func(a, b Types) Types           // of a primitive whose arguments matter
+	apply   func(a, b lisp.Value) lisp.Value // set for a primitive that can be evaluated
+	types   func(a, b Types) Types           // set for a primitive whose result type depends on its arguments
 	program *program
 }
 
-// A Result says what a function may return: a value of Types, one of the arguments in
-// Returns, or a cons whose chain of cdrs reaches one of those in Tails. Bit i is argument i.
+// A Result says what a function may return: a value of one of the Types, one of the arguments in Returns, or a
+// cons whose chain of cdrs reaches one of the arguments in Tails. In Returns and Tails, bit i stands for
+// argument i.
 type Result struct {
 	Types          Types
 	Returns, Tails uint64
 }
 
-// MaxArity is how many arguments a Result can speak of.
+// MaxArity is the most arguments that a Result can describe.
 const MaxArity = 64
 
-// TypesOf returns the types of a call of f, given a way to find those of its arguments.
+// TypesOf returns the possible types of a call of f on args. typesOf returns the possible types of an argument.
 func (f *Function) TypesOf(args []*Term, typesOf func(*Term) Types) Types {
 	switch {
 	case f.Recognizes != 0:
@@ -57,8 +58,7 @@ func (f *Function) TypesOf(args []*Term, typesOf func(*Term) Types) Types {
 	return ts
 }
 
-// Primitives lists the functions that have no definition. They, and the rules that the
-// prover has built in for them, are its axioms.
+// Primitives lists the functions that have no definition. Their built-in rules are the prover's axioms.
 var Primitives []*Function
 
 type value = lisp.Value
@@ -100,7 +100,7 @@ var (
 	Less  = primitive("<", 2, TypeBoolean, func(a, b value) value { return lisp.Bool(lisp.Compare(a, b) < 0) }, nil)
 	Floor = primitive("floor", 2, TypeInteger, lisp.Floor, nil)
 
-	// All that is known of these is their types: they speak of values that a book cannot write.
+	// Only the result types of these two are known. They apply to values that a book cannot contain.
 	_ = primitive("%size-of-atom", 1, TypeNatural, nil, nil)
 	_ = primitive("%reverse-of-string", 1, TypeString, nil, nil)
 )

@@ -20,7 +20,7 @@ func (t *Term) String() string {
 	return "(" + strings.Join(parts, " ") + ")"
 }
 
-// Pretty prints t from the given column, breaking long lines. A very large term is cut short.
+// Pretty formats t to start at the given column, and breaks long lines. A very large term is truncated.
 func (t *Term) Pretty(column int) string {
 	var b strings.Builder
 	t.pretty(&b, column)
@@ -51,7 +51,8 @@ func (t *Term) pretty(b *strings.Builder, column int) {
 	b.WriteByte(')')
 }
 
-// sugared undoes the usual macros at the top of t.
+// sugared returns the head and arguments with which to print t. It restores macros such as and, or and list at
+// the top of t.
 func (t *Term) sugared() (head string, args []*Term) {
 	if t.Fn == nil {
 		head = t.Value.String()
@@ -90,7 +91,8 @@ func (t *Term) sugared() (head string, args []*Term) {
 func isAnd(t *Term) bool { return t.Fn == If && t.Args[2] == Nil }
 func isOr(t *Term) bool  { return t.Fn == If && t.Args[0].Equal(t.Args[1]) }
 
-// spine returns the first arguments of calls that are nested at argument i, and what is left.
+// spine flattens a chain of calls that are nested at argument i. It returns the first argument of each call,
+// followed by the term that ends the chain.
 func spine(t *Term, i int, continues func(*Term) bool) (items []*Term) {
 	for ; continues(t); t = t.Args[i] {
 		items = append(items, t.Args[0])
@@ -109,7 +111,7 @@ func Implies(p, q *Term) *Term { return If.Of(p, If.Of(q, T, Nil), T) }
 // Int returns a constant.
 func Int(n int64) *Term { return Const(lisp.Int(n)) }
 
-// Nest joins ts from the right. With none, it returns empty.
+// Nest folds ts from the right with join. If ts has no terms, it returns empty.
 func Nest(ts []*Term, empty *Term, join func(a, b *Term) *Term) *Term {
 	if len(ts) == 0 {
 		return empty
@@ -121,7 +123,7 @@ func Nest(ts []*Term, empty *Term, join func(a, b *Term) *Term) *Term {
 	return nested
 }
 
-// Brief is String, unless t is too large to be read on one line.
+// Brief is like String, but abbreviates a term that is too large for one line.
 func (t *Term) Brief() string {
 	if t.Size() > 100 {
 		return "(" + t.Fn.Name + " ...)"

@@ -8,7 +8,7 @@ type Substitution []Pair
 // A Pair is one replacement.
 type Pair struct{ Old, New *Term }
 
-// Pairs returns the substitution of each of news for the old term beside it.
+// Pairs returns the substitution that replaces olds[i] with news[i].
 func Pairs(olds, news []*Term) Substitution {
 	s := make(Substitution, len(olds))
 	for i := range s {

@@ -1,4 +1,4 @@
-// Package term has the terms and functions of the logic, and evaluates and prints them.
+// Package term defines the terms and functions of the logic, and evaluates and prints them.
 package term
 
 import (
@@ -8,12 +8,12 @@ import (
 	"github.com/tarai/tarai/examples/waterfall/lisp"
 )
 
-// A Term is a variable, a constant or a call. It is immutable, so workers share terms
-// freely, and there is no table of them to contend for.
+// A Term is a variable, a constant or a call. Terms are immutable, so workers share them freely. There is no
+// global table of terms for workers to contend for.
 type Term struct {
 	Fn    *Function // nil unless it is a call
 	Args  []*Term
-	Value lisp.Value // of a constant; the name of a variable
+	Value lisp.Value // the value of a constant, or the name of a variable
 	hash  uint32
 	size  uint32
 	marks marks
@@ -63,7 +63,7 @@ func Bool(b bool) *Term { return Const(lisp.Bool(b)) }
 // Of returns a call of f. It copies args.
 func (f *Function) Of(args ...*Term) *Term {
 	var t *Term
-	if len(args) <= 4 { // one allocation, since a prover's speed is mostly its allocator's
+	if len(args) <= 4 { // use one allocation, because allocation dominates a prover's time
 		both := new(struct {
 			term Term
 			args [4]*Term
@@ -107,8 +107,8 @@ func (t *Term) sameParts(u *Term) bool {
 	return t.Fn == u.Fn && t.marks == u.marks && t.Value.Equal(u.Value) && slices.EqualFunc(t.Args, u.Args, (*Term).Equal)
 }
 
-// Compare is a total order. Constants come first, then terms of primitives alone, and within
-// each group the smaller.
+// Compare compares t and u in a total order. Constants come first, and then terms that call only primitives.
+// Within each group, smaller terms come first.
 func Compare(t, u *Term) int {
 	if t == u {
 		return 0
@@ -147,7 +147,7 @@ func (t *Term) visit(yield func(*Term) bool) bool {
 // Calls reports whether f is called anywhere in t.
 func (t *Term) Calls(f *Function) bool { return !t.visit(func(u *Term) bool { return u.Fn != f }) }
 
-// Negate returns a term that is true just when t is false.
+// Negate returns a term that is true exactly when t is false.
 func Negate(t *Term) *Term {
 	switch {
 	case t.Fn == Not:
@@ -158,7 +158,7 @@ func Negate(t *Term) *Term {
 	return Not.Of(t)
 }
 
-// Atom returns t without its nots, and whether there was an even number.
+// Atom returns t without its leading nots, and reports whether their number was even.
 func (t *Term) Atom() (atom *Term, positive bool) {
 	for positive = true; t.Fn == Not; t = t.Args[0] {
 		positive = !positive
@@ -166,7 +166,7 @@ func (t *Term) Atom() (atom *Term, positive bool) {
 	return t, positive
 }
 
-// A Set is a few distinct terms, in the order that they were added.
+// A Set is a small set of terms, in the order in which they were added.
 type Set []*Term
 
 // Has reports whether t is in s.
@@ -175,7 +175,7 @@ func (s Set) Has(t *Term) bool { return slices.ContainsFunc(s, t.Equal) }
 // Meets reports whether s and other have a term in common.
 func (s Set) Meets(other Set) bool { return slices.ContainsFunc(s, other.Has) }
 
-// With returns s and ts together. Like append, it may write beyond the end of s.
+// With returns the union of s and ts. Like append, it may write beyond the end of s.
 func (s Set) With(ts ...*Term) Set {
 	for _, t := range ts {
 		if !s.Has(t) {

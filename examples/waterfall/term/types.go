@@ -2,9 +2,9 @@ package term
 
 import "github.com/tarai/tarai/examples/waterfall/lisp"
 
-// Types is a set of the kinds of value that a term might have. Books cannot write
-// fractions, strings or characters, but ACL2's variables range over them, so a proof
-// must allow for them.
+// Types is a set of the kinds of value that a term might have, like ACL2's type-set. A book cannot contain
+// fractions, strings or characters as values, but ACL2's variables range over them, so a proof must allow for
+// them.
 type Types uint16
 
 // The kinds, of which each value has exactly one.
@@ -54,7 +54,7 @@ func TypeOf(v lisp.Value) Types {
 // Within reports whether every kind of ts is one of other.
 func (ts Types) Within(other Types) bool { return ts&^other == 0 }
 
-// when returns result if ts has one of some.
+// when returns result if ts and some have a type in common, and otherwise the empty set.
 func (ts Types) when(some, result Types) Types {
 	if ts&some == 0 {
 		return 0
@@ -62,17 +62,19 @@ func (ts Types) when(some, result Types) Types {
 	return result
 }
 
-// Recognized returns the truth values of a test for the given types, on a value of ts.
+// Recognized returns the possible results of a recognizer for types, applied to a value whose possible types are
+// ts.
 func (ts Types) Recognized(types Types) Types {
 	return ts.when(types, TypeT) | ts.when(^types, TypeNil)
 }
 
-// Consed returns the types of a cons whose cdr has ts.
+// Consed returns the possible types of a cons whose cdr has the types ts.
 func (ts Types) Consed() Types {
 	return ts.when(TypeList, TypeProperCons) | ts.when(^TypeList, TypeImproperCons)
 }
 
-// Fixed returns the types that arithmetic takes ts as.
+// Fixed returns the possible types of a value of ts once arithmetic has replaced a non-number with 0, as ACL2's
+// fix does.
 func (ts Types) Fixed() Types { return ts&TypeNumber | ts.when(^TypeNumber, TypeZero) }
 
 func (ts Types) negated() Types {
