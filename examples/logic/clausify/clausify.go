@@ -73,7 +73,7 @@ type converter struct {
 // convert adds the clauses of one statement. The source and goal are as in [term.Clause].
 func (c *converter) convert(f *tptp.Formula, source string, goal bool) {
 	c.definitions, c.values = nil, map[int]*term.Term{}
-	f, _ = c.shrink(f, asserted)
+	f, _ = c.nameSubformulas(f, asserted)
 	for _, part := range append([]*tptp.Formula{f}, c.definitions...) {
 		for _, literals := range c.expand(part, false) {
 			c.add(literals, source, goal)

@@ -16,7 +16,7 @@ const MaxObjects = 500
 // has no inference rule for "=". If ctx ends, EqualityAxioms returns the context's cause.
 func EqualityAxioms(ctx context.Context, clauses []*term.Clause) ([]*term.Clause, error) {
 	c := converter{ctx: ctx}
-	used := c.survey(clauses)
+	used := c.vocabularyOf(clauses)
 	if used.equality == nil {
 		return nil, c.err
 	}
@@ -63,7 +63,7 @@ var plainInteger = regexp.MustCompile(`^(0|-?[1-9]\d*)$`)
 
 // interpretConstants declares distinct objects unequal, and returns the value for [Set.Omitted].
 func (c *converter) interpretConstants() (omitted string) {
-	used := c.survey(c.clauses)
+	used := c.vocabularyOf(c.clauses)
 	var objects []*term.Term
 	// A constant that occurs only in a tautology is in no clause, but it still differs from the other objects.
 	for sym := range c.signature.All() {
@@ -96,7 +96,7 @@ type vocabulary struct {
 	equates bool
 }
 
-func (c *converter) survey(clauses []*term.Clause) vocabulary {
+func (c *converter) vocabularyOf(clauses []*term.Clause) vocabulary {
 	var used vocabulary
 	seen := map[*term.Symbol]bool{}
 	for _, clause := range clauses {

@@ -111,7 +111,7 @@ func (d *Desk[C]) flush() {
 	slices.SortStableFunc(d.batch, func(a, b candidate[C]) int {
 		return cmp.Compare(a.clause.entry().weight, b.clause.entry().weight)
 	})
-	d.stopIf(d.loop.write.Put(d.ctx, writing[C]{candidates: slices.Clone(d.batch)}, admitPriority))
+	d.stopIf(d.loop.write.Put(d.ctx, writeUnit[C]{candidates: slices.Clone(d.batch)}, admitPriority))
 	clear(d.batch)
 	d.batch = d.batch[:0]
 }

@@ -22,7 +22,7 @@ const (
 
 // A writeUnit is a unit of work for the writer. It has candidates to admit or, if there are none, a clause to
 // give.
-type writing[C Clause] struct {
+type writeUnit[C Clause] struct {
 	candidates []candidate[C]
 	lightest   C
 }
@@ -34,13 +34,13 @@ type loop[C Clause] struct {
 	pool        *pool.Pool[C]
 	desks       []*Desk[C] // indexed by worker; each worker creates its own
 
-	write                           pool.Kind[writing[C]]
+	write                           pool.Kind[writeUnit[C]]
 	infer, backSubsume, backRewrite pool.Kind[C]
 
 	_       Padding
 	indexed atomic.Int32 // how many calls of Keep have returned
 	_       Padding
-	waiting census
+	waiting waitingCounts
 	bytes   atomic.Int64
 
 	// These belong to the writer.
@@ -56,14 +56,14 @@ func newLoop[C Clause](newCalculus func(*Desk[C]) Calculus[C], opts Options) *lo
 	opts.Memory = cmp.Or(opts.Memory, DefaultMemory)
 	l := &loop[C]{
 		opts: opts, newCalculus: newCalculus, pool: pool.New[C](),
-		write:       pool.NewKind[writing[C]]("write"),
+		write:       pool.NewKind[writeUnit[C]]("write"),
 		infer:       pool.NewKind[C]("infer"),
 		backSubsume: pool.NewKind[C]("back-subsume"),
 		backRewrite: pool.NewKind[C]("back-rewrite"),
 	}
 	l.waiting.limit.Store(math.MaxInt32)
-	pool.Handle(l.pool, l.write, func(ctx context.Context, w writing[C]) error {
-		return l.atDesk(ctx, func(d *Desk[C]) {
+	pool.Handle(l.pool, l.write, func(ctx context.Context, w writeUnit[C]) error {
+		return l.runUnit(ctx, func(d *Desk[C]) {
 			if w.candidates != nil {
 				l.admit(d, w.candidates)
 			} else {
@@ -84,18 +84,18 @@ func (l *loop[C]) handle(kind pool.Kind[C], method func(Calculus[C], C)) {
 		if c.entry().Deleted() {
 			return nil
 		}
-		return l.atDesk(ctx, func(d *Desk[C]) { method(d.calculus, c) })
+		return l.runUnit(ctx, func(d *Desk[C]) { method(d.calculus, c) })
 	})
 }
 
 func (l *loop[C]) seed(ctx context.Context) error {
 	l.desks = make([]*Desk[C], l.pool.Stats().Workers)
-	return l.atDesk(ctx, func(d *Desk[C]) { d.calculus.Seed() })
+	return l.runUnit(ctx, func(d *Desk[C]) { d.calculus.Seed() })
 }
 
 // runUnit runs one unit of work on the current worker's Desk. It puts all the unit's candidates into the pool
 // before it returns, so no candidate is pending when the pool is empty.
-func (l *loop[C]) atDesk(ctx context.Context, work func(*Desk[C])) error {
+func (l *loop[C]) runUnit(ctx context.Context, work func(*Desk[C])) error {
 	worker := pool.Worker(ctx)
 	d := l.desks[worker]
 	if d == nil {

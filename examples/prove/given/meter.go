@@ -7,7 +7,7 @@ import (
 )
 
 // stepsPerCheck is how much work is done between checks of the context: some tens of microseconds.
-const stepsPerLook = 1 << 13
+const stepsPerCheck = 1 << 13
 
 // A Meter lets an inner loop notice that the run has ended, usually at the cost of one subtraction.
 type Meter struct {
@@ -22,11 +22,11 @@ type Meter struct {
 // reported false, it always reports false.
 func (m *Meter) Spend(steps int) bool {
 	m.steps -= steps
-	return m.steps > 0 || m.look()
+	return m.steps > 0 || m.check()
 }
 
 // check pauses if the run's Options ask for that, and then checks for abort.
-func (m *Meter) look() bool {
+func (m *Meter) check() bool {
 	if m.err == nil && m.pause != nil {
 		m.pause(m.ctx)
 	}
@@ -34,7 +34,7 @@ func (m *Meter) look() bool {
 		m.err = abort.Check(m.ctx)
 	}
 	if m.steps = 0; m.err == nil {
-		m.steps = stepsPerLook
+		m.steps = stepsPerCheck
 	}
 	return m.err == nil
 }

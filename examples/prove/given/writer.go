@@ -39,7 +39,7 @@ func (l *loop[C]) keep(d *Desk[C], c C) {
 	if rewrites {
 		d.stopIf(l.backRewrite.Put(d.ctx, c, rewritePriority))
 	}
-	d.stopIf(l.write.Put(d.ctx, writing[C]{lightest: c}, -max(int(e.weight), 0)))
+	d.stopIf(l.write.Put(d.ctx, writeUnit[C]{lightest: c}, -max(int(e.weight), 0)))
 }
 
 // pick gives the lightest clause, and periodically the oldest too, so that every clause is given eventually.

@@ -21,7 +21,7 @@ func (a attempt) race(ctx context.Context) (verdict, error) {
 			pause(ctx)
 			if v, err = search(ctx, pause); err != nil {
 				failures[me] = err
-				t.retire(me)
+				t.withdraw(me)
 			}
 			return v, err
 		}
@@ -37,7 +37,7 @@ func (a attempt) race(ctx context.Context) (verdict, error) {
 }
 
 // maxLead is how much longer than the other an engine may run before its turn ends.
-const lead = 10 * time.Millisecond
+const maxLead = 10 * time.Millisecond
 
 // A turns shares the workers between engines 0 and 1, by giving all the workers to each engine in turn. The
 // scheduler alone would not share them. It never takes a slot away from a running task, and a pool's workers
@@ -57,7 +57,7 @@ func newTurns() *turns { return &turns{since: time.Now(), changed: make(chan str
 // often. An engine that exceeds its turn, by calling late, waits correspondingly longer for its next turn.
 func (t *turns) await(ctx context.Context, engine int) {
 	t.mu.Lock()
-	if t.holder == engine && !t.alone && t.ahead+time.Since(t.since) > lead {
+	if t.holder == engine && !t.alone && t.ahead+time.Since(t.since) > maxLead {
 		t.pass()
 	}
 	mine, changed := t.holder == engine, t.changed
@@ -74,7 +74,7 @@ func (t *turns) await(ctx context.Context, engine int) {
 }
 
 // withdraw gives all further time to the other engine.
-func (t *turns) retire(engine int) {
+func (t *turns) withdraw(engine int) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.alone = true; t.holder == engine {

@@ -36,10 +36,10 @@ func TestAnEngineThatRetiresLeavesTheOtherAllTheTime(t *testing.T) {
 	for retired := range 2 {
 		synctest.Test(t, func(t *testing.T) {
 			turns := newTurns()
-			turns.retire(retired)
+			turns.withdraw(retired)
 			for range 5 {
 				turns.await(t.Context(), 1-retired) // if this blocked, the bubble would deadlock
-				time.Sleep(2 * lead)
+				time.Sleep(2 * maxLead)
 			}
 		})
 	}

@@ -36,7 +36,7 @@ func newDatabase(sig *signature, inputs []*term.Clause, rules Rules) *database {
 }
 
 // addToIndex adds p to t, and charges for the memory.
-func (w *worker) file(t *tree, p place) {
+func (w *worker) addToIndex(t *tree, p position) {
 	if w.desk.Spend(4 * t.depth) {
 		w.desk.Charge(t.add(p, w.signature))
 	}
@@ -48,18 +48,18 @@ func (w *worker) Keep(c *clause) (rewrites bool) {
 	for i, l := range c.literals {
 		for at := 1; w.equates && at < len(l) && w.desk.Spend(1); at++ {
 			if !l[at].symbol.isVar() {
-				w.file(&w.subterms, place{clause: c, literal: int32(i), at: int32(at)})
+				w.addToIndex(&w.subterms, position{clause: c, literal: int32(i), at: int32(at)})
 			}
 		}
 	}
 	if len(c.literals) == 1 {
-		w.file(&w.units, place{clause: c})
-		w.eachRewriter(c, func(p place) { w.file(&w.rewriters, p) })
+		w.addToIndex(&w.units, position{clause: c})
+		w.eachRewriter(c, func(p position) { w.addToIndex(&w.rewriters, p) })
 		return true
 	}
-	w.file(&w.keys, place{clause: c, literal: int32(keyOf(c))})
+	w.addToIndex(&w.keys, position{clause: c, literal: int32(keyOf(c))})
 	for i := range c.literals {
-		w.file(&w.literals, place{clause: c, literal: int32(i)})
+		w.addToIndex(&w.literals, position{clause: c, literal: int32(i)})
 	}
 	return false
 }
@@ -89,36 +89,36 @@ func (w *worker) Activate(c *clause) {
 	c.eligible = w.eligible(c)
 	for _, i := range c.eligible {
 		if !w.isEquation(c.literals[i]) {
-			w.file(&w.atoms, place{clause: c, literal: i})
+			w.addToIndex(&w.atoms, position{clause: c, literal: i})
 		}
-		w.eachFrom(c, i, func(p place) { w.file(&w.from, p) })
-		w.eachInto(c, i, func(p place) { w.file(&w.into, p) })
+		w.eachFrom(c, i, func(p position) { w.addToIndex(&w.from, p) })
+		w.eachInto(c, i, func(p position) { w.addToIndex(&w.into, p) })
 	}
 }
 
 // eachSide calls visit on each side of an equation that may be the greater side in some instance.
-func (w *worker) eachSide(c *clause, literal int32, visit func(place)) {
+func (w *worker) eachSide(c *clause, literal int32, visit func(position)) {
 	l := c.literals[literal]
 	o := w.compare(l.sides(false))
 	if o != less {
-		visit(place{c, literal, int32(l.sideAt(false)), o == greater})
+		visit(position{c, literal, int32(l.sideAt(false)), o == greater})
 	}
 	if o != greater {
-		visit(place{c, literal, int32(l.sideAt(true)), o == less})
+		visit(position{c, literal, int32(l.sideAt(true)), o == less})
 	}
 }
 
 // eachFrom calls visit on the sides of a literal from which to paramodulate.
-func (w *worker) eachFrom(c *clause, literal int32, visit func(place)) {
+func (w *worker) eachFrom(c *clause, literal int32, visit func(position)) {
 	if c.literals[literal].head() == w.equals {
 		w.eachSide(c, literal, visit)
 	}
 }
 
 // eachInto calls visit on the subterms of a literal into which to paramodulate.
-func (w *worker) eachInto(c *clause, literal int32, visit func(place)) {
+func (w *worker) eachInto(c *clause, literal int32, visit func(position)) {
 	l := c.literals[literal]
-	within := func(p place, end int32) {
+	within := func(p position, end int32) {
 		for ; p.at < end && w.desk.Spend(1); p.at++ {
 			if !l[p.at].symbol.isVar() {
 				visit(p)
@@ -128,16 +128,16 @@ func (w *worker) eachInto(c *clause, literal int32, visit func(place)) {
 	switch {
 	case !w.equates:
 	case w.isEquation(l):
-		w.eachSide(c, literal, func(side place) { within(side, side.at+l[side.at].size) })
+		w.eachSide(c, literal, func(side position) { within(side, side.at+l[side.at].size) })
 	default:
-		within(place{c, literal, 1, true}, int32(len(l)))
+		within(position{c, literal, 1, true}, int32(len(l)))
 	}
 }
 
 // eachRewriter calls visit on each side of a unit equation that can be the left side of a rewrite rule. Such a
 // side contains all the variables of the equation.
-func (w *worker) eachRewriter(c *clause, visit func(place)) {
-	w.eachFrom(c, 0, func(p place) {
+func (w *worker) eachRewriter(c *clause, visit func(position)) {
+	w.eachFrom(c, 0, func(p position) {
 		left, right := p.atom().sides(p.inRightSide())
 		unbound := func(r cell) bool { return r.symbol.isVar() && (!w.desk.Spend(len(left)) || !slices.Contains(left, r)) }
 		if p.oriented || !left.head().isVar() && !slices.ContainsFunc(right, unbound) {

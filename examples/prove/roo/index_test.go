@@ -58,7 +58,7 @@ func TestATreeFindsAllThatAScanDoes(t *testing.T) {
 		for _, depth := range []int{1, 5, maxDepth} {
 			index := tree{depth: depth}
 			for _, u := range units {
-				index.add(place{clause: u}, w.signature)
+				index.add(position{clause: u}, w.signature)
 			}
 			for _, query := range units {
 				l := query.literals[0]
@@ -70,7 +70,7 @@ func TestATreeFindsAllThatAScanDoes(t *testing.T) {
 					unifies := w.matcher.unify(l, 0, u.literals[0], query.vars)
 					w.matcher.undo(0)
 					missed := unifies && !unifiable[u] || matches(u, query) && !general[u] || matches(query, u) && !special[u]
-					wrong := len(l) <= depth && general[u] && !matches(u, query) // unitOver relies on there being none
+					wrong := len(l) <= depth && general[u] && !matches(u, query) // generalizingUnit relies on there being none
 					if missed || wrong {
 						require.Failf(t, "the tree differs", "depth %d: %v and %v", depth, w.unflatten(l), w.unflatten(u.literals[0]))
 					}

@@ -69,7 +69,7 @@ func (w *worker) balance(a, b flat) (heavier int, aHasMore, bHasMore bool) {
 	for i, t := range terms {
 		sign := 1 - 2*i
 		for _, c := range t {
-			if c.symbol != w.free {
+			if c.symbol != w.weightless {
 				heavier += sign
 			}
 			if c.symbol.isVar() {

@@ -4,18 +4,18 @@ import "github.com/tarai/tarai/examples/prove/derivation"
 
 // paramodulateAt paramodulates from and into an eligible literal of the given clause.
 func (w *worker) paramodulateAt(c *clause, literal int32) {
-	w.eachFrom(c, literal, func(from place) {
+	w.eachFrom(c, literal, func(from position) {
 		w.walk.unifiable(&w.into.root, from.term(), 0, func(into *posting) bool {
 			if into.clause.Turn() <= c.Turn() && !into.clause.Deleted() {
-				w.paramodulate(from, into.place)
+				w.paramodulate(from, into.position)
 			}
 			return c.Deleted()
 		})
 	})
-	w.eachInto(c, literal, func(into place) {
+	w.eachInto(c, literal, func(into position) {
 		w.walk.unifiable(&w.from.root, into.term(), 0, func(from *posting) bool {
 			if from.clause.Turn() < c.Turn() && !from.clause.Deleted() {
-				w.paramodulate(from.place, into)
+				w.paramodulate(from.position, into)
 			}
 			return c.Deleted()
 		})
@@ -23,7 +23,7 @@ func (w *worker) paramodulateAt(c *clause, literal int32) {
 }
 
 // paramodulate replaces the subterm into with the other side of the equation from, if the two unify.
-func (w *worker) paramodulate(from, into place) {
+func (w *worker) paramodulate(from, into position) {
 	base := into.clause.vars
 	w.unifier.reserve(base + from.clause.vars)
 	if !w.unifier.unify(into.term(), 0, from.term(), base) {
@@ -42,7 +42,7 @@ func (w *worker) paramodulate(from, into place) {
 
 // mayBeGreater reports whether the side of the equation that contains p can still be the greater side, under the
 // unifier.
-func (w *worker) mayBeGreater(p place, base int) bool {
+func (w *worker) mayBeGreater(p position, base int) bool {
 	if p.oriented {
 		return true
 	}
@@ -64,7 +64,7 @@ func (w *worker) resolveEquation(c *clause, literal int32) {
 // factorEquation applies equality factoring: it unifies a side of a positive equation with each side of the
 // clause's other positive equations.
 func (w *worker) factorEquation(c *clause, literal int32) {
-	w.eachSide(c, literal, func(p place) {
+	w.eachSide(c, literal, func(p position) {
 		s, t := p.atom().sides(p.inRightSide())
 		for j, other := range c.literals {
 			if j == int(literal) || other.head() != w.equals {

@@ -62,7 +62,7 @@ func (w *worker) asSatellite(c *clause, i int32) {
 	w.walk.unifiable(w.atoms.root.child(l.head().complement()), l[1:], 0, func(p *posting) bool {
 		if p.clause.Turn() < c.Turn() && !p.clause.Deleted() {
 			w.beginClash(p.clause, p.literal)
-			w.join(p.literal, place{clause: c, literal: i}, p.clause.vars)
+			w.join(p.literal, position{clause: c, literal: i}, p.clause.vars)
 		}
 		return c.Deleted()
 	})
@@ -75,7 +75,7 @@ func (w *worker) beginClash(nucleus *clause, givenAt int32) {
 
 // join resolves the literal target of the nucleus with p, whose variables it puts at base, and then continues
 // with the remaining literals.
-func (w *worker) join(target int32, p place, base int) {
+func (w *worker) join(target int32, p position, base int) {
 	k, mark := &w.clash, w.unifier.mark()
 	w.unifier.reserve(base + p.clause.vars)
 	if !w.unifier.unifyArgs(k.nucleus.literals[target], 0, p.atom(), base, false) {
@@ -114,7 +114,7 @@ func (w *worker) extendClash(base int) {
 	}
 	w.walk.unifiable(w.atoms.root.child(l.head().complement()), query[1:], 0, func(p *posting) bool {
 		if p.clause.Turn() <= latest && !p.clause.Deleted() {
-			w.join(target, p.place, base)
+			w.join(target, p.position, base)
 		}
 		return k.given.Deleted()
 	})

@@ -17,7 +17,7 @@ type walker struct {
 	query  flat
 	values [maxDepth]struct{ from, to int32 } // the values of the variables bound so far, as ranges of query or of path
 	uses   [maxDepth]int32                    // how often each variable occurs in the query, in a walk for instances
-	path   spelling                           // from the root to the present node, in a walk for instances
+	path   pathBuffer                         // from the root to the present node, in a walk for instances
 }
 
 func (w *walker) visitLeaf(p *posting, visit visitor) bool {
@@ -102,7 +102,7 @@ func (w *walker) skipEach(n *node, query flat, skip int32, visit visitor) bool {
 
 // instances visits the terms that may be instances of query, with head in place of the query's first symbol.
 func (w *walker) instances(t *tree, head symbol, query flat, visit func(*posting)) {
-	var spelled spelling
+	var spelled pathBuffer
 	key := spelled.of(query, t.depth)
 	clear(w.uses[:])
 	for _, s := range key {

@@ -22,7 +22,7 @@ func (w *worker) rewrite() {
 				continue
 			}
 			t := d.literals[i].at(at)
-			if w.walk.generalizations(&w.rewriters, t.head(), t, func(p *posting) bool { return w.rewriteWith(p.place, i, at) }) {
+			if w.walk.generalizations(&w.rewriters, t.head(), t, func(p *posting) bool { return w.rewriteWith(p.position, i, at) }) {
 				at += int(d.literals[i][at].size)
 			}
 		}
@@ -31,7 +31,7 @@ func (w *worker) rewrite() {
 
 // rewriteWith rewrites a subterm of the draft with one side of a unit equation, if the result makes the draft
 // redundant. It reports whether it did.
-func (w *worker) rewriteWith(rule place, literal, at int) bool {
+func (w *worker) rewriteWith(rule position, literal, at int) bool {
 	if rule.clause.Deleted() {
 		return false
 	}
@@ -59,7 +59,7 @@ func (w *worker) rewriteWith(rule place, literal, at int) bool {
 
 // BackRewrite replaces the kept clauses that a new unit clause rewrites or shortens.
 func (w *worker) BackRewrite(unit *clause) {
-	w.eachRewriter(unit, func(rule place) {
+	w.eachRewriter(unit, func(rule position) {
 		w.walk.instances(&w.subterms, rule.term().head(), rule.term(), func(p *posting) {
 			if p.clause != unit && !p.clause.Deleted() {
 				if w.draft.load(p.clause); w.draft.mayGrow() && w.rewriteWith(rule, int(p.literal), int(p.at)) {
@@ -69,8 +69,8 @@ func (w *worker) BackRewrite(unit *clause) {
 		})
 	})
 	l := unit.literals[0]
-	for _, flipped := range w.readings(l) {
-		w.walk.instances(&w.literals, l.head().complement(), w.reading(l, flipped), func(p *posting) {
+	for _, flipped := range w.orientations(l) {
+		w.walk.instances(&w.literals, l.head().complement(), w.orient(l, flipped), func(p *posting) {
 			if !p.clause.Deleted() {
 				w.found = append(w.found, p.clause)
 			}
@@ -78,7 +78,7 @@ func (w *worker) BackRewrite(unit *clause) {
 	}
 	for _, c := range w.found {
 		if !c.Deleted() && w.desk.Spend(len(c.step.row)) {
-			w.revise(c)
+			w.resimplify(c)
 		}
 	}
 	w.found = w.found[:0]
@@ -87,7 +87,7 @@ func (w *worker) BackRewrite(unit *clause) {
 // resimplify replaces c if it can be simplified. Each step makes c smaller in a well-founded order, and uses a
 // unit clause that is smaller than c. So two clauses that are simplified at the same time cannot each justify
 // deleting the other.
-func (w *worker) revise(c *clause) {
+func (w *worker) resimplify(c *clause) {
 	d := &w.draft
 	d.load(c)
 	d.exempt = true

@@ -75,7 +75,7 @@ const (
 // firstTryMemory is the memory for a short first try with ordered resolution. Ordered resolution saturates many
 // small problems on which the other rules never end, such as p(a) with p(X) => p(f(X)), but it is worse at
 // finding proofs.
-const glance = 512 << 10
+const firstTryMemory = 512 << 10
 
 // Search looks for a refutation of the clauses, on as many workers as the enclosing sched.Run allows.
 //
@@ -108,7 +108,7 @@ func search(ctx context.Context, clauses []*term.Clause, opts Options, room int)
 	}
 	rules := opts.Rules
 	if rules == ByProblem {
-		_, err := try(OrderedResolution, min(glance, cmp.Or(opts.Memory, glance)))
+		_, err := try(OrderedResolution, min(firstTryMemory, cmp.Or(opts.Memory, firstTryMemory)))
 		if r.Proof != nil || r.Saturated || err != nil && !errors.Is(err, given.ErrMemory) {
 			return r, err
 		}

@@ -31,7 +31,7 @@ func (w *worker) eligible(c *clause) []int32 {
 	}
 	best, most := negative[0], -1
 	for _, i := range negative {
-		if merit := w.merit(c.literals[i]); merit > most {
+		if merit := w.selectionScore(c.literals[i]); merit > most {
 			best, most = i, merit
 		}
 	}
@@ -39,7 +39,7 @@ func (w *worker) eligible(c *clause) []int32 {
 }
 
 // selectionScore is higher for a negative literal that is likely to have fewer partners.
-func (w *worker) merit(l flat) int {
+func (w *worker) selectionScore(l flat) int {
 	functions := functionsIn(l)
 	if functions == len(l) || w.isEquation(l) && functions == 1 {
 		return maxCells + functions

@@ -8,7 +8,7 @@ import (
 
 // removeDuplicates removes repeated literals from the draft, by editing its last step. It reports false if the
 // draft is a tautology or the run has ended.
-func (w *worker) tidy() bool {
+func (w *worker) removeDuplicates() bool {
 	d := &w.draft
 	for i := 0; i < len(d.literals); i++ {
 		l := d.literals[i]
@@ -38,7 +38,7 @@ func (w *worker) sameAtom(a, b flat) bool {
 	if len(a) != len(b) || a.head().id() != b.head().id() {
 		return false
 	}
-	return a[1:].equal(b[1:]) || w.isEquation(a) && a[1:].equal(w.reading(b, true)[1:])
+	return a[1:].equal(b[1:]) || w.isEquation(a) && a[1:].equal(w.orient(b, true)[1:])
 }
 
 // deleteLiterals removes each literal of the draft that is t != t, or is the complement of an instance of a unit
@@ -54,8 +54,8 @@ func (w *worker) deleteLiterals() {
 		if len(d.literals) == 1 {
 			break // conflicts handles the last literal
 		}
-		for _, flipped := range w.readings(l) {
-			if unit := w.unitOver(l.head().complement(), w.reading(l, flipped)); unit != nil {
+		for _, flipped := range w.orientations(l) {
+			if unit := w.generalizingUnit(l.head().complement(), w.orient(l, flipped)); unit != nil {
 				w.dropLiteral(i, derivation.UnitDeletion, link{premise: unit.step, flipped: flipped})
 				break
 			}
@@ -74,7 +74,7 @@ func (w *worker) dropLiteral(i int, rule derivation.Rule, reason link) {
 
 // generalizingUnit returns a kept unit clause that generalizes l, with head in place of the first symbol of l.
 // It returns nil if there is none.
-func (w *worker) unitOver(head symbol, l flat) (unit *clause) {
+func (w *worker) generalizingUnit(head symbol, l flat) (unit *clause) {
 	w.walk.generalizations(&w.units, head, l, func(p *posting) bool {
 		// If the literal is no longer than the tree is deep, the tree has already matched all of it.
 		if !p.clause.Deleted() && (len(l) <= w.units.depth || w.covers(p.clause, l)) {
@@ -116,8 +116,8 @@ func (w *worker) conflicts() bool {
 			return refute(derivation.EqualityResolution, link{})
 		}
 	}
-	return slices.ContainsFunc(w.readings(l), func(flipped bool) bool {
-		return w.walk.unifiable(w.units.root.child(l.head().complement()), w.reading(l, flipped)[1:], 0, func(p *posting) bool {
+	return slices.ContainsFunc(w.orientations(l), func(flipped bool) bool {
+		return w.walk.unifiable(w.units.root.child(l.head().complement()), w.orient(l, flipped)[1:], 0, func(p *posting) bool {
 			m.reserve(d.vars + p.clause.vars)
 			return m.unifyArgs(l, 0, p.atom(), d.vars, flipped) &&
 				refute(derivation.Resolution, link{premise: p.clause.step, flipped: flipped})

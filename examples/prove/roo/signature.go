@@ -9,17 +9,17 @@ import (
 
 // A signature describes a problem's symbols and the form of its clauses. It is immutable.
 type signature struct {
-	symbols []*term.Symbol // indexed by ID; nil for a symbol that is in no clause
-	uses    []int          // how often each symbol occurs, indexed by ID
-	equals  symbol         // the positive equality predicate, or noSymbol
-	free    symbol         // the function that weighs 0 in the ordering, or noSymbol
+	symbols    []*term.Symbol // indexed by ID; nil for a symbol that is in no clause
+	uses       []int          // how often each symbol occurs, indexed by ID
+	equals     symbol         // the positive equality predicate, or noSymbol
+	weightless symbol         // the function that weighs 0 in the ordering, or noSymbol
 
 	horn    bool // no clause has two positive literals
 	equates bool // some equation is positive
 }
 
 func newSignature(ctx context.Context, clauses []*term.Clause) (*signature, error) {
-	s := &signature{equals: noSymbol, free: noSymbol, horn: true}
+	s := &signature{equals: noSymbol, weightless: noSymbol, horn: true}
 	for _, c := range clauses {
 		positive := 0
 		for _, l := range c.Literals {
@@ -41,8 +41,8 @@ func newSignature(ctx context.Context, clauses []*term.Clause) (*signature, erro
 		case sym == nil:
 		case sym.IsEquality():
 			s.equals = symbolOf(sym)
-		case sym.Arity == 1 && sym.Kind != term.Predicate && (s.free == noSymbol || s.precedes(s.free, symbolOf(sym))):
-			s.free = symbolOf(sym)
+		case sym.Arity == 1 && sym.Kind != term.Predicate && (s.weightless == noSymbol || s.precedes(s.weightless, symbolOf(sym))):
+			s.weightless = symbolOf(sym)
 		}
 	}
 	return s, nil
@@ -70,7 +70,7 @@ func (s *signature) isEquation(literal flat) bool { return literal.head()&^1 == 
 
 // orientations returns the values of flipped to try for a literal: both for an equation, and otherwise only
 // false.
-func (s *signature) readings(literal flat) []bool {
+func (s *signature) orientations(literal flat) []bool {
 	if s.isEquation(literal) {
 		return bothWays[:]
 	}

@@ -19,8 +19,8 @@ func (w *worker) subsumed() bool {
 		return p.features.within(d.features) && !p.clause.Deleted() && w.subsumes(&p.clause.body, &d.body)
 	}
 	for _, l := range d.literals {
-		for _, flipped := range w.readings(l) {
-			if w.walk.generalizations(&w.keys, l.head(), w.reading(l, flipped), subsumer) {
+		for _, flipped := range w.orientations(l) {
+			if w.walk.generalizations(&w.keys, l.head(), w.orient(l, flipped), subsumer) {
 				return true
 			}
 		}
@@ -32,11 +32,11 @@ func (w *worker) subsumed() bool {
 // such an instance.
 func (w *worker) subsumedByUnit(l flat) bool {
 	if !w.isEquation(l) {
-		return w.unitOver(l.head(), l) != nil
+		return w.generalizingUnit(l.head(), l) != nil
 	}
 	for left, right := l.sides(false); left != nil && w.desk.Spend(len(left)+len(right)); left, right = soleDifference(left, right) {
-		if w.unitOver(l.head(), w.equation(l.head(), left, right)) != nil ||
-			w.unitOver(l.head(), w.equation(l.head(), right, left)) != nil {
+		if w.generalizingUnit(l.head(), w.equation(l.head(), left, right)) != nil ||
+			w.generalizingUnit(l.head(), w.equation(l.head(), right, left)) != nil {
 			return true
 		}
 		if l.head().negated() {
@@ -106,7 +106,7 @@ func (w *worker) eachMatch(pattern flat, literals []flat, done func() bool) bool
 		if l.head() != pattern.head() || len(l) < len(pattern) || w.taken[i] {
 			continue
 		}
-		for _, flipped := range w.readings(l) {
+		for _, flipped := range w.orientations(l) {
 			if w.attempts--; w.attempts < 0 {
 				return false
 			}
@@ -130,8 +130,8 @@ func (w *worker) BackSubsume(c *clause) {
 		}
 	}
 	key := c.literals[keyOf(c)]
-	for _, flipped := range w.readings(key) {
-		query := w.reading(key, flipped)
+	for _, flipped := range w.orientations(key) {
+		query := w.orient(key, flipped)
 		w.walk.instances(&w.literals, key.head(), query, try)
 		if len(c.literals) == 1 {
 			w.walk.instances(&w.units, key.head(), query, try)

@@ -34,21 +34,21 @@ type node struct {
 }
 
 // A position is a literal of a clause, or a subterm of such a literal.
-type place struct {
+type position struct {
 	clause      *clause
 	literal, at int32
 	oriented    bool // it is in the greater side of an equation, or is not in an equation
 }
 
-func (p place) atom() flat { return p.clause.literals[p.literal] }
-func (p place) term() flat { return p.atom().at(int(p.at)) }
+func (p position) atom() flat { return p.clause.literals[p.literal] }
+func (p position) term() flat { return p.atom().at(int(p.at)) }
 
 // inRightSide reports whether p, which must be in an equation, is in the right side.
-func (p place) inRightSide() bool { return int(p.at) >= p.atom().sideAt(true) }
+func (p position) inRightSide() bool { return int(p.at) >= p.atom().sideAt(true) }
 
 // A posting is an entry in a leaf's list of positions. The newest is first.
 type posting struct {
-	place
+	position
 	features features // a copy of the clause's features, to avoid loading the clause
 	next     *posting
 }
@@ -81,11 +81,11 @@ func (n *node) child(s symbol) *node {
 }
 
 // A pathBuffer holds the path of a term in a tree.
-type spelling [maxDepth]symbol
+type pathBuffer [maxDepth]symbol
 
 // of writes the path of t, up to depth symbols, and returns it.
-func (s *spelling) of(t flat, depth int) []symbol {
-	var seen spelling
+func (s *pathBuffer) of(t flat, depth int) []symbol {
+	var seen pathBuffer
 	vars := seen[:0]
 	t = t[:min(len(t), depth)]
 	for i, c := range t {
@@ -101,8 +101,8 @@ func (s *spelling) of(t flat, depth int) []symbol {
 }
 
 // add indexes p under its term, and returns how many bytes it allocated.
-func (t *tree) add(p place, sig *signature) (bytes int) {
-	var path spelling
+func (t *tree) add(p position, sig *signature) (bytes int) {
+	var path pathBuffer
 	n, size := &t.root, int32(len(p.term()))
 	for _, s := range path.of(p.term(), t.depth) {
 		link := n.link(s)

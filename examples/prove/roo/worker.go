@@ -17,17 +17,17 @@ type worker struct {
 	// An inference keeps its bindings in unifier while its conclusion is tested, so the tests use matcher.
 	unifier, matcher substitution
 
-	draft    draft
-	clash    clash
-	queries  builder   // a stack of the queries of a hyperresolution
-	trial    builder   // instances that are built only to be compared
-	turned   flat      // the result of the last call of equation
-	surplus  []int     // for balance, indexed by variable; all zero between comparisons
-	taken    []bool    // indexed by literal; all false between subsumption tests
-	patterns []flat    // the literals of the clause that may subsume
-	attempts int       // the matches left for the current subsumption test
-	found    []*clause // the clauses that BackRewrite will try to simplify
-	_        given.Padding
+	draft          draft
+	clash          clash
+	queries        builder   // a stack of the queries of a hyperresolution
+	trial          builder   // instances that are built only to be compared
+	equationBuffer flat      // the result of the last call of equation
+	surplus        []int     // for balance, indexed by variable; all zero between comparisons
+	taken          []bool    // indexed by literal; all false between subsumption tests
+	patterns       []flat    // the literals of the clause that may subsume
+	attempts       int       // the matches left for the current subsumption test
+	found          []*clause // the clauses that BackRewrite will try to simplify
+	_              given.Padding
 }
 
 func newWorker(db *database, desk *given.Desk[*clause]) *worker {
@@ -39,7 +39,7 @@ func newWorker(db *database, desk *given.Desk[*clause]) *worker {
 		unifier: newSubstitution(), matcher: newSubstitution(),
 		draft:   draft{body: body{literals: scratch[flat]()}, steps: scratch[step](), links: scratch[link](), builder: newBuilder()},
 		clash:   clash{links: scratch[link](), satellites: scratch[satellite]()},
-		queries: newBuilder(), trial: newBuilder(), turned: scratch[cell](), patterns: scratch[flat](),
+		queries: newBuilder(), trial: newBuilder(), equationBuffer: scratch[cell](), patterns: scratch[flat](),
 	}
 }
 
@@ -108,7 +108,7 @@ func (w *worker) conclude(rule derivation.Rule, links ...link) {
 func (w *worker) test() {
 	d := &w.draft
 	w.rewrite()
-	if !w.tidy() {
+	if !w.removeDuplicates() {
 		return
 	}
 	w.deleteLiterals()
@@ -157,7 +157,7 @@ func (w *worker) solve() {
 
 // orient returns literal, with its sides swapped if flipped is true. The result is valid until the next call of
 // orient or equation.
-func (w *worker) reading(literal flat, flipped bool) flat {
+func (w *worker) orient(literal flat, flipped bool) flat {
 	if !flipped {
 		return literal
 	}
@@ -167,7 +167,7 @@ func (w *worker) reading(literal flat, flipped bool) flat {
 
 // equation builds the literal with this head and these sides. The result is valid until the next call.
 func (w *worker) equation(head symbol, left, right flat) flat {
-	w.turned = append(w.turned[:0], cell{head, int32(1 + len(left) + len(right))})
-	w.turned = append(append(w.turned, left...), right...)
-	return w.turned
+	w.equationBuffer = append(w.equationBuffer[:0], cell{head, int32(1 + len(left) + len(right))})
+	w.equationBuffer = append(append(w.equationBuffer, left...), right...)
+	return w.equationBuffer
 }

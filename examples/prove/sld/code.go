@@ -20,10 +20,10 @@ const maxSymbols = 100_000
 type code string
 
 // A limitSet is a set of limits that have made the search cut (drop) a branch.
-type cut uint32
+type limitSet uint32
 
 const (
-	tooDeep cut = 1 << iota
+	tooDeep limitSet = 1 << iota
 	tooLarge
 )
 
@@ -38,7 +38,7 @@ type encoder struct {
 
 // encode returns the code of the atoms, and the length of the first atom's part of it. If the atoms exceed a
 // limit, it returns only that limit.
-func (e *encoder) encode(atoms []unify.Ref) (c code, first int, passed cut) {
+func (e *encoder) encode(atoms []unify.Ref) (c code, first int, passed limitSet) {
 	e.bytes, e.symbols = e.bytes[:0], 0
 	clear(e.numbers)
 	for i, atom := range atoms {
@@ -52,7 +52,7 @@ func (e *encoder) encode(atoms []unify.Ref) (c code, first int, passed cut) {
 	return code(e.bytes), first, 0
 }
 
-func (e *encoder) write(r unify.Ref, depth int) cut {
+func (e *encoder) write(r unify.Ref, depth int) limitSet {
 	if depth > e.maxDepth {
 		return tooDeep
 	}

@@ -21,7 +21,7 @@ func extractQuestion(p *tptp.Problem) (*tptp.Problem, *question, error) {
 		if s.Role != tptp.Question {
 			continue
 		}
-		vars, body := dissect(s.Claim())
+		vars, body := splitQuestion(s.Claim())
 		if len(vars) == 0 {
 			continue
 		}
@@ -48,7 +48,7 @@ func extractQuestion(p *tptp.Problem) (*tptp.Problem, *question, error) {
 }
 
 // splitQuestion returns the variables that a question asks for, and the formula that they must satisfy.
-func dissect(f *tptp.Formula) (vars []int, body *tptp.Formula) {
+func splitQuestion(f *tptp.Formula) (vars []int, body *tptp.Formula) {
 	for ; f.Op == tptp.Exists; f = f.Operands[0] {
 		vars = append(vars, f.Vars...)
 	}
@@ -56,7 +56,7 @@ func dissect(f *tptp.Formula) (vars []int, body *tptp.Formula) {
 }
 
 // mostGeneralAnswer returns the answer that consists only of distinct variables.
-func (q *question) anything() string {
+func (q *question) mostGeneralAnswer() string {
 	text, _ := tuple(q.call, math.MaxInt)
 	return text
 }

@@ -10,7 +10,7 @@ const maxSteps = 4 * maxSymbols
 
 // A choicePoint is a branch with the alternatives that have yet to be tried on it. Exactly one of its three
 // lists is not empty.
-type task struct {
+type choicePoint struct {
 	branch
 	clauses []*clause // program clauses to resolve with the branch's first goal
 	answers []code    // answers from a table, to resolve with the branch's first goal
@@ -28,12 +28,12 @@ type resolver struct {
 	encoder  encoder
 	decoder  decoder
 	atoms    []unify.Ref // the atoms of the latest resolvent
-	queue    []task
+	queue    []choicePoint
 	effort   int64 // the effort spent, not counting the steps of the bindings
 
 	// These are added to the search when the unit ends.
 	bytes, inferences int64
-	cuts              cut
+	cuts              limitSet
 	contradicted      bool
 }
 
@@ -59,7 +59,7 @@ func (r *resolver) start(t *table, call *term.Term) {
 
 // open starts to fill a new table. The first branch is the clause "call if call".
 func (r *resolver) open(t *table, call code, clauses []*clause) {
-	r.queue = append(r.queue, task{branch: branch{t, call + call}, clauses: clauses})
+	r.queue = append(r.queue, choicePoint{branch: branch{t, call + call}, clauses: clauses})
 }
 
 // work tries the queued choice points in order, until none is left or the effort is spent.
@@ -76,7 +76,7 @@ func (r *resolver) spent() bool {
 }
 
 // advance tries at least one alternative of t. If the effort runs out, it queues the remaining alternatives.
-func (r *resolver) advance(t task) {
+func (r *resolver) advance(t choicePoint) {
 	own := r.decode(t.code)
 	for {
 		switch {
@@ -146,7 +146,7 @@ func (r *resolver) call(t *table) {
 	}
 	b := branch{t, c}
 	if !procedure.tabled {
-		r.queue = append(r.queue, task{branch: b, clauses: clauses})
+		r.queue = append(r.queue, choicePoint{branch: b, clauses: clauses})
 		return
 	}
 	if !r.remember(b) {
@@ -159,7 +159,7 @@ func (r *resolver) call(t *table) {
 		r.open(callee, c[:first], clauses)
 	}
 	if answers := callee.addWaiting(b); len(answers) > 0 {
-		r.queue = append(r.queue, task{branch: b, answers: answers})
+		r.queue = append(r.queue, choicePoint{branch: b, answers: answers})
 	}
 }
 
@@ -176,7 +176,7 @@ func (r *resolver) conclude(t *table) {
 		r.report(c)
 	default:
 		if waiting := t.addAnswer(c); len(waiting) > 0 {
-			r.queue = append(r.queue, task{branch: branch{t, c}, waiting: waiting})
+			r.queue = append(r.queue, choicePoint{branch: branch{t, c}, waiting: waiting})
 		}
 	}
 }

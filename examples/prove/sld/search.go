@@ -11,23 +11,25 @@ import (
 )
 
 const (
-	unitEffort   = 50_000 // symbols that a unit handles before it puts its remaining work back: a millisecond or two
-	maxUnitTasks = 256
+	// unitEffort is how many symbols a unit handles before it puts its remaining work back: a millisecond or two.
+	unitEffort = 50_000
+
+	maxUnitChoicePoints = 256
 )
 
 // The approximate memory of each object, without its code but with the unused capacity of maps and slices.
 const (
-	branchBytes = 96
-	tableBytes  = 128
-	taskBytes   = 112
-	answerBytes = 64
+	branchBytes      = 96
+	tableBytes       = 128
+	choicePointBytes = 112
+	answerBytes      = 64
 )
 
 // A unit is some choice points for one worker. Earlier generations have priority, and each generation is finite,
 // so every branch is explored eventually.
 type unit struct {
-	tasks      []task
-	generation int
+	choicePoints []choicePoint
+	generation   int
 }
 
 var explore = pool.NewKind[unit]("explore")
@@ -71,7 +73,7 @@ func (s *search) run(ctx context.Context) (pool.Outcome[contradiction], error) {
 
 func (s *search) explore(ctx context.Context, u unit) error {
 	r := newResolver(s)
-	r.queue, r.bytes = u.tasks, -size(u.tasks)
+	r.queue, r.bytes = u.choicePoints, -size(u.choicePoints)
 	r.work()
 	return s.finish(ctx, r, u.generation+1)
 }
@@ -89,24 +91,24 @@ func (s *search) finish(ctx context.Context, r *resolver, generation int) error 
 		return ErrMemory
 	}
 	// Make at least two units if there are two choice points, so that an idle worker gets one.
-	for tasks := range slices.Chunk(r.queue, min(max(len(r.queue)/2, 1), maxUnitTasks)) {
-		if err := explore.Put(ctx, unit{slices.Clone(tasks), generation}, -generation); err != nil {
+	for points := range slices.Chunk(r.queue, min(max(len(r.queue)/2, 1), maxUnitChoicePoints)) {
+		if err := explore.Put(ctx, unit{slices.Clone(points), generation}, -generation); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func size(tasks []task) (bytes int64) {
-	for _, t := range tasks {
-		bytes += taskBytes + int64(len(t.code))
+func size(points []choicePoint) (bytes int64) {
+	for _, t := range points {
+		bytes += choicePointBytes + int64(len(t.code))
 	}
 	return bytes
 }
 
 // whyIncomplete says what a search that ran out of work may have missed, or returns "" if it missed nothing.
-func (s *search) gap() string {
-	switch cuts := cut(s.cuts.Load()); {
+func (s *search) whyIncomplete() string {
+	switch cuts := limitSet(s.cuts.Load()); {
 	case cuts&tooDeep != 0:
 		return fmt.Sprintf("terms more than %d deep were cut", s.maxDepth)
 	case cuts&tooLarge != 0:

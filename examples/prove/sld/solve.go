@@ -87,15 +87,15 @@ func (p *Program) Solve(ctx context.Context, opts Options) (Result, error) {
 	if outcome.Result.found {
 		r.Verdict, r.Complete, r.CompleteToDepth = Proved, true, true
 		if p.question != nil {
-			r.Answers = []string{p.question.anything()} // everything follows from a contradiction
+			r.Answers = []string{p.question.mostGeneralAnswer()} // everything follows from a contradiction
 		}
 		return r, nil
 	}
 	r.Answers = s.answers.all()
 	if err == nil {
-		r.Reason = s.gap()
+		r.Reason = s.whyIncomplete()
 		r.Complete = r.Reason == ""
-		r.CompleteToDepth = cut(s.cuts.Load())&^tooDeep == 0 && p.omitted == ""
+		r.CompleteToDepth = limitSet(s.cuts.Load())&^tooDeep == 0 && p.omitted == ""
 	}
 	if len(r.Answers) > 0 {
 		r.Verdict = Proved

@@ -16,11 +16,11 @@ import (
 )
 
 // minTimeForSpeedup is the least time on one worker for which a problem's speed-up counts towards the mean.
-const longEnough = 500 * time.Millisecond
+const minTimeForSpeedup = 500 * time.Millisecond
 
 // A timed run may take timeoutFactor times the time-out, times the number of workers. The margin is needed
 // because some engines search differently on each run.
-const patience = 4
+const timeoutFactor = 4
 
 type survey struct {
 	opts      prover.Options // Library is the folder surveyed
@@ -51,7 +51,7 @@ func (s *survey) run(ctx context.Context) error {
 		s.solved[true], s.problems[true], s.solved[false], s.problems[false], s.wrong)
 	if len(s.speedups) > 0 {
 		s.out.Printf("speed-up on %d workers: %.2f, the geometric mean over %d problems that take one worker %v or more",
-			s.opts.Workers, geometricMean(s.speedups), len(s.speedups), longEnough)
+			s.opts.Workers, geometricMean(s.speedups), len(s.speedups), minTimeForSpeedup)
 	}
 	var failures []error
 	if s.wrong > 0 {
@@ -107,7 +107,7 @@ func (s *survey) compare(ctx context.Context, path string, first prover.Outcome)
 		var seconds, drawn [2]float64
 		for i, workers := range []int{1, s.opts.Workers} {
 			opts := s.opts
-			opts.Workers, opts.Timeout = workers, s.opts.Timeout*time.Duration(patience*s.opts.Workers)
+			opts.Workers, opts.Timeout = workers, s.opts.Timeout*time.Duration(timeoutFactor*s.opts.Workers)
 			o, err := prover.Prove(ctx, path, opts)
 			if err != nil && (s.opts.Engine != prover.Tableau || o.Status == prover.Timeout) {
 				return fmt.Sprintf("not timed: %s with -workers %d", o.Status, workers)
@@ -120,7 +120,7 @@ func (s *survey) compare(ctx context.Context, path string, first prover.Outcome)
 		ones, alls, ratios = append(ones, seconds[0]), append(alls, seconds[1]), append(ratios, seconds[0]/seconds[1])
 		work = append(work, drawn[1]/max(drawn[0], 1))
 	}
-	if median(ones) < longEnough.Seconds() {
+	if median(ones) < minTimeForSpeedup.Seconds() {
 		return ""
 	}
 	speedup := median(ratios)

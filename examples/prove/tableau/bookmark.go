@@ -32,10 +32,10 @@ func newBookmark(branches []*branch, below *bookmark, unlisted int) *bookmark {
 func (t *tableau) pushBranches(parent *branch, rest *bookmark, size int) []*branch {
 	moves, allowance := rest.listed, parent.allowance
 	if len(moves) == 0 {
-		t.startTally(&parent.spent)
+		t.startCounting(&parent.spent)
 		t.moves = t.moves[:0]
 		t.pushMoves()
-		t.endTally(&parent.spent)
+		t.stopCounting(&parent.spent)
 		moves = t.moves[max(len(t.moves)-rest.unlisted, 0):]
 		rest.unlisted = max(len(moves)-size, 0)
 		moves, allowance = moves[:len(moves)-rest.unlisted], allowance-parent.spent.effort
@@ -52,7 +52,7 @@ func (t *tableau) pushBranches(parent *branch, rest *bookmark, size int) []*bran
 	for i, b := range branches {
 		// Setting the fields one by one is much faster than copying a new branch.
 		b.move, b.allowance, b.paused, b.proof = moves[i], allowance, nil, nil
-		b.spent = tally{bounded: parent.spent.bounded}
+		b.spent = counters{bounded: parent.spent.bounded}
 	}
 	if rest.below != nil {
 		branches[0].paused = rest.below

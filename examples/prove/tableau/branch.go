@@ -24,7 +24,7 @@ type branch struct {
 	move      move
 	allowance int64     // the effort after which the search pauses
 	paused    *bookmark // where to resume, if the search after the move has begun and not ended
-	spent     tally
+	spent     counters
 	cut       int32 // the alternatives to this step and all later steps need not be tried
 	proof     proof.Proof
 }
@@ -33,13 +33,13 @@ type branch struct {
 // branch, because b has a proof, makes the other branches unnecessary, or ends the strategy's turn.
 func explore(ctx context.Context, t *tableau, b *branch) (_ *branch, stop bool, err error) {
 	choice := int32(len(t.steps))
-	t.startTally(&b.spent)
+	t.startCounting(&b.spent)
 	t.spent.effort += moveEffort
 	cut, ok := t.apply(&b.move)
 	if b.cut = cut; ok && b.paused == nil {
 		t.spent.inferences++
 	}
-	switch t.endTally(&b.spent); {
+	switch t.stopCounting(&b.spent); {
 	case !ok:
 	case t.closed():
 		b.cut, b.proof = 0, t.proof()

@@ -17,7 +17,7 @@ type deepening struct {
 	level   *level
 	tableau *tableau // empty between turns
 	root    branch   // the root of the current level; it has no move
-	spent   tally    // the totals over all levels, but bounded and truncated are for the current level only
+	spent   counters // the totals over all levels, but bounded and truncated are for the current level only
 	ended   bool
 }
 
@@ -30,7 +30,7 @@ func newDeepening(m *Matrix, s strategy) *deepening {
 // of turn. It reports true if it has settled the problem, by a proof or by a complete search that found none.
 func (d *deepening) runUntil(ctx context.Context, target, turn int64) (settled bool, err error) {
 	for !d.ended && d.spent.effort < target {
-		d.root.allowance, d.root.spent = turn, tally{bounded: d.spent.bounded}
+		d.root.allowance, d.root.spent = turn, counters{bounded: d.spent.bounded}
 		if err := d.root.exploreMoves(ctx, d.tableau); err != nil {
 			return false, err
 		}

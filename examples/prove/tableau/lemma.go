@@ -45,7 +45,7 @@ func (t *tableau) findLemma(g goal, sample fingerprint, owner int32) (index int3
 	for i := t.byKey[g.key].lemma - 1; i >= 0; i = t.lemmas[i].older - 1 {
 		t.spent.effort++
 		l := t.lemmas[i]
-		if s := &t.steps[l.step]; !s.print.clashes(sample) && t.bindings.Identical(g.atom, s.goal.atom) && t.holdsBelow(l, owner) {
+		if s := &t.steps[l.step]; !s.fingerprint.clashes(sample) && t.bindings.Identical(g.atom, s.goal.atom) && t.holdsBelow(l, owner) {
 			return i, true
 		}
 	}

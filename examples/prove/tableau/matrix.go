@@ -47,11 +47,11 @@ func literalsOf(clause *term.Clause) []literal {
 
 // A connection is a way to use a clause. One literal, the entry, closes a goal, and the others become new goals.
 type connection struct {
-	print    fingerprint // the fingerprint of the entry literal
-	clause   *term.Clause
-	literals []literal // all the literals of the clause
-	entry    int32     // the index of the entry literal; for a start clause, len(literals)
-	goals    int32
+	fingerprint fingerprint // the fingerprint of the entry literal
+	clause      *term.Clause
+	literals    []literal // all the literals of the clause
+	entry       int32     // the index of the entry literal; for a start clause, len(literals)
+	goals       int32
 
 	// finite is true if the goals introduce no new variable and build no new term. The regularity condition
 	// alone then keeps a path of such steps finite.
@@ -81,12 +81,12 @@ func NewMatrix(ctx context.Context, clauses []*term.Clause) (*Matrix, error) {
 		literals, builds := literalsOf(clause), slices.ContainsFunc(clause.Literals, buildsTerms)
 		for i, l := range clause.Literals {
 			m.byKey[keyOf(l)] = append(m.byKey[keyOf(l)], connection{
-				print:    fingerprintOf(unbound, unify.Ref{Term: l.Atom}),
-				clause:   clause,
-				literals: literals,
-				entry:    int32(i),
-				goals:    int32(len(clause.Literals) - 1),
-				finite:   !builds && countVars(l) == clause.Vars,
+				fingerprint: fingerprintOf(unbound, unify.Ref{Term: l.Atom}),
+				clause:      clause,
+				literals:    literals,
+				entry:       int32(i),
+				goals:       int32(len(clause.Literals) - 1),
+				finite:      !builds && countVars(l) == clause.Vars,
 			})
 		}
 	}

@@ -29,9 +29,9 @@ func (t *tableau) pushMoves() {
 	}
 	t.bindings.Allow(maxMoveEffort)
 	a := t.agenda()
-	places := uint8(min(window, t.steps[a.owner].via.goals-a.first))
+	width := uint8(min(window, t.steps[a.owner].via.goals-a.first))
 	var samples [window]fingerprint
-	for which := range places {
+	for which := range width {
 		if a.isDone(which) {
 			continue
 		}
@@ -48,7 +48,7 @@ func (t *tableau) pushMoves() {
 		return
 	}
 	start, fewest := len(t.moves), math.MaxInt
-	for which := uint8(0); which < places && fewest > 0; which++ {
+	for which := uint8(0); which < width && fewest > 0; which++ {
 		if a.isDone(which) {
 			continue
 		}
@@ -83,7 +83,7 @@ func (t *tableau) assumed(k key, sample fingerprint, i int32) iter.Seq2[int32, u
 		}
 		t.spent.effort += ancestorEffort * int64(t.steps[i].depth)
 		for at := i; at > 0; at = t.steps[at].parent {
-			if s := &t.steps[at]; s.goal.key == k && !s.print.clashes(sample) && !yield(at, s.goal.atom) {
+			if s := &t.steps[at]; s.goal.key == k && !s.fingerprint.clashes(sample) && !yield(at, s.goal.atom) {
 				return
 			}
 		}
@@ -95,12 +95,12 @@ func (t *tableau) pushMovesFor(a agenda, which uint8, sample fingerprint, enough
 	t.bindings.Allow(maxMoveEffort)
 	g := t.goalAt(a.owner, a.first+int32(which))
 	if index, ok := t.findLemma(g, sample, a.owner); ok {
-		t.moves = append(t.moves, move{print: sample, rule: proof.Lemma, which: which, target: index})
+		t.moves = append(t.moves, move{fingerprint: sample, rule: proof.Lemma, which: which, target: index})
 		return
 	}
 	start := len(t.moves)
 	for i, above := range t.assumed(g.key.not(), sample, a.owner) {
-		reduction := move{print: sample, rule: proof.Reduction, which: which, target: i}
+		reduction := move{fingerprint: sample, rule: proof.Reduction, which: which, target: i}
 		if t.bindings.Identical(g.atom, above) {
 			t.moves = append(t.moves[:start], reduction) // it binds nothing, so no other move can do better
 			return
@@ -117,9 +117,9 @@ func (t *tableau) pushExtensions(g goal, which uint8, sample fingerprint, enough
 	i := 0
 	for ; i < len(connections) && enough > 0; i++ {
 		switch via := &connections[i]; {
-		case via.print.clashes(sample):
+		case via.fingerprint.clashes(sample):
 		case t.level.cost(via) <= room:
-			t.moves = append(t.moves, move{print: sample, rule: proof.Extension, which: which, via: via})
+			t.moves = append(t.moves, move{fingerprint: sample, rule: proof.Extension, which: which, via: via})
 			enough--
 		case !t.spent.bounded:
 			// A deeper search is worthwhile only if the bound excluded a move that would have unified.

@@ -96,8 +96,8 @@ func search(ctx context.Context, m *Matrix, strategies []strategy, progress func
 	return result, nil
 }
 
-// A strategy that has settled the problem returns a settledError, so that par.For aborts the strategies to its
-// right.
+// A settledError is returned by a strategy that has settled the problem, so that par.For aborts the strategies
+// to its right.
 type settledError struct{ winner *deepening }
 
 func (settledError) Error() string { return "the problem is settled" }

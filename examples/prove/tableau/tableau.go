@@ -21,7 +21,7 @@ type tableau struct {
 
 	branches      []*branch // a stack of the branches that are being explored; its entries are reused
 	branchesInUse int
-	spent         tally // what the current branch has spent
+	spent         counters // what the current branch has spent
 
 	_ [128]byte // keeps the next worker's tableau off this one's cache lines
 }
@@ -34,11 +34,11 @@ type keyUse struct {
 
 // A move is one way to refute a goal, or to reduce it to other goals.
 type move struct {
-	print  fingerprint // of the goal before the move; what clashes with it clashes with every instance
-	via    *connection // for a start or an extension
-	target int32       // for a reduction, the index of the step above; for a lemma, the lemma's index
-	which  uint8       // the goal, as an offset in the agenda's window
-	rule   proof.Rule
+	fingerprint fingerprint // of the goal before the move; what clashes with it clashes with every instance
+	via         *connection // for a start or an extension
+	target      int32       // for a reduction, the index of the step above; for a lemma, the lemma's index
+	which       uint8       // the goal, as an offset in the agenda's window
+	rule        proof.Rule
 }
 
 // A step is a move that has been made.
@@ -181,7 +181,7 @@ func (t *tableau) finish(newest int32, needs ancestors) (cut int32, ok bool) {
 		// A refutation that bound none of the goal's variables is most general, so no alternative can do better.
 		if general := !t.bindings.Narrowed(s.bindingsBefore); general || t.level.greedy {
 			cut = i
-		} else if t.repeatsAncestor(s.goal, s.print, s.parent) {
+		} else if t.repeatsAncestor(s.goal, s.fingerprint, s.parent) {
 			t.retract()
 			return noCut, false
 		}

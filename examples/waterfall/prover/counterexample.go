@@ -67,7 +67,7 @@ type batch struct {
 func runTrials(ctx context.Context, f *term.Function, constants []lisp.Value, first, end int) (b batch) {
 	g := generator{Rand: rand.New(rand.NewPCG(uint64(first)+1, 1)), constants: constants}
 	for trial := first; trial < end && b.slow < maxSlow && b.found == nil; trial++ {
-		g.values, g.size, g.habit = g.values[:0], 1+min(trial/25, 5), g.IntN(kinds)
+		g.values, g.size, g.favouredKind = g.values[:0], 1+min(trial/25, 5), g.IntN(kinds)
 		for range f.Formals {
 			g.values = append(g.values, g.value())
 		}
@@ -87,10 +87,10 @@ func runTrials(ctx context.Context, f *term.Function, constants []lisp.Value, fi
 // A generator makes the random values of a trial.
 type generator struct {
 	*rand.Rand
-	constants []lisp.Value // the constants in the conjecture
-	values    []lisp.Value // the values of this trial so far
-	size      int
-	habit     int // the kind of value that this trial favours
+	constants    []lisp.Value // the constants in the conjecture
+	values       []lisp.Value // the values of this trial so far
+	size         int
+	favouredKind int // the kind of value that this trial favours
 }
 
 const kinds = 5
@@ -98,7 +98,7 @@ const kinds = 5
 var someSymbols = []lisp.Value{lisp.Nil, lisp.T, lisp.Symbol("a"), lisp.Symbol("b")}
 
 func (g *generator) value() lisp.Value {
-	kind := g.habit
+	kind := g.favouredKind
 	if g.IntN(2) == 0 {
 		kind = g.IntN(kinds)
 	}

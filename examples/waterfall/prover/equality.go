@@ -68,7 +68,7 @@ func (a *attempt) rewriteEqualNumbers(t *term.Term, bothNumbers bool) *term.Term
 		return t
 	}
 	left, right := d.sides()
-	return a.settle(t.With(a.number(left), a.number(right)), false)
+	return a.simplifyByFacts(t.With(a.number(left), a.number(right)), false)
 }
 
 func (a *attempt) rewriteLess(t *term.Term) *term.Term {

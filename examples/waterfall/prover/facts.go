@@ -166,7 +166,7 @@ func (a *attempt) restrict(t *term.Term, types term.Types) bool {
 }
 
 // simplifyByFacts returns the simplest term that the facts show to be equal to t.
-func (a *attempt) settle(t *term.Term, truthOnly bool) *term.Term {
+func (a *attempt) simplifyByFacts(t *term.Term, truthOnly bool) *term.Term {
 	ts := a.typesOf(t)
 	if truthOnly && ts&term.TypeNil == 0 {
 		return term.T
@@ -180,7 +180,7 @@ func (a *attempt) settle(t *term.Term, truthOnly bool) *term.Term {
 		}
 		for i, side := range f.term.Args {
 			if other := f.term.Args[1-i]; side.Equal(t) && !other.HasIf() && term.Compare(other, t) < 0 {
-				return a.settle(other, truthOnly)
+				return a.simplifyByFacts(other, truthOnly)
 			}
 		}
 	}

@@ -38,7 +38,7 @@ func fertilized(c Clause, equality *term.Term) (options []Clause) {
 		if old.IsConst() || replacement.Contains(old) || !c.contains(old) {
 			continue
 		}
-		if bringsBack(replacement, c) { // the simplifier has already used the equality in the other direction
+		if reintroduces(replacement, c) { // the simplifier has already used the equality in the other direction
 			options = append(options, c)
 		}
 		// Cross-fertilization substitutes only in the corresponding side of an equality in the conclusion.
@@ -61,7 +61,7 @@ func fertilized(c Clause, equality *term.Term) (options []Clause) {
 
 // reintroduces reports whether t calls a defined function that c does not call, except in hypotheses that are
 // equalities.
-func bringsBack(t *term.Term, c Clause) bool {
+func reintroduces(t *term.Term, c Clause) bool {
 	c = slices.DeleteFunc(slices.Clone(c), func(literal *term.Term) bool { return literal.Fn == term.Not && literal.Args[0].Fn == term.Equal })
 	for u := range t.Subterms {
 		if u.Fn != nil && u.Fn.Body != nil && !slices.ContainsFunc(c, func(literal *term.Term) bool { return literal.Calls(u.Fn) }) {

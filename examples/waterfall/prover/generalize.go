@@ -13,7 +13,7 @@ func (a *attempt) generalize() []plan { return append(a.generalizeCalls(), a.gen
 
 func (a *attempt) generalizeApart() []plan {
 	for _, v := range term.Vars(a.goal.Clause...) {
-		if c, ok := a.apart(v); ok && !a.isFalse(c) {
+		if c, ok := a.renameApart(v); ok && !a.isFalse(c) {
 			return a.single("generalize apart the uses of "+v.String(), c)
 		}
 	}
@@ -40,7 +40,7 @@ func (a *attempt) generalizeCalls() []plan {
 
 // renameApart returns the goal with a new variable in place of v in every argument that no recursion measures.
 // It reports whether v is both recursed on and passed in such an argument, which spoils an induction on v.
-func (a *attempt) apart(v *term.Term) (c Clause, spoiled bool) {
+func (a *attempt) renameApart(v *term.Term) (c Clause, spoiled bool) {
 	used := term.Vars(a.goal.Clause...)
 	other := term.Substitution{{Old: v, New: freshVar("v", &used)}}
 	recursedOn, passed := false, false

@@ -76,10 +76,10 @@ type Goal struct {
 	Subgoals []*Goal // set if the world keeps proofs; a subgoal that failed is the last
 	Reason   string  // why no step applied
 
-	parent   *Goal
-	hint     *term.Term // if not nil, the goal starts with the induction that this term suggests
-	fresh    bool       // it is the original theorem, tried again because a proof without induction failed
-	simplest bool       // simplification cannot change it
+	parent  *Goal
+	hint    *term.Term // if not nil, the goal starts with the induction that this term suggests
+	retried bool       // it is the original theorem, tried again because a proof without induction failed
+	stable  bool       // simplification cannot change it
 	history
 }
 
@@ -105,7 +105,7 @@ func (g *Goal) child(c Clause) *Goal {
 func (g *Goal) checkpoint() *Goal {
 	best := g
 	for p := g; p != nil; p = p.parent {
-		if p.simplest && p.inductions == min(g.inductions, 1) {
+		if p.stable && p.inductions == min(g.inductions, 1) {
 			best = p
 		}
 	}

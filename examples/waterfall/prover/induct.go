@@ -46,7 +46,7 @@ func (a *attempt) inductOn(source Clause) (plans []plan) {
 	})
 	for i, s := range candidates {
 		if len(plans) < plansAfter[a.goal.choices] && !slices.ContainsFunc(candidates[:i], s.sameCases) {
-			plans = append(plans, a.follow(s))
+			plans = append(plans, a.applyScheme(s))
 		}
 	}
 	return plans
@@ -54,7 +54,7 @@ func (a *attempt) inductOn(source Clause) (plans []plan) {
 
 // applyScheme returns the plan of an induction, which has a subgoal for each case of s. Each subgoal assumes the
 // goal's clause for smaller values.
-func (a *attempt) follow(s *scheme) plan {
+func (a *attempt) applyScheme(s *scheme) plan {
 	g := a.goal
 	p := plan{step: "induct on " + s.calls[0].Brief()}
 	for _, c := range s.cases {

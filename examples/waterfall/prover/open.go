@@ -49,7 +49,7 @@ func (a *attempt) isProgress(r *recursion, call, body *term.Term) bool {
 		isNew := func(arg *term.Term) bool { return !arg.IsConst() && !a.goal.Clause.contains(arg) }
 		before, after, constant := 0, 0, true
 		for _, i := range r.measured {
-			before, after, constant = before+bulk(call.Args[i]), after+bulk(t.Args[i]), constant && t.Args[i].IsConst()
+			before, after, constant = before+constructedSize(call.Args[i]), after+constructedSize(t.Args[i]), constant && t.Args[i].IsConst()
 		}
 		if after >= before && !constant && slices.ContainsFunc(t.Args, isNew) {
 			return false
@@ -60,13 +60,13 @@ func (a *attempt) isProgress(r *recursion, call, body *term.Term) bool {
 
 // constructedSize returns the size of t, with each constant counted as if it were built from conses or by adding
 // 1.
-func bulk(t *term.Term) (n int) {
+func constructedSize(t *term.Term) (n int) {
 	if t.IsConst() {
 		small, _ := t.Value.Small()
 		return t.Value.Size() + int(min(max(small, -small), 1<<10))
 	}
 	for _, arg := range t.Args {
-		n += bulk(arg)
+		n += constructedSize(arg)
 	}
 	if t.Fn != nil {
 		n++

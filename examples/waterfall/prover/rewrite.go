@@ -17,7 +17,7 @@ func (a *attempt) rewrite(t *term.Term, s term.Substitution, truthOnly bool) *te
 		if value := s.Lookup(t); value != nil {
 			t = value
 		}
-		return a.settle(t, truthOnly)
+		return a.simplifyByFacts(t, truthOnly)
 	case term.If:
 		return a.rewriteIf(t, s, truthOnly)
 	}
@@ -26,13 +26,13 @@ func (a *attempt) rewrite(t *term.Term, s term.Substitution, truthOnly bool) *te
 		args = append(args, a.rewrite(arg, s, t.Fn == term.Not))
 	}
 	if value := a.evaluate(t.Fn, args); value != nil {
-		return a.settle(value, truthOnly)
+		return a.simplifyByFacts(value, truthOnly)
 	}
 	// This is the most common simplification, so it is done before the call is allocated.
 	if t.Fn == term.Car && args[0].Fn == term.Cons {
-		return a.settle(args[0].Args[0], truthOnly)
+		return a.simplifyByFacts(args[0].Args[0], truthOnly)
 	} else if t.Fn == term.Cdr && args[0].Fn == term.Cons {
-		return a.settle(args[0].Args[1], truthOnly)
+		return a.simplifyByFacts(args[0].Args[1], truthOnly)
 	}
 	return a.rewriteCall(t.With(args...), truthOnly)
 }
@@ -81,10 +81,10 @@ func (a *attempt) rewriteCall(t *term.Term, truthOnly bool) *term.Term {
 	}
 	if isArithmetic(t) {
 		if t = a.number(a.polynomialOf(t)); !isArithmetic(t) {
-			return a.settle(t, truthOnly)
+			return a.simplifyByFacts(t, truthOnly)
 		}
 	}
-	if known := a.settle(t, truthOnly); known != t || a.goal.keep.Has(t) {
+	if known := a.simplifyByFacts(t, truthOnly); known != t || a.goal.keep.Has(t) {
 		return known
 	}
 	if rewritten := a.applyRules(t, truthOnly); rewritten != nil {

@@ -43,7 +43,7 @@ func (w *World) learn(hyps []*term.Term, t *term.Term) {
 		w.learn(given(term.Negate(test)), no)
 		return
 	case atom.Fn == term.Less:
-		w.fileLemma(hyps, t)
+		w.addLinearLemma(hyps, t)
 	case positive && (atom.Fn == term.Equal || atom.Fn == w.Functions["iff"]) && atom.Args[0].Fn != nil:
 		r.left, r.right, r.truthOnly = atom.Args[0], atom.Args[1], atom.Fn != term.Equal
 		if isArithmetic(r.left) && isArithmetic(r.right) && sameSum(r.left, r.right) {
@@ -74,7 +74,7 @@ func withConstantsFirst(t *term.Term) *term.Term {
 
 // addLinearLemma indexes an inequality under its triggers: the largest calls in it that contain all its
 // variables.
-func (w *World) fileLemma(hyps []*term.Term, inequality *term.Term) {
+func (w *World) addLinearLemma(hyps []*term.Term, inequality *term.Term) {
 	atom, _ := inequality.Atom()
 	var triggers term.Set
 	for _, side := range atom.Args {
@@ -171,13 +171,13 @@ func (a *attempt) holds(hyp *term.Term, s term.Substitution) bool {
 		return truth
 	}
 	atom, _ := instance.Atom()
-	if len(a.wanted) == maxChain || slices.ContainsFunc(a.wanted, func(outer *term.Term) bool {
+	if len(a.backchain) == maxChain || slices.ContainsFunc(a.backchain, func(outer *term.Term) bool {
 		return outer.Equal(atom) || outer.Fn == atom.Fn && outer.Size() < atom.Size()
 	}) {
 		return false
 	}
-	a.wanted = append(a.wanted, atom)
+	a.backchain = append(a.backchain, atom)
 	result := a.rewriteWithin(hyp, s, true)
-	a.wanted = a.wanted[:len(a.wanted)-1]
+	a.backchain = a.backchain[:len(a.backchain)-1]
 	return result == term.T
 }

@@ -13,10 +13,10 @@ type scheme struct {
 	cases    []inductionCase
 	measured term.Set // the variables of the measure
 
-	calls   term.Set // the calls that it suits
-	changed term.Set // the variables that it replaces
-	steady  term.Set // the variables that its calls pass on unchanged
-	flaws   int      // 1 if it changes a variable in a way that does not suit another call
+	calls     term.Set // the calls that it suits
+	changed   term.Set // the variables that it replaces
+	unchanged term.Set // the variables that its calls pass on unchanged
+	flaws     int      // 1 if it changes a variable in a way that does not suit another call
 }
 
 type inductionCase struct {
@@ -45,7 +45,7 @@ func (r *recursion) scheme(call *term.Term) *scheme {
 	for i, arg := range call.Args {
 		switch {
 		case !r.changes[i]:
-			s.steady = s.steady.With(term.Vars(arg)...)
+			s.unchanged = s.unchanged.With(term.Vars(arg)...)
 		case slices.Contains(r.measured, i), arg.IsVar() && !s.measured.Has(arg) && !s.changed.Has(arg):
 			replaced, s.changed = append(replaced, i), append(s.changed, arg)
 		}
@@ -94,7 +94,7 @@ func (s *scheme) mergedWith(others []*scheme) *scheme {
 			rest, i = slices.Delete(rest, i, i+1), -1
 		}
 	}
-	if slices.ContainsFunc(rest, func(t *scheme) bool { return s.measured.Meets(t.steady) || s.changed.Meets(t.changed) }) {
+	if slices.ContainsFunc(rest, func(t *scheme) bool { return s.measured.Meets(t.unchanged) || s.changed.Meets(t.changed) }) {
 		s.flaws = 1
 	}
 	return s

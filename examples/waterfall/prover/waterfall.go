@@ -21,7 +21,7 @@ import (
 // Each call writes only to its own goal, and the world is read only. So subgoals can be proved in parallel. A
 // subgoal that fails aborts the subgoals to its right, and those have no effect on the result.
 func (w *World) prove(ctx context.Context, g *Goal) (stuck *Goal, failed bool, err error) {
-	plans := w.pour(ctx, g)
+	plans := w.plansFor(ctx, g)
 	if err := abort.Check(ctx); err != nil {
 		return nil, false, err // the steps were cut short, so the plans mean nothing
 	}

@@ -76,7 +76,7 @@ func (w *World) Prove(ctx context.Context, conjecture, induct *term.Term) (o Out
 	if o.Stuck = try(Goal{hint: induct, history: history{mayInduct: induct != nil}}); o.Stuck != nil {
 		o.Counterexample = counterexample(ctx, conjecture, manyTrials)
 		if o.Counterexample == nil && induct == nil {
-			o.Stuck = try(Goal{fresh: true, history: history{mayInduct: true}})
+			o.Stuck = try(Goal{retried: true, history: history{mayInduct: true}})
 		}
 	}
 	if err != nil {

@@ -22,24 +22,26 @@ func (p polarity) flip() polarity { return polarity{p.denied, p.asserted} }
 
 // A clauseCount is how many clauses a formula gives when it is asserted, and when it is denied. Counts stop at
 // maxProduct+1.
-type yield struct{ asserted, denied int }
+type clauseCount struct{ asserted, denied int }
 
-var literalYield = yield{1, 1}
+var literalCount = clauseCount{1, 1}
 
-func (y yield) flip() yield { return yield{y.denied, y.asserted} }
+func (y clauseCount) flip() clauseCount { return clauseCount{y.denied, y.asserted} }
 
-func (y yield) capped() yield {
-	return yield{min(y.asserted, maxProduct+1), min(y.denied, maxProduct+1)}
+func (y clauseCount) capped() clauseCount {
+	return clauseCount{min(y.asserted, maxProduct+1), min(y.denied, maxProduct+1)}
 }
 
-func (y yield) or(z yield) yield { return yield{y.asserted * z.asserted, y.denied + z.denied}.capped() }
+func (y clauseCount) or(z clauseCount) clauseCount {
+	return clauseCount{y.asserted * z.asserted, y.denied + z.denied}.capped()
+}
 
-func (y yield) iff(z yield) yield {
-	return yield{y.denied*z.asserted + y.asserted*z.denied, y.asserted*z.asserted + y.denied*z.denied}.capped()
+func (y clauseCount) iff(z clauseCount) clauseCount {
+	return clauseCount{y.denied*z.asserted + y.asserted*z.denied, y.asserted*z.asserted + y.denied*z.denied}.capped()
 }
 
 // under returns the larger of the counts that matter at polarity p.
-func (y yield) under(p polarity) int {
+func (y clauseCount) under(p polarity) int {
 	most := 0
 	if p.asserted {
 		most = y.asserted
@@ -52,40 +54,40 @@ func (y yield) under(p polarity) int {
 
 // nameSubformulas returns f with a new predicate in place of each subformula that would make a product exceed
 // maxProduct. It also returns the clause count of the result.
-func (c *converter) shrink(f *tptp.Formula, p polarity) (*tptp.Formula, yield) {
+func (c *converter) nameSubformulas(f *tptp.Formula, p polarity) (*tptp.Formula, clauseCount) {
 	if len(f.Operands) == 0 || !c.spend(0) {
-		return f, literalYield
+		return f, literalCount
 	}
 	shrunk := &tptp.Formula{Op: f.Op, Vars: f.Vars, Operands: make([]*tptp.Formula, len(f.Operands))}
-	var y yield
+	var y clauseCount
 	switch f.Op {
 	case tptp.And, tptp.Or:
-		y = c.shrinkJunction(shrunk.Operands, f, p)
+		y = c.nameInJunction(shrunk.Operands, f, p)
 	case tptp.Iff:
-		y = c.shrinkEquivalence(shrunk.Operands, f, p)
+		y = c.nameInEquivalence(shrunk.Operands, f, p)
 	case tptp.Not:
-		shrunk.Operands[0], y = c.shrink(f.Operands[0], p.flip())
+		shrunk.Operands[0], y = c.nameSubformulas(f.Operands[0], p.flip())
 		y = y.flip()
 	default:
-		shrunk.Operands[0], y = c.shrink(f.Operands[0], p)
+		shrunk.Operands[0], y = c.nameSubformulas(f.Operands[0], p)
 	}
 	return shrunk, y
 }
 
 // nameInJunction applies nameSubformulas to the operands of the disjunction or conjunction f, and stores the
 // results in operands. It counts a conjunction as the negation of a disjunction of negations.
-func (c *converter) shrinkJunction(operands []*tptp.Formula, f *tptp.Formula, p polarity) yield {
-	orient := func(y yield) yield { return y }
+func (c *converter) nameInJunction(operands []*tptp.Formula, f *tptp.Formula, p polarity) clauseCount {
+	orient := func(y clauseCount) clauseCount { return y }
 	multiplies := p.asserted
 	if f.Op == tptp.And {
-		orient, multiplies = yield.flip, p.denied
+		orient, multiplies = clauseCount.flip, p.denied
 	}
-	total := yield{asserted: 1}
+	total := clauseCount{asserted: 1}
 	for i, operand := range f.Operands {
-		var y yield
-		operands[i], y = c.shrink(operand, p)
+		var y clauseCount
+		operands[i], y = c.nameSubformulas(operand, p)
 		if multiplies && len(operands) > 1 && total.or(orient(y)).asserted > maxProduct {
-			operands[i], y = c.name(operands[i], p), literalYield
+			operands[i], y = c.name(operands[i], p), literalCount
 		}
 		total = total.or(orient(y))
 	}
@@ -93,17 +95,17 @@ func (c *converter) shrinkJunction(operands []*tptp.Formula, f *tptp.Formula, p 
 }
 
 // nameInEquivalence is like nameInJunction, for an equivalence. It names the larger side first.
-func (c *converter) shrinkEquivalence(operands []*tptp.Formula, f *tptp.Formula, p polarity) yield {
-	var sides [2]yield
+func (c *converter) nameInEquivalence(operands []*tptp.Formula, f *tptp.Formula, p polarity) clauseCount {
+	var sides [2]clauseCount
 	for i := range sides {
-		operands[i], sides[i] = c.shrink(f.Operands[i], both)
+		operands[i], sides[i] = c.nameSubformulas(f.Operands[i], both)
 	}
 	for sides[0].iff(sides[1]).under(p) > maxProduct {
 		larger := 0
 		if sides[1].under(both) > sides[0].under(both) {
 			larger = 1
 		}
-		operands[larger], sides[larger] = c.name(operands[larger], both), literalYield
+		operands[larger], sides[larger] = c.name(operands[larger], both), literalCount
 	}
 	return sides[0].iff(sides[1])
 }

@@ -21,15 +21,15 @@ type attempt struct {
 	ctx  context.Context
 	goal *Goal
 
-	facts   []fact       // the assumptions under which the current term is rewritten
-	opening term.Set     // the recursive calls that are being opened
-	wanted  []*term.Term // the hypotheses of rules that are being proved, outermost first
-	steps   int
-	nesting int
-	system  system // reused to avoid allocation, as are cells and rows
-	cells   []lisp.Value
-	rows    [2][]row
-	inLemma bool // linear arithmetic is proving the hypotheses of one of its lemmas
+	facts     []fact       // the assumptions under which the current term is rewritten
+	opening   term.Set     // the recursive calls that are being opened
+	backchain []*term.Term // the hypotheses of rules that are being proved, outermost first
+	steps     int
+	nesting   int
+	system    system // reused to avoid allocation, as are cells and rows
+	cells     []lisp.Value
+	rows      [2][]row
+	inLemma   bool // linear arithmetic is proving the hypotheses of one of its lemmas
 }
 
 // These limits count work, never time, so that a proof is the same on every run.
@@ -49,7 +49,7 @@ type givenUp string
 
 // plansFor applies the steps of the waterfall to g, and returns the plans for g, best first. If there are none,
 // it sets g.Reason.
-func (w *World) pour(ctx context.Context, g *Goal) (plans []plan) {
+func (w *World) plansFor(ctx context.Context, g *Goal) (plans []plan) {
 	defer catch(func(reason string) { plans, g.Reason = nil, reason })
 	plans = w.newAttempt(ctx, g).plans()
 	for _, p := range plans {
@@ -72,7 +72,7 @@ func (a *attempt) plans() (plans []plan) {
 		panic(givenUp("induction goes on without end"))
 	case g.hint != nil:
 		return a.inductAsHinted()
-	case g.fresh:
+	case g.retried:
 		// Induct on the original theorem first. Its simplified forms are seldom a good start for an induction.
 		plans = a.induct()
 		return append(plans[:min(len(plans), limit-1)], a.single("as it stands", g.Clause)...)
@@ -82,7 +82,7 @@ func (a *attempt) plans() (plans []plan) {
 	if plans = a.simplify(); plans != nil {
 		return plans
 	}
-	g.simplest = true
+	g.stable = true
 	if a.isFalse(g.Clause) {
 		panic(givenUp("a subgoal is false"))
 	}

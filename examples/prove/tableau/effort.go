@@ -10,14 +10,14 @@ const (
 )
 
 // counters record what a part of the search cost, and whether it omitted any moves.
-type tally struct {
+type counters struct {
 	inferences int64
 	effort     int64
 	bounded    bool // a move was left out because of the level's bound, so the next level has more to try
 	truncated  bool // a move was left out because of a fixed limit
 }
 
-func (t *tally) add(u *tally) {
+func (t *counters) add(u *counters) {
 	t.inferences += u.inferences
 	t.effort += u.effort
 	t.bounded = t.bounded || u.bounded
@@ -26,19 +26,19 @@ func (t *tally) add(u *tally) {
 
 // set copies u field by field. Copying the whole struct would stall the processor, by reading in one load what
 // was just written in several stores.
-func (t *tally) set(u *tally) {
+func (t *counters) set(u *counters) {
 	t.inferences, t.effort, t.bounded, t.truncated = u.inferences, u.effort, u.bounded, u.truncated
 }
 
 // startCounting makes t continue counting from spent. The count must not depend on what t did before, because
 // that varies with stealing.
-func (t *tableau) startTally(spent *tally) {
+func (t *tableau) startCounting(spent *counters) {
 	t.spent.set(spent)
 	t.spent.effort -= t.bindings.Steps()
 }
 
 // stopCounting stores the count in spent.
-func (t *tableau) endTally(spent *tally) {
+func (t *tableau) stopCounting(spent *counters) {
 	spent.set(&t.spent)
 	spent.effort += t.bindings.Steps()
 }
