@@ -10,14 +10,16 @@
 // may run in parallel. The join is where the caller waits for them. "Left" and "right" mean earlier and later in the
 // serial program.
 //
-// A [Task] is a piece of running work. It is the context.Context that the user's function receives, and it points to
-// its parent, so that tasks form the abort tree. Aborting a task ends its context and those of all tasks under it.
-// A [Job] is a task whose function has yet to be called: a future, or an operand that was stolen. An operand that is
-// not stolen needs no task, and runs under its caller's.
+// A [Task] is a piece of work that can be aborted. It is the context.Context that the user's function receives, and
+// it points to its parent, so that tasks form the abort tree. Aborting a task ends its context and those of all
+// tasks under it. A [Job] is a task that carries its own function and result, so that any goroutine can run it: a
+// future, or an operand that was stolen. An operand that is not stolen needs no task, and runs under its caller's.
 //
-// A worker is a goroutine that runs tasks. It has a deque of cells, each of which describes an operand that the
-// worker has forked and not yet joined. It also has a queue of the futures that it has made. A worker with nothing
-// to do steals the oldest cell or future of another worker. It is then called the thief, and the other the owner.
+// A worker is what a goroutine needs in order to fork: a deque of cells, each of which describes an operand that
+// has been forked and not yet joined, and a queue of futures. One goroutine at a time uses a worker, and is the
+// owner of that worker and of the tasks that it runs. Where the difference does not matter, "worker" also means
+// that goroutine. A worker with nothing to do steals the oldest cell or future of another. The first is then the
+// thief, and the second its victim.
 //
 // A scheduler is the workers of one top-level call or one [Run]. It has a number of slots, usually GOMAXPROCS, and a
 // worker needs a slot to run. A worker that has to wait releases its slot, so that another worker can start. A
@@ -39,14 +41,18 @@
 //	               +-----------------------------------------------------+
 //	                        claimed, and skipped because it was aborted
 //
-// A task is open until it closes. Each child references its parent until the child retires, so a retired task has
-// nothing running under it. A task that closes with no such children retires at once.
+// A task is open until it closes. A job that is aborted before it starts, even a stolen one, closes without
+// running. Each child references its parent until the child retires, so a retired task has nothing running under
+// it. A task that closes with no such children retires at once. If its Done channel was taken, its context then
+// ends.
 //
-// Abort is not one of these states. It is a bit that can be set in any of them, and that running code notices at its
-// next fork or check. A closed task can still be aborted, which stops the futures that it has left running, until it
-// is committed. A future is committed when it closes, after aborting itself if it has failed. A joined job, such as
-// a stolen operand, has a joiner that decides: the joiner commits the job if it uses the result, and otherwise
-// discards the job by aborting it.
+// Abort is not one of these states. It is a bit that can be set in any of them, and that running code notices at
+// its next fork or check. A closed task can still be aborted, which stops the futures that it has left running,
+// until it is committed. A future that has run is committed when it closes; if it has failed, it aborts itself
+// first.
+//
+// A joined job is one that its maker, the joiner, will wait for: a stolen operand, for example. The joiner commits
+// the job if it uses the result, and otherwise discards the job by aborting it.
 //
 // # Speculation
 //
@@ -64,15 +70,19 @@
 //	epoch            a counter that makes cached checks for abort stale; see abortTree
 //	outer context    the standard context that ends a whole abort tree
 //	cancel word      the word in which that context keeps its error; see package stdctx
+//	env              what a task shares with its descendants: its values, abort tree and scheduler
 //	flag             a task with no function, made by abort.WithFlag
 //	latch            the channel on which a goroutine waits for a job to close
 //	private deque    one whose owner omits memory barriers, until a thief asks for it; see package deque
 //	searching        looking for work to steal, as a worker does before it exits
+//	handoff          the record of a slot that a waiter has released, and will take back
+//	host             the scheduler, or the task, in which a nested Run's workers take their slots
 //	extra slot       one that the monitor adds because workers are blocked
 //	position         where stolen speculative work lies in serial order
 //	pending operand  a stolen speculative cell that waits for a worker
 //	eligible         said of a pending operand that has waited long enough to be worth running
 //	time slice       how long a speculative worker runs before it looks for work further left
+//	tick             the point in a published fork at which a worker may read the clock, and yield
 //	yield            to pause, and hand one's slot to such work
 //	stall            a time in which no worker makes progress, perhaps because one that has yielded holds a lock
 //	deep work        work that is not demanded and has used much stack, and that therefore waits

@@ -6,8 +6,8 @@ import (
 	"github.com/tarai/tarai/internal/profhook"
 )
 
-// A Job is a task whose function is yet to be called, at most once, by whichever goroutine claims it. Futures and
-// stolen operands are jobs.
+// A Job is a task that carries its own function and result, so that any goroutine can run it. Futures and stolen
+// operands are jobs. The function is called at most once, by whichever goroutine claims the job.
 //
 // The claimed bit is set once. The goroutine that sets it runs the job, skips it, or resolves it as a promise. That
 // goroutine alone writes the result, and then closes the job. Others read the result only after they have seen the

@@ -77,14 +77,14 @@ func (c *funcCell[X, R]) function() any {
 
 // pushFunc lets thieves steal fn, as a child of t, which this goroutine must own. The caller must defer
 // discardUnjoined.
-func pushFunc[X, R any](t *Task, fn *Func[X, R], ripeAt time.Duration) *funcCell[X, R] {
+func pushFunc[X, R any](t *Task, fn *Func[X, R], eligibleAt time.Duration) *funcCell[X, R] {
 	w := t.worker
 	depth := w.deque.Depth()
 	c, ok := w.cells[depth].(*funcCell[X, R])
 	if !ok {
 		c = installCell[funcCell[X, R]](w, depth)
 	}
-	c.parent, c.eligibleAt, c.fn = t, ripeAt, *fn
+	c.parent, c.eligibleAt, c.fn = t, eligibleAt, *fn
 	if !w.deque.Push(depth) {
 		w.finishPush(t)
 	}

@@ -44,7 +44,7 @@ const (
 	claimed         // somebody has won the right to run or skip it, and so to close it
 	dequeued        // the owner of its queue removed it from the queue while claiming it
 	failed          // it closed with an error, a panic or a Goexit
-	queued          // it waits in a queue for a worker, rather than starting on a goroutine of its own
+	queued          // it was put in a queue, rather than on a goroutine of its own; it waits there until claimed
 	topLevel        // it would be queued, but it is the first task of a new scheduler
 	abortedAsFuture // it was aborted as a future is, which does not count as discarding it
 	joined          // the task that made it will wait for it, and then commit or discard it
@@ -59,7 +59,7 @@ const (
 	hasRetireWaiter // its latch is to be closed when it retires, rather than when it closes
 	hasDoneNode     // it may have a node in the doneTree
 	expiresOnRetire // it has a Done channel, which must be detached from the outer context when it retires
-	hasFlagBelow    // a descendant that does not reference it, such as a flag, may have cached the epoch
+	hasFlagBelow    // a descendant that may not reference it (a flag, or a revived task) may have cached the epoch
 
 	// What other mechanisms know about the task.
 
