@@ -23,9 +23,10 @@ import (
 	"github.com/tarai/tarai/specmv"
 )
 
-// Each iteration of these benchmarks is a round in which the contenders take turns, and
-// what they report are medians of the rounds. Give them -benchtime 21x or more.
+// Each iteration of these benchmarks is a round in which the variants take turns. The benchmarks report the
+// medians of the rounds, so give them -benchtime 21x or more.
 
+// A subject is a program to be profiled.
 type subject = func(context.Context) (int, error)
 
 func median(xs []float64) float64 { return slices.Sorted(slices.Values(xs))[len(xs)/2] }
@@ -78,8 +79,8 @@ func proving(b *testing.B, name string) subject {
 	}
 }
 
-// BenchmarkPrediction sets the speed-up that a profile predicts for two workers beside
-// that of two processors over one, in rounds in which the machine is calm.
+// BenchmarkPrediction compares the speed-up that a profile predicts for two workers with the measured speed-up
+// of two processors over one. It uses only the rounds in which the machine is otherwise idle.
 func BenchmarkPrediction(b *testing.B) {
 	unsorted := shuffled(1 << 21)
 	for _, c := range []struct {
@@ -200,10 +201,11 @@ func BenchmarkRecording(b *testing.B) {
 	}
 }
 
-// BenchmarkWork sets the work in a profile of a dense program against its time on one worker.
+// BenchmarkWork compares the work in the profile of a fine-grained program with its measured time on one
+// worker.
 func BenchmarkWork(b *testing.B) {
 	for size := range 3 {
-		for _, c := range append(densePrograms(size), namedSubject{"futures", on(denseFutures, 16+3*size)}) {
+		for _, c := range append(fineGrainedPrograms(size), namedSubject{"futures", on(tinyFutures, 16+3*size)}) {
 			b.Run(fmt.Sprintf("%s/size=%d", c.name, size), func(b *testing.B) {
 				var times, works, slowdowns, parallelisms []float64
 				shapes := map[int]bool{}

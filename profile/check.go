@@ -50,7 +50,7 @@ func (p *Profile) firstFault() error {
 	case p.Shallow < 0:
 		return fmt.Errorf("the count of shallow values is negative (%d)", p.Shallow)
 	}
-	if err := p.bulk().check(); err != nil {
+	if err := p.size().check(); err != nil {
 		return err
 	}
 	c := checker{p: p}
@@ -72,15 +72,15 @@ func (p *Profile) firstFault() error {
 	return nil
 }
 
-// bulk is how much a profile holds. Read counts it as it goes, to give up early.
-type bulk struct {
+// A profileSize counts the parts of a profile. Read counts them as it reads, so that it can stop early.
+type profileSize struct {
 	sites, strands, allocations int64
 	nested                      int64 // edges, summaries, shares and users
 	nameBytes                   int64
 }
 
-func (p *Profile) bulk() bulk {
-	b := bulk{sites: int64(len(p.Sites)), strands: int64(len(p.Strands)), allocations: int64(len(p.Heap))}
+func (p *Profile) size() profileSize {
+	b := profileSize{sites: int64(len(p.Sites)), strands: int64(len(p.Strands)), allocations: int64(len(p.Heap))}
 	for i := range p.Sites {
 		b.addSite(&p.Sites[i])
 	}
@@ -93,19 +93,19 @@ func (p *Profile) bulk() bulk {
 	return b
 }
 
-func (b *bulk) addSite(s *Site) {
+func (b *profileSize) addSite(s *Site) {
 	b.nameBytes += int64(len(s.Call)) + int64(len(s.Function)) + int64(len(s.File))
 }
 
-func (b *bulk) addStrand(s *Strand) {
+func (b *profileSize) addStrand(s *Strand) {
 	if b.nested += int64(len(s.After)); s.Summary != nil {
 		b.nested += 1 + int64(len(s.Summary.Shares))
 	}
 }
 
-func (b *bulk) addAllocation(a *Allocation) { b.nested += int64(len(a.Users)) }
+func (b *profileSize) addAllocation(a *Allocation) { b.nested += int64(len(a.Users)) }
 
-func (b bulk) check() error {
+func (b profileSize) check() error {
 	switch {
 	case b.sites > maxSites:
 		return fmt.Errorf("%w: it has %d sites, and the limit is %d", ErrTooLarge, b.sites, maxSites)
@@ -119,7 +119,8 @@ func (b bulk) check() error {
 	return nil
 }
 
-// A checker keeps one sum for each unit, so that no smaller sum can overflow.
+// A checker sums all the times, all the counts and all the bytes of a profile. If those sums are within their
+// limits, no sum of some of them can overflow.
 type checker struct {
 	p             *Profile
 	times         time.Duration
@@ -169,7 +170,8 @@ func (c *checker) edge(e Edge, to int) error {
 	case e.Lead < 0:
 		return fmt.Errorf("its lead is negative (%v)", e.Lead)
 	}
-	// A summary's span begins when the last edge enters it, and by then an edge may have left.
+	// The lead of an edge from a summary may exceed the summary's span: the span begins when the last edge
+	// enters the summary, and another edge may have left before then.
 	if from := &c.p.Strands[e.From]; e.Lead > maxTimeSum || from.Summary == nil && e.Lead > from.Cost {
 		return fmt.Errorf("its lead (%v) is more than the span of strand %d", e.Lead, e.From)
 	}
@@ -200,7 +202,7 @@ func (c *checker) summary(s *Strand) error {
 		work += share.Work
 	}
 	switch {
-	case s.Fate == Wasted: // its cost is how long it could run, whatever it did
+	case s.Fate == Wasted: // its cost is how long it could run, which need not match its shares
 		return nil
 	case work != s.Cost:
 		return fmt.Errorf("its cost (%v) is not the work of its shares (%v)", s.Cost, work)

@@ -65,17 +65,19 @@ func TestCheckNamesTheFault(t *testing.T) {
 }
 
 func TestCheckedProfilesAreSafe(t *testing.T) {
+	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
-		p := checkArbitrary(t)
+		p := arbitraryProfile(t)
 		require.NoError(t, p.Check())
-		checkSafe(t, p)
+		requireSafe(t, p)
 	})
 }
 
-// A recording that was summarised could not be saved otherwise.
+// Otherwise a recording with summaries could not be saved.
 func TestCheckPassesWhatCollapseMakes(t *testing.T) {
+	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
-		p := checkArbitrary(t)
+		p := arbitraryProfile(t)
 		require.NoError(t, p.Collapse(rapid.IntRange(1, len(p.Strands)).Draw(t, "limit")).Check())
 	})
 }
@@ -86,16 +88,16 @@ func TestCheckLeavesRoomAtItsLimits(t *testing.T) {
 	p.Strands[3].Summary.Strands = 1<<56 - 1000
 	p.Heap[0].Bytes = 1<<60 - 1000
 	require.NoError(t, p.Check())
-	checkSafe(t, p)
+	requireSafe(t, p)
 }
 
-// checkSafe does all that Check promises is safe. An overflow shows as a negative figure.
-func checkSafe(t require.TestingT, p *profile.Profile) {
+// requireSafe does everything that Check promises is safe. An overflow shows as a negative figure.
+func requireSafe(t require.TestingT, p *profile.Profile) {
 	for _, q := range []*profile.Profile{p, p.Collapse(1), p.Collapse(3)} {
 		totals := q.Totals()
 		require.GreaterOrEqual(t, min(totals.Work, totals.Span, totals.Kept, totals.Wasted, totals.Waiting), time.Duration(0))
 		require.GreaterOrEqual(t, totals.Strands, int64(len(p.Strands)))
-		for _, policy := range []profile.Policy{profile.BreadthFirst, profile.DepthFirst, profile.WorkStealing} {
+		for _, policy := range policies {
 			for _, m := range []profile.Machine{{Workers: 1}, {Workers: 5, Steal: time.Second}} {
 				s, err := q.Simulate(policy, m)
 				require.NoError(t, err)
@@ -106,8 +108,8 @@ func checkSafe(t require.TestingT, p *profile.Profile) {
 	}
 }
 
-// checkArbitrary draws a profile that keeps Check's rules but need resemble no program.
-func checkArbitrary(t *rapid.T) *profile.Profile {
+// arbitraryProfile draws a profile that passes Check, but need not resemble any program.
+func arbitraryProfile(t *rapid.T) *profile.Profile {
 	upTo := func(n int) int { return rapid.IntRange(0, n).Draw(t, "number") }
 	large := func() int64 { return rapid.Int64Range(0, 1<<48).Draw(t, "amount") }
 	within := func(d time.Duration) time.Duration { return time.Duration(large()) % (d + 1) }

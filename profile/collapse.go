@@ -5,26 +5,26 @@ import (
 	"time"
 )
 
-// Collapse returns a profile with at most limit strands, and at least one, in which
-// neighbours have been merged into summaries. Its work, span and waste are those of p.
+// Collapse returns a profile with at most limit strands, and at least one, in which neighbouring strands have
+// been merged into summaries. Its work, span and waste are those of p.
 //
-// Which strands are merged depends on the shape of the graph alone, not on their costs.
+// Which strands are merged depends only on the shape of the graph, not on their costs.
 func (p *Profile) Collapse(limit int) *Profile {
 	q, _ := p.collapse(max(limit, 1))
 	return q
 }
 
-// collapse also returns the index in p at which each new strand begins.
+// collapse is Collapse that also returns the index in p at which each new strand begins.
 //
-// Each group is a stretch of the serial order, so merging can make no cycle. By
-// preference it runs from one strand of a function to a later one, and so has one way in
-// and one way out, and the graph gains no false dependence. Where futures or a deep
-// recursion leave too few such stretches, any will do, and leads keep the span exact.
+// Each group of merged strands is contiguous in serial order, so merging cannot make a cycle. If possible, a
+// group runs from one strand of a function to a later strand of the same function. It then has one entry and
+// one exit, and the graph gains no false dependence. Where futures or a deep recursion leave too few such
+// groups, any contiguous strands are merged, and Edge.Lead keeps the span exact.
 func (p *Profile) collapse(limit int) (*Profile, []int) {
 	next := nextStrands(p.Strands)
 	starts := groups(p.Strands, next, limit)
 	m := merger{
-		depths: depthsOf(p.Strands), next: next,
+		idealSchedule: idealScheduleOf(p.Strands), next: next,
 		group: make([]int, len(p.Strands)), ends: make([]time.Duration, len(starts)),
 		edgeAt: make([]int, len(starts)), shareAt: make([]int, len(p.Sites)),
 	}
@@ -42,7 +42,7 @@ func (p *Profile) collapse(limit int) (*Profile, []int) {
 	return q, starts
 }
 
-// nextStrands returns, for each strand, the next of the same function, or zero.
+// nextStrands returns, for each strand, the index of the next strand of the same function, or zero.
 func nextStrands(strands []Strand) []int {
 	next := make([]int, len(strands))
 	for i := range strands {
@@ -55,7 +55,7 @@ func nextStrands(strands []Strand) []int {
 	return next
 }
 
-// groups returns where each of at most limit groups begins.
+// groups divides the strands into at most limit groups, and returns the index at which each begins.
 func groups(strands []Strand, next []int, limit int) (starts []int) {
 	before := make([]int64, len(strands)+1)
 	for i := range strands {
@@ -88,19 +88,21 @@ func groups(strands []Strand, next []int, limit int) (starts []int) {
 	return starts
 }
 
-// A merger turns groups into strands, in order.
+// A merger turns each group into one strand, in serial order.
 type merger struct {
-	depths
-	next  []int
-	group []int           // of each old strand
-	ends  []time.Duration // of each group so far
+	idealSchedule
+	next  []int           // see nextStrands
+	group []int           // the group of each old strand
+	ends  []time.Duration // when each group so far ends, on unlimited workers
 
-	// Where a group or a site is in the list being made, if it is there.
+	// These have the index of each group in the edges being built, and of each site in the shares being built.
+	// They are never cleared, so an entry must be checked against the list.
 	edgeAt, shareAt []int
 }
 
+// merge returns the strand that stands for the old strands from lo up to hi.
 func (m *merger) merge(lo, hi int) Strand {
-	top := m.deepest(lo, hi)
+	top := m.lastToEnd(lo, hi)
 	wasted := top < 0
 	if wasted {
 		top = hi - 1
@@ -111,7 +113,7 @@ func (m *merger) merge(lo, hi int) Strand {
 	for i := lo; i < hi; i++ {
 		for _, e := range m.strands[i].After {
 			if e.From < lo && (wasted || m.strands[i].Fate != Wasted) {
-				entry = max(entry, m.leaves(e))
+				entry = max(entry, m.departure(e))
 				s.After = m.addEdge(s.After, e)
 			}
 		}
@@ -148,10 +150,10 @@ func (m *merger) merge(lo, hi int) Strand {
 	return s
 }
 
-// addEdge adds the old edge e, unless one from the same group is there to stand for it.
+// addEdge adds the old edge e to edges, or combines it with the edge from the same group if there is one.
 func (m *merger) addEdge(edges []Edge, e Edge) []Edge {
 	from := m.group[e.From]
-	lead := max(m.ends[from]-m.leaves(e), 0)
+	lead := max(m.ends[from]-m.departure(e), 0)
 	at := &m.edgeAt[from]
 	if *at < len(edges) && edges[*at].From == from {
 		old := &edges[*at]
@@ -162,11 +164,11 @@ func (m *merger) addEdge(edges []Edge, e Edge) []Edge {
 	return append(edges, Edge{From: from, Kind: e.Kind, Lead: lead})
 }
 
-// serial returns the time that a group's own function spends between its joins and forks.
+// serial returns the time that a group's outermost function computes outside its forks.
 func (m *merger) serial(lo, hi int) (sum time.Duration) {
 	for i := lo; i < hi; i++ {
 		if slices.ContainsFunc(m.strands[i].After, func(e Edge) bool { return e.Kind == ReadEdge }) {
-			return 0 // a future runs beside its maker
+			return 0 // a future may run in parallel with any of it
 		}
 	}
 	for i := lo; ; i = m.next[i] {

@@ -7,56 +7,60 @@ import (
 	"github.com/tarai/tarai/internal/core"
 )
 
-// A thread runs a strand under a permit if it expects only a little dense work there. The forks in it are then plain
-// calls, as in an ordinary run, and the strand is logged as a summary. As the scheduler does, it guesses that:
+// A thread runs a strand under a permit if it expects only a little fine-grained work there. The forks in the
+// strand are then plain calls, as in an ordinary run, and the strand is logged as a summary. Like the
+// scheduler, the thread predicts that:
 //
 //   - an operand is about as large as the last few at its level;
 //   - after a series of small forks in one function, more follow;
 //   - the next items of a long loop are like the last, so that a batch of them can run as one operand.
 //
-// All of these go by counts of forks. If a permit runs out, the forks that follow are recorded again.
+// All of these predictions use counts of forks, and not times. If a permit runs out, the forks that follow are
+// recorded again.
 
 const (
 	// minSmallOperand is the least that smallOperand returns.
 	minSmallOperand = 64
-	// permitFactor is how many small operands a permit is for.
+	// permitFactor is the number of forks that a permit allows, as a multiple of smallOperand.
 	permitFactor = 8
 	// minSeries is how many small forks make a series, and how many items of a loop come before its first batch.
 	minSeries = 32
-	// leastShared is about the shortest fork that the scheduler shares among workers when there is a series of them.
-	leastShared = 25 * time.Microsecond
+	// minParallelFork is about the shortest fork of a series that the scheduler runs in parallel.
+	minParallelFork = 25 * time.Microsecond
 	// strandsPerFork is how many strands an elided fork counts as.
 	strandsPerFork = 3
 )
 
-// smallOperand returns the most forks that an operand may be expected to have and still be elided. It grows
-// with the program, so that a short one has enough summaries to schedule, and a long one not too many.
+// smallOperand returns the most forks that an operand may be expected to have and still be elided. The number
+// grows with the program, so that a short program has enough summaries to schedule, and a long one not too
+// many.
 func (e *elider) smallOperand() int64 {
 	return min(max(minSmallOperand, min(e.forks/128, 1<<12), e.forks/2048), 1<<16)
 }
 
-// An elision is a thread's permit, and what that is for.
+// An elision is a thread's permit, and what the permit was granted for.
 type elision struct {
 	permit *core.RecordedPermit
 	kind   *forkKind // nil unless the running strand has the permit
-	cover  cover
-	series bool
-	items  int64 // of the batch that is ending
+	cover  cover     // the kinds that the permit lets the strand elide
+	series bool      // the permit is for a series of forks, rather than for one operand
+	items  int64     // how many items ran in the batch that is ending
 }
 
-// A subtree is the size and shape of a frame's work so far.
+// A subtree is the size and shape of a frame's work so far, including that of its operands.
 type subtree struct {
-	kind          *forkKind // of the fork whose operand it is; nil if it is none
-	forks, height int64
+	kind          *forkKind // of the fork whose operand the frame is; nil for a thread's own function
+	forks, height int64     // how many forks it has, and how many of them are on its longest chain
 	hasElided     bool
-	batch         bool
-	speculative   bool        // it is a batch of speculative items
-	joins         int         // of its own forks
-	series        int         // how many of those in a row were small
-	inSeries      []*forkKind // the kinds of those, but for the first few
+	batch         bool        // the frame is a batch of a loop's items
+	speculative   bool        // those items are speculative
+	joins         int         // how many forks the frame has itself made and joined
+	series        int         // how many of the latest were small, in a row
+	inSeries      []*forkKind // the kinds of that series, without its first few forks
 
-	// A permit that runs out leaves elided forks unfinished, and what remains of those is recorded as if the frame's own
-	// function forked it. Such forks are parallel, so they are joined only when the frame ends.
+	// If a permit runs out, elided forks may be left unfinished on the stack. The forks in their remaining
+	// operands are recorded as if the frame's own function had made them, and underElided is set. Such forks
+	// are really parallel, so their ends wait in unjoined until the frame ends.
 	underElided bool
 	unjoined    []link
 }
@@ -70,7 +74,7 @@ func (s *subtree) addFork(operands *subtree) {
 	s.joins++
 }
 
-// joinUnjoined has the next strand follow the forks that were left unjoined, and reports whether there were any.
+// joinUnjoined makes the frame's next strand depend on its unjoined forks, and reports whether there were any.
 func (f *frame) joinUnjoined() bool {
 	some := len(f.unjoined) > 0
 	f.after, f.unjoined, f.underElided = append(f.after, f.unjoined...), f.unjoined[:0], false
@@ -90,24 +94,25 @@ func (t *thread) countFork() {
 	}
 	if !slices.Contains(k.children, f.fork.kind) {
 		k.children = append(k.children, f.fork.kind)
-		t.r.changes++
+		t.r.version++
 	}
 	if f.joins > 0 && !f.hasElided {
 		k.sequential = true
 	}
-	// Where operands fork one after another, nothing shows which of these forks are parallel.
-	if f.underElided && (k.sequential || f.fork.kind.sequential || !f.fork.kind.dense) && f.joinUnjoined() {
+	// If operands of these kinds may fork more than once in sequence, we cannot tell whether this fork is
+	// parallel to the unjoined ones. Assume that it follows them.
+	if f.underElided && (k.sequential || f.fork.kind.sequential || !f.fork.kind.fineGrained) && f.joinUnjoined() {
 		f.fork.last = t.log(Strand{})
 		f.fork.origin = f.fork.last
 	}
 }
 
-// countOperand notes the end of the innermost frame, in which fresh bytes were first seen.
+// countOperand notes the end of the innermost frame. fresh is the number of bytes that were first seen in it.
 func (t *thread) countOperand(fresh int64) {
 	f, fork := t.top(), &t.frames[t.level-1].fork
 	if k := f.kind; k != nil && !f.batch {
-		if k.operands++; fresh > heavyBytes && !f.hasElided {
-			k.heavy++
+		if k.operands++; fresh > allocatingBytes && !f.hasElided {
+			k.allocating++
 		}
 		if !f.hasElided && f.forks > k.modelForks {
 			k.modelForks, k.modelHeight = f.forks, f.height
@@ -125,7 +130,7 @@ func (t *thread) countOperand(fresh int64) {
 	fork.operands.addOperand(&f.subtree)
 }
 
-// elideIfSmall follows the beginning of an operand.
+// elideIfSmall grants a permit to the operand that has just begun, if it is predicted to be small.
 func (t *thread) elideIfSmall() {
 	k := t.top().kind
 	if t.r.mayElide(k) && t.level < len(k.sizeByLevel) {
@@ -135,7 +140,7 @@ func (t *thread) elideIfSmall() {
 	}
 }
 
-// elideIfSeries follows a join.
+// elideIfSeries grants a permit to the strand after a join, if the frame is making a series of small forks.
 func (t *thread) elideIfSeries() {
 	f := t.top()
 	k := f.fork.kind
@@ -147,7 +152,7 @@ func (t *thread) elideIfSeries() {
 		f.inSeries = append(f.inSeries, k)
 	}
 	allocates := f.fresh > seriesBytes*int64(f.joins)
-	if f.series >= minSeries && f.fork.Outlasts && t.r.mayElide(k) && (!allocates || t.r.mayElideHeavy(k)) {
+	if f.series >= minSeries && f.fork.Outlasts && t.r.mayElide(k) && (!allocates || t.r.mayElideAllocating(k)) {
 		var c cover
 		c.add(f.inSeries)
 		t.grant(&f.fork, c, true)
@@ -198,8 +203,8 @@ func (t *thread) grant(f *fork, c cover, series bool) {
 	e.permit.Grant(f.Task, c.functions, int32(permitFactor*t.r.smallOperand()))
 }
 
-// strandOf ends the permit, if there is one, and returns the strand that has just run.
-func (t *thread) strandOf(cost time.Duration) Strand {
+// finishedStrand revokes the permit, if there is one, and returns the strand that has just run.
+func (t *thread) finishedStrand(cost time.Duration) Strand {
 	e, f := &t.elision, t.top()
 	k, items := e.kind, e.items
 	var forks int64
@@ -209,7 +214,7 @@ func (t *thread) strandOf(cost time.Duration) Strand {
 	e.kind, e.items = nil, 0
 	f.forks, t.r.forks = f.forks+forks+items, t.r.forks+forks+items
 	if k == nil || forks+items == 0 {
-		if k = f.kind; f.series > 1 { // the work between the forks of a series decides whether they are dense
+		if k = f.kind; f.series > 1 { // the work between the forks of a series decides whether they are fine-grained
 			k = f.fork.kind
 		}
 		if k != nil {
@@ -223,30 +228,32 @@ func (t *thread) strandOf(cost time.Duration) Strand {
 	return Strand{Cost: cost, Summary: t.summary(k, cost, forks, items)}
 }
 
-// summary describes a strand of k's that has elided so many forks, and run so many items as a batch.
+// summary describes a strand of kind k that has elided the given number of forks, and has run the given number
+// of items as a batch. The span is an estimate. Any time beyond what fine-grained work would take counts as
+// serial.
 func (t *thread) summary(k *forkKind, cost time.Duration, forks, items int64) *Summary {
 	f := t.top()
-	dense := min(cost, 2*t.r.denseFork*time.Duration(forks+items))
+	fineWork := min(cost, 2*t.r.fineGrain*time.Duration(forks+items))
 	var span time.Duration
 	switch {
 	case t.elision.series:
 		last := &f.fork.operands
 		size := max(last.forks, 1)
-		span = max(scale(dense, float64(last.height+1)/float64(size)), leastShared*time.Duration(forks/size))
+		span = max(scale(fineWork, float64(last.height+1)/float64(size)), minParallelFork*time.Duration(forks/size))
 	case items > 0:
-		span = scale(dense, k.spanShare(forks/items)/float64(items))
+		span = scale(fineWork, k.spanShare(forks/items)/float64(items))
 	default:
-		span = scale(dense, k.spanShare(forks))
+		span = scale(fineWork, k.spanShare(forks))
 	}
-	overrun := cost - dense
-	sum := &Summary{Strands: 1 + strandsPerFork*(forks+items), Span: min(span, dense) + overrun, Serial: overrun}
+	overrun := cost - fineWork
+	sum := &Summary{Strands: 1 + strandsPerFork*(forks+items), Span: min(span, fineWork) + overrun, Serial: overrun}
 	if overrun > 0 {
 		sum.Shares = append(sum.Shares, Share{f.site, Times{Work: overrun, Span: overrun}})
-		if !t.elision.series { // whose permit may well outlast it
+		if !t.elision.series { // the permit for a series may also cover the serial work after it
 			t.r.sites.list[k.site].Overrun += overrun
 		}
 	}
-	sum.Shares = t.apportion(sum.Shares, k, Times{Work: dense, Span: sum.Span - overrun}, forks)
+	sum.Shares = t.apportion(sum.Shares, k, Times{Work: fineWork, Span: sum.Span - overrun}, forks)
 	for i := range sum.Shares {
 		if share := &sum.Shares[i]; f.fate == Kept || t.r.sites.list[share.Site].Kept > 0 && share.Site != f.site {
 			share.Kept = share.Work
@@ -255,7 +262,8 @@ func (t *thread) summary(k *forkKind, cost time.Duration, forks, items int64) *S
 	return sum
 }
 
-// apportion divides elided work and forks among k and the kinds that its permit covered, in proportion to what each has had so far.
+// apportion divides elided work and forks among k and the kinds that the permit covered, in proportion to the
+// work and forks that each kind has had so far. It appends the parts to shares.
 func (t *thread) apportion(shares []Share, k *forkKind, times Times, forks int64) []Share {
 	covered := t.elision.cover.kinds
 	work, count := k.work+1, 0.0

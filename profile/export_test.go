@@ -1,4 +1,5 @@
 package profile
 
-// ElidingInABubble has a recording elide dense forks although its clock is synctest's, so that tests can give them exact costs.
+// ElidingInABubble makes a recording elide fine-grained forks even under synctest, so that tests can give them
+// exact costs.
 func ElidingInABubble() Option { return func(c *config) { c.inBubble = true } }

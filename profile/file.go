@@ -25,7 +25,7 @@ const (
 	maxLineBytes = 8 << 20
 	maxFileBytes = 512 << 20 // after decompression
 
-	// A small file must not take much memory. Recordings expand less than ten times.
+	// These keep a small file from taking much memory. Real recordings expand less than ten times.
 	maxExpansion = 32
 	freeBytes    = 1 << 20
 )
@@ -54,7 +54,7 @@ func (p *Profile) Write(w io.Writer) error {
 	if err := p.Check(); err != nil {
 		return err
 	}
-	out := bufio.NewWriter(w) // it keeps its first error for Flush
+	out := bufio.NewWriter(w) // Flush returns the first error of any write
 	_, _ = fmt.Fprintf(out, "%s%d\n", fileMagic, fileVersion)
 	lines := &lineWriter{packed: countingWriter{w: out}}
 	lines.zip, _ = gzip.NewWriterLevel(&lines.packed, gzip.BestSpeed) // only a bad level fails
@@ -69,8 +69,7 @@ func (p *Profile) Write(w io.Writer) error {
 	)
 }
 
-// WriteFile is [Profile.Write] to a regular file. It replaces an old file
-// in one step, or not at all.
+// WriteFile is [Profile.Write] to a regular file. It replaces an existing file atomically.
 func (p *Profile) WriteFile(path string) error {
 	var file bytes.Buffer
 	if err := p.Write(&file); err != nil {
@@ -92,7 +91,7 @@ func writeLines[T, W any](l *lineWriter, items []T, toWire func(*T) W) error {
 	return nil
 }
 
-// A lineWriter refuses what Read would.
+// A lineWriter writes the lines of a file, and refuses any that Read would refuse.
 type lineWriter struct {
 	zip    *gzip.Writer
 	packed countingWriter
@@ -109,7 +108,8 @@ func (l *lineWriter) encode(wire any) error {
 	case len(line) > maxFileBytes-l.bytes:
 		return errLongFile
 	}
-	// A profile so uniform that it would expand too far is padded: each flush adds an empty block.
+	// A very uniform profile compresses so well that Read would refuse it. Pad it: each flush adds an empty
+	// block.
 	for l.bytes += len(line); expandsTooFar(l.packed.bytes, l.bytes); {
 		if err := l.zip.Flush(); err != nil {
 			return err

@@ -19,9 +19,9 @@ import (
 
 // Read reads r to its end, and returns the profile that [Profile.Write] wrote there.
 //
-// It refuses a profile that does not pass [Profile.Check], and a file that decompresses to
-// more than 512 MiB, to more than 1 MiB plus 32 times its size, or to more than 8 MiB on
-// one line. It stops as soon as a limit is passed.
+// It refuses a profile that does not pass [Profile.Check]. It also refuses a file that decompresses to more
+// than 512 MiB, to more than 1 MiB plus 32 times its size, or to more than 8 MiB on one line. It stops reading
+// as soon as a limit is exceeded.
 func Read(r io.Reader) (*Profile, error) {
 	packed := &countingReader{r: r}
 	in := bufio.NewReader(packed)
@@ -86,7 +86,7 @@ func readFirstLine(in *bufio.Reader) error {
 	return err
 }
 
-// guessFormat recognises the files that are apt to lie beside a profile.
+// guessFormat recognises the kinds of file that a user is likely to mistake for a profile.
 func guessFormat(start []byte) string {
 	switch text := strings.ToLower(strings.TrimSpace(string(start))); {
 	case len(start) == 0:
@@ -119,33 +119,33 @@ type lineReader struct {
 	scanner *bufio.Scanner
 	packed  *countingReader
 	bytes   int
-	bulk    bulk
+	size    profileSize
 }
 
 func (l *lineReader) profile() (*Profile, error) {
 	var h wireHeader
 	if err := l.decode(&h); err != nil {
-		return nil, l.blame("the header", err)
+		return nil, l.explain("the header", err)
 	}
 	if min(h.Sites, h.Strands, h.Allocations) < 0 {
 		return nil, fmt.Errorf("%w: the header has a negative count", ErrDamaged)
 	}
-	l.bulk = bulk{sites: h.Sites, strands: h.Strands, allocations: h.Allocations}
-	err := l.bulk.check()
+	l.size = profileSize{sites: h.Sites, strands: h.Strands, allocations: h.Allocations}
+	err := l.size.check()
 	if err != nil {
 		return nil, err
 	}
 	p := &Profile{Shallow: h.Shallow}
-	if p.Sites, err = readLines(l, "site", int(h.Sites), siteFromWire, l.bulk.addSite); err != nil {
+	if p.Sites, err = readLines(l, "site", int(h.Sites), siteFromWire, l.size.addSite); err != nil {
 		return nil, err
 	}
-	if p.Strands, err = readLines(l, "strand", int(h.Strands), strandFromWire, l.bulk.addStrand); err != nil {
+	if p.Strands, err = readLines(l, "strand", int(h.Strands), strandFromWire, l.size.addStrand); err != nil {
 		return nil, err
 	}
-	if p.Heap, err = readLines(l, "allocation", int(h.Allocations), allocationFromWire, l.bulk.addAllocation); err != nil {
+	if p.Heap, err = readLines(l, "allocation", int(h.Allocations), allocationFromWire, l.size.addAllocation); err != nil {
 		return nil, err
 	}
-	if l.scanner.Scan() { // which also reaches the checksum
+	if l.scanner.Scan() { // this also reads and verifies the checksum
 		return nil, fmt.Errorf("%w: it has more lines than its header says", ErrDamaged)
 	}
 	if err := l.scanner.Err(); err != nil {
@@ -154,20 +154,20 @@ func (l *lineReader) profile() (*Profile, error) {
 	return p, nil
 }
 
-func readLines[T, W any](l *lineReader, name string, count int, fromWire func(*W) T, weigh func(*T)) ([]T, error) {
+func readLines[T, W any](l *lineReader, name string, count int, fromWire func(*W) T, measure func(*T)) ([]T, error) {
 	var items []T
 	var wire, zero W
 	for i := range count {
 		wire = zero
 		if err := l.decode(&wire); err != nil {
-			return nil, l.blame(fmt.Sprintf("%s %d", name, i), err)
+			return nil, l.explain(fmt.Sprintf("%s %d", name, i), err)
 		}
-		if i == cap(items) { // the count is believed only as far as lines bear it out
+		if i == cap(items) { // grow gradually, because the header's count may be false
 			items = slices.Grow(items, min(count-i, 7*i+1024))
 		}
 		items = append(items, fromWire(&wire))
-		weigh(&items[i])
-		if err := l.bulk.check(); err != nil {
+		measure(&items[i])
+		if err := l.size.check(); err != nil {
 			return nil, err
 		}
 	}
@@ -187,16 +187,16 @@ func (l *lineReader) decode(wire any) error {
 	return json.Unmarshal(l.scanner.Bytes(), wire)
 }
 
-// blame explains why a line could not be decoded. A broken stream ends in half a line,
-// so its error comes first.
-func (l *lineReader) blame(line string, err error) error {
+// explain says why a line could not be decoded. An error of the stream takes precedence, because a broken
+// stream ends in half a line.
+func (l *lineReader) explain(line string, err error) error {
 	switch {
 	case l.scanner.Err() != nil:
 		return streamError(l.scanner.Err())
 	case errors.Is(err, ErrTooLarge):
 		return err
 	}
-	return fmt.Errorf("%w: %s: %.160s", ErrDamaged, line, err.Error()) // it may quote a number of any length
+	return fmt.Errorf("%w: %s: %.160s", ErrDamaged, line, err.Error()) // err may quote a number of any length
 }
 
 type countingReader struct {

@@ -70,15 +70,15 @@ func fileLines(t require.TestingT, file []byte) string {
 	return string(lines)
 }
 
-// Never write this file again: it stands for those that users have kept.
-func TestFileOfVersion1OpensWhole(t *testing.T) {
+// Never regenerate this file: it stands for the files that users have saved.
+func TestFileOfVersion1IsReadInFull(t *testing.T) {
 	p, err := profile.ReadFile("testdata/version1.tarai")
 	require.NoError(t, err)
 	assert.Empty(t, cmp.Diff(fileSample(), p))
 }
 
 // The release that wrote version 1 recorded this file, and gave these figures for it.
-func TestARecordingOfVersion1OpensWhole(t *testing.T) {
+func TestARecordingOfVersion1IsReadInFull(t *testing.T) {
 	file, err := os.ReadFile("testdata/recorded-version1.tarai")
 	require.NoError(t, err)
 	p, err := profile.Read(bytes.NewReader(file))
@@ -89,8 +89,8 @@ func TestARecordingOfVersion1OpensWhole(t *testing.T) {
 	assert.Greater(t, simulate(t, p, profile.Default, 8).Speedup, 1.2)
 }
 
-// Never write this file again either.
-func TestFileOfVersion2OpensWhole(t *testing.T) {
+// Never regenerate this file either.
+func TestFileOfVersion2IsReadInFull(t *testing.T) {
 	want := fileSample()
 	site := &want.Sites[1]
 	site.Elided, site.Overrun, site.Sharing = 5, 6, profile.SharedResults
@@ -102,15 +102,17 @@ func TestFileOfVersion2OpensWhole(t *testing.T) {
 }
 
 func TestFileRoundTrip(t *testing.T) {
+	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
-		want := checkArbitrary(t)
+		want := arbitraryProfile(t)
 		got, err := profile.Read(iotest.OneByteReader(bytes.NewReader(fileBytes(t, want))))
 		require.NoError(t, err)
 		require.Empty(t, cmp.Diff(want, got))
 	})
 }
 
-func TestFileOfAUniformProfileIsNotTakenForABomb(t *testing.T) {
+func TestFileOfAUniformProfileIsWithinTheExpansionLimit(t *testing.T) {
+	t.Parallel()
 	want := fileSample()
 	want.Sites = slices.Repeat([]profile.Site{{File: strings.Repeat("x", 1<<19)}}, 6)
 	got, err := profile.Read(iotest.OneByteReader(bytes.NewReader(fileBytes(t, want))))
@@ -118,7 +120,7 @@ func TestFileOfAUniformProfileIsNotTakenForABomb(t *testing.T) {
 	assert.True(t, cmp.Equal(want, got))
 }
 
-func TestFileMendsNamesThatAreNotUTF8(t *testing.T) {
+func TestFileRepairsNamesThatAreNotUTF8(t *testing.T) {
 	p := fileSample()
 	p.Sites[0].File = "a\xff\n.go"
 	p, err := profile.Read(bytes.NewReader(fileBytes(t, p)))
@@ -133,6 +135,7 @@ func TestFileMayHaveUnknownKeys(t *testing.T) {
 }
 
 func TestFileRefusals(t *testing.T) {
+	t.Parallel()
 	good := fileBytes(t, fileSample())
 	var pprof bytes.Buffer
 	require.NoError(t, fileSample().WritePprof(&pprof))
@@ -175,6 +178,7 @@ func TestFileRefusals(t *testing.T) {
 }
 
 func TestFileCutAnywhereIsTruncated(t *testing.T) {
+	t.Parallel()
 	file := fileBytes(t, fileSample())
 	for n := 1; n < len(file); n++ {
 		_, err := profile.Read(bytes.NewReader(file[:n]))
@@ -183,6 +187,7 @@ func TestFileCutAnywhereIsTruncated(t *testing.T) {
 }
 
 func TestFileWithAFlippedBitIsNeverMisread(t *testing.T) {
+	t.Parallel()
 	file := fileBytes(t, fileSample())
 	for i := range file {
 		spoilt := slices.Clone(file)
@@ -197,12 +202,12 @@ func TestFileWithAFlippedBitIsNeverMisread(t *testing.T) {
 	}
 }
 
-type fileFullDisk struct{}
+type fullDisk struct{}
 
-func (fileFullDisk) Write([]byte) (int, error) { return 0, assert.AnError }
+func (fullDisk) Write([]byte) (int, error) { return 0, assert.AnError }
 
 func TestFileErrorsOfTheDevicePassThrough(t *testing.T) {
-	require.ErrorIs(t, fileSample().Write(fileFullDisk{}), assert.AnError)
+	require.ErrorIs(t, fileSample().Write(fullDisk{}), assert.AnError)
 	file := fileBytes(t, fileSample())
 	for _, n := range []int{0, 20, 100, len(file)} {
 		_, err := profile.Read(io.MultiReader(bytes.NewReader(file[:n]), iotest.ErrReader(assert.AnError)))
@@ -210,7 +215,8 @@ func TestFileErrorsOfTheDevicePassThrough(t *testing.T) {
 	}
 }
 
-func TestFileIsReplacedWholeOrNotAtAll(t *testing.T) {
+func TestFileIsReplacedAtomically(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	path := filepath.Join(dir, "a.tarai")
 	require.NoError(t, os.WriteFile(path, []byte("old"), 0o600))
@@ -238,12 +244,12 @@ func FuzzRead(f *testing.F) {
 	f.Add(fileBytes(f, fileSample()))
 	f.Add([]byte(fileLines(f, fileBytes(f, fileSample()))))
 	for seed := range 8 {
-		f.Add([]byte(fileLines(f, fileBytes(f, rapid.Custom(checkArbitrary).Example(seed)))))
+		f.Add([]byte(fileLines(f, fileBytes(f, rapid.Custom(arbitraryProfile).Example(seed)))))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		for _, file := range [][]byte{data, fileOf(string(data))} {
 			if p, err := profile.Read(bytes.NewReader(file)); err == nil {
-				checkSafe(t, p)
+				requireSafe(t, p)
 				require.NoError(t, p.WritePprof(io.Discard))
 			}
 		}

@@ -2,9 +2,9 @@ package profile
 
 import "time"
 
-// These are the lines of a file. Their keys, and the numbers of the fates, the kinds of edge and the
-// kinds of sharing, must never change. Times are in nanoseconds, indexes count from zero, and a key
-// that is left out is zero. Version 2 only adds keys, so one reader serves both versions.
+// These types are the lines of a file. Their keys must never change, and nor must the numbers of the fates, the
+// kinds of edge and the kinds of sharing. Times are in nanoseconds, indexes count from zero, and a missing key
+// means zero. Version 2 only adds keys, so one reader serves both versions.
 
 type wireHeader struct {
 	Sites       int64 `json:"sites"`
@@ -73,7 +73,7 @@ type wireAllocation struct {
 	Users []int `json:"u,omitzero"`
 }
 
-// Where the fields are the same a conversion does, and stops compiling if one is changed.
+// Where two types have the same fields, a conversion is enough. It stops compiling if one of the types changes.
 
 func siteToWire(s *Site) wireSite                     { return wireSite(*s) }
 func siteFromWire(w *wireSite) Site                   { return Site(*w) }

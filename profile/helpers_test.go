@@ -30,7 +30,15 @@ const ms = time.Millisecond
 
 var policies = []profile.Policy{profile.Default, profile.BreadthFirst, profile.DepthFirst, profile.WorkStealing}
 
-// work takes exactly n milliseconds of a bubble's clock.
+// sized returns short under -short, and otherwise full.
+func sized[T any](full, short T) T {
+	if testing.Short() {
+		return short
+	}
+	return full
+}
+
+// work takes exactly n milliseconds of a synctest bubble's clock.
 func work(n int) { time.Sleep(time.Duration(n) * ms) }
 
 // leaf works for n milliseconds, or until it is aborted.
@@ -47,7 +55,7 @@ func leafOf(ctx context.Context, n int) (int, error) {
 	}
 }
 
-// record returns the profile of fn in a bubble, where nothing but sleeping takes time.
+// record returns the profile of fn in a synctest bubble, where only sleeping takes time.
 func record(t *testing.T, fn func(context.Context), opts ...profile.Option) (p *profile.Profile) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
@@ -68,7 +76,7 @@ func simulate(t require.TestingT, p *profile.Profile, policy profile.Policy, wor
 	return s
 }
 
-// shape returns the graph of p without what was measured.
+// shape describes the graph of p, without the measured costs.
 func shape(p *profile.Profile) (strands []string) {
 	for _, s := range p.Strands {
 		line := fmt.Sprint(p.Sites[s.Site], s.Fate, s.Waits, s.Depth)
@@ -83,7 +91,7 @@ func shape(p *profile.Profile) (strands []string) {
 	return strands
 }
 
-// must fails the program that is being recorded.
+// must panics if err is not nil. It is for use inside a program that is being recorded.
 func must[T any](v T, err error) T {
 	if err != nil {
 		panic(err)

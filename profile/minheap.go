@@ -2,7 +2,7 @@ package profile
 
 import "container/heap"
 
-// minHeap is container/heap, typed. Elements do not pass through it, which would allocate.
+// minHeap is a typed container/heap. Elements do not pass through Push and Pop, because that would allocate.
 type minHeap[E interface{ Before(E) bool }] []E
 
 func (h minHeap[E]) Len() int           { return len(h) }

@@ -12,13 +12,15 @@ import (
 	"github.com/tarai/tarai/internal/panics"
 )
 
-// A PanicError is the error of [Record] or [Trace] for a program that panicked, since a panic could
-// not bring the profile with it. To go on as the program would have, save the profile and panic with Value.
+// A PanicError is the error of [Record] or [Trace] for a program that panicked. They return the panic as an
+// error so that they can return the profile too. To continue as the program would have, save the profile and
+// then panic with Value.
 type PanicError struct {
-	Value any    // with which the panic began
-	Stack string // where the panic began
+	Value any    // the value that was passed to panic
+	Stack string // where the panic began, in the format of sched.PanicStack
 }
 
+// Error returns the value of the panic, and its stack.
 func (e *PanicError) Error() string {
 	return fmt.Sprintf("profile: the program panicked: %v\n\n%s", e.Value, e.Stack)
 }
@@ -32,8 +34,9 @@ func (e *PanicError) Unwrap() error {
 // ErrGoexit is the error of [Record] or [Trace] for a program that called [runtime.Goexit], as t.FailNow does.
 var ErrGoexit = errors.New("profile: the program called runtime.Goexit")
 
-// survivingGoexit returns the error of program, or ErrGoexit. Nothing can stop a Goexit, so program gets a
-// goroutine of its own, unless it may need this one: a task's holds a worker, and a locked one has its thread.
+// survivingGoexit returns the error of program, or ErrGoexit. A Goexit cannot be recovered, so program runs on
+// a new goroutine. But it stays on the caller's goroutine if that is a worker or is locked to its thread,
+// because the program may depend on either.
 func survivingGoexit(ctx context.Context, program func() error) error {
 	if core.IsUnderTask(ctx) || isLockedToThread() {
 		return program()
@@ -45,13 +48,13 @@ func survivingGoexit(ctx context.Context, program func() error) error {
 	return err
 }
 
-// isLockedToThread reads the first line of a stack trace, which is the only place where the runtime tells.
+// isLockedToThread reads the first line of a stack trace, because the runtime has no other way to ask.
 func isLockedToThread() bool {
 	var trace [128]byte
 	return bytes.Contains(trace[:runtime.Stack(trace[:], false)], []byte(", locked to thread"))
 }
 
-// runCatching is core.Run that returns a panic as an error. A Goexit goes on.
+// runCatching is core.Run that returns a panic as an error. It does not stop a Goexit.
 func runCatching[T any](ctx context.Context, fn func(context.Context) (T, error), opts core.RunOptions) (value T, err error) {
 	returned := false
 	defer func() {

@@ -39,6 +39,6 @@ func TestPprofHasTheTimesOfEachSite(t *testing.T) {
 }
 
 func TestPprofFailures(t *testing.T) {
-	assert.ErrorIs(t, fileSample().WritePprof(fileFullDisk{}), assert.AnError)
+	assert.ErrorIs(t, fileSample().WritePprof(fullDisk{}), assert.AnError)
 	assert.ErrorContains(t, new(profile.Profile).WritePprof(new(bytes.Buffer)), "no strands")
 }

@@ -21,42 +21,41 @@ type config struct {
 	limit      int
 	noHeap     bool
 	noSampling bool
-	denseFork  time.Duration // zero if nothing is to be elided
-	inBubble   bool          // elide even where recording takes no time
+	fineGrain  time.Duration // see elider.fineGrain
+	inBubble   bool          // for tests: elide even under synctest, where recording takes no time
 }
 
-// Limit sets how many strands are kept before neighbours are merged into summaries. It
-// must be from 16 to [MaxStrands]. Recording takes about 400 bytes for each.
+// Limit sets how many strands are kept before neighbouring strands are merged into summaries. The limit must be
+// from 16 to [MaxStrands]. Recording takes about 400 bytes for each strand.
 func Limit(strands int) Option { return func(c *config) { c.limit = strands } }
 
-// WithoutHeap records no heap graph and looks for no [Sharing], and so reads none of the program's data.
+// WithoutHeap records no memory use and looks for no [Sharing], and so reads none of the program's data.
 // Recording is then quicker.
 func WithoutHeap() Option { return func(c *config) { c.noHeap = true } }
 
-// WithoutSampling never runs discarded operands, so their cost is guessed. Use it if they
-// are slow to notice an abort.
+// WithoutSampling keeps [Record] from running discarded operands to measure them, so their cost is estimated.
+// Use it if the operands are slow to notice an abort.
 func WithoutSampling() Option { return func(c *config) { c.noSampling = true } }
 
-// WithoutElision records every fork, however dense. The graph is then complete and its shape never
-// depends on a time, but the work of a dense program is mostly the cost of recording.
-func WithoutElision() Option { return func(c *config) { c.denseFork = 0 } }
+// WithoutElision records every fork, however fine-grained. The graph is then complete, and its shape never
+// depends on timing. But the work that is measured for a fine-grained program is mostly the cost of recording.
+func WithoutElision() Option { return func(c *config) { c.fineGrain = 0 } }
 
-// Record is sched.Run that also returns the profile of fn, even with an error. If fn panics,
-// the error is a [*PanicError]. If it calls Goexit, the error is [ErrGoexit], unless the caller is
-// a task or is locked to its thread: then fn runs on the caller's goroutine, and ends that.
+// Record runs fn as sched.Run does, and also returns its profile, even if fn fails. If fn panics, the error is
+// a [*PanicError]. If fn calls Goexit, the error is [ErrGoexit], unless the caller is a task or is locked to
+// its thread. In those two cases fn runs on the caller's goroutine, and the Goexit ends that goroutine.
 //
-// It runs the program serially, so that each strand is timed alone and the graph of a
-// deterministic program always has the same shape: operands from left to right, and futures
-// when they are read. Limits set by sched.Workers have no effect on the graph. A discarded
-// operand may be run for a while afterwards, to see what it would waste. Where forks prove to be
-// less than 1.5 µs apart, small operands run as plain calls, as they do in an ordinary
-// run, and each becomes one summary.
+// The program runs serially: operands from left to right, and futures when they are read. So each strand is
+// timed alone, and the graph of a deterministic program always has the same shape. Limits set by sched.Workers
+// have no effect on the graph. After an operand has been discarded, Record may run it for a while, to see how
+// much time it would waste. Where forks prove to be less than 1.5 µs apart, small operands run as plain calls,
+// as they do in an ordinary run, and each becomes one [Summary].
 //
-// What the program does on goroutines of its own is not recorded, and a wait that Tarai
-// is not told of, through sched.Blocking, counts as work.
+// Forks on goroutines that the program starts itself are not recorded. A wait outside Tarai counts as work,
+// unless it is wrapped in sched.Blocking.
 func Record[T any](ctx context.Context, fn func(context.Context) (T, error), opts ...Option) (value T, p *Profile, err error) {
 	misuse.Check("profile.Record", ctx, fn == nil)
-	c := config{limit: DefaultLimit, denseFork: denseFork}
+	c := config{limit: DefaultLimit, fineGrain: defaultFineGrain}
 	for _, opt := range opts {
 		opt(&c)
 	}
@@ -68,9 +67,9 @@ func Record[T any](ctx context.Context, fn func(context.Context) (T, error), opt
 	th := r.newThread(frame{}, nil)
 	err = survivingGoexit(ctx, func() (err error) {
 		profhook.With(th, func() {
-			th.resume()
+			th.startClock()
 			value, err = runCatching(ctx, func(ctx context.Context) (T, error) {
-				th.resume() // setting up is no part of the program
+				th.startClock() // again, so that the scheduler's setup does not count as work
 				return fn(ctx)
 			}, core.RunOptions{})
 		})
@@ -82,9 +81,9 @@ func Record[T any](ctx context.Context, fn func(context.Context) (T, error), opt
 // Bytes stands, in [Declare], for memory that Go's types do not show, such as a C library's.
 type Bytes int64
 
-// Declare tells the recording, if there is one, that the calling task can use v until it
-// returns. It is for memory that passes through no fork or join: a buffer, or data that
-// operands capture. v is sized as a result is, so what is shared still counts once.
+// Declare tells the recording, if there is one, that the calling task can use v until it returns. It is for
+// memory that passes through no fork or join, such as a buffer or data that operands capture. v is sized by
+// following its pointers, as a result is, so shared data still counts once.
 func Declare[T any](ctx context.Context, v T) {
 	misuse.Check("profile.Declare", ctx, false)
 	if th := profhook.Current(); th != nil {
@@ -92,35 +91,35 @@ func Declare[T any](ctx context.Context, v T) {
 	}
 }
 
-// A recorder is what the threads of one recording share. They seldom run at once, so one
-// lock guards it all, and their own frames too.
+// A recorder is the state that the threads of one recording share. The threads seldom run at the same time, so
+// one lock guards all of the recorder, and the threads' frames too.
 type recorder struct {
 	sync.Mutex
-	log
-	sites  sites
-	memory *memory // nil if there is to be no heap graph
+	strandLog
+	sites  siteTable
+	memory *memory // nil under WithoutHeap
 	elider
-	sharing sharing
+	forked forkedOperands
 
-	began      time.Time
-	tick       time.Duration // what reading the clock costs
-	work       time.Duration // so far
-	sampled    time.Duration // spent on discarded operands
-	running    int           // threads that may be in the user's code
-	strangers  int           // unfinished futures that have no record
-	shallow    int64
-	crowd      crowd
-	finished   bool
-	noSampling bool
+	began             time.Time
+	clockCost         time.Duration // what reading the clock costs
+	work              time.Duration // the cost of all the strands so far
+	sampled           time.Duration // the time spent running discarded operands
+	running           int           // how many threads may be in the user's code
+	unrecordedFutures int           // how many futures that unrecorded goroutines made are unfinished
+	shallow           int64         // see Profile.Shallow
+	contention        contention
+	finished          bool // Record has returned, or is about to
+	noSampling        bool
 }
 
 func newRecorder(c config) *recorder {
-	r := &recorder{log: log{limit: c.limit}, began: time.Now(), tick: time.Second, noSampling: c.noSampling}
-	r.crowd = newCrowd(r.began)
-	if !r.crowd.fake || c.inBubble {
-		r.denseFork = c.denseFork
+	r := &recorder{strandLog: strandLog{limit: c.limit}, began: time.Now(), clockCost: time.Second, noSampling: c.noSampling}
+	r.contention = newContention(r.began)
+	if !r.contention.fake || c.inBubble {
+		r.fineGrain = c.fineGrain
 	}
-	if r.sites.caller(0); len(r.sites.list) == 0 { // it is a goroutine's own function
+	if r.sites.caller(0); len(r.sites.list) == 0 { // Record was called by a go statement, so it has no caller
 		r.sites.list = []Site{{Call: "profile.Record"}}
 	}
 	if !c.noHeap {
@@ -128,19 +127,19 @@ func newRecorder(c config) *recorder {
 	}
 	for range 64 {
 		before := r.now()
-		r.tick = min(r.tick, r.now()-before)
+		r.clockCost = min(r.clockCost, r.now()-before)
 	}
 	return r
 }
 
 func (r *recorder) now() time.Duration { return time.Since(r.began) }
 
-// append logs a strand, and makes room if that was the last for which there was any.
+// append logs a strand. If the log is then full, it merges strands to make room.
 func (r *recorder) append(s Strand, owner *future, after []link) mark {
-	m := r.log.append(s, owner, after)
+	m := r.strandLog.append(s, owner, after)
 	if len(r.strands) >= r.limit {
-		r.heap = r.memory.closeUnused(r.heap, &r.log, false)
-		r.reprice()
+		r.heap = r.memory.closeUnused(r.heap, &r.strandLog, false)
+		r.rescale()
 		r.summarise(r.sites.list)
 	}
 	return m

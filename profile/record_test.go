@@ -214,7 +214,7 @@ func TestHandComputedPrograms(t *testing.T) {
 			got := p.Totals()
 			assert.Equal(t, c.want, [5]int{int(got.Work / ms), int(got.Span / ms), int(got.Kept / ms), int(got.Wasted / ms), int(got.Waiting / ms)})
 			assert.Equal(t, got.Span, simulate(t, p, profile.WorkStealing, profile.MaxWorkers).Time)
-			for range 5 {
+			for range sized(5, 2) {
 				require.Equal(t, shape(p), shape(record(t, c.program)))
 			}
 		})
@@ -341,7 +341,7 @@ func TestRecordedProgramsGiveTheSerialAnswer(t *testing.T) {
 	assert.Positive(t, wasted)
 }
 
-func TestAProgramThatNeedsSparesStillEnds(t *testing.T) {
+func TestAProgramThatNeedsExtraWorkersStillEnds(t *testing.T) {
 	const n = 50
 	sum, p, err := profile.Record(t.Context(), func(ctx context.Context) (sum int, _ error) {
 		var all sync.WaitGroup

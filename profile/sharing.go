@@ -7,53 +7,55 @@ import (
 	"github.com/tarai/tarai/profile/internal/heapwalk"
 )
 
-// A prediction takes each operand to do the same work whenever it runs. This file looks for evidence that one
-// does not, because it reads a bound or a table that those before it have changed. See [Sharing].
+// A simulation assumes that an operand does the same work whenever it runs. This file looks for evidence
+// against that: a bound or a table that earlier operands have changed. See [Sharing].
 
 const (
-	// inspectedForks is how many forks of each kind are inspected. As many again are, if they are near the root.
+	// inspectedForks is how many forks of each kind are inspected. Near the root, the limit is twice as high.
 	inspectedForks = 256
-	// watchedOperands is how many operands of an inspected fork are.
-	watchedOperands = 64
-	// minForking is how many operands must have forked to show that all which do so change a variable.
+	// inspectedOperands is how many operands of one fork are inspected.
+	inspectedOperands = 64
+	// minForking is how many operands must have forked before a variable that all of them changed is taken for
+	// a counter.
 	minForking = 16
 )
 
 // sharedState is what the inspected forks of one kind have shown.
 type sharedState struct {
-	inspected int
-	operands  int              // after which the variables were compared
-	forking   int              // those of them that forked
+	inspected int              // how many forks
+	operands  int              // after how many operands the variables were compared
+	forking   int              // how many of those operands forked
 	variables []variableCounts // in the order in which an inspection finds them
-	table     bool
-	results   bool // see SharedResults
+	table     bool             // the operands can reach a concurrent table
+	results   bool             // see SharedResults
 }
 
+// variableCounts counts the changes to one variable.
 type variableCounts struct {
-	changes   int
-	byForking int  // those that were made by operands that forked, if it is a plain number
-	evident   bool // one of the changes was evidence
+	changes     int  // how many operands changed it
+	byForking   int  // how many of those operands forked; counted only for a plain number
+	hasEvidence bool // one of the changes was evidence of sharing
 }
 
-// A watch has the variables that the operands of one fork can reach.
-type watch struct {
+// An inspection follows the variables that the operands of one fork can reach.
+type inspection struct {
 	heapwalk.Variables
 	state        *sharedState
-	closure      unsafe.Pointer
-	values, last []uintptr
-	telling      []bool // whether the next change of each word is evidence
-	begun        int    // operands
-	forked       bool   // the last of them did
+	closure      unsafe.Pointer // of the operands' function
+	values, last []uintptr      // the variables when this operand began, and when the previous one did
+	isEvidence   []bool         // for each variable, whether its next change is evidence of sharing
+	begun        int            // how many operands have begun
+	forked       bool           // the last operand forked
 }
 
-// An identity is the function and the argument of an operand. It is zero if those are not known.
+// An identity is the function and the argument of an operand. It is zero if they are not known.
 type identity struct {
 	closure  unsafe.Pointer
 	argument any
 }
 
-// sharing has the identities of the inspected operands that forked.
-type sharing map[identity]bool
+// forkedOperands is the set of inspected operands that forked.
+type forkedOperands map[identity]bool
 
 func (t *thread) Inspecting() bool {
 	t.r.Lock()
@@ -62,64 +64,68 @@ func (t *thread) Inspecting() bool {
 	if f.depth <= 1 {
 		limit *= 2
 	}
-	return f.fork.watch != nil || t.r.memory != nil && f.fork.kind != nil && f.fork.kind.shared.inspected < limit && heapwalk.Supported()
+	return f.fork.inspection != nil || t.r.memory != nil && f.fork.kind != nil && f.fork.kind.shared.inspected < limit && heapwalk.Supported()
 }
 
 func (t *thread) Inspect(function, data any) {
 	t.r.Lock()
 	defer t.r.Unlock()
 	fork := &t.top().fork
-	w := &watch{state: &fork.kind.shared, closure: heapwalk.ClosureOf(function)}
+	insp := &inspection{state: &fork.kind.shared, closure: heapwalk.ClosureOf(function)}
 	if data != nil {
-		w.AddGuarded(data)
+		insp.AddGuarded(data)
 	}
-	guarded := len(w.Words)
-	w.AddCaptured(fork.Task, &t.r.memory.shapes, function)
-	// These are too large for the allocator to pack beside a variable that is being watched.
-	n, room := len(w.Words), max(len(w.Words), 32)
-	w.values, w.last, w.telling = make([]uintptr, n, room), make([]uintptr, n, room), make([]bool, n, room)
-	// An unguarded word that a loop changes only once may be where one item stores its own result.
-	for i := range w.telling {
-		w.telling[i] = i < guarded || !fork.Loop
+	guarded := len(insp.Words)
+	insp.AddCaptured(fork.Task, &t.r.memory.shapes, function)
+	// Make these slices too large for the allocator to pack them into one object with a variable that is being
+	// inspected.
+	n, room := len(insp.Words), max(len(insp.Words), 32)
+	insp.values, insp.last, insp.isEvidence = make([]uintptr, n, room), make([]uintptr, n, room), make([]bool, n, room)
+	// In a loop, the first change of a captured variable is no evidence: it may be where one item stores its
+	// result.
+	for i := range insp.isEvidence {
+		insp.isEvidence[i] = i < guarded || !fork.Loop
 	}
-	w.state.inspected++
-	w.state.table = w.state.table || w.Table
-	if missing := len(w.Words) - len(w.state.variables); missing > 0 {
-		w.state.variables = append(w.state.variables, make([]variableCounts, missing)...)
+	insp.state.inspected++
+	insp.state.table = insp.state.table || insp.Table
+	if missing := len(insp.Words) - len(insp.state.variables); missing > 0 {
+		insp.state.variables = append(insp.state.variables, make([]variableCounts, missing)...)
 	}
-	if fork.watch = w; t.level == 0 && t.future == nil {
-		t.r.sharing = nil // the program may have changed anything since its last fork
+	if fork.inspection = insp; t.level == 0 && t.future == nil {
+		t.r.forked = nil // the program may have changed anything since its last fork
 	}
 }
 
-// compare is called as each operand begins. w may be nil.
-func (w *watch) compare() {
-	if w == nil || w.begun > watchedOperands {
+// compare counts the variables that the previous operand changed. It is called as each operand begins. The
+// receiver may be nil.
+func (insp *inspection) compare() {
+	if insp == nil || insp.begun > inspectedOperands {
 		return
 	}
-	copy(w.last, w.values)
-	w.Read(w.values)
-	if w.begun++; w.begun == 1 {
+	copy(insp.last, insp.values)
+	insp.Read(insp.values)
+	if insp.begun++; insp.begun == 1 {
 		return
 	}
-	if w.state.operands++; w.forked {
-		w.state.forking++
+	if insp.state.operands++; insp.forked {
+		insp.state.forking++
 	}
-	for i, value := range w.values {
-		if value == w.last[i] {
+	for i, value := range insp.values {
+		if value == insp.last[i] {
 			continue
 		}
-		counts, word := &w.state.variables[i], w.Words[i]
-		if counts.changes++; w.forked && word.Plain {
+		counts, word := &insp.state.variables[i], insp.Words[i]
+		if counts.changes++; insp.forked && word.Plain {
 			counts.byForking++
 		}
-		if !word.Doubtful || overwrites(w.last[i], value) {
-			counts.evident, w.telling[i] = counts.evident || w.telling[i], true
+		if !word.Doubtful || overwrites(insp.last[i], value) {
+			counts.hasEvidence, insp.isEvidence[i] = counts.hasEvidence || insp.isEvidence[i], true
 		}
 	}
 }
 
-// overwrites reports whether a byte that was not zero has changed. Setting up a new object does not do that.
+// overwrites reports whether a byte that was not zero has changed. Initialising a new object changes only
+// zeros.
 func overwrites(old, value uintptr) bool {
 	for ; old != 0; old, value = old>>8, value>>8 {
 		if byte(old) != 0 && byte(old) != byte(value) {
@@ -129,23 +135,23 @@ func overwrites(old, value uintptr) bool {
 	return false
 }
 
-// noteEnd is called as each operand ends. w may be nil.
-func (w *watch) noteEnd(operand *frame) {
-	if w != nil {
-		w.forked = operand.forks > 0
+// noteEnd is called as each operand ends. The receiver may be nil.
+func (insp *inspection) noteEnd(operand *frame) {
+	if insp != nil {
+		insp.forked = operand.forks > 0
 	}
 }
 
 func (t *thread) Identify(argument any) {
 	t.r.Lock()
 	defer t.r.Unlock()
-	// The operands of other lets have different functions.
-	if fork := &t.top().fork; fork.watch != nil && t.r.sites.list[fork.site].Call == "plet.Args2" && isPlainValue(reflect.TypeOf(argument)) {
-		fork.next = identity{fork.watch.closure, argument}
+	// Only Args2 gives one function to both of its operands.
+	if fork := &t.top().fork; fork.inspection != nil && t.r.sites.list[fork.site].Call == "plet.Args2" && isPlainValue(reflect.TypeOf(argument)) {
+		fork.next = identity{fork.inspection.closure, argument}
 	}
 }
 
-// isPlainValue reports whether equal values of type t, which may be nil, are alike in every way.
+// isPlainValue reports whether values of type t are indistinguishable if they are equal. t may be nil.
 func isPlainValue(t reflect.Type) bool {
 	if t == nil {
 		return false
@@ -164,13 +170,14 @@ func isPlainValue(t reflect.Type) bool {
 	return t.Kind() <= reflect.Complex128 || t.Kind() == reflect.String
 }
 
-// noteOperand is called when f has ended.
-func (s *sharing) noteOperand(f *frame) {
+// noteOperand is called when the operand f has ended. If f did not fork and an identical operand did, something
+// has probably remembered the result.
+func (s *forkedOperands) noteOperand(f *frame) {
 	switch {
 	case f.identity.closure == nil:
 	case f.forks > 0:
 		if *s == nil {
-			*s = sharing{}
+			*s = forkedOperands{}
 		}
 		(*s)[f.identity] = true
 	case (*s)[f.identity]:
@@ -178,8 +185,8 @@ func (s *sharing) noteOperand(f *frame) {
 	}
 }
 
-// judgeSharing gives each site the strongest evidence that there is for it.
-func (r *recorder) judgeSharing() {
+// setSharing gives each site the strongest evidence that was found for it.
+func (r *recorder) setSharing() {
 	for _, k := range r.kinds {
 		site := &r.sites.list[k.site]
 		site.Sharing = max(site.Sharing, k.shared.evidence())
@@ -193,7 +200,7 @@ func (s *sharedState) evidence() Sharing {
 	for _, v := range s.variables {
 		// A count of nodes is changed by every operand, or by every one that is not skipped.
 		isCounter := 10*v.changes > 9*s.operands || s.forking >= minForking && v.byForking == s.forking
-		if v.evident && !isCounter {
+		if v.hasEvidence && !isCounter {
 			return SharedVariable
 		}
 	}

@@ -77,7 +77,7 @@ func TestSharedBoundsAndTablesAreNoticed(t *testing.T) {
 	}), "a bound in a struct that a closure has captured")
 }
 
-// A smallSolver fills one of the blocks in which the allocator also packs unrelated numbers.
+// A smallSolver is so small that the allocator may pack unrelated numbers into the same 16-byte block.
 type smallSolver struct {
 	width int
 	best  atomic.Int64
@@ -124,15 +124,15 @@ func TestSharingIsNoticedInClosures(t *testing.T) {
 	}
 }
 
-func TestIndependentOperandsAreNotTakenToShare(t *testing.T) {
+func TestIndependentOperandsAreNotReportedAsSharing(t *testing.T) {
 	var nodes atomic.Int64
 	counting := visitor(func() { nodes.Add(1) })
 	for name, fn := range map[string]subject{
-		"fib":                  on(plainFib, 12),
-		"fib, counting nodes":  counting.fib(12),
-		"first queens":         firstQueensOf(8)(counting),
-		"DPLL":                 solving(sat.Satisfiable(50, 1, 0)[0])(counting),
-		"a bound that is kept": alphaBetaOf(1, 4, false)(nil),
+		"fib":                 on(plainFib, 12),
+		"fib, counting nodes": counting.fib(12),
+		"first queens":        firstQueensOf(8)(counting),
+		"DPLL":                solving(sat.Satisfiable(50, 1, 0)[0])(counting),
+		"a fixed bound":       alphaBetaOf(1, 4, false)(nil),
 		"a count of the nodes that are not skipped": func(ctx context.Context) (int, error) {
 			var visited atomic.Int64
 			return throughAClosure(ctx, func(int, int) { visited.Add(1) })

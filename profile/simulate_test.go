@@ -81,7 +81,8 @@ func TestWasteTakesAWorkerUntilItIsAborted(t *testing.T) {
 	}
 }
 
-// twoSearches has two lets side by side. Each needs eight leaves of a millisecond, and discards an operand that never ends.
+// twoSearches runs two searches in parallel. Each needs eight leaves of a millisecond, and discards an operand
+// that never ends.
 func twoSearches(ctx context.Context) {
 	leaves := func(ctx context.Context) (int, error) {
 		return len(must(par.Map(ctx, slices.Repeat([]int{1}, 8), leafOf))), nil
@@ -103,7 +104,7 @@ func TestDefaultKeepsEndlessWasteFromStarvingNeededWork(t *testing.T) {
 	assert.Greater(t, simulate(t, p, profile.Default, 64).Wasted, 8*ms, "discarded work is parallel")
 }
 
-// wrapped hides all of a queue but its two methods.
+// wrapped is a policy whose queue hides the type of the queue that it wraps.
 type wrapped struct{ profile.Policy }
 
 func (w wrapped) NewQueue(p *profile.Profile, workers int) profile.Queue {
@@ -133,6 +134,7 @@ var graphs = rapid.Custom(func(t *rapid.T) *profile.Profile {
 })
 
 func TestGreedySchedulesObeyBrentsBounds(t *testing.T) {
+	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		p, workers := graphs.Draw(t, "graph"), rapid.SampledFrom([]int{1, 2, 3, 5, 8, 1024}).Draw(t, "workers")
 		totals, n := p.Totals(), time.Duration(workers)
@@ -152,6 +154,7 @@ func TestDepthFirstOnOneWorkerIsTheSerialOrder(t *testing.T) {
 }
 
 func TestSpaceIsWhatUnvisitedStrandsCanReach(t *testing.T) {
+	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		p := graphs.Draw(t, "graph")
 		s := simulate(t, p, rapid.SampledFrom(policies).Draw(t, "policy"), 1)
@@ -177,6 +180,7 @@ func TestSpaceIsWhatUnvisitedStrandsCanReach(t *testing.T) {
 }
 
 func TestCollapseKeepsWorkAndSpan(t *testing.T) {
+	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		p := graphs.Draw(t, "graph")
 		want := p.Totals()
@@ -192,7 +196,7 @@ func TestCollapseKeepsWorkAndSpan(t *testing.T) {
 	})
 }
 
-// custom is a policy made of a Take alone, over a list of the ready strands.
+// custom is a policy whose take function chooses from a list of the ready strands.
 type custom struct {
 	take  func(worker int, ready *[]int) (int, bool)
 	ready []int

@@ -6,20 +6,21 @@ import (
 	"time"
 )
 
-// Totals are the figures of a profile that depend on no schedule.
+// Totals are the figures of a profile that do not depend on a schedule.
 type Totals struct {
 	Times
-	Sites []Times // the same for each of the profile's sites; Span is its part of the critical path
+	Sites []Times // the times of each of the profile's sites; Span is the site's part of the critical path
 	Path  []int   // the strands of the critical path, in order
-	// Levels has the same for each depth at which there are strands, from the least.
+	// Levels has the times of each depth at which there are strands, in increasing order of depth.
 	Levels []Level
 
-	Strands    int64 // as recorded
-	Summarised int64 // how many of those were merged
-	Summaries  int   // and into how many
+	Strands    int64 // how many strands the program had, including those inside summaries
+	Summarised int64 // how many of them are inside summaries
+	Summaries  int   // how many summaries there are
 }
 
-// A Level is the strands that so many forks enclose. A summary counts at the depth at which it begins.
+// A Level has the figures of the strands that Depth forks enclose. A summary counts at the depth at which it
+// begins.
 type Level struct {
 	Depth int
 	Times
@@ -27,7 +28,8 @@ type Level struct {
 	Summarised time.Duration // the part of Work that is in summaries, and so may be deeper
 }
 
-// Parallelism is work divided by span: the most speed-up that any number of workers can give.
+// Parallelism is the serial time (work and waiting) divided by the span: the most speed-up that any number of
+// workers can give.
 func (t Times) Parallelism() float64 { return ratio(t.Work+t.Waiting, t.Span) }
 
 func ratio(serial, parallel time.Duration) float64 {
@@ -37,11 +39,11 @@ func ratio(serial, parallel time.Duration) float64 {
 	return float64(serial) / float64(parallel)
 }
 
-// Totals returns work, span, waste and the critical path. Merging strands into summaries
-// does not change them.
+// Totals returns the work, the span, the waste and the critical path. Merging strands into summaries does not
+// change them.
 func (p *Profile) Totals() Totals {
 	t := Totals{Sites: make([]Times, len(p.Sites))}
-	d := depthsOf(p.Strands)
+	d := idealScheduleOf(p.Strands)
 	levels := map[int]*Level{}
 	var level *Level // of the strand that is being charged
 	enter := func(i int) {
@@ -69,7 +71,7 @@ func (p *Profile) Totals() Totals {
 			t.Summaries++
 		}
 	}
-	d.chargePath(d.deepest(0, len(p.Strands)), 0, 0, func(i int) {
+	d.chargePath(d.lastToEnd(0, len(p.Strands)), 0, 0, func(i int) {
 		enter(i)
 		t.Path = append(t.Path, i)
 	}, charge)
@@ -80,29 +82,29 @@ func (p *Profile) Totals() Totals {
 	return t
 }
 
-// depths is the schedule on unlimited workers, in which each strand starts as soon as it can.
-type depths struct {
+// An idealSchedule is the schedule on unlimited workers, in which each strand starts as soon as it can.
+type idealSchedule struct {
 	strands []Strand
 	end     []time.Duration
 }
 
-func depthsOf(strands []Strand) depths {
-	d := depths{strands, make([]time.Duration, len(strands))}
+func idealScheduleOf(strands []Strand) idealSchedule {
+	d := idealSchedule{strands, make([]time.Duration, len(strands))}
 	for i := range strands {
 		var start time.Duration
 		for _, e := range strands[i].After {
-			start = max(start, d.leaves(e))
+			start = max(start, d.departure(e))
 		}
 		d.end[i] = start + strands[i].span()
 	}
 	return d
 }
 
-func (d depths) start(i int) time.Duration   { return d.end[i] - d.strands[i].span() }
-func (d depths) leaves(e Edge) time.Duration { return d.end[e.From] - e.Lead }
+func (d idealSchedule) start(i int) time.Duration      { return d.end[i] - d.strands[i].span() }
+func (d idealSchedule) departure(e Edge) time.Duration { return d.end[e.From] - e.Lead }
 
-// deepest returns the last to end of the strands from lo up to hi that are not wasted, or -1.
-func (d depths) deepest(lo, hi int) int {
+// lastToEnd returns the strand from lo up to hi that ends last and is not wasted, or -1 if all are wasted.
+func (d idealSchedule) lastToEnd(lo, hi int) int {
 	top := -1
 	for i := lo; i < hi; i++ {
 		if d.strands[i].Fate != Wasted && (top < 0 || d.end[i] >= d.end[top]) {
@@ -112,8 +114,8 @@ func (d depths) deepest(lo, hi int) int {
 	return top
 }
 
-// chargeWork charges all the times of strand i but its span.
-func (d depths) chargeWork(i int, charge func(site int, t Times)) {
+// chargeWork calls charge with the times of strand i, except for its span.
+func (d idealSchedule) chargeWork(i int, charge func(site int, t Times)) {
 	switch s := &d.strands[i]; {
 	case s.Summary != nil:
 		for _, share := range s.Summary.Shares {
@@ -135,9 +137,9 @@ func (d depths) chargeWork(i int, charge func(site int, t Times)) {
 	}
 }
 
-// chargePath goes back along the longest chain that ends with strand i, no further than
-// the strand lo, and charges as span what comes after the time since.
-func (d depths) chargePath(i, lo int, since time.Duration, visit func(int), charge func(site int, t Times)) {
+// chargePath walks backwards along the longest chain that ends with strand i, and stops before any strand below
+// lo. It visits each strand, and charges as span the part of the strand that comes after the time since.
+func (d idealSchedule) chargePath(i, lo int, since time.Duration, visit func(int), charge func(site int, t Times)) {
 	if i < lo {
 		return
 	}
@@ -148,7 +150,7 @@ func (d depths) chargePath(i, lo int, since time.Duration, visit func(int), char
 		after := d.strands[i].After
 		i, until = -1, min(until, start)
 		for _, e := range after {
-			if d.leaves(e) == start {
+			if d.departure(e) == start {
 				i = max(i, e.From)
 			}
 		}
@@ -156,7 +158,7 @@ func (d depths) chargePath(i, lo int, since time.Duration, visit func(int), char
 }
 
 // chargeSpan divides a part of strand i's span among its sites.
-func (d depths) chargeSpan(i int, part time.Duration, charge func(site int, t Times)) {
+func (d idealSchedule) chargeSpan(i int, part time.Duration, charge func(site int, t Times)) {
 	s := &d.strands[i]
 	rest := part
 	if s.Summary != nil && part > 0 {

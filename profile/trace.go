@@ -24,21 +24,21 @@ const MaxSlices = 1 << 20
 // A Timeline is what the workers of one real run did.
 type Timeline struct {
 	Slices  []Slice // in the order in which they ended
-	Dropped int64   // those after the first MaxSlices
+	Dropped int64   // how many slices were left out, after the first MaxSlices
 }
 
-// A Slice is a stretch in which one goroutine ran one task, and whatever that forked and
-// took back, without waiting.
+// A Slice is a stretch of time in which one goroutine ran one task without waiting. It includes the operands
+// that the task forked and that no other worker stole.
 type Slice struct {
 	Function   string
-	Stolen     bool // an operand, rather than a future or the program itself
+	Stolen     bool // the task is a stolen operand, rather than a future or the program itself
 	Worker     int  // the lowest number that was free when the goroutine started or woke
 	Start, End time.Duration
 }
 
-// Trace is sched.Run that also returns the timeline of fn, whether or not that fails. The
-// program runs in parallel as usual, and only steals, futures that a worker starts, and
-// waits are noted. A panic or a Goexit is returned as by [Record].
+// Trace runs fn as sched.Run does, and also returns its timeline, even if fn fails. The program runs in
+// parallel as usual. Trace notes only steals, the futures that workers start, and waits. It returns a panic or
+// a Goexit as an error, as [Record] does.
 func Trace[T any](ctx context.Context, fn func(context.Context) (T, error)) (T, *Timeline, error) {
 	misuse.Check("profile.Trace", ctx, fn == nil)
 	t := &tracer{began: time.Now(), goroutines: map[uintptr]*goroutine{}, names: map[uintptr]string{}}
@@ -89,13 +89,14 @@ type tracer struct {
 	timeline   Timeline
 	began      time.Time
 	goroutines map[uintptr]*goroutine
-	names      map[uintptr]string
-	workers    int
-	free       minHeap[serialIndex]
+	names      map[uintptr]string   // of functions, by address
+	workers    int                  // how many worker numbers have been used
+	free       minHeap[serialIndex] // those that no open slice has
 }
 
+// A goroutine is the tracer's state for one goroutine.
 type goroutine struct {
-	jobs   []Slice // the innermost is the one that is open, unless it is paused
+	jobs   []Slice // a stack; the last is the open slice, unless the goroutine is paused
 	pauses int
 }
 
@@ -144,15 +145,15 @@ func (t *tracer) End()    { t.change(func(g *goroutine) { g.jobs = g.jobs[:len(g
 func (t *tracer) Pause()  { t.change(func(g *goroutine) { g.pauses++ }) }
 func (t *tracer) Resume() { t.change(func(g *goroutine) { g.pauses-- }) }
 
-// nameOf returns a function's name, or nothing if it is the scheduler's own.
+// nameOf returns a function's name, or "" if the function is internal to Tarai.
 func (t *tracer) nameOf(fn any) string {
 	pc := reflect.ValueOf(fn).Pointer()
 	name, ok := t.names[pc]
 	if !ok {
 		f := runtime.FuncForPC(pc)
 		file, _ := f.FileLine(pc)
-		call, users := classify(f.Name(), file)
-		if name = call; users {
+		call, isUsers := classify(f.Name(), file)
+		if name = call; isUsers {
 			name = path.Base(strings.TrimSuffix(strings.ReplaceAll(f.Name(), "[...]", ""), "-fm"))
 		}
 		t.names[pc] = name
@@ -160,7 +161,8 @@ func (t *tracer) nameOf(fn any) string {
 	return name
 }
 
-// finish closes the slices of workers that have ended their last job and not yet said so.
+// finish returns the timeline. It closes the slices of workers that have ended their last job but not yet
+// called End.
 func (t *tracer) finish() *Timeline {
 	t.Lock()
 	defer t.Unlock()

@@ -15,7 +15,7 @@ type tick struct {
 	Label string
 }
 
-// logAxis covers low to high with marks at powers of two, at most six steps apart in all.
+// logAxis covers low to high with marks at powers of two, in at most six steps.
 func logAxis(low, high, from, to float64) axis {
 	first := math.Floor(math.Log2(low))
 	doublings := max(math.Ceil(math.Log2(high))-first, 1)
@@ -51,7 +51,7 @@ func decimalStep(high float64) float64 {
 // binaryStep is decimalStep for bytes, which read best in powers of two.
 func binaryStep(high float64) float64 { return math.Exp2(math.Ceil(math.Log2(max(high/5, 1)))) }
 
-// at puts a value that is out of range at the nearer end.
+// at returns the pixel for v. A value that is out of range is put at the nearer end.
 func (a axis) at(v float64) float64 {
 	v = min(max(v, a.low), a.high)
 	part := (v - a.low) / (a.high - a.low)

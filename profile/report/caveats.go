@@ -11,9 +11,9 @@ import (
 )
 
 const (
-	// blurredBelow is the mean strand under which recording is a large part of a cost.
-	blurredBelow = 200 * time.Nanosecond
-	// sharingWarnings is how many sites get a warning of their own.
+	// minAccurateStrand is the mean cost of a strand below which recording is a large part of what is measured.
+	minAccurateStrand = 200 * time.Nanosecond
+	// sharingWarnings is how many sites with shared state get a warning of their own.
 	sharingWarnings = 3
 )
 
@@ -36,7 +36,7 @@ func (r *Report) sharingSites() (sites []int) {
 	return sites
 }
 
-// warnings says what may make the prediction wrong, where the profile has evidence of that.
+// warnings returns the reasons that the profile gives to doubt the prediction.
 func (r *Report) warnings() (warnings []string) {
 	t := r.totals
 	warn := func(format string, args ...any) {
@@ -44,15 +44,15 @@ func (r *Report) warnings() (warnings []string) {
 	}
 	sites := r.sharingSites()
 	for _, site := range sites[:min(len(sites), sharingWarnings)] {
-		warn("the operands of %s %s the prediction may be unsound: an operand that starts early does other work than was recorded, "+
+		warn("the operands of %s %s the prediction may be unsound: an operand that starts early does different work from what was recorded, "+
 			"and usually more. Measure a real run.", r.siteName(site), evidence[r.profile.Sites[site].Sharing])
 	}
 	if more := len(sites) - sharingWarnings; more > 0 {
 		warn("there is such evidence for %s.", counted(more, "smaller site"))
 	}
 	if r.sweeps[0].schedules[r.chosen].Uncertain {
-		warn("the prediction is uncertain. This search goes on after its cut-offs, as in a game tree, so idle workers take the oldest work. " +
-			"The speed-up then depends on how much of that is discarded, which is only guessed, and may be out by a factor of three. Measure a real run.")
+		warn("the prediction is uncertain. This search continues after its cut-offs, as in a game tree, so idle workers take the oldest work. " +
+			"The speed-up then depends on how much of that work is discarded, which is only estimated, and may be out by a factor of three. Measure a real run.")
 	}
 	unelided := slices.DeleteFunc(r.sitesByWork(), func(site int) bool { return !r.profile.Sites[site].Unelided })
 	if len(unelided) > 0 {
@@ -60,7 +60,7 @@ func (r *Report) warnings() (warnings []string) {
 		if len(unelided) > 1 {
 			where += " and " + counted(len(unelided)-1, "smaller site")
 		}
-		warn("dense forks at %s were recorded one by one because they allocate, so their work may be overstated several times. "+
+		warn("fine-grained forks at %s were recorded one by one because they allocate, so their work may be overstated several times. "+
 			"To measure it, record with profile.WithoutHeap.", where)
 	}
 
@@ -74,12 +74,12 @@ func (r *Report) warnings() (warnings []string) {
 	for _, site := range r.profile.Sites {
 		overrun += site.Overrun
 	}
-	if mean := t.Work / time.Duration(max(timed, 1)); mean < blurredBelow {
+	if mean := t.Work / time.Duration(max(timed, 1)); mean < minAccurateStrand {
 		warn("the mean strand takes %s. Under about %s much of a cost is that of recording, so the work is overstated.",
-			duration(mean), duration(blurredBelow))
+			duration(mean), duration(minAccurateStrand))
 	}
 	if overrun > t.Work/10 {
-		warn("%s of the work ran among elided forks but was not dense, and is counted as serial. If the machine was quiet, "+
+		warn("%s of the work ran among elided forks but was not fine-grained, and is counted as serial. If the machine was quiet, "+
 			"record with profile.WithoutElision.", percent(overrun, t.Work))
 	}
 	return warnings
@@ -113,7 +113,7 @@ func (r *Report) notes() (notes []string) {
 			"simulated run differs: some of those operands never start, and others keep several workers busy.")
 	}
 	if elided > 0 {
-		note("Elided: %s or items, which were dense and ran as plain calls, as they do in an ordinary run. Their work is measured, "+
+		note("Elided: %s or items, which were fine-grained and ran as plain calls, as they do in an ordinary run. Their work is measured, "+
 			"but their span and their counts of strands, calls and speculations are estimates.", counted(elided, "fork"))
 	}
 	if t.Summaries > 0 {

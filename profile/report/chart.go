@@ -11,7 +11,7 @@ import (
 	"github.com/tarai/tarai/profile"
 )
 
-// The plot's place in a chart, whose viewBox in page.html is 400 by 270.
+// The bounds of the plot in a chart, whose viewBox in page.html is 400 by 270.
 const (
 	plotLeft, plotRight = 62, 378
 	plotTop, plotBottom = 12, 228
@@ -27,7 +27,7 @@ type chart struct {
 }
 
 type series struct {
-	Name  string // for the legend, if it is to be there
+	Name  string // for the legend; a series with no name is not listed there
 	Class string
 	Path  string
 	Dots  []dot
@@ -44,7 +44,7 @@ func (r *Report) speedupChart(sweeps []sweep) chart {
 	ceiling := r.totals.Parallelism()
 	low, high := 1.0, min(max(1.25*ceiling, 4), profile.MaxWorkers)
 	r.eachSchedule(func(s *profile.Schedule) { low, high = min(low, s.Speedup), max(high, s.Speedup) })
-	if low > 0.95 { // not worth a doubling of its own
+	if low > 0.95 { // too close to 1 to extend the axis for
 		low = 1
 	}
 	y := logAxis(max(low, 1.0/1024), high, plotBottom, plotTop)
@@ -106,8 +106,8 @@ func (r *Report) workersChart(title string, sweeps []sweep, y axis, figure func(
 	return c, x
 }
 
-// spaceCharts gives each policy a scale of bytes of its own, since one may need a thousand
-// times the space of another. They share the scale of time.
+// spaceCharts plots space over time, for each policy. The charts share the scale of time. Each has its own
+// scale of bytes, because one policy may need a thousand times the space of another.
 func (r *Report) spaceCharts() (charts []chart) {
 	var longest float64
 	for _, s := range r.sweeps {

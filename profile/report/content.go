@@ -15,7 +15,7 @@ import (
 // trivialSpace is the peak below which memory is not worth a reader's attention.
 const trivialSpace = 1 << 20
 
-// content is what the summary and the page both say, in the order in which they say it.
+// content is what the text and the page both say, in the order in which they say it.
 type content struct {
 	Title    string
 	Figures  []figure
@@ -25,10 +25,10 @@ type content struct {
 	Sites, Path table
 	Depths      *table // nil if the profile has no depths
 
-	Policies     []table // none if there is only one
+	Policies     []table // none if only one policy was simulated
 	Space        []table // none if no memory was recorded
 	Holders      []table // one for each policy, if Space has any
-	TrivialSpace string  // says so, if it is
+	TrivialSpace string  // a sentence that says that space is trivial, or "" if it is not
 
 	Notes []string // how the figures were made
 }
@@ -38,9 +38,9 @@ type figure struct{ Name, Value, Meaning string }
 type table struct {
 	Title   string
 	Columns []string
-	BySite  bool // a last column names a site
+	BySite  bool // each row also names a call site
 	Rows    []row
-	Omitted string // what says that there are more rows
+	Omitted string // a line that says how many rows were left out, if any
 }
 
 type row struct {
@@ -50,7 +50,8 @@ type row struct {
 	Bars   map[int]string // for the page: by column, the percentage of the cell to shade
 }
 
-// content lists at most siteRows sites in a table, and depthRows ranges of depths.
+// content returns the content, with at most siteRows sites in each table, and at most depthRows ranges of
+// depths.
 func (r *Report) content(siteRows, depthRows int) content {
 	c := content{
 		Title: "Tarai profile", Figures: r.figures(), Warnings: r.warnings(), Scaling: r.scalingTable(),
@@ -125,7 +126,8 @@ func (r *Report) figures() []figure {
 	return figures
 }
 
-// scalingTable has columns for waste and space only if those matter.
+// scalingTable shows the first policy on each number of workers. It has columns for waste and space only if
+// they matter.
 func (r *Report) scalingTable() table {
 	s := r.sweeps[0]
 	t := table{Title: "Simulated scaling, " + s.run(), Columns: []string{"workers", "time", "speed-up", "efficiency"}}
@@ -151,7 +153,7 @@ func (r *Report) scalingTable() table {
 	return t
 }
 
-// policyTable has one figure of each schedule.
+// policyTable shows one figure for each policy and number of workers.
 func (r *Report) policyTable(title string, figure func(*profile.Schedule) string) table {
 	t := table{Title: title, Columns: []string{"workers"}}
 	for _, s := range r.sweeps {
@@ -167,7 +169,7 @@ func (r *Report) policyTable(title string, figure func(*profile.Schedule) string
 	return t
 }
 
-// depthTable divides the depths into at most limit ranges of one length.
+// depthTable shows work and span by depth. It divides the depths into at most limit ranges of equal length.
 func (r *Report) depthTable(limit int) *table {
 	levels := r.totals.Levels
 	deepest := levels[len(levels)-1].Depth
@@ -253,7 +255,7 @@ func (r *Report) sitesBy(weight func(profile.Times) time.Duration) []int {
 	return sites
 }
 
-// firstRows returns the items that t has room for, and has t own up to the rest.
+// firstRows returns the first limit items. If there are more, it says so in t.Omitted.
 func firstRows[T any](t *table, items []T, limit int) []T {
 	if len(items) > limit {
 		t.Omitted = "and " + counted(len(items)-limit, "smaller site")

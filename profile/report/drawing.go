@@ -11,18 +11,19 @@ import (
 	"github.com/tarai/tarai/profile"
 )
 
-// drawnStrands is about as many as can be told apart on a page.
+// drawnStrands is about as many strands as a reader can tell apart on a page.
 const drawnStrands = 150
 
 // A drawing is the graph, ready for SVG.
 type drawing struct {
 	Caption       string
 	Width, Height float64
-	LeastWidth    float64 // on a narrower screen it scrolls
+	LeastWidth    float64 // on a narrower screen the drawing scrolls
 	Edges         []mark
 	Nodes         []mark
 }
 
+// A mark is one SVG path, with its tooltip.
 type mark struct{ Class, Path, Tip string }
 
 var (
@@ -33,7 +34,7 @@ var (
 // A canvas is a layout with a scale.
 type canvas struct {
 	*layout
-	pitch  point // between columns, and between rows
+	pitch  point // the distance between columns, and between rows
 	margin float64
 }
 
@@ -64,11 +65,11 @@ func (r *Report) draw() (d drawing) {
 	d.LeastWidth = d.Width * min(max(10/c.pitch.X, 0.6), 1)
 	d.Edges = c.edges(path)
 
-	dearest := slices.MaxFunc(p.Strands, func(a, b profile.Strand) int { return cmp.Compare(drawnCost(a), drawnCost(b)) })
+	costliest := slices.MaxFunc(p.Strands, func(a, b profile.Strand) int { return cmp.Compare(drawnCost(a), drawnCost(b)) })
 	const smallest = 3.5
 	largest := min(0.42*min(c.pitch.X, c.pitch.Y), 13)
 	for i, s := range p.Strands {
-		weight := min(float64(s.Cost)/float64(max(drawnCost(dearest), 1)), 1)
+		weight := min(float64(s.Cost)/float64(max(drawnCost(costliest), 1)), 1)
 		node := mark{Class: fateNames[s.Fate], Path: shape(s, c.at(i), smallest+(largest-smallest)*math.Sqrt(weight)), Tip: r.describe(s)}
 		if slices.Contains(path, i) {
 			node.Class, node.Tip = node.Class+" critical", node.Tip+"\non the critical path"
@@ -78,7 +79,7 @@ func (r *Report) draw() (d drawing) {
 	return d
 }
 
-// drawnCost keeps waste, whose cost may be a guess, from setting the scale.
+// drawnCost is zero for a wasted strand, so that a cost that may be only an estimate does not set the scale.
 func drawnCost(s profile.Strand) time.Duration {
 	if s.Fate == profile.Wasted {
 		return 0
@@ -86,7 +87,8 @@ func drawnCost(s profile.Strand) time.Duration {
 	return s.Cost
 }
 
-// edges returns one mark for each pair of strands, those of the critical path last and so on top.
+// edges returns one mark for each pair of strands that an edge connects. Those of the critical path come last,
+// so that they are drawn on top.
 func (c canvas) edges(path []int) []mark {
 	var plain, critical []mark
 	for to, s := range c.strands {
@@ -108,7 +110,8 @@ func (c canvas) edges(path []int) []mark {
 	return append(plain, critical...)
 }
 
-// route crosses columns between two rows, and otherwise keeps to the column that the layout left free.
+// route returns the path of an edge. The path changes columns only between two adjacent rows, and otherwise
+// runs down the column that the layout left free.
 func (c canvas) route(e profile.Edge, to int) string {
 	a, b := c.at(e.From), c.at(to)
 	switch long := c.row[to]-c.row[e.From] > 1; {
@@ -119,7 +122,8 @@ func (c canvas) route(e profile.Edge, to int) string {
 	case e.From == c.parent[to]:
 		return fmt.Sprint("M", a, "L", point{b.X, a.Y + c.pitch.Y}, "V", px(b.Y))
 	}
-	// No column is free for it, so it bows out, lest it seem to touch what it passes.
+	// No column is free for the edge, so it curves outwards. Otherwise it would seem to touch the strands that
+	// it passes.
 	return fmt.Sprint("M", a, "Q", point{max(a.X, b.X) + 1.5*c.margin, (a.Y + b.Y) / 2}, " ", b)
 }
 
@@ -150,7 +154,7 @@ func (r *Report) describe(s profile.Strand) string {
 		lines = append(lines, "speculation, "+fateNames[s.Fate])
 	}
 	if s.Fate == profile.Wasted && s.Guessed {
-		lines = append(lines, "its cost is a guess")
+		lines = append(lines, "its cost is an estimate")
 	}
 	return strings.Join(lines, "\n")
 }

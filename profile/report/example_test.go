@@ -27,11 +27,11 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	var summary strings.Builder
-	if err := r.WriteText(&summary); err != nil { // r.WriteHTML writes the page
+	var text strings.Builder
+	if err := r.WriteText(&text); err != nil { // r.WriteHTML writes the page
 		log.Fatal(err)
 	}
-	top, _, _ := strings.Cut(summary.String(), "Strands")
+	top, _, _ := strings.Cut(text.String(), "Strands")
 	fmt.Print(top)
 	// Output:
 	// Tarai profile: one fork

@@ -25,7 +25,7 @@ func printable(name string) string {
 	}, name)
 }
 
-// duration keeps three digits, which is as many as one run can support.
+// duration formats d with three significant digits, which is as precise as one run can be.
 func duration(d time.Duration) string {
 	unit := time.Nanosecond
 	for d/unit >= 1000 {
@@ -35,7 +35,7 @@ func duration(d time.Duration) string {
 }
 
 func size(bytes int64) string {
-	if bytes < humanize.KiByte { // which would be given tenths of a byte
+	if bytes < humanize.KiByte { // IBytesN would print tenths of a byte
 		return humanize.IBytes(uint64(bytes))
 	}
 	return humanize.IBytesN(uint64(bytes), 3)

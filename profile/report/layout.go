@@ -6,10 +6,10 @@ import (
 	"github.com/tarai/tarai/profile"
 )
 
-// A layout puts each strand in the row below all that it depends on, and picks columns as
-// for a tidy tree. Each strand hangs from one parent: the previous strand of its function,
-// or else the one that forked it. Branches are packed side by side under their parent, and
-// the function goes on straight below, so that a join is under its fork.
+// A layout puts each strand in the row below all the strands that it depends on, and chooses columns as for a
+// tidy tree. A strand's parent in that tree is the previous strand of its function, or else the strand that
+// forked it. Forked children are packed side by side under their parent. The function continues straight below,
+// so that a join is under its fork.
 type layout struct {
 	strands []profile.Strand
 	row     []int
@@ -17,10 +17,10 @@ type layout struct {
 	rows    int
 	width   float64 // the rightmost column
 
-	parent   []int // or -1
-	next     []int // the child that continues its function, or zero
-	branches [][]int
-	tail     []int // the last row that its edge to a join runs straight down through
+	parent   []int   // -1 for a root
+	next     []int   // the child that continues its function, or zero
+	branches [][]int // the other children
+	tail     []int   // the last row through which the strand's edge to a join runs straight down
 }
 
 func newLayout(strands []profile.Strand) *layout {
@@ -31,14 +31,14 @@ func newLayout(strands []profile.Strand) *layout {
 	}
 	var roots []int
 	for i := range strands {
-		if l.hang(i); l.parent[i] < 0 {
+		if l.attach(i); l.parent[i] < 0 {
 			roots = append(roots, i)
 		}
 	}
 	whole := l.pack(roots)
 	left, right := whole.bounds()
 	l.width = right - left
-	for i, parent := range l.parent { // until now, each column was relative to the parent's
+	for i, parent := range l.parent { // make the columns absolute; each was relative to its parent's
 		if parent < 0 {
 			l.column[i] -= left
 		} else {
@@ -48,8 +48,8 @@ func newLayout(strands []profile.Strand) *layout {
 	return l
 }
 
-// hang gives strand i its row and its parent.
-func (l *layout) hang(i int) {
+// attach gives strand i its row and its parent.
+func (l *layout) attach(i int) {
 	after := l.strands[i].After
 	for _, e := range after {
 		l.row[i] = max(l.row[i], l.row[e.From]+1)
@@ -74,7 +74,7 @@ func (l *layout) hang(i int) {
 	}
 }
 
-// implied reports whether e only leads from a fork to its join, as the operands do too.
+// implied reports whether e only leads from a fork to its join, which the operands already connect.
 func (l *layout) implied(e profile.Edge, to int) bool {
 	return e.Kind == profile.NextEdge && slices.ContainsFunc(l.strands[to].After, func(join profile.Edge) bool {
 		i := join.From
@@ -85,8 +85,9 @@ func (l *layout) implied(e profile.Edge, to int) bool {
 	})
 }
 
-// place returns the outline of strand i, at column zero, with all that hangs from it.
-func (l *layout) place(i int) outline {
+// layOut sets the columns of the descendants of strand i. It returns the outline of i's subtree, with i at
+// column zero.
+func (l *layout) layOut(i int) outline {
 	top := l.row[i]
 	if p := l.parent[i]; p >= 0 && !l.implied(profile.Edge{From: p}, i) {
 		top = l.row[p] + 1 // leave room for the edge from it
@@ -96,7 +97,7 @@ func (l *layout) place(i int) outline {
 		own[row] = extent{}
 	}
 	if next := l.next[i]; next != 0 {
-		own.add(l.place(next), 0)
+		own.add(l.layOut(next), 0)
 	}
 	branches := l.pack(l.branches[i])
 	var aside float64
@@ -110,11 +111,11 @@ func (l *layout) place(i int) outline {
 	return own
 }
 
-// pack places siblings from left to right, centred on column zero.
+// pack lays out siblings from left to right, centred on column zero.
 func (l *layout) pack(siblings []int) outline {
 	packed, last := outline{}, -1.0
 	for _, s := range siblings {
-		o := l.place(s)
+		o := l.layOut(s)
 		last = max(packed.clearance(o), last+1)
 		l.column[s] = last
 		packed.add(o, last)

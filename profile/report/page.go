@@ -29,15 +29,15 @@ type page struct {
 	Machine string
 	Graph   drawing
 
-	// These are against the number of workers.
+	// These plot a figure against the number of workers.
 	Speedup, AllSpeedups, Peaks chart
 	// OverTime has a chart for each table of holders.
 	OverTime []chart
 }
 
-// WriteHTML writes the page: the first policy's speed-up, the tables, which list the 500
-// heaviest call sites, the graph with its critical path, and then the other policies and
-// space. It has no scripts, and refers to no other file.
+// WriteHTML writes the report as a page. It has the first policy's speed-up, tables of the 500 heaviest call
+// sites, the graph with its critical path, and then the other policies and space. The page has no scripts, and
+// refers to no other file.
 func (r *Report) WriteHTML(w io.Writer) error {
 	p := page{
 		content: r.content(pageSites, pageDepths), Style: pageStyle, Machine: r.machine(), Graph: r.draw(),
@@ -57,5 +57,5 @@ func px(x float64) string { return strconv.FormatFloat(x, 'f', 1, 64) }
 
 type point struct{ X, Y float64 }
 
-// String is the point as a path has it.
+// String formats the point for an SVG path.
 func (p point) String() string { return px(p.X) + "," + px(p.Y) }

@@ -1,5 +1,5 @@
-// Package report shows a profile, as a summary for a terminal and as one HTML page that
-// needs no network. It is what the command "tarai profile" prints and writes.
+// Package report shows a profile, as text for a terminal and as one HTML page that needs no network. It makes
+// what the command "tarai profile" prints and writes.
 package report
 
 import (
@@ -16,23 +16,23 @@ import (
 	"github.com/tarai/tarai/sched"
 )
 
-// DefaultWorkers is the machine that a report looks at closely, unless it is given another.
+// DefaultWorkers is the number of workers that a report shows in detail, unless [Options] gives another.
 const DefaultWorkers = 64
 
 // Options say what to simulate. The zero value is useful.
 type Options struct {
-	// Title names the profile, as its file does.
+	// Title names the profile in the report. It is usually the name of the profile's file.
 	Title string
-	// Workers is the machine for which speed-up, waste and space are shown in detail: from 1 to
+	// Workers is the number of workers for which speed-up, waste and space are shown in detail. It is from 1 to
 	// [profile.MaxWorkers], or zero for [DefaultWorkers].
 	Workers int
 	// Steal is the cost of moving work to another worker, such as [profile.TypicalSteal].
 	// Zero makes it free.
 	Steal time.Duration
-	// Policies are [profile.Default], work stealing, depth-first and breadth-first if there are none.
-	// The report leads with the first, and compares the others with it afterwards.
-	// Simulations run in parallel, so a policy's methods are called from several goroutines;
-	// each of its queues is used by one.
+	// Policies are the policies to simulate. If there are none, they are [profile.Default], work stealing,
+	// depth-first and breadth-first. The report is mainly about the first, and compares the others with it
+	// afterwards. Simulations run in parallel, so a policy's methods are called from several goroutines, but
+	// each of its queues is used by only one.
 	Policies []profile.Policy
 }
 
@@ -42,22 +42,21 @@ type Report struct {
 	totals  profile.Totals
 	title   string
 	steal   time.Duration
-	workers []int // the machines, in increasing order
-	chosen  int   // the index of the one that is shown in detail
+	workers []int // the numbers of workers that are simulated, in increasing order
+	chosen  int   // the index in workers of the number that is shown in detail
 	sweeps  []sweep
 }
 
-// A sweep is one policy on each of the machines.
+// A sweep has the schedules of one policy, for each number of workers.
 type sweep struct {
 	policy    string
 	ordinary  bool // the policy is the default
 	schedules []*profile.Schedule
 }
 
-// New simulates p under each policy on 1, 2, 4 ... 1,024 workers, and on opts.Workers.
-// It fails if p does not pass [profile.Profile.Check] or a simulation fails. If ctx ends,
-// it starts no more simulations and returns the cause. The report goes on using p, which
-// must not change.
+// New simulates p under each policy on 1, 2, 4 ... 1,024 workers, and on opts.Workers. It fails if p does not
+// pass [profile.Profile.Check], or if a simulation fails. If ctx ends, New starts no more simulations and
+// returns the cause. The report keeps using p, so p must not change.
 func New(ctx context.Context, p *profile.Profile, opts Options) (*Report, error) {
 	if err := p.Check(); err != nil {
 		return nil, err
@@ -86,7 +85,7 @@ func New(ctx context.Context, p *profile.Profile, opts Options) (*Report, error)
 	return r, nil
 }
 
-// machines returns the powers of two with chosen among them, and its index.
+// machines returns the powers of two with chosen inserted among them, and the index of chosen.
 func machines(chosen int) (workers []int, index int) {
 	for n := 1; n <= profile.MaxWorkers; n *= 2 {
 		workers = append(workers, n)
@@ -98,7 +97,8 @@ func machines(chosen int) (workers []int, index int) {
 	return workers, index
 }
 
-// simulationsAtOnce keeps many cores from multiplying the memory that a large graph needs.
+// simulationsAtOnce limits the parallelism for a large graph, because each simulation needs memory in
+// proportion to it.
 func simulationsAtOnce(p *profile.Profile) int {
 	return min(max(profile.MaxStrands/(len(p.Strands)+len(p.Heap)), 1), runtime.GOMAXPROCS(0))
 }
@@ -110,7 +110,7 @@ func (r *Report) sweep(ctx context.Context, policy profile.Policy) (sweep, error
 		}
 		s, err := r.profile.Simulate(policy, profile.Machine{Workers: workers, Steal: r.steal})
 		if err == nil {
-			s.Order = nil // as long as the graph, and never shown
+			s.Order = nil // it is as long as the graph, and is never shown
 		}
 		return s, err
 	})

@@ -55,21 +55,21 @@ func tree(depth int) *profile.Profile {
 	return p
 }
 
-// render returns the summary, with its paragraphs unwrapped and its runs of spaces made one, and the page.
-func render(t require.TestingT, p *profile.Profile, opts Options) (summary, html string) {
+// render returns the text, with its paragraphs unwrapped and each run of spaces reduced to one, and the page.
+func render(t require.TestingT, p *profile.Profile, opts Options) (text, html string) {
 	r, err := New(context.Background(), p, opts)
 	require.NoError(t, err)
-	var text, page strings.Builder
-	require.NoError(t, r.WriteText(&text))
+	var raw, page strings.Builder
+	require.NoError(t, r.WriteText(&raw))
 	require.NoError(t, r.WriteHTML(&page))
-	summary = regexp.MustCompile(`(?m)^\S.{60,}(\n  \S.*)+`).ReplaceAllStringFunc(text.String(), func(paragraph string) string {
+	text = regexp.MustCompile(`(?m)^\S.{60,}(\n  \S.*)+`).ReplaceAllStringFunc(raw.String(), func(paragraph string) string {
 		return strings.ReplaceAll(paragraph, "\n", "")
 	})
-	return regexp.MustCompile(" +").ReplaceAllString(summary, " "), page.String()
+	return regexp.MustCompile(" +").ReplaceAllString(text, " "), page.String()
 }
 
 func TestFiguresOfATree(t *testing.T) {
-	summary, html := render(t, tree(3), Options{Workers: 3, Policies: []profile.Policy{profile.DepthFirst}})
+	text, html := render(t, tree(3), Options{Workers: 3, Policies: []profile.Policy{profile.DepthFirst}})
 	for _, want := range []string{
 		"Speed-up 2.67 predicted for depth-first on 3 workers", "Work 8ms", "Span 1ms", "Parallelism 8.00", "Strands 22",
 		"Simulated scaling, depth-first\n workers time speed-up efficiency\n 1 8ms 1.00 100%\n 2 4ms 2.00",
@@ -78,9 +78,9 @@ func TestFiguresOfATree(t *testing.T) {
 		" 7 8ms 1ms plet.Let2 in main.tree (tree.go:7)\n 0 0s 0s profile.Record",
 		"Space is trivial: at most 5.00 KiB on 3 workers",
 	} {
-		assert.Contains(t, summary, want)
+		assert.Contains(t, text, want)
 	}
-	assert.NotRegexp(t, "Warning|Summarised|Guessed|Speculation|Waiting|pointers|No memory|breadth|Elided|depth of recursion", summary)
+	assert.NotRegexp(t, "Warning|Summarised|Guessed|Speculation|Waiting|pointers|No memory|breadth|Elided|depth of recursion", text)
 	assert.Contains(t, html, `<tr class="chosen"><td>3</td><td>3ms</td><td>2.67</td>`)
 	assert.Equal(t, 3, strings.Count(html, `<svg class="chart"`))
 	assert.Equal(t, 7, strings.Count(html, "on the critical path</title>"))
@@ -95,13 +95,13 @@ func TestTheDefaultPolicyComesFirstAndSpaceLast(t *testing.T) {
 	for i := range p.Heap {
 		p.Heap[i].Bytes = 1 << 20
 	}
-	summary, html := render(t, p, Options{})
+	text, html := render(t, p, Options{})
 	order := regexp.MustCompile("(?s)for an ordinary run on 64 workers.*Simulated scaling, an ordinary run.*peak space.*Call sites.*" +
 		"by depth of recursion.*speed-up by policy.*work stealing.*peak space by policy.*peak on 64 workers, default: 8.00 MiB")
-	assert.Regexp(t, order, summary)
+	assert.Regexp(t, order, text)
 	assert.Regexp(t, order, html)
-	assert.Contains(t, summary, "\n 0 14 0s 0.0% 0s 0.0% 0s\n 3 8 8ms 100.0% 1ms 100.0% 1ms\n")
-	assert.NotContains(t, summary+html, "trivial")
+	assert.Contains(t, text, "\n 0 14 0s 0.0% 0s 0.0% 0s\n 3 8 8ms 100.0% 1ms 100.0% 1ms\n")
+	assert.NotContains(t, text+html, "trivial")
 }
 
 func TestWarningsNeedEvidence(t *testing.T) {
@@ -113,16 +113,16 @@ func TestWarningsNeedEvidence(t *testing.T) {
 		"Elided: 1,000 forks":                                    func(s *profile.Site) { s.Elided = 1000 },
 	} {
 		p := tree(3)
-		summary, html := render(t, p, Options{})
-		assert.NotContains(t, summary+html, want)
+		text, html := render(t, p, Options{})
+		assert.NotContains(t, text+html, want)
 		spoil(&p.Sites[1])
-		summary, html = render(t, p, Options{})
-		assert.Contains(t, summary, want)
+		text, html = render(t, p, Options{})
+		assert.Contains(t, text, want)
 		assert.Contains(t, html, want)
 	}
 }
 
-func TestASearchThatGoesOnAfterACutOffIsUncertain(t *testing.T) {
+func TestASearchThatContinuesAfterACutOffIsUncertain(t *testing.T) {
 	const ms = time.Millisecond
 	fork := []profile.Edge{{Kind: profile.ForkEdge}}
 	p := &profile.Profile{Sites: make([]profile.Site, 1), Strands: []profile.Strand{
@@ -130,13 +130,13 @@ func TestASearchThatGoesOnAfterACutOffIsUncertain(t *testing.T) {
 		{Cost: ms, After: fork, Fate: profile.Kept},
 		{Cost: ms, After: fork, Fate: profile.Wasted, Until: 1, Guessed: true},
 	}}
-	summary, html := render(t, p, Options{})
-	assert.NotContains(t, summary+html, "uncertain")
+	text, html := render(t, p, Options{})
+	assert.NotContains(t, text+html, "uncertain")
 
 	p.Strands = append(p.Strands, profile.Strand{Cost: ms, After: fork, Fate: profile.Kept})
-	summary, html = render(t, p, Options{})
+	text, html = render(t, p, Options{})
 	for _, want := range []string{"; uncertain, see the warning", "Warning: the prediction is uncertain"} {
-		assert.Contains(t, summary, want)
+		assert.Contains(t, text, want)
 		assert.Contains(t, html, want)
 	}
 }
@@ -150,28 +150,28 @@ func TestCaveatsAreInBothForms(t *testing.T) {
 		profile.Strand{Cost: 2 * time.Millisecond, After: fork, Fate: profile.Kept},
 		profile.Strand{Cost: time.Second, After: fork, Waits: true})
 	p.Shallow, p.Heap = 5, nil
-	summary, html := render(t, p, Options{})
+	text, html := render(t, p, Options{})
 	for _, want := range []string{"Summarised: 20 of 26 strands, into 2 summaries", "1 of 2 wasted strands", "running: 5 values", "No memory", "20.0% of the work"} {
-		assert.Contains(t, summary, want)
+		assert.Contains(t, text, want)
 		assert.Contains(t, html, want)
 	}
-	assert.Contains(t, summary, "Speculation wasted ")
-	assert.Contains(t, summary, "Waiting 1s")
+	assert.Contains(t, text, "Speculation wasted ")
+	assert.Contains(t, text, "Waiting 1s")
 
 	p = tree(0)
 	p.Strands[0].Cost = 199
-	summary, _ = render(t, p, Options{})
-	assert.Contains(t, summary, "Warning: the mean strand takes 199ns")
+	text, _ = render(t, p, Options{})
+	assert.Contains(t, text, "Warning: the mean strand takes 199ns")
 }
 
 func TestLargeProfilesAreCutDownAndSaySo(t *testing.T) {
 	p := tree(8)
 	p.Sites = append(p.Sites, make([]profile.Site, 600)...)
-	summary, html := render(t, p, Options{})
-	assert.Contains(t, summary, "and 587 smaller sites")
+	text, html := render(t, p, Options{})
+	assert.Contains(t, text, "and 587 smaller sites")
 	assert.Contains(t, html, "and 102 smaller sites")
 	assert.Contains(t, html, "The graph has 766 strands, collapsed here to 94.")
-	assert.NotContains(t, summary, "Summarised", "only the drawing is collapsed")
+	assert.NotContains(t, text, "Summarised", "only the drawing is collapsed")
 }
 
 type spy struct {
@@ -195,15 +195,15 @@ func TestEachMachineIsSimulatedOnce(t *testing.T) {
 	}
 }
 
-func TestNamesStayText(t *testing.T) {
+func TestNamesCannotInjectMarkupOrControlCharacters(t *testing.T) {
 	const name = "</title><script>alert(1)</script>\x1b[2J\t\r\u009b\u202e\xff"
 	p := tree(1)
 	p.Sites[1] = profile.Site{Call: name, Function: name, File: strings.Repeat("long", 1000)}
-	summary, html := render(t, p, Options{Title: name, Policies: []profile.Policy{&spy{Policy: profile.DepthFirst, name: name}}})
-	assert.Contains(t, summary, "<script>")
+	text, html := render(t, p, Options{Title: name, Policies: []profile.Policy{&spy{Policy: profile.DepthFirst, name: name}}})
+	assert.Contains(t, text, "<script>")
 	assert.Contains(t, html, "&lt;script&gt;")
 	assert.NotContains(t, html, "<script")
-	assert.NotRegexp(t, `[^\n\PC]|(long){60}`, summary+strings.ReplaceAll(html, "\r\n", "\n"))
+	assert.NotRegexp(t, `[^\n\PC]|(long){60}`, text+strings.ReplaceAll(html, "\r\n", "\n"))
 }
 
 func TestRefusals(t *testing.T) {
@@ -241,9 +241,9 @@ func TestAnyGraphCanBeShown(t *testing.T) {
 			p.Heap = append(p.Heap, profile.Allocation{Bytes: amount.Draw(t, "bytes"), By: i})
 		}
 		p = p.Collapse(strand.Draw(t, "limit") + 4)
-		summary, html := render(t, p, Options{Steal: time.Second, Policies: []profile.Policy{profile.Default, profile.WorkStealing}})
+		text, html := render(t, p, Options{Steal: time.Second, Policies: []profile.Policy{profile.Default, profile.WorkStealing}})
 		for _, nonsense := range []string{"NaN", "Inf", "%!", "ZgotmplZ"} {
-			require.NotContains(t, summary+html, nonsense)
+			require.NotContains(t, text+html, nonsense)
 		}
 
 		l := newLayout(p.Strands)
@@ -265,7 +265,7 @@ func TestAJoinIsUnderItsFork(t *testing.T) {
 	assert.Equal(t, []float64{1.5, 0.5, 0, 1, 0.5, 2.5, 2, 3, 2.5, 1.5}, l.column)
 }
 
-func TestATangleLosesItsImpliedEdges(t *testing.T) {
+func TestImpliedEdgesAreLeftOutOfATangledGraph(t *testing.T) {
 	p := &profile.Profile{Sites: make([]profile.Site, 1), Strands: make([]profile.Strand, 10)}
 	for i := range p.Strands {
 		for from := range i {

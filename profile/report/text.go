@@ -11,14 +11,14 @@ import (
 
 const (
 	// These are how many sites and ranges of depths a table lists in a terminal.
-	summarySites, summaryDepths = 15, 16
-	// summaryWidth is where its paragraphs are wrapped.
-	summaryWidth = 100
+	textSites, textDepths = 15, 16
+	// textWidth is the column at which paragraphs are wrapped.
+	textWidth = 100
 )
 
-// WriteText writes the summary as plain text. Its tables list the 15 heaviest call sites.
+// WriteText writes the report as plain text. Its tables list the 15 heaviest call sites.
 func (r *Report) WriteText(w io.Writer) error {
-	c := r.content(summarySites, summaryDepths)
+	c := r.content(textSites, textDepths)
 	var text bytes.Buffer
 	text.WriteString(c.Title + "\n\n")
 	var figures []string
@@ -55,7 +55,7 @@ func writeParagraphs(text *bytes.Buffer, paragraphs []string) {
 			switch {
 			case line == "":
 				line = word
-			case len(line)+1+len(word) > summaryWidth:
+			case len(line)+1+len(word) > textWidth:
 				text.WriteString(line + "\n")
 				line = "  " + word
 			default:
@@ -76,7 +76,7 @@ func (t table) writeText(text *bytes.Buffer) {
 	var lines []string
 	for _, r := range slices.Concat([]row{heading}, t.Rows) {
 		line := strings.Join(r.Cells, "\t") + "\t"
-		if t.BySite { // last, where a long name pushes nothing aside
+		if t.BySite { // the site comes last, so that a long name does not push other columns aside
 			line += "  " + r.Site
 		}
 		lines = append(lines, line)

@@ -7,9 +7,9 @@ import (
 	"github.com/tarai/tarai/profile"
 )
 
-// untangle thins a graph that has more edges than forks and joins would make, as one with
-// many futures has when collapsed. It drops each edge whose ends a longer path connects,
-// unless it is on the critical path, and reports whether there were any.
+// untangle removes edges from a graph that has more than forks and joins would make, such as a collapsed graph
+// with many futures. It removes each edge whose ends are also connected by a longer path, unless the edge is on
+// the critical path, and reports whether it removed any.
 func untangle(strands []profile.Strand, critical []int) (_ []profile.Strand, thinned bool) {
 	edges := 0
 	for _, s := range strands {

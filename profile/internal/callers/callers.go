@@ -1,7 +1,7 @@
 // Package callers lists the return addresses on a goroutine's stack, quickly.
 //
-// runtime.Callers decodes tables for every frame, which takes several microseconds for
-// the dozen above a recorded fork. Following frame pointers takes a few nanoseconds each.
+// runtime.Callers decodes tables for every frame, which takes several microseconds for the dozen frames above a
+// recorded fork. Following frame pointers takes a few nanoseconds a frame.
 package callers
 
 import (

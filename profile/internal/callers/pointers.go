@@ -2,8 +2,8 @@
 
 package callers
 
-// List fills pcs, from the address to which its caller will return, and says how many it
-// found. It stops at the edge of the goroutine's stack, beyond which C frames may lie.
+// List fills pcs with return addresses, starting with that of its caller, and returns how many it found. It
+// stops at the edge of the goroutine's stack, because C frames may lie beyond.
 //
 //go:noescape
 func List(pcs []uintptr) int

@@ -4,5 +4,5 @@ package callers
 
 import "runtime"
 
-// List fills pcs, from the address to which its caller will return, and says how many it found.
+// List fills pcs with return addresses, starting with that of its caller, and returns how many it found.
 func List(pcs []uintptr) int { return runtime.Callers(3, pcs) }

@@ -19,16 +19,20 @@ const (
 // ClosureOf returns the address of a function's closure.
 func ClosureOf(function any) unsafe.Pointer { return wordsOf(&function)[1] }
 
-// AddCaptured adds the numbers in the objects that function's closure points to, such as a variable that it has captured by
-// reference or the length of a map, and the first in each object that those point to. It does the same for the functions that
-// it has captured. A closure has no type, so nothing shows which numbers are guarded. It leaves out slices, and contexts of
-// the same type as task.
+// AddCaptured adds the numbers that function can reach through its closure. Those are the numbers in the
+// objects that the closure points to, such as a variable captured by reference or the length of a map, and the
+// first word of each object that those objects point to. It does the same for the functions that the closure
+// has captured.
+//
+// A closure has no type, so nothing shows which numbers a lock guards. AddCaptured leaves out slices, and
+// contexts of the same type as task.
 func (v *Variables) AddCaptured(task context.Context, shapes *Shapes, function any) {
 	if shapes.known == nil {
 		shapes.init()
 	}
 	s := closureScan{shapes, load[uintptr](unsafe.Pointer(&task))}
-	// Enclosing functions come first: they are the same at every fork, so their words keep their places in the list.
+	// Enclosing functions come first. They are the same at every fork, so their words keep their indexes in the
+	// list.
 	for _, closure := range slices.Backward(s.closuresFrom(ClosureOf(function))) {
 		s.pointers(closure, maxVariables, func(captured unsafe.Pointer) {
 			if isClosure(captured) {
@@ -73,7 +77,7 @@ func (s closureScan) closuresFrom(first unsafe.Pointer) []unsafe.Pointer {
 			closures = append(closures, p)
 		}
 	}
-	for i := 0; i < len(closures); i++ { //nolint:intrange // it grows
+	for i := 0; i < len(closures); i++ { //nolint:intrange // closures grows in the loop
 		s.pointers(closures[i], maxVariables, func(captured unsafe.Pointer) {
 			add(captured)
 			s.pointers(captured, 1, add)
@@ -96,7 +100,8 @@ func (s closureScan) pointers(p unsafe.Pointer, limit uintptr, pointer func(unsa
 	s.words(p, limit, func(Word) {}, pointer)
 }
 
-// words visits at most limit words from p on, if that is on the heap.
+// words calls number or pointer for each of at most limit words, starting at p. It does nothing unless p is on
+// the heap.
 func (s closureScan) words(p unsafe.Pointer, limit uintptr, number func(Word), pointer func(unsafe.Pointer)) {
 	o := objectAt(p)
 	if o.base == 0 {
@@ -108,7 +113,7 @@ func (s closureScan) words(p unsafe.Pointer, limit uintptr, number func(Word), p
 	isNumber := func(i uintptr) bool { return i < count && !pointers.isPointer(at(i)) }
 	plain := pointers.bitmap == 0 && pointers.tile == nil
 	if plain && o.size() <= tinyBlock {
-		// The last word is repeated, so that a variable gives as many words wherever in the block it is.
+		// Repeat the last word, so that a variable gives the same number of words wherever it is in the block.
 		for i := range min(tinyBlock/wordSize, limit) {
 			number(Word{Address: uintptr(at(min(i, count-1))), Plain: true, Doubtful: i > 0})
 		}

@@ -2,10 +2,11 @@ package heapwalk
 
 // This file has every read of the program's memory.
 //
-// Other goroutines may be writing that memory, and nothing can stop them. A word is always read whole,
-// but a slice, string, interface or map may be seen half written. So the reads are hidden from the race
-// detector, a length is cut to fit its object, a type is believed only if the program has it (types.go),
-// and a word is followed only if the collector would follow it (pointermap.go). At worst a size is wrong.
+// Other goroutines may be writing that memory, and nothing can stop them. A word is always read whole, but a
+// slice, string, interface or map may be seen half written. So the reads are hidden from the race detector, and
+// the walk checks what it reads. It cuts a length to fit its object. It accepts a type only if the program has
+// that type (types.go). It follows a word only if the collector would (pointermap.go). At worst, a size is
+// wrong.
 
 import "unsafe"
 
@@ -15,8 +16,8 @@ const wordSize = unsafe.Sizeof(uintptr(0))
 //go:nocheckptr
 func load[T uint8 | uintptr | uint64](p unsafe.Pointer) T { return *(*T)(p) }
 
-// loadPointer returns nil for a small number, which the runtime does not tolerate in a pointer.
-// It has no safe point at which the collector could miss the word.
+// loadPointer returns the word at p as a pointer, or nil if the word is a small number, which the runtime does
+// not allow in a pointer. It has no safe point, so the collector cannot run while the word is held as a number.
 //
 //go:norace
 //go:nocheckptr
@@ -30,7 +31,7 @@ func loadPointer(p unsafe.Pointer) unsafe.Pointer {
 	return *(*unsafe.Pointer)(unsafe.Pointer(&word))
 }
 
-// loadAt has no safe point at which the collector could see address as a pointer.
+// loadAt returns the word at address. It has no safe point, so the collector never sees address as a pointer.
 //
 //go:norace
 //go:nocheckptr

@@ -1,8 +1,8 @@
 package heapwalk
 
-// Ranging over a map while another goroutine writes it ends the process, so maps are read as the
-// runtime lays them out: a header, a directory of tables, and arrays of groups of slots. The runtime
-// has a struct type for a group, which is scanned like any other.
+// Ranging over a map while another goroutine writes it crashes the process. So maps are read as the runtime
+// lays them out: a header, a directory of tables, and arrays of groups of entries. The runtime has a struct
+// type for a group, which is scanned like any other struct.
 
 import (
 	"math"
@@ -44,8 +44,8 @@ func groupTypeOf(t reflect.Type) reflect.Type {
 	return nil
 }
 
-// mapsAreLegible reports whether this release of Go lays out small and large maps as this file expects.
-func mapsAreLegible() bool {
+// mapsAreSupported reports whether this release of Go lays out small and large maps as this file expects.
+func mapsAreSupported() bool {
 	for _, entries := range []int{3, 3000} {
 		sample, found := map[int]*[2]*int{}, 0
 		for i := range entries {

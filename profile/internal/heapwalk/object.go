@@ -10,13 +10,13 @@ import (
 // An object is one allocation of the Go heap.
 type object struct {
 	base  uintptr        // zero for what is not on the heap
-	span  unsafe.Pointer // the runtime's name for a run of objects of one size
-	index uintptr        // its place in that
+	span  unsafe.Pointer // the runtime's mspan: a run of objects of one size
+	index uintptr        // the object's index in the span
 }
 
-// findObject is how the collector resolves a pointer. Nothing public can tell that two
-// slices share an array, or that a pointer is not into the heap, where a weak pointer
-// would be fatal. The runtime undertakes to keep this function for outside callers.
+// findObject is how the collector resolves a pointer. No public function can tell that two slices share an
+// array, or that a pointer is outside the heap, where making a weak pointer would be fatal. The runtime
+// promises to keep this function for outside callers.
 //
 //go:linkname findObject runtime.findObject
 func findObject(p, refBase, refOffset uintptr) (base uintptr, span unsafe.Pointer, index uintptr)
@@ -26,17 +26,19 @@ func objectAt(p unsafe.Pointer) (o object) {
 	return o
 }
 
-// sizeInSpan is the offset at which a span has the size of its objects. The end of the last comes next.
+// sizeInSpan is the offset, in a span, of the size of its objects. The next word is the address at which the
+// last object ends.
 var sizeInSpan uintptr
 
-// size leaves out the rest of a large object's last page, since a pointer to that is fatal.
+// size returns the size of o. For a large object it leaves out the rest of the last page, because a pointer
+// into that part is fatal.
 func (o object) size() uintptr {
 	return min(load[uintptr](unsafe.Add(o.span, sizeInSpan)), load[uintptr](unsafe.Add(o.span, sizeInSpan+wordSize))-o.base)
 }
 
 // findSizeInSpan sets sizeInSpan, by looking for the sizes of objects that fill their size classes.
 func findSizeInSpan() bool {
-	const searched = 16 * 8 // bytes, which is less than a span has
+	const searched = 16 * 8 // bytes; a span is larger
 	var samples [][]byte
 	for _, size := range []int{48, 1152, 40<<10 + 64} {
 		samples = append(samples, make([]byte, size))
@@ -53,13 +55,13 @@ func findSizeInSpan() bool {
 	return false
 }
 
-// A Table has a T for each place on the heap at which an object can be. An object that
-// takes the place of a freed one gets the same T, as it was left.
+// A Table has a T for each address of the heap at which an object can start. An object that is allocated where
+// a freed one was gets the same T, with its old contents.
 type Table[T any] struct {
 	pages    map[pageKey]*page[T]
 	lastKey  pageKey
 	lastPage *page[T]
-	kept     int // pages, at the last pruning
+	kept     int // how many pages the last Prune left
 }
 
 const pageSize = 32
@@ -83,8 +85,8 @@ func (t *Table[T]) Of(r Region) *T {
 	return &t.lastPage[r.object.index%pageSize]
 }
 
-// Prune zeroes each T that is not needed, and lets go of the pages that have none. It does
-// nothing until the table has grown by half, so that its cost for each object is constant.
+// Prune zeroes each T that is not needed, and frees the pages that have no needed T. It does nothing until the
+// table has grown by half, so that its amortised cost for each object is constant.
 func (t *Table[T]) Prune(needed func(*T) bool) {
 	if 2*len(t.pages) < 3*t.kept {
 		return

@@ -1,12 +1,12 @@
 package heapwalk
 
-// The shape with which an object is read may be wrong, if it was reached through a slice, interface or map that was
-// half written. A number that is then taken for a pointer ends the process, in findObject or in the collector. So
-// a word is followed only if the collector's own map of the object says that it is a pointer. The walk then
-// holds and resolves no value that the collector would not.
+// An object may be read with the wrong shape, if it was reached through a slice, interface or map that was half
+// written. A number that is then mistaken for a pointer crashes the process, in findObject or in the collector.
+// So a word is followed only if the collector's own map of the object says that it is a pointer. The walk
+// therefore holds and resolves only values that the collector would.
 //
-// The runtime keeps that map as a bitmap at the end of the span for small objects, as a type in a header for
-// larger ones, and as a type in the span for those that have a span to themselves.
+// For small objects, the runtime keeps that map as a bitmap at the end of the span. For a larger object it
+// keeps the type, in the object's header, or in the span if the object has a span to itself.
 
 import (
 	"reflect"
@@ -19,26 +19,28 @@ const (
 	spanPage         = 8 << 10
 	maxBitmapObject  = 8 * wordSize * wordSize
 	objectHeaderSize = 8
-	// classBeforeSize is how far a span's class lies before the size of its objects. The class's lowest bit
-	// says that they have no pointers, and its other bits are zero if there is one large object.
+	// classBeforeSize is how many bytes a span's class lies before the size of its objects. The lowest bit of
+	// the class is set if the objects have no pointers. The other bits are zero if the span has one large
+	// object.
 	classBeforeSize = 6
 )
 
 // These are set by findPointerMaps.
 var (
 	typeInSpan uintptr // the offset at which a span has the type of its large object
-	spanMarks  uintptr // the bytes after the bitmap, if objects have at least 16
+	spanMarks  uintptr // how many bytes follow the bitmap, in a span of objects of at least 16 bytes
 )
 
-// A pointerMap says which words of one object are pointers. The zero value is for a variable whose type is certain.
+// A pointerMap says which words of one object are pointers. The zero value accepts every word, and is for a
+// variable whose type is known to be right.
 type pointerMap struct {
 	checked bool
 	start   uintptr // the address of the word that bitmap or tile begins with
-	bitmap  uintptr // its address, or zero
-	tile    []bool  // repeats to the end of the object
+	bitmap  uintptr // the address of the span's bitmap, or zero
+	tile    []bool  // a pattern that repeats to the end of the object
 }
 
-// pointerMapOf returns the map of o, which is zero unless it is on the heap.
+// pointerMapOf returns the map of o, or the zero map if o is not on the heap.
 func (s *Shapes) pointerMapOf(o object) pointerMap {
 	if o.base == 0 {
 		return pointerMap{}
@@ -59,7 +61,7 @@ func (s *Shapes) pointerMapOf(o object) pointerMap {
 	return m
 }
 
-// isPointer reports whether the word at p, which is in the object, is one.
+// isPointer reports whether the word at p, which must be in the object, is a pointer.
 func (m *pointerMap) isPointer(p unsafe.Pointer) bool {
 	const wordBits = 8 * wordSize
 	word := (uintptr(p) - m.start) / wordSize
@@ -72,7 +74,7 @@ func (m *pointerMap) isPointer(p unsafe.Pointer) bool {
 	return uintptr(p) >= m.start && len(m.tile) > 0 && m.tile[word%uintptr(len(m.tile))]
 }
 
-// follow returns the pointer at p, or nil if that word is none.
+// follow returns the pointer at p, or nil if that word is not a pointer.
 func (m *pointerMap) follow(p unsafe.Pointer) unsafe.Pointer {
 	if !m.isPointer(p) {
 		return nil
@@ -125,7 +127,7 @@ func findPointerMaps() bool {
 	defer runtime.KeepAlive(samples)
 	objectOf := func(sample []probe) object { return objectAt(unsafe.Pointer(&sample[0])) }
 
-	// The types are compared as numbers before they are believed.
+	// Compare the addresses of types as numbers, because a wrong one must not be used as a type.
 	probeType, large := reflect.ValueOf(reflect.TypeFor[probe]()).Pointer(), objectOf(samples[6])
 	for typeInSpan = sizeInSpan; load[uintptr](unsafe.Add(large.span, typeInSpan)) != probeType; typeInSpan += wordSize {
 		if typeInSpan > sizeInSpan+8*wordSize {

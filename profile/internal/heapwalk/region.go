@@ -6,7 +6,7 @@ import (
 	"unsafe"
 )
 
-// A Region is what one pointer leads to: values side by side in one object, or a map.
+// A Region is what one pointer leads to: consecutive values of one type in one object, or a map.
 type Region struct {
 	Start unsafe.Pointer
 	count uintptr
@@ -16,19 +16,19 @@ type Region struct {
 	object object
 }
 
-// Flat reports whether r has no pointers to follow. Such a region, or an opaque one, is never read.
+// Flat reports whether r has no pointers to follow. The memory of a flat region is never read.
 func (r Region) Flat() bool { return !r.isMap && r.shape.flat }
 
-// IsMap reports whether r is a map, of which not even the size is known without reading it.
+// IsMap reports whether r is a map. Even the size of a map cannot be known without reading it.
 func (r Region) IsMap() bool { return r.isMap }
 
-// Opaque returns r, which is not a map, as plain bytes.
+// Opaque returns r as plain bytes, which are flat. r must not be a map.
 func (r Region) Opaque() Region {
 	r.count, r.shape = r.count*r.shape.size, opaque
 	return r
 }
 
-// smallOffset allows for an object's header, and for tiny objects, which share one.
+// smallOffset allows for an object's header, and for tiny objects, which are packed together in one.
 const smallOffset = 16
 
 // Extent returns the offsets in its object at which r begins and ends. For a map they are an estimate.
@@ -39,7 +39,7 @@ func (r Region) Extent() (lo, hi uintptr) {
 	lo = uintptr(r.Start) - r.object.base
 	hi = lo + r.count*r.shape.size
 	if r.shape.flat && lo > smallOffset {
-		lo = 0 // the tail of an array keeps all of it
+		lo = 0 // a pointer to the tail of an array keeps the whole array alive
 	}
 	return lo, hi
 }

@@ -1,14 +1,20 @@
-// Package heapwalk follows the pointers in Go values, for the profiler to size them.
+// Package heapwalk follows the pointers in Go values, so that the profiler can size them.
 //
-// It leaves out what is not on the heap, and does not look inside channels, functions or
-// anything that holds a lock or an atomic variable: that is shared, and no one task's.
-// It is safe to use while other goroutines change the values.
+// A walk goes from one [Region] to the next: a region is the values that one pointer leads to, within one
+// object of the heap. [Shapes] knows where the pointers are in each type, and gives the first region. A [Table]
+// lets the caller keep data for each object. Apart from sizing, [Variables] finds the variables that operands
+// may share.
+//
+// A walk leaves out what is not on the heap. It does not look inside channels, functions or any struct that
+// holds a lock or an atomic variable, because such data is shared and belongs to no one task. It is safe to
+// walk values that other goroutines are changing; load.go says why.
 package heapwalk
 
 import (
 	"reflect"
-	"strings"
 	"sync"
+
+	"github.com/tarai/tarai/profile/internal/library"
 )
 
 // A shape says where the pointers are in a type.
@@ -16,12 +22,12 @@ type shape struct {
 	typ        reflect.Type
 	kind       reflect.Kind
 	size       uintptr
-	flat       bool // it has none to follow
-	direct     bool // an interface holds it in place of a pointer to it
-	hasMethods bool // of an interface
+	flat       bool // it has no pointers to follow
+	direct     bool // an interface holds the value itself, rather than a pointer to it
+	hasMethods bool // it is an interface type with methods
 	elem       *shape
-	group      *shape  // of a map
-	fields     []field // those that are not flat
+	group      *shape  // for a map, the shape of its groups of entries
+	fields     []field // for a struct, the fields that are not flat
 	shapes     *Shapes
 }
 
@@ -30,11 +36,12 @@ type field struct {
 	*shape
 }
 
-// Shapes remembers the types that it has met. Its zero value is ready for one goroutine to use.
+// Shapes caches the layouts of the types that it has met. Its zero value is ready to use, by one goroutine at a
+// time.
 type Shapes struct {
 	known   map[reflect.Type]*shape
-	dynamic map[typeWord]*shape
-	tiles   map[uintptr][]bool // by the address of a type
+	dynamic map[typeWord]*shape // the types that have been found in interfaces
+	tiles   map[uintptr][]bool  // the results of tileOf, by the address of a type
 }
 
 // A typeWord is the first word of an interface.
@@ -43,21 +50,22 @@ type typeWord struct {
 	hasMethods bool
 }
 
-// Supported reports whether this release of Go lays out its heap as the package expects. If it does
-// not, nothing else here may be used.
+// Supported reports whether this release of Go lays out its heap as the package expects. If it does not,
+// nothing else in the package may be used.
 var Supported = sync.OnceValue(func() bool {
-	return len(compiledTypes()) > 0 && findSizeInSpan() && findPointerMaps() && mapsAreLegible()
+	return len(compiledTypes()) > 0 && findSizeInSpan() && findPointerMaps() && mapsAreSupported()
 })
 
+// opaque is the shape of a byte.
 var opaque = &shape{size: 1, flat: true}
 
-// Of returns the variable that pointer points to.
+// Of returns the region of the variable that pointer points to.
 func (s *Shapes) Of(pointer any) Region {
 	v := reflect.ValueOf(pointer)
 	return Region{Start: v.UnsafePointer(), count: 1, shape: s.shapeOf(v.Type().Elem())}
 }
 
-// dynamicShape returns the shape of an interface's value, or nil if its first word is no type.
+// dynamicShape returns the shape of an interface's value, or nil if the interface's first word is not a type.
 func (s *Shapes) dynamicShape(address uintptr, hasMethods bool) *shape {
 	word := typeWord{address, hasMethods}
 	if known := s.dynamic[word]; known != nil {
@@ -104,7 +112,7 @@ func (s *Shapes) shapeOf(t reflect.Type) *shape {
 		sh.elem = s.shapeOf(t.Elem())
 		sh.flat = sh.elem.flat || t.Len() == 0
 	case reflect.Struct:
-		if !isGuard(t) {
+		if !isConcurrent(t) {
 			for f := range t.Fields() {
 				if inner := s.shapeOf(f.Type); !inner.flat {
 					sh.fields = append(sh.fields, field{f.Offset, inner})
@@ -118,20 +126,22 @@ func (s *Shapes) shapeOf(t reflect.Type) *shape {
 	return sh
 }
 
-// isGuard reports whether t is a type that is used concurrently, or has a field that is or points to one.
-func isGuard(t reflect.Type) bool {
+// isConcurrent reports whether values of type t are meant for concurrent use. That is so for the types of sync,
+// of the atomic packages and of Tarai's internals, for a pointer to a type of sync, and for a struct or an
+// array that contains any of these.
+func isConcurrent(t reflect.Type) bool {
 	switch t.Kind() {
 	case reflect.Array:
-		return isGuard(t.Elem())
+		return isConcurrent(t.Elem())
 	case reflect.Pointer:
 		return t.Elem().PkgPath() == "sync"
 	case reflect.Struct:
 		for f := range t.Fields() {
-			if isGuard(f.Type) {
+			if isConcurrent(f.Type) {
 				return true
 			}
 		}
 	}
 	pkg := t.PkgPath()
-	return pkg == "sync" || pkg == "sync/atomic" || pkg == "go.uber.org/atomic" || strings.HasSuffix(pkg, "/tarai/internal/core")
+	return pkg == "sync" || pkg == "sync/atomic" || pkg == "go.uber.org/atomic" || library.IsInternal(pkg)
 }

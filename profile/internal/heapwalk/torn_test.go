@@ -21,7 +21,8 @@ import (
 // anchor keeps in use the span that fatalAddress is in.
 var anchor = new([6]*int)
 
-// fatalAddress returns one that ends the process if it is taken for a pointer: it is in a span, but past its last object.
+// fatalAddress returns an address that crashes the process if it is mistaken for a pointer: it is in a span,
+// but past the span's last object.
 func fatalAddress() uintptr { return uintptr(unsafe.Pointer(anchor)) | (spanPage - wordSize) }
 
 func fatalWords(n int) []uintptr { return slices.Repeat([]uintptr{fatalAddress()}, n) }
@@ -55,7 +56,7 @@ func tearable() []any {
 	}
 }
 
-func TestAHalfWrittenInterfaceIsNotBelieved(t *testing.T) {
+func TestAHalfWrittenInterfaceIsReadSafely(t *testing.T) {
 	require.True(t, Supported())
 	values := tearable()
 	for _, typed := range values {

@@ -7,8 +7,8 @@ import (
 	"unsafe"
 )
 
-// typelinks returns where each module describes its types, and the offsets there of those that have no name.
-// The runtime undertakes to keep this function for outside callers.
+// typelinks returns, for each module, the section that describes its types, and the offsets in that section of
+// the unnamed types. The runtime promises to keep this function for outside callers.
 //
 //go:linkname typelinks reflect.typelinks
 func typelinks() (sections []unsafe.Pointer, offsets [][]int32)
@@ -31,7 +31,7 @@ var compiledTypes = sync.OnceValue(func() map[uintptr]reflect.Type {
 // dynamicType returns the compiled type that the first word of an interface stands for, or nil.
 // The word may be any number, if the object that it is in is being read with the wrong shape.
 func dynamicType(word uintptr, hasMethods bool) reflect.Type {
-	if hasMethods && word%wordSize == 0 { // it is a method table, with the type in second place
+	if hasMethods && word%wordSize == 0 { // word is an itab, whose second word is the type
 		defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 		defer func() { _ = recover() }()
 		word = loadAt(word + wordSize)

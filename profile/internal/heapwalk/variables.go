@@ -6,8 +6,8 @@ import (
 	"unsafe"
 )
 
-// Variables are the words through which the operands of one fork might tell each other something.
-// They hold addresses as numbers, and so keep nothing alive.
+// Variables are the words of memory through which the operands of one fork might communicate. They hold
+// addresses as numbers, and so keep nothing alive.
 type Variables struct {
 	Words []Word
 	// Table is set if there is also a concurrent table, which is too large to watch.
@@ -17,7 +17,8 @@ type Variables struct {
 // A Word is the address of a variable, and what is known of the object that it is in.
 type Word struct {
 	Address uintptr
-	// Plain is set if the object is a captured one that has only numbers, and so is not a map.
+	// Plain is set if the object was captured by a closure and has only numbers, which shows that it is not a
+	// map.
 	Plain bool
 	// Doubtful is set if the word may belong to a neighbour of the object, or to one that is yet to be allocated.
 	Doubtful bool
@@ -31,8 +32,8 @@ const (
 	maxVisits = 256
 )
 
-// AddGuarded adds the atomic variables that can be reached from *pointer, and the fields of structs
-// that have a lock. It follows pointers, and no slices, maps or interfaces.
+// AddGuarded adds the atomic variables that can be reached from *pointer, and the fields of structs that have a
+// lock. It follows pointers, but not slices, maps or interfaces.
 func (v *Variables) AddGuarded(pointer any) {
 	value, visits := reflect.ValueOf(pointer), 0
 	var visit func(p unsafe.Pointer, t reflect.Type, hops int, locked bool)
@@ -53,7 +54,7 @@ func (v *Variables) AddGuarded(pointer any) {
 		case kind == reflect.Pointer && hops < maxHops:
 			visit(loadPointer(p), t.Elem(), hops+1, false)
 		case kind == reflect.Slice || kind == reflect.Array:
-			v.Table = v.Table || t.Elem().Kind() != reflect.Pointer && isGuard(t.Elem())
+			v.Table = v.Table || t.Elem().Kind() != reflect.Pointer && isConcurrent(t.Elem())
 		case locked && kind == reflect.Map:
 			v.add(Word{Address: load[uintptr](p)}) // a map begins with its length
 		case locked && kind <= reflect.Complex128:
@@ -79,7 +80,8 @@ func (v *Variables) add(w Word) {
 	}
 }
 
-// Read sets values to those of the words. If an address is not mapped, it leaves the rest as they were.
+// Read stores the current value of each word in values. If an address is not mapped, Read leaves that value and
+// the later ones unchanged.
 func (v *Variables) Read(values []uintptr) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() { _ = recover() }()

@@ -5,30 +5,30 @@ import (
 	"slices"
 )
 
-// finishProgram ends the program's thread, and returns a copy of what has been recorded:
-// detached futures may still be adding to it.
+// finishProgram ends the program's thread and returns the profile. The profile is a copy, because detached
+// futures may still be adding to the log.
 func (t *thread) finishProgram(result any) *Profile {
 	now := t.enter()
 	defer t.r.Unlock()
 	r := t.r
 	t.hold(0, t.size(result, 0))
 	t.release()
-	last := t.cutLast(now)
-	r.reprice()
+	last := t.endLastStrand(now)
+	r.rescale()
 	r.countElided()
-	r.judgeSharing()
-	r.heap = r.memory.closeUnused(r.heap, &r.log, true)
-	r.settleFates()
-	if r.finished = true; r.crowd.timer != nil {
-		r.crowd.timer.Stop()
+	r.setSharing()
+	r.heap = r.memory.closeUnused(r.heap, &r.strandLog, true)
+	r.markWastedFutures()
+	if r.finished = true; r.contention.timer != nil {
+		r.contention.timer.Stop()
 	}
 	p := &Profile{Sites: r.sites.list, Strands: r.strands, Heap: r.heap, Shallow: r.shallow}
 	return p.renumber(serialOrder(p.Strands, r.index(last.number)), siteOrder(p.Sites))
 }
 
-// serialOrder lists the strands as the serial program runs them, whatever order its futures
-// happened to end in: what the last strand depends on, depth first, and then the futures that
-// nobody read. A wasted strand comes as soon as it is aborted.
+// serialOrder lists the strands in the order of the serial program, whatever order the futures happened to end
+// in. First come the strands that the last strand depends on, depth first, and then the futures that nobody
+// read. A wasted strand comes right after the strand that aborts it.
 func serialOrder(strands []Strand, last int) []int {
 	order, position := make([]int, 0, len(strands)), make([]int, len(strands))
 	entered := make([]bool, len(strands))
@@ -58,7 +58,7 @@ func serialOrder(strands []Strand, last int) []int {
 			}
 		}
 	})
-	for k := 0; k < len(order); k++ { //nolint:intrange // it grows
+	for k := 0; k < len(order); k++ { //nolint:intrange // order grows in the loop
 		for _, first := range forks.of(order[k]) {
 			end := int(first)
 			for !entered[end] && next[end] != 0 {
@@ -123,10 +123,11 @@ func (p *Profile) renumber(strands, sites []int) *Profile {
 		}
 		moved[k] = a
 	}
-	q.Heap = foldHeap(moved, inOrder(len(strands))) // which merges those that are alike
+	q.Heap = foldHeap(moved, inOrder(len(strands))) // this merges allocations with the same site and lifetime
 	return q
 }
 
+// inOrder returns the identity permutation of n elements.
 func inOrder(n int) []int {
 	order := make([]int, n)
 	for i := range order {
@@ -135,6 +136,7 @@ func inOrder(n int) []int {
 	return order
 }
 
+// inverse returns the inverse of a permutation.
 func inverse(order []int) []int {
 	at := make([]int, len(order))
 	for position, i := range order {

@@ -6,56 +6,59 @@ import (
 	"github.com/tarai/tarai/internal/profhook"
 )
 
-// A thread is the [profhook.Thread] of the program or of one future. The clock is read before
-// its methods do anything and after they have, so that the recording is not in the costs.
+// A thread is the [profhook.Thread] of the program or of one future. Its exported methods implement that
+// interface, and are described there. They stop the clock before they do anything and start it again
+// afterwards, so that the cost of recording is not in the cost of a strand.
 type thread struct {
 	r      *recorder
 	future *future  // nil for the program
-	frames []*frame // kept for reuse beyond level
-	level  int      // of the innermost that is open
+	frames []*frame // a stack; the frames beyond level are kept for reuse
+	level  int      // the index of the innermost open frame
 
-	began     time.Duration // the running strand, or the pause
-	lost      time.Duration // by the crowd, until then
-	busy      bool          // paused, but in the user's code
+	began time.Duration // when the running strand or the pause began
+	lost  time.Duration // the recorder's lostSoFar at that time
+	busy  bool          // the thread is paused but runs the user's code, as in sched.Blocking
+	// watched has the futures whose Done channels the running strand has asked for, the first at watchedAt.
 	watched   []func() profhook.Future
 	watchedAt time.Duration
 
 	elision elision
 }
 
-// A frame is a function that is running: that of the thread, or an operand.
+// A frame is a running function: the thread's own, or an operand.
 type frame struct {
-	site  int
-	fate  Fate
-	depth int    // of its strands
-	until int64  // the number of the Until of its next strand; or zero
-	after []link // what its next strand follows
-	first int64  // no strand of it has a lower number
-	bare  bool   // it only forks: none of the user's code runs in it
+	site      int
+	fate      Fate
+	depth     int    // the Depth of its strands
+	until     int64  // the number of the strand that is its next strand's Until, or zero
+	after     []link // the edges into its next strand
+	first     int64  // none of its strands has a lower number
+	onlyForks bool   // it only forks again, and runs none of the user's code
 	holdings
 	subtree
 	identity identity
 
-	fork fork
+	fork fork // the latest fork that it has made
 }
 
+// A fork is the state of one fork, from the thread's Fork to its Join.
 type fork struct {
 	site   int
-	last   mark   // the forking strand
-	origin mark   // what the next operand follows
-	ends   []link // of the operands so far
-	work   time.Duration
+	last   mark          // the strand that ended at the fork
+	origin mark          // the strand from which the next operand is forked
+	ends   []link        // the join edges from the operands so far
+	work   time.Duration // the recorder's work at the fork
 
 	profhook.Fork
-	kind     *forkKind // nil until it is described
-	operands subtree   // their forks in all, and the greatest of their heights
-	watch    *watch    // nil unless it is being inspected
-	next     identity  // of the operand that is about to begin
+	kind       *forkKind   // nil until Describe
+	operands   subtree     // the operands' total of forks, and the greatest of their heights
+	inspection *inspection // nil unless the fork is being inspected for sharing
+	next       identity    // of the operand that is about to begin
 }
 
 func (r *recorder) newThread(root frame, f *future) *thread {
 	r.running++
-	r.noteCrowd()
+	r.checkContention()
 	root.first = r.count
 	return &thread{r: r, future: f, lost: r.lostSoFar(), frames: []*frame{&root}}
 }
@@ -69,29 +72,29 @@ func (t *thread) enter() time.Duration {
 	return now
 }
 
-// leave unlocks it, and starts the clock of the next strand.
+// leave unlocks the recorder, and starts the clock of the next strand.
 func (t *thread) leave() {
 	t.lost = t.r.lostSoFar()
 	t.r.Unlock()
-	t.resume()
+	t.startClock()
 }
 
-func (t *thread) resume() { t.began = t.r.now() }
+func (t *thread) startClock() { t.began = t.r.now() }
 
-// cut logs the running strand, which ended at now.
-func (t *thread) cut(now time.Duration) mark {
+// endStrand logs the running strand, which ended at now.
+func (t *thread) endStrand(now time.Duration) mark {
 	if len(t.watched) > 0 {
-		t.cutAtWatch(now)
+		t.splitStrandAtWatch(now)
 	}
-	// The clock cannot be the whole cost of a strand, however short.
-	cost := max(t.r.crowd.clock(now)-(t.began-t.lost)-t.r.tick, min(t.r.tick, 1))
+	// Subtract the cost of reading the clock, but leave even the shortest strand a nanosecond.
+	cost := max(t.r.contention.clock(now)-(t.began-t.lost)-t.r.clockCost, min(t.r.clockCost, 1))
 	t.r.work += cost
-	return t.log(t.strandOf(cost))
+	return t.log(t.finishedStrand(cost))
 }
 
-// cutLast is cut for the last strand of a frame.
-func (t *thread) cutLast(now time.Duration) mark {
-	last := t.cut(now)
+// endLastStrand is endStrand for the last strand of a frame. It also joins the frame's unjoined forks.
+func (t *thread) endLastStrand(now time.Duration) mark {
+	last := t.endStrand(now)
 	if t.top().joinUnjoined() {
 		return t.log(Strand{})
 	}
@@ -109,8 +112,9 @@ func (t *thread) log(s Strand) mark {
 	return m
 }
 
-// logAside adds a strand that belongs to the innermost frame's fork, but to no operand.
-func (t *thread) logAside(after ...link) mark {
+// logForkStrand adds a strand of no cost that belongs to the innermost frame's fork, but to none of its
+// operands.
+func (t *thread) logForkStrand(after ...link) mark {
 	f := t.top()
 	return t.r.append(Strand{Site: f.fork.site, Fate: f.fate, Depth: f.depth}, t.future, after)
 }
@@ -122,7 +126,7 @@ func (t *thread) Fork(input any) int {
 	t.r.sites.list[site].Calls++
 	t.sweep(false)
 	t.hold(t.level, t.size(input, site))
-	t.fork(site, t.cut(now))
+	t.fork(site, t.endStrand(now))
 	return t.level
 }
 
@@ -140,16 +144,16 @@ func (t *thread) Describe(d profhook.Fork) {
 }
 
 // push opens the frame of an operand.
-func (t *thread) push(speculative, bare bool) {
+func (t *thread) push(speculative, onlyForks bool) {
 	parent := t.top()
 	if t.level++; t.level == len(t.frames) {
 		t.frames = append(t.frames, new(frame))
 	}
 	f := t.top()
-	f.site, f.fate, f.first, f.bare = parent.fork.site, parent.fate, t.r.count, bare
+	f.site, f.fate, f.first, f.onlyForks = parent.fork.site, parent.fate, t.r.count, onlyForks
 	f.after = append(f.after[:0], link{parent.fork.origin, ForkEdge})
 	f.subtree, f.identity = subtree{unjoined: f.unjoined[:0]}, identity{}
-	if f.depth = parent.depth; !bare {
+	if f.depth = parent.depth; !onlyForks {
 		f.depth++
 	}
 	if ends := parent.fork.ends; speculative {
@@ -157,17 +161,18 @@ func (t *thread) push(speculative, bare bool) {
 	}
 }
 
-// pop closes it, with its last strand.
+// pop closes the innermost frame, whose last strand is last.
 func (t *thread) pop(last mark) {
 	t.level--
 	fork := &t.top().fork
 	fork.ends = t.addEnd(fork.ends, link{last, JoinEdge})
 }
 
-// addEnd adds to a list of strands to be joined. Those of a long loop are joined a few at a time, so that no list grows with it.
+// addEnd adds to a list of strands that are to be joined. The items of a long loop are joined a few at a time,
+// so that the list does not grow with the loop.
 func (t *thread) addEnd(ends []link, end link) []link {
 	if len(ends) >= 4 {
-		ends = append(ends[:0], link{t.logAside(ends...), JoinEdge})
+		ends = append(ends[:0], link{t.logForkStrand(ends...), JoinEdge})
 	}
 	return append(ends, end)
 }
@@ -181,7 +186,7 @@ func (t *thread) Begin(speculative bool, argument any) {
 
 func (t *thread) begin(speculative bool, argument any) {
 	fork := &t.top().fork
-	fork.watch.compare()
+	fork.inspection.compare()
 	t.push(speculative, false)
 	t.top().kind, t.top().identity, fork.next = fork.kind, fork.next, identity{}
 	blocks := t.size(argument, fork.site)
@@ -200,16 +205,16 @@ func (t *thread) End(result any) {
 
 func (t *thread) end(now time.Duration, result any) {
 	caller := t.level - 1
-	for t.frames[caller].bare {
+	for t.frames[caller].onlyForks {
 		caller--
 	}
 	t.hold(caller, t.size(result, t.top().site))
 	fresh := t.top().fresh
 	t.release()
-	last := t.cutLast(now)
-	t.frames[t.level-1].fork.watch.noteEnd(t.top())
+	last := t.endLastStrand(now)
+	t.frames[t.level-1].fork.inspection.noteEnd(t.top())
 	t.countOperand(fresh)
-	t.r.sharing.noteOperand(t.top())
+	t.r.forked.noteOperand(t.top())
 	t.pop(last)
 }
 
@@ -220,7 +225,7 @@ func (t *thread) Split() {
 	t.push(false, true)
 	t.fork(t.top().site, t.log(Strand{}))
 	half := &t.top().fork
-	half.Fork, half.kind, half.watch = whole.Fork, whole.kind, whole.watch
+	half.Fork, half.kind, half.inspection = whole.Fork, whole.kind, whole.inspection
 }
 
 func (t *thread) Merge() {
@@ -240,7 +245,7 @@ func (t *thread) Advance() {
 	t.r.Lock()
 	defer t.r.Unlock()
 	fork := &t.top().fork
-	fork.origin = t.logAside(link{fork.origin, ForkEdge})
+	fork.origin = t.logForkStrand(link{fork.origin, ForkEdge})
 }
 
 func (t *thread) BeginGather() {
@@ -257,9 +262,9 @@ func (t *thread) Discard(operands int, sample profhook.Sampler) {
 	defer t.r.Unlock()
 	fork := &t.top().fork
 	if len(fork.ends) == 0 {
-		return // the fork found its context ended
+		return // no operand ran, because the fork's context had ended
 	}
-	s := t.r.waste(fork.site, fork.work, sample)
+	s := t.r.wastedStrand(fork.site, fork.work, sample)
 	s.Until, s.Depth = t.r.index(fork.ends[len(fork.ends)-1].number), t.top().depth+1
 	if fork.Loop {
 		s.Items = operands
@@ -272,7 +277,7 @@ func (t *thread) Join(level int, output any) {
 	now := t.enter()
 	defer t.leave()
 	for t.level > level {
-		if t.top().bare {
+		if t.top().onlyForks {
 			t.merge()
 		} else {
 			t.end(now, nil)
@@ -289,7 +294,7 @@ func (t *thread) Join(level int, output any) {
 func (t *thread) join() {
 	f := t.top()
 	f.addFork(&f.fork.operands)
-	f.fork.watch = nil
+	f.fork.inspection = nil
 	if !f.underElided {
 		f.after = append(f.after, f.fork.ends...)
 		return
@@ -303,9 +308,9 @@ func (t *thread) Hold(value any) {
 	now := t.enter()
 	defer t.leave()
 	site := t.r.sites.caller(t.top().site)
-	// A strand of its own for each, or the buffers of a loop would all seem to be in use at once.
+	// Start a new strand for each value. Otherwise the buffers of a loop would all seem to be in use at once.
 	t.sweep(true)
-	t.cut(now)
+	t.endStrand(now)
 	if bytes, ok := value.(*Bytes); !ok {
 		t.hold(t.level, t.size(value, site))
 	} else if t.r.memory != nil {
@@ -313,11 +318,10 @@ func (t *thread) Hold(value any) {
 	}
 }
 
-// waste returns the strand of discarded work that could have started when the work done
-// was since. The recorder is unlocked while that is sampled.
-//
-// Samples take at most half as long as the program, which bounds what they slow it by.
-func (r *recorder) waste(site int, since time.Duration, sample profhook.Sampler) Strand {
+// wastedStrand returns the strand for discarded work that could have started when the recorder's work was
+// since. If sample is not nil, it may run the work to measure it, and it unlocks the recorder meanwhile. All
+// the samples together take at most half as long as the program's own work.
+func (r *recorder) wastedStrand(site int, since time.Duration, sample profhook.Sampler) Strand {
 	const worthSampling = 10 * time.Microsecond
 	s := Strand{Site: site, Fate: Wasted, Cost: r.work - since, Guessed: true}
 	if budget := min(s.Cost, r.work/2-r.sampled); sample != nil && !r.noSampling && budget >= worthSampling {

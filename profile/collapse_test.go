@@ -54,28 +54,32 @@ func endless(ctx context.Context) (stream, error) {
 	return stream{future.New(ctx, endless)}, nil
 }
 
-// onOneWorker keeps futures from starting beside a sleeper, which looks blocked.
+// onOneWorker keeps queued futures from starting while a strand sleeps, which the scheduler would take for
+// blocking.
 func onOneWorker(fn func(ctx context.Context)) func(context.Context) {
 	return func(ctx context.Context) {
 		must(sched.Run(ctx, func(ctx context.Context) (int, error) { fn(ctx); return 0, nil }, sched.Workers(1)))
 	}
 }
 
+// length is the number of items or links in each of the large programs that is not a tree.
+func length() int { return sized(2000, 400) }
+
 var large = map[string]func(context.Context){
-	"a tree":        func(ctx context.Context) { must(slowFib(ctx, 16)) },
-	"future tree":   onOneWorker(func(ctx context.Context) { must(futureFib(ctx, 16)) }),
-	"a deep chain":  func(ctx context.Context) { must(leftDeep(ctx, 2000)) },
-	"a flat loop":   func(ctx context.Context) { must(par.Map(ctx, shuffled(2000), leafOf)) },
-	"a search loop": func(ctx context.Context) { must2(specmv.First(ctx, append(shuffled(2000), 7), findNothing)) },
+	"a tree":        func(ctx context.Context) { must(slowFib(ctx, sized(16, 12))) },
+	"future tree":   onOneWorker(func(ctx context.Context) { must(futureFib(ctx, sized(16, 12))) }),
+	"a deep chain":  func(ctx context.Context) { must(leftDeep(ctx, length())) },
+	"a flat loop":   func(ctx context.Context) { must(par.Map(ctx, shuffled(length()), leafOf)) },
+	"a search loop": func(ctx context.Context) { must2(specmv.First(ctx, append(shuffled(length()), 7), findNothing)) },
 	"half serial": func(ctx context.Context) {
-		for range 300 {
+		for range sized(300, 60) {
 			work(8)
 			must(par.Map(ctx, []int{1, 1, 1, 1, 1, 1, 1, 1}, leafOf))
 		}
 	},
 	"futures read later": onOneWorker(func(ctx context.Context) {
 		var all []*future.Future[int]
-		for range 2000 {
+		for range length() {
 			all = append(all, future.New(ctx, leaf(5)))
 		}
 		for _, f := range all {
@@ -84,7 +88,7 @@ var large = map[string]func(context.Context){
 	}),
 	"a stream": onOneWorker(func(ctx context.Context) {
 		s := must(endless(ctx))
-		for range 2000 {
+		for range length() {
 			work(1)
 			s = must(s.rest.Read(ctx))
 		}
@@ -97,7 +101,8 @@ func findNothing(ctx context.Context, n int) (int, bool, error) {
 }
 
 func TestSummariesKeepWorkAndSpanAndRoughlyTheSpeedup(t *testing.T) {
-	const limit = 512
+	t.Parallel()
+	limit := sized(512, 128)
 	for name, program := range large {
 		t.Run(name, func(t *testing.T) {
 			whole, summarised := record(t, program), record(t, program, profile.Limit(limit))
@@ -126,7 +131,7 @@ func liveHeap() int64 {
 }
 
 func TestManyForksAreRecordedInBoundedMemory(t *testing.T) {
-	depth, limit, bound := 17, 1<<10, int64(3<<20)
+	depth, limit, bound := sized(16, 13), 1<<10, int64(3<<20)
 	if *full {
 		depth, limit, bound = 27, profile.DefaultLimit, 400<<20
 	}

@@ -14,8 +14,9 @@ import (
 	"github.com/tarai/tarai/specmv"
 )
 
-// These programs fork at every call. Each node calls visit, unless that is nil.
+// These programs fork at every call. Tests and benchmarks share them.
 
+// A visitor is the work of one node of a program. It may be nil.
 type visitor func()
 
 func (v visitor) node() {
@@ -34,7 +35,7 @@ func plainFib(ctx context.Context, n int) (int, error) {
 	return a + b, err
 }
 
-// fib is not inlined, so that all its callers fork one function on every release of Go.
+// fib must not be inlined, so that its callers all fork the same function, on every release of Go.
 //
 //go:noinline
 func (v visitor) fib(n int) subject {
@@ -49,7 +50,8 @@ func (v visitor) fib(n int) subject {
 	return func(ctx context.Context) (int, error) { return fib(ctx, n) }
 }
 
-// A board has a bit for each column that has no queen, that a diagonal attacks, and that is still to be tried in this row.
+// A board is a state of the queens problem. Its masks have a bit for each column that has no queen, that a left
+// or a right diagonal attacks, and that is still to be tried in this row.
 type board struct {
 	open, left, right, untried uint32
 	visit                      visitor
@@ -157,8 +159,8 @@ func (p position) play(move uint64) position {
 
 var laterMoves = []uint64{1, 2, 3, 4, 5, 6, 7}
 
-// alphaBeta searches the first move alone, and then the others side by side until one cuts off.
-// If shared is set, each starts from the best value so far, and otherwise from that of the first move.
+// alphaBeta searches the first move alone, and then the other moves in parallel until one cuts off. If shared
+// is set, each move starts from the best value so far, and otherwise from the value of the first move.
 func (v visitor) alphaBeta(seed uint64, depth int, shared bool) subject {
 	var search func(ctx context.Context, p position, alpha, beta int64) (int64, error)
 	search = func(ctx context.Context, p position, alpha, beta int64) (int64, error) {
@@ -218,12 +220,12 @@ func wrappedFib(ctx context.Context, n int) (int, error) {
 	return a + b, err
 }
 
-func denseFutures(ctx context.Context, n int) (int, error) {
+func tinyFutures(ctx context.Context, n int) (int, error) {
 	if n < 2 {
 		return n, nil
 	}
-	f := future.New(ctx, func(ctx context.Context) (int, error) { return denseFutures(ctx, n-2) })
-	return must(denseFutures(ctx, n-1)) + must(f.Read(ctx)), nil
+	f := future.New(ctx, func(ctx context.Context) (int, error) { return tinyFutures(ctx, n-2) })
+	return must(tinyFutures(ctx, n-1)) + must(f.Read(ctx)), nil
 }
 
 func tinyItems(ctx context.Context, xs []int) (int, error) {
@@ -252,8 +254,8 @@ type namedSubject struct {
 	fn   subject
 }
 
-// densePrograms are larger for each step of size.
-func densePrograms(size int) []namedSubject {
+// fineGrainedPrograms returns programs whose forks have almost no work between them. size is 0, 1 or 2.
+func fineGrainedPrograms(size int) []namedSubject {
 	var none visitor
 	xs := shuffled(100_000 << (2 * size))
 	return []namedSubject{

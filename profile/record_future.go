@@ -13,27 +13,27 @@ type future struct {
 	site  int
 	fate  Fate
 	depth int
-	spawn mark
-	work  time.Duration // the recorder's, when it was made
+	spawn mark          // the strand that ended where the future was made
+	work  time.Duration // the recorder's work at that point
 
 	speculative    bool
 	started, ended bool
-	end            mark
+	end            mark // its last strand
 	endedAt        time.Duration
-	results        []*block
+	results        []*block // the memory of its result
 
-	read      bool
-	lingers   bool // its results are on the list of those that may
-	cutShort  bool // its context ended first, by an abort further up
-	aborted   bool // it was itself, before it was read
-	abortedAt int64
+	read            bool
+	retained        bool  // its results have been added to memory.retained
+	ancestorAborted bool  // its context ended before it did, by an abort further up the tree
+	aborted         bool  // it was aborted itself, before it was read
+	abortedAt       int64 // the number of the strand that aborted it
 }
 
 func (t *thread) Spawn(speculative bool) profhook.Future {
 	now := t.enter()
 	defer t.leave()
 	r, maker := t.r, t.top()
-	f := &future{r: r, site: r.sites.caller(maker.site), fate: maker.fate, depth: maker.depth + 1, speculative: speculative, spawn: t.cut(now)}
+	f := &future{r: r, site: r.sites.caller(maker.site), fate: maker.fate, depth: maker.depth + 1, speculative: speculative, spawn: t.endStrand(now)}
 	if f.work = r.work; speculative {
 		f.fate = Kept
 	}
@@ -54,7 +54,7 @@ func (t *thread) Resolve(result any) profhook.Future {
 
 func (f *future) complete(t *thread, now time.Duration, result any) {
 	f.results = pin(t.size(result, f.site))
-	f.ended, f.end, f.endedAt = true, t.cutLast(now), now
+	f.ended, f.end, f.endedAt = true, t.endLastStrand(now), now
 }
 
 func (f *future) Run(fn func(), results func() (any, bool)) {
@@ -64,16 +64,16 @@ func (f *future) Run(fn func(), results func() (any, bool)) {
 	f.r.Unlock()
 	defer func() {
 		now := f.r.now()
-		result, cutShort := results()
+		result, ancestorAborted := results()
 		f.r.Lock()
 		defer f.r.Unlock()
 		t.release()
 		f.complete(t, now, result)
-		f.cutShort = cutShort
+		f.ancestorAborted = ancestorAborted
 		f.r.running--
 	}()
 	profhook.With(t, func() {
-		t.resume()
+		t.startClock()
 		fn()
 	})
 }
@@ -81,9 +81,10 @@ func (f *future) Run(fn func(), results func() (any, bool)) {
 func (f *future) Skip() {
 	f.r.Lock()
 	defer f.r.Unlock()
-	f.logUnstarted(f.r.waste(f.site, f.work, nil))
+	f.logUnstarted(f.r.wastedStrand(f.site, f.work, nil))
 }
 
+// logUnstarted logs the wasted strand s in place of f's function, unless that function has started.
 func (f *future) logUnstarted(s Strand) {
 	if !f.started {
 		f.started, s.Depth = true, f.depth
@@ -100,8 +101,8 @@ func (f *future) abort(at int64) {
 	}
 }
 
-// own returns the record behind f if it is of this recording, and otherwise nil.
-func (t *thread) own(f profhook.Future) *future {
+// ownFuture returns f as a *future if it belongs to this recording, and otherwise nil.
+func (t *thread) ownFuture(f profhook.Future) *future {
 	if own, ok := f.(*future); ok && own.r == t.r {
 		return own
 	}
@@ -110,15 +111,15 @@ func (t *thread) own(f profhook.Future) *future {
 
 func (t *thread) Abort(of profhook.Future, sample profhook.Sampler) {
 	now := t.enter()
-	f := t.own(of)
+	f := t.ownFuture(of)
 	if f == nil || f.read || f.aborted {
 		t.r.Unlock()
 		return
 	}
 	defer t.leave()
-	f.abort(t.cut(now).number)
+	f.abort(t.endStrand(now).number)
 	if sample != nil && !f.started {
-		f.logUnstarted(t.r.waste(f.site, f.work, sample))
+		f.logUnstarted(t.r.wastedStrand(f.site, f.work, sample))
 	}
 }
 
@@ -126,7 +127,7 @@ func (t *thread) Pause(busy bool) {
 	now := t.enter()
 	defer t.leave()
 	t.sweep(false)
-	t.cut(now)
+	t.endStrand(now)
 	if t.busy = busy; !busy {
 		t.r.running--
 	}
@@ -137,31 +138,31 @@ func (t *thread) Resume(of profhook.Future, used bool) {
 	defer t.leave()
 	if !t.busy {
 		t.r.running++
-		t.r.noteCrowd()
+		t.r.checkContention()
 	}
-	if f := t.own(of); f == nil {
+	if f := t.ownFuture(of); f == nil {
 		t.log(Strand{Cost: now - t.began, Waits: true})
 	} else if used {
 		t.read(f)
 	}
 }
 
-// read has the next strand follow f.
+// read adds an edge from the end of f to the thread's next strand, which can then use f's result.
 func (t *thread) read(f *future) {
 	if !f.ended {
 		return
 	}
-	if f.aborted { // it succeeded all the same
+	if f.aborted { // the result is used after all, so the future was not discarded
 		f.aborted = false
 		f.r.sites.list[f.site].Discarded--
 	}
 	if !f.read && f.speculative {
 		f.r.sites.list[f.site].Kept++
 	}
-	if !f.lingers && len(f.results) > 0 {
-		t.r.memory.linger(f.results)
+	if !f.retained && len(f.results) > 0 {
+		t.r.memory.retain(f.results)
 	}
-	f.read, f.lingers = true, true
+	f.read, f.retained = true, true
 	t.top().after = append(t.top().after, link{f.end, ReadEdge})
 	t.hold(t.level, f.results)
 }
@@ -170,14 +171,14 @@ func (t *thread) Stranger() (ended func()) {
 	add := func(n int) {
 		t.r.Lock()
 		defer t.r.Unlock()
-		t.r.strangers += n
+		t.r.unrecordedFutures += n
 	}
 	add(1)
 	return func() { add(-1) }
 }
 
 func (t *thread) Watch(get func() profhook.Future) {
-	const most = 16 // in one select
+	const most = 16 // enough for one select
 	if len(t.watched) == 0 {
 		t.watchedAt = t.r.now()
 	}
@@ -186,16 +187,17 @@ func (t *thread) Watch(get func() profhook.Future) {
 	}
 }
 
-// cutAtWatch takes a strand that asked for Done channels to have waited for those of the
-// futures that ended before now.
-func (t *thread) cutAtWatch(now time.Duration) {
+// splitStrandAtWatch handles a strand that asked for the Done channels of futures. A wait on a channel cannot
+// be seen, so the strand is assumed to have waited for each of those futures that ended before now. The part of
+// the strand before the wait is logged, and the rest follows the futures.
+func (t *thread) splitStrandAtWatch(now time.Duration) {
 	watched := t.watched
 	t.watched = nil
 	waited := false
 	for _, get := range watched {
-		if f := t.own(get()); f != nil && f.ended && f.endedAt <= now && !f.aborted {
+		if f := t.ownFuture(get()); f != nil && f.ended && f.endedAt <= now && !f.aborted {
 			if !waited {
-				t.cut(t.watchedAt)
+				t.endStrand(t.watchedAt)
 				t.began, waited = t.watchedAt, true
 			}
 			t.began = max(t.began, f.endedAt)

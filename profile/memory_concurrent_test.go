@@ -17,7 +17,7 @@ import (
 	"github.com/tarai/tarai/profile"
 )
 
-// shared is what results point to while a goroutine of the program's own changes it.
+// shared is the data that results point to, while a goroutine that the program has started changes it.
 type shared struct {
 	table  map[string]any
 	counts map[int]int
@@ -62,7 +62,7 @@ func TestTheProgramsOwnGoroutinesMayChangeResults(t *testing.T) {
 						write(s, int(writes.Add(1)))
 					}
 				})
-				for walks := 0; walks < 100 && writes.Load() < 500_000; walks++ {
+				for walks := 0; walks < sized(100, 15) && writes.Load() < sized[int32](500_000, 50_000); walks++ {
 					// Only what is new is walked, so the writer gets a new value, and time to fill it.
 					s := fresh()
 					current.Store(s)

@@ -17,7 +17,8 @@ import (
 	"github.com/tarai/tarai/sched"
 )
 
-// In a bubble, with each node sleeping for what it would cost, the real scheduler runs as on any number of cores.
+// These tests run the real scheduler on virtual cores. In a synctest bubble, each node of a program sleeps for
+// the time that it would compute, so any number of workers can run at full speed.
 
 const nodeTime = 10 * time.Microsecond
 
@@ -61,7 +62,8 @@ func (program virtualProgram) record(t *testing.T) *profile.Profile {
 	return record(t, func(ctx context.Context) { must(program(sleeper(nodeTime))(ctx)) }, profile.Limit(1<<20))
 }
 
-// compare returns what p predicts for so many workers, and the mean of some runs on as many virtual cores.
+// compare returns what p predicts for the given number of workers, and the mean of real runs on as many virtual
+// cores.
 func (program virtualProgram) compare(t *testing.T, p *profile.Profile, workers, runs int) (predicted, measured outcome) {
 	work, s := float64(p.Totals().Work), simulate(t, p, profile.Default, workers)
 	var took time.Duration
@@ -88,15 +90,16 @@ type namedProgram struct {
 
 // On 64 workers these small searches vary too much from run to run, so that is left to the benchmark.
 func TestDefaultPredictsVirtualCores(t *testing.T) {
-	for _, c := range []namedProgram{
-		{"fib", fibOf(15)},
-		{"DPLL", solving(sat.Satisfiable(175, 1, 5)[0])},
-		{"first queens", firstQueensOf(17)},
-		{"alpha-beta with fixed bounds", alphaBetaOf(2, 5, false)},
-	} {
+	programs := []namedProgram{{"fib", fibOf(15)}, {"alpha-beta with fixed bounds", alphaBetaOf(2, 5, false)}}
+	if !testing.Short() {
+		programs = append(programs,
+			namedProgram{"DPLL", solving(sat.Satisfiable(175, 1, 5)[0])},
+			namedProgram{"first queens", firstQueensOf(17)})
+	}
+	for _, c := range programs {
 		t.Run(c.name, func(t *testing.T) {
 			p := c.program.record(t)
-			for _, workers := range []int{4, 16} {
+			for _, workers := range sized([]int{4, 16}, []int{4}) {
 				predicted, measured := c.program.compare(t, p, workers, 1)
 				assert.InEpsilon(t, measured.speedup, predicted.speedup, 0.2, "on %d", workers)
 			}
@@ -104,7 +107,8 @@ func TestDefaultPredictsVirtualCores(t *testing.T) {
 	}
 }
 
-// BenchmarkVirtualCores sets the speed-up and the waste that Default predicts beside those of b.N runs on virtual cores.
+// BenchmarkVirtualCores compares the speed-up and the waste that Default predicts with those of b.N runs on
+// virtual cores.
 func BenchmarkVirtualCores(b *testing.B) {
 	programs := []namedProgram{{"fib", fibOf(20)}}
 	var formulas []virtualProgram

@@ -5,35 +5,36 @@ import (
 	"time"
 )
 
-// A log is the strands so far, in the order in which they ended. Summarising moves them,
-// so they are known outside by their numbers in that order.
-type log struct {
+// A strandLog has the strands so far, in the order in which they ended. A strand's number is its position in
+// that order. Merging changes the indexes of strands, so code outside the log refers to a strand by its number.
+type strandLog struct {
 	strands []Strand
-	owners  []*future // of each strand; nil for the program's own, or a summary of several
+	owners  []*future // the future that ran each strand; nil for the program, or for a summary of several
 	heap    []Allocation
 	limit   int
-	count   int64  // the next number
-	edges   []Edge // room for those of the next strands
+	count   int64  // the number of the next strand
+	edges   []Edge // preallocated space for the edges of the next strands
 
-	// These are for the strands that were there at the last summarising.
-	numbers []int64 // with which each begins
-	ends    []time.Duration
+	// These describe the strands that the last merge left, which are at the front of strands.
+	numbers []int64         // the number of the first original strand in each
+	ends    []time.Duration // when each ends, on unlimited workers
 }
 
-// A mark is the end of a strand.
+// A mark identifies a strand of the log.
 type mark struct {
 	number int64
-	depth  time.Duration // when it is, on unlimited workers
+	endsAt time.Duration // when the strand ends, on unlimited workers
 }
 
-// A link is an edge to a strand that is not logged yet.
+// A link is an edge from a logged strand to one that is not logged yet.
 type link struct {
 	mark
 	kind EdgeKind
 }
 
-// index returns where a strand is now. One that has yet to end counts as the last.
-func (l *log) index(number int64) int {
+// index returns the current index of the strand with the given number, or of the summary that contains it. For
+// a strand that has yet to end, it returns the last index.
+func (l *strandLog) index(number int64) int {
 	if back := max(l.count-number, 1); back <= int64(len(l.strands)-len(l.numbers)) {
 		return len(l.strands) - int(back)
 	}
@@ -44,7 +45,8 @@ func (l *log) index(number int64) int {
 	return i
 }
 
-func (l *log) append(s Strand, owner *future, after []link) mark {
+// append logs s, with the edges in after.
+func (l *strandLog) append(s Strand, owner *future, after []link) mark {
 	if len(l.edges) < len(after) {
 		l.edges = make([]Edge, max(len(after), 1024))
 	}
@@ -53,21 +55,21 @@ func (l *log) append(s Strand, owner *future, after []link) mark {
 	for k, from := range after {
 		e := Edge{From: l.index(from.number), Kind: from.kind}
 		if e.From < len(l.ends) {
-			e.Lead = max(l.ends[e.From]-from.depth, 0)
+			e.Lead = max(l.ends[e.From]-from.endsAt, 0)
 		}
-		s.After[k], start = e, max(start, from.depth)
+		s.After[k], start = e, max(start, from.endsAt)
 	}
 	if n := len(l.strands); n == cap(l.strands) {
-		l.strands = slices.Grow(l.strands, min(3*n, l.limit-n)) // append would copy it all five times
+		l.strands = slices.Grow(l.strands, min(3*n, l.limit-n)) // append's slower growth would copy five times as much
 	}
 	l.strands, l.owners = append(l.strands, s), append(l.owners, owner)
 	l.count++
 	return mark{l.count - 1, start + s.Cost}
 }
 
-// summarise halves the log.
-func (l *log) summarise(sites []Site) {
-	l.settleFates()
+// summarise merges strands until the log is at most half full.
+func (l *strandLog) summarise(sites []Site) {
+	l.markWastedFutures()
 	q, starts := (&Profile{Sites: sites, Strands: l.strands, Heap: l.heap}).collapse(l.limit / 2)
 	numbers := make([]int64, len(starts))
 	for g, first := range starts {
@@ -87,14 +89,14 @@ func (l *log) summarise(sites []Site) {
 	clear(l.owners[len(starts):])
 	clear(l.strands)
 	l.strands, l.owners = append(l.strands[:0], q.Strands...), l.owners[:len(starts)]
-	l.heap, l.numbers, l.ends = q.Heap, numbers, depthsOf(l.strands).end
+	l.heap, l.numbers, l.ends = q.Heap, numbers, idealScheduleOf(l.strands).end
 }
 
-// settleFates marks as wasted the strands of futures that were aborted, or read only by
-// wasted work, unless something that is not wasted depends on them.
-func (l *log) settleFates() {
+// markWastedFutures marks as wasted the strands of futures that were aborted, or that only wasted work has
+// read. A strand is not wasted if a strand that is not wasted depends on it.
+func (l *strandLog) markWastedFutures() {
 	needed := make([]bool, len(l.strands))
-	until := make([]int, len(l.strands)) // one more than that of a wasted successor
+	until := make([]int, len(l.strands)) // the Until of a wasted successor, plus one; zero if there is none
 	for i := len(l.strands) - 1; i >= 0; i-- {
 		s, f := &l.strands[i], l.owners[i]
 		switch {
@@ -107,7 +109,7 @@ func (l *log) settleFates() {
 			s.Fate, s.Until = Wasted, l.index(f.abortedAt)
 		case f.read && until[i] > 0:
 			s.Fate, s.Until = Wasted, until[i]-1
-		case !f.read && f.cutShort:
+		case !f.read && f.ancestorAborted:
 			s.Fate, s.Until = Wasted, len(l.strands)-1
 		}
 		for _, e := range s.After {

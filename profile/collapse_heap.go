@@ -5,10 +5,12 @@ import (
 	"slices"
 )
 
-// foldHeap moves allocations to the groups of their strands. Those that live and die
-// within one group give way to as much as makes up the group's serial peak.
+// foldHeap returns the allocations of a graph in which each strand i is merged into group[i]. Of the
+// allocations that begin and end within one group, it keeps only enough to preserve the group's peak in serial
+// order.
 func foldHeap(heap []Allocation, group []int) []Allocation {
-	// These hold differences, by strand and by group, until they are summed.
+	// inUse has the bytes in use at each strand. crossing has, for each group, the bytes that are also in use
+	// in another group. Both hold differences between neighbours until the running sums are taken below.
 	inUse, crossing := make([]int64, len(group)+1), make([]int64, len(group)+1)
 	var inner []Allocation
 	folded := foldedHeap{group: group, index: map[[3]int]int{}}

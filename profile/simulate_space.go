@@ -6,24 +6,24 @@ import (
 	"time"
 )
 
-// A Holding is the memory that one site answers for.
+// A Holding is an amount of memory that is attributed to one call site.
 type Holding struct {
 	Site  int
 	Bytes int64
 }
 
-// A Usage is the most memory in use from one time until that of the next Usage.
+// A Usage is one step of a plot of memory: the most bytes in use from its Time until that of the next Usage.
 type Usage struct {
 	Time  time.Duration
 	Bytes int64
 }
 
-// space follows the heap graph through a schedule.
+// space tracks the memory in use during a simulation.
 type space struct {
 	heap    []Allocation
 	touches lists   // the allocations that each strand can use
-	users   []int32 // of each allocation, that have not ended
-	live    []bool
+	users   []int32 // for each allocation, how many of the strands that can use it have not ended
+	live    []bool  // for each allocation, whether one of those strands has started
 	changes []change
 }
 
@@ -64,6 +64,7 @@ func (s *space) end(strand int, now time.Duration) {
 	}
 }
 
+// report returns the Peak, Holders and Space of a Schedule whose Time is length.
 func (s *space) report(sites int, length time.Duration) (peak int64, holders []Holding, curve []Usage) {
 	const steps = 499 // each may add two points
 	step := length/steps + 1

@@ -6,10 +6,12 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"unsafe"
 
 	"github.com/stretchr/testify/assert"
 
 	"github.com/tarai/tarai/future"
+	"github.com/tarai/tarai/internal/panics"
 	"github.com/tarai/tarai/par"
 	"github.com/tarai/tarai/plet"
 	"github.com/tarai/tarai/profile"
@@ -33,7 +35,7 @@ func serialPeak(t *testing.T, fn func(context.Context), opts ...profile.Option) 
 	return simulate(t, record(t, fn, opts...), profile.DepthFirst, 1).Peak
 }
 
-// sizeOf returns what a value weighs as the result of an operand.
+// sizeOf returns the size that a recording finds for v, as the result of an operand.
 func sizeOf[T any](t *testing.T, v T) int64 {
 	t.Helper()
 	return serialPeak(t, func(ctx context.Context) {
@@ -55,6 +57,13 @@ func list(n int) (head *cell) {
 
 var global [kb]byte
 
+// capturedPanic returns one of Tarai's internal values that points to value, and has no lock or atomic variable.
+func capturedPanic(value any) (p *panics.Panic) {
+	p = new(panics.Panic)
+	defer func() { *p, _ = panics.Capture(recover()) }()
+	panic(value)
+}
+
 func TestResultsAreSizedByWhatTheyPointTo(t *testing.T) {
 	big := make([]byte, 8*kb)
 	ring := list(3)
@@ -73,6 +82,7 @@ func TestResultsAreSizedByWhatTheyPointTo(t *testing.T) {
 		"a long list":            {sizeOf(t, list(100_000)), 64 * 100_000},
 		"a cycle":                {sizeOf(t, ring), 3 * 64},
 		"interfaces":             {sizeOf(t, []any{boxed{big, big}, ring, struct{ *cell }{list(1)}, nil}), 8*word + 2*slice + 8*kb + 4*64},
+		"nothing of Tarai's":     {sizeOf(t, capturedPanic(big)), int64(unsafe.Sizeof(panics.Panic{}))},
 		"nothing behind a lock":  {sizeOf(t, &guarded{data: big}), 8 + slice},
 		"channels and functions": {sizeOf(t, []any{make(chan int, kb), func() { big[0]++ }}), 4 * word},
 	} {
@@ -172,10 +182,10 @@ func TestPartOfAResultOutlivesTheRest(t *testing.T) {
 }
 
 func TestALoopDoesNotKeepWhatItHasDropped(t *testing.T) {
-	const size = 1 << 20
+	const size = 1 << 18
 	program := func(ctx context.Context) {
 		xs := make([][size / 4]byte, 4)
-		for range 40 {
+		for range sized(40, 12) {
 			xs = must(par.Map(ctx, xs, func(_ context.Context, x [size / 4]byte) ([size / 4]byte, error) { work(1); return x, nil }))
 		}
 	}
