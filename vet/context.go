@@ -9,12 +9,12 @@ import (
 	"golang.org/x/tools/go/ast/edge"
 )
 
-// operand is a function whose first parameter is the context that it should use.
+// An operand is a function whose first parameter is the context that it should use.
 type operand struct {
 	*tracker
-	own     *types.Var
-	ownEnds token.Pos // where the parameter is overwritten with another context, or else the function's end
-	usesOwn bool      // for more than its values
+	own     *types.Var // that parameter
+	ownEnds token.Pos  // where the parameter is overwritten with another context, or else the function's end
+	usesOwn bool       // it uses its own context for more than reading values
 }
 
 func (c *checker) newOperand(at cursor) *operand {
@@ -31,6 +31,7 @@ func (c *checker) newOperand(at cursor) *operand {
 	return o
 }
 
+// ownUses returns the identifiers that read the operand's own context.
 func (o *operand) ownUses() []cursor {
 	return slices.DeleteFunc(o.mentionsIn(o.body, o.own), func(at cursor) bool { return isAssigned(at) || at.Node().Pos() > o.ownEnds })
 }
@@ -54,7 +55,8 @@ func (o *operand) hasOwn(at cursor, followed map[*types.Var]bool) bool {
 
 // wrongContexts returns the expressions that the operand uses in place of its own context.
 func (o *operand) wrongContexts() (wrong []cursor) {
-	// Beside the operand's own context, another may well be checked too, or passed for some other purpose.
+	// An operand that uses its own context may have good reason to check another too, or to pass it for some
+	// other purpose.
 	least := checked
 	if o.usesOwn {
 		least = obeyed
@@ -91,12 +93,13 @@ func (o *operand) isPartOfOperand(literal cursor) bool {
 	})
 }
 
-// runsForCaller reports whether the call is likely to run the literal as part of the operand's work: it takes an error from
-// the literal and returns one, as a retry does, or it is the Go of a group that the operand waits for.
+// runsForCaller reports whether the call is likely to run the literal as part of the operand's work. That is so
+// if both the callee and the literal return an error, as with a retry, or if the callee is the Go method of a
+// group that the operand waits for.
 func (o *operand) runsForCaller(literal cursor, call *ast.CallExpr) bool {
 	fn := o.callee(call)
 	if fn == nil || fn.Pkg().Path() == "sync" && fn.Name() != "Go" {
-		return false // what a Once does is for all its callers
+		return false // a sync.Once runs the literal on behalf of all its callers
 	}
 	if method, ok := call.Fun.(*ast.SelectorExpr); ok && fn.Name() == "Go" {
 		return slices.ContainsFunc(o.mentionsIn(o.body, o.variable(method.X)), func(at cursor) bool {
@@ -142,7 +145,8 @@ func (o *operand) isTimedCleanup(background cursor) bool {
 		slices.ContainsFunc(o.ownUses(), func(at cursor) bool { return at.Node().Pos() < call.Pos() })
 }
 
-// throughAlias follows a path of fields back through a local variable that only names something else, as s := servers[i] does.
+// throughAlias extends a path of fields back through a local variable that is only an alias, such as s :=
+// servers[i].
 func (o *operand) throughAlias(path []*types.Var) []*types.Var {
 	if len(path) < 2 || !spans(o.body, path[0].Pos()) {
 		return path
@@ -203,18 +207,19 @@ func (o *operand) variablesOf(e ast.Expr) []*types.Var {
 	return nil
 }
 
-// assigns reports whether v may be given the operand's context: by the operand, or by a function that it gives that to.
+// assigns reports whether v may be assigned the operand's context, either by the operand or by a function to
+// which the operand passes its context.
 func (o *operand) assigns(v *types.Var) bool {
-	places := []ast.Node{o.body}
+	bodies := []ast.Node{o.body}
 	for _, at := range o.ownUses() {
 		if call, ok := at.Parent().Node().(*ast.CallExpr); ok && v.IsField() {
 			if callee, ok := o.declarations[o.callee(call)]; ok {
-				places = append(places, callee.Node())
+				bodies = append(bodies, callee.Node())
 			}
 		}
 	}
-	return slices.ContainsFunc(places, func(place ast.Node) bool {
-		return slices.ContainsFunc(o.mentionsIn(place, v), func(at cursor) bool {
+	return slices.ContainsFunc(bodies, func(body ast.Node) bool {
+		return slices.ContainsFunc(o.mentionsIn(body, v), func(at cursor) bool {
 			for at.ParentEdgeKind() == edge.SelectorExpr_Sel || at.ParentEdgeKind() == edge.IndexExpr_X {
 				at = at.Parent()
 			}
@@ -223,7 +228,7 @@ func (o *operand) assigns(v *types.Var) bool {
 	})
 }
 
-// isCleanup reports whether the node is in code that may be meant to go on after an abort.
+// isCleanup reports whether the node is in code that may be meant to continue after an abort.
 func (o *operand) isCleanup(at cursor) bool {
 	for around := range at.Enclosing((*ast.DeferStmt)(nil), (*ast.GoStmt)(nil)) {
 		if spans(o.body, around.Node().Pos()) {
@@ -233,7 +238,8 @@ func (o *operand) isCleanup(at cursor) bool {
 	return o.usesOwn && o.handlesError(at)
 }
 
-// awaitsOwnEnd reports whether the operand is woken by its abort, and so can stop other work by its own means.
+// awaitsOwnEnd reports whether the operand waits for its own context to end. It can then stop other work
+// itself.
 func (o *operand) awaitsOwnEnd() bool {
 	for at := range o.at.Preorder((*ast.CallExpr)(nil)) {
 		call := at.Node().(*ast.CallExpr)

@@ -12,8 +12,8 @@ import (
 	"golang.org/x/tools/go/ast/edge"
 )
 
-// fixer makes the fixes of one package. Each compiles whether it is applied alone or with the others.
-// An import that is left unused is for the driver to remove, as go vet and gopls do.
+// A fixer makes the suggested fixes of one package. Each fix compiles, whether it is applied alone or with the
+// others. If that leaves an import unused, the driver must remove it, as go vet and gopls do.
 type fixer struct {
 	replaced map[cursor]bool // the identifiers within all the wrong contexts
 }
@@ -67,7 +67,7 @@ func (f fixer) fix(m mistake) []analysis.SuggestedFix {
 	for _, id := range m.identifiers() {
 		if v := m.variable(id.Node()); v != nil && !seen[v] && f.leavesUnused(m, v) {
 			seen[v] = true
-			pos := placeToUse(m.mentions[v][0])
+			pos := positionForUse(m.mentions[v][0])
 			if !pos.IsValid() {
 				return nil
 			}
@@ -77,7 +77,8 @@ func (f fixer) fix(m mistake) []analysis.SuggestedFix {
 	return []analysis.SuggestedFix{{Message: "Use the operand's own context", TextEdits: edits}}
 }
 
-// nameOwnContext returns a name that means the operand's context at each of the wrong ones, and the edits that declare it.
+// nameOwnContext returns a name that refers to the operand's own context at each wrong context, and the edits
+// that declare the name.
 func (f fixer) nameOwnContext(m mistake) (name string, edits []analysis.TextEdit) {
 	own, parameters := m.own.Name(), m.header.Params.List
 	isNamed := own != "" && own != "_"
@@ -104,7 +105,8 @@ func (f fixer) nameOwnContext(m mistake) (name string, edits []analysis.TextEdit
 	return name, edits
 }
 
-// isShadowed reports whether a declaration in the operand's body has the name at any of the wrong contexts.
+// isShadowed reports whether, at any of the wrong contexts, the name refers to a declaration in the operand's
+// body.
 func (m mistake) isShadowed(name string) bool {
 	return slices.ContainsFunc(m.wrong, func(at cursor) bool {
 		pos := at.Node().Pos()
@@ -113,7 +115,8 @@ func (m mistake) isShadowed(name string) bool {
 	})
 }
 
-// isFree reports whether the operand can declare the name without changing the meaning of code that is to stay.
+// isFree reports whether the operand can declare the name without changing the meaning of code that the fix
+// leaves.
 func (f fixer) isFree(m mistake, name string) bool {
 	if m.TypesInfo.Scopes[m.header].Lookup(name) != nil || m.isShadowed(name) {
 		return false
@@ -124,7 +127,8 @@ func (f fixer) isFree(m mistake, name string) bool {
 		if o == nil || o.Name() != name || o.Parent() == nil || spans(m.body, o.Pos()) {
 			continue
 		}
-		// The wrong context of a nested operand may come to mean this one's, until it is fixed too.
+		// The new name may capture the wrong context of a nested operand. That is harmless, because it has a
+		// fix of its own.
 		if !slices.Contains(own, at) && (!f.replaced[at] || !isContext(o.Type())) {
 			return false
 		}
@@ -139,8 +143,9 @@ func (f fixer) leavesUnused(m mistake, v *types.Var) bool {
 	})
 }
 
-// placeToUse returns where a statement can use the variable that the identifier declares, or no position if that is not known.
-func placeToUse(declared cursor) token.Pos {
+// positionForUse returns where a statement that uses the declared variable can be inserted, or NoPos if it
+// finds nowhere.
+func positionForUse(declared cursor) token.Pos {
 	if declared.ParentEdgeKind() != edge.RangeStmt_Key && declared.ParentEdgeKind() != edge.RangeStmt_Value && !isAssigned(declared) {
 		return token.NoPos
 	}

@@ -13,7 +13,8 @@ import (
 	"golang.org/x/tools/go/cfg"
 )
 
-// checkFutures looks at each call of Tarai that starts a future under a context. A promise has no work to lose.
+// checkFutures checks each call of Tarai that starts a future under a context. It skips promises, which do no
+// work.
 func (c *checker) checkFutures() {
 	for at := range c.root.Preorder((*ast.CallExpr)(nil)) {
 		call := at.Node().(*ast.CallExpr)
@@ -34,16 +35,17 @@ func (c *checker) checkFutures() {
 	}
 }
 
-// lifetime says what aborts a future that nobody else does. The later ones excuse more.
+// A lifetime says what will abort a future if its holder does not. The greater it is, the less is reported.
 type lifetime int
 
 const (
-	endless      lifetime = iota // nothing: its context is context.Background
-	untilFailure                 // its context is, or may be, that of a task, whose failure aborts it
-	untilEnd                     // the end of a request or test, which is a surprise to whoever drops the future
-	untilCancel                  // a cancel function, a flag, or the end of a Run
+	endless      lifetime = iota // nothing: the context is context.Background
+	untilFailure                 // the failure of a task, whose context it is or may be
+	untilEnd                     // the end of a request or a test, which code that drops the future may not expect
+	untilCancel                  // a cancel function, a flag, or the end of sched.Run
 )
 
+// lifetimeOf returns the lifetime of a future that is started under ctx.
 func (c *checker) lifetimeOf(ctx ast.Expr, followed map[*types.Var]bool) lifetime {
 	ctx = ast.Unparen(ctx)
 	if call, ok := ctx.(*ast.CallExpr); ok {
@@ -77,7 +79,8 @@ func (c *checker) lifetimeOf(ctx ast.Expr, followed map[*types.Var]bool) lifetim
 	return longest
 }
 
-// howLost returns the end of the report on the future that the call makes, or "" if it is not lost.
+// howLost returns the end of the message that reports the call's future, or "" if the future is not lost.
+// result is the index of the future among the call's results.
 func (c *checker) howLost(call cursor, result int, life lifetime) string {
 	dropped := ": it is dropped"
 	if life == untilCancel {
@@ -100,7 +103,7 @@ func (c *checker) howLost(call cursor, result int, life lifetime) string {
 			s.assignments = append(s.assignments, at.Node().Pos())
 		case isBlank(destination(at, 0)):
 		case at.Node().Pos() < to.Pos() && (around.at != fn.at || at.ParentEdgeKind() == edge.UnaryExpr_X):
-			return "" // an earlier closure or pointer may get at it on any path
+			return "" // an earlier closure or pointer may use the variable on any path
 		case at.ParentEdgeKind() == edge.BinaryExpr_X:
 			s.uses = append(s.uses, at.Node().Pos()) // a test for nil ends the search, which cannot tell its branches apart
 		case around.at == fn.at && selectCaseOf(at) != nil && at.ParentEdgeKind() == edge.SelectorExpr_X:
@@ -112,21 +115,22 @@ func (c *checker) howLost(call cursor, result int, life lifetime) string {
 	if !isUsed {
 		return dropped
 	}
-	// A variable that is assigned only on some condition is likely to be used on the same one.
+	// A variable that is assigned in an inner scope is assigned conditionally, and is likely to be used on the
+	// same condition.
 	if life >= untilEnd || v.Parent() != c.Pkg.Scope().Innermost(to.Pos()) {
 		return ""
 	}
 	return s.from(call.Parent().Node())
 }
 
-// pathSearch looks for a path through a function on which the future in a variable is not used.
+// A pathSearch looks for a path through a function on which the future in a variable is not used.
 type pathSearch struct {
 	*checker
 	function
 	life              lifetime
 	made              ast.Node // the assignment of the future
 	uses, assignments []token.Pos
-	selected          []ast.Stmt // the cases that wait for Done, which are uses only if they are chosen
+	selected          []ast.Stmt // the select cases that wait for Done, which are uses only if they are chosen
 	visited           map[*cfg.Block]bool
 }
 
@@ -151,9 +155,10 @@ func spansAny(n ast.Node, positions []token.Pos) bool {
 	return slices.ContainsFunc(positions, func(pos token.Pos) bool { return spans(n, pos) })
 }
 
-// search returns how the future is lost on a path from that node of the block, or "".
+// search returns how the future is lost on some path that starts at block.Nodes[node], or "" if it is lost on
+// none.
 func (s *pathSearch) search(block *cfg.Block, node int) string {
-	// A loop that uses the future is taken to run at least once.
+	// Assume that a loop that uses the future runs at least once.
 	isLoop := block.Kind == cfg.KindForLoop || block.Kind == cfg.KindRangeLoop
 	if isLoop && !spans(block.Stmt, s.made.Pos()) && spansAny(block.Stmt, s.uses) {
 		return ""
@@ -183,7 +188,8 @@ func (s *pathSearch) search(block *cfg.Block, node int) string {
 	return ""
 }
 
-// isAbortedAt reports whether the return is likely to fail the future's task, or to follow the end of its context.
+// isAbortedAt reports whether the future is likely to be aborted at the return: either the return is a failure,
+// or it follows a check that the context has ended.
 func (s *pathSearch) isAbortedAt(ret *ast.ReturnStmt) bool {
 	at, isWritten := s.at.FindNode(ret)
 	if !isWritten || s.life == endless {

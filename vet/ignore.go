@@ -10,7 +10,7 @@ import (
 
 const ignoreDirective = "//tarai:ignore"
 
-// line is a line of a file, whatever //line directives say.
+// A line is a physical line of a file, whatever //line directives say.
 type line struct {
 	file   *token.File
 	number int
@@ -20,7 +20,8 @@ func lineOf(fset *token.FileSet, pos token.Pos) line {
 	return line{fset.File(pos), fset.PositionFor(pos, false).Line}
 }
 
-// ignoredLines returns for each directive the first line, from its own on, that has code.
+// ignoredLines returns the lines that the directives apply to. For each directive, that is its own line or else
+// the next line that has code.
 func ignoredLines(pass *analysis.Pass) map[line]bool {
 	ignored := map[line]bool{}
 	for _, file := range pass.Files {

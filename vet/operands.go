@@ -9,7 +9,7 @@ import (
 	"golang.org/x/tools/go/ast/edge"
 )
 
-// mistake is an operand that uses other contexts in place of its own.
+// A mistake is an operand that uses other contexts instead of its own.
 type mistake struct {
 	*operand
 	of    *types.Func // the function of Tarai that it is given to
@@ -27,7 +27,8 @@ func (c *checker) checkOperands() {
 			continue
 		}
 		for i := range call.Args {
-			// This is the declared type: a function that is passed on as data, for a type parameter, is no operand.
+			// Go by the declared type of the parameter. A function that is passed as data, for a type
+			// parameter, is not an operand.
 			if !takesContext(parameterType(callee.Signature(), i)) {
 				continue
 			}
@@ -70,7 +71,7 @@ func wrongContext(at cursor, operand string, of *types.Func, instead string) ana
 
 func shortName(fn *types.Func) string { return fn.Pkg().Name() + "." + fn.Name() }
 
-// resolver finds the functions that an expression may stand for.
+// A resolver finds the functions that an expression may evaluate to.
 type resolver struct {
 	*checker
 	here     []cursor // literals, and declarations in this package

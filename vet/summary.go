@@ -4,10 +4,10 @@ import (
 	"go/types"
 )
 
-// summary tells other packages what a function does with contexts.
+// A summary is the fact that tells other packages what a function does with contexts.
 type summary struct {
-	OnlyReadsValues bool   // of the context that it is given
-	UsesInstead     string // the context that it uses while it ignores the one that it is given, if there is one
+	OnlyReadsValues bool   // it only reads values from the context that it is given
+	UsesInstead     string // describes the context that it uses while it ignores its own, if there is one
 }
 
 func (*summary) AFact() {}
@@ -54,7 +54,7 @@ func (c *checker) onlyReadsValues(fn *types.Func) bool {
 	if reads, known := c.valueReaders[fn]; known {
 		return reads
 	}
-	c.valueReaders[fn] = false // which ends a recursion
+	c.valueReaders[fn] = false // the answer for a recursive call
 	declared, _ := c.functionAround(at)
 	strongest := unused
 	for parameter := range declared.signature.Params().Variables() {

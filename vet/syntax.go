@@ -9,7 +9,7 @@ import (
 	"golang.org/x/tools/go/ast/edge"
 )
 
-// function is a declaration or a literal.
+// A function is a function declaration or a function literal.
 type function struct {
 	at        cursor
 	header    *ast.FuncType
@@ -62,7 +62,8 @@ func isAssigned(at cursor) bool {
 	return slices.Contains([]edge.Kind{edge.AssignStmt_Lhs, edge.ValueSpec_Names}, at.ParentEdgeKind())
 }
 
-// destination returns what the expression, or that one of its results, is assigned to. It is nil if there is no such thing.
+// destination returns what the expression is assigned to, or nil if it is not assigned. For a call with several
+// results, result says which one is meant.
 func destination(at cursor, result int) ast.Expr {
 	switch kind, i := at.ParentEdge(); kind {
 	case edge.AssignStmt_Rhs:
@@ -73,7 +74,7 @@ func destination(at cursor, result int) ast.Expr {
 	return nil
 }
 
-// assignedValue returns what the left side of an assignment is given. A call with several results stands for any of them.
+// assignedValue returns the expression that is assigned to left. That may be a call with several results.
 func assignedValue(left cursor) cursor {
 	last := len(left.Parent().Node().(*ast.AssignStmt).Rhs) - 1
 	return left.Parent().ChildAt(edge.AssignStmt_Rhs, min(left.ParentEdgeIndex(), last))
@@ -147,7 +148,7 @@ func isGuarded(at cursor, matches func(ast.Expr) bool) bool {
 	return false
 }
 
-// handlesError reports whether the node lies in a branch that an error selects.
+// handlesError reports whether the node lies in a branch whose condition involves an error.
 func (c *checker) handlesError(at cursor) bool {
 	return isGuarded(at, func(e ast.Expr) bool { return isError(c.TypesInfo.TypeOf(e)) })
 }

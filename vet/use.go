@@ -9,7 +9,8 @@ import (
 	"golang.org/x/tools/go/ast/edge"
 )
 
-// use is what code does with a context. The later ones depend more surely on the context's end.
+// A use is what code does with a context. The greater it is, the more surely the code depends on when the
+// context ends.
 type use int
 
 const (
@@ -21,13 +22,13 @@ const (
 	obeyed      // it is given to Tarai, or to a function that can fail
 )
 
-// tracker follows a context through a function, by way of local variables and derived contexts.
+// A tracker follows a context through a function, by way of local variables and derived contexts.
 type tracker struct {
 	*checker
 	function
-	isOwn      func(cursor) bool // whether the expression has the operand's own context in it
-	isExcused  func(cursor) bool // whether a use at that place is taken to be deliberate
-	followedTo map[*types.Var]bool
+	isOwn      func(cursor) bool   // whether the expression contains the operand's own context
+	isExcused  func(cursor) bool   // whether a use at the node is assumed to be deliberate
+	followedTo map[*types.Var]bool // the variables that are being followed, to stop cycles
 }
 
 func (c *checker) newTracker(fn function) *tracker {
@@ -35,7 +36,7 @@ func (c *checker) newTracker(fn function) *tracker {
 	return &tracker{c, fn, never, never, map[*types.Var]bool{}}
 }
 
-// useOf returns the strongest use of the context that the expression gives.
+// useOf returns the strongest use of the context that the expression evaluates to.
 func (t *tracker) useOf(at cursor) use {
 	at = parenthesised(at)
 	parent := at.Parent()
@@ -75,7 +76,8 @@ func (t *tracker) useOfWrapper(wrapper cursor) use {
 	return t.useOf(wrapper)
 }
 
-// useOfAssigned follows the expression, or that one of its results, into a variable.
+// useOfAssigned follows the expression into the variable that it is assigned to. For a call with several
+// results, result says which one to follow.
 func (t *tracker) useOfAssigned(at cursor, result int) use {
 	to := destination(at, result)
 	if isBlank(to) {
@@ -130,7 +132,7 @@ func (t *tracker) useOfArgument(argument cursor) use {
 	return t.unlessExcused(at, t.useByCallee(at, sig))
 }
 
-// isMerge reports whether the call is given the operand's own context beside this one.
+// isMerge reports whether the call that has this argument is also given the operand's own context.
 func (t *tracker) isMerge(argument cursor) bool {
 	for other := range argument.Parent().Children() {
 		if other != argument && hasContextMethods(t.TypesInfo.TypeOf(other.Node().(ast.Expr))) && t.isOwn(other) {
@@ -140,7 +142,8 @@ func (t *tracker) isMerge(argument cursor) bool {
 	return false
 }
 
-// loggerName matches the functions of loggers, which take a context for its values but hand it to code that is not known.
+// loggerName matches the functions of loggers. They take a context only for its values, but the analysis cannot
+// see that, because they pass it to unknown code.
 var loggerName = regexp.MustCompile(`^(?i:log|print|trace|debug|info|warn|error)`)
 
 func (c *checker) useByCallee(at cursor, sig *types.Signature) use {
