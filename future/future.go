@@ -91,10 +91,11 @@ func (f *Future[T]) Read(ctx context.Context) (T, error) {
 }
 
 // Abort says that the result is not needed. It does not wait for the function to stop, and may be called
-// repeatedly. It has no effect on a future that has finished.
+// repeatedly.
 //
 // A future that has not started never starts, and a running one sees its context end. Once the function has
-// stopped, Read returns abort.ErrAborted, unless the function succeeded in spite of the abort.
+// stopped, Read returns abort.ErrAborted, unless the function succeeded in spite of the abort. A future that has
+// finished keeps its result, but if it panicked, the panic is no longer reported as unread.
 //
 // There is one case in which Abort waits. A handler of package pool gives up its worker while it holds the Done
 // channels of answers. When it aborts the last of those answers, it waits to get the worker back.

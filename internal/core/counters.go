@@ -18,7 +18,7 @@ const (
 	abortedBeforeStart
 	abortedWhileRunning
 	droppedPanics
-	spares
+	extraWorkers
 	elided
 	events
 )
@@ -59,7 +59,7 @@ func (c *counters) sum(e event) (total int64) {
 }
 
 func (c *counters) stats() Stats {
-	return Stats{c.sum(stolen), c.sum(abortedBeforeStart), c.sum(abortedWhileRunning), c.sum(droppedPanics), c.sum(spares), c.sum(elided)}
+	return Stats{c.sum(stolen), c.sum(abortedBeforeStart), c.sum(abortedWhileRunning), c.sum(droppedPanics), c.sum(extraWorkers), c.sum(elided)}
 }
 
 // timelineOf returns the profiler's timeline for the Run that t is under, or nil if there is none. t may be nil.

@@ -17,7 +17,8 @@ type Job struct {
 	body body // dropped as soon as it is not needed
 }
 
-// body is the part of a job that depends on the type of its result. It is always a Call.
+// body is the part of a job that depends on the type of its result. It is usually a Call, but loops and the
+// profiler have bodies of their own.
 type body interface {
 	call() error
 	// forget drops the function, and the value if there is one.

@@ -252,6 +252,11 @@ func (l *limitedLoop) discardRest() {
 		}
 		helper.Wait(l.task)
 	}
+	for item := l.oldest; item != nil; item = l.oldest {
+		l.oldest = item.next.Load()
+		item.next.Init(nil)
+		l.work.dropValue(item)
+	}
 }
 
 // limitedSpan presents the items of an eachLoop, from the index lo on, as the Items of a limitedLoop.

@@ -58,8 +58,9 @@ func outerOf(ctx context.Context) context.Context {
 	return ctx
 }
 
-// locate returns the task that ctx is or derives from, and the env for a child that is made under ctx. Both are nil
-// if there is no such task, or if ctx is detached from it, as by context.WithoutCancel.
+// locate returns the parent and the env for a child that is made under ctx. The parent is the task that ctx is or
+// derives from. Both are nil if there is no such task, or if ctx is detached from it, as by context.WithoutCancel.
+// behind is that task even if ctx is detached.
 //
 // A wrapper that only adds values leaves the child in its parent's abort tree. A wrapper that can end by itself
 // makes the child the root of a new tree, whose outer context is that wrapper.

@@ -41,8 +41,10 @@ type loopWork interface {
 	// newItem returns an item whose job calls step. The job is a separate object, so that futures which outlive
 	// the item do not keep its value and the rest of the list alive.
 	newItem(step any) *loopItem
-	// newCompactItem is newItem in one allocation. Its user must unlink the item, and call takeValue.
+	// newCompactItem is newItem in one allocation, which a future made by the item keeps alive. So once the item
+	// has closed, its user must unlink it, and call takeValue or dropValue.
 	newCompactItem(step any) *loopItem
+	dropValue(item *loopItem)
 	// callStop saves the value of an item that has succeeded, and reports whether the loop ends with it.
 	callStop(item *loopItem) bool
 	function() any
@@ -74,6 +76,8 @@ func (w *typedWork[X, R]) newCompactItem(step any) *loopItem {
 	return &item.header
 }
 
+func (w *typedWork[X, R]) dropValue(item *loopItem) { typedItemOf[X, R](item).takeValue() }
+
 func (w *typedWork[X, R]) callStop(item *loopItem) bool {
 	value := typedItemOf[X, R](item).value
 	w.values = append(w.values, value)
@@ -95,17 +99,18 @@ func typedItemOf[X, R any](item *loopItem) *typedItem[X, R] {
 
 func (item *typedItem[X, R]) call() (err error) {
 	step, i := item.step, item.header.index
-	item.step = nil
-	item.value, item.header.last, err = step(&item.header.job.Task, i, item.work.xs[i])
+	x := item.work.xs[i]
+	item.forget()
+	item.value, item.header.last, err = step(&item.header.job.Task, i, x)
 	return err
 }
 
-// takeValue returns the closed item's value, and drops the item's references to it and to the loop.
+// takeValue returns the closed item's value, and drops the item's reference to it.
 func (item *typedItem[X, R]) takeValue() (value R) {
-	value, item.value, item.work = item.value, value, nil
+	value, item.value = item.value, value
 	return value
 }
 
-func (item *typedItem[X, R]) forget()       { item.step = nil }
+func (item *typedItem[X, R]) forget()       { item.step, item.work = nil, nil }
 func (item *typedItem[X, R]) function() any { return item.step }
 func (item *typedItem[X, R]) result() any   { return nil }

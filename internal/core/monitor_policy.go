@@ -73,7 +73,7 @@ func (s *scheduler) adjustLimit(policy *slotPolicy) {
 		limit, policy.step = max(taken, procs), 0
 	}
 	for m := &s.monitor; m.mostExtraSlots < limit-procs; m.mostExtraSlots++ {
-		s.counters.add(spares)
+		s.counters.add(extraWorkers)
 	}
 	s.limit.Store(limit)
 }

@@ -116,12 +116,12 @@ func (w *worker) endFork(f *forkRecord, t *Task) {
 	}
 	p.chain = itemTimer{}
 	size := w.forks - f.first
-	dense := w.endTrial(p, f, size)
+	fineGrained := w.endTrial(p, f, size)
 	mayBeSeries := !w.isUnderUnfinished(p, f)
 	switch {
 	case p.smallForks == 0:
 		p.series = 0
-	case mayBeSeries && dense && size <= p.smallForks/2:
+	case mayBeSeries && fineGrained && size <= p.smallForks/2:
 		p.series = min(f.series+1, minSeries<<maxSeriesShift)
 	}
 	if mayBeSeries && p.isSeries(p.series) {

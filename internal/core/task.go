@@ -90,8 +90,8 @@ type taskDetails struct {
 	readers        lockfree.Set[Task] // the tasks that wait for a job; see addReader
 	guestAllowance atomic.Int64       // the stack allowed to goroutines that use the task and do not own its worker
 
-	views    atom.Pointer[sync.Map]   // for a job, an anyView for each Bound
-	readings atom.Pointer[boundCache] // what the task has read from Bounds, the latest first
+	views      atom.Pointer[sync.Map]   // for a job, an anyView for each Bound
+	boundCache atom.Pointer[boundCache] // what the task has read from Bounds, the latest first
 }
 
 func (t *Task) ensureDetails() *taskDetails {

@@ -121,7 +121,7 @@ func (t *Task) cachedUnder(key unsafe.Pointer) *boundCache {
 	if e == nil {
 		return nil
 	}
-	r := e.readings.Load()
+	r := e.boundCache.Load()
 	for r != nil && r.key != key {
 		r = r.older
 	}
@@ -131,7 +131,7 @@ func (t *Task) cachedUnder(key unsafe.Pointer) *boundCache {
 // cache adds an entry to t's list. It may overwrite an entry that another goroutine adds at the same time,
 // which only costs a cache miss.
 func (t *Task) cache(key unsafe.Pointer, value any) {
-	list, r := &t.ensureDetails().readings, &boundCache{key: key, value: value, length: 1}
+	list, r := &t.ensureDetails().boundCache, &boundCache{key: key, value: value, length: 1}
 	if older := list.Load(); older != nil && older.length < maxBoundCache {
 		r.older, r.length = older, older.length+1
 	}

@@ -101,7 +101,7 @@ func (w *worker) beginTrial(p *permit, f *forkRecord, tooDeep bool) {
 
 // endTrial is called when f has ended, with size operands under it. It reports whether f was small and its
 // function is fine-grained. If f was timed, it may widen the function's window.
-func (w *worker) endTrial(p *permit, f *forkRecord, size uint64) (dense bool) {
+func (w *worker) endTrial(p *permit, f *forkRecord, size uint64) (fineGrained bool) {
 	p.publishedDepth, p.hasEnded = f.depth, true
 	switch trial := &f.trial; {
 	case size > p.smallForks:

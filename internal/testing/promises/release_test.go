@@ -14,6 +14,7 @@ import (
 
 	"github.com/tarai/tarai/abort"
 	"github.com/tarai/tarai/future"
+	"github.com/tarai/tarai/par"
 	"github.com/tarai/tarai/plet"
 	"github.com/tarai/tarai/sched"
 	"github.com/tarai/tarai/specmv"
@@ -254,4 +255,33 @@ func TestPromise20FinishedWorkIsReleased(t *testing.T) {
 			assert.True(t, collected(gone))
 		})
 	}
+}
+
+func TestPromise20AFutureOfADiscardedItemDoesNotKeepItsLimitedLoop(t *testing.T) {
+	inputs := []*payload{new(payload), new(payload), new(payload), new(payload)}
+	lastInput := weak.Make(inputs[3])
+	var kept *future.Future[int]
+	var laterResult weak.Pointer[payload]
+	laterItemRan := make(chan struct{})
+	for i, input := range inputs {
+		input[0] = byte(i)
+	}
+	_, err := par.Map(sched.Limit(background, 2), inputs, func(ctx ctxT, input *payload) (*payload, error) {
+		result := new(payload)
+		switch input[0] {
+		case 0:
+			<-laterItemRan
+			return nil, assert.AnError
+		case 1:
+			kept = future.New(ctx, value(1))
+		case 2:
+			laterResult = weak.Make(result)
+			close(laterItemRan)
+		}
+		return result, nil
+	})
+	require.ErrorIs(t, err, assert.AnError)
+	assert.True(t, collected(lastInput), "an input")
+	assert.True(t, collected(laterResult), "a result")
+	runtime.KeepAlive(kept)
 }
