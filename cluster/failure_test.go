@@ -38,7 +38,7 @@ func TestNoUnitIsLostOrCountedTwiceWhileProcessesAreKilledAndConnectionsStall(t 
 			r.workerAt(slow.address, 3)
 			for k := range kills {
 				r.awaitRan(units * (k + 1) / (kills + 2))
-				if k%2 == 0 { // for long enough that others take its units
+				if k%2 == 0 { // for long enough that other processes take this worker's units
 					time.AfterFunc(2*shortLease, slow.stall())
 				}
 				workers[k%2].kill()

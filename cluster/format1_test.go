@@ -21,9 +21,9 @@ import (
 	"github.com/tarai/tarai/pool"
 )
 
-// openFormat1 returns a server on the folder that commit 4ec167b left when it was killed in the run "old",
-// with the handlers and the seed below. The first question had its answer, work 0 had put its four leaves
-// and work 1 two of them, and no leaf had run.
+// openFormat1 returns a server on a folder in format 1. The folder was left by a process that was killed
+// during the run "old", with the handlers and the seed below. The first asked unit had its answer, work 0 had
+// put its four leaves and work 1 two of its four, and no leaf had run.
 func openFormat1(t *testing.T) *cluster.Cluster {
 	archive, err := zip.OpenReader("testdata/format1.zip")
 	require.NoError(t, err)

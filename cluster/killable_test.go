@@ -38,7 +38,7 @@ func newKillableRun(t *testing.T, register func(p *pool.Pool[string])) *killable
 func (kr *killableRun) useLongLease() { kr.options = append(kr.options, cluster.Lease(longLease)) }
 
 func (kr *killableRun) pool(c *cluster.Cluster, opts ...cluster.RunOption) *pool.Pool[string] {
-	p := pool.New[string](pool.Workers(2), c.Pool("killableRun", slices.Concat(kr.options, opts)...))
+	p := pool.New[string](pool.Workers(2), c.Pool("killable", slices.Concat(kr.options, opts)...))
 	kr.register(p)
 	return p
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/tarai/tarai/pool"
 )
 
-// A process is one that a test has started.
+// A process is a child process that a test has started.
 type process struct {
 	cmd   *exec.Cmd
 	lines *bufio.Scanner
@@ -103,7 +103,7 @@ func (r *processRun) ran() map[int]int {
 	return counts
 }
 
-// doubled returns the spans that have run with more than one time, and so were put by more than one attempt.
+// doubled returns the spans that have run with more than one timestamp, and so were put by more than one attempt.
 func (r *processRun) doubled() (numbers []string) {
 	text, err := os.ReadFile(filepath.Join(r.dir, "timestamps"))
 	require.NoError(r.t, err)

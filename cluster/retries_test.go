@@ -158,7 +158,7 @@ func TestARetryMustRepeatWhatWasFlushed(t *testing.T) {
 		name        string
 		asks        bool
 		timestamped bool
-		units       int // that the seed puts, of which one makes jobs
+		units       int // how many the seed puts; the first of them makes the jobs
 		want        string
 	}{
 		{name: "the same puts", units: 1},
@@ -214,7 +214,7 @@ func TestARetryMustRepeatWhatWasFlushed(t *testing.T) {
 			require.NoError(t, err)
 			assert.EqualValues(t, len(runs), outcome.Stats.Kinds[jobs.Name()].Done)
 			for id := range runs {
-				assert.Positive(t, runs[id].Load(), "job %d", id) // the dead worker's may run again
+				assert.Positive(t, runs[id].Load(), "job %d", id) // the dead worker's jobs may run twice
 			}
 		})
 	}
@@ -301,7 +301,7 @@ func TestBufferingChildrenCausesNoDeadlock(t *testing.T) {
 func TestABatchIsSharedWithAnIdleProcess(t *testing.T) {
 	t.Parallel()
 	var inside sync.WaitGroup
-	inside.Add(4) // which takes both workers of both processes
+	inside.Add(4) // this needs both workers of both processes
 	kr := newKillableRun(t, func(p *pool.Pool[string]) {
 		pool.Handle(p, work, func(_ context.Context, n int) error {
 			if n < 4 {

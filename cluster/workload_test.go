@@ -15,6 +15,8 @@ import (
 	"github.com/tarai/tarai/pool"
 )
 
+// This file is the program that the child processes run.
+
 // A span is a unit that stands for the numbers from Lo up to Hi. Its own number is Lo, and its descendants
 // have the rest.
 type span struct {
@@ -23,13 +25,13 @@ type span struct {
 }
 
 var (
-	fanOutTree  = pool.NewKind[span]("fanOutTree")
-	tree        = pool.NewKind[span]("tree")
-	total       = pool.NewQuery[span, int]("total")
-	sleepOrExit = pool.NewKind[int]("sleepOrExit")
-	stopper     = pool.NewQuery[int, int]("stopper")
-	slowParent  = pool.NewKind[int]("slowParent")
-	busyWork    = pool.NewKind[int]("busyWork")
+	fanOutTree  = pool.NewKind[span]("fanOutTree")   // puts up to fanOut children, each with a timestamp
+	tree        = pool.NewKind[span]("tree")         // puts up to two children
+	total       = pool.NewQuery[span, int]("total")  // answers with the sum of the span's numbers
+	sleepOrExit = pool.NewKind[int]("sleepOrExit")   // sleeps for n milliseconds, or kills its process if n is negative
+	stopper     = pool.NewQuery[int, int]("stopper") // stops the run with n as the result
+	slowParent  = pool.NewKind[int]("slowParent")    // puts n children, and pauses at the third until the file "go on" exists
+	busyWork    = pool.NewKind[int]("busyWork")      // computes for n steps
 )
 
 // fanOut is enough for some children to share a batch.
@@ -52,7 +54,8 @@ func growTree(ctx context.Context, s span) (err error) {
 	return err
 }
 
-// seedWorkload makes the given number of units. A fifth are asked for, and it returns the sum of their numbers.
+// seedWorkload leads to the given number of units. A fifth of them are asked, and it returns the sum of their
+// numbers.
 func seedWorkload(ctx context.Context, units int) (int, error) {
 	if err := fanOutTree.Put(ctx, span{Lo: units / 5, Hi: units}, 0); err != nil {
 		return 0, err
@@ -71,8 +74,8 @@ func askToStop(ctx context.Context, n int) error {
 // number and time to the file "timestamps".
 func workloadPool(c *cluster.Cluster, dir string, workers int) (*pool.Pool[string], error) {
 	ran, err := os.OpenFile(filepath.Join(dir, "ran"), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
-	timestamps, errStamps := os.OpenFile(filepath.Join(dir, "timestamps"), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
-	note := func(n int) error {
+	timestamps, errTimestamps := os.OpenFile(filepath.Join(dir, "timestamps"), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
+	recordRun := func(n int) error {
 		time.Sleep(5 * time.Millisecond)
 		_, err := fmt.Fprintln(ran, n)
 		return err
@@ -81,7 +84,7 @@ func workloadPool(c *cluster.Cluster, dir string, workers int) (*pool.Pool[strin
 	if workers == 0 {
 		opts, workers = append(opts, cluster.SubmitOnly()), 1
 	}
-	p := pool.New[string](pool.Workers(workers), c.Pool("trial", opts...))
+	p := pool.New[string](pool.Workers(workers), c.Pool("workload", opts...))
 	pool.Handle(p, fanOutTree, func(ctx context.Context, s span) error {
 		_, err := fmt.Fprintln(timestamps, s.Lo, s.Made.UnixNano())
 		for part := range s.parts(fanOut) {
@@ -89,14 +92,14 @@ func workloadPool(c *cluster.Cluster, dir string, workers int) (*pool.Pool[strin
 			err = errors.Join(err, fanOutTree.Put(ctx, part, 0))
 			time.Sleep(time.Millisecond) // so that kills and stalls come between the puts
 		}
-		return errors.Join(err, note(s.Lo))
+		return errors.Join(err, recordRun(s.Lo))
 	})
 	pool.Answer(p, total, func(ctx context.Context, s span) (int, error) {
 		var parts []*future.Future[int]
 		for half := range s.parts(2) {
 			parts = append(parts, total.Ask(ctx, half, 0))
 		}
-		sum, err := s.Lo, note(s.Lo)
+		sum, err := s.Lo, recordRun(s.Lo)
 		for _, part := range parts {
 			n, failed := part.Read(ctx)
 			sum, err = sum+n, errors.Join(err, failed)
@@ -105,7 +108,7 @@ func workloadPool(c *cluster.Cluster, dir string, workers int) (*pool.Pool[strin
 	})
 	pool.Handle(p, tree, growTree)
 	pool.Handle(p, sleepOrExit, func(_ context.Context, n int) error {
-		err := note(n)
+		err := recordRun(n)
 		if n < 0 {
 			os.Exit(3)
 		}
@@ -115,7 +118,7 @@ func workloadPool(c *cluster.Cluster, dir string, workers int) (*pool.Pool[strin
 	pool.Answer(p, stopper, func(ctx context.Context, n int) (int, error) { p.Stop(ctx, strconv.Itoa(n)); return 0, nil })
 	pool.Handle(p, slowParent, func(ctx context.Context, n int) (err error) {
 		for i := 0; i < n && err == nil; i++ {
-			err = errors.Join(busyWork.Put(ctx, int(time.Now().UnixNano()%100_000), 0), note(i))
+			err = errors.Join(busyWork.Put(ctx, int(time.Now().UnixNano()%100_000), 0), recordRun(i))
 			time.Sleep(50 * time.Millisecond)
 			for i == 2 && ctx.Err() == nil && !exists(filepath.Join(dir, "go on")) {
 				time.Sleep(10 * time.Millisecond)
@@ -128,7 +131,7 @@ func workloadPool(c *cluster.Cluster, dir string, workers int) (*pool.Pool[strin
 		time.Sleep(time.Duration(-steps)) // negative steps are nanoseconds to sleep
 		return nil
 	})
-	return p, errors.Join(err, errStamps)
+	return p, errors.Join(err, errTimestamps)
 }
 
 func exists(path string) bool {

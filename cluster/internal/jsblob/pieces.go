@@ -83,7 +83,7 @@ func (s *Store) joinPieces(ctx context.Context, id, subject string, first *jetst
 
 // dropHeadPieces removes the pieces of an object's heads up to that version.
 func (s *Store) dropHeadPieces(ctx context.Context, id string, version uint64) error {
-	const largestHead = 1000 << 10
+	const largestHead = 1000 << 10 // if a message can hold this, heads are not split, and there is nothing to purge
 	if s.conn.MaxBodySize() >= largestHead && !s.hasPieces.Load() {
 		return nil
 	}
