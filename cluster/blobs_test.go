@@ -46,7 +46,6 @@ func transferWithInterruptions(t *testing.T, c *Cluster, duringPut, duringGet fu
 }
 
 func TestBlobsConformOnOneServer(t *testing.T) {
-	ParallelAndBusy(t)
 	blobConformance(t, MustConnect(t, ""))
 }
 
@@ -55,7 +54,9 @@ func TestBlobsConformOnThreeServersAndOutliveTheLeader(t *testing.T) {
 	servers := serveReplicated(t, 3, ServerConfig{})
 	c := MustConnect(t, servers[0].URL(), quickRetries)
 	require.Equal(t, 3, blobInfo(t, c).Config.Replicas)
-	blobConformance(t, c)
+	if !testing.Short() { // the suite also runs on one server
+		blobConformance(t, c)
+	}
 
 	name := blobInfo(t, c).Cluster.Leader
 	leader := slices.IndexFunc(servers, func(s *Server) bool { return s.nats.Name() == name })

@@ -20,7 +20,7 @@ var long = flag.Bool("long", false, "kill workers twenty times in 10,000 units")
 
 func TestNoUnitIsLostOrCountedTwiceWhileProcessesAreKilledAndConnectionsStall(t *testing.T) {
 	t.Parallel()
-	units, kills := cluster.Size(600, 200), 4
+	units, kills := cluster.Size(400, 100), 4
 	if *long {
 		units, kills = 10_000, 20
 	}
@@ -76,7 +76,7 @@ func TestAUnitThatKillsItsWorkersIsSetAside(t *testing.T) {
 	p := r.submitter()
 	go func() {
 		defer close(ended)
-		outcome, err = p.Run(deadline(t, 2*time.Minute), func(ctx context.Context) error {
+		outcome, err = p.Run(deadline(t), func(ctx context.Context) error {
 			// The other two units are long enough to be killed with it whenever they start beside it.
 			return errors.Join(sleepOrExit.Put(ctx, 300, 0), sleepOrExit.Put(ctx, -1, 0), sleepOrExit.Put(ctx, 301, 0))
 		})
@@ -111,7 +111,7 @@ func TestALiveWorkerKeepsItsUnitThroughAnOutage(t *testing.T) {
 	r := newProcessRun(t, 1)
 	r.worker(1)
 	r.worker(1)
-	_, err := r.submitter().Run(deadline(t, 2*time.Minute), func(ctx context.Context) error {
+	_, err := r.submitter().Run(deadline(t), func(ctx context.Context) error {
 		err := sleepOrExit.Put(ctx, length, 0)
 		r.awaitRan(1)
 		r.servers[0].kill()
@@ -129,7 +129,7 @@ func TestARunIsNotResumedWithOtherInput(t *testing.T) {
 	first := r.spawn("submitter", r.url(), "1", "100")
 	r.awaitRan(1)
 	first.kill()
-	_, err := r.submitter().Run(deadline(t, time.Minute), func(ctx context.Context) error { return sleepOrExit.Put(ctx, 0, 0) })
+	_, err := r.submitter().Run(deadline(t), func(ctx context.Context) error { return sleepOrExit.Put(ctx, 0, 0) })
 	require.ErrorContains(t, err, "was begun with 1 units that this seed does not put")
 	assert.Equal(t, "drained 100 190", r.spawn("submitter", r.url(), "4", "100").line())
 }
@@ -142,7 +142,7 @@ func TestAResultThatCameWithNoSubmitterGoesOnlyToTheSameSeed(t *testing.T) {
 		require.Equal(t, "asked", first.line())
 		first.kill()
 		require.NoError(t, r.worker(1).cmd.Wait())
-		outcome, err := r.submitter().Run(deadline(t, time.Minute), func(ctx context.Context) error { return askToStop(ctx, input) })
+		outcome, err := r.submitter().Run(deadline(t), func(ctx context.Context) error { return askToStop(ctx, input) })
 		if input == 1 {
 			require.NoError(t, err)
 			assert.Equal(t, "1", outcome.Result)

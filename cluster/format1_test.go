@@ -72,7 +72,7 @@ func TestARunOfFormat1Resumes(t *testing.T) {
 	})
 	require.ErrorContains(t, p.Work(t.Context()), "older format")
 
-	outcome, err := p.Run(deadline(t, time.Minute), func(ctx context.Context) error {
+	outcome, err := p.Run(deadline(t), func(ctx context.Context) error {
 		err := pooltest.PutEach(work, 3)(ctx)
 		first, errFirst := questions.Ask(ctx, 7, 100).Read(ctx)
 		second, errSecond := questions.Ask(ctx, 8, 0).Read(ctx)

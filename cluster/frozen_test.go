@@ -19,7 +19,7 @@ func TestAWorkerThatWasFrozenPutsNoMoreChildren(t *testing.T) {
 	const children = 20
 	r := newProcessRun(t, 1)
 	frozen := r.worker(1).cmd.Process
-	outcome, err := r.submitter().Run(deadline(t, time.Minute), func(ctx context.Context) error {
+	outcome, err := r.submitter().Run(deadline(t), func(ctx context.Context) error {
 		err := slowParent.Put(ctx, children, 0)
 		r.awaitRan(3)
 		require.NoError(t, frozen.Signal(syscall.SIGSTOP))

@@ -48,16 +48,6 @@ func useEmptyHome(t *testing.T) {
 	}
 }
 
-var busyTests = make(chan struct{}, 2)
-
-// ParallelAndBusy is t.Parallel for a test that keeps a processor busy. Only two such tests run at once, so that
-// they do not delay the lease renewals of the others, which mostly wait.
-func ParallelAndBusy(t *testing.T) {
-	t.Parallel()
-	busyTests <- struct{}{}
-	t.Cleanup(func() { <-busyTests })
-}
-
 // Size returns full, or short under -short.
 func Size(full, short int) int {
 	if testing.Short() {

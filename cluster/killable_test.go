@@ -5,7 +5,6 @@ import (
 	"slices"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/stretchr/testify/require"
@@ -48,7 +47,7 @@ func (kr *killableRun) connect(address string) (context.Context, *cluster.Cluste
 	c, err := cluster.Connect(kr.t.Context(), "nats://u:p@"+address)
 	require.NoError(kr.t, err)
 	kr.t.Cleanup(func() { _ = c.Close() })
-	return context.WithValue(deadline(kr.t, time.Minute), connectionKey{}, c), c
+	return context.WithValue(deadline(kr.t), connectionKey{}, c), c
 }
 
 // die cuts the connection of the handler's process, which looks to the others as if it had been killed.

@@ -47,7 +47,7 @@ func limitedServer(t *testing.T, top, jetStream, account string) (*server.Server
 }
 
 func TestRunsAndBlobsWorkUnderAServersLimits(t *testing.T) {
-	cluster.ParallelAndBusy(t)
+	units := cluster.Size(600, 30)
 	echo := pool.NewQuery[[]byte, []byte]("echo")
 	for name, settings := range map[string][3]string{
 		"small requests":       {1: "limits { max_request_batch: 3 }"},
@@ -65,15 +65,15 @@ func TestRunsAndBlobsWorkUnderAServersLimits(t *testing.T) {
 			p := pool.New[string](c.Pool("limited"))
 			pool.Handle(p, work, func(context.Context, int) error { return nil })
 			pool.Answer(p, echo, func(_ context.Context, data []byte) ([]byte, error) { return data, nil })
-			data := storetest.Bytes(1, cluster.Size(600<<10, 300<<10))
-			outcome, err := p.Run(deadline(t, time.Minute), func(ctx context.Context) error {
+			data := storetest.Bytes(1, cluster.Size(600<<10, 130<<10))
+			outcome, err := p.Run(deadline(t), func(ctx context.Context) error {
 				got, err := echo.Ask(ctx, data, 0).Read(ctx)
 				require.NoError(t, err)
 				assert.True(t, bytes.Equal(data, got))
-				return pooltest.PutEach(work, 600)(ctx)
+				return pooltest.PutEach(work, units)(ctx)
 			})
 			require.NoError(t, err)
-			assert.EqualValues(t, 601, outcome.Stats.Done)
+			assert.EqualValues(t, units+1, outcome.Stats.Done)
 
 			ctx := c.WithBlobs(t.Context())
 			h, err := blob.Put(ctx, bytes.NewReader(data))
@@ -107,8 +107,8 @@ func TestTheSubmitterSaysWhyTheServerStoresNoMore(t *testing.T) {
 				return p
 			}
 			left := make(chan error)
-			go func() { left <- newPool(worker.Pool("full")).Work(deadline(t, time.Minute)) }()
-			_, err = newPool(submitter.Pool("full", cluster.SubmitOnly())).Run(deadline(t, time.Minute), func(ctx context.Context) error {
+			go func() { left <- newPool(worker.Pool("full")).Work(deadline(t)) }()
+			_, err = newPool(submitter.Pool("full", cluster.SubmitOnly())).Run(deadline(t), func(ctx context.Context) error {
 				return endless.Put(ctx, make([]byte, 100<<10), 0)
 			})
 			assert.ErrorContains(t, err, want)
@@ -118,7 +118,6 @@ func TestTheSubmitterSaysWhyTheServerStoresNoMore(t *testing.T) {
 }
 
 func TestAHeadLargerThanAMessageIsStoredInPieces(t *testing.T) {
-	t.Parallel()
 	s, c := limitedServer(t, "max_payload: 4KB", "", "")
 	ctx, want := c.WithBlobs(t.Context()), storetest.Bytes(1, 60)
 	h, err := blob.Put(ctx, bytes.NewReader(nil))

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"testing"
@@ -40,13 +41,21 @@ func runTests(m *testing.M) int {
 	for _, name := range cluster.HomeVariables {
 		err = errors.Join(err, os.Setenv(name, home))
 	}
-	// Most tests wait for leases to expire, so far more of them can run at once than there are processors. A
-	// -parallel flag on the command line overrides this.
-	if err = errors.Join(err, os.Unsetenv(cluster.CredentialVariable), flag.Set("test.parallel", "12")); err != nil {
+	if err = errors.Join(err, os.Unsetenv(cluster.CredentialVariable), flag.Set("test.parallel", defaultParallelism())); err != nil {
 		fmt.Println(err)
 		return 1
 	}
 	return m.Run()
+}
+
+// defaultParallelism returns the default of the -parallel flag. The parallel tests mostly wait for leases and
+// elections, so more of them can run at once than there are processors. Tests that keep a processor busy are not
+// parallel, because they would delay the lease renewals of the others. The race detector makes every test busier.
+func defaultParallelism() string {
+	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		return "4"
+	}
+	return "12"
 }
 
 // runRole is the main function of a child process.

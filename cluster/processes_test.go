@@ -119,5 +119,5 @@ func (r *processRun) doubled() (numbers []string) {
 }
 
 func (r *processRun) awaitRan(units int) {
-	require.Eventually(r.t, func() bool { return len(r.ran()) >= units }, 2*time.Minute, 20*time.Millisecond, "stalled before %d units", units)
+	require.Eventually(r.t, func() bool { return len(r.ran()) >= units }, testTimeout, 40*time.Millisecond, "stalled before %d units", units)
 }

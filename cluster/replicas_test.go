@@ -47,7 +47,7 @@ func TestAServerThatIsDownStillCounts(t *testing.T) {
 	require.Eventually(t, func() bool {
 		_, err := replicasOfNewStream(t, insisting, "met")
 		return err == nil
-	}, time.Minute, 20*time.Millisecond)
+	}, 2*time.Minute, 20*time.Millisecond)
 	require.NoError(t, servers[2].Close())
 	replicas, err := replicasOfNewStream(t, MustConnect(t, servers[0].URL(), quickRetries), "after")
 	require.NoError(t, err)

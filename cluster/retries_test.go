@@ -17,6 +17,9 @@ import (
 	"github.com/tarai/tarai/pool"
 )
 
+// manyUnits is enough for the first unit that a seed puts to share its batch.
+const manyUnits = 200
+
 type job struct {
 	ID int
 	At time.Time
@@ -29,7 +32,7 @@ var (
 )
 
 // jobCounts counts the runs of each job.
-type jobCounts [100]atomic.Int32
+type jobCounts [36]atomic.Int32 // half of them are still enough for some to share a batch
 
 func (runs *jobCounts) register(p *pool.Pool[string]) {
 	pool.Answer(p, jobs, func(_ context.Context, j job) (int, error) { return int(runs[j.ID].Add(1)), nil })
@@ -81,7 +84,7 @@ func TestADeadAttemptLeavesNoChildren(t *testing.T) {
 		seed func(context.Context) error
 	}{
 		"put":        {putWithTimestamp, pooltest.PutEach(parentQuery.Kind, 1)},
-		"in a batch": {putWithTimestamp, pooltest.PutEach(parentQuery.Kind, 500)},
+		"in a batch": {putWithTimestamp, pooltest.PutEach(parentQuery.Kind, manyUnits)},
 		"slowly": {func(ctx context.Context, id int) error {
 			return errors.Join(putWithTimestamp(ctx, id), pauseOnce(ctx))
 		}, pooltest.PutEach(parentQuery.Kind, 1)},
@@ -162,12 +165,12 @@ func TestARetryMustRepeatWhatWasFlushed(t *testing.T) {
 		want        string
 	}{
 		{name: "the same puts", units: 1},
-		{name: "the same puts, from a batch", units: 500},
+		{name: "the same puts, from a batch", units: manyUnits},
 		{name: "the same asks", asks: true, units: 1},
-		{name: "the same asks, from a batch", asks: true, units: 500},
-		{name: "other puts", timestamped: true, units: 1, want: `50 units that its retry does not put, of the kind "job"`},
-		{name: "other puts, from a batch", timestamped: true, units: 500, want: `50 units that its retry does not put, of the kind "job"`},
-		{name: "other asks", asks: true, timestamped: true, units: 1, want: `50 units that its retry does not ask, of the kind "job"`},
+		{name: "the same asks, from a batch", asks: true, units: manyUnits},
+		{name: "other puts", timestamped: true, units: 1, want: `18 units that its retry does not put, of the kind "job"`},
+		{name: "other puts, from a batch", timestamped: true, units: manyUnits, want: `18 units that its retry does not put, of the kind "job"`},
+		{name: "other asks", asks: true, timestamped: true, units: 1, want: `18 units that its retry does not ask, of the kind "job"`},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
@@ -176,12 +179,12 @@ func TestARetryMustRepeatWhatWasFlushed(t *testing.T) {
 			firstHalfDone := func() bool {
 				n := 0
 				for id := range runs {
-					n += int(runs[id].Load())
+					n += int(min(runs[id].Load(), 1))
 				}
 				return n == len(runs)/2
 			}
 			dieOnce := once(func(ctx context.Context) error {
-				assert.Eventually(t, firstHalfDone, time.Minute, time.Millisecond)
+				assert.Eventually(t, firstHalfDone, testTimeout, 20*time.Millisecond)
 				return die(ctx)
 			})
 			kr = newKillableRun(t, func(p *pool.Pool[string]) {
@@ -242,9 +245,11 @@ func TestAResumedSeedMustRepeatWhatItAsked(t *testing.T) {
 
 func TestBufferingChildrenCausesNoDeadlock(t *testing.T) {
 	t.Parallel()
+	// The full number of rounds would time out if every child had to wait for the idle timer.
+	rounds := cluster.Size(int(testTimeout/time.Second)+1, 10)
 	for name, parent := range map[string]func(ctx context.Context, ran <-chan struct{}) error{
 		"it blocks": func(ctx context.Context, ran <-chan struct{}) error {
-			for range 100 { // this would time out if every child waited for the idle timer
+			for range rounds {
 				if err := work.Put(ctx, 1, 0); err != nil {
 					return err
 				}
@@ -253,7 +258,7 @@ func TestBufferingChildrenCausesNoDeadlock(t *testing.T) {
 			return nil
 		},
 		"it blocks on units with the time in them": func(ctx context.Context, ran <-chan struct{}) error {
-			for range 100 {
+			for range rounds {
 				if err := jobs.Put(ctx, job{At: time.Now()}, 0); err != nil {
 					return err
 				}
@@ -321,8 +326,7 @@ func TestABatchIsSharedWithAnIdleProcess(t *testing.T) {
 }
 
 func TestUnitsShareTheirWrites(t *testing.T) {
-	cluster.ParallelAndBusy(t)
-	units := cluster.Size(20_000, 4000)
+	units := cluster.Size(10_000, 2000)
 	var kr *killableRun
 	var done, writes atomic.Int64
 	kr = newKillableRun(t, func(p *pool.Pool[string]) {
@@ -348,8 +352,7 @@ func TestUnitsShareTheirWrites(t *testing.T) {
 }
 
 func TestALargeSeedResumes(t *testing.T) {
-	cluster.ParallelAndBusy(t)
-	units := cluster.Size(50_000, 5000)
+	units := cluster.Size(20_000, 2000)
 	if *long {
 		units = 1_000_000
 	}

@@ -159,13 +159,12 @@ func TestAResumedSeedMayReadAgainWhatOthersWroteAndItFreed(t *testing.T) {
 }
 
 func TestWhatASeedFreesDoesNotFillAQuota(t *testing.T) {
-	cluster.ParallelAndBusy(t)
 	_, c := limitedServer(t, "", "", "max_file: 2MB")
 	p := pool.New[string](c.Pool("quota"))
 	pool.Answer(p, writer, func(ctx context.Context, _ blob.Handle) (blob.Handle, error) {
 		return blob.Put(ctx, bytes.NewReader(make([]byte, 256<<10)))
 	})
-	_, err := p.Run(deadline(t, time.Minute), func(ctx context.Context) error {
+	_, err := p.Run(deadline(t), func(ctx context.Context) error {
 		for range 12 {
 			h, err := writer.Ask(ctx, blob.Handle{}, 0).Read(ctx)
 			if err = errors.Join(err, blob.Free(ctx, h)); err != nil {
@@ -178,7 +177,6 @@ func TestWhatASeedFreesDoesNotFillAQuota(t *testing.T) {
 }
 
 func TestBlobsOutlastTheRunUnlessTheyAreTemporary(t *testing.T) {
-	cluster.ParallelAndBusy(t)
 	many := cluster.Size(1200, 520) // more than one record can list
 	var mu sync.Mutex
 	var lasting []blob.Handle
@@ -220,9 +218,9 @@ func TestBlobsOutlastTheRunUnlessTheyAreTemporary(t *testing.T) {
 }
 
 func TestInterruptedTransfersLeaveNothingBehind(t *testing.T) {
-	cluster.ParallelAndBusy(t)
+	t.Parallel()
 	large := pool.NewQuery[[]byte, []byte]("large")
-	data := storetest.Bytes(1, 3<<20)
+	data := storetest.Bytes(1, cluster.Size(3<<20, 1100<<10)) // more than a message holds
 	var kr *killableRun
 	// dieDuring cuts the connection as soon as some of the next large body is on the server.
 	dieDuring := once(func(ctx context.Context) error {
@@ -230,7 +228,7 @@ func TestInterruptedTransfersLeaveNothingBehind(t *testing.T) {
 		c := ctx.Value(connectionKey{}).(*cluster.Cluster)
 		kr.running.Go(func() {
 			for kr.stored() < before+3 && t.Context().Err() == nil {
-				time.Sleep(100 * time.Microsecond)
+				time.Sleep(time.Millisecond / 2)
 			}
 			_ = c.Close()
 		})

@@ -24,14 +24,16 @@ import (
 // Tests that wait for a lease to expire use a short one.
 const shortLease, longLease = time.Second, 20 * time.Second
 
-func deadline(t testing.TB, d time.Duration) context.Context {
-	ctx, cancel := context.WithTimeout(t.Context(), d)
+// testTimeout ends a test that hangs. It is generous, because the machine may be very busy.
+const testTimeout = 2 * time.Minute
+
+func deadline(t testing.TB) context.Context {
+	ctx, cancel := context.WithTimeout(t.Context(), testTimeout)
 	t.Cleanup(cancel)
 	return ctx
 }
 
 func TestConformance(t *testing.T) {
-	cluster.ParallelAndBusy(t)
 	c := cluster.MustConnect(t, "")
 	pooltest.Conform(t, pooltest.BestEffort, func(*testing.T) []pool.Option { return []pool.Option{c.Pool("conformance")} })
 }
@@ -76,7 +78,7 @@ func (sr *sharedRun) join() (leave func()) {
 }
 
 func (sr *sharedRun) run(seed func(context.Context) error) (pool.Outcome[string], error) {
-	return sr.pool(cluster.SubmitOnly()).Run(deadline(sr.t, time.Minute), seed)
+	return sr.pool(cluster.SubmitOnly()).Run(deadline(sr.t), seed)
 }
 
 func TestALimitHoldsAcrossProcesses(t *testing.T) {
@@ -325,7 +327,6 @@ func TestADeadWorkersUnitsGoToAnother(t *testing.T) {
 }
 
 func TestLargeUnitsAndAnswersArriveIntact(t *testing.T) {
-	cluster.ParallelAndBusy(t)
 	type payload struct {
 		Bytes  []byte
 		Floats []float64
