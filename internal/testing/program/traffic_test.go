@@ -15,7 +15,10 @@ import (
 
 // Two cores are too few to show contention as time, so this test counts the writes that would cause it.
 func TestSharedWritesFollowStealsNotForks(t *testing.T) {
-	const n, forks = 26, 196_417
+	n, forks := 26, 196_417 // the forks of fib(n)
+	if testing.Short() {
+		n, forks = 22, 28_656
+	}
 	for _, workers := range []int{1, 2, 8, 64} {
 		var stats sched.Stats
 		fence.Buffer(0)
@@ -25,7 +28,7 @@ func TestSharedWritesFollowStealsNotForks(t *testing.T) {
 			}, sched.Workers(workers), sched.WithStats(&stats))
 		})
 		t.Logf("%2d workers, %d forks: %d steals, %d shared writes; a fork has %.5f and %.5f", workers, forks,
-			stats.Stolen, traffic.SharedWrites, float64(stats.Stolen)/forks, float64(traffic.SharedWrites)/forks)
+			stats.Stolen, traffic.SharedWrites, float64(stats.Stolen)/float64(forks), float64(traffic.SharedWrites)/float64(forks))
 		assert.Greater(t, traffic.Writes, forks)
 		assert.LessOrEqual(t, int64(traffic.SharedWrites), 100*stats.Stolen)
 		// The factor 5 reflects how many atomic operations a published fork takes, compared with a steal. Under the

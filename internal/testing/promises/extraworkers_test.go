@@ -109,9 +109,9 @@ func TestGOMAXPROCSChangesMidRun(t *testing.T) {
 		stats := run(0, func(ctx ctxT) {
 			sum, err := lopsided(ctx, 100, func(ctx ctxT) (int, error) {
 				runtime.GOMAXPROCS(1 + int(changes.Inc())*7%5)
-				return fib(ctx, 15)
+				return fib(ctx, 18)
 			})
-			assert.Equal(t, []any{100 * 610, nil}, []any{sum, err})
+			assert.Equal(t, []any{100 * 2584, nil}, []any{sum, err})
 		})
 		assert.Positive(t, stats.Stolen)
 	})
