@@ -24,7 +24,7 @@ import (
 // These tests check that very large programs work: millions of futures, and recursion a million levels deep
 // through every kind of fork (promises 15 and 20).
 
-var full = flag.Bool("full", false, "run TestScale at full size, which needs up to 7 GB")
+var full = flag.Bool("full", false, "run TestScale at full size, which needs about 3 GB")
 
 // A load is a program that can run at any size n, and checks its own result.
 type load struct {
