@@ -18,11 +18,14 @@ import (
 
 // Config says where and how jobs run.
 type Config struct {
-	Jobs           int           // how many jobs run at once; zero for the default
-	Retries        int           // how many more attempts a failed job gets
-	Pool           pool.Option   // the cluster whose workers run the jobs; nil to run them here
-	Replicate      time.Duration // how long a job waits for a worker before it is queued here too; 0 is for ever
-	Stdout, Stderr io.Writer     // receive what commands print; nil discards it
+	Jobs           int            // how many cores the jobs may use at once; zero for the default
+	Memory         int64          // the memory that jobs may use on this machine; zero for all that it has
+	Resources      map[string]int // this machine's named resources, in addition to those that are detected
+	WorkerWait     time.Duration  // how long a job that fits none of the workers waits for a larger one; zero for the default
+	Retries        int            // how many more attempts a failed job gets
+	Pool           pool.Option    // the cluster whose workers run the jobs; nil to run them here
+	Replicate      time.Duration  // how long a job waits for a worker before it is queued here too; 0 is for ever
+	Stdout, Stderr io.Writer      // receive what commands print; nil discards it
 
 	// NoWorker, if not nil, is called when jobs have waited some seconds for a pool that has no worker.
 	NoWorker func()

@@ -77,7 +77,7 @@ func collectOutputs(job *Job, r *Result) error {
 		if err != nil {
 			return err
 		}
-		r.Outputs = append(r.Outputs, Output{name, digest, isExecutable(info)})
+		r.Outputs = append(r.Outputs, Output{Name: name, Digest: digest, Executable: isExecutable(info)})
 	}
 	return nil
 }

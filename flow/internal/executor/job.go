@@ -5,6 +5,8 @@ import (
 	"os"
 	"strings"
 	"time"
+
+	"github.com/tarai/tarai/internal/shared/resources"
 )
 
 // A Job is one command to run. The file names in it are relative to the folder in which it runs.
@@ -14,8 +16,21 @@ type Job struct {
 	// ID is optional. It must be the same for this job in every run, and differ from every other job's.
 	// Processes that a successful attempt in Dir leaves running are killed when a job with its ID next
 	// starts.
-	ID      string
+	ID string
+	// Key is optional. Jobs with the same Key are interchangeable: if a submitter is killed, the next one takes
+	// the result of the attempt that a worker has finished or is still running under that Key.
+	Key  string
+	Name string // for messages, logs and the timeline; it need not be unique
+
+	Needs     resources.Amount // zero cores means one
+	TimeLimit time.Duration    // for each attempt; zero for none
+	// Expected estimates the job's own time, and Remaining the longest path from its start to the end of the
+	// run. Among the jobs that are ready, the one with the greatest Remaining starts first.
+	Expected, Remaining time.Duration `cbor:"-"`
+
 	Command []string
+	// Direct, if not nil, does the same as Command without a shell. Command runs only if Direct cannot be started.
+	Direct []string
 	// Env and EnvDefaults are NAME=value pairs. They are the only variables that travel to a worker. Env
 	// overrides the environment of the machine that runs the job. EnvDefaults apply only to names that the
 	// machine's environment lacks.
@@ -28,6 +43,7 @@ type Job struct {
 	InFolders     []string // folders that must exist, even if no input is in them
 	Outputs       []string // files that the command must write
 	Folders       []string // folders in which every file that the command writes is an output
+	Trees         []string // folders that the command must fill, each of which is one output
 	// ProgramDigest is the digest of the file Command[0], if that file is to be sent to workers.
 	ProgramDigest string
 	Capture       bool    // whether standard output goes to Result.Stdout
@@ -39,6 +55,7 @@ type Input struct {
 	Name, Digest string
 	Path         string `cbor:"-"` // where the file is on this machine
 	Executable   bool   // set when it is sent to a worker
+	Tree         bool   // it is a folder, and Digest covers everything in it
 }
 
 // A Result is the outcome of one attempt at a job.
@@ -52,12 +69,20 @@ type Result struct {
 	Stdout     string // the end of its standard output, with Job.Capture
 	Outputs    []Output
 	Folder     string `cbor:"-"` // holds the outputs; the caller must remove it
+
+	PeakMemory   int64         // in bytes; zero if it is unknown
+	CPU          time.Duration // the processor time of the command and its children
+	TimedOut     bool          // it was ended for exceeding Job.TimeLimit
+	Log          string        `cbor:"-"` // the file with all that it printed; empty if it succeeded in silence
+	FailedFolder string        `cbor:"-"` // where a failed attempt's fresh folder is kept
+	PickedUp     bool          `cbor:"-"` // an earlier submitter started it
 }
 
 // An Output is a file that a job has written.
 type Output struct {
 	Name, Digest string
 	Executable   bool
+	Tree         bool // it is one of Job.Trees
 }
 
 func isExecutable(info os.FileInfo) bool { return info.Mode()&0o100 != 0 }
