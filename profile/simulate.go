@@ -28,8 +28,8 @@ type Schedule struct {
 	Steals  int64         // how many strands moved to another worker
 	Order   []int         // the strands that ran, in the order in which they started
 	// Uncertain is set if [Default] fell back to stealing the oldest work, as it does in a search that
-	// continues after its cut-offs. Time then depends on the sizes of discarded operands, which are only
-	// estimated.
+	// continues after it has discarded operands. Time then depends on the sizes of those operands, which are
+	// only estimated.
 	Uncertain bool
 
 	Peak    int64     // the most bytes in use at once

@@ -51,7 +51,7 @@ func (r *Report) warnings() (warnings []string) {
 		warn("there is such evidence for %s.", counted(more, "smaller site"))
 	}
 	if r.sweeps[0].schedules[r.chosen].Uncertain {
-		warn("the prediction is uncertain. This search continues after its cut-offs, as in a game tree, so idle workers take the oldest work. " +
+		warn("the prediction is uncertain. This search continues after it has discarded operands, as in a game tree, so idle workers take the oldest work. " +
 			"The speed-up then depends on how much of that work is discarded, which is only estimated, and may be out by a factor of three. Measure a real run.")
 	}
 	unelided := slices.DeleteFunc(r.sitesByWork(), func(site int) bool { return !r.profile.Sites[site].Unelided })

@@ -27,7 +27,7 @@ import (
 
 func TestMain(m *testing.M) {
 	flag.Parse()
-	workerCounts = sized([]int{1, 2, 3, 8, 64}, []int{1, 2, 8})
+	workerCounts = sized([]int{1, 2, 3, 8, 64}, []int{1, 2, 64})
 	rounds = sized(3000, 300)
 	goleak.VerifyTestMain(m, eventLoop)
 }

@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -344,9 +345,13 @@ func (l load) at(t testing.TB, n int) {
 }
 
 // atFullSize runs l at its full size. Scanning a gigabyte of stack over and over would take most of the time, so
-// the collector runs only between loads. The loads that measure the heap start their own collections.
+// the collector runs only between loads, except for those through a right operand. The loads that measure the heap
+// start their own collections.
 func (l load) atFullSize(t testing.TB) {
 	debug.SetGCPercent(-1)
+	if strings.HasPrefix(l.name, "deep right operand that") {
+		debug.SetGCPercent(100)
+	}
 	runtime.GC()
 	l.at(t, l.size)
 }
