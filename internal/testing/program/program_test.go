@@ -87,7 +87,9 @@ func TestElidedProgramsGiveTheSerialAnswer(t *testing.T) {
 				if testing.Short() {
 					programs /= 4
 				}
-				for seed := range programs {
+				// Elisions and steals depend on timing, so try more programs until both have occurred.
+				incomplete := func() bool { return total.Elided == 0 || workers > 1 && total.Stolen == 0 }
+				for seed := 0; seed < programs || seed < 10*c.programs && incomplete(); seed++ {
 					program := Generate(rand.New(rand.NewPCG(uint64(seed), uint64(workers))).IntN, c.limits)
 					synctest.Test(t, func(t *testing.T) {
 						report, err := program.Check(context.Background(), eliding[seed%len(eliding)], workers)
