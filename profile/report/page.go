@@ -7,6 +7,8 @@ import (
 	"io"
 	"strconv"
 	"sync"
+
+	"github.com/tarai/tarai/internal/shared/pagestyle"
 )
 
 // These are how many sites and ranges of depths a table lists on the page.
@@ -40,7 +42,7 @@ type page struct {
 // refers to no other file.
 func (r *Report) WriteHTML(w io.Writer) error {
 	p := page{
-		content: r.content(pageSites, pageDepths), Style: pageStyle, Machine: r.machine(), Graph: r.draw(),
+		content: r.content(pageSites, pageDepths), Style: pagestyle.Base + pageStyle, Machine: r.machine(), Graph: r.draw(),
 		Speedup: r.speedupChart(r.sweeps[:1]), AllSpeedups: r.speedupChart(r.sweeps),
 	}
 	if r.hasHeap() {
