@@ -7,34 +7,30 @@ import (
 	"io"
 	"strings"
 
+	"github.com/tarai/tarai/flow/internal/monitor"
 	"github.com/tarai/tarai/internal/shared/naming"
 )
 
 // WriteGraph writes the stages and their tokens in Graphviz's dot language.
 func (r *Recipe) WriteGraph(w io.Writer) error {
-	quote := func(s string) string {
-		return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(s) + `"`
-	}
-	var dot strings.Builder
-	dot.WriteString("digraph recipe {\n\tnode [shape=box];\n")
+	g := monitor.Graph{Name: "recipe"}
 	for _, s := range r.stages {
-		style := ""
+		node := monitor.Node{ID: s.name, Tooltip: s.command}
 		if s.role == roleChunk {
-			style = ", shape=box3d"
+			node.Shape = monitor.ManyJobs
 		}
-		fmt.Fprintf(&dot, "\t%s [tooltip=%s%s];\n", quote(s.name), quote(s.command), style)
+		g.Nodes = append(g.Nodes, node)
 		for _, t := range s.in {
 			label := t.name
 			if t == splitDone || t == counted {
 				label = ""
 			}
 			for _, producer := range s.producers[t] {
-				fmt.Fprintf(&dot, "\t%s -> %s [label=%s];\n", quote(producer.name), quote(s.name), quote(label))
+				g.Edges = append(g.Edges, monitor.Edge{From: producer.name, To: s.name, Label: label})
 			}
 		}
 	}
-	_, err := io.WriteString(w, dot.String()+"}\n")
-	return err
+	return g.Write(w)
 }
 
 // DryRun writes every command for each name to w, in an order in which they could run, without running any. A
