@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/tarai/tarai/flow/internal/monitor"
 	"github.com/tarai/tarai/internal/shared/naming"
 	"github.com/tarai/tarai/pool"
 	"github.com/tarai/tarai/sched"
@@ -27,6 +28,8 @@ type Config struct {
 	Replicate      time.Duration  // how long a job waits for a worker before it is queued here too; 0 is for ever
 	Stdout, Stderr io.Writer      // receive what commands print; nil discards it
 
+	// Monitor, which may be nil, is told of every attempt.
+	Monitor *monitor.Monitor
 	// NoWorker, if not nil, is called when jobs have waited some seconds for a pool that has no worker.
 	NoWorker func()
 	// Manifest is the file in which a submitter that used cluster format 1 listed the blobs that it had sent.

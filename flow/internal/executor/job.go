@@ -21,6 +21,7 @@ type Job struct {
 	// the result of the attempt that a worker has finished or is still running under that Key.
 	Key  string
 	Name string // for messages, logs and the timeline; it need not be unique
+	Kind string `cbor:"-"` // what it has in common with similar jobs, such as the name of its stage
 
 	Needs     resources.Amount // zero cores means one
 	TimeLimit time.Duration    // for each attempt; zero for none
