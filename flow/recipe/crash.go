@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 
 	"github.com/tarai/tarai/flow/internal/executor"
+	"github.com/tarai/tarai/flow/internal/steprecord"
 	"github.com/tarai/tarai/internal/shared/durable"
 )
 
@@ -15,7 +16,7 @@ import (
 // record, and the next run checks for that. Every other output is synced.
 
 // needsSync reports whether a file must be synced before its record is written.
-func (r fileRecord) needsSync(a access) bool {
+func needsSync(r fileRecord, a access) bool {
 	const small = 64 << 10 // a larger file may have been given its size first, and its content later
 	path := string(r.Path)
 	switch {
@@ -24,7 +25,7 @@ func (r fileRecord) needsSync(a access) bool {
 	case r.Fate == made && r.Created:
 		return r.Stamp.Size > small || isFolder(path)
 	default:
-		return r.Fate.isAny(made, altered)
+		return r.Fate.IsAny(made, altered)
 	}
 }
 
@@ -33,7 +34,7 @@ func (r fileRecord) needsSync(a access) bool {
 func syncAll(path string, before executor.Stamp) error {
 	paths := []string{path}
 	if isFolder(path) {
-		for _, member := range membersOf(path) {
+		for _, member := range steprecord.MembersOf(path) {
 			member = filepath.Join(path, member)
 			if stamp, err := executor.StampOf(member); err == nil && stamp.Changed >= before.Changed && isRegular(member) {
 				paths = append(paths, member)

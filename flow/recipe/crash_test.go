@@ -9,13 +9,13 @@ import (
 )
 
 func TestEveryOutputIsSyncedUnlessItsLossCanBeDetected(t *testing.T) {
-	assert.False(t, fileRecord{Fate: made, Created: true, Stamp: executor.Stamp{Size: 64 << 10}}.needsSync(writes))
-	assert.False(t, fileRecord{Fate: input}.needsSync(reads))
-	assert.False(t, fileRecord{Fate: logged}.needsSync(logs))
+	assert.False(t, needsSync(fileRecord{Fate: made, Created: true, Stamp: executor.Stamp{Size: 64 << 10}}, writes))
+	assert.False(t, needsSync(fileRecord{Fate: input}, reads))
+	assert.False(t, needsSync(fileRecord{Fate: logged}, logs))
 
-	assert.True(t, fileRecord{Fate: made, Created: true, Stamp: executor.Stamp{Size: 1 << 20}}.needsSync(writes))
-	assert.True(t, fileRecord{Fate: made, Created: true, Path: rawPath(t.TempDir())}.needsSync(writes))
-	assert.True(t, fileRecord{Fate: made}.needsSync(writes))
-	assert.True(t, fileRecord{Fate: altered}.needsSync(writes))
-	assert.True(t, fileRecord{Fate: logged}.needsSync(appends))
+	assert.True(t, needsSync(fileRecord{Fate: made, Created: true, Stamp: executor.Stamp{Size: 1 << 20}}, writes))
+	assert.True(t, needsSync(fileRecord{Fate: made, Created: true, Path: rawPath(t.TempDir())}, writes))
+	assert.True(t, needsSync(fileRecord{Fate: made}, writes))
+	assert.True(t, needsSync(fileRecord{Fate: altered}, writes))
+	assert.True(t, needsSync(fileRecord{Fate: logged}, appends))
 }

@@ -6,30 +6,27 @@ import (
 
 	"github.com/tarai/tarai/flow/internal/executor"
 	"github.com/tarai/tarai/flow/internal/journal"
+	"github.com/tarai/tarai/flow/internal/steprecord"
 	"github.com/tarai/tarai/sched"
 )
 
-// A stepRecord is the journal's record of one step. Its JSON field names are a stored format.
-type stepRecord struct {
-	Version int    `json:"version,omitempty"` // recordVersion, or 0 for a record without files and variables
-	Sum     string `json:"sum"`               // the stage's sum when it ran
-	Failed  bool   `json:"failed,omitempty"`
-	Running bool   `json:"running,omitempty"` // the step has not ended; Files lists the inputs that it may delete
-	Chunks  int    `json:"chunks,omitempty"`  // what the count printed
-
-	Variables map[string]string `json:"variables,omitempty"` // the digest of each variable's value
-	Files     []fileRecord      `json:"files,omitempty"`
-	Opaque    bool              `json:"opaque,omitempty"` // the command's footprint was opaque
-}
-
-const recordVersion = 2
+// These are short names for the parts of package steprecord that this package uses throughout.
+type (
+	stepRecord = steprecord.Step
+	fileRecord = steprecord.File
+	rawPath    = steprecord.Path
+	fate       = steprecord.Fate
+)
 
 const (
-	// finishedLabel holds an empty record once every step of a name has ended, and every final step has
-	// succeeded.
-	finishedLabel = "finished"
-	// endingLabel holds the files that a name's run made or deleted, and that no single step recorded.
-	endingLabel = "ending"
+	input    = steprecord.Input
+	consumed = steprecord.Consumed
+	used     = steprecord.Used
+	altered  = steprecord.Altered
+	deleted  = steprecord.Deleted
+	made     = steprecord.Made
+	logged   = steprecord.Logged
+	adopted  = steprecord.Adopted
 )
 
 // A history is the journal's records for one name. Each is stored under the name's prefix and a label.
@@ -37,20 +34,22 @@ type history struct {
 	journal  *journal.Journal
 	prefix   string
 	records  map[string]stepRecord // the steps of earlier runs, by label
-	ending   stepRecord            // the record under endingLabel
-	finished bool                  // whether there is a record under finishedLabel
+	ending   stepRecord            // the record under steprecord.EndingLabel
+	finished bool                  // whether there is a record under steprecord.FinishedLabel
 }
 
-func (b *batch) prefixOf(name string) string { return "recipe/" + executor.Key(b.id, name) + "/" }
+func (b *batch) prefixOf(name string) string {
+	return steprecord.Prefix + executor.Key(b.id, name) + "/"
+}
 
 // loadHistory reads a name's history from the journal.
 func (b *batch) loadHistory(name string) (h *history, err error) {
 	h = &history{journal: b.journal, prefix: b.prefixOf(name)}
 	h.records, err = journal.Scan[stepRecord](b.journal, h.prefix)
-	h.ending = h.records[endingLabel]
-	_, h.finished = h.records[finishedLabel]
-	delete(h.records, endingLabel)
-	delete(h.records, finishedLabel)
+	h.ending = h.records[steprecord.EndingLabel]
+	_, h.finished = h.records[steprecord.FinishedLabel]
+	delete(h.records, steprecord.EndingLabel)
+	delete(h.records, steprecord.FinishedLabel)
 	return h, err
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/tarai/tarai/flow"
 	"github.com/tarai/tarai/flow/internal/executor"
+	"github.com/tarai/tarai/flow/internal/steprecord"
 )
 
 // A nameRun is the run of a recipe for one name.
@@ -98,10 +99,10 @@ func (b *batch) run(ctx context.Context, name string) error {
 func (in *nameRun) finalRecords(finished bool) map[string]*stepRecord {
 	records := map[string]*stepRecord{}
 	if ending := in.files().ending(in.history.ending, in.chunks); len(ending.Files)+len(in.history.ending.Files) > 0 {
-		records[endingLabel] = &ending
+		records[steprecord.EndingLabel] = &ending
 	}
 	if finished {
-		records[finishedLabel] = &stepRecord{}
+		records[steprecord.FinishedLabel] = &stepRecord{}
 	}
 	return records
 }
@@ -271,7 +272,7 @@ func (in *nameRun) execute(ctx context.Context, s step, m *stepRecord) (failure 
 	if s.role == roleJoin {
 		chunks = in.chunks
 	}
-	*m = stepRecord{Version: recordVersion, Sum: s.sum, Variables: in.env.parameters(s.stage)}
+	*m = stepRecord{Version: steprecord.Version, Sum: s.sum, Variables: in.env.parameters(s.stage)}
 	w := in.files().beforeStep(s, chunks)
 	if w.err != nil {
 		return w.err.Error(), nil
@@ -279,7 +280,7 @@ func (in *nameRun) execute(ctx context.Context, s step, m *stepRecord) (failure 
 	// Record the inputs that the command may delete. If it is interrupted after deleting one, the next run
 	// must not start it without that input.
 	if files := w.atRisk(); len(files) > 0 {
-		running := &stepRecord{Version: recordVersion, Sum: s.sum, Failed: true, Running: true, Files: files}
+		running := &stepRecord{Version: steprecord.Version, Sum: s.sum, Failed: true, Running: true, Files: files}
 		if err := in.history.write(ctx, map[string]*stepRecord{s.key(): running}); err != nil {
 			return "", err
 		}

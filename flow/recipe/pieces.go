@@ -17,7 +17,7 @@ import (
 // firstChunks is how many chunks are always examined, because some splits number their pieces from 1.
 const firstChunks = 2
 
-// addEmbeddedPaths adds to a split's accesses the pieces that it may write, which its command seldom names.
+// addPieces adds to a split's accesses the pieces that it may write, which its command seldom names.
 func (l *commandList) addPieces(accesses map[string]access) map[string]access {
 	for path := range l.chunkFiles(firstChunks) {
 		accesses[path] |= writes
@@ -78,7 +78,7 @@ func (r *review) removeOldChunks() error {
 	// only copy of the data.
 	split := r.steps[at]
 	keepPieces := r.old[split].Opaque && !slices.ContainsFunc(r.old[split].Files, func(f fileRecord) bool {
-		return f.Fate.isAny(input, used, deleted) && !r.commands.shared[string(f.Path)]
+		return f.Fate.IsAny(input, used, deleted) && !r.commands.shared[string(f.Path)]
 	})
 	paths := r.commands.counted()
 	for path := range r.commands.chunkFiles(max(r.chunks, firstChunks)) {
@@ -88,7 +88,7 @@ func (r *review) removeOldChunks() error {
 		now, ours := r.commands.stamp(path)
 		created, unchanged := false, false
 		for _, e := range r.events[path] {
-			ours = ours && e.Fate.isProduct() && (e.step.stage == nil || r.dropped[e.step]) && (e.step != split || !keepPieces)
+			ours = ours && e.Fate.IsProduct() && (e.step.stage == nil || r.dropped[e.step]) && (e.step != split || !keepPieces)
 			created, unchanged = created || e.Created, unchanged || sameVersion(e.Stamp, now)
 		}
 		if ours && created && unchanged && isRegular(path) {

@@ -22,7 +22,7 @@ import (
 //
 //   - A tracer works out from a command's text which files it names. This is its footprint (footprint.go).
 //   - A fileTracker looks at those files before and after the step runs (tracker.go). It puts what happened to
-//     each in the step's record in the journal (history.go, filerecord.go).
+//     each in the step's record in the journal (history.go, package steprecord).
 //   - On the next run, a review compares the records with the recipe, the variables and the files. It drops the
 //     records of the steps that must run again (review.go, restore.go).
 

@@ -138,7 +138,7 @@ func (n *needsCheck) dropNeeded(paths []string) {
 				n.drop(writer.step, reason)
 			}
 		case exists && !n.isSpoiled(path) && (!found || !hasLostWrites(path, writer.Stamp, now)):
-		case found && writer.Fate.isAny(deleted, consumed): // an earlier step deletes it, so it is meant to be absent
+		case found && writer.Fate.IsAny(deleted, consumed): // an earlier step deletes it, so it is meant to be absent
 		case found:
 			n.drop(writer.step, reason)
 		case !exists && n.isOriginal(path, accesses):
@@ -197,7 +197,7 @@ func withPrefix(paths []string, prefix string) []string {
 // lastWriter returns the event of the last step that n.step depends on, and that wrote or deleted the file.
 func (n *needsCheck) lastWriter(path string) (fileEvent, bool) {
 	for _, e := range slices.Backward(n.events[path]) {
-		if !e.Fate.isAny(input, used) && e.step.stage != nil && !n.old[e.step].Failed && n.follows(e.step) {
+		if !e.Fate.IsAny(input, used) && e.step.stage != nil && !n.old[e.step].Failed && n.follows(e.step) {
 			return e, true
 		}
 	}
@@ -205,7 +205,7 @@ func (n *needsCheck) lastWriter(path string) (fileEvent, bool) {
 }
 
 func (n *needsCheck) had(path string, fates ...fate) bool {
-	return slices.ContainsFunc(n.events[path], func(e fileEvent) bool { return e.Fate.isAny(fates...) })
+	return slices.ContainsFunc(n.events[path], func(e fileEvent) bool { return e.Fate.IsAny(fates...) })
 }
 
 func (n *needsCheck) isMadeEarlier(path string) bool {
@@ -215,7 +215,7 @@ func (n *needsCheck) isMadeEarlier(path string) bool {
 // isOutputOfOthers reports whether a step of the recipe makes the file. It is called when no ancestor does,
 // so the maker is n.step itself or a step that it does not depend on.
 func (n *needsCheck) isOutputOfOthers(path string) bool {
-	return slices.ContainsFunc(n.events[path], func(e fileEvent) bool { return e.Fate.isAny(made, logged) && e.step.stage != nil })
+	return slices.ContainsFunc(n.events[path], func(e fileEvent) bool { return e.Fate.IsAny(made, logged) && e.step.stage != nil })
 }
 
 // isSpoiled reports whether a file holds changes by a step that has failed, has been removed, or is going to

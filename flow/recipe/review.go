@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/tarai/tarai/flow/internal/executor"
+	"github.com/tarai/tarai/flow/internal/steprecord"
 	"github.com/tarai/tarai/internal/shared/naming"
 	"github.com/tarai/tarai/sched"
 )
@@ -34,7 +35,7 @@ type review struct {
 }
 
 // A fileEvent is a file's record together with the step that it belongs to. The step is zero if the record is
-// from endingLabel, or from a stage that has been removed from the recipe.
+// from steprecord.EndingLabel, or from a stage that has been removed from the recipe.
 type fileEvent struct {
 	fileRecord
 	step step
@@ -60,10 +61,10 @@ func (h *history) review(ctx context.Context, commands *commandList) (*review, e
 		return r, err
 	}
 	if h.finished && len(r.pending()) > 0 {
-		h.finished, r.updates[finishedLabel], r.reason = false, nil, cmp.Or(r.reason, "the recipe has a new stage")
+		h.finished, r.updates[steprecord.FinishedLabel], r.reason = false, nil, cmp.Or(r.reason, "the recipe has a new stage")
 	}
 	if len(h.records) == 0 {
-		h.ending, r.updates[endingLabel] = stepRecord{}, nil
+		h.ending, r.updates[steprecord.EndingLabel] = stepRecord{}, nil
 	}
 	return r, h.write(ctx, r.updates)
 }
@@ -200,9 +201,9 @@ func (r *review) classify() map[string]fileClass {
 	for path, events := range r.events {
 		k := files[path]
 		for _, e := range events {
-			k.product, k.removed = k.product || e.Fate.isProduct(), k.removed || e.Fate.isAny(deleted, consumed)
+			k.product, k.removed = k.product || e.Fate.IsProduct(), k.removed || e.Fate.IsAny(deleted, consumed)
 			k.last = e.Stamp
-			k.stillProduct = k.stillProduct || e.Fate.isProduct() && !r.dropped[e.step]
+			k.stillProduct = k.stillProduct || e.Fate.IsProduct() && !r.dropped[e.step]
 		}
 		files[path] = k
 	}
@@ -219,7 +220,7 @@ func (r *review) changedFile(ctx context.Context, s step, m stepRecord, files ma
 	for i, f := range m.Files {
 		path := string(f.Path)
 		k := files[path]
-		isInput := f.Fate.isAny(input, adopted, consumed) && !k.stillProduct
+		isInput := f.Fate.IsAny(input, adopted, consumed) && !k.stillProduct
 		if !isInput && (f.Fate != made || m.Failed || k.intermediate || k.removed) {
 			continue
 		}

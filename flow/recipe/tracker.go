@@ -78,7 +78,7 @@ func (l *fileTracker) beforeStep(s step, chunks int) *observation {
 	defer l.mu.Unlock()
 	for path, stamp := range w.before {
 		first, existed := l.began[path]
-		w.original[path] = existed && sameVersion(first, stamp) && !l.has(path, fate.isProduct)
+		w.original[path] = existed && sameVersion(first, stamp) && !l.has(path, fate.IsProduct)
 	}
 	return w
 }
@@ -117,7 +117,7 @@ func (l *fileTracker) afterStep(ctx context.Context, w *observation, m *stepReco
 			isPiece := w.splits && !w.opaque && a == writes // the split does not name it, so has not read it
 			r.Created = !existed || a.has(replaces) || isPiece
 		}
-		if r.needsSync(a) {
+		if needsSync(r, a) {
 			sched.Blocking(ctx, func() { err = cmp.Or(err, syncAll(path, w.before[path])) })
 		}
 		m.Files = append(m.Files, r)
@@ -158,7 +158,7 @@ func (w *observation) fateOf(path string, after snapshot) fate {
 	}
 }
 
-// ending returns the record for endingLabel: the changes to the name's files that no step has recorded. A
+// ending returns the record for the ending label: the changes to the name's files that no step has recorded. A
 // program may create or delete files that only other stages name.
 func (l *fileTracker) ending(earlier stepRecord, chunks int) (m stepRecord) {
 	l.mu.Lock()
@@ -185,11 +185,11 @@ func (l *fileTracker) ending(earlier stepRecord, chunks int) (m stepRecord) {
 		switch {
 		case !exists && recorded:
 			m.Files = append(m.Files, fileRecord{Path: rawPath(path), Fate: deleted})
-		case exists && l.has(path, fate.isProduct) && stamp.Size < l.records[path][len(l.records[path])-1].Stamp.Size:
+		case exists && l.has(path, fate.IsProduct) && stamp.Size < l.records[path][len(l.records[path])-1].Stamp.Size:
 			// A later step has shortened the file. Record its new size, or it would look truncated by a
 			// crash.
 			m.Files = append(m.Files, fileRecord{Path: rawPath(path), Fate: made, Stamp: stamp})
-		case !exists || !madeEarlier[rawPath(path)] && (existed && sameVersion(first, stamp) || l.has(path, fate.isProduct)):
+		case !exists || !madeEarlier[rawPath(path)] && (existed && sameVersion(first, stamp) || l.has(path, fate.IsProduct)):
 		case recorded && !l.opaque && !madeEarlier[rawPath(path)] && !isFolder(path):
 			// No command can have changed this input, so the user did. Record nothing, so that the next run
 			// sees the change.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tarai/tarai/flow/internal/executor"
 	"github.com/tarai/tarai/flow/internal/journal"
+	"github.com/tarai/tarai/flow/internal/steprecord"
 	"github.com/tarai/tarai/internal/shared/naming"
 )
 
@@ -87,7 +88,7 @@ func (u *upgrader) adopt(ctx context.Context, s step, m *stepRecord) (reason str
 			accesses[pattern.path] = accesses[pattern.path].then(pattern.access)
 		}
 	}
-	m.Version, m.Opaque, m.Variables = recordVersion, c.opaque, u.commands.env.parameters(s.stage)
+	m.Version, m.Opaque, m.Variables = steprecord.Version, c.opaque, u.commands.env.parameters(s.stage)
 	now := u.commands.observe(snapshot{}, accesses)
 	// A changed stage that writes no file of its own may have altered an earlier step's file.
 	inPlace := m.Sum != s.sum && !m.Failed && !slices.ContainsFunc(slices.Collect(maps.Keys(now)), func(path string) bool {

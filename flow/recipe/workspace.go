@@ -2,11 +2,7 @@ package recipe
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
-	"io"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/tarai/tarai/flow/internal/executor"
+	"github.com/tarai/tarai/flow/internal/steprecord"
 )
 
 // A workspace is the folder and the environment in which a batch's commands run.
@@ -93,28 +90,14 @@ func (w *workspace) observe(into snapshot, files map[string]access) snapshot {
 	return into
 }
 
-// stamp returns the stamp of a regular file, or the combined stamp of a folder and all its files. It ignores
-// a folder that all names share, because every name's work changes that folder.
+// stamp returns the stamp of a file or folder. It ignores a folder that all names share, because every name's
+// work changes that folder.
 func (w *workspace) stamp(path string) (whole executor.Stamp, exists bool) {
 	info, err := os.Stat(path)
-	switch {
-	case err != nil:
-		return whole, false
-	case info.Mode().IsRegular():
-		whole, err = executor.StampOf(path)
-		return whole, err == nil
-	case !info.IsDir() || w.shared[path] || w.isWithin(path):
+	if err != nil || info.IsDir() && (w.shared[path] || w.isWithin(path)) {
 		return whole, false
 	}
-	if whole, err = executor.StampOf(path); err != nil {
-		return whole, false
-	}
-	for _, member := range membersOf(path) {
-		if s, err := executor.StampOf(filepath.Join(path, member)); err == nil {
-			whole = executor.Stamp{Size: whole.Size + s.Size, Modified: whole.Modified + s.Modified%1e12, Changed: max(whole.Changed, s.Changed), Inode: whole.Inode + s.Inode}
-		}
-	}
-	return whole, true
+	return steprecord.StampOf(path, info)
 }
 
 func isFolder(path string) bool {
@@ -134,18 +117,6 @@ func (w *workspace) isWithin(folder string) bool {
 	return err == nil && filepath.IsLocal(relative)
 }
 
-// membersOf returns the sorted paths of the files in a folder and its subfolders. It skips what it cannot
-// list.
-func membersOf(folder string) (members []string) {
-	_ = fs.WalkDir(os.DirFS(folder), ".", func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() {
-			members = append(members, path)
-		}
-		return nil
-	})
-	return members
-}
-
 // sameVersion reports whether two stamps show the same content. It ignores the change time, which a new hard
 // link or mode alters.
 func sameVersion(a, b executor.Stamp) bool {
@@ -157,14 +128,14 @@ func sameVersion(a, b executor.Stamp) bool {
 // read, or has changed.
 func (w *workspace) digest(ctx context.Context, path string, stamp executor.Stamp) string {
 	compute := sync.OnceValue(func() string {
-		sum := sha256.New()
-		if stamp.Settle(ctx) != nil || hashInto(ctx, sum, path) != nil {
+		if stamp.Settle(ctx) != nil {
 			return ""
 		}
+		digest := steprecord.DigestOf(ctx, path)
 		if now, _ := w.stamp(path); !sameVersion(now, stamp) {
 			return ""
 		}
-		return hex.EncodeToString(sum.Sum(nil)[:16])
+		return digest
 	})
 	if w.shared[path] {
 		first, _ := w.digests.LoadOrStore(fmt.Sprint(path, stamp), compute)
@@ -172,33 +143,3 @@ func (w *workspace) digest(ctx context.Context, path string, stamp executor.Stam
 	}
 	return compute()
 }
-
-// hashInto writes to sum the content of a file, or the names and contents of a folder's files. It stops if
-// ctx ends.
-func hashInto(ctx context.Context, sum io.Writer, path string) error {
-	if isFolder(path) {
-		for _, member := range membersOf(path) {
-			info, err := os.Stat(filepath.Join(path, member))
-			if err != nil || !info.Mode().IsRegular() {
-				continue
-			}
-			_, _ = fmt.Fprintf(sum, "%q %d", member, info.Size()) // a hash does not fail
-			if err := hashInto(ctx, sum, filepath.Join(path, member)); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
-	f, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = f.Close() }()
-	defer context.AfterFunc(ctx, func() { _ = f.Close() })()
-	buffer := buffers.Get().(*[32 << 10]byte)
-	defer buffers.Put(buffer)
-	_, err = io.CopyBuffer(sum, struct{ io.Reader }{f}, buffer[:]) // hide File.WriteTo, which allocates a buffer
-	return err
-}
-
-var buffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}

@@ -45,6 +45,9 @@ type Job struct {
 	Outputs       []string // files that the command must write
 	Folders       []string // folders in which every file that the command writes is an output
 	Trees         []string // folders that the command must fill, each of which is one output
+	// Watch lists files in Dir whose sizes a worker notes when the command ends. A submitter that picks up the
+	// result can then tell whether they have been removed since.
+	Watch []string
 	// ProgramDigest is the digest of the file Command[0], if that file is to be sent to workers.
 	ProgramDigest string
 	Capture       bool    // whether standard output goes to Result.Stdout
@@ -77,6 +80,7 @@ type Result struct {
 	Log          string        `cbor:"-"` // the file with all that it printed; empty if it succeeded in silence
 	FailedFolder string        `cbor:"-"` // where a failed attempt's fresh folder is kept
 	PickedUp     bool          `cbor:"-"` // an earlier submitter started it
+	Sizes        []int64       // of the files in Job.Watch, if a worker ran it; see SizesOf
 }
 
 // An Output is a file that a job has written.
