@@ -33,3 +33,11 @@ func (a *attempt) terminate() { a.forceKill() }
 func (a *attempt) forceKill() { _ = a.cmd.Process.Kill() } // it may have exited already
 func (*attempt) kill() error  { return nil }
 func (*attempt) end() error   { return nil }
+
+func duplicate(*os.File) (*os.File, error) { return nil, errors.ErrUnsupported }
+
+func recordUsage(state *os.ProcessState, r *Result) {
+	if state != nil {
+		r.CPU = state.UserTime() + state.SystemTime()
+	}
+}

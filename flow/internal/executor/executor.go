@@ -71,9 +71,8 @@ func With(ctx context.Context, c Config, scratch string, fn func(context.Context
 	if c.Jobs < 0 || c.Retries < 0 || c.Replicate < 0 {
 		return errors.New("the jobs, the retries and the wait for a replica must not be negative")
 	}
-	stdout, stderr := synchronized(c.Stdout, c.Stderr)
 	e := &Executor{
-		config: c, local: Local{Name: naming.HostName(), ScratchDir: scratch, AttemptsDir: c.AttemptsDir, Stdout: stdout, Stderr: stderr},
+		config: c, local: Local{Name: naming.HostName(), ScratchDir: scratch, AttemptsDir: c.AttemptsDir, StateDir: c.AttemptsDir, Stdout: c.Stdout, Stderr: c.Stderr},
 		jobLimit: semaphore.NewWeighted(int64(c.MaxJobs())), replicaLimit: semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0))),
 	}
 	e.locks = sync.OnceValue(c.findLocks)

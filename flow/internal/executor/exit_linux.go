@@ -2,7 +2,9 @@ package executor
 
 import (
 	"errors"
+	"os"
 	"os/exec"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -19,4 +21,19 @@ func awaitExit(cmd *exec.Cmd) (reap func() error) {
 			return reapAtOnce(cmd)
 		}
 	}
+}
+
+// exitsWithin waits for at most d, and reports whether p has exited. It does not reap p. It may report false at
+// once, as it does on kernels before 5.4.
+func exitsWithin(p *os.Process, d time.Duration) (exited bool) {
+	_ = p.WithHandle(func(pidfd uintptr) {
+		left := unix.NsecToTimespec(d.Nanoseconds()) // the kernel counts it down
+		for {
+			n, err := unix.Ppoll([]unix.PollFd{{Fd: int32(pidfd), Events: unix.POLLIN}}, &left, nil)
+			if exited = err == nil && n > 0; !errors.Is(err, unix.EINTR) {
+				return
+			}
+		}
+	})
+	return exited
 }

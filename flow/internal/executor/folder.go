@@ -11,7 +11,10 @@ import (
 
 // NewFolder creates an empty folder in l.ScratchDir.
 func (l *Local) NewFolder() (string, error) {
-	if err := os.MkdirAll(l.ScratchDir, 0o777); err != nil {
+	dir, err := os.MkdirTemp(l.ScratchDir, "")
+	if !errors.Is(err, fs.ErrNotExist) {
+		return dir, err
+	} else if err := os.MkdirAll(l.ScratchDir, 0o777); err != nil {
 		return "", err
 	}
 	return os.MkdirTemp(l.ScratchDir, "")
@@ -36,20 +39,33 @@ func (l *Local) prepareFolder(job *Job) (dir string, err error) {
 	if dir, err = l.NewFolder(); err != nil {
 		return "", err
 	}
-	parentOf := func(name string) error { return os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o777) }
-	for _, in := range job.Inputs {
-		err = errors.Join(err, parentOf(in.Name), os.Symlink(in.Path, filepath.Join(dir, in.Name)))
-	}
+	err = linkInputs(job, dir)
 	for _, name := range job.Outputs {
-		err = errors.Join(err, parentOf(name))
+		err = errors.Join(err, makeParent(dir, name))
 	}
-	for _, name := range slices.Concat(job.InFolders, job.Folders) {
+	for _, name := range slices.Concat(job.InFolders, job.Folders, job.Trees) {
 		err = errors.Join(err, os.MkdirAll(filepath.Join(dir, name), 0o777))
 	}
 	if err != nil {
 		return "", errors.Join(err, os.RemoveAll(dir))
 	}
 	return dir, nil
+}
+
+// linkInputs makes a symbolic link in dir to each of the job's inputs.
+func linkInputs(job *Job, dir string) (err error) {
+	for _, in := range job.Inputs {
+		err = errors.Join(err, makeParent(dir, in.Name), os.Symlink(in.Path, filepath.Join(dir, in.Name)))
+	}
+	return err
+}
+
+// makeParent makes the folder that a name in dir is in.
+func makeParent(dir, name string) error {
+	if parent := filepath.Dir(name); parent != "." {
+		return os.MkdirAll(filepath.Join(dir, parent), 0o777)
+	}
+	return nil
 }
 
 // collectOutputs lists in r the outputs that a job has written in its folder. A missing output fails the job.
@@ -79,5 +95,27 @@ func collectOutputs(job *Job, r *Result) error {
 		}
 		r.Outputs = append(r.Outputs, Output{Name: name, Digest: digest, Executable: isExecutable(info)})
 	}
+	for _, name := range job.Trees {
+		digest, err := collectTree(r.Folder, name)
+		if err != nil {
+			r.Failure = fmt.Sprintf("it exited with status 0, but its folder %q cannot be an output: %v", name, err)
+			return nil
+		}
+		r.Outputs = append(r.Outputs, Output{Name: name, Digest: digest, Tree: true})
+	}
 	return nil
+}
+
+// collectTree makes an output tree in dir ready to be moved, and returns its digest.
+func collectTree(dir, name string) (string, error) {
+	root := filepath.Join(dir, name)
+	info, err := os.Lstat(root)
+	if err != nil || !info.IsDir() {
+		return "", errors.New("it has been removed, or is no longer a folder")
+	}
+	_ = os.Chmod(root, info.Mode()|0o700) // a folder that is not writable cannot be moved
+	if err := detachTree(root, dir); err != nil {
+		return "", err
+	}
+	return DigestTree(root, Digest)
 }

@@ -30,7 +30,8 @@ type Job struct {
 	Expected, Remaining time.Duration `cbor:"-"`
 
 	Command []string
-	// Direct, if not nil, does the same as Command without a shell. Command runs only if Direct cannot be started.
+	Script  string `cbor:"-"` // the command as the user wrote it, for the log; empty if that is Command
+	// Direct, if not nil, does the same as Command without a shell. It may be run in Command's place.
 	Direct []string
 	// Env and EnvDefaults are NAME=value pairs. They are the only variables that travel to a worker. Env
 	// overrides the environment of the machine that runs the job. EnvDefaults apply only to names that the
@@ -78,6 +79,7 @@ type Result struct {
 	CPU          time.Duration // the processor time of the command and its children
 	TimedOut     bool          // it was ended for exceeding Job.TimeLimit
 	Log          string        `cbor:"-"` // the file with all that it printed; empty if it succeeded in silence
+	LogError     string        `cbor:"-"` // why the log is incomplete or missing, if it is
 	FailedFolder string        `cbor:"-"` // where a failed attempt's fresh folder is kept
 	PickedUp     bool          `cbor:"-"` // an earlier submitter started it
 	Sizes        []int64       // of the files in Job.Watch, if a worker ran it; see SizesOf
@@ -92,7 +94,8 @@ type Output struct {
 
 func isExecutable(info os.FileInfo) bool { return info.Mode()&0o100 != 0 }
 
-// Explain describes a failed result for the user, with the command and the last lines of its standard error.
+// Explain describes a failed result for the user, with the command, the last lines of its standard error,
+// and the paths of its log and its folder.
 func (r Result) Explain(command string, attempts int) string {
 	text := fmt.Sprintf("%s on %s", r.Failure, r.Site)
 	if attempts > 1 {
@@ -102,6 +105,15 @@ func (r Result) Explain(command string, attempts int) string {
 	if stderr := strings.TrimSpace(r.Stderr); stderr != "" {
 		lines := strings.Split(stderr, "\n")
 		text += "\n  stderr: " + strings.Join(lines[max(len(lines)-10, 0):], "\n          ")
+	}
+	if r.Log != "" {
+		text += "\n  log: " + shortPath(r.Log)
+	}
+	if r.LogError != "" {
+		text += "\n  the log is incomplete: " + r.LogError
+	}
+	if r.FailedFolder != "" {
+		text += "\n  folder: " + shortPath(r.FailedFolder)
 	}
 	return text
 }

@@ -5,34 +5,63 @@ import (
 	"sync/atomic"
 )
 
-// A KnownFile is a file whose digest was known at some time, and can be checked cheaply for changes since. It
-// is safe for concurrent use.
+// A KnownFile is a file or a tree whose digest was known at some time, and can be checked cheaply for changes
+// since. It is safe for concurrent use.
 type KnownFile struct {
 	Path, Digest string
+	Tree         bool
 	stamp        atomic.Pointer[Stamp] // a settled stamp at which the file had Digest, or nil
 }
 
 // NewKnownFile returns the file at path, with the digest that the given function computes for it.
 func NewKnownFile(path string, digest func(path string) (string, error)) (*KnownFile, error) {
-	stamp, err := StampOf(path)
+	return (&KnownFile{Path: path}).read(digest)
+}
+
+// NewKnownTree is [NewKnownFile] for a tree. digestFile is as for [DigestTree].
+func NewKnownTree(path string, digestFile func(path string) (string, error)) (*KnownFile, error) {
+	return (&KnownFile{Path: path, Tree: true}).read(digestFile)
+}
+
+// read fills in the digest, and returns f.
+func (f *KnownFile) read(digestFile func(path string) (string, error)) (*KnownFile, error) {
+	stamp, err := f.currentStamp()
 	if err != nil {
 		return nil, err
 	}
-	f := &KnownFile{Path: path}
 	if stamp.Settled() {
 		f.stamp.Store(&stamp)
 	}
-	f.Digest, err = digest(path)
+	if f.Tree {
+		f.Digest, err = DigestTree(f.Path, digestFile)
+	} else {
+		f.Digest, err = digestFile(f.Path)
+	}
 	return f, err
+}
+
+func (f *KnownFile) currentStamp() (Stamp, error) {
+	if f.Tree {
+		return TreeStamp(f.Path)
+	}
+	return StampOf(f.Path)
 }
 
 // WrittenFile returns a KnownFile for a file that the caller has just written, and that nobody else is using
 // yet. For a large file it waits until the stamp has settled, which is quicker than reading the file again
 // later.
 func WrittenFile(ctx context.Context, path, digest string) *KnownFile {
+	return (&KnownFile{Path: path, Digest: digest}).settleIfLarge(ctx)
+}
+
+// WrittenTree is [WrittenFile] for a tree.
+func WrittenTree(ctx context.Context, path, digest string) *KnownFile {
+	return (&KnownFile{Path: path, Digest: digest, Tree: true}).settleIfLarge(ctx)
+}
+
+func (f *KnownFile) settleIfLarge(ctx context.Context) *KnownFile {
 	const large = 16 << 20
-	f := &KnownFile{Path: path, Digest: digest}
-	if stamp, err := StampOf(path); err == nil && stamp.Size >= large && stamp.Settle(ctx) == nil {
+	if stamp, err := f.currentStamp(); err == nil && stamp.Size >= large && stamp.Settle(ctx) == nil {
 		f.stamp.Store(&stamp)
 	}
 	return f
@@ -41,12 +70,12 @@ func WrittenFile(ctx context.Context, path, digest string) *KnownFile {
 // Unchanged reports whether the file still has its digest. It reads the file only if the stamp cannot prove
 // that.
 func (f *KnownFile) Unchanged() bool {
-	if stamp, err := StampOf(f.Path); err != nil {
+	if stamp, err := f.currentStamp(); err != nil {
 		return false
 	} else if seen := f.stamp.Load(); seen != nil && *seen == stamp {
 		return true
 	}
-	now, err := NewKnownFile(f.Path, Digest)
+	now, err := (&KnownFile{Path: f.Path, Tree: f.Tree}).read(Digest)
 	if err != nil || now.Digest != f.Digest {
 		return false
 	}

@@ -3,6 +3,7 @@ package executor
 import (
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -16,13 +17,7 @@ func lookPathFrom(dir, program string, env []string) (string, error) {
 	if filepath.Base(program) != program {
 		return program, nil
 	}
-	var path string
-	for _, variable := range env {
-		if value, found := strings.CutPrefix(variable, "PATH="); found {
-			path = value
-		}
-	}
-	for _, folder := range filepath.SplitList(path) {
+	for _, folder := range searchPath(env) {
 		if !filepath.IsAbs(folder) {
 			folder = filepath.Join(dir, folder)
 		}
@@ -33,4 +28,35 @@ func lookPathFrom(dir, program string, env []string) (string, error) {
 		}
 	}
 	return exec.LookPath(program)
+}
+
+// searchPath returns the folders in the last PATH of env.
+func searchPath(env []string) []string {
+	for _, variable := range slices.Backward(env) {
+		if value, found := strings.CutPrefix(variable, "PATH="); found {
+			return filepath.SplitList(value)
+		}
+	}
+	return nil
+}
+
+// lookPathAsShell returns the file that a shell with the whole environment env would run for a program. It
+// reports false if only the shell can tell: the search meets a relative folder or fails, or bash has exported a
+// function of that name.
+func lookPathAsShell(program string, env []string) (path string, found bool) {
+	if strings.Contains(program, "/") {
+		return program, true
+	}
+	function := "BASH_FUNC_" + program
+	if slices.ContainsFunc(env, func(variable string) bool { return strings.HasPrefix(variable, function) }) {
+		return "", false
+	}
+	for _, folder := range searchPath(env) {
+		if !filepath.IsAbs(folder) {
+			break
+		} else if path, err := exec.LookPath(folder + "/" + program); err == nil {
+			return path, true
+		}
+	}
+	return "", false
 }

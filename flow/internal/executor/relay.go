@@ -8,23 +8,35 @@ import (
 	"time"
 )
 
-// A relay copies what a command prints from a pipe to some writers.
+// A relay copies what a command prints from a pipe to a writer, and keeps the end of it.
 type relay struct {
-	readEnd, writeEnd *os.File
-	to                []io.Writer
-	done              chan struct{}
-	err               error // from a writer; that writer and the later ones get no more output
-	stillOpen         bool  // the pipe was still open at the deadline
+	pipe idlePipe      // the read end, until start is called
+	from *os.File      // the read end from then on
+	to   io.Writer     // nil discards the output
+	done chan struct{} // nil until start is called, and closed when run returns
+
+	// These fields belong to run until done is closed.
+	tail      tailBuffer
+	err       error // from the writer, which gets no more output
+	stillOpen bool  // the pipe was still open at the deadline
 }
 
-// newRelay starts a relay. The command must write to its writeEnd.
-func newRelay(to ...io.Writer) (r *relay, err error) {
-	r = &relay{to: to, done: make(chan struct{})}
-	if r.readEnd, r.writeEnd, err = os.Pipe(); err != nil {
-		return nil, err
+// newRelay returns a relay that keeps the last kept bytes, and the file that the command must write to. The
+// caller must close that file, and then call finish.
+func newRelay(to io.Writer, kept int) (*relay, *os.File, error) {
+	pipe, writeEnd, err := newPipe()
+	if err != nil {
+		return nil, nil, err
 	}
-	go r.run()
-	return r, nil
+	return &relay{pipe: pipe, to: to, tail: tailBuffer{limit: kept}}, writeEnd, nil
+}
+
+// start begins to copy, unless r is nil or has started.
+func (r *relay) start() {
+	if r != nil && r.done == nil {
+		r.from, r.done = r.pipe.file(), make(chan struct{})
+		go r.run()
+	}
 }
 
 // run copies until the pipe closes or its deadline passes. It does not use io.Copy, which would allocate 32
@@ -33,50 +45,51 @@ func (r *relay) run() {
 	defer close(r.done)
 	defer func() {
 		if !r.stillOpen {
-			_ = r.readEnd.Close() // so that the command gets SIGPIPE if the writers have failed
+			_ = r.from.Close() // so that the command gets SIGPIPE if the writer has failed
 		}
 	}()
 	buffer := make([]byte, 512)
 	for {
-		n, err := r.readEnd.Read(buffer)
+		n, err := r.from.Read(buffer)
 		r.pass(buffer[:n])
 		if errors.Is(err, os.ErrDeadlineExceeded) {
 			// A slow writer may have used up the time. One more large read gets everything that the command
 			// itself left in the pipe.
 			const largestPipe = 1 << 20
 			buffer = make([]byte, largestPipe)
-			_ = r.readEnd.SetReadDeadline(time.Now().Add(gracePeriod / 4))
-			n, _ = r.readEnd.Read(buffer)
+			_ = r.from.SetReadDeadline(time.Now().Add(gracePeriod / 4))
+			n, _ = r.from.Read(buffer)
 			r.pass(buffer[:n])
 			r.stillOpen = true
 		}
-		if err != nil || len(r.to) == 0 {
+		if err != nil || r.err != nil && r.tail.limit == 0 {
 			return
 		}
-		if n == len(buffer) && n < 32<<10 {
-			buffer = make([]byte, 32<<10)
+		if n == len(buffer) && n < 64<<10 {
+			buffer = make([]byte, 64<<10)
 		}
 	}
 }
 
 func (r *relay) pass(p []byte) {
-	for i := 0; i < len(r.to) && len(p) > 0; i++ {
-		if _, err := r.to[i].Write(p); err != nil {
-			r.to, r.err = r.to[:i], err
-		}
+	r.tail.add(p)
+	if r.to != nil && r.err == nil && len(p) > 0 {
+		_, r.err = r.to.Write(p)
 	}
 }
 
-// finish waits until the command's output has been copied. Processes that the command left in the background
-// may keep the pipe open, so finish waits only until the deadline. If the pipe is still open then, finish
-// returns it, and the caller must close it.
-func (r *relay) finish(deadline time.Time) (open *os.File) {
-	_ = r.writeEnd.Close()
-	_ = r.readEnd.SetReadDeadline(deadline)
-	if <-r.done; r.stillOpen {
-		return r.readEnd
+// finish waits until the output of a command that has exited has been copied. Processes that the command left
+// in the background may keep the pipe open, so finish waits only until the deadline, and then hands the pipe
+// to background.
+func (r *relay) finish(deadline time.Time, background *backgroundOutput) {
+	if r.done == nil && r.pipe.closeIfFinished() {
+		return
 	}
-	return nil
+	r.start()
+	_ = r.from.SetReadDeadline(deadline)
+	if <-r.done; r.stillOpen {
+		background.adopt(r.from, r.to)
+	}
 }
 
 // backgroundOutput reads what processes print after their command has ended. Without a reader they would die of SIGPIPE.
@@ -85,18 +98,19 @@ type backgroundOutput struct {
 	reading sync.WaitGroup
 }
 
-// adopt copies from pipe to w in the background. It does nothing if pipe is nil, and discards the data if w
-// is nil.
+// adopt copies from pipe to w in the background, and then flushes w if it can be flushed. It discards the data
+// if w is nil.
 func (b *backgroundOutput) adopt(pipe *os.File, w io.Writer) {
-	if pipe == nil {
-		return
-	} else if w == nil {
+	if w == nil {
 		w = io.Discard
 	}
 	b.pipes.Store(pipe, nil)
 	_ = pipe.SetReadDeadline(time.Time{})
 	b.reading.Go(func() {
 		_, _ = io.Copy(w, pipe) // the command has ended, so there is nobody to report an error to
+		if buffered, ok := w.(interface{ Flush() error }); ok {
+			_ = buffered.Flush()
+		}
 		b.pipes.Delete(pipe)
 		_ = pipe.Close()
 	})
@@ -109,41 +123,16 @@ func (b *backgroundOutput) close() {
 	b.reading.Wait()
 }
 
-// A tailBuffer is a writer that keeps the last limit bytes written to it.
+// A tailBuffer keeps the last limit bytes that are added to it.
 type tailBuffer struct {
 	limit int
 	kept  []byte
 }
 
-func (t *tailBuffer) Write(p []byte) (int, error) {
+func (t *tailBuffer) add(p []byte) {
 	if t.kept = append(t.kept, p[max(len(p)-t.limit, 0):]...); len(t.kept) > 2*t.limit {
 		t.kept = append(t.kept[:0], t.String()...)
 	}
-	return len(p), nil
 }
 
 func (t *tailBuffer) String() string { return string(t.kept[max(len(t.kept)-t.limit, 0):]) }
-
-// synchronized wraps two writers so that all commands can write to them at once. An *os.File is left as it
-// is, because it is already safe, and a command can inherit it directly.
-func synchronized(stdout, stderr io.Writer) (io.Writer, io.Writer) {
-	mu := new(sync.Mutex)
-	wrap := func(w io.Writer) io.Writer {
-		if _, isFile := w.(*os.File); isFile || w == nil {
-			return w
-		}
-		return lockedWriter{mu, w}
-	}
-	return wrap(stdout), wrap(stderr)
-}
-
-type lockedWriter struct {
-	mu *sync.Mutex
-	w  io.Writer
-}
-
-func (l lockedWriter) Write(p []byte) (int, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.w.Write(p)
-}

@@ -92,7 +92,7 @@ func (w *worker) run(ctx context.Context, req request) (resp response, err error
 	var errStdout, errStderr error
 	resp.AllStdout, errStdout = stdout.send(ctx)
 	resp.AllStderr, errStderr = stderr.send(ctx)
-	if err = cmp.Or(err, errStdout, errStderr); err != nil || resp.Folder == "" {
+	if err = cmp.Or(err, errStdout, errStderr); err != nil || resp.Folder == "" || resp.Failure != "" {
 		return resp, err
 	}
 	for i, f := range inputs {
@@ -121,7 +121,7 @@ func (w *worker) run(ctx context.Context, req request) (resp response, err error
 // still has the file open for writing.
 func (w *worker) runJob(ctx context.Context, job *Job, stdout, stderr io.Writer) (Result, error) {
 	for pause := time.Millisecond; ; pause *= 2 {
-		r, err := w.local.run(ctx, job, stdout, stderr)
+		r, err := w.local.RunWith(ctx, job, stdout, stderr)
 		if pause > time.Second || !strings.HasSuffix(r.Failure, syscall.ETXTBSY.Error()) {
 			return r, err
 		}
