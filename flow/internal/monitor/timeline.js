@@ -15,6 +15,8 @@ function element(tag, properties, ...children) {
 
 const second = 1e6, minute = 60 * second, hour = 60 * minute;
 const threeDigits = x => String(x < 1000 ? Number(x.toPrecision(3)) : Math.round(x));
+const byText = new Intl.Collator("en", {numeric: true}).compare;
+const byName = (a, b) => byText(a.name, b.name);
 const count = n => n.toLocaleString("en");
 const percent = x => Math.round(100 * x) + "%";
 
@@ -90,14 +92,14 @@ function table(section, columns, rows) {
   function extend() {
     const next = rows.slice(body.children.length, body.children.length + rowsAtOnce);
     body.append(...next.map(row => element("tr", {}, ...columns.map(column => cell(column, row)))));
-    more.disabled = body.children.length === rows.length;
-    note.textContent = rows.length === 0 ? "None." : more.disabled ? "" : `${count(body.children.length)} of ${count(rows.length)} rows. `;
+    more.hidden = body.children.length === rows.length;
+    note.textContent = rows.length === 0 ? "None." : more.hidden ? "" : `${count(body.children.length)} of ${count(rows.length)} rows. `;
   }
 
   function show(all) {
     rows = all;
     if (sorted) {
-      const compare = sorted.class ? new Intl.Collator("en", {numeric: true}).compare : (a, b) => a - b;
+      const compare = sorted.class ? byText : (a, b) => a - b;
       const keyed = rows.map(row => [sorted.value(row) ?? (sorted.class ? "" : -1), row]);
       rows = keyed.sort((a, b) => direction * compare(a[0], b[0])).map(pair => pair[1]);
     }
@@ -120,7 +122,8 @@ function table(section, columns, rows) {
   return show;
 }
 
-// Attempts and totals have these columns in common. A job's threads overlap a little even if it uses one core.
+// Attempts and totals have these columns in common. An efficiency a little over 100% is not marked, because helper
+// threads and the processes of a pipeline overlap even in a job that needs only one core.
 const usageColumns = reserved => [
   {title: "time", value: row => row.took, format: duration},
   {title: "processor time", value: row => row.cpu, format: duration},
@@ -150,7 +153,7 @@ const attemptColumns = [
 
 function showTables() {
   table(byId("kinds"), totalColumns("kind"), data.kinds);
-  table(byId("sites"), totalColumns("site"), data.sites);
+  table(byId("sites"), totalColumns("site"), data.sites.toSorted(byName));
   const show = table(byId("attempts"), attemptColumns, data.attempts);
   byId("filter").oninput = event => {
     const words = event.target.value.toLowerCase().split(/\s+/);
@@ -179,7 +182,7 @@ function assignLanes() {
       wanted--;
     }
   }
-  return bands;
+  return bands.sort(byName);
 }
 
 const axisHeight = 22;
@@ -242,14 +245,16 @@ function showChart() {
       use("rule").fillRect(xOf(t), 2, 1, height);
       if (xOf(t) + 4 + pen.measureText(clock(t)).width < width) use("quiet").fillText(clock(t), xOf(t) + 4, 10);
     }
-    // Failures are drawn last and wider, so that they show among thousands of short attempts.
+    // Failures are drawn last and outlined, so that they show among thousands of short attempts.
     for (const failures of [false, true]) {
       for (const band of bands) {
         for (const {attempt: a, lane, lanes} of band.boxes) {
           if ((a.status === "failed") !== failures || a.end < from || a.start > to) continue;
           const x = Math.max(xOf(a.start), left), w = Math.min(xOf(a.end), right) - x;
           const y = band.top + lane * band.laneHeight, h = lanes * band.laneHeight, paint = paintOf(a);
-          use(paint.name, paint.opacity).fillRect(x, y, w > 4 ? w - 1 : Math.max(w, failures ? 2 : .5), h > 4 ? h - 1 : h);
+          const shown = [w > 4 ? w - 1 : Math.max(w, failures ? 3 : .5), h > 4 ? h - 1 : h];
+          if (failures) use("ink").fillRect(x - 1, y - 1, shown[0] + 2, shown[1] + 2);
+          use(paint.name, paint.opacity).fillRect(x, y, ...shown);
           if (w > 30 && h >= 13 && pen.measureText(a.name).width < w - 8) use(paint.opacity < 1 ? "ink" : "paper").fillText(a.name, x + 4, y + h / 2);
         }
       }
