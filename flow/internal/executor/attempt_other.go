@@ -35,9 +35,3 @@ func (*attempt) kill() error  { return nil }
 func (*attempt) end() error   { return nil }
 
 func duplicate(*os.File) (*os.File, error) { return nil, errors.ErrUnsupported }
-
-func recordUsage(state *os.ProcessState, r *Result) {
-	if state != nil {
-		r.CPU = state.UserTime() + state.SystemTime()
-	}
-}

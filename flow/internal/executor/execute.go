@@ -68,8 +68,10 @@ func (l *Local) runCommand(ctx context.Context, c *command, stdout, stderr io.Wr
 	reap, err := c.wait(ctx, brief, r)
 	unprinted := l.finishRelays(c, r)
 	failure = cmp.Or(reap(), unprinted)
-	r.ExitStatus = c.cmd.ProcessState.ExitCode()
-	recordUsage(c.cmd.ProcessState, r)
+	if state := c.cmd.ProcessState; state != nil {
+		r.ExitStatus, r.CPU = state.ExitCode(), state.UserTime()+state.SystemTime()
+		r.PeakMemory = max(r.PeakMemory, peakMemoryOf(state))
+	}
 	if r.TimedOut { // it may have caught the signal, and exited with any status
 		failure, r.ExitStatus = fmt.Errorf("it exceeded its time limit of %v", c.job.TimeLimit), -1
 	}

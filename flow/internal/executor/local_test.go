@@ -4,6 +4,7 @@ package executor
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"io"
 	"os"
@@ -18,7 +19,7 @@ import (
 
 func TestMain(m *testing.M) {
 	// The parallel tests spend their time waiting out gracePeriod, so they need not take turns on the processors.
-	if err := flag.Set("test.parallel", "16"); err != nil {
+	if err := errors.Join(flag.Set("test.parallel", "16"), flag.Set("rapid.seed", "1"), flag.Set("rapid.nofailfile", "true")); err != nil {
 		panic(err)
 	}
 	os.Exit(m.Run())

@@ -2,5 +2,9 @@
 
 package executor
 
-// memory returns 0, because a running attempt is not measured on these systems.
-func (*attempt) memory() int64 { return 0 }
+import "os"
+
+// Memory is not measured on these systems. memory_linux.go documents the functions.
+
+func peakMemoryOf(*os.ProcessState) int64 { return 0 }
+func (*attempt) memory() int64            { return 0 }
