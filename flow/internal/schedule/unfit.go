@@ -1,0 +1,135 @@
+package schedule
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tarai/tarai/internal/shared/resources"
+)
+
+// An UnfitError means that no site can run a job.
+type UnfitError struct {
+	Reason string // completes the sentence "the job cannot run, because"
+}
+
+func (e *UnfitError) Error() string { return "it cannot run, because " + e.Reason }
+
+// ExpectLargerSites says that somebody starts workers to fit the waiting jobs, and calls [Scheduler.Refuse] if that
+// is impossible. From then on, a job that fits none of the workers waits without a warning or a limit.
+func (s *Scheduler) ExpectLargerSites() {
+	s.update(func() {
+		s.provided = true
+		for _, q := range s.queues {
+			q.stopTimer()
+		}
+	})
+}
+
+// Refuse makes the waiting jobs of one size fail with an [*UnfitError].
+func (s *Scheduler) Refuse(needs resources.Amount, timeLimit time.Duration, reason string) {
+	s.update(func() {
+		if q := s.queues[sizeOf(needs.ForJob(), timeLimit)]; q != nil {
+			s.refuse(q, reason)
+		}
+	})
+}
+
+func (s *Scheduler) refuse(q *queue, reason string) {
+	for q.count > 0 {
+		t := q.head()
+		s.dequeue(t)
+		t.err = &UnfitError{reason}
+		close(t.over)
+	}
+}
+
+// checkFit finds out whether any site could run a queue's jobs. If none could, they fail now, fail later or wait.
+func (s *Scheduler) checkFit(q *queue) {
+	job, now := &q.head().job, time.Now()
+	q.fits = slices.ContainsFunc(s.sites, func(site *Site) bool { return site.couldRun(job, now) })
+	s.reorder(q)
+	switch {
+	case s.opts.MaxCores > 0 && job.Needs.Cores > s.opts.MaxCores:
+		s.refuse(q, fmt.Sprintf("it needs %d cores, and the run is limited to %d%s", job.Needs.Cores, s.opts.MaxCores, s.advice(resources.Cores)))
+	case q.fits || s.provided:
+		q.stopTimer()
+	case s.opts.WorkerWait == 0:
+		s.refuse(q, s.explainLocal(job))
+	case !slices.ContainsFunc(s.sites, isWorker):
+		q.stopTimer() // the first worker may take any time to come
+	case q.giveUp == nil:
+		if !s.warnedUnfit[job.Kind] {
+			s.warnedUnfit[job.Kind] = true
+			s.warnf("%s will fail unless a larger worker joins within %v, because %s", cmp.Or(job.Name, "a job"), s.opts.WorkerWait, s.explainWorkers(job))
+		}
+		var timer *time.Timer
+		timer = time.AfterFunc(s.opts.WorkerWait, func() {
+			s.update(func() {
+				if q.giveUp == timer { // it may have been stopped too late
+					s.refuse(q, s.explainWorkers(job))
+				}
+			})
+		})
+		q.giveUp = timer
+	}
+}
+
+func (q *queue) stopTimer() {
+	if q.giveUp != nil {
+		q.giveUp.Stop()
+		q.giveUp = nil
+	}
+}
+
+func isWorker(site *Site) bool { return !site.Local }
+
+// explainLocal says what a job lacks when this machine is the only site.
+func (s *Scheduler) explainLocal(job *Job) string {
+	var capacity resources.Amount
+	if len(s.sites) > 0 {
+		capacity = s.sites[0].Capacity
+	}
+	needed, offered, lacking := shortfall(job.Needs, capacity)
+	return fmt.Sprintf("it needs %s, and this machine offers %s%s", needed, offered, s.advice(lacking...))
+}
+
+// explainWorkers says what a job lacks on the worker that comes closest. There must be a worker.
+func (s *Scheduler) explainWorkers(job *Job) string {
+	workers := slices.DeleteFunc(slices.Clone(s.sites), func(site *Site) bool { return site.Local })
+	closest := slices.MinFunc(workers, func(a, b *Site) int {
+		return cmp.Or(
+			cmp.Compare(len(job.Needs.Lacking(a.Capacity)), len(job.Needs.Lacking(b.Capacity))),
+			cmp.Compare(b.Capacity.Cores, a.Capacity.Cores),
+			cmp.Compare(b.Capacity.Memory, a.Capacity.Memory),
+		)
+	})
+	if job.Needs.Fits(closest.Capacity) {
+		return fmt.Sprintf("its time limit is %v, and the worker %s has only %v left", job.TimeLimit, closest.Name, time.Until(closest.Deadline).Round(time.Second))
+	}
+	needed, offered, _ := shortfall(job.Needs, closest.Capacity)
+	return fmt.Sprintf("it needs %s, and the worker that comes closest, %s, offers %s", needed, closest.Name, offered)
+}
+
+// shortfall returns the parts of needs and of capacity in which needs is greater, and the names of those parts.
+func shortfall(needs, capacity resources.Amount) (needed, offered resources.Amount, lacking []string) {
+	lacking = needs.Lacking(capacity)
+	for _, name := range lacking {
+		needed, offered = needed.Plus(needs.Only(name)), offered.Plus(capacity.Only(name))
+	}
+	return needed, offered, lacking
+}
+
+// advice returns the end of a message, which names the settings for the given resources.
+func (s *Scheduler) advice(lacking ...string) string {
+	if s.opts.Setting == nil {
+		return ""
+	}
+	settings := make([]string, len(lacking))
+	for i, name := range lacking {
+		settings[i] = s.opts.Setting(name)
+	}
+	return "; ask for less, or allow more with " + strings.Join(settings, " and ")
+}
