@@ -2,18 +2,16 @@ package flow
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
-	"github.com/tarai/tarai/flow/internal/executor"
-	"github.com/tarai/tarai/internal/shared/naming"
+	"github.com/tarai/tarai/internal/shared/resources"
 )
 
 // An App describes a program to run, with the files that it reads and writes. It runs in a fresh folder that
@@ -23,6 +21,10 @@ import (
 // program file, and the files that it names by absolute paths. If an app changes one of its inputs, the run
 // fails.
 type App struct {
+	// Name identifies the app in messages, logs and the timeline, as in "align sample7". Its first word is the
+	// app's kind. Apps of one kind are grouped in graphs and totals, and are expected to take similar times.
+	// The default is the name of the program.
+	Name string
 	// Command is the program and its arguments. No shell is involved. If "folder" is a key of InSets, the
 	// argument "folder/*" is replaced by all the files of that set, in order of name.
 	Command []string
@@ -37,7 +39,28 @@ type App struct {
 	InSets, OutSets FileSets
 	// Stdin and Stdout, if not nil, are an input and an output for the app's standard streams.
 	Stdin, Stdout *File
+
+	// Cores, Memory and Resources are reserved for the app while it runs. Like Name and TimeLimit, they can be
+	// changed without making it run again. To tell the program how many cores it has, use the constant [Cores].
+	Cores     int            // zero means one
+	Memory    int64          // in bytes, such as 4 * flow.GiB
+	Resources map[string]int // such as {"gpu": 1}; see [Resource]
+	// TimeLimit, if not zero, ends an attempt that takes longer. That attempt fails.
+	TimeLimit time.Duration
 }
+
+// These are units for [App.Memory] and [Memory].
+const (
+	MiB int64 = 1 << 20
+	GiB int64 = 1 << 30
+)
+
+// Cores stands for the number of an app's cores, anywhere in its Command or Env:
+//
+//	flow.App{Command: []string{"sort", "--parallel=" + flow.Cores}, Cores: 4}
+//
+// A number that is written out is part of the command, so changing it makes the app run again. This one is not.
+const Cores = "\x00cores\x00" // no real argument contains a zero byte
 
 // Files maps names in an app's folder to files.
 type Files map[string]*File
@@ -47,11 +70,15 @@ type FileSets map[string]*FileSet
 
 // An AppError reports that an app failed in its last attempt.
 type AppError struct {
+	Name       string
 	Command    []string
 	Site       string // the name of the machine or worker that made the last attempt
 	ExitStatus int    // -1 if the program did not start, or a signal ended it
 	Stderr     string // the end of its standard error
-	Attempts   int
+	Attempts   int    // zero if no machine has what the app needs
+	TimedOut   bool   // the last attempt exceeded the app's TimeLimit
+	Log        string // the file with all that the last attempt printed
+	Folder     string // the last attempt's folder, which is kept until the app succeeds; or empty
 	text       string
 }
 
@@ -60,35 +87,25 @@ func (e *AppError) Error() string { return e.text }
 // The names of the standard streams in an app's folder.
 const stdinName, stdoutName = ".stdin", ".stdout"
 
-// Start starts a task that waits for the app's inputs, runs the app, and assigns its outputs. Start returns
-// at once. If the journal records a success with the same command and inputs, the app is skipped, unless one
-// of its outputs is needed and is missing or changed.
-func Start(ctx context.Context, app App) {
-	t, where := taskOf(ctx, "flow.Start"), userCallSite()
-	app.Command, app.Env = slices.Clone(app.Command), slices.Clone(app.Env)
+// normalized returns a copy of app that shares no slice or map with it. The copy has a Name, and lists the
+// standard streams among its files.
+func (app App) normalized() (App, error) {
 	if app.In[stdinName] != nil || app.Out[stdoutName] != nil {
-		t.flow.fail(fmt.Errorf("flow: the app started at %s: the names %s and %s are for Stdin and Stdout", where, stdinName, stdoutName))
-		return
+		return app, fmt.Errorf("the names %s and %s are for Stdin and Stdout", stdinName, stdoutName)
 	}
+	app.Command, app.Env, app.Resources = slices.Clone(app.Command), slices.Clone(app.Env), maps.Clone(app.Resources)
 	app.In, app.Out = withStream(app.In, stdinName, app.Stdin), withStream(app.Out, stdoutName, app.Stdout)
 	app.InSets, app.OutSets = maps.Clone(app.InSets), maps.Clone(app.OutSets)
-	if err := cmp.Or(app.check(), t.flow.claimOutputs(app.Out, where)); err != nil {
-		t.flow.fail(fmt.Errorf("flow: the app started at %s: %w", where, err))
-		return
+	if err := app.check(); err != nil {
+		return app, err
 	}
-	var writes []Writable
-	for _, set := range app.OutSets {
-		writes = append(writes, set)
-	}
-	element := t.element.hold(t.flow)
-	// The app's task must not inherit its parent's right to write collections. That would keep them open, and
-	// the app may be waiting for one of them to close.
-	t.spawnWithOnly(path.Base(app.Command[0])+" ("+where.String()+")", where, func(ctx context.Context) error {
-		if element != nil {
-			defer element.release(t.flow)
-		}
-		return t.flow.runApp(ctx, &app, where, t.inStream)
-	}, writes)
+	app.Name = cmp.Or(strings.TrimSpace(app.Name), path.Base(app.Command[0]))
+	return app, nil
+}
+
+func (app *App) kind() string {
+	kind, _, _ := strings.Cut(app.Name, " ")
+	return kind
 }
 
 // withStream returns a copy of files, with a standard stream added under name unless it is nil.
@@ -103,6 +120,10 @@ func withStream(files Files, name string, stream *File) Files {
 func (app *App) check() error {
 	if len(app.Command) == 0 || app.Command[0] == "" {
 		return errors.New("it has no command")
+	} else if err := app.checkNeeds(); err != nil {
+		return err
+	} else if app.Stdin.isFolder() || app.Stdout.isFolder() {
+		return errors.New("a folder cannot be its Stdin or Stdout")
 	}
 	names := slices.Concat(sortedKeys(app.In), sortedKeys(app.Out), sortedKeys(app.InSets), sortedKeys(app.OutSets))
 	seen := map[string]bool{}
@@ -128,55 +149,38 @@ func (app *App) check() error {
 	return nil
 }
 
+func (app *App) needs() resources.Amount {
+	return resources.Amount{Cores: app.Cores, Memory: app.Memory, Named: app.Resources}
+}
+
+func (app *App) checkNeeds() error {
+	// A tiny amount is a number whose unit was forgotten.
+	if 0 < app.Memory && app.Memory < MiB {
+		return fmt.Errorf("its Memory is only %d bytes: multiply by flow.MiB or flow.GiB", app.Memory)
+	} else if app.TimeLimit != 0 && app.TimeLimit < time.Millisecond {
+		return fmt.Errorf("its TimeLimit is only %v: give a duration such as 2*time.Hour", app.TimeLimit)
+	}
+	return app.needs().Check()
+}
+
+// withCores returns words, with count in place of [Cores].
+func withCores(words []string, count string) []string {
+	words = slices.Clone(words)
+	for i, word := range words {
+		words[i] = strings.ReplaceAll(word, Cores, count)
+	}
+	return words
+}
+
+// asRecorded returns words as the journal shows them. That does not depend on the number of cores.
+func asRecorded(words []string) []string { return withCores(words, "${TARAI_CORES}") }
+
 // isPlain reports whether name is a clean relative path that stays inside its folder.
 func isPlain(name string) bool {
 	return filepath.IsLocal(name) && path.Clean(name) == name && name != "."
 }
 
 func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
-
-// claimOutputs records which call of Start will assign the files, so that two apps with the same output fail
-// before either runs.
-func (f *flow) claimOutputs(files Files, where callSite) error {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	for _, file := range files {
-		switch {
-		case file == nil:
-		case file.input:
-			return fmt.Errorf("%s is an input, and cannot be an output too", file)
-		case file.madeAt != 0:
-			return f.assignedTwice(file.String(), file.madeAt, where)
-		default:
-			file.madeAt = where
-		}
-	}
-	return nil
-}
-
-// runApp is the body of an app's task.
-func (f *flow) runApp(ctx context.Context, app *App, where callSite, inStream bool) error {
-	e := &execution{flow: f, app: app, where: where, inStream: inStream, inputs: map[string]*content{}, namedPaths: map[string]string{}}
-	if err := e.prepare(ctx); err != nil {
-		return err
-	}
-	outputs, err := e.resolve(ctx)
-	if err != nil {
-		return err
-	}
-	for _, name := range sortedKeys(outputs) {
-		file := app.Out[name]
-		if set, key := app.setOf(name); set != nil {
-			file = set.file(key)
-			file.madeAt = where
-			err = set.put(ctx, key, file, where)
-		}
-		if err = cmp.Or(err, file.content.assign(f, outputs[name], where)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
 
 // setOf returns the output set that a name in the app's folder belongs to, and its key in that set. The set
 // is nil if there is none.
@@ -187,75 +191,4 @@ func (app *App) setOf(name string) (*FileSet, string) {
 		}
 	}
 	return nil, ""
-}
-
-// prepare waits for the app's inputs, reserves its named outputs, and fills in e.job.
-func (e *execution) prepare(ctx context.Context) (err error) {
-	app := e.app
-	e.job = executor.Job{Env: app.Env, Outputs: sortedKeys(app.Out), InFolders: sortedKeys(app.InSets), Folders: sortedKeys(app.OutSets)}
-	if app.Stdin != nil {
-		e.job.Stdin = stdinName
-	}
-	if app.Stdout != nil {
-		e.job.Stdout = stdoutName
-	}
-	for name, file := range app.Out {
-		if file.path != "" {
-			if e.namedPaths[name], err = naming.CanonicalPath(file.path); err == nil {
-				err = e.flow.reserve(e.namedPaths[name], e.where)
-			}
-			if err != nil {
-				return err
-			}
-		}
-	}
-	files, lists := maps.Clone(app.In), map[string][]string{}
-	for _, folder := range sortedKeys(app.InSets) {
-		members, err := app.InSets[folder].all(ctx, e.where)
-		if err != nil {
-			return err
-		}
-		if lists[folder+"/*"] = []string{}; len(members) == 0 {
-			e.emptySets = append(e.emptySets, folder)
-		}
-		for _, key := range sortedKeys(members) {
-			if !isPlain(key) || members[key] == nil {
-				return fmt.Errorf("the key %q of %s is not a plain name inside a folder, or its file is nil", key, app.InSets[folder].name)
-			}
-			name := path.Join(folder, key)
-			files[name], lists[folder+"/*"] = members[key], append(lists[folder+"/*"], name)
-		}
-	}
-	for _, name := range sortedKeys(files) {
-		if e.inputs[name], err = files[name].get(ctx, e.where); err != nil {
-			return err
-		}
-	}
-	for _, word := range app.Command {
-		if list, ok := lists[word]; ok && len(e.job.Command) > 0 {
-			e.job.Command = append(e.job.Command, list...)
-		} else {
-			e.job.Command = append(e.job.Command, word)
-		}
-	}
-	if program := e.job.Command[0]; strings.Contains(program, "/") && files[path.Clean(program)] == nil {
-		return e.findProgram(ctx, program)
-	}
-	return nil
-}
-
-// findProgram takes the digest of a program that is named by a path, so that changing the program counts as
-// changing the command. A program with a relative path belongs to the workflow, and is sent to workers with
-// the inputs.
-func (e *execution) findProgram(ctx context.Context, name string) error {
-	program, err := e.flow.store.input(ctx, name)
-	if filepath.IsAbs(name) && errors.Is(err, fs.ErrNotExist) {
-		return nil // it may be installed only on the workers
-	} else if err != nil {
-		return err
-	}
-	if e.program = program; !filepath.IsAbs(name) {
-		e.job.Command[0], e.job.ProgramDigest = program.path, program.digest
-	}
-	return nil
 }

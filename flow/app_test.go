@@ -124,7 +124,7 @@ func TestOutputsAppearOnlyOnSuccessAndAFailureIsExplained(t *testing.T) {
 	require.ErrorAs(t, start(t, []flow.App{{Command: command, Out: flow.Files{"a": flow.Named("new")}, Stdout: flow.Named("old")}}), &failure)
 	assert.Equal(t, "bad bad bad", ran(t))
 	assert.Equal(t, []any{command, 7, 3}, []any{failure.Command, failure.ExitStatus, failure.Attempts})
-	assert.Regexp(t, `(?s)^exit status 7 on .*3 attempts\n  command: sh -c .*exit 7.*stderr: 4991\n.*5000$`, failure.Error())
+	assert.Regexp(t, `(?s)^exit status 7 on .*3 attempts\n  command: sh -c .*exit 7.*stderr: 4991\n.*5000\n  log: .*\n  folder: .*$`, failure.Error())
 	assert.NoFileExists(t, "new")
 	assert.Equal(t, "old oldoldold", read(t, "old")+" "+read(t, "seen"))
 }

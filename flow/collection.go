@@ -89,6 +89,9 @@ func (c *Collection[K, V]) put(ctx context.Context, key K, value V, where callSi
 	f := t.flow
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	if t.blocked {
+		return t.block(rest{&c.writers})
+	}
 	if c.window != nil && t.writes.covers(&c.writers) {
 		if err := c.window.acquire(ctx, t, where); err != nil {
 			return err
@@ -130,6 +133,9 @@ func (c *Collection[K, V]) Get(ctx context.Context, key K) (value V, err error) 
 	e := c.element(key)
 	what := lazyString(func() string { return c.nameOf(key) + ", " + c.describeWriters(t) })
 	if err = t.await(ctx, &e.set, what, where, func() bool { return e.setAt != 0 || c.closed() }); err == nil && e.setAt == 0 {
+		if c.incomplete {
+			return value, t.block(lazyString(func() string { return c.nameOf(key) }))
+		}
 		err = fmt.Errorf("%w: %s", ErrAbsent, c.nameOf(key))
 	}
 	return e.value, err
@@ -141,20 +147,29 @@ func (c *Collection[K, V]) All(ctx context.Context) (map[K]V, error) {
 }
 
 func (c *Collection[K, V]) all(ctx context.Context, where callSite) (map[K]V, error) {
+	all, complete, err := c.whenClosed(ctx, where)
+	if err != nil || complete {
+		return all, err
+	}
+	return nil, blockCaller(ctx, rest{&c.writers})
+}
+
+// whenClosed waits until c has closed, and returns its elements and whether they are complete.
+func (c *Collection[K, V]) whenClosed(ctx context.Context, where callSite) (_ map[K]V, complete bool, _ error) {
 	t := taskOf(ctx, "Collection.All")
 	if c.window != nil {
-		return nil, c.errStream()
+		return nil, false, c.errStream()
 	}
 	t.flow.mu.Lock()
 	defer t.flow.mu.Unlock()
 	if err := t.await(ctx, &c.done, c.describeClose(t), where, c.closed); err != nil {
-		return nil, err
+		return nil, false, err
 	}
 	all := make(map[K]V, len(c.arrived))
 	for _, key := range c.arrived {
 		all[key] = c.elements[key].value
 	}
-	return all, nil
+	return all, !c.incomplete, nil
 }
 
 // describeClose describes a wait for c to close, for the report of a deadlock.
@@ -189,7 +204,6 @@ func (c *Collection[K, V]) forEach(ctx context.Context, where callSite, fn func(
 					if c.window != nil {
 						own := taskOf(ctx, "flow.ForEach")
 						own.element, own.inStream = &streamElement{holds: 1, forget: func() { c.forget(key) }}, true
-						defer own.element.release(t.flow)
 					}
 					return fn(ctx, key, value)
 				}, nil)
@@ -215,6 +229,8 @@ func (c *Collection[K, V]) takeFrom(ctx context.Context, t *task, next *int, whe
 	}
 	if err := t.await(ctx, &c.changed, c.describeClose(t), where, func() bool { return len(c.arrived) > *next || c.closed() }); err != nil {
 		return nil, nil, err
+	} else if len(c.arrived) == *next && c.incomplete {
+		return nil, nil, t.block(rest{&c.writers})
 	}
 	if keys, *next = c.arrived[*next:], len(c.arrived); c.window != nil {
 		c.arrived, *next = nil, 0

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-
-	"github.com/tarai/tarai/internal/shared/naming"
 )
 
 // dependencies returns the files that the app's outputs depend on: its inputs, and its program if that is
@@ -48,7 +46,7 @@ func (e *execution) noteRemake(outputs map[string]*content) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.remade = append(s.remade, e); !slices.Equal(sortedKeys(e.outputs), sortedKeys(outputs)) {
-		s.inconsistent = append(s.inconsistent, naming.Quote(e.job.Command...))
+		s.inconsistent = append(s.inconsistent, e.command())
 	}
 }
 
@@ -90,7 +88,7 @@ func (s *store) checkRemakes() error {
 	for _, e := range s.remade {
 		for used := range e.usedVersions {
 			if now := e.outputs[used.name]; now == nil || now.digest != used.digest {
-				s.inconsistent = append(s.inconsistent, naming.Quote(e.job.Command...))
+				s.inconsistent = append(s.inconsistent, e.command())
 			}
 		}
 	}

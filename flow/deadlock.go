@@ -118,11 +118,15 @@ func (e *DeadlockError) Error() string {
 	return text.String()
 }
 
-// reportDeadlock fails the flow with a list of its waits.
+// reportDeadlock fails the flow with a list of its waits. But if the tasks may be waiting for one that failed or
+// was blocked, there is no deadlock to report, and it just ends the run.
 func (f *flow) reportDeadlock() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.isFailing() {
+		return
+	} else if f.mayStall {
+		f.fail(nil)
 		return
 	}
 	f.findWriters()

@@ -2,16 +2,15 @@ package flow
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
+	"strconv"
 	"sync"
 
 	"github.com/tarai/tarai/flow/internal/executor"
 	"github.com/tarai/tarai/flow/internal/journal"
+	"github.com/tarai/tarai/flow/internal/monitor"
 	"github.com/tarai/tarai/internal/core"
-	"github.com/tarai/tarai/internal/shared/durable"
 	"github.com/tarai/tarai/internal/shared/naming"
 	"github.com/tarai/tarai/sched"
 )
@@ -24,20 +23,20 @@ import (
 // run, or Go code, reads it.
 type execution struct {
 	flow       *flow
-	app        *App
-	where      callSite // of the call of Start
-	inStream   bool     // it belongs to a stream's element, so the store forgets it once it is resolved
+	app        *startedApp
 	job        executor.Job
 	program    *content            // nil unless the program is named by a path
 	inputs     map[string]*content // by name in the app's folder
 	namedPaths map[string]string   // the canonical paths of the named outputs, by name in the app's folder
 	emptySets  []string            // the keys of InSets whose sets are empty
 
-	// mu guards outputs and intact, and is held while the app runs. While holding it, an execution may lock
+	// mu guards the next fields, and is held while the app runs. While holding it, an execution may lock
 	// the makers of its inputs, but never the readers of its outputs. This order prevents deadlock.
 	mu      sync.Mutex
 	outputs map[string]*content            // nil until the execution is resolved
 	intact  map[string]*executor.KnownFile // the outputs that have been seen on disk
+	skipped bool                           // it is counted as skipped, because it has not run in this run
+	stopped bool                           // with KeepGoing, it has failed or been blocked, and must not be tried again
 
 	usedVersions map[version]struct{} // the outputs that others are known to have used; guarded by store.mu
 }
@@ -59,17 +58,25 @@ func (e *execution) key() string {
 	for _, name := range job.Outputs {
 		parts = append(parts, "out", name, app.Out[name].String(), e.namedPaths[name])
 	}
+	for _, name := range job.Trees {
+		parts = append(parts, "tree", name, app.Out[name].String(), e.namedPaths[name])
+	}
 	for _, name := range job.Folders {
 		parts = append(parts, "folder", name, app.OutSets[name].name, app.OutSets[name].pattern.String())
 	}
 	return executor.Key(parts...)
 }
 
+// command returns the command as a line for a shell.
+func (e *execution) command() string {
+	return naming.Quote(withCores(e.job.Command, strconv.Itoa(e.job.Needs.Cores))...)
+}
+
 func (e *execution) lock(ctx context.Context) { sched.Blocking(ctx, e.mu.Lock) }
 
 // resolve returns the app's outputs, from the journal if possible and otherwise by running the app. The named
 // outputs are on disk when it returns.
-func (e *execution) resolve(ctx context.Context) (map[string]*content, error) {
+func (e *execution) resolve(ctx context.Context) (_ map[string]*content, err error) {
 	s, key := &e.flow.store, e.key()
 	s.mu.Lock()
 	// Identical apps share one execution. Otherwise they would race to write the same intermediate files.
@@ -84,19 +91,19 @@ func (e *execution) resolve(ctx context.Context) (map[string]*content, error) {
 
 	e.lock(ctx)
 	defer e.mu.Unlock()
-	if e.inStream {
+	if e.app.inStream {
 		defer s.forget(key, e)
 	}
+	outcome := monitor.Skipped
 	if e.outputs == nil {
-		if skipped, err := e.reuseFromJournal(ctx, key); err != nil {
-			return nil, err
-		} else if !skipped {
-			if err := e.run(ctx); err != nil {
-				return nil, err
-			}
+		if e.skipped, err = e.reuseFromJournal(ctx, key); err == nil && !e.skipped {
+			outcome, err = monitor.Finished, e.run(ctx)
 		}
 	}
-	return e.outputs, nil
+	if err == nil {
+		e.flow.monitor.Count(outcome)
+	}
+	return e.outputs, err
 }
 
 func (e *execution) hasPattern() bool {
@@ -113,11 +120,11 @@ func (e *execution) hasPattern() bool {
 func (e *execution) reuseFromJournal(ctx context.Context, key string) (bool, error) {
 	j, err := e.flow.store.open()
 	if err != nil {
-		return false, err
+		return false, endsRun(err)
 	}
 	success, err := journal.Get[Success](j, successKey+key)
 	if success == nil {
-		return false, err
+		return false, endsRun(err)
 	}
 	outputs, changes := map[string]*content{}, map[string]any{}
 	for _, out := range success.Outputs {
@@ -143,7 +150,7 @@ func (e *execution) reuseFromJournal(ctx context.Context, key string) (bool, err
 		return false, err
 	}
 	e.outputs = outputs
-	return true, e.record(ctx, changes, nil)
+	return true, endsRun(e.record(ctx, changes, nil))
 }
 
 // patternOf returns the pattern of the set that an output belongs to, or nil.
@@ -163,7 +170,7 @@ func (e *execution) isNamed(name string) bool {
 
 // newOutput describes an output, including the path at which it belongs.
 func (e *execution) newOutput(key, name, digest string) (c *content, err error) {
-	c = &content{path: e.namedPaths[name], digest: digest, maker: e, name: name, key: key}
+	c = &content{path: e.namedPaths[name], digest: digest, folder: e.app.Out[name].isFolder(), maker: e, name: name, key: key}
 	if set, member := e.app.setOf(name); set != nil && set.pattern != nil {
 		c.path, err = naming.CanonicalPath(set.pattern.path(member))
 	} else if c.path == "" {
@@ -177,7 +184,7 @@ func (e *execution) newOutput(key, name, digest string) (c *content, err error) 
 func (e *execution) reserveMembers(outputs map[string]*content) error {
 	for name, c := range outputs {
 		if e.namedPaths[name] == "" && e.isNamed(name) {
-			if err := e.flow.reserve(c.path, e.where); err != nil {
+			if err := e.flow.reserve(c.path, false, e.app.where); err != nil {
 				return err
 			}
 			e.namedPaths[name] = c.path
@@ -190,7 +197,7 @@ func (e *execution) reserveMembers(outputs map[string]*content) error {
 // called within withDisk.
 func (e *execution) isIntact(c *content) bool {
 	if e.intact[c.name] == nil {
-		if file, err := executor.NewKnownFile(c.path, e.flow.store.digest); err == nil && file.Digest == c.digest {
+		if file, err := e.flow.store.read(c); err == nil && file.Digest == c.digest {
 			e.intact[c.name] = file
 		}
 	}
@@ -210,84 +217,16 @@ func (c *content) onDisk(ctx context.Context) (*content, error) {
 		intact := false
 		err := e.flow.store.withDisk(ctx, func() error { intact = e.isIntact(now); return nil })
 		if err == nil && !intact {
-			err = e.run(ctx)
+			err = e.remake(ctx)
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
 	if e.outputs[c.name] == nil {
-		return nil, fmt.Errorf("%s was lost, and %s did not make it again: run once more to follow what it made instead", c.path, naming.Quote(e.job.Command...))
+		return nil, fmt.Errorf("%s was lost, and %s did not make it again: run once more to follow what it made instead", c.path, e.command())
 	}
 	now := *e.outputs[c.name]
 	now.file = e.intact[c.name]
 	return &now, nil
-}
-
-// run runs the app, moves its outputs to their paths, and only then records its success.
-func (e *execution) run(ctx context.Context) (err error) {
-	job := e.job
-	for _, name := range sortedKeys(e.inputs) {
-		in, err := e.inputs[name].onDisk(ctx)
-		if err != nil {
-			return err
-		}
-		e.inputs[name], job.Inputs = in, append(job.Inputs, executor.Input{Name: name, Digest: in.digest, Path: in.path})
-	}
-	implicit := e.stampImplicitInputs()
-	r, attempts, err := e.flow.executor.Run(ctx, &job)
-	if r.Folder != "" {
-		defer func() { err = errors.Join(err, executor.RemoveFolder(r.Folder)) }()
-	}
-	if err != nil {
-		return err
-	}
-	if r.Failure != "" {
-		failure := &AppError{job.Command, r.Site, r.ExitStatus, r.Stderr, attempts, r.Explain(naming.Quote(job.Command...), attempts)}
-		if changed := e.checkInputs(); changed != nil {
-			failure.text += "\n  " + changed.Error()
-		}
-		return failure
-	}
-	// Record the success even if ctx has just ended, so that the next run does not repeat the app.
-	return e.commit(context.WithoutCancel(ctx), r, implicit)
-}
-
-// commit moves the outputs of a successful attempt to their paths, and records the success in the journal.
-func (e *execution) commit(ctx context.Context, r executor.Result, implicit []implicitInput) (err error) {
-	s, key, outputs := &e.flow.store, e.key(), map[string]*content{}
-	if err := s.withDisk(ctx, e.checkInputs); err != nil {
-		return err
-	}
-	for _, out := range r.Outputs {
-		if outputs[out.Name], err = e.newOutput(key, out.Name, out.Digest); err != nil {
-			return err
-		}
-	}
-	if err := e.reserveMembers(outputs); err != nil {
-		return err
-	}
-	success := Success{Command: e.job.Command, Env: e.job.Env, Site: r.Site, Began: r.Began, Took: r.Took, Inputs: mentions(e.dependencies()), Outputs: mentions(outputs)}
-	changes, folders := map[string]any{successKey + key: &success}, []string{}
-	e.intact = map[string]*executor.KnownFile{}
-	if err := s.withDisk(ctx, func() error {
-		for name, c := range outputs {
-			folder := filepath.Dir(c.path)
-			if err := durable.MkdirAll(folder); err != nil {
-				return err
-			} else if err := durable.Move(filepath.Join(r.Folder, name), c.path); err != nil {
-				return err
-			}
-			e.intact[name], changes[makerKey+c.path], folders = executor.WrittenFile(ctx, c.path, c.digest), key, append(folders, folder)
-		}
-		// Do this after the moves, so that an argument that names an output's own path is not taken for an
-		// input.
-		success.Implicit = s.mentionImplicitInputs(implicit)
-		return nil
-	}); err != nil {
-		return err
-	}
-	e.noteRemake(outputs)
-	e.outputs = outputs
-	return e.record(ctx, changes, folders)
 }

@@ -1,29 +1,38 @@
 package flow
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
 	"path"
 	"path/filepath"
+	"strings"
 
 	"github.com/tarai/tarai/flow/internal/executor"
 )
 
-// A File is a single-assignment variable whose value is the content of a file. [Input] returns one that is
-// already assigned. [Named] and [Temp] return one for an [App] to assign.
+// A File is a single-assignment variable whose value is the content of a file, or of a whole folder. [Input] and
+// [InputFolder] return one that is already assigned. [Named], [Temp], [NamedFolder] and [TempFolder] return one
+// for an [App] to assign.
 type File struct {
 	path    string // empty for a Temp, whose path is generated
 	input   bool
 	temp    bool
+	folder  bool
 	pattern *filePattern // of the set that it is a member of, or nil
+	outSet  *FileSet     // the output set in which an app wrote it, or nil
+
+	// These are guarded by flow.mu.
 	content Var[*content]
-	madeAt  callSite // the call of Start that will assign it; guarded by flow.mu
+	maker   *startedApp // the app that will assign it, or nil
+	vertex  vertex
 }
 
 // A content describes a file whose digest is known. The file is not necessarily on disk.
 type content struct {
 	path, digest string
+	folder       bool
 	maker        *execution          // the execution that produced it; nil for an input
 	name         string              // its name in the maker's folder
 	key          string              // the key of the maker's record in the journal
@@ -43,6 +52,35 @@ func Named(path string) *File { return &File{path: path, content: Var[*content]{
 // appears in error messages. If the file is deleted, a later run makes it again only if something needs it.
 func Temp(name string) *File { return &File{temp: true, content: Var[*content]{name: name}} }
 
+// InputFolder returns a File for a folder that already exists at path. A change to anything in the folder is a
+// change to the input.
+func InputFolder(path string) *File { return Input(path).asFolder() }
+
+// NamedFolder returns a File for a folder that an app fills, which appears at path only if the app succeeds. The
+// app finds an empty folder to fill. The result replaces the whole folder that an earlier run made. If the old
+// folder holds anything that no app put there, it is left alone and the app fails.
+func NamedFolder(path string) *File { return Named(path).asFolder() }
+
+// TempFolder is like [Temp], for a folder that an app fills.
+func TempFolder(name string) *File { return Temp(name).asFolder() }
+
+func (f *File) asFolder() *File {
+	f.folder = true
+	if f.path != "" {
+		f.path = withoutFinalSlash(f.path)
+	}
+	return f
+}
+
+// withoutFinalSlash makes "out/" and "out" the same path. Unlike filepath.Clean it keeps ".." elements, whose
+// meaning depends on symbolic links.
+func withoutFinalSlash(path string) string {
+	return cmp.Or(strings.TrimRight(path, "/"+string(filepath.Separator)), path)
+}
+
+// isFolder reports whether f, which may be nil, is a folder.
+func (f *File) isFolder() bool { return f != nil && f.folder }
+
 // String returns the file's name.
 func (f *File) String() string { return f.content.name }
 
@@ -55,8 +93,11 @@ func (f *File) Path(ctx context.Context) (string, error) {
 	return c.path, nil
 }
 
-// Read waits for the file, and returns its content.
+// Read waits for the file, and returns its content. For a folder, use [File.Path].
 func (f *File) Read(ctx context.Context) ([]byte, error) {
+	if f.folder {
+		return nil, fmt.Errorf("flow: %s is a folder, so it cannot be read: use its Path", f)
+	}
 	c, err := f.onDisk(ctx, userCallSite())
 	if err != nil {
 		return nil, err
@@ -76,6 +117,12 @@ func (f *File) onDisk(ctx context.Context, where callSite) (*content, error) {
 	if err != nil {
 		return nil, err
 	}
+	if c.maker != nil {
+		t := taskOf(ctx, "File.Path")
+		t.flow.mu.Lock()
+		t.lastRead = c.maker
+		t.flow.mu.Unlock()
+	}
 	return c.onDisk(ctx)
 }
 
@@ -88,15 +135,15 @@ func (f *File) get(ctx context.Context, where callSite) (*content, error) {
 	t.flow.mu.Lock()
 	t.releaseOpened()
 	t.flow.mu.Unlock()
-	return t.flow.store.input(ctx, f.path)
+	return t.flow.store.input(ctx, f.path, f.folder)
 }
 
 // describeWait describes a wait for the file, for the report of a deadlock.
 func (f *File) describeWait() string {
-	if f.madeAt == 0 {
+	if f.maker == nil {
 		return fmt.Sprintf("the file %s, which is no app's output", f)
 	}
-	return fmt.Sprintf("the file %s, from the app started at %s", f, f.madeAt)
+	return fmt.Sprintf("the file %s, from the app started at %s", f, f.maker.where)
 }
 
 // A FileSet is a collection of files, by name.
@@ -110,8 +157,11 @@ func Temps(name string) *FileSet { return &FileSet{Collection: NewCollection[str
 // Add puts a new file in the set, and returns it for an app to assign. The flow fails if the calling task may
 // not write the set, or if the key is already in use.
 func (s *FileSet) Add(ctx context.Context, key string) *File {
-	f := s.file(key)
-	_ = s.put(ctx, key, f, userCallSite()) // an error has already failed the flow
+	t, f := taskOf(ctx, "FileSet.Add"), s.file(key)
+	t.flow.mu.Lock()
+	t.flow.addEdge(&f.vertex, &s.vertex)
+	t.flow.mu.Unlock()
+	_ = s.put(ctx, key, f, userCallSite()) // an error has already failed the flow or blocked the task
 	return f
 }
 

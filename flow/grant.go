@@ -10,6 +10,8 @@ type grant struct {
 	parent  *grant
 	all     *writersSet // the collections of this grant and all its ancestors
 	holders int         // counts the tasks that hold it, and the grants whose parent it is
+	// abandoned is set once a holder has failed or been blocked, which makes all its collections incomplete.
+	abandoned bool
 }
 
 // hold adds a holder to g, and returns g.

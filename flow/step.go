@@ -28,13 +28,17 @@ func (s *Step[T]) Put(ctx context.Context, tag T) {
 	t, where, name := taskOf(ctx, "Step.Put"), userCallSite(), fmt.Sprintf("%s(%v)", s.name, tag)
 	t.flow.mu.Lock()
 	_, seen := s.tags[tag]
-	s.tags[tag] = struct{}{}
+	if !t.blocked { // otherwise the tag's task will not run, and another task may yet put the tag
+		s.tags[tag] = struct{}{}
+	}
 	// Check even for a repeated tag, so that an error does not depend on which task came first.
 	err := t.checkMayGrant(name, where, s.writes)
 	t.flow.mu.Unlock()
 	if err != nil {
 		t.flow.fail(err)
 	} else if !seen {
-		t.spawnWithOnly(name, where, func(ctx context.Context) error { return s.fn(ctx, tag) }, s.writes)
+		// Which task puts a tag first depends on timing, so that task is no part of the lineage.
+		child := &task{flow: t.flow, name: name, where: where, lineage: lineage(0).child(name, 0)}
+		t.launch(child, false, func(ctx context.Context) error { return s.fn(ctx, tag) }, s.writes)
 	}
 }

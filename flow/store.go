@@ -4,13 +4,11 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"sync"
-	"syscall"
 
 	"golang.org/x/sync/semaphore"
 
@@ -32,19 +30,20 @@ type store struct {
 	inputs       map[string]func() (*content, error) // by canonical path; each reads its file once
 	targets      map[string]bool                     // the targets of the inputs that are symbolic links
 	outputs      map[string]callSite                 // by canonical path, the call of Start that makes the file
-	executions   map[string]*execution               // by key
-	implicit     map[string]*sharedFile              // the implicit inputs, by path
-	programs     map[programSearch]string            // where each program was found
-	memberMakers map[string]bool                     // the programs of the apps that make members of patterns
-	remade       []*execution                        // executions that ran again and produced different outputs
-	inconsistent []string                            // commands whose second run contradicts results of this run
+	folders      folderIndex
+	executions   map[string]*execution    // by key
+	implicit     map[string]*sharedFile   // the implicit inputs, by path
+	programs     map[programSearch]string // where each program was found
+	memberMakers map[string]bool          // the programs of the apps that make members of patterns
+	remade       []*execution             // executions that ran again and produced different outputs
+	inconsistent []string                 // commands whose second run contradicts results of this run
 }
 
 func (s *store) init(dir string) {
 	s.dir, s.diskLimit = dir, semaphore.NewWeighted(16)
 	s.inputs, s.outputs, s.executions = map[string]func() (*content, error){}, map[string]callSite{}, map[string]*execution{}
 	s.targets, s.implicit, s.programs = map[string]bool{}, map[string]*sharedFile{}, map[programSearch]string{}
-	s.memberMakers = map[string]bool{}
+	s.memberMakers, s.folders = map[string]bool{}, newFolderIndex()
 	s.open = sync.OnceValues(func() (_ *journal.Journal, err error) {
 		if s.opened, err = journal.Open(dir, false); err != nil {
 			return nil, err
@@ -98,76 +97,6 @@ func (s *store) withDisk(ctx context.Context, fn func() error) (err error) {
 		err = fn()
 	})
 	return err
-}
-
-// input returns the content that an input file had when this run first read it. It returns an error if the
-// file has changed since, or if the run also writes it.
-func (s *store) input(ctx context.Context, path string) (c *content, err error) {
-	if path, err = naming.CanonicalPath(path); err != nil {
-		return nil, err
-	}
-	target := linkTarget(path)
-	s.mu.Lock()
-	for _, name := range []string{path, target} {
-		if where, made := s.outputs[name]; made {
-			s.mu.Unlock()
-			return nil, errInputAndOutput(name, where)
-		}
-	}
-	if target != path {
-		s.targets[target] = true
-	}
-	again := s.inputs[path] != nil
-	if !again {
-		s.inputs[path] = sync.OnceValues(func() (*content, error) {
-			file, err := executor.NewKnownFile(path, s.digest)
-			if err != nil {
-				return nil, err
-			}
-			return &content{path: path, digest: file.Digest, file: file}, nil
-		})
-	}
-	look := s.inputs[path]
-	s.mu.Unlock()
-	err = s.withDisk(ctx, func() (err error) {
-		if c, err = look(); err == nil && again {
-			err = c.checkUnchanged() // otherwise an app could be skipped on the basis of old content
-		}
-		return err
-	})
-	return c, err
-}
-
-// linkTarget returns path with all its symbolic links resolved, or path itself if that fails.
-func linkTarget(path string) string {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		return target
-	}
-	return path
-}
-
-func errInputAndOutput(path string, where callSite) error {
-	return fmt.Errorf("%s is mapped as an input, and is also made at %s: use the one File for both", path, where)
-}
-
-// reserve records that the app started at where will write the file at path, which must be canonical. It
-// returns an error if the file cannot be written, or the run already uses the path.
-func (f *flow) reserve(path string, where callSite) error {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return fmt.Errorf("%s, the output of the app at %s, exists and is not a regular file", path, where)
-	} else if errors.Is(err, syscall.ENAMETOOLONG) || errors.Is(err, syscall.ENOTDIR) {
-		return fmt.Errorf("the output of the app at %s cannot be made: %w", where, err)
-	}
-	s := &f.store
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if first, taken := s.outputs[path]; taken {
-		return f.assignedTwice(path, first, where)
-	}
-	if s.outputs[path] = where; s.inputs[path] != nil || s.targets[path] {
-		return errInputAndOutput(path, where)
-	}
-	return nil
 }
 
 // A cachedDigest is the journal's record of a large file's digest, with the stamp that the file had then.

@@ -2,8 +2,8 @@ package flow
 
 import (
 	"context"
-	"fmt"
 
+	"github.com/tarai/tarai/flow/internal/monitor"
 	"github.com/tarai/tarai/future"
 	"github.com/tarai/tarai/internal/core"
 	"github.com/tarai/tarai/internal/misuse"
@@ -14,13 +14,25 @@ type task struct {
 	flow     *flow
 	name     string
 	where    callSite       // the call that started it
-	element  *streamElement // the element of a stream that it handles, or nil
+	element  *streamElement // the element of a stream that it holds until it ends, or nil
 	inStream bool           // it or one of its ancestors handles an element of a stream
+	isApp    bool
+	assigns  []abandonable // the variables that it is known to assign: the result of Compute, or an app's outputs
 
 	// These are guarded by flow.mu.
-	writes *grant     // the collections that it may write
-	opened []*writers // the collections that it has given their first writer since it last waited
-	ended  bool
+	writes  *grant     // the collections that it may write
+	opened  []*writers // the collections that it has given their first writer since it last waited
+	ended   bool
+	blocked bool // it needs a value that will never be assigned; see blocked.go
+
+	// These serve to identify and order the apps that it starts. They are guarded by flow.mu too, except that
+	// lineage is constant once the task runs.
+	lineage   lineage
+	lastChild string         // the name of the task that it last started
+	repeats   uint64         // how many tasks of that name it started just before that one
+	appIDs    map[string]int // how many of its apps have each description; see identify
+	lastRead  *execution     // the maker of the file that it, or failing that an ancestor, last read
+	pause     chan struct{}  // see nextPause
 }
 
 type taskKey struct{}
@@ -69,10 +81,19 @@ func (t *task) launch(child *task, inherit bool, fn func(context.Context) error,
 	t.flow.start(child, fn)
 }
 
+// passOn gives a new task what it takes from the task that starts it. The caller must hold flow.mu.
+func (t *task) passOn(child *task) {
+	child.blocked, child.lastRead = t.blocked, t.lastRead
+	if child.lineage == 0 && !child.isApp {
+		child.lineage = t.nextLineage(child.name)
+	}
+}
+
 // start runs fn as the task t, in a future.
 func (f *flow) start(t *task, fn func(context.Context) error) {
 	f.mu.Lock()
 	f.tasks[t] = struct{}{}
+	blocked := t.blocked
 	f.mu.Unlock()
 	// The future's context derives from the flow's, and not from the starting task's. Otherwise an endless
 	// recursion of tasks would keep all their contexts in memory.
@@ -87,24 +108,35 @@ func (f *flow) start(t *task, fn func(context.Context) error) {
 				}
 			}
 		}()
-		err := fn(ctx)
-		if returned = true; err != nil && core.Check(f.ctx) == nil {
-			f.fail(fmt.Errorf("flow: %s: %w", t.name, err))
-		} else if err == nil {
-			t.end()
+		var err error
+		if !blocked {
+			err = fn(ctx)
+		}
+		if returned = true; err == nil || core.Check(f.ctx) == nil {
+			t.end(err)
 		}
 		return struct{}{}, nil
 	}), nil)
 }
 
-// end releases the collections of a task that has succeeded, and ends the run if it was the last.
-func (t *task) end() {
+// end releases the collections of a task that has returned err, and ends the run if it was the last.
+func (t *task) end(err error) {
 	f := t.flow
+	if err != nil {
+		t.noteError(err)
+	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	if t.isApp && t.blocked {
+		f.monitor.Count(monitor.Blocked)
+	}
 	if t.ended = true; f.isFailing() {
 		return // its collections may be incomplete, so they must not close
 	}
+	if err != nil || t.blocked {
+		t.abandon()
+	}
+	t.element.release()
 	t.releaseOpened()
 	t.writes.release()
 	t.writes = nil

@@ -11,6 +11,8 @@ type Var[T any] struct {
 	value T
 	setAt callSite // zero until it is set
 	set   event
+	// abandoned is set if the task that was to assign it has failed or been blocked.
+	abandoned bool
 }
 
 // NewVar returns a variable that is not set yet. The name appears in error messages.
@@ -38,13 +40,17 @@ func (f *flow) assignedTwice(name string, first, second callSite) error {
 
 // Set gives v its value. Setting it a second time fails the flow with an [*AssignmentError].
 func (v *Var[T]) Set(ctx context.Context, value T) error {
-	return v.assign(taskOf(ctx, "Var.Set").flow, value, userCallSite())
+	return v.assign(taskOf(ctx, "Var.Set"), value, userCallSite())
 }
 
-func (v *Var[T]) assign(f *flow, value T, where callSite) error {
+func (v *Var[T]) assign(t *task, value T, where callSite) error {
+	f := t.flow
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if v.setAt != 0 {
+	if t.blocked {
+		v.abandon()
+		return t.block(v)
+	} else if v.setAt != 0 {
 		return f.assignedTwice(v.name, v.setAt, where)
 	}
 	v.value, v.setAt = value, where
@@ -52,15 +58,24 @@ func (v *Var[T]) assign(f *flow, value T, where callSite) error {
 	return nil
 }
 
+// abandon tells v's readers that it will not be set, unless it has been. The caller must hold flow.mu.
+func (v *Var[T]) abandon() {
+	v.abandoned = true
+	v.set.fire()
+}
+
 // Get waits until v is set, and returns its value. It returns an error only if ctx ends, which happens when
-// the flow fails.
+// the flow fails, or if the error is [ErrBlocked].
 func (v *Var[T]) Get(ctx context.Context) (T, error) { return v.get(ctx, v, userCallSite()) }
 
 func (v *Var[T]) get(ctx context.Context, what fmt.Stringer, where callSite) (T, error) {
 	t := taskOf(ctx, "Var.Get")
 	t.flow.mu.Lock()
 	defer t.flow.mu.Unlock()
-	err := t.await(ctx, &v.set, what, where, func() bool { return v.setAt != 0 })
+	err := t.await(ctx, &v.set, what, where, func() bool { return v.setAt != 0 || v.abandoned })
+	if err == nil && v.setAt == 0 {
+		err = t.block(v)
+	}
 	return v.value, err
 }
 
@@ -72,12 +87,12 @@ func Compute[T any](ctx context.Context, name string, fn func(context.Context) (
 
 func compute[T any](ctx context.Context, name string, where callSite, fn func(context.Context) (T, error)) *Var[T] {
 	t, v := taskOf(ctx, "flow.Compute"), NewVar[T](name)
-	t.spawnWithOnly(name, where, func(ctx context.Context) error {
+	t.launch(&task{flow: t.flow, name: name, where: where, assigns: []abandonable{v}}, false, func(ctx context.Context) error {
 		value, err := fn(ctx)
 		if err != nil {
 			return err
 		}
-		return v.assign(t.flow, value, where)
+		return v.assign(taskOf(ctx, "flow.Compute"), value, where)
 	}, nil)
 	return v
 }

@@ -70,9 +70,11 @@ func (e *streamElement) hold(f *flow) *streamElement {
 	return e
 }
 
-func (e *streamElement) release(f *flow) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
+// release drops a reference to e, which may be nil. The caller must hold flow.mu.
+func (e *streamElement) release() {
+	if e == nil {
+		return
+	}
 	if e.holds--; e.holds == 0 {
 		e.forget()
 	}

@@ -24,9 +24,20 @@ type writers struct {
 	openedAt callSite // where it was given its first writer; zero until then
 	onClose  func()
 	pattern  *filePattern // nil unless the collection is a Pattern's; constant
+	// incomplete is set if a task that might have written the collection has failed or been blocked.
+	incomplete bool
+
+	// These are used only for a FileSet.
+	vertex   vertex
+	isOutSet bool // it is among some app's OutSets
 
 	sampleWriters []string // the names of a few of its writers; set only to report a deadlock
 }
+
+// A rest describes the part of a collection that is missing.
+type rest struct{ of *writers }
+
+func (r rest) String() string { return "the rest of " + r.of.name }
 
 func (w *writers) closed() bool { return w.openedAt != 0 && w.grants == 0 && w.opener == nil }
 
@@ -52,7 +63,7 @@ func (t *task) grantWrites(child *task, inherit bool, named []Writable) error {
 	if err := t.checkMayGrant(child.name, child.where, named); err != nil {
 		return err
 	}
-	if inherit {
+	if t.passOn(child); inherit {
 		child.writes = t.writes.hold()
 	}
 	for _, c := range named {
@@ -82,7 +93,7 @@ func (t *task) checkMayGrant(child string, where callSite, named []Writable) err
 // releaseOpened ends t's role as the opener of collections, and closes those whose writers have ended. The
 // caller must hold flow.mu.
 func (t *task) releaseOpened() {
-	if len(t.opened) == 0 || t.flow.isFailing() {
+	if t.notePause(); len(t.opened) == 0 || t.flow.isFailing() {
 		return
 	}
 	for _, w := range t.opened {
@@ -125,6 +136,7 @@ func (t *task) spawnSoleWriter(name string, where callSite, c Writable, fn func(
 	child := &task{flow: t.flow, name: name, where: where}
 	t.flow.mu.Lock()
 	t.flow.open(c.writable(), where)
+	t.passOn(child)
 	child.writes = child.writes.extend(c.writable())
 	t.flow.mu.Unlock()
 	t.flow.start(child, fn)
