@@ -1,60 +1,65 @@
-// Package journal stores the records of workflows in a bbolt file. When [Journal.Put] returns, its records
-// are on disk, and a crash leaves either all of a Put's changes or none.
+// Package journal stores the records of workflows. When [Journal.Put] returns, its records are on disk, and a
+// crash leaves either all of a Put's changes or none.
 //
-// Syncing to disk is slow, so concurrent calls of Put share one transaction. This is known as group commit.
+// A journal is two files. The database is a bbolt file (database.go). The write-ahead log holds the changes
+// that the database lacks (wal.go), which are also kept in memory. A Put only appends to the log, and
+// concurrent calls share one sync, which is known as group commit. A checkpoint moves the log's changes to the
+// database. That happens when the log is full and when the journal is closed, so between runs there is no log
+// unless the last run was killed.
+//
+// One process at a time can write a journal. Others read a snapshot, for which they need no lock
+// (snapshot.go). Records outlive a move of the project's folder, because they spell paths as if it had never
+// moved (root.go).
 package journal
 
 import (
-	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
+	"io/fs"
 	"path/filepath"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/tidwall/btree"
 	bolt "go.etcd.io/bbolt"
-	bolterrors "go.etcd.io/bbolt/errors"
 
 	"github.com/tarai/tarai/internal/shared/durable"
 )
 
-const (
-	fileName  = "journal.db"
-	format    = "1"
-	formatKey = "format"
-)
-
-var bucket = []byte("tarai")
+const fileName = "journal.db"
 
 // ErrBusy means that another run has the journal open.
 var ErrBusy = errors.New("another run is using it")
 
 // A Journal maps keys to values in JSON. It is safe for concurrent use.
 type Journal struct {
-	db *bolt.DB
+	path string
+	root *Root
+	db   *database // nil if the journal does not exist; see Peek
+
+	recentMu sync.RWMutex
+	recent   btree.Map[string, []byte] // the changes in the log; guarded by recentMu
 
 	mu   sync.Mutex
 	next *batch // the batch that Put adds to; guarded by mu
 
-	writing   sync.Mutex // held while a batch is written
+	writing   sync.Mutex // held while a batch or a checkpoint is written
+	wal       *wal       // nil if the journal is read-only; its fields are guarded by writing
 	notBefore time.Time  // the earliest time for the next write; guarded by writing
 }
 
 // batchDelay is how long the next write waits for more changes, when there are concurrent callers. It is
-// worth waiting because even the smallest write costs as much as starting a short command. A lone caller
-// never waits.
-const batchDelay = 5 * time.Millisecond
+// worth waiting because a sync costs a fair part of starting a short command. A lone caller never waits.
+const batchDelay = 2 * time.Millisecond
 
-// A batch is the changes that share one transaction: all those that arrive while the previous batch is
-// written.
+// A batch is the changes that share one sync: all those that arrive while the previous batch is written.
 type batch struct {
 	changes []change
-	folders []string  // folders to sync before the transaction
+	folders []string  // folders to sync before the changes
 	callers int       // how many calls of Put have added to it
 	once    sync.Once // the first caller writes the batch, and the others wait
 	err     error
@@ -65,137 +70,105 @@ type change struct {
 	value []byte // nil deletes the key
 }
 
-// Path returns the file of the journal in dir.
+// Path returns the database file of the journal in dir.
 func Path(dir string) string { return filepath.Join(dir, fileName) }
 
-// Open opens the journal in dir. It creates the journal if there is none, unless readOnly is set.
-func Open(dir string, readOnly bool) (j *Journal, err error) {
-	path := Path(dir)
-	j = &Journal{next: new(batch)}
-	if !readOnly {
-		err = create(path)
+// Owns reports whether path is one of the files of the journal in dir.
+func Owns(dir, path string) bool {
+	suffix, found := strings.CutPrefix(path, Path(dir))
+	return found && (suffix == "" || suffix == walSuffix || suffix == compactedSuffix)
+}
+
+// Open opens the journal in dir. It creates the journal if there is none, and returns [ErrBusy] if another run
+// has it open.
+//
+// If readOnly is set, Open instead returns a snapshot of a journal that must exist. That changes nothing in
+// dir, and neither waits for a run nor delays one.
+func Open(dir string, readOnly bool) (*Journal, error) {
+	j := &Journal{path: Path(dir), next: new(batch)}
+	open := j.openForWriting
+	if readOnly {
+		open = j.openSnapshot
 	}
+	err := open()
 	if err == nil {
-		err = catchDamage(func() (err error) {
-			j.db, err = bolt.Open(path, 0o666, &bolt.Options{Timeout: time.Second, ReadOnly: readOnly, FreelistType: bolt.FreelistMapType})
-			return err
-		})
-	}
-	if errors.Is(err, bolterrors.ErrTimeout) {
-		err = ErrBusy
-	} else if err == nil {
-		if err = j.checkFormat(); err != nil {
-			err = errors.Join(err, j.Close())
-		}
+		err = j.findRoot()
 	}
 	if err != nil {
-		return nil, fmt.Errorf("the journal %s: %w", path, err)
+		_ = j.release() // err is the cause
+		return nil, j.wrapError(err)
 	}
 	return j, nil
 }
 
-// create makes an empty journal at path unless there is one. bbolt cannot open a file that a crash left half
-// initialised, so the journal is built under a temporary name and then linked to path.
-func create(path string) error {
-	if _, err := os.Stat(path); !errors.Is(err, os.ErrNotExist) {
+// Peek is like a read-only [Open], but returns an empty journal if dir has none.
+func Peek(dir string) (*Journal, error) {
+	j, err := Open(dir, true)
+	if errors.Is(err, fs.ErrNotExist) {
+		j = &Journal{path: Path(dir)}
+		err = j.findRoot()
+	}
+	return j, err
+}
+
+func (j *Journal) openForWriting() (err error) {
+	if j.db, err = lockDatabase(j.path); err != nil {
 		return err
 	}
-	if err := durable.MkdirAll(filepath.Dir(path)); err != nil {
+	if err := j.migrate(); err != nil {
 		return err
 	}
-	draft := fmt.Sprint(path, ".", os.Getpid(), ".", time.Now().UnixNano())
-	db, err := bolt.Open(draft, 0o666, nil)
+	salt, err := j.db.salt()
 	if err != nil {
 		return err
 	}
-	err = errors.Join(db.Update(func(tx *bolt.Tx) error {
-		b, err := tx.CreateBucket(bucket)
-		if err != nil {
-			return err
-		}
-		return b.Put([]byte(formatKey), []byte(format))
-	}), db.Close())
-	if err == nil {
-		if err = os.Link(draft, path); errors.Is(err, os.ErrExist) {
-			err = nil
-		}
-	}
-	return errors.Join(err, os.Remove(draft), durable.SyncDir(filepath.Dir(path)))
+	j.wal, err = openWAL(j.path+walSuffix, salt, j.remember)
+	return err
 }
 
-// catchDamage calls fn. If bbolt panics or faults on a damaged page, catchDamage returns an error.
-func catchDamage(fn func() error) (err error) {
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	defer func() {
-		if damage := recover(); damage != nil {
-			err = fmt.Errorf("it is damaged (%v); remove it to start afresh", damage)
-		}
-	}()
-	return fn()
-}
-
-func (j *Journal) view(fn func(*bolt.Bucket) error) error {
-	return catchDamage(func() error {
-		return j.db.View(func(tx *bolt.Tx) error {
-			if b := tx.Bucket(bucket); b != nil {
-				return fn(b)
-			}
-			return errors.New("it is not one of Tarai's")
-		})
-	})
-}
-
-func (j *Journal) checkFormat() error {
-	return j.view(func(b *bolt.Bucket) error {
-		if found := string(b.Get([]byte(formatKey))); found != format {
-			return fmt.Errorf("it is in format %q, and this program knows format %s", found, format)
-		}
-		return nil
-	})
-}
+// Root returns the translation between actual paths and those in the journal's records.
+func (j *Journal) Root() *Root { return j.root }
 
 // Close closes the journal, so that another run can open it.
-func (j *Journal) Close() error { return j.db.Close() }
-
-// Get returns the value of a key, or nil if the journal does not have the key.
-func Get[T any](j *Journal, key string) (value *T, err error) {
-	err = j.view(func(b *bolt.Bucket) error {
-		if data := b.Get([]byte(key)); data != nil {
-			return json.Unmarshal(data, &value)
-		}
-		return nil
-	})
-	return value, j.wrapError(err)
+func (j *Journal) Close() (err error) {
+	j.writing.Lock()
+	defer j.writing.Unlock()
+	if j.wal != nil {
+		err = j.retireWAL()
+	}
+	return j.wrapError(errors.Join(err, j.release()))
 }
 
-// Scan returns the values of all keys that begin with prefix. The map's keys have the prefix removed.
-func Scan[T any](j *Journal, prefix string) (map[string]T, error) {
-	values := map[string]T{}
-	return values, j.wrapError(j.view(func(b *bolt.Bucket) error {
-		c := b.Cursor()
-		for key, data := c.Seek([]byte(prefix)); key != nil && bytes.HasPrefix(key, []byte(prefix)); key, data = c.Next() {
-			var value T
-			if err := json.Unmarshal(data, &value); err != nil {
-				return err
-			}
-			values[string(key[len(prefix):])] = value
+// retireWAL moves the log's changes to the database, and removes the log.
+func (j *Journal) retireWAL() error {
+	if j.wal.size > 0 {
+		if err := j.checkpoint(nil); err != nil {
+			return err
 		}
-		return nil
-	}))
+	}
+	return j.wal.remove()
+}
+
+// release closes the journal's files.
+func (j *Journal) release() (err error) {
+	if j.wal != nil {
+		err = j.wal.close()
+	}
+	if j.db != nil {
+		err = errors.Join(err, j.db.close())
+	}
+	return err
 }
 
 // Put stores the values atomically. A nil value deletes its key. Put first syncs the given folders, so that
-// no record reaches the disk before the files that it describes.
-func (j *Journal) Put(values map[string]any, folders ...string) (err error) {
-	changes := make([]change, 0, len(values))
-	for key, value := range values {
-		c := change{key: key}
-		if value != nil {
-			if c.value, err = json.Marshal(value); err != nil {
-				return err
-			}
-		}
-		changes = append(changes, c)
+// no record reaches the disk before the files that it describes. On a read-only journal, Put does nothing.
+func (j *Journal) Put(values map[string]any, folders ...string) error {
+	if j.wal == nil {
+		return nil
+	}
+	changes, err := encode(values)
+	if err != nil {
+		return j.wrapError(err)
 	}
 	j.mu.Lock()
 	b := j.next
@@ -203,6 +176,25 @@ func (j *Journal) Put(values map[string]any, folders ...string) (err error) {
 	j.mu.Unlock()
 	b.once.Do(func() { b.err = j.wrapError(j.write(b)) })
 	return b.err
+}
+
+// encode returns the changes that store the values. It refuses what the database would refuse, since such a
+// change could never be moved out of the log.
+func encode(values map[string]any) (changes []change, err error) {
+	changes = make([]change, 0, len(values))
+	for key, value := range values {
+		if key == "" || len(key) > bolt.MaxKeySize {
+			return nil, fmt.Errorf("the key %.40q is empty or too long", key)
+		}
+		c := change{key: key}
+		if value != nil {
+			if c.value, err = json.Marshal(value); err != nil {
+				return nil, err
+			}
+		}
+		changes = append(changes, c)
+	}
+	return changes, nil
 }
 
 // write waits for the previous write, closes b to further changes, and commits it.
@@ -226,27 +218,50 @@ func (j *Journal) write(b *batch) error {
 			return err
 		}
 	}
-	// bbolt splits pages only at the commit, so inserting many keys out of order takes quadratic time.
-	slices.SortStableFunc(b.changes, func(a, b change) int { return strings.Compare(a.key, b.key) })
-	return catchDamage(func() error {
-		return j.db.Update(func(tx *bolt.Tx) (err error) {
-			records := tx.Bucket(bucket)
-			for i := 0; i < len(b.changes) && err == nil; i++ {
-				if c := b.changes[i]; c.value == nil {
-					err = records.Delete([]byte(c.key))
-				} else {
-					err = records.Put([]byte(c.key), c.value)
-				}
-			}
-			return err
-		})
+	if !j.wal.hasRoomFor(b.changes) {
+		return j.checkpoint(b.changes)
+	}
+	err := j.wal.append(b.changes)
+	if err == nil {
+		j.remember(b.changes)
+	}
+	return err
+}
+
+// remember makes changes that are in the log visible to readers.
+func (j *Journal) remember(changes []change) {
+	j.recentMu.Lock()
+	defer j.recentMu.Unlock()
+	for _, c := range changes {
+		j.recent.Set(c.key, c.value)
+	}
+}
+
+// checkpoint commits the log's changes to the database, followed by more, and empties the log. The caller must
+// hold j.writing. Readers wait meanwhile, or they could see one of more hidden by an older change in the log.
+func (j *Journal) checkpoint(more []change) error {
+	j.recentMu.Lock()
+	defer j.recentMu.Unlock()
+	changes := make([]change, 0, j.recent.Len()+len(more))
+	j.recent.Scan(func(key string, value []byte) bool {
+		changes = append(changes, change{key, value})
+		return true
 	})
+	salt, err := j.db.commit(append(changes, more...))
+	if err != nil {
+		// The database may have the new salt nevertheless, and a later record would then be ignored.
+		j.wal.failure = cmp.Or(j.wal.failure, err)
+		return err
+	}
+	j.recent.Clear()
+	j.wal.restart(salt)
+	return nil
 }
 
 // wrapError adds the journal's path to a non-nil error.
 func (j *Journal) wrapError(err error) error {
 	if err != nil {
-		return fmt.Errorf("the journal %s: %w", j.db.Path(), err)
+		return fmt.Errorf("the journal %s: %w", j.path, err)
 	}
 	return nil
 }
