@@ -91,7 +91,7 @@ func (e *execution) jobKey(ctx context.Context, implicit []implicitInput) (strin
 	s, parts := &e.flow.store, []string{e.key()}
 	err := s.withDisk(ctx, func() error {
 		for _, in := range implicit {
-			parts = append(parts, in.word, s.currentDigest(in.path))
+			parts = append(parts, s.root().StoredPath(in.word), s.currentDigest(in.path))
 		}
 		return nil
 	})
@@ -124,7 +124,8 @@ func (e *execution) commit(ctx context.Context, r executor.Result, implicit []im
 		return err
 	}
 	success := Success{
-		Command: asRecorded(e.job.Command), Env: asRecorded(e.job.Env), Site: r.Site, Began: r.Began, Took: r.Took,
+		Name: e.job.Name, ID: e.app.id, Command: asRecorded(e.job.Command), Env: asRecorded(e.job.Env),
+		Site: r.Site, Began: r.Began, Took: r.Took, PeakMemory: r.PeakMemory, Log: r.Log,
 		Inputs: mentions(e.dependencies()), Outputs: mentions(outputs),
 	}
 	changes, folders := map[string]any{successKey + key: &success}, []string{}

@@ -8,7 +8,6 @@ import (
 	"sync"
 
 	"github.com/tarai/tarai/flow/internal/executor"
-	"github.com/tarai/tarai/flow/internal/journal"
 	"github.com/tarai/tarai/flow/internal/monitor"
 	"github.com/tarai/tarai/internal/core"
 	"github.com/tarai/tarai/internal/shared/naming"
@@ -42,10 +41,10 @@ type execution struct {
 }
 
 // key returns a hash that is the same for executions that must produce the same outputs at the same paths.
-// Journals store it, so the way it is computed must not change.
+// Journals store it, so the way it is computed must not change. The journal must be open.
 func (e *execution) key() string {
-	job, app := &e.job, e.app
-	parts := []string{fmt.Sprintf("%q %q %q %q", job.Command, job.Env, job.Stdin, job.Stdout)}
+	job, app, root := &e.job, e.app, e.flow.store.root()
+	parts := []string{fmt.Sprintf("%q %q %q %q", root.StoredTexts(job.Command), root.StoredTexts(job.Env), job.Stdin, job.Stdout)}
 	if e.program != nil {
 		parts = append(parts, e.program.digest)
 	}
@@ -56,13 +55,13 @@ func (e *execution) key() string {
 		parts = append(parts, "empty", name)
 	}
 	for _, name := range job.Outputs {
-		parts = append(parts, "out", name, app.Out[name].String(), e.namedPaths[name])
+		parts = append(parts, "out", name, root.StoredText(app.Out[name].String()), root.StoredPath(e.namedPaths[name]))
 	}
 	for _, name := range job.Trees {
-		parts = append(parts, "tree", name, app.Out[name].String(), e.namedPaths[name])
+		parts = append(parts, "tree", name, root.StoredText(app.Out[name].String()), root.StoredPath(e.namedPaths[name]))
 	}
 	for _, name := range job.Folders {
-		parts = append(parts, "folder", name, app.OutSets[name].name, app.OutSets[name].pattern.String())
+		parts = append(parts, "folder", name, root.StoredText(app.OutSets[name].name), root.StoredText(app.OutSets[name].pattern.String()))
 	}
 	return executor.Key(parts...)
 }
@@ -77,6 +76,9 @@ func (e *execution) lock(ctx context.Context) { sched.Blocking(ctx, e.mu.Lock) }
 // resolve returns the app's outputs, from the journal if possible and otherwise by running the app. The named
 // outputs are on disk when it returns.
 func (e *execution) resolve(ctx context.Context) (_ map[string]*content, err error) {
+	if _, err := e.flow.store.open(); err != nil {
+		return nil, endsRun(err)
+	}
 	s, key := &e.flow.store, e.key()
 	s.mu.Lock()
 	// Identical apps share one execution. Otherwise they would race to write the same intermediate files.
@@ -118,11 +120,7 @@ func (e *execution) hasPattern() bool {
 // reuseFromJournal takes the outputs from the journal's record of an earlier success. It reports false if
 // there is no such record, or if an implicit input or a named output has changed since.
 func (e *execution) reuseFromJournal(ctx context.Context, key string) (bool, error) {
-	j, err := e.flow.store.open()
-	if err != nil {
-		return false, endsRun(err)
-	}
-	success, err := journal.Get[Success](j, successKey+key)
+	success, err := readSuccess(e.flow.store.opened, key)
 	if success == nil {
 		return false, endsRun(err)
 	}

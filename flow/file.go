@@ -177,10 +177,14 @@ func (s *FileSet) file(key string) *File {
 // intermediatePath returns the path of the intermediate file with the given name, from the execution with the
 // given key. The path is the same in every run.
 func (s *store) intermediatePath(key, name string) string {
+	return filepath.Join(s.dir, filesFolder, intermediateName(key, name))
+}
+
+func intermediateName(key, name string) string {
 	const longestName = 255
 	base := executor.Key(key, name)
 	if ext := path.Ext(name); len(base)+len(ext) <= longestName {
 		base += ext
 	}
-	return filepath.Join(s.ownPath("files"), base)
+	return base
 }

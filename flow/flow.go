@@ -89,7 +89,7 @@ func Run(ctx context.Context, main func(context.Context) error, opts ...Option) 
 		return err
 	}
 	defer func() { err = errors.Join(err, f.writeGraph(), f.monitor.Close(err)) }()
-	f.store.init(c.dir)
+	f.store.init(c.dir, false)
 	c.Manifest, c.AttemptsDir = f.store.ownPath("shipped"), c.dir
 	defer func() { err = errors.Join(err, f.store.close()) }()
 	// Open the journal first, so that a second run on it is refused before it can replace the first run on
@@ -100,6 +100,7 @@ func Run(ctx context.Context, main func(context.Context) error, opts ...Option) 
 		}
 	}
 	where := userCallSite()
+	f.store.usage.flow = flowAt(where)
 	return executor.With(ctx, c.Config, f.store.scratch(), func(ctx context.Context, ex *executor.Executor) error {
 		f.executor = ex
 		err := f.runTasks(ctx, main, where)
@@ -113,7 +114,7 @@ func Run(ctx context.Context, main func(context.Context) error, opts ...Option) 
 		if err := f.store.removeStaleMembers(f.patterns); err != nil {
 			return err
 		}
-		return f.store.removeObsolete()
+		return f.store.finishRun()
 	})
 }
 

@@ -10,7 +10,6 @@ import (
 	"slices"
 
 	"github.com/tarai/tarai/flow/internal/executor"
-	"github.com/tarai/tarai/flow/internal/journal"
 	"github.com/tarai/tarai/sched"
 )
 
@@ -19,9 +18,6 @@ import (
 //
 // The list always covers what an app has left at the path, even after a crash. Before the folder is replaced, the
 // list is extended with the new entries. The old ones are dropped from it only together with the app's success.
-
-// folderKey is the prefix of the journal's keys for those lists. The rest of the key is the folder's path.
-const folderKey = "folder/"
 
 // entryID returns the journal's name for an entry of a folder. It is a hash, because a name need not be UTF-8.
 func entryID(name string, entry fs.DirEntry) string {
@@ -52,7 +48,7 @@ func (s *store) knownEntries(path string) ([]string, error) {
 		// Replacing a link would move the output off the disk that the user chose for it.
 		return nil, fmt.Errorf("%s is a symbolic link or a file, so the app's folder cannot replace it: name a real folder, or remove it", path)
 	}
-	known, err := journal.Get[[]string](s.opened, folderKey+path)
+	known, err := getByPath[[]string](s.opened, folderKey, path)
 	if err != nil {
 		return nil, endsRun(err)
 	} else if known == nil {
@@ -105,7 +101,7 @@ func (e *execution) claimNamedFolders(ctx context.Context, workDir string, chang
 		}
 	}
 	if len(extended) > 0 {
-		sched.Blocking(ctx, func() { err = s.opened.Put(extended) })
+		sched.Blocking(ctx, func() { err = putRecords(s.opened, extended) })
 	}
 	return endsRun(err)
 }

@@ -1,11 +1,7 @@
 package flow
 
 import (
-	"cmp"
-	"maps"
-	"os"
-	"slices"
-
+	"github.com/tarai/tarai/flow/internal/executor"
 	"github.com/tarai/tarai/flow/internal/journal"
 )
 
@@ -24,60 +20,40 @@ func markObsolete(changes map[string]any, keys ...string) {
 // has ended.
 func (s *store) removeObsolete() error {
 	j := s.opened
-	if j == nil {
-		return nil
-	}
-	marked, err := journal.Scan[bool](j, obsoleteKey)
+	marked, err := journal.Keys(j, obsoleteKey)
 	if err != nil || len(marked) == 0 {
 		return err
 	}
-	successes, errSuccesses := journal.Scan[Success](j, successKey)
-	makers, errMakers := journal.Scan[string](j, makerKey)
-	outputs, errOutputs := journal.Scan[namedOutput](j, outputKey)
-	if err := cmp.Or(errSuccesses, errMakers, errOutputs); err != nil {
+	l, err := readLineage(j)
+	if err != nil {
 		return err
 	}
 
-	candidates, needed := withAncestors(successes, slices.Collect(maps.Keys(marked))), slices.Collect(maps.Keys(s.executions))
-	for key := range successes {
+	candidates, needed := l.withAncestors(marked), sortedKeys(s.executions)
+	for key := range l.successes {
 		if !candidates[key] {
 			needed = append(needed, key)
 		}
 	}
-	for path, maker := range makers {
+	for path, maker := range l.makers {
 		if !s.isIntermediate(path) {
-			needed = append(needed, maker, outputs[path].Previous)
+			needed = append(needed, maker, l.outputs[path].Previous)
 		}
 	}
-	kept, changes := withAncestors(successes, needed), map[string]any{}
+	kept, changes := l.withAncestors(needed), map[string]any{}
 	for key := range candidates {
 		if changes[obsoleteKey+key] = nil; kept[key] {
 			continue
 		}
 		changes[successKey+key] = nil
-		for _, out := range successes[key].Outputs {
-			// Do not use the recorded path: if the folder has been copied, that path leads to the original.
+		for _, out := range l.successes[key].Outputs {
+			// Do not use the recorded path: the journal's folder may have been moved or copied by itself.
 			path := s.intermediatePath(key, out.Name)
-			if err := ignoreAbsent(os.Remove(path)); err != nil {
+			if err := executor.RemoveFolder(path); err != nil {
 				return err
 			}
 			changes[makerKey+path], changes[digestKey+path] = nil, nil
 		}
 	}
-	return j.Put(changes)
-}
-
-// withAncestors returns the given keys, and the keys of all the successes whose outputs they read, directly
-// or indirectly.
-func withAncestors(successes map[string]Success, keys []string) map[string]bool {
-	found := map[string]bool{}
-	for ; len(keys) > 0; keys = keys[1:] {
-		if key := keys[0]; key != "" && !found[key] {
-			found[key] = true
-			for _, in := range successes[key].Inputs {
-				keys = append(keys, in.Maker)
-			}
-		}
-	}
-	return found
+	return putRecords(j, changes)
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/tarai/tarai/flow/internal/executor"
+	"github.com/tarai/tarai/flow/internal/journal"
 	"github.com/tarai/tarai/internal/shared/naming"
 )
 
@@ -48,7 +49,10 @@ func (p *filePattern) canonical() (filePattern, error) {
 }
 
 // id returns the journal's name for p, which must be canonical.
-func (p *filePattern) id() string { return executor.Key(p.before, p.after) }
+func (p *filePattern) id(root *journal.Root) string {
+	// The "*" makes a whole path, so that the folder "/a/b" is not taken for the start of the name in "/a/b*".
+	return executor.Key(strings.TrimSuffix(root.StoredPath(p.before+"*"), "*"), p.after)
+}
 
 func (p *filePattern) matches(path string) bool {
 	rest, ok := strings.CutPrefix(path, p.before)

@@ -11,25 +11,20 @@ import (
 	"github.com/tarai/tarai/sched"
 )
 
-// These are the prefixes of the journal's keys. Each comment gives the rest of the key, and the value.
-// docs/flow.md describes the format.
-const (
-	successKey  = "app/"      // an execution's key: a Success
-	makerKey    = "file/"     // a path: the key of the success that last produced the file
-	outputKey   = "output/"   // a path: a namedOutput
-	obsoleteKey = "obsolete/" // an execution's key: true, if removeObsolete should consider its success
-	digestKey   = "digest/"   // a path: a cachedDigest
-)
-
-// A Success is the journal's record of an app that succeeded.
+// A Success is the journal's record of an app, or of a recipe's stage, that succeeded.
 type Success struct {
-	Command []string      `json:"command"`
-	Env     []string      `json:"env,omitempty"`
-	Site    string        `json:"site"` // the name of the machine or worker that ran it
-	Began   time.Time     `json:"began"`
-	Took    time.Duration `json:"took"`
-	Inputs  []Mention     `json:"inputs"`
-	Outputs []Mention     `json:"outputs"`
+	Name       string        `json:"name,omitempty"`
+	ID         string        `json:"id,omitempty"` // the same for an app in every run, whatever its inputs hold
+	Stage      bool          `json:"-"`            // it is a recipe's stage, and not an app
+	Command    []string      `json:"command"`
+	Env        []string      `json:"env,omitempty"`
+	Site       string        `json:"site"` // the name of the machine or worker that ran it
+	Began      time.Time     `json:"began"`
+	Took       time.Duration `json:"took"`
+	PeakMemory int64         `json:"peakMemory,omitempty"` // in bytes; zero if it is unknown
+	Log        string        `json:"log,omitempty"`        // the file with all that it printed; empty if it printed nothing
+	Inputs     []Mention     `json:"inputs"`
+	Outputs    []Mention     `json:"outputs"`
 	// Implicit lists the files that the app named without declaring them: its program, if that was found in
 	// $PATH, and the absolute paths in Command and Env that it left unchanged. Each Name is the word that
 	// named the file.
@@ -40,8 +35,13 @@ type Success struct {
 type Mention struct {
 	Name   string `json:"name"` // in the app's folder; ".stdin" and ".stdout" are the standard streams
 	Path   string `json:"path"`
-	Digest string `json:"digest"`          // its SHA-256
-	Maker  string `json:"maker,omitempty"` // the app that made it, for [History.Success]; or empty
+	Digest string `json:"digest"`           // its SHA-256; a recipe records the first half, and only for inputs
+	Maker  string `json:"maker,omitempty"`  // the app or stage that made it, for [History.Success]; or empty
+	Folder bool   `json:"folder,omitempty"` // it is an app's folder of inputs or outputs, and Digest covers all of it
+	// MakerUnknown means that a recipe made the file, but that no stage names it as an output.
+	MakerUnknown bool `json:"-"`
+
+	state string // the result of State, if that is already known
 }
 
 // A storedMention is the JSON form of a Mention. JSON strings cannot hold invalid UTF-8, so if the name or
@@ -75,7 +75,8 @@ func (m *Mention) UnmarshalJSON(data []byte) error {
 
 func mentions(files map[string]*content) (list []Mention) {
 	for _, name := range sortedKeys(files) {
-		list = append(list, Mention{name, files[name].path, files[name].digest, files[name].key})
+		c := files[name]
+		list = append(list, Mention{Name: name, Path: c.path, Digest: c.digest, Maker: c.key, Folder: c.folder})
 	}
 	return list
 }
@@ -88,21 +89,25 @@ type namedOutput struct {
 }
 
 // record syncs the folders and writes the changes to the journal. It adds the changes that make e the latest
-// maker of its named outputs.
+// maker of its named outputs, and notes that this run has used e.
 func (e *execution) record(ctx context.Context, changes map[string]any, folders []string) error {
 	j, err := e.flow.store.open()
 	if err != nil {
 		return err
 	}
+	key := ""
 	for name, c := range e.outputs {
-		if e.isNamed(name) {
+		if key = c.key; e.isNamed(name) {
 			if err := recordLatestVersion(j, changes, c, e.patternOf(name)); err != nil {
 				return err
 			}
 		}
 	}
-	if len(changes) > 0 {
-		sched.Blocking(ctx, func() { err = j.Put(changes, folders...) })
+	if key == "" {
+		key = e.key()
+	}
+	if e.flow.store.usage.note(key, changes); len(changes) > 0 {
+		sched.Blocking(ctx, func() { err = putRecords(j, changes, folders...) })
 	}
 	return err
 }
@@ -110,8 +115,8 @@ func (e *execution) record(ctx context.Context, changes map[string]any, folders 
 // recordLatestVersion adds the changes that make c the latest version of its path. The previous version is
 // kept, and the one before that is marked as obsolete.
 func recordLatestVersion(j *journal.Journal, changes map[string]any, c *content, pattern *filePattern) error {
-	maker, errMaker := journal.Get[string](j, makerKey+c.path)
-	old, errOld := journal.Get[namedOutput](j, outputKey+c.path)
+	maker, errMaker := getByPath[string](j, makerKey, c.path)
+	old, errOld := getByPath[namedOutput](j, outputKey, c.path)
 	if err := cmp.Or(errMaker, errOld); err != nil {
 		return err
 	}
@@ -122,7 +127,7 @@ func recordLatestVersion(j *journal.Journal, changes map[string]any, c *content,
 		if err != nil {
 			return err
 		}
-		now.Pattern = located.id()
+		now.Pattern = located.id(j.Root())
 	}
 	if maker == nil || *maker != c.key {
 		changes[makerKey+c.path] = c.key

@@ -122,7 +122,7 @@ func TestAJournalThatCannotBeReadIsAnError(t *testing.T) {
 			clear(b[2*os.Getpagesize():])
 			return b
 		},
-		"newer": func(b []byte) []byte { return bytes.ReplaceAll(b, []byte("format1"), []byte("format2")) },
+		"newer": func(b []byte) []byte { return bytes.ReplaceAll(b, []byte("format2"), []byte("format3")) },
 	} {
 		inFreshFolder(t)
 		write(t, "in", "x")

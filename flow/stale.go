@@ -14,7 +14,7 @@ import (
 // removeStaleMembers removes the files that earlier runs made for the given patterns, and this run has not
 // made. It is called when every task has ended.
 func (s *store) removeStaleMembers(patterns map[filePattern]struct{}) error {
-	if len(patterns) == 0 || !s.hasJournal() {
+	if len(patterns) == 0 || s.readOnly || !s.hasJournal() {
 		return nil
 	}
 	j, err := s.open()
@@ -26,7 +26,7 @@ func (s *store) removeStaleMembers(patterns map[filePattern]struct{}) error {
 		if p, err = p.canonical(); err != nil {
 			return err
 		}
-		located[p.id()] = p
+		located[p.id(j.Root())] = p
 	}
 	stale, err := s.staleMembers(j, located)
 	if err != nil || len(stale) == 0 {
@@ -48,7 +48,7 @@ func (s *store) removeStaleMembers(patterns map[filePattern]struct{}) error {
 	if len(changes) == 0 {
 		return nil
 	}
-	return j.Put(changes, slices.DeleteFunc(sortedKeys(folders), func(dir string) bool { return !isFolder(dir) })...)
+	return putRecords(j, changes, slices.DeleteFunc(sortedKeys(folders), func(dir string) bool { return !isFolder(dir) })...)
 }
 
 // stampsInUse returns the stamps of the files that this run has read or made. Paths would not identify the
@@ -71,7 +71,7 @@ type staleMember struct {
 // staleMembers returns, by path, the members of the patterns that the journal records and this run has not
 // made.
 func (s *store) staleMembers(j *journal.Journal, patterns map[string]filePattern) (map[string]staleMember, error) {
-	makers, err := journal.Scan[string](j, makerKey)
+	makers, err := scanByPath[string](j, makerKey)
 	if err != nil {
 		return nil, err
 	}
@@ -80,7 +80,7 @@ func (s *store) staleMembers(j *journal.Journal, patterns map[string]filePattern
 		if _, made := s.outputs[path]; made || s.isIntermediate(path) {
 			continue
 		}
-		output, err := journal.Get[namedOutput](j, outputKey+path)
+		output, err := getByPath[namedOutput](j, outputKey, path)
 		if err != nil {
 			return nil, err
 		} else if output == nil {
@@ -110,14 +110,17 @@ func (s *store) staleMembers(j *journal.Journal, patterns map[string]filePattern
 // memberDigests returns the digests of a success's outputs, by path. The map is empty unless the success's
 // program makes members of a pattern in this run.
 func (s *store) memberDigests(j *journal.Journal, key string) (map[string]string, error) {
-	success, err := (&History{j}).Success(key)
+	success, err := readSuccess(j, key)
 	digests := map[string]string{}
+	if success == nil {
+		return digests, err
+	}
 	for _, out := range success.Outputs {
 		if len(success.Command) > 0 && s.memberMakers[success.Command[0]] {
 			digests[out.Path] = out.Digest
 		}
 	}
-	return digests, err
+	return digests, nil
 }
 
 // removeIfUnchanged removes the regular file at path if it has the digest, and reports whether the path is

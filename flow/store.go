@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
@@ -22,6 +23,8 @@ import (
 // used.
 type store struct {
 	dir       string
+	readOnly  bool // for a dry run: the journal is a snapshot, and nothing is written
+	usage     usage
 	open      func() (*journal.Journal, error) // opens the journal on the first call
 	opened    *journal.Journal                 // nil until then
 	diskLimit *semaphore.Weighted              // limits how many files are open; see withDisk
@@ -39,12 +42,16 @@ type store struct {
 	inconsistent []string                 // commands whose second run contradicts results of this run
 }
 
-func (s *store) init(dir string) {
-	s.dir, s.diskLimit = dir, semaphore.NewWeighted(16)
+func (s *store) init(dir string, readOnly bool) {
+	s.dir, s.readOnly, s.diskLimit = dir, readOnly, semaphore.NewWeighted(16)
 	s.inputs, s.outputs, s.executions = map[string]func() (*content, error){}, map[string]callSite{}, map[string]*execution{}
 	s.targets, s.implicit, s.programs = map[string]bool{}, map[string]*sharedFile{}, map[programSearch]string{}
 	s.memberMakers, s.folders = map[string]bool{}, newFolderIndex()
 	s.open = sync.OnceValues(func() (_ *journal.Journal, err error) {
+		if readOnly {
+			s.opened, err = journal.Peek(dir)
+			return s.opened, err
+		}
 		if s.opened, err = journal.Open(dir, false); err != nil {
 			return nil, err
 		}
@@ -58,19 +65,36 @@ func (s *store) init(dir string) {
 // may also hold the user's files, which are unlikely to have such names.
 const ownPrefix = "tarai-"
 
+const (
+	filesFolder = ownPrefix + "files" // holds the intermediates
+	workFolder  = ownPrefix + "work"  // holds the folders in which apps run
+)
+
+// ownEntries are the entries of the state folder that have fixed names, apart from the journal.
+var ownEntries = []string{
+	filesFolder, workFolder, executor.LogsFolder, executor.FailedFolder, ownPrefix + "locks", ownPrefix + "shipped", ownPrefix + "slurm",
+}
+
+// root returns the translation of paths for the journal, which must have been opened.
+func (s *store) root() *journal.Root { return s.opened.Root() }
+
 func (s *store) ownPath(name string) string { return filepath.Join(s.dir, ownPrefix+name) }
 
-func (s *store) scratch() string { return s.ownPath("work") }
+func (s *store) scratch() string { return filepath.Join(s.dir, workFolder) }
 
 // owns reports whether a file is part of the flow's state.
 func (s *store) owns(path string) bool {
 	path, err := naming.CanonicalPath(path)
-	return err == nil && (s.isIntermediate(path) || strings.HasPrefix(path, s.scratch()+string(filepath.Separator)) ||
-		strings.HasPrefix(path, s.ownPath("attempts-")) || path == s.ownPath("shipped") || path == journal.Path(s.dir))
+	if err != nil {
+		return false
+	}
+	inside, err := filepath.Rel(s.dir, path)
+	top, _, _ := strings.Cut(inside, string(filepath.Separator))
+	return err == nil && (slices.Contains(ownEntries, top) || strings.HasPrefix(top, ownPrefix+"attempts-") || journal.Owns(s.dir, path))
 }
 
 func (s *store) isIntermediate(located string) bool {
-	return filepath.Dir(located) == s.ownPath("files")
+	return filepath.Dir(located) == filepath.Join(s.dir, filesFolder)
 }
 
 func (s *store) hasJournal() bool {
@@ -78,12 +102,26 @@ func (s *store) hasJournal() bool {
 	return err == nil
 }
 
-func (s *store) close() error {
+// finishRun is the last step of a run that has succeeded.
+func (s *store) finishRun() error {
+	if s.opened == nil || s.readOnly {
+		return nil
+	}
+	if err := s.removeObsolete(); err != nil {
+		return err
+	}
+	return s.usage.end(s.opened, true)
+}
+
+func (s *store) close() (err error) {
 	if s.opened == nil {
 		return nil
 	}
-	_ = executor.RemoveFolder(s.scratch()) // if this fails, the next run removes it
-	return s.opened.Close()
+	if !s.readOnly {
+		_ = executor.RemoveFolder(s.scratch()) // if this fails, the next run removes it
+		err = s.usage.end(s.opened, false)
+	}
+	return errors.Join(err, s.opened.Close())
 }
 
 // withDisk calls fn, which may open a file or two. It limits how many such calls run at once.
@@ -132,7 +170,7 @@ func (s *store) digest(path string) (string, error) {
 		return "", err
 	}
 	now := cachedDigest{Stamp: stamp}
-	if seen, err := journal.Get[cachedDigest](j, digestKey+path); err != nil {
+	if seen, err := getByPath[cachedDigest](j, digestKey, path); err != nil {
 		return "", err
 	} else if seen != nil && seen.Stamp == stamp {
 		return seen.Digest, nil
@@ -140,5 +178,5 @@ func (s *store) digest(path string) (string, error) {
 	if now.Digest, err = executor.Digest(path); err != nil {
 		return "", err
 	}
-	return now.Digest, j.Put(map[string]any{digestKey + path: now})
+	return now.Digest, putRecords(j, map[string]any{digestKey + path: now})
 }

@@ -211,7 +211,7 @@ func TestWhyShowsWhatMadeAFile(t *testing.T) {
 		assert.Empty(t, stdout)
 		assert.Contains(t, stderr, want)
 	}
-	refused(exitFailure, "no app has been run with its journal in .tarai", "out")
+	refused(exitFailure, "nothing has been run with its journal in .tarai", "out")
 	assert.NoDirExists(t, ".tarai")
 	refused(exitUsage, "one file, or --site")
 	require.NoError(t, flow.Run(t.Context(), func(ctx context.Context) error {
@@ -219,10 +219,13 @@ func TestWhyShowsWhatMadeAFile(t *testing.T) {
 		flow.Start(ctx, flow.App{Command: []string{"./script", "a b"}, Stdin: flow.Input("in"), Stdout: first})
 		flow.Start(ctx, flow.App{Command: []string{"cat", "f"}, In: flow.Files{"f": first}, Stdout: flow.Named("out")})
 		_, err := first.Path(ctx)
-		refused(exitFailure, "another run is using it", "out")
+		path, _ := first.Path(ctx)
+		code, stdout, _ := tarai(t, "why", path)
+		assert.Zero(t, code, "during the run")
+		assert.Contains(t, stdout, "script 'a b'")
 		return err
 	}))
-	refused(exitFailure, "no app that made", "in")
+	refused(exitFailure, "no app or stage that made", "in")
 
 	f.write("in", "y\n")
 	require.NoError(t, os.RemoveAll(".tarai/tarai-files"))

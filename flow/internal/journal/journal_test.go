@@ -6,8 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"slices"
-	"strings"
 	"sync"
 	"testing"
 
@@ -36,9 +34,9 @@ func TestRecordsOutliveTheRun(t *testing.T) {
 	values, err := Scan[int](j, "a/")
 	require.NoError(t, err)
 	assert.Equal(t, map[string]int{"1": 1}, values)
-	values, err = Scan[int](j, "")
+	values, err = Scan[int](j, "b")
 	require.NoError(t, err)
-	assert.Contains(t, values, "b")
+	assert.Equal(t, map[string]int{"": 3}, values)
 	missing, err := Get[int](j, "a/2")
 	require.NoError(t, err)
 	assert.Nil(t, missing)
@@ -77,7 +75,7 @@ func TestReadingMakesNothing(t *testing.T) {
 func TestAnotherFormatOrGarbageIsRefused(t *testing.T) {
 	dir := t.TempDir()
 	j := open(t, dir)
-	require.NoError(t, j.db.Update(func(tx *bolt.Tx) error { return tx.Bucket(bucket).Put([]byte(formatKey), []byte("9")) }))
+	require.NoError(t, j.db.bolt.Update(func(tx *bolt.Tx) error { return tx.Bucket(bucket).Put([]byte(formatKey), []byte("9")) }))
 	require.NoError(t, j.Close())
 	_, err := Open(dir, false)
 	assert.ErrorContains(t, err, `format "9"`)
@@ -98,18 +96,6 @@ func TestNothingIsRecordedUnlessItsFoldersAreSynced(t *testing.T) {
 	got, err := Get[int](j, "a")
 	require.NoError(t, err)
 	assert.Equal(t, new(1), got)
-}
-
-func TestABatchIsWrittenInOrderOfKeyAndTheLastChangeToAKeyWins(t *testing.T) {
-	j, b := open(t, t.TempDir()), new(batch)
-	for i := range 1000 {
-		b.changes = append(b.changes, change{fmt.Sprint("key/", i%7), fmt.Append(nil, i)})
-	}
-	require.NoError(t, j.write(b))
-	assert.True(t, slices.IsSortedFunc(b.changes, func(a, b change) int { return strings.Compare(a.key, b.key) }))
-	values, err := Scan[int](j, "key/")
-	require.NoError(t, err)
-	assert.Equal(t, map[string]int{"0": 994, "1": 995, "2": 996, "3": 997, "4": 998, "5": 999, "6": 993}, values)
 }
 
 // BenchmarkLargeWrite stores many keys in one write, and deletes them in another.
