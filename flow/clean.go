@@ -98,14 +98,14 @@ func findGarbage(j *journal.Journal, dir string) (c *cleaning, err error) {
 
 // findApps sorts the records of apps into those to keep and those to delete.
 func (c *cleaning) findApps() error {
-	l, errLineage := readLineage(c.journal)
+	p, errProvenance := readProvenance(c.journal)
 	runs, errRuns := readPastRuns(c.journal)
 	obsolete, errObsolete := journal.Keys(c.journal, obsoleteKey)
-	if err := cmp.Or(errLineage, errRuns, errObsolete); err != nil {
+	if err := cmp.Or(errProvenance, errRuns, errObsolete); err != nil {
 		return err
 	}
-	needed := l.needed(runs)
-	for key, success := range l.successes {
+	needed := p.needed(runs)
+	for key, success := range p.successes {
 		if !needed[key] {
 			c.changes[successKey+key] = nil
 			c.Records++
@@ -116,7 +116,7 @@ func (c *cleaning) findApps() error {
 			c.keep[filepath.Join(c.dir, filesFolder, intermediateName(key, out.Name))] = true
 		}
 	}
-	for path, maker := range l.makers {
+	for path, maker := range p.makers {
 		if !needed[maker] {
 			c.changes[makerKey+path], c.changes[outputKey+path] = nil, nil
 		}
@@ -183,7 +183,7 @@ func (c *cleaning) findFiles() (err error) {
 		err = cmp.Or(err, ignoreAbsent(errList))
 		for _, entry := range entries {
 			if path := filepath.Join(c.dir, folder, entry.Name()); names.MatchString(entry.Name()) && !c.keep[path] {
-				found = append(found, Leftover{path, sizeOf(path)})
+				found = append(found, Leftover{path, bytesUnder(path)})
 			}
 		}
 		return found
@@ -207,8 +207,8 @@ func (c *cleaning) logFolders() (folders []string) {
 	return folders
 }
 
-// sizeOf returns the bytes in a file or under a folder. It follows no link, and leaves out what it cannot read.
-func sizeOf(path string) (size int64) {
+// bytesUnder returns the bytes in a file or under a folder. It follows no link, and leaves out what it cannot read.
+func bytesUnder(path string) (size int64) {
 	_ = filepath.WalkDir(path, func(_ string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Type().IsRegular() {
 			if info, err := entry.Info(); err == nil {

@@ -93,16 +93,16 @@ func (s Success) translated(path func(string) string, texts func([]string) []str
 	return s
 }
 
-// A lineage is all that the journal records of how files were made.
-type lineage struct {
+// A provenance is all that the journal records of how files were made.
+type provenance struct {
 	successes map[string]Success     // by key
 	makers    map[string]string      // by path, the key of the file's latest maker
 	outputs   map[string]namedOutput // by path
 }
 
-func readLineage(j *journal.Journal) (*lineage, error) {
+func readProvenance(j *journal.Journal) (*provenance, error) {
 	successes, errSuccesses := readSuccesses(j)
 	makers, errMakers := scanByPath[string](j, makerKey)
 	outputs, errOutputs := scanByPath[namedOutput](j, outputKey)
-	return &lineage{successes, makers, outputs}, cmp.Or(errSuccesses, errMakers, errOutputs)
+	return &provenance{successes, makers, outputs}, cmp.Or(errSuccesses, errMakers, errOutputs)
 }

@@ -12,47 +12,47 @@ import (
 
 // needed returns the keys of the successes that [Clean] keeps. It is the mark phase of a garbage collector, whose
 // roots are the makers of the named outputs that exist, and the executions that the last runs ended with.
-func (l *lineage) needed(runs map[string]pastRun) map[string]bool {
+func (p *provenance) needed(runs map[string]pastRun) map[string]bool {
 	var roots []string
-	for key, success := range l.successes {
+	for key, success := range p.successes {
 		if slices.ContainsFunc(success.Outputs, func(out Mention) bool {
-			return l.makers[out.Path] == key && !isIntermediateOf(key, out) && !isGone(out.Path)
+			return p.makers[out.Path] == key && !isIntermediateOf(key, out) && !isGone(out.Path)
 		}) {
 			roots = append(roots, key)
 		}
 	}
 	for _, run := range runs {
-		roots = append(roots, l.rootsOf(run)...)
+		roots = append(roots, p.rootsOf(run)...)
 	}
 	if len(runs) == 0 {
-		roots = append(roots, l.reusable()...)
+		roots = append(roots, p.reusable()...)
 	}
-	return l.withAncestors(slices.Concat(roots, l.repeatsOf(l.withAncestors(roots))))
+	return p.withAncestors(slices.Concat(roots, p.repeatsOf(p.withAncestors(roots))))
 }
 
 // rootsOf returns the executions that a run may have wanted for their own sake. In a run that succeeded, those
 // have no named output, and fed no other app. The others are needed only while a named output depends on them.
-func (l *lineage) rootsOf(run pastRun) []string {
+func (p *provenance) rootsOf(run pastRun) []string {
 	if !run.finished {
 		return run.used
 	}
 	fed := map[string]bool{}
 	for _, key := range run.used {
-		for _, in := range l.successes[key].Inputs {
+		for _, in := range p.successes[key].Inputs {
 			fed[in.Maker] = true
 		}
 	}
-	return slices.DeleteFunc(run.used, func(key string) bool { return fed[key] || l.hasNamedOutput(key) })
+	return slices.DeleteFunc(run.used, func(key string) bool { return fed[key] || p.hasNamedOutput(key) })
 }
 
-func (l *lineage) hasNamedOutput(key string) bool {
-	return slices.ContainsFunc(l.successes[key].Outputs, func(out Mention) bool { return !isIntermediateOf(key, out) })
+func (p *provenance) hasNamedOutput(key string) bool {
+	return slices.ContainsFunc(p.successes[key].Outputs, func(out Mention) bool { return !isIntermediateOf(key, out) })
 }
 
 // repeatsOf returns, for each given success, the latest one that got the same outputs from the same command. After
 // an input has been edited to no effect, the next run looks for that one, though the apps after it were skipped
 // and their records still name the older.
-func (l *lineage) repeatsOf(keys map[string]bool) (repeats []string) {
+func (p *provenance) repeatsOf(keys map[string]bool) (repeats []string) {
 	result := func(s Success) string {
 		parts := slices.Clone(s.Command)
 		for _, out := range s.Outputs {
@@ -61,29 +61,29 @@ func (l *lineage) repeatsOf(keys map[string]bool) (repeats []string) {
 		return executor.Key(parts...)
 	}
 	latest := map[string]string{}
-	for key, s := range l.successes {
-		if len(s.Outputs) == 0 || l.hasNamedOutput(key) {
+	for key, s := range p.successes {
+		if len(s.Outputs) == 0 || p.hasNamedOutput(key) {
 			continue
 		}
-		if r := result(s); latest[r] == "" || s.Began.After(l.successes[latest[r]].Began) {
+		if r := result(s); latest[r] == "" || s.Began.After(p.successes[latest[r]].Began) {
 			latest[r] = key
 		}
 	}
 	for key := range keys {
-		repeats = append(repeats, latest[result(l.successes[key])])
+		repeats = append(repeats, latest[result(p.successes[key])])
 	}
 	return repeats
 }
 
 // reusable stands in for the lists of runs, which a journal in format 1 lacks. It returns the successes without
 // named outputs that were made from the input files as they are now.
-func (l *lineage) reusable() (keys []string) {
+func (p *provenance) reusable() (keys []string) {
 	digests, current := map[string]string{}, map[string]bool{}
 	var isCurrent func(key string) bool
 	isCurrent = func(key string) bool {
 		if _, known := current[key]; !known {
 			current[key] = true // in case the records have a cycle
-			current[key] = !slices.ContainsFunc(l.successes[key].Inputs, func(in Mention) bool {
+			current[key] = !slices.ContainsFunc(p.successes[key].Inputs, func(in Mention) bool {
 				if in.Maker != "" {
 					return !isCurrent(in.Maker)
 				}
@@ -95,8 +95,8 @@ func (l *lineage) reusable() (keys []string) {
 		}
 		return current[key]
 	}
-	for key := range l.successes {
-		if !l.hasNamedOutput(key) && isCurrent(key) {
+	for key := range p.successes {
+		if !p.hasNamedOutput(key) && isCurrent(key) {
 			keys = append(keys, key)
 		}
 	}
@@ -105,14 +105,14 @@ func (l *lineage) reusable() (keys []string) {
 
 // withAncestors returns the given keys, and the keys of all the successes whose outputs they read, directly
 // or indirectly.
-func (l *lineage) withAncestors(keys []string) map[string]bool {
+func (p *provenance) withAncestors(keys []string) map[string]bool {
 	found := map[string]bool{}
 	for keys = slices.Clone(keys); len(keys) > 0; keys = keys[1:] {
 		if key := keys[0]; key != "" && !found[key] {
 			found[key] = true
-			for _, in := range slices.Concat(l.successes[key].Inputs, l.successes[key].Implicit) {
+			for _, in := range slices.Concat(p.successes[key].Inputs, p.successes[key].Implicit) {
 				if keys = append(keys, in.Maker); in.Maker == "" && filepath.Base(filepath.Dir(in.Path)) == filesFolder {
-					keys = append(keys, l.makers[in.Path]) // the app was given an intermediate's path, and not its File
+					keys = append(keys, p.makers[in.Path]) // the app was given an intermediate's path, and not its File
 				}
 			}
 		}

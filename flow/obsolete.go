@@ -24,29 +24,29 @@ func (s *store) removeObsolete() error {
 	if err != nil || len(marked) == 0 {
 		return err
 	}
-	l, err := readLineage(j)
+	p, err := readProvenance(j)
 	if err != nil {
 		return err
 	}
 
-	candidates, needed := l.withAncestors(marked), sortedKeys(s.executions)
-	for key := range l.successes {
+	candidates, needed := p.withAncestors(marked), sortedKeys(s.executions)
+	for key := range p.successes {
 		if !candidates[key] {
 			needed = append(needed, key)
 		}
 	}
-	for path, maker := range l.makers {
+	for path, maker := range p.makers {
 		if !s.isIntermediate(path) {
-			needed = append(needed, maker, l.outputs[path].Previous)
+			needed = append(needed, maker, p.outputs[path].Previous)
 		}
 	}
-	kept, changes := l.withAncestors(needed), map[string]any{}
+	kept, changes := p.withAncestors(needed), map[string]any{}
 	for key := range candidates {
 		if changes[obsoleteKey+key] = nil; kept[key] {
 			continue
 		}
 		changes[successKey+key] = nil
-		for _, out := range l.successes[key].Outputs {
+		for _, out := range p.successes[key].Outputs {
 			// Do not use the recorded path: the journal's folder may have been moved or copied by itself.
 			path := s.intermediatePath(key, out.Name)
 			if err := executor.RemoveFolder(path); err != nil {
