@@ -12,9 +12,10 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/tarai/tarai/flow/internal/monitor"
+	"github.com/tarai/tarai/flow/internal/schedule"
 	"github.com/tarai/tarai/internal/shared/naming"
+	"github.com/tarai/tarai/internal/shared/resources"
 	"github.com/tarai/tarai/pool"
-	"github.com/tarai/tarai/sched"
 )
 
 // Config says where and how jobs run.
@@ -28,6 +29,9 @@ type Config struct {
 	Replicate      time.Duration  // how long a job waits for a worker before it is queued here too; 0 is for ever
 	Stdout, Stderr io.Writer      // receive what commands print; nil discards it
 
+	// Option returns the name of the option that sets this machine's capacity for a resource, for the message
+	// about a job that does not fit. If Option is nil, the message names a flag of "tarai run".
+	Option func(resource string) string
 	// Monitor, which may be nil, is told of every attempt.
 	Monitor *monitor.Monitor
 	// NoWorker, if not nil, is called when jobs have waited some seconds for a pool that has no worker.
@@ -53,55 +57,96 @@ func (c Config) MaxJobs() int {
 	return cmp.Or(c.Jobs, runtime.GOMAXPROCS(0))
 }
 
-// An Executor runs jobs on this machine or on a pool's workers. It limits how many run at once, and retries
-// those that fail.
+// defaultWorkerWait is the default for Config.WorkerWait. It allows for workers that were started together, and
+// join one by one.
+const defaultWorkerWait = 30 * time.Second
+
+func (c Config) check() error {
+	if c.Jobs < 0 || c.Retries < 0 || c.Replicate < 0 || c.WorkerWait < 0 {
+		return errors.New("the jobs, the retries, and the waits for a replica and for a worker must not be negative")
+	}
+	return resources.Amount{Memory: c.Memory, Named: c.Resources}.Check()
+}
+
+// localCapacity returns what jobs may use on this machine.
+func (c Config) localCapacity() resources.Amount {
+	capacity, stated := resources.Capacity(), resources.Amount{Memory: c.Memory, Named: c.Resources}
+	capacity.Cores = min(capacity.Cores, runtime.GOMAXPROCS(0))
+	if c.Pool == nil { // on a cluster, Jobs is a cap on all sites together
+		stated.Cores = c.Jobs
+	}
+	return capacity.Override(stated)
+}
+
+func (c Config) schedulerOptions() schedule.Options {
+	opts := schedule.Options{Setting: c.Option, Warn: c.warn}
+	if c.Option == nil {
+		opts.Setting = flagFor
+	}
+	if c.Pool != nil {
+		opts.MaxCores, opts.WorkerWait = c.Jobs, cmp.Or(c.WorkerWait, defaultWorkerWait)
+	}
+	return opts
+}
+
+func (c Config) warn(message string) { c.Monitor.Warnf("%s", message) }
+
+// flagFor returns the flag that sets this machine's capacity for a resource.
+func flagFor(resource string) string {
+	switch resource {
+	case resources.Cores:
+		return "-j"
+	case resources.Memory:
+		return "--memory"
+	}
+	return "--resource " + resource + "=N"
+}
+
+// An Executor runs jobs on this machine or on a cluster's workers. It starts each when a site has room for it,
+// and retries those that fail.
 type Executor struct {
-	config       Config
-	local        Local
-	jobLimit     *semaphore.Weighted // limits the jobs in progress, wherever they run
+	config    Config
+	scheduler *schedule.Scheduler // the Value of each of its sites is a Site
+	local     Local
+	locks     func() string // returns the folder of job locks, or ""; see findLocks
+	tries     int           // how many workers may die under one job before it fails
+
 	replicaLimit *semaphore.Weighted // limits the replicas that run on this machine
 	sent         sentFiles
-	locks        func() string // returns the folder of job locks, or ""; see findLocks
-	printing     sync.Mutex    // held while printing a remote command's output, to keep it in one piece
+	printing     sync.Mutex // held while printing a remote command's output, to keep it in one piece
 }
 
 // With calls fn with a new Executor, and shuts the Executor down when fn returns. The contexts that are
 // passed to its Run must derive from fn's. Fresh folders for jobs are made in scratch.
 func With(ctx context.Context, c Config, scratch string, fn func(context.Context, *Executor) error) error {
-	if c.Jobs < 0 || c.Retries < 0 || c.Replicate < 0 {
-		return errors.New("the jobs, the retries and the wait for a replica must not be negative")
+	if err := c.check(); err != nil {
+		return err
 	}
 	e := &Executor{
-		config: c, local: Local{Name: naming.HostName(), ScratchDir: scratch, AttemptsDir: c.AttemptsDir, StateDir: c.AttemptsDir, Stdout: c.Stdout, Stderr: c.Stderr},
-		jobLimit: semaphore.NewWeighted(int64(c.MaxJobs())), replicaLimit: semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0))),
+		config: c, scheduler: schedule.New(c.schedulerOptions()), locks: sync.OnceValue(c.findLocks),
+		local: Local{
+			Name: naming.HostName(), ScratchDir: scratch, AttemptsDir: c.AttemptsDir, StateDir: c.AttemptsDir,
+			Stdout: c.Monitor.Share(c.Stdout), Stderr: c.Monitor.Share(c.Stderr), Warn: c.warn,
+		},
+		replicaLimit: semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0))),
 	}
-	e.locks = sync.OnceValue(c.findLocks)
 	defer e.local.Close()
 	if c.Pool == nil {
+		e.addLocalSite(0)
 		return fn(ctx, e)
 	}
+	e.addPoolSite()
 	return e.submit(ctx, fn)
 }
 
-// Run runs a job until an attempt succeeds or the retries are used up. It returns the last attempt's result
-// and the number of attempts. A failed command is reported in Result.Failure: Run returns an error only if
-// ctx ends or something fails on this machine.
-func (e *Executor) Run(ctx context.Context, job *Job) (r Result, attempts int, err error) {
-	sched.Blocking(ctx, func() {
-		if e.jobLimit.Acquire(ctx, 1) != nil {
-			err = context.Cause(ctx)
-			return
-		}
-		defer e.jobLimit.Release(1)
-		job := e.withLock(*job)
-		for final := false; !final; {
-			if attempts++; e.config.Pool == nil {
-				r, err = e.local.Run(ctx, job)
-			} else {
-				r, final, err = e.runRemotely(ctx, job, attempts)
-			}
-			final = final || err != nil || r.Failure == "" || attempts > e.config.Retries
-		}
-	})
-	return r, attempts, err
+// Cores returns how many cores the jobs could use at once now. On a cluster with no worker, that is zero.
+func (e *Executor) Cores() int {
+	cores, _ := e.scheduler.Cores()
+	return cores
+}
+
+// CoresChanged returns a channel that is closed when the result of [Executor.Cores] next may have changed.
+func (e *Executor) CoresChanged() <-chan struct{} {
+	_, changed := e.scheduler.Cores()
+	return changed
 }

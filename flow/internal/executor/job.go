@@ -27,7 +27,11 @@ type Job struct {
 	TimeLimit time.Duration    // for each attempt; zero for none
 	// Expected estimates the job's own time, and Remaining the longest path from its start to the end of the
 	// run. Among the jobs that are ready, the one with the greatest Remaining starts first.
+	// Expected is zero if the time is unknown.
 	Expected, Remaining time.Duration `cbor:"-"`
+	// MayFail says that a failure is one of the job's usual results, as it is for a test. Such a failure is no
+	// sign of a broken site.
+	MayFail bool `cbor:"-"`
 
 	Command []string
 	Script  string `cbor:"-"` // the command as the user wrote it, for the log; empty if that is Command
@@ -65,7 +69,7 @@ type Input struct {
 
 // A Result is the outcome of one attempt at a job.
 type Result struct {
-	Site       string // the name of the machine or worker that ran it
+	Site       string // the name of the machine or worker that ran it; empty if no site could
 	Began      time.Time
 	Took       time.Duration
 	Failure    string // empty if it succeeded
@@ -97,9 +101,12 @@ func isExecutable(info os.FileInfo) bool { return info.Mode()&0o100 != 0 }
 // Explain describes a failed result for the user, with the command, the last lines of its standard error,
 // and the paths of its log and its folder.
 func (r Result) Explain(command string, attempts int) string {
-	text := fmt.Sprintf("%s on %s", r.Failure, r.Site)
-	if attempts > 1 {
-		text += fmt.Sprintf(", in the last of %d attempts", attempts)
+	text := r.Failure
+	if r.Site != "" {
+		text += " on " + r.Site
+		if attempts > 1 {
+			text += fmt.Sprintf(", in the last of %d attempts", attempts)
+		}
 	}
 	text += "\n  command: " + strings.TrimSpace(command)
 	if stderr := strings.TrimSpace(r.Stderr); stderr != "" {

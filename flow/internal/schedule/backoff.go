@@ -131,6 +131,7 @@ func (g *Grant) Succeeded() {
 // A Failure describes a failed attempt.
 type Failure struct {
 	Took       time.Duration
+	TimedOut   bool   // it ran until its time limit
 	NotStarted bool   // the program could not be found or started
 	Summary    string // for a warning about the site
 }
@@ -175,7 +176,7 @@ func (g *Grant) noteFailure(f Failure) *streak {
 	s, t, h := g.Site.scheduler, g.ticket, &g.Site.health
 	t.failedOn = g.Site
 	switch {
-	case f.Took >= quickFailure:
+	case f.Took >= quickFailure || f.TimedOut:
 		h.endStreak()
 		return nil
 	case len(t.excusedFrom) > 0 && h.proven && h.looksSound():
