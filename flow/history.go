@@ -120,11 +120,7 @@ var errNoRecord = errors.New("the journal lacks the record of an app or a stage"
 // element, which is its script, and the record lists the Inputs that the script names, but no Outputs.
 func (h *History) Success(maker string) (Success, error) {
 	if !strings.HasPrefix(maker, steprecord.Prefix) {
-		success, err := readSuccess(h.journal, maker)
-		if success == nil {
-			return Success{}, cmp.Or(err, errNoRecord)
-		}
-		return *success, nil
+		return h.appSuccess(maker)
 	}
 	var step steprecord.Success
 	found := false
@@ -139,6 +135,24 @@ func (h *History) Success(maker string) (Success, error) {
 		success.Inputs = append(success.Inputs, stepMention(in))
 	}
 	return success, nil
+}
+
+func (h *History) appSuccess(key string) (Success, error) {
+	success, err := readSuccess(h.journal, key)
+	if success == nil {
+		return Success{}, cmp.Or(err, errNoRecord)
+	}
+	for _, list := range [][]Mention{success.Inputs, success.Outputs, success.Implicit} {
+		for i, m := range list {
+			// Spare State the reading of a large file.
+			if cached, err := getByPath[cachedDigest](h.journal, digestKey, m.Path); err != nil {
+				return Success{}, err
+			} else if cached != nil && cached.Digest == m.Digest {
+				list[i].intactAt = cached.Stamp
+			}
+		}
+	}
+	return *success, nil
 }
 
 func stepMention(m steprecord.Mention) Mention {
@@ -164,6 +178,8 @@ func (h *History) MadeAt(site string) ([]string, error) {
 func (m Mention) State() string {
 	if m.state != "" {
 		return m.state
+	} else if stamp, err := executor.StampOf(m.Path); err == nil && stamp == m.intactAt {
+		return "intact"
 	}
 	switch digest, err := m.digestOnDisk(); {
 	case errors.Is(err, fs.ErrNotExist):

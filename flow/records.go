@@ -7,6 +7,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/tarai/tarai/flow/internal/executor"
 	"github.com/tarai/tarai/flow/internal/journal"
 	"github.com/tarai/tarai/sched"
 )
@@ -41,7 +42,8 @@ type Mention struct {
 	// MakerUnknown means that a recipe made the file, but that no stage names it as an output.
 	MakerUnknown bool `json:"-"`
 
-	state string // the result of State, if that is already known
+	state    string         // the result of State, if that is already known
+	intactAt executor.Stamp // a stamp at which the file is known to have Digest, or zero
 }
 
 // A storedMention is the JSON form of a Mention. JSON strings cannot hold invalid UTF-8, so if the name or

@@ -5,6 +5,7 @@
 //	tarai run RECIPE NAME...  run a recipe for each name
 //	tarai worker          run the commands of workflows on a cluster
 //	tarai why FILE        show what made a file
+//	tarai clean           remove the intermediates, logs and records that no output needs
 //	tarai vet PACKAGES    find operands that use the wrong context, and lost futures
 //	tarai --version       print the version
 //
@@ -56,7 +57,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(profileCommand(), serveCommand(), runCommand(), workerCommand(), whyCommand(), vetCommand())
+	root.AddCommand(profileCommand(), serveCommand(), runCommand(), workerCommand(), whyCommand(), cleanCommand(), vetCommand())
 	root.SetArgs(append([]string{}, args...)) // nil would mean os.Args
 	root.SetOut(stdout)
 	root.SetErr(stderr)

@@ -5,14 +5,17 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"github.com/tarai/tarai/flow"
 	"github.com/tarai/tarai/internal/shared/naming"
+	"github.com/tarai/tarai/internal/shared/resources"
 )
 
 func whyCommand() *cobra.Command {
@@ -20,7 +23,8 @@ func whyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "why FILE | why --site NAME",
 		Short: "Show what made a file, all the way back",
-		Long:  `Why reads the journal of a flow's apps. The stages of a recipe declare no files, so it knows none of theirs.`,
+		Long: `Why shows the app or stage that made a file, then those that made its inputs, and so on.
+It reads the journal of a flow or a recipe, and works while a run is using that.`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) > 1 || (len(args) == 1) == (at != "") {
 				return errors.New("give one file, or --site")
@@ -39,15 +43,24 @@ func whyCommand() *cobra.Command {
 			} else {
 				err = explain(&text, h, args[0])
 			}
-			if err == nil {
-				_, err = io.WriteString(cmd.OutOrStdout(), text.String())
+			if err != nil {
+				return err
 			}
-			return err
+			return writeText(cmd.OutOrStdout(), text.String())
 		}),
 	}
 	cmd.Flags().StringVar(&dir, "dir", naming.DefaultDir, "the `FOLDER` of the journal")
 	cmd.Flags().StringVar(&at, "site", "", "list every file that was made at the site with this `NAME`")
 	return cmd
+}
+
+// writeText writes text that has the user's names in it. On a terminal it escapes their control characters.
+func writeText(w io.Writer, text string) error {
+	if f, ok := w.(*os.File); ok && term.IsTerminal(int(f.Fd())) {
+		text = escapeControls(text)
+	}
+	_, err := io.WriteString(w, text)
+	return err
 }
 
 func listSite(text *strings.Builder, h *flow.History, name string) error {
@@ -58,45 +71,105 @@ func listSite(text *strings.Builder, h *flow.History, name string) error {
 	return err
 }
 
-// explain writes a paragraph for the app that made a file, then for the apps that made its inputs, and so on.
+// An explanation has a numbered paragraph for the app or stage that made a file, then for those that made its
+// inputs, and so on.
+type explanation struct {
+	*strings.Builder
+	makers  []string             // in the order of their paragraphs
+	numbers map[string]int       // by maker
+	states  map[[2]string]string // by path and digest, so that a file that many apps read is read once
+}
+
 func explain(text *strings.Builder, h *flow.History, path string) error {
 	file, err := h.File(path)
 	if err != nil {
 		return err
 	}
-	numbers := map[string]int{file.Maker: 1}
-	fmt.Fprintf(text, "%s\n", describe(file, numbers))
-	for makers := []string{file.Maker}; len(makers) > 0; makers = makers[1:] {
-		s, err := h.Success(makers[0])
+	e := &explanation{Builder: text, numbers: map[string]int{}, states: map[[2]string]string{}}
+	fmt.Fprintln(e, e.describe(file))
+	for i := 0; i < len(e.makers); i++ { // each paragraph may add makers
+		s, err := h.Success(e.makers[i])
 		if err != nil {
 			return err
 		}
-		fmt.Fprintf(text, "\n[%d] %s\n    ran on %s at %s, for %v\n", numbers[makers[0]], naming.Quote(s.Command...),
-			naming.Quote(s.Site), s.Began.Local().Format(time.RFC3339), s.Took.Round(time.Millisecond))
-		if len(s.Env) > 0 {
-			fmt.Fprintf(text, "    with %s\n", naming.Quote(s.Env...))
-		}
-		for _, in := range s.Inputs {
-			if in.Maker != "" && numbers[in.Maker] == 0 {
-				numbers[in.Maker], makers = len(numbers)+1, append(makers, in.Maker)
-			}
-			fmt.Fprintf(text, "    read %s: %s\n", naming.Quote(in.Name), describe(in, numbers))
-		}
-		for _, used := range s.Implicit {
-			if used.State() == "changed" {
-				fmt.Fprintf(text, "    used %s, which has changed since\n", naming.Quote(shortPath(used.Path)))
-			}
-		}
+		e.addParagraph(i+1, s)
 	}
 	return nil
 }
 
-func describe(m flow.Mention, numbers map[string]int) string {
-	origin := "an input"
-	if m.Maker != "" {
-		origin = fmt.Sprintf("made by [%d]", numbers[m.Maker])
+func (e *explanation) addParagraph(number int, s flow.Success) {
+	line := func(format string, args ...any) {
+		fmt.Fprintf(e, "    %s\n", strings.ReplaceAll(fmt.Sprintf(format, args...), "\n", "\n        "))
 	}
-	return fmt.Sprintf("%s, %s (%s, sha256 %.12s)", naming.Quote(shortPath(m.Path)), origin, m.State(), m.Digest)
+	command := naming.Quote(s.Command...)
+	if s.Stage {
+		command = strings.TrimSpace(s.Command[0])
+	}
+	// The name of an app is that of its program, unless it was given one.
+	if s.Stage || s.Name != "" && s.Name != filepath.Base(s.Command[0]) {
+		fmt.Fprintf(e, "\n[%d] %s\n", number, cmp.Or(s.Name, "a stage"))
+		line("command: %s", cmp.Or(command, "not recorded"))
+	} else {
+		fmt.Fprintf(e, "\n[%d] %s\n", number, command)
+	}
+	if !s.Began.IsZero() {
+		line("ran on %s at %s, for %s", naming.Quote(s.Site), s.Began.Local().Format(time.RFC3339), cost(s))
+	}
+	if len(s.Env) > 0 {
+		line("with %s", naming.Quote(s.Env...))
+	}
+	if _, err := os.Stat(s.Log); err == nil {
+		line("log: %s", naming.Quote(shortPath(s.Log)))
+	}
+	for _, in := range s.Inputs {
+		if in.Name == "" {
+			line("read %s", e.describe(in))
+		} else {
+			line("read %s: %s", naming.Quote(in.Name), e.describe(in))
+		}
+	}
+	for _, used := range s.Implicit {
+		if e.state(used) == "changed" {
+			line("used %s, which has changed since", naming.Quote(shortPath(used.Path)))
+		}
+	}
+}
+
+func cost(s flow.Success) string {
+	text := s.Took.Round(time.Millisecond).String()
+	if s.PeakMemory > 0 {
+		text += ", with a peak memory of " + resources.FormatMemory(s.PeakMemory)
+	}
+	return text
+}
+
+// describe returns a file's path, origin and state. It gives the file's maker a number, unless that has one.
+func (e *explanation) describe(m flow.Mention) string {
+	origin := "an input"
+	if m.MakerUnknown {
+		origin = "made by a stage that does not name it"
+	} else if m.Maker != "" {
+		if e.numbers[m.Maker] == 0 {
+			e.makers = append(e.makers, m.Maker)
+			e.numbers[m.Maker] = len(e.makers)
+		}
+		origin = fmt.Sprintf("made by [%d]", e.numbers[m.Maker])
+	}
+	details := e.state(m)
+	if m.Folder {
+		details += fmt.Sprintf(", a folder with the digest %.12s", m.Digest)
+	} else if m.Digest != "" {
+		details += fmt.Sprintf(", sha256 %.12s", m.Digest)
+	}
+	return fmt.Sprintf("%s, %s (%s)", naming.Quote(shortPath(m.Path)), origin, details)
+}
+
+func (e *explanation) state(m flow.Mention) string {
+	version := [2]string{m.Path, cmp.Or(m.Digest, m.Maker)}
+	if e.states[version] == "" {
+		e.states[version] = m.State()
+	}
+	return e.states[version]
 }
 
 // shortPath returns path relative to the current folder if it is inside that folder, and otherwise unchanged.
