@@ -6,22 +6,19 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
-	"github.com/tarai/tarai/cluster"
 	"github.com/tarai/tarai/flow/recipe"
-	"github.com/tarai/tarai/internal/shared/naming"
+	"github.com/tarai/tarai/internal/shared/terminal"
 )
 
 type runSettings struct {
-	recipe.Options
-	cluster      clusterFlags
+	engineFlags
 	names, graph string
-	dry          bool
+	fresh        bool
+	env          []string
 }
 
 func runCommand() *cobra.Command {
@@ -38,28 +35,19 @@ It exits with 1 if a final stage, one whose tokens nobody takes, failed or never
 				return errors.New("give a recipe")
 			case len(args) == 1 && s.names == "" && s.graph == "":
 				return errors.New("give at least one name, or --names")
-			case s.Jobs < 0 || s.Retries < 0 || s.Replicate < 0:
-				return errors.New("--jobs, --retries and --replicate must not be negative")
-			case s.Replicate > 0 && s.cluster.url == "":
-				return errors.New("--replicate needs --cluster")
 			case s.graph != "" && (sameFile(s.graph, args[0]) || s.names != "" && sameFile(s.graph, s.names)):
 				return errors.New("--graph would overwrite an input")
 			}
-			return nil
+			return s.check()
 		},
 		RunE: action(s.run),
 	}
+	s.addFlags(cmd)
 	flags := cmd.Flags()
-	flags.IntVarP(&s.Jobs, "jobs", "j", 0, "run `N` commands at once (default one for each processor, or 256 with --cluster)")
 	flags.StringVar(&s.names, "names", "", "`FILE` with more names, one to a line; - is standard input")
-	flags.BoolVar(&s.dry, "dry-run", false, "print the commands, and run none")
 	flags.StringVar(&s.graph, "graph", "", "write the stages and tokens to `FILE`, for Graphviz")
-	flags.BoolVar(&s.Fresh, "fresh", false, "run these names from the start, even if they have finished")
-	flags.IntVar(&s.Retries, "retries", 0, "try a failed stage `N` more times")
-	flags.StringArrayVar(&s.Env, "env", nil, "give commands the variable `NAME`, or NAME=value, on workers too; may be repeated")
-	flags.StringVar(&s.Dir, "dir", "", "the `FOLDER` of the journal (default .tarai)")
-	flags.DurationVar(&s.Replicate, "replicate", 0, "also queue here a command that no worker has started after this long")
-	s.cluster.addFlags(cmd, "have \"tarai worker\" processes run the commands, through the server at `URL`")
+	flags.BoolVar(&s.fresh, "fresh", false, "run these names from the start, even if they have finished")
+	flags.StringArrayVar(&s.env, "env", nil, "give commands the variable `NAME`, or NAME=value, on workers too; may be repeated")
 	return cmd
 }
 
@@ -96,58 +84,49 @@ func (s *runSettings) run(cmd *cobra.Command, args []string) error {
 			return err
 		}
 	}
-	if s.dry {
-		out := cmd.OutOrStdout()
-		if terminalWidth(out) > 0 {
-			var text strings.Builder
-			err := r.DryRun(&text, names)
-			_, unwritten := io.WriteString(out, escapeControls(text.String()))
-			return errors.Join(err, unwritten)
+	if s.dryRun {
+		return s.preview(cmd, r, names)
+	}
+
+	var runs, failed int
+	err = s.withEngine(cmd, func(ctx context.Context, e engine) error {
+		opts := s.options()
+		opts.Cluster, opts.NoWorker = e.pool, e.noWorker
+		opts.Stdout, opts.Stderr, opts.Progress = cmd.OutOrStdout(), e.console, e.console
+		opts.Report = func(o recipe.Outcome) {
+			if runs++; len(o.Blocked) > 0 {
+				failed++
+			}
 		}
-		return r.DryRun(out, names)
-	}
-
-	// Do not die, and so kill the running stages, just because the reader of our messages has gone. SIGPIPE
-	// is caught and not ignored, because the stages would inherit an ignored signal.
-	brokenPipe := make(chan os.Signal, 1)
-	signal.Notify(brokenPipe, syscall.SIGPIPE)
-	defer signal.Stop(brokenPipe)
-
-	ctx, stop := interruptible(cmd.Context())
-	defer stop()
-	progress := newProgressPrinter(cmd.ErrOrStderr(), names)
-	s.Stdout, s.Stderr, s.Report = cmd.OutOrStdout(), progress, progress.add
-	s.NoWorker = func() {
-		progress.printf("tarai: waiting for a worker; start \"tarai worker --run %s\" with the same --cluster\n", naming.Quote(s.cluster.name))
-	}
-	if progress.bar != nil && terminalWidth(s.Stdout) > 0 {
-		s.Stdout = progress // otherwise commands would print on top of the bar
-	}
-	err = s.submit(ctx, r, names)
-	progress.finish(err == nil)
-	switch {
-	case err != nil && ctx.Err() != nil:
-		err = errInterrupted
-	case err == nil && progress.blocked > 0:
-		err = fmt.Errorf("%d of %d runs failed", progress.blocked, progress.runs)
-	default:
+		return r.Run(ctx, names, opts)
+	})
+	if err == nil && failed > 0 {
+		err = fmt.Errorf("%d of %d runs failed", failed, runs)
+	} else if !errors.Is(err, errInterrupted) {
 		return err
 	}
-	if s.Fresh {
+	if s.fresh {
 		return fmt.Errorf("%w; the same command without --fresh goes on from there", err)
 	}
 	return fmt.Errorf("%w; the same command goes on from there", err)
 }
 
-// submit runs the recipe, on the cluster if --cluster names one.
-func (s *runSettings) submit(ctx context.Context, r *recipe.Recipe, names []string) (err error) {
-	if s.cluster.url != "" {
-		c, failure := s.cluster.connect(ctx)
-		if failure != nil {
-			return failure
-		}
-		defer func() { err = errors.Join(err, c.Close()) }()
-		s.Cluster = c.Pool(s.cluster.name, cluster.SubmitOnly())
+func (s *runSettings) options() recipe.Options {
+	return recipe.Options{
+		Jobs: s.cores, Memory: s.memory, Resources: s.resources, Retries: s.retries, Dir: s.dir, Timeline: s.timeline,
+		Replicate: s.replicate, WorkerWait: s.workerWait, Fresh: s.fresh, Env: s.env,
 	}
-	return r.Run(ctx, names, s.Options)
+}
+
+// preview prints a dry run. It escapes control characters only on a terminal, because elsewhere the text may be
+// run as a script.
+func (s *runSettings) preview(cmd *cobra.Command, r *recipe.Recipe, names []string) error {
+	out := cmd.OutOrStdout()
+	if terminal.Width(out) == 0 {
+		return r.Preview(cmd.Context(), out, names, s.options())
+	}
+	var text strings.Builder
+	err := r.Preview(cmd.Context(), &text, names, s.options())
+	_, unwritten := io.WriteString(out, terminal.Escape(text.String()))
+	return errors.Join(err, unwritten)
 }

@@ -5,6 +5,7 @@ package main
 import (
 	"bufio"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -76,7 +77,11 @@ func TestRunCreatesNothingUnlessItRuns(t *testing.T) {
 		code int
 		text string
 	}{
-		"--dry-run r.json x":          {0, "^# x: a\ntouch x\n$"},
+		"--dry-run r.json x":          {0, "^# x: a, because it has not run yet\ntouch x\n# 1 name: 1 to run, .*\n$"},
+		"--dry-run --fresh r.json x":  {0, "^# x: a\ntouch x\n$"},
+		"--memory 4 r.json x":         {exitUsage, "such as 500M"},
+		"--resource gpu r.json x":     {exitUsage, "such as gpu=2"},
+		"--worker-wait 1s r.json x":   {exitUsage, "need a cluster"},
 		"--graph g.dot r.json":        {0, "^$"},
 		"bad.json x":                  {exitFailure, "^tarai: bad.json:2: .*\ntarai: bad.json:3: .*\n$"},
 		"absent.json x":               {exitFailure, "absent.json"},
@@ -104,19 +109,26 @@ func TestRunEscapesControlCharactersInItsOwnMessages(t *testing.T) {
 	assert.Contains(t, own, `stderr: \x1b[2J\x9b\u202e`)
 }
 
-func TestTheProgressBarNeverErasesAnUnfinishedLine(t *testing.T) {
+func TestCommandsPrintWholeLinesAboveTheProgressBar(t *testing.T) {
 	if script, _ := exec.Command("script", "--version").Output(); !strings.Contains(string(script), "util-linux") {
 		t.Skip("it needs util-linux's script, for a terminal")
 	}
-	recipeFolder(t, `"a": {"command": "printf 'hello '", "out": "t"}, "b": {"command": "echo {}", "in": "t"}`)
+	recipeFolder(t, `"a": {"command": "printf 'hello '; until test -e go; do sleep 0.02; done; echo {}"}`)
 	self := recipeProcess(t)
 	cmd := exec.CommandContext(t.Context(), "script", "-qec", `"$TARAI" run r.json world`, "/dev/null")
 	cmd.Env = self.Env
 	cmd.Env = append(cmd.Env, "TERM=xterm", "SHELL=/bin/sh", "TARAI="+self.Path)
-	out, err := cmd.Output()
+	pipe, err := cmd.StdoutPipe()
 	require.NoError(t, err)
-	assert.Contains(t, string(out), "(0/1)")
-	assert.Contains(t, string(out), eraseLine+"hello world\r\n")
+	require.NoError(t, cmd.Start())
+	screen := bufio.NewReader(pipe)
+	bar, err := screen.ReadString('/')
+	require.NoError(t, err)
+	assert.True(t, strings.HasSuffix(bar, "0/"), bar)
+	require.NoError(t, os.WriteFile("go", nil, 0o666))
+	out, err := io.ReadAll(screen)
+	require.NoError(t, errors.Join(err, cmd.Wait()))
+	assert.Contains(t, string(out), "\r\x1b[Khello world\r\n")
 	assert.Regexp(t, "\\[Ktarai: 1 run in .*\r\n$", string(out))
 }
 

@@ -11,6 +11,7 @@ import (
 type command struct {
 	script string   // the text that the user sees, without the pipeline checks
 	args   []string // the shell and its arguments
+	direct []string // the same without the shell, or nil
 	piped  bool     // pipeline checks were added
 	footprint
 	err error // why it cannot be run
@@ -33,6 +34,7 @@ func (b *batch) prepare(s *stage, name string, n int) *command {
 		checked, c.err = b.shell.checkPipelines(c.script, tree, func(name string) bool { return b.lookPath(name) != "" })
 	}
 	c.args, c.piped, c.footprint = b.shell.command(checked), checked != c.script, b.trace(tree, name)
+	c.direct = b.shell.direct(c.script, tree)
 	return c
 }
 
@@ -79,8 +81,13 @@ func common(a, b *command) []mention {
 type commandList struct {
 	*batch
 	name       string
+	prefix     string // begins the keys of the name's records
 	kept       map[step]*command
 	unnumbered []mention // the mentions that are the same for every chunk; nil until needed
+}
+
+func (b *batch) commandsOf(name string) *commandList {
+	return &commandList{batch: b, name: name, prefix: b.prefixOf(name), kept: map[step]*command{}}
 }
 
 // of returns a step's command, in a run with the given number of chunks. It is not safe for concurrent use.

@@ -13,13 +13,19 @@ import (
 	"github.com/tarai/tarai/flow/internal/executor"
 )
 
+// The executor tells each command in these variables what it has been given.
+const (
+	coresVariable  = "TARAI_CORES"
+	memoryVariable = "TARAI_MEMORY"
+)
+
 var (
 	// variableUse matches a use of an environment variable. It ignores quoting, because text that this shell
 	// leaves alone may be code for "sh -c" or for awk.
 	variableUse = regexp.MustCompile(`(?:\$\{?[#!]?|\$ENV\{['"]?|(?i:environ|getenv)[[(]\\?['"])([A-Za-z_]\w*)`)
 	// machineVariable matches the variables that describe the machine or the login session, and not the work.
 	machineVariable = regexp.MustCompile(`^(PATH|LD_\w+|DYLD_\w+|HOME|USER|LOGNAME|SHELL|HOSTNAME|TMPDIR|TMP|TEMP|DISPLAY|TERM|PWD|OLDPWD|SHLVL|_|` +
-		`\w+_VISIBLE_DEVICES|\w+_NUM_THREADS|(SLURM|PBS|LSB|SGE|SSH|XDG)_\w+)$`)
+		coresVariable + `|` + memoryVariable + `|\w+_VISIBLE_DEVICES|\w+_NUM_THREADS|(SLURM|PBS|LSB|SGE|SSH|XDG)_\w+)$`)
 )
 
 // variablesIn returns the names of the variables that a command mentions.
@@ -48,6 +54,8 @@ type environment struct {
 	named     map[string]string // the variables of Options.Env
 	overrides []string          // NAME=value pairs that override a worker's environment
 	defaults  []string          // NAME=value pairs for a worker that lacks the name
+
+	stored func(string) string // spells the paths in a value so that they stay the same when the project moves
 }
 
 // newEnvironment collects the variables that the stages mention, and those in named, which are each NAME or
@@ -90,11 +98,11 @@ func (e *environment) lookup(name string) (value string, set bool) {
 }
 
 // digest returns what the journal stores for a variable's value. The value itself may be a secret.
-func digest(value string, set bool) string {
+func (e *environment) digest(value string, set bool) string {
 	if !set {
 		return ""
 	}
-	return executor.Key(value)
+	return executor.Key(e.stored(value))
 }
 
 // parameters returns the digests of the variables on which a stage's result may depend.
@@ -102,7 +110,7 @@ func (e *environment) parameters(s *stage) map[string]string {
 	digests := map[string]string{}
 	for _, name := range slices.AppendSeq(slices.Clone(s.variables), maps.Keys(e.named)) {
 		if !machineVariable.MatchString(name) {
-			digests[name] = digest(e.lookup(name))
+			digests[name] = e.digest(e.lookup(name))
 		}
 	}
 	return digests
@@ -114,11 +122,11 @@ func (e *environment) parameters(s *stage) map[string]string {
 func (e *environment) changed(s *stage, recorded map[string]string) string {
 	was := e.parameters(s)
 	for name := range was {
-		was[name] = digest(os.LookupEnv(name))
+		was[name] = e.digest(os.LookupEnv(name))
 	}
 	maps.Copy(was, recorded)
 	for _, name := range slices.Sorted(maps.Keys(was)) {
-		if was[name] != digest(e.lookup(name)) {
+		if was[name] != e.digest(e.lookup(name)) {
 			return name
 		}
 	}

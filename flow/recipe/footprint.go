@@ -25,7 +25,7 @@ type mention struct {
 	access access
 }
 
-// An access is a set of things that a command may do with a file.
+// An access is a set of things that a command may do with a file. Submissions store its values.
 type access uint16
 
 const (

@@ -5,12 +5,9 @@ import (
 	"fmt"
 	"iter"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
 
 	"github.com/tarai/tarai/flow"
-	"github.com/tarai/tarai/flow/internal/executor"
 	"github.com/tarai/tarai/flow/internal/steprecord"
 )
 
@@ -21,9 +18,13 @@ import (
 // and no task waits for ever.
 type nameRun struct {
 	*batch
-	history *history
-	files   func() *fileTracker // created when the first step runs
-	retried map[step]bool       // which of the failures of earlier runs to try again
+	commands *commandList
+	review   *review
+	history  *history
+	running  map[step]*execution // the steps that a killed run started, and that were running when this one began
+	// begin looks at the name's files. It is first called when the first step runs.
+	begin   func() (*fileTracker, *forecast)
+	retried map[step]bool // which of the failures of earlier runs to try again
 
 	mu      sync.Mutex
 	outcome Outcome
@@ -61,33 +62,36 @@ type stepState struct {
 
 // run brings one name up to date, and reports its outcome.
 func (b *batch) run(ctx context.Context, name string) error {
-	h, err := b.loadHistory(name)
+	commands := b.commandsOf(name)
+	r, running, err := commands.reviewSettled(ctx)
 	if err != nil {
 		return err
 	}
-	commands := &commandList{batch: b, name: name, kept: map[step]*command{}}
-	r, err := h.review(ctx, commands)
-	switch {
-	case err != nil:
-		return err
-	case r.refusal != "":
+	if r.refusal != "" {
 		b.report(Outcome{Name: name, Blocked: r.finalsToRun(), Failures: []string{r.refusal}})
 		return nil
-	case h.finished:
+	}
+	if err := r.apply(ctx); err != nil {
+		return err
+	}
+	h := r.history
+	if h.finished {
 		b.report(Outcome{Name: name, Skipped: true})
 		return nil
 	}
 	in := &nameRun{
-		batch: b, history: h, retried: h.retries(b.stages), outcome: Outcome{Name: name, Redone: r.reason},
+		batch: b, commands: commands, review: r, history: h, running: running, retried: h.retries(b.stages), outcome: Outcome{Name: name, Redone: r.reason},
 		tokens: map[tokenInstance]*tokenState{}, steps: map[step]*stepState{}, over: flow.NewVar[struct{}]("the end of " + name),
 	}
-	in.files = sync.OnceValue(func() *fileTracker { return newFileTracker(commands, h) })
+	in.begin = sync.OnceValues(func() (*fileTracker, *forecast) {
+		return newFileTracker(commands, h), &forecast{batch: b, prefix: h.prefix, size: commands.inputSize()}
+	})
 	in.start(ctx, b.steps(0))
 	if _, err := in.over.Get(ctx); err != nil {
 		return err
 	}
 	if in.collectFailures(); !h.finished {
-		if err := h.write(ctx, in.finalRecords(!in.blocked)); err != nil {
+		if err := b.put(ctx, h.changes(in.finalRecords(!in.blocked))); err != nil {
 			return err
 		}
 	}
@@ -98,7 +102,8 @@ func (b *batch) run(ctx context.Context, name string) error {
 // finalRecords returns the records to write once every step has ended.
 func (in *nameRun) finalRecords(finished bool) map[string]*stepRecord {
 	records := map[string]*stepRecord{}
-	if ending := in.files().ending(in.history.ending, in.chunks); len(ending.Files)+len(in.history.ending.Files) > 0 {
+	files, _ := in.begin()
+	if ending := files.ending(in.history.ending, in.chunks); len(ending.Files)+len(in.history.ending.Files) > 0 {
 		records[steprecord.EndingLabel] = &ending
 	}
 	if finished {
@@ -228,18 +233,22 @@ func (in *nameRun) runOrResume(ctx context.Context, s step, state *stepState) er
 	switch {
 	case known && !m.Failed:
 		in.count(&in.outcome.Resumed)
-	case known && !in.retried[s]:
+	case known && !in.retried[s] && in.running[s] == nil:
 		state.failure = fmt.Sprintf("%s failed in an earlier run, and is not tried again because another branch got further", s.label(s.chunk))
 		return nil
 	default:
-		failure, err := in.execute(ctx, s, &m)
-		if err != nil {
+		var failure string
+		var pickedUp bool
+		var err error
+		switch m, failure, pickedUp, err = in.execute(ctx, s); {
+		case err != nil:
 			return err
-		}
-		if m.Failed = failure != ""; m.Failed {
+		case m.Failed:
 			state.failure = fmt.Sprintf("%s failed: %s", s.label(s.chunk), failure)
 			in.count(&in.outcome.Failed)
-		} else {
+		case pickedUp:
+			in.count(&in.outcome.Resumed)
+		default:
 			in.count(&in.outcome.Ran)
 		}
 		records := map[string]*stepRecord{}
@@ -247,9 +256,13 @@ func (in *nameRun) runOrResume(ctx context.Context, s step, state *stepState) er
 			records, in.history.finished = in.finalRecords(true), true
 		}
 		records[key] = &m
+		changes := in.history.changes(records)
+		if in.opts.Cluster != nil {
+			changes[submissionKey(in.history.prefix, key)] = nil
+		}
 		// Write the record before giving any token. A later stage may delete what this one read, and then
 		// this one could not be repeated.
-		if err := in.history.write(ctx, records); err != nil {
+		if err := in.put(ctx, changes); err != nil {
 			return err
 		}
 	}
@@ -264,68 +277,6 @@ func (in *nameRun) finishesWith(s step) bool {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	return in.left == 1 && !in.blocked && s.role != roleCount
-}
-
-// execute runs a step's command, and fills in its record. failure is "" if the step succeeded.
-func (in *nameRun) execute(ctx context.Context, s step, m *stepRecord) (failure string, err error) {
-	chunks := 1
-	if s.role == roleJoin {
-		chunks = in.chunks
-	}
-	*m = stepRecord{Version: steprecord.Version, Sum: s.sum, Variables: in.env.parameters(s.stage)}
-	w := in.files().beforeStep(s, chunks)
-	if w.err != nil {
-		return w.err.Error(), nil
-	}
-	// Record the inputs that the command may delete. If it is interrupted after deleting one, the next run
-	// must not start it without that input.
-	if files := w.atRisk(); len(files) > 0 {
-		running := &stepRecord{Version: steprecord.Version, Sum: s.sum, Failed: true, Running: true, Files: files}
-		if err := in.history.write(ctx, map[string]*stepRecord{s.key(): running}); err != nil {
-			return "", err
-		}
-	}
-	r, attempts, err := in.executor.Run(ctx, &executor.Job{
-		ID: in.history.prefix + s.key(), Command: w.args, Dir: in.dir, Env: in.env.overrides, EnvDefaults: in.env.defaults, Capture: s.role == roleCount,
-	})
-	if err != nil {
-		return "", err
-	}
-	if err := in.files().afterStep(ctx, w, m); err != nil && r.Failure == "" {
-		return fmt.Sprintf("its output could not be written to disk: %v", err), nil
-	}
-	if w.splits && r.Failure == "" {
-		if err := in.files().commands.checkPieces(w); err != nil {
-			return err.Error(), nil
-		}
-	}
-	if s.role == roleCount {
-		m.Chunks, r.Failure = parseCount(r)
-	}
-	if r.Failure == "" {
-		return "", nil
-	}
-	const shown = 2000
-	failure = r.Explain(w.script[:min(len(w.script), shown)], attempts)
-	if w.piped && r.ExitStatus > 0 && r.Stderr == "" {
-		failure += "\n  note: a pipeline fails if any of its commands does, as grep does when it finds nothing"
-	}
-	return failure, nil
-}
-
-// parseCount returns the number of chunks that a count printed. It ignores the exit status, because usual
-// commands such as "grep -c" fail when the number is 0. The exception is a command that was killed, which may
-// have printed only part of its number.
-func parseCount(r executor.Result) (chunks int, failure string) {
-	const killed = 128 // a shell adds the signal's number to this
-	chunks, err := strconv.Atoi(strings.TrimSpace(r.Stdout))
-	switch {
-	case r.Failure != "" && (err != nil || r.ExitStatus <= 0 || r.ExitStatus > killed):
-		return 0, r.Failure
-	case err != nil || chunks < 0 || chunks > MaxChunks:
-		return 0, fmt.Sprintf("it printed %.40q, and not a number from 0 to %d,", r.Stdout, MaxChunks)
-	}
-	return chunks, ""
 }
 
 // collectFailures adds to the outcome the final steps that have not succeeded, and the failures that blocked

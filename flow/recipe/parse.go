@@ -183,8 +183,9 @@ func (p *parser) stage(name string, v *hujson.Value, keys ...string) *stage {
 		return s
 	}
 	what := fmt.Sprintf("the stage %q", name)
-	fields := p.fields(v, what, []string{"command"}, keys...)
+	fields := p.fields(v, what, []string{"command"}, slices.Concat(keys, needsKeys)...)
 	s.line, s.command = p.lineOf(v), p.string(fields["command"], "the command of "+what)
+	p.readNeeds(s, fields)
 	for _, key := range keys {
 		list := []*hujson.Value{fields[key]}
 		if list[0] == nil {

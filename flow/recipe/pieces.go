@@ -67,9 +67,9 @@ func (l *commandList) chunkFiles(few int) (numbered map[string]int) {
 	return numbered
 }
 
-// removeOldChunks removes the chunks' files if the split is going to run again. It removes a file only if the
-// file is unchanged, and was created by steps of this name that are going to run again.
-func (r *review) removeOldChunks() error {
+// oldPieces returns the chunks' files to remove, if the split is going to run again. It includes a file only if
+// the file is unchanged, and was created by steps of this name that are going to run again.
+func (r *review) oldPieces() (old []string) {
 	at := slices.IndexFunc(r.steps, func(s step) bool { return s.isSplit() && r.dropped[s] })
 	if at < 0 {
 		return nil
@@ -92,9 +92,17 @@ func (r *review) removeOldChunks() error {
 			created, unchanged = created || e.Created, unchanged || sameVersion(e.Stamp, now)
 		}
 		if ours && created && unchanged && isRegular(path) {
-			if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
-				return err
-			}
+			old = append(old, path)
+		}
+	}
+	slices.Sort(old)
+	return slices.Compact(old)
+}
+
+func removeAll(paths []string) error {
+	for _, path := range paths {
+		if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
 		}
 	}
 	return nil

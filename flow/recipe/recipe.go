@@ -6,17 +6,21 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/tarai/tarai/internal/shared/resources"
 )
 
 // A guide to the implementation.
 //
 // Read parses the JSON into stages (parse.go), and connects them by their tokens (link.go). Run creates a batch
-// (run.go), which starts a nameRun for each name (namerun.go). A step is one stage in one name's run, for one
-// chunk if the stage runs for each. To build a step's command, the chunk number (expand.go) and the name
-// (fill.go) are substituted, and checks are added to its pipelines (pipeline.go).
+// (batch.go), which starts a nameRun for each name (order.go, namerun.go). A step is one stage in one name's run,
+// for one chunk if the stage runs for each. To build a step's command, the chunk number (expand.go) and the name
+// (fill.go) are substituted, and checks are added to its pipelines (pipeline.go). Package executor runs it
+// (execute.go).
 //
 // Stages do not declare their files, so keeping results up to date takes three parts:
 //
@@ -25,6 +29,9 @@ import (
 //     each in the step's record in the journal (history.go, package steprecord).
 //   - On the next run, a review compares the records with the recipe, the variables and the files. It drops the
 //     records of the steps that must run again (review.go, restore.go).
+//
+// A review changes nothing until it is applied, so a dry run is a review that is printed instead (dryrun.go). On
+// a cluster, the steps that a killed run left on workers are picked up before the review (pickup.go).
 
 // A Recipe is a recipe that has been read and checked. Use [Read] to get one.
 type Recipe struct {
@@ -42,6 +49,10 @@ type stage struct {
 	command string
 	in, out []token
 	inLine  map[token]int // the line of each token of in
+
+	needs     resources.Amount
+	timeLimit time.Duration // zero for none
+	mayFail   bool          // its failure can be part of a run that goes well
 
 	parts     []part   // the command, split at each chunk number
 	variables []string // the environment variables that the command mentions
@@ -125,6 +136,12 @@ func Read(r io.Reader, path string) (*Recipe, error) {
 		for _, t := range s.out {
 			recipe.producerCount[t]++
 		}
+	}
+	for _, s := range slices.Backward(stages) {
+		// A stage on one of several branches that give a token may be an "if". A count is judged by what it prints.
+		s.mayFail = s.role == roleCount ||
+			slices.ContainsFunc(s.out, func(t token) bool { return recipe.producerCount[t] > 1 }) ||
+			slices.ContainsFunc(s.consumers, func(next *stage) bool { return next.mayFail && next.role != roleCount })
 	}
 	return recipe, nil
 }

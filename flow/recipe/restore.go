@@ -83,6 +83,7 @@ type needsCheck struct {
 	*review
 	step      step
 	ancestors map[step]bool // nil until follows is first called
+	inOrder   []step        // the same steps, each after its own ancestors
 }
 
 // follows reports whether n.step depends on other, directly or indirectly.
@@ -95,12 +96,13 @@ func (n *needsCheck) follows(other step) bool {
 }
 
 func (n *needsCheck) addAncestors(s step) {
-	for _, producers := range s.producers {
-		for _, producer := range producers {
+	for _, t := range s.in {
+		for _, producer := range s.producers[t] {
 			for _, earlier := range n.linked(s, producer) {
 				if !n.ancestors[earlier] {
 					n.ancestors[earlier] = true
 					n.addAncestors(earlier)
+					n.inOrder = append(n.inOrder, earlier)
 				}
 			}
 		}
@@ -111,7 +113,7 @@ func (n *needsCheck) addAncestors(s step) {
 // them made a file.
 func (n *needsCheck) dropAncestors(reason string) {
 	n.follows(n.step)
-	for earlier := range n.ancestors {
+	for _, earlier := range n.inOrder {
 		if m, ended := n.old[earlier]; ended && !m.Failed {
 			n.drop(earlier, reason)
 		}
@@ -245,11 +247,14 @@ func (n *needsCheck) isOriginal(path string, accesses map[string]access) bool {
 	return hasOutput && len(n.step.in) == 0
 }
 
+// nothingWasRun is the part of a refusal that a dry run words differently.
+const nothingWasRun = "nothing was run"
+
 // refuseUnlessOptional refuses to run the name without a missing input, since that could destroy its results.
 // An input is optional if the command tests for it, or only removes it.
 func (n *needsCheck) refuseUnlessOptional(path string, a access) {
 	label := naming.Quote(n.step.label(n.step.chunk))
-	const remedy = "nothing was run: put it back, leave this name out, or use --fresh to run without it"
+	const remedy = nothingWasRun + ": put it back, leave this name out, or use --fresh to run without it"
 	switch {
 	case a.has(removes) && !a.has(writes) && !a.has(tests) && !n.had(path, input):
 	case n.had(path, consumed, deleted):

@@ -26,7 +26,10 @@ type review struct {
 	steps    []step
 	old      map[step]stepRecord    // the records before the review
 	events   map[string][]fileEvent // by path
+	files    map[string]fileClass   // by path
 	dropped  map[step]bool
+	outdated map[step]bool          // the steps that were dropped for a change, and not only to restore a file
+	reasons  map[step]string        // why each step was dropped
 	updates  map[string]*stepRecord // the changes to write to the journal, by label
 
 	mayHaveDeleted bool   // a success whose record was deleted may have deleted files
@@ -35,44 +38,56 @@ type review struct {
 }
 
 // A fileEvent is a file's record together with the step that it belongs to. The step is zero if the record is
-// from steprecord.EndingLabel, or from a stage that has been removed from the recipe.
+// from the ending label, or from a stage that has been removed from the recipe.
 type fileEvent struct {
 	fileRecord
 	step step
 }
 
-// review removes the invalid records from h and from the journal. If the result has a refusal, the journal is
-// left unchanged.
-func (h *history) review(ctx context.Context, commands *commandList) (*review, error) {
-	r := &review{history: h, commands: commands}
-	if len(h.records) == 0 {
+// review reviews the name's history. It changes neither the journal nor any file.
+func (l *commandList) review(ctx context.Context) (*review, error) {
+	h, err := l.loadHistory()
+	r := &review{history: h, commands: l}
+	if err != nil || len(h.records) == 0 {
 		h.finished, h.ending = false, stepRecord{}
-		return r, nil
+		return r, cmp.Or(err, context.Cause(ctx))
 	}
-	var err error
 	sched.Blocking(ctx, func() {
 		r.read(ctx)
 		r.dropChanged(ctx)
-		if r.dropMakers(); r.refusal == "" && ctx.Err() == nil {
-			err = r.removeOldChunks()
-		}
+		r.outdated = maps.Clone(r.dropped)
+		r.dropMakers()
+		r.describeOld()
 	})
-	if err = cmp.Or(context.Cause(ctx), err); err != nil || r.refusal != "" {
-		return r, err
-	}
 	if h.finished && len(r.pending()) > 0 {
 		h.finished, r.updates[steprecord.FinishedLabel], r.reason = false, nil, cmp.Or(r.reason, "the recipe has a new stage")
 	}
 	if len(h.records) == 0 {
 		h.ending, r.updates[steprecord.EndingLabel] = stepRecord{}, nil
 	}
-	return r, h.write(ctx, r.updates)
+	return r, context.Cause(ctx)
+}
+
+// apply removes the old pieces, and makes the review's changes to the journal. The review must have no refusal.
+func (r *review) apply(ctx context.Context) (err error) {
+	if len(r.dropped) > 0 {
+		sched.Blocking(ctx, func() { err = removeAll(r.oldPieces()) })
+	}
+	switch {
+	case err != nil:
+		return err
+	case r.finished:
+		return r.commands.refresh(ctx, r.changes(r.updates))
+	default:
+		return r.commands.put(ctx, r.changes(r.updates))
+	}
 }
 
 // read matches the records with the steps of the current recipe, lists each file's events, and drops the
 // steps whose stages have changed.
 func (r *review) read(ctx context.Context) {
 	r.old, r.events, r.dropped, r.updates = map[step]stepRecord{}, map[string][]fileEvent{}, map[step]bool{}, map[string]*stepRecord{}
+	r.reasons = map[step]string{}
 	r.chunks = r.chunksOf(r.commands.stages)
 	r.steps = r.commands.steps(r.chunks)
 	outdated := r.upgrade(ctx)
@@ -118,11 +133,12 @@ func (r *review) drop(s step, reason string) {
 	if r.dropped[s] {
 		return
 	}
-	r.dropped[s], r.reason = true, cmp.Or(r.reason, reason)
+	r.dropped[s], r.reasons[s], r.reason = true, reason, cmp.Or(r.reason, reason)
 	r.forget(s.key())
+	follows := "it depends on " + naming.Quote(s.label(s.chunk))
 	for _, consumer := range s.consumers {
 		for _, next := range r.linked(s, consumer) {
-			r.drop(next, reason)
+			r.drop(next, follows)
 		}
 	}
 }
@@ -153,7 +169,7 @@ func (r *review) linked(s step, other *stage) (steps []step) {
 
 // dropChanged drops the steps whose variables or files have changed since they ran.
 func (r *review) dropChanged(ctx context.Context) {
-	files := r.classify()
+	r.files = r.classify()
 	for _, s := range r.steps {
 		m, valid := r.records[s.key()]
 		if !valid {
@@ -161,7 +177,7 @@ func (r *review) dropChanged(ctx context.Context) {
 		}
 		if name := r.commands.env.changed(s.stage, m.Variables); name != "" {
 			r.drop(s, "$"+name+" has changed")
-		} else if reason := cmp.Or(r.changedFile(ctx, s, m, files), r.newFile(s, m, files)); reason != "" {
+		} else if reason := cmp.Or(r.changedFile(ctx, s, m), r.newFile(s, m)); reason != "" {
 			r.drop(s, reason)
 		}
 	}
@@ -216,10 +232,10 @@ func (r *review) accessesOf(s step) map[string]access {
 
 // changedFile checks the files in a step's record. It returns the reason to drop the step, or "" if there is
 // none.
-func (r *review) changedFile(ctx context.Context, s step, m stepRecord, files map[string]fileClass) (reason string) {
+func (r *review) changedFile(ctx context.Context, s step, m stepRecord) (reason string) {
 	for i, f := range m.Files {
 		path := string(f.Path)
-		k := files[path]
+		k := r.files[path]
 		isInput := f.Fate.IsAny(input, adopted, consumed) && !k.stillProduct
 		if !isInput && (f.Fate != made || m.Failed || k.intermediate || k.removed) {
 			continue
@@ -247,13 +263,13 @@ func (r *review) changedFile(ctx context.Context, s step, m stepRecord, files ma
 
 // newFile looks for a file that the step would read, and that did not exist when it ran. It returns the
 // reason to drop the step, or "" if there is none.
-func (r *review) newFile(s step, m stepRecord, files map[string]fileClass) (reason string) {
+func (r *review) newFile(s step, m stepRecord) (reason string) {
 	accesses := r.accessesOf(s)
 	for _, f := range m.Files {
 		delete(accesses, string(f.Path))
 	}
 	for _, path := range slices.Sorted(maps.Keys(accesses)) {
-		if a := accesses[path]; a.has(reads) && !files[path].product && r.mayBeData(path, a) {
+		if a := accesses[path]; a.has(reads) && !r.files[path].product && r.mayBeData(path, a) {
 			if _, exists := r.commands.stamp(path); exists {
 				return naming.Quote(path) + " is new"
 			}

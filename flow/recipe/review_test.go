@@ -392,8 +392,10 @@ func TestRandomChangesGiveWhatAFreshRunWould(t *testing.T) {
 				run(r, chain(commands...), name, recipe.Options{})
 				require.NoError(r, os.Remove(name+".stop"))
 			}
-			_, o := run(r, chain(commands...), name, recipe.Options{})
+			prediction := predicted(r, chain(commands...), name)
+			words, o := run(r, chain(commands...), name, recipe.Options{})
 			require.Empty(r, o.Failures, commands)
+			require.ElementsMatch(r, prediction, words, commands)
 			require.Equal(r, values[count], contents(t, fmt.Sprint(name, ".", count)), commands)
 			_, o = run(r, chain(commands...), name, recipe.Options{})
 			require.True(r, o.Skipped, o.Redone, commands)

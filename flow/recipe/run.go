@@ -1,34 +1,40 @@
 package recipe
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
-	"os"
-	"path/filepath"
-	"sync"
 	"time"
 
-	"github.com/tarai/tarai/flow"
+	"github.com/tarai/tarai/flow/internal/estimate"
 	"github.com/tarai/tarai/flow/internal/executor"
-	"github.com/tarai/tarai/flow/internal/journal"
-	"github.com/tarai/tarai/internal/shared/naming"
+	"github.com/tarai/tarai/flow/internal/monitor"
 	"github.com/tarai/tarai/pool"
 )
 
 // Options configures [Recipe.Run]. The zero value is valid, but discards what commands print.
 type Options struct {
-	Jobs      int           // how many commands run at once; zero for GOMAXPROCS, or 256 on a cluster
-	Retries   int           // how many more attempts a failed stage gets
-	Dir       string        // the folder of the journal; empty for ".tarai"
-	Fresh     bool          // forget what earlier runs of these names have done
-	Env       []string      // extra variables to give commands wherever they run: NAME, or NAME=value
-	Cluster   pool.Option   // as for flow.On
-	Replicate time.Duration // as for flow.Replicate
+	// Jobs is how many cores the commands may use at once. A stage uses one, unless it asks for more. Zero means
+	// all of this machine's, or on a cluster all of the workers'.
+	Jobs      int
+	Memory    int64          // the bytes that commands may use on this machine; zero for all that it has
+	Resources map[string]int // this machine's named resources, such as "gpu", in addition to those that are detected
+
+	Retries int      // how many more attempts a failed stage gets
+	Dir     string   // the folder of the journal and the logs; empty for ".tarai"
+	Fresh   bool     // forget what earlier runs of these names have done
+	Env     []string // extra variables to give commands wherever they run: NAME, or NAME=value
+
+	Cluster    pool.Option   // as for flow.On
+	Replicate  time.Duration // as for flow.Replicate
+	WorkerWait time.Duration // as for flow.WorkerWait
 
 	// Stdout and Stderr receive what commands print.
 	Stdout, Stderr io.Writer
+	// Progress receives the messages and the summary of "tarai run", and its progress bar if it is a terminal.
+	Progress io.Writer
+	// Timeline is the path of an HTML page to write, with each step's site, time and peak memory.
+	Timeline string
 	// Report is called as each name's run ends, and never concurrently.
 	Report func(Outcome)
 	// NoWorker is called when commands have waited some seconds for a cluster that has no worker.
@@ -41,10 +47,10 @@ type Outcome struct {
 	Skipped  bool     // an earlier run had finished, and nothing has changed since
 	Redone   string   // why stages that had ended in an earlier run had to run again, if any did
 	Ran      int      // how many stages ran and succeeded
-	Resumed  int      // how many stages had already succeeded in an earlier run
+	Resumed  int      // how many stages succeeded in an earlier run, or on a worker after that run was killed
 	Failed   int      // how many stages ran and failed, including those that blocked nothing
 	Blocked  []string // final stages that failed or never ran
-	Failures []string // the failures that blocked those, with command, status and standard error
+	Failures []string // the failures that blocked those, with command, status, standard error and log
 }
 
 // Run runs the recipe once for each distinct name, resuming from where an earlier run stopped. A stage runs
@@ -56,68 +62,34 @@ func (r *Recipe) Run(ctx context.Context, names []string, opts Options) (err err
 	if names, err = distinct(names); err != nil {
 		return err
 	}
-	b := &batch{Recipe: r, opts: opts, workspace: new(workspace)}
-	if b.env, err = newEnvironment(opts.Env, r.stages); err != nil {
-		return err
-	}
-	if b.dir, err = os.Getwd(); err != nil {
-		return err
-	}
-	here, err := naming.CanonicalPath("./") // unlike b.dir, this has no symbolic links
+	b, err := r.openBatch(opts, false)
 	if err != nil {
 		return err
 	}
-	if b.id = filepath.Clean(r.path); !filepath.IsAbs(b.id) {
-		b.id = filepath.Join(here, b.id)
-	} else if relative, err := filepath.Rel(b.dir, b.id); err == nil && filepath.IsLocal(relative) {
-		b.id = filepath.Join(here, relative)
-	}
-	journalDir := cmp.Or(opts.Dir, naming.DefaultDir)
-	if err := b.openJournal(journalDir); err != nil {
-		return err
-	}
 	defer func() { err = errors.Join(err, b.journal.Close()) }()
-	if dir, _ := naming.CanonicalPath(filepath.Clean(journalDir)); dir != filepath.Join(here, naming.DefaultDir) {
-		b.id = executor.Key(here, b.id)
-	} else if relative, err := filepath.Rel(here, b.id); err == nil && filepath.IsLocal(relative) {
-		b.id = relative // so that the folder can be moved together with its journal
-	}
 	if err := b.refuseIfElsewhere(); err != nil {
 		return err
 	}
+	if b.progress, err = newProgress(monitor.Options{Title: r.path, Progress: opts.Progress, Timeline: opts.Timeline}, len(names)); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, b.progress.close(err)) }()
 	if opts.Fresh {
 		if err := b.forget(names); err != nil {
 			return err
 		}
 	}
+	b.times = estimate.New(b.journal, b.id)
+	defer func() { err = errors.Join(err, b.times.Save(), b.flushRefreshed()) }()
 
-	b.findShared()
 	c := executor.Config{
-		Jobs: opts.Jobs, Retries: opts.Retries, Pool: opts.Cluster, Replicate: opts.Replicate, Stdout: opts.Stdout, Stderr: opts.Stderr, NoWorker: opts.NoWorker,
-		AttemptsDir: journalDir,
+		Jobs: opts.Jobs, Memory: opts.Memory, Resources: opts.Resources, Retries: opts.Retries,
+		Pool: opts.Cluster, Replicate: opts.Replicate, WorkerWait: opts.WorkerWait, NoWorker: opts.NoWorker,
+		Stdout: opts.Stdout, Stderr: opts.Stderr, Monitor: b.progress.Monitor, AttemptsDir: b.journalDir,
 	}
 	return executor.With(ctx, c, "", func(ctx context.Context, ex *executor.Executor) error {
 		b.executor = ex
-		run := func() error { return b.runAll(ctx, names, 2*c.MaxJobs()+8) }
-		if opts.Cluster == nil {
-			return run()
-		}
-		return b.takeOverCluster(ctx, run)
-	})
-}
-
-// runAll runs the names, at most atOnce at a time, which limits the intermediate files on disk.
-func (b *batch) runAll(ctx context.Context, names []string, atOnce int) error {
-	return flow.Run(ctx, func(ctx context.Context) error {
-		queue := flow.NewStream[int, string]("the names", atOnce)
-		flow.ForEach(ctx, queue, func(ctx context.Context, _ int, name string) error { return b.run(ctx, name) })
-		flow.Go(ctx, "the list of names", func(ctx context.Context) (err error) {
-			for i := 0; i < len(names) && err == nil; i++ {
-				err = queue.Put(ctx, i, names[i])
-			}
-			return err
-		}, queue)
-		return nil
+		return b.markedIfOnCluster(ctx, func() error { return b.runAll(ctx, names) })
 	})
 }
 
@@ -132,24 +104,4 @@ func distinct(names []string) (once []string, err error) {
 		}
 	}
 	return once, nil
-}
-
-// A batch is the state of one call of Run.
-type batch struct {
-	*Recipe
-	*workspace
-	opts         Options
-	id           string // identifies the recipe and the workspace in the journal
-	journal      *journal.Journal
-	lastOldWrite executor.Stamp // the journal's stamp before its upgrade; see upgrade.go
-	executor     *executor.Executor
-	reporting    sync.Mutex // serialises calls of opts.Report
-}
-
-func (b *batch) report(o Outcome) {
-	if b.opts.Report != nil {
-		b.reporting.Lock()
-		defer b.reporting.Unlock()
-		b.opts.Report(o)
-	}
 }

@@ -73,7 +73,7 @@ func TestAStageIsRetriedOnlyIfAsked(t *testing.T) {
 		words, o := run(t, `"a": {"command": "echo try; echo why >&2; exit 3", "out": "t"}, "b": {"command": "", "in": "t"}`, "x", recipe.Options{Retries: retries})
 		assert.Len(t, words, retries+1)
 		assert.Equal(t, []string{"b"}, o.Blocked)
-		assert.Regexp(t, `(?s)^a failed: exit status 3.*command: echo try.*stderr: why$`, strings.Join(o.Failures, ""))
+		assert.Regexp(t, `(?s)^a failed: exit status 3.*command: echo try.*stderr: why\n  log: \S*tarai-logs/\S*$`, strings.Join(o.Failures, ""))
 	}
 }
 
@@ -303,7 +303,9 @@ func TestRandomRecipesMatchASerialModel(t *testing.T) {
 		}
 
 		require.NoError(t, os.WriteFile("mended", nil, 0o666))
+		prediction := predicted(t, members, name)
 		words, o = run(t, members, name, recipe.Options{Jobs: 3})
+		require.ElementsMatch(t, prediction, words)
 		require.Empty(t, o.Blocked)
 		require.Equal(t, len(blocked) == 0, o.Skipped)
 		for _, word := range words {

@@ -93,17 +93,23 @@ func (w *observation) atRisk() (records []fileRecord) {
 	return records
 }
 
-// afterStep observes a step's files again when it has ended, and puts their fates in its record. It also
-// syncs the files whose loss in a crash the next run could not detect.
-func (l *fileTracker) afterStep(ctx context.Context, w *observation, m *stepRecord) (err error) {
-	for path, a := range l.commands.accesses(w.footprint) { // its patterns may match new files
+// afterStep takes in the record of a step that has ended.
+func (l *fileTracker) afterStep(m stepRecord) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.add(m)
+}
+
+// fates observes a step's files again when it has ended, and returns what happened to them. It also syncs the
+// files whose loss in a crash the next run could not detect. It is safe for concurrent use.
+func (l *commandList) fates(ctx context.Context, w *observation) (files []fileRecord, err error) {
+	for path, a := range l.accesses(w.footprint) { // its patterns may match new files
 		w.accesses[path] |= a
 	}
 	if w.splits {
-		l.commands.addPieces(w.accesses)
+		l.addPieces(w.accesses)
 	}
-	after := l.commands.observe(snapshot{}, w.accesses)
-	m.Opaque, m.Files = w.opaque, nil
+	after := l.observe(snapshot{}, w.accesses)
 	for _, path := range slices.Sorted(maps.Keys(w.accesses)) {
 		a := w.accesses[path]
 		_, existed := w.before[path]
@@ -112,7 +118,7 @@ func (l *fileTracker) afterStep(ctx context.Context, w *observation, m *stepReco
 		case "":
 			continue
 		case input:
-			sched.Blocking(ctx, func() { r.Digest = l.commands.digest(ctx, path, r.Stamp) })
+			sched.Blocking(ctx, func() { r.Digest = l.digest(ctx, path, r.Stamp) })
 		case made:
 			isPiece := w.splits && !w.opaque && a == writes // the split does not name it, so has not read it
 			r.Created = !existed || a.has(replaces) || isPiece
@@ -120,12 +126,9 @@ func (l *fileTracker) afterStep(ctx context.Context, w *observation, m *stepReco
 		if needsSync(r, a) {
 			sched.Blocking(ctx, func() { err = cmp.Or(err, syncAll(path, w.before[path])) })
 		}
-		m.Files = append(m.Files, r)
+		files = append(files, r)
 	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.add(*m)
-	return err
+	return files, err
 }
 
 // fateOf returns the fate of a file, or "" if the file has nothing to do with the step.

@@ -13,29 +13,29 @@ import (
 
 // A step record of version 0 has no files, no variables and no time. This file upgrades such a record: it
 // adopts the files that the step's command names, in their current state. If one of those files is newer than
-// the last write to the old journal, the step runs again.
+// the last write to the old journal, the step runs again. A record of version 2 lacks only its description.
 
-// upgradeKey holds the stamp that the journal file had when this key was first written. No record of version
-// 0 is newer than that stamp.
-const upgradeKey = "recipe-upgrade"
-
-// openJournal opens the batch's journal, and sets b.lastOldWrite.
-func (b *batch) openJournal(dir string) (err error) {
-	found, absent := executor.StampOf(journal.Path(dir))
-	if b.journal, err = journal.Open(dir, false); err != nil || absent != nil {
-		return err
-	}
-	stored, err := journal.Get[executor.Stamp](b.journal, upgradeKey)
-	if b.lastOldWrite = found; stored != nil {
-		b.lastOldWrite = *stored
-	} else if err == nil {
-		err = b.journal.Put(map[string]any{upgradeKey: found})
-	}
-	if err != nil {
-		_ = b.journal.Close() // err is the more useful error
+// loadLastOldWrite sets b.lastOldWrite. No record of version 0 is newer than that stamp.
+func (b *batch) loadLastOldWrite() error {
+	stamp, err := journal.Get[executor.Stamp](b.journal, journal.LastOldWriteKey)
+	if stamp != nil {
+		b.lastOldWrite = *stamp
 	}
 	return err
 }
+
+// describeOld brings the valid records of version 2 to the present version. Their stages have not changed, so
+// their commands are known.
+func (r *review) describeOld() {
+	for _, s := range r.steps {
+		if m, valid := r.records[s.key()]; valid && m.Version == undescribedVersion {
+			m.Version, m.Description = steprecord.Version, r.commands.describe(s, r.commands.of(s, r.chunks))
+			r.records[s.key()], r.updates[s.key()] = m, &m
+		}
+	}
+}
+
+const undescribedVersion = 2
 
 // isNewer reports whether a file was written or renamed after the last record of version 0.
 func (b *batch) isNewer(file executor.Stamp) bool {
@@ -88,7 +88,7 @@ func (u *upgrader) adopt(ctx context.Context, s step, m *stepRecord) (reason str
 			accesses[pattern.path] = accesses[pattern.path].then(pattern.access)
 		}
 	}
-	m.Version, m.Opaque, m.Variables = steprecord.Version, c.opaque, u.commands.env.parameters(s.stage)
+	m.Version, m.Opaque, m.Variables = undescribedVersion, c.opaque, u.commands.env.parameters(s.stage)
 	now := u.commands.observe(snapshot{}, accesses)
 	// A changed stage that writes no file of its own may have altered an earlier step's file.
 	inPlace := m.Sum != s.sum && !m.Failed && !slices.ContainsFunc(slices.Collect(maps.Keys(now)), func(path string) bool {

@@ -113,8 +113,7 @@ func isRegular(path string) bool {
 
 // isWithin reports whether the workspace is the given folder or lies inside it.
 func (w *workspace) isWithin(folder string) bool {
-	relative, err := filepath.Rel(filepath.Clean(w.absolute(folder)), w.dir)
-	return err == nil && filepath.IsLocal(relative)
+	return within(filepath.Clean(w.absolute(folder)), w.dir) != ""
 }
 
 // sameVersion reports whether two stamps show the same content. It ignores the change time, which a new hard

@@ -16,6 +16,7 @@ import (
 // An Index holds the records of all the recipes in a journal, and knows which steps wrote each file. The paths
 // that it takes and returns are those of [naming.CanonicalPath]. It is not safe for concurrent use.
 type Index struct {
+	root    string             // the project's folder
 	dir     string             // the journal's folder
 	steps   map[string]Step    // by key
 	writes  map[string][]write // by path, the oldest first
@@ -30,7 +31,7 @@ type write struct {
 
 // ReadIndex reads the records in j, whose folder is dir.
 func ReadIndex(j *journal.Journal, dir string) (*Index, error) {
-	dir, err := naming.CanonicalPath(filepath.Clean(dir))
+	dir, err := naming.CanonicalPath(dir + "/")
 	if err != nil {
 		return nil, err
 	}
@@ -38,7 +39,7 @@ func ReadIndex(j *journal.Journal, dir string) (*Index, error) {
 	if err != nil {
 		return nil, err
 	}
-	x := &Index{dir: dir, steps: make(map[string]Step, len(records)), writes: map[string][]write{}, folders: map[string]string{}}
+	x := &Index{root: j.Root().Dir(), dir: dir, steps: make(map[string]Step, len(records)), writes: map[string][]write{}, folders: map[string]string{}}
 	for key, s := range records {
 		x.steps[Prefix+key] = s
 		for _, f := range s.Files {
@@ -65,7 +66,7 @@ func (x *Index) folderOf(s Step) string {
 	if filepath.IsAbs(s.Folder) {
 		return s.Folder
 	}
-	return filepath.Join(filepath.Dir(x.dir), s.Folder)
+	return filepath.Join(x.root, s.Folder)
 }
 
 // locate returns the path of one of a step's files.

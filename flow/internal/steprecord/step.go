@@ -40,8 +40,7 @@ type Step struct {
 type Description struct {
 	Name    string `json:"name,omitempty"`    // the stage and the name
 	Command string `json:"command,omitempty"` // as the user wrote it, with the name filled in; a long one is cut short
-	// Folder is where the command ran. It is relative to the folder that holds the journal's folder, or
-	// absolute.
+	// Folder is where the command ran. It is relative to the journal's root, unless it is outside that.
 	Folder string `json:"folder,omitempty"`
 
 	// These are zero in a record that was upgraded from an earlier version.
