@@ -24,6 +24,7 @@ const (
 	AttemptFailed             // the command failed, or exceeded its time limit
 	AttemptLost               // its worker died or was pre-empted
 	AttemptInterrupted        // the run ended first
+	AttemptNotStarted         // its site refused it, so it is neither counted nor shown
 	statusCount
 )
 
@@ -37,7 +38,7 @@ type Result struct {
 	PickedUp   bool          // an earlier submitter started it
 }
 
-// An Attempt is one execution of a job's command.
+// An Attempt is one execution of a job's command. A nil Attempt records nothing.
 //
 // Its place on the timeline comes from this machine's clock alone, because the workers' clocks may differ. So it
 // spans the time for which it held its site's resources, which includes the transfer of its files.
@@ -48,9 +49,10 @@ type Attempt struct {
 	number  int
 	start   time.Duration // since the run began
 
-	// monitor.mu guards these fields. They do not change once element is nil.
-	element *list.Element // in monitor.running; nil once the attempt has ended
-	end     time.Duration
+	// monitor.mu guards these fields.
+	element *list.Element // in monitor.running; nil once the attempt has been released
+	end     time.Duration // when it was released
+	ended   bool          // result is valid
 	result  Result
 }
 
@@ -60,9 +62,6 @@ func (m *Monitor) Start(job Job, site string, number int) (a *Attempt) {
 		job.Kind, job.Needs.Cores = cmp.Or(job.Kind, job.Name), max(job.Needs.Cores, 1)
 		a = &Attempt{monitor: m, job: job, site: site, number: number, start: time.Since(m.began)}
 		a.element = m.running.PushBack(a)
-		if number > 1 {
-			m.totals.retries++
-		}
 		if m.opts.Timeline != "" {
 			m.attempts = append(m.attempts, a)
 		}
@@ -70,19 +69,40 @@ func (m *Monitor) Start(job Job, site string, number int) (a *Attempt) {
 	return a
 }
 
-// End records that the attempt ends now. Only the first call has an effect, and a may be nil.
-func (a *Attempt) End(r Result) {
-	if a == nil {
-		return
+// update calls change with the Monitor's lock held, unless a is nil or has ended.
+func (a *Attempt) update(change func(*Monitor)) {
+	if a != nil {
+		a.monitor.update(func() {
+			if !a.ended {
+				change(a.monitor)
+			}
+		})
 	}
-	m := a.monitor
-	m.update(func() {
-		if a.element == nil {
+}
+
+// Release records that the attempt has given back its site's resources, although its result is not yet known. If
+// another attempt can start in them before End is called, call Release first, so that the two do not seem to overlap.
+func (a *Attempt) Release() { a.update(a.release) }
+
+func (a *Attempt) release(m *Monitor) {
+	if a.element != nil {
+		m.running.Remove(a.element)
+		a.element, a.end = nil, time.Since(m.began)
+	}
+}
+
+// End records the attempt's result, and releases it if necessary. Later calls of its methods have no effect.
+func (a *Attempt) End(r Result) {
+	a.update(func(m *Monitor) {
+		a.release(m)
+		a.ended, a.result = true, r
+		if r.Status == AttemptNotStarted {
 			return
 		}
-		m.running.Remove(a.element)
-		a.element, a.end, a.result = nil, time.Since(m.began), r
-		if m.totals.attempts[r.Status]++; r.PickedUp {
+		if m.totals.attempts[r.Status]++; a.number > 1 {
+			m.totals.retries++
+		}
+		if r.PickedUp {
 			m.totals.pickedUp++
 		}
 	})

@@ -146,6 +146,7 @@ func TestTheSummaryMentionsWhatWasUnusual(t *testing.T) {
 		lost := m.Start(Job{}, "a", 1)
 		lost.End(Result{Status: AttemptLost})
 		lost.End(Result{Status: AttemptLost})
+		m.Start(Job{}, "c", 2).End(Result{Status: AttemptNotStarted})
 		m.Start(Job{}, "b", 2).End(Result{Status: AttemptFailed})
 		m.Start(Job{}, "b", 1).End(Result{PickedUp: true})
 		m.Count(Finished)

@@ -63,17 +63,20 @@ type pageTotal struct {
 
 var statusNames = [statusCount]string{"succeeded", "failed", "lost", "interrupted"}
 
-// newPageData describes attempts for a page in the given folder. Those that have no end are running, or were
+// newPageData describes attempts for a page in the given folder. Those that have no result are running, or were
 // interrupted if the run has ended.
-func newPageData(attempts []Attempt, elapsed time.Duration, ended bool, folder string) *pageData {
+func newPageData(attempts []Attempt, elapsed time.Duration, runEnded bool, folder string) *pageData {
 	d := &pageData{Elapsed: elapsed.Microseconds(), Attempts: make([]pageAttempt, len(attempts)), Kinds: []*pageTotal{}, Sites: []*pageTotal{}}
 	kinds, sites := map[string]int{}, map[string]int{}
 	for i, a := range attempts {
 		r, needs, status := a.result, a.job.Needs, statusNames[a.result.Status]
 		if a.element != nil {
-			if a.end, status = elapsed, "running"; ended {
-				status = statusNames[AttemptInterrupted]
-			}
+			a.end = elapsed
+		}
+		if !a.ended && runEnded {
+			status = statusNames[AttemptInterrupted]
+		} else if !a.ended {
+			status = "running"
 		}
 		d.Attempts[i] = pageAttempt{
 			Name: a.job.Name, Kind: indexOf(a.job.Kind, kinds, &d.Kinds), Site: indexOf(a.site, sites, &d.Sites), Number: a.number,

@@ -81,9 +81,11 @@ func (m *Monitor) refreshTimeline() {
 // writeTimeline replaces the page atomically. If the run has ended, runErr is its error.
 func (m *Monitor) writeTimeline(ended bool, runErr error) error {
 	m.mu.Lock()
-	s, attempts := m.snapshotLocked(), make([]Attempt, len(m.attempts))
-	for i, a := range m.attempts {
-		attempts[i] = *a
+	s, attempts := m.snapshotLocked(), make([]Attempt, 0, len(m.attempts))
+	for _, a := range m.attempts {
+		if a.result.Status != AttemptNotStarted {
+			attempts = append(attempts, *a)
+		}
 	}
 	m.mu.Unlock()
 

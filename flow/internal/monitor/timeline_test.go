@@ -40,7 +40,11 @@ func TestThePageHasEveryAttemptAndTheTotals(t *testing.T) {
 		first.End(Result{Status: AttemptFailed, Failure: "exit status 1", CPU: time.Second / 2, PeakMemory: 150, Log: "logs/a #1?%.log"})
 		second := m.Start(align, "beta", 2)
 		m.Start(Job{Name: "sort"}, "alpha", 1)
-		time.Sleep(3 * time.Second)
+		m.Start(Job{Name: "refused"}, "gamma", 2).End(Result{Status: AttemptNotStarted})
+		time.Sleep(2500 * time.Millisecond)
+		second.Release()
+		assert.Equal(t, []string{"sort"}, m.snapshot().oldest)
+		time.Sleep(500 * time.Millisecond)
 		second.End(Result{Took: 2 * time.Second, PeakMemory: 90, PickedUp: true})
 		require.NoError(t, m.Close(errors.New("the run's error")))
 	})
@@ -53,7 +57,7 @@ func TestThePageHasEveryAttemptAndTheTotals(t *testing.T) {
 			Name: "align a", Number: 1, Status: "failed", Failure: "exit status 1", Log: "./../logs/a%20%231%3F%25.log",
 			End: 1e6, Took: 1e6, CPU: 5e5, Peak: 150, Cores: 2, Memory: 100, Named: named,
 		},
-		{Name: "align a", Site: 1, Number: 2, Status: "succeeded", PickedUp: true, Start: 1e6, End: 4e6, Took: 2e6, Peak: 90, Cores: 2, Memory: 100, Named: named},
+		{Name: "align a", Site: 1, Number: 2, Status: "succeeded", PickedUp: true, Start: 1e6, End: 3.5e6, Took: 2e6, Peak: 90, Cores: 2, Memory: 100, Named: named},
 		{Name: "sort", Kind: 1, Number: 1, Status: "interrupted", Start: 1e6, End: 4e6, Took: 3e6, Cores: 1},
 	}, data.Attempts)
 	assert.Equal(t, []*pageTotal{
