@@ -119,7 +119,7 @@ func (t *Times) update(job Job, change func(*entry)) {
 	t.entries[id], t.changed = e, true
 	t.count(e, 1)
 	if len(t.entries) >= 2*maxEntries { // a stream may have any number of jobs
-		t.trim()
+		t.trim(maxEntries)
 	}
 }
 
@@ -148,8 +148,8 @@ func hash(s string) uint64 {
 	return h.Sum64()
 }
 
-// duration converts nanoseconds to a positive Duration. Its upper limit keeps the length of a path through
-// 100,000 jobs from overflowing.
+// duration converts nanoseconds to a positive Duration. Its upper limit keeps a wild extrapolation from
+// overflowing the length of a path.
 func duration(nanoseconds float64) time.Duration {
-	return time.Duration(min(max(nanoseconds, 1), float64(24*time.Hour)))
+	return time.Duration(min(max(nanoseconds, 1), float64(30*24*time.Hour)))
 }

@@ -52,7 +52,7 @@ func (t *Times) Save() error {
 	if !t.changed {
 		return nil
 	}
-	t.trim()
+	t.trim(maxEntries)
 	entries, err := cbor.Marshal(t.entries)
 	if err != nil {
 		return err
@@ -61,16 +61,16 @@ func (t *Times) Save() error {
 	return t.journal.Put(map[string]any{t.key: record{recordVersion, t.run, entries}})
 }
 
-// trim forgets all but maxEntries entries. It keeps those of the latest runs, and among them the longest jobs.
-func (t *Times) trim() {
-	if len(t.entries) <= maxEntries {
+// trim forgets all but n entries. It keeps those of the latest runs, and among them the longest jobs.
+func (t *Times) trim(n int) {
+	if len(t.entries) <= n {
 		return
 	}
 	ids := slices.SortedFunc(maps.Keys(t.entries), func(a, b uint64) int {
 		x, y := t.entries[a], t.entries[b]
 		return cmp.Or(cmp.Compare(y.Run, x.Run), cmp.Compare(y.Took, x.Took))
 	})
-	for _, id := range ids[maxEntries:] {
+	for _, id := range ids[n:] {
 		t.count(t.entries[id], -1)
 		delete(t.entries, id)
 	}

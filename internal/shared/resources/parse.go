@@ -43,7 +43,7 @@ func FormatMemory(bytes int64) string {
 	for math.Abs(size) >= 1024 && len(units) > 1 {
 		size, units = size/1024, units[1:]
 	}
-	return humanize.FtoaWithDigits(size, 2) + units[:1]
+	return strconv.FormatFloat(math.Trunc(size*100)/100, 'f', -1, 64) + units[:1]
 }
 
 // ParseTimeLimit returns the time in a text such as "90m" or "1h30m".
