@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tarai/tarai/cluster/internal/link"
 	"github.com/tarai/tarai/cluster/internal/runlog"
 	"github.com/tarai/tarai/cluster/internal/session"
 	"github.com/tarai/tarai/internal/shared/remote"
@@ -59,8 +60,14 @@ func (c *Cluster) Pool(name string, opts ...RunOption) pool.Option {
 		}
 		hosts := strings.Join(slices.Sorted(slices.Values(c.conn.Hosts)), ",")
 		p.Description = fmt.Sprintf("%q at %s", name, cmp.Or(hosts, "an embedded server"))
+		store := runlog.Store{Conn: c.conn, Blobs: c.blobs}
 		p.Backend = func(ctx context.Context, program remote.Program, submit bool) (remote.Session, error) {
-			return session.Open(ctx, runlog.Store{Conn: c.conn, Blobs: c.blobs}, config, program, submit)
+			return session.Open(ctx, store, config, program, submit)
+		}
+		p.Link = func(ctx context.Context, protocol string, submit bool) (remote.Link, error) {
+			return link.Open(ctx, store, link.Config{
+				Name: name, Lease: config.Lease, Tries: config.Tries, JoinWithin: config.JoinWithin, SubmitOnly: config.SubmitOnly,
+			}, protocol, submit)
 		}
 	}
 }

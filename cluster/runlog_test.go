@@ -20,7 +20,7 @@ import (
 // These tests of package runlog need a server, so they are here.
 
 func newRunLog(t *testing.T, c *Cluster) *runlog.Log {
-	l, err := runlog.Store{Conn: c.conn, Blobs: c.blobs}.BeginOrResume(t.Context(), "log", runlog.Spec{Nonce: "n", Lease: time.Hour}, false)
+	l, err := runlog.Store{Conn: c.conn, Blobs: c.blobs}.BeginOrResume(t.Context(), "log", runlog.Spec{Nonce: "n", Lease: time.Hour}, func(*runlog.Log, *runlog.Record) bool { return true })
 	require.NoError(t, err)
 	return l
 }

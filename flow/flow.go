@@ -35,7 +35,7 @@ import (
 // name as the site of those apps. opts must include an option from package cluster, and may include
 // pool.Workers.
 func Work(ctx context.Context, name, dir string, opts ...pool.Option) error {
-	return executor.Work(ctx, name, dir, opts...)
+	return executor.Work(ctx, executor.WorkerConfig{Name: name, Dir: dir}, opts...)
 }
 
 // A flow is the state of one call of Run.

@@ -17,7 +17,7 @@ type remoteBackend struct {
 }
 
 func (r *run) openRemoteBackend(c remote.Config, result reflect.Type, submit bool) error {
-	program := remote.Program{Result: result, Workers: len(r.workers), DropUnfinished: c.DropUnfinished}
+	program := remote.Program{Result: result, Workers: len(r.workers)}
 	for i := range r.kinds {
 		k := &r.kinds[i]
 		described := remote.Kind{Name: k.name, Limit: -1, Unit: k.unitType, Answer: k.answerType}

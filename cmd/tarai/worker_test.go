@@ -82,7 +82,25 @@ func TestAKilledWorkersAppsGoToAnother(t *testing.T) {
 	assert.Empty(t, left)
 }
 
-func TestAKilledSubmitterResumesAndItsOldAppsAreCancelled(t *testing.T) {
+func TestAKilledSubmitterResumesAndPicksUpItsApps(t *testing.T) {
+	f := newFlowFolder(t)
+	s, stored := f.serveWithoutCredential()
+	f.write("script", `#!/bin/sh
+		echo >>"$TOP/held"; until [ $1 = 0 ] || [ -e "$TOP/go" ]; do sleep 0.01; done; printf '%s ' $1; cat`)
+	f.worker(s, "only")
+	submitter := f.submit(s.url)
+	f.untilHeld(3) // the first has finished, and the worker runs two at once
+	f.kill(submitter)
+
+	submitter = f.submit(s.url)
+	f.write("go", "")
+	require.NoError(t, submitter.Wait())
+	assert.Equal(t, fannedOut, f.log("out"))
+	assert.Len(t, f.log("held"), flowWidth, "no app has started twice")
+	assert.Zero(t, stored())
+}
+
+func TestAKilledSubmitterResumesAndItsOutdatedAppsAreCancelled(t *testing.T) {
 	f := newFlowFolder(t)
 	s, stored := f.serveWithoutCredential()
 	f.write("hold", "1")
@@ -93,9 +111,11 @@ func TestAKilledSubmitterResumesAndItsOldAppsAreCancelled(t *testing.T) {
 	assert.NotZero(t, stored())
 
 	require.NoError(t, os.Remove("hold"))
+	f.write("in", "y\n")
+	f.worker(s, "another")
 	require.NoError(t, f.submit(s.url).Wait())
-	assert.Equal(t, fannedOut, f.log("out"))
-	assert.Equal(t, flowWidth, strings.Count(f.log("ran"), "\n"))
+	assert.Equal(t, strings.ReplaceAll(fannedOut, "x", "y"), f.log("out"))
+	assert.Equal(t, flowWidth+1, strings.Count(f.log("ran"), "\n"))
 	assert.Zero(t, stored())
 	f.untilNoAppIsAlive()
 }
@@ -289,4 +309,30 @@ func TestAWorkerKeepsItsOwnEnvironment(t *testing.T) {
 	require.Zero(t, code, stderr)
 	assert.True(t, strings.Contains(f.log("a.env"), "CUDA_VISIBLE_DEVICES=1\n"))
 	assert.False(t, strings.Contains(f.log("a.env"), "hunter2"))
+}
+
+func TestAWorkerWaitsForItsServerAndLeavesWhenIdle(t *testing.T) {
+	f := newFlowFolder(t)
+	s := f.serve()
+	worker := func(args ...string) (int, string, string) {
+		return tarai(t, append([]string{"worker", "--idle", "100ms", "--dir", t.TempDir(), "--cluster"}, args...)...)
+	}
+	code, stdout, stderr := worker(s.url, "-j", "3", "--memory", "2G", "--resource", "licence=4")
+	assert.Zero(t, code, stderr)
+	assert.Regexp(t, `with 3 cores, 2G of memory, .*licence=4\nleaving after 100ms without a job\n$`, stdout)
+
+	require.NoError(t, os.WriteFile("wrong", []byte("wrong"), 0o600))
+	for _, credential := range []string{"wrong", "missing"} {
+		code, _, stderr = worker(s.url, "--credential", credential)
+		assert.Equal(t, exitFailure, code)
+		assert.Contains(t, stderr, "credential")
+	}
+
+	// A server that has gone leaves a port on which nothing listens.
+	gone, err := cluster.Serve(t.Context(), cluster.ServerConfig{Listen: "127.0.0.1:0", Dir: t.TempDir()})
+	require.NoError(t, err)
+	require.NoError(t, gone.Close())
+	code, _, stderr = worker(gone.URL())
+	assert.Zero(t, code)
+	assert.Contains(t, stderr, "; waiting up to 100ms\n")
 }

@@ -34,6 +34,8 @@
 //	blobs.adopted              an object that is removed with the run
 //	blobs.kept                 uploads that outlast the run
 //	blobs.lost.ID              an object was freed after it had been updated
+//	term                       a submitter has opened a workflow's run; the sequence is its term
+//	table.TABLE.KEY            a record of a workflow; the latest counts
 //
 // Messages that are not stored use the prefix "tarai.run.NAME.NONCE.live." (live.go).
 //

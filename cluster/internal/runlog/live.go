@@ -26,6 +26,9 @@ const (
 // HolderSubject is where the process that has leased the record at this sequence answers pings.
 func HolderSubject(sequence uint64) string { return "holds." + strconv.FormatUint(sequence, 10) }
 
+// AddressSubject is where the processes of a workflow receive the messages to an address.
+func AddressSubject(address string) string { return "to." + address }
+
 // Subscribe calls handler with each live message on a subject.
 func (l *Log) Subscribe(subject string, handler nats.MsgHandler) (*nats.Subscription, error) {
 	return l.Conn.NATS.Subscribe(l.prefix+live+subject, handler)
@@ -33,7 +36,12 @@ func (l *Log) Subscribe(subject string, handler nats.MsgHandler) (*nats.Subscrip
 
 // Broadcast sends v as a live message. It ignores errors, because the message might be lost anyway.
 func (l *Log) Broadcast(subject string, v any) {
-	_ = l.Conn.NATS.Publish(l.prefix+live+subject, codec.MustEncodePlain(v))
+	_ = l.Send(subject, codec.MustEncodePlain(v))
+}
+
+// Send sends a live message.
+func (l *Log) Send(subject string, message []byte) error {
+	return l.Conn.NATS.Publish(l.prefix+live+subject, message)
 }
 
 // Ping returns nil if some process answers on a subject within half a lease.

@@ -58,10 +58,10 @@ func (s Store) find(ctx context.Context, name string) (*Log, error) {
 	return l, nil
 }
 
-// BeginOrResume opens a run for its submitter. If there is an unfinished run of this name, it returns that run,
-// or removes it if dropUnfinished is set. Otherwise it creates a run with the given spec. The caller can tell
-// which happened from the log's Nonce.
-func (s Store) BeginOrResume(ctx context.Context, name string, spec Spec, dropUnfinished bool) (*Log, error) {
+// BeginOrResume opens a run for its submitter. If there is an unfinished run of this name, it returns that run if
+// resumable accepts it and its state record, which may be nil, and otherwise removes it. If there is then no run, it
+// creates one with the given spec. The caller can tell which happened from the log's Nonce.
+func (s Store) BeginOrResume(ctx context.Context, name string, spec Spec, resumable func(*Log, *Record) bool) (*Log, error) {
 	switch l, err := s.find(ctx, name); {
 	case errors.Is(err, jetstream.ErrStreamNotFound):
 	case err != nil:
@@ -73,7 +73,7 @@ func (s Store) BeginOrResume(ctx context.Context, name string, spec Spec, dropUn
 		if err != nil {
 			return nil, err
 		}
-		if !dropUnfinished && (state == nil || state.Status != StatusRemoving) {
+		if (state == nil || state.Status != StatusRemoving) && resumable(l, state) {
 			return l, nil
 		}
 		if err := l.Remove(ctx); err != nil {

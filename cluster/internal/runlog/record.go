@@ -34,6 +34,7 @@ type Record struct {
 	//	worker.N         N
 	//	blobs.reserved   the number of IDs in the block  their common prefix
 	//	blobs.adopted                                    the object's ID
+	//	table.*          the length of the body
 	Number int
 	List   string
 
@@ -86,7 +87,11 @@ const (
 	AnswerSubjectPrefix = "note.answer."
 	AbortSubjectPrefix  = "note.abort."
 	WorkerSubjectPrefix = "worker."
+	TermSubject         = "term"
 )
+
+// TableSubject returns the subject of a record in one of a workflow's tables.
+func TableSubject(table, key string) string { return "table." + table + "." + key }
 
 // AnswerSubject returns the subject of a unit's outcome.
 func AnswerSubject(id string) string { return AnswerSubjectPrefix + id }

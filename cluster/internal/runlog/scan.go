@@ -34,6 +34,14 @@ func (l *Log) Follow(ctx context.Context, visit func(*Record)) (stop func(), err
 	return stop, err
 }
 
+// ScanHeaders calls visit with the headers of each record that matches filter, in order.
+func (l *Log) ScanHeaders(ctx context.Context, filter string, visit func(*Record)) error {
+	return l.scan(ctx, filter, 0, headersOnly, func(r *Record) error {
+		visit(r)
+		return nil
+	})
+}
+
 // scan visits the records that match filter and follow the sequence after, in order and in linear time. With
 // skipBodies it may omit their bodies. It requests a few records singly before it pays for a consumer.
 func (l *Log) scan(ctx context.Context, filter string, after uint64, skipBodies bool, visit func(*Record) error) error {

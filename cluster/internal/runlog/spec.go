@@ -42,10 +42,17 @@ func NewSpec(p remote.Program, lease time.Duration, tries int) (Spec, error) {
 		}
 	}
 	return Spec{
-		Nonce: rand.Text()[:12], Lease: lease, Tries: tries,
+		Nonce: newNonce(), Lease: lease, Tries: tries,
 		Kinds: kindSpecs(p, codec.Fingerprint), Result: codec.Fingerprint(p.Result),
 	}, nil
 }
+
+// NewLinkSpec returns the spec of a new run of a workflow, whose processes speak this protocol.
+func NewLinkSpec(protocol string, lease time.Duration, tries int) Spec {
+	return Spec{Nonce: newNonce(), Lease: lease, Tries: tries, Kinds: []KindSpec{{Name: protocol}}}
+}
+
+func newNonce() string { return rand.Text()[:12] }
 
 func kindSpecs(p remote.Program, fingerprint func(...reflect.Type) string) (kinds []KindSpec) {
 	for _, k := range p.Kinds {

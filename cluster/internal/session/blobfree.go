@@ -30,9 +30,6 @@ func (b *attemptBlobs) HasFreed(id string) bool {
 // seedMayDefer bounds the space that the seed's deferred frees occupy, because they last for the whole run.
 func (b *attemptBlobs) seedMayDefer(ctx context.Context, size int64) bool {
 	const maxBytes, quotaDivisor = 1 << 30, 4
-	if b.attempt.session.program.DropUnfinished { // the seed is never resumed
-		return false
-	}
 	quota, err := b.Quota(ctx)
 	b.mu.Lock()
 	defer b.mu.Unlock()

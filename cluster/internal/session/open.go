@@ -34,7 +34,7 @@ func Open(ctx context.Context, store runlog.Store, config Config, p remote.Progr
 	}
 	var log *runlog.Log
 	if submit {
-		log, err = store.BeginOrResume(ctx, config.Name, spec, p.DropUnfinished)
+		log, err = store.BeginOrResume(ctx, config.Name, spec, func(*runlog.Log, *runlog.Record) bool { return true })
 	} else {
 		log, err = store.Join(ctx, config.Name, config.JoinWithin)
 	}

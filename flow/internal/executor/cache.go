@@ -4,13 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"regexp"
 	"sync"
 )
 
-// A cache holds the files that a worker has downloaded or produced during a run.
+// A cache holds the files and trees that a worker has downloaded or produced during a run.
 //
 // Commands get symbolic links to the cached files, which have the modes that they would have on the
 // submitter. A command can therefore write to a cached file, as root could whatever the mode. The cache
@@ -25,6 +24,7 @@ type cache struct {
 type cacheKey struct {
 	digest     string
 	executable bool
+	tree       bool
 }
 
 type cacheEntry struct {
@@ -57,14 +57,18 @@ func (c *cache) get(ctx context.Context, key cacheKey, fetch func(path string) e
 		if s.file.Unchanged() {
 			return s.file, nil
 		}
-		_ = os.Remove(s.file.Path) // if this fails, the file is removed with the folder
+		_ = RemoveFolder(s.file.Path) // if this fails, the file is removed with the folder
 	}
 	s.file, s.fetches = nil, s.fetches+1
 	path := filepath.Join(dir, fmt.Sprintf("%s-%t-%d", key.digest, key.executable, s.fetches))
 	if err := fetch(path); err != nil {
-		_ = os.Remove(path) // the file may not exist
+		_ = RemoveFolder(path) // as above
 		return nil, err
 	}
-	s.file = WrittenFile(ctx, path, key.digest)
+	if key.tree {
+		s.file = WrittenTree(ctx, path, key.digest)
+	} else {
+		s.file = WrittenFile(ctx, path, key.digest)
+	}
 	return s.file, nil
 }

@@ -10,9 +10,10 @@
 // An [Executor] limits how many jobs run at once, and retries those that fail (executor.go). Without a cluster, it
 // gives each attempt to a [Local], which starts the process (local.go) and copies its output (relay.go).
 //
-// With a cluster, the Executor is the submitter. It uploads the input files as blobs, and sends a request through
-// a pool (submit.go). A process that has called [Work] downloads the inputs into its cache, runs the job with its
-// own Local, and uploads the outputs (worker.go).
+// With a cluster, the Executor is the submitter (submit.go), and each process that has called [Work] is a site
+// (worker.go). Package dispatch carries requests and responses between them (wire.go). The submitter uploads the
+// inputs as blobs, and downloads the outputs (remotesite.go). The worker runs the job with its own Local (handle.go).
+// A new submitter picks up what the workers have done for one that was killed (pickup.go).
 //
 // # Ending a job
 //

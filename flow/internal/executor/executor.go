@@ -9,8 +9,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/tarai/tarai/flow/internal/monitor"
 	"github.com/tarai/tarai/flow/internal/schedule"
 	"github.com/tarai/tarai/internal/shared/naming"
@@ -110,10 +108,7 @@ type Executor struct {
 	local     Local
 	locks     func() string // returns the folder of job locks, or ""; see findLocks
 	tries     int           // how many workers may die under one job before it fails
-
-	replicaLimit *semaphore.Weighted // limits the replicas that run on this machine
-	sent         sentFiles
-	printing     sync.Mutex // held while printing a remote command's output, to keep it in one piece
+	submitter *submitter    // nil without a cluster
 }
 
 // With calls fn with a new Executor, and shuts the Executor down when fn returns. The contexts that are
@@ -128,14 +123,12 @@ func With(ctx context.Context, c Config, scratch string, fn func(context.Context
 			Name: naming.HostName(), ScratchDir: scratch, AttemptsDir: c.AttemptsDir, StateDir: c.AttemptsDir,
 			Stdout: c.Monitor.Share(c.Stdout), Stderr: c.Monitor.Share(c.Stderr), Warn: c.warn,
 		},
-		replicaLimit: semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0))),
 	}
 	defer e.local.Close()
 	if c.Pool == nil {
 		e.addLocalSite(0)
 		return fn(ctx, e)
 	}
-	e.addPoolSite()
 	return e.submit(ctx, fn)
 }
 

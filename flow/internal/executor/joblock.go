@@ -95,6 +95,16 @@ func (l jobLock) acquire(ctx context.Context) (*os.File, error) {
 	return nil, nil
 }
 
+// awaitFree waits until no attempt holds the lock.
+func (l jobLock) awaitFree(ctx context.Context) error {
+	f, err := l.acquire(ctx)
+	if f != nil {
+		_ = os.Remove(l.Path) // a file that stays does no harm
+		return f.Close()
+	}
+	return err
+}
+
 // isStillAt reports whether path still names the open file f, which may have been removed since it was
 // opened.
 func isStillAt(f *os.File, path string) bool {

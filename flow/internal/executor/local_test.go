@@ -15,6 +15,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/tarai/tarai/pool"
 )
 
 func TestMain(m *testing.M) {
@@ -150,7 +152,7 @@ func TestAChangedFileIsNotUploadedUnderItsOldDigest(t *testing.T) {
 
 func TestAWorkerRefusesAFolderThatIsNotSharedWithTheSubmitter(t *testing.T) {
 	dir := t.TempDir()
-	c := Config{AttemptsDir: dir, Pool: discardOldRequests}
+	c := Config{AttemptsDir: dir, Pool: pool.Workers(1)}
 	job := (&Executor{config: c, locks: c.findLocks}).withLock(Job{ID: "job", Command: []string{"true"}, Dir: dir})
 	l := new(Local)
 	defer l.Close()

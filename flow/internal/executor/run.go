@@ -42,8 +42,10 @@ func (run *jobRun) untilFinal(ctx context.Context) (Result, error) {
 		return r, err
 	} else if ok {
 		run.attempts++
-		run.watch(r.Site).End(outcome(r, nil))
 		return r, nil
+	}
+	if err := run.submitter.prepare(ctx, job); err != nil {
+		return Result{}, err
 	}
 	ticket := run.scheduler.NewTicket(schedule.Job{
 		Name: job.Name, Kind: job.Kind, Needs: job.Needs, TimeLimit: job.TimeLimit,

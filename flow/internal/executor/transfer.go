@@ -11,33 +11,11 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tarai/tarai/blob"
 )
-
-// sentFiles records the files that a submitter has in the cluster's blob store, so that each is uploaded
-// once. The blobs are removed with the run.
-type sentFiles struct {
-	mu      sync.Mutex
-	handles map[string]func() (blob.Handle, error) // by digest
-}
-
-// handleOf returns the handle of the file with a digest. The first call for a digest calls get to obtain it.
-func (s *sentFiles) handleOf(digest string, get func() (blob.Handle, error)) (blob.Handle, error) {
-	s.mu.Lock()
-	if s.handles == nil {
-		s.handles = map[string]func() (blob.Handle, error){}
-	}
-	if s.handles[digest] == nil {
-		s.handles[digest] = sync.OnceValues(get)
-	}
-	handle := s.handles[digest]
-	s.mu.Unlock()
-	return handle()
-}
 
 // freeManifest frees the blobs that are listed in [Config.Manifest], and removes the manifest.
 func freeManifest(ctx context.Context, manifest string) error {
@@ -76,6 +54,33 @@ func upload(ctx context.Context, path, digest string) (blob.Handle, error) {
 		err = fmt.Errorf("%s changed during the run", path)
 	}
 	return h, err
+}
+
+// uploadArchive stores what write writes as a blob.
+func uploadArchive(ctx context.Context, write func(io.Writer) error) (blob.Handle, error) {
+	r, w := io.Pipe()
+	written := make(chan struct{})
+	go func() {
+		defer close(written)
+		w.CloseWithError(write(w))
+	}()
+	h, err := blob.Put(ctx, r)
+	_ = r.Close() // so that write stops if Put has failed
+	<-written
+	return h, err
+}
+
+func uploadTree(ctx context.Context, path string) (blob.Handle, error) {
+	return uploadArchive(ctx, func(w io.Writer) error { return PackTree(w, path) })
+}
+
+// downloadTree unpacks a blob in the folder path.
+func downloadTree(ctx context.Context, h blob.Handle, path string) error {
+	r, err := blob.Get(ctx, h)
+	if err != nil {
+		return err
+	}
+	return UnpackTree(r, path)
 }
 
 // download writes a blob to a new file.

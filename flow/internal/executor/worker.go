@@ -5,126 +5,125 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync"
-	"syscall"
 	"time"
 
-	"github.com/tarai/tarai/blob"
-	"github.com/tarai/tarai/internal/shared/blobstore"
+	"github.com/tarai/tarai/flow/internal/dispatch"
+	"github.com/tarai/tarai/internal/shared/remote"
+	"github.com/tarai/tarai/internal/shared/resources"
 	"github.com/tarai/tarai/pool"
 )
 
-// A worker handles requests. It caches their input and output files until the run ends.
-type worker struct {
-	local *Local
-	cache cache
+// A WorkerConfig describes a worker.
+type WorkerConfig struct {
+	Name string // for Result.Site
+	Dir  string // where it creates its folder
+	// Offer is what jobs may use. Whatever it leaves out is as much as this machine has.
+	Offer    resources.Amount
+	Idle     time.Duration // how long it may have no job; zero for ever
+	Deadline time.Time     // when it will be stopped; zero if that is unknown
 }
 
-func newWorker(l *Local) *worker {
-	return &worker{local: l, cache: cache{dir: sync.OnceValues(l.NewFolder), entries: map[cacheKey]*cacheEntry{}}}
+// ErrIdle is what [Work] returns when the worker has had no job for WorkerConfig.Idle.
+var ErrIdle = dispatch.ErrIdle
+
+// A worker makes the attempts that a run's submitter assigns to it. It caches their input and output files until the
+// run ends.
+type worker struct {
+	local   *Local
+	link    remote.Link
+	cache   cache
+	devices *resources.Devices
+	guard   preemptionGuard
 }
 
 const workerPrefix = "tarai-worker-"
 
-// Work runs the jobs of one run on a cluster, in a folder that it creates in dir. The results report name as
-// their Site.
-func Work(ctx context.Context, name, dir string, opts ...pool.Option) (err error) {
-	if dir, err = filepath.Abs(dir); err != nil {
+// Work runs the jobs of one run on a cluster, and returns nil when that run ends. If ctx ends first, it stops its
+// commands, hands their jobs back, and returns the cause.
+func Work(ctx context.Context, c WorkerConfig, opts ...pool.Option) (err error) {
+	began := time.Now()
+	options, err := clusterOptions(opts...)
+	if err != nil {
 		return err
 	}
-	l := &Local{Name: name, AttemptsDir: dir}
+	c.Offer.Cores = cmp.Or(c.Offer.Cores, options.Workers)
+	if err := c.Offer.Check(); err != nil {
+		return fmt.Errorf("flow: a worker's resources: %w", err)
+	} else if c.Idle < 0 {
+		return errors.New("flow: a worker's idle time must not be negative")
+	}
+	capacity := resources.Capacity().Override(c.Offer)
+	l, err := newWorkerLocal(c.Name, c.Dir)
 	defer l.Close()
-	if err := l.supervisor.open(dir); err != nil {
+	if l.ScratchDir != "" {
+		defer func() { err = errors.Join(err, RemoveFolder(l.ScratchDir)) }()
+	}
+	if err != nil {
 		return err
 	}
-	if l.ScratchDir, err = os.MkdirTemp(dir, workerPrefix); err != nil {
+	link, err := join(ctx, options.Link, c.Idle)
+	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, RemoveFolder(l.ScratchDir)) }()
-	if err := l.supervisor.registerFolder(filepath.Base(l.ScratchDir)); err != nil {
-		return err
+	defer link.Close()
+
+	ctx, stop := context.WithCancelCause(link.WithBlobs(ctx))
+	var watching sync.WaitGroup
+	defer watching.Wait()
+	defer stop(nil)
+	watching.Go(func() { stop(link.Watch(ctx)) })
+
+	slurmJob := os.Getenv("SLURM_JOB_ID")
+	w := &worker{local: l, link: link, devices: resources.NewDevices(capacity)}
+	w.cache = cache{dir: sync.OnceValues(l.NewFolder), entries: map[cacheKey]*cacheEntry{}}
+	w.guard.inBatchJob = slurmJob != ""
+	w.guard.watch(ctx)
+	err = dispatch.Serve(ctx, link, dispatch.Service{
+		Description: dispatch.Description{Site: c.Name, Capacity: capacity, SlurmJob: slurmJob, Deadline: c.Deadline},
+		Idle:        c.Idle, IdleSince: began, Handle: w.handle,
+	})
+	if errors.Is(err, remote.ErrRunOver) {
+		return nil
 	}
-	p := pool.New[struct{}](opts...)
-	pool.Answer(p, jobQuery, newWorker(l).handle)
-	return p.Work(ctx)
+	return err
 }
 
-// handle is the pool handler for jobQuery.
-func (w *worker) handle(ctx context.Context, req request) (resp response, err error) {
-	ctx = blobstore.ForRun(ctx)
-	if req.Claim != "" {
-		if first, err := claim(ctx, req.Claim, byWorker); !first || err != nil {
-			return resp, errors.Join(err, errors.New("a replica has started"))
-		}
+// clusterOptions applies options, of which one must come from package cluster.
+func clusterOptions(opts ...pool.Option) (c remote.Config, err error) {
+	for _, opt := range opts {
+		opt(&c)
 	}
-	if resp, err = w.run(ctx, req); err != nil && ctx.Err() == nil {
-		// A problem on this machine, such as a full disk, counts as a failed attempt, because a retry on
-		// another worker may succeed.
-		resp.Result, resp.Files = Result{Site: w.local.Name, Failure: err.Error(), ExitStatus: -1}, nil
-		return resp, nil
+	if c.Err == nil && c.Link == nil {
+		return c, errors.New("flow: a run on workers needs an option from package cluster")
 	}
-	return resp, err
+	return c, c.Err
 }
 
-// run fetches the request's inputs, runs its job, and uploads the outputs.
-func (w *worker) run(ctx context.Context, req request) (resp response, err error) {
-	if err := w.local.supervisor.takeOver(); err != nil {
-		return resp, err
+// newWorkerLocal returns a Local with a new folder in dir. Even after an error, the caller must close the Local, and
+// remove its ScratchDir if it has one.
+func newWorkerLocal(name, dir string) (l *Local, err error) {
+	l = &Local{Name: name}
+	if l.AttemptsDir, err = filepath.Abs(dir); err != nil {
+		return l, err
 	}
-	inputs := make([]*KnownFile, len(req.Inputs))
-	for i, in := range req.Inputs {
-		if inputs[i], err = w.cache.get(ctx, cacheKey{in.Digest, in.Executable}, func(path string) error {
-			return download(ctx, req.Files[in.Digest], path, in.Executable)
-		}); err != nil {
-			return resp, err
-		}
-		req.Inputs[i].Path = inputs[i].Path
+	if err := l.supervisor.open(l.AttemptsDir); err != nil {
+		return l, err
 	}
-	stdout, stderr := &spool{dir: w.local.ScratchDir}, &spool{dir: w.local.ScratchDir}
-	resp.Result, err = w.runJob(ctx, &req.Job, stdout.writer(req.WantStdout), stderr.writer(req.WantStderr))
-	if resp.Folder != "" {
-		defer func() { err = errors.Join(err, RemoveFolder(resp.Folder)) }()
+	if l.ScratchDir, err = os.MkdirTemp(l.AttemptsDir, workerPrefix); err != nil {
+		return l, err
 	}
-	var errStdout, errStderr error
-	resp.AllStdout, errStdout = stdout.send(ctx)
-	resp.AllStderr, errStderr = stderr.send(ctx)
-	if err = cmp.Or(err, errStdout, errStderr); err != nil || resp.Folder == "" || resp.Failure != "" {
-		return resp, err
-	}
-	for i, f := range inputs {
-		if !f.Unchanged() {
-			return resp, fmt.Errorf("its input %q changed while it ran, so its outputs are discarded", req.Inputs[i].Name)
-		}
-	}
-	resp.Files = map[string]blob.Handle{}
-	for _, out := range resp.Outputs {
-		if _, sent := resp.Files[out.Digest]; sent {
-			continue
-		}
-		made := filepath.Join(resp.Folder, out.Name)
-		if resp.Files[out.Digest], err = upload(ctx, made, out.Digest); err == nil {
-			_, err = w.cache.get(ctx, cacheKey{out.Digest, out.Executable}, func(path string) error { return os.Rename(made, path) })
-		}
-		if err != nil {
-			return resp, err
-		}
-	}
-	return resp, nil
+	return l, l.supervisor.registerFolder(filepath.Base(l.ScratchDir))
 }
 
-// runJob runs the job, and retries for a while on ETXTBSY. A program that has just been downloaded gives that
-// error if another command was forked during the download, and has not reached its exec yet: that command
-// still has the file open for writing.
-func (w *worker) runJob(ctx context.Context, job *Job, stdout, stderr io.Writer) (Result, error) {
-	for pause := time.Millisecond; ; pause *= 2 {
-		r, err := w.local.RunWith(ctx, job, stdout, stderr)
-		if pause > time.Second || !strings.HasSuffix(r.Failure, syscall.ETXTBSY.Error()) {
-			return r, err
-		}
-		time.Sleep(pause)
+// join waits for the run to begin, for at most the idle time unless that is zero.
+func join(ctx context.Context, open remote.LinkOpener, idle time.Duration) (remote.Link, error) {
+	if idle > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, idle, ErrIdle)
+		defer cancel()
 	}
+	return open(ctx, protocol, false)
 }

@@ -9,6 +9,8 @@
 //   - A [Question] is a unit whose answer a handler has asked for.
 //
 // The submitter is the process that called Pool.Run. The other processes call Pool.Work.
+//
+// A workflow places its jobs itself, so it reaches its workers through a [Link] instead.
 package remote
 
 import (
@@ -19,25 +21,28 @@ import (
 
 // Config holds what the options of a pool have set.
 type Config struct {
-	Workers        int     // in this process; zero means the default
-	Backend        Backend // nil for a pool that runs in one process
-	Description    string  // names the run and its servers, in messages and to distinguish it from other runs
-	DropUnfinished bool    // an unfinished run of the same name is dropped, not resumed
-	Err            error   // set by an invalid option
+	Workers     int     // in this process; zero means the default
+	Backend     Backend // nil for a pool that runs in one process
+	Description string  // names the run and its servers, in messages and to distinguish it from other runs
+	Err         error   // set by an invalid option
+
+	// These are for workflows, which use a pool's options but no pool.
+	Link     LinkOpener // set whenever Backend is
+	Provider Provider   // nil if the user starts the workers
 }
 
 // A Backend opens a run. If submit is true this process is the submitter, and otherwise it only adds workers.
 type Backend func(ctx context.Context, p Program, submit bool) (Session, error)
 
-// ErrRunOver is what a [Backend] returns if the run ended while this process was joining it.
+// ErrRunOver is what a [Backend] returns if the run ended while this process was joining it, and what
+// [Link.Watch] and [Link.Put] return when the run has ended.
 var ErrRunOver = errors.New("the run is over")
 
 // A Program describes a pool to its backend.
 type Program struct {
-	Kinds          []Kind
-	Result         reflect.Type // of the argument of Pool.Stop
-	Workers        int          // in this process
-	DropUnfinished bool         // see [Config]
+	Kinds   []Kind
+	Result  reflect.Type // of the argument of Pool.Stop
+	Workers int          // in this process
 }
 
 // A Kind describes the handler of one kind of unit.
