@@ -68,7 +68,10 @@ func (run *jobRun) untilFinal(ctx context.Context) (Result, error) {
 func (run *jobRun) attempt(ctx context.Context, grant *schedule.Grant) (r Result, final bool, err error) {
 	run.attempts++
 	watched := run.watch(grant.Site.Name)
-	r, err = grant.Site.Value.(Site).Attempt(ctx, run.job, grant.Free)
+	r, err = grant.Site.Value.(Site).Attempt(ctx, run.job, func() {
+		watched.Release()
+		grant.Free()
+	})
 	watched.End(outcome(r, err))
 	switch {
 	case err == nil && r.Failure == "":
@@ -105,7 +108,9 @@ func (run *jobRun) watch(site string) *monitor.Attempt {
 func outcome(r Result, err error) monitor.Result {
 	o := monitor.Result{Failure: r.Failure, Took: r.Took, CPU: r.CPU, PeakMemory: r.PeakMemory, Log: r.Log, PickedUp: r.PickedUp}
 	switch {
-	case errors.Is(err, ErrWorkerLost), errors.Is(err, ErrPreempted), errors.Is(err, ErrNotStarted):
+	case errors.Is(err, ErrNotStarted):
+		o.Status = monitor.AttemptNotStarted
+	case errors.Is(err, ErrWorkerLost), errors.Is(err, ErrPreempted):
 		o.Status, o.Failure = monitor.AttemptLost, err.Error()
 	case err != nil:
 		o.Status, o.Failure = monitor.AttemptInterrupted, err.Error()
