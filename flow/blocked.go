@@ -37,6 +37,9 @@ type abandonable interface{ abandon() }
 // block marks t as blocked because it needs what, and returns the error for its wait. The caller must hold
 // flow.mu.
 func (t *task) block(what fmt.Stringer) error {
+	if p := t.flow.plan; !t.blocked && !t.isApp {
+		p.update(func() { p.unknown = append(p.unknown, fmt.Sprintf("what %s (%s) does with %s", t.name, t.where, what)) })
+	}
 	t.blocked, t.flow.incomplete = true, true
 	return fmt.Errorf("%w: %s", ErrBlocked, what)
 }
@@ -46,6 +49,12 @@ func (t *task) abandon() {
 	for _, v := range t.assigns {
 		v.abandon()
 	}
+	t.abandonCollections()
+	t.flow.mayStall = t.flow.mayStall || !t.isApp
+}
+
+// abandonCollections marks the collections that t may write as incomplete. The caller must hold flow.mu.
+func (t *task) abandonCollections() {
 	for _, w := range t.opened {
 		w.incomplete = true // t might have started more writers
 	}
@@ -54,7 +63,6 @@ func (t *task) abandon() {
 		g.abandoned, g.to.incomplete = true, true
 	}
 	t.flow.incomplete = true
-	t.flow.mayStall = t.flow.mayStall || !t.isApp
 }
 
 // blockCaller is block for the task that ctx belongs to.

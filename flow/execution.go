@@ -29,13 +29,20 @@ type execution struct {
 	namedPaths map[string]string   // the canonical paths of the named outputs, by name in the app's folder
 	emptySets  []string            // the keys of InSets whose sets are empty
 
+	// These are set only in a dry run.
+	inputFiles  Files    // as inputs
+	unknownSets []string // the keys of InSets whose sets are incomplete
+	depth       int      // the most apps on a path that leads to it
+
 	// mu guards the next fields, and is held while the app runs. While holding it, an execution may lock
 	// the makers of its inputs, but never the readers of its outputs. This order prevents deadlock.
-	mu      sync.Mutex
-	outputs map[string]*content            // nil until the execution is resolved
-	intact  map[string]*executor.KnownFile // the outputs that have been seen on disk
-	skipped bool                           // it is counted as skipped, because it has not run in this run
-	stopped bool                           // with KeepGoing, it has failed or been blocked, and must not be tried again
+	mu         sync.Mutex
+	outputs    map[string]*content            // nil until the execution is resolved
+	intact     map[string]*executor.KnownFile // the outputs that have been seen on disk
+	skipped    bool                           // it is counted as skipped, because it has not run in this run
+	stopped    bool                           // with KeepGoing, it has failed or been blocked, and must not be tried again
+	prediction *prediction                    // in a dry run, why it would run; or nil
+	pending    bool                           // in a dry run, its outputs are pending
 
 	usedVersions map[version]struct{} // the outputs that others are known to have used; guarded by store.mu
 }
@@ -79,9 +86,42 @@ func (e *execution) resolve(ctx context.Context) (_ map[string]*content, err err
 	if _, err := e.flow.store.open(); err != nil {
 		return nil, endsRun(err)
 	}
-	s, key := &e.flow.store, e.key()
+	f, key := e.flow, ""
+	if f.plan == nil || !e.hasPendingInput() {
+		key = e.key()
+		e = f.store.share(key, e)
+	}
+	e.lock(ctx)
+	defer e.mu.Unlock()
+	if e.app.inStream {
+		defer f.store.forget(key, e)
+	}
+	if e.outputs == nil && key != "" {
+		e.skipped, err = e.reuseFromJournal(ctx, key)
+	}
+	outcome := monitor.Skipped
+	switch {
+	case err != nil || e.outputs != nil:
+	case f.plan != nil:
+		err = e.pretend(ctx)
+	default:
+		outcome, err = monitor.Finished, e.run(ctx)
+	}
+	if err != nil {
+		return nil, err
+	} else if e.pending {
+		leaveSetsIncomplete(ctx)
+	}
+	f.monitor.Count(outcome)
+	f.plan.update(func() { f.plan.resolved++ })
+	return e.outputs, nil
+}
+
+// share returns the run's execution with the given key, which is e unless an identical app came first. Otherwise
+// the two would race to write the same intermediate files.
+func (s *store) share(key string, e *execution) *execution {
 	s.mu.Lock()
-	// Identical apps share one execution. Otherwise they would race to write the same intermediate files.
+	defer s.mu.Unlock()
 	if identical := s.executions[key]; identical != nil && !e.hasPattern() {
 		e = identical
 	}
@@ -89,23 +129,7 @@ func (e *execution) resolve(ctx context.Context) (_ map[string]*content, err err
 	if e.hasPattern() || slices.ContainsFunc(e.job.Outputs, func(name string) bool { return e.patternOf(name) != nil }) {
 		s.memberMakers[e.job.Command[0]] = true
 	}
-	s.mu.Unlock()
-
-	e.lock(ctx)
-	defer e.mu.Unlock()
-	if e.app.inStream {
-		defer s.forget(key, e)
-	}
-	outcome := monitor.Skipped
-	if e.outputs == nil {
-		if e.skipped, err = e.reuseFromJournal(ctx, key); err == nil && !e.skipped {
-			outcome, err = monitor.Finished, e.run(ctx)
-		}
-	}
-	if err == nil {
-		e.flow.monitor.Count(outcome)
-	}
-	return e.outputs, err
+	return e
 }
 
 func (e *execution) hasPattern() bool {

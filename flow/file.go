@@ -117,8 +117,15 @@ func (f *File) onDisk(ctx context.Context, where callSite) (*content, error) {
 	if err != nil {
 		return nil, err
 	}
+	t := taskOf(ctx, "File.Path")
+	if t.flow.plan != nil {
+		if intact, err := c.require(ctx, true, t.name); err != nil {
+			return nil, err
+		} else if !intact {
+			return nil, blockCaller(ctx, f)
+		}
+	}
 	if c.maker != nil {
-		t := taskOf(ctx, "File.Path")
 		t.flow.mu.Lock()
 		t.lastRead = c.maker
 		t.flow.mu.Unlock()

@@ -29,7 +29,8 @@ import (
 // execution (execution.go). That takes its outputs from the journal, or has package executor run the command
 // (attempt.go) in order of the longest path (priority.go). The app that produced a file is called its maker. The
 // store knows every file of the run (store.go, paths.go). After a successful run, it removes the outputs and
-// records that have been superseded (stale.go, obsolete.go).
+// records that have been superseded (stale.go, obsolete.go). A dry run makes a plan in place of attempts
+// (dryrun.go).
 
 // Work runs the apps of one run that was given [On], in a folder that it creates in dir. The journal records
 // name as the site of those apps. opts must include an option from package cluster, and may include
@@ -48,6 +49,8 @@ type flow struct {
 	executor *executor.Executor
 	monitor  *monitor.Monitor       // may be nil
 	times    func() *estimate.Times // may be called once the journal is open
+
+	plan *plan // nil unless it is a dry run
 
 	keepGoing, onCluster bool
 	graphPath            string // empty if no graph is wanted
@@ -89,9 +92,13 @@ func Run(ctx context.Context, main func(context.Context) error, opts ...Option) 
 		return err
 	}
 	defer func() { err = errors.Join(err, f.writeGraph(), f.monitor.Close(err)) }()
-	f.store.init(c.dir, false)
+	f.store.init(c.dir, c.dryRun != nil)
 	c.Manifest, c.AttemptsDir = f.store.ownPath("shipped"), c.dir
 	defer func() { err = errors.Join(err, f.store.close()) }()
+	where := userCallSite()
+	if c.dryRun != nil {
+		return f.runDry(ctx, main, where, c.dryRun)
+	}
 	// Open the journal first, so that a second run on it is refused before it can replace the first run on
 	// the cluster.
 	if c.Pool != nil {
@@ -99,7 +106,6 @@ func Run(ctx context.Context, main func(context.Context) error, opts ...Option) 
 			return err
 		}
 	}
-	where := userCallSite()
 	f.store.usage.flow = flowAt(where)
 	return executor.With(ctx, c.Config, f.store.scratch(), func(ctx context.Context, ex *executor.Executor) error {
 		f.executor = ex
@@ -129,6 +135,10 @@ func newFlow(c *config) (f *flow, err error) {
 		if err := checkGraphPath(c.graph); err != nil {
 			return nil, err
 		}
+	}
+	if c.dryRun != nil {
+		f.plan, f.keepGoing = &plan{successes: sync.OnceValues(f.store.indexSuccesses)}, true
+		return f, nil
 	}
 	f.monitor, err = monitor.New(monitor.Options{Title: filepath.Base(os.Args[0]), Unit: "app", Progress: c.progress, Timeline: c.timeline})
 	c.Monitor, c.NoWorker = f.monitor, func() { f.monitor.Warnf("apps are waiting, and the run has no worker") }

@@ -55,6 +55,7 @@ func Start(ctx context.Context, app App) {
 		writes = append(writes, set)
 	}
 	f.monitor.Expect(1)
+	f.plan.update(func() { f.plan.started++ })
 	// The app's task must not inherit its parent's right to write collections. That would keep them open, and
 	// the app may be waiting for one of them to close.
 	t.launch(child, false, func(ctx context.Context) error { return f.runApp(ctx, a) }, writes)
@@ -143,6 +144,9 @@ func (e *execution) prepare(ctx context.Context) (err error) {
 			return err
 		}
 	}
+	if e.flow.plan != nil {
+		e.noteInputs(files)
+	}
 	for _, word := range app.Command {
 		if list, ok := lists[word]; ok && len(e.job.Command) > 0 {
 			e.job.Command = append(e.job.Command, list...)
@@ -193,9 +197,13 @@ func (e *execution) listInputs(ctx context.Context) (files Files, lists map[stri
 	files, lists = maps.Clone(e.app.In), map[string][]string{}
 	for _, folder := range e.job.InFolders {
 		set := e.app.InSets[folder]
-		members, err := set.all(ctx, e.app.where)
+		members, complete, err := set.whenClosed(ctx, e.app.where)
 		if err != nil {
 			return nil, nil, err
+		} else if !complete && e.flow.plan == nil {
+			return nil, nil, blockCaller(ctx, rest{&set.writers})
+		} else if !complete {
+			e.unknownSets = append(e.unknownSets, folder)
 		}
 		if lists[folder+"/*"] = []string{}; len(members) == 0 {
 			e.emptySets = append(e.emptySets, folder)
@@ -212,6 +220,9 @@ func (e *execution) listInputs(ctx context.Context) (files Files, lists map[stri
 			}
 			name := path.Join(folder, key)
 			files[name], lists[folder+"/*"] = members[key], append(lists[folder+"/*"], name)
+		}
+		if !complete {
+			delete(lists, folder+"/*") // the plan shows the argument as it is
 		}
 	}
 	return files, lists, nil

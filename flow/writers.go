@@ -53,6 +53,7 @@ func (f *flow) open(w *writers, where callSite) {
 	w.id, w.openedAt = f.collections, where
 	if w.pattern != nil {
 		f.patterns[*w.pattern] = struct{}{}
+		f.plan.update(func() { f.plan.patternSets = append(f.plan.patternSets, w) })
 	}
 }
 
