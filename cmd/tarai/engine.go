@@ -28,6 +28,7 @@ type engineFlags struct {
 	dryRun    bool
 
 	cluster               clusterFlags
+	slurm                 slurmFlags
 	replicate, workerWait time.Duration
 }
 
@@ -43,6 +44,7 @@ func (f *engineFlags) addFlags(cmd *cobra.Command) {
 	flags.DurationVar(&f.replicate, "replicate", 0, "also queue here a command that no worker has started after this long")
 	flags.DurationVar(&f.workerWait, "worker-wait", 0, "how long a command that fits none of the workers waits for a larger one (default 30s)")
 	f.cluster.addFlags(cmd, "have \"tarai worker\" processes run the commands, through the server at `URL`")
+	f.slurm.addFlags(cmd)
 }
 
 // check returns an error if the flags make no sense.
@@ -55,10 +57,10 @@ func (f *engineFlags) check() error {
 	case f.onCluster() && f.replicate == 0 && (f.memory > 0 || len(f.resources) > 0):
 		return errors.New("--memory and --resource describe this machine, which runs no commands on a cluster; give them to the workers")
 	}
-	return nil
+	return f.slurm.check(f.cluster)
 }
 
-func (f *engineFlags) onCluster() bool { return f.cluster.url != "" }
+func (f *engineFlags) onCluster() bool { return f.cluster.url != "" || f.slurm.wanted() }
 
 // An engine is what a workflow needs from its surroundings while it runs.
 type engine struct {
@@ -88,7 +90,15 @@ func (f *engineFlags) withEngine(cmd *cobra.Command, run func(context.Context, e
 	e.noWorker = func() {
 		e.console.Printf("tarai: waiting for a worker; start \"tarai worker --run %s\" with the same --cluster", naming.Quote(f.cluster.name))
 	}
-	if f.cluster.url != "" {
+	switch {
+	case f.slurm.wanted():
+		c, failure := f.slurm.open(ctx, f.dir, func(message string) { e.console.Printf("tarai: %s", message) })
+		if failure != nil {
+			return failure
+		}
+		defer func() { err = errors.Join(err, c.Close()) }()
+		e.pool = c.Pool()
+	case f.cluster.url != "":
 		c, failure := f.cluster.connect(ctx)
 		if failure != nil {
 			return failure

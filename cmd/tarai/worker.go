@@ -13,6 +13,7 @@ import (
 
 	"github.com/tarai/tarai/cluster"
 	"github.com/tarai/tarai/flow"
+	"github.com/tarai/tarai/flow/slurm"
 	"github.com/tarai/tarai/internal/shared/delay"
 	"github.com/tarai/tarai/internal/shared/naming"
 	"github.com/tarai/tarai/internal/shared/resources"
@@ -82,6 +83,9 @@ func (f *workerFlags) work(ctx context.Context, stdout, stderr io.Writer) (err e
 		return err
 	}
 	defer func() { err = cmp.Or(c.Close(), err) }()
+	if w.Deadline, err = slurm.Deadline(ctx); err != nil {
+		_, _ = fmt.Fprintf(stderr, "tarai: %s; assuming that the allocation has no time limit\n", oneLine(err))
+	}
 	offer := resources.Capacity().Override(resources.Amount{Cores: w.Cores, Memory: w.Memory, Named: w.Resources})
 	if _, err := fmt.Fprintf(stdout, "working as the site %s, with %v\n", w.Site, offer); err != nil {
 		return err

@@ -70,7 +70,12 @@ func (s settings) run(ctx context.Context, stdout io.Writer) (err error) {
 	p := pool.New[struct{}](opts...)
 	register(p)
 	if s.worker {
-		return p.Work(ctx)
+		// A batch system may start a worker process after the run has ended, and that is no failure.
+		if err := p.Work(ctx); !errors.Is(err, cluster.ErrNoRun) {
+			return err
+		}
+		_, err = fmt.Fprintln(stdout, "there is no run to work on")
+		return err
 	}
 	var e estimate
 	outcome, err := p.Run(ctx, func(ctx context.Context) (err error) {
