@@ -30,8 +30,9 @@ type batch struct {
 	executor *executor.Executor
 	times    *estimate.Times
 
-	reporting sync.Mutex // guards progress, and serialises calls of opts.Report
+	reporting sync.Mutex // guards progress and unfit, and serialises calls of opts.Report
 	progress  *progress
+	unfit     []unfitStage // those that have not been reported
 
 	refreshing sync.Mutex
 	refreshed  map[string]any // changes to the journal that can wait; see refresh
@@ -60,6 +61,7 @@ func (r *Recipe) openBatch(opts Options, readOnly bool) (b *batch, err error) {
 		return nil, errors.Join(err, b.journal.Close())
 	}
 	b.findShared()
+	b.findUnfit()
 	return b, nil
 }
 

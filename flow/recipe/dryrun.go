@@ -64,6 +64,7 @@ func (r *Recipe) Preview(ctx context.Context, w io.Writer, names []string, opts 
 			out.comment("%s would fail: %s", naming.Quote(name), strings.Replace(review.refusal, nothingWasRun, "nothing would run", 1))
 		case !review.finished:
 			toRun++
+			review.reportUnfit(out.comment)
 			if err := out.pending(review); err != nil {
 				return errors.Join(out.Flush(), err)
 			}

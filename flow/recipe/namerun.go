@@ -79,6 +79,7 @@ func (b *batch) run(ctx context.Context, name string) error {
 		b.report(Outcome{Name: name, Skipped: true})
 		return nil
 	}
+	r.reportUnfit(b.progress.Warnf)
 	in := &nameRun{
 		batch: b, commands: commands, review: r, history: h, running: running, retried: h.retries(b.stages), outcome: Outcome{Name: name, Redone: r.reason},
 		tokens: map[tokenInstance]*tokenState{}, steps: map[step]*stepState{}, over: flow.NewVar[struct{}]("the end of " + name),

@@ -2,10 +2,12 @@ package recipe
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/tailscale/hujson"
 
+	"github.com/tarai/tarai/internal/shared/naming"
 	"github.com/tarai/tarai/internal/shared/resources"
 )
 
@@ -67,4 +69,35 @@ func quantity[T any](p *parser, v *hujson.Value, what string, parse func(string)
 		p.errorf(p.lineOf(v), "%s: %.300v", what, err)
 	}
 	return value
+}
+
+// An unfitStage is a stage that needs more than this machine offers.
+type unfitStage struct {
+	*stage
+	reason string
+}
+
+func (b *batch) findUnfit() {
+	c := b.opts.config()
+	for _, s := range b.stages {
+		if reason := c.WhyUnfit(s.needs); reason != "" {
+			b.unfit = append(b.unfit, unfitStage{s, reason})
+		}
+	}
+}
+
+// reportUnfit calls printf for each stage that a name has yet to get through, and that this machine cannot run.
+// The user would otherwise learn of it only when the stages before it had run, or never if another branch takes
+// its place. A stage is reported once in a batch.
+func (r *review) reportUnfit(printf func(format string, args ...any)) {
+	b := r.commands.batch
+	b.reporting.Lock()
+	defer b.reporting.Unlock()
+	b.unfit = slices.DeleteFunc(b.unfit, func(u unfitStage) bool {
+		if m, known := r.records[step{u.stage, 0}.key()]; known && !m.Failed {
+			return false
+		}
+		printf("the stage %s cannot run here, because %s", naming.Quote(u.name), u.reason)
+		return true
+	})
 }

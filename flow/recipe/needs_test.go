@@ -62,11 +62,14 @@ func TestStagesThatDoNotFitTogetherTakeTurns(t *testing.T) {
 	}
 }
 
-func TestAStageThatFitsNowhereFails(t *testing.T) {
+func TestAStageThatFitsNowhereIsReportedBeforeItsTurn(t *testing.T) {
 	t.Chdir(t.TempDir())
-	words, o := run(t, `"a": {"command": "echo a", "cores": 3}`, "n", recipe.Options{Jobs: 2})
-	assert.Empty(t, words)
-	assert.Regexp(t, "^a failed: .*3 cores.*2 cores.*-j", strings.Join(o.Failures, ""))
+	const stages = `"a": {"command": "echo a", "out": "t"}, "b": {"command": "echo b", "in": "t", "cores": 99999}`
+	assert.Contains(t, preview(t, stages, "n"), "# the stage b cannot run here, because it needs 99999 cores")
+	var out strings.Builder
+	require.NoError(t, read(t, `{"stages": {`+stages+`}}`).Run(t.Context(), []string{"m", "n"}, recipe.Options{Jobs: 2, Stdout: &out, Progress: &out}))
+	assert.Regexp(t, `(?s)^tarai: the stage b cannot run here, [^\n]*offers 2 cores[^\n]*\na\n.*b failed: .*99999 cores.*2 cores.*-j`, out.String())
+	assert.Equal(t, 1, strings.Count(out.String(), "cannot run here"))
 }
 
 func TestACountThatRunsOutOfTimeFailsWhateverItPrinted(t *testing.T) {

@@ -41,6 +41,13 @@ type Options struct {
 	NoWorker func()
 }
 
+func (o Options) config() executor.Config {
+	return executor.Config{
+		Jobs: o.Jobs, Memory: o.Memory, Resources: o.Resources, Retries: o.Retries, Stdout: o.Stdout, Stderr: o.Stderr,
+		Pool: o.Cluster, Replicate: o.Replicate, WorkerWait: o.WorkerWait, NoWorker: o.NoWorker,
+	}
+}
+
 // An Outcome is the result of running a recipe for one name.
 type Outcome struct {
 	Name     string
@@ -82,11 +89,8 @@ func (r *Recipe) Run(ctx context.Context, names []string, opts Options) (err err
 	b.times = estimate.New(b.journal, b.id)
 	defer func() { err = errors.Join(err, b.times.Save(), b.flushRefreshed()) }()
 
-	c := executor.Config{
-		Jobs: opts.Jobs, Memory: opts.Memory, Resources: opts.Resources, Retries: opts.Retries,
-		Pool: opts.Cluster, Replicate: opts.Replicate, WorkerWait: opts.WorkerWait, NoWorker: opts.NoWorker,
-		Stdout: opts.Stdout, Stderr: opts.Stderr, Monitor: b.progress.Monitor, AttemptsDir: b.journalDir,
-	}
+	c := opts.config()
+	c.Monitor, c.AttemptsDir = b.progress.Monitor, b.journalDir
 	return executor.With(ctx, c, "", func(ctx context.Context, ex *executor.Executor) error {
 		b.executor = ex
 		return b.markedIfOnCluster(ctx, func() error { return b.runAll(ctx, names) })
