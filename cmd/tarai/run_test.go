@@ -266,6 +266,6 @@ func TestResumingNeverOverlapsWhatAKilledRunLeftOnACluster(t *testing.T) {
 		assert.Equal(t, exitFailure, run(ctx, elsewhere, io.Discard, &stderr))
 		assert.Contains(t, stderr.String(), `the last run here, "flow" at `+strings.TrimPrefix(server.url, "nats://")+", was cut short")
 	}
-	assert.Zero(t, run(ctx, args, io.Discard, &stderr), stderr.String())
+	assert.Zero(t, run(ctx, append(args, "--fresh"), io.Discard, &stderr), stderr.String())
 	assert.Zero(t, run(ctx, args[:3], io.Discard, &stderr), stderr.String())
 }
