@@ -2,10 +2,12 @@ package journal
 
 import (
 	"bytes"
+	"crypto/rand"
 	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"sync"
 	"testing"
 
@@ -69,6 +71,11 @@ func TestReadingMakesNothing(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "none")
 	_, err := Open(dir, true)
 	assert.ErrorIs(t, err, os.ErrNotExist)
+	j, err := Peek(dir)
+	require.NoError(t, err)
+	require.NoError(t, j.Put(map[string]any{"a": 1}))
+	assert.Empty(t, scan(t, j, ""))
+	require.NoError(t, j.Close())
 	assert.NoDirExists(t, dir)
 }
 
@@ -96,6 +103,25 @@ func TestNothingIsRecordedUnlessItsFoldersAreSynced(t *testing.T) {
 	got, err := Get[int](j, "a")
 	require.NoError(t, err)
 	assert.Equal(t, new(1), got)
+}
+
+// BenchmarkPut writes records of a typical size under random keys, for callers that each wait for their write.
+func BenchmarkPut(b *testing.B) {
+	for _, callers := range []int{1, 12} {
+		b.Run(fmt.Sprint("callers=", callers), func(b *testing.B) {
+			j, value := open(b, b.TempDir()), strings.Repeat("x", 400)
+			var all sync.WaitGroup
+			for range callers {
+				all.Go(func() {
+					for range b.N/callers + 1 {
+						assert.NoError(b, j.Put(map[string]any{rand.Text(): value}))
+					}
+				})
+			}
+			all.Wait()
+			require.NoError(b, j.Close())
+		})
+	}
 }
 
 // BenchmarkLargeWrite stores many keys in one write, and deletes them in another.
