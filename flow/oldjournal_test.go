@@ -5,10 +5,8 @@ package flow_test
 import (
 	"compress/gzip"
 	"context"
-	"encoding/json"
 	"io"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -16,11 +14,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tarai/tarai/flow"
-	"github.com/tarai/tarai/flow/internal/journal"
 )
 
-// Commit 4ec167b wrote testdata/journal-4ec167b.db.gz, by running sortAndSplit on "b\na\n" in this folder.
-const fixtureFolder = "/tmp/format1"
+// The journals in testdata are in format 1, and were written in the folder /tmp/format1. So each test finds a
+// project that was moved before this version first saw it. Commit 4ec167b ran sortAndSplit on "b\na\n". Commit
+// c59eebe ran runProject, and then ran it again with another table.
 
 func sortAndSplit(t *testing.T, words string) {
 	write(t, "words", words)
@@ -35,31 +33,40 @@ func sortAndSplit(t *testing.T, words string) {
 	}))
 }
 
-// restoreFixture recreates the folder of that run, without its intermediate file. The journal has no implicit
-// inputs and no "output/" keys.
-func restoreFixture(t *testing.T) {
-	packed, err := gzip.NewReader(strings.NewReader(read(t, "testdata/journal-4ec167b.db.gz")))
+// restoreJournal changes to a fresh folder with the journal that a commit wrote, and the members of its pattern.
+func restoreJournal(t *testing.T, commit, extension string) {
+	packed, err := gzip.NewReader(strings.NewReader(read(t, "testdata/journal-"+commit+".db.gz")))
 	require.NoError(t, err)
 	db, err := io.ReadAll(packed)
 	require.NoError(t, err)
 	inFreshFolder(t)
 	write(t, ".tarai/journal.db", string(db))
-	write(t, "out/a.txt", "a\n")
-	write(t, "out/b.txt", "b\n")
+	write(t, "out/a"+extension, "a\n")
+	write(t, "out/b"+extension, "b\n")
+}
 
-	top, err := filepath.EvalSymlinks(os.Getenv("TOP"))
-	require.NoError(t, err)
-	j, err := journal.Open(".tarai", false)
-	require.NoError(t, err)
-	records, err := journal.Scan[json.RawMessage](j, "")
-	require.NoError(t, err)
-	moved := map[string]any{}
-	for key, value := range records {
-		moved[key] = nil
-		moved[strings.ReplaceAll(key, fixtureFolder, top)] = json.RawMessage(strings.ReplaceAll(string(value), fixtureFolder, top))
-	}
-	require.NoError(t, j.Put(moved))
-	require.NoError(t, j.Close())
+// restoreFixture recreates the folder of sortAndSplit, without its intermediate file. The journal has no implicit
+// inputs and no "output/" keys.
+func restoreFixture(t *testing.T) { restoreJournal(t, "4ec167b", ".txt") }
+
+func TestAJournalInFormatOneOpensWhole(t *testing.T) {
+	restoreJournal(t, "c59eebe", "")
+	writeProject(t)
+	write(t, "table", "another\n")
+	write(t, "joined", "a\nb\nanother\nanother\n")
+	write(t, "deep/count", "2\n")
+
+	before := read(t, ".tarai/journal.db")
+	assert.Len(t, ancestry(t, "joined"), 4)
+	assert.Equal(t, before, read(t, ".tarai/journal.db"), "reading does not migrate it")
+
+	assert.Zero(t, clean(t).Records)
+	runProject(t)
+	assert.Empty(t, ran(t))
+	write(t, "words", "a\n")
+	runProject(t)
+	assert.Equal(t, "count join sort split", ran(t))
+	assert.Equal(t, "a", listing(t, "out"))
 }
 
 func TestAJournalWithoutImplicitInputsResumes(t *testing.T) {
