@@ -155,7 +155,7 @@ func TestAfterCleanNothingRunsAndEveryOutputIsExplained(t *testing.T) {
 		sorted, doubled := flow.Temp("sorted"), flow.Temp("doubled")
 		require.NoError(t, start(t, []flow.App{
 			{Command: sh("sort", "sort # "+name), Stdin: flow.Input(name), Stdout: sorted},
-			{Command: sh("double", "sed p"), Stdin: sorted, Stdout: doubled},
+			{Command: sh("double", "sed p # "+name), Stdin: sorted, Stdout: doubled},
 			{Command: sh("copy", "cat"), Stdin: doubled, Stdout: flow.Named(name + ".out")},
 		}))
 	}

@@ -172,6 +172,7 @@ func (e *execution) reuseFromJournal(ctx context.Context, key string) (bool, err
 		return false, err
 	}
 	e.outputs = outputs
+	e.noteLaterMakers(key, success, changes)
 	return true, endsRun(e.record(ctx, changes, nil))
 }
 

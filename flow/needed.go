@@ -6,8 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-
-	"github.com/tarai/tarai/flow/internal/executor"
 )
 
 // needed returns the keys of the successes that [Clean] keeps. It is the mark phase of a garbage collector, whose
@@ -27,7 +25,7 @@ func (p *provenance) needed(runs map[string]pastRun) map[string]bool {
 	if len(runs) == 0 {
 		roots = append(roots, p.reusable()...)
 	}
-	return p.withAncestors(slices.Concat(roots, p.repeatsOf(p.withAncestors(roots))))
+	return p.withAncestors(roots)
 }
 
 // rootsOf returns the executions that a run may have wanted for their own sake. In a run that succeeded, those
@@ -39,7 +37,7 @@ func (p *provenance) rootsOf(run pastRun) []string {
 	fed := map[string]bool{}
 	for _, key := range run.used {
 		for _, in := range p.successes[key].Inputs {
-			fed[in.Maker] = true
+			fed[in.Maker], fed[in.laterMaker] = true, true
 		}
 	}
 	return slices.DeleteFunc(run.used, func(key string) bool { return fed[key] || p.hasNamedOutput(key) })
@@ -47,32 +45,6 @@ func (p *provenance) rootsOf(run pastRun) []string {
 
 func (p *provenance) hasNamedOutput(key string) bool {
 	return slices.ContainsFunc(p.successes[key].Outputs, func(out Mention) bool { return !isIntermediateOf(key, out) })
-}
-
-// repeatsOf returns, for each given success, the latest one that got the same outputs from the same command. After
-// an input has been edited to no effect, the next run looks for that one, though the apps after it were skipped
-// and their records still name the older.
-func (p *provenance) repeatsOf(keys map[string]bool) (repeats []string) {
-	result := func(s Success) string {
-		parts := slices.Clone(s.Command)
-		for _, out := range s.Outputs {
-			parts = append(parts, out.Name, out.Digest)
-		}
-		return executor.Key(parts...)
-	}
-	latest := map[string]string{}
-	for key, s := range p.successes {
-		if len(s.Outputs) == 0 || p.hasNamedOutput(key) {
-			continue
-		}
-		if r := result(s); latest[r] == "" || s.Began.After(p.successes[latest[r]].Began) {
-			latest[r] = key
-		}
-	}
-	for key := range keys {
-		repeats = append(repeats, latest[result(p.successes[key])])
-	}
-	return repeats
 }
 
 // reusable stands in for the lists of runs, which a journal in format 1 lacks. It returns the successes without
@@ -111,7 +83,7 @@ func (p *provenance) withAncestors(keys []string) map[string]bool {
 		if key := keys[0]; key != "" && !found[key] {
 			found[key] = true
 			for _, in := range slices.Concat(p.successes[key].Inputs, p.successes[key].Implicit) {
-				if keys = append(keys, in.Maker); in.Maker == "" && filepath.Base(filepath.Dir(in.Path)) == filesFolder {
+				if keys = append(keys, in.Maker, in.laterMaker); in.Maker == "" && filepath.Base(filepath.Dir(in.Path)) == filesFolder {
 					keys = append(keys, p.makers[in.Path]) // the app was given an intermediate's path, and not its File
 				}
 			}

@@ -42,16 +42,20 @@ type Mention struct {
 	// MakerUnknown means that a recipe made the file, but that no stage names it as an output.
 	MakerUnknown bool `json:"-"`
 
-	state    string         // the result of State, if that is already known
-	intactAt executor.Stamp // a stamp at which the file is known to have Digest, or zero
+	// laterMaker is the app that gave an input the same content in a later run, which therefore skipped the
+	// input's reader. The next run will look for that app's record, and not for Maker's.
+	laterMaker string
+	state      string         // the result of State, if that is already known
+	intactAt   executor.Stamp // a stamp at which the file is known to have Digest, or zero
 }
 
 // A storedMention is the JSON form of a Mention. JSON strings cannot hold invalid UTF-8, so if the name or
 // the path is invalid, both are also stored in base 64.
 type storedMention struct {
 	plainMention
-	NameBytes []byte `json:"nameBytes,omitempty"`
-	PathBytes []byte `json:"pathBytes,omitempty"`
+	LaterMaker string `json:"laterMaker,omitempty"`
+	NameBytes  []byte `json:"nameBytes,omitempty"`
+	PathBytes  []byte `json:"pathBytes,omitempty"`
 }
 
 // A plainMention is a Mention without its JSON methods.
@@ -59,7 +63,7 @@ type plainMention Mention
 
 // MarshalJSON encodes m without losing any byte of its name or path, even if they are not UTF-8.
 func (m Mention) MarshalJSON() ([]byte, error) {
-	stored := storedMention{plainMention: plainMention(m)}
+	stored := storedMention{plainMention: plainMention(m), LaterMaker: m.laterMaker}
 	if !utf8.ValidString(m.Name) || !utf8.ValidString(m.Path) {
 		stored.NameBytes, stored.PathBytes = []byte(m.Name), []byte(m.Path)
 	}
@@ -71,6 +75,7 @@ func (m *Mention) UnmarshalJSON(data []byte) error {
 	var stored storedMention
 	err := json.Unmarshal(data, &stored)
 	*m = Mention(stored.plainMention)
+	m.laterMaker = stored.LaterMaker
 	m.Name, m.Path = cmp.Or(string(stored.NameBytes), m.Name), cmp.Or(string(stored.PathBytes), m.Path)
 	return err
 }
@@ -81,6 +86,17 @@ func mentions(files map[string]*content) (list []Mention) {
 		list = append(list, Mention{Name: name, Path: c.path, Digest: c.digest, Maker: c.key, Folder: c.folder})
 	}
 	return list
+}
+
+// noteLaterMakers adds the changes that bring the laterMaker of each input up to date, in the record of the
+// success with a key, for which e is being skipped.
+func (e *execution) noteLaterMakers(key string, success *Success, changes map[string]any) {
+	for i, in := range success.Inputs {
+		if now := e.inputs[in.Name]; now != nil && now.key != "" && now.key != cmp.Or(in.laterMaker, in.Maker) {
+			markObsolete(changes, in.laterMaker)
+			success.Inputs[i].laterMaker, changes[successKey+key] = now.key, success
+		}
+	}
 }
 
 // A namedOutput is the journal's record of an output whose path the user chose.

@@ -21,15 +21,14 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"strconv"
 	"strings"
 	"syscall"
 	"unicode"
-	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/tools/go/analysis/unitchecker"
 
+	"github.com/tarai/tarai/internal/shared/terminal"
 	"github.com/tarai/tarai/vet"
 )
 
@@ -123,23 +122,7 @@ func action(work func(cmd *cobra.Command, args []string) error) func(*cobra.Comm
 // oneLine returns an error's text as one printable line. Cobra's suggestions span several lines, and file
 // names may contain any character.
 func oneLine(err error) string {
-	return escapeControls(strings.Join(strings.FieldsFunc(err.Error(), unicode.IsControl), " "))
-}
-
-// escapeControls escapes the control characters and invalid bytes in text, so that they cannot act on a
-// terminal. It keeps newlines and tabs.
-func escapeControls(text string) string {
-	var out strings.Builder
-	for text != "" {
-		r, size := utf8.DecodeRuneInString(text)
-		if r == utf8.RuneError || r != '\n' && r != '\t' && unicode.In(r, unicode.Cc, unicode.Bidi_Control) {
-			out.WriteString(strings.Trim(strconv.Quote(text[:size]), `"`))
-		} else {
-			out.WriteString(text[:size])
-		}
-		text = text[size:]
-	}
-	return out.String()
+	return terminal.Escape(strings.Join(strings.FieldsFunc(err.Error(), unicode.IsControl), " "))
 }
 
 // interruptible returns a context that the first SIGINT or SIGTERM cancels. A second signal ends the process.

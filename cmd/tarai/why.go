@@ -11,11 +11,11 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/tarai/tarai/flow"
 	"github.com/tarai/tarai/internal/shared/naming"
 	"github.com/tarai/tarai/internal/shared/resources"
+	"github.com/tarai/tarai/internal/shared/terminal"
 )
 
 func whyCommand() *cobra.Command {
@@ -56,8 +56,8 @@ It reads the journal of a flow or a recipe, and works while a run is using that.
 
 // writeText writes text that has the user's names in it. On a terminal it escapes their control characters.
 func writeText(w io.Writer, text string) error {
-	if f, ok := w.(*os.File); ok && term.IsTerminal(int(f.Fd())) {
-		text = escapeControls(text)
+	if terminal.Width(w) > 0 {
+		text = terminal.Escape(text)
 	}
 	_, err := io.WriteString(w, text)
 	return err

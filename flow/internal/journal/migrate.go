@@ -71,10 +71,14 @@ type oldSuccess struct {
 	Outputs, Inputs []oldFile
 }
 
+func (s oldSuccess) files() []oldFile { return slices.Concat(s.Outputs, s.Inputs) }
+
 type oldFile struct {
 	Path, Digest string
 	PathBytes    []byte
 }
+
+func (f oldFile) path() string { return cmp.Or(string(f.PathBytes), f.Path) }
 
 // inferOrigin returns where the project was when its last apps ran, or "" if their records do not show that. The
 // project may have been moved since then.
@@ -84,10 +88,16 @@ func (j *Journal) inferOrigin(l location) (string, error) {
 	if err != nil || l.Inside == "" {
 		return "", err
 	}
+	// A file that is still where it was recorded outweighs the rest, since the user may have moved single files.
+	for _, s := range successes {
+		if slices.ContainsFunc(s.files(), func(f oldFile) bool { return relative(string(l.Last), f.path()) != "" && resolved(f.path()) != "" }) {
+			return string(l.Last), nil
+		}
+	}
 	latestFirst := slices.SortedFunc(maps.Values(successes), func(a, b oldSuccess) int { return b.Began.Compare(a.Began) })
 	for _, s := range latestFirst[:min(len(latestFirst), recordsTried)] {
-		for _, f := range slices.Concat(s.Outputs, s.Inputs) {
-			if origin := l.originOf(cmp.Or(string(f.PathBytes), f.Path), f.Digest); origin != "" {
+		for _, f := range s.files() {
+			if origin := l.originOf(f.path(), f.Digest); origin != "" {
 				return origin, nil
 			}
 		}
