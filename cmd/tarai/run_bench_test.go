@@ -3,6 +3,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"os/exec"
@@ -14,80 +15,106 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/tarai/tarai/flow"
 )
 
-// recipeLaunchRate returns how many times a second cmd launches a command, given n names on its input.
-func recipeLaunchRate(b *testing.B, cmd *exec.Cmd, n int) float64 {
+// A launcher runs a command for each of the numbers below n, with as many at once as there are processors.
+type launcher func(n int)
+
+// rate returns how many commands a second l launches, in a new folder and so with a new journal.
+func (l launcher) rate(b *testing.B, n int) float64 {
 	b.Helper()
-	var names strings.Builder
-	for i := range n {
-		fmt.Fprintln(&names, i)
-	}
-	require.NoError(b, os.RemoveAll(".tarai"))
-	cmd.Stdin = strings.NewReader(names.String())
+	// Nothing is deleted between runs, because ext4 is slow to create a file just after many were removed.
+	b.Chdir(b.TempDir())
 	began := time.Now()
-	out, err := cmd.CombinedOutput()
-	require.NoError(b, err, "%s", out)
+	l(n)
 	return float64(n) / time.Since(began).Seconds()
 }
 
-func recipeMedian(values []float64) float64 {
-	return slices.Sorted(slices.Values(values))[len(values)/2]
+var processors = strconv.Itoa(runtime.GOMAXPROCS(0))
+
+// feedNumbers runs cmd with the numbers below n on its input.
+func feedNumbers(b *testing.B, cmd *exec.Cmd, n int) {
+	b.Helper()
+	var numbers strings.Builder
+	for i := range n {
+		fmt.Fprintln(&numbers, i)
+	}
+	cmd.Stdin = strings.NewReader(numbers.String())
+	out, err := cmd.CombinedOutput()
+	require.NoError(b, err, "%s", out)
 }
 
-// BenchmarkRecipeLaunch compares how fast Tarai, GNU parallel and xargs launch a command that does nothing,
-// with as many at once as there are processors. A recipe and GNU parallel launch through /bin/sh, and xargs is
-// timed both with and without it. The tools take turns, and each ratio compares rates from the same round.
-func BenchmarkRecipeLaunch(b *testing.B) {
-	b.Run("builtin", func(b *testing.B) { recipeRace(b, "true") })      // all start one program a name
-	b.Run("program", func(b *testing.B) { recipeRace(b, "/bin/true") }) // the tools that use a shell start two
+func peerLauncher(b *testing.B, command ...string) launcher {
+	return func(n int) { feedNumbers(b, exec.Command(command[0], command[1:]...), n) }
 }
 
-func recipeRace(b *testing.B, noOp string) {
-	const n = 1000
-	recipeFolder(b, `"nothing": {"command": "`+noOp+` {}"}`)
-	b.Setenv("PARALLEL_SHELL", "/bin/sh")
-	b.Setenv("PARALLEL_HOME", b.TempDir())
-	jobs := strconv.Itoa(runtime.GOMAXPROCS(0))
-	peers := map[string][]string{
-		"parallel": {"parallel", "--will-cite", "-j", jobs, noOp, "{}"},
-		"xargs":    {"xargs", "-P", jobs, "-n", "1", noOp},
-		"xargs-sh": {"xargs", "-P", jobs, "-I", "{}", "/bin/sh", "-c", noOp + " {}"},
+func recipeLauncher(b *testing.B, program string) launcher {
+	return func(n int) {
+		require.NoError(b, os.WriteFile("r.json", []byte(`{"stages": {"only": {"command": "`+program+` {}"}}}`), 0o600))
+		feedNumbers(b, recipeProcess(b, "run", "-j", processors, "--names", "-", "r.json"), n)
 	}
-	if version, _ := exec.Command("parallel", "--version").Output(); !strings.HasPrefix(string(version), "GNU") {
-		delete(peers, "parallel")
+}
+
+func appLauncher(b *testing.B, program string) launcher {
+	return func(n int) {
+		require.NoError(b, flow.Run(b.Context(), func(ctx context.Context) error {
+			for i := range n {
+				flow.Start(ctx, flow.App{Command: []string{program, strconv.Itoa(i)}})
+			}
+			return nil
+		}, flow.Output(nil, nil)))
 	}
-	if _, err := exec.LookPath("xargs"); err != nil {
-		delete(peers, "xargs")
-		delete(peers, "xargs-sh")
+}
+
+func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
+
+// BenchmarkLaunch compares how fast a recipe, a flow, GNU parallel and xargs launch a command that does little.
+// They take turns, and each ratio to xargs compares rates from the same round.
+func BenchmarkLaunch(b *testing.B) {
+	b.Run("silent", func(b *testing.B) { compareLaunchers(b, "/bin/true") })
+	b.Run("logged", func(b *testing.B) { compareLaunchers(b, "/bin/echo") })
+}
+
+func compareLaunchers(b *testing.B, program string) {
+	const n = 2000
+	xargs := peerLauncher(b, "xargs", "-P", processors, "-n", "1", program)
+	others := map[string]launcher{"recipe": recipeLauncher(b, program), "flow": appLauncher(b, program)}
+	if version, _ := exec.Command("parallel", "--version").Output(); strings.HasPrefix(string(version), "GNU") {
+		b.Setenv("PARALLEL_SHELL", "/bin/sh")
+		b.Setenv("PARALLEL_HOME", b.TempDir())
+		others["parallel"] = peerLauncher(b, "parallel", "--will-cite", "-j", processors, program, "{}")
 	}
 	figures := map[string][]float64{}
 	for b.Loop() {
-		ours := recipeLaunchRate(b, recipeProcess(b, "run", "-j", jobs, "--names", "-", "r.json"), n)
-		figures["tarai/s"] = append(figures["tarai/s"], ours)
-		for name, command := range peers {
-			theirs := recipeLaunchRate(b, exec.Command(command[0], command[1:]...), n)
-			figures[name+"/s"] = append(figures[name+"/s"], theirs)
-			figures["x-"+name] = append(figures["x-"+name], ours/theirs)
+		base := xargs.rate(b, n)
+		figures["xargs/s"] = append(figures["xargs/s"], base)
+		for name, l := range others {
+			rate := l.rate(b, n)
+			figures[name+"/s"] = append(figures[name+"/s"], rate)
+			figures[name+"/xargs"] = append(figures[name+"/xargs"], rate/base)
 		}
 	}
 	for unit, values := range figures {
-		b.ReportMetric(recipeMedian(values), unit)
+		b.ReportMetric(median(values), unit)
 	}
 }
 
-// BenchmarkRecipeScaling reports how many times longer 100,000 names take than 10,000. It times the smaller
-// run before and after the larger.
-func BenchmarkRecipeScaling(b *testing.B) {
-	recipeFolder(b, `"nothing": {"command": "true {}"}`)
-	seconds := func(n int) float64 {
-		return float64(n) / recipeLaunchRate(b, recipeProcess(b, "run", "--names", "-", "r.json"), n)
-	}
+// BenchmarkScaling reports how many times longer 100,000 jobs take than 10,000. It times the smaller run before
+// and after the larger.
+func BenchmarkScaling(b *testing.B) {
+	b.Run("recipe", func(b *testing.B) { measureScaling(b, recipeLauncher(b, "/bin/true")) })
+	b.Run("flow", func(b *testing.B) { measureScaling(b, appLauncher(b, "/bin/true")) })
+}
+
+func measureScaling(b *testing.B, l launcher) {
+	seconds := func(n int) float64 { return float64(n) / l.rate(b, n) }
 	var ratios, longs []float64
 	for b.Loop() {
 		before, long, after := seconds(10_000), seconds(100_000), seconds(10_000)
 		ratios, longs = append(ratios, 2*long/(before+after)), append(longs, long)
 	}
-	b.ReportMetric(recipeMedian(ratios), "x-time")
-	b.ReportMetric(recipeMedian(longs), "s/100000")
+	b.ReportMetric(median(ratios), "x-time")
+	b.ReportMetric(median(longs), "s/100000")
 }
