@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"sync"
 	"time"
 )
 
@@ -21,6 +22,9 @@ const (
 	briefCommand = 10 * time.Millisecond
 )
 
+// nullDevice returns the standard input of commands that have none. It stays open.
+var nullDevice = sync.OnceValues(func() (*os.File, error) { return os.Open(os.DevNull) })
+
 // A command is the process of one attempt, with its standard streams.
 type command struct {
 	job     *Job
@@ -29,6 +33,7 @@ type command struct {
 	cmd     *exec.Cmd // nil until it has started
 
 	stdin, stdout, stderr *os.File // the command's ends; stdin is nil if it has none
+	noInput               *os.File // the null device, which all commands share
 	lock                  *os.File // nil unless the job has a lock
 	outRelay, errRelay    *relay   // outRelay is nil if the standard output is a file
 }
@@ -36,6 +41,9 @@ type command struct {
 // execute runs the job's command, and records in r how it ended.
 func (l *Local) execute(ctx context.Context, job *Job, stdout, stderr io.Writer, r *Result) (err error) {
 	c := &command{job: job, dir: cmp.Or(job.Dir, r.Folder)}
+	if c.noInput, err = nullDevice(); err != nil {
+		return err
+	}
 	if c.attempt, err = l.supervisor.begin(l.AttemptsDir, job); err != nil {
 		return err
 	}
@@ -115,7 +123,11 @@ func (c *command) closeOwnEnds() {
 
 // start starts the command, and sets c.cmd if it could. It first tries direct, unless that is nil.
 func (c *command) start(direct []string) error {
-	env := slices.Concat(c.job.EnvDefaults, (&exec.Cmd{Dir: c.dir}).Environ(), c.job.Env) // the last value of a name wins
+	dir, err := filepath.Abs(c.dir)
+	if err != nil {
+		return err
+	}
+	env := slices.Concat(c.job.EnvDefaults, os.Environ(), []string{"PWD=" + dir}, c.job.Env) // the last value of a name wins
 	if direct != nil {
 		if program, found := lookPathAsShell(direct[0], env); found && c.startProgram(program, direct, env) == nil {
 			return nil
@@ -134,10 +146,7 @@ func (c *command) start(direct []string) error {
 }
 
 func (c *command) startProgram(path string, args, env []string) error {
-	cmd := &exec.Cmd{Path: path, Args: args, Env: env, Dir: c.dir, Stdout: c.stdout, Stderr: c.stderr}
-	if c.stdin != nil {
-		cmd.Stdin = c.stdin
-	}
+	cmd := &exec.Cmd{Path: path, Args: args, Env: env, Dir: c.dir, Stdin: cmp.Or(c.stdin, c.noInput), Stdout: c.stdout, Stderr: c.stderr}
 	if c.lock != nil {
 		cmd.ExtraFiles = []*os.File{c.lock}
 	}

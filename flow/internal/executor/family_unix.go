@@ -85,7 +85,7 @@ func (f *family) find() (members []process) {
 	descendants := map[int][]process{} // by their parent, and by the leader of their session
 	for pid := range candidates(f.leader, f.began) {
 		session, err := unix.Getsid(pid)
-		if err != nil || session == 0 || session == ownSession || f.isOtherSession(session) {
+		if err != nil || session == 0 || session == ownSession || f.isOtherSession(session) || f.isSibling(pid) {
 			continue
 		}
 		marked := session == f.leader || f.hasMark(pid)
@@ -114,6 +114,10 @@ func (f *family) isOtherSession(session int) (other bool) {
 	}
 	return other
 }
+
+// isSibling reports whether pid is another process that this one has started. Usually that is a command whose
+// session is about to be listed in otherSessions, and to examine it would cost more than a brief command does.
+func (f *family) isSibling(pid int) bool { return f.leader != 0 && pid != f.leader && startedHere(pid) }
 
 func (f *family) hasMark(pid int) bool {
 	for _, m := range marksOf(pid) {

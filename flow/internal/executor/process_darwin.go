@@ -24,6 +24,8 @@ func readProcess(pid int) (p process, alive bool) {
 	return p, info.Proc.P_stat != zombie
 }
 
+func startedHere(int) bool { return false }
+
 // candidates yields the PIDs of the processes that have started since began.
 func candidates(_ int, began time.Time) iter.Seq[int] {
 	all, _ := unix.SysctlKinfoProcSlice("kern.proc.all") // if that fails, only the process group is ended

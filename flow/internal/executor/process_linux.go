@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -100,6 +101,19 @@ func readProcess(pid int) (p process, alive bool) {
 	p.started, _ = strconv.ParseInt(fields[started], 10, 64)
 	// A process looks like a zombie as soon as its first thread has exited.
 	return p, fields[state] != "X" && (fields[state] != "Z" || fields[threads] != "1")
+}
+
+// startedHere reports whether this process is known to have started the process pid.
+func startedHere(pid int) bool {
+	return !adoptsOrphans() && unix.Waitid(unix.P_PID, pid, new(unix.Siginfo), unix.WEXITED|unix.WNOHANG|unix.WNOWAIT, nil) == nil
+}
+
+// adoptsOrphans reports whether this process may have children that it did not start, as the first process in a
+// container does.
+func adoptsOrphans() bool {
+	var subreaper int32
+	_, _, errno := unix.RawSyscall(unix.SYS_PRCTL, unix.PR_GET_CHILD_SUBREAPER, uintptr(unsafe.Pointer(&subreaper)), 0)
+	return errno != 0 || subreaper != 0 || os.Getpid() == 1
 }
 
 // procIsOurs is false if /proc is missing, or shows another PID namespace.

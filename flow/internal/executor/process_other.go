@@ -11,6 +11,7 @@ import (
 
 func marksOf(int) []mark                      { return nil }
 func readProcess(int) (process, bool)         { return process{}, false }
+func startedHere(int) bool                    { return false }
 func candidates(int, time.Time) iter.Seq[int] { return func(func(int) bool) {} }
 
 const listProcesses = ":"
