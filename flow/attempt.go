@@ -57,7 +57,7 @@ func (e *execution) run(ctx context.Context) (err error) {
 	described := e.prioritize(ctx, job)
 	r, attempts, err := e.flow.executor.Run(ctx, job)
 	if r.Folder != "" {
-		defer func() { err = errors.Join(err, executor.RemoveFolder(r.Folder)) }()
+		defer func() { err = errors.Join(err, e.flow.executor.ReleaseFolder(r)) }()
 	}
 	if err != nil {
 		return endsRun(err)

@@ -29,6 +29,7 @@ func (a *attempt) start(cmd *exec.Cmd) error {
 	return cmd.Start()
 }
 
+func (*attempt) noteExit()    {}
 func (a *attempt) terminate() { a.forceKill() }
 func (a *attempt) forceKill() { _ = a.cmd.Process.Kill() } // it may have exited already
 func (*attempt) kill() error  { return nil }

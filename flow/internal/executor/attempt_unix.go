@@ -143,6 +143,9 @@ func (a *attempt) start(cmd *exec.Cmd) error {
 	return nil
 }
 
+// noteExit records that the command's own process has exited.
+func (a *attempt) noteExit() { a.family.leaderExited = true }
+
 // terminate asks all the attempt's processes to end.
 func (a *attempt) terminate() { a.family.signal(unix.SIGTERM) }
 

@@ -174,6 +174,7 @@ func (c *command) wait(ctx context.Context, exited bool, r *Result) (reap func()
 		close(ended)
 		<-watched
 	}
+	c.attempt.noteExit()
 	if stopped || c.job.Dir == "" {
 		err = c.attempt.kill()
 	}

@@ -73,6 +73,7 @@ type family struct {
 	leader        int       // the command's PID, which is also its session and group ID
 	began         time.Time // when the command was started
 	otherSessions *sync.Map // the sessions of other attempts, whose processes need not be examined
+	leaderExited  bool      // so it need not be examined either
 
 	// known has the start time of each member that the last search found, by PID. It is needed because a
 	// process loses its marks while it is dying.
@@ -84,6 +85,9 @@ func (f *family) find() (members []process) {
 	ownSession, _ := unix.Getsid(0)
 	descendants := map[int][]process{} // by their parent, and by the leader of their session
 	for pid := range candidates(f.leader, f.began) {
+		if pid == f.leader && f.leaderExited {
+			continue
+		}
 		session, err := unix.Getsid(pid)
 		if err != nil || session == 0 || session == ownSession || f.isOtherSession(session) || f.isSibling(pid) {
 			continue

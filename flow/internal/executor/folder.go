@@ -9,8 +9,11 @@ import (
 	"slices"
 )
 
-// NewFolder creates an empty folder in l.ScratchDir.
+// NewFolder returns an empty folder in l.ScratchDir.
 func (l *Local) NewFolder() (string, error) {
+	if dir := l.spares.take(); dir != "" {
+		return dir, nil
+	}
 	dir, err := os.MkdirTemp(l.ScratchDir, "")
 	if !errors.Is(err, fs.ErrNotExist) {
 		return dir, err

@@ -23,6 +23,7 @@ type Local struct {
 	logs       logFolder
 	failed     failedFolders
 	shortcuts  shortcuts
+	spares     spareFolders
 }
 
 // gracePeriod is how long a command has between SIGTERM and SIGKILL. It is also how long an attempt waits for
@@ -34,6 +35,7 @@ func (l *Local) Close() {
 	l.supervisor.close()
 	l.background.close()
 	l.console.close()
+	l.spares.close()
 }
 
 // Run makes one attempt at a job, and logs and prints its output. A failed command is reported in

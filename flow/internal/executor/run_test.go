@@ -115,7 +115,9 @@ func TestCommandsAreToldTheirShareAndGetTheirOwnGPUs(t *testing.T) {
 		var reports [2]string
 		var both sync.WaitGroup
 		for i, meet := range []string{"true <pipe", "true >pipe"} {
-			both.Go(func() { reports[i] = run(resources.Amount{Cores: 2, Memory: 50, Named: map[string]int{"gpu": 1}}, meet) })
+			both.Go(func() {
+				reports[i] = run(resources.Amount{Cores: 2, Memory: 50, Named: map[string]int{"gpu": 1}}, meet)
+			})
 		}
 		both.Wait()
 		assert.ElementsMatch(t, []string{"2 50 4", "2 50 6"}, reports)
