@@ -72,7 +72,8 @@ func (l *Local) runCommand(ctx context.Context, c *command, stdout, stderr io.Wr
 		_ = l.finishRelays(c, r) // nothing was printed
 		return failure, err
 	}
-	brief := exitsWithin(c.cmd.Process, briefCommand)
+	brief := exitsWithin(c.cmd.Process, briefCommand, l.lastWasBrief.Load())
+	l.lastWasBrief.Store(brief)
 	reap, err := c.wait(ctx, brief, r)
 	unprinted := l.finishRelays(c, r)
 	failure = cmp.Or(reap(), unprinted)

@@ -12,4 +12,4 @@ import (
 func awaitExit(cmd *exec.Cmd) (reap func() error) { return reapAtOnce(cmd) }
 
 // exitsWithin reports false, because these systems offer no cheap way to find out.
-func exitsWithin(*os.Process, time.Duration) bool { return false }
+func exitsWithin(*os.Process, time.Duration, bool) bool { return false }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"sync/atomic"
 	"time"
 )
 
@@ -24,6 +25,8 @@ type Local struct {
 	failed     failedFolders
 	shortcuts  shortcuts
 	spares     spareFolders
+
+	lastWasBrief atomic.Bool // the latest command exited within briefCommand
 }
 
 // gracePeriod is how long a command has between SIGTERM and SIGKILL. It is also how long an attempt waits for

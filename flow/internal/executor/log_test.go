@@ -134,3 +134,17 @@ func TestAFolderFromAWorkerGetsItsInputsBack(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, "data", readText(t, filepath.Join(r.FailedFolder, "in/a")))
 }
+
+func TestAReleasedFolderComesBackEmptyUnderAnotherPath(t *testing.T) {
+	l := newLoggingLocal(t, t.TempDir())
+	for script, reused := range map[string]bool{"mkdir a; touch a/b .c": true, "chmod 755 .": false} {
+		r := runScript(t, l, Job{Inputs: []Input{{Name: "in", Path: l.StateDir}}}, script)
+		r.Took = 0
+		require.NoError(t, l.releaseFolder(r))
+		assert.Equal(t, reused, len(l.spares.paths) == 1, script)
+		next, err := l.NewFolder()
+		require.NoError(t, err)
+		assert.Empty(t, namesIn(t, next))
+		assert.NoDirExists(t, r.Folder)
+	}
+}

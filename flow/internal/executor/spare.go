@@ -16,10 +16,9 @@ type spareFolders struct {
 }
 
 // ReleaseFolder disposes of the Folder of a successful result, once the caller has taken the outputs from it.
-func (e *Executor) ReleaseFolder(r Result) error { return e.local.ReleaseFolder(r) }
+func (e *Executor) ReleaseFolder(r Result) error { return e.local.releaseFolder(r) }
 
-// ReleaseFolder is as [Executor.ReleaseFolder].
-func (l *Local) ReleaseFolder(r Result) error {
+func (l *Local) releaseFolder(r Result) error {
 	// A longer command would gain nothing, and is more likely to have shared its folder with a service.
 	if r.Failure == "" && r.Took < briefCommand && l.spares.put(r.Folder) {
 		return nil
