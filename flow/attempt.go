@@ -134,7 +134,8 @@ func (e *execution) commit(ctx context.Context, r executor.Result, implicit []im
 	}
 	e.intact = map[string]*executor.KnownFile{}
 	if err := s.withDisk(ctx, func() error {
-		for name, c := range outputs {
+		for _, name := range sortedKeys(outputs) {
+			c := outputs[name]
 			file, err := place(ctx, filepath.Join(r.Folder, name), c)
 			if err != nil {
 				return err

@@ -81,7 +81,7 @@ func (t *task) noteError(err error) {
 	t.blocked = t.blocked || f.incomplete && errors.Is(err, ErrBlocked)
 	blocked := t.blocked
 	f.mu.Unlock()
-	if blocked {
+	if blocked || f.isFailing() { // a mistake that has ended the run is reported already
 		return
 	} else if t.isApp {
 		f.monitor.Count(monitor.Failed)

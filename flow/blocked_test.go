@@ -2,6 +2,7 @@ package flow_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -184,10 +185,10 @@ func TestKeepGoingStillEndsAtADeadlockAMistakeOrACancellation(t *testing.T) {
 
 		err = flow.Run(t.Context(), func(ctx context.Context) error {
 			x := flow.NewVar[int]("x")
-			_, _ = x.Set(ctx, 1), x.Set(ctx, 2)
-			<-ctx.Done()
-			return nil
+			flow.Go(ctx, "endless", func(ctx context.Context) error { <-ctx.Done(); return nil })
+			return errors.Join(x.Set(ctx, 1), x.Set(ctx, 2))
 		}, flow.KeepGoing())
+		assert.Equal(t, 1, strings.Count(err.Error(), "twice"))
 		assert.ErrorAs(t, err, new(*flow.AssignmentError))
 
 		ctx, cancel := context.WithCancel(t.Context())

@@ -14,6 +14,7 @@ import (
 
 	"github.com/google/pprof/profile"
 
+	"github.com/tarai/tarai/flow/internal/monitor"
 	"github.com/tarai/tarai/internal/core"
 	"github.com/tarai/tarai/sched"
 )
@@ -126,6 +127,11 @@ func (f *flow) reportDeadlock() {
 	if f.isFailing() {
 		return
 	} else if f.mayStall {
+		for t := range f.tasks {
+			if t.isApp {
+				f.monitor.Count(monitor.Blocked)
+			}
+		}
 		f.fail(nil)
 		return
 	}

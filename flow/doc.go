@@ -12,13 +12,16 @@
 //   - A [Collection] is a map in which each key is assigned once. It closes when all the tasks that may write it
 //     have ended, which tells readers that it is complete.
 //
-// The first task to fail ends the flow. If every task is waiting, Run reports a deadlock.
+// The first task to fail ends the flow, or with [KeepGoing], only the tasks that depend on it. If every task is
+// waiting, Run reports a deadlock.
 //
 // # Apps and files
 //
 // An [App] is a task that runs a Unix program, on this machine or on a cluster. Its inputs and outputs are values
-// of type [File], so it starts when its inputs have been made. A failed app is retried.
+// of type [File], so it starts when its inputs have been made and the cores and memory that it asks for are free.
+// A File can also be a whole folder. What an app prints is kept in a log, and a failed app is retried.
 //
 // A journal on disk records each app that succeeds. When the program is run again, it skips the apps whose command
-// and inputs are unchanged. A [History] reads the journal, to find out how a file was made.
+// and inputs are unchanged. A [History] reads the journal, to find out how a file was made, and a [DryRun] says what
+// would run and why. [Flags] gives a program the usual command-line flags for all this.
 package flow

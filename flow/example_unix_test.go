@@ -4,6 +4,7 @@ package flow_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 
@@ -30,4 +31,31 @@ func ExampleStart() {
 	// a
 	// b
 	// <nil>
+}
+
+func ExampleKeepGoing() {
+	dir, err := os.MkdirTemp("", "journal")
+	if err != nil {
+		panic(err)
+	}
+	defer func() { _ = os.RemoveAll(dir) }()
+
+	err = flow.Run(context.Background(), func(ctx context.Context) error {
+		for _, divisor := range []string{"0", "4"} {
+			quotient := flow.Temp("quotient")
+			flow.Start(ctx, flow.App{Name: "divide by " + divisor, Command: []string{"expr", "12", "/", divisor}, Stdout: quotient})
+			flow.Go(ctx, "print", func(ctx context.Context) error {
+				text, err := quotient.Read(ctx) // flow.ErrBlocked, if the app has failed
+				fmt.Printf("%s", text)
+				return err
+			})
+		}
+		return nil
+	}, flow.Dir(dir), flow.KeepGoing(), flow.Retries(0))
+	if failure, ok := errors.AsType[*flow.AppError](err); ok {
+		fmt.Println(failure.Name, "failed")
+	}
+	// Output:
+	// 3
+	// divide by 0 failed
 }

@@ -34,7 +34,7 @@ import (
 
 // Work runs the apps of one run that was given [On], in a folder that it creates in dir. The journal records
 // name as the site of those apps. opts must include an option from package cluster, and may include
-// pool.Workers.
+// pool.Workers, which sets the cores. For other settings, use a [Worker].
 func Work(ctx context.Context, name, dir string, opts ...pool.Option) error {
 	return executor.Work(ctx, executor.WorkerConfig{Name: name, Dir: dir}, opts...)
 }

@@ -30,13 +30,13 @@ func TestAFolderIsOneInputOrOutput(t *testing.T) {
 		change    func()
 		ran, want string
 	}{
-		{"first", func() { write(t, "in/a", "1"); write(t, "in/sub/b", "2") }, "index use", "a sub"},
-		{"nothing", func() { write(t, "in/a", "1") }, "", "a sub"},
-		{"a file deep inside", func() { write(t, "in/sub/b", "3") }, "index use", "a sub"},
-		{"a renamed file", func() { require.NoError(t, os.Rename("in/a", "in/c")) }, "index use", "c sub"},
-		{"an altered output", func() { write(t, "out/c", "x") }, "use", "c sub"},
-		{"a lost intermediate", func() { remove(t, ".tarai/tarai-files") }, "", "c sub"},
-		{"a part of the output", func() { remove(t, "out/sub") }, "index use", "c sub"},
+		{"first", func() { write(t, "in/a", "1"); write(t, "in/sub/b", "2") }, "index use", "a sub sub/b"},
+		{"nothing", func() { write(t, "in/a", "1") }, "", "a sub sub/b"},
+		{"a file deep inside", func() { write(t, "in/sub/b", "3") }, "index use", "a sub sub/b"},
+		{"a renamed file", func() { require.NoError(t, os.Rename("in/a", "in/c")) }, "index use", "c sub sub/b"},
+		{"an altered output", func() { write(t, "out/c", "x") }, "use", "c sub sub/b"},
+		{"a lost intermediate", func() { remove(t, ".tarai/tarai-files") }, "", "c sub sub/b"},
+		{"a part of the output", func() { remove(t, "out/sub") }, "index use", "c sub sub/b"},
 		{"an empty folder", func() { remove(t, "in/c", "in/sub") }, "index use", ""},
 	} {
 		c.change()
@@ -62,7 +62,7 @@ func TestANamedFolderIsNeverReplacedWithTheUsersFilesInIt(t *testing.T) {
 	remove(t, "out/sub/notes")
 	err := start(t, []flow.App{{Command: sh("late", `echo mine >"$TOP/out/late"`), Out: flow.Files{"o": flow.NamedFolder("out")}}})
 	require.ErrorContains(t, err, `holds "late"`)
-	assert.Equal(t, "late sub", listing(t, "out"))
+	assert.Equal(t, "late sub sub/a", listing(t, "out"))
 
 	remove(t, "out")
 	require.NoError(t, os.Symlink("in", "out"))
@@ -71,20 +71,15 @@ func TestANamedFolderIsNeverReplacedWithTheUsersFilesInIt(t *testing.T) {
 
 // A run that fails between replacing a folder and recording its success leaves what a crash there would.
 func TestAFolderThatWasPlacedButNotRecordedCanBeReplaced(t *testing.T) {
-	for range 20 { // the outputs are placed in any order
-		inFreshFolder(t)
-		apps := func(script string) []flow.App {
-			return []flow.App{{Command: sh("a", "touch f; "+script), Out: flow.Files{"d": flow.NamedFolder("out"), "f": flow.Named("sub/file")}}}
-		}
-		require.Error(t, start(t, apps(`touch d/first "$TOP/sub"`)))
-		if _, err := os.Stat("out/first"); err == nil {
-			remove(t, "sub")
-			require.NoError(t, start(t, apps("touch d/second")))
-			assert.Equal(t, "second", listing(t, "out"))
-			return
-		}
+	inFreshFolder(t)
+	apps := func(script string) []flow.App {
+		return []flow.App{{Command: sh("a", "touch f; "+script), Out: flow.Files{"d": flow.NamedFolder("out"), "f": flow.Named("sub/file")}}}
 	}
-	t.Fatal("the folder was never placed first")
+	require.Error(t, start(t, apps(`touch d/first "$TOP/sub"`)))
+	assert.Equal(t, "first", listing(t, "out"))
+	remove(t, "sub")
+	require.NoError(t, start(t, apps("touch d/second")))
+	assert.Equal(t, "second", listing(t, "out"))
 }
 
 func TestPathsInsideOneAnotherAreRefusedInEitherOrder(t *testing.T) {

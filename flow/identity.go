@@ -18,9 +18,9 @@ type lineage uint64
 
 // child returns the lineage of a task that follows so many siblings with the same name.
 func (l lineage) child(name string, repeats uint64) lineage {
+	data := binary.AppendUvarint(binary.LittleEndian.AppendUint64(make([]byte, 0, 128), uint64(l)), repeats)
 	h := fnv.New64a()
-	_ = binary.Write(h, binary.LittleEndian, []uint64{uint64(l), repeats}) // a hash never fails
-	_, _ = h.Write([]byte(name))
+	_, _ = h.Write(append(data, name...)) // a hash never fails
 	return lineage(h.Sum64())
 }
 

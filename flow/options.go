@@ -26,6 +26,7 @@ type config struct {
 
 func newConfig(opts []Option) (c config, err error) {
 	c.Retries, c.Stdout, c.dir = defaultRetries, os.Stdout, naming.DefaultDir
+	c.Option = byResource("flow.Jobs", "flow.Memory", "flow.Resource")
 	for _, opt := range opts {
 		opt(&c)
 	}
@@ -34,6 +35,13 @@ func newConfig(opts []Option) (c config, err error) {
 }
 
 const defaultRetries = 2
+
+// byResource returns a function that names the setting for a resource, for the message about an app that does not
+// fit.
+func byResource(cores, memory, named string) func(resource string) string {
+	settings := map[string]string{"cores": cores, "memory": memory}
+	return func(resource string) string { return cmp.Or(settings[resource], named) }
+}
 
 // Dir sets the folder that holds the journal, the logs, the intermediate files, and the folders in which apps
 // run. The default is ".tarai". The folder is created when the first app starts, or at the start of the run
@@ -82,8 +90,7 @@ func On(cluster pool.Option) Option { return func(c *config) { c.Pool = cluster 
 // fails. The default is 30 seconds.
 func WorkerWait(d time.Duration) Option { return func(c *config) { c.WorkerWait = d } }
 
-// Replicate queues an app on this machine too, if no worker has started it after the given time. The copy
-// that starts first runs, and the other is withdrawn.
+// Replicate lets this machine run an app too, once the app has waited the given time for a worker.
 func Replicate(after time.Duration) Option { return func(c *config) { c.Replicate = after } }
 
 // Progress writes warnings and a final summary to w, which is usually os.Stderr. If w is a terminal, it also

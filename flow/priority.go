@@ -17,8 +17,8 @@ import (
 //   - the longest path through the apps that have been started so far and wait for its outputs;
 //   - the longest path that followed it in the last run, which includes apps that have not been started yet.
 
-// A vertex is an app, a file or a set in the graph of the apps that have been started and have not ended. Edges
-// follow the data. It is guarded by flow.mu.
+// A vertex is an app, a file or a set in the graph of the apps that have been started. Edges follow the data. It
+// is guarded by flow.mu.
 type vertex struct {
 	app  *startedApp // nil for a file or a set, which takes no time
 	next []*vertex
@@ -37,10 +37,9 @@ type graphSize struct{ edges, epoch, epochEnd int }
 // addEdge says that to waits for from. The caller must hold f.mu.
 func (f *flow) addEdge(from, to *vertex) {
 	from.next = append(from.next, to)
-	if g := &f.graphSize; g.edges < g.epochEnd {
-		g.edges++
-	} else {
-		g.edges, g.epoch, g.epochEnd = g.edges+1, g.epoch+1, g.edges+g.edges/8
+	g := &f.graphSize
+	if g.edges++; g.edges > g.epochEnd {
+		g.epoch, g.epochEnd = g.epoch+1, g.edges+g.edges/8
 	}
 }
 
@@ -76,7 +75,7 @@ func (f *flow) longestAfter(v *vertex, times *estimate.Times) (longest time.Dura
 			next.epoch = f.graphSize.epoch // before the recursion, because a deadlock is a cycle
 			var own, after time.Duration
 			if next.app != nil {
-				job := f.estimateOf(next.app)
+				job := next.app.described()
 				_, own = times.Of(job)
 				after = times.After(job)
 			}
@@ -87,7 +86,8 @@ func (f *flow) longestAfter(v *vertex, times *estimate.Times) (longest time.Dura
 	return longest
 }
 
-func (f *flow) estimateOf(a *startedApp) estimate.Job { return estimate.Job{ID: a.id, Kind: a.kind()} }
+// described returns the app as the estimator knows it, without the size of its inputs.
+func (a *startedApp) described() estimate.Job { return estimate.Job{ID: a.id, Kind: a.kind()} }
 
 // nextPause returns a channel that is closed when t next waits or ends. The caller must hold flow.mu.
 func (t *task) nextPause() <-chan struct{} {
@@ -109,13 +109,11 @@ func (t *task) notePause() {
 // wait for something other than the flow, such as the app's own effects, so the time is limited.
 func (a *startedApp) awaitReaders(ctx context.Context) {
 	const limit = 20 * time.Millisecond
-	select {
-	case <-a.starterPause:
-	default:
+	if left := limit - time.Since(a.startedAt); left > 0 {
 		sched.Blocking(ctx, func() {
 			select {
 			case <-a.starterPause:
-			case <-time.After(limit):
+			case <-time.After(left):
 			}
 		})
 	}
@@ -125,7 +123,7 @@ func (a *startedApp) awaitReaders(ctx context.Context) {
 // estimator.
 func (e *execution) prioritize(ctx context.Context, job *executor.Job) estimate.Job {
 	f, times := e.flow, e.flow.times()
-	described := f.estimateOf(e.app)
+	described := e.app.described()
 	for _, in := range job.Inputs {
 		described.Size += sizeOf(in)
 	}
@@ -157,7 +155,7 @@ func (f *flow) saveTimes(finished bool) error {
 	}
 	times, after := f.times(), make(map[*execution]time.Duration, len(f.ready))
 	for _, e := range slices.Backward(f.ready) { // each app comes before the apps that it waited for
-		job := f.estimateOf(e.app)
+		job := e.app.described()
 		if !finished {
 			after[e] = max(after[e], times.After(job))
 		}

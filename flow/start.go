@@ -10,6 +10,7 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/tarai/tarai/flow/internal/executor"
 	"github.com/tarai/tarai/internal/shared/naming"
@@ -24,8 +25,9 @@ type startedApp struct {
 	id       string   // see identify
 	vertex   vertex
 	cause    *execution // the maker of the file that Go code had last read when it started the app; or nil
-	// starterPause is closed when the task that called Start next waits or ends.
-	starterPause <-chan struct{}
+
+	startedAt    time.Time
+	starterPause <-chan struct{} // closed when the task that called Start next waits or ends
 }
 
 // String returns the name of the app's task.
@@ -38,7 +40,7 @@ func Start(ctx context.Context, app App) {
 	t, where := taskOf(ctx, "flow.Start"), userCallSite()
 	f := t.flow
 	app, err := app.normalized()
-	a := &startedApp{App: app, where: where, inStream: t.inStream, starter: t.lineage}
+	a := &startedApp{App: app, where: where, inStream: t.inStream, starter: t.lineage, startedAt: time.Now()}
 	if err == nil {
 		err = t.register(a)
 	}
