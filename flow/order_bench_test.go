@@ -18,31 +18,44 @@ import (
 	"github.com/tarai/tarai/flow/recipe"
 )
 
-// BenchmarkUnevenPipelines runs three stages for each of some samples, whose times are log-normal. The commands
-// only sleep, so the number of cores need not be the machine's.
+// BenchmarkUnevenPipelines runs three stages for each of some samples. The commands only sleep, so the number of
+// cores need not be the machine's.
 //
 // Each round runs the samples twice. The first run has an empty journal and inputs of one size, so it knows
 // nothing of the times, and takes each stage's samples as they come. The second has the first one's times.
 func BenchmarkUnevenPipelines(b *testing.B) {
-	for _, cores := range []int{2, 8} {
-		b.Run(fmt.Sprint("flow/cores=", cores), func(b *testing.B) { compareOrders(b, cores, runUnevenFlow) })
-		b.Run(fmt.Sprint("recipe/cores=", cores), func(b *testing.B) { compareOrders(b, cores, runUnevenRecipe) })
+	for _, w := range []unevenWorkload{
+		{"large last", 2, 7, func(_ *rand.Rand, sample int) float64 { return 0.1 + 0.5*float64(sample/6) }},
+		{"log-normal", 2, 12, logNormal},
+		{"log-normal", 8, 48, logNormal},
+	} {
+		b.Run(fmt.Sprint(w.name, "/cores=", w.cores, "/flow"), func(b *testing.B) { w.compareOrders(b, runUnevenFlow) })
+		b.Run(fmt.Sprint(w.name, "/cores=", w.cores, "/recipe"), func(b *testing.B) { w.compareOrders(b, runUnevenRecipe) })
 	}
 }
 
 const unevenStages = 3
 
-// compareOrders calls run in a folder with a file for each sample. The file holds the seconds for each stage.
-func compareOrders(b *testing.B, cores int, run func(b *testing.B, samples []string, cores int)) {
-	r := rand.New(rand.NewPCG(1, 1))
+type unevenWorkload struct {
+	name           string
+	cores, samples int
+	seconds        func(r *rand.Rand, sample int) float64 // for each of the sample's stages
+}
+
+func logNormal(r *rand.Rand, _ int) float64 { return min(0.06*math.Exp(r.NormFloat64()), 9) }
+
+// compareOrders calls run in a folder with a file for each sample, which holds its seconds. It compares the times
+// with a lower bound: the greater of the longest sample, and all the work divided among the cores.
+func (w unevenWorkload) compareOrders(b *testing.B, run func(b *testing.B, samples []string, cores int)) {
+	r, cores := rand.New(rand.NewPCG(1, 1)), w.cores
 	var took [2]time.Duration
 	var bound float64
 	for b.Loop() {
 		b.Chdir(b.TempDir())
-		samples, seconds := make([]string, 3*cores), make([]float64, 3*cores)
+		samples, seconds := make([]string, w.samples), make([]float64, w.samples)
 		var work, longest float64
 		for i := range samples {
-			samples[i], seconds[i] = fmt.Sprint("sample", i), min(0.1*math.Exp(r.NormFloat64()), 9)
+			samples[i], seconds[i] = fmt.Sprint("sample", i), w.seconds(r, i)
 			work, longest = work+unevenStages*seconds[i], max(longest, unevenStages*seconds[i])
 		}
 		bound += max(longest, work/float64(cores))
