@@ -108,10 +108,12 @@ func (p *pass) isBackedOff(site *Site, t *Ticket) bool {
 }
 
 // hasAlternative reports whether a site other than the given one could run t, looks sound, and meets a condition.
+// A site with a delay does not count, because a broken job would have to wait that long to fail.
 func (s *Scheduler) hasAlternative(t *Ticket, site *Site, meets func(*Site) bool) bool {
 	now := time.Now()
 	return slices.ContainsFunc(s.sites, func(other *Site) bool {
-		return other != site && other.health.looksSound() && other.couldRun(&t.job, now) && !slices.Contains(t.excusedFrom, other) && meets(other)
+		return other != site && other.Delay == 0 && other.health.looksSound() && other.couldRun(&t.job, now) &&
+			!slices.Contains(t.excusedFrom, other) && meets(other)
 	})
 }
 
@@ -150,16 +152,15 @@ func (g *Grant) Failed(ctx context.Context, f Failure) (excused bool) {
 	if k == nil {
 		return false
 	}
-	patience := time.NewTimer(suspectAfter*f.Took + nextJobGap)
-	defer patience.Stop()
+	patience := suspectAfter*min(time.Since(g.began), quickFailure) + nextJobGap
 	select {
 	case <-k.decided:
-	case <-patience.C:
+	case <-time.After(patience):
 	case <-ctx.Done():
 		return false
 	}
 	s.update(func() {
-		if excused = g.isSiteToBlame(k, f); !excused {
+		if excused = g.isSiteToBlame(k, f, patience); !excused {
 			return
 		}
 		g.ticket.excusedFrom = append(g.ticket.excusedFrom, g.Site)
@@ -201,12 +202,22 @@ func (g *Grant) noteFailure(f Failure) *streak {
 	return h.streak
 }
 
-// isSiteToBlame decides about a failure that belongs to the streak k. A site that is not suspect is blamed only if
-// nothing has ever succeeded on it, and there is one more sign: it has failed twice, it could not even start the
-// program, or another site is doing better.
-func (g *Grant) isSiteToBlame(k *streak, f Failure) bool {
-	h := &g.Site.health
-	return (k.guilty || !h.proven && h.streak == k) && g.Site.scheduler.hasAlternative(g.ticket, g.Site, func(other *Site) bool {
-		return k.length > 1 || f.NotStarted || other.health.proven || other.grants.Len() > 0
-	})
+// isSiteToBlame decides about a failure that belongs to the streak k, after waiting for the given time.
+//
+// A small run may have too few jobs to make a site suspect. So a site on which nothing has ever succeeded is also
+// blamed if it could not even start the program. And unless another job is lasting there, it is blamed if it has
+// failed twice, or if another site is doing better.
+func (g *Grant) isSiteToBlame(k *streak, f Failure, patience time.Duration) bool {
+	s, site := g.Site.scheduler, g.Site
+	switch oldest := site.grants.Front(); {
+	case k.guilty:
+	case site.health.proven || site.health.streak != k:
+		return false
+	case f.NotStarted:
+	case oldest != nil && time.Since(oldest.Value.(*Grant).began) > patience/2:
+		return false
+	case k.length == 1:
+		return s.hasAlternative(g.ticket, site, func(other *Site) bool { return other.health.proven || other.grants.Len() > 0 })
+	}
+	return s.hasAlternative(g.ticket, site, anySite)
 }

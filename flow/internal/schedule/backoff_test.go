@@ -122,6 +122,7 @@ func TestASiteThatBreaksAndRecoversIsUsedAgain(t *testing.T) {
 func TestFailuresCountAtOnceWithASingleSite(t *testing.T) {
 	simulate(t, Options{}, func(t *testing.T, sim *simulation) {
 		sim.sites(1, "only")
+		sim.AddSite(SiteSpec{Name: "replicas", Capacity: cores(1), Delay: hour})
 		failed, excused := sim.runAll(workload{count: 100, fails: always})
 		assert.Equal(t, [2]int{100, 0}, [2]int{failed, excused})
 		assert.Equal(t, 100*failureTime, time.Since(sim.began))
@@ -143,11 +144,13 @@ func TestJobsThatAreAllBrokenFailPromptly(t *testing.T) {
 }
 
 func TestABrokenJobAmongSoundOnesRunsOnce(t *testing.T) {
-	simulate(t, Options{}, func(t *testing.T, sim *simulation) {
-		sim.sites(1, "a", "b")
-		failed, excused := sim.runAll(workload{count: 100, took: 20 * ms, fails: func(job int, _ string) bool { return job%10 == 0 }})
-		assert.Equal(t, [2]int{10, 0}, [2]int{failed, excused})
-	})
+	for _, took := range []time.Duration{20 * ms, hour} {
+		simulate(t, Options{}, func(t *testing.T, sim *simulation) {
+			sim.sites(1, "a", "b")
+			failed, excused := sim.runAll(workload{count: 100, took: took, fails: func(job int, _ string) bool { return job%10 == 0 }})
+			assert.Equal(t, [2]int{10, 0}, [2]int{failed, excused})
+		})
+	}
 }
 
 func TestFailedTestsNeitherWaitNorCountAgainstASite(t *testing.T) {

@@ -21,7 +21,7 @@ import (
 const (
 	firstPause = 5 * time.Millisecond
 
-	arrivalPauseDivisor, maxArrivalPause     = 50, 50 * time.Millisecond
+	arrivalPauseDivisor, maxArrivalPause     = 100, 50 * time.Millisecond
 	successorPauseDivisor, maxSuccessorPause = 10, 500 * time.Millisecond
 
 	minPause = time.Millisecond // a timer would stretch a shorter pause
