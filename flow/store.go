@@ -73,7 +73,7 @@ const (
 
 // ownEntries are the entries of the state folder that have fixed names, apart from the journal.
 var ownEntries = []string{
-	filesFolder, workFolder, executor.LogsFolder, executor.FailedFolder, ownPrefix + "locks", ownPrefix + "shipped", ownPrefix + "slurm",
+	filesFolder, workFolder, executor.LogsFolder, executor.FailedFolder, ownPrefix + "locks", ownPrefix + "owner", ownPrefix + "shipped", ownPrefix + "slurm",
 }
 
 // root returns the translation of paths for the journal, which must have been opened.
