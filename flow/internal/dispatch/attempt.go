@@ -110,11 +110,8 @@ func (a *Attempt) Wait(ctx context.Context, printed io.Writer, release func()) (
 // abortTimeout allows for a command that ignores SIGTERM, and for one message that is lost.
 func (d *Dispatcher) abortTimeout() time.Duration { return 3*time.Second + d.tick }
 
-// Abort tells the worker to end the attempt. It does nothing if a is nil.
+// Abort tells the worker to end the attempt.
 func (a *Attempt) Abort() {
-	if a == nil {
-		return
-	}
 	a.d.mu.Lock()
 	defer a.d.mu.Unlock()
 	a.abortLocked()

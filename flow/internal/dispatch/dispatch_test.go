@@ -356,7 +356,9 @@ func TestANewSubmitterClaimsOrAbortsTheOrphans(t *testing.T) {
 		first.start(old, Spec{}, "late 1h")
 		time.Sleep(time.Minute)
 		require.NoError(r, r.cause("unclaimed"))
+		assert.True(r, s.HasOrphans())
 		s.AbortOrphans()
+		assert.False(r, s.HasOrphans())
 		assert.ErrorIs(r, r.cause("unclaimed"), ErrAborted)
 		assert.Equal(r, 1, s.state(site).busy.Cores)
 

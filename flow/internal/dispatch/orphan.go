@@ -93,6 +93,13 @@ func (d *Dispatcher) HadOrphan(key string) bool {
 	return d.orphans.everHad[key]
 }
 
+// HasOrphans reports whether an earlier submitter's attempt is running that no job has claimed.
+func (d *Dispatcher) HasOrphans() bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return len(d.orphans.byName) > 0
+}
+
 // AbortOrphans aborts the attempts of earlier submitters that no job has claimed.
 func (d *Dispatcher) AbortOrphans() {
 	d.mu.Lock()

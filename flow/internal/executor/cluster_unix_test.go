@@ -164,6 +164,21 @@ func TestAResultSurvivesItsSubmitterAndItsWorker(t *testing.T) {
 	assert.Equal(t, 1, c.starts("good"))
 }
 
+func TestTheResultsOfAnotherJournalAreNotPickedUp(t *testing.T) {
+	c := newTestCluster(t)
+	c.worker("first", cores(1))
+	job := c.job("job", `await go`)
+	c.abandon(job)
+	c.touch("go")
+	c.untilStored(job)
+
+	require.NoError(t, os.Remove(c.path(ownerFile)))
+	require.NoError(t, c.submitter(Config{Replicate: 1}, func(ctx context.Context, e *Executor) {
+		assert.False(t, c.succeed(ctx, e, job).PickedUp)
+	}).wait())
+	assert.Equal(t, 2, c.starts("job"))
+}
+
 // untilStored waits until a job's success is on the server.
 func (c testCluster) untilStored(job *Job) {
 	require.NoError(c, c.start(func(ctx context.Context, on pool.Option) error {

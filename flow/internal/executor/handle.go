@@ -160,7 +160,8 @@ func (w *worker) sendOutputs(ctx context.Context, r Result) (files map[string]bl
 func (w *worker) seal(ctx context.Context, id dispatch.ID, key string, resp response) ([]byte, error) {
 	packed, err := pack(ctx, w.link, resp)
 	if err == nil && key != "" && resp.succeeded() {
-		err = putRecord(ctx, w.link, resultsTable, key, storedResponse{id, packed})
+		// If this fails, the success still counts, but it does not survive the submitter.
+		_ = putRecord(ctx, w.link, resultsTable, key, storedResponse{id, packed})
 	}
 	return packed, err
 }

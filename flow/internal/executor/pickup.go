@@ -51,17 +51,6 @@ func (e *Executor) PickUp(ctx context.Context, job *Job) (r Result, found bool, 
 	return r, found, err
 }
 
-func (e *Executor) pickUp(ctx context.Context, job *Job) (r Result, found bool, err error) {
-	if !e.submitter.isResumed() {
-		return r, false, nil
-	}
-	if r, found, err = e.submitter.pickUp(ctx, job); found {
-		run := jobRun{Executor: e, job: job, attempts: 1}
-		run.watch(r.Site).End(outcome(r, nil))
-	}
-	return r, found, err
-}
-
 // Withdraw aborts an earlier submitter's attempt at the job, and makes its result void. It returns when the
 // attempt's processes have ended. The job needs only its ID, Key and Dir.
 func (e *Executor) Withdraw(ctx context.Context, job *Job) (err error) {
@@ -91,43 +80,58 @@ func (s *submitter) claim(ctx context.Context, job *Job) (*dispatch.Attempt, err
 	return s.dispatcher.Claim(ctx, specOf(job))
 }
 
-// pickUp is [Executor.PickUp] in a run that was resumed.
-func (s *submitter) pickUp(ctx context.Context, job *Job) (r Result, found bool, err error) {
+// pickUp is [Executor.PickUp] for a caller that may block.
+func (e *Executor) pickUp(ctx context.Context, job *Job) (r Result, found bool, err error) {
+	s := e.submitter
+	if !s.isResumed() {
+		return r, false, nil
+	}
 	ctx = s.link.WithBlobs(ctx)
-	running, err := s.claim(ctx, job)
-	if err != nil || job.Key == "" {
+	stored, running, err := s.findEarlier(ctx, job)
+	var resp response
+	if stored != nil {
+		resp, err = unpack[response](ctx, stored.Response)
+	} else if running != nil {
+		resp.Site = running.Worker.Site
+	}
+	if err != nil || stored == nil && running == nil {
 		return r, false, err
 	}
-	var stored *storedResponse
+	run := jobRun{Executor: e, job: job, attempts: 1}
+	log, watched := s.newRemoteLog(job, resp.Site), run.watch(resp.Site)
+	if running != nil {
+		if resp, err = log.await(ctx, running, watched.Release); err == nil && resp.Failure != "" {
+			err = errFailedEarlier
+		}
+	}
+	r, err = s.receive(ctx, job, log, resp, err)
+	r.PickedUp = err == nil
+	watched.End(outcome(r, err))
+	if errors.Is(err, errFailedEarlier) || errors.Is(err, ErrWorkerLost) || errors.Is(err, ErrPreempted) {
+		return Result{}, false, nil
+	}
+	return r, err == nil, err
+}
+
+// findEarlier returns a stored success under the job's key, or else an attempt that is running under it, or neither.
+// It aborts any other earlier attempt at the job.
+func (s *submitter) findEarlier(ctx context.Context, job *Job) (stored *storedResponse, running *dispatch.Attempt, err error) {
+	if running, err = s.claim(ctx, job); err != nil || job.Key == "" {
+		return nil, nil, err
+	}
 	var void *dispatch.ID
 	if stored, err = s.findStored(ctx, job.Key); err == nil && job.Dir != "" && (running != nil || stored != nil) {
 		void, err = getRecord[dispatch.ID](ctx, s.link, voidsTable, job.Key)
 	}
 	counts := func(id dispatch.ID) bool { return err == nil && (void == nil || !id.Before(*void)) }
-
-	var resp response
-	var log *remoteLog
-	switch {
-	case stored != nil && counts(stored.Attempt):
+	if stored != nil && !counts(stored.Attempt) {
+		stored = nil
+	}
+	if running != nil && (stored != nil || !counts(running.ID)) {
 		running.Abort()
-		resp, err = unpack[response](ctx, stored.Response)
-		log = s.newRemoteLog(job, resp.Site)
-	case running != nil && counts(running.ID):
-		log = s.newRemoteLog(job, running.Worker.Site)
-		resp, err = log.await(ctx, running, func() {})
-	default:
-		running.Abort()
-		return r, false, err
+		running = nil
 	}
-	if err == nil && resp.Failure != "" {
-		err = errFailedEarlier
-	}
-	r, err = s.receive(ctx, job, log, resp, err)
-	if errors.Is(err, errFailedEarlier) || errors.Is(err, ErrWorkerLost) || errors.Is(err, ErrPreempted) {
-		return Result{}, false, nil
-	}
-	r.PickedUp = true
-	return r, err == nil, err
+	return stored, running, err
 }
 
 var errFailedEarlier = errors.New("it failed, but an earlier run started it, so it does not count")

@@ -33,7 +33,7 @@ func (e *Executor) submit(ctx context.Context, fn func(context.Context, *Executo
 		return err
 	}
 	var link remote.Link
-	if sched.Blocking(ctx, func() { link, err = options.Link(ctx, protocol, true) }); err != nil {
+	if sched.Blocking(ctx, func() { link, err = openOwnRun(ctx, options.Link, e.config.AttemptsDir) }); err != nil {
 		return err
 	}
 	defer sched.Blocking(ctx, link.Close)
@@ -60,7 +60,7 @@ func (e *Executor) submit(ctx context.Context, fn func(context.Context, *Executo
 		fail(link.Watch(background))
 		s.dispatcher.Disconnect()
 	})
-	tasks.Go(func() { s.abortOrphansInTheWay(background) })
+	tasks.Go(func() { s.abortOrphansInTheWay(background, e.config.warn) })
 	if options.Provider != nil {
 		e.scheduler.ExpectLargerSites()
 		tasks.Go(func() {
@@ -127,15 +127,18 @@ func (s *submitter) watchForWorkers(ctx context.Context, warn func()) {
 	}
 }
 
-// abortOrphansInTheWay aborts the unclaimed attempts of earlier submitters whenever jobs have been waiting for a
-// minute, until ctx ends. They are not aborted sooner, because a workflow may take a while to reach their jobs.
-func (s *submitter) abortOrphansInTheWay(ctx context.Context) {
-	const patience, step = time.Minute, time.Second
+// abortOrphansInTheWay aborts the unclaimed attempts of earlier submitters once jobs have waited for a minute beside
+// them. They are not aborted sooner, because a workflow may take a while to reach their jobs. It runs until ctx ends.
+func (s *submitter) abortOrphansInTheWay(ctx context.Context, warn func(string)) {
+	const step, warnAfter, patience = time.Second, 5 * time.Second, time.Minute
 	for waited := time.Duration(0); s.isResumed() && delay.For(ctx, step); {
-		if len(s.scheduler.Waiting()) == 0 {
+		if !s.dispatcher.HasOrphans() || len(s.scheduler.Waiting()) == 0 {
 			continue
 		}
-		if waited += step; waited == patience {
+		switch waited += step; waited {
+		case warnAfter:
+			warn("jobs are waiting behind commands of the run that was killed; those are stopped in a minute, unless this run needs them")
+		case patience:
 			s.dispatcher.AbortOrphans()
 			waited = 0
 		}
