@@ -99,7 +99,7 @@ func findGarbage(j *journal.Journal, dir string) (c *cleaning, err error) {
 // findApps sorts the records of apps into those to keep and those to delete.
 func (c *cleaning) findApps() error {
 	p, errProvenance := readProvenance(c.journal)
-	runs, errRuns := readPastRuns(c.journal)
+	runs, errRuns := readPastRuns(c.journal, runKey)
 	obsolete, errObsolete := journal.Keys(c.journal, obsoleteKey)
 	if err := cmp.Or(errProvenance, errRuns, errObsolete); err != nil {
 		return err

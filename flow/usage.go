@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"sync"
 
@@ -69,9 +70,13 @@ func (u *usage) addPart(changes map[string]any) {
 	u.parts, u.unwritten = u.parts+1, nil
 }
 
-// end writes the rest of the list. It is called when every task has ended.
+// end stores the rest of the list. It is called when every task has ended, just before the journal is closed.
 func (u *usage) end(j *journal.Journal, succeeded bool) error {
 	changes, prefix := map[string]any{}, runKey+u.flow+"/"
+	if succeeded && u.repeatsLastRun(j, prefix) {
+		u.unwritten = nil
+		return nil
+	}
 	if u.addPart(changes); succeeded && u.run != "" {
 		parts, err := journal.Keys(j, prefix)
 		if err != nil {
@@ -84,10 +89,22 @@ func (u *usage) end(j *journal.Journal, succeeded bool) error {
 		}
 		changes[prefix+u.run+"/"+finishedPart] = []string{}
 	}
-	if len(changes) == 0 {
-		return nil
+	return j.PutLater(changes)
+}
+
+// repeatsLastRun reports whether this run has written nothing, and the only list under prefix is that of a run
+// which succeeded with the same executions. So a run with nothing to do does not write to the disk.
+func (u *usage) repeatsLastRun(j *journal.Journal, prefix string) bool {
+	if u.parts > 0 {
+		return false
 	}
-	return j.Put(changes)
+	runs, err := readPastRuns(j, prefix)
+	for _, run := range runs {
+		slices.Sort(run.used)
+		slices.Sort(u.unwritten)
+		return err == nil && len(runs) == 1 && run.finished && slices.Equal(run.used, u.unwritten)
+	}
+	return false
 }
 
 // A pastRun is the list of a run that has ended.
@@ -96,9 +113,10 @@ type pastRun struct {
 	finished bool
 }
 
-// readPastRuns returns, for each flow, its last run that succeeded and the runs since then.
-func readPastRuns(j *journal.Journal) (map[string]pastRun, error) {
-	parts, err := journal.Scan[[]string](j, runKey)
+// readPastRuns returns the lists whose keys begin with prefix. A flow has those of its last run that succeeded, and
+// of the runs since then.
+func readPastRuns(j *journal.Journal, prefix string) (map[string]pastRun, error) {
+	parts, err := journal.Scan[[]string](j, prefix)
 	runs := map[string]pastRun{}
 	for key, used := range parts {
 		i := strings.LastIndexByte(key, '/') + 1

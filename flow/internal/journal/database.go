@@ -35,18 +35,16 @@ type database struct {
 	temporary string         // a file to remove after closing, or ""
 }
 
-// lockDatabase opens the database at path for writing. It creates the database if there is none.
+// lockDatabase opens the database at path for writing.
 func lockDatabase(path string) (*database, error) {
-	if err := create(path); err != nil {
-		return nil, err
-	}
 	// While this process waits for the lock, its holder may replace the file with a compacted one.
 	for range 3 {
 		found, err := executor.StampOf(path)
 		if err != nil {
 			return nil, err
 		}
-		db, err := openDatabase(path, &bolt.Options{Timeout: time.Second, FreelistType: bolt.FreelistMapType})
+		// A commit's own sync records the file's new size, so growing the file needs none.
+		db, err := openDatabase(path, &bolt.Options{Timeout: time.Second, FreelistType: bolt.FreelistMapType, NoGrowSync: true})
 		if err != nil {
 			return nil, err
 		}
@@ -77,18 +75,19 @@ func openDatabase(path string, options *bolt.Options) (*database, error) {
 }
 
 // create makes an empty database at path unless there is one. bbolt cannot open a file that a crash left half
-// initialised, so the database is built under a temporary name and then linked to path.
-func create(path string) error {
+// initialised, so the database is built under a temporary name and then linked to path. If there was none, the
+// caller must sync the folder.
+func create(path string) (created bool, err error) {
 	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
-		return err
+		return false, err
 	}
 	if err := durable.MkdirAll(filepath.Dir(path)); err != nil {
-		return err
+		return false, err
 	}
 	draft := fmt.Sprint(path, ".", os.Getpid(), ".", time.Now().UnixNano())
-	db, err := bolt.Open(draft, 0o666, nil)
+	db, err := bolt.Open(draft, 0o666, &bolt.Options{NoSync: true, NoGrowSync: true})
 	if err != nil {
-		return err
+		return false, err
 	}
 	err = errors.Join(db.Update(func(tx *bolt.Tx) error {
 		b, err := tx.CreateBucket(bucket)
@@ -96,13 +95,13 @@ func create(path string) error {
 			return err
 		}
 		return errors.Join(b.Put([]byte(formatKey), []byte(format)), b.Put([]byte(saltKey), newSalt()))
-	}), db.Close())
+	}), db.Sync(), db.Close())
 	if err == nil {
 		if err = os.Link(draft, path); errors.Is(err, fs.ErrExist) {
 			err = nil
 		}
 	}
-	return errors.Join(err, os.Remove(draft), durable.SyncDir(filepath.Dir(path)))
+	return true, errors.Join(err, os.Remove(draft))
 }
 
 // newSalt returns a random JSON string.

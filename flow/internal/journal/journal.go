@@ -42,7 +42,7 @@ type Journal struct {
 	db   *database // nil if the journal does not exist; see Peek
 
 	recentMu sync.RWMutex
-	recent   btree.Map[string, []byte] // the changes in the log; guarded by recentMu
+	recent   btree.Map[string, []byte] // the changes that the database lacks; guarded by recentMu
 
 	mu   sync.Mutex
 	next *batch // the batch that Put adds to; guarded by mu
@@ -111,7 +111,11 @@ func Peek(dir string) (*Journal, error) {
 	return j, err
 }
 
-func (j *Journal) openForWriting() (err error) {
+func (j *Journal) openForWriting() error {
+	created, err := create(j.path)
+	if err != nil {
+		return err
+	}
 	if j.db, err = lockDatabase(j.path); err != nil {
 		return err
 	}
@@ -123,6 +127,9 @@ func (j *Journal) openForWriting() (err error) {
 		return err
 	}
 	j.wal, err = openWAL(j.path+walSuffix, salt, j.remember)
+	if err == nil && created && j.wal.file == nil {
+		err = j.wal.create() // one sync of the folder then serves both new files
+	}
 	return err
 }
 
@@ -139,10 +146,10 @@ func (j *Journal) Close() (err error) {
 	return j.wrapError(errors.Join(err, j.release()))
 }
 
-// retireWAL moves the log's changes to the database, and removes the log.
+// retireWAL moves the log's changes and those of PutLater to the database, and removes the log.
 func (j *Journal) retireWAL() error {
-	if j.wal.size > 0 {
-		if err := j.checkpoint(nil); err != nil {
+	if unwritten := j.closeBatch().changes; j.wal.size > 0 || len(unwritten) > 0 {
+		if err := j.checkpoint(unwritten); err != nil {
 			return err
 		}
 	}
@@ -152,6 +159,7 @@ func (j *Journal) retireWAL() error {
 // release closes the journal's files.
 func (j *Journal) release() (err error) {
 	if j.wal != nil {
+		j.closeBatch()
 		err = j.wal.close()
 	}
 	if j.db != nil {
@@ -178,6 +186,29 @@ func (j *Journal) Put(values map[string]any, folders ...string) error {
 	return b.err
 }
 
+// PutLater is like [Journal.Put], but costs no sync. The values can be read at once, and reach the disk with the
+// next Put, or when the journal is closed. A crash before that loses them.
+func (j *Journal) PutLater(values map[string]any) error {
+	if j.wal == nil {
+		return nil
+	}
+	changes, err := encode(values)
+	j.remember(changes)
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.next.changes = append(j.next.changes, changes...)
+	return j.wrapError(err)
+}
+
+// closeBatch returns the batch that Put has been adding to, and begins another.
+func (j *Journal) closeBatch() *batch {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	b := j.next
+	j.next = new(batch)
+	return b
+}
+
 // encode returns the changes that store the values. It refuses what the database would refuse, since such a
 // change could never be moved out of the log.
 func encode(values map[string]any) (changes []change, err error) {
@@ -202,9 +233,7 @@ func (j *Journal) write(b *batch) error {
 	j.writing.Lock()
 	defer j.writing.Unlock()
 	time.Sleep(time.Until(j.notBefore))
-	j.mu.Lock()
-	j.next = new(batch)
-	j.mu.Unlock()
+	j.closeBatch()
 	defer func() {
 		j.mu.Lock()
 		defer j.mu.Unlock()
@@ -228,7 +257,7 @@ func (j *Journal) write(b *batch) error {
 	return err
 }
 
-// remember makes changes that are in the log visible to readers.
+// remember makes changes that the database lacks visible to readers.
 func (j *Journal) remember(changes []change) {
 	j.recentMu.Lock()
 	defer j.recentMu.Unlock()

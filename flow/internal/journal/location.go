@@ -68,14 +68,10 @@ func (j *Journal) findRoot() error {
 	l := *cmp.Or(stored, new(v.newLocation()))
 	l.moveTo(l.find(v), v)
 	j.root = l.root()
-	if j.wal == nil || stored != nil && *stored == l {
+	if stored != nil && *stored == l {
 		return nil
 	}
-	changes, err := encode(map[string]any{locationKey: l})
-	if err != nil {
-		return err
-	}
-	return j.write(&batch{changes: changes})
+	return j.PutLater(map[string]any{locationKey: l}) // it is on disk no later than any record that relies on it
 }
 
 // newLocation chooses the root of a new journal. That is the folder that holds ".tarai", and for a journal under
