@@ -104,7 +104,7 @@ func (c *cleaning) findApps() error {
 	if err := cmp.Or(errProvenance, errRuns, errObsolete); err != nil {
 		return err
 	}
-	needed := p.needed(runs)
+	needed := p.needed(runs, c.journal.Root().Dir())
 	for key, success := range p.successes {
 		if !needed[key] {
 			c.changes[successKey+key] = nil
@@ -124,6 +124,13 @@ func (c *cleaning) findApps() error {
 	for _, key := range obsolete {
 		if !needed[key] {
 			c.changes[obsoleteKey+key] = nil
+		}
+	}
+	for _, run := range runs {
+		if !slices.ContainsFunc(run.used, func(key string) bool { return needed[key] }) {
+			for _, part := range run.parts {
+				c.changes[part] = nil
+			}
 		}
 	}
 	return nil
@@ -159,7 +166,7 @@ func (c *cleaning) findCaches() error {
 			return err
 		}
 		for path := range records {
-			if isGone(path) || filepath.Dir(path) == filepath.Join(c.dir, filesFolder) && !c.keep[path] {
+			if wasRemoved(path, c.journal.Root().Dir()) || filepath.Dir(path) == filepath.Join(c.dir, filesFolder) && !c.keep[path] {
 				c.changes[prefix+path] = nil
 			}
 		}
@@ -179,8 +186,8 @@ var (
 // and it never follows a recorded path out of the journal's folder.
 func (c *cleaning) findFiles() (err error) {
 	list := func(folder string, names *regexp.Regexp) (found []Leftover) {
-		entries, errList := os.ReadDir(filepath.Join(c.dir, folder))
-		err = cmp.Or(err, ignoreAbsent(errList))
+		entries, errList := c.readDir(folder)
+		err = cmp.Or(err, errList)
 		for _, entry := range entries {
 			if path := filepath.Join(c.dir, folder, entry.Name()); names.MatchString(entry.Name()) && !c.keep[path] {
 				found = append(found, Leftover{path, bytesUnder(path)})
@@ -196,9 +203,19 @@ func (c *cleaning) findFiles() (err error) {
 	return err
 }
 
+// readDir lists a folder in the journal's folder, if it exists. It does not follow a link, whose target may also
+// hold the files of the user, or of a copy of the project.
+func (c *cleaning) readDir(folder string) ([]os.DirEntry, error) {
+	path := filepath.Join(c.dir, folder)
+	if info, err := os.Lstat(path); err != nil || !info.IsDir() {
+		return nil, ignoreAbsent(err)
+	}
+	return os.ReadDir(path)
+}
+
 // logFolders returns the folder of each run's logs, relative to the journal's folder.
 func (c *cleaning) logFolders() (folders []string) {
-	entries, _ := os.ReadDir(filepath.Join(c.dir, executor.LogsFolder)) // there may be none
+	entries, _ := c.readDir(executor.LogsFolder) // logs that cannot be listed are kept
 	for _, entry := range entries {
 		if entry.IsDir() {
 			folders = append(folders, filepath.Join(executor.LogsFolder, entry.Name()))

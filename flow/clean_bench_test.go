@@ -23,7 +23,7 @@ func writeChain(b *testing.B, dir string, n int) {
 		out := Mention{Name: "out", Path: filepath.Join(dir, filesFolder, intermediateName(key, "out")), Digest: key + key, Maker: key}
 		changes[successKey+key] = &Success{Command: []string{"tool", fmt.Sprint(i)}, Inputs: []Mention{in}, Outputs: []Mention{out}}
 		if changes[makerKey+out.Path], in = key, out; i < n/2 {
-			used.note(key, changes)
+			used.note(j, key, changes)
 		}
 	}
 	require.NoError(b, putRecords(j, changes))

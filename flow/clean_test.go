@@ -4,6 +4,7 @@ package flow_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -94,6 +95,11 @@ func TestCleanKeepsWhatAFailedRunNeedsToResume(t *testing.T) {
 	remove(t, "out")
 	assert.Equal(t, 2, clean(t).Records, "no output is left")
 	assert.Equal(t, "journal.db tarai-files", listing(t, ".tarai"))
+	j, err := journal.Open(".tarai", true)
+	require.NoError(t, err)
+	lists, err := journal.Keys(j, "run/")
+	require.NoError(t, errors.Join(err, j.Close()))
+	assert.Empty(t, lists)
 }
 
 func TestCleanKeepsWhatAKilledRunHadMade(t *testing.T) {
@@ -144,6 +150,69 @@ func TestCleanLeavesTheUsersFilesAndARunAlone(t *testing.T) {
 	for _, path := range append(mine, "out") {
 		assert.FileExists(t, path)
 	}
+}
+
+func TestCleanFollowsNoLinkOutOfTheJournalsFolder(t *testing.T) {
+	inFreshFolder(t)
+	write(t, "in", "x")
+	require.NoError(t, start(t, copying("in", "out")))
+	shell(t, "rm -rf .tarai/tarai-*; for f in files logs work failed; do ln -s ../shared .tarai/tarai-$f; done", ".")
+	for _, path := range []string{"shared/run/my.log", "shared/0123456789abcdef0123456789abcdef", "shared/commit-4ec167b0"} {
+		write(t, path, "mine")
+	}
+	assert.Empty(t, clean(t).Leftovers())
+}
+
+func TestCleanKeepsAnInterruptedRunWithOtherArguments(t *testing.T) {
+	inFreshFolder(t)
+	defer func(args []string) { os.Args = args }(os.Args)
+	run := func(sample string) error {
+		os.Args = []string{"align", sample}
+		middle := flow.Temp("middle")
+		return start(t, []flow.App{
+			{Command: sh("a", "echo "+sample), Stdout: middle},
+			{Command: sh("b", `test -e "$TOP/`+sample+`"`), Stdin: middle, Stdout: flow.Named(sample + ".out")},
+		}, flow.Retries(0))
+	}
+	write(t, "second", "")
+	require.Error(t, run("first"))
+	require.NoError(t, run("second"))
+	ran(t)
+	clean(t)
+	write(t, "first", "")
+	require.NoError(t, run("first"))
+	assert.Equal(t, "b", ran(t))
+}
+
+func TestCleanKeepsTheRecordsOfOutputsThatAreOutOfReach(t *testing.T) {
+	t.Run("on a disk that is not mounted", func(t *testing.T) {
+		inFreshFolder(t)
+		shell(t, "mkdir disk project; echo x >project/in", "project")
+		require.NoError(t, start(t, copying("in", "../disk/out")))
+		require.NoError(t, os.Rename("../disk", "../unmounted"))
+		assert.Zero(t, clean(t).Records)
+		require.NoError(t, os.Mkdir("../disk", 0o777))
+		assert.Positive(t, clean(t).Records, "the folder is there, without the output")
+	})
+	t.Run("in a project that was renamed without its journal", func(t *testing.T) {
+		inFreshFolder(t)
+		shell(t, "mkdir project; echo x >project/in", "project")
+		require.NoError(t, start(t, copying("in", "out"), flow.Dir("../state")))
+		t.Chdir("..")
+		require.NoError(t, os.Rename("project", "renamed"))
+		garbage, err := flow.Clean("state")
+		require.NoError(t, err)
+		assert.Zero(t, garbage.Records)
+	})
+}
+
+func TestARunWithNothingToDoLeavesTheJournalAlone(t *testing.T) {
+	inFreshFolder(t)
+	write(t, "in", "x")
+	readInGo(t)
+	before := read(t, ".tarai/journal.db")
+	readInGo(t)
+	assert.True(t, before == read(t, ".tarai/journal.db"))
 }
 
 // Two workflows share a journal and one call of Run. Some edits change nothing after the first app, and some

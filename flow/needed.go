@@ -6,15 +6,16 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // needed returns the keys of the successes that [Clean] keeps. It is the mark phase of a garbage collector, whose
 // roots are the makers of the named outputs that exist, and the executions that the last runs ended with.
-func (p *provenance) needed(runs map[string]pastRun) map[string]bool {
+func (p *provenance) needed(runs map[string]pastRun, project string) map[string]bool {
 	var roots []string
 	for key, success := range p.successes {
 		if slices.ContainsFunc(success.Outputs, func(out Mention) bool {
-			return p.makers[out.Path] == key && !isIntermediateOf(key, out) && !isGone(out.Path)
+			return p.makers[out.Path] == key && !isIntermediateOf(key, out) && !wasRemoved(out.Path, project)
 		}) {
 			roots = append(roots, key)
 		}
@@ -40,15 +41,15 @@ func (p *provenance) rootsOf(run pastRun) []string {
 			fed[in.Maker], fed[in.laterMaker] = true, true
 		}
 	}
-	return slices.DeleteFunc(run.used, func(key string) bool { return fed[key] || p.hasNamedOutput(key) })
+	return slices.DeleteFunc(slices.Clone(run.used), func(key string) bool { return fed[key] || p.hasNamedOutput(key) })
 }
 
 func (p *provenance) hasNamedOutput(key string) bool {
 	return slices.ContainsFunc(p.successes[key].Outputs, func(out Mention) bool { return !isIntermediateOf(key, out) })
 }
 
-// reusable stands in for the lists of runs, which a journal in format 1 lacks. It returns the successes without
-// named outputs that were made from the input files as they are now.
+// reusable stands in for the lists of runs, which a journal in format 1 lacks. It returns that format's successes,
+// which have no ID, if they have no named outputs and were made from the input files as they are now.
 func (p *provenance) reusable() (keys []string) {
 	digests, current := map[string]string{}, map[string]bool{}
 	var isCurrent func(key string) bool
@@ -67,8 +68,8 @@ func (p *provenance) reusable() (keys []string) {
 		}
 		return current[key]
 	}
-	for key := range p.successes {
-		if !p.hasNamedOutput(key) && isCurrent(key) {
+	for key, success := range p.successes {
+		if success.ID == "" && !p.hasNamedOutput(key) && isCurrent(key) {
 			keys = append(keys, key)
 		}
 	}
@@ -96,6 +97,13 @@ func (p *provenance) withAncestors(keys []string) map[string]bool {
 // name, because the journal's folder may have been somewhere else then.
 func isIntermediateOf(key string, out Mention) bool {
 	return filepath.Base(out.Path) == intermediateName(key, out.Name)
+}
+
+// wasRemoved reports whether the user has removed the file at path. If its folder is gone too, that may instead
+// have been moved, or be on a disk that is not mounted. So this counts only inside the project's folder.
+func wasRemoved(path, project string) bool {
+	inProject := strings.HasPrefix(path, project+string(filepath.Separator)) && !isGone(project)
+	return isGone(path) && (inProject || !isGone(filepath.Dir(path)))
 }
 
 // isGone reports whether there is certainly nothing at path.

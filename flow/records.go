@@ -124,7 +124,7 @@ func (e *execution) record(ctx context.Context, changes map[string]any, folders 
 	if key == "" {
 		key = e.key()
 	}
-	if e.flow.store.usage.note(key, changes); len(changes) > 0 {
+	if e.flow.store.usage.note(j, key, changes); len(changes) > 0 {
 		sched.Blocking(ctx, func() { err = putRecords(j, changes, folders...) })
 	}
 	return err

@@ -2,10 +2,11 @@ package flow
 
 import (
 	"crypto/rand"
-	"fmt"
+	"os"
 	"path/filepath"
 	"runtime/debug"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -30,10 +31,10 @@ const (
 
 // A usage is the list of the executions that this run has used.
 type usage struct {
-	flow string // the same in every run of this flow; see flowAt
+	flow string // see flowAt
 
 	mu        sync.Mutex
-	run       string   // identifies this run; "" until it has a part
+	run       string   // the prefix of this run's keys; "" until it has a part
 	parts     int      // how many parts it has
 	unwritten []string // the keys for the next part
 }
@@ -48,46 +49,53 @@ func flowAt(where callSite) string {
 	return executor.Key(program, filepath.Base(frame.File), frame.Function)
 }
 
+// prefix begins the keys of the lists that this run supersedes. It covers the program's arguments, because a run
+// for one sample or one workflow must not discard what an interrupted run has made for another.
+func (u *usage) prefix(j *journal.Journal) string {
+	arguments := j.Root().StoredTexts(os.Args[min(1, len(os.Args)):])
+	return runKey + executor.Key(append([]string{u.flow}, arguments...)...) + "/"
+}
+
 // note adds an execution to the list. If changes is going to be written anyway, or a part is full, note adds that
 // part to changes.
-func (u *usage) note(key string, changes map[string]any) {
+func (u *usage) note(j *journal.Journal, key string, changes map[string]any) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	if u.unwritten = append(u.unwritten, key); len(changes) > 0 || len(u.unwritten) >= longestPart {
-		u.addPart(changes)
+		u.addPart(j, changes)
 	}
 }
 
 // addPart adds the unwritten keys to changes. The caller must hold mu, unless every task has ended.
-func (u *usage) addPart(changes map[string]any) {
+func (u *usage) addPart(j *journal.Journal, changes map[string]any) {
 	if len(u.unwritten) == 0 {
 		return
 	}
 	if u.run == "" {
-		u.run = rand.Text()[:12]
+		u.run = u.prefix(j) + rand.Text()[:12] + "/"
 	}
-	changes[fmt.Sprintf("%s%s/%s/%d", runKey, u.flow, u.run, u.parts)] = u.unwritten
+	changes[u.run+strconv.Itoa(u.parts)] = u.unwritten
 	u.parts, u.unwritten = u.parts+1, nil
 }
 
 // end stores the rest of the list. It is called when every task has ended, just before the journal is closed.
 func (u *usage) end(j *journal.Journal, succeeded bool) error {
-	changes, prefix := map[string]any{}, runKey+u.flow+"/"
+	changes, prefix := map[string]any{}, u.prefix(j)
 	if succeeded && u.repeatsLastRun(j, prefix) {
 		u.unwritten = nil
 		return nil
 	}
-	if u.addPart(changes); succeeded && u.run != "" {
+	if u.addPart(j, changes); succeeded && u.run != "" {
 		parts, err := journal.Keys(j, prefix)
 		if err != nil {
 			return err
 		}
 		for _, part := range parts {
-			if !strings.HasPrefix(part, u.run+"/") {
+			if !strings.HasPrefix(prefix+part, u.run) {
 				changes[prefix+part] = nil
 			}
 		}
-		changes[prefix+u.run+"/"+finishedPart] = []string{}
+		changes[u.run+finishedPart] = []string{}
 	}
 	return j.PutLater(changes)
 }
@@ -109,6 +117,7 @@ func (u *usage) repeatsLastRun(j *journal.Journal, prefix string) bool {
 
 // A pastRun is the list of a run that has ended.
 type pastRun struct {
+	parts    []string // their keys in the journal
 	used     []string
 	finished bool
 }
@@ -121,7 +130,7 @@ func readPastRuns(j *journal.Journal, prefix string) (map[string]pastRun, error)
 	for key, used := range parts {
 		i := strings.LastIndexByte(key, '/') + 1
 		run := runs[key[:i]]
-		runs[key[:i]] = pastRun{append(run.used, used...), run.finished || key[i:] == finishedPart}
+		runs[key[:i]] = pastRun{append(run.parts, prefix+key), append(run.used, used...), run.finished || key[i:] == finishedPart}
 	}
 	return runs, err
 }

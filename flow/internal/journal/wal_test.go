@@ -79,6 +79,23 @@ func TestAJournalIsAMapAcrossCheckpointsKillsAndCompactions(t *testing.T) {
 	assert.Equal(t, []string{Path(dir)}, files, "a closed journal is one file")
 }
 
+func TestPutLaterIsStoredByTheNextPutOrByClose(t *testing.T) {
+	dir := t.TempDir()
+	j := open(t, dir)
+	require.NoError(t, j.PutLater(map[string]any{"k/a": 1, "k/b": 1}))
+	assert.Equal(t, map[string]int{"a": 1, "b": 1}, scan(t, j, "k/"))
+	assert.Empty(t, snapshotOf(t, dir))
+	require.NoError(t, j.Put(map[string]any{"k/b": 2}))
+	require.NoError(t, j.PutLater(map[string]any{"k/lost": 1}))
+	kill(t, j)
+	require.NoError(t, open(t, dir).Close())
+
+	j = open(t, dir)
+	require.NoError(t, j.PutLater(map[string]any{"k/c": 3}))
+	require.NoError(t, j.Close())
+	assert.Equal(t, map[string]int{"a": 1, "b": 2, "c": 3}, snapshotOf(t, dir))
+}
+
 // killedAfterThreePuts returns the folder of such a journal, its log, and where each of the records ends.
 func killedAfterThreePuts(t *testing.T) (dir string, log []byte, ends []int) {
 	dir = t.TempDir()
