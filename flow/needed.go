@@ -3,6 +3,7 @@ package flow
 import (
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -23,34 +24,36 @@ func (p *provenance) needed(runs map[string]pastRun, project string) map[string]
 	for _, run := range runs {
 		roots = append(roots, p.rootsOf(run)...)
 	}
-	if len(runs) == 0 {
-		roots = append(roots, p.reusable()...)
-	}
-	return p.withAncestors(roots)
+	return p.withAncestors(append(roots, p.oldRoots()...))
 }
 
 // rootsOf returns the executions that a run may have wanted for their own sake. In a run that succeeded, those
-// have no named output, and fed no other app. The others are needed only while a named output depends on them.
+// are its sinks. The others are needed only while a named output depends on them.
 func (p *provenance) rootsOf(run pastRun) []string {
 	if !run.finished {
 		return run.used
 	}
+	return p.sinks(run.used)
+}
+
+// sinks returns those of the keys whose successes have no named output, and fed none of the others.
+func (p *provenance) sinks(keys []string) []string {
 	fed := map[string]bool{}
-	for _, key := range run.used {
+	for _, key := range keys {
 		for _, in := range p.successes[key].Inputs {
 			fed[in.Maker], fed[in.laterMaker] = true, true
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(run.used), func(key string) bool { return fed[key] || p.hasNamedOutput(key) })
+	return slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return fed[key] || p.hasNamedOutput(key) })
 }
 
 func (p *provenance) hasNamedOutput(key string) bool {
 	return slices.ContainsFunc(p.successes[key].Outputs, func(out Mention) bool { return !isIntermediateOf(key, out) })
 }
 
-// reusable stands in for the lists of runs, which a journal in format 1 lacks. It returns that format's successes,
-// which have no ID, if they have no named outputs and were made from the input files as they are now.
-func (p *provenance) reusable() (keys []string) {
+// oldRoots stands in for the lists of the runs that wrote format 1, whose successes have no ID. It returns those
+// that are sinks, and were made from the input files as they are now.
+func (p *provenance) oldRoots() []string {
 	digests, current := map[string]string{}, map[string]bool{}
 	var isCurrent func(key string) bool
 	isCurrent = func(key string) bool {
@@ -68,12 +71,9 @@ func (p *provenance) reusable() (keys []string) {
 		}
 		return current[key]
 	}
-	for key, success := range p.successes {
-		if success.ID == "" && !p.hasNamedOutput(key) && isCurrent(key) {
-			keys = append(keys, key)
-		}
-	}
-	return keys
+	return slices.DeleteFunc(p.sinks(slices.Collect(maps.Keys(p.successes))), func(key string) bool {
+		return p.successes[key].ID != "" || !isCurrent(key)
+	})
 }
 
 // withAncestors returns the given keys, and the keys of all the successes whose outputs they read, directly
