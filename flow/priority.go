@@ -129,6 +129,7 @@ func (e *execution) prioritize(ctx context.Context, job *executor.Job) estimate.
 	}
 	e.app.awaitReaders(ctx)
 	job.Expected, job.Remaining = times.Of(described)
+	job.Created = e.app.startedAt // the tasks of apps that are ready together get here in any order
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	job.Remaining += max(times.After(described), f.longestAfter(&e.app.vertex, times))

@@ -43,18 +43,6 @@ type Config struct {
 	AttemptsDir string
 }
 
-// defaultRemoteJobs is the default for Config.Jobs on a pool. It is enough to keep a few hundred workers
-// busy.
-const defaultRemoteJobs = 256
-
-// MaxJobs returns how many jobs may be running, or in a pool's queue, at once.
-func (c Config) MaxJobs() int {
-	if c.Pool != nil {
-		return cmp.Or(c.Jobs, defaultRemoteJobs)
-	}
-	return cmp.Or(c.Jobs, runtime.GOMAXPROCS(0))
-}
-
 // defaultWorkerWait is the default for Config.WorkerWait. It allows for workers that were started together, and
 // join one by one.
 const defaultWorkerWait = 30 * time.Second
@@ -109,6 +97,9 @@ type Executor struct {
 	locks     func() string // returns the folder of job locks, or ""; see findLocks
 	tries     int           // how many workers may die under one job before it fails
 	submitter *submitter    // nil without a cluster
+
+	capacity    resources.Amount // of this machine
+	warnedUnfit sync.Map         // its keys are the kinds of job of which WarnIfUnfit has warned
 }
 
 // With calls fn with a new Executor, and shuts the Executor down when fn returns. The contexts that are
@@ -118,7 +109,7 @@ func With(ctx context.Context, c Config, scratch string, fn func(context.Context
 		return err
 	}
 	e := &Executor{
-		config: c, scheduler: schedule.New(c.schedulerOptions()), locks: sync.OnceValue(c.findLocks),
+		config: c, capacity: c.localCapacity(), scheduler: schedule.New(c.schedulerOptions()), locks: sync.OnceValue(c.findLocks),
 		local: Local{
 			Name: naming.HostName(), ScratchDir: scratch, AttemptsDir: c.AttemptsDir, StateDir: c.AttemptsDir,
 			Stdout: c.Monitor.Share(c.Stdout), Stderr: c.Monitor.Share(c.Stderr), Warn: c.warn,

@@ -29,6 +29,8 @@ type Job struct {
 	// run. Among the jobs that are ready, the one with the greatest Remaining starts first.
 	// Expected is zero if the time is unknown.
 	Expected, Remaining time.Duration `cbor:"-"`
+	// Created is optional. Among jobs with equal Remaining, the one that was created first starts first.
+	Created time.Time `cbor:"-"`
 	// MayFail says that a failure is one of the job's usual results, as it is for a test. Such a failure is no
 	// sign of a broken site.
 	MayFail bool `cbor:"-"`

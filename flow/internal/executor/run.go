@@ -49,7 +49,7 @@ func (run *jobRun) untilFinal(ctx context.Context) (Result, error) {
 	}
 	ticket := run.scheduler.NewTicket(schedule.Job{
 		Name: job.Name, Kind: job.Kind, Needs: job.Needs, TimeLimit: job.TimeLimit,
-		Expected: job.Expected, Remaining: job.Remaining, MayFail: job.MayFail,
+		Expected: job.Expected, Remaining: job.Remaining, Created: job.Created, MayFail: job.MayFail,
 	})
 	for {
 		grant, err := ticket.Acquire(ctx)

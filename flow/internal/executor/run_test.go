@@ -91,6 +91,20 @@ func TestAJobThatDoesNotFitFailsWithoutAnAttempt(t *testing.T) {
 	}))
 }
 
+func TestAJobThatWillNotFitIsReportedOnceForItsKind(t *testing.T) {
+	var progress strings.Builder
+	m, err := monitor.New(monitor.Options{Progress: &progress})
+	require.NoError(t, err)
+	require.NoError(t, With(t.Context(), Config{Jobs: 4, Monitor: m}, t.TempDir(), func(_ context.Context, e *Executor) error {
+		for cores := range 7 {
+			e.WarnIfUnfit(&Job{Name: fmt.Sprint("align ", cores), Kind: "align", Needs: resources.Amount{Cores: cores}})
+		}
+		return m.Close(nil)
+	}))
+	assert.Contains(t, progress.String(), "align 5 will fail if it has to run, because it needs 5 cores, and this machine offers 4 cores")
+	assert.Equal(t, 1, strings.Count(progress.String(), "will fail"))
+}
+
 func TestBadCapacitiesAreRefused(t *testing.T) {
 	for _, c := range []Config{{Jobs: -1}, {Memory: -1}, {WorkerWait: -1}, {Resources: map[string]int{"gpu": -1}}, {Resources: map[string]int{"": 1}}} {
 		assert.Error(t, With(t.Context(), c, "", nil), "%+v", c)

@@ -34,10 +34,9 @@ type localSite struct {
 
 // addLocalSite lets this machine run the jobs that have waited for the given time.
 func (e *Executor) addLocalSite(delay time.Duration) {
-	capacity := e.config.localCapacity()
 	e.scheduler.AddSite(schedule.SiteSpec{
-		Name: e.local.Name, Capacity: capacity, Local: true, Delay: delay,
-		Value: localSite{&e.local, resources.NewDevices(capacity)},
+		Name: e.local.Name, Capacity: e.capacity, Local: true, Delay: delay,
+		Value: localSite{&e.local, resources.NewDevices(e.capacity)},
 	})
 }
 

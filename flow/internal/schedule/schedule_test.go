@@ -37,6 +37,17 @@ func TestTheLongestPathStartsFirstAndThenTheFirstToCome(t *testing.T) {
 	})
 }
 
+func TestOfEqualJobsTheFirstCreatedStartsFirst(t *testing.T) {
+	simulate(t, Options{}, func(t *testing.T, sim *simulation) {
+		sim.site("a", cores(1))
+		for _, i := range []int{2, 0, 1} {
+			sim.submit(Job{Name: numbered("job", i), Remaining: minute, Created: sim.began.Add(time.Duration(i))}, second)
+		}
+		sim.jobs.Wait()
+		assert.Equal(t, []string{"job0", "job1", "job2"}, sim.order())
+	})
+}
+
 func TestEachKindOfResourceLimitsASite(t *testing.T) {
 	for _, needs := range []resources.Amount{cores(4), {Memory: 40}, withGPUs(1, 1)} {
 		simulate(t, Options{}, func(t *testing.T, sim *simulation) {

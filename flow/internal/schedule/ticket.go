@@ -16,6 +16,7 @@ type Job struct {
 	TimeLimit time.Duration // zero for none
 	Expected  time.Duration // its own time; zero if that is unknown
 	Remaining time.Duration // the longest path from its start to the end of the run
+	Created   time.Time     // orders the jobs with equal Remaining; if it is equal too, the first to arrive is first
 	MayFail   bool          // a failure is one of its usual results
 }
 
@@ -87,6 +88,8 @@ func (t *Ticket) moreUrgentThan(u *Ticket) bool {
 		return u.overdue == 0 || t.overdue != 0 && t.overdue < u.overdue
 	case t.job.Remaining != u.job.Remaining:
 		return t.job.Remaining > u.job.Remaining
+	case !t.job.Created.Equal(u.job.Created):
+		return t.job.Created.Before(u.job.Created)
 	}
 	return t.number < u.number
 }

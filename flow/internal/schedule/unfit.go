@@ -53,7 +53,7 @@ func (s *Scheduler) checkFit(q *queue) {
 	s.reorder(q)
 	switch {
 	case s.opts.MaxCores > 0 && job.Needs.Cores > s.opts.MaxCores:
-		s.refuse(q, fmt.Sprintf("it needs %d cores, and the run is limited to %d%s", job.Needs.Cores, s.opts.MaxCores, s.advice(resources.Cores)))
+		s.refuse(q, fmt.Sprintf("it needs %d cores, and the run is limited to %d%s", job.Needs.Cores, s.opts.MaxCores, s.opts.advice(resources.Cores)))
 	case q.fits || s.provided:
 		q.stopTimer()
 	case s.opts.WorkerWait == 0:
@@ -92,8 +92,16 @@ func (s *Scheduler) explainLocal(job *Job) string {
 	if len(s.sites) > 0 {
 		capacity = s.sites[0].Capacity
 	}
-	needed, offered, lacking := shortfall(job.Needs, capacity)
-	return fmt.Sprintf("it needs %s, and this machine offers %s%s", needed, offered, s.advice(lacking...))
+	return s.opts.WhyUnfit(job.Needs, capacity)
+}
+
+// WhyUnfit says what a job lacks on this machine, which has the given capacity. It returns "" if the job fits.
+func (o Options) WhyUnfit(needs, capacity resources.Amount) string {
+	if needs.Fits(capacity) {
+		return ""
+	}
+	needed, offered, lacking := shortfall(needs, capacity)
+	return fmt.Sprintf("it needs %s, and this machine offers %s%s", needed, offered, o.advice(lacking...))
 }
 
 // explainWorkers says what a job lacks on the worker that comes closest. There must be a worker.
@@ -123,13 +131,13 @@ func shortfall(needs, capacity resources.Amount) (needed, offered resources.Amou
 }
 
 // advice returns the end of a message, which names the settings for the given resources.
-func (s *Scheduler) advice(lacking ...string) string {
-	if s.opts.Setting == nil {
+func (o Options) advice(lacking ...string) string {
+	if o.Setting == nil {
 		return ""
 	}
 	settings := make([]string, len(lacking))
 	for i, name := range lacking {
-		settings[i] = s.opts.Setting(name)
+		settings[i] = o.Setting(name)
 	}
 	return "; ask for less, or allow more with " + strings.Join(settings, " and ")
 }
