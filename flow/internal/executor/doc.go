@@ -7,8 +7,9 @@
 //
 // # Running a job
 //
-// An [Executor] limits how many jobs run at once, and retries those that fail (executor.go). Without a cluster, it
-// gives each attempt to a [Local], which starts the process (local.go) and copies its output (relay.go).
+// An [Executor] (executor.go) asks package schedule when and where each job may start, and retries those that fail
+// (run.go). It gives each attempt to a [Site] (site.go). Without a cluster, the only site is a [Local], which starts
+// the process (local.go) and copies its output (relay.go).
 //
 // With a cluster, the Executor is the submitter (submit.go), and each process that has called [Work] is a site
 // (worker.go). Package dispatch carries requests and responses between them (wire.go). The submitter uploads the

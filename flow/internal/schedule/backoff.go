@@ -1,7 +1,6 @@
 package schedule
 
 import (
-	"context"
 	"slices"
 	"time"
 )
@@ -21,15 +20,13 @@ const (
 	suspectAfter = 3
 
 	firstBackOff, maxBackOff = time.Second, 5 * time.Minute
-
-	maxExcuses = 3                      // for one job
-	nextJobGap = 250 * time.Millisecond // ample time for a site to be given its next job
 )
 
 // health is what a site's attempts have shown about it.
 type health struct {
-	proven bool
-	streak *streak // nil unless its last attempt failed quickly
+	proven   bool
+	streak   *streak   // nil unless its last attempt failed quickly
+	warnedAt time.Time // when the user was last told that it is failing its jobs
 }
 
 // A streak is a series of quick failures on one site, with nothing else in between.
@@ -37,7 +34,6 @@ type streak struct {
 	length  int
 	decided chan struct{} // closed when the site becomes suspect, or when the streak ends before that
 	guilty  bool          // the site has become suspect
-	warned  bool
 
 	backOff  time.Duration
 	resumeAt time.Time
@@ -128,96 +124,4 @@ func (g *Grant) Succeeded() {
 		delete(s.failsAnywhere, g.ticket.job.Kind)
 		g.releaseForSuccessor()
 	})
-}
-
-// A Failure describes a failed attempt.
-type Failure struct {
-	Took       time.Duration
-	TimedOut   bool   // it ran until its time limit
-	NotStarted bool   // the program could not be found or started
-	Summary    string // for a warning about the site
-}
-
-// Failed ends a grant whose attempt has failed, and reports whether the failure is excused. If the site may be to
-// blame, Failed waits for the time that the site would take to fail a few more jobs, or until ctx ends.
-func (g *Grant) Failed(ctx context.Context, f Failure) (excused bool) {
-	s := g.Site.scheduler
-	var k *streak
-	s.update(func() {
-		if k = g.noteFailure(f); g.ticket.job.MayFail {
-			g.releaseForSuccessor()
-		}
-		g.release()
-	})
-	if k == nil {
-		return false
-	}
-	patience := suspectAfter*min(time.Since(g.began), quickFailure) + nextJobGap
-	select {
-	case <-k.decided:
-	case <-time.After(patience):
-	case <-ctx.Done():
-		return false
-	}
-	s.update(func() {
-		if excused = g.isSiteToBlame(k, f, patience); !excused {
-			return
-		}
-		g.ticket.excusedFrom = append(g.ticket.excusedFrom, g.Site)
-		if !k.warned {
-			k.warned = true
-			s.warnf("%s is failing its jobs, so they run elsewhere, and it gets fewer until one succeeds there: %s", g.Site.Name, f.Summary)
-		}
-	})
-	return excused
-}
-
-// noteFailure updates the site's health. If the failure might be excused, it returns the streak that will decide.
-func (g *Grant) noteFailure(f Failure) *streak {
-	s, t, h := g.Site.scheduler, g.ticket, &g.Site.health
-	t.failedOn = g.Site
-	switch {
-	case f.Took >= quickFailure || f.TimedOut:
-		h.endStreak()
-		return nil
-	case len(t.excusedFrom) > 0 && h.proven && h.looksSound():
-		// The job is broken. Similar jobs may be too, and they should not all be run twice to find that out.
-		s.failsAnywhere[t.job.Kind] = true
-		for _, site := range t.excusedFrom {
-			if site.health.proven {
-				site.health.endStreak()
-			}
-		}
-		return nil
-	case h.proven && s.failsAnywhere[t.job.Kind], t.job.MayFail && !f.NotStarted:
-		if !h.isSuspect() {
-			return nil
-		}
-	default:
-		h.extendStreak(g)
-	}
-	if len(t.excusedFrom) == maxExcuses || !s.hasAlternative(t, g.Site, anySite) {
-		return nil
-	}
-	return h.streak
-}
-
-// isSiteToBlame decides about a failure that belongs to the streak k, after waiting for the given time.
-//
-// A small run may have too few jobs to make a site suspect. So a site on which nothing has ever succeeded is also
-// blamed if it could not even start the program. And unless another job is lasting there, it is blamed if it has
-// failed twice, or if another site is doing better.
-func (g *Grant) isSiteToBlame(k *streak, f Failure, patience time.Duration) bool {
-	s, site := g.Site.scheduler, g.Site
-	switch oldest := site.grants.Front(); {
-	case k.guilty:
-	case site.health.proven || site.health.streak != k:
-		return false
-	case f.NotStarted:
-	case oldest != nil && time.Since(oldest.Value.(*Grant).began) > patience/2:
-		return false
-	case k.length == 1:
-		return s.hasAlternative(g.ticket, site, func(other *Site) bool { return other.health.proven || other.grants.Len() > 0 })
-	}
-	return s.hasAlternative(g.ticket, site, anySite)
 }

@@ -103,6 +103,49 @@ func TestALoneJobRunsElsewhereOnlyIfItCouldNotStart(t *testing.T) {
 	}
 }
 
+func TestABrokenWorkerThatJoinsFirstFailsNoJob(t *testing.T) {
+	simulate(t, Options{WorkerWait: minute}, func(t *testing.T, sim *simulation) {
+		sim.sites(2, "bad")
+		time.AfterFunc(joinGap/2, func() { sim.sites(2, "good") })
+		failed, _ := sim.runAll(workload{count: 100, took: second, fails: onBadSites})
+		assert.Zero(t, failed)
+	})
+}
+
+func TestASiteThatLacksOneProgramFailsNoJob(t *testing.T) {
+	simulate(t, Options{}, func(t *testing.T, sim *simulation) {
+		sim.sites(1, "bad", "good")
+		failed, excused := sim.runAll(workload{count: 100, took: second, reason: Failure{NotStarted: true}, fails: func(job int, site string) bool {
+			return site == "bad" && job%3 == 2
+		}})
+		assert.Zero(t, failed)
+		assert.Greater(t, excused, 1)
+		assert.Len(t, sim.warned(), 1)
+	})
+}
+
+func TestAProgramThatNoSiteHasIsTriedTwiceOnlyAtFirst(t *testing.T) {
+	simulate(t, Options{}, func(t *testing.T, sim *simulation) {
+		sim.sites(2, "a", "b")
+		sim.runAll(workload{count: 4, took: ms, fails: never})
+		misspelt := workload{job: Job{Kind: "misspelt"}, count: 1, reason: Failure{NotStarted: true}, fails: always}
+		for _, want := range []int{1, 0, 0} {
+			failed, excused := sim.runAll(misspelt)
+			assert.Equal(t, [2]int{1, want}, [2]int{failed, excused})
+		}
+	})
+}
+
+func TestAFailureDoesNotWaitForASiteThatHasNoOtherJob(t *testing.T) {
+	simulate(t, Options{}, func(t *testing.T, sim *simulation) {
+		const took = quickFailure - second
+		sim.sites(1, "a", "b")
+		g := sim.attempt(sim.NewTicket(Job{}), func(*Site) time.Duration { return took })
+		assert.False(t, g.Failed(t.Context(), Failure{Took: took}))
+		assert.Equal(t, took+nextJobGap, time.Since(sim.began))
+	})
+}
+
 func TestASiteThatBreaksAndRecoversIsUsedAgain(t *testing.T) {
 	for _, took := range []time.Duration{second, hour} {
 		simulate(t, Options{}, func(t *testing.T, sim *simulation) {

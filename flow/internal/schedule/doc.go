@@ -17,7 +17,7 @@
 // one may be about to arrive (pause.go).
 //
 // The scheduler also fails the jobs that fit no site (unfit.go), and tells a broken site from a broken job
-// (backoff.go).
+// (backoff.go, failure.go).
 //
 // An event costs O(log n) for n waiting jobs, plus a look at each site that has a free core.
 package schedule

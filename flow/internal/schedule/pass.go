@@ -82,15 +82,25 @@ func (p *pass) skip(t *Ticket) {
 func (p *pass) finish() {
 	for _, t := range p.skippedTickets {
 		t.queue.tickets.put(t)
-		p.reorder(t.queue)
+		p.skippedQueues = append(p.skippedQueues, t.queue)
 	}
 	for _, q := range p.skippedQueues {
-		p.reorder(q)
+		p.restore(q)
 	}
 	for _, site := range p.marked {
 		site.pledged, site.reservation = resources.Amount{}, nil
 	}
 	p.setTimer(p.nextAt)
+}
+
+// restore lets the next pass see a queue again. If its jobs have a time limit, the deadlines of the sites may have
+// come too near for them while they waited.
+func (p *pass) restore(q *queue) {
+	if q.count > 0 && q.head().job.TimeLimit > 0 {
+		p.checkFit(q)
+	} else {
+		p.reorder(q)
+	}
 }
 
 // isFuture reports whether a time is still to come. If so, there will be another pass by then.

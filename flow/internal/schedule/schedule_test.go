@@ -242,6 +242,31 @@ func TestAJobDoesNotStartOnASiteThatEndsBeforeItsTimeLimit(t *testing.T) {
 	})
 }
 
+func TestAJobIsReportedIfItsSiteRunsOutOfTimeWhileItWaits(t *testing.T) {
+	simulate(t, Options{WorkerWait: second}, func(t *testing.T, sim *simulation) {
+		sim.AddSite(SiteSpec{Name: "a", Capacity: cores(1), Deadline: time.Now().Add(3 * hour)})
+		sim.submit(Job{Name: "first", TimeLimit: 2 * hour}, 90*minute)
+		sim.submit(Job{Name: "second", TimeLimit: 2 * hour}, minute)
+		time.Sleep(91 * minute)
+		assert.ErrorContains(t, sim.errorOf("second"), "the worker a has only 1h29m59s left")
+	})
+}
+
+func TestWorkersThatJoinOneByOneCauseNoWarning(t *testing.T) {
+	simulate(t, Options{WorkerWait: minute}, func(t *testing.T, sim *simulation) {
+		sim.submit(Job{Name: "medium", Kind: "medium", Needs: cores(4)}, hour)
+		sim.submit(Job{Name: "huge", Kind: "huge", Needs: cores(16)}, hour)
+		sim.site("small", cores(2))
+		time.Sleep(joinGap / 2)
+		sim.site("large", cores(4))
+		time.Sleep(joinGap / 2)
+		assert.Equal(t, []string{"huge will fail unless a larger worker joins within 1m0s, because it needs 16 cores, " +
+			"and the worker that comes closest, large, offers 4 cores"}, sim.warned())
+		time.Sleep(minute - joinGap)
+		assert.Error(t, sim.errorOf("huge"))
+	})
+}
+
 func TestAJobThatDoesNotFitThisMachineFailsAtOnce(t *testing.T) {
 	simulate(t, Options{Setting: func(name string) string { return "--" + name }}, func(t *testing.T, sim *simulation) {
 		sim.AddSite(SiteSpec{Capacity: resources.Amount{Cores: 2, Memory: 1 << 30}, Local: true})
@@ -255,6 +280,7 @@ func TestAJobThatFitsNoWorkerWarnsAndThenFails(t *testing.T) {
 	simulate(t, Options{WorkerWait: minute, MaxCores: 16}, func(t *testing.T, sim *simulation) {
 		sim.site("tiny", cores(1))
 		sim.site("small", cores(2))
+		time.Sleep(joinGap)
 		sim.submit(Job{Name: "over the cap", Needs: cores(17)}, hour)
 		assert.ErrorContains(t, sim.errorOf("over the cap"), "it needs 17 cores, and the run is limited to 16")
 		sim.submit(Job{Name: "medium", Needs: cores(4)}, hour)

@@ -30,6 +30,7 @@ type Scheduler struct {
 	open         []*Site       // the sites that have a free core, in no order
 	sitesAdded   int           // for Site.number
 	sitesChanged chan struct{} // closed and replaced when a site is added or removed
+	joinedBy     time.Time     // when the workers that started together should all have joined; zero before the first
 	coresInUse   int
 
 	queues  map[size]*queue // the waiting jobs; no queue is empty

@@ -40,10 +40,16 @@ type Site struct {
 	reservation *reservation
 }
 
+// joinGap is ample time between the first and the last to join of the workers that were waiting for the run.
+const joinGap = time.Second
+
 // AddSite adds a site, which begins to take jobs at once.
 func (s *Scheduler) AddSite(spec SiteSpec) *Site {
 	site := &Site{SiteSpec: spec, scheduler: s, busy: spec.Busy, openIndex: -1}
 	s.update(func() {
+		if s.joinedBy.IsZero() && isWorker(site) {
+			s.joinedBy = time.Now().Add(min(joinGap, s.opts.WorkerWait/2))
+		}
 		s.sitesAdded++
 		site.number, s.sites = s.sitesAdded, append(s.sites, site)
 		site.setFree(spec.Capacity.Minus(spec.Busy))

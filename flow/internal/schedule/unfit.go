@@ -61,20 +61,39 @@ func (s *Scheduler) checkFit(q *queue) {
 	case !slices.ContainsFunc(s.sites, isWorker):
 		q.stopTimer() // the first worker may take any time to come
 	case q.giveUp == nil:
+		s.awaitLargerWorker(q, job)
+	}
+}
+
+// awaitLargerWorker warns that a queue's jobs fit no worker, and fails them after Options.WorkerWait. The warning
+// waits for the workers that may be about to join.
+func (s *Scheduler) awaitLargerWorker(q *queue, job *Job) {
+	giveUpAt := time.Now().Add(s.opts.WorkerWait)
+	warn := func() {
 		if !s.warnedUnfit[job.Kind] {
 			s.warnedUnfit[job.Kind] = true
 			s.warnf("%s will fail unless a larger worker joins within %v, because %s", cmp.Or(job.Name, "a job"), s.opts.WorkerWait, s.explainWorkers(job))
 		}
-		var timer *time.Timer
-		timer = time.AfterFunc(s.opts.WorkerWait, func() {
-			s.update(func() {
-				if q.giveUp == timer { // it may have been stopped too late
-					s.refuse(q, s.explainWorkers(job))
-				}
-			})
-		})
-		q.giveUp = timer
+		s.setQueueTimer(q, giveUpAt, func() { s.refuse(q, s.explainWorkers(job)) })
 	}
+	if time.Now().Before(s.joinedBy) {
+		s.setQueueTimer(q, s.joinedBy, warn)
+	} else {
+		warn()
+	}
+}
+
+// setQueueTimer calls fn at the given time with mu locked, unless q.stopTimer is called first.
+func (s *Scheduler) setQueueTimer(q *queue, at time.Time, fn func()) {
+	var timer *time.Timer
+	timer = time.AfterFunc(time.Until(at), func() {
+		s.update(func() {
+			if q.giveUp == timer { // it may have been stopped too late
+				fn()
+			}
+		})
+	})
+	q.giveUp = timer
 }
 
 func (q *queue) stopTimer() {

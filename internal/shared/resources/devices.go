@@ -2,7 +2,6 @@ package resources
 
 import (
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -30,38 +29,49 @@ type Devices struct {
 	count   int
 
 	mu    sync.Mutex
-	taken map[int]bool
+	users map[int]int // how many jobs have each device
 }
 
 // NewDevices returns the GPUs of a machine with the given capacity. They are those that [GPUVariable] lists, or
 // else those numbered from 0. If the capacity has more GPUs than are listed, jobs share the listed ones evenly.
 func NewDevices(capacity Amount) *Devices {
-	return &Devices{visible: visibleGPUs(), count: capacity.Named[GPU], taken: map[int]bool{}}
+	d := &Devices{visible: visibleGPUs(), count: capacity.Named[GPU], users: map[int]int{}}
+	if len(d.visible) > 0 {
+		d.count = min(d.count, len(d.visible))
+	}
+	return d
 }
 
-// Take assigns n free GPUs, and returns them as a value for [GPUVariable]. The caller must have made sure that n
-// are free, and must call release once.
+// Take assigns the n GPUs that have the fewest users, or all if there are fewer, and returns them as a value for
+// [GPUVariable]. The caller must call release once.
 func (d *Devices) Take(n int) (list string, release func()) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	var mine []int
+	for users := 0; len(mine) < min(n, d.count); users++ {
+		for i := 0; i < d.count && len(mine) < n; i++ {
+			if d.users[i] == users {
+				mine = append(mine, i)
+			}
+		}
+	}
 	var names []string
-	for i := 0; i < d.count && len(mine) < n; i++ {
-		if d.taken[i] {
-			continue
-		}
-		d.taken[i], mine = true, append(mine, i)
-		if len(d.visible) == 0 {
-			names = append(names, strconv.Itoa(i))
-		} else if name := d.visible[i%len(d.visible)]; !slices.Contains(names, name) {
-			names = append(names, name)
-		}
+	for _, i := range mine {
+		d.users[i]++
+		names = append(names, d.name(i))
 	}
 	return strings.Join(names, ","), func() {
 		d.mu.Lock()
 		defer d.mu.Unlock()
 		for _, i := range mine {
-			delete(d.taken, i)
+			d.users[i]--
 		}
 	}
+}
+
+func (d *Devices) name(i int) string {
+	if len(d.visible) == 0 {
+		return strconv.Itoa(i)
+	}
+	return d.visible[i]
 }

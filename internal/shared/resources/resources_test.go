@@ -160,6 +160,7 @@ func TestDevices(t *testing.T) {
 		"":           {"0", "1,2", "0,3"},
 		"NoDevFiles": {"0", "1,2", "0,3"},
 		"7,5,3,1":    {"7", "5,3", "7,1"},
+		"7,5,3":      {"7", "5,3", "7,5"}, // shared, but never twice by one job
 		"7":          {"7", "7", "7"},
 	} {
 		t.Setenv(GPUVariable, visible)
