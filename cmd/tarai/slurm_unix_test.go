@@ -80,6 +80,13 @@ func TestAKilledRunFindsItsServerAndItsWorkerAgain(t *testing.T) {
 	assert.Contains(t, stderr, "another run is using")
 
 	f.kill(first)
+	// A run that cannot begin leaves the server to the worker.
+	url := serverURL(".tarai")
+	code, _, stderr = tarai(t, append(args, "--timeline=r.json")...)
+	assert.Equal(t, exitFailure, code)
+	assert.Contains(t, stderr, "is not a timeline")
+	assert.Equal(t, url, serverURL(".tarai"))
+
 	f.write("go", "")
 	code, _, stderr = tarai(t, args...)
 	require.Zero(t, code, stderr)

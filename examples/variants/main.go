@@ -44,7 +44,7 @@ func main() {
 	if *simulating {
 		err = simulate(*length, *samples)
 	} else {
-		err = run(*onSlurm, slurm.Config{Listen: *listen}, usual)
+		err = run(*onSlurm, slurm.Config{Listen: *listen, Dir: flag.Lookup("dir").Value.String()}, usual)
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "variants:", err)

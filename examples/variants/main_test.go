@@ -40,7 +40,7 @@ func newProject(t *testing.T, length, samples int) {
 	t.Helper()
 	for _, tool := range []string{"bwa", "samtools", "bcftools"} {
 		if _, err := exec.LookPath(tool); err != nil {
-			t.Skip(err)
+			t.Skipf("this example needs bwa, samtools and bcftools: %v", err)
 		}
 	}
 	t.Chdir(t.TempDir())

@@ -27,6 +27,8 @@ const (
 	startTime    = 2 * time.Minute
 	// leastLifetime lets one worker run many jobs with short time limits.
 	leastLifetime = time.Hour
+	// leastMemory leaves room for a job that states no memory, which may run on a worker sized for a small one.
+	leastMemory = 1 << 30
 )
 
 // A queue is the part of Slurm's queue that holds one workflow's workers.
@@ -130,7 +132,7 @@ func (o options) forSize(size remote.JobSize) (args []string) {
 		args = append(args, fmt.Sprintf("--cpus-per-task=%d", size.Needs.Cores))
 	}
 	if size.Needs.Memory > 0 && !o.has("--mem", "--mem-per-cpu", "--mem-per-gpu") {
-		args = append(args, fmt.Sprintf("--mem=%dM", divideUp(size.Needs.Memory+workerMemory, 1<<20)))
+		args = append(args, fmt.Sprintf("--mem=%dM", divideUp(max(size.Needs.Memory, leastMemory)+workerMemory, 1<<20)))
 	}
 	var gres []string
 	for _, name := range slices.Sorted(maps.Keys(size.Needs.Named)) {
@@ -199,7 +201,7 @@ func runCommand(ctx context.Context, name string, args ...string) (string, error
 	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, name, args...)
-	cmd.Env, cmd.SysProcAttr, cmd.WaitDelay = slices.DeleteFunc(os.Environ(), misleads), detached(), time.Second
+	cmd.Env, cmd.SysProcAttr, cmd.WaitDelay = environment(), detached(), time.Second
 	out, err := cmd.Output()
 	exit, exited := errors.AsType[*exec.ExitError](err)
 	switch {
@@ -212,6 +214,16 @@ func runCommand(ctx context.Context, name string, args ...string) (string, error
 		return "", fmt.Errorf("%s: %s", name, strings.ReplaceAll(text, "\n", "; "))
 	}
 	return "", fmt.Errorf("%s: %w", name, err)
+}
+
+// environment returns the environment for Slurm's commands.
+func environment() []string {
+	env := slices.DeleteFunc(os.Environ(), misleads)
+	// Only sbatch reads this variable, and squeue and scancel must look where it submits.
+	if clusters := os.Getenv("SBATCH_CLUSTERS"); clusters != "" {
+		env = append(env, "SLURM_CLUSTERS="+clusters)
+	}
+	return env
 }
 
 // misleads reports whether an environment variable must be kept from Slurm's commands. A submitter that is itself

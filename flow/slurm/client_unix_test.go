@@ -77,6 +77,11 @@ func TestTheUsersOptionsReplaceThoseForTheSize(t *testing.T) {
 	}
 }
 
+func TestAWorkerForASmallJobHasRoomForOthers(t *testing.T) {
+	small := remote.JobSize{Needs: resources.Amount{Cores: 1, Memory: 10 << 20}, TimeLimit: time.Minute}
+	assert.Equal(t, []string{"--cpus-per-task=1", "--mem=1088M", "--time-min=3", "--time=60"}, options(nil).forSize(small))
+}
+
 func TestSlurmGetsNothingOfTheSubmittersOwnAllocation(t *testing.T) {
 	for _, name := range []string{"SLURM_CONF", "SLURM_MEM_PER_NODE", "SQUEUE_PARTITION", "SBATCH_ACCOUNT"} {
 		t.Setenv(name, "x")
@@ -84,6 +89,14 @@ func TestSlurmGetsNothingOfTheSubmittersOwnAllocation(t *testing.T) {
 	mock(t, "sbatch", `echo "sbatch: error: $SLURM_CONF,$SLURM_MEM_PER_NODE,$SQUEUE_PARTITION" >&2; echo "$SBATCH_ACCOUNT" >&2; exit 1`)
 	_, err := (&client{}).submit(cores(1))
 	assert.EqualError(t, err, "sbatch: x,,; x")
+}
+
+func TestWorkersAreListedOnTheClusterToWhichTheyGo(t *testing.T) {
+	t.Setenv("SLURM_CLUSTERS", "south")
+	t.Setenv("SBATCH_CLUSTERS", "north")
+	mock(t, "squeue", `echo "$SLURM_CLUSTERS" >&2; exit 1`)
+	_, err := (&client{}).list()
+	assert.EqualError(t, err, "squeue: north")
 }
 
 func TestDeadline(t *testing.T) {
@@ -108,6 +121,8 @@ func TestMistakesInTheConfiguration(t *testing.T) {
 		`write "-p short"`:          {Options: []string{"short"}},
 		"option --array":            {Options: []string{"-a1-5"}},
 		"option --job-name":         {Options: []string{"-p", "a", "--job-name", "b"}},
+		"option --comment":          {Options: []string{"--comm=b"}},
+		"option --clusters":         {Options: []string{"--cluster", "b"}},
 		"needs a positive number":   {Options: []string{"--cpus-per-task"}},
 		"must not be negative":      {Workers: -1},
 		"but not both":              {URL: "127.0.0.1:0", Listen: "127.0.0.1:0"},

@@ -3,6 +3,7 @@ package slurm
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -13,7 +14,7 @@ type options []string
 // reservedOptions would hide a worker from the provider, or make it something other than one Slurm job.
 var reservedOptions = [][]string{
 	{"--job-name", "-J"}, {"--comment"}, {"--output", "-o"}, {"--error", "-e"}, {"--wrap"},
-	{"--array", "-a"}, {"--clusters", "--cluster", "-M"}, {"--wait", "-W"}, {"--test-only"}, {"--quiet", "-Q"},
+	{"--array", "-a"}, {"--clusters", "-M"}, {"--wait", "-W"}, {"--test-only"}, {"--quiet", "-Q"},
 }
 
 // lookup returns the value of the last option that has one of the names, and whether there is such an option.
@@ -39,6 +40,14 @@ func (o options) has(names ...string) bool {
 	return found
 }
 
+// abbreviates reports whether some option is the beginning of a long name, which sbatch accepts for the whole.
+func (o options) abbreviates(name string) bool {
+	return slices.ContainsFunc(o, func(word string) bool {
+		given, _, _ := strings.Cut(word, "=")
+		return len(given) > len("--") && strings.HasPrefix(name, given)
+	})
+}
+
 // cores returns the number of cores that the options give every worker, or zero if they give none.
 func (o options) cores() int {
 	value, _ := o.lookup("--cpus-per-task", "-c")
@@ -51,7 +60,7 @@ func (o options) check() error {
 		return fmt.Errorf("slurm: %q is not an option of sbatch; for a partition, write \"-p %s\"", o[0], o[0])
 	}
 	for _, names := range reservedOptions {
-		if o.has(names...) {
+		if o.has(names...) || o.abbreviates(names[0]) {
 			return fmt.Errorf("slurm: workers cannot be submitted with sbatch's option %s", names[0])
 		}
 	}

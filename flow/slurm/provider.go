@@ -58,18 +58,20 @@ type provider struct {
 	notified map[string]bool
 }
 
-func newProvider(config Config, q queue, run remote.ProvidedRun) *provider {
-	return &provider{config: config, queue: q, run: run, limits: map[string]*sizeLimit{}, notified: map[string]bool{}}
+// newProvider returns a provider that has taken over the workers in the queue.
+func newProvider(config Config, q queue, run remote.ProvidedRun) (*provider, error) {
+	// A first failure is more likely a mistake in the setup than an outage.
+	entries, err := q.list()
+	if err != nil {
+		return nil, err
+	}
+	p := &provider{config: config, queue: q, run: run, limits: map[string]*sizeLimit{}, notified: map[string]bool{}}
+	p.applyListing(entries)
+	return p, nil
 }
 
 // provide keeps the run supplied with workers until ctx ends, and then cancels them.
 func (p *provider) provide(ctx context.Context) (err error) {
-	// A first failure is more likely a mistake in the setup than an outage.
-	entries, err := p.queue.list()
-	if err != nil {
-		return err
-	}
-	p.applyListing(entries)
 	for err == nil && delay.For(ctx, stepTime) {
 		err = p.step()
 	}

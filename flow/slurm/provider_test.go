@@ -188,6 +188,21 @@ func TestCancelledWorkersAreReplacedWithoutEnd(t *testing.T) {
 	})
 }
 
+func TestTheUserIsToldOnceThatWorkersRunOutOfTime(t *testing.T) {
+	simulate(t, func(t *testing.T, s *simulation) {
+		s.onStep = func() {
+			if live := s.live(); len(live) > 0 && len(s.workers) <= 2 && time.Since(live[0].starts) > time.Minute {
+				live[0].state = "TIMEOUT"
+			}
+		}
+		s.add(1, cores(1), 0, 2*time.Minute)
+		require.NoError(t, s.provide(Config{Workers: 1}))
+		assert.Len(t, s.workers, 3)
+		require.Len(t, s.notices, 1)
+		assert.Contains(t, s.notices[0], "has reached its time limit")
+	})
+}
+
 func TestTheWorkersOfAKilledSubmitterAreTakenOver(t *testing.T) {
 	simulate(t, func(t *testing.T, s *simulation) {
 		s.queueTime = 10 * time.Second

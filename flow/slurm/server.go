@@ -52,6 +52,8 @@ type server struct {
 	program, dir string
 	host, port   string // as configured
 	url          string
+	// inherited is set while the server may serve the workers of a killed submitter, which nothing has taken over.
+	inherited bool
 }
 
 // serverState is what one submitter tells the next.
@@ -82,12 +84,16 @@ func openServer(ctx context.Context, program, dir, listen string) (_ *server, er
 			return nil, err
 		}
 	case s.answers(ctx):
+		s.inherited = true
 		return s, nil
 	}
 	if port, ok := s.lastPort(); ok && s.port == "0" && s.start(ctx, port) == nil {
 		return s, nil
 	}
-	return s, s.start(ctx, s.port)
+	if err := s.start(ctx, s.port); err != nil {
+		return nil, err
+	}
+	return s, nil
 }
 
 func (s *server) path(name string) string { return filepath.Join(s.dir, name) }
@@ -170,6 +176,15 @@ func (s *server) stop() error {
 		return fmt.Errorf("waiting for the server of %s to stop: %w", s.dir, err)
 	}
 	return lock.Unlock()
+}
+
+// close stops the server, unless it is inherited. After a dry run, or a run that could not begin, the workers of a
+// killed submitter still need it for their results.
+func (s *server) close() error {
+	if s.inherited {
+		return nil
+	}
+	return s.stop()
 }
 
 // keepAlive starts the server again whenever it has died, until ctx ends. Login nodes often kill long processes.

@@ -76,7 +76,10 @@ func (s *simulation) provide(config Config) error {
 	defer cancel()
 	s.began, s.end = time.Now(), cancel
 	config.Idle, config.Notify = defaultIdle, func(message string) { s.notices = append(s.notices, message) }
-	err := newProvider(config, s, s).provide(ctx)
+	p, err := newProvider(config, s, s)
+	if err == nil {
+		err = p.provide(ctx)
+	}
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		return errNeverEnded
 	}

@@ -171,11 +171,16 @@ func (c *Cluster) Pool(opts ...cluster.RunOption) pool.Option {
 
 // provide is the run's [remote.Provider].
 func (c *Cluster) provide(ctx context.Context, run remote.ProvidedRun) error {
+	p, err := newProvider(c.config, c.client(), run)
+	if err != nil {
+		return fmt.Errorf("slurm: %w", err)
+	}
 	group, ctx := errgroup.WithContext(ctx)
 	if c.server != nil {
+		c.server.inherited = false
 		group.Go(func() error { return c.server.keepAlive(ctx, c.config.Notify) })
 	}
-	group.Go(func() error { return newProvider(c.config, c.client(), run).provide(ctx) })
+	group.Go(func() error { return p.provide(ctx) })
 	if err := group.Wait(); err != nil {
 		return fmt.Errorf("slurm: %w", err)
 	}
@@ -203,14 +208,15 @@ func shortHash(words ...string) string {
 	return fmt.Sprintf("%.6x", sha256.Sum256([]byte(naming.Quote(words...))))
 }
 
-// Close disconnects, and stops the server unless [Config.URL] named it. It may be called more than once.
+// Close disconnects, and stops the server unless [Config.URL] named it. If no run has begun, it leaves the server and
+// the workers of a killed program for the next run. It may be called more than once.
 func (c *Cluster) Close() error {
 	var errs []error
 	if c.conn != nil {
 		errs = append(errs, c.conn.Close())
 	}
 	if c.server != nil {
-		errs = append(errs, c.server.stop())
+		errs = append(errs, c.server.close())
 		c.server = nil
 	}
 	if c.lock != nil {

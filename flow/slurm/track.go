@@ -92,6 +92,10 @@ func (p *provider) applyListing(entries []queueEntry) {
 			p.noteFailedStart(w, fmt.Sprintf("ended before it joined the run (%s)", entry.describeEnd()))
 		} else if w.phase == cancelled || entry.interrupted() || entry.state == "COMPLETED" {
 			p.removeLog(w)
+		} else if entry.state == "TIMEOUT" {
+			// Nothing else would tell the user of a job that outlasts every worker, and so is repeated for days.
+			p.notify("a worker has reached its time limit, and any job that it was running starts again; " +
+				"state the time limit of a long job, so that it gets a worker that lasts")
 		}
 		return true
 	})
