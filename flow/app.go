@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/tarai/tarai/internal/shared/resources"
+	"github.com/tarai/tarai/internal/shared/terminal"
 )
 
 // An App describes a program to run, with the files that it reads and writes. It runs in a fresh folder that
@@ -99,7 +100,9 @@ func (app App) normalized() (App, error) {
 	if err := app.check(); err != nil {
 		return app, err
 	}
+	// A name often includes that of a file, which may hold any character. It must stay one line of a message.
 	app.Name = cmp.Or(strings.TrimSpace(app.Name), path.Base(app.Command[0]))
+	app.Name = terminal.Escape(strings.Join(strings.Fields(app.Name), " "))
 	return app, nil
 }
 

@@ -85,6 +85,7 @@ func (t *task) noteError(err error) {
 		return
 	} else if t.isApp {
 		f.monitor.Count(monitor.Failed)
+		f.plan.update(func() { f.plan.failed++ })
 	}
 	f.noteFailure(t.name, err)
 }

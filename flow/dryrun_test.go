@@ -130,7 +130,7 @@ func TestADryRunListsRemovalsAndEveryMissingInput(t *testing.T) {
 	var plan strings.Builder
 	err := flow.Run(t.Context(), main, flow.DryRun(&plan))
 	assert.Equal(t, 3, strings.Count(err.Error(), "no such file"))
-	assert.Equal(t, "4 apps: 0 would run, 0 may run, 0 up to date, 4 unknown\n", plan.String())
+	assert.Equal(t, "4 apps: 0 would run, 0 may run, 0 up to date, 3 would fail, 1 unknown\n", plan.String())
 
 	for _, key := range keys {
 		write(t, key, key)
@@ -246,4 +246,19 @@ func TestADryRunAgreesWithTheRealRun(t *testing.T) {
 		}
 	}
 	assert.Len(t, seen, 4, "apps ran and were skipped, as predicted and where it was open")
+}
+
+func TestADryRunMarksAnAppThatIsTooLargeAndPlansPastIt(t *testing.T) {
+	inFreshFolder(t)
+	plan := func(cores int) string {
+		var text strings.Builder
+		middle := flow.Temp("middle")
+		require.NoError(t, start(t, []flow.App{
+			{Name: "large", Command: sh("a", ""), Cores: 3, Stdout: middle},
+			{Name: "small", Command: sh("b", ""), Stdin: middle},
+		}, flow.DryRun(&text), flow.Jobs(cores)))
+		return text.String()
+	}
+	assert.Regexp(t, `outputs: middle\n  it cannot run here: it needs 3 cores, and this machine offers 2 cores.*\nwould run small`, plan(2))
+	assert.NotContains(t, plan(3), "cannot run")
 }

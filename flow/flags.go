@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"errors"
 	"flag"
 	"os"
 
@@ -32,6 +33,9 @@ func Flags(set *flag.FlagSet) Option {
 	set.StringVar(&given.timeline, "timeline", "", "write an HTML page with each app's time and memory to `FILE`")
 	set.BoolVar(&quiet, "quiet", false, "show no progress bar and no summary")
 	return func(c *config) {
+		if !set.Parsed() { // or a run with -dry-run would be a real one
+			c.err = errors.New("flow: the flags have not been parsed: call flag.Parse after flow.Flags and before flow.Run")
+		}
 		if quiet {
 			c.progress = nil
 		} else if c.progress == nil {

@@ -137,7 +137,7 @@ func newFlow(c *config) (f *flow, err error) {
 		}
 	}
 	if c.dryRun != nil {
-		f.plan, f.keepGoing = &plan{successes: sync.OnceValues(f.store.indexSuccesses)}, true
+		f.plan, f.keepGoing = &plan{successes: sync.OnceValues(f.store.indexSuccesses), whyUnfit: c.WhyUnfit}, true
 		return f, nil
 	}
 	f.monitor, err = monitor.New(monitor.Options{Title: filepath.Base(os.Args[0]), Unit: "app", Progress: c.progress, Timeline: c.timeline})

@@ -22,6 +22,7 @@ type config struct {
 	progress  io.Writer
 	graph     string
 	timeline  string
+	err       error // a mistake in the use of an option
 }
 
 func newConfig(opts []Option) (c config, err error) {
@@ -31,7 +32,7 @@ func newConfig(opts []Option) (c config, err error) {
 		opt(&c)
 	}
 	c.dir, err = naming.CanonicalPath(cmp.Or(c.dir, ".") + "/")
-	return c, err
+	return c, cmp.Or(c.err, err)
 }
 
 const defaultRetries = 2

@@ -175,3 +175,16 @@ func TestTheNextRunKnowsThePathAfterAnApp(t *testing.T) {
 	assert.Positive(t, last)
 	assert.Equal(t, []time.Duration{middle + last, last, 0}, []time.Duration{times.After(job("first")), times.After(job("middle")), times.After(job("last"))})
 }
+
+func TestFlagsThatWereNotParsedAreAnError(t *testing.T) {
+	inFreshFolder(t)
+	flags := flow.Flags(flag.NewFlagSet("", flag.ContinueOnError))
+	require.ErrorContains(t, start(t, []flow.App{{Command: sh("a", "")}}, flags), "call flag.Parse")
+	assert.Empty(t, ran(t))
+}
+
+func TestAnAppsNameStaysOneLineOfText(t *testing.T) {
+	inFreshFolder(t)
+	err := start(t, []flow.App{{Name: " align\ts1\r\n\x1b[2J", Command: []string{"false"}}}, flow.Retries(0))
+	assert.ErrorContains(t, err, `flow: align s1 \x1b[2J (`)
+}

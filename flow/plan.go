@@ -14,17 +14,20 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/tarai/tarai/flow/internal/executor"
+	"github.com/tarai/tarai/internal/shared/resources"
 	"github.com/tarai/tarai/internal/shared/terminal"
 )
 
 // A plan collects what a dry run finds. A nil plan, as in a real run, ignores what it is told.
 type plan struct {
 	successes func() (*successIndex, error) // reads the journal on the first call
+	whyUnfit  func(resources.Amount) string // why this machine is too small for an app, or ""
 
 	mu          sync.Mutex
 	predicted   []*execution // those with a prediction
 	started     int          // apps
 	resolved    int          // apps that are predicted or up to date
+	failed      int          // apps that a real run would fail before it attempted them
 	unknown     []string     // for each task that is blocked, what it needs
 	patternSets []*writers   // the sets of patterns that have had a writer
 }
@@ -121,7 +124,10 @@ func (p *plan) write(w io.Writer, stale []string) error {
 		fmt.Fprintf(&text, "unknown: %s\n", need)
 	}
 	fmt.Fprintf(&text, "%s: %d would run, %d may run, %d up to date", english.Plural(p.started, "app", ""), certain, len(entries)-certain, p.resolved-len(entries))
-	if n := p.started - p.resolved; n > 0 {
+	if p.failed > 0 {
+		fmt.Fprintf(&text, ", %d would fail", p.failed)
+	}
+	if n := p.started - p.resolved - p.failed; n > 0 {
 		fmt.Fprintf(&text, ", %d unknown", n)
 	}
 	if len(p.unknown) > 0 {
@@ -146,6 +152,10 @@ func (e *execution) describePrediction() string {
 	}
 	if len(outputs) > 0 {
 		text += "  outputs: " + firstFew(outputs, ", ") + "\n"
+	}
+	// This is no failure, because the plan may be for a run on a larger machine.
+	if why := e.flow.plan.whyUnfit(e.job.Needs); why != "" {
+		text += "  it cannot run here: " + why + "\n"
 	}
 	return text
 }

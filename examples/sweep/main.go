@@ -19,6 +19,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"github.com/tarai/tarai/cluster"
 	"github.com/tarai/tarai/flow"
@@ -33,7 +34,7 @@ func main() {
 		os.Exit(2)
 	}
 	_ = os.Setenv("LC_ALL", "C") // some awks would otherwise expect the locale's decimal comma
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := run(ctx, *url, flag.Arg(0), flag.Arg(1), flags)
 	if stop(); err != nil {
 		fmt.Fprintln(os.Stderr, "sweep:", err)
