@@ -53,7 +53,8 @@ type flow struct {
 	plan *plan // nil unless it is a dry run
 
 	keepGoing, onCluster bool
-	graphPath            string // empty if no graph is wanted
+	graphPath            string   // empty if no graph is wanted
+	reportPaths          []string // the canonical paths of the graph and the timeline
 
 	failed   atomic.Bool // set by fail, shortly before ctx ends
 	ranAnApp atomic.Bool
@@ -131,6 +132,9 @@ func newFlow(c *config) (f *flow, err error) {
 		tasks: map[*task]struct{}{}, waits: map[*wait]struct{}{}, patterns: map[filePattern]struct{}{},
 	}
 	f.times = sync.OnceValue(func() *estimate.Times { return estimate.New(f.store.opened, "flow") })
+	if f.reportPaths, err = c.reportPaths(); err != nil {
+		return nil, err
+	}
 	if c.graph != "" {
 		if err := checkGraphPath(c.graph); err != nil {
 			return nil, err
@@ -151,6 +155,12 @@ func (f *flow) runTasks(ctx context.Context, main func(context.Context) error, w
 		var end *future.Future[*future.Future[struct{}]]
 		f.ctx = ctx
 		end, f.finish = future.NewPromise[*future.Future[struct{}]]()
+		// The graph and the timeline are outputs of the run, so no app may use their paths.
+		for _, path := range f.reportPaths {
+			if err := f.reserve(path, false, where); err != nil {
+				return struct{}{}, err
+			}
+		}
 		f.start(&task{flow: f, name: "main", where: where}, main)
 		crashed, err := end.Read(core.ExpectedPromise{Context: ctx})
 		if crashed != nil {

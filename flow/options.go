@@ -2,8 +2,10 @@ package flow
 
 import (
 	"cmp"
+	"fmt"
 	"io"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/tarai/tarai/flow/internal/executor"
@@ -33,6 +35,21 @@ func newConfig(opts []Option) (c config, err error) {
 	}
 	c.dir, err = naming.CanonicalPath(cmp.Or(c.dir, ".") + "/")
 	return c, cmp.Or(c.err, err)
+}
+
+// reportPaths returns the canonical paths of the graph and the timeline, if they are wanted.
+func (c *config) reportPaths() (paths []string, err error) {
+	for _, path := range []string{c.graph, c.timeline} {
+		if path == "" {
+			continue
+		} else if path, err = naming.CanonicalPath(path); err != nil {
+			return nil, err
+		} else if slices.Contains(paths, path) {
+			return nil, fmt.Errorf("flow: the graph and the timeline cannot both be written to %s", c.timeline)
+		}
+		paths = append(paths, path)
+	}
+	return paths, nil
 }
 
 const defaultRetries = 2

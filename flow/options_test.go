@@ -188,3 +188,18 @@ func TestAnAppsNameStaysOneLineOfText(t *testing.T) {
 	err := start(t, []flow.App{{Name: " align\ts1\r\n\x1b[2J", Command: []string{"false"}}}, flow.Retries(0))
 	assert.ErrorContains(t, err, `flow: align s1 \x1b[2J (`)
 }
+
+func TestTheGraphAndTheTimelineCannotTakeAnAppsPath(t *testing.T) {
+	for name, report := range map[string]func(string) flow.Option{"graph": flow.Graph, "timeline": flow.Timeline} {
+		t.Run(name, func(t *testing.T) {
+			inFreshFolder(t)
+			run := func(out *flow.File, opts ...flow.Option) error {
+				return start(t, []flow.App{{Command: sh("a", "echo result >o"), Out: flow.Files{"o": out}}}, opts...)
+			}
+			require.ErrorAs(t, run(flow.Named("out"), report("./out")), new(*flow.AssignmentError))
+			require.ErrorContains(t, run(flow.NamedFolder("folder"), report("folder/report")), "is inside")
+			require.ErrorContains(t, run(flow.Named("other"), flow.Graph("both"), flow.Timeline("./both")), "cannot both")
+			assert.Empty(t, ran(t))
+		})
+	}
+}
