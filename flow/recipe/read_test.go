@@ -145,7 +145,7 @@ func TestTheGraphHasAnEdgeForEachToken(t *testing.T) {
 	require.NoError(t, read(t, `{"stages": {"a\"": {"command": "x\\", "out": "t"}, "b": {"command": "y", "in": "t"}}}`).WriteGraph(&dot))
 	assert.Equal(t, `digraph recipe {
 	node [shape=box];
-	"a\"" [tooltip="x\\"];
+	"a\"" [tooltip="x\\\\"];
 	"b" [tooltip="y"];
 	"a\"" -> "b" [label="t"];
 }

@@ -111,7 +111,7 @@ func (c *client) submit(size remote.JobSize) (string, error) {
 	}
 	match := jobIDLine.FindStringSubmatch(out)
 	if match == nil {
-		return "", fmt.Errorf("sbatch printed %q instead of a job ID", out)
+		return "", fmt.Errorf("sbatch printed %.80q instead of a job ID", out)
 	}
 	return match[1], nil
 }

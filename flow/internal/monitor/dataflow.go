@@ -45,10 +45,9 @@ func (d *Dataflow) Add(job DataflowJob) {
 }
 
 const (
-	maxSeparateJobs = 40  // beyond this many jobs, those of a kind share a node
-	maxListedFiles  = 3   // in one label
-	labelWidth      = 60  // in columns, for each line
-	tooltipWidth    = 500 // Graphviz refuses very long strings
+	maxSeparateJobs = 40 // beyond this many jobs, those of a kind share a node
+	maxListedFiles  = 3  // in one label
+	labelWidth      = 60 // in columns, for each line
 )
 
 // Graph draws the jobs. To keep a large run readable, the jobs of each kind then share a node. Files that have the
@@ -101,7 +100,7 @@ func groupJobs(jobs []DataflowJob) (groups [][]DataflowJob) {
 
 func jobNode(id string, group []DataflowJob) Node {
 	first := group[0]
-	n := Node{ID: id, Label: terminal.Line(first.Name, labelWidth), Tooltip: terminal.Line(first.Command, tooltipWidth)}
+	n := Node{ID: id, Label: terminal.Line(first.Name, labelWidth), Tooltip: first.Command}
 	if len(group) > 1 {
 		n.Label, n.Shape = terminal.Line(first.Kind, labelWidth)+"\n× "+humanize.Comma(int64(len(group))), ManyJobs
 	}

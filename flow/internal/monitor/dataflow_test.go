@@ -75,13 +75,20 @@ func TestTheGraphDoesNotDependOnTheOrderOfJobs(t *testing.T) {
 
 func TestUsersTextStaysTextInAGraph(t *testing.T) {
 	var dot strings.Builder
-	require.NoError(t, graphOf([]DataflowJob{{Name: `a"];\N&lt;` + "\x00\xff", Command: "x\ny", Writes: []File{named(strings.Repeat("f", 100))}}}).Write(&dot))
+	require.NoError(t, graphOf([]DataflowJob{{Name: `a"];\N&lt;` + "\x00\xff", Command: "x\n\\N", Writes: []File{named(strings.Repeat("f", 100))}}}).Write(&dot))
 	file := `"` + strings.Repeat("f", labelWidth-1) + `…"`
 	assert.Equal(t, `digraph flow {
 	node [shape=box];
-	"job1" [label="a\"];\\N&amp;lt;\\x00\\xff", tooltip="x\\ny"];
+	"job1" [label="a\"];\\N&amp;lt;\\x00\\xff", tooltip="x\n\\\\N"];
 	"files1" [label=`+file+`, tooltip=`+file+`, shape=note];
 	"job1" -> "files1" [label=""];
 }
 `, dot.String())
+}
+
+func TestALongTooltipIsShortened(t *testing.T) {
+	var dot strings.Builder
+	g := Graph{Name: "recipe", Nodes: []Node{{ID: "a", Tooltip: strings.Repeat("é", 20_000)}}}
+	require.NoError(t, g.Write(&dot))
+	assert.Contains(t, dot.String(), `tooltip="`+strings.Repeat("é", tooltipLength-1)+`…"`)
 }

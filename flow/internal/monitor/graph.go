@@ -42,7 +42,7 @@ func (g *Graph) Write(w io.Writer) error {
 	out := bufio.NewWriter(w) // keeps the first error for Flush
 	_, _ = fmt.Fprintf(out, "digraph %s {\n\tnode [shape=box];\n", g.Name)
 	for _, n := range g.Nodes {
-		attributes := "tooltip=" + quote(n.Tooltip)
+		attributes := "tooltip=" + quoteTooltip(n.Tooltip)
 		if n.Label != "" {
 			attributes = "label=" + quote(n.Label) + ", " + attributes
 		}
@@ -63,3 +63,15 @@ var dotEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "&", "&am
 
 // quote returns a string of the dot language that Graphviz shows as text.
 func quote(text string) string { return `"` + dotEscapes.Replace(terminal.Escape(text)) + `"` }
+
+// tooltipLength is the most characters in a tooltip, because Graphviz refuses very long strings.
+const tooltipLength = 500
+
+// quoteTooltip is like quote for a tooltip, whose backslash escapes Graphviz reads twice. It shortens a long text.
+func quoteTooltip(text string) string {
+	characters := []rune(terminal.Escape(text))
+	if len(characters) > tooltipLength {
+		characters = append(characters[:tooltipLength-1], '…')
+	}
+	return quote(strings.ReplaceAll(string(characters), `\`, `\\`))
+}

@@ -39,9 +39,7 @@ func checkTimelinePath(path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if info, err := os.Lstat(path); err == nil && (!info.Mode().IsRegular() || info.Size() > 0 && !isPage(path)) {
-		return "", errors.New("it exists and is not a timeline, so it will not be replaced")
-	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := checkReplaceable(path); err != nil {
 		return "", err
 	}
 	if err := durable.MkdirAll(filepath.Dir(path)); err != nil {
@@ -52,6 +50,18 @@ func checkTimelinePath(path string) (string, error) {
 		return "", err
 	}
 	return path, errors.Join(trial.Close(), os.Remove(trial.Name()))
+}
+
+// checkReplaceable returns an error if path holds anything but a page or an empty file.
+func checkReplaceable(path string) error {
+	info, err := os.Lstat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil
+	case err == nil && (!info.Mode().IsRegular() || info.Size() > 0 && !isPage(path)):
+		return errors.New("it exists and is not a timeline, so it will not be replaced")
+	}
+	return err
 }
 
 func isPage(path string) bool {
@@ -101,6 +111,9 @@ func (m *Monitor) writeTimeline(ended bool, runErr error) error {
 		m.opts.Title, m.began.Format("2006-01-02 15:04:05 MST"), s.summary(), ended, runErr,
 		pagestyle.Base + pageStyle, pageScript, newPageData(attempts, s.elapsed, ended, filepath.Dir(m.opts.Timeline)),
 	})
+	if err == nil {
+		err = checkReplaceable(m.opts.Timeline) // a command may have written its output there
+	}
 	if err == nil {
 		err = durable.WriteFile(m.opts.Timeline, text.Bytes())
 	}

@@ -127,3 +127,12 @@ func TestCloseReportsAPageThatCannotBeWritten(t *testing.T) {
 	require.NoError(t, os.Remove(folder))
 	assert.ErrorContains(t, m.Close(nil), "write the timeline")
 }
+
+func TestThePageDoesNotReplaceAFileThatTheRunMade(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "report.html")
+	m := start(t, Options{Timeline: path})
+	require.NoError(t, os.WriteFile(path, []byte("a result"), 0o666))
+	assert.ErrorContains(t, m.Close(nil), "not a timeline")
+	text, _ := readPage(t, path)
+	assert.Equal(t, "a result", text)
+}
