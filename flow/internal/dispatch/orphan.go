@@ -58,7 +58,8 @@ func (d *Dispatcher) adopt(a *Attempt) {
 }
 
 // Claim returns the attempt that an earlier submitter started under spec.Key, or nil if none is running. The caller
-// must call its Wait or Abort. Claim aborts any other attempt at spec.Job, which is out of date.
+// must call its Wait or Abort. Claim aborts any other attempt at spec.Job, which is out of date, and waits until that
+// has ended or its worker is lost.
 //
 // Claim first waits until each worker of the earlier submitters has reported, or has been silent for a lease. So if
 // it returns nil, any such attempt on a live worker has finished.
@@ -70,20 +71,32 @@ func (d *Dispatcher) Claim(ctx context.Context, spec Spec) (*Attempt, error) {
 			return nil, context.Cause(ctx)
 		}
 	}
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	a := d.orphans.byName[name{key: spec.Key}]
-	if a != nil {
-		a.wanted = true
-		d.orphans.remove(a)
-	}
-	for _, n := range spec.names() {
-		d.orphans.claimed[n] = true
-		if outdated := d.orphans.byName[n]; outdated != nil {
-			outdated.abortLocked()
+	claimed, outdated := d.claimNow(spec)
+	if outdated != nil {
+		select {
+		case <-outdated.done:
+		case <-ctx.Done():
+			return nil, context.Cause(ctx) // Close aborts the claimed attempt
 		}
 	}
-	return a, nil
+	return claimed, nil
+}
+
+// claimNow takes the orphan under spec.Key, and aborts any other at spec.Job. Either result may be nil.
+func (d *Dispatcher) claimNow(spec Spec) (claimed, outdated *Attempt) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, n := range spec.names() {
+		d.orphans.claimed[n] = true
+	}
+	if claimed = d.orphans.byName[name{key: spec.Key}]; claimed != nil {
+		claimed.wanted = true
+		d.orphans.remove(claimed)
+	}
+	if outdated = d.orphans.byName[name{job: spec.Job}]; outdated != nil {
+		outdated.abortLocked()
+	}
+	return claimed, outdated
 }
 
 // HadOrphan reports whether an earlier submitter's attempt under a key has run in this submitter's time.

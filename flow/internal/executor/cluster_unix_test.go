@@ -224,6 +224,21 @@ func TestANewSubmitterWaitsForTheAttemptsThatItWantsAndEndsTheOthers(t *testing.
 	assert.Equal(t, []int{1, 2, 2}, []int{c.starts("wanted"), c.starts("failing"), c.starts("edited")})
 }
 
+func TestAnAttemptInAProjectThatHasMovedEndsBeforeTheNextBegins(t *testing.T) {
+	c := newTestCluster(t)
+	c.worker("only", cores(2))
+	before := c.job("job", `trap 'sleep 0.2; exit' TERM; touch "$TOP/trapped"; await never`)
+	before.Dir = c.path("before")
+	require.NoError(t, os.Mkdir(before.Dir, 0o777))
+	c.abandon(before)
+	c.until("it will be slow to end", func() bool { _, err := os.Stat(c.path("trapped")); return err == nil })
+
+	after := c.job("job", `! kill -0 $(head -n 1 "$TOP/job")`)
+	after.Dir, after.Key = c.path("after"), "another"
+	require.NoError(t, os.Rename(before.Dir, after.Dir))
+	require.NoError(t, c.submitter(Config{}, func(ctx context.Context, e *Executor) { c.succeed(ctx, e, after) }).wait())
+}
+
 func TestASuccessInASharedFolderIsNotPickedUpOnceItIsVoid(t *testing.T) {
 	c := newTestCluster(t)
 	c.worker("only", cores(2))

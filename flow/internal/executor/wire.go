@@ -115,7 +115,7 @@ func specOf(job *Job) dispatch.Spec {
 		spec.Key = Key(job.Key)
 	}
 	if job.ID != "" {
-		spec.Job = Key(job.Dir, job.ID)
+		spec.Job = Key(job.ID) // without Dir, because a running command moves with its project
 	}
 	return spec
 }
