@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"strings"
 	"unicode"
@@ -24,8 +23,10 @@ const (
 	byteOrderMark      = "\uFEFF"
 )
 
-// generatedToken matches the tokens that makeCredential writes.
-var generatedToken = regexp.MustCompile(`^[A-Z2-7]{26}$`)
+// isGenerated reports whether a token has the form of those that makeCredential writes.
+func isGenerated(token string) bool {
+	return len(token) == 26 && strings.Trim(token, "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567") == ""
+}
 
 // defaultToken returns the token in the default credential file, or "" if there is no such file.
 func defaultToken() (string, error) {
@@ -132,7 +133,7 @@ func isBound(path, token string) bool {
 	if path == "" {
 		return false
 	}
-	if generatedToken.MatchString(token) {
+	if isGenerated(token) {
 		return true
 	}
 	marker, err := os.ReadFile(markerOf(path))

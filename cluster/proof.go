@@ -37,7 +37,7 @@ type proofKey struct{ ed25519.PrivateKey }
 
 func newProofKey(token string) (proofKey, error) {
 	rounds := chosenTokenRounds
-	if generatedToken.MatchString(token) {
+	if isGenerated(token) {
 		rounds = 1
 	}
 	seed, err := pbkdf2.Key(sha256.New, token, []byte(proofName), rounds, ed25519.SeedSize)

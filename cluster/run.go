@@ -37,7 +37,10 @@ func JoinWithin(d time.Duration) RunOption { return func(c *session.Config) { c.
 // SubmitOnly makes Pool.Run run only the seed, and leave all the units to other processes.
 func SubmitOnly() RunOption { return func(c *session.Config) { c.SubmitOnly = true } }
 
-var validName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)
+const maxNameLength = 64
+
+// validName leaves the length out, because a counted repetition is slow to compile, and every program would pay for it.
+var validName = regexp.MustCompile(`^[A-Za-z0-9_-]+$`)
 
 // Pool returns the option that makes a pool run on c. Pool.Run then begins the run with this name, or resumes
 // it if it is unfinished, and Pool.Work in other processes joins it. The name has 1 to 64 letters, digits,
@@ -53,7 +56,7 @@ func (c *Cluster) Pool(name string, opts ...RunOption) pool.Option {
 	}
 	return func(p *remote.Config) {
 		switch {
-		case !validName.MatchString(name):
+		case len(name) > maxNameLength || !validName.MatchString(name):
 			p.Err = fmt.Errorf("cluster: the name %q is not 1 to 64 letters, digits, hyphens and underscores", name)
 		case config.Lease < 500*time.Millisecond || config.Tries < 2:
 			p.Err = errors.New("cluster: a lease must be 500ms or more, and tries 2 or more")
