@@ -40,7 +40,7 @@ func (g Garbage) Leftovers() []Leftover { return slices.Concat(g.Intermediates, 
 // Clean fails if a run is using the journal. It is safe to kill the process at any moment.
 func Clean(dir string) (Garbage, error) {
 	if _, err := os.Stat(journal.Path(dir)); errors.Is(err, fs.ErrNotExist) {
-		return Garbage{}, errNoJournal(dir)
+		return Garbage{}, noJournalError(dir)
 	}
 	before := journalSize(dir)
 	j, err := journal.Open(dir, false)
@@ -174,17 +174,16 @@ func (c *cleaning) findCaches() error {
 	return nil
 }
 
-// These match the names that Tarai generates. Anything else in its folders is the user's.
-var (
-	intermediatePattern = regexp.MustCompile(`(?s)^[0-9a-f]{32}(\.[^.]*)?$`)
-	logPattern          = regexp.MustCompile(`\.log$`)
-	failedPattern       = regexp.MustCompile(`-[0-9a-f]{8,}$`)
-	anyName             = regexp.MustCompile(``)
-)
-
 // findFiles lists the folders themselves, and not the records. So it also finds what a killed run did not record,
 // and it never follows a recorded path out of the journal's folder.
 func (c *cleaning) findFiles() (err error) {
+	// These match the names that Tarai generates. Anything else in its folders is the user's.
+	var (
+		intermediatePattern = regexp.MustCompile(`(?s)^[0-9a-f]{32}(\.[^.]*)?$`)
+		logPattern          = regexp.MustCompile(`\.log$`)
+		failedPattern       = regexp.MustCompile(`-[0-9a-f]{8,}$`)
+		anyName             = regexp.MustCompile(``)
+	)
 	list := func(folder string, names *regexp.Regexp) (found []Leftover) {
 		entries, errList := c.readDir(folder)
 		err = cmp.Or(err, errList)

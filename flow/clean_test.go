@@ -70,6 +70,35 @@ func TestCleanKeepsWhatTheLastRunOfEachFlowUsed(t *testing.T) {
 	assert.Empty(t, ran(t))
 }
 
+func TestCleanKeepsWhatAFlowMadeInFormatOneAfterAnotherHasRun(t *testing.T) {
+	inFreshFolder(t)
+	t.Cleanup(func() { shell(t, "chmod -R u+w .", ".") })
+	for _, edit := range []string{"1", "22"} {
+		write(t, "in", edit)
+		readInGo(t)
+	}
+	// Remove what format 1 lacks.
+	j, err := journal.Open(".tarai", false)
+	require.NoError(t, err)
+	successes, errSuccesses := journal.Scan[map[string]any](j, "app/")
+	lists, errLists := journal.Keys(j, "run/")
+	changes := map[string]any{}
+	for key, success := range successes {
+		delete(success, "id")
+		changes["app/"+key] = success
+	}
+	for _, key := range lists {
+		changes["run/"+key] = nil
+	}
+	require.NoError(t, errors.Join(errSuccesses, errLists, j.Put(changes), j.Close()))
+
+	require.NoError(t, start(t, []flow.App{{Command: sh("other", "true")}}))
+	ran(t)
+	assert.Equal(t, 2, clean(t).Records, "those of the first edit")
+	readInGo(t)
+	assert.Empty(t, ran(t))
+}
+
 func TestCleanKeepsWhatAFailedRunNeedsToResume(t *testing.T) {
 	inFreshFolder(t)
 	apps := func() []flow.App {

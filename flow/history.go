@@ -32,7 +32,7 @@ type History struct {
 func OpenHistory(dir string) (*History, error) {
 	j, err := journal.Open(dir, true)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, errNoJournal(dir)
+		return nil, noJournalError(dir)
 	} else if err != nil {
 		return nil, err
 	}
@@ -43,9 +43,14 @@ func OpenHistory(dir string) (*History, error) {
 	return &History{journal: j, dir: dir}, nil
 }
 
-func errNoJournal(dir string) error {
-	return fmt.Errorf("nothing has been run with its journal in %s: %w", dir, fs.ErrNotExist)
+// A noJournalError names a folder that has no journal.
+type noJournalError string
+
+func (dir noJournalError) Error() string {
+	return "nothing has been run with its journal in " + string(dir)
 }
+
+func (noJournalError) Unwrap() error { return fs.ErrNotExist }
 
 // Close closes the journal.
 func (h *History) Close() error { return h.journal.Close() }

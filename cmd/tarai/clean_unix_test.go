@@ -72,3 +72,17 @@ $`, printed(t, "why", "a.counts"))
 	_, _, stderr := tarai(t, "run", "r.json", "a")
 	assert.NotContains(t, stderr, "sorting")
 }
+
+func TestWhyFindsTheJournalAboveTheFile(t *testing.T) {
+	f := newFlowFolder(t)
+	require.NoError(t, os.MkdirAll("project/results", 0o777))
+	f.write("project/r.json", `{"stages": {"greet": {"command": "echo hello > results/{}.txt"}}}`)
+	t.Chdir("project")
+	printed(t, "run", "r.json", "a")
+	t.Chdir("results")
+	assert.Contains(t, printed(t, "why", "a.txt"), "a.txt, made by [1] (intact)")
+	_, _, stderr := tarai(t, "why", "--dir", ".tarai", "a.txt")
+	assert.Equal(t, "tarai: nothing has been run with its journal in .tarai\n", stderr)
+	t.Chdir("../..")
+	assert.Contains(t, printed(t, "why", "project/results/a.txt"), "project/results/a.txt, made by [1] (intact)")
+}

@@ -24,7 +24,8 @@ func whyCommand() *cobra.Command {
 		Use:   "why FILE | why --site NAME",
 		Short: "Show what made a file, all the way back",
 		Long: `Why shows the app or stage that made a file, then those that made its inputs, and so on.
-It reads the journal of a flow or a recipe, and works while a run is using that.`,
+It reads the journal of a flow or a recipe, and works while a run is using that.
+Without --dir, it reads .tarai in the current folder, or else the nearest one above the file.`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) > 1 || (len(args) == 1) == (at != "") {
 				return errors.New("give one file, or --site")
@@ -32,6 +33,9 @@ It reads the journal of a flow or a recipe, and works while a run is using that.
 			return nil
 		},
 		RunE: action(func(cmd *cobra.Command, args []string) (err error) {
+			if len(args) == 1 && !cmd.Flags().Changed("dir") {
+				dir = nearestJournal(args[0])
+			}
 			h, err := flow.OpenHistory(dir)
 			if err != nil {
 				return err
@@ -52,6 +56,21 @@ It reads the journal of a flow or a recipe, and works while a run is using that.
 	cmd.Flags().StringVar(&dir, "dir", naming.DefaultDir, "the `FOLDER` of the journal")
 	cmd.Flags().StringVar(&at, "site", "", "list every file that was made at the site with this `NAME`")
 	return cmd
+}
+
+// nearestJournal returns the default folder of a journal if that exists, and otherwise the nearest one above file.
+func nearestJournal(file string) string {
+	path, err := filepath.Abs(file)
+	if _, errHere := os.Stat(naming.DefaultDir); errHere == nil || err != nil {
+		return naming.DefaultDir
+	}
+	for ; path != filepath.Dir(path); path = filepath.Dir(path) {
+		dir := filepath.Join(filepath.Dir(path), naming.DefaultDir)
+		if _, err := os.Stat(dir); err == nil {
+			return dir
+		}
+	}
+	return naming.DefaultDir
 }
 
 // writeText writes text that has the user's names in it. On a terminal it escapes their control characters.

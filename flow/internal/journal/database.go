@@ -68,6 +68,8 @@ func openDatabase(path string, options *bolt.Options) (*database, error) {
 	})
 	if errors.Is(err, bolterrors.ErrTimeout) {
 		return nil, ErrBusy
+	} else if errors.Is(err, bolterrors.ErrInvalid) || errors.Is(err, bolterrors.ErrChecksum) {
+		return nil, errDamaged(err)
 	} else if err != nil {
 		return nil, err
 	}
@@ -119,7 +121,11 @@ func (db *database) close() error {
 func catchDamage(fn func() error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
-		if damage := recover(); damage != nil {
+		switch damage := recover().(type) {
+		case nil:
+		case interface{ Addr() uintptr }: // a fault in the mapped file
+			err = errDamaged("a page is missing or cannot be read")
+		default:
 			err = errDamaged(damage)
 		}
 	}()

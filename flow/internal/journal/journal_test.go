@@ -89,7 +89,16 @@ func TestAnotherFormatOrGarbageIsRefused(t *testing.T) {
 
 	require.NoError(t, os.WriteFile(filepath.Join(dir, fileName), bytes.Repeat([]byte("x"), 1<<16), 0o666))
 	_, err = Open(dir, false)
-	assert.ErrorContains(t, err, fileName)
+	assert.ErrorContains(t, err, fileName+": it is damaged")
+}
+
+func TestATruncatedJournalIsReportedAsDamaged(t *testing.T) {
+	dir := t.TempDir()
+	require.NoError(t, open(t, dir).Close())
+	require.NoError(t, os.Truncate(Path(dir), int64(2*os.Getpagesize())))
+	_, err := Open(dir, true)
+	require.ErrorContains(t, err, "it is damaged")
+	assert.NotContains(t, err.Error(), "runtime error")
 }
 
 func TestNothingIsRecordedUnlessItsFoldersAreSynced(t *testing.T) {
