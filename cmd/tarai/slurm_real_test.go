@@ -210,15 +210,39 @@ func TestSlurmWorkersOutliveAKilledSubmitterAndServer(t *testing.T) {
 	f.kill(first)
 	url := serverURL(".tarai")
 	require.NoError(t, os.Remove(".tarai/tarai-slurm/server/url"))
+	stopped := time.Now()
 
 	second := f.run(waitForGo, args...)
-	f.until("the server is back", func() bool { return serverURL(".tarai") == url })
+	f.until("the run has seen that the server is back", func() bool {
+		state, err := os.Stat(".tarai/tarai-slurm/server/state.json")
+		return err == nil && state.ModTime().After(stopped)
+	})
+	require.Equal(t, url, serverURL(".tarai"))
 	require.NoError(t, os.Remove(".tarai/tarai-slurm/server/url"))
 	f.until("the server is back again", func() bool { return serverURL(".tarai") == url })
 	f.write("go", "")
 	require.NoError(t, second.Wait())
 	assert.ElementsMatch(t, f.held(), f.queue("%i", "--states=all"))
 	assert.ElementsMatch(t, []string{"a", "b", "c"}, strings.Fields(f.log("ran")))
+}
+
+// The lock shows that a command does not start again while the old worker still runs it.
+func TestSlurmReplacesWorkersThatCannotFindTheServer(t *testing.T) {
+	f := newSlurmFolder(t)
+	const stage = `"a": {"command": "trap '' TERM; flock --nonblock {}.lock ./wait {}"}`
+	first := f.run(stage, "a", "--slurm", onLoopback)
+	f.untilHeld(1)
+	f.kill(first)
+	url := serverURL(".tarai")
+	require.NoError(t, os.Remove(".tarai/tarai-slurm/server/url"))
+	f.takePort(url)
+
+	second := f.run(stage, "a", "--slurm", onLoopback)
+	f.untilHeld(2)
+	f.write("go", "")
+	require.NoError(t, second.Wait())
+	assert.Equal(t, []string{"CANCELLED"}, f.queue("%T", "--states=all", "--jobs="+f.held()[0]))
+	assert.Equal(t, "a\n", f.log("ran"))
 }
 
 func TestSlurmRunsAFlow(t *testing.T) {

@@ -98,6 +98,33 @@ func TestAKilledRunFindsItsServerAndItsWorkerAgain(t *testing.T) {
 	assert.Empty(t, serverURL(".tarai"))
 }
 
+// takePort listens at a server's address once that server has stopped, so that the next one needs another.
+func (f flowFolder) takePort(url string) {
+	f.until("the port is free", func() bool {
+		taken, err := net.Listen("tcp", strings.TrimPrefix(url, "tls://"))
+		if err == nil {
+			f.Cleanup(func() { assert.NoError(f, taken.Close()) })
+		}
+		return err == nil
+	})
+}
+
+func TestAnInterruptedRunResumesWhenItsServerHasAnotherAddress(t *testing.T) {
+	f := withMockSlurm(t)
+	f.write("r.json", `{"stages": {"a": {"command": "echo {} >>held; until test -e go; do sleep 0.02; done"}}}`)
+	args := []string{"run", "--slurm", onLoopback, "r.json", "x"}
+	first := f.start(beTarai+"=1", args...)
+	f.untilHeld(1)
+	url := serverURL(".tarai")
+	require.NoError(t, first.Process.Signal(os.Interrupt))
+	require.Error(t, first.Wait())
+	f.takePort(url)
+
+	f.write("go", "")
+	code, _, stderr := tarai(t, args...)
+	assert.Zero(t, code, stderr)
+}
+
 func TestAStageThatSbatchRejectsFailsWithItsReason(t *testing.T) {
 	f := withMockSlurm(t)
 	f.write("r.json", `{"stages": {"a": {"command": "true", "cores": 99}}}`)

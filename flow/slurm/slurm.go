@@ -166,6 +166,10 @@ func (c *Cluster) Pool(opts ...cluster.RunOption) pool.Option {
 	return func(config *remote.Config) {
 		onCluster(config)
 		config.Provider = c.provide
+		if c.server != nil {
+			// The folder's server is the same one at any address. The provider cancels workers that have an old address.
+			config.Description = fmt.Sprintf("%q under Slurm from %s", c.config.Run, c.config.Dir)
+		}
 	}
 }
 
