@@ -27,9 +27,14 @@ func (l launcher) rate(b *testing.B, n int) float64 {
 	b.Helper()
 	// Nothing is deleted between runs, because ext4 is slow to create a file just after many were removed.
 	b.Chdir(b.TempDir())
+	return float64(n) / l.seconds(n)
+}
+
+// seconds returns how long l takes in the current folder.
+func (l launcher) seconds(n int) float64 {
 	began := time.Now()
 	l(n)
-	return float64(n) / time.Since(began).Seconds()
+	return time.Since(began).Seconds()
 }
 
 var processors = strconv.Itoa(runtime.GOMAXPROCS(0))
@@ -48,6 +53,10 @@ func feedNumbers(b *testing.B, cmd *exec.Cmd, n int) {
 
 func peerLauncher(b *testing.B, command ...string) launcher {
 	return func(n int) { feedNumbers(b, exec.Command(command[0], command[1:]...), n) }
+}
+
+func xargsLauncher(b *testing.B, program string) launcher {
+	return peerLauncher(b, "xargs", "-P", processors, "-n", "1", program)
 }
 
 func recipeLauncher(b *testing.B, program string) launcher {
@@ -79,7 +88,7 @@ func BenchmarkLaunch(b *testing.B) {
 
 func compareLaunchers(b *testing.B, program string) {
 	const n = 2000
-	xargs := peerLauncher(b, "xargs", "-P", processors, "-n", "1", program)
+	xargs := xargsLauncher(b, program)
 	others := map[string]launcher{"recipe": recipeLauncher(b, program), "flow": appLauncher(b, program)}
 	if version, _ := exec.Command("parallel", "--version").Output(); strings.HasPrefix(string(version), "GNU") {
 		b.Setenv("PARALLEL_SHELL", "/bin/sh")
@@ -96,8 +105,38 @@ func compareLaunchers(b *testing.B, program string) {
 			figures[name+"/xargs"] = append(figures[name+"/xargs"], rate/base)
 		}
 	}
+	reportMedians(b, figures)
+}
+
+func reportMedians(b *testing.B, figures map[string][]float64) {
 	for unit, values := range figures {
 		b.ReportMetric(median(values), unit)
+	}
+}
+
+// BenchmarkRunSizes compares a recipe and a flow with xargs, which runs between them, on runs of several sizes. It
+// also times a second run of each, which finds every job in the journal.
+func BenchmarkRunSizes(b *testing.B) {
+	for _, n := range []int{1000, 10_000, 100_000} {
+		b.Run(strconv.Itoa(n), func(b *testing.B) {
+			figures := map[string][]float64{}
+			add := func(unit string, value float64) { figures[unit] = append(figures[unit], value) }
+			runTwice := func(name string, l launcher) (rate float64) {
+				rate = l.rate(b, n)
+				add(name+"/s", rate)
+				add(name+"-rerun-s", l.seconds(n))
+				return rate
+			}
+			for b.Loop() {
+				ofRecipe := runTwice("recipe", recipeLauncher(b, "/bin/true"))
+				base := xargsLauncher(b, "/bin/true").rate(b, n)
+				ofFlow := runTwice("flow", appLauncher(b, "/bin/true"))
+				add("xargs/s", base)
+				add("recipe/xargs", ofRecipe/base)
+				add("flow/xargs", ofFlow/base)
+			}
+			reportMedians(b, figures)
+		})
 	}
 }
 
