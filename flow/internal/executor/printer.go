@@ -11,6 +11,8 @@ import (
 	"reflect"
 	"sync"
 	"time"
+
+	"github.com/tarai/tarai/internal/shared/terminal"
 )
 
 // A Printer passes on what one attempt prints to a [Local]'s Stdout and Stderr, so that no line is mixed with
@@ -165,13 +167,24 @@ func (c *console) open(stdout, stderr io.Writer) {
 // withoutSIGPIPE returns a writer to the same file as w. Go ends a program that writes to a broken pipe on its
 // standard output or error, but returns an error for a duplicate of the descriptor.
 func (c *console) withoutSIGPIPE(w io.Writer) io.Writer {
-	if f, isFile := w.(*os.File); isFile && (f == os.Stdout || f == os.Stderr) {
+	switch w := w.(type) {
+	case *os.File:
+		return c.duplicateIfStandard(w)
+	case terminal.SharedFile:
+		w.File = c.duplicateIfStandard(w.File)
+		return w
+	}
+	return w
+}
+
+func (c *console) duplicateIfStandard(f *os.File) *os.File {
+	if f == os.Stdout || f == os.Stderr {
 		if f, err := duplicate(f); err == nil {
 			c.duplicates = append(c.duplicates, f)
 			return f
 		}
 	}
-	return w
+	return f
 }
 
 func (c *console) close() {

@@ -40,17 +40,41 @@ func NewScreen(w io.Writer, width func() int) *Console { return &Console{out: w,
 func (c *Console) ShowsStatus() bool { return c.width != nil }
 
 // Share returns the writer to use in place of w while c is in use. That is c if writing to w directly would
-// overwrite the status line or race with c, and otherwise w.
+// overwrite the status line or race with c. It is a [SharedFile] if w is c's file and has no status line, and
+// otherwise w.
 func (c *Console) Share(w io.Writer) io.Writer {
 	if file, ok := w.(*os.File); ok {
-		if c.ShowsStatus() && c.writesTo(file) {
+		if same := c.writesTo(file); same && c.ShowsStatus() {
 			return c
+		} else if same {
+			return SharedFile{file, c}
 		}
 	} else if w != nil && reflect.ValueOf(w).Comparable() && w == c.out {
 		return c
 	}
 	return w
 }
+
+// A SharedFile writes to the same file as a [Console], and tells it of an unfinished line, so that no message
+// continues that line. Unlike the Console, it returns write errors.
+type SharedFile struct {
+	File    *os.File
+	console *Console
+}
+
+// Write writes data to f.File.
+func (f SharedFile) Write(data []byte) (int, error) {
+	f.console.mu.Lock()
+	defer f.console.mu.Unlock()
+	n, err := f.File.Write(data)
+	if n > 0 {
+		f.console.midLine = data[n-1] != '\n'
+	}
+	return n, err
+}
+
+// Stat describes f.File.
+func (f SharedFile) Stat() (fs.FileInfo, error) { return f.File.Stat() }
 
 func (c *Console) writesTo(file *os.File) bool {
 	own, errOwn := c.Stat()

@@ -109,8 +109,27 @@ func TestShareReplacesOnlyWritersThatWouldCollide(t *testing.T) {
 	}
 	path := filepath.Join(t.TempDir(), "screen")
 	stderr, stdout, elsewhere := open(path), open(path), open(path+"2")
-	assert.Same(t, stdout, NewConsole(stderr).Share(stdout), "a file has no status line, and its errors must reach the writer")
+	assert.Same(t, elsewhere, NewConsole(stderr).Share(elsewhere))
 	c = NewScreen(stderr, func() int { return 80 })
 	assert.Same(t, c, c.Share(stdout))
 	assert.Same(t, elsewhere, c.Share(elsewhere))
+}
+
+func TestAMessageDoesNotContinueALineInASharedFile(t *testing.T) {
+	file, err := os.Create(filepath.Join(t.TempDir(), "both"))
+	require.NoError(t, err)
+	c := NewConsole(file)
+	shared := c.Share(file)
+	for _, output := range []string{"unfinished", "finished\n"} {
+		_, err = io.WriteString(shared, output)
+		require.NoError(t, err)
+		c.Printf("message")
+	}
+	require.NoError(t, file.Close())
+	text, err := os.ReadFile(file.Name())
+	require.NoError(t, err)
+	assert.Equal(t, "unfinished\nmessage\nfinished\nmessage\n", string(text))
+
+	_, err = io.WriteString(shared, "lost")
+	assert.ErrorIs(t, err, os.ErrClosed)
 }
