@@ -180,11 +180,11 @@ var (
 	// loneHash matches a single "#", which shows that "#" is being used as a delimiter, as in sed's s#x##.
 	loneHash = regexp.MustCompile(`(^|[^#$])#([^#]|$)`)
 	// derivedName matches the start of a file name that is built from the run's name or from a variable.
-	derivedName = regexp.MustCompile(`(\{\}|\$\{?\w)[\pL\w./{}#+-]*$`)
+	derivedName = lazyRegexp(`(\{\}|\$\{?\w)[\pL\w./{}#+-]*$`)
 	// openVariable matches a variable without braces. A number after it would become part of its name.
 	openVariable = regexp.MustCompile(`(^|[^\\$])\$[A-Za-z_]\w*$`)
 	// nameFollows matches the rest of a file name that goes on to include the run's name.
-	nameFollows = regexp.MustCompile(`^[\pL\w./+-]*\{\}`)
+	nameFollows = lazyRegexp(`^[\pL\w./+-]*\{\}`)
 )
 
 // isNumber reports whether a run of "#" can only mean the chunk's number, and not part of a pattern or of a heading.
@@ -199,7 +199,7 @@ func isNumber(command string, run span, q quoting) bool {
 	case loneHash.MatchString(before) || loneHash.MatchString(after):
 		return false
 	case q.isQuoted():
-		return derivedName.MatchString(before) || nameFollows.MatchString(after) && !strings.HasPrefix(after, "{}")
+		return derivedName().MatchString(before) || nameFollows().MatchString(after) && !strings.HasPrefix(after, "{}")
 	default:
 		return !sedPattern.MatchString(before)
 	}

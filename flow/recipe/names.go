@@ -6,6 +6,7 @@ import (
 	"io"
 	"regexp"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 )
@@ -39,7 +40,7 @@ const (
 var (
 	quotedName      = regexp.MustCompile(`^"((?:[^"]|"")*)"$`)
 	emptyCells      = regexp.MustCompile(`([,;\t]+"")+$`)
-	trailingComment = regexp.MustCompile(`\s#(\s|\pL)`)
+	trailingComment = lazyRegexp(`\s#(\s|\pL)`)
 )
 
 // nameOn returns the name on a line of a list, or "" if it has none.
@@ -63,7 +64,7 @@ func nameOn(line string) (string, error) {
 		return "", fmt.Errorf("%.40q has several columns, but a list has one name to a line; %s", name, remedy)
 	case first == '"' || first == '`' && (last == '`' || strings.HasPrefix(name, "```")) || strings.ContainsRune(quotationMarks, first) && strings.ContainsRune(quotationMarks, last):
 		return "", fmt.Errorf("%.40q has quotation marks that may not be part of the name; remove them, or %s", name, remedy)
-	case strings.Contains(name, "#") && trailingComment.MatchString(name):
+	case strings.Contains(name, "#") && trailingComment().MatchString(name):
 		return "", fmt.Errorf("%.40q may end with a comment, which needs a line of its own; %s", name, remedy)
 	}
 	if err := checkName(name); err != nil {
@@ -105,4 +106,9 @@ func checkName(name string) error {
 		return fmt.Errorf("the name %.40q is empty, longer than %d bytes or has a NUL in it", name, maxNameBytes)
 	}
 	return nil
+}
+
+// lazyRegexp compiles an expression at its first use. One with a Unicode class would slow every start of a program.
+func lazyRegexp(expr string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
 }
