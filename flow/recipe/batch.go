@@ -32,7 +32,7 @@ type batch struct {
 
 	reporting sync.Mutex // guards progress and unfit, and serialises calls of opts.Report
 	progress  *progress
-	unfit     []unfitStage // those that have not been reported
+	unfit     []unfitStage
 
 	refreshing sync.Mutex
 	refreshed  map[string]any // changes to the journal that can wait; see refresh

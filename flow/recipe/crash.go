@@ -54,9 +54,12 @@ func syncAll(path string, before executor.Stamp) error {
 
 // hasLostWrites reports whether a file looks as an unsynced one may after a power cut: it is empty, it is
 // shorter with no later write, or it is the older file that it should have replaced. Any other change is
-// taken to be the user's edit.
+// taken to be the user's edit. A folder is synced, so it counts only if all its files have gone.
 func hasLostWrites(path string, before, now executor.Stamp) bool {
+	if now.Size < before.Size && isFolder(path) {
+		return len(steprecord.MembersOf(path)) == 0
+	}
 	cutShort := now.Size < before.Size && (now.Size == 0 || now.Modified <= before.Modified)
 	older := now.Changed < before.Changed && !sameVersion(before, now)
-	return cutShort && !isFolder(path) || older && isRegular(path) // only the user would make it a link to an older file
+	return cutShort || older && isRegular(path) // only the user would make it a link to an older file
 }

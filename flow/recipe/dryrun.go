@@ -53,24 +53,28 @@ func (r *Recipe) Preview(ctx context.Context, w io.Writer, names []string, opts 
 	}
 	out := &scriptWriter{Recipe: r, Writer: bufio.NewWriter(w)}
 	defer func() { err = errors.Join(cmp.Or(err, out.Flush()), b.journal.Close()) }()
-	var toRun, refused int
+	var toRun, toFail int
 	for _, name := range names {
 		review, err := b.commandsOf(name).review(ctx)
 		switch {
 		case err != nil:
 			return err
 		case review.refusal != "":
-			refused++
+			toFail++
 			out.comment("%s would fail: %s", naming.Quote(name), strings.Replace(review.refusal, nothingWasRun, "nothing would run", 1))
 		case !review.finished:
-			toRun++
+			if review.isBlockedByUnfit() {
+				toFail++
+			} else {
+				toRun++
+			}
 			review.reportUnfit(out.comment)
 			if err := out.pending(review); err != nil {
 				return errors.Join(out.Flush(), err)
 			}
 		}
 	}
-	out.comment("%s: %d to run, %d that would fail, %d up to date", english.Plural(len(names), "name", ""), toRun, refused, len(names)-toRun-refused)
+	out.comment("%s: %d to run, %d that would fail, %d up to date", english.Plural(len(names), "name", ""), toRun, toFail, len(names)-toRun-toFail)
 	return nil
 }
 

@@ -74,14 +74,15 @@ func quantity[T any](p *parser, v *hujson.Value, what string, parse func(string)
 // An unfitStage is a stage that needs more than this machine offers.
 type unfitStage struct {
 	*stage
-	reason string
+	reason   string
+	reported bool
 }
 
 func (b *batch) findUnfit() {
 	c := b.opts.config()
 	for _, s := range b.stages {
 		if reason := c.WhyUnfit(s.needs); reason != "" {
-			b.unfit = append(b.unfit, unfitStage{s, reason})
+			b.unfit = append(b.unfit, unfitStage{stage: s, reason: reason})
 		}
 	}
 }
@@ -93,11 +94,24 @@ func (r *review) reportUnfit(printf func(format string, args ...any)) {
 	b := r.commands.batch
 	b.reporting.Lock()
 	defer b.reporting.Unlock()
-	b.unfit = slices.DeleteFunc(b.unfit, func(u unfitStage) bool {
-		if m, known := r.records[step{u.stage, 0}.key()]; known && !m.Failed {
-			return false
+	for i, u := range b.unfit {
+		if !u.reported && !r.hasPassed(u.stage) {
+			printf("the stage %s cannot run here, because %s", naming.Quote(u.name), u.reason)
+			b.unfit[i].reported = true
 		}
-		printf("the stage %s cannot run here, because %s", naming.Quote(u.name), u.reason)
-		return true
+	}
+}
+
+// isBlockedByUnfit reports whether the name needs a stage that this machine cannot run, and that no other branch
+// can replace.
+func (r *review) isBlockedByUnfit() bool {
+	return slices.ContainsFunc(r.commands.unfit, func(u unfitStage) bool {
+		return (!u.mayFail || u.role == roleCount) && !r.hasPassed(u.stage)
 	})
+}
+
+// hasPassed reports whether the stage, or its first chunk, has a valid record of success.
+func (r *review) hasPassed(s *stage) bool {
+	m, known := r.records[step{s, 0}.key()]
+	return known && !m.Failed
 }

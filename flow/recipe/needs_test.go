@@ -66,6 +66,9 @@ func TestAStageThatFitsNowhereIsReportedBeforeItsTurn(t *testing.T) {
 	t.Chdir(t.TempDir())
 	const stages = `"a": {"command": "echo a", "out": "t"}, "b": {"command": "echo b", "in": "t", "cores": 99999}`
 	assert.Contains(t, preview(t, stages, "n"), "# the stage b cannot run here, because it needs 99999 cores")
+	assert.Contains(t, preview(t, stages, "n"), "0 to run, 1 that would fail")
+	const branches = `"big": {"command": "", "out": "t", "cores": 99999}, "small": {"command": "", "out": "t"}, "use": {"command": "", "in": "t"}`
+	assert.Contains(t, preview(t, branches, "n"), "1 to run, 0 that would fail")
 	var out strings.Builder
 	require.NoError(t, read(t, `{"stages": {`+stages+`}}`).Run(t.Context(), []string{"m", "n"}, recipe.Options{Jobs: 2, Stdout: &out, Progress: &out}))
 	assert.Regexp(t, `(?s)^tarai: the stage b cannot run here, [^\n]*offers 2 cores[^\n]*\na\n.*b failed: .*99999 cores.*2 cores.*-j`, out.String())

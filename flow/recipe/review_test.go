@@ -412,3 +412,25 @@ func TestRandomChangesGiveWhatAFreshRunWould(t *testing.T) {
 		}
 	})
 }
+
+func TestAResultFolderIsMadeAgainOnlyIfItHasLostAllItsFiles(t *testing.T) {
+	t.Chdir(t.TempDir())
+	const fill = "mkdir -p out/{} && sh fill.sh"
+	write(t, "fill.sh", "echo a >out/n/a; echo b >out/n/b")
+	stages := chain(fill)
+	skips := func() bool {
+		_, o := run(t, stages, "n", recipe.Options{})
+		return o.Skipped
+	}
+	require.False(t, skips())
+	require.NoError(t, os.Remove("out/n/a"))
+	assert.True(t, skips())
+	require.NoError(t, os.Remove("out/n/b"))
+	assert.False(t, skips())
+	assert.FileExists(t, "out/n/a")
+
+	write(t, "tidy.sh", "rm out/n/*")
+	stages = chain(fill, "sh tidy.sh")
+	require.False(t, skips())
+	assert.True(t, skips(), "the recipe itself emptied the folder")
+}
