@@ -108,7 +108,7 @@ func (r *testRun) submitter() testSubmitter {
 		return site
 	})
 	require.NoError(r, err)
-	r.Cleanup(s.Dispatcher.Close)
+	r.Cleanup(s.Close)
 	return s
 }
 

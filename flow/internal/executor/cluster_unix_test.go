@@ -63,7 +63,7 @@ func (c testCluster) start(main func(ctx context.Context, on pool.Option) error)
 }
 
 func (c testCluster) worker(name string, offer resources.Amount) member {
-	config := WorkerConfig{Name: name, Dir: c.TempDir(), Offer: offer}
+	config := WorkerConfig{Name: name, Dir: filepath.Join(c.TempDir(), "not", "there"), Offer: offer}
 	return c.start(func(ctx context.Context, on pool.Option) error { return Work(ctx, config, on) })
 }
 

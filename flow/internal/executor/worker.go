@@ -56,8 +56,9 @@ func Work(ctx context.Context, c WorkerConfig, opts ...pool.Option) (err error) 
 		return errors.New("flow: a worker's idle time must not be negative")
 	}
 	capacity := resources.Capacity().Override(c.Offer)
-	l, err := newWorkerLocal(c.Name, c.Dir)
+	l := &Local{Name: c.Name}
 	defer l.Close()
+	err = createWorkerFolder(l, c.Dir)
 	if l.ScratchDir != "" {
 		defer func() { err = errors.Join(err, RemoveFolder(l.ScratchDir)) }()
 	}
@@ -102,20 +103,22 @@ func clusterOptions(opts ...pool.Option) (c remote.Config, err error) {
 	return c, c.Err
 }
 
-// newWorkerLocal returns a Local with a new folder in dir. Even after an error, the caller must close the Local, and
-// remove its ScratchDir if it has one.
-func newWorkerLocal(name, dir string) (l *Local, err error) {
-	l = &Local{Name: name}
+// createWorkerFolder gives l a new folder in dir, which it creates if necessary. Even after an error, the caller must
+// remove l.ScratchDir if that is set.
+func createWorkerFolder(l *Local, dir string) (err error) {
 	if l.AttemptsDir, err = filepath.Abs(dir); err != nil {
-		return l, err
+		return err
+	}
+	if err := os.MkdirAll(l.AttemptsDir, 0o777); err != nil {
+		return err
 	}
 	if err := l.supervisor.open(l.AttemptsDir); err != nil {
-		return l, err
+		return err
 	}
 	if l.ScratchDir, err = os.MkdirTemp(l.AttemptsDir, workerPrefix); err != nil {
-		return l, err
+		return err
 	}
-	return l, l.supervisor.registerFolder(filepath.Base(l.ScratchDir))
+	return l.supervisor.registerFolder(filepath.Base(l.ScratchDir))
 }
 
 // join waits for the run to begin, for at most the idle time unless that is zero.
