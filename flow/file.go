@@ -75,7 +75,7 @@ func (f *File) asFolder() *File {
 // withoutFinalSlash makes "out/" and "out" the same path. Unlike filepath.Clean it keeps ".." elements, whose
 // meaning depends on symbolic links.
 func withoutFinalSlash(path string) string {
-	return cmp.Or(strings.TrimRight(path, "/"+string(filepath.Separator)), path)
+	return cmp.Or(strings.TrimRightFunc(path, func(r rune) bool { return r == '/' || r == filepath.Separator }), path)
 }
 
 // isFolder reports whether f, which may be nil, is a folder.

@@ -40,11 +40,12 @@ func walkEntries(folder string, visit func(name, id string) error) error {
 // if the folder holds anything else.
 func (s *store) knownEntries(path string) ([]string, error) {
 	info, err := os.Lstat(path)
-	if errors.Is(err, fs.ErrNotExist) {
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
 		return nil, nil
-	} else if err != nil {
+	case err != nil:
 		return nil, err
-	} else if !info.IsDir() {
+	case !info.IsDir():
 		// Replacing a link would move the output off the disk that the user chose for it.
 		return nil, fmt.Errorf("%s is a symbolic link or a file, so the app's folder cannot replace it: name a real folder, or remove it", path)
 	}

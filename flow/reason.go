@@ -90,11 +90,12 @@ func (e *execution) whyRun(ctx context.Context) (certain bool, reasons []string,
 	default:
 		certain = len(e.unknownSets) == 0 && !index.commands[commandID(asRecorded(e.job.Command), asRecorded(e.job.Env))]
 	}
-	if !certain {
+	switch {
+	case !certain:
 		return false, append(reasons, e.pendingInputs()...), nil
-	} else if last == nil && len(reasons) == 0 {
+	case last == nil && len(reasons) == 0:
 		return true, []string{"it has not succeeded before"}, nil
-	} else if len(reasons) == 0 {
+	case len(reasons) == 0:
 		return true, []string{"the list of its files changed"}, nil
 	}
 	return true, reasons, nil

@@ -56,6 +56,7 @@ func Start(ctx context.Context, app App) {
 	for _, set := range a.OutSets {
 		writes = append(writes, set)
 	}
+	f.executor.WarnIfUnfit(&executor.Job{Name: a.Name, Kind: a.kind(), Needs: a.needs().ForJob()})
 	f.monitor.Expect(1)
 	f.plan.update(func() { f.plan.started++ })
 	// The app's task must not inherit its parent's right to write collections. That would keep them open, and
@@ -200,11 +201,12 @@ func (e *execution) listInputs(ctx context.Context) (files Files, lists map[stri
 	for _, folder := range e.job.InFolders {
 		set := e.app.InSets[folder]
 		members, complete, err := set.whenClosed(ctx, e.app.where)
-		if err != nil {
+		switch {
+		case err != nil:
 			return nil, nil, err
-		} else if !complete && e.flow.plan == nil {
+		case !complete && e.flow.plan == nil:
 			return nil, nil, blockCaller(ctx, rest{&set.writers})
-		} else if !complete {
+		case !complete:
 			e.unknownSets = append(e.unknownSets, folder)
 		}
 		if lists[folder+"/*"] = []string{}; len(members) == 0 {
