@@ -7,7 +7,7 @@
 //
 //   - The grants on a site never add up to more than its capacity.
 //   - The most urgent job starts first. That is the one with the longest path to the end of the run, and among
-//     equals the one that came first.
+//     equals the one that was created first.
 //   - If every attempt ends, then every job that fits a site starts, whatever other jobs keep coming.
 //
 // Every event, such as a job arriving or ending, leads to one pass over the most urgent jobs (pass.go). Jobs of one

@@ -276,6 +276,14 @@ func TestAJobThatDoesNotFitThisMachineFailsAtOnce(t *testing.T) {
 	})
 }
 
+func TestEveryResourceThatAJobLacksIsNamedWithItsSetting(t *testing.T) {
+	opts := Options{Setting: func(name string) string { return "--" + name }}
+	needs := resources.Amount{Cores: 4, Memory: 2 << 30, Named: map[string]int{"gpu": 1}}
+	assert.Equal(t, "it needs 4 cores, 2G of memory, gpu=1, and this machine offers 2 cores, 1G of memory, gpu=0; "+
+		"ask for less, or allow more with --cores, --memory and --gpu", opts.WhyUnfit(needs, resources.Amount{Cores: 2, Memory: 1 << 30}))
+	assert.Empty(t, opts.WhyUnfit(needs, needs))
+}
+
 func TestAJobThatFitsNoWorkerWarnsAndThenFails(t *testing.T) {
 	simulate(t, Options{WorkerWait: minute, MaxCores: 16}, func(t *testing.T, sim *simulation) {
 		sim.site("tiny", cores(1))

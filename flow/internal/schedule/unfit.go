@@ -4,8 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
+
+	"github.com/dustin/go-humanize/english"
 
 	"github.com/tarai/tarai/internal/shared/resources"
 )
@@ -158,5 +159,5 @@ func (o Options) advice(lacking ...string) string {
 	for i, name := range lacking {
 		settings[i] = o.Setting(name)
 	}
-	return "; ask for less, or allow more with " + strings.Join(settings, " and ")
+	return "; ask for less, or allow more with " + english.WordSeries(settings, "and")
 }

@@ -21,8 +21,15 @@ func cgroupLimits(root fs.FS) (limits Amount) {
 		}
 	}
 	for line := range strings.Lines(readText(root, "/proc/self/mountinfo")) {
-		for _, folder := range groupFolders(line, groups) {
-			limits = limits.limitedBy(folderLimits(root, folder))
+		before, after, _ := strings.Cut(line, " - ")
+		mount, system := strings.Fields(before), strings.Fields(after)
+		if len(mount) < 5 || len(system) < 3 {
+			continue
+		}
+		for _, controller := range controllersOf(system[0], system[2]) {
+			for _, folder := range groupFolders(groups[controller], unescapeMountinfo(mount[3]), unescapeMountinfo(mount[4])) {
+				limits = limits.limitedBy(folderLimits(root, folder, controller))
+			}
 		}
 	}
 	return limits
@@ -30,25 +37,20 @@ func cgroupLimits(root fs.FS) (limits Amount) {
 
 var unescapeMountinfo = strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\134`, `\`).Replace
 
-// groupFolders returns the folders of this process's group and its ancestors, under the mount that a line of
-// mountinfo describes. It returns none if that mount has no limits on processors or memory.
-func groupFolders(mountinfo string, groups map[string]string) []string {
-	before, after, _ := strings.Cut(mountinfo, " - ")
-	mount, system := strings.Fields(before), strings.Fields(after)
-	if len(mount) < 5 || len(system) < 3 {
-		return nil
+// controllersOf returns the controllers of a mount that can limit processors or memory.
+func controllersOf(fileSystem, options string) []string {
+	switch fileSystem {
+	case "cgroup2":
+		return []string{""}
+	case "cgroup":
+		return slices.DeleteFunc(strings.Split(options, ","), func(name string) bool { return name != "cpu" && name != "memory" })
 	}
-	var group string
-	switch options := strings.Split(system[2], ","); {
-	case system[0] == "cgroup2":
-		group = groups[""]
-	case system[0] == "cgroup" && slices.Contains(options, "cpu"):
-		group = groups["cpu"]
-	case system[0] == "cgroup" && slices.Contains(options, "memory"):
-		group = groups["memory"]
-	}
-	// In a container, the mount may show only a part of the hierarchy.
-	top, mountPoint := unescapeMountinfo(mount[3]), unescapeMountinfo(mount[4])
+	return nil
+}
+
+// groupFolders returns the folders of a group and its ancestors. The mount shows only the part of the hierarchy
+// from top down, which in a container need not be all of it.
+func groupFolders(group, top, mountPoint string) []string {
 	below, inside := strings.CutPrefix(group+"/", strings.TrimSuffix(top, "/")+"/")
 	if group == "" || !inside || strings.HasPrefix(below, "../") {
 		return nil
@@ -60,20 +62,27 @@ func groupFolders(mountinfo string, groups map[string]string) []string {
 	return folders
 }
 
-// folderLimits returns the limits that one group sets. A fraction of a core counts as a core.
-func folderLimits(root fs.FS, folder string) (limits Amount) {
+// folderLimits returns the limits that one group sets through a controller.
+func folderLimits(root fs.FS, folder, controller string) Amount {
 	read := func(name string) string { return readText(root, path.Join(folder, name)) }
-	quota, period, version2 := strings.Cut(read("cpu.max"), " ")
-	if !version2 {
-		quota, period = read("cpu.cfs_quota_us"), read("cpu.cfs_period_us")
+	switch controller {
+	case "cpu":
+		return Amount{Cores: quotaCores(read("cpu.cfs_quota_us"), read("cpu.cfs_period_us"))}
+	case "memory":
+		return Amount{Memory: parseLimit(read("memory.limit_in_bytes"))}
 	}
-	if quota, period := parseLimit(quota), parseLimit(period); quota > 0 && period > 0 {
-		limits.Cores = int(min((quota-1)/period+1, math.MaxInt32))
+	quota, period, _ := strings.Cut(read("cpu.max"), " ")
+	limits := Amount{Cores: quotaCores(quota, period), Memory: parseLimit(read("memory.max"))}
+	return limits.limitedBy(Amount{Memory: parseLimit(read("memory.high"))})
+}
+
+// quotaCores returns the cores that a quota allows, or 0 if there is none. A fraction of a core counts as a core.
+func quotaCores(quotaText, periodText string) int {
+	quota, period := parseLimit(quotaText), parseLimit(periodText)
+	if quota == 0 || period == 0 {
+		return 0
 	}
-	for _, name := range []string{"memory.max", "memory.high", "memory.limit_in_bytes"} {
-		limits = limits.limitedBy(Amount{Memory: parseLimit(read(name))})
-	}
-	return limits
+	return int(min((quota-1)/period+1, math.MaxInt32))
 }
 
 // parseLimit returns the number in text, or 0 for the ways to say that there is no limit: "max", "-1" and "".
