@@ -299,7 +299,7 @@ func TestAJobThatFitsNoWorkerWarnsAndThenFails(t *testing.T) {
 		time.Sleep(minute - 1)
 		large := sim.site("large", cores(4))
 		require.NoError(t, sim.errorOf("huge"))
-		time.Sleep(1)
+		time.Sleep(time.Nanosecond)
 		assert.ErrorContains(t, sim.errorOf("huge"), "it needs 16 cores, and the worker that comes closest, large, offers 4 cores")
 		assert.Equal(t, "large", sim.startOf("medium").site)
 
