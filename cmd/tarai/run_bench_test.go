@@ -114,30 +114,27 @@ func reportMedians(b *testing.B, figures map[string][]float64) {
 	}
 }
 
-// BenchmarkRunSizes compares a recipe and a flow with xargs, which runs between them, on runs of several sizes. It
-// also times a second run of each, which finds every job in the journal.
+// BenchmarkRunSizes compares a recipe and a flow with xargs on runs of several sizes. It also times a second run of
+// each, which finds every job in the journal.
 func BenchmarkRunSizes(b *testing.B) {
 	for _, n := range []int{1000, 10_000, 100_000} {
-		b.Run(strconv.Itoa(n), func(b *testing.B) {
-			figures := map[string][]float64{}
-			add := func(unit string, value float64) { figures[unit] = append(figures[unit], value) }
-			runTwice := func(name string, l launcher) (rate float64) {
-				rate = l.rate(b, n)
-				add(name+"/s", rate)
-				add(name+"-rerun-s", l.seconds(n))
-				return rate
-			}
-			for b.Loop() {
-				ofRecipe := runTwice("recipe", recipeLauncher(b, "/bin/true"))
-				base := xargsLauncher(b, "/bin/true").rate(b, n)
-				ofFlow := runTwice("flow", appLauncher(b, "/bin/true"))
-				add("xargs/s", base)
-				add("recipe/xargs", ofRecipe/base)
-				add("flow/xargs", ofFlow/base)
-			}
-			reportMedians(b, figures)
-		})
+		b.Run(fmt.Sprint("recipe/", n), func(b *testing.B) { measureRun(b, recipeLauncher(b, "/bin/true"), n) })
+		b.Run(fmt.Sprint("flow/", n), func(b *testing.B) { measureRun(b, appLauncher(b, "/bin/true"), n) })
 	}
+}
+
+// measureRun times xargs before and after l. xargs keeps no state, so it gets at most 10,000 commands.
+func measureRun(b *testing.B, l launcher, n int) {
+	xargs := func() float64 { return xargsLauncher(b, "/bin/true").rate(b, min(n, 10_000)) }
+	figures := map[string][]float64{}
+	for b.Loop() {
+		before, rate, rerun, after := xargs(), l.rate(b, n), l.seconds(n), xargs()
+		base := (before + after) / 2
+		for unit, value := range map[string]float64{"jobs/s": rate, "xargs/s": base, "x-xargs": rate / base, "s/rerun": rerun} {
+			figures[unit] = append(figures[unit], value)
+		}
+	}
+	reportMedians(b, figures)
 }
 
 // BenchmarkScaling reports how many times longer 100,000 jobs take than 10,000. It times the smaller run before
