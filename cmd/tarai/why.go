@@ -105,8 +105,8 @@ func explain(text *strings.Builder, h *flow.History, path string) error {
 		return err
 	}
 	e := &explanation{Builder: text, numbers: map[string]int{}, states: map[[2]string]string{}}
-	fmt.Fprintln(e, e.describe(file))
-	for i := 0; i < len(e.makers); i++ { // each paragraph may add makers
+	fmt.Fprintln(e.Builder, e.describe(file))
+	for i := 0; i < len(e.makers); i++ { //nolint:intrange // each paragraph may add makers
 		s, err := h.Success(e.makers[i])
 		if err != nil {
 			return err
@@ -118,7 +118,7 @@ func explain(text *strings.Builder, h *flow.History, path string) error {
 
 func (e *explanation) addParagraph(number int, s flow.Success) {
 	line := func(format string, args ...any) {
-		fmt.Fprintf(e, "    %s\n", strings.ReplaceAll(fmt.Sprintf(format, args...), "\n", "\n        "))
+		fmt.Fprintf(e.Builder, "    %s\n", strings.ReplaceAll(fmt.Sprintf(format, args...), "\n", "\n        "))
 	}
 	command := naming.Quote(s.Command...)
 	if s.Stage {
@@ -126,10 +126,10 @@ func (e *explanation) addParagraph(number int, s flow.Success) {
 	}
 	// The name of an app is that of its program, unless it was given one.
 	if s.Stage || s.Name != "" && s.Name != filepath.Base(s.Command[0]) {
-		fmt.Fprintf(e, "\n[%d] %s\n", number, cmp.Or(s.Name, "a stage"))
+		fmt.Fprintf(e.Builder, "\n[%d] %s\n", number, cmp.Or(s.Name, "a stage"))
 		line("command: %s", cmp.Or(command, "not recorded"))
 	} else {
-		fmt.Fprintf(e, "\n[%d] %s\n", number, command)
+		fmt.Fprintf(e.Builder, "\n[%d] %s\n", number, command)
 	}
 	if !s.Began.IsZero() {
 		line("ran on %s at %s, for %s", naming.Quote(s.Site), s.Began.Local().Format(time.RFC3339), cost(s))

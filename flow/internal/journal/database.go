@@ -66,11 +66,12 @@ func openDatabase(path string, options *bolt.Options) (*database, error) {
 		db.bolt, err = bolt.Open(path, 0o666, options)
 		return err
 	})
-	if errors.Is(err, bolterrors.ErrTimeout) {
+	switch {
+	case errors.Is(err, bolterrors.ErrTimeout):
 		return nil, ErrBusy
-	} else if errors.Is(err, bolterrors.ErrInvalid) || errors.Is(err, bolterrors.ErrChecksum) {
+	case errors.Is(err, bolterrors.ErrInvalid), errors.Is(err, bolterrors.ErrChecksum):
 		return nil, errDamaged(err)
-	} else if err != nil {
+	case err != nil:
 		return nil, err
 	}
 	return db, nil
