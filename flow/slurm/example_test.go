@@ -18,7 +18,7 @@ func Example() {
 	}
 	defer func() { _ = c.Close() }()
 
-	err = flow.Run(ctx, func(ctx context.Context) error {
+	err = flow.Run(ctx, func(context.Context) error {
 		// Start apps here, as in any flow.
 		return nil
 	}, flow.On(c.Pool()))

@@ -88,11 +88,12 @@ func (p *provider) applyListing(entries []queueEntry) {
 			p.update(w, entry)
 			return false
 		}
-		if w.isComing() && !entry.interrupted() {
+		switch {
+		case w.isComing() && !entry.interrupted():
 			p.noteFailedStart(w, fmt.Sprintf("ended before it joined the run (%s)", entry.describeEnd()))
-		} else if w.phase == cancelled || entry.interrupted() || entry.state == "COMPLETED" {
+		case w.phase == cancelled || entry.interrupted() || entry.state == "COMPLETED":
 			p.removeLog(w)
-		} else if entry.state == "TIMEOUT" {
+		case entry.state == "TIMEOUT":
 			// Nothing else would tell the user of a job that outlasts every worker, and so is repeated for days.
 			p.notify("a worker has reached its time limit, and any job that it was running starts again; " +
 				"state the time limit of a long job, so that it gets a worker that lasts")
