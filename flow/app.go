@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tarai/tarai/flow/internal/executor"
 	"github.com/tarai/tarai/internal/shared/resources"
 	"github.com/tarai/tarai/internal/shared/terminal"
 )
@@ -32,7 +33,13 @@ type App struct {
 	// Env holds NAME=value pairs that are added to the environment of the machine that runs the app. If it
 	// sets PATH, the program is looked for there first, and then on that machine's PATH.
 	Env []string
+	// CleanEnv keeps the environment of that machine from the app, except for PATH and the list of its GPUs.
+	CleanEnv bool
+	// Dir is the folder in which the program starts, by its name in the app's folder. If it is set, a program with a
+	// relative path is looked for there. The default is the app's [WorkFolder], or else the app's folder itself.
+	Dir string
 	// In is the files that the app reads, and Out the files that it must write, by their names in its folder.
+	// An input may be inside an output folder.
 	In, Out Files
 	// InSets and OutSets are sets of files, by the name of a subfolder of the app's folder. The app starts
 	// once each input set has closed, and finds all of the set's files in its subfolder. Every file that the
@@ -40,15 +47,32 @@ type App struct {
 	InSets, OutSets FileSets
 	// Stdin and Stdout, if not nil, are an input and an output for the app's standard streams.
 	Stdin, Stdout *File
+	// Streams connects the standard streams to files that have names of their own in the app's folder.
+	Streams Streams
+	// SuccessStatuses are the exit statuses with which the app succeeds. The default is 0 alone.
+	SuccessStatuses []int
+	// Always makes the app run even if an earlier run has its result. The apps that read its outputs are still skipped
+	// if those come out the same.
+	Always bool
 
 	// Cores, Memory and Resources are reserved for the app while it runs. Like Name and TimeLimit, they can be
 	// changed without making it run again. To tell the program how many cores it has, use the constant [Cores].
 	Cores     int            // zero means one
 	Memory    int64          // in bytes, such as 4 * flow.GiB
 	Resources map[string]int // such as {"gpu": 1}; see [Resource]
+	// Elastic says which of those needs are only wishes.
+	Elastic Elastic
 	// TimeLimit, if not zero, ends an attempt that takes longer. That attempt fails.
 	TimeLimit time.Duration
 }
+
+// Streams names the files for an app's standard streams, in the app's folder. Out and Err may be the same file, and
+// may be outputs or lie in an output folder. An output stream without a file goes to the app's log.
+type Streams struct{ In, Out, Err string }
+
+// Elastic says that an app's Cores or Memory is a wish. If no machine is so large, the app gets as much as the largest
+// has, and the run warns once for each kind of app.
+type Elastic struct{ Cores, Memory bool }
 
 // These are units for [App.Memory] and [Memory].
 const (
@@ -56,12 +80,20 @@ const (
 	GiB int64 = 1 << 30
 )
 
-// Cores stands for the number of an app's cores, anywhere in its Command or Env:
+// Cores stands for the number of an app's cores, anywhere in its Command, its Env or a [Literal]:
 //
 //	flow.App{Command: []string{"sort", "--parallel=" + flow.Cores}, Cores: 4}
 //
 // A number that is written out is part of the command, so changing it makes the app run again. This one is not.
-const Cores = "\x00cores\x00" // no real argument contains a zero byte
+const Cores = executor.CoresPlaceholder
+
+// Folder stands for the absolute path of an app's folder, anywhere in its Command, its Env or a [Literal]:
+//
+//	flow.App{Command: []string{"make"}, Env: []string{"HOME=" + flow.Folder}}
+//
+// The path differs between attempts, and that does not make the app run again. It has only letters, digits and the
+// characters "/._-", so it needs no quotes in a shell. If necessary, it leads through a symbolic link.
+const Folder = executor.FolderPlaceholder
 
 // Files maps names in an app's folder to files.
 type Files map[string]*File
@@ -88,8 +120,8 @@ func (e *AppError) Error() string { return e.text }
 // The names of the standard streams in an app's folder.
 const stdinName, stdoutName = ".stdin", ".stdout"
 
-// normalized returns a copy of app that shares no slice or map with it. The copy has a Name, and lists the
-// standard streams among its files.
+// normalized returns a copy of app that shares no slice or map with it. The copy has a Name, and has Stdin and
+// Stdout among its files and in Streams.
 func (app App) normalized() (App, error) {
 	if app.In[stdinName] != nil || app.Out[stdoutName] != nil {
 		return app, fmt.Errorf("the names %s and %s are for Stdin and Stdout", stdinName, stdoutName)
@@ -97,6 +129,17 @@ func (app App) normalized() (App, error) {
 	app.Command, app.Env, app.Resources = slices.Clone(app.Command), slices.Clone(app.Env), maps.Clone(app.Resources)
 	app.In, app.Out = withStream(app.In, stdinName, app.Stdin), withStream(app.Out, stdoutName, app.Stdout)
 	app.InSets, app.OutSets = maps.Clone(app.InSets), maps.Clone(app.OutSets)
+	app.SuccessStatuses = slices.Compact(slices.Sorted(slices.Values(app.SuccessStatuses)))
+	if app.Stdin != nil && app.Streams.In != "" || app.Stdout != nil && app.Streams.Out != "" {
+		return app, errors.New("one of its streams is given both in Streams, and as Stdin or Stdout")
+	}
+	if app.Stdin != nil {
+		app.Streams.In = stdinName
+	}
+	if app.Stdout != nil {
+		app.Streams.Out = stdoutName
+	}
+	app.Dir = cmp.Or(app.Dir, app.workFolder())
 	if err := app.check(); err != nil {
 		return app, err
 	}
@@ -138,22 +181,44 @@ func (app *App) check() error {
 		file, set := cmp.Or(app.In[name], app.Out[name]), cmp.Or(app.InSets[name], app.OutSets[name])
 		if file == nil && (set == nil || set.Collection == nil) {
 			return fmt.Errorf("%q is nil", name)
-		} else if file != nil && file.path == "" && !file.temp {
+		} else if file != nil && file.hasEmptyPath() {
 			return fmt.Errorf("%q is mapped to an empty path", name)
+		} else if out := app.Out[name]; out != nil && out.listed && name != app.workFolder() {
+			return errors.New("it has more than one WorkFolder")
 		}
 	}
 	for _, name := range names {
 		for parent := path.Dir(name); parent != "."; parent = path.Dir(parent) {
-			if seen[parent] {
+			if isInput := app.In[name] != nil || app.InSets[name] != nil; seen[parent] && (!isInput || !app.Out[parent].isFolder()) {
 				return fmt.Errorf("%q is inside %q", name, parent)
 			}
+		}
+	}
+	for _, name := range []string{app.Streams.In, app.Streams.Out, app.Streams.Err, app.Dir} {
+		if name != "" && !isPlain(name) && (name != "." || name != app.Dir) {
+			return fmt.Errorf("%q is not a plain name inside its folder", name)
 		}
 	}
 	return nil
 }
 
+// workFolder returns the name of the app's WorkFolder in its own folder, or "".
+func (app *App) workFolder() (first string) {
+	for name, file := range app.Out {
+		if file != nil && file.listed && (first == "" || name < first) {
+			first = name
+		}
+	}
+	return first
+}
+
 func (app *App) needs() resources.Amount {
 	return resources.Amount{Cores: app.Cores, Memory: app.Memory, Named: app.Resources}
+}
+
+// leastNeeds returns what the app cannot do without.
+func (app *App) leastNeeds() resources.Amount {
+	return executor.Elastic(app.Elastic).Within(app.needs().ForJob(), resources.Amount{})
 }
 
 func (app *App) checkNeeds() error {
@@ -165,18 +230,6 @@ func (app *App) checkNeeds() error {
 	}
 	return app.needs().Check()
 }
-
-// withCores returns words, with count in place of [Cores].
-func withCores(words []string, count string) []string {
-	words = slices.Clone(words)
-	for i, word := range words {
-		words[i] = strings.ReplaceAll(word, Cores, count)
-	}
-	return words
-}
-
-// asRecorded returns words as the journal shows them. That does not depend on the number of cores.
-func asRecorded(words []string) []string { return withCores(words, "${TARAI_CORES}") }
 
 // isPlain reports whether name is a clean relative path that stays inside its folder.
 func isPlain(name string) bool {

@@ -1,15 +1,17 @@
 package flow
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"path/filepath"
-	"strconv"
+	"slices"
 
 	"github.com/tarai/tarai/flow/internal/executor"
 	"github.com/tarai/tarai/flow/internal/monitor"
 	"github.com/tarai/tarai/internal/core"
 	"github.com/tarai/tarai/internal/shared/durable"
+	"github.com/tarai/tarai/internal/shared/naming"
 )
 
 // remake runs the app for a reader of an intermediate that has been lost. The caller must hold e.mu.
@@ -49,7 +51,7 @@ func (e *execution) run(ctx context.Context) (err error) {
 		return err
 	}
 	implicit := e.stampImplicitInputs()
-	if e.flow.onCluster {
+	if e.flow.onCluster && !e.app.Always {
 		if job.Key, err = e.jobKey(ctx, implicit); err != nil {
 			return err
 		}
@@ -72,15 +74,23 @@ func (e *execution) run(ctx context.Context) (err error) {
 
 // newJob makes sure that the inputs are on disk, and returns the job that runs the app on them.
 func (e *execution) newJob(ctx context.Context) (*executor.Job, error) {
-	job, cores := e.job, strconv.Itoa(e.job.Needs.Cores)
-	job.ID, job.Command, job.Env = e.app.id, withCores(job.Command, cores), withCores(job.Env, cores)
+	job := e.job
+	job.ID, job.InFolders = e.app.id, slices.Concat(job.InFolders, sortedKeys(e.layout.folders))
+	if !job.Elastic.Cores { // so that the log shows the number
+		job.Command = e.commandIn(Folder)
+	}
+	for _, name := range sortedKeys(e.layout.literals) {
+		job.Literals = append(job.Literals, executor.Literal{Name: name, Text: e.layout.literals[name]})
+	}
 	for _, name := range sortedKeys(e.inputs) {
 		in, err := e.inputs[name].onDisk(ctx)
 		if err != nil {
 			return nil, err
 		}
 		e.inputs[name] = in
-		job.Inputs = append(job.Inputs, executor.Input{Name: name, Digest: in.digest, Path: in.path, Tree: in.folder})
+		job.Inputs = append(job.Inputs, executor.Input{
+			Name: name, Digest: in.digest, Path: in.path, Tree: in.folder, Writable: e.layout.writable[name],
+		})
 	}
 	return &job, nil
 }
@@ -99,9 +109,10 @@ func (e *execution) jobKey(ctx context.Context, implicit []implicitInput) (strin
 }
 
 func (e *execution) explainFailure(job *executor.Job, r executor.Result, attempts int) *AppError {
+	command := e.commandIn(cmp.Or(r.FailedFolder, executor.ShownFolder))
 	failure := &AppError{
-		Name: job.Name, Command: job.Command, Site: r.Site, ExitStatus: r.ExitStatus, Stderr: r.Stderr, Attempts: attempts,
-		TimedOut: r.TimedOut, Log: r.Log, Folder: r.FailedFolder, text: r.Explain(e.command(), attempts),
+		Name: job.Name, Command: command, Site: r.Site, ExitStatus: r.ExitStatus, Stderr: r.Stderr, Attempts: attempts,
+		TimedOut: r.TimedOut, Log: r.Log, Folder: r.FailedFolder, text: r.Explain(naming.Quote(command...), attempts),
 	}
 	if changed := e.checkInputs(); changed != nil {
 		failure.text += "\n  " + changed.Error()
@@ -118,15 +129,17 @@ func (e *execution) commit(ctx context.Context, r executor.Result, implicit []im
 	for _, out := range r.Outputs {
 		if outputs[out.Name], err = e.newOutput(key, out.Name, out.Digest); err != nil {
 			return err
+		} else if out.Listing != nil {
+			outputs[out.Name].setListing(out.Listing)
 		}
 	}
 	if err := e.reserveMembers(outputs); err != nil {
 		return err
 	}
 	success := Success{
-		Name: e.job.Name, ID: e.app.id, Command: asRecorded(e.job.Command), Env: asRecorded(e.job.Env),
+		Name: e.job.Name, ID: e.app.id, Command: executor.Shown(e.job.Command), Env: executor.Shown(e.job.Env),
 		Site: r.Site, Began: r.Began, Took: r.Took, PeakMemory: r.PeakMemory, Log: r.Log,
-		Inputs: mentions(e.dependencies()), Outputs: mentions(outputs),
+		Inputs: mentions(e.dependencies()), Outputs: mentions(outputs), Literals: e.mentionLiterals(),
 	}
 	changes, folders := map[string]any{successKey + key: &success}, []string{}
 	if err := e.claimNamedFolders(ctx, r.Folder, changes); err != nil {
@@ -136,11 +149,15 @@ func (e *execution) commit(ctx context.Context, r executor.Result, implicit []im
 	if err := s.withDisk(ctx, func() error {
 		for _, name := range sortedKeys(outputs) {
 			c := outputs[name]
-			file, err := place(ctx, filepath.Join(r.Folder, name), c)
+			synced, err := e.place(ctx, r, c)
 			if err != nil {
 				return err
+			} else if synced {
+				folders = append(folders, filepath.Dir(c.path))
 			}
-			e.intact[name], changes[makerKey+c.path], folders = file, key, append(folders, filepath.Dir(c.path))
+			if changes[makerKey+c.path] = key; c.listing != nil {
+				changes[listingKey+key] = c.listing.Listing
+			}
 		}
 		// Do this after the moves, so that an argument that names an output's own path is not taken for an
 		// input.
@@ -154,17 +171,25 @@ func (e *execution) commit(ctx context.Context, r executor.Result, implicit []im
 	return endsRun(e.record(ctx, changes, folders))
 }
 
-// place moves an output from the app's folder to its path.
-func place(ctx context.Context, from string, c *content) (*executor.KnownFile, error) {
+// place moves an output from the app's folder to its path, and reports whether it has synced it.
+func (e *execution) place(ctx context.Context, r executor.Result, c *content) (synced bool, err error) {
 	if err := durable.MkdirAll(filepath.Dir(c.path)); err != nil {
-		return nil, err
+		return false, err
+	}
+	from := filepath.Join(r.Folder, c.name)
+	if c.listing != nil {
+		if synced, err = executor.MoveWorkFolder(from, c.path, c.listing.Listing, r.Took); err == nil {
+			e.noteLargeParts(ctx, c.listing)
+		}
+		return synced, err
 	}
 	move, written := durable.Move, executor.WrittenFile
 	if c.folder {
 		move, written = executor.MoveTree, executor.WrittenTree
 	}
 	if err := move(from, c.path); err != nil {
-		return nil, err
+		return false, err
 	}
-	return written(ctx, c.path, c.digest), nil
+	e.intact[c.name] = written(ctx, c.path, c.digest)
+	return true, nil
 }

@@ -107,7 +107,7 @@ func (c *cleaning) findApps() error {
 	needed := p.needed(runs, c.journal.Root().Dir())
 	for key, success := range p.successes {
 		if !needed[key] {
-			c.changes[successKey+key] = nil
+			c.changes[successKey+key], c.changes[listingKey+key] = nil, nil
 			c.Records++
 			continue
 		}
@@ -119,6 +119,11 @@ func (c *cleaning) findApps() error {
 	for path, maker := range p.makers {
 		if !needed[maker] {
 			c.changes[makerKey+path], c.changes[outputKey+path] = nil, nil
+		}
+	}
+	for path := range p.published {
+		if wasRemoved(path, c.journal.Root().Dir()) {
+			c.changes[publishedKey+path] = nil
 		}
 	}
 	for _, key := range obsolete {
@@ -166,7 +171,8 @@ func (c *cleaning) findCaches() error {
 			return err
 		}
 		for path := range records {
-			if wasRemoved(path, c.journal.Root().Dir()) || filepath.Dir(path) == filepath.Join(c.dir, filesFolder) && !c.keep[path] {
+			stored := intermediateAround(path)
+			if wasRemoved(path, c.journal.Root().Dir()) || filepath.Dir(stored) == filepath.Join(c.dir, filesFolder) && !c.keep[stored] {
 				c.changes[prefix+path] = nil
 			}
 		}

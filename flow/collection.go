@@ -78,7 +78,7 @@ func (c *Collection[K, V]) element(key K) *element[V] {
 
 // Put assigns an element. The calling task must be allowed to write c; see [Go].
 func (c *Collection[K, V]) Put(ctx context.Context, key K, value V) error {
-	return c.put(ctx, key, value, userCallSite())
+	return c.put(ctx, key, value, userCallSite(ctx))
 }
 
 func (c *Collection[K, V]) put(ctx context.Context, key K, value V, where callSite) error {
@@ -105,7 +105,7 @@ func (c *Collection[K, V]) put(ctx context.Context, key K, value V, where callSi
 		return err
 	}
 	e := c.element(key)
-	if e.setAt != 0 {
+	if e.setAt.isSet() {
 		return f.assignedTwice(c.nameOf(key), e.setAt, where)
 	}
 	e.value, e.setAt, c.arrived = value, where, append(c.arrived, key)
@@ -124,7 +124,7 @@ func (c *Collection[K, V]) errStream() error {
 
 // Get waits for the element with the given key. If c closes without it, the error is [ErrAbsent].
 func (c *Collection[K, V]) Get(ctx context.Context, key K) (value V, err error) {
-	t, where := taskOf(ctx, "Collection.Get"), userCallSite()
+	t, where := taskOf(ctx, "Collection.Get"), userCallSite(ctx)
 	if c.window != nil {
 		return value, c.errStream()
 	}
@@ -132,7 +132,7 @@ func (c *Collection[K, V]) Get(ctx context.Context, key K) (value V, err error) 
 	defer t.flow.mu.Unlock()
 	e := c.element(key)
 	what := lazyString(func() string { return c.nameOf(key) + ", " + c.describeWriters(t) })
-	if err = t.await(ctx, &e.set, what, where, func() bool { return e.setAt != 0 || c.closed() }); err == nil && e.setAt == 0 {
+	if err = t.await(ctx, &e.set, what, where, func() bool { return e.setAt.isSet() || c.closed() }); err == nil && !e.setAt.isSet() {
 		if c.incomplete {
 			return value, t.block(lazyString(func() string { return c.nameOf(key) }))
 		}
@@ -143,7 +143,7 @@ func (c *Collection[K, V]) Get(ctx context.Context, key K) (value V, err error) 
 
 // All waits until c has closed, and returns its elements.
 func (c *Collection[K, V]) All(ctx context.Context) (map[K]V, error) {
-	return c.all(ctx, userCallSite())
+	return c.all(ctx, userCallSite(ctx))
 }
 
 func (c *Collection[K, V]) all(ctx context.Context, where callSite) (map[K]V, error) {
@@ -182,7 +182,7 @@ func (c *Collection[K, V]) describeClose(waiter *task) lazyString {
 // The tasks may write only the collections in writes, which the caller must be allowed to name; see [Go]. If
 // writes includes c, then c closes when its other writers have ended and every element has been handled.
 func ForEach[K comparable, V any](ctx context.Context, c *Collection[K, V], fn func(ctx context.Context, key K, value V) error, writes ...Writable) {
-	c.forEach(ctx, userCallSite(), fn, writes)
+	c.forEach(ctx, userCallSite(ctx), fn, writes)
 }
 
 func (c *Collection[K, V]) forEach(ctx context.Context, where callSite, fn func(context.Context, K, V) error, writes []Writable) {

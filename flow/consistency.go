@@ -50,6 +50,13 @@ func (e *execution) noteRemake(outputs map[string]*content) {
 	}
 }
 
+// remakes returns how often an app has run again and produced different outputs.
+func (s *store) remakes() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.remade)
+}
+
 // A version is the name and digest that an output had when another app used it.
 type version struct{ name, digest string }
 
@@ -87,7 +94,7 @@ func (s *store) checkRemakes() error {
 	}
 	for _, e := range s.remade {
 		for used := range e.usedVersions {
-			if now := e.outputs[used.name]; now == nil || now.digest != used.digest {
+			if now := e.output(used.name); now == nil || now.digest != used.digest {
 				s.inconsistent = append(s.inconsistent, e.command())
 			}
 		}

@@ -52,9 +52,14 @@ func (e *execution) hasPendingInput() bool {
 	return len(e.unknownSets) > 0 || slices.ContainsFunc(slices.Collect(maps.Values(e.inputs)), (*content).isPending)
 }
 
+const alwaysRuns = "it is to run every time"
+
 // pretend stands in for run, in a dry run. The caller must hold e.mu.
-func (e *execution) pretend(ctx context.Context) error {
-	certain, reasons, err := e.whyRun(ctx)
+func (e *execution) pretend(ctx context.Context, always bool) (err error) {
+	certain, reasons := true, []string{alwaysRuns}
+	if !always {
+		certain, reasons, err = e.whyRun(ctx)
+	}
 	if err == nil && certain {
 		err = e.checkNamedFolders(ctx)
 	}
@@ -119,6 +124,8 @@ func (e *execution) outputName(name string) string {
 		return set.file(key).String()
 	} else if file := e.app.Out[name]; file != nil {
 		return file.String()
+	} else if entry, ok := e.entryName(name); ok {
+		return e.app.Out[e.job.WorkFolder].String() + "/" + entry
 	}
 	return name
 }

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/tarai/tarai/flow/internal/executor"
+	"github.com/tarai/tarai/flow/internal/journal"
 	"github.com/tarai/tarai/flow/internal/monitor"
 	"github.com/tarai/tarai/internal/core"
 	"github.com/tarai/tarai/internal/shared/naming"
@@ -26,8 +27,9 @@ type execution struct {
 	job        executor.Job
 	program    *content            // nil unless the program is named by a path
 	inputs     map[string]*content // by name in the app's folder
-	namedPaths map[string]string   // the canonical paths of the named outputs, by name in the app's folder
-	emptySets  []string            // the keys of InSets whose sets are empty
+	layout     layout
+	namedPaths map[string]string // the canonical paths of the named outputs, by name in the app's folder
+	emptySets  []string          // the keys of InSets whose sets are empty
 
 	// These are set only in a dry run.
 	inputFiles  Files    // as inputs
@@ -70,12 +72,45 @@ func (e *execution) key() string {
 	for _, name := range job.Folders {
 		parts = append(parts, "folder", name, root.StoredText(app.OutSets[name].name), root.StoredText(app.OutSets[name].pattern.String()))
 	}
-	return executor.Key(parts...)
+	return executor.Key(append(parts, e.optionalKeyParts()...)...)
+}
+
+// optionalKeyParts returns the parts of the key for the settings that most apps lack. Each adds nothing by default.
+func (e *execution) optionalKeyParts() (parts []string) {
+	job, root := &e.job, e.flow.store.root()
+	if name := job.WorkFolder; name != "" {
+		parts = append(parts, "work", name, root.StoredText(e.app.Out[name].String()))
+	}
+	if job.Subdir != "" {
+		parts = append(parts, "dir", job.Subdir)
+	}
+	if job.Stderr != "" {
+		parts = append(parts, "stderr", job.Stderr)
+	}
+	if job.CleanEnv {
+		parts = append(parts, "clean")
+	}
+	for _, status := range job.SuccessStatuses {
+		parts = append(parts, "status", strconv.Itoa(status))
+	}
+	for _, name := range sortedKeys(e.layout.literals) {
+		parts = append(parts, "literal", name, root.StoredText(e.layout.literals[name]))
+	}
+	for _, name := range sortedKeys(e.layout.folders) {
+		parts = append(parts, "assembled", name)
+	}
+	for _, name := range sortedKeys(e.layout.writable) {
+		parts = append(parts, "writable", name)
+	}
+	return parts
 }
 
 // command returns the command as a line for a shell.
-func (e *execution) command() string {
-	return naming.Quote(withCores(e.job.Command, strconv.Itoa(e.job.Needs.Cores))...)
+func (e *execution) command() string { return naming.Quote(e.commandIn(executor.ShownFolder)...) }
+
+// commandIn returns the command for an attempt in the given folder.
+func (e *execution) commandIn(folder string) []string {
+	return executor.Expand(e.job.Command, strconv.Itoa(e.job.Needs.Cores), folder)
 }
 
 func (e *execution) lock(ctx context.Context) { sched.Blocking(ctx, e.mu.Lock) }
@@ -86,7 +121,7 @@ func (e *execution) resolve(ctx context.Context) (_ map[string]*content, err err
 	if _, err := e.flow.store.open(); err != nil {
 		return nil, endsRun(err)
 	}
-	f, key := e.flow, ""
+	f, key, always := e.flow, "", e.app.Always
 	if f.plan == nil || !e.hasPendingInput() {
 		key = e.key()
 		e = f.store.share(key, e)
@@ -96,14 +131,20 @@ func (e *execution) resolve(ctx context.Context) (_ map[string]*content, err err
 	if e.app.inStream {
 		defer f.store.forget(key, e)
 	}
-	if e.outputs == nil && key != "" {
+	if e.outputs == nil && key != "" && !always {
 		e.skipped, err = e.reuseFromJournal(ctx, key)
 	}
 	outcome := monitor.Skipped
 	switch {
+	case err == nil && always && e.skipped: // for an identical app that need not always run
+		if f.plan != nil {
+			err = e.predict(ctx, true, []string{alwaysRuns})
+		} else {
+			e.skipped, outcome, err = false, monitor.Finished, e.run(ctx)
+		}
 	case err != nil || e.outputs != nil:
 	case f.plan != nil:
-		err = e.pretend(ctx)
+		err = e.pretend(ctx, always)
 	default:
 		outcome, err = monitor.Finished, e.run(ctx)
 	}
@@ -153,6 +194,13 @@ func (e *execution) reuseFromJournal(ctx context.Context, key string) (bool, err
 		if outputs[out.Name], err = e.newOutput(key, out.Name, out.Digest); err != nil {
 			return false, err
 		}
+	}
+	if folder := outputs[e.job.WorkFolder]; folder != nil {
+		stored, err := journal.Get[executor.Listing](e.flow.store.opened, listingKey+key)
+		if stored == nil {
+			return false, endsRun(err)
+		}
+		folder.setListing(stored)
 	}
 	e.intact = map[string]*executor.KnownFile{}
 	valid := false
@@ -236,20 +284,28 @@ func (c *content) onDisk(ctx context.Context) (*content, error) {
 	}
 	e.lock(ctx)
 	defer e.mu.Unlock()
-	if now := e.outputs[c.name]; now != nil && e.intact[c.name] == nil {
+	found := e.output(c.name)
+	if found != nil && e.intact[c.name] == nil {
 		intact := false
-		err := e.flow.store.withDisk(ctx, func() error { intact = e.isIntact(now); return nil })
+		err := e.flow.store.withDisk(ctx, func() error { intact = e.isIntact(found); return nil })
 		if err == nil && !intact {
 			err = e.remake(ctx)
+			found = e.output(c.name)
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
-	if e.outputs[c.name] == nil {
-		return nil, fmt.Errorf("%s was lost, and %s did not make it again: run once more to follow what it made instead", c.path, e.command())
+	if found == nil {
+		return nil, c.errNotRemade()
+	} else if e.intact[c.name] == nil { // it is a small part of a work folder that has just been made
+		e.intact[c.name] = &executor.KnownFile{Path: found.path, Digest: found.digest, Tree: found.folder}
 	}
-	now := *e.outputs[c.name]
+	now := *found
 	now.file = e.intact[c.name]
 	return &now, nil
+}
+
+func (c *content) errNotRemade() error {
+	return fmt.Errorf("%s was lost, and %s did not make it again: run once more to follow what it made instead", c.path, c.maker.command())
 }

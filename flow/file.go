@@ -14,12 +14,14 @@ import (
 
 // A File is a single-assignment variable whose value is the content of a file, or of a whole folder. [Input] and
 // [InputFolder] return one that is already assigned. [Named], [Temp], [NamedFolder] and [TempFolder] return one
-// for an [App] to assign.
+// for an [App] to assign, and so does [WorkFolder]. [Literal] and [FolderOf] return one that is made where it is used.
 type File struct {
 	path    string // empty for a Temp, whose path is generated
 	input   bool
 	temp    bool
 	folder  bool
+	listed  bool         // it is a WorkFolder
+	derived *derivation  // nil unless it is made from a text or from other files
 	pattern *filePattern // of the set that it is a member of, or nil
 	outSet  *FileSet     // the output set in which an app wrote it, or nil
 
@@ -37,6 +39,7 @@ type content struct {
 	name         string              // its name in the maker's folder
 	key          string              // the key of the maker's record in the journal
 	file         *executor.KnownFile // nil unless it has been seen on disk
+	listing      *listing            // nil unless it is a work folder, or is in one
 }
 
 // Input returns a File for a file that already exists at path.
@@ -81,12 +84,14 @@ func withoutFinalSlash(path string) string {
 // isFolder reports whether f, which may be nil, is a folder.
 func (f *File) isFolder() bool { return f != nil && f.folder }
 
+func (f *File) hasEmptyPath() bool { return f.path == "" && !f.temp && f.derived == nil }
+
 // String returns the file's name.
 func (f *File) String() string { return f.content.name }
 
 // Path waits until the file is assigned and on disk, and returns its path.
 func (f *File) Path(ctx context.Context) (string, error) {
-	c, err := f.onDisk(ctx, userCallSite())
+	c, err := f.onDisk(ctx, userCallSite(ctx))
 	if err != nil {
 		return "", err
 	}
@@ -97,8 +102,10 @@ func (f *File) Path(ctx context.Context) (string, error) {
 func (f *File) Read(ctx context.Context) ([]byte, error) {
 	if f.folder {
 		return nil, fmt.Errorf("flow: %s is a folder, so it cannot be read: use its Path", f)
+	} else if d := f.derived; d != nil && d.kind == literalFile {
+		return []byte(d.text), nil
 	}
-	c, err := f.onDisk(ctx, userCallSite())
+	c, err := f.onDisk(ctx, userCallSite(ctx))
 	if err != nil {
 		return nil, err
 	}
@@ -125,17 +132,24 @@ func (f *File) onDisk(ctx context.Context, where callSite) (*content, error) {
 			return nil, blockCaller(ctx, f)
 		}
 	}
+	t.noteRead(c)
+	return c.onDisk(ctx)
+}
+
+// noteRead records that the apps which t starts from now on may follow from c.
+func (t *task) noteRead(c *content) {
 	if c.maker != nil {
 		t.flow.mu.Lock()
 		t.lastRead = c.maker
 		t.flow.mu.Unlock()
 	}
-	return c.onDisk(ctx)
 }
 
 // get waits until the file's digest is known. The file need not be on disk.
 func (f *File) get(ctx context.Context, where callSite) (*content, error) {
-	if !f.input {
+	if d := f.derived; d != nil {
+		return d.get(ctx, f, where)
+	} else if !f.input {
 		return f.content.get(ctx, lazyString(f.describeWait), where)
 	}
 	t := taskOf(ctx, "File.Path")
@@ -168,7 +182,7 @@ func (s *FileSet) Add(ctx context.Context, key string) *File {
 	t.flow.mu.Lock()
 	t.flow.addEdge(&f.vertex, &s.vertex)
 	t.flow.mu.Unlock()
-	_ = s.put(ctx, key, f, userCallSite()) // an error has already failed the flow or blocked the task
+	_ = s.put(ctx, key, f, userCallSite(ctx)) // an error has already failed the flow or blocked the task
 	return f
 }
 

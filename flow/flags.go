@@ -65,6 +65,6 @@ func Flags(set *flag.FlagSet) Option {
 		if dryRun {
 			c.dryRun = os.Stdout
 		}
-		c.Option = byResource("-j", "-memory", "-resource")
+		FlagNames("-j", "-memory", "-resource")(c)
 	}
 }

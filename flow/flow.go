@@ -11,6 +11,7 @@ import (
 
 	"github.com/tarai/tarai/flow/internal/estimate"
 	"github.com/tarai/tarai/flow/internal/executor"
+	"github.com/tarai/tarai/flow/internal/journal"
 	"github.com/tarai/tarai/flow/internal/monitor"
 	"github.com/tarai/tarai/future"
 	"github.com/tarai/tarai/internal/core"
@@ -31,6 +32,9 @@ import (
 // store knows every file of the run (store.go, paths.go). After a successful run, it removes the outputs and
 // records that have been superseded (stale.go, obsolete.go). A dry run makes a plan in place of attempts
 // (dryrun.go).
+//
+// Some inputs are put together in the app's folder (derived.go, layout.go). A work folder is an output whose parts
+// later apps can read (listing.go), and Publish copies files out of the store (publish.go).
 
 // Work runs the apps of one run that was given [On], in a folder that it creates in dir. The journal records
 // name as the site of those apps. opts must include an option from package cluster, and may include
@@ -71,8 +75,9 @@ type flow struct {
 	mayStall   bool    // one of those ran Go code, so it is not known what it would have assigned
 
 	graphSize graphSize
-	ready     []*execution  // outside streams, in the order in which their inputs became known
-	apps      []*startedApp // all that have been started, if a graph is wanted
+	ready     []*execution    // outside streams, in the order in which their inputs became known
+	apps      []*startedApp   // all that have been started, if a graph is wanted
+	published []publishedFile // likewise
 }
 
 // Run calls main as the first task, and returns when every task has returned.
@@ -93,10 +98,10 @@ func Run(ctx context.Context, main func(context.Context) error, opts ...Option) 
 		return err
 	}
 	defer func() { err = errors.Join(err, f.writeGraph(), f.monitor.Close(err)) }()
-	f.store.init(c.dir, c.dryRun != nil)
+	f.store.init(c.dir, c.dryRun != nil, func() (*journal.Journal, error) { return f.openJournal(ctx, &c) })
 	c.Manifest, c.AttemptsDir = f.store.ownPath("shipped"), c.dir
 	defer func() { err = errors.Join(err, f.store.close()) }()
-	where := userCallSite()
+	where := userCallSite(ctx)
 	if c.dryRun != nil {
 		return f.runDry(ctx, main, where, c.dryRun)
 	}
@@ -147,6 +152,21 @@ func newFlow(c *config) (f *flow, err error) {
 	f.monitor, err = monitor.New(monitor.Options{Title: filepath.Base(os.Args[0]), Unit: "app", Progress: c.progress, Timeline: c.timeline})
 	c.Monitor, c.NoWorker = f.monitor, func() { f.monitor.Warnf("apps are waiting, and the run has no worker") }
 	return f, err
+}
+
+// openJournal opens the journal for writing. With WaitForJournal, it waits until that is free or the run ends.
+func (f *flow) openJournal(ctx context.Context, c *config) (*journal.Journal, error) {
+	for warned := false; ; warned = true {
+		j, err := journal.Open(c.dir, false) // it waits for a second itself
+		switch {
+		case !c.waitForJournal || !errors.Is(err, journal.ErrBusy) || f.failed.Load():
+			return j, err
+		case ctx.Err() != nil:
+			return nil, context.Cause(ctx)
+		case !warned:
+			f.monitor.Warnf("waiting for another run to finish with the journal in %s", c.dir)
+		}
+	}
 }
 
 // runTasks runs main and all the tasks that follow from it, and returns the error that ended them, if any.

@@ -17,12 +17,12 @@ import (
 // as written, such as "cases[v2]", is not treated as a pattern. If the folder's name comes from elsewhere,
 // use [GlobIn].
 func Glob(ctx context.Context, pattern string) *FileSet {
-	return glob(ctx, pattern, "", pattern, userCallSite())
+	return glob(ctx, pattern, "", pattern, userCallSite(ctx))
 }
 
 // GlobIn is like [Glob], but matches inside the folder dir. No character in dir is special.
 func GlobIn(ctx context.Context, dir, pattern string) *FileSet {
-	return glob(ctx, asPrefix(dir)+pattern, asPrefix(dir), pattern, userCallSite())
+	return glob(ctx, asPrefix(dir)+pattern, asPrefix(dir), pattern, userCallSite(ctx))
 }
 
 // asPrefix returns the text to put before a name to get its path in dir. Unlike filepath.Join it keeps ".."

@@ -7,8 +7,10 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 
+	"github.com/tarai/tarai/flow/internal/executor"
 	"github.com/tarai/tarai/flow/internal/monitor"
 	"github.com/tarai/tarai/internal/shared/durable"
 	"github.com/tarai/tarai/internal/shared/naming"
@@ -45,8 +47,11 @@ func (f *flow) writeGraph() error {
 		return nil
 	}
 	var dataflow monitor.Dataflow
+	further := f.furtherOutputs()
 	for _, a := range f.apps {
-		dataflow.Add(a.drawn())
+		job := a.drawn()
+		job.Writes = append(job.Writes, further[a]...)
+		dataflow.Add(job)
 	}
 	var text bytes.Buffer
 	_ = dataflow.Graph(graphName).Write(&text) // writing to a buffer cannot fail
@@ -58,23 +63,53 @@ func (f *flow) writeGraph() error {
 	return durable.WriteFile(f.graphPath, text.Bytes())
 }
 
-func (a *startedApp) drawn() monitor.DataflowJob {
-	job := monitor.DataflowJob{Name: a.Name, Kind: a.kind(), Command: naming.Quote(asRecorded(a.Command)...)}
+// furtherOutputs returns, by app, the files that it has made without naming them: the parts of its work folder that
+// other apps read, and what was published.
+func (f *flow) furtherOutputs() map[*startedApp][]monitor.File {
+	further := map[*startedApp][]monitor.File{}
+	for _, a := range f.apps {
+		for _, file := range a.drawnInputs() {
+			if d := file.derived; d != nil && d.kind == listedPart {
+				further[file.maker] = append(further[file.maker], file.drawn())
+			}
+		}
+	}
+	for _, p := range f.published {
+		further[p.maker] = append(further[p.maker], monitor.File{ID: p.path, Name: p.shown})
+	}
+	return further
+}
+
+// drawnInputs returns the app's input files, apart from those that are drawn as a whole set.
+func (a *startedApp) drawnInputs() (files []*File) {
 	for _, name := range sortedKeys(a.In) {
-		job.Reads = append(job.Reads, a.In[name].drawn())
+		files = append(files, a.In[name])
+	}
+	for _, name := range sortedKeys(a.InSets) {
+		set, members := a.InSets[name], Files{}
+		for _, key := range set.arrived {
+			if member := set.elements[key].value; member != nil && member.outSet != set {
+				_ = new(layout).add(members, key, member, false) // the app's task reports an error
+			}
+		}
+		for _, key := range sortedKeys(members) {
+			files = append(files, members[key])
+		}
+	}
+	return files
+}
+
+func (a *startedApp) drawn() monitor.DataflowJob {
+	job := monitor.DataflowJob{Name: a.Name, Kind: a.kind(), Command: naming.Quote(executor.Shown(a.Command)...)}
+	for _, file := range a.drawnInputs() {
+		job.Reads = append(job.Reads, file.drawn())
 	}
 	for _, name := range sortedKeys(a.Out) {
 		job.Writes = append(job.Writes, a.Out[name].drawn())
 	}
 	for _, name := range sortedKeys(a.InSets) {
-		set := a.InSets[name]
-		if set.isOutSet {
+		if set := a.InSets[name]; set.isOutSet {
 			job.Reads = append(job.Reads, set.drawn())
-		}
-		for _, key := range set.arrived {
-			if member := set.elements[key].value; member != nil && member.outSet != set {
-				job.Reads = append(job.Reads, member.drawn())
-			}
 		}
 	}
 	for _, name := range sortedKeys(a.OutSets) {
@@ -88,6 +123,8 @@ func (f *File) drawn() monitor.File {
 	switch {
 	case f.outSet != nil:
 		return f.outSet.drawn()
+	case f.derived != nil: // it is a part of a work folder, for which there may be several Files too
+		return monitor.File{ID: f.derived.part.path, Name: path.Base(f.String()), Intermediate: true}
 	case f.input: // several Files may name one input
 		return monitor.File{ID: f.path, Name: f.path}
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/tarai/tarai/flow/internal/executor"
 	"github.com/tarai/tarai/flow/internal/journal"
+	"github.com/tarai/tarai/flow/internal/publish"
 	"github.com/tarai/tarai/flow/internal/steprecord"
 	"github.com/tarai/tarai/internal/shared/naming"
 )
@@ -86,10 +87,14 @@ func (h *History) File(path string) (Mention, error) {
 		return Mention{}, err
 	}
 	switch {
+	case byApp.Path != "" && byApp.Maker == "" && byStep.Maker == "":
+		return Mention{}, fmt.Errorf("no app made %s: it was published from an input or a literal", path)
 	case byApp.Maker == "" && byStep.Maker == "":
 		return Mention{}, fmt.Errorf("the journal has no app or stage that made %s", path)
-	case byApp.Maker == "" || byStep.Maker == "":
-		return cmp.Or(byApp, byStep), nil
+	case byApp.Maker == "":
+		return byStep, nil
+	case byStep.Maker == "":
+		return byApp, nil
 	}
 	app, errApp := h.Success(byApp.Maker)
 	step, errStep := h.Success(byStep.Maker)
@@ -106,7 +111,10 @@ func (h *History) madeByApp(path string) (Mention, error) {
 		key, err := getByPath[string](h.journal, makerKey, at)
 		if err != nil {
 			return Mention{}, err
-		} else if key == nil {
+		} else if key == nil { // publishing deletes that record, so it is the later one if there are both
+			if m, err := h.published(at, path); err != nil || m.Path != "" {
+				return m, err
+			}
 			continue
 		}
 		success, err := h.Success(*key)
@@ -117,6 +125,21 @@ func (h *History) madeByApp(path string) (Mention, error) {
 		}
 	}
 	return Mention{}, nil
+}
+
+// published describes the file or folder at path, if it is among what was last published at root. Otherwise it returns
+// the zero Mention.
+func (h *History) published(root, path string) (Mention, error) {
+	record, err := getByPath[publish.Record](h.journal, publishedKey, root)
+	if record == nil {
+		return Mention{}, err
+	}
+	name, _ := filepath.Rel(root, path) // path is inside root
+	e, found := record.Find(filepath.ToSlash(name))
+	if !found {
+		return Mention{}, nil
+	}
+	return Mention{Path: path, Digest: e.Digest, Maker: e.Maker, Folder: e.Kind == executor.FolderEntry, intactAt: e.Stamp}, nil
 }
 
 var errNoRecord = errors.New("the journal lacks the record of an app or a stage")
@@ -170,12 +193,18 @@ func (h *History) MadeAt(site string) ([]string, error) {
 	makers, errMakers := scanByPath[string](h.journal, makerKey)
 	successes, errSuccesses := journal.Scan[struct{ Site string }](h.journal, successKey)
 	maps.DeleteFunc(makers, func(_, key string) bool { return successes[key].Site != site })
+	published, errPublished := scanByPath[publish.Record](h.journal, publishedKey)
+	for path, record := range published {
+		if slices.ContainsFunc(record.Makers(), func(key string) bool { return successes[key].Site == site }) {
+			makers[path] = ""
+		}
+	}
 	errSteps := h.withSteps(func(steps *steprecord.Index) {
 		for _, path := range steps.MadeAt(site) {
 			makers[path] = ""
 		}
 	})
-	return sortedKeys(makers), cmp.Or(errMakers, errSuccesses, errSteps)
+	return sortedKeys(makers), cmp.Or(errMakers, errSuccesses, errPublished, errSteps)
 }
 
 // State compares m with the file on disk, and returns "intact", "changed" or "missing". A recipe's outputs have no

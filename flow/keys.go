@@ -6,22 +6,25 @@ import (
 	"strings"
 
 	"github.com/tarai/tarai/flow/internal/journal"
+	"github.com/tarai/tarai/flow/internal/publish"
 )
 
 // These are the prefixes of the journal's keys. Each comment gives the rest of the key, and the value.
 // docs/journal.md describes the format.
 const (
-	successKey  = "app/"      // an execution's key: a Success
-	makerKey    = "file/"     // a path: the key of the success that last produced the file
-	outputKey   = "output/"   // a path: a namedOutput
-	folderKey   = "folder/"   // a path: the entries that apps put in a named folder; see namedfolder.go
-	digestKey   = "digest/"   // a path: a cachedDigest
-	obsoleteKey = "obsolete/" // an execution's key: true, if removeObsolete should consider its success
-	runKey      = "run/"      // a flow, a run and a number: keys of executions that the run used; see usage.go
+	successKey   = "app/"       // an execution's key: a Success
+	listingKey   = "listing/"   // an execution's key: the executor.Listing of its work folder
+	publishedKey = "published/" // a path: the publish.Record of what Publish last put there
+	makerKey     = "file/"      // a path: the key of the success that last produced the file
+	outputKey    = "output/"    // a path: a namedOutput
+	folderKey    = "folder/"    // a path: the entries that apps put in a named folder; see namedfolder.go
+	digestKey    = "digest/"    // a path: a cachedDigest
+	obsoleteKey  = "obsolete/"  // an execution's key: true, if removeObsolete should consider its success
+	runKey       = "run/"       // a flow, a run and a number: keys of executions that the run used; see usage.go
 )
 
 // pathKeys are the prefixes that a path follows.
-var pathKeys = []string{makerKey, outputKey, folderKey, digestKey}
+var pathKeys = []string{makerKey, outputKey, folderKey, digestKey, publishedKey}
 
 // The journal holds paths in a form that does not change when the project moves; see [journal.Root]. The rest of
 // this package deals in actual paths, and the functions below translate. Only hashes need more: whoever hashes a
@@ -66,6 +69,10 @@ func readSuccesses(j *journal.Journal) (map[string]Success, error) {
 
 // putRecords is [journal.Journal.Put] for keys and successes with actual paths.
 func putRecords(j *journal.Journal, changes map[string]any, folders ...string) error {
+	return j.Put(storedRecords(j, changes), folders...)
+}
+
+func storedRecords(j *journal.Journal, changes map[string]any) map[string]any {
 	root, stored := j.Root(), make(map[string]any, len(changes))
 	for key, value := range changes {
 		for _, prefix := range pathKeys {
@@ -78,7 +85,7 @@ func putRecords(j *journal.Journal, changes map[string]any, folders ...string) e
 		}
 		stored[key] = value
 	}
-	return j.Put(stored, folders...)
+	return stored
 }
 
 // translated returns a copy of s with its paths, and the texts that may contain paths, translated.
@@ -95,14 +102,16 @@ func (s Success) translated(path func(string) string, texts func([]string) []str
 
 // A provenance is all that the journal records of how files were made.
 type provenance struct {
-	successes map[string]Success     // by key
-	makers    map[string]string      // by path, the key of the file's latest maker
-	outputs   map[string]namedOutput // by path
+	successes map[string]Success        // by key
+	makers    map[string]string         // by path, the key of the file's latest maker
+	outputs   map[string]namedOutput    // by path
+	published map[string]publish.Record // by path
 }
 
 func readProvenance(j *journal.Journal) (*provenance, error) {
 	successes, errSuccesses := readSuccesses(j)
 	makers, errMakers := scanByPath[string](j, makerKey)
 	outputs, errOutputs := scanByPath[namedOutput](j, outputKey)
-	return &provenance{successes, makers, outputs}, cmp.Or(errSuccesses, errMakers, errOutputs)
+	published, errPublished := scanByPath[publish.Record](j, publishedKey)
+	return &provenance{successes, makers, outputs, published}, cmp.Or(errSuccesses, errMakers, errOutputs, errPublished)
 }

@@ -11,7 +11,8 @@ import (
 )
 
 // needed returns the keys of the successes that [Clean] keeps. It is the mark phase of a garbage collector, whose
-// roots are the makers of the named outputs that exist, and the executions that the last runs ended with.
+// roots are the makers of the named outputs and published files that exist, and the executions that the last runs
+// ended with.
 func (p *provenance) needed(runs map[string]pastRun, project string) map[string]bool {
 	var roots []string
 	for key, success := range p.successes {
@@ -19,6 +20,11 @@ func (p *provenance) needed(runs map[string]pastRun, project string) map[string]
 			return p.makers[out.Path] == key && !isIntermediateOf(key, out) && !wasRemoved(out.Path, project)
 		}) {
 			roots = append(roots, key)
+		}
+	}
+	for path, record := range p.published {
+		if !wasRemoved(path, project) {
+			roots = append(roots, record.Makers()...)
 		}
 	}
 	for _, run := range runs {
@@ -84,13 +90,24 @@ func (p *provenance) withAncestors(keys []string) map[string]bool {
 		if key := keys[0]; key != "" && !found[key] {
 			found[key] = true
 			for _, in := range slices.Concat(p.successes[key].Inputs, p.successes[key].Implicit) {
-				if keys = append(keys, in.Maker, in.laterMaker); in.Maker == "" && filepath.Base(filepath.Dir(in.Path)) == filesFolder {
-					keys = append(keys, p.makers[in.Path]) // the app was given an intermediate's path, and not its File
+				if keys = append(keys, in.Maker, in.laterMaker); in.Maker == "" {
+					keys = append(keys, p.makers[intermediateAround(in.Path)]) // the app was given an intermediate's path, and not its File
 				}
 			}
 		}
 	}
 	return found
+}
+
+// intermediateAround returns the path of the intermediate that is at path or contains it, or "" if there is none.
+func intermediateAround(path string) string {
+	for dir := range ancestors(path) {
+		if filepath.Base(dir) == filesFolder {
+			return path
+		}
+		path = dir
+	}
+	return ""
 }
 
 // isIntermediateOf reports whether an output of the success with a key is an intermediate. It goes by the file's

@@ -40,12 +40,15 @@ func (s *store) removeObsolete() error {
 			needed = append(needed, maker, p.outputs[path].Previous)
 		}
 	}
+	for _, record := range p.published {
+		needed = append(needed, record.Makers()...)
+	}
 	kept, changes := p.withAncestors(needed), map[string]any{}
 	for key := range candidates {
 		if changes[obsoleteKey+key] = nil; kept[key] {
 			continue
 		}
-		changes[successKey+key] = nil
+		changes[successKey+key], changes[listingKey+key] = nil, nil
 		for _, out := range p.successes[key].Outputs {
 			// Do not use the recorded path: the journal's folder may have been moved or copied by itself.
 			path := s.intermediatePath(key, out.Name)

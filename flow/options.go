@@ -18,13 +18,14 @@ type Option func(*config)
 
 type config struct {
 	executor.Config
-	dir       string
-	keepGoing bool
-	dryRun    io.Writer // nil unless it is a dry run
-	progress  io.Writer
-	graph     string
-	timeline  string
-	err       error // a mistake in the use of an option
+	dir            string
+	keepGoing      bool
+	waitForJournal bool
+	dryRun         io.Writer // nil unless it is a dry run
+	progress       io.Writer
+	graph          string
+	timeline       string
+	err            error // a mistake in the use of an option
 }
 
 func newConfig(opts []Option) (c config, err error) {
@@ -65,6 +66,16 @@ func byResource(cores, memory, named string) func(resource string) string {
 // run. The default is ".tarai". The folder is created when the first app starts, or at the start of the run
 // with [On].
 func Dir(path string) Option { return func(c *config) { c.dir = path } }
+
+// WaitForJournal makes the run wait, with a warning, while another run is using its journal. By default it is refused
+// after a second.
+func WaitForJournal() Option { return func(c *config) { c.waitForJournal = true } }
+
+// FlagNames gives the names of the program's flags for [Jobs], [Memory] and [Resource], so that the message about an
+// app that is too large for this machine can name them. [Flags] does this for its own.
+func FlagNames(jobs, memory, resource string) Option {
+	return func(c *config) { c.Option = byResource(jobs, memory, resource) }
+}
 
 // Jobs sets how many cores the apps may use at once. An app uses one, unless it asks for more. The default is
 // all that this process may use of its machine, or with [On], all that the workers have.

@@ -189,6 +189,12 @@ func (f *flow) reserve(path string, folder bool, where callSite) error {
 	} else if folder && s.overlapsState(path) {
 		return fmt.Errorf("%s, the output of the app at %s, overlaps %s, which holds the journal", path, where, s.dir)
 	}
+	return f.claim(path, where)
+}
+
+// claim is the part of reserve that does not look at the disk.
+func (f *flow) claim(path string, where callSite) error {
+	s := &f.store
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if first, taken := s.outputs[path]; taken {

@@ -29,6 +29,7 @@ type plan struct {
 	resolved    int          // apps that are predicted or up to date
 	failed      int          // apps that a real run would fail before it attempted them
 	unknown     []string     // for each task that is blocked, what it needs
+	unpublished []string     // the paths that Publish would write
 	patternSets []*writers   // the sets of patterns that have had a writer
 }
 
@@ -117,6 +118,9 @@ func (p *plan) write(w io.Writer, stale []string) error {
 	for _, e := range entries {
 		text.WriteString(e.text)
 	}
+	for _, path := range slices.Sorted(slices.Values(p.unpublished)) {
+		fmt.Fprintf(&text, "would publish %s\n", path)
+	}
 	for _, path := range stale {
 		fmt.Fprintf(&text, "would remove %s, which only an earlier run made\n", path)
 	}
@@ -154,7 +158,7 @@ func (e *execution) describePrediction() string {
 		text += "  outputs: " + firstFew(outputs, ", ") + "\n"
 	}
 	// This is no failure, because the plan may be for a run on a larger machine.
-	if why := e.flow.plan.whyUnfit(e.job.Needs); why != "" {
+	if why := e.flow.plan.whyUnfit(e.app.leastNeeds()); why != "" {
 		text += "  it cannot run here: " + why + "\n"
 	}
 	return text

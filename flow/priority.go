@@ -66,7 +66,9 @@ func (f *flow) link(a *startedApp) {
 }
 
 // isAwaited reports whether an app may yet assign the file. The caller must hold flow.mu.
-func (f *File) isAwaited() bool { return !f.input && f.content.setAt == 0 && !f.content.abandoned }
+func (f *File) isAwaited() bool {
+	return !f.input && f.derived == nil && !f.content.setAt.isSet() && !f.content.abandoned
+}
 
 // longestAfter returns the longest path that follows v. The caller must hold f.mu.
 func (f *flow) longestAfter(v *vertex, times *estimate.Times) (longest time.Duration) {

@@ -88,13 +88,15 @@ func (e *execution) whyRun(ctx context.Context) (certain bool, reasons []string,
 	case len(e.namedPaths) > 0:
 		certain = last == nil || len(reasons) > 0
 	default:
-		certain = len(e.unknownSets) == 0 && !index.commands[commandID(asRecorded(e.job.Command), asRecorded(e.job.Env))]
+		certain = len(e.unknownSets) == 0 && !index.commands[commandID(executor.Shown(e.job.Command), executor.Shown(e.job.Env))]
 	}
 	switch {
 	case !certain:
 		return false, append(reasons, e.pendingInputs()...), nil
 	case last == nil && len(reasons) == 0:
 		return true, []string{"it has not succeeded before"}, nil
+	case len(reasons) == 0 && len(e.optionalKeyParts()) > 0:
+		return true, []string{"the list of its files, or the way in which it is run, changed"}, nil
 	case len(reasons) == 0:
 		return true, []string{"the list of its files changed"}, nil
 	}
@@ -119,13 +121,18 @@ func (e *execution) changesSince(last *Success) (changes []string) {
 	if last == nil {
 		return nil
 	}
-	if !slices.Equal(e.withoutMembers(asRecorded(e.job.Command)), e.withoutMembers(last.Command)) {
+	if !slices.Equal(e.withoutMembers(executor.Shown(e.job.Command)), e.withoutMembers(last.Command)) {
 		changes = append(changes, "its command changed")
 	}
-	if !slices.Equal(asRecorded(e.job.Env), last.Env) {
+	if !slices.Equal(executor.Shown(e.job.Env), last.Env) {
 		changes = append(changes, "its Env changed")
 	}
 	changes = append(changes, e.inputChanges(last)...)
+	for _, literal := range e.mentionLiterals() {
+		if !slices.Contains(last.Literals, literal) {
+			changes = append(changes, "the text of its input "+literal.Name+" changed")
+		}
+	}
 	for _, m := range last.Implicit {
 		if e.implicitInputsChanged(&Success{Implicit: []Mention{m}}) {
 			changes = append(changes, "the file "+e.implicitPath(m.Name)+" changed")

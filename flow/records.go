@@ -26,6 +26,8 @@ type Success struct {
 	Log        string        `json:"log,omitempty"`        // the file with all that it printed; empty if it printed nothing
 	Inputs     []Mention     `json:"inputs"`
 	Outputs    []Mention     `json:"outputs"`
+	// Literals lists the inputs that [Literal] made. Each has a Name and a Digest that covers its text, but no Path.
+	Literals []Mention `json:"literals,omitempty"`
 	// Implicit lists the files that the app named without declaring them: its program, if that was found in
 	// $PATH, and the absolute paths in Command and Env that it left unchanged. Each Name is the word that
 	// named the file.
@@ -84,6 +86,13 @@ func mentions(files map[string]*content) (list []Mention) {
 	for _, name := range sortedKeys(files) {
 		c := files[name]
 		list = append(list, Mention{Name: name, Path: c.path, Digest: c.digest, Maker: c.key, Folder: c.folder})
+	}
+	return list
+}
+
+func (e *execution) mentionLiterals() (list []Mention) {
+	for _, name := range sortedKeys(e.layout.literals) {
+		list = append(list, Mention{Name: name, Digest: executor.Key(e.flow.store.root().StoredText(e.layout.literals[name]))})
 	}
 	return list
 }

@@ -18,7 +18,8 @@ import (
 
 // A startedApp is a normalized App that was given to Start.
 type startedApp struct {
-	App
+	App               // its In has only the files that exist outside its folder
+	layout   layout   // the rest of its inputs
 	where    callSite // of the call of Start
 	inStream bool     // it belongs to a stream's element, so the store forgets it once it is resolved
 	starter  lineage  // of the task that called Start
@@ -37,10 +38,13 @@ func (a *startedApp) String() string { return a.Name + " (" + a.where.String() +
 // at once. If the journal records a success with the same command and inputs, the app is skipped, unless one
 // of its outputs is needed and is missing or changed.
 func Start(ctx context.Context, app App) {
-	t, where := taskOf(ctx, "flow.Start"), userCallSite()
+	t, where := taskOf(ctx, "flow.Start"), userCallSite(ctx)
 	f := t.flow
 	app, err := app.normalized()
 	a := &startedApp{App: app, where: where, inStream: t.inStream, starter: t.lineage, startedAt: time.Now()}
+	if err == nil {
+		err = a.layOutInputs()
+	}
 	if err == nil {
 		err = t.register(a)
 	}
@@ -56,7 +60,7 @@ func Start(ctx context.Context, app App) {
 	for _, set := range a.OutSets {
 		writes = append(writes, set)
 	}
-	f.executor.WarnIfUnfit(&executor.Job{Name: a.Name, Kind: a.kind(), Needs: a.needs().ForJob()})
+	f.executor.WarnIfUnfit(&executor.Job{Name: a.Name, Kind: a.kind(), Needs: a.leastNeeds()})
 	f.monitor.Expect(1)
 	f.plan.update(func() { f.plan.started++ })
 	// The app's task must not inherit its parent's right to write collections. That would keep them open, and
@@ -72,7 +76,7 @@ func (t *task) register(a *startedApp) error {
 	defer f.mu.Unlock()
 	for _, file := range a.Out {
 		switch {
-		case file.input:
+		case file.input || file.derived != nil:
 			return fmt.Errorf("%s is an input, and cannot be an output too", file)
 		case file.maker != nil:
 			return f.assignedTwice(file.String(), file.maker.where, a.where)
@@ -127,13 +131,9 @@ func (e *execution) prepare(ctx context.Context) (err error) {
 	app := e.app
 	e.job = executor.Job{
 		Name: app.Name, Kind: app.kind(), Needs: app.needs().ForJob(), TimeLimit: app.TimeLimit,
-		Env: app.Env, InFolders: sortedKeys(app.InSets), Folders: sortedKeys(app.OutSets),
-	}
-	if app.Stdin != nil {
-		e.job.Stdin = stdinName
-	}
-	if app.Stdout != nil {
-		e.job.Stdout = stdoutName
+		Elastic: executor.Elastic(app.Elastic), Env: app.Env, CleanEnv: app.CleanEnv, SuccessStatuses: app.SuccessStatuses,
+		Subdir: app.Dir, Stdin: app.Streams.In, Stdout: app.Streams.Out, Stderr: app.Streams.Err,
+		InFolders: sortedKeys(app.InSets), Folders: sortedKeys(app.OutSets),
 	}
 	if err := e.prepareOutputs(); err != nil {
 		return err
@@ -157,10 +157,17 @@ func (e *execution) prepare(ctx context.Context) (err error) {
 			e.job.Command = append(e.job.Command, word)
 		}
 	}
-	if program := e.job.Command[0]; strings.Contains(program, "/") && !isInput(files, path.Clean(program)) {
+	if program := e.job.Command[0]; strings.Contains(program, "/") && !e.isInFolder(program, files) {
 		return e.findProgram(ctx, program)
 	}
 	return nil
+}
+
+// isInFolder reports whether a program's path leads into the app's folder, which has the given input files.
+func (e *execution) isInFolder(program string, files Files) bool {
+	name := path.Clean(program)
+	_, isLiteral := e.layout.literals[name]
+	return strings.Contains(program, Folder) || !filepath.IsAbs(program) && (e.app.Dir != "" || isLiteral || isInput(files, name))
 }
 
 // isInput reports whether a name in an app's folder is one of its input files, or is inside an input folder.
@@ -177,9 +184,12 @@ func isInput(files Files, name string) bool {
 func (e *execution) prepareOutputs() (err error) {
 	for _, name := range sortedKeys(e.app.Out) {
 		file := e.app.Out[name]
-		if file.folder {
+		switch {
+		case file.listed:
+			e.job.WorkFolder = name
+		case file.folder:
 			e.job.Trees = append(e.job.Trees, name)
-		} else {
+		default:
 			e.job.Outputs = append(e.job.Outputs, name)
 		}
 		if file.temp {
@@ -197,7 +207,11 @@ func (e *execution) prepareOutputs() (err error) {
 // listInputs waits for the app's input sets to close. It returns all its inputs by their names in its folder,
 // and the names that each argument of the form "folder/*" stands for.
 func (e *execution) listInputs(ctx context.Context) (files Files, lists map[string][]string, err error) {
-	files, lists = maps.Clone(e.app.In), map[string][]string{}
+	if len(e.job.InFolders) == 0 {
+		e.layout = e.app.layout
+		return e.app.In, nil, nil
+	}
+	files, lists, e.layout = maps.Clone(e.app.In), map[string][]string{}, e.app.layout.clone()
 	for _, folder := range e.job.InFolders {
 		set := e.app.InSets[folder]
 		members, complete, err := set.whenClosed(ctx, e.app.where)
@@ -223,13 +237,16 @@ func (e *execution) listInputs(ctx context.Context) (files Files, lists map[stri
 				}
 			}
 			name := path.Join(folder, key)
-			files[name], lists[folder+"/*"] = members[key], append(lists[folder+"/*"], name)
+			if err := e.layout.add(files, name, members[key], false); err != nil {
+				return nil, nil, err
+			}
+			lists[folder+"/*"] = append(lists[folder+"/*"], name)
 		}
 		if !complete {
 			delete(lists, folder+"/*") // the plan shows the argument as it is
 		}
 	}
-	return files, lists, nil
+	return files, lists, e.app.checkWrittenNames(files, e.layout)
 }
 
 // findProgram takes the digest of a program that is named by a path, so that changing the program counts as

@@ -25,7 +25,7 @@ func NewStep[T comparable](name string, fn func(ctx context.Context, tag T) erro
 // to name the step's collections, as for [Go]: either it may write them, or it is starting their first
 // writers.
 func (s *Step[T]) Put(ctx context.Context, tag T) {
-	t, where, name := taskOf(ctx, "Step.Put"), userCallSite(), fmt.Sprintf("%s(%v)", s.name, tag)
+	t, where, name := taskOf(ctx, "Step.Put"), userCallSite(ctx), fmt.Sprintf("%s(%v)", s.name, tag)
 	t.flow.mu.Lock()
 	_, seen := s.tags[tag]
 	if !t.blocked { // otherwise the tag's task will not run, and another task may yet put the tag

@@ -43,7 +43,7 @@ type store struct {
 	inconsistent []string                 // commands whose second run contradicts results of this run
 }
 
-func (s *store) init(dir string, readOnly bool) {
+func (s *store) init(dir string, readOnly bool, openForWriting func() (*journal.Journal, error)) {
 	s.dir, s.readOnly, s.diskLimit = dir, readOnly, semaphore.NewWeighted(16)
 	s.inputs, s.outputs, s.executions = map[string]func() (*content, error){}, map[string]callSite{}, map[string]*execution{}
 	s.targets, s.implicit, s.programs = map[string]bool{}, map[string]*sharedFile{}, map[programSearch]string{}
@@ -53,7 +53,7 @@ func (s *store) init(dir string, readOnly bool) {
 			s.opened, err = journal.Peek(dir)
 			return s.opened, err
 		}
-		if s.opened, err = journal.Open(dir, false); err != nil {
+		if s.opened, err = openForWriting(); err != nil {
 			return nil, err
 		}
 		// Remove the folders of a killed run's apps. They do no harm, so a failure is ignored.

@@ -57,7 +57,7 @@ func taskOf(ctx context.Context, call string) *task {
 // that, only a task that may write the collection can name it in writes.
 func Go(ctx context.Context, name string, fn func(context.Context) error, writes ...Writable) {
 	misuse.Check("flow.Go", ctx, fn == nil)
-	taskOf(ctx, "flow.Go").spawn(name, userCallSite(), fn, writes)
+	taskOf(ctx, "flow.Go").spawn(name, userCallSite(ctx), fn, writes)
 }
 
 // spawn starts a child of t that may write the collections in writes, and those that t may write. If t is not
@@ -98,7 +98,7 @@ func (f *flow) start(t *task, fn func(context.Context) error) {
 	// The future's context derives from the flow's, and not from the starting task's. Otherwise an endless
 	// recursion of tasks would keep all their contexts in memory.
 	self, setSelf := future.NewPromise[*future.Future[struct{}]]()
-	setSelf(future.New(context.WithValue(f.ctx, taskKey{}, t), func(ctx context.Context) (struct{}, error) {
+	setSelf(future.New(context.WithValue(t.where.passOn(f.ctx), taskKey{}, t), func(ctx context.Context) (struct{}, error) {
 		returned := false
 		defer func() {
 			if !returned { // fn panicked or called Goexit

@@ -40,7 +40,7 @@ func (f *flow) assignedTwice(name string, first, second callSite) error {
 
 // Set gives v its value. Setting it a second time fails the flow with an [*AssignmentError].
 func (v *Var[T]) Set(ctx context.Context, value T) error {
-	return v.assign(taskOf(ctx, "Var.Set"), value, userCallSite())
+	return v.assign(taskOf(ctx, "Var.Set"), value, userCallSite(ctx))
 }
 
 func (v *Var[T]) assign(t *task, value T, where callSite) error {
@@ -50,7 +50,7 @@ func (v *Var[T]) assign(t *task, value T, where callSite) error {
 	if t.blocked {
 		v.abandon()
 		return t.block(v)
-	} else if v.setAt != 0 {
+	} else if v.setAt.isSet() {
 		return f.assignedTwice(v.name, v.setAt, where)
 	}
 	v.value, v.setAt = value, where
@@ -66,14 +66,14 @@ func (v *Var[T]) abandon() {
 
 // Get waits until v is set, and returns its value. It returns an error only if ctx ends, which happens when
 // the flow fails, or if the error is [ErrBlocked].
-func (v *Var[T]) Get(ctx context.Context) (T, error) { return v.get(ctx, v, userCallSite()) }
+func (v *Var[T]) Get(ctx context.Context) (T, error) { return v.get(ctx, v, userCallSite(ctx)) }
 
 func (v *Var[T]) get(ctx context.Context, what fmt.Stringer, where callSite) (T, error) {
 	t := taskOf(ctx, "Var.Get")
 	t.flow.mu.Lock()
 	defer t.flow.mu.Unlock()
-	err := t.await(ctx, &v.set, what, where, func() bool { return v.setAt != 0 || v.abandoned })
-	if err == nil && v.setAt == 0 {
+	err := t.await(ctx, &v.set, what, where, func() bool { return v.setAt.isSet() || v.abandoned })
+	if err == nil && !v.setAt.isSet() {
 		err = t.block(v)
 	}
 	return v.value, err
@@ -82,7 +82,7 @@ func (v *Var[T]) get(ctx context.Context, what fmt.Stringer, where callSite) (T,
 // Compute starts a task that calls fn, and returns a variable that is set to fn's result. The task may not
 // write any collection, so it can wait for any to close.
 func Compute[T any](ctx context.Context, name string, fn func(context.Context) (T, error)) *Var[T] {
-	return compute(ctx, name, userCallSite(), fn)
+	return compute(ctx, name, userCallSite(ctx), fn)
 }
 
 func compute[T any](ctx context.Context, name string, where callSite, fn func(context.Context) (T, error)) *Var[T] {

@@ -39,7 +39,7 @@ type rest struct{ of *writers }
 
 func (r rest) String() string { return "the rest of " + r.of.name }
 
-func (w *writers) closed() bool { return w.openedAt != 0 && w.grants == 0 && w.opener == nil }
+func (w *writers) closed() bool { return w.openedAt.isSet() && w.grants == 0 && w.opener == nil }
 
 func (w *writers) closeIfDone() {
 	if w.closed() {
@@ -80,7 +80,7 @@ func (t *task) checkMayGrant(child string, where callSite, named []Writable) err
 		return fmt.Errorf("flow: %s is started at %s by %s, which has ended", child, where, t.name)
 	}
 	for _, c := range named {
-		if w := c.writable(); w.openedAt == 0 {
+		if w := c.writable(); !w.openedAt.isSet() {
 			t.flow.open(w, where)
 			w.opener, t.opened = t, append(t.opened, w)
 		} else if w.opener != t && !t.writes.covers(w) {
@@ -124,7 +124,7 @@ func (w *writers) describeWriters(waiter *task) string {
 	switch {
 	case waiter.writes.covers(w):
 		return "which it may write itself (a task of flow.Go may write all that its starter may)"
-	case w.openedAt == 0:
+	case !w.openedAt.isSet():
 		return "which has no writer"
 	case len(w.sampleWriters) > listedWriters:
 		return "which may yet be written by " + strings.Join(w.sampleWriters[:listedWriters], ", ") + " and others"

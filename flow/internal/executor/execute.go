@@ -3,6 +3,7 @@ package executor
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -11,6 +12,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/tarai/tarai/internal/shared/resources"
 )
 
 const (
@@ -28,19 +31,23 @@ var nullDevice = sync.OnceValues(func() (*os.File, error) { return os.Open(os.De
 // A command is the process of one attempt, with its standard streams.
 type command struct {
 	job     *Job
-	dir     string
+	folder  string // the job's folder, in which the files of its streams are named
+	dir     string // where the command starts
 	attempt *attempt
 	cmd     *exec.Cmd // nil until it has started
 
 	stdin, stdout, stderr *os.File // the command's ends; stdin is nil if it has none
 	noInput               *os.File // the null device, which all commands share
 	lock                  *os.File // nil unless the job has a lock
-	outRelay, errRelay    *relay   // outRelay is nil if the standard output is a file
+	outRelay, errRelay    *relay   // nil for a stream that goes to a file
 }
 
-// execute runs the job's command, and records in r how it ended.
-func (l *Local) execute(ctx context.Context, job *Job, stdout, stderr io.Writer, r *Result) (err error) {
-	c := &command{job: job, dir: cmp.Or(job.Dir, r.Folder)}
+// execute runs the job's command in the job's folder, and records in r how it ended.
+func (l *Local) execute(ctx context.Context, job *Job, folder string, stdout, stderr io.Writer, r *Result) (err error) {
+	c := &command{job: job, folder: folder, dir: folder}
+	if job.Subdir != "" {
+		c.dir = filepath.Join(folder, job.Subdir)
+	}
 	if c.noInput, err = nullDevice(); err != nil {
 		return err
 	}
@@ -64,8 +71,10 @@ func (l *Local) execute(ctx context.Context, job *Job, stdout, stderr io.Writer,
 
 // runCommand starts c and waits for it. If c fails, none of its processes is alive when runCommand returns.
 func (l *Local) runCommand(ctx context.Context, c *command, stdout, stderr io.Writer, r *Result) (failure, err error) {
-	if err = c.openStreams(stdout, stderr); err == nil {
-		failure = c.start(l.shortcuts.directCommand(c.job))
+	if failure = c.openFiles(); failure == nil {
+		if err = c.openPipes(stdout, stderr); err == nil {
+			failure = c.start(l.shortcuts.directCommand(c.job))
+		}
 	}
 	c.closeOwnEnds()
 	if c.cmd == nil {
@@ -76,7 +85,7 @@ func (l *Local) runCommand(ctx context.Context, c *command, stdout, stderr io.Wr
 	l.lastWasBrief.Store(brief)
 	reap, err := c.wait(ctx, brief, r)
 	unprinted := l.finishRelays(c, r)
-	failure = cmp.Or(reap(), unprinted)
+	failure = cmp.Or(c.judge(reap()), unprinted)
 	if state := c.cmd.ProcessState; state != nil {
 		r.ExitStatus, r.CPU = state.ExitCode(), state.UserTime()+state.SystemTime()
 		r.PeakMemory = max(r.PeakMemory, peakMemoryOf(state))
@@ -91,25 +100,70 @@ func (l *Local) runCommand(ctx context.Context, c *command, stdout, stderr io.Wr
 		// for the failure.
 		err = c.attempt.kill()
 	}
+	if failure != nil && c.job.Stderr != "" {
+		r.Stderr = endOfFile(filepath.Join(c.folder, c.job.Stderr), stderrKept)
+	}
 	return failure, err
 }
 
-// openStreams opens the files and pipes for the command's standard streams. A command never gets this process's
-// own, which may be a terminal.
-func (c *command) openStreams(stdout, stderr io.Writer) (err error) {
-	if c.errRelay, c.stderr, err = newRelay(stderr, stderrKept); err != nil {
-		return err
+// judge applies the job's SuccessStatuses to the result of waiting for the command.
+func (c *command) judge(failure error) error {
+	state := c.cmd.ProcessState
+	switch {
+	case len(c.job.SuccessStatuses) == 0 || state == nil || !state.Exited():
+		return failure
+	case slices.Contains(c.job.SuccessStatuses, state.ExitCode()):
+		return nil
+	}
+	return cmp.Or(failure, errors.New("exit status 0, which is not among its statuses of success"))
+}
+
+// endOfFile returns the last bytes of a regular file, or "" if they cannot be read.
+func endOfFile(path string, limit int64) string {
+	info, err := os.Lstat(path)
+	if err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer func() { _ = f.Close() }()
+	end, _ := io.ReadAll(io.NewSectionReader(f, max(info.Size()-limit, 0), limit))
+	return string(end)
+}
+
+// openFiles opens the files that the job names for its standard streams. It never writes to one that exists, which
+// could be a link to an input.
+func (c *command) openFiles() (err error) {
+	open := func(name string, flag int) (f *os.File) {
+		if name != "" && err == nil {
+			f, err = os.OpenFile(filepath.Join(c.folder, name), flag, 0o666)
+		}
+		return f
+	}
+	const create = os.O_WRONLY | os.O_CREATE | os.O_EXCL
+	c.stdin, c.stdout = open(c.job.Stdin, os.O_RDONLY), open(c.job.Stdout, create)
+	if c.stderr = c.stdout; c.job.Stderr != c.job.Stdout {
+		c.stderr = open(c.job.Stderr, create)
+	}
+	return err
+}
+
+// openPipes opens pipes for the output streams that have no file. A command never gets this process's own streams,
+// which may be a terminal.
+func (c *command) openPipes(stdout, stderr io.Writer) (err error) {
+	if c.stderr == nil {
+		if c.errRelay, c.stderr, err = newRelay(stderr, stderrKept); err != nil {
+			return err
+		}
 	}
 	switch {
-	case c.job.Stdout != "":
-		c.stdout, err = os.OpenFile(filepath.Join(c.dir, c.job.Stdout), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	case c.stdout != nil:
 	case c.job.Capture:
 		c.outRelay, c.stdout, err = newRelay(nil, stdoutKept)
 	default:
 		c.outRelay, c.stdout, err = newRelay(stdout, 0)
-	}
-	if err == nil && c.job.Stdin != "" {
-		c.stdin, err = os.Open(filepath.Join(c.dir, c.job.Stdin))
 	}
 	return err
 }
@@ -118,7 +172,7 @@ func (c *command) openStreams(stdout, stderr io.Writer) (err error) {
 // and the pipes.
 func (c *command) closeOwnEnds() {
 	for _, f := range []*os.File{c.stdin, c.stdout, c.stderr, c.lock} {
-		_ = f.Close() // f may be nil, and nothing was written through it
+		_ = f.Close() // f may be nil or closed, and nothing was written through it
 	}
 }
 
@@ -128,7 +182,7 @@ func (c *command) start(direct []string) error {
 	if err != nil {
 		return err
 	}
-	env := slices.Concat(c.job.EnvDefaults, os.Environ(), []string{"PWD=" + dir}, c.job.Env) // the last value of a name wins
+	env := slices.Concat(c.job.EnvDefaults, c.inheritedEnv(), []string{"PWD=" + dir}, c.job.Env) // the last value of a name wins
 	if direct != nil {
 		if program, found := lookPathAsShell(direct[0], env); found && c.startProgram(program, direct, env) == nil {
 			return nil
@@ -144,6 +198,19 @@ func (c *command) start(direct []string) error {
 		}
 	}
 	return err
+}
+
+// inheritedEnv returns the part of this process's environment that the command gets.
+func (c *command) inheritedEnv() (env []string) {
+	if !c.job.CleanEnv {
+		return os.Environ()
+	}
+	for _, name := range []string{"PATH", resources.GPUVariable} { // without the list, it could use others' GPUs
+		if value, ok := os.LookupEnv(name); ok {
+			env = append(env, name+"="+value)
+		}
+	}
+	return env
 }
 
 func (c *command) startProgram(path string, args, env []string) error {

@@ -92,8 +92,9 @@ func TestAnAttemptLeavesNoDescriptorOpen(t *testing.T) {
 		}
 		_, err := l.Run(t.Context(), &Job{Command: []string{"no-such-program"}})
 		require.NoError(t, err)
-		_, err = l.Run(t.Context(), &Job{Command: []string{"true"}, Stdin: "absent"})
-		require.Error(t, err)
+		r, err := l.Run(t.Context(), &Job{Command: []string{"true"}, Stdin: "absent"})
+		require.NoError(t, err)
+		require.Contains(t, r.Failure, "absent")
 	}
 	attempts()
 	before := len(namesIn(t, "/proc/self/fd"))

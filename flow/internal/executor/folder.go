@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 )
@@ -37,42 +38,69 @@ func RemoveFolder(dir string) error {
 	return os.RemoveAll(dir)
 }
 
-// prepareFolder creates a fresh folder for a job, with a link to each input and the folders for its outputs.
-func (l *Local) prepareFolder(job *Job) (dir string, err error) {
-	if dir, err = l.NewFolder(); err != nil {
-		return "", err
+// fillFolder puts a job's inputs in its fresh folder, and makes the folders for its outputs.
+func fillFolder(job *Job, dir string) (err error) {
+	folders := newFolderMaker(dir)
+	for _, name := range slices.Concat(job.InFolders, job.Folders, job.Trees, []string{job.WorkFolder, job.Subdir}) {
+		err = errors.Join(err, folders.make(name))
 	}
-	err = linkInputs(job, dir)
-	for _, name := range job.Outputs {
-		err = errors.Join(err, makeParent(dir, name))
+	for _, name := range slices.Concat(job.Outputs, []string{job.Stdout, job.Stderr}) {
+		err = errors.Join(err, folders.make(path.Dir(name)))
 	}
-	for _, name := range slices.Concat(job.InFolders, job.Folders, job.Trees) {
-		err = errors.Join(err, os.MkdirAll(filepath.Join(dir, name), 0o777))
+	for _, literal := range job.Literals {
+		err = errors.Join(err, folders.make(path.Dir(literal.Name)),
+			os.WriteFile(filepath.Join(dir, literal.Name), []byte(literal.Text), 0o666))
 	}
-	if err != nil {
-		return "", errors.Join(err, os.RemoveAll(dir))
+	for _, in := range job.Inputs {
+		if in.Writable {
+			err = errors.Join(err, folders.make(path.Dir(in.Name)), copyInput(in, filepath.Join(dir, in.Name)))
+		}
 	}
-	return dir, nil
+	return errors.Join(err, linkInputs(job, folders))
 }
 
-// linkInputs makes a symbolic link in dir to each of the job's inputs.
-func linkInputs(job *Job, dir string) (err error) {
+// linkInputs makes a symbolic link to each of the job's inputs that is not writable.
+func linkInputs(job *Job, folders folderMaker) (err error) {
 	for _, in := range job.Inputs {
-		err = errors.Join(err, makeParent(dir, in.Name), os.Symlink(in.Path, filepath.Join(dir, in.Name)))
+		if !in.Writable {
+			err = errors.Join(err, folders.make(path.Dir(in.Name)), os.Symlink(in.Path, filepath.Join(folders.dir, in.Name)))
+		}
 	}
 	return err
 }
 
-// makeParent makes the folder that a name in dir is in.
-func makeParent(dir, name string) error {
-	if parent := filepath.Dir(name); parent != "." {
-		return os.MkdirAll(filepath.Join(dir, parent), 0o777)
+// copyInput makes a copy of an input that its owner may write.
+func copyInput(in Input, to string) error {
+	if in.Tree {
+		return copyTree(in.Path, to, ownerMayWrite)
+	}
+	return copyFile(in.Path, to, ownerMayWrite)
+}
+
+// A folderMaker makes folders in a job's folder, with one system call for each.
+type folderMaker struct {
+	dir  string
+	made map[string]bool
+}
+
+func newFolderMaker(dir string) folderMaker { return folderMaker{dir, map[string]bool{}} }
+
+// make makes the folder with a name, which may be empty, and its parents.
+func (m folderMaker) make(name string) error {
+	if name == "" || name == "." || name == "/" || m.made[name] {
+		return nil
+	} else if err := m.make(path.Dir(name)); err != nil {
+		return err
+	}
+	m.made[name] = true
+	if err := os.Mkdir(filepath.Join(m.dir, name), 0o777); !errors.Is(err, fs.ErrExist) {
+		return err
 	}
 	return nil
 }
 
 // collectOutputs lists in r the outputs that a job has written in its folder. A missing output fails the job.
-func collectOutputs(job *Job, r *Result) error {
+func collectOutputs(job *Job, paths folderPaths, r *Result) error {
 	names := append([]string(nil), job.Outputs...)
 	for _, folder := range job.Folders {
 		if err := fs.WalkDir(os.DirFS(r.Folder), folder, func(name string, d fs.DirEntry, err error) error {
@@ -89,7 +117,7 @@ func collectOutputs(job *Job, r *Result) error {
 		path := filepath.Join(r.Folder, name)
 		info, err := os.Lstat(path)
 		if err != nil || !info.Mode().IsRegular() {
-			r.Failure = fmt.Sprintf("it exited with status 0, but left no regular file %q", name)
+			r.Failure = fmt.Sprintf("it exited with status %d, but left no regular file %q", r.ExitStatus, name)
 			return nil
 		}
 		digest, err := Digest(path)
@@ -98,26 +126,35 @@ func collectOutputs(job *Job, r *Result) error {
 		}
 		r.Outputs = append(r.Outputs, Output{Name: name, Digest: digest, Executable: isExecutable(info)})
 	}
+	refuse := func(name string, err error) {
+		r.Failure = fmt.Sprintf("it exited with status %d, but its folder %q cannot be an output: %v", r.ExitStatus, name, err)
+	}
 	for _, name := range job.Trees {
 		digest, err := collectTree(r.Folder, name)
 		if err != nil {
-			r.Failure = fmt.Sprintf("it exited with status 0, but its folder %q cannot be an output: %v", name, err)
+			refuse(name, err)
 			return nil
 		}
 		r.Outputs = append(r.Outputs, Output{Name: name, Digest: digest, Tree: true})
 	}
+	if job.WorkFolder != "" {
+		if out, err := collectWorkFolder(job, paths, r.ExitStatus); err != nil {
+			refuse(job.WorkFolder, err)
+		} else {
+			r.Outputs = append(r.Outputs, out)
+		}
+	}
 	return nil
 }
+
+var errNoLongerAFolder = errors.New("it has been removed, or is no longer a folder")
 
 // collectTree makes an output tree in dir ready to be moved, and returns its digest.
 func collectTree(dir, name string) (string, error) {
 	root := filepath.Join(dir, name)
-	info, err := os.Lstat(root)
-	if err != nil || !info.IsDir() {
-		return "", errors.New("it has been removed, or is no longer a folder")
-	}
-	_ = os.Chmod(root, info.Mode()|0o700) // a folder that is not writable cannot be moved
-	if err := detachTree(root, dir); err != nil {
+	if err := openUp(root); err != nil {
+		return "", err
+	} else if err := detachTree(root, dir); err != nil {
 		return "", err
 	}
 	return DigestTree(root, Digest)

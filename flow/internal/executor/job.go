@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tarai/tarai/flow/internal/schedule"
 	"github.com/tarai/tarai/internal/shared/resources"
 )
 
@@ -24,6 +25,7 @@ type Job struct {
 	Kind string `cbor:"-"` // what it has in common with similar jobs, such as the name of its stage
 
 	Needs     resources.Amount // zero cores means one
+	Elastic   Elastic          `cbor:"-"`
 	TimeLimit time.Duration    // for each attempt; zero for none
 	// Expected estimates the job's own time, and Remaining the longest path from its start to the end of the
 	// run. Among the jobs that are ready, the one with the greatest Remaining starts first.
@@ -43,15 +45,26 @@ type Job struct {
 	// overrides the environment of the machine that runs the job. EnvDefaults apply only to names that the
 	// machine's environment lacks.
 	Env, EnvDefaults []string
+	// CleanEnv keeps the machine's environment from the command, except for PATH and the list of its GPUs.
+	CleanEnv bool
+	// SuccessStatuses are the exit statuses that count as a success. If there are none, only 0 does.
+	SuccessStatuses []int
 	// Dir is the folder to run in, which all machines must share. If it is empty, the job runs in a fresh
 	// folder that holds only its Inputs.
-	Dir           string
-	Stdin, Stdout string // files for the standard streams, or empty
-	Inputs        []Input
-	InFolders     []string // folders that must exist, even if no input is in them
-	Outputs       []string // files that the command must write
-	Folders       []string // folders in which every file that the command writes is an output
-	Trees         []string // folders that the command must fill, each of which is one output
+	Dir string
+	// Subdir, if it is not empty, is the folder inside the fresh one in which the command starts.
+	Subdir string
+	// Stdin, Stdout and Stderr are files for the standard streams, or empty. The last two may be the same.
+	Stdin, Stdout, Stderr string
+
+	Inputs    []Input
+	Literals  []Literal
+	InFolders []string // folders that must exist, even if no input is in them
+	Outputs   []string // files that the command must write
+	Folders   []string // folders in which every file that the command writes is an output
+	Trees     []string // folders that the command must fill, each of which is one output
+	// WorkFolder, if it is not empty, is a folder that is one output whatever it holds. It gets a [Listing].
+	WorkFolder string
 	// Watch lists files in Dir whose sizes a worker notes when the command ends. A submitter that picks up the
 	// result can then tell whether they have been removed since.
 	Watch []string
@@ -67,7 +80,14 @@ type Input struct {
 	Path         string `cbor:"-"` // where the file is on this machine
 	Executable   bool   // set when it is sent to a worker
 	Tree         bool   // it is a folder, and Digest covers everything in it
+	Writable     bool   // the job gets a copy, and not a link
 }
+
+// A Literal is a file in a job's folder whose content is part of the job.
+type Literal struct{ Name, Text string }
+
+// Elastic says which of a job's needs are cut down if no site is large enough.
+type Elastic = schedule.Elastic
 
 // A Result is the outcome of one attempt at a job.
 type Result struct {
@@ -95,7 +115,8 @@ type Result struct {
 type Output struct {
 	Name, Digest string
 	Executable   bool
-	Tree         bool // it is one of Job.Trees
+	Tree         bool     // it is one of Job.Trees, or Job.WorkFolder
+	Listing      *Listing // set only for Job.WorkFolder
 }
 
 func isExecutable(info os.FileInfo) bool { return info.Mode()&0o100 != 0 }

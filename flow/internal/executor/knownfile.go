@@ -59,9 +59,14 @@ func WrittenTree(ctx context.Context, path, digest string) *KnownFile {
 	return (&KnownFile{Path: path, Digest: digest, Tree: true}).settleIfLarge(ctx)
 }
 
+// largeSize is the size from which it is quicker to wait until a new file's stamp has settled than to read it again.
+const largeSize = 16 << 20
+
+// IsLarge reports whether [WrittenFile] would spare a second reading of the file.
+func (c Content) IsLarge() bool { return c.Size >= largeSize }
+
 func (f *KnownFile) settleIfLarge(ctx context.Context) *KnownFile {
-	const large = 16 << 20
-	if stamp, err := f.currentStamp(); err == nil && stamp.Size >= large && stamp.Settle(ctx) == nil {
+	if stamp, err := f.currentStamp(); err == nil && stamp.Size >= largeSize && stamp.Settle(ctx) == nil {
 		f.stamp.Store(&stamp)
 	}
 	return f

@@ -25,6 +25,7 @@ type Local struct {
 	failed     failedFolders
 	shortcuts  shortcuts
 	spares     spareFolders
+	scratch    scratchPaths
 
 	lastWasBrief atomic.Bool // the latest command exited within briefCommand
 }
@@ -39,6 +40,7 @@ func (l *Local) Close() {
 	l.background.close()
 	l.console.close()
 	l.spares.close()
+	l.scratch.close()
 }
 
 // Run makes one attempt at a job, and logs and prints its output. A failed command is reported in
@@ -73,13 +75,29 @@ func (l *Local) RunWith(ctx context.Context, job *Job, stdout, stderr io.Writer)
 		return r, context.Cause(ctx)
 	}
 	if job.Dir == "" {
-		if r.Folder, err = l.prepareFolder(job); err != nil {
-			return r, err
-		}
-	}
-	if err = l.execute(ctx, job, stdout, stderr, &r); err == nil && r.Failure == "" && job.Dir == "" {
-		err = collectOutputs(job, &r)
+		err = l.runInFreshFolder(ctx, job, stdout, stderr, &r)
+	} else {
+		err = l.execute(ctx, job, job.Dir, stdout, stderr, &r)
 	}
 	r.Took = time.Since(r.Began)
 	return r, err
+}
+
+func (l *Local) runInFreshFolder(ctx context.Context, job *Job, stdout, stderr io.Writer, r *Result) (err error) {
+	if r.Folder, err = l.NewFolder(); err != nil {
+		return err
+	}
+	folder := folderPaths{plain: r.Folder}
+	if job.needsItsPath() {
+		if folder, err = l.scratch.of(r.Folder); err != nil {
+			return err
+		}
+	}
+	job = job.expanded(folder.plain)
+	if err := fillFolder(job, r.Folder); err != nil {
+		return err
+	} else if err := l.execute(ctx, job, folder.plain, stdout, stderr, r); err != nil || r.Failure != "" {
+		return err
+	}
+	return collectOutputs(job, folder, r)
 }

@@ -82,7 +82,7 @@ func (g *Log) header() (text []byte) {
 	if g.job.Name != "" {
 		text = appendField(text, "job", g.job.Name)
 	}
-	text = appendField(text, "command", cmp.Or(strings.TrimSpace(g.job.Script), naming.Quote(g.job.Command...)))
+	text = appendField(text, "command", cmp.Or(strings.TrimSpace(g.job.Script), naming.Quote(Shown(g.job.Command)...)))
 	text = appendField(text, "site", g.site)
 	return appendField(text, "began", g.began.Format(time.RFC3339))
 }

@@ -28,7 +28,7 @@ func moveTree(from, to string, rename func(from, to string) error) error {
 	err := cmp.Or(RemoveFolder(draft), RemoveFolder(old))
 	// Systems differ in how they report a move to another file system. Any other cause makes the copy fail too.
 	if err == nil && rename(from, draft) != nil {
-		err = copyTree(from, draft)
+		err = copyTree(from, draft, 0)
 	}
 	if err == nil {
 		err = syncTree(draft)
@@ -61,8 +61,8 @@ func syncTree(root string) error {
 	return cmp.Or(g.Wait(), err)
 }
 
-// copyTree copies a tree to a new folder.
-func copyTree(from, to string) error {
+// copyTree copies a tree to a new folder. Its files get the permissions of the originals, and the extra ones.
+func copyTree(from, to string, extra fs.FileMode) error {
 	entries, err := listTree(from)
 	if err != nil {
 		return err
@@ -76,7 +76,7 @@ func copyTree(from, to string) error {
 		case e.target != "":
 			err = os.Symlink(filepath.FromSlash(e.target), path)
 		default:
-			err = copyFile(e, path)
+			err = copyFile(e.path, path, extra)
 		}
 		if err != nil {
 			return err
@@ -85,13 +85,22 @@ func copyTree(from, to string) error {
 	return nil
 }
 
-func copyFile(e treeEntry, to string) error {
-	original, err := os.Open(e.path)
+const ownerMayWrite fs.FileMode = 0o200
+
+// CopyFile copies a file to a new one with the same permissions, as far as the umask allows.
+func CopyFile(from, to string) error { return copyFile(from, to, 0) }
+
+func copyFile(from, to string, extra fs.FileMode) error {
+	original, err := os.Open(from)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = original.Close() }()
-	f, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, e.info.Mode().Perm())
+	info, err := original.Stat()
+	if err != nil {
+		return err
+	}
+	f, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, info.Mode().Perm()|extra)
 	if err != nil {
 		return err
 	}
@@ -113,9 +122,9 @@ func detachTree(root, scratch string) error {
 		}
 		draft := filepath.Join(scratch, ".tarai-"+Key(e.path))
 		if e.info.IsDir() {
-			err = copyTree(e.path, draft)
+			err = copyTree(e.path, draft, 0)
 		} else {
-			err = copyFile(e, draft)
+			err = CopyFile(e.path, draft)
 		}
 		if err != nil {
 			return err

@@ -148,7 +148,7 @@ func replay(ctx context.Context, transcript payload, w io.Writer) error {
 
 func (s *submitter) fetchOutputs(ctx context.Context, r Result, files map[string]blob.Handle) (err error) {
 	for _, out := range r.Outputs {
-		if !filepath.IsLocal(out.Name) {
+		if !filepath.IsLocal(out.Name) || out.Listing != nil && slices.ContainsFunc(out.Listing.Entries, isOutside) {
 			return errors.New("a worker sent an output from outside its folder")
 		}
 		h, path := files[out.Digest], filepath.Join(r.Folder, out.Name)
@@ -166,3 +166,5 @@ func (s *submitter) fetchOutputs(ctx context.Context, r Result, files map[string
 	}
 	return nil
 }
+
+func isOutside(e Entry) bool { return !filepath.IsLocal(string(e.Name)) }

@@ -48,7 +48,7 @@ func (run *jobRun) untilFinal(ctx context.Context) (Result, error) {
 		return Result{}, err
 	}
 	ticket := run.scheduler.NewTicket(schedule.Job{
-		Name: job.Name, Kind: job.Kind, Needs: job.Needs, TimeLimit: job.TimeLimit,
+		Name: job.Name, Kind: job.Kind, Needs: job.Needs, Elastic: job.Elastic, TimeLimit: job.TimeLimit,
 		Expected: job.Expected, Remaining: job.Remaining, Created: job.Created, MayFail: job.MayFail,
 	})
 	for {
@@ -67,6 +67,7 @@ func (run *jobRun) untilFinal(ctx context.Context) (Result, error) {
 // attempt makes one attempt, ends its grant, and reports whether its result is final.
 func (run *jobRun) attempt(ctx context.Context, grant *schedule.Grant) (r Result, final bool, err error) {
 	run.attempts++
+	run.job.Needs = grant.Needs()
 	watched := run.watch(grant.Site.Name)
 	r, err = grant.Site.Value.(Site).Attempt(ctx, run.job, func() {
 		watched.Release()

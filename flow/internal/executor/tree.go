@@ -4,6 +4,7 @@ import (
 	"crypto/sha512"
 	"encoding/hex"
 	"fmt"
+	"hash"
 	"hash/fnv"
 	"io/fs"
 	"os"
@@ -121,23 +122,44 @@ func DigestTree(root string, digestFile func(path string) (string, error)) (stri
 	if err != nil {
 		return "", err
 	}
-	hash := sha512.New512_256()
+	hash := newTreeHash()
 	for _, e := range entries {
-		kind, content := "link", e.target
-		if e.info.IsDir() {
-			kind = "folder"
-		} else if e.target == "" {
-			if kind = "file"; isExecutable(e.info) {
-				kind = "program"
-			}
-			if content, err = digestFile(e.path); err != nil {
+		switch {
+		case e.info.IsDir():
+			hash.addFolder(e.name)
+		case e.target != "":
+			hash.add("link", e.name, e.target)
+		default:
+			digest, err := digestFile(e.path)
+			if err != nil {
 				return "", err
 			}
+			hash.addFile(e.name, digest, isExecutable(e.info))
 		}
-		_, _ = fmt.Fprintf(hash, "%s\x00%s\x00%s\x00", kind, e.name, content) // a hash never fails
 	}
-	return hex.EncodeToString(hash.Sum(nil)), nil
+	return hash.digest(), nil
 }
+
+// A treeHash computes the digest of a tree from its entries, which must be added in the order of listTree.
+type treeHash struct{ hash.Hash }
+
+func newTreeHash() treeHash { return treeHash{sha512.New512_256()} }
+
+func (h treeHash) add(kind, name, content string) {
+	_, _ = fmt.Fprintf(h, "%s\x00%s\x00%s\x00", kind, name, content) // a hash never fails
+}
+
+func (h treeHash) addFolder(name string) { h.add("folder", name, "") }
+
+func (h treeHash) addFile(name, digest string, executable bool) {
+	if executable {
+		h.add("program", name, digest)
+	} else {
+		h.add("file", name, digest)
+	}
+}
+
+func (h treeHash) digest() string { return hex.EncodeToString(h.Sum(nil)) }
 
 // TreeStamp returns a stamp that stands to a tree as [StampOf] does to a file. It has the total size and the
 // latest times of the tree's entries, and a hash of their names and stamps in place of an inode.

@@ -76,7 +76,7 @@ func TestTreesAreEqualExactlyIfTheirDigestsAre(t *testing.T) {
 		var archive bytes.Buffer
 		require.NoError(t, PackTree(&archive, dir+"/made"))
 		require.NoError(t, UnpackTree(&archive, dir+"/unpacked"))
-		require.NoError(t, copyTree(dir+"/unpacked", dir+"/copied"))
+		require.NoError(t, copyTree(dir+"/unpacked", dir+"/copied", 0))
 		require.Equal(t, digest, digestOfTree(t, dir+"/copied"))
 	})
 }

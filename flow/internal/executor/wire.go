@@ -14,7 +14,7 @@ import (
 
 // protocol must change whenever a process of one version would misread another's messages or records. A worker
 // cannot join a run of another protocol, and a submitter replaces such a run instead of resuming it.
-const protocol = "tarai.executor.3"
+const protocol = "tarai.executor.4"
 
 // The tables of a run, whose keys are made by [Key].
 const (

@@ -46,6 +46,7 @@ type Scheduler struct {
 
 	provided      bool            // see ExpectLargerSites
 	warnedUnfit   map[string]bool // the kinds of job for which the user has been told that they fit no worker
+	warnedReduced map[string]bool // those for which the user has been told that they get less than they ask for
 	failsAnywhere map[string]bool // the kinds of job that have failed on a sound site since they last succeeded
 
 	timer    *time.Timer // starts a pass at wakeAt
@@ -57,7 +58,7 @@ type Scheduler struct {
 func New(opts Options) *Scheduler {
 	return &Scheduler{
 		opts: opts, sitesChanged: make(chan struct{}), queues: map[size]*queue{},
-		warnedUnfit: map[string]bool{}, failsAnywhere: map[string]bool{},
+		warnedUnfit: map[string]bool{}, warnedReduced: map[string]bool{}, failsAnywhere: map[string]bool{},
 	}
 }
 

@@ -13,6 +13,7 @@ type Job struct {
 	Name      string // for warnings
 	Kind      string // shared with similar jobs
 	Needs     resources.Amount
+	Elastic   Elastic
 	TimeLimit time.Duration // zero for none
 	Expected  time.Duration // its own time; zero if that is unknown
 	Remaining time.Duration // the longest path from its start to the end of the run
@@ -45,7 +46,7 @@ type wait struct {
 	overdue uint64        // its rank among the overdue tickets, from 1; zero if it is not overdue
 	claim   claim
 
-	over  chan struct{} // closed when grant or err is set
+	over  chan struct{} // closed when grant or err is set, or the size is reduced
 	grant *Grant
 	err   error
 }
@@ -59,6 +60,15 @@ func (s *Scheduler) NewTicket(job Job) *Ticket {
 // Acquire waits until the job may start an attempt. The caller must end the grant before it calls Acquire again.
 // The error is an [*UnfitError], or the cause of ctx's end.
 func (t *Ticket) Acquire(ctx context.Context) (*Grant, error) {
+	for {
+		if grant, err := t.await(ctx); grant != nil || err != nil {
+			return grant, err
+		}
+	}
+}
+
+// await waits in the queue for the ticket's size. It returns neither a grant nor an error if that size is reduced.
+func (t *Ticket) await(ctx context.Context) (*Grant, error) {
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}

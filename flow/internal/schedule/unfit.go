@@ -39,12 +39,25 @@ func (s *Scheduler) Refuse(needs resources.Amount, timeLimit time.Duration, reas
 }
 
 func (s *Scheduler) refuse(q *queue, reason string) {
-	for q.count > 0 {
+	for s.reduceElastic(q); q.count > 0; {
 		t := q.head()
 		s.dequeue(t)
 		t.err = &UnfitError{reason}
 		close(t.over)
 	}
+}
+
+// reduceElastic takes the jobs that can do with less out of a queue, to wait again with their new sizes. It reports
+// whether any job is left.
+func (s *Scheduler) reduceElastic(q *queue) bool {
+	for _, t := range slices.Clone(q.tickets) {
+		if needs, ok := s.reducedNeeds(t.job); ok {
+			s.dequeue(t)
+			t.reduce(needs)
+			close(t.over)
+		}
+	}
+	return q.count > 0
 }
 
 // checkFit finds out whether any site could run a queue's jobs. If none could, they fail now, fail later or wait.
@@ -71,6 +84,10 @@ func (s *Scheduler) checkFit(q *queue) {
 func (s *Scheduler) awaitLargerWorker(q *queue, job *Job) {
 	giveUpAt := time.Now().Add(s.opts.WorkerWait)
 	warn := func() {
+		if !s.reduceElastic(q) {
+			return
+		}
+		job = &q.head().job
 		if !s.warnedUnfit[job.Kind] {
 			s.warnedUnfit[job.Kind] = true
 			s.warnf("%s will fail unless a larger worker joins within %v, because %s", cmp.Or(job.Name, "a job"), s.opts.WorkerWait, s.explainWorkers(job))
