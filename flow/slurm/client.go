@@ -211,7 +211,7 @@ func runCommand(ctx context.Context, name string, args ...string) (string, error
 		return "", fmt.Errorf("%s timed out", name)
 	case exited && len(exit.Stderr) > 0:
 		text := strings.ReplaceAll(strings.TrimSpace(string(exit.Stderr)), name+": error: ", "")
-		return "", fmt.Errorf("%s: %s", name, strings.ReplaceAll(text, "\n", "; "))
+		return "", fmt.Errorf("%s: %s", name, strings.ReplaceAll(strings.TrimPrefix(text, name+": "), "\n", "; "))
 	}
 	return "", fmt.Errorf("%s: %w", name, err)
 }

@@ -93,6 +93,7 @@ func (p *provider) step() error {
 	if p.failedStarts >= maxFailedStarts && p.isStalled() && !slices.ContainsFunc(p.workers, (*worker).isComing) {
 		return fmt.Errorf("workers keep failing to start: %w", p.startFailure)
 	}
+	p.explainWait()
 	p.refuseImpossible()
 	uncovered := p.cover()
 	p.releaseUnneeded()

@@ -71,6 +71,11 @@ func TestTheCapOnCoresLimitsTheWorkers(t *testing.T) {
 func TestALongWaitIsExplainedAndCostsFewListings(t *testing.T) {
 	simulate(t, func(t *testing.T, s *simulation) {
 		s.queueTime = 10 * time.Minute
+		s.onStep = func() {
+			if waited := time.Since(s.began); waited < noticeTime || waited > noticeTime+time.Second {
+				require.Equal(t, waited > noticeTime, len(s.notices) > 0, waited)
+			}
+		}
 		s.add(1, cores(1), 0, time.Second)
 		require.NoError(t, s.provide(Config{Workers: 16}))
 		assert.Len(t, s.workers, 1)

@@ -87,15 +87,22 @@ func (p *provider) handleRejection(w *worker, err error) error {
 
 // checkPending acts on the reason for which a worker has not started.
 func (p *provider) checkPending(w *worker, reason string) {
-	switch {
+	switch w.reason = reason; {
 	case neverStarts.MatchString(reason):
 		p.noteTooLarge(w, errors.New("it would wait for ever ("+reason+")"))
 		p.cancel(w)
 	case launchFails.MatchString(reason):
 		p.noteFailedStart(w, "could not be launched ("+reason+")")
 		p.cancel(w)
-	case time.Since(w.since) >= noticeTime && p.isStalled():
-		p.notify("waiting for Slurm to start a worker (" + reason + ")")
+	}
+}
+
+// explainWait tells the user why nothing runs. It does not wait for a listing, which may be a minute away.
+func (p *provider) explainWait() {
+	for _, w := range p.workers {
+		if w.phase == pending && w.reason != "" && time.Since(w.since) >= noticeTime && p.isStalled() {
+			p.notify("waiting for Slurm to start a worker (" + w.reason + ")")
+		}
 	}
 }
 

@@ -37,6 +37,7 @@ type worker struct {
 
 	phase            phase
 	submitted, since time.Time          // since is when the phase began
+	reason           string             // why it was pending at the last listing
 	state            remote.WorkerState // while it is joined
 	retired          bool               // it gets no more jobs
 	lastNeeded       time.Time
