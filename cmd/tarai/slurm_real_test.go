@@ -40,11 +40,12 @@ func newSlurmFolder(t *testing.T) slurmFolder {
 	require.NoError(t, err)
 	require.NoError(t, os.Symlink(self, "tarai"))
 	t.Setenv("PATH", f.dir+":"+os.Getenv("PATH"))
-	f.write("wait", "#!/bin/sh\necho $SLURM_JOB_ID >>held; until test -e go; do sleep 0.1; done; echo $1 >>ran")
+	f.write("wait", "#!/bin/sh\necho $SLURM_JOB_ID >>held; until test -e go; do sleep 0.5; done; echo $1 >>ran")
 	t.Setenv(beTarai, "1")
 	t.Setenv("TARAI_CREDENTIAL", filepath.Join(f.dir, "credential"))
 	t.Cleanup(func() {
-		if left := f.queue("%i"); !assert.Empty(t, left, "jobs are left in the queue") {
+		// Slurm may still be clearing up after jobs that have ended.
+		if left := f.queue("%i", "--states=PENDING,RUNNING,SUSPENDED"); !assert.Empty(t, left, "jobs are left in the queue") {
 			f.command("scancel", left...)
 		}
 	})
@@ -68,9 +69,15 @@ func (f slurmFolder) queue(format string, args ...string) (jobs []string) {
 	return jobs
 }
 
+// await is like until, for what depends on Slurm's timers or needs a call of squeue.
+func (f slurmFolder) await(what string, done func() bool) {
+	f.Helper()
+	require.Eventually(f, done, 3*time.Minute, 500*time.Millisecond, what)
+}
+
 func (f slurmFolder) untilQueueHas(n int) {
 	f.Helper()
-	require.Eventually(f, func() bool { return len(f.queue("%i")) == n }, 2*time.Minute, 200*time.Millisecond)
+	f.await(fmt.Sprintf("the queue has %d jobs", n), func() bool { return len(f.queue("%i")) == n })
 }
 
 // run starts "tarai run" on a recipe with these stages.
@@ -99,22 +106,25 @@ func TestSlurmCancelsAWorkerAtNoCost(t *testing.T) {
 	f.write("work", `#!/bin/sh
 		case $1 in 1*) trap 'exit 0' TERM ;; 2*) trap 'exit 1' TERM ;; 3*) trap 'exit 143' TERM ;; esac
 		echo first half >"$1.out"
-		if mkdir "$1.once"; then echo "$SLURM_JOB_ID" >>held; sleep 100 & wait; exit 1; fi
+		if ! grep -qs "^$1:" held; then echo "$1:$SLURM_JOB_ID" >>held; sleep 600 & wait; exit 1; fi
 		echo second half >>"$1.out"`)
 	var names []string
 	for i := range *trials {
 		names = append(names, fmt.Sprintf("%d-%d", i%4, i))
 	}
 	cmd := f.run(`"a": {"command": "./work {}"}`, append(names, "--slurm", "--slurm-workers=4", "-j4", onLoopback)...)
+	cancelled := map[string]bool{}
 	for i := range names {
 		f.untilHeld(i + 1)
-		_ = exec.Command("scancel", f.held()[i]).Run() // a worker with two commands may have gone already
+		_, id, _ := strings.Cut(f.held()[i], ":")
+		_ = exec.Command("scancel", id).Run() // a worker with two commands may have gone already
+		cancelled[id] = true
 	}
 	require.NoError(t, cmd.Wait())
 	for _, name := range names {
 		assert.Equal(t, "first half\nsecond half\n", f.log(name+".out"), name)
 	}
-	t.Logf("cancelled %d workers under %d commands", len(slices.Compact(slices.Sorted(slices.Values(f.held())))), len(names))
+	t.Logf("cancelled %d workers under %d commands", len(cancelled), len(names))
 }
 
 func TestSlurmRequeuesAWorkerAtNoCost(t *testing.T) {
@@ -124,9 +134,11 @@ func TestSlurmRequeuesAWorkerAtNoCost(t *testing.T) {
 	cmd := f.run(waitForGo, "x", "--cluster", s.url, "--credential", s.credential)
 	f.untilHeld(1)
 	f.command("scontrol", "requeue", id)
-	require.Eventually(t, func() bool { return slices.Equal(f.queue("%T"), []string{"PENDING"}) }, time.Minute, 200*time.Millisecond)
+	f.await("the worker is pending", func() bool { return slices.Equal(f.queue("%T"), []string{"PENDING"}) })
+	// A node refuses to launch a job in the same second of its clock in which it has killed that job.
+	time.Sleep(2 * time.Second)
 	f.command("scontrol", "update", "JobId="+id, "StartTime=now") // Slurm would wait for two minutes
-	require.Eventually(t, func() bool { return len(f.held()) == 2 }, 3*time.Minute, 200*time.Millisecond)
+	f.await("the stage has started again", func() bool { return len(f.held()) == 2 })
 	f.write("go", "")
 	require.NoError(t, cmd.Wait())
 	assert.Equal(t, []string{id, id}, f.held())
@@ -137,7 +149,7 @@ func TestSlurmRequeuesAWorkerAtNoCost(t *testing.T) {
 func TestSlurmEndsAWorkerAtItsTimeLimitAtNoCost(t *testing.T) {
 	f := newSlurmFolder(t)
 	cmd := f.run(waitForGo, "x", "--slurm=--time=1", onLoopback)
-	require.Eventually(t, func() bool { return len(f.held()) == 2 }, 3*time.Minute, 200*time.Millisecond)
+	f.await("the stage has started again", func() bool { return len(f.held()) == 2 })
 	f.write("go", "")
 	require.NoError(t, cmd.Wait())
 	assert.Equal(t, []string{"TIMEOUT"}, f.queue("%T", "--states=all", "--jobs="+f.held()[0]))
@@ -147,25 +159,30 @@ func TestSlurmEndsAWorkerAtItsTimeLimitAtNoCost(t *testing.T) {
 func TestSlurmGetsBackTheAllocationsOfIdleAndLateWorkers(t *testing.T) {
 	f := newSlurmFolder(t)
 	s := startServe(t, t.TempDir(), "127.0.0.1:0")
-	f.sbatch(s, "--idle=3s")
-	require.NoError(t, f.run(`"a": {"command": "true"}`, "x", "--cluster", s.url, "--credential", s.credential).Wait())
+	cmd := f.run(`"a": {"command": "echo {} >ran"}`, "x", "--cluster", s.url, "--credential", s.credential)
+	for tries := 0; f.log("ran") == ""; tries++ { // on a busy machine, a worker may leave before the run has begun
+		require.Less(t, tries, 20)
+		f.sbatch(s, "--idle=3s")
+		f.untilQueueHas(0)
+	}
+	require.NoError(t, cmd.Wait())
 	f.sbatch(s, "--idle=1s")
 	f.untilQueueHas(0)
 	require.NoError(t, s.Process.Signal(syscall.SIGTERM))
 	require.NoError(t, s.Wait())
 	f.sbatch(s, "--idle=1s")
 	f.untilQueueHas(0)
-	assert.Equal(t, []string{"COMPLETED", "COMPLETED", "COMPLETED"}, f.queue("%T", "--states=all"))
+	assert.Equal(t, []string{"COMPLETED"}, slices.Compact(f.queue("%T", "--states=all")))
 }
 
 func TestSlurmsAllocationIsAWorkersCapacity(t *testing.T) {
 	f := newSlurmFolder(t)
 	s := startServe(t, t.TempDir(), "127.0.0.1:0")
-	f.sbatch(s, "--once", "--cpus-per-task=1", "--mem=300M", "--time=5")
+	f.sbatch(s, "--once", "--cpus-per-task=1", "--mem=300M", "--time=10")
 	cmd := f.run(`"fits": {"command": "echo fits >>ran", "memory": "300M", "time": "4m"},
 		"cores": {"command": "echo cores >>ran", "cores": 2},
 		"memory": {"command": "echo memory >>ran", "memory": "301M"},
-		"time": {"command": "echo time >>ran", "time": "6m"}`,
+		"time": {"command": "echo time >>ran", "time": "11m"}`,
 		"x", "--cluster", s.url, "--credential", s.credential, "--worker-wait=2s")
 	require.Error(t, cmd.Wait())
 	assert.Equal(t, "fits\n", f.log("ran"))
@@ -189,7 +206,7 @@ func TestSlurmWorkersAreSizedForTheirJobs(t *testing.T) {
 
 func TestSlurmWorkersComeAndGoWithTheQueue(t *testing.T) {
 	f := newSlurmFolder(t)
-	f.write("r.json", `{"stages": {"a": {"command": "echo {} >>held; until test -e go -a {} != last -o -e end; do sleep 0.1; done"}}}`)
+	f.write("r.json", `{"stages": {"a": {"command": "echo {} >>held; until test -e go -a {} != last -o -e end; do sleep 0.5; done"}}}`)
 	cmd := f.start(beTarai+"=1", "run", "--slurm", onLoopback, "r.json", "a", "b", "c", "last")
 	f.untilHeld(4)
 	assert.Len(t, f.queue("%i"), 4)
@@ -263,24 +280,62 @@ func TestSlurmWorkersThatCannotStartFailTheRun(t *testing.T) {
 	assert.ErrorContains(t, flow.Run(t.Context(), fanOut, flow.On(c.Pool())), "ends: wrong architecture")
 }
 
-// The scripts are taken from the manual, with its server moved to loopback and fewer workers.
+// newManualFolder returns a folder with the manual's certificate and one of its scripts, which has its server moved to
+// loopback and asks for two workers of the given size.
+func newManualFolder(t *testing.T, script, cores int) slurmFolder {
+	manual := strings.NewReplacer("head:4222", "127.0.0.1:0", "DNS:head", "IP:127.0.0.1", "$HOME/.config/tarai/", "$PWD/",
+		"1-50", "1-2", "task=8", fmt.Sprint("task=", cores)).Replace(contents(t, "../../docs/slurm.md"))
+	blocks := regexp.MustCompile("(?s)```sh\n((?:openssl|#!).*?)```").FindAllStringSubmatch(manual, -1)
+	require.Len(t, blocks, 3)
+	f := newSlurmFolder(t)
+	f.command("sh", "-c", blocks[0][1])
+	f.write("script", blocks[script][1])
+	f.write("recipe.json", `{"stages": {`+waitForGo+`}}`)
+	f.write("names.txt", "a\nb\n")
+	return f
+}
+
+// startScript starts the script in a process group of its own, as a terminal would.
+func (f slurmFolder) startScript() *exec.Cmd {
+	cmd := exec.Command("./script")
+	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = f.Output(), f.Output(), &syscall.SysProcAttr{Setpgid: true}
+	cmd.WaitDelay = time.Second
+	require.NoError(f, cmd.Start())
+	hung := time.AfterFunc(3*time.Minute, func() { _ = syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) })
+	f.Cleanup(func() {
+		_ = cmd.Wait()
+		assert.True(f, hung.Stop(), "the script has not ended")
+		assert.NoFileExists(f, "url")
+	})
+	return cmd
+}
+
 func TestSlurmRunsTheManualsScripts(t *testing.T) {
-	montecarlo := filepath.Join(t.TempDir(), "montecarlo")
-	out, err := exec.Command("go", "build", "-o", montecarlo, "../../examples/montecarlo").CombinedOutput()
-	require.NoError(t, err, "%s", out)
-	scripts := regexp.MustCompile("(?s)```sh\n(export TARAI_CREDENTIAL.*?)```").FindAllStringSubmatch(contents(t, "../../docs/slurm.md"), -1)
-	require.Len(t, scripts, 2)
-	local := strings.NewReplacer("head:4222", "127.0.0.1:0", "$HOME/.config/tarai/", "$PWD/", "1-50", "1-3", "=8", "=2", "montecarlo ", montecarlo+" ")
-	for i, script := range scripts {
-		t.Run(fmt.Sprint(i), func(t *testing.T) {
-			f := newSlurmFolder(t)
-			f.command("openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj", "/CN=head", "-addext", "subjectAltName=IP:127.0.0.1",
-				"-keyout", "head.key", "-out", "head.pem")
-			f.write("recipe.json", `{"stages": {"a": {"command": "echo {}"}}}`)
-			f.write("names.txt", "a\nb\n")
-			t.Log(f.command("sh", "-ec", local.Replace(script[1])))
-			f.untilQueueHas(0)
-			assert.NotContains(t, f.queue("%T", "--states=all"), "FAILED")
-		})
-	}
+	const forRecipe, forPool = 1, 2
+	t.Run("recipe", func(t *testing.T) {
+		f := newManualFolder(t, forRecipe, 1)
+		first := f.startScript()
+		f.untilHeld(2)
+		require.NoError(t, syscall.Kill(-first.Process.Pid, syscall.SIGINT))
+		require.Error(t, first.Wait())
+		assert.Empty(t, f.queue("%i", "--states=PENDING,RUNNING"))
+
+		f.untilQueueHas(0)
+		f.write("go", "")
+		require.NoError(t, f.startScript().Wait())
+		assert.ElementsMatch(t, []string{"a", "b"}, strings.Fields(f.log("ran")))
+	})
+	t.Run("rejected", func(t *testing.T) {
+		assert.EqualError(t, newManualFolder(t, forRecipe, 5).startScript().Wait(), "exit status 1")
+	})
+	t.Run("pool", func(t *testing.T) {
+		bin := t.TempDir()
+		out, err := exec.Command("go", "build", "-o", bin, "../../examples/montecarlo").CombinedOutput()
+		require.NoError(t, err, "%s", out)
+		t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
+		f := newManualFolder(t, forPool, 1)
+		require.NoError(t, f.startScript().Wait())
+		f.untilQueueHas(0)
+		assert.NotContains(t, f.queue("%T", "--states=all"), "FAILED")
+	})
 }
