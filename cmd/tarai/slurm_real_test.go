@@ -8,6 +8,7 @@ import (
 	"bytes"
 	"flag"
 	"fmt"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -204,6 +205,26 @@ func TestSlurmWorkersAreSizedForTheirJobs(t *testing.T) {
 	}
 }
 
+// While the nodes are busy, Slurm says that each of these workers exceeds a partition's time limit.
+func TestSlurmWorkersWaitIfTheirJobFitsAPartition(t *testing.T) {
+	for _, options := range []string{"-p short", "-p main,short --time=60"} {
+		t.Run(options, func(t *testing.T) {
+			f := newSlurmFolder(t)
+			busy := f.command("sbatch", "--parsable", "--nodelist=n4", "--exclusive", "--wrap=exec sleep 600")
+			f.await("the node is busy", func() bool { return slices.Equal(f.queue("%T"), []string{"RUNNING"}) })
+			cmd := f.run(`"a": {"command": "true", "time": "5m"}`, "x", "--slurm=--nodelist=n4 "+options, onLoopback)
+			f.await("a worker has waited for a few listings", func() bool {
+				return slices.ContainsFunc(f.queue("%V", "--states=PENDING,CANCELLED"), func(text string) bool {
+					submitted, err := time.ParseInLocation("2006-01-02T15:04:05", text, time.Local)
+					return err == nil && time.Since(submitted) > 8*time.Second
+				})
+			})
+			f.command("scancel", busy)
+			require.NoError(t, cmd.Wait())
+		})
+	}
+}
+
 func TestSlurmWorkersComeAndGoWithTheQueue(t *testing.T) {
 	f := newSlurmFolder(t)
 	f.write("r.json", `{"stages": {"a": {"command": "echo {} >>held; until test -e go -a {} != last -o -e end; do sleep 0.5; done"}}}`)
@@ -283,7 +304,10 @@ func TestSlurmWorkersThatCannotStartFailTheRun(t *testing.T) {
 // newManualFolder returns a folder with the manual's certificate and one of its scripts, which has its server moved to
 // loopback and asks for two workers of the given size.
 func newManualFolder(t *testing.T, script, cores int) slurmFolder {
-	manual := strings.NewReplacer("head:4222", "127.0.0.1:0", "DNS:head", "IP:127.0.0.1", "$HOME/.config/tarai/", "$PWD/",
+	free, err := net.Listen("tcp", "127.0.0.1:0") // a run resumes only at the same address
+	require.NoError(t, err)
+	require.NoError(t, free.Close())
+	manual := strings.NewReplacer("head:4222", free.Addr().String(), "DNS:head", "IP:127.0.0.1", "$HOME/.config/tarai/", "$PWD/",
 		"1-50", "1-2", "task=8", fmt.Sprint("task=", cores)).Replace(contents(t, "../../docs/slurm.md"))
 	blocks := regexp.MustCompile("(?s)```sh\n((?:openssl|#!).*?)```").FindAllStringSubmatch(manual, -1)
 	require.Len(t, blocks, 3)

@@ -38,7 +38,7 @@ case $0 in
 	echo $$ ;;
 *squeue)
 	for job in *; do
-		[ ! -e "$job" ] || echo "$job|RUNNING|None|$(cut -d ' ' -f 2- "$job")"
+		[ ! -e "$job" ] || echo "$job|RUNNING|None|main|$(cut -d ' ' -f 2- "$job")"
 	done ;;
 *scancel)
 	for job in *; do

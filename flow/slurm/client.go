@@ -35,8 +35,8 @@ const (
 //
 // Its methods take no context. If sbatch were interrupted, nobody would know whether a job is left to cancel.
 type queue interface {
-	// submit adds a worker, and returns its job ID.
-	submit(size remote.JobSize) (id string, err error)
+	// submit adds a worker that may last for spareTime longer than its size needs, and returns its job ID.
+	submit(size remote.JobSize, spareTime time.Duration) (id string, err error)
 	// list returns the workers, including those that ended in the last few minutes.
 	list() ([]queueEntry, error)
 	cancel(id string) error
@@ -55,6 +55,8 @@ type queueEntry struct {
 	size remote.JobSize
 	// stray is set if the worker looks for another server, and so can never join the run.
 	stray bool
+	// severalPartitions is set while the worker waits in more than one partition.
+	severalPartitions bool
 }
 
 func (e queueEntry) pending() bool {
@@ -90,7 +92,7 @@ type comment struct {
 
 var jobIDLine = regexp.MustCompile(`(?m)^(\d+)(;.*)?$`) // a site's wrapper may print other lines
 
-func (c *client) submit(size remote.JobSize) (string, error) {
+func (c *client) submit(size remote.JobSize, spareTime time.Duration) (string, error) {
 	note, err := json.Marshal(comment{c.server, c.setup, size})
 	if err != nil {
 		return "", err
@@ -104,7 +106,7 @@ func (c *client) submit(size remote.JobSize) (string, error) {
 		"--parsable", "--job-name=" + c.jobName, "--comment=" + string(note), "--nodes=1", "--ntasks=1", "--no-requeue",
 		"--output=" + filepath.Join(strings.ReplaceAll(c.dir, "%", "%%"), "worker-%j.log"),
 		"--wrap=" + script(command),
-	}, c.options.forSize(size), c.options)
+	}, c.options.forSize(size, spareTime), c.options)
 	out, err := runCommand(context.Background(), "sbatch", args...)
 	if err != nil {
 		return "", err
@@ -127,7 +129,7 @@ func script(command []string) string {
 }
 
 // forSize returns the options of sbatch that ask for a worker of this size, except those that o replaces.
-func (o options) forSize(size remote.JobSize) (args []string) {
+func (o options) forSize(size remote.JobSize, spareTime time.Duration) (args []string) {
 	if o.cores() == 0 {
 		args = append(args, fmt.Sprintf("--cpus-per-task=%d", size.Needs.Cores))
 	}
@@ -143,12 +145,21 @@ func (o options) forSize(size remote.JobSize) (args []string) {
 	if len(gres) > 0 && !o.has("--gres") {
 		args = append(args, "--gres="+strings.Join(gres, ","))
 	}
-	if size.TimeLimit > 0 && !o.has("--time", "-t", "--time-min") {
+	if size.TimeLimit > 0 && !o.setsTime() {
 		// With --time-min, Slurm shortens the time to what the partition allows.
 		least := size.TimeLimit + startTime
-		args = append(args, fmt.Sprintf("--time-min=%d", minutes(least)), fmt.Sprintf("--time=%d", max(2*minutes(least), minutes(leastLifetime))))
+		args = append(args, fmt.Sprintf("--time-min=%d", minutes(least)), fmt.Sprintf("--time=%d", minutes(least+spareTime)))
 	}
 	return args
+}
+
+// spareTimeFor returns how much longer than necessary a worker for such jobs should last, to run more of them.
+func (o options) spareTimeFor(job remote.JobSize) time.Duration {
+	if job.TimeLimit == 0 || o.setsTime() {
+		return 0
+	}
+	least := job.TimeLimit + startTime
+	return max(least, leastLifetime-least)
 }
 
 func minutes(d time.Duration) int64 { return int64(divideUp(d, time.Minute)) }
@@ -156,14 +167,14 @@ func minutes(d time.Duration) int64 { return int64(divideUp(d, time.Minute)) }
 func divideUp[N ~int | ~int64](a, b N) N { return (a + b - 1) / b }
 
 func (c *client) list() (entries []queueEntry, err error) {
-	out, err := runCommand(context.Background(), "squeue", append(c.selection(), "--noheader", "--all", "--states=all", "--format=%i|%T|%r|%k")...)
+	out, err := runCommand(context.Background(), "squeue", append(c.selection(), "--noheader", "--all", "--states=all", "--format=%i|%T|%r|%P|%k")...)
 	for line := range strings.Lines(out) {
-		fields := strings.SplitN(strings.TrimSpace(line), "|", 4)
-		if len(fields) < 4 {
+		fields := strings.SplitN(strings.TrimSpace(line), "|", 5)
+		if len(fields) < 5 {
 			continue // such as the heading "CLUSTER: name"
 		}
-		entry := queueEntry{id: fields[0], state: fields[1], reason: fields[2]}
-		if note := (comment{}); json.Unmarshal([]byte(fields[3]), &note) == nil {
+		entry := queueEntry{id: fields[0], state: fields[1], reason: fields[2], severalPartitions: strings.Contains(fields[3], ",")}
+		if note := (comment{}); json.Unmarshal([]byte(fields[4]), &note) == nil {
 			if entry.stray = note.Server != c.server; note.Setup == c.setup {
 				entry.size = note.Size
 			}

@@ -40,7 +40,7 @@ func TestASubmittedWorkerIsListedWithItsSize(t *testing.T) {
 	const awkward = "a b'$HOME\n\\\xff"
 	c := &client{jobName: "n", setup: "s", command: []string{"/bin/sh", "-c", `printf %s/ "$@"`, "sh", awkward}, dir: "/100%"}
 	file := mock(t, "sbatch", "echo 'Billing project 7'; echo '42;north'")
-	id, err := c.submit(gpuWorker)
+	id, err := c.submit(gpuWorker, 0)
 	require.NoError(t, err)
 	assert.Equal(t, "42", id)
 
@@ -53,10 +53,10 @@ func TestASubmittedWorkerIsListedWithItsSize(t *testing.T) {
 
 	note, _ := args.lookup("--comment")
 	t.Setenv("NOTE", note)
-	mock(t, "squeue", `echo 'CLUSTER: north'; echo "42|PENDING|Priority|$NOTE"; echo '43|RUNNING|None|(null)'`)
+	mock(t, "squeue", `echo 'CLUSTER: north'; echo "42|PENDING|Priority|a,b|$NOTE"; echo '43|RUNNING|None|a|(null)'`)
 	entries, err := c.list()
 	require.NoError(t, err)
-	assert.Equal(t, []queueEntry{{"42", "PENDING", "Priority", gpuWorker, false}, {id: "43", state: "RUNNING", reason: "None"}}, entries)
+	assert.Equal(t, []queueEntry{{"42", "PENDING", "Priority", gpuWorker, false, true}, {id: "43", state: "RUNNING", reason: "None"}}, entries)
 
 	c.setup, c.server = "changed", "changed"
 	entries, err = c.list()
@@ -73,13 +73,15 @@ func TestTheUsersOptionsReplaceThoseForTheSize(t *testing.T) {
 		"--gpus=a100:1 -t 2:00:00":    "--cpus-per-task=2 --mem=1088M",
 		"--gres gpu:2 --mem-bind=all": "--cpus-per-task=2 --mem=1088M --time-min=92 --time=184",
 	} {
-		assert.Equal(t, want, strings.Join(options(strings.Fields(given)).forSize(gpuWorker), " "), given)
+		o := options(strings.Fields(given))
+		assert.Equal(t, want, strings.Join(o.forSize(gpuWorker, o.spareTimeFor(gpuWorker)), " "), given)
 	}
 }
 
 func TestAWorkerForASmallJobHasRoomForOthers(t *testing.T) {
 	small := remote.JobSize{Needs: resources.Amount{Cores: 1, Memory: 10 << 20}, TimeLimit: time.Minute}
-	assert.Equal(t, []string{"--cpus-per-task=1", "--mem=1088M", "--time-min=3", "--time=60"}, options(nil).forSize(small))
+	var none options
+	assert.Equal(t, []string{"--cpus-per-task=1", "--mem=1088M", "--time-min=3", "--time=60"}, none.forSize(small, none.spareTimeFor(small)))
 }
 
 func TestSlurmGetsNothingOfTheSubmittersOwnAllocation(t *testing.T) {
@@ -87,7 +89,7 @@ func TestSlurmGetsNothingOfTheSubmittersOwnAllocation(t *testing.T) {
 		t.Setenv(name, "x")
 	}
 	mock(t, "sbatch", `echo "sbatch: error: $SLURM_CONF,$SLURM_MEM_PER_NODE,$SQUEUE_PARTITION" >&2; echo "$SBATCH_ACCOUNT" >&2; exit 1`)
-	_, err := (&client{}).submit(cores(1))
+	_, err := (&client{}).submit(cores(1), 0)
 	assert.EqualError(t, err, "sbatch: x,,; x")
 }
 

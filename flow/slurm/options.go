@@ -55,6 +55,8 @@ func (o options) cores() int {
 	return n
 }
 
+func (o options) setsTime() bool { return o.has("--time", "-t", "--time-min") }
+
 func (o options) check() error {
 	if len(o) > 0 && !strings.HasPrefix(o[0], "-") {
 		return fmt.Errorf("slurm: %q is not an option of sbatch; for a partition, write \"-p %s\"", o[0], o[0])

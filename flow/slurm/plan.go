@@ -141,11 +141,15 @@ func (p *provider) newWorker(jobs remote.WaitingJobs) *worker {
 	if cores > 0 {
 		n = min(jobs.Count, cores/jobs.Needs.Cores)
 	}
-	n = max(min(n, p.limitOf(jobs.JobSize).jobs), 1)
+	limit := p.limitOf(jobs.JobSize)
+	n = max(min(n, limit.jobs), 1)
 	size := remote.JobSize{Needs: times(jobs.Needs, n), TimeLimit: jobs.TimeLimit}
 	size.Needs.Cores = cmp.Or(cores, size.Needs.Cores)
 	now := time.Now()
-	return &worker{size: size, purpose: jobs.JobSize, jobs: n, submitted: now, since: now, lastNeeded: now}
+	return &worker{
+		size: size, purpose: jobs.JobSize, jobs: n, spareTime: limit.spareTime,
+		submitted: now, since: now, lastNeeded: now,
+	}
 }
 
 // releaseUnneeded gives up the workers that have not been needed for Config.Idle.

@@ -111,7 +111,7 @@ func (p *provider) step() error {
 func (p *provider) submit(jobs remote.WaitingJobs) error {
 	w := p.newWorker(jobs)
 	p.used = true
-	id, err := p.queue.submit(w.size)
+	id, err := p.queue.submit(w.size, w.spareTime)
 	if err != nil {
 		return p.handleRejection(w, err)
 	}

@@ -126,6 +126,48 @@ func TestAJobThatNoWorkerWillEverFitIsRefused(t *testing.T) {
 	}
 }
 
+func TestAWorkerAsksForLessTimeUntilSlurmGrantsIt(t *testing.T) {
+	for _, reason := range []string{"PartitionTimeLimit", "QOSMaxWallDurationPerJobLimit", "PartitionConfig"} {
+		simulate(t, func(t *testing.T, s *simulation) {
+			s.onSubmit = func(w *simulatedWorker) {
+				if w.size.TimeLimit+startTime+w.spareTime > 24*time.Hour {
+					w.reason = reason
+				}
+			}
+			fits := s.add(1, remote.JobSize{Needs: cores(1).Needs, TimeLimit: 13 * time.Hour}, 0, time.Second)[0]
+			tooLong := s.add(1, remote.JobSize{Needs: cores(1).Needs, TimeLimit: 24 * time.Hour}, 5*time.Minute, time.Second)[0]
+			require.NoError(t, s.provide(Config{Workers: 4}))
+			assert.Empty(t, fits.refusal)
+			assert.Contains(t, tooLong.refusal, reason)
+		})
+	}
+}
+
+func TestAWorkerThatSlurmMayYetStartIsWaitedFor(t *testing.T) {
+	for name, c := range map[string]struct {
+		options           []string
+		reason            string
+		severalPartitions bool
+	}{
+		"several partitions": {options: []string{"--time=60"}, reason: "PartitionTimeLimit", severalPartitions: true},
+		"the user's minimum": {options: []string{"--time=60", "--time-min=5"}, reason: "PartitionTimeLimit"},
+		"a new worker":       {reason: "PartitionConfig"},
+	} {
+		simulate(t, func(t *testing.T, s *simulation) {
+			s.onSubmit = func(w *simulatedWorker) { w.reason, w.severalPartitions = c.reason, c.severalPartitions }
+			s.onStep = func() {
+				if time.Since(s.began) > 20*time.Second {
+					s.workers[0].reason = "Priority"
+				}
+			}
+			job := s.add(1, remote.JobSize{Needs: cores(1).Needs, TimeLimit: time.Minute}, 0, time.Second)[0]
+			require.NoError(t, s.provide(Config{Workers: 4, Options: c.options}))
+			assert.Empty(t, job.refusal, name)
+			assert.Len(t, s.workers, 1, name)
+		})
+	}
+}
+
 func TestAMistakeInTheOptionsFailsTheRun(t *testing.T) {
 	simulate(t, func(t *testing.T, s *simulation) {
 		mistake := errors.New("sbatch: invalid partition specified: nope")

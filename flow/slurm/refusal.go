@@ -18,22 +18,24 @@ var (
 	queueIsFull = regexp.MustCompile(`MaxSubmit|SubmitJobsLimit`)
 	tooLarge    = regexp.MustCompile(`(?i)node configuration|memory specification|memory required|more processors|cpu count|` +
 		`gres|generic resource|time limit|time-min|violates accounting`)
+	tooLong = regexp.MustCompile(`PartitionTimeLimit|MaxWall|Requested time limit`)
 
-	// These are reasons for which a job is pending, and will stay so however long it waits.
+	// These are reasons for which a job is pending, and will stay so however long it waits. But see willNeverStart.
 	neverStarts = regexp.MustCompile(`^(Partition(Config|NodeLimit|TimeLimit)|BadConstraints|MaxMemPerLimit|(QOS|Assoc)Max.*Per(Job|Node).*)$`)
 	launchFails = regexp.MustCompile(`(?i)requeued.held|JobHoldMaxRequeue`)
 )
 
 // A sizeLimit is what the provider has learned of the workers that Slurm grants for jobs of one size.
 type sizeLimit struct {
-	jobs    int    // the most jobs for which to size one worker
-	refusal string // why there is no worker for even one job, or ""
+	jobs      int           // the most jobs for which to size one worker
+	spareTime time.Duration // the most spare time to ask for
+	refusal   string        // why there is no worker for even one job, or ""
 }
 
 func (p *provider) limitOf(job remote.JobSize) *sizeLimit {
 	key := describe(job)
 	if p.limits[key] == nil {
-		p.limits[key] = &sizeLimit{jobs: math.MaxInt}
+		p.limits[key] = &sizeLimit{jobs: math.MaxInt, spareTime: options(p.config.Options).spareTimeFor(job)}
 		if cores := options(p.config.Options).cores(); cores > 0 && cores < job.Needs.Cores {
 			p.limits[key].refusal = fmt.Sprintf("it needs %s, and the options for sbatch have --cpus-per-task=%d", key, cores)
 		}
@@ -57,14 +59,21 @@ func (p *provider) refuseImpossible() {
 	}
 }
 
-// noteTooLarge records that Slurm does not grant a worker. The next will be for half as many jobs, down to one.
+// noteTooLarge records that Slurm does not grant a worker. The next will have less spare time, or be for half as
+// many jobs. The jobs are refused only if the worker was for one of them, and had no spare time.
 func (p *provider) noteTooLarge(w *worker, why error) {
 	if w.jobs == 0 {
 		return // an earlier run submitted it
 	}
-	limit := p.limitOf(w.purpose)
-	if limit.jobs = min(limit.jobs, w.jobs/2); w.jobs == 1 {
-		request := naming.Quote(append(options(p.config.Options).forSize(w.size), p.config.Options...)...)
+	switch limit := p.limitOf(w.purpose); {
+	case w.spareTime > 0 && tooLong.MatchString(why.Error()):
+		limit.spareTime = min(limit.spareTime, (w.spareTime / 4).Truncate(time.Minute))
+	case w.jobs > 1:
+		limit.jobs = min(limit.jobs, w.jobs/2)
+	case w.spareTime > 0:
+		limit.spareTime = 0
+	default:
+		request := naming.Quote(append(options(p.config.Options).forSize(w.size, 0), p.config.Options...)...)
 		limit.refusal = fmt.Sprintf("Slurm grants no worker with %s: %v", request, why)
 	}
 }
@@ -86,15 +95,30 @@ func (p *provider) handleRejection(w *worker, err error) error {
 }
 
 // checkPending acts on the reason for which a worker has not started.
-func (p *provider) checkPending(w *worker, reason string) {
-	switch w.reason = reason; {
-	case neverStarts.MatchString(reason):
-		p.noteTooLarge(w, errors.New("it would wait for ever ("+reason+")"))
+func (p *provider) checkPending(w *worker, entry queueEntry) {
+	switch w.reason = entry.reason; {
+	case p.willNeverStart(w, entry):
+		p.noteTooLarge(w, errors.New("it would wait for ever ("+w.reason+")"))
 		p.cancel(w)
-	case launchFails.MatchString(reason):
-		p.noteFailedStart(w, "could not be launched ("+reason+")")
+	case launchFails.MatchString(w.reason):
+		p.noteFailedStart(w, "could not be launched ("+w.reason+")")
 		p.cancel(w)
 	}
+}
+
+// willNeverStart reports whether a pending worker's reason shows that waiting is of no use. Slurm also gives those
+// reasons for some workers that are only waiting for a node.
+func (p *provider) willNeverStart(w *worker, entry queueEntry) bool {
+	switch {
+	case entry.severalPartitions:
+		return false // the reason may hold for only one of them
+	case entry.reason == "PartitionTimeLimit" || entry.reason == "PartitionConfig":
+		// A worker whose --time-min fits the partition, but not its --time, has the second reason when it is new,
+		// and then the first.
+		isNew := w.spareTime > 0 && entry.reason == "PartitionConfig" && time.Since(w.since) < noticeTime
+		return !isNew && !options(p.config.Options).has("--time-min")
+	}
+	return neverStarts.MatchString(entry.reason)
 }
 
 // explainWait tells the user why nothing runs. It does not wait for a listing, which may be a minute away.

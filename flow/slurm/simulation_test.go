@@ -48,11 +48,12 @@ type simulatedJob struct {
 
 type simulatedWorker struct {
 	queueEntry
-	capacity resources.Amount
-	starts   time.Time
-	crashes  bool // it fails as it starts
-	silent   bool // it never joins
-	retired  bool
+	capacity  resources.Amount
+	spareTime time.Duration
+	starts    time.Time
+	crashes   bool // it fails as it starts
+	silent    bool // it never joins
+	retired   bool
 }
 
 func cores(n int) remote.JobSize { return remote.JobSize{Needs: resources.Amount{Cores: n}} }
@@ -186,7 +187,7 @@ func (s *simulation) enqueue(size remote.JobSize) *simulatedWorker {
 	return w
 }
 
-func (s *simulation) submit(size remote.JobSize) (string, error) {
+func (s *simulation) submit(size remote.JobSize, spareTime time.Duration) (string, error) {
 	switch {
 	case s.down:
 		return "", errDown
@@ -198,6 +199,7 @@ func (s *simulation) submit(size remote.JobSize) (string, error) {
 		}
 	}
 	w := s.enqueue(size)
+	w.spareTime = spareTime
 	if s.onSubmit != nil {
 		s.onSubmit(w)
 	}

@@ -30,10 +30,11 @@ const (
 
 // A worker is one Slurm job that has not ended.
 type worker struct {
-	id      string
-	size    remote.JobSize // what was asked of Slurm; zero if that is unknown
-	purpose remote.JobSize // the size of the jobs for which it was submitted; zero if an earlier run submitted it
-	jobs    int            // how many of those fit it
+	id        string
+	size      remote.JobSize // what was asked of Slurm; zero if that is unknown
+	purpose   remote.JobSize // the size of the jobs for which it was submitted; zero if an earlier run submitted it
+	jobs      int            // how many of those fit it
+	spareTime time.Duration  // how much more time it asked for than its size needs
 
 	phase            phase
 	submitted, since time.Time          // since is when the phase began
@@ -150,7 +151,7 @@ func (p *provider) update(w *worker, entry queueEntry) {
 		w.enter(lost) // it started first, or the request has failed; it is cancelled again unless it is of use
 	case entry.pending():
 		w.enter(pending)
-		p.checkPending(w, entry.reason)
+		p.checkPending(w, entry)
 	case w.phase == pending:
 		w.enter(starting)
 		p.listSoon()
