@@ -236,7 +236,17 @@ func isPlain(name string) bool {
 	return filepath.IsLocal(name) && path.Clean(name) == name && name != "."
 }
 
-func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
+func sortedKeys[V any](m map[string]V) []string {
+	if len(m) == 0 {
+		return nil
+	}
+	keys := make([]string, 0, len(m))
+	for key := range m {
+		keys = append(keys, key)
+	}
+	slices.Sort(keys)
+	return keys
+}
 
 // setOf returns the output set that a name in the app's folder belongs to, and its key in that set. The set
 // is nil if there is none.

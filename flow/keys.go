@@ -51,11 +51,11 @@ func scanByPath[T any](j *journal.Journal, prefix string) (map[string]T, error) 
 
 // readSuccess returns the record of the execution with a key, or nil.
 func readSuccess(j *journal.Journal, key string) (*Success, error) {
-	success, err := journal.Get[Success](j, successKey+key)
-	if success == nil || err != nil {
+	stored, err := journal.Get[storedSuccess](j, successKey+key)
+	if stored == nil || err != nil {
 		return nil, err
 	}
-	return new(success.translated(j.Root().ActualPath, j.Root().ActualTexts)), nil
+	return new(stored.success().translated(j.Root().ActualPath, j.Root().ActualTexts)), nil
 }
 
 // readSuccesses returns the records of all executions, by key.

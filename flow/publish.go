@@ -28,12 +28,17 @@ import (
 //
 // In a dry run it changes nothing, and returns [ErrBlocked] unless everything is in place.
 func Publish(ctx context.Context, files Files) (map[string][]Entry, error) {
-	p := &publisher{flow: taskOf(ctx, "flow.Publish").flow, where: userCallSite(ctx), parents: map[string]string{}}
+	t := taskOf(ctx, "flow.Publish")
+	p := &publisher{flow: t.flow, where: userCallSite(ctx), parents: map[string]string{}}
 	entries := make(map[string][]Entry, len(files))
-	if len(files) == 0 {
+	p.mu.Lock()
+	blocked := t.blocked
+	p.mu.Unlock()
+	if blocked { // what it has chosen to publish may be wrong
+		return nil, ErrBlocked
+	} else if len(files) == 0 {
 		return entries, nil
-	}
-	if _, err := p.store.open(); err != nil {
+	} else if _, err := p.store.open(); err != nil {
 		return nil, endsRun(err)
 	}
 	for _, key := range sortedKeys(files) {

@@ -177,3 +177,34 @@ func TestPublishedFilesAreKnownToTheJournalAfterAMove(t *testing.T) {
 	require.NoError(t, err)
 	assert.Len(t, garbage.Intermediates, 1)
 }
+
+func TestABlockedTaskPublishesNothing(t *testing.T) {
+	inFreshFolder(t)
+	require.Error(t, flow.Run(t.Context(), func(ctx context.Context) error {
+		_, _ = inWorkFolder(ctx, "tool", "false", nil)
+		_, err := flow.Publish(ctx, flow.Files{"result": flow.Literal("made up")})
+		assert.ErrorIs(t, err, flow.ErrBlocked)
+		return err
+	}, flow.KeepGoing(), flow.Retries(0)))
+	assert.NoFileExists(t, "result")
+}
+
+func TestALargeFileIsPassedOnAndPublished(t *testing.T) {
+	inFreshFolder(t)
+	for _, wantRan := range []string{"count tool", ""} {
+		require.NoError(t, flow.Run(t.Context(), func(ctx context.Context) error {
+			l, err := inWorkFolder(ctx, "tool", "mkdir d; head -c 17000000 /dev/zero >d/large", nil)
+			if err != nil {
+				return err
+			}
+			size := flow.Temp("size")
+			flow.Start(ctx, flow.App{Command: sh("count", "wc -c <d/large"), In: flow.Files{"d": l.File("d")}, Stdout: size})
+			published, err := flow.Publish(ctx, flow.Files{"large": l.File("d/large"), "size": size})
+			if err == nil {
+				assert.EqualValues(t, 17000000, published["large"][0].Size)
+			}
+			return err
+		}))
+		assert.Equal(t, []string{wantRan, "17000000"}, []string{ran(t), strings.TrimSpace(read(t, "size"))})
+	}
+}

@@ -76,10 +76,40 @@ func (m Mention) MarshalJSON() ([]byte, error) {
 func (m *Mention) UnmarshalJSON(data []byte) error {
 	var stored storedMention
 	err := json.Unmarshal(data, &stored)
-	*m = Mention(stored.plainMention)
+	*m = stored.mention()
+	return err
+}
+
+func (stored *storedMention) mention() Mention {
+	m := Mention(stored.plainMention)
 	m.laterMaker = stored.LaterMaker
 	m.Name, m.Path = cmp.Or(string(stored.NameBytes), m.Name), cmp.Or(string(stored.PathBytes), m.Path)
-	return err
+	return m
+}
+
+// A storedSuccess decodes a Success without Mention.UnmarshalJSON, which has each list parsed three times. Decoding is
+// the largest part of skipping an app.
+type storedSuccess struct {
+	Success
+	Inputs   []storedMention `json:"inputs"`
+	Outputs  []storedMention `json:"outputs"`
+	Implicit []storedMention `json:"implicit"`
+}
+
+func (stored *storedSuccess) success() Success {
+	decode := func(list []storedMention) []Mention {
+		if list == nil {
+			return nil // which for Implicit differs from an empty list
+		}
+		decoded := make([]Mention, len(list))
+		for i := range list {
+			decoded[i] = list[i].mention()
+		}
+		return decoded
+	}
+	s := stored.Success
+	s.Inputs, s.Outputs, s.Implicit = decode(stored.Inputs), decode(stored.Outputs), decode(stored.Implicit)
+	return s
 }
 
 func mentions(files map[string]*content) (list []Mention) {

@@ -16,6 +16,10 @@
 // inputs as blobs, and downloads the outputs (remotesite.go). The worker runs the job with its own Local (handle.go).
 // A new submitter picks up what the workers have done for one that was killed (pickup.go).
 //
+// A fresh folder is filled from the job's inputs (folder.go), and its path replaces a placeholder in the command
+// (placeholder.go). One of its subfolders may be a work folder, which is an output whatever it holds (workfolder.go)
+// and is described by a [Listing].
+//
 // # Ending a job
 //
 // No process of one attempt may be alive when the job's next attempt begins, even if this process is killed. On

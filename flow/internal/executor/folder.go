@@ -11,8 +11,11 @@ import (
 )
 
 // NewFolder returns an empty folder in l.ScratchDir.
-func (l *Local) NewFolder() (string, error) {
-	if dir := l.spares.take(); dir != "" {
+func (l *Local) NewFolder() (string, error) { return l.newFolder(nil) }
+
+// newFolder is like NewFolder, but the folder may hold empty folders with the given names.
+func (l *Local) newFolder(allowed []string) (string, error) {
+	if dir := l.spares.take(allowed); dir != "" {
 		return dir, nil
 	}
 	dir, err := os.MkdirTemp(l.ScratchDir, "")

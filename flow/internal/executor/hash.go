@@ -4,9 +4,9 @@ import (
 	"crypto/sha1" //nolint:gosec // it is reported to users, and nothing is trusted for it
 	"crypto/sha256"
 	"encoding/hex"
-	"fmt"
 	"io"
 	"os"
+	"strconv"
 	"sync"
 )
 
@@ -58,6 +58,31 @@ var spareBuffers = sync.Pool{New: func() any { return new([64 << 10]byte) }}
 // Key returns a 128-bit hash of a list of strings, in hex. Journals store these keys, so the hash must not
 // change.
 func Key(parts ...string) string {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q", parts))
+	sum := sha256.Sum256(appendQuoted(make([]byte, 0, 512), parts))
 	return hex.EncodeToString(sum[:16])
+}
+
+// appendQuoted appends what the verb %q prints for a list, several times as fast.
+func appendQuoted(text []byte, list []string) []byte {
+	text = append(text, '[')
+	for i, s := range list {
+		if i > 0 {
+			text = append(text, ' ')
+		}
+		if needsEscapes(s) {
+			text = strconv.AppendQuote(text, s)
+		} else {
+			text = append(append(append(text, '"'), s...), '"')
+		}
+	}
+	return append(text, ']')
+}
+
+func needsEscapes(s string) bool {
+	for i := range len(s) {
+		if c := s[i]; c < ' ' || c > '~' || c == '"' || c == '\\' {
+			return true
+		}
+	}
+	return false
 }

@@ -84,7 +84,7 @@ func (l *Local) RunWith(ctx context.Context, job *Job, stdout, stderr io.Writer)
 }
 
 func (l *Local) runInFreshFolder(ctx context.Context, job *Job, stdout, stderr io.Writer, r *Result) (err error) {
-	if r.Folder, err = l.NewFolder(); err != nil {
+	if r.Folder, err = l.newFolder(job.InFolders); err != nil {
 		return err
 	}
 	folder := folderPaths{plain: r.Folder}

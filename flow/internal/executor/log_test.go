@@ -141,7 +141,7 @@ func TestAReleasedFolderComesBackEmptyUnderAnotherPath(t *testing.T) {
 		r := runScript(t, l, Job{Inputs: []Input{{Name: "in", Path: l.StateDir}}}, script)
 		r.Took = 0
 		require.NoError(t, l.releaseFolder(r))
-		assert.Equal(t, reused, len(l.spares.paths) == 1, script)
+		assert.Equal(t, reused, len(l.spares.folders) == 1, script)
 		next, err := l.NewFolder()
 		require.NoError(t, err)
 		assert.Empty(t, namesIn(t, next))
