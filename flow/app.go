@@ -62,6 +62,8 @@ type App struct {
 	Resources map[string]int // such as {"gpu": 1}; see [Resource]
 	// Elastic says which of those needs are only wishes.
 	Elastic Elastic
+	// Container, if not nil, is the container in which the command runs.
+	Container *Container
 	// TimeLimit, if not zero, ends an attempt that takes longer. That attempt fails.
 	TimeLimit time.Duration
 }

@@ -3,6 +3,7 @@
 //	tarai profile FILE    summarise a saved profile, and write its page
 //	tarai serve           run a server for pools that span processes
 //	tarai run RECIPE NAME...  run a recipe for each name
+//	tarai cwl WORKFLOW [JOB]  run a workflow in the Common Workflow Language
 //	tarai worker          run the commands of workflows on a cluster
 //	tarai why FILE        show what made a file
 //	tarai clean           remove the intermediates, logs and records that no output needs
@@ -56,7 +57,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(profileCommand(), serveCommand(), runCommand(), workerCommand(), whyCommand(), cleanCommand(), vetCommand())
+	root.AddCommand(profileCommand(), serveCommand(), runCommand(), cwlCommand(), workerCommand(), whyCommand(), cleanCommand(), vetCommand())
 	root.SetArgs(append([]string{}, args...)) // nil would mean os.Args
 	root.SetOut(stdout)
 	root.SetErr(stderr)
