@@ -74,7 +74,8 @@ func TestRun(t *testing.T) {
 	out, err := conform("-skip", "slow")
 	require.EqualError(t, err, "not all tests passed")
 	assert.Contains(t, out, "output.n is 1, but should be 2")
-	assert.Contains(t, out, `Tests that need neither a container nor the network: 3 passed, 3 failed, 0 unsupported, 0 left out
+	assert.Contains(t, out, `
+Tests that need neither a container nor the network: 3 passed, 3 failed, 0 unsupported, 0 left out
   failed:  accepted,crashed,wrong
 Tests that need a container: 0 passed, 0 failed, 1 unsupported, 0 left out
   unsupported: contained

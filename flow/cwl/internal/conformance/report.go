@@ -33,7 +33,7 @@ func (r *report) add(t test, res result) {
 	if res.cause == nil && !r.verbose {
 		return
 	}
-	fmt.Fprintf(r.out, "%s %s (%.2f s)\n", strings.ToUpper(outcomeNames[res.outcome]), t.ID, res.elapsed.Seconds())
+	r.printf("%s %s (%.2f s)\n", strings.ToUpper(outcomeNames[res.outcome]), t.ID, res.elapsed.Seconds())
 	if res.cause == nil {
 		return
 	}
@@ -44,12 +44,14 @@ func (r *report) add(t test, res result) {
 	r.printDetail("cause", res.cause.Error())
 	r.printDetail("command", quoteCommand(res.command))
 	r.printDetail("stderr", shorten(res.stderr))
-	fmt.Fprintln(r.out)
+	r.printf("\n")
 }
+
+func (r *report) printf(format string, args ...any) { _, _ = fmt.Fprintf(r.out, format, args...) }
 
 func (r *report) printDetail(label, text string) {
 	if text != "" {
-		fmt.Fprintf(r.out, "  %-8s %s\n", label+":", strings.ReplaceAll(text, "\n", "\n           "))
+		r.printf("  %-8s %s\n", label+":", strings.ReplaceAll(text, "\n", "\n           "))
 	}
 }
 
@@ -81,7 +83,7 @@ func (r *report) finish() (err error) {
 		for o, name := range outcomeNames {
 			counts = append(counts, fmt.Sprintf("%d %s", len(ids[o]), name))
 		}
-		fmt.Fprintf(r.out, "Tests that need %s: %s\n", needNames[needs], strings.Join(counts, ", "))
+		r.printf("Tests that need %s: %s\n", needNames[needs], strings.Join(counts, ", "))
 		for _, o := range []outcome{failed, unsupported} {
 			r.printDetail(outcomeNames[o], strings.Join(slices.Sorted(slices.Values(ids[o])), ","))
 		}

@@ -64,6 +64,8 @@ func (e *engine) run(s *script, c Context) (result any, err error) {
 		}
 	}()
 	e.prepareViews()
+	must(e.vm.GlobalObject().DefineDataProperty(lengthCheck, e.vm.ToValue(checkLength), goja.FLAG_FALSE,
+		goja.FLAG_FALSE, goja.FLAG_FALSE))
 	if library := c.Library.script; library == nil {
 		e.apply(s.patches)
 	} else {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -160,8 +161,11 @@ func TestCheck(t *testing.T) {
 		`$(1 +)`:                  "the expression $(1 +) is not valid: it has a syntax error",
 		"${\n\n var = 1 }":        "its line 3 has a syntax error",
 		"${\n with (inputs) {} }": "its line 2 has a syntax error",
+
 		"$(" + strings.Repeat("[", 50_000) + strings.Repeat("]", 50_000) + ")": "nesting",
-		"$(1" + strings.Repeat(" ", 3<<20) + ")":                               "longer than 2 MiB",
+
+		"$(1" + strings.Repeat("+1", 5000) + ")": "nested more than 3000 deep",
+		"$(1" + strings.Repeat(" ", 3<<20) + ")": "longer than 2 MiB",
 	} {
 		require.ErrorContains(t, parse(t, text).Check(javaScript(t).Library), want)
 	}
@@ -171,7 +175,8 @@ func TestCheck(t *testing.T) {
 
 func TestResults(t *testing.T) {
 	assertValues(t, javaScript(t), map[string]string{
-		`$([6 / 2, 1 / 4, -0, 1e15, 1e30, NaN, 1 / 0])`:              `[3, 0.25, 0, 1000000000000000, 1e30, null, null]`,
+		`$([6 / 2, 1 / 4, -0, 1e15, 1e30, NaN, 1 / 0])`: `[3, 0.25, 0, 1000000000000000, 1e30, null, null]`,
+
 		`$({a: undefined, b: [undefined, , Math.abs], c: Symbol()})`: `{"b": [null, null, null]}`,
 		`$([new Date(0), new String("a"), new Number(1), /a/, !0])`:  `["1970-01-01T00:00:00.000Z", "a", 1, {}, true]`,
 		`${ var a = [1]; return [a, a] }`:                            `[[1], [1]]`,
@@ -193,10 +198,12 @@ func TestInputsBehaveAsRealValues(t *testing.T) {
 	c := javaScript(t, `Object.defineProperty(Array.prototype, "last", {get() { return this[this.length - 1] }})`)
 	assertValues(t, c, map[string]string{
 		`$([Array.isArray(inputs.list), inputs.list instanceof Array, Array.isArray(inputs)])`: `[true, true, false]`,
-		`$(Object.prototype.toString.call(inputs.list) + inputs.list + inputs.odd)`:            `"[object Array]3,1,2[object Object]"`,
-		`$([0].concat(inputs.list, inputs.list.sort(), inputs.list.slice(2)))`:                 `[0, 1, 2, 3, 1, 2, 3, 3]`,
-		`$(JSON.stringify([inputs.files[0], inputs.list]))`:                                    `"[{\"class\":\"File\",\"path\":\"/b\"},[3,1,2]]"`,
-		`$(JSON.stringify(inputs.files[0], ["path"], 1))`:                                      `"{\n \"path\": \"/b\"\n}"`,
+
+		`$({}.toString.call(inputs.list) + inputs.list + inputs.odd)`:          `"[object Array]3,1,2[object Object]"`,
+		`$([0].concat(inputs.list, inputs.list.sort(), inputs.list.slice(2)))`: `[0, 1, 2, 3, 1, 2, 3, 3]`,
+
+		`$(JSON.stringify([inputs.files[0], inputs.list]))`: `"[{\"class\":\"File\",\"path\":\"/b\"},[3,1,2]]"`,
+		`$(JSON.stringify(inputs.files[0], ["path"], 1))`:   `"{\n \"path\": \"/b\"\n}"`,
 
 		`$(["n" in inputs, "m" in inputs, "map" in inputs.list, 3 in inputs.list])`:       `[true, false, true, false]`,
 		`$([inputs.hasOwnProperty("none"), inputs.hasOwnProperty("valueOf")])`:            `[true, false]`,
@@ -295,39 +302,55 @@ func TestCancellation(t *testing.T) {
 }
 
 func TestRunawayScripts(t *testing.T) {
-	const calls, size, nesting = "calls are nested more than", "makes a value of more than", "nested more than 1000 deep"
+	expression.LowerCallDepth(t)
+	const calls, size, nesting = "calls are nested more than", "a value of more than", "nested more than 1000 deep"
 	assertErrors(t, javaScript(t), map[string]string{
-		`${ function f() { return f() + 1 } return f() }`:                    calls,
-		`${ function f() { return [1].map(f) } return f() }`:                 calls,
-		`$({get a() { return this.a }})`:                                     calls,
-		`${ var a = []; a.push(a); return a.flat(Infinity) }`:                nesting,
-		`${ for (var a = [], i = 0; i < 2000; i++) a = [a]; return a + "" }`: nesting,
-		`$(JSON.parse("[".repeat(1e7)))`:                                     "SyntaxError",
+		`${ function f() { return f() + 1 } return f() }`:     calls,
+		`${ function f() { return [1].map(f) } return f() }`:  calls,
+		`$({get a() { return this.a }})`:                      calls,
+		`${ var a = []; a.push(a); return a.flat(Infinity) }`: nesting,
+		`$(JSON.parse("[".repeat(1e7)))`:                      "SyntaxError",
+
+		`${ var s = "x"; for (var i = 0; i < 40; i++) s += s; return s.trim() }`: size,
+		`${ var s = "x"; for (;;) { var t = s + " " + s; s = t } }`:              size,
 
 		`$("x".repeat(1e12))`: size, `$("".padEnd(1e12))`: size, `$(Array(4e9))`: size, `$(Array(4e9) + "")`: size,
 		`$(Array(4e9).fill(0))`: size, `$(Array(1e7).join("x".repeat(1e5)))`: size, `$(new Uint8Array(1e12))`: size,
 		`$(Array.from({length: 4e9}))`: size, `$(Math.max.apply(null, Array(4e9)))`: size,
 	})
+}
+
+func TestDeepArrayToString(t *testing.T) {
+	assertErrors(t, javaScript(t), map[string]string{
+		`${ for (var a = [], i = 0; i < 2000; i++) a = [a]; return a + "" }`: "nested more than 1000 deep",
+	})
+}
+
+func TestLimitedFunctionsWork(t *testing.T) {
 	assertValues(t, javaScript(t), map[string]string{
-		`$(["ab".repeat(2), "1".padStart(2, "0"), Array(2).fill(1), [[[1]]].flat(Infinity)])`: `["abab", "01", [1, 1], [1]]`,
+		`$(["ab".repeat(2), "1".padStart(2, "0"), Array(2).fill(1), [[[1]]].flat(1e9)])`: `["abab", "01", [1, 1], [1]]`,
+
 		`$([new Uint8Array(2).length, Math.max.apply(null, inputs.list), JSON.parse("[1]")])`: `[2, 3, [1]]`,
 		`${ try { JSON.parse("{") } catch (e) { return e.name } }`:                            `"SyntaxError"`,
+
+		`${ var s = "a", n = 1, f = (x = n + n) => x + n; s += s; return [s += n, f(), "" + f] }`: `["aa1", 3,
+			"(x = n + n) => x + n"]`,
 	})
 }
 
 func TestMemoryLimit(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it takes more than a gibibyte of memory")
-	}
+	expression.LowerHeapGrowth(t)
+	runtime.GC() // the limit grows with the heap
 	assertErrors(t, javaScript(t), map[string]string{
-		`${ var s = "x".repeat(1e6), all = []; for (;;) all.push(s + all.length) }`: "more than 1 GiB of memory",
+		`${ var s = "x".repeat(1e6), all = []; for (;;) all.push(s + all.length) }`: "more than 16 MiB of memory",
 	})
 }
 
 func TestText(t *testing.T) {
 	for want, v := range map[string]any{
 		`a "é"`: `a "é"`, `null`: nil, `true`: true, `-3`: int64(-3), `0.0000123`: 1.23e-5, `1230000`: 1.23e6,
-		`{"a": [], "b": [1, {}]}`:                         value.Object{"b": []any{int64(1), value.Object{}}, "a": []any{}},
+		`{"a": [], "b": [1, {}]}`: value.Object{"b": []any{int64(1), value.Object{}}, "a": []any{}},
+
 		`["<\"\\\n\u0001\u00e9\ud83d\ude00\ufffd\udcff"]`: []any{"<\"\\\n\x01é😀\uFFFD\xff"},
 	} {
 		assert.Equal(t, want, expression.Text(v))

@@ -8,18 +8,21 @@ import (
 )
 
 const (
-	maxCallDepth  = 10_000  // about what Node.js allows
-	maxNesting    = 1000    // of the lists and objects in a result
-	maxItems      = 1 << 24 // in a result, or in an array that a built-in function fills
-	maxBytes      = 1 << 28 // in a string or a buffer that a built-in function fills
-	maxHeapGrowth = 1 << 30
+	maxNesting = 1000    // of the lists and objects in a result
+	maxItems   = 1 << 24 // in a result, or in an array that a built-in function fills
+	maxBytes   = 1 << 28 // in a string or a buffer
 
 	checkInterval = 10 * time.Millisecond  // between checks of the time and the memory that a script has taken
 	stopTimeout   = 100 * time.Millisecond // for an interrupted script to end
 )
 
+// These limits take seconds to reach, so tests lower them.
 var (
-	errMemory  = fmt.Errorf("it took more than %d GiB of memory", maxHeapGrowth>>30)
+	maxCallDepth         = 10_000 // about what Node.js allows
+	maxHeapGrowth uint64 = 1 << 30
+)
+
+var (
 	errCalls   = fmt.Errorf("its function calls are nested more than %d deep", maxCallDepth)
 	errNesting = fmt.Errorf("a value contains itself, or is nested more than %d deep", maxNesting)
 	errSize    = fmt.Errorf("it makes a value of more than %d items or %d MiB", maxItems, maxBytes>>20)
@@ -72,7 +75,7 @@ func watch(ctx context.Context, done <-chan struct{}, timeLimit time.Duration) e
 		case heapLimit == 0:
 			heapLimit = 2*heap + maxHeapGrowth
 		case heap > heapLimit:
-			return errMemory
+			return fmt.Errorf("it took more than %d MiB of memory", maxHeapGrowth>>20)
 		}
 	}
 }

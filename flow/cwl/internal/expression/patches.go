@@ -45,7 +45,7 @@ var patches = [...]patch{
 	{"parse", limit("JSON", func(e *engine, c goja.FunctionCall) {
 		// Unlike goja's parser, json.Valid limits nesting. A short text cannot nest deeply enough to matter.
 		if text := c.Argument(0).String(); len(text) > 1<<16 && !json.Valid([]byte(text)) {
-			thrown, err := e.vm.New(e.vm.Get("SyntaxError"), e.vm.ToValue("the JSON is not valid, or is nested too deeply"))
+			thrown, err := e.vm.New(e.vm.Get("SyntaxError"), e.vm.ToValue("the JSON is invalid or nested too deeply"))
 			must(err)
 			panic(thrown)
 		}

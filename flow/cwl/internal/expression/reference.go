@@ -46,7 +46,7 @@ func parseReference(source string) *reference {
 }
 
 func cutSymbol(text string) (symbol, rest string) {
-	rest = strings.TrimLeftFunc(text, func(r rune) bool { return r == '_' || unicode.IsLetter(r) || unicode.IsNumber(r) })
+	rest = strings.TrimLeftFunc(text, func(r rune) bool { return r == '_' || unicode.In(r, unicode.L, unicode.N) })
 	return text[:len(text)-len(rest)], rest
 }
 

@@ -3,14 +3,14 @@ package expression
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"strings"
 
 	"github.com/dop251/goja"
 	"github.com/dop251/goja/parser"
 )
 
-// maxSource bounds the size of a script, and with it the depth to which the compiler recurses.
-const maxSource = 2 << 20
+const maxSource = 2 << 20 // bytes
 
 // A script is compiled JavaScript. Any number of engines may run it at once.
 type script struct {
@@ -59,6 +59,8 @@ func compile(source string) (_ *script, err error) {
 	if list, ok := errors.AsType[parser.ErrorList](err); ok {
 		return nil, syntaxError(source, list[0].File.Position(list[0].Offset).Line, list[0].Message)
 	} else if err != nil {
+		return nil, err
+	} else if err := limitTree(reflect.ValueOf(tree.Body), 0); err != nil {
 		return nil, err
 	}
 	compiled, err := goja.CompileAST(tree, true)

@@ -17,7 +17,7 @@ type view struct {
 	engine   *engine
 	source   any // a []any or a value.Object
 	target   *goja.Object
-	children map[string]goja.Value // the proxies of the lists and objects that have been read, which the script may change
+	children map[string]goja.Value // the proxies of the lists and objects in source that have been read
 	filled   bool
 }
 

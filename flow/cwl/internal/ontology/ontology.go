@@ -47,12 +47,12 @@ func (o *Ontology) Accepts(ctx context.Context, wanted, format string) (bool, er
 		if len(o.unread) == 0 {
 			return false, o.failure
 		}
-		g, err := read(ctx, o.unread[0])
-		if err == nil {
+		switch g, err := read(ctx, o.unread[0]); {
+		case err == nil:
 			o.graphs = append(o.graphs, g)
-		} else if ctx.Err() != nil {
+		case ctx.Err() != nil:
 			return false, ctx.Err() // the file is not at fault, so the next call reads it again
-		} else {
+		default:
 			o.failure = cmp.Or(o.failure, fmt.Errorf("the ontology %s cannot be read: %w", o.unread[0], err))
 		}
 		o.unread = o.unread[1:]

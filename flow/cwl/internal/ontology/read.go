@@ -26,7 +26,7 @@ func read(ctx context.Context, location string) (graph, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
+	defer func() { _ = file.Close() }()
 	in := bufio.NewReaderSize(http.MaxBytesReader(nil, file, maxSize), 64<<10)
 	const byteOrderMark = "\uFEFF"
 	if start, _ := in.Peek(len(byteOrderMark)); string(start) == byteOrderMark {

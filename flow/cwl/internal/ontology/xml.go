@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"regexp"
-	"slices"
 	"strings"
 
 	"golang.org/x/text/encoding/charmap"
@@ -48,10 +47,11 @@ func readXML(b *builder, in io.Reader) error {
 }
 
 func decodeLatin(charset string, in io.Reader) (io.Reader, error) {
-	if !slices.Contains([]string{"iso-8859-1", "latin1", "windows-1252", "us-ascii", "ascii"}, strings.ToLower(charset)) {
-		return nil, errors.New("this encoding is not supported")
+	switch strings.ToLower(charset) {
+	case "iso-8859-1", "latin1", "windows-1252", "us-ascii", "ascii":
+		return charmap.Windows1252.NewDecoder().Reader(in), nil
 	}
-	return charmap.Windows1252.NewDecoder().Reader(in), nil
+	return nil, errors.New("this encoding is not supported")
 }
 
 // eachChild reads to the end of parent. It calls read for each element in it, which must read to the end of that.
