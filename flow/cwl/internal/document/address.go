@@ -14,6 +14,7 @@ type address struct {
 	path   string   // absolute and clean; empty if the file is remote
 	remote *url.URL // without a fragment
 	name   string   // for messages
+	stdin  bool     // the file is standard input, and path only gives it a folder
 }
 
 // addressOf returns the address of a path or a URL that the user has given.

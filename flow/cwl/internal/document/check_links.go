@@ -1,6 +1,7 @@
 package document
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 )
@@ -67,12 +68,14 @@ func (r reader) checkLink(g graph, l link, wanted *Type) {
 		if given == nil {
 			continue
 		}
-		name := fullID(source.Step, source.Name)
-		switch given = l.apply(given); (comparison{}).fit(given, wanted) {
-		case never:
-			r.failf(l.at, "it needs %v, but %s gives %v", wanted, name, given)
-		case sometimes:
-			r.warnf(l.at, "it needs %v, but %s gives %v, which may not match", wanted, name, given)
+		given = l.apply(given)
+		c := comparison{known: map[[2]*Type]fit{}}
+		if f := c.fit(given, wanted); f != always {
+			if f == sometimes && c.detail == "" {
+				c.detail = ", which may not match"
+			}
+			r.failOrWarnf(f == never, l.at, "it needs %v, but %s gives %v%s",
+				wanted, fullID(source.Step, source.Name), given, c.detail)
 		}
 	}
 }
@@ -134,10 +137,13 @@ const (
 	always
 )
 
-// A comparison remembers the fit of pairs of types, because types can share parts and contain themselves.
-type comparison map[[2]*Type]fit
+// A comparison finds the fit of two types.
+type comparison struct {
+	known  map[[2]*Type]fit // for pairs of their parts, because types can share parts and contain themselves
+	detail string           // for a message: the first field of a record that does not always fit
+}
 
-func (c comparison) fit(given, wanted *Type) fit {
+func (c *comparison) fit(given, wanted *Type) fit {
 	if given.Kind != Union {
 		best := never
 		for _, alternative := range wanted.alternatives() {
@@ -157,7 +163,7 @@ func (c comparison) fit(given, wanted *Type) fit {
 }
 
 // fitOne compares two types that are not unions. What Any holds is unknown, so it gets the benefit of the doubt.
-func (c comparison) fitOne(given, wanted *Type) fit {
+func (c *comparison) fitOne(given, wanted *Type) fit {
 	switch {
 	case given.Kind == Any, wanted.Kind == Any, given.Kind == Enum && wanted.Kind == String:
 		return always
@@ -171,13 +177,13 @@ func (c comparison) fitOne(given, wanted *Type) fit {
 		return always
 	}
 	pair := [2]*Type{given, wanted}
-	if known, ok := c[pair]; ok {
+	if known, ok := c.known[pair]; ok {
 		return known
 	}
-	c[pair] = always
+	c.known[pair] = always
 	if given.Kind == Array {
-		c[pair] = c.fit(given.Items, wanted.Items)
-		return c[pair]
+		c.known[pair] = c.fit(given.Items, wanted.Items)
+		return c.known[pair]
 	}
 	fields := make(map[string]*Type, len(given.Fields))
 	for _, field := range given.Fields {
@@ -188,7 +194,10 @@ func (c comparison) fitOne(given, wanted *Type) fit {
 		if t == nil {
 			t = &Type{Kind: Null}
 		}
-		c[pair] = min(c[pair], c.fit(t, field.Type))
+		f := c.fit(t, field.Type)
+		if c.known[pair] = min(c.known[pair], f); f != always && c.detail == "" {
+			c.detail = fmt.Sprintf(", whose field %s is %v and not %v", field.Name, t, field.Type)
+		}
 	}
-	return c[pair]
+	return c.known[pair]
 }

@@ -38,7 +38,11 @@ func (l *loader) open(a address, from Position) *file {
 	}
 	l.files[location] = f
 	if base := f.root.find("$base"); base.text() != "" {
-		if f.base, _, err = a.resolveLink(base.text()); err != nil {
+		link, _, _ := strings.Cut(base.text(), "#")
+		if strings.HasSuffix(link, "/") {
+			link += "_" // an address is that of a file, and only its folder matters here
+		}
+		if f.base, err = a.resolve(link); err != nil {
 			l.failf(base.position(), "$base: %w", err)
 		}
 	}
@@ -49,20 +53,11 @@ func (l *loader) open(a address, from Position) *file {
 	return l.files[location]
 }
 
-// resolveLink splits off the fragment of a link, and resolves the rest. A final slash still means a folder.
-func (a address) resolveLink(link string) (target address, fragment string, err error) {
-	link, fragment, _ = strings.Cut(link, "#")
-	if strings.HasSuffix(link, "/") {
-		link += "index"
-	}
-	target, err = a.resolve(link)
-	return target, fragment, err
-}
-
 // follow returns the node that a link in the file f names: a whole file, or the object that has the fragment as its
 // identifier. It returns a nil node if it has reported that there is none.
 func (l *loader) follow(f *file, base address, link string, from Position) identified {
-	target, fragment, err := base.resolveLink(l.expandPrefix(f, link))
+	link, fragment, _ := strings.Cut(l.expandPrefix(f, link), "#")
+	target, err := base.resolve(link)
 	if err != nil {
 		l.failf(from, "%w", err)
 		return identified{}

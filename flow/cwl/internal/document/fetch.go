@@ -44,7 +44,7 @@ func (l *loader) fetch(a address, from Position) (text []byte, ok bool) {
 func (l *loader) readAddress(a address) ([]byte, error) {
 	if a.remote != nil {
 		return l.download(a)
-	} else if a.name == stdinName {
+	} else if a.stdin {
 		return l.readAll(os.Stdin, 0)
 	}
 	f, err := os.Open(a.path)

@@ -17,15 +17,11 @@ func (f field) absent() bool { return f.isNull() }
 
 // child returns a member of f. name is its part of the path in messages.
 func (f field) child(m member, name string) field {
-	at := f.at
-	if m.node != nil {
-		at = m.position()
+	at := m.position()
+	if f.at.Field != "" && !strings.HasPrefix(name, "[") {
+		name = "." + name
 	}
-	if at.Field = name; f.at.Field != "" && m.node != nil && f.kind == listNode && strings.HasPrefix(name, "[") {
-		at.Field = f.at.Field + name
-	} else if f.at.Field != "" {
-		at.Field = f.at.Field + "." + name
-	}
+	at.Field = f.at.Field + name
 	return field{m.node, at}
 }
 
@@ -54,7 +50,7 @@ type reader struct {
 	*loader
 	version     Version
 	expressions *expressionSet // receives the expressions that are read
-	unresolved  *[]typeUse     // receives the uses of named types
+	unresolved  *unresolved    // receives what must wait until all types have been declared
 }
 
 func (r reader) wrong(f field, wanted string) {

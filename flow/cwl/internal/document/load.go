@@ -15,8 +15,6 @@ import (
 // ErrUnsupported is in the error for a requirement that cannot be met.
 var ErrUnsupported = errors.New("unsupported requirement")
 
-const stdinName = "standard input"
-
 // A loader is the state of one call of Load.
 type loader struct {
 	report
@@ -87,8 +85,11 @@ func (l *loader) openReference(reference string) (main identified, jobs []*file)
 		return identified{}, nil
 	}
 	// A document that is reached through a symbolic link still refers to the files beside its real self.
-	if real, err := filepath.EvalSymlinks(a.path); err == nil && a.remote == nil {
-		a.path = real
+	if target, err := filepath.EvalSymlinks(a.path); err == nil && a.remote == nil && target != a.path {
+		if _, err := os.Readlink(a.path); err == nil {
+			a.name = target
+		}
+		a.path = target
 	}
 	f := l.open(a, Position{})
 	if f == nil {
@@ -111,13 +112,12 @@ func (l *loader) openReference(reference string) (main identified, jobs []*file)
 
 // openJob returns nil if it has reported that the file cannot be read.
 func (l *loader) openJob(name string) *file {
-	if name == "-" {
-		name = stdinName // its links are relative to the current folder
-	}
 	a, err := addressOf(name)
 	if err != nil {
 		l.failf(Position{}, "%w", err)
 		return nil
+	} else if name == "-" {
+		a.name, a.stdin = "standard input", true
 	}
 	return l.open(a, Position{})
 }
@@ -130,7 +130,7 @@ func (l *loader) readJob(doc *Document, f *file) (requirements []*requirement) {
 		l.failf(f.root.position(), "a job file must map inputs to values, but this is %s", f.root.describe())
 		return nil
 	}
-	r := reader{loader: l, version: V12, unresolved: new([]typeUse)}
+	r := reader{loader: l, version: V12, unresolved: &unresolved{}}
 	for _, m := range f.root.members {
 		given := field{node: f.root}.child(m, m.key)
 		switch term := l.term(f, m.key); {

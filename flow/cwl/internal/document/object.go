@@ -129,15 +129,17 @@ func (r reader) mappingEntry(mapping field, m member, predicate string) *object 
 	return o
 }
 
-// namedEntries is like entries, but also yields the short name of each, and reports names that are used twice.
+// namedEntries is like entries, but also yields the short name of each. A name that is used twice gets a warning,
+// because published documents have such lists, and cwltool runs them with both entries.
 func (r reader) namedEntries(f field, subject, predicate string) iter.Seq2[string, *object] {
 	return func(yield func(string, *object) bool) {
 		lines := map[string]int{}
 		for o := range r.entries(f, subject, predicate) {
 			name := shortName(o.id)
 			if line, taken := lines[name]; taken {
-				r.failf(o.at, "the name %q is already used on line %d", name, line)
-			} else if name == "" {
+				r.warnf(o.at, "the name %q is already used on line %d", name, line)
+			}
+			if name == "" {
 				r.failf(o.at, "the identifier %q does not end in a name", o.id)
 			} else if lines[name] = o.at.Line; !yield(name, o) {
 				return

@@ -64,8 +64,14 @@ func syntaxError(name string, text []byte, err error) error {
 	}
 	number := 0
 	for line := range bytes.Lines(text) {
-		if number++; number == at.Line && bytes.HasPrefix(bytes.TrimLeft(line, " "), []byte("\t")) {
-			message += "; YAML is indented with spaces, and this line has a tab"
+		switch number++; {
+		case number != at.Line && number != at.Line-1:
+		case bytes.ContainsRune(line, '\u00a0'):
+			message += fmt.Sprintf("; line %d has a no-break space, which is not a space in YAML", number)
+		case bytes.HasPrefix(bytes.TrimLeft(line, " "), []byte("\t")):
+			message += fmt.Sprintf("; line %d is indented with a tab, and YAML allows only spaces", number)
+		case bytes.HasPrefix(bytes.TrimSpace(line), []byte("//")):
+			message += fmt.Sprintf("; line %d begins with //, but a comment begins with #", number)
 		}
 	}
 	return at.Errorf("this is not valid YAML: %s", message)

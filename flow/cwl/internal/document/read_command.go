@@ -18,12 +18,13 @@ func (r reader) command(o *object) *Command {
 		SuccessStatuses: r.statuses(o.get("successCodes")),
 	}
 	for item := range r.list(o.get("arguments")) {
-		if item.absent() {
+		switch {
+		case item.absent():
 			r.wrong(item, "a string or a mapping")
-		} else if item.kind == mappingNode {
+		case item.kind == mappingNode:
 			binding, _ := r.inputBinding(item)
 			c.Arguments = append(c.Arguments, binding)
-		} else {
+		default:
 			binding := &InputBinding{At: item.at, Separate: true, ShellQuote: true, ValueFrom: r.expression(item)}
 			c.Arguments = append(c.Arguments, binding)
 		}

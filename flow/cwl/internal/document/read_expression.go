@@ -10,9 +10,15 @@ import (
 // An expressionSet holds the expressions of a process, a step or a requirement. Whether they may use JavaScript is
 // known only where that is used.
 type expressionSet struct {
-	certain, conditional []*Expression // the latter are evaluated only if an optional input has a value
+	certain     []*Expression
+	conditional []*Expression // a run may never evaluate these, so a mistake in one is only a warning
 	// Each of the two outcomes is found only once, however often the set is used.
 	checkedWith, checkedWithout bool
+}
+
+// makeConditional moves all but the first n of the certain expressions to the conditional ones.
+func (set *expressionSet) makeConditional(n int) {
+	set.certain, set.conditional = set.certain[:n], append(set.conditional, set.certain[n:]...)
 }
 
 // checkExpressions reports syntax errors, and JavaScript that is used although library is nil.
@@ -41,7 +47,8 @@ func (r reader) parseExpression(f field, text string, keepSpace bool) *Expressio
 	if f.absent() {
 		return nil
 	}
-	template, constant, err := expression.Parse(text, expression.Syntax{OldEscapes: r.version < V12, KeepSpace: keepSpace})
+	syntax := expression.Syntax{OldEscapes: r.version < V12, KeepSpace: keepSpace}
+	template, constant, err := expression.Parse(text, syntax)
 	if err != nil {
 		r.failf(f.at, "%w", err)
 		return &Expression{At: f.at}

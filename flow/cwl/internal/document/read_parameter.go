@@ -1,13 +1,18 @@
 package document
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // parameter reads the fields that the parameters of processes and the fields of records have in common. Those
 // that a record's fields gained later need the version given.
 func (r reader) parameter(name string, o *object, t *Type, dir direction, since Version) *Parameter {
 	p := &Parameter{Name: name, Doc: o.doc(), At: o.at, Type: t}
 	r.bool(o.since(since, "streamable"), false)
-	before := len(r.expressions.certain)
+	if t.accepts(nil) {
+		defer r.expressions.makeConditional(len(r.expressions.certain))
+	}
 	for item := range o.since(since, "secondaryFiles").oneOrMore() {
 		p.SecondaryFiles = append(p.SecondaryFiles, r.secondaryFile(item))
 	}
@@ -20,25 +25,24 @@ func (r reader) parameter(name string, o *object, t *Type, dir direction, since 
 	}
 	if dir == input {
 		p.InputBinding, p.LoadContents = r.inputBinding(o.get("inputBinding"))
-		p.LoadContents = r.bool(o.since(V11, "loadContents"), false) || p.LoadContents || t.loadsContents()
+		p.LoadContents = r.bool(o.since(V11, "loadContents"), false) || p.LoadContents
+		r.unresolved.inputs = append(r.unresolved.inputs, p)
 		p.LoadListing = r.listing(o.since(V11, "loadListing"))
 	} else if len(p.Formats) > 1 {
 		r.wrong(formats, "one format")
 	}
-	if set := r.expressions; t.accepts(nil) {
-		set.certain, set.conditional = set.certain[:before], append(set.conditional, set.certain[before:]...)
-	}
 	return p
 }
 
-// loadsContents reports whether a binding inside t, but outside any named type or record, has loadContents.
-func (t *Type) loadsContents() bool {
-	for _, alternative := range t.alternatives() {
-		if alternative.loadContents || alternative.Kind == Array && alternative.Items.loadsContents() {
-			return true
-		}
+// loadsContents reports whether a binding inside t, but not inside a record, has loadContents.
+func (t *Type) loadsContents(seen map[*Type]bool) bool {
+	if seen[t] {
+		return false
 	}
-	return false
+	seen[t] = true
+	return slices.ContainsFunc(t.alternatives(), func(alternative *Type) bool {
+		return alternative.loadContents || alternative.Kind == Array && alternative.Items.loadsContents(seen)
+	})
 }
 
 func (r reader) recordField(name string, o *object, dir direction) *Parameter {

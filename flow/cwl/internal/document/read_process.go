@@ -38,7 +38,8 @@ func (l *loader) processIn(found identified, from Position) identified {
 		}
 		ids = append(ids, "#"+id)
 	}
-	l.failf(from, "%s has no process #main, so add one of these to its name: %s", found.file.name, strings.Join(ids, ", "))
+	l.failf(from, "%s has no process #main, so add one of these to its name: %s",
+		found.file.name, strings.Join(ids, ", "))
 	return identified{}
 }
 
@@ -58,11 +59,15 @@ func (l *loader) define(f field, scope string, version Version, from Position) *
 	defer func() { l.workflowDepth-- }()
 	l.definitions[f.node] = nil
 	d := &definition{processes: 1, depth: 1}
-	r := reader{loader: l, expressions: &d.expressions, unresolved: new([]typeUse)}
-	if f.kind != mappingNode {
+	r := reader{loader: l, expressions: &d.expressions, unresolved: &unresolved{}}
+	if f.absent() {
+		l.failf(f.at, "it is empty, and must hold a process")
+		return nil
+	} else if f.kind != mappingNode {
 		l.failf(f.at, "a process must be a mapping, but this is %s", f.describe())
 		return nil
-	} else if r.version = r.versionOf(f.file, version); r.version == "" || l.stopped {
+	}
+	if r.version = r.versionOf(f.file, version); r.version == "" || l.stopped {
 		return nil
 	}
 	o := r.object(f)
@@ -121,6 +126,9 @@ func (r reader) process(d *definition, o *object, scope string) {
 	r.inputs(d, o.require("inputs"))
 	outputs := r.outputs(d, o)
 	r.resolveTypes()
+	if d.Command == nil {
+		d.expressions.makeConditional(0) // most fields of its parameters matter only to a command
+	}
 	for _, in := range d.Inputs {
 		if err := in.Type.Check(in.Default); err != nil && in.Default != nil {
 			r.warnf(in.At, "its default cannot be used: %w", err)
@@ -147,7 +155,9 @@ func (r reader) inputs(d *definition, f field) {
 		} else {
 			p = r.parameter(name, o, r.typeOf(typeField, input), input, V10)
 		}
-		p.Default = r.value(o.get("default"))
+		if p.Default = r.value(o.get("default")); d.inputs[name] != nil && d.inputs[name].Default != nil {
+			p.Default = d.inputs[name].Default // two inputs with one name have one value
+		}
 		d.Inputs, d.inputIDs, d.inputs[name] = append(d.Inputs, p), append(d.inputIDs, o.id), p
 		o.close()
 	}

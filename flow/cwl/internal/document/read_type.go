@@ -28,6 +28,12 @@ type typeUse struct {
 	name string
 }
 
+// unresolved holds the uses of named types, and the inputs and fields whose types may contain those.
+type unresolved struct {
+	uses   []typeUse
+	inputs []*Parameter
+}
+
 var primitives = []Kind{Null, Boolean, Int, Long, Float, Double, String, File, Directory, Any}
 
 // typeOf never returns nil. A type that is missing or wrong is read as one that any value has, which causes no
@@ -66,12 +72,13 @@ func (r reader) typeNamed(f field, name string) *Type {
 		return &Type{Kind: kind}
 	}
 	t := &Type{Kind: Any}
-	*r.unresolved = append(*r.unresolved, typeUse{t, f, name})
+	r.unresolved.uses = append(r.unresolved.uses, typeUse{t, f, name})
 	return t
 }
 
 // schema reads a type that is written as a mapping.
 func (r reader) schema(o *object, dir direction) *Type {
+	defer r.expressions.makeConditional(len(r.expressions.certain)) // the type may have no values in a run
 	t := &Type{Kind: choice(r, o.require("type"), Array, Record, Enum)}
 	switch t.Kind {
 	case Array:
@@ -107,7 +114,7 @@ func (r reader) schema(o *object, dir direction) *Type {
 
 // resolveTypes fills in the types that have been used by name.
 func (r reader) resolveTypes() {
-	for _, use := range *r.unresolved {
+	for _, use := range r.unresolved.uses {
 		if t := r.findType(use); t != nil {
 			*use.Type = *t
 		} else if name := shortName(use.name); len(r.types[name]) > 0 {
@@ -123,7 +130,10 @@ func (r reader) resolveTypes() {
 			r.failf(use.at, "there is no type %q%v", use.name, suggestion{name, slices.Values(known)})
 		}
 	}
-	*r.unresolved = nil
+	for _, p := range r.unresolved.inputs {
+		p.LoadContents = p.LoadContents || p.Type.loadsContents(map[*Type]bool{})
+	}
+	*r.unresolved = unresolved{}
 }
 
 // findType returns the type with the right short name in the right file. Among several, it prefers one whose whole

@@ -43,13 +43,17 @@ func (r reader) workflow(d *definition, steps field, outputs []link) {
 		g.byID[fullID(d.id, d.inputIDs[i])], g.byPath[in.Name] = Source{Name: in.Name}, Source{Name: in.Name}
 	}
 	for name, o := range r.namedEntries(steps, "id", "") {
+		if first := g.byName[name]; first != nil {
+			r.failf(o.at, "the step on line %d has the same name", first.At.Line)
+			continue
+		}
 		step := r.step(g, name, o)
 		if d.steps, g.byName[name] = append(d.steps, step), step; step.run == nil {
 			continue
 		}
 		d.processes, d.depth = d.processes+step.run.processes, max(d.depth, step.run.depth+1)
 		if d.processes > maxProcesses {
-			r.stopf(o.at, "with those of its subworkflows, the workflow has more than the limit of %d steps", maxProcesses)
+			r.stopf(o.at, "the workflow and its subworkflows have more than the limit of %d steps", maxProcesses)
 		} else if d.depth > maxWorkflowDepth {
 			r.stopTooDeep(o.at)
 		}
@@ -94,11 +98,12 @@ func (r reader) step(g graph, name string, o *object) *stepDefinition {
 
 // run returns the process that a step embeds, imports or links to.
 func (r reader) run(f field, stepFile *file, stepID string) *definition {
-	if f.absent() {
+	switch {
+	case f.absent():
 		return nil
-	} else if f.text() == "" && f.file != stepFile {
+	case f.text() == "" && f.file != stepFile:
 		return r.define(f, "", r.version, f.at)
-	} else if f.text() == "" {
+	case f.text() == "":
 		return r.define(f, fullID(stepID, "run"), r.version, f.at)
 	}
 	found := r.processIn(r.follow(f.file, f.file.base, f.text(), f.at), f.at)
