@@ -307,8 +307,10 @@ func newManualFolder(t *testing.T, script, cores int) slurmFolder {
 	free, err := net.Listen("tcp", "127.0.0.1:0") // a run resumes only at the same address
 	require.NoError(t, err)
 	require.NoError(t, free.Close())
-	manual := strings.NewReplacer("head:4222", free.Addr().String(), "DNS:head", "IP:127.0.0.1", "$HOME/.config/tarai/", "$PWD/",
-		"1-50", "1-2", "task=8", fmt.Sprint("task=", cores)).Replace(contents(t, "../../docs/slurm.md"))
+	manual := strings.NewReplacer(
+		"head:4222", free.Addr().String(), "DNS:head", "IP:127.0.0.1", "$HOME/.config/tarai/", "$PWD/",
+		"1-50", "1-2", "task=8", fmt.Sprint("task=", cores), "montecarlo ", "montecarlo -chains 2 -blocks 1 ",
+	).Replace(contents(t, "../../docs/slurm.md"))
 	blocks := regexp.MustCompile("(?s)```sh\n((?:openssl|#!).*?)```").FindAllStringSubmatch(manual, -1)
 	require.Len(t, blocks, 3)
 	f := newSlurmFolder(t)

@@ -148,7 +148,8 @@ func (o options) forSize(size remote.JobSize, spareTime time.Duration) (args []s
 	if size.TimeLimit > 0 && !o.setsTime() {
 		// With --time-min, Slurm shortens the time to what the partition allows.
 		least := size.TimeLimit + startTime
-		args = append(args, fmt.Sprintf("--time-min=%d", minutes(least)), fmt.Sprintf("--time=%d", minutes(least+spareTime)))
+		args = append(args,
+			fmt.Sprintf("--time-min=%d", minutes(least)), fmt.Sprintf("--time=%d", minutes(least+spareTime)))
 	}
 	return args
 }
@@ -173,7 +174,8 @@ func (c *client) list() (entries []queueEntry, err error) {
 		if len(fields) < 5 {
 			continue // such as the heading "CLUSTER: name"
 		}
-		entry := queueEntry{id: fields[0], state: fields[1], reason: fields[2], severalPartitions: strings.Contains(fields[3], ",")}
+		entry := queueEntry{id: fields[0], state: fields[1], reason: fields[2]}
+		entry.severalPartitions = strings.Contains(fields[3], ",")
 		if note := (comment{}); json.Unmarshal([]byte(fields[4]), &note) == nil {
 			if entry.stray = note.Server != c.server; note.Setup == c.setup {
 				entry.size = note.Size
