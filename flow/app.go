@@ -191,7 +191,8 @@ func (app *App) check() error {
 	}
 	for _, name := range names {
 		for parent := path.Dir(name); parent != "."; parent = path.Dir(parent) {
-			if isInput := app.In[name] != nil || app.InSets[name] != nil; seen[parent] && (!isInput || !app.Out[parent].isFolder()) {
+			isInput := app.In[name] != nil || app.InSets[name] != nil
+			if seen[parent] && (!isInput || !app.Out[parent].isFolder()) {
 				return fmt.Errorf("%q is inside %q", name, parent)
 			}
 		}

@@ -50,8 +50,10 @@ func BenchmarkWorkFolders(b *testing.B) {
 			for i := range folders {
 				folders[i] = flow.WorkFolder(fmt.Sprint(i))
 				flow.Start(ctx, flow.App{
-					Command: []string{"echo", fmt.Sprint(i)}, CleanEnv: true, Env: []string{"TMPDIR=" + flow.Folder + "/tmp"},
-					In: flow.Files{"tmp": flow.FolderOf(nil)}, Out: flow.Files{"out": folders[i]}, Streams: flow.Streams{Out: "out/text"},
+					Command: []string{"echo", fmt.Sprint(i)}, CleanEnv: true,
+					Env: []string{"TMPDIR=" + flow.Folder + "/tmp"},
+					In:  flow.Files{"tmp": flow.FolderOf(nil)}, Out: flow.Files{"out": folders[i]},
+					Streams: flow.Streams{Out: "out/text"},
 				})
 			}
 			for i, folder := range folders {

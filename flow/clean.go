@@ -172,7 +172,8 @@ func (c *cleaning) findCaches() error {
 		}
 		for path := range records {
 			stored := intermediateAround(path)
-			if wasRemoved(path, c.journal.Root().Dir()) || filepath.Dir(stored) == filepath.Join(c.dir, filesFolder) && !c.keep[stored] {
+			if wasRemoved(path, c.journal.Root().Dir()) ||
+				filepath.Dir(stored) == filepath.Join(c.dir, filesFolder) && !c.keep[stored] {
 				c.changes[prefix+path] = nil
 			}
 		}

@@ -132,7 +132,8 @@ func (c *Collection[K, V]) Get(ctx context.Context, key K) (value V, err error) 
 	defer t.flow.mu.Unlock()
 	e := c.element(key)
 	what := lazyString(func() string { return c.nameOf(key) + ", " + c.describeWriters(t) })
-	if err = t.await(ctx, &e.set, what, where, func() bool { return e.setAt.isSet() || c.closed() }); err == nil && !e.setAt.isSet() {
+	err = t.await(ctx, &e.set, what, where, func() bool { return e.setAt.isSet() || c.closed() })
+	if err == nil && !e.setAt.isSet() {
 		if c.incomplete {
 			return value, t.block(lazyString(func() string { return c.nameOf(key) }))
 		}

@@ -307,5 +307,6 @@ func (c *content) onDisk(ctx context.Context) (*content, error) {
 }
 
 func (c *content) errNotRemade() error {
-	return fmt.Errorf("%s was lost, and %s did not make it again: run once more to follow what it made instead", c.path, c.maker.command())
+	return fmt.Errorf("%s was lost, and %s did not make it again: "+
+		"run once more to follow what it made instead", c.path, c.maker.command())
 }

@@ -139,7 +139,9 @@ func (h *History) published(root, path string) (Mention, error) {
 	if !found {
 		return Mention{}, nil
 	}
-	return Mention{Path: path, Digest: e.Digest, Maker: e.Maker, Folder: e.Kind == executor.FolderEntry, intactAt: e.Stamp}, nil
+	return Mention{
+		Path: path, Digest: e.Digest, Maker: e.Maker, Folder: e.Kind == executor.FolderEntry, intactAt: e.Stamp,
+	}, nil
 }
 
 var errNoRecord = errors.New("the journal lacks the record of an app or a stage")

@@ -71,8 +71,10 @@ func (app *App) checkWrittenNames(files Files, l layout) error {
 		for at := name; at != "" && at != "."; at = path.Dir(at) {
 			_, isLiteral := l.literals[at]
 			isOwnFolder := l.folders[at] || l.writable[at] && files[at].folder
-			if isInput := isLiteral || files[at] != nil || l.folders[at]; isInput && (!isOwnFolder || at == name && !isDir) {
-				return fmt.Errorf("%q is its Dir or the file of an output stream, but the input %q is in the way", name, at)
+			isInput := isLiteral || files[at] != nil || l.folders[at]
+			if isInput && (!isOwnFolder || at == name && !isDir) {
+				return fmt.Errorf("%q is its Dir or the file of an output stream, but the input %q is in the way",
+					name, at)
 			}
 		}
 	}

@@ -85,8 +85,9 @@ func (f *File) Listing(ctx context.Context) (*Listing, error) {
 	t.noteRead(c)
 	stored := c.listing
 	l := &Listing{
-		Path: c.path, Folder: string(stored.Folder), ResolvedFolder: string(cmp.Or(stored.ResolvedFolder, stored.Folder)),
-		ExitStatus: stored.ExitStatus, Entries: make([]Entry, len(stored.Entries)), file: f, stored: stored,
+		Path: c.path, Folder: string(stored.Folder),
+		ResolvedFolder: string(cmp.Or(stored.ResolvedFolder, stored.Folder)),
+		ExitStatus:     stored.ExitStatus, Entries: make([]Entry, len(stored.Entries)), file: f, stored: stored,
 	}
 	for i, e := range stored.Entries {
 		l.Entries[i] = newEntry(e)
@@ -130,7 +131,8 @@ func (l *listing) part(name string) *content {
 		return nil
 	}
 	c := *l.whole
-	c.path, c.name, c.digest, c.folder = filepath.Join(c.path, name), c.name+"/"+name, e.Digest, e.Kind == executor.FolderEntry
+	c.path, c.name = filepath.Join(c.path, name), c.name+"/"+name
+	c.digest, c.folder = e.Digest, e.Kind == executor.FolderEntry
 	if c.folder {
 		l.mu.Lock()
 		defer l.mu.Unlock()

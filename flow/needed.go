@@ -91,7 +91,8 @@ func (p *provenance) withAncestors(keys []string) map[string]bool {
 			found[key] = true
 			for _, in := range slices.Concat(p.successes[key].Inputs, p.successes[key].Implicit) {
 				if keys = append(keys, in.Maker, in.laterMaker); in.Maker == "" {
-					keys = append(keys, p.makers[intermediateAround(in.Path)]) // the app was given an intermediate's path, and not its File
+					// The app may have been given an intermediate's path, and not its File.
+					keys = append(keys, p.makers[intermediateAround(in.Path)])
 				}
 			}
 		}

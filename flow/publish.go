@@ -18,10 +18,10 @@ import (
 
 // Publish waits for files and folders of any kind, and puts each at the path that is its key. It is for results whose
 // names are known only after their apps have run. For each key it returns the files and folders that are there now,
-// beginning with "." for the path itself. A folder comes before its entries, and links are replaced by what they lead to.
+// beginning with "." for the path itself. A folder comes before its entries. Links are replaced by their targets.
 //
 // An intermediate is given a hard link where that is safe, and anything else is copied. A file that is right already
-// is left alone. If a published file is edited or removed, the next run publishes it again, and makes it again if need be.
+// is left alone. If a published file is edited or removed, the next run restores it.
 //
 // Publish replaces a regular file of the same name, and removes from a folder what it has put there before. If anything
 // else is in the way, it returns an error before it changes anything. The paths count as outputs of the run.
@@ -178,7 +178,10 @@ func (p *publisher) findOutdated(ctx context.Context, changes map[string]any) (o
 	return outdated, nil
 }
 
-func (pub *publication) updateSources(ctx context.Context, update func(*content, context.Context) (*content, error)) (err error) {
+// A contentUpdate is a method that returns a later description of a content.
+type contentUpdate func(*content, context.Context) (*content, error)
+
+func (pub *publication) updateSources(ctx context.Context, update contentUpdate) (err error) {
 	for _, name := range sortedKeys(pub.sources) {
 		if c := pub.sources[name]; !c.isPending() {
 			if pub.sources[name], err = update(c, ctx); err != nil {
@@ -242,7 +245,8 @@ func (p *publisher) pretend(ctx context.Context, outdated []*publication) error 
 	return blockCaller(ctx, lazyString(func() string { return "what it publishes" }))
 }
 
-// place writes publications whose sources are on disk, and adds their records to changes. It returns the folders to sync.
+// place writes publications whose sources are on disk, and adds their records to changes. It returns the folders
+// to sync.
 func (p *publisher) place(ctx context.Context, outdated []*publication, changes map[string]any) ([]string, error) {
 	targets := make([]*publish.Target, len(outdated))
 	for i, pub := range outdated {
@@ -269,8 +273,8 @@ func (p *publisher) place(ctx context.Context, outdated []*publication, changes 
 	return folders, nil
 }
 
-// checkSources returns an error if one of the stored sources, or of the others, has changed. The stored ones are checked
-// before they are placed, because a new hard link changes a file's stamp, and the file would have to be read again.
+// checkSources returns an error if one of the stored sources, or of the others, has changed. The stored ones are
+// checked before they are placed, because a new hard link changes a file's stamp, and it would have to be read again.
 func (pub *publication) checkSources(stored bool) error {
 	for _, c := range pub.sources {
 		if c.isStored() == stored {

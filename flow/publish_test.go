@@ -53,13 +53,16 @@ func TestPublishLinksOnlyWhatNoOtherFileOfTheUsersShares(t *testing.T) {
 			published, err := flow.Publish(ctx, flow.Files{
 				"r/made": l.File("made"), "r/1": l.File("twice"), "r/2": l.File("twice"), "r/hard": l.File("hard"),
 				"r/copy": flow.Input("input"), "input": flow.Input("input"), "tree/": flow.InputFolder("tree"),
-				"r/all": flow.FolderOf(flow.Files{"t": flow.InputFolder("tree"), "t-x/text": flow.Literal("x"), "empty": flow.FolderOf(nil)}),
+				"r/all": flow.FolderOf(flow.Files{
+					"t": flow.InputFolder("tree"), "t-x/text": flow.Literal("x"), "empty": flow.FolderOf(nil),
+				}),
 			})
 			if err != nil {
 				return err
 			}
 			assert.Equal(t, []flow.Entry{
-				folderEntry("."), folderEntry("empty"), folderEntry("t"), folderEntry("t/a"), fileEntry("t/a/leaf", "l"),
+				folderEntry("."), folderEntry("empty"), folderEntry("t"), folderEntry("t/a"),
+				fileEntry("t/a/leaf", "l"),
 				fileEntry("t/link", "l"), folderEntry("t-x"), fileEntry("t-x/text", "x"),
 			}, published["r/all"])
 			assert.Equal(t, []flow.Entry{fileEntry(".", "i")}, published["input"])
@@ -105,7 +108,8 @@ func TestFilesThatAreMadeAgainDifferentlyArePublishedTogether(t *testing.T) {
 }
 
 func TestPublishReplacesItsOwnEntriesButDestroysNothingElse(t *testing.T) {
-	const before, after = `mkdir -p d/old d/x; echo 1 >d/old/f; echo 1 >d/y; echo 1 >a`, `mkdir -p d/y; echo 2 >d/x; echo 2 >a`
+	const before = `mkdir -p d/old d/x; echo 1 >d/old/f; echo 1 >d/y; echo 1 >a`
+	const after = `mkdir -p d/y; echo 2 >d/x; echo 2 >a`
 	for _, users := range []string{"", "results/d/notes", "results/d/old/f", "results/d/x/notes"} {
 		inFreshFolder(t)
 		write(t, "results/a", "a regular file of the same name")
@@ -130,7 +134,8 @@ func TestPublishRefusesPathsThatAreNotItsToWrite(t *testing.T) {
 	require.NoError(t, os.Symlink("folder/file", "link"))
 	for path, want := range map[string]string{
 		"input": "is mapped as an input", "link": "is a symbolic link", "folder": "is in the way", "": "is empty",
-		".tarai": "holds the journal", ".tarai/journal.db": "holds the journal", ".tarai/tarai-files/x": "holds the journal",
+		".tarai": "holds the journal", ".tarai/journal.db": "holds the journal",
+		".tarai/tarai-files/x": "holds the journal",
 	} {
 		assert.ErrorContains(t, flow.Run(t.Context(), func(ctx context.Context) error {
 			_, err := flow.Publish(ctx, flow.Files{path: flow.Literal("x"), "copy": flow.Input("input")})
@@ -198,7 +203,9 @@ func TestALargeFileIsPassedOnAndPublished(t *testing.T) {
 				return err
 			}
 			size := flow.Temp("size")
-			flow.Start(ctx, flow.App{Command: sh("count", "wc -c <d/large"), In: flow.Files{"d": l.File("d")}, Stdout: size})
+			flow.Start(ctx, flow.App{
+				Command: sh("count", "wc -c <d/large"), In: flow.Files{"d": l.File("d")}, Stdout: size,
+			})
 			published, err := flow.Publish(ctx, flow.Files{"large": l.File("d/large"), "size": size})
 			if err == nil {
 				assert.EqualValues(t, 17000000, published["large"][0].Size)

@@ -88,7 +88,8 @@ func (e *execution) whyRun(ctx context.Context) (certain bool, reasons []string,
 	case len(e.namedPaths) > 0:
 		certain = last == nil || len(reasons) > 0
 	default:
-		certain = len(e.unknownSets) == 0 && !index.commands[commandID(executor.Shown(e.job.Command), executor.Shown(e.job.Env))]
+		certain = len(e.unknownSets) == 0 &&
+			!index.commands[commandID(executor.Shown(e.job.Command), executor.Shown(e.job.Env))]
 	}
 	switch {
 	case !certain:

@@ -122,7 +122,9 @@ func mentions(files map[string]*content) (list []Mention) {
 
 func (e *execution) mentionLiterals() (list []Mention) {
 	for _, name := range sortedKeys(e.layout.literals) {
-		list = append(list, Mention{Name: name, Digest: executor.Key(e.flow.store.root().StoredText(e.layout.literals[name]))})
+		list = append(list, Mention{
+			Name: name, Digest: executor.Key(e.flow.store.root().StoredText(e.layout.literals[name])),
+		})
 	}
 	return list
 }

@@ -29,7 +29,8 @@ func TestAnAppChangesOnlyItsOwnCopyOfAWritableInput(t *testing.T) {
 			Out: flow.Files{"o": flow.NamedFolder("made")},
 		}}, site()))
 		for path, want := range map[string]string{
-			"file": "a", "tree/leaf": "b", "made/file": "a!", "made/tree/leaf": "b!", "made/assembled": "a!", "made/linked": "a",
+			"file": "a", "tree/leaf": "b", "made/file": "a!", "made/tree/leaf": "b!", "made/assembled": "a!",
+			"made/linked": "a",
 		} {
 			assert.Equal(t, want, read(t, path), path)
 		}
@@ -48,12 +49,15 @@ func TestDirCleanEnvStreamsAndStatuses(t *testing.T) {
 
 		var failure *flow.AppError
 		require.ErrorAs(t, start(t, []flow.App{{
-			Command: sh("tool", "echo why >&2; : "+flow.Folder), SuccessStatuses: []int{1}, Streams: flow.Streams{Err: "errors"},
+			Command: sh("tool", "echo why >&2; : "+flow.Folder), SuccessStatuses: []int{1},
+			Streams: flow.Streams{Err: "errors"},
 		}}, site(), flow.Retries(0)), &failure)
 		assert.Equal(t, []any{0, "why\n"}, []any{failure.ExitStatus, failure.Stderr})
 		assert.True(t, strings.HasSuffix(failure.Command[2], ": "+failure.Folder))
 
-		require.ErrorAs(t, start(t, []flow.App{{Command: []string{"cat"}, Streams: flow.Streams{In: "absent"}}}, site(), flow.Retries(0)), &failure)
+		require.ErrorAs(t, start(t, []flow.App{
+			{Command: []string{"cat"}, Streams: flow.Streams{In: "absent"}},
+		}, site(), flow.Retries(0)), &failure)
 		assert.ErrorContains(t, failure, "absent: no such file")
 	})
 }
@@ -64,7 +68,8 @@ func TestEachSettingIsPartOfTheKey(t *testing.T) {
 	variants := []flow.App{
 		{}, {Dir: "d"}, {Dir: "e"}, {CleanEnv: true}, {SuccessStatuses: []int{0, 1}},
 		{Streams: flow.Streams{Out: "s"}}, {Streams: flow.Streams{Err: "s"}},
-		{In: flow.Files{"x": flow.Literal("a")}}, {In: flow.Files{"x": flow.Literal("b")}}, {In: flow.Files{"x": flow.FolderOf(nil)}},
+		{In: flow.Files{"x": flow.Literal("a")}}, {In: flow.Files{"x": flow.Literal("b")}},
+		{In: flow.Files{"x": flow.FolderOf(nil)}},
 		{In: flow.Files{"x": flow.Input("file")}}, {In: flow.Files{"x": flow.Input("file").Writable()}},
 	}
 	for _, want := range []string{"tool", ""} {
@@ -127,7 +132,9 @@ func TestMessagesGiveThePositionAndTheFlagsOfAFrontEnd(t *testing.T) {
 	inFreshFolder(t)
 	err := flow.Run(t.Context(), func(ctx context.Context) error {
 		flow.Go(flow.At(ctx, "steps.cwl:12"), "step", func(ctx context.Context) error {
-			flow.Start(ctx, flow.App{Command: []string{"true"}, Cores: 9, Memory: 1 << 50, Elastic: flow.Elastic{Cores: true}})
+			flow.Start(ctx, flow.App{
+				Command: []string{"true"}, Cores: 9, Memory: 1 << 50, Elastic: flow.Elastic{Cores: true},
+			})
 			return nil
 		})
 		return nil
@@ -172,7 +179,8 @@ func TestARunCanWaitForTheJournal(t *testing.T) {
 	require.NoError(t, flow.Run(t.Context(), func(ctx context.Context) error {
 		_, err := inWorkFolder(ctx, "first", "", nil)
 		go func() {
-			second <- start(t, []flow.App{{Command: sh("second", "")}}, flow.WaitForJournal(), flow.Progress(&signalWriter{warned}))
+			second <- start(t, []flow.App{{Command: sh("second", "")}}, flow.WaitForJournal(),
+				flow.Progress(&signalWriter{warned}))
 		}()
 		<-warned
 		assert.Equal(t, "first", ran(t))

@@ -131,8 +131,9 @@ func (e *execution) prepare(ctx context.Context) (err error) {
 	app := e.app
 	e.job = executor.Job{
 		Name: app.Name, Kind: app.kind(), Needs: app.needs().ForJob(), TimeLimit: app.TimeLimit,
-		Elastic: executor.Elastic(app.Elastic), Env: app.Env, CleanEnv: app.CleanEnv, SuccessStatuses: app.SuccessStatuses,
-		Subdir: app.Dir, Stdin: app.Streams.In, Stdout: app.Streams.Out, Stderr: app.Streams.Err,
+		Elastic: executor.Elastic(app.Elastic), Env: app.Env, CleanEnv: app.CleanEnv,
+		SuccessStatuses: app.SuccessStatuses,
+		Subdir:          app.Dir, Stdin: app.Streams.In, Stdout: app.Streams.Out, Stderr: app.Streams.Err,
 		InFolders: sortedKeys(app.InSets), Folders: sortedKeys(app.OutSets),
 	}
 	if err := e.prepareOutputs(); err != nil {
@@ -167,7 +168,8 @@ func (e *execution) prepare(ctx context.Context) (err error) {
 func (e *execution) isInFolder(program string, files Files) bool {
 	name := path.Clean(program)
 	_, isLiteral := e.layout.literals[name]
-	return strings.Contains(program, Folder) || !filepath.IsAbs(program) && (e.app.Dir != "" || isLiteral || isInput(files, name))
+	return strings.Contains(program, Folder) || !filepath.IsAbs(program) &&
+		(e.app.Dir != "" || isLiteral || isInput(files, name))
 }
 
 // isInput reports whether a name in an app's folder is one of its input files, or is inside an input folder.

@@ -98,7 +98,8 @@ func (f *flow) start(t *task, fn func(context.Context) error) {
 	// The future's context derives from the flow's, and not from the starting task's. Otherwise an endless
 	// recursion of tasks would keep all their contexts in memory.
 	self, setSelf := future.NewPromise[*future.Future[struct{}]]()
-	setSelf(future.New(context.WithValue(t.where.passOn(f.ctx), taskKey{}, t), func(ctx context.Context) (struct{}, error) {
+	parent := t.where.passOn(f.ctx)
+	setSelf(future.New(context.WithValue(parent, taskKey{}, t), func(ctx context.Context) (struct{}, error) {
 		returned := false
 		defer func() {
 			if !returned { // fn panicked or called Goexit

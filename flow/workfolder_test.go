@@ -66,7 +66,9 @@ func inWorkFolder(ctx context.Context, name, script string, in flow.Files) (*flo
 }
 
 func fileEntry(name, text string) flow.Entry {
-	return flow.Entry{Name: name, Kind: flow.FileEntry, Size: int64(len(text)), SHA1: fmt.Sprintf("%x", sha1.Sum([]byte(text)))}
+	return flow.Entry{
+		Name: name, Kind: flow.FileEntry, Size: int64(len(text)), SHA1: fmt.Sprintf("%x", sha1.Sum([]byte(text))),
+	}
 }
 
 func folderEntry(name string) flow.Entry { return flow.Entry{Name: name, Kind: flow.FolderEntry} }
@@ -85,12 +87,14 @@ line%41'; printf 4 >../tmp/private; ln -s ../in/data ../tmp/input; ln -s . ../tm
 	other := func(name string) flow.Entry { return link(name, flow.OtherEntry, "") }
 	want := []flow.Entry{
 		link("absolute", flow.InnerLink, "d"), fileEntry("copied", "4"),
-		folderEntry("d"), fileEntry("d-f", "2"), folderEntry("d/e"), fileEntry("d/f", "1"), link("d/up", flow.InnerLink, "."),
+		folderEntry("d"), fileEntry("d-f", "2"), folderEntry("d/e"), fileEntry("d/f", "1"),
+		link("d/up", flow.InnerLink, "."),
 		other("dangling"), folderEntry("folder"), link("folder/input", flow.InputLink, "in/data"), other("folder/loop"),
 		fileEntry("folder/private", "4"), link("inner", flow.InnerLink, "d/f"), fileEntry("literal", "text"),
 		fileEntry("new\nline%41", "3"), other("outside"), other("parent"), other("pipe"),
 		link("relative", flow.InputLink, "in/data"), link("renamed", flow.InputLink, "out/moved"),
-		link("resolved", flow.InputLink, "in/tree/sub/leaf"), other("self"), link("staged", flow.InputLink, "out/staged"),
+		link("resolved", flow.InputLink, "in/tree/sub/leaf"), other("self"),
+		link("staged", flow.InputLink, "out/staged"),
 		link("through", flow.InputLink, "in/tree/away"), link("twice", flow.InnerLink, "d/f"),
 	}
 	onEachSite(t, func(t *testing.T, site func() flow.Option) {
@@ -101,7 +105,9 @@ line%41'; printf 4 >../tmp/private; ln -s ../in/data ../tmp/input; ln -s . ../tm
 		for _, wantRan := range []string{"make read", ""} {
 			require.NoError(t, flow.Run(t.Context(), func(ctx context.Context) error {
 				l, err := inWorkFolder(ctx, "make", script, flow.Files{
-					"in":  flow.FolderOf(flow.Files{"data": flow.Input("data"), "tree": flow.InputFolder("tree"), "text": flow.Literal("text")}),
+					"in": flow.FolderOf(flow.Files{
+						"data": flow.Input("data"), "tree": flow.InputFolder("tree"), "text": flow.Literal("text"),
+					}),
 					"tmp": flow.FolderOf(nil), "out/staged": flow.Input("data"), "out/moved": flow.Input("second"),
 				})
 				if err != nil {
@@ -111,8 +117,9 @@ line%41'; printf 4 >../tmp/private; ln -s ../in/data ../tmp/input; ln -s . ../tm
 				_, err = l.File("inner").Path(ctx)
 				assert.ErrorIs(t, err, fs.ErrNotExist)
 				flow.Start(ctx, flow.App{
-					Command: sh("read", `cat d/f file all/folder/private; find all/ ! -type d ! -type f`), Stdout: flow.Named("result"),
-					In: flow.Files{"d": l.File("d"), "file": l.File("new\nline%41"), "all": l.File(".")},
+					Command: sh("read", `cat d/f file all/folder/private; find all/ ! -type d ! -type f`),
+					Stdout:  flow.Named("result"),
+					In:      flow.Files{"d": l.File("d"), "file": l.File("new\nline%41"), "all": l.File(".")},
 				})
 				return nil
 			}, site(), flow.Retries(0)))
@@ -133,7 +140,9 @@ func TestNamesThatAreNotUTF8SurviveTheJournal(t *testing.T) {
 				if err != nil {
 					return err
 				}
-				assert.Equal(t, []flow.Entry{{Name: "\xfe", Kind: flow.InnerLink, Target: "\xff%"}, fileEntry("\xff%", "x")}, l.Entries)
+				assert.Equal(t, []flow.Entry{
+					{Name: "\xfe", Kind: flow.InnerLink, Target: "\xff%"}, fileEntry("\xff%", "x"),
+				}, l.Entries)
 				published, err := flow.Publish(ctx, flow.Files{"\xfd": l.File(".")})
 				assert.Equal(t, []flow.Entry{folderEntry("."), fileEntry("\xff%", "x")}, published["\xfd"])
 				return err
@@ -145,12 +154,17 @@ func TestNamesThatAreNotUTF8SurviveTheJournal(t *testing.T) {
 
 // twoParts makes two files in a work folder, and has one app read each.
 func twoParts(ctx context.Context) error {
-	l, err := inWorkFolder(ctx, "split", `mkdir sub; head -1 ../in >sub/first; tail -1 ../in >last`, flow.Files{"in": flow.Input("in")})
+	l, err := inWorkFolder(ctx, "split", `mkdir sub; head -1 ../in >sub/first; tail -1 ../in >last`,
+		flow.Files{"in": flow.Input("in")})
 	if err != nil {
 		return err
 	}
-	flow.Start(ctx, flow.App{Name: "first", Command: sh("first", "cat d/*"), In: flow.Files{"d": l.File("sub")}, Stdout: flow.Named("first")})
-	flow.Start(ctx, flow.App{Name: "last", Command: sh("last", "cat"), Stdin: l.File("last"), Stdout: flow.Named("last")})
+	flow.Start(ctx, flow.App{
+		Name: "first", Command: sh("first", "cat d/*"), In: flow.Files{"d": l.File("sub")}, Stdout: flow.Named("first"),
+	})
+	flow.Start(ctx, flow.App{
+		Name: "last", Command: sh("last", "cat"), Stdin: l.File("last"), Stdout: flow.Named("last"),
+	})
 	return nil
 }
 
@@ -207,8 +221,11 @@ func TestTheFolderPlaceholderIsPlainAndIsNoPartOfTheKey(t *testing.T) {
 			require.NoError(t, flow.Run(t.Context(), func(ctx context.Context) error {
 				out := flow.WorkFolder("out")
 				flow.Start(ctx, flow.App{
-					Command: sh("tool", "echo "+flow.Folder+` $V $PWD; cat `+flow.Folder+`/config; pwd -P`), Env: []string{"V=" + flow.Folder},
-					In: flow.Files{"config": flow.Literal(flow.Folder + " " + flow.Cores + "\n")}, Out: flow.Files{"out": out},
+					Command: sh("tool", "echo "+flow.Folder+` $V $PWD; cat `+flow.Folder+`/config; pwd -P`),
+					Env:     []string{"V=" + flow.Folder},
+					In: flow.Files{
+						"config": flow.Literal(flow.Folder + " " + flow.Cores + "\n"),
+					}, Out: flow.Files{"out": out},
 					Streams: flow.Streams{Out: "out/deep/printed"},
 				})
 				l, err := out.Listing(ctx)
@@ -217,7 +234,8 @@ func TestTheFolderPlaceholderIsPlainAndIsNoPartOfTheKey(t *testing.T) {
 				}
 				printed, err := l.File("deep/printed").Read(ctx)
 				assert.Regexp(t, `^/[\w./-]+$`, l.Folder)
-				assert.Equal(t, fmt.Sprintf("%s %[1]s %[1]s/out\n%[1]s 1\n%s/out\n", l.Folder, l.ResolvedFolder), string(printed))
+				assert.Equal(t, fmt.Sprintf("%s %[1]s %[1]s/out\n%[1]s 1\n%s/out\n", l.Folder, l.ResolvedFolder),
+					string(printed))
 				return err
 			}, site()))
 			assert.Equal(t, wantRan, ran(t))

@@ -182,7 +182,8 @@ func (c *command) start(direct []string) error {
 	if err != nil {
 		return err
 	}
-	env := slices.Concat(c.job.EnvDefaults, c.inheritedEnv(), []string{"PWD=" + dir}, c.job.Env) // the last value of a name wins
+	// The last value of a name wins.
+	env := slices.Concat(c.job.EnvDefaults, c.inheritedEnv(), []string{"PWD=" + dir}, c.job.Env)
 	if direct != nil {
 		if program, found := lookPathAsShell(direct[0], env); found && c.startProgram(program, direct, env) == nil {
 			return nil

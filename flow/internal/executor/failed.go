@@ -67,7 +67,7 @@ func (f *failedFolders) replace(dir string, job *Job, made string) (path string,
 	if path, err = filepath.Abs(filepath.Join(dir, name)); err != nil {
 		return "", err
 	}
-	_ = linkInputs(job, newFolderMaker(made)) // a folder that came from a worker lacks the links; any other has them already
+	_ = linkInputs(job, newFolderMaker(made)) // only a folder that came from a worker lacks the links
 	_ = os.Chmod(made, 0o700)                 // a folder that is not writable cannot be moved
 	if err := cmp.Or(os.MkdirAll(dir, 0o777), os.Rename(made, path)); err != nil {
 		return "", err

@@ -66,7 +66,8 @@ func fillFolder(job *Job, dir string) (err error) {
 func linkInputs(job *Job, folders folderMaker) (err error) {
 	for _, in := range job.Inputs {
 		if !in.Writable {
-			err = errors.Join(err, folders.make(path.Dir(in.Name)), os.Symlink(in.Path, filepath.Join(folders.dir, in.Name)))
+			err = errors.Join(err, folders.make(path.Dir(in.Name)),
+				os.Symlink(in.Path, filepath.Join(folders.dir, in.Name)))
 		}
 	}
 	return err
@@ -130,7 +131,8 @@ func collectOutputs(job *Job, paths folderPaths, r *Result) error {
 		r.Outputs = append(r.Outputs, Output{Name: name, Digest: digest, Executable: isExecutable(info)})
 	}
 	refuse := func(name string, err error) {
-		r.Failure = fmt.Sprintf("it exited with status %d, but its folder %q cannot be an output: %v", r.ExitStatus, name, err)
+		r.Failure = fmt.Sprintf("it exited with status %d, but its folder %q cannot be an output: %v", r.ExitStatus,
+			name, err)
 	}
 	for _, name := range job.Trees {
 		digest, err := collectTree(r.Folder, name)

@@ -44,7 +44,9 @@ func ReadContent(path string) (Content, error) {
 func ContentOf(r io.Reader) (Content, error) {
 	digest, checksum := sha256.New(), sha1.New() //nolint:gosec // as above
 	size, err := copyWithSpareBuffer(io.MultiWriter(digest, checksum), r)
-	return Content{Size: size, Digest: hex.EncodeToString(digest.Sum(nil)), SHA1: hex.EncodeToString(checksum.Sum(nil))}, err
+	return Content{
+		Size: size, Digest: hex.EncodeToString(digest.Sum(nil)), SHA1: hex.EncodeToString(checksum.Sum(nil)),
+	}, err
 }
 
 func copyWithSpareBuffer(w io.Writer, r io.Reader) (int64, error) {

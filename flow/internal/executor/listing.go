@@ -74,7 +74,9 @@ func (l *Listing) Sort() {
 
 // search returns the index of the first entry whose name is not less than name, and whether it has that name.
 func (l *Listing) search(name string) (int, bool) {
-	return slices.BinarySearchFunc(l.Entries, Text(name), func(e Entry, name Text) int { return cmp.Compare(e.Name, name) })
+	return slices.BinarySearchFunc(l.Entries, Text(name), func(e Entry, name Text) int {
+		return cmp.Compare(e.Name, name)
+	})
 }
 
 // Find returns the entry with a name, which is "." for the work folder itself.
@@ -97,7 +99,8 @@ func (l *Listing) FolderDigest(name string) string {
 		entries = entries[first:end]
 	}
 	hash := newTreeHash()
-	for _, e := range slices.SortedFunc(slices.Values(entries), func(a, b Entry) int { return CompareInTree(a.Name, b.Name) }) {
+	entries = slices.SortedFunc(slices.Values(entries), func(a, b Entry) int { return CompareInTree(a.Name, b.Name) })
+	for _, e := range entries {
 		switch name := string(e.Name[len(prefix):]); e.Kind {
 		case FolderEntry:
 			hash.addFolder(name)

@@ -34,7 +34,8 @@ func TestAListingGivesEachFolderTheDigestOfItsTree(t *testing.T) {
 			name = path.Join(name, []string{"a", "a-", "a.b", "a0", "b"}[random.IntN(5)])
 		}
 		if os.MkdirAll(filepath.Join(dir, path.Dir(name)), 0o700) == nil && len(name)%3 > 0 {
-			_ = os.WriteFile(filepath.Join(dir, name), []byte(name), 0o600|os.FileMode(random.IntN(2))<<6) // it may be a folder
+			mode := 0o600 | os.FileMode(random.IntN(2))<<6
+			_ = os.WriteFile(filepath.Join(dir, name), []byte(name), mode) // it may be a folder
 		}
 	}
 	out, err := collectWorkFolder(&Job{WorkFolder: "out"}, folderPaths{dir, dir}, 0)

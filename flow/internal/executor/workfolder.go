@@ -196,7 +196,8 @@ func (f *inputFinder) match(at string, info fs.FileInfo) (name string, found boo
 		for _, in := range slices.Backward(f.inputs) { // so that the first of several with one path counts
 			resolved, _ := filepath.EvalSymlinks(in.Path) // after an error it is empty, and matches nothing
 			f.byPath[resolved], f.byPath[in.Path] = in, in
-			f.byPath[filepath.Join(f.folder.plain, in.Name)], f.byPath[filepath.Join(f.folder.resolved, in.Name)] = in, in
+			f.byPath[filepath.Join(f.folder.plain, in.Name)] = in
+			f.byPath[filepath.Join(f.folder.resolved, in.Name)] = in
 		}
 	}
 	for dir := at; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {

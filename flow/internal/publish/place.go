@@ -31,7 +31,9 @@ func Place(ctx context.Context, targets []*Target) (records []Record, folders []
 	var linked sync.Map
 	if err := eachNewFile(ctx, targets, func(t *Target, it *item) error { return t.place(it, &linked) }); err != nil {
 		return nil, nil, err
-	} else if err := eachNewFile(ctx, targets, func(t *Target, it *item) error { return it.finish(ctx, t.pathOf(it)) }); err != nil {
+	}
+	finish := func(t *Target, it *item) error { return it.finish(ctx, t.pathOf(it)) }
+	if err := eachNewFile(ctx, targets, finish); err != nil {
 		return nil, nil, err
 	}
 	for _, t := range targets {

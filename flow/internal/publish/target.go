@@ -91,7 +91,8 @@ func compareNames(a, b executor.Text) int {
 func (t *Target) addFolder(name, maker string, folders map[string]bool) {
 	if !folders[name] {
 		folders[name] = true
-		t.items = append(t.items, item{Entry: Entry{Entry: executor.Entry{Name: executor.Text(name), Kind: executor.FolderEntry}, Maker: maker}})
+		folder := executor.Entry{Name: executor.Text(name), Kind: executor.FolderEntry}
+		t.items = append(t.items, item{Entry: Entry{Entry: folder, Maker: maker}})
 	}
 }
 
@@ -148,7 +149,9 @@ func (t *Target) addFile(s Source, name string) (err error) {
 }
 
 func (t *Target) find(name string) *item {
-	i, found := slices.BinarySearchFunc(t.items, executor.Text(name), func(it item, name executor.Text) int { return compareNames(it.Name, name) })
+	i, found := slices.BinarySearchFunc(t.items, executor.Text(name), func(it item, name executor.Text) int {
+		return compareNames(it.Name, name)
+	})
 	if !found {
 		return nil
 	}
@@ -162,7 +165,8 @@ func (t *Target) compare(name string, kind fs.FileMode) error {
 	isOurs = isOurs && !t.Last.InPlace && last.isFolder() == kind.IsDir()
 	switch {
 	case !kind.IsDir() && !kind.IsRegular():
-		return fmt.Errorf("%s is a symbolic link or a special file, so it is not replaced: remove it, or publish elsewhere", at)
+		return fmt.Errorf("%s is a symbolic link or a special file, so it is not replaced: "+
+			"remove it, or publish elsewhere", at)
 	case wanted != nil && wanted.isFolder() == kind.IsDir():
 		if wanted.exists, wanted.done = true, true; kind.IsRegular() {
 			if isOurs && last.Content == wanted.Content {
@@ -175,7 +179,8 @@ func (t *Target) compare(name string, kind fs.FileMode) error {
 		fallthrough
 	default:
 		if !isOurs {
-			return fmt.Errorf("%s is in the way, and is not as Tarai published it, so it is not removed: move it, or publish elsewhere", at)
+			return fmt.Errorf("%s is in the way, and is not as Tarai published it, so it is not removed: "+
+				"move it, or publish elsewhere", at)
 		}
 		defer func() { t.unwanted = append(t.unwanted, at) }() // after its entries
 	}

@@ -42,7 +42,9 @@ func (s *Scheduler) reducedNeeds(job Job) (resources.Amount, bool) {
 	if s.provided {
 		// The workers so far were sized for other jobs, and nobody says how large one could be.
 		const leastMemory = 1 << 30
-		reduced = job.Elastic.Within(needs, resources.Amount{Cores: needs.Cores / 2, Memory: max(needs.Memory/2, leastMemory)})
+		reduced = job.Elastic.Within(needs, resources.Amount{
+			Cores: needs.Cores / 2, Memory: max(needs.Memory/2, leastMemory),
+		})
 	} else if len(offers) > 0 {
 		// Too little memory can make a job fail, while too few cores only slow it.
 		reduced = slices.MaxFunc(offers, func(a, b resources.Amount) int {
@@ -58,7 +60,8 @@ func (t *Ticket) reduce(needs resources.Amount) {
 	if !s.warnedReduced[t.job.Kind] {
 		s.warnedReduced[t.job.Kind] = true
 		asked, given, _ := shortfall(t.job.Needs, needs)
-		s.warnf("%s asks for %s, which is more than it can have, so it gets %s", cmp.Or(t.job.Name, "a job"), asked, given)
+		s.warnf("%s asks for %s, which is more than it can have, so it gets %s", cmp.Or(t.job.Name, "a job"), asked,
+			given)
 	}
 	t.job.Needs, t.size = needs, sizeOf(needs, t.job.TimeLimit)
 }

@@ -21,7 +21,9 @@ func TestAnElasticJobWaitsForTheWorkersToJoinAndGetsTheLargest(t *testing.T) {
 					s.AddSite(SiteSpec{Capacity: resources.Amount{Cores: cores}})
 				}
 			}()
-			grant, err := s.NewTicket(Job{Needs: resources.Amount{Cores: 64}, Elastic: Elastic{Cores: true}}).Acquire(t.Context())
+			grant, err := s.NewTicket(Job{
+				Needs: resources.Amount{Cores: 64}, Elastic: Elastic{Cores: true},
+			}).Acquire(t.Context())
 			require.NoError(t, err)
 			assert.Equal(t, want, grant.Needs().Cores)
 			time.Sleep(joinGap)
@@ -34,7 +36,9 @@ func TestAnElasticJobThatIsRefusedAWorkerAsksForHalf(t *testing.T) {
 		s, ended := New(Options{WorkerWait: time.Minute}), make(chan error)
 		s.ExpectLargerSites()
 		go func() {
-			_, err := s.NewTicket(Job{Needs: resources.Amount{Cores: 5}, Elastic: Elastic{Cores: true}}).Acquire(t.Context())
+			_, err := s.NewTicket(Job{
+				Needs: resources.Amount{Cores: 5}, Elastic: Elastic{Cores: true},
+			}).Acquire(t.Context())
 			ended <- err
 		}()
 		for _, cores := range []int{5, 2, 1} {
