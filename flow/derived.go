@@ -49,7 +49,7 @@ func FolderOf(members Files) *File {
 	const name = "an assembled folder"
 	for _, key := range sortedKeys(members) {
 		if !isPlain(key) || members[key] == nil || members[key].hasEmptyPath() {
-			return invalid(name, fmt.Errorf("%q is not a plain name inside a folder, or its file is nil or has no path", key))
+			return invalid(name, fmt.Errorf("%q is not a plain name inside a folder, or has no file", key))
 		}
 		for parent := path.Dir(key); parent != "."; parent = path.Dir(parent) {
 			if members[parent] != nil {

@@ -21,7 +21,8 @@ func TestAnAppChangesOnlyItsOwnCopyOfAWritableInput(t *testing.T) {
 		require.NoError(t, os.Chmod("file", 0o400))
 		file, tree := flow.Input("file"), flow.InputFolder("tree")
 		require.NoError(t, start(t, []flow.App{{
-			Command: sh("tool", `for f in o/file o/tree/leaf all/x/file; do printf ! >>$f; done; cp all/x/file o/assembled`),
+			Command: sh("tool", `for f in o/file o/tree/leaf all/x/file; do printf ! >>$f; done
+				cp all/x/file o/assembled`),
 			In: flow.Files{
 				"o/file": file.Writable(), "o/tree": tree.Writable(), "o/linked": file,
 				"all": flow.FolderOf(flow.Files{"x/file": file}).Writable(),
