@@ -19,6 +19,7 @@
 //   - [github.com/tarai/tarai/blob]: pass large data by handle
 //   - [github.com/tarai/tarai/flow]: run dataflow programs, and workflows of Unix programs
 //   - [github.com/tarai/tarai/flow/recipe]: run recipes of shell commands
+//   - [github.com/tarai/tarai/flow/cwl]: run workflows in the Common Workflow Language
 //
 // Package [github.com/tarai/tarai/vet] finds mistakes with contexts and futures.
 //

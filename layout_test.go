@@ -62,15 +62,19 @@ func TestLeavesImportOnlyLeaves(t *testing.T) {
 	})
 }
 
-func TestOnlyClusterImportsNATS(t *testing.T) {
-	var importers []string
-	eachImport(t, []string{"."}, func(dir, path string) {
-		if strings.HasPrefix(path, "github.com/nats-io/") {
-			top, _, _ := strings.Cut(filepath.ToSlash(dir), "/")
-			importers = append(importers, top)
-		}
-	})
-	assert.Equal(t, []string{"cluster"}, slices.Compact(importers))
+func TestLargeLibrariesHaveOneImporter(t *testing.T) {
+	for library, folder := range map[string]string{
+		"github.com/nats-io/": "cluster/", "github.com/dop251/goja": "flow/cwl/", "go.yaml.in/yaml/": "flow/cwl/",
+	} {
+		imports := 0
+		eachImport(t, []string{"."}, func(dir, path string) {
+			if strings.HasPrefix(path, library) {
+				imports++
+				assert.True(t, strings.HasPrefix(filepath.ToSlash(dir)+"/", folder), "%s imports %s", dir, path)
+			}
+		})
+		assert.Positive(t, imports, library)
+	}
 }
 
 func TestExamplesUsePublicPackagesAlone(t *testing.T) {
