@@ -115,6 +115,8 @@ type AppError struct {
 	Log        string // the file with all that the last attempt printed
 	Folder     string // the last attempt's folder, which is kept until the app succeeds; or empty
 	text       string
+
+	noContainer bool // its machine could not provide its container
 }
 
 func (e *AppError) Error() string { return e.text }
@@ -131,6 +133,7 @@ func (app App) normalized() (App, error) {
 	app.Command, app.Env, app.Resources = slices.Clone(app.Command), slices.Clone(app.Env), maps.Clone(app.Resources)
 	app.In, app.Out = withStream(app.In, stdinName, app.Stdin), withStream(app.Out, stdoutName, app.Stdout)
 	app.InSets, app.OutSets = maps.Clone(app.InSets), maps.Clone(app.OutSets)
+	app.Container = app.Container.clone()
 	app.SuccessStatuses = slices.Compact(slices.Sorted(slices.Values(app.SuccessStatuses)))
 	if app.Stdin != nil && app.Streams.In != "" || app.Stdout != nil && app.Streams.Out != "" {
 		return app, errors.New("one of its streams is given both in Streams, and as Stdin or Stdout")
@@ -146,7 +149,7 @@ func (app App) normalized() (App, error) {
 		return app, err
 	}
 	// A name often includes that of a file, which may hold any character. It must stay one line of a message.
-	app.Name = cmp.Or(strings.TrimSpace(app.Name), path.Base(app.Command[0]))
+	app.Name = cmp.Or(strings.TrimSpace(app.Name), app.defaultName())
 	app.Name = terminal.Escape(strings.Join(strings.Fields(app.Name), " "))
 	return app, nil
 }
@@ -166,8 +169,8 @@ func withStream(files Files, name string, stream *File) Files {
 }
 
 func (app *App) check() error {
-	if len(app.Command) == 0 || app.Command[0] == "" {
-		return errors.New("it has no command")
+	if err := app.checkCommand(); err != nil {
+		return err
 	} else if err := app.checkNeeds(); err != nil {
 		return err
 	} else if app.Stdin.isFolder() || app.Stdout.isFolder() {

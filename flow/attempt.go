@@ -113,6 +113,7 @@ func (e *execution) explainFailure(job *executor.Job, r executor.Result, attempt
 	failure := &AppError{
 		Name: job.Name, Command: command, Site: r.Site, ExitStatus: r.ExitStatus, Stderr: r.Stderr, Attempts: attempts,
 		TimedOut: r.TimedOut, Log: r.Log, Folder: r.FailedFolder, text: r.Explain(naming.Quote(command...), attempts),
+		noContainer: r.NoContainer != "" && r.NoContainer == r.Failure,
 	}
 	if changed := e.checkInputs(); changed != nil {
 		failure.text += "\n  " + changed.Error()
@@ -141,6 +142,7 @@ func (e *execution) commit(ctx context.Context, r executor.Result, implicit []im
 		Site: r.Site, Began: r.Began, Took: r.Took, PeakMemory: r.PeakMemory, Log: r.Log,
 		Inputs: mentions(e.dependencies()), Outputs: mentions(outputs), Literals: e.mentionLiterals(),
 	}
+	e.noteImage(r, &success)
 	changes, folders := map[string]any{successKey + key: &success}, []string{}
 	if err := e.claimNamedFolders(ctx, r.Folder, changes); err != nil {
 		return err

@@ -30,6 +30,7 @@ type execution struct {
 	layout     layout
 	namedPaths map[string]string // the canonical paths of the named outputs, by name in the app's folder
 	emptySets  []string          // the keys of InSets whose sets are empty
+	imageID    string            // empty without a container, or if this machine need not or cannot identify the image
 
 	// These are set only in a dry run.
 	inputFiles  Files    // as inputs
@@ -102,7 +103,7 @@ func (e *execution) optionalKeyParts() (parts []string) {
 	for _, name := range sortedKeys(e.layout.writable) {
 		parts = append(parts, "writable", name)
 	}
-	return parts
+	return append(parts, e.containerKeyParts()...)
 }
 
 // command returns the command as a line for a shell.
@@ -168,7 +169,7 @@ func (s *store) share(key string, e *execution) *execution {
 	}
 	s.executions[key] = e
 	if e.hasPattern() || slices.ContainsFunc(e.job.Outputs, func(name string) bool { return e.patternOf(name) != nil }) {
-		s.memberMakers[e.job.Command[0]] = true
+		s.memberMakers[programOf(e.job.Command)] = true
 	}
 	return e
 }

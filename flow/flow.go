@@ -54,7 +54,8 @@ type flow struct {
 	monitor  *monitor.Monitor       // may be nil
 	times    func() *estimate.Times // may be called once the journal is open
 
-	plan *plan // nil unless it is a dry run
+	plan       *plan // nil unless it is a dry run
+	containers containers
 
 	keepGoing, onCluster bool
 	graphPath            string   // empty if no graph is wanted

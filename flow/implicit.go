@@ -49,6 +49,9 @@ func (e *execution) implicitPath(word string) string {
 
 // stampImplicitInputs returns the existing files that the app names, with their current stamps.
 func (e *execution) stampImplicitInputs() (inputs []implicitInput) {
+	if e.job.Container != nil {
+		return nil // its words name the files of its image
+	}
 	words := map[string]bool{}
 	if e.program == nil && !strings.Contains(e.job.Command[0], "/") {
 		words[e.job.Command[0]] = true

@@ -128,6 +128,9 @@ func (e *execution) changesSince(last *Success) (changes []string) {
 	if !slices.Equal(executor.Shown(e.job.Env), last.Env) {
 		changes = append(changes, "its Env changed")
 	}
+	if e.imageChanged(last) {
+		changes = append(changes, "its image changed")
+	}
 	changes = append(changes, e.inputChanges(last)...)
 	for _, literal := range e.mentionLiterals() {
 		if !slices.Contains(last.Literals, literal) {

@@ -19,7 +19,9 @@ type Success struct {
 	Stage      bool          `json:"-"`            // it is a recipe's stage, and not an app
 	Command    []string      `json:"command"`
 	Env        []string      `json:"env,omitempty"`
-	Site       string        `json:"site"` // the name of the machine or worker that ran it
+	Image      string        `json:"image,omitempty"`   // the name of the image in which it ran, if any
+	ImageID    string        `json:"imageID,omitempty"` // identifies the content of that image
+	Site       string        `json:"site"`              // the name of the machine or worker that ran it
 	Began      time.Time     `json:"began"`
 	Took       time.Duration `json:"took"`
 	PeakMemory int64         `json:"peakMemory,omitempty"` // in bytes; zero if it is unknown

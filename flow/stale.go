@@ -116,7 +116,7 @@ func (s *store) memberDigests(j *journal.Journal, key string) (map[string]string
 		return digests, err
 	}
 	for _, out := range success.Outputs {
-		if len(success.Command) > 0 && s.memberMakers[success.Command[0]] {
+		if s.memberMakers[programOf(success.Command)] {
 			digests[out.Path] = out.Digest
 		}
 	}

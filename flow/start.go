@@ -158,7 +158,9 @@ func (e *execution) prepare(ctx context.Context) (err error) {
 			e.job.Command = append(e.job.Command, word)
 		}
 	}
-	if program := e.job.Command[0]; strings.Contains(program, "/") && !e.isInFolder(program, files) {
+	if err := e.prepareContainer(ctx); err != nil || e.job.Container != nil {
+		return err
+	} else if program := e.job.Command[0]; strings.Contains(program, "/") && !e.isInFolder(program, files) {
 		return e.findProgram(ctx, program)
 	}
 	return nil

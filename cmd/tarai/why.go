@@ -134,6 +134,9 @@ func (e *explanation) addParagraph(number int, s flow.Success) {
 	if !s.Began.IsZero() {
 		line("ran on %s at %s, for %s", naming.Quote(s.Site), s.Began.Local().Format(time.RFC3339), cost(s))
 	}
+	if s.Image != "" {
+		line("in the image %s (%s)", naming.Quote(s.Image), naming.Quote(s.ImageID))
+	}
 	if len(s.Env) > 0 {
 		line("with %s", naming.Quote(s.Env...))
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tarai/tarai/flow/internal/container"
 	"github.com/tarai/tarai/flow/internal/schedule"
 	"github.com/tarai/tarai/internal/shared/resources"
 )
@@ -47,6 +48,8 @@ type Job struct {
 	Env, EnvDefaults []string
 	// CleanEnv keeps the machine's environment from the command, except for PATH and the list of its GPUs.
 	CleanEnv bool
+	// Container, if not nil, is where the command runs. The job must have a fresh folder.
+	Container *container.Spec
 	// SuccessStatuses are the exit statuses that count as a success. If there are none, only 0 does.
 	SuccessStatuses []int
 	// Dir is the folder to run in, which all machines must share. If it is empty, the job runs in a fresh
@@ -109,6 +112,9 @@ type Result struct {
 	FailedFolder string        `cbor:"-"` // where a failed attempt's fresh folder is kept
 	PickedUp     bool          `cbor:"-"` // an earlier submitter started it
 	Sizes        []int64       // of the files in Job.Watch, if a worker ran it; see SizesOf
+
+	ImageID     string // of the image in which it ran, if any
+	NoContainer string // why the site could not provide Job.Container; empty if it could
 }
 
 // An Output is a file that a job has written.

@@ -6,6 +6,8 @@ import (
 	"io"
 	"sync/atomic"
 	"time"
+
+	"github.com/tarai/tarai/flow/internal/container"
 )
 
 // A Local runs jobs on this machine, with no limit and no retries. Its fields must not change after its first use.
@@ -26,6 +28,7 @@ type Local struct {
 	shortcuts  shortcuts
 	spares     spareFolders
 	scratch    scratchPaths
+	containers container.Host
 
 	lastWasBrief atomic.Bool // the latest command exited within briefCommand
 }
@@ -41,6 +44,7 @@ func (l *Local) Close() {
 	l.console.close()
 	l.spares.close()
 	l.scratch.close()
+	l.containers.Close()
 }
 
 // Run makes one attempt at a job, and logs and prints its output. A failed command is reported in
@@ -84,17 +88,22 @@ func (l *Local) RunWith(ctx context.Context, job *Job, stdout, stderr io.Writer)
 }
 
 func (l *Local) runInFreshFolder(ctx context.Context, job *Job, stdout, stderr io.Writer, r *Result) (err error) {
-	if r.Folder, err = l.newFolder(job.InFolders); err != nil {
+	image, err := l.findImage(ctx, job, r)
+	if err != nil || r.Failure != "" {
+		return err
+	} else if r.Folder, err = l.newFolder(job.InFolders); err != nil {
 		return err
 	}
 	folder := folderPaths{plain: r.Folder}
-	if job.needsItsPath() {
+	if image != nil || job.needsItsPath() {
 		if folder, err = l.scratch.of(r.Folder); err != nil {
 			return err
 		}
 	}
 	job = job.expanded(folder.plain)
-	if err := fillFolder(job, r.Folder); err != nil {
+	if image != nil {
+		return l.runInContainer(ctx, image, job, folder, stdout, stderr, r)
+	} else if err := fillFolder(job, r.Folder); err != nil {
 		return err
 	} else if err := l.execute(ctx, job, folder.plain, stdout, stderr, r); err != nil || r.Failure != "" {
 		return err
