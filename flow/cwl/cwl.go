@@ -81,6 +81,9 @@ func (j *Job) Run(ctx context.Context, options Options, settings ...flow.Option)
 	}
 	err = flow.Run(ctx, func(ctx context.Context) error {
 		ctx = flow.At(ctx, process.At.String())
+		if err := r.checkRuntime(ctx); err != nil {
+			return err
+		}
 		made, err := r.execute(ctx, process, inputs, identity{})
 		if err == nil && !flow.IsDryRun(ctx) {
 			outputs, err = r.publish(ctx, made, outDir)
@@ -88,7 +91,7 @@ func (j *Job) Run(ctx context.Context, options Options, settings ...flow.Option)
 		return err
 	}, append([]flow.Option{flow.Retries(0), flow.WaitForJournal()}, settings...)...)
 	if err != nil {
-		return nil, err
+		return nil, markUnsupported(err)
 	}
 	return outputs, nil
 }
