@@ -159,7 +159,7 @@ func TestADryRunDoesNotDisturbARun(t *testing.T) {
 		sched.Blocking(ctx, func() {
 			read(t, "began")
 			var plan strings.Builder
-			assert.NoError(t, flow.Run(t.Context(), func(ctx context.Context) error {
+			assert.NoError(t, flow.Run(t.Context(), func(ctx context.Context) error { //tarai:ignore it is a run of its own
 				assert.True(t, flow.IsDryRun(ctx))
 				return starting(apps()...)(ctx)
 			}, flow.DryRun(&plan)))
