@@ -6,6 +6,7 @@ import (
 	"errors"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/tarai/tarai/flow/internal/executor"
 	"github.com/tarai/tarai/flow/internal/monitor"
@@ -121,11 +122,15 @@ func (e *execution) explainFailure(job *executor.Job, r executor.Result, attempt
 	return failure
 }
 
+const briefApp = 100 * time.Millisecond
+
 // commit moves the outputs of a successful attempt to their paths, and records the success in the journal.
 func (e *execution) commit(ctx context.Context, r executor.Result, implicit []implicitInput) (err error) {
 	s, key, outputs := &e.flow.store, e.key(), map[string]*content{}
-	if err := s.withDisk(ctx, e.checkInputs); err != nil {
-		return err
+	if len(e.inputs) > 0 || e.program != nil {
+		if err := s.withDisk(ctx, e.checkInputs); err != nil {
+			return err
+		}
 	}
 	for _, out := range r.Outputs {
 		if outputs[out.Name], err = e.newOutput(key, out.Name, out.Digest); err != nil {
@@ -170,7 +175,10 @@ func (e *execution) commit(ctx context.Context, r executor.Result, implicit []im
 	}
 	e.noteRemake(outputs)
 	e.outputs = outputs
-	return endsRun(e.record(ctx, changes, folders))
+	// A brief app whose only output has not been synced costs little more to repeat than to record at once. Records are
+	// written in order, so none of a later app can survive without this one.
+	mayLag := e.job.WorkFolder != "" && len(folders) == 0 && r.Took < briefApp
+	return endsRun(e.record(ctx, changes, folders, mayLag))
 }
 
 // place moves an output from the app's folder to its path, and reports whether it has synced it.

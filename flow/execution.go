@@ -222,7 +222,7 @@ func (e *execution) reuseFromJournal(ctx context.Context, key string) (bool, err
 	}
 	e.outputs = outputs
 	e.noteLaterMakers(key, success, changes)
-	return true, endsRun(e.record(ctx, changes, nil))
+	return true, endsRun(e.record(ctx, changes, nil, false))
 }
 
 // patternOf returns the pattern of the set that an output belongs to, or nil.

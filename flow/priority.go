@@ -111,6 +111,11 @@ func (t *task) notePause() {
 // wait for something other than the flow, such as the app's own effects, so the time is limited.
 func (a *startedApp) awaitReaders(ctx context.Context) {
 	const limit = 20 * time.Millisecond
+	select {
+	case <-a.starterPause:
+		return
+	default:
+	}
 	if left := limit - time.Since(a.startedAt); left > 0 {
 		sched.Blocking(ctx, func() {
 			select {

@@ -150,8 +150,8 @@ type namedOutput struct {
 }
 
 // record syncs the folders and writes the changes to the journal. It adds the changes that make e the latest
-// maker of its named outputs, and notes that this run has used e.
-func (e *execution) record(ctx context.Context, changes map[string]any, folders []string) error {
+// maker of its named outputs, and notes that this run has used e. If mayLag is set, it does not wait for the write.
+func (e *execution) record(ctx context.Context, changes map[string]any, folders []string, mayLag bool) error {
 	j, err := e.flow.store.open()
 	if err != nil {
 		return err
@@ -167,7 +167,9 @@ func (e *execution) record(ctx context.Context, changes map[string]any, folders 
 	if key == "" {
 		key = e.key()
 	}
-	if e.flow.store.usage.note(j, key, changes); len(changes) > 0 {
+	if e.flow.store.usage.note(j, key, changes); mayLag {
+		err = j.PutSoon(storedRecords(j, changes))
+	} else if len(changes) > 0 {
 		sched.Blocking(ctx, func() { err = putRecords(j, changes, folders...) })
 	}
 	return err

@@ -73,7 +73,7 @@ func (l *Local) execute(ctx context.Context, job *Job, folder string, stdout, st
 func (l *Local) runCommand(ctx context.Context, c *command, stdout, stderr io.Writer, r *Result) (failure, err error) {
 	if failure = c.openFiles(); failure == nil {
 		if err = c.openPipes(stdout, stderr); err == nil {
-			failure = c.start(l.shortcuts.directCommand(c.job))
+			failure = c.start(l.shortcuts.directCommand(c.job), &l.programs)
 		}
 	}
 	c.closeOwnEnds()
@@ -177,7 +177,7 @@ func (c *command) closeOwnEnds() {
 }
 
 // start starts the command, and sets c.cmd if it could. It first tries direct, unless that is nil.
-func (c *command) start(direct []string) error {
+func (c *command) start(direct []string, programs *programCache) error {
 	dir, err := filepath.Abs(c.dir)
 	if err != nil {
 		return err
@@ -189,7 +189,7 @@ func (c *command) start(direct []string) error {
 			return nil
 		}
 	}
-	program, err := lookPathFrom(c.dir, c.job.Command[0], c.job.Env)
+	program, err := programs.find(c.dir, c.job)
 	if err == nil {
 		err = c.startProgram(program, c.job.Command, env)
 	}

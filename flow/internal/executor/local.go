@@ -26,6 +26,7 @@ type Local struct {
 	logs       logFolder
 	failed     failedFolders
 	shortcuts  shortcuts
+	programs   programCache
 	spares     spareFolders
 	scratch    scratchPaths
 	containers container.Host

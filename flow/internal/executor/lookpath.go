@@ -1,10 +1,13 @@
 package executor
 
 import (
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
+	"time"
 )
 
 // LookPath returns the file that a job with the variables env would run for a program. That is the first
@@ -28,6 +31,38 @@ func lookPathFrom(dir, program string, env []string) (string, error) {
 		}
 	}
 	return exec.LookPath(program)
+}
+
+// A programCache spares a series of brief jobs most of their searches of PATH, each of which makes a system call for
+// every folder. It remembers only for a moment, and only for jobs of one kind that have fresh folders, so that a job
+// finds a program which an earlier step has installed.
+type programCache struct {
+	found sync.Map // a foundProgram for each programKey
+}
+
+type programKey struct{ kind, program, path string }
+
+type foundProgram struct {
+	path string
+	at   time.Time
+}
+
+// find is lookPathFrom for a job's program.
+func (c *programCache) find(dir string, job *Job) (string, error) {
+	const lifetime = 50 * time.Millisecond
+	program := job.Command[0]
+	if job.Dir != "" || job.Kind == "" || searchPath(job.Env) != nil || filepath.Base(program) != program {
+		return lookPathFrom(dir, program, job.Env)
+	}
+	key := programKey{job.Kind, program, os.Getenv("PATH")}
+	if last, ok := c.found.Load(key); ok && time.Since(last.(foundProgram).at) < lifetime {
+		return last.(foundProgram).path, nil
+	}
+	path, err := exec.LookPath(program)
+	if err == nil {
+		c.found.Store(key, foundProgram{path, time.Now()})
+	}
+	return path, err
 }
 
 // searchPath returns the folders in the last PATH of env.

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"strconv"
@@ -44,7 +45,11 @@ func lockDatabase(path string) (*database, error) {
 			return nil, err
 		}
 		// A commit's own sync records the file's new size, so growing the file needs none.
-		db, err := openDatabase(path, &bolt.Options{Timeout: time.Second, FreelistType: bolt.FreelistMapType, NoGrowSync: true})
+		options := &bolt.Options{Timeout: time.Second, FreelistType: bolt.FreelistMapType, NoGrowSync: true}
+		if runtime.GOOS != "windows" { // which would make the file as large as the mapping
+			options.InitialMmapSize = 2 * walLimit // a commit copies all its data each time the mapping grows
+		}
+		db, err := openDatabase(path, options)
 		if err != nil {
 			return nil, err
 		}

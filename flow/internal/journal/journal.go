@@ -50,6 +50,8 @@ type Journal struct {
 	writing   sync.Mutex // held while a batch or a checkpoint is written
 	wal       *wal       // nil if the journal is read-only; its fields are guarded by writing
 	notBefore time.Time  // the earliest time for the next write; guarded by writing
+
+	delayed delayedWrite
 }
 
 // batchDelay is how long the next write waits for more changes, when there are concurrent callers. It is
@@ -138,12 +140,13 @@ func (j *Journal) Root() *Root { return j.root }
 
 // Close closes the journal, so that another run can open it.
 func (j *Journal) Close() (err error) {
+	unwritten := j.delayed.stop()
 	j.writing.Lock()
 	defer j.writing.Unlock()
 	if j.wal != nil {
 		err = j.retireWAL()
 	}
-	return j.wrapError(errors.Join(err, j.release()))
+	return cmp.Or(unwritten, j.wrapError(errors.Join(err, j.release())))
 }
 
 // retireWAL moves the log's changes and those of PutLater to the database, and removes the log.

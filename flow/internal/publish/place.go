@@ -6,7 +6,9 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"runtime"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -15,8 +17,8 @@ import (
 	"github.com/tarai/tarai/internal/shared/durable"
 )
 
-// Place makes targets that have been prepared, and returns their records. It syncs their files. The caller must sync
-// the folders that it returns, before it stores the records.
+// Place makes targets that have been prepared, and returns their records. The caller must sync the folders that it
+// returns, before it stores the records.
 func Place(ctx context.Context, targets []*Target) (records []Record, folders []string, err error) {
 	parents := map[string]bool{}
 	for _, t := range targets {
@@ -37,7 +39,7 @@ func Place(ctx context.Context, targets []*Target) (records []Record, folders []
 		return nil, nil, err
 	}
 	for _, t := range targets {
-		r := Record{Sum: t.Sum, InPlace: t.InPlace, Entries: make([]Entry, len(t.items))}
+		r := Record{Sum: t.Sum, InPlace: t.InPlace, Boot: currentBoot(), Entries: make([]Entry, len(t.items))}
 		for i := range t.items {
 			if r.Entries[i] = t.items[i].Entry; r.Entries[i].isFolder() {
 				folders = append(folders, t.pathOf(&t.items[i]))
@@ -54,13 +56,27 @@ func (t *Target) pathOf(it *item) string { return filepath.Join(t.Path, string(i
 // eachNewFile calls fn for the files that are not right yet, a few at a time.
 func eachNewFile(ctx context.Context, targets []*Target, fn func(*Target, *item) error) error {
 	g, running := errgroup.WithContext(ctx)
-	g.SetLimit(16)
+	type file struct {
+		target *Target
+		item   *item
+	}
+	var files []file
 	for _, t := range targets {
 		for i := range t.items {
-			if it := &t.items[i]; !it.done && !it.isFolder() && running.Err() == nil {
-				g.Go(func() error { return fn(t, it) })
+			if it := &t.items[i]; !it.done && !it.isFolder() {
+				files = append(files, file{t, it})
 			}
 		}
+	}
+	const atOnce, perWorker = 16, 4
+	var taken atomic.Int64
+	for range min(atOnce, perWorker*runtime.GOMAXPROCS(0), len(files)) {
+		g.Go(func() (err error) {
+			for i := taken.Add(1); i <= int64(len(files)) && err == nil && running.Err() == nil; i = taken.Add(1) {
+				err = fn(files[i-1].target, files[i-1].item)
+			}
+			return err
+		})
 	}
 	return cmp.Or(g.Wait(), context.Cause(ctx))
 }
@@ -124,11 +140,11 @@ func (it *item) write(path string) error {
 	return nil
 }
 
-// finish syncs a file that has been placed, and takes its stamp. A file that was written a moment ago gets none, so the
+// finish syncs a placed file if necessary, and takes its stamp. A file that was written a moment ago gets none, so the
 // next run reads it once. If it is large, finish waits instead.
 func (it *item) finish(ctx context.Context, path string) error {
 	stamp, err := executor.StampOf(path)
-	if err == nil && it.Size > 0 {
+	if err == nil && it.needsSync() {
 		err = durable.SyncWritten(path)
 	}
 	if err == nil && it.IsLarge() {

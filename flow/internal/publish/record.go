@@ -25,6 +25,8 @@ type Record struct {
 	Entries []Entry `json:"entries"`
 	// InPlace means that it is one of the user's own files or folders, which was at the path already.
 	InPlace bool `json:"inPlace,omitempty"`
+	// Boot identifies the boot in which its small files were written without a sync, if they were.
+	Boot string `json:"boot,omitempty"`
 }
 
 // An Entry is a published file or folder. Unlike in a listing, a folder has a digest too.
@@ -67,6 +69,7 @@ func (r Record) Makers() (keys []string) {
 // Verify reports whether root holds exactly what r describes. It reads a file only if its stamp does not prove that.
 // It then gives the entry the new stamp, and reports that r is to be stored again.
 func (r *Record) Verify(root string) (intact, updated bool) {
+	r.forgetStaleStamps()
 	found, expected := 0, len(r.Entries)-1
 	for i, e := range r.Entries {
 		path := filepath.Join(root, string(e.Name))

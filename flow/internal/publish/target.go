@@ -52,6 +52,7 @@ type item struct {
 // Prepare finds out how to make a target. It changes nothing. It returns an error if something other than a regular
 // file would have to be replaced, or if something would have to be removed that is not as it was last published.
 func Prepare(t *Target) error {
+	t.Last.forgetStaleStamps()
 	folders := map[string]bool{}
 	for _, s := range t.Sources {
 		for parent := s.Name; parent != "." && !folders[path.Dir(parent)]; {
