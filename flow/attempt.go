@@ -65,7 +65,7 @@ func (e *execution) run(ctx context.Context) (err error) {
 	if err != nil {
 		return endsRun(err)
 	} else if r.Failure != "" {
-		return e.explainFailure(job, r, attempts)
+		return e.explainFailure(ctx, job, r, attempts)
 	}
 	e.flow.ranAnApp.Store(true)
 	e.flow.times().Record(described, r.Took)
@@ -109,14 +109,14 @@ func (e *execution) jobKey(ctx context.Context, implicit []implicitInput) (strin
 	return executor.Key(parts...), err
 }
 
-func (e *execution) explainFailure(job *executor.Job, r executor.Result, attempts int) *AppError {
+func (e *execution) explainFailure(ctx context.Context, job *executor.Job, r executor.Result, attempts int) *AppError {
 	command := e.commandIn(cmp.Or(r.FailedFolder, executor.ShownFolder))
 	failure := &AppError{
 		Name: job.Name, Command: command, Site: r.Site, ExitStatus: r.ExitStatus, Stderr: r.Stderr, Attempts: attempts,
 		TimedOut: r.TimedOut, Log: r.Log, Folder: r.FailedFolder, text: r.Explain(naming.Quote(command...), attempts),
 		noContainer: r.NoContainer != "" && r.NoContainer == r.Failure,
 	}
-	if changed := e.checkInputs(); changed != nil {
+	if changed := e.checkInputs(context.WithoutCancel(ctx)); changed != nil {
 		failure.text += "\n  " + changed.Error()
 	}
 	return failure
@@ -127,10 +127,8 @@ const briefApp = 100 * time.Millisecond
 // commit moves the outputs of a successful attempt to their paths, and records the success in the journal.
 func (e *execution) commit(ctx context.Context, r executor.Result, implicit []implicitInput) (err error) {
 	s, key, outputs := &e.flow.store, e.key(), map[string]*content{}
-	if len(e.inputs) > 0 || e.program != nil {
-		if err := s.withDisk(ctx, e.checkInputs); err != nil {
-			return err
-		}
+	if err := e.checkInputs(ctx); err != nil {
+		return err
 	}
 	for _, out := range r.Outputs {
 		if outputs[out.Name], err = e.newOutput(key, out.Name, out.Digest); err != nil {

@@ -1,9 +1,12 @@
 package flow
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
+
+	"github.com/tarai/tarai/sched"
 )
 
 // dependencies returns the files that the app's outputs depend on: its inputs, and its program if that is
@@ -18,21 +21,50 @@ func (e *execution) dependencies() map[string]*content {
 
 // checkInputs returns an error if a dependency has changed since its digest was taken. The app may then have
 // read other content than the journal would record.
-func (e *execution) checkInputs() error {
-	for _, c := range e.dependencies() {
-		if err := c.checkUnchanged(); err != nil {
-			return fmt.Errorf("%w, so what was made from it is discarded", err)
-		}
+func (e *execution) checkInputs(ctx context.Context) error {
+	if len(e.inputs) == 0 && e.program == nil {
+		return nil
 	}
-	return nil
+	err := e.flow.store.checkUnchanged(ctx, slices.Collect(maps.Values(e.dependencies()))...)
+	if err != nil && ctx.Err() == nil {
+		return fmt.Errorf("%w, so what was made from it is discarded", err)
+	}
+	return err
+}
+
+// checkUnchanged returns an error if ctx ends, or if one of the files has changed. They must have been seen on disk.
+// The apps that use a folder at the same time share their checks of it.
+func (s *store) checkUnchanged(ctx context.Context, files ...*content) (err error) {
+	withDisk := func(check func()) { // the check may be for other tasks too, so it does not depend on ctx
+		_ = s.diskLimit.Acquire(context.WithoutCancel(ctx), 1)
+		defer s.diskLimit.Release(1)
+		check()
+	}
+	sched.Blocking(ctx, func() {
+		for i := 0; i < len(files) && err == nil; i++ {
+			switch c := files[i]; {
+			case ctx.Err() != nil:
+				err = context.Cause(ctx)
+			case !c.folder:
+				withDisk(func() { err = c.checkUnchanged() })
+			case !c.file.UnchangedForAll(withDisk):
+				err = c.errChanged()
+			}
+		}
+	})
+	return err
 }
 
 // checkUnchanged returns an error if the file has changed. c must have been seen on disk.
 func (c *content) checkUnchanged() error {
 	if !c.file.Unchanged() {
-		return fmt.Errorf("%s changed while the run was using it", c.path)
+		return c.errChanged()
 	}
 	return nil
+}
+
+func (c *content) errChanged() error {
+	return fmt.Errorf("%s changed while the run was using it", c.path)
 }
 
 // noteRemake records that e ran again for a lost file and produced different outputs, if it did. Different

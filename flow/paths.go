@@ -80,11 +80,12 @@ func (s *store) input(ctx context.Context, path string, folder bool) (c *content
 		if err = checkKind(path, folder); err != nil {
 			return err
 		}
-		if c, err = look(); err == nil && again {
-			err = c.checkUnchanged() // otherwise an app could be skipped on the basis of old content
-		}
+		c, err = look()
 		return err
 	})
+	if err == nil && again {
+		err = s.checkUnchanged(ctx, c) // otherwise an app could be skipped on the basis of old content
+	}
 	return c, err
 }
 

@@ -2,7 +2,6 @@ package flow
 
 import (
 	"context"
-	"os"
 	"slices"
 	"time"
 
@@ -131,8 +130,8 @@ func (a *startedApp) awaitReaders(ctx context.Context) {
 func (e *execution) prioritize(ctx context.Context, job *executor.Job) estimate.Job {
 	f, times := e.flow, e.flow.times()
 	described := e.app.described()
-	for _, in := range job.Inputs {
-		described.Size += sizeOf(in)
+	for _, in := range e.inputs {
+		described.Size += in.file.Size()
 	}
 	e.app.awaitReaders(ctx)
 	job.Expected, job.Remaining = times.Of(described)
@@ -141,17 +140,6 @@ func (e *execution) prioritize(ctx context.Context, job *executor.Job) estimate.
 	defer f.mu.Unlock()
 	job.Remaining += max(times.After(described), f.longestAfter(&e.app.vertex, times))
 	return described
-}
-
-// sizeOf returns the bytes in an input, or zero if it cannot be read.
-func sizeOf(in executor.Input) int64 {
-	if in.Tree {
-		stamp, _ := executor.TreeStamp(in.Path)
-		return stamp.Size
-	} else if info, err := os.Stat(in.Path); err == nil {
-		return info.Size()
-	}
-	return 0
 }
 
 // saveTimes stores the times of the apps that ran, and the longest path after each app, for the next run. A run

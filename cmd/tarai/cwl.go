@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime"
 	"strings"
 	"time"
 
@@ -102,6 +103,9 @@ func (s *cwlSettings) warnOn(console *terminal.Console) {
 }
 
 func (s *cwlSettings) runJob(ctx context.Context, job *cwl.Job, e engine, stdout io.Writer) error {
+	// The collector runs when the heap has doubled, which for a small heap is all the time. This array counts as a part
+	// of the heap but is never touched, so it takes no memory. Unlike a higher GOGC, it costs a large run no more.
+	defer runtime.KeepAlive(make([]byte, 32<<20))
 	s.warnOn(e.console)
 	settings := s.flowOptions()
 	if s.quiet {

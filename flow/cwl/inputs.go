@@ -66,12 +66,26 @@ func (r *run) checkInput(ctx context.Context, in *document.Parameter, v any) (an
 	if v == nil {
 		v = in.Default
 	}
+	// Every item of a scatter may be given the same long list.
+	list, _ := v.([]any)
+	if last, ok := r.checkedLists.Load(in); ok && len(list) > 0 && last == (listIdentity{&list[0], len(list)}) {
+		return v, nil
+	}
 	if err := in.Type.Check(v); err != nil && v == nil {
 		return nil, fmt.Errorf("the input %s is required, and has no value", in.Name)
 	} else if err != nil {
 		return nil, err
 	}
+	if len(list) > 0 && value.IsScalarList(v) {
+		r.checkedLists.Store(in, listIdentity{&list[0], len(list)})
+	}
 	return value.MapAllFiles(v, r.describe(ctx))
+}
+
+// A listIdentity is equal only for one list, which is never changed.
+type listIdentity struct {
+	first  *any
+	length int
 }
 
 func (s *scope) prepareFile(p *document.Parameter, file value.Object, search bool, version document.Version) error {
@@ -94,6 +108,9 @@ func (s *scope) prepareFile(p *document.Parameter, file value.Object, search boo
 // mapTyped is like value.MapFiles for a value of the type t, which is part of the parameter p. It tells change which
 // parameter or field each file belongs to. It also gives each record the fields that it lacks, as nulls.
 func mapTyped(p *document.Parameter, t *document.Type, v any, change func(*document.Parameter, value.Object) (value.Object, error)) (_ any, err error) {
+	if value.IsScalarList(v) {
+		return v, nil
+	}
 	t = t.For(v)
 	if list, ok := v.([]any); ok && t != nil && t.Kind == document.Array {
 		mapped := make([]any, len(list))

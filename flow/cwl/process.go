@@ -19,6 +19,8 @@ type run struct {
 	images    images
 	downloads downloads
 	warned    sync.Map // the messages that have been given to Warn
+	// checkedLists has the listIdentity of the last list of scalars that was found valid for each *document.Parameter.
+	checkedLists sync.Map
 }
 
 // warnf gives a warning, unless the same one has been given already.

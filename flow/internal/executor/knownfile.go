@@ -11,6 +11,8 @@ type KnownFile struct {
 	Path, Digest string
 	Tree         bool
 	stamp        atomic.Pointer[Stamp] // a settled stamp at which the file had Digest, or nil
+	size         atomic.Pointer[int64] // nil until a stamp has been taken
+	checks       sharedChecks
 }
 
 // NewKnownFile returns the file at path, with the digest that the given function computes for it.
@@ -41,10 +43,21 @@ func (f *KnownFile) read(digestFile func(path string) (string, error)) (*KnownFi
 }
 
 func (f *KnownFile) currentStamp() (Stamp, error) {
+	stampOf := StampOf
 	if f.Tree {
-		return TreeStamp(f.Path)
+		stampOf = TreeStamp
 	}
-	return StampOf(f.Path)
+	stamp, err := stampOf(f.Path)
+	f.size.Store(new(stamp.Size))
+	return stamp, err
+}
+
+// Size returns the bytes that the file or tree had when it was last looked at, or zero if it could not be read.
+func (f *KnownFile) Size() int64 {
+	if f.size.Load() == nil {
+		_, _ = f.currentStamp()
+	}
+	return *f.size.Load()
 }
 
 // WrittenFile returns a KnownFile for a file that the caller has just written, and that nobody else is using

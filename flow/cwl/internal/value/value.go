@@ -47,9 +47,13 @@ func Fields(o Object) []string { return slices.Sorted(maps.Keys(o)) }
 
 // MapFiles returns a copy of v in which change has replaced each File and Directory that is not inside another. It
 // visits them in a fixed order, and gives change a shallow copy, which that may modify and return.
+//
+// A list of scalars is not copied, because every item of a scatter may be given the same long one.
 func MapFiles(v any, change func(Object) (Object, error)) (_ any, err error) {
 	if file, ok := AsFile(v); ok {
 		return change(maps.Clone(file))
+	} else if IsScalarList(v) {
+		return v, nil
 	}
 	switch v := v.(type) {
 	case []any:
@@ -70,6 +74,18 @@ func MapFiles(v any, change func(Object) (Object, error)) (_ any, err error) {
 		return mapped, nil
 	}
 	return v, nil
+}
+
+// IsScalarList reports whether v is a list that holds no list and no object.
+func IsScalarList(v any) bool {
+	list, ok := v.([]any)
+	for _, item := range list {
+		switch item.(type) {
+		case []any, Object:
+			return false
+		}
+	}
+	return ok
 }
 
 // MapAllFiles is like [MapFiles], but also visits the secondary files and the listing of what change returns.
