@@ -173,8 +173,8 @@ func (e *execution) commit(ctx context.Context, r executor.Result, implicit []im
 	}
 	e.noteRemake(outputs)
 	e.outputs = outputs
-	// A brief app whose only output has not been synced costs little more to repeat than to record at once. Records are
-	// written in order, so none of a later app can survive without this one.
+	// A brief app whose only output has not been synced costs little more to repeat than to record at once.
+	// Records are written in order, so none of a later app can survive without this one.
 	mayLag := e.job.WorkFolder != "" && len(folders) == 0 && r.Took < briefApp
 	return endsRun(e.record(ctx, changes, folders, mayLag))
 }

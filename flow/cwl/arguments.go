@@ -95,6 +95,9 @@ func (b *commandBuilder) bind(parent sortKey, binding *document.InputBinding, na
 		if each == nil && binding != nil && binding.ItemSeparator == nil {
 			each = itemBinding
 		}
+		if each == nil && !hasBinding(itemType) && value.IsScalarList(v) {
+			return nil // it may be long, and be given to every item of a scatter
+		}
 		for i, item := range items {
 			if err := b.bind(parent.then(keyPart{number: int64(i)}), each, name, itemType, item); err != nil {
 				return err
@@ -114,6 +117,11 @@ func (b *commandBuilder) bind(parent sortKey, binding *document.InputBinding, na
 		}
 	}
 	return nil
+}
+
+// hasBinding reports whether a type, or one of its alternatives, has a binding of its own.
+func hasBinding(t *document.Type) bool {
+	return t.InputBinding != nil || slices.ContainsFunc(t.Alternatives, hasBinding)
 }
 
 // add adds the argument of one binding, without those of the value's parts, and returns its key. tieBreak orders it

@@ -18,7 +18,7 @@ type delayedWrite struct {
 }
 
 // PutSoon is like [Journal.PutLater], but the values are written within a tenth of a second. It is for records that
-// cost less to make again than to sync one by one. A failure of that write is returned by a later PutSoon, and by Close.
+// cost less to make again than to sync one by one. If that write fails, a later PutSoon and Close say so.
 func (j *Journal) PutSoon(values map[string]any) error {
 	err, d := j.PutLater(values), &j.delayed
 	d.mu.Lock()
