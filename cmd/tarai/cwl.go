@@ -155,7 +155,8 @@ func reportCWL(cmd *cobra.Command, err error) error {
 		if !strings.HasPrefix(line, " ") {
 			text.WriteString("tarai: ")
 		}
-		text.WriteString(strings.TrimPrefix(line, "flow: "))
+		// The task "main" is the whole job, so its name says nothing.
+		text.WriteString(strings.TrimPrefix(strings.TrimPrefix(line, "flow: main: "), "flow: "))
 	}
 	_, _ = fmt.Fprintln(cmd.ErrOrStderr(), terminal.Escape(text.String()))
 	if errors.Is(err, cwl.ErrUnsupported) {

@@ -2,9 +2,7 @@ package cwl
 
 import (
 	"cmp"
-	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/tarai/tarai/flow/cwl/internal/document"
@@ -186,11 +184,6 @@ func itemWords(words []string, items []any) []string {
 func wordOf(v any) string {
 	if file, ok := value.AsFile(v); ok {
 		return cmp.Or(value.String(file, "path"), value.String(file, "location"))
-	} else if x, ok := v.(float64); ok { // the standard forbids an exponent
-		if x == math.Trunc(x) && math.Abs(x) < 1e15 {
-			return strconv.FormatFloat(x, 'f', 1, 64)
-		}
-		return strconv.FormatFloat(x, 'f', -1, 64)
 	}
 	return expression.Text(v)
 }

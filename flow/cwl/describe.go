@@ -114,6 +114,9 @@ func describeNode(file value.Object, path string, n node) error {
 	if file["location"] = locationOf(path); !n.folder {
 		file["size"] = n.size
 	}
+	if n.sha1 != "" {
+		file["checksum"] = "sha1$" + n.sha1
+	}
 	return nameFile(file, filepath.Base(path))
 }
 
@@ -167,9 +170,8 @@ func setBasename(file value.Object, name string) {
 // setPath says where a tool finds a file, with its listing and its secondary files.
 func setPath(file value.Object, at string) value.Object {
 	file = value.With(file, "path", at)
-	if setBasename(file, path.Base(at)); !value.IsDirectory(file) {
-		file["dirname"] = path.Dir(at)
-	}
+	setBasename(file, path.Base(at))
+	file["dirname"] = path.Dir(at) // the standard gives a Directory none, but cwltool does
 	for _, part := range []struct{ field, folder string }{{"secondaryFiles", path.Dir(at)}, {"listing", at}} {
 		if file[part.field] != nil {
 			file[part.field], _ = value.MapFiles(file[part.field], func(f value.Object) (value.Object, error) { // nothing here fails

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"syscall"
 
@@ -61,6 +62,7 @@ type node struct {
 	size   int64
 	result *result // nil if it is the user's
 	name   string  // in the result
+	sha1   string  // of a file in a result
 }
 
 func (n node) class() string {
@@ -90,14 +92,15 @@ func (f *files) noteUpdate(old, now string) {
 
 // stat returns what is at a path, which must be absolute and clean.
 func (f *files) stat(path string) (node, error) {
+	var updates []string // the new versions that the search has entered
 	for {
 		f.mu.RLock()
 		now, below, isUpdated := findAncestor(f.updated, path)
 		r, name, inResult := findAncestor(f.results, path)
 		f.mu.RUnlock()
 		switch {
-		case isUpdated:
-			path = filepath.Join(now, below)
+		case isUpdated && !slices.Contains(updates, now): // a link in the new version may lead back into the old
+			updates, path = append(updates, now), filepath.Join(now, below)
 		case inResult:
 			// A link leads to a plain entry or to an earlier result, and an update to a later one's plain entry.
 			n, target, err := r.stat(name)

@@ -97,7 +97,7 @@ func (s *scope) prepareFile(p *document.Parameter, file value.Object, search boo
 			return err
 		}
 	}
-	if search || file["secondaryFiles"] == nil {
+	if search || file["secondaryFiles"] == nil { // like cwltool, it trusts the list that an earlier process has made
 		if err := s.addSecondaryFiles(p, file, secondarySearch{onDisk: search, required: true, describe: s.describe(s.ctx)}); err != nil {
 			return err
 		}

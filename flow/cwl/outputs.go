@@ -80,15 +80,18 @@ func (t *toolRun) collect(out *document.Parameter, outer []*document.Type) (_ an
 	} else if len(binding.Globs) == 0 {
 		return t.collectRecord(out, outer)
 	}
-	// A list stands for its only item, or for null if it is empty, where the type does not allow the list itself.
+	// A list stands for its only item, or for null if it is empty, where the type does not allow the list itself. As in
+	// cwltool, bare matches do so even where a union allows both.
 	list, isList := v.([]any)
 	switch {
-	case !isList || out.Type.Check(list) == nil:
+	case !isList || out.Type.Check(list) == nil && (binding.Eval != nil || withoutNull(out.Type).Kind == document.Any && len(list) > 0):
 		return v, nil
 	case len(list) == 1 && out.Type.Check(list[0]) == nil:
 		return list[0], nil
 	case len(list) == 0 && out.Type.Check(nil) == nil:
 		return nil, nil
+	case out.Type.Check(list) == nil:
+		return v, nil
 	case len(list) == 0 && binding.Eval == nil:
 		return nil, out.At.Errorf("the tool made no file that matches %s; %s", strings.Join(patterns, " or "), t.describeResult())
 	case len(list) > 1 && binding.Eval == nil && out.Type.Check(list[0]) == nil:

@@ -62,7 +62,7 @@ func (r *run) execute(ctx context.Context, p *document.Process, inputs value.Obj
 func (r *run) runExpressionTool(ctx context.Context, p *document.Process, inputs value.Object) (value.Object, error) {
 	s := r.newScope(ctx, &p.Requirements, inputs)
 	s.runtime = value.Object{"outdir": appFolder + "/" + outFolder, "tmpdir": appFolder + "/" + tmpFolder}
-	if _, err := s.reserve(p.Requirements.Resources); err != nil {
+	if _, err := s.reserve(p); err != nil {
 		return nil, err
 	}
 	made, err := evalAs[value.Object](s, p.Expression, nil, nil)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
+	"slices"
 	"strconv"
 
 	"github.com/tarai/tarai/flow"
@@ -44,13 +45,13 @@ type publisher struct {
 	outDir  string
 	layouts map[string]*layout   // what is to be made, by path
 	paths   map[[2]string]string // where each file goes, by its location and its basename
-	repeats map[string]int       // the last number that was added to each basename
+	numbers map[string]int       // the highest number that each basename has been given
 }
 
 // publish puts the files of an output object in outDir, and returns the object that describes them there.
 func (r *run) publish(ctx context.Context, outputs value.Object, outDir string) (value.Object, error) {
-	p := &publisher{run: r, outDir: outDir, layouts: map[string]*layout{}, paths: map[[2]string]string{}, repeats: map[string]int{}}
-	planned, err := mapPublished(outputs, func(file value.Object) (value.Object, error) { return file, p.plan(ctx, file) })
+	p := &publisher{run: r, outDir: outDir, layouts: map[string]*layout{}, paths: map[[2]string]string{}, numbers: map[string]int{}}
+	planned, err := value.MapFiles(outputs, func(file value.Object) (value.Object, error) { return p.plan(ctx, file) })
 	if err != nil {
 		return nil, err
 	}
@@ -79,26 +80,78 @@ func mapPublished(v any, change func(value.Object) (value.Object, error)) (any, 
 	})
 }
 
-// plan gives a file a path that no different file has. Like cwltool, it adds "_2", "_3" and so on to a name that is
-// taken. It never chooses the path of one of the run's inputs, unless the file is that input.
-func (p *publisher) plan(ctx context.Context, file value.Object) error {
-	name := value.String(file, "basename")
-	key := [2]string{value.String(file, "location"), name}
-	if file["path"] = p.paths[key]; p.paths[key] != "" && !isLiteral(file) {
-		return nil
-	}
-	l, err := p.layOut(ctx, file, false)
+// plan gives a file and its secondary files paths that no different file has. Like cwltool, it adds "_2", "_3" and so
+// on to a name that is taken. They all get the same number, so that no file ends up beside the index of another.
+func (p *publisher) plan(ctx context.Context, primary value.Object) (value.Object, error) {
+	var unplaced []outputFile
+	planned, err := mapPublished(primary, func(file value.Object) (value.Object, error) {
+		if file["path"] = p.paths[keyOf(file)]; file["path"] != "" && !isLiteral(file) {
+			return file, nil
+		}
+		l, err := p.layOut(ctx, file, false)
+		if err != nil {
+			return nil, fmt.Errorf("the output %s: %w", file["basename"], err)
+		}
+		f := outputFile{file, l}
+		if at := p.pathFor(f, 1); l.source != nil && l.source.result == nil && sameFile(l.source.path, at) {
+			p.assign(f, at) // it is an input that is there already
+		} else {
+			unplaced = append(unplaced, f)
+		}
+		return file, nil
+	})
 	if err != nil {
-		return fmt.Errorf("the output %s: %w", name, err)
+		return nil, err
 	}
-	at := filepath.Join(p.outDir, name)
-	isThere := l.source != nil && l.source.result == nil && sameFile(l.source.path, at)
-	for !isThere && (p.layouts[at] != nil || p.files.isInput(at)) {
-		p.repeats[name] = max(p.repeats[name], 1) + 1
-		at = filepath.Join(p.outDir, name+"_"+strconv.Itoa(p.repeats[name]))
+	number := 1
+	for _, f := range unplaced {
+		if !p.isFree(f, 1) {
+			number = max(number, 2, p.numbers[value.String(f.object, "basename")]+1)
+		}
 	}
-	p.layouts[at], p.paths[key], file["path"] = l, at, at
-	return nil
+	for slices.ContainsFunc(unplaced, func(f outputFile) bool { return !p.isFree(f, number) }) {
+		number++
+	}
+	for _, f := range unplaced {
+		own := number
+		for !p.isFree(f, own) { // two of them have one name
+			own++
+		}
+		name := value.String(f.object, "basename")
+		p.numbers[name] = max(p.numbers[name], own)
+		p.assign(f, p.pathFor(f, own))
+	}
+	primary, _ = planned.(value.Object)
+	return primary, nil
+}
+
+// An outputFile is a File or a Directory of the output object, with what is to be made for it.
+type outputFile struct {
+	object value.Object
+	layout *layout
+}
+
+func keyOf(file value.Object) [2]string {
+	return [2]string{value.String(file, "location"), value.String(file, "basename")}
+}
+
+// pathFor returns the path of the file that has the given number among those of its name.
+func (p *publisher) pathFor(f outputFile, number int) string {
+	at := filepath.Join(p.outDir, value.String(f.object, "basename"))
+	if number > 1 {
+		at += "_" + strconv.Itoa(number)
+	}
+	return at
+}
+
+// isFree reports whether the path with a number belongs neither to another output nor to one of the run's inputs.
+func (p *publisher) isFree(f outputFile, number int) bool {
+	at := p.pathFor(f, number)
+	return p.layouts[at] == nil && !p.files.isInput(at)
+}
+
+func (p *publisher) assign(f outputFile, at string) {
+	p.layouts[at], p.paths[keyOf(f.object)], f.object["path"] = f.layout, at, at
 }
 
 // describePublished completes the object for a file that has been published, whose entries begin with its own.

@@ -1,6 +1,7 @@
 package cwl
 
 import (
+	"cmp"
 	"math"
 	"time"
 
@@ -13,16 +14,17 @@ import (
 // The app gets the least that it asks for, so its command does not depend on the machine. A tool that asks for more
 // cores than any machine has is given a whole machine, on which it only runs more slowly. Too little memory could make
 // it fail late, so that is tried only if the amount is a hint.
-func (s *scope) reserve(asked *document.Resources) (app flow.App, err error) {
-	if asked == nil {
-		asked = new(document.Resources)
+func (s *scope) reserve(p *document.Process) (app flow.App, err error) {
+	asked, defaultRAM := cmp.Or(p.Requirements.Resources, new(document.Resources)), int64(256)
+	if p.Version == document.V10 {
+		defaultRAM = 1024 // that version states no default, so its tools count on cwltool's
 	}
 	var cores, ram, tmpDir, outDir int64
 	for _, resource := range []struct {
 		amount    *int64
 		asked     document.Range
 		byDefault int64
-	}{{&cores, asked.Cores, 1}, {&ram, asked.RAM, 256}, {&tmpDir, asked.TmpDir, 1024}, {&outDir, asked.OutDir, 1024}} {
+	}{{&cores, asked.Cores, 1}, {&ram, asked.RAM, defaultRAM}, {&tmpDir, asked.TmpDir, 1024}, {&outDir, asked.OutDir, 1024}} {
 		if *resource.amount, err = s.least(resource.asked, resource.byDefault); err != nil {
 			return app, err
 		}

@@ -68,7 +68,7 @@ func (r *result) stat(name string) (n node, target string, err error) {
 		case e.Kind == flow.OtherEntry:
 			return node{}, "", fmt.Errorf("%s is not a file, a folder, or a link to one of the tool's own inputs or outputs", prefix)
 		case rest == "":
-			n.folder, n.size = e.Kind == flow.FolderEntry, e.Size
+			n.folder, n.size, n.sha1 = e.Kind == flow.FolderEntry, e.Size, e.SHA1
 			return n, "", nil
 		}
 		break

@@ -21,6 +21,13 @@ type secondarySearch struct {
 	describe func(value.Object) (value.Object, error)
 }
 
+// An unlistedError names a secondary file that a step needs, but that its source does not give. It may be on the disk.
+type unlistedError struct{ missingError }
+
+func (e unlistedError) Error() string {
+	return string(e.missingError) + " does not come with it: add it to the secondaryFiles of the input or output that is its source"
+}
+
 // addSecondaryFiles adds to a File the secondary files that the parameter p asks for.
 func (s *scope) addSecondaryFiles(p *document.Parameter, primary value.Object, search secondarySearch) error {
 	if len(p.SecondaryFiles) == 0 {
@@ -70,8 +77,10 @@ func (s *scope) addSecondaryFile(found []any, item any, primary value.Object, pa
 		name := secondaryName(pattern, text, value.String(primary, "basename"))
 		if indexOf("basename", path.Base(name)) >= 0 {
 			return found, nil
-		} else if !search.onDisk || isLiteral(primary) {
+		} else if isLiteral(primary) {
 			return found, missingError(name)
+		} else if !search.onDisk {
+			return found, unlistedError{missingError(name)}
 		}
 		sibling, err := s.findSibling(primary, pattern, text)
 		if err != nil {

@@ -84,7 +84,7 @@ func awaitListing(ctx context.Context, out *flow.File) (*flow.Listing, error) {
 func (t *toolRun) newApp() (app flow.App, err error) {
 	if err := t.stageInputs(); err != nil {
 		return app, err
-	} else if app, err = t.reserve(t.requirements.Resources); err != nil {
+	} else if app, err = t.reserve(t.tool); err != nil {
 		return app, err
 	} else if err := t.stageWorkDir(); err != nil {
 		return app, err
@@ -264,6 +264,8 @@ func (t *toolRun) streamName(e *document.Expression) (string, error) {
 	name, ok := t.outputName(at)
 	if !ok || name == "." {
 		return "", wrongResult(e, at, "the name of a file in the output folder")
+	} else if t.folder.children[outFolder].children[name] != nil {
+		return "", e.At.Errorf("it would overwrite %s, which InitialWorkDirRequirement puts in the output folder", name)
 	}
 	return outFolder + "/" + name, nil
 }

@@ -1,6 +1,7 @@
 package cwl
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path"
@@ -14,7 +15,9 @@ import (
 // A workDir is the InitialWorkDirRequirement of a tool, while it is laid out.
 type workDir struct {
 	*toolRun
-	paths map[string]string // where the tool finds each file that has been placed, by location
+	// paths says where the tool finds each file that has been placed, by its earlier path and by its location. Two inputs
+	// that are the same file have one location, but different paths.
+	paths map[string]string
 }
 
 // stageWorkDir fills the output folder as the tool asks, and gives the inputs that it puts there their new paths.
@@ -29,7 +32,7 @@ func (t *toolRun) stageWorkDir() error {
 		}
 	}
 	inputs, _ := value.MapAllFiles(t.inputs, func(file value.Object) (value.Object, error) { // nothing here fails
-		if at, ok := w.paths[value.String(file, "location")]; ok {
+		if at := cmp.Or(w.paths[value.String(file, "path")], w.paths[value.String(file, "location")]); at != "" {
 			return w.moved(file, at), nil
 		}
 		return file, nil
@@ -120,7 +123,11 @@ func isFileList(v any) bool {
 
 // addFile adds a File or a Directory at a path, or under its basename if that is empty.
 func (w workDir) addFile(file value.Object, at string, writable bool) error {
-	described, err := value.MapAllFiles(file, w.describeStaged)
+	var oldPaths []string
+	described, err := value.MapAllFiles(file, func(part value.Object) (value.Object, error) {
+		oldPaths = append(oldPaths, value.String(part, "path"))
+		return w.describeStaged(part)
+	})
 	if err != nil {
 		return err
 	}
@@ -131,7 +138,7 @@ func (w workDir) addFile(file value.Object, at string, writable bool) error {
 	if err != nil {
 		return err
 	}
-	w.notePaths(setPath(file, w.pathTo(name)))
+	w.notePaths(setPath(file, w.pathTo(name)), oldPaths)
 	if name == outFolder {
 		l, err := w.layOut(w.ctx, file, writable)
 		if err != nil {
@@ -174,12 +181,17 @@ func (w workDir) nameFor(at string, file value.Object) (string, error) {
 	return path.Join(folder, path.Base(at)), nil
 }
 
-// notePaths records the paths of a file that has been placed, and of its parts. Of several, the first counts.
-func (w workDir) notePaths(file value.Object) {
+// notePaths records the paths of a file that has been placed, and of its parts, whose earlier paths are given in order.
+// Of several places, the first counts.
+func (w workDir) notePaths(file value.Object, oldPaths []string) {
 	_, _ = value.MapAllFiles(file, func(part value.Object) (value.Object, error) { // nothing here fails
-		if location := value.String(part, "location"); w.paths[location] == "" {
-			w.paths[location] = value.String(part, "path")
+		at := value.String(part, "path")
+		for _, key := range []string{oldPaths[0], at, value.String(part, "location")} {
+			if key != "" && w.paths[key] == "" {
+				w.paths[key] = at
+			}
 		}
+		oldPaths = oldPaths[1:]
 		return part, nil
 	})
 }

@@ -348,7 +348,7 @@ func TestMemoryLimit(t *testing.T) {
 
 func TestText(t *testing.T) {
 	for want, v := range map[string]any{
-		`a "é"`: `a "é"`, `null`: nil, `true`: true, `-3`: int64(-3), `0.0000123`: 1.23e-5, `1230000`: 1.23e6,
+		`a "é"`: `a "é"`, `null`: nil, `true`: true, `-3`: int64(-3), `0.0000123`: 1.23e-5, `1230000.0`: 1.23e6,
 		`{"a": [], "b": [1, {}]}`: value.Object{"b": []any{int64(1), value.Object{}}, "a": []any{}},
 
 		`["<\"\\\n\u0001\u00e9\ud83d\ude00\ufffd\udcff"]`: []any{"<\"\\\n\x01é😀\uFFFD\xff"},

@@ -32,6 +32,9 @@ func appendJSON(b []byte, v any) []byte {
 		if math.IsInf(v, 0) {
 			return append(b, strings.TrimPrefix(fmt.Sprint(v)+"inity", "+")...)
 		}
+		if v == math.Trunc(v) && math.Abs(v) < 1e15 { // it was written as 2.0, since JavaScript's whole numbers are int64s
+			return strconv.AppendFloat(b, v, 'f', 1, 64)
+		}
 		return strconv.AppendFloat(b, v, 'f', -1, 64)
 	case string:
 		return appendQuoted(b, v)
