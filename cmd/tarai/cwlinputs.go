@@ -83,7 +83,7 @@ func inputFlags(job *cwl.Job) (flags *pflag.FlagSet, inputs []*inputFlag) {
 			usage = strings.TrimSpace(usage + " (required)")
 		}
 		shorthand := ""
-		if len(input.Name) == 1 && !strings.Contains("hjv", input.Name) { // those are the command's own
+		if len(input.Name) == 1 && !strings.ContainsAny(input.Name, "hjv") { // those are the command's own
 			shorthand = input.Name
 		}
 		inputs = append(inputs, &inputFlag{Input: input})

@@ -191,10 +191,8 @@ func wordOf(v any) string {
 // shellQuote returns a word as /bin/sh must be given it. A word without special characters is left bare, because tools
 // put such words inside quotes of their own, which they open with shellQuote: false.
 func shellQuote(word string) string {
-	isSpecial := func(c rune) bool {
-		return !('a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' || strings.ContainsRune("_@%+=:,./-", c))
-	}
-	if word != "" && !strings.ContainsFunc(word, isSpecial) {
+	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_@%+=:,./-"
+	if word != "" && strings.Trim(word, plain) == "" {
 		return word
 	}
 	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"

@@ -52,11 +52,12 @@ func (r *run) pathOf(ctx context.Context, file value.Object) (string, error) {
 		return filepath.Abs(strings.TrimPrefix(value.String(file, "path"), "file://"))
 	}
 	u, err := parseLocation(location)
-	if err != nil {
+	switch {
+	case err != nil:
 		return "", err
-	} else if (u.Scheme == "http" || u.Scheme == "https") && !value.IsDirectory(file) {
+	case (u.Scheme == "http" || u.Scheme == "https") && !value.IsDirectory(file):
 		return r.downloads.pathOf(ctx, u)
-	} else if u.Scheme != "file" {
+	case u.Scheme != "file":
 		return "", fmt.Errorf("%w: %s is neither local nor a file on the web, so download it first", ErrUnsupported, u.Redacted())
 	}
 	return filepath.Abs(filepath.FromSlash(u.Path))

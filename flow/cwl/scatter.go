@@ -89,11 +89,12 @@ func (s scatter) start(ctx context.Context, levels [][]string, inputs value.Obje
 			own[name], items[k] = lists[k][i], lists[k][i]
 		}
 		part, err := s.start(ctx, levels[1:], own, siblings.identify(id, items, i))
-		if err != nil {
+		switch {
+		case err != nil:
 			return all, err
-		} else if part.run == nil && s.step.ScatterMethod == document.FlatCrossProduct {
+		case part.run == nil && s.step.ScatterMethod == document.FlatCrossProduct:
 			all.items = append(all.items, part.items...)
-		} else {
+		default:
 			all.items = append(all.items, part)
 		}
 	}

@@ -57,11 +57,12 @@ func (s *scope) addSecondaryFiles(p *document.Parameter, primary value.Object, s
 func (s *scope) evalSecondary(secondary document.SecondaryFile, primary value.Object, byDefault bool) (required bool, wanted []any, err error) {
 	stated, err := s.eval(secondary.Required, primary)
 	required, isBool := stated.(bool)
-	if err != nil {
+	switch {
+	case err != nil:
 		return false, nil, err
-	} else if secondary.Required == nil {
+	case secondary.Required == nil:
 		required = byDefault
-	} else if !isBool && stated != nil {
+	case !isBool && stated != nil:
 		return false, nil, wrongResult(secondary.Required, stated, "true or false")
 	}
 	v, err := s.eval(secondary.Pattern, primary)

@@ -192,7 +192,7 @@ func (l *link) Watch(ctx context.Context) error {
 	case err = <-fault:
 	case <-l.stateChanged:
 		stop()
-		<-fault
+		<-fault //nolint:errcheck // the poll has been stopped, so its error means nothing
 		err = remote.ErrRunOver
 	}
 	switch {

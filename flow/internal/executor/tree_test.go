@@ -29,13 +29,14 @@ func (m treeModel) write(t require.TestingT, dir string) string {
 	require.NoError(t, os.MkdirAll(dir, 0o700))
 	for _, name := range slices.Sorted(maps.Keys(m)) {
 		path, content := filepath.Join(dir, name), m[name]
-		if target, isLink := strings.CutPrefix(content, "-> "); isLink {
+		switch target, isLink := strings.CutPrefix(content, "-> "); {
+		case isLink:
 			require.NoError(t, os.Symlink(target, path))
-		} else if content == "folder" {
+		case content == "folder":
 			require.NoError(t, os.Mkdir(path, 0o700))
-		} else if strings.HasPrefix(content, "#!") {
+		case strings.HasPrefix(content, "#!"):
 			require.NoError(t, os.WriteFile(path, []byte(content[2:]), 0o700))
-		} else {
+		default:
 			require.NoError(t, os.WriteFile(path, []byte(content), 0o600))
 		}
 	}
