@@ -25,26 +25,47 @@ func newEngine(ctx context.Context, p program) (driver, error) {
 		"--log-driver=none",            // or the engine would keep a copy of all the output
 		"--security-opt=label=disable", // or SELinux would refuse the mounts, unless the user's files were relabelled
 	}}
-	user := fmt.Sprintf("--user=%d:%d", os.Geteuid(), os.Getegid())
-	if e.isPodman() {
-		if e.options = append(e.options, user, "--http-proxy=false"); os.Geteuid() != 0 {
-			e.options = append(e.options, "--userns=keep-id")
-		}
-		_, err := p.run(ctx, nil, "version")
-		return e, err
-	}
 	if _, err := p.run(ctx, nil, "version"); err != nil { // without an engine it fails, which "info" need not do
 		return nil, err
 	}
-	// This fails for a "docker" that is really Podman, whose answer lacks the field.
-	security, err := p.run(ctx, nil, "info", "--format={{.SecurityOptions}}")
-	if strings.Contains(security, "name=rootless") {
-		user = "--user=0:0" // which is the user outside the container
-	} else if strings.Contains(security, "name=userns") {
-		e.options = append(e.options, "--userns=host")
+	asUser := e.dockerUser
+	if e.isPodman() {
+		asUser, e.options = e.podmanUser, append(e.options, "--http-proxy=false")
 	}
-	e.options = append(e.options, user)
+	options, err := asUser(ctx)
+	e.options = append(e.options, options...)
 	return e, err
+}
+
+// asRoot is the option for an engine without privileges, in whose containers root is the user who runs the engine.
+const asRoot = "--user=0:0"
+
+func asThisUser() string { return fmt.Sprintf("--user=%d:%d", os.Geteuid(), os.Getegid()) }
+
+// dockerUser returns the options with which a container's files belong to this user.
+func (e engine) dockerUser(ctx context.Context) ([]string, error) {
+	// This fails for a "docker" that is really Podman, whose answer lacks the field.
+	security, err := e.run(ctx, nil, "info", "--format={{.SecurityOptions}}")
+	if strings.Contains(security, "name=rootless") {
+		return []string{asRoot}, err
+	} else if strings.Contains(security, "name=userns") {
+		return []string{asThisUser(), "--userns=host"}, err
+	}
+	return []string{asThisUser()}, err
+}
+
+// podmanUser is dockerUser for Podman.
+func (e engine) podmanUser(ctx context.Context) ([]string, error) {
+	if os.Geteuid() == 0 {
+		return []string{asThisUser()}, nil // "info" is slow
+	}
+	mode, err := e.run(ctx, nil, "info", "--format={{.Host.Security.Rootless}} {{len .Host.IDMappings.UIDMap}}")
+	if mode == "true 1" { // the user has no subordinate IDs, as on many clusters, so the container has only root
+		return []string{asRoot}, err
+	} else if strings.HasPrefix(mode, "true") {
+		return []string{asThisUser(), "--userns=keep-id"}, err
+	}
+	return []string{asThisUser()}, err
 }
 
 func (e engine) isPodman() bool { return e.name == "podman" }
@@ -195,9 +216,11 @@ func (e engine) gpuOptions(devices []string) (options []string) {
 func (e engine) remove(name string) error {
 	ctx, cancel := context.WithTimeout(context.Background(), answerLimit)
 	defer cancel()
-	_, err := e.run(ctx, nil, "rm", "--force", "--volumes", "--", name)
-	if err == nil {
-		return nil
+	var err error
+	for range 2 { // Podman fails the first time if the container's monitor process was killed with the job's others
+		if _, err = e.run(ctx, nil, "rm", "--force", "--volumes", "--", name); err == nil {
+			return nil
+		}
 	}
 	// Some versions fail if the container has gone, or is being removed.
 	if running, _ := e.run(ctx, nil, "ps", "--quiet", "--filter=name="+name); running == "" && ctx.Err() == nil {

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -29,7 +30,7 @@ func get(t *testing.T, spec container.Spec) (*container.Image, error) {
 func TestTheFirstRuntimeThatWorksIsUsed(t *testing.T) {
 	runtimes := containertest.Install(t, "podman", "apptainer")
 	require.NoError(t, new(container.Host).CheckRuntime(t.Context()))
-	assert.Equal(t, "docker version\npodman version\n", runtimes.Calls())
+	assert.Regexp(t, `^docker version\n(podman .*\n)+$`, runtimes.Calls())
 	for chosen, want := range map[string]string{"docker": "docker version failed: cannot reach", "none": "is none", "rkt": "must be one of"} {
 		t.Setenv(container.RuntimeVariable, chosen)
 		require.ErrorContains(t, new(container.Host).CheckRuntime(t.Context()), want)
@@ -112,7 +113,7 @@ func TestCommandLines(t *testing.T) {
 			Stdin: true, GPUs: []string{"2", "3"}, Folder: folder, ResolvedFolder: folder, Inputs: []string{"/data/in"},
 		})
 		require.NoError(t, err)
-		words := append(p.Env, p.Args...)
+		words := slices.Concat(p.Env, p.Args)
 		assert.Subset(t, words, append(want, "--network=none", "--mount=type=bind,source=/data/in,destination=/data/in,readonly"))
 		assert.Equal(t, "--", p.Args[len(p.Args)-3])
 		assert.NotContains(t, words, "--env=SECRET")
