@@ -63,7 +63,8 @@ func (c *Container) spec() *container.Spec {
 		return nil
 	}
 	return &container.Spec{
-		Image: c.Image, Source: container.Source(c.Source), Mounts: c.Mounts, Network: c.Network, Optional: c.Optional,
+		Image: c.Image, Source: container.Source(c.Source),
+		Mounts: c.Mounts, Network: c.Network, Optional: c.Optional,
 	}
 }
 
@@ -89,7 +90,7 @@ type containers struct {
 	warned   sync.Map       // its keys are the reasons for which an optional container was not used
 }
 
-// findImage returns this machine's copy of an image. It returns nil if spec is nil, or a dry run would have to fetch it.
+// findImage returns this machine's copy of an image. It is nil if spec is, or if a dry run would have to fetch it.
 func (f *flow) findImage(ctx context.Context, spec *container.Spec) (image *container.Image, err error) {
 	host, get := &f.containers.inDryRun, (*container.Host).Find
 	if f.plan == nil {

@@ -55,7 +55,8 @@ func saveBusybox(t *testing.T) string {
 	write(t, path, tarOf(t, map[string]string{
 		"layer.tar":     layer,
 		"manifest.json": `[{"Config": "config.json", "Layers": ["layer.tar"]}]`,
-		"config.json": fmt.Sprintf(`{"os": "linux", "architecture": %q, "rootfs": {"type": "layers", "diff_ids": ["sha256:%x"]},
+		"config.json": fmt.Sprintf(`{"os": "linux", "architecture": %q,
+			"rootfs": {"type": "layers", "diff_ids": ["sha256:%x"]},
 			"config": {"Entrypoint": ["/bin/busybox"], "Cmd": ["echo", "default"], "Env": ["PATH=/bin:/own"]}}`,
 			runtime.GOARCH, sha256.Sum256([]byte(layer))),
 	}))
@@ -63,8 +64,8 @@ func saveBusybox(t *testing.T) string {
 }
 
 // TestRealContainers tries Podman and Apptainer, and skips each if it cannot run a container. If
-// TARAI_CONTAINER_RUNTIME names one, it tries only that one, which must work. Docker is tried only then, since its engine
-// is shared.
+// TARAI_CONTAINER_RUNTIME names one, it tries only that one, which must work. Docker is tried only then, since its
+// engine is shared.
 func TestRealContainers(t *testing.T) {
 	names, chosen := []string{"podman", "apptainer"}, os.Getenv("TARAI_CONTAINER_RUNTIME")
 	if testing.Short() || chosen == "none" {

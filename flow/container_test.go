@@ -3,7 +3,6 @@
 package flow_test
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -21,7 +20,9 @@ import (
 func inImage(n int, c flow.Container) (apps []flow.App) {
 	for i := range n {
 		name := fmt.Sprint(i)
-		apps = append(apps, flow.App{Command: sh(name, `printf %s "${IMAGE:-none}"`), Stdout: flow.Named(name), Container: &c})
+		apps = append(apps, flow.App{
+			Command: sh(name, `printf %s "${IMAGE:-none}"`), Stdout: flow.Named(name), Container: &c,
+		})
 	}
 	return apps
 }
@@ -80,7 +81,8 @@ func TestOnlyAnOptionalContainerIsLeftOut(t *testing.T) {
 		assert.Empty(t, ran(t))
 
 		var warnings strings.Builder
-		require.NoError(t, start(t, inImage(2, flow.Container{Image: "tool", Optional: true}), site(), flow.Progress(&warnings)))
+		optional := inImage(2, flow.Container{Image: "tool", Optional: true})
+		require.NoError(t, start(t, optional, site(), flow.Progress(&warnings)))
 		assert.Equal(t, "none", read(t, "1"))
 		assert.Equal(t, 1, strings.Count(warnings.String(), "without their optional container"))
 	})
@@ -100,10 +102,9 @@ func TestAContainerThatIsStoppedIsRemoved(t *testing.T) {
 	inFreshFolder(t)
 	runtimes := containertest.Install(t, "docker")
 	runtimes.Store("tool", "a")
-	err := flow.Run(t.Context(), func(ctx context.Context) error {
-		flow.Start(ctx, flow.App{Command: []string{"sleep", "600"}, TimeLimit: 20 * time.Millisecond, Container: &flow.Container{Image: "tool"}})
-		return nil
-	}, flow.Retries(0))
+	err := start(t, []flow.App{{
+		Command: []string{"sleep", "600"}, TimeLimit: 20 * time.Millisecond, Container: &flow.Container{Image: "tool"},
+	}}, flow.Retries(0))
 	failure, ok := errors.AsType[*flow.AppError](err)
 	require.True(t, ok, err)
 	assert.True(t, failure.TimedOut)

@@ -179,7 +179,8 @@ func (e engine) wrap(image *Image, c *Command, mounts []mount) (*Process, error)
 		return nil, err
 	}
 	name := "tarai-" + strings.ToLower(rand.Text())
-	args := slices.Concat([]string{e.path, "run", "--name=" + name, "--label=" + label, "--workdir=" + c.workDir()}, e.options)
+	args := []string{e.path, "run", "--name=" + name, "--label=" + label, "--workdir=" + c.workDir()}
+	args = append(args, e.options...)
 	if c.Stdin {
 		args = append(args, "--interactive")
 	}

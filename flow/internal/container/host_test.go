@@ -31,14 +31,18 @@ func TestTheFirstRuntimeThatWorksIsUsed(t *testing.T) {
 	runtimes := containertest.Install(t, "podman", "apptainer")
 	require.NoError(t, new(container.Host).CheckRuntime(t.Context()))
 	assert.Regexp(t, `^docker version\n(podman .*\n)+$`, runtimes.Calls())
-	for chosen, want := range map[string]string{"docker": "docker version failed: cannot reach", "none": "is none", "rkt": "must be one of"} {
+	for chosen, want := range map[string]string{
+		"docker": "docker version failed: cannot reach", "none": "is none", "rkt": "must be one of",
+	} {
 		t.Setenv(container.RuntimeVariable, chosen)
 		require.ErrorContains(t, new(container.Host).CheckRuntime(t.Context()), want)
 	}
 }
 
 func TestAnImageIsFetchedOnce(t *testing.T) {
-	for runtime, fetch := range map[string]string{"docker": " pull ", "podman": " -- docker.io/tool:1\npodman image", "apptainer": " build "} {
+	for runtime, fetch := range map[string]string{
+		"docker": " pull ", "podman": " -- docker.io/tool:1\npodman image", "apptainer": " build ",
+	} {
 		runtimes := containertest.Install(t, runtime)
 		runtimes.Publish("tool:1", "a")
 		var host container.Host
@@ -98,9 +102,12 @@ func TestImagesAreMadeFromTheirSources(t *testing.T) {
 func TestCommandLines(t *testing.T) {
 	user := fmt.Sprintf("--user=%d:%d", os.Geteuid(), os.Getegid())
 	for runtime, want := range map[string][]string{
-		"docker":    {user, "--interactive", "--env=A=1,B=2", `--gpus="device=2,3"`},
-		"podman":    {user, "--interactive", "--env=HOME=/h", "--device=nvidia.com/gpu=2", "--device=nvidia.com/gpu=3"},
-		"apptainer": {"--no-eval", "--containall", "--home=/h", "--nv", "APPTAINERENV_A=1,B=2", "APPTAINERENV_CUDA_VISIBLE_DEVICES=2,3"},
+		"docker": {user, "--interactive", "--env=A=1,B=2", `--gpus="device=2,3"`},
+		"podman": {user, "--interactive", "--env=HOME=/h", "--device=nvidia.com/gpu=2", "--device=nvidia.com/gpu=3"},
+		"apptainer": {
+			"--no-eval", "--containall", "--home=/h", "--nv",
+			"APPTAINERENV_A=1,B=2", "APPTAINERENV_CUDA_VISIBLE_DEVICES=2,3",
+		},
 	} {
 		containertest.Install(t, runtime).Store("tool", "a")
 		t.Setenv("APPTAINERENV_SECRET", "x")
@@ -114,7 +121,8 @@ func TestCommandLines(t *testing.T) {
 		})
 		require.NoError(t, err)
 		words := slices.Concat(p.Env, p.Args)
-		assert.Subset(t, words, append(want, "--network=none", "--mount=type=bind,source=/data/in,destination=/data/in,readonly"))
+		assert.Subset(t, words, append(want, "--network=none"))
+		assert.Contains(t, words, "--mount=type=bind,source=/data/in,destination=/data/in,readonly")
 		assert.Equal(t, "--", p.Args[len(p.Args)-3])
 		assert.NotContains(t, words, "--env=SECRET")
 		assert.NotContains(t, words, "--env=CUDA_VISIBLE_DEVICES=2,3")

@@ -21,8 +21,10 @@ func numbered(format string, n int) (paths []string) {
 }
 
 func TestManyInputsShareAMountButHideNothingOfTheImage(t *testing.T) {
-	assert.Equal(t, []string{"/d/a", "/d/a b", "/d/c"}, fewerPaths([]string{"/d/c", "/d/a/x", "/d/a b", "/d/a", "/d/c"}, nil))
-	many := slices.Concat(numbered("/home/u/reads/%d.fq", 5000), numbered("/home/u/p/files/%d/out", 5000), []string{"/ref/g/a.fa"})
+	assert.Equal(t, []string{"/d/a", "/d/a b", "/d/c"},
+		fewerPaths([]string{"/d/c", "/d/a/x", "/d/a b", "/d/a", "/d/c"}, nil))
+	many := slices.Concat(numbered("/home/u/reads/%d.fq", 5000), numbered("/home/u/p/files/%d/out", 5000),
+		[]string{"/ref/g/a.fa"})
 	assert.Equal(t, []string{"/home/u/p/files", "/home/u/reads", "/ref/g/a.fa"}, fewerPaths(many, nil))
 	assert.Equal(t, []string{"/data"}, fewerPaths(numbered("/data/%d", 100), nil))
 	assert.Len(t, fewerPaths(numbered("/data/%d", 100), []string{"/data/out"}), 100)
@@ -56,7 +58,9 @@ func TestMountsOfNamesInTheFolder(t *testing.T) {
 	}
 	mounts, err := c.mounts()
 	require.NoError(t, err)
-	assert.Equal(t, []mount{{dir + "/out", "/output", false}, {input, "/output/ref", true}, {dir, "/plain", false}}, mounts)
+	assert.Equal(t, []mount{
+		{dir + "/out", "/output", false}, {input, "/output/ref", true}, {dir, "/plain", false},
+	}, mounts)
 	assert.Equal(t, "/output/sub", c.workDir())
 
 	require.NoError(t, os.Symlink("/output/sub/x", dir+"/out/link"))

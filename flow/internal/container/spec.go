@@ -40,7 +40,8 @@ func (s Source) isMade() bool { return s.archive() != "" || s.Dockerfile != "" }
 
 // Check returns an error if s is not valid.
 func (s *Spec) Check() error {
-	ways := []bool{s.Source.Pull != "", s.Source.Load != "", s.Source.Import != "", s.Source.Dockerfile != "", s.Source.Installed}
+	from := s.Source
+	ways := []bool{from.Pull != "", from.Load != "", from.Import != "", from.Dockerfile != "", from.Installed}
 	if len(slices.DeleteFunc(ways, func(set bool) bool { return !set })) > 1 {
 		return errors.New("its image has more than one source")
 	} else if s.Image == "" && s.Source.Pull == "" && !s.Source.isMade() {

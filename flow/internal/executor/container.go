@@ -83,7 +83,8 @@ func containerCommand(job *Job, folder folderPaths) (_ *container.Command, err e
 		Folder: folder.plain, ResolvedFolder: folder.resolved, Subdir: job.Subdir,
 	}
 	for _, variable := range job.Env { // the last list is the one that Allot added
-		if list, found := strings.CutPrefix(variable, resources.GPUVariable+"="); found && job.Needs.Named[resources.GPU] > 0 {
+		list, found := strings.CutPrefix(variable, resources.GPUVariable+"=")
+		if found && job.Needs.Named[resources.GPU] > 0 {
 			c.GPUs = strings.Split(list, ",")
 		}
 	}
