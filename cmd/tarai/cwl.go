@@ -47,6 +47,7 @@ It exits with 33 if the workflow has a requirement that cannot be met.`,
 		},
 		RunE: s.run,
 	}
+	cmd.SetVersionTemplate("tarai version {{.Version}}\n") // programs that call a CWL runner record this as its name
 	s.addFlags(cmd)
 	flags := cmd.Flags()
 	flags.SetInterspersed(false) // the flags after the workflow are known only once it has been read

@@ -54,6 +54,7 @@ func TestCWLCreatesNothingUnlessItRuns(t *testing.T) {
 	f.write("say.cwl", sayTool)
 	f.write("unknown.cwl", sayTool+"requirements: [{class: 'http://example.org/Teleport'}]\n")
 	f.write("docker.cwl", sayTool+"requirements: {DockerRequirement: {dockerPull: debian}}\n")
+	f.write("classless.yml", "words: [a]\nfile: {path: in}\n")
 	f.write("misspelt.cwl", sayTool+"stderror: x\n")
 	for args, want := range map[string]struct {
 		code int
@@ -66,6 +67,10 @@ func TestCWLCreatesNothingUnlessItRuns(t *testing.T) {
 		"--dry-run say.cwl --words a":         {0, "would run say"},
 		"say.cwl --words a --times many":      {exitUsage, `"many" is not of the type int`},
 		"say.cwl --word a":                    {exitUsage, "unknown flag: --word"},
+		"--outdir in say.cwl --words a":       {exitFailure, "^tarai: in cannot receive the outputs: not a directory"},
+		"--version":                           {0, "^tarai version "},
+		"say.cwl classless.yml":               {exitFailure, `classless.yml:2: file: .* without "class: File"`},
+		"--dry-run say.cwl --words b":         {0, `unknown: what main \(say.cwl:1\)`},
 		"absent.cwl":                          {exitFailure, "absent.cwl"},
 		"unknown.cwl --words a":               {exitUnsupported, "unknown.cwl:11: .*Teleport"},
 		"--no-container docker.cwl --words a": {exitUnsupported, "docker.cwl:11: .*container"},
@@ -76,6 +81,13 @@ func TestCWLCreatesNothingUnlessItRuns(t *testing.T) {
 		assert.NoDirExists(t, "out", args)
 		assert.NoDirExists(t, ".tarai", args)
 	}
+}
+
+func TestCWLBeginsAToolsMistakeWithItsPosition(t *testing.T) {
+	newFlowFolder(t).write("say.cwl", sayTool+"stderr: $(inputs.absent)\n")
+	code, _, stderr := tarai(t, "cwl", "--quiet", "say.cwl", "--words", "a")
+	assert.Equal(t, exitFailure, code)
+	assert.Regexp(t, "^tarai: say.cwl:11: stderr: ", stderr)
 }
 
 func TestCWLRunsOnWorkers(t *testing.T) {

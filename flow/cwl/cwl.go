@@ -79,8 +79,7 @@ func (j *Job) Run(ctx context.Context, options Options, settings ...flow.Option)
 	if err != nil {
 		return nil, err
 	}
-	err = flow.Run(ctx, func(ctx context.Context) error {
-		ctx = flow.At(ctx, process.At.String())
+	err = flow.Run(flow.At(ctx, process.At.String()), func(ctx context.Context) error {
 		if err := r.checkRuntime(ctx); err != nil {
 			return err
 		}

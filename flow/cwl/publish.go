@@ -17,11 +17,10 @@ import (
 // findOutDir returns the canonical path of the folder for the outputs. It returns an error if that is inside an input,
 // which would then change with every run.
 func (r *run) findOutDir(ctx context.Context, inputs value.Object) (string, error) {
-	outDir, err := naming.CanonicalPath(cmp.Or(r.OutDir, ".") + "/")
+	given := cmp.Or(r.OutDir, ".")
+	outDir, err := naming.CanonicalPath(given + "/")
 	if err != nil {
-		return "", err
-	} else if n, err := statOnDisk(outDir); err == nil && !n.folder {
-		return "", fmt.Errorf("%s is not a folder, so it cannot receive the outputs", outDir)
+		return "", fmt.Errorf("%s cannot receive the outputs: %w", given, err)
 	}
 	_, err = value.MapFiles(inputs, func(file value.Object) (value.Object, error) {
 		if isLiteral(file) || !value.IsDirectory(file) {

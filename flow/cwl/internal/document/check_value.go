@@ -108,6 +108,8 @@ func (t *Type) explain(v any, path string) error {
 		advice = "; put it in quotes"
 	case (only.Kind == File || only.Kind == Directory) && is[string](v):
 		advice = fmt.Sprintf("; write {class: %s, path: ...}", only.Kind)
+	case (only.Kind == File || only.Kind == Directory) && describeValue(v) == "an object":
+		advice = fmt.Sprintf(` without "class: %s"`, only.Kind)
 	}
 	return fmt.Errorf("%s must be %s, but it is %s%s", subject, wanted, describeValue(v), advice)
 }
