@@ -76,11 +76,12 @@ func (s *scope) addSecondaryFile(found []any, item any, primary value.Object, pa
 	}
 	if text, ok := item.(string); ok {
 		name := secondaryName(pattern, text, value.String(primary, "basename"))
-		if indexOf("basename", path.Base(name)) >= 0 {
+		switch {
+		case indexOf("basename", path.Base(name)) >= 0:
 			return found, nil
-		} else if isLiteral(primary) {
+		case isLiteral(primary):
 			return found, missingError(name)
-		} else if !search.onDisk {
+		case !search.onDisk:
 			return found, unlistedError{missingError(name)}
 		}
 		sibling, err := s.findSibling(primary, pattern, text)
