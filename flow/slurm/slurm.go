@@ -106,6 +106,9 @@ type Cluster struct {
 	lock   *flock.Flock // keeps a second submitter from stopping this one's server and workers
 	server *server      // nil if the configuration names a server
 	conn   *cluster.Cluster
+
+	serverLost   context.Context // ends, with the reason as its cause, when the server can no longer be kept alive
+	stopWatching func()
 }
 
 // Open connects to the server, which it first starts if necessary. No worker is submitted until a job waits for
@@ -143,9 +146,22 @@ func (c *Cluster) open(ctx context.Context, cfg Config) (err error) {
 			return err
 		}
 		c.config.URL, c.config.CredentialFile, c.config.CAFile = c.server.url, c.server.path(credentialFile), c.server.path(certificateFile)
+		c.watchServer()
 	}
 	c.conn, err = connect(ctx, c.config.URL, c.config.CredentialFile, c.config.CAFile)
 	return err
+}
+
+// watchServer keeps the server alive until Close. It cannot wait for the provider, which starts only once the run has
+// been opened on that server.
+func (c *Cluster) watchServer() {
+	watching, stop := context.WithCancel(context.Background())
+	lost, setLost := context.WithCancelCause(context.Background())
+	go func() { setLost(c.server.keepAlive(watching, c.config.Notify)) }()
+	c.serverLost, c.stopWatching = lost, func() {
+		stop()
+		<-lost.Done()
+	}
 }
 
 func connect(ctx context.Context, url, credential, ca string) (*cluster.Cluster, error) {
@@ -182,7 +198,14 @@ func (c *Cluster) provide(ctx context.Context, run remote.ProvidedRun) error {
 	group, ctx := errgroup.WithContext(ctx)
 	if c.server != nil {
 		c.server.inherited = false
-		group.Go(func() error { return c.server.keepAlive(ctx, c.config.Notify) })
+		group.Go(func() error {
+			select {
+			case <-c.serverLost.Done():
+				return context.Cause(c.serverLost)
+			case <-ctx.Done():
+				return nil
+			}
+		})
 	}
 	group.Go(func() error { return p.provide(ctx) })
 	if err := group.Wait(); err != nil {
@@ -220,6 +243,7 @@ func (c *Cluster) Close() error {
 		errs = append(errs, c.conn.Close())
 	}
 	if c.server != nil {
+		c.stopWatching()
 		errs = append(errs, c.server.close())
 		c.server = nil
 	}
