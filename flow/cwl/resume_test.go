@@ -145,6 +145,38 @@ func TestARunGoesOnFromAFailure(t *testing.T) {
 	c.expect("ONE TWO", "a join")
 }
 
+func TestAToolThatMadeNoOutputRunsAgain(t *testing.T) {
+	project(t, `
+-- main.cwl --
+cwlVersion: v1.2
+class: CommandLineTool
+baseCommand: [sh, -c, 'echo >>"$HERE/started"; cp "$HERE/database" found || true']
+inputs: []
+outputs: {found: {type: File, outputBinding: {glob: $(runtime.outdir)/found}}}
+`)
+	here, err := os.Getwd()
+	require.NoError(t, err)
+	options := cwl.Options{Env: []string{"HERE=" + here}}
+	for _, started := range []string{"\n", "\n\n"} {
+		_, err = run(t, options)
+		require.ErrorContains(t, err, "the tool made no file that matches")
+		assert.Equal(t, started, read(t, "started"))
+	}
+
+	var plan strings.Builder
+	_, err = run(t, options, flow.DryRun(&plan))
+	require.NoError(t, err)
+	assert.Contains(t, plan.String(), "its last run did not give its outputs")
+
+	write(t, "database", "installed\n")
+	for range 2 {
+		outputs, err := run(t, options)
+		require.NoError(t, err)
+		assert.JSONEq(t, `{"found": {"found": "installed"}}`, summary(t, outputs))
+		assert.Equal(t, "\n\n\n", read(t, "started"))
+	}
+}
+
 func TestADryRunSaysWhatWouldRun(t *testing.T) {
 	c := newStartCounter(t)
 	c.expect("ONE TWO", "a b join")

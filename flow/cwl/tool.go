@@ -57,12 +57,20 @@ func (r *run) runTool(ctx context.Context, tool *document.Process, inputs value.
 	out := flow.WorkFolder(id.key())
 	app.Name, app.Out = id.String(), flow.Files{outFolder: out}
 	flow.Start(ctx, app)
-	listing, err := awaitListing(ctx, out)
-	if err != nil {
-		return nil, err
+	for {
+		listing, err := awaitListing(ctx, out)
+		if err != nil {
+			return nil, err
+		}
+		outputs, mistake := t.withResult(listing).collectOutputs()
+		if mistake == nil || ctx.Err() != nil || errors.Is(mistake, flow.ErrBlocked) {
+			return outputs, mistake
+		}
+		// The journal goes by the exit status, so it also has the runs that failed to make their outputs.
+		if again, err := listing.Reject(ctx, "its last run did not give its outputs"); !again || err != nil {
+			return nil, cmp.Or(err, mistake)
+		}
 	}
-	t.addResult(listing)
-	return t.collectOutputs()
 }
 
 // awaitListing waits for a tool's output folder, and describes it.
@@ -270,9 +278,11 @@ func (t *toolRun) streamName(e *document.Expression) (string, error) {
 	return outFolder + "/" + name, nil
 }
 
-// addResult makes the tool's result known to the run. Paths then begin with the folder in which the tool really ran,
-// because that is what the tool may have written in its outputs.
-func (t *toolRun) addResult(listing *flow.Listing) {
+// withResult makes the tool's result known to the run, and returns a copy of t that has it. The copy's paths begin with
+// the folder in which the tool really ran, because that is what the tool may have written in its outputs.
+func (t *toolRun) withResult(listing *flow.Listing) *toolRun {
+	t = new(*t)
+	t.scope = new(*t.scope)
 	t.result = &result{Listing: listing, linked: t.linkedInputs()}
 	t.files.addResult(t.result)
 
@@ -292,6 +302,7 @@ func (t *toolRun) addResult(listing *flow.Listing) {
 	if t.requirements.InplaceUpdate {
 		t.noteUpdates()
 	}
+	return t
 }
 
 // noteUpdates makes the tool's writable inputs stand for their originals in the rest of the run.
