@@ -27,7 +27,7 @@ func (e *execution) checkInputs(ctx context.Context) error {
 	}
 	err := e.flow.store.checkUnchanged(ctx, slices.Collect(maps.Values(e.dependencies()))...)
 	if err != nil && ctx.Err() == nil {
-		return fmt.Errorf("%w, so what was made from it is discarded", err)
+		return fmt.Errorf("%w, so what was made from it is discarded; if the command itself writes there, give it a writable copy", err)
 	}
 	return err
 }
