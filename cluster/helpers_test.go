@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -95,6 +96,11 @@ func serve(t *testing.T, cfg ServerConfig) *Server {
 		cfg.Listen = FreeAddresses(t, 1)[0]
 	}
 	s, err := Serve(t.Context(), cfg)
+	// A child that another test is starting holds a copy of a closed listener, until it runs its program.
+	for tries := 0; err != nil && strings.Contains(err.Error(), "address already in use") && tries < 100; tries++ {
+		time.Sleep(20 * time.Millisecond)
+		s, err = Serve(t.Context(), cfg)
+	}
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, s.Close()) })
 	return s
