@@ -41,7 +41,7 @@ type Report struct {
 // been checked. Run itself returns an error only if ctx ends.
 func Run(ctx context.Context, events []lisp.Form, opts Options, report func(Report)) error {
 	r := &runner{scope: prelude().clone(), timeout: opts.Timeout, report: report}
-	r.world.KeepProofs = opts.KeepProofs
+	r.world = r.world.KeepingProofs(opts.KeepProofs)
 	return r.runAll(ctx, events)
 }
 
@@ -49,6 +49,7 @@ func Run(ctx context.Context, events []lisp.Form, opts Options, report func(Repo
 // trail, so that an encapsulate can undo them.
 type scope struct {
 	world         *prover.World
+	trail         prover.Trail
 	constants     map[string]*term.Term
 	theorems      map[string]*theorem
 	abbreviations map[string]*term.Function
@@ -60,7 +61,7 @@ type scope struct {
 
 func (s *scope) clone() *scope {
 	return &scope{
-		world: s.world.Clone(), constants: maps.Clone(s.constants), theorems: maps.Clone(s.theorems),
+		world: s.world, constants: maps.Clone(s.constants), theorems: maps.Clone(s.theorems),
 		abbreviations: s.abbreviations, guards: maps.Clone(s.guards), refused: maps.Clone(s.refused), skipped: maps.Clone(s.skipped),
 	}
 }
@@ -114,7 +115,7 @@ type export struct {
 // localFunction returns a function that e mentions but s does not define, or nil.
 func (e export) localFunction(s *scope) *term.Function {
 	for t := range e.mentions.Subterms {
-		if t.Fn != nil && t.Fn != e.defines && t.Fn != s.world.Functions[t.Fn.Name] {
+		if t.Fn != nil && t.Fn != e.defines && t.Fn != s.world.Function(t.Fn.Name) {
 			return t.Fn
 		}
 	}
@@ -193,7 +194,7 @@ func (r *runner) encapsulate(ctx context.Context, event lisp.Form) error {
 		r.skip(event, "it is in too many encapsulates")
 		refuse(event, "encapsulates are nested more than %d deep", maxNesting)
 	}
-	undo, n := r.world.Trail.Mark(), len(r.exports)
+	undo, world, n := r.trail.Mark(), r.world, len(r.exports)
 	r.nesting++
 	err := r.runAll(ctx, args[1:])
 	r.nesting--
@@ -201,6 +202,7 @@ func (r *runner) encapsulate(ctx context.Context, event lisp.Form) error {
 		return err
 	}
 	undo()
+	r.world = world
 	exports := slices.Clone(r.exports[n:])
 	r.exports = r.exports[:n]
 	for _, e := range exports {

@@ -73,6 +73,6 @@ func (r *runner) constant(ctx context.Context, event lisp.Form) error {
 		refuse(event, "with %s, the constants have more than %d conses or bits", name, maxConstantsSize)
 	}
 	r.constantsSize += v.Size()
-	r.commit(export{event.Line, nil, term.Nil, func(s *scope) { prover.Set(&s.world.Trail, s.constants, name, term.Const(v)) }})
+	r.commit(export{event.Line, nil, term.Nil, func(s *scope) { prover.Set(&s.trail, s.constants, name, term.Const(v)) }})
 	return nil
 }

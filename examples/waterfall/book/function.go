@@ -38,11 +38,11 @@ func (r *runner) header(ctx context.Context, event lisp.Form) (*term.Function, t
 func (r *runner) function(ctx context.Context, event lisp.Form, rep *Report) error {
 	f, tr := r.header(ctx, event)
 	last := len(event.Items) - 1
-	old := r.world.Functions[f.Name]
+	old := r.world.Function(f.Name)
 	if !tr.repeats(old, event.Items[last]) {
 		r.checkNewDefinition(event, f.Name)
 	}
-	prover.Set(&r.world.Trail, r.refused, f.Name, true) // ignored once the function has been admitted
+	prover.Set(&r.trail, r.refused, f.Name, true) // ignored once the function has been admitted
 	d := r.declarations(tr, event.Items[3:last])
 	var definition prover.Definition
 	if old == nil || d.measure != nil { // a repeated definition need not be admitted again, unless it gives a measure
@@ -63,7 +63,7 @@ func (r *runner) function(ctx context.Context, event lisp.Form, rep *Report) err
 	} else if f.Name == "true-listp" { // true-listp is the recognizer of the built-in type of true lists
 		f.Recognizes = term.TypeList
 	}
-	r.commit(export{event.Line, f, f.Body, func(s *scope) { s.world.Add(definition) }})
+	r.commit(export{event.Line, f, f.Body, func(s *scope) { s.world = s.world.Add(definition) }})
 	if !d.verifyGuard {
 		return nil
 	}

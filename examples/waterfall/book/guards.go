@@ -22,7 +22,7 @@ var assertion = &term.Function{Name: "%assert", Formals: []*term.Term{term.Var("
 
 // addBuiltInGuards gives a guard to each function of the prelude.
 func (s *scope) addBuiltInGuards(entries []lisp.Form) {
-	for _, f := range s.world.Functions {
+	for f := range s.world.Functions {
 		s.guards[f] = term.T
 	}
 	for _, f := range s.abbreviations {
@@ -60,7 +60,7 @@ func (r *runner) verifyGuard(tr translator, event lisp.Form, declared []lisp.For
 	v.addClaims(guard, nil)
 	v.addClaims(tr.term(event.Items[len(event.Items)-1]), []*term.Term{v.ownGuard})
 	for _, claim := range v.claims {
-		proof, err := r.world.Prove(tr.ctx, claim, nil)
+		proof, err := r.world.Prove(tr.ctx, claim, prover.Hints{})
 		if err != nil {
 			return err
 		}
@@ -69,7 +69,7 @@ func (r *runner) verifyGuard(tr translator, event lisp.Form, declared []lisp.For
 			v.refuse("no proof that it keeps to the guards of its calls")
 		}
 	}
-	r.commit(export{event.Line, nil, v.ownGuard, func(s *scope) { prover.Set(&s.world.Trail, s.guards, f, v.ownGuard) }})
+	r.commit(export{event.Line, nil, v.ownGuard, func(s *scope) { prover.Set(&s.trail, s.guards, f, v.ownGuard) }})
 	return nil
 }
 

@@ -20,7 +20,7 @@ func init() {
 		},
 		"list*": func(tr translator, f lisp.Form) *term.Term { return nest(term.Cons, tr.operands(f, 1)) },
 		"append": func(tr translator, f lisp.Form) *term.Term {
-			return nest(tr.world.Functions["binary-append"], tr.operands(f, 0))
+			return nest(tr.world.Function("binary-append"), tr.operands(f, 0))
 		},
 		"+": func(tr translator, f lisp.Form) *term.Term {
 			return arithmetic(term.Plus, term.Zero, tr.operands(f, 0))

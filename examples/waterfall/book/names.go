@@ -31,7 +31,7 @@ func nameSet(text string) map[string]bool {
 // isDefined reports whether name has a meaning in s. Functions, macros, constants and theorems
 // share one name space.
 func (s *scope) isDefined(name string) bool {
-	return s.world.Functions[name] != nil || macros[name] != nil || s.abbreviations[name] != nil ||
+	return s.world.Function(name) != nil || macros[name] != nil || s.abbreviations[name] != nil ||
 		carsAndCdrs.MatchString(name) || s.constants[name] != nil || s.theorems[name] != nil
 }
 
@@ -63,7 +63,7 @@ func (s *scope) reserveNames(event lisp.Form) {
 			s.reserveNames(inner)
 		}
 	case strings.HasPrefix(head, "def") && len(event.Items) > 1:
-		prover.Set(&s.world.Trail, s.skipped, event.Items[1].Name(), event.Line)
+		prover.Set(&s.trail, s.skipped, event.Items[1].Name(), event.Line)
 	}
 }
 

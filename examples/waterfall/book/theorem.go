@@ -81,7 +81,7 @@ func (r *runner) theorem(ctx context.Context, event lisp.Form, rep *Report) erro
 func (r *runner) equivalence(ctx context.Context, event lisp.Form, rep *Report) error {
 	rep.Theorem = theoremName(event)
 	relation := arguments(event, 1, 1)[0]
-	f := r.world.Functions[relation.Name()]
+	f := r.world.Function(relation.Name())
 	if f == nil || len(f.Formals) != 2 {
 		refuse(relation, "%s is not a function of two arguments", describe(relation))
 	}
@@ -142,7 +142,7 @@ func (r *runner) establish(ctx context.Context, event lisp.Form, t *theorem, rep
 		r.checkNewName(event, name)
 	}
 	rep.Conjecture = t.formula
-	proof, err := r.world.Prove(ctx, t.formula, t.induct)
+	proof, err := r.world.Prove(ctx, t.formula, prover.Hints{Induct: t.induct})
 	if rep.Outcome, rep.Failed = proof, proof.Stuck != nil; err != nil || rep.Failed {
 		return err
 	}
@@ -159,25 +159,24 @@ func (r *runner) establish(ctx context.Context, event lisp.Form, t *theorem, rep
 	}
 	r.commit(export{event.Line, nil, term.And(slices.Compact(mentions)...), func(s *scope) {
 		if !s.inPrelude || acl2Names[name] { // the prelude's private lemmas do not reserve their names
-			prover.Set(&s.world.Trail, s.theorems, name, t)
+			prover.Set(&s.trail, s.theorems, name, t)
 		}
 		for _, rule := range rules {
-			s.world.Learn(rule)
+			s.world, _ = s.world.AddRule(rule)
 		}
 	}})
 	return nil
 }
 
 // proveCorollaries returns the proofs that are to become rules. The proof of t itself is in rep.
-func (r *runner) proveCorollaries(ctx context.Context, t *theorem, rep *Report) (rules []prover.Outcome, _ error) {
-	defer r.world.Trail.Mark()()
-	r.world.Learn(rep.Outcome) // only while the corollaries are being proved
+func (r *runner) proveCorollaries(ctx context.Context, t *theorem, rep *Report) (rules []prover.Rule, _ error) {
+	name := prover.Rune{Class: prover.ClassRewrite, Name: rep.Theorem}
+	world, _ := r.world.AddRule(prover.Rule{Rune: name, Formula: t.formula})
 	var learned term.Set
 	for _, c := range t.classes {
-		proof := rep.Outcome
 		if !c.corollary.Equal(t.formula) {
-			var err error
-			if proof, err = r.world.Prove(ctx, c.corollary, c.induct); err != nil {
+			proof, err := world.Prove(ctx, c.corollary, prover.Hints{Induct: c.induct})
+			if err != nil {
 				return nil, err
 			}
 			if proof.Stuck != nil {
@@ -186,7 +185,7 @@ func (r *runner) proveCorollaries(ctx context.Context, t *theorem, rep *Report) 
 			}
 		}
 		if c.makesRule() && !learned.Has(c.corollary) {
-			rules, learned = append(rules, proof), append(learned, c.corollary)
+			rules, learned = append(rules, prover.Rule{Rune: name, Formula: c.corollary}), append(learned, c.corollary)
 		}
 	}
 	return rules, nil

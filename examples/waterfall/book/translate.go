@@ -181,7 +181,7 @@ func (tr translator) call(f lisp.Form) *term.Term {
 	if macro := macros[name]; macro != nil {
 		return macro(tr, f)
 	}
-	fn := tr.world.Functions[name]
+	fn := tr.world.Function(name)
 	switch {
 	case tr.self != nil && name == tr.self.Name:
 		fn = tr.self

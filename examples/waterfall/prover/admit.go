@@ -36,13 +36,7 @@ type Definition struct {
 }
 
 // Definition returns the definition of f, which must have been added to w.
-func (w *World) Definition(f *term.Function) Definition { return Definition{f, w.recursions[f]} }
-
-// Add adds a definition to w.
-func (w *World) Add(d Definition) {
-	Set(&w.Trail, w.Functions, d.function.Name, d.function)
-	Set(&w.Trail, w.recursions, d.function, d.recursion)
-}
+func (w *World) Definition(f *term.Function) Definition { return Definition{f, w.recursionOf(f)} }
 
 // Admit gives f its body, if it can prove that f terminates. It must prove that measure decreases in each
 // recursive call or, if measure is nil, that the size of some argument does. It returns an error only if ctx
@@ -113,7 +107,7 @@ func (w *World) findMeasure(ctx context.Context, f *term.Function, r *recursion,
 	measures := []*term.Term{given}
 	if given == nil {
 		measures = nil
-		size := w.Functions["acl2-count"]
+		size := w.Function("acl2-count")
 		if size == nil { // f is acl2-count itself
 			size = f
 		}
@@ -128,7 +122,7 @@ func (w *World) findMeasure(ctx context.Context, f *term.Function, r *recursion,
 	}
 	refusal := &Refusal{Why: "no argument changes in every recursive call, so it needs a :measure"}
 	for _, measure := range measures {
-		o, err := w.Prove(ctx, w.decreases(ctx, f, r, measure), nil)
+		o, err := w.Prove(ctx, w.decreases(ctx, f, r, measure), Hints{})
 		if err != nil {
 			return nil, nil, err
 		}
@@ -156,7 +150,7 @@ func isProperPart(arg, v *term.Term, tests []*term.Term) bool {
 func (w *World) decreases(ctx context.Context, f *term.Function, r *recursion, measure *term.Term) *term.Term {
 	less, claims := term.Less, []*term.Term{term.Integerp.Of(measure), term.Negate(term.Less.Of(measure, term.Zero))}
 	if w.typesInGeneral(ctx, measure)&term.TypeCons != 0 {
-		less, claims = w.Functions["o<"], []*term.Term{w.Functions["o-p"].Of(measure)}
+		less, claims = w.Function("o<"), []*term.Term{w.Function("o-p").Of(measure)}
 	}
 	size := 0
 	for _, b := range r.branches {

@@ -14,7 +14,7 @@ func Example() {
 		term.Less.Of(x, term.Plus.Of(x, term.Int(1))),
 		term.Equal.Of(term.Cons.Of(x, y), term.Cons.Of(y, x)),
 	} {
-		o, err := prover.NewWorld().Prove(context.Background(), conjecture, nil)
+		o, err := prover.NewWorld().Prove(context.Background(), conjecture, prover.Hints{})
 		fmt.Println(conjecture, o.Stuck == nil, err)
 	}
 	// Output:

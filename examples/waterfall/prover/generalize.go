@@ -46,7 +46,7 @@ func (a *attempt) renameApart(v *term.Term) (c Clause, spoiled bool) {
 	recursedOn, passed := false, false
 	var rename func(*term.Term) *term.Term
 	rename = func(t *term.Term) *term.Term {
-		args, r := slices.Clone(t.Args), a.recursions[t.Fn]
+		args, r := slices.Clone(t.Args), a.recursionOf(t.Fn)
 		for i, arg := range args {
 			if r == nil || slices.Contains(r.measured, i) {
 				recursedOn = recursedOn || r != nil && arg.Equal(v)
@@ -100,7 +100,7 @@ func (a *attempt) generalized(calls term.Set) (c Clause, names string) {
 		s, printed = append(s, term.Pair{Old: call, New: v}), append(printed, call.Brief())
 		ts := a.typesOf(call)
 		for _, name := range []string{"integerp", "consp", "true-listp"} {
-			if test := a.Functions[name]; test != nil && ts.Within(test.Recognizes) {
+			if test := a.Function(name); test != nil && ts.Within(test.Recognizes) {
 				c = append(c, term.Negate(test.Of(v)))
 			}
 		}

@@ -121,7 +121,7 @@ func (w *World) record(g *Goal, p plan, culprit *Goal) {
 		p.subgoals = p.subgoals[:slices.Index(p.subgoals, culprit)+1]
 	}
 	g.Step = p.step
-	if w.KeepProofs {
+	if w.keepProofs {
 		g.Subgoals = p.subgoals
 	}
 }

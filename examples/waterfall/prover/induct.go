@@ -29,7 +29,7 @@ func (a *attempt) inductOn(source Clause) (plans []plan) {
 	var suggested []*scheme
 	var seen term.Set
 	for t := range source.subterms {
-		if r := a.recursions[t.Fn]; r != nil && len(suggested) < maxSuggestions && !seen.Has(t) {
+		if r := a.recursionOf(t.Fn); r != nil && len(suggested) < maxSuggestions && !seen.Has(t) {
 			a.spend(len(seen))
 			if seen = append(seen, t); r.suggests(t) {
 				suggested = append(suggested, r.scheme(t))

@@ -152,10 +152,10 @@ func (a *attempt) addFloor(s *system, floor *term.Term) {
 // addLemmas adds the instances of the linear lemmas that unknown triggers, if their hypotheses can be proved.
 func (a *attempt) addLemmas(s *system, unknown *term.Term) {
 	a.inLemma = true
-	for _, r := range a.lemmas[unknown.Fn] {
+	for _, r := range a.entryOf(unknown.Fn).linear {
 		bound, ok := term.Substitution{}.Match(r.left, unknown)
-		if ok {
-			bound, ok = a.relieve(r.hyps, bound)
+		if ok = ok && a.enabled(r.id); ok {
+			bound, ok = a.relieve(r, bound)
 		}
 		if ok {
 			atom, positive := bound.Apply(r.right).Atom()

@@ -16,7 +16,7 @@ func (a *attempt) open(call *term.Term, truthOnly bool) *term.Term {
 	for i, formal := range f.Formals {
 		s = append(s, term.Pair{Old: formal, New: call.Args[i]})
 	}
-	r := a.recursions[f]
+	r := a.recursionOf(f)
 	if r == nil {
 		return a.rewriteWithin(f.Body, s, truthOnly)
 	}

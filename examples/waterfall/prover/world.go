@@ -1,91 +1,147 @@
 package prover
 
 import (
-	"context"
-	"maps"
 	"slices"
 
+	"github.com/tarai/tarai/examples/waterfall/immutable"
 	"github.com/tarai/tarai/examples/waterfall/term"
 )
 
-// A World is the definitions and theorems so far. It changes only between proofs.
+// A World is the definitions and rules so far, and the theory that says which of them are enabled. It is immutable:
+// each method that extends a world returns a new one.
 type World struct {
-	Functions  map[string]*term.Function
-	KeepProofs bool  // fill in Goal.Subgoals
-	Trail      Trail // the changes that Add and Learn have made
+	functions    immutable.Map[string, *term.Function]
+	entries      immutable.Vector[*entry] // by the rank of the function
+	runes        immutable.Map[string, []Rune]
+	generalizers []*rule
 
-	recursions map[*term.Function]*recursion
-	rules      map[*term.Function][]*rule // by the function on the left, oldest first
-	lemmas     map[*term.Function][]*rule // linear lemmas, by the function of their trigger
+	theory, universe Theory
+	functionRunes    Theory // the runes that came with definitions
+	executables      Theory
+	keepProofs       bool
 }
+
+// An entry is all that a world knows about one function. Its lists of rules have the oldest first.
+type entry struct {
+	function  *term.Function
+	recursion *recursion // nil unless the function is recursive
+
+	definitionID, executableID, inductionID runeID
+
+	rewrites   []*rule // by the function on the left
+	linear     []*rule // by the function of the trigger term
+	elims      []*rule // by the destructor
+	inductions []*rule // by the function of the pattern
+}
+
+var noEntry entry
 
 // NewWorld returns a world of the primitives alone. Recursive definitions need acl2-count
 // to be defined first, and measures that are not numbers need o-p and o<.
 func NewWorld() *World {
-	w := &World{
-		Functions:  map[string]*term.Function{},
-		recursions: map[*term.Function]*recursion{},
-		rules:      map[*term.Function][]*rule{},
-		lemmas:     map[*term.Function][]*rule{},
-	}
+	w := new(World)
 	for _, f := range term.Primitives {
-		w.Functions[f.Name] = f
+		w = w.Add(Definition{function: f})
 	}
 	return w
 }
 
-// Clone returns a copy of w that can be extended without changing w.
-func (w *World) Clone() *World {
-	return &World{
-		Functions: maps.Clone(w.Functions), KeepProofs: w.KeepProofs,
-		recursions: maps.Clone(w.recursions), rules: cloneRules(w.rules), lemmas: cloneRules(w.lemmas),
-	}
-}
+// Function returns the function with the given name, or nil.
+func (w *World) Function(name string) *term.Function { return w.functions.Get(name) }
 
-// cloneRules clips each list, so that appending to the copy cannot write into the original.
-func cloneRules(rules map[*term.Function][]*rule) map[*term.Function][]*rule {
-	clone := make(map[*term.Function][]*rule, len(rules))
-	for f, list := range rules {
-		clone[f] = slices.Clip(list)
-	}
-	return clone
-}
-
-// An Outcome is the result of trying to prove a conjecture.
-type Outcome struct {
-	Proof          *Goal
-	Stuck          *Goal             // nil if it was proved
-	Reason         string            // why the proof ended, at Stuck or below it
-	Counterexample term.Substitution // to the conjecture, if one was found; empty if it has no variables
-	theorem        *term.Term
-}
-
-// Prove tries to prove a conjecture. If induct is not nil, the proof starts with the induction that the term
-// induct suggests or, if induct is term.T, with the prover's own choice of induction. Prove returns an error
-// only if ctx ends.
-func (w *World) Prove(ctx context.Context, conjecture, induct *term.Term) (o Outcome, err error) {
-	if conjecture.Size() >= term.MaxSize {
-		g := &Goal{Clause: Clause{conjecture}, Reason: tooLarge}
-		return Outcome{Proof: g, Stuck: g, Reason: tooLarge}, nil
-	}
-	try := func(g Goal) (stuck *Goal) {
-		g.Clause, o.Proof = clauseOf(conjecture), &g
-		stuck, _, err = w.prove(ctx, &g)
-		return stuck
-	}
-	if o.Stuck = try(Goal{hint: induct, history: history{mayInduct: induct != nil}}); o.Stuck != nil {
-		o.Counterexample = counterexample(ctx, conjecture, manyTrials)
-		if o.Counterexample == nil && induct == nil {
-			o.Stuck = try(Goal{retried: true, history: history{mayInduct: true}})
+// Functions yields the functions of w in the order of their ranks.
+func (w *World) Functions(yield func(*term.Function) bool) {
+	for e := range w.entries.All {
+		if e != nil && !yield(e.function) {
+			return
 		}
 	}
-	if err != nil {
-		return Outcome{}, err
-	}
-	if o.Stuck == nil {
-		o.theorem = conjecture
-	} else {
-		o.Stuck, o.Reason = o.Stuck.checkpoint(), o.Stuck.Reason
-	}
-	return o, nil
 }
+
+// Add returns w with a definition, whose runes are enabled. No other function of w may have the same rank.
+func (w *World) Add(d Definition) *World {
+	f := d.function
+	if w.Function(f.Name) == f {
+		return w
+	}
+	w = new(*w)
+	w.functions = w.functions.With(f.Name, f)
+	add := func(class Class) runeID {
+		id := w.addRune(Rune{Class: class, Name: f.Name})
+		w.functionRunes = w.functionRunes.with(id)
+		return id
+	}
+	e := w.edit(f)
+	e.recursion, e.definitionID, e.executableID = d.recursion, add(ClassDefinition), add(ClassExecutable)
+	w.executables = w.executables.with(e.executableID)
+	if add(ClassTypePrescription); d.recursion != nil {
+		e.inductionID = add(ClassInduction)
+	}
+	return w
+}
+
+// Constrain returns w with f, which has no body. The caller adds the constraints on f as rules.
+func (w *World) Constrain(f *term.Function) *World { return w.Add(Definition{function: f}) }
+
+// Theory returns the runes that are enabled.
+func (w *World) Theory() Theory { return w.theory }
+
+// WithTheory returns w with exactly the runes of t enabled.
+func (w *World) WithTheory(t Theory) *World {
+	w = new(*w)
+	w.theory = t
+	return w
+}
+
+// Universe returns all the runes of w.
+func (w *World) Universe() Theory { return w.universe }
+
+// FunctionRunes returns the runes that came with the functions of w.
+func (w *World) FunctionRunes() Theory { return w.functionRunes }
+
+// Executables returns the runes of the executable counterparts in w.
+func (w *World) Executables() Theory { return w.executables }
+
+// Runes returns the runes of the function or theorem with the given name. The caller must not change them.
+func (w *World) Runes(name string) []Rune { return w.runes.Get(name) }
+
+// KeepingProofs returns w set to fill in Goal.Subgoals, or not to.
+func (w *World) KeepingProofs(keep bool) *World {
+	w = new(*w)
+	w.keepProofs = keep
+	return w
+}
+
+// entryOf returns the entry of f, which may be nil, or a function that w lacks. The caller must not change it.
+func (w *World) entryOf(f *term.Function) *entry {
+	if f != nil {
+		if e := w.entries.Get(f.Rank); e != nil && e.function == f {
+			return e
+		}
+	}
+	return &noEntry
+}
+
+func (w *World) recursionOf(f *term.Function) *recursion { return w.entryOf(f).recursion }
+
+func (w *World) enabled(id runeID) bool { return w.theory.has(id) }
+
+// edit gives f a copy of its entry, which the caller may change. No proof may have seen w yet.
+func (w *World) edit(f *term.Function) *entry {
+	e := new(*w.entryOf(f))
+	e.function, w.entries = f, w.entries.With(f.Rank, e)
+	return e
+}
+
+// addRune adds r, and enables it. No proof may have seen w yet.
+func (w *World) addRune(r Rune) runeID {
+	id := r.id()
+	if old := w.runes.Get(r.Name); !slices.Contains(old, r) {
+		w.runes = w.runes.With(r.Name, extended(old, r))
+	}
+	w.theory, w.universe = w.theory.with(id), w.universe.with(id)
+	return id
+}
+
+// extended is like append, but leaves the memory of list alone, because older worlds share it.
+func extended[T any](list []T, item T) []T { return append(slices.Clip(list), item) }

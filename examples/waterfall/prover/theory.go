@@ -1,0 +1,111 @@
+package prover
+
+import (
+	"math/bits"
+	"slices"
+	"sync"
+)
+
+// A Class is a kind of rule. Its text is ACL2's keyword.
+type Class string
+
+// The classes of rules.
+const (
+	ClassRewrite            Class = ":rewrite"
+	ClassDefinition         Class = ":definition"
+	ClassExecutable         Class = ":executable-counterpart"
+	ClassTypePrescription   Class = ":type-prescription"
+	ClassInduction          Class = ":induction"
+	ClassLinear             Class = ":linear"
+	ClassCompoundRecognizer Class = ":compound-recognizer"
+	ClassForwardChaining    Class = ":forward-chaining"
+	ClassEquivalence        Class = ":equivalence"
+	ClassCongruence         Class = ":congruence"
+	ClassRefinement         Class = ":refinement"
+	ClassElim               Class = ":elim"
+	ClassGeneralize         Class = ":generalize"
+)
+
+// A Rune names a rule, so that a theory can enable it.
+type Rune struct {
+	Class Class
+	Name  string
+	Index int // counts from 1 if a theorem has several rules of one class, and is otherwise 0
+}
+
+// A runeID is the position of a rune in the bit set of a theory. It may differ between runs, so nothing is ordered
+// by it.
+type runeID uint32
+
+var runeIDs = struct {
+	sync.Mutex
+	of map[Rune]runeID
+}{of: map[Rune]runeID{}}
+
+func (r Rune) id() runeID {
+	runeIDs.Lock()
+	defer runeIDs.Unlock()
+	id, ok := runeIDs.of[r]
+	if !ok {
+		id = runeID(len(runeIDs.of))
+		runeIDs.of[r] = id
+	}
+	return id
+}
+
+// A Theory is an immutable set of runes. The zero Theory is empty.
+type Theory struct{ words []uint64 }
+
+// TheoryOf returns the theory of the given runes.
+func TheoryOf(runes ...Rune) (t Theory) {
+	for _, r := range runes {
+		t = t.with(r.id())
+	}
+	return t
+}
+
+// Has reports whether r is in t.
+func (t Theory) Has(r Rune) bool { return t.has(r.id()) }
+
+// Len returns the number of runes in t.
+func (t Theory) Len() (n int) {
+	for _, word := range t.words {
+		n += bits.OnesCount64(word)
+	}
+	return n
+}
+
+// Union returns the runes that are in t or in other.
+func (t Theory) Union(other Theory) Theory {
+	if len(t.words) < len(other.words) {
+		t, other = other, t
+	}
+	words := slices.Clone(t.words)
+	for i, word := range other.words {
+		words[i] |= word
+	}
+	return Theory{words}
+}
+
+// Minus returns the runes that are in t but not in other.
+func (t Theory) Minus(other Theory) Theory {
+	words := slices.Clone(t.words)
+	for i := range min(len(words), len(other.words)) {
+		words[i] &^= other.words[i]
+	}
+	return Theory{words}
+}
+
+// Intersection returns the runes that are in both t and other.
+func (t Theory) Intersection(other Theory) Theory { return t.Minus(t.Minus(other)) }
+
+func (t Theory) has(id runeID) bool {
+	return int(id/64) < len(t.words) && t.words[id/64]>>(id%64)&1 != 0
+}
+
+func (t Theory) with(id runeID) Theory {
+	words := make([]uint64, max(len(t.words), int(id/64)+1))
+	copy(words, t.words)
+	words[id/64] |= 1 << (id % 64)
+	return Theory{words}
+}
