@@ -48,15 +48,22 @@ func (r *runner) function(ctx context.Context, event lisp.Form, rep *Report) err
 	if old == nil || d.measure != nil { // a repeated definition need not be admitted again, unless it gives a measure
 		eager := tr
 		eager.eager = true
-		var refusal *prover.Refusal
-		var err error
-		if definition, refusal, err = r.world.Admit(ctx, f, tr.term(event.Items[last]), eager.term(event.Items[last]), d.measure); err != nil {
+		member := prover.Member{Function: f, Body: tr.term(event.Items[last]), Eager: eager.term(event.Items[last]), Measure: d.measure}
+		admission, refusal, err := r.world.Admit(ctx, prover.Clique{Members: []prover.Member{member}})
+		if admission.Termination != nil && err == nil {
+			var o prover.Outcome
+			if o, err = r.world.Prove(ctx, admission.Termination, prover.Hints{}); o.Stuck != nil {
+				refusal = &prover.Refusal{Why: "no proof that it ends, by the measure " + admission.Measure, Outcome: o}
+			}
+		}
+		if err != nil {
 			return err
 		}
 		if refusal != nil {
 			rep.Outcome = refusal.Outcome
 			refuse(event, "%s is not admitted: %s", f.Name, refusal.Why)
 		}
+		definition = admission.Definitions[0]
 	}
 	if old != nil { // commit a repeated definition again, because the first may have been local
 		f, tr.self, definition = old, old, r.world.Definition(old)

@@ -54,33 +54,3 @@ func (a *attempt) rewriteEqualCons(x, y *term.Term) *term.Term {
 func isPartOf(part, whole *term.Term) bool {
 	return whole.Equal(part) || whole.Fn == term.Cons && (isPartOf(part, whole.Args[0]) || isPartOf(part, whole.Args[1]))
 }
-
-func (a *attempt) rewriteEqualNumbers(t *term.Term, bothNumbers bool) *term.Term {
-	d := a.differenceOf(t)
-	switch {
-	case a.refutes(inequality{d, false}, inequality{d.negated(), false}):
-		return term.Nil
-	case !bothNumbers:
-		return t
-	case a.refutes(inequality{d, true}) && a.refutes(inequality{d.negated(), true}):
-		return term.T
-	case !isArithmetic(t.Args[0]) && !isArithmetic(t.Args[1]):
-		return t
-	}
-	left, right := d.sides()
-	return a.simplifyByFacts(t.With(a.number(left), a.number(right)), false)
-}
-
-func (a *attempt) rewriteLess(t *term.Term) *term.Term {
-	d := a.differenceOf(t)
-	switch {
-	case a.refutes(inequality{d, false}):
-		return term.T
-	case a.refutes(inequality{d.negated(), true}):
-		return term.Nil
-	case !isArithmetic(t.Args[0]) && !isArithmetic(t.Args[1]):
-		return t
-	}
-	left, right := d.sides()
-	return t.With(left.term(), right.term())
-}

@@ -54,6 +54,9 @@ func (r *recursion) scheme(call *term.Term) *scheme {
 	for _, b := range r.branches {
 		c := inductionCase{tests: actuals.ApplyAll(b.tests)}
 		for _, inner := range b.calls {
+			if inner.Fn != call.Fn {
+				continue
+			}
 			var smaller term.Substitution
 			for _, i := range replaced {
 				smaller = append(smaller, term.Pair{Old: call.Args[i], New: actuals.Apply(inner.Args[i])})

@@ -13,19 +13,28 @@ func (w *World) typesInGeneral(ctx context.Context, t *term.Term) (ts term.Types
 	return w.newAttempt(ctx, nil).typesOf(t)
 }
 
-// inferResult computes what f may return, like ACL2's type prescription. It starts from the empty set, and
-// widens the set until the body's result stays within it. By induction on the recursion of f, every result of f
-// is then in the set.
-func (w *World) inferResult(ctx context.Context, f *term.Function, body *term.Term) {
-	defer catch(func(string) { f.Result = term.Result{Types: term.TypeAny} })
-	a := w.newAttempt(ctx, nil)
-	body = a.unfolded(body)
-	for f.Result = (term.Result{}); ; {
-		wider := union(f.Result, a.resultOf(body, f.Formals))
-		if wider == f.Result {
-			return
+// inferResults computes what each function may return, like ACL2's type prescription. It starts from the empty sets,
+// and widens them until the result of each body stays within its set. By induction on the recursion, every result is
+// then in its set.
+func (w *World) inferResults(ctx context.Context, members []Member) {
+	defer catch(func(string) {
+		for _, m := range members {
+			m.Function.Result = term.Result{Types: term.TypeAny}
 		}
-		f.Result = wider
+	})
+	a := w.newAttempt(ctx, nil)
+	bodies := make([]*term.Term, len(members))
+	for k, m := range members {
+		bodies[k], m.Function.Result = a.unfolded(m.Body), term.Result{}
+	}
+	for widened := true; widened; {
+		widened = false
+		for k, m := range members {
+			f := m.Function
+			if wider := union(f.Result, a.resultOf(bodies[k], f.Formals)); wider != f.Result {
+				f.Result, widened = wider, true
+			}
+		}
 	}
 }
 
