@@ -1,0 +1,82 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io/fs"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+const maxLines = 450
+
+// A book is what the survey knows of a file without the prover, which may be unable to read it.
+type book struct {
+	path     string // relative to the folder of books
+	theorems int    // that it states as events, and not through macros
+	includes bool
+}
+
+// choose returns the books to try, in order.
+func (s *survey) choose() (books []book, err error) {
+	certs := cmp.Or(s.certs, s.books)
+	err = fs.WalkDir(os.DirFS(certs), ".", func(path string, _ fs.DirEntry, err error) error {
+		name, isCertificate := strings.CutSuffix(path, ".cert")
+		if err != nil || !isCertificate {
+			return err
+		}
+		text, err := os.ReadFile(filepath.Join(s.books, name+".lisp"))
+		if err != nil || strings.Count(string(text), "\n") >= maxLines {
+			return nil // some books are generated, and have no source
+		}
+		if b := scan(name+".lisp", string(text)); b.includes == (s.including > 0) {
+			books = append(books, b)
+		}
+		return nil
+	})
+	if err == nil && len(books) == 0 {
+		err = fmt.Errorf("%s has no certificate of such a book", certs)
+	}
+	if s.including > 0 {
+		rand.New(rand.NewPCG(1, 1)).Shuffle(len(books), func(i, j int) { books[i], books[j] = books[j], books[i] })
+		books = books[:min(len(books), s.including)]
+	}
+	return books, err
+}
+
+var token = regexp.MustCompile(`(?s)#\|.*?\|#|;[^\n]*|"(?:\\.|[^"\\])*"|#\\.|\|[^|]*\||[()]|[^\s()";]+`)
+
+// scan counts a book's theorems, and notes whether it includes another.
+func scan(path, text string) book {
+	b := book{path: path}
+	var holdsEvents []bool // for each open list
+	atHead := false
+	for _, word := range token.FindAllString(strings.ToLower(text), -1) {
+		if word[0] == ';' || strings.HasPrefix(word, "#|") {
+			continue
+		}
+		head := ""
+		if atHead {
+			head = strings.TrimPrefix(word, "acl2::")
+		}
+		switch atHead = word == "("; {
+		case word == "(":
+			holdsEvents = append(holdsEvents, false)
+		case word == ")":
+			holdsEvents = holdsEvents[:max(len(holdsEvents)-1, 0)]
+		case head == "include-book":
+			b.includes = true
+		case head == "local" || head == "encapsulate" || head == "progn" || head == "with-output":
+			holdsEvents[len(holdsEvents)-1] = true
+		case head == "defthm" || head == "defthmd" || head == "thm":
+			if !slices.Contains(holdsEvents[:len(holdsEvents)-1], false) {
+				b.theorems++
+			}
+		}
+	}
+	return b
+}

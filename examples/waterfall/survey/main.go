@@ -1,0 +1,74 @@
+// Survey runs the waterfall over ACL2's community books, and counts the theorems and the books that it proves.
+//
+// Usage:
+//
+//	survey [-prover PATH] [-certs FOLDER] [-including N] [-j N] [-timeout 10s] [-out FOLDER] FOLDER
+//
+// It tries each book of fewer than 450 lines that includes no other or, with -including, a random sample of those that
+// do. A book is a file that has a certificate, as those in Debian's acl2-books-certs. Each gets a process with one worker.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"time"
+
+	"github.com/tarai/tarai/par"
+	"github.com/tarai/tarai/sched"
+)
+
+type survey struct {
+	prover, books, certs, out string
+	including, jobs           int
+	timeout                   time.Duration
+}
+
+func main() {
+	log.SetFlags(0)
+	var s survey
+	flag.StringVar(&s.prover, "prover", "waterfall", "the `PATH` of the prover")
+	flag.StringVar(&s.certs, "certs", "", "the `FOLDER` of the certificates (default that of the books)")
+	flag.IntVar(&s.including, "including", 0, "try `N` random books that include others")
+	flag.IntVar(&s.jobs, "j", runtime.GOMAXPROCS(0), "try `N` books at once")
+	flag.DurationVar(&s.timeout, "timeout", 10*time.Second, "the limit for each event")
+	flag.StringVar(&s.out, "out", "", "save what the prover prints for each book in `FOLDER`")
+	flag.Parse()
+	if s.books = flag.Arg(0); flag.NArg() != 1 || s.jobs < 1 || s.including < 0 {
+		log.Print("usage: survey [flags] FOLDER, where FOLDER holds the community books")
+		flag.PrintDefaults()
+		os.Exit(2)
+	}
+	books, err := s.choose()
+	if err != nil {
+		log.Fatal("survey: ", err)
+	}
+	results, err := par.Map(sched.Limit(context.Background(), s.jobs), books, s.try)
+	if err != nil {
+		log.Fatal("survey: ", err)
+	}
+	fmt.Print(summarise(results))
+}
+
+// try runs the prover on one book.
+func (s *survey) try(ctx context.Context, b book) (result, error) {
+	cmd := exec.CommandContext(ctx, s.prover, "-workers", "1", "-timeout", s.timeout.String(), filepath.Join(s.books, b.path))
+	cmd.Env = append(os.Environ(), "ACL2_SYSTEM_BOOKS="+s.books)
+	printed, err := cmd.CombinedOutput()
+	if _, exited := errors.AsType[*exec.ExitError](err); err != nil && !exited {
+		return result{}, err
+	}
+	r := newResult(b, string(printed), err == nil)
+	r.took = cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
+	if s.out == "" {
+		return r, nil
+	}
+	path := filepath.Join(s.out, b.path+".txt")
+	return r, errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, printed, 0o666))
+}
