@@ -21,29 +21,32 @@ type book struct {
 	includes bool
 }
 
-// choose returns the books to try, in order.
+// choose returns the books to try.
 func (s *survey) choose() (books []book, err error) {
 	certs := cmp.Or(s.certs, s.books)
+	var paths []string
 	err = fs.WalkDir(os.DirFS(certs), ".", func(path string, _ fs.DirEntry, err error) error {
-		name, isCertificate := strings.CutSuffix(path, ".cert")
-		if err != nil || !isCertificate {
-			return err
+		if name, isCertificate := strings.CutSuffix(path, ".cert"); isCertificate {
+			paths = append(paths, name+".lisp")
 		}
-		text, err := os.ReadFile(filepath.Join(s.books, name+".lisp"))
-		if err != nil || strings.Count(string(text), "\n") >= maxLines {
-			return nil // some books are generated, and have no source
-		}
-		if b := scan(name+".lisp", string(text)); b.includes == (s.including > 0) {
-			books = append(books, b)
-		}
-		return nil
+		return err
 	})
+	if s.including > 0 {
+		rand.New(rand.NewPCG(1, 1)).Shuffle(len(paths), func(i, j int) { paths[i], paths[j] = paths[j], paths[i] })
+	}
+	for _, path := range paths {
+		text, err := os.ReadFile(filepath.Join(s.books, path))
+		if err != nil || strings.Count(string(text), "\n") >= maxLines {
+			continue // some books are generated, and have no source
+		}
+		if b := scan(path, string(text)); b.includes == (s.including > 0) {
+			if books = append(books, b); len(books) == s.including {
+				break
+			}
+		}
+	}
 	if err == nil && len(books) == 0 {
 		err = fmt.Errorf("%s has no certificate of such a book", certs)
-	}
-	if s.including > 0 {
-		rand.New(rand.NewPCG(1, 1)).Shuffle(len(books), func(i, j int) { books[i], books[j] = books[j], books[i] })
-		books = books[:min(len(books), s.including)]
 	}
 	return books, err
 }
