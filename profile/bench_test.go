@@ -3,7 +3,6 @@ package profile_test
 import (
 	"context"
 	"fmt"
-	"os"
 	"runtime"
 	"slices"
 	"testing"
@@ -13,7 +12,6 @@ import (
 
 	"github.com/tarai/tarai/examples/pfib/fib"
 	"github.com/tarai/tarai/examples/waterfall/book"
-	"github.com/tarai/tarai/examples/waterfall/lisp"
 	"github.com/tarai/tarai/future"
 	"github.com/tarai/tarai/internal/testing/calm"
 	"github.com/tarai/tarai/par"
@@ -68,14 +66,9 @@ func forkQueens(ctx context.Context, choices []uint32, all, columns, left, right
 	return count, err
 }
 
-func proving(b *testing.B, name string) subject {
-	file, err := os.Open("../examples/waterfall/books/" + name + ".lisp")
-	require.NoError(b, err)
-	events, err := lisp.Read(file)
-	require.NoError(b, err)
-	require.NoError(b, file.Close())
+func proving(_ *testing.B, name string) subject {
 	return func(ctx context.Context) (int, error) {
-		return 0, book.Run(ctx, events, book.Options{}, func(book.Report) {})
+		return 0, book.Run(ctx, "../examples/waterfall/books/"+name+".lisp", book.Options{}, func(book.Report) {})
 	}
 }
 

@@ -144,7 +144,7 @@ func TestALongBookCannotGrowWithoutBound(t *testing.T) {
 	}
 	assertFails(t, map[string]string{
 		constants: "with *c8*, the constants have more than",
-		strings.Repeat("(encapsulate ()", 33) + strings.Repeat(")", 33): "encapsulates are nested more than 32 deep",
+		strings.Repeat("(encapsulate ()", 201) + strings.Repeat(")", 201): "events are nested more than 200 deep",
 	})
 }
 

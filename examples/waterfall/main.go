@@ -15,7 +15,6 @@ import (
 	"context"
 	"errors"
 	"flag"
-	"fmt"
 	"io"
 	"log"
 	"os"
@@ -25,7 +24,6 @@ import (
 
 	"github.com/tarai/tarai/examples/profiled"
 	"github.com/tarai/tarai/examples/waterfall/book"
-	"github.com/tarai/tarai/examples/waterfall/lisp"
 	"github.com/tarai/tarai/sched"
 )
 
@@ -65,10 +63,9 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		return exitBadInput
 	}
 
-	events, unreadable := readInTime(ctx, flags.Arg(0), opts.Timeout)
 	prove := func(ctx context.Context) (code int, _ error) {
 		var unwritable error
-		err := book.Run(ctx, events, opts, func(r book.Report) {
+		err := book.Run(ctx, flags.Arg(0), opts, func(r book.Report) {
 			if r.Failed {
 				code = exitFailed
 			}
@@ -86,55 +83,12 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	case ctx.Err() != nil:
 		complaints.Print("interrupted")
 		return exitInterrupted
+	case errors.As(err, new(*book.ReadError)):
+		complaints.Print(err)
+		return exitBadInput
 	case err != nil:
 		complaints.Print(err)
 		return exitFailed
-	case errors.Is(unreadable, context.DeadlineExceeded):
-		complaints.Printf("%s: out of time after %v, while reading it", flags.Arg(0), opts.Timeout)
-		return exitFailed
-	case unreadable != nil:
-		complaints.Print(unreadable)
-		return exitBadInput
 	}
 	return code
-}
-
-// readInTime is like readFile, but stops waiting at the time-out or when ctx ends, because a pipe may block
-// forever.
-func readInTime(ctx context.Context, path string, timeout time.Duration) ([]lisp.Form, error) {
-	if timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, timeout)
-		defer cancel()
-	}
-	var events []lisp.Form
-	var err error
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		events, err = readFile(path)
-	}()
-	select {
-	case <-done:
-		return events, err
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
-}
-
-// readFile returns the events of a book, up to the first error in its text.
-func readFile(path string) ([]lisp.Form, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = file.Close() }()
-	events, err := lisp.Read(file)
-	if err == nil && len(events) == 0 {
-		err = errors.New("the book has no events")
-	}
-	if err != nil {
-		err = fmt.Errorf("%s: %w", path, err)
-	}
-	return events, err
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tarai/tarai/examples/waterfall/book"
-	"github.com/tarai/tarai/examples/waterfall/lisp"
 	"github.com/tarai/tarai/sched"
 )
 
@@ -89,13 +88,12 @@ func TestTheOutputIsTheSameAtAnyNumberOfWorkers(t *testing.T) {
 const endless = "(defun spin (n a) (if (zp n) a (spin (1- n) (not a))))"
 
 func TestAFailedSubgoalAbortsItsSiblings(t *testing.T) {
-	events, err := lisp.Read(strings.NewReader(endless + "(thm (and (spin 100000 nil) (spin 1000000000000 t)))"))
-	require.NoError(t, err)
+	const text = endless + "(thm (and (spin 100000 nil) (spin 1000000000000 t)))"
 	var stats sched.Stats
 	for tries := 0; stats.AbortedWhileRunning == 0; tries++ {
 		require.Less(t, tries, 100, "the first subgoal always failed before a thief came")
-		_, err = sched.Run(t.Context(), func(ctx context.Context) (int, error) {
-			return 0, book.Run(ctx, events, book.Options{}, func(r book.Report) { assert.True(t, r.Failed) })
+		_, err := sched.Run(t.Context(), func(ctx context.Context) (int, error) {
+			return 0, book.RunText(ctx, "book.lisp", text, book.Options{}, func(r book.Report) { assert.True(t, r.Failed) })
 		}, sched.Workers(4), sched.WithStats(&stats))
 		require.NoError(t, err)
 	}

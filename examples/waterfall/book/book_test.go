@@ -13,14 +13,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tarai/tarai/examples/waterfall/book"
-	"github.com/tarai/tarai/examples/waterfall/lisp"
 )
 
-func ExampleRun() {
-	events, _ := lisp.Read(strings.NewReader(`
+func ExampleRunText() {
+	text := `
 		(defthm len-append (equal (len (append x y)) (+ (len x) (len y))))
-		(defthm append-commutes (equal (append x y) (append y x)))`))
-	_ = book.Run(context.Background(), events, book.Options{}, func(r book.Report) { fmt.Println(r.Theorem, !r.Failed) })
+		(defthm append-commutes (equal (append x y) (append y x)))`
+	_ = book.RunText(context.Background(), "book.lisp", text, book.Options{}, func(r book.Report) { fmt.Println(r.Theorem, !r.Failed) })
 	// Output:
 	// len-append true
 	// append-commutes false
@@ -29,9 +28,7 @@ func ExampleRun() {
 // verdicts runs a book, and returns + or - for each theorem, and all the messages.
 func verdicts(t *testing.T, text string) (signs, messages string) {
 	t.Helper()
-	events, err := lisp.Read(strings.NewReader(text))
-	require.NoError(t, err)
-	require.NoError(t, book.Run(t.Context(), events, book.Options{}, func(r book.Report) {
+	require.NoError(t, book.RunText(t.Context(), "book.lisp", text, book.Options{}, func(r book.Report) {
 		if r.Theorem != "" {
 			signs += map[bool]string{false: "+", true: "-"}[r.Failed]
 		}
@@ -184,10 +181,12 @@ func FuzzRun(f *testing.F) {
 	f.Add("(defthm a (iff (mbe :logic x :exec 1) (or x (the t nil))) :rule-classes (:rewrite)) #+a b #|c|# `(,@d)")
 	f.Add("(defun f (x n) (declare (type (integer 0 *) n) (xargs :guard (consp x))) (let ((y (car x))) (declare (type t y)) (the (unsigned-byte 8) n)))")
 	f.Fuzz(func(t *testing.T, text string) {
-		events, _ := lisp.Read(strings.NewReader(text))
-		require.NoError(t, book.Run(t.Context(), events, book.Options{Timeout: 50 * time.Millisecond}, func(r book.Report) {
+		err := book.RunText(t.Context(), "book.lisp", text, book.Options{Timeout: 50 * time.Millisecond}, func(r book.Report) {
 			require.Positive(t, r.Line)
 			require.False(t, !r.Failed && r.Outcome.Stuck != nil)
-		}))
+		})
+		if err != nil {
+			require.ErrorAs(t, err, new(*book.ReadError))
+		}
 	})
 }

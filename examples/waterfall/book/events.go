@@ -6,38 +6,34 @@ import (
 
 	"github.com/tarai/tarai/abort"
 	"github.com/tarai/tarai/examples/waterfall/lisp"
-	"github.com/tarai/tarai/examples/waterfall/prover"
 	"github.com/tarai/tarai/examples/waterfall/term"
 )
 
-// do processes an event that contains no other events. It returns an error only if ctx ends.
-//
-// There are no theories, so a rule is never enabled later. Therefore defthmd makes no rule, defund is the same
-// as defun, and in-theory is only advice.
-func (r *runner) do(ctx context.Context, event lisp.Form, rep *Report) error {
-	switch head := event.Head(); {
-	case head == "defthm" || head == "defthmd" || head == "thm":
-		return r.theorem(ctx, event, rep)
-	case head == "defequiv":
-		return r.equivalence(ctx, event, rep)
-	case head == "defun" || head == "defund":
-		return r.function(ctx, event, rep)
-	case head == "defconst":
-		return r.constant(ctx, event)
-	case head == "defabbrev" && r.inPrelude:
-		f, tr := r.header(ctx, event)
-		f.Body = tr.term(event.Items[3])
-		r.abbreviations[f.Name] = f
-	case head == "in-theory":
-		r.checkAdvice(event, head, func() { r.translator(ctx).checkTheory(arguments(event, 1, 1)[0]) })
-	case head == "in-package":
+func init() {
+	handlers["defun"], handlers["defund"] = (*runner).function, (*runner).function
+	handlers["defabbrev"] = (*runner).abbreviation
+	handlers["defconst"] = (*runner).constant
+	handlers["in-theory"] = func(r *runner, ctx context.Context, event lisp.Form, _ *Report) error {
+		r.checkAdvice(event, "in-theory", func() { r.translator(ctx).checkTheory(arguments(event, 1, 1)[0]) })
+		return nil
+	}
+	handlers["in-package"] = func(_ *runner, _ context.Context, event lisp.Form, _ *Report) error {
 		if name := arguments(event, 1, 1)[0]; name.Kind != lisp.String || name.Text != "ACL2" {
 			unsupported(event, "a package other than \"ACL2\"")
 		}
-	default:
-		r.skip(event, "it is in a "+describe(event))
-		unsupported(event, describe(event))
+		return nil
 	}
+}
+
+func (r *runner) abbreviation(ctx context.Context, event lisp.Form, _ *Report) error {
+	if !r.inPrelude {
+		r.reserveNames(event)
+		unsupported(event, "defabbrev")
+	}
+	f, tr := r.header(ctx, event)
+	f.Body = tr.term(event.Items[3])
+	r.guards = r.guards.With(f.Name, term.T)
+	r.abbreviations = r.abbreviations.With(f.Name, f)
 	return nil
 }
 
@@ -46,7 +42,7 @@ func (r *runner) do(ctx context.Context, event lisp.Form, rep *Report) error {
 const maxConstantsSize = 4 * lisp.MaxSize
 
 // constant processes a defconst.
-func (r *runner) constant(ctx context.Context, event lisp.Form) error {
+func (r *runner) constant(ctx context.Context, event lisp.Form, _ *Report) error {
 	args := arguments(event, 2, 3)
 	name := args[0].Name()
 	if !isConstantName(name) {
@@ -55,7 +51,7 @@ func (r *runner) constant(ctx context.Context, event lisp.Form) error {
 	if len(args) == 3 && args[2].Kind != lisp.String {
 		refuse(args[2], "a constant takes one value")
 	}
-	old := r.constants[name]
+	old := r.constants.Get(name)
 	if old == nil {
 		r.checkNewDefinition(event, name)
 	}
@@ -73,6 +69,6 @@ func (r *runner) constant(ctx context.Context, event lisp.Form) error {
 		refuse(event, "with %s, the constants have more than %d conses or bits", name, maxConstantsSize)
 	}
 	r.constantsSize += v.Size()
-	r.commit(export{event.Line, nil, term.Nil, func(s *scope) { prover.Set(&s.trail, s.constants, name, term.Const(v)) }})
+	r.constants = r.constants.With(name, term.Const(v))
 	return nil
 }

@@ -42,7 +42,7 @@ func (r *runner) function(ctx context.Context, event lisp.Form, rep *Report) err
 	if !tr.repeats(old, event.Items[last]) {
 		r.checkNewDefinition(event, f.Name)
 	}
-	prover.Set(&r.trail, r.refused, f.Name, true) // ignored once the function has been admitted
+	r.refused = r.refused.With(f.Name, true) // ignored once the function has been admitted
 	d := r.declarations(tr, event.Items[3:last])
 	var definition prover.Definition
 	if old == nil || d.measure != nil { // a repeated definition need not be admitted again, unless it gives a measure
@@ -70,7 +70,8 @@ func (r *runner) function(ctx context.Context, event lisp.Form, rep *Report) err
 	} else if f.Name == "true-listp" { // true-listp is the recognizer of the built-in type of true lists
 		f.Recognizes = term.TypeList
 	}
-	r.commit(export{event.Line, f, f.Body, func(s *scope) { s.world = s.world.Add(definition) }})
+	r.checkExport(event, f, f.Body)
+	r.world = r.world.Add(definition)
 	if !d.verifyGuard {
 		return nil
 	}

@@ -23,18 +23,15 @@ var assertion = &term.Function{Name: "%assert", Formals: []*term.Term{term.Var("
 // addBuiltInGuards gives a guard to each function of the prelude.
 func (s *scope) addBuiltInGuards(entries []lisp.Form) {
 	for f := range s.world.Functions {
-		s.guards[f] = term.T
+		s.guards = s.guards.With(f.Name, term.T)
 	}
-	for _, f := range s.abbreviations {
-		s.guards[f] = term.T
-	}
-	s.guards[assertion] = assertion.Formals[0]
+	s.guards = s.guards.With(assertion.Name, assertion.Formals[0])
 	for _, entry := range entries {
 		tr := s.translator(context.Background()).withFreeVariables()
 		guard := tr.term(entry.Items[1])
 		tr.forGuards = true
 		call := tr.term(entry.Items[0])
-		s.guards[call.Fn] = term.Pairs(call.Args, call.Fn.Formals).Apply(guard)
+		s.guards = s.guards.With(call.Fn.Name, term.Pairs(call.Args, call.Fn.Formals).Apply(guard))
 	}
 }
 
@@ -54,13 +51,13 @@ func (r *runner) verifyGuard(tr translator, event lisp.Form, declared []lisp.For
 	guard := term.And(parts...)
 	v := guardVerifier{translator: tr, event: event}
 	v.ownGuard = v.expanded(guard)
-	if old := r.guards[f]; isRepeat && (old == nil || !old.Equal(v.ownGuard)) {
+	if old := r.guards.Get(f.Name); isRepeat && (old == nil || !old.Equal(v.ownGuard)) {
 		refuse(event, "%s is already defined, with another guard", f.Name)
 	}
 	v.addClaims(guard, nil)
 	v.addClaims(tr.term(event.Items[len(event.Items)-1]), []*term.Term{v.ownGuard})
 	for _, claim := range v.claims {
-		proof, err := r.world.Prove(tr.ctx, claim, prover.Hints{})
+		proof, err := r.prove(tr.ctx, claim, prover.Hints{})
 		if err != nil {
 			return err
 		}
@@ -69,7 +66,7 @@ func (r *runner) verifyGuard(tr translator, event lisp.Form, declared []lisp.For
 			v.refuse("no proof that it keeps to the guards of its calls")
 		}
 	}
-	r.commit(export{event.Line, nil, v.ownGuard, func(s *scope) { prover.Set(&s.trail, s.guards, f, v.ownGuard) }})
+	r.guards = r.guards.With(f.Name, v.ownGuard)
 	return nil
 }
 
@@ -104,7 +101,7 @@ func (v *guardVerifier) addClaims(t *term.Term, tests []*term.Term) {
 	for _, arg := range t.Args {
 		v.addClaims(arg, tests)
 	}
-	guard := v.guards[t.Fn]
+	guard := v.guards.Get(t.Fn.Name)
 	if t.Fn == v.self {
 		guard = v.ownGuard
 	}
@@ -127,7 +124,7 @@ func (v *guardVerifier) expanded(t *term.Term) *term.Term {
 	for i, arg := range t.Args {
 		args[i] = v.expanded(arg)
 	}
-	if t = t.With(args...); t.Fn == assertion || t.Fn == v.abbreviations[t.Fn.Name] {
+	if t = t.With(args...); t.Fn == assertion || t.Fn == v.abbreviations.Get(t.Fn.Name) {
 		t = term.Pairs(t.Fn.Formals, args).Apply(t.Fn.Body)
 	}
 	return checkSize(v.event, t)

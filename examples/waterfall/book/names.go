@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/tarai/tarai/examples/waterfall/lisp"
-	"github.com/tarai/tarai/examples/waterfall/prover"
 )
 
 var (
@@ -31,8 +30,8 @@ func nameSet(text string) map[string]bool {
 // isDefined reports whether name has a meaning in s. Functions, macros, constants and theorems
 // share one name space.
 func (s *scope) isDefined(name string) bool {
-	return s.world.Function(name) != nil || macros[name] != nil || s.abbreviations[name] != nil ||
-		carsAndCdrs.MatchString(name) || s.constants[name] != nil || s.theorems[name] != nil
+	return s.world.Function(name) != nil || macros[name] != nil || s.abbreviations.Get(name) != nil ||
+		carsAndCdrs.MatchString(name) || s.constants.Get(name) != nil || s.theorems.Get(name) != nil
 }
 
 // checkNewName refuses an event that would give a second meaning to a name.
@@ -40,8 +39,8 @@ func (s *scope) checkNewName(event lisp.Form, name string) {
 	switch {
 	case s.isDefined(name):
 		refuse(event, "%s is already defined", name)
-	case s.skipped[name] != 0:
-		refuse(event, "%s is already defined, by the unsupported event at line %d", name, s.skipped[name])
+	case s.skipped.Get(name) != 0:
+		refuse(event, "%s is already defined, by the unsupported event at line %d", name, s.skipped.Get(name))
 	case acl2Names[name] && !s.inPrelude:
 		refuse(event, "%s is already defined in ACL2", name)
 	}
@@ -63,7 +62,7 @@ func (s *scope) reserveNames(event lisp.Form) {
 			s.reserveNames(inner)
 		}
 	case strings.HasPrefix(head, "def") && len(event.Items) > 1:
-		prover.Set(&s.trail, s.skipped, event.Items[1].Name(), event.Line)
+		s.skipped = s.skipped.With(event.Items[1].Name(), event.Line)
 	}
 }
 

@@ -9,6 +9,11 @@ import (
 	"github.com/tarai/tarai/examples/waterfall/term"
 )
 
+func init() {
+	handlers["defthm"], handlers["defthmd"], handlers["thm"] = (*runner).theorem, (*runner).theorem, (*runner).theorem
+	handlers["defequiv"] = (*runner).equivalence
+}
+
 // A theorem is the content of a defthm, defthmd, thm or defequiv.
 type theorem struct {
 	formula *term.Term
@@ -137,12 +142,12 @@ func (r *runner) ruleClassFields(tr translator, fields []lisp.Form, c *ruleClass
 // establish proves a theorem and its corollaries, and then adds its name and its rules to the scope.
 func (r *runner) establish(ctx context.Context, event lisp.Form, t *theorem, rep *Report) error {
 	name, isNamed := rep.Theorem, event.Head() != "thm"
-	isRepeat := t.repeats(r.theorems[name])
+	isRepeat := t.repeats(r.theorems.Get(name))
 	if isNamed && !isRepeat {
 		r.checkNewName(event, name)
 	}
 	rep.Conjecture = t.formula
-	proof, err := r.world.Prove(ctx, t.formula, prover.Hints{Induct: t.induct})
+	proof, err := r.prove(ctx, t.formula, prover.Hints{Induct: t.induct})
 	if rep.Outcome, rep.Failed = proof, proof.Stuck != nil; err != nil || rep.Failed {
 		return err
 	}
@@ -153,29 +158,29 @@ func (r *runner) establish(ctx context.Context, event lisp.Form, t *theorem, rep
 	if event.Head() != "defthm" {
 		rules = nil
 	}
-	mentions := []*term.Term{t.formula}
-	for _, c := range t.classes {
-		mentions = append(mentions, c.corollary)
+	if r.firstPass != nil {
+		if old := r.firstPass.theorems.Get(name); old == nil || !sameByName(old.formula, t.formula) {
+			refuse(event, "without the local events, %s states something else", name)
+		}
 	}
-	r.commit(export{event.Line, nil, term.And(slices.Compact(mentions)...), func(s *scope) {
-		if !s.inPrelude || acl2Names[name] { // the prelude's private lemmas do not reserve their names
-			prover.Set(&s.trail, s.theorems, name, t)
-		}
-		for _, rule := range rules {
-			s.world, _ = s.world.AddRule(rule)
-		}
-	}})
+	if !r.inPrelude || acl2Names[name] { // the prelude's private lemmas do not reserve their names
+		r.theorems = r.theorems.With(name, t)
+	}
+	for _, rule := range rules {
+		r.world, _ = r.world.AddRule(rule)
+	}
 	return nil
 }
 
 // proveCorollaries returns the proofs that are to become rules. The proof of t itself is in rep.
 func (r *runner) proveCorollaries(ctx context.Context, t *theorem, rep *Report) (rules []prover.Rule, _ error) {
 	name := prover.Rune{Class: prover.ClassRewrite, Name: rep.Theorem}
-	world, _ := r.world.AddRule(prover.Rule{Rune: name, Formula: t.formula})
+	with := *r
+	with.world, _ = r.world.AddRule(prover.Rule{Rune: name, Formula: t.formula})
 	var learned term.Set
 	for _, c := range t.classes {
 		if !c.corollary.Equal(t.formula) {
-			proof, err := world.Prove(ctx, c.corollary, prover.Hints{Induct: c.induct})
+			proof, err := with.prove(ctx, c.corollary, prover.Hints{Induct: c.induct})
 			if err != nil {
 				return nil, err
 			}

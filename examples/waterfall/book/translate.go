@@ -137,9 +137,9 @@ func (tr translator) term(f lisp.Form) *term.Term {
 		unsupported(f, describe(f))
 	case !isPlainSymbol(name):
 		return term.Const(f.Atom)
-	case tr.constants[name] != nil:
-		tr.spend(f, tr.constants[name].Value.Size()/consesPerSymbol)
-		return tr.constants[name]
+	case tr.constants.Get(name) != nil:
+		tr.spend(f, tr.constants.Get(name).Value.Size()/consesPerSymbol)
+		return tr.constants.Get(name)
 	case isConstantName(name):
 		refuse(f, "%s is not defined", name)
 	}
@@ -185,10 +185,10 @@ func (tr translator) call(f lisp.Form) *term.Term {
 	switch {
 	case tr.self != nil && name == tr.self.Name:
 		fn = tr.self
-	case tr.abbreviations[name] != nil && tr.forGuards:
-		fn = tr.abbreviations[name]
-	case tr.abbreviations[name] != nil:
-		fn = tr.abbreviations[name]
+	case tr.abbreviations.Get(name) != nil && tr.forGuards:
+		fn = tr.abbreviations.Get(name)
+	case tr.abbreviations.Get(name) != nil:
+		fn = tr.abbreviations.Get(name)
 		return term.Pairs(fn.Formals, tr.terms(arguments(f, len(fn.Formals), len(fn.Formals)))).Apply(fn.Body)
 	case fn == nil && carsAndCdrs.MatchString(name):
 		tr.spend(f, len(name))
@@ -197,7 +197,7 @@ func (tr translator) call(f lisp.Form) *term.Term {
 			t = map[byte]*term.Function{'a': term.Car, 'd': term.Cdr}[letter].Of(t)
 		}
 		return t
-	case fn == nil && (tr.refused[name] || tr.skipped[name] != 0):
+	case fn == nil && (tr.refused.Get(name) || tr.skipped.Get(name) != 0):
 		refuse(f, "%s was not admitted", name)
 	case fn == nil, name[0] == '%' && fn.Body == nil && !tr.inPrelude:
 		unsupported(f, name+", which is not defined")

@@ -14,7 +14,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tarai/tarai/examples/waterfall/book"
-	"github.com/tarai/tarai/examples/waterfall/lisp"
 	"github.com/tarai/tarai/examples/waterfall/prover"
 )
 
@@ -34,9 +33,7 @@ func sized(n int) int {
 // audit runs a book, and checks each theorem that is proved against the model.
 func audit(t *testing.T, text string) (proved, refuted int) {
 	t.Helper()
-	events, err := lisp.Read(strings.NewReader(text))
-	require.NoError(t, err)
-	require.NoError(t, book.Run(t.Context(), events, book.Options{Timeout: 100 * time.Millisecond}, func(r book.Report) {
+	require.NoError(t, book.RunText(t.Context(), "book.lisp", text, book.Options{Timeout: 100 * time.Millisecond}, func(r book.Report) {
 		if r.Conjecture == nil {
 			return
 		}
@@ -117,13 +114,12 @@ func TestRandomFunctionsThatAreAdmittedEnd(t *testing.T) {
 			pick("", "", "(declare (xargs :measure N))"),
 			pick("(atom x)", "(atom x)", "(zp x)", "(zp x)", "(not x)", "(<= x 0)", "(equal x 0)", "(or (atom x) P)", "P"),
 			strings.ReplaceAll(pick("@", "(cons X @)", "(+ N @)", "(if P @ X)", "(and @ P)", "(append @ L)"), "@", call)), 1)
+		definition := text
 		for range 4 {
 			text += expand(rng, "(thm "+pick("(true-listp @)", "(natp @)", "(equal @ X)", "(consp @)", "(implies P @)", "(<= @ N)")+")", 1)
 		}
 		text = strings.ReplaceAll(text, "@", "(f x y z)")
-		events, err := lisp.Read(strings.NewReader(text))
-		require.NoError(t, err)
-		require.NoError(t, book.Run(t.Context(), events[:2], book.Options{}, func(r book.Report) {
+		require.NoError(t, book.RunText(t.Context(), "book.lisp", definition, book.Options{}, func(r book.Report) {
 			if r.Conjecture != nil {
 				admitted++
 				_, endless := refute(r.Conjecture, 50)

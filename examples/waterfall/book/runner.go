@@ -1,0 +1,133 @@
+package book
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/tarai/tarai/examples/waterfall/lisp"
+	"github.com/tarai/tarai/examples/waterfall/prover"
+	"github.com/tarai/tarai/examples/waterfall/term"
+)
+
+// A runner processes events, and extends its own copy of a scope. Its other fields say how to process them.
+type runner struct {
+	scope
+	Options
+	report     func(Report)
+	skipProofs bool   // take every claim as true
+	skipLocals bool   // as in an included book, and in the second pass of an encapsulate
+	firstPass  *scope // in the second pass of an encapsulate, the scope at the end of the first; otherwise nil
+	nesting    int    // how many events enclose the current one
+}
+
+// A handler processes one kind of event. It calls refuse if the event is wrong, and returns an error only if ctx
+// ends. The runner passes rep on if the event fails or is a theorem.
+type handler func(r *runner, ctx context.Context, event lisp.Form, rep *Report) error
+
+// The handlers, by the head of the event. The file that has a handler adds it, in an init function. A container
+// is an event that has events inside it. It has no time limit, because each of those has its own.
+var handlers, containers = map[string]handler{}, map[string]handler{}
+
+// step processes one event, and returns the scope after it. It does not change r, so it may be called again, and
+// from several goroutines at once. It returns an error only if ctx ends.
+func (r *runner) step(ctx context.Context, event lisp.Form, report func(Report)) (scope, error) {
+	next := *r
+	next.report = report
+	err := next.run(ctx, event)
+	return next.scope, err
+}
+
+// prove makes every proof of a book. It returns an error only if ctx ends.
+func (r *runner) prove(ctx context.Context, claim *term.Term, hints prover.Hints) (prover.Outcome, error) {
+	if r.skipProofs {
+		return prover.Outcome{}, nil
+	}
+	return r.world.Prove(ctx, claim, hints)
+}
+
+func (r *runner) runAll(ctx context.Context, events []lisp.Form) error {
+	for _, event := range events {
+		if err := r.run(ctx, event); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// run processes one event. It reports anything that is wrong with the event, and returns an error only if ctx
+// ends.
+func (r *runner) run(ctx context.Context, event lisp.Form) error {
+	rep := Report{Line: event.Line}
+	var unfinished error
+	refusal := catchRefusal(func() { unfinished = r.dispatch(ctx, event, &rep) })
+	switch {
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case unfinished != nil:
+		rep.Failed, rep.Message = true, fmt.Sprintf("out of time after %v", r.Timeout)
+	case refusal != nil:
+		rep.Failed, rep.Line, rep.Message = true, refusal.Line, refusal.Message
+	}
+	if rep.Failed || rep.Theorem != "" {
+		r.report(rep)
+	}
+	return nil
+}
+
+// maxNesting limits how deep events may be inside other events and inside the expansions of macros.
+const maxNesting = 200
+
+// dispatch calls the handler of an event.
+func (r *runner) dispatch(ctx context.Context, event lisp.Form, rep *Report) (err error) {
+	defer catch(func(stop interruption) { err = stop.cause })
+	if r.nesting == maxNesting {
+		r.skip(event, "it is in too many other events")
+		refuse(event, "events are nested more than %d deep", maxNesting)
+	}
+	r.nesting++
+	defer func() { r.nesting-- }()
+	if handle := containers[event.Head()]; handle != nil {
+		return handle(r, ctx, event, rep)
+	}
+	limited, cancel := r.limitTime(ctx)
+	defer cancel()
+	if handle := handlers[event.Head()]; handle != nil {
+		return handle(r, limited, event, rep)
+	}
+	r.skip(event, "it is in a "+describe(event))
+	unsupported(event, describe(event))
+	return nil
+}
+
+// limitTime returns a context with the time limit of one event.
+func (r *runner) limitTime(ctx context.Context) (context.Context, context.CancelFunc) {
+	if r.Timeout == 0 {
+		return ctx, func() {}
+	}
+	return context.WithTimeout(ctx, r.Timeout)
+}
+
+// checkPart runs check on an optional part of an event. If check refuses the part, the book fails, but the event
+// continues, so that the events that depend on it are still checked.
+func (r *runner) checkPart(check func()) {
+	if refusal := catchRefusal(check); refusal != nil {
+		r.report(Report{Line: refusal.Line, Failed: true, Message: refusal.Message})
+	}
+}
+
+// skip records an event that is not processed. Its theorems fail, and the names that it defines are reserved.
+func (r *runner) skip(event lisp.Form, why string) {
+	r.failTheorems(event.Items, why)
+	r.reserveNames(event)
+}
+
+// failTheorems reports the theorems among events that are being skipped.
+func (r *runner) failTheorems(events []lisp.Form, why string) {
+	for _, event := range events {
+		if name := theoremName(event); name != "" {
+			r.report(Report{Line: event.Line, Theorem: name, Failed: true, Message: why})
+		} else if head := event.Head(); head != "quote" && head != "defmacro" {
+			r.failTheorems(event.Items, why)
+		}
+	}
+}
