@@ -48,6 +48,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	workers := flags.Int("workers", runtime.GOMAXPROCS(0), "prove with `N` workers")
 	flags.DurationVar(&opts.Timeout, "timeout", 10*time.Second, "the limit for reading the file, and for each theorem or definition; 0 for none")
 	flags.BoolVar(&opts.KeepProofs, "v", false, "print the proof trees")
+	flags.BoolVar(&opts.InOrder, "in-order", false, "prove one theorem at a time, so that only its subgoals run in parallel")
 	var files profiled.Files
 	files.AddFlags(flags)
 	switch err := flags.Parse(args); {

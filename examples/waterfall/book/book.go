@@ -23,6 +23,7 @@ import (
 type Options struct {
 	Timeout    time.Duration // for reading a file, and for each event; zero for none
 	KeepProofs bool
+	InOrder    bool // start no proof until those before it have ended; the reports are the same
 }
 
 // A Report is the result of a theorem, or describes an event that was not fully accepted.
@@ -60,16 +61,43 @@ func RunText(ctx context.Context, path, text string, opts Options, report func(R
 	if unreadable == nil && len(events) == 0 {
 		unreadable = errors.New("the book has no events")
 	}
-	for _, event := range events {
-		var err error
-		if r.scope, err = r.step(ctx, event, report); err != nil {
+	start := position{runner: r, events: events}
+	if opts.InOrder {
+		start.report = report
+		if err := start.advanceToEnd(ctx); err != nil {
 			return err
 		}
+	} else if err := speculate(ctx, start, report); err != nil {
+		return err
 	}
 	if unreadable != nil {
 		return &ReadError{fmt.Errorf("%s: %w", path, unreadable)}
 	}
 	return nil
+}
+
+// A position is a point between two top-level events of a book. A copy can go on independently of its original.
+type position struct {
+	runner
+	events []lisp.Form // those that remain
+}
+
+// advance processes the next event, or reports that there is none.
+func (p *position) advance(ctx context.Context) (ended bool, err error) {
+	if len(p.events) == 0 {
+		return true, nil
+	}
+	event := p.events[0]
+	p.events = p.events[1:]
+	return false, p.run(ctx, event)
+}
+
+func (p *position) advanceToEnd(ctx context.Context) error {
+	for {
+		if ended, err := p.advance(ctx); ended || err != nil {
+			return err
+		}
+	}
 }
 
 // readFile returns the text of a file, or enough of it for the reader to see that it is too large. It stops waiting

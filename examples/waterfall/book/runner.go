@@ -14,6 +14,7 @@ type runner struct {
 	scope
 	Options
 	report     func(Report)
+	draft      *draft // if not nil, proofs are put off; see speculate.go
 	skipProofs bool   // take every claim as true
 	skipLocals bool   // as in an included book, and in the second pass of an encapsulate
 	firstPass  *scope // in the second pass of an encapsulate, the scope at the end of the first; otherwise nil
@@ -28,19 +29,12 @@ type handler func(r *runner, ctx context.Context, event lisp.Form, rep *Report) 
 // is an event that has events inside it. It has no time limit, because each of those has its own.
 var handlers, containers = map[string]handler{}, map[string]handler{}
 
-// step processes one event, and returns the scope after it. It does not change r, so it may be called again, and
-// from several goroutines at once. It returns an error only if ctx ends.
-func (r *runner) step(ctx context.Context, event lisp.Form, report func(Report)) (scope, error) {
-	next := *r
-	next.report = report
-	err := next.run(ctx, event)
-	return next.scope, err
-}
-
 // prove makes every proof of a book. It returns an error only if ctx ends.
 func (r *runner) prove(ctx context.Context, claim *term.Term, hints prover.Hints) (prover.Outcome, error) {
 	if r.skipProofs {
 		return prover.Outcome{}, nil
+	} else if r.draft != nil {
+		return r.draft.prove(r.world, claim, hints)
 	}
 	return r.world.Prove(ctx, claim, hints)
 }
