@@ -2,10 +2,12 @@
 //
 // Usage:
 //
-//	survey [-prover PATH] [-certs FOLDER] [-including N] [-j N] [-timeout 10s] [-out FOLDER] FOLDER
+//	survey [-prover PATH] [-certs FOLDER] [-including N] [-j N] [-timeout 10s] [-out FOLDER] [-speed N] FOLDER
 //
 // It tries each book of fewer than 450 lines that includes no other or, with -including, a random sample of those that
 // do. A book is a file that has a certificate, as those in Debian's acl2-books-certs. Each gets a process with one worker.
+//
+// With -speed it then times the longest books that pass: serially, in parallel, on simulated cores, and in ACL2.
 package main
 
 import (
@@ -27,6 +29,7 @@ import (
 type survey struct {
 	prover, books, certs, out string
 	including, jobs           int
+	longest, rounds           int
 	timeout                   time.Duration
 }
 
@@ -39,8 +42,10 @@ func main() {
 	flag.IntVar(&s.jobs, "j", runtime.GOMAXPROCS(0), "try `N` books at once")
 	flag.DurationVar(&s.timeout, "timeout", 10*time.Second, "the limit for each event")
 	flag.StringVar(&s.out, "out", "", "save what the prover prints for each book in `FOLDER`")
+	flag.IntVar(&s.longest, "speed", 0, "also time the `N` longest books that pass")
+	flag.IntVar(&s.rounds, "rounds", 5, "time each of those `N` times")
 	flag.Parse()
-	if s.books = flag.Arg(0); flag.NArg() != 1 || s.jobs < 1 || s.including < 0 {
+	if s.books = flag.Arg(0); flag.NArg() != 1 || s.jobs < 1 || s.rounds < 1 || s.including < 0 || s.longest < 0 {
 		log.Print("usage: survey [flags] FOLDER, where FOLDER holds the community books")
 		flag.PrintDefaults()
 		os.Exit(2)
@@ -54,6 +59,12 @@ func main() {
 		log.Fatal("survey: ", err)
 	}
 	fmt.Print(summarise(results))
+	if s.longest > 0 {
+		fmt.Println()
+		if err := s.timeLongest(context.Background(), results, os.Stdout); err != nil {
+			log.Fatal("survey: ", err)
+		}
+	}
 }
 
 // try runs the prover on one book.
