@@ -1,60 +1,14 @@
 package lisp
 
 import (
+	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"strings"
-	"unicode"
 
 	encoding "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
-
-// A Form is an expression that was read, with the line on which it starts.
-type Form struct {
-	Line  int
-	Kind  Kind
-	Text  string // the text of a String, or a description of an Other
-	Atom  Value
-	Items []Form // the items of a List or a Dotted; in a Dotted, the last item follows the dot
-}
-
-// A Kind is a kind of Form.
-type Kind int
-
-// The kinds. Symbols are in lower case, and 'x is the List (quote x).
-const (
-	Atom Kind = iota
-	List
-	Dotted
-	String
-	Other // Lisp that has no Value here, such as a character or a fraction
-)
-
-// Name returns the name of f if f is a symbol, and otherwise "".
-func (f Form) Name() string {
-	if f.Kind != Atom || !f.Atom.IsSymbol() {
-		return ""
-	}
-	return f.Atom.atom.name
-}
-
-// Head returns the name that a list starts with, or "".
-func (f Form) Head() string {
-	if f.Kind != List {
-		return ""
-	}
-	return f.Items[0].Name()
-}
-
-// An Error is an error at one line of a book.
-type Error struct {
-	Line    int
-	Message string
-}
-
-func (e *Error) Error() string { return fmt.Sprintf("line %d: %s", e.Line, e.Message) }
 
 // Limits on the text.
 const (
@@ -64,51 +18,83 @@ const (
 	maxToken   = 10_000
 )
 
-// Read returns the forms of a text in UTF-8, or in UTF-16 with a byte-order mark. If the text is not valid Lisp,
-// Read returns the forms before the error, and an *Error.
-func Read(r io.Reader) ([]Form, error) {
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(r, encoding.BOMOverride(encoding.UTF8.NewDecoder())), MaxBytes+1))
+// Read returns all the forms of a text that uses only the built-in packages. If the text is not valid Lisp, Read
+// returns the forms before the error, and an *Error.
+func Read(text io.Reader) ([]Form, error) {
+	r, err := NewReader(text)
+	var forms []Form
+	for err == nil {
+		var f Form
+		if f, err = r.Next(); err == nil {
+			forms = append(forms, f)
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		return forms, nil
+	}
+	return forms, err
+}
+
+// A Reader reads a book form by form. Its caller may change the exported fields between forms.
+type Reader struct {
+	Packages *Packages                            // the known packages
+	Package  string                               // the current package
+	Constant func(name string) (_ Value, ok bool) // looks up the constant after #.; may be nil
+
+	rest       string
+	line       int
+	forms      int // how many it has read
+	backquotes int // how many backquotes enclose the current form, less the commas
+}
+
+// NewReader returns a reader that starts in the package ACL2. As in ACL2, each byte of the text is a character. A
+// text in UTF-16 must have a byte-order mark, and is converted to UTF-8.
+func NewReader(text io.Reader) (*Reader, error) {
+	all, err := io.ReadAll(io.LimitReader(transform.NewReader(text, encoding.BOMOverride(transform.Nop)), MaxBytes+1))
 	if err != nil {
 		return nil, err
 	}
-	if len(text) > MaxBytes {
+	if len(all) > MaxBytes {
 		return nil, fmt.Errorf("the file is larger than %d MiB", MaxBytes>>20)
 	}
-	rd := reader{rest: strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)), line: 1}
-	var forms []Form
-	for {
-		if err := rd.skipBlanks(); err != nil || rd.rest == "" {
-			return forms, err
-		}
-		f, err := rd.form(0)
-		if err != nil {
-			return forms, err
-		}
-		forms = append(forms, f)
+	rest := strings.ReplaceAll(strings.ReplaceAll(string(all), "\r\n", "\n"), "\r", "\n")
+	return &Reader{Packages: BuiltInPackages(), Package: acl2Package, rest: rest, line: 1}, nil
+}
+
+// Next returns the next form, or io.EOF, or an *Error if the text is not valid Lisp. If the form is an in-package
+// of a known package, that package becomes the current one.
+func (r *Reader) Next() (Form, error) {
+	if err := r.skipIgnored(0); err != nil {
+		return Form{}, err
 	}
+	if r.rest == "" {
+		return Form{}, io.EOF
+	}
+	f, err := r.form(0)
+	if err != nil {
+		return Form{}, err
+	}
+	if f.Head() == "in-package" && len(f.Items) == 2 && r.Packages.Has(f.Items[1].Atom.Text()) {
+		r.Package = f.Items[1].Text
+	}
+	return f, nil
 }
 
-type reader struct {
-	rest  string
-	line  int
-	forms int // how many it has read
-}
-
-func (r *reader) take(n int) string {
+func (r *Reader) take(n int) string {
 	taken := r.rest[:n]
 	r.rest, r.line = r.rest[n:], r.line+strings.Count(taken, "\n")
 	return taken
 }
 
-func (r *reader) accept(prefix string) bool {
+func (r *Reader) accept(prefix string) bool {
 	found := strings.HasPrefix(r.rest, prefix)
 	if found {
-		r.take(len(prefix))
+		r.rest = r.rest[len(prefix):]
 	}
 	return found
 }
 
-func (r *reader) takeUntil(stop func(rune) bool) string {
+func (r *Reader) takeUntil(stop func(rune) bool) string {
 	n := strings.IndexFunc(r.rest, stop)
 	if n < 0 {
 		n = len(r.rest)
@@ -116,81 +102,94 @@ func (r *reader) takeUntil(stop func(rune) bool) string {
 	return r.take(n)
 }
 
-// isBlank treats a byte-order mark as white space, because concatenating two files leaves one in the middle.
-func isBlank(c rune) bool { return unicode.IsSpace(c) || c == '\ufeff' }
-
-func (r *reader) skipBlanks() error {
-	for {
+// skipIgnored skips white space, comments, and what #+ and #- leave out.
+func (r *Reader) skipIgnored(depth int) (err error) {
+	for err == nil {
 		r.takeUntil(func(c rune) bool { return !isBlank(c) })
-		switch line := r.line; {
+		switch {
 		case r.accept(";"):
 			r.takeUntil(func(c rune) bool { return c == '\n' })
 		case r.accept("#|"):
-			for depth := 1; depth > 0; {
-				switch {
-				case r.rest == "":
-					return &Error{line, "this #| comment is never closed"}
-				case r.accept("#|"):
-					depth++
-				case r.accept("|#"):
-					depth--
-				default:
-					r.take(1)
-				}
-			}
+			err = r.skipComment()
+		case r.accept("#+"):
+			err = r.skipUnless(true, depth+1)
+		case r.accept("#-"):
+			err = r.skipUnless(false, depth+1)
 		default:
 			return nil
 		}
 	}
+	return err
 }
 
-// prefixes are the unsupported reader macros that apply to the next form.
-var prefixes = []string{"`", ",@", ",", "#'", "#.", "#+", "#-"}
-
-func (r *reader) form(depth int) (Form, error) {
-	if err := r.skipBlanks(); err != nil {
-		return Form{}, err
-	}
-	f := Form{Line: r.line}
-	switch r.forms++; {
-	case r.forms > MaxForms:
-		return f, &Error{f.Line, fmt.Sprintf("the file has more than %d atoms and lists", MaxForms)}
-	case depth > MaxNesting:
-		return f, &Error{f.Line, fmt.Sprintf("forms are nested more than %d deep", MaxNesting)}
-	case r.rest == "":
-		return f, &Error{f.Line, "the file ends after a quote mark"}
-	case r.accept(")"):
-		return f, &Error{f.Line, "this ) closes nothing"}
-	case r.accept("("):
-		return r.list(f, depth)
-	case r.accept("'"):
-		quoted, err := r.form(depth + 1)
-		f.Kind, f.Items = List, []Form{{Line: f.Line, Atom: Symbol("quote")}, quoted}
-		return f, err
-	case r.rest[0] == '"':
-		f.Kind = String
-		return r.delimited(f)
-	case r.rest[0] == '|':
-		f, err := r.delimited(f)
-		f.Kind, f.Text = Other, "a symbol in bars"
-		return f, err
-	}
-	for _, prefix := range prefixes {
-		if r.accept(prefix) {
-			f.Kind, f.Text = Other, "the mark "+prefix
-			_, err := r.form(depth + 1)
-			if err == nil && (prefix == "#+" || prefix == "#-") { // the first form was only the feature expression
-				_, err = r.form(depth + 1)
-			}
-			return f, err
+func (r *Reader) skipComment() error {
+	for line, depth := r.line, 1; depth > 0; {
+		switch {
+		case r.rest == "":
+			return &Error{line, "this #| comment is never closed"}
+		case r.accept("#|"):
+			depth++
+		case r.accept("|#"):
+			depth--
+		default:
+			r.take(1)
 		}
 	}
-	return r.token(f)
+	return nil
 }
 
-func (r *reader) list(f Form, depth int) (Form, error) {
-	for f.Kind = List; ; {
-		if err := r.skipBlanks(); err != nil {
+// count counts a form against the limits.
+func (r *Reader) count(depth int) error {
+	switch r.forms++; {
+	case r.forms > MaxForms:
+		return &Error{r.line, fmt.Sprintf("the file has more than %d atoms and lists", MaxForms)}
+	case depth > MaxNesting:
+		return &Error{r.line, fmt.Sprintf("forms are nested more than %d deep", MaxNesting)}
+	}
+	return nil
+}
+
+func (r *Reader) form(depth int) (Form, error) {
+	if err := r.count(depth); err != nil {
+		return Form{}, err
+	}
+	if err := r.skipIgnored(depth); err != nil {
+		return Form{}, err
+	}
+	switch line := r.line; {
+	case r.rest == "":
+		return Form{}, &Error{line, "the file ends after a quote mark"}
+	case r.accept(")"):
+		return Form{}, &Error{line, "this ) closes nothing"}
+	case r.accept("("):
+		return r.list(depth)
+	case r.accept("'"):
+		return r.wrapped("quote", depth)
+	case r.accept("`"):
+		return r.backquote(depth)
+	case r.accept(",@"):
+		return r.comma(commaAt, depth)
+	case r.accept(","):
+		return r.comma(comma, depth)
+	case r.accept(`"`):
+		return r.string()
+	case r.accept("#"):
+		return r.sharp(depth)
+	}
+	return r.atom()
+}
+
+// wrapped reads a form x, and returns (name x).
+func (r *Reader) wrapped(name string, depth int) (Form, error) {
+	line := r.line
+	f, err := r.form(depth + 1)
+	return call(line, name, f), err
+}
+
+func (r *Reader) list(depth int) (Form, error) {
+	f := Form{Line: r.line, Kind: List}
+	for {
+		if err := r.skipIgnored(depth); err != nil {
 			return f, err
 		}
 		if r.rest == "" {
@@ -203,6 +202,9 @@ func (r *reader) list(f Form, depth int) (Form, error) {
 		if err != nil {
 			return f, err
 		}
+		if f.Items == nil {
+			f.Items = make([]Form, 0, 3)
+		}
 		f.Items = append(f.Items, item)
 	}
 	n := len(f.Items)
@@ -210,69 +212,79 @@ func (r *reader) list(f Form, depth int) (Form, error) {
 		return Form{Line: f.Line, Atom: Nil}, nil
 	}
 	if n > 2 && f.Items[n-2].Kind == Other && f.Items[n-2].Text == strayDot {
-		f.Kind, f.Items = Dotted, append(f.Items[:n-2], f.Items[n-1])
+		if tail := f.Items[n-1]; tail.Kind == Dotted {
+			f.Kind, f.Items = Dotted, append(f.Items[:n-2], tail.Items...)
+		} else if tail.Kind == List || tail.Name() == "nil" {
+			f.Items = append(f.Items[:n-2], tail.Items...)
+		} else {
+			f.Kind, f.Items = Dotted, append(f.Items[:n-2], tail)
+		}
 	}
 	return f, nil
 }
 
-func (r *reader) delimited(f Form) (Form, error) {
-	for i := 1; i < len(r.rest); i++ {
+func (r *Reader) string() (Form, error) {
+	var text []byte
+	for i := 0; i < len(r.rest); i++ {
 		switch r.rest[i] {
-		case '\\':
-			i++
-		case r.rest[0]:
-			f.Text = r.take(i + 1)[1:i]
+		case '"':
+			f := FormOf(Str(string(text)), r.line)
+			r.take(i + 1)
 			return f, nil
+		case '\\':
+			i = min(i+1, len(r.rest)-1)
 		}
+		text = append(text, r.rest[i])
 	}
-	return f, &Error{f.Line, fmt.Sprintf("this %c is never closed", r.rest[0])}
+	return Form{}, &Error{r.line, `this " is never closed`}
 }
 
 const strayDot = "a dot in this place"
 
-var (
-	integer    = regexp.MustCompile(`^[+-]?\d+\.?$`)
-	notInteger = regexp.MustCompile(`^[+-]?(\d+/\d+|\d*\.\d+([esfdl][+-]?\d+)?|\d+\.?[esfdl][+-]?\d+)$`)
-)
-
-// lowerASCII converts only ASCII letters to lower case. ACL2 reads other letters as bytes, and so distinguishes
-// their cases.
-func lowerASCII(c rune) rune {
-	if c > unicode.MaxASCII {
-		return c
+// token reads a token, and also returns its text.
+func (r *Reader) token() (token, string, error) {
+	line := r.line
+	t, n := scanToken(r.rest)
+	switch text := r.take(n); {
+	case t.isOpen:
+		return t, "", &Error{line, "this | is never closed"}
+	case n > maxToken:
+		return t, "", &Error{line, fmt.Sprintf("a name or number is longer than %d bytes", maxToken)}
+	case t.isBinary:
+		return t, "", &Error{line, fmt.Sprintf("%.40q has a character that is not text", text)}
+	default:
+		return t, text, nil
 	}
-	return unicode.ToLower(c)
 }
 
-func (r *reader) token(f Form) (Form, error) {
-	isCharacter := len(r.rest) > 2 && r.accept(`#\`)
-	if isCharacter {
-		r.take(1) // the character itself, which may be a parenthesis
-	}
-	text := r.takeUntil(func(c rune) bool { return isBlank(c) || strings.ContainsRune("()'\";`,", c) })
-	text = strings.Map(lowerASCII, text)
-	if name, ok := strings.CutPrefix(text, "acl2::"); ok && !integer.MatchString(name) && !strings.HasPrefix(name, ":") {
-		text = name
-	}
-	mayBeNumber := strings.ContainsAny(text[:min(len(text), 1)], "+-.0123456789")
-	f.Kind = Other
+// atom reads a symbol or a decimal number.
+func (r *Reader) atom() (Form, error) {
+	line := r.line
+	t, text, err := r.token()
+	isBare := !t.isEscaped && t.colons == 0
 	switch {
-	case isCharacter:
-		f.Text = "a character"
-	case len(text) > maxToken:
-		return f, &Error{f.Line, fmt.Sprintf("a name or number is longer than %d bytes", maxToken)}
-	case strings.ContainsFunc(text, func(c rune) bool { return !unicode.IsGraphic(c) || c == unicode.ReplacementChar }):
-		return f, &Error{f.Line, fmt.Sprintf("%.40q has a character that is not text", text)}
+	case err != nil:
+		return Form{}, err
 	case text == ".":
-		f.Text = strayDot
-	case mayBeNumber && integer.MatchString(text):
-		f.Kind, f.Atom = Atom, parseInteger(strings.TrimSuffix(text, "."))
-	case mayBeNumber && notInteger.MatchString(text):
-		f.Text = "the number " + text
-	case text == "" || text[0] == '#' || strings.ContainsAny(text, `|\`) || strings.LastIndexByte(text, ':') > 0:
-		f.Text = "the token " + text
-	default:
-		f.Kind, f.Atom = Atom, Symbol(text)
+		return other(line, strayDot), nil
+	case isBare && looksNumeric(t.name):
+		if v, ok := parseRational(t.name, 10); ok {
+			return Form{Line: line, Atom: v}, nil
+		}
+		if integer := strings.TrimSuffix(t.name, "."); isDigits(trimSign(integer)) {
+			v, _ := parseRational(integer, 10)
+			return Form{Line: line, Atom: v}, nil
+		}
+		return other(line, "the number %s", text), nil
+	case !t.isValid || isBare && strings.Trim(text, ".") == "":
+		return other(line, "the token %s", visible(text)), nil
+	case t.pkg == "":
+		t.pkg = r.Package
+	case t.colons == 1 && t.pkg != keywordPackage && (t.pkg != lispPackage || !isImportedFromLisp(t.name)):
+		return other(line, "the token %s, which needs two colons", visible(text)), nil
 	}
-	return f, nil
+	if symbol, ok := r.Packages.Intern(t.name, t.pkg); ok {
+		return Form{Line: line, Atom: symbol}, nil
+	}
+	return other(line, "the symbol %s, whose package is not defined", visible(text)), nil
 }

@@ -2,54 +2,60 @@
 package lisp
 
 import (
-	"fmt"
-	"hash/fnv"
+	"cmp"
 	"math/big"
 	"math/bits"
+	"slices"
 	"strings"
-	"sync"
 )
 
-// A Value is an integer, a symbol or a cons. It is immutable, and the zero Value is 0. Small integers need no
-// allocation, and symbols can be compared with ==.
+// A Value is a number, a character, a string, a symbol or a cons. It is immutable, and the zero Value is 0.
+// Integers that fit in an int64 need no allocation. They, symbols and characters can be compared with ==.
 type Value struct {
 	small int64
 	*cell
 }
 
 type cell struct {
-	car, cdr Value
+	car, cdr Value  // the halves of a cons, a ratio or a complex number
 	atom     *atom  // nil in a cons
 	hash     uint32 // in a cons, the lowest bit says that it is a true list
 	size     int32
 }
 
 type atom struct {
-	name string
-	big  *big.Int // nil in a symbol
+	class class
+	big   *big.Int
+	text  string // the bytes of a string or a character, or the symbol-name of a symbol
+	name  string // a symbol as it is written in the package ACL2
+	home  string // the package of a symbol, or "" if it is accessible in the package ACL2
+}
+
+// A class is a kind of value. The classes are listed in lexorder, except that integers and ratios interleave.
+type class uint8
+
+const (
+	integerClass class = iota
+	ratioClass
+	complexClass
+	characterClass
+	stringClass
+	symbolClass
+	consClass
+)
+
+func (v Value) class() class {
+	switch {
+	case v.cell == nil:
+		return integerClass
+	case v.atom == nil:
+		return consClass
+	}
+	return v.atom.class
 }
 
 // MaxSize limits the number of conses in a value, counted as if none were shared.
 const MaxSize = 1 << 21
-
-var symbols sync.Map
-
-// The two truth values. Anything but Nil counts as true.
-var (
-	Nil = Symbol("nil")
-	T   = Symbol("t")
-)
-
-// Symbol returns the symbol with the given name.
-func Symbol(name string) Value {
-	c, ok := symbols.Load(name)
-	if !ok {
-		h := fnv.New32a()
-		_, _ = h.Write([]byte(name))
-		c, _ = symbols.LoadOrStore(name, &cell{atom: &atom{name: name}, hash: h.Sum32()})
-	}
-	return Value{cell: c.(*cell)}
-}
 
 // Bool returns T or Nil.
 func Bool(b bool) Value {
@@ -61,21 +67,36 @@ func Bool(b bool) Value {
 
 // Cons returns a pair.
 func Cons(car, cdr Value) Value {
-	hash := (car.Hash()*0x9e3779b1 + bits.RotateLeft32(cdr.Hash(), 15)*0x85ebca6b + 2) &^ 1
+	hash := mix(car, cdr) &^ 1
 	if cdr.IsList() {
 		hash |= 1
 	}
 	return Value{cell: &cell{car: car, cdr: cdr, hash: hash, size: int32(min(1+car.Size()+cdr.Size(), MaxSize))}}
 }
 
+func mix(a, b Value) uint32 {
+	return a.Hash()*0x9e3779b1 + bits.RotateLeft32(b.Hash(), 15)*0x85ebca6b + 2
+}
+
+// ListOf returns the true list of the elements.
+func ListOf(elements ...Value) Value {
+	list := Nil
+	for _, element := range slices.Backward(elements) {
+		list = Cons(element, list)
+	}
+	return list
+}
+
+// Elements returns the elements of the list v, and ignores the atom that ends it.
+func (v Value) Elements() (elements []Value) {
+	for ; v.IsCons(); v = v.cdr {
+		elements = append(elements, v.car)
+	}
+	return elements
+}
+
 // IsCons reports whether v is a pair.
 func (v Value) IsCons() bool { return v.cell != nil && v.atom == nil }
-
-// IsSymbol reports whether v is a symbol.
-func (v Value) IsSymbol() bool { return v.cell != nil && v.atom != nil && v.atom.big == nil }
-
-// IsInteger reports whether v is an integer.
-func (v Value) IsInteger() bool { return v.cell == nil || v.atom != nil && v.atom.big != nil }
 
 // IsList reports whether v is a true list: one that ends in Nil.
 func (v Value) IsList() bool { return v == Nil || v.IsCons() && v.hash&1 != 0 }
@@ -97,7 +118,7 @@ func (v Value) Cdr() Value {
 }
 
 // Size returns the number of conses in v, up to MaxSize. An integer that does not fit in an int64 counts as its
-// number of bits.
+// number of bits, and a string as its length.
 func (v Value) Size() int {
 	if v.cell == nil {
 		return 0
@@ -120,7 +141,7 @@ func (v Value) Equal(w Value) bool {
 		case v.cell == nil || w.cell == nil || v.hash != w.hash:
 			return false
 		case !v.IsCons() || !w.IsCons():
-			return v.IsInteger() && w.IsInteger() && Compare(v, w) == 0
+			return Order(v, w) == 0
 		case !v.car.Equal(w.car):
 			return false
 		}
@@ -128,7 +149,8 @@ func (v Value) Equal(w Value) bool {
 	return true
 }
 
-// Order compares v and w in a total order: integers come first, then symbols, then conses.
+// Order compares v and w in ACL2's lexorder: rationals come first, and then complex numbers, characters, strings,
+// symbols and conses.
 func Order(v, w Value) int {
 	for ; v.IsCons() && w.IsCons() && v != w; v, w = v.cdr, w.cdr {
 		if c := Order(v.car, w.car); c != 0 {
@@ -138,44 +160,12 @@ func Order(v, w Value) int {
 	switch {
 	case v == w:
 		return 0
-	case v.IsInteger() && w.IsInteger():
+	case v.IsRational() && w.IsRational() || v.IsComplex() && w.IsComplex():
 		return Compare(v, w)
-	case v.IsSymbol() && w.IsSymbol():
-		return strings.Compare(v.atom.name, w.atom.name)
-	case v.IsInteger() || w.IsCons():
-		return -1
+	case v.class() != w.class():
+		return cmp.Compare(v.class(), w.class())
+	case v.atom.text != w.atom.text || !v.IsSymbol():
+		return strings.Compare(v.atom.text, w.atom.text)
 	}
-	return 1
-}
-
-// String formats v in the syntax that [Read] accepts, truncated if it is very long.
-func (v Value) String() string {
-	var b strings.Builder
-	v.print(&b)
-	return b.String()
-}
-
-func (v Value) print(b *strings.Builder) {
-	const maxLength, maxPrintedBits = 2000, 40_000 // any integer that the reader accepts has fewer bits
-	switch {
-	case b.Len() > maxLength:
-		b.WriteString("...")
-	case v.isBig() && v.Size() > maxPrintedBits:
-		fmt.Fprintf(b, "#<an integer of %d bits>", v.Size())
-	case v.IsInteger():
-		b.WriteString(v.toBig().String())
-	case v.IsSymbol():
-		b.WriteString(v.atom.name)
-	default:
-		b.WriteByte('(')
-		for v.car.print(b); v.cdr.IsCons() && b.Len() <= maxLength; v.car.print(b) {
-			b.WriteByte(' ')
-			v = v.cdr
-		}
-		if v.cdr != Nil {
-			b.WriteString(" . ")
-			v.cdr.print(b)
-		}
-		b.WriteByte(')')
-	}
+	return cmp.Or(strings.Compare(v.PackageName(), w.PackageName()), strings.Compare(v.atom.name, w.atom.name))
 }

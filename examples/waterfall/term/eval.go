@@ -32,6 +32,7 @@ const (
 	opShared
 	opIf
 	opApply
+	opApplyIn
 	opCall
 )
 
@@ -62,6 +63,8 @@ func (f *Function) Define(body *Term) {
 			n = &node{op: opIf}
 		case t.Fn.apply != nil:
 			n = &node{op: opApply, fn: t.Fn}
+		case t.Fn.applyIn != nil:
+			n = &node{op: opApplyIn, fn: t.Fn}
 		default:
 			n = &node{op: opCall, fn: t.Fn}
 		}
@@ -87,11 +90,28 @@ func (f *Function) Call(ctx context.Context, fuel int64, args ...lisp.Value) (_ 
 		v := f.apply(args[0], args[len(args)-1])
 		return v, v.Size() < lisp.MaxSize
 	}
+	if f.applyIn != nil {
+		return f.applyIn(packagesOf(ctx), args[0], args[len(args)-1])
+	}
 	stack := stacks.Get().(*[smallStack]lisp.Value)
 	defer stacks.Put(stack)
 	m := machine{ctx: ctx, fuel: fuel, stack: append(stack[:0], args...)}
 	v := m.eval(m.enter(f, 0), 0, true)
 	return v, !m.failed
+}
+
+type packagesKey struct{}
+
+// WithPackages returns a context in which evaluation knows the packages p, and not only the built-in ones.
+func WithPackages(ctx context.Context, p *lisp.Packages) context.Context {
+	return context.WithValue(ctx, packagesKey{}, p)
+}
+
+func packagesOf(ctx context.Context) *lisp.Packages {
+	if p, ok := ctx.Value(packagesKey{}).(*lisp.Packages); ok {
+		return p
+	}
+	return lisp.BuiltInPackages()
 }
 
 const smallStack = 256
@@ -172,6 +192,14 @@ func (m *machine) eval(n *node, base int, owner bool) (v lisp.Value) {
 					m.failed = v.Size() >= lisp.MaxSize || abort.Requested(m.ctx)
 				}
 			}
+			return v
+		case opApplyIn:
+			args := [2]lisp.Value{}
+			for i, arg := range n.args {
+				args[i] = m.operand(arg, base)
+			}
+			v, ok := n.fn.applyIn(packagesOf(m.ctx), args[0], args[1])
+			m.failed = m.failed || !ok
 			return v
 		case opCall:
 			top := len(m.stack)

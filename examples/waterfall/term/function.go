@@ -15,6 +15,9 @@ type Function struct {
 	apply   func(a, b lisp.Value) lisp.Value // set for a primitive that can be evaluated
 	types   func(a, b Types) Types           // set for a primitive whose result type depends on its arguments
 	program *program
+
+	// applyIn replaces apply for a primitive whose value depends on the packages. It fails for an unknown package.
+	applyIn func(p *lisp.Packages, a, b lisp.Value) (_ lisp.Value, ok bool)
 }
 
 // A Result says what a function may return: a value of one of the Types, one of the arguments in Returns, or a
@@ -36,8 +39,11 @@ func (f *Function) TypesOf(args []*Term, typesOf func(*Term) Types) Types {
 	case f == Cons:
 		return typesOf(args[1]).Consed()
 	case f == Times && args[0].Equal(args[1]):
-		ts := typesOf(args[0])
-		return productTypes(ts, ts)&^ts.when(TypeInteger, TypeNegative) | ts.when(TypeFraction, TypeNumber)
+		return squareTypes(typesOf(args[0]))
+	case f == Coerce && args[1].IsConst() && args[1].Value == listSymbol:
+		return TypeList
+	case f == Coerce && args[1].IsConst():
+		return TypeString
 	case f.types != nil && len(args) == 1:
 		return f.types(typesOf(args[0]), 0)
 	case f.types != nil:
@@ -57,50 +63,3 @@ func (f *Function) TypesOf(args []*Term, typesOf func(*Term) Types) Types {
 	}
 	return ts
 }
-
-// Primitives lists the functions that have no definition. Their built-in rules are the prover's axioms.
-var Primitives []*Function
-
-type value = lisp.Value
-
-func primitive(name string, arity int, result Types, apply func(a, b value) value, types func(a, b Types) Types) *Function {
-	f := &Function{Name: name, Formals: []*Term{Var("x"), Var("y"), Var("z")}[:arity], Rank: len(Primitives) + 1, apply: apply, types: types}
-	f.Result.Types = result
-	Primitives = append(Primitives, f)
-	return f
-}
-
-func recognizer(name string, types Types, test func(value) bool) *Function {
-	f := primitive(name, 1, TypeBoolean, func(a, _ value) value { return lisp.Bool(test(a)) }, nil)
-	f.Recognizes = types
-	return f
-}
-
-// The primitives.
-var (
-	If    = primitive("if", 3, TypeAny, nil, nil)
-	Equal = primitive("equal", 2, TypeBoolean, func(a, b value) value { return lisp.Bool(a.Equal(b)) }, nil)
-	Cons  = primitive("cons", 2, TypeCons, lisp.Cons, nil)
-	Car   = primitive("car", 1, TypeAny, func(a, _ value) value { return a.Car() },
-		func(a, _ Types) Types { return a.when(TypeAny, TypeNil) | a.when(TypeCons, TypeAny) })
-	Cdr = primitive("cdr", 1, TypeAny, func(a, _ value) value { return a.Cdr() }, func(a, _ Types) Types {
-		return a.when(^TypeCons, TypeNil) | a.when(TypeProperCons, TypeList) | a.when(TypeImproperCons, TypeAny&^TypeList)
-	})
-
-	Not      = recognizer("not", TypeNil, func(a value) bool { return a == lisp.Nil })
-	Consp    = recognizer("consp", TypeCons, value.IsCons)
-	Symbolp  = recognizer("symbolp", TypeSymbol, value.IsSymbol)
-	Integerp = recognizer("integerp", TypeInteger, value.IsInteger)
-	Numberp  = recognizer("acl2-numberp", TypeNumber, value.IsInteger)
-	Stringp  = recognizer("stringp", TypeString, func(value) bool { return false })
-
-	Plus  = primitive("binary-+", 2, TypeNumber, lisp.Add, sumTypes)
-	Times = primitive("binary-*", 2, TypeNumber, lisp.Multiply, productTypes)
-	Minus = primitive("unary--", 1, TypeNumber, func(a, _ value) value { return lisp.Negate(a) }, func(a, _ Types) Types { return a.negated() })
-	Less  = primitive("<", 2, TypeBoolean, func(a, b value) value { return lisp.Bool(lisp.Compare(a, b) < 0) }, nil)
-	Floor = primitive("floor", 2, TypeInteger, lisp.Floor, nil)
-
-	// Only the result types of these two are known. They apply to values that a book cannot contain.
-	_ = primitive("%size-of-atom", 1, TypeNatural, nil, nil)
-	_ = primitive("%reverse-of-string", 1, TypeString, nil, nil)
-)

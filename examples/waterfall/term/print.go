@@ -56,7 +56,7 @@ func (t *Term) pretty(b *strings.Builder, column int) {
 func (t *Term) sugared() (head string, args []*Term) {
 	if t.Fn == nil {
 		head = t.Value.String()
-		if t.IsConst() && TypeOf(t.Value)&(TypeCons|TypeOtherSymbol) != 0 && head[0] != ':' {
+		if t.IsConst() && TypeOf(t.Value)&(TypeCons|TypeOtherSymbol) != 0 && !t.Value.IsKeyword() {
 			head = "'" + head
 		}
 		return head, nil
@@ -74,6 +74,8 @@ func (t *Term) sugared() (head string, args []*Term) {
 		return strings.TrimPrefix(t.Fn.Name, "binary-"), spine(t, 1, func(u *Term) bool { return u.Fn == t.Fn })
 	case t.Fn == Minus:
 		return "-", args
+	case t.Fn == Reciprocal:
+		return "/", args
 	case t.Fn == Cons:
 		items := spine(t, 1, func(u *Term) bool { return u.Fn == Cons })
 		if last := len(items) - 1; items[last] == Nil {

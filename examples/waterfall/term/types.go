@@ -2,9 +2,7 @@ package term
 
 import "github.com/tarai/tarai/examples/waterfall/lisp"
 
-// Types is a set of the kinds of value that a term might have, like ACL2's type-set. A book cannot contain
-// fractions, strings or characters as values, but ACL2's variables range over them, so a proof must allow for
-// them.
+// Types is a set of the kinds of value that a term might have, like ACL2's type-set.
 type Types uint16
 
 // The kinds, of which each value has exactly one.
@@ -13,25 +11,36 @@ const (
 	TypeT
 	TypeOtherSymbol
 	TypeZero
-	TypePositive
-	TypeNegative
-	TypeFraction // or a complex number
+	TypeOne
+	TypeAboveOne // an integer
+	TypeNegative // an integer
+	TypePositiveRatio
+	TypeNegativeRatio
+	TypeComplex
 	TypeProperCons
 	TypeImproperCons
 	TypeString
-	TypeOtherAtom
+	TypeCharacter
+	TypeOtherAtom // no book can write such a value, but ACL2's axioms allow that there are some
 )
 
 // Some unions.
 const (
-	TypeBoolean = TypeNil | TypeT
-	TypeSymbol  = TypeBoolean | TypeOtherSymbol
-	TypeNatural = TypeZero | TypePositive
-	TypeInteger = TypeNatural | TypeNegative
-	TypeNumber  = TypeInteger | TypeFraction
-	TypeCons    = TypeProperCons | TypeImproperCons
-	TypeList    = TypeNil | TypeProperCons
-	TypeAny     = TypeOtherAtom<<1 - 1
+	TypeBoolean          = TypeNil | TypeT
+	TypeSymbol           = TypeBoolean | TypeOtherSymbol
+	TypeBit              = TypeZero | TypeOne
+	TypePositive         = TypeOne | TypeAboveOne // an integer
+	TypeNatural          = TypeZero | TypePositive
+	TypeInteger          = TypeNatural | TypeNegative
+	TypeRatio            = TypePositiveRatio | TypeNegativeRatio
+	TypePositiveRational = TypePositive | TypePositiveRatio
+	TypeNegativeRational = TypeNegative | TypeNegativeRatio
+	TypeRational         = TypeInteger | TypeRatio
+	TypeFraction         = TypeRatio | TypeComplex // a number that is not an integer
+	TypeNumber           = TypeInteger | TypeFraction
+	TypeCons             = TypeProperCons | TypeImproperCons
+	TypeList             = TypeNil | TypeProperCons
+	TypeAny              = TypeOtherAtom<<1 - 1
 )
 
 // TypeOf returns the kind of v.
@@ -41,14 +50,26 @@ func TypeOf(v lisp.Value) Types {
 		return TypeNil
 	case v == lisp.T:
 		return TypeT
-	case v.IsSymbol():
-		return TypeOtherSymbol
+	case v == lisp.Int(1):
+		return TypeOne
 	case v.IsInteger():
-		return [...]Types{TypeNegative, TypeZero, TypePositive}[v.Sign()+1]
+		return [...]Types{TypeNegative, TypeZero, TypeAboveOne}[v.Sign()+1]
 	case v.IsList():
 		return TypeProperCons
+	case v.IsCons():
+		return TypeImproperCons
+	case v.IsSymbol():
+		return TypeOtherSymbol
+	case v.IsString():
+		return TypeString
+	case v.IsCharacter():
+		return TypeCharacter
+	case v.IsComplex():
+		return TypeComplex
+	case v.Sign() > 0:
+		return TypePositiveRatio
 	}
-	return TypeImproperCons
+	return TypeNegativeRatio
 }
 
 // Within reports whether every kind of ts is one of other.
@@ -77,19 +98,8 @@ func (ts Types) Consed() Types {
 // fix does.
 func (ts Types) Fixed() Types { return ts&TypeNumber | ts.when(^TypeNumber, TypeZero) }
 
-func (ts Types) negated() Types {
-	return ts.Fixed()&(TypeZero|TypeFraction) | ts.when(TypePositive, TypeNegative) | ts.when(TypeNegative, TypePositive)
-}
+func carTypes(a, _ Types) Types { return a.when(TypeAny, TypeNil) | a.when(TypeCons, TypeAny) }
 
-func sumTypes(a, b Types) Types {
-	a, b = a.Fixed(), b.Fixed()
-	return a.when(TypeZero, b) | b.when(TypeZero, a) |
-		a.when(TypePositive, b&TypePositive|b.when(TypeNegative, TypeInteger)) |
-		a.when(TypeNegative, b&TypeNegative|b.when(TypePositive, TypeInteger)) |
-		(a|b).when(TypeFraction, TypeNumber)
-}
-
-func productTypes(a, b Types) Types {
-	a, b = a.Fixed(), b.Fixed()
-	return a&TypeZero | a.when(TypePositive, b) | a.when(TypeNegative, b.negated()) | (a|b).when(TypeFraction, TypeNumber)
+func cdrTypes(a, _ Types) Types {
+	return a.when(^TypeCons, TypeNil) | a.when(TypeProperCons, TypeList) | a.when(TypeImproperCons, TypeAny&^TypeList)
 }
