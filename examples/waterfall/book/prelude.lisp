@@ -43,11 +43,17 @@
 (defun evenp (x) (equal (mod x 2) 0))
 (defun oddp (x) (not (evenp x)))
 
+(defun len (x) (if (consp x) (+ 1 (len (cdr x))) 0))
+(defun length (x) (if (stringp x) (len (coerce x 'list)) (len x)))
+(defun integer-abs (x) (if (integerp x) (if (< x 0) (- x) x) 0))
+(defun %rational-count (x) (if (integerp x) (integer-abs x) (+ (integer-abs (numerator x)) (denominator x))))
+
 (defun acl2-count (x)
   (cond ((consp x) (+ 1 (acl2-count (car x)) (acl2-count (cdr x))))
-        ((integerp x) (abs x))
-        ((symbolp x) 0)
-        (t (%size-of-atom x))))
+        ((rationalp x) (%rational-count x))
+        ((complex-rationalp x) (+ 1 (%rational-count (realpart x)) (%rational-count (imagpart x))))
+        ((stringp x) (length x))
+        (t 0)))
 
 (defthm parts-are-smaller
   (implies (consp x)
@@ -62,11 +68,9 @@
   (implies (consp x) (equal (cons (car x) (cdr x)) x)))
 
 (defun true-listp (x) (if (consp x) (true-listp (cdr x)) (equal x nil)))
-(defun len (x) (if (consp x) (+ 1 (len (cdr x))) 0))
-(defun length (x) (if (stringp x) (%size-of-atom x) (len x)))
 (defun binary-append (x y) (if (endp x) y (cons (car x) (binary-append (cdr x) y))))
 (defun revappend (x y) (if (endp x) y (revappend (cdr x) (cons (car x) y))))
-(defun reverse (x) (if (stringp x) (%reverse-of-string x) (revappend x nil)))
+(defun reverse (x) (if (stringp x) (coerce (revappend (coerce x 'list) nil) 'string) (revappend x nil)))
 (defun last (x) (if (atom (cdr x)) x (last (cdr x))))
 (defun nth (n x) (cond ((endp x) nil) ((zp n) (car x)) (t (nth (- n 1) (cdr x)))))
 (defun nthcdr (n x) (if (zp n) x (nthcdr (- n 1) (cdr x))))

@@ -133,7 +133,7 @@ func (tr translator) term(f lisp.Form) *term.Term {
 	switch name := f.Name(); {
 	case f.Head() != "":
 		return checkSize(f, tr.call(f))
-	case f.Kind != lisp.Atom:
+	case f.Kind != lisp.Atom && f.Kind != lisp.String:
 		unsupported(f, describe(f))
 	case !isPlainSymbol(name):
 		return term.Const(f.Atom)
@@ -206,17 +206,9 @@ func (tr translator) call(f lisp.Form) *term.Term {
 }
 
 func quoted(f lisp.Form) lisp.Value {
-	rest, v := f.Items, lisp.Nil
-	switch f.Kind {
-	case lisp.Atom:
-		return f.Atom
-	case lisp.Dotted:
-		rest, v = rest[:len(rest)-1], quoted(rest[len(rest)-1])
-	case lisp.String, lisp.Other:
-		unsupported(f, describe(f))
-	}
-	for _, item := range slices.Backward(rest) {
-		v = lisp.Cons(quoted(item), v)
+	v, err := f.Value()
+	if err != nil {
+		panic(err)
 	}
 	return v
 }

@@ -51,7 +51,7 @@ func (a *attempt) destructNumber() []plan {
 	g := a.goal
 	for call := range g.Clause.subterms {
 		for _, t := range call.Args {
-			if a.recursionOf(call.Fn) == nil || t.Fn != term.Plus || !t.Args[0].IsConst() || t.Args[0].Value.Sign() >= 0 {
+			if a.recursionOf(call.Fn) == nil || t.Fn != term.Plus || !t.Args[0].IsConst() || term.TypeOf(t.Args[0].Value) != term.TypeNegative {
 				continue
 			}
 			n := t.Args[1]

@@ -98,7 +98,7 @@ func (a *attempt) gather(s *system) {
 		ts := a.typesOf(u).Fixed()
 		s.integer = append(s.integer, ts.Within(term.TypeInteger))
 		if ts.Within(term.TypeNatural) {
-			s.add(polynomial{monomials: []monomial{{one, u}}}, 1, ts == term.TypePositive)
+			s.add(polynomial{monomials: []monomial{{one, u}}}, 1, ts.Within(term.TypePositive))
 		}
 		if ts.Within(term.TypeNegative | term.TypeZero) {
 			s.add(polynomial{monomials: []monomial{{one, u}}}, -1, ts == term.TypeNegative)
@@ -142,7 +142,7 @@ func (a *attempt) addFact(s *system, f fact, difference polynomial) {
 // addFloor adds that 0 <= x - y * (floor x y) < y, if x is an integer and y a positive one.
 func (a *attempt) addFloor(s *system, floor *term.Term) {
 	x, y := floor.Args[0], floor.Args[1]
-	if a.typesOf(x).Within(term.TypeInteger) && a.typesOf(y) == term.TypePositive {
+	if a.typesOf(x).Within(term.TypeInteger) && a.typesOf(y).Within(term.TypePositive) {
 		remainder := term.Plus.Of(x, term.Minus.Of(term.Times.Of(y, floor)))
 		s.add(a.polynomialOf(remainder), 1, false)
 		s.addComparison(a.differenceOf(term.Less.Of(remainder, y)), true)

@@ -61,7 +61,7 @@ func (a *attempt) polynomialOf(t *term.Term) (p polynomial) {
 // add adds factor times t to p.
 func (a *attempt) add(p *polynomial, factor lisp.Value, t *term.Term) {
 	switch a.spend(1 + len(p.monomials)/8 + factor.Size()); {
-	case t.IsConst():
+	case t.IsConst() && !term.TypeOf(t.Value).Within(term.TypeFraction):
 		p.constant = lisp.Add(p.constant, lisp.Multiply(factor, t.Value))
 	case t.Fn == term.Plus:
 		a.add(p, factor, t.Args[0])

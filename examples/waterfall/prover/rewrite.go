@@ -68,7 +68,7 @@ func (a *attempt) evaluate(f *term.Function, args []*term.Term) *term.Term {
 	}
 	// Arithmetic on large integers takes time and memory, and a primitive does not check for abort.
 	words := 0
-	if v.IsInteger() {
+	if v.IsNumber() {
 		words = v.Size() / 64
 	}
 	a.spend(words)
