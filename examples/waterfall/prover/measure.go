@@ -47,8 +47,8 @@ func (ad *admitter) guesses(k int) (measures []*term.Term) {
 		return []*term.Term{term.Zero}
 	}
 	size := ad.world.Function("acl2-count")
-	if size == nil { // it is acl2-count itself
-		size = m.Function
+	if size == nil { // it is acl2-count itself, or a function that acl2-count calls; their recursion is structural
+		size = &term.Function{Name: "acl2-count", Result: term.Result{Types: term.TypeNatural}}
 	}
 	var untested []*term.Term
 	for i, formal := range m.Function.Formals {
