@@ -79,8 +79,25 @@ var primitives = map[string]func(x, y any) any{
 		q := new(big.Rat).Quo(number(x), number(y))
 		return new(big.Rat).SetInt(new(big.Int).Div(q.Num(), q.Denom()))
 	},
-	"%size-of-atom":      func(any, any) any { return big.NewRat(3, 1) },
-	"%reverse-of-string": func(x, _ any) any { return text(fmt.Sprint("reversed ", x)) },
+	"rationalp":         func(x, _ any) any { return truth(is[*big.Rat](x)) },
+	"complex-rationalp": func(any, any) any { return null },
+	"numerator":         func(x, _ any) any { return new(big.Rat).SetInt(number(x).Num()) },
+	"denominator":       func(x, _ any) any { return new(big.Rat).SetInt(number(x).Denom()) },
+	"coerce": func(x, kind any) any { // a character is a byte
+		if s, _ := x.(text); kind == symbol("list") {
+			list := any(null)
+			for i := range len(s) {
+				list = &pair{s[len(s)-1-i], list}
+			}
+			return list
+		}
+		var chars []byte
+		for ; is[*pair](x); x = halves(x).cdr {
+			c, _ := halves(x).car.(byte)
+			chars = append(chars, c)
+		}
+		return text(chars)
+	},
 }
 
 func convert(v lisp.Value) any {
