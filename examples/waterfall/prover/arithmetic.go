@@ -1,51 +1,185 @@
 package prover
 
-import "github.com/tarai/tarai/examples/waterfall/term"
+import (
+	"slices"
+
+	"github.com/tarai/tarai/examples/waterfall/lisp"
+	"github.com/tarai/tarai/examples/waterfall/term"
+)
 
 // rewriteArithmetic returns the normal form of a sum, product, negation or reciprocal.
 func (a *attempt) rewriteArithmetic(t *term.Term) *term.Term {
-	if normal := a.number(a.polynomialOf(t)); !normal.Equal(t) {
+	if normal := a.number(a.cancelled(a.polynomialOf(t))); !normal.Equal(t) {
 		return normal
 	}
 	return t
 }
 
-// contradictory reports whether linear arithmetic finds a contradiction among the facts.
-func (a *attempt) contradictory() bool {
-	for i := range a.facts {
-		if f := a.facts[i]; f.term.Fn == term.Less && !f.says(true) && a.refutes(inequality{*a.comparison(&a.facts[i]), false}) {
-			return true
+// rewriteEqualNumbers simplifies a call of equal that has a number on at least one side.
+func (a *attempt) rewriteEqualNumbers(t *term.Term, bothNumbers bool) *term.Term {
+	d := a.cancelled(a.differenceOf(t))
+	s := a.systemAbout(d)
+	differ := a.refutes(s, constraint{d, equalsZero})
+	same := !differ && a.isZero(s, d)
+	if a.release(s); differ {
+		return term.Nil
+	}
+	if !bothNumbers {
+		other := t.Args[0]
+		if a.typesOf(other).Within(term.TypeNumber) {
+			other = t.Args[1]
+		}
+		switch {
+		case same:
+			return term.Numberp.Of(other)
+		case d.mentions(other):
+			return t
+		}
+		return term.If.Of(term.Numberp.Of(other), a.equalsZero(d), term.Nil) // other has cancelled out
+	}
+	switch {
+	case same:
+		return term.T
+	case !isArithmetic(t.Args[0]) && !isArithmetic(t.Args[1]):
+		return t
+	}
+	if simpler := a.equalsZero(d); !simpler.Equal(t) {
+		return a.simplifyByFacts(simpler, false)
+	}
+	return t
+}
+
+// equalsZero returns a term that says whether d is 0.
+func (a *attempt) equalsZero(d polynomial) *term.Term {
+	if factor, rest := commonFactor(d, func(*term.Term) bool { return true }); factor != nil {
+		if factor.Fn == term.Reciprocal {
+			factor = factor.Args[0]
+		}
+		return term.If.Of(term.Equal.Of(a.number(unknownAlone(factor)), term.Zero), term.T, a.equalsZero(rest))
+	}
+	left, right := d.scaledDown().sides()
+	return term.Equal.Of(a.number(left), a.number(right))
+}
+
+// commonFactor returns an acceptable factor of all the monomials of p, and p divided by it. It returns nil if there
+// is none, or if p is linear.
+func commonFactor(p polynomial, acceptable func(*term.Term) bool) (factor *term.Term, rest polynomial) {
+	if p.constant.Sign() != 0 || !slices.ContainsFunc(p.monomials, func(m monomial) bool { return isNonlinear(m.term) }) {
+		return nil, p
+	}
+	for _, factor := range factorsOf(p.monomials[0].term) {
+		var rest polynomial
+		if acceptable(factor) && !slices.ContainsFunc(p.monomials, func(m monomial) bool {
+			others, divides := without(factorsOf(m.term), []*term.Term{factor})
+			rest.addFactors(m.coefficient, others)
+			return !divides
+		}) {
+			return factor, rest
 		}
 	}
-	return false
+	return nil, p
 }
 
-func (a *attempt) rewriteEqualNumbers(t *term.Term, bothNumbers bool) *term.Term {
-	d := a.differenceOf(t)
-	switch {
-	case a.refutes(inequality{d, false}, inequality{d.negated(), false}):
-		return term.Nil
-	case !bothNumbers:
-		return t
-	case a.refutes(inequality{d, true}) && a.refutes(inequality{d.negated(), true}):
-		return term.T
-	case !isArithmetic(t.Args[0]) && !isArithmetic(t.Args[1]):
-		return t
+// scaledDown returns p divided by a positive rational, so that its coefficients are 1 or -1, if that is possible.
+func (p polynomial) scaledDown() polynomial {
+	if len(p.monomials) == 0 || !p.monomials[0].coefficient.IsRational() {
+		return p
 	}
-	left, right := d.sides()
-	return a.simplifyByFacts(t.With(a.number(left), a.number(right)), false)
+	c := p.monomials[0].coefficient
+	if c.Sign() < 0 {
+		c = lisp.Negate(c)
+	}
+	if c == one || slices.ContainsFunc(p.monomials, func(m monomial) bool {
+		return !m.coefficient.Equal(c) && !m.coefficient.Equal(lisp.Negate(c))
+	}) {
+		return p
+	}
+	return p.times(lisp.Reciprocal(c))
 }
 
+// rewriteLess simplifies a call of <.
 func (a *attempt) rewriteLess(t *term.Term) *term.Term {
-	d := a.differenceOf(t)
-	switch {
-	case a.refutes(inequality{d, false}):
-		return term.T
-	case a.refutes(inequality{d.negated(), true}):
-		return term.Nil
+	d := a.cancelled(a.differenceOf(t))
+	s := a.systemAbout(d)
+	isTrue := a.refutes(s, comparing(d, false))
+	isFalse := !isTrue && a.refutes(s, comparing(d, true))
+	switch a.release(s); {
+	case isTrue || isFalse:
+		return term.Bool(isTrue)
 	case !isArithmetic(t.Args[0]) && !isArithmetic(t.Args[1]):
 		return t
 	}
+	isPositive := func(t *term.Term) bool { return a.typesOf(t).Within(term.TypePositiveRational) }
+	if factor, rest := commonFactor(d, isPositive); factor != nil {
+		return a.rewriteLess(term.Less.Of(term.Plus.Of(term.Zero, rest.term()), term.Zero))
+	}
+	if scaled := d.scaledDown(); scaled.constant.IsInteger() || !d.constant.IsInteger() {
+		d = scaled
+	}
 	left, right := d.sides()
-	return t.With(left.term(), right.term())
+	if simpler := term.Less.Of(left.term(), right.term()); !simpler.Equal(t) {
+		return simpler
+	}
+	return t
 }
+
+// rewriteNumberTest simplifies a call of integerp or rationalp on a sum or a product. It drops the summands that
+// have the type in question, because those cannot change the answer.
+func (a *attempt) rewriteNumberTest(t *term.Term) *term.Term {
+	if !isArithmetic(t.Args[0]) {
+		return t
+	}
+	p, types := a.polynomialOf(t.Args[0]), t.Fn.Recognizes
+	rest := a.remainder(p, types)
+	for _, f := range slices.Backward(a.facts) {
+		if !isArithmetic(f.term) || !f.types.Within(types) && f.types&types != 0 {
+			continue
+		}
+		// If p differs from plus or minus f's term by something of the type, then they get the same answer.
+		for _, sign := range []lisp.Value{one, minusOne} {
+			d := rest.times(one)
+			if a.add(&d, sign, f.term); a.remainder(d, types).isZero() {
+				return term.Bool(f.types.Within(types))
+			}
+		}
+	}
+	half := lisp.Reciprocal(lisp.Int(2))
+	switch {
+	case len(rest.monomials) == 0:
+		return term.Bool(rest.isZero())
+	case len(rest.monomials) > 1:
+	case rest.constant.Equal(half) && rest.monomials[0].coefficient.Equal(half) &&
+		a.typesOf(rest.monomials[0].term).Within(term.TypeInteger):
+		return term.Not.Of(t.Fn.Of(rest.plus(lisp.Negate(half)).term())) // an integer is either even or odd
+	case rest.constant.Sign() == 0 && (rest.monomials[0].coefficient == minusOne ||
+		t.Fn == term.Rationalp && rest.monomials[0].coefficient.IsRational()):
+		rest = unknownAlone(rest.monomials[0].term)
+	}
+	if simpler := t.Fn.Of(a.number(rest)); !simpler.Equal(t) {
+		return simpler
+	}
+	return t
+}
+
+// remainder returns p less the parts of it that are integers or, if types has more, less those that are rational.
+func (a *attempt) remainder(p polynomial, types term.Types) (rest polynomial) {
+	reduced := func(c lisp.Value) lisp.Value {
+		switch {
+		case !c.IsRational():
+			return c
+		case types == term.TypeInteger:
+			return lisp.Add(c, lisp.Negate(lisp.Floor(c, one)))
+		}
+		return lisp.Int(0)
+	}
+	rest.constant = reduced(p.constant)
+	for _, m := range p.monomials {
+		if a.typesOf(m.term).Fixed().Within(types) {
+			m.coefficient = reduced(m.coefficient)
+		}
+		rest.addMonomial(m.coefficient, m.term)
+	}
+	return rest
+}
+
+func (p polynomial) isZero() bool { return len(p.monomials) == 0 && p.constant.Sign() == 0 }

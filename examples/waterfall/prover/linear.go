@@ -3,188 +3,244 @@ package prover
 import (
 	"slices"
 
-	"github.com/tarai/tarai/examples/waterfall/lisp"
 	"github.com/tarai/tarai/examples/waterfall/term"
 )
 
-// An inequality says that a polynomial is at least 0, or more than 0.
-type inequality struct {
+// Linear arithmetic is sound for all of ACL2's numbers. Its < orders complex numbers by their real parts and then by
+// their imaginary parts, and that order is preserved by addition, and by multiplication with a positive rational.
+
+// A constraint compares a polynomial with 0.
+type constraint struct {
 	polynomial
-	strict bool
+	relation relation
 }
 
-// A system is the linear facts that are relevant to one query. Its unknowns are the terms of their monomials.
+type relation uint8
+
+const (
+	atLeastZero relation = iota
+	aboveZero
+	equalsZero
+	notZero
+)
+
+// comparing returns the constraint that (< x y) is true or false, given x - y.
+func comparing(difference polynomial, truth bool) constraint {
+	if truth {
+		return constraint{difference.negated(), aboveZero}
+	}
+	return constraint{difference, atLeastZero}
+}
+
+// A system is the linear facts that are relevant to some queries. Its unknowns are the terms of their monomials.
 type system struct {
-	unknowns term.Set
-	integer  []bool
-	known    []scaled
+	unknowns []unknown
+	known    []constraint
 	nonzero  []polynomial
+	pending  []constraint // the facts that share no unknown with the system so far
+	gathered int          // how many unknowns have had their facts added
+	lemmas   int          // how many lemmas lead from the query to the unknowns that are added now
 }
 
-// scaled is an inequality whose polynomial is to be multiplied by sign.
-type scaled struct {
-	polynomial
-	sign   int64
-	strict bool
+type unknown struct {
+	term   *term.Term
+	types  term.Types // of its value as a number
+	lemmas int        // how many lemmas lead from the query to it
 }
 
-const maxUnknowns = 32
+// linearState is the part of an attempt that belongs to linear arithmetic.
+type linearState struct {
+	spareSystems []*system
+	triggers     term.Set // the unknowns whose lemmas are having their hypotheses proved, outermost first
+	matrix
+}
 
-// refutes reports whether the inequalities contradict the facts.
-func (a *attempt) refutes(inequalities ...inequality) bool {
-	s := &a.system
-	if a.inLemma { // a.system is in use by the enclosing query
+const maxUnknowns = 48
+
+// newSystem returns a system in which all the facts are pending. The caller should pass it to release.
+func (a *attempt) newSystem() *system {
+	var s *system
+	if n := len(a.spareSystems); n > 0 {
+		s, a.spareSystems = a.spareSystems[n-1], a.spareSystems[:n-1]
+		*s = system{unknowns: s.unknowns[:0], known: s.known[:0], nonzero: s.nonzero[:0], pending: s.pending[:0]}
+	} else {
 		s = new(system)
 	}
-	*s = system{s.unknowns[:0], s.integer[:0], s.known[:0], s.nonzero[:0]}
-	for _, q := range inequalities {
-		s.add(q.polynomial, 1, q.strict)
-	}
-	a.gather(s)
-	if len(s.unknowns) > maxUnknowns {
-		return false
-	}
-	// If a polynomial is not 0 and cannot be positive, it is negative, and vice versa.
-	for i := 0; !a.infeasible(s); {
-		for found := false; !found; i++ {
-			if i == len(s.nonzero) {
-				return false
-			}
-			for _, sign := range []int64{1, -1} {
-				n := len(s.known)
-				s.known = append(s.known, scaled{s.nonzero[i], sign, true})
-				if found = a.infeasible(s); found {
-					s.known[n].sign = -sign
-					s.nonzero, i = slices.Delete(s.nonzero, i, i+1), -1
-					break
-				}
-				s.known = s.known[:n]
-			}
+	for i := range a.facts {
+		if c, ok := a.constraintOf(i); ok {
+			s.pending = append(s.pending, c)
 		}
+	}
+	return s
+}
+
+func (a *attempt) release(s *system) { a.spareSystems = append(a.spareSystems, s) }
+
+// systemAbout returns a system with all that is known about the unknowns of p.
+func (a *attempt) systemAbout(p polynomial) *system {
+	s := a.newSystem()
+	a.mention(s, p)
+	a.gather(s)
+	return s
+}
+
+// wholeSystem returns a system with all the facts.
+func (a *attempt) wholeSystem() *system {
+	s := a.newSystem()
+	for _, c := range s.pending {
+		a.constrain(s, c)
+	}
+	s.pending = s.pending[:0]
+	a.gather(s)
+	return s
+}
+
+// constraintOf returns what fact i says about numbers, if anything.
+func (a *attempt) constraintOf(i int) (_ constraint, ok bool) {
+	f := a.facts[i]
+	if isArithmetic(f.term) && f.types.Within(term.TypeInteger) {
+		// The whole term becomes an unknown too, since an unknown can be known to be an integer.
+		p := a.polynomialOf(f.term)
+		p.addMonomial(minusOne, f.term)
+		return constraint{p, equalsZero}, true
+	}
+	if f.term.Fn != term.Less && f.term.Fn != term.Equal || !f.says(true) && !f.says(false) {
+		return constraint{}, false
+	}
+	relation, truth := equalsZero, f.says(true)
+	if f.term.Fn == term.Equal {
+		x, y := a.typesOf(f.term.Args[0]), a.typesOf(f.term.Args[1])
+		if x&term.TypeNumber == 0 || y&term.TypeNumber == 0 || !truth && !differAsNumbers(x, y) {
+			return constraint{}, false
+		}
+		if !truth {
+			relation = notZero
+		}
+	}
+	if f.difference == nil {
+		f.difference = new(a.differenceOf(f.term))
+		a.facts[i].difference = f.difference
+	}
+	if f.term.Fn == term.Less {
+		return comparing(a.cancelled(*f.difference), truth), true
+	}
+	return constraint{a.cancelled(*f.difference), relation}, true
+}
+
+// differAsNumbers reports whether different values of the types x and y still differ when non-numbers count as 0.
+func differAsNumbers(x, y term.Types) bool {
+	const nonzero = term.TypeNumber &^ term.TypeZero
+	return (x | y).Within(term.TypeNumber) || x.Within(nonzero) || y.Within(nonzero)
+}
+
+// constrain adds c to s, unless it has a complex coefficient or too many new unknowns.
+func (a *attempt) constrain(s *system, c constraint) {
+	switch {
+	case !a.mention(s, c.polynomial):
+	case c.relation == notZero:
+		s.nonzero = append(s.nonzero, c.polynomial)
+	default:
+		s.known = append(s.known, c)
+	}
+}
+
+// mention adds the unknowns of p to s, and reports whether s can express p.
+func (a *attempt) mention(s *system, p polynomial) bool {
+	for _, m := range p.monomials {
+		if !m.coefficient.IsRational() {
+			return false
+		}
+		if s.index(m.term) >= 0 {
+			continue
+		}
+		if len(s.unknowns) == maxUnknowns {
+			return false
+		}
+		s.unknowns = append(s.unknowns, unknown{m.term, a.typesOf(m.term).Fixed(), s.lemmas})
 	}
 	return true
 }
 
-func (s *system) add(p polynomial, sign int64, strict bool) {
-	s.mention(p)
-	s.known = append(s.known, scaled{p, sign, strict})
-}
-
-func (s *system) mention(p polynomial) {
-	for _, m := range p.monomials {
-		s.unknowns = s.unknowns.With(m.term)
+func (s *system) index(t *term.Term) int {
+	for i := range s.unknowns {
+		if s.unknowns[i].term.Equal(t) {
+			return i
+		}
 	}
-}
-
-// addComparison adds that (< x y) is true or false, given x - y.
-func (s *system) addComparison(difference polynomial, truth bool) {
-	if truth {
-		s.add(difference, -1, true)
-	} else {
-		s.add(difference, 1, false)
-	}
+	return -1
 }
 
 // gather adds to s all that is known about its unknowns, and about the further unknowns that those facts
 // mention.
 func (a *attempt) gather(s *system) {
-	for n := 0; n < len(s.unknowns) && n < maxUnknowns; n++ {
-		u := s.unknowns[n]
-		for i := range a.facts {
-			if d := a.comparison(&a.facts[i]); d != nil && firstMentioned(s.unknowns[:n+1], *d) == n {
-				a.addFact(s, a.facts[i], *d)
+	for ; s.gathered < len(s.unknowns); s.gathered++ {
+		u := s.unknowns[s.gathered]
+		a.spend(1 + len(s.pending)/4)
+		s.lemmas = 0
+		s.pending = slices.DeleteFunc(s.pending, func(c constraint) bool {
+			relevant := c.mentions(u.term)
+			if relevant {
+				a.constrain(s, c)
 			}
-		}
-		ts := a.typesOf(u).Fixed()
-		s.integer = append(s.integer, ts.Within(term.TypeInteger))
-		if ts.Within(term.TypeNatural) {
-			s.add(polynomial{monomials: []monomial{{one, u}}}, 1, ts.Within(term.TypePositive))
-		}
-		if ts.Within(term.TypeNegative | term.TypeZero) {
-			s.add(polynomial{monomials: []monomial{{one, u}}}, -1, ts == term.TypeNegative)
-		}
-		if u.Fn == term.Floor {
-			a.addFloor(s, u)
-		}
-		if !a.inLemma && n < maxUnknowns/2 {
-			a.addLemmas(s, u)
-		}
+			return relevant
+		})
+		s.lemmas = u.lemmas
+		a.addAxioms(s, u)
+		a.addLemmas(s, u)
 	}
 }
 
-// comparison returns the difference of the sides of f, if f compares numbers.
-func (a *attempt) comparison(f *fact) *polynomial {
-	if f.difference == nil && (f.term.Fn == term.Less || f.term.Fn == term.Equal) {
-		f.difference = new(a.differenceOf(f.term))
+// refutes reports whether c contradicts s.
+func (a *attempt) refutes(s *system, c constraint) bool {
+	if !a.mention(s, c.polynomial) {
+		return false
 	}
-	return f.difference
+	mark := len(s.known)
+	defer func() { s.known = s.known[:mark] }()
+	s.known = append(s.known, c)
+	return a.unsatisfiable(s)
 }
 
-func firstMentioned(unknowns term.Set, p polynomial) int {
-	return slices.IndexFunc(unknowns, func(u *term.Term) bool {
-		return slices.ContainsFunc(p.monomials, func(m monomial) bool { return m.term.Equal(u) })
-	})
-}
-
-func (a *attempt) addFact(s *system, f fact, difference polynomial) {
-	switch truth := f.says(true); {
-	case f.term.Fn == term.Less:
-		s.addComparison(difference, truth)
-	case truth:
-		s.add(difference, 1, false)
-		s.add(difference, -1, false)
-	case (a.typesOf(f.term.Args[0]) | a.typesOf(f.term.Args[1])).Within(term.TypeNumber):
-		s.mention(difference)
-		s.nonzero = append(s.nonzero, difference)
+// unsatisfiable is like infeasible, but also uses the polynomials that are not 0. If one of those cannot be
+// positive, it is negative, and vice versa. It may add such constraints to s.
+func (a *attempt) unsatisfiable(s *system) bool {
+	const maxNonzero = 24
+	if a.infeasible(s) {
+		return true
 	}
-}
-
-// addFloor adds that 0 <= x - y * (floor x y) < y, if x is an integer and y a positive one.
-func (a *attempt) addFloor(s *system, floor *term.Term) {
-	x, y := floor.Args[0], floor.Args[1]
-	if a.typesOf(x).Within(term.TypeInteger) && a.typesOf(y).Within(term.TypePositive) {
-		remainder := term.Plus.Of(x, term.Minus.Of(term.Times.Of(y, floor)))
-		s.add(a.polynomialOf(remainder), 1, false)
-		s.addComparison(a.differenceOf(term.Less.Of(remainder, y)), true)
-	}
-}
-
-// addLemmas adds the instances of the linear lemmas that unknown triggers, if their hypotheses can be proved.
-func (a *attempt) addLemmas(s *system, unknown *term.Term) {
-	a.inLemma = true
-	for _, r := range a.entryOf(unknown.Fn).linear {
-		bound, ok := term.Substitution{}.Match(r.left, unknown)
-		if ok = ok && a.enabled(r.id); ok {
-			bound, ok = a.relieve(r, bound)
-		}
-		if ok {
-			atom, positive := bound.Apply(r.right).Atom()
-			s.addComparison(a.differenceOf(atom), positive)
-		}
-	}
-	a.inLemma = false
-}
-
-// impliedEquality returns a hypothesis (equal v t), where v is a variable, that follows from the bounds on v. It
-// returns nil if there is none. The caller must have assumed all the goal's literals false.
-func (a *attempt) impliedEquality() *term.Term {
-	for i := range a.facts {
-		f := a.facts[i]
-		if f.term.Fn != term.Less {
+	open := slices.Clone(s.nonzero[:min(len(s.nonzero), maxNonzero)])
+	for i := 0; i < len(open); i++ {
+		above, below := constraint{open[i], aboveZero}, constraint{open[i].negated(), aboveZero}
+		switch canRise, canFall := !a.infeasibleWith(s, above), !a.infeasibleWith(s, below); {
+		case canRise && canFall:
 			continue
+		case canRise:
+			s.known = append(s.known, above)
+		case canFall:
+			s.known = append(s.known, below)
+		default:
+			return true
 		}
-		// The fact says that d >= 0. Test whether d must be 0.
-		d := *a.comparison(&a.facts[i])
-		if f.says(true) {
-			d = d.negated()
-			d.constant = lisp.Add(d.constant, lisp.Negate(one))
-		}
-		left, right := d.sides()
-		x, y := a.number(left), a.number(right)
-		if (x.IsVar() && !y.Contains(x) || y.IsVar() && !x.Contains(y)) && !x.HasIf() && !y.HasIf() &&
-			a.refutes(inequality{d, true}) && a.refutes(inequality{d.negated(), true}) {
-			return term.Equal.Of(x, y)
-		}
+		open, i = slices.Delete(open, i, i+1), -1
 	}
-	return nil
+	return false
+}
+
+func (a *attempt) infeasibleWith(s *system, c constraint) bool {
+	s.known = append(s.known, c)
+	infeasible := a.infeasible(s)
+	s.known = s.known[:len(s.known)-1]
+	return infeasible
+}
+
+// isZero reports whether s implies that p is 0.
+func (a *attempt) isZero(s *system, p polynomial) bool {
+	return a.refutes(s, constraint{p, aboveZero}) && a.refutes(s, constraint{p.negated(), aboveZero})
+}
+
+// contradictory reports whether linear arithmetic finds a contradiction among the facts.
+func (a *attempt) contradictory() bool {
+	s := a.wholeSystem()
+	defer a.release(s)
+	return a.unsatisfiable(s)
 }

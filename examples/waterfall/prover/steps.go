@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"github.com/tarai/tarai/abort"
-	"github.com/tarai/tarai/examples/waterfall/lisp"
 	"github.com/tarai/tarai/examples/waterfall/term"
 )
 
@@ -26,10 +25,7 @@ type attempt struct {
 	backchain []*term.Term // the hypotheses of rules that are being proved, outermost first
 	steps     int
 	nesting   int
-	system    system // reused to avoid allocation, as are cells and rows
-	cells     []lisp.Value
-	rows      [2][]row
-	inLemma   bool // linear arithmetic is proving the hypotheses of one of its lemmas
+	linearState
 }
 
 // These limits count work, never time, so that a proof is the same on every run.
@@ -80,6 +76,9 @@ func (a *attempt) plans() (plans []plan) {
 
 	// Simplification and destructor elimination never make a true goal false, so they need no alternative plan.
 	if plans = a.simplify(); plans != nil {
+		return plans
+	}
+	if plans = a.reasonFurther(); plans != nil {
 		return plans
 	}
 	g.stable = true

@@ -1,0 +1,80 @@
+package prover_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tarai/tarai/examples/waterfall/book"
+	"github.com/tarai/tarai/examples/waterfall/prover"
+)
+
+// checkClaims runs the events in setup, and then tries to prove each line of claims. It checks that each has the
+// wanted result, without the help of random testing.
+func checkClaims(t *testing.T, wantProved bool, setup, claims string) {
+	t.Helper()
+	if !wantProved {
+		prover.WithoutTesting(t)
+	}
+	text := setup + "\n"
+	for claim := range strings.Lines(strings.TrimSpace(claims)) {
+		text += "(thm " + claim + ")\n"
+	}
+	reports := 0
+	require.NoError(t, book.RunText(t.Context(), "book.lisp", text, book.Options{}, func(r book.Report) {
+		if r.Theorem == "thm" && r.Conjecture != nil {
+			reports++
+			assert.Equal(t, wantProved, !r.Failed, "%v", r.Conjecture)
+		} else {
+			assert.False(t, r.Failed, "%+v", r)
+		}
+	}))
+	require.Equal(t, strings.Count(text, "(thm "), reports)
+}
+
+func TestArithmeticIsProved(t *testing.T) {
+	checkClaims(t, true, "(defun f (x) (if (consp x) (f (cdr x)) x))", `
+(implies (and (< x y) (<= y z)) (< x z))
+(implies (< x y) (< x (* 1/2 (+ x y))))
+(implies (and (integerp x) (< 1/2 x)) (<= 1 x))
+(implies (and (integerp x) (integerp y)) (not (equal (* 2 x) (+ 1 (* 2 y)))))
+(implies (and (natp x) (< x 3) (not (equal x 0)) (not (equal x 1))) (equal x 2))
+(implies (< #c(0 1) x) (< 0 x))
+(implies (and (acl2-numberp x) (not (equal x 0))) (equal (* x y (unary-/ x)) (fix y)))
+(equal (unary-/ (* x y)) (* (unary-/ y) (unary-/ x)))
+(equal (unary-/ (unary-/ x)) (fix x))
+(implies (natp x) (equal (+ (* x (unary-/ (+ 1 x))) (unary-/ (+ 1 x))) 1))
+(iff (equal (* x y) 0) (or (equal (fix x) 0) (equal (fix y) 0)))
+(implies (and (rationalp z) (< 0 z) (< x y)) (< (* x z) (* y z)))
+(implies (and (natp a) (natp c) (natp b) (natp d) (<= a b) (<= c d)) (<= (* a c) (* b d)))
+(implies (and (rationalp x) (rationalp y) (< 0 x) (< x y)) (< (unary-/ y) (unary-/ x)))
+(implies (and (rationalp x) (rationalp y)) (<= (* 2 x y) (+ (* x x) (* y y))))
+(implies (and (posp y) (rationalp z) (equal (* x (unary-/ y)) z)) (equal (fix x) (* y z)))
+(implies (and (rationalp x) (posp y)) (and (<= 0 (mod x y)) (< (mod x y) y)))
+(implies (and (posp x) (integerp y) (< 1 y)) (< (floor x y) x))
+(< (char-code x) 256)
+(implies (rationalp x) (equal (* x (denominator x)) (numerator x)))
+(implies (consp (cdr x)) (< (acl2-count (cadr x)) (acl2-count x)))
+(implies (and (<= (len x) (len y)) (<= (len y) (len x))) (equal (f (len x)) (f (len y))))`)
+}
+
+func TestFalseArithmeticIsNotProved(t *testing.T) {
+	checkClaims(t, false, "", `
+(<= 0 (* x x))
+(implies (and (< 0 x) (< 0 y)) (< 0 (* x y)))
+(implies (and (< 0 z) (< x y)) (< (* x z) (* y z)))
+(implies (< 0 x) (< 0 (unary-/ x)))
+(implies (< 0 x) (< 0 (* #c(0 1) x)))
+(implies (and (integerp x) (< #c(1 -1) x)) (< 1 x))
+(implies (< 0 x) (<= 1 x))
+(equal (* x (unary-/ x)) 1)
+(implies (not (equal x 0)) (equal (* x (unary-/ x)) 1))
+(implies (and (<= x 0) (<= 0 x)) (equal x 0))
+(implies (and (acl2-numberp y) (not (equal x y))) (or (< x y) (< y x)))
+(implies (posp y) (< (mod x y) y))
+(equal (* x (denominator x)) (numerator x))
+(< (len (cdr x)) (len x))
+(< (char-code x) 255)`)
+}

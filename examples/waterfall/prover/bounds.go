@@ -1,0 +1,133 @@
+package prover
+
+import (
+	"github.com/tarai/tarai/examples/waterfall/lisp"
+	"github.com/tarai/tarai/examples/waterfall/term"
+)
+
+const (
+	typeNonnegative = term.TypePositiveRational | term.TypeZero
+	typeNonpositive = term.TypeNegativeRational | term.TypeZero
+)
+
+// addAxioms adds to s what follows about u from its types, and from the meaning of a built-in function.
+func (a *attempt) addAxioms(s *system, u unknown) {
+	a.addTypeBounds(s, u)
+	switch t := u.term; {
+	case t.Fn == nil:
+	case t.Fn == term.Times:
+		for _, factor := range factorsOf(t) {
+			if factor.Fn == term.Floor {
+				a.mention(s, unknownAlone(factor))
+			}
+		}
+	case t.Fn == term.Floor:
+		a.addFloor(s, t)
+	case t.Fn == term.CharCode:
+		a.addOrder(s, t, term.Int(255), atLeastZero)
+	case t.Fn == term.Numerator && a.typesOf(t.Args[0]).Fixed().Within(term.TypeRational):
+		a.addOrder(s, t, term.Times.Of(t.Args[0], term.Denominator.Of(t.Args[0])), equalsZero)
+	case t.Fn.Body == nil:
+	case t.Fn.Name == "mod":
+		a.addOrder(s, t, term.Pairs(t.Fn.Formals, t.Args).Apply(t.Fn.Body), equalsZero)
+	case t.Fn.Name == "len":
+		a.addSize(s, t, term.Cdr)
+	case t.Fn.Name == "acl2-count":
+		a.addSize(s, t, term.Car, term.Cdr)
+		if ts := a.typesOf(t.Args[0]); ts.Within(term.TypeNatural) {
+			a.addOrder(s, t, t.Args[0], equalsZero)
+		}
+	}
+}
+
+// addOrder adds to s that high - low has the given relation to 0.
+func (a *attempt) addOrder(s *system, low, high *term.Term, relation relation) {
+	a.constrain(s, constraint{a.cancelled(a.difference(high, low)), relation})
+}
+
+func (a *attempt) addTypeBounds(s *system, u unknown) {
+	bound := func(sign lisp.Value, constant int64, strict bool) {
+		c := constraint{polynomial{lisp.Int(constant), []monomial{{sign, u.term}}}, atLeastZero}
+		if strict {
+			c.relation = aboveZero
+		}
+		s.known = append(s.known, c)
+	}
+	switch ts := u.types; {
+	case ts.Within(term.TypeAboveOne):
+		bound(one, -2, false)
+	case ts.Within(typeNonnegative):
+		bound(one, 0, ts&term.TypeZero == 0)
+	}
+	switch ts := u.types; {
+	case ts.Within(typeNonpositive):
+		bound(minusOne, 0, ts&term.TypeZero == 0)
+	case ts.Within(typeNonpositive | term.TypeOne):
+		bound(minusOne, 1, false)
+	}
+	// The types may leave out a value between the bounds.
+	if ts := u.types; ts&term.TypeZero == 0 && !ts.Within(typeNonnegative) && !ts.Within(typeNonpositive) {
+		s.nonzero = append(s.nonzero, unknownAlone(u.term))
+	}
+	if ts := u.types; ts&term.TypeOne == 0 && !ts.Within(term.TypeAboveOne) && !ts.Within(typeNonpositive) {
+		s.nonzero = append(s.nonzero, unknownAlone(u.term).plus(minusOne))
+	}
+}
+
+// addFloor adds that the remainder x - y * (floor x y) lies between 0 and y, if x and y are rational.
+func (a *attempt) addFloor(s *system, floor *term.Term) {
+	x, y := floor.Args[0], floor.Args[1]
+	xTypes, yTypes := a.typesOf(x).Fixed(), a.typesOf(y)
+	remainder := term.Plus.Of(x, term.Minus.Of(term.Times.Of(y, floor)))
+	switch {
+	case !xTypes.Within(term.TypeRational):
+	case yTypes.Within(term.TypeNegativeRational):
+		a.addOrder(s, remainder, term.Zero, atLeastZero)
+		a.addOrder(s, y, remainder, aboveZero)
+	case yTypes.Within(term.TypePositiveRational):
+		a.addOrder(s, term.Zero, remainder, atLeastZero)
+		a.addOrder(s, remainder, y, aboveZero)
+		if y.IsConst() || !xTypes.Within(typeNonnegative) {
+			return
+		}
+		// These follow too, but not linearly.
+		a.addOrder(s, term.Zero, floor, atLeastZero)
+		a.addOrder(s, remainder, x, atLeastZero)
+		if yTypes.Within(term.TypeAboveOne) {
+			a.addOrder(s, term.Plus.Of(floor, floor), x, atLeastZero)
+		} else if yTypes.Within(term.TypePositive) {
+			a.addOrder(s, floor, x, atLeastZero)
+		}
+	}
+}
+
+// addSize adds what is known about a call of len or acl2-count. The size of a cons is 1 more than the sum of the
+// sizes of the given parts. The parts of an atom are nil, whose size is 0.
+func (a *attempt) addSize(s *system, size *term.Term, parts ...*term.Function) {
+	f, x := size.Fn, size.Args[0]
+	a.addOrder(s, term.Zero, size, atLeastZero)
+	if ts := a.typesOf(x); ts.Within(term.TypeCons) {
+		a.addOrder(s, term.Zero, size, aboveZero)
+	} else if ts.Within(term.TypeSymbol) || f.Name == "len" && ts&term.TypeCons == 0 {
+		a.addOrder(s, term.Zero, size, equalsZero)
+	}
+	sum, isPart := term.Zero, false
+	for _, part := range parts {
+		isPart = isPart || x.Fn == part
+	}
+	if !isPart {
+		return
+	}
+	whole := x.Args[0]
+	for _, part := range parts {
+		sum = term.Plus.Of(f.Of(part.Of(whole)), sum)
+	}
+	if a.typesOf(whole).Within(term.TypeCons) {
+		a.addOrder(s, term.Plus.Of(term.Int(1), sum), f.Of(whole), equalsZero)
+		return
+	}
+	a.addOrder(s, sum, f.Of(whole), atLeastZero)
+	if f.Name == "len" {
+		a.addOrder(s, f.Of(whole), term.Plus.Of(term.Int(1), sum), atLeastZero)
+	}
+}

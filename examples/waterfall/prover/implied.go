@@ -1,0 +1,82 @@
+package prover
+
+import (
+	"slices"
+
+	"github.com/tarai/tarai/examples/waterfall/term"
+)
+
+// impliedEquality returns a hypothesis (equal v t), where v is a variable, that follows from the bounds on v. It
+// returns nil if there is none. The caller must have assumed all the goal's literals false.
+func (a *attempt) impliedEquality() *term.Term {
+	x, y := a.impliedEqualSides(func(x, y *term.Term) bool { return x.IsVar() })
+	if x == nil {
+		return nil
+	}
+	return term.Equal.Of(x, y)
+}
+
+// impliedEqualSides returns an acceptable pair of terms that the inequalities among the facts force to be equal, or
+// nil. The second term does not contain the first.
+func (a *attempt) impliedEqualSides(acceptable func(x, y *term.Term) bool) (x, y *term.Term) {
+	if !slices.ContainsFunc(a.facts, func(f fact) bool { return f.term.Fn == term.Less }) {
+		return nil, nil
+	}
+	s := a.wholeSystem()
+	defer a.release(s)
+	for _, c := range slices.Clone(s.known) {
+		d := c.polynomial
+		if c.relation == aboveZero {
+			if d = d.plus(minusOne); !a.hasTypes(d, term.TypeInteger) {
+				continue
+			}
+		}
+		left, right := d.scaledDown().sides()
+		x, y = a.number(left), a.number(right)
+		if term.Compare(x, y) < 0 {
+			x, y = y, x
+		}
+		for range 2 {
+			if !x.HasIf() && !y.HasIf() && !y.Contains(x) && acceptable(x, y) && a.isZero(s, d) {
+				return x, y
+			}
+			x, y = y, x
+		}
+	}
+	return nil, nil
+}
+
+// reasonFurther finishes or simplifies a goal by means that are too slow for the simplifier, or that would keep rules
+// from applying if they came sooner. Its subgoals are equivalent to the goal.
+func (a *attempt) reasonFurther() []plan {
+	c := a.goal.Clause
+	if !a.assumeFalse(c, -1) || a.contradictoryProducts() {
+		return []plan{{step: "arithmetic"}}
+	}
+	var replaced Clause
+	if x, _ := a.impliedEqualSides(func(x, y *term.Term) bool {
+		if replaced = nil; isArithmetic(x) || term.Compare(y, x) >= 0 {
+			return false
+		}
+		for _, literal := range c {
+			replaced = append(replaced, replaceInCalls(literal, term.Substitution{{Old: x, New: y}}))
+		}
+		return !a.goal.repeats(replaced)
+	}); x != nil {
+		return a.single("arithmetic", replaced)
+	}
+	return nil
+}
+
+// replaceInCalls applies s to the arguments of the calls in t, other than to those of arithmetic and comparisons at
+// the top of t.
+func replaceInCalls(t *term.Term, s term.Substitution) *term.Term {
+	if t.Fn != term.Not && t.Fn != term.Less && !isArithmetic(t) {
+		return t.With(s.ApplyAll(t.Args)...)
+	}
+	args := make([]*term.Term, len(t.Args))
+	for i, arg := range t.Args {
+		args[i] = replaceInCalls(arg, s)
+	}
+	return t.With(args...)
+}

@@ -1,0 +1,189 @@
+package prover
+
+import (
+	"slices"
+
+	"github.com/tarai/tarai/examples/waterfall/term"
+)
+
+// isNonlinear reports whether the monomial's term t is a product or a reciprocal of unknowns.
+func isNonlinear(t *term.Term) bool {
+	return t.Fn == term.Times && !t.Args[0].IsConst() || t.Fn == term.Reciprocal
+}
+
+// contradictoryProducts reports whether the facts are contradictory once pairs of them have been multiplied together.
+// That is slow, so it is tried only on goals that simplification cannot change.
+func (a *attempt) contradictoryProducts() bool {
+	const rounds = 2
+	s := a.wholeSystem()
+	defer a.release(s)
+	var targets [][]*term.Term // the factors of each product in the facts
+	for _, u := range slices.Clone(s.unknowns) {
+		if isNonlinear(u.term) {
+			targets = append(targets, factorsOf(u.term))
+		}
+	}
+	if targets == nil {
+		return a.splitsAway(s, s.nonzero)
+	}
+	factors := a.addFactorSigns(s, slices.Concat(targets...))
+	for range rounds {
+		var novel []constraint // these have new unknowns, which make elimination slower
+		for _, c := range a.products(s, factors, targets) {
+			if slices.ContainsFunc(c.monomials, func(m monomial) bool { return s.index(m.term) < 0 }) {
+				novel = append(novel, c)
+			} else {
+				a.constrain(s, c)
+			}
+		}
+		if a.unsatisfiable(s) {
+			return true
+		}
+		for _, c := range novel {
+			a.constrain(s, c)
+		}
+		if a.gather(s); novel != nil && a.unsatisfiable(s) {
+			return true
+		}
+	}
+	return false
+}
+
+// splitsAway reports whether s is infeasible for every choice of signs for a few of the polynomials that are not 0.
+func (a *attempt) splitsAway(s *system, nonzero []polynomial) bool {
+	const maxSplits = 4
+	if infeasible := a.infeasible(s); infeasible || len(nonzero) == 0 {
+		return infeasible
+	}
+	mark := len(s.known)
+	defer func() { s.known = s.known[:mark] }()
+	for _, p := range []polynomial{nonzero[0], nonzero[0].negated()} {
+		if s.known = append(s.known[:mark], constraint{p, aboveZero}); !a.splitsAway(s, nonzero[1:min(len(nonzero), maxSplits)]) {
+			return false
+		}
+	}
+	return true
+}
+
+// addFactorSigns makes the factors unknowns of s, together with the terms that they are reciprocals of, and adds the
+// signs that s implies for them. It returns them all as polynomials.
+func (a *attempt) addFactorSigns(s *system, factors []*term.Term) (ps []polynomial) {
+	for _, f := range (term.Set{}).With(factors...) {
+		p := unknownAlone(f)
+		like := p // has the sign of p
+		if f.Fn == term.Reciprocal {
+			if like = a.polynomialOf(f.Args[0]); !a.isRational(like) {
+				continue
+			}
+			ps = append(ps, like)
+		}
+		ps = append(ps, p)
+		a.mention(s, p)
+		a.mention(s, like)
+		a.gather(s)
+		for range 2 {
+			relation := aboveZero
+			if !a.refutes(s, constraint{like.negated(), atLeastZero}) {
+				relation = atLeastZero
+			}
+			if relation == aboveZero || a.refutes(s, constraint{like.negated(), aboveZero}) {
+				a.constrain(s, constraint{p, relation})
+				a.constrain(s, constraint{like, relation})
+			}
+			p, like = p.negated(), like.negated()
+		}
+	}
+	return ps
+}
+
+// isRational reports whether p has a rational value.
+func (a *attempt) isRational(p polynomial) bool { return a.hasTypes(p, term.TypeRational) }
+
+// hasTypes reports whether all the coefficients and unknowns of p have the given types.
+func (a *attempt) hasTypes(p polynomial, ts term.Types) bool {
+	return term.TypeOf(p.constant).Within(ts) && !slices.ContainsFunc(p.monomials, func(m monomial) bool {
+		return !(term.TypeOf(m.coefficient) | a.typesOf(m.term).Fixed()).Within(ts)
+	})
+}
+
+// products returns the new constraints that come from multiplying two inequalities of s, or an equation of s and a
+// factor, where that may say something about one of the targets.
+func (a *attempt) products(s *system, factors []polynomial, targets [][]*term.Term) (made []constraint) {
+	const maxProducts = 48
+	multiply := func(x, y polynomial, relation relation) {
+		if len(made) == maxProducts || !a.leadsTo(x, y, targets) {
+			return
+		}
+		var p polynomial
+		a.addProduct(&p, one, x, y)
+		c := constraint{a.cancelled(p), relation}
+		if !slices.ContainsFunc(made, c.equal) && !slices.ContainsFunc(s.known, c.equal) {
+			made = append(made, c)
+		}
+	}
+	var inequalities []constraint
+	for _, c := range s.known {
+		if c.relation == aboveZero && a.hasTypes(c.polynomial, term.TypeInteger) {
+			c = constraint{c.plus(minusOne), atLeastZero}
+		}
+		if c.relation == equalsZero {
+			for _, f := range factors {
+				multiply(c.polynomial, f, equalsZero)
+			}
+		} else if !slices.ContainsFunc(inequalities, c.equal) {
+			inequalities = append(inequalities, c)
+		}
+	}
+	for i, x := range inequalities {
+		isRational := a.isRational(x.polynomial)
+		for _, y := range inequalities[i:] {
+			if isRational || a.isRational(y.polynomial) { // the product of two positive complex numbers may be negative
+				multiply(x.polynomial, y.polynomial, min(x.relation, y.relation))
+			}
+		}
+	}
+	// The square of a difference is not negative.
+	for i, x := range factors {
+		for _, y := range factors[:i] {
+			for _, sign := range []polynomial{{constant: one}, {constant: minusOne}} {
+				d := x.times(one)
+				if a.addProduct(&d, one, sign, y); a.isRational(d) && a.leadsTo(x, x, targets) && a.leadsTo(x, y, targets) {
+					multiply(d, d, atLeastZero)
+				}
+			}
+		}
+	}
+	return made
+}
+
+// leadsTo reports whether the product of x and y has a monomial that divides a target, or in which a reciprocal
+// cancels.
+func (a *attempt) leadsTo(x, y polynomial, targets [][]*term.Term) bool {
+	for _, m := range x.monomials {
+		for _, n := range y.monomials {
+			a.spend(4 * len(targets))
+			both := append(factorsOf(m.term), factorsOf(n.term)...)
+			if cancels(m.term, n.term) || cancels(n.term, m.term) || slices.ContainsFunc(targets, func(target []*term.Term) bool {
+				_, divides := without(slices.Clone(target), both)
+				return divides
+			}) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// cancels reports whether the product x has the reciprocal of y, or of a sum with y in it, as a factor.
+func cancels(x, y *term.Term) bool {
+	return slices.ContainsFunc(factorsOf(x), func(f *term.Term) bool {
+		return f.Fn == term.Reciprocal && term.Set(summands(f.Args[0])).Has(y)
+	})
+}
+
+func (c constraint) equal(other constraint) bool {
+	return c.relation == other.relation && c.constant.Equal(other.constant) &&
+		slices.EqualFunc(c.monomials, other.monomials, func(m, n monomial) bool {
+			return m.coefficient.Equal(n.coefficient) && m.term.Equal(n.term)
+		})
+}
