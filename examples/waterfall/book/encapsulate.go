@@ -47,6 +47,7 @@ func (r *runner) encapsulate(ctx context.Context, event lisp.Form, _ *Report) er
 		}
 	}
 	err := second.runAll(ctx, args[1:])
+	second.defaults = r.defaults
 	r.scope = second.scope
 	return err
 }

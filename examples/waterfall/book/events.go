@@ -2,16 +2,12 @@ package book
 
 import (
 	"context"
-	"math"
 
-	"github.com/tarai/tarai/abort"
 	"github.com/tarai/tarai/examples/waterfall/lisp"
 	"github.com/tarai/tarai/examples/waterfall/term"
 )
 
 func init() {
-	handlers["defun"], handlers["defund"] = (*runner).function, (*runner).function
-	handlers["defabbrev"] = (*runner).abbreviation
 	handlers["defconst"] = (*runner).constant
 	handlers["in-theory"] = func(r *runner, ctx context.Context, event lisp.Form, _ *Report) error {
 		r.checkAdvice(event, "in-theory", func() { r.translator(ctx).checkTheory(arguments(event, 1, 1)[0]) })
@@ -23,18 +19,6 @@ func init() {
 		}
 		return nil
 	}
-}
-
-func (r *runner) abbreviation(ctx context.Context, event lisp.Form, _ *Report) error {
-	if !r.inPrelude {
-		r.reserveNames(event)
-		unsupported(event, "defabbrev")
-	}
-	f, tr := r.header(ctx, event)
-	f.Body = tr.term(event.Items[3])
-	r.guards = r.guards.With(f.Name, term.T)
-	r.abbreviations = r.abbreviations.With(f.Name, f)
-	return nil
 }
 
 // maxConstantsSize limits the total size of a book's constants. The time-out cannot, because it starts again
@@ -55,14 +39,8 @@ func (r *runner) constant(ctx context.Context, event lisp.Form, _ *Report) error
 	if old == nil {
 		r.checkNewDefinition(event, name)
 	}
-	var f term.Function
-	f.Define(r.translator(ctx).term(args[1]))
-	v, ok := f.Call(ctx, math.MaxInt64)
+	v := r.translator(ctx).evaluate(args[1])
 	switch {
-	case !ok && abort.Requested(ctx):
-		return abort.Check(ctx)
-	case !ok:
-		refuse(event, "the value of %s is too large, or takes too deep a recursion", name)
 	case old != nil && !old.Value.Equal(v):
 		refuse(event, "%s is already defined", name)
 	case r.constantsSize+v.Size() > maxConstantsSize:

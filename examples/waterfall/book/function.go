@@ -1,161 +1,407 @@
 package book
 
 import (
+	"cmp"
 	"context"
+	"slices"
+	"strings"
 
 	"github.com/tarai/tarai/examples/waterfall/lisp"
 	"github.com/tarai/tarai/examples/waterfall/prover"
 	"github.com/tarai/tarai/examples/waterfall/term"
 )
 
-// header returns the function that a definition declares, still without a body, and a translator for the body.
-func (r *runner) header(ctx context.Context, event lisp.Form) (*term.Function, translator) {
-	args := arguments(event, 3, many)
-	const beyondPrelude = 1000
-	r.ranks++
-	f := &term.Function{Name: args[0].Name(), Rank: r.ranks + beyondPrelude, Result: term.Result{Types: term.TypeAny}}
-	if r.inPrelude {
-		f.Rank = r.ranks + len(term.Primitives)
-	}
-	if !isPlainSymbol(f.Name) || isConstantName(f.Name) {
-		refuse(args[0], "%s cannot be a function", describe(args[0]))
-	}
-	if len(items(args[1])) > term.MaxArity {
-		refuse(args[1], "a function may take at most %d arguments", term.MaxArity)
-	}
-	for _, formal := range args[1].Items {
-		if term.Set(f.Formals).Has(variable(formal)) {
-			refuse(formal, "%s is bound twice", formal.Name())
+func init() {
+	for _, name := range defunHeads {
+		handlers[name] = func(r *runner, ctx context.Context, event lisp.Form, rep *Report) error {
+			return r.define(ctx, event, []lisp.Form{event}, rep)
 		}
-		f.Formals = append(f.Formals, variable(formal))
 	}
-	tr := r.translator(ctx)
-	tr.self, tr.bound = f, term.Pairs(f.Formals, f.Formals)
-	return f, tr
+	handlers["mutual-recursion"], handlers["defuns"] = (*runner).mutualRecursion, (*runner).mutualRecursion
+	handlers["verify-termination"] = (*runner).verifyTermination
 }
 
-// function processes a defun.
-func (r *runner) function(ctx context.Context, event lisp.Form, rep *Report) error {
-	f, tr := r.header(ctx, event)
-	last := len(event.Items) - 1
-	old := r.world.Function(f.Name)
-	if !tr.repeats(old, event.Items[last]) {
-		r.checkNewDefinition(event, f.Name)
+var defunHeads = []string{"defun", "defund", "defun-nx", "defund-nx"}
+
+// A source is the defun of a function, and its translation.
+type source struct {
+	xargs
+	event              lisp.Form
+	clique             []string // the functions that were defined with it, and itself
+	guard, types, body *expr
+	measureTerm        *term.Term // nil unless the measure is given
+}
+
+func (s *source) isExecutable() bool {
+	return !strings.HasSuffix(s.event.Head(), "-nx") && s.nonExecutable.Name() != "t"
+}
+
+// A clique is the functions that one event defines. They may call each other.
+type clique []*functionInfo
+
+// option returns an option that holds for the whole clique if any member gives it.
+func (c clique) option(name string, of func(*source) lisp.Form) (option lisp.Form) {
+	for _, f := range c {
+		if value := of(f.source); isGiven(value) {
+			setOnce(&option, lisp.FormOf(lisp.Symbol(name), value.Line), value)
+		}
 	}
-	r.refused = r.refused.With(f.Name, true) // ignored once the function has been admitted
-	d := r.declarations(tr, event.Items[3:last])
-	var definition prover.Definition
-	if old == nil || d.measure != nil { // a repeated definition need not be admitted again, unless it gives a measure
-		eager := tr
-		eager.eager = true
-		member := prover.Member{Function: f, Body: tr.term(event.Items[last]), Eager: eager.term(event.Items[last]), Measure: d.measure}
-		admission, refusal, err := r.world.Admit(ctx, prover.Clique{Members: []prover.Member{member}})
-		if admission.Termination != nil && err == nil {
-			var o prover.Outcome
-			if o, err = r.world.Prove(ctx, admission.Termination, prover.Hints{}); o.Stuck != nil {
-				refusal = &prover.Refusal{Why: "no proof that it ends, by the measure " + admission.Measure, Outcome: o}
+	return option
+}
+
+// hints returns the lists of hints that the members give, joined into one.
+func (c clique) hints(at lisp.Form, of func(*source) lisp.Form) lisp.Form {
+	all := lisp.FormOf(lisp.Nil, at.Line)
+	for _, f := range c {
+		if hints := of(f.source); isGiven(hints) && len(items(hints)) > 0 {
+			all = lisp.Form{Line: hints.Line, Kind: lisp.List, Items: append(all.Items, hints.Items...)}
+		}
+	}
+	return all
+}
+
+func (r *runner) mutualRecursion(ctx context.Context, event lisp.Form, rep *Report) error {
+	defuns := slices.Clone(arguments(event, 1, maxVariables))
+	tr := r.translator(ctx)
+	for i, form := range defuns {
+		if event.Head() == "defuns" {
+			form = withHead("defun", form, items(form)...)
+		}
+		form, _ = tr.expandMacro(form)
+		if defuns[i] = form; !slices.Contains(defunHeads, form.Head()) {
+			refuse(form, "a mutual-recursion takes only defuns")
+		}
+	}
+	return r.define(ctx, event, defuns, rep)
+}
+
+// withHead returns the list (head args...), at the line of at.
+func withHead(head string, at lisp.Form, args ...lisp.Form) lisp.Form {
+	first := lisp.FormOf(lisp.Symbol(head), at.Line)
+	return lisp.Form{Line: at.Line, Kind: lisp.List, Items: append([]lisp.Form{first}, args...)}
+}
+
+// define processes the defuns of one clique.
+func (r *runner) define(ctx context.Context, event lisp.Form, defuns []lisp.Form, rep *Report) error {
+	return r.defineClique(ctx, event, r.headers(defuns), rep)
+}
+
+// headers returns the functions that defuns declare, as yet without their bodies.
+func (r *runner) headers(defuns []lisp.Form) (c clique) {
+	var names []string
+	for _, defun := range defuns {
+		args := arguments(defun, 3, many)
+		fn := r.newFunction(args[0], items(args[1]))
+		if slices.Contains(names, fn.Name) {
+			refuse(defun, "%s is defined twice", fn.Name)
+		}
+		names, r.refused = append(names, fn.Name), r.refused.With(fn.Name, true) // ignored once it has been admitted
+		s := &source{xargs: r.readXargs(args[2 : len(args)-1]), event: defun}
+		c = append(c, &functionInfo{fn: fn, executable: fn, source: s, isVerified: r.inPrelude})
+	}
+	mode := c.option(":mode", func(s *source) lisp.Form { return s.mode }).Name()
+	for _, f := range c {
+		f.source.clique = names
+		f.isProgram = mode == ":program" || mode == "" && r.defaults.isProgram && f.source.isExecutable()
+	}
+	if slices.ContainsFunc(c, func(f *functionInfo) bool { return f.isProgram != c[0].isProgram }) {
+		refuse(defuns[0], "these functions are not all in the same mode")
+	}
+	return c
+}
+
+func (r *runner) defineClique(ctx context.Context, event lisp.Form, c clique, rep *Report) error {
+	tr := r.translator(ctx)
+	tr.allowsProgram = c[0].isProgram
+	old := r.repeated(tr, c)
+	tr.clique = c
+	if old == nil || old[0].isProgram && !c[0].isProgram {
+		r.translateClique(tr, c)
+		if err := r.admit(tr, event, c, rep); err != nil {
+			return err
+		}
+	} else if err := r.checkRepetition(tr, event, c, old, rep); err != nil {
+		return err
+	}
+	if c[0].isProgram {
+		return nil
+	}
+	defer r.disableDefunds(c) // only after their guards have been verified
+	if !r.wantsVerification(c) {
+		return nil
+	}
+	return r.verifyGuards(ctx, event, c[0].fn.Name, c.hints(event, func(s *source) lisp.Form { return s.guardHints }), rep)
+}
+
+func (r *runner) wantsVerification(c clique) bool {
+	if option := c.option(":verify-guards", func(s *source) lisp.Form { return s.verifyGuards }); isGiven(option) {
+		return option.Name() == "t"
+	}
+	declaresGuard := func(f *functionInfo) bool { return f.source.guards != nil || f.source.stobjs != nil }
+	return r.defaults.eagerness == verifyAll || r.defaults.eagerness == verifyDeclared && slices.ContainsFunc(c, declaresGuard)
+}
+
+func (r *runner) disableDefunds(c clique) {
+	var runes []prover.Rune
+	for _, f := range c {
+		if strings.HasPrefix(f.source.event.Head(), "defund") {
+			runes = append(runes, prover.Rune{Class: prover.ClassDefinition, Name: f.fn.Name},
+				prover.Rune{Class: prover.ClassInduction, Name: f.fn.Name})
+		}
+		if strings.HasSuffix(f.source.event.Head(), "-nx") {
+			runes = append(runes, prover.Rune{Class: prover.ClassExecutable, Name: f.fn.Name})
+		}
+	}
+	if runes != nil {
+		r.world = r.world.WithTheory(r.world.Theory().Minus(prover.TheoryOf(runes...)))
+	}
+}
+
+// translateClique translates the bodies, guards and measures of c, which must be tr.clique.
+func (r *runner) translateClique(tr translator, c clique) {
+	for _, f := range c {
+		s := f.source
+		tr.bound = f.fn.Formals
+		s.body = tr.expr(s.event.Items[len(s.event.Items)-1])
+		s.guard, s.types = tr.guardOf(s.event, s.xargs)
+		f.guard = tr.logical(s.guard)
+		if isGiven(s.measure) && s.measure.Name() != "nil" && !f.isProgram {
+			before := tr
+			before.clique = nil // a function cannot be its own measure
+			s.measureTerm = before.term(s.measure)
+		}
+		if !s.isExecutable() {
+			f.values = 1
+		}
+	}
+	tr.countValuesOf(c)
+	if slices.ContainsFunc(c, func(f *functionInfo) bool { return !f.source.isExecutable() || f.source.body.marks&maySignal != 0 }) {
+		for _, f := range c {
+			if f.maySignal = true; !f.isProgram {
+				f.executable = new(*f.fn)
 			}
 		}
+	}
+}
+
+// countValuesOf finds how many values each function of c returns, and checks each use of them.
+func (tr translator) countValuesOf(c clique) {
+	for progress := true; progress; {
+		progress = false
+		for _, f := range c {
+			if f.values == anyCount {
+				f.values = tr.countValues(f.source.body)
+				progress = progress || f.values != anyCount
+			}
+		}
+	}
+	for _, f := range c {
+		f.values = cmp.Or(f.values, 1)
+	}
+	for _, f := range c {
+		if f.source.isExecutable() && f.source.body.marks&mayRecur != 0 {
+			tr.wantValues(f.values, f.source.body)
+		}
+	}
+}
+
+// admit gives the functions of c their bodies, and adds them to the scope.
+func (r *runner) admit(tr translator, event lisp.Form, c clique, rep *Report) error {
+	if !c[0].isProgram {
+		admission, err := r.proveTermination(tr, event, c, rep)
 		if err != nil {
 			return err
 		}
-		if refusal != nil {
-			rep.Outcome = refusal.Outcome
-			refuse(event, "%s is not admitted: %s", f.Name, refusal.Why)
+		for i, f := range c {
+			r.checkExport(event, f.fn, f.fn.Body)
+			r.checkExportedMeasure(event, f)
+			if f.termination = admission.Theorem; f.fn.Name == "true-listp" { // the recognizer of a built-in type
+				f.fn.Recognizes = term.TypeList
+			}
+			r.world = r.world.Add(admission.Definitions[i])
 		}
-		definition = admission.Definitions[0]
 	}
-	if old != nil { // commit a repeated definition again, because the first may have been local
-		f, tr.self, definition = old, old, r.world.Definition(old)
-	} else if f.Name == "true-listp" { // true-listp is the recognizer of the built-in type of true lists
-		f.Recognizes = term.TypeList
+	for _, f := range c {
+		if (f.isProgram || f.maySignal) && f.source.isExecutable() {
+			f.executable.Define(tr.executable(f.source.body))
+		}
 	}
-	r.checkExport(event, f, f.Body)
-	r.world = r.world.Add(definition)
-	if !d.verifyGuard {
+	for _, f := range c {
+		r.declare(f)
+	}
+	return nil
+}
+
+// checkExportedMeasure refuses a measure, in the second pass of an encapsulate, that the first did not prove.
+func (r *runner) checkExportedMeasure(event lisp.Form, f *functionInfo) {
+	if r.firstPass == nil || f.source.measureTerm == nil {
+		return
+	}
+	first := r.firstPass.functionNamed(f.fn.Name)
+	if first.source == nil || first.source.measureTerm == nil || !sameByName(first.source.measureTerm, f.source.measureTerm) {
+		refuse(event, "without the local events, %s has another measure", f.fn.Name)
+	}
+}
+
+// proveTermination gives the functions of c their logical bodies, and proves that they terminate.
+func (r *runner) proveTermination(tr translator, event lisp.Form, c clique, rep *Report) (prover.Admission, error) {
+	relation := c.option(":well-founded-relation", func(s *source) lisp.Form { return s.relation })
+	order := r.relationNamed(relation, cmp.Or(relation.Name(), r.defaults.relation))
+	hints := c.hints(event, func(s *source) lisp.Form { return s.hints })
+	request := prover.Clique{Relation: order.relation, Domain: order.domain, Trusted: r.skipProofs}
+	request.Prove = func(claim *term.Term) (prover.Outcome, error) {
+		return r.world.Prove(tr.ctx, claim, r.readHints(tr.ctx, hints)) // a choice needs the result at once
+	}
+	for _, f := range c {
+		s := f.source
+		m := prover.Member{Function: f.fn, Body: tr.logical(s.body), Measure: s.measureTerm, AllRulers: r.defaults.allRulers}
+		if s.body.marks&mayRecur != 0 {
+			m.Eager = tr.eager(s.body)
+		}
+		if isGiven(s.rulerExtenders) {
+			m.AllRulers = extendsRulers(s.rulerExtenders)
+		}
+		request.Members = append(request.Members, m)
+	}
+	admission, refusal, err := r.world.Admit(tr.ctx, request)
+	if err == nil && admission.Termination != nil {
+		var proof prover.Outcome
+		if proof, err = r.proveClaims(tr.ctx, hints, admission.Termination); proof.Stuck != nil {
+			refusal = &prover.Refusal{Why: "no proof that it ends, by the measure " + admission.Measure, Outcome: proof}
+		}
+	}
+	if err == nil && refusal != nil {
+		rep.Outcome = refusal.Outcome
+		refuse(event, "%s is not admitted: %s", c[0].fn.Name, refusal.Why)
+	}
+	return admission, err
+}
+
+func (r *runner) readHints(ctx context.Context, hints lisp.Form) prover.Hints {
+	return prover.Hints{Induct: r.hints(r.translator(ctx).withFreeVariables(), hints)}
+}
+
+// proveClaims proves each of claims with the same list of hints, and returns the first failure.
+func (r *runner) proveClaims(ctx context.Context, hints lisp.Form, claims ...*term.Term) (proof prover.Outcome, err error) {
+	if r.skipProofs {
+		return proof, nil
+	}
+	advice := r.readHints(ctx, hints)
+	for _, claim := range claims {
+		if proof, err = r.prove(ctx, claim, advice); err != nil || proof.Stuck != nil {
+			break
+		}
+	}
+	return proof, err
+}
+
+// repeated returns the functions whose definitions c repeats. If c repeats none, it checks that the names of c are
+// new, and returns nil.
+func (r *runner) repeated(tr translator, c clique) (old clique) {
+	tr.allowsProgram = true
+	for _, f := range c {
+		if known := r.functions.Get(f.fn.Name); known != nil && known.source != nil && tr.repeats(f, known) {
+			old = append(old, known)
+		}
+	}
+	if len(old) == len(c) {
+		return old
+	}
+	for _, f := range c {
+		r.checkNewDefinition(f.source.event, f.fn.Name)
+	}
+	return nil
+}
+
+// repeats reports whether the defun of f has the same formals and body as that of old.
+func (tr translator) repeats(f, old *functionInfo) bool {
+	if !slices.EqualFunc(f.fn.Formals, old.fn.Formals, (*term.Term).Equal) {
+		return false
+	}
+	tr.bound = f.fn.Formals
+	forms := f.source.event.Items
+	same := false
+	catchRefusal(func() { same = sameByName(tr.term(forms[len(forms)-1]), tr.logical(old.source.body)) })
+	return same
+}
+
+// checkRepetition checks the guards and measures of c, whose bodies repeat those of old.
+func (r *runner) checkRepetition(tr translator, event lisp.Form, c, old clique, rep *Report) error {
+	if c[0].isProgram {
 		return nil
 	}
-	return r.verifyGuard(tr, event, d.guard, old != nil, rep)
-}
-
-// repeats reports whether the function being defined, with this body, repeats the definition of old.
-func (tr translator) repeats(old *term.Function, body lisp.Form) bool {
-	formals := tr.self.Formals
-	tr.self = nil
-	return old != nil && old.Body != nil && old.Of(old.Formals...).Equal(old.Of(formals...)) && old.Body.Equal(tr.term(body))
-}
-
-// declarations are the settings in a function's declare forms.
-type declarations struct {
-	measure     *term.Term  // or nil
-	guard       []lisp.Form // the values of :guard, and the type declarations
-	verifyGuard bool
-}
-
-func (r *runner) declarations(tr translator, forms []lisp.Form) (all declarations) {
-	verifyGuards := ""
-	for _, d := range declared(forms) {
-		if d.Head() == "type" {
-			all.guard = append(all.guard, d)
+	hasNewMeasure, outer := false, tr
+	outer.clique = nil
+	for i, f := range c {
+		s := f.source
+		outer.bound = f.fn.Formals
+		guard, _ := outer.guardOf(s.event, s.xargs)
+		if t := outer.logical(guard); t != term.T && !sameByName(t, old[i].guard) {
+			refuse(event, "%s is already defined, with another guard", f.fn.Name)
 		}
-		if d.Head() != "xargs" {
-			continue
+		if isGiven(s.measure) && s.measure.Head() != ":?" {
+			known := old[i].source.measureTerm
+			hasNewMeasure = hasNewMeasure || known == nil || !known.Equal(outer.term(s.measure))
 		}
-		for key, value := range options(d.Items[1:]) {
-			switch key.Name() {
-			case ":measure":
-				if all.measure != nil {
-					refuse(key, ":measure is given twice")
-				}
-				before := tr
-				before.self = nil // a function cannot be its own measure
-				all.measure = before.term(value)
-			case ":guard":
-				all.guard = append(all.guard, value)
-				r.checkPart(func() { tr.term(value) })
-			case ":verify-guards":
-				if verifyGuards = value.Name(); verifyGuards != "t" && verifyGuards != "nil" {
-					refuse(value, ":verify-guards takes t or nil")
-				}
-			case ":hints", ":guard-hints":
-				if r.hints(tr.withFreeVariables(), value) != nil {
-					r.noteUnused(key, "the hint :induct")
-				}
-			case ":otf-flg":
-			case ":mode":
-				if value.Name() != ":logic" { // nothing may be proved about a :program function
-					unsupported(value, ":mode "+describe(value))
-				}
-			default:
-				r.failUnsupported(key, "the option "+key.Name())
-			}
+		if !old[i].isInline {
+			r.checkExport(event, old[i].fn, old[i].fn.Body)
 		}
 	}
-	all.verifyGuard = verifyGuards == "t" || verifyGuards == "" && all.guard != nil
-	return all
+	if !hasNewMeasure || r.skipProofs {
+		return nil
+	}
+	r.translateClique(tr, c)
+	_, err := r.proveTermination(tr, event, c, rep)
+	return err
 }
 
-// declared returns the items of a function's declare forms, and skips its doc string.
-func declared(forms []lisp.Form) (all []lisp.Form) {
-	for _, form := range forms {
-		if form.Kind != lisp.String {
-			all = append(all, declareItems(form, "a function")...)
-		}
+// verifyTermination admits to the logic a function in program mode, and the rest of its clique.
+func (r *runner) verifyTermination(ctx context.Context, event lisp.Form, rep *Report) error {
+	requests := arguments(event, 1, many)
+	if requests[0].Kind != lisp.List {
+		requests = []lisp.Form{{Line: event.Line, Kind: lisp.List, Items: requests}}
 	}
-	return all
+	first := r.definedFunction(ctx, requests[0].Items[0])
+	if !first.isProgram {
+		return nil
+	}
+	var defuns []lisp.Form
+	for _, name := range first.source.clique {
+		defuns = append(defuns, lisp.FormOf(quoted(r.functions.Get(name).source.event), event.Line))
+	}
+	c := r.headers(defuns)
+	for _, f := range c {
+		f.isProgram = false
+	}
+	for _, request := range requests {
+		i := slices.Index(first.source.clique, r.dealias(request.Head()))
+		if i < 0 {
+			refuse(request, "%s was not defined together with %s", describe(request), first.fn.Name)
+		}
+		c[i].source.override(r.readXargs(request.Items[1:]))
+	}
+	return r.defineClique(ctx, event, c, rep)
 }
 
-// declareItems returns the items of one declare form. owner names the enclosing form, for an error message.
-func declareItems(form lisp.Form, owner string) []lisp.Form {
-	if form.Head() != "declare" {
-		refuse(form, "%s takes one body", owner)
+// definedFunction returns the function that name or its alias names.
+func (r *runner) definedFunction(ctx context.Context, name lisp.Form) *functionInfo {
+	if name.Name() == "" {
+		refuse(name, "%s cannot be a function", describe(name))
 	}
-	for _, item := range form.Items[1:] {
-		switch item.Head() {
-		case "xargs", "type", "ignore", "ignorable", "irrelevant", "optimize":
-		default:
-			unsupported(item, "the declaration "+describe(item))
-		}
+	tr := r.translator(ctx)
+	tr.allowsProgram = true
+	return tr.callee(name, r.dealias(name.Name()))
+}
+
+// inlineFunction processes a defabbrev of the prelude. It defines a function whose calls are always written out.
+func (r *runner) inlineFunction(ctx context.Context, event lisp.Form) {
+	c, tr := r.headers([]lisp.Form{event}), r.translator(ctx)
+	f := c[0]
+	r.checkNewName(event, f.fn.Name)
+	r.translateClique(tr, c)
+	f.isInline = true
+	if f.fn.Define(tr.logical(f.source.body)); f.maySignal {
+		f.executable.Define(tr.executable(f.source.body))
 	}
-	return form.Items[1:]
+	r.declare(f)
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/tarai/tarai/examples/waterfall/lisp"
-	"github.com/tarai/tarai/examples/waterfall/prover"
 	"github.com/tarai/tarai/examples/waterfall/term"
 )
 
@@ -16,188 +15,163 @@ import (
 //go:embed guards.lisp
 var guardsText string
 
-// assertion is a function of (test value) that returns value, and has test as its guard. It represents the proof
-// obligations that a macro such as let, the or mbe adds to guard verification.
-var assertion = &term.Function{Name: "%assert", Formals: []*term.Term{term.Var("test"), term.Var("value")}, Body: term.Var("value")}
+func init() { handlers["verify-guards"] = (*runner).verifyGuardsEvent }
 
-// addBuiltInGuards gives a guard to each function of the prelude.
+// addBuiltInGuards gives guards to built-in functions. Each entry is a call that names the arguments, and a guard.
 func (s *scope) addBuiltInGuards(entries []lisp.Form) {
-	for f := range s.world.Functions {
-		s.guards = s.guards.With(f.Name, term.T)
-	}
-	s.guards = s.guards.With(assertion.Name, assertion.Formals[0])
 	for _, entry := range entries {
-		tr := s.translator(context.Background()).withFreeVariables()
-		guard := tr.term(entry.Items[1])
-		tr.forGuards = true
-		call := tr.term(entry.Items[0])
-		s.guards = s.guards.With(call.Fn.Name, term.Pairs(call.Args, call.Fn.Formals).Apply(guard))
+		tr, call := s.translator(context.Background()), entry.Items[0]
+		tr.bound = variables(call.Items[1:])
+		f := *tr.callee(call, s.dealias(call.Head()))
+		f.guard = term.Pairs(tr.bound, f.fn.Formals).Apply(tr.term(entry.Items[1]))
+		s.declare(&f)
 	}
 }
 
-// verifyGuard verifies the guard of tr.self. That function was admitted by this event or, if isRepeat is true,
-// by an earlier one.
-func (r *runner) verifyGuard(tr translator, event lisp.Form, declared []lisp.Form, isRepeat bool, rep *Report) error {
-	f := tr.self
-	tr.forGuards = true
-	var parts []*term.Term
-	for _, d := range declared {
-		if d.Head() == "type" {
-			parts = append(parts, tr.declaredTypes(d)...)
-		} else {
-			parts = append(parts, tr.term(d))
+func (r *runner) verifyGuardsEvent(ctx context.Context, event lisp.Form, rep *Report) error {
+	args, hints := arguments(event, 1, many), lisp.FormOf(lisp.Nil, event.Line)
+	for key, value := range options(args[1:]) {
+		switch key.Name() {
+		case ":hints":
+			hints = value
+		case ":otf-flg", ":guard-debug", ":guard-simplify":
+		default:
+			r.failUnsupported(key, "the option "+key.Name())
 		}
 	}
-	guard := term.And(parts...)
-	v := guardVerifier{translator: tr, event: event}
-	v.ownGuard = v.expanded(guard)
-	if old := r.guards.Get(f.Name); isRepeat && (old == nil || !old.Equal(v.ownGuard)) {
-		refuse(event, "%s is already defined, with another guard", f.Name)
+	if r.functionNamed(args[0].Name()) == nil && r.theorems.Get(args[0].Name()) != nil {
+		unsupported(event, "verify-guards of a theorem")
 	}
-	v.addClaims(guard, nil)
-	v.addClaims(tr.term(event.Items[len(event.Items)-1]), []*term.Term{v.ownGuard})
-	for _, claim := range v.claims {
-		proof, err := r.prove(tr.ctx, claim, prover.Hints{})
-		if err != nil {
-			return err
-		}
-		if proof.Stuck != nil {
-			rep.Outcome = proof
-			v.refuse("no proof that it keeps to the guards of its calls")
-		}
+	f := r.definedFunction(ctx, args[0])
+	if f.isProgram {
+		refuse(event, "%s is in program mode, so its guard cannot be verified", f.fn.Name)
 	}
-	r.guards = r.guards.With(f.Name, v.ownGuard)
+	return r.verifyGuards(ctx, event, f.fn.Name, hints, rep)
+}
+
+// verifyGuards verifies the guards of the named function and the rest of its clique.
+func (r *runner) verifyGuards(ctx context.Context, event lisp.Form, name string, hints lisp.Form, rep *Report) error {
+	first := r.functionNamed(name)
+	if first.isVerified {
+		return nil
+	}
+	o := &obligations{event: event, clique: first.source.clique}
+	var verified clique
+	for _, name := range o.clique {
+		f := *r.functions.Get(name)
+		f.isVerified, f.guardTheorem = true, o.add(r.translator(ctx), &f)
+		verified = append(verified, &f)
+	}
+	proof, err := r.proveClaims(ctx, hints, o.claims...)
+	if err != nil {
+		return err
+	}
+	if proof.Stuck != nil {
+		rep.Outcome = proof
+		o.refuse("no proof that it keeps to the guards of its calls")
+	}
+	for _, f := range verified {
+		r.declare(f)
+	}
 	return nil
 }
 
-// A guardVerifier collects the claims that must be proved to verify the guard of one function.
-type guardVerifier struct {
-	translator
-	event    lisp.Form
-	ownGuard *term.Term
-	claims   []*term.Term
+// obligations are the claims that must be proved to verify the guards of one clique.
+type obligations struct {
+	event  lisp.Form
+	clique []string
+	tests  term.Set // the conditions under which the current expr is evaluated
+	claims term.Set
 }
 
-func (v *guardVerifier) refuse(why string) {
-	refuse(v.event, "the guard of %s is not verified: %s; declare (xargs :verify-guards nil) to do without", v.self.Name, why)
+func (o *obligations) refuse(why string) {
+	refuse(o.event, "the guard of %s is not verified: %s; declare (xargs :verify-guards nil) to do without", o.clique[0], why)
 }
 
-// addClaims adds a claim for each call in t: that the call satisfies its guard. tests are the conditions under
-// which t is evaluated.
-func (v *guardVerifier) addClaims(t *term.Term, tests []*term.Term) {
-	if t.Fn == nil {
-		return
+// add adds the obligations of f, and returns the conjunction of all the obligations so far.
+func (o *obligations) add(tr translator, f *functionInfo) *term.Term {
+	l := lowering{translator: tr, obligations: o}
+	o.tests = nil
+	o.tests = appendFacts(nil, l.lower(f.source.guard), true)
+	l.require(f.source.types, l.lower(f.source.types))
+	l.lower(f.source.body)
+	return term.And(o.claims...)
+}
+
+// appendFacts appends to facts the conjuncts of t or, if isTrue is false, those of its negation.
+func appendFacts(facts term.Set, t *term.Term, isTrue bool) term.Set {
+	switch {
+	case t.Fn == term.Not:
+		return appendFacts(facts, t.Args[0], !isTrue)
+	case t.Fn == term.If && isTrue && t.Args[2] == term.Nil:
+		return appendFacts(appendFacts(facts, t.Args[0], true), t.Args[1], true)
+	case t.Fn == term.If && !isTrue && t.Args[0] == t.Args[1]:
+		return appendFacts(appendFacts(facts, t.Args[0], false), t.Args[2], false)
+	case !isTrue:
+		t = term.Negate(t)
 	}
-	v.spend(v.event, 1)
-	if t.Fn == term.If {
-		test := v.expanded(t.Args[0])
-		v.addClaims(t.Args[0], tests)
-		if t.Args[1] != t.Args[0] { // they are the same in the translation of an or
-			v.addClaims(t.Args[1], append(slices.Clip(tests), test))
+	if t == term.T {
+		return facts
+	}
+	return facts.With(t)
+}
+
+// requireGuard requires the arguments of the call e to satisfy the guard of its function.
+func (l *lowering) requireGuard(e *expr, args []*term.Term) {
+	f := l.functionNamed(e.fn.fn.Name) // its guard may have been verified since e was translated
+	if !f.isVerified && !slices.Contains(l.obligations.clique, f.fn.Name) && !f.isProgram {
+		l.obligations.refuse("it calls " + f.fn.Name + ", which has no verified guard")
+	}
+	if f.guard != term.T {
+		l.spend(e.at(), f.guard.Size())
+		l.require(e, term.Pairs(f.fn.Formals, args).Apply(f.guard))
+	}
+}
+
+// require adds the obligation that condition holds whenever e is evaluated. It omits the parts that plainly hold.
+func (l *lowering) require(e *expr, condition *term.Term) {
+	o := l.obligations
+	open := slices.DeleteFunc(appendFacts(nil, checkSize(e.at(), condition), true), func(part *term.Term) bool {
+		return o.decide(part) == term.T
+	})
+	if len(open) > 0 {
+		l.spend(e.at(), len(o.tests)+len(o.claims)/consesPerSymbol)
+		o.claims = o.claims.With(term.Implies(term.And(o.tests...), term.And(open...)))
+	}
+}
+
+// decide returns T or Nil if the truth of t follows from o.tests by a glance, and otherwise nil. Most obligations
+// are decided so, at far less cost than that of a proof.
+func (o *obligations) decide(t *term.Term) *term.Term {
+	switch {
+	case t.IsConst():
+		return term.Bool(t != term.Nil)
+	case o.tests.Has(t):
+		return term.T
+	case t.Fn == term.Equal && t.Args[0].Equal(t.Args[1]):
+		return term.T
+	case t.Fn == term.Not:
+		if truth := o.decide(t.Args[0]); truth != nil {
+			return term.Negate(truth)
 		}
-		v.addClaims(t.Args[2], append(slices.Clip(tests), term.Negate(test)))
-		return
+	case t.Fn == term.If:
+		return o.decideIf(t.Args[0], t.Args[1], t.Args[2])
+	case t.Fn != nil && t.Fn.Recognizes != 0 && t.Args[0].IsConst():
+		return term.Bool(term.TypeOf(t.Args[0].Value).Within(t.Fn.Recognizes))
 	}
-	for _, arg := range t.Args {
-		v.addClaims(arg, tests)
-	}
-	guard := v.guards.Get(t.Fn.Name)
-	if t.Fn == v.self {
-		guard = v.ownGuard
-	}
-	if guard == nil {
-		v.refuse("it calls " + t.Fn.Name + ", which has no verified guard")
-	}
-	if guard != term.T {
-		v.spend(v.event, len(tests)+guard.Size())
-		v.claims = append(v.claims, term.Implies(term.And(tests...), v.expanded(term.Pairs(t.Fn.Formals, t.Args).Apply(guard))))
-	}
+	return nil
 }
 
-// expanded returns t with its abbreviations expanded.
-func (v *guardVerifier) expanded(t *term.Term) *term.Term {
-	if t.Fn == nil {
-		return t
-	}
-	v.spend(v.event, 1)
-	args := make([]*term.Term, len(t.Args))
-	for i, arg := range t.Args {
-		args[i] = v.expanded(arg)
-	}
-	if t = t.With(args...); t.Fn == assertion || t.Fn == v.abbreviations.Get(t.Fn.Name) {
-		t = term.Pairs(t.Fn.Formals, args).Apply(t.Fn.Body)
-	}
-	return checkSize(v.event, t)
-}
-
-// declaredTypes returns a test for each variable of a declaration (type spec x y ...).
-func (tr translator) declaredTypes(declaration lisp.Form) (tests []*term.Term) {
-	args := arguments(declaration, 1, many)
-	for _, name := range args[1:] {
-		variable(name)
-		tests = append(tests, tr.typeTest(args[0], name))
-	}
-	return tests
-}
-
-var typeRecognizers = map[string]string{
-	"atom": "atom", "cons": "consp", "integer": "integerp", "list": "listp", "null": "null", "string": "stringp", "symbol": "symbolp",
-}
-
-// typeTest returns a term that is true exactly when value has the type that spec names.
-func (tr translator) typeTest(spec, value lisp.Form) *term.Term {
-	call := func(name string) *term.Term {
-		return tr.term(lisp.Form{Line: spec.Line, Kind: lisp.List, Items: []lisp.Form{{Atom: lisp.Symbol(name)}, value}})
-	}
-	if name := typeRecognizers[spec.Name()]; name != "" {
-		return call(name)
-	}
-	if spec.Head() == "satisfies" {
-		return call(arguments(spec, 1, 1)[0].Name())
-	}
-	if spec.Name() == "t" {
+func (o *obligations) decideIf(test, then, otherwise *term.Term) *term.Term {
+	switch truth := o.decide(test); {
+	case truth == term.T && test == then:
+		return truth
+	case truth == term.T:
+		return o.decide(then)
+	case truth == term.Nil:
+		return o.decide(otherwise)
+	case test == then && o.decide(otherwise) == term.T:
 		return term.T
 	}
-	least, most := integerBounds(spec)
-	x := tr.term(value)
-	tests := []*term.Term{term.Integerp.Of(x)}
-	if least != nil {
-		tests = append(tests, term.Negate(term.Less.Of(x, least)))
-	}
-	if most != nil {
-		tests = append(tests, term.Negate(term.Less.Of(most, x)))
-	}
-	return term.And(tests...)
-}
-
-// integerBounds returns the least and the greatest value of a type of integers, or nil where it has none.
-func integerBounds(spec lisp.Form) (least, most *term.Term) {
-	const maxBits = 1024
-	switch spec.Head() {
-	case "integer":
-		var bounds [2]*term.Term
-		for i, bound := range arguments(spec, 2, 2) {
-			if bound.Kind == lisp.Atom && bound.Atom.IsInteger() {
-				bounds[i] = term.Const(bound.Atom)
-			} else if bound.Name() != "*" {
-				unsupported(bound, describe(bound)+" as a bound")
-			}
-		}
-		return bounds[0], bounds[1]
-	case "signed-byte", "unsigned-byte":
-		width, isSmall := arguments(spec, 1, 1)[0].Atom.Small()
-		if !isSmall || width < 1 || width > maxBits {
-			refuse(spec, "a byte has from 1 to %d bits", maxBits)
-		}
-		half := lisp.Int(1) // half the number of values of the type
-		for range width - 1 {
-			half = lisp.Add(half, half)
-		}
-		if spec.Head() == "signed-byte" {
-			return term.Const(lisp.Negate(half)), term.Const(lisp.Add(half, lisp.Int(-1)))
-		}
-		return term.Zero, term.Const(lisp.Add(lisp.Add(half, half), lisp.Int(-1)))
-	}
-	unsupported(spec, "the type "+describe(spec))
-	return nil, nil
+	return nil
 }

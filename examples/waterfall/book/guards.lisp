@@ -65,13 +65,9 @@
 ((member-equal a x) (true-listp x))
 ((remove-equal a x) (true-listp x))
 ((subsetp-equal x y) (and (true-listp x) (true-listp y)))
-((member a x) (or (integer-listp x) (and (true-listp x) (or (symbolp a) (acl2-numberp a)))))
-((remove a x) (or (integer-listp x) (and (true-listp x) (or (symbolp a) (acl2-numberp a)))))
-((subsetp x y) (or (and (integer-listp x) (true-listp y)) (and (true-listp x) (integer-listp y))))
 
 ; With no alistp, only the empty association list is known to be one.
 ((acons key value alist) (null alist))
-((assoc key alist) (null alist))
 ((assoc-equal key alist) (null alist))
 
 ((o< x y) (and (integerp x) (integerp y)))

@@ -115,7 +115,7 @@ func (tr translator) checkRuleName(f lisp.Form) {
 	}
 	if name := f.Name(); name == "" {
 		unsupported(f, describe(f)+" in a hint")
-	} else if !tr.isDefined(name) && !acl2Names[name] && (tr.self == nil || name != tr.self.Name) {
+	} else if !tr.isDefined(name) && !acl2Names[name] && !tr.refused.Get(name) {
 		refuse(f, "the hint names %s, which is not defined", name)
 	}
 }

@@ -7,61 +7,80 @@ import (
 	"github.com/tarai/tarai/examples/waterfall/term"
 )
 
-// macros translates the special forms: those that are not a function applied to a fixed number of terms.
-var macros map[string]func(translator, lisp.Form) *term.Term
+// specialForms translates the built-in macros that are written in Go, because they cannot be written in Lisp or
+// because they are too common to expand by evaluation.
+var specialForms map[string]func(translator, lisp.Form) *expr
 
 func init() {
-	macros = map[string]func(translator, lisp.Form) *term.Term{
-		"quote": func(_ translator, f lisp.Form) *term.Term { return term.Const(quoted(arguments(f, 1, 1)[0])) },
-		"and":   func(tr translator, f lisp.Form) *term.Term { return term.And(tr.operands(f, 0)...) },
-		"or":    func(tr translator, f lisp.Form) *term.Term { return term.Nest(tr.operands(f, 0), term.Nil, or) },
-		"list": func(tr translator, f lisp.Form) *term.Term {
-			return nest(term.Cons, append(tr.operands(f, 0), term.Nil))
-		},
-		"list*": func(tr translator, f lisp.Form) *term.Term { return nest(term.Cons, tr.operands(f, 1)) },
-		"append": func(tr translator, f lisp.Form) *term.Term {
-			return nest(tr.world.Function("binary-append"), tr.operands(f, 0))
-		},
-		"+": func(tr translator, f lisp.Form) *term.Term {
-			return arithmetic(term.Plus, term.Zero, tr.operands(f, 0))
-		},
-		"*": func(tr translator, f lisp.Form) *term.Term {
-			return arithmetic(term.Times, term.Int(1), tr.operands(f, 0))
-		},
-		"-":    translator.minus,
-		"cond": translator.cond,
-		"case": translator.cases,
-		"let":  translator.let,
-		"let*": translator.let,
-		"the":  translator.the,
-		"mbe":  translator.mbe,
+	specialForms = map[string]func(translator, lisp.Form) *expr{
+		"quote":  func(_ translator, f lisp.Form) *expr { return leaf(f, term.Const(quoted(arguments(f, 1, 1)[0]))) },
+		"if":     func(tr translator, f lisp.Form) *expr { return newExpr(ifExpr, f, tr.operands(f, 3, 3)...) },
+		"and":    func(tr translator, f lisp.Form) *expr { return allOf(f, tr.operands(f, 0, many)...) },
+		"or":     func(tr translator, f lisp.Form) *expr { return anyOf(f, tr.operands(f, 0, many)...) },
+		"list":   func(tr translator, f lisp.Form) *expr { return tr.list(f, tr.operands(f, 0, many)) },
+		"list*":  func(tr translator, f lisp.Form) *expr { return tr.nest(f, "cons", tr.operands(f, 1, many)) },
+		"append": func(tr translator, f lisp.Form) *expr { return tr.nest(f, "binary-append", tr.operands(f, 0, many)) },
+		"+":      func(tr translator, f lisp.Form) *expr { return tr.arithmetic(f, "binary-+", term.Zero) },
+		"*":      func(tr translator, f lisp.Form) *expr { return tr.arithmetic(f, "binary-*", term.Int(1)) },
+		"-":      translator.minus,
+		"cond":   translator.cond,
+		"case":   translator.cases,
+
+		"let":     translator.let,
+		"let*":    translator.letStar,
+		"flet":    translator.flet,
+		"mv":      func(tr translator, f lisp.Form) *expr { return newExpr(mvExpr, f, tr.operands(f, 2, many)...) },
+		"mv-let":  translator.mvLet,
+		"mv-list": translator.mvList,
+
+		"the":         translator.the,
+		"mbe":         translator.mbe,
+		"mbt":         translator.mbt,
+		"ec-call":     translator.ecCall,
+		"non-exec":    translator.nonExec,
+		"prog2$":      func(tr translator, f lisp.Form) *expr { return newExpr(sequenceExpr, f, tr.operands(f, 2, 2)...) },
+		"progn$":      translator.progn,
+		"time$":       translator.time,
+		"return-last": translator.returnLast,
+		"cw":          translator.print,
+		"er":          translator.er,
+		"hard-error":  func(tr translator, f lisp.Form) *expr { return newExpr(errorExpr, f, tr.operands(f, 3, 3)...) },
+		"illegal":     func(tr translator, f lisp.Form) *expr { return illegal(f, tr.operands(f, 3, 3)...) },
+		"assert$":     translator.assert,
+		"syntaxp":     translator.metaHypothesis,
+		"bind-free":   translator.metaHypothesis,
 	}
+	addEqualityVariants()
 }
 
-func (tr translator) operands(f lisp.Form, least int) []*term.Term {
-	return tr.terms(arguments(f, least, many))
+func (tr translator) operands(f lisp.Form, least, most int) []*expr {
+	return tr.exprs(arguments(f, least, most))
 }
 
-func or(a, b *term.Term) *term.Term { return term.If.Of(a, a, b) }
-
-func nest(fn *term.Function, ts []*term.Term) *term.Term {
-	return term.Nest(ts, term.Nil, func(a, b *term.Term) *term.Term { return fn.Of(a, b) })
+// nest joins es from the right, with a built-in function of two arguments.
+func (tr translator) nest(at lisp.Form, name string, es []*expr) *expr {
+	return nestExprs(at, es, term.Nil, func(a, b *expr) *expr { return tr.apply(at, name, a, b) })
 }
 
-func arithmetic(fn *term.Function, unit *term.Term, ts []*term.Term) *term.Term {
-	if len(ts) < 2 {
-		ts = slices.Insert(ts, 0, unit)
+func (tr translator) list(at lisp.Form, es []*expr) *expr {
+	return tr.nest(at, "cons", append(es, leaf(at, term.Nil)))
+}
+
+func (tr translator) arithmetic(f lisp.Form, name string, unit *term.Term) *expr {
+	es := tr.operands(f, 0, many)
+	if len(es) < 2 {
+		es = slices.Insert(es, 0, leaf(f, unit))
 	}
-	return nest(fn, ts)
+	return tr.nest(f, name, es)
 }
 
-func (tr translator) minus(f lisp.Form) *term.Term {
-	ts := tr.terms(arguments(f, 1, 2))
-	last := ts[len(ts)-1]
-	if last.IsConst() && last.Value.IsInteger() {
-		return nest(term.Plus, slices.Insert(ts[:len(ts)-1], 0, term.Const(lisp.Negate(last.Value))))
+func (tr translator) minus(f lisp.Form) *expr {
+	es := tr.operands(f, 1, 2)
+	before, last := es[:len(es)-1], es[len(es)-1]
+	if last.kind == leafExpr && last.leaf.IsConst() && last.leaf.Value.IsNumber() {
+		return tr.nest(f, "binary-+", slices.Insert(before, 0, leaf(f, term.Const(lisp.Negate(last.leaf.Value)))))
 	}
-	return nest(term.Plus, append(ts[:len(ts)-1], term.Minus.Of(last)))
+	return tr.nest(f, "binary-+", append(before, tr.apply(f, "unary--", last)))
 }
 
 // clause returns the forms of one clause of a cond or a case.
@@ -72,132 +91,137 @@ func clause(f lisp.Form, least int) []lisp.Form {
 	return f.Items
 }
 
-func (tr translator) cond(f lisp.Form) *term.Term {
-	t := term.Nil
-	for _, c := range slices.Backward(arguments(f, 0, many)) {
-		ts := tr.terms(clause(c, 1))
-		if value := ts[len(ts)-1]; ts[0] == term.T {
-			t = value
-		} else {
-			t = term.If.Of(ts[0], value, t)
+func (tr translator) cond(f lisp.Form) *expr {
+	var clauses [][]*expr
+	for _, c := range arguments(f, 0, many) {
+		clauses = append(clauses, tr.exprs(clause(c, 1)))
+	}
+	e := leaf(f, term.Nil)
+	for _, c := range slices.Backward(clauses) {
+		switch {
+		case c[0].leaf == term.T:
+			e = c[len(c)-1]
+		case len(c) == 1:
+			e = newExpr(orExpr, c[0].at(), c[0], e)
+		default:
+			e = newExpr(ifExpr, c[0].at(), c[0], c[1], e)
 		}
 	}
-	return t
+	return e
 }
 
-func (tr translator) cases(f lisp.Form) *term.Term {
+func (tr translator) cases(f lisp.Form) *expr {
 	args := arguments(f, 1, many)
-	subject, t := tr.term(args[0]), term.Nil
-	for i, c := range slices.Backward(args[1:]) {
-		keys, value := clause(c, 2)[:1], tr.term(c.Items[1])
-		if name := keys[0].Name(); name == "otherwise" || name == "t" {
-			if i != len(args)-2 {
+	return sharing(f, tr.exprs(args[:1]), func(subject ...*expr) *expr {
+		e := leaf(f, term.Nil)
+		for i, c := range slices.Backward(args[1:]) {
+			keys, value := clause(c, 2)[0], tr.expr(c.Items[1])
+			if name := keys.Name(); name != "otherwise" && name != "t" {
+				e = newExpr(ifExpr, c, tr.matchesKeys(subject[0], keys), value, e)
+			} else if e = value; i != len(args)-2 {
 				refuse(c, "the clause for %s must be the last", name)
 			}
-			t = value
-			continue
-		} else if keys[0].Kind == lisp.List || name == "nil" {
-			keys = keys[0].Items
 		}
-		var tests []*term.Term
-		for _, key := range keys {
-			if tr.spend(key, 3); key.Kind == lisp.List || key.Kind == lisp.Dotted {
-				refuse(key, "a key of a case cannot be a list")
-			}
-			tests = append(tests, term.Equal.Of(subject, term.Const(quoted(key))))
-		}
-		t = term.If.Of(term.Nest(tests, term.Nil, or), value, t)
-	}
-	if tr.forGuards { // the subject is evaluated even if no key is compared with it
-		return assertion.Of(term.Cons.Of(subject, term.T), t)
-	}
-	return t
+		return e
+	})
 }
 
-func bindingParts(binding lisp.Form) (v *term.Term, value lisp.Form) {
-	if len(items(binding)) != 2 {
-		refuse(binding, "a binding needs a variable and a value")
+// matchesKeys returns a test of whether subject is the atom keys, or is in the list keys.
+func (tr translator) matchesKeys(subject *expr, keys lisp.Form) *expr {
+	all := []lisp.Form{keys}
+	if keys.Kind == lisp.List || keys.Name() == "nil" {
+		all = keys.Items
 	}
-	return variable(binding.Items[0]), binding.Items[1]
+	var tests []*expr
+	for _, key := range all {
+		if key.Kind != lisp.Atom {
+			refuse(key, "a key of a case cannot be a list or a string")
+		}
+		tests = append(tests, tr.apply(key, "equal", subject, leaf(key, term.Const(key.Atom))))
+	}
+	return anyOf(keys, tests...)
 }
 
-// let translates a let or let* by substituting the values for the variables. All uses of a value share one term,
-// so the value is evaluated once.
-func (tr translator) let(f lisp.Form) *term.Term {
-	args := arguments(f, 2, many)
-	inner := tr
-	var names, calls term.Set
-	for _, binding := range items(args[0]) {
-		v, form := bindingParts(binding)
-		if f.Head() == "let*" {
-			tr = inner
-		} else if names.Has(v) {
-			refuse(binding, "%v is bound twice", v)
-		}
-		value := tr.term(form)
-		if tr.eager && value.Calls(tr.self) || tr.forGuards {
-			calls = append(calls, value)
-		}
-		names, inner.bound = append(names, v), slices.Concat(term.Substitution{{Old: v, New: value}}, inner.bound)
-		if len(inner.bound) > maxVariables {
-			refuse(binding, "at most %d variables may be bound at once", maxVariables)
-		}
-	}
-	var types []*term.Term
-	for _, declaration := range args[1 : len(args)-1] {
-		for _, d := range declareItems(declaration, f.Head()) {
-			if tr.forGuards && d.Head() == "type" {
-				types = append(types, inner.declaredTypes(d)...)
-			}
-		}
-	}
-	switch body := inner.term(args[len(args)-1]); {
-	case tr.forGuards: // the values are evaluated even if the body does not use them
-		return assertion.Of(nest(term.Cons, append(calls, term.T)), assertion.Of(term.And(types...), body))
-	case len(calls) > 0:
-		return term.If.Of(nest(term.Cons, calls), body, body)
-	default:
-		return body
-	}
-}
-
-func (tr translator) the(f lisp.Form) *term.Term {
+func (tr translator) the(f lisp.Form) *expr {
 	args := arguments(f, 2, 2)
-	if tr.forGuards {
-		return assertion.Of(tr.typeTest(args[0], args[1]), tr.term(args[1]))
-	}
-	return tr.term(args[1])
+	return sharing(f, tr.exprs(args[1:]), func(value ...*expr) *expr {
+		return newExpr(assertExpr, f, tr.typeTest(args[0], value[0]), value[0])
+	})
 }
 
-func (tr translator) mbe(f lisp.Form) *term.Term {
-	parts := map[string]*term.Term{}
+func (tr translator) mbe(f lisp.Form) *expr {
+	parts := map[string]*expr{}
 	for key, value := range options(arguments(f, 4, 4)) {
-		parts[key.Name()] = tr.term(value)
+		parts[key.Name()] = tr.expr(value)
 	}
 	if parts[":logic"] == nil || parts[":exec"] == nil {
 		refuse(f, "mbe needs :logic and :exec")
 	}
-	if tr.forGuards {
-		return assertion.Of(term.Equal.Of(parts[":logic"], parts[":exec"]), parts[":logic"])
-	}
-	return parts[":logic"]
+	return newExpr(mbeExpr, f, parts[":logic"], parts[":exec"])
 }
 
-// options yields the pairs in a list of alternating keywords and values.
-func options(forms []lisp.Form) func(func(key, value lisp.Form) bool) {
-	return func(yield func(key, value lisp.Form) bool) {
-		seen := map[string]bool{}
-		for pair := range slices.Chunk(forms, 2) {
-			if name := pair[0].Name(); len(pair) < 2 || name == "" || name[0] != ':' {
-				refuse(pair[0], "a keyword and a value are wanted, not %s", describe(pair[0]))
-			}
-			if seen[pair[0].Name()] {
-				refuse(pair[0], "%s is given twice", pair[0].Name())
-			}
-			seen[pair[0].Name()] = true
-			if !yield(pair[0], pair[1]) {
-				return
-			}
-		}
+func (tr translator) mbt(f lisp.Form) *expr {
+	return newExpr(mbeExpr, f, tr.operands(f, 1, 1)[0], leaf(f, term.T))
+}
+
+func (tr translator) ecCall(f lisp.Form) *expr {
+	call := arguments(f, 1, 1)[0]
+	if call.Head() == "" {
+		refuse(f, "ec-call takes a call of a function")
 	}
+	e := tr.callOf(call, tr.dealias(call.Head()))
+	e.kind = ecCallExpr
+	return e
+}
+
+func (tr translator) nonExec(f lisp.Form) *expr {
+	return newExpr(sequenceExpr, f, newExpr(errorExpr, f), newExpr(unguardedExpr, f, tr.operands(f, 1, 1)...))
+}
+
+func (tr translator) progn(f lisp.Form) *expr {
+	return nestExprs(f, tr.operands(f, 0, many), term.Nil, func(a, b *expr) *expr { return newExpr(sequenceExpr, f, a, b) })
+}
+
+func (tr translator) time(f lisp.Form) *expr {
+	args := arguments(f, 1, many)
+	var es []*expr
+	for _, value := range options(args[1:]) {
+		es = append(es, tr.expr(value))
+	}
+	return newExpr(sequenceExpr, f, append(es, tr.expr(args[0]))...)
+}
+
+func (tr translator) returnLast(f lisp.Form) *expr {
+	es := tr.operands(f, 3, 3)
+	if key := es[0].leaf; key != nil && key.IsConst() && key.Value == lisp.Symbol("mbe1-raw") {
+		return newExpr(mbeExpr, f, es[2], es[1])
+	}
+	return newExpr(sequenceExpr, f, es...)
+}
+
+// print translates a cw, which returns nil. Nothing is printed.
+func (tr translator) print(f lisp.Form) *expr {
+	return newExpr(sequenceExpr, f, append(tr.operands(f, 1, many), leaf(f, term.Nil))...)
+}
+
+// illegal returns an error that guard verification must prove to be unreachable.
+func illegal(at lisp.Form, args ...*expr) *expr {
+	return newExpr(assertExpr, at, leaf(at, term.Nil), newExpr(errorExpr, at, args...))
+}
+
+func (tr translator) er(f lisp.Form) *expr {
+	args := arguments(f, 3, many)
+	switch severity := symbolName(args[0]); severity {
+	case "HARD":
+		return illegal(f, tr.exprs(args[1:])...)
+	case "HARD?", "HARD!", "HARD?!":
+	default:
+		unsupported(f, "er "+describe(args[0]))
+	}
+	return newExpr(errorExpr, f, tr.exprs(args[1:])...)
+}
+
+func (tr translator) assert(f lisp.Form) *expr {
+	es := tr.operands(f, 2, 2)
+	return newExpr(sequenceExpr, f, anyOf(f, es[0], illegal(f)), es[1])
 }

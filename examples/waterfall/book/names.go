@@ -30,8 +30,9 @@ func nameSet(text string) map[string]bool {
 // isDefined reports whether name has a meaning in s. Functions, macros, constants and theorems
 // share one name space.
 func (s *scope) isDefined(name string) bool {
-	return s.world.Function(name) != nil || macros[name] != nil || s.abbreviations.Get(name) != nil ||
-		carsAndCdrs.MatchString(name) || s.constants.Get(name) != nil || s.theorems.Get(name) != nil
+	return s.world.Function(name) != nil || s.functions.Get(name) != nil || specialForms[name] != nil ||
+		s.macros.Get(name) != nil || isCarsAndCdrs(name) || s.stobjs.Get(name) != "" ||
+		s.constants.Get(name) != nil || s.theorems.Get(name) != nil
 }
 
 // checkNewName refuses an event that would give a second meaning to a name.

@@ -101,10 +101,6 @@
         ((equal key (caar alist)) (car alist))
         (t (assoc-equal key (cdr alist)))))
 
-(defabbrev member (a x) (member-equal a x))
-(defabbrev subsetp (x y) (subsetp-equal x y))
-(defabbrev remove (a x) (remove-equal a x))
-(defabbrev assoc (key alist) (assoc-equal key alist))
 
 (defun integer-listp (x) (if (consp x) (and (integerp (car x)) (integer-listp (cdr x))) (equal x nil)))
 (defun nat-listp (x) (if (consp x) (and (natp (car x)) (nat-listp (cdr x))) (equal x nil)))
@@ -131,3 +127,11 @@
          (o< (if (atom (cdr x)) 0 (caadr x)) (caar x)))))
 
 (defabbrev make-ord (exponent coefficient rest) (cons (cons exponent coefficient) rest))
+
+(defun mv-nth (n l) (cond ((atom l) nil) ((zp n) (car l)) (t (mv-nth (- n 1) (cdr l)))))
+(defun synp (vars form term) t)
+(defun eqlablep (x) (or (acl2-numberp x) (symbolp x) (characterp x)))
+(defun eqlable-listp (x) (if (consp x) (and (eqlablep (car x)) (eqlable-listp (cdr x))) (equal x nil)))
+(defun symbol-listp (x) (if (consp x) (and (symbolp (car x)) (symbol-listp (cdr x))) (equal x nil)))
+(defun eqlable-alistp (x)
+  (if (consp x) (and (consp (car x)) (eqlablep (caar x)) (eqlable-alistp (cdr x))) (equal x nil)))

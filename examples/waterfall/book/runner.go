@@ -88,6 +88,9 @@ func (r *runner) dispatch(ctx context.Context, event lisp.Form, rep *Report) (er
 	if handle := handlers[event.Head()]; handle != nil {
 		return handle(r, limited, event, rep)
 	}
+	if expansion, isMacro := r.translator(limited).expandMacro(event); isMacro {
+		return r.run(ctx, expansion)
+	}
 	r.skip(event, "it is in a "+describe(event))
 	unsupported(event, describe(event))
 	return nil

@@ -9,14 +9,13 @@ import (
 // A scope holds everything that has been defined and proved. Every field is an immutable value, so a copy of the
 // struct is a snapshot that later events do not affect.
 type scope struct {
-	world         *prover.World
-	constants     immutable.Map[string, *term.Term]
-	theorems      immutable.Map[string, *theorem]
-	abbreviations immutable.Map[string, *term.Function]
-	guards        immutable.Map[string, *term.Term] // the guards that have been verified, by the name of the function
-	refused       immutable.Map[string, bool]       // functions that were not admitted
-	skipped       immutable.Map[string, int]        // for each name, the line of the unsupported event that would have defined it
-	inPrelude     bool
+	world     *prover.World
+	constants immutable.Map[string, *term.Term]
+	theorems  immutable.Map[string, *theorem]
+	definitions
+	refused   immutable.Map[string, bool] // functions that were not admitted
+	skipped   immutable.Map[string, int]  // for each name, the line of the unsupported event that would have defined it
+	inPrelude bool
 
 	ranks         int // how many functions have been created
 	constantsSize int // the conses and bits of all the constants so far

@@ -2,90 +2,27 @@ package book
 
 import (
 	"context"
-	"fmt"
-	"regexp"
+	"math"
 	"slices"
+	"strings"
 
 	"github.com/tarai/tarai/abort"
 	"github.com/tarai/tarai/examples/waterfall/lisp"
 	"github.com/tarai/tarai/examples/waterfall/term"
 )
 
-// refuse rejects the current event. It panics, and the runner of the event recovers.
-func refuse(f lisp.Form, format string, args ...any) {
-	panic(&lisp.Error{Line: f.Line, Message: fmt.Sprintf(format, args...)})
-}
-
-func unsupported(f lisp.Form, what string) { refuse(f, "unsupported: %s", what) }
-
-// An interruption is the panic that ends a translation when its context ends.
-type interruption struct{ cause error }
-
-// catch must be deferred. It recovers a panic of type T, and passes the value to handle.
-func catch[T any](handle func(T)) {
-	switch v := recover().(type) {
-	case nil:
-	case T:
-		handle(v)
-	default:
-		panic(v)
-	}
-}
-
-// catchRefusal calls fn, and returns the error with which fn called refuse, or nil.
-func catchRefusal(fn func()) (refusal *lisp.Error) {
-	defer catch(func(e *lisp.Error) { refusal = e })
-	fn()
-	return nil
-}
-
-// describe names a form in a message.
-func describe(f lisp.Form) string {
-	switch {
-	case f.Kind == lisp.Atom:
-		return f.Atom.String()
-	case f.Kind == lisp.String:
-		return "a string"
-	case f.Kind == lisp.Other:
-		return f.Text
-	case f.Head() != "":
-		return f.Head()
-	}
-	return "this list"
-}
-
-// arguments returns the forms after the head of f. It refuses f unless their number is from least to most.
-func arguments(f lisp.Form, least, most int) []lisp.Form {
-	args := f.Items[1:]
-	if len(args) < least || len(args) > most {
-		refuse(f, "%s cannot take %d arguments", f.Head(), len(args))
-	}
-	return args
-}
-
-const many, maxVariables = 100_000, 1000
-
-// items returns the items of a list, which may be nil.
-func items(f lisp.Form) []lisp.Form {
-	if f.Kind != lisp.List && f.Name() != "nil" {
-		refuse(f, "a list is wanted, not %s", describe(f))
-	}
-	return f.Items
-}
-
-// A translator converts Lisp forms to terms.
+// A translator converts Lisp forms to exprs, and through them to terms.
 type translator struct {
 	*scope
-	ctx   context.Context
-	spent *int              // how many symbols the event has produced so far
-	self  *term.Function    // the function being defined, or nil
-	bound term.Substitution // the bound variables, innermost first
-	free  *term.Set         // in a theorem, the free variables so far; otherwise nil
-	eager bool              // see prover.World.Admit
+	ctx     context.Context
+	spent   *int            // how many symbols the event has produced so far
+	depth   int             // how many calls and macro expansions enclose the current form
+	clique  []*functionInfo // the functions being defined
+	bound   []*term.Term    // the bound variables, innermost last
+	lambdas []lambda        // the functions that flets have bound, innermost last
+	free    *term.Set       // in a theorem, the free variables so far; otherwise nil
 
-	// forGuards translates for guard verification, and so keeps everything that has a guard. Abbreviations stay
-	// calls, and some macros add assertions.
-	forGuards bool
+	allowsProgram bool // functions in program mode may be called
 }
 
 func (s *scope) translator(ctx context.Context) translator {
@@ -98,6 +35,40 @@ func (tr translator) withFreeVariables() translator {
 	return tr
 }
 
+// term returns the logical meaning of f.
+func (tr translator) term(f lisp.Form) *term.Term { return tr.logical(tr.expr(f)) }
+
+func (tr translator) terms(forms []lisp.Form) []*term.Term {
+	ts := make([]*term.Term, len(forms))
+	for i, f := range forms {
+		ts[i] = tr.term(f)
+	}
+	return ts
+}
+
+// evaluate returns the value of a form that has no free variables. It may call functions in program mode.
+func (tr translator) evaluate(f lisp.Form) lisp.Value {
+	tr.allowsProgram, tr.free, tr.bound = true, nil, nil
+	e := tr.expr(f)
+	tr.wantValues(1, e)
+	var fn term.Function
+	fn.Define(tr.executable(e))
+	v, ok := tr.run(&fn, math.MaxInt64)
+	if !ok {
+		refuse(f, "the evaluation of %s %s", describe(f), evaluationFails)
+	}
+	return v
+}
+
+const evaluationFails = "signals an error, calls a function that cannot be run, or is too large or too deep"
+
+// run calls fn. It reports false if the evaluation fails, and ends the translation if time runs out.
+func (tr translator) run(fn *term.Function, fuel int64, args ...lisp.Value) (lisp.Value, bool) {
+	v, ok := fn.Call(tr.ctx, fuel, args...)
+	tr.spend(lisp.Form{}, 0)
+	return v, ok
+}
+
 // maxEventSymbols limits the memory of an event. The limit on a term's size cannot, because the size is known
 // only after all the term's arguments have been built.
 const maxEventSymbols = 4 * term.MaxSize
@@ -106,54 +77,17 @@ const maxEventSymbols = 4 * term.MaxSize
 // value may have to be compared in full, and a comparison cannot be interrupted.
 const consesPerSymbol = 32
 
+// maxDepth limits the nesting of calls and macro expansions.
+const maxDepth = 10_000
+
 // spend counts the symbols that f produces. It ends the translation if the event is too large or out of time.
 func (tr translator) spend(f lisp.Form, symbols int) {
 	if err := abort.Check(tr.ctx); err != nil {
 		panic(interruption{err})
 	}
-	if *tr.spent += symbols; *tr.spent > maxEventSymbols {
+	if *tr.spent += symbols; symbols > 0 && *tr.spent > maxEventSymbols {
 		refuse(f, "this event has more than %d symbols", maxEventSymbols)
 	}
-}
-
-func isConstantName(name string) bool {
-	return len(name) > 2 && name[0] == '*' && name[len(name)-1] == '*'
-}
-
-func variable(f lisp.Form) *term.Term {
-	name := f.Name()
-	if !isPlainSymbol(name) || isConstantName(name) || name[0] == '&' {
-		refuse(f, "%s cannot be a variable", describe(f))
-	}
-	return term.Var(name)
-}
-
-func (tr translator) term(f lisp.Form) *term.Term {
-	tr.spend(f, 1)
-	switch name := f.Name(); {
-	case f.Head() != "":
-		return checkSize(f, tr.call(f))
-	case f.Kind != lisp.Atom && f.Kind != lisp.String:
-		unsupported(f, describe(f))
-	case !isPlainSymbol(name):
-		return term.Const(f.Atom)
-	case tr.constants.Get(name) != nil:
-		tr.spend(f, tr.constants.Get(name).Value.Size()/consesPerSymbol)
-		return tr.constants.Get(name)
-	case isConstantName(name):
-		refuse(f, "%s is not defined", name)
-	}
-	v := variable(f)
-	if value := tr.bound.Lookup(v); value != nil {
-		return value
-	}
-	if tr.free == nil {
-		refuse(f, "the variable %s is not bound", f.Name())
-	}
-	if *tr.free = tr.free.With(v); len(*tr.free) > maxVariables {
-		refuse(f, "a theorem may have at most %d variables", maxVariables)
-	}
-	return v
 }
 
 // checkSize returns t, the translation of f. It refuses f if t is too large to traverse.
@@ -164,51 +98,159 @@ func checkSize(f lisp.Form, t *term.Term) *term.Term {
 	return t
 }
 
-func (tr translator) terms(forms []lisp.Form) []*term.Term {
-	ts := make([]*term.Term, len(forms))
-	for i, f := range forms {
-		ts[i] = tr.term(f)
+// isConstantName reports whether the symbol with the given name is written *so*.
+func isConstantName(name string) bool {
+	if !strings.Contains(name, "*") {
+		return false
 	}
-	return ts
+	name = lisp.Symbol(name).SymbolName()
+	return len(name) > 1 && name[0] == '*' && name[len(name)-1] == '*'
 }
 
-// carsAndCdrs matches names such as cadr. ACL2 allows four letters between the c and the r. With no limit, a
-// short book could exhaust the memory.
-var carsAndCdrs = regexp.MustCompile("^c[ad]{2,8}r$")
-
-func (tr translator) call(f lisp.Form) *term.Term {
-	name := f.Head()
-	if macro := macros[name]; macro != nil {
-		return macro(tr, f)
+func variable(f lisp.Form) *term.Term {
+	name := f.Name()
+	if !isPlainSymbol(name) || isConstantName(name) || strings.HasPrefix(symbolName(f), "&") {
+		refuse(f, "%s cannot be a variable", describe(f))
 	}
-	fn := tr.world.Function(name)
-	switch {
-	case tr.self != nil && name == tr.self.Name:
-		fn = tr.self
-	case tr.abbreviations.Get(name) != nil && tr.forGuards:
-		fn = tr.abbreviations.Get(name)
-	case tr.abbreviations.Get(name) != nil:
-		fn = tr.abbreviations.Get(name)
-		return term.Pairs(fn.Formals, tr.terms(arguments(f, len(fn.Formals), len(fn.Formals)))).Apply(fn.Body)
-	case fn == nil && carsAndCdrs.MatchString(name):
-		tr.spend(f, len(name))
-		t := tr.term(arguments(f, 1, 1)[0])
-		for _, letter := range slices.Backward([]byte(name[1 : len(name)-1])) {
-			t = map[byte]*term.Function{'a': term.Car, 'd': term.Cdr}[letter].Of(t)
+	return term.Var(name)
+}
+
+func (tr translator) expr(f lisp.Form) *expr {
+	tr.spend(f, 1)
+	switch name := f.Name(); {
+	case f.Kind == lisp.List:
+		if tr.depth++; tr.depth > maxDepth {
+			refuse(f, "calls and macros are nested more than %d deep", maxDepth)
 		}
-		return t
-	case fn == nil && (tr.refused.Get(name) || tr.skipped.Get(name) != 0):
-		refuse(f, "%s was not admitted", name)
-	case fn == nil, name[0] == '%' && fn.Body == nil && !tr.inPrelude:
-		unsupported(f, name+", which is not defined")
+		return tr.call(f)
+	case f.Kind == lisp.Dotted:
+		refuse(f, "a dotted list is not a term")
+	case !isPlainSymbol(name):
+		return leaf(f, term.Const(quoted(f)))
+	case isConstantName(name):
+		value := tr.constants.Get(name)
+		if value == nil {
+			refuse(f, "%s is not defined", name)
+		}
+		tr.spend(f, value.Value.Size()/consesPerSymbol)
+		return leaf(f, value)
 	}
-	return fn.Of(tr.terms(arguments(f, len(fn.Formals), len(fn.Formals)))...)
+	for _, v := range slices.Backward(tr.bound) {
+		if v.Value == f.Atom {
+			return leaf(f, v)
+		}
+	}
+	v := variable(f)
+	if tr.free == nil {
+		refuse(f, "the variable %s is not bound", f.Name())
+	}
+	if *tr.free = tr.free.With(v); len(*tr.free) > maxVariables {
+		refuse(f, "a theorem may have at most %d variables", maxVariables)
+	}
+	return leaf(f, v)
 }
 
-func quoted(f lisp.Form) lisp.Value {
-	v, err := f.Value()
-	if err != nil {
-		panic(err)
+func (tr translator) exprs(forms []lisp.Form) []*expr {
+	es := make([]*expr, len(forms), len(forms)+1)
+	for i, f := range forms {
+		es[i] = tr.expr(f)
 	}
-	return v
+	return es
+}
+
+// isCarsAndCdrs reports whether name is like cadr. ACL2 allows four letters between the c and the r. With no
+// limit, a short book could exhaust the memory.
+func isCarsAndCdrs(name string) bool {
+	n := len(name)
+	return n >= 4 && n <= 10 && name[0] == 'c' && name[n-1] == 'r' && strings.Trim(name[1:n-1], "ad") == ""
+}
+
+func (tr translator) call(f lisp.Form) *expr {
+	name := f.Head()
+	if name == "" {
+		if f.Items[0].Head() != "lambda" {
+			refuse(f, "%s cannot be a function", describe(f.Items[0]))
+		}
+		return tr.applyLambda(f, tr.lambda(f.Items[0]))
+	}
+	if special := specialForms[name]; special != nil {
+		return special(tr, f)
+	}
+	for _, fn := range slices.Backward(tr.lambdas) {
+		if fn.name == name {
+			return tr.applyLambda(f, fn)
+		}
+	}
+	if expansion, isMacro := tr.expandMacro(f); isMacro {
+		return tr.expr(expansion)
+	}
+	if isCarsAndCdrs(name) {
+		tr.spend(f, len(name))
+		e := tr.operands(f, 1, 1)[0]
+		for _, letter := range slices.Backward([]byte(name[1 : len(name)-1])) {
+			if letter == 'a' {
+				e = tr.apply(f, "car", e)
+			} else {
+				e = tr.apply(f, "cdr", e)
+			}
+		}
+		return e
+	}
+	return tr.callOf(f, name)
+}
+
+// callOf translates f as a call of the named function.
+func (tr translator) callOf(f lisp.Form, name string) *expr {
+	return tr.callWith(f, tr.callee(f, name), tr.operands(f, 0, many)...)
+}
+
+// callee returns the function with the given name. It refuses the form at if that may not call the function.
+func (tr translator) callee(at lisp.Form, name string) *functionInfo {
+	f := tr.functionNamed(name)
+	if i := slices.IndexFunc(tr.clique, func(f *functionInfo) bool { return f.fn.Name == name }); i >= 0 {
+		f = tr.clique[i]
+	}
+	switch {
+	case f == nil && (tr.refused.Get(name) || tr.skipped.Get(name) != 0):
+		refuse(at, "%s was not admitted", name)
+	case f == nil, name[0] == '%' && f.fn.Rank <= len(term.Primitives) && !tr.inPrelude:
+		unsupported(at, name+", which is not defined")
+	case f.isProgram && !tr.allowsProgram:
+		refuse(at, "%s is in program mode, so the logic cannot use it", name)
+	}
+	return f
+}
+
+func (tr translator) callWith(at lisp.Form, f *functionInfo, args ...*expr) *expr {
+	if len(args) != len(f.fn.Formals) {
+		refuse(at, "%s cannot take %d arguments", f.fn.Name, len(args))
+	}
+	e := newExpr(callExpr, at, args...)
+	if e.fn = f; f.maySignal {
+		e.marks |= maySignal
+	}
+	if slices.Contains(tr.clique, f) {
+		e.marks |= mayRecur
+	}
+	return e
+}
+
+// apply returns a call of a built-in function.
+func (tr translator) apply(at lisp.Form, name string, args ...*expr) *expr {
+	return tr.callWith(at, tr.callee(at, name), args...)
+}
+
+// metaHypothesis translates a syntaxp or a bind-free. Each is true in the logic, and its test only tells the
+// rewriter when to use a rule. If the test cannot be translated, the rule is never used.
+func (tr translator) metaHypothesis(f lisp.Form) *expr {
+	binds, most := f.Head() == "bind-free", 1
+	if binds {
+		most = 2
+	}
+	form, test, inner := arguments(f, 1, most)[0], leaf(f, term.Nil), tr
+	inner.allowsProgram, inner.clique = true, nil
+	if tr.free != nil {
+		catchRefusal(func() { test = inner.expr(form) })
+	}
+	return tr.apply(f, "synp", leaf(f, term.Bool(binds)), leaf(f, term.Nil), test)
 }
