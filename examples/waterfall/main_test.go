@@ -32,7 +32,7 @@ func Example() {
 	//     (implies (and (not (equal n 0)) (integerp (+ -1 n)) (< n 1)) (< 1 (+ n (acl2-count n))))
 	//   gave up because a subgoal is false
 	//   counterexample: n = nil
-	// line 16: unsupported: defmacro
+	// line 16: unsupported: defaxiom
 }
 
 // command runs the prover on a book with the given text, and returns its output and exit code.
@@ -120,7 +120,7 @@ func TestLargeValuesDoNotOutlastTheTimeOut(t *testing.T) {
 }
 
 func TestSavedFormsGiveTheSameOutput(t *testing.T) {
-	const text = "; A comment.\n(defthm fine t)\n\n(defthm wrong ; another\n  (equal x 1))\n(defmacro m (x) x)\n"
+	const text = "; A comment.\n(defthm fine t)\n\n(defthm wrong ; another\n  (equal x 1))\n(defaxiom m t)\n"
 	want, _ := command(t, text, "-timeout", "0")
 	require.Regexp(t, `(?s)^fine: proved\nwrong: failed\n.*line 6: unsupported`, want)
 	for _, saved := range []string{"\ufeff" + text, strings.ReplaceAll(text, "\n", "\r\n"), strings.TrimSpace(text), strings.Replace(text, "(defthm", "\ufeff(defthm", 1)} {
