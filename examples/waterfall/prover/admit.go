@@ -112,18 +112,18 @@ func (ad *admitter) chooseMeasures(ctx context.Context, result *Admission) (*Ref
 		result.Theorem, result.Measure = ad.decreases(ctx, c), c.String()
 		ad.markMeasured(c)
 	}
-	if i := slices.IndexFunc(choices, ad.isStructural); i >= 0 {
-		take(choices[i])
-		return nil, nil
-	}
 	if len(choices) == 1 {
-		if take(choices[0]); !ad.Trusted {
+		if take(choices[0]); !ad.Trusted && !ad.isStructural(choices[0]) {
 			result.Termination = result.Theorem
 		}
 		return nil, nil
 	}
 	var refusal *Refusal
 	for _, c := range choices {
+		if ad.isStructural(c) {
+			take(c)
+			return nil, nil
+		}
 		o, err := ad.prove(ctx, ad.decreases(ctx, c))
 		if err != nil {
 			return nil, err

@@ -15,10 +15,13 @@ func isNonlinear(t *term.Term) bool {
 // That is slow, so it is tried only on goals that simplification cannot change.
 func (a *attempt) contradictoryProducts() bool {
 	const rounds = 2
+	if !a.assumeSigns() {
+		return true
+	}
 	s := a.wholeSystem()
 	defer a.release(s)
 	var targets [][]*term.Term // the factors of each product in the facts
-	for _, u := range slices.Clone(s.unknowns) {
+	for _, u := range s.unknowns {
 		if isNonlinear(u.term) {
 			targets = append(targets, factorsOf(u.term))
 		}
@@ -26,7 +29,12 @@ func (a *attempt) contradictoryProducts() bool {
 	if targets == nil {
 		return a.splitsAway(s, s.nonzero)
 	}
-	factors := a.addFactorSigns(s, slices.Concat(targets...))
+	var factors []polynomial
+	for _, f := range operandsToSign(s) {
+		factors = append(factors, a.polynomialOf(f))
+		a.mention(s, factors[len(factors)-1])
+	}
+	a.gather(s)
 	for range rounds {
 		var novel []constraint // these have new unknowns, which make elimination slower
 		for _, c := range a.products(s, factors, targets) {
@@ -65,35 +73,42 @@ func (a *attempt) splitsAway(s *system, nonzero []polynomial) bool {
 	return true
 }
 
-// addFactorSigns makes the factors unknowns of s, together with the terms that they are reciprocals of, and adds the
-// signs that s implies for them. It returns them all as polynomials.
-func (a *attempt) addFactorSigns(s *system, factors []*term.Term) (ps []polynomial) {
-	for _, f := range (term.Set{}).With(factors...) {
-		p := unknownAlone(f)
-		like := p // has the sign of p
-		if f.Fn == term.Reciprocal {
-			if like = a.polynomialOf(f.Args[0]); !a.isRational(like) {
-				continue
-			}
-			ps = append(ps, like)
+// operandsToSign returns the terms whose signs matter to the products, reciprocals and floors in s.
+func operandsToSign(s *system) (ts term.Set) {
+	for _, u := range s.unknowns {
+		if u.term.Fn == term.Floor {
+			ts = ts.With(u.term.Args...)
 		}
-		ps = append(ps, p)
-		a.mention(s, p)
-		a.mention(s, like)
-		a.gather(s)
-		for range 2 {
-			relation := aboveZero
-			if !a.refutes(s, constraint{like.negated(), atLeastZero}) {
-				relation = atLeastZero
+		if !isNonlinear(u.term) {
+			continue
+		}
+		for _, f := range factorsOf(u.term) {
+			if f.Fn == term.Reciprocal {
+				ts = ts.With(f.Args[0])
 			}
-			if relation == aboveZero || a.refutes(s, constraint{like.negated(), aboveZero}) {
-				a.constrain(s, constraint{p, relation})
-				a.constrain(s, constraint{like, relation})
-			}
-			p, like = p.negated(), like.negated()
+			ts = ts.With(f)
 		}
 	}
-	return ps
+	return slices.DeleteFunc(ts, (*term.Term).IsConst)
+}
+
+// assumeSigns adds to the facts the signs that linear arithmetic finds for the operands of products. It reports false
+// if that gives a contradiction.
+func (a *attempt) assumeSigns() bool {
+	s := a.wholeSystem()
+	defer a.release(s)
+	for _, t := range operandsToSign(s) {
+		a.mention(s, a.polynomialOf(t))
+		a.gather(s)
+		for _, comparison := range []*term.Term{term.Less.Of(term.Zero, t), term.Less.Of(t, term.Zero)} {
+			for _, truth := range []bool{true, false} {
+				if a.refutes(s, comparing(a.differenceOf(comparison), !truth)) && !a.assume(comparison, truth) {
+					return false
+				}
+			}
+		}
+	}
+	return true
 }
 
 // isRational reports whether p has a rational value.
