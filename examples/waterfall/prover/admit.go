@@ -109,7 +109,7 @@ func (ad *admitter) chooseMeasures(ctx context.Context, result *Admission) (*Ref
 		return &Refusal{Why: "no argument changes in every recursive call, so it needs a :measure"}, nil
 	}
 	take := func(c choice) {
-		result.Theorem, result.Measure = ad.decreases(ctx, c), c.String()
+		result.Theorem, result.Measure = ad.decreases(ctx, c), briefly(c)
 		ad.markMeasured(c)
 	}
 	if len(choices) == 1 {
@@ -132,7 +132,7 @@ func (ad *admitter) chooseMeasures(ctx context.Context, result *Admission) (*Ref
 			take(c)
 			return nil, nil
 		}
-		refusal = cmp.Or(refusal, &Refusal{"no proof that it ends, by the measure " + c.String(), o})
+		refusal = cmp.Or(refusal, &Refusal{"no proof that it ends, by the measure " + briefly(c), o})
 	}
 	if !ad.Trusted {
 		return refusal, nil

@@ -36,6 +36,7 @@ func checkClaims(t *testing.T, wantProved bool, setup, claims string) {
 
 func TestArithmeticIsProved(t *testing.T) {
 	checkClaims(t, true, "(defun f (x) (if (consp x) (f (cdr x)) x))", `
+(implies (integerp x) (equal (<= 1 x) (< 0 x)))
 (implies (and (< x y) (<= y z)) (< x z))
 (implies (< x y) (< x (* 1/2 (+ x y))))
 (implies (and (integerp x) (< 1/2 x)) (<= 1 x))

@@ -93,9 +93,15 @@ type generator struct {
 	favouredKind int // the kind of value that this trial favours
 }
 
-const kinds = 5
+const kinds = 6
 
-var someSymbols = []lisp.Value{lisp.Nil, lisp.T, lisp.Symbol("a"), lisp.Symbol("b")}
+var (
+	someSymbols = []lisp.Value{lisp.Nil, lisp.T, lisp.Symbol("a"), lisp.Symbol("b")}
+	otherAtoms  = []lisp.Value{
+		lisp.Divide(one, lisp.Int(2)), lisp.Divide(lisp.Int(-4), lisp.Int(3)), lisp.Complex(lisp.Int(0), one),
+		lisp.Complex(one, minusOne), lisp.Str(""), lisp.Str("ab"), lisp.Char('a'), lisp.Char('b'),
+	}
+)
 
 func (g *generator) value() lisp.Value {
 	kind := g.favouredKind
@@ -112,11 +118,29 @@ func (g *generator) value() lisp.Value {
 	case kind == 3:
 		return g.tree(g.size)
 	}
-	list := lisp.Nil
+	if kind == 5 && g.IntN(2) == 0 {
+		return otherAtoms[g.IntN(len(otherAtoms))]
+	}
+	list, elements := lisp.Nil, g.IntN(3)
 	for range g.IntN(g.size + 1) {
-		list = lisp.Cons(lisp.Int(int64(g.IntN(g.size+1))), list)
+		element := lisp.Int(int64(g.IntN(g.size + 1)))
+		if kind == 5 {
+			element = g.element(elements)
+		}
+		list = lisp.Cons(element, list)
 	}
 	return list
+}
+
+// element returns an element for a list of symbols, of characters or of pairs.
+func (g *generator) element(kind int) lisp.Value {
+	switch kind {
+	case 0:
+		return someSymbols[g.IntN(len(someSymbols))]
+	case 1:
+		return lisp.Char(byte('a' + g.IntN(3)))
+	}
+	return lisp.Cons(g.atom(), g.atom())
 }
 
 func (g *generator) atom() lisp.Value {

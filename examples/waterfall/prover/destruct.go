@@ -13,6 +13,9 @@ func (a *attempt) destruct() []plan {
 	g := a.goal
 	v := destructed(g.Clause, func(v *term.Term) bool { return !g.eliminated.Has(v) })
 	if v == nil {
+		if plans := a.destructByRule(); plans != nil {
+			return plans
+		}
 		return a.destructNumber()
 	}
 	used := slices.Concat(term.Vars(g.Clause...), g.eliminated)
@@ -40,6 +43,66 @@ func (a *attempt) destruct() []plan {
 	for _, c := range cases {
 		sub := g.child(c)
 		sub.eliminated = slices.Concat(g.eliminated, made)
+		p.subgoals = append(p.subgoals, sub)
+	}
+	return []plan{p}
+}
+
+// destructByRule eliminates the first call of a destructor for which there is an :elim rule.
+func (a *attempt) destructByRule() []plan {
+	g := a.goal
+	for t := range g.Clause.subterms {
+		if t.Fn == term.Car || t.Fn == term.Cdr {
+			continue
+		}
+		for _, r := range slices.Backward(a.entryOf(t.Fn).elims) {
+			destructors := destructorsOf(r)
+			i := slices.IndexFunc(destructors, func(d *term.Term) bool { return d.Fn == t.Fn })
+			if i < 0 || !a.enabled(r.id) {
+				continue
+			}
+			s, ok := term.Substitution{}.Match(destructors[i], t)
+			if v := s.Lookup(r.right); ok && v.IsVar() && !g.eliminated.Has(v) &&
+				!slices.ContainsFunc(s, func(p term.Pair) bool { return !p.Old.Equal(r.right) && p.New.Contains(v) }) {
+				return a.eliminateBy(s.ApplyAll(r.hyps), s.ApplyAll(destructors), v, s.Apply(r.left))
+			}
+		}
+	}
+	return nil
+}
+
+// destructorsOf returns the calls in an :elim rule that take its variable apart.
+func destructorsOf(r *rule) (calls term.Set) {
+	for t := range r.left.Subterms {
+		if term.Set(t.Args).Has(r.right) {
+			calls = calls.With(t)
+		}
+	}
+	return calls
+}
+
+// eliminateBy replaces the calls of destructors with new variables, and v with whole, which equals v if hyps hold.
+// Each of hyps that may not hold is a case of its own.
+func (a *attempt) eliminateBy(hyps []*term.Term, destructors term.Set, v, whole *term.Term) []plan {
+	g := a.goal
+	var cases []Clause
+	c := g.Clause
+	for _, hyp := range hyps {
+		if !term.Set(c).Has(term.Negate(hyp)) {
+			cases, c = append(cases, append(Clause{hyp}, c...)), append(Clause{term.Negate(hyp)}, c...)
+		}
+	}
+	c, s := a.restricted(c, destructors, whole)
+	eliminated := append(slices.Clip(g.eliminated), v)
+	for _, pair := range s {
+		eliminated = append(eliminated, pair.New)
+	}
+	cases = append(cases, append(s, term.Pair{Old: v, New: s.Apply(whole)}).ApplyAll(c))
+	p := plan{step: "eliminate destructors"}
+	for _, c := range cases {
+		a.checkSize(c)
+		sub := g.child(c)
+		sub.eliminated = eliminated
 		p.subgoals = append(p.subgoals, sub)
 	}
 	return []plan{p}

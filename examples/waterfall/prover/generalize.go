@@ -28,11 +28,17 @@ func (a *attempt) generalizeCalls() []plan {
 	})
 	options := []term.Set{smallest}
 	for _, t := range shared[:min(len(shared), maxSingles)] {
-		options = append(options, term.Set{t})
+		if len(smallest) > 1 || t != smallest[0] {
+			options = append(options, term.Set{t})
+		}
 	}
 	for _, calls := range options {
-		if c, names := a.generalized(calls); len(calls) > 0 && !a.isFalse(c) {
-			return a.single("generalize "+names, c)
+		if len(calls) == 0 {
+			break
+		}
+		c, s := a.restricted(a.goal.Clause, calls, term.Nil)
+		if c = s.ApplyAll(c); !a.isFalse(c) {
+			return a.single("generalize "+briefly(calls), c)
 		}
 	}
 	return nil
@@ -64,7 +70,7 @@ func (a *attempt) renameApart(v *term.Term) (c Clause, spoiled bool) {
 	return c, recursedOn && passed
 }
 
-// sharedCalls returns the calls of defined functions that occur in two literals, or on both sides of a
+// sharedCalls returns the generalizable calls that occur in two literals, or on both sides of a
 // comparison.
 func (a *attempt) sharedCalls() (shared term.Set) {
 	var parts Clause
@@ -77,7 +83,7 @@ func (a *attempt) sharedCalls() (shared term.Set) {
 	}
 	for i, part := range parts {
 		for t := range part.Subterms {
-			if t.Fn == nil || t.Fn.Body == nil || shared.Has(t) {
+			if !a.isGeneralizable(t) || shared.Has(t) {
 				continue
 			}
 			if a.checkSize(parts[i+1:]); parts[i+1:].contains(t) {
@@ -88,28 +94,72 @@ func (a *attempt) sharedCalls() (shared term.Set) {
 	return shared
 }
 
-// generalized returns the goal with new variables in place of calls, and with hypotheses that keep what is known
-// about the types of the calls.
-func (a *attempt) generalized(calls term.Set) (c Clause, names string) {
-	a.facts = a.facts[:0]
-	used := term.Vars(a.goal.Clause...)
-	var s term.Substitution
-	var printed []string
+// isGeneralizable reports whether t is a call of a function that is neither a primitive nor a destructor.
+func (a *attempt) isGeneralizable(t *term.Term) bool {
+	return t.Fn != nil && t.Fn.Rank > len(term.Primitives) && a.entryOf(t.Fn).elims == nil
+}
+
+// restricted returns c with hypotheses that keep what is known about calls: their types, and the instances of the
+// :generalize rules about them. It also returns a new variable for each call, which occurs neither there nor in other.
+func (a *attempt) restricted(c Clause, calls term.Set, other *term.Term) (_ Clause, s term.Substitution) {
+	consistent := a.assumeFalse(c, -1)
+	var known term.Set
 	for _, call := range calls {
-		v := freshVar("v", &used)
-		s, printed = append(s, term.Pair{Old: call, New: v}), append(printed, call.Brief())
-		ts := a.typesOf(call)
-		for _, name := range []string{"integerp", "consp", "true-listp"} {
-			if test := a.Function(name); test != nil && ts.Within(test.Recognizes) {
-				c = append(c, term.Negate(test.Of(v)))
+		if consistent {
+			known = known.With(a.typeTests(call, a.typesOf(call))...)
+		}
+		for _, r := range a.generalizers {
+			for pattern := range r.right.Subterms {
+				if a.spend(1); pattern.Fn != call.Fn || !a.enabled(r.id) {
+					continue
+				}
+				if instance, ok := (term.Substitution{}).Match(pattern, call); ok {
+					known = known.With(instance.Apply(r.right))
+					break
+				}
 			}
 		}
-		switch {
-		case ts.Within(term.TypeNatural):
-			c = append(c, term.Less.Of(v, term.Zero))
-		case ts.Within(term.TypeNumber) && !ts.Within(term.TypeInteger):
-			c = append(c, term.Negate(term.Numberp.Of(v)))
+	}
+	var hyps Clause
+	for _, t := range known {
+		hyps = append(hyps, term.Negate(t))
+	}
+	c = Clause(term.Set(hyps).With(c...))
+	used := term.Vars(append(Clause{other}, c...)...).With(a.goal.eliminated...)
+	for _, call := range calls {
+		s = append(s, term.Pair{Old: call, New: freshVar("v", &used)})
+	}
+	return c, s
+}
+
+// typeTests returns some formulas that hold if t has the types ts.
+func (a *attempt) typeTests(t *term.Term, ts term.Types) (tests []*term.Term) {
+	described := term.TypeAny
+	for _, test := range []*term.Function{
+		term.Integerp, term.Rationalp, term.Numberp, term.Consp, a.Function("true-listp"), term.Symbolp, term.Stringp,
+		term.Characterp,
+	} {
+		if test != nil && ts.Within(test.Recognizes) && !described.Within(test.Recognizes) {
+			tests, described = append(tests, test.Of(t)), described&test.Recognizes
 		}
 	}
-	return append(c, s.ApplyAll(a.goal.Clause)...), strings.Join(printed, " and ")
+	switch {
+	case ts.Within(term.TypeBoolean):
+		return []*term.Term{term.If.Of(t, term.Equal.Of(t, term.T), term.T)}
+	case ts.Within(term.TypePositiveRational):
+		return append(tests, term.Less.Of(term.Zero, t))
+	case ts.Within(typeNonnegative):
+		return append(tests, term.Negate(term.Less.Of(t, term.Zero)))
+	case ts.Within(term.TypeNegativeRational):
+		return append(tests, term.Less.Of(t, term.Zero))
+	}
+	return tests
+}
+
+func briefly(ts []*term.Term) string {
+	printed := make([]string, len(ts))
+	for i, t := range ts {
+		printed[i] = t.Brief()
+	}
+	return strings.Join(printed, " and ")
 }

@@ -65,6 +65,34 @@ func (a *attempt) reasonFurther() []plan {
 	}); x != nil {
 		return a.single("arithmetic", replaced)
 	}
+	return a.splitBooleans()
+}
+
+// splitBooleans splits on a Boolean side of an equality. Where an induction may follow, it splits only on a
+// primitive, because two implications can be harder to prove by induction than one equality.
+func (a *attempt) splitBooleans() []plan {
+	g := a.goal
+	for i, literal := range g.Clause {
+		equality, _ := literal.Atom()
+		if equality.Fn != term.Equal {
+			continue
+		}
+		for _, side := range equality.Args {
+			if side.Fn == nil || g.mayInduct && side.Fn.Body != nil || !a.typesOf(side).Within(term.TypeBoolean) {
+				continue
+			}
+			p := plan{step: "split on " + side.Brief()}
+			for _, value := range []*term.Term{term.T, term.Nil} {
+				c := slices.Insert(slices.Clone(g.Clause), i, side)
+				if value == term.T {
+					c[i] = term.Negate(side)
+				}
+				c[i+1] = term.Substitution{{Old: side, New: value}}.Apply(literal)
+				p.subgoals = append(p.subgoals, g.child(c))
+			}
+			return []plan{p}
+		}
+	}
 	return nil
 }
 

@@ -9,45 +9,122 @@ import (
 
 // induct is the last step. Each call of a recursive function on variables suggests an induction that follows the
 // function's recursion. The inductions that suit the most calls come first.
-func (a *attempt) induct() []plan { return a.inductOn(a.goal.Clause) }
-
-func (a *attempt) inductAsHinted() []plan {
-	var plans []plan
-	if hint := a.goal.hint; hint == term.T {
-		plans = a.induct()
-	} else {
-		plans = a.inductOn(Clause{hint})
+func (a *attempt) induct() []plan {
+	c := a.goal.Clause
+	if a.goal.repeatsInduction() {
+		return nil
 	}
-	if len(plans) == 0 {
-		panic(givenUp("the hint suggests no induction: it needs a recursive function, called on variables"))
-	}
-	return plans[:1]
+	return a.inductions(a.suggestions(false, append(Clause{c[len(c)-1]}, c[:len(c)-1]...)...), nil)
 }
 
-func (a *attempt) inductOn(source Clause) (plans []plan) {
-	const maxSuggestions = 64
-	var suggested []*scheme
-	var seen term.Set
-	for t := range source.subterms {
-		if r := a.recursionOf(t.Fn); r != nil && len(suggested) < maxSuggestions && !seen.Has(t) {
-			a.spend(len(seen))
-			if seen = append(seen, t); r.suggests(t) {
-				suggested = append(suggested, r.scheme(t))
-			}
+// inductAsHinted returns the induction that the goal's hint suggests, and then the prover's own choice.
+func (a *attempt) inductAsHinted() []plan {
+	const hintedPlans = 2
+	own := a.suggestions(false, a.goal.Clause...)
+	plans := a.inductions(a.suggestions(true, a.goal.hint), own)
+	if plans == nil {
+		plans = append(a.induct(), a.single("as it stands", a.goal.Clause)...)
+		return plans[:min(len(plans), plansAfter[a.goal.choices])]
+	}
+	return plans[:min(len(plans), hintedPlans)]
+}
+
+// repeatsInduction reports whether g is an instance of a goal whose proof by induction led to g.
+func (g *Goal) repeatsInduction() bool {
+	for p := g; p.parent != nil; p = p.parent {
+		if p.parent.inductions == p.inductions {
+			continue
+		}
+		var s term.Substitution
+		if slices.EqualFunc(p.parent.Clause, g.Clause, func(general, literal *term.Term) (ok bool) {
+			s, ok = s.Match(general, literal)
+			return ok && !slices.ContainsFunc(s, func(p term.Pair) bool { return !p.New.IsVar() })
+		}) {
+			return true
 		}
 	}
+	return false
+}
+
+// suggestions returns the schemes that the calls in sources suggest. In a hint, even a function whose induction is
+// disabled suggests one, and so does the body of a function that is not recursive.
+func (a *attempt) suggestions(inHint bool, sources ...*term.Term) []*scheme {
+	c := collector{attempt: a, inHint: inHint}
+	for _, t := range sources {
+		c.collect(t, 0)
+	}
+	return c.schemes
+}
+
+type collector struct {
+	*attempt
+	inHint  bool
+	schemes []*scheme
+}
+
+// collect adds the schemes of the calls in source, which has come from depth :induction rules or definitions.
+func (c *collector) collect(source *term.Term, depth int) {
+	const maxSuggestions, maxDepth = 64, 3
+	for t := range source.Subterms {
+		if t.Fn == nil || len(c.schemes) >= maxSuggestions || depth > maxDepth {
+			continue
+		}
+		c.spend(1 + len(c.schemes))
+		e, before := c.entryOf(t.Fn), len(c.schemes)
+		if i := slices.IndexFunc(c.schemes, func(s *scheme) bool { return s.calls.Has(t) }); i >= 0 {
+			c.schemes[i].score += c.schemes[i].scoreOfCall
+			continue
+		}
+		for _, r := range slices.Backward(e.inductions) {
+			if s, ok := (term.Substitution{}).Match(r.left, t); ok && c.enabled(r.id) && c.isPlausible(s.ApplyAll(r.hyps)) {
+				c.collect(s.Apply(r.right), depth+1)
+			}
+		}
+		for _, s := range c.schemes[before:] {
+			s.calls = append(term.Set{t}, s.calls...)
+		}
+		switch r := e.recursion; {
+		case r != nil && (c.inHint || depth > 0 || c.enabled(e.inductionID)) && r.suggests(t):
+			c.schemes = append(c.schemes, r.scheme(t))
+		case r == nil && c.inHint && len(c.schemes) == 0 && t.Fn.Body != nil:
+			c.collect(term.Pairs(t.Fn.Formals, t.Args).Apply(t.Fn.Body), depth+1)
+		}
+	}
+}
+
+// isPlausible reports whether the goal's hypotheses plainly imply the conditions of an :induction rule.
+func (c *collector) isPlausible(conditions []*term.Term) bool {
+	if len(conditions) == 0 || !c.assumeFalse(c.goal.Clause, -1) {
+		return true
+	}
+	return !slices.ContainsFunc(conditions, func(condition *term.Term) bool {
+		truth, known := c.truthOf(condition)
+		return !(known && truth) && (condition.Fn == nil || condition.Fn.Name != "synp")
+	})
+}
+
+// inductions merges the suggested schemes, and returns the best as plans. A plan also opens those calls of the
+// schemes in others that it suits as it is.
+func (a *attempt) inductions(suggested, others []*scheme) (plans []plan) {
 	var candidates []*scheme
 	for _, s := range suggested {
 		a.spend(len(suggested))
 		candidates = append(candidates, s.mergedWith(suggested))
 	}
 	slices.SortStableFunc(candidates, func(s, t *scheme) int {
-		return cmp.Or(s.flaws-t.flaws, len(t.calls)-len(s.calls), len(t.changed)-len(s.changed), len(t.cases)-len(s.cases))
+		return cmp.Or(s.flaws-t.flaws, t.unusual-s.unusual, t.score-s.score, len(t.changed)-len(s.changed),
+			t.ownChanges-s.ownChanges, len(t.cases)-len(s.cases))
 	})
 	for i, s := range candidates {
-		if len(plans) < plansAfter[a.goal.choices] && !slices.ContainsFunc(candidates[:i], s.sameCases) {
-			plans = append(plans, a.applyScheme(s))
+		if len(plans) == plansAfter[a.goal.choices] || slices.ContainsFunc(candidates[:i], s.sameCases) {
+			continue
 		}
+		for _, other := range others {
+			if larger := *s; larger.absorb(other) && larger.sameCases(s) {
+				s.calls = slices.Clip(s.calls).With(other.calls...)
+			}
+		}
+		plans = append(plans, a.applyScheme(s))
 	}
 	return plans
 }

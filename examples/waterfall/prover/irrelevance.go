@@ -6,14 +6,14 @@ import (
 	"github.com/tarai/tarai/examples/waterfall/term"
 )
 
-// dropIrrelevance drops each group of literals that shares no variable with the rest of the goal, if testing
-// finds a counterexample to the group on its own. Such literals could only mislead an induction.
+// dropIrrelevance drops each group of literals that shares no variable with the rest of the goal, if the group
+// on its own seems to be false. Such literals could only mislead an induction.
 func (a *attempt) dropIrrelevance() []plan {
 	c := a.goal.Clause
 	kept := slices.Clone(c)
 	for rest := c; len(rest) > 0; {
 		var group Clause
-		if group, rest = firstGroup(rest); len(group) < len(kept) && a.isFalse(group) {
+		if group, rest = firstGroup(rest); len(group) < len(kept) && (isCallOnVariables(group) || a.isFalse(group)) {
 			kept = slices.DeleteFunc(kept, term.Set(group).Has)
 		}
 	}
@@ -38,4 +38,10 @@ func firstGroup(c Clause) (group, rest Clause) {
 		})
 	}
 	return group, rest
+}
+
+// isCallOnVariables reports whether c is one call on distinct variables, or its negation. That is seldom a theorem.
+func isCallOnVariables(c Clause) bool {
+	atom, _ := c[0].Atom()
+	return len(c) == 1 && len(atom.Args) > 0 && slices.EqualFunc(atom.Args, term.Vars(atom), (*term.Term).Equal)
 }

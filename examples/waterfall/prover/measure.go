@@ -3,21 +3,12 @@ package prover
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/tarai/tarai/examples/waterfall/term"
 )
 
 // A choice has a measure for each member of a clique.
 type choice []*term.Term
-
-func (c choice) String() string {
-	printed := make([]string, len(c))
-	for i, measure := range c {
-		printed[i] = measure.Brief()
-	}
-	return strings.Join(printed, " and ")
-}
 
 // choices returns the measures to try, best first. The first is the one that ACL2 would guess.
 func (ad *admitter) choices() []choice {

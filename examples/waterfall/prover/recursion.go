@@ -15,6 +15,7 @@ type recursion struct {
 	branches []branch
 	measured []int      // the arguments that occur in the measure that proved termination
 	changes  []bool     // for each argument, whether any call of the function itself changes it
+	unusual  bool       // see isUnusual
 	anyCall  *term.Term // a call with no arguments, which stands for every call of the function in attempt.opening
 }
 
@@ -39,7 +40,23 @@ func newRecursion(ctx context.Context, m Member, clique []*term.Function) *recur
 			return call.Fn == f && !call.Args[i].Equal(formal)
 		})
 	}
+	r.unusual = r.isUnusual(f)
 	return r
+}
+
+// isUnusual reports whether f changes an argument other than by taking a part of it or by subtracting a constant.
+func (r *recursion) isUnusual(f *term.Function) bool {
+	return r.anyCallOf(func(_ branch, call *term.Term) bool {
+		for i, arg := range call.Args {
+			for arg.Fn == term.Car || arg.Fn == term.Cdr || arg.Fn == term.Plus && arg.Args[0].IsConst() {
+				arg = arg.Args[len(arg.Args)-1]
+			}
+			if call.Fn == f && !arg.Equal(f.Formals[i]) && !sameSum(arg, term.Plus.Of(term.Int(-1), f.Formals[i])) {
+				return true
+			}
+		}
+		return false
+	})
 }
 
 // occursIn reports whether t calls a function of the clique.

@@ -17,6 +17,12 @@ type scheme struct {
 	changed   term.Set // the variables that it replaces
 	unchanged term.Set // the variables that its calls pass on unchanged
 	flaws     int      // 1 if it changes a variable in a way that does not suit another call
+
+	// As in ACL2, a scheme is better for each call of a function whose recursion is unusual, and then for each
+	// occurrence of a call, in proportion to how many of the arguments it accounts for.
+	unusual, score int
+	scoreOfCall    int // what one occurrence of its own call adds to the score
+	ownChanges     int // how many variables it replaced before it absorbed other schemes
 }
 
 type inductionCase struct {
@@ -27,6 +33,9 @@ type inductionCase struct {
 // suggests reports whether call suggests an induction. Each measured argument that the recursion changes must be
 // a variable that occurs in no other measured argument.
 func (r *recursion) suggests(call *term.Term) bool {
+	if !slices.ContainsFunc(r.measured, func(i int) bool { return r.changes[i] }) {
+		return false // it recurs only through other functions of its clique
+	}
 	for _, i := range r.measured {
 		if arg := call.Args[i]; r.changes[i] && (!arg.IsVar() ||
 			slices.ContainsFunc(r.measured, func(k int) bool { return k != i && call.Args[k].Contains(arg) })) {
@@ -42,13 +51,22 @@ func (r *recursion) scheme(call *term.Term) *scheme {
 		s.measured = s.measured.With(term.Vars(call.Args[i])...)
 	}
 	var replaced []int
+	accounted := 0
 	for i, arg := range call.Args {
 		switch {
 		case !r.changes[i]:
 			s.unchanged = s.unchanged.With(term.Vars(arg)...)
 		case slices.Contains(r.measured, i), arg.IsVar() && !s.measured.Has(arg) && !s.changed.Has(arg):
 			replaced, s.changed = append(replaced, i), append(s.changed, arg)
+		default:
+			continue
 		}
+		accounted++
+	}
+	const fullScore = 60
+	s.score, s.ownChanges = fullScore*accounted/len(call.Args), len(replaced)
+	if s.scoreOfCall = s.score; r.unusual {
+		s.unusual = 1
 	}
 	actuals := term.Pairs(call.Fn.Formals, call.Args)
 	for _, b := range r.branches {
@@ -139,6 +157,7 @@ func (s *scheme) absorb(t *scheme) bool {
 		return false
 	}
 	s.cases, s.calls, s.changed = cases, slices.Concat(s.calls, t.calls), slices.Clip(s.changed).With(t.changed...)
+	s.unusual, s.score = s.unusual+t.unusual, s.score+t.score
 	return true
 }
 
