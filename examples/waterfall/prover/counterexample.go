@@ -67,7 +67,8 @@ type batch struct {
 func runTrials(ctx context.Context, f *term.Function, constants []lisp.Value, first, end int) (b batch) {
 	g := generator{Rand: rand.New(rand.NewPCG(uint64(first)+1, 1)), constants: constants}
 	for trial := first; trial < end && b.slow < maxSlow && b.found == nil; trial++ {
-		g.values, g.size, g.favouredKind = g.values[:0], 1+min(trial/25, 5), g.IntN(kinds)
+		g.values, g.size, g.kinds = g.values[:0], 1+min(trial/25, 5), min(plainKinds+trial/25, allKinds)
+		g.favouredKind = g.IntN(g.kinds)
 		for range f.Formals {
 			g.values = append(g.values, g.value())
 		}
@@ -89,11 +90,12 @@ type generator struct {
 	*rand.Rand
 	constants    []lisp.Value // the constants in the conjecture
 	values       []lisp.Value // the values of this trial so far
-	size         int
+	size, kinds  int
 	favouredKind int // the kind of value that this trial favours
 }
 
-const kinds = 6
+// The first trials use only integers, symbols and conses, which make the clearest counterexamples.
+const plainKinds, allKinds = 5, 6
 
 var (
 	someSymbols = []lisp.Value{lisp.Nil, lisp.T, lisp.Symbol("a"), lisp.Symbol("b")}
@@ -106,7 +108,7 @@ var (
 func (g *generator) value() lisp.Value {
 	kind := g.favouredKind
 	if g.IntN(2) == 0 {
-		kind = g.IntN(kinds)
+		kind = g.IntN(g.kinds)
 	}
 	switch {
 	case kind == 0:
