@@ -49,6 +49,8 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	flags.DurationVar(&opts.Timeout, "timeout", 10*time.Second, "the limit for reading the file, and for each theorem or definition; 0 for none")
 	flags.BoolVar(&opts.KeepProofs, "v", false, "print the proof trees")
 	flags.BoolVar(&opts.InOrder, "in-order", false, "prove one theorem at a time, so that only its subgoals run in parallel")
+	flags.StringVar(&opts.SystemBooks, "system-books", os.Getenv("ACL2_SYSTEM_BOOKS"), "the `FOLDER` that :dir :system names")
+	flags.BoolVar(&opts.ProveIncluded, "prove-included", false, "prove the included books too")
 	var files profiled.Files
 	files.AddFlags(flags)
 	switch err := flags.Parse(args); {

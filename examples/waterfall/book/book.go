@@ -10,11 +10,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"strings"
+	"path/filepath"
 	"time"
 
-	"github.com/tarai/tarai/examples/waterfall/lisp"
 	"github.com/tarai/tarai/examples/waterfall/prover"
 	"github.com/tarai/tarai/examples/waterfall/term"
 )
@@ -24,6 +22,9 @@ type Options struct {
 	Timeout    time.Duration // for reading a file, and for each event; zero for none
 	KeepProofs bool
 	InOrder    bool // start no proof until those before it have ended; the reports are the same
+
+	SystemBooks   string // the folder that :dir :system names
+	ProveIncluded bool   // prove the included books too, each by itself
 }
 
 // A Report is the result of a theorem, or describes an event that was not fully accepted.
@@ -55,40 +56,44 @@ func Run(ctx context.Context, path string, opts Options, report func(Report)) er
 
 // RunText is like [Run], for a book whose text is already in memory.
 func RunText(ctx context.Context, path, text string, opts Options, report func(Report)) error {
-	r := runner{scope: prelude(), Options: opts}
-	r.world = r.world.KeepingProofs(opts.KeepProofs)
-	events, unreadable := lisp.Read(strings.NewReader(text))
-	if unreadable == nil && len(events) == 0 {
-		unreadable = errors.New("the book has no events")
-	}
-	start := position{runner: r, events: events}
-	if opts.InOrder {
-		start.report = report
-		if err := start.advanceToEnd(ctx); err != nil {
-			return err
-		}
-	} else if err := speculate(ctx, start, report); err != nil {
+	in, err := newInput(path, text)
+	if err != nil {
 		return err
 	}
-	if unreadable != nil {
-		return &ReadError{fmt.Errorf("%s: %w", path, unreadable)}
+	r := runner{scope: prelude(), Options: opts, report: report, folder: filepath.Dir(path), open: []string{canonical(path)}}
+	r.world = r.world.KeepingProofs(opts.KeepProofs)
+	r.worlds = r.worlds.With("ground-zero", r.world)
+	r.library = &library{start: r.scope}
+	if err := r.portcullis(ctx, path, 1); err != nil {
+		return err
 	}
-	return nil
+	r.defaults = r.start.defaults
+	start := position{runner: r, input: in}
+	if opts.InOrder {
+		return start.advanceToEnd(ctx)
+	}
+	return speculate(ctx, start, report)
 }
 
 // A position is a point between two top-level events of a book. A copy can go on independently of its original.
 type position struct {
 	runner
-	events []lisp.Form // those that remain
+	input    input
+	hasBegun bool
 }
 
 // advance processes the next event, or reports that there is none.
 func (p *position) advance(ctx context.Context) (ended bool, err error) {
-	if len(p.events) == 0 {
+	event, err := p.next(&p.input)
+	switch {
+	case errors.Is(err, io.EOF) && !p.hasBegun:
+		return true, &ReadError{fmt.Errorf("%s: the book has no events", p.input.path)}
+	case errors.Is(err, io.EOF):
 		return true, nil
+	case err != nil:
+		return true, err
 	}
-	event := p.events[0]
-	p.events = p.events[1:]
+	p.hasBegun = true
 	return false, p.run(ctx, event)
 }
 
@@ -97,34 +102,5 @@ func (p *position) advanceToEnd(ctx context.Context) error {
 		if ended, err := p.advance(ctx); ended || err != nil {
 			return err
 		}
-	}
-}
-
-// readFile returns the text of a file, or enough of it for the reader to see that it is too large. It stops waiting
-// at the time-out or when ctx ends, because a pipe may block forever.
-func readFile(ctx context.Context, path string, timeout time.Duration) (string, error) {
-	if timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, timeout, fmt.Errorf("%s: out of time after %v, while reading it", path, timeout))
-		defer cancel()
-	}
-	var text strings.Builder
-	done := make(chan error, 1)
-	go func() {
-		file, err := os.Open(path)
-		if err == nil {
-			_, err = io.Copy(&text, io.LimitReader(file, 2*lisp.MaxBytes+4)) // UTF-16 takes twice the space
-			_ = file.Close()
-		}
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		if err != nil {
-			return "", &ReadError{err}
-		}
-		return text.String(), nil
-	case <-ctx.Done():
-		return "", context.Cause(ctx)
 	}
 }

@@ -150,7 +150,6 @@ func TestEvents(t *testing.T) {
 		"a value that doubles": {"(defun f (n) (if (zp n) 1 (let ((r (f (1- n)))) (cons r r))))\n(defconst *k* (f 99))", "", "2: the evaluation of f"},
 		"unsupported events":   {"(thm t)\n(defaxiom m `(f ,x #\\) \"\\\"\"))\n(thm t)", "++", "2: unsupported: defaxiom"},
 		"unsupported terms":    {"(thm (equal 1\n 1.5)) (thm (equal (quote p::a) 1)) (thm (sin 2)) (thm t)", "---+", "2: unsupported: the number 1.5"},
-		"signatures":           {"(encapsulate (((f *) => *)) (local (defun f (x) x)) (defthm a (equal (f x) x))) (thm t)", "-+", "with signatures"},
 		"an axiom":             {"(defaxiom a (equal (len x) 0)) (skip-proofs (defthm b nil)) (thm (equal (len x) 0))", "--", "unsupported: defaxiom"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -2,15 +2,18 @@ package book
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/tarai/tarai/examples/waterfall/lisp"
+	"github.com/tarai/tarai/examples/waterfall/prover"
 	"github.com/tarai/tarai/examples/waterfall/term"
 )
 
 func init() {
 	containers["local"] = (*runner).local
 	containers["encapsulate"] = (*runner).encapsulate
+	handlers["defstub"] = (*runner).stub
 }
 
 func (r *runner) local(ctx context.Context, event lisp.Form, _ *Report) error {
@@ -20,54 +23,232 @@ func (r *runner) local(ctx context.Context, event lisp.Form, _ *Report) error {
 	return nil
 }
 
-// encapsulate processes its events twice, as ACL2 does. The first pass checks all of them. The second starts again
-// from the scope before the encapsulate, and repeats those that are not local, without their proofs.
+// encapsulate processes its events twice, as ACL2 does. The first pass checks all of them, and must define the
+// functions of the signatures, as witnesses that the theorems are consistent. The second starts again from the scope
+// before the encapsulate, and repeats the events that are not local, without their proofs. There the functions of the
+// signatures have no definitions, and the theorems about them become their constraints.
 func (r *runner) encapsulate(ctx context.Context, event lisp.Form, _ *Report) error {
 	args := arguments(event, 1, many)
-	if args[0].Name() != "nil" {
-		r.skip(event, "it is in an encapsulate with signatures")
-		unsupported(event, "an encapsulate with signatures")
+	signatures, events := items(args[0]), args[1:]
+	if r.repeatsConstraints(event) {
+		r.reportTheorems(events, Report{})
+		return nil
 	}
-	second := *r
+	second, failed := *r, false
 	second.skipProofs, second.skipLocals = true, true
+	functions := second.declareAll(ctx, signatures)
 	if !r.skipLocals {
-		first, failed := *r, false
+		first := *r
 		first.report = func(rep Report) {
 			failed = failed || rep.Failed
 			r.report(rep)
 		}
-		if err := first.runAll(ctx, args[1:]); err != nil {
+		if err := first.runAll(ctx, events); err != nil {
 			return err
 		}
-		second.firstPass = &first.scope
+		second.firstPass, second.packages = &first.scope, first.packages // a package cannot be local
 		second.report = func(rep Report) {
 			if rep.Failed && !failed { // after a failure in the first pass, more are to be expected
+				failed = true
 				r.report(Report{Line: rep.Line, Failed: true, Message: "this is dropped after its encapsulate: " + rep.Message})
 			}
 		}
 	}
-	err := second.runAll(ctx, args[1:])
+	for i, f := range functions {
+		if !second.hasWitness(f) {
+			r.checkPart(func() { refuse(signatures[i], "%s needs a local definition with %d arguments", f.Name, len(f.Formals)) })
+			return nil
+		}
+	}
+	if err := second.constrain(functions, func() error { return second.runAll(ctx, events) }); err != nil {
+		return err
+	}
 	second.defaults = r.defaults
-	r.scope = second.scope
+	if r.scope = second.scope; !failed {
+		r.recordConstraints(event, functions)
+	}
+	return nil
+}
+
+// declareAll adds the functions of some signatures to the scope, with no definitions.
+func (r *runner) declareAll(ctx context.Context, signatures []lisp.Form) (functions []*term.Function) {
+	for _, signature := range signatures {
+		info := r.signature(ctx, signature)
+		r.checkNewDefinition(signature, info.fn.Name)
+		r.declare(info)
+		r.world, functions = r.world.Constrain(info.fn), append(functions, info.fn)
+	}
+	return functions
+}
+
+// signature translates ((f * *) => *) or (f (x y) t). Either may have options after it, and (mv ...) as its result.
+func (r *runner) signature(ctx context.Context, form lisp.Form) *functionInfo {
+	parts := items(form)
+	if len(parts) < 3 || parts[0].Kind == lisp.List && symbolName(parts[1]) != "=>" {
+		refuse(form, "a signature is like ((f * *) => *) or (f (x y) t)")
+	}
+	opts := optionMap(parts[3:], ":guard", ":formals", ":stobjs", ":global-stobjs")
+	name, formals := parts[0], []lisp.Form(nil)
+	if name.Kind != lisp.List {
+		formals = items(parts[1])
+	} else {
+		name, formals = name.Items[0], slices.Clone(name.Items[1:])
+		for i, formal := range formals {
+			if formal.Name() == "*" {
+				formals[i].Atom = lisp.Symbol(fmt.Sprint("x", i+1))
+			} else if formal.Name() != "state" && r.stobjs.Get(formal.Name()) == "" {
+				refuse(formal, "%s is neither * nor a single-threaded object", describe(formal))
+			}
+		}
+		if given, ok := opts[":formals"]; ok {
+			if len(items(given)) != len(formals) {
+				refuse(given, "%s takes %d arguments", describe(name), len(formals))
+			}
+			formals = given.Items
+		}
+	}
+	info := newInfo(r.newFunction(name, formals))
+	if parts[2].Head() == "mv" {
+		info.values = len(arguments(parts[2], 2, many))
+	}
+	if guard, ok := opts[":guard"]; ok {
+		tr := r.translator(ctx)
+		tr.bound = info.fn.Formals
+		info.guard = tr.term(guard)
+	}
+	return info
+}
+
+func (r *runner) hasWitness(f *term.Function) bool {
+	if r.firstPass == nil {
+		return true
+	}
+	witness := r.firstPass.world.Function(f.Name)
+	return witness != nil && len(witness.Formals) == len(f.Formals)
+}
+
+// stub processes a defstub, which declares a function that has no constraints.
+func (r *runner) stub(ctx context.Context, event lisp.Form, _ *Report) error {
+	args := arguments(event, 3, many)
+	signature := listForm(event.Line, args...)
+	if len(args) > 3 && symbolName(args[2]) == "=>" {
+		call := listForm(event.Line, append([]lisp.Form{args[0]}, items(args[1])...)...)
+		signature.Items = append([]lisp.Form{call}, args[2:]...)
+	}
+	if r.repeatsConstraints(event) {
+		return nil
+	}
+	functions := r.declareAll(ctx, []lisp.Form{signature})
+	r.recordConstraints(event, functions)
+	return r.constrain(functions, func() error { return nil })
+}
+
+// recordConstraints records the event that constrained some functions, so that it may be repeated.
+func (s *scope) recordConstraints(event lisp.Form, functions []*term.Function) {
+	if len(functions) == 0 {
+		return
+	}
+	if v, err := event.Value(); err == nil {
+		s.constrainers = s.constrainers.With(v.Hash(), append(slices.Clip(s.constrainers.Get(v.Hash())), v))
+	}
+}
+
+func (s *scope) repeatsConstraints(event lisp.Form) bool {
+	if event.Items[1].Name() == "nil" {
+		return false
+	}
+	v, err := event.Value()
+	return err == nil && slices.ContainsFunc(s.constrainers.Get(v.Hash()), v.Equal)
+}
+
+// constrain calls run, which adds theorems. Those that depend on the functions become the functions' constraints.
+func (r *runner) constrain(functions []*term.Function, run func() error) error {
+	if len(functions) == 0 {
+		return run()
+	}
+	outer, stated := r.constraining, len(r.stated)
+	r.constraining = slices.Concat(outer, functions)
+	err := run()
+	functions = r.constraining[len(outer):] // with those that run found to be subversive
+	var constraints term.Set
+	for _, formula := range r.stated[stated:] {
+		if r.dependsOn(formula, functions) {
+			constraints = constraints.With(formula)
+		}
+	}
+	for _, f := range functions {
+		r.constraints = r.constraints.With(f, slices.Concat(r.constraints.Get(f), constraints))
+	}
+	if r.constraining = outer; len(outer) == 0 {
+		r.stated = nil
+	}
 	return err
 }
 
-// checkExport must be called for each function that an event defines, before the function is added to the scope.
-// In the second pass of an encapsulate, it refuses a definition that the first pass did not admit.
-func (r *runner) checkExport(event lisp.Form, f *term.Function, body *term.Term) {
+// state records a new theorem or axiom, which an enclosing encapsulate may have to make a constraint.
+func (s *scope) state(formula *term.Term) {
+	if len(s.constraining) > 0 {
+		s.stated = append(slices.Clip(s.stated), formula)
+	}
+}
+
+// addDefinitions adds the functions of an admission to the world.
+//
+// If their termination depends on a function that is being constrained, it was proved only for that function's witness.
+// ACL2 calls such a recursion subversive. Its definitions become constraints, and justify no induction.
+func (r *runner) addDefinitions(event lisp.Form, c clique, admission prover.Admission) {
+	var equations []*term.Term
+	for _, f := range c {
+		equations = append(equations, definingEquation(f.fn))
+		r.checkExport(event, f.fn, equations[len(equations)-1])
+	}
+	termination := admission.Theorem
+	if termination == term.T && slices.ContainsFunc(c, func(f *functionInfo) bool { return f.fn.Body.Calls(c[0].fn) }) {
+		termination = term.And(equations...) // the measure is not known, so any part of the bodies may matter
+	}
+	if !r.dependsOn(termination, r.constraining) {
+		for i, f := range c {
+			r.world, f.termination = r.world.Add(admission.Definitions[i]), admission.Theorem
+		}
+		return
+	}
+	for _, f := range c {
+		*f.fn = term.Function{Name: f.fn.Name, Formals: f.fn.Formals, Rank: f.fn.Rank, Result: term.Result{Types: term.TypeAny}}
+		r.world, r.constraining = r.world.Constrain(f.fn), append(slices.Clip(r.constraining), f.fn)
+	}
+	for i, f := range c {
+		r.addAxiom(f.fn, equations[i])
+		r.world, _ = r.world.AddRule(prover.Rule{Rune: prover.Rune{Class: prover.ClassDefinition, Name: f.fn.Name}, Formula: equations[i]})
+	}
+}
+
+// addAxiom gives an axiom to a function that has no definition. A hint can use the axiom by the function's name.
+func (s *scope) addAxiom(f *term.Function, axiom *term.Term) {
+	s.constraints, s.theorems = s.constraints.With(f, []*term.Term{axiom}), s.theorems.With(f.Name, &theorem{formula: axiom})
+	if slices.Contains(s.constraining, f) {
+		s.state(axiom)
+	}
+}
+
+// checkExport refuses the definition or axiom of f, in the second pass of an encapsulate, unless the first had it too.
+func (r *runner) checkExport(event lisp.Form, f *term.Function, axiom *term.Term) {
 	if r.firstPass == nil {
 		return
 	}
-	old := r.firstPass.world.Function(f.Name)
-	if old == nil || old.Body == nil || !slices.EqualFunc(old.Formals, f.Formals, sameByName) || !sameByName(old.Body, body) {
+	if old := r.firstPass.axiomOf(f.Name); old == nil || !sameText(old, axiom) {
 		refuse(event, "without the local events, %s has another definition", f.Name)
 	}
 }
 
-// sameByName reports whether two terms are written alike. Each pass of an encapsulate creates its own functions.
-func sameByName(t, u *term.Term) bool {
-	if t == u || t.Fn == nil || u.Fn == nil {
-		return t.Equal(u)
+// axiomOf returns the defining equation of the named function, or what addAxiom gave it, or nil.
+func (s *scope) axiomOf(name string) *term.Term {
+	f := s.world.Function(name)
+	switch t := s.theorems.Get(name); {
+	case f == nil:
+	case f.Body != nil:
+		return definingEquation(f)
+	case t != nil:
+		return t.formula
 	}
-	return t.Fn.Name == u.Fn.Name && slices.EqualFunc(t.Args, u.Args, sameByName)
+	return nil
 }

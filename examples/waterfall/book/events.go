@@ -7,19 +7,7 @@ import (
 	"github.com/tarai/tarai/examples/waterfall/term"
 )
 
-func init() {
-	handlers["defconst"] = (*runner).constant
-	handlers["in-theory"] = func(r *runner, ctx context.Context, event lisp.Form, _ *Report) error {
-		r.checkAdvice(event, "in-theory", func() { r.translator(ctx).checkTheory(arguments(event, 1, 1)[0]) })
-		return nil
-	}
-	handlers["in-package"] = func(_ *runner, _ context.Context, event lisp.Form, _ *Report) error {
-		if name := arguments(event, 1, 1)[0]; name.Kind != lisp.String || name.Text != "ACL2" {
-			unsupported(event, "a package other than \"ACL2\"")
-		}
-		return nil
-	}
-}
+func init() { handlers["defconst"] = (*runner).constant }
 
 // maxConstantsSize limits the total size of a book's constants. The time-out cannot, because it starts again
 // with each event.

@@ -212,14 +212,13 @@ func (r *runner) admit(tr translator, event lisp.Form, c clique, rep *Report) er
 		if err != nil {
 			return err
 		}
-		for i, f := range c {
-			r.checkExport(event, f.fn, f.fn.Body)
-			r.checkExportedMeasure(event, f)
-			if f.termination = admission.Theorem; f.fn.Name == "true-listp" { // the recognizer of a built-in type
+		for _, f := range c {
+			r.checkExportedMeasure(event, f, admission)
+			if f.fn.Name == "true-listp" { // the recognizer of a built-in type
 				f.fn.Recognizes = term.TypeList
 			}
-			r.world = r.world.Add(admission.Definitions[i])
 		}
+		r.addDefinitions(event, c, admission)
 	}
 	for _, f := range c {
 		if (f.isProgram || f.maySignal) && f.source.isExecutable() {
@@ -233,12 +232,15 @@ func (r *runner) admit(tr translator, event lisp.Form, c clique, rep *Report) er
 }
 
 // checkExportedMeasure refuses a measure, in the second pass of an encapsulate, that the first did not prove.
-func (r *runner) checkExportedMeasure(event lisp.Form, f *functionInfo) {
-	if r.firstPass == nil || f.source.measureTerm == nil {
+func (r *runner) checkExportedMeasure(event lisp.Form, f *functionInfo, admission prover.Admission) {
+	if r.firstPass == nil {
 		return
 	}
 	first := r.firstPass.functionNamed(f.fn.Name)
-	if first.source == nil || first.source.measureTerm == nil || !sameByName(first.source.measureTerm, f.source.measureTerm) {
+	if first == nil || first.termination == nil || first.source.measureTerm == nil && f.source.measureTerm == nil {
+		return // addDefinitions refuses a function that the first pass lacks
+	}
+	if !sameText(first.termination, admission.Theorem) {
 		refuse(event, "without the local events, %s has another measure", f.fn.Name)
 	}
 }
@@ -250,7 +252,9 @@ func (r *runner) proveTermination(tr translator, event lisp.Form, c clique, rep 
 	hints := c.hints(event, func(s *source) lisp.Form { return s.hints })
 	request := prover.Clique{Relation: order.relation, Domain: order.domain, Trusted: r.skipProofs}
 	request.Prove = func(claim *term.Term) (prover.Outcome, error) {
-		return r.world.Prove(tr.ctx, claim, r.readHints(tr.ctx, hints)) // a choice needs the result at once
+		atOnce := *r // a choice needs the result at once
+		atOnce.draft, atOnce.skipProofs, atOnce.report = nil, false, func(Report) {}
+		return atOnce.proveClaims(tr.ctx, hints, claim)
 	}
 	for _, f := range c {
 		s := f.source
@@ -277,18 +281,14 @@ func (r *runner) proveTermination(tr translator, event lisp.Form, c clique, rep 
 	return admission, err
 }
 
-func (r *runner) readHints(ctx context.Context, hints lisp.Form) prover.Hints {
-	return prover.Hints{Induct: r.hints(r.translator(ctx).withFreeVariables(), hints)}
-}
-
 // proveClaims proves each of claims with the same list of hints, and returns the first failure.
 func (r *runner) proveClaims(ctx context.Context, hints lisp.Form, claims ...*term.Term) (proof prover.Outcome, err error) {
 	if r.skipProofs {
 		return proof, nil
 	}
-	advice := r.readHints(ctx, hints)
+	advice := r.hints(r.translator(ctx).withFreeVariables(), hints)
 	for _, claim := range claims {
-		if proof, err = r.prove(ctx, claim, advice); err != nil || proof.Stuck != nil {
+		if proof, err = r.proveWith(ctx, claim, advice); err != nil || proof.Stuck != nil {
 			break
 		}
 	}
@@ -321,7 +321,7 @@ func (tr translator) repeats(f, old *functionInfo) bool {
 	tr.bound = f.fn.Formals
 	forms := f.source.event.Items
 	same := false
-	catchRefusal(func() { same = sameByName(tr.term(forms[len(forms)-1]), tr.logical(old.source.body)) })
+	catchRefusal(func() { same = sameText(tr.term(forms[len(forms)-1]), tr.logical(old.source.body)) })
 	return same
 }
 
@@ -336,15 +336,15 @@ func (r *runner) checkRepetition(tr translator, event lisp.Form, c, old clique, 
 		s := f.source
 		outer.bound = f.fn.Formals
 		guard, _ := outer.guardOf(s.event, s.xargs)
-		if t := outer.logical(guard); t != term.T && !sameByName(t, old[i].guard) {
+		if t := outer.logical(guard); t != term.T && !sameText(t, old[i].guard) {
 			refuse(event, "%s is already defined, with another guard", f.fn.Name)
 		}
 		if isGiven(s.measure) && s.measure.Head() != ":?" {
 			known := old[i].source.measureTerm
 			hasNewMeasure = hasNewMeasure || known == nil || !known.Equal(outer.term(s.measure))
 		}
-		if !old[i].isInline {
-			r.checkExport(event, old[i].fn, old[i].fn.Body)
+		if !old[i].isInline && !old[i].isProgram {
+			r.checkExport(event, old[i].fn, r.axiomOf(f.fn.Name))
 		}
 	}
 	if !hasNewMeasure || r.skipProofs {

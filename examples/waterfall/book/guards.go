@@ -61,6 +61,11 @@ func (r *runner) verifyGuards(ctx context.Context, event lisp.Form, name string,
 		f := *r.functions.Get(name)
 		f.isVerified, f.guardTheorem = true, o.add(r.translator(ctx), &f)
 		verified = append(verified, &f)
+		if r.firstPass != nil {
+			if old := r.firstPass.functionNamed(name); old == nil || old.guardTheorem == nil || !sameText(old.guardTheorem, f.guardTheorem) {
+				refuse(event, "without the local events, the guard of %s is not the one that was verified", name)
+			}
+		}
 	}
 	proof, err := r.proveClaims(ctx, hints, o.claims...)
 	if err != nil {

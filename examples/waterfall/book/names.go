@@ -32,7 +32,7 @@ func nameSet(text string) map[string]bool {
 func (s *scope) isDefined(name string) bool {
 	return s.world.Function(name) != nil || s.functions.Get(name) != nil || specialForms[name] != nil ||
 		s.macros.Get(name) != nil || isCarsAndCdrs(name) || s.stobjs.Get(name) != "" ||
-		s.constants.Get(name) != nil || s.theorems.Get(name) != nil
+		s.constants.Get(name) != nil || s.theorems.Get(name) != nil || s.labels.Get(name)
 }
 
 // checkNewName refuses an event that would give a second meaning to a name.

@@ -25,7 +25,7 @@ var prelude = sync.OnceValue(func() scope {
 })
 
 func loadPrelude(skipProofs bool, report func(Report)) scope {
-	r := &runner{scope: scope{world: prover.NewWorld(), inPrelude: true}, skipProofs: skipProofs, report: report}
+	r := &runner{scope: scope{world: prover.NewWorld(), inPrelude: true, packages: lisp.BuiltInPackages(), currentPackage: acl2Package}, skipProofs: skipProofs, report: report}
 	events, err := lisp.Read(strings.NewReader(preludeText))
 	guards, guardsErr := lisp.Read(strings.NewReader(guardsText))
 	if err = errors.Join(err, guardsErr, r.runAll(context.Background(), events)); err != nil {

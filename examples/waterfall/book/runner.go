@@ -3,6 +3,7 @@ package book
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/tarai/tarai/examples/waterfall/lisp"
 	"github.com/tarai/tarai/examples/waterfall/prover"
@@ -13,12 +14,16 @@ import (
 type runner struct {
 	scope
 	Options
+	*library
 	report     func(Report)
 	draft      *draft // if not nil, proofs are put off; see speculate.go
 	skipProofs bool   // take every claim as true
 	skipLocals bool   // as in an included book, and in the second pass of an encapsulate
 	firstPass  *scope // in the second pass of an encapsulate, the scope at the end of the first; otherwise nil
 	nesting    int    // how many events enclose the current one
+
+	folder string   // of the current file
+	open   []string // the paths of the current file and of those that include it
 }
 
 // A handler processes one kind of event. It calls refuse if the event is wrong, and returns an error only if ctx
@@ -62,6 +67,14 @@ func (r *runner) run(ctx context.Context, event lisp.Form) error {
 	case refusal != nil:
 		rep.Failed, rep.Line, rep.Message = true, refusal.Line, refusal.Message
 	}
+	if rep.Failed && rep.Theorem == "" {
+		r.reportTheorems(event.Items, Report{Failed: true, Message: "it is in a " + describe(event) + " that failed"})
+	}
+	if strings.HasPrefix(event.Head(), "def") && len(event.Items) > 1 && !r.inPrelude {
+		if name := event.Items[1].Name(); r.worlds.Get(name) == nil {
+			r.worlds = r.worlds.With(name, r.world)
+		}
+	}
 	if rep.Failed || rep.Theorem != "" {
 		r.report(rep)
 	}
@@ -75,23 +88,25 @@ const maxNesting = 200
 func (r *runner) dispatch(ctx context.Context, event lisp.Form, rep *Report) (err error) {
 	defer catch(func(stop interruption) { err = stop.cause })
 	if r.nesting == maxNesting {
-		r.skip(event, "it is in too many other events")
+		rep.Theorem = r.theoremName(event)
+		r.reserveNames(event)
 		refuse(event, "events are nested more than %d deep", maxNesting)
 	}
 	r.nesting++
 	defer func() { r.nesting-- }()
-	if handle := containers[event.Head()]; handle != nil {
+	isBuiltIn := !r.isRedefined(event.Head())
+	if handle := containers[event.Head()]; handle != nil && isBuiltIn {
 		return handle(r, ctx, event, rep)
 	}
 	limited, cancel := r.limitTime(ctx)
 	defer cancel()
-	if handle := handlers[event.Head()]; handle != nil {
+	if handle := handlers[event.Head()]; handle != nil && isBuiltIn {
 		return handle(r, limited, event, rep)
 	}
 	if expansion, isMacro := r.translator(limited).expandMacro(event); isMacro {
 		return r.run(ctx, expansion)
 	}
-	r.skip(event, "it is in a "+describe(event))
+	r.reserveNames(event)
 	unsupported(event, describe(event))
 	return nil
 }
@@ -112,19 +127,13 @@ func (r *runner) checkPart(check func()) {
 	}
 }
 
-// skip records an event that is not processed. Its theorems fail, and the names that it defines are reserved.
-func (r *runner) skip(event lisp.Form, why string) {
-	r.failTheorems(event.Items, why)
-	r.reserveNames(event)
-}
-
-// failTheorems reports the theorems among events that are being skipped.
-func (r *runner) failTheorems(events []lisp.Form, why string) {
+// reportTheorems gives one verdict to all the theorems among events that are not processed.
+func (r *runner) reportTheorems(events []lisp.Form, verdict Report) {
 	for _, event := range events {
-		if name := theoremName(event); name != "" {
-			r.report(Report{Line: event.Line, Theorem: name, Failed: true, Message: why})
-		} else if head := event.Head(); head != "quote" && head != "defmacro" {
-			r.failTheorems(event.Items, why)
+		if verdict.Line, verdict.Theorem = event.Line, r.theoremName(event); verdict.Theorem != "" {
+			r.report(verdict)
+		} else if event.Head() != "defmacro" {
+			r.reportTheorems(event.Items, verdict)
 		}
 	}
 }

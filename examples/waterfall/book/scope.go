@@ -2,6 +2,7 @@ package book
 
 import (
 	"github.com/tarai/tarai/examples/waterfall/immutable"
+	"github.com/tarai/tarai/examples/waterfall/lisp"
 	"github.com/tarai/tarai/examples/waterfall/prover"
 	"github.com/tarai/tarai/examples/waterfall/term"
 )
@@ -13,9 +14,24 @@ type scope struct {
 	constants immutable.Map[string, *term.Term]
 	theorems  immutable.Map[string, *theorem]
 	definitions
-	refused   immutable.Map[string, bool] // functions that were not admitted
+	refused   immutable.Map[string, bool] // functions that were not admitted, and theorems that were not proved
 	skipped   immutable.Map[string, int]  // for each name, the line of the unsupported event that would have defined it
 	inPrelude bool
+
+	theories immutable.Map[string, *prover.Theory]
+	labels   immutable.Map[string, bool]          // the names of labels and theories
+	worlds   immutable.Map[string, *prover.World] // the world just after the event that defined each name
+
+	constraints  immutable.Map[*term.Function, []*term.Term] // the axioms of each function that has no definition
+	constrainers immutable.Map[uint32, []lisp.Value]         // the events that have constrained functions, by their hash
+	constraining []*term.Function                            // what the enclosing encapsulates are constraining
+	stated       []*term.Term                                // the theorems since the outermost of those began
+	discharged   term.Set                                    // the obligations of hints that have been proved
+
+	packages       *lisp.Packages
+	currentPackage string
+	included       immutable.Map[string, bool]   // the canonical paths of books
+	folders        immutable.Map[string, string] // by the keyword that :dir takes
 
 	ranks         int // how many functions have been created
 	constantsSize int // the conses and bits of all the constants so far

@@ -26,7 +26,7 @@ type translator struct {
 }
 
 func (s *scope) translator(ctx context.Context) translator {
-	return translator{scope: s, ctx: ctx, spent: new(int)}
+	return translator{scope: s, ctx: term.WithPackages(ctx, s.packages), spent: new(int)}
 }
 
 // withFreeVariables returns a translator for a formula, in which any variable may occur.

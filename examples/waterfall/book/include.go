@@ -1,0 +1,182 @@
+package book
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"github.com/tarai/tarai/examples/waterfall/lisp"
+)
+
+func init() {
+	containers["include-book"] = (*runner).include
+	handlers["add-include-book-dir"], handlers["add-include-book-dir!"] = (*runner).addFolder, (*runner).addFolder
+}
+
+// include loads the events of a book that are not local, without their proofs.
+func (r *runner) include(ctx context.Context, event lisp.Form, _ *Report) error {
+	args := arguments(event, 1, many)
+	opts := optionMap(args[1:], ":dir", ":load-compiled-file", ":uncertified-okp", ":defaxioms-okp", ":skip-proofs-okp", ":ttags")
+	path := r.resolve(args[0], opts[":dir"]) + ".lisp"
+	if !exists(path) {
+		refuse(event, "there is no book %s", path)
+	}
+	path = canonical(path)
+	if r.included.Get(path) {
+		return nil
+	}
+	if !r.skipProofs && !r.ProveIncluded {
+		r.report(Report{Line: event.Line, Message: fmt.Sprintf("note: the events of %s are loaded without their proofs", args[0].Text)})
+	}
+	return r.within(ctx, path, event.Line, func(inner *runner) (err error) {
+		inner.included = inner.included.With(path, true)
+		if r.ProveIncluded {
+			if inner.firstPass, err = inner.certify(ctx, path); err != nil {
+				return err
+			}
+		}
+		inner.skipProofs, inner.skipLocals = true, true
+		return inner.runBook(ctx, path)
+	})
+}
+
+// canonical returns the one path by which a file is known.
+func canonical(path string) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		path = resolved
+	}
+	if absolute, err := filepath.Abs(path); err == nil {
+		path = absolute
+	}
+	return path
+}
+
+// runBook processes the portcullis and the events of a book, whose settings last only until its end.
+func (r *runner) runBook(ctx context.Context, path string) error {
+	before := r.scope
+	defer func() {
+		r.defaults, r.currentPackage, r.folders = before.defaults, before.currentPackage, before.folders
+	}()
+	r.defaults, r.currentPackage = r.start.defaults, acl2Package
+	if err := r.portcullis(ctx, path, 1); err != nil {
+		return err
+	}
+	return r.runFile(ctx, path, r.run)
+}
+
+// within calls load with a runner for another file, and then takes that runner's scope. It reports the first failure
+// in the file as a failure of the given line. It returns an error only if ctx ends.
+func (r *runner) within(ctx context.Context, path string, line int, load func(*runner) error) error {
+	const maxOpenFiles = 100
+	if slices.Contains(r.open, path) {
+		refuse(lisp.Form{Line: line}, "%s includes itself", path)
+	} else if len(r.open) == maxOpenFiles {
+		refuse(lisp.Form{Line: line}, "books are included more than %d deep", maxOpenFiles)
+	}
+	inner, failures, first := *r, 0, ""
+	fail := func(message string) {
+		if failures++; failures == 1 {
+			first = message
+		}
+	}
+	inner.open, inner.nesting = append(slices.Clip(r.open), path), 0
+	inner.report = func(rep Report) {
+		if rep.Failed && rep.Message == "" {
+			rep.Message = rep.Theorem + " is not proved"
+		}
+		if rep.Failed {
+			fail(fmt.Sprintf("%s, line %d: %s", r.shortName(path), rep.Line, rep.Message))
+		}
+	}
+	if err := load(&inner); ctx.Err() != nil {
+		return context.Cause(ctx)
+	} else if err != nil {
+		fail(err.Error())
+	}
+	if r.scope = inner.scope; failures > 1 && len(r.open) == 1 {
+		first += fmt.Sprintf(" (and %d more)", failures-1)
+	}
+	if failures > 0 {
+		r.report(Report{Line: line, Failed: true, Message: first})
+	}
+	return nil
+}
+
+// shortName returns the path of a file from the current folder, or from that of the system books, if it is in one.
+func (r *runner) shortName(path string) string {
+	for _, folder := range []string{r.folder, r.SystemBooks} {
+		if name, err := filepath.Rel(canonical(folder), canonical(path)); err == nil && filepath.IsLocal(name) {
+			return filepath.ToSlash(name)
+		}
+	}
+	return path
+}
+
+// resolve returns the path that a string and the value of :dir stand for.
+func (r *runner) resolve(name, dir lisp.Form) string {
+	path, folder := filepath.FromSlash(stringArgument(name)), r.folder
+	switch {
+	case filepath.IsAbs(path):
+		return path
+	case dir.Line == 0 || dir.Name() == "nil":
+	case dir.Name() == ":system":
+		if folder = r.SystemBooks; folder == "" {
+			refuse(dir, "the folder of the system books is not known: give -system-books, or set ACL2_SYSTEM_BOOKS")
+		}
+	default:
+		if folder = r.folders.Get(dir.Name()); folder == "" {
+			refuse(dir, "%s does not name a folder", describe(dir))
+		}
+	}
+	return filepath.Join(folder, path)
+}
+
+func (r *runner) addFolder(_ context.Context, event lisp.Form, _ *Report) error {
+	args := arguments(event, 2, 2)
+	r.folders = r.folders.With(args[0].Name(), r.resolve(args[1], lisp.Form{}))
+	return nil
+}
+
+// A library holds what the runners of one call of Run share.
+type library struct {
+	start        scope    // the scope before any book
+	certificates sync.Map // from the path of a book to its *certificate
+}
+
+// A certificate is the result of proving a book by itself.
+type certificate struct {
+	exports  scope // has what the book's events define and prove without the local ones
+	failures []Report
+}
+
+// certify proves a book by itself, in two passes like an encapsulate. It reports the failures, and returns the scope
+// that the second pass ends with.
+func (r *runner) certify(ctx context.Context, path string) (*scope, error) {
+	known, ok := r.certificates.Load(path)
+	if !ok {
+		c := new(certificate)
+		first := runner{scope: r.start, Options: r.Options, library: r.library, open: r.open}
+		first.report = func(rep Report) {
+			if rep.Failed {
+				c.failures = append(c.failures, rep)
+			}
+		}
+		second := first
+		if err := first.runBook(ctx, path); err != nil {
+			return nil, err
+		}
+		second.skipProofs, second.skipLocals, second.firstPass, second.packages = true, true, &first.scope, first.packages
+		if err := second.runBook(ctx, path); err != nil {
+			return nil, err
+		}
+		c.exports = second.scope
+		known, _ = r.certificates.LoadOrStore(path, c)
+	}
+	c := known.(*certificate)
+	for _, rep := range c.failures {
+		r.report(rep)
+	}
+	return &c.exports, nil
+}
