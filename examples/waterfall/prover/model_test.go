@@ -1,6 +1,7 @@
 package prover_test
 
 import (
+	"cmp"
 	"fmt"
 	"math/big"
 	"math/rand/v2"
@@ -9,17 +10,29 @@ import (
 	"github.com/tarai/tarai/examples/waterfall/term"
 )
 
-// This is a second evaluator, which shares no code with the prover's. Its values include the
-// fractions and strings of ACL2: each is a *big.Rat, a symbol, a text or a *pair.
+// This is a second evaluator, which shares no code with the prover's. Each of its values is a number, a symbol, a
+// text, a character or a *pair.
 type (
-	symbol string
-	text   string
-	pair   struct{ car, cdr any }
+	number    struct{ re, im *big.Rat }
+	symbol    string
+	text      string
+	character byte
+	pair      struct{ car, cdr any }
 )
 
 const null = symbol("nil")
 
+var zero = new(big.Rat)
+
 func (p *pair) String() string { return fmt.Sprintf("(%v . %v)", p.car, p.cdr) }
+
+func (n number) String() string { return fmt.Sprintf("#c(%s %s)", n.re.RatString(), n.im.RatString()) }
+
+func rational(r *big.Rat) number { return number{r, zero} }
+
+func fraction(n, d int) number { return rational(big.NewRat(int64(n), int64(d))) }
+
+func integer(n *big.Int) number { return rational(new(big.Rat).SetInt(n)) }
 
 func truth(b bool) any {
 	if b {
@@ -28,12 +41,41 @@ func truth(b bool) any {
 	return null
 }
 
-func number(v any) *big.Rat {
-	if n, ok := v.(*big.Rat); ok {
+func asNumber(v any) number {
+	if n, ok := v.(number); ok {
 		return n
 	}
-	return new(big.Rat)
+	return rational(zero)
 }
+
+func isRational(v any) bool { return is[number](v) && asNumber(v).im.Sign() == 0 }
+
+func asRational(v any) *big.Rat {
+	if isRational(v) {
+		return asNumber(v).re
+	}
+	return zero
+}
+
+func sum(x, y *big.Rat) *big.Rat { return new(big.Rat).Add(x, y) }
+
+func product(x, y *big.Rat) *big.Rat { return new(big.Rat).Mul(x, y) }
+
+func negative(x *big.Rat) *big.Rat { return new(big.Rat).Neg(x) }
+
+func (n number) times(m number) number {
+	return number{sum(product(n.re, m.re), negative(product(n.im, m.im))), sum(product(n.re, m.im), product(n.im, m.re))}
+}
+
+func (n number) inverse() number {
+	norm := sum(product(n.re, n.re), product(n.im, n.im))
+	if norm.Sign() == 0 {
+		return n
+	}
+	return number{n.re, negative(n.im)}.times(rational(norm.Inv(norm)))
+}
+
+func (n number) compare(m number) int { return cmp.Or(n.re.Cmp(m.re), n.im.Cmp(m.im)) }
 
 func halves(v any) pair {
 	if p, ok := v.(*pair); ok {
@@ -51,61 +93,81 @@ func same(x, y any) bool {
 	switch {
 	case is[*pair](x) && is[*pair](y):
 		return same(halves(x).car, halves(y).car) && same(halves(x).cdr, halves(y).cdr)
-	case is[*big.Rat](x) && is[*big.Rat](y):
-		return number(x).Cmp(number(y)) == 0
+	case is[number](x) && is[number](y):
+		return asNumber(x).compare(asNumber(y)) == 0
 	}
 	return x == y
 }
 
+// primitives has the primitives that do not concern packages.
 var primitives = map[string]func(x, y any) any{
-	"equal":        func(x, y any) any { return truth(same(x, y)) },
-	"cons":         func(x, y any) any { return &pair{x, y} },
-	"car":          func(x, _ any) any { return halves(x).car },
-	"cdr":          func(x, _ any) any { return halves(x).cdr },
-	"not":          func(x, _ any) any { return truth(x == null) },
-	"consp":        func(x, _ any) any { return truth(is[*pair](x)) },
-	"symbolp":      func(x, _ any) any { return truth(is[symbol](x)) },
-	"stringp":      func(x, _ any) any { return truth(is[text](x)) },
-	"acl2-numberp": func(x, _ any) any { return truth(is[*big.Rat](x)) },
-	"integerp":     func(x, _ any) any { return truth(is[*big.Rat](x) && number(x).IsInt()) },
-	"binary-+":     func(x, y any) any { return new(big.Rat).Add(number(x), number(y)) },
-	"binary-*":     func(x, y any) any { return new(big.Rat).Mul(number(x), number(y)) },
-	"unary--":      func(x, _ any) any { return new(big.Rat).Neg(number(x)) },
-	"<":            func(x, y any) any { return truth(number(x).Cmp(number(y)) < 0) },
-	"floor": func(x, y any) any {
-		if number(y).Sign() == 0 {
-			return new(big.Rat)
-		}
-		q := new(big.Rat).Quo(number(x), number(y))
-		return new(big.Rat).SetInt(new(big.Int).Div(q.Num(), q.Denom()))
+	"equal":             func(x, y any) any { return truth(same(x, y)) },
+	"cons":              func(x, y any) any { return &pair{x, y} },
+	"car":               func(x, _ any) any { return halves(x).car },
+	"cdr":               func(x, _ any) any { return halves(x).cdr },
+	"not":               func(x, _ any) any { return truth(x == null) },
+	"consp":             func(x, _ any) any { return truth(is[*pair](x)) },
+	"symbolp":           func(x, _ any) any { return truth(is[symbol](x)) },
+	"stringp":           func(x, _ any) any { return truth(is[text](x)) },
+	"characterp":        func(x, _ any) any { return truth(is[character](x)) },
+	"acl2-numberp":      func(x, _ any) any { return truth(is[number](x)) },
+	"rationalp":         func(x, _ any) any { return truth(isRational(x)) },
+	"complex-rationalp": func(x, _ any) any { return truth(is[number](x) && !isRational(x)) },
+	"integerp":          func(x, _ any) any { return truth(isRational(x) && asRational(x).IsInt()) },
+	"binary-+": func(x, y any) any {
+		return number{sum(asNumber(x).re, asNumber(y).re), sum(asNumber(x).im, asNumber(y).im)}
 	},
-	"rationalp":         func(x, _ any) any { return truth(is[*big.Rat](x)) },
-	"complex-rationalp": func(any, any) any { return null },
-	"numerator":         func(x, _ any) any { return new(big.Rat).SetInt(number(x).Num()) },
-	"denominator":       func(x, _ any) any { return new(big.Rat).SetInt(number(x).Denom()) },
-	"coerce": func(x, kind any) any { // a character is a byte
+	"binary-*":    func(x, y any) any { return asNumber(x).times(asNumber(y)) },
+	"unary--":     func(x, _ any) any { return asNumber(x).times(fraction(-1, 1)) },
+	"unary-/":     func(x, _ any) any { return asNumber(x).inverse() },
+	"<":           func(x, y any) any { return truth(asNumber(x).compare(asNumber(y)) < 0) },
+	"numerator":   func(x, _ any) any { return integer(asRational(x).Num()) },
+	"denominator": func(x, _ any) any { return integer(asRational(x).Denom()) },
+	"complex":     func(x, y any) any { return number{asRational(x), asRational(y)} },
+	"realpart":    func(x, _ any) any { return rational(asNumber(x).re) },
+	"imagpart":    func(x, _ any) any { return rational(asNumber(x).im) },
+	"floor": func(x, y any) any {
+		q := asRational(asNumber(x).times(asNumber(y).inverse()))
+		return integer(new(big.Int).Div(q.Num(), q.Denom()))
+	},
+	"char-code": func(x, _ any) any {
+		c, _ := x.(character)
+		return fraction(int(c), 1)
+	},
+	"code-char": func(x, _ any) any {
+		if n := asRational(x); n.IsInt() && n.Sign() > 0 && n.Num().BitLen() <= 8 {
+			return character(n.Num().Int64())
+		}
+		return character(0)
+	},
+	"coerce": func(x, kind any) any {
 		if s, _ := x.(text); kind == symbol("list") {
 			list := any(null)
 			for i := range len(s) {
-				list = &pair{s[len(s)-1-i], list}
+				list = &pair{character(s[len(s)-1-i]), list}
 			}
 			return list
 		}
 		var chars []byte
 		for ; is[*pair](x); x = halves(x).cdr {
-			c, _ := halves(x).car.(byte)
-			chars = append(chars, c)
+			c, _ := halves(x).car.(character)
+			chars = append(chars, byte(c))
 		}
 		return text(chars)
 	},
 }
 
 func convert(v lisp.Value) any {
-	if v.IsCons() {
+	part := func(v lisp.Value) *big.Rat { return new(big.Rat).SetFrac(v.Numerator().Big(), v.Denominator().Big()) }
+	switch {
+	case v.IsCons():
 		return &pair{convert(v.Car()), convert(v.Cdr())}
-	}
-	if n, ok := new(big.Rat).SetString(v.String()); ok && v.IsInteger() {
-		return n
+	case v.IsNumber():
+		return number{part(v.RealPart()), part(v.ImagPart())}
+	case v.IsString():
+		return text(v.Text())
+	case v.IsCharacter():
+		return character(v.Code())
 	}
 	return symbol(v.String())
 }
@@ -114,29 +176,39 @@ func convert(v lisp.Value) any {
 // mean nothing.
 type model struct{ fuel int }
 
-func (m *model) eval(t *term.Term, env map[lisp.Value]any) any {
+// eval returns the value of t, where each of vars has the corresponding value.
+func (m *model) eval(t *term.Term, vars []*term.Term, values []any) any {
 	switch m.fuel--; {
 	case m.fuel < 0:
 		return null
 	case t.IsVar():
-		return env[t.Value]
+		for i, v := range vars {
+			if v.Equal(t) {
+				return values[i]
+			}
+		}
+		panic("unbound variable " + t.String())
 	case t.IsConst():
 		return convert(t.Value)
-	case t.Fn == term.If && m.eval(t.Args[0], env) != null:
-		return m.eval(t.Args[1], env)
+	case t.Fn == term.If && m.eval(t.Args[0], vars, values) != null:
+		return m.eval(t.Args[1], vars, values)
 	case t.Fn == term.If:
-		return m.eval(t.Args[2], env)
+		return m.eval(t.Args[2], vars, values)
 	}
-	inner := map[lisp.Value]any{}
-	var last any
+	args := make([]any, len(t.Args))
 	for i, arg := range t.Args {
-		last = m.eval(arg, env)
-		inner[t.Fn.Formals[i].Value] = last
+		args[i] = m.eval(arg, vars, values)
 	}
 	if t.Fn.Body == nil {
-		return primitives[t.Fn.Name](inner[t.Fn.Formals[0].Value], last)
+		return primitives[t.Fn.Name](args[0], args[len(args)-1])
 	}
-	return m.eval(t.Fn.Body, inner)
+	return m.eval(t.Fn.Body, t.Fn.Formals, args)
+}
+
+var someAtoms = []any{
+	null, null, null, symbol("t"), symbol("a"), text("ab"), text(""), character('a'), character(0), character(255),
+	fraction(1, 2), fraction(-3, 2), fraction(5, 3), fraction(-1, 3),
+	number{zero, big.NewRat(1, 1)}, number{big.NewRat(1, 1), big.NewRat(-1, 1)}, number{zero, big.NewRat(-1, 2)},
 }
 
 func randomValue(rng *rand.Rand, depth int) any {
@@ -150,26 +222,27 @@ func randomValue(rng *rand.Rand, depth int) any {
 			list = &pair{randomValue(rng, depth-1-rng.IntN(2)), list}
 		}
 		return list
-	case n < 7:
-		return big.NewRat(int64(rng.IntN(7)-2), 1)
+	case n < 6:
+		return fraction(rng.IntN(7)-2, 1)
 	}
-	return []any{null, null, symbol("t"), symbol("a"), text("ab"), big.NewRat(1, 2), big.NewRat(-3, 2)}[rng.IntN(7)]
+	return someAtoms[rng.IntN(len(someAtoms))]
 }
 
 // refute returns values that make t nil, if it finds any, and whether an evaluation did not end.
-func refute(t *term.Term, trials int) (values map[lisp.Value]any, endless bool) {
+func refute(t *term.Term, trials int) (counterexample string, endless bool) {
 	rng := rand.New(rand.NewPCG(5, 6))
-	for range trials {
-		values = map[lisp.Value]any{}
-		for _, v := range term.Vars(t) {
-			values[v.Value] = randomValue(rng, 2)
+	vars := term.Vars(t)
+	for trial := range trials {
+		values := make([]any, len(vars))
+		for i := range values {
+			values[i] = randomValue(rng, trial%2*2) // every other trial has only atoms
 		}
 		m := model{fuel: 200_000}
-		if v := m.eval(t, values); m.fuel < 0 {
-			return nil, true
+		if v := m.eval(t, vars, values); m.fuel < 0 {
+			return "", true
 		} else if v == null {
-			return values, false
+			return fmt.Sprint(vars, " = ", values), false
 		}
 	}
-	return nil, false
+	return "", false
 }

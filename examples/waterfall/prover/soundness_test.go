@@ -40,67 +40,33 @@ func audit(t *testing.T, text string) (proved, refuted int) {
 		values, _ := refute(r.Conjecture, 100)
 		if !r.Failed {
 			proved++
-			assert.Nil(t, values, "it proved %v", r.Conjecture)
-		} else if values != nil {
+			assert.Empty(t, values, "it proved %v", r.Conjecture)
+		} else if values != "" {
 			refuted++
 		}
 	}))
 	return proved, refuted
 }
 
-// grammar gives the forms of each sort of expression. In a form, P, N, L and X stand for a formula, a number,
-// a list and anything.
-var grammar = map[byte][]string{
-	'P': {
-		"x", "(consp x)", "(natp x)", "(integerp y)", "(true-listp y)",
-		"(implies P P)", "(implies (and P P) P)", "(or P P)", "(not P)", "(iff P P)", "(if P P P)", "(equal X X)", "(equal N N)",
-		"(equal L L)", "(< N N)", "(<= N N)", "(<= N N)", "(consp X)", "(integerp X)", "(zp X)", "(true-listp L)", "(symbolp X)",
-		"(member X L)", "(subsetp L L)", "(acl2-numberp X)", "(booleanp X)", "(evenp N)", "(natp N)",
-	},
-	'N': {
-		"x", "y", "0", "1", "-2",
-		"(+ N N)", "(- N N)", "(* N N)", "(* 2 N)", "(1- N)", "(len L)", "(nfix X)", "(ifix X)", "(acl2-count X)", "(max N N)",
-		"(floor N 2)", "(mod N 3)", "(length X)", "(if P N N)",
-	},
-	'L': {
-		"x", "y", "z", "nil", "'(1 a)",
-		"(cons X L)", "(cdr L)", "(append L L)", "(reverse L)", "(revappend L L)", "(remove X L)", "(nthcdr N L)", "(last L)",
-	},
-	'X': {"x", "y", "z", "t", "0", "N", "L", "P", "(car L)", "(nth N L)"},
-}
-
-// expand fills in a form at random. At depth 0 it uses only the first five forms of each sort, which need no
-// filling in.
-func expand(rng *rand.Rand, form string, depth int) string {
-	var b strings.Builder
-	for _, c := range []byte(form) {
-		forms := grammar[c]
-		if forms == nil {
-			b.WriteByte(c)
-			continue
-		}
-		if depth <= 0 {
-			forms = forms[:5]
-		}
-		b.WriteString(expand(rng, forms[rng.IntN(len(forms))], depth-1))
-	}
-	return b.String()
-}
-
 func TestRandomConjecturesThatAreProvedAreTrue(t *testing.T) {
-	rng := rand.New(rand.NewPCG(*seed, 0))
-	var proved, refuted int
-	for range sized(60) * *scale {
-		// Claims that are proved become rules for the rest of their book.
-		var text strings.Builder
-		for i := range 20 {
-			fmt.Fprintf(&text, "(defthm claim-%d %s)\n", i, expand(rng, "(implies P P)", 1+rng.IntN(3)))
-		}
-		p, r := audit(t, text.String())
-		proved, refuted = proved+p, refuted+r
+	for i, subject := range subjects {
+		t.Run(subject.name, func(t *testing.T) {
+			rng := rand.New(rand.NewPCG(*seed, uint64(10+i)))
+			var proved, refuted int
+			const claims = 60
+			for range sized(5) * *scale {
+				// Claims that are proved become rules for the rest of their book.
+				text := subject.setup
+				for n := range claims {
+					text += fmt.Sprintf("(defthm claim-%d %s)\n", n, subject.expand(rng, "E", 2+rng.IntN(3)))
+				}
+				p, r := audit(t, text)
+				proved, refuted = proved+p, refuted+r
+			}
+			t.Log(proved, "proved,", refuted, "false")
+			assert.Greater(t, min(proved, refuted), sized(5)*claims/10)
+		})
 	}
-	t.Log(proved, "proved,", refuted, "false")
-	assert.Greater(t, min(proved, refuted), sized(200))
 }
 
 func TestRandomFunctionsThatAreAdmittedEnd(t *testing.T) {
@@ -110,13 +76,13 @@ func TestRandomFunctionsThatAreAdmittedEnd(t *testing.T) {
 	var admitted, refused int
 	for range sized(100) * *scale {
 		call := "(f " + pick("(cdr x)", "(cdr x)", "(car x)", "(cddr x)", "(1- x)", "(1- x)", "(- x 2)", "x", "y") + " " + pick("y", "X", "(cdr y)") + " z)"
-		text := expand(rng, fmt.Sprintf("(defun f (x y z) %s (if %s X %s))\n(thm (equal (f x y z) (f x y z)))",
+		text := lists.expand(rng, fmt.Sprintf("(defun f (x y z) %s (if %s X %s))\n(thm (equal (f x y z) (f x y z)))",
 			pick("", "", "(declare (xargs :measure N))"),
 			pick("(atom x)", "(atom x)", "(zp x)", "(zp x)", "(not x)", "(<= x 0)", "(equal x 0)", "(or (atom x) P)", "P"),
 			strings.ReplaceAll(pick("@", "(cons X @)", "(+ N @)", "(if P @ X)", "(and @ P)", "(append @ L)"), "@", call)), 1)
 		definition := text
 		for range 4 {
-			text += expand(rng, "(thm "+pick("(true-listp @)", "(natp @)", "(equal @ X)", "(consp @)", "(implies P @)", "(<= @ N)")+")", 1)
+			text += lists.expand(rng, "(thm "+pick("(true-listp @)", "(natp @)", "(equal @ X)", "(consp @)", "(implies P @)", "(<= @ N)")+")", 1)
 		}
 		text = strings.ReplaceAll(text, "@", "(f x y z)")
 		require.NoError(t, book.RunText(t.Context(), "book.lisp", definition, book.Options{}, func(r book.Report) {
