@@ -3,16 +3,17 @@ package prover
 import (
 	"slices"
 
-	"github.com/tarai/tarai/examples/waterfall/lisp"
 	"github.com/tarai/tarai/examples/waterfall/term"
 )
 
 // A fact is an assumption about the types of a term. The facts of an attempt are what ACL2 calls the type-alist.
-// This file has all the reasoning about types.
 type fact struct {
 	term       *term.Term
+	hash       uint32 // of the term
+	serial     uint32 // different for every fact of an attempt
 	types      term.Types
 	difference *polynomial // for a comparison, its left side minus its right; computed when linear arithmetic needs it
+	replaced   *term.Term  // for a true equivalence, the side that the simplifier replaces with the other
 }
 
 func (f fact) says(truth bool) bool { return f.types.Within(typesOfTruth(truth)) }
@@ -24,29 +25,73 @@ func typesOfTruth(truth bool) term.Types {
 	return term.TypeNil
 }
 
+// assumedTypes returns the types that the latest fact about t gives it.
+func (a *attempt) assumedTypes(t *term.Term) term.Types {
+	for i, hash := len(a.facts)-1, t.Hash(); i >= 0; i-- {
+		if f := &a.facts[i]; f.hash == hash && f.term.Equal(t) || t.Fn == term.Equal && isSwapped(f.term, t) {
+			return f.types
+		}
+	}
+	return term.TypeAny
+}
+
+func isSwapped(t, u *term.Term) bool {
+	return t.Fn == u.Fn && t.Args[0].Equal(u.Args[1]) && t.Args[1].Equal(u.Args[0])
+}
+
 // typesOf returns the types that t may have, given the facts.
 func (a *attempt) typesOf(t *term.Term) term.Types {
 	if t.IsConst() {
 		return term.TypeOf(t.Value)
 	}
 	a.spend(1 + len(a.facts)/64)
-	ts := term.TypeAny
-	for i := len(a.facts) - 1; i >= 0; i-- {
-		f := a.facts[i].term
-		if f.Fn == t.Fn && (f.Equal(t) || t.Fn == term.Equal && f.Args[0].Equal(t.Args[1]) && f.Args[1].Equal(t.Args[0])) {
-			ts = a.facts[i].types
-			break
-		}
+	ts := a.assumedTypes(t)
+	if t.Fn == nil || ts == term.TypeNil || ts == term.TypeT {
+		return ts
 	}
 	switch t.Fn {
-	case nil:
-		return ts
 	case term.If:
 		var either term.Types
 		a.eachBranch(t, func(branch *term.Term) { either |= a.typesOf(branch) })
 		return ts & either
+	case term.Equal:
+		ts &= a.typesOfEqual(t.Args[0], t.Args[1])
+	case term.Less:
+		ts &= a.typesOfLess(t.Args[0], t.Args[1])
+	default:
+		ts &= t.Fn.TypesOf(t.Args, a.typesOf)
 	}
-	return ts & t.Fn.TypesOf(t.Args, a.typesOf)
+	e := a.entryOf(t.Fn)
+	if e.recognizers != nil {
+		whenTrue, whenFalse := a.recognized(e)
+		if arg := a.typesOf(t.Args[0]); arg&whenTrue == 0 {
+			ts &= term.TypeNil
+		} else if arg&whenFalse == 0 {
+			ts &^= term.TypeNil
+		}
+	}
+	if e.relation != 0 {
+		if ts &= term.TypeBoolean; t.Args[0].Equal(t.Args[1]) {
+			ts &= term.TypeT
+		}
+	}
+	if e.prescriptions != nil {
+		return a.prescribed(e.prescriptions, t, ts)
+	}
+	return ts
+}
+
+func (a *attempt) typesOfEqual(x, y *term.Term) term.Types {
+	if x.Equal(y) {
+		return term.TypeT
+	}
+	switch xTypes, yTypes := a.typesOf(x), a.typesOf(y); {
+	case xTypes&yTypes == 0 || x.IsConst() && y.IsConst():
+		return term.TypeNil
+	case xTypes == yTypes && onlyValue(xTypes) != nil:
+		return term.TypeT
+	}
+	return term.TypeBoolean
 }
 
 // eachBranch calls fn on each reachable branch of the if t, with the test assumed true or false accordingly.
@@ -69,30 +114,64 @@ func (a *attempt) truthOf(t *term.Term) (truth, known bool) {
 // the facts.
 func (a *attempt) assume(t *term.Term, truth bool) bool {
 	t, positive := t.Atom()
-	if truth = truth == positive; !a.restrict(t, typesOfTruth(truth)) {
+	truth = truth == positive
+	ts := a.typesOf(t) & typesOfTruth(truth)
+	if ts == 0 || t.IsConst() || a.assumedTypes(t) == ts {
+		return ts != 0
+	}
+	// The fact is added even if types imply it, because a hypothesis with free variables may need to match it.
+	n := len(a.facts)
+	if !a.addTypes(t, ts) {
 		return false
 	}
-	switch {
+	switch e := a.entryOf(t.Fn); {
 	case t.Fn == nil:
 	case t.Fn.Recognizes != 0 && truth:
 		return a.restrict(t.Args[0], t.Fn.Recognizes)
 	case t.Fn.Recognizes != 0:
 		return a.restrict(t.Args[0], ^t.Fn.Recognizes)
-	case t.Fn == term.Equal:
-		return a.assumeEqual(t.Args[0], t.Args[1], truth) && a.assumeEqual(t.Args[1], t.Args[0], truth)
-	case t.Fn == term.Less && t.Args[0].IsConst():
-		return a.assumeSign(t.Args[1], t.Args[0].Value, truth, truth)
-	case t.Fn == term.Less && t.Args[1].IsConst():
-		return a.assumeSign(t.Args[0], t.Args[1].Value, !truth, truth)
-	case t.Fn == term.If:
-		switch test, yes, no := branches(t, truth); term.Nil {
-		case no:
-			return a.assume(test, true) && a.assume(yes, true)
-		case yes:
-			return a.assume(test, false) && a.assume(no, true)
+	case e.recognizers != nil:
+		allowed, whenFalse := a.recognized(e)
+		if !truth {
+			allowed = whenFalse
 		}
+		return a.restrict(t.Args[0], allowed)
+	case t.Fn == term.Equal:
+		a.orient(&a.facts[n])
+		return a.assumeEqual(t.Args[0], t.Args[1], truth) && a.assumeEqual(t.Args[1], t.Args[0], truth)
+	case e.relation != 0:
+		a.orient(&a.facts[n])
+		return a.restrict(t.With(t.Args[1], t.Args[0]), ts)
+	case t.Fn == term.Less:
+		return a.assumeLess(t.Args[0], t.Args[1], truth)
+	case t.Fn == term.If:
+		return a.assumeIf(t, truth)
 	}
 	return true
+}
+
+func (a *attempt) assumeIf(t *term.Term, truth bool) bool {
+	switch test, yes, no := branches(t, truth); term.Nil {
+	case no:
+		return a.assume(test, true) && a.assume(yes, true)
+	case yes:
+		return a.assume(test, false) && a.assume(no, true)
+	}
+	return true
+}
+
+// orient decides which side of an equivalence to replace, if f says that it is true.
+func (a *attempt) orient(f *fact) {
+	if !f.says(true) || f.term.HasIf() {
+		return
+	}
+	x, y := f.term.Args[0], f.term.Args[1]
+	if a.spend(f.term.Size() / 8); x.IsConst() || !y.IsConst() && termOrder(x, y) < 0 {
+		x, y = y, x
+	}
+	if !x.Equal(y) {
+		f.replaced = x
+	}
 }
 
 // branches returns the test and the branches of the if t or, if positive is false, of its negation. The results
@@ -116,6 +195,8 @@ func (a *attempt) assumeEqual(x, y *term.Term, truth bool) bool {
 	return onlyValue(ts) == nil || a.restrict(x, ^ts)
 }
 
+var termOne = term.Int(1)
+
 // onlyValue returns the value of the types ts if they have exactly one value, and otherwise nil.
 func onlyValue(ts term.Types) *term.Term {
 	switch ts {
@@ -125,33 +206,28 @@ func onlyValue(ts term.Types) *term.Term {
 		return term.T
 	case term.TypeZero:
 		return term.Zero
+	case term.TypeOne:
+		return termOne
 	}
 	return nil
 }
 
-// assumeSign adds what follows for the sign of x from x being above or below bound.
-func (a *attempt) assumeSign(x *term.Term, bound lisp.Value, above, strictly bool) bool {
-	sign, same, opposite := bound.Sign(), term.TypePositive, term.TypeNegative
-	if !above {
-		sign, same, opposite = -sign, opposite, same
-	}
-	switch {
-	case sign > 0 || sign == 0 && strictly:
-		return a.restrict(x, same|term.TypeFraction)
-	case sign == 0:
-		return a.restrict(x, ^opposite)
-	}
-	return true
-}
-
-// restrict adds the fact that t has one of the given types.
+// restrict adds the fact that t has one of the given types. It reports false if that contradicts the facts.
 func (a *attempt) restrict(t *term.Term, types term.Types) bool {
+	if term.TypeAny.Within(types) {
+		return true
+	}
 	before := a.typesOf(t)
 	ts := before & types
 	if ts == 0 || ts == before {
 		return ts != 0
 	}
-	a.facts = append(a.facts, fact{term: t, types: ts})
+	return a.addTypes(t, ts)
+}
+
+func (a *attempt) addTypes(t *term.Term, ts term.Types) bool {
+	a.serial++
+	a.facts = append(a.facts, fact{term: t, hash: t.Hash(), serial: a.serial, types: ts})
 	if t.Fn != term.Car && t.Fn != term.Cdr {
 		return true
 	}
@@ -165,23 +241,25 @@ func (a *attempt) restrict(t *term.Term, types term.Types) bool {
 	return a.restrict(t.Args[0], whole)
 }
 
-// simplifyByFacts returns the simplest term that the facts show to be equal to t.
+// simplifyByFacts returns the simplest term that the facts show to be equal to t or, if truthOnly is true, to be nil
+// exactly when t is.
 func (a *attempt) simplifyByFacts(t *term.Term, truthOnly bool) *term.Term {
+	return a.simplestUnder(t, a.underIffIf(truthOnly))
+}
+
+// simplestUnder returns the simplest term that the facts show to be equivalent to t.
+func (a *attempt) simplestUnder(t *term.Term, under relations) *term.Term {
 	ts := a.typesOf(t)
-	if truthOnly && ts&term.TypeNil == 0 {
+	if under.allows(iffRelation) && ts&term.TypeNil == 0 {
 		return term.T
-	}
-	if value := onlyValue(ts); value != nil {
+	} else if t.IsConst() {
+		return t
+	} else if value := onlyValue(ts); value != nil {
 		return value
 	}
-	for _, f := range slices.Backward(a.facts) {
-		if f.term.Fn != term.Equal || !f.says(true) {
-			continue
-		}
-		for i, side := range f.term.Args {
-			if other := f.term.Args[1-i]; side.Equal(t) && !other.HasIf() && term.Compare(other, t) < 0 {
-				return a.simplifyByFacts(other, truthOnly)
-			}
+	for i := range slices.Backward(a.facts) {
+		if f := &a.facts[i]; f.replaced != nil && f.replaced.Equal(t) && under.allows(a.entryOf(f.term.Fn).relation) {
+			return a.simplestUnder(f.term.Args[1-slices.Index(f.term.Args, f.replaced)], under)
 		}
 	}
 	return t

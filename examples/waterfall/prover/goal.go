@@ -80,11 +80,22 @@ type Goal struct {
 	hint    *term.Term // if not nil, the goal starts with the induction that this term suggests
 	retried bool       // it is the original theorem, tried again because a proof without induction failed
 	stable  bool       // simplification cannot change it
+
+	hints     *Hints  // never nil; subgoals inherit them
+	isAdvised bool    // it got new hints
+	looping   []*rule // the rules that have been seen to loop; subgoals inherit them
+
+	// If the parent split into cases before it had rewritten all its literals, resume is the index of the first of
+	// those, and beforeSplit is the parent's clause.
+	resume      int
+	beforeSplit Clause
 	history
 }
 
 // history is what subgoals inherit from a goal, so that steps do not undo each other.
 type history struct {
+	unapplied                  *Hints   // hints whose theorems and cases have yet to be applied
+	forced                     term.Set // the forced hypotheses that have been split on
 	mayInduct                  bool
 	depth, inductions, choices int
 	// These are the calls that suggested the last induction, as they occur in its conclusion (expand) and in its
@@ -94,7 +105,7 @@ type history struct {
 }
 
 func (g *Goal) child(c Clause) *Goal {
-	child := &Goal{Clause: c, parent: g, history: g.history}
+	child := &Goal{Clause: c, parent: g, hints: g.hints, looping: g.looping, history: g.history}
 	child.depth++
 	return child
 }

@@ -1,7 +1,7 @@
 package prover
 
 import (
-	"context"
+	"slices"
 
 	"github.com/tarai/tarai/examples/waterfall/term"
 )
@@ -39,37 +39,121 @@ type Restriction struct {
 	Instances []term.Substitution
 }
 
-// An Outcome is the result of trying to prove a conjecture.
-type Outcome struct {
-	Proof          *Goal
-	Stuck          *Goal             // nil if it was proved
-	Reason         string            // why the proof ended, at Stuck or below it
-	Counterexample term.Substitution // to the conjecture, if one was found; empty if it has no variables
-}
-
-// Prove tries to prove a conjecture. It returns an error only if ctx ends.
-func (w *World) Prove(ctx context.Context, conjecture *term.Term, hints Hints) (o Outcome, err error) {
-	if conjecture.Size() >= term.MaxSize {
-		g := &Goal{Clause: Clause{conjecture}, Reason: tooLarge}
-		return Outcome{Proof: g, Stuck: g, Reason: tooLarge}, nil
+// substituted returns h with s applied to the calls that are to be expanded.
+func (h *Hints) substituted(s term.Substitution) *Hints {
+	if len(h.Expand) == 0 {
+		return h
 	}
-	try := func(g Goal) (stuck *Goal) {
-		g.Clause, o.Proof = clauseOf(conjecture), &g
-		stuck, _, err = w.prove(ctx, &g)
-		return stuck
-	}
-	induct := hints.Induct
-	if o.Stuck = try(Goal{hint: induct, history: history{mayInduct: induct != nil}}); o.Stuck != nil {
-		o.Counterexample = counterexample(ctx, conjecture, manyTrials)
-		if o.Counterexample == nil && induct == nil {
-			o.Stuck = try(Goal{retried: true, history: history{mayInduct: true}})
+	h = new(*h)
+	h.Expand = slices.Clone(h.Expand)
+	for i, x := range h.Expand {
+		if !slices.ContainsFunc(s, func(p term.Pair) bool { return term.Set(x.Free).Has(p.Old) }) {
+			h.Expand[i].Call = s.Apply(x.Call)
 		}
 	}
-	if err != nil {
-		return Outcome{}, err
+	return h
+}
+
+// allows reports whether the hints allow the step that has the given name in ACL2.
+func (a *attempt) allows(step string) bool { return !slices.Contains(a.goal.hints.DoNot, step) }
+
+// prepared returns h with its terms in the simplifier's form, and with By as one more theorem to use.
+func (w *World) prepared(h Hints, goal Clause) *Hints {
+	each := func(ts []*term.Term) (results []*term.Term) {
+		for _, t := range ts {
+			results = append(results, w.unabbreviated(t))
+		}
+		return results
 	}
-	if o.Stuck != nil {
-		o.Stuck, o.Reason = o.Stuck.checkpoint(), o.Stuck.Reason
+	h.Use, h.Cases, h.Expand, h.Later = each(h.Use), each(h.Cases), slices.Clone(h.Expand), slices.Clone(h.Later)
+	if h.By != nil {
+		h.By = w.unabbreviated(h.By)
+		_, conclusion := implicationOf(h.By)
+		s, ok := match(nil, conclusion, goal[len(goal)-1])
+		if !ok {
+			s = nil
+		}
+		h.Use = append(h.Use, s.Apply(h.By))
 	}
-	return o, nil
+	for i, x := range h.Expand {
+		h.Expand[i].Call = withConstantsFirst(w.unabbreviated(x.Call))
+	}
+	for i, later := range h.Later {
+		h.Later[i] = *w.prepared(later, goal)
+	}
+	return &h
+}
+
+// advise gives g the hints h. Its induction, or else its theorems and cases, will be g's first step.
+func (g *Goal) advise(h *Hints) *Goal {
+	g.hints, g.hint, g.isAdvised = h, h.Induct, true
+	g.mayInduct = g.mayInduct || h.Induct != nil
+	switch {
+	case len(h.Use)+len(h.Cases) == 0:
+	case h.Induct == nil:
+		g.unapplied = h
+	default:
+		g.hints = new(*h)
+		g.hints.Later = slices.Concat([]Hints{{Use: h.Use, Cases: h.Cases}}, h.Later)
+	}
+	return g
+}
+
+// applyHints is the step that assumes the theorems of a hint, and splits into its cases.
+func (a *attempt) applyHints() []plan {
+	g, h := a.goal, a.goal.unapplied
+	if h.By != nil && subsumesInstance(clauseOf(h.By), g.Clause) {
+		return []plan{{step: "by the hinted theorem"}}
+	}
+	var c Clause
+	for _, theorem := range h.Use {
+		if subsumes(clauseOf(theorem), g.Clause) {
+			return []plan{{step: "by the hinted theorem"}}
+		}
+		c = append(c, term.Negate(theorem))
+	}
+	subgoals := g.cases(append(c, g.Clause...), h.Cases...)
+	for _, sub := range subgoals {
+		sub.unapplied = nil
+	}
+	return []plan{{"apply hints", subgoals}}
+}
+
+// laterPlans returns a plan for each of the hints for subgoals, and one for all of them together. Most of them do not
+// suit the goal, so they may not lead to an induction unless they ask for one.
+func (g *Goal) laterPlans() (plans []plan) {
+	const maxSingles, maxNested = 12, 3
+	add := func(later Hints, rest []Hints) {
+		sub := g.child(g.Clause)
+		sub.mayInduct = false
+		plans = append(plans, plan{"try a hint for a subgoal", []*Goal{sub.advise(g.hints.overriddenBy(later, rest))}})
+	}
+	all := g.hints.Later
+	var merged Hints
+	for i, later := range all[:min(len(all), maxSingles)] {
+		var rest []Hints
+		if len(all) <= maxNested {
+			rest = all[i+1:]
+		}
+		add(later, rest)
+		merged.Use, merged.Expand = term.Set(merged.Use).With(later.Use...), append(merged.Expand, later.Expand...)
+		if merged.Theory == nil {
+			merged.Theory = later.Theory
+		}
+	}
+	if len(all) > maxNested && len(merged.Use) <= maxSingles {
+		add(merged, nil)
+	}
+	return plans
+}
+
+// overriddenBy returns the hints of a subgoal that has the hints later, and rest for its own subgoals.
+func (h *Hints) overriddenBy(later Hints, rest []Hints) *Hints {
+	if later.Theory == nil {
+		later.Theory = h.Theory
+	}
+	later.Expand, later.HandsOff = slices.Concat(later.Expand, h.Expand), slices.Concat(later.HandsOff, h.HandsOff)
+	later.Restrict, later.DoNot = slices.Concat(later.Restrict, h.Restrict), slices.Concat(later.DoNot, h.DoNot)
+	later.Nonlinear, later.Later = later.Nonlinear || h.Nonlinear, rest
+	return &later
 }

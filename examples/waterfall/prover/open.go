@@ -6,70 +6,160 @@ import (
 	"github.com/tarai/tarai/examples/waterfall/term"
 )
 
+// An opening is a recursive call that is being replaced with the body of its function.
+type opening struct {
+	call *term.Term
+	// While the result is being judged, no call in this clique is opened. Afterwards it is nil.
+	clique []*term.Function
+}
+
 // open expands a call to the body of its function, if that seems to make progress.
-func (a *attempt) open(call *term.Term, truthOnly bool) *term.Term {
-	f := call.Fn
-	if f.Body == nil || call.HasIf() { // split on the if first, or the body would duplicate it
+func (a *attempt) open(e *entry, call *term.Term, under relations) *term.Term {
+	switch {
+	case e.body == nil, e.role == noRole && !a.enabled(e.definitionID):
 		return call
+	case call.HasIf() && (len(a.backchain) == 0 || e.recursion != nil):
+		return call // split on the if first, or the body would duplicate it
 	}
 	s := make(term.Substitution, 0, 8)
-	for i, formal := range f.Formals {
+	for i, formal := range call.Fn.Formals {
 		s = append(s, term.Pair{Old: formal, New: call.Args[i]})
 	}
-	r := a.recursionOf(f)
-	if r == nil {
-		return a.rewriteWithin(f.Body, s, truthOnly)
+	if e.recursion == nil {
+		return a.rewriteWithin(e.body, s, under)
 	}
-	// First rewrite the body without opening any call of f, to judge the result.
-	if a.opening.Has(r.anyCall) || a.opening.Has(call) {
-		return call
+	if !a.isOpening(call) {
+		if body := a.openRecursive(e.recursion, call, e.body, s, under); body != nil {
+			return body
+		}
 	}
+	return call
+}
+
+func (a *attempt) isOpening(call *term.Term) bool {
+	return slices.ContainsFunc(a.opening, func(o opening) bool {
+		return slices.Contains(o.clique, call.Fn) || o.call.Equal(call)
+	})
+}
+
+// openRecursive returns body rewritten under s, or nil if that is no progress from call.
+func (a *attempt) openRecursive(r *recursion, call, body *term.Term, s term.Substitution, under relations) *term.Term {
+	// First rewrite the body without opening any recursive call, to judge the result.
 	mark := len(a.opening)
-	defer func() { a.opening = a.opening[:mark] }()
-	a.opening = append(a.opening, r.anyCall)
-	body := a.rewriteWithin(f.Body, s, truthOnly)
-	if !body.Calls(f) {
-		return body
+	a.opening = append(a.opening, opening{call, r.clique})
+	switch body = a.rewriteWithin(body, s, under); {
+	case !slices.ContainsFunc(r.clique, body.Calls):
+	case a.goal.expand.Has(call) || a.isProgress(r, call, body):
+		a.opening[mark].clique = nil
+		body = a.rewriteWithin(body, nil, under)
+	default:
+		body = nil
 	}
-	if !a.goal.expand.Has(call) && !a.isProgress(r, call, body) {
-		return call
-	}
-	a.opening[mark] = call
-	return a.rewriteWithin(body, nil, truthOnly)
+	a.opening = a.opening[:mark]
+	return body
 }
 
 // isProgress reports whether each recursive call in body is simpler than call, or introduces no new term into
 // the goal.
 func (a *attempt) isProgress(r *recursion, call, body *term.Term) bool {
+	before, _ := controllersSize(r, call)
 	for t := range body.Subterms {
-		if t.Fn != call.Fn {
+		if !slices.Contains(r.clique, t.Fn) || t.Size() < call.Size() && call.Contains(t) {
 			continue
 		}
 		a.spend(len(a.goal.Clause))
-		isNew := func(arg *term.Term) bool { return !arg.IsConst() && !a.goal.Clause.contains(arg) }
-		before, after, constant := 0, 0, true
-		for _, i := range r.measured {
-			before, after, constant = before+constructedSize(call.Args[i]), after+constructedSize(t.Args[i]), constant && t.Args[i].IsConst()
+		inner := r
+		if t.Fn != call.Fn {
+			inner = a.recursionOf(t.Fn)
 		}
-		if after >= before && !constant && slices.ContainsFunc(t.Args, isNew) {
+		isNew := func(arg *term.Term) bool {
+			if arg.IsConst() && (!isController(inner, t, arg) || term.Set(call.Args).Has(arg)) {
+				return false
+			}
+			return !a.goal.Clause.contains(arg) && !a.goal.beforeSplit.contains(arg)
+		}
+		after, constant := controllersSize(inner, t)
+		if after >= before && (!constant || after >= maxConstructedSize) && slices.ContainsFunc(t.Args, isNew) &&
+			!a.clause.contains(t) {
 			return false
 		}
 	}
 	return true
 }
 
-// constructedSize returns the size of t, with each constant counted as if it were built from conses or by adding
-// 1.
+func isController(r *recursion, call, arg *term.Term) bool {
+	return r != nil && slices.ContainsFunc(r.measured, func(i int) bool { return call.Args[i] == arg })
+}
+
+// controllersSize returns the size of the arguments that control the recursion of call, and reports whether they are
+// all constants.
+func controllersSize(r *recursion, call *term.Term) (size int, constant bool) {
+	if r == nil {
+		return maxConstructedSize, false
+	}
+	constant = len(r.measured) > 0
+	for _, i := range r.measured {
+		size, constant = size+constructedSize(call.Args[i]), constant && call.Args[i].IsConst()
+	}
+	return size, constant
+}
+
+const maxConstructedSize = 1 << 10
+
+// constructedSize returns the number of calls in the largest branch of t, with each constant counted as if it were
+// built from conses or by adding 1.
 func constructedSize(t *term.Term) (n int) {
-	if t.IsConst() {
+	switch {
+	case t.IsConst():
 		small, _ := t.Value.Small()
-		return t.Value.Size() + int(min(max(small, -small), 1<<10))
+		return t.Value.Size() + int(min(max(small, -small), maxConstructedSize))
+	case t.IsVar():
+		return 0
+	case t.Fn == term.If:
+		return max(constructedSize(t.Args[1]), constructedSize(t.Args[2]))
 	}
 	for _, arg := range t.Args {
 		n += constructedSize(arg)
 	}
-	if t.Fn != nil {
-		n++
+	return n + 1
+}
+
+// expandAsHinted opens call if an :expand hint asks for that, and otherwise returns nil.
+func (a *attempt) expandAsHinted(e *entry, call *term.Term, under relations) *term.Term {
+	for i := range a.goal.hints.Expand {
+		x := &a.goal.hints.Expand[i]
+		if x.Call.Fn != call.Fn || slices.Contains(a.expanding, x) || !x.matches(call) {
+			continue
+		}
+		body, s := a.bodyOf(e, call, x.With)
+		if body == nil {
+			return nil
+		}
+		a.expanding = append(a.expanding, x)
+		body = a.rewriteWithin(body, s, under)
+		a.expanding = a.expanding[:len(a.expanding)-1]
+		return body
 	}
-	return n
+	return nil
+}
+
+func (x *Expansion) matches(call *term.Term) bool {
+	s, ok := match(nil, x.Call, call)
+	return ok && !slices.ContainsFunc(s, func(p term.Pair) bool { return !p.Old.Equal(p.New) && !term.Set(x.Free).Has(p.Old) })
+}
+
+// bodyOf returns a body that equals call under a substitution, or nil. The body is from the rule with the given name,
+// or else from the latest definition, whether or not that is enabled.
+func (a *attempt) bodyOf(e *entry, call *term.Term, name string) (*term.Term, term.Substitution) {
+	for _, r := range slices.Backward(e.rewrites) {
+		if r.relation != 0 || r.spec.Name != name && (name != "" || r.spec.Class != ClassDefinition) {
+			continue
+		}
+		if s, ok := match(nil, r.left, call); ok {
+			if s, ok = a.relieve(r, s); ok {
+				return r.right, s
+			}
+		}
+	}
+	return e.body, term.Pairs(call.Fn.Formals, call.Args)
 }

@@ -12,48 +12,189 @@ import (
 // already be rewritten. If truthOnly is true, the result need only be nil exactly when t is nil, as in ACL2's
 // iff context.
 func (a *attempt) rewrite(t *term.Term, s term.Substitution, truthOnly bool) *term.Term {
-	switch t.Fn {
-	case nil:
-		if value := s.Lookup(t); value != nil {
-			t = value
-		}
-		return a.simplifyByFacts(t, truthOnly)
-	case term.If:
-		return a.rewriteIf(t, s, truthOnly)
-	}
-	args := make([]*term.Term, 0, 8)
-	for _, arg := range t.Args {
-		args = append(args, a.rewrite(arg, s, t.Fn == term.Not))
-	}
-	if value := a.evaluate(t.Fn, args); value != nil {
-		return a.simplifyByFacts(value, truthOnly)
-	}
-	// This is the most common simplification, so it is done before the call is allocated.
-	if t.Fn == term.Car && args[0].Fn == term.Cons {
-		return a.simplifyByFacts(args[0].Args[0], truthOnly)
-	} else if t.Fn == term.Cdr && args[0].Fn == term.Cons {
-		return a.simplifyByFacts(args[0].Args[1], truthOnly)
-	}
-	return a.rewriteCall(t.With(args...), truthOnly)
+	return a.rewriteWithin(t, s, a.underIffIf(truthOnly))
 }
 
-// rewriteWithin is like rewrite, for the body of a definition or a part of a rule. It counts towards maxNesting.
-func (a *attempt) rewriteWithin(t *term.Term, s term.Substitution, truthOnly bool) *term.Term {
-	if a.nesting++; a.nesting > maxNesting {
-		panic(givenUp("rewriting goes too deep, so a rule may loop"))
+func (a *attempt) underIffIf(truthOnly bool) relations {
+	if truthOnly {
+		return a.underIff()
 	}
-	t = a.rewrite(t, s, truthOnly)
-	a.nesting--
-	return t
+	return 0
 }
 
 // rewriteOf rewrites a call of f whose arguments are already rewritten.
 func (a *attempt) rewriteOf(f *term.Function, args ...*term.Term) *term.Term {
-	return a.rewriteWithin(f.Of(f.Formals...), term.Pairs(f.Formals, args), false)
+	a.enter()
+	t := a.rewriteCall(a.entryOf(f), f, nil, args, 0)
+	a.nesting--
+	return t
+}
+
+func (a *attempt) enter() {
+	if a.nesting++; a.nesting > maxNesting {
+		panic(givenUp("rewriting goes too deep, so a rule may loop"))
+	}
+}
+
+// rewriteWithin rewrites a literal, the body of a definition or a part of a rule. It counts towards maxNesting.
+func (a *attempt) rewriteWithin(t *term.Term, s term.Substitution, under relations) *term.Term {
+	outer := a.frame
+	a.enter()
+	a.serial++
+	a.frame = a.serial
+	t = a.rewriteUnder(t, s, under)
+	a.frame = outer
+	a.nesting--
+	return t
+}
+
+// A memo is the result of rewriting a subterm. A let is written out by sharing its value among its uses, so without
+// memos, nested lets would take exponential time.
+type memo struct {
+	term, result *term.Term
+	under        relations
+	frame        uint32 // the call of rewriteWithin
+	facts        int    // how many facts there were
+	serial       uint32 // of the last of them
+}
+
+const memoCount, minMemoSize = 256, 10
+
+func (a *attempt) lastSerial(facts int) uint32 {
+	if facts == 0 {
+		return 0
+	}
+	return a.facts[facts-1].serial
+}
+
+func (a *attempt) rewriteUnder(t *term.Term, s term.Substitution, under relations) *term.Term {
+	if t.Size() < minMemoSize {
+		return a.rewriteAfresh(t, s, under)
+	}
+	m := &a.memos[t.Hash()%memoCount]
+	if m.term == t && m.frame == a.frame && under.allows(m.under) && m.facts <= len(a.facts) &&
+		a.lastSerial(m.facts) == m.serial && (m.facts == len(a.facts) && m.under == under || !m.result.HasIf()) {
+		return a.simplestUnder(m.result, under)
+	}
+	result := a.rewriteAfresh(t, s, under)
+	*m = memo{t, result, under, a.frame, len(a.facts), a.lastSerial(len(a.facts))}
+	return result
+}
+
+func (a *attempt) rewriteAfresh(t *term.Term, s term.Substitution, under relations) *term.Term {
+	switch t.Fn {
+	case nil:
+		return a.rewriteLeaf(t, s, under)
+	case term.If:
+		return a.rewriteIf(t, s, under)
+	}
+	e := a.entryOf(t.Fn)
+	switch e.role {
+	case roleSyntax:
+		return term.T
+	case roleHide:
+		return a.rewriteHide(e, s.Apply(t), under)
+	case roleDoubleRewrite:
+		return a.rewriteWithin(a.rewriteUnder(t.Args[0], s, under), nil, under)
+	default:
+	}
+	args := make([]*term.Term, 0, 8)
+	for i, arg := range t.Args {
+		args = append(args, a.rewriteUnder(arg, s, a.relationsOfArg(e, i, under)))
+	}
+	return a.rewriteCall(e, t.Fn, t, args, under)
+}
+
+func (a *attempt) rewriteLeaf(t *term.Term, s term.Substitution, under relations) *term.Term {
+	if t.IsVar() {
+		if value := s.Lookup(t); value != nil {
+			t = value
+		}
+	}
+	// The value was rewritten where fewer relations may have been allowed.
+	if t = a.simplestUnder(t, under); under != 0 && t.Fn != nil && !a.isKept(t) {
+		if rewritten := a.applyRules(a.entryOf(t.Fn), t, under, true); rewritten != nil {
+			return rewritten
+		}
+	}
+	return t
+}
+
+func (a *attempt) rewriteHide(e *entry, t *term.Term, under relations) *term.Term {
+	if rewritten := a.expandAsHinted(e, t, under); rewritten != nil {
+		return rewritten
+	} else if rewritten = a.applyRules(e, t, under, false); rewritten != nil {
+		return rewritten
+	}
+	return a.simplestUnder(t, under)
+}
+
+// isKept reports whether the call t is to stay as it is, once its arguments have been rewritten.
+func (a *attempt) isKept(t *term.Term) bool {
+	return a.goal.keep.Has(t) || slices.Contains(a.goal.hints.HandsOff, t.Fn)
+}
+
+// rewriteCall rewrites the call of f on args, which are already rewritten. If old is not nil, it is a call of f that
+// may have the same arguments.
+func (a *attempt) rewriteCall(e *entry, f *term.Function, old *term.Term, args []*term.Term, under relations) *term.Term {
+	// These are the most common simplifications, so they are done before the call is allocated.
+	switch value := a.evaluate(e, args); {
+	case value != nil:
+		return a.simplestUnder(value, under)
+	case f == term.Car && args[0].Fn == term.Cons:
+		return a.simplestUnder(args[0].Args[0], under)
+	case f == term.Cdr && args[0].Fn == term.Cons:
+		return a.simplestUnder(args[0].Args[1], under)
+	}
+	t := old
+	if t == nil || !slices.Equal(args, t.Args) {
+		t = f.Of(args...)
+	}
+	if t.Size() >= term.MaxSize {
+		panic(givenUp("a term grows too large"))
+	}
+	if isArithmetic(t) {
+		return a.rewriteSum(e, t, under)
+	}
+	if known := a.simplestUnder(t, under); known != t || a.isKept(t) {
+		return known
+	} else if rewritten := a.expandAsHinted(e, t, under); rewritten != nil {
+		return rewritten
+	}
+	if rewritten := a.applyRules(e, t, under, false); rewritten != nil {
+		return rewritten
+	}
+	switch {
+	case f == term.Equal:
+		return a.rewriteNormalized(t, a.rewriteEqual(t), under)
+	case f == term.Less:
+		return a.rewriteNormalized(t, a.rewriteLess(t), under)
+	case f == term.Not && under.allows(iffRelation):
+		return term.Negate(t.Args[0])
+	}
+	return a.open(e, t, under)
+}
+
+// rewriteSum rewrites a call of an arithmetic primitive. Rules come first, since they expect ACL2's normal form.
+func (a *attempt) rewriteSum(e *entry, t *term.Term, under relations) *term.Term {
+	if rewritten := a.applyRules(e, t, under, false); rewritten != nil {
+		return rewritten
+	}
+	return a.simplestUnder(a.rewriteNormalized(t, a.rewriteArithmetic(t), under), under)
+}
+
+// rewriteNormalized gives the rules, which have failed on t, a chance at its normal form.
+func (a *attempt) rewriteNormalized(t, normal *term.Term, under relations) *term.Term {
+	if normal.Fn == t.Fn && !normal.Equal(t) || isArithmetic(normal) && normal.Fn != t.Fn {
+		if rewritten := a.applyRules(a.entryOf(normal.Fn), normal, under, false); rewritten != nil {
+			return rewritten
+		}
+	}
+	return normal
 }
 
 // evaluate returns the value of a call on constants, or nil.
-func (a *attempt) evaluate(f *term.Function, args []*term.Term) *term.Term {
+func (a *attempt) evaluate(e *entry, args []*term.Term) *term.Term {
 	values := make([]lisp.Value, 0, 8)
 	for _, arg := range args {
 		if !arg.IsConst() {
@@ -61,9 +202,16 @@ func (a *attempt) evaluate(f *term.Function, args []*term.Term) *term.Term {
 		}
 		values = append(values, arg.Value)
 	}
-	v, ok := f.Call(a.ctx, math.MaxInt64, values...)
+	if e.function == nil || e.body != nil && e.role == noRole && !a.enabled(e.executableID) {
+		return nil
+	}
+	fuel, costOfFailure := int64(math.MaxInt64), maxSteps/3
+	if e.mayNotEvaluate {
+		fuel, costOfFailure = 10_000, 100
+	}
+	v, ok := e.function.Call(a.ctx, fuel, values...)
 	if !ok {
-		a.spend(maxSteps / 3) // the failed evaluation may have taken long
+		a.spend(costOfFailure)
 		return nil
 	}
 	// Arithmetic on large integers takes time and memory, and a primitive does not check for abort.
@@ -75,44 +223,16 @@ func (a *attempt) evaluate(f *term.Function, args []*term.Term) *term.Term {
 	return term.Const(v)
 }
 
-func (a *attempt) rewriteCall(t *term.Term, truthOnly bool) *term.Term {
-	if t.Size() >= term.MaxSize {
-		panic(givenUp("a term grows too large"))
-	}
-	if isArithmetic(t) {
-		if t = a.number(a.polynomialOf(t)); !isArithmetic(t) {
-			return a.simplifyByFacts(t, truthOnly)
-		}
-	}
-	if known := a.simplifyByFacts(t, truthOnly); known != t || a.goal.keep.Has(t) {
-		return known
-	}
-	if rewritten := a.applyRules(t, truthOnly); rewritten != nil {
-		return rewritten
-	}
-	switch t.Fn {
-	case term.Equal:
-		return a.rewriteEqual(t)
-	case term.Less:
-		return a.rewriteLess(t)
-	case term.Not:
-		if truthOnly {
-			return term.Negate(t.Args[0])
-		}
-		return t
-	}
-	return a.open(t, truthOnly)
-}
-
-func (a *attempt) rewriteIf(t *term.Term, s term.Substitution, truthOnly bool) *term.Term {
-	test, yes, no := a.rewrite(t.Args[0], s, true), t.Args[1], t.Args[2]
+func (a *attempt) rewriteIf(t *term.Term, s term.Substitution, under relations) *term.Term {
+	test, yes, no := a.rewriteUnder(t.Args[0], s, a.underIff()), t.Args[1], t.Args[2]
+	truthOnly := under.allows(iffRelation)
 	if truthOnly {
 		_, yes, no = branches(t, true)
 	}
 	branch := func(t *term.Term, truth bool) (rewritten *term.Term) {
 		mark := len(a.facts)
 		if a.assume(test, truth) {
-			rewritten = a.rewrite(t, s, truthOnly)
+			rewritten = a.rewriteUnder(t, s, under)
 		}
 		a.facts = a.facts[:mark]
 		return rewritten
@@ -124,8 +244,6 @@ func (a *attempt) rewriteIf(t *term.Term, s term.Substitution, truthOnly bool) *
 		return no
 	case no == nil:
 		return yes
-	case slices.Equal(t.Args, []*term.Term{test, yes, no}):
-		return t
 	default:
 		return a.makeIf(test, yes, no, truthOnly)
 	}
@@ -138,6 +256,8 @@ func (a *attempt) makeIf(test, yes, no *term.Term, truthOnly bool) *term.Term {
 	case test.IsConst() || yes.Equal(no):
 		return yes
 	case yes == term.T && no == term.Nil && (truthOnly || a.typesOf(test).Within(term.TypeBoolean)):
+		return test
+	case no == term.Nil && yes.Equal(test):
 		return test
 	case yes == term.Nil && no == term.T:
 		return term.Not.Of(test)

@@ -1,6 +1,7 @@
 package prover
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/tarai/tarai/examples/waterfall/lisp"
@@ -26,14 +27,20 @@ type Rule struct {
 type LoopStop struct{ Old, New *term.Term }
 
 // A rule is one of the implications in a Rule's formula. A rewrite rule replaces left with right if its hypotheses
-// hold. In a linear lemma, left is the trigger term, and right is the inequality.
+// hold. In a linear lemma or a forward-chaining rule, left is the trigger term, and right is the conclusion.
 type rule struct {
 	spec        *Rule
 	id          runeID
 	hyps        []*term.Term
+	conditions  []condition // the hypotheses, prepared for relieve
 	left, right *term.Term
-	truthOnly   bool // the sides are equivalent under iff, but may not be equal
-	permutes    bool // the rule could undo itself, so it applies only if it gives a lesser term
+
+	relation  relations  // the equivalence between the sides of a rewrite rule; 0 for equal
+	stops     []LoopStop // set if the rule could undo itself
+	recursion *recursion // set in a :definition rule that is recursive
+
+	types  term.Types // of a :type-prescription rule: left has one of these types, or equals one of equals
+	equals []*term.Term
 }
 
 // Making a rule cannot be interrupted, so no rule is made from a claim that is too large ever to apply.
@@ -44,50 +51,116 @@ const maxRuleHyps, maxRuleSize = 100, 10_000
 func (w *World) AddRule(r Rule) (*World, error) {
 	w = new(*w)
 	w.addRune(r.Rune)
-	if r.Class == ClassRewrite || r.Class == ClassLinear {
-		w.learn(&r, nil, r.Formula)
+	if r.Formula.Size() >= term.MaxSize {
+		return w, nil
+	}
+	spec, formula := &r, w.unabbreviated(r.Formula)
+	switch r.Class {
+	case ClassRewrite:
+		eachImplication(nil, formula, func(hyps []*term.Term, t *term.Term) { w.addRewrite(spec, hyps, t) })
+	case ClassLinear:
+		eachImplication(nil, formula, func(hyps []*term.Term, t *term.Term) { w.addLinearLemma(spec, hyps, t) })
+	case ClassDefinition:
+		return w, w.addDefinitionRule(spec, formula)
+	case ClassTypePrescription:
+		w.addTypePrescription(spec, formula)
+	case ClassCompoundRecognizer:
+		return w, w.addRecognizer(spec, formula)
+	case ClassForwardChaining:
+		w.addForwardRule(spec, formula)
+	case ClassEquivalence:
+		return w, w.addEquivalence(formula)
+	case ClassRefinement:
+		return w, w.addRefinement(formula)
+	case ClassCongruence:
+		return w, w.addCongruence(spec, formula)
+	case ClassElim:
+		return w, w.addElim(spec, formula)
+	case ClassInduction:
+		return w, w.addInduction(spec)
+	case ClassGeneralize:
+		w.generalizers = extended(w.generalizers, w.newRule(spec, nil, nil, formula))
+	case ClassExecutable:
 	}
 	return w, nil
 }
 
 func (w *World) newRule(spec *Rule, hyps []*term.Term, left, right *term.Term) *rule {
-	return &rule{spec: spec, id: spec.id(), hyps: hyps, left: left, right: right}
+	r := &rule{spec: spec, id: spec.id(), hyps: hyps, left: left, right: right}
+	for i, hyp := range hyps {
+		limit := noLimit
+		if limits := spec.BackchainLimits; len(limits) > 0 && limits[min(i, len(limits)-1)] >= 0 {
+			limit = limits[min(i, len(limits)-1)]
+		}
+		r.conditions = w.appendConditions(r.conditions, hyp, limit)
+	}
+	return r
 }
 
-func (w *World) learn(spec *Rule, hyps []*term.Term, t *term.Term) {
-	given := func(more ...*term.Term) []*term.Term { return slices.Concat(hyps, more) }
-	atom, positive := t.Atom()
-	r := w.newRule(spec, hyps, atom, term.Bool(positive))
-	r.truthOnly = positive
-	switch {
+// eachImplication calls fn on implications, with no if at the top of their conclusions, that together say that hyps
+// imply t.
+func eachImplication(hyps []*term.Term, t *term.Term, fn func(hyps []*term.Term, conclusion *term.Term)) {
+	switch atom, positive := t.Atom(); {
 	case atom.Fn == nil, len(hyps) > maxRuleHyps, atom.Fn != term.If && atom.Size() > maxRuleSize:
-		return
-	case atom.Fn == term.If && positive && atom.Args[2] == term.Nil:
-		w.learn(spec, hyps, atom.Args[0])
-		w.learn(spec, hyps, atom.Args[1])
-		return
-	case atom.Fn == term.If:
+	case atom.Fn != term.If:
+		fn(hyps, t)
+	case positive && atom.Args[2] == term.Nil:
+		eachImplication(hyps, atom.Args[0], fn)
+		eachImplication(hyps, atom.Args[1], fn)
+	default:
 		test, yes, no := branches(atom, positive)
-		w.learn(spec, given(conjuncts(test)...), yes)
-		w.learn(spec, given(term.Negate(test)), no)
-		return
-	case atom.Fn == term.Less:
-		w.addLinearLemma(spec, hyps, t)
-	case positive && (atom.Fn == term.Equal || atom.Fn == w.Function("iff")) && atom.Args[0].Fn != nil:
-		r.left, r.right, r.truthOnly = atom.Args[0], atom.Args[1], atom.Fn != term.Equal
-		if isArithmetic(r.left) && isArithmetic(r.right) && sameSum(r.left, r.right) {
-			return // the simplifier already knows this, and has its own normal form
-		}
+		eachImplication(slices.Concat(hyps, conjuncts(test)), yes, fn)
+		eachImplication(extended(hyps, term.Negate(test)), no, fn)
 	}
-	r.left = withConstantsFirst(r.left)
-	_, forth := term.Substitution{}.Match(r.left, r.right)
-	_, back := term.Substitution{}.Match(r.right, r.left)
-	r.permutes = forth && back
-	e := w.edit(r.left.Fn)
+}
+
+// implicationOf returns the hypotheses and the conclusion of t.
+func implicationOf(t *term.Term) (hyps []*term.Term, conclusion *term.Term) {
+	for t.Fn == term.If && t.Args[2] == term.T {
+		hyps, t = appendConjuncts(hyps, t.Args[0]), term.And(conjuncts(t.Args[1])...)
+	}
+	return hyps, t
+}
+
+func (w *World) addRewrite(spec *Rule, hyps []*term.Term, conclusion *term.Term) {
+	atom, positive := conclusion.Atom()
+	left, right, relation := atom, term.Bool(positive), relations(0)
+	switch {
+	case positive && w.isEquivalence(atom.Fn) && atom.Args[0].Fn != nil && atom.Args[0].Fn != term.If:
+		left, right, relation = atom.Args[0], atom.Args[1], w.entryOf(atom.Fn).relation
+	case positive:
+		relation = iffRelation
+	}
+	if left.Fn == term.Not && left.Args[0].Fn != nil && relation&^iffRelation == 0 {
+		left, right, relation = left.Args[0], term.Negate(right), iffRelation
+	}
+	if atom.Fn == term.Less {
+		w.addLinearLemma(spec, hyps, conclusion)
+	}
+	left = withConstantsFirst(left)
+	if left.Fn == nil || left.Equal(right) || isArithmetic(left) && isArithmetic(right) && sameSum(left, right) {
+		return // the simplifier already knows this, and has its own normal form
+	}
+	r := w.newRule(spec, hyps, left, right)
+	if r.relation, r.stops = relation, spec.LoopStopper; r.stops == nil {
+		r.stops = loopStopsOf(left, right)
+	}
+	e := w.edit(left.Fn)
 	e.rewrites = extended(e.rewrites, r)
 }
 
-// withConstantsFirst turns (+ n 1) into (+ 1 n), as the simplifier does, so that a rule can match.
+// loopStopsOf returns the variables that a rule exchanges, if its sides differ in nothing else.
+func loopStopsOf(left, right *term.Term) (stops []LoopStop) {
+	renaming, forth := term.Substitution{}.Match(left, right)
+	if _, back := (term.Substitution{}).Match(right, left); forth && back {
+		for _, p := range renaming {
+			stops = append(stops, LoopStop(p))
+		}
+	}
+	return stops
+}
+
+// withConstantsFirst turns (+ n 1) into (+ 1 n), and (- 1) into -1, as the simplifier does.
 func withConstantsFirst(t *term.Term) *term.Term {
 	args := make([]*term.Term, len(t.Args))
 	for i, arg := range t.Args {
@@ -102,98 +175,76 @@ func withConstantsFirst(t *term.Term) *term.Term {
 	return t.With(args...)
 }
 
-// applyRules returns t rewritten by the newest rule that applies, or nil.
-func (a *attempt) applyRules(t *term.Term, truthOnly bool) *term.Term {
-	for _, r := range slices.Backward(a.entryOf(t.Fn).rewrites) {
-		a.spend(1)
-		s, ok := match(make(term.Substitution, 0, 8), r.left, t)
-		if !ok || !a.enabled(r.id) || r.truthOnly && !truthOnly && !a.typesOf(t).Within(term.TypeBoolean) {
-			continue
+func (w *World) addDefinitionRule(spec *Rule, formula *term.Term) error {
+	hyps, conclusion := implicationOf(formula)
+	if !w.isEquivalence(conclusion.Fn) || conclusion.Args[0].Fn == nil {
+		return errors.New("a :definition rule must conclude that a call is equivalent to a body")
+	}
+	call, body := conclusion.Args[0], conclusion.Args[1]
+	r := w.newRule(spec, hyps, call, body)
+	r.relation = w.entryOf(conclusion.Fn).relation
+	clique := []*term.Function{call.Fn}
+	if original := w.recursionOf(call.Fn); original != nil {
+		clique = original.clique
+	}
+	if slices.ContainsFunc(clique, body.Calls) {
+		r.recursion = &recursion{clique: clique, measured: controllersOf(spec, call, body)}
+	}
+	e := w.edit(call.Fn)
+	e.rewrites = extended(e.rewrites, r)
+	return nil
+}
+
+// controllersOf returns the arguments that control the recursion of a :definition rule. By default, that is the first
+// argument that is tested, and that every recursive call changes.
+func controllersOf(spec *Rule, call, body *term.Term) (controllers []int) {
+	for i, arg := range call.Args {
+		isTested, isKept := false, false
+		for t := range body.Subterms {
+			isTested = isTested || t.Fn == term.If && t.Args[0].Contains(arg)
+			isKept = isKept || t.Fn == call.Fn && t.Args[i].Equal(arg)
 		}
-		if r.permutes && term.Compare(s.Apply(r.right), t) >= 0 {
-			continue
+		if spec.Controllers == nil && isTested && !isKept {
+			return []int{i}
+		} else if i < len(spec.Controllers) && spec.Controllers[i] {
+			controllers = append(controllers, i)
 		}
-		if s, ok = a.relieve(r, slices.Clone(s)); !ok {
-			continue
+	}
+	return controllers
+}
+
+// addElim stores a rule (equal (constructor (destructor x) ...) x) under each of its destructors.
+func (w *World) addElim(spec *Rule, formula *term.Term) error {
+	hyps, conclusion := implicationOf(formula)
+	if !w.isEquivalence(conclusion.Fn) || !conclusion.Args[1].IsVar() {
+		return errors.New("an :elim rule must conclude that a term is equivalent to a variable")
+	}
+	if conclusion.Fn != term.Equal {
+		return nil // elimination substitutes everywhere, which only an equality allows
+	}
+	r := w.newRule(spec, hyps, conclusion.Args[0], conclusion.Args[1])
+	for t := range r.left.Subterms {
+		if term.Set(t.Args).Has(r.right) && areDistinctVars(t.Args) && !slices.Contains(w.entryOf(t.Fn).elims, r) {
+			e := w.edit(t.Fn)
+			e.elims = extended(e.elims, r)
 		}
-		right := a.rewriteWithin(r.right, s, truthOnly || r.truthOnly)
-		if r.truthOnly && !truthOnly {
-			return a.makeIf(right, term.T, term.Nil, false)
-		}
-		return right
 	}
 	return nil
 }
 
-// match is like Substitution.Match, but also tries an equality with its sides swapped.
-func match(s term.Substitution, pattern, t *term.Term) (term.Substitution, bool) {
-	extended, ok := s.Match(pattern, t)
-	if !ok && pattern.Fn == term.Equal && t.Fn == term.Equal {
-		if extended, ok = s.Match(pattern.Args[0], t.Args[1]); ok {
-			return extended.Match(pattern.Args[1], t.Args[0])
-		}
-	}
-	return extended, ok
+func areDistinctVars(ts []*term.Term) bool {
+	return !slices.ContainsFunc(ts, func(t *term.Term) bool { return !t.IsVar() }) && len(term.Vars(ts...)) == len(ts)
 }
 
-// relieve proves the hypotheses of r under s, and returns s with the free variables bound.
-func (a *attempt) relieve(r *rule, s term.Substitution) (term.Substitution, bool) {
-	return a.relieveAll(r.hyps, s)
-}
-
-// relieveAll proves the hypotheses hyps under s. It binds free variables, which s lacks, by matching a hypothesis
-// against the facts.
-func (a *attempt) relieveAll(hyps []*term.Term, s term.Substitution) (term.Substitution, bool) {
-	if len(hyps) == 0 {
-		return s, true
+func (w *World) addInduction(spec *Rule) error {
+	if spec.Pattern == nil || spec.Pattern.Fn == nil || spec.Scheme == nil {
+		return errors.New("an :induction rule needs a :pattern that is a call, and a :scheme")
 	}
-	hyp := hyps[0]
-	if isBound(hyp, s) {
-		if !a.holds(hyp, s) {
-			return nil, false
-		}
-		return a.relieveAll(hyps[1:], s)
+	var hyps []*term.Term
+	if spec.Condition != nil {
+		hyps = conjuncts(w.unabbreviated(spec.Condition))
 	}
-	if hyp.Fn == term.Equal && hyp.Args[0].IsVar() && isBound(hyp.Args[1], s) {
-		return a.relieveAll(hyps[1:], append(s, term.Pair{Old: hyp.Args[0], New: a.rewriteWithin(hyp.Args[1], s, false)}))
-	}
-	atom, positive := hyp.Atom()
-	for _, f := range slices.Backward(a.facts) {
-		if a.spend(1); !f.says(positive) {
-			continue
-		}
-		if extended, ok := match(s, atom, f.term); ok {
-			if extended, ok = a.relieveAll(hyps[1:], extended); ok {
-				return extended, true
-			}
-		}
-	}
-	return nil, false
-}
-
-func isBound(t *term.Term, s term.Substitution) bool {
-	if t.IsVar() {
-		return s.Lookup(t) != nil
-	}
-	return !slices.ContainsFunc(t.Args, func(arg *term.Term) bool { return !isBound(arg, s) })
-}
-
-// holds tries to prove one hypothesis by rewriting (backchaining). It gives up if the backchaining seems to
-// loop.
-func (a *attempt) holds(hyp *term.Term, s term.Substitution) bool {
-	const maxChain = 6
-	instance := s.Apply(hyp)
-	if truth, known := a.truthOf(instance); known {
-		return truth
-	}
-	atom, _ := instance.Atom()
-	if len(a.backchain) == maxChain || slices.ContainsFunc(a.backchain, func(outer *term.Term) bool {
-		return outer.Equal(atom) || outer.Fn == atom.Fn && outer.Size() < atom.Size()
-	}) {
-		return false
-	}
-	a.backchain = append(a.backchain, atom)
-	result := a.rewriteWithin(hyp, s, true)
-	a.backchain = a.backchain[:len(a.backchain)-1]
-	return result == term.T
+	e := w.edit(spec.Pattern.Fn)
+	e.inductions = extended(e.inductions, w.newRule(spec, hyps, spec.Pattern, spec.Scheme))
+	return nil
 }

@@ -11,32 +11,74 @@ import (
 func (a *attempt) simplify() []plan {
 	g := a.goal
 	for {
-		cases := a.simplified(a.substituted(g.Clause))
+		c := a.substituted(g.Clause)
+		if len(c) != len(g.Clause) {
+			g.resume = 0
+		}
+		cases, unvisited := a.simplifiedWithoutLoops(c, g.resume)
 		if len(cases) != 1 || !g.repeats(cases[0]) {
 			subgoals := make([]*Goal, len(cases))
 			for i, c := range cases {
-				subgoals[i] = g.child(c)
+				if subgoals[i] = g.child(c); unvisited > 0 {
+					subgoals[i].resume, subgoals[i].beforeSplit = len(c)-unvisited, g.Clause
+				}
 			}
 			return []plan{{"simplify", subgoals}}
 		}
-		if g.expand == nil {
-			break
+		if g.resume > 0 {
+			g.resume, g.beforeSplit = 0, nil
+		} else if g.expand != nil {
+			g.expand, g.keep = nil, nil // the induction is set up, so its calls need no more special treatment
+		} else {
+			return a.settle()
 		}
-		g.expand, g.keep = nil, nil // the induction is set up, so its calls need no more special treatment
 	}
-	if a.assumeFalse(g.Clause, -1) {
-		if equality := a.impliedEquality(); equality != nil {
-			return a.single("simplify", append(Clause{term.Negate(equality)}, g.Clause...))
+}
+
+// settle makes the simplifications that are worthwhile only once rewriting has finished.
+func (a *attempt) settle() []plan {
+	g := a.goal
+	if !a.assumeFalse(g.Clause, -1) || a.contradictory() {
+		return []plan{{step: "simplify"}}
+	}
+	if equality := a.impliedEquality(); equality != nil {
+		return a.single("simplify", append(Clause{term.Negate(equality)}, g.Clause...))
+	}
+	const maxForced = 8
+	for _, hyp := range a.forced {
+		if _, known := a.truthOf(hyp); !known && len(g.forced) < maxForced && !g.forced.Has(hyp) {
+			g.forced = extended(g.forced, hyp)
+			return []plan{{"force " + hyp.Brief(), g.cases(g.Clause, hyp)}}
+		}
+	}
+	// An equality between two predicates says that each implies the other.
+	for i, literal := range g.Clause {
+		if literal.Fn == term.Equal && literal.Args[0].Fn != nil && literal.Args[1].Fn != nil &&
+			(a.typesOf(literal.Args[0]) | a.typesOf(literal.Args[1])).Within(term.TypeBoolean) {
+			p, q, rest := literal.Args[0], literal.Args[1], g.Clause.without(i)
+			return []plan{{"simplify", []*Goal{
+				g.child(slices.Concat(rest, Clause{term.Negate(p), q})), g.child(slices.Concat(rest, Clause{term.Negate(q), p})),
+			}}}
 		}
 	}
 	return nil
 }
 
+// cases returns the subgoals of g that prove c by cases: one for each of tests, and one in which all are false.
+func (g *Goal) cases(c Clause, tests ...*term.Term) (subgoals []*Goal) {
+	for _, test := range tests {
+		subgoals = append(subgoals, g.child(slices.Concat(Clause{term.Negate(test)}, c)))
+	}
+	return append(subgoals, g.child(slices.Concat(tests, c)))
+}
+
 // repeats reports whether c is the clause of g, or of a goal that was simplified to g.
 func (g *Goal) repeats(c Clause) bool {
-	for p := g; p != nil && p.inductions == g.inductions; p = p.parent {
+	for p := g; p != nil && p.inductions == g.inductions && p.unapplied == nil; p = p.parent {
 		if p.Clause.equal(c) {
 			return true
+		} else if p.isAdvised {
+			break
 		}
 	}
 	return false
@@ -45,26 +87,46 @@ func (g *Goal) repeats(c Clause) bool {
 // substituted eliminates each hypothesis that gives the value of a variable, by substituting that value.
 func (a *attempt) substituted(c Clause) Clause {
 	for i := 0; i < len(c); i++ {
-		var s term.Substitution
-		switch atom, positive := c[i].Atom(); {
-		case positive && atom.IsVar():
-			s = term.Substitution{{Old: atom, New: term.Nil}}
-		case !positive && atom.Fn == term.Equal:
-			for k, side := range atom.Args {
-				if other := atom.Args[1-k]; s == nil && side.IsVar() && !other.Contains(side) {
-					s = term.Substitution{{Old: side, New: other}}
-				}
-			}
-		}
-		if s != nil {
-			c, i = s.ApplyAll(c.without(i)), -1
+		if rest, s := a.withoutVariable(c, i); s != nil {
+			c, i = rest, -1
 			a.checkSize(c)
-			if g := a.goal; g.expand != nil {
+			g := a.goal
+			if g.expand != nil {
 				g.expand, g.keep = s.ApplyAll(g.expand), s.ApplyAll(g.keep)
 			}
+			g.hints = g.hints.substituted(s)
 		}
 	}
 	return c
+}
+
+// withoutVariable returns c without literal i, if that literal lets a substitution eliminate a variable.
+func (a *attempt) withoutVariable(c Clause, i int) (Clause, term.Substitution) {
+	atom, positive := c[i].Atom()
+	if positive && atom.IsVar() {
+		s := term.Substitution{{Old: atom, New: term.Nil}}
+		return s.ApplyAll(c.without(i)), s
+	}
+	if positive || !a.isEquivalence(atom.Fn) {
+		return nil, nil
+	}
+	for k, v := range atom.Args {
+		value := atom.Args[1-k]
+		if !v.IsVar() || value.Contains(v) {
+			continue
+		}
+		rest, s := c.without(i), term.Substitution{{Old: v, New: value}}
+		if atom.Fn == term.Equal {
+			return s.ApplyAll(rest), s
+		}
+		for n, literal := range rest {
+			rest[n] = a.replaceUnder(literal, v, value, atom.Fn)
+		}
+		if !rest.contains(v) {
+			return rest, s
+		}
+	}
+	return nil, nil
 }
 
 const tooLarge = "a subgoal is too large"
@@ -80,20 +142,38 @@ func (a *attempt) checkSize(c Clause) {
 	}
 }
 
-// simplified rewrites each literal of c with the other literals assumed false, and returns the resulting
-// clauses. It stops at the first literal that splits into cases.
-func (a *attempt) simplified(c Clause) []Clause {
+// simplifiedWithoutLoops is like simplified. If a rule loops, it starts again without that rule.
+func (a *attempt) simplifiedWithoutLoops(c Clause, first int) (cases []Clause, unvisited int) {
+	defer catch(func(reason string) {
+		const maxLooping = 3
+		g, r := a.goal, a.loopingRule()
+		if r == nil || len(g.looping) == maxLooping {
+			panic(givenUp(reason))
+		}
+		g.looping = extended(g.looping, r)
+		a.steps /= 2
+		a.simplifier = simplifier{serial: a.serial, memos: a.memos}
+		a.facts, a.inLemma = a.facts[:0], false
+		cases, unvisited = a.simplifiedWithoutLoops(c, first)
+	})
+	return a.simplified(c, first)
+}
+
+// simplified rewrites each literal of c, from the given index on, with the other literals assumed false. It returns
+// the resulting clauses. It stops at the first literal that splits into cases, and returns how many literals at the
+// end of each case it has not visited.
+func (a *attempt) simplified(c Clause, first int) (_ []Clause, unvisited int) {
 	a.checkSize(c)
-	if a.facts = a.facts[:0]; slices.ContainsFunc(c, (*term.Term).HasIf) {
-		return a.split(c)
+	c, a.forced = slices.Clone(c), nil
+	for _, literal := range c {
+		a.activate(literal, 0)
 	}
-	c = slices.Clone(c)
-	for i := 0; i < len(c); i++ {
-		if !a.assumeFalse(c, i) {
-			return nil
+	for i := first; i < len(c); i++ {
+		if a.clause = c; !a.assumeFalse(c, i) {
+			return nil, 0
 		}
 		literal := a.rewrite(c[i], nil, true)
-		if !literal.IsConst() && literal.Equal(c[i]) {
+		if !literal.IsConst() && !literal.HasIf() && literal.Equal(c[i]) {
 			continue
 		}
 		a.checkSize(Clause{literal})
@@ -102,16 +182,19 @@ func (a *attempt) simplified(c Clause) []Clause {
 			for k := range cases {
 				cases[k] = slices.Concat(c[:i], cases[k], c[i+1:])
 			}
-			return cases
+			return cases, len(c) - i - 1
+		}
+		for _, literal := range cases[0] {
+			a.activate(literal, 0)
 		}
 		c = slices.Replace(c, i, i+1, cases[0]...)
 		i += len(cases[0]) - 1
 	}
-	return []Clause{c}
+	return []Clause{c}, 0
 }
 
 // assumeFalse replaces the facts with the assumption that every literal of c is false, except the one at index
-// except. It reports false if that is contradictory.
+// except, and with what forward chaining derives from that. It reports false if that is contradictory.
 func (a *attempt) assumeFalse(c Clause, except int) bool {
 	a.facts = a.facts[:0]
 	for i, literal := range c {
@@ -119,5 +202,5 @@ func (a *attempt) assumeFalse(c Clause, except int) bool {
 			return false
 		}
 	}
-	return true
+	return a.chainForward()
 }

@@ -3,6 +3,7 @@ package prover
 import (
 	"context"
 	"fmt"
+	"sync"
 
 	"github.com/tarai/tarai/abort"
 	"github.com/tarai/tarai/examples/waterfall/term"
@@ -20,12 +21,26 @@ type attempt struct {
 	ctx  context.Context
 	goal *Goal
 
-	facts     []fact       // the assumptions under which the current term is rewritten
-	opening   term.Set     // the recursive calls that are being opened
-	backchain []*term.Term // the hypotheses of rules that are being proved, outermost first
-	steps     int
-	nesting   int
+	facts []fact // the assumptions under which the current term is rewritten
+	simplifier
+	steps int
 	linearState
+}
+
+// simplifier is the state of the rewriter. Its stacks have the outermost item first.
+type simplifier struct {
+	clause      Clause // the goal's clause, as far as it has been rewritten
+	nesting     int
+	applying    []application
+	opening     []opening
+	expanding   []*Expansion
+	backchain   []ancestor
+	typing      term.Set // the calls for which the hypotheses of :type-prescription rules are being proved
+	activations []*activation
+	forced      term.Set // the forced hypotheses that kept rules from applying
+
+	serial, frame uint32
+	memos         *[memoCount]memo
 }
 
 // These limits count work, never time, so that a proof is the same on every run.
@@ -47,7 +62,13 @@ type givenUp string
 // it sets g.Reason.
 func (w *World) plansFor(ctx context.Context, g *Goal) (plans []plan) {
 	defer catch(func(reason string) { plans, g.Reason = nil, reason })
-	plans = w.newAttempt(ctx, g).plans()
+	a := w.newAttempt(ctx, g)
+	a.memos = memoTables.Get().(*[memoCount]memo)
+	defer func() {
+		clear(a.memos[:])
+		memoTables.Put(a.memos)
+	}()
+	plans = a.plans()
 	for _, p := range plans {
 		for _, sub := range p.subgoals {
 			if sub.choices = g.choices; len(plans) > 1 {
@@ -55,8 +76,15 @@ func (w *World) plansFor(ctx context.Context, g *Goal) (plans []plan) {
 			}
 		}
 	}
+	if g.stable {
+		return append(g.laterPlans(), plans...)
+	}
 	return plans
 }
+
+var memoTables = sync.Pool{New: func() any { return new([memoCount]memo) }}
+
+const isFalseReason = "a subgoal is false"
 
 // plans tries the steps in the order of the waterfall.
 func (a *attempt) plans() (plans []plan) {
@@ -72,6 +100,8 @@ func (a *attempt) plans() (plans []plan) {
 		// Induct on the original theorem first. Its simplified forms are seldom a good start for an induction.
 		plans = a.induct()
 		return append(plans[:min(len(plans), limit-1)], a.single("as it stands", g.Clause)...)
+	case g.unapplied != nil:
+		return a.applyHints()
 	}
 
 	// Simplification and destructor elimination never make a true goal false, so they need no alternative plan.
@@ -83,7 +113,7 @@ func (a *attempt) plans() (plans []plan) {
 	}
 	g.stable = true
 	if a.isFalse(g.Clause) {
-		panic(givenUp("a subgoal is false"))
+		panic(givenUp(isFalseReason))
 	}
 	if plans = a.destruct(); plans != nil {
 		return plans
@@ -126,5 +156,8 @@ func (a *attempt) spend(steps int) {
 }
 
 func (w *World) newAttempt(ctx context.Context, g *Goal) *attempt {
+	if g != nil && g.hints.Theory != nil {
+		w = w.WithTheory(*g.hints.Theory)
+	}
 	return &attempt{World: w, ctx: ctx, goal: g}
 }

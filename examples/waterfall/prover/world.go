@@ -14,6 +14,7 @@ type World struct {
 	entries      immutable.Vector[*entry] // by the rank of the function
 	runes        immutable.Map[string, []Rune]
 	generalizers []*rule
+	refinements  []relations // for each equivalence relation, itself and those that refine it
 
 	theory, universe Theory
 	functionRunes    Theory // the runes that came with definitions
@@ -25,13 +26,22 @@ type World struct {
 type entry struct {
 	function  *term.Function
 	recursion *recursion // nil unless the function is recursive
+	body      *term.Term // without abbreviations
+	role      role
+	relation  relations // its own bit, if it is an equivalence relation
+
+	mayNotEvaluate bool // it has no body, or calls a function of which this is true
 
 	definitionID, executableID, inductionID runeID
 
-	rewrites   []*rule // by the function on the left
-	linear     []*rule // by the function of the trigger term
-	elims      []*rule // by the destructor
-	inductions []*rule // by the function of the pattern
+	rewrites      []*rule // by the function on the left
+	linear        []*rule // by the function of the trigger term
+	elims         []*rule // by the destructor
+	inductions    []*rule // by the function of the pattern
+	forward       []*rule // by the function of the trigger term
+	prescriptions []*rule // by the function of the typed term
+	recognizers   []recognizer
+	congruences   []congruence
 }
 
 var noEntry entry
@@ -39,7 +49,7 @@ var noEntry entry
 // NewWorld returns a world of the primitives alone. Recursive definitions need acl2-count
 // to be defined first, and measures that are not numbers need o-p and o<.
 func NewWorld() *World {
-	w := new(World)
+	w := &World{refinements: []relations{iffRelation}}
 	for _, f := range term.Primitives {
 		w = w.Add(Definition{function: f})
 	}
@@ -74,6 +84,15 @@ func (w *World) Add(d Definition) *World {
 	e := w.edit(f)
 	e.recursion, e.definitionID, e.executableID = d.recursion, add(ClassDefinition), add(ClassExecutable)
 	w.executables = w.executables.with(e.executableID)
+	if e.role = roleOf(f); e.role == roleIff {
+		e.relation = iffRelation
+	}
+	if e.mayNotEvaluate = f.Body == nil && f.Rank > len(term.Primitives); f.Body != nil {
+		e.body = w.unabbreviated(f.Body)
+		for t := range f.Body.Subterms {
+			e.mayNotEvaluate = e.mayNotEvaluate || w.entryOf(t.Fn).mayNotEvaluate
+		}
+	}
 	if add(ClassTypePrescription); d.recursion != nil {
 		e.inductionID = add(ClassInduction)
 	}

@@ -100,6 +100,9 @@ func (t *Term) HasIf() bool { return t.marks&hasIf != 0 }
 // Size counts the symbols of t, up to MaxSize.
 func (t *Term) Size() int { return int(t.size) }
 
+// Hash returns a hash that is the same for equal terms.
+func (t *Term) Hash() uint32 { return t.hash }
+
 // Equal reports whether t and u are the same term.
 func (t *Term) Equal(u *Term) bool { return t == u || t.hash == u.hash && t.sameParts(u) }
 

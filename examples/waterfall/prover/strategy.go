@@ -1,0 +1,102 @@
+package prover
+
+import (
+	"context"
+	"slices"
+
+	"github.com/tarai/tarai/examples/waterfall/term"
+)
+
+// An Outcome is the result of trying to prove a conjecture.
+type Outcome struct {
+	Proof          *Goal
+	Stuck          *Goal             // nil if it was proved
+	Reason         string            // why the proof ended, at Stuck or below it
+	Counterexample term.Substitution // to the conjecture, if one was found; empty if it has no variables
+}
+
+// Prove tries to prove a conjecture. It returns an error only if ctx ends.
+//
+// It tries the hints as they are, and then some variations. If all fail, the outcome is that of the hints as they are.
+func (w *World) Prove(ctx context.Context, conjecture *term.Term, hints Hints) (o Outcome, err error) {
+	if conjecture.Size() >= term.MaxSize {
+		g := &Goal{Clause: Clause{conjecture}, Reason: tooLarge}
+		return Outcome{Proof: g, Stuck: g, Reason: tooLarge}, nil
+	}
+	c := clauseOf(w.unabbreviated(conjecture))
+	h := w.prepared(hints, c)
+	isTested := false
+	test := func() {
+		if !isTested {
+			isTested, o.Counterexample = true, counterexample(ctx, conjecture, manyTrials)
+		}
+	}
+	for g := range w.starts(c, h) {
+		stuck, failed, err := w.prove(ctx, g)
+		if err != nil {
+			return Outcome{}, err
+		} else if !failed {
+			return Outcome{Proof: g}, nil
+		}
+		if o.Proof == nil || !isTested && g.retried {
+			o.Proof, o.Stuck, o.Reason = g, stuck.checkpoint(), stuck.Reason
+		}
+		if g.mayInduct || stuck.Reason == isFalseReason {
+			test()
+		}
+		if o.Counterexample != nil {
+			break
+		}
+	}
+	return o, context.Cause(ctx)
+}
+
+// starts yields the goals with which a proof of c may start, best first.
+func (w *World) starts(c Clause, h *Hints) func(yield func(*Goal) bool) {
+	return func(yield func(*Goal) bool) {
+		try := func(h *Hints, mayInduct bool) bool {
+			if !yield((&Goal{Clause: c}).advise(h)) {
+				return false
+			}
+			return !mayInduct || h.Induct != nil || yield((&Goal{Clause: c, retried: true, history: history{mayInduct: true}}).advise(h))
+		}
+		if !try(h, true) {
+			return
+		}
+		theory := w.theory
+		if h.Theory != nil {
+			theory = *h.Theory
+		}
+		tryIn := func(t Theory, mayInduct bool) bool {
+			other := *h
+			other.Theory = &t
+			return try(&other, mayInduct)
+		}
+		// A rule may have rewritten away the theorem that was to be used, or its hypotheses.
+		if len(h.Use) > 0 && h.Induct == nil && (!tryIn(theory.Minus(w.rulesOf(h.Use)), false) || !tryIn(Theory{}, false)) {
+			return
+		}
+		if i := slices.IndexFunc(h.Later, func(later Hints) bool { return later.Theory != nil }); i >= 0 {
+			if !tryIn(*h.Later[i].Theory, true) {
+				return
+			}
+		}
+	}
+}
+
+// rulesOf returns the runes of the rewrite rules of which the theorems are instances.
+func (w *World) rulesOf(theorems []*term.Term) (runes Theory) {
+	for _, theorem := range theorems {
+		eachImplication(nil, theorem, func(_ []*term.Term, conclusion *term.Term) {
+			atom, _ := conclusion.Atom()
+			for _, t := range slices.Concat([]*term.Term{atom}, atom.Args[:min(len(atom.Args), 1)]) {
+				for _, r := range w.entryOf(t.Fn).rewrites {
+					if _, ok := match(nil, w.unabbreviated(r.spec.Formula), theorem); ok {
+						runes = runes.with(r.id)
+					}
+				}
+			}
+		})
+	}
+	return runes
+}
