@@ -95,7 +95,7 @@ func (a *attempt) instance(t, trigger *term.Term, s term.Substitution) *term.Ter
 	case t.Fn == nil || t.Equal(trigger):
 		return s.Apply(t)
 	case !isArithmetic(t):
-		if rewritten := a.rewriteWithin(t, s, false); !rewritten.HasIf() {
+		if rewritten := a.rewrite(t, s, false); !rewritten.HasIf() {
 			return rewritten
 		}
 		return s.Apply(t)

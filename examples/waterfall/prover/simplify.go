@@ -153,7 +153,7 @@ func (a *attempt) simplifiedWithoutLoops(c Clause, first int) (cases []Clause, u
 		g.looping = extended(g.looping, r)
 		a.steps /= 2
 		a.simplifier = simplifier{serial: a.serial, memos: a.memos}
-		a.facts, a.inLemma = a.facts[:0], false
+		a.facts, a.linearState = a.facts[:0], linearState{}
 		cases, unvisited = a.simplifiedWithoutLoops(c, first)
 	})
 	return a.simplified(c, first)
