@@ -81,7 +81,26 @@ func (w *World) starts(c Clause, h *Hints) func(yield func(*Goal) bool) {
 				return
 			}
 		}
+		if disabled := w.definitionsBelow(c).Minus(theory); disabled.Len() > 0 {
+			tryIn(theory.Union(disabled), true)
+		}
 	}
+}
+
+// definitionsBelow returns the runes that open the functions of c, and the functions that those call. It leaves out
+// the recognizers of types, which are of more use closed.
+func (w *World) definitionsBelow(c Clause) (runes Theory) {
+	for pending := slices.Clone(c); len(pending) > 0; pending = pending[1:] {
+		for t := range pending[0].Subterms {
+			if e := w.entryOf(t.Fn); e.body != nil && e.recognizers == nil && !runes.has(e.definitionID) {
+				runes, pending = runes.with(e.definitionID), append(pending, e.body)
+				if e.recursion != nil {
+					runes = runes.with(e.inductionID)
+				}
+			}
+		}
+	}
+	return runes
 }
 
 // rulesOf returns the runes of the rewrite rules of which the theorems are instances.
