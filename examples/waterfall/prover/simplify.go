@@ -162,8 +162,15 @@ func (a *attempt) simplifiedWithoutLoops(c Clause, first int) (cases []Clause, u
 // simplified rewrites each literal of c, from the given index on, with the other literals assumed false. It returns
 // the resulting clauses. It stops at the first literal that splits into cases, and returns how many literals at the
 // end of each case it has not visited.
-func (a *attempt) simplified(c Clause, first int) (_ []Clause, unvisited int) {
+func (a *attempt) simplified(c Clause, first int) (cases []Clause, unvisited int) {
 	a.checkSize(c)
+	if last := len(c) - 1; last >= 0 && c[last].Fn == term.If && c[last].Args[2] == term.Nil {
+		// The conjuncts of a conclusion can be proved in parallel.
+		for _, conjunct := range conjuncts(c[last]) {
+			cases = append(cases, slices.Concat(c[:last], clauseOf(conjunct)))
+		}
+		return cases, 0
+	}
 	c, a.forced = slices.Clone(c), nil
 	for _, literal := range c {
 		a.activate(literal, 0)
@@ -177,7 +184,7 @@ func (a *attempt) simplified(c Clause, first int) (_ []Clause, unvisited int) {
 			continue
 		}
 		a.checkSize(Clause{literal})
-		cases := a.split(Clause{literal})
+		cases = a.split(Clause{literal})
 		if len(cases) != 1 {
 			for k := range cases {
 				cases[k] = slices.Concat(c[:i], cases[k], c[i+1:])
