@@ -15,7 +15,7 @@ func randomBook(random *rand.Rand) string {
 	either := func(right, wrong string) string { return []string{wrong, right, right, right}[random.IntN(4)] }
 	for i := range 6 {
 		events := []string{
-			"(defund fN (x) (if (consp x) (cons (car x) (fN " + either("(cdr x)", "(cons x x)") + ")) nil))",
+			"(defun fN (x) (if (consp x) (cons (car x) (fN " + either("(cdr x)", "(cons x x)") + ")) nil))",
 			"(defthm lenN (equal (len (fN x)) " + either("(len x)", "0") + `) :hints (("Goal" :in-theory (enable fN))))`,
 			"(defthm twiceN (equal (len (fN (fN x))) (len x)))",
 			fmt.Sprintf("(thm (equal (len (fN (f%d x))) %s))", random.IntN(i+1), either("(len x)", "0")),
