@@ -6,16 +6,16 @@ import (
 	"github.com/tarai/tarai/examples/waterfall/term"
 )
 
-// fertilize substitutes with a hypothesis that is an equality, usually an induction hypothesis. It then drops
-// the hypothesis, which leaves a more general goal.
+// fertilize substitutes with a hypothesis that is an equality or other equivalence, usually an induction
+// hypothesis. It then drops the hypothesis, which leaves a more general goal.
 func (a *attempt) fertilize() []plan {
 	g := a.goal
 	for i, literal := range g.Clause {
 		equality, positive := literal.Atom()
-		if positive || equality.Fn != term.Equal {
+		if positive || !a.isEquivalence(equality.Fn) {
 			continue
 		}
-		options := fertilized(g.Clause.without(i), equality)
+		options := a.fertilized(g.Clause.without(i), equality)
 		k := slices.IndexFunc(options, func(c Clause) bool { return !a.isFalse(c) })
 		if k < 0 {
 			continue // the equality is still needed
@@ -27,7 +27,7 @@ func (a *attempt) fertilize() []plan {
 
 // fertilized returns the clauses that result from substituting one side of equality for the other in c, best
 // first.
-func fertilized(c Clause, equality *term.Term) (options []Clause) {
+func (a *attempt) fertilized(c Clause, equality *term.Term) (options []Clause) {
 	// Prefer to eliminate the side with the more recently defined function.
 	sides := []int{0, 1}
 	if newestRank(equality.Args[1]) > newestRank(equality.Args[0]) {
@@ -42,19 +42,22 @@ func fertilized(c Clause, equality *term.Term) (options []Clause) {
 			options = append(options, c)
 		}
 		// Cross-fertilization substitutes only in the corresponding side of an equality in the conclusion.
-		s := term.Substitution{{Old: old, New: replacement}}
-		crossed := slices.Clone(c)
+		crossed, all := slices.Clone(c), slices.Clone(c)
 		for i, literal := range c {
-			if literal.Fn == term.Equal && literal.Args[0].Contains(old) && literal.Args[1].Contains(old) {
+			a.spend(literal.Size())
+			all[i] = a.replaceUnder(literal, old, replacement, equality.Fn)
+			if a.isEquivalence(literal.Fn) && all[i].Fn == literal.Fn && literal.Args[0].Contains(old) && literal.Args[1].Contains(old) {
 				args := slices.Clone(literal.Args)
-				args[side] = s.Apply(args[side])
+				args[side] = all[i].Args[side]
 				crossed[i] = literal.With(args...)
 			}
 		}
 		if !crossed.equal(c) {
 			options = append(options, crossed)
 		}
-		options = append(options, s.ApplyAll(c))
+		if !all.equal(c) {
+			options = append(options, all)
+		}
 	}
 	return options
 }

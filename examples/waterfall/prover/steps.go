@@ -115,16 +115,23 @@ func (a *attempt) plans() (plans []plan) {
 	if a.isFalse(g.Clause) {
 		panic(givenUp(isFalseReason))
 	}
-	if plans = a.destruct(); plans != nil {
-		return plans
+	if a.allows("eliminate-destructors") {
+		if plans = a.destruct(); plans != nil {
+			return plans
+		}
 	}
-	steps := []func() []plan{a.fertilize, a.generalize, a.dropIrrelevance, a.induct}
+	steps := []struct {
+		name  string
+		plans func() []plan
+	}{{"fertilize", a.fertilize}, {"generalize", a.generalize}, {"eliminate-irrelevance", a.dropIrrelevance}, {"", a.induct}}
 	if !g.mayInduct {
 		steps = steps[:1]
 	}
-	for ; len(steps) > 0 && len(plans) < limit; steps = steps[1:] {
-		plans = append(plans, steps[0]()...)
-		plans = plans[:min(len(plans), limit)]
+	for _, step := range steps {
+		if len(plans) < limit && a.allows(step.name) {
+			plans = append(plans, step.plans()...)
+			plans = plans[:min(len(plans), limit)]
+		}
 	}
 	if plans == nil {
 		g.Reason = "no step applies"
