@@ -187,8 +187,9 @@ func (m *machine) eval(n *node, base int, owner bool) (v lisp.Value) {
 				second = m.operand(n.args[1], base)
 			}
 			if !m.failed {
-				// A primitive is slow only if its result or its second argument is large.
-				if v = n.fn.apply(v, second); v.Size() > largeValue || second.Size() > largeValue {
+				// Go code is slow only if its result or an argument is large.
+				size := max(v.Size(), second.Size())
+				if v = n.fn.apply(v, second); max(size, v.Size()) > largeValue {
 					m.failed = v.Size() >= lisp.MaxSize || abort.Requested(m.ctx)
 				}
 			}

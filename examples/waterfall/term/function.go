@@ -12,7 +12,7 @@ type Function struct {
 	Recognizes Types // if the function is a recognizer, the types for which it is true
 	Result     Result
 
-	apply   func(a, b lisp.Value) lisp.Value // set for a primitive that can be evaluated
+	apply   func(a, b lisp.Value) lisp.Value // set for a primitive that can be evaluated, and by UseNative
 	types   func(a, b Types) Types           // set for a primitive whose result type depends on its arguments
 	program *program
 

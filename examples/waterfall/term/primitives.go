@@ -1,6 +1,10 @@
 package term
 
-import "github.com/tarai/tarai/examples/waterfall/lisp"
+import (
+	"cmp"
+
+	"github.com/tarai/tarai/examples/waterfall/lisp"
+)
 
 // Primitives lists the functions that have no definition. Their built-in rules are the prover's axioms.
 var Primitives []*Function
@@ -113,10 +117,7 @@ func intern(p *lisp.Packages, name, symbol value) (value, bool) {
 }
 
 func pkgWitness(p *lisp.Packages, pkg, _ value) (value, bool) {
-	if !pkg.IsString() {
-		return p.Intern(lisp.WitnessName, "ACL2")
-	}
-	return p.Intern(lisp.WitnessName, pkg.Text())
+	return p.Intern(lisp.WitnessName, cmp.Or(pkg.Text(), "ACL2"))
 }
 
 func pkgImports(p *lisp.Packages, pkg, _ value) (value, bool) {

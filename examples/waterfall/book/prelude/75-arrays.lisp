@@ -1,0 +1,66 @@
+; Arrays of one dimension. In the logic, an array is an association list with a :header entry.
+
+(defun bounded-integer-alistp (l n)
+  (if (consp l)
+      (and (consp (car l))
+           (or (eq (caar l) :header) (and (natp (caar l)) (integerp n) (< (caar l) n)))
+           (bounded-integer-alistp (cdr l) n))
+    (equal l nil)))
+
+(defthm bounded-integer-alistp-forward-to-eqlable-alistp
+  (implies (bounded-integer-alistp x n) (eqlable-alistp x)) :rule-classes :forward-chaining)
+
+(defabbrev %header-field (key l) (cadr (assoc-keyword key (cdr (assoc-equal :header l)))))
+
+(defun array1p (name l)
+  (let ((dimensions (%header-field :dimensions l))
+        (limit (%header-field :maximum-length l)))
+    (and (symbolp name)
+         (alistp l)
+         (keyword-value-listp (cdr (assoc-equal :header l)))
+         (true-listp dimensions)
+         (equal (length dimensions) 1)
+         (integerp (car dimensions))
+         (integerp limit)
+         (< 0 (car dimensions))
+         (< (car dimensions) limit)
+         (<= limit 2147483647)
+         (bounded-integer-alistp l (car dimensions)))))
+
+(defun header (name l) (declare (xargs :guard (array1p name l))) (assoc-equal :header l))
+(defun dimensions (name l)
+  (declare (xargs :guard (array1p name l)))
+  (cadr (assoc-keyword :dimensions (cdr (header name l)))))
+(defun maximum-length (name l)
+  (declare (xargs :guard (array1p name l)))
+  (cadr (assoc-keyword :maximum-length (cdr (header name l)))))
+(defun default (name l) (declare (xargs :guard (array1p name l))) (cadr (assoc-keyword :default (cdr (header name l)))))
+
+(defun aref1 (name l n)
+  (declare (xargs :guard (and (array1p name l) (natp n) (< n (car (dimensions name l))))))
+  (if (and (not (eq n :header)) (assoc-equal n l)) (cdr (assoc-equal n l)) (default name l)))
+
+(defun array-order (header)
+  (declare (xargs :guard (and (consp header) (keyword-value-listp (cdr header)))))
+  (let ((order (assoc-keyword :order (cdr header))))
+    (cond ((null order) '<) ((member-equal (cadr order) '(nil :none)) nil) ((eq (cadr order) '>) '>) (t '<))))
+
+(defun compress11 (name l i n default)
+  (declare (xargs :guard (and (array1p name l) (integerp i) (integerp n) (<= i n)) :measure (nfix (- n i))))
+  (cond ((zp (- n i)) nil)
+        ((and (assoc-equal i l) (not (equal (cdr (assoc-equal i l)) default)))
+         (cons (assoc-equal i l) (compress11 name l (+ i 1) n default)))
+        (t (compress11 name l (+ i 1) n default))))
+
+(defun compress1 (name l)
+  (declare (xargs :guard (array1p name l)))
+  (let ((entries (compress11 name l 0 (car (dimensions name l)) (default name l))))
+    (case (array-order (header name l))
+      (< (cons (header name l) entries))
+      (> (cons (header name l) (reverse entries)))
+      (otherwise l))))
+
+(defun aset1 (name l n val)
+  (declare (xargs :guard (and (array1p name l) (natp n) (< n (car (dimensions name l))))))
+  (let ((l (cons (cons n val) l)))
+    (if (< (maximum-length name l) (length l)) (compress1 name l) l)))

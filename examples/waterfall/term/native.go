@@ -1,0 +1,96 @@
+package term
+
+import (
+	"math/big"
+	"slices"
+
+	"github.com/tarai/tarai/examples/waterfall/lisp"
+)
+
+// UseNative makes the evaluation of f run Go code, if there is such code for the built-in function of f's name. The
+// caller vouches that f is that function. Only the callers of f that are defined later run the Go code.
+func (f *Function) UseNative() (isNative bool) {
+	switch f.Name {
+	case "len":
+		f.apply = length
+	case "binary-append":
+		f.apply = appendLists
+	case "member-equal":
+		f.apply = member
+	case "assoc-equal":
+		f.apply = assoc
+	case "lexorder":
+		f.apply = func(a, b value) value { return lisp.Bool(lisp.Order(a, b) <= 0) }
+	case "expt":
+		f.apply = expt
+	case "nonnegative-integer-quotient":
+		f.apply = quotient
+	case "binary-logand":
+		f.apply = func(a, b value) value { return lisp.FromBig(new(big.Int).And(a.Big(), b.Big())) }
+	case "integer-length":
+		f.apply = integerLength
+	default:
+		return false
+	}
+	return true
+}
+
+func length(list, _ value) value {
+	var n int64
+	for ; list.IsCons(); list = list.Cdr() {
+		n++
+	}
+	return lisp.Int(n)
+}
+
+func appendLists(front, back value) value {
+	for _, element := range slices.Backward(front.Elements()) {
+		back = lisp.Cons(element, back)
+	}
+	return back
+}
+
+func member(x, list value) value {
+	for ; list.IsCons(); list = list.Cdr() {
+		if x.Equal(list.Car()) {
+			return list
+		}
+	}
+	return lisp.Nil
+}
+
+func assoc(key, alist value) value {
+	for alist.IsCons() && !key.Equal(alist.Car().Car()) {
+		alist = alist.Cdr()
+	}
+	return alist.Car()
+}
+
+// expt stops at the first power that is too large, and returns that power, which makes the evaluation fail.
+func expt(base, exponent value) value {
+	if exponent.Big().Sign() < 0 {
+		base = lisp.Reciprocal(base)
+	}
+	power, n := lisp.Int(1), new(big.Int).Abs(exponent.Big())
+	for i := n.BitLen() - 1; i >= 0 && power.Size() < lisp.MaxSize; i-- {
+		if power = lisp.Multiply(power, power); n.Bit(i) == 1 {
+			power = lisp.Multiply(power, base)
+		}
+	}
+	return power
+}
+
+func quotient(i, j value) value {
+	if !i.IsInteger() || !j.IsInteger() || i.Sign() <= 0 || j.Sign() <= 0 {
+		return lisp.Int(0)
+	}
+	return lisp.Floor(i, j)
+}
+
+func integerLength(i, _ value) value {
+	n := i.Big()
+	if n.Sign() < 0 {
+		n = new(big.Int).Not(n)
+	}
+	return lisp.Int(int64(n.BitLen()))
+}
