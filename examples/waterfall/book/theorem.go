@@ -126,7 +126,7 @@ func (r *runner) proveCorollaries(ctx context.Context, t *theorem, rep *Report) 
 
 // addTheorem adds the name and the rules of a theorem that has been proved.
 func (r *runner) addTheorem(tr translator, name string, t *theorem) {
-	if !r.inPrelude || acl2Names[name] { // the prelude's private lemmas do not reserve their names
+	if !r.inPrelude || name[0] != '%' { // the prelude's private lemmas do not reserve their names
 		r.theorems = r.theorems.With(name, t)
 	}
 	r.state(t.formula)
