@@ -88,10 +88,10 @@ func TestANameHasOneMeaning(t *testing.T) {
 		"(defaxiom f t)\n(defun f (x) x)":                                "f is already defined, by the unsupported event at line 1",
 		"(mutual-recursion (defun f (x) x))\n(defun f (x) 1)":            "f is already defined",
 		"(defun rationalp (x) x)":                                        "rationalp is already defined",
-		"(defun ACL2::Alistp (x) x)":                                     "alistp is already defined in ACL2",
+		"(defun ACL2::Alistp (x) x)":                                     "alistp is already defined",
 		"(defun sort (x) x)":                                             "sort is already defined in Common Lisp",
-		"(defconst *standard-chars* 1)":                                  "*standard-chars* is already defined in ACL2",
-		"(defthm car-cons t)":                                            "car-cons is already defined in ACL2",
+		"(defconst *standard-chars* 1)":                                  "*standard-chars* is already defined",
+		"(defthm car-cons t)":                                            "car-cons is already defined",
 		"(defthm append t)":                                              "append is already defined",
 		"(defthm nil t)":                                                 "a defthm needs a name",
 	})
