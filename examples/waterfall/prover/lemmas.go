@@ -71,7 +71,7 @@ func (a *attempt) addLemmas(s *system, u unknown) {
 		if a.spend(1); !a.enabled(r.id) {
 			continue
 		}
-		bound, ok := matchCommuting(nil, r.left, u.term)
+		bound, ok := match(nil, r.left, u.term)
 		if ok {
 			bound, ok = a.relieve(r, bound)
 		}

@@ -16,7 +16,6 @@ type recursion struct {
 	measured []int      // the arguments that occur in the measure that proved termination
 	changes  []bool     // for each argument, whether any call of the function itself changes it
 	unusual  bool       // see isUnusual
-	anyCall  *term.Term // a call with no arguments, which stands for every call of the function in attempt.opening
 }
 
 // A branch is one path through the ifs at the top of a body, with the recursive calls on that path.
@@ -31,7 +30,7 @@ const maxBranches = 1000
 // branches, or if ctx ends.
 func newRecursion(ctx context.Context, m Member, clique []*term.Function) *recursion {
 	f := m.Function
-	r := &recursion{clique: clique, changes: make([]bool, len(f.Formals)), anyCall: f.Of()}
+	r := &recursion{clique: clique, changes: make([]bool, len(f.Formals))}
 	if !r.addBranches(ctx, m.AllRulers, m.Eager, nil, nil) {
 		return nil
 	}
