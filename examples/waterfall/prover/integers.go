@@ -84,4 +84,3 @@ func (a *attempt) remainder(p polynomial, types term.Types) (rest polynomial) {
 	}
 	return rest
 }
-

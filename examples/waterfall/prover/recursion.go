@@ -13,9 +13,9 @@ import (
 type recursion struct {
 	clique   []*term.Function // the functions that were defined together, with this one
 	branches []branch
-	measured []int      // the arguments that occur in the measure that proved termination
-	changes  []bool     // for each argument, whether any call of the function itself changes it
-	unusual  bool       // see isUnusual
+	measured []int  // the arguments that occur in the measure that proved termination
+	changes  []bool // for each argument, whether any call of the function itself changes it
+	unusual  bool   // see isUnusual
 }
 
 // A branch is one path through the ifs at the top of a body, with the recursive calls on that path.
