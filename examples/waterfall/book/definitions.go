@@ -14,7 +14,7 @@ type definitions struct {
 	functions   immutable.Map[string, *functionInfo]
 	macros      immutable.Map[string, *macro]
 	aliases     immutable.Map[string, string] // the function that a macro stands for in a theory
-	stobjs      immutable.Map[string, string] // the recognizer of each single-threaded object
+	stobjs      immutable.Map[string, *stobj]
 	wellFounded immutable.Map[string, wellFounded]
 	defaults    defaults
 }

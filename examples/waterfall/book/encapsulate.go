@@ -96,7 +96,7 @@ func (r *runner) signature(ctx context.Context, form lisp.Form) *functionInfo {
 		for i, formal := range formals {
 			if formal.Name() == "*" {
 				formals[i].Atom = lisp.Symbol(fmt.Sprint("x", i+1))
-			} else if formal.Name() != "state" && r.stobjs.Get(formal.Name()) == "" {
+			} else if formal.Name() != "state" && r.stobjs.Get(formal.Name()) == nil {
 				refuse(formal, "%s is neither * nor a single-threaded object", describe(formal))
 			}
 		}

@@ -54,7 +54,7 @@ func (c clique) hints(at lisp.Form, of func(*source) lisp.Form) lisp.Form {
 	all := lisp.FormOf(lisp.Nil, at.Line)
 	for _, f := range c {
 		if hints := of(f.source); isGiven(hints) && len(items(hints)) > 0 {
-			all = lisp.Form{Line: hints.Line, Kind: lisp.List, Items: append(all.Items, hints.Items...)}
+			all = listForm(hints.Line, append(all.Items, hints.Items...)...)
 		}
 	}
 	return all
@@ -78,7 +78,7 @@ func (r *runner) mutualRecursion(ctx context.Context, event lisp.Form, rep *Repo
 // withHead returns the list (head args...), at the line of at.
 func withHead(head string, at lisp.Form, args ...lisp.Form) lisp.Form {
 	first := lisp.FormOf(lisp.Symbol(head), at.Line)
-	return lisp.Form{Line: at.Line, Kind: lisp.List, Items: append([]lisp.Form{first}, args...)}
+	return listForm(at.Line, append([]lisp.Form{first}, args...)...)
 }
 
 // define processes the defuns of one clique.
@@ -359,7 +359,7 @@ func (r *runner) checkRepetition(tr translator, event lisp.Form, c, old clique, 
 func (r *runner) verifyTermination(ctx context.Context, event lisp.Form, rep *Report) error {
 	requests := arguments(event, 1, many)
 	if requests[0].Kind != lisp.List {
-		requests = []lisp.Form{{Line: event.Line, Kind: lisp.List, Items: requests}}
+		requests = []lisp.Form{listForm(event.Line, requests...)}
 	}
 	first := r.definedFunction(ctx, requests[0].Items[0])
 	if !first.isProgram {

@@ -49,6 +49,10 @@ func init() {
 		"assert$":     translator.assert,
 		"syntaxp":     translator.metaHypothesis,
 		"bind-free":   translator.metaHypothesis,
+
+		"with-local-stobj": translator.withLocalStobj,
+		"%typep":           translator.typep,
+		"%strengthening":   translator.strengtheningForm,
 	}
 	addEqualityVariants()
 }

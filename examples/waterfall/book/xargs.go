@@ -122,11 +122,11 @@ func (tr translator) guardOf(at lisp.Form, x xargs) (guard *expr, types *expr) {
 func (tr translator) stobjTests(at lisp.Form, declared []lisp.Form) (tests []*expr) {
 	for _, name := range declared {
 		if object := tr.expr(name); name.Name() != "state" {
-			recognizer := tr.stobjs.Get(name.Name())
-			if recognizer == "" {
+			known := tr.stobjs.Get(name.Name())
+			if known == nil {
 				refuse(name, "%s is not a single-threaded object", describe(name))
 			}
-			tests = append(tests, tr.apply(name, recognizer, object))
+			tests = append(tests, tr.apply(name, known.recognizer.Name(), object))
 		}
 	}
 	for _, v := range tr.bound {

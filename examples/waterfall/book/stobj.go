@@ -1,0 +1,278 @@
+package book
+
+import (
+	"context"
+	_ "embed"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/tarai/tarai/examples/waterfall/lisp"
+	"github.com/tarai/tarai/examples/waterfall/prover"
+)
+
+// In the logic, a single-threaded object (stobj) is a list of its fields. ACL2 restricts how a definition may use one,
+// so that it can update the object in place. Nothing is updated in place here, so those restrictions are not checked.
+
+//go:embed stobj.lisp
+var stobjText string
+
+var stobjTemplates = sync.OnceValue(func() map[string][]lisp.Form {
+	templates := map[string][]lisp.Form{}
+	for _, entry := range mustRead(stobjText) {
+		templates[entry.Head()] = entry.Items[1:]
+	}
+	return templates
+})
+
+func init() { handlers["defstobj"] = (*runner).defstobj }
+
+// A stobj is a single-threaded object.
+type stobj struct {
+	event               lisp.Form
+	recognizer, creator lisp.Form
+}
+
+// blanks gives the forms that replace the symbols of a template.
+type blanks map[string]lisp.Form
+
+func (b blanks) fill(template lisp.Form, line int) lisp.Form {
+	if replacement, ok := b[template.Name()]; ok {
+		return replacement
+	}
+	template.Line, template.Items = line, slices.Clone(template.Items)
+	for i, item := range template.Items {
+		template.Items[i] = b.fill(item, line)
+	}
+	return template
+}
+
+func (b blanks) events(name string, at lisp.Form) (events []lisp.Form) {
+	for _, template := range stobjTemplates()[name] {
+		events = append(events, b.fill(template, at.Line))
+	}
+	return events
+}
+
+// A stobjBuilder collects the definitions of one defstobj.
+type stobjBuilder struct {
+	translator
+	renaming               blanks
+	common                 blanks
+	recognizers, accessors []lisp.Form // events
+	tests, initials        []lisp.Form // for each field
+	checks                 []lisp.Form // that each initial value has its field's type
+	constants              []lisp.Form
+}
+
+func (r *runner) defstobj(ctx context.Context, event lisp.Form, rep *Report) error {
+	args := arguments(event, 1, many)
+	name := args[0]
+	if old := r.stobjs.Get(name.Name()); old != nil && quoted(old.event).Equal(quoted(event)) {
+		return nil
+	}
+	variable(name)
+	r.checkNewDefinition(event, name.Name())
+	fields := args[1:]
+	if i := slices.IndexFunc(fields, func(f lisp.Form) bool { return f.Atom.IsKeyword() }); i >= 0 {
+		fields = fields[:i]
+	}
+	b := newStobjBuilder(r.translator(ctx), name, args[1+len(fields):])
+	for i, field := range fields {
+		b.addField(i, field)
+	}
+	b.common["$fields"] = number(len(fields), event)
+	b.common["$tests"], b.common["$initials"] = withHead("and", event, b.tests...), withHead("list", event, b.initials...)
+	object := &stobj{event, b.named(name, "", "P"), b.named(name, "CREATE-", "")}
+	b.common["$stp"], b.common["$create"] = object.recognizer, object.creator
+
+	inner := *r
+	inner.defaults = defaults{}
+	if err := inner.defineAll(ctx, b.recognizers, rep); err != nil {
+		return err
+	}
+	for _, check := range b.checks {
+		if inner.translator(ctx).evaluate(check) == lisp.Nil {
+			refuse(check, "the initial value of this field does not have its type")
+		}
+	}
+	inner.skipProofs = true // the rest are not recursive, and keep to their guards whatever the fields are
+	inner.stobjs = inner.stobjs.With(name.Name(), object)
+	if err := inner.defineAll(ctx, slices.Concat(b.common.events("object", event), b.accessors, b.constants), rep); err != nil {
+		return err
+	}
+	inner.world = inner.world.WithTheory(inner.world.Theory().Minus(
+		prover.TheoryOf(prover.Rune{Class: prover.ClassExecutable, Name: object.creator.Name()})))
+	inner.defaults = r.defaults
+	r.scope = inner.scope
+	return nil
+}
+
+// defineAll processes defuns and defconsts as parts of the current event.
+func (r *runner) defineAll(ctx context.Context, events []lisp.Form, rep *Report) error {
+	for _, event := range events {
+		if name := event.Items[1].Name(); r.isDefined(name) && event.Head() == "defun" {
+			refuse(event, "%s is already defined", name)
+		}
+		if err := handlers[event.Head()](r, ctx, event, rep); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func number(n int, at lisp.Form) lisp.Form { return lisp.FormOf(lisp.Int(int64(n)), at.Line) }
+
+func symbol(name string, at lisp.Form) lisp.Form { return lisp.FormOf(lisp.Symbol(name), at.Line) }
+
+func newStobjBuilder(tr translator, name lisp.Form, settings []lisp.Form) *stobjBuilder {
+	b := &stobjBuilder{translator: tr, renaming: blanks{}, common: blanks{"$st": name}}
+	for _, formal := range []string{"i", "k", "v"} {
+		if b.common["$"+formal] = symbol(formal, name); formal == name.Name() {
+			b.common["$"+formal] = symbol(formal+"1", name)
+		}
+	}
+	for key, value := range options(settings) {
+		switch key.Name() {
+		case ":renaming":
+			for _, pair := range items(value) {
+				if len(items(pair)) != 2 || pair.Head() == "" || pair.Items[1].Name() == "" {
+					refuse(pair, "a renaming needs two names")
+				}
+				b.renaming[pair.Head()] = pair.Items[1]
+			}
+		case ":inline", ":non-memoizable", ":non-executable", ":congruent-to":
+		default:
+			unsupported(key, "the option "+key.Name())
+		}
+	}
+	return b
+}
+
+// named returns the name of one of the object's functions.
+func (b *stobjBuilder) named(stem lisp.Form, prefix, suffix string) lisp.Form {
+	return b.renaming.fill(b.affixed(stem, prefix, suffix), stem.Line)
+}
+
+// A field is one field of a defstobj.
+type field struct {
+	name, spec, initially lisp.Form
+	isResizable           bool
+}
+
+func readField(form lisp.Form) field {
+	f := field{name: form, spec: symbol("t", form), initially: symbol("nil", form)}
+	if form.Kind == lisp.List {
+		f.name = form.Items[0]
+		for key, value := range options(form.Items[1:]) {
+			switch key.Name() {
+			case ":type":
+				f.spec = value
+			case ":initially":
+				f.initially = value
+			case ":resizable":
+				f.isResizable = flag(key, value)
+			default:
+				unsupported(key, "the option "+key.Name())
+			}
+		}
+	}
+	if !isPlainSymbol(f.name.Name()) {
+		refuse(form, "%s cannot be a field", describe(f.name))
+	}
+	return f
+}
+
+func (b *stobjBuilder) addField(index int, form lisp.Form) {
+	f, with := readField(form), maps.Clone(b.common)
+	with["$index"], with["$fieldp"] = number(index, form), b.named(f.name, "", "P")
+	value := withHead("nth", form, with["$index"], with["$st"])
+	b.tests = append(b.tests, listForm(form.Line, with["$fieldp"], value))
+	kind, accessor, initial := "scalar", "", symbol("nil", form)
+	switch f.spec.Head() {
+	case "array":
+		kind, accessor, initial = "array", "I", b.addArray(f, with, value)
+	case "hash-table":
+		kind, accessor = "table", "-GET"
+		b.addTable(f, with)
+	default:
+		b.setType(f, f.spec, with)
+		initial = with["$initial"]
+	}
+	if with["$field"] = b.named(f.name, "", accessor); kind != "table" {
+		with["$update"] = b.named(f.name, "UPDATE-", accessor)
+	}
+	b.initials = append(b.initials, initial)
+	b.recognizers = append(b.recognizers, with.events(kind+"-recognizer", form)...)
+	b.accessors = append(b.accessors, with.events(kind, form)...)
+	b.constants = append(b.constants, withHead("defconst", form, b.affixed(with["$field"], "*", "*"), with["$index"]))
+}
+
+// setType fills in the type and the initial value of a scalar field, or of the elements of an array.
+func (b *stobjBuilder) setType(f field, spec lisp.Form, with blanks) {
+	if child := b.stobjs.Get(spec.Name()); child != nil {
+		with["$type"] = withHead("satisfies", spec, child.recognizer)
+		with["$initial"] = withHead(child.creator.Name(), spec)
+		return
+	}
+	with["$type"], with["$initial"] = spec, withHead("quote", spec, f.initially)
+	b.checks = append(b.checks, withHead("%typep", f.name, with["$initial"], spec))
+}
+
+// addArray adds what only an array has, and returns its initial value. value is the term for the field.
+func (b *stobjBuilder) addArray(f field, with blanks, value lisp.Form) lisp.Form {
+	args := arguments(f.spec, 2, 2)
+	if len(items(args[1])) != 1 {
+		refuse(args[1], "an array has one dimension")
+	}
+	size := b.evaluate(args[1].Items[0])
+	if !size.IsInteger() || size.Sign() < 0 {
+		refuse(args[1], "the size of an array is a natural number")
+	}
+	b.setType(f, args[0], with)
+	with["$size"] = lisp.FormOf(size, f.spec.Line)
+	with["$length"], with["$resize"] = b.named(f.name, "", "-LENGTH"), b.named(f.name, "RESIZE-", "")
+	template := "resizable"
+	if !f.isResizable {
+		template = "fixed-size"
+		b.tests = append(b.tests, withHead("equal", f.spec, withHead("len", f.spec, value), with["$size"]))
+	}
+	b.accessors = append(b.accessors, with.events(template, f.spec)...)
+	return withHead("make-list-ac", f.spec, with["$size"], with["$initial"], symbol("nil", f.spec))
+}
+
+func (b *stobjBuilder) addTable(f field, with blanks) {
+	switch test := arguments(f.spec, 1, 2)[0]; test.Name() {
+	case "eq":
+		with["$type"] = symbol("symbol", test)
+	case "eql":
+		with["$type"] = withHead("satisfies", test, symbol("eqlablep", test))
+	case "equal", "hons-equal":
+		with["$type"] = symbol("t", test)
+	default:
+		refuse(test, "the test of a hash table is eq, eql, equal or hons-equal")
+	}
+	for blank, suffix := range map[string]string{
+		"$update": "-PUT", "$boundp": "-BOUNDP", "$get?": "-GET?", "$rem": "-REM", "$count": "-COUNT", "$clear": "-CLEAR",
+		"$init": "-INIT",
+	} {
+		with[blank] = b.named(f.name, "", suffix)
+	}
+}
+
+// typep translates (%typep value type), which the templates use.
+func (tr translator) typep(f lisp.Form) *expr {
+	args := arguments(f, 2, 2)
+	return sharing(f, tr.exprs(args[:1]), func(value ...*expr) *expr { return tr.typeTest(args[1], value[0]) })
+}
+
+// withLocalStobj translates (with-local-stobj name body), in which name is bound to a new object.
+func (tr translator) withLocalStobj(f lisp.Form) *expr {
+	args := arguments(f, 2, 3)
+	object := tr.stobjs.Get(args[0].Name())
+	if object == nil || args[1].Head() != "mv-let" {
+		refuse(f, "with-local-stobj takes a single-threaded object and an mv-let")
+	}
+	binding := withHead(args[0].Name(), f, withHead(object.creator.Name(), f))
+	return tr.expr(withHead("let", f, listForm(f.Line, binding), args[1]))
+}
