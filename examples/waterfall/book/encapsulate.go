@@ -56,7 +56,7 @@ func (r *runner) encapsulate(ctx context.Context, event lisp.Form, _ *Report) er
 	}
 	for i, f := range functions {
 		if !second.hasWitness(f) {
-			r.checkPart(func() { refuse(signatures[i], "%s needs a local definition with %d arguments", f.Name, len(f.Formals)) })
+			r.checkPart(func() { refuse(signatures[i], "%s needs a local definition that fits its signature", f.Name) })
 			return nil
 		}
 	}
@@ -123,8 +123,9 @@ func (r *runner) hasWitness(f *term.Function) bool {
 	if r.firstPass == nil {
 		return true
 	}
-	witness := r.firstPass.world.Function(f.Name)
-	return witness != nil && len(witness.Formals) == len(f.Formals)
+	witness := r.firstPass.functionNamed(f.Name)
+	return witness != nil && !witness.isProgram && len(witness.fn.Formals) == len(f.Formals) &&
+		witness.values == r.functionNamed(f.Name).values
 }
 
 // stub processes a defstub, which declares a function that has no constraints.
