@@ -31,14 +31,15 @@ func (r *runner) include(ctx context.Context, event lisp.Form, _ *Report) error 
 		r.report(Report{Line: event.Line, Message: fmt.Sprintf("note: the events of %s are loaded without their proofs", args[0].Text)})
 	}
 	return r.within(ctx, path, event.Line, func(inner *runner) (err error) {
-		inner.included = inner.included.With(path, true)
 		if r.ProveIncluded {
 			if inner.firstPass, err = inner.certify(ctx, path); err != nil {
 				return err
 			}
 		}
 		inner.skipProofs, inner.skipLocals = true, true
-		return inner.runBook(ctx, path)
+		err = inner.runBook(ctx, path)
+		inner.included = inner.included.With(path, true)
+		return err
 	})
 }
 
