@@ -35,6 +35,8 @@ type Report struct {
 	Failed     bool       // the event, or a part of it, is wrong or could not be checked
 	Message    string
 	Outcome    prover.Outcome // the outcome of the proof, if one finished
+
+	namesFile bool // Message says in which included file the failure is
 }
 
 // A ReadError says that a book cannot be read, is not Lisp, or has no events.

@@ -1,6 +1,7 @@
 package book
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
@@ -67,47 +68,43 @@ func (r *runner) runBook(ctx context.Context, path string) error {
 	return r.runFile(ctx, path, r.run)
 }
 
-// within calls load with a runner for another file, and then takes that runner's scope. It reports the first failure
-// in the file as a failure of the given line. It returns an error only if ctx ends.
+// within calls load with a runner for another file, and then takes that runner's scope. It reports the failures in the
+// file at the given line, but only the first few unless proofs are kept. It returns an error only if ctx ends.
 func (r *runner) within(ctx context.Context, path string, line int, load func(*runner) error) error {
-	const maxOpenFiles = 100
+	const maxOpenFiles, maxFailures = 100, 3
 	if slices.Contains(r.open, path) {
 		refuse(lisp.Form{Line: line}, "%s includes itself", path)
 	} else if len(r.open) == maxOpenFiles {
 		refuse(lisp.Form{Line: line}, "books are included more than %d deep", maxOpenFiles)
 	}
-	inner, failures, first := *r, 0, ""
-	fail := func(message string) {
-		if failures++; failures == 1 {
-			first = message
-		}
-	}
+	inner, failures := *r, 0
 	inner.open, inner.nesting = append(slices.Clip(r.open), path), 0
+	isBrief := len(r.open) == 1 && !r.KeepProofs
 	inner.report = func(rep Report) {
-		if rep.Failed && rep.Message == "" {
-			rep.Message = rep.Theorem + " is not proved"
+		if !rep.Failed {
+			return
 		}
-		if rep.Failed {
-			fail(fmt.Sprintf("%s, line %d: %s", r.shortName(path), rep.Line, rep.Message))
+		if !rep.namesFile {
+			rep.Message = fmt.Sprintf("%s, line %d: %s", r.shortName(path), rep.Line, cmp.Or(rep.Message, rep.Theorem+" is not proved"))
+		}
+		if failures++; failures <= maxFailures || !isBrief {
+			r.report(Report{Line: line, Failed: true, Message: rep.Message, namesFile: true})
 		}
 	}
 	if err := load(&inner); ctx.Err() != nil {
 		return context.Cause(ctx)
 	} else if err != nil {
-		fail(err.Error())
+		inner.report(Report{Failed: true, Message: err.Error(), namesFile: true})
 	}
-	if r.scope = inner.scope; failures > 1 && len(r.open) == 1 {
-		first += fmt.Sprintf(" (and %d more)", failures-1)
-	}
-	if failures > 0 {
-		r.report(Report{Line: line, Failed: true, Message: first})
+	if r.scope = inner.scope; failures > maxFailures && isBrief {
+		r.report(Report{Line: line, Failed: true, Message: fmt.Sprintf("and %d more in the files that this loads", failures-maxFailures)})
 	}
 	return nil
 }
 
-// shortName returns the path of a file from the current folder, or from that of the system books, if it is in one.
+// shortName returns the path of a file from the folder of the outermost book, or from that of the system books, if it is in one.
 func (r *runner) shortName(path string) string {
-	for _, folder := range []string{r.folder, r.SystemBooks} {
+	for _, folder := range []string{filepath.Dir(r.open[0]), r.SystemBooks} {
 		if name, err := filepath.Rel(canonical(folder), canonical(path)); err == nil && filepath.IsLocal(name) {
 			return filepath.ToSlash(name)
 		}

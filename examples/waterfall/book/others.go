@@ -19,6 +19,14 @@ func init() {
 			return r.run(ctx, event.Items[len(arguments(event, 1, many))])
 		}
 	}
+	containers["skip-proofs"] = func(r *runner, ctx context.Context, event lisp.Form, _ *Report) error {
+		inner := arguments(event, 1, 1)[0]
+		if r.failUnsupported(event, "skip-proofs"); r.skipProofs && r.firstPass == nil {
+			r.reserveNames(inner)
+			return nil
+		}
+		return r.run(ctx, inner) // with its proofs, so that the events that depend on it can be tried
+	}
 	containers["make-event"] = (*runner).makeEvent
 	containers["defsection"], containers["defsection-progn"] = (*runner).section, (*runner).section
 	handlers["assert-event"], handlers["value-triple"] = (*runner).check, (*runner).check
