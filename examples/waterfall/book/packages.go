@@ -19,7 +19,11 @@ func init() {
 func (r *runner) inPackage(_ context.Context, event lisp.Form, _ *Report) error {
 	name := stringArgument(arguments(event, 1, 1)[0])
 	if !r.packages.Has(name) { // the book fails, but most of its events can still be tried
-		r.addPackage(event, name, append(lisp.CommonLispSymbols().Elements(), lisp.Exports().Elements()...))
+		imports := append(lisp.CommonLispSymbols().Elements(), lisp.Exports().Elements()...)
+		for _, head := range documentationEvents {
+			imports = append(imports, lisp.Symbol(head))
+		}
+		r.addPackage(event, name, imports)
 		r.checkPart(func() {
 			refuse(event, "the package %q is not defined, so the events are read as if it had the usual imports", name)
 		})
