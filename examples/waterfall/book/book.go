@@ -36,7 +36,8 @@ type Report struct {
 	Message    string
 	Outcome    prover.Outcome // the outcome of the proof, if one finished
 
-	namesFile bool // Message says in which included file the failure is
+	namesFile    bool // Message says in which included file the failure is
+	isAssumption bool // the event asks for something to be believed without proof
 }
 
 // A ReadError says that a book cannot be read, is not Lisp, or has no events.
@@ -66,7 +67,7 @@ func RunText(ctx context.Context, path, text string, opts Options, report func(R
 	r.world = r.world.KeepingProofs(opts.KeepProofs)
 	r.worlds = r.worlds.With("ground-zero", r.world)
 	r.library = &library{start: r.scope}
-	if err := r.portcullis(ctx, path, 1); err != nil {
+	if err := r.portcullis(ctx, path); err != nil {
 		return err
 	}
 	r.defaults = r.start.defaults

@@ -36,13 +36,14 @@ func (r *runner) encapsulate(ctx context.Context, event lisp.Form, _ *Report) er
 	}
 	second, failed := *r, false
 	second.skipProofs, second.skipLocals = true, true
+	second.report = func(rep Report) {
+		failed = failed || rep.Failed
+		r.report(rep)
+	}
 	functions := second.declareAll(ctx, signatures)
 	if !r.skipLocals {
 		first := *r
-		first.report = func(rep Report) {
-			failed = failed || rep.Failed
-			r.report(rep)
-		}
+		first.report = second.report
 		if err := first.runAll(ctx, events); err != nil {
 			return err
 		}
@@ -66,6 +67,10 @@ func (r *runner) encapsulate(ctx context.Context, event lisp.Form, _ *Report) er
 	second.defaults = r.defaults
 	if r.scope = second.scope; !failed {
 		r.recordConstraints(event, functions)
+	} else if r.skipLocals { // the theorems that are loaded later may rest on a constraint that is missing
+		for _, f := range functions {
+			r.partlyKnown = r.partlyKnown.With(f, true)
+		}
 	}
 	return nil
 }

@@ -267,7 +267,7 @@ func TestIncludedBooks(t *testing.T) {
 		"a package":                     {`(include-book "p" :dir :system) (thm (not (equal (p::car) 'car)))`, "+", ""},
 		"a package cannot change":       {`(include-book "p" :dir :system) (include-book "own" :dir :system)`, "", "other imports"},
 		"nor can it be local":           {`(encapsulate () (local (include-book "p" :dir :system))) (defpkg "P" nil)`, "", "other imports"},
-		"a missing package file":        {`(include-book "lacking" :dir :system) (thm (f 1))`, "+", "absent.lsp"},
+		"a missing package file":        {`(include-book "lacking" :dir :system) (thm (f 1))`, "+", ""},
 		"proofs are trusted":            {`(include-book "false") (thm (equal (f 1) 1))`, "+", ""},
 	} {
 		t.Run(name, func(t *testing.T) { c.check(t, book.Options{}, library) })
@@ -291,5 +291,24 @@ func TestABooksOwnPortcullis(t *testing.T) {
 	files := map[string]string{"main.acl2": `(defpkg "P" '(thm not equal quote))`, "cert.acl2": "(defaxiom a nil)"}
 	eventCase{`(in-package "P") (thm (not (equal 'x 'acl2::x)))`, "+", ""}.check(t, book.Options{}, files)
 	files["main.acl2"] = "(defthm a (consp x))"
-	eventCase{"(thm (consp 1))", "-", "a is not proved"}.check(t, book.Options{}, files)
+	eventCase{"(thm (consp 1))", "-", ""}.check(t, book.Options{}, files)
+}
+
+func TestAFailureInAPortcullisMattersOnlyIfTheBookRestsOnIt(t *testing.T) {
+	for _, c := range []struct {
+		included string
+		eventCase
+	}{
+		{"(unknown) (defun f () 1)", eventCase{"(thm (f))", "+", ""}},
+		{"(unknown)", eventCase{`(include-book "other")`, "", "only a part of other.lisp"}},
+		{`(in-package "P") (defun f () 1)`, eventCase{`(in-package "P")`, "", "is not defined"}},
+		{`(in-package "P")`, eventCase{"(thm (not (equal 'p::x 'x)))", "-", "unsupported"}},
+		{strings.Repeat("(unknown)", 5) + "(defaxiom a nil) (defthm b nil)", eventCase{"(thm t)", "+", "unsupported: defaxiom"}},
+		{
+			"(encapsulate ((f (x) t)) (local (defun f (x) (len x))) (unknown-theorem (natp (f x)))) (defthm a (integerp (f x)))",
+			eventCase{`(thm (integerp x) :hints (("Goal" :use (:functional-instance a (f (lambda (x) x))))))`, "-", ""},
+		},
+	} {
+		c.check(t, book.Options{}, map[string]string{"main.acl2": `(include-book "other")`, "other.lisp": c.included})
+	}
 }

@@ -25,7 +25,10 @@ func (r *runner) include(ctx context.Context, event lisp.Form, _ *Report) error 
 		refuse(event, "there is no book %s", path)
 	}
 	path = canonical(path)
-	if r.included.Get(path) {
+	if isWhole, ok := r.included.Lookup(path); ok {
+		if !isWhole {
+			refuse(event, "only a part of %s could be loaded", r.shortName(path))
+		}
 		return nil
 	}
 	if !r.skipProofs && !r.ProveIncluded {
@@ -38,8 +41,13 @@ func (r *runner) include(ctx context.Context, event lisp.Form, _ *Report) error 
 			}
 		}
 		inner.skipProofs, inner.skipLocals = true, true
+		isWhole, report := true, inner.report
+		inner.report = func(rep Report) {
+			isWhole = isWhole && !rep.Failed
+			report(rep)
+		}
 		err = inner.runBook(ctx, path)
-		inner.included = inner.included.With(path, true)
+		inner.included = inner.included.With(path, isWhole && err == nil || !r.inPortcullis)
 		return err
 	})
 }
@@ -62,7 +70,7 @@ func (r *runner) runBook(ctx context.Context, path string) error {
 		r.defaults, r.currentPackage, r.folders = before.defaults, before.currentPackage, before.folders
 	}()
 	r.defaults, r.currentPackage = r.start.defaults, acl2Package
-	if err := r.portcullis(ctx, path, 1); err != nil {
+	if err := r.portcullis(ctx, path); err != nil {
 		return err
 	}
 	return r.runFile(ctx, path, r.run)
@@ -87,8 +95,8 @@ func (r *runner) within(ctx context.Context, path string, line int, load func(*r
 		if !rep.namesFile {
 			rep.Message = fmt.Sprintf("%s, line %d: %s", r.shortName(path), rep.Line, cmp.Or(rep.Message, rep.Theorem+" is not proved"))
 		}
-		if failures++; failures <= maxFailures || !isBrief {
-			r.report(Report{Line: line, Failed: true, Message: rep.Message, namesFile: true})
+		if failures++; failures <= maxFailures || !isBrief || rep.isAssumption {
+			r.report(Report{Line: line, Failed: true, Message: rep.Message, namesFile: true, isAssumption: rep.isAssumption})
 		}
 	}
 	if err := load(&inner); ctx.Err() != nil {

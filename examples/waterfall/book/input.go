@@ -44,8 +44,8 @@ func (r *runner) next(s *input) (lisp.Form, error) {
 	return form, err
 }
 
-// runFile calls process on each form of a file, until process returns io.EOF. It returns an error if the file cannot
-// be read, or if ctx ends.
+// runFile calls process on each form of a file, until process returns io.EOF or the package is unknown. It
+// returns an error if the file cannot be read, or if ctx ends.
 func (r *runner) runFile(ctx context.Context, path string, process func(context.Context, lisp.Form) error) error {
 	text, err := readFile(ctx, path, r.Timeout)
 	if err != nil {
@@ -55,7 +55,7 @@ func (r *runner) runFile(ctx context.Context, path string, process func(context.
 	folder, pkg := r.folder, r.currentPackage
 	defer func() { r.folder, r.currentPackage = folder, pkg }()
 	r.folder = filepath.Dir(path)
-	for err == nil {
+	for err == nil && r.currentPackage != "" {
 		var form lisp.Form
 		if form, err = r.next(&s); err == nil {
 			err = process(ctx, form)

@@ -17,7 +17,8 @@ func (s *scope) axioms(f *term.Function) (_ []*term.Term, ok bool) {
 	if f.Body != nil {
 		return []*term.Term{definingEquation(f)}, true
 	}
-	return s.constraints.Lookup(f)
+	axioms, ok := s.constraints.Lookup(f)
+	return axioms, ok && !s.partlyKnown.Get(f)
 }
 
 func (s *scope) isBuiltIn(f *term.Function) bool {

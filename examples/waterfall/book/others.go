@@ -19,13 +19,8 @@ func init() {
 			return r.run(ctx, event.Items[len(arguments(event, 1, many))])
 		}
 	}
-	containers["skip-proofs"] = func(r *runner, ctx context.Context, event lisp.Form, _ *Report) error {
-		inner := arguments(event, 1, 1)[0]
-		if r.failUnsupported(event, "skip-proofs"); r.skipProofs && r.firstPass == nil {
-			r.reserveNames(inner)
-			return nil
-		}
-		return r.run(ctx, inner) // with its proofs, so that the events that depend on it can be tried
+	for _, head := range []string{"skip-proofs", "defaxiom", "defttag"} {
+		containers[head] = (*runner).assumption
 	}
 	containers["make-event"] = (*runner).makeEvent
 	containers["defsection"], containers["defsection-progn"] = (*runner).section, (*runner).section
@@ -61,6 +56,23 @@ var documentationEvents = []string{"defsection", "defsection-progn", "defxdoc", 
 // isRedefined reports whether the book has given its own meaning to the head of an event.
 func (s *scope) isRedefined(head string) bool {
 	return s.macros.Get(head) != nil && (!s.packages.Has("XDOC") || !slices.Contains(documentationEvents, head))
+}
+
+// assumption refuses an event that asks for something to be believed without proof.
+func (r *runner) assumption(ctx context.Context, event lisp.Form, rep *Report) error {
+	args := arguments(event, 1, many)
+	switch head := event.Head(); {
+	case head == "defttag" && args[0].Name() == "nil":
+		return nil
+	case head == "skip-proofs" && (!r.skipProofs || r.firstPass != nil):
+		r.report(Report{Line: event.Line, Failed: true, Message: "unsupported: skip-proofs", isAssumption: true})
+		return r.run(ctx, arguments(event, 1, 1)[0]) // with its proofs, so that the events that depend on it can be tried
+	case head != "defttag":
+		r.reserveNames(event)
+	}
+	rep.isAssumption = true
+	unsupported(event, event.Head())
+	return nil
 }
 
 // section processes a defsection, which is an encapsulate with a name and documentation.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/tarai/tarai/examples/waterfall/lisp"
@@ -18,7 +19,10 @@ func init() {
 
 func (r *runner) inPackage(_ context.Context, event lisp.Form, _ *Report) error {
 	name := stringArgument(arguments(event, 1, 1)[0])
-	if !r.packages.Has(name) { // the book fails, but most of its events can still be tried
+	if !r.packages.Has(name) && r.inPortcullis {
+		r.currentPackage = ""
+		refuse(event, "the package %q is not defined", name)
+	} else if !r.packages.Has(name) { // the book fails, but most of its events can still be tried
 		imports := append(lisp.CommonLispSymbols().Elements(), lisp.Exports().Elements()...)
 		for _, head := range documentationEvents {
 			imports = append(imports, lisp.Symbol(head))
@@ -58,18 +62,30 @@ func stringArgument(f lisp.Form) string {
 }
 
 // portcullis runs the commands that come before a book, which usually define its packages. They are in the file
-// BOOK.acl2 or, if there is none, in the file cert.acl2 of the book's folder. Failures are reported at the given line.
-func (r *runner) portcullis(ctx context.Context, book string, line int) error {
+// BOOK.acl2 or, if there is none, in the file cert.acl2 of the book's folder.
+//
+// They are not the book's claims, so one that fails gets only a note: what needs it fails later by itself. But an
+// assumption fails the book, since the theorems that are loaded after it without their proofs may rest on it.
+func (r *runner) portcullis(ctx context.Context, book string) error {
 	stem, isLisp := strings.CutSuffix(book, ".lisp")
-	if !isLisp {
+	paths := []string{stem + ".acl2", filepath.Join(filepath.Dir(book), "cert.acl2")}
+	i := slices.IndexFunc(paths, exists)
+	if !isLisp || i < 0 {
 		return nil
 	}
-	for _, path := range []string{stem + ".acl2", filepath.Join(filepath.Dir(book), "cert.acl2")} {
-		if exists(path) {
-			return r.loadCommands(ctx, path, line)
+	inner, hasNote := *r, false
+	inner.inPortcullis = true
+	inner.report = func(rep Report) {
+		if rep.isAssumption {
+			r.report(rep)
+		} else if !hasNote {
+			hasNote = true
+			r.report(Report{Line: rep.Line, Message: "note: not all that comes before the book is loaded: " + rep.Message})
 		}
 	}
-	return nil
+	err := inner.loadCommands(ctx, paths[i], 1)
+	r.scope = inner.scope
+	return err
 }
 
 func (r *runner) loadCommands(ctx context.Context, path string, line int) error {

@@ -22,8 +22,9 @@ type runner struct {
 	firstPass  *scope // in the second pass of an encapsulate, the scope at the end of the first; otherwise nil
 	nesting    int    // how many events enclose the current one
 
-	folder string   // of the current file
-	open   []string // the paths of the current file and of those that include it
+	inPortcullis bool
+	folder       string   // of the current file
+	open         []string // the paths of the current file and of those that include it
 }
 
 // A handler processes one kind of event. It calls refuse if the event is wrong, and returns an error only if ctx

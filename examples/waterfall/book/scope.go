@@ -23,14 +23,15 @@ type scope struct {
 	worlds   immutable.Map[string, *prover.World] // the world just after the event that defined each name
 
 	constraints  immutable.Map[*term.Function, []*term.Term] // the axioms of each function that has no definition
+	partlyKnown  immutable.Map[*term.Function, bool]         // the functions that may have other axioms too
 	constrainers immutable.Map[uint32, []lisp.Value]         // the events that have constrained functions, by their hash
 	constraining []*term.Function                            // what the enclosing encapsulates are constraining
 	stated       []*term.Term                                // the theorems since the outermost of those began
 	discharged   term.Set                                    // the obligations of hints that have been proved
 
 	packages       *lisp.Packages
-	currentPackage string
-	included       immutable.Map[string, bool]   // the canonical paths of books
+	currentPackage string                        // empty after an in-package that failed in a portcullis
+	included       immutable.Map[string, bool]   // by the canonical path of each book; false if a portcullis loaded only a part
 	folders        immutable.Map[string, string] // by the keyword that :dir takes
 
 	ranks         int // how many functions have been created
