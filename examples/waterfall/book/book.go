@@ -36,8 +36,8 @@ type Report struct {
 	Message    string
 	Outcome    prover.Outcome // the outcome of the proof, if one finished
 
-	namesFile    bool // Message says in which included file the failure is
-	isAssumption bool // the event asks for something to be believed without proof
+	namesFile bool // Message says in which included file the failure is
+	isGrave   bool // the theorems that are loaded after this failure, without their proofs, may be false
 }
 
 // A ReadError says that a book cannot be read, is not Lisp, or has no events.

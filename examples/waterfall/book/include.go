@@ -95,8 +95,8 @@ func (r *runner) within(ctx context.Context, path string, line int, load func(*r
 		if !rep.namesFile {
 			rep.Message = fmt.Sprintf("%s, line %d: %s", r.shortName(path), rep.Line, cmp.Or(rep.Message, rep.Theorem+" is not proved"))
 		}
-		if failures++; failures <= maxFailures || !isBrief || rep.isAssumption {
-			r.report(Report{Line: line, Failed: true, Message: rep.Message, namesFile: true, isAssumption: rep.isAssumption})
+		if failures++; failures <= maxFailures || !isBrief || rep.isGrave {
+			r.report(Report{Line: line, Failed: true, Message: rep.Message, namesFile: true, isGrave: rep.isGrave})
 		}
 	}
 	if err := load(&inner); ctx.Err() != nil {

@@ -65,12 +65,12 @@ func (r *runner) assumption(ctx context.Context, event lisp.Form, rep *Report) e
 	case head == "defttag" && args[0].Name() == "nil":
 		return nil
 	case head == "skip-proofs" && (!r.skipProofs || r.firstPass != nil):
-		r.report(Report{Line: event.Line, Failed: true, Message: "unsupported: skip-proofs", isAssumption: true})
+		r.report(Report{Line: event.Line, Failed: true, Message: "unsupported: skip-proofs", isGrave: true})
 		return r.run(ctx, arguments(event, 1, 1)[0]) // with its proofs, so that the events that depend on it can be tried
 	case head != "defttag":
 		r.reserveNames(event)
 	}
-	rep.isAssumption = true
+	rep.isGrave = true
 	unsupported(event, event.Head())
 	return nil
 }

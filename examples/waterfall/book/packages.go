@@ -36,8 +36,9 @@ func (r *runner) inPackage(_ context.Context, event lisp.Form, _ *Report) error 
 	return nil
 }
 
-func (r *runner) definePackage(ctx context.Context, event lisp.Form, _ *Report) error {
+func (r *runner) definePackage(ctx context.Context, event lisp.Form, rep *Report) error {
 	args := arguments(event, 2, 5)
+	rep.isGrave = r.packages.Has(args[0].Text) // if this fails, symbols are read with the other definition
 	imports := r.translator(ctx).evaluate(args[1])
 	if !imports.IsList() {
 		refuse(args[1], "a package imports a list of symbols")
@@ -64,8 +65,8 @@ func stringArgument(f lisp.Form) string {
 // portcullis runs the commands that come before a book, which usually define its packages. They are in the file
 // BOOK.acl2 or, if there is none, in the file cert.acl2 of the book's folder.
 //
-// They are not the book's claims, so one that fails gets only a note: what needs it fails later by itself. But an
-// assumption fails the book, since the theorems that are loaded after it without their proofs may rest on it.
+// They are not the book's claims, so one that fails gets only a note: what needs it fails later by itself. But a grave
+// failure, such as an axiom, fails the book.
 func (r *runner) portcullis(ctx context.Context, book string) error {
 	stem, isLisp := strings.CutSuffix(book, ".lisp")
 	paths := []string{stem + ".acl2", filepath.Join(filepath.Dir(book), "cert.acl2")}
@@ -76,7 +77,7 @@ func (r *runner) portcullis(ctx context.Context, book string) error {
 	inner, hasNote := *r, false
 	inner.inPortcullis = true
 	inner.report = func(rep Report) {
-		if rep.isAssumption {
+		if rep.isGrave {
 			r.report(rep)
 		} else if !hasNote {
 			hasNote = true
