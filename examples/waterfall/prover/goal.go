@@ -89,6 +89,9 @@ type Goal struct {
 	// those, and beforeSplit is the parent's clause.
 	resume      int
 	beforeSplit Clause
+
+	// If nextHeuristic is not 0, the goal is its parent again, for the heuristics from that one on.
+	nextHeuristic, plansLeft int
 	history
 }
 
@@ -130,6 +133,9 @@ func (w *World) record(g *Goal, p plan, culprit *Goal) {
 	}
 	if culprit != nil {
 		p.subgoals = p.subgoals[:slices.Index(p.subgoals, culprit)+1]
+	}
+	if p.step == "" { // the plan only put off the other heuristics
+		p = plan{p.subgoals[0].Step, p.subgoals[0].Subgoals}
 	}
 	g.Step = p.step
 	if w.keepProofs {

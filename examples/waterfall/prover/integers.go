@@ -16,6 +16,11 @@ func (a *attempt) rewriteNumberTest(t *term.Term) *term.Term {
 	}
 	rest := a.remainder(a.polynomialOf(arg), types)
 	for _, f := range slices.Backward(a.facts) {
+		if f.term.Fn == term.Equal && f.says(true) && len(rest.monomials) > 0 {
+			if gap := a.remainder(a.reducedBy(rest, a.differenceOf(f.term)), types); len(gap.monomials) == 0 {
+				return term.Bool(gap.isZero())
+			}
+		}
 		if !isArithmetic(f.term) || !f.types.Within(types) && f.types&types != 0 {
 			continue
 		}
@@ -47,6 +52,53 @@ func (a *attempt) rewriteNumberTest(t *term.Term) *term.Term {
 		return simpler
 	}
 	return t
+}
+
+// reducedBy returns p less the multiple of zero that cancels the first monomial of p, if there is one.
+func (a *attempt) reducedBy(p, zero polynomial) polynomial {
+	first := p.monomials[0]
+	for _, m := range zero.monomials {
+		if m.term.Equal(first.term) {
+			p = p.times(one)
+			a.addProduct(&p, minusOne, polynomial{constant: lisp.Divide(first.coefficient, m.coefficient)}, zero)
+		}
+	}
+	return p
+}
+
+// rewriteFloor simplifies a call of floor on rationals. It moves the multiples of the divisor out of the dividend.
+func (a *attempt) rewriteFloor(t *term.Term) *term.Term {
+	x, y := t.Args[0], t.Args[1]
+	if !a.typesOf(x).Fixed().Within(term.TypeRational) || !a.typesOf(y).Within(term.TypeRational&^term.TypeZero) {
+		return t
+	}
+	dividend, inverse := a.polynomialOf(x), a.polynomialOf(term.Reciprocal.Of(y))
+	var whole, rest polynomial
+	move := func(part polynomial) {
+		var quotient polynomial
+		a.addProduct(&quotient, one, part, inverse)
+		if quotient = a.cancelled(quotient); a.hasTypes(quotient, term.TypeInteger) {
+			a.addProduct(&whole, one, polynomial{constant: one}, quotient)
+		} else {
+			a.addProduct(&rest, one, polynomial{constant: one}, part)
+		}
+	}
+	move(polynomial{constant: dividend.constant})
+	for i := range dividend.monomials {
+		move(polynomial{monomials: dividend.monomials[i : i+1]})
+	}
+	s := a.systemAbout(rest)
+	room := a.difference(y, rest.term())
+	a.mention(s, room)
+	a.gather(s)
+	isSmall := rest.isZero() || a.refutes(s, comparing(rest, true)) && a.refutes(s, constraint{room.negated(), atLeastZero})
+	switch a.release(s); {
+	case isSmall:
+		return a.number(whole)
+	case whole.isZero():
+		return t
+	}
+	return a.rewriteOf(term.Plus, whole.term(), a.rewriteOf(term.Floor, a.number(rest), y))
 }
 
 // gapToMultiple returns the remainder of p less an integer multiple of q, and reports whether that is a constant.

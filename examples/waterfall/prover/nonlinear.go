@@ -14,7 +14,6 @@ func isNonlinear(t *term.Term) bool {
 // contradictoryProducts reports whether the facts are contradictory once pairs of them have been multiplied together.
 // That is slow, so it is tried only on goals that simplification cannot change.
 func (a *attempt) contradictoryProducts() bool {
-	const rounds = 2
 	if !a.assumeSigns() {
 		return true
 	}
@@ -35,6 +34,25 @@ func (a *attempt) contradictoryProducts() bool {
 		a.mention(s, factors[len(factors)-1])
 	}
 	a.gather(s)
+	before := len(s.known)
+	if a.multipliesAway(s, factors, targets) {
+		return true
+	}
+	// An equation in the conclusion may follow from two inequalities.
+	for _, p := range slices.Backward(s.nonzero) {
+		if slices.ContainsFunc(factors, func(f polynomial) bool { return len(f.monomials) == 1 && p.mentions(f.monomials[0].term) }) {
+			return !slices.ContainsFunc([]polynomial{p, p.negated()}, func(p polynomial) bool {
+				s.known = append(s.known[:before], constraint{p, aboveZero})
+				return !a.multipliesAway(s, factors, targets)
+			})
+		}
+	}
+	return false
+}
+
+// multipliesAway reports whether adding products of its constraints makes s unsatisfiable.
+func (a *attempt) multipliesAway(s *system, factors []polynomial, targets [][]*term.Term) bool {
+	const rounds = 2
 	for range rounds {
 		var novel []constraint // these have new unknowns, which make elimination slower
 		for _, c := range a.products(s, factors, targets) {

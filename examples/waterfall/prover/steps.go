@@ -71,7 +71,7 @@ func (w *World) plansFor(ctx context.Context, g *Goal) (plans []plan) {
 	plans = a.plans()
 	for _, p := range plans {
 		for _, sub := range p.subgoals {
-			if sub.choices = g.choices; len(plans) > 1 {
+			if sub.choices = g.choices; len(plans) > 1 && g.nextHeuristic == 0 {
 				sub.choices++
 			}
 		}
@@ -94,6 +94,8 @@ func (a *attempt) plans() (plans []plan) {
 		panic(givenUp(fmt.Sprintf("the proof goes %d steps deep", maxDepth)))
 	case g.inductions > maxInductions:
 		panic(givenUp("induction goes on without end"))
+	case g.nextHeuristic > 0:
+		return a.heuristicPlans()
 	case g.hint != nil:
 		return a.inductAsHinted()
 	case g.retried:
@@ -112,7 +114,7 @@ func (a *attempt) plans() (plans []plan) {
 		return plans
 	}
 	g.stable = true
-	if a.isFalse(g.Clause) {
+	if g.hints.Later != nil && a.isFalse(g.Clause) { // no hint can help
 		panic(givenUp(isFalseReason))
 	}
 	if a.allows("eliminate-destructors") {
@@ -120,23 +122,7 @@ func (a *attempt) plans() (plans []plan) {
 			return plans
 		}
 	}
-	steps := []struct {
-		name  string
-		plans func() []plan
-	}{{"fertilize", a.fertilize}, {"generalize", a.generalize}, {"eliminate-irrelevance", a.dropIrrelevance}, {"", a.induct}}
-	if !g.mayInduct {
-		steps = steps[:1]
-	}
-	for _, step := range steps {
-		if len(plans) < limit && a.allows(step.name) {
-			plans = append(plans, step.plans()...)
-			plans = plans[:min(len(plans), limit)]
-		}
-	}
-	if plans == nil {
-		g.Reason = "no step applies"
-	}
-	return plans
+	return a.heuristicPlans()
 }
 
 // catch must be deferred. It recovers a givenUp panic, and passes the reason to fn.
