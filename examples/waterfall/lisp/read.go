@@ -187,7 +187,7 @@ func (r *Reader) wrapped(name string, depth int) (Form, error) {
 }
 
 func (r *Reader) list(depth int) (Form, error) {
-	f := Form{Line: r.line, Kind: List}
+	f, items := Form{Line: r.line, Kind: List}, make([]Form, 0, 6) // most lists fit, so they are allocated only once
 	for {
 		if err := r.skipIgnored(depth); err != nil {
 			return f, err
@@ -202,11 +202,9 @@ func (r *Reader) list(depth int) (Form, error) {
 		if err != nil {
 			return f, err
 		}
-		if f.Items == nil {
-			f.Items = make([]Form, 0, 3)
-		}
-		f.Items = append(f.Items, item)
+		items = append(items, item)
 	}
+	f.Items = append(make([]Form, 0, len(items)), items...)
 	n := len(f.Items)
 	if n == 0 {
 		return Form{Line: f.Line, Atom: Nil}, nil
@@ -260,6 +258,9 @@ func (r *Reader) token() (token, string, error) {
 // atom reads a symbol or a decimal number.
 func (r *Reader) atom() (Form, error) {
 	line := r.line
+	if n := plainLength(r.rest); n > 0 && n <= maxToken && (r.Package == acl2Package || r.rest[0] == ':') {
+		return Form{Line: line, Atom: Symbol(r.take(n))}, nil
+	}
 	t, text, err := r.token()
 	isBare := !t.isEscaped && t.colons == 0
 	switch {

@@ -68,6 +68,24 @@ func scanToken(text string) (t token, n int) {
 	return t, n
 }
 
+// plainLength returns the length of the token that text starts with, if that is plainly a symbol as [Symbol] takes
+// it, and otherwise 0. Most tokens are, and this spares the reader from scanning and escaping them.
+func plainLength(text string) (n int) {
+	name := strings.TrimPrefix(text, ":")
+	for ; n < len(name); n++ {
+		c := name[n]
+		if isFirst := 'a' <= c && c <= 'z' || c == '*' || '<' <= c && c <= '>'; !isFirst {
+			if n == 0 || c != '-' && c != '+' && c != '$' && (c < '/' || c > '9') {
+				break
+			}
+		}
+	}
+	if n == 0 || n < len(name) && name[n] != ' ' && name[n] != ')' && name[n] != '\n' {
+		return 0
+	}
+	return n + len(text) - len(name)
+}
+
 func trimSign(text string) string {
 	if text != "" && (text[0] == '+' || text[0] == '-') {
 		return text[1:]
