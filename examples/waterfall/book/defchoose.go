@@ -9,7 +9,10 @@ import (
 	"github.com/tarai/tarai/examples/waterfall/term"
 )
 
-func init() { handlers["defchoose"] = (*runner).defchoose }
+func init() {
+	handlers["defchoose"] = (*runner).defchoose
+	containers["defun-sk"] = (*runner).defunSk
+}
 
 // A choice is the content of a defchoose: if any values of the bound variables make body true, fn returns such values.
 type choice struct {
@@ -117,4 +120,42 @@ func (tr translator) affixed(symbol lisp.Form, prefix, suffix string) lisp.Form 
 	}
 	v, _ := tr.packages.Intern(prefix+symbolName(symbol)+suffix, home)
 	return lisp.FormOf(v, symbol.Line)
+}
+
+// defunSk runs the expansion of the prelude's macro defun-sk. The theorems in it follow from its defchoose whatever the
+// body is, but a large body would split their proofs into very many cases. So they are proved only if the book states
+// one itself, with :rewrite.
+func (r *runner) defunSk(ctx context.Context, event lisp.Form, rep *Report) error {
+	limited, cancel := r.limitTime(ctx)
+	defer cancel()
+	call, _ := r.translator(limited).expandMacro(event)
+	const positional = 7 // %defun-sk and its arguments before the options
+	inner, failed := *r, false
+	inner.skipProofs = true
+	for key, value := range options(call.Items[positional:]) {
+		if key.Name() == ":rewrite" && !slices.Contains([]string{"nil", ":default", ":direct"}, value.Name()) {
+			inner.skipProofs = r.skipProofs
+		}
+	}
+	inner.report = func(part Report) {
+		if part.Failed && !failed {
+			failed = true
+			r.report(part)
+		}
+	}
+	err := inner.run(ctx, call)
+	isTrusted := inner.skipProofs != r.skipProofs
+	if err != nil || failed && isTrusted { // the theorems hold only of the functions that the event should have defined
+		return err
+	}
+	if r.scope = inner.scope; !isTrusted {
+		return nil
+	}
+	f := *r.functionNamed(call.Items[1].Name())
+	if !f.isVerified || f.source == nil {
+		return nil
+	}
+	f.isVerified = false // its guard was taken on trust too
+	r.declare(&f)
+	return r.verifyGuards(limited, event, f.fn.Name, clique{&f}.hints(event, func(s *source) lisp.Form { return s.guardHints }), rep)
 }

@@ -117,15 +117,14 @@ type lambda struct {
 	body    *expr
 }
 
-// lambda translates (name formals declarations... body). The body may use no variable but the formals.
+// lambda translates (name formals declarations... body).
 func (tr translator) lambda(f lisp.Form) lambda {
 	if f.Head() == "" {
 		refuse(f, "a name, parameters and a body are wanted, not %s", describe(f))
 	}
 	args := arguments(f, 2, many)
 	formals := variables(items(args[0]))
-	tr.bound, tr.free = formals, nil
-	return lambda{f.Head(), formals, tr.body(f, args[1:])}
+	return lambda{f.Head(), formals, tr.binding(f, formals...).body(f, args[1:])}
 }
 
 func (tr translator) applyLambda(call lisp.Form, fn lambda) *expr {
@@ -135,6 +134,7 @@ func (tr translator) applyLambda(call lisp.Form, fn lambda) *expr {
 func (tr translator) flet(f lisp.Form) *expr {
 	args := arguments(f, 2, many)
 	inner := tr
+	tr.bound, tr.free = nil, nil // the functions may use no variables but their formals
 	for _, definition := range items(args[0]) {
 		fn := tr.lambda(definition)
 		if !isPlainSymbol(fn.name) || lispNames[fn.name] || specialForms[fn.name] != nil {

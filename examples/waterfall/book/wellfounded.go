@@ -35,8 +35,7 @@ func (tr translator) addWellFounded(at lisp.Form, formula *term.Term) {
 		}
 		known := wellFounded{m.functions[rel.fn], m.functions[mp.fn]}
 		if known.domain == nil {
-			known.domain = standIn("anything", x).fn
-			known.domain.Define(term.T)
+			known.domain = tr.callee(at, "%anything").fn
 		}
 		tr.wellFounded = tr.wellFounded.With(known.relation.Name, known)
 		return

@@ -1,5 +1,8 @@
 ; Macros that take values apart, and that define functions. The names that start with % are their helpers.
 
+; The domain of a relation that is well founded on all values.
+(defun %anything (x) (declare (ignore x)) t)
+
 (defun %with-suffix (symbol suffix)
   (declare (xargs :mode :program))
   (intern-in-package-of-symbol
