@@ -215,8 +215,16 @@ func TestOtherEvents(t *testing.T) {
 		"a make-event that loops":           {"(defmacro m () '(make-event '(m))) (m)", "", "nested more than"},
 		"assertions":                        {"(assert-event (< 1 2)) (value-triple nil)\n(value-triple nil :check t)", "", "2: the assertion is false"},
 		"a table sets the mode":             {"(table acl2-defaults-table :defun-mode :program) (defun f (x) (f x)) (logic) (thm (f 1))", "-", "program"},
-		"a trust tag":                       {"(table acl2-defaults-table :ttag :mine)", "", "defttag"},
-		"a macro hides an event":            {"(defmacro defxdoc (x) `(thm ,x)) (defxdoc nil)", "-", ""},
+		"a built-in theorem again":          {"(defthm commutativity-of-+ (equal (+ x y) (+ y x))) (defthm commutativity-of-+ t)", "+-", "already defined"},
+		"defexec": {
+			`(defexec down (n) (declare (xargs :guard (natp n)) (exec-xargs :default-value 0))
+			   (mbe :logic (if (zp n) 0 (down (1- n))) :exec (if (= n 0) 0 (down (1- n))))) (thm (equal (down 'a) 0))`, "+", "",
+		},
+		"a defexec that loops": {
+			"(defexec f (n) (declare (xargs :guard t)) (mbe :logic (if (zp n) 0 (f (1- n))) :exec (f n)))", "", "f is not admitted",
+		},
+		"a trust tag":            {"(table acl2-defaults-table :ttag :mine)", "", "defttag"},
+		"a macro hides an event": {"(defmacro defxdoc (x) `(thm ,x)) (defxdoc nil)", "-", ""},
 		"an evaluator": {
 			`(defevaluator ev1 ev1-list ((cons a b) (car a)))
 			 (thm (equal (ev1 (list 'car (list 'cons x y)) a) (ev1 x a)))

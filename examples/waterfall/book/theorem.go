@@ -58,6 +58,9 @@ func (r *runner) theorem(ctx context.Context, event lisp.Form, rep *Report) erro
 	}()
 	t, h := r.translateTheorem(r.translator(ctx).withFreeVariables(), name, args[0], args[1:])
 	rep.Conjecture = t.formula
+	if r.restatesBuiltIn(name, t) {
+		t = r.theorems.Get(name)
+	}
 	if r.firstPass != nil && !t.repeats(r.firstPass.theorems.Get(name)) {
 		refuse(event, "without the local events, %s states something else", name)
 	}
@@ -79,6 +82,17 @@ func (r *runner) theorem(ctx context.Context, event lisp.Form, rep *Report) erro
 		r.disable(name)
 	}
 	return nil
+}
+
+// restatesBuiltIn reports whether t claims just what the prelude's theorem of that name does. Its rule classes may
+// differ, because those of the prelude are not always ACL2's.
+func (r *runner) restatesBuiltIn(name string, t *theorem) bool {
+	if r.inPrelude {
+		return false
+	}
+	old := r.start.theorems.Get(name)
+	return old != nil && old.formula.Equal(t.formula) &&
+		!slices.ContainsFunc(t.classes, func(c ruleClass) bool { return !c.Formula.Equal(t.formula) })
 }
 
 func (r *runner) translateTheorem(tr translator, name string, formula lisp.Form, opts []lisp.Form) (t *theorem, h hints) {

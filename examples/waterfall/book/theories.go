@@ -3,7 +3,9 @@ package book
 import (
 	"cmp"
 	"context"
+	_ "embed"
 	"slices"
+	"sync"
 
 	"github.com/tarai/tarai/examples/waterfall/lisp"
 	"github.com/tarai/tarai/examples/waterfall/prover"
@@ -228,10 +230,15 @@ func (r *runner) runes(f lisp.Form) []prover.Rune {
 	})
 }
 
+//go:embed reserved/rules.txt
+var rulesText string
+
+var ruleNames = sync.OnceValue(func() map[string]bool { return nameSet(rulesText) })
+
 // checkKnown fails the book if advice names something that neither the book nor ACL2 has tried to define.
 func (r *runner) checkKnown(f lisp.Form) {
 	name := f.Name()
-	if !r.isDefined(name) && !r.refused.Get(name) && r.skipped.Get(name) == 0 && !acl2Names[name] && !lispNames[name] {
+	if !r.isDefined(name) && !r.refused.Get(name) && r.skipped.Get(name) == 0 && !acl2Names[name] && !lispNames[name] && !ruleNames()[name] {
 		r.checkPart(func() { refuse(f, "the hint names %s, which is not defined", name) })
 	}
 }
