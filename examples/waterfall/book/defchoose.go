@@ -122,21 +122,15 @@ func (tr translator) affixed(symbol lisp.Form, prefix, suffix string) lisp.Form 
 	return lisp.FormOf(v, symbol.Line)
 }
 
-// defunSk runs the expansion of the prelude's macro defun-sk. The theorems in it follow from its defchoose whatever the
+// defunSk runs the expansion of the prelude's macro %defun-sk. The theorems in it follow from its defchoose whatever the
 // body is, but a large body would split their proofs into very many cases. So they are proved only if the book states
 // one itself, with :rewrite.
 func (r *runner) defunSk(ctx context.Context, event lisp.Form, rep *Report) error {
 	limited, cancel := r.limitTime(ctx)
 	defer cancel()
-	call, _ := r.translator(limited).expandMacro(event)
-	const positional = 7 // %defun-sk and its arguments before the options
+	call, statesTheorem := readDefunSk(event)
 	inner, failed := *r, false
-	inner.skipProofs = true
-	for key, value := range options(call.Items[positional:]) {
-		if key.Name() == ":rewrite" && !slices.Contains([]string{"nil", ":default", ":direct"}, value.Name()) {
-			inner.skipProofs = r.skipProofs
-		}
-	}
+	inner.skipProofs = r.skipProofs || !statesTheorem
 	inner.report = func(part Report) {
 		if part.Failed && !failed {
 			failed = true
@@ -158,4 +152,38 @@ func (r *runner) defunSk(ctx context.Context, event lisp.Form, rep *Report) erro
 	f.isVerified = false // its guard was taken on trust too
 	r.declare(&f)
 	return r.verifyGuards(limited, event, f.fn.Name, clique{&f}.hints(event, func(s *source) lisp.Form { return s.guardHints }), rep)
+}
+
+// readDefunSk returns the call of %defun-sk that an event stands for, and reports whether its :rewrite is a formula.
+func readDefunSk(event lisp.Form) (call lisp.Form, statesTheorem bool) {
+	args := arguments(event, 3, many)
+	var declarations, bodies, settings []lisp.Form
+	for i := 2; i < len(args); i++ {
+		switch form := args[i]; {
+		case form.Atom.IsKeyword():
+			settings = append(settings, args[i:min(i+2, len(args))]...)
+			i++
+		case form.Head() == "declare":
+			declarations = append(declarations, form)
+		case form.Kind != lisp.String:
+			bodies = append(bodies, form)
+		}
+	}
+	if len(bodies) != 1 || len(bodies[0].Items) != 3 || !slices.Contains([]string{"forall", "exists"}, bodies[0].Head()) {
+		refuse(event, "a defun-sk takes one body, which is a forall or an exists")
+	}
+	quantifier, bound, body := bodies[0].Items[0], bodies[0].Items[1], bodies[0].Items[2]
+	if bound.Kind != lisp.List {
+		bound = listForm(bound.Line, bound)
+	}
+	for key, value := range options(settings) {
+		if key.Name() == ":rewrite" && value.Name() != "nil" {
+			if quantifier.Name() == "exists" {
+				refuse(key, "only a forall takes :rewrite")
+			}
+			statesTheorem = value.Name() != ":default" && value.Name() != ":direct"
+		}
+	}
+	parts := []lisp.Form{args[0], args[1], listForm(event.Line, declarations...), quantifier, bound, body}
+	return withHead("%defun-sk", event, append(parts, settings...)...), statesTheorem
 }

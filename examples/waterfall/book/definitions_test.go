@@ -129,7 +129,7 @@ var rejectedBooks = map[string]string{
 	"(defun-sk all (x) (forall a (member a x)) :rewrite (all x))":                                    "all-necc fails",
 	"(defun-sk all (x) (forall a (not (all x))))":                                                    "all, which is not defined",
 	"(defun-sk all (x) (declare (xargs :guard t)) (forall a (member a x)))":                          "the guard of all is not verified",
-	"(defun-sk all (x) (every a (member a x)))":                                                      "the guard of the macro",
+	"(defun-sk all (x) (every a (member a x)))":                                                      "a forall or an exists",
 	"(defstobj st (n :type integer))":                                                                "does not have its type",
 	"(defstobj st len)":                                                                              "len is already defined",
 	counter + "(defun f (st) (declare (xargs :stobjs st)) (update-memi 4 0 st))":                     "the guard of f is not verified",

@@ -64,33 +64,10 @@
   (declare (xargs :mode :program))
   (and (consp list) (cons '* (%stars (cdr list)))))
 
-; Sorts the arguments of a defun-sk into its declarations, its other forms, and its options.
-(defun %sort-arguments (args)
-  (declare (xargs :mode :program))
-  (cond ((atom args) (mv nil nil nil))
-        ((symbolp (car args))
-         (mv-let (declarations forms options)
-           (%sort-arguments (cddr args))
-           (mv declarations forms (list* (car args) (cadr args) options))))
-        (t (mv-let (declarations forms options)
-             (%sort-arguments (cdr args))
-             (cond ((stringp (car args)) (mv declarations forms options))
-                   ((eq (caar args) 'declare) (mv (cons (car args) declarations) forms options))
-                   (t (mv declarations (cons (car args) forms) options)))))))
-
-(defmacro defun-sk (name formals &rest args)
-  (mv-let (declarations forms options)
-    (%sort-arguments args)
-    (case-match forms
-      (((quantifier variables body))
-       `(%defun-sk ,name ,formals ,declarations ,quantifier ,(if (atom variables) (list variables) variables) ,body
-                   ,@options))
-      (& (er hard 'defun-sk "It takes one body, which is a forall or an exists.")))))
-
-; A quantified formula is true exactly if its body is true of a witness that a defchoose picks.
+; A quantified formula is true exactly if its body is true of a witness that a defchoose picks. defchoose.go sorts
+; the arguments of a defun-sk, and runs this.
 (defmacro %defun-sk (name formals declarations quantifier variables body
                           &key skolem-name thm-name rewrite strengthen constrain witness-dcls quant-ok verbose)
-  (declare (xargs :guard (or (eq quantifier 'forall) (and (eq quantifier 'exists) (not rewrite)))))
   (let* ((forall (eq quantifier 'forall))
          (call (cons name formals))
          (witness (or skolem-name (%with-suffix name "-WITNESS")))
