@@ -17,14 +17,27 @@ func (a *attempt) induct() []plan {
 	return a.inductions(a.suggestions(false, append(Clause{c[len(c)-1]}, c[:len(c)-1]...)...), nil)
 }
 
-// inductAsHinted returns the induction that the goal's hint suggests, and then the prover's own choice.
+// inductOnTheorem returns the plans for a theorem that needs induction. Its simplified forms are seldom a good start,
+// so the best induction on the theorem itself comes first. The exception is a conjunction of implications, such as a
+// proof of termination or of guards needs, whose parts have little to do with each other.
+func (a *attempt) inductOnTheorem() []plan {
+	g, plans := a.goal, a.induct()
+	place := min(len(plans), 1)
+	if parts := conjuncts(g.Clause[len(g.Clause)-1]); len(parts) > 1 &&
+		slices.ContainsFunc(parts, func(t *term.Term) bool { return len(clauseOf(t)) > 1 }) {
+		place = 0
+	}
+	plans = slices.Insert(plans, place, a.single("as it stands", g.Clause)...)
+	return plans[:min(len(plans), plansAfter[g.choices])]
+}
+
+// inductAsHinted returns the induction that the goal's hint suggests, or else the prover's own choice.
 func (a *attempt) inductAsHinted() []plan {
 	const hintedPlans = 2
 	own := a.suggestions(false, a.goal.Clause...)
 	plans := a.inductions(a.suggestions(true, a.goal.hint), own)
 	if plans == nil {
-		plans = append(a.induct(), a.single("as it stands", a.goal.Clause)...)
-		return plans[:min(len(plans), plansAfter[a.goal.choices])]
+		return a.inductOnTheorem()
 	}
 	return plans[:min(len(plans), hintedPlans)]
 }

@@ -66,6 +66,17 @@ func (a *attempt) reducedBy(p, zero polynomial) polynomial {
 	return p
 }
 
+// rewriteNumberPart simplifies a call of floor, numerator or realpart.
+func (a *attempt) rewriteNumberPart(t *term.Term) *term.Term {
+	switch ts := a.typesOf(t.Args[0]); {
+	case t.Fn == term.Floor:
+		return a.rewriteFloor(t)
+	case ts.Within(term.TypeInteger), t.Fn == term.RealPart && ts.Within(term.TypeRational):
+		return t.Args[0]
+	}
+	return t
+}
+
 // rewriteFloor simplifies a call of floor on rationals. It moves the multiples of the divisor out of the dividend.
 func (a *attempt) rewriteFloor(t *term.Term) *term.Term {
 	x, y := t.Args[0], t.Args[1]

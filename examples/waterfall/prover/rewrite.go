@@ -171,8 +171,8 @@ func (a *attempt) rewriteCall(e *entry, f *term.Function, old *term.Term, args [
 		return a.rewriteNormalized(t, a.rewriteLess(t), under)
 	case f == term.Integerp || f == term.Rationalp:
 		return a.rewriteNormalized(t, a.rewriteNumberTest(t), under)
-	case f == term.Floor:
-		return a.rewriteFloor(t)
+	case f == term.Floor || f == term.Numerator || f == term.RealPart:
+		return a.rewriteNumberPart(t)
 	case f == term.Not && under.allows(iffRelation):
 		return term.Negate(t.Args[0])
 	}

@@ -88,7 +88,7 @@ const isFalseReason = "a subgoal is false"
 
 // plans tries the steps in the order of the waterfall.
 func (a *attempt) plans() (plans []plan) {
-	g, limit := a.goal, plansAfter[a.goal.choices]
+	g := a.goal
 	switch {
 	case g.depth > maxDepth:
 		panic(givenUp(fmt.Sprintf("the proof goes %d steps deep", maxDepth)))
@@ -99,9 +99,7 @@ func (a *attempt) plans() (plans []plan) {
 	case g.hint != nil:
 		return a.inductAsHinted()
 	case g.retried:
-		// Induct on the original theorem first. Its simplified forms are seldom a good start for an induction.
-		plans = a.induct()
-		return append(plans[:min(len(plans), limit-1)], a.single("as it stands", g.Clause)...)
+		return a.inductOnTheorem()
 	case g.unapplied != nil:
 		return a.applyHints()
 	}
