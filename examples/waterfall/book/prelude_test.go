@@ -10,6 +10,7 @@ import (
 
 	"github.com/tarai/tarai/examples/waterfall/lisp"
 	"github.com/tarai/tarai/examples/waterfall/lisp/lisptest"
+	"github.com/tarai/tarai/examples/waterfall/prover"
 	"github.com/tarai/tarai/examples/waterfall/term"
 )
 
@@ -79,5 +80,19 @@ func BenchmarkLoadPrelude(b *testing.B) {
 	b.ReportAllocs()
 	for b.Loop() {
 		loadPrelude(true, func(string, Report) {})
+	}
+}
+
+// An axiom of the class :built-in makes no rule, so the prover must be able to do without one.
+func TestTheProverKnowsTheBuiltInAxioms(t *testing.T) {
+	for _, events := range preludeEvents {
+		for _, event := range events {
+			if event.Items[len(event.Items)-1].Name() == ":built-in" {
+				name := event.Items[1].Name()
+				proof, err := prelude().world.Prove(t.Context(), prelude().theorems.Get(name).formula, prover.Hints{})
+				require.NoError(t, err)
+				assert.True(t, proof.Stuck == nil, name)
+			}
+		}
 	}
 }

@@ -114,6 +114,12 @@
   (declare (xargs :guard (or (stringp lst) (true-listp lst))))
   (if (stringp lst) (position-equal-ac item (coerce lst 'list) 0) (position-equal-ac item lst 0)))
 
+(defun count-listp (item x end)
+  (declare (xargs :guard (and (true-listp x) (natp end)) :measure (acl2-count x)))
+  (cond ((or (endp x) (zp end)) 0)
+        ((equal item (car x)) (+ 1 (count-listp item (cdr x) (- end 1))))
+        (t (count-listp item (cdr x) (- end 1)))))
+
 (defthm true-listp-append (implies (true-listp b) (true-listp (append a b))) :rule-classes :type-prescription)
 (defthm append-to-nil (implies (true-listp x) (equal (append x nil) x)))
 (defthm true-listp-take (true-listp (take n l)) :rule-classes :type-prescription)

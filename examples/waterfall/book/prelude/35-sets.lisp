@@ -4,6 +4,15 @@
   (declare (xargs :guard (true-listp lst)))
   (cond ((endp lst) nil) ((equal x (car lst)) lst) (t (member-equal x (cdr lst)))))
 
+; What ACL2 runs for member, and how it checks the guard of that.
+(defun member-eql-exec$guard-check (x lst)
+  (declare (xargs :guard (if (eqlablep x) (true-listp lst) (eqlable-listp lst))))
+  t)
+
+(defun member-eql-exec (x lst)
+  (declare (xargs :guard (if (eqlablep x) (true-listp lst) (eqlable-listp lst))))
+  (cond ((endp lst) nil) ((equal x (car lst)) lst) (t (member-eql-exec x (cdr lst)))))
+
 (defun subsetp-equal (x y)
   (declare (xargs :guard (and (true-listp x) (true-listp y))))
   (cond ((endp x) t) ((member-equal (car x) y) (subsetp-equal (cdr x) y)) (t nil)))
@@ -124,6 +133,19 @@
         ((equal word (car l)) (remove-keyword word (cddr l)))
         (t (list* (car l) (cadr l) (remove-keyword word (cddr l))))))
 
+(defun strip-keyword-list (fields lst)
+  (declare (xargs :guard (and (symbol-listp fields) (keyword-value-listp lst))))
+  (cond ((endp lst) nil)
+        ((member-equal (car lst) fields) (strip-keyword-list fields (cddr lst)))
+        (t (list* (car lst) (cadr lst) (strip-keyword-list fields (cddr lst))))))
+
+(defun splice-keyword-alist (key new-segment keyword-alist)
+  (declare (xargs :guard (and (keywordp key) (true-listp new-segment) (keyword-value-listp keyword-alist))))
+  (cond ((endp keyword-alist) nil)
+        ((equal key (car keyword-alist)) (append new-segment (cddr keyword-alist)))
+        (t (list* (car keyword-alist) (cadr keyword-alist)
+                  (splice-keyword-alist key new-segment (cddr keyword-alist))))))
+
 (defthm pairlis$-true-list-fix (equal (pairlis$ x (true-list-fix y)) (pairlis$ x y)))
 (defthm symbol-listp-cdr-assoc-equal (implies (symbol-list-listp x) (symbol-listp (cdr (assoc-equal key x)))))
 (defthm keyword-value-listp-assoc-keyword
@@ -159,6 +181,7 @@
         (t (fast-alist-fork (cdr alist) (cons (car alist) ans)))))
 
 (defmacro hons-shrink-alist (alist ans) (list 'fast-alist-fork alist ans))
+(defmacro with-fast-alist (name form) (declare (xargs :guard (symbolp name))) `(prog2$ ,name ,form))
 (defun fast-alist-len (alist) (len (fast-alist-fork alist nil)))
 (defun fast-alist-clean (alist) (fast-alist-fork alist (if (consp alist) (cdr (last alist)) alist)))
 

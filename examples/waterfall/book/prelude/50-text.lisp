@@ -93,6 +93,23 @@
        (equal (string-downcase1 (take (length str1) (coerce str1 'list)))
               (string-downcase1 (take (length str1) (coerce str2 'list))))))
 
+(defun count-stringp (item x start end)
+  (declare (xargs :guard (and (stringp x) (natp start) (natp end) (<= end (length x))) :measure (nfix (- end start))))
+  (cond ((not (and (integerp start) (integerp end) (< start end))) 0)
+        ((equal item (char x start)) (+ 1 (count-stringp item x (+ 1 start) end)))
+        (t (count-stringp item x (+ 1 start) end))))
+
+(defun count-fn (item sequence start end)
+  (declare (xargs :guard (and (or (true-listp sequence) (stringp sequence))
+                              (natp start)
+                              (or (null end) (and (natp end) (<= end (length sequence)))))))
+  (let ((end (or end (length sequence))))
+    (cond ((<= end start) 0)
+          ((stringp sequence) (count-stringp item sequence start end))
+          (t (count-listp item (nthcdr start sequence) (- end start))))))
+
+(defmacro count (item sequence &key (start '0) end) (list 'count-fn item sequence start end))
+
 ; If l1 comes before l2, this returns i plus the position at which they first differ.
 (defun string<-l (l1 l2 i)
   (declare (xargs :guard (and (character-listp l1) (character-listp l2) (integerp i)) :measure (acl2-count l1)))

@@ -25,6 +25,10 @@
 
 (defun quotep (x) (and (consp x) (eq (car x) 'quote)))
 (defun kwote (x) (list 'quote x))
+(defun maybe-kwote (x)
+  (if (or (consp x) (bad-atom x) (and (symbolp x) (not (booleanp x)) (not (keywordp x)))) (kwote x) x))
+(defun fn-symb (x) (and (not (quotep x)) (car x)))
+(defun throw-nonexec-error (fn actuals) nil)
 (defun kwote-lst (lst)
   (declare (xargs :guard (true-listp lst)))
   (if (endp lst) nil (cons (kwote (car lst)) (kwote-lst (cdr lst)))))
@@ -154,6 +158,19 @@
 (defund term-order (term1 term2)
   (declare (xargs :guard (and (pseudo-termp term1) (pseudo-termp term2))))
   (lexorder (%term-key term1) (%term-key term2)))
+
+(defun merge-term-order (l1 l2)
+  (declare (xargs :guard (and (pseudo-term-listp l1) (pseudo-term-listp l2)) :measure (+ (len l1) (len l2))))
+  (cond ((endp l1) l2)
+        ((endp l2) l1)
+        ((term-order (car l1) (car l2)) (cons (car l1) (merge-term-order (cdr l1) l2)))
+        (t (cons (car l2) (merge-term-order l1 (cdr l2))))))
+
+(defun merge-sort-term-order (l)
+  (declare (xargs :guard (pseudo-term-listp l)
+                  :measure (len l)
+                  :hints (("Goal" :in-theory (enable %evens-are-fewer)))))
+  (if (endp (cdr l)) l (merge-term-order (merge-sort-term-order (evens l)) (merge-sort-term-order (odds l)))))
 
 (defun %has-prefix (prefix name) (equal (take (length prefix) (coerce name 'list)) (coerce prefix 'list)))
 

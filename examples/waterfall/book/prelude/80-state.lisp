@@ -44,6 +44,79 @@
   (declare (xargs :guard (and (symbolp fn) (plist-worldp wrld))))
   (or (eq fn 'cons) (not (eq (getpropc fn 'symbol-class nil wrld) :program))))
 
+(defun macro-aliases (wrld) (declare (xargs :guard (plist-worldp wrld))) (table-alist 'macro-aliases-table wrld))
+
+(defun deref-macro-name (macro-name macro-aliases)
+  (declare (xargs :guard (if (symbolp macro-name) (alistp macro-aliases) (symbol-alistp macro-aliases))))
+  (if (assoc-equal macro-name macro-aliases) (cdr (assoc-equal macro-name macro-aliases)) macro-name))
+
+(defun stobjs-in (fn w)
+  (declare (xargs :guard (and (symbolp fn) (plist-worldp w))))
+  (if (eq fn 'cons) '(nil nil) (getpropc fn 'stobjs-in nil w)))
+
+(defconst *stobjs-out-invalid* '(if return-last do$ read-user-stobj-alist))
+
+(defun stobjs-out (fn w)
+  (declare (xargs :guard (and (symbolp fn) (plist-worldp w) (not (member-equal fn *stobjs-out-invalid*)))))
+  (cond ((eq fn 'cons) '(nil)) ((member-equal fn *stobjs-out-invalid*) nil) (t (getpropc fn 'stobjs-out '(nil) w))))
+
+(defun symbol-class (sym wrld)
+  (declare (xargs :guard (and (symbolp sym) (plist-worldp wrld))))
+  (cond ((eq sym 'cons) :common-lisp-compliant)
+        ((getpropc sym 'symbol-class nil wrld))
+        ((getpropc sym 'theorem nil wrld) :ideal)
+        (t :program)))
+
+(defmacro programp (fn wrld) `(not (logicp ,fn ,wrld)))
+
+(defun plist-worldp-with-formals (alist)
+  (if (consp alist)
+      (and (consp (car alist)) (symbolp (caar alist)) (consp (cdar alist)) (symbolp (cadar alist))
+           (or (not (eq (cadar alist) 'formals)) (eq (cddar alist) :acl2-property-unbound) (true-listp (cddar alist)))
+           (plist-worldp-with-formals (cdr alist)))
+    (equal alist nil)))
+
+(defund arity (fn w)
+  (declare (xargs :guard (and (or (symbolp fn) (and (consp fn) (consp (cdr fn)) (true-listp (cadr fn))))
+                              (plist-worldp-with-formals w))))
+  (if (consp fn) (length (lambda-formals fn)) (and (function-symbolp fn w) (length (getpropc fn 'formals t w)))))
+
+(mutual-recursion
+ (defun termp (x w)
+   (declare (xargs :guard (plist-worldp-with-formals w)))
+   (cond ((atom x) (legal-variablep x))
+         ((fquotep x) (and (consp (cdr x)) (null (cddr x))))
+         ((symbolp (car x)) (and (term-listp (cdr x) w) (equal (length (cdr x)) (arity (car x) w))))
+         (t (and (true-listp (car x))
+                 (eq (caar x) 'lambda)
+                 (equal (length (car x)) 3)
+                 (arglistp (lambda-formals (car x)))
+                 (termp (lambda-body (car x)) w)
+                 (null (set-difference-equal (all-vars (lambda-body (car x))) (lambda-formals (car x))))
+                 (term-listp (cdr x) w)
+                 (equal (length (lambda-formals (car x))) (length (cdr x)))))))
+ (defun term-listp (x w)
+   (declare (xargs :guard (plist-worldp-with-formals w)))
+   (if (consp x) (and (termp (car x) w) (term-listp (cdr x) w)) (equal x nil))))
+
+(mutual-recursion
+ (defun logic-fnsp (term wrld)
+   (declare (xargs :guard (and (pseudo-termp term) (plist-worldp wrld))))
+   (or (atom term)
+       (fquotep term)
+       (and (if (consp (car term)) (logic-fnsp (lambda-body (car term)) wrld) (logicp (car term) wrld))
+            (logic-fns-listp (cdr term) wrld))))
+ (defun logic-fns-listp (lst wrld)
+   (declare (xargs :guard (and (pseudo-term-listp lst) (plist-worldp wrld))))
+   (or (endp lst) (and (logic-fnsp (car lst) wrld) (logic-fns-listp (cdr lst) wrld)))))
+
+(defun logic-termp (x wrld)
+  (declare (xargs :guard (plist-worldp-with-formals wrld)))
+  (and (termp x wrld) (logic-fnsp x wrld)))
+(defun logic-term-listp (x w)
+  (declare (xargs :guard (plist-worldp-with-formals w)))
+  (and (term-listp x w) (logic-fns-listp x w)))
+
 (defun ordered-symbol-alistp (x)
   (if (consp x)
       (and (consp (car x))
@@ -135,6 +208,8 @@
 
 ; An error triple is three values: whether there was an error, a result, and the state.
 (defmacro value (x) `(mv nil ,x state))
+(defun silent-error (state) (declare (xargs :guard (state-p state))) (mv t nil state))
+(defmacro assign (x y) `(let ((state (put-global ',x ,y state))) (value (get-global ',x state))))
 
 (defmacro pprogn (first &rest others)
   (if others `(let ((state ,first)) (pprogn ,@others)) first))
