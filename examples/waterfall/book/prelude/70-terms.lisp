@@ -28,7 +28,7 @@
 (defun maybe-kwote (x)
   (if (or (consp x) (bad-atom x) (and (symbolp x) (not (booleanp x)) (not (keywordp x)))) (kwote x) x))
 (defun fn-symb (x) (and (not (quotep x)) (car x)))
-(defun throw-nonexec-error (fn actuals) nil)
+(defun throw-nonexec-error (fn actuals) (hard-error fn "This function cannot be evaluated." nil))
 (defun kwote-lst (lst)
   (declare (xargs :guard (true-listp lst)))
   (if (endp lst) nil (cons (kwote (car lst)) (kwote-lst (cdr lst)))))
