@@ -23,6 +23,7 @@ const (
 // isFalse reports whether random testing finds a counterexample to c.
 func (a *attempt) isFalse(c Clause) bool {
 	a.checkSize(c)
+	a.spend(testingCost)
 	return counterexample(a.ctx, c.disjunction(), fewTrials) != nil
 }
 

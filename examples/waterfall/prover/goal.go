@@ -93,6 +93,7 @@ type Goal struct {
 	// If nextHeuristic is not 0, the goal is its parent again, for the heuristics from that one on.
 	nextHeuristic, plansLeft int
 	history
+	budget
 }
 
 // history is what subgoals inherit from a goal, so that steps do not undo each other.
@@ -128,6 +129,9 @@ func (g *Goal) checkpoint() *Goal {
 
 // record stores in g the plan that proved g or, if culprit is not nil, the plan that failed at culprit.
 func (w *World) record(g *Goal, p plan, culprit *Goal) {
+	if culprit == nil {
+		g.setProved()
+	}
 	for culprit != nil && culprit.parent != g {
 		culprit = culprit.parent
 	}

@@ -3,6 +3,7 @@ package prover
 import (
 	"slices"
 
+	"github.com/tarai/tarai/examples/waterfall/lisp"
 	"github.com/tarai/tarai/examples/waterfall/term"
 )
 
@@ -16,7 +17,9 @@ type opening struct {
 // open expands a call to the body of its function, if that seems to make progress.
 func (a *attempt) open(e *entry, call *term.Term, under relations) *term.Term {
 	switch {
-	case e.body == nil, e.role == noRole && !a.enabled(e.definitionID):
+	case e.role == roleMultipleValue && call.Args[0].IsConst() && call.Args[1].Fn == term.Cons:
+		return a.selectValue(e, call, under)
+	case e.body == nil, (e.role == noRole || e.role == roleMultipleValue) && !a.enabled(e.definitionID):
 		return call
 	case call.HasIf() && (len(a.backchain) == 0 || e.recursion != nil):
 		return call // split on the if first, or the body would duplicate it
@@ -34,6 +37,15 @@ func (a *attempt) open(e *entry, call *term.Term, under relations) *term.Term {
 		}
 	}
 	return call
+}
+
+// selectValue rewrites (mv-nth n (cons x y)), where n is a constant.
+func (a *attempt) selectValue(e *entry, call *term.Term, under relations) *term.Term {
+	n, values := call.Args[0].Value, call.Args[1]
+	if !n.IsInteger() || n.Sign() <= 0 {
+		return a.simplestUnder(values.Args[0], under)
+	}
+	return a.rewriteCall(e, call.Fn, nil, []*term.Term{term.Const(lisp.Add(n, lisp.Int(-1))), values.Args[1]}, under)
 }
 
 func (a *attempt) isOpening(call *term.Term) bool {

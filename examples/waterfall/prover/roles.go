@@ -2,7 +2,7 @@ package prover
 
 import "github.com/tarai/tarai/examples/waterfall/term"
 
-// A role is a meaning that the simplifier gives to one of ACL2's built-in functions. A function with a role opens in
+// A role is a meaning that the simplifier gives to one of ACL2's built-in functions. Most such functions open in
 // every theory.
 type role uint8
 
@@ -13,6 +13,7 @@ const (
 	roleForce              // as a hypothesis, it is worth a case split
 	roleHide               // its argument is not rewritten
 	roleDoubleRewrite      // its argument is rewritten twice
+	roleMultipleValue      // it selects from an explicit list even if it is disabled
 	roleSyntax             // as a hypothesis, it tests or binds the terms that a rule has matched
 )
 
@@ -31,6 +32,8 @@ func roleOf(f *term.Function) role {
 		return roleHide
 	case "double-rewrite":
 		return roleDoubleRewrite
+	case "mv-nth":
+		return roleMultipleValue
 	case "synp":
 		return roleSyntax
 	}

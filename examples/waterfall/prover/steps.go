@@ -62,9 +62,13 @@ type givenUp string
 // it sets g.Reason.
 func (w *World) plansFor(ctx context.Context, g *Goal) (plans []plan) {
 	defer catch(func(reason string) { plans, g.Reason = nil, reason })
+	if !g.allot() {
+		panic(givenUp("the search takes too many steps"))
+	}
 	a := w.newAttempt(ctx, g)
 	a.memos = memoTables.Get().(*[memoCount]memo)
 	defer func() {
+		g.spent = goalCost + a.steps
 		clear(a.memos[:])
 		memoTables.Put(a.memos)
 	}()
@@ -77,8 +81,9 @@ func (w *World) plansFor(ctx context.Context, g *Goal) (plans []plan) {
 		}
 	}
 	if g.stable {
-		return append(g.laterPlans(), plans...)
+		plans = append(g.laterPlans(), plans...)
 	}
+	g.setPlans(plans)
 	return plans
 }
 

@@ -54,15 +54,16 @@ func (w *World) Prove(ctx context.Context, conjecture *term.Term, hints Hints) (
 // starts yields the goals with which a proof of c may start, best first.
 func (w *World) starts(c Clause, h *Hints) func(yield func(*Goal) bool) {
 	return func(yield func(*Goal) bool) {
+		work := budget{allowed: firstBudget}
 		try := func(h *Hints, mayInduct bool) bool {
-			if !yield((&Goal{Clause: c}).advise(h)) {
-				return false
-			}
-			return !mayInduct || h.Induct != nil || yield((&Goal{Clause: c, retried: true, history: history{mayInduct: true}}).advise(h))
+			plain := &Goal{Clause: c, budget: work}
+			inductive := &Goal{Clause: c, budget: work, retried: true, history: history{mayInduct: true}}
+			return yield(plain.advise(h)) && (!mayInduct || h.Induct != nil || yield(inductive.advise(h)))
 		}
 		if !try(h, true) {
 			return
 		}
+		work.allowed = laterBudget
 		theory := w.theory
 		if h.Theory != nil {
 			theory = *h.Theory
