@@ -12,10 +12,10 @@ type budget struct {
 }
 
 const (
-	firstBudget = 12_000_000 // for a proof as hinted
-	laterBudget = 2_000_000  // for each variation on the hints
-	goalCost    = 500        // the work on a goal that its steps do not count
-	testingCost = 15_000     // of a search for a counterexample to a subgoal
+	firstBudget = 4_000_000 // for a proof as hinted
+	laterBudget = 700_000   // for each variation on the hints
+	goalCost    = 500       // the work on a goal that its steps do not count
+	testingCost = 8_000     // of a search for a counterexample to a subgoal
 )
 
 // allot gives g its share of what its parent has left, and reports whether that is anything. A plan leaves a third for
