@@ -9,6 +9,8 @@ type budget struct {
 	plans   []plan // until it is proved
 	planned int    // which of its parent's plans the goal is in
 	proved  bool
+
+	isOptional bool // the proof has another way to try, or has tried one
 }
 
 const (
@@ -18,15 +20,19 @@ const (
 	testingCost = 8_000     // of a search for a counterexample to a subgoal
 )
 
-// allot gives g its share of what its parent has left, and reports whether that is anything. A plan leaves a third for
-// the plans after it.
-func (g *Goal) allot() bool {
+// allot gives g its share of what its parent has left, and returns how many steps g itself may take. A plan leaves a
+// third for the plans after it. A goal that has no alternative is not held to its budget.
+func (g *Goal) allot() int {
 	if p := g.parent; p != nil {
 		if g.allowed = p.allowed - p.workBefore(g.planned); g.planned < len(p.plans)-1 {
 			g.allowed -= g.allowed / 3
 		}
+		g.isOptional = p.isOptional || len(p.plans) > 1
 	}
-	return g.allowed > 0 || g.choices == 0 && g.planned == 0
+	if !g.isOptional {
+		return maxSteps
+	}
+	return min(g.allowed, maxSteps)
 }
 
 // workBefore returns the work on g and on its first n plans. It leaves out the subgoals after one that failed.

@@ -23,7 +23,8 @@ type attempt struct {
 
 	facts []fact // the assumptions under which the current term is rewritten
 	simplifier
-	steps int
+	steps    int
+	withheld int // the part of maxSteps that the goal's budget does not allow
 	linearState
 }
 
@@ -62,10 +63,10 @@ type givenUp string
 // it sets g.Reason.
 func (w *World) plansFor(ctx context.Context, g *Goal) (plans []plan) {
 	defer catch(func(reason string) { plans, g.Reason = nil, reason })
-	if !g.allot() {
+	a := w.newAttempt(ctx, g)
+	if a.withheld = maxSteps - g.allot(); a.withheld >= maxSteps {
 		panic(givenUp("the search takes too many steps"))
 	}
-	a := w.newAttempt(ctx, g)
 	a.memos = memoTables.Get().(*[memoCount]memo)
 	defer func() {
 		g.spent = goalCost + a.steps
@@ -146,7 +147,7 @@ func (a *attempt) single(step string, c Clause) []plan {
 
 // spend counts work towards maxSteps. A step can run for long without forking, so spend also checks for abort.
 func (a *attempt) spend(steps int) {
-	if a.steps += steps; a.steps > maxSteps || abort.Requested(a.ctx) {
+	if a.steps += steps; a.steps > maxSteps-a.withheld || abort.Requested(a.ctx) {
 		panic(givenUp("simplification takes too many steps"))
 	}
 }

@@ -63,7 +63,7 @@ func (w *World) starts(c Clause, h *Hints) func(yield func(*Goal) bool) {
 		if !try(h, true) {
 			return
 		}
-		work.allowed = laterBudget
+		work = budget{allowed: laterBudget, isOptional: true}
 		theory := w.theory
 		if h.Theory != nil {
 			theory = *h.Theory
