@@ -79,7 +79,7 @@ func (r *runner) portcullis(ctx context.Context, book string) error {
 	inner.report = func(rep Report) {
 		if rep.isGrave {
 			r.report(rep)
-		} else if !hasNote {
+		} else if !hasNote || r.KeepProofs {
 			hasNote = true
 			r.report(Report{Line: rep.Line, Message: "note: not all that comes before the book is loaded: " + rep.Message})
 		}
