@@ -190,6 +190,7 @@ func TestTheories(t *testing.T) {
 		"an unknown rule":    {"(in-theory (enable nothing))", "", "the hint names nothing"},
 		"an unknown label":   {"(in-theory (current-theory 'nothing))", "", "the hint names nothing"},
 		"not a designator":   {"(in-theory (enable 3))", "", "3 does not name a rule"},
+		"a repeated theory":  {"(deftheory a '(len)) (deftheory a '(len) :redundant-okp t)\n(deftheory a nil :redundant-okp t)", "", "2: a is already"},
 		"a name is taken":    {"(deflabel a) (deftheory a nil)", "", "a is already defined"},
 		"a macro that loops": {"(defmacro m () '(union-theories (m) nil)) (in-theory (m))", "", "nested more than"},
 	})

@@ -47,7 +47,7 @@ const ignoredEvents = `
 	set-bogus-measure-ok set-enforce-redundancy set-compile-fns set-inhibit-warnings set-inhibit-warnings!
 	toggle-inhibit-warning set-inhibit-output-lst set-inhibited-summary-types set-gag-mode set-waterfall-parallelism
 	set-parallel-execution set-check-invariant-risk set-register-invariant-risk set-ignore-doc-string-error
-	set-default-parents set-splitter-output`
+	set-default-parents set-splitter-output tau-status add-ld-keyword-alias! add-custom-keyword-hint`
 
 // documentationEvents come with the library XDOC, not with ACL2 itself, so a book may define its own macros of these
 // names.

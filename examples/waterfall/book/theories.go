@@ -18,6 +18,11 @@ import (
 func init() {
 	handlers["in-theory"] = (*runner).inTheory
 	handlers["deftheory"], handlers["deftheory-static"] = (*runner).defineTheory, (*runner).defineTheory
+	for head, change := range map[string]string{"enable-forcing": "enable", "disable-forcing": "disable"} {
+		handlers[head] = func(r *runner, ctx context.Context, event lisp.Form, rep *Report) error {
+			return r.inTheory(ctx, template(event.Line, "(in-theory ($1 (:e force)))", symbolForm(change)), rep)
+		}
+	}
 	handlers["deflabel"] = (*runner).label
 }
 
@@ -29,9 +34,13 @@ func (r *runner) inTheory(ctx context.Context, event lisp.Form, _ *Report) error
 }
 
 func (r *runner) defineTheory(ctx context.Context, event lisp.Form, _ *Report) error {
-	args := arguments(event, 2, 2)
-	name := r.newName(event)
+	args := arguments(event, 2, many)
+	mayRepeat := isTrue(optionMap(args[2:], ":redundant-okp"), ":redundant-okp")
 	theory, _ := r.theory(r.translator(ctx), args[1])
+	if old := r.theories.Get(args[0].Name()); mayRepeat && old != nil && old.Len() == theory.Len() && old.Minus(theory).Len() == 0 {
+		return nil
+	}
+	name := r.newName(event)
 	r.theories, r.labels = r.theories.With(name, &theory), r.labels.With(name, true)
 	return nil
 }
