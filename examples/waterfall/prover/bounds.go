@@ -74,10 +74,15 @@ func (a *attempt) addTypeBounds(s *system, u unknown) {
 	}
 }
 
-// addFloor adds that the remainder x - y * (floor x y) lies between 0 and y, if x and y are rational.
+// addFloor adds that the remainder x - y * (floor x y) lies between 0 and y, and the bounds on x / y, if x and y
+// are rational.
 func (a *attempt) addFloor(s *system, floor *term.Term) {
 	x, y := floor.Args[0], floor.Args[1]
 	xTypes, yTypes := a.typesOf(x).Fixed(), a.typesOf(y)
+	if quotient := term.Times.Of(x, term.Reciprocal.Of(y)); !y.IsConst() && a.isRational(a.polynomialOf(quotient)) {
+		a.addOrder(s, floor, quotient, atLeastZero)
+		a.addOrder(s, quotient, term.Plus.Of(termOne, floor), aboveZero)
+	}
 	remainder := term.Plus.Of(x, term.Minus.Of(term.Times.Of(y, floor)))
 	switch {
 	case !xTypes.Within(term.TypeRational):
@@ -123,11 +128,11 @@ func (a *attempt) addSize(s *system, size *term.Term, parts ...*term.Function) {
 		sum = term.Plus.Of(f.Of(part.Of(whole)), sum)
 	}
 	if a.typesOf(whole).Within(term.TypeCons) {
-		a.addOrder(s, term.Plus.Of(term.Int(1), sum), f.Of(whole), equalsZero)
+		a.addOrder(s, term.Plus.Of(termOne, sum), f.Of(whole), equalsZero)
 		return
 	}
 	a.addOrder(s, sum, f.Of(whole), atLeastZero)
 	if f.Name == "len" {
-		a.addOrder(s, f.Of(whole), term.Plus.Of(term.Int(1), sum), atLeastZero)
+		a.addOrder(s, f.Of(whole), term.Plus.Of(termOne, sum), atLeastZero)
 	}
 }

@@ -65,7 +65,31 @@ func (a *attempt) reasonFurther() []plan {
 	}); x != nil {
 		return a.single("arithmetic", replaced)
 	}
+	if plans := a.splitDivisor(); plans != nil {
+		return plans
+	}
 	return a.splitBooleans()
+}
+
+// splitDivisor splits on whether a divisor is 0, if it is also a factor. They cancel in the case where it is not.
+func (a *attempt) splitDivisor() []plan {
+	g := a.goal
+	var divisors, factors term.Set
+	for t := range g.Clause.subterms {
+		if t.Fn == term.Reciprocal || t.Fn == term.Floor {
+			divisors = divisors.With(t.Args[len(t.Args)-1])
+		}
+		if t.Fn == term.Times || t.Fn == term.Floor {
+			factors = factors.With(t.Args...)
+		}
+	}
+	for _, d := range divisors {
+		if ts := a.typesOf(d).Fixed(); !isArithmetic(d) && factors.Has(d) && ts&term.TypeZero != 0 && ts != term.TypeZero {
+			isZero := term.Equal.Of(term.Plus.Of(term.Zero, d), term.Zero)
+			return []plan{{"split on the divisor " + d.Brief(), g.cases(g.Clause, isZero)}}
+		}
+	}
+	return nil
 }
 
 // splitBooleans splits on a Boolean side of an equality. Where an induction may follow, it splits only on a

@@ -91,6 +91,11 @@ func (a *attempt) wholeSystem() *system {
 		a.constrain(s, c)
 	}
 	s.pending = s.pending[:0]
+	for _, f := range a.facts {
+		if isNonlinear(f.term) && f.types.Within(term.TypeInteger) {
+			a.mention(s, a.polynomialOf(f.term))
+		}
+	}
 	a.gather(s)
 	return s
 }

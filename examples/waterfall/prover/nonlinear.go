@@ -207,10 +207,10 @@ func (a *attempt) leadsTo(x, y polynomial, targets [][]*term.Term) bool {
 	return false
 }
 
-// cancels reports whether the product x has the reciprocal of y, or of a sum with y in it, as a factor.
+// cancels reports whether the product x has the reciprocal of a factor of y, or of a sum with such a factor in it.
 func cancels(x, y *term.Term) bool {
 	return slices.ContainsFunc(factorsOf(x), func(f *term.Term) bool {
-		return f.Fn == term.Reciprocal && term.Set(summands(f.Args[0])).Has(y)
+		return f.Fn == term.Reciprocal && term.Set(summands(f.Args[0])).Meets(factorsOf(y))
 	})
 }
 
