@@ -71,8 +71,8 @@
 (defthm bitp-compound-recognizer (equal (bitp x) (or (equal x 0) (equal x 1))) :rule-classes :compound-recognizer)
 (defthm zp-compound-recognizer (equal (zp x) (or (not (integerp x)) (<= x 0))) :rule-classes :compound-recognizer)
 (defthm zip-compound-recognizer (equal (zip x) (or (not (integerp x)) (equal x 0))) :rule-classes :compound-recognizer)
-(defthm zp-open (implies (syntaxp (consp x)) (equal (zp x) (if (integerp x) (<= x 0) t))))
-(defthm zip-open (implies (syntaxp (consp x)) (equal (zip x) (if (integerp x) (equal x 0) t))))
+(defthm zp-open (implies (syntaxp (not (atom x))) (equal (zp x) (if (integerp x) (<= x 0) t))))
+(defthm zip-open (implies (syntaxp (not (atom x))) (equal (zip x) (or (not (integerp x)) (equal x 0)))))
 (defthm keywordp-forward-to-symbolp (implies (keywordp x) (symbolp x)) :rule-classes :forward-chaining)
 
 (defun len (x) (if (consp x) (+ 1 (len (cdr x))) 0))

@@ -26,7 +26,8 @@
         ((equal (car x) (car y)) (lexorder (cdr x) (cdr y)))
         (t (lexorder (car x) (car y)))))
 
-(defaxiom booleanp-bad-atom<= (booleanp (bad-atom<= x y)) :rule-classes :type-prescription)
+(defaxiom booleanp-bad-atom<=
+  (or (equal (bad-atom<= x y) t) (equal (bad-atom<= x y) nil)) :rule-classes :type-prescription)
 (defaxiom bad-atom<=-antisymmetric
   (implies (and (bad-atom x) (bad-atom y) (bad-atom<= x y) (bad-atom<= y x)) (equal x y)) :rule-classes nil)
 (defaxiom bad-atom<=-transitive
@@ -56,7 +57,8 @@
   (implies (and (alphorder x y) (alphorder y z) (not (consp x)) (not (consp y)) (not (consp z))) (alphorder x z)))
 (defaxiom alphorder-anti-symmetric
   (implies (and (not (consp x)) (not (consp y)) (alphorder x y) (alphorder y x)) (equal x y))
-  :rule-classes ((:forward-chaining :trigger-terms ((alphorder x y)))))
+  :rule-classes ((:forward-chaining :corollary (implies (and (alphorder x y) (not (consp x)) (not (consp y)))
+                                                        (iff (alphorder y x) (equal x y))))))
 (defaxiom alphorder-total
   (implies (and (not (consp x)) (not (consp y))) (or (alphorder x y) (alphorder y x)))
   :rule-classes ((:forward-chaining

@@ -22,7 +22,8 @@
 (defaxiom associativity-of-+ (equal (+ (+ x y) z) (+ x (+ y z))) :rule-classes :built-in)
 (defaxiom commutativity-of-+ (equal (+ x y) (+ y x)) :rule-classes :built-in)
 (defaxiom commutativity-2-of-+ (equal (+ x (+ y z)) (+ y (+ x z))) :rule-classes :built-in)
-(defaxiom fold-consts-in-+ (equal (+ x (+ y z)) (+ (+ x y) z)) :rule-classes :built-in)
+(defaxiom fold-consts-in-+
+  (implies (and (syntaxp (quotep x)) (syntaxp (quotep y))) (equal (+ x (+ y z)) (+ (+ x y) z))) :rule-classes :built-in)
 (defaxiom unicity-of-0 (equal (+ 0 x) (fix x)) :rule-classes :built-in)
 (defaxiom inverse-of-+ (equal (+ x (- x)) 0) :rule-classes :built-in)
 (defaxiom associativity-of-* (equal (* (* x y) z) (* x (* y z))) :rule-classes :built-in)
@@ -85,7 +86,8 @@
 (defaxiom char-code-code-char-is-identity
   (implies (and (force (integerp n)) (force (<= 0 n)) (force (< n 256))) (equal (char-code (code-char n)) n)))
 (defaxiom equal-char-code
-  (implies (and (characterp x) (characterp y) (equal (char-code x) (char-code y))) (equal x y)) :rule-classes nil)
+  (implies (and (characterp x) (characterp y)) (implies (equal (char-code x) (char-code y)) (equal x y)))
+  :rule-classes nil)
 (defaxiom coerce-inverse-1 (implies (character-listp x) (equal (coerce (coerce x 'string) 'list) x)))
 (defaxiom coerce-inverse-2 (implies (stringp x) (equal (coerce (coerce x 'list) 'string) x)))
 (defaxiom character-listp-coerce
@@ -116,7 +118,8 @@
   (implies (and (stringp x) (symbolp y) (member-symbol-name x (pkg-imports (symbol-package-name y))))
            (equal (intern-in-package-of-symbol x y)
                   (car (member-symbol-name x (pkg-imports (symbol-package-name y)))))))
-(defaxiom symbol-name-pkg-witness (equal (symbol-name (pkg-witness pkg-name)) "ACL2-PKG-WITNESS"))
+(defconst *pkg-witness-name* "ACL2-PKG-WITNESS")
+(defaxiom symbol-name-pkg-witness (equal (symbol-name (pkg-witness pkg-name)) *pkg-witness-name*))
 (defaxiom symbol-package-name-pkg-witness-name
   (equal (symbol-package-name (pkg-witness pkg-name))
          (if (and (stringp pkg-name) (not (equal pkg-name ""))) pkg-name "ACL2")))
@@ -126,14 +129,17 @@
 ; What each primitive returns outside its guard.
 (defaxiom completion-of-+
   (equal (+ x y) (if (acl2-numberp x) (if (acl2-numberp y) (+ x y) x) (if (acl2-numberp y) y 0))) :rule-classes nil)
-(defaxiom completion-of-* (equal (* x y) (if (and (acl2-numberp x) (acl2-numberp y)) (* x y) 0)) :rule-classes nil)
+(defaxiom completion-of-* (equal (* x y) (if (acl2-numberp x) (if (acl2-numberp y) (* x y) 0) 0)) :rule-classes nil)
 (defaxiom completion-of-unary-minus (equal (- x) (if (acl2-numberp x) (- x) 0)) :rule-classes nil)
 (defaxiom completion-of-unary-/ (equal (/ x) (if (and (acl2-numberp x) (not (equal x 0))) (/ x) 0)) :rule-classes nil)
 (defaxiom completion-of-<
   (equal (< x y)
          (if (and (rationalp x) (rationalp y))
              (< x y)
-           (or (< (realpart x) (realpart y)) (and (equal (realpart x) (realpart y)) (< (imagpart x) (imagpart y))))))
+           (let ((x1 (if (acl2-numberp x) x 0))
+                 (y1 (if (acl2-numberp y) y 0)))
+             (or (< (realpart x1) (realpart y1))
+                 (and (equal (realpart x1) (realpart y1)) (< (imagpart x1) (imagpart y1)))))))
   :rule-classes nil)
 (defaxiom completion-of-numerator (equal (numerator x) (if (rationalp x) (numerator x) 0)) :rule-classes nil)
 (defaxiom completion-of-denominator (equal (denominator x) (if (rationalp x) (denominator x) 1)) :rule-classes nil)
@@ -152,7 +158,7 @@
 (defaxiom completion-of-symbol-package-name
   (equal (symbol-package-name x) (if (symbolp x) (symbol-package-name x) "")) :rule-classes nil)
 (defaxiom completion-of-intern-in-package-of-symbol
-  (equal (intern-in-package-of-symbol x y) (and (stringp x) (symbolp y) (intern-in-package-of-symbol x y)))
+  (equal (intern-in-package-of-symbol x y) (if (and (stringp x) (symbolp y)) (intern-in-package-of-symbol x y) nil))
   :rule-classes nil)
 (defaxiom completion-of-pkg-imports (equal (pkg-imports x) (and (stringp x) (pkg-imports x))) :rule-classes nil)
 

@@ -1,0 +1,58 @@
+; What metafunctions and syntaxp hypotheses may ask of ACL2's rewriter. As in ACL2, the logic says nothing about the
+; answers. This prover does not compute them either, so a hypothesis that needs one does not hold.
+(defstub %ask-rewriter (question) t)
+
+(defun mfc-rw-fn (term obj equiv-info mfc state forcep)
+  (declare (xargs :guard (state-p state)))
+  (%ask-rewriter (list :rw term obj equiv-info mfc state forcep)))
+
+(defun mfc-rw+-fn (term alist obj equiv-info mfc state forcep)
+  (declare (xargs :guard (state-p state)))
+  (%ask-rewriter (list :rw+ term alist obj equiv-info mfc state forcep)))
+
+(defun mfc-ts-fn (term mfc state forcep)
+  (declare (xargs :guard (state-p state)))
+  (%ask-rewriter (list :ts term mfc state forcep)))
+
+(defun mfc-ap-fn (term mfc state forcep)
+  (declare (xargs :guard (state-p state)))
+  (%ask-rewriter (list :ap term mfc state forcep)))
+
+(defmacro mfc-rw (term obj equiv-info mfc st &key (forcep ':same)) (list 'mfc-rw-fn term obj equiv-info mfc st forcep))
+(defmacro mfc-ts (term mfc st &key (forcep ':same)) (list 'mfc-ts-fn term mfc st forcep))
+(defmacro mfc-ap (term mfc st &key (forcep ':same)) (list 'mfc-ap-fn term mfc st forcep))
+
+(defmacro mfc-rw+ (term alist obj equiv-info mfc st &key (forcep ':same))
+  (list 'mfc-rw+-fn term alist obj equiv-info mfc st forcep))
+
+; The rewriter's context is a list of fields.
+(defun mfc-ancestors (mfc) (and (true-listp mfc) (true-listp (nth 6 mfc)) (nth 6 mfc)))
+
+(defun mfc-clause (mfc)
+  (let ((constants (nth 9 mfc)))
+    (and (true-listp mfc)
+         (true-listp constants)
+         (consp (nth 4 constants))
+         (pseudo-term-listp (cdr (nth 4 constants)))
+         (cdr (nth 4 constants)))))
+
+; ACL2's sets of types, as bits.
+(defconst *ts-empty* 0)
+(defconst *ts-zero* 1)
+(defconst *ts-integer* 23)
+(defconst *ts-rational* 63)
+(defconst *ts-acl2-number* 127)
+(defconst *ts-nil* 128)
+(defconst *ts-t* 256)
+(defconst *ts-boolean* 384)
+(defconst *ts-symbol* 896)
+(defconst *ts-cons* 3072)
+(defconst *ts-string* 4096)
+(defconst *ts-character* 8192)
+
+(defabbrev %type-set (x) (declare (xargs :guard (signed-byte-p 15 x))) x)
+(defmacro ts= (a b) `(equal (%type-set ,a) (%type-set ,b)))
+(defmacro ts-subsetp (a b) `(equal (logand (%type-set ,a) (%type-set ,b)) ,a))
+(defmacro ts-intersectp (a b) `(not (equal (logand (%type-set ,a) (%type-set ,b)) 0)))
+
+(defmacro observation-cw (ctx str &rest args) `(prog2$ ,ctx (cw ,str ,@args)))
