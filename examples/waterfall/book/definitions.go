@@ -38,8 +38,9 @@ const (
 
 // A functionInfo is what package book knows about a function. It does not change once it is in a scope.
 type functionInfo struct {
-	fn     *term.Function
-	values int // how many it returns
+	fn      *term.Function
+	values  int      // how many it returns
+	outputs []string // for each value that is a stobj, the name of its recognizer; may be nil
 
 	// executable is the function that macros and constants call. It differs from fn only if maySignal is set.
 	executable *term.Function

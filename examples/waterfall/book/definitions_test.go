@@ -26,7 +26,9 @@ const (
 	twoValues = "(defun two (x) (declare (xargs :guard t)) (mv x (list x)))"
 	evenOdd   = `(mutual-recursion (defun even1 (n) (declare (xargs :guard (natp n))) (if (zp n) t (odd1 (1- n))))
 	                               (defun odd1 (n) (declare (xargs :guard (natp n))) (if (zp n) nil (even1 (1- n)))))`
-	endless = "(defun spin (x) (declare (xargs :mode :program)) (not (spin x)))"
+	endless  = "(defun spin (x) (declare (xargs :mode :program)) (not (spin x)))"
+	abstract = `(defstobj box$c peek$c) (defn box$ap (x) (declare (ignore x)) t) (defn create-box$a () nil) (defn peek$a (x) x)
+	            (defun-nx box$corr (c a) (equal (peek$c c) a))`
 	counter = `(defstobj st (n :type integer :initially 0) (mem :type (array (unsigned-byte 8) (4)) :initially 1)
 	             (log1 :type (array t (0)) :resizable t) (seen :type (hash-table eql)) :renaming ((n count1)))`
 )
@@ -72,6 +74,15 @@ var acceptedBooks = map[string]string{
 	"defstobj": counter + counter + "(defun bump (st) (declare (xargs :stobjs st)) (update-memi 3 255 st))" +
 		"(defun run () (with-local-stobj st (mv-let (v st) (let ((st (bump st))) (mv (list (count1 st) (memi 3 st)) st)) v)))" +
 		"(thm (equal (run) '(0 255))) (thm (equal (seen-get k (seen-put k v st)) v))",
+	"nested stobjs": counter + "(defstobj outer (inner :type st) (ages :type (hash-table eq nil integer) :initially 7))" +
+		"(defun reset (outer) (declare (xargs :stobjs outer)) (stobj-let ((st (inner outer))) (st) (update-n 5 st) outer))" +
+		"(thm (equal (count1 (inner (reset outer))) 5)) (thm (equal (ages-get 'a (create-outer)) 7))",
+	"an updated stobj is a stobj": counter + "(in-theory (disable stp update-n))" +
+		"(defun down (n st) (declare (xargs :stobjs st :guard (natp n))) (if (zp n) st (let ((st (update-n n st))) (down (1- n) st))))",
+	"an abstract stobj": abstract + "(defthm create-box{correspondence} (box$corr (create-box$c) (create-box$a)) :rule-classes nil)" +
+		"(defthm create-box{preserved} (box$ap (create-box$a)) :rule-classes nil)" +
+		"(defthm peek{correspondence} (implies (box$corr box$c box) (equal (peek$c box$c) (peek$a box))) :rule-classes nil)" +
+		"(defabsstobj box :exports (peek)) (defun f (box) (declare (xargs :stobjs box)) (peek box)) (thm (equal (f box) box))",
 	"a well-founded relation": "(defun less (x y) (< (nfix x) (nfix y)))" +
 		"(defthm less-ends (and (o-p (nfix x)) (implies (less x y) (o< (nfix x) (nfix y)))) :rule-classes :well-founded-relation)" +
 		"(defun f (n) (declare (xargs :measure n :well-founded-relation less)) (if (zp n) 0 (f (1- n))))",
@@ -131,6 +142,8 @@ var rejectedBooks = map[string]string{
 	"(defun-sk all (x) (declare (xargs :guard t)) (forall a (member a x)))":                          "the guard of all is not verified",
 	"(defun-sk all (x) (every a (member a x)))":                                                      "a forall or an exists",
 	"(defstobj st (n :type integer))":                                                                "does not have its type",
+	abstract + "(defabsstobj box :exports (peek))":                                                   "peek needs the theorem peek{correspondence}",
+	counter + "(defun f (st) (declare (xargs :stobjs st)) (count1 (cdr st)))":                        "the guard of f is not verified",
 	"(defstobj st len)":                                                                              "len is already defined",
 	counter + "(defun f (st) (declare (xargs :stobjs st)) (update-memi 4 0 st))":                     "the guard of f is not verified",
 	"(defun any (x y) (or t x y)) (defthm ends (o-p (nfix x)) :rule-classes :well-founded-relation)": "does not have the form",

@@ -153,8 +153,12 @@ func (r *runner) disableDefunds(c clique) {
 		}
 	}
 	if runes != nil {
-		r.world = r.world.WithTheory(r.world.Theory().Minus(prover.TheoryOf(runes...)))
+		r.disableRunes(runes...)
 	}
+}
+
+func (s *scope) disableRunes(runes ...prover.Rune) {
+	s.world = s.world.WithTheory(s.world.Theory().Minus(prover.TheoryOf(runes...)))
 }
 
 // translateClique translates the bodies, guards and measures of c, which must be tr.clique.
@@ -218,6 +222,7 @@ func (r *runner) admit(tr translator, event lisp.Form, c clique, rep *Report) er
 				f.fn.Recognizes = term.TypeList
 			}
 		}
+		r.inferOutputs(c)
 		r.addDefinitions(event, c, admission)
 	}
 	for _, f := range c {

@@ -87,6 +87,7 @@ type obligations struct {
 	clique []string
 	tests  term.Set // the conditions under which the current expr is evaluated
 	claims term.Set
+	flow   stobjFlow
 }
 
 func (o *obligations) refuse(why string) {
@@ -96,7 +97,7 @@ func (o *obligations) refuse(why string) {
 // add adds the obligations of f, and returns the conjunction of all the obligations so far.
 func (o *obligations) add(tr translator, f *functionInfo) *term.Term {
 	l := lowering{translator: tr, obligations: o}
-	o.tests = nil
+	o.tests, o.flow = nil, stobjFlow{scope: tr.scope, of: f}
 	o.tests = appendFacts(nil, l.lower(f.source.guard), true)
 	l.require(f.source.types, l.lower(f.source.types))
 	l.lower(f.source.body)
@@ -161,6 +162,8 @@ func (o *obligations) decide(t *term.Term) *term.Term {
 		}
 	case t.Fn == term.If:
 		return o.decideIf(t.Args[0], t.Args[1], t.Args[2])
+	case len(t.Args) == 1 && o.flow.recognizerOf(t.Args[0], onlyValue) == t.Fn.Name:
+		return term.T
 	case t.Fn != nil && t.Fn.Recognizes != 0 && t.Args[0].IsConst():
 		return term.Bool(term.TypeOf(t.Args[0].Value).Within(t.Fn.Recognizes))
 	}

@@ -51,6 +51,7 @@ func init() {
 		"bind-free":   translator.metaHypothesis,
 
 		"with-local-stobj": translator.withLocalStobj,
+		"stobj-let":        translator.stobjLet,
 		"%typep":           translator.typep,
 		"%strengthening":   translator.strengtheningForm,
 	}

@@ -5,6 +5,7 @@ import (
 	_ "embed"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/tarai/tarai/examples/waterfall/lisp"
@@ -63,16 +64,16 @@ type stobjBuilder struct {
 	tests, initials        []lisp.Form // for each field
 	checks                 []lisp.Form // that each initial value has its field's type
 	constants              []lisp.Form
+	updaters               []string          // the functions that return the object
+	children               map[string]string // the recognizer of what an accessor returns, if that is a stobj
 }
 
 func (r *runner) defstobj(ctx context.Context, event lisp.Form, rep *Report) error {
 	args := arguments(event, 1, many)
 	name := args[0]
-	if old := r.stobjs.Get(name.Name()); old != nil && quoted(old.event).Equal(quoted(event)) {
+	if r.repeatsStobj(event) {
 		return nil
 	}
-	variable(name)
-	r.checkNewDefinition(event, name.Name())
 	fields := args[1:]
 	if i := slices.IndexFunc(fields, func(f lisp.Form) bool { return f.Atom.IsKeyword() }); i >= 0 {
 		fields = fields[:i]
@@ -101,11 +102,35 @@ func (r *runner) defstobj(ctx context.Context, event lisp.Form, rep *Report) err
 	if err := inner.defineAll(ctx, slices.Concat(b.common.events("object", event), b.accessors, b.constants), rep); err != nil {
 		return err
 	}
-	inner.world = inner.world.WithTheory(inner.world.Theory().Minus(
-		prover.TheoryOf(prover.Rune{Class: prover.ClassExecutable, Name: object.creator.Name()})))
-	inner.defaults = r.defaults
-	r.scope = inner.scope
+	for _, updater := range b.updaters {
+		inner.setOutputs(updater, object.recognizer.Name())
+	}
+	for accessor, recognizer := range b.children {
+		inner.setOutputs(accessor, recognizer)
+	}
+	r.addStobj(inner.scope, object)
 	return nil
+}
+
+// repeatsStobj reports whether an event repeats the definition of a stobj. If not, it checks that the name is new.
+func (s *scope) repeatsStobj(event lisp.Form) bool {
+	name := event.Items[1]
+	if old := s.stobjs.Get(name.Name()); old != nil && quoted(old.event).Equal(quoted(event)) {
+		return true
+	}
+	variable(name)
+	s.checkNewDefinition(event, name.Name())
+	return false
+}
+
+// addStobj goes on with the scope in which the functions of an object were defined. The object's creator is not
+// evaluated in proofs, since its value may be huge.
+func (s *scope) addStobj(defined scope, object *stobj) {
+	defined.defaults = s.defaults
+	*s = defined
+	s.stobjs = s.stobjs.With(object.event.Items[1].Name(), object)
+	s.setOutputs(object.creator.Name(), object.recognizer.Name())
+	s.disableRunes(prover.Rune{Class: prover.ClassExecutable, Name: object.creator.Name()})
 }
 
 // defineAll processes defuns and defconsts as parts of the current event.
@@ -126,7 +151,7 @@ func number(n int, at lisp.Form) lisp.Form { return lisp.FormOf(lisp.Int(int64(n
 func symbol(name string, at lisp.Form) lisp.Form { return lisp.FormOf(lisp.Symbol(name), at.Line) }
 
 func newStobjBuilder(tr translator, name lisp.Form, settings []lisp.Form) *stobjBuilder {
-	b := &stobjBuilder{translator: tr, renaming: blanks{}, common: blanks{"$st": name}}
+	b := &stobjBuilder{translator: tr, renaming: blanks{}, children: map[string]string{}, common: blanks{"$st": name}}
 	for _, formal := range []string{"i", "k", "v"} {
 		if b.common["$"+formal] = symbol(formal, name); formal == name.Name() {
 			b.common["$"+formal] = symbol(formal+"1", name)
@@ -188,22 +213,33 @@ func (b *stobjBuilder) addField(index int, form lisp.Form) {
 	with["$index"], with["$fieldp"] = number(index, form), b.named(f.name, "", "P")
 	value := withHead("nth", form, with["$index"], with["$st"])
 	b.tests = append(b.tests, listForm(form.Line, with["$fieldp"], value))
-	kind, accessor, initial := "scalar", "", symbol("nil", form)
+	kind, initial := "scalar", symbol("nil", form)
 	switch f.spec.Head() {
 	case "array":
-		kind, accessor, initial = "array", "I", b.addArray(f, with, value)
+		with["$field"], with["$update"] = b.named(f.name, "", "I"), b.named(f.name, "UPDATE-", "I")
+		kind, initial = "array", b.addArray(f, with, value)
 	case "hash-table":
-		kind, accessor = "table", "-GET"
+		with["$field"], kind = b.named(f.name, "", "-GET"), "table"
 		b.addTable(f, with)
 	default:
+		with["$field"], with["$update"] = b.named(f.name, "", ""), b.named(f.name, "UPDATE-", "")
 		b.setType(f, f.spec, with)
 		initial = with["$initial"]
 	}
-	if with["$field"] = b.named(f.name, "", accessor); kind != "table" {
-		with["$update"] = b.named(f.name, "UPDATE-", accessor)
+	for _, blank := range []string{"$update", "$resize", "$rem", "$clear", "$init"} {
+		if updater, ok := with[blank]; ok {
+			b.updaters = append(b.updaters, updater.Name())
+		}
+	}
+	if child, ok := with["$child"]; ok {
+		b.children[with["$field"].Name()] = child.Name()
+	}
+	recognizer := kind + "-recognizer"
+	if kind == "table" && with["$type"].Name() == "t" {
+		recognizer = "scalar-recognizer"
 	}
 	b.initials = append(b.initials, initial)
-	b.recognizers = append(b.recognizers, with.events(kind+"-recognizer", form)...)
+	b.recognizers = append(b.recognizers, with.events(recognizer, form)...)
 	b.accessors = append(b.accessors, with.events(kind, form)...)
 	b.constants = append(b.constants, withHead("defconst", form, b.affixed(with["$field"], "*", "*"), with["$index"]))
 }
@@ -211,7 +247,7 @@ func (b *stobjBuilder) addField(index int, form lisp.Form) {
 // setType fills in the type and the initial value of a scalar field, or of the elements of an array.
 func (b *stobjBuilder) setType(f field, spec lisp.Form, with blanks) {
 	if child := b.stobjs.Get(spec.Name()); child != nil {
-		with["$type"] = withHead("satisfies", spec, child.recognizer)
+		with["$child"], with["$type"] = child.recognizer, withHead("satisfies", spec, child.recognizer)
 		with["$initial"] = withHead(child.creator.Name(), spec)
 		return
 	}
@@ -242,16 +278,23 @@ func (b *stobjBuilder) addArray(f field, with blanks, value lisp.Form) lisp.Form
 }
 
 func (b *stobjBuilder) addTable(f field, with blanks) {
-	switch test := arguments(f.spec, 1, 2)[0]; test.Name() {
+	args := append(slices.Clip(arguments(f.spec, 1, 3)), lisp.Form{}, lisp.Form{})
+	b.setType(f, givenOr(args[2], symbol("t", f.spec)), with)
+	lookup := "table-lookup"
+	if f.initially.Name() == "nil" && !isGiven(with["$child"]) {
+		lookup = "table-lookup-or-nil"
+	}
+	switch test := args[0]; test.Name() {
 	case "eq":
-		with["$type"] = symbol("symbol", test)
+		with["$key"] = symbol("symbol", test)
 	case "eql":
-		with["$type"] = withHead("satisfies", test, symbol("eqlablep", test))
+		with["$key"] = withHead("satisfies", test, symbol("eqlablep", test))
 	case "equal", "hons-equal":
-		with["$type"] = symbol("t", test)
+		with["$key"] = symbol("t", test)
 	default:
 		refuse(test, "the test of a hash table is eq, eql, equal or hons-equal")
 	}
+	b.accessors = append(b.accessors, with.events(lookup, f.spec)...)
 	for blank, suffix := range map[string]string{
 		"$update": "-PUT", "$boundp": "-BOUNDP", "$get?": "-GET?", "$rem": "-REM", "$count": "-COUNT", "$clear": "-CLEAR",
 		"$init": "-INIT",
@@ -275,4 +318,43 @@ func (tr translator) withLocalStobj(f lisp.Form) *expr {
 	}
 	binding := withHead(args[0].Name(), f, withHead(object.creator.Name(), f))
 	return tr.expr(withHead("let", f, listForm(f.Line, binding), args[1]))
+}
+
+// stobjLet translates (stobj-let bindings outputs producer consumer). Each binding names an object that is a field of
+// another. The producer computes the outputs, and those that are such objects are put back before the consumer runs.
+func (tr translator) stobjLet(f lisp.Form) *expr {
+	args := arguments(f, 4, 4)
+	outputs := items(args[1])
+	var bindings, updates []lisp.Form
+	for _, binding := range items(args[0]) {
+		if n := len(items(binding)); n < 2 || n > 3 || binding.Items[1].Head() == "" || len(binding.Items[1].Items) < 2 {
+			refuse(binding, "a binding needs a variable and a call of an accessor")
+		}
+		child, access := binding.Items[0], binding.Items[1].Items
+		bindings = append(bindings, listForm(binding.Line, binding.Items[:2]...))
+		if slices.ContainsFunc(outputs, func(output lisp.Form) bool { return output.Name() == child.Name() }) {
+			indices, parent := access[1:len(access)-1], access[len(access)-1]
+			update := slices.Concat([]lisp.Form{tr.updater(binding)}, indices, []lisp.Form{child, parent})
+			updates = append(updates, listForm(binding.Line, parent, listForm(binding.Line, update...)))
+		}
+	}
+	e := withHead("let*", f, listForm(f.Line, updates...), args[3])
+	if len(outputs) == 1 {
+		e = withHead("let", f, listForm(f.Line, listForm(f.Line, outputs[0], args[2])), e)
+	} else {
+		e = withHead("mv-let", f, args[1], args[2], e)
+	}
+	return tr.expr(withHead("let", f, listForm(f.Line, bindings...), e))
+}
+
+// updater returns the name of the function that puts back the object of a stobj-let's binding.
+func (tr translator) updater(binding lisp.Form) lisp.Form {
+	if len(binding.Items) == 3 {
+		return binding.Items[2]
+	}
+	accessor := binding.Items[1].Items[0]
+	if stem, isTable := strings.CutSuffix(accessor.Name(), "-get"); isTable && tr.functionNamed(stem+"-put") != nil {
+		return symbol(stem+"-put", accessor)
+	}
+	return tr.affixed(accessor, "UPDATE-", "")
 }

@@ -37,23 +37,35 @@
    (update-nth-array $index $i $v $st)))
 
 (table-recognizer
- (defun $fieldp (x) (declare (xargs :guard t :verify-guards t)) t))
+ (defun $fieldp (x)
+   (declare (xargs :guard t :verify-guards t))
+   (cond ((atom x) t)
+         ((consp (car x)) (and (%typep (cdar x) $type) ($fieldp (cdr x))))
+         (t ($fieldp (cdr x))))))
+
+(table-lookup-or-nil
+ (defun $field ($k $st)
+   (declare (xargs :stobjs $st :guard (%typep $k $key) :verify-guards t))
+   (cdr (hons-assoc-equal $k (nth $index $st)))))
+
+(table-lookup
+ (defun $field ($k $st)
+   (declare (xargs :stobjs $st :guard (%typep $k $key) :verify-guards t))
+   (let ((pair (hons-assoc-equal $k (nth $index $st))))
+     (if pair (cdr pair) $initial))))
 
 (table
- (defun $field ($k $st)
-   (declare (xargs :stobjs $st :guard (%typep $k $type) :verify-guards t))
-   (cdr (hons-assoc-equal $k (nth $index $st))))
  (defun $update ($k $v $st)
-   (declare (xargs :stobjs $st :guard (%typep $k $type) :verify-guards t))
+   (declare (xargs :stobjs $st :guard (and (%typep $k $key) (%typep $v $type)) :verify-guards t))
    (update-nth $index (cons (cons $k $v) (nth $index $st)) $st))
  (defun $boundp ($k $st)
-   (declare (xargs :stobjs $st :guard (%typep $k $type) :verify-guards t))
+   (declare (xargs :stobjs $st :guard (%typep $k $key) :verify-guards t))
    (consp (hons-assoc-equal $k (nth $index $st))))
  (defun $get? ($k $st)
-   (declare (xargs :stobjs $st :guard (%typep $k $type) :verify-guards t))
+   (declare (xargs :stobjs $st :guard (%typep $k $key) :verify-guards t))
    (mv ($field $k $st) ($boundp $k $st)))
  (defun $rem ($k $st)
-   (declare (xargs :stobjs $st :guard (%typep $k $type) :verify-guards t))
+   (declare (xargs :stobjs $st :guard (%typep $k $key) :verify-guards t))
    (update-nth $index (hons-remove-assoc $k (nth $index $st)) $st))
  (defun $count ($st) (declare (xargs :stobjs $st :verify-guards t)) (count-keys (nth $index $st)))
  (defun $clear ($st) (declare (xargs :stobjs $st :verify-guards t)) (update-nth $index nil $st))

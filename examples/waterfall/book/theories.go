@@ -254,5 +254,5 @@ func (r *runner) checkKnown(f lisp.Form) {
 
 // disable disables the runes of a theorem.
 func (r *runner) disable(name string) {
-	r.world = r.world.WithTheory(r.world.Theory().Minus(prover.TheoryOf(r.world.Runes(name)...)))
+	r.disableRunes(r.world.Runes(name)...)
 }
