@@ -63,7 +63,7 @@ func (s *survey) timeLongest(ctx context.Context, results []result, out io.Write
 func (s *survey) time(ctx context.Context, path string) (t timing, err error) {
 	prove := func(inOrder bool) func(context.Context) (struct{}, error) {
 		return func(ctx context.Context) (_ struct{}, failure error) {
-			err := checker.Run(ctx, path, checker.Options{InOrder: inOrder}, func(r checker.Report) {
+			err := checker.Run(ctx, path, checker.Options{InOrder: inOrder, SystemBooks: s.books}, func(r checker.Report) {
 				if r.Failed {
 					failure = fmt.Errorf("line %d fails", r.Line)
 				}
