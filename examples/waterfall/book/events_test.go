@@ -96,6 +96,14 @@ func TestConstrainedFunctions(t *testing.T) {
 			`(encapsulate ((next (x) t)) (local (defun next (x) (cdr x))) (defun walk (x) (if (consp x) (walk (next x)) t)))
 			 (thm (walk x))`, "-", "",
 		},
+		"local rulers": {
+			`(encapsulate () (local (set-ruler-extenders :all)) (local (defun f (x) (cons 1 (if (consp x) (f (cdr x)) 0))))
+			   (local (set-ruler-extenders :basic)) (defun f (x) (cons 1 (if (consp x) (f (cdr x)) 0))))`, "", "dropped after its encapsulate",
+		},
+		"a local definition with fewer calls": {
+			`(encapsulate () (local (defun f (x) (if (consp x) (f (cdr x)) 0)))
+			   (defun f (x) (if (consp x) (f (cdr x)) (let ((y (f (cons x x)))) (declare (ignore y)) 0))))`, "", "dropped after its encapsulate",
+		},
 		"a local measure": {
 			`(encapsulate () (local (defun up (i n) (declare (xargs :measure (nfix (- (nfix n) (nfix i)))))
 			     (if (< (nfix i) (nfix n)) (up (1+ (nfix i)) n) i)))
@@ -309,6 +317,7 @@ func TestAFailureInAPortcullisMattersOnlyIfTheBookRestsOnIt(t *testing.T) {
 		eventCase
 	}{
 		{"(unknown) (defun f () 1)", eventCase{"(thm (f))", "+", ""}},
+		{"(defun f () 1) (defun f () 2) (defthm a (equal (f) 2))", eventCase{"(thm t)", "+", "f is already defined"}},
 		{"(unknown)", eventCase{`(include-book "other")`, "", "only a part of other.lisp"}},
 		{`(in-package "P") (defun f () 1)`, eventCase{`(in-package "P")`, "", "is not defined"}},
 		{`(in-package "P")`, eventCase{"(thm (not (equal 'p::x 'x)))", "-", "unsupported"}},

@@ -30,6 +30,7 @@ type source struct {
 	clique             []string // the functions that were defined with it, and itself
 	guard, types, body *expr
 	measureTerm        *term.Term // nil unless the measure is given
+	defaults           defaults   // those under which it was defined
 }
 
 func (s *source) isExecutable() bool {
@@ -96,7 +97,7 @@ func (r *runner) headers(defuns []lisp.Form) (c clique) {
 			refuse(defun, "%s is defined twice", fn.Name)
 		}
 		names, r.refused = append(names, fn.Name), r.refused.With(fn.Name, true) // ignored once it has been admitted
-		s := &source{xargs: r.readXargs(args[2 : len(args)-1]), event: defun}
+		s := &source{xargs: r.readXargs(args[2 : len(args)-1]), event: defun, defaults: r.defaults}
 		c = append(c, &functionInfo{fn: fn, executable: fn, source: s, isVerified: r.inPrelude})
 	}
 	mode := c.option(":mode", func(s *source) lisp.Form { return s.mode }).Name()
@@ -242,10 +243,15 @@ func (r *runner) checkExportedMeasure(event lisp.Form, f *functionInfo, admissio
 		return
 	}
 	first := r.firstPass.functionNamed(f.fn.Name)
-	if first == nil || first.termination == nil || first.source.measureTerm == nil && f.source.measureTerm == nil {
+	if first == nil || first.termination == nil {
 		return // addDefinitions refuses a function that the first pass lacks
 	}
-	if !sameText(first.termination, admission.Theorem) {
+	old, s := first.source, f.source
+	if s.measureTerm == nil && old.defaults == s.defaults && quoted(old.event).Equal(quoted(s.event)) && old.measureTerm == nil &&
+		quoted(old.rulerExtenders).Equal(quoted(s.rulerExtenders)) && old.relation.Name() == s.relation.Name() {
+		return // each pass has guessed among the same measures
+	}
+	if !sameText(first.termination, admission.Theorem) || admission.Theorem == term.T && s.body.marks&mayRecur != 0 {
 		refuse(event, "without the local events, %s has another measure", f.fn.Name)
 	}
 }

@@ -70,6 +70,9 @@ func (r *runner) run(ctx context.Context, event lisp.Form) error {
 	}
 	if rep.Failed && rep.Theorem == "" {
 		r.reportTheorems(event.Items, Report{Failed: true, Message: "it is in a " + describe(event) + " that failed"})
+		if name, isTaken := strings.CutSuffix(rep.Message, " is already defined"); isTaken && r.inPortcullis {
+			rep.isGrave = !r.start.isDefined(name) // later theorems would be taken to be about the other definition
+		}
 	}
 	if strings.HasPrefix(event.Head(), "def") && len(event.Items) > 1 && !r.inPrelude {
 		if name := event.Items[1].Name(); r.worlds.Get(name) == nil {
