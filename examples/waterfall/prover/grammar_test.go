@@ -75,7 +75,7 @@ var numbers = grammar{
 		"x", "y", "0", "1", "C",
 		"x", "y", "(+ N N)", "(- N N)", "(* N N)", "(* N N)", "(* C N)", "(+ C N)", "(/ N)", "(/ N N)", "(- N)",
 		"(floor N N)", "(mod N N)", "(numerator N)", "(denominator N)", "(abs N)", "(realpart N)", "(imagpart N)",
-		"(complex N N)", "(acl2-count N)",
+		"(complex N N)", "(acl2-count N)", "(expt N 2)", "(expt N 1)",
 	},
 	'C': {"2", "-1", "1/2", "-3/2", "#c(0 1)", "#c(1 -1)"},
 }

@@ -58,20 +58,48 @@ func isSubset(some, all term.Set) bool {
 	return !slices.ContainsFunc(some, func(t *term.Term) bool { return !all.Has(t) })
 }
 
+// instances are the instances of the linear lemmas that an unknown triggers under certain facts.
+type instances struct {
+	trigger     *term.Term
+	facts       uint32 // the serial number of the last fact
+	nesting     int    // within how many hypotheses of rules they were found
+	constraints []constraint
+}
+
 // addLemmas adds the instances of the linear lemmas that u triggers, if their hypotheses can be proved.
 func (a *attempt) addLemmas(s *system, u unknown) {
-	const maxNested, maxChained = 2, 3
-	lemmas := a.entryOf(u.term.Fn).linear
-	if len(lemmas) == 0 || u.lemmas >= maxChained || len(a.triggers) >= maxNested || a.triggers.Has(u.term) {
+	const maxNested, maxChained, fewLemmas, maxRemembered = 2, 3, 4, 64
+	lemmas, nesting := a.entryOf(u.term.Fn).linear, len(a.triggers)+len(a.backchain)
+	if len(lemmas) == 0 || u.lemmas >= maxChained {
 		return
 	}
-	a.triggers, s.lemmas = append(a.triggers, u.term), u.lemmas+1
-	defer func() { a.triggers = a.triggers[:len(a.triggers)-1] }()
+	facts := a.lastSerial(len(a.facts))
+	i := slices.IndexFunc(a.instances, func(known instances) bool {
+		return known.facts == facts && known.nesting <= nesting && known.trigger.Equal(u.term)
+	})
+	if i < 0 {
+		if len(a.triggers) >= maxNested || nesting > 1 && len(lemmas) > fewLemmas || a.triggers.Has(u.term) {
+			return
+		}
+		found := instances{u.term, facts, nesting, a.instantiate(lemmas, u.term)}
+		if len(a.instances) == maxRemembered {
+			a.instances = slices.Delete(a.instances, 0, maxRemembered/2)
+		}
+		i, a.instances = len(a.instances), append(a.instances, found)
+	}
+	s.lemmas = u.lemmas + 1
+	for _, c := range a.instances[i].constraints {
+		a.constrain(s, c)
+	}
+}
+
+func (a *attempt) instantiate(lemmas []*rule, trigger *term.Term) (constraints []constraint) {
+	a.triggers = append(a.triggers, trigger)
 	for _, r := range slices.Backward(lemmas) {
 		if a.spend(1); !a.enabled(r.id) {
 			continue
 		}
-		bound, ok := match(nil, r.left, u.term)
+		bound, ok := match(nil, r.left, trigger)
 		if ok {
 			bound, ok = a.relieve(r, bound)
 		}
@@ -81,11 +109,13 @@ func (a *attempt) addLemmas(s *system, u unknown) {
 		atom, positive := r.right.Atom()
 		d := a.cancelled(a.difference(a.instance(atom.Args[0], r.left, bound), a.instance(atom.Args[1], r.left, bound)))
 		if atom.Fn == term.Equal {
-			a.constrain(s, constraint{d, equalsZero})
+			constraints = append(constraints, constraint{d, equalsZero})
 		} else {
-			a.constrain(s, comparing(d, positive))
+			constraints = append(constraints, comparing(d, positive))
 		}
 	}
+	a.triggers = a.triggers[:len(a.triggers)-1]
+	return constraints
 }
 
 // instance returns one side of a lemma under s. It rewrites the calls other than the trigger, so that they have the

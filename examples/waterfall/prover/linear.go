@@ -37,9 +37,9 @@ type system struct {
 	unknowns []unknown
 	known    []constraint
 	nonzero  []polynomial
-	pending  []constraint // the facts that share no unknown with the system so far
-	gathered int          // how many unknowns have had their facts added
-	lemmas   int          // how many lemmas lead from the query to the unknowns that are added now
+	pending  []int // the indices of the facts that share no unknown with the system so far
+	gathered int   // how many unknowns have had their facts added
+	lemmas   int   // how many lemmas lead from the query to the unknowns that are added now
 }
 
 type unknown struct {
@@ -52,6 +52,7 @@ type unknown struct {
 type linearState struct {
 	spareSystems []*system
 	triggers     term.Set // the unknowns whose lemmas are having their hypotheses proved, outermost first
+	instances    []instances
 	matrix
 }
 
@@ -67,11 +68,24 @@ func (a *attempt) newSystem() *system {
 		s = new(system)
 	}
 	for i := range a.facts {
-		if c, ok := a.constraintOf(i); ok {
-			s.pending = append(s.pending, c)
+		switch f := &a.facts[i]; {
+		case f.difference != nil:
+		case (f.term.Fn == term.Less || f.term.Fn == term.Equal && mayBeNumbers(f.term.Args)) && (f.says(true) || f.says(false)):
+			f.difference = new(a.differenceOf(f.term))
+		case isArithmetic(f.term) && f.types.Within(term.TypeInteger):
+			// The whole term becomes an unknown too, since an unknown can be known to be an integer.
+			f.difference = new(a.polynomialOf(f.term))
+			f.difference.addMonomial(minusOne, f.term)
+		default:
+			continue
 		}
+		s.pending = append(s.pending, i)
 	}
 	return s
+}
+
+func mayBeNumbers(ts []*term.Term) bool {
+	return !slices.ContainsFunc(ts, func(t *term.Term) bool { return t.Fn == term.Cons || t.IsConst() && !t.Value.IsNumber() })
 }
 
 func (a *attempt) release(s *system) { a.spareSystems = append(a.spareSystems, s) }
@@ -87,8 +101,8 @@ func (a *attempt) systemAbout(p polynomial) *system {
 // wholeSystem returns a system with all the facts.
 func (a *attempt) wholeSystem() *system {
 	s := a.newSystem()
-	for _, c := range s.pending {
-		a.constrain(s, c)
+	for _, i := range s.pending {
+		a.addFact(s, a.facts[i])
 	}
 	s.pending = s.pending[:0]
 	for _, f := range a.facts {
@@ -100,36 +114,22 @@ func (a *attempt) wholeSystem() *system {
 	return s
 }
 
-// constraintOf returns what fact i says about numbers, if anything.
-func (a *attempt) constraintOf(i int) (_ constraint, ok bool) {
-	f := a.facts[i]
-	if isArithmetic(f.term) && f.types.Within(term.TypeInteger) {
-		// The whole term becomes an unknown too, since an unknown can be known to be an integer.
-		p := a.polynomialOf(f.term)
-		p.addMonomial(minusOne, f.term)
-		return constraint{p, equalsZero}, true
-	}
-	if f.term.Fn != term.Less && f.term.Fn != term.Equal || !f.says(true) && !f.says(false) {
-		return constraint{}, false
-	}
-	relation, truth := equalsZero, f.says(true)
-	if f.term.Fn == term.Equal {
+// addFact adds to s what f, whose difference has been computed, says about numbers.
+func (a *attempt) addFact(s *system, f fact) {
+	c, truth := constraint{a.cancelled(*f.difference), equalsZero}, f.says(true)
+	switch f.term.Fn {
+	case term.Less:
+		c = comparing(c.polynomial, truth)
+	case term.Equal:
 		x, y := a.typesOf(f.term.Args[0]), a.typesOf(f.term.Args[1])
 		if x&term.TypeNumber == 0 || y&term.TypeNumber == 0 || !truth && !differAsNumbers(x, y) {
-			return constraint{}, false
+			return
 		}
 		if !truth {
-			relation = notZero
+			c.relation = notZero
 		}
 	}
-	if f.difference == nil {
-		f.difference = new(a.differenceOf(f.term))
-		a.facts[i].difference = f.difference
-	}
-	if f.term.Fn == term.Less {
-		return comparing(a.cancelled(*f.difference), truth), true
-	}
-	return constraint{a.cancelled(*f.difference), relation}, true
+	a.constrain(s, c)
 }
 
 // differAsNumbers reports whether different values of the types x and y still differ when non-numbers count as 0.
@@ -182,10 +182,10 @@ func (a *attempt) gather(s *system) {
 		u := s.unknowns[s.gathered]
 		a.spend(1 + len(s.pending)/4)
 		s.lemmas = 0
-		s.pending = slices.DeleteFunc(s.pending, func(c constraint) bool {
-			relevant := c.mentions(u.term)
+		s.pending = slices.DeleteFunc(s.pending, func(i int) bool {
+			relevant := a.facts[i].difference.mentions(u.term)
 			if relevant {
-				a.constrain(s, c)
+				a.addFact(s, a.facts[i])
 			}
 			return relevant
 		})

@@ -45,6 +45,18 @@ func sameSum(x, y *term.Term) (same bool) {
 	return a.difference(x, y).isZero()
 }
 
+// isNormalizer reports whether a rewrite rule only puts arithmetic into a library's own normal form, which would
+// compete with this one. Such a rule has no other function on its left, and computes its variables with bind-free.
+func isNormalizer(hyps []*term.Term, left, right *term.Term) bool {
+	for t := range left.Subterms {
+		if t.Fn != nil && !isArithmetic(t) && t.Fn != term.Less && t.Fn != term.Equal {
+			return false
+		}
+	}
+	return (isArithmetic(left) || right.Calls(term.Plus) || right.Calls(term.Times)) &&
+		slices.ContainsFunc(hyps, func(hyp *term.Term) bool { return hyp.Fn != nil && hyp.Fn.Name == "synp" && hyp.Args[0] != term.Nil })
+}
+
 // unknownAlone returns the polynomial of one monomial's term.
 func unknownAlone(t *term.Term) polynomial { return polynomial{monomials: []monomial{{one, t}}} }
 
@@ -78,9 +90,28 @@ func (a *attempt) add(p *polynomial, factor lisp.Value, t *term.Term) {
 		a.addProduct(p, factor, a.polynomialOf(t.Args[0]), a.polynomialOf(t.Args[1]))
 	case t.Fn == term.Reciprocal:
 		a.addReciprocal(p, factor, a.polynomialOf(t.Args[0]))
+	case smallExponent(t) > 0:
+		base, power := a.polynomialOf(t.Args[0]), polynomial{constant: one}
+		for range smallExponent(t) - 1 {
+			var higher polynomial
+			a.addProduct(&higher, one, power, base)
+			power = higher
+		}
+		a.addProduct(p, factor, power, base)
 	default:
 		p.addMonomial(factor, t)
 	}
+}
+
+// smallExponent returns n if t is (expt x n) for a constant n that is small or negative, and otherwise 0.
+func smallExponent(t *term.Term) int64 {
+	const maxExponent = 4
+	if len(t.Args) == 2 && t.Args[1].IsConst() && t.Fn.Name == "expt" && t.Fn.Body != nil {
+		if n, ok := t.Args[1].Value.Small(); ok && n <= maxExponent {
+			return n
+		}
+	}
+	return 0
 }
 
 // addProduct adds factor times x times y to p.
