@@ -62,7 +62,11 @@ var acceptedBooks = map[string]string{
 	"guards that need not hold": "(defun g (x) x) (defun f (x) (declare (xargs :guard t)) (list (ec-call (g x)) (non-exec (car x))))",
 	"types": "(defun f (a b c) (declare (type (or null (integer (0) 5)) a) (type (member x y) b) (type (and rational (not integer)) c))" +
 		"(list (if a (/ a) 0) (symbol-name b) (/ c)))",
-	"split types": "(defun f (x) (declare (type integer x) (xargs :guard (natp x) :split-types t)) (zp x))",
+	"only the executable half of an mbe has guards": "(defun f (x) (declare (xargs :guard t)) (mbe :logic (car x) :exec (and (consp x) (car x))))",
+	"a repeated built-in function": "(defun nat-listp (l) (declare (xargs :guard t))" +
+		"(cond ((atom l) (eq l nil)) (t (and (natp (car l)) (nat-listp (cdr l))))))",
+	"parallel primitives": "(thm (equal (plet (declare (granularity t)) ((a 1)) (pargs (list a (pand a 2) (por nil 3)))) '(1 t t)))",
+	"split types":         "(defun f (x) (declare (type integer x) (xargs :guard (natp x) :split-types t)) (zp x))",
 	"guards verified later": "(defun g (x) (declare (xargs :guard (consp x) :verify-guards nil)) (car x)) (verify-guards g)" +
 		"(defun f () (declare (xargs :guard t)) (g '(1)))",
 	"no eagerness":       "(set-verify-guards-eagerness 0) (defun f (x) (declare (xargs :guard t)) (car x))",
@@ -144,6 +148,7 @@ var rejectedBooks = map[string]string{
 	"(defstobj st (n :type integer))":                                                                "does not have its type",
 	abstract + "(defabsstobj box :exports (peek))":                                                   "peek needs the theorem peek{correspondence}",
 	counter + "(defun f (st) (declare (xargs :stobjs st)) (count1 (cdr st)))":                        "the guard of f is not verified",
+	"(defun nat-listp (l) (if (atom l) (eq l t) (and (natp (car l)) (nat-listp (cdr l)))))":          "nat-listp is already defined",
 	"(defstobj st len)":                                                                              "len is already defined",
 	counter + "(defun f (st) (declare (xargs :stobjs st)) (update-memi 4 0 st))":                     "the guard of f is not verified",
 	"(defun any (x y) (or t x y)) (defthm ends (o-p (nfix x)) :rule-classes :well-founded-relation)": "does not have the form",

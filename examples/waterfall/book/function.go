@@ -306,66 +306,6 @@ func (r *runner) proveClaims(ctx context.Context, hints lisp.Form, claims ...*te
 	return proof, err
 }
 
-// repeated returns the functions whose definitions c repeats. If c repeats none, it checks that the names of c are
-// new, and returns nil.
-func (r *runner) repeated(tr translator, c clique) (old clique) {
-	tr.allowsProgram = true
-	for _, f := range c {
-		if known := r.functions.Get(f.fn.Name); known != nil && known.source != nil && tr.repeats(f, known) {
-			old = append(old, known)
-		}
-	}
-	if len(old) == len(c) {
-		return old
-	}
-	for _, f := range c {
-		r.checkNewDefinition(f.source.event, f.fn.Name)
-	}
-	return nil
-}
-
-// repeats reports whether the defun of f has the same formals and body as that of old.
-func (tr translator) repeats(f, old *functionInfo) bool {
-	if !slices.EqualFunc(f.fn.Formals, old.fn.Formals, (*term.Term).Equal) {
-		return false
-	}
-	tr.bound = f.fn.Formals
-	forms := f.source.event.Items
-	same := false
-	catchRefusal(func() { same = sameText(tr.term(forms[len(forms)-1]), tr.logical(old.source.body)) })
-	return same
-}
-
-// checkRepetition checks the guards and measures of c, whose bodies repeat those of old.
-func (r *runner) checkRepetition(tr translator, event lisp.Form, c, old clique, rep *Report) error {
-	if c[0].isProgram {
-		return nil
-	}
-	hasNewMeasure, outer := false, tr
-	outer.clique = nil
-	for i, f := range c {
-		s := f.source
-		outer.bound = f.fn.Formals
-		guard, _ := outer.guardOf(s.event, s.xargs)
-		if t := outer.logical(guard); t != term.T && !sameText(t, old[i].guard) {
-			refuse(event, "%s is already defined, with another guard", f.fn.Name)
-		}
-		if isGiven(s.measure) && s.measure.Head() != ":?" {
-			known := old[i].source.measureTerm
-			hasNewMeasure = hasNewMeasure || known == nil || !known.Equal(outer.term(s.measure))
-		}
-		if !old[i].isInline && !old[i].isProgram {
-			r.checkExport(event, old[i].fn, r.axiomOf(f.fn.Name))
-		}
-	}
-	if !hasNewMeasure || r.skipProofs {
-		return nil
-	}
-	r.translateClique(tr, c)
-	_, err := r.proveTermination(tr, event, c, rep)
-	return err
-}
-
 // verifyTermination admits to the logic a function in program mode, and the rest of its clique.
 func (r *runner) verifyTermination(ctx context.Context, event lisp.Form, rep *Report) error {
 	requests := arguments(event, 1, many)

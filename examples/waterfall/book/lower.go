@@ -76,7 +76,7 @@ func (l *lowering) compound(e *expr) (t *term.Term) {
 		}
 		t = l.lower(e.args[1])
 	case mbeExpr:
-		if t = l.lower(e.args[0]); l.obligations != nil {
+		if t = l.unguarded(e.args[0]); l.obligations != nil { // only the executable body is ever run
 			l.require(e, term.Equal.Of(t, l.lower(e.args[1])))
 		}
 	case errorExpr:

@@ -220,6 +220,11 @@ func (tr translator) er(f lisp.Form) *expr {
 	case "HARD":
 		return illegal(f, tr.exprs(args[1:])...)
 	case "HARD?", "HARD!", "HARD?!":
+	case "SOFT":
+		if !tr.allowsProgram {
+			refuse(f, "er soft is in program mode, so the logic cannot use it")
+		}
+		return newExpr(sequenceExpr, f, append(tr.exprs(args[1:]), tr.expr(template(f.Line, "(mv t nil state)")))...)
 	default:
 		unsupported(f, "er "+describe(args[0]))
 	}

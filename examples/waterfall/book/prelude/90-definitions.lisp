@@ -97,3 +97,15 @@
                 ((member rewrite '(nil :default)) `(implies (not ,body) (not ,call)))
                 (t rewrite))
          :hints (("Goal" :use (,witness ,name) :in-theory (theory 'minimal-theory)))))))
+
+; The primitives of ACL2(p). In the logic they mean what their serial versions mean.
+(defun %without-granularity (forms)
+  (declare (xargs :mode :program))
+  (case-match forms
+    ((('declare ('granularity &)) . rest) rest)
+    (& forms)))
+
+(defmacro plet (&rest forms) (cons 'let (%without-granularity forms)))
+(defmacro pargs (&rest forms) `(let () ,@(%without-granularity forms)))
+(defmacro pand (&rest forms) `(and ,@(%without-granularity forms) t))
+(defmacro por (&rest forms) `(if (or ,@(%without-granularity forms)) t nil))
