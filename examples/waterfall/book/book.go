@@ -63,7 +63,13 @@ func RunText(ctx context.Context, path, text string, opts Options, report func(R
 	if err != nil {
 		return err
 	}
-	r := runner{scope: prelude(), Options: opts, report: report, folder: filepath.Dir(path), open: []string{canonical(path)}}
+	r := runner{
+		scope:   prelude(),
+		Options: opts,
+		report:  report,
+		folder:  filepath.Dir(path),
+		open:    []string{canonical(path)},
+	}
 	r.world = r.world.KeepingProofs(opts.KeepProofs)
 	r.worlds = r.worlds.With("ground-zero", r.world)
 	r.library = &library{start: r.scope}

@@ -31,7 +31,10 @@ func (r *runner) defexec(ctx context.Context, event lisp.Form, _ *Report) error 
 		declarations = append(declarations, form)
 	}
 	x := r.readXargs(declarations)
-	guard := withHead("and", event, slices.DeleteFunc(slices.Clone(x.guards), func(g lisp.Form) bool { return g.Head() == "type" })...)
+	guard := withHead(
+		"and",
+		event,
+		slices.DeleteFunc(slices.Clone(x.guards), func(g lisp.Form) bool { return g.Head() == "type" })...)
 	opts := optionMap(execOptions, ":default-value", ":measure", ":hints", ":well-founded-relation", ":otf-flg")
 	xargs := template(event.Line, "(xargs :verify-guards nil)")
 	inherit := func(key string, value lisp.Form) {

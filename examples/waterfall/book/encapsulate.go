@@ -51,7 +51,13 @@ func (r *runner) encapsulate(ctx context.Context, event lisp.Form, _ *Report) er
 		second.report = func(rep Report) {
 			if rep.Failed && !failed { // after a failure in the first pass, more are to be expected
 				failed = true
-				r.report(Report{Line: rep.Line, Failed: true, Message: "this is dropped after its encapsulate: " + rep.Message})
+				r.report(
+					Report{
+						Line:    rep.Line,
+						Failed:  true,
+						Message: "this is dropped after its encapsulate: " + rep.Message,
+					},
+				)
 			}
 		}
 	}
@@ -219,18 +225,25 @@ func (r *runner) addDefinitions(event lisp.Form, c clique, admission prover.Admi
 		return
 	}
 	for _, f := range c {
-		*f.fn = term.Function{Name: f.fn.Name, Formals: f.fn.Formals, Rank: f.fn.Rank, Result: term.Result{Types: term.TypeAny}}
+		*f.fn = term.Function{
+			Name:    f.fn.Name,
+			Formals: f.fn.Formals,
+			Rank:    f.fn.Rank,
+			Result:  term.Result{Types: term.TypeAny},
+		}
 		r.world, r.constraining = r.world.Constrain(f.fn), append(slices.Clip(r.constraining), f.fn)
 	}
 	for i, f := range c {
 		r.addAxiom(f.fn, equations[i])
-		r.world, _ = r.world.AddRule(prover.Rule{Rune: prover.Rune{Class: prover.ClassDefinition, Name: f.fn.Name}, Formula: equations[i]})
+		name := prover.Rune{Class: prover.ClassDefinition, Name: f.fn.Name}
+		r.world, _ = r.world.AddRule(prover.Rule{Rune: name, Formula: equations[i]})
 	}
 }
 
 // addAxiom gives an axiom to a function that has no definition. A hint can use the axiom by the function's name.
 func (s *scope) addAxiom(f *term.Function, axiom *term.Term) {
-	s.constraints, s.theorems = s.constraints.With(f, []*term.Term{axiom}), s.theorems.With(f.Name, &theorem{formula: axiom})
+	s.constraints = s.constraints.With(f, []*term.Term{axiom})
+	s.theorems = s.theorems.With(f.Name, &theorem{formula: axiom})
 	if slices.Contains(s.constraining, f) {
 		s.state(axiom)
 	}

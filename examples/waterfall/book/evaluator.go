@@ -19,7 +19,11 @@ var evaluatorConstraints = []struct{ name, hypothesis, conclusion string }{
 	},
 	{"-of-variable", "(symbolp x)", "(equal ($1 x a) (and x (cdr (assoc-equal x a))))"},
 	{"-of-quote", "(and (consp x) (equal (car x) 'quote))", "(equal ($1 x a) (cadr x))"},
-	{"-of-lambda", "(and (consp x) (consp (car x)))", "(equal ($1 x a) ($1 (caddar x) (pairlis$ (cadar x) ($2 (cdr x) a))))"},
+	{
+		"-of-lambda",
+		"(and (consp x) (consp (car x)))",
+		"(equal ($1 x a) ($1 (caddar x) (pairlis$ (cadar x) ($2 (cdr x) a))))",
+	},
 	{"-of-atom", "(not (consp x-lst))", "(equal ($2 x-lst a) nil)"},
 	{"-of-cons", "(consp x-lst)", "(equal ($2 x-lst a) (cons ($1 (car x-lst) a) ($2 (cdr x-lst) a)))"},
 	{"-of-nonsymbol-atom", "(and (not (consp x)) (not (symbolp x)))", "(equal ($1 x a) nil)"},
@@ -35,13 +39,19 @@ func (r *runner) evaluator(ctx context.Context, event lisp.Form, _ *Report) erro
 	one, list, isNamed := args[0], args[1], isTrue(optionMap(args[3:], ":namedp", ":skip-checks"), ":namedp")
 	inner := *r
 	inner.skipProofs = true
-	functions := inner.declareAll(ctx, []lisp.Form{template(event.Line, "($1 (x a) t)", one), template(event.Line, "($1 (x a) t)", list)})
+	functions := inner.declareAll(
+		ctx,
+		[]lisp.Form{template(event.Line, "($1 (x a) t)", one), template(event.Line, "($1 (x a) t)", list)},
+	)
 	var theorems []lisp.Form
 	add := func(formula lisp.Form, name ...lisp.Form) {
 		if !isNamed {
 			name = []lisp.Form{one, symbolForm(fmt.Sprint("-constraint-", len(theorems)))}
 		}
-		theorems = append(theorems, template(event.Line, "(defthm $1 $2)", r.joinedSymbol(one.Atom.PackageName(), name...), formula))
+		theorems = append(
+			theorems,
+			template(event.Line, "(defthm $1 $2)", r.joinedSymbol(one.Atom.PackageName(), name...), formula),
+		)
 	}
 	for _, c := range evaluatorConstraints {
 		owner := one
@@ -53,7 +63,13 @@ func (r *runner) evaluator(ctx context.Context, event lisp.Form, _ *Report) erro
 	for _, call := range items(args[2]) {
 		const formula = "(implies (and (consp x) (equal (car x) '$2)) (equal ($1 x a) $3))"
 		value := r.interpretedCall(call, one)
-		add(template(event.Line, formula, one, call.Items[0], value), one, symbolForm("-of-"), call.Items[0], symbolForm("-call"))
+		add(
+			template(event.Line, formula, one, call.Items[0], value),
+			one,
+			symbolForm("-of-"),
+			call.Items[0],
+			symbolForm("-call"),
+		)
 	}
 	err := inner.constrain(functions, func() error {
 		for _, t := range theorems {

@@ -64,22 +64,50 @@ const (
 
 func TestConstrainedFunctions(t *testing.T) {
 	checkAll(t, map[string]eventCase{
-		"constraints are exported": {positive + `(thm (< 0 (p 3)) :hints (("Goal" :use (:instance p-positive (x 3)))))`, "++", ""},
-		"the witness is not":       {positive + "(thm (equal (p x) 1)) (thm (equal (p 1) (p 2)))", "+--", ""},
-		"nor is its type":          {"(encapsulate ((f (x) t)) (local (defun f (x) (len x)))) (thm (integerp (f x)))", "-", ""},
+		"constraints are exported": {
+			positive + `(thm (< 0 (p 3)) :hints (("Goal" :use (:instance p-positive (x 3)))))`,
+			"++",
+			"",
+		},
+		"the witness is not": {positive + "(thm (equal (p x) 1)) (thm (equal (p 1) (p 2)))", "+--", ""},
+		"nor is its type": {
+			"(encapsulate ((f (x) t)) (local (defun f (x) (len x)))) (thm (integerp (f x)))",
+			"-",
+			"",
+		},
 		"nor the type of a caller": {
 			"(encapsulate ((f (x) t)) (local (defun f (x) (len x))) (defun g (x) (f x))) (thm (integerp (g x)))", "-", "",
 		},
 		"a local theorem is dropped": {
 			"(encapsulate ((f (x) t)) (local (defun f (x) x)) (local (defthm a (equal (f x) x)))) (thm (equal (f x) x))", "+-", "",
 		},
-		"a false constraint":          {"(encapsulate ((f (x) t)) (local (defun f (x) x)) (defthm a (consp (f x)))) (thm (consp (f 1)))", "--", ""},
-		"no witness":                  {"(encapsulate ((f (x) t)) (defthm a (equal x x) :rule-classes nil))", "+", "f needs a local definition"},
-		"a witness of another arity":  {"(encapsulate ((f (x) t)) (local (defun f (x y) (cons x y))))", "", "f needs a local definition"},
+		"a false constraint": {
+			"(encapsulate ((f (x) t)) (local (defun f (x) x)) (defthm a (consp (f x)))) (thm (consp (f 1)))",
+			"--",
+			"",
+		},
+		"no witness": {
+			"(encapsulate ((f (x) t)) (defthm a (equal x x) :rule-classes nil))",
+			"+",
+			"f needs a local definition",
+		},
+		"a witness of another arity": {
+			"(encapsulate ((f (x) t)) (local (defun f (x y) (cons x y))))",
+			"",
+			"f needs a local definition",
+		},
 		"a witness that is not local": {"(encapsulate ((f (x) t)) (defun f (x) x))", "", "f is already defined"},
-		"a function that exists":      {"(defun f (x) x) (encapsulate ((f (x) t)) (defthm a (equal (f x) x)))", "-", "it is in a"},
-		"a bad signature":             {"(encapsulate (((f *) -> *)) (local (defun f (x) x)))", "", "a signature is like"},
-		"a repetition":                {positive + positive, "++", ""},
+		"a function that exists": {
+			"(defun f (x) x) (encapsulate ((f (x) t)) (defthm a (equal (f x) x)))",
+			"-",
+			"it is in a",
+		},
+		"a bad signature": {
+			"(encapsulate (((f *) -> *)) (local (defun f (x) x)))",
+			"",
+			"a signature is like",
+		},
+		"a repetition": {positive + positive, "++", ""},
 		"stubs": {
 			"(defstub f (x) t) (defstub f (x) t) (defstub g (* *) => (mv * *)) (thm (mv-let (a b) (g x y) (equal (f (cons a b)) (f (cons a b)))))" +
 				"(thm (equal (f x) (f y)))", "+-", "",
@@ -124,15 +152,25 @@ func TestFunctionalInstances(t *testing.T) {
 				use("(equal (append (g x a) b) (g x (append a b)))", "fold-op (op binary-append) (fold g)"), "++++", "",
 		},
 		"a constraint is false": {
-			sums + subtract + use("(equal (- (g x a) b) (g x (- a b)))", "fold-op (op (lambda (x y) (- x y))) (fold g)"), "++-", "",
+			sums + subtract + use(
+				"(equal (- (g x a) b) (g x (- a b)))",
+				"fold-op (op (lambda (x y) (- x y))) (fold g)",
+			), "++-", "",
 		},
 		"a definition is a constraint": {
 			sums + subtract + use("(equal (+ (g x a) b) (g x (+ a b)))", "fold-op (op binary-+) (fold g)"), "++-", "",
 		},
-		"even if its function stays": {sums + use("(equal (* (fold x a) b) (fold x (* a b)))", "fold-op (op binary-*)"), "++-", ""},
+		"even if its function stays": {
+			sums + use("(equal (* (fold x a) b) (fold x (* a b)))", "fold-op (op binary-*)"),
+			"++-",
+			"",
+		},
 		"a free variable is not captured": {
 			`(encapsulate ((id (x) t)) (local (defun id (x) x)) (defthm id-x (equal (id x) x))) (defthm id-y (equal (id y) y))` +
-				use("(equal x y)", "id-y (id (lambda (z) x))"), "++-", "",
+				use(
+					"(equal x y)",
+					"id-y (id (lambda (z) x))",
+				), "++-", "",
 		},
 		"a corollary is a constraint": {
 			`(encapsulate ((f (x) t)) (local (defun f (x) (len x)))
@@ -142,7 +180,10 @@ func TestFunctionalInstances(t *testing.T) {
 		"a subversive definition is a constraint": {
 			`(encapsulate ((next (x) t)) (local (defun next (x) (cdr x))) (defun flip (x) (if (consp x) (not (flip (next x))) t)))
 			 (defthm moves (implies (consp x) (not (equal (next x) x))) :rule-classes nil :hints (("Goal" :use flip)))` +
-				use("(atom x)", "moves (next (lambda (x) x))"), "+-", "",
+				use(
+					"(atom x)",
+					"moves (next (lambda (x) x))",
+				), "+-", "",
 		},
 		"an inner encapsulate constrains an outer function": {
 			`(encapsulate ((f (x) t)) (local (defun f (x) (len x)))
@@ -152,7 +193,11 @@ func TestFunctionalInstances(t *testing.T) {
 		"an obligation cannot use its own lemma": {
 			positive + `(thm (< 0 x) :hints (("Subgoal 1" :use (:functional-instance p-positive (p (lambda (x) x))))))`, "+-", "",
 		},
-		"the wrong arity": {positive + use("t", "p-positive (p (lambda (x y) x))"), "++", "must have 1 different arguments"},
+		"the wrong arity": {
+			positive + use("t", "p-positive (p (lambda (x y) x))"),
+			"++",
+			"must have 1 different arguments",
+		},
 		"a built-in is not replaced": {
 			"(defthm a (consp (cons x y)) :rule-classes nil)" + use("(consp (+ x y))", "a (cons binary-+)"), "+-", "",
 		},
@@ -162,23 +207,42 @@ func TestFunctionalInstances(t *testing.T) {
 func TestHints(t *testing.T) {
 	const use = `(thm (< 0 (p 3)) :hints (%s))`
 	checkAll(t, map[string]eventCase{
-		"without one":   {positive + fmt.Sprintf(use, ""), "+-", ""},
-		":by":           {positive + `(thm (and (integerp (p 3)) (< 0 (p 3))) :hints (("Goal" :by p-positive)))`, "++", ""},
+		"without one": {positive + fmt.Sprintf(use, ""), "+-", ""},
+		":by": {
+			positive + `(thm (and (integerp (p 3)) (< 0 (p 3))) :hints (("Goal" :by p-positive)))`,
+			"++",
+			"",
+		},
 		"a false :by":   {positive + `(thm (< 1 (p x)) :hints (("Goal" :by p-positive)))`, "+-", ""},
 		"for a subgoal": {positive + fmt.Sprintf(use, `("Goal'" :use (:instance p-positive (x 3)))`), "++", ""},
 		"when stable": {
-			positive + fmt.Sprintf(use, "(and stable-under-simplificationp '(:use (:instance p-positive (x 3))))"), "++", "",
+			positive + fmt.Sprintf(
+				use,
+				"(and stable-under-simplificationp '(:use (:instance p-positive (x 3))))",
+			), "++", "",
 		},
 		"a false :theorem": {`(thm (consp x) :hints (("Goal" :use (:instance (:theorem (consp y)) (y x)))))`, "-", ""},
 		"a failed lemma":   {`(defthm a (consp x)) (thm (consp x) :hints (("Goal" :use a)))`, "--", ""},
 		"a theorem's own":  {`(defthm a (consp x) :hints (("Goal" :use a)))`, "-", "the hint names a"},
-		"a function's own": {`(defun f (x) (declare (xargs :hints (("Goal" :use f)))) (not (f (cons x x))))`, "", "f is not admitted"},
+		"a function's own": {
+			`(defun f (x) (declare (xargs :hints (("Goal" :use f)))) (not (f (cons x x))))`,
+			"",
+			"f is not admitted",
+		},
 		"an unproved guard": {
 			`(encapsulate () (defun f (x) (declare (xargs :guard t)) (car x)))
 			 (thm (listp x) :hints (("Goal" :use (:guard-theorem f))))`, "-", "the guard of f is not verified",
 		},
-		"a variable bound twice":  {positive + fmt.Sprintf(use, `("Goal" :use (:instance p-positive (x 3) (x 4)))`), "+-", "x is bound twice"},
-		"instructions are advice": {"(thm (equal (car (cons x y)) x) :instructions (:prove)) (thm x :instructions (:prove))", "+-", ""},
+		"a variable bound twice": {
+			positive + fmt.Sprintf(use, `("Goal" :use (:instance p-positive (x 3) (x 4)))`),
+			"+-",
+			"x is bound twice",
+		},
+		"instructions are advice": {
+			"(thm (equal (car (cons x y)) x) :instructions (:prove)) (thm x :instructions (:prove))",
+			"+-",
+			"",
+		},
 	})
 }
 
@@ -195,10 +259,14 @@ func TestTheories(t *testing.T) {
 		eventCase{text, "+++", ""}.check(t, book.Options{}, nil)
 	}
 	checkAll(t, map[string]eventCase{
-		"an unknown rule":    {"(in-theory (enable nothing))", "", "the hint names nothing"},
-		"an unknown label":   {"(in-theory (current-theory 'nothing))", "", "the hint names nothing"},
-		"not a designator":   {"(in-theory (enable 3))", "", "3 does not name a rule"},
-		"a repeated theory":  {"(deftheory a '(len)) (deftheory a '(len) :redundant-okp t)\n(deftheory a nil :redundant-okp t)", "", "2: a is already"},
+		"an unknown rule":  {"(in-theory (enable nothing))", "", "the hint names nothing"},
+		"an unknown label": {"(in-theory (current-theory 'nothing))", "", "the hint names nothing"},
+		"not a designator": {"(in-theory (enable 3))", "", "3 does not name a rule"},
+		"a repeated theory": {
+			"(deftheory a '(len)) (deftheory a '(len) :redundant-okp t)\n(deftheory a nil :redundant-okp t)",
+			"",
+			"2: a is already",
+		},
 		"a name is taken":    {"(deflabel a) (deftheory a nil)", "", "a is already defined"},
 		"a macro that loops": {"(defmacro m () '(union-theories (m) nil)) (in-theory (m))", "", "nested more than"},
 	})
@@ -211,20 +279,48 @@ func TestRelations(t *testing.T) {
 			same + "(defequiv same) (defcong same same (cons a b) 2) (defun also (x y) (same y x)) (defequiv also) (defrefinement also same)" +
 				"(in-theory (disable same-implies-same-cons-2 also-refines-same))", "++++", "",
 		},
-		"false claims":   {same + "(defequiv <) (defequiv same) (defcong same equal (car a) 1) (defrefinement same equal)", "-+--", ""},
+		"false claims": {
+			same + "(defequiv <) (defequiv same) (defcong same equal (car a) 1) (defrefinement same equal)",
+			"-+--",
+			"",
+		},
 		"a bad position": {"(defcong equal equal (car a) 2)", "", "the position of one of its arguments"},
 	})
 }
 
 func TestOtherEvents(t *testing.T) {
 	checkAll(t, map[string]eventCase{
-		"containers":                        {`(progn (with-output :off :all (thm t)) (defsection s :short "text" "more" (local (thm t)) (thm nil)))`, "++-", ""},
-		"make-event":                        {"(make-event `(defconst *k* ,(+ 1 2))) (make-event (value `(thm (equal *k* ,*k*)))) (make-event '(thm nil))", "+-", ""},
-		"a make-event that needs the state": {"(make-event (if (w state) '(thm nil) '(value-triple nil)))", "-", "it is in a make-event"},
-		"a make-event that loops":           {"(defmacro m () '(make-event '(m))) (m)", "", "nested more than"},
-		"assertions":                        {"(assert-event (< 1 2)) (value-triple nil)\n(value-triple nil :check t)", "", "2: the assertion is false"},
-		"a table sets the mode":             {"(table acl2-defaults-table :defun-mode :program) (defun f (x) (f x)) (logic) (thm (f 1))", "-", "program"},
-		"a built-in theorem again":          {"(defthm commutativity-of-+ (equal (+ x y) (+ y x))) (defthm commutativity-of-+ t)", "+-", "already defined"},
+		"containers": {
+			`(progn (with-output :off :all (thm t)) (defsection s :short "text" "more" (local (thm t)) (thm nil)))`,
+			"++-",
+			"",
+		},
+		"make-event": {
+			"(make-event `(defconst *k* ,(+ 1 2))) (make-event (value `(thm (equal *k* ,*k*)))) (make-event '(thm nil))",
+			"+-",
+			"",
+		},
+		"a make-event that needs the state": {
+			"(make-event (if (w state) '(thm nil) '(value-triple nil)))",
+			"-",
+			"it is in a make-event",
+		},
+		"a make-event that loops": {"(defmacro m () '(make-event '(m))) (m)", "", "nested more than"},
+		"assertions": {
+			"(assert-event (< 1 2)) (value-triple nil)\n(value-triple nil :check t)",
+			"",
+			"2: the assertion is false",
+		},
+		"a table sets the mode": {
+			"(table acl2-defaults-table :defun-mode :program) (defun f (x) (f x)) (logic) (thm (f 1))",
+			"-",
+			"program",
+		},
+		"a built-in theorem again": {
+			"(defthm commutativity-of-+ (equal (+ x y) (+ y x))) (defthm commutativity-of-+ t)",
+			"+-",
+			"already defined",
+		},
 		"defexec": {
 			`(defexec down (n) (declare (xargs :guard (natp n)) (exec-xargs :default-value 0))
 			   (mbe :logic (if (zp n) 0 (down (1- n))) :exec (if (= n 0) 0 (down (1- n))))) (thm (equal (down 'a) 0))`, "+", "",

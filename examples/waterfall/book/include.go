@@ -19,7 +19,15 @@ func init() {
 // include loads the events of a book that are not local, without their proofs.
 func (r *runner) include(ctx context.Context, event lisp.Form, _ *Report) error {
 	args := arguments(event, 1, many)
-	opts := optionMap(args[1:], ":dir", ":load-compiled-file", ":uncertified-okp", ":defaxioms-okp", ":skip-proofs-okp", ":ttags")
+	opts := optionMap(
+		args[1:],
+		":dir",
+		":load-compiled-file",
+		":uncertified-okp",
+		":defaxioms-okp",
+		":skip-proofs-okp",
+		":ttags",
+	)
 	path := r.resolve(args[0], opts[":dir"]) + ".lisp"
 	if !exists(path) {
 		refuse(event, "there is no book %s", path)
@@ -32,7 +40,12 @@ func (r *runner) include(ctx context.Context, event lisp.Form, _ *Report) error 
 		return nil
 	}
 	if !r.skipProofs && !r.ProveIncluded {
-		r.report(Report{Line: event.Line, Message: fmt.Sprintf("note: the events of %s are loaded without their proofs", args[0].Text)})
+		r.report(
+			Report{
+				Line:    event.Line,
+				Message: fmt.Sprintf("note: the events of %s are loaded without their proofs", args[0].Text),
+			},
+		)
 	}
 	return r.within(ctx, path, event.Line, func(inner *runner) (err error) {
 		if r.ProveIncluded {
@@ -93,7 +106,12 @@ func (r *runner) within(ctx context.Context, path string, line int, load func(*r
 			return
 		}
 		if !rep.namesFile {
-			rep.Message = fmt.Sprintf("%s, line %d: %s", r.shortName(path), rep.Line, cmp.Or(rep.Message, rep.Theorem+" is not proved"))
+			rep.Message = fmt.Sprintf(
+				"%s, line %d: %s",
+				r.shortName(path),
+				rep.Line,
+				cmp.Or(rep.Message, rep.Theorem+" is not proved"),
+			)
 		}
 		if failures++; failures <= maxFailures || !isBrief || rep.isGrave {
 			r.report(Report{Line: line, Failed: true, Message: rep.Message, namesFile: true, isGrave: rep.isGrave})
@@ -105,12 +123,19 @@ func (r *runner) within(ctx context.Context, path string, line int, load func(*r
 		inner.report(Report{Failed: true, Message: err.Error(), namesFile: true})
 	}
 	if r.scope = inner.scope; failures > maxFailures && isBrief {
-		r.report(Report{Line: line, Failed: true, Message: fmt.Sprintf("and %d more in the files that this loads", failures-maxFailures)})
+		r.report(
+			Report{
+				Line:    line,
+				Failed:  true,
+				Message: fmt.Sprintf("and %d more in the files that this loads", failures-maxFailures),
+			},
+		)
 	}
 	return nil
 }
 
-// shortName returns the path of a file from the folder of the outermost book, or from that of the system books, if it is in one.
+// shortName returns the path of a file from the folder of the outermost book, or from that of the system books,
+// if it is in one.
 func (r *runner) shortName(path string) string {
 	for _, folder := range []string{filepath.Dir(r.open[0]), r.SystemBooks} {
 		if name, err := filepath.Rel(canonical(folder), canonical(path)); err == nil && filepath.IsLocal(name) {
@@ -173,7 +198,8 @@ func (r *runner) certify(ctx context.Context, path string) (*scope, error) {
 		if err := first.runBook(ctx, path); err != nil {
 			return nil, err
 		}
-		second.skipProofs, second.skipLocals, second.firstPass, second.packages = true, true, &first.scope, first.packages
+		second.skipProofs, second.skipLocals = true, true
+		second.firstPass, second.packages = &first.scope, first.packages
 		if err := second.runBook(ctx, path); err != nil {
 			return nil, err
 		}

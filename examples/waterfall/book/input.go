@@ -78,7 +78,11 @@ func exists(path string) bool {
 func readFile(ctx context.Context, path string, timeout time.Duration) (string, error) {
 	if timeout > 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, timeout, fmt.Errorf("%s: out of time after %v, while reading it", path, timeout))
+		ctx, cancel = context.WithTimeoutCause(
+			ctx,
+			timeout,
+			fmt.Errorf("%s: out of time after %v, while reading it", path, timeout),
+		)
 		defer cancel()
 	}
 	var text strings.Builder

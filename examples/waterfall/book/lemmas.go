@@ -70,7 +70,8 @@ func (r *runner) namedFormula(f lisp.Form) *term.Term {
 		}
 		return t.formula
 	}
-	if fn := r.world.Function(name); fn != nil && fn.Body != nil && (!isRune || wanted.Class == prover.ClassDefinition) {
+	fn := r.world.Function(name)
+	if fn != nil && fn.Body != nil && (!isRune || wanted.Class == prover.ClassDefinition) {
 		return definingEquation(fn)
 	}
 	if info := r.functionNamed(name); info != nil && info.isInline {

@@ -51,7 +51,14 @@ const ignoredEvents = `
 
 // documentationEvents come with the library XDOC, not with ACL2 itself, so a book may define its own macros of these
 // names.
-var documentationEvents = []string{"defsection", "defsection-progn", "defxdoc", "defxdoc+", "defdoc", "set-default-parents"}
+var documentationEvents = []string{
+	"defsection",
+	"defsection-progn",
+	"defxdoc",
+	"defxdoc+",
+	"defdoc",
+	"set-default-parents",
+}
 
 // isRedefined reports whether the book has given its own meaning to the head of an event.
 func (s *scope) isRedefined(head string) bool {
@@ -66,7 +73,7 @@ func (r *runner) assumption(ctx context.Context, event lisp.Form, rep *Report) e
 		return nil
 	case head == "skip-proofs" && (!r.skipProofs || r.firstPass != nil):
 		r.report(Report{Line: event.Line, Failed: true, Message: "unsupported: skip-proofs", isGrave: true})
-		return r.run(ctx, arguments(event, 1, 1)[0]) // with its proofs, so that the events that depend on it can be tried
+		return r.run(ctx, arguments(event, 1, 1)[0]) // with its proofs, so that later events can use it
 	case head != "defttag":
 		r.reserveNames(event)
 	}
@@ -94,7 +101,8 @@ func (r *runner) section(ctx context.Context, event lisp.Form, _ *Report) error 
 // makeEvent evaluates a form, and processes its value as an event. The form cannot use ACL2's state.
 func (r *runner) makeEvent(ctx context.Context, event lisp.Form, _ *Report) error {
 	args := arguments(event, 1, many)
-	check := optionMap(args[1:], ":check-expansion", ":on-behalf-of", ":expansion?", ":save-event-data")[":check-expansion"]
+	opts := optionMap(args[1:], ":check-expansion", ":on-behalf-of", ":expansion?", ":save-event-data")
+	check := opts[":check-expansion"]
 	limited, cancel := r.limitTime(ctx)
 	defer cancel()
 	expansion := r.translator(limited).evaluate(withoutState(args[0]))
@@ -173,7 +181,18 @@ func (r *runner) table(ctx context.Context, event lisp.Form, _ *Report) error {
 // memoize processes a memoize or an unmemoize, without the options that make claims.
 func (r *runner) memoize(ctx context.Context, event lisp.Form, _ *Report) error {
 	args := arguments(event, 1, many)
-	optionMap(args[1:], ":condition", ":inline", ":recursive", ":forget", ":memo-table-init-size", ":aokp", ":stats", ":ideal-okp", ":verbose")
+	optionMap(
+		args[1:],
+		":condition",
+		":inline",
+		":recursive",
+		":forget",
+		":memo-table-init-size",
+		":aokp",
+		":stats",
+		":ideal-okp",
+		":verbose",
+	)
 	if name := lisp.FormOf(r.translator(ctx).evaluate(args[0]), event.Line); !r.isDefined(name.Name()) {
 		refuse(name, "%s is not defined", describe(name))
 	}

@@ -47,7 +47,14 @@ func (s *scope) relationTheorem(event lisp.Form) lisp.Form {
 	if !slices.ContainsFunc(classes, func(c lisp.Form) bool { return c.Name() == e.class || c.Head() == e.class }) {
 		classes = append([]lisp.Form{{Line: event.Line, Atom: lisp.Symbol(e.class)}}, classes...)
 	}
-	theorem := listForm(event.Line, symbolForm("defthm"), name, e.formula, symbolForm(":rule-classes"), listForm(event.Line, classes...))
+	theorem := listForm(
+		event.Line,
+		symbolForm("defthm"),
+		name,
+		e.formula,
+		symbolForm(":rule-classes"),
+		listForm(event.Line, classes...),
+	)
 	for _, key := range []string{":hints", ":instructions"} {
 		if isTrue(opts, key) {
 			theorem.Items = append(theorem.Items, lisp.Form{Line: opts[key].Line, Atom: lisp.Symbol(key)}, opts[key])
@@ -77,7 +84,14 @@ func (s *scope) equivalence(event lisp.Form) relationEvent {
 	relation := relations(event, 1)[0]
 	return relationEvent{
 		":equivalence", []lisp.Form{relation, symbolForm("-is-an-equivalence")},
-		template(event.Line, formula, relation, s.inCurrentPackage("x"), s.inCurrentPackage("y"), s.inCurrentPackage("z")),
+		template(
+			event.Line,
+			formula,
+			relation,
+			s.inCurrentPackage("x"),
+			s.inCurrentPackage("y"),
+			s.inCurrentPackage("z"),
+		),
 		event.Items[2:],
 	}
 }
@@ -86,7 +100,14 @@ func (s *scope) refinement(event lisp.Form) relationEvent {
 	names := relations(event, 2)
 	return relationEvent{
 		":refinement", []lisp.Form{names[0], symbolForm("-refines-"), names[1]},
-		template(event.Line, "(implies ($1 $3 $4) ($2 $3 $4))", names[0], names[1], s.inCurrentPackage("x"), s.inCurrentPackage("y")),
+		template(
+			event.Line,
+			"(implies ($1 $3 $4) ($2 $3 $4))",
+			names[0],
+			names[1],
+			s.inCurrentPackage("x"),
+			s.inCurrentPackage("y"),
+		),
 		event.Items[3:],
 	}
 }
@@ -104,7 +125,16 @@ func (s *scope) congruence(event lisp.Form) relationEvent {
 	dash := symbolForm("-")
 	return relationEvent{
 		":congruence", []lisp.Form{names[0], symbolForm("-implies-"), names[1], dash, call.Items[0], dash, position},
-		template(event.Line, "(implies ($1 $3 $4) ($2 $5 $6))", names[0], names[1], call.Items[k], other.Items[k], call, other),
+		template(
+			event.Line,
+			"(implies ($1 $3 $4) ($2 $5 $6))",
+			names[0],
+			names[1],
+			call.Items[k],
+			other.Items[k],
+			call,
+			other,
+		),
 		args[4:],
 	}
 }

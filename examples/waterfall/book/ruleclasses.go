@@ -21,9 +21,15 @@ const classWellFounded prover.Class = ":well-founded-relation"
 
 // ruleClassFields lists the classes, each with the fields that it allows beside those that all classes do.
 var ruleClassFields = map[prover.Class][]string{
-	prover.ClassRewrite:            {":loop-stopper", ":backchain-limit-lst", ":match-free"},
-	prover.ClassLinear:             {":trigger-terms", ":backchain-limit-lst", ":match-free"},
-	prover.ClassDefinition:         {":clique", ":controller-alist", ":install-body", ":backchain-limit-lst", ":match-free"},
+	prover.ClassRewrite: {":loop-stopper", ":backchain-limit-lst", ":match-free"},
+	prover.ClassLinear:  {":trigger-terms", ":backchain-limit-lst", ":match-free"},
+	prover.ClassDefinition: {
+		":clique",
+		":controller-alist",
+		":install-body",
+		":backchain-limit-lst",
+		":match-free",
+	},
 	prover.ClassTypePrescription:   {":typed-term", ":backchain-limit-lst"},
 	prover.ClassForwardChaining:    {":trigger-terms", ":match-free"},
 	prover.ClassInduction:          {":pattern", ":condition", ":scheme"},
@@ -46,7 +52,12 @@ var ruleClassFields = map[prover.Class][]string{
 
 // strictClasses are those whose theorem must have the form that the class needs. For the others, a theorem that
 // makes no rule is harmless.
-var strictClasses = []prover.Class{prover.ClassEquivalence, prover.ClassCongruence, prover.ClassRefinement, prover.ClassElim}
+var strictClasses = []prover.Class{
+	prover.ClassEquivalence,
+	prover.ClassCongruence,
+	prover.ClassRefinement,
+	prover.ClassElim,
+}
 
 func (r *runner) ruleClasses(tr translator, name string, list lisp.Form, formula *term.Term) (classes []ruleClass) {
 	counts := map[prover.Class]int{}
@@ -110,7 +121,10 @@ func (tr translator) ruleField(rule *prover.Rule, key string, value lisp.Form) {
 			if len(items(entry)) < 2 {
 				refuse(entry, "a loop stopper needs two variables")
 			}
-			rule.LoopStopper = append(rule.LoopStopper, prover.LoopStop{Old: variable(entry.Items[0]), New: variable(entry.Items[1])})
+			rule.LoopStopper = append(
+				rule.LoopStopper,
+				prover.LoopStop{Old: variable(entry.Items[0]), New: variable(entry.Items[1])},
+			)
 		}
 	case ":trigger-terms":
 		rule.TriggerTerms = tr.terms(items(value))

@@ -24,14 +24,14 @@ type scope struct {
 
 	constraints  immutable.Map[*term.Function, []*term.Term] // the axioms of each function that has no definition
 	partlyKnown  immutable.Map[*term.Function, bool]         // the functions that may have other axioms too
-	constrainers immutable.Map[uint32, []lisp.Value]         // the events that have constrained functions, by their hash
+	constrainers immutable.Map[uint32, []lisp.Value]         // the events that made constraints, by hash
 	constraining []*term.Function                            // what the enclosing encapsulates are constraining
 	stated       []*term.Term                                // the theorems since the outermost of those began
 	discharged   term.Set                                    // the obligations of hints that have been proved
 
 	packages       *lisp.Packages
 	currentPackage string                        // empty after an in-package that failed in a portcullis
-	included       immutable.Map[string, bool]   // by the canonical path of each book; false if a portcullis loaded only a part
+	included       immutable.Map[string, bool]   // by canonical path; false if a portcullis loaded only a part
 	folders        immutable.Map[string, string] // by the keyword that :dir takes
 
 	ranks         int // how many functions have been created

@@ -21,9 +21,10 @@ type theorem struct {
 
 // repeats reports whether t states exactly what old states, in which case the two may have the same name.
 func (t *theorem) repeats(old *theorem) bool {
-	return old != nil && sameText(t.formula, old.formula) && slices.EqualFunc(t.classes, old.classes, func(a, b ruleClass) bool {
-		return a.Class == b.Class && sameText(a.Formula, b.Formula)
-	})
+	return old != nil && sameText(t.formula, old.formula) &&
+		slices.EqualFunc(t.classes, old.classes, func(a, b ruleClass) bool {
+			return a.Class == b.Class && sameText(a.Formula, b.Formula)
+		})
 }
 
 // theoremName returns the name under which an event is reported, or "" if the event is not a theorem.
@@ -95,7 +96,12 @@ func (r *runner) restatesBuiltIn(name string, t *theorem) bool {
 		!slices.ContainsFunc(t.classes, func(c ruleClass) bool { return !c.Formula.Equal(t.formula) })
 }
 
-func (r *runner) translateTheorem(tr translator, name string, formula lisp.Form, opts []lisp.Form) (t *theorem, h hints) {
+func (r *runner) translateTheorem(
+	tr translator,
+	name string,
+	formula lisp.Form,
+	opts []lisp.Form,
+) (t *theorem, h hints) {
 	t = &theorem{formula: tr.term(formula)}
 	rewrite := prover.Rule{Rune: prover.Rune{Class: prover.ClassRewrite, Name: name}, Formula: t.formula}
 	t.classes = []ruleClass{{Rule: rewrite, line: formula.Line}}
@@ -124,7 +130,8 @@ func (r *runner) proveCorollaries(ctx context.Context, t *theorem, rep *Report) 
 		given, claim := *r, term.Implies(t.formula, c.Formula)
 		if vars := term.Vars(t.formula); len(term.Vars(claim)) > len(vars) { // it may need an instance of the theorem
 			claim = c.Formula
-			given.world, _ = r.world.AddRule(prover.Rule{Rune: prover.Rune{Class: prover.ClassRewrite, Name: c.Name}, Formula: t.formula})
+			name := prover.Rune{Class: prover.ClassRewrite, Name: c.Name}
+			given.world, _ = r.world.AddRule(prover.Rule{Rune: name, Formula: t.formula})
 		}
 		proof, err := given.proveWith(ctx, claim, c.hints)
 		if err != nil {

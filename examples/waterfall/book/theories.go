@@ -37,7 +37,8 @@ func (r *runner) defineTheory(ctx context.Context, event lisp.Form, _ *Report) e
 	args := arguments(event, 2, many)
 	mayRepeat := isTrue(optionMap(args[2:], ":redundant-okp"), ":redundant-okp")
 	theory, _ := r.theory(r.translator(ctx), args[1])
-	if old := r.theories.Get(args[0].Name()); mayRepeat && old != nil && old.Len() == theory.Len() && old.Minus(theory).Len() == 0 {
+	old := r.theories.Get(args[0].Name())
+	if mayRepeat && old != nil && old.Len() == theory.Len() && old.Minus(theory).Len() == 0 {
 		return nil
 	}
 	name := r.newName(event)
@@ -247,7 +248,8 @@ var ruleNames = sync.OnceValue(func() map[string]bool { return nameSet(rulesText
 // checkKnown fails the book if advice names something that neither the book nor ACL2 has tried to define.
 func (r *runner) checkKnown(f lisp.Form) {
 	name := f.Name()
-	if !r.isDefined(name) && !r.refused.Get(name) && r.skipped.Get(name) == 0 && !acl2Names[name] && !lispNames[name] && !ruleNames()[name] {
+	if !r.isDefined(name) && !r.refused.Get(name) && r.skipped.Get(name) == 0 && !acl2Names[name] && !lispNames[name] &&
+		!ruleNames()[name] {
 		r.checkPart(func() { refuse(f, "the hint names %s, which is not defined", name) })
 	}
 }
