@@ -20,7 +20,7 @@ func (a *attempt) applyRules(e *entry, t *term.Term, under relations, skipEquali
 			continue
 		}
 		a.spend(1)
-		s, ok := match(make(term.Substitution, 0, 8), r.left, t)
+		s, ok := match(a.matched[:0], r.left, t)
 		if !ok || slices.Contains(a.goal.looping, r) {
 			continue
 		}

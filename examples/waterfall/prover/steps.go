@@ -24,7 +24,8 @@ type attempt struct {
 	facts []fact // the assumptions under which the current term is rewritten
 	simplifier
 	steps    int
-	withheld int // the part of maxSteps that the goal's budget does not allow
+	withheld int          // the part of maxSteps that the goal's budget does not allow
+	matched  [8]term.Pair // room for matching a rule, which mostly fails, without allocation
 	linearState
 }
 
