@@ -35,7 +35,9 @@ var prelude = sync.OnceValue(func() scope {
 
 func loadPrelude(skipProofs bool, report func(file string, rep Report)) scope {
 	r := &runner{skipProofs: skipProofs}
-	r.scope = scope{world: prover.NewWorld(), inPrelude: true, packages: lisp.BuiltInPackages(), currentPackage: acl2Package}
+	r.scope = scope{
+		world: prover.NewWorld(), inPrelude: true, packages: lisp.BuiltInPackages(), currentPackage: acl2Package,
+	}
 	r.constants = r.constants.With("*acl2-exports*", term.Const(lisp.Exports())).
 		With("*common-lisp-symbols-from-main-lisp-package*", term.Const(lisp.CommonLispSymbols()))
 	for file, events := range preludeEvents {

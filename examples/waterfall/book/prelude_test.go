@@ -48,7 +48,8 @@ func TestEachAxiomHoldsOnRandomValues(t *testing.T) {
 			}
 			name := event.Items[1].Name()
 			formula, evaluated := prelude().theorems.Get(name).formula, 0
-			tryOnRandomValues(functionOf(term.Vars(formula), formula), 2000, func(args []lisp.Value, result lisp.Value) {
+			claim := functionOf(term.Vars(formula), formula)
+			tryOnRandomValues(claim, 2000, func(args []lisp.Value, result lisp.Value) {
 				if evaluated++; result == lisp.Nil {
 					require.Fail(t, "an axiom is false", "%s, on %v", name, args)
 				}

@@ -8,8 +8,10 @@ import (
 
 func TestTrueClaimsAboutEveryKindOfValue(t *testing.T) {
 	for _, claim := range []string{
-		"(equal (list (/ 3 6) (* #c(0 1) #c(0 1)) (/ #c(1 1)) (floor 7/2 -1) (floor #c(3 1) 1)) '(1/2 -1 #c(1/2 -1/2) -4 0))",
-		"(equal (list (ceiling 7 2) (truncate -7 2) (round 5 2) (round -7 2) (rem -7 2) (expt 2/3 -2)) '(4 -3 2 -4 -1 9/4))",
+		"(equal (list (/ 3 6) (* #c(0 1) #c(0 1)) (/ #c(1 1))) '(1/2 -1 #c(1/2 -1/2)))",
+		"(equal (list (floor 7/2 -1) (floor #c(3 1) 1) (expt 2/3 -2)) '(-4 0 9/4))",
+		"(equal (access clause-id '((0 . (1)) (2) . 3) :case-lst) '(2))",
+		"(equal (list (ceiling 7 2) (truncate -7 2) (round 5 2) (round -7 2) (rem -7 2)) '(4 -3 2 -4 -1))",
 		"(equal (list (logand -4 7) (logior) (logxor 1 3 7) (ash -5 -1) (integer-length -256)) '(4 0 5 -3 8))",
 		`(equal (list (concatenate 'string "a" "b" "c") (reverse "ab") (char-upcase #\a)) '("abc" "ba" #\A))`,
 		`(equal (list (intern "CAR" "ACL2") (intern "A" "KEYWORD") (packn '(a- 1/2 "x"))) '(car :a |A-1/2x|))`,

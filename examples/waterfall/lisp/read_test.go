@@ -34,7 +34,8 @@ func reprint(t *testing.T, text string) string {
 
 func TestTheReaderAgreesWithACL2(t *testing.T) {
 	for _, c := range [][2]string{
-		{"(4/6 -4/2 +1. #x-1f/a #b101 #o17 #3r12 #u1_000 #c(1 0) #C(1/2 -2))", "(2/3 -2 1 -31/10 5 15 5 1000 1 #c(1/2 -2))"},
+		{"(4/6 -4/2 +1. #c(1 0) #C(1/2 -2))", "(2/3 -2 1 1 #c(1/2 -2))"},
+		{"(#x-1f/a #b101 #o17 #3r12 #u1_000)", "(-31/10 5 15 5 1000)"},
 		{`(#\a #\A #\( #\  #\space #\Newline "a\"b\\c\d")`, `(#\a #\A #\( #\Space #\Space #\Newline "a\"b\\cd")`},
 		{`(|CAR| |car| a\b a|b c|d || |1| 1+ - a.b |A:B| :|a|)`, `(car |car| |Ab| |Ab cD| || |1| 1+ - a.b |A:B| :|a|)`},
 		{"(acl2::car common-lisp::car common-lisp:car keyword::a)", "(car car car :a)"},

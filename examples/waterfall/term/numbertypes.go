@@ -24,9 +24,11 @@ func orderedSumTypes(a, b Types) Types {
 	return a.when(TypeZero, b) |
 		a.when(TypeOne, b.when(TypeNegative, TypeNegative|TypeZero)) |
 		a.when(TypeAboveOne, b.when(TypeNegative, TypeInteger)) |
-		a.when(TypePositive, b.when(TypePositive, TypeAboveOne)|b&TypePositiveRatio|b.when(TypeNegativeRatio, TypeRatio)) |
+		a.when(TypePositive, b.when(TypePositive, TypeAboveOne)) |
+		a.when(TypePositive, b&TypePositiveRatio|b.when(TypeNegativeRatio, TypeRatio)) |
 		a.when(TypeNegative, b&TypeNegativeRational|b.when(TypePositiveRatio, TypeRatio)) |
-		a.when(TypePositiveRatio, b.when(TypePositiveRatio, TypePositiveRational)|b.when(TypeNegativeRatio, TypeRational)) |
+		a.when(TypePositiveRatio, b.when(TypePositiveRatio, TypePositiveRational)) |
+		a.when(TypePositiveRatio, b.when(TypeNegativeRatio, TypeRational)) |
 		a.when(TypeNegativeRatio, b.when(TypeNegativeRatio, TypeNegativeRational)) |
 		a.when(TypeComplex, b.when(TypeRational, TypeComplex)|b.when(TypeComplex, TypeNumber))
 }
@@ -41,13 +43,14 @@ func orderedProductTypes(a, b Types) Types {
 	sameSign := b.when(TypePositiveRational, TypePositiveRational) | b.when(TypeNegativeRational, TypeNegativeRational)
 	return a.when(TypeZero, b.when(TypeNumber, TypeZero)) | a.when(TypeOne, b) |
 		a.when(TypeAboveOne, b&(TypeAboveOne|TypeNegative)) | a.when(TypeNegative, b.when(TypeNegative, TypePositive)) |
-		a.when(TypePositiveRatio, b.when(^TypeOne, sameSign)) | a.when(TypeNegativeRatio, b.when(^TypeOne, sameSign.negated())) |
+		a.when(TypePositiveRatio, b.when(^TypeOne, sameSign)) |
+		a.when(TypeNegativeRatio, b.when(^TypeOne, sameSign.negated())) |
 		a.when(TypeComplex, b.when(TypeRational&^TypeZero, TypeComplex)|b.when(TypeComplex, TypeNumber&^TypeZero))
 }
 
 func squareTypes(a Types) Types {
-	return a.Fixed()&(TypeBit|TypeAboveOne) | a.when(TypeNegative, TypePositive) | a.when(TypeRatio, TypePositiveRatio) |
-		a.when(TypeComplex, TypeNumber&^TypeZero)
+	return a.Fixed()&(TypeBit|TypeAboveOne) | a.when(TypeNegative, TypePositive) |
+		a.when(TypeRatio, TypePositiveRatio) | a.when(TypeComplex, TypeNumber&^TypeZero)
 }
 
 func lessTypes(a, b Types) Types {
@@ -55,7 +58,8 @@ func lessTypes(a, b Types) Types {
 	switch a, b = a.Fixed(), b.Fixed(); {
 	case a.Within(notNegative) && b.Within(notPositive), a.Within(TypePositive) && b.Within(notPositive|TypeOne):
 		return TypeNil
-	case a.Within(TypeNegativeRational) && b.Within(notNegative), a.Within(notPositive) && b.Within(TypePositiveRational),
+	case a.Within(TypeNegativeRational) && b.Within(notNegative),
+		a.Within(notPositive) && b.Within(TypePositiveRational),
 		a.Within(notPositive|TypeOne) && b.Within(TypeAboveOne):
 		return TypeT
 	}

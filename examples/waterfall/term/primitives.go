@@ -11,7 +11,9 @@ var Primitives []*Function
 
 type value = lisp.Value
 
-func primitive(name string, arity int, result Types, apply func(a, b value) value, types func(a, b Types) Types) *Function {
+func primitive(
+	name string, arity int, result Types, apply func(a, b value) value, types func(a, b Types) Types,
+) *Function {
 	formals := []*Term{Var("x"), Var("y"), Var("z")}[:arity]
 	f := &Function{Name: name, Formals: formals, Rank: len(Primitives) + 1, apply: apply, types: types}
 	f.Result.Types = result
@@ -34,7 +36,9 @@ func recognizer(name string, types Types, test func(value) bool) *Function {
 	return f
 }
 
-func onPackages(name string, arity int, result Types, apply func(p *lisp.Packages, a, b value) (value, bool)) *Function {
+func onPackages(
+	name string, arity int, result Types, apply func(p *lisp.Packages, a, b value) (value, bool),
+) *Function {
 	f := primitive(name, arity, result, nil, nil)
 	f.applyIn = apply
 	return f
@@ -61,7 +65,7 @@ var (
 	Plus        = primitive("binary-+", 2, TypeNumber, lisp.Add, sumTypes)
 	Times       = primitive("binary-*", 2, TypeNumber, lisp.Multiply, productTypes)
 	Minus       = unary("unary--", TypeNumber, lisp.Negate, Types.negated)
-	Less        = primitive("<", 2, TypeBoolean, func(a, b value) value { return lisp.Bool(lisp.Compare(a, b) < 0) }, lessTypes)
+	Less        = primitive("<", 2, TypeBoolean, less, lessTypes)
 	Floor       = primitive("floor", 2, TypeInteger, lisp.Floor, floorTypes)
 	Reciprocal  = unary("unary-/", TypeNumber, lisp.Reciprocal, Types.inverted)
 	Numerator   = unary("numerator", TypeInteger, value.Numerator, numeratorTypes)
@@ -75,7 +79,7 @@ var (
 	Coerce   = primitive("coerce", 2, TypeList|TypeString, coerce, nil)
 
 	SymbolName        = unary("symbol-name", TypeString, func(a value) value { return lisp.Str(a.SymbolName()) }, nil)
-	SymbolPackageName = unary("symbol-package-name", TypeString, func(a value) value { return lisp.Str(a.PackageName()) }, nil)
+	SymbolPackageName = unary("symbol-package-name", TypeString, packageName, nil)
 	Intern            = onPackages("intern-in-package-of-symbol", 2, TypeSymbol, intern)
 	PkgWitness        = onPackages("pkg-witness", 1, TypeOtherSymbol, pkgWitness)
 	PkgImports        = onPackages("pkg-imports", 1, TypeList, pkgImports)
@@ -85,6 +89,10 @@ var (
 )
 
 var listSymbol = lisp.Symbol("list")
+
+func less(a, b value) value { return lisp.Bool(lisp.Compare(a, b) < 0) }
+
+func packageName(symbol value) value { return lisp.Str(symbol.PackageName()) }
 
 func codeChar(code value) value {
 	if n, ok := code.Small(); ok && 0 <= n && n < 256 {

@@ -107,7 +107,8 @@ func (t *Term) Hash() uint32 { return t.hash }
 func (t *Term) Equal(u *Term) bool { return t == u || t.hash == u.hash && t.sameParts(u) }
 
 func (t *Term) sameParts(u *Term) bool {
-	return t.Fn == u.Fn && t.marks == u.marks && t.Value.Equal(u.Value) && slices.EqualFunc(t.Args, u.Args, (*Term).Equal)
+	return t.Fn == u.Fn && t.marks == u.marks && t.Value.Equal(u.Value) &&
+		slices.EqualFunc(t.Args, u.Args, (*Term).Equal)
 }
 
 // Compare compares t and u in a total order. Constants come first, and then terms that call only primitives.
@@ -116,7 +117,8 @@ func Compare(t, u *Term) int {
 	if t == u {
 		return 0
 	}
-	if c := cmp.Or(cmp.Compare(t.marks&(hasVar|hasDefined), u.marks&(hasVar|hasDefined)), cmp.Compare(t.size, u.size)); c != 0 {
+	const group = hasVar | hasDefined
+	if c := cmp.Or(cmp.Compare(t.marks&group, u.marks&group), cmp.Compare(t.size, u.size)); c != 0 {
 		return c
 	}
 	switch {

@@ -117,6 +117,25 @@
   (declare (xargs :guard (plist-worldp-with-formals w)))
   (and (term-listp x w) (logic-fns-listp x w)))
 
+(defun term-list-listp (l w)
+  (declare (xargs :guard (plist-worldp-with-formals w)))
+  (if (consp l) (and (term-listp (car l) w) (term-list-listp (cdr l) w)) (equal l nil)))
+
+(defun logic-fns-list-listp (x wrld)
+  (declare (xargs :guard (and (pseudo-term-list-listp x) (plist-worldp wrld))))
+  (or (endp x) (and (logic-fns-listp (car x) wrld) (logic-fns-list-listp (cdr x) wrld))))
+
+(defun logic-term-list-listp (x w)
+  (declare (xargs :guard (plist-worldp-with-formals w)))
+  (and (term-list-listp x w) (logic-fns-list-listp x w)))
+
+(defund arities-okp (user-table w)
+  (declare (xargs :guard (and (symbol-alistp user-table) (plist-worldp-with-formals w))))
+  (or (endp user-table)
+      (and (equal (arity (caar user-table) w) (cdar user-table))
+           (logicp (caar user-table) w)
+           (arities-okp (cdr user-table) w))))
+
 (defun ordered-symbol-alistp (x)
   (if (consp x)
       (and (consp (car x))
@@ -195,6 +214,10 @@
   (update-global-table (add-pair key value (global-table state-state)) state-state))
 
 (defun w (state) (declare (xargs :guard (state-p state))) (get-global 'current-acl2-world state))
+
+(defun ens (state)
+  (declare (xargs :guard (and (state-p state) (boundp-global 'global-enabled-structure state))))
+  (get-global 'global-enabled-structure state))
 
 (defund read-acl2-oracle (state-state)
   (declare (xargs :guard (state-p1 state-state)))

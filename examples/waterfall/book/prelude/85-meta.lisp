@@ -36,6 +36,36 @@
          (pseudo-term-listp (cdr (nth 4 constants)))
          (cdr (nth 4 constants)))))
 
+; Where each field is, in the records of ACL2 that hints and metafunctions are given.
+(defconst *%record-layouts*
+  '((rewrite-constant . ((active-theory rewriter-state . rw-cache-state) current-enabled-structure (pt
+     restrictions-alist . expand-lst) (force-info fns-to-be-ignored-by-rewrite . terms-to-be-ignored-by-rewrite)
+     (top-clause . current-clause) ((splitter-output . current-literal) . oncep-override) (nonlinearp . cheap-linearp)
+     (case-split-limitations . forbidden-fns) . backchain-limit-rw))
+    (prove-spec-var . ((rewrite-constant induction-hyp-terms . induction-concl-terms) (tag-tree hint-settings .
+     tau-completion-alist) (pool . gag-state) user-supplied-term displayed-goal orig-hints . otf-flg))
+    (metafunction-context . (rdepth type-alist obj geneqv wrld fnstack ancestors backchain-limit
+     simplify-clause-pot-lst rcnst gstack ttree unify-subst))
+    (clause-id . ((forcing-round . pool-lst) case-lst . primes))
+    (history-entry . (processor ttree clause signal . cl-id))
+    (enabled-structure . ((index-of-last-enabling . theory-array) (array-name . array-length) array-name-root .
+     array-name-suffix))
+    (current-literal . (not-flg . atm))
+    (ancestor . (lit atm var-cnt fn-cnt p-fn-cnt tokens . bkptr))))
+
+; The form that takes the named field from the form x, or nil if the layout has no such field.
+(defun %field-of (x name layout)
+  (declare (xargs :measure (acl2-count layout)))
+  (if (consp layout)
+      (or (%field-of (list 'car x) name (car layout)) (%field-of (list 'cdr x) name (cdr layout)))
+    (and layout (equal (symbol-name layout) name) x)))
+
+(defun %access (record x field) (%field-of x (symbol-name field) (cdr (assoc-equal record *%record-layouts*))))
+
+(defmacro access (record x field)
+  (declare (xargs :guard (and (keywordp field) (%access record 'x field))))
+  (%access record x field))
+
 ; ACL2's sets of types, as bits.
 (defconst *ts-empty* 0)
 (defconst *ts-zero* 1)

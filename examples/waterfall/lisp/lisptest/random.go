@@ -46,7 +46,9 @@ func ofKind(rng *rand.Rand, kind, depth int) lisp.Value {
 }
 
 var (
-	texts   = []string{"", "a", "A", "ab", "Ab", "b|\"", "CAR", "1", "ACL2", "KEYWORD", "COMMON-LISP", "ACL2-USER", "\xe9"}
+	texts = []string{
+		"", "a", "A", "ab", "Ab", "b|\"", "CAR", "1", "ACL2", "KEYWORD", "COMMON-LISP", "ACL2-USER", "\xe9",
+	}
 	symbols = []string{
 		"nil", "nil", "t", "a", "b", ":a", ":nil", "|a|", "||", "list", "string", "quote", "car", "acl2-pc::a", "*a*",
 	}
