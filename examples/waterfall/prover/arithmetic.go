@@ -64,7 +64,9 @@ func (a *attempt) equalsZero(d polynomial) *term.Term {
 // commonFactor returns an acceptable factor of all the monomials of p, and p divided by it. It returns nil if there
 // is none, or if p is linear.
 func commonFactor(p polynomial, acceptable func(*term.Term) bool) (factor *term.Term, rest polynomial) {
-	if p.constant.Sign() != 0 || !slices.ContainsFunc(p.monomials, func(m monomial) bool { return isNonlinear(m.term) }) {
+	if p.constant.Sign() != 0 || !slices.ContainsFunc(p.monomials, func(m monomial) bool {
+		return isNonlinear(m.term)
+	}) {
 		return nil, p
 	}
 	for _, factor := range factorsOf(p.monomials[0].term) {

@@ -32,7 +32,9 @@ func (a *attempt) destruct() []plan {
 		} else {
 			cases = append(cases, append(Clause{isCons}, c...))
 		}
-		c = term.Substitution{{Old: term.Car.Of(v), New: car}, {Old: term.Cdr.Of(v), New: cdr}, {Old: v, New: term.Cons.Of(car, cdr)}}.ApplyAll(c)
+		c = term.Substitution{
+			{Old: term.Car.Of(v), New: car}, {Old: term.Cdr.Of(v), New: cdr}, {Old: v, New: term.Cons.Of(car, cdr)},
+		}.ApplyAll(c)
 		a.checkSize(c)
 		if v = destructed(c, made.Has); v == nil {
 			cases = append(cases, c)
@@ -114,14 +116,17 @@ func (a *attempt) destructNumber() []plan {
 	g := a.goal
 	for call := range g.Clause.subterms {
 		for _, t := range call.Args {
-			if a.recursionOf(call.Fn) == nil || t.Fn != term.Plus || !t.Args[0].IsConst() || term.TypeOf(t.Args[0].Value) != term.TypeNegative {
+			if a.recursionOf(call.Fn) == nil || t.Fn != term.Plus || !t.Args[0].IsConst() ||
+				term.TypeOf(t.Args[0].Value) != term.TypeNegative {
 				continue
 			}
 			n := t.Args[1]
-			if i := slices.IndexFunc(g.Clause, term.Negate(term.Integerp.Of(n)).Equal); i >= 0 && n.IsVar() && !g.eliminated.Has(n) {
+			i := slices.IndexFunc(g.Clause, term.Negate(term.Integerp.Of(n)).Equal)
+			if i >= 0 && n.IsVar() && !g.eliminated.Has(n) {
 				used := slices.Concat(term.Vars(g.Clause...), g.eliminated)
 				less := freshVar(n.Value.String(), &used)
-				c := term.Substitution{{Old: n, New: term.Plus.Of(term.Const(lisp.Negate(t.Args[0].Value)), less)}}.ApplyAll(g.Clause)
+				sum := term.Plus.Of(term.Const(lisp.Negate(t.Args[0].Value)), less)
+				c := term.Substitution{{Old: n, New: sum}}.ApplyAll(g.Clause)
 				c[i] = term.Negate(term.Integerp.Of(less))
 				plans := a.single("eliminate destructors", c)
 				plans[0].subgoals[0].eliminated = slices.Concat(g.eliminated, term.Set{less})

@@ -46,7 +46,8 @@ func (a *attempt) fertilized(c Clause, equality *term.Term) (options []Clause) {
 		for i, literal := range c {
 			a.spend(literal.Size())
 			all[i] = a.replaceUnder(literal, old, replacement, equality.Fn)
-			if a.isEquivalence(literal.Fn) && all[i].Fn == literal.Fn && literal.Args[0].Contains(old) && literal.Args[1].Contains(old) {
+			if a.isEquivalence(literal.Fn) && all[i].Fn == literal.Fn &&
+				literal.Args[0].Contains(old) && literal.Args[1].Contains(old) {
 				args := slices.Clone(literal.Args)
 				args[side] = all[i].Args[side]
 				crossed[i] = literal.With(args...)
@@ -65,9 +66,12 @@ func (a *attempt) fertilized(c Clause, equality *term.Term) (options []Clause) {
 // reintroduces reports whether t calls a defined function that c does not call, except in hypotheses that are
 // equalities.
 func reintroduces(t *term.Term, c Clause) bool {
-	c = slices.DeleteFunc(slices.Clone(c), func(literal *term.Term) bool { return literal.Fn == term.Not && literal.Args[0].Fn == term.Equal })
+	c = slices.DeleteFunc(slices.Clone(c), func(literal *term.Term) bool {
+		return literal.Fn == term.Not && literal.Args[0].Fn == term.Equal
+	})
 	for u := range t.Subterms {
-		if u.Fn != nil && u.Fn.Body != nil && !slices.ContainsFunc(c, func(literal *term.Term) bool { return literal.Calls(u.Fn) }) {
+		if u.Fn != nil && u.Fn.Body != nil &&
+			!slices.ContainsFunc(c, func(literal *term.Term) bool { return literal.Calls(u.Fn) }) {
 			return true
 		}
 	}

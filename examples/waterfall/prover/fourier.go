@@ -112,8 +112,11 @@ func (a *attempt) substitute(i int) bool {
 		case k == i:
 		case r.cells[u].Sign() == 0:
 			m.next = append(m.next, r)
-		case !m.keep(a.combined(lisp.Multiply(sign, equation.cells[u]), r, lisp.Negate(lisp.Multiply(sign, r.cells[u])), equation, r.relation)):
-			return false
+		default:
+			p, q := lisp.Multiply(sign, equation.cells[u]), lisp.Negate(lisp.Multiply(sign, r.cells[u]))
+			if !m.keep(a.combined(p, r, q, equation, r.relation)) {
+				return false
+			}
 		}
 	}
 	return true
@@ -132,8 +135,9 @@ func (a *attempt) eliminate(u int) bool {
 			continue
 		}
 		for _, upper := range m.rows {
+			relation := max(lower.relation, upper.relation)
 			if upper.cells[u].Sign() < 0 &&
-				!m.keep(a.combined(lisp.Negate(upper.cells[u]), lower, lower.cells[u], upper, max(lower.relation, upper.relation))) {
+				!m.keep(a.combined(lisp.Negate(upper.cells[u]), lower, lower.cells[u], upper, relation)) {
 				return false
 			}
 		}

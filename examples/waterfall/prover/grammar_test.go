@@ -51,7 +51,8 @@ var lists = grammar{
 	},
 	'L': {
 		"x", "y", "z", "nil", "'(1 a)",
-		"(cons X L)", "(cdr L)", "(append L L)", "(reverse L)", "(revappend L L)", "(remove X L)", "(nthcdr N L)", "(last L)",
+		"(cons X L)", "(cdr L)", "(append L L)", "(reverse L)", "(revappend L L)", "(remove X L)", "(nthcdr N L)",
+		"(last L)",
 	},
 	'X': {"x", "y", "z", "t", "0", "N", "L", "P", "(car L)", "(nth N L)"},
 }

@@ -84,7 +84,8 @@ func (a *attempt) splitDivisor() []plan {
 		}
 	}
 	for _, d := range divisors {
-		if ts := a.typesOf(d).Fixed(); !isArithmetic(d) && factors.Has(d) && ts&term.TypeZero != 0 && ts != term.TypeZero {
+		ts := a.typesOf(d).Fixed()
+		if !isArithmetic(d) && factors.Has(d) && ts&term.TypeZero != 0 && ts != term.TypeZero {
 			isZero := term.Equal.Of(term.Plus.Of(term.Zero, d), term.Zero)
 			return []plan{{"split on the divisor " + d.Brief(), g.cases(g.Clause, isZero)}}
 		}

@@ -89,7 +89,8 @@ func (c *collector) collect(source *term.Term, depth int) {
 			continue
 		}
 		for _, r := range slices.Backward(e.inductions) {
-			if s, ok := (term.Substitution{}).Match(r.left, t); ok && c.enabled(r.id) && c.isPlausible(s.ApplyAll(r.hyps)) {
+			s, ok := term.Substitution{}.Match(r.left, t)
+			if ok && c.enabled(r.id) && c.isPlausible(s.ApplyAll(r.hyps)) {
 				c.collect(s.Apply(r.right), depth+1)
 			}
 		}
@@ -159,7 +160,8 @@ func (a *attempt) applyScheme(s *scheme) plan {
 		}
 		sub := g.child(append(clause, g.Clause...))
 		a.checkSize(sub.Clause)
-		sub.history = history{mayInduct: true, depth: sub.depth, inductions: g.inductions + 1, expand: s.calls, keep: keep}
+		sub.history = history{mayInduct: true, depth: sub.depth, inductions: g.inductions + 1}
+		sub.expand, sub.keep = s.calls, keep
 		p.subgoals = append(p.subgoals, sub)
 	}
 	return p

@@ -80,7 +80,8 @@ func (a *attempt) rewriteNumberPart(t *term.Term) *term.Term {
 // rewriteFloor simplifies a call of floor on rationals. It moves the multiples of the divisor out of the dividend.
 func (a *attempt) rewriteFloor(t *term.Term) *term.Term {
 	x, y := t.Args[0], t.Args[1]
-	if quotient := a.cancelled(a.polynomialOf(term.Times.Of(x, term.Reciprocal.Of(y)))); a.hasTypes(quotient, term.TypeInteger) {
+	quotient := a.cancelled(a.polynomialOf(term.Times.Of(x, term.Reciprocal.Of(y))))
+	if a.hasTypes(quotient, term.TypeInteger) {
 		return a.number(quotient)
 	}
 	if !a.typesOf(x).Fixed().Within(term.TypeRational) || !a.typesOf(y).Within(term.TypeRational&^term.TypeZero) {
@@ -105,7 +106,8 @@ func (a *attempt) rewriteFloor(t *term.Term) *term.Term {
 	room := a.difference(y, rest.term())
 	a.mention(s, room)
 	a.gather(s)
-	isSmall := rest.isZero() || a.refutes(s, comparing(rest, true)) && a.refutes(s, constraint{room.negated(), atLeastZero})
+	isSmall := rest.isZero() ||
+		a.refutes(s, comparing(rest, true)) && a.refutes(s, constraint{room.negated(), atLeastZero})
 	switch a.release(s); {
 	case isSmall:
 		return a.number(whole)

@@ -70,7 +70,8 @@ func (a *attempt) newSystem() *system {
 	for i := range a.facts {
 		switch f := &a.facts[i]; {
 		case f.difference != nil:
-		case (f.term.Fn == term.Less || f.term.Fn == term.Equal && mayBeNumbers(f.term.Args)) && (f.says(true) || f.says(false)):
+		case (f.term.Fn == term.Less || f.term.Fn == term.Equal && mayBeNumbers(f.term.Args)) &&
+			(f.says(true) || f.says(false)):
 			f.difference = new(a.differenceOf(f.term))
 		case isArithmetic(f.term) && f.types.Within(term.TypeInteger):
 			// The whole term becomes an unknown too, since an unknown can be known to be an integer.
@@ -85,7 +86,9 @@ func (a *attempt) newSystem() *system {
 }
 
 func mayBeNumbers(ts []*term.Term) bool {
-	return !slices.ContainsFunc(ts, func(t *term.Term) bool { return t.Fn == term.Cons || t.IsConst() && !t.Value.IsNumber() })
+	return !slices.ContainsFunc(ts, func(t *term.Term) bool {
+		return t.Fn == term.Cons || t.IsConst() && !t.Value.IsNumber()
+	})
 }
 
 func (a *attempt) release(s *system) { a.spareSystems = append(a.spareSystems, s) }

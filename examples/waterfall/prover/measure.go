@@ -43,8 +43,9 @@ func (ad *admitter) guesses(k int) (measures []*term.Term) {
 	}
 	var untested []*term.Term
 	for i, formal := range m.Function.Formals {
+		keeps := func(_ branch, call *term.Term) bool { return i < len(call.Args) && call.Args[i].Equal(formal) }
 		switch {
-		case r.anyCallOf(func(_ branch, call *term.Term) bool { return i < len(call.Args) && call.Args[i].Equal(formal) }):
+		case r.anyCallOf(keeps):
 		case r.anyCallOf(func(b branch, _ *term.Term) bool { return !Clause(b.tests).contains(formal) }):
 			untested = append(untested, size.Of(formal))
 		default:
@@ -65,7 +66,9 @@ func (ad *admitter) measureOf(c choice, call *term.Term) *term.Term {
 // isStructural reports whether c measures sizes, and each call plainly takes a part of the measured argument. Most
 // definitions are like this, and need no proof.
 func (ad *admitter) isStructural(c choice) bool {
-	if ad.Relation != nil || slices.ContainsFunc(c, func(m *term.Term) bool { return m.Fn == nil || m.Fn.Name != "acl2-count" }) {
+	if ad.Relation != nil || slices.ContainsFunc(c, func(m *term.Term) bool {
+		return m.Fn == nil || m.Fn.Name != "acl2-count"
+	}) {
 		return false
 	}
 	for k, r := range ad.recursions {
@@ -150,7 +153,8 @@ func (ad *admitter) decreases(ctx context.Context, c choice) *term.Term {
 func withStandIns(t *term.Term, functions []*term.Function) *term.Term {
 	standIns := map[*term.Function]*term.Function{}
 	for _, f := range functions {
-		standIns[f] = &term.Function{Name: f.Name, Formals: f.Formals, Rank: f.Rank, Result: term.Result{Types: term.TypeAny}}
+		standIns[f] = &term.Function{Name: f.Name, Formals: f.Formals, Rank: f.Rank}
+		standIns[f].Result.Types = term.TypeAny
 	}
 	var replace func(*term.Term) *term.Term
 	replace = func(t *term.Term) *term.Term {

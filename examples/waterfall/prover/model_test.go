@@ -64,7 +64,8 @@ func product(x, y *big.Rat) *big.Rat { return new(big.Rat).Mul(x, y) }
 func negative(x *big.Rat) *big.Rat { return new(big.Rat).Neg(x) }
 
 func (n number) times(m number) number {
-	return number{sum(product(n.re, m.re), negative(product(n.im, m.im))), sum(product(n.re, m.im), product(n.im, m.re))}
+	re := sum(product(n.re, m.re), negative(product(n.im, m.im)))
+	return number{re, sum(product(n.re, m.im), product(n.im, m.re))}
 }
 
 func (n number) inverse() number {

@@ -40,7 +40,9 @@ func (a *attempt) contradictoryProducts() bool {
 	}
 	// An equation in the conclusion may follow from two inequalities.
 	for _, p := range slices.Backward(s.nonzero) {
-		if slices.ContainsFunc(factors, func(f polynomial) bool { return len(f.monomials) == 1 && p.mentions(f.monomials[0].term) }) {
+		if slices.ContainsFunc(factors, func(f polynomial) bool {
+			return len(f.monomials) == 1 && p.mentions(f.monomials[0].term)
+		}) {
 			return !slices.ContainsFunc([]polynomial{p, p.negated()}, func(p polynomial) bool {
 				s.known = append(s.known[:before], constraint{p, aboveZero})
 				return !a.multipliesAway(s, factors, targets)
@@ -84,7 +86,8 @@ func (a *attempt) splitsAway(s *system, nonzero []polynomial) bool {
 	mark := len(s.known)
 	defer func() { s.known = s.known[:mark] }()
 	for _, p := range []polynomial{nonzero[0], nonzero[0].negated()} {
-		if s.known = append(s.known[:mark], constraint{p, aboveZero}); !a.splitsAway(s, nonzero[1:min(len(nonzero), maxSplits)]) {
+		s.known = append(s.known[:mark], constraint{p, aboveZero})
+		if !a.splitsAway(s, nonzero[1:min(len(nonzero), maxSplits)]) {
 			return false
 		}
 	}
@@ -180,7 +183,8 @@ func (a *attempt) products(s *system, factors []polynomial, targets [][]*term.Te
 		for _, y := range factors[:i] {
 			for _, sign := range []polynomial{{constant: one}, {constant: minusOne}} {
 				d := x.times(one)
-				if a.addProduct(&d, one, sign, y); a.isRational(d) && a.leadsTo(x, x, targets) && a.leadsTo(x, y, targets) {
+				a.addProduct(&d, one, sign, y)
+				if a.isRational(d) && a.leadsTo(x, x, targets) && a.leadsTo(x, y, targets) {
 					multiply(d, d, atLeastZero)
 				}
 			}
@@ -196,10 +200,11 @@ func (a *attempt) leadsTo(x, y polynomial, targets [][]*term.Term) bool {
 		for _, n := range y.monomials {
 			a.spend(4 * len(targets))
 			both := append(factorsOf(m.term), factorsOf(n.term)...)
-			if cancels(m.term, n.term) || cancels(n.term, m.term) || slices.ContainsFunc(targets, func(target []*term.Term) bool {
-				_, divides := without(slices.Clone(target), both)
-				return divides
-			}) {
+			if cancels(m.term, n.term) || cancels(n.term, m.term) ||
+				slices.ContainsFunc(targets, func(target []*term.Term) bool {
+					_, divides := without(slices.Clone(target), both)
+					return divides
+				}) {
 				return true
 			}
 		}

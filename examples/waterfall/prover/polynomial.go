@@ -54,7 +54,9 @@ func isNormalizer(hyps []*term.Term, left, right *term.Term) bool {
 		}
 	}
 	return (isArithmetic(left) || right.Calls(term.Plus) || right.Calls(term.Times)) &&
-		slices.ContainsFunc(hyps, func(hyp *term.Term) bool { return hyp.Fn != nil && hyp.Fn.Name == "synp" && hyp.Args[0] != term.Nil })
+		slices.ContainsFunc(hyps, func(hyp *term.Term) bool {
+			return hyp.Fn != nil && hyp.Fn.Name == "synp" && hyp.Args[0] != term.Nil
+		})
 }
 
 // unknownAlone returns the polynomial of one monomial's term.
@@ -183,7 +185,9 @@ func (p *polynomial) addFactors(coefficient lisp.Value, factors []*term.Term) {
 }
 
 func (p *polynomial) addMonomial(coefficient lisp.Value, t *term.Term) {
-	i, found := slices.BinarySearchFunc(p.monomials, t, func(m monomial, t *term.Term) int { return term.Compare(m.term, t) })
+	i, found := slices.BinarySearchFunc(p.monomials, t, func(m monomial, t *term.Term) int {
+		return term.Compare(m.term, t)
+	})
 	if found {
 		coefficient = lisp.Add(coefficient, p.monomials[i].coefficient)
 		p.monomials = slices.Delete(p.monomials, i, i+1)
@@ -195,14 +199,17 @@ func (p *polynomial) addMonomial(coefficient lisp.Value, t *term.Term) {
 
 // cancelled returns p without the pairs of factors x and (/ x), where the facts say that x is not 0.
 func (a *attempt) cancelled(p polynomial) polynomial {
-	if !slices.ContainsFunc(p.monomials, func(m monomial) bool { return m.term.Fn == term.Times && m.term.Calls(term.Reciprocal) }) {
+	if !slices.ContainsFunc(p.monomials, func(m monomial) bool {
+		return m.term.Fn == term.Times && m.term.Calls(term.Reciprocal)
+	}) {
 		return p
 	}
 	q := polynomial{constant: p.constant}
 	for _, m := range p.monomials {
 		factors := factorsOf(m.term)
 		for i := 1; i < len(factors); i++ {
-			if x, inverse := factors[i-1], factors[i]; inverse.Fn == term.Reciprocal && inverse.Args[0].Equal(x) && a.isNonzero(x) {
+			x, inverse := factors[i-1], factors[i]
+			if inverse.Fn == term.Reciprocal && inverse.Args[0].Equal(x) && a.isNonzero(x) {
 				factors, i = slices.Delete(factors, i-1, i+1), 0
 			}
 		}

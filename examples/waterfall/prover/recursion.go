@@ -83,7 +83,9 @@ func (r *recursion) liftRuler(t *term.Term) *term.Term {
 
 // addBranches adds the branches of t, which is reached when tests hold and after calls have been made. It
 // reports false if there are too many branches, or if ctx ends.
-func (r *recursion) addBranches(ctx context.Context, allRulers bool, t *term.Term, tests []*term.Term, calls term.Set) bool {
+func (r *recursion) addBranches(
+	ctx context.Context, allRulers bool, t *term.Term, tests []*term.Term, calls term.Set,
+) bool {
 	if allRulers {
 		t = r.liftRuler(t)
 	}

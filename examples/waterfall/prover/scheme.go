@@ -115,7 +115,9 @@ func (s *scheme) mergedWith(others []*scheme) *scheme {
 			rest, i = slices.Delete(rest, i, i+1), -1
 		}
 	}
-	if slices.ContainsFunc(rest, func(t *scheme) bool { return s.measured.Meets(t.unchanged) || s.changed.Meets(t.changed) }) {
+	if slices.ContainsFunc(rest, func(t *scheme) bool {
+		return s.measured.Meets(t.unchanged) || s.changed.Meets(t.changed)
+	}) {
 		s.flaws = 1
 	}
 	return s
@@ -169,7 +171,8 @@ func (s *scheme) join(ours, theirs term.Substitution) (joined term.Substitution,
 		switch replacement := ours.Lookup(p.Old); {
 		case replacement == nil && !s.measured.Has(p.Old):
 			joined = append(joined, p)
-		case replacement == nil || !replacement.Equal(p.New) && (p.New.IsVar() || len(theirs) > 1 || !replacement.Contains(p.New)):
+		case replacement == nil,
+			!replacement.Equal(p.New) && (p.New.IsVar() || len(theirs) > 1 || !replacement.Contains(p.New)):
 			return nil, false
 		}
 	}

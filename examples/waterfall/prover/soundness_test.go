@@ -33,7 +33,8 @@ func sized(n int) int {
 // audit runs a book, and checks each theorem that is proved against the model.
 func audit(t *testing.T, text string) (proved, refuted int) {
 	t.Helper()
-	require.NoError(t, book.RunText(t.Context(), "book.lisp", text, book.Options{Timeout: 100 * time.Millisecond}, func(r book.Report) {
+	options := book.Options{Timeout: 100 * time.Millisecond}
+	require.NoError(t, book.RunText(t.Context(), "book.lisp", text, options, func(r book.Report) {
 		if r.Conjecture == nil {
 			return
 		}
@@ -75,14 +76,18 @@ func TestRandomFunctionsThatAreAdmittedEnd(t *testing.T) {
 	pick := func(forms ...string) string { return forms[rng.IntN(len(forms))] }
 	var admitted, refused int
 	for range sized(100) * *scale {
-		call := "(f " + pick("(cdr x)", "(cdr x)", "(car x)", "(cddr x)", "(1- x)", "(1- x)", "(- x 2)", "x", "y") + " " + pick("y", "X", "(cdr y)") + " z)"
+		call := "(f " + pick("(cdr x)", "(cdr x)", "(car x)", "(cddr x)", "(1- x)", "(1- x)", "(- x 2)", "x", "y") +
+			" " + pick("y", "X", "(cdr y)") + " z)"
 		text := lists.expand(rng, fmt.Sprintf("(defun f (x y z) %s (if %s X %s))\n(thm (equal (f x y z) (f x y z)))",
 			pick("", "", "(declare (xargs :measure N))"),
-			pick("(atom x)", "(atom x)", "(zp x)", "(zp x)", "(not x)", "(<= x 0)", "(equal x 0)", "(or (atom x) P)", "P"),
-			strings.ReplaceAll(pick("@", "(cons X @)", "(+ N @)", "(if P @ X)", "(and @ P)", "(append @ L)"), "@", call)), 1)
+			pick("(atom x)", "(atom x)", "(zp x)", "(zp x)", "(not x)", "(<= x 0)", "(equal x 0)",
+				"(or (atom x) P)", "P"),
+			strings.ReplaceAll(pick("@", "(cons X @)", "(+ N @)", "(if P @ X)", "(and @ P)", "(append @ L)"),
+				"@", call)), 1)
 		definition := text
 		for range 4 {
-			text += lists.expand(rng, "(thm "+pick("(true-listp @)", "(natp @)", "(equal @ X)", "(consp @)", "(implies P @)", "(<= @ N)")+")", 1)
+			claim := pick("(true-listp @)", "(natp @)", "(equal @ X)", "(consp @)", "(implies P @)", "(<= @ N)")
+			text += lists.expand(rng, "(thm "+claim+")", 1)
 		}
 		text = strings.ReplaceAll(text, "@", "(f x y z)")
 		require.NoError(t, book.RunText(t.Context(), "book.lisp", definition, book.Options{}, func(r book.Report) {
@@ -102,7 +107,8 @@ func TestRandomFunctionsThatAreAdmittedEnd(t *testing.T) {
 
 // mutations are small mistakes that a person might make in a theorem.
 var mutations = [][2]string{
-	{" x", " y"}, {" y", " x"}, {" z", " x"}, {" x", " (cdr x)"}, {" x", " (rev x)"}, {" n", " (1+ n)"}, {"(true-listp x)", "t"},
+	{" x", " y"}, {" y", " x"}, {" z", " x"}, {" x", " (cdr x)"}, {" x", " (rev x)"}, {" n", " (1+ n)"},
+	{"(true-listp x)", "t"},
 	{"(natp n)", "(integerp n)"}, {"(integerp product)", "t"}, {"(or ", "(and "}, {"(and ", "(or "}, {"(rev ", "(cdr "},
 	{"(mirror tree)", "tree"}, {"(1+ ", "(1- "}, {" nil", " x"}, {"(* ", "(+ "},
 }
@@ -120,7 +126,8 @@ func TestFalseTheoremsAreNotProved(t *testing.T) {
 			mutation := mutations[rng.IntN(len(mutations))]
 			if parts := strings.Split(body, mutation[0]); len(parts) > 1 {
 				n := 1 + rng.IntN(len(parts)-1)
-				mutants += "(thm" + strings.Join(parts[:n], mutation[0]) + mutation[1] + strings.Join(parts[n:], mutation[0]) + "\n"
+				mutants += "(thm" + strings.Join(parts[:n], mutation[0]) + mutation[1] +
+					strings.Join(parts[n:], mutation[0]) + "\n"
 			}
 		}
 		return mutants + event

@@ -46,7 +46,8 @@ func (a *attempt) unfolded(t *term.Term) *term.Term {
 	for i, arg := range t.Args {
 		args[i] = a.unfolded(arg)
 	}
-	if t = t.With(args...); t.Fn != nil && t.Fn.Body != nil && a.recursionOf(t.Fn) == nil && max(t.Size(), t.Fn.Body.Size()) < small {
+	t = t.With(args...)
+	if t.Fn != nil && t.Fn.Body != nil && a.recursionOf(t.Fn) == nil && max(t.Size(), t.Fn.Body.Size()) < small {
 		return term.Pairs(t.Fn.Formals, args).Apply(t.Fn.Body)
 	}
 	return t
