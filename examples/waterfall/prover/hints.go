@@ -39,13 +39,16 @@ type Restriction struct {
 	Instances []term.Substitution
 }
 
-// substituted returns h with s applied to the calls that are to be expanded.
+// substituted returns h with s applied to its terms, so that they keep up with a goal to which s is applied.
 func (h *Hints) substituted(s term.Substitution) *Hints {
-	if len(h.Expand) == 0 {
+	if len(h.Expand)+len(h.Later)+len(h.Use)+len(h.Cases) == 0 {
 		return h
 	}
 	h = new(*h)
-	h.Expand = slices.Clone(h.Expand)
+	h.Use, h.Cases, h.Expand, h.Later = s.ApplyAll(h.Use), s.ApplyAll(h.Cases), slices.Clone(h.Expand), slices.Clone(h.Later)
+	for i := range h.Later {
+		h.Later[i] = *h.Later[i].substituted(s)
+	}
 	for i, x := range h.Expand {
 		if !slices.ContainsFunc(s, func(p term.Pair) bool { return term.Set(x.Free).Has(p.Old) }) {
 			h.Expand[i].Call = s.Apply(x.Call)
