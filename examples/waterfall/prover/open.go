@@ -61,7 +61,7 @@ func (a *attempt) openRecursive(r *recursion, call, body *term.Term, s term.Subs
 	a.opening = append(a.opening, opening{call, r.clique})
 	switch body = a.rewriteWithin(body, s, under); {
 	case !slices.ContainsFunc(r.clique, body.Calls):
-	case a.goal.expand.Has(call) || a.isProgress(r, call, body):
+	case a.isInductive(call) || a.isProgress(r, call, body):
 		a.opening[mark].clique = nil
 		body = a.rewriteWithin(body, nil, under)
 	default:
@@ -69,6 +69,13 @@ func (a *attempt) openRecursive(r *recursion, call, body *term.Term, s term.Subs
 	}
 	a.opening = a.opening[:mark]
 	return body
+}
+
+// isInductive reports whether call must be opened because it suggested the last induction. In a base case, a
+// hypothesis is more use closed, since there is no induction hypothesis for its body to match.
+func (a *attempt) isInductive(call *term.Term) bool {
+	g := a.goal
+	return g.expand.Has(call) && (len(g.keep) > 0 || !term.Set(g.Clause).Has(term.Negate(call)))
 }
 
 // isProgress reports whether each recursive call in body is simpler than call, or introduces no new term into
