@@ -45,8 +45,22 @@ func (a *attempt) typesOf(t *term.Term) term.Types {
 		return term.TypeOf(t.Value)
 	}
 	a.spend(1 + len(a.facts)/64)
+	if t.Fn == nil {
+		return a.assumedTypes(t)
+	} else if a.caches == nil {
+		return a.typesOfCall(t)
+	}
+	known := &a.caches.types[t.Hash()%memoCount]
+	serial, depth := a.lastSerial(len(a.facts)), uint8(len(a.typing))
+	if known.serial != serial || known.depth > depth || known.term == nil || !known.term.Equal(t) {
+		*known = knownTypes{t, serial, depth, a.typesOfCall(t)}
+	}
+	return known.types
+}
+
+func (a *attempt) typesOfCall(t *term.Term) term.Types {
 	ts := a.assumedTypes(t)
-	if t.Fn == nil || ts == term.TypeNil || ts == term.TypeT {
+	if ts == term.TypeNil || ts == term.TypeT {
 		return ts
 	}
 	switch t.Fn {

@@ -48,30 +48,11 @@ func (a *attempt) rewriteWithin(t *term.Term, s term.Substitution, under relatio
 	return t
 }
 
-// A memo is the result of rewriting a subterm. A let is written out by sharing its value among its uses, so without
-// memos, nested lets would take exponential time.
-type memo struct {
-	term, result *term.Term
-	under        relations
-	frame        uint32 // the call of rewriteWithin
-	facts        int    // how many facts there were
-	serial       uint32 // of the last of them
-}
-
-const memoCount, minMemoSize = 256, 10
-
-func (a *attempt) lastSerial(facts int) uint32 {
-	if facts == 0 {
-		return 0
-	}
-	return a.facts[facts-1].serial
-}
-
 func (a *attempt) rewriteUnder(t *term.Term, s term.Substitution, under relations) *term.Term {
 	if t.Size() < minMemoSize {
 		return a.rewriteAfresh(t, s, under)
 	}
-	m := &a.memos[t.Hash()%memoCount]
+	m := &a.caches.memos[t.Hash()%memoCount]
 	if m.term == t && m.frame == a.frame && under.allows(m.under) && m.facts <= len(a.facts) &&
 		a.lastSerial(m.facts) == m.serial && (m.facts == len(a.facts) && m.under == under || !m.result.HasIf()) {
 		return a.simplestUnder(m.result, under)

@@ -94,7 +94,23 @@ func (w *World) newRule(spec *Rule, hyps []*term.Term, left, right *term.Term) *
 		}
 		r.conditions = w.appendConditions(r.conditions, hyp, limit)
 	}
+	if left != nil && r.isAlgebra() {
+		w.algebra = w.algebra.with(r.id)
+	}
 	return r
+}
+
+// isAlgebra reports whether r is for the sums, products and comparisons of any terms.
+func (r *rule) isAlgebra() bool {
+	isAlgebra := slices.ContainsFunc(r.conditions, func(c condition) bool { return c.test != nil })
+	for t := range r.left.Subterms {
+		if isArithmetic(t) {
+			isAlgebra = true
+		} else if t.Fn != nil && t.Fn != term.Less && t.Fn != term.Equal && t.Fn.Recognizes&term.TypeNumber == 0 {
+			return false
+		}
+	}
+	return isAlgebra
 }
 
 // eachImplication calls fn on implications, with no if at the top of their conclusions, that together say that hyps

@@ -152,7 +152,7 @@ func (a *attempt) simplifiedWithoutLoops(c Clause, first int) (cases []Clause, u
 		}
 		g.looping = extended(g.looping, r)
 		a.steps /= 2
-		a.simplifier = simplifier{serial: a.serial, memos: a.memos}
+		a.simplifier = simplifier{serial: a.serial, caches: a.caches}
 		a.facts, a.linearState = a.facts[:0], linearState{}
 		cases, unvisited = a.simplifiedWithoutLoops(c, first)
 	})

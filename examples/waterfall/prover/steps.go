@@ -3,7 +3,6 @@ package prover
 import (
 	"context"
 	"fmt"
-	"sync"
 
 	"github.com/tarai/tarai/abort"
 	"github.com/tarai/tarai/examples/waterfall/term"
@@ -42,7 +41,7 @@ type simplifier struct {
 	forced      term.Set // the forced hypotheses that kept rules from applying
 
 	serial, frame uint32
-	memos         *[memoCount]memo
+	caches        *caches // nil in an attempt that only finds types
 }
 
 // These limits count work, never time, so that a proof is the same on every run.
@@ -68,11 +67,11 @@ func (w *World) plansFor(ctx context.Context, g *Goal) (plans []plan) {
 	if a.withheld = maxSteps - g.allot(); a.withheld >= maxSteps {
 		panic(givenUp("the search takes too many steps"))
 	}
-	a.memos = memoTables.Get().(*[memoCount]memo)
+	a.caches = cachePool.Get().(*caches)
 	defer func() {
 		g.spent = goalCost + a.steps
-		clear(a.memos[:])
-		memoTables.Put(a.memos)
+		*a.caches = caches{}
+		cachePool.Put(a.caches)
 	}()
 	plans = a.plans()
 	for _, p := range plans {
@@ -88,8 +87,6 @@ func (w *World) plansFor(ctx context.Context, g *Goal) (plans []plan) {
 	g.setPlans(plans)
 	return plans
 }
-
-var memoTables = sync.Pool{New: func() any { return new([memoCount]memo) }}
 
 const isFalseReason = "a subgoal is false"
 

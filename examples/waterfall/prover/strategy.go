@@ -60,10 +60,6 @@ func (w *World) starts(c Clause, h *Hints) func(yield func(*Goal) bool) {
 			inductive := &Goal{Clause: c, budget: work, retried: true, history: history{mayInduct: true}}
 			return yield(plain.advise(h)) && (!mayInduct || h.Induct != nil || yield(inductive.advise(h)))
 		}
-		if !try(h, true) {
-			return
-		}
-		work = budget{allowed: laterBudget, isOptional: true}
 		theory := w.theory
 		if h.Theory != nil {
 			theory = *h.Theory
@@ -73,6 +69,19 @@ func (w *World) starts(c Clause, h *Hints) func(yield func(*Goal) bool) {
 			other.Theory = &t
 			return try(&other, mayInduct)
 		}
+		// A library of arithmetic is slow beside the built-in arithmetic, and has a different normal form. It also
+		// disables expt, which the built-in arithmetic leaves to its definition.
+		const manyRules = 50
+		if theory.Intersection(w.algebra).Len() > manyRules {
+			work = budget{allowed: firstBudget / 2, isOptional: true}
+			if !tryIn(theory.Minus(w.algebra).Union(TheoryOf(w.Runes("expt")...)), true) {
+				return
+			}
+		}
+		if !try(h, true) {
+			return
+		}
+		work = budget{allowed: laterBudget, isOptional: true}
 		// A rule may have rewritten away the theorem that was to be used, or its hypotheses.
 		if len(h.Use) > 0 && h.Induct == nil && (!tryIn(theory.Minus(w.rulesOf(h.Use)), false) || !tryIn(Theory{}, false)) {
 			return

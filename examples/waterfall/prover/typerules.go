@@ -125,11 +125,12 @@ func (w *World) addTypePrescription(spec *Rule, formula *term.Term) {
 
 // prescribed narrows ts, the types of the call t, by :type-prescription rules.
 func (a *attempt) prescribed(rules []*rule, t *term.Term, ts term.Types) term.Types {
-	const maxNested = 6
+	const maxNested = 4
 	for _, r := range slices.Backward(rules) {
 		if ts.Within(r.types) || !a.enabled(r.id) {
 			continue
 		}
+		a.spend(1)
 		s, ok := match(make(term.Substitution, 0, 8), r.left, t)
 		if !ok {
 			continue

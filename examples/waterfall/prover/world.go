@@ -19,6 +19,7 @@ type World struct {
 	theory, universe Theory
 	functionRunes    Theory // the runes that came with definitions
 	executables      Theory
+	algebra          Theory // the rules that do the work of the built-in arithmetic
 	keepProofs       bool
 }
 
