@@ -11,7 +11,7 @@ import (
 func init() { handlers["defabsstobj"] = (*runner).defabsstobj }
 
 // An export is a function of an abstract stobj. In the logic it just calls its :logic function.
-type export struct{ name, logic, exec lisp.Form }
+type export struct{ name, logic, exec, correspondence, preserved lisp.Form }
 
 // defabsstobj defines an abstract stobj. ACL2 runs the :exec function of an export in place of the :logic one, and so
 // requires theorems that the two correspond. Here only the :logic function is ever run, so those theorems must exist,
@@ -24,13 +24,11 @@ func (r *runner) defabsstobj(ctx context.Context, event lisp.Form, rep *Report) 
 	}
 	settings := optionMap(args[1:], ":foundation", ":concrete", ":recognizer", ":creator", ":corr-fn", ":exports",
 		":protect-default", ":congruent-to", ":non-executable")
-	recognizer := tr.readExport(givenOr(settings[":recognizer"], tr.affixed(name, "", "P")), tr.affixed(name, "", "$AP"))
+	recognizerForm := givenOr(settings[":recognizer"], tr.affixed(name, "", "P"))
+	recognizer := tr.readExport(recognizerForm, tr.affixed(name, "", "$AP"))
 	exports := []export{recognizer}
 	creator := givenOr(settings[":creator"], tr.affixed(name, "CREATE-", ""))
 	for _, form := range append([]lisp.Form{creator}, items(givenOr(settings[":exports"], listForm(event.Line)))...) {
-		if !isGiven(settings[":congruent-to"]) {
-			r.checkCorrespondence(tr, form)
-		}
 		exports = append(exports, tr.readExport(form, lisp.Form{}))
 	}
 	concrete := givenOr(settings[":foundation"], givenOr(settings[":concrete"], tr.affixed(name, "", "$C")))
@@ -41,13 +39,14 @@ func (r *runner) defabsstobj(ctx context.Context, event lisp.Form, rep *Report) 
 	inner := *r
 	inner.defaults = defaults{}
 	renaming := map[*term.Function]*term.Function{}
-	for _, e := range exports {
+	for n, e := range exports {
 		logic := tr.callee(e.logic, r.dealias(e.logic.Name()))
 		var formals []lisp.Form
 		for _, formal := range logic.fn.Formals {
 			formals = append(formals, lisp.FormOf(formal.Value, event.Line))
 		}
-		defun := withHead("defun", event, e.name, listForm(event.Line, formals...), withHead(logic.fn.Name, event, formals...))
+		body := withHead(logic.fn.Name, event, formals...)
+		defun := withHead("defun", event, e.name, listForm(event.Line, formals...), body)
 		if err := inner.defineAll(ctx, []lisp.Form{defun}, rep); err != nil {
 			return err
 		}
@@ -64,6 +63,9 @@ func (r *runner) defabsstobj(ctx context.Context, event lisp.Form, rep *Report) 
 			}
 		}
 		inner.declare(&f)
+		if n > 0 && !r.skipProofs && !isGiven(settings[":congruent-to"]) { // without proofs, local theorems are missing
+			r.checkTheorems(e, n == 1 || slices.Contains(f.outputs, recognizer.name.Name()))
+		}
 	}
 	r.addStobj(inner.scope, &stobj{event, recognizer.name, exports[1].name})
 	return nil
@@ -80,7 +82,8 @@ func givenOr(option, otherwise lisp.Form) lisp.Form {
 func exportParts(form lisp.Form) (name lisp.Form, settings map[string]lisp.Form) {
 	if name = form; form.Kind == lisp.List {
 		name = form.Items[0]
-		settings = optionMap(form.Items[1:], ":logic", ":exec", ":protect", ":correspondence", ":preserved", ":guard-thm", ":updater")
+		settings = optionMap(form.Items[1:], ":logic", ":exec", ":protect",
+			":correspondence", ":preserved", ":guard-thm", ":updater")
 	}
 	if name.Name() == "" {
 		refuse(form, "%s cannot be a function", describe(name))
@@ -94,14 +97,23 @@ func (tr translator) readExport(form, logic lisp.Form) export {
 	if logic = givenOr(settings[":logic"], givenOr(logic, tr.affixed(name, "", "$A"))); logic.Name() == "" {
 		refuse(logic, "%s cannot be a function", describe(logic))
 	}
-	return export{name, logic, givenOr(settings[":exec"], tr.affixed(name, "", "$C"))}
+	option := func(key, suffix string) lisp.Form { return givenOr(settings[key], tr.affixed(name, "", suffix)) }
+	return export{
+		name, logic, option(":exec", "$C"),
+		option(":correspondence", "{CORRESPONDENCE}"), option(":preserved", "{PRESERVED}"),
+	}
 }
 
-func (r *runner) checkCorrespondence(tr translator, form lisp.Form) {
-	name, settings := exportParts(form)
-	theorem := givenOr(settings[":correspondence"], tr.affixed(name, "", "{CORRESPONDENCE}"))
-	if !r.skipProofs && r.theorems.Get(theorem.Name()) == nil { // the theorem may be local
-		r.checkPart(func() { refuse(form, "%s needs the theorem %s", name.Name(), describe(theorem)) })
+// checkTheorems checks that the theorems about an export exist.
+func (r *runner) checkTheorems(e export, returnsObject bool) {
+	names := []lisp.Form{e.correspondence}
+	if returnsObject {
+		names = append(names, e.preserved)
+	}
+	for _, name := range names {
+		if r.theorems.Get(name.Name()) == nil {
+			r.checkPart(func() { refuse(e.name, "%s needs the theorem %s", e.name.Name(), describe(name)) })
+		}
 	}
 }
 

@@ -109,7 +109,8 @@ func (tr translator) strengtheningForm(f lisp.Form) *expr {
 	if tr.free == nil || len(tr.bound) > 0 || args[0].Name() == "" {
 		refuse(f, "%s can only be the formula of a theorem", f.Head())
 	}
-	return leaf(f, checkSize(f, tr.strengthening(tr.readChoice(tr.callee(f, args[0].Name()).fn, args[1], args[2], args[3]))))
+	c := tr.readChoice(tr.callee(f, args[0].Name()).fn, args[1], args[2], args[3])
+	return leaf(f, checkSize(f, tr.strengthening(c)))
 }
 
 // affixed returns the symbol in the package of symbol whose name has a prefix and a suffix added.
@@ -122,9 +123,9 @@ func (tr translator) affixed(symbol lisp.Form, prefix, suffix string) lisp.Form 
 	return lisp.FormOf(v, symbol.Line)
 }
 
-// defunSk runs the expansion of the prelude's macro %defun-sk. The theorems in it follow from its defchoose whatever the
-// body is, but a large body would split their proofs into very many cases. So they are proved only if the book states
-// one itself, with :rewrite.
+// defunSk runs the expansion of the prelude's macro %defun-sk. The theorems in it follow from its defchoose whatever
+// the body is, but a large body would split their proofs into very many cases. So they are proved only if the book
+// states one itself, with :rewrite.
 func (r *runner) defunSk(ctx context.Context, event lisp.Form, rep *Report) error {
 	limited, cancel := r.limitTime(ctx)
 	defer cancel()
@@ -151,7 +152,7 @@ func (r *runner) defunSk(ctx context.Context, event lisp.Form, rep *Report) erro
 	}
 	f.isVerified = false // its guard was taken on trust too
 	r.declare(&f)
-	return r.verifyGuards(limited, event, f.fn.Name, clique{&f}.hints(event, func(s *source) lisp.Form { return s.guardHints }), rep)
+	return r.verifyGuards(limited, event, f.fn.Name, clique{&f}.guardHints(event), rep)
 }
 
 // readDefunSk returns the call of %defun-sk that an event stands for, and reports whether its :rewrite is a formula.
@@ -169,7 +170,8 @@ func readDefunSk(event lisp.Form) (call lisp.Form, statesTheorem bool) {
 			bodies = append(bodies, form)
 		}
 	}
-	if len(bodies) != 1 || len(bodies[0].Items) != 3 || !slices.Contains([]string{"forall", "exists"}, bodies[0].Head()) {
+	quantifiers := []string{"forall", "exists"}
+	if len(bodies) != 1 || len(bodies[0].Items) != 3 || !slices.Contains(quantifiers, bodies[0].Head()) {
 		refuse(event, "a defun-sk takes one body, which is a forall or an exists")
 	}
 	quantifier, bound, body := bodies[0].Items[0], bodies[0].Items[1], bodies[0].Items[2]

@@ -152,7 +152,8 @@ func readLambdaList(list lisp.Form) (l lambdaList) {
 	for _, parameter := range parameters {
 		l.keys = append(l.keys, l.readOptional(parameter, true))
 	}
-	if parameters, l.allowsAnyKey = section("&allow-other-keys"); len(parameters)+len(rest) > 0 || l.allowsAnyKey && !l.hasKeys {
+	parameters, l.allowsAnyKey = section("&allow-other-keys")
+	if len(parameters)+len(rest) > 0 || l.allowsAnyKey && !l.hasKeys {
 		refuse(list, "the order of a macro's parameters is &whole, required, &optional, &rest, &key, &allow-other-keys")
 	}
 	return l
@@ -241,7 +242,8 @@ func (p optionalParameter) appendValues(values []lisp.Value, rest lisp.Value) []
 
 func (l *lambdaList) checkKeys(call lisp.Form, forms []lisp.Form) {
 	for key := range options(forms) {
-		if !l.allowsAnyKey && !slices.ContainsFunc(l.keys, func(p optionalParameter) bool { return p.keyword == key.Atom }) {
+		isNamed := func(p optionalParameter) bool { return p.keyword == key.Atom }
+		if !l.allowsAnyKey && !slices.ContainsFunc(l.keys, isNamed) {
 			refuse(key, "%s does not take %s", call.Head(), key.Name())
 		}
 	}

@@ -61,6 +61,10 @@ func (c clique) hints(at lisp.Form, of func(*source) lisp.Form) lisp.Form {
 	return all
 }
 
+func (c clique) guardHints(at lisp.Form) lisp.Form {
+	return c.hints(at, func(s *source) lisp.Form { return s.guardHints })
+}
+
 func (r *runner) mutualRecursion(ctx context.Context, event lisp.Form, rep *Report) error {
 	defuns := slices.Clone(arguments(event, 1, maxVariables))
 	tr := r.translator(ctx)
@@ -131,7 +135,7 @@ func (r *runner) defineClique(ctx context.Context, event lisp.Form, c clique, re
 	if !r.wantsVerification(c) {
 		return nil
 	}
-	return r.verifyGuards(ctx, event, c[0].fn.Name, c.hints(event, func(s *source) lisp.Form { return s.guardHints }), rep)
+	return r.verifyGuards(ctx, event, c[0].fn.Name, c.guardHints(event), rep)
 }
 
 func (r *runner) wantsVerification(c clique) bool {
@@ -139,7 +143,8 @@ func (r *runner) wantsVerification(c clique) bool {
 		return option.Name() == "t"
 	}
 	declaresGuard := func(f *functionInfo) bool { return f.source.guards != nil || f.source.stobjs != nil }
-	return r.defaults.eagerness == verifyAll || r.defaults.eagerness == verifyDeclared && slices.ContainsFunc(c, declaresGuard)
+	return r.defaults.eagerness == verifyAll ||
+		r.defaults.eagerness == verifyDeclared && slices.ContainsFunc(c, declaresGuard)
 }
 
 func (r *runner) disableDefunds(c clique) {
@@ -180,7 +185,8 @@ func (r *runner) translateClique(tr translator, c clique) {
 		}
 	}
 	tr.countValuesOf(c)
-	if slices.ContainsFunc(c, func(f *functionInfo) bool { return !f.source.isExecutable() || f.source.body.marks&maySignal != 0 }) {
+	signals := func(f *functionInfo) bool { return !f.source.isExecutable() || f.source.body.marks&maySignal != 0 }
+	if slices.ContainsFunc(c, signals) {
 		for _, f := range c {
 			if f.maySignal = true; !f.isProgram {
 				f.executable = new(*f.fn)
@@ -247,8 +253,8 @@ func (r *runner) checkExportedMeasure(event lisp.Form, f *functionInfo, admissio
 		return // addDefinitions refuses a function that the first pass lacks
 	}
 	old, s := first.source, f.source
-	if s.measureTerm == nil && old.defaults == s.defaults && quoted(old.event).Equal(quoted(s.event)) && old.measureTerm == nil &&
-		quoted(old.rulerExtenders).Equal(quoted(s.rulerExtenders)) && old.relation.Name() == s.relation.Name() {
+	if s.measureTerm == nil && old.defaults == s.defaults && quoted(old.event).Equal(quoted(s.event)) &&
+		old.measureTerm == nil && quoted(old.rulerExtenders).Equal(quoted(s.rulerExtenders)) && old.relation.Name() == s.relation.Name() {
 		return // each pass has guessed among the same measures
 	}
 	if !sameText(first.termination, admission.Theorem) || admission.Theorem == term.T && s.body.marks&mayRecur != 0 {
@@ -269,7 +275,9 @@ func (r *runner) proveTermination(tr translator, event lisp.Form, c clique, rep 
 	}
 	for _, f := range c {
 		s := f.source
-		m := prover.Member{Function: f.fn, Body: tr.logical(s.body), Measure: s.measureTerm, AllRulers: r.defaults.allRulers}
+		m := prover.Member{
+			Function: f.fn, Body: tr.logical(s.body), Measure: s.measureTerm, AllRulers: r.defaults.allRulers,
+		}
 		if s.body.marks&mayRecur != 0 {
 			m.Eager = tr.eager(s.body)
 		}
@@ -293,7 +301,9 @@ func (r *runner) proveTermination(tr translator, event lisp.Form, c clique, rep 
 }
 
 // proveClaims proves each of claims with the same list of hints, and returns the first failure.
-func (r *runner) proveClaims(ctx context.Context, hints lisp.Form, claims ...*term.Term) (proof prover.Outcome, err error) {
+func (r *runner) proveClaims(
+	ctx context.Context, hints lisp.Form, claims ...*term.Term,
+) (proof prover.Outcome, err error) {
 	if r.skipProofs {
 		return proof, nil
 	}

@@ -62,7 +62,8 @@ func (r *runner) verifyGuards(ctx context.Context, event lisp.Form, name string,
 		f.isVerified, f.guardTheorem = true, o.add(r.translator(ctx), &f)
 		verified = append(verified, &f)
 		if r.firstPass != nil {
-			if old := r.firstPass.functionNamed(name); old == nil || old.guardTheorem == nil || !sameText(old.guardTheorem, f.guardTheorem) {
+			old := r.firstPass.functionNamed(name)
+			if old == nil || old.guardTheorem == nil || !sameText(old.guardTheorem, f.guardTheorem) {
 				refuse(event, "without the local events, the guard of %s is not the one that was verified", name)
 			}
 		}
@@ -91,7 +92,8 @@ type obligations struct {
 }
 
 func (o *obligations) refuse(why string) {
-	refuse(o.event, "the guard of %s is not verified: %s; declare (xargs :verify-guards nil) to do without", o.clique[0], why)
+	refuse(o.event, "the guard of %s is not verified: %s; declare (xargs :verify-guards nil) to do without",
+		o.clique[0], why)
 }
 
 // add adds the obligations of f, and returns the conjunction of all the obligations so far.

@@ -152,6 +152,9 @@ func (h *hintTranslator) setting(to *prover.Hints, key, value lisp.Form) {
 	case ":cases":
 		to.Cases = h.tr.terms(items(value))
 	case ":do-not":
+		if isPlainSymbol(value.Name()) && !isConstantName(value.Name()) { // one step may be named without a list
+			value = template(value.Line, "'($1)", value)
+		}
 		for _, step := range h.tr.evaluate(value).Elements() {
 			if step.IsSymbol() {
 				to.DoNot = append(to.DoNot, strings.ToLower(step.SymbolName()))

@@ -140,7 +140,8 @@ func (tr translator) flet(f lisp.Form) *expr {
 		if !isPlainSymbol(fn.name) || lispNames[fn.name] || specialForms[fn.name] != nil {
 			refuse(definition, "flet cannot bind %s", fn.name)
 		}
-		if slices.ContainsFunc(inner.lambdas[len(tr.lambdas):], func(other lambda) bool { return other.name == fn.name }) {
+		isNamesake := func(other lambda) bool { return other.name == fn.name }
+		if slices.ContainsFunc(inner.lambdas[len(tr.lambdas):], isNamesake) {
 			refuse(definition, "%s is bound twice", fn.name)
 		}
 		if inner.lambdas = append(slices.Clip(inner.lambdas), fn); len(inner.lambdas) > maxVariables {

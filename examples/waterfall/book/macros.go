@@ -13,18 +13,20 @@ var specialForms map[string]func(translator, lisp.Form) *expr
 
 func init() {
 	specialForms = map[string]func(translator, lisp.Form) *expr{
-		"quote":  func(_ translator, f lisp.Form) *expr { return leaf(f, term.Const(quoted(arguments(f, 1, 1)[0]))) },
-		"if":     func(tr translator, f lisp.Form) *expr { return newExpr(ifExpr, f, tr.operands(f, 3, 3)...) },
-		"and":    func(tr translator, f lisp.Form) *expr { return allOf(f, tr.operands(f, 0, many)...) },
-		"or":     func(tr translator, f lisp.Form) *expr { return anyOf(f, tr.operands(f, 0, many)...) },
-		"list":   func(tr translator, f lisp.Form) *expr { return tr.list(f, tr.operands(f, 0, many)) },
-		"list*":  func(tr translator, f lisp.Form) *expr { return tr.nest(f, "cons", tr.operands(f, 1, many)) },
-		"append": func(tr translator, f lisp.Form) *expr { return tr.nest(f, "binary-append", tr.operands(f, 0, many)) },
-		"+":      func(tr translator, f lisp.Form) *expr { return tr.arithmetic(f, "binary-+", term.Zero) },
-		"*":      func(tr translator, f lisp.Form) *expr { return tr.arithmetic(f, "binary-*", term.Int(1)) },
-		"-":      translator.minus,
-		"cond":   translator.cond,
-		"case":   translator.cases,
+		"quote": func(_ translator, f lisp.Form) *expr { return leaf(f, term.Const(quoted(arguments(f, 1, 1)[0]))) },
+		"if":    func(tr translator, f lisp.Form) *expr { return newExpr(ifExpr, f, tr.operands(f, 3, 3)...) },
+		"and":   func(tr translator, f lisp.Form) *expr { return allOf(f, tr.operands(f, 0, many)...) },
+		"or":    func(tr translator, f lisp.Form) *expr { return anyOf(f, tr.operands(f, 0, many)...) },
+		"list":  func(tr translator, f lisp.Form) *expr { return tr.list(f, tr.operands(f, 0, many)) },
+		"list*": func(tr translator, f lisp.Form) *expr { return tr.nest(f, "cons", tr.operands(f, 1, many)) },
+		"append": func(tr translator, f lisp.Form) *expr {
+			return tr.nest(f, "binary-append", tr.operands(f, 0, many))
+		},
+		"+":    func(tr translator, f lisp.Form) *expr { return tr.arithmetic(f, "binary-+", term.Zero) },
+		"*":    func(tr translator, f lisp.Form) *expr { return tr.arithmetic(f, "binary-*", term.Int(1)) },
+		"-":    translator.minus,
+		"cond": translator.cond,
+		"case": translator.cases,
 
 		"let":     translator.let,
 		"let*":    translator.letStar,
@@ -33,12 +35,14 @@ func init() {
 		"mv-let":  translator.mvLet,
 		"mv-list": translator.mvList,
 
-		"the":         translator.the,
-		"mbe":         translator.mbe,
-		"mbt":         translator.mbt,
-		"ec-call":     translator.ecCall,
-		"non-exec":    translator.nonExec,
-		"prog2$":      func(tr translator, f lisp.Form) *expr { return newExpr(sequenceExpr, f, tr.operands(f, 2, 2)...) },
+		"the":      translator.the,
+		"mbe":      translator.mbe,
+		"mbt":      translator.mbt,
+		"ec-call":  translator.ecCall,
+		"non-exec": translator.nonExec,
+		"prog2$": func(tr translator, f lisp.Form) *expr {
+			return newExpr(sequenceExpr, f, tr.operands(f, 2, 2)...)
+		},
 		"progn$":      translator.progn,
 		"time$":       translator.time,
 		"return-last": translator.returnLast,
@@ -184,7 +188,8 @@ func (tr translator) nonExec(f lisp.Form) *expr {
 }
 
 func (tr translator) progn(f lisp.Form) *expr {
-	return nestExprs(f, tr.operands(f, 0, many), term.Nil, func(a, b *expr) *expr { return newExpr(sequenceExpr, f, a, b) })
+	inTurn := func(a, b *expr) *expr { return newExpr(sequenceExpr, f, a, b) }
+	return nestExprs(f, tr.operands(f, 0, many), term.Nil, inTurn)
 }
 
 func (tr translator) time(f lisp.Form) *expr {

@@ -31,8 +31,10 @@ func (r *runner) repeated(tr translator, c clique) (old clique) {
 func (tr translator) repeats(f, old *functionInfo) (same bool) {
 	tr.bound = f.fn.Formals
 	forms := f.source.event.Items
-	catchRefusal(func() { same = tr.sameMeaning(f, old, tr.term(forms[len(forms)-1]), tr.logical(old.source.body)) })
-	return same
+	refusal := catchRefusal(func() {
+		same = tr.sameMeaning(f, old, tr.term(forms[len(forms)-1]), tr.logical(old.source.body))
+	})
+	return refusal == nil && same
 }
 
 // sameMeaning reports whether t, a part of the definition of f, repeats the part u of the definition of old. A book

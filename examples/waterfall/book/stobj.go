@@ -83,7 +83,8 @@ func (r *runner) defstobj(ctx context.Context, event lisp.Form, rep *Report) err
 		b.addField(i, field)
 	}
 	b.common["$fields"] = number(len(fields), event)
-	b.common["$tests"], b.common["$initials"] = withHead("and", event, b.tests...), withHead("list", event, b.initials...)
+	b.common["$tests"] = withHead("and", event, b.tests...)
+	b.common["$initials"] = withHead("list", event, b.initials...)
 	object := &stobj{event, b.named(name, "", "P"), b.named(name, "CREATE-", "")}
 	b.common["$stp"], b.common["$create"] = object.recognizer, object.creator
 
@@ -99,7 +100,8 @@ func (r *runner) defstobj(ctx context.Context, event lisp.Form, rep *Report) err
 	}
 	inner.skipProofs = true // the rest are not recursive, and keep to their guards whatever the fields are
 	inner.stobjs = inner.stobjs.With(name.Name(), object)
-	if err := inner.defineAll(ctx, slices.Concat(b.common.events("object", event), b.accessors, b.constants), rep); err != nil {
+	rest := slices.Concat(b.common.events("object", event), b.accessors, b.constants)
+	if err := inner.defineAll(ctx, rest, rep); err != nil {
 		return err
 	}
 	for _, updater := range b.updaters {
@@ -296,8 +298,8 @@ func (b *stobjBuilder) addTable(f field, with blanks) {
 	}
 	b.accessors = append(b.accessors, with.events(lookup, f.spec)...)
 	for blank, suffix := range map[string]string{
-		"$update": "-PUT", "$boundp": "-BOUNDP", "$get?": "-GET?", "$rem": "-REM", "$count": "-COUNT", "$clear": "-CLEAR",
-		"$init": "-INIT",
+		"$update": "-PUT", "$boundp": "-BOUNDP", "$get?": "-GET?", "$rem": "-REM", "$count": "-COUNT",
+		"$clear": "-CLEAR", "$init": "-INIT",
 	} {
 		with[blank] = b.named(f.name, "", suffix)
 	}
@@ -327,7 +329,8 @@ func (tr translator) stobjLet(f lisp.Form) *expr {
 	outputs := items(args[1])
 	var bindings, updates []lisp.Form
 	for _, binding := range items(args[0]) {
-		if n := len(items(binding)); n < 2 || n > 3 || binding.Items[1].Head() == "" || len(binding.Items[1].Items) < 2 {
+		n := len(items(binding))
+		if n < 2 || n > 3 || binding.Items[1].Head() == "" || len(binding.Items[1].Items) < 2 {
 			refuse(binding, "a binding needs a variable and a call of an accessor")
 		}
 		child, access := binding.Items[0], binding.Items[1].Items

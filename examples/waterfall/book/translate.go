@@ -250,7 +250,7 @@ func (tr translator) metaHypothesis(f lisp.Form) *expr {
 	form, test, inner := arguments(f, 1, most)[0], leaf(f, term.Nil), tr
 	inner.allowsProgram, inner.clique = true, nil
 	if tr.free != nil {
-		catchRefusal(func() { test = inner.expr(form) })
+		_ = catchRefusal(func() { test = inner.expr(form) })
 	}
 	return tr.apply(f, "synp", leaf(f, term.Bool(binds)), leaf(f, term.Nil), test)
 }

@@ -1,8 +1,6 @@
 package book
 
 import (
-	"math/big"
-
 	"github.com/tarai/tarai/examples/waterfall/lisp"
 	"github.com/tarai/tarai/examples/waterfall/term"
 )
@@ -61,8 +59,8 @@ func (tr translator) typeTest(spec lisp.Form, x *expr) *expr {
 		}
 		return tr.byteTest(spec, width, x)
 	case "string":
-		length := tr.apply(spec, "length", x)
-		return allOf(spec, tr.apply(spec, "stringp", x), tr.apply(spec, "equal", length, tr.typeBound(arguments(spec, 1, 1)[0])))
+		length, want := tr.apply(spec, "length", x), tr.typeBound(arguments(spec, 1, 1)[0])
+		return allOf(spec, tr.apply(spec, "stringp", x), tr.apply(spec, "equal", length, want))
 	}
 	unsupported(spec, "the type "+describe(spec))
 	return nil
@@ -108,13 +106,5 @@ func (tr translator) byteTest(spec, width lisp.Form, x *expr) *expr {
 	if width.Kind != lisp.Atom || !isSmall || bits < 1 || bits > maxBits {
 		refuse(spec, "a byte has from 1 to %d bits", maxBits)
 	}
-	if name := spec.Head() + "-p"; tr.functionNamed(name) != nil {
-		return tr.apply(spec, name, tr.expr(width), x)
-	}
-	least, limit := new(big.Int), new(big.Int).Lsh(big.NewInt(1), uint(bits))
-	if spec.Head() == "signed-byte" {
-		least.Neg(limit.Rsh(limit, 1))
-	}
-	bound := func(n *big.Int) *expr { return leaf(spec, term.Const(lisp.FromBig(n))) }
-	return allOf(spec, tr.apply(spec, "integerp", x), tr.apply(spec, "<=", bound(least), x), tr.apply(spec, "<", x, bound(limit)))
+	return tr.apply(spec, spec.Head()+"-p", tr.expr(width), x)
 }

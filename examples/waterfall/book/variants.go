@@ -22,7 +22,7 @@ const (
 	comparesValues
 )
 
-// comparable has, for each test, the recognizers of the arguments whose parts it can compare.
+// comparableBy has, for each test, the recognizers of the arguments whose parts it can compare.
 var comparableBy = map[string][5]string{
 	"eq":  {"", "symbolp", "symbol-listp", "symbol-alistp", "r-symbol-alistp"},
 	"eql": {"", "eqlablep", "eqlable-listp", "eqlable-alistp", "r-eqlable-alistp"},
@@ -102,7 +102,8 @@ func (v variant) call(tr translator, f lisp.Form, test string) *expr {
 	if v.function == "intersection-equal" {
 		least = 1
 	}
-	return nestExprs(f, tr.operands(f, least, many), term.Nil, func(a, b *expr) *expr { return v.apply(tr, f, test, a, b) })
+	join := func(a, b *expr) *expr { return v.apply(tr, f, test, a, b) }
+	return nestExprs(f, tr.operands(f, least, many), term.Nil, join)
 }
 
 func (v variant) apply(tr translator, at lisp.Form, test string, args ...*expr) *expr {

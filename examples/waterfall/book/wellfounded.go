@@ -19,8 +19,9 @@ func (s *scope) relationNamed(at lisp.Form, name string) wellFounded {
 // The two shapes of a :well-founded-relation rule. In each, fn maps a domain into the ordinals, and preserves the
 // order rel. The domain is the values that satisfy mp, or else all values.
 const (
-	wellFoundedOnDomain = `(and (implies (mp x) (o-p (fn x))) (implies (and (mp x) (mp y) (rel x y)) (o< (fn x) (fn y))))`
-	wellFoundedOnAll    = `(and (o-p (fn x)) (implies (rel x y) (o< (fn x) (fn y))))`
+	wellFoundedOnDomain = `(and (implies (mp x) (o-p (fn x)))
+	                            (implies (and (mp x) (mp y) (rel x y)) (o< (fn x) (fn y))))`
+	wellFoundedOnAll = `(and (o-p (fn x)) (implies (rel x y) (o< (fn x) (fn y))))`
 )
 
 // addWellFounded records the rule of class :well-founded-relation that a proved formula states.
