@@ -9,7 +9,7 @@ import (
 // impliedEquality returns a hypothesis (equal v t), where v is a variable, that follows from the bounds on v. It
 // returns nil if there is none. The caller must have assumed all the goal's literals false.
 func (a *attempt) impliedEquality() *term.Term {
-	x, y := a.impliedEqualSides(func(x, y *term.Term) bool { return x.IsVar() })
+	x, y := a.impliedEqualSides(func(x, _ *term.Term) bool { return x.IsVar() })
 	if x == nil {
 		return nil
 	}

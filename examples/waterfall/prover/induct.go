@@ -113,7 +113,7 @@ func (c *collector) isPlausible(conditions []*term.Term) bool {
 	}
 	return !slices.ContainsFunc(conditions, func(condition *term.Term) bool {
 		truth, known := c.truthOf(condition)
-		return !(known && truth) && (condition.Fn == nil || condition.Fn.Name != "synp")
+		return (!known || !truth) && (condition.Fn == nil || condition.Fn.Name != "synp")
 	})
 }
 

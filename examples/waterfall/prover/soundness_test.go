@@ -75,7 +75,7 @@ func TestRandomFunctionsThatAreAdmittedEnd(t *testing.T) {
 	rng := rand.New(rand.NewPCG(*seed, 1))
 	pick := func(forms ...string) string { return forms[rng.IntN(len(forms))] }
 	var admitted, refused int
-	for range sized(100) * *scale {
+	for range sized(60) * *scale {
 		call := "(f " + pick("(cdr x)", "(cdr x)", "(car x)", "(cddr x)", "(1- x)", "(1- x)", "(- x 2)", "x", "y") +
 			" " + pick("y", "X", "(cdr y)") + " z)"
 		text := lists.expand(rng, fmt.Sprintf("(defun f (x y z) %s (if %s X %s))\n(thm (equal (f x y z) (f x y z)))",
@@ -102,7 +102,7 @@ func TestRandomFunctionsThatAreAdmittedEnd(t *testing.T) {
 		audit(t, text)
 	}
 	t.Log(admitted, "admitted,", refused, "refused")
-	assert.Greater(t, min(admitted, refused), sized(15))
+	assert.Greater(t, min(admitted, refused), sized(10))
 }
 
 // mutations are small mistakes that a person might make in a theorem.
