@@ -150,7 +150,7 @@ func (r *runner) defunSk(ctx context.Context, event lisp.Form, rep *Report) erro
 	if !f.isVerified || f.source == nil {
 		return nil
 	}
-	f.isVerified = false // its guard was taken on trust too
+	f.isVerified, f.guardTheorem = false, nil // its guard was taken on trust too
 	r.declare(&f)
 	return r.verifyGuards(limited, event, f.fn.Name, clique{&f}.guardHints(event), rep)
 }

@@ -50,6 +50,8 @@ type functionInfo struct {
 	maySignal  bool // its evaluation may signal an error
 	isVerified bool // its guard has been verified
 
+	hasLocalGuard bool // guardTheorem was proved only for the witnesses of an encapsulate
+
 	guard        *term.Term
 	guardTheorem *term.Term // what was proved to verify the guard, or nil
 	termination  *term.Term // what was proved to admit it, or nil

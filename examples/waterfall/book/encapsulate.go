@@ -215,8 +215,10 @@ func (r *runner) addDefinitions(event lisp.Form, c clique, admission prover.Admi
 		r.checkExport(event, f.fn, equations[len(equations)-1])
 	}
 	termination := admission.Theorem
-	if termination == term.T && slices.ContainsFunc(c, func(f *functionInfo) bool { return f.fn.Body.Calls(c[0].fn) }) {
-		termination = term.And(equations...) // the measure is not known, so any part of the bodies may matter
+	if termination == term.T && slices.ContainsFunc(c, func(f *functionInfo) bool { return f.source.body.marks&mayRecur != 0 }) {
+		for _, f := range c { // the measure is not known, so any part of the bodies may matter
+			termination = term.And(termination, r.translator(context.Background()).eager(f.source.body))
+		}
 	}
 	if !r.dependsOn(termination, r.constraining) {
 		for i, f := range c {

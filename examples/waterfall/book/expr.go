@@ -43,14 +43,17 @@ const (
 type marks uint8
 
 const (
-	mayRecur  marks = 1 << iota // call a function that is being defined
-	maySignal                   // signal an error
+	mayRecur    marks = 1 << iota // call a function that is being defined
+	maySignal                     // signal an error
+	recursEarly                   // call a function that is being defined, before the last part of a sequence
 )
 
 func newExpr(kind exprKind, at lisp.Form, args ...*expr) *expr {
 	e := &expr{kind: kind, line: at.Line, args: args}
-	for _, arg := range args {
-		e.marks |= arg.marks
+	for i, arg := range args {
+		if e.marks |= arg.marks; kind == sequenceExpr && i < len(args)-1 && arg.marks&mayRecur != 0 {
+			e.marks |= recursEarly
+		}
 	}
 	if kind == errorExpr {
 		e.marks |= maySignal

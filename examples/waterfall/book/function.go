@@ -30,6 +30,7 @@ type source struct {
 	clique             []string // the functions that were defined with it, and itself
 	guard, types, body *expr
 	measureTerm        *term.Term // nil unless the measure is given
+	termination        *term.Term // what admitted it, even if that holds only for the witnesses of an encapsulate
 	defaults           defaults   // those under which it was defined
 }
 
@@ -224,6 +225,7 @@ func (r *runner) admit(tr translator, event lisp.Form, c clique, rep *Report) er
 			return err
 		}
 		for _, f := range c {
+			f.source.termination = admission.Theorem
 			r.checkExportedMeasure(event, f, admission)
 			if f.fn.Name == "true-listp" { // the recognizer of a built-in type
 				f.fn.Recognizes = term.TypeList
@@ -249,7 +251,7 @@ func (r *runner) checkExportedMeasure(event lisp.Form, f *functionInfo, admissio
 		return
 	}
 	first := r.firstPass.functionNamed(f.fn.Name)
-	if first == nil || first.termination == nil {
+	if first == nil || first.source == nil || first.source.termination == nil {
 		return // addDefinitions refuses a function that the first pass lacks
 	}
 	old, s := first.source, f.source
@@ -257,7 +259,7 @@ func (r *runner) checkExportedMeasure(event lisp.Form, f *functionInfo, admissio
 		old.measureTerm == nil && quoted(old.rulerExtenders).Equal(quoted(s.rulerExtenders)) && old.relation.Name() == s.relation.Name() {
 		return // each pass has guessed among the same measures
 	}
-	if !sameText(first.termination, admission.Theorem) || admission.Theorem == term.T && s.body.marks&mayRecur != 0 {
+	if !sameText(old.termination, admission.Theorem) || admission.Theorem == term.T && s.body.marks&mayRecur != 0 {
 		refuse(event, "without the local events, %s has another measure", f.fn.Name)
 	}
 }
@@ -284,6 +286,8 @@ func (r *runner) proveTermination(tr translator, event lisp.Form, c clique, rep 
 		if isGiven(s.rulerExtenders) {
 			m.AllRulers = extendsRulers(s.rulerExtenders)
 		}
+		// In ACL2 the tests in any part of a sequence govern its calls, so a trusted recursion may end only by those.
+		m.AllRulers = m.AllRulers || s.body.marks&recursEarly != 0
 		request.Members = append(request.Members, m)
 	}
 	admission, refusal, err := r.world.Admit(tr.ctx, request)

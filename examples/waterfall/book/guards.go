@@ -60,6 +60,7 @@ func (r *runner) verifyGuards(ctx context.Context, event lisp.Form, name string,
 	for _, name := range o.clique {
 		f := *r.functions.Get(name)
 		f.isVerified, f.guardTheorem = true, o.add(r.translator(ctx), &f)
+		f.hasLocalGuard = r.dependsOn(f.guardTheorem, r.constraining)
 		verified = append(verified, &f)
 		if r.firstPass != nil {
 			old := r.firstPass.functionNamed(name)

@@ -53,7 +53,7 @@ func (r *runner) include(ctx context.Context, event lisp.Form, _ *Report) error 
 				return err
 			}
 		}
-		inner.skipProofs, inner.skipLocals = true, true
+		inner.skipProofs, inner.skipLocals, inner.isIncluded = true, true, true
 		isWhole, report := true, inner.report
 		inner.report = func(rep Report) {
 			isWhole = isWhole && !rep.Failed

@@ -41,7 +41,9 @@ func (r *runner) lemma(tr translator, f lisp.Form) (l lemma, ok bool) {
 		name := arguments(f, 1, 2)[0]
 		r.checkKnown(name)
 		if info := r.functionNamed(r.dealias(name.Name())); info != nil && f.Head() == ":guard-theorem" {
-			l.formula = info.guardTheorem
+			if !info.hasLocalGuard {
+				l.formula = info.guardTheorem
+			}
 		} else if info != nil {
 			l.formula = info.termination
 		}

@@ -22,6 +22,7 @@ type runner struct {
 	firstPass  *scope // in the second pass of an encapsulate, the scope at the end of the first; otherwise nil
 	nesting    int    // how many events enclose the current one
 
+	isIncluded   bool // the events come from an included book
 	inPortcullis bool
 	folder       string   // of the current file
 	open         []string // the paths of the current file and of those that include it
@@ -57,6 +58,9 @@ func (r *runner) runAll(ctx context.Context, events []lisp.Form) error {
 // run processes one event. It reports anything that is wrong with the event, and returns an error only if ctx
 // ends.
 func (r *runner) run(ctx context.Context, event lisp.Form) error {
+	if r.isIncluded && r.hasClash {
+		return nil
+	}
 	rep := Report{Line: event.Line}
 	var unfinished error
 	refusal := catchRefusal(func() { unfinished = r.dispatch(ctx, event, &rep) })
@@ -70,8 +74,11 @@ func (r *runner) run(ctx context.Context, event lisp.Form) error {
 	}
 	if rep.Failed && rep.Theorem == "" {
 		r.reportTheorems(event.Items, Report{Failed: true, Message: "it is in a " + describe(event) + " that failed"})
-		if name, isTaken := strings.CutSuffix(rep.Message, " is already defined"); isTaken && r.inPortcullis {
+		if name, isTaken := strings.CutSuffix(rep.Message, " is already defined"); isTaken && len(r.open) > 1 {
 			rep.isGrave = !r.start.isDefined(name) // later theorems would be taken to be about the other definition
+			if rep.isGrave && r.isIncluded {
+				r.hasClash, rep.Message = true, rep.Message+", so no more is loaded from any included book"
+			}
 		}
 	}
 	if strings.HasPrefix(event.Head(), "def") && len(event.Items) > 1 && !r.inPrelude {
@@ -99,6 +106,9 @@ func (r *runner) dispatch(ctx context.Context, event lisp.Form, rep *Report) (er
 	r.nesting++
 	defer func() { r.nesting-- }()
 	isBuiltIn := !r.isRedefined(event.Head())
+	if isBuiltIn && r.firstPass != nil && r.firstPass.isRedefined(event.Head()) {
+		refuse(event, "without the local events, %s means something else", event.Head())
+	}
 	if handle := containers[event.Head()]; handle != nil && isBuiltIn {
 		return handle(r, ctx, event, rep)
 	}
@@ -136,7 +146,7 @@ func (r *runner) reportTheorems(events []lisp.Form, verdict Report) {
 	for _, event := range events {
 		if verdict.Line, verdict.Theorem = event.Line, r.theoremName(event); verdict.Theorem != "" {
 			r.report(verdict)
-		} else if event.Head() != "defmacro" {
+		} else if containers[event.Head()] != nil || verdict.Failed && event.Head() != "defmacro" {
 			r.reportTheorems(event.Items, verdict)
 		}
 	}

@@ -34,6 +34,8 @@ type scope struct {
 	included       immutable.Map[string, bool]   // by canonical path; false if a portcullis loaded only a part
 	folders        immutable.Map[string, string] // by the keyword that :dir takes
 
+	hasClash bool // an included book has another definition of a name, so its theorems may be false here
+
 	ranks         int // how many functions have been created
 	constantsSize int // the conses and bits of all the constants so far
 }

@@ -29,8 +29,8 @@ func (w *World) addRecognizer(spec *Rule, formula *term.Term) error {
 	given := func(result *term.Term) term.Types {
 		return w.typesGiven(term.Substitution{{Old: call, New: result}}.Apply(formula), call.Args[0])
 	}
-	// This term stands for any value but nil.
-	other := term.Var("%result")
+	// This term stands for any value but nil. Its variable is a keyword, which no formula can have as a variable.
+	other := term.Var(":result")
 	e := w.edit(call.Fn)
 	e.recognizers = extended(e.recognizers, recognizer{spec.id(), given(term.If.Of(other, other, term.T)), given(term.Nil)})
 	return nil
@@ -54,7 +54,7 @@ func (w *World) typesGiven(claim, t *term.Term) (ts term.Types) {
 	if claim.Size() > maxRuleSize {
 		return term.TypeAny
 	}
-	a, v := w.newAttempt(context.Background(), nil), term.Var("%typed")
+	a, v := w.newAttempt(context.Background(), nil), term.Var(":typed") // no formula has this variable
 	claim = a.unfoldedPredicates(term.Substitution{{Old: t, New: v}}.Apply(claim))
 	for kind := term.Types(1); kind&term.TypeAny != 0; kind <<= 1 {
 		if a.facts = a.facts[:0]; a.restrict(v, kind) && a.typesOf(claim) != term.TypeNil {
