@@ -55,6 +55,8 @@ func (d *draft) prove(world *prover.World, claim *term.Term, hints prover.Hints)
 func sameText(t, u *term.Term) bool {
 	if t.Fn == nil || u.Fn == nil {
 		return t.Equal(u)
+	} else if t.Size() >= term.MaxSize {
+		return u.Size() >= term.MaxSize // such claims are too large to traverse, and every proof of one fails
 	}
 	return t.Fn.Name == u.Fn.Name && slices.EqualFunc(t.Args, u.Args, sameText)
 }
