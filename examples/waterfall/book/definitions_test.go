@@ -65,7 +65,7 @@ var acceptedBooks = map[string]string{
 	"only the executable half of an mbe has guards": "(defun f (x) (declare (xargs :guard t)) (mbe :logic (car x) :exec (and (consp x) (car x))))",
 	"a repeated built-in function": "(defun nat-listp (l) (declare (xargs :guard t))" +
 		"(cond ((atom l) (eq l nil)) (t (and (natp (car l)) (nat-listp (cdr l))))))",
-	"parallel primitives": "(thm (equal (plet (declare (granularity t)) ((a 1)) (pargs (list a (pand a 2) (por nil 3)))) '(1 t t)))",
+	"parallel primitives": "(thm (equal (plet (declare (granularity t)) ((a 1)) (pargs (cons (pand a 2) (por nil 3)))) '(t . t)))",
 	"split types":         "(defun f (x) (declare (type integer x) (xargs :guard (natp x) :split-types t)) (zp x))",
 	"guards verified later": "(defun g (x) (declare (xargs :guard (consp x) :verify-guards nil)) (car x)) (verify-guards g)" +
 		"(defun f () (declare (xargs :guard t)) (g '(1)))",
