@@ -42,13 +42,18 @@ type draft struct {
 // prove returns the outcome of a proof if that is known. Otherwise it puts the proof off, and returns a success.
 func (d *draft) prove(world *prover.World, claim *term.Term, hints prover.Hints) (prover.Outcome, error) {
 	// Two drafts of an event make the same claims, unless one of them ran out of time.
-	if d.reused < len(d.known) && len(d.obligations) == 0 && sameText(d.known[d.reused].claim, claim) {
+	if d.reused < len(d.known) && len(d.obligations) == 0 && sameClaim(d.known[d.reused].claim, claim) {
 		d.reused++
 		return d.known[d.reused-1].outcome, d.known[d.reused-1].err
 	}
 	o := &obligation{world: world, claim: claim, hints: hints, draft: d}
 	d.obligations = append(d.obligations, o)
 	return prover.Outcome{Proof: &o.proof}, nil
+}
+
+// sameClaim is like sameText. It does not compare two claims that are too large to traverse, since both proofs fail.
+func sameClaim(t, u *term.Term) bool {
+	return min(t.Size(), u.Size()) >= term.MaxSize || sameText(t, u)
 }
 
 // sameText is like Equal for terms from different drafts, each of which has made its own functions.
