@@ -30,7 +30,8 @@ var booksOfRules = map[string]string{
 	"free variables": given("(defthm r (implies (and (p x y) (p y z)) (p x z)))", "p (x y) (< x y)") + `
 		(thm (implies (and (p a e) (p a b) (p b c) (p c d)) (p a d)))
 		(defthm no-chain (implies (and (p a b) (p c d)) (p a d)))`,
-	"a binding hypothesis": given("(defthm r (implies (and (equal y (car x)) (consp y)) (p x)))", "p (x) (consp (car x))") + `
+	"a binding hypothesis": given("(defthm r (implies (and (equal y (car x)) (consp y)) (p x)))",
+		"p (x) (consp (car x))") + `
 		(thm (p (list (cons a b))))
 		(defthm no-atom (p (list 3)))`,
 	"permutative rules": given(`
@@ -39,7 +40,8 @@ var booksOfRules = map[string]string{
 		(defthm associates (equal (f (f x y) z) (f x (f y z))))`, "f (x y) (+ x y)") + `
 		(thm (equal (f (f d b) (f a c)) (f a (f (f c b) d))))
 		(defthm no-cancelling (equal (f a (f a b)) (f a b)))`,
-	"a looping rule": given("(defthm r (equal (f (g x)) 0)) (defthmd loop-1 (equal (g x) (g (list x))))", "f (x) 0", "g (x) 0") + `
+	"a looping rule": given("(defthm r (equal (f (g x)) 0)) (defthmd loop-1 (equal (g x) (g (list x))))",
+		"f (x) 0", "g (x) 0") + `
 		(thm (equal (f (g a)) 0) :hints (("Goal" :in-theory (enable loop-1))))`,
 	"a backchain limit": given(`
 		(defthm q-p (implies (q x) (p x)) :rule-classes ((:rewrite :backchain-limit-lst 0)))
@@ -74,7 +76,8 @@ var booksOfRules = map[string]string{
 		(defthm no-hypothesis (integerp (f a)))
 		(defthm no-cons (consp (g a)))`,
 	"a compound recognizer": given(`
-		(defthm r (implies (p x) (and (integerp x) (< 0 x))) :rule-classes :compound-recognizer)`, "p (x) (equal x 3)") + `
+		(defthm r (implies (p x) (and (integerp x) (< 0 x))) :rule-classes :compound-recognizer)`,
+		"p (x) (equal x 3)") + `
 		(thm (implies (p a) (not (p (- a)))))
 		(defthm no-converse (implies (posp a) (p a)))`,
 	"forward chaining": given(`

@@ -16,7 +16,7 @@ type application struct {
 // rules about other equivalence relations.
 func (a *attempt) applyRules(e *entry, t *term.Term, under relations, skipEqualities bool) *term.Term {
 	for _, r := range slices.Backward(e.rewrites) {
-		if skipEqualities && r.relation == 0 || !a.enabled(r.id) || r.relation != iffRelation && !under.allows(r.relation) {
+		if skipEqualities && r.relation == 0 || !a.enabled(r.id) || !(under | iffRelation).allows(r.relation) {
 			continue
 		}
 		a.spend(1)
@@ -55,8 +55,8 @@ func (a *attempt) applyRule(r *rule, t *term.Term, s term.Substitution, under re
 		return nil
 	}
 	a.spend(len(a.applying) / 16)
-	if slices.ContainsFunc(a.applying, func(outer application) bool { return outer.rule == r && outer.term.Equal(t) }) ||
-		r.recursion != nil && a.isOpening(t) {
+	isRepeated := func(outer application) bool { return outer.rule == r && outer.term.Equal(t) }
+	if slices.ContainsFunc(a.applying, isRepeated) || r.recursion != nil && a.isOpening(t) {
 		return nil
 	}
 	s, ok := a.relieve(r, s)

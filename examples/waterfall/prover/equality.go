@@ -45,12 +45,14 @@ func (a *attempt) rewriteEqualCons(x, y *term.Term) *term.Term {
 	}
 	both := a.makeIf(cars, a.rewriteOf(term.Equal, x.Args[1], a.rewriteOf(term.Cdr, y)), term.Nil, false)
 	// Unless y is an explicit cons, two undecided comparisons are no simpler than the original one.
-	if _, _, explicit := y.Halves(); explicit || both == term.Nil || both == term.T && a.typesOf(y).Within(term.TypeCons) {
+	_, _, explicit := y.Halves()
+	if explicit || both == term.Nil || both == term.T && a.typesOf(y).Within(term.TypeCons) {
 		return both
 	}
 	return nil
 }
 
 func isPartOf(part, whole *term.Term) bool {
-	return whole.Equal(part) || whole.Fn == term.Cons && (isPartOf(part, whole.Args[0]) || isPartOf(part, whole.Args[1]))
+	return whole.Equal(part) ||
+		whole.Fn == term.Cons && (isPartOf(part, whole.Args[0]) || isPartOf(part, whole.Args[1]))
 }

@@ -14,7 +14,7 @@ type relations uint64
 
 const (
 	iffRelation  relations = 1
-	maxRelations           = 64
+	maxRelations int       = 64
 )
 
 func (under relations) allows(relation relations) bool { return relation&^under == 0 }
@@ -69,7 +69,7 @@ func (w *World) addEquivalence(formula *term.Term) error {
 	}
 	f, x, y, z := claims[i].Fn, term.Var("x"), term.Var("y"), term.Var("z")
 	states := func(wanted ...*term.Term) bool {
-		return slices.ContainsFunc(claims, func(claim *term.Term) bool { return subsumesInstance(clauseOf(claim), wanted) })
+		return slices.ContainsFunc(claims, func(t *term.Term) bool { return subsumesInstance(clauseOf(t), wanted) })
 	}
 	isBoolean := slices.ContainsFunc(claims, func(claim *term.Term) bool {
 		t := w.typedTermOf(claim)
@@ -79,7 +79,7 @@ func (w *World) addEquivalence(formula *term.Term) error {
 	switch {
 	case !isBoolean || !states(f.Of(x, x)) || !states(not(f.Of(x, y)), f.Of(y, x)) ||
 		!states(not(f.Of(x, y)), not(f.Of(y, z)), f.Of(x, z)):
-		return errors.New("an :equivalence rule must state that a relation is Boolean, reflexive, symmetric and transitive")
+		return errors.New("an :equivalence rule must show a relation Boolean, reflexive, symmetric and transitive")
 	case !w.isEquivalence(f) && len(w.refinements) == maxRelations:
 		return errors.New("there are more than 64 equivalence relations")
 	case !w.isEquivalence(f):
@@ -131,7 +131,10 @@ func (w *World) addCongruence(spec *Rule, formula *term.Term) error {
 	if !areDistinctVars(call.Args) {
 		return nil // the rule is about a pattern, and says nothing of other calls
 	}
-	c := congruence{spec.id(), slices.IndexFunc(call.Args, old.Equal), w.entryOf(hyp.Fn).relation, w.entryOf(conclusion.Fn).relation}
+	c := congruence{
+		id: spec.id(), arg: slices.IndexFunc(call.Args, old.Equal),
+		inner: w.entryOf(hyp.Fn).relation, outer: w.entryOf(conclusion.Fn).relation,
+	}
 	if c.outer == iffRelation && call.Fn.Result == (term.Result{Types: term.TypeBoolean}) {
 		c.outer = 0
 	}

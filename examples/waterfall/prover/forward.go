@@ -55,7 +55,8 @@ func (a *attempt) activate(t *term.Term, round int) {
 		}
 		if s, ok := match(nil, r.left, t); ok {
 			act := &activation{rule: r, trigger: t, s: slices.Clip(s), round: round}
-			if !slices.ContainsFunc(r.conditions, func(c condition) bool { return c.test != nil || !isBound(c.term, s) }) {
+			needsSearch := func(c condition) bool { return c.test != nil || !isBound(c.term, s) }
+			if !slices.ContainsFunc(r.conditions, needsSearch) {
 				for _, c := range r.conditions {
 					act.hyps = append(act.hyps, s.Apply(c.term))
 				}

@@ -45,7 +45,8 @@ func (h *Hints) substituted(s term.Substitution) *Hints {
 		return h
 	}
 	h = new(*h)
-	h.Use, h.Cases, h.Expand, h.Later = s.ApplyAll(h.Use), s.ApplyAll(h.Cases), slices.Clone(h.Expand), slices.Clone(h.Later)
+	h.Use, h.Cases = s.ApplyAll(h.Use), s.ApplyAll(h.Cases)
+	h.Expand, h.Later = slices.Clone(h.Expand), slices.Clone(h.Later)
 	for i := range h.Later {
 		h.Later[i] = *h.Later[i].substituted(s)
 	}

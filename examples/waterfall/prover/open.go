@@ -164,7 +164,8 @@ func (a *attempt) expandAsHinted(e *entry, call *term.Term, under relations) *te
 
 func (x *Expansion) matches(call *term.Term) bool {
 	s, ok := match(nil, x.Call, call)
-	return ok && !slices.ContainsFunc(s, func(p term.Pair) bool { return !p.Old.Equal(p.New) && !term.Set(x.Free).Has(p.Old) })
+	isWronglyBound := func(p term.Pair) bool { return !p.Old.Equal(p.New) && !term.Set(x.Free).Has(p.Old) }
+	return ok && !slices.ContainsFunc(s, isWronglyBound)
 }
 
 // bodyOf returns a body that equals call under a substitution, or nil. The body is from the rule with the given name,

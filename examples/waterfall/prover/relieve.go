@@ -102,7 +102,9 @@ func (a *attempt) relieveFrom(search *relief, conditions []condition, s term.Sub
 }
 
 // relieveByFacts binds the free variables of the first condition by matching it against the facts.
-func (a *attempt) relieveByFacts(search *relief, conditions []condition, s term.Substitution) (term.Substitution, bool) {
+func (a *attempt) relieveByFacts(
+	search *relief, conditions []condition, s term.Substitution,
+) (term.Substitution, bool) {
 	atom, positive := conditions[0].term.Atom()
 	a.spend(1 + len(a.facts)/8)
 	for i := len(a.facts) - 1; i >= 0; i-- {

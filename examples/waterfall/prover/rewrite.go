@@ -117,7 +117,9 @@ func (a *attempt) isKept(t *term.Term) bool {
 
 // rewriteCall rewrites the call of f on args, which are already rewritten. If old is not nil, it is a call of f that
 // may have the same arguments.
-func (a *attempt) rewriteCall(e *entry, f *term.Function, old *term.Term, args []*term.Term, under relations) *term.Term {
+func (a *attempt) rewriteCall(
+	e *entry, f *term.Function, old *term.Term, args []*term.Term, under relations,
+) *term.Term {
 	// These are the most common simplifications, so they are done before the call is allocated.
 	switch value := a.evaluate(e, args); {
 	case value != nil:

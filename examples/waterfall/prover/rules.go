@@ -154,7 +154,8 @@ func (w *World) addRewrite(spec *Rule, hyps []*term.Term, conclusion *term.Term)
 		w.addLinearLemma(spec, hyps, conclusion)
 	}
 	left = withConstantsFirst(left)
-	if left.Fn == nil || left.Equal(right) || isArithmetic(left) && sameSum(left, right) && right.Fn != nil || isNormalizer(hyps, left, right) {
+	if left.Fn == nil || left.Equal(right) || isArithmetic(left) && sameSum(left, right) && right.Fn != nil ||
+		isNormalizer(hyps, left, right) {
 		return // the simplifier already knows this, and has its own normal form
 	}
 	r := w.newRule(spec, hyps, left, right)

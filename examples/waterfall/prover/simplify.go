@@ -25,11 +25,12 @@ func (a *attempt) simplify() []plan {
 			}
 			return []plan{{"simplify", subgoals}}
 		}
-		if g.resume > 0 {
+		switch {
+		case g.resume > 0:
 			g.resume, g.beforeSplit = 0, nil
-		} else if g.expand != nil {
+		case g.expand != nil:
 			g.expand, g.keep = nil, nil // the induction is set up, so its calls need no more special treatment
-		} else {
+		default:
 			return a.settle()
 		}
 	}
@@ -57,7 +58,8 @@ func (a *attempt) settle() []plan {
 			(a.typesOf(literal.Args[0]) | a.typesOf(literal.Args[1])).Within(term.TypeBoolean) {
 			p, q, rest := literal.Args[0], literal.Args[1], g.Clause.without(i)
 			return []plan{{"simplify", []*Goal{
-				g.child(slices.Concat(rest, Clause{term.Negate(p), q})), g.child(slices.Concat(rest, Clause{term.Negate(q), p})),
+				g.child(slices.Concat(rest, Clause{term.Negate(p), q})),
+				g.child(slices.Concat(rest, Clause{term.Negate(q), p})),
 			}}}
 		}
 	}

@@ -17,7 +17,7 @@ type Outcome struct {
 
 // Prove tries to prove a conjecture. It returns an error only if ctx ends.
 //
-// It tries the hints as they are, and then some variations. If all fail, the outcome is that of the hints as they are.
+// It tries the hints as they are, and some variations on them. If all fail, the outcome is that of the first.
 func (w *World) Prove(ctx context.Context, conjecture *term.Term, hints Hints) (o Outcome, err error) {
 	if conjecture.Size() >= term.MaxSize {
 		g := &Goal{Clause: Clause{conjecture}, Reason: tooLarge}
@@ -70,7 +70,8 @@ func (w *World) starts(c Clause, h *Hints) func(yield func(*Goal) bool) {
 			return try(&other, mayInduct)
 		}
 		// A library of arithmetic is slow beside the built-in arithmetic, and has a different normal form. It also
-		// disables expt, which the built-in arithmetic leaves to its definition.
+		// disables expt, which the built-in arithmetic leaves to its definition. The smaller budget holds for the
+		// attempt with the library too.
 		const manyRules = 50
 		if theory.Intersection(w.algebra).Len() > manyRules {
 			work = budget{allowed: firstBudget / 2, isOptional: true}
@@ -83,7 +84,8 @@ func (w *World) starts(c Clause, h *Hints) func(yield func(*Goal) bool) {
 		}
 		work = budget{allowed: laterBudget, isOptional: true}
 		// A rule may have rewritten away the theorem that was to be used, or its hypotheses.
-		if len(h.Use) > 0 && h.Induct == nil && (!tryIn(theory.Minus(w.rulesOf(h.Use)), false) || !tryIn(Theory{}, false)) {
+		if len(h.Use) > 0 && h.Induct == nil &&
+			(!tryIn(theory.Minus(w.rulesOf(h.Use)), false) || !tryIn(Theory{}, false)) {
 			return
 		}
 		if i := slices.IndexFunc(h.Later, func(later Hints) bool { return later.Theory != nil }); i >= 0 {

@@ -31,8 +31,9 @@ func (w *World) addRecognizer(spec *Rule, formula *term.Term) error {
 	}
 	// This term stands for any value but nil. Its variable is a keyword, which no formula can have as a variable.
 	other := term.Var(":result")
+	r := recognizer{spec.id(), given(term.If.Of(other, other, term.T)), given(term.Nil)}
 	e := w.edit(call.Fn)
-	e.recognizers = extended(e.recognizers, recognizer{spec.id(), given(term.If.Of(other, other, term.T)), given(term.Nil)})
+	e.recognizers = extended(e.recognizers, r)
 	return nil
 }
 
@@ -112,7 +113,8 @@ func (w *World) addTypePrescription(spec *Rule, formula *term.Term) {
 	r := w.newRule(spec, hyps, withConstantsFirst(typed), nil)
 	// Either the term equals one of its variables, or the conclusion is true with those equalities false.
 	for _, v := range term.Vars(typed) {
-		s := term.Substitution{{Old: term.Equal.Of(typed, v), New: term.Nil}, {Old: term.Equal.Of(v, typed), New: term.Nil}}
+		equalities := []*term.Term{term.Equal.Of(typed, v), term.Equal.Of(v, typed)}
+		s := term.Pairs(equalities, []*term.Term{term.Nil, term.Nil})
 		if rest := s.Apply(conclusion); rest != conclusion {
 			conclusion, r.equals = rest, append(r.equals, v)
 		}
