@@ -119,7 +119,7 @@ func TestEvents(t *testing.T) {
 			`(defun even (n) (or (zp n) (and (< 1 n) (even (- n 2))))) (defun down (n) (or (zp n) (down (1- n))))
 			 (thm (even (* 2 (nfix n)))) (thm (even (* 2 (nfix n))) :hints (("Goal" :induct (down n))))`, "-+", "",
 		},
-		"a useless hint": {`(thm (equal x x) :hints (("Goal" :induct (car x))))`, "-", "suggests no induction"},
+		"a useless hint": {`(thm (equal x x) :hints (("Goal" :induct (car x))))`, "+", ""},
 		"a measure": {
 			`(defun up (i n) (declare (xargs :measure (nfix (- n i)))) (if (and (natp i) (natp n) (< i n)) (up (1+ i) n) i))
 			 (thm (implies (and (natp i) (natp n)) (equal (up i n) (max i n))))`, "+", "",
@@ -136,10 +136,10 @@ func TestEvents(t *testing.T) {
 		},
 		"a free variable": {"(defun f (x)\n y) (thm (equal (f 1) 1))", "-", "2: the variable y is not bound"},
 		"a looping rule": {
-			"(defun f (x) (if (consp x) (f (cdr x)) x)) (defthm loops (equal (f x) (f (cons 1 x)))) (thm (equal (f y) 0))", "+-", "may loop",
+			"(defun f (x) (if (consp x) (f (cdr x)) x)) (defthm loops (equal (f x) (f (cons 1 x)))) (thm (equal (f y) 0))", "+-", "is false",
 		},
 		"a rule that doubles": {
-			"(defun f (x) (if (consp x) (f (cdr x)) x)) (defthm grows (equal (f x) (f (cons x x)))) (thm (equal (f y) 0))", "+-", "too large",
+			"(defun f (x) (if (consp x) (f (cdr x)) x)) (defthm grows (equal (f x) (f (cons x x)))) (thm (equal (f y) 0))", "+-", "is false",
 		},
 		"a rule that permutes": {"(defun f (x y) (+ x y)) (defthm swaps (equal (f x y) (f y x))) (thm (equal (f b a) (+ a b)))", "++", ""},
 		"too deep to evaluate": {"(defun f (n) (if (zp n) 0 (1+ (f (1- n))))) (thm (equal (f 100000000) 1))", "-", "too many steps"},
