@@ -142,7 +142,7 @@ func TestEvents(t *testing.T) {
 			"(defun f (x) (if (consp x) (f (cdr x)) x)) (defthm grows (equal (f x) (f (cons x x)))) (thm (equal (f y) 0))", "+-", "is false",
 		},
 		"a rule that permutes": {"(defun f (x y) (+ x y)) (defthm swaps (equal (f x y) (f y x))) (thm (equal (f b a) (+ a b)))", "++", ""},
-		"too deep to evaluate": {"(defun f (n) (if (zp n) 0 (1+ (f (1- n))))) (thm (equal (f 100000000) 1))", "-", "too many steps"},
+		"too deep to evaluate": {"(defun f (n) (if (zp n) 0 (1+ (f (1- n))))) (thm (equal (f 100000000) 1))", "-", "no step applies"},
 		"a long loop":          {"(defun f (n) (if (zp n) 0 (f (1- n)))) (thm (equal (f 500000) 0))", "+", ""},
 		"a let is evaluated once": {
 			"(defun f (n) (if (zp n) 1 (let ((r (f (1- n)))) (+ r r)))) (thm (equal (f 64) 18446744073709551616))", "+", "",
