@@ -91,7 +91,7 @@ func (f *Function) Call(ctx context.Context, fuel int64, args ...lisp.Value) (_ 
 		return v, v.Size() < lisp.MaxSize
 	}
 	if f.applyIn != nil {
-		return f.applyIn(packagesOf(ctx), args[0], args[len(args)-1])
+		return f.applyIn(ctx, args[0], args[len(args)-1])
 	}
 	stack := stacks.Get().(*[smallStack]lisp.Value)
 	defer stacks.Put(stack)
@@ -135,15 +135,19 @@ const largeValue = 1 << 12
 
 // enter completes the frame at base, which has f's arguments, and returns f's body.
 func (m *machine) enter(f *Function, base int) *node {
+	p := f.program
+	if p == nil && !m.failed {
+		p = f.compileLater(m.ctx)
+	}
 	// Evaluation can run for long without forking, so it must check for abort itself.
-	if m.fuel--; m.fuel < 0 || m.depth > maxDepth || f.program == nil || abort.Requested(m.ctx) {
+	if m.fuel--; m.fuel < 0 || m.depth > maxDepth || p == nil || abort.Requested(m.ctx) {
 		m.failed = true
 		return nil
 	}
-	for len(m.stack) < base+f.program.slots {
+	for len(m.stack) < base+p.slots {
 		m.stack = append(m.stack, unset)
 	}
-	return f.program.root
+	return p.root
 }
 
 // operand is like eval, for a node that is not in tail position.
@@ -186,7 +190,7 @@ func (m *machine) eval(n *node, base int, owner bool) (v lisp.Value) {
 			if v = m.operand(n.args[0], base); len(n.args) > 1 {
 				second = m.operand(n.args[1], base)
 			}
-			if !m.failed {
+			if m.failed = m.failed || inspectsOpaque(n.fn, v, second); !m.failed {
 				// Go code is slow only if its result or an argument is large.
 				size := max(v.Size(), second.Size())
 				if v = n.fn.apply(v, second); max(size, v.Size()) > largeValue {
@@ -199,8 +203,11 @@ func (m *machine) eval(n *node, base int, owner bool) (v lisp.Value) {
 			for i, arg := range n.args {
 				args[i] = m.operand(arg, base)
 			}
-			v, ok := n.fn.applyIn(packagesOf(m.ctx), args[0], args[1])
-			m.failed = m.failed || !ok
+			if !m.failed {
+				var ok bool
+				v, ok = n.fn.applyIn(m.ctx, args[0], args[1])
+				m.failed = !ok
+			}
 			return v
 		case opCall:
 			top := len(m.stack)

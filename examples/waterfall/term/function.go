@@ -1,6 +1,10 @@
 package term
 
-import "github.com/tarai/tarai/examples/waterfall/lisp"
+import (
+	"context"
+
+	"github.com/tarai/tarai/examples/waterfall/lisp"
+)
 
 // A Function is a primitive or a definition. It does not change once a proof can see it.
 type Function struct {
@@ -15,9 +19,10 @@ type Function struct {
 	apply   func(a, b lisp.Value) lisp.Value // set for a primitive that can be evaluated, and by UseNative
 	types   func(a, b Types) Types           // set for a primitive whose result type depends on its arguments
 	program *program
+	later   *laterProgram // set by DefineLater
 
-	// applyIn replaces apply for a primitive whose value depends on the packages. It fails for an unknown package.
-	applyIn func(p *lisp.Packages, a, b lisp.Value) (_ lisp.Value, ok bool)
+	// applyIn replaces apply for a primitive whose value depends on the packages, and for an External function.
+	applyIn func(ctx context.Context, a, b lisp.Value) (_ lisp.Value, ok bool)
 }
 
 // A Result says what a function may return: a value of one of the Types, one of the arguments in Returns, or a

@@ -2,6 +2,7 @@ package term
 
 import (
 	"cmp"
+	"context"
 
 	"github.com/tarai/tarai/examples/waterfall/lisp"
 )
@@ -40,7 +41,7 @@ func onPackages(
 	name string, arity int, result Types, apply func(p *lisp.Packages, a, b value) (value, bool),
 ) *Function {
 	f := primitive(name, arity, result, nil, nil)
-	f.applyIn = apply
+	f.applyIn = func(ctx context.Context, a, b value) (value, bool) { return apply(packagesOf(ctx), a, b) }
 	return f
 }
 
