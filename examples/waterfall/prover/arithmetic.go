@@ -15,8 +15,8 @@ func (a *attempt) rewriteArithmetic(t *term.Term) *term.Term {
 	return t
 }
 
-// rewriteEqualNumbers simplifies a call of equal that has a number on at least one side.
-func (a *attempt) rewriteEqualNumbers(t *term.Term, bothNumbers bool) *term.Term {
+// rewriteEqualNumbers simplifies a call of equal that has a number on at least one side. It takes the sides' types.
+func (a *attempt) rewriteEqualNumbers(t *term.Term, left, right term.Types) *term.Term {
 	d := a.cancelled(a.differenceOf(t))
 	s := a.systemAbout(d)
 	differ := a.refutes(s, constraint{d, equalsZero})
@@ -24,9 +24,9 @@ func (a *attempt) rewriteEqualNumbers(t *term.Term, bothNumbers bool) *term.Term
 	if a.release(s); differ {
 		return term.Nil
 	}
-	if !bothNumbers {
+	if !(left | right).Within(term.TypeNumber) {
 		other := t.Args[0]
-		if a.typesOf(other).Within(term.TypeNumber) {
+		if left.Within(term.TypeNumber) {
 			other = t.Args[1]
 		}
 		switch {

@@ -92,5 +92,6 @@ func TestFalseArithmeticIsNotProved(t *testing.T) {
 (iff (integerp (* 1/2 (+ 1 x))) (not (integerp (* 1/2 x))))
 (implies (posp y) (equal (floor (+ x y) y) (+ 1 (floor x y))))
 (implies (and (natp x) (integerp y) (<= x y)) (equal (floor x y) 0))
+(implies (and (< x 0) (integerp (* x (/ (+ 1 2))))) (< x -3))
 (< (char-code x) 255)`)
 }

@@ -12,7 +12,7 @@ func (a *attempt) rewriteEqual(t *term.Term) *term.Term {
 	case xTypes&yTypes == 0:
 		return term.Nil
 	case xTypes.Within(term.TypeNumber) || yTypes.Within(term.TypeNumber):
-		return a.rewriteEqualNumbers(t, (xTypes | yTypes).Within(term.TypeNumber))
+		return a.rewriteEqualNumbers(t, xTypes, yTypes)
 	}
 	for range 2 {
 		switch {

@@ -1,6 +1,8 @@
 package prover_test
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -54,6 +56,16 @@ func TestInductionAndEliminationProveNothingFalse(t *testing.T) {
 (implies (first-of x) (good x))`)
 }
 
+// endlessAfterManyCalls returns a definition whose first calls all make the same large claim about the measure.
+func endlessAfterManyCalls() string {
+	var calls string
+	for n := range 200 {
+		calls += fmt.Sprintf("(f (cdr x) %d)", n)
+	}
+	return "(defun f (x y) (declare (xargs :measure (len x))) (if (and (consp x) (equal y (list " +
+		strings.Repeat("(cons x y)", 400) + "))) (list " + calls + ") (not (f x y))))"
+}
+
 func TestEndlessRecursionIsRefused(t *testing.T) {
 	for _, definition := range []string{
 		"(mutual-recursion (defun f (x) (if (consp x) (g (cdr x)) 0)) (defun g (y) (f (cons 0 y))))",
@@ -64,6 +76,7 @@ func TestEndlessRecursionIsRefused(t *testing.T) {
 		"(defun f (x) (declare (xargs :ruler-extenders :all)) (cons 0 (if (f (cdr x)) (f (car x)) 0)))",
 		"(defun f (x) (declare (xargs :measure x)) (if (and (rationalp x) (< 0 x)) (f (* 1/2 x)) 0))",
 		"(defun f (x y) (if (or (consp x) (consp y)) (f (cdr x) (cons 0 y)) 0))",
+		endlessAfterManyCalls(),
 	} {
 		refused := false
 		require.NoError(t, book.RunText(t.Context(), "book.lisp", definition, book.Options{}, func(r book.Report) {

@@ -139,7 +139,10 @@ func (ad *admitter) decreases(ctx context.Context, c choice) *term.Term {
 		for _, b := range ad.recursions[k].branches {
 			for _, call := range b.calls {
 				claim := term.Implies(term.And(b.tests...), less.Of(ad.measureOf(c, call), measure))
-				if claims, size = claims.With(claim), size+claim.Size(); size >= term.MaxSize {
+				if claims.Has(claim) {
+					continue
+				}
+				if claims, size = append(claims, claim), size+claim.Size(); size >= term.MaxSize {
 					return term.And(claims...) // Prove rejects a conjecture this large, so the rest cannot matter
 				}
 			}

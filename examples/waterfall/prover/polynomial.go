@@ -229,6 +229,9 @@ func (a *attempt) cancelledSums(p polynomial) polynomial {
 			}
 			// If m is rest * lead * inverse, where lead is the last monomial of d, add c * rest * (1 - d * inverse).
 			d := a.polynomialOf(inverse.Args[0])
+			if len(d.monomials) == 0 { // a fact may not have been simplified yet
+				continue
+			}
 			lead := d.monomials[len(d.monomials)-1]
 			rest, divides := without(slices.Delete(slices.Clone(factors), i, i+1), factorsOf(lead.term))
 			if !divides || !a.isNonzero(inverse.Args[0]) {
