@@ -3,7 +3,6 @@ package book
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/tarai/tarai/examples/waterfall/lisp"
 )
@@ -44,7 +43,7 @@ func describe(f lisp.Form) string {
 	case f.Kind == lisp.String:
 		return "a string"
 	case f.Kind == lisp.Other:
-		return f.Text
+		return f.Atom.Text()
 	case f.Head() != "":
 		return f.Head()
 	}
@@ -116,7 +115,7 @@ func flag(key, value lisp.Form) bool {
 
 // mustRead returns the forms of a text that is part of this program.
 func mustRead(text string) []lisp.Form {
-	forms, err := lisp.Read(strings.NewReader(text))
+	forms, err := lisp.Read(text)
 	if err != nil {
 		panic(err)
 	}

@@ -68,7 +68,7 @@ func (r *runner) hints(tr translator, list lisp.Form) hints {
 		switch {
 		case hint.Kind != lisp.List || hint.Items[0].Kind != lisp.String:
 			h.computed(hint)
-		case strings.EqualFold(hint.Items[0].Text, "goal") && !hasGoal:
+		case strings.EqualFold(hint.Items[0].Atom.Text(), "goal") && !hasGoal:
 			goal := h.settings(hint.Items[1:])
 			goal.Later, hasGoal = h.result.Later, true
 			h.result.Hints = goal

@@ -43,7 +43,7 @@ func (r *runner) include(ctx context.Context, event lisp.Form, _ *Report) error 
 		r.report(
 			Report{
 				Line:    event.Line,
-				Message: fmt.Sprintf("note: the events of %s are loaded without their proofs", args[0].Text),
+				Message: fmt.Sprintf("note: the events of %s are loaded without their proofs", args[0].Atom.Text()),
 			},
 		)
 	}

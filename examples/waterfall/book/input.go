@@ -1,6 +1,7 @@
 package book
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -8,7 +9,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/tarai/tarai/examples/waterfall/lisp"
@@ -21,7 +21,7 @@ type input struct {
 }
 
 func newInput(path, text string) (input, error) {
-	reader, err := lisp.NewReader(strings.NewReader(text))
+	reader, err := lisp.NewReader(text)
 	if err != nil {
 		return input{}, &ReadError{fmt.Errorf("%s: %w", path, err)}
 	}
@@ -85,16 +85,9 @@ func readFile(ctx context.Context, path string, timeout time.Duration) (string, 
 		)
 		defer cancel()
 	}
-	var text strings.Builder
+	var text bytes.Buffer
 	done := make(chan error, 1)
-	go func() {
-		file, err := os.Open(path)
-		if err == nil {
-			_, err = io.Copy(&text, io.LimitReader(file, 2*lisp.MaxBytes+4)) // UTF-16 takes twice the space
-			_ = file.Close()
-		}
-		done <- err
-	}()
+	go func() { done <- readInto(&text, path) }()
 	select {
 	case err := <-done:
 		if err != nil {
@@ -104,4 +97,18 @@ func readFile(ctx context.Context, path string, timeout time.Duration) (string, 
 	case <-ctx.Done():
 		return "", context.Cause(ctx)
 	}
+}
+
+func readInto(text *bytes.Buffer, path string) error {
+	const limit = 2*lisp.MaxBytes + 4 // UTF-16 takes twice the space
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }()
+	if info, err := file.Stat(); err == nil {
+		text.Grow(int(min(info.Size(), limit)) + bytes.MinRead)
+	}
+	_, err = text.ReadFrom(io.LimitReader(file, limit))
+	return err
 }

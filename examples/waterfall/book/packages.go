@@ -38,7 +38,7 @@ func (r *runner) inPackage(_ context.Context, event lisp.Form, _ *Report) error 
 
 func (r *runner) definePackage(ctx context.Context, event lisp.Form, rep *Report) error {
 	args := arguments(event, 2, 5)
-	rep.isGrave = r.packages.Has(args[0].Text) // if this fails, symbols are read with the other definition
+	rep.isGrave = r.packages.Has(args[0].Atom.Text()) // if this fails, symbols are read with the other definition
 	imports := r.translator(ctx).evaluate(args[1])
 	if !imports.IsList() {
 		refuse(args[1], "a package imports a list of symbols")
@@ -59,7 +59,7 @@ func stringArgument(f lisp.Form) string {
 	if f.Kind != lisp.String {
 		refuse(f, "a string is wanted, not %s", describe(f))
 	}
-	return f.Text
+	return f.Atom.Text()
 }
 
 // portcullis runs the commands that come before a book, which usually define its packages. They are in the file

@@ -13,6 +13,8 @@ func (r *Reader) backquote(depth int) (Form, error) {
 	return r.expand(template, 0)
 }
 
+var strayComma = Str("a comma in this place")
+
 func (r *Reader) comma(kind Kind, depth int) (Form, error) {
 	line := r.line
 	r.backquotes--
@@ -20,7 +22,7 @@ func (r *Reader) comma(kind Kind, depth int) (Form, error) {
 	if r.backquotes++; r.backquotes <= 0 {
 		return other(line, "a comma outside a backquote"), err
 	}
-	return Form{Line: line, Kind: kind, Text: "a comma in this place", Items: []Form{f}}, err
+	return Form{Line: line, Kind: kind, Atom: strayComma, Items: []Form{f}}, err
 }
 
 // expand returns the expansion of a template, which will be nested in depth calls.

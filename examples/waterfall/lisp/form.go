@@ -9,8 +9,7 @@ import (
 type Form struct {
 	Line  int
 	Kind  Kind
-	Text  string // the text of a String, or a description of an Other
-	Atom  Value  // the value of an Atom or a String
+	Atom  Value  // the value of an Atom or a String, or a string that describes an Other
 	Items []Form // the items of a List or a Dotted; in a Dotted, the last item follows the dot
 }
 
@@ -57,13 +56,11 @@ func (e *Error) Error() string { return fmt.Sprintf("line %d: %s", e.Line, e.Mes
 // Value returns the value that (quote f) has. It fails if a part of f is an Other.
 func (f Form) Value() (Value, *Error) {
 	switch f.Kind {
-	case Atom:
+	case Atom, String:
 		return f.Atom, nil
-	case String:
-		return Str(f.Text), nil
 	case List, Dotted:
 	default:
-		return Nil, &Error{f.Line, "unsupported: " + f.Text}
+		return Nil, &Error{f.Line, "unsupported: " + f.Atom.Text()}
 	}
 	list := Nil
 	for i, item := range slices.Backward(f.Items) {
@@ -90,7 +87,7 @@ func FormOf(v Value, line int) Form { return formOf(v, line, 0) }
 func formOf(v Value, line, depth int) Form {
 	switch {
 	case v.IsString():
-		return Form{Line: line, Kind: String, Text: v.Text(), Atom: v}
+		return Form{Line: line, Kind: String, Atom: v}
 	case !v.IsCons():
 		return Form{Line: line, Atom: v}
 	case v.Size() > MaxForms:
@@ -113,7 +110,7 @@ func formOf(v Value, line, depth int) Form {
 }
 
 func other(line int, format string, args ...any) Form {
-	return Form{Line: line, Kind: Other, Text: fmt.Sprintf(format, args...)}
+	return Form{Line: line, Kind: Other, Atom: Str(fmt.Sprintf(format, args...))}
 }
 
 // call returns the form (name args...).

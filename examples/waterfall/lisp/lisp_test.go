@@ -14,14 +14,14 @@ import (
 )
 
 func ExampleRead() {
-	forms, err := lisp.Read(strings.NewReader("; a comment\n(DEFTHM a #| another |# t)\n(car"))
+	forms, err := lisp.Read("; a comment\n(DEFTHM a #| another |# t)\n(car")
 	fmt.Println(forms[0].Head(), forms[0].Line, err)
 	// Output: defthm 2 line 3: this ( is never closed
 }
 
 func integer(t *testing.T, n *big.Int) lisp.Value {
 	t.Helper()
-	forms, err := lisp.Read(strings.NewReader(n.String()))
+	forms, err := lisp.Read(n.String())
 	require.NoError(t, err)
 	return forms[0].Atom
 }
@@ -65,7 +65,7 @@ func TestFaultsNameTheirLine(t *testing.T) {
 		"\n'(" + strings.Repeat("nil ", lisp.MaxForms): "line 2: the file has more than 1000000 atoms and lists",
 		strings.Repeat(" ", 1<<24+1):                   "larger than 16 MiB",
 	} {
-		_, err := lisp.Read(strings.NewReader(text))
+		_, err := lisp.Read(text)
 		assert.ErrorContains(t, err, want)
 	}
 }

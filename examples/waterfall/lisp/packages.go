@@ -54,20 +54,21 @@ func Exports() Value { return ListOf(listedSymbols(exportsText)...) }
 
 // Packages is an immutable set of packages, each with the symbols that it imports.
 type Packages struct {
-	imports map[string]func() imports // a function, so that a built-in package costs nothing until it is used
+	imports map[string]func() *imports // a function, so that a built-in package costs nothing until it is used
 }
 
 type imports struct {
 	list   Value
 	byName map[string]Value
+	plain  table // the symbols that have been read in the package, by their text
 }
 
-func newImports(symbols []Value) imports {
+func newImports(symbols []Value) *imports {
 	byName := make(map[string]Value, len(symbols))
 	for _, symbol := range symbols {
 		byName[symbol.SymbolName()] = symbol
 	}
-	return imports{ListOf(symbols...), byName}
+	return &imports{list: ListOf(symbols...), byName: byName}
 }
 
 func sortedSet(symbols []Value) []Value {
@@ -75,14 +76,14 @@ func sortedSet(symbols []Value) []Value {
 }
 
 var builtInPackages = sync.OnceValue(func() *Packages {
-	p := &Packages{map[string]func() imports{
-		acl2Package: sync.OnceValue(func() imports { return newImports(listedSymbols(lispSymbolsText)) }),
-		userPackage: sync.OnceValue(func() imports {
+	p := &Packages{map[string]func() *imports{
+		acl2Package: sync.OnceValue(func() *imports { return newImports(listedSymbols(lispSymbolsText)) }),
+		userPackage: sync.OnceValue(func() *imports {
 			return newImports(sortedSet(append(listedSymbols(lispSymbolsText), listedSymbols(exportsText)...)))
 		}),
 	}}
 	for _, name := range []string{lispPackage, keywordPackage, "ACL2-PC", "ACL2-INPUT-CHANNEL", "ACL2-OUTPUT-CHANNEL"} {
-		p.imports[name] = func() imports { return imports{list: Nil} }
+		p.imports[name] = sync.OnceValue(func() *imports { return newImports(nil) })
 	}
 	return p
 })
@@ -119,7 +120,7 @@ func (p *Packages) With(pkg string, symbols []Value) (*Packages, error) {
 		return p, nil
 	}
 	extended := &Packages{maps.Clone(p.imports)}
-	extended.imports[pkg] = func() imports { return imported }
+	extended.imports[pkg] = func() *imports { return imported }
 	return extended, nil
 }
 
@@ -145,4 +146,19 @@ func (p *Packages) Intern(name, pkg string) (_ Value, ok bool) {
 		}
 	}
 	return symbolAt(pkg, name), true
+}
+
+// plainSymbol returns the symbol that a plain token stands for in the package. It reports false if p lacks the package.
+func (p *Packages) plainSymbol(text, pkg string) (_ Value, ok bool) {
+	if pkg == acl2Package || text[0] == ':' {
+		return Symbol(text), true
+	}
+	imported := p.imports[pkg]
+	if imported == nil {
+		return Nil, false
+	}
+	return imported().plain.get(text, func(text string) Value {
+		symbol, _ := p.Intern(upperASCII(text), pkg)
+		return symbol
+	}), true
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"unicode/utf8"
 
 	encoding "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -20,7 +21,7 @@ const (
 
 // Read returns all the forms of a text that uses only the built-in packages. If the text is not valid Lisp, Read
 // returns the forms before the error, and an *Error.
-func Read(text io.Reader) ([]Form, error) {
+func Read(text string) ([]Form, error) {
 	r, err := NewReader(text)
 	var forms []Form
 	for err == nil {
@@ -49,15 +50,15 @@ type Reader struct {
 
 // NewReader returns a reader that starts in the package ACL2. As in ACL2, each byte of the text is a character. A
 // text in UTF-16 must have a byte-order mark, and is converted to UTF-8.
-func NewReader(text io.Reader) (*Reader, error) {
-	all, err := io.ReadAll(io.LimitReader(transform.NewReader(text, encoding.BOMOverride(transform.Nop)), MaxBytes+1))
+func NewReader(text string) (*Reader, error) {
+	text, _, err := transform.String(encoding.BOMOverride(transform.Nop), text)
 	if err != nil {
 		return nil, err
 	}
-	if len(all) > MaxBytes {
+	if len(text) > MaxBytes {
 		return nil, fmt.Errorf("the file is larger than %d MiB", MaxBytes>>20)
 	}
-	rest := strings.ReplaceAll(strings.ReplaceAll(string(all), "\r\n", "\n"), "\r", "\n")
+	rest := strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
 	return &Reader{Packages: BuiltInPackages(), Package: acl2Package, rest: rest, line: 1}, nil
 }
 
@@ -74,8 +75,9 @@ func (r *Reader) Next() (Form, error) {
 	if err != nil {
 		return Form{}, err
 	}
-	if f.Head() == "in-package" && len(f.Items) == 2 && r.Packages.Has(f.Items[1].Atom.Text()) {
-		r.Package = f.Items[1].Text
+	if f.Head() == "in-package" && len(f.Items) == 2 && f.Items[1].Kind == String &&
+		r.Packages.Has(f.Items[1].Atom.Text()) {
+		r.Package = f.Items[1].Atom.Text()
 	}
 	return f, nil
 }
@@ -105,21 +107,35 @@ func (r *Reader) takeUntil(stop func(rune) bool) string {
 // skipIgnored skips white space, comments, and what #+ and #- leave out.
 func (r *Reader) skipIgnored(depth int) (err error) {
 	for err == nil {
-		r.takeUntil(func(c rune) bool { return !isBlank(c) })
+		r.skipSpaces()
 		switch {
+		case r.rest == "" || r.rest[0] > ';' && r.rest[0] < utf8.RuneSelf || r.rest[0] == '(' || r.rest[0] == ')':
+			return nil
 		case r.accept(";"):
-			r.takeUntil(func(c rune) bool { return c == '\n' })
+			line, _, _ := strings.Cut(r.rest, "\n")
+			r.rest = r.rest[len(line):]
 		case r.accept("#|"):
 			err = r.skipComment()
 		case r.accept("#+"):
 			err = r.skipUnless(true, depth+1)
 		case r.accept("#-"):
 			err = r.skipUnless(false, depth+1)
-		default:
+		case r.takeUntil(func(c rune) bool { return !isBlank(c) }) == "":
 			return nil
 		}
 	}
 	return err
+}
+
+// skipSpaces skips the usual kinds of white space, which are a third of a book.
+func (r *Reader) skipSpaces() {
+	rest := r.rest
+	for ; rest != "" && (rest[0] == ' ' || rest[0] == '\n' || rest[0] == '\t'); rest = rest[1:] {
+		if rest[0] == '\n' {
+			r.line++
+		}
+	}
+	r.rest = rest
 }
 
 func (r *Reader) skipComment() error {
@@ -209,7 +225,7 @@ func (r *Reader) list(depth int) (Form, error) {
 	if n == 0 {
 		return Form{Line: f.Line, Atom: Nil}, nil
 	}
-	if n > 2 && f.Items[n-2].Kind == Other && f.Items[n-2].Text == strayDot {
+	if n > 2 && f.Items[n-2].Kind == Other && f.Items[n-2].Atom == strayDot {
 		if tail := f.Items[n-1]; tail.Kind == Dotted {
 			f.Kind, f.Items = Dotted, append(f.Items[:n-2], tail.Items...)
 		} else if tail.Kind == List || tail.Name() == "nil" {
@@ -222,7 +238,8 @@ func (r *Reader) list(depth int) (Form, error) {
 }
 
 func (r *Reader) string() (Form, error) {
-	var text []byte
+	end := strings.IndexByte(r.rest, '"')
+	text := make([]byte, 0, max(end, 0))
 	for i := 0; i < len(r.rest); i++ {
 		switch r.rest[i] {
 		case '"':
@@ -237,7 +254,7 @@ func (r *Reader) string() (Form, error) {
 	return Form{}, &Error{r.line, `this " is never closed`}
 }
 
-const strayDot = "a dot in this place"
+var strayDot = Str("a dot in this place")
 
 // token reads a token, and also returns its text.
 func (r *Reader) token() (token, string, error) {
@@ -258,8 +275,11 @@ func (r *Reader) token() (token, string, error) {
 // atom reads a symbol or a decimal number.
 func (r *Reader) atom() (Form, error) {
 	line := r.line
-	if n := plainLength(r.rest); n > 0 && n <= maxToken && (r.Package == acl2Package || r.rest[0] == ':') {
-		return Form{Line: line, Atom: Symbol(r.take(n))}, nil
+	if n := plainLength(r.rest); n > 0 && n <= maxToken {
+		if symbol, ok := r.Packages.plainSymbol(r.rest[:n], r.Package); ok {
+			r.rest = r.rest[n:]
+			return Form{Line: line, Atom: symbol}, nil
+		}
 	}
 	t, text, err := r.token()
 	isBare := !t.isEscaped && t.colons == 0
@@ -267,7 +287,7 @@ func (r *Reader) atom() (Form, error) {
 	case err != nil:
 		return Form{}, err
 	case text == ".":
-		return other(line, strayDot), nil
+		return Form{Line: line, Kind: Other, Atom: strayDot}, nil
 	case isBare && looksNumeric(t.name):
 		if v, ok := parseRational(t.name, 10); ok {
 			return Form{Line: line, Atom: v}, nil

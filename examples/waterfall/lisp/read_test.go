@@ -16,7 +16,7 @@ import (
 // reprint returns the value of the last form of text, or why that has none.
 func reprint(t *testing.T, text string) string {
 	t.Helper()
-	r, err := lisp.NewReader(strings.NewReader(text))
+	r, err := lisp.NewReader(text)
 	require.NoError(t, err)
 	r.Packages, err = r.Packages.With("P", []lisp.Value{lisp.Symbol("car"), lisp.Symbol(":key")})
 	require.NoError(t, err)
@@ -65,13 +65,13 @@ func TestTheReaderAgreesWithACL2(t *testing.T) {
 }
 
 func TestEachByteOfAStringIsACharacter(t *testing.T) {
-	forms, err := lisp.Read(strings.NewReader("; \xff\n\"\xe9\" \"\xe8\" \"é\""))
+	forms, err := lisp.Read("; \xff\n\"\xe9\" \"\xe8\" \"é\"")
 	require.NoError(t, err)
-	assert.Equal(t, []string{"\xe9", "\xe8", "\xc3\xa9"}, []string{forms[0].Text, forms[1].Text, forms[2].Text})
+	assert.Equal(t, []string{"\xe9", "\xe8", "\xc3\xa9"}, []string{forms[0].Atom.Text(), forms[1].Atom.Text(), forms[2].Atom.Text()})
 }
 
 func TestNestedBackquotesCannotExhaustTheMemory(t *testing.T) {
-	_, err := lisp.Read(strings.NewReader(strings.Repeat("`(", 40) + "a" + strings.Repeat(")", 40)))
+	_, err := lisp.Read(strings.Repeat("`(", 40) + "a" + strings.Repeat(")", 40))
 	assert.ErrorContains(t, err, "more than 1000000 atoms and lists")
 }
 
@@ -89,7 +89,7 @@ func TestAValueSurvivesPrintingAndConversion(t *testing.T) {
 }
 
 func TestOrderIsLexorder(t *testing.T) {
-	forms, err := lisp.Read(strings.NewReader(`(-1 1/2 1 #c(0 1) #c(0 2) #\A #\a "" "a" a :a b |a| (1) (1 2) (2))`))
+	forms, err := lisp.Read(`(-1 1/2 1 #c(0 1) #c(0 2) #\A #\a "" "a" a :a b |a| (1) (1 2) (2))`)
 	require.NoError(t, err)
 	list, _ := forms[0].Value()
 	values := list.Elements()

@@ -89,7 +89,9 @@ func (r *Reader) inPackage(depth int) (Form, error) {
 	if err != nil {
 		return Form{}, err
 	}
-	r.Package = name.Atom.SymbolName() + name.Atom.Text()
+	if r.Package = name.Atom.SymbolName(); name.Kind == String {
+		r.Package = name.Atom.Text()
+	}
 	return r.form(depth + 1)
 }
 

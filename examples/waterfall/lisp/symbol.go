@@ -2,12 +2,11 @@ package lisp
 
 import (
 	"strings"
-	"sync"
 	"unicode"
 )
 
-// symbols maps the name of each symbol, as it is written in the package ACL2, to its cell.
-var symbols sync.Map
+// symbols maps the name of each symbol, as it is written in the package ACL2, to the symbol.
+var symbols table
 
 // The two truth values. Anything but Nil counts as true.
 var (
@@ -17,15 +16,11 @@ var (
 
 // Symbol returns the symbol that prints as name. A name is in lower case, and is bare if the symbol is accessible
 // in the package ACL2. Otherwise it is ":key" or "pkg::name". Bars enclose a part that could not be read bare.
-func Symbol(name string) Value {
-	c, ok := symbols.Load(name)
-	if !ok {
-		name = strings.Clone(name) // it may be a part of a whole book's text
-		t, _ := scanToken(name)
-		a := &atom{class: symbolClass, text: t.name, name: name, home: t.pkg}
-		c, _ = symbols.LoadOrStore(name, &cell{atom: a, hash: hashText(name)})
-	}
-	return Value{cell: c.(*cell)}
+func Symbol(name string) Value { return symbols.get(name, newSymbol) }
+
+func newSymbol(name string) Value {
+	t, _ := scanToken(name)
+	return Value{cell: &cell{atom: &atom{class: symbolClass, text: t.name, name: name, home: t.pkg}, hash: hashText(name)}}
 }
 
 // symbolAt returns the symbol with the given symbol-name whose own package is home.

@@ -74,13 +74,14 @@ func plainLength(text string) (n int) {
 	name := strings.TrimPrefix(text, ":")
 	for ; n < len(name); n++ {
 		c := name[n]
-		if isFirst := 'a' <= c && c <= 'z' || c == '*' || '<' <= c && c <= '>'; !isFirst {
-			if n == 0 || c != '-' && c != '+' && c != '$' && (c < '/' || c > '9') {
+		if isFirst := 'a' <= c && c <= 'z' || c == '*' || '<' <= c && c <= '?' || c == '%' || c == '&'; !isFirst {
+			if c != '-' && c != '+' && c != '/' && (n == 0 || c != '$' && c != '!' && (c < '0' || c > '9')) {
 				break
 			}
 		}
 	}
-	if n == 0 || n < len(name) && name[n] != ' ' && name[n] != ')' && name[n] != '\n' {
+	if n == 0 || n < len(name) && name[n] != ' ' && name[n] != ')' && name[n] != '\n' ||
+		(name[0] == '-' || name[0] == '+') && looksNumeric(upperASCII(name[:n])) {
 		return 0
 	}
 	return n + len(text) - len(name)

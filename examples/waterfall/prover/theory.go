@@ -2,7 +2,6 @@ package prover
 
 import (
 	"math/bits"
-	"slices"
 	"sync"
 )
 
@@ -54,21 +53,39 @@ func (r Rune) id() runeID {
 }
 
 // A Theory is an immutable set of runes. The zero Theory is empty.
-type Theory struct{ words []uint64 }
+//
+// It is a bit set. The last word is apart from the others, so that adding the newest rune seldom copies anything.
+type Theory struct {
+	words []uint64
+	last  uint64
+}
 
 // TheoryOf returns the theory of the given runes.
-func TheoryOf(runes ...Rune) (t Theory) {
+func TheoryOf(runes ...Rune) Theory {
+	words := []uint64{0}
 	for _, r := range runes {
-		t = t.with(r.id())
+		id := r.id()
+		words = append(words, make([]uint64, max(0, int(id/64)+1-len(words)))...)
+		words[id/64] |= 1 << (id % 64)
 	}
-	return t
+	return theoryOfWords(words)
+}
+
+func theoryOfWords(words []uint64) Theory { return Theory{words[:len(words)-1], words[len(words)-1]} }
+
+// allWords returns a copy of the words of t, and pads it to at least n+1 words.
+func (t Theory) allWords(n int) []uint64 {
+	words := make([]uint64, max(len(t.words), n)+1)
+	words[copy(words, t.words)] = t.last
+	return words
 }
 
 // Has reports whether r is in t.
 func (t Theory) Has(r Rune) bool { return t.has(r.id()) }
 
 // Len returns the number of runes in t.
-func (t Theory) Len() (n int) {
+func (t Theory) Len() int {
+	n := bits.OnesCount64(t.last)
 	for _, word := range t.words {
 		n += bits.OnesCount64(word)
 	}
@@ -77,35 +94,40 @@ func (t Theory) Len() (n int) {
 
 // Union returns the runes that are in t or in other.
 func (t Theory) Union(other Theory) Theory {
-	if len(t.words) < len(other.words) {
-		t, other = other, t
-	}
-	words := slices.Clone(t.words)
+	words := t.allWords(len(other.words))
 	for i, word := range other.words {
 		words[i] |= word
 	}
-	return Theory{words}
+	words[len(other.words)] |= other.last
+	return theoryOfWords(words)
 }
 
 // Minus returns the runes that are in t but not in other.
 func (t Theory) Minus(other Theory) Theory {
-	words := slices.Clone(t.words)
-	for i := range min(len(words), len(other.words)) {
-		words[i] &^= other.words[i]
+	words := t.allWords(len(other.words))
+	for i, word := range other.words {
+		words[i] &^= word
 	}
-	return Theory{words}
+	words[len(other.words)] &^= other.last
+	return theoryOfWords(words)
 }
 
 // Intersection returns the runes that are in both t and other.
 func (t Theory) Intersection(other Theory) Theory { return t.Minus(t.Minus(other)) }
 
 func (t Theory) has(id runeID) bool {
-	return int(id/64) < len(t.words) && t.words[id/64]>>(id%64)&1 != 0
+	if int(id/64) < len(t.words) {
+		return t.words[id/64]>>(id%64)&1 != 0
+	}
+	return int(id/64) == len(t.words) && t.last>>(id%64)&1 != 0
 }
 
 func (t Theory) with(id runeID) Theory {
-	words := make([]uint64, max(len(t.words), int(id/64)+1))
-	copy(words, t.words)
+	if int(id/64) == len(t.words) {
+		t.last |= 1 << (id % 64)
+		return t
+	}
+	words := t.allWords(int(id / 64))
 	words[id/64] |= 1 << (id % 64)
-	return Theory{words}
+	return theoryOfWords(words)
 }
