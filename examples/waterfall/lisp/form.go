@@ -34,7 +34,7 @@ func (f Form) Name() string {
 	if f.Kind != Atom || !f.Atom.IsSymbol() {
 		return ""
 	}
-	return f.Atom.atom.name
+	return f.Atom.atom().name
 }
 
 // Head returns the name that a list starts with, or "".
@@ -96,12 +96,12 @@ func formOf(v Value, line, depth int) Form {
 		return other(line, "a form that is nested more than %d deep", maxExpandedNesting)
 	}
 	n := 1
-	for rest := v.cdr; rest.IsCons(); rest = rest.cdr {
+	for rest := v.cdr(); rest.IsCons(); rest = rest.cdr() {
 		n++
 	}
 	f := Form{Line: line, Kind: List, Items: make([]Form, 0, n)}
-	for ; v.IsCons(); v = v.cdr {
-		f.Items = append(f.Items, formOf(v.car, line, depth+1))
+	for ; v.IsCons(); v = v.cdr() {
+		f.Items = append(f.Items, formOf(v.car(), line, depth+1))
 	}
 	if v != Nil {
 		f.Kind, f.Items = Dotted, append(f.Items, formOf(v, line, depth+1))

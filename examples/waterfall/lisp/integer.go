@@ -6,40 +6,43 @@ import (
 )
 
 // Int returns an integer.
-func Int(n int64) Value { return Value{small: n} }
+func Int(n int64) Value { return Value{word: n} }
 
 // FromBig returns an integer. The caller must not change n afterwards.
 func FromBig(n *big.Int) Value {
 	if n.IsInt64() {
 		return Int(n.Int64())
 	}
-	hash := uint32(n.Bits()[0])
-	return Value{cell: &cell{atom: &atom{big: n}, hash: hash, size: int32(min(n.BitLen(), MaxSize))}}
+	return atomValue(integerClass, uint32(n.Bits()[0]), n.BitLen(), &atom{big: n})
 }
 
 // IsInteger reports whether v is an integer.
 func (v Value) IsInteger() bool { return v.class() == integerClass }
 
-func (v Value) isBig() bool { return v.cell != nil && v.IsInteger() }
+func (v Value) isBig() bool { return v.data != nil && v.IsInteger() }
 
 // Big returns an integer, or 0 if v is not an integer. The caller must not change the result.
 func (v Value) Big() *big.Int {
-	if v.isBig() {
-		return v.atom.big
+	switch {
+	case v.isBig():
+		return v.atom().big
+	case v.IsInteger():
+		return big.NewInt(v.word)
 	}
-	return big.NewInt(v.small)
+	return new(big.Int)
 }
 
 // Small returns v as an int64, and reports whether it is an integer that fits in 32 bits. Arithmetic on two such
 // values cannot overflow.
 func (v Value) Small() (n int64, ok bool) {
-	return v.small, int64(int32(v.small)) == v.small && v.cell == nil
+	if v.data != nil {
+		return 0, false
+	}
+	return v.word, int64(int32(v.word)) == v.word
 }
 
 func bothSmall(a, b Value) bool {
-	_, aFits := a.Small()
-	_, bFits := b.Small()
-	return aFits && bFits
+	return a.data == nil && b.data == nil && int64(int32(a.word)) == a.word && int64(int32(b.word)) == b.word
 }
 
 // floorIntegers returns a / b rounded down, for a positive b.
@@ -47,10 +50,10 @@ func floorIntegers(a, b Value) Value {
 	switch {
 	case !bothSmall(a, b):
 		return FromBig(new(big.Int).Div(a.Big(), b.Big()))
-	case a.small < 0:
-		return Int((a.small - b.small + 1) / b.small)
+	case a.word < 0:
+		return Int((a.word - b.word + 1) / b.word)
 	}
-	return Int(a.small / b.small)
+	return Int(a.word / b.word)
 }
 
 // GCD returns the greatest common divisor of the integers a and b.
@@ -58,7 +61,7 @@ func GCD(a, b Value) Value {
 	if !bothSmall(a, b) {
 		return FromBig(new(big.Int).GCD(nil, nil, a.Big(), b.Big()))
 	}
-	x, y := a.small, b.small
+	x, y := a.word, b.word
 	for y != 0 {
 		x, y = y, x%y
 	}
@@ -69,5 +72,5 @@ func compareIntegers(a, b Value) int {
 	if a.isBig() || b.isBig() {
 		return a.Big().Cmp(b.Big())
 	}
-	return cmp.Compare(a.small, b.small)
+	return cmp.Compare(a.word, b.word)
 }

@@ -8,14 +8,8 @@ import (
 // As in ACL2, numbers are exact and unbounded, and arithmetic treats any other value as 0. A ratio is in lowest
 // terms, with a denominator above 1. The imaginary part of a complex number is not 0.
 
-var (
-	ratioAtom   = &atom{class: ratioClass}
-	complexAtom = &atom{class: complexClass}
-)
-
-func compound(a *atom, first, second Value) Value {
-	size := int32(min(first.Size()+second.Size(), MaxSize))
-	return Value{cell: &cell{car: first, cdr: second, atom: a, hash: mix(first, second), size: size}}
+func compound(c class, first, second Value) Value {
+	return pairValue(c, mix(first, second), first.Size()+second.Size(), first, second)
 }
 
 // ratio returns n / d, for integers n and d, where d is not 0.
@@ -27,7 +21,7 @@ func ratio(n, d Value) Value {
 	if n, d = floorIntegers(n, divisor), floorIntegers(d, divisor); d == Int(1) {
 		return n
 	}
-	return compound(ratioAtom, n, d)
+	return compound(ratioClass, n, d)
 }
 
 // Complex returns the number with the given parts. A part that is not rational counts as 0.
@@ -38,7 +32,7 @@ func Complex(re, im Value) Value {
 	if !im.IsRational() || im == Int(0) {
 		return re
 	}
-	return compound(complexAtom, re, im)
+	return compound(complexClass, re, im)
 }
 
 // IsRational reports whether v is an integer or a ratio.
@@ -56,7 +50,7 @@ func (v Value) Numerator() Value {
 	case v.IsInteger():
 		return v
 	case v.IsRational():
-		return v.car
+		return v.car()
 	}
 	return Int(0)
 }
@@ -64,7 +58,7 @@ func (v Value) Numerator() Value {
 // Denominator returns the denominator of v in lowest terms, or 1 if v is not rational.
 func (v Value) Denominator() Value {
 	if v.class() == ratioClass {
-		return v.cdr
+		return v.cdr()
 	}
 	return Int(1)
 }
@@ -75,7 +69,7 @@ func (v Value) RealPart() Value {
 	case v.IsRational():
 		return v
 	case v.IsComplex():
-		return v.car
+		return v.car()
 	}
 	return Int(0)
 }
@@ -83,7 +77,7 @@ func (v Value) RealPart() Value {
 // ImagPart returns the imaginary part of v, or 0 if v is not a number.
 func (v Value) ImagPart() Value {
 	if v.IsComplex() {
-		return v.cdr
+		return v.cdr()
 	}
 	return Int(0)
 }
@@ -92,7 +86,7 @@ func (v Value) ImagPart() Value {
 func Add(a, b Value) Value {
 	switch {
 	case bothSmall(a, b):
-		return Int(a.small + b.small)
+		return Int(a.word + b.word)
 	case a.IsInteger() && b.IsInteger():
 		return FromBig(new(big.Int).Add(a.Big(), b.Big()))
 	case a.IsRational() && b.IsRational():
@@ -111,7 +105,7 @@ func crossProducts(a, b Value) (x, y Value) {
 func Multiply(a, b Value) Value {
 	switch {
 	case bothSmall(a, b):
-		return Int(a.small * b.small)
+		return Int(a.word * b.word)
 	case a.IsInteger() && b.IsInteger():
 		return FromBig(new(big.Int).Mul(a.Big(), b.Big()))
 	case a.IsRational() && b.IsRational():
@@ -132,7 +126,7 @@ func Reciprocal(a Value) Value {
 	case a.IsRational():
 		return ratio(a.Denominator(), a.Numerator())
 	}
-	conjugate := Complex(a.car, Negate(a.cdr))
+	conjugate := Complex(a.car(), Negate(a.cdr()))
 	return Divide(conjugate, Multiply(a, conjugate))
 }
 
@@ -157,6 +151,8 @@ func Floor(a, b Value) Value {
 // their imaginary parts.
 func Compare(a, b Value) int {
 	switch {
+	case a.data == nil && b.data == nil:
+		return cmp.Compare(a.word, b.word)
 	case a.IsInteger() && b.IsInteger():
 		return compareIntegers(a, b)
 	case a.IsRational() && b.IsRational():

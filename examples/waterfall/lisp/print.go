@@ -11,7 +11,7 @@ import (
 // shown by its code, which cannot be read back.
 func (v Value) String() string {
 	if v.IsSymbol() {
-		return visible(v.atom.name)
+		return visible(v.atom().name)
 	}
 	var b strings.Builder
 	v.print(&b)
@@ -28,26 +28,26 @@ func (v Value) print(b *strings.Builder) {
 	case v.IsInteger():
 		b.WriteString(v.Big().String())
 	case v.IsRational():
-		fmt.Fprintf(b, "%v/%v", v.car, v.cdr)
+		fmt.Fprintf(b, "%v/%v", v.car(), v.cdr())
 	case v.IsComplex():
-		fmt.Fprintf(b, "#c(%v %v)", v.car, v.cdr)
+		fmt.Fprintf(b, "#c(%v %v)", v.car(), v.cdr())
 	case v.IsCharacter():
 		b.WriteString(`#\` + characterName(v))
 	case v.IsString() && v.Size() > maxLength:
-		b.WriteString(visible(delimit(v.atom.text[:maxLength]+"...", '"')))
+		b.WriteString(visible(delimit(v.atom().text[:maxLength]+"...", '"')))
 	case v.IsString():
-		b.WriteString(visible(delimit(v.atom.text, '"')))
+		b.WriteString(visible(delimit(v.atom().text, '"')))
 	case v.IsSymbol():
-		b.WriteString(visible(v.atom.name))
+		b.WriteString(visible(v.atom().name))
 	default:
 		b.WriteByte('(')
-		for v.car.print(b); v.cdr.IsCons() && b.Len() <= maxLength; v.car.print(b) {
+		for v.car().print(b); v.cdr().IsCons() && b.Len() <= maxLength; v.car().print(b) {
 			b.WriteByte(' ')
-			v = v.cdr
+			v = v.cdr()
 		}
-		if v.cdr != Nil {
+		if v.cdr() != Nil {
 			b.WriteString(" . ")
-			v.cdr.print(b)
+			v.cdr().print(b)
 		}
 		b.WriteByte(')')
 	}
@@ -59,7 +59,7 @@ func characterName(v Value) string {
 			return c.name
 		}
 	}
-	return visible(v.atom.text)
+	return visible(v.atom().text)
 }
 
 // visible replaces each byte of text that a terminal would not show as text with its code, such as <27>.

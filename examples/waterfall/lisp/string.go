@@ -13,23 +13,21 @@ func hashText(text string) uint32 {
 	return h.Sum32()
 }
 
-var characters = sync.OnceValue(func() *[256]cell {
-	cells := new([256]cell)
-	for code := range cells {
+var characters = sync.OnceValue(func() *[256]Value {
+	all := new([256]Value)
+	for code := range all {
 		text := string([]byte{byte(code)})
-		cells[code] = cell{atom: &atom{class: characterClass, text: text}, hash: hashText(text) + 1}
+		all[code] = atomValue(characterClass, hashText(text)+1, 0, &atom{text: text})
 	}
-	return cells
+	return all
 })
 
 // Char returns the character with the given code.
-func Char(code byte) Value { return Value{cell: &characters()[code]} }
+func Char(code byte) Value { return characters()[code] }
 
 // Str returns the string whose characters are the bytes of text.
 func Str(text string) Value {
-	return Value{cell: &cell{
-		atom: &atom{class: stringClass, text: text}, hash: hashText(text) + 2, size: int32(min(len(text), MaxSize)),
-	}}
+	return atomValue(stringClass, hashText(text)+2, len(text), &atom{text: text})
 }
 
 // IsCharacter reports whether v is a character.
@@ -41,7 +39,7 @@ func (v Value) IsString() bool { return v.class() == stringClass }
 // Code returns the code of a character, or 0 if v is not a character.
 func (v Value) Code() byte {
 	if v.IsCharacter() {
-		return v.atom.text[0]
+		return v.atom().text[0]
 	}
 	return 0
 }
@@ -49,7 +47,7 @@ func (v Value) Code() byte {
 // Text returns the bytes of a string, or "" if v is not a string.
 func (v Value) Text() string {
 	if v.IsString() {
-		return v.atom.text
+		return v.atom().text
 	}
 	return ""
 }

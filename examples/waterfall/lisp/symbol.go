@@ -20,7 +20,7 @@ func Symbol(name string) Value { return symbols.get(name, newSymbol) }
 
 func newSymbol(name string) Value {
 	t, _ := scanToken(name)
-	return Value{cell: &cell{atom: &atom{class: symbolClass, text: t.name, name: name, home: t.pkg}, hash: hashText(name)}}
+	return atomValue(symbolClass, hashText(name), 0, &atom{text: t.name, name: name, home: t.pkg})
 }
 
 // symbolAt returns the symbol with the given symbol-name whose own package is home.
@@ -63,12 +63,12 @@ func delimit(text string, mark byte) string {
 func (v Value) IsSymbol() bool { return v.class() == symbolClass }
 
 // IsKeyword reports whether v is a symbol of the package KEYWORD.
-func (v Value) IsKeyword() bool { return v.IsSymbol() && v.atom.home == keywordPackage }
+func (v Value) IsKeyword() bool { return v.IsSymbol() && v.atom().home == keywordPackage }
 
 // SymbolName returns ACL2's symbol-name of v, such as "CAR", or "" if v is not a symbol.
 func (v Value) SymbolName() string {
 	if v.IsSymbol() {
-		return v.atom.text
+		return v.atom().text
 	}
 	return ""
 }
@@ -78,9 +78,9 @@ func (v Value) PackageName() string {
 	switch {
 	case !v.IsSymbol():
 		return ""
-	case v.atom.home != "":
-		return v.atom.home
-	case isImportedFromLisp(v.atom.text):
+	case v.atom().home != "":
+		return v.atom().home
+	case isImportedFromLisp(v.atom().text):
 		return lispPackage
 	}
 	return acl2Package

@@ -2,86 +2,13 @@ package term
 
 import (
 	"context"
-	"slices"
 	"sync"
 
 	"github.com/tarai/tarai/abort"
 	"github.com/tarai/tarai/examples/waterfall/lisp"
 )
 
-// A program is a term compiled for evaluation. Its stack frame holds the arguments, and then a slot for each
-// subterm that is used more than once, such as a value that a let binds.
-type program struct {
-	root  *node
-	slots int
-}
-
-type node struct {
-	op    op
-	slot  int
-	value lisp.Value
-	fn    *Function
-	args  []*node
-}
-
-type op uint8
-
-const (
-	opConst op = iota
-	opVar
-	opShared
-	opIf
-	opApply
-	opApplyIn
-	opCall
-)
-
 var unset = lisp.Symbol("") // marks an empty slot; the reader never produces this symbol
-
-// Define gives f its body.
-func (f *Function) Define(body *Term) {
-	p, uses, nodes := &program{slots: len(f.Formals)}, map[*Term]int{}, map[*Term]*node{}
-	var count func(*Term)
-	count = func(t *Term) {
-		if uses[t]++; uses[t] == 1 {
-			for _, arg := range t.Args {
-				count(arg)
-			}
-		}
-	}
-	var compile func(*Term) *node
-	compile = func(t *Term) *node {
-		n := nodes[t]
-		switch {
-		case n != nil:
-			return n
-		case t.IsVar():
-			return &node{op: opVar, slot: slices.IndexFunc(f.Formals, t.Equal)}
-		case t.IsConst():
-			return &node{op: opConst, value: t.Value}
-		case t.Fn == If:
-			n = &node{op: opIf}
-		case t.Fn.apply != nil:
-			n = &node{op: opApply, fn: t.Fn}
-		case t.Fn.applyIn != nil:
-			n = &node{op: opApplyIn, fn: t.Fn}
-		default:
-			n = &node{op: opCall, fn: t.Fn}
-		}
-		for _, arg := range t.Args {
-			n.args = append(n.args, compile(arg))
-		}
-		if uses[t] > 1 {
-			n = &node{op: opShared, slot: p.slots, args: []*node{n}}
-			p.slots++
-		}
-		nodes[t] = n
-		return n
-	}
-	count(body)
-	p.root = compile(body)
-	f.Body, f.program = body, p
-}
 
 // Call returns the value of f on args. It reports false if the evaluation needs more than fuel calls, recurses
 // too deeply, builds too large a value, or calls a function with no definition, or if ctx ends.
@@ -96,7 +23,7 @@ func (f *Function) Call(ctx context.Context, fuel int64, args ...lisp.Value) (_ 
 	stack := stacks.Get().(*[smallStack]lisp.Value)
 	defer stacks.Put(stack)
 	m := machine{ctx: ctx, fuel: fuel, stack: append(stack[:0], args...)}
-	v := m.eval(m.enter(f, 0), 0, true)
+	v := m.eval(m.enter(f, 0), 0)
 	return v, !m.failed
 }
 
@@ -133,94 +60,118 @@ const maxDepth = 200_000
 // largeValue is the size beyond which one primitive may take long enough to be worth a check for abort.
 const largeValue = 1 << 12
 
+// callsPerCheck is how often evaluation checks for abort. It can run for long without forking, so it must check.
+const callsPerCheck = 32
+
+// failure is the body of a call that has failed. Evaluation then finishes the bodies that it is in, but enters no more.
+var failure = &node{op: opConst}
+
 // enter completes the frame at base, which has f's arguments, and returns f's body.
 func (m *machine) enter(f *Function, base int) *node {
-	p := f.program
-	if p == nil && !m.failed {
-		p = f.compileLater(m.ctx)
+	var p *program
+	if !m.failed && f.definition != nil {
+		if p = f.definition.compiled.Load(); p == nil {
+			p = f.compile(m.ctx)
+		}
 	}
-	// Evaluation can run for long without forking, so it must check for abort itself.
-	if m.fuel--; m.fuel < 0 || m.depth > maxDepth || p == nil || abort.Requested(m.ctx) {
+	if m.fuel--; m.fuel < 0 || m.depth > maxDepth || p == nil || m.fuel%callsPerCheck == 0 && abort.Requested(m.ctx) {
 		m.failed = true
-		return nil
+		return failure
 	}
 	for len(m.stack) < base+p.slots {
 		m.stack = append(m.stack, unset)
 	}
-	return p.root
+	return &p.root
 }
 
-// operand is like eval, for a node that is not in tail position.
-func (m *machine) operand(n *node, base int) lisp.Value {
-	switch n.op {
-	case opConst:
-		return n.value
-	case opVar:
-		return m.stack[base+n.slot]
+// eval evaluates n in the frame at base.
+func (m *machine) eval(n *node, base int) lisp.Value {
+	for {
+		switch n.op {
+		case opVar:
+			return m.stack[base+int(n.slot)]
+		case opConst:
+			return n.value
+		case opShared:
+			return m.shared(n, base)
+		case opIf:
+			if m.eval(&n.args[0], base) != lisp.Nil {
+				n = &n.args[1]
+			} else {
+				n = &n.args[2]
+			}
+		case opCar:
+			return m.inspect(m.eval(&n.args[0], base)).Car()
+		case opCdr:
+			return m.inspect(m.eval(&n.args[0], base)).Cdr()
+		case opConsp:
+			return lisp.Bool(m.inspect(m.eval(&n.args[0], base)).IsCons())
+		case opNot:
+			return lisp.Bool(m.eval(&n.args[0], base) == lisp.Nil)
+		case opApply, opApplyIn:
+			return m.apply(n, base)
+		case opCall:
+			top := m.pushArguments(n, base)
+			m.depth += n.pending
+			v := m.eval(m.enter(n.fn, top), top)
+			m.depth, m.stack = m.depth-n.pending, m.stack[:top]
+			return v
+		case opTailCall:
+			top := m.pushArguments(n, base)
+			for i, v := range m.stack[top:] {
+				m.stack[base+i] = v
+			}
+			m.stack = m.stack[:base+len(n.args)]
+			n = m.enter(n.fn, base)
+		}
 	}
-	top := len(m.stack)
-	m.depth++
-	v := m.eval(n, base, false)
-	m.depth--
-	m.stack = m.stack[:top]
+}
+
+// pushArguments starts a frame with the values of the arguments of n, and returns its base.
+func (m *machine) pushArguments(n *node, base int) int {
+	for i := range n.args {
+		v := m.eval(&n.args[i], base)
+		m.stack = append(m.stack, v)
+	}
+	return len(m.stack) - len(n.args)
+}
+
+func (m *machine) shared(n *node, base int) lisp.Value {
+	v := m.stack[base+int(n.slot)]
+	if v == unset {
+		m.depth += n.pending
+		v = m.eval(&n.args[0], base)
+		m.depth, m.stack[base+int(n.slot)] = m.depth-n.pending, v
+	}
 	return v
 }
 
-// eval evaluates n in the frame at base. If owner is true, n is in tail position, so a call may reuse that
-// frame.
-func (m *machine) eval(n *node, base int, owner bool) (v lisp.Value) {
-	for !m.failed {
-		switch n.op {
-		case opConst, opVar:
-			return m.operand(n, base)
-		case opShared:
-			if v = m.stack[base+n.slot]; v == unset {
-				v = m.operand(n.args[0], base)
-				m.stack[base+n.slot] = v
-			}
-			return v
-		case opIf:
-			if m.operand(n.args[0], base) != lisp.Nil {
-				n = n.args[1]
-			} else {
-				n = n.args[2]
-			}
-		case opApply:
-			var second lisp.Value
-			if v = m.operand(n.args[0], base); len(n.args) > 1 {
-				second = m.operand(n.args[1], base)
-			}
-			if m.failed = m.failed || inspectsOpaque(n.fn, v, second); !m.failed {
-				// Go code is slow only if its result or an argument is large.
-				size := max(v.Size(), second.Size())
-				if v = n.fn.apply(v, second); max(size, v.Size()) > largeValue {
-					m.failed = v.Size() >= lisp.MaxSize || abort.Requested(m.ctx)
-				}
-			}
-			return v
-		case opApplyIn:
-			args := [2]lisp.Value{}
-			for i, arg := range n.args {
-				args[i] = m.operand(arg, base)
-			}
-			if !m.failed {
-				var ok bool
-				v, ok = n.fn.applyIn(m.ctx, args[0], args[1])
-				m.failed = !ok
-			}
-			return v
-		case opCall:
-			top := len(m.stack)
-			for _, arg := range n.args {
-				v = m.operand(arg, base)
-				m.stack = append(m.stack, v)
-			}
-			if owner {
-				m.stack = append(m.stack[:base], m.stack[top:]...)
-			} else {
-				base, owner = top, true
-			}
-			n = m.enter(n.fn, base)
+// inspect returns v, and makes the evaluation fail if v is opaque.
+func (m *machine) inspect(v lisp.Value) lisp.Value {
+	if v == Opaque {
+		m.failed = true
+	}
+	return v
+}
+
+// apply evaluates a call of Go code.
+func (m *machine) apply(n *node, base int) (v lisp.Value) {
+	first, second := m.eval(&n.args[0], base), lisp.Value{}
+	if len(n.args) > 1 {
+		second = m.eval(&n.args[1], base)
+	}
+	switch {
+	case m.failed:
+	case n.op == opApplyIn:
+		var ok bool
+		v, ok = n.fn.applyIn(m.ctx, first, second)
+		m.failed = !ok
+	case inspectsOpaque(n.fn, first, second):
+		m.failed = true
+	default:
+		// Go code is slow only if its result or an argument is large.
+		if v = n.fn.apply(first, second); max(first.Size(), second.Size(), v.Size()) > largeValue {
+			m.failed = v.Size() >= lisp.MaxSize || abort.Requested(m.ctx)
 		}
 	}
 	return v

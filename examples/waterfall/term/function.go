@@ -16,10 +16,10 @@ type Function struct {
 	Recognizes Types // if the function is a recognizer, the types for which it is true
 	Result     Result
 
-	apply   func(a, b lisp.Value) lisp.Value // set for a primitive that can be evaluated, and by UseNative
-	types   func(a, b Types) Types           // set for a primitive whose result type depends on its arguments
-	program *program
-	later   *laterProgram // set by DefineLater
+	apply func(a, b lisp.Value) lisp.Value // set for a primitive that can be evaluated, and by UseNative
+	types func(a, b Types) Types           // set for a primitive whose result type depends on its arguments
+
+	definition *definition // nil until it is defined
 
 	// applyIn replaces apply for a primitive whose value depends on the packages, and for an External function.
 	applyIn func(ctx context.Context, a, b lisp.Value) (_ lisp.Value, ok bool)

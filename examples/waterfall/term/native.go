@@ -10,29 +10,45 @@ import (
 // UseNative makes the evaluation of f run Go code, if there is such code for the built-in function of f's name. The
 // caller vouches that f is that function. Only the callers of f that are defined later run the Go code.
 func (f *Function) UseNative() (isNative bool) {
-	switch f.Name {
-	case "len":
-		f.apply = length
-	case "binary-append":
-		f.apply = appendLists
-	case "member-equal":
-		f.apply = member
-	case "assoc-equal":
-		f.apply = assoc
-	case "lexorder":
-		f.apply = func(a, b value) value { return lisp.Bool(lisp.Order(a, b) <= 0) }
-	case "expt":
-		f.apply = expt
-	case "nonnegative-integer-quotient":
-		f.apply = quotient
-	case "binary-logand":
-		f.apply = func(a, b value) value { return lisp.FromBig(new(big.Int).And(a.Big(), b.Big())) }
-	case "integer-length":
-		f.apply = integerLength
-	default:
-		return false
+	apply, isNative := natives[f.Name]
+	if isNative {
+		f.apply = apply
 	}
-	return true
+	return isNative
+}
+
+var natives = map[string]func(a, b value) value{
+	"atom":       isAtom,
+	"endp":       isAtom,
+	"eq":         Equal.apply,
+	"eql":        Equal.apply,
+	"=":          Equal.apply,
+	"implies":    func(a, b value) value { return lisp.Bool(a == lisp.Nil || b != lisp.Nil) },
+	"natp":       func(a, _ value) value { return lisp.Bool(a.IsInteger() && a.Sign() >= 0) },
+	"zp":         func(a, _ value) value { return lisp.Bool(!a.IsInteger() || a.Sign() <= 0) },
+	"true-listp": func(a, _ value) value { return lisp.Bool(a.IsList()) },
+	"lexorder":   func(a, b value) value { return lisp.Bool(lisp.Order(a, b) <= 0) },
+
+	"len":           length,
+	"binary-append": appendLists,
+	"member-equal":  member,
+	"assoc-equal":   assoc,
+
+	"expt":                         expt,
+	"nonnegative-integer-quotient": quotient,
+	"integer-length":               integerLength,
+	"binary-logand":                logand,
+}
+
+func isAtom(a, _ value) value { return lisp.Bool(!a.IsCons()) }
+
+func logand(a, b value) value {
+	if x, ok := a.Small(); ok {
+		if y, ok := b.Small(); ok {
+			return lisp.Int(x & y)
+		}
+	}
+	return lisp.FromBig(new(big.Int).And(a.Big(), b.Big()))
 }
 
 func length(list, _ value) value {
@@ -44,7 +60,11 @@ func length(list, _ value) value {
 }
 
 func appendLists(front, back value) value {
-	for _, element := range slices.Backward(front.Elements()) {
+	elements := make([]value, 0, 16)
+	for ; front.IsCons(); front = front.Cdr() {
+		elements = append(elements, front.Car())
+	}
+	for _, element := range slices.Backward(elements) {
 		back = lisp.Cons(element, back)
 	}
 	return back
