@@ -34,8 +34,12 @@ func checkClaims(t *testing.T, wantProved bool, setup, claims string) {
 	require.Equal(t, strings.Count(text, "(thm "), reports)
 }
 
-func TestArithmeticIsProved(t *testing.T) {
-	checkClaims(t, true, "(defun f (x) (if (consp x) (f (cdr x)) x))", `
+const arithmeticSetup = "(defun f (x) (if (consp x) (f (cdr x)) x))"
+
+func TestArithmeticIsProved(t *testing.T) { checkClaims(t, true, arithmeticSetup, arithmeticTheorems) }
+
+// arithmeticTheorems has a theorem on each line. Between them, they need each thing that the prover knows of numbers.
+const arithmeticTheorems = `
 (implies (integerp x) (equal (<= 1 x) (< 0 x)))
 (implies (and (< x y) (<= y z)) (< x z))
 (implies (< x y) (< x (* 1/2 (+ x y))))
@@ -68,8 +72,27 @@ func TestArithmeticIsProved(t *testing.T) {
 (< (char-code x) 256)
 (implies (rationalp x) (equal (* x (denominator x)) (numerator x)))
 (implies (consp (cdr x)) (< (acl2-count (cadr x)) (acl2-count x)))
-(implies (and (<= (len x) (len y)) (<= (len y) (len x))) (equal (f (len x)) (f (len y))))`)
-}
+(implies (and (<= (len x) (len y)) (<= (len y) (len x))) (equal (f (len x)) (f (len y))))
+(implies (and (integerp x) (integerp y) (< (* 2 x) (+ 1 (* 2 y)))) (<= x y))
+(implies (and (integerp x) (integerp y) (< x y) (< y (+ x 2))) (equal y (+ x 1)))
+(implies (and (rationalp x) (<= x y) (<= y x) (acl2-numberp y)) (equal x y))
+(implies (and (bitp x) (bitp y)) (<= (+ x y) 2))
+(implies (and (integerp x) (< 1 x) (natp y)) (<= (* 2 (floor y x)) y))
+(implies (and (rationalp x) (<= 0 x) (posp y)) (and (<= (floor x y) x) (<= (mod x y) x)))
+(implies (and (rationalp x) (rationalp y) (< y 0)) (and (<= (mod x y) 0) (< y (mod x y))))
+(implies (and (rationalp x) (rationalp y)) (< (/ x y) (+ 1 (floor x y))))
+(implies (and (integerp x) (posp y) (integerp z)) (equal (mod (+ x (* y z)) y) (mod x y)))
+(implies (and (integerp x) (integerp y)) (equal (rationalp (+ x (* y z))) (rationalp (* y z))))
+(implies (and (integerp (+ x y)) (integerp (- x y))) (integerp (+ (* 3 x) (* 3 y))))
+(implies (rationalp x) (<= 0 (expt x 2)))
+(implies (and (rationalp x) (< 1 x)) (< x (expt x 3)))
+(implies (and (rationalp x) (< 0 x) (integerp y)) (< 0 (expt x y)))
+(implies (and (acl2-numberp x) (not (equal x 0))) (equal (equal (* x y) (* x z)) (equal (fix y) (fix z))))
+(implies (acl2-numberp y) (equal (equal (+ x y) x) (and (acl2-numberp x) (equal y 0))))
+(implies (and (posp x) (posp y) (equal (* x y) 1)) (equal x 1))
+(implies (natp x) (equal (acl2-count x) x))
+(<= (len x) (+ 1 (len (cdr x))))
+(implies (integerp x) (and (equal (numerator x) x) (equal (realpart x) x)))`
 
 func TestFalseArithmeticIsNotProved(t *testing.T) {
 	checkClaims(t, false, "", `

@@ -13,11 +13,14 @@ type budget struct {
 	isOptional bool // the proof has another way to try, or has tried one
 }
 
-const (
+var (
 	firstBudget = 4_000_000 // for a proof as hinted
 	laterBudget = 700_000   // for each variation on the hints
-	goalCost    = 500       // the work on a goal that its steps do not count
-	testingCost = 8_000     // of a search for a counterexample to a subgoal
+)
+
+const (
+	goalCost    = 500   // the work on a goal that its steps do not count
+	testingCost = 8_000 // of a search for a counterexample to a subgoal
 )
 
 // allot gives g its share of what its parent has left, and returns how many steps g itself may take. A plan leaves a

@@ -5,7 +5,21 @@ import "testing"
 // WithoutTesting keeps the prover from evaluating its goals, which would hide an unsound induction.
 func WithoutTesting(t *testing.T) {
 	t.Helper()
-	few, many := fewTrials, manyTrials
-	fewTrials, manyTrials = 0, 0
-	t.Cleanup(func() { fewTrials, manyTrials = few, many })
+	lower(t, &fewTrials, 0)
+	lower(t, &manyTrials, 0)
+}
+
+// WithSmallBudgets makes a proof fail sooner. Unlike a time-out, that has the same effect on every run.
+func WithSmallBudgets(t *testing.T) {
+	t.Helper()
+	lower(t, &firstBudget, 60_000)
+	lower(t, &laterBudget, 10_000)
+	lower(t, &manyTrials, 250)
+}
+
+func lower(t *testing.T, limit *int, value int) {
+	t.Helper()
+	old := *limit
+	*limit = min(old, value)
+	t.Cleanup(func() { *limit = old })
 }

@@ -8,7 +8,6 @@ import (
 	"regexp"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -33,7 +32,8 @@ func sized(n int) int {
 // audit runs a book, and checks each theorem that is proved against the model.
 func audit(t *testing.T, text string) (proved, refuted int) {
 	t.Helper()
-	options := book.Options{Timeout: 100 * time.Millisecond}
+	prover.WithSmallBudgets(t)
+	options := book.Options{InOrder: true}
 	require.NoError(t, book.RunText(t.Context(), "book.lisp", text, options, func(r book.Report) {
 		if r.Conjecture == nil {
 			return
