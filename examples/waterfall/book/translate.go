@@ -82,8 +82,11 @@ const maxDepth = 10_000
 
 // spend counts the symbols that f produces. It ends the translation if the event is too large or out of time.
 func (tr translator) spend(f lisp.Form, symbols int) {
-	if err := abort.Check(tr.ctx); err != nil {
-		panic(interruption{err})
+	const symbolsPerCheck = 64
+	if symbols == 0 || *tr.spent%symbolsPerCheck+symbols >= symbolsPerCheck {
+		if err := abort.Check(tr.ctx); err != nil {
+			panic(interruption{err})
+		}
 	}
 	if *tr.spent += symbols; symbols > 0 && *tr.spent > maxEventSymbols {
 		refuse(f, "this event has more than %d symbols", maxEventSymbols)

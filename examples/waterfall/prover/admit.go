@@ -20,10 +20,13 @@ type Refusal struct {
 type Definition struct {
 	function  *term.Function
 	recursion *recursion
+	inference *inference
 }
 
 // Definition returns the definition of f, which must have been added to w.
-func (w *World) Definition(f *term.Function) Definition { return Definition{f, w.recursionOf(f)} }
+func (w *World) Definition(f *term.Function) Definition {
+	return Definition{f, w.recursionOf(f), w.entryOf(f).inference}
+}
 
 // A Clique is one or more functions that are defined together, and may call each other.
 type Clique struct {
@@ -95,9 +98,13 @@ func (w *World) Admit(ctx context.Context, c Clique) (Admission, *Refusal, error
 			return Admission{}, refusal, err
 		}
 	}
-	w.inferResults(ctx, c.Members)
-	for _, m := range c.Members {
+	in := &inference{world: w, functions: ad.functions}
+	for k, m := range c.Members {
 		m.Function.Define(m.Body)
+		m.Function.Result, result.Definitions[k].inference = term.Result{Types: term.TypeAny}, in
+	}
+	if !c.Trusted {
+		in.get(ctx) // within the time limit of the definition
 	}
 	return result, nil, abort.Check(ctx)
 }

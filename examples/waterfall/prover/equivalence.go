@@ -1,6 +1,7 @@
 package prover
 
 import (
+	"context"
 	"errors"
 	"math/bits"
 	"slices"
@@ -135,7 +136,8 @@ func (w *World) addCongruence(spec *Rule, formula *term.Term) error {
 		id: spec.id(), arg: slices.IndexFunc(call.Args, old.Equal),
 		inner: w.entryOf(hyp.Fn).relation, outer: w.entryOf(conclusion.Fn).relation,
 	}
-	if c.outer == iffRelation && call.Fn.Result == (term.Result{Types: term.TypeBoolean}) {
+	boolean := term.Result{Types: term.TypeBoolean}
+	if c.outer == iffRelation && w.entryOf(call.Fn).result(context.Background(), call.Fn) == boolean {
 		c.outer = 0
 	}
 	e := w.edit(call.Fn)

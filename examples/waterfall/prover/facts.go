@@ -63,6 +63,7 @@ func (a *attempt) typesOfCall(t *term.Term) term.Types {
 	if ts == term.TypeNil || ts == term.TypeT {
 		return ts
 	}
+	e := a.entryOf(t.Fn)
 	switch t.Fn {
 	case term.If:
 		var either term.Types
@@ -73,9 +74,8 @@ func (a *attempt) typesOfCall(t *term.Term) term.Types {
 	case term.Less:
 		ts &= a.typesOfLess(t.Args[0], t.Args[1])
 	default:
-		ts &= t.Fn.TypesOf(t.Args, a.typesOf)
+		ts &= t.Fn.TypesOf(t.Args, e.result(a.ctx, t.Fn), a.typesOf)
 	}
-	e := a.entryOf(t.Fn)
 	if e.recognizers != nil {
 		whenTrue, whenFalse := a.recognized(e)
 		if arg := a.typesOf(t.Args[0]); arg&whenTrue == 0 {

@@ -3,7 +3,9 @@ package prover
 import (
 	"context"
 	"slices"
+	"sync/atomic"
 
+	"github.com/tarai/tarai/abort"
 	"github.com/tarai/tarai/examples/waterfall/term"
 )
 
@@ -13,29 +15,58 @@ func (w *World) typesInGeneral(ctx context.Context, t *term.Term) (ts term.Types
 	return w.newAttempt(ctx, nil).typesOf(t)
 }
 
-// inferResults computes what each function may return, like ACL2's type prescription. It starts from the empty sets,
-// and widens them until the result of each body stays within its set. By induction on the recursion, every result is
-// then in its set.
-func (w *World) inferResults(ctx context.Context, members []Member) {
-	defer catch(func(string) {
-		for _, m := range members {
-			m.Function.Result = term.Result{Types: term.TypeAny}
-		}
-	})
+// An inference says what the functions of a clique may return, like ACL2's type prescription. It is made when it is
+// first needed, since most functions of an included book are in no proof. Goroutines that race get equal results.
+type inference struct {
+	world     *World // before the clique
+	functions []*term.Function
+	results   atomic.Pointer[[]term.Result]
+}
+
+// result returns what f, whose entry is e, may return.
+func (e *entry) result(ctx context.Context, f *term.Function) term.Result {
+	if e.inference == nil {
+		return f.Result
+	}
+	return e.inference.get(ctx)[slices.Index(e.inference.functions, f)]
+}
+
+func (in *inference) get(ctx context.Context) []term.Result {
+	if known := in.results.Load(); known != nil {
+		return *known
+	}
+	results := in.infer(ctx)
+	if !abort.Requested(ctx) {
+		in.results.Store(&results)
+	}
+	return results
+}
+
+// infer starts from the empty sets, and widens them until the result of each body stays within its set. By induction
+// on the recursion, every result is then in its set.
+func (in *inference) infer(ctx context.Context) (results []term.Result) {
+	defer catch(func(string) { results = slices.Repeat([]term.Result{{Types: term.TypeAny}}, len(results)) })
+	results = make([]term.Result, len(in.functions))
+	w, soFar := new(*in.world), &inference{functions: in.functions}
+	soFar.results.Store(&results)
+	for _, f := range in.functions {
+		e := w.edit(f)
+		e.inference, e.recursion = soFar, new(recursion) // so that f is not unfolded
+	}
 	a := w.newAttempt(ctx, nil)
-	bodies := make([]*term.Term, len(members))
-	for k, m := range members {
-		bodies[k], m.Function.Result = a.unfolded(m.Body), term.Result{}
+	bodies := make([]*term.Term, len(results))
+	for k, f := range in.functions {
+		bodies[k] = a.unfolded(f.Body)
 	}
 	for widened := true; widened; {
 		widened = false
-		for k, m := range members {
-			f := m.Function
-			if wider := union(f.Result, a.resultOf(bodies[k], f.Formals)); wider != f.Result {
-				f.Result, widened = wider, true
+		for k, f := range in.functions {
+			if wider := union(results[k], a.resultOf(bodies[k], f.Formals)); wider != results[k] {
+				results[k], widened = wider, true
 			}
 		}
 	}
+	return results
 }
 
 // unfolded expands the calls of small non-recursive functions in t. A body gives more information than a Result
@@ -74,12 +105,16 @@ func (a *attempt) resultOf(t *term.Term, formals []*term.Term) (r term.Result) {
 		return r
 	case t.Fn == term.Cons:
 		return consed(a.resultOf(t.Args[1], formals))
-	case t.Fn == nil || t.Fn.Result.Returns|t.Fn.Result.Tails == 0:
+	case t.Fn == nil:
 		return term.Result{Types: a.typesOf(t)}
 	}
-	r.Types = t.Fn.Result.Types
+	called := a.entryOf(t.Fn).result(a.ctx, t.Fn)
+	if called.Returns|called.Tails == 0 {
+		return term.Result{Types: a.typesOf(t)}
+	}
+	r.Types = called.Types
 	for i, arg := range t.Args {
-		if returns, tail := t.Fn.Result.Returns>>i&1 != 0, t.Fn.Result.Tails>>i&1 != 0; returns || tail {
+		if returns, tail := called.Returns>>i&1 != 0, called.Tails>>i&1 != 0; returns || tail {
 			passed := a.resultOf(arg, formals)
 			if returns {
 				r = union(r, passed)

@@ -27,6 +27,7 @@ type World struct {
 type entry struct {
 	function  *term.Function
 	recursion *recursion // nil unless the function is recursive
+	inference *inference // nil unless the function has a definition
 	body      *term.Term // without abbreviations
 	role      role
 	relation  relations // its own bit, if it is an equivalence relation
@@ -83,7 +84,8 @@ func (w *World) Add(d Definition) *World {
 		return id
 	}
 	e := w.edit(f)
-	e.recursion, e.definitionID, e.executableID = d.recursion, add(ClassDefinition), add(ClassExecutable)
+	e.recursion, e.inference = d.recursion, d.inference
+	e.definitionID, e.executableID = add(ClassDefinition), add(ClassExecutable)
 	w.executables = w.executables.with(e.executableID)
 	if e.role = roleOf(f); e.role == roleIff {
 		e.relation = iffRelation

@@ -13,8 +13,8 @@ type Function struct {
 	Rank    int   // higher than the rank of every other function that it calls
 	Body    *Term // nil in a primitive, and until it is admitted
 
-	Recognizes Types // if the function is a recognizer, the types for which it is true
-	Result     Result
+	Recognizes Types  // if the function is a recognizer, the types for which it is true
+	Result     Result // the prover infers more for a function with a body
 
 	apply func(a, b lisp.Value) lisp.Value // set for a primitive that can be evaluated, and by UseNative
 	types func(a, b Types) Types           // set for a primitive whose result type depends on its arguments
@@ -36,8 +36,9 @@ type Result struct {
 // MaxArity is the most arguments that a Result can describe.
 const MaxArity = 64
 
-// TypesOf returns the possible types of a call of f on args. typesOf returns the possible types of an argument.
-func (f *Function) TypesOf(args []*Term, typesOf func(*Term) Types) Types {
+// TypesOf returns the possible types of a call of f on args, given what f may return. typesOf returns the possible
+// types of an argument.
+func (f *Function) TypesOf(args []*Term, result Result, typesOf func(*Term) Types) Types {
 	switch {
 	case f.Recognizes != 0:
 		return typesOf(args[0]).Recognized(f.Recognizes)
@@ -54,9 +55,9 @@ func (f *Function) TypesOf(args []*Term, typesOf func(*Term) Types) Types {
 	case f.types != nil:
 		return f.types(typesOf(args[0]), typesOf(args[1]))
 	}
-	ts := f.Result.Types
+	ts := result.Types
 	for i, arg := range args {
-		if returns, tail := f.Result.Returns>>i&1 != 0, f.Result.Tails>>i&1 != 0; returns || tail {
+		if returns, tail := result.Returns>>i&1 != 0, result.Tails>>i&1 != 0; returns || tail {
 			argTypes := typesOf(arg)
 			if returns {
 				ts |= argTypes

@@ -27,7 +27,7 @@ func TestAPrimitiveReturnsOneOfItsTypes(t *testing.T) {
 				args = append(args, term.Const(v))
 			}
 			others := term.Types(rng.Uint32()&rng.Uint32()&rng.Uint32()) & term.TypeAny
-			ts := f.TypesOf(args, func(arg *term.Term) term.Types { return term.TypeOf(arg.Value) | others })
+			ts := f.TypesOf(args, f.Result, func(arg *term.Term) term.Types { return term.TypeOf(arg.Value) | others })
 			if !term.TypeOf(result).Within(ts & f.Result.Types) {
 				require.Fail(t, "wrong types", "%v is %v, which is not in %b", f.Of(args...), result, ts)
 			}
