@@ -51,19 +51,18 @@ func (d *draft) prove(world *prover.World, claim *term.Term, hints prover.Hints)
 	return prover.Outcome{Proof: &o.proof}, nil
 }
 
-// sameClaim is like sameText. It does not compare two claims that are too large to traverse, since both proofs fail.
+// sameClaim is like sameText, but takes two claims that are too large to traverse as the same, since both proofs fail.
 func sameClaim(t, u *term.Term) bool {
 	return min(t.Size(), u.Size()) >= term.MaxSize || sameText(t, u)
 }
 
-// sameText is like Equal for terms from different drafts, each of which has made its own functions.
+// sameText is like Equal for terms from different passes over an event, each of which has made its own functions. It
+// reports false for terms that are too large to traverse.
 func sameText(t, u *term.Term) bool {
 	if t.Fn == nil || u.Fn == nil {
 		return t.Equal(u)
-	} else if t.Size() >= term.MaxSize {
-		return u.Size() >= term.MaxSize // such claims are too large to traverse, and every proof of one fails
 	}
-	return t.Fn.Name == u.Fn.Name && slices.EqualFunc(t.Args, u.Args, sameText)
+	return t.Size() < term.MaxSize && t.Fn.Name == u.Fn.Name && slices.EqualFunc(t.Args, u.Args, sameText)
 }
 
 // attempt makes the proof, within the time limit of one event. It returns an error only if ctx ends.
@@ -74,7 +73,7 @@ func (o *obligation) attempt(ctx context.Context) (*obligation, error) {
 	limited, cancel := o.draft.before.limitTime(ctx)
 	defer cancel()
 	if o.outcome, o.err = o.world.Prove(limited, o.claim, o.hints); o.outcome.Proof != nil {
-		o.proof = *o.outcome.Proof
+		o.proof.Clause, o.proof.Step, o.proof.Subgoals = o.outcome.Proof.Clause, o.outcome.Proof.Step, o.outcome.Proof.Subgoals
 	}
 	return o, abort.Check(ctx)
 }

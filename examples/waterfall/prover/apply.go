@@ -15,16 +15,22 @@ type application struct {
 // applyRules returns t rewritten by the newest rule that applies, or nil. If skipEqualities is true, it tries only the
 // rules about other equivalence relations.
 func (a *attempt) applyRules(e *entry, t *term.Term, under relations, skipEqualities bool) *term.Term {
-	for _, r := range slices.Backward(e.rewrites) {
+	if e.rewrites == nil {
+		return nil
+	}
+	room := a.takeRoom()
+	defer a.freeRoom()
+	for i := len(e.rewrites) - 1; i >= 0; i-- {
+		r := e.rewrites[i]
 		if skipEqualities && r.relation == 0 || !a.enabled(r.id) || !(under | iffRelation).allows(r.relation) {
 			continue
 		}
 		a.spend(1)
-		s, ok := match(a.matched[:0], r.left, t)
+		s, ok := match(room, r.left, t)
 		if !ok || slices.Contains(a.goal.looping, r) {
 			continue
 		}
-		if rewritten := a.applyRestricted(r, t, slices.Clone(s), under); rewritten != nil {
+		if rewritten := a.applyRestricted(r, t, s, under); rewritten != nil {
 			return rewritten
 		}
 	}

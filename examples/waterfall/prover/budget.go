@@ -1,59 +1,106 @@
 package prover
 
-// A budget bounds the work that a proof spends on plans that fail. A goal's plans are tried one after another, so the
-// work of its earlier plans is the same on every run. The subgoals of one plan may run in parallel, so each gets the
-// plan's whole budget.
+import "sync/atomic"
+
+// This file bounds the work of a plan that has alternatives. The bound is on the total of its subgoals, and yet the
+// outcome is the same however they are scheduled:
+//
+//   - A plan's limit depends only on the limits above it, and on the work of its goal's earlier plans, which have ended.
+//   - Once a plan has ended, charge adds up the work of its subgoals, from the left up to the first that failed. If the
+//     sum reaches the limit, the plan fails and costs exactly its limit, whatever became of those subgoals.
+//   - A goal stops early only if it runs out of fuel. That is what the limits above it leave after the work that has
+//     been seen to its left. Work only grows, so the plan with the tightest of those limits is then sure to reach it, or
+//     to fail further left.
+
+// A budget is a goal's account of work, in steps.
 type budget struct {
-	allowed int
-	spent   int    // on the goal itself and, once it is proved, on its subgoals
+	effort  *effort
+	allowed int  // for the goal and all that is below it
+	isBound bool // its plans have limits; a goal that has no alternative needs none
+	fuel    int
+
+	spent  atomic.Int64 // on the goal's own steps and on its plans that have ended; goals to the right read it
+	ranOut bool         // a limit has ended one of its plans, or a plan below it
+
 	plans   []plan // until it is proved
 	planned int    // which of its parent's plans the goal is in
-	proved  bool
-
-	isOptional bool // the proof has another way to try, or has tried one
 }
 
-var (
-	firstBudget = 4_000_000 // for a proof as hinted
-	laterBudget = 700_000   // for each variation on the hints
-)
+// An effort says how much work an attempt at a proof may take.
+type effort struct {
+	hinted    int // for a proof as hinted
+	variation int // for each variation on the hints
+	guess     int // for a subgoal that needs heuristics, such as a nested induction
+}
+
+// Most proofs need little guessing, and most wrong guesses go on for long. So every way to prove a conjecture gets a
+// little effort before any gets much.
+var efforts = []effort{
+	{hinted: 4_000_000, variation: 300_000, guess: 100_000},
+	{hinted: 30_000_000, variation: 1_500_000, guess: 1_500_000},
+}
 
 const (
+	unlimited   = 1 << 30
 	goalCost    = 500   // the work on a goal that its steps do not count
-	testingCost = 8_000 // of a search for a counterexample to a subgoal
+	testingCost = 4_000 // of a search for a counterexample to a subgoal
+	outOfFuel   = "the search takes too many steps"
 )
 
-// allot gives g its share of what its parent has left, and returns how many steps g itself may take. A plan leaves a
-// third for the plans after it. A goal that has no alternative is not held to its budget.
-func (g *Goal) allot() int {
-	if p := g.parent; p != nil {
-		if g.allowed = p.allowed - p.workBefore(g.planned); g.planned < len(p.plans)-1 {
-			g.allowed -= g.allowed / 3
+// allot gives g its share of what its parent has left.
+func (g *Goal) allot() {
+	p := g.parent
+	if p == nil {
+		if g.fuel = unlimited; g.isBound {
+			g.fuel = g.allowed
 		}
-		g.isOptional = p.isOptional || len(p.plans) > 1
+		return
 	}
-	if !g.isOptional {
-		return maxSteps
+	g.effort, g.allowed, g.fuel = p.effort, p.allowed, p.fuel-int(p.spent.Load())
+	if p.isBound {
+		g.allowed = p.limitOf(g.planned)
+		g.fuel = min(g.fuel, g.allowed)
 	}
-	return min(g.allowed, maxSteps)
+	for _, sub := range p.plans[g.planned].subgoals {
+		if sub == g {
+			break
+		}
+		g.fuel -= int(sub.spent.Load())
+	}
 }
 
-// workBefore returns the work on g and on its first n plans. It leaves out the subgoals after one that failed.
-func (g *Goal) workBefore(n int) int {
-	work := g.spent
-	for _, p := range g.plans[:n] {
-		for _, sub := range p.subgoals {
-			if work = min(work+sub.workBefore(len(sub.plans)), 1<<29); !sub.proved {
-				break
-			}
+// limitOf returns the limit of g's current plan, which has index i. A plan leaves a third for the plans after it.
+func (g *Goal) limitOf(i int) int {
+	if !g.isBound {
+		return unlimited - int(g.spent.Load())
+	}
+	left := max(g.allowed-int(g.spent.Load()), 0)
+	if i < len(g.plans)-1 {
+		return left - left/3
+	}
+	return left
+}
+
+// charge adds the work of plan i, which has ended, to that of g. It reports whether the plan has reached its limit.
+func (g *Goal) charge(i int, culprit *Goal) (overspent bool) {
+	work, limit := 0, g.limitOf(i)
+	last := g.subgoalAbove(culprit)
+	for _, sub := range g.plans[i].subgoals {
+		if work += min(int(sub.spent.Load()), limit-work); sub == last {
+			g.ranOut = g.ranOut || sub.ranOut
+			break
 		}
 	}
-	return work
+	g.spent.Add(int64(work))
+	if overspent = work == limit && len(g.plans[i].subgoals) > 0; overspent {
+		g.ranOut, g.Reason = true, outOfFuel
+	}
+	return overspent
 }
 
 // setPlans stores the plans of g.
 func (g *Goal) setPlans(plans []plan) {
-	g.plans = plans
+	g.plans, g.isBound = plans, g.isBound || len(plans) > 1
 	for i, p := range plans {
 		for _, sub := range p.subgoals {
 			sub.planned = i
@@ -61,5 +108,5 @@ func (g *Goal) setPlans(plans []plan) {
 	}
 }
 
-// setProved records that g is proved, and frees its plans. The plans that were not tried count as no work.
-func (g *Goal) setProved() { g.spent, g.plans, g.proved = g.workBefore(len(g.plans)), nil, true }
+// startGuessing limits the work on g, which simplification has not proved.
+func (g *Goal) startGuessing() { g.allowed, g.isBound = min(g.allowed, g.effort.guess), true }

@@ -1,19 +1,51 @@
 package prover
 
 import (
+	"context"
+	"math"
 	"sync"
 
 	"github.com/tarai/tarai/examples/waterfall/term"
 )
 
-// caches are hash tables in which a new item evicts an old one. An attempt starts with empty tables, so what it finds
-// there is the same on every run.
+// caches are hash tables in which a new item evicts an old one. They pass from one attempt to the next, but serial
+// numbers go on rising, so an attempt finds only its own memos and types. So what it finds is the same on every run.
 type caches struct {
 	memos [memoCount]memo
 	types [memoCount]knownTypes
+	terms term.Cache
 }
 
-var cachePool = sync.Pool{New: func() any { return new(caches) }}
+var attempts = sync.Pool{New: func() any { return &attempt{simplifier: simplifier{caches: new(caches)}} }}
+
+// reusedAttempt returns an attempt at g that has the memory of an earlier attempt. The caller should recycle it.
+func (w *World) reusedAttempt(ctx context.Context, g *Goal) *attempt {
+	a := attempts.Get().(*attempt)
+	if a.World, a.ctx, a.goal, a.terms = w, ctx, g, &a.caches.terms; g.hints.Theory != nil {
+		a.World = w.WithTheory(*g.hints.Theory)
+	}
+	a.serial++
+	a.firstSerial = a.serial
+	return a
+}
+
+func (a *attempt) recycle() {
+	if a.serial < math.MaxUint32/2 {
+		a.forget()
+		*a = attempt{facts: a.facts, simplifier: a.simplifier, linearState: a.linearState}
+		attempts.Put(a)
+	}
+}
+
+// forget drops the facts, and the state of a rewrite that has been cut short.
+func (a *attempt) forget() {
+	a.facts = a.facts[:0]
+	a.simplifier = simplifier{
+		applying: a.applying[:0], opening: a.opening[:0], backchain: a.backchain[:0], typing: a.typing[:0],
+		bindings: a.bindings[:0], serial: a.serial, firstSerial: a.firstSerial, caches: a.caches,
+	}
+	a.linearState = linearState{spareSystems: a.spareSystems, instances: a.instances[:0], matrix: a.matrix}
+}
 
 // knownTypes is a result of typesOf.
 type knownTypes struct {
@@ -37,7 +69,7 @@ const memoCount, minMemoSize = 256, 10
 
 func (a *attempt) lastSerial(facts int) uint32 {
 	if facts == 0 {
-		return 0
+		return a.firstSerial
 	}
 	return a.facts[facts-1].serial
 }

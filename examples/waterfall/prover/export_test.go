@@ -12,8 +12,11 @@ func WithoutTesting(t *testing.T) {
 // WithSmallBudgets makes a proof fail sooner. Unlike a time-out, that has the same effect on every run.
 func WithSmallBudgets(t *testing.T) {
 	t.Helper()
-	lower(t, &firstBudget, 60_000)
-	lower(t, &laterBudget, 10_000)
+	for i := range efforts {
+		lower(t, &efforts[i].hinted, 60_000)
+		lower(t, &efforts[i].variation, 10_000)
+		lower(t, &efforts[i].guess, 30_000)
+	}
 	lower(t, &manyTrials, 250)
 }
 

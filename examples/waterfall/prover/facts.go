@@ -9,14 +9,28 @@ import (
 // A fact is an assumption about the types of a term. The facts of an attempt are what ACL2 calls the type-alist.
 type fact struct {
 	term       *term.Term
-	hash       uint32 // of the term
+	key        uint32 // see keyOf
 	serial     uint32 // different for every fact of an attempt
 	types      term.Types
 	difference *polynomial // for a comparison, its left side minus its right; computed when linear arithmetic needs it
 	replaced   *term.Term  // for a true equivalence, the side that the simplifier replaces with the other
+
+	// These are Bloom filters for this fact and all before it, so that a search that would find nothing is seldom made.
+	keys         [4]uint64
+	replacedKeys uint64
 }
 
-func (f fact) says(truth bool) bool { return f.types.Within(typesOfTruth(truth)) }
+// keyOf returns a hash of t that ignores the order of the arguments of an equality.
+func keyOf(t *term.Term) uint32 {
+	if t.Fn == term.Equal {
+		return (t.Args[0].Hash() + t.Args[1].Hash()) * 0x9e3779b1
+	}
+	return t.Hash() * 0x9e3779b1
+}
+
+func bitOf(key uint32) uint64 { return 1 << (key >> 24 & 63) }
+
+func (f *fact) says(truth bool) bool { return f.types.Within(typesOfTruth(truth)) }
 
 func typesOfTruth(truth bool) term.Types {
 	if truth {
@@ -27,8 +41,12 @@ func typesOfTruth(truth bool) term.Types {
 
 // assumedTypes returns the types that the latest fact about t gives it.
 func (a *attempt) assumedTypes(t *term.Term) term.Types {
-	for i, hash := len(a.facts)-1, t.Hash(); i >= 0; i-- {
-		if f := &a.facts[i]; f.hash == hash && f.term.Equal(t) || t.Fn == term.Equal && isSwapped(f.term, t) {
+	key, last := keyOf(t), len(a.facts)-1
+	if last < 0 || a.facts[last].keys[key>>30]&bitOf(key) == 0 {
+		return term.TypeAny
+	}
+	for i := last; i >= 0; i-- {
+		if f := &a.facts[i]; f.key == key && (f.term.Equal(t) || t.Fn == term.Equal && isSwapped(f.term, t)) {
 			return f.types
 		}
 	}
@@ -155,7 +173,7 @@ func (a *attempt) assume(t *term.Term, truth bool) bool {
 		return a.assumeEqual(t.Args[0], t.Args[1], truth) && a.assumeEqual(t.Args[1], t.Args[0], truth)
 	case e.relation != 0:
 		a.orient(&a.facts[n])
-		return a.restrict(t.With(t.Args[1], t.Args[0]), ts)
+		return a.restrict(a.terms.Of(t.Fn, t.Args[1], t.Args[0]), ts)
 	case t.Fn == term.Less:
 		return a.assumeLess(t.Args[0], t.Args[1], truth)
 	case t.Fn == term.If:
@@ -165,7 +183,7 @@ func (a *attempt) assume(t *term.Term, truth bool) bool {
 }
 
 func (a *attempt) assumeIf(t *term.Term, truth bool) bool {
-	switch test, yes, no := branches(t, truth); term.Nil {
+	switch test, yes, no := branches(a.terms, t, truth); term.Nil {
 	case no:
 		return a.assume(test, true) && a.assume(yes, true)
 	case yes:
@@ -174,7 +192,7 @@ func (a *attempt) assumeIf(t *term.Term, truth bool) bool {
 	return true
 }
 
-// orient decides which side of an equivalence to replace, if f says that it is true.
+// orient decides which side of an equivalence to replace, if f says that it is true. f is the last fact.
 func (a *attempt) orient(f *fact) {
 	if !f.says(true) || f.term.HasIf() {
 		return
@@ -184,19 +202,19 @@ func (a *attempt) orient(f *fact) {
 		x, y = y, x
 	}
 	if !x.Equal(y) {
-		f.replaced = x
+		f.replaced, f.replacedKeys = x, f.replacedKeys|bitOf(keyOf(x))
 	}
 }
 
 // branches returns the test and the branches of the if t or, if positive is false, of its negation. The results
 // preserve only whether t is nil.
-func branches(t *term.Term, positive bool) (test, yes, no *term.Term) {
+func branches(terms *term.Cache, t *term.Term, positive bool) (test, yes, no *term.Term) {
 	test, yes, no = t.Args[0], t.Args[1], t.Args[2]
 	if yes.Equal(test) {
 		yes = term.T
 	}
 	if !positive {
-		return test, term.Negate(yes), term.Negate(no)
+		return test, terms.Negate(yes), terms.Negate(no)
 	}
 	return test, yes, no
 }
@@ -241,7 +259,12 @@ func (a *attempt) restrict(t *term.Term, types term.Types) bool {
 
 func (a *attempt) addTypes(t *term.Term, ts term.Types) bool {
 	a.serial++
-	a.facts = append(a.facts, fact{term: t, hash: t.Hash(), serial: a.serial, types: ts})
+	f := fact{term: t, key: keyOf(t), serial: a.serial, types: ts}
+	if n := len(a.facts); n > 0 {
+		f.keys, f.replacedKeys = a.facts[n-1].keys, a.facts[n-1].replacedKeys
+	}
+	f.keys[f.key>>30] |= bitOf(f.key)
+	a.facts = append(a.facts, f)
 	if t.Fn != term.Car && t.Fn != term.Cdr {
 		return true
 	}
@@ -271,7 +294,7 @@ func (a *attempt) simplestUnder(t *term.Term, under relations) *term.Term {
 	} else if value := onlyValue(ts); value != nil {
 		return value
 	}
-	for i := range slices.Backward(a.facts) {
+	for i, bit := len(a.facts)-1, bitOf(keyOf(t)); i >= 0 && a.facts[i].replacedKeys&bit != 0; i-- {
 		if f := &a.facts[i]; f.replaced != nil && f.replaced.Equal(t) && under.allows(a.entryOf(f.term.Fn).relation) {
 			return a.simplestUnder(f.term.Args[1-slices.Index(f.term.Args, f.replaced)], under)
 		}

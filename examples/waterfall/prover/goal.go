@@ -127,16 +127,23 @@ func (g *Goal) checkpoint() *Goal {
 	return best
 }
 
+// subgoalAbove returns the subgoal of g that is or leads to the given goal, or nil.
+func (g *Goal) subgoalAbove(below *Goal) *Goal {
+	for below != nil && below.parent != g {
+		below = below.parent
+	}
+	return below
+}
+
 // record stores in g the plan that proved g or, if culprit is not nil, the plan that failed at culprit.
 func (w *World) record(g *Goal, p plan, culprit *Goal) {
-	if culprit == nil {
-		g.setProved()
-	}
-	for culprit != nil && culprit.parent != g {
-		culprit = culprit.parent
-	}
-	if culprit != nil {
-		p.subgoals = p.subgoals[:slices.Index(p.subgoals, culprit)+1]
+	switch culprit {
+	case nil:
+		g.plans = nil
+	case g: // it has reached its limit, and how far its subgoals got depends on timing
+		return
+	default:
+		p.subgoals = p.subgoals[:slices.Index(p.subgoals, g.subgoalAbove(culprit))+1]
 	}
 	if p.step == "" { // the plan only put off the other heuristics
 		p = plan{p.subgoals[0].Step, p.subgoals[0].Subgoals}

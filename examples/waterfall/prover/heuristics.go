@@ -20,6 +20,7 @@ func (a *attempt) heuristicPlans() []plan {
 	if !g.mayInduct {
 		steps = steps[:1]
 	}
+	g.startGuessing()
 	allowed := g.plansLeft
 	if g.nextHeuristic == 0 {
 		allowed = plansAfter[g.choices]

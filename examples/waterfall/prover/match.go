@@ -9,6 +9,17 @@ import (
 	"github.com/tarai/tarai/examples/waterfall/term"
 )
 
+const roomSize = 8
+
+// takeRoom returns an empty substitution that can grow without allocation. It is valid until the matching freeRoom.
+func (a *attempt) takeRoom() term.Substitution {
+	n := len(a.bindings)
+	a.bindings = slices.Grow(a.bindings, roomSize)[:n+roomSize]
+	return a.bindings[n : n : n+roomSize]
+}
+
+func (a *attempt) freeRoom() { a.bindings = a.bindings[:len(a.bindings)-roomSize] }
+
 // match extends s so that it turns pattern into a term that equals t. It knows that equal, + and * commute, and that
 // a constant may be a cons, a sum or a negation.
 func match(s term.Substitution, pattern, t *term.Term) (term.Substitution, bool) {

@@ -107,7 +107,7 @@ func someTest(tests []*term.Term, fn func(atom *term.Term, truth bool) bool) boo
 		if atom.Fn != term.If {
 			return fn(atom, truth)
 		}
-		switch first, yes, no := branches(atom, truth); term.Nil {
+		switch first, yes, no := branches(nil, atom, truth); term.Nil {
 		case no:
 			return someTest([]*term.Term{first, yes}, fn)
 		case yes:

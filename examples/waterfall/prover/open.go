@@ -107,7 +107,7 @@ func (a *attempt) isProgress(r *recursion, call, body *term.Term) bool {
 }
 
 func isController(r *recursion, call, arg *term.Term) bool {
-	return r != nil && slices.ContainsFunc(r.measured, func(i int) bool { return call.Args[i] == arg })
+	return r != nil && slices.ContainsFunc(r.measured, func(i int) bool { return call.Args[i].Equal(arg) })
 }
 
 // controllersSize returns the size of the arguments that control the recursion of call, and reports whether they are

@@ -128,7 +128,7 @@ func isBound(t *term.Term, s term.Substitution) bool {
 
 // holds tries to prove one hypothesis, by its types or else by rewriting it (backchaining).
 func (a *attempt) holds(search *relief, c *condition, s term.Substitution) bool {
-	instance := s.Apply(c.term)
+	instance := a.terms.Apply(s, c.term)
 	if truth, known := a.truthOf(instance); known {
 		return truth
 	}

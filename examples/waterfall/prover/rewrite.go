@@ -53,7 +53,7 @@ func (a *attempt) rewriteUnder(t *term.Term, s term.Substitution, under relation
 		return a.rewriteAfresh(t, s, under)
 	}
 	m := &a.caches.memos[t.Hash()%memoCount]
-	if m.term == t && m.frame == a.frame && under.allows(m.under) && m.facts <= len(a.facts) &&
+	if m.frame == a.frame && m.term.Equal(t) && under.allows(m.under) && m.facts <= len(a.facts) &&
 		a.lastSerial(m.facts) == m.serial && (m.facts == len(a.facts) && m.under == under || !m.result.HasIf()) {
 		return a.simplestUnder(m.result, under)
 	}
@@ -131,7 +131,7 @@ func (a *attempt) rewriteCall(
 	}
 	t := old
 	if t == nil || !slices.Equal(args, t.Args) {
-		t = f.Of(args...)
+		t = a.terms.Of(f, args...)
 	}
 	if t.Size() >= term.MaxSize {
 		panic(givenUp("a term grows too large"))
@@ -157,7 +157,7 @@ func (a *attempt) rewriteCall(
 	case f == term.Floor || f == term.Numerator || f == term.RealPart:
 		return a.rewriteNumberPart(t)
 	case f == term.Not && under.allows(iffRelation):
-		return term.Negate(t.Args[0])
+		return a.terms.Negate(t.Args[0])
 	}
 	return a.open(e, t, under)
 }
@@ -214,7 +214,7 @@ func (a *attempt) rewriteIf(t *term.Term, s term.Substitution, under relations) 
 	test, yes, no := a.rewriteUnder(t.Args[0], s, a.underIff()), t.Args[1], t.Args[2]
 	truthOnly := under.allows(iffRelation)
 	if truthOnly {
-		_, yes, no = branches(t, true)
+		_, yes, no = branches(a.terms, t, true)
 	}
 	branch := func(t *term.Term, truth bool) (rewritten *term.Term) {
 		mark := len(a.facts)
@@ -247,7 +247,7 @@ func (a *attempt) makeIf(test, yes, no *term.Term, truthOnly bool) *term.Term {
 	case no == term.Nil && yes.Equal(test):
 		return test
 	case yes == term.Nil && no == term.T:
-		return term.Not.Of(test)
+		return a.terms.Of(term.Not, test)
 	}
-	return term.If.Of(test, yes, no)
+	return a.terms.Of(term.If, test, yes, no)
 }

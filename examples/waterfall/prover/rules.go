@@ -124,7 +124,7 @@ func eachImplication(hyps []*term.Term, t *term.Term, fn func(hyps []*term.Term,
 		eachImplication(hyps, atom.Args[0], fn)
 		eachImplication(hyps, atom.Args[1], fn)
 	default:
-		test, yes, no := branches(atom, positive)
+		test, yes, no := branches(nil, atom, positive)
 		eachImplication(slices.Concat(hyps, conjuncts(test)), yes, fn)
 		eachImplication(extended(hyps, term.Negate(test)), no, fn)
 	}

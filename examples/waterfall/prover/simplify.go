@@ -149,13 +149,12 @@ func (a *attempt) simplifiedWithoutLoops(c Clause, first int) (cases []Clause, u
 	defer catch(func(reason string) {
 		const maxLooping = 3
 		g, r := a.goal, a.loopingRule()
-		if r == nil || len(g.looping) == maxLooping {
+		if r == nil || reason == outOfFuel || len(g.looping) == maxLooping {
 			panic(givenUp(reason))
 		}
 		g.looping = extended(g.looping, r)
-		a.steps /= 2
-		a.simplifier = simplifier{serial: a.serial, caches: a.caches}
-		a.facts, a.linearState = a.facts[:0], linearState{}
+		a.forgiven += (a.steps - a.forgiven) / 2
+		a.forget()
 		cases, unvisited = a.simplifiedWithoutLoops(c, first)
 	})
 	return a.simplified(c, first)

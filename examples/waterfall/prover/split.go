@@ -41,7 +41,7 @@ func (s *splitter) add(done, pending Clause) {
 		}
 		atom, positive := literal.Atom()
 		if !positive {
-			atom = term.Negate(atom)
+			atom = s.terms.Negate(atom)
 		}
 		done = append(done, atom)
 	}
@@ -57,7 +57,7 @@ func subsumes(c, longer Clause) bool {
 func (s *splitter) addIf(done Clause, literal *term.Term, rest Clause) {
 	s.spend(literal.Size())
 	atom, positive := literal.Atom()
-	test, yes, no := branches(liftIf(atom), positive)
+	test, yes, no := branches(s.terms, s.liftIf(atom), positive)
 	with := func(literals ...*term.Term) { s.add(done, append(literals, rest...)) }
 	switch truth, known := s.truthOf(test); {
 	case known && truth:
@@ -68,18 +68,18 @@ func (s *splitter) addIf(done Clause, literal *term.Term, rest Clause) {
 		with(test)
 		with(yes)
 	case yes == term.Nil:
-		with(term.Negate(test))
+		with(s.terms.Negate(test))
 		with(no)
 	case yes == term.T:
 		with(test, no)
 	default:
-		with(term.Negate(test), yes)
+		with(s.terms.Negate(test), yes)
 		with(test, no)
 	}
 }
 
 // liftIf returns t with its outermost, leftmost if at the top.
-func liftIf(t *term.Term) *term.Term {
+func (a *attempt) liftIf(t *term.Term) *term.Term {
 	inner := t
 	for inner.Fn != term.If {
 		inner = inner.Args[slices.IndexFunc(inner.Args, (*term.Term).HasIf)]
@@ -87,6 +87,6 @@ func liftIf(t *term.Term) *term.Term {
 	if inner == t {
 		return t
 	}
-	branch := func(i int) *term.Term { return term.Substitution{{Old: inner, New: inner.Args[i]}}.Apply(t) }
-	return term.If.Of(inner.Args[0], branch(1), branch(2))
+	branch := func(i int) *term.Term { return a.terms.Apply(term.Substitution{{Old: inner, New: inner.Args[i]}}, t) }
+	return a.terms.Of(term.If, inner.Args[0], branch(1), branch(2))
 }

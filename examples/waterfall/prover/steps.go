@@ -22,9 +22,10 @@ type attempt struct {
 
 	facts []fact // the assumptions under which the current term is rewritten
 	simplifier
-	steps    int
-	withheld int          // the part of maxSteps that the goal's budget does not allow
-	matched  [8]term.Pair // room for matching a rule, which mostly fails, without allocation
+	steps     int
+	forgiven  int // the steps that do not count towards maxSteps, because a rule looped
+	nextCheck int // the number of steps at which spend next looks at the limits
+	terms     *term.Cache
 	linearState
 }
 
@@ -36,11 +37,13 @@ type simplifier struct {
 	opening     []opening
 	expanding   []*Expansion
 	backchain   []ancestor
-	typing      term.Set // the calls for which the hypotheses of :type-prescription rules are being proved
+	bindings    term.Substitution // see takeRoom
+	typing      term.Set          // the calls for which the hypotheses of :type-prescription rules are being proved
 	activations []*activation
 	forced      term.Set // the forced hypotheses that kept rules from applying
 
 	serial, frame uint32
+	firstSerial   uint32  // stands for having no facts
 	caches        *caches // nil in an attempt that only finds types
 }
 
@@ -62,17 +65,14 @@ type givenUp string
 // plansFor applies the steps of the waterfall to g, and returns the plans for g, best first. If there are none,
 // it sets g.Reason.
 func (w *World) plansFor(ctx context.Context, g *Goal) (plans []plan) {
-	defer catch(func(reason string) { plans, g.Reason = nil, reason })
-	a := w.newAttempt(ctx, g)
-	if a.withheld = maxSteps - g.allot(); a.withheld >= maxSteps {
-		panic(givenUp("the search takes too many steps"))
-	}
-	a.caches = cachePool.Get().(*caches)
+	g.allot()
+	a := w.reusedAttempt(ctx, g)
 	defer func() {
-		g.spent = goalCost + a.steps
-		*a.caches = caches{}
-		cachePool.Put(a.caches)
+		g.spent.Store(int64(min(goalCost+a.steps, unlimited)))
+		a.recycle()
 	}()
+	defer catch(func(reason string) { plans, g.Reason, g.ranOut = nil, reason, reason == outOfFuel })
+	a.checkLimits()
 	plans = a.plans()
 	for _, p := range plans {
 		for _, sub := range p.subgoals {
@@ -143,16 +143,22 @@ func (a *attempt) single(step string, c Clause) []plan {
 	return []plan{{step, []*Goal{a.goal.child(c)}}}
 }
 
-// spend counts work towards maxSteps. A step can run for long without forking, so spend also checks for abort.
+// spend counts work. A step can run for long without forking, so spend also checks for abort.
 func (a *attempt) spend(steps int) {
-	if a.steps += steps; a.steps > maxSteps-a.withheld || abort.Requested(a.ctx) {
+	if a.steps += steps; a.steps >= a.nextCheck {
+		a.checkLimits()
+	}
+}
+
+func (a *attempt) checkLimits() {
+	const interval = 128
+	switch a.nextCheck = a.steps + interval; {
+	case a.goal != nil && goalCost+a.steps >= a.goal.fuel, abort.Requested(a.ctx):
+		panic(givenUp(outOfFuel))
+	case a.steps-a.forgiven > maxSteps:
 		panic(givenUp("simplification takes too many steps"))
 	}
 }
 
-func (w *World) newAttempt(ctx context.Context, g *Goal) *attempt {
-	if g != nil && g.hints.Theory != nil {
-		w = w.WithTheory(*g.hints.Theory)
-	}
-	return &attempt{World: w, ctx: ctx, goal: g}
-}
+// newAttempt returns an attempt that only finds types.
+func (w *World) newAttempt(ctx context.Context) *attempt { return &attempt{World: w, ctx: ctx} }

@@ -2,6 +2,7 @@ package prover
 
 import (
 	"context"
+	"iter"
 	"slices"
 
 	"github.com/tarai/tarai/examples/waterfall/term"
@@ -31,15 +32,16 @@ func (w *World) Prove(ctx context.Context, conjecture *term.Term, hints Hints) (
 			isTested, o.Counterexample = true, counterexample(ctx, conjecture, manyTrials)
 		}
 	}
-	for g := range w.starts(c, h) {
+	var reported start
+	for s, g := range w.deepening(c, h) {
 		stuck, failed, err := w.prove(ctx, g)
 		if err != nil {
 			return Outcome{}, err
 		} else if !failed {
 			return Outcome{Proof: g}, nil
 		}
-		if o.Proof == nil || !isTested && g.retried {
-			o.Proof, o.Stuck, o.Reason = g, stuck.checkpoint(), stuck.Reason
+		if o.Proof == nil || !isTested && g.retried || s == reported {
+			reported, o.Proof, o.Stuck, o.Reason = s, g, stuck.checkpoint(), stuck.Reason
 		}
 		if g.mayInduct || stuck.Reason == isFalseReason {
 			test()
@@ -51,14 +53,46 @@ func (w *World) Prove(ctx context.Context, conjecture *term.Term, hints Hints) (
 	return o, context.Cause(ctx)
 }
 
-// starts yields the goals with which a proof of c may start, best first.
-func (w *World) starts(c Clause, h *Hints) func(yield func(*Goal) bool) {
-	return func(yield func(*Goal) bool) {
-		work := budget{allowed: firstBudget}
+// A start is one way to begin a proof.
+type start struct {
+	hints       *Hints
+	inducts     bool
+	isVariation bool // the hints are not the book's own, or are not expected to work
+}
+
+func (s start) goal(c Clause, e *effort) *Goal {
+	g := &Goal{Clause: c, retried: s.inducts}
+	if g.mayInduct, g.effort, g.allowed = s.inducts, e, e.hinted; s.isVariation {
+		g.allowed, g.isBound = e.variation, true
+	}
+	return g.advise(s.hints)
+}
+
+// deepening yields a goal for each way to start a proof of c. The caller tries each before it asks for the next. The
+// starts that reach a limit are then yielded again, with more effort.
+func (w *World) deepening(c Clause, h *Hints) iter.Seq2[start, *Goal] {
+	return func(yield func(start, *Goal) bool) {
+		starts := w.starts(c, h)
+		for i := range efforts {
+			var unfinished []start
+			for s := range starts {
+				if g := s.goal(c, &efforts[i]); !yield(s, g) {
+					return
+				} else if g.ranOut {
+					unfinished = append(unfinished, s)
+				}
+			}
+			starts = slices.Values(unfinished)
+		}
+	}
+}
+
+// starts yields the ways to start a proof of c, best first.
+func (w *World) starts(c Clause, h *Hints) iter.Seq[start] {
+	return func(yield func(start) bool) {
+		isVariation := false
 		try := func(h *Hints, mayInduct bool) bool {
-			plain := &Goal{Clause: c, budget: work}
-			inductive := &Goal{Clause: c, budget: work, retried: true, history: history{mayInduct: true}}
-			return yield(plain.advise(h)) && (!mayInduct || h.Induct != nil || yield(inductive.advise(h)))
+			return yield(start{h, false, isVariation}) && (!mayInduct || h.Induct != nil || yield(start{h, true, isVariation}))
 		}
 		theory := w.theory
 		if h.Theory != nil {
@@ -73,16 +107,14 @@ func (w *World) starts(c Clause, h *Hints) func(yield func(*Goal) bool) {
 		// disables expt, which the built-in arithmetic leaves to its definition. The smaller budget holds for the
 		// attempt with the library too.
 		const manyRules = 50
-		if theory.Intersection(w.algebra).Len() > manyRules {
-			work = budget{allowed: firstBudget / 2, isOptional: true}
-			if !tryIn(theory.Minus(w.algebra).Union(TheoryOf(w.Runes("expt")...)), true) {
-				return
-			}
+		if isVariation = theory.Intersection(w.algebra).Len() > manyRules; isVariation &&
+			!tryIn(theory.Minus(w.algebra).Union(TheoryOf(w.Runes("expt")...)), true) {
+			return
 		}
 		if !try(h, true) {
 			return
 		}
-		work = budget{allowed: laterBudget, isOptional: true}
+		isVariation = true
 		// A rule may have rewritten away the theorem that was to be used, or its hypotheses.
 		if len(h.Use) > 0 && h.Induct == nil &&
 			(!tryIn(theory.Minus(w.rulesOf(h.Use)), false) || !tryIn(Theory{}, false)) {

@@ -12,7 +12,7 @@ import (
 // typesInGeneral returns the types that t may have, with nothing assumed.
 func (w *World) typesInGeneral(ctx context.Context, t *term.Term) (ts term.Types) {
 	defer catch(func(string) { ts = term.TypeAny })
-	return w.newAttempt(ctx, nil).typesOf(t)
+	return w.newAttempt(ctx).typesOf(t)
 }
 
 // An inference says what the functions of a clique may return, like ACL2's type prescription. It is made when it is
@@ -53,7 +53,7 @@ func (in *inference) infer(ctx context.Context) (results []term.Result) {
 		e := w.edit(f)
 		e.inference, e.recursion = soFar, new(recursion) // so that f is not unfolded
 	}
-	a := w.newAttempt(ctx, nil)
+	a := w.newAttempt(ctx)
 	bodies := make([]*term.Term, len(results))
 	for k, f := range in.functions {
 		bodies[k] = a.unfolded(f.Body)

@@ -55,7 +55,7 @@ func (w *World) typesGiven(claim, t *term.Term) (ts term.Types) {
 	if claim.Size() > maxRuleSize {
 		return term.TypeAny
 	}
-	a, v := w.newAttempt(context.Background(), nil), term.Var(":typed") // no formula has this variable
+	a, v := w.newAttempt(context.Background()), term.Var(":typed") // no formula has this variable
 	claim = a.unfoldedPredicates(term.Substitution{{Old: t, New: v}}.Apply(claim))
 	for kind := term.Types(1); kind&term.TypeAny != 0; kind <<= 1 {
 		if a.facts = a.facts[:0]; a.restrict(v, kind) && a.typesOf(claim) != term.TypeNil {
@@ -128,12 +128,14 @@ func (w *World) addTypePrescription(spec *Rule, formula *term.Term) {
 // prescribed narrows ts, the types of the call t, by :type-prescription rules.
 func (a *attempt) prescribed(rules []*rule, t *term.Term, ts term.Types) term.Types {
 	const maxNested = 4
+	room := a.takeRoom()
+	defer a.freeRoom()
 	for _, r := range slices.Backward(rules) {
 		if ts.Within(r.types) || !a.enabled(r.id) {
 			continue
 		}
 		a.spend(1)
-		s, ok := match(make(term.Substitution, 0, 8), r.left, t)
+		s, ok := match(room, r.left, t)
 		if !ok {
 			continue
 		}
@@ -142,7 +144,7 @@ func (a *attempt) prescribed(rules []*rule, t *term.Term, ts term.Types) term.Ty
 				continue
 			}
 			a.typing = append(a.typing, t)
-			_, ok = a.relieveFrom(&relief{rule: r, typesOnly: true}, r.conditions, slices.Clone(s))
+			_, ok = a.relieveFrom(&relief{rule: r, typesOnly: true}, r.conditions, s)
 			a.typing = a.typing[:len(a.typing)-1]
 		}
 		if ok {

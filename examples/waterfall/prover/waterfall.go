@@ -31,7 +31,9 @@ func (w *World) prove(ctx context.Context, g *Goal) (stuck *Goal, failed bool, e
 		if err != nil {
 			return nil, false, err
 		}
-		if !failed {
+		if overspent := g.charge(i, culprit); overspent {
+			culprit = g
+		} else if !failed {
 			w.record(g, p, nil)
 			return nil, false, nil
 		}

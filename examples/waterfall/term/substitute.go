@@ -28,19 +28,7 @@ func (s Substitution) Lookup(old *Term) *Term {
 }
 
 // Apply returns t with the replacements made. What does not change is not copied.
-func (s Substitution) Apply(t *Term) *Term {
-	if replacement := s.Lookup(t); replacement != nil {
-		return replacement
-	}
-	if t.Fn == nil || len(s) == 0 {
-		return t
-	}
-	args := make([]*Term, 0, 8)
-	for _, arg := range t.Args {
-		args = append(args, s.Apply(arg))
-	}
-	return t.With(args...)
-}
+func (s Substitution) Apply(t *Term) *Term { return (*Cache)(nil).Apply(s, t) }
 
 // ApplyAll is Apply on each of ts.
 func (s Substitution) ApplyAll(ts []*Term) []*Term {

@@ -63,20 +63,25 @@ func Bool(b bool) *Term { return Const(lisp.Bool(b)) }
 // Of returns a call of f. It copies args.
 func (f *Function) Of(args ...*Term) *Term {
 	var t *Term
-	if len(args) <= 4 { // use one allocation, because allocation dominates a prover's time
+	switch n := len(args); { // use one allocation, because allocation dominates a prover's time
+	case n <= 2:
+		both := new(struct {
+			term Term
+			args [2]*Term
+		})
+		t, both.term.Args = &both.term, both.args[:n:n]
+	case n <= 4:
 		both := new(struct {
 			term Term
 			args [4]*Term
 		})
-		t = &both.term
-		t.Args = both.args[:len(args):len(args)]
-	} else {
-		t = &Term{Args: make([]*Term, len(args))}
+		t, both.term.Args = &both.term, both.args[:n:n]
+	default:
+		t = &Term{Args: make([]*Term, n)}
 	}
-	t.Fn, t.hash, t.size = f, uint32(f.Rank)*0x9e3779b1, 1
+	t.Fn, t.hash, t.size = f, hashOfCall(f, args), 1
 	for i, arg := range args {
 		t.Args[i] = arg
-		t.hash = (t.hash>>15 ^ t.hash + arg.hash) * 0x85ebca6b
 		t.size = min(t.size+arg.size, MaxSize)
 		t.marks |= arg.marks &^ isVar
 	}
@@ -86,6 +91,14 @@ func (f *Function) Of(args ...*Term) *Term {
 		t.marks |= hasDefined
 	}
 	return t
+}
+
+func hashOfCall(f *Function, args []*Term) uint32 {
+	hash := uint32(f.Rank) * 0x9e3779b1
+	for _, arg := range args {
+		hash = (hash>>15 ^ hash + arg.hash) * 0x85ebca6b
+	}
+	return hash
 }
 
 // IsVar reports whether t is a variable.
@@ -153,15 +166,7 @@ func (t *Term) visit(yield func(*Term) bool) bool {
 func (t *Term) Calls(f *Function) bool { return !t.visit(func(u *Term) bool { return u.Fn != f }) }
 
 // Negate returns a term that is true exactly when t is false.
-func Negate(t *Term) *Term {
-	switch {
-	case t.Fn == Not:
-		return t.Args[0]
-	case t.IsConst():
-		return Bool(t == Nil)
-	}
-	return Not.Of(t)
-}
+func Negate(t *Term) *Term { return (*Cache)(nil).Negate(t) }
 
 // Atom returns t without its leading nots, and reports whether their number was even.
 func (t *Term) Atom() (atom *Term, positive bool) {

@@ -1,0 +1,60 @@
+package term
+
+// A Cache builds calls, and returns a call that it has built before in place of a copy. A rewriter builds the same
+// few terms again and again, so this saves most of its allocation.
+//
+// A Cache belongs to one goroutine at a time. A nil Cache remembers nothing.
+type Cache struct{ calls [1 << 11]*Term } // by hash; a new call evicts an old one
+
+// Of returns a call of f, like [Function.Of].
+func (c *Cache) Of(f *Function, args ...*Term) *Term {
+	if c == nil {
+		return f.Of(args...)
+	}
+	hash := hashOfCall(f, args)
+	slot := &c.calls[hash>>21]
+	if t := *slot; t == nil || t.hash != hash || t.Fn != f || !plainlyEqual(t.Args, args) {
+		*slot = f.Of(args...)
+	}
+	return *slot
+}
+
+// plainlyEqual reports whether the arguments of two calls of a function are equal, without looking inside any call.
+func plainlyEqual(ts, us []*Term) bool {
+	for i, t := range ts {
+		if u := us[i]; t != u && (t.Fn != nil || !t.Equal(u)) {
+			return false
+		}
+	}
+	return true
+}
+
+// Apply returns t with the replacements of s made. What does not change is not copied.
+func (c *Cache) Apply(s Substitution, t *Term) *Term {
+	if replacement := s.Lookup(t); replacement != nil {
+		return replacement
+	}
+	if t.Fn == nil || len(s) == 0 {
+		return t
+	}
+	args, changed := make([]*Term, 0, 8), false
+	for _, arg := range t.Args {
+		args = append(args, c.Apply(s, arg))
+		changed = changed || args[len(args)-1] != arg
+	}
+	if !changed {
+		return t
+	}
+	return c.Of(t.Fn, args...)
+}
+
+// Negate returns a term that is true exactly when t is false.
+func (c *Cache) Negate(t *Term) *Term {
+	switch {
+	case t.Fn == Not:
+		return t.Args[0]
+	case t.IsConst():
+		return Bool(t == Nil)
+	}
+	return c.Of(Not, t)
+}
