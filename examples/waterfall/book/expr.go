@@ -12,11 +12,11 @@ import (
 type expr struct {
 	kind  exprKind
 	marks marks // of this expr and all within it
-	line  int
+	line  int32
 	args  []*expr
 	leaf  *term.Term
 	fn    *functionInfo
-	vars  []*term.Term // each binding has a variable of its own, which is compared by pointer
+	vars  *term.Set // each binding has a variable of its own, which is compared by pointer
 	count int
 }
 
@@ -49,7 +49,7 @@ const (
 )
 
 func newExpr(kind exprKind, at lisp.Form, args ...*expr) *expr {
-	e := &expr{kind: kind, line: at.Line, args: args}
+	e := &expr{kind: kind, line: int32(at.Line), args: args}
 	for i, arg := range args {
 		if e.marks |= arg.marks; kind == sequenceExpr && i < len(args)-1 && arg.marks&mayRecur != 0 {
 			e.marks |= recursEarly
@@ -61,16 +61,16 @@ func newExpr(kind exprKind, at lisp.Form, args ...*expr) *expr {
 	return e
 }
 
-func leaf(at lisp.Form, t *term.Term) *expr { return &expr{line: at.Line, leaf: t} }
+func leaf(at lisp.Form, t *term.Term) *expr { return &expr{line: int32(at.Line), leaf: t} }
 
-func (e *expr) at() lisp.Form { return lisp.Form{Line: e.line} }
+func (e *expr) at() lisp.Form { return lisp.Form{Line: int(e.line)} }
 
 func (e *expr) last() *expr { return e.args[len(e.args)-1] }
 
 // bind returns a let.
-func bind(at lisp.Form, vars []*term.Term, values []*expr, body *expr) *expr {
+func bind(at lisp.Form, vars term.Set, values []*expr, body *expr) *expr {
 	e := newExpr(letExpr, at, append(slices.Clip(values), body)...)
-	e.vars = vars
+	e.vars = &vars
 	return e
 }
 
@@ -131,7 +131,7 @@ func (tr translator) countValues(e *expr) int {
 		tr.wantValues(1, e.args...)
 		return len(e.args)
 	case mvLetExpr:
-		tr.wantValues(len(e.vars), e.args[0])
+		tr.wantValues(len(*e.vars), e.args[0])
 		return tr.countValues(e.last())
 	case mvListExpr:
 		tr.wantValues(e.count, e.args[0])

@@ -92,7 +92,7 @@ func (tr translator) mvLet(f lisp.Form) *expr {
 		refuse(f, "mv-let binds at least two variables")
 	}
 	e := newExpr(mvLetExpr, f, tr.expr(args[1]), tr.binding(f, vars...).body(f, args[2:]))
-	e.vars = vars
+	e.vars = &vars
 	return e
 }
 

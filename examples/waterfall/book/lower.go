@@ -93,7 +93,10 @@ func (l *lowering) compound(e *expr) (t *term.Term) {
 }
 
 func (l *lowering) call(e *expr) *term.Term {
-	f, args := e.fn, l.lowerAll(e.args)
+	f, args := e.fn, make([]*term.Term, 0, 4) // on the stack
+	for _, arg := range e.args {
+		args = append(args, l.lower(arg))
+	}
 	if l.obligations != nil && e.kind == callExpr {
 		l.requireGuard(e, args)
 	}
@@ -112,12 +115,16 @@ func (l *lowering) let(e *expr) *term.Term {
 	if l.values == nil {
 		l.values = map[*term.Term]*term.Term{}
 	}
-	for i, v := range e.vars {
-		if e.kind == mvLetExpr {
+	switch e.kind {
+	case mvLetExpr:
+		for i, v := range *e.vars {
 			l.values[v] = l.callee(e.at(), "mv-nth").fn.Of(term.Int(int64(i)), values[0])
-		} else {
+		}
+	case letExpr:
+		for i, v := range *e.vars {
 			l.values[v] = values[i]
 		}
+	default:
 	}
 	return l.keeping(before, values, l.lower(e.last()))
 }

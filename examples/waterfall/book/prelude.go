@@ -40,6 +40,9 @@ func loadPrelude(skipProofs bool, report func(file string, rep Report)) scope {
 	}
 	r.constants = r.constants.With("*acl2-exports*", term.Const(lisp.Exports())).
 		With("*common-lisp-symbols-from-main-lisp-package*", term.Const(lisp.CommonLispSymbols()))
+	for _, f := range term.Primitives {
+		r.declare(newInfo(f))
+	}
 	for file, events := range preludeEvents {
 		r.report = func(rep Report) { report(file, rep) }
 		for _, event := range events {

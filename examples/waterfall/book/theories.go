@@ -232,7 +232,7 @@ func (r *runner) runes(f lisp.Form) []prover.Rune {
 	r.checkKnown(name)
 	function := r.dealias(name.Name())
 	isFunction := r.world.Function(function) != nil
-	return slices.DeleteFunc(slices.Clone(r.world.Runes(function)), func(have prover.Rune) bool {
+	return slices.DeleteFunc(r.world.Runes(function), func(have prover.Rune) bool {
 		if isRune {
 			return have.Class != wanted.Class || wanted.Index != 0 && have.Index != wanted.Index
 		}

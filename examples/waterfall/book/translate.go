@@ -138,19 +138,27 @@ func (tr translator) expr(f lisp.Form) *expr {
 		tr.spend(f, value.Value.Size()/consesPerSymbol)
 		return leaf(f, value)
 	}
+	return leaf(f, tr.variableNamed(f))
+}
+
+// variableNamed returns the bound or free variable that the symbol f refers to.
+func (tr translator) variableNamed(f lisp.Form) *term.Term {
 	for _, v := range slices.Backward(tr.bound) {
 		if v.Value == f.Atom {
-			return leaf(f, v)
+			return v
 		}
 	}
-	v := variable(f)
 	if tr.free == nil {
-		refuse(f, "the variable %s is not bound", f.Name())
+		refuse(f, "the variable %s is not bound", variable(f).Value)
 	}
-	if *tr.free = tr.free.With(v); len(*tr.free) > maxVariables {
+	if i := slices.IndexFunc(*tr.free, func(v *term.Term) bool { return v.Value == f.Atom }); i >= 0 {
+		return (*tr.free)[i]
+	}
+	v := variable(f)
+	if *tr.free = append(*tr.free, v); len(*tr.free) > maxVariables {
 		refuse(f, "a theorem may have at most %d variables", maxVariables)
 	}
-	return leaf(f, v)
+	return v
 }
 
 func (tr translator) exprs(forms []lisp.Form) []*expr {

@@ -36,20 +36,42 @@ type Rune struct {
 // by it.
 type runeID uint32
 
-var runeIDs = struct {
+// knownRunes has the runes of all worlds, by name. A world's universe says which of them it has.
+var knownRunes = struct {
 	sync.Mutex
-	of map[Rune]runeID
-}{of: map[Rune]runeID{}}
+	named map[string][]knownRune
+	count runeID
+}{named: map[string][]knownRune{}}
+
+type knownRune struct {
+	Rune
+	id runeID
+}
 
 func (r Rune) id() runeID {
-	runeIDs.Lock()
-	defer runeIDs.Unlock()
-	id, ok := runeIDs.of[r]
-	if !ok {
-		id = runeID(len(runeIDs.of))
-		runeIDs.of[r] = id
+	knownRunes.Lock()
+	defer knownRunes.Unlock()
+	namesakes := knownRunes.named[r.Name]
+	for _, known := range namesakes {
+		if known.Rune == r {
+			return known.id
+		}
 	}
-	return id
+	knownRunes.named[r.Name] = append(namesakes, knownRune{r, knownRunes.count})
+	knownRunes.count++
+	return knownRunes.count - 1
+}
+
+// named returns the runes in t that have the given name, in no fixed order.
+func (t Theory) named(name string) (runes []Rune) {
+	knownRunes.Lock()
+	defer knownRunes.Unlock()
+	for _, known := range knownRunes.named[name] {
+		if t.has(known.id) {
+			runes = append(runes, known.Rune)
+		}
+	}
+	return runes
 }
 
 // A Theory is an immutable set of runes. The zero Theory is empty.

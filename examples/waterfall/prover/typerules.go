@@ -113,6 +113,9 @@ func (w *World) addTypePrescription(spec *Rule, formula *term.Term) {
 	r := w.newRule(spec, hyps, withConstantsFirst(typed), nil)
 	// Either the term equals one of its variables, or the conclusion is true with those equalities false.
 	for _, v := range term.Vars(typed) {
+		if !conclusion.Calls(term.Equal) {
+			break
+		}
 		equalities := []*term.Term{term.Equal.Of(typed, v), term.Equal.Of(v, typed)}
 		s := term.Pairs(equalities, []*term.Term{term.Nil, term.Nil})
 		if rest := s.Apply(conclusion); rest != conclusion {

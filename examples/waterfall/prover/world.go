@@ -12,7 +12,6 @@ import (
 type World struct {
 	functions    immutable.Map[string, *term.Function]
 	entries      immutable.Vector[*entry] // by the rank of the function
-	runes        immutable.Map[string, []Rune]
 	generalizers []*rule
 	refinements  []relations // for each equivalence relation, itself and those that refine it
 
@@ -124,8 +123,8 @@ func (w *World) FunctionRunes() Theory { return w.functionRunes }
 // Executables returns the runes of the executable counterparts in w.
 func (w *World) Executables() Theory { return w.executables }
 
-// Runes returns the runes of the function or theorem with the given name. The caller must not change them.
-func (w *World) Runes(name string) []Rune { return w.runes.Get(name) }
+// Runes returns the runes of the function or theorem with the given name, in no fixed order.
+func (w *World) Runes(name string) []Rune { return w.universe.named(name) }
 
 // KeepingProofs returns w set to fill in Goal.Subgoals, or not to.
 func (w *World) KeepingProofs(keep bool) *World {
@@ -158,9 +157,6 @@ func (w *World) edit(f *term.Function) *entry {
 // addRune adds r, and enables it. No proof may have seen w yet.
 func (w *World) addRune(r Rune) runeID {
 	id := r.id()
-	if old := w.runes.Get(r.Name); !slices.Contains(old, r) {
-		w.runes = w.runes.With(r.Name, extended(old, r))
-	}
 	w.theory, w.universe = w.theory.with(id), w.universe.with(id)
 	return id
 }
