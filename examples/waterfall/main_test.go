@@ -111,12 +111,17 @@ func TestLargeValuesDoNotOutlastTheTimeOut(t *testing.T) {
 	for _, event := range []string{
 		"(defconst *a* (let ((b (square 19 3))) " + products + "))",
 		"(defconst *b* (square 19 3)) (thm (let ((b *b*)) (equal x " + products + ")))",
-		"(defun f (x) (let ((y (list " + strings.Repeat("x ", 20_000) + "))) (list " + strings.Repeat("(let ((z (atom y))) 1)", 30_000) + ")))",
 	} {
 		out, code := command(t, square+event, "-timeout", "300ms")
 		assert.Equal(t, exitFailed, code)
 		assert.Contains(t, out, "out of time after 300ms")
 	}
+}
+
+func TestALargeValueInManyLetsIsAccepted(t *testing.T) {
+	values, uses := strings.Repeat("x ", 20_000), strings.Repeat("(let ((z (atom y))) 1)", 30_000)
+	out, code := command(t, "(defun f (x) (let ((y (list "+values+"))) (list "+uses+")))", "-timeout", "1m")
+	assert.Equal(t, []any{"", exitProved}, []any{out, code})
 }
 
 func TestSavedFormsGiveTheSameOutput(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 // function's recursion. The inductions that suit the most calls come first.
 func (a *attempt) induct() []plan {
 	c := a.goal.Clause
-	if a.goal.repeatsInduction() {
+	if len(c) == 0 || a.goal.repeatsInduction() {
 		return nil
 	}
 	return a.inductions(a.suggestions(false, append(Clause{c[len(c)-1]}, c[:len(c)-1]...)...), nil)

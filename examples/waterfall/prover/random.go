@@ -15,7 +15,9 @@ var commonValues = sync.OnceValue(func() [][]lisp.Value {
 	for trial := range values {
 		values[trial] = slices.Clone(g.fresh(trial, commonVariables))
 	}
-	clear(values[0]) // zeros make the plainest counterexample
+	for i, plainest := range []lisp.Value{lisp.Int(0), lisp.Nil} {
+		values[i] = slices.Repeat([]lisp.Value{plainest}, commonVariables)
+	}
 	return values
 })
 
