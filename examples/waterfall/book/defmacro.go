@@ -40,19 +40,27 @@ func (r *runner) defmacro(ctx context.Context, event lisp.Form, _ *Report) error
 	}
 	r.refused = r.refused.With(name, true) // ignored once the macro has been defined
 	m := &macro{parameters: readLambdaList(args[1]), definition: event}
-	tr := r.translator(ctx)
-	tr.allowsProgram, tr.bound = true, variables(m.parameters.names)
-	compile := func(e *expr) *term.Function {
+	formals := variables(m.parameters.names)
+	compile := func(body func(translator) *expr) *term.Function {
+		fn := &term.Function{Name: name, Formals: formals}
+		if r.translatesLater() {
+			r.defineLater(fn, body)
+			return fn
+		}
+		tr := r.translator(ctx)
+		tr.allowsProgram, tr.bound = true, formals
+		e := body(tr)
 		tr.wantValues(1, e)
-		fn := &term.Function{Name: name, Formals: tr.bound}
 		fn.Define(tr.executable(e))
 		return fn
 	}
 	if x := r.readXargs(args[2 : len(args)-1]); x.guards != nil {
-		guard, _ := tr.guardOf(event, x)
-		m.guard = compile(guard)
+		m.guard = compile(func(tr translator) *expr {
+			guard, _ := tr.guardOf(event, x)
+			return guard
+		})
 	}
-	m.expand = compile(tr.expr(args[len(args)-1]))
+	m.expand = compile(func(tr translator) *expr { return tr.expr(args[len(args)-1]) })
 	r.macros = r.macros.With(name, m)
 	return nil
 }
@@ -92,13 +100,15 @@ func (tr translator) expandMacro(f lisp.Form) (_ lisp.Form, isMacro bool) {
 	}
 	args := m.parameters.bind(f)
 	if m.guard != nil {
-		if v, ok := tr.run(m.guard, maxExpansionCalls, args...); !ok || v == lisp.Nil {
+		if v, ok := tr.run(m.guard, maxExpansionCalls, args...); !ok {
+			refuse(f, "the guard of the macro %s %s", f.Head(), tr.evaluation.whyFailed())
+		} else if v == lisp.Nil {
 			refuse(f, "these arguments do not satisfy the guard of the macro %s", f.Head())
 		}
 	}
 	v, ok := tr.run(m.expand, maxExpansionCalls, args...)
 	if !ok {
-		refuse(f, "the expansion of %s %s", f.Head(), evaluationFails)
+		refuse(f, "the expansion of %s %s", f.Head(), tr.evaluation.whyFailed())
 	}
 	tr.spend(f, 1+v.Size()/expansionConsesPerSymbol)
 	return lisp.FormOf(v, f.Line), true

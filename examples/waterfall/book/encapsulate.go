@@ -18,6 +18,7 @@ func init() {
 
 func (r *runner) local(ctx context.Context, event lisp.Form, _ *Report) error {
 	if inner := arguments(event, 1, 1)[0]; !r.skipLocals {
+		defer func(exported []expansion) { r.expansions = exported }(r.expansions)
 		return r.run(ctx, inner)
 	}
 	return nil

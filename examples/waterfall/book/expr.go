@@ -36,6 +36,7 @@ const (
 	assertExpr                    // args are a test that guard verification must prove, and a body
 	mbeExpr                       // args are a logical body, and an executable body that must be equal to it
 	errorExpr                     // evaluation signals an error; the logical value is nil
+	opaqueExpr                    // like ifExpr when it is evaluated for an event; in the logic it is its last branch
 	unguardedExpr                 // args[0] is never evaluated, so neither its guards nor its number of values matter
 )
 
@@ -122,6 +123,8 @@ func (tr translator) countValues(e *expr) int {
 	case ifExpr:
 		tr.wantValues(1, e.args[0])
 		return tr.commonCount(e.args[1], e.args[2])
+	case opaqueExpr:
+		return tr.countValues(e.last())
 	case mbeExpr:
 		return tr.commonCount(e.args[0], e.args[1])
 	case letExpr, sequenceExpr, assertExpr:

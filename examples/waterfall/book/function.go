@@ -27,8 +27,8 @@ var defunHeads = []string{"defun", "defund", "defun-nx", "defund-nx"}
 type source struct {
 	xargs
 	event              lisp.Form
-	clique             []string // the functions that were defined with it, and itself
-	guard, types, body *expr
+	clique             []string   // the functions that were defined with it, and itself
+	guard, types, body *expr      // nil if the function is translated later
 	measureTerm        *term.Term // nil unless the measure is given
 	termination        *term.Term // what admitted it, even if that holds only for the witnesses of an encapsulate
 	defaults           defaults   // those under which it was defined
@@ -37,6 +37,8 @@ type source struct {
 func (s *source) isExecutable() bool {
 	return !strings.HasSuffix(s.event.Head(), "-nx") && s.nonExecutable.Name() != "t"
 }
+
+func (s *source) bodyForm() lisp.Form { return s.event.Items[len(s.event.Items)-1] }
 
 // A clique is the functions that one event defines. They may call each other.
 type clique []*functionInfo
@@ -120,6 +122,10 @@ func (r *runner) defineClique(ctx context.Context, event lisp.Form, c clique, re
 	tr := r.translator(ctx)
 	tr.allowsProgram = c[0].isProgram
 	old := r.repeated(tr, c)
+	if old == nil && c[0].isProgram && r.translatesLater() && c[0].source.isExecutable() {
+		r.declareLater(c)
+		return nil
+	}
 	tr.clique = c
 	if old == nil || old[0].isProgram && !c[0].isProgram {
 		r.translateClique(tr, c)
@@ -173,7 +179,7 @@ func (r *runner) translateClique(tr translator, c clique) {
 	for _, f := range c {
 		s := f.source
 		tr.bound = f.fn.Formals
-		s.body = tr.expr(s.event.Items[len(s.event.Items)-1])
+		s.body = tr.expr(s.bodyForm())
 		s.guard, s.types = tr.guardOf(s.event, s.xargs)
 		f.guard = tr.logical(s.guard)
 		if isGiven(s.measure) && s.measure.Name() != "nil" && !f.isProgram {
@@ -208,7 +214,9 @@ func (tr translator) countValuesOf(c clique) {
 		}
 	}
 	for _, f := range c {
-		f.values = cmp.Or(f.values, 1)
+		if !f.isProgram { // otherwise it may end in a call of a function that has not been translated
+			f.values = cmp.Or(f.values, 1)
+		}
 	}
 	for _, f := range c {
 		if f.source.isExecutable() && f.source.body.marks&mayRecur != 0 {

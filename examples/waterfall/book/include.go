@@ -34,9 +34,14 @@ func (r *runner) include(ctx context.Context, event lisp.Form, _ *Report) error 
 	}
 	path = canonical(path)
 	if isWhole, ok := r.included.Lookup(path); ok {
-		if !isWhole {
-			refuse(event, "only a part of %s could be loaded", r.shortName(path))
+		if !isWhole && r.inPortcullis {
+			r.booksCutShort++
+		} else if !isWhole {
+			refuse(event, "only a part of %s could be loaded%s", r.shortName(path), r.becauseMissing())
 		}
+		return nil
+	}
+	if r.isUnreadableDocumentation(path) {
 		return nil
 	}
 	if !r.skipProofs && !r.ProveIncluded {
@@ -54,15 +59,20 @@ func (r *runner) include(ctx context.Context, event lisp.Form, _ *Report) error 
 			}
 		}
 		inner.skipProofs, inner.skipLocals, inner.isIncluded = true, true, true
-		isWhole, report := true, inner.report
-		inner.report = func(rep Report) {
-			isWhole = isWhole && !rep.Failed
-			report(rep)
-		}
 		err = inner.runBook(ctx, path)
-		inner.included = inner.included.With(path, isWhole && err == nil || !r.inPortcullis)
+		inner.included = inner.included.With(path, inner.booksCutShort == r.booksCutShort || !r.inPortcullis)
 		return err
 	})
+}
+
+// isUnreadableDocumentation reports whether path is one of the system books that only make documentation, and the files
+// that would define their package are missing. Books need nothing of them then but the documentationEvents.
+func (r *runner) isUnreadableDocumentation(path string) bool {
+	books := []string{"top.lisp", "base.lisp", "constructors.lisp", "defxdoc-plus.lisp"}
+	return slices.Contains(books, filepath.Base(path)) && !r.packages.Has("XDOC") &&
+		filepath.Dir(path) == canonical(filepath.Join(r.SystemBooks, "xdoc")) &&
+		!exists(filepath.Join(r.SystemBooks, "std", "package.lsp")) &&
+		!exists(filepath.Join(r.SystemBooks, "std", "portcullis.cert"))
 }
 
 // canonical returns the one path by which a file is known.
@@ -86,6 +96,9 @@ func (r *runner) runBook(ctx context.Context, path string) error {
 	if err := r.portcullis(ctx, path); err != nil {
 		return err
 	}
+	if r.isIncluded && r.firstPass == nil {
+		return r.runCertified(ctx, path)
+	}
 	return r.runFile(ctx, path, r.run)
 }
 
@@ -99,7 +112,7 @@ func (r *runner) within(ctx context.Context, path string, line int, load func(*r
 		refuse(lisp.Form{Line: line}, "books are included more than %d deep", maxOpenFiles)
 	}
 	inner, failures := *r, 0
-	inner.open, inner.nesting = append(slices.Clip(r.open), path), 0
+	inner.open, inner.nesting, inner.expansions = append(slices.Clip(r.open), path), 0, nil
 	isBrief := len(r.open) == 1 && !r.KeepProofs
 	inner.report = func(rep Report) {
 		if !rep.Failed {
@@ -122,6 +135,7 @@ func (r *runner) within(ctx context.Context, path string, line int, load func(*r
 	} else if err != nil {
 		inner.report(Report{Failed: true, Message: err.Error(), namesFile: true})
 	}
+	inner.expansions = r.expansions
 	if r.scope = inner.scope; failures > maxFailures && isBrief {
 		r.report(
 			Report{
@@ -172,12 +186,12 @@ func (r *runner) addFolder(_ context.Context, event lisp.Form, _ *Report) error 
 
 // A library holds what the runners of one call of Run share.
 type library struct {
-	start        scope    // the scope before any book
-	certificates sync.Map // from the path of a book to its *certificate
+	start       scope    // the scope before any book
+	provedBooks sync.Map // from the path of a book to its *provedBook
 }
 
-// A certificate is the result of proving a book by itself.
-type certificate struct {
+// A provedBook is the result of proving a book by itself.
+type provedBook struct {
 	exports  scope // has what the book's events define and prove without the local ones
 	failures []Report
 }
@@ -185,9 +199,9 @@ type certificate struct {
 // certify proves a book by itself, in two passes like an encapsulate. It reports the failures, and returns the scope
 // that the second pass ends with.
 func (r *runner) certify(ctx context.Context, path string) (*scope, error) {
-	known, ok := r.certificates.Load(path)
+	known, ok := r.provedBooks.Load(path)
 	if !ok {
-		c := new(certificate)
+		c := new(provedBook)
 		first := runner{scope: r.start, Options: r.Options, library: r.library, open: r.open}
 		first.report = func(rep Report) {
 			if rep.Failed {
@@ -204,9 +218,9 @@ func (r *runner) certify(ctx context.Context, path string) (*scope, error) {
 			return nil, err
 		}
 		c.exports = second.scope
-		known, _ = r.certificates.LoadOrStore(path, c)
+		known, _ = r.provedBooks.LoadOrStore(path, c)
 	}
-	c := known.(*certificate)
+	c := known.(*provedBook)
 	for _, rep := range c.failures {
 		r.report(rep)
 	}

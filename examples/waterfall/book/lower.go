@@ -61,6 +61,11 @@ func (l *lowering) compound(e *expr) (t *term.Term) {
 	case ifExpr:
 		test := l.lower(e.args[0])
 		t = term.If.Of(test, l.assuming(test, true, e.args[1]), l.assuming(test, false, e.args[2]))
+	case opaqueExpr:
+		if l.keep&maySignal == 0 {
+			return l.lower(e.last())
+		}
+		t = term.If.Of(l.lowerAll(e.args)...)
 	case orExpr:
 		test := l.lower(e.args[0])
 		t = or(test, l.assuming(test, false, e.args[1]))

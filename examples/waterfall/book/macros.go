@@ -56,6 +56,7 @@ func init() {
 
 		"with-local-stobj": translator.withLocalStobj,
 		"stobj-let":        translator.stobjLet,
+		"%if-opaque":       translator.ifOpaque,
 		"%typep":           translator.typep,
 		"%strengthening":   translator.strengtheningForm,
 	}

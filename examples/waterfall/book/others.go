@@ -8,13 +8,13 @@ import (
 	"github.com/tarai/tarai/examples/waterfall/lisp"
 )
 
-// This file has the events that only hold other events, that compute a value, or that have no logical meaning.
+// This file has the events that only hold other events, or that have no logical meaning.
 
 func init() {
 	containers["progn"] = func(r *runner, ctx context.Context, event lisp.Form, _ *Report) error {
 		return r.runAll(ctx, event.Items[1:])
 	}
-	for _, head := range []string{"with-output", "with-prover-step-limit", "with-prover-time-limit"} {
+	for _, head := range []string{"with-output", "with-prover-step-limit", "with-prover-time-limit", "with-guard-checking-event"} {
 		containers[head] = func(r *runner, ctx context.Context, event lisp.Form, _ *Report) error {
 			return r.run(ctx, event.Items[len(arguments(event, 1, many))])
 		}
@@ -22,10 +22,8 @@ func init() {
 	for _, head := range []string{"skip-proofs", "defaxiom", "defttag"} {
 		containers[head] = (*runner).assumption
 	}
-	containers["make-event"] = (*runner).makeEvent
+	handlers["defattach"] = (*runner).attach
 	containers["defsection"], containers["defsection-progn"] = (*runner).section, (*runner).section
-	handlers["assert-event"], handlers["value-triple"] = (*runner).check, (*runner).check
-	handlers["table"] = (*runner).table
 	handlers["memoize"], handlers["unmemoize"] = (*runner).memoize, (*runner).memoize
 	for head := range strings.FieldsSeq(ignoredEvents) {
 		handlers[head] = func(*runner, context.Context, lisp.Form, *Report) error { return nil }
@@ -47,7 +45,7 @@ const ignoredEvents = `
 	set-bogus-measure-ok set-enforce-redundancy set-compile-fns set-inhibit-warnings set-inhibit-warnings!
 	toggle-inhibit-warning set-inhibit-output-lst set-inhibited-summary-types set-gag-mode set-waterfall-parallelism
 	set-parallel-execution set-check-invariant-risk set-register-invariant-risk set-ignore-doc-string-error
-	set-default-parents set-splitter-output tau-status add-ld-keyword-alias! add-custom-keyword-hint`
+	set-default-parents defpointer xdoc-extend set-splitter-output tau-status add-ld-keyword-alias! add-custom-keyword-hint`
 
 // documentationEvents come with the library XDOC, not with ACL2 itself, so a book may define its own macros of these
 // names.
@@ -58,6 +56,8 @@ var documentationEvents = []string{
 	"defxdoc+",
 	"defdoc",
 	"set-default-parents",
+	"defpointer",
+	"xdoc-extend",
 }
 
 // isRedefined reports whether the book has given its own meaning to the head of an event.
@@ -98,88 +98,20 @@ func (r *runner) section(ctx context.Context, event lisp.Form, _ *Report) error 
 	return r.run(ctx, inner)
 }
 
-// makeEvent evaluates a form, and processes its value as an event. The form cannot use ACL2's state.
-func (r *runner) makeEvent(ctx context.Context, event lisp.Form, _ *Report) error {
-	args := arguments(event, 1, many)
-	opts := optionMap(args[1:], ":check-expansion", ":on-behalf-of", ":expansion?", ":save-event-data")
-	check := opts[":check-expansion"]
-	limited, cancel := r.limitTime(ctx)
-	defer cancel()
-	expansion := r.translator(limited).evaluate(withoutState(args[0]))
-	if expected, _ := check.Value(); check.Kind == lisp.List && !expected.Equal(expansion) {
-		refuse(check, "the expansion is not the one that is expected")
-	}
-	return r.run(ctx, lisp.FormOf(expansion, event.Line))
-}
-
-// withoutState returns a form like f, with x wherever f would return (value x), which is x with no error and with the
-// state unchanged.
-func withoutState(f lisp.Form) lisp.Form {
-	last := len(f.Items) - 1
-	switch head := f.Head(); {
-	case head == "value" && last == 1:
-		return f.Items[1]
-	case head == "mv" && last == 3 && f.Items[1].Name() == "nil" && f.Items[3].Name() == "state":
-		return f.Items[2]
-	case head == "if" && last == 3:
-		return listForm(f.Line, f.Items[0], f.Items[1], withoutState(f.Items[2]), withoutState(f.Items[3]))
-	case (head == "let" || head == "let*" || head == "prog2$") && last > 1:
-		return listForm(f.Line, append(slices.Clone(f.Items[:last]), withoutState(f.Items[last]))...)
-	}
-	return f
-}
-
-// check processes an assert-event, whose form must not evaluate to nil, or a value-triple.
-func (r *runner) check(ctx context.Context, event lisp.Form, _ *Report) error {
-	args := arguments(event, 1, many)
-	opts := optionMap(args[1:], ":check", ":msg", ":on-skip-proofs", ":safe-mode", ":ctx")
-	if r.skipProofs {
-		return nil
-	}
-	if r.translator(ctx).evaluate(args[0]) == lisp.Nil && (event.Head() == "assert-event" || isTrue(opts, ":check")) {
-		refuse(event, "the assertion is false")
-	}
-	return nil
-}
-
-// tableEvents has the events that set the entries of acl2-defaults-table that affect what a book claims.
-var tableEvents = map[string]string{
-	":verify-guards-eagerness": "(set-verify-guards-eagerness $1)",
-	":well-founded-relation":   "(set-well-founded-relation $1)",
-	":ruler-extenders":         "(set-ruler-extenders '$1)",
-	":ttag":                    "(defttag $1)",
-}
-
-// table processes a table event. Nothing here can read a table, so only those that ACL2 itself consults matter.
-func (r *runner) table(ctx context.Context, event lisp.Form, _ *Report) error {
-	args := arguments(event, 1, 5)
-	name := args[0].Name()
-	if name == "" {
-		refuse(event, "a table needs a name")
-	}
-	if name != "acl2-defaults-table" && name != "macro-aliases-table" || len(args) < 3 {
-		return nil
-	}
-	if len(args) > 3 && args[3].Name() != ":put" {
-		unsupported(event, "this operation on "+name)
-	}
-	tr := r.translator(ctx)
-	key, value := lisp.FormOf(tr.evaluate(args[1]), event.Line), lisp.FormOf(tr.evaluate(args[2]), event.Line)
-	switch {
-	case name == "macro-aliases-table":
-		return r.run(ctx, template(event.Line, "(add-macro-alias $1 $2)", key, value))
-	case key.Name() == ":defun-mode" && (value.Name() == ":logic" || value.Name() == ":program"):
-		return r.run(ctx, listForm(event.Line, symbolForm(value.Name()[1:])))
-	case key.Name() == ":defun-mode":
-		refuse(event, "the mode is :logic or :program")
-	case tableEvents[key.Name()] != "":
-		return r.run(ctx, template(event.Line, tableEvents[key.Name()], value))
+// attach processes a defattach, which changes only how a constrained function is run. Nothing here follows an attachment
+// or makes the proofs that one needs.
+func (r *runner) attach(_ context.Context, event lisp.Form, _ *Report) error {
+	if !r.isIncluded {
+		unsupported(event, "defattach")
 	}
 	return nil
 }
 
 // memoize processes a memoize or an unmemoize, without the options that make claims.
 func (r *runner) memoize(ctx context.Context, event lisp.Form, _ *Report) error {
+	if r.isIncluded {
+		return nil
+	}
 	args := arguments(event, 1, many)
 	optionMap(
 		args[1:],

@@ -43,6 +43,9 @@ func loadPrelude(skipProofs bool, report func(file string, rep Report)) scope {
 	for _, f := range term.Primitives {
 		r.declare(newInfo(f))
 	}
+	for _, f := range externalFunctions() {
+		r.declare(f)
+	}
 	for file, events := range preludeEvents {
 		r.report = func(rep Report) { report(file, rep) }
 		for _, event := range events {
@@ -50,7 +53,7 @@ func loadPrelude(skipProofs bool, report func(file string, rep Report)) scope {
 		}
 	}
 	r.addBuiltInGuards(mustRead(guardsText))
-	r.inPrelude = false
+	r.inPrelude, r.builtIn = false, new(r.scope)
 	return r.scope
 }
 

@@ -30,9 +30,15 @@ func (r *runner) repeated(tr translator, c clique) (old clique) {
 // repeats reports whether the defun of f has the same formals and body as that of old.
 func (tr translator) repeats(f, old *functionInfo) (same bool) {
 	tr.bound = f.fn.Formals
-	forms := f.source.event.Items
+	if old.source.body == nil && quoted(f.source.event).Cdr().Equal(quoted(old.source.event).Cdr()) {
+		return true
+	}
 	refusal := catchRefusal(func() {
-		same = tr.sameMeaning(f, old, tr.term(forms[len(forms)-1]), tr.logical(old.source.body))
+		body := old.source.body
+		if body == nil {
+			body = tr.binding(old.source.event, old.fn.Formals...).expr(old.source.bodyForm())
+		}
+		same = tr.sameMeaning(f, old, tr.term(f.source.bodyForm()), tr.logical(body))
 	})
 	return refusal == nil && same
 }

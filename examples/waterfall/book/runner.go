@@ -24,6 +24,7 @@ type runner struct {
 
 	isIncluded   bool // the events come from an included book
 	inPortcullis bool
+	portcullisOf string   // the path of the book that the current commands come before
 	folder       string   // of the current file
 	open         []string // the paths of the current file and of those that include it
 }

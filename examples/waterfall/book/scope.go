@@ -17,6 +17,7 @@ type scope struct {
 	refused   immutable.Map[string, bool] // functions that were not admitted, and theorems that were not proved
 	skipped   immutable.Map[string, int]  // for each name, the line of the unsupported event that would have defined it
 	inPrelude bool
+	builtIn   *scope // the scope at the end of the prelude
 
 	theories immutable.Map[string, *prover.Theory]
 	labels   immutable.Map[string, bool]          // the names of labels and theories
@@ -33,6 +34,12 @@ type scope struct {
 	currentPackage string                        // empty after an in-package that failed in a portcullis
 	included       immutable.Map[string, bool]   // by canonical path; false if a portcullis loaded only a part
 	folders        immutable.Map[string, string] // by the keyword that :dir takes
+
+	missingFile   string // the latest file that an ld command did not find
+	booksCutShort int    // how many times a portcullis has loaded only a part of a book, for want of a package
+
+	tables     immutable.Map[string, *table]
+	expansions []expansion // those of the current book so far, without the local ones
 
 	hasClash bool // an included book has another definition of a name, so its theorems may be false here
 

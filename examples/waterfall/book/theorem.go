@@ -52,6 +52,9 @@ func (r *runner) theorem(ctx context.Context, event lisp.Form, rep *Report) erro
 	} else if r.skipProofs {
 		return nil
 	}
+	if r.isIncluded && r.defaults.isProgram { // ACL2 skips it, so it may never have been proved
+		return nil
+	}
 	defer func() {
 		if isNamed && r.theorems.Get(name) == nil { // so that a hint that names it is not a second failure
 			r.refused = r.refused.With(name, true)

@@ -2,7 +2,6 @@ package book
 
 import (
 	"context"
-	"math"
 	"slices"
 	"strings"
 
@@ -23,10 +22,12 @@ type translator struct {
 	free    *term.Set       // in a theorem, the free variables so far; otherwise nil
 
 	allowsProgram bool // functions in program mode may be called
+	isLenient     bool // a form that is refused fails only when it is evaluated; see later.go
+	evaluation    *evaluation
 }
 
 func (s *scope) translator(ctx context.Context) translator {
-	return translator{scope: s, ctx: term.WithPackages(ctx, s.packages), spent: new(int)}
+	return translator{scope: s, ctx: term.WithPackages(ctx, s.packages), spent: new(int), evaluation: &evaluation{scope: s}}
 }
 
 // withFreeVariables returns a translator for a formula, in which any variable may occur.
@@ -44,29 +45,6 @@ func (tr translator) terms(forms []lisp.Form) []*term.Term {
 		ts[i] = tr.term(f)
 	}
 	return ts
-}
-
-// evaluate returns the value of a form that has no free variables. It may call functions in program mode.
-func (tr translator) evaluate(f lisp.Form) lisp.Value {
-	tr.allowsProgram, tr.free, tr.bound = true, nil, nil
-	e := tr.expr(f)
-	tr.wantValues(1, e)
-	var fn term.Function
-	fn.Define(tr.executable(e))
-	v, ok := tr.run(&fn, math.MaxInt64)
-	if !ok {
-		refuse(f, "the evaluation of %s %s", describe(f), evaluationFails)
-	}
-	return v
-}
-
-const evaluationFails = "signals an error, calls a function that cannot be run, or is too large or too deep"
-
-// run calls fn. It reports false if the evaluation fails, and ends the translation if time runs out.
-func (tr translator) run(fn *term.Function, fuel int64, args ...lisp.Value) (lisp.Value, bool) {
-	v, ok := fn.Call(tr.ctx, fuel, args...)
-	tr.spend(lisp.Form{}, 0)
-	return v, ok
 }
 
 // maxEventSymbols limits the memory of an event. The limit on a term's size cannot, because the size is known
@@ -119,6 +97,13 @@ func variable(f lisp.Form) *term.Term {
 }
 
 func (tr translator) expr(f lisp.Form) *expr {
+	if tr.isLenient {
+		return tr.leniently(f)
+	}
+	return tr.strictly(f)
+}
+
+func (tr translator) strictly(f lisp.Form) *expr {
 	tr.spend(f, 1)
 	switch name := f.Name(); {
 	case f.Kind == lisp.List:

@@ -1,4 +1,4 @@
-; ACL2's state and logical world, as data. Nothing here reads or changes the state of this prover.
+; ACL2's state and logical world, as data. In a make-event they are opaque, and world.go says what may be read.
 
 (defun plist-worldp (alist)
   (if (consp alist)
@@ -12,10 +12,12 @@
 
 (defun fgetprop (symb key default world-alist)
   (declare (xargs :guard (and (symbolp symb) (symbolp key) (plist-worldp world-alist))))
-  (cond ((endp world-alist) default)
-        ((and (equal symb (caar world-alist)) (equal key (cadar world-alist)))
-         (if (eq (cddar world-alist) :acl2-property-unbound) default (cddar world-alist)))
-        (t (fgetprop symb key default (cdr world-alist)))))
+  (%if-opaque world-alist
+              (let ((found (%property symb key))) (if (eq found :acl2-property-unbound) default found))
+              (cond ((endp world-alist) default)
+                    ((and (equal symb (caar world-alist)) (equal key (cadar world-alist)))
+                     (if (eq (cddar world-alist) :acl2-property-unbound) default (cddar world-alist)))
+                    (t (fgetprop symb key default (cdr world-alist))))))
 
 (defun sgetprop (symb key default world-name world-alist)
   (declare (xargs :guard (and (symbolp symb) (symbolp key) (symbolp world-name) (plist-worldp world-alist))))
@@ -207,7 +209,9 @@
 
 (defun get-global (x state-state)
   (declare (xargs :guard (and (symbolp x) (state-p1 state-state) (boundp-global1 x state-state))))
-  (cdr (assoc-equal x (global-table state-state))))
+  (%if-opaque state-state
+              (if (eq x 'current-acl2-world) state-state (%fail "the global variable" x))
+              (cdr (assoc-equal x (global-table state-state)))))
 
 (defun put-global (key value state-state)
   (declare (xargs :guard (and (symbolp key) (state-p1 state-state))))

@@ -1,0 +1,80 @@
+package book
+
+import (
+	"context"
+	"os"
+	"strings"
+
+	"github.com/tarai/tarai/examples/waterfall/lisp"
+)
+
+// A certificate is the file BOOK.cert, which ACL2 writes when it has proved a book. It is no evidence here. It only has
+// two things that cannot always be had from the source files.
+type certificate struct {
+	commands   []lisp.Value         // the portcullis
+	expansions map[int64]lisp.Value // the events that had a make-event in them, by their position after the in-package
+}
+
+// readCertificate returns the certificate of a book. It is empty if there is none that can be read. It has expansions
+// only if they are wanted, and the book is as it was when it was certified.
+func (r *runner) readCertificate(ctx context.Context, book string, wantsExpansions bool) (c certificate) {
+	path := strings.TrimSuffix(book, ".lisp") + ".cert"
+	if !exists(path) {
+		return c
+	}
+	text, err := readFile(ctx, path, r.Timeout)
+	next := func() (v lisp.Value) {
+		if err == nil {
+			v, text, err = lisp.ReadSerialized(text)
+		}
+		return v
+	}
+	next() // an in-package
+	next() // ACL2's version
+	next() // :begin-portcullis-cmds
+	for v := next(); err == nil && v.IsCons(); v = next() {
+		c.commands = append(c.commands, v)
+	}
+	if err != nil {
+		return certificate{}
+	}
+	if !wantsExpansions || next() != lisp.Symbol(":expansion-alist") {
+		return c
+	}
+	expansions := next()
+	if next() == lisp.Symbol(":cert-data") { // and then come the books of the portcullis
+		next()
+		next()
+	}
+	if itself := next().Car(); err == nil && isUnchanged(book, itself) {
+		c.expansions = map[int64]lisp.Value{}
+		for _, entry := range expansions.Elements() {
+			position, _ := entry.Car().Small()
+			c.expansions[position] = entry.Cdr()
+		}
+	}
+	return c
+}
+
+// isUnchanged reports whether a book has the length and the date that its entry in a certificate ends with.
+func isUnchanged(book string, entry lisp.Value) bool {
+	const unixEpoch = 2_208_988_800 // in Lisp's seconds since 1900
+	info, err := os.Stat(book)
+	return err == nil && entry.Cdr().Cdr().Cdr().Cdr().Equal(lisp.ListOf(
+		lisp.Cons(lisp.Symbol(":book-length"), lisp.Int(info.Size())),
+		lisp.Cons(lisp.Symbol(":book-write-date"), lisp.Int(unixEpoch+info.ModTime().Unix())),
+	))
+}
+
+// runCertified processes the events of an included book. As in ACL2, each make-event stands for what it computed when
+// the book was certified.
+func (r *runner) runCertified(ctx context.Context, book string) error {
+	expansions, position := r.readCertificate(ctx, book, true).expansions, int64(-1)
+	return r.runFile(ctx, book, func(ctx context.Context, event lisp.Form) error {
+		position++
+		if expansion, ok := expansions[position]; ok && event.Head() != "defxdoc" {
+			event = lisp.FormOf(expansion, event.Line)
+		}
+		return r.run(ctx, event)
+	})
+}

@@ -1,0 +1,91 @@
+package book
+
+import (
+	"context"
+	"fmt"
+	"math"
+
+	"github.com/tarai/tarai/examples/waterfall/lisp"
+	"github.com/tarai/tarai/examples/waterfall/term"
+)
+
+// An evaluation is one run of a book's own code, such as the expansion of a macro. The external functions that the
+// code calls find it in their context.
+type evaluation struct {
+	*scope
+	obstacle  string // why it failed, if an external function knows
+	readWorld bool
+}
+
+type evaluationKey struct{}
+
+// external returns a function that Go code evaluates. If that calls refuse, the evaluation fails.
+func external(name string, apply func(ctx context.Context, e *evaluation, a, b lisp.Value) lisp.Value) *functionInfo {
+	f := newInfo(term.External(name, func(ctx context.Context, a, b lisp.Value) (v lisp.Value, ok bool) {
+		e, ok := ctx.Value(evaluationKey{}).(*evaluation)
+		if !ok { // the prover is evaluating a syntaxp hypothesis
+			return v, false
+		}
+		if refusal := catchRefusal(func() { v = apply(ctx, e, a, b) }); refusal != nil {
+			e.obstacle, ok = refusal.Message, false
+		}
+		return v, ok
+	}))
+	f.isProgram, f.maySignal, f.values = true, true, anyCount
+	return f
+}
+
+// failure makes an evaluation fail. Its first argument says why.
+var failure = external("%fail", func(_ context.Context, _ *evaluation, why, _ lisp.Value) lisp.Value {
+	panic(&lisp.Error{Message: why.Text()})
+})
+
+// whyFailed describes the failure of the latest evaluation.
+func (e *evaluation) whyFailed() string {
+	if e.obstacle != "" {
+		return fmt.Sprintf("fails (%s)", e.obstacle)
+	}
+	return "signals an error, calls a function that cannot be run, or is too large or too deep"
+}
+
+// run calls fn. It reports false if the evaluation fails, and ends the translation if time runs out.
+func (tr translator) run(fn *term.Function, fuel int64, args ...lisp.Value) (lisp.Value, bool) {
+	tr.evaluation.obstacle = ""
+	v, ok := fn.Call(context.WithValue(tr.ctx, evaluationKey{}, tr.evaluation), fuel, args...)
+	tr.spend(lisp.Form{}, 0)
+	return v, ok
+}
+
+// evaluate returns the value of a form that has no free variables. It may call functions in program mode.
+func (tr translator) evaluate(f lisp.Form) lisp.Value { return tr.evaluateWith(f, 1) }
+
+var stateVariable, worldVariable = term.Var("state"), term.Var("world")
+
+// evaluateWith is like evaluate, for a form with the given number of values. Each of vars stands for ACL2's state or
+// its logical world.
+func (tr translator) evaluateWith(f lisp.Form, values int, vars ...*term.Term) lisp.Value {
+	tr.allowsProgram, tr.free, tr.bound = true, nil, vars
+	e := tr.expr(f)
+	if tr.wantValues(values, e); e.kind == leafExpr && e.leaf.IsConst() {
+		return e.leaf.Value
+	}
+	fn := term.Function{Formals: vars}
+	fn.Define(tr.executable(e))
+	v, ok := tr.run(&fn, math.MaxInt64, []lisp.Value{term.Opaque, term.Opaque}[:len(vars)]...)
+	if !ok {
+		refuse(f, "the evaluation of %s %s", describe(f), tr.evaluation.whyFailed())
+	}
+	return v
+}
+
+// checkPlain returns v, the value of f. It refuses f if v has the state or the world in it.
+func checkPlain(f lisp.Form, v lisp.Value) lisp.Value {
+	rest := v
+	for ; rest.IsCons(); rest = rest.Cdr() {
+		checkPlain(f, rest.Car())
+	}
+	if rest == term.Opaque {
+		unsupported(f, "the state or the world as a part of a value")
+	}
+	return v
+}

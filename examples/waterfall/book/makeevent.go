@@ -1,0 +1,91 @@
+package book
+
+import (
+	"context"
+	"slices"
+
+	"github.com/tarai/tarai/examples/waterfall/lisp"
+	"github.com/tarai/tarai/examples/waterfall/term"
+)
+
+// This file has the events that evaluate a form.
+
+func init() {
+	containers["make-event"] = (*runner).makeEvent
+	containers["record-expansion"] = func(r *runner, ctx context.Context, event lisp.Form, _ *Report) error {
+		return r.run(ctx, arguments(event, 2, 2)[1])
+	}
+	handlers["assert-event"], handlers["value-triple"] = (*runner).check, (*runner).check
+}
+
+// An expansion is the form of a make-event, and the event that it computed.
+type expansion struct{ form, event lisp.Value }
+
+// makeEvent evaluates a form, and processes its value as an event.
+func (r *runner) makeEvent(ctx context.Context, event lisp.Form, _ *Report) error {
+	args := arguments(event, 1, many)
+	opts := optionMap(args[1:], ":check-expansion", ":on-behalf-of", ":expansion?", ":save-event-data")
+	check := opts[":check-expansion"]
+	if check.Kind == lisp.List && r.isIncluded {
+		return r.run(ctx, check)
+	}
+	made := expansion{quoted(args[0]), r.expand(ctx, args[0])}
+	if check.Kind == lisp.List && !quoted(check).Equal(made.event) {
+		refuse(check, "the expansion is not the one that is expected")
+	}
+	r.expansions = append(slices.Clip(r.expansions), made)
+	result := lisp.FormOf(made.event, event.Line)
+	if result.Head() == ":do-proofs" {
+		result = arguments(result, 1, 1)[0]
+	}
+	if result.Head() == ":or" && (!r.skipProofs || r.firstPass != nil) { // a later one is only for when this one fails
+		result = arguments(result, 1, many)[0]
+	}
+	return r.run(ctx, result)
+}
+
+// expand returns the event that the form of a make-event computes. As in ACL2, that is what it computed when the book
+// was proved, since the form may read the world, which then had the local events and no other books.
+func (r *runner) expand(ctx context.Context, form lisp.Form) lisp.Value {
+	if n := len(r.expansions); r.firstPass != nil && n < len(r.firstPass.expansions) {
+		if first := r.firstPass.expansions[n]; first.form.Equal(quoted(form)) {
+			return first.event
+		}
+	}
+	limited, cancel := r.limitTime(ctx)
+	defer cancel()
+	tr := r.translator(limited)
+	event := tr.evaluateEvent(form)
+	if tr.evaluation.readWorld && r.skipLocals {
+		unsupported(form, "a make-event that reads the world, in a book that has no certificate; give -prove-included")
+	}
+	return event
+}
+
+// evaluateEvent returns the value of a form that may use the state, and may return an error triple.
+func (tr translator) evaluateEvent(f lisp.Form) lisp.Value {
+	v := tr.evaluateWith(f, anyCount, stateVariable)
+	if parts := v.Elements(); len(parts) == 3 && parts[2] == term.Opaque {
+		if v = parts[1]; parts[0] != lisp.Nil {
+			refuse(f, "the evaluation of %s signals an error", describe(f))
+		}
+	} else {
+		tr.allowsProgram, tr.bound = true, []*term.Term{stateVariable}
+		tr.wantValues(1, tr.expr(f))
+	}
+	return checkPlain(f, v)
+}
+
+// check processes an assert-event, whose form must not evaluate to nil, or a value-triple.
+func (r *runner) check(ctx context.Context, event lisp.Form, _ *Report) error {
+	if r.skipProofs {
+		return nil
+	}
+	args := arguments(event, 1, many)
+	opts := optionMap(args[1:], ":check", ":msg", ":on-skip-proofs", ":safe-mode", ":ctx")
+	v := r.translator(ctx).evaluateWith(args[0], 1, stateVariable)
+	if checkPlain(args[0], v) == lisp.Nil && (event.Head() == "assert-event" || isTrue(opts, ":check")) {
+		refuse(event, "the assertion is false")
+	}
+	return nil
+}

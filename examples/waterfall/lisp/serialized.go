@@ -1,0 +1,119 @@
+package lisp
+
+import (
+	"errors"
+	"math/big"
+	"slices"
+	"strings"
+)
+
+// ACL2 writes each object of a certificate in a binary format: a table of atoms, sorted by kind, and then conses whose
+// halves are indexes into the table. This file reads version 3 of that format.
+
+const serializedMagic = "\xac\x12\x0b\xc9"
+
+// ReadSerialized returns the first object of a text in ACL2's binary format, and the rest of the text.
+func ReadSerialized(text string) (_ Value, rest string, err error) {
+	text, ok := strings.CutPrefix(strings.TrimLeft(text, "\r\n "), "#Z"+serializedMagic)
+	d := decoder{text: text, failed: !ok, values: []Value{Nil, T}}
+	root := d.count()
+	for _, read := range []func() Value{
+		d.natural,
+		d.rational,
+		func() Value { return Complex(d.rational(), d.rational()) },
+		func() Value { return Char(d.byte()) },
+		func() Value { return Str(d.string()) },
+	} {
+		d.readAll(read)
+	}
+	for n := d.count(); n > 0 && !d.failed; n-- {
+		home := d.string()
+		d.readAll(func() Value { return symbolAt(home, d.string()) })
+	}
+	d.readAll(func() Value { return Cons(d.at(d.count()/2), d.at(d.count())) })
+	for d.count() != 0 { // the index and the size of a fast association list
+		d.count()
+	}
+	object := d.at(root)
+	if rest, ok = strings.CutPrefix(d.text, serializedMagic); !ok || d.failed {
+		return Nil, "", errors.New("this is not in ACL2's binary format")
+	}
+	return object, rest, nil
+}
+
+// A decoder reads one object. After it has failed, it reads only zeros.
+type decoder struct {
+	text   string
+	values []Value
+	failed bool
+}
+
+func (d *decoder) take(n int) (taken string) {
+	if d.failed = d.failed || n > len(d.text); !d.failed {
+		taken, d.text = d.text[:n], d.text[n:]
+	}
+	return taken
+}
+
+func (d *decoder) byte() byte {
+	if b := d.take(1); b != "" {
+		return b[0]
+	}
+	return 0
+}
+
+// digits reads the digits of a number in base 128, the lowest first. All but the last have their high bit set.
+func (d *decoder) digits() string {
+	n := 0
+	for n < len(d.text) && d.text[n] >= 0x80 {
+		n++
+	}
+	return d.take(n + 1)
+}
+
+// count reads a length or an index.
+func (d *decoder) count() (n int) {
+	digits := d.digits()
+	if d.failed = d.failed || len(digits) > 4; d.failed {
+		return 0
+	}
+	for i := range len(digits) {
+		n |= int(digits[i]&0x7f) << (7 * i)
+	}
+	return n
+}
+
+func (d *decoder) natural() Value {
+	n, digits := new(big.Int), d.digits()
+	for i, digit := range slices.Backward([]byte(digits)) {
+		for bit := range 7 {
+			n.SetBit(n, 7*i+bit, uint(digit>>bit&1))
+		}
+	}
+	return FromBig(n)
+}
+
+func (d *decoder) rational() Value {
+	isNegative, magnitude := d.count() == 1, Divide(d.natural(), d.natural())
+	if isNegative {
+		return Negate(magnitude)
+	}
+	return magnitude
+}
+
+// string reads a string. The lowest bit of its length, like that of the index of a car, is a flag for ACL2's own use.
+func (d *decoder) string() string { return d.take(d.count() / 2) }
+
+func (d *decoder) at(index int) Value {
+	if d.failed = d.failed || index >= len(d.values); d.failed {
+		return Nil
+	}
+	return d.values[index]
+}
+
+// readAll reads a count, and adds that many values to the table.
+func (d *decoder) readAll(read func() Value) {
+	for n := d.count(); n > 0 && !d.failed; n-- {
+		d.values = append(d.values, read())
+	}
+}
