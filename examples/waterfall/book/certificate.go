@@ -8,6 +8,8 @@ import (
 	"github.com/tarai/tarai/examples/waterfall/lisp"
 )
 
+func init() { containers["record-expansion"] = (*runner).recordedExpansion }
+
 // A certificate is the file BOOK.cert, which ACL2 writes when it has proved a book. It is no evidence here. It only has
 // two things that cannot always be had from the source files.
 type certificate struct {
@@ -72,9 +74,23 @@ func (r *runner) runCertified(ctx context.Context, book string) error {
 	expansions, position := r.readCertificate(ctx, book, true).expansions, int64(-1)
 	return r.runFile(ctx, book, func(ctx context.Context, event lisp.Form) error {
 		position++
-		if expansion, ok := expansions[position]; ok && event.Head() != "defxdoc" {
+		if expansion, ok := expansions[position]; ok && !r.needsNoExpansion(event) {
 			event = lisp.FormOf(expansion, event.Line)
 		}
 		return r.run(ctx, event)
 	})
+}
+
+// needsNoExpansion reports whether an event has a handler here, although in ACL2 it expands to a make-event.
+func (r *runner) needsNoExpansion(event lisp.Form) bool {
+	return handlers[event.Head()] != nil && !r.isRedefined(event.Head())
+}
+
+// recordedExpansion processes (record-expansion event expansion), which a certificate has inside an encapsulate.
+func (r *runner) recordedExpansion(ctx context.Context, event lisp.Form, _ *Report) error {
+	args := arguments(event, 2, 2)
+	if r.isIncluded && r.needsNoExpansion(args[0]) {
+		return r.run(ctx, args[0])
+	}
+	return r.run(ctx, args[1])
 }

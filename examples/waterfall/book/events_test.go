@@ -303,7 +303,7 @@ func TestOtherEvents(t *testing.T) {
 		"a make-event that needs the state": {
 			"(make-event (if (w state) '(thm nil) '(value-triple nil)))",
 			"-",
-			"it is in a make-event",
+			"",
 		},
 		"a make-event that loops": {"(defmacro m () '(make-event '(m))) (m)", "", "nested more than"},
 		"assertions": {
@@ -404,23 +404,21 @@ func TestABooksOwnPortcullis(t *testing.T) {
 	files := map[string]string{"main.acl2": `(defpkg "P" '(thm not equal quote))`, "cert.acl2": "(defaxiom a nil)"}
 	eventCase{`(in-package "P") (thm (not (equal 'x 'acl2::x)))`, "+", ""}.check(t, book.Options{}, files)
 	files["main.acl2"] = "(defthm a (consp x))"
-	eventCase{"(thm (consp 1))", "-", ""}.check(t, book.Options{}, files)
+	eventCase{"(thm (consp 1))", "-", "main.acl2, line 1: a is not proved"}.check(t, book.Options{}, files)
 }
 
-func TestAFailureInAPortcullisMattersOnlyIfTheBookRestsOnIt(t *testing.T) {
+func TestAFailureInAPortcullisFailsTheBook(t *testing.T) {
 	for _, c := range []struct {
 		included string
 		eventCase
 	}{
-		{"(unknown) (defun f () 1)", eventCase{"(thm (f))", "+", ""}},
+		{"(unknown) (defun f () 1)", eventCase{"(thm (f))", "+", "other.lisp, line 1: unsupported: unknown"}},
 		{"(defun f () 1) (defun f () 2) (defthm a (equal (f) 2))", eventCase{"(thm t)", "+", "f is already defined"}},
-		{"(unknown)", eventCase{`(include-book "other")`, "", "only a part of other.lisp"}},
 		{`(in-package "P") (defun f () 1)`, eventCase{`(in-package "P")`, "", "is not defined"}},
-		{`(in-package "P")`, eventCase{"(thm (not (equal 'p::x 'x)))", "-", "unsupported"}},
-		{strings.Repeat("(unknown)", 5) + "(defaxiom a nil) (defthm b nil)", eventCase{"(thm t)", "+", "unsupported: defaxiom"}},
+		{"(defaxiom a nil) (defthm b nil)", eventCase{"(thm t)", "+", "unsupported: defaxiom"}},
 		{
 			"(encapsulate ((f (x) t)) (local (defun f (x) (len x))) (unknown-theorem (natp (f x)))) (defthm a (integerp (f x)))",
-			eventCase{`(thm (integerp x) :hints (("Goal" :use (:functional-instance a (f (lambda (x) x))))))`, "-", ""},
+			eventCase{`(thm (integerp x) :hints (("Goal" :use (:functional-instance a (f (lambda (x) x))))))`, "-", "unsupported"},
 		},
 	} {
 		c.check(t, book.Options{}, map[string]string{"main.acl2": `(include-book "other")`, "other.lisp": c.included})

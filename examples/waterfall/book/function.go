@@ -182,7 +182,7 @@ func (r *runner) translateClique(tr translator, c clique) {
 		s.body = tr.expr(s.bodyForm())
 		s.guard, s.types = tr.guardOf(s.event, s.xargs)
 		f.guard = tr.logical(s.guard)
-		if isGiven(s.measure) && s.measure.Name() != "nil" && !f.isProgram {
+		if isGiven(s.measure) && s.measure.Name() != "nil" && !f.isProgram && (s.measure.Head() != ":?" || !r.skipProofs) {
 			before := tr
 			before.clique = nil // a function cannot be its own measure
 			s.measureTerm = before.term(s.measure)
@@ -334,9 +334,14 @@ func (r *runner) verifyTermination(ctx context.Context, event lisp.Form, rep *Re
 	if requests[0].Kind != lisp.List {
 		requests = []lisp.Form{listForm(event.Line, requests...)}
 	}
+	if r.isUnknownBuiltIn(requests[0].Items[0]) {
+		return nil
+	}
 	first := r.definedFunction(ctx, requests[0].Items[0])
 	if !first.isProgram {
 		return nil
+	} else if !r.isFromBook(first.fn.Name) { // its definition here agrees with ACL2's only where its guard holds
+		unsupported(event, "verify-termination of "+first.fn.Name)
 	}
 	var defuns []lisp.Form
 	for _, name := range first.source.clique {
@@ -354,6 +359,16 @@ func (r *runner) verifyTermination(ctx context.Context, event lisp.Form, rep *Re
 		c[i].source.override(r.readXargs(request.Items[1:]))
 	}
 	return r.defineClique(ctx, event, c, rep)
+}
+
+// isUnknownBuiltIn reports whether an included book speaks of one of ACL2's own functions that the logic here lacks. A
+// function that nothing has tried to define can only be such a one.
+func (r *runner) isUnknownBuiltIn(name lisp.Form) bool {
+	function := r.dealias(name.Name())
+	if f := r.functions.Get(function); f != nil {
+		return r.isIncluded && f.isProgram && !r.isFromBook(function)
+	}
+	return r.isIncluded && !r.isDefined(function) && !r.refused.Get(function)
 }
 
 // definedFunction returns the function that name or its alias names.

@@ -39,6 +39,9 @@ func (r *runner) verifyGuardsEvent(ctx context.Context, event lisp.Form, rep *Re
 			r.failUnsupported(key, "the option "+key.Name())
 		}
 	}
+	if r.isUnknownBuiltIn(args[0]) {
+		return nil
+	}
 	if r.functionNamed(args[0].Name()) == nil && r.theorems.Get(args[0].Name()) != nil {
 		unsupported(event, "verify-guards of a theorem")
 	}

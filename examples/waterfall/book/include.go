@@ -34,7 +34,7 @@ func (r *runner) include(ctx context.Context, event lisp.Form, _ *Report) error 
 	}
 	path = canonical(path)
 	if isWhole, ok := r.included.Lookup(path); ok {
-		if !isWhole && r.inPortcullis {
+		if !isWhole && r.inPortcullis() {
 			r.booksCutShort++
 		} else if !isWhole {
 			refuse(event, "only a part of %s could be loaded%s", r.shortName(path), r.becauseMissing())
@@ -60,7 +60,7 @@ func (r *runner) include(ctx context.Context, event lisp.Form, _ *Report) error 
 		}
 		inner.skipProofs, inner.skipLocals, inner.isIncluded = true, true, true
 		err = inner.runBook(ctx, path)
-		inner.included = inner.included.With(path, inner.booksCutShort == r.booksCutShort || !r.inPortcullis)
+		inner.included = inner.included.With(path, inner.booksCutShort == r.booksCutShort || !r.inPortcullis())
 		return err
 	})
 }

@@ -12,9 +12,6 @@ import (
 
 func init() {
 	containers["make-event"] = (*runner).makeEvent
-	containers["record-expansion"] = func(r *runner, ctx context.Context, event lisp.Form, _ *Report) error {
-		return r.run(ctx, arguments(event, 2, 2)[1])
-	}
 	handlers["assert-event"], handlers["value-triple"] = (*runner).check, (*runner).check
 }
 

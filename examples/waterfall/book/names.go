@@ -31,7 +31,7 @@ func nameSet(text string) map[string]bool {
 // share one name space.
 func (s *scope) isDefined(name string) bool {
 	return s.world.Function(name) != nil || s.functions.Get(name) != nil || specialForms[name] != nil ||
-		s.macros.Get(name) != nil || isCarsAndCdrs(name) || s.stobjs.Get(name) != nil ||
+		s.macros.Get(name) != nil || isCarsAndCdrs(name) && len(name) <= longestBuiltInCxr || s.stobjs.Get(name) != nil ||
 		s.constants.Get(name) != nil || s.theorems.Get(name) != nil || s.labels.Get(name)
 }
 

@@ -15,7 +15,7 @@ func init() {
 
 func (r *runner) inPackage(_ context.Context, event lisp.Form, _ *Report) error {
 	name := stringArgument(arguments(event, 1, 1)[0])
-	if !r.packages.Has(name) && r.inPortcullis && r.missingFile != "" { // what needs the rest fails later by itself
+	if !r.packages.Has(name) && r.inPortcullis() && r.missingFile != "" { // what needs the rest fails later by itself
 		name = ""
 		r.booksCutShort++
 	} else if !r.packages.Has(name) { // the book fails, but most of its events can still be tried

@@ -1,6 +1,7 @@
 package book
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"path/filepath"
@@ -11,22 +12,33 @@ import (
 )
 
 // portcullis runs the commands that come before a book, which usually define its packages. They are in the file
-// BOOK.acl2 or, if there is none, in the file cert.acl2 of the book's folder. If they load a file that is missing, the
-// commands in the book's certificate take their place.
-func (r *runner) portcullis(ctx context.Context, book string) error {
+// BOOK.acl2 or, if there is none, in the file cert.acl2 of the book's folder. If that is missing too, or if the commands
+// load a file that is missing, those in the book's certificate take their place.
+func (r *runner) portcullis(ctx context.Context, book string) (err error) {
 	stem, isLisp := strings.CutSuffix(book, ".lisp")
-	paths := []string{stem + ".acl2", filepath.Join(filepath.Dir(book), "cert.acl2")}
-	i := slices.IndexFunc(paths, exists)
-	if !isLisp || i < 0 {
+	if !isLisp {
 		return nil
 	}
 	inner := *r
-	inner.inPortcullis, inner.portcullisOf = true, book
-	err := inner.loadCommands(ctx, paths[i], 1)
+	inner.portcullisOf = book
+	paths := []string{stem + ".acl2", filepath.Join(filepath.Dir(book), "cert.acl2")}
+	if i := slices.IndexFunc(paths, exists); i >= 0 {
+		err = inner.loadCommands(ctx, paths[i], 1)
+	} else if commands := r.readCertificate(ctx, book, false).commands; commands != nil {
+		err = inner.within(ctx, stem+".cert", 1, func(inner *runner) error { return inner.runCommands(ctx, commands, 1) })
+	}
 	if r.scope = inner.scope; r.missingFile != "" && len(r.open) == 1 {
 		r.report(Report{Line: 1, Message: "note: not all that comes before the book is loaded" + r.becauseMissing()})
 	}
 	return err
+}
+
+func (r *runner) inPortcullis() bool { return r.portcullisOf != "" }
+
+// runCommands runs the commands of a certificate.
+func (r *runner) runCommands(ctx context.Context, commands []lisp.Value, line int) error {
+	r.folder = filepath.Dir(r.portcullisOf)
+	return r.runAll(ctx, lisp.FormOf(lisp.ListOf(commands...), line).Items)
 }
 
 // becauseMissing returns the end of a message about what a missing file may have caused.
@@ -75,9 +87,5 @@ func (r *runner) load(ctx context.Context, form lisp.Form) error {
 		r.missingFile = path
 		return nil
 	}
-	r.folder = filepath.Dir(r.portcullisOf)
-	if err := r.runAll(ctx, lisp.FormOf(lisp.ListOf(commands...), form.Line).Items); err != nil {
-		return err
-	}
-	return io.EOF
+	return cmp.Or(r.runCommands(ctx, commands, form.Line), io.EOF)
 }

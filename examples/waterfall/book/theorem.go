@@ -60,7 +60,12 @@ func (r *runner) theorem(ctx context.Context, event lisp.Form, rep *Report) erro
 			r.refused = r.refused.With(name, true)
 		}
 	}()
-	t, h := r.translateTheorem(r.translator(ctx).withFreeVariables(), name, args[0], args[1:])
+	translating := r
+	if r.theorems.Get(name) != nil { // it needs no proof, so its hints may name what was local to another book
+		translating = new(*r)
+		translating.skipProofs = true
+	}
+	t, h := translating.translateTheorem(r.translator(ctx).withFreeVariables(), name, args[0], args[1:])
 	rep.Conjecture = t.formula
 	if r.restatesBuiltIn(name, t) {
 		t = r.theorems.Get(name)

@@ -248,7 +248,7 @@ var ruleNames = sync.OnceValue(func() map[string]bool { return nameSet(rulesText
 // checkKnown fails the book if advice names something that neither the book nor ACL2 has tried to define.
 func (r *runner) checkKnown(f lisp.Form) {
 	name := f.Name()
-	if !r.isDefined(name) && !r.refused.Get(name) && r.skipped.Get(name) == 0 && !acl2Names[name] && !lispNames[name] &&
+	if !r.isIncluded && !r.isDefined(name) && !r.refused.Get(name) && r.skipped.Get(name) == 0 && !acl2Names[name] && !lispNames[name] &&
 		!ruleNames()[name] {
 		r.checkPart(func() { refuse(f, "the hint names %s, which is not defined", name) })
 	}

@@ -154,6 +154,8 @@ func (tr translator) exprs(forms []lisp.Form) []*expr {
 	return es
 }
 
+const longestBuiltInCxr = len("cddddr") // a book may define a longer one itself
+
 // isCarsAndCdrs reports whether name is like cadr. ACL2 allows four letters between the c and the r. With no
 // limit, a short book could exhaust the memory.
 func isCarsAndCdrs(name string) bool {
@@ -180,7 +182,7 @@ func (tr translator) call(f lisp.Form) *expr {
 	if expansion, isMacro := tr.expandMacro(f); isMacro {
 		return tr.expr(expansion)
 	}
-	if isCarsAndCdrs(name) {
+	if isCarsAndCdrs(name) && (len(name) <= longestBuiltInCxr || tr.functionNamed(name) == nil) {
 		tr.spend(f, len(name))
 		e := tr.operands(f, 1, 1)[0]
 		for _, letter := range slices.Backward([]byte(name[1 : len(name)-1])) {

@@ -17,6 +17,7 @@
   (if (endp x) y (cons (car x) (binary-append (cdr x) y))))
 (defun revappend (x y) (declare (xargs :guard (true-listp x))) (if (endp x) y (revappend (cdr x) (cons (car x) y))))
 (defun true-list-fix (x) (if (consp x) (cons (car x) (true-list-fix (cdr x))) nil))
+(defun true-list-fix-exec (x) (if (consp x) (cons (car x) (true-list-fix-exec (cdr x))) nil))
 (defmacro fix-true-list (x) (list 'true-list-fix x))
 (defun last (l) (declare (xargs :guard (listp l))) (if (atom (cdr l)) l (last (cdr l))))
 (defun cons-with-hint (x y hint) (cons x y))

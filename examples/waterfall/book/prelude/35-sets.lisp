@@ -197,3 +197,19 @@
   (cond ((atom al) 0)
         ((consp (car al)) (+ 1 (count-keys (hons-remove-assoc (caar al) (cdr al)))))
         (t (count-keys (cdr al)))))
+
+(defmacro fast-alist-free-on-exit (alist form) `(prog2$ ,alist ,form))
+(defmacro with-stolen-alist (alist form) `(prog2$ ,alist ,form))
+
+(defun alist-to-doublets (alist)
+  (declare (xargs :guard (alistp alist)))
+  (if (endp alist) nil (cons (list (caar alist) (cdar alist)) (alist-to-doublets (cdr alist)))))
+
+(defun >=-len (x n) (declare (xargs :guard (natp n))) (or (equal n 0) (and (consp x) (>=-len (cdr x) (- n 1)))))
+(defun all->=-len (lst n)
+  (declare (xargs :guard (natp n)))
+  (if (consp lst) (and (>=-len (car lst) n) (all->=-len (cdr lst) n)) (equal lst nil)))
+
+(defun strip-cadrs (x)
+  (declare (xargs :guard (all->=-len x 2)))
+  (if (endp x) nil (cons (cadar x) (strip-cadrs (cdr x)))))

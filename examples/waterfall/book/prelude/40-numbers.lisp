@@ -119,3 +119,10 @@
 (add-macro-alias logxor binary-logxor)
 (add-macro-alias logeqv binary-logeqv)
 (add-macro-alias fix-true-list true-list-fix)
+
+(defun mod-expt (base exp mod)
+  (declare (xargs :guard (and (rationalp base) (integerp exp) (or (/= base 0) (<= 0 exp)) (rationalp mod) (/= mod 0))))
+  (mod (expt base exp) mod))
+
+(defmacro 1+f (x) `(the-fixnum (+ 1 (the-fixnum ,x))))
+(defmacro 1-f (x) `(the-fixnum (+ -1 (the-fixnum ,x))))

@@ -231,3 +231,63 @@
 (defaxiom upper-case-p-char-upcase (implies (lower-case-p x) (upper-case-p (char-upcase x))))
 
 (in-theory (disable standard-char-listp string< string<-l member-symbol-name))
+
+(defconst *main-lisp-package-name* "COMMON-LISP")
+(defconst *base-10-chars* (coerce "0123456789" 'list))
+
+(defun add-suffix-to-fn (sym suffix)
+  (declare (xargs :guard (and (symbolp sym) (stringp suffix))))
+  (if (equal (symbol-package-name sym) "COMMON-LISP")
+      (intern (string-append (symbol-name sym) suffix) "ACL2")
+    (add-suffix sym suffix)))
+
+(defun make-fmt-bindings (chars forms)
+  (declare (xargs :guard (and (true-listp chars) (true-listp forms) (<= (len forms) (len chars)))))
+  (if (endp forms) nil `(cons (cons ,(car chars) ,(car forms)) ,(make-fmt-bindings (cdr chars) (cdr forms)))))
+
+(defun fmt-to-comment-window (str alist col evisc-tuple print-base-radix) nil)
+(defun fmt-to-comment-window+ (str alist col evisc-tuple print-base-radix) nil)
+(defun break$ () nil)
+(defmacro cw! (&rest args) (cons 'cw args))
+
+; Whether seq1 is in seq2 at start2.
+(defabbrev %occurs-at (seq1 seq2 start2) (equal seq1 (subseq seq2 start2 (+ start2 (length seq1)))))
+
+(defabbrev %can-search (seq1 seq2 start2 end2)
+  (and (or (true-listp seq1) (stringp seq1)) (or (true-listp seq2) (stringp seq2))
+       (natp start2) (integerp end2) (<= end2 (length seq2)) (<= (+ start2 (length seq1)) end2)))
+
+(defun search-from-start (seq1 seq2 start2 end2)
+  (declare (xargs :guard (%can-search seq1 seq2 start2 end2) :measure (nfix (- end2 start2))))
+  (and (integerp end2)
+       (integerp start2)
+       (if (%occurs-at seq1 seq2 start2)
+           start2
+         (and (< (+ start2 (length seq1)) end2) (search-from-start seq1 seq2 (+ start2 1) end2)))))
+
+(defun search-from-end (seq1 seq2 start2 end2 acc)
+  (declare (xargs :guard (%can-search seq1 seq2 start2 end2) :measure (nfix (- end2 start2))))
+  (let ((found (if (%occurs-at seq1 seq2 start2) start2 acc)))
+    (and (integerp end2)
+         (integerp start2)
+         (if (< (+ start2 (length seq1)) end2) (search-from-end seq1 seq2 (+ start2 1) end2 found) found))))
+
+(defun search-fn (seq1 seq2 from-end test start1 start2 end1 end2 end1p end2p)
+  (declare (xargs :guard (let ((end1 (if end1p end1 (length seq1))) (end2 (if end2p end2 (length seq2))))
+                           (and (if (and (stringp seq1) (stringp seq2))
+                                    (or (eq test 'equal)
+                                        (and (eq test 'char-equal) (%is-standard-string seq1) (%is-standard-string seq2)))
+                                  (and (eq test 'equal) (true-listp seq1) (true-listp seq2)))
+                                (natp start1) (natp end1) (<= start1 end1) (<= end1 (length seq1))
+                                (natp start2) (natp end2) (<= start2 end2) (<= end2 (length seq2))))))
+  (let* ((end1 (if end1p end1 (length seq1)))
+         (end2 (if end2p end2 (length seq2)))
+         (part (subseq seq1 start1 end1))
+         (part (if (eq test 'char-equal) (string-downcase part) part))
+         (whole (if (eq test 'char-equal) (string-downcase seq2) seq2)))
+    (cond ((< (- end2 start2) (- end1 start1)) nil)
+          (from-end (search-from-end part whole start2 end2 nil))
+          (t (search-from-start part whole start2 end2)))))
+
+(defmacro search (seq1 seq2 &key from-end (test ''equal) (start1 '0) (start2 '0) (end1 'nil end1p) (end2 'nil end2p))
+  (list 'search-fn seq1 seq2 from-end test start1 start2 end1 end2 end1p end2p))

@@ -203,3 +203,18 @@
 
 (defun arglistp1 (lst) (if (consp lst) (and (legal-variablep (car lst)) (arglistp1 (cdr lst))) (equal lst nil)))
 (defun arglistp (lst) (and (arglistp1 lst) (no-duplicatesp-equal lst)))
+
+(defun quote-listp (l)
+  (declare (xargs :guard (true-listp l)))
+  (or (null l) (and (quotep (car l)) (quote-listp (cdr l)))))
+
+(defun dumb-negate-lit-lst (lst)
+  (declare (xargs :guard (pseudo-term-listp lst)))
+  (if (endp lst) nil (cons (dumb-negate-lit (car lst)) (dumb-negate-lit-lst (cdr lst)))))
+
+(defun cond-clausesp (clauses)
+  (if (consp clauses)
+      (and (consp (car clauses)) (true-listp (car clauses)) (< (len (car clauses)) 3) (cond-clausesp (cdr clauses)))
+    (equal clauses nil)))
+
+(defun lambda-keywordp (x) (and (symbolp x) (equal (string<= "&" (symbol-name x)) 1)))

@@ -1,4 +1,6 @@
-; Arrays of one dimension. In the logic, an array is an association list with a :header entry.
+; Arrays of one and two dimensions. In the logic, an array is an association list with a :header entry.
+
+(defconst *maximum-positive-32-bit-integer* 2147483647)
 
 (defun bounded-integer-alistp (l n)
   (if (consp l)
@@ -27,14 +29,41 @@
          (<= limit 2147483647)
          (bounded-integer-alistp l (car dimensions)))))
 
-(defun header (name l) (declare (xargs :guard (array1p name l))) (assoc-equal :header l))
+(defun bounded-integer-alistp2 (l i j)
+  (if (consp l)
+      (and (consp (car l))
+           (or (eq (caar l) :header)
+               (and (consp (caar l)) (natp (caaar l)) (natp (cdaar l)) (integerp i) (integerp j)
+                    (< (caaar l) i) (< (cdaar l) j)))
+           (bounded-integer-alistp2 (cdr l) i j))
+    (equal l nil)))
+
+(defun array2p (name l)
+  (let ((dimensions (%header-field :dimensions l))
+        (limit (%header-field :maximum-length l)))
+    (and (symbolp name)
+         (alistp l)
+         (keyword-value-listp (cdr (assoc-equal :header l)))
+         (true-listp dimensions)
+         (equal (length dimensions) 2)
+         (posp (car dimensions))
+         (posp (cadr dimensions))
+         (integerp limit)
+         (< (* (car dimensions) (cadr dimensions)) limit)
+         (<= limit 2147483647)
+         (bounded-integer-alistp2 l (car dimensions) (cadr dimensions)))))
+
+(defabbrev %is-array (name l) (or (array1p name l) (array2p name l)))
+
+(defun header (name l) (declare (xargs :guard (%is-array name l))) (assoc-equal :header l))
 (defun dimensions (name l)
-  (declare (xargs :guard (array1p name l)))
+  (declare (xargs :guard (%is-array name l)))
   (cadr (assoc-keyword :dimensions (cdr (header name l)))))
 (defun maximum-length (name l)
-  (declare (xargs :guard (array1p name l)))
+  (declare (xargs :guard (%is-array name l)))
   (cadr (assoc-keyword :maximum-length (cdr (header name l)))))
-(defun default (name l) (declare (xargs :guard (array1p name l))) (cadr (assoc-keyword :default (cdr (header name l)))))
+(defun default (name l) (declare (xargs :guard (%is-array name l)))
+  (cadr (assoc-keyword :default (cdr (header name l)))))
 
 (defun aref1 (name l n)
   (declare (xargs :guard (and (array1p name l) (natp n) (< n (car (dimensions name l))))))
@@ -64,3 +93,34 @@
   (declare (xargs :guard (and (array1p name l) (natp n) (< n (car (dimensions name l))))))
   (let ((l (cons (cons n val) l)))
     (if (< (maximum-length name l) (length l)) (compress1 name l) l)))
+
+(defun assoc2 (i j l)
+  (declare (xargs :guard (and (integerp i) (integerp j))))
+  (cond ((atom l) nil) ((equal (caar l) (cons i j)) (car l)) (t (assoc2 i j (cdr l)))))
+
+(defabbrev %is-within2 (name l i j)
+  (and (array2p name l) (natp i) (< i (car (dimensions name l))) (natp j) (< j (cadr (dimensions name l)))))
+
+(defun aref2 (name l i j)
+  (declare (xargs :guard (%is-within2 name l i j)))
+  (if (assoc2 i j l) (cdr (assoc2 i j l)) (default name l)))
+
+(defun compress211 (name l i x j default)
+  (declare (xargs :guard (and (array2p name l) (integerp x) (integerp i) (integerp j) (<= x j)) :measure (nfix (- j x))))
+  (cond ((zp (- j x)) nil)
+        ((and (assoc2 i x l) (not (equal (cdr (assoc2 i x l)) default)))
+         (cons (assoc2 i x l) (compress211 name l i (+ 1 x) j default)))
+        (t (compress211 name l i (+ 1 x) j default))))
+
+(defun compress21 (name l n i j default)
+  (declare (xargs :guard (and (array2p name l) (integerp n) (integerp i) (natp j) (<= n i)) :measure (nfix (- i n))))
+  (if (zp (- i n)) nil (append (compress211 name l n 0 j default) (compress21 name l (+ n 1) i j default))))
+
+(defun compress2 (name l)
+  (declare (xargs :guard (array2p name l)))
+  (cons (header name l) (compress21 name l 0 (car (dimensions name l)) (cadr (dimensions name l)) (default name l))))
+
+(defun aset2 (name l i j val)
+  (declare (xargs :guard (%is-within2 name l i j)))
+  (let ((l (cons (cons (cons i j) val) l)))
+    (if (< (maximum-length name l) (length l)) (compress2 name l) l)))
