@@ -182,10 +182,14 @@ func (r *runner) translateClique(tr translator, c clique) {
 		s.body = tr.expr(s.bodyForm())
 		s.guard, s.types = tr.guardOf(s.event, s.xargs)
 		f.guard = tr.logical(s.guard)
-		if isGiven(s.measure) && s.measure.Name() != "nil" && !f.isProgram && (s.measure.Head() != ":?" || !r.skipProofs) {
+		if isGiven(s.measure) && s.measure.Name() != "nil" && !f.isProgram {
+			measure := s.measure
+			if measure.Head() == ":?" && r.isIncluded {
+				measure = withHead("list", measure, measure.Items[1:]...)
+			}
 			before := tr
 			before.clique = nil // a function cannot be its own measure
-			s.measureTerm = before.term(s.measure)
+			s.measureTerm = before.term(measure)
 		}
 		if !s.isExecutable() {
 			f.values = 1
@@ -296,6 +300,7 @@ func (r *runner) proveTermination(tr translator, event lisp.Form, c clique, rep 
 		}
 		// In ACL2 the tests in any part of a sequence govern its calls, so a trusted recursion may end only by those.
 		m.AllRulers = m.AllRulers || s.body.marks&recursEarly != 0
+		request.HidesMeasures = request.HidesMeasures || s.measure.Head() == ":?"
 		request.Members = append(request.Members, m)
 	}
 	admission, refusal, err := r.world.Admit(tr.ctx, request)

@@ -1,6 +1,7 @@
 package book
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"slices"
@@ -130,7 +131,7 @@ func appendFacts(facts term.Set, t *term.Term, isTrue bool) term.Set {
 
 // requireGuard requires the arguments of the call e to satisfy the guard of its function.
 func (l *lowering) requireGuard(e *expr, args []*term.Term) {
-	f := l.functionNamed(e.fn.fn.Name) // its guard may have been verified since e was translated
+	f := cmp.Or(l.functionNamed(e.fn.fn.Name), e.fn) // its guard may have been verified since e was translated
 	if !f.isVerified && !slices.Contains(l.obligations.clique, f.fn.Name) && !f.isProgram {
 		l.obligations.refuse("it calls " + f.fn.Name + ", which has no verified guard")
 	}

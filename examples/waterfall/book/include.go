@@ -135,7 +135,7 @@ func (r *runner) within(ctx context.Context, path string, line int, load func(*r
 	} else if err != nil {
 		inner.report(Report{Failed: true, Message: err.Error(), namesFile: true})
 	}
-	inner.expansions = r.expansions
+	inner.expansions, inner.isIncluded = r.expansions, r.isIncluded
 	if r.scope = inner.scope; failures > maxFailures && isBrief {
 		r.report(
 			Report{

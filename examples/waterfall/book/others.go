@@ -45,7 +45,8 @@ const ignoredEvents = `
 	set-bogus-measure-ok set-enforce-redundancy set-compile-fns set-inhibit-warnings set-inhibit-warnings!
 	toggle-inhibit-warning set-inhibit-output-lst set-inhibited-summary-types set-gag-mode set-waterfall-parallelism
 	set-parallel-execution set-check-invariant-risk set-register-invariant-risk set-ignore-doc-string-error
-	set-default-parents defpointer xdoc-extend set-splitter-output tau-status add-ld-keyword-alias! add-custom-keyword-hint`
+	set-default-parents defpointer xdoc-extend set-splitter-output
+	extend-pe-table add-dive-into-macro set-guard-msg set-slow-alist-action tau-status add-ld-keyword-alias! add-custom-keyword-hint`
 
 // documentationEvents come with the library XDOC, not with ACL2 itself, so a book may define its own macros of these
 // names.

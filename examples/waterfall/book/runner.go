@@ -22,7 +22,6 @@ type runner struct {
 	firstPass  *scope // in the second pass of an encapsulate, the scope at the end of the first; otherwise nil
 	nesting    int    // how many events enclose the current one
 
-	isIncluded   bool     // the events come from an included book
 	portcullisOf string   // the path of the book whose portcullis is being run, or ""
 	folder       string   // of the current file
 	open         []string // the paths of the current file and of those that include it

@@ -14,10 +14,11 @@ type scope struct {
 	constants immutable.Map[string, *term.Term]
 	theorems  immutable.Map[string, *theorem]
 	definitions
-	refused   immutable.Map[string, bool] // functions that were not admitted, and theorems that were not proved
-	skipped   immutable.Map[string, int]  // for each name, the line of the unsupported event that would have defined it
-	inPrelude bool
-	builtIn   *scope // the scope at the end of the prelude
+	refused    immutable.Map[string, bool] // functions that were not admitted, and theorems that were not proved
+	skipped    immutable.Map[string, int]  // for each name, the line of the unsupported event that would have defined it
+	isIncluded bool                        // the events come from an included book
+	inPrelude  bool
+	builtIn    *scope // the scope at the end of the prelude
 
 	theories immutable.Map[string, *prover.Theory]
 	labels   immutable.Map[string, bool]          // the names of labels and theories

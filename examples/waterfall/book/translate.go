@@ -199,6 +199,11 @@ func (tr translator) call(f lisp.Form) *expr {
 
 // callOf translates f as a call of the named function.
 func (tr translator) callOf(f lisp.Form, name string) *expr {
+	if tr.isIncluded && !tr.allowsProgram {
+		if unknown := tr.unknownFunction(name, len(f.Items)-1); unknown != nil {
+			return tr.callWith(f, unknown, tr.operands(f, 0, many)...)
+		}
+	}
 	return tr.callWith(f, tr.callee(f, name), tr.operands(f, 0, many)...)
 }
 

@@ -33,6 +33,11 @@ func externalFunctions() []*functionInfo {
 		external("%is-opaque", func(_ context.Context, _ *evaluation, x, _ lisp.Value) lisp.Value {
 			return lisp.Bool(x == term.Opaque)
 		}),
+		external("%check-type", func(ctx context.Context, e *evaluation, spec, _ lisp.Value) lisp.Value {
+			form := lisp.FormOf(spec, 1)
+			e.translator(ctx).typeTest(form, leaf(form, term.Nil))
+			return lisp.Nil
+		}),
 		external("%property", func(ctx context.Context, e *evaluation, name, key lisp.Value) lisp.Value {
 			e.readWorld = true
 			return e.property(ctx, name, key)

@@ -39,6 +39,9 @@ type Clique struct {
 	// Trusted says that termination has been proved before, by the given measures or by ones that Admit guesses.
 	Trusted bool
 
+	// HidesMeasures says that a trusted clique's given measures only have the same variables as the real ones.
+	HidesMeasures bool
+
 	// Prove, if it is not nil, replaces World.Prove when Admit has to choose among several guessed measures.
 	Prove func(conjecture *term.Term) (Outcome, error)
 }
@@ -116,7 +119,9 @@ func (ad *admitter) chooseMeasures(ctx context.Context, result *Admission) (*Ref
 		return &Refusal{Why: "no argument changes in every recursive call, so it needs a :measure"}, nil
 	}
 	take := func(c choice) {
-		result.Theorem, result.Measure = ad.decreases(ctx, c), briefly(c)
+		if !ad.HidesMeasures {
+			result.Theorem, result.Measure = ad.decreases(ctx, c), briefly(c)
+		}
 		ad.markMeasured(c)
 	}
 	if len(choices) == 1 {

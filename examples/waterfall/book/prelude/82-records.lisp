@@ -21,6 +21,7 @@
     (current-literal . (not-flg . atm))
     (ancestor . (lit atm var-cnt fn-cnt p-fn-cnt tokens . bkptr))
     (type-prescription . (basic-ts (nume . term) (hyps . backchain-limit-lst) (vars . rune) . corollary))
+    (poly . (((alist parents . ttree) constant relation rational-poly-p . derived-from-not-equalityp)))
     (def-body . ((nume hyp . concl) equiv recursivep formals rune . controller-alist))))
 
 (defconst *%tagged-record-layouts*

@@ -1,4 +1,33 @@
-; Functions that books call only in macros and in program mode. Those that ACL2 has in the logic too cannot be used there.
+; What books use in macros and in program mode. ACL2 has some of these functions in the logic too; see unknown.go.
+
+(defconst *hint-keywords*
+  '(:use :cases :by :bdd :clause-processor :or :computed-hint-replacement :error :no-op :no-thanks :expand
+    :case-split-limitations :restrict :do-not :do-not-induct :hands-off :in-theory :nonlinearp :backchain-limit-rw
+    :reorder :backtrack :induct :rw-cache-state))
+
+(defconst *xargs-keywords*
+  '(:guard :guard-hints :guard-debug :guard-simplify :hints :measure :measure-debug :ruler-extenders :mode
+    :non-executable :normalize :otf-flg :stobjs :verify-guards :well-founded-relation :split-types :loop$-recursion
+    :type-prescription))
+
+(defconst *valid-output-names*
+  '(proof-tree error warning! warning observation prove event summary proof-builder comment history))
+
+(defconst *fmt-ctx-spacers*
+  '(defun mutual-recursion defuns defthm defaxiom defconst defstobj defabsstobj defpkg deflabel deftheory defchoose
+    verify-guards verify-termination defmacro in-theory in-arithmetic-theory regenerate-tau-database push-untouchable
+    remove-untouchable reset-prehistory disable-ubt set-body table encapsulate include-book))
+
+(defconst *acl2-defaults-table-macros*
+  '(add-include-book-dir add-match-free-override defttag delete-include-book-dir logic program set-backchain-limit
+    set-bogus-defun-hints-ok set-bogus-mutual-recursion-ok set-case-split-limitations set-compile-fns
+    set-default-backchain-limit set-enforce-redundancy set-ignore-ok set-irrelevant-formals-ok set-let*-abstractionp
+    set-match-free-default set-measure-function set-non-linearp set-prover-step-limit set-rewrite-stack-limit
+    set-ruler-extenders set-state-ok set-tau-auto-mode set-verify-guards-eagerness set-well-founded-relation))
+
+(defconst *untranslate-boolean-primitives* '(equal))
+(defconst *inline-suffix* "$INLINE")
+(defconst *standard-co* 'acl2-output-channel::standard-character-output-0)
 
 (program)
 
@@ -17,9 +46,14 @@
 
 (defun %before-keyword (x) (if (or (endp x) (keywordp (car x))) nil (cons (car x) (%before-keyword (cdr x)))))
 
+(defun split-at-first-keyword (args)
+  (let ((before (%before-keyword args))) (mv before (nthcdr (len before) args))))
+
 (defun partition-rest-and-keyword-args (x keys)
-  (let ((alist (%options-alist (nthcdr (len (%before-keyword x)) x) keys nil)))
-    (if (eq alist t) (mv t nil nil) (mv nil (%before-keyword x) alist))))
+  (mv-let (before options) (split-at-first-keyword x)
+    (let ((alist (%options-alist options keys nil))) (if (eq alist t) (mv t nil nil) (mv nil before alist)))))
+
+(defun translate-declaration-to-guard (x var wrld) (prog2$ (%check-type x nil) (list '%typep var x)))
 
 (defun macro-vars (args)
   (cond ((endp args) nil)

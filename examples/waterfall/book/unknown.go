@@ -1,0 +1,42 @@
+package book
+
+import (
+	_ "embed"
+	"fmt"
+	"strings"
+	"sync"
+
+	"github.com/tarai/tarai/examples/waterfall/term"
+)
+
+// An included book may use a function of ACL2's logic that the prelude lacks, such as one for input or output. That is
+// then a function with no axioms, so whatever is proved of it holds for ACL2's.
+
+//go:embed reserved/functions.txt
+var functionsText string
+
+var (
+	acl2Functions    = sync.OnceValue(func() map[string]bool { return nameSet(functionsText) })
+	unknownFunctions sync.Map // from a name and an arity to a *functionInfo
+)
+
+// unknownFunction returns the function with no axioms that stands for one of ACL2's, or nil if there is none.
+func (s *scope) unknownFunction(name string, arity int) *functionInfo {
+	if f := s.functions.Get(name); f != nil && (!f.isProgram || s.isFromBook(name)) || s.refused.Get(name) && f == nil ||
+		!acl2Functions()[name] || arity > term.MaxArity {
+		return nil
+	}
+	fn := &term.Function{ // no book can write this name
+		Name: "<" + strings.ToUpper(name) + ">", Rank: len(term.Primitives) + 1, Result: term.Result{Types: term.TypeAny},
+	}
+	for i := range arity {
+		fn.Formals = append(fn.Formals, term.Var(fmt.Sprint("x", i+1)))
+	}
+	f := newInfo(fn)
+	f.values, f.maySignal = anyCount, true
+	if program := s.functions.Get(name); program != nil && len(program.fn.Formals) == arity {
+		f.executable = program.executable
+	}
+	known, _ := unknownFunctions.LoadOrStore(fmt.Sprint(name, " ", arity), f)
+	return known.(*functionInfo)
+}
