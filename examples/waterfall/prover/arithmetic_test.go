@@ -92,6 +92,12 @@ const arithmeticTheorems = `
 (implies (and (posp x) (posp y) (equal (* x y) 1)) (equal x 1))
 (implies (natp x) (equal (acl2-count x) x))
 (<= (len x) (+ 1 (len (cdr x))))
+(implies (and (integerp x) (not (evenp x))) (equal (mod x 2) 1))
+(implies (and (rationalp x) (not (integerp x))) (equal (floor (- x) 1) (- -1 (floor x 1))))
+(implies (integerp (/ x y)) (equal (floor x y) (/ x y)))
+(implies (complex-rationalp (/ x y)) (equal (floor x y) 0))
+(equal (floor (* 1/2 x) 1) (floor x 2))
+(implies (and (acl2-numberp x) (integerp (* 1/2 x))) (not (equal (zip x) (< 0 (* x x)))))
 (implies (integerp x) (and (equal (numerator x) x) (equal (realpart x) x)))`
 
 func TestFalseArithmeticIsNotProved(t *testing.T) {

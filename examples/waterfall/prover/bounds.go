@@ -79,9 +79,8 @@ func (a *attempt) addTypeBounds(s *system, u unknown) {
 func (a *attempt) addFloor(s *system, floor *term.Term) {
 	x, y := floor.Args[0], floor.Args[1]
 	xTypes, yTypes := a.typesOf(x).Fixed(), a.typesOf(y)
-	if quotient := term.Times.Of(x, term.Reciprocal.Of(y)); !y.IsConst() && a.isRational(a.polynomialOf(quotient)) {
-		a.addOrder(s, floor, quotient, atLeastZero)
-		a.addOrder(s, quotient, term.Plus.Of(termOne, floor), aboveZero)
+	if !y.IsConst() || !xTypes.Within(term.TypeRational) { // otherwise the bounds on the remainder say the same
+		a.addQuotient(s, floor)
 	}
 	remainder := term.Plus.Of(x, term.Minus.Of(term.Times.Of(y, floor)))
 	switch {
@@ -104,6 +103,34 @@ func (a *attempt) addFloor(s *system, floor *term.Term) {
 			a.addOrder(s, floor, x, atLeastZero)
 		}
 	}
+}
+
+// addQuotient adds that floor is within 1 of the quotient that it rounds, if that is rational. If it may not be, floor
+// still equals the other calls that round the same quotient.
+func (a *attempt) addQuotient(s *system, floor *term.Term) {
+	quotient, ts := a.quotientOf(floor)
+	if ts.Within(term.TypeRational) {
+		a.addOrder(s, floor, quotient.term(), atLeastZero)
+		a.addOrder(s, quotient.term(), term.Plus.Of(termOne, floor), aboveZero)
+		return
+	}
+	for _, u := range s.unknowns[:s.gathered] {
+		if u.term.Fn == term.Floor {
+			if other, _ := a.quotientOf(u.term); other.equal(quotient) {
+				a.addOrder(s, floor, u.term, equalsZero)
+			}
+		}
+	}
+}
+
+// addRatios adds that each ratio among the facts lies strictly between two consecutive integers.
+func (a *attempt) addRatios(s *system) {
+	for _, f := range a.facts {
+		if f.types&term.TypeInteger == 0 && f.types&term.TypeRatio != 0 && a.typesOf(f.term).Within(term.TypeRatio) {
+			a.addOrder(s, term.Floor.Of(f.term, termOne), f.term, aboveZero)
+		}
+	}
+	a.gather(s)
 }
 
 // addSize adds what is known about a call of len or acl2-count. The size of a cons is 1 more than the sum of the

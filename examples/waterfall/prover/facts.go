@@ -265,7 +265,9 @@ func (a *attempt) addTypes(t *term.Term, ts term.Types) bool {
 	}
 	f.keys[f.key>>30] |= bitOf(f.key)
 	a.facts = append(a.facts, f)
-	if t.Fn != term.Car && t.Fn != term.Cdr {
+	if t.Fn == term.Times && t.Args[0].IsConst() {
+		return a.restrict(t.Args[1], typesOfFactor(t.Args[0].Value, ts))
+	} else if t.Fn != term.Car && t.Fn != term.Cdr {
 		return true
 	}
 	whole := term.TypeCons

@@ -1,120 +1,163 @@
 package prover
 
 import (
+	"math/bits"
 	"slices"
 
 	"github.com/tarai/tarai/examples/waterfall/lisp"
 	"github.com/tarai/tarai/examples/waterfall/term"
 )
 
-// A row is a constraint, stored as an integer coefficient for each unknown, followed by the constant.
+// columns is a set of the unknowns of a system, with one bit for each.
+type columns uint64
+
+// first returns the set of the first unknown of cs.
+func (cs columns) first() columns { return cs & -cs }
+
+func (cs columns) index() int { return bits.TrailingZeros64(uint64(cs)) }
+
+// A row is a constraint with integer coefficients.
 type row struct {
-	cells    []lisp.Value
-	relation relation // never notZero
+	coefficients       []lisp.Value // those that are not 0, in the order of their unknowns
+	positive, negative columns      // the unknowns, by the signs of their coefficients
+	constant           lisp.Value
+	relation           relation // never notZero
+	isSuspect          bool     // a contradiction must come from at least one such row
+}
+
+func (r *row) unknowns() columns { return r.positive | r.negative }
+
+// coefficient returns the coefficient of the one unknown in u.
+func (r *row) coefficient(u columns) lisp.Value {
+	if r.unknowns()&u == 0 {
+		return lisp.Value{}
+	}
+	return r.coefficients[bits.OnesCount64(uint64(r.unknowns()&(u-1)))]
 }
 
 // A matrix is the state of one elimination. An attempt reuses it, to avoid allocation.
 type matrix struct {
-	cells      []lisp.Value
+	cells      []lisp.Value // the memory of the rows' coefficients
 	rows, next []row
-	integer    []bool // for each unknown
+	integers   columns
+	work       int
 }
 
 // infeasible reports true if Fourier–Motzkin elimination shows that s.known has no solution. It may report false for
-// a system that has no solution in integers, and it gives up if there are too many rows.
-func (a *attempt) infeasible(s *system) bool {
+// a system that has no solution in integers, and it gives up if there are too many rows. It does not look for a
+// contradiction among only the first consistent constraints.
+func (a *attempt) infeasible(s *system, consistent int) bool {
 	const maxRows = 400
 	m := &a.matrix
-	m.cells, m.next, m.integer = m.cells[:0], m.next[:0], m.integer[:0]
-	for _, u := range s.unknowns {
-		m.integer = append(m.integer, u.types.Within(term.TypeInteger))
-	}
-	for _, c := range s.known {
-		if !m.keep(a.rowOf(s, c)) {
-			return true
+	*m = matrix{cells: m.cells[:0], rows: m.rows[:0], next: m.next[:0]}
+	for i, u := range s.unknowns {
+		if u.types.Within(term.TypeInteger) {
+			m.integers |= 1 << i
 		}
 	}
-	for len(m.next) > 0 {
-		m.rows, m.next = m.next, m.rows[:0]
-		a.spend(len(m.rows))
+	feasible := true
+	for i := 0; feasible && i < len(s.known); i++ {
+		feasible = m.addConstraint(s, s.known[i], i >= consistent)
+	}
+	for {
+		a.spend(m.work + len(m.next))
+		m.rows, m.next, m.work = m.next, m.rows[:0], 0
+		if !feasible || !m.dropUnbounded() {
+			return !feasible
+		}
 		if i := slices.IndexFunc(m.rows, func(r row) bool { return r.relation == equalsZero }); i >= 0 {
-			if !a.substitute(i) {
-				return true
+			feasible = m.substitute(&m.rows[i])
+		} else if u := m.bestUnknown(maxRows - len(m.rows)); u != 0 {
+			feasible = m.eliminate(u)
+		}
+	}
+}
+
+// put gives r, which must be the newest row, a coefficient for u, which must come after its other unknowns.
+func (m *matrix) put(r *row, u columns, coefficient lisp.Value) {
+	switch coefficient.Sign() {
+	case 0:
+		return
+	case 1:
+		r.positive |= u
+	default:
+		r.negative |= u
+	}
+	m.cells = append(m.cells, coefficient)
+	r.coefficients = m.cells[len(m.cells)-len(r.coefficients)-1:]
+	m.work += coefficient.Size() / 8
+}
+
+// addConstraint adds c to m.next. Like the other methods that add rows, it reports false at a contradiction.
+func (m *matrix) addConstraint(s *system, c constraint, isSuspect bool) bool {
+	var unknowns columns
+	var places [maxUnknowns]uint8 // for each unknown, the index of its monomial
+	scale := one
+	for i, n := range c.monomials {
+		k := s.index(n.term)
+		unknowns, places[k] = unknowns|1<<k, uint8(i)
+		if !n.coefficient.IsInteger() {
+			scale = lisp.Multiply(scale, lisp.Multiply(scale, n.coefficient).Denominator())
+		}
+	}
+	r := row{constant: lisp.Multiply(c.constant, scale), relation: c.relation, isSuspect: isSuspect}
+	for ; unknowns != 0; unknowns &^= unknowns.first() {
+		m.put(&r, unknowns.first(), lisp.Multiply(c.monomials[places[unknowns.index()]].coefficient, scale))
+	}
+	return m.keep(r)
+}
+
+// addSum adds p times x plus q times y to m.next.
+func (m *matrix) addSum(p lisp.Value, x *row, q lisp.Value, y *row, relation relation) bool {
+	sum := func(a, b lisp.Value) lisp.Value { return lisp.Add(lisp.Multiply(p, a), lisp.Multiply(q, b)) }
+	r := row{constant: sum(x.constant, y.constant), relation: relation, isSuspect: x.isSuspect || y.isSuspect}
+	for rest := x.unknowns() | y.unknowns(); rest != 0; rest &^= rest.first() {
+		m.put(&r, rest.first(), sum(x.coefficient(rest.first()), y.coefficient(rest.first())))
+	}
+	return m.keep(r)
+}
+
+// dropUnbounded drops the rows with an unknown that has no lower bound or no upper bound, since that unknown can always
+// satisfy them. It reports whether a suspect row is left.
+func (m *matrix) dropUnbounded() bool {
+	for {
+		var lower, upper columns
+		hasSuspect := false
+		for i := range m.rows {
+			r := &m.rows[i]
+			if lower, upper = lower|r.positive, upper|r.negative; r.relation == equalsZero {
+				lower, upper = lower|r.negative, upper|r.positive
 			}
-			continue
+			hasSuspect = hasSuspect || r.isSuspect
 		}
-		u, made := m.cheapestUnknown()
-		if made+len(m.rows) > maxRows {
-			return false
+		if lower == upper || !hasSuspect {
+			return hasSuspect
 		}
-		if !a.eliminate(u) {
-			return true
-		}
+		m.rows = slices.DeleteFunc(m.rows, func(r row) bool { return r.unknowns()&(lower^upper) != 0 })
 	}
-	return false
 }
 
-func (a *attempt) newRow(relation relation) row {
-	m := &a.matrix
-	a.spend(1 + len(m.integer)/4)
-	start := len(m.cells)
-	m.cells = append(m.cells, make([]lisp.Value, len(m.integer)+1)...)
-	return row{m.cells[start:], relation}
-}
-
-func (a *attempt) rowOf(s *system, c constraint) row {
-	r, scale := a.newRow(c.relation), one
-	for _, m := range c.monomials {
-		if !m.coefficient.IsInteger() {
-			scale = lisp.Multiply(scale, lisp.Multiply(scale, m.coefficient).Denominator())
-		}
-	}
-	for _, m := range c.monomials {
-		r.cells[s.index(m.term)] = lisp.Multiply(m.coefficient, scale)
-	}
-	r.cells[len(s.unknowns)] = lisp.Multiply(c.constant, scale)
-	return r
-}
-
-// combined returns p times x plus q times y.
-func (a *attempt) combined(p lisp.Value, x row, q lisp.Value, y row, relation relation) row {
-	r := a.newRow(relation)
-	a.spend(p.Size() + q.Size())
-	for i := range r.cells {
-		if x.cells[i] != (lisp.Value{}) || y.cells[i] != (lisp.Value{}) {
-			r.cells[i] = lisp.Add(lisp.Multiply(p, x.cells[i]), lisp.Multiply(q, y.cells[i]))
-		}
-	}
-	return r
-}
-
-// substitute uses the equation in row i to remove one unknown from the other rows. It reports false if that gives a
-// contradiction.
-func (a *attempt) substitute(i int) bool {
-	m := &a.matrix
-	equation := m.rows[i]
+// substitute uses an equation among the rows to remove one unknown from the other rows.
+func (m *matrix) substitute(equation *row) bool {
 	// To keep what is known about integers, prefer an unknown that need not be one, and then a coefficient of 1.
-	u, best := 0, -1
-	for k, c := range equation.cells[:len(m.integer)] {
-		merit := 0
-		if !m.integer[k] {
-			merit = 2
-		} else if c == one || c == minusOne {
-			merit = 1
-		}
-		if c.Sign() != 0 && merit > best {
-			u, best = k, merit
+	u := (equation.unknowns() &^ m.integers).first()
+	for rest := equation.unknowns(); u == 0 && rest != 0; rest &^= rest.first() {
+		if isUnit(equation.coefficient(rest.first())) {
+			u = rest.first()
 		}
 	}
-	sign := lisp.Int(int64(equation.cells[u].Sign()))
-	for k, r := range m.rows {
-		switch {
-		case k == i:
-		case r.cells[u].Sign() == 0:
-			m.next = append(m.next, r)
+	if u == 0 {
+		u = equation.unknowns().first()
+	}
+	sign := lisp.Int(int64(equation.coefficient(u).Sign()))
+	for i := range m.rows {
+		switch r := &m.rows[i]; {
+		case r == equation:
+		case r.unknowns()&u == 0:
+			m.next = append(m.next, *r)
 		default:
-			p, q := lisp.Multiply(sign, equation.cells[u]), lisp.Negate(lisp.Multiply(sign, r.cells[u]))
-			if !m.keep(a.combined(p, r, q, equation, r.relation)) {
+			p, q := lisp.Multiply(sign, equation.coefficient(u)), lisp.Negate(lisp.Multiply(sign, r.coefficient(u)))
+			if !m.addSum(p, r, q, equation, r.relation) {
 				return false
 			}
 		}
@@ -122,22 +165,18 @@ func (a *attempt) substitute(i int) bool {
 	return true
 }
 
-// eliminate combines each lower bound on unknown u with each upper bound. It reports false if that gives a
-// contradiction.
-func (a *attempt) eliminate(u int) bool {
-	m := &a.matrix
-	for _, lower := range m.rows {
-		sign := lower.cells[u].Sign()
-		if sign == 0 {
-			m.next = append(m.next, lower)
+func isUnit(v lisp.Value) bool { return v == one || v == minusOne }
+
+// eliminate combines each lower bound on the unknown u with each upper bound.
+func (m *matrix) eliminate(u columns) bool {
+	for i := range m.rows {
+		lower := &m.rows[i]
+		if lower.unknowns()&u == 0 {
+			m.next = append(m.next, *lower)
 		}
-		if sign <= 0 {
-			continue
-		}
-		for _, upper := range m.rows {
-			relation := max(lower.relation, upper.relation)
-			if upper.cells[u].Sign() < 0 &&
-				!m.keep(a.combined(lisp.Negate(upper.cells[u]), lower, lower.cells[u], upper, relation)) {
+		for k := 0; k < len(m.rows) && lower.positive&u != 0; k++ {
+			if upper := &m.rows[k]; upper.negative&u != 0 && !m.addSum(lisp.Negate(upper.coefficient(u)), lower,
+				lower.coefficient(u), upper, max(lower.relation, upper.relation)) {
 				return false
 			}
 		}
@@ -145,39 +184,33 @@ func (a *attempt) eliminate(u int) bool {
 	return true
 }
 
-// keep tightens r and adds it to m.next, unless r is redundant. It reports false if r is a contradiction.
+// isWhole reports whether r says something only of integers, so that its constant can be rounded.
+func (m *matrix) isWhole(r *row) bool {
+	return r.unknowns()&^m.integers == 0 && r.constant.IsRational()
+}
+
+// keep tightens r and adds it to m.next, unless r is redundant.
 func (m *matrix) keep(r row) bool {
-	n := len(m.integer)
-	var divisor lisp.Value
-	constant := &r.cells[n]
-	whole := constant.IsRational()
-	for i, c := range r.cells[:n] {
-		if c != (lisp.Value{}) {
-			divisor, whole = lisp.GCD(divisor, c), whole && m.integer[i]
-		}
-	}
-	if divisor.Sign() == 0 {
-		sign := constant.Sign()
+	m.work += 2 + len(r.coefficients)/4 + len(m.next)/32
+	if len(r.coefficients) == 0 {
+		sign := r.constant.Sign()
 		return sign > 0 && r.relation != equalsZero || sign == 0 && r.relation != aboveZero
 	}
-	for i := 0; i <= n && divisor != one; i++ {
-		if r.cells[i] != (lisp.Value{}) {
-			r.cells[i] = lisp.Divide(r.cells[i], divisor)
-		}
-	}
+	r.reduce()
 	switch {
-	case !whole:
-	case r.relation == equalsZero && !constant.IsInteger():
+	case !m.isWhole(&r):
+	case r.relation == equalsZero && !r.constant.IsInteger():
 		return false
-	case r.relation == aboveZero && constant.IsInteger():
-		*constant, r.relation = lisp.Add(*constant, minusOne), atLeastZero
-	case !constant.IsInteger():
-		*constant, r.relation = lisp.Floor(*constant, one), atLeastZero
+	case r.relation == aboveZero && r.constant.IsInteger():
+		r.constant, r.relation = lisp.Add(r.constant, minusOne), atLeastZero
+	case !r.constant.IsInteger():
+		r.constant, r.relation = lisp.Floor(r.constant, one), atLeastZero
 	}
-	for i, other := range m.next {
-		if r.relation != equalsZero && other.relation != equalsZero && slices.Equal(other.cells[:n], r.cells[:n]) {
-			if c := lisp.Compare(*constant, other.cells[n]); c < 0 || c == 0 && r.relation == aboveZero {
-				m.next[i] = r
+	for i := 0; i < len(m.next) && r.relation != equalsZero; i++ {
+		if other := &m.next[i]; other.positive == r.positive && other.negative == r.negative &&
+			other.relation != equalsZero && slices.EqualFunc(other.coefficients, r.coefficients, lisp.Value.Equal) {
+			if c := lisp.Compare(r.constant, other.constant); c < 0 || c == 0 && r.relation > other.relation {
+				*other = r
 			}
 			return true
 		}
@@ -186,21 +219,55 @@ func (m *matrix) keep(r row) bool {
 	return true
 }
 
-// cheapestUnknown returns the unknown whose elimination makes the fewest rows, and how many.
-func (m *matrix) cheapestUnknown() (best, made int) {
-	best = -1
-	for u := range m.integer {
-		var signs [3]int
-		for _, r := range m.rows {
-			if r.cells[u] != (lisp.Value{}) {
-				signs[r.cells[u].Sign()+1]++
-			}
-		}
-		// Among equals, an integer goes last, so that its bounds can be tightened.
-		cost := signs[0] * signs[2]
-		if signs[0]+signs[2] > 0 && (best < 0 || cost < made || cost == made && m.integer[best] && !m.integer[u]) {
-			best, made = u, cost
+// reduce divides r by the greatest common divisor of its coefficients.
+func (r *row) reduce() {
+	var divisor lisp.Value
+	for _, c := range r.coefficients {
+		if divisor = lisp.GCD(divisor, c); divisor == one {
+			return
 		}
 	}
-	return best, made
+	for i, c := range r.coefficients {
+		r.coefficients[i] = lisp.Floor(c, divisor)
+	}
+	r.constant = lisp.Divide(r.constant, divisor)
+}
+
+// bestUnknown returns the unknown to eliminate, or none if each would make more than limit rows. Eliminating an integer
+// forgets that it is one, unless all its lower bounds or all its upper bounds are integers too. So such an unknown
+// goes last. Otherwise, the best unknown is the one that makes the fewest rows.
+func (m *matrix) bestUnknown(limit int) (best columns) {
+	var lowers, uppers [maxUnknowns]int
+	var all, roughLower, roughUpper columns
+	for i := range m.rows {
+		r := &m.rows[i]
+		all |= r.unknowns()
+		rest, rough := r.unknowns(), columns(0)
+		for _, c := range r.coefficients {
+			u := rest.first()
+			if rest &^= u; r.positive&u != 0 {
+				lowers[u.index()]++
+			} else {
+				uppers[u.index()]++
+			}
+			if !isUnit(c) || !m.isWhole(r) {
+				rough |= u
+			}
+		}
+		roughLower, roughUpper = roughLower|rough&r.positive, roughUpper|rough&r.negative
+	}
+	const roughness = 24 // how many more rows it is worth making to keep what is known about integers
+	for least := 0; all != 0; all &^= all.first() {
+		u := all.first()
+		cost := lowers[u.index()] * uppers[u.index()]
+		if cost > limit {
+			continue
+		} else if u&m.integers&roughLower&roughUpper != 0 {
+			cost += roughness
+		}
+		if best == 0 || cost < least {
+			best, least = u, cost
+		}
+	}
+	return best
 }

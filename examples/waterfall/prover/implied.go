@@ -59,7 +59,7 @@ func (a *attempt) reasonFurther() []plan {
 			return false
 		}
 		for _, literal := range c {
-			replaced = append(replaced, replaceInCalls(literal, term.Substitution{{Old: x, New: y}}))
+			replaced = append(replaced, replaceInCalls(literal, term.Substitution{{Old: x, New: y}}, false))
 		}
 		return !a.goal.repeats(replaced)
 	}); x != nil {
@@ -85,8 +85,9 @@ func (a *attempt) splitDivisor() []plan {
 	}
 	for _, d := range divisors {
 		ts := a.typesOf(d).Fixed()
-		if !isArithmetic(d) && factors.Has(d) && ts&term.TypeZero != 0 && ts != term.TypeZero {
-			isZero := term.Equal.Of(term.Plus.Of(term.Zero, d), term.Zero)
+		isZero := term.Equal.Of(term.Plus.Of(term.Zero, d), term.Zero)
+		if !isArithmetic(d) && factors.Has(d) && ts&term.TypeZero != 0 && ts != term.TypeZero &&
+			!g.Clause.contains(isZero) {
 			return []plan{{"split on the divisor " + d.Brief(), g.cases(g.Clause, isZero)}}
 		}
 	}
@@ -122,14 +123,14 @@ func (a *attempt) splitBooleans() []plan {
 }
 
 // replaceInCalls applies s to the arguments of the calls in t, other than to those of arithmetic and comparisons at
-// the top of t.
-func replaceInCalls(t *term.Term, s term.Substitution) *term.Term {
-	if t.Fn != term.Not && t.Fn != term.Less && !isArithmetic(t) {
+// the top of t, from which s may have been derived. An equality is such a comparison only in a hypothesis.
+func replaceInCalls(t *term.Term, s term.Substitution, inHypothesis bool) *term.Term {
+	if t.Fn != term.Not && t.Fn != term.Less && !isArithmetic(t) && (t.Fn != term.Equal || !inHypothesis) {
 		return t.With(s.ApplyAll(t.Args)...)
 	}
 	args := make([]*term.Term, len(t.Args))
 	for i, arg := range t.Args {
-		args[i] = replaceInCalls(arg, s)
+		args[i] = replaceInCalls(arg, s, t.Fn == term.Not)
 	}
 	return t.With(args...)
 }

@@ -77,12 +77,21 @@ func (a *attempt) rewriteNumberPart(t *term.Term) *term.Term {
 	return t
 }
 
+// quotientOf returns the quotient that a call of floor rounds, and its types.
+func (a *attempt) quotientOf(floor *term.Term) (quotient polynomial, ts term.Types) {
+	a.addProduct(&quotient, one, a.polynomialOf(floor.Args[0]), a.polynomialOf(term.Reciprocal.Of(floor.Args[1])))
+	quotient = a.cancelled(quotient)
+	return quotient, a.typesOf(quotient.term()).Fixed()
+}
+
 // rewriteFloor simplifies a call of floor on rationals. It moves the multiples of the divisor out of the dividend.
 func (a *attempt) rewriteFloor(t *term.Term) *term.Term {
 	x, y := t.Args[0], t.Args[1]
-	quotient := a.cancelled(a.polynomialOf(term.Times.Of(x, term.Reciprocal.Of(y))))
-	if a.hasTypes(quotient, term.TypeInteger) {
+	switch quotient, ts := a.quotientOf(t); {
+	case ts.Within(term.TypeInteger):
 		return a.number(quotient)
+	case ts&term.TypeRational == 0:
+		return term.Zero
 	}
 	if !a.typesOf(x).Fixed().Within(term.TypeRational) || !a.typesOf(y).Within(term.TypeRational&^term.TypeZero) {
 		return t

@@ -53,10 +53,10 @@ type linearState struct {
 	spareSystems []*system
 	triggers     term.Set // the unknowns whose lemmas are having their hypotheses proved, outermost first
 	instances    []instances
-	matrix
+	matrix       matrix
 }
 
-const maxUnknowns = 48
+const maxUnknowns = 48 // no more than there are bits in columns
 
 // newSystem returns a system in which all the facts are pending. The caller should pass it to release.
 func (a *attempt) newSystem() *system {
@@ -213,7 +213,7 @@ func (a *attempt) refutes(s *system, c constraint) bool {
 // positive, it is negative, and vice versa. It may add such constraints to s.
 func (a *attempt) unsatisfiable(s *system) bool {
 	const maxNonzero = 24
-	if a.infeasible(s) {
+	if a.infeasible(s, 0) {
 		return true
 	}
 	open := slices.Clone(s.nonzero[:min(len(s.nonzero), maxNonzero)])
@@ -234,9 +234,10 @@ func (a *attempt) unsatisfiable(s *system) bool {
 	return false
 }
 
+// infeasibleWith reports whether c contradicts s, which seems to be feasible without it.
 func (a *attempt) infeasibleWith(s *system, c constraint) bool {
 	s.known = append(s.known, c)
-	infeasible := a.infeasible(s)
+	infeasible := a.infeasible(s, len(s.known)-1)
 	s.known = s.known[:len(s.known)-1]
 	return infeasible
 }

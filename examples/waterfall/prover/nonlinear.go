@@ -19,6 +19,7 @@ func (a *attempt) contradictoryProducts() bool {
 	}
 	s := a.wholeSystem()
 	defer a.release(s)
+	a.addRatios(s)
 	var targets [][]*term.Term // the factors of each product in the facts
 	for _, u := range s.unknowns {
 		if isNonlinear(u.term) {
@@ -80,7 +81,7 @@ func (a *attempt) multipliesAway(s *system, factors []polynomial, targets [][]*t
 // splitsAway reports whether s is infeasible for every choice of signs for a few of the polynomials that are not 0.
 func (a *attempt) splitsAway(s *system, nonzero []polynomial) bool {
 	const maxSplits = 4
-	if infeasible := a.infeasible(s); infeasible || len(nonzero) == 0 {
+	if infeasible := a.infeasible(s, 0); infeasible || len(nonzero) == 0 {
 		return infeasible
 	}
 	mark := len(s.known)
@@ -220,8 +221,5 @@ func cancels(x, y *term.Term) bool {
 }
 
 func (c constraint) equal(other constraint) bool {
-	return c.relation == other.relation && c.constant.Equal(other.constant) &&
-		slices.EqualFunc(c.monomials, other.monomials, func(m, n monomial) bool {
-			return m.coefficient.Equal(n.coefficient) && m.term.Equal(n.term)
-		})
+	return c.relation == other.relation && c.polynomial.equal(other.polynomial)
 }

@@ -280,6 +280,12 @@ func (p polynomial) plus(n lisp.Value) polynomial {
 	return polynomial{lisp.Add(p.constant, n), p.monomials}
 }
 
+func (p polynomial) equal(q polynomial) bool {
+	return p.constant.Equal(q.constant) && slices.EqualFunc(p.monomials, q.monomials, func(m, n monomial) bool {
+		return m.coefficient.Equal(n.coefficient) && m.term.Equal(n.term)
+	})
+}
+
 func (p polynomial) mentions(unknown *term.Term) bool {
 	return slices.ContainsFunc(p.monomials, func(m monomial) bool { return m.term.Equal(unknown) })
 }

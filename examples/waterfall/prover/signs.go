@@ -80,3 +80,15 @@ func (a *attempt) assumeLess(x, y *term.Term, truth bool) bool {
 	}
 	return a.restrict(x, xTypes) && a.restrict(y, yTypes)
 }
+
+// typesOfFactor returns the types that x may have if (* c x) has the given types.
+func typesOfFactor(c lisp.Value, product term.Types) term.Types {
+	if c.Sign() == 0 {
+		return term.TypeAny
+	}
+	ts := term.TypeOf(lisp.Reciprocal(c)).Times(product)
+	if ts&term.TypeZero != 0 {
+		ts |= term.TypeAny &^ term.TypeNumber
+	}
+	return ts
+}

@@ -33,8 +33,9 @@ func orderedSumTypes(a, b Types) Types {
 		a.when(TypeComplex, b.when(TypeRational, TypeComplex)|b.when(TypeComplex, TypeNumber))
 }
 
-func productTypes(a, b Types) Types {
-	a, b = a.Fixed(), b.Fixed()
+// Times returns the possible types of the product of a value of ts and a value of other.
+func (ts Types) Times(other Types) Types {
+	a, b := ts.Fixed(), other.Fixed()
 	return orderedProductTypes(a, b) | orderedProductTypes(b, a)
 }
 
@@ -67,7 +68,7 @@ func lessTypes(a, b Types) Types {
 }
 
 func floorTypes(a, b Types) Types {
-	q := productTypes(a, b.inverted())
+	q := a.Times(b.inverted())
 	return q&TypeInteger | q.when(TypePositiveRatio, TypeNatural) | q.when(TypeNegativeRatio, TypeNegative) |
 		q.when(TypeComplex, TypeZero)
 }

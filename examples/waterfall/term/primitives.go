@@ -64,7 +64,7 @@ var (
 	Characterp       = recognizer("characterp", TypeCharacter, value.IsCharacter)
 
 	Plus        = primitive("binary-+", 2, TypeNumber, lisp.Add, sumTypes)
-	Times       = primitive("binary-*", 2, TypeNumber, lisp.Multiply, productTypes)
+	Times       = primitive("binary-*", 2, TypeNumber, lisp.Multiply, Types.Times)
 	Minus       = unary("unary--", TypeNumber, lisp.Negate, Types.negated)
 	Less        = primitive("<", 2, TypeBoolean, less, lessTypes)
 	Floor       = primitive("floor", 2, TypeInteger, lisp.Floor, floorTypes)
