@@ -89,21 +89,51 @@ type position struct {
 	runner
 	input    input
 	hasBegun bool
+
+	hasFailed    bool
+	beforeLocals *position // the point before the first local event, once there has been one
 }
 
 // advance processes the next event, or reports that there is none.
 func (p *position) advance(ctx context.Context) (ended bool, err error) {
+	before := *p
 	event, err := p.next(&p.input)
 	switch {
 	case errors.Is(err, io.EOF) && !p.hasBegun:
 		return true, &ReadError{fmt.Errorf("%s: the book has no events", p.input.path)}
 	case errors.Is(err, io.EOF):
-		return true, nil
+		return true, p.checkExports(ctx)
 	case err != nil:
 		return true, err
 	}
 	p.hasBegun = true
-	return false, p.run(ctx, event)
+	p.report = func(rep Report) {
+		p.hasFailed = p.hasFailed || rep.Failed
+		before.report(rep)
+	}
+	err = p.run(ctx, event)
+	if p.report = before.report; p.hasLocals && p.beforeLocals == nil {
+		p.beforeLocals = new(before)
+	}
+	return false, err
+}
+
+// checkExports makes a second pass over a book that has ended at p, as over an encapsulate. A book that includes this
+// one will get its events without the local ones, so they must mean the same then. It reports only the first failure.
+func (p *position) checkExports(ctx context.Context) error {
+	if p.beforeLocals == nil || p.hasFailed {
+		return nil
+	}
+	second := *p.beforeLocals
+	second.draft, second.skipProofs, second.skipLocals = nil, true, true
+	second.firstPass, second.packages = &p.scope, p.packages
+	second.report = func(rep Report) {
+		if rep.Failed && !p.hasFailed {
+			p.hasFailed = true
+			p.report(Report{Line: rep.Line, Failed: true, Message: "this needs a local event: " + rep.Message})
+		}
+	}
+	return second.advanceToEnd(ctx)
 }
 
 func (p *position) advanceToEnd(ctx context.Context) error {

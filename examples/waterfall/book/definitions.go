@@ -50,7 +50,7 @@ type functionInfo struct {
 	maySignal  bool // its evaluation may signal an error
 	isVerified bool // its guard has been verified
 
-	hasLocalGuard bool // guardTheorem was proved only for the witnesses of an encapsulate
+	isGuardInDoubt bool // guardTheorem was not proved, or only for the witnesses of an encapsulate
 
 	guard        *term.Term
 	guardTheorem *term.Term // what was proved to verify the guard, or nil

@@ -19,6 +19,7 @@ func init() {
 func (r *runner) local(ctx context.Context, event lisp.Form, _ *Report) error {
 	if inner := arguments(event, 1, 1)[0]; !r.skipLocals {
 		defer func(exported []expansion) { r.expansions = exported }(r.expansions)
+		r.hasLocals = true
 		return r.run(ctx, inner)
 	}
 	return nil
@@ -75,9 +76,7 @@ func (r *runner) encapsulate(ctx context.Context, event lisp.Form, _ *Report) er
 	if r.scope = second.scope; !failed {
 		r.recordConstraints(event, functions)
 	} else if r.skipLocals { // the theorems that are loaded later may rest on a constraint that is missing
-		for _, f := range functions {
-			r.partlyKnown = r.partlyKnown.With(f, true)
-		}
+		r.markPartlyKnown(functions)
 	}
 	return nil
 }
@@ -152,17 +151,43 @@ func (r *runner) stub(ctx context.Context, event lisp.Form, _ *Report) error {
 		return nil
 	}
 	functions := r.declareAll(ctx, []lisp.Form{signature})
+	err := r.constrain(functions, func() error { return nil })
 	r.recordConstraints(event, functions)
-	return r.constrain(functions, func() error { return nil })
+	return err
 }
 
-// recordConstraints records the event that constrained some functions, so that it may be repeated.
-func (s *scope) recordConstraints(event lisp.Form, functions []*term.Function) {
+// recordConstraints records the event that constrained some functions, so that it may be repeated. In a second pass, it
+// refuses the event if the first pass knew more about one of the functions.
+func (r *runner) recordConstraints(event lisp.Form, functions []*term.Function) {
 	if len(functions) == 0 {
 		return
 	}
+	for _, f := range functions {
+		if r.firstPass != nil && !r.keepsConstraints(f) {
+			r.markPartlyKnown(functions)
+			refuse(event, "without the local events, %s has other constraints", f.Name)
+		}
+	}
 	if v, err := event.Value(); err == nil {
-		s.constrainers = s.constrainers.With(v.Hash(), append(slices.Clip(s.constrainers.Get(v.Hash())), v))
+		r.constrainers = r.constrainers.With(v.Hash(), append(slices.Clip(r.constrainers.Get(v.Hash())), v))
+	}
+}
+
+// keepsConstraints reports whether the constraints of f include all the axioms that it had in the first pass.
+func (r *runner) keepsConstraints(f *term.Function) bool {
+	old := r.firstPass.world.Function(f.Name)
+	if old == nil {
+		return false
+	}
+	axioms, ok := r.firstPass.axioms(old)
+	return ok && !slices.ContainsFunc(axioms, func(axiom *term.Term) bool {
+		return !slices.ContainsFunc(r.constraints.Get(f), func(c *term.Term) bool { return sameText(c, axiom) })
+	})
+}
+
+func (s *scope) markPartlyKnown(functions []*term.Function) {
+	for _, f := range functions {
+		s.partlyKnown = s.partlyKnown.With(f, true)
 	}
 }
 

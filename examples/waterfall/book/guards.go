@@ -30,6 +30,9 @@ func (s *scope) addBuiltInGuards(entries []lisp.Form) {
 }
 
 func (r *runner) verifyGuardsEvent(ctx context.Context, event lisp.Form, rep *Report) error {
+	if r.wasSkipped() {
+		return nil
+	}
 	args, hints := arguments(event, 1, many), lisp.FormOf(lisp.Nil, event.Line)
 	for key, value := range options(args[1:]) {
 		switch key.Name() {
@@ -64,7 +67,7 @@ func (r *runner) verifyGuards(ctx context.Context, event lisp.Form, name string,
 	for _, name := range o.clique {
 		f := *r.functions.Get(name)
 		f.isVerified, f.guardTheorem = true, o.add(r.translator(ctx), &f)
-		f.hasLocalGuard = r.dependsOn(f.guardTheorem, r.constraining)
+		f.isGuardInDoubt = r.skipProofs && r.firstPass == nil || r.dependsOn(f.guardTheorem, r.constraining)
 		verified = append(verified, &f)
 		if r.firstPass != nil {
 			old := r.firstPass.functionNamed(name)

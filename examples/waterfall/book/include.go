@@ -53,7 +53,7 @@ func (r *runner) include(ctx context.Context, event lisp.Form, _ *Report) error 
 		)
 	}
 	return r.within(ctx, path, event.Line, func(inner *runner) (err error) {
-		if r.ProveIncluded {
+		if inner.firstPass = nil; r.ProveIncluded {
 			if inner.firstPass, err = inner.certify(ctx, path); err != nil {
 				return err
 			}

@@ -40,12 +40,8 @@ func (r *runner) lemma(tr translator, f lisp.Form) (l lemma, ok bool) {
 	case ":termination-theorem", ":termination-theorem!", ":guard-theorem":
 		name := arguments(f, 1, 2)[0]
 		r.checkKnown(name)
-		if info := r.functionNamed(r.dealias(name.Name())); info != nil && f.Head() == ":guard-theorem" {
-			if !info.hasLocalGuard {
-				l.formula = info.guardTheorem
-			}
-		} else if info != nil {
-			l.formula = info.termination
+		if info := r.functionNamed(r.dealias(name.Name())); info != nil {
+			l = info.lemma(f.Head() == ":guard-theorem")
 		}
 	default:
 		l.formula = r.namedFormula(f)
@@ -54,6 +50,19 @@ func (r *runner) lemma(tr translator, f lisp.Form) (l lemma, ok bool) {
 		r.noteUnused(f, "the lemma "+describe(f))
 	}
 	return l, l.formula != nil
+}
+
+// lemma returns the guard theorem or the termination theorem of f. An included book may have proved another, if its
+// guards or its guess of the measure were different. So such a theorem has to be proved again.
+func (f *functionInfo) lemma(isOfGuard bool) lemma {
+	formula, isInDoubt := f.guardTheorem, f.isGuardInDoubt
+	if !isOfGuard {
+		formula, isInDoubt = f.termination, f.source != nil && f.source.measureTerm == nil
+	}
+	if isInDoubt && formula != nil {
+		return lemma{formula, []*term.Term{formula}}
+	}
+	return lemma{formula: formula}
 }
 
 // namedFormula returns the formula of a theorem, a definition or a rune, or nil.

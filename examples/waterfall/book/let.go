@@ -137,7 +137,7 @@ func (tr translator) flet(f lisp.Form) *expr {
 	tr.bound, tr.free = nil, nil // the functions may use no variables but their formals
 	for _, definition := range items(args[0]) {
 		fn := tr.lambda(definition)
-		if !isPlainSymbol(fn.name) || lispNames[fn.name] || specialForms[fn.name] != nil {
+		if !isPlainSymbol(fn.name) || lispNames[fn.name] || specialForms[fn.name] != nil || tr.isPredefined(fn.name) {
 			refuse(definition, "flet cannot bind %s", fn.name)
 		}
 		isNamesake := func(other lambda) bool { return other.name == fn.name }

@@ -224,9 +224,9 @@ func illegal(at lisp.Form, args ...*expr) *expr {
 func (tr translator) er(f lisp.Form) *expr {
 	args := arguments(f, 3, many)
 	switch severity := symbolName(args[0]); severity {
-	case "HARD":
+	case "HARD", "HARD!":
 		return illegal(f, tr.exprs(args[1:])...)
-	case "HARD?", "HARD!", "HARD?!":
+	case "HARD?", "HARD?!":
 	case "SOFT":
 		if !tr.allowsProgram {
 			refuse(f, "er soft is in program mode, so the logic cannot use it")

@@ -35,6 +35,12 @@ func (s *scope) isDefined(name string) bool {
 		s.constants.Get(name) != nil || s.theorems.Get(name) != nil || s.labels.Get(name)
 }
 
+// isPredefined reports whether name is that of a built-in function.
+func (s *scope) isPredefined(name string) bool {
+	f := s.functionNamed(name)
+	return f != nil && (f.isInline || s.isBuiltIn(f.fn))
+}
+
 // checkNewName refuses an event that would give a second meaning to a name.
 func (s *scope) checkNewName(event lisp.Form, name string) {
 	switch {

@@ -21,6 +21,7 @@ type runner struct {
 	skipLocals bool   // as in an included book, and in the second pass of an encapsulate
 	firstPass  *scope // in the second pass of an encapsulate, the scope at the end of the first; otherwise nil
 	nesting    int    // how many events enclose the current one
+	eventsLeft *int   // how many more events the outermost of those may expand to
 
 	portcullisOf string   // the path of the book whose portcullis is being run, or ""
 	folder       string   // of the current file
@@ -47,7 +48,7 @@ func (r *runner) prove(ctx context.Context, claim *term.Term, hints prover.Hints
 
 func (r *runner) runAll(ctx context.Context, events []lisp.Form) error {
 	for _, event := range events {
-		if err := r.run(ctx, event); err != nil {
+		if err := r.run(ctx, event); err != nil || r.nesting > 0 && *r.eventsLeft < 0 {
 			return err
 		}
 	}
@@ -91,16 +92,20 @@ func (r *runner) run(ctx context.Context, event lisp.Form) error {
 	return nil
 }
 
-// maxNesting limits how deep events may be inside other events and inside the expansions of macros.
-const maxNesting = 200
+// maxNesting limits how deep events may be inside other events and inside the expansions of macros. maxInnerEvents
+// limits their number, which the time-out cannot, because it starts again with each.
+const maxNesting, maxInnerEvents = 200, 100_000
 
 // dispatch calls the handler of an event.
 func (r *runner) dispatch(ctx context.Context, event lisp.Form, rep *Report) (err error) {
 	defer catch(func(stop interruption) { err = stop.cause })
-	if r.nesting == maxNesting {
-		rep.Theorem = r.theoremName(event)
+	if r.nesting == 0 {
+		r.eventsLeft = new(maxInnerEvents)
+	}
+	if *r.eventsLeft--; r.nesting == maxNesting || *r.eventsLeft < 0 {
+		rep.Theorem, *r.eventsLeft = r.theoremName(event), -1
 		r.reserveNames(event)
-		refuse(event, "events are nested more than %d deep", maxNesting)
+		refuse(event, "events are nested more than %d deep, or more than %d are in one", maxNesting, maxInnerEvents)
 	}
 	r.nesting++
 	defer func() { r.nesting-- }()

@@ -42,7 +42,8 @@ type scope struct {
 	tables     immutable.Map[string, *table]
 	expansions []expansion // those of the current book so far, without the local ones
 
-	hasClash bool // an included book has another definition of a name, so its theorems may be false here
+	hasLocals bool // it may have something from a local event
+	hasClash  bool // an included book has another definition of a name, so its theorems may be false here
 
 	ranks         int // how many functions have been created
 	constantsSize int // the conses and bits of all the constants so far

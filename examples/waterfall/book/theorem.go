@@ -3,6 +3,7 @@ package book
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/tarai/tarai/examples/waterfall/lisp"
 	"github.com/tarai/tarai/examples/waterfall/prover"
@@ -49,10 +50,8 @@ func (r *runner) theorem(ctx context.Context, event lisp.Form, rep *Report) erro
 		if args = arguments(event, 2, many)[1:]; !isPlainSymbol(name) {
 			refuse(event, "a %s needs a name", event.Head())
 		}
-	} else if r.skipProofs {
-		return nil
 	}
-	if r.isIncluded && r.defaults.isProgram { // ACL2 skips it, so it may never have been proved
+	if !isNamed && r.skipProofs || r.wasSkipped() {
 		return nil
 	}
 	defer func() {
@@ -93,6 +92,10 @@ func (r *runner) theorem(ctx context.Context, event lisp.Form, rep *Report) erro
 	return nil
 }
 
+// wasSkipped reports whether a claim at this point of an included book is unchecked, even if the book is certified. ACL2
+// skips theorems and guard verification in program mode.
+func (r *runner) wasSkipped() bool { return r.isIncluded && r.firstPass == nil && r.defaults.isProgram }
+
 // restatesBuiltIn reports whether t claims just what the prelude's theorem of that name does. Its rule classes may
 // differ, because those of the prelude are not always ACL2's.
 func (r *runner) restatesBuiltIn(name string, t *theorem) bool {
@@ -110,6 +113,7 @@ func (r *runner) translateTheorem(
 	formula lisp.Form,
 	opts []lisp.Form,
 ) (t *theorem, h hints) {
+	tr.onBadTest = r.reportBadTest
 	t = &theorem{formula: tr.term(formula)}
 	rewrite := prover.Rule{Rune: prover.Rune{Class: prover.ClassRewrite, Name: name}, Formula: t.formula}
 	t.classes = []ruleClass{{Rule: rewrite, line: formula.Line}}
@@ -127,6 +131,23 @@ func (r *runner) translateTheorem(
 		}
 	}
 	return t, h
+}
+
+// reportBadTest fails the book if the test of a syntaxp is ill formed. It prints a note if the test may only use a part
+// of ACL2 that the prover lacks.
+func (r *runner) reportBadTest(err *lisp.Error) {
+	message, isUnsupported := strings.CutPrefix(err.Message, "unsupported: ")
+	isWrong := !isUnsupported && !strings.Contains(message, "the guard of the macro")
+	if strings.HasSuffix(message, "is not defined") {
+		isWrong = !r.isKnown(strings.TrimSuffix(strings.Fields(message)[0], ","))
+	}
+	if r.skipProofs {
+		return
+	} else if isWrong {
+		r.report(Report{Line: err.Line, Failed: true, Message: err.Message})
+	} else {
+		r.report(Report{Line: err.Line, Message: "note: the rule is not used, because of its test: " + err.Message})
+	}
 }
 
 // proveCorollaries proves the corollaries of t, given t itself.

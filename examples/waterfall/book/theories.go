@@ -247,11 +247,14 @@ var ruleNames = sync.OnceValue(func() map[string]bool { return nameSet(rulesText
 
 // checkKnown fails the book if advice names something that neither the book nor ACL2 has tried to define.
 func (r *runner) checkKnown(f lisp.Form) {
-	name := f.Name()
-	if !r.isIncluded && !r.isDefined(name) && !r.refused.Get(name) && r.skipped.Get(name) == 0 && !acl2Names[name] && !lispNames[name] &&
-		!ruleNames()[name] {
+	if name := f.Name(); !r.isIncluded && !r.isKnown(name) {
 		r.checkPart(func() { refuse(f, "the hint names %s, which is not defined", name) })
 	}
+}
+
+func (s *scope) isKnown(name string) bool {
+	return s.isDefined(name) || s.refused.Get(name) || s.skipped.Get(name) != 0 || acl2Names[name] || lispNames[name] ||
+		ruleNames()[name]
 }
 
 // disable disables the runes of a theorem.

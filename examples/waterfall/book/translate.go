@@ -21,6 +21,8 @@ type translator struct {
 	lambdas []lambda        // the functions that flets have bound, innermost last
 	free    *term.Set       // in a theorem, the free variables so far; otherwise nil
 
+	onBadTest func(*lisp.Error) // if not nil, is told why the test of a syntaxp cannot be translated
+
 	allowsProgram bool // functions in program mode may be called
 	isLenient     bool // a form that is refused fails only when it is evaluated; see later.go
 	evaluation    *evaluation
@@ -253,7 +255,9 @@ func (tr translator) metaHypothesis(f lisp.Form) *expr {
 	form, test, inner := arguments(f, 1, most)[0], leaf(f, term.Nil), tr
 	inner.allowsProgram, inner.clique = true, nil
 	if tr.free != nil {
-		_ = catchRefusal(func() { test = inner.expr(form) })
+		if err := catchRefusal(func() { test = inner.expr(form) }); err != nil && tr.onBadTest != nil {
+			tr.onBadTest(err)
+		}
 	}
 	return tr.apply(f, "synp", leaf(f, term.Bool(binds)), leaf(f, term.Nil), test)
 }

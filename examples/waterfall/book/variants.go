@@ -107,6 +107,9 @@ func (v variant) call(tr translator, f lisp.Form, test string) *expr {
 }
 
 func (v variant) apply(tr translator, at lisp.Form, test string, args ...*expr) *expr {
+	if v.function == "remove-duplicates-equal" { // which, unlike the macro, takes no string
+		v.function = "%remove-duplicates"
+	}
 	if test == "equal" || tr.free != nil || tr.inPrelude { // the guard adds nothing, or will not be verified
 		return tr.apply(at, v.function, args...)
 	}

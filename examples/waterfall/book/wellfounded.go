@@ -35,6 +35,9 @@ func (tr translator) addWellFounded(at lisp.Form, formula *term.Term) {
 			continue
 		}
 		known := wellFounded{m.functions[rel.fn], m.functions[mp.fn]}
+		if _, isKnown := tr.wellFounded.Lookup(known.relation.Name); isKnown || known.relation.Name == "o<" {
+			refuse(at, "%s is already known to be well founded", known.relation.Name)
+		}
 		if known.domain == nil {
 			known.domain = tr.callee(at, "%anything").fn
 		}

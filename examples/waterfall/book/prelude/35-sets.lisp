@@ -43,6 +43,10 @@
         ((member-equal (car l) (cdr l)) (remove-duplicates-equal (cdr l)))
         (t (cons (car l) (remove-duplicates-equal (cdr l))))))
 
+(defabbrev %remove-duplicates (x)
+  (declare (xargs :guard (or (stringp x) (true-listp x))))
+  (if (stringp x) (coerce (remove-duplicates-equal (coerce x 'list)) 'string) (remove-duplicates-equal x)))
+
 (defun union-equal (l1 l2)
   (declare (xargs :guard (and (true-listp l1) (true-listp l2))))
   (cond ((endp l1) l2)
