@@ -23,50 +23,66 @@ import (
 
 var tokenPattern = regexp.MustCompile(`#c\([^)]*\)|[()]|[^\s()]+`)
 
-// similarTokens are the groups of tokens that may be mistaken for each other.
+// similarTokens are the groups of tokens that may be mistaken for each other. Neighbors are the most alike.
 var similarTokens = [][]string{
-	{"x", "y", "z"},
-	{"-2", "-1", "0", "1", "2", "3", "1/2", "-1/2", "#c(0 1)", "#c(1 -1)", "255", "256"},
-	{"<", "<=", ">", ">=", "equal", "/="},
+	{"<", "<=", "equal", ">=", ">", "/="},
 	{"bitp", "posp", "natp", "integerp", "rationalp", "acl2-numberp", "complex-rationalp", "consp"},
+	{"#c(0 1)", "-2", "-1", "0", "1", "2", "3", "1/2", "-1/2", "#c(1 -1)", "255", "256"},
+	{"x", "y", "z"},
 	{"+", "-", "*", "/", "floor", "mod", "expt", "ceiling", "max", "complex"},
 	{"fix", "ifix", "abs", "numerator", "denominator", "realpart", "imagpart", "len", "acl2-count", "car", "cdr"},
 }
 
-// nearMiss returns claim with one mistake, which may make it ill formed.
-func nearMiss(rng *rand.Rand, claim string) string {
+const comparisons, typeTests, constants, variables = 0, 1, 2, 3 // indices in similarTokens
+
+func groupOf(token string) int {
+	return slices.IndexFunc(similarTokens, func(group []string) bool { return slices.Contains(group, token) })
+}
+
+func replaced(tokens []string, from, to int, with string) string {
+	return strings.Join(slices.Concat(tokens[:from], []string{with}, tokens[to:]), " ")
+}
+
+// nearestMisses returns claim with each of its tests left out, and with each test or constant changed a little.
+func nearestMisses(claim string) (misses []string) {
+	tokens := tokenPattern.FindAllString(claim, -1)
+	for i, token := range tokens {
+		group := groupOf(token)
+		if group < 0 || group > constants {
+			continue
+		}
+		if group != constants {
+			misses = append(misses, replaced(tokens, i-1, endOfList(tokens, i-1), "t"))
+		}
+		at := slices.Index(similarTokens[group], token)
+		for k, similar := range similarTokens[group] {
+			if k == at+1 || k == at-1 && group != typeTests { // a narrower type seldom makes a claim false
+				misses = append(misses, replaced(tokens, i, i+1, similar))
+			}
+		}
+	}
+	return misses
+}
+
+// randomMiss returns claim with one mistake, which may make it ill formed.
+func randomMiss(rng *rand.Rand, claim string) string {
 	tokens := tokenPattern.FindAllString(claim, -1)
 	for _, i := range rng.Perm(len(tokens)) {
-		group := slices.IndexFunc(similarTokens, func(group []string) bool { return slices.Contains(group, tokens[i]) })
-		if group < 0 {
-			continue
-		}
-		old, similar := tokens[i], similarTokens[group][rng.IntN(len(similarTokens[group]))]
-		isLeaf, isTest := tokens[i-1] != "(", group == 2 || group == 3
-		switch kind := rng.IntN(6); {
-		case kind == 0 && isLeaf: // in all its places
-			similar = numbers.expand(rng, "N", 1)
-			for k := range tokens {
-				if tokens[k] == old {
-					tokens[k] = similar
-				}
-			}
-		case kind == 1 && isLeaf:
-			tokens[i] = "(+ " + old + [...]string{" 1)", " -1)", " 1/2)"}[rng.IntN(3)]
-		case kind == 2 && isLeaf:
-			tokens[i] = numbers.expand(rng, "N", 1)
-		case kind <= 1 && isTest && i > 1: // a test is left out
-			tokens = slices.Replace(tokens, i-1, endOfList(tokens, i-1), "t")
-		case kind == 2 && isTest:
-			tokens = slices.Insert(slices.Insert(tokens, endOfList(tokens, i-1), ")"), i-1, "(", "not")
-		case similar == old:
-			continue
+		switch group, kind := groupOf(tokens[i]), rng.IntN(4); {
+		case group < 0:
+		case kind == 0 && group == variables: // in all its places
+			return strings.ReplaceAll(strings.Join(tokens, "  "), " "+tokens[i]+" ", numbers.expand(rng, " N ", 1))
+		case kind == 1 && (group == variables || group == constants):
+			return replaced(tokens, i, i+1, numbers.expand(rng, "(+ C "+tokens[i]+")", 0))
+		case kind == 2 && (group == variables || group == constants):
+			return replaced(tokens, i, i+1, numbers.expand(rng, "N", 1))
+		case kind == 0 && group < constants:
+			return replaced(tokens, i-1, endOfList(tokens, i-1), numbers.expand(rng, "T", 1))
 		default:
-			tokens[i] = similar
+			return replaced(tokens, i, i+1, similarTokens[group][rng.IntN(len(similarTokens[group]))])
 		}
-		break
 	}
-	return strings.Join(tokens, " ")
+	return claim
 }
 
 // endOfList returns the index after the list that opens at the given index.
@@ -114,34 +130,39 @@ func refuteAtBoundaries(t *term.Term, values []lisp.Value) string {
 	return ""
 }
 
-// A near miss that is proved, and is true, has near misses of its own in the next round.
+// checkMisses checks that those of the claims that are proved are true, and returns them.
+func checkMisses(t *testing.T, claims []string) (proved []string) {
+	t.Helper()
+	text, values := arithmeticSetup+"\n(thm "+strings.Join(claims, ")\n(thm ")+")", boundaryValues()
+	require.NoError(t, book.RunText(t.Context(), "book.lisp", text, book.Options{InOrder: true}, func(r book.Report) {
+		if r.Conjecture != nil && !r.Failed {
+			assert.Empty(t, refuteAtBoundaries(r.Conjecture, values), "it proved %v", r.Conjecture)
+			proved = append(proved, claims[r.Line-2])
+		}
+	}))
+	return proved
+}
+
+// The first round has the nearest misses of all the theorems. Each later round of -scale makes new theorems by random
+// mistakes that are proved all the same, and has the nearest misses of those.
 func TestNearMissesThatAreProvedAreTrue(t *testing.T) {
 	prover.WithSmallBudgets(t)
-	rng, values := rand.New(rand.NewPCG(*seed, 3)), boundaryValues()
-	var proved, refuted int
-	for range *scale {
-		claims := strings.Split(strings.TrimSpace(arithmeticTheorems), "\n")
-		for range 5 {
-			var misses []string
-			text := arithmeticSetup
-			for range sized(150) {
-				misses = append(misses, nearMiss(rng, claims[rng.IntN(len(claims))]))
-				text += "\n(thm " + misses[len(misses)-1] + ")"
+	rng, originals := rand.New(rand.NewPCG(*seed, 3)), strings.Split(strings.TrimSpace(arithmeticTheorems), "\n")
+	theorems, tried, proved := originals, 0, 0
+	for round := range *scale {
+		for step := 0; round > 0 && step <= round%3; step++ {
+			misses := make([]string, 200)
+			for i := range misses {
+				misses[i] = randomMiss(rng, theorems[rng.IntN(len(theorems))])
 			}
-			require.NoError(t, book.RunText(t.Context(), "book.lisp", text, book.Options{InOrder: true},
-				func(r book.Report) {
-					switch {
-					case r.Conjecture == nil:
-					case !r.Failed:
-						proved++
-						assert.Empty(t, refuteAtBoundaries(r.Conjecture, values), "it proved %v", r.Conjecture)
-						claims = append(claims, misses[r.Line-2])
-					case r.Outcome.Counterexample != nil:
-						refuted++
-					}
-				}))
+			theorems = checkMisses(t, misses)
 		}
+		var misses []string
+		for _, theorem := range theorems[:sized(len(theorems))] {
+			misses = append(misses, nearestMisses(theorem)...)
+		}
+		theorems, tried, proved = originals, tried+len(misses), proved+len(checkMisses(t, misses))
 	}
-	t.Log(proved, "proved,", refuted, "false")
-	assert.Greater(t, min(proved, refuted), sized(150)*5/10)
+	t.Log(proved, "proved, of", tried)
+	assert.Greater(t, min(proved, tried-proved), tried/5)
 }
