@@ -36,14 +36,14 @@ type effort struct {
 // Most proofs need little guessing, and most wrong guesses go on for long. So every way to prove a conjecture gets a
 // little effort before any gets much.
 var efforts = []effort{
-	{hinted: 4_000_000, variation: 300_000, guess: 100_000},
+	{hinted: 10_000_000, variation: 300_000, guess: 60_000},
 	{hinted: 30_000_000, variation: 1_500_000, guess: 1_500_000},
 }
 
 const (
 	unlimited   = 1 << 30
 	goalCost    = 500   // the work on a goal that its steps do not count
-	testingCost = 4_000 // of a search for a counterexample to a subgoal
+	testingCost = 2_000 // of a search for a counterexample to a subgoal
 	outOfFuel   = "the search takes too many steps"
 )
 

@@ -11,7 +11,7 @@ import (
 // Evaluating a goal on random values quickly detects most false goals, which avoids inductions that could never
 // succeed. The seeds are fixed, so a proof is the same on every run. A subgoal gets fewTrials, and a theorem
 // whose proof has failed gets manyTrials.
-var fewTrials, manyTrials = 250, 5000
+var fewTrials, manyTrials = 100, 5000
 
 const (
 	batchSize = 50

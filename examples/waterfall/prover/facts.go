@@ -84,6 +84,10 @@ func (a *attempt) typesOfCall(t *term.Term) term.Types {
 	e := a.entryOf(t.Fn)
 	switch t.Fn {
 	case term.If:
+		const large = 100
+		if a.goal != nil && t.Size() > large { // assuming each test would take too long
+			return ts & (a.typesOf(t.Args[1]) | a.typesOf(t.Args[2]))
+		}
 		var either term.Types
 		a.eachBranch(t, func(branch *term.Term) { either |= a.typesOf(branch) })
 		return ts & either

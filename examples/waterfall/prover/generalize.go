@@ -12,9 +12,14 @@ import (
 func (a *attempt) generalize() []plan { return append(a.generalizeCalls(), a.generalizeApart()...) }
 
 func (a *attempt) generalizeApart() []plan {
+	if a.goal.isRenamedApart { // doing it again mostly makes a false goal that testing fails to refute
+		return nil
+	}
 	for _, v := range term.Vars(a.goal.Clause...) {
 		if c, ok := a.renameApart(v); ok && !a.isFalse(c) {
-			return a.single("generalize apart the uses of "+v.String(), c)
+			plans := a.single("generalize apart the uses of "+v.String(), c)
+			plans[0].subgoals[0].isRenamedApart = true
+			return plans
 		}
 	}
 	return nil
@@ -102,7 +107,7 @@ func (a *attempt) isGeneralizable(t *term.Term) bool {
 // restricted returns c with hypotheses that keep what is known about calls: their types, and the instances of the
 // :generalize rules about them. It also returns a new variable for each call, which occurs neither there nor in other.
 func (a *attempt) restricted(c Clause, calls term.Set, other *term.Term) (_ Clause, s term.Substitution) {
-	consistent := a.assumeFalse(c, -1)
+	consistent := a.assumeFalse(c)
 	var known term.Set
 	for _, call := range calls {
 		if consistent {

@@ -100,6 +100,7 @@ type Goal struct {
 type history struct {
 	unapplied                  *Hints   // hints whose theorems and cases have yet to be applied
 	forced                     term.Set // the forced hypotheses that have been split on
+	isRenamedApart             bool     // a variable has been replaced with two since the last induction
 	mayInduct                  bool
 	depth, inductions, choices int
 	// These are the calls that suggested the last induction, as they occur in its conclusion (expand) and in its

@@ -50,7 +50,7 @@ func (a *attempt) impliedEqualSides(acceptable func(x, y *term.Term) bool) (x, y
 // from applying if they came sooner. Its subgoals are equivalent to the goal.
 func (a *attempt) reasonFurther() []plan {
 	c := a.goal.Clause
-	if !a.assumeFalse(c, -1) || a.contradictoryProducts() {
+	if !a.assumeFalse(c) || a.contradictoryProducts() {
 		return []plan{{step: "arithmetic"}}
 	}
 	var replaced Clause

@@ -18,17 +18,24 @@ func (a *attempt) induct() []plan {
 }
 
 // inductOnTheorem returns the plans for a theorem that needs induction. Its simplified forms are seldom a good start,
-// so the best induction on the theorem itself comes first. The exception is a conjunction of implications, such as a
-// proof of termination or of guards needs, whose parts have little to do with each other.
+// so the best induction on the theorem itself comes first. The exceptions are a conclusion that is blocked by a
+// destructor, and a conjunction of implications, such as a proof of termination or of guards needs, whose parts have
+// little to do with each other.
 func (a *attempt) inductOnTheorem() []plan {
 	g, plans := a.goal, a.induct()
-	place := min(len(plans), 1)
-	if parts := conjuncts(g.Clause[len(g.Clause)-1]); len(parts) > 1 &&
-		slices.ContainsFunc(parts, func(t *term.Term) bool { return len(clauseOf(t)) > 1 }) {
+	conclusion, place := g.Clause[len(g.Clause)-1], min(len(plans), 1)
+	if parts := conjuncts(conclusion); a.isBlockedByDestructor(conclusion) ||
+		len(parts) > 1 && slices.ContainsFunc(parts, func(t *term.Term) bool { return len(clauseOf(t)) > 1 }) {
 		place = 0
 	}
 	plans = slices.Insert(plans, place, a.single("as it stands", g.Clause)...)
 	return plans[:min(len(plans), plansAfter[g.choices])]
+}
+
+// isBlockedByDestructor reports whether the conclusion t suggests no induction, but might once its destructors have been
+// eliminated.
+func (a *attempt) isBlockedByDestructor(t *term.Term) bool {
+	return (t.Calls(term.Cdr) || t.Calls(term.Car)) && a.suggestions(false, t) == nil
 }
 
 // inductAsHinted returns the induction that the goal's hint suggests, or else the prover's own choice.
@@ -108,7 +115,7 @@ func (c *collector) collect(source *term.Term, depth int) {
 
 // isPlausible reports whether the goal's hypotheses plainly imply the conditions of an :induction rule.
 func (c *collector) isPlausible(conditions []*term.Term) bool {
-	if len(conditions) == 0 || !c.assumeFalse(c.goal.Clause, -1) {
+	if len(conditions) == 0 || !c.assumeFalse(c.goal.Clause) {
 		return true
 	}
 	return !slices.ContainsFunc(conditions, func(condition *term.Term) bool {

@@ -21,7 +21,7 @@ var commonValues = sync.OnceValue(func() [][]lisp.Value {
 	return values
 })
 
-const commonTrials, commonVariables = 250, 12
+const commonTrials, commonVariables = 100, 12
 
 // A generator makes the random values of a trial.
 type generator struct {
@@ -56,7 +56,7 @@ func (g *generator) trial(number, n int) []lisp.Value {
 }
 
 func (g *generator) fresh(number, n int) []lisp.Value {
-	const trialsPerSize = 20
+	const trialsPerSize = 15
 	g.values, g.size, g.kinds = g.values[:0], 1+min(number/trialsPerSize, 5), min(plainKinds+number/trialsPerSize, allKinds)
 	g.favouredKind = g.IntN(g.kinds)
 	for range n {

@@ -39,7 +39,7 @@ func (a *attempt) simplify() []plan {
 // settle makes the simplifications that are worthwhile only once rewriting has finished.
 func (a *attempt) settle() []plan {
 	g := a.goal
-	if !a.assumeFalse(g.Clause, -1) || a.contradictory() {
+	if !a.assumeFalse(g.Clause) || a.contradictory() {
 		return []plan{{step: "simplify"}}
 	}
 	if equality := a.impliedEquality(); equality != nil {
@@ -176,8 +176,13 @@ func (a *attempt) simplified(c Clause, first int) (cases []Clause, unvisited int
 	for _, literal := range c {
 		a.activate(literal, 0)
 	}
+	assumed, mark := 0, 0 // the first mark facts say that c[:assumed] are false
 	for i := first; i < len(c); i++ {
-		if a.clause = c; !a.assumeFalse(c, i) {
+		a.clause, a.facts = c, a.facts[:mark]
+		if !a.assumeEachFalse(c[assumed:i]) {
+			return nil, 0
+		}
+		if assumed, mark = i, len(a.facts); !a.assumeEachFalse(c[i+1:]) || !a.chainForward() {
 			return nil, 0
 		}
 		literal := a.rewrite(c[i], nil, true)
@@ -201,14 +206,13 @@ func (a *attempt) simplified(c Clause, first int) (cases []Clause, unvisited int
 	return []Clause{c}, 0
 }
 
-// assumeFalse replaces the facts with the assumption that every literal of c is false, except the one at index
-// except, and with what forward chaining derives from that. It reports false if that is contradictory.
-func (a *attempt) assumeFalse(c Clause, except int) bool {
+// assumeFalse replaces the facts with the assumption that every literal of c is false, and with what forward chaining
+// derives from that. It reports false if that is contradictory.
+func (a *attempt) assumeFalse(c Clause) bool {
 	a.facts = a.facts[:0]
-	for i, literal := range c {
-		if i != except && !a.assume(literal, false) {
-			return false
-		}
-	}
-	return a.chainForward()
+	return a.assumeEachFalse(c) && a.chainForward()
+}
+
+func (a *attempt) assumeEachFalse(literals Clause) bool {
+	return !slices.ContainsFunc(literals, func(literal *term.Term) bool { return !a.assume(literal, false) })
 }

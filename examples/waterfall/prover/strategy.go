@@ -26,10 +26,10 @@ func (w *World) Prove(ctx context.Context, conjecture *term.Term, hints Hints) (
 	}
 	c := clauseOf(w.unabbreviated(conjecture))
 	h := w.prepared(hints, c)
-	isTested := false
-	test := func() {
-		if !isTested {
-			isTested, o.Counterexample = true, counterexample(ctx, conjecture, manyTrials)
+	trials := 0 // how many random tests the conjecture has passed
+	test := func(n int) {
+		if trials < n && o.Counterexample == nil {
+			trials, o.Counterexample = n, counterexample(ctx, conjecture, n)
 		}
 	}
 	var reported start
@@ -40,16 +40,17 @@ func (w *World) Prove(ctx context.Context, conjecture *term.Term, hints Hints) (
 		} else if !failed {
 			return Outcome{Proof: g}, nil
 		}
-		if o.Proof == nil || !isTested && g.retried || s == reported {
+		if o.Proof == nil || trials == 0 && g.retried || s == reported {
 			reported, o.Proof, o.Stuck, o.Reason = s, g, stuck.checkpoint(), stuck.Reason
 		}
 		if g.mayInduct || stuck.Reason == isFalseReason {
-			test()
+			test(manyTrials / 10)
 		}
 		if o.Counterexample != nil {
 			break
 		}
 	}
+	test(manyTrials)
 	return o, context.Cause(ctx)
 }
 
