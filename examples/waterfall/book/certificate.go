@@ -25,15 +25,22 @@ func (r *runner) readCertificate(ctx context.Context, book string, wantsExpansio
 		return c
 	}
 	text, err := readFile(ctx, path, r.Timeout)
+	objects := lisp.SplitSerialized(text)
+	take := func() (object string) {
+		if len(objects) > 0 {
+			object, objects = objects[0], objects[1:]
+		}
+		return object
+	}
 	next := func() (v lisp.Value) {
 		if err == nil {
-			v, text, err = lisp.ReadSerialized(text)
+			v, err = lisp.ReadSerialized(take())
 		}
 		return v
 	}
-	next() // an in-package
-	next() // ACL2's version
-	next() // :begin-portcullis-cmds
+	take() // an in-package
+	take() // ACL2's version
+	take() // :begin-portcullis-cmds
 	for v := next(); err == nil && v.IsCons(); v = next() {
 		c.commands = append(c.commands, v)
 	}
@@ -45,8 +52,8 @@ func (r *runner) readCertificate(ctx context.Context, book string, wantsExpansio
 	}
 	expansions := next()
 	if next() == lisp.Symbol(":cert-data") { // and then come the books of the portcullis
-		next()
-		next()
+		take()
+		take()
 	}
 	if itself := next().Car(); err == nil && isUnchanged(book, itself) {
 		c.expansions = map[int64]lisp.Value{}

@@ -14,10 +14,10 @@ type lookahead struct {
 	later *future.Future[[]earlyForm] // the batch that follows ready, or nil
 }
 
-// An earlyForm is a form that was read ahead, with the states of the reader around it.
+// An earlyForm is a form that was read ahead, with the state of the reader after it.
 type earlyForm struct {
-	form          lisp.Form
-	before, after lisp.Reader
+	form  lisp.Form
+	after lisp.Reader
 }
 
 // next returns what r.next(s) would.
@@ -27,7 +27,7 @@ func (l *lookahead) next(ctx context.Context, r *runner, s *input) (lisp.Form, e
 			l.start(ctx, r, l.ready[len(l.ready)-1].after)
 		}
 	}
-	if len(l.ready) > 0 && l.ready[0].before.Packages == r.packages && l.ready[0].before.Package == r.currentPackage {
+	if len(l.ready) > 0 && s.reader.Packages == r.packages && s.reader.Package == r.currentPackage {
 		first := &l.ready[0]
 		l.ready, s.reader = l.ready[1:], first.after
 		return first.form, nil
@@ -51,12 +51,11 @@ func (l *lookahead) start(ctx context.Context, r *runner, reader lisp.Reader) {
 	}
 	l.later = future.New(ctx, func(context.Context) (batch []earlyForm, _ error) {
 		for len(batch) < batchSize {
-			before := reader
 			form, err := reader.Next()
 			if err != nil || lacksConstant {
 				break
 			}
-			batch = append(batch, earlyForm{form, before, reader})
+			batch = append(batch, earlyForm{form, reader})
 		}
 		return batch, nil
 	})

@@ -95,11 +95,7 @@ func formOf(v Value, line, depth int) Form {
 	case depth > maxExpandedNesting:
 		return other(line, "a form that is nested more than %d deep", maxExpandedNesting)
 	}
-	n := 1
-	for rest := v.cdr(); rest.IsCons(); rest = rest.cdr() {
-		n++
-	}
-	f := Form{Line: line, Kind: List, Items: make([]Form, 0, n)}
+	f := Form{Line: line, Kind: List, Items: make([]Form, 0, v.Len())}
 	for ; v.IsCons(); v = v.cdr() {
 		f.Items = append(f.Items, formOf(v.car(), line, depth+1))
 	}

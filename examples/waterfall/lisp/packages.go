@@ -58,9 +58,9 @@ type Packages struct {
 }
 
 type imports struct {
-	list   Value
 	byName map[string]Value
-	plain  table // the symbols that have been read in the package, by their text
+	list   func() Value // sorting takes longer than all else, and few books ask for the list
+	plain  table        // the symbols that have been read in the package, by their text
 }
 
 func newImports(symbols []Value) *imports {
@@ -68,18 +68,19 @@ func newImports(symbols []Value) *imports {
 	for _, symbol := range symbols {
 		byName[symbol.SymbolName()] = symbol
 	}
-	return &imports{list: ListOf(symbols...), byName: byName}
-}
-
-func sortedSet(symbols []Value) []Value {
-	return slices.Compact(slices.SortedFunc(slices.Values(symbols), Order))
+	sorted := func() Value { return ListOf(slices.SortedFunc(maps.Values(byName), Order)...) }
+	return &imports{byName: byName, list: sync.OnceValue(sorted)}
 }
 
 var builtInPackages = sync.OnceValue(func() *Packages {
 	p := &Packages{map[string]func() *imports{
-		acl2Package: sync.OnceValue(func() *imports { return newImports(listedSymbols(lispSymbolsText)) }),
+		acl2Package: sync.OnceValue(func() *imports {
+			imported := newImports(listedSymbols(lispSymbolsText))
+			imported.list = CommonLispSymbols // which ACL2 does not sort
+			return imported
+		}),
 		userPackage: sync.OnceValue(func() *imports {
-			return newImports(sortedSet(append(listedSymbols(lispSymbolsText), listedSymbols(exportsText)...)))
+			return newImports(append(listedSymbols(lispSymbolsText), listedSymbols(exportsText)...))
 		}),
 	}}
 	for _, name := range []string{lispPackage, keywordPackage, "ACL2-PC", "ACL2-INPUT-CHANNEL", "ACL2-OUTPUT-CHANNEL"} {
@@ -100,21 +101,20 @@ func (p *Packages) With(pkg string, symbols []Value) (*Packages, error) {
 	if pkg == "" || pkg != upperASCII(pkg) || pkg == "LISP" {
 		return nil, fmt.Errorf("%q cannot be the name of a package", pkg)
 	}
-	symbols = sortedSet(symbols)
-	for i, symbol := range symbols {
+	imported := newImports(symbols)
+	for _, symbol := range symbols {
 		if !symbol.IsSymbol() {
 			return nil, fmt.Errorf("a package cannot import %v, which is not a symbol", symbol)
 		}
-		if i > 0 && symbol.SymbolName() == symbols[i-1].SymbolName() {
-			return nil, fmt.Errorf("a package cannot import both %v and %v", symbols[i-1], symbol)
+		if namesake := imported.byName[symbol.SymbolName()]; namesake != symbol {
+			return nil, fmt.Errorf("a package cannot import both %v and %v", symbol, namesake)
 		}
 		if symbol.SymbolName() == WitnessName {
 			return nil, fmt.Errorf("a package cannot import %v", symbol)
 		}
 	}
-	imported := newImports(symbols)
-	if old, ok := p.Imports(pkg); ok {
-		if !old.Equal(imported.list) {
+	if old := p.imports[pkg]; old != nil {
+		if !maps.Equal(old().byName, imported.byName) {
 			return nil, fmt.Errorf("the package %q is already defined, with other imports", pkg)
 		}
 		return p, nil
@@ -132,7 +132,7 @@ func (p *Packages) Imports(pkg string) (_ Value, ok bool) {
 	if !p.Has(pkg) {
 		return Nil, false
 	}
-	return p.imports[pkg]().list, true
+	return p.imports[pkg]().list(), true
 }
 
 // Intern returns the symbol that has the given symbol-name in the package. It reports false if p lacks the package.

@@ -12,10 +12,12 @@ import (
 
 const serializedMagic = "\xac\x12\x0b\xc9"
 
-// ReadSerialized returns the first object of a text in ACL2's binary format, and the rest of the text.
-func ReadSerialized(text string) (_ Value, rest string, err error) {
-	text, ok := strings.CutPrefix(strings.TrimLeft(text, "\r\n "), "#Z"+serializedMagic)
-	d := decoder{text: text, failed: !ok, values: []Value{Nil, T}}
+// SplitSerialized returns the objects of a text in ACL2's binary format, so that only those of interest need be read.
+func SplitSerialized(text string) []string { return strings.Split(text, "#Z"+serializedMagic)[1:] }
+
+// ReadSerialized returns the value of one of the objects that [SplitSerialized] returns.
+func ReadSerialized(object string) (Value, error) {
+	d := decoder{text: object, values: append(make([]Value, 0, len(object)/6), Nil, T)}
 	root := d.count()
 	for _, read := range []func() Value{
 		d.natural,
@@ -34,11 +36,11 @@ func ReadSerialized(text string) (_ Value, rest string, err error) {
 	for d.count() != 0 { // the index and the size of a fast association list
 		d.count()
 	}
-	object := d.at(root)
-	if rest, ok = strings.CutPrefix(d.text, serializedMagic); !ok || d.failed {
-		return Nil, "", errors.New("this is not in ACL2's binary format")
+	v := d.at(root)
+	if d.failed || !strings.HasPrefix(d.text, serializedMagic) {
+		return Nil, errors.New("this is not in ACL2's binary format")
 	}
-	return object, rest, nil
+	return v, nil
 }
 
 // A decoder reads one object. After it has failed, it reads only zeros.

@@ -8,6 +8,9 @@ import (
 // symbols maps the name of each symbol, as it is written in the package ACL2, to the symbol.
 var symbols table
 
+// bareSymbols has the symbols that are accessible in the package ACL2, by their symbol-name.
+var bareSymbols table
+
 // The two truth values. Anything but Nil counts as true.
 var (
 	Nil = Symbol("nil")
@@ -27,7 +30,7 @@ func newSymbol(name string) Value {
 func symbolAt(home, name string) Value {
 	switch {
 	case home == acl2Package || home == lispPackage && isImportedFromLisp(name):
-		return Symbol(escape(name))
+		return bareSymbols.get(name, func(name string) Value { return Symbol(escape(name)) })
 	case home == keywordPackage:
 		return Symbol(":" + escape(name))
 	}

@@ -102,8 +102,17 @@ func ListOf(elements ...Value) Value {
 	return list
 }
 
+// Len returns the number of elements of the list v.
+func (v Value) Len() (n int) {
+	for ; v.IsCons(); v = v.cdr() {
+		n++
+	}
+	return n
+}
+
 // Elements returns the elements of the list v, and ignores the atom that ends it.
-func (v Value) Elements() (elements []Value) {
+func (v Value) Elements() []Value {
+	elements := make([]Value, 0, v.Len())
 	for ; v.IsCons(); v = v.cdr() {
 		elements = append(elements, v.car())
 	}

@@ -34,6 +34,9 @@ var natives = map[string]func(a, b value) value{
 	"member-equal":  member,
 	"assoc-equal":   assoc,
 
+	"union-equal":          func(a, b value) value { return prependMissing(a, b, b) },
+	"set-difference-equal": func(a, b value) value { return prependMissing(a, b, lisp.Nil) },
+
 	"expt":                         expt,
 	"nonnegative-integer-quotient": quotient,
 	"integer-length":               integerLength,
@@ -51,13 +54,7 @@ func logand(a, b value) value {
 	return lisp.FromBig(new(big.Int).And(a.Big(), b.Big()))
 }
 
-func length(list, _ value) value {
-	var n int64
-	for ; list.IsCons(); list = list.Cdr() {
-		n++
-	}
-	return lisp.Int(n)
-}
+func length(list, _ value) value { return lisp.Int(int64(list.Len())) }
 
 func appendLists(front, back value) value {
 	elements := make([]value, 0, 16)
@@ -77,6 +74,21 @@ func member(x, list value) value {
 		}
 	}
 	return lisp.Nil
+}
+
+// prependMissing puts before tail the elements of list that are not in others. Packages are defined by such operations
+// on thousands of symbols.
+func prependMissing(list, others, tail value) value {
+	byHash := make(map[uint32]value, others.Len())
+	for rest := others; rest.IsCons(); rest = rest.Cdr() {
+		byHash[rest.Car().Hash()] = rest.Car()
+	}
+	for _, x := range slices.Backward(list.Elements()) {
+		if y, ok := byHash[x.Hash()]; !ok || !x.Equal(y) && member(x, others) == lisp.Nil {
+			tail = lisp.Cons(x, tail)
+		}
+	}
+	return tail
 }
 
 func assoc(key, alist value) value {
