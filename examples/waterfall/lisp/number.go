@@ -162,4 +162,9 @@ func Compare(a, b Value) int {
 }
 
 // Sign returns -1, 0 or 1, as v compares with 0.
-func (v Value) Sign() int { return Compare(v, Int(0)) }
+func (v Value) Sign() int {
+	if n, ok := v.Small(); ok {
+		return cmp.Compare(n, 0)
+	}
+	return Compare(v, Int(0))
+}

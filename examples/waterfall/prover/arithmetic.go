@@ -51,19 +51,17 @@ func (a *attempt) rewriteEqualNumbers(t *term.Term, left, right term.Types) *ter
 
 // equalsZero returns a term that says whether d is 0.
 func (a *attempt) equalsZero(d polynomial) *term.Term {
-	if factor, rest := commonFactor(d, func(*term.Term) bool { return true }); factor != nil {
-		if factor.Fn == term.Reciprocal {
-			factor = factor.Args[0]
-		}
-		return term.If.Of(term.Equal.Of(a.number(unknownAlone(factor)), term.Zero), term.T, a.equalsZero(rest))
+	if factor, rest := a.commonFactor(d, func(*term.Term) bool { return true }); factor != nil {
+		isZero := a.terms.Of(term.Equal, a.number(unknownAlone(baseOf(factor))), term.Zero)
+		return term.If.Of(isZero, term.T, a.equalsZero(rest))
 	}
 	left, right := d.scaledDown().sides()
-	return term.Equal.Of(a.number(left), a.number(right))
+	return a.terms.Of(term.Equal, a.number(left), a.number(right))
 }
 
 // commonFactor returns an acceptable factor of all the monomials of p, and p divided by it. It returns nil if there
 // is none, or if p is linear.
-func commonFactor(p polynomial, acceptable func(*term.Term) bool) (factor *term.Term, rest polynomial) {
+func (a *attempt) commonFactor(p polynomial, acceptable func(*term.Term) bool) (factor *term.Term, rest polynomial) {
 	if p.constant.Sign() != 0 || !slices.ContainsFunc(p.monomials, func(m monomial) bool {
 		return isNonlinear(m.term)
 	}) {
@@ -73,7 +71,7 @@ func commonFactor(p polynomial, acceptable func(*term.Term) bool) (factor *term.
 		var rest polynomial
 		if acceptable(factor) && !slices.ContainsFunc(p.monomials, func(m monomial) bool {
 			others, divides := without(factorsOf(m.term), []*term.Term{factor})
-			rest.addFactors(m.coefficient, others)
+			rest.addFactors(a.terms, m.coefficient, others)
 			return !divides
 		}) {
 			return factor, rest
@@ -112,14 +110,14 @@ func (a *attempt) rewriteLess(t *term.Term) *term.Term {
 		return t
 	}
 	isPositive := func(t *term.Term) bool { return a.typesOf(t).Within(term.TypePositiveRational) }
-	if factor, rest := commonFactor(d, isPositive); factor != nil {
-		return a.rewriteLess(term.Less.Of(term.Plus.Of(term.Zero, rest.term()), term.Zero))
+	if factor, rest := a.commonFactor(d, isPositive); factor != nil {
+		return a.rewriteLess(a.terms.Of(term.Less, a.terms.Of(term.Plus, term.Zero, a.sumOf(rest)), term.Zero))
 	}
 	if scaled := d.scaledDown(); scaled.constant.IsInteger() || !d.constant.IsInteger() {
 		d = scaled
 	}
 	left, right := d.sides()
-	if simpler := term.Less.Of(left.term(), right.term()); !simpler.Equal(t) {
+	if simpler := a.terms.Of(term.Less, a.sumOf(left), a.sumOf(right)); !simpler.Equal(t) {
 		return simpler
 	}
 	return t

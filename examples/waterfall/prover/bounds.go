@@ -26,10 +26,10 @@ func (a *attempt) addAxioms(s *system, u unknown) {
 	case t.Fn == term.CharCode:
 		a.addOrder(s, t, term.Int(255), atLeastZero)
 	case t.Fn == term.Numerator && a.typesOf(t.Args[0]).Fixed().Within(term.TypeRational):
-		a.addOrder(s, t, term.Times.Of(t.Args[0], term.Denominator.Of(t.Args[0])), equalsZero)
+		a.addOrder(s, t, a.terms.Of(term.Times, t.Args[0], a.terms.Of(term.Denominator, t.Args[0])), equalsZero)
 	case t.Fn.Body == nil:
 	case t.Fn.Name == "mod":
-		a.addOrder(s, t, term.Pairs(t.Fn.Formals, t.Args).Apply(t.Fn.Body), equalsZero)
+		a.addOrder(s, t, a.terms.Apply(term.Pairs(t.Fn.Formals, t.Args), t.Fn.Body), equalsZero)
 	case t.Fn.Name == "len":
 		a.addSize(s, t, term.Cdr)
 	case t.Fn.Name == "acl2-count":
@@ -82,7 +82,7 @@ func (a *attempt) addFloor(s *system, floor *term.Term) {
 	if !y.IsConst() || !xTypes.Within(term.TypeRational) { // otherwise the bounds on the remainder say the same
 		a.addQuotient(s, floor)
 	}
-	remainder := term.Plus.Of(x, term.Minus.Of(term.Times.Of(y, floor)))
+	remainder := a.terms.Of(term.Plus, x, a.terms.Of(term.Minus, a.terms.Of(term.Times, y, floor)))
 	switch {
 	case !xTypes.Within(term.TypeRational):
 	case yTypes.Within(term.TypeNegativeRational):
@@ -98,7 +98,7 @@ func (a *attempt) addFloor(s *system, floor *term.Term) {
 		a.addOrder(s, term.Zero, floor, atLeastZero)
 		a.addOrder(s, remainder, x, atLeastZero)
 		if yTypes.Within(term.TypeAboveOne) {
-			a.addOrder(s, term.Plus.Of(floor, floor), x, atLeastZero)
+			a.addOrder(s, a.terms.Of(term.Plus, floor, floor), x, atLeastZero)
 		} else if yTypes.Within(term.TypePositive) {
 			a.addOrder(s, floor, x, atLeastZero)
 		}
@@ -110,8 +110,8 @@ func (a *attempt) addFloor(s *system, floor *term.Term) {
 func (a *attempt) addQuotient(s *system, floor *term.Term) {
 	quotient, ts := a.quotientOf(floor)
 	if ts.Within(term.TypeRational) {
-		a.addOrder(s, floor, quotient.term(), atLeastZero)
-		a.addOrder(s, quotient.term(), term.Plus.Of(termOne, floor), aboveZero)
+		a.addOrder(s, floor, a.sumOf(quotient), atLeastZero)
+		a.addOrder(s, a.sumOf(quotient), a.terms.Of(term.Plus, termOne, floor), aboveZero)
 		return
 	}
 	for _, u := range s.unknowns[:s.gathered] {
@@ -127,7 +127,7 @@ func (a *attempt) addQuotient(s *system, floor *term.Term) {
 func (a *attempt) addRatios(s *system) {
 	for _, f := range a.facts {
 		if f.types&term.TypeInteger == 0 && f.types&term.TypeRatio != 0 && a.typesOf(f.term).Within(term.TypeRatio) {
-			a.addOrder(s, term.Floor.Of(f.term, termOne), f.term, aboveZero)
+			a.addOrder(s, a.terms.Of(term.Floor, f.term, termOne), f.term, aboveZero)
 		}
 	}
 	a.gather(s)
@@ -152,14 +152,14 @@ func (a *attempt) addSize(s *system, size *term.Term, parts ...*term.Function) {
 	}
 	whole := x.Args[0]
 	for _, part := range parts {
-		sum = term.Plus.Of(f.Of(part.Of(whole)), sum)
+		sum = a.terms.Of(term.Plus, a.terms.Of(f, a.terms.Of(part, whole)), sum)
 	}
 	if a.typesOf(whole).Within(term.TypeCons) {
-		a.addOrder(s, term.Plus.Of(termOne, sum), f.Of(whole), equalsZero)
+		a.addOrder(s, a.terms.Of(term.Plus, termOne, sum), f.Of(whole), equalsZero)
 		return
 	}
 	a.addOrder(s, sum, f.Of(whole), atLeastZero)
 	if f.Name == "len" {
-		a.addOrder(s, f.Of(whole), term.Plus.Of(termOne, sum), atLeastZero)
+		a.addOrder(s, f.Of(whole), a.terms.Of(term.Plus, termOne, sum), atLeastZero)
 	}
 }

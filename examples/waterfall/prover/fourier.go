@@ -38,28 +38,48 @@ func (r *row) coefficient(u columns) lisp.Value {
 // A matrix is the state of one elimination. An attempt reuses it, to avoid allocation.
 type matrix struct {
 	cells      []lisp.Value // the memory of the rows' coefficients
+	known      []row        // the system's own constraints
+	knownCells int          // how many of the cells those take
 	rows, next []row
 	integers   columns
 	work       int
 }
 
 // infeasible reports true if Fourier–Motzkin elimination shows that s.known has no solution. It may report false for
-// a system that has no solution in integers, and it gives up if there are too many rows. It does not look for a
-// contradiction among only the first consistent constraints.
-func (a *attempt) infeasible(s *system, consistent int) bool {
-	const maxRows = 400
+// a system that has no solution in integers, and it gives up if there are too many rows.
+func (a *attempt) infeasible(s *system) bool {
 	m := &a.matrix
-	*m = matrix{cells: m.cells[:0], rows: m.rows[:0], next: m.next[:0]}
+	*m = matrix{cells: m.cells[:0], known: m.known[:0], rows: m.rows, next: m.next[:0]}
 	for i, u := range s.unknowns {
 		if u.types.Within(term.TypeInteger) {
 			m.integers |= 1 << i
 		}
 	}
-	feasible := true
-	for i := 0; feasible && i < len(s.known); i++ {
-		feasible = m.addConstraint(s, s.known[i], i >= consistent)
+	for _, c := range s.known {
+		if !m.addConstraint(s, c) {
+			return true
+		}
 	}
-	for {
+	for _, r := range m.next {
+		r.isSuspect = false
+		m.known = append(m.known, r)
+	}
+	m.knownCells = len(m.cells)
+	return a.eliminatesAway()
+}
+
+// infeasibleWith reports whether c contradicts s. The last call of infeasible must have been on s, and reported false.
+func (a *attempt) infeasibleWith(s *system, c constraint) bool {
+	m := &a.matrix
+	m.cells, m.next = m.cells[:m.knownCells], append(m.next[:0], m.known...)
+	return !m.addConstraint(s, c) || a.eliminatesAway()
+}
+
+// eliminatesAway reports whether eliminating the unknowns of the next rows leads to a contradiction.
+func (a *attempt) eliminatesAway() bool {
+	const maxRows = 400
+	m := &a.matrix
+	for feasible := true; ; {
 		a.spend(m.work + len(m.next))
 		m.rows, m.next, m.work = m.next, m.rows[:0], 0
 		if !feasible || !m.dropUnbounded() {
@@ -89,7 +109,7 @@ func (m *matrix) put(r *row, u columns, coefficient lisp.Value) {
 }
 
 // addConstraint adds c to m.next. Like the other methods that add rows, it reports false at a contradiction.
-func (m *matrix) addConstraint(s *system, c constraint, isSuspect bool) bool {
+func (m *matrix) addConstraint(s *system, c constraint) bool {
 	var unknowns columns
 	var places [maxUnknowns]uint8 // for each unknown, the index of its monomial
 	scale := one
@@ -100,7 +120,7 @@ func (m *matrix) addConstraint(s *system, c constraint, isSuspect bool) bool {
 			scale = lisp.Multiply(scale, lisp.Multiply(scale, n.coefficient).Denominator())
 		}
 	}
-	r := row{constant: lisp.Multiply(c.constant, scale), relation: c.relation, isSuspect: isSuspect}
+	r := row{constant: lisp.Multiply(c.constant, scale), relation: c.relation, isSuspect: true}
 	for ; unknowns != 0; unknowns &^= unknowns.first() {
 		m.put(&r, unknowns.first(), lisp.Multiply(c.monomials[places[unknowns.index()]].coefficient, scale))
 	}

@@ -43,7 +43,7 @@ func (a *attempt) rewriteNumberTest(t *term.Term) *term.Term {
 	case len(rest.monomials) > 1:
 	case rest.constant.Equal(half) && rest.monomials[0].coefficient.Equal(half) &&
 		a.typesOf(rest.monomials[0].term).Within(term.TypeInteger):
-		return term.Not.Of(t.Fn.Of(rest.plus(lisp.Negate(half)).term())) // an integer is either even or odd
+		return term.Not.Of(t.Fn.Of(a.sumOf(rest.plus(lisp.Negate(half))))) // an integer is either even or odd
 	case rest.constant.Sign() == 0 && (rest.monomials[0].coefficient == minusOne ||
 		t.Fn == term.Rationalp && rest.monomials[0].coefficient.IsRational()):
 		rest = unknownAlone(rest.monomials[0].term)
@@ -79,9 +79,9 @@ func (a *attempt) rewriteNumberPart(t *term.Term) *term.Term {
 
 // quotientOf returns the quotient that a call of floor rounds, and its types.
 func (a *attempt) quotientOf(floor *term.Term) (quotient polynomial, ts term.Types) {
-	a.addProduct(&quotient, one, a.polynomialOf(floor.Args[0]), a.polynomialOf(term.Reciprocal.Of(floor.Args[1])))
-	quotient = a.cancelled(quotient)
-	return quotient, a.typesOf(quotient.term()).Fixed()
+	x, y := floor.Args[0], floor.Args[1]
+	quotient = a.cancelled(a.polynomialOf(a.terms.Of(term.Times, a.terms.Of(term.Reciprocal, y), x)))
+	return quotient, a.typesOf(a.sumOf(quotient)).Fixed()
 }
 
 // rewriteFloor simplifies a call of floor on rationals. It moves the multiples of the divisor out of the dividend.
@@ -112,7 +112,7 @@ func (a *attempt) rewriteFloor(t *term.Term) *term.Term {
 		move(polynomial{monomials: dividend.monomials[i : i+1]})
 	}
 	s := a.systemAbout(rest)
-	room := a.difference(y, rest.term())
+	room := a.difference(y, a.sumOf(rest))
 	a.mention(s, room)
 	a.gather(s)
 	isSmall := rest.isZero() ||
@@ -123,7 +123,7 @@ func (a *attempt) rewriteFloor(t *term.Term) *term.Term {
 	case whole.isZero():
 		return t
 	}
-	return a.rewriteOf(term.Plus, whole.term(), a.rewriteOf(term.Floor, a.number(rest), y))
+	return a.rewriteOf(term.Plus, a.sumOf(whole), a.rewriteOf(term.Floor, a.number(rest), y))
 }
 
 // gapToMultiple returns the remainder of p less an integer multiple of q, and reports whether that is a constant.

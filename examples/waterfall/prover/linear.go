@@ -213,10 +213,10 @@ func (a *attempt) refutes(s *system, c constraint) bool {
 // positive, it is negative, and vice versa. It may add such constraints to s.
 func (a *attempt) unsatisfiable(s *system) bool {
 	const maxNonzero = 24
-	if a.infeasible(s, 0) {
+	if a.infeasible(s) {
 		return true
 	}
-	open := slices.Clone(s.nonzero[:min(len(s.nonzero), maxNonzero)])
+	open := append(make([]polynomial, 0, maxNonzero), s.nonzero[:min(len(s.nonzero), maxNonzero)]...)
 	for i := 0; i < len(open); i++ {
 		above, below := constraint{open[i], aboveZero}, constraint{open[i].negated(), aboveZero}
 		switch canRise, canFall := !a.infeasibleWith(s, above), !a.infeasibleWith(s, below); {
@@ -229,17 +229,12 @@ func (a *attempt) unsatisfiable(s *system) bool {
 		default:
 			return true
 		}
+		if a.infeasible(s) {
+			return true
+		}
 		open, i = slices.Delete(open, i, i+1), -1
 	}
 	return false
-}
-
-// infeasibleWith reports whether c contradicts s, which seems to be feasible without it.
-func (a *attempt) infeasibleWith(s *system, c constraint) bool {
-	s.known = append(s.known, c)
-	infeasible := a.infeasible(s, len(s.known)-1)
-	s.known = s.known[:len(s.known)-1]
-	return infeasible
 }
 
 // isZero reports whether s implies that p is 0.

@@ -81,7 +81,7 @@ func (a *attempt) multipliesAway(s *system, factors []polynomial, targets [][]*t
 // splitsAway reports whether s is infeasible for every choice of signs for a few of the polynomials that are not 0.
 func (a *attempt) splitsAway(s *system, nonzero []polynomial) bool {
 	const maxSplits = 4
-	if infeasible := a.infeasible(s, 0); infeasible || len(nonzero) == 0 {
+	if infeasible := a.infeasible(s); infeasible || len(nonzero) == 0 {
 		return infeasible
 	}
 	mark := len(s.known)
@@ -199,11 +199,11 @@ func (a *attempt) products(s *system, factors []polynomial, targets [][]*term.Te
 func (a *attempt) leadsTo(x, y polynomial, targets [][]*term.Term) bool {
 	for _, m := range x.monomials {
 		for _, n := range y.monomials {
-			a.spend(4 * len(targets))
+			a.spend(1 + len(targets))
 			both := append(factorsOf(m.term), factorsOf(n.term)...)
 			if cancels(m.term, n.term) || cancels(n.term, m.term) ||
 				slices.ContainsFunc(targets, func(target []*term.Term) bool {
-					_, divides := without(slices.Clone(target), both)
+					_, divides := without(append(make([]*term.Term, 0, 8), target...), both)
 					return divides
 				}) {
 				return true

@@ -88,11 +88,13 @@ func (a *attempt) add(p *polynomial, factor lisp.Value, t *term.Term) {
 		a.add(p, lisp.Negate(factor), t.Args[0])
 	case t.Fn == term.Times && t.Args[0].IsConst():
 		a.add(p, lisp.Multiply(factor, t.Args[0].Value), t.Args[1])
+	case isMonomial(t):
+		p.addMonomial(factor, t)
 	case t.Fn == term.Times:
 		a.addProduct(p, factor, a.polynomialOf(t.Args[0]), a.polynomialOf(t.Args[1]))
 	case t.Fn == term.Reciprocal:
 		a.addReciprocal(p, factor, a.polynomialOf(t.Args[0]))
-	case smallExponent(t) > 0:
+	default:
 		base, power := a.polynomialOf(t.Args[0]), polynomial{constant: one}
 		for range smallExponent(t) - 1 {
 			var higher polynomial
@@ -100,9 +102,20 @@ func (a *attempt) add(p *polynomial, factor lisp.Value, t *term.Term) {
 			power = higher
 		}
 		a.addProduct(p, factor, power, base)
-	default:
-		p.addMonomial(factor, t)
 	}
+}
+
+// isMonomial reports whether t is plainly in the form of a monomial's term.
+func isMonomial(t *term.Term) bool {
+	isAtom := func(t *term.Term) bool { return !t.IsConst() && !isArithmetic(t) && smallExponent(t) <= 0 }
+	for previous := (*term.Term)(nil); t != nil; {
+		factor, rest := firstFactor(t)
+		if !isAtom(baseOf(factor)) || previous != nil && compareFactors(previous, factor) > 0 {
+			return false
+		}
+		previous, t = factor, rest
+	}
+	return true
 }
 
 // smallExponent returns n if t is (expt x n) for a constant n that is small or negative, and otherwise 0.
@@ -127,7 +140,7 @@ func (a *attempt) addProduct(p *polynomial, factor lisp.Value, x, y polynomial) 
 		p.addMonomial(lisp.Multiply(scale, y.constant), m.term)
 		for _, n := range y.monomials {
 			a.spend(m.term.Size() + n.term.Size() + len(p.monomials)/8 + scale.Size())
-			p.addFactors(lisp.Multiply(scale, n.coefficient), append(factorsOf(m.term), factorsOf(n.term)...))
+			p.addMonomial(lisp.Multiply(scale, n.coefficient), a.productOf(m.term, n.term))
 		}
 	}
 }
@@ -139,7 +152,7 @@ func (a *attempt) addReciprocal(p *polynomial, factor lisp.Value, x polynomial) 
 	case len(x.monomials) == 0:
 		p.constant = lisp.Add(p.constant, lisp.Divide(factor, x.constant))
 	case len(x.monomials) > 1 || x.constant.Sign() != 0:
-		p.addMonomial(factor, term.Reciprocal.Of(x.term()))
+		p.addMonomial(factor, term.Reciprocal.Of(a.sumOf(x)))
 	default:
 		inverse := polynomial{constant: lisp.Divide(factor, x.monomials[0].coefficient)}
 		for _, f := range factorsOf(x.monomials[0].term) {
@@ -147,7 +160,7 @@ func (a *attempt) addReciprocal(p *polynomial, factor lisp.Value, x polynomial) 
 			if f.Fn == term.Reciprocal {
 				a.addProduct(&longer, one, inverse, a.polynomialOf(f.Args[0]))
 			} else {
-				a.addProduct(&longer, one, inverse, unknownAlone(term.Reciprocal.Of(f)))
+				a.addProduct(&longer, one, inverse, unknownAlone(a.terms.Of(term.Reciprocal, f)))
 			}
 			inverse = longer
 		}
@@ -155,52 +168,87 @@ func (a *attempt) addReciprocal(p *polynomial, factor lisp.Value, x polynomial) 
 	}
 }
 
+// firstFactor returns the first factor of a monomial's term, and the product of the others or nil.
+func firstFactor(t *term.Term) (factor, rest *term.Term) {
+	if t.Fn == term.Times {
+		return t.Args[0], t.Args[1]
+	}
+	return t, nil
+}
+
 // factorsOf returns the factors of a monomial's term.
-func factorsOf(t *term.Term) (factors []*term.Term) {
+func factorsOf(t *term.Term) []*term.Term {
+	factors := make([]*term.Term, 0, 8)
 	for ; t.Fn == term.Times; t = t.Args[1] {
 		factors = append(factors, t.Args[0])
 	}
 	return append(factors, t)
 }
 
+// productOf returns the product of the terms of two monomials, with its factors in order.
+func (a *attempt) productOf(x, y *term.Term) *term.Term {
+	first, rest := firstFactor(x)
+	if other, otherRest := firstFactor(y); compareFactors(first, other) > 0 {
+		first, rest, y = other, otherRest, x
+	}
+	if rest != nil {
+		y = a.productOf(rest, y)
+	}
+	return a.terms.Of(term.Times, first, y)
+}
+
+// baseOf returns x if factor is (/ x), and otherwise factor.
+func baseOf(factor *term.Term) *term.Term {
+	if factor.Fn == term.Reciprocal {
+		return factor.Args[0]
+	}
+	return factor
+}
+
 // compareFactors is the order of the factors in a product. As in ACL2, (/ x) comes directly after x.
 func compareFactors(x, y *term.Term) int {
-	base := func(t *term.Term) *term.Term {
-		if t.Fn == term.Reciprocal {
-			return t.Args[0]
-		}
-		return t
-	}
-	return cmp.Or(term.Compare(base(x), base(y)), x.Size()-y.Size())
+	return cmp.Or(term.Compare(baseOf(x), baseOf(y)), x.Size()-y.Size())
 }
 
 // addFactors adds the product of coefficient and factors to p. It sorts factors.
-func (p *polynomial) addFactors(coefficient lisp.Value, factors []*term.Term) {
+func (p *polynomial) addFactors(terms *term.Cache, coefficient lisp.Value, factors []*term.Term) {
 	if len(factors) == 0 {
 		p.constant = lisp.Add(p.constant, coefficient)
 		return
 	}
 	slices.SortFunc(factors, compareFactors)
-	p.addMonomial(coefficient, term.Nest(factors, nil, func(a, b *term.Term) *term.Term { return term.Times.Of(a, b) }))
+	p.addMonomial(coefficient, nested(terms, term.Times, factors))
+}
+
+// nested returns the sum or product of ts, or 0 if there are none.
+func nested(terms *term.Cache, f *term.Function, ts []*term.Term) *term.Term {
+	return term.Nest(ts, term.Zero, func(x, y *term.Term) *term.Term { return terms.Of(f, x, y) })
 }
 
 func (p *polynomial) addMonomial(coefficient lisp.Value, t *term.Term) {
+	if coefficient.Sign() == 0 {
+		return
+	}
 	i, found := slices.BinarySearchFunc(p.monomials, t, func(m monomial, t *term.Term) int {
 		return term.Compare(m.term, t)
 	})
-	if found {
-		coefficient = lisp.Add(coefficient, p.monomials[i].coefficient)
-		p.monomials = slices.Delete(p.monomials, i, i+1)
-	}
-	if coefficient.Sign() != 0 {
+	if !found {
+		if p.monomials == nil {
+			p.monomials = make([]monomial, 0, 2)
+		}
 		p.monomials = slices.Insert(p.monomials, i, monomial{coefficient, t})
+	} else if m := &p.monomials[i]; m.coefficient.Equal(lisp.Negate(coefficient)) {
+		p.monomials = slices.Delete(p.monomials, i, i+1)
+	} else {
+		m.coefficient = lisp.Add(m.coefficient, coefficient)
 	}
 }
 
 // cancelled returns p without the pairs of factors x and (/ x), where the facts say that x is not 0.
 func (a *attempt) cancelled(p polynomial) polynomial {
 	if !slices.ContainsFunc(p.monomials, func(m monomial) bool {
-		return m.term.Fn == term.Times && m.term.Calls(term.Reciprocal)
+		return m.term.Fn == term.Times &&
+			slices.ContainsFunc(factorsOf(m.term), func(f *term.Term) bool { return f.Fn == term.Reciprocal })
 	}) {
 		return p
 	}
@@ -213,7 +261,7 @@ func (a *attempt) cancelled(p polynomial) polynomial {
 				factors, i = slices.Delete(factors, i-1, i+1), 0
 			}
 		}
-		q.addFactors(m.coefficient, factors)
+		q.addFactors(a.terms, m.coefficient, factors)
 	}
 	return a.cancelledSums(q)
 }
@@ -240,7 +288,7 @@ func (a *attempt) cancelledSums(p polynomial) polynomial {
 			zero := polynomial{constant: one}
 			a.addProduct(&zero, minusOne, d, unknownAlone(inverse))
 			var multiplier polynomial
-			multiplier.addFactors(lisp.Divide(m.coefficient, lead.coefficient), rest)
+			multiplier.addFactors(a.terms, lisp.Divide(m.coefficient, lead.coefficient), rest)
 			q := p.times(one)
 			if a.addProduct(&q, one, multiplier, zero); len(q.monomials) < len(p.monomials) {
 				return a.cancelled(q)
@@ -307,9 +355,9 @@ func (p polynomial) sides() (left, right polynomial) {
 	return left, right
 }
 
-// term returns a term for p that is valid only as an argument of arithmetic. It may be a non-number where p is
+// sumOf returns a term for p that is valid only as an argument of arithmetic. It may be a non-number where p is
 // 0.
-func (p polynomial) term() *term.Term {
+func (a *attempt) sumOf(p polynomial) *term.Term {
 	ts := make([]*term.Term, 0, 8)
 	if p.constant.Sign() != 0 {
 		ts = append(ts, term.Const(p.constant))
@@ -319,17 +367,17 @@ func (p polynomial) term() *term.Term {
 		case one:
 			ts = append(ts, m.term)
 		case minusOne:
-			ts = append(ts, term.Minus.Of(m.term))
+			ts = append(ts, a.terms.Of(term.Minus, m.term))
 		default:
-			ts = append(ts, term.Times.Of(term.Const(m.coefficient), m.term))
+			ts = append(ts, a.terms.Of(term.Times, term.Const(m.coefficient), m.term))
 		}
 	}
-	return term.Nest(ts, term.Zero, func(a, b *term.Term) *term.Term { return term.Plus.Of(a, b) })
+	return nested(a.terms, term.Plus, ts)
 }
 
 // number returns a term whose value is exactly the value of p.
 func (a *attempt) number(p polynomial) *term.Term {
-	t := p.term()
+	t := a.sumOf(p)
 	if isArithmetic(t) {
 		return t
 	}
