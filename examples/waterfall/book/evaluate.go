@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/tarai/tarai/examples/waterfall/lisp"
 	"github.com/tarai/tarai/examples/waterfall/term"
@@ -57,21 +58,27 @@ func (tr translator) run(fn *term.Function, fuel int64, args ...lisp.Value) (lis
 }
 
 // evaluate returns the value of a form that has no free variables. It may call functions in program mode.
-func (tr translator) evaluate(f lisp.Form) lisp.Value { return tr.evaluateWith(f, 1) }
+func (tr translator) evaluate(f lisp.Form) lisp.Value { return tr.evaluateIn(f) }
 
 var stateVariable, worldVariable = term.Var("state"), term.Var("world")
 
-// evaluateWith is like evaluate, for a form with the given number of values. Each of vars stands for ACL2's state or
-// its logical world.
-func (tr translator) evaluateWith(f lisp.Form, values int, vars ...*term.Term) lisp.Value {
+// evaluateIn is like evaluate, where each of vars stands for ACL2's state or its logical world.
+func (tr translator) evaluateIn(f lisp.Form, vars ...*term.Term) lisp.Value {
 	tr.allowsProgram, tr.free, tr.bound = true, nil, vars
 	e := tr.expr(f)
-	if tr.wantValues(values, e); e.kind == leafExpr && e.leaf.IsConst() {
+	if tr.wantValues(1, e); e.kind == leafExpr && e.leaf.IsConst() {
 		return e.leaf.Value
+	} else if len(vars) == 0 {
+		return tr.valueOf(f, e)
 	}
-	fn := term.Function{Formals: vars}
+	return checkPlain(f, tr.valueOf(f, e))
+}
+
+// valueOf evaluates e, the translation of f. Each of the variables tr.bound is opaque.
+func (tr translator) valueOf(f lisp.Form, e *expr) lisp.Value {
+	fn := term.Function{Formals: tr.bound}
 	fn.Define(tr.executable(e))
-	v, ok := tr.run(&fn, math.MaxInt64, []lisp.Value{term.Opaque, term.Opaque}[:len(vars)]...)
+	v, ok := tr.run(&fn, math.MaxInt64, slices.Repeat([]lisp.Value{term.Opaque}, len(tr.bound))...)
 	if !ok {
 		refuse(f, "the evaluation of %s %s", describe(f), tr.evaluation.whyFailed())
 	}
@@ -80,12 +87,17 @@ func (tr translator) evaluateWith(f lisp.Form, values int, vars ...*term.Term) l
 
 // checkPlain returns v, the value of f. It refuses f if v has the state or the world in it.
 func checkPlain(f lisp.Form, v lisp.Value) lisp.Value {
-	rest := v
-	for ; rest.IsCons(); rest = rest.Cdr() {
-		checkPlain(f, rest.Car())
-	}
-	if rest == term.Opaque {
+	if hasOpaque(v) {
 		unsupported(f, "the state or the world as a part of a value")
 	}
 	return v
+}
+
+func hasOpaque(v lisp.Value) bool {
+	for ; v.IsCons(); v = v.Cdr() {
+		if hasOpaque(v.Car()) {
+			return true
+		}
+	}
+	return v == term.Opaque
 }

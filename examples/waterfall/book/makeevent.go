@@ -61,16 +61,35 @@ func (r *runner) expand(ctx context.Context, form lisp.Form) lisp.Value {
 
 // evaluateEvent returns the value of a form that may use the state, and may return an error triple.
 func (tr translator) evaluateEvent(f lisp.Form) lisp.Value {
-	v := tr.evaluateWith(f, anyCount, stateVariable)
+	tr.allowsProgram, tr.bound = true, []*term.Term{stateVariable}
+	e := tr.expr(f)
+	values, v := tr.countValues(e), tr.valueOf(f, e)
 	if parts := v.Elements(); len(parts) == 3 && parts[2] == term.Opaque {
 		if v = parts[1]; parts[0] != lisp.Nil {
 			refuse(f, "the evaluation of %s signals an error", describe(f))
 		}
-	} else {
-		tr.allowsProgram, tr.bound = true, []*term.Term{stateVariable}
-		tr.wantValues(1, tr.expr(f))
+	} else if values > 1 {
+		refuse(f, "one value or an error triple is wanted, not %d values", values)
 	}
-	return checkPlain(f, v)
+	return checkPlain(f, withoutOpaqueResults(v))
+}
+
+// withoutOpaqueResults removes from an event each (make-event (list 'value-triple x)) that has an opaque value in x. Such
+// an event only chooses what ACL2 prints at the end, as the library's define does with the number of an event.
+func withoutOpaqueResults(event lisp.Value) lisp.Value {
+	switch parts := event.Elements(); {
+	case !hasOpaque(event) || !event.IsList():
+	case len(parts) == 2 && parts[0] == lisp.Symbol("make-event") && parts[1].Car() == lisp.Symbol("list") &&
+		parts[1].Cdr().Car().Equal(lisp.ListOf(lisp.Symbol("quote"), lisp.Symbol("value-triple"))) &&
+		len(parts[1].Elements()) == 3:
+		return lisp.ListOf(lisp.Symbol("value-triple"), lisp.Nil)
+	default:
+		for i, part := range parts {
+			parts[i] = withoutOpaqueResults(part)
+		}
+		return lisp.ListOf(parts...)
+	}
+	return event
 }
 
 // check processes an assert-event, whose form must not evaluate to nil, or a value-triple.
@@ -79,9 +98,12 @@ func (r *runner) check(ctx context.Context, event lisp.Form, _ *Report) error {
 		return nil
 	}
 	args := arguments(event, 1, many)
-	opts := optionMap(args[1:], ":check", ":msg", ":on-skip-proofs", ":safe-mode", ":ctx")
-	v := r.translator(ctx).evaluateWith(args[0], 1, stateVariable)
-	if checkPlain(args[0], v) == lisp.Nil && (event.Head() == "assert-event" || isTrue(opts, ":check")) {
+	opts := optionMap(args[1:], ":check", ":msg", ":on-skip-proofs", ":safe-mode", ":ctx", ":stobjs-out")
+	if shape := opts[":stobjs-out"]; isGiven(shape) && shape.Name() != ":auto" && shape.Name() != "nil" {
+		unsupported(shape, "this :stobjs-out")
+	}
+	v := r.translator(ctx).evaluateIn(args[0], stateVariable)
+	if v == lisp.Nil && (event.Head() == "assert-event" || isTrue(opts, ":check")) {
 		refuse(event, "the assertion is false")
 	}
 	return nil

@@ -50,7 +50,7 @@ func (r *runner) table(ctx context.Context, event lisp.Form, _ *Report) error {
 	case op != ":put" && op != ":clear":
 	case name == "acl2-defaults-table" || name == "macro-aliases-table":
 		return r.changeSetting(ctx, event)
-	case name == "xdoc::xdoc" && args[1].Head() == "quote" && symbolName(arguments(args[1], 1, 1)[0]) == "DOC":
+	case name == "xdoc" && args[1].Head() == "quote" && symbolName(arguments(args[1], 1, 1)[0]) == "DOC":
 		// Like a defxdoc, this adds documentation, which is not kept.
 	default:
 		r.tables = r.tables.With(name, &table{before: r.scope, event: event})
@@ -111,7 +111,7 @@ func (s *scope) tableEntries(ctx context.Context, name string) lisp.Value {
 // change returns the entries after the event of t, given those before it.
 func (t *table) change(ctx context.Context, before lisp.Value) lisp.Value {
 	valueOf := func(f lisp.Form) lisp.Value {
-		return checkPlain(f, t.before.translator(ctx).evaluateWith(f, 1, worldVariable, term.Var("ens")))
+		return t.before.translator(ctx).evaluateIn(f, worldVariable, term.Var("ens"))
 	}
 	value := valueOf(t.event.Items[3])
 	if operation(t.event) == ":clear" {

@@ -139,7 +139,7 @@ func (t *theoryTranslator) value(f lisp.Form) lisp.Form {
 		return arguments(f, 1, 1)[0]
 	}
 	v := lisp.Nil
-	if catchRefusal(func() { v = checkPlain(f, t.tr.evaluateWith(f, 1, worldVariable)) }) != nil {
+	if catchRefusal(func() { v = t.tr.evaluateIn(f, worldVariable) }) != nil {
 		t.unknown = true
 	}
 	return lisp.FormOf(v, f.Line)

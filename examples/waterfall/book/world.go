@@ -38,6 +38,31 @@ func externalFunctions() []*functionInfo {
 			e.translator(ctx).typeTest(form, leaf(form, term.Nil))
 			return lisp.Nil
 		}),
+		external("%current-package", func(_ context.Context, e *evaluation, _, _ lisp.Value) lisp.Value {
+			return lisp.Str(e.currentPackage)
+		}),
+		external("%is-function", func(_ context.Context, e *evaluation, symbol, _ lisp.Value) lisp.Value {
+			name := symbol.String()
+			e.readWorld = true
+			return lisp.Bool(acl2Functions()[name] || e.functions.Get(name) != nil && e.isFromBook(name))
+		}),
+		external("%expand", func(ctx context.Context, e *evaluation, call, _ lisp.Value) lisp.Value {
+			form := lisp.FormOf(call, 1)
+			expansion, isMacro := e.translator(ctx).expandMacro(form)
+			if e.readWorld = true; !isMacro || !e.isFromBook(form.Head()) { // ACL2's macros expand in other ways
+				unsupported(form, "ACL2's translation of "+describe(form))
+			}
+			return quoted(expansion)
+		}),
+		external("%check-term", func(ctx context.Context, e *evaluation, x, stobjsOut lisp.Value) lisp.Value {
+			tr, form := e.translator(ctx).withFreeVariables(), lisp.FormOf(x, 1)
+			if tr.allowsProgram = true; stobjsOut == lisp.Nil {
+				unsupported(form, "this use of translate-cmp")
+			} else if translation := tr.expr(form); stobjsOut != lisp.T {
+				tr.wantValues(1, translation)
+			}
+			return lisp.Nil
+		}),
 		external("%property", func(ctx context.Context, e *evaluation, name, key lisp.Value) lisp.Value {
 			e.readWorld = true
 			return e.property(ctx, name, key)
@@ -56,51 +81,100 @@ func (s *scope) property(ctx context.Context, symbol, key lisp.Value) lisp.Value
 		}
 		return absent
 	}
-	v, ok := s.bookProperty(name, key.String())
+	v, ok := s.nameProperty(symbol, key.String())
 	if !ok {
 		unsupported(lisp.Form{}, fmt.Sprintf("the property %v of %s", key, name))
 	}
 	return v
 }
 
-// bookProperty returns a property of a name that is not built in. It reports false if it cannot.
-func (s *scope) bookProperty(name, key string) (_ lisp.Value, ok bool) {
-	if !s.isDefined(name) || !s.isFromBook(name) {
-		return absent, false
-	}
+// functionKeys are properties that only a function has, and otherKeys are properties that no function has.
+var (
+	functionKeys = []string{"formals", "stobjs-in", "stobjs-out", "non-executablep"}
+	otherKeys    = []string{"macro-args", "macro-body", "const"}
+)
+
+// nameProperty returns a property of a name. It reports false if it cannot.
+func (s *scope) nameProperty(symbol lisp.Value, key string) (_ lisp.Value, ok bool) {
+	name := symbol.String()
 	f, m, c := s.functions.Get(name), s.macros.Get(name), s.constants.Get(name)
 	switch {
+	case s.skipped.Get(name) != 0 || s.refused.Get(name) && !s.isDefined(name):
+		return absent, false
+	case key == "stobj" && symbol == stateSymbol:
+		return lisp.ListOf(lisp.Symbol("*the-live-state*")), true
+	case key == "stobj":
+		return absent, s.stobjs.Get(name) == nil
+	case !s.isDefined(name) || !s.isFromBook(name):
+		return s.builtInProperty(symbol, key)
+	case f != nil:
+		return f.property(key)
 	case key == "macro-args" && m != nil:
 		return quoted(m.definition.Items[2]), true
 	case key == "const" && c != nil:
 		return lisp.ListOf(lisp.Symbol("quote"), c.Value), true
-	case key == "macro-args" || key == "const" || key == "macro-body" && m == nil:
-		return absent, true
-	case f == nil:
-		return absent, slices.Contains([]string{"formals", "stobjs-in", "stobjs-out", "recursivep"}, key)
-	case f.source == nil:
-		return absent, false
 	}
-	return f.property(key)
+	return absent, slices.Contains(functionKeys, key) || slices.Contains(otherKeys, key) && m == nil
 }
 
-// property returns a property of a function that a defun defined. It reports false if it cannot.
+// builtInProperty is like nameProperty, for a name that no book has defined.
+func (s *scope) builtInProperty(symbol lisp.Value, key string) (_ lisp.Value, ok bool) {
+	name, f := symbol.String(), s.functions.Get(symbol.String())
+	switch home := symbol.PackageName(); {
+	case home != acl2Package && home != "COMMON-LISP" && home != "ACL2-PC" && home != "KEYWORD", symbol == stateSymbol:
+		return absent, slices.Contains(functionKeys, key) || slices.Contains(otherKeys, key)
+	case !acl2Functions()[name]:
+		return absent, false
+	case key == "formals" && f != nil && !slices.Contains(otherFormals, name):
+		return formalsOf(f.fn), true
+	}
+	return absent, slices.Contains(otherKeys, key)
+}
+
+// otherFormals are the built-in functions whose formals here are not ACL2's.
+var otherFormals = []string{
+	"not", "floor", "intern-in-package-of-symbol", "pkg-witness", "pkg-imports",
+	"mfc-rw-fn", "mfc-rw+-fn", "mfc-ts-fn", "mfc-ap-fn",
+}
+
+func formalsOf(fn *term.Function) lisp.Value {
+	list := lisp.Nil
+	for _, formal := range slices.Backward(fn.Formals) {
+		list = lisp.Cons(formal.Value, list)
+	}
+	return list
+}
+
+// property returns a property of a function that a book has defined. It reports false if it cannot.
 func (f *functionInfo) property(key string) (_ lisp.Value, ok bool) {
 	s := f.source
-	switch {
-	case key == "formals":
-		return quoted(s.event.Items[2]), true
-	case key == "symbol-class" && f.isProgram:
-		return lisp.Symbol(":program"), true
-	case key == "symbol-class" && f.isVerified:
-		return lisp.Symbol(":common-lisp-compliant"), true
-	case key == "symbol-class":
-		return lisp.Symbol(":ideal"), true
-	case key == "stobjs-out":
-		hasObjects := s.stobjs != nil || slices.ContainsFunc(f.fn.Formals, stateVariable.Equal)
-		return lisp.ListOf(slices.Repeat([]lisp.Value{lisp.Nil}, f.values)...), f.values != anyCount && !hasObjects
+	if slices.Contains(otherKeys, key) || s == nil {
+		return absent, slices.Contains(otherKeys, key)
+	}
+	hasObjects := s.stobjs != nil || slices.ContainsFunc(f.fn.Formals, stateVariable.Equal) || !s.isExecutable()
+	nils := func(n int) lisp.Value { return lisp.ListOf(slices.Repeat([]lisp.Value{lisp.Nil}, n)...) }
+	switch key {
+	case "formals":
+		return formalsOf(f.fn), true
+	case "stobjs-in":
+		return nils(len(f.fn.Formals)), !hasObjects
+	case "stobjs-out":
+		return nils(f.values), !hasObjects && f.values != anyCount
+	case "non-executablep":
+		return absent, s.isExecutable()
+	case "symbol-class":
+		return lisp.Symbol(f.class()), true
 	}
 	return absent, false
+}
+
+func (f *functionInfo) class() string {
+	if f.isProgram {
+		return ":program"
+	} else if f.isVerified {
+		return ":common-lisp-compliant"
+	}
+	return ":ideal"
 }
 
 // isFromBook reports whether an event of a book, and not the prelude, defined a name.

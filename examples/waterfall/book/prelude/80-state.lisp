@@ -210,7 +210,10 @@
 (defun get-global (x state-state)
   (declare (xargs :guard (and (symbolp x) (state-p1 state-state) (boundp-global1 x state-state))))
   (%if-opaque state-state
-              (if (eq x 'current-acl2-world) state-state (%fail "the global variable" x))
+              (case x
+                (current-acl2-world state-state)
+                (current-package (%current-package nil nil))
+                (otherwise (%fail "the global variable" x)))
               (cdr (assoc-equal x (global-table state-state)))))
 
 (defun put-global (key value state-state)

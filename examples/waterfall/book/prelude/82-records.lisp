@@ -28,6 +28,7 @@
   '((justification . (subset (subversive-p mp . rel) (measure . ruler-extenders)))
     (rewrite-rule . (rune nume hyps equiv lhs rhs subclass heuristic-info backchain-limit-lst var-info . match-free))
     (linear-lemma . ((nume . hyps) max-term concl backchain-limit-lst rune . match-free))
+    (tests-and-call . (tests call))
     (apply$-badge . (arity out-arity . ilks))))
 
 ; The form that takes the named field from the form x, or nil if the layout has no such field.

@@ -63,6 +63,6 @@
                    (cddr (car args))
                    (macro-vars (cdr args))))))
 
-(defun global-val (var wrld) (%if-opaque wrld (%fail "the global value" var) (er hard? 'global-val "This is no world.")))
+(defun make-var-lst (sym n) (if (zp n) nil (append (make-var-lst sym (- n 1)) (list (packn-pos (list sym (- n 1)) sym)))))
 
 (logic)

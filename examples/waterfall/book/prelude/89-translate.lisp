@@ -1,0 +1,52 @@
+; What a make-event may ask of ACL2 itself. Each of these gives ACL2's answer, or fails.
+
+(program)
+
+(defmacro default-state-vars (state-p) nil)
+(defun current-package (state) (@ current-package))
+(defun macro-args (x w) (getpropc x 'macro-args (list :error "This is not a macro.") w))
+
+; Events are not numbered here, so the number is opaque.
+(defun max-absolute-event-number (wrld) (%if-opaque wrld wrld (%fail "the events of" wrld)))
+
+(defun %nest-calls (fn args) (if (endp (cdr args)) (car args) (list fn (car args) (%nest-calls fn (cdr args)))))
+
+; What a call of one of ACL2's commonest macros expands to. Any other call is of a book's macro.
+(defun %expand-call (x)
+  (case-match x
+    (('and a) a)
+    (('and a . more) `(if ,a (and ,@more) nil))
+    (('or a) a)
+    (('or a . more) `(if ,a ,a (or ,@more)))
+    (('list) nil)
+    (('list a . more) `(cons ,a (list ,@more)))
+    (('+ & & . &) (%nest-calls 'binary-+ (cdr x)))
+    (('* & & . &) (%nest-calls 'binary-* (cdr x)))
+    (('append & & . &) (%nest-calls 'binary-append (cdr x)))
+    (('- a b) (cond ((acl2-numberp b) `(binary-+ ,(- b) ,a))
+                    ((quotep b) (%expand x nil))
+                    (t `(binary-+ ,a (unary-- ,b)))))
+    (('1+ a) `(binary-+ 1 ,a))
+    (('1- a) `(binary-+ -1 ,a))
+    (('<= a b) `(not (< ,b ,a)))
+    (('>= a b) `(not (< ,a ,b)))
+    (('> a b) `(< ,b ,a))
+    (('cadr a) `(car (cdr ,a)))
+    (('cddr a) `(cdr (cdr ,a)))
+    (& (%expand x nil))))
+
+(mutual-recursion
+ (defun %translate (x wrld)
+   (cond ((legal-variablep x) x)
+         ((and (legal-constantp x) (not (booleanp x))) (or (getpropc x 'const nil wrld) (%fail "the constant" x)))
+         ((atom x) (kwote x))
+         ((quotep x) x)
+         ((%is-function (car x) nil) (cons (car x) (%translate-all (cdr x) wrld)))
+         (t (%translate (%expand-call x) wrld))))
+ (defun %translate-all (xs wrld) (if (endp xs) nil (cons (%translate (car xs) wrld) (%translate-all (cdr xs) wrld)))))
+
+(defun translate-cmp (x stobjs-out logic-modep known-stobjs ctx w state-vars)
+  (prog2$ (%check-term x (and (not logic-modep) (or (eq stobjs-out t) (equal stobjs-out '(nil))) stobjs-out))
+          (mv nil (%translate x w))))
+
+(logic)
