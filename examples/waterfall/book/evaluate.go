@@ -21,13 +21,15 @@ type evaluation struct {
 type evaluationKey struct{}
 
 // external returns a function that Go code evaluates. If that calls refuse, the evaluation fails.
-func external(name string, apply func(ctx context.Context, e *evaluation, a, b lisp.Value) lisp.Value) *functionInfo {
+func external(name string, apply func(tr translator, a, b lisp.Value) lisp.Value) *functionInfo {
 	f := newInfo(term.External(name, func(ctx context.Context, a, b lisp.Value) (v lisp.Value, ok bool) {
 		e, ok := ctx.Value(evaluationKey{}).(*evaluation)
 		if !ok { // the prover is evaluating a syntaxp hypothesis
 			return v, false
 		}
-		if refusal := catchRefusal(func() { v = apply(ctx, e, a, b) }); refusal != nil {
+		tr := e.translator(ctx)
+		tr.evaluation = e
+		if refusal := catchRefusal(func() { v = apply(tr, a, b) }); refusal != nil {
 			e.obstacle, ok = refusal.Message, false
 		}
 		return v, ok
@@ -37,7 +39,7 @@ func external(name string, apply func(ctx context.Context, e *evaluation, a, b l
 }
 
 // failure makes an evaluation fail. Its first argument says why.
-var failure = external("%fail", func(_ context.Context, _ *evaluation, why, _ lisp.Value) lisp.Value {
+var failure = external("%fail", func(_ translator, why, _ lisp.Value) lisp.Value {
 	panic(&lisp.Error{Message: why.Text()})
 })
 

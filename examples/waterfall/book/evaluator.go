@@ -88,7 +88,8 @@ func (r *runner) evaluator(ctx context.Context, event lisp.Form, _ *Report) erro
 
 // interpretedCall returns the value that an evaluator gives to a term x that calls the same function as call.
 func (r *runner) interpretedCall(call, evaluator lisp.Form) lisp.Form {
-	if f := r.functionNamed(call.Head()); f == nil || f.isProgram {
+	isACL2s := r.isIncluded && acl2Functions()[call.Head()]
+	if f := r.functionNamed(call.Head()); (f == nil || f.isProgram) && !isACL2s {
 		refuse(call, "%s is not a call of a function", describe(call))
 	}
 	value, rest := listForm(call.Line, call.Items[0]), symbolForm("x")

@@ -16,7 +16,9 @@ import (
 //go:embed guards.lisp
 var guardsText string
 
-func init() { handlers["verify-guards"] = (*runner).verifyGuardsEvent }
+func init() {
+	handlers["verify-guards"], handlers["verify-guards+"] = (*runner).verifyGuardsEvent, (*runner).verifyGuardsEvent
+}
 
 // addBuiltInGuards gives guards to built-in functions. Each entry is a call that names the arguments, and a guard.
 func (s *scope) addBuiltInGuards(entries []lisp.Form) {

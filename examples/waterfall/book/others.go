@@ -22,7 +22,7 @@ func init() {
 	for _, head := range []string{"skip-proofs", "defaxiom", "defttag"} {
 		containers[head] = (*runner).assumption
 	}
-	handlers["defattach"] = (*runner).attach
+	handlers["defattach"], handlers["defattach-system"] = (*runner).attach, (*runner).attach
 	containers["defsection"], containers["defsection-progn"] = (*runner).section, (*runner).section
 	handlers["memoize"], handlers["unmemoize"] = (*runner).memoize, (*runner).memoize
 	for head := range strings.FieldsSeq(ignoredEvents) {
@@ -103,7 +103,7 @@ func (r *runner) section(ctx context.Context, event lisp.Form, _ *Report) error 
 // or makes the proofs that one needs.
 func (r *runner) attach(_ context.Context, event lisp.Form, _ *Report) error {
 	if !r.isIncluded {
-		unsupported(event, "defattach")
+		unsupported(event, event.Head())
 	}
 	return nil
 }

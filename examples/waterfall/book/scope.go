@@ -39,8 +39,9 @@ type scope struct {
 	missingFile   string // the latest file that an ld command did not find
 	booksCutShort int    // how many times a portcullis has loaded only a part of a book, for want of a package
 
-	tables     immutable.Map[string, *table]
-	expansions []expansion // those of the current book so far, without the local ones
+	equivalences immutable.Map[string, string] // the theorem that says that a function is one
+	tables       immutable.Map[string, *table]
+	expansions   []expansion // those of the current book so far, without the local ones
 
 	hasLocals bool // it may have something from a local event
 	hasClash  bool // an included book has another definition of a name, so its theorems may be false here

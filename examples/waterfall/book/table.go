@@ -39,7 +39,7 @@ func operation(event lisp.Form) string {
 	return ":get"
 }
 
-func (r *runner) table(ctx context.Context, event lisp.Form, _ *Report) error {
+func (r *runner) table(ctx context.Context, event lisp.Form, rep *Report) error {
 	args := arguments(event, 1, 5)
 	switch name, op := args[0].Name(), operation(event); {
 	case args[0].Kind == lisp.Other: // no form that can be evaluated names this table
@@ -49,7 +49,7 @@ func (r *runner) table(ctx context.Context, event lisp.Form, _ *Report) error {
 		refuse(event, "the operation on a table is :put, :clear, :get, :alist or :guard")
 	case op != ":put" && op != ":clear":
 	case name == "acl2-defaults-table" || name == "macro-aliases-table":
-		return r.changeSetting(ctx, event)
+		return r.changeSetting(ctx, event, rep)
 	case name == "xdoc" && args[1].Head() == "quote" && symbolName(arguments(args[1], 1, 1)[0]) == "DOC":
 		// Like a defxdoc, this adds documentation, which is not kept.
 	default:
@@ -59,13 +59,14 @@ func (r *runner) table(ctx context.Context, event lisp.Form, _ *Report) error {
 }
 
 // changeSetting processes a change to one of the tables that ACL2 itself consults.
-func (r *runner) changeSetting(ctx context.Context, event lisp.Form) error {
+func (r *runner) changeSetting(ctx context.Context, event lisp.Form, rep *Report) error {
 	args, tr := event.Items[1:], r.translator(ctx)
-	if operation(event) != ":put" {
-		unsupported(event, "this operation on "+args[0].Name())
-	}
 	key, value := lisp.FormOf(tr.evaluate(args[1]), event.Line), lisp.FormOf(tr.evaluate(args[2]), event.Line)
 	switch {
+	case operation(event) != ":put" || key.Name() == ":measure-function":
+		r.hasClash = r.hasClash || r.isIncluded // later definitions would be trusted with the wrong mode or measure
+		rep.isGrave = true
+		unsupported(event, "this operation on "+args[0].Name())
 	case args[0].Name() == "macro-aliases-table":
 		return r.run(ctx, template(event.Line, "(add-macro-alias $1 $2)", key, value))
 	case key.Name() == ":defun-mode" && (value.Name() == ":logic" || value.Name() == ":program"):

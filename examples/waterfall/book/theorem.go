@@ -183,5 +183,19 @@ func (r *runner) addTheorem(tr translator, name string, t *theorem) {
 	for _, c := range t.classes {
 		r.state(c.Formula)
 		r.addRule(tr, c)
+		if c.Class == prover.ClassEquivalence && c.Index == 0 {
+			r.equivalences = r.equivalences.With(relationOf(c.Formula), name)
+		}
 	}
+}
+
+// relationOf returns the name of the first function in t that is called on two variables, or "".
+func relationOf(t *term.Term) (name string) {
+	if len(t.Args) == 2 && t.Args[0].IsVar() && t.Args[1].IsVar() {
+		return t.Fn.Name
+	}
+	for i := 0; i < len(t.Args) && name == ""; i++ {
+		name = relationOf(t.Args[i])
+	}
+	return name
 }

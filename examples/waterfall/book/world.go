@@ -1,87 +1,31 @@
 package book
 
 import (
-	"context"
+	_ "embed"
 	"fmt"
 	"slices"
+	"strings"
+	"sync"
 
 	"github.com/tarai/tarai/examples/waterfall/lisp"
 	"github.com/tarai/tarai/examples/waterfall/term"
 )
 
-// ACL2 keeps all that it knows of a name as properties in its logical world, which a make-event may read. Here the
-// state and the world are both term.Opaque, and the prelude's getprop asks this file for each property. If the answer
-// might not be ACL2's, the evaluation fails.
-
-// ifOpaque translates (%if-opaque x then else), which is for the prelude. In the logic it is else.
-func (tr translator) ifOpaque(f lisp.Form) *expr {
-	if !tr.inPrelude {
-		unsupported(f, "%if-opaque, which is not defined")
-	}
-	args, inner := arguments(f, 3, 3), tr
-	inner.allowsProgram = true
-	subject := tr.expr(args[0])
-	return newExpr(opaqueExpr, f, inner.apply(f, "%is-opaque", subject, subject), inner.expr(args[1]), tr.expr(args[2]))
-}
-
-// externalFunctions are those that the prelude may call on the state and the world.
-func externalFunctions() []*functionInfo {
-	return []*functionInfo{
-		external("%fail", func(_ context.Context, _ *evaluation, what, name lisp.Value) lisp.Value {
-			panic(&lisp.Error{Message: fmt.Sprintf("unsupported: %s %v", what.Text(), name)})
-		}),
-		external("%is-opaque", func(_ context.Context, _ *evaluation, x, _ lisp.Value) lisp.Value {
-			return lisp.Bool(x == term.Opaque)
-		}),
-		external("%check-type", func(ctx context.Context, e *evaluation, spec, _ lisp.Value) lisp.Value {
-			form := lisp.FormOf(spec, 1)
-			e.translator(ctx).typeTest(form, leaf(form, term.Nil))
-			return lisp.Nil
-		}),
-		external("%current-package", func(_ context.Context, e *evaluation, _, _ lisp.Value) lisp.Value {
-			return lisp.Str(e.currentPackage)
-		}),
-		external("%is-function", func(_ context.Context, e *evaluation, symbol, _ lisp.Value) lisp.Value {
-			name := symbol.String()
-			e.readWorld = true
-			return lisp.Bool(acl2Functions()[name] || e.functions.Get(name) != nil && e.isFromBook(name))
-		}),
-		external("%expand", func(ctx context.Context, e *evaluation, call, _ lisp.Value) lisp.Value {
-			form := lisp.FormOf(call, 1)
-			expansion, isMacro := e.translator(ctx).expandMacro(form)
-			if e.readWorld = true; !isMacro || !e.isFromBook(form.Head()) { // ACL2's macros expand in other ways
-				unsupported(form, "ACL2's translation of "+describe(form))
-			}
-			return quoted(expansion)
-		}),
-		external("%check-term", func(ctx context.Context, e *evaluation, x, stobjsOut lisp.Value) lisp.Value {
-			tr, form := e.translator(ctx).withFreeVariables(), lisp.FormOf(x, 1)
-			if tr.allowsProgram = true; stobjsOut == lisp.Nil {
-				unsupported(form, "this use of translate-cmp")
-			} else if translation := tr.expr(form); stobjsOut != lisp.T {
-				tr.wantValues(1, translation)
-			}
-			return lisp.Nil
-		}),
-		external("%property", func(ctx context.Context, e *evaluation, name, key lisp.Value) lisp.Value {
-			e.readWorld = true
-			return e.property(ctx, name, key)
-		}),
-	}
-}
+// ACL2 keeps all that it knows of a name as properties in its logical world, which a make-event may read. This file
+// computes those properties that it can, exactly as ACL2 has them.
 
 // absent stands for the value of a property that a name does not have.
 var absent = lisp.Symbol(":acl2-property-unbound")
 
-func (s *scope) property(ctx context.Context, symbol, key lisp.Value) lisp.Value {
+func (tr translator) property(symbol, key lisp.Value) lisp.Value {
 	name := symbol.String()
 	if key.String() == "table-alist" {
-		if entries := s.tableEntries(ctx, name); entries != lisp.Nil || s.tables.Get(name) != nil {
+		if entries := tr.tableEntries(tr.ctx, name); entries != lisp.Nil || tr.tables.Get(name) != nil {
 			return entries
 		}
 		return absent
 	}
-	v, ok := s.nameProperty(symbol, key.String())
+	v, ok := tr.nameProperty(symbol, key.String())
 	if !ok {
 		unsupported(lisp.Form{}, fmt.Sprintf("the property %v of %s", key, name))
 	}
@@ -90,7 +34,7 @@ func (s *scope) property(ctx context.Context, symbol, key lisp.Value) lisp.Value
 
 // functionKeys are properties that only a function has, and otherKeys are properties that no function has.
 var (
-	functionKeys = []string{"formals", "stobjs-in", "stobjs-out", "non-executablep"}
+	functionKeys = []string{"formals", "stobjs-in", "stobjs-out", "recursivep", "non-executablep"}
 	otherKeys    = []string{"macro-args", "macro-body", "const"}
 )
 
@@ -120,15 +64,26 @@ func (s *scope) nameProperty(symbol lisp.Value, key string) (_ lisp.Value, ok bo
 // builtInProperty is like nameProperty, for a name that no book has defined.
 func (s *scope) builtInProperty(symbol lisp.Value, key string) (_ lisp.Value, ok bool) {
 	name, f := symbol.String(), s.functions.Get(symbol.String())
-	switch home := symbol.PackageName(); {
-	case home != acl2Package && home != "COMMON-LISP" && home != "ACL2-PC" && home != "KEYWORD", symbol == stateSymbol:
-		return absent, slices.Contains(functionKeys, key) || slices.Contains(otherKeys, key)
-	case !acl2Functions()[name]:
+	switch {
+	case mayBeInternal(symbol):
 		return absent, false
+	case !acl2Functions()[name]:
+		return absent, slices.Contains(functionKeys, key) || slices.Contains(otherKeys, key)
 	case key == "formals" && f != nil && !slices.Contains(otherFormals, name):
 		return formalsOf(f.fn), true
 	}
 	return absent, slices.Contains(otherKeys, key)
+}
+
+//go:embed reserved/internal.txt
+var internalText string
+
+var internalNames = sync.OnceValue(func() map[string]bool { return nameSet(internalText) })
+
+// mayBeInternal reports whether ACL2 may have a macro, a constant or a function in program mode with this name.
+func mayBeInternal(symbol lisp.Value) bool {
+	name, home := symbol.String(), symbol.PackageName()
+	return internalNames()[name] || home == "ACL2-PC" || home == acl2Package && strings.Contains(name, "|")
 }
 
 // otherFormals are the built-in functions whose formals here are not ACL2's.
@@ -162,6 +117,15 @@ func (f *functionInfo) property(key string) (_ lisp.Value, ok bool) {
 		return nils(f.values), !hasObjects && f.values != anyCount
 	case "non-executablep":
 		return absent, s.isExecutable()
+	case "recursivep":
+		if f.isProgram || len(s.clique) == 1 && s.body.marks&mayRecur == 0 {
+			return absent, true
+		}
+		var names []lisp.Value
+		for _, name := range s.clique {
+			names = append(names, lisp.Symbol(name))
+		}
+		return lisp.ListOf(names...), f.fn.Body != nil && (len(names) > 1 || f.fn.Body.Calls(f.fn))
 	case "symbol-class":
 		return lisp.Symbol(f.class()), true
 	}

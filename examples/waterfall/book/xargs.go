@@ -54,6 +54,8 @@ func (r *runner) addXargs(x *xargs, forms []lisp.Form) {
 			default:
 				if option := x.option(key, value); option == nil {
 					r.failUnsupported(key, "the option "+key.Name())
+				} else if (option == &x.hints || option == &x.guardHints) && isGiven(*option) {
+					*option = listForm(option.Line, slices.Concat(items(*option), items(value))...)
 				} else {
 					setOnce(option, key, value)
 				}

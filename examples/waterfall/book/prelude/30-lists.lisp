@@ -155,3 +155,6 @@
   (implies (true-listp x) (equal (character-listp (append x y)) (and (character-listp x) (character-listp y)))))
 (defthm character-listp-revappend
   (implies (true-listp x) (equal (character-listp (revappend x y)) (and (character-listp x) (character-listp y)))))
+
+(defmacro position-ac (item lst acc) (list 'position-equal-ac item lst acc))
+(add-macro-alias position-ac position-equal-ac)

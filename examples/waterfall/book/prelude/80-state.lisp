@@ -13,7 +13,7 @@
 (defun fgetprop (symb key default world-alist)
   (declare (xargs :guard (and (symbolp symb) (symbolp key) (plist-worldp world-alist))))
   (%if-opaque world-alist
-              (let ((found (%property symb key))) (if (eq found :acl2-property-unbound) default found))
+              (let ((found (%ask :property (cons symb key)))) (if (eq found :acl2-property-unbound) default found))
               (cond ((endp world-alist) default)
                     ((and (equal symb (caar world-alist)) (equal key (cadar world-alist)))
                      (if (eq (cddar world-alist) :acl2-property-unbound) default (cddar world-alist)))
@@ -46,11 +46,15 @@
   (declare (xargs :guard (and (symbolp fn) (plist-worldp wrld))))
   (or (eq fn 'cons) (not (eq (getpropc fn 'symbol-class nil wrld) :program))))
 
-(defun macro-aliases (wrld) (declare (xargs :guard (plist-worldp wrld))) (table-alist 'macro-aliases-table wrld))
+(defun macro-aliases (wrld)
+  (declare (xargs :guard (plist-worldp wrld)))
+  (%if-opaque wrld wrld (table-alist 'macro-aliases-table wrld)))
 
 (defun deref-macro-name (macro-name macro-aliases)
   (declare (xargs :guard (if (symbolp macro-name) (alistp macro-aliases) (symbol-alistp macro-aliases))))
-  (if (assoc-equal macro-name macro-aliases) (cdr (assoc-equal macro-name macro-aliases)) macro-name))
+  (%if-opaque macro-aliases
+              (%ask :alias macro-name)
+              (if (assoc-equal macro-name macro-aliases) (cdr (assoc-equal macro-name macro-aliases)) macro-name)))
 
 (defun stobjs-in (fn w)
   (declare (xargs :guard (and (symbolp fn) (plist-worldp w))))
@@ -212,7 +216,7 @@
   (%if-opaque state-state
               (case x
                 (current-acl2-world state-state)
-                (current-package (%current-package nil nil))
+                (current-package (%ask :current-package nil))
                 (otherwise (%fail "the global variable" x)))
               (cdr (assoc-equal x (global-table state-state)))))
 

@@ -81,3 +81,6 @@
 (defmacro ts-intersection (a b) `(logand (%type-set ,a) (%type-set ,b)))
 
 (defmacro observation-cw (ctx str &rest args) `(prog2$ ,ctx (cw ,str ,@args)))
+
+(defmacro mfc-relieve-hyp (hyp alist rune target bkptr mfc st &key (forcep ':same))
+  (list 'mfc-relieve-hyp-fn hyp alist rune target bkptr mfc st forcep))

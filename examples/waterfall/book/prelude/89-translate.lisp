@@ -6,6 +6,16 @@
 (defun current-package (state) (@ current-package))
 (defun macro-args (x w) (getpropc x 'macro-args (list :error "This is not a macro.") w))
 
+(defun default-defun-mode (wrld) (if (%ask :is-program-mode nil) :program :logic))
+
+(defun equivalence-rune (fn wrld)
+  (if (eq fn 'equal) '(:definition equal) (list :equivalence (%ask :equivalence-theorem fn))))
+
+(defmacro recursivep (fn def-body-p wrld)
+  (if def-body-p `(access def-body (def-body ,fn ,wrld) :recursivep) `(getpropc ,fn 'recursivep nil ,wrld)))
+
+(defmacro disabledp (name) `(disabledp-fn ,name (ens-maybe-brr state) (w state)))
+
 ; Events are not numbered here, so the number is opaque.
 (defun max-absolute-event-number (wrld) (%if-opaque wrld wrld (%fail "the events of" wrld)))
 
@@ -24,7 +34,7 @@
     (('* & & . &) (%nest-calls 'binary-* (cdr x)))
     (('append & & . &) (%nest-calls 'binary-append (cdr x)))
     (('- a b) (cond ((acl2-numberp b) `(binary-+ ,(- b) ,a))
-                    ((quotep b) (%expand x nil))
+                    ((quotep b) (%ask :expansion x))
                     (t `(binary-+ ,a (unary-- ,b)))))
     (('1+ a) `(binary-+ 1 ,a))
     (('1- a) `(binary-+ -1 ,a))
@@ -33,7 +43,7 @@
     (('> a b) `(< ,b ,a))
     (('cadr a) `(car (cdr ,a)))
     (('cddr a) `(cdr (cdr ,a)))
-    (& (%expand x nil))))
+    (& (%ask :expansion x))))
 
 (mutual-recursion
  (defun %translate (x wrld)
@@ -41,12 +51,14 @@
          ((and (legal-constantp x) (not (booleanp x))) (or (getpropc x 'const nil wrld) (%fail "the constant" x)))
          ((atom x) (kwote x))
          ((quotep x) x)
-         ((%is-function (car x) nil) (cons (car x) (%translate-all (cdr x) wrld)))
+         ((%ask :is-function (car x)) (cons (car x) (%translate-all (cdr x) wrld)))
          (t (%translate (%expand-call x) wrld))))
  (defun %translate-all (xs wrld) (if (endp xs) nil (cons (%translate (car xs) wrld) (%translate-all (cdr xs) wrld)))))
 
 (defun translate-cmp (x stobjs-out logic-modep known-stobjs ctx w state-vars)
-  (prog2$ (%check-term x (and (not logic-modep) (or (eq stobjs-out t) (equal stobjs-out '(nil))) stobjs-out))
+  (prog2$ (cond ((and (not logic-modep) (eq stobjs-out t)) (%ask :term x))
+                ((and (not logic-modep) (equal stobjs-out '(nil))) (%ask :single-valued-term x))
+                (t (%fail "translate-cmp with these options, of" x)))
           (mv nil (%translate x w))))
 
 (logic)

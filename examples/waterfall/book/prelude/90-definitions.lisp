@@ -109,3 +109,10 @@
 (defmacro pargs (&rest forms) `(let () ,@(%without-granularity forms)))
 (defmacro pand (&rest forms) `(and ,@(%without-granularity forms) t))
 (defmacro por (&rest forms) `(if (or ,@(%without-granularity forms)) t nil))
+
+(defmacro defun-with-guard-check (name args guard body)
+  `(progn (defun ,(add-suffix-to-fn name "$GUARD-CHECK") ,args (declare (xargs :guard ,guard)) t)
+          (defun ,name ,args (declare (xargs :guard ,guard)) ,body)))
+
+(defmacro with-guard-checking (setting form) `(prog2$ ,setting ,form))
+(defmacro set-measure-function (name) `(table acl2-defaults-table :measure-function ',name))
