@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/tarai/tarai/examples/waterfall/lisp"
@@ -92,19 +93,28 @@ func readFile(ctx context.Context, path string, timeout time.Duration) (string, 
 		)
 		defer cancel()
 	}
-	var text bytes.Buffer
+	var text string
 	done := make(chan error, 1)
-	go func() { done <- readInto(&text, path) }()
+	go func() {
+		buffer := buffers.Get().(*bytes.Buffer)
+		defer buffers.Put(buffer)
+		buffer.Reset()
+		err := readInto(buffer, path)
+		text = buffer.String()
+		done <- err
+	}()
 	select {
 	case err := <-done:
 		if err != nil {
 			return "", &ReadError{err}
 		}
-		return text.String(), nil
+		return text, nil
 	case <-ctx.Done():
 		return "", context.Cause(ctx)
 	}
 }
+
+var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
 func readInto(text *bytes.Buffer, path string) error {
 	const limit = 2*lisp.MaxBytes + 4 // UTF-16 takes twice the space
@@ -113,9 +123,6 @@ func readInto(text *bytes.Buffer, path string) error {
 		return err
 	}
 	defer func() { _ = file.Close() }()
-	if info, err := file.Stat(); err == nil {
-		text.Grow(int(min(info.Size(), limit)) + bytes.MinRead)
-	}
 	_, err = text.ReadFrom(io.LimitReader(file, limit))
 	return err
 }

@@ -17,8 +17,9 @@ func SplitSerialized(text string) []string { return strings.Split(text, "#Z"+ser
 
 // ReadSerialized returns the value of one of the objects that [SplitSerialized] returns.
 func ReadSerialized(object string) (Value, error) {
-	d := decoder{text: object, values: append(make([]Value, 0, len(object)/6), Nil, T)}
-	root := d.count()
+	d := decoder{text: object}
+	root := d.count() // which is the last value, unless it is an atom
+	d.values = append(make([]Value, 0, min(root, len(object))+2), Nil, T)
 	for _, read := range []func() Value{
 		d.natural,
 		d.rational,
