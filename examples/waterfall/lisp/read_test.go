@@ -67,7 +67,8 @@ func TestTheReaderAgreesWithACL2(t *testing.T) {
 func TestEachByteOfAStringIsACharacter(t *testing.T) {
 	forms, err := lisp.Read("; \xff\n\"\xe9\" \"\xe8\" \"é\"")
 	require.NoError(t, err)
-	assert.Equal(t, []string{"\xe9", "\xe8", "\xc3\xa9"}, []string{forms[0].Atom.Text(), forms[1].Atom.Text(), forms[2].Atom.Text()})
+	texts := []string{forms[0].Atom.Text(), forms[1].Atom.Text(), forms[2].Atom.Text()}
+	assert.Equal(t, []string{"\xe9", "\xe8", "\xc3\xa9"}, texts)
 }
 
 func TestNestedBackquotesCannotExhaustTheMemory(t *testing.T) {

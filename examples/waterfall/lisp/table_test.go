@@ -3,6 +3,7 @@ package lisp_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -25,7 +26,9 @@ func TestGoroutinesGetTheSameSymbols(t *testing.T) {
 	all.Wait()
 	for i, symbol := range got[0] {
 		require.Equal(t, fmt.Sprint("CONTESTED-", i), symbol.SymbolName())
-		require.True(t, symbol == got[1][i] && symbol == got[2][i] && symbol == got[3][i], symbol)
+	}
+	for g := range got {
+		require.True(t, slices.Equal(got[0][:], got[g][:]))
 	}
 }
 
