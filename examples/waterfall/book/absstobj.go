@@ -2,45 +2,39 @@ package book
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/tarai/tarai/examples/waterfall/lisp"
+	"github.com/tarai/tarai/examples/waterfall/prover"
 	"github.com/tarai/tarai/examples/waterfall/term"
 )
 
 func init() { handlers["defabsstobj"] = (*runner).defabsstobj }
 
 // An export is a function of an abstract stobj. In the logic it just calls its :logic function.
-type export struct{ name, logic, exec, correspondence, preserved lisp.Form }
+type export struct{ name, logic, exec, correspondence, preserved, guardTheorem lisp.Form }
 
-// defabsstobj defines an abstract stobj. ACL2 runs the :exec function of an export in place of the :logic one, and so
-// requires theorems that the two correspond. Here only the :logic function is ever run, so those theorems must exist,
-// but their formulas are not checked.
+// An abstraction is the content of a defabsstobj.
+type abstraction struct {
+	*stobj
+	name, foundation string
+	correspondence   lisp.Form
+	exports          []export // the recognizer, the creator, and the others
+}
+
+// defabsstobj defines an abstract stobj.
 func (r *runner) defabsstobj(ctx context.Context, event lisp.Form, rep *Report) error {
-	args, tr := arguments(event, 1, many), r.translator(ctx)
-	name := args[0]
+	arguments(event, 1, many)
 	if r.repeatsStobj(event) {
 		return nil
 	}
-	settings := optionMap(args[1:], ":foundation", ":concrete", ":recognizer", ":creator", ":corr-fn", ":exports",
-		":protect-default", ":congruent-to", ":non-executable")
-	recognizerForm := givenOr(settings[":recognizer"], tr.affixed(name, "", "P"))
-	recognizer := tr.readExport(recognizerForm, tr.affixed(name, "", "$AP"))
-	exports := []export{recognizer}
-	creator := givenOr(settings[":creator"], tr.affixed(name, "CREATE-", ""))
-	for _, form := range append([]lisp.Form{creator}, items(givenOr(settings[":exports"], listForm(event.Line)))...) {
-		exports = append(exports, tr.readExport(form, lisp.Form{}))
-	}
-	concrete := givenOr(settings[":foundation"], givenOr(settings[":concrete"], tr.affixed(name, "", "$C")))
-	foundation := r.stobjs.Get(concrete.Name())
-	if foundation == nil {
-		refuse(concrete, "%s is not a single-threaded object", describe(concrete))
-	}
-	inner := *r
-	inner.defaults = defaults{}
+	tr := r.translator(ctx)
+	a, inner := tr.readAbstraction(event), *r
+	inner.defaults, inner.skipProofs = defaults{}, true // the definitions are not recursive, and declare no guards
 	renaming := map[*term.Function]*term.Function{}
-	for n, e := range exports {
-		logic := tr.callee(e.logic, r.dealias(e.logic.Name()))
+	for n, e := range a.exports {
+		logic := tr.verifiedCallee(e.logic)
 		var formals []lisp.Form
 		for _, formal := range logic.fn.Formals {
 			formals = append(formals, lisp.FormOf(formal.Value, event.Line))
@@ -50,24 +44,132 @@ func (r *runner) defabsstobj(ctx context.Context, event lisp.Form, rep *Report) 
 		if err := inner.defineAll(ctx, []lisp.Form{defun}, rep); err != nil {
 			return err
 		}
-		if !logic.isVerified {
-			refuse(e.logic, "%s has no verified guard", logic.fn.Name)
+		exec := logic
+		if n > 0 {
+			exec = tr.verifiedCallee(e.exec)
 		}
-		f := *inner.functionNamed(e.name.Name())
-		renaming[logic.fn] = f.fn
-		f.guard, f.isVerified = renamed(logic.guard, renaming), true
-		if exec := r.functionNamed(r.dealias(e.exec.Name())); exec != nil && exec.values == f.values {
-			f.outputs = slices.Clone(exec.outputs)
-			if i := slices.Index(f.outputs, foundation.recognizer.Name()); i >= 0 {
-				f.outputs[i] = recognizer.name.Name()
+		if len(exec.fn.Formals) != len(formals) || exec.values != logic.values || n < 2 && len(formals) != 1-n ||
+			n > 1 && !slices.Contains(exec.inputs, a.foundation) {
+			refuse(e.name, "the arguments or values of the functions for %s do not fit", e.name.Name())
+		}
+		inner.amend(e.name.Name(), func(f *functionInfo) {
+			renaming[logic.fn] = f.fn
+			f.guard, f.isVerified = renamed(logic.guard, renaming), true
+			f.inputs, f.outputs = a.abstracted(exec.inputs), a.abstracted(exec.outputs)
+		})
+		if n > 0 && !r.skipProofs && a.family == a.name { // a congruent one has the same functions as another
+			if err := r.proveExport(tr, a, e, logic, exec); err != nil {
+				return err
 			}
 		}
-		inner.declare(&f)
-		if n > 0 && !r.skipProofs && !isGiven(settings[":congruent-to"]) { // without proofs, local theorems are missing
-			r.checkTheorems(e, n == 1 || slices.Contains(f.outputs, recognizer.name.Name()))
+	}
+	r.addStobj(inner.scope, a.stobj)
+	return nil
+}
+
+func (tr translator) readAbstraction(event lisp.Form) (a abstraction) {
+	name := event.Items[1]
+	settings := optionMap(event.Items[2:], ":foundation", ":concrete", ":recognizer", ":creator", ":corr-fn", ":exports",
+		":protect-default", ":congruent-to", ":non-executable")
+	recognizer := givenOr(settings[":recognizer"], tr.affixed(name, "", "P"))
+	a.exports = []export{tr.readExport(recognizer, tr.affixed(name, "", "$AP"))}
+	creator := givenOr(settings[":creator"], tr.affixed(name, "CREATE-", ""))
+	shape := []lisp.Form{a.exports[0].logic}
+	for _, form := range append([]lisp.Form{creator}, items(givenOr(settings[":exports"], listForm(event.Line)))...) {
+		e := tr.readExport(form, lisp.Form{})
+		a.exports, shape = append(a.exports, e), append(shape, e.logic, e.exec)
+	}
+	concrete := givenOr(settings[":foundation"], givenOr(settings[":concrete"], tr.affixed(name, "", "$C")))
+	if tr.stobjs.Get(concrete.Name()) == nil {
+		refuse(concrete, "%s is not a single-threaded object", describe(concrete))
+	}
+	a.name, a.foundation = name.Name(), concrete.Name()
+	a.correspondence = givenOr(settings[":corr-fn"], tr.affixed(name, "", "$CORR"))
+	a.stobj = tr.newStobj(event, a.exports[0].name, a.exports[1].name, settings[":congruent-to"], shape)
+	return a
+}
+
+// abstracted returns the inputs or outputs of an export, given those of its :exec function.
+func (a abstraction) abstracted(names []string) []string {
+	names = slices.Clone(names)
+	if i := slices.Index(names, a.foundation); i >= 0 {
+		names[i] = a.name
+	}
+	return names
+}
+
+func (tr translator) verifiedCallee(name lisp.Form) *functionInfo {
+	if name.Name() == "" {
+		refuse(name, "%s cannot be a function", describe(name))
+	}
+	f := tr.callee(name, tr.dealias(name.Name()))
+	if !f.isVerified {
+		refuse(name, "%s has no verified guard", f.fn.Name)
+	}
+	return f
+}
+
+// proveExport proves what lets ACL2 run the :exec function of an export in place of the :logic one: the two correspond,
+// the abstract recognizer is preserved, and the :exec function's guard holds. The book states those as theorems.
+func (r *runner) proveExport(tr translator, a abstraction, e export, logic, exec *functionInfo) error {
+	call := func(name lisp.Form, args ...*term.Term) *term.Term {
+		var leaves []*expr
+		for _, arg := range args {
+			leaves = append(leaves, leaf(name, arg))
+		}
+		return tr.logical(tr.apply(name, tr.dealias(name.Name()), leaves...))
+	}
+	concrete, abstract := term.Var(a.foundation), term.Var(a.name)
+	args := term.Substitution{{Old: concrete, New: abstract}}.ApplyAll(exec.fn.Formals)
+	guard, corresponds, isRecognized := term.T, term.T, term.T // the creator has no hypotheses
+	if len(args) > 0 {
+		guard = term.Pairs(logic.fn.Formals, args).Apply(logic.guard)
+		corresponds, isRecognized = call(a.correspondence, concrete, abstract), call(a.exports[0].logic, abstract)
+	}
+	var agreements, preserved, typed []*term.Term
+	for i := range exec.values {
+		x, y := call(e.exec, exec.fn.Formals...), call(e.logic, args...)
+		if mvNth, n := symbol("mv-nth", e.name), term.Int(int64(i)); exec.values > 1 {
+			x, y = call(mvNth, n, x), call(mvNth, n, y)
+		}
+		if agreements = append(agreements, term.Equal.Of(x, y)); nameAt(exec.outputs, i) == a.foundation {
+			agreements[i], preserved = call(a.correspondence, x, y), append(preserved, call(a.exports[0].logic, y))
 		}
 	}
-	r.addStobj(inner.scope, &stobj{event, recognizer.name, exports[1].name})
+	for i, input := range exec.inputs {
+		if object := r.stobjs.Get(input); object != nil {
+			typed = append(typed, call(object.recognizer, exec.fn.Formals[i]))
+		}
+	}
+	execGuard := slices.DeleteFunc(appendFacts(nil, exec.guard, true), term.Set(typed).Has)
+	for _, c := range []struct {
+		name       lisp.Form
+		hypothesis *term.Term
+		claims     []*term.Term
+		isOptional bool
+	}{
+		{e.correspondence, corresponds, agreements, false},
+		{e.preserved, isRecognized, preserved, false},
+		{e.guardTheorem, corresponds, execGuard, true},
+	} {
+		var hints prover.Hints
+		if t := r.theorems.Get(c.name.Name()); t != nil {
+			hints = prover.Hints{By: t.formula, Theory: new(prover.Theory)}
+		}
+		if len(c.claims) == 0 {
+			continue
+		} else if hints.By == nil && !c.isOptional {
+			r.checkPart(func() { refuse(e.name, "%s needs the theorem %s", e.name.Name(), describe(c.name)) })
+			continue
+		}
+		proof, err := r.prove(tr.ctx, term.Implies(term.And(c.hypothesis, guard), term.And(c.claims...)), hints)
+		if err != nil {
+			return err
+		} else if proof.Stuck != nil {
+			message := fmt.Sprintf("%s needs a theorem %s from which this follows", e.name.Name(), describe(c.name))
+			r.report(Report{Line: e.name.Line, Failed: true, Message: message, Outcome: proof})
+		}
+	}
 	return nil
 }
 
@@ -101,19 +203,7 @@ func (tr translator) readExport(form, logic lisp.Form) export {
 	return export{
 		name, logic, option(":exec", "$C"),
 		option(":correspondence", "{CORRESPONDENCE}"), option(":preserved", "{PRESERVED}"),
-	}
-}
-
-// checkTheorems checks that the theorems about an export exist.
-func (r *runner) checkTheorems(e export, returnsObject bool) {
-	names := []lisp.Form{e.correspondence}
-	if returnsObject {
-		names = append(names, e.preserved)
-	}
-	for _, name := range names {
-		if r.theorems.Get(name.Name()) == nil {
-			r.checkPart(func() { refuse(e.name, "%s needs the theorem %s", e.name.Name(), describe(name)) })
-		}
+		option(":guard-thm", "{GUARD-THM}"),
 	}
 }
 

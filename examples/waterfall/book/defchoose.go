@@ -123,40 +123,48 @@ func (tr translator) affixed(symbol lisp.Form, prefix, suffix string) lisp.Form 
 	return lisp.FormOf(v, symbol.Line)
 }
 
-// defunSk runs the expansion of the prelude's macro %defun-sk. The theorems in it follow from its defchoose whatever
-// the body is, but a large body would split their proofs into very many cases. So they are proved only if the book
-// states one itself, with :rewrite.
-func (r *runner) defunSk(ctx context.Context, event lisp.Form, rep *Report) error {
-	limited, cancel := r.limitTime(ctx)
-	defer cancel()
-	call, statesTheorem := readDefunSk(event)
+// defunSk runs the expansion of the prelude's macro %defun-sk. It reports the first failure, and no theorem that is proved.
+func (r *runner) defunSk(ctx context.Context, event lisp.Form, _ *Report) error {
 	inner, failed := *r, false
-	inner.skipProofs = r.skipProofs || !statesTheorem
+	inner.inDefunSk = true
 	inner.report = func(part Report) {
 		if part.Failed && !failed {
 			failed = true
 			r.report(part)
 		}
 	}
-	err := inner.run(ctx, call)
-	isTrusted := inner.skipProofs != r.skipProofs
-	if err != nil || failed && isTrusted { // the theorems hold only of the functions that the event should have defined
-		return err
-	}
-	if r.scope = inner.scope; !isTrusted {
-		return nil
-	}
-	f := *r.functionNamed(call.Items[1].Name())
-	if !f.isVerified || f.source == nil {
-		return nil
-	}
-	f.isVerified, f.guardTheorem = false, nil // its guard was taken on trust too
-	r.declare(&f)
-	return r.verifyGuards(limited, event, f.fn.Name, clique{&f}.guardHints(event), rep)
+	err := inner.run(ctx, readDefunSk(event))
+	r.scope = inner.scope
+	return err
 }
 
-// readDefunSk returns the call of %defun-sk that an event stands for, and reports whether its :rewrite is a formula.
-func readDefunSk(event lisp.Form) (call lisp.Form, statesTheorem bool) {
+// restates reports whether a claim is a part of one of the theorems, or its contrapositive, once the definitions among
+// the theorems are written out. That is how the claims of a defun-sk follow from its defchoose. The prover would split
+// a large body into very many cases.
+func restates(claim *term.Term, theorems []*term.Term) bool {
+	var definitions term.Substitution
+	for _, t := range theorems {
+		if claim.Equal(t) {
+			return true
+		} else if t.Fn == term.Equal {
+			definitions = append(definitions, term.Pair{Old: t.Args[0], New: t.Args[1]})
+		}
+	}
+	wanted := term.Set{definitions.Apply(claim)}
+	if c := wanted[0]; c.Fn == term.If && c.Args[1].Fn == term.If {
+		if p, q := c.Args[0], c.Args[1].Args[0]; c.Equal(term.Implies(p, q)) {
+			wanted = append(wanted, term.Implies(term.Not.Of(q), term.Not.Of(p)))
+		}
+	}
+	var hasPart func(*term.Term) bool
+	hasPart = func(t *term.Term) bool {
+		return wanted.Has(t) || t.Fn == term.If && t.Args[2] == term.Nil && slices.ContainsFunc(t.Args[:2], hasPart)
+	}
+	return slices.ContainsFunc(theorems, hasPart)
+}
+
+// readDefunSk returns the call of %defun-sk that an event stands for.
+func readDefunSk(event lisp.Form) lisp.Form {
 	args := arguments(event, 3, many)
 	var declarations, bodies, settings []lisp.Form
 	for i := 2; i < len(args); i++ {
@@ -183,9 +191,11 @@ func readDefunSk(event lisp.Form) (call lisp.Form, statesTheorem bool) {
 			if quantifier.Name() == "exists" {
 				refuse(key, "only a forall takes :rewrite")
 			}
-			statesTheorem = value.Name() != ":default" && value.Name() != ":direct"
+			if value.Atom.IsKeyword() && value.Name() != ":default" && value.Name() != ":direct" {
+				refuse(value, ":rewrite takes :default, :direct or a formula")
+			}
 		}
 	}
 	parts := []lisp.Form{args[0], args[1], listForm(event.Line, declarations...), quantifier, bound, body}
-	return withHead("%defun-sk", event, append(parts, settings...)...), statesTheorem
+	return withHead("%defun-sk", event, append(parts, settings...)...)
 }

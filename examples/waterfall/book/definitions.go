@@ -38,9 +38,10 @@ const (
 
 // A functionInfo is what package book knows about a function. It does not change once it is in a scope.
 type functionInfo struct {
-	fn      *term.Function
-	values  int      // how many it returns
-	outputs []string // for each value that is a stobj, the name of its recognizer; may be nil
+	fn     *term.Function
+	values int // how many it returns
+
+	inputs, outputs []string // the stobj that each argument and each value is, or ""; nil if none is one
 
 	// executable is the function that macros and constants call. It differs from fn only if maySignal is set.
 	executable *term.Function

@@ -147,7 +147,7 @@ var rejectedBooks = map[string]string{
 	"(defun-sk all (x) (every a (member a x)))":                                                      "a forall or an exists",
 	"(defstobj st (n :type integer))":                                                                "does not have its type",
 	abstract + "(defabsstobj box :exports (peek))":                                                   "peek needs the theorem peek{correspondence}",
-	counter + "(defun f (st) (declare (xargs :stobjs st)) (count1 (cdr st)))":                        "the guard of f is not verified",
+	counter + "(defun f (st) (declare (xargs :stobjs st)) (count1 (cdr st)))":                        "st is used where an ordinary value is wanted",
 	"(defun nat-listp (l) (if (atom l) (eq l t) (and (natp (car l)) (nat-listp (cdr l)))))":          "nat-listp is already defined",
 	"(defstobj st len)":                                                                              "len is already defined",
 	counter + "(defun f (st) (declare (xargs :stobjs st)) (update-memi 4 0 st))":                     "the guard of f is not verified",

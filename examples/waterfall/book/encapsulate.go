@@ -99,16 +99,26 @@ func (r *runner) signature(ctx context.Context, form lisp.Form) *functionInfo {
 		refuse(form, "a signature is like ((f * *) => *) or (f (x y) t)")
 	}
 	opts := optionMap(parts[3:], ":guard", ":formals", ":stobjs", ":global-stobjs")
-	name, formals := parts[0], []lisp.Form(nil)
+	name, formals, results := parts[0], []lisp.Form(nil), parts[2:3]
+	if parts[2].Head() == "mv" {
+		results = arguments(parts[2], 2, many)
+	}
+	var inputs, outputs []string
 	if name.Kind != lisp.List {
 		formals = items(parts[1])
+		declared := oneOrMore(opts[":stobjs"])
+		inputs, outputs = r.stobjsAmong(formals, declared), r.stobjsAmong(results, declared)
 	} else {
 		name, formals = name.Items[0], slices.Clone(name.Items[1:])
+		inputs, outputs = r.stobjsAmong(formals, formals), r.stobjsAmong(results, formals)
+		for _, f := range slices.Concat(formals, results) {
+			if f.Name() != "*" && (f.Name() != "state" && r.stobjs.Get(f.Name()) == nil || !hasName(formals, f)) {
+				refuse(f, "%s is neither * nor a single-threaded object that the function takes", describe(f))
+			}
+		}
 		for i, formal := range formals {
 			if formal.Name() == "*" {
 				formals[i].Atom = lisp.Symbol(fmt.Sprint("x", i+1))
-			} else if formal.Name() != "state" && r.stobjs.Get(formal.Name()) == nil {
-				refuse(formal, "%s is neither * nor a single-threaded object", describe(formal))
 			}
 		}
 		if given, ok := opts[":formals"]; ok {
@@ -119,9 +129,7 @@ func (r *runner) signature(ctx context.Context, form lisp.Form) *functionInfo {
 		}
 	}
 	info := newInfo(r.newFunction(name, formals))
-	if parts[2].Head() == "mv" {
-		info.values = len(arguments(parts[2], 2, many))
-	}
+	info.values, info.inputs, info.outputs = len(results), inputs, outputs
 	if guard, ok := opts[":guard"]; ok {
 		tr := r.translator(ctx)
 		tr.bound = info.fn.Formals
@@ -130,13 +138,29 @@ func (r *runner) signature(ctx context.Context, form lisp.Form) *functionInfo {
 	return info
 }
 
+// stobjsAmong returns the inputs or outputs of a signature, in which the declared names are stobjs.
+func (s *scope) stobjsAmong(forms, declared []lisp.Form) []string {
+	names := make([]string, len(forms))
+	for i, f := range forms {
+		if hasName(declared, f) && s.stobjs.Get(f.Name()) != nil {
+			names[i] = f.Name()
+		}
+	}
+	return ifAnyStobj(names)
+}
+
+func hasName(forms []lisp.Form, name lisp.Form) bool {
+	return slices.ContainsFunc(forms, func(f lisp.Form) bool { return f.Name() == name.Name() })
+}
+
 func (r *runner) hasWitness(f *term.Function) bool {
 	if r.firstPass == nil {
 		return true
 	}
-	witness := r.firstPass.functionNamed(f.Name)
+	witness, wanted := r.firstPass.functionNamed(f.Name), r.functionNamed(f.Name)
 	return witness != nil && !witness.isProgram && len(witness.fn.Formals) == len(f.Formals) &&
-		witness.values == r.functionNamed(f.Name).values
+		witness.values == wanted.values && slices.Equal(witness.outputs, wanted.outputs) &&
+		(slices.Equal(witness.inputs, wanted.inputs) || slices.Contains(witness.inputs, anyStobj))
 }
 
 // stub processes a defstub, which declares a function that has no constraints.

@@ -12,6 +12,9 @@ import (
 type expr struct {
 	kind  exprKind
 	marks marks // of this expr and all within it
+
+	opensStobjs bool // it is the let that binds the objects of a with-local-stobj or a stobj-let
+
 	line  int32
 	args  []*expr
 	leaf  *term.Term
@@ -47,6 +50,7 @@ const (
 	mayRecur    marks = 1 << iota // call a function that is being defined
 	maySignal                     // signal an error
 	recursEarly                   // call a function that is being defined, before the last part of a sequence
+	usesStobj                     // call a function that takes or returns a single-threaded object
 )
 
 func newExpr(kind exprKind, at lisp.Form, args ...*expr) *expr {

@@ -196,6 +196,7 @@ func (r *runner) translateClique(tr translator, c clique) {
 		}
 	}
 	tr.countValuesOf(c)
+	tr.threadStobjs(r.skipProofs)
 	signals := func(f *functionInfo) bool { return !f.source.isExecutable() || f.source.body.marks&maySignal != 0 }
 	if slices.ContainsFunc(c, signals) {
 		for _, f := range c {
@@ -243,7 +244,6 @@ func (r *runner) admit(tr translator, event lisp.Form, c clique, rep *Report) er
 				f.fn.Recognizes = term.TypeList
 			}
 		}
-		r.inferOutputs(c)
 		r.addDefinitions(event, c, admission)
 	}
 	for _, f := range c {

@@ -174,7 +174,7 @@ func (o *obligations) decide(t *term.Term) *term.Term {
 		}
 	case t.Fn == term.If:
 		return o.decideIf(t.Args[0], t.Args[1], t.Args[2])
-	case len(t.Args) == 1 && o.flow.recognizerOf(t.Args[0], onlyValue) == t.Fn.Name:
+	case o.flow.isRecognized(t):
 		return term.T
 	case t.Fn != nil && t.Fn.Recognizes != 0 && t.Args[0].IsConst():
 		return term.Bool(term.TypeOf(t.Args[0].Value).Within(t.Fn.Recognizes))

@@ -20,8 +20,9 @@ type runner struct {
 	skipProofs bool   // take every claim as true
 	skipLocals bool   // as in an included book, and in the second pass of an encapsulate
 	firstPass  *scope // in the second pass of an encapsulate, the scope at the end of the first; otherwise nil
-	nesting    int    // how many events enclose the current one
-	eventsLeft *int   // how many more events the outermost of those may expand to
+	inDefunSk  bool
+	nesting    int  // how many events enclose the current one
+	eventsLeft *int // how many more events the outermost of those may expand to
 
 	portcullisOf string   // the path of the book whose portcullis is being run, or ""
 	folder       string   // of the current file
@@ -38,7 +39,7 @@ var handlers, containers = map[string]handler{}, map[string]handler{}
 
 // prove makes every proof of a book. It returns an error only if ctx ends.
 func (r *runner) prove(ctx context.Context, claim *term.Term, hints prover.Hints) (prover.Outcome, error) {
-	if r.skipProofs {
+	if r.skipProofs || r.inDefunSk && restates(claim, hints.Use) {
 		return prover.Outcome{}, nil
 	} else if r.draft != nil {
 		return r.draft.prove(r.world, claim, hints)

@@ -12,8 +12,8 @@ import (
 	"github.com/tarai/tarai/examples/waterfall/prover"
 )
 
-// In the logic, a single-threaded object (stobj) is a list of its fields. ACL2 restricts how a definition may use one,
-// so that it can update the object in place. Nothing is updated in place here, so those restrictions are not checked.
+// In the logic, a single-threaded object (stobj) is a list of its fields. Nothing is updated in place here, but
+// threading.go checks the rules that let ACL2 do so.
 
 //go:embed stobj.lisp
 var stobjText string
@@ -32,6 +32,21 @@ func init() { handlers["defstobj"] = (*runner).defstobj }
 type stobj struct {
 	event               lisp.Form
 	recognizer, creator lisp.Form
+	family              string      // the name of the first stobj that it is congruent to, which may be its own
+	shape               []lisp.Form // what congruent stobjs have in common
+}
+
+// newStobj returns the stobj that an event defines. congruentTo is the value of that option, which need not be given.
+func (s *scope) newStobj(event, recognizer, creator, congruentTo lisp.Form, shape []lisp.Form) *stobj {
+	object := &stobj{event, recognizer, creator, event.Items[1].Name(), shape}
+	if isGiven(congruentTo) && congruentTo.Name() != "nil" {
+		other := s.stobjs.Get(congruentTo.Name())
+		if other == nil || !quoted(listForm(1, shape...)).Equal(quoted(listForm(1, other.shape...))) {
+			refuse(congruentTo, "%s is not a single-threaded object of the same shape", describe(congruentTo))
+		}
+		object.family = other.family
+	}
+	return object
 }
 
 // blanks gives the forms that replace the symbols of a template.
@@ -64,8 +79,15 @@ type stobjBuilder struct {
 	tests, initials        []lisp.Form // for each field
 	checks                 []lisp.Form // that each initial value has its field's type
 	constants              []lisp.Form
-	updaters               []string          // the functions that return the object
-	children               map[string]string // the recognizer of what an accessor returns, if that is a stobj
+	shape                  []lisp.Form
+	congruentTo            lisp.Form
+	updaters               []string // the functions that return the object
+	children               []child
+}
+
+// A child is a field whose values are stobjs.
+type child struct {
+	stobj, accessor, updater string
 }
 
 func (r *runner) defstobj(ctx context.Context, event lisp.Form, rep *Report) error {
@@ -85,7 +107,7 @@ func (r *runner) defstobj(ctx context.Context, event lisp.Form, rep *Report) err
 	b.common["$fields"] = number(len(fields), event)
 	b.common["$tests"] = withHead("and", event, b.tests...)
 	b.common["$initials"] = withHead("list", event, b.initials...)
-	object := &stobj{event, b.named(name, "", "P"), b.named(name, "CREATE-", "")}
+	object := r.newStobj(event, b.named(name, "", "P"), b.named(name, "CREATE-", ""), b.congruentTo, b.shape)
 	b.common["$stp"], b.common["$create"] = object.recognizer, object.creator
 
 	inner := *r
@@ -105,10 +127,11 @@ func (r *runner) defstobj(ctx context.Context, event lisp.Form, rep *Report) err
 		return err
 	}
 	for _, updater := range b.updaters {
-		inner.setOutputs(updater, object.recognizer.Name())
+		inner.amend(updater, func(f *functionInfo) { f.outputs = []string{name.Name()} })
 	}
-	for accessor, recognizer := range b.children {
-		inner.setOutputs(accessor, recognizer)
+	for _, c := range b.children {
+		inner.amend(c.accessor, func(f *functionInfo) { f.outputs = []string{c.stobj} })
+		inner.amend(c.updater, func(f *functionInfo) { f.inputs[len(f.inputs)-2] = anyStobj })
 	}
 	r.addStobj(inner.scope, object)
 	return nil
@@ -120,7 +143,9 @@ func (s *scope) repeatsStobj(event lisp.Form) bool {
 	if old := s.stobjs.Get(name.Name()); old != nil && quoted(old.event).Equal(quoted(event)) {
 		return true
 	}
-	variable(name)
+	if variable(name).Value == stateSymbol {
+		refuse(name, "state is already defined")
+	}
 	s.checkNewDefinition(event, name.Name())
 	return false
 }
@@ -131,8 +156,17 @@ func (s *scope) addStobj(defined scope, object *stobj) {
 	defined.defaults = s.defaults
 	*s = defined
 	s.stobjs = s.stobjs.With(object.event.Items[1].Name(), object)
-	s.setOutputs(object.creator.Name(), object.recognizer.Name())
+	s.amend(object.recognizer.Name(), func(f *functionInfo) { f.inputs = []string{anyStobj} })
+	s.amend(object.creator.Name(), func(f *functionInfo) { f.outputs = []string{object.event.Items[1].Name()} })
 	s.disableRunes(prover.Rune{Class: prover.ClassExecutable, Name: object.creator.Name()})
+}
+
+// amend changes a copy of what is known about the named function.
+func (s *scope) amend(name string, change func(*functionInfo)) {
+	f := *s.functionNamed(name)
+	f.inputs, f.outputs = slices.Clone(f.inputs), slices.Clone(f.outputs)
+	change(&f)
+	s.declare(&f)
 }
 
 // defineAll processes defuns and defconsts as parts of the current event.
@@ -153,7 +187,7 @@ func number(n int, at lisp.Form) lisp.Form { return lisp.FormOf(lisp.Int(int64(n
 func symbol(name string, at lisp.Form) lisp.Form { return lisp.FormOf(lisp.Symbol(name), at.Line) }
 
 func newStobjBuilder(tr translator, name lisp.Form, settings []lisp.Form) *stobjBuilder {
-	b := &stobjBuilder{translator: tr, renaming: blanks{}, children: map[string]string{}, common: blanks{"$st": name}}
+	b := &stobjBuilder{translator: tr, renaming: blanks{}, common: blanks{"$st": name}}
 	for _, formal := range []string{"i", "k", "v"} {
 		if b.common["$"+formal] = symbol(formal, name); formal == name.Name() {
 			b.common["$"+formal] = symbol(formal+"1", name)
@@ -168,7 +202,9 @@ func newStobjBuilder(tr translator, name lisp.Form, settings []lisp.Form) *stobj
 				}
 				b.renaming[pair.Head()] = pair.Items[1]
 			}
-		case ":inline", ":non-memoizable", ":non-executable", ":congruent-to":
+		case ":congruent-to":
+			b.congruentTo = value
+		case ":inline", ":non-memoizable", ":non-executable":
 		default:
 			unsupported(key, "the option "+key.Name())
 		}
@@ -233,9 +269,13 @@ func (b *stobjBuilder) addField(index int, form lisp.Form) {
 			b.updaters = append(b.updaters, updater.Name())
 		}
 	}
-	if child, ok := with["$child"]; ok {
-		b.children[with["$field"].Name()] = child.Name()
+	if name, ok := with["$child"]; ok {
+		b.children = append(b.children, child{name.Name(), with["$field"].Name(), with["$update"].Name()})
 	}
+	if f.isResizable && kind != "array" {
+		refuse(form, "only an array can be resizable")
+	}
+	b.shape = append(b.shape, f.spec, f.initially, lisp.FormOf(lisp.Bool(f.isResizable), form.Line))
 	recognizer := kind + "-recognizer"
 	if kind == "table" && with["$type"].Name() == "t" {
 		recognizer = "scalar-recognizer"
@@ -249,7 +289,7 @@ func (b *stobjBuilder) addField(index int, form lisp.Form) {
 // setType fills in the type and the initial value of a scalar field, or of the elements of an array.
 func (b *stobjBuilder) setType(f field, spec lisp.Form, with blanks) {
 	if child := b.stobjs.Get(spec.Name()); child != nil {
-		with["$child"], with["$type"] = child.recognizer, withHead("satisfies", spec, child.recognizer)
+		with["$child"], with["$type"] = spec, withHead("satisfies", spec, child.recognizer)
 		with["$initial"] = withHead(child.creator.Name(), spec)
 		return
 	}
@@ -319,7 +359,14 @@ func (tr translator) withLocalStobj(f lisp.Form) *expr {
 		refuse(f, "with-local-stobj takes a single-threaded object and an mv-let")
 	}
 	binding := withHead(args[0].Name(), f, withHead(object.creator.Name(), f))
-	return tr.expr(withHead("let", f, listForm(f.Line, binding), args[1]))
+	return tr.opening(f, []lisp.Form{binding}, args[1])
+}
+
+// opening translates a let that brings stobjs into scope.
+func (tr translator) opening(at lisp.Form, bindings []lisp.Form, body lisp.Form) *expr {
+	e := tr.let(withHead("let", at, listForm(at.Line, bindings...), body))
+	e.opensStobjs = true
+	return e
 }
 
 // stobjLet translates (stobj-let bindings outputs producer consumer). Each binding names an object that is a field of
@@ -347,7 +394,7 @@ func (tr translator) stobjLet(f lisp.Form) *expr {
 	} else {
 		e = withHead("mv-let", f, args[1], args[2], e)
 	}
-	return tr.expr(withHead("let", f, listForm(f.Line, bindings...), e))
+	return tr.opening(f, bindings, e)
 }
 
 // updater returns the name of the function that puts back the object of a stobj-let's binding.

@@ -237,6 +237,9 @@ func (tr translator) callWith(at lisp.Form, f *functionInfo, args ...*expr) *exp
 	if slices.Contains(tr.clique, f) {
 		e.marks |= mayRecur
 	}
+	if f.inputs != nil || f.outputs != nil {
+		e.marks |= usesStobj
+	}
 	return e
 }
 
