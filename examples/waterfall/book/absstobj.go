@@ -35,8 +35,17 @@ func (r *runner) defabsstobj(ctx context.Context, event lisp.Form, rep *Report) 
 	renaming := map[*term.Function]*term.Function{}
 	for n, e := range a.exports {
 		logic := tr.verifiedCallee(e.logic)
+		exec := logic
+		if n > 0 {
+			exec = tr.verifiedCallee(e.exec)
+		}
+		arity := len(exec.fn.Formals)
+		if arity != len(logic.fn.Formals) || exec.values != logic.values || n < 2 && arity != 1-n ||
+			n > 1 && !slices.Contains(exec.inputs, a.foundation) {
+			refuse(e.name, "the arguments or values of the functions for %s do not fit", e.name.Name())
+		}
 		var formals []lisp.Form
-		for _, formal := range logic.fn.Formals {
+		for _, formal := range a.formals(exec) {
 			formals = append(formals, lisp.FormOf(formal.Value, event.Line))
 		}
 		body := withHead(logic.fn.Name, event, formals...)
@@ -44,17 +53,9 @@ func (r *runner) defabsstobj(ctx context.Context, event lisp.Form, rep *Report) 
 		if err := inner.defineAll(ctx, []lisp.Form{defun}, rep); err != nil {
 			return err
 		}
-		exec := logic
-		if n > 0 {
-			exec = tr.verifiedCallee(e.exec)
-		}
-		if len(exec.fn.Formals) != len(formals) || exec.values != logic.values || n < 2 && len(formals) != 1-n ||
-			n > 1 && !slices.Contains(exec.inputs, a.foundation) {
-			refuse(e.name, "the arguments or values of the functions for %s do not fit", e.name.Name())
-		}
 		inner.amend(e.name.Name(), func(f *functionInfo) {
 			renaming[logic.fn] = f.fn
-			f.guard, f.isVerified = renamed(logic.guard, renaming), true
+			f.guard, f.isVerified = term.Pairs(logic.fn.Formals, f.fn.Formals).Apply(renamed(logic.guard, renaming)), true
 			f.inputs, f.outputs = a.abstracted(exec.inputs), a.abstracted(exec.outputs)
 		})
 		if n > 0 && !r.skipProofs && a.family == a.name { // a congruent one has the same functions as another
@@ -89,6 +90,11 @@ func (tr translator) readAbstraction(event lisp.Form) (a abstraction) {
 	return a
 }
 
+// formals returns the formals of an export, given its :exec function.
+func (a abstraction) formals(exec *functionInfo) []*term.Term {
+	return term.Substitution{{Old: term.Var(a.foundation), New: term.Var(a.name)}}.ApplyAll(exec.fn.Formals)
+}
+
 // abstracted returns the inputs or outputs of an export, given those of its :exec function.
 func (a abstraction) abstracted(names []string) []string {
 	names = slices.Clone(names)
@@ -119,8 +125,7 @@ func (r *runner) proveExport(tr translator, a abstraction, e export, logic, exec
 		}
 		return tr.logical(tr.apply(name, tr.dealias(name.Name()), leaves...))
 	}
-	concrete, abstract := term.Var(a.foundation), term.Var(a.name)
-	args := term.Substitution{{Old: concrete, New: abstract}}.ApplyAll(exec.fn.Formals)
+	concrete, abstract, args := term.Var(a.foundation), term.Var(a.name), a.formals(exec)
 	guard, corresponds, isRecognized := term.T, term.T, term.T // the creator has no hypotheses
 	if len(args) > 0 {
 		guard = term.Pairs(logic.fn.Formals, args).Apply(logic.guard)
@@ -154,7 +159,7 @@ func (r *runner) proveExport(tr translator, a abstraction, e export, logic, exec
 	} {
 		var hints prover.Hints
 		if t := r.theorems.Get(c.name.Name()); t != nil {
-			hints = prover.Hints{By: t.formula, Theory: new(prover.Theory)}
+			hints.By = t.formula
 		}
 		if len(c.claims) == 0 {
 			continue

@@ -48,7 +48,7 @@ func (r *runner) defexec(ctx context.Context, event lisp.Form, _ *Report) error 
 	inherit(":measure", x.measure)
 	inherit(":hints", x.hints)
 	inherit(":well-founded-relation", x.relation)
-	const check = "(encapsulate () (local (defun $1 $2 (declare $3) (if $4 $5 $6))))"
+	const check = "(encapsulate () (local (defun-nx $1 $2 (declare $3) (if $4 $5 $6))))"
 	return r.runAll(ctx, []lisp.Form{
 		template(event.Line, check, args[0], args[1], xargs, guard, exec, opts[":default-value"]),
 		withHead("defun", event, slices.Concat(args[:2], declarations, []lisp.Form{body})...),

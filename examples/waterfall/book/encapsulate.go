@@ -138,29 +138,14 @@ func (r *runner) signature(ctx context.Context, form lisp.Form) *functionInfo {
 	return info
 }
 
-// stobjsAmong returns the inputs or outputs of a signature, in which the declared names are stobjs.
-func (s *scope) stobjsAmong(forms, declared []lisp.Form) []string {
-	names := make([]string, len(forms))
-	for i, f := range forms {
-		if hasName(declared, f) && s.stobjs.Get(f.Name()) != nil {
-			names[i] = f.Name()
-		}
-	}
-	return ifAnyStobj(names)
-}
-
-func hasName(forms []lisp.Form, name lisp.Form) bool {
-	return slices.ContainsFunc(forms, func(f lisp.Form) bool { return f.Name() == name.Name() })
-}
-
 func (r *runner) hasWitness(f *term.Function) bool {
 	if r.firstPass == nil {
 		return true
 	}
 	witness, wanted := r.firstPass.functionNamed(f.Name), r.functionNamed(f.Name)
 	return witness != nil && !witness.isProgram && len(witness.fn.Formals) == len(f.Formals) &&
-		witness.values == wanted.values && slices.Equal(witness.outputs, wanted.outputs) &&
-		(slices.Equal(witness.inputs, wanted.inputs) || slices.Contains(witness.inputs, anyStobj))
+		witness.values == wanted.values && (!witness.isExecutable() ||
+		slices.Equal(witness.inputs, wanted.inputs) && slices.Equal(witness.outputs, wanted.outputs))
 }
 
 // stub processes a defstub, which declares a function that has no constraints.

@@ -290,7 +290,7 @@ func (b *stobjBuilder) addField(index int, form lisp.Form) {
 func (b *stobjBuilder) setType(f field, spec lisp.Form, with blanks) {
 	if child := b.stobjs.Get(spec.Name()); child != nil {
 		with["$child"], with["$type"] = spec, withHead("satisfies", spec, child.recognizer)
-		with["$initial"] = withHead(child.creator.Name(), spec)
+		with["$v"], with["$initial"] = spec, withHead(child.creator.Name(), spec)
 		return
 	}
 	with["$type"], with["$initial"] = spec, withHead("quote", spec, f.initially)

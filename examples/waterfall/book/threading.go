@@ -3,6 +3,8 @@ package book
 import (
 	"cmp"
 	"slices"
+
+	"github.com/tarai/tarai/examples/waterfall/lisp"
 )
 
 // ACL2 updates a stobj in place, so it requires that no old version can be seen. A definition may therefore use a stobj
@@ -25,9 +27,9 @@ func (tr translator) threadStobjs(isTrusted bool) {
 	var checked clique
 	usesAny := false
 	for _, f := range tr.clique {
-		f.inputs = tr.inputsOf(f)
-		if usesAny = usesAny || f.inputs != nil || f.source.body.marks&usesStobj != 0; f.source.isExecutable() {
-			checked = append(checked, f)
+		if f.isExecutable() {
+			f.inputs, checked = tr.inputsOf(f), append(checked, f)
+			usesAny = usesAny || f.inputs != nil || f.source.body.marks&usesStobj != 0
 		}
 	}
 	if !usesAny {
@@ -52,21 +54,28 @@ func (tr translator) threadStobjs(isTrusted bool) {
 	}
 }
 
-// inputsOf returns the stobjs that f declares, by the positions of its formals.
-func (s *scope) inputsOf(f *functionInfo) (inputs []string) {
-	for _, name := range f.source.stobjs {
-		for i, formal := range f.fn.Formals {
-			if formal.Value != name.Atom || s.stobjs.Get(name.Name()) == nil {
-				continue
-			} else if inputs == nil {
-				inputs = make([]string, len(f.fn.Formals))
-			}
-			if inputs[i] = name.Name(); !f.source.isExecutable() {
-				inputs[i] = anyStobj
-			}
+func (f *functionInfo) isExecutable() bool { return f.source == nil || f.source.isExecutable() }
+
+func (s *scope) inputsOf(f *functionInfo) []string {
+	if f.source.stobjs == nil {
+		return nil
+	}
+	return s.stobjsAmong(f.source.event.Items[2].Items, f.source.stobjs)
+}
+
+// stobjsAmong returns the inputs or outputs that forms stand for, if the declared names are stobjs.
+func (s *scope) stobjsAmong(forms, declared []lisp.Form) []string {
+	names := make([]string, len(forms))
+	for i, f := range forms {
+		if hasName(declared, f) && s.stobjs.Get(f.Name()) != nil {
+			names[i] = f.Name()
 		}
 	}
-	return inputs
+	return ifAnyStobj(names)
+}
+
+func hasName(forms []lisp.Form, name lisp.Form) bool {
+	return slices.ContainsFunc(forms, func(f lisp.Form) bool { return f.Name() == name.Name() })
 }
 
 // ifAnyStobj returns names, or nil if they are all ordinary.
@@ -174,7 +183,7 @@ func (t threading) either(a, b *expr) []string {
 // call checks the arguments of a call. A stobj may take the place of one to which it is congruent.
 func (t threading) call(e *expr) []string {
 	f, args := e.fn, t.names(e.args)
-	if f.values == anyCount { // it has not been translated
+	if f.values == anyCount || !f.isExecutable() { // it has not been translated, or is never run
 		return nil
 	}
 	for i, arg := range args {
@@ -182,7 +191,7 @@ func (t threading) call(e *expr) []string {
 			t.want(e.args[i], arg, input)
 		}
 	}
-	if f.outputs == nil && slices.Contains(t.clique, f) && f.source.isExecutable() {
+	if f.outputs == nil && slices.Contains(t.clique, f) {
 		return nil
 	}
 	outputs := make([]string, f.values)
