@@ -15,6 +15,17 @@ func (a *attempt) rewriteArithmetic(t *term.Term) *term.Term {
 	return t
 }
 
+// withNormalSums returns ts with their arithmetic in the form that the simplifier will give it.
+func (a *attempt) withNormalSums(ts []*term.Term) (normal []*term.Term) {
+	for _, t := range ts {
+		if t = t.With(a.withNormalSums(t.Args)...); isArithmetic(t) {
+			t = a.sumOf(a.polynomialOf(t))
+		}
+		normal = append(normal, t)
+	}
+	return normal
+}
+
 // rewriteEqualNumbers simplifies a call of equal that has a number on at least one side. It takes the sides' types.
 func (a *attempt) rewriteEqualNumbers(t *term.Term, left, right term.Types) *term.Term {
 	d := a.cancelled(a.differenceOf(t))

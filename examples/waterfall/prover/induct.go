@@ -168,7 +168,7 @@ func (a *attempt) applyScheme(s *scheme) plan {
 		sub := g.child(append(clause, g.Clause...))
 		a.checkSize(sub.Clause)
 		sub.history = history{mayInduct: true, depth: sub.depth, inductions: g.inductions + 1}
-		sub.expand, sub.keep = s.calls, keep
+		sub.expand, sub.keep = a.withNormalSums(s.calls), a.withNormalSums(keep)
 		p.subgoals = append(p.subgoals, sub)
 	}
 	return p

@@ -2,6 +2,7 @@ package prover_test
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"strings"
 	"testing"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tarai/tarai/examples/waterfall/book"
+	"github.com/tarai/tarai/examples/waterfall/prover"
 )
 
 const recursions = `
@@ -44,6 +46,16 @@ func TestInductionAndEliminationProve(t *testing.T) {
 (equal (len (append x y)) (+ (len x) (len y))) :hints (("Goal" :induct (car x)))
 (equal (wrapped (append x nil)) (wrapped x))
 (implies (and (joinedp x) (first-of x)) (good x))`)
+}
+
+// The rule would undo the opening of the call, unless the call in the induction hypothesis is recognized and kept.
+func TestAnInductionHypothesisIsKeptInNormalForm(t *testing.T) {
+	checkClaims(t, true, `
+(defun doublings (x)
+  (declare (xargs :measure (nfix (floor x 1))))
+  (if (and (rationalp x) (<= 2 x)) (+ 1 (doublings (/ x 2))) 0))
+(defthm doublings-of-half (implies (and (rationalp x) (<= 2 x)) (equal (doublings (* 1/2 x)) (+ -1 (doublings x)))))`,
+		"(implies (and (rationalp x) (<= 0 x)) (<= (doublings x) x))")
 }
 
 func TestInductionAndEliminationProveNothingFalse(t *testing.T) {
@@ -85,4 +97,63 @@ func TestEndlessRecursionIsRefused(t *testing.T) {
 		}))
 		assert.True(t, refused, definition)
 	}
+}
+
+// Each of these counts its recursive calls, so most claims about them hold in their base cases, and a wrong induction
+// hypothesis proves the rest.
+const counters = `
+(defun down (x y) (if (consp x) (+ 1 (down (cdr x) (cons 0 y))) 0))
+(defun up (x y)
+  (declare (xargs :measure (nfix (- (ifix y) x))))
+  (if (and (natp x) (< x (ifix y))) (+ 1 (up (+ x 1) y)) 0))
+(defun swap (x y) (declare (xargs :measure (+ (len x) (len y)))) (if (consp x) (+ 1 (swap y (cdr x))) 0))
+(defun both (x y) (if (and (consp x) (consp y)) (+ 1 (both (cdr x) (cdr y))) 0))
+(defun chase (x y)
+  (declare (xargs :measure (nfix (- (len y) (len x)))))
+  (if (< (len x) (len y)) (+ 1 (chase (cons 0 x) y)) 0))
+(defun drag (x y) (if (zp x) 0 (+ 1 (drag (- x 1) (+ y 1)))))
+(defun refill (x y)
+  (declare (xargs :measure (make-ord 1 (+ 1 (len x)) (len y))))
+  (cond ((consp y) (+ 1 (refill x (cdr y)))) ((consp x) (+ 1 (refill (cdr x) x))) (t 0)))
+(mutual-recursion
+ (defun ping (x y) (cond ((atom x) 0) (y (+ 1 (ping (cdr x) nil))) (t (+ 1 (pong (cdr x) x)))))
+ (defun pong (y x) (if (consp y) (+ 1 (ping (cdr y) x)) 0)))`
+
+// In countings, F is the name of a counter, and H is a list of hints.
+var countings = grammar{
+	'E': {"(equal N N)", "(<= N N)", "(implies P (equal N 0))", "(<= (+ N N) 1)", "(equal (* N N) 0)"},
+	'H': {"nil", "nil", `(("goal" :induct N))`, `(("goal" :induct (list N N)))`},
+	'P': {"(natp x)", "(consp y)", "(<= N N)", "(equal N N)", "t"},
+	'N': {"(F X X)"},
+	'F': {"down", "up", "swap", "both", "chase", "drag", "refill", "ping", "pong"},
+	'X': {"x", "y", "x", "y", "z", "x", "y", "(cdr x)", "(cons 0 x)", "(cons 0 y)", "(+ 1 x)", "(len y)"},
+}
+
+// Each hint would give an endless chain of hypotheses if a variable of the measure were replaced in any other way than
+// the recursion replaces it, or if a call of another function of the clique were taken for a recursive call.
+func TestAnInductionKeepsItsMeasure(t *testing.T) {
+	checkClaims(t, false, counters+`
+(defun up-with (x y sum)
+  (declare (xargs :measure (nfix (- (ifix y) x))))
+  (if (and (natp x) (< x (ifix y))) (up-with (+ x 1) y (+ sum 1)) sum))
+(defun in-step (x y) (declare (xargs :measure (nfix (- 9 x)))) (if (and (natp x) (< x 9)) (in-step (+ x 1) (+ y 1)) y))
+(mutual-recursion
+ (defun outer (x)
+   (declare (xargs :measure (+ 1 (* 2 (len x)))))
+   (cond ((atom x) 0) ((car x) (outer (cdr x))) (t (inner x))))
+ (defun inner (x) (declare (xargs :measure (* 2 (len x)))) (if (consp x) (outer (cdr x)) 0)))`, `
+(implies (and (natp x) (integerp y)) (<= y x)) :hints (("Goal" :induct (up-with x y y)))
+(implies (and (natp x) (integerp y)) (<= y x)) :hints (("Goal" :induct (list (up x y) (in-step x y))))
+(implies (consp x) (car x)) :hints (("Goal" :induct (outer x)))`)
+}
+
+func TestRandomInductionsProveNothingFalse(t *testing.T) {
+	prover.WithoutTesting(t)
+	rng, text := rand.New(rand.NewPCG(*seed, 4)), counters
+	for range sized(200) * *scale {
+		text += countings.expand(rng, "\n(thm E :hints H)", 9)
+	}
+	proved, refuted := audit(t, text)
+	t.Log(proved, "proved,", refuted, "false")
+	assert.Greater(t, min(proved, refuted), sized(200)/20)
 }
