@@ -171,7 +171,7 @@ func (m *machine) apply(n *node, base int) (v lisp.Value) {
 	default:
 		// Go code is slow only if its result or an argument is large.
 		if v = n.fn.apply(first, second); max(first.Size(), second.Size(), v.Size()) > largeValue {
-			m.failed = v.Size() >= lisp.MaxSize || abort.Requested(m.ctx)
+			m.failed = v.Size() >= lisp.MaxSize || n.fn != Cons && abort.Requested(m.ctx)
 		}
 	}
 	return v
