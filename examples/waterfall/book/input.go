@@ -31,23 +31,18 @@ func newInput(path, text string) (input, error) {
 
 // next reads the next form of an input, with the packages and constants of the scope. At the end it returns io.EOF.
 func (r *runner) next(s *input) (lisp.Form, error) {
-	s.reader.Packages, s.reader.Package, s.reader.Constant = r.packages, r.currentPackage, r.constantValues()
+	s.reader.Packages, s.reader.Package = r.packages, r.currentPackage
+	s.reader.Constant = func(name string) (lisp.Value, bool) {
+		if c := r.constants.Get(name); c != nil {
+			return c.Value, true
+		}
+		return lisp.Nil, false
+	}
 	form, err := s.reader.Next()
 	if err != nil && !errors.Is(err, io.EOF) {
 		err = &ReadError{fmt.Errorf("%s: %w", s.path, err)}
 	}
 	return form, err
-}
-
-// constantValues returns a function that looks up the constants that s has now.
-func (s *scope) constantValues() func(name string) (lisp.Value, bool) {
-	constants := s.constants
-	return func(name string) (lisp.Value, bool) {
-		if c := constants.Get(name); c != nil {
-			return c.Value, true
-		}
-		return lisp.Nil, false
-	}
 }
 
 // runFile calls process on each form of a file, until process returns io.EOF or the package is unknown. It
@@ -61,11 +56,9 @@ func (r *runner) runFile(ctx context.Context, path string, process func(context.
 	folder, pkg := r.folder, r.currentPackage
 	defer func() { r.folder, r.currentPackage = folder, pkg }()
 	r.folder = filepath.Dir(path)
-	var ahead lookahead
-	defer ahead.stop()
 	for err == nil && r.currentPackage != "" {
 		var form lisp.Form
-		if form, err = ahead.next(ctx, r, &s); err == nil {
+		if form, err = r.next(&s); err == nil {
 			err = process(ctx, form)
 		}
 	}
