@@ -102,6 +102,16 @@ const arithmeticTheorems = `
 (implies (and (acl2-numberp x) (integerp (* 1/2 x))) (not (equal (zip x) (< 0 (* x x)))))
 (implies (integerp x) (and (equal (numerator x) x) (equal (realpart x) x)))`
 
+func TestANumberTooLargeToEvaluateEndsTheProof(t *testing.T) {
+	power := strings.Repeat("(expt ", 20) + "(+ 3 x (- x))" + strings.Repeat(" 4)", 20)
+	checkClaims(t, false, "", "(implies (and (< y 0) (< y "+power+")) (< y -1))")
+}
+
+func TestARuleAboutLargeProductsIsMadeWithoutMultiplyingThemOut(t *testing.T) {
+	product := "(* " + strings.Repeat("(+ a b c d e f g h i j)", 12) + ")"
+	checkClaims(t, true, "(defthm r (implies nil (and "+strings.Repeat("(equal "+product+" (- a))", 100)+")))", "t")
+}
+
 func TestFalseArithmeticIsNotProved(t *testing.T) {
 	checkClaims(t, false, "", `
 (<= 0 (* x x))

@@ -209,12 +209,16 @@ func (m *matrix) isWhole(r *row) bool {
 	return r.unknowns()&^m.integers == 0 && r.constant.IsRational()
 }
 
-// keep tightens r and adds it to m.next, unless r is redundant.
+// keep tightens r and adds it to m.next, unless r is redundant, or has a coefficient that is too slow to divide.
 func (m *matrix) keep(r row) bool {
+	const maxBits = 1 << 15
 	m.work += 2 + len(r.coefficients)/4 + len(m.next)/32
 	if len(r.coefficients) == 0 {
 		sign := r.constant.Sign()
 		return sign > 0 && r.relation != equalsZero || sign == 0 && r.relation != aboveZero
+	}
+	if slices.ContainsFunc(r.coefficients, func(c lisp.Value) bool { return c.Size() > maxBits }) {
+		return true
 	}
 	r.reduce()
 	switch {

@@ -40,8 +40,9 @@ func summands(t *term.Term) (ts []*term.Term) {
 
 // sameSum reports whether x and y are equal by algebra alone. It reports false if that takes too long to decide.
 func sameSum(x, y *term.Term) (same bool) {
+	const allowed = 20_000 // it may be called for each part of a definition or a theorem, and cannot be interrupted
 	defer catch(func(string) {})
-	a := attempt{ctx: context.Background()}
+	a := attempt{ctx: context.Background(), steps: maxSteps - allowed}
 	return a.difference(x, y).isZero()
 }
 
@@ -78,7 +79,8 @@ func (a *attempt) polynomialOf(t *term.Term) (p polynomial) {
 
 // add adds factor times t to p.
 func (a *attempt) add(p *polynomial, factor lisp.Value, t *term.Term) {
-	switch a.spend(1 + len(p.monomials)/8 + factor.Size()); {
+	a.spendOnNumbers(factor.Size())
+	switch a.spend(1 + len(p.monomials)/8); {
 	case t.IsConst():
 		p.constant = lisp.Add(p.constant, lisp.Multiply(factor, t.Value))
 	case t.Fn == term.Plus:
@@ -103,6 +105,23 @@ func (a *attempt) add(p *polynomial, factor lisp.Value, t *term.Term) {
 		}
 		a.addProduct(p, factor, power, base)
 	}
+}
+
+// spendOnNumbers counts the work on numbers of the given total size. It gives up on those that are too large to
+// evaluate, since one multiplication cannot be interrupted.
+func (a *attempt) spendOnNumbers(size int) {
+	if a.spend(size / 8); size >= lisp.MaxSize {
+		panic(givenUp("a number grows too large"))
+	}
+}
+
+// largestNumber returns the size of the largest coefficient or constant of p.
+func (p polynomial) largestNumber() int {
+	size := p.constant.Size()
+	for _, m := range p.monomials {
+		size = max(size, m.coefficient.Size())
+	}
+	return size
 }
 
 // isMonomial reports whether t is plainly in the form of a monomial's term.
@@ -131,6 +150,7 @@ func smallExponent(t *term.Term) int64 {
 
 // addProduct adds factor times x times y to p.
 func (a *attempt) addProduct(p *polynomial, factor lisp.Value, x, y polynomial) {
+	a.spendOnNumbers(factor.Size() + x.largestNumber() + y.largestNumber())
 	p.constant = lisp.Add(p.constant, lisp.Multiply(factor, lisp.Multiply(x.constant, y.constant)))
 	for _, n := range y.monomials {
 		p.addMonomial(lisp.Multiply(factor, lisp.Multiply(x.constant, n.coefficient)), n.term)
@@ -139,7 +159,7 @@ func (a *attempt) addProduct(p *polynomial, factor lisp.Value, x, y polynomial) 
 		scale := lisp.Multiply(factor, m.coefficient)
 		p.addMonomial(lisp.Multiply(scale, y.constant), m.term)
 		for _, n := range y.monomials {
-			a.spend(m.term.Size() + n.term.Size() + len(p.monomials)/8 + scale.Size())
+			a.spend(m.term.Size() + n.term.Size() + len(p.monomials)/8 + scale.Size()/8)
 			p.addMonomial(lisp.Multiply(scale, n.coefficient), a.productOf(m.term, n.term))
 		}
 	}
