@@ -136,13 +136,37 @@ func (r *runner) defineClique(ctx context.Context, event lisp.Form, c clique, re
 		return err
 	}
 	if c[0].isProgram {
+		if c.option(":verify-guards", func(s *source) lisp.Form { return s.verifyGuards }).Name() == "t" && !r.skipProofs {
+			refuse(event, "%s is in program mode, so its guard cannot be verified", c[0].fn.Name)
+		}
 		return nil
 	}
 	defer r.disableDefunds(c) // only after their guards have been verified
+	if err := r.provePrescriptions(ctx, c); err != nil {
+		return err
+	}
 	if !r.wantsVerification(c) {
 		return nil
 	}
 	return r.verifyGuards(ctx, event, c[0].fn.Name, c.guardHints(event), rep)
+}
+
+// provePrescriptions proves what the functions of c, which have been admitted, declare of the types of their values.
+func (r *runner) provePrescriptions(ctx context.Context, c clique) error {
+	for _, f := range c {
+		claim := f.source.typePrescription
+		if r.skipProofs || !isGiven(claim) || claim.Name() == "nil" {
+			continue
+		}
+		proof, err := r.prove(ctx, r.translator(ctx).withFreeVariables().term(claim), prover.Hints{})
+		if err != nil {
+			return err
+		} else if proof.Stuck != nil {
+			message := "the :type-prescription of " + f.fn.Name + " is not proved"
+			r.report(Report{Line: claim.Line, Failed: true, Message: message, Outcome: proof})
+		}
+	}
+	return nil
 }
 
 func (r *runner) wantsVerification(c clique) bool {

@@ -16,7 +16,9 @@ func init() {
 	}
 	for _, head := range []string{"with-output", "with-prover-step-limit", "with-prover-time-limit", "with-guard-checking-event"} {
 		containers[head] = func(r *runner, ctx context.Context, event lisp.Form, _ *Report) error {
-			return r.run(ctx, event.Items[len(arguments(event, 1, many))])
+			last := len(arguments(event, 1, many))
+			r.checkNoTheorems(event.Items[1:last])
+			return r.run(ctx, event.Items[last])
 		}
 	}
 	for _, head := range []string{"skip-proofs", "defaxiom", "defttag"} {
@@ -83,13 +85,23 @@ func (r *runner) assumption(ctx context.Context, event lisp.Form, rep *Report) e
 	return nil
 }
 
+// checkNoTheorems refuses a theorem among the options of an event, where it would be ignored.
+func (s *scope) checkNoTheorems(options []lisp.Form) {
+	for _, option := range options {
+		if s.theoremName(option) != "" {
+			refuse(option, "a %s cannot be here", option.Head())
+		}
+	}
+}
+
 // section processes a defsection, which is an encapsulate with a name and documentation.
 func (r *runner) section(ctx context.Context, event lisp.Form, _ *Report) error {
 	inner := template(event.Line, "(encapsulate ())")
 	if event.Head() == "defsection-progn" {
 		inner = template(event.Line, "(progn)")
 	}
-	for rest := arguments(event, 1, many)[1:]; len(rest) > 0; rest = rest[1:] {
+	r.checkNoTheorems(arguments(event, 1, many)[:1])
+	for rest := event.Items[2:]; len(rest) > 0; rest = rest[1:] {
 		if strings.HasPrefix(rest[0].Name(), ":") && len(rest) > 1 {
 			rest = rest[1:]
 		} else if rest[0].Kind != lisp.String {

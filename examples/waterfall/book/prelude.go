@@ -54,6 +54,7 @@ func loadPrelude(skipProofs bool, report func(file string, rep Report)) scope {
 	}
 	r.addBuiltInGuards(mustRead(guardsText))
 	r.inPrelude, r.builtIn = false, new(r.scope)
+	r.ranks += unknownRanks()
 	return r.scope
 }
 

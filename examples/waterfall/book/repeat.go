@@ -70,6 +70,18 @@ func withoutNots(t *term.Term) *term.Term {
 	return t.With(args...)
 }
 
+// runsAlike reports whether the verification of the guard of old covers f, whose body has the same logical meaning.
+func (tr translator) runsAlike(event lisp.Form, f, old *functionInfo) bool {
+	if quoted(f.source.bodyForm()).Equal(quoted(old.source.bodyForm())) {
+		return true
+	}
+	repetition := *old
+	repetition.source = new(*old.source)
+	repetition.source.body = tr.expr(f.source.bodyForm())
+	o := &obligations{event: event, clique: old.source.clique}
+	return o.add(tr, old).Equal(o.add(tr, &repetition))
+}
+
 // checkRepetition checks the guards and measures of c, whose bodies repeat those of old.
 func (r *runner) checkRepetition(tr translator, event lisp.Form, c, old clique, rep *Report) error {
 	if c[0].isProgram {
@@ -81,8 +93,12 @@ func (r *runner) checkRepetition(tr translator, event lisp.Form, c, old clique, 
 		s := f.source
 		outer.bound = f.fn.Formals
 		guard, _ := outer.guardOf(s.event, s.xargs)
-		if t := outer.logical(guard); t != term.T && !r.sameMeaning(f, old[i], t, old[i].guard) {
+		t, isLenient := outer.logical(guard), r.skipProofs || s.guards == nil || !r.isFromBook(f.fn.Name)
+		if (t != term.T || !isLenient) && !r.sameMeaning(f, old[i], t, old[i].guard) {
 			refuse(event, "%s is already defined, with another guard", f.fn.Name)
+		}
+		if !isLenient && old[i].isVerified && !outer.runsAlike(event, f, old[i]) {
+			refuse(event, "%s is already defined, with other calls to guard", f.fn.Name)
 		}
 		if isGiven(s.measure) && s.measure.Head() != ":?" {
 			known := old[i].source.measureTerm

@@ -43,6 +43,8 @@ type scope struct {
 	tables       immutable.Map[string, *table]
 	expansions   []expansion // those of the current book so far, without the local ones
 
+	ownNames immutable.Map[string, bool] // what the outermost book has defined, but for theorems
+
 	hasLocals bool // it may have something from a local event
 	hasClash  bool // an included book has another definition of a name, so its theorems may be false here
 

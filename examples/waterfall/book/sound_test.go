@@ -53,11 +53,18 @@ func TestWhatACertifiedBookNeverProvedIsNotBelieved(t *testing.T) {
 		"skips.lisp": `(defun f (x) (declare (xargs :guard t :verify-guards nil)) (car x))
 			(program) (defthm no nil :rule-classes nil) (verify-guards f)`,
 		"guards.lisp": "(defun f (x) (declare (xargs :guard t)) x) (defun g (x) (declare (xargs :guard t)) (f x))",
+		"stacks.lisp": `(defun f (x) (32-bit-integer-stack x)) (defun g (x) (big-clock-entry x))
+			(defthm k (equal (32-bit-integerp 1) t) :rule-classes nil)`,
 		"counts.lisp": "(defun f (x) (if (and (natp x) (< x 10)) (f (+ x 1)) 0))", // by another measure function
 	}
 	for _, c := range []eventCase{
 		{`(include-book "skips") (thm nil :hints (("Goal" :use no)))`, "-", "no, which is not defined"},
 		{`(include-book "skips") (thm (listp x) :hints (("Goal" :use (:guard-theorem f))))`, "-", ""},
+		{`(include-book "stacks") (thm (equal (- (f x) (g x)) 0))`, "-", ""},
+		{
+			`(defun 32-bit-integerp (x) x) (include-book "stacks") (thm nil :hints (("Goal" :use k)))`,
+			"-", "ACL2's own 32-bit-integerp",
+		},
 		{`(include-book "counts") (thm nil :hints (("Goal" :use (:instance (:termination-theorem f) (x 1)))))`, "-", ""},
 		{
 			`(defun f (x) (declare (xargs :guard (natp x))) x) (include-book "guards")
@@ -65,6 +72,23 @@ func TestWhatACertifiedBookNeverProvedIsNotBelieved(t *testing.T) {
 		},
 	} {
 		c.check(t, book.Options{}, files)
+	}
+}
+
+func TestNoClaimIsIgnored(t *testing.T) {
+	const first = "(defun f (x) (declare (xargs :guard (consp x))) (car x))"
+	for _, c := range []eventCase{
+		{"(with-output (thm nil) (thm t))", "--", "a with-output that failed"},
+		{"(defsection (thm nil))", "-", "a defsection that failed"},
+		{"(defun f (x) (declare (xargs :type-prescription (natp (f x)))) (len x))", "", ""},
+		{"(defun f (x) (declare (xargs :type-prescription (consp (f x)))) x)", "", ":type-prescription of f is not"},
+		{"(defun f (x) (declare (xargs :mode :program :verify-guards t)) x)", "", "its guard cannot be verified"},
+		{first + "(defun f (x) (declare (xargs :guard (consp x))) (first x))", "", ""},
+		{first + "(defun f (x) (declare (xargs :guard t)) (car x))", "", "with another guard"},
+		{first + "(defun f (x) (declare (xargs :guard (consp x))) (mbe :logic (car x) :exec 3))", "", "other calls"},
+		{"(in-theory (nothing))", "", "nothing, which is not defined"},
+	} {
+		t.Run(c.text, func(t *testing.T) { c.check(t, book.Options{}, nil) })
 	}
 }
 

@@ -140,7 +140,9 @@ func (t *theoryTranslator) value(f lisp.Form) lisp.Form {
 	}
 	v := lisp.Nil
 	if catchRefusal(func() { v = t.tr.evaluateIn(f, worldVariable) }) != nil {
-		t.unknown = true
+		if t.unknown = true; f.Head() != "" {
+			t.checkKnown(f.Items[0])
+		}
 	}
 	return lisp.FormOf(v, f.Line)
 }
@@ -254,7 +256,7 @@ func (r *runner) checkKnown(f lisp.Form) {
 
 func (s *scope) isKnown(name string) bool {
 	return s.isDefined(name) || s.refused.Get(name) || s.skipped.Get(name) != 0 || acl2Names[name] || lispNames[name] ||
-		ruleNames()[name]
+		ruleNames()[name] || acl2Functions()[name] || internalNames()[name]
 }
 
 // disable disables the runes of a theorem.

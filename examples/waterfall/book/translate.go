@@ -118,6 +118,7 @@ func (tr translator) strictly(f lisp.Form) *expr {
 	case !isPlainSymbol(name):
 		return leaf(f, term.Const(quoted(f)))
 	case isConstantName(name):
+		tr.checkNotHidden(f, name)
 		value := tr.constants.Get(name)
 		if value == nil {
 			refuse(f, "%s is not defined", name)
@@ -181,6 +182,7 @@ func (tr translator) call(f lisp.Form) *expr {
 			return tr.applyLambda(f, fn)
 		}
 	}
+	tr.checkNotHidden(f, name)
 	if expansion, isMacro := tr.expandMacro(f); isMacro {
 		return tr.expr(expansion)
 	}

@@ -3,9 +3,11 @@ package book
 import (
 	_ "embed"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
+	"github.com/tarai/tarai/examples/waterfall/lisp"
 	"github.com/tarai/tarai/examples/waterfall/term"
 )
 
@@ -20,14 +22,32 @@ var (
 	unknownFunctions sync.Map // from a name and an arity to a *functionInfo
 )
 
+// unknownRanks returns how many ranks to keep for these functions. The prover tells functions apart by their ranks.
+func unknownRanks() int {
+	return strings.Count(functionsText, " ") + strings.Count(functionsText, "\n")
+}
+
+// checkNotHidden refuses an included book's use of one of ACL2's internal names, if the including book has defined that
+// name. The included theorems would be taken to be about the wrong definition.
+func (s *scope) checkNotHidden(at lisp.Form, name string) {
+	if s.isIncluded && s.ownNames.Get(name) && (acl2Functions()[name] || internalNames()[name]) {
+		refuse(at, "this means ACL2's own %s, which the including book has defined again", name)
+	}
+}
+
 // unknownFunction returns the function with no axioms that stands for one of ACL2's, or nil if there is none.
 func (s *scope) unknownFunction(name string, arity int) *functionInfo {
 	if f := s.functions.Get(name); f != nil && (!f.isProgram || s.isFromBook(name)) || s.refused.Get(name) && f == nil ||
 		!acl2Functions()[name] || arity > term.MaxArity {
 		return nil
 	}
+	key := fmt.Sprint(name, " ", arity)
+	if known, ok := unknownFunctions.Load(key); ok {
+		return known.(*functionInfo)
+	}
+	rank := len(term.Primitives) + s.builtIn.ranks + 1 + slices.Index(strings.Fields(functionsText), name)
 	fn := &term.Function{ // no book can write this name
-		Name: "<" + strings.ToUpper(name) + ">", Rank: len(term.Primitives) + 1, Result: term.Result{Types: term.TypeAny},
+		Name: "<" + strings.ToUpper(name) + ">", Rank: rank, Result: term.Result{Types: term.TypeAny},
 	}
 	for i := range arity {
 		fn.Formals = append(fn.Formals, term.Var(fmt.Sprint("x", i+1)))
@@ -37,6 +57,6 @@ func (s *scope) unknownFunction(name string, arity int) *functionInfo {
 	if program := s.functions.Get(name); program != nil && len(program.fn.Formals) == arity {
 		f.executable = program.executable
 	}
-	known, _ := unknownFunctions.LoadOrStore(fmt.Sprint(name, " ", arity), f)
+	known, _ := unknownFunctions.LoadOrStore(key, f)
 	return known.(*functionInfo)
 }

@@ -13,6 +13,8 @@ type xargs struct {
 	splitTypes bool // the types follow from the guard, and are not part of it
 
 	measure, hints, guardHints, mode, verifyGuards, relation, rulerExtenders, nonExecutable lisp.Form
+
+	typePrescription lisp.Form
 }
 
 func isGiven(option lisp.Form) bool { return option.Line != 0 }
@@ -50,7 +52,7 @@ func (r *runner) addXargs(x *xargs, forms []lisp.Form) {
 				x.splitTypes = flag(key, value)
 			case ":otf-flg", ":normalize", ":guard-debug", ":measure-debug", ":guard-simplify":
 			case ":type-prescription":
-				r.noteUnused(key, "the option "+key.Name())
+				setOnce(&x.typePrescription, key, value)
 			default:
 				if option := x.option(key, value); option == nil {
 					r.failUnsupported(key, "the option "+key.Name())
