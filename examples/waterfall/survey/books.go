@@ -36,10 +36,10 @@ func (s *survey) choose() (books []book, err error) {
 	}
 	for _, path := range paths {
 		text, err := os.ReadFile(filepath.Join(s.books, path))
-		if err != nil || strings.Count(string(text), "\n") >= maxLines {
+		if err != nil || !s.every && strings.Count(string(text), "\n") >= maxLines {
 			continue // some books are generated, and have no source
 		}
-		if b := scan(path, string(text)); b.includes == (s.including > 0) {
+		if b := scan(path, string(text)); s.every || b.includes == (s.including > 0) {
 			if books = append(books, b); len(books) == s.including {
 				break
 			}

@@ -6,14 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"os/exec"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"slices"
-	"strconv"
-	"strings"
 	"text/tabwriter"
 	"time"
 
@@ -103,21 +98,3 @@ func (s *survey) time(ctx context.Context, path string) (t timing, err error) {
 }
 
 func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
-
-var loaded = regexp.MustCompile(`took ([0-9.]+)\s+:EOF`)
-
-// timeACL2 returns the seconds that ACL2 takes to prove a book, with its output off, or zero if it cannot.
-func timeACL2(ctx context.Context, path string) float64 {
-	cmd := exec.CommandContext(ctx, "acl2")
-	cmd.Dir = os.TempDir()
-	quoted := strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(path)
-	cmd.Stdin = strings.NewReader(`(set-gag-mode nil) (set-inhibit-output-lst '(proof-tree prove event summary warning observation))
-(time$ (ld "` + quoted + `" :ld-error-action :error) :msg "took ~st~%")`)
-	printed, _ := cmd.Output() // nothing matches after an error
-	match := loaded.FindSubmatch(printed)
-	if match == nil {
-		return 0
-	}
-	seconds, _ := strconv.ParseFloat(string(match[1]), 64)
-	return seconds
-}

@@ -37,13 +37,18 @@ func newResult(b book, printed string, whole bool) result {
 		r.theorems = len(verdicts)
 		return r
 	}
+	r.cause = firstFailure(printed)
+	return r
+}
+
+// firstFailure returns the cause of the first failure that the prover printed, or "".
+func firstFailure(printed string) string {
 	for _, f := range failure.FindAllStringSubmatch(printed, -1) {
 		if !strings.HasPrefix(f[3], "note:") {
-			r.cause = f[1] + f[2] + f[3]
-			break
+			return f[1] + f[2] + f[3]
 		}
 	}
-	return r
+	return ""
 }
 
 // summarise returns the totals, and the commonest causes of a book's first failure.
