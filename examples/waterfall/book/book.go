@@ -121,7 +121,7 @@ func (p *position) advance(ctx context.Context) (ended bool, err error) {
 // checkExports makes a second pass over a book that has ended at p, as over an encapsulate. A book that includes this
 // one will get its events without the local ones, so they must mean the same then. It reports only the first failure.
 func (p *position) checkExports(ctx context.Context) error {
-	if p.beforeLocals == nil || p.hasFailed {
+	if p.beforeLocals == nil || p.hasFailed || p.skipLocals {
 		return nil
 	}
 	second := *p.beforeLocals

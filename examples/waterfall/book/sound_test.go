@@ -109,3 +109,8 @@ func TestFormsMeanWhatTheyDoInACL2(t *testing.T) {
 		"the same, inside an encapsulate": {"(defmacro m () '(encapsulate () (m) (m))) (m)", "", "nested more than"},
 	})
 }
+
+func TestALocalCommandBeforeABookMakesOneSecondPass(t *testing.T) {
+	c := eventCase{"(defun g (x) x) (defthm same (equal (g x) x))", "+", ""}
+	c.check(t, book.Options{}, map[string]string{"main.acl2": "(local (defun f (x) x))"})
+}
