@@ -92,6 +92,8 @@ const arithmeticTheorems = `
 (implies (and (posp x) (posp y) (equal (* x y) 1)) (equal x 1))
 (implies (natp x) (equal (acl2-count x) x))
 (<= (len x) (+ 1 (len (cdr x))))
+(implies (and (integerp x) (integerp y) (< x y)) (<= (* 2 (expt 2 x)) (expt 2 y))) :hints (("Goal" :hands-off expt))
+(implies (and (integerp x) (< x -1)) (<= (* 9 (expt 3 x)) 1)) :hints (("Goal" :hands-off expt))
 (implies (and (natp x) (integerp y) (< 0 y)) (<= (floor x y) x))
 (implies (and (< 0 (* -2 x)) (< y 0)) (< (* 3 (+ x y)) 0))
 (implies (and (integerp x) (not (evenp x))) (equal (mod x 2) 1))

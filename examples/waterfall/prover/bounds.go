@@ -133,6 +133,47 @@ func (a *attempt) addRatios(s *system) {
 	a.gather(s)
 }
 
+// addPowers adds how the first few integer powers of constants above 1 compare with each other, and with 1.
+func (a *attempt) addPowers(s *system) {
+	const maxPowers = 4
+	var powers []*term.Term
+	for _, u := range s.unknowns {
+		if t := u.term; isPower(t) && len(powers) < maxPowers && a.typesOf(t.Args[1]).Within(term.TypeInteger) &&
+			t.Args[0].IsConst() && t.Args[0].Value.IsRational() && lisp.Compare(t.Args[0].Value, one) > 0 {
+			powers = append(powers, t)
+			a.mention(s, a.polynomialOf(t.Args[1]))
+		}
+	}
+	a.gather(s)
+	for i, t := range powers {
+		base, exponent := t.Args[0], t.Args[1]
+		a.comparePowers(s, base, t, termOne, a.polynomialOf(exponent))
+		for _, other := range powers[:i] {
+			if other.Args[0].Equal(base) {
+				a.comparePowers(s, base, t, other, a.difference(exponent, other.Args[1]))
+			}
+		}
+	}
+}
+
+// comparePowers adds how the powers x and y of base compare, given the exponent of x less that of y.
+func (a *attempt) comparePowers(s *system, base, x, y *term.Term, gap polynomial) {
+	for range 2 {
+		if len(gap.monomials) == 0 && gap.constant == one {
+			a.addOrder(s, term.Times.Of(base, y), x, equalsZero)
+		} else if a.refutes(s, comparing(gap, true)) {
+			lower := y
+			for n := range int64(2) { // x is at least base or its square times y
+				if a.refutes(s, constraint{gap.plus(lisp.Int(-n)).negated(), atLeastZero}) {
+					lower = term.Times.Of(base, lower)
+				}
+			}
+			a.addOrder(s, lower, x, atLeastZero)
+		}
+		x, y, gap = y, x, gap.negated()
+	}
+}
+
 // addSize adds what is known about a call of len or acl2-count. The size of a cons is 1 more than the sum of the
 // sizes of the given parts. The parts of an atom are nil, whose size is 0.
 func (a *attempt) addSize(s *system, size *term.Term, parts ...*term.Function) {

@@ -20,6 +20,7 @@ func (a *attempt) contradictoryProducts() bool {
 	s := a.wholeSystem()
 	defer a.release(s)
 	a.addRatios(s)
+	a.addPowers(s)
 	var targets [][]*term.Term // the factors of each product in the facts
 	for _, u := range s.unknowns {
 		if isNonlinear(u.term) {

@@ -137,10 +137,12 @@ func isMonomial(t *term.Term) bool {
 	return true
 }
 
+func isPower(t *term.Term) bool { return len(t.Args) == 2 && t.Fn.Name == "expt" && t.Fn.Body != nil }
+
 // smallExponent returns n if t is (expt x n) for a constant n that is small or negative, and otherwise 0.
 func smallExponent(t *term.Term) int64 {
 	const maxExponent = 4
-	if len(t.Args) == 2 && t.Args[1].IsConst() && t.Fn.Name == "expt" && t.Fn.Body != nil {
+	if isPower(t) && t.Args[1].IsConst() {
 		if n, ok := t.Args[1].Value.Small(); ok && n <= maxExponent {
 			return n
 		}
