@@ -2,6 +2,7 @@ package book
 
 import (
 	"context"
+	"io"
 	"os"
 	"strings"
 
@@ -15,10 +16,11 @@ func init() { containers["record-expansion"] = (*runner).recordedExpansion }
 type certificate struct {
 	commands   []lisp.Value         // the portcullis
 	expansions map[int64]lisp.Value // the events that had a make-event in them, by their position after the in-package
+	isStale bool
 }
 
-// readCertificate returns the certificate of a book. It is empty if there is none that can be read. It has expansions
-// only if they are wanted, and the book is as it was when it was certified.
+// readCertificate returns the certificate of a book. It is empty if there is none, and has only isStale set if it cannot
+// be read or the book has changed since. It has expansions only if they are wanted.
 func (r *runner) readCertificate(ctx context.Context, book string, wantsExpansions bool) (c certificate) {
 	path := strings.TrimSuffix(book, ".lisp") + ".cert"
 	if !exists(path) {
@@ -26,41 +28,29 @@ func (r *runner) readCertificate(ctx context.Context, book string, wantsExpansio
 	}
 	text, err := readFile(ctx, path, r.Timeout)
 	objects := lisp.SplitSerialized(text)
-	take := func() (object string) {
-		if len(objects) > 0 {
-			object, objects = objects[0], objects[1:]
-		}
-		return object
-	}
-	next := func() (v lisp.Value) {
-		if err == nil {
-			v, err = lisp.ReadSerialized(take())
+	object := func(i int) (v lisp.Value) {
+		if i < 0 || i >= len(objects) {
+			err = io.ErrUnexpectedEOF
+		} else if err == nil {
+			v, err = lisp.ReadSerialized(objects[i])
 		}
 		return v
 	}
-	take() // an in-package
-	take() // ACL2's version
-	take() // :begin-portcullis-cmds
-	for v := next(); err == nil && v.IsCons(); v = next() {
-		c.commands = append(c.commands, v)
+	// The objects are an in-package, ACL2's version, a keyword, the commands, a keyword, and optional parts that each
+	// follow a keyword. The last but one lists the book itself and those that it includes.
+	i := 3
+	for v := object(i); v.IsCons(); v = object(i) {
+		c.commands, i = append(c.commands, v), i+1
 	}
-	if err != nil {
-		return certificate{}
-	}
-	if !wantsExpansions || next() != lisp.Symbol(":expansion-alist") {
-		return c
-	}
-	expansions := next()
-	if next() == lisp.Symbol(":cert-data") { // and then come the books of the portcullis
-		take()
-		take()
-	}
-	if itself := next().Car(); err == nil && isUnchanged(book, itself) {
+	if wantsExpansions && object(i+1) == lisp.Symbol(":expansion-alist") {
 		c.expansions = map[int64]lisp.Value{}
-		for _, entry := range expansions.Elements() {
+		for _, entry := range object(i + 2).Elements() {
 			position, _ := entry.Car().Small()
 			c.expansions[position] = entry.Cdr()
 		}
+	}
+	if itself := object(len(objects) - 2).Car(); err != nil || !isUnchanged(book, itself) {
+		return certificate{isStale: true}
 	}
 	return c
 }
@@ -78,10 +68,11 @@ func isUnchanged(book string, entry lisp.Value) bool {
 // runCertified processes the events of an included book. As in ACL2, each make-event stands for what it computed when
 // the book was certified.
 func (r *runner) runCertified(ctx context.Context, book string) error {
-	expansions, position := r.readCertificate(ctx, book, true).expansions, int64(-1)
+	c, position := r.readCertificate(ctx, book, true), int64(-1)
+	r.hasStaleBook = r.hasStaleBook || c.isStale
 	return r.runFile(ctx, book, func(ctx context.Context, event lisp.Form) error {
 		position++
-		if expansion, ok := expansions[position]; ok && !r.needsNoExpansion(event) {
+		if expansion, ok := c.expansions[position]; ok && !r.hasStaleBook && !r.needsNoExpansion(event) {
 			event = lisp.FormOf(expansion, event.Line)
 		}
 		return r.run(ctx, event)

@@ -73,6 +73,7 @@ func (r *runner) evaluator(ctx context.Context, event lisp.Form, _ *Report) erro
 	}
 	err := inner.constrain(functions, func() error {
 		for _, t := range theorems {
+			t.Items[2].Line = 0 // ACL2 may write it in another way
 			if err := inner.theorem(ctx, t, new(Report)); err != nil {
 				return err
 			}

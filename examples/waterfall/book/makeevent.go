@@ -54,7 +54,7 @@ func (r *runner) expand(ctx context.Context, form lisp.Form) lisp.Value {
 	tr := r.translator(limited)
 	event := tr.evaluateEvent(form)
 	if tr.evaluation.readWorld && r.skipLocals {
-		unsupported(form, "a make-event that reads the world, in a book that has no certificate; give -prove-included")
+		unsupported(form, "a make-event that reads the world, in an included book with no valid certificate; try -prove-included")
 	}
 	return event
 }

@@ -46,6 +46,7 @@ type scope struct {
 	ownNames immutable.Map[string, bool] // what the outermost book has defined, but for theorems
 
 	hasLocals bool // it may have something from a local event
+	hasStaleBook bool // an included book has changed since it was certified, so no certificate's expansions are used
 	hasClash  bool // an included book has another definition of a name, so its theorems may be false here
 
 	ranks         int // how many functions have been created

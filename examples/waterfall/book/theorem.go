@@ -18,6 +18,7 @@ func init() {
 type theorem struct {
 	formula *term.Term
 	classes []ruleClass
+	written lisp.Form // the formula as the book has it; not given if no book does
 }
 
 // repeats reports whether t states exactly what old states, in which case the two may have the same name.
@@ -114,7 +115,7 @@ func (r *runner) translateTheorem(
 	opts []lisp.Form,
 ) (t *theorem, h hints) {
 	tr.onBadTest = r.reportBadTest
-	t = &theorem{formula: tr.term(formula)}
+	t = &theorem{formula: tr.term(formula), written: formula}
 	rewrite := prover.Rule{Rune: prover.Rune{Class: prover.ClassRewrite, Name: name}, Formula: t.formula}
 	t.classes = []ruleClass{{Rule: rewrite, line: formula.Line}}
 	for key, value := range options(opts) {

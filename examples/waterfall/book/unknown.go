@@ -1,6 +1,7 @@
 package book
 
 import (
+	"context"
 	_ "embed"
 	"fmt"
 	"slices"
@@ -53,7 +54,10 @@ func (s *scope) unknownFunction(name string, arity int) *functionInfo {
 		fn.Formals = append(fn.Formals, term.Var(fmt.Sprint("x", i+1)))
 	}
 	f := newInfo(fn)
-	f.values, f.maySignal = anyCount, true
+	f.values, f.maySignal, f.executable = anyCount, true, new(*fn)
+	f.executable.DefineLater(func(context.Context) *term.Term {
+		return failure.fn.Of(term.Const(lisp.Str("unsupported: "+name)), term.Nil)
+	})
 	if program := s.functions.Get(name); program != nil && len(program.fn.Formals) == arity {
 		f.executable = program.executable
 	}

@@ -20,10 +20,17 @@ var absent = lisp.Symbol(":acl2-property-unbound")
 func (tr translator) property(symbol, key lisp.Value) lisp.Value {
 	name := symbol.String()
 	if key.String() == "table-alist" {
-		if entries := tr.tableEntries(tr.ctx, name); entries != lisp.Nil || tr.tables.Get(name) != nil {
-			return entries
+		entries := tr.tableEntries(tr.ctx, name)
+		for t := tr.tables.Get(name); t != nil; t = t.before.tables.Get(name) {
+			if *t.entries.Load() != lisp.Nil { // to clear an empty table is redundant
+				return entries
+			}
 		}
 		return absent
+	}
+	if f := tr.functions.Get(name); key.String() == "guard" && f != nil && f.source != nil && tr.isFromBook(name) &&
+		!f.hasObjects() && !slices.ContainsFunc(f.source.guards, func(d lisp.Form) bool { return d.Head() == "type" }) {
+		return tr.evaluateIn(template(1, "(%guard-term '$1 world)", listForm(1, f.source.guards...)), worldVariable)
 	}
 	v, ok := tr.nameProperty(symbol, key.String())
 	if !ok {
@@ -41,7 +48,7 @@ var (
 // nameProperty returns a property of a name. It reports false if it cannot.
 func (s *scope) nameProperty(symbol lisp.Value, key string) (_ lisp.Value, ok bool) {
 	name := symbol.String()
-	f, m, c := s.functions.Get(name), s.macros.Get(name), s.constants.Get(name)
+	f, m, c, t := s.functions.Get(name), s.macros.Get(name), s.constants.Get(name), s.theorems.Get(name)
 	switch {
 	case s.skipped.Get(name) != 0 || s.refused.Get(name) && !s.isDefined(name):
 		return absent, false
@@ -53,6 +60,8 @@ func (s *scope) nameProperty(symbol lisp.Value, key string) (_ lisp.Value, ok bo
 		return s.builtInProperty(symbol, key)
 	case f != nil:
 		return f.property(key)
+	case key == "untranslated-theorem" && t != nil:
+		return quoted(t.written), isGiven(t.written)
 	case key == "macro-args" && m != nil:
 		return quoted(m.definition.Items[2]), true
 	case key == "const" && c != nil:
@@ -69,7 +78,9 @@ func (s *scope) builtInProperty(symbol lisp.Value, key string) (_ lisp.Value, ok
 		return absent, false
 	case !acl2Functions()[name]:
 		return absent, slices.Contains(functionKeys, key) || slices.Contains(otherKeys, key)
-	case key == "formals" && f != nil && !slices.Contains(otherFormals, name):
+	case key == "formals" && otherFormals[name] != "":
+		return quoted(template(1, otherFormals[name])), true
+	case key == "formals" && f != nil:
 		return formalsOf(f.fn), true
 	}
 	return absent, slices.Contains(otherKeys, key)
@@ -86,10 +97,11 @@ func mayBeInternal(symbol lisp.Value) bool {
 	return internalNames()[name] || home == "ACL2-PC" || home == acl2Package && strings.Contains(name, "|")
 }
 
-// otherFormals are the built-in functions whose formals here are not ACL2's.
-var otherFormals = []string{
-	"not", "floor", "intern-in-package-of-symbol", "pkg-witness", "pkg-imports",
-	"mfc-rw-fn", "mfc-rw+-fn", "mfc-ts-fn", "mfc-ap-fn",
+// otherFormals has ACL2's formals for the built-in functions that have others here.
+var otherFormals = map[string]string{
+	"not": "(p)", "floor": "(i j)", "intern-in-package-of-symbol": "(str sym)", "pkg-witness": "(pkg)",
+	"pkg-imports": "(pkg)", "mfc-ts-fn": "(x1 x2 state x4)", "mfc-ap-fn": "(x1 x2 state x4)",
+	"mfc-rw-fn": "(x1 x2 x3 x4 state x6)", "mfc-rw+-fn": "(x1 x2 x3 x4 x5 state x7)",
 }
 
 func formalsOf(fn *term.Function) lisp.Value {
@@ -106,7 +118,7 @@ func (f *functionInfo) property(key string) (_ lisp.Value, ok bool) {
 	if slices.Contains(otherKeys, key) || s == nil {
 		return absent, slices.Contains(otherKeys, key)
 	}
-	hasObjects := s.stobjs != nil || slices.ContainsFunc(f.fn.Formals, stateVariable.Equal) || !s.isExecutable()
+	hasObjects := f.hasObjects()
 	nils := func(n int) lisp.Value { return lisp.ListOf(slices.Repeat([]lisp.Value{lisp.Nil}, n)...) }
 	switch key {
 	case "formals":
@@ -130,6 +142,10 @@ func (f *functionInfo) property(key string) (_ lisp.Value, ok bool) {
 		return lisp.Symbol(f.class()), true
 	}
 	return absent, false
+}
+
+func (f *functionInfo) hasObjects() bool {
+	return f.source.stobjs != nil || slices.ContainsFunc(f.fn.Formals, stateVariable.Equal) || !f.source.isExecutable()
 }
 
 func (f *functionInfo) class() string {

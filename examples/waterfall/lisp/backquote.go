@@ -35,7 +35,7 @@ func (r *Reader) expand(template Form, depth int) (Form, error) {
 		return template.Items[0], nil
 	case template.Kind == commaAt:
 		return other(template.Line, ",@ in this place"), nil
-	case template.Kind != List && template.Kind != Dotted:
+	case !hasComma(template):
 		return call(template.Line, "quote", template), nil
 	case depth+len(template.Items) > maxExpandedNesting:
 		return other(template.Line, "a backquote that is nested more than %d deep", maxExpandedNesting), nil
@@ -45,6 +45,14 @@ func (r *Reader) expand(template Form, depth int) (Form, error) {
 		items, tail = items[:len(items)-1], last
 	} else if last.Kind == commaAt {
 		items, tail = items[:len(items)-1], Form{Kind: comma, Items: last.Items}
+	}
+	if n := len(items); !hasComma(tail) { // all that follows the last comma is quoted as one
+		for !hasComma(items[n-1]) {
+			n--
+		}
+		if n < len(items) {
+			items, tail = items[:n], Form{Line: items[n].Line, Kind: template.Kind, Items: template.Items[n:]}
+		}
 	}
 	list, err := r.expand(tail, depth+len(items))
 	for i, item := range slices.Backward(items) {
@@ -59,4 +67,8 @@ func (r *Reader) expand(template Form, depth int) (Form, error) {
 		}
 	}
 	return list, err
+}
+
+func hasComma(f Form) bool {
+	return f.Kind == comma || f.Kind == commaAt || slices.ContainsFunc(f.Items, hasComma)
 }

@@ -47,7 +47,8 @@ func TestTheReaderAgreesWithACL2(t *testing.T) {
 		{"`(,@a 1 . ,b)", "(append a (cons (quote 1) b))"},
 		{"``,,a", "a"},
 		{"``(,',a)", "(cons (quote cons) (cons (cons (quote quote) (cons a (quote nil))) " +
-			"(cons (cons (quote quote) (cons (quote nil) (quote nil))) (quote nil))))"},
+			"(quote ((quote nil)))))"},
+		{"`(a (b) ,c d . e)", "(cons (quote a) (cons (quote (b)) (cons c (quote (d . e)))))"},
 
 		{"1.5", "unsupported: the number 1.5"},
 		{"1/0", "unsupported: the number 1/0"},
@@ -72,7 +73,7 @@ func TestEachByteOfAStringIsACharacter(t *testing.T) {
 }
 
 func TestNestedBackquotesCannotExhaustTheMemory(t *testing.T) {
-	_, err := lisp.Read(strings.Repeat("`(", 40) + "a" + strings.Repeat(")", 40))
+	_, err := lisp.Read(strings.Repeat("`(", 40) + strings.Repeat(",", 40) + "a" + strings.Repeat(")", 40))
 	assert.ErrorContains(t, err, "more than 1000000 atoms and lists")
 }
 

@@ -22,6 +22,8 @@
     (ancestor . (lit atm var-cnt fn-cnt p-fn-cnt tokens . bkptr))
     (type-prescription . (basic-ts (nume . term) (hyps . backchain-limit-lst) (vars . rune) . corollary))
     (poly . (((alist parents . ttree) constant relation rational-poly-p . derived-from-not-equalityp)))
+    (absstobj-info . (st$c . absstobj-tuples))
+    (pequiv-pattern . (fn posn pre-rev post next))
     (def-body . ((nume hyp . concl) equiv recursivep formals rune . controller-alist))))
 
 (defconst *%tagged-record-layouts*

@@ -26,8 +26,26 @@
     set-ruler-extenders set-state-ok set-tau-auto-mode set-verify-guards-eagerness set-well-founded-relation))
 
 (defconst *untranslate-boolean-primitives* '(equal))
+(defconst *event-index-interval* 10)
+(defconst *fake-rune-for-anonymous-enabled-rule* '(:fake-rune-for-anonymous-enabled-rule nil))
 (defconst *inline-suffix* "$INLINE")
 (defconst *standard-co* 'acl2-output-channel::standard-character-output-0)
+
+(defconst *expandable-boot-strap-non-rec-fns*
+  '(not implies eq atom eql = /= null endp zerop synp plusp minusp listp return-last mv-list cons-with-hint the-check
+    wormhole-eval force case-split double-rewrite))
+
+(defmacro read-file-into-string (filename &key (start '0) bytes) `(read-file-into-string2 ,filename ,start ,bytes state))
+
+; These are like value and er-let*, for a pair of values with no state.
+(defmacro value-cmp (x) `(mv nil ,x))
+
+(defmacro er-let*-cmp (bindings body)
+  (if bindings
+      `(mv-let (%error ,(caar bindings))
+         ,(cadar bindings)
+         (if %error (mv %error ,(caar bindings)) (er-let*-cmp ,(cdr bindings) ,body)))
+    body))
 
 (program)
 

@@ -24,6 +24,7 @@
 ; What a call of one of ACL2's commonest macros expands to. Any other call is of a book's macro.
 (defun %expand-call (x)
   (case-match x
+    (('and) t)
     (('and a) a)
     (('and a . more) `(if ,a (and ,@more) nil))
     (('or a) a)
@@ -43,6 +44,7 @@
     (('> a b) `(< ,b ,a))
     (('cadr a) `(car (cdr ,a)))
     (('cddr a) `(cdr (cdr ,a)))
+    (('real/rationalp a) `(rationalp ,a))
     (& (%ask :expansion x))))
 
 (mutual-recursion
@@ -54,6 +56,17 @@
          ((%ask :is-function (car x)) (cons (car x) (%translate-all (cdr x) wrld)))
          (t (%translate (%expand-call x) wrld))))
  (defun %translate-all (xs wrld) (if (endp xs) nil (cons (%translate (car xs) wrld) (%translate-all (cdr xs) wrld)))))
+
+(defun %guard-conjuncts (guards)
+  (and guards
+       (append (if (eq (caar guards) 'and) (cdar guards) (list (car guards))) (%guard-conjuncts (cdr guards)))))
+
+; The guard of a function whose values of :guard are the given forms.
+(defun %guard-term (guards wrld)
+  (let ((conjuncts (reverse (remove-duplicates-equal (reverse (%guard-conjuncts guards))))))
+    (cond ((intersectp-equal conjuncts '(nil 'nil)) *nil*)
+          ((subsetp-equal conjuncts '(t 't)) :acl2-property-unbound)
+          (t (%translate `(and ,@(set-difference-equal conjuncts '(t 't))) wrld)))))
 
 (defun translate-cmp (x stobjs-out logic-modep known-stobjs ctx w state-vars)
   (prog2$ (cond ((and (not logic-modep) (eq stobjs-out t)) (%ask :term x))
