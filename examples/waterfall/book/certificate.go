@@ -16,7 +16,7 @@ func init() { containers["record-expansion"] = (*runner).recordedExpansion }
 type certificate struct {
 	commands   []lisp.Value         // the portcullis
 	expansions map[int64]lisp.Value // the events that had a make-event in them, by their position after the in-package
-	isStale bool
+	isStale    bool
 }
 
 // readCertificate returns the certificate of a book. It is empty if there is none, and has only isStale set if it cannot

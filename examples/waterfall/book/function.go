@@ -208,7 +208,7 @@ func (r *runner) translateClique(tr translator, c clique) {
 		f.guard = tr.logical(s.guard)
 		if isGiven(s.measure) && s.measure.Name() != "nil" && !f.isProgram {
 			measure := s.measure
-			if measure.Head() == ":?" && r.isIncluded {
+			if measure.Head() == ":?" && (r.isIncluded || r.firstPass != nil) {
 				measure = withHead("list", measure, measure.Items[1:]...)
 			}
 			before := tr
@@ -291,6 +291,10 @@ func (r *runner) checkExportedMeasure(event lisp.Form, f *functionInfo, admissio
 		return // addDefinitions refuses a function that the first pass lacks
 	}
 	old, s := first.source, f.source
+	if s.measure.Head() == ":?" && old.measureTerm != nil &&
+		!slices.ContainsFunc(term.Vars(old.measureTerm), func(v *term.Term) bool { return !s.measureTerm.Contains(v) }) {
+		return // it names all the arguments that the first pass measured
+	}
 	if s.measureTerm == nil && old.defaults == s.defaults && quoted(old.event).Equal(quoted(s.event)) &&
 		old.measureTerm == nil && quoted(old.rulerExtenders).Equal(quoted(s.rulerExtenders)) && old.relation.Name() == s.relation.Name() {
 		return // each pass has guessed among the same measures

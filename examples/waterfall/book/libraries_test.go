@@ -21,8 +21,8 @@ func TestWhatAnIncludedBookMayLeaveUnsupported(t *testing.T) {
 		"output.lisp": `(defun say (x state) (declare (xargs :stobjs state :verify-guards nil)) (princ$ x *standard-co* state))
 			(defun say-twice (x state) (declare (xargs :stobjs state :verify-guards nil)) (pprogn (say x state) (say x state)))`,
 		"undefined.lisp": "(defun f (x) (g x))",
-		"hidden.lisp": `(defun up (i n) (declare (xargs :measure (:? i n))) (if (and (natp i) (natp n) (< i n)) (up (+ i 1) n) t))`,
-		"attach.lisp": "(defstub f (x) t) (defun g (x) (declare (xargs :guard t)) x) (defattach f g)",
+		"hidden.lisp":    `(defun up (i n) (declare (xargs :measure (:? i n))) (if (and (natp i) (natp n) (< i n)) (up (+ i 1) n) t))`,
+		"attach.lisp":    "(defstub f (x) t) (defun g (x) (declare (xargs :guard t)) x) (defattach f g)",
 	}
 	for name, c := range map[string]eventCase{
 		"a path that is not taken": {`(include-book "programs") (thm (equal (m nil) 1))`, "+", ""},

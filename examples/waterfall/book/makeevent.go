@@ -64,7 +64,7 @@ func (tr translator) evaluateEvent(f lisp.Form) lisp.Value {
 	tr.allowsProgram, tr.bound = true, []*term.Term{stateVariable}
 	e := tr.expr(f)
 	values, v := tr.countValues(e), tr.valueOf(f, e)
-	if parts := v.Elements(); len(parts) == 3 && parts[2] == term.Opaque {
+	if parts := v.Elements(); values != 1 && len(parts) == 3 && parts[2] == term.Opaque {
 		if v = parts[1]; parts[0] != lisp.Nil {
 			refuse(f, "the evaluation of %s signals an error", describe(f))
 		}

@@ -45,9 +45,9 @@ type scope struct {
 
 	ownNames immutable.Map[string, bool] // what the outermost book has defined, but for theorems
 
-	hasLocals bool // it may have something from a local event
+	hasLocals    bool // it may have something from a local event
 	hasStaleBook bool // an included book has changed since it was certified, so no certificate's expansions are used
-	hasClash  bool // an included book has another definition of a name, so its theorems may be false here
+	hasClash     bool // an included book has another definition of a name, so its theorems may be false here
 
 	ranks         int // how many functions have been created
 	constantsSize int // the conses and bits of all the constants so far

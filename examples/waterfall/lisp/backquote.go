@@ -10,7 +10,8 @@ func (r *Reader) backquote(depth int) (Form, error) {
 	if r.backquotes--; err != nil {
 		return Form{}, err
 	}
-	return r.expand(template, 0)
+	expansion, _, err := r.expand(template, 0)
+	return expansion, err
 }
 
 var strayComma = Str("a comma in this place")
@@ -25,20 +26,21 @@ func (r *Reader) comma(kind Kind, depth int) (Form, error) {
 	return Form{Line: line, Kind: kind, Atom: strayComma, Items: []Form{f}}, err
 }
 
-// expand returns the expansion of a template, which will be nested in depth calls.
-func (r *Reader) expand(template Form, depth int) (Form, error) {
+// expand returns the expansion of a template, which will be nested in depth calls. A part with no comma in it is constant,
+// and is quoted as one.
+func (r *Reader) expand(template Form, depth int) (_ Form, isConstant bool, _ error) {
 	if err := r.count(0); err != nil { // each nested backquote multiplies the size
-		return Form{}, err
+		return Form{}, false, err
 	}
 	switch {
 	case template.Kind == comma:
-		return template.Items[0], nil
+		return template.Items[0], false, nil
 	case template.Kind == commaAt:
-		return other(template.Line, ",@ in this place"), nil
-	case !hasComma(template):
-		return call(template.Line, "quote", template), nil
+		return other(template.Line, ",@ in this place"), false, nil
+	case template.Kind != List && template.Kind != Dotted:
+		return call(template.Line, "quote", template), true, nil
 	case depth+len(template.Items) > maxExpandedNesting:
-		return other(template.Line, "a backquote that is nested more than %d deep", maxExpandedNesting), nil
+		return other(template.Line, "a backquote that is nested more than %d deep", maxExpandedNesting), false, nil
 	}
 	items, tail := template.Items, Form{Line: template.Line, Atom: Nil}
 	if last := items[len(items)-1]; template.Kind == Dotted {
@@ -46,29 +48,22 @@ func (r *Reader) expand(template Form, depth int) (Form, error) {
 	} else if last.Kind == commaAt {
 		items, tail = items[:len(items)-1], Form{Kind: comma, Items: last.Items}
 	}
-	if n := len(items); !hasComma(tail) { // all that follows the last comma is quoted as one
-		for !hasComma(items[n-1]) {
-			n--
-		}
-		if n < len(items) {
-			items, tail = items[:n], Form{Line: items[n].Line, Kind: template.Kind, Items: template.Items[n:]}
-		}
-	}
-	list, err := r.expand(tail, depth+len(items))
+	list, isConstant, err := r.expand(tail, depth+len(items))
 	for i, item := range slices.Backward(items) {
 		if err != nil {
 			break
 		}
 		if item.Kind == commaAt {
-			list = call(item.Line, "append", item.Items[0], list)
+			list, isConstant = call(item.Line, "append", item.Items[0], list), false
+			continue
+		}
+		var itemIsConstant bool
+		item, itemIsConstant, err = r.expand(item, depth+i+1)
+		if isConstant = isConstant && itemIsConstant; isConstant {
+			list = call(item.Line, "quote", Form{Line: item.Line, Kind: template.Kind, Items: template.Items[i:]})
 		} else {
-			item, err = r.expand(item, depth+i+1)
 			list = call(item.Line, "cons", item, list)
 		}
 	}
-	return list, err
-}
-
-func hasComma(f Form) bool {
-	return f.Kind == comma || f.Kind == commaAt || slices.ContainsFunc(f.Items, hasComma)
+	return list, isConstant, err
 }

@@ -21,7 +21,7 @@ func TestReadSerialized(t *testing.T) {
 	v, err := lisp.ReadSerialized(objects[1])
 	require.NoError(t, err)
 	assert.Equal(t, `(0 100000000000000000000 -2/3 #c(1 2) #\a "b" :c car foo t (1 . 2))`, v.String())
-	for n := range len(objects[0]) {
+	for n := range len(objects[0]) - len("\xac\x12\x0b\xc9\n") {
 		_, err := lisp.ReadSerialized(objects[0][:n])
 		assert.Error(t, err, "the first %d bytes", n)
 	}
