@@ -88,9 +88,10 @@ func randomMiss(rng *rand.Rand, claim string) string {
 // endOfList returns the index after the list that opens at the given index.
 func endOfList(tokens []string, i int) int {
 	for depth := 0; ; i++ {
-		if tokens[i] == "(" {
+		switch tokens[i] {
+		case "(":
 			depth++
-		} else if tokens[i] == ")" {
+		case ")":
 			if depth--; depth == 0 {
 				return i + 1
 			}
