@@ -51,10 +51,8 @@ type functionInfo struct {
 	maySignal  bool // its evaluation may signal an error
 	isVerified bool // its guard has been verified
 
-	isGuardInDoubt bool // guardTheorem was not proved, or only for the witnesses of an encapsulate
-
 	guard        *term.Term
-	guardTheorem *term.Term // what was proved to verify the guard, or nil
+	guardTheorem *term.Term // what was proved to verify the guard; nil if it was not, or only for a witness
 	termination  *term.Term // what was proved to admit it, or nil
 	source       *source    // nil unless it was defined by a defun
 }

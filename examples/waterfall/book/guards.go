@@ -68,14 +68,16 @@ func (r *runner) verifyGuards(ctx context.Context, event lisp.Form, name string,
 	var verified clique
 	for _, name := range o.clique {
 		f := *r.functions.Get(name)
-		f.isVerified, f.guardTheorem = true, o.add(r.translator(ctx), &f)
-		f.isGuardInDoubt = r.skipProofs && r.firstPass == nil || r.dependsOn(f.guardTheorem, r.constraining)
-		verified = append(verified, &f)
-		if r.firstPass != nil {
-			old := r.firstPass.functionNamed(name)
-			if old == nil || old.guardTheorem == nil || !sameText(old.guardTheorem, f.guardTheorem) {
-				refuse(event, "without the local events, the guard of %s is not the one that was verified", name)
-			}
+		f.isVerified, verified = true, append(verified, &f)
+		if r.skipProofs && !r.mustRepeatGuard(event, name) {
+			continue
+		}
+		claim := o.add(r.translator(ctx), &f)
+		if r.firstPass != nil && !sameText(r.firstPass.functionNamed(name).guardTheorem, claim) {
+			refuse(event, "without the local events, the guard of %s is not the one that was verified", name)
+		}
+		if !r.dependsOn(claim, r.constraining) {
+			f.guardTheorem = claim
 		}
 	}
 	proof, err := r.proveClaims(ctx, hints, o.claims...)
@@ -90,6 +92,19 @@ func (r *runner) verifyGuards(ctx context.Context, event lisp.Form, name string,
 		r.declare(f)
 	}
 	return nil
+}
+
+// mustRepeatGuard reports whether a first pass has kept the theorem that verified the guard of the named function. It
+// refuses the event if that pass has not verified the guard.
+func (r *runner) mustRepeatGuard(event lisp.Form, name string) bool {
+	if r.firstPass == nil {
+		return false
+	}
+	old := r.firstPass.functionNamed(name)
+	if old == nil || !old.isVerified {
+		refuse(event, "without the local events, the guard of %s is not the one that was verified", name)
+	}
+	return old.guardTheorem != nil
 }
 
 // obligations are the claims that must be proved to verify the guards of one clique.

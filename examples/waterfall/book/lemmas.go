@@ -40,8 +40,10 @@ func (r *runner) lemma(tr translator, f lisp.Form) (l lemma, ok bool) {
 	case ":termination-theorem", ":termination-theorem!", ":guard-theorem":
 		name := arguments(f, 1, 2)[0]
 		r.checkKnown(name)
-		if info := r.functionNamed(r.dealias(name.Name())); info != nil {
-			l = info.lemma(f.Head() == ":guard-theorem")
+		if info := r.functionNamed(r.dealias(name.Name())); info != nil && f.Head() == ":guard-theorem" {
+			l = tr.guardLemma(f, info)
+		} else if info != nil {
+			l = info.terminationLemma()
 		}
 	default:
 		l.formula = r.namedFormula(f)
@@ -52,17 +54,23 @@ func (r *runner) lemma(tr translator, f lisp.Form) (l lemma, ok bool) {
 	return l, l.formula != nil
 }
 
-// lemma returns the guard theorem or the termination theorem of f. An included book may have proved another, if its
-// guards or its guess of the measure were different. So such a theorem has to be proved again.
-func (f *functionInfo) lemma(isOfGuard bool) lemma {
-	formula, isInDoubt := f.guardTheorem, f.isGuardInDoubt
-	if !isOfGuard {
-		formula, isInDoubt = f.termination, f.source != nil && f.source.measureTerm == nil
+// guardLemma returns the guard theorem of f. If that has not been proved here, it has to be: an included book may have
+// proved another, from other guards.
+func (tr translator) guardLemma(at lisp.Form, f *functionInfo) lemma {
+	if f.guardTheorem != nil || !f.isVerified || f.source == nil || f.source.body == nil {
+		return lemma{formula: f.guardTheorem}
 	}
-	if isInDoubt && formula != nil {
-		return lemma{formula, []*term.Term{formula}}
+	formula := (&obligations{event: at, clique: f.source.clique}).add(tr, f)
+	return lemma{formula, []*term.Term{formula}}
+}
+
+// terminationLemma returns the termination theorem of f. If its measure was guessed, it has to be proved again: an
+// included book may have guessed another.
+func (f *functionInfo) terminationLemma() lemma {
+	if f.termination == nil || f.source.measureTerm != nil {
+		return lemma{formula: f.termination}
 	}
-	return lemma{formula: formula}
+	return lemma{f.termination, []*term.Term{f.termination}}
 }
 
 // namedFormula returns the formula of a theorem, a definition or a rune, or nil.

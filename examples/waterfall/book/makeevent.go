@@ -52,6 +52,7 @@ func (r *runner) expand(ctx context.Context, form lisp.Form) lisp.Value {
 	limited, cancel := r.limitTime(ctx)
 	defer cancel()
 	tr := r.translator(limited)
+	tr.isMakingEvent = true
 	event := tr.evaluateEvent(form)
 	if tr.evaluation.readWorld && r.skipLocals {
 		unsupported(form, "a make-event that reads the world, in an included book with no valid certificate; try -prove-included")

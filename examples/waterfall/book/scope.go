@@ -43,7 +43,7 @@ type scope struct {
 	tables       immutable.Map[string, *table]
 	expansions   []expansion // those of the current book so far, without the local ones
 
-	ownNames immutable.Map[string, bool] // what the outermost book has defined, but for theorems
+	ownNames immutable.Map[string, bool] // defined by the outermost book, or both locally and otherwise by included ones
 
 	hasLocals    bool // it may have something from a local event
 	hasStaleBook bool // an included book has changed since it was certified, so no certificate's expansions are used

@@ -55,6 +55,8 @@ func TestWhatACertifiedBookNeverProvedIsNotBelieved(t *testing.T) {
 		"guards.lisp": "(defun f (x) (declare (xargs :guard t)) x) (defun g (x) (declare (xargs :guard t)) (f x))",
 		"stacks.lisp": `(defun f (x) (32-bit-integer-stack x)) (defun g (x) (big-clock-entry x))
 			(defthm k (equal (32-bit-integerp 1) t) :rule-classes nil)`,
+		"h.lisp":      "(defun h () nil)",
+		"makes.lisp":  "(local (defun h () t)) (make-event `(defthm k ,(h) :rule-classes nil))",
 		"counts.lisp": "(defun f (x) (if (and (natp x) (< x 10)) (f (+ x 1)) 0))", // by another measure function
 	}
 	for _, c := range []eventCase{
@@ -65,6 +67,8 @@ func TestWhatACertifiedBookNeverProvedIsNotBelieved(t *testing.T) {
 			`(defun 32-bit-integerp (x) x) (include-book "stacks") (thm nil :hints (("Goal" :use k)))`,
 			"-", "ACL2's own 32-bit-integerp",
 		},
+		{`(defun h () nil) (include-book "makes") (thm nil :hints (("Goal" :use k)))`, "-", "may mean a local h"},
+		{`(include-book "h") (include-book "makes") (thm nil :hints (("Goal" :use k)))`, "-", "may mean a local h"},
 		{`(include-book "counts") (thm nil :hints (("Goal" :use (:instance (:termination-theorem f) (x 1)))))`, "-", ""},
 		{
 			`(defun f (x) (declare (xargs :guard (natp x))) x) (include-book "guards")
