@@ -186,8 +186,9 @@ func (r *runner) addFolder(_ context.Context, event lisp.Form, _ *Report) error 
 
 // A library holds what the runners of one call of Run share.
 type library struct {
-	start       scope    // the scope before any book
-	provedBooks sync.Map // from the path of a book to its *provedBook
+	start         scope    // the scope before any book
+	expandedBooks sync.Map // from the path of a book to what expansionsOf found
+	provedBooks   sync.Map // from the path of a book to its *provedBook
 }
 
 // A provedBook is the result of proving a book by itself.

@@ -79,8 +79,12 @@ func TestReadingTheWorld(t *testing.T) {
 	})
 	files := map[string]string{"sizes.lisp": size + "(defthm none (equal *n* 0) :rule-classes nil)"}
 	const text = `(table sizes 1 2) (include-book "sizes") (thm (equal *n* 0))`
-	eventCase{text, "-", "a make-event that reads the world"}.check(t, book.Options{}, files)
+	eventCase{text, "+", ""}.check(t, book.Options{}, files)
 	eventCase{text, "+", ""}.check(t, book.Options{ProveIncluded: true}, files)
+	files["sizes.lisp"] = "(local (table sizes 3 4)) (local (table sizes 5 6))" + size
+	eventCase{text + "(thm (equal *n* 2))", "-+", ""}.check(t, book.Options{}, files)
+	files["sizes.lisp"] = "(local (unknown))" + size
+	eventCase{text, "-", "needs the book's local events"}.check(t, book.Options{}, files)
 }
 
 func TestRecords(t *testing.T) {

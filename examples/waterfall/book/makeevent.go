@@ -2,6 +2,7 @@ package book
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/tarai/tarai/examples/waterfall/lisp"
@@ -23,7 +24,7 @@ func (r *runner) makeEvent(ctx context.Context, event lisp.Form, _ *Report) erro
 	args := arguments(event, 1, many)
 	opts := optionMap(args[1:], ":check-expansion", ":on-behalf-of", ":expansion?", ":save-event-data")
 	check := opts[":check-expansion"]
-	if check.Kind == lisp.List && r.isIncluded {
+	if check.Kind == lisp.List && r.isIncluded && r.firstPass == nil {
 		return r.run(ctx, check)
 	}
 	made := expansion{quoted(args[0]), r.expand(ctx, args[0])}
@@ -55,9 +56,55 @@ func (r *runner) expand(ctx context.Context, form lisp.Form) lisp.Value {
 	tr.isMakingEvent = true
 	event := tr.evaluateEvent(form)
 	if tr.evaluation.readWorld && r.skipLocals {
-		unsupported(form, "a make-event that reads the world, in an included book with no valid certificate; try -prove-included")
+		return r.originalExpansion(ctx, form)
 	}
 	return event
+}
+
+// originalExpansion returns what a form of the current included book computes when that book is processed by itself.
+func (r *runner) originalExpansion(ctx context.Context, form lisp.Form) lisp.Value {
+	var events []lisp.Value
+	if wanted := quoted(form); r.isIncluded && r.firstPass == nil {
+		for _, e := range r.expansionsOf(ctx, form) {
+			if e.form.Equal(wanted) && !slices.ContainsFunc(events, e.event.Equal) {
+				events = append(events, e.event)
+			}
+		}
+	}
+	if len(events) != 1 {
+		unsupported(form, "this make-event, whose expansion depends on the world in which its book was proved")
+	}
+	return events[0]
+}
+
+// expansionsOf processes the current book by itself, with its local events but without proofs, and returns its
+// expansions. It refuses the form at if anything fails.
+func (r *runner) expansionsOf(ctx context.Context, at lisp.Form) []expansion {
+	type result struct {
+		expansions []expansion
+		failure    string
+	}
+	path := r.open[len(r.open)-1]
+	known, ok := r.expandedBooks.Load(path)
+	if !ok {
+		var failure string
+		alone := runner{scope: r.start, Options: r.Options, library: r.library, open: r.open, skipProofs: true}
+		alone.report = func(rep Report) {
+			if rep.Failed && failure == "" {
+				failure = fmt.Sprintf("line %d: %s", rep.Line, rep.Message)
+			}
+		}
+		if err := alone.runBook(ctx, path); ctx.Err() != nil {
+			panic(interruption{context.Cause(ctx)})
+		} else if err != nil {
+			failure = err.Error()
+		}
+		known, _ = r.expandedBooks.LoadOrStore(path, result{alone.expansions, failure})
+	}
+	if failure := known.(result).failure; failure != "" {
+		refuse(at, "this make-event needs the book's local events, and those fail at %s", failure)
+	}
+	return known.(result).expansions
 }
 
 // evaluateEvent returns the value of a form that may use the state, and may return an error triple.

@@ -24,8 +24,10 @@ func init() {
 	for _, head := range []string{"skip-proofs", "defaxiom", "defttag"} {
 		containers[head] = (*runner).assumption
 	}
-	handlers["defattach"], handlers["defattach-system"] = (*runner).attach, (*runner).attach
 	containers["defsection"], containers["defsection-progn"] = (*runner).section, (*runner).section
+	for _, head := range []string{"defattach", "defattach-system", "define-pc-macro", "define-pc-atomic-macro", "define-pc-help"} {
+		handlers[head] = (*runner).skipIfIncluded
+	}
 	handlers["memoize"], handlers["unmemoize"] = (*runner).memoize, (*runner).memoize
 	for head := range strings.FieldsSeq(ignoredEvents) {
 		handlers[head] = func(*runner, context.Context, lisp.Form, *Report) error { return nil }
@@ -111,9 +113,8 @@ func (r *runner) section(ctx context.Context, event lisp.Form, _ *Report) error 
 	return r.run(ctx, inner)
 }
 
-// attach processes a defattach, which changes only how a constrained function is run. Nothing here follows an attachment
-// or makes the proofs that one needs.
-func (r *runner) attach(_ context.Context, event lisp.Form, _ *Report) error {
+// skipIfIncluded processes an event that adds nothing to the logic, but that cannot be checked here.
+func (r *runner) skipIfIncluded(_ context.Context, event lisp.Form, _ *Report) error {
 	if !r.isIncluded {
 		unsupported(event, event.Head())
 	}

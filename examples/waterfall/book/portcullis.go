@@ -61,7 +61,7 @@ func (r *runner) command(ctx context.Context, form lisp.Form) (err error) {
 	case "ld":
 		r.checkPart(func() { err = r.load(ctx, form) })
 		return err
-	case "value", "lp", "set-deferred-ttag-notes": // these are for the program that builds books
+	case "value", "lp", "set-deferred-ttag-notes", "assign", "cw": // these are for the program that builds books
 		return nil
 	}
 	return r.run(ctx, form)

@@ -5,6 +5,7 @@ import (
 	"context"
 	_ "embed"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/tarai/tarai/examples/waterfall/lisp"
@@ -88,13 +89,13 @@ func (t *theoryTranslator) expression(f lisp.Form) (theory prover.Theory) {
 	defer func() { t.depth-- }()
 	switch f.Head() {
 	case "enable", "enable*":
-		return t.world.Theory().Union(t.designated(f.Items[1:]))
+		return t.world.Theory().Union(t.listed(f, f.Items[1:]))
 	case "disable", "disable*":
-		return t.world.Theory().Minus(t.designated(f.Items[1:]))
+		return t.world.Theory().Minus(t.listed(f, f.Items[1:]))
 	case "e/d", "e/d*":
 		theory = t.world.Theory()
 		for i, list := range f.Items[1:] {
-			if named := t.designated(items(list)); i%2 == 0 {
+			if named := t.listed(f, items(list)); i%2 == 0 {
 				theory = theory.Union(named)
 			} else {
 				theory = theory.Minus(named)
@@ -159,6 +160,14 @@ func (t *theoryTranslator) worldAfter(call lisp.Form) *prover.World {
 		}
 	}
 	return t.world
+}
+
+// listed is like designated, for a list in a call such as (enable ...). After enable*, it may name the library's rule sets.
+func (t *theoryTranslator) listed(call lisp.Form, list []lisp.Form) prover.Theory {
+	if strings.HasSuffix(call.Head(), "*") && t.functions.Get("expand-ruleset") != nil {
+		list = items(t.value(template(call.Line, "(expand-ruleset '$1 world)", listForm(call.Line, list...))))
+	}
+	return t.designated(list)
 }
 
 // designated returns the runes that a list of runic designators stands for.

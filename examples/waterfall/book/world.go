@@ -32,6 +32,11 @@ func (tr translator) property(symbol, key lisp.Value) lisp.Value {
 		!f.hasObjects() && !slices.ContainsFunc(f.source.guards, func(d lisp.Form) bool { return d.Head() == "type" }) {
 		return tr.evaluateIn(template(1, "(%guard-term '$1 world)", listForm(1, f.source.guards...)), worldVariable)
 	}
+	if f := tr.functions.Get(name); key.String() == "stobjs-out" && f != nil && f.source != nil && tr.isFromBook(name) {
+		if outputs := tr.stobjsOut(f, map[*functionInfo]bool{}); outputs != nil {
+			return lisp.ListOf(outputs...)
+		}
+	}
 	v, ok := tr.nameProperty(symbol, key.String())
 	if !ok {
 		unsupported(lisp.Form{}, fmt.Sprintf("the property %v of %s", key, name))
@@ -118,15 +123,11 @@ func (f *functionInfo) property(key string) (_ lisp.Value, ok bool) {
 	if slices.Contains(otherKeys, key) || s == nil {
 		return absent, slices.Contains(otherKeys, key)
 	}
-	hasObjects := f.hasObjects()
-	nils := func(n int) lisp.Value { return lisp.ListOf(slices.Repeat([]lisp.Value{lisp.Nil}, n)...) }
 	switch key {
 	case "formals":
 		return formalsOf(f.fn), true
 	case "stobjs-in":
-		return nils(len(f.fn.Formals)), !hasObjects
-	case "stobjs-out":
-		return nils(f.values), !hasObjects && f.values != anyCount
+		return lisp.ListOf(nils(len(f.fn.Formals))...), !f.hasObjects()
 	case "non-executablep":
 		return absent, s.isExecutable()
 	case "recursivep":

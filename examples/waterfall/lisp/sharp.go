@@ -16,6 +16,8 @@ func (r *Reader) sharp(depth int) (Form, error) {
 		return r.character(), nil
 	case r.accept("."):
 		return r.constant(depth)
+	case r.accept(`{"""`):
+		return r.rawString(), nil
 	case r.accept("!"):
 		return r.inPackage(depth)
 	case r.accept("c") || r.accept("C"):
@@ -30,6 +32,17 @@ func (r *Reader) sharp(depth int) (Form, error) {
 		return Form{Line: line, Atom: v}, err
 	}
 	return other(line, "the token #%s", visible(text)), err
+}
+
+// rawString reads the rest of a string that is written #{"""so"""}.
+func (r *Reader) rawString() Form {
+	line := r.line
+	text, rest, isClosed := strings.Cut(r.rest, `"""}`)
+	r.rest, r.line = rest, line+strings.Count(text, "\n")
+	if !isClosed || strings.Contains(text, `"""\`) {
+		return other(line, `this #{""" string`)
+	}
+	return Form{Line: line, Kind: String, Atom: Str(text)}
 }
 
 func (f Form) isRational() bool { return f.Kind == Atom && f.Atom.IsRational() }

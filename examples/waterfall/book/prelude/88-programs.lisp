@@ -28,6 +28,7 @@
 (defconst *untranslate-boolean-primitives* '(equal))
 (defconst *event-index-interval* 10)
 (defconst *fake-rune-for-anonymous-enabled-rule* '(:fake-rune-for-anonymous-enabled-rule nil))
+(defconst *file-types* '(:character :byte :object))
 (defconst *inline-suffix* "$INLINE")
 (defconst *standard-co* 'acl2-output-channel::standard-character-output-0)
 

@@ -47,12 +47,20 @@
     (('real/rationalp a) `(rationalp ,a))
     (& (%ask :expansion x))))
 
+(defun %member-lambda (exec check)
+  `(lambda (x l) (return-last 'mbe1-raw (,exec x l) (return-last 'progn (,check x l) (member-equal x l)))))
+
 (mutual-recursion
  (defun %translate (x wrld)
    (cond ((legal-variablep x) x)
          ((and (legal-constantp x) (not (booleanp x))) (or (getpropc x 'const nil wrld) (%fail "the constant" x)))
          ((atom x) (kwote x))
          ((quotep x) x)
+         ((and (member-equal (car x) '(member member-eq)) (equal (len x) 3))
+          (cons (if (eq (car x) 'member)
+                    (%member-lambda 'member-eql-exec 'member-eql-exec$guard-check)
+                  (%member-lambda 'member-eq-exec 'member-eq-exec$guard-check))
+                (%translate-all (cdr x) wrld)))
          ((%ask :is-function (car x)) (cons (car x) (%translate-all (cdr x) wrld)))
          (t (%translate (%expand-call x) wrld))))
  (defun %translate-all (xs wrld) (if (endp xs) nil (cons (%translate (car xs) wrld) (%translate-all (cdr xs) wrld)))))
