@@ -34,7 +34,7 @@ func checkClaims(t *testing.T, wantProved bool, setup, claims string) {
 	require.Equal(t, strings.Count(text, "(thm "), reports)
 }
 
-const arithmeticSetup = "(defun f (x) (if (consp x) (f (cdr x)) x))"
+const arithmeticSetup = "(defun f (x) (if (consp x) (f (cdr x)) x)) (defund g (x) x)"
 
 func TestArithmeticIsProved(t *testing.T) { checkClaims(t, true, arithmeticSetup, arithmeticTheorems) }
 
@@ -92,6 +92,7 @@ const arithmeticTheorems = `
 (implies (and (posp x) (posp y) (equal (* x y) 1)) (equal x 1))
 (implies (natp x) (equal (acl2-count x) x))
 (<= (len x) (+ 1 (len (cdr x))))
+(implies (and (natp x) (natp y) (natp z) (<= (+ x y) (+ 1 z)) (< z (+ x y))) (equal (g (+ 1 (- z y))) (g x)))
 (implies (and (integerp x) (integerp y) (< x y)) (<= (* 2 (expt 2 x)) (expt 2 y))) :hints (("Goal" :hands-off expt))
 (implies (and (integerp x) (< x -1)) (<= (* 9 (expt 3 x)) 1)) :hints (("Goal" :hands-off expt))
 (implies (and (natp x) (integerp y) (< 0 y)) (<= (floor x y) x))

@@ -3,6 +3,7 @@ package prover
 import (
 	"slices"
 
+	"github.com/tarai/tarai/examples/waterfall/lisp"
 	"github.com/tarai/tarai/examples/waterfall/term"
 )
 
@@ -32,6 +33,9 @@ func (a *attempt) impliedEqualSides(acceptable func(x, y *term.Term) bool) (x, y
 			}
 		}
 		left, right := d.scaledDown().sides()
+		if c.relation != equalsZero {
+			left, right = solvedForVariable(left, right)
+		}
 		x, y = a.number(left), a.number(right)
 		if term.Compare(x, y) < 0 {
 			x, y = y, x
@@ -44,6 +48,23 @@ func (a *attempt) impliedEqualSides(acceptable func(x, y *term.Term) bool) (x, y
 		}
 	}
 	return nil, nil
+}
+
+// solvedForVariable returns an equation that has a variable alone on its left, if both sides of the given one are
+// sums, and it can easily be rearranged so.
+func solvedForVariable(left, right polynomial) (_, _ polynomial) {
+	isAlone := func(p polynomial) bool { return len(p.monomials) == 1 && p.constant.Sign() == 0 }
+	i := slices.IndexFunc(left.monomials, func(m monomial) bool { return m.term.IsVar() && m.coefficient == one })
+	if i < 0 || isAlone(left) || isAlone(right) {
+		return left, right
+	}
+	solution := right.times(one).plus(lisp.Negate(left.constant))
+	for k, m := range left.monomials {
+		if k != i {
+			solution.addMonomial(lisp.Negate(m.coefficient), m.term)
+		}
+	}
+	return unknownAlone(left.monomials[i].term), solution
 }
 
 // reasonFurther finishes or simplifies a goal by means that are too slow for the simplifier, or that would keep rules
