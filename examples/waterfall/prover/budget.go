@@ -29,7 +29,7 @@ type budget struct {
 // An effort says how much work an attempt at a proof may take.
 type effort struct {
 	hinted    int // for a proof as hinted
-	variation int // for each variation on the hints
+	variation int // for each variation on the hints, and for each plan but the first
 	guess     int // for a subgoal that needs heuristics, such as a nested induction
 }
 
@@ -37,7 +37,7 @@ type effort struct {
 // little effort before any gets much.
 var efforts = []effort{
 	{hinted: 10_000_000, variation: 300_000, guess: 60_000},
-	{hinted: 30_000_000, variation: 1_500_000, guess: 1_500_000},
+	{hinted: 30_000_000, variation: 2_000_000, guess: 1_500_000},
 }
 
 const (
@@ -75,6 +75,9 @@ func (g *Goal) limitOf(i int) int {
 		return unlimited - int(g.spent.Load())
 	}
 	left := max(g.allowed-int(g.spent.Load()), 0)
+	if i > 0 {
+		left = min(left, g.effort.variation)
+	}
 	if i < len(g.plans)-1 {
 		return left - left/3
 	}
