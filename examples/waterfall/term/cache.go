@@ -4,7 +4,9 @@ package term
 // few terms again and again, so this saves most of its allocation.
 //
 // A Cache belongs to one goroutine at a time. A nil Cache remembers nothing.
-type Cache struct{ calls [1 << 11]*Term } // by hash; a new call evicts an old one
+type Cache struct{ calls [1 << cacheBits]*Term } // by hash; a new call evicts an old one
+
+const cacheBits = 13
 
 // Of returns a call of f, like [Function.Of].
 func (c *Cache) Of(f *Function, args ...*Term) *Term {
@@ -12,17 +14,18 @@ func (c *Cache) Of(f *Function, args ...*Term) *Term {
 		return f.Of(args...)
 	}
 	hash := hashOfCall(f, args)
-	slot := &c.calls[hash>>21]
+	slot := &c.calls[hash>>(32-cacheBits)]
 	if t := *slot; t == nil || t.hash != hash || t.Fn != f || !plainlyEqual(t.Args, args) {
 		*slot = f.Of(args...)
 	}
 	return *slot
 }
 
-// plainlyEqual reports whether the arguments of two calls of a function are equal, without looking inside any call.
+// plainlyEqual reports whether the arguments of two calls of a function are equal. It does not look inside large ones.
 func plainlyEqual(ts, us []*Term) bool {
+	const small = 32
 	for i, t := range ts {
-		if u := us[i]; t != u && (t.Fn != nil || !t.Equal(u)) {
+		if u := us[i]; t != u && (t.size > small || !t.Equal(u)) {
 			return false
 		}
 	}
