@@ -26,3 +26,14 @@ func lower(t *testing.T, limit *int, value int) {
 	*limit = min(old, value)
 	t.Cleanup(func() { *limit = old })
 }
+
+// WithEffort makes every limit on a proof's work proportional to steps.
+func WithEffort(t *testing.T, steps int) {
+	t.Helper()
+	old := efforts
+	efforts = []effort{{hinted: steps, variation: steps / 2, guess: steps / 4}}
+	t.Cleanup(func() { efforts = old })
+}
+
+// Work returns the steps that were charged to g.
+func (g *Goal) Work() int64 { return g.spent.Load() }
