@@ -56,6 +56,8 @@ func (tr translator) answer(question string, subject lisp.Value) lisp.Value {
 		if alias := tr.dealias(name); name != "" && (alias != name || !mayBeInternal(subject)) {
 			return lisp.Symbol(alias)
 		}
+	case ":rule-name":
+		return tr.ruleNameIn(form)
 	case ":equivalence-theorem":
 		if theorem := tr.equivalences.Get(name); theorem != "" {
 			return lisp.Symbol(theorem)
@@ -72,5 +74,20 @@ func (tr translator) answer(question string, subject lisp.Value) lisp.Value {
 		return lisp.T
 	}
 	unsupported(form, fmt.Sprintf("ACL2's %s of %s", question[1:], describe(form)))
+	return lisp.Nil
+}
+
+// ruleNameIn returns the name that a runic designator is about, or nil if the form is no such designator.
+func (s *scope) ruleNameIn(designator lisp.Form) lisp.Value {
+	_, form, isRune := parseRune(designator)
+	if len(designator.Items) == 1 {
+		form = designator.Items[0]
+	} else if !isRune {
+		form = designator
+	}
+	name := s.dealias(form.Name())
+	if len(s.world.Runes(name)) > 0 || s.theories.Get(name) != nil || acl2Functions()[name] || ruleNames()[name] {
+		return lisp.Symbol(name)
+	}
 	return lisp.Nil
 }

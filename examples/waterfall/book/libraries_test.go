@@ -87,6 +87,17 @@ func TestReadingTheWorld(t *testing.T) {
 	eventCase{text, "-", "needs the book's local events"}.check(t, book.Options{}, files)
 }
 
+func TestTheLibrarysRuleSets(t *testing.T) {
+	const text = `(defund f (x) x) (defmacro enable* (&rest names) names)
+		(defun expand-ruleset (names world) (declare (xargs :mode :program))
+		  (if (rule-name-designatorp (car names) (macro-aliases world) world) names '(f)))`
+	checkAll(t, map[string]eventCase{
+		"a set":                  {text + `(thm (equal (f x) x) :hints (("Goal" :in-theory (enable* my-rules))))`, "+", ""},
+		"a rule":                 {text + `(assert-event (equal (expand-ruleset '((:d len)) (w state)) '((:d len))))`, "", ""},
+		"a set without the star": {text + `(in-theory (enable my-rules))`, "", "my-rules, which is not defined"},
+	})
+}
+
 func TestRecords(t *testing.T) {
 	const records = "(defrec point (x y . z) t) (defrec box ((w . h) d) nil)"
 	checkAll(t, map[string]eventCase{

@@ -9,12 +9,17 @@ import (
 const acl2Package = "ACL2"
 
 func init() {
-	handlers["in-package"] = (*runner).inPackage
+	containers["in-package"] = (*runner).inPackage
 	handlers["defpkg"] = (*runner).definePackage
 }
 
-func (r *runner) inPackage(_ context.Context, event lisp.Form, _ *Report) error {
+func (r *runner) inPackage(ctx context.Context, event lisp.Form, _ *Report) error {
 	name := stringArgument(arguments(event, 1, 1)[0])
+	if !r.packages.Has(name) {
+		if err := r.certifiedPortcullis(ctx, r.open[len(r.open)-1]); err != nil {
+			return err
+		}
+	}
 	if !r.packages.Has(name) && r.inPortcullis() && r.missingFile != "" { // what needs the rest fails later by itself
 		name = ""
 		r.booksCutShort++

@@ -14,19 +14,19 @@ import (
 // portcullis runs the commands that come before a book, which usually define its packages. They are in the file
 // BOOK.acl2 or, if there is none, in the file cert.acl2 of the book's folder. If that is missing too, or if the commands
 // load a file that is missing, those in the book's certificate take their place.
-func (r *runner) portcullis(ctx context.Context, book string) (err error) {
+func (r *runner) portcullis(ctx context.Context, book string) error {
 	stem, isLisp := strings.CutSuffix(book, ".lisp")
 	if !isLisp {
 		return nil
 	}
+	paths := []string{stem + ".acl2", filepath.Join(filepath.Dir(book), "cert.acl2")}
+	i := slices.IndexFunc(paths, exists)
+	if i < 0 {
+		return r.certifiedPortcullis(ctx, book)
+	}
 	inner := *r
 	inner.portcullisOf = book
-	paths := []string{stem + ".acl2", filepath.Join(filepath.Dir(book), "cert.acl2")}
-	if i := slices.IndexFunc(paths, exists); i >= 0 {
-		err = inner.loadCommands(ctx, paths[i], 1)
-	} else if commands := r.readCertificate(ctx, book, false).commands; commands != nil {
-		err = inner.within(ctx, stem+".cert", 1, func(inner *runner) error { return inner.runCommands(ctx, commands, 1) })
-	}
+	err := inner.loadCommands(ctx, paths[i], 1)
 	if r.scope = inner.scope; r.missingFile != "" && len(r.open) == 1 {
 		r.report(Report{Line: 1, Message: "note: not all that comes before the book is loaded" + r.becauseMissing()})
 	}
@@ -34,6 +34,18 @@ func (r *runner) portcullis(ctx context.Context, book string) (err error) {
 }
 
 func (r *runner) inPortcullis() bool { return r.portcullisOf != "" }
+
+// certifiedPortcullis runs the commands in a book's certificate, if it has one.
+func (r *runner) certifiedPortcullis(ctx context.Context, book string) error {
+	commands := r.readCertificate(ctx, book, false).commands
+	if commands == nil {
+		return nil
+	}
+	return r.within(ctx, strings.TrimSuffix(book, ".lisp")+".cert", 1, func(inner *runner) error {
+		inner.portcullisOf = book
+		return inner.runCommands(ctx, commands, 1)
+	})
+}
 
 // runCommands runs the commands of a certificate.
 func (r *runner) runCommands(ctx context.Context, commands []lisp.Value, line int) error {

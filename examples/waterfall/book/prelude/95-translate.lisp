@@ -8,6 +8,8 @@
 
 (defun default-defun-mode (wrld) (if (%ask :is-program-mode nil) :program :logic))
 
+(defun rule-name-designatorp (x macro-aliases wrld) (%ask :rule-name x))
+
 (defun equivalence-rune (fn wrld)
   (if (eq fn 'equal) '(:definition equal) (list :equivalence (%ask :equivalence-theorem fn))))
 
