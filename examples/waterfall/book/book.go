@@ -7,10 +7,6 @@ package book
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"io"
-	"path/filepath"
 	"time"
 
 	"github.com/tarai/tarai/examples/waterfall/prover"
@@ -59,87 +55,11 @@ func Run(ctx context.Context, path string, opts Options, report func(Report)) er
 
 // RunText is like [Run], for a book whose text is already in memory.
 func RunText(ctx context.Context, path, text string, opts Options, report func(Report)) error {
-	in, err := newInput(path, text)
-	if err != nil {
-		return err
-	}
-	r := runner{
-		scope:   prelude(),
-		Options: opts,
-		report:  report,
-		folder:  filepath.Dir(path),
-		open:    []string{canonical(path)},
-	}
-	r.world = r.world.KeepingProofs(opts.KeepProofs)
-	r.worlds = r.worlds.With("ground-zero", r.world)
-	r.library = &library{start: r.scope}
-	if err := r.portcullis(ctx, path); err != nil {
-		return err
-	}
-	r.defaults = r.start.defaults
-	start := position{runner: r, input: in}
-	if opts.InOrder {
-		return start.advanceToEnd(ctx)
-	}
-	return speculate(ctx, start, report)
-}
-
-// A position is a point between two top-level events of a book. A copy can go on independently of its original.
-type position struct {
-	runner
-	input    input
-	hasBegun bool
-
-	hasFailed    bool
-	beforeLocals *position // the point before the first local event, once there has been one
-}
-
-// advance processes the next event, or reports that there is none.
-func (p *position) advance(ctx context.Context) (ended bool, err error) {
-	before := *p
-	event, err := p.next(&p.input)
-	switch {
-	case errors.Is(err, io.EOF) && !p.hasBegun:
-		return true, &ReadError{fmt.Errorf("%s: the book has no events", p.input.path)}
-	case errors.Is(err, io.EOF):
-		return true, p.checkExports(ctx)
-	case err != nil:
-		return true, err
-	}
-	p.hasBegun = true
-	p.report = func(rep Report) {
-		p.hasFailed = p.hasFailed || rep.Failed
-		before.report(rep)
-	}
-	err = p.run(ctx, event)
-	if p.report = before.report; p.hasLocals && p.beforeLocals == nil {
-		p.beforeLocals = new(before)
-	}
-	return false, err
-}
-
-// checkExports makes a second pass over a book that has ended at p, as over an encapsulate. A book that includes this
-// one will get its events without the local ones, so they must mean the same then. It reports only the first failure.
-func (p *position) checkExports(ctx context.Context) error {
-	if p.beforeLocals == nil || p.hasFailed || p.skipLocals {
-		return nil
-	}
-	second := *p.beforeLocals
-	second.draft, second.skipProofs, second.skipLocals = nil, true, true
-	second.firstPass, second.packages = &p.scope, p.packages
-	second.report = func(rep Report) {
-		if rep.Failed && !p.hasFailed {
-			p.hasFailed = true
-			p.report(Report{Line: rep.Line, Failed: true, Message: "this needs a local event: " + rep.Message})
-		}
-	}
-	return second.advanceToEnd(ctx)
-}
-
-func (p *position) advanceToEnd(ctx context.Context) error {
-	for {
-		if ended, err := p.advance(ctx); ended || err != nil {
-			return err
-		}
-	}
+	start := prelude()
+	start.world = start.world.KeepingProofs(opts.KeepProofs)
+	start.worlds = start.worlds.With("ground-zero", start.world)
+	r := runner{scope: start, Options: opts, library: &library{start: start}, report: report}
+	r.open = []string{canonical(path)}
+	_, err := r.proveBook(ctx, path, text)
+	return err
 }

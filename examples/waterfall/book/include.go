@@ -193,37 +193,33 @@ type library struct {
 
 // A provedBook is the result of proving a book by itself.
 type provedBook struct {
-	exports  scope // has what the book's events define and prove without the local ones
+	exports  *scope // has what the book's events define and prove without the local ones
 	failures []Report
 }
 
-// certify proves a book by itself, in two passes like an encapsulate. It reports the failures, and returns the scope
-// that the second pass ends with.
+// certify proves a book by itself. It reports the failures, and returns what the book exports.
 func (r *runner) certify(ctx context.Context, path string) (*scope, error) {
 	known, ok := r.provedBooks.Load(path)
 	if !ok {
+		text, err := readFile(ctx, path, r.Timeout)
+		if err != nil {
+			return nil, err
+		}
 		c := new(provedBook)
-		first := runner{scope: r.start, Options: r.Options, library: r.library, open: r.open}
-		first.report = func(rep Report) {
+		alone := runner{scope: r.start, Options: r.Options, library: r.library, open: r.open}
+		alone.report = func(rep Report) {
 			if rep.Failed {
 				c.failures = append(c.failures, rep)
 			}
 		}
-		second := first
-		if err := first.runBook(ctx, path); err != nil {
+		if c.exports, err = alone.proveBook(ctx, path, text); err != nil {
 			return nil, err
 		}
-		second.skipProofs, second.skipLocals = true, true
-		second.firstPass, second.packages = &first.scope, first.packages
-		if err := second.runBook(ctx, path); err != nil {
-			return nil, err
-		}
-		c.exports = second.scope
 		known, _ = r.provedBooks.LoadOrStore(path, c)
 	}
 	c := known.(*provedBook)
 	for _, rep := range c.failures {
 		r.report(rep)
 	}
-	return &c.exports, nil
+	return c.exports, nil
 }

@@ -87,15 +87,16 @@ type round struct {
 	err     error         // why the book ended early
 }
 
-// speculate processes all the events from a position on. Its reports are those of a serial run.
-func speculate(ctx context.Context, start position, report func(Report)) error {
-	r := &round{next: start}
+// speculateToEnd is like advanceToEnd, and has the same reports.
+func (p *position) speculateToEnd(ctx context.Context) error {
+	r := &round{next: *p}
 	for !r.ended {
 		var err error
-		if r, err = r.run(ctx, report); err != nil {
+		if r, err = r.run(ctx, p.report); err != nil {
 			return err
 		}
 	}
+	p.scope = r.next.scope
 	return r.err
 }
 
