@@ -123,7 +123,7 @@ func (tr translator) affixed(symbol lisp.Form, prefix, suffix string) lisp.Form 
 	return lisp.FormOf(v, symbol.Line)
 }
 
-// defunSk runs the expansion of the prelude's macro %defun-sk. It reports the first failure, and no theorem that is proved.
+// defunSk runs the expansion of the prelude's macro %defun-sk. It reports only the first failure.
 func (r *runner) defunSk(ctx context.Context, event lisp.Form, _ *Report) error {
 	inner, failed := *r, false
 	inner.inDefunSk = true

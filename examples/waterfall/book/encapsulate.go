@@ -255,7 +255,8 @@ func (r *runner) addDefinitions(event lisp.Form, c clique, admission prover.Admi
 		r.checkExport(event, f.fn, equations[len(equations)-1])
 	}
 	termination := admission.Theorem
-	if termination == term.T && slices.ContainsFunc(c, func(f *functionInfo) bool { return f.source.body.marks&mayRecur != 0 }) {
+	recurs := func(f *functionInfo) bool { return f.source.body.marks&mayRecur != 0 }
+	if termination == term.T && slices.ContainsFunc(c, recurs) {
 		for _, f := range c { // the measure is not known, so any part of the bodies may matter
 			termination = term.And(termination, r.translator(context.Background()).eager(f.source.body))
 		}

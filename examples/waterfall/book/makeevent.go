@@ -53,7 +53,6 @@ func (r *runner) expand(ctx context.Context, form lisp.Form) lisp.Value {
 	limited, cancel := r.limitTime(ctx)
 	defer cancel()
 	tr := r.translator(limited)
-	tr.isMakingEvent = true
 	event := tr.evaluateEvent(form)
 	if tr.evaluation.readWorld && r.skipLocals {
 		return r.originalExpansion(ctx, form)

@@ -41,7 +41,7 @@ func TestABookMustStandWithoutItsLocalEvents(t *testing.T) {
 			{"(progn (local (defmacro m () 1)))\n(defun f () (m))", "", "2: this needs a local event"},
 			{`(local (include-book "f")) (defun g () (f))`, "", "this needs a local event"},
 			{`(local (include-book "f")) (include-book "f") (defthm one (equal (f) 1))`, "+", ""},
-			{`(local (defthm a (equal (len (list x)) 1))) (defthm b (equal (len (list y)) 1) :hints (("Goal" :by a)))`, "++", ""},
+			{`(local (defthm a (consp (list x)))) (defthm b (consp (list y)) :hints (("Goal" :by a)))`, "++", ""},
 		} {
 			c.check(t, book.Options{InOrder: inOrder}, map[string]string{"f.lisp": "(defun f () 1)"})
 		}
@@ -67,8 +67,8 @@ func TestWhatACertifiedBookNeverProvedIsNotBelieved(t *testing.T) {
 			`(defun 32-bit-integerp (x) x) (include-book "stacks") (thm nil :hints (("Goal" :use k)))`,
 			"-", "ACL2's own 32-bit-integerp",
 		},
-		{`(defun h () nil) (include-book "makes") (thm nil :hints (("Goal" :use k)))`, "-", "may mean a local h"},
-		{`(include-book "h") (include-book "makes") (thm nil :hints (("Goal" :use k)))`, "-", "may mean a local h"},
+		{`(defun h () nil) (include-book "makes") (thm nil :hints (("Goal" :use k)))`, "-", ""},
+		{`(include-book "h") (include-book "makes") (thm nil :hints (("Goal" :use k)))`, "-", ""},
 		{`(include-book "counts") (thm nil :hints (("Goal" :use (:instance (:termination-theorem f) (x 1)))))`, "-", ""},
 		{
 			`(defun f (x) (declare (xargs :guard (natp x))) x) (include-book "guards")

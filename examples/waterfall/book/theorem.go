@@ -142,12 +142,11 @@ func (r *runner) reportBadTest(err *lisp.Error) {
 	if strings.HasSuffix(message, "is not defined") {
 		isWrong = !r.isKnown(strings.TrimSuffix(strings.Fields(message)[0], ","))
 	}
-	if r.skipProofs {
-		return
-	} else if isWrong {
-		r.report(Report{Line: err.Line, Failed: true, Message: err.Message})
-	} else {
-		r.report(Report{Line: err.Line, Message: "note: the rule is not used, because of its test: " + err.Message})
+	if !isWrong {
+		err.Message = "note: the rule is not used, because of its test: " + err.Message
+	}
+	if !r.skipProofs {
+		r.report(Report{Line: err.Line, Failed: isWrong, Message: err.Message})
 	}
 }
 

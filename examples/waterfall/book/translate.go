@@ -23,7 +23,6 @@ type translator struct {
 
 	onBadTest func(*lisp.Error) // if not nil, is told why the test of a syntaxp cannot be translated
 
-	isMakingEvent bool // the form is that of a make-event
 	allowsProgram bool // functions in program mode may be called
 	isLenient     bool // a form that is refused fails only when it is evaluated; see later.go
 	evaluation    *evaluation

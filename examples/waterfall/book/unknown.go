@@ -30,14 +30,14 @@ func unknownRanks() int {
 
 // checkNotHidden refuses an included book's use of one of ACL2's internal names, if the including book has defined that
 // name. The included theorems would be taken to be about the wrong definition.
-// A make-event that is evaluated again has the same trouble with a name that was local to its book.
+// A make-event may likewise mean a name that was local to its book, so it has to be expanded in that book's own world.
 func (tr translator) checkNotHidden(at lisp.Form, name string) {
 	switch {
 	case !tr.isIncluded || !tr.ownNames.Get(name):
 	case acl2Functions()[name] || internalNames()[name]:
 		refuse(at, "this means ACL2's own %s, which the including book has defined again", name)
-	case tr.isMakingEvent:
-		unsupported(at, "a make-event that may mean a local "+name+"; try -prove-included")
+	default:
+		tr.evaluation.readWorld = true
 	}
 }
 
