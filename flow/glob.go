@@ -2,11 +2,12 @@ package flow
 
 import (
 	"context"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/tarai/tarai/internal/shared/localpath"
 )
 
 // Glob returns the set of files that match a pattern at the time of the call. A file's key is its path
@@ -58,7 +59,7 @@ func splitAtWildcards(prefix, pattern string) (string, string) {
 	for {
 		folder, rest, found := strings.Cut(pattern, "/")
 		switch {
-		case found && strings.Trim(folder, "*?") != "" && isFolder(prefix+folder+"/"):
+		case found && strings.Trim(folder, "*?") != "" && localpath.IsFolder(prefix+folder+"/"):
 			prefix += folder + "/"
 		case found && !strings.ContainsAny(escaped.ReplaceAllString(folder, ""), "*?[{"):
 			prefix += unescape(folder) + "/"
@@ -67,9 +68,4 @@ func splitAtWildcards(prefix, pattern string) (string, string) {
 		}
 		pattern = rest
 	}
-}
-
-func isFolder(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
 }

@@ -14,6 +14,8 @@ import (
 	"mvdan.cc/sh/v3/expand"
 	shellpattern "mvdan.cc/sh/v3/pattern"
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/tarai/tarai/internal/shared/localpath"
 )
 
 // matchFiles returns the sorted paths of the files that match the pattern, relative to prefix.
@@ -84,7 +86,7 @@ func (m *matcher) match(folder string, segments []string) error {
 
 // visit continues from an entry that has matched one segment, with the remaining segments.
 func (m *matcher) visit(entry string, mode fs.FileMode, rest []string) error {
-	isDir := mode.IsDir() || !mode.IsRegular() && isFolder(m.prefix+entry)
+	isDir := mode.IsDir() || !mode.IsRegular() && localpath.IsFolder(m.prefix+entry)
 	if isDir && len(rest) > 0 {
 		return m.match(entry+"/", rest)
 	} else if !isDir && len(rest) == 0 {

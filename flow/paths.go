@@ -13,6 +13,7 @@ import (
 	"syscall"
 
 	"github.com/tarai/tarai/flow/internal/executor"
+	"github.com/tarai/tarai/internal/shared/localpath"
 	"github.com/tarai/tarai/internal/shared/naming"
 )
 
@@ -105,7 +106,7 @@ func checkKind(path string, folder bool) error {
 }
 
 func (s *store) readInput(path string) (*content, error) {
-	c := &content{path: path, folder: isFolder(path)}
+	c := &content{path: path, folder: localpath.IsFolder(path)}
 	file, err := s.read(c)
 	if err != nil {
 		return nil, err

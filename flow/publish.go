@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"path"
 	"path/filepath"
 	"strings"
@@ -12,6 +11,7 @@ import (
 	"github.com/tarai/tarai/flow/internal/executor"
 	"github.com/tarai/tarai/flow/internal/journal"
 	"github.com/tarai/tarai/flow/internal/publish"
+	"github.com/tarai/tarai/internal/shared/localpath"
 	"github.com/tarai/tarai/internal/shared/naming"
 	"github.com/tarai/tarai/sched"
 )
@@ -103,7 +103,7 @@ func (p *publisher) add(ctx context.Context, key string, file *File) (err error)
 		}
 	}
 	p.publications = append(p.publications, pub)
-	if c := pub.sources["."]; c != nil && !c.isStored() && isSameFile(c.path, pub.path) {
+	if c := pub.sources["."]; c != nil && !c.isStored() && localpath.SameFile(c.path, pub.path) {
 		pub.inPlace = true
 		return nil
 	} else if s := &p.store; s.overlapsState(pub.path) || journal.Owns(s.dir, pub.path) {
@@ -123,12 +123,6 @@ func (p *publisher) canonicalPath(path string) (_ string, err error) {
 // isStored reports whether c is an intermediate, or a part of one.
 func (c *content) isStored() bool {
 	return c.maker != nil && c.maker.flow.store.isIntermediate(intermediateAround(c.path))
-}
-
-func isSameFile(a, b string) bool {
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }
 
 // publishAll brings all the paths up to date, and records that in one write.

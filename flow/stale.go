@@ -9,6 +9,7 @@ import (
 
 	"github.com/tarai/tarai/flow/internal/executor"
 	"github.com/tarai/tarai/flow/internal/journal"
+	"github.com/tarai/tarai/internal/shared/localpath"
 )
 
 // removeStaleMembers removes the files that earlier runs made for the given patterns, and this run has not
@@ -48,7 +49,8 @@ func (s *store) removeStaleMembers(patterns map[filePattern]struct{}) error {
 	if len(changes) == 0 {
 		return nil
 	}
-	return putRecords(j, changes, slices.DeleteFunc(sortedKeys(folders), func(dir string) bool { return !isFolder(dir) })...)
+	remaining := slices.DeleteFunc(sortedKeys(folders), func(dir string) bool { return !localpath.IsFolder(dir) })
+	return putRecords(j, changes, remaining...)
 }
 
 // stampsInUse returns the stamps of the files that this run has read or made. Paths would not identify the
@@ -140,7 +142,7 @@ func (s *store) removeIfUnchanged(path, digest string) (gone bool, err error) {
 // member's key. before is the part of the path that precedes the key. It returns the first folder that
 // remains.
 func removeEmptyFolders(dir, before string) string {
-	for len(dir) > len(before) && strings.HasPrefix(dir, before) && isFolder(dir) && os.Remove(dir) == nil {
+	for len(dir) > len(before) && strings.HasPrefix(dir, before) && localpath.IsFolder(dir) && os.Remove(dir) == nil {
 		dir = filepath.Dir(dir)
 	}
 	return dir

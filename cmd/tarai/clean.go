@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tarai/tarai/flow"
+	"github.com/tarai/tarai/internal/shared/localpath"
 	"github.com/tarai/tarai/internal/shared/naming"
 	"github.com/tarai/tarai/internal/shared/resources"
 )
@@ -44,7 +45,8 @@ func describeGarbage(g flow.Garbage, dry bool) string {
 	size := g.Compacted
 	for _, leftover := range g.Leftovers() {
 		if size += leftover.Size; dry {
-			fmt.Fprintf(&text, "%8s  %s\n", resources.FormatMemory(leftover.Size), naming.Quote(shortPath(leftover.Path)))
+			name := naming.Quote(localpath.Short(leftover.Path))
+			fmt.Fprintf(&text, "%8s  %s\n", resources.FormatMemory(leftover.Size), name)
 		}
 	}
 	var counts []string

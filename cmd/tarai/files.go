@@ -4,10 +4,10 @@ import (
 	"bytes"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 
 	"github.com/tarai/tarai/internal/shared/durable"
+	"github.com/tarai/tarai/internal/shared/localpath"
 )
 
 // save replaces a file atomically, so that a failure or Ctrl-C leaves the old file intact.
@@ -24,11 +24,6 @@ func save(path string, write func(io.Writer) error) error {
 
 // sameFile reports whether two paths name one file, which need not exist yet.
 func sameFile(a, b string) bool {
-	return sameExisting(a, b) || filepath.Base(a) == filepath.Base(b) && sameExisting(filepath.Dir(a), filepath.Dir(b))
-}
-
-func sameExisting(a, b string) bool {
-	first, errFirst := os.Stat(a)
-	second, errSecond := os.Stat(b)
-	return errFirst == nil && errSecond == nil && os.SameFile(first, second)
+	return localpath.SameFile(a, b) ||
+		filepath.Base(a) == filepath.Base(b) && localpath.SameFile(filepath.Dir(a), filepath.Dir(b))
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tarai/tarai/flow"
+	"github.com/tarai/tarai/internal/shared/localpath"
 	"github.com/tarai/tarai/internal/shared/naming"
 	"github.com/tarai/tarai/internal/shared/resources"
 	"github.com/tarai/tarai/internal/shared/terminal"
@@ -85,7 +86,7 @@ func writeText(w io.Writer, text string) error {
 func listSite(text *strings.Builder, h *flow.History, name string) error {
 	paths, err := h.MadeAt(name)
 	for _, path := range paths {
-		fmt.Fprintln(text, shortPath(path))
+		fmt.Fprintln(text, localpath.Short(path))
 	}
 	return err
 }
@@ -141,7 +142,7 @@ func (e *explanation) addParagraph(number int, s flow.Success) {
 		line("with %s", naming.Quote(s.Env...))
 	}
 	if _, err := os.Stat(s.Log); err == nil {
-		line("log: %s", naming.Quote(shortPath(s.Log)))
+		line("log: %s", naming.Quote(localpath.Short(s.Log)))
 	}
 	for _, in := range s.Inputs {
 		if in.Name == "" {
@@ -152,7 +153,7 @@ func (e *explanation) addParagraph(number int, s flow.Success) {
 	}
 	for _, used := range s.Implicit {
 		if e.state(used) == "changed" {
-			line("used %s, which has changed since", naming.Quote(shortPath(used.Path)))
+			line("used %s, which has changed since", naming.Quote(localpath.Short(used.Path)))
 		}
 	}
 }
@@ -183,7 +184,7 @@ func (e *explanation) describe(m flow.Mention) string {
 	} else if m.Digest != "" {
 		details += fmt.Sprintf(", sha256 %.12s", m.Digest)
 	}
-	return fmt.Sprintf("%s, %s (%s)", naming.Quote(shortPath(m.Path)), origin, details)
+	return fmt.Sprintf("%s, %s (%s)", naming.Quote(localpath.Short(m.Path)), origin, details)
 }
 
 func (e *explanation) state(m flow.Mention) string {
@@ -192,13 +193,4 @@ func (e *explanation) state(m flow.Mention) string {
 		e.states[version] = m.State()
 	}
 	return e.states[version]
-}
-
-// shortPath returns path relative to the current folder if it is inside that folder, and otherwise unchanged.
-func shortPath(path string) string {
-	dir, errDir := naming.CanonicalPath("./")
-	if relative, err := filepath.Rel(dir, path); cmp.Or(errDir, err) == nil && filepath.IsLocal(relative) {
-		return relative
-	}
-	return path
 }

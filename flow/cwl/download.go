@@ -15,6 +15,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/tarai/tarai/flow/internal/web"
 	"github.com/tarai/tarai/internal/shared/durable"
 	"github.com/tarai/tarai/sched"
 )
@@ -62,32 +63,26 @@ func (d *downloads) fetch(ctx context.Context, local string) (err error) {
 
 // download copies a file from the web, unless the server says that the copy is up to date.
 func download(ctx context.Context, u *url.URL, local string) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, u.String(), nil)
-	if err != nil {
-		return err
-	}
-	request.Header.Set("Accept-Encoding", "identity") // so that a compressed file is not expanded on its way
+	header := http.Header{"Accept-Encoding": {"identity"}} // so that a compressed file is not expanded on its way
 	conditionFile := filepath.Join(filepath.Dir(local)+".conditions", filepath.Base(local))
 	if _, err := os.Stat(local); err == nil {
 		condition, _ := os.ReadFile(conditionFile) // without it, the file is downloaded again
-		if header, version, ok := strings.Cut(string(condition), ": "); ok {
-			request.Header.Set(header, version)
+		if name, version, ok := strings.Cut(string(condition), ": "); ok {
+			header.Set(name, version)
 		}
 	}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
+	response, err := web.Get(ctx, u.String(), header)
+	switch status, refused := errors.AsType[web.StatusError](err); {
+	case status == http.StatusNotModified:
+		return nil
+	case status == http.StatusNotFound || status == http.StatusGone:
+		return missingError(u.Redacted())
+	case refused:
+		return fmt.Errorf("%s cannot be downloaded: %w", u.Redacted(), err)
+	case err != nil:
 		return err
 	}
 	defer func() { _ = response.Body.Close() }()
-	switch response.StatusCode {
-	case http.StatusOK:
-	case http.StatusNotModified:
-		return nil
-	case http.StatusNotFound, http.StatusGone:
-		return missingError(u.Redacted())
-	default:
-		return fmt.Errorf("%s cannot be downloaded: the server answers %q", u.Redacted(), response.Status)
-	}
 	// The condition is written last, so after a crash it is never newer than the copy.
 	if err := cmp.Or(os.MkdirAll(filepath.Dir(local), 0o700), os.MkdirAll(filepath.Dir(conditionFile), 0o700)); err != nil {
 		return err

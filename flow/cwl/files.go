@@ -14,6 +14,7 @@ import (
 
 	"github.com/tarai/tarai/flow"
 	"github.com/tarai/tarai/flow/cwl/internal/value"
+	"github.com/tarai/tarai/internal/shared/localpath"
 	"github.com/tarai/tarai/internal/shared/naming"
 )
 
@@ -198,7 +199,7 @@ const deepestFolder = 100
 // enter returns the folders that a recursion is in once it has entered n, or an error if that would never end.
 func enter(outer []node, n node) ([]node, error) {
 	for _, o := range outer {
-		if o.path == n.path || o.result == nil && n.result == nil && sameFile(o.path, n.path) {
+		if o.path == n.path || o.result == nil && n.result == nil && localpath.SameFile(o.path, n.path) {
 			return nil, fmt.Errorf("the folder %s contains itself, through a symbolic link", filepath.Base(n.path))
 		}
 	}
@@ -206,10 +207,4 @@ func enter(outer []node, n node) ([]node, error) {
 		return nil, fmt.Errorf("%s is nested in more than %d folders", n.path, deepestFolder)
 	}
 	return append(outer[:len(outer):len(outer)], n), nil
-}
-
-func sameFile(a, b string) bool {
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }

@@ -3,8 +3,10 @@ package cwl
 import (
 	"context"
 	"fmt"
+	"maps"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/tarai/tarai/flow"
@@ -130,7 +132,7 @@ func (r *run) merge(into, from *layout) error {
 			return err
 		}
 	}
-	for _, name := range sortedKeys(from.children) {
+	for _, name := range slices.Sorted(maps.Keys(from.children)) {
 		if err := r.insert(into, name, from.children[name]); err != nil {
 			return err
 		}

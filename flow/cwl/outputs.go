@@ -15,6 +15,7 @@ import (
 
 	"github.com/tarai/tarai/flow/cwl/internal/document"
 	"github.com/tarai/tarai/flow/cwl/internal/value"
+	"github.com/tarai/tarai/internal/shared/localpath"
 )
 
 // outputObjectFile is the file in which a tool may write its whole output object.
@@ -191,8 +192,8 @@ func (t *toolRun) finish(out *document.Parameter, v any) (any, error) {
 		}
 		// The expressions here must see the path.
 		seen := value.With(file, "class", value.File)
-		if own, err := t.pathOf(t.ctx, file); err == nil && !isLiteral(file) && isInside(own, t.result.Path) {
-			at := t.pathTo(outFolder) + filepath.ToSlash(own[len(t.result.Path):])
+		if own, err := t.pathOf(t.ctx, file); err == nil && !isLiteral(file) && localpath.Contains(t.result.Path, own) {
+			at := path.Join(t.pathTo(outFolder), filepath.ToSlash(localpath.Relative(t.result.Path, own)))
 			seen["path"], seen["dirname"] = at, path.Dir(at)
 		}
 		if err := t.addSecondaryFiles(field, seen, secondarySearch{onDisk: true, describe: t.describeOutput}); err != nil {
@@ -238,7 +239,7 @@ func (t *toolRun) resolve(at string) (string, bool) {
 		return t.result.linked.pathOf(name)
 	}
 	at = filepath.Clean(at)
-	if isInside(at, t.result.Path) {
+	if localpath.Contains(t.result.Path, at) {
 		return at, true
 	}
 	// It may be the location of an input.
@@ -251,9 +252,4 @@ func (t *toolRun) resolve(at string) (string, bool) {
 	}
 	_, _, isInput := findAncestor(t.inputPaths, cmp.Or(n.path, at))
 	return at, isInput && (err == nil || errors.Is(err, fs.ErrNotExist))
-}
-
-// isInside reports whether a path is a folder's own, or that of something in it. Both must be clean.
-func isInside(path, folder string) bool {
-	return path == folder || strings.HasPrefix(path, strings.TrimSuffix(folder, string(filepath.Separator))+string(filepath.Separator))
 }

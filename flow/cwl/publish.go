@@ -11,6 +11,7 @@ import (
 
 	"github.com/tarai/tarai/flow"
 	"github.com/tarai/tarai/flow/cwl/internal/value"
+	"github.com/tarai/tarai/internal/shared/localpath"
 	"github.com/tarai/tarai/internal/shared/naming"
 )
 
@@ -30,7 +31,7 @@ func (r *run) findOutDir(ctx context.Context, inputs value.Object) (string, erro
 		if err == nil {
 			input, err = naming.CanonicalPath(input + "/")
 		}
-		if err == nil && isInside(outDir, input) {
+		if err == nil && localpath.Contains(input, outDir) {
 			err = fmt.Errorf("the outputs would go to %s, which is part of the input folder %s: choose another folder for them", outDir, input)
 		}
 		return file, err
@@ -92,7 +93,7 @@ func (p *publisher) plan(ctx context.Context, primary value.Object) (value.Objec
 			return nil, fmt.Errorf("the output %s: %w", file["basename"], err)
 		}
 		f := outputFile{file, l}
-		if at := p.pathFor(f, 1); l.source != nil && l.source.result == nil && sameFile(l.source.path, at) {
+		if at := p.pathFor(f, 1); l.source != nil && l.source.result == nil && localpath.SameFile(l.source.path, at) {
 			p.assign(f, at) // it is an input that is there already
 		} else {
 			unplaced = append(unplaced, f)

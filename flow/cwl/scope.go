@@ -46,7 +46,7 @@ func evalAs[T any](s *scope, e *document.Expression, self any, ifAbsent T) (T, e
 	}
 	typed, ok := v.(T)
 	if !ok {
-		return ifAbsent, wrongResult(e, v, kindOf(ifAbsent))
+		return ifAbsent, wrongResult(e, v, value.Kind(ifAbsent))
 	}
 	return typed, nil
 }
@@ -96,19 +96,5 @@ func brief(v any) string {
 	} else if text := expression.Text(v); len(text) <= longest {
 		return text
 	}
-	return kindOf(v)
-}
-
-func kindOf(v any) string {
-	switch v.(type) {
-	case bool:
-		return "true or false"
-	case string:
-		return "a string"
-	case []any:
-		return "a list"
-	case value.Object:
-		return "an object"
-	}
-	return "a number"
+	return value.Kind(v)
 }

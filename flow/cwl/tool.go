@@ -313,5 +313,3 @@ func (t *toolRun) noteUpdates() {
 		}
 	})
 }
-
-func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

@@ -10,6 +10,7 @@ import (
 	"github.com/tarai/tarai/flow/internal/estimate"
 	"github.com/tarai/tarai/flow/internal/executor"
 	"github.com/tarai/tarai/flow/internal/journal"
+	"github.com/tarai/tarai/internal/shared/localpath"
 	"github.com/tarai/tarai/internal/shared/naming"
 )
 
@@ -74,18 +75,18 @@ func (b *batch) locate(journalDir string) error {
 		return err
 	}
 	root := b.journal.Root()
-	if b.journalDir, b.folder = resolved, cmp.Or(within(root.Dir(), here), here); b.folder == "." {
+	if b.journalDir, b.folder = resolved, cmp.Or(localpath.Relative(root.Dir(), here), here); b.folder == "." {
 		b.folder = ""
 	}
 
 	path := b.path
 	if filepath.IsAbs(path) {
-		path = cmp.Or(within(b.dir, path), path)
+		path = cmp.Or(localpath.Relative(b.dir, path), path)
 	}
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(here, path)
 	}
-	relative := within(here, path)
+	relative := localpath.Relative(here, path)
 	if spelled == filepath.Join(here, naming.DefaultDir) {
 		b.id = cmp.Or(relative, root.StoredPath(path))
 	} else {
@@ -106,14 +107,6 @@ func (b *batch) locate(journalDir string) error {
 
 // firstIDKey begins the keys that hold the ids of recipes outside the workspace.
 const firstIDKey = "recipe-id/"
-
-// within returns path relative to dir, or "" if path is neither dir nor inside it.
-func within(dir, path string) string {
-	if relative, err := filepath.Rel(dir, path); err == nil && filepath.IsLocal(relative) {
-		return relative
-	}
-	return ""
-}
 
 func (b *batch) report(o Outcome) {
 	b.reporting.Lock()

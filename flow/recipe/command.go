@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/tarai/tarai/internal/shared/localpath"
 )
 
 // A command is a stage's command line, prepared for one name and chunk.
@@ -122,7 +124,7 @@ func (l *commandList) chunksFolders() (folders []mention) {
 		}
 	}
 	for _, m := range l.unnumbered {
-		if !l.shared[m.path] && isFolder(m.path) {
+		if !l.shared[m.path] && localpath.IsFolder(m.path) {
 			folders = append(folders, m)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/tarai/tarai/flow/internal/executor"
 	"github.com/tarai/tarai/flow/internal/steprecord"
 	"github.com/tarai/tarai/internal/shared/durable"
+	"github.com/tarai/tarai/internal/shared/localpath"
 )
 
 // After a power cut, the journal may record a step's success while the disk lacks what the step wrote.
@@ -23,7 +24,7 @@ func needsSync(r fileRecord, a access) bool {
 	case r.Fate == logged:
 		return a.has(appends)
 	case r.Fate == made && r.Created:
-		return r.Stamp.Size > small || isFolder(path)
+		return r.Stamp.Size > small || localpath.IsFolder(path)
 	default:
 		return r.Fate.IsAny(made, altered)
 	}
@@ -33,7 +34,7 @@ func needsSync(r fileRecord, a access) bool {
 // taken. It ignores files that another step deletes meanwhile.
 func syncAll(path string, before executor.Stamp) error {
 	paths := []string{path}
-	if isFolder(path) {
+	if localpath.IsFolder(path) {
 		for _, member := range steprecord.MembersOf(path) {
 			member = filepath.Join(path, member)
 			if stamp, err := executor.StampOf(member); err == nil && stamp.Changed >= before.Changed && isRegular(member) {
@@ -56,7 +57,7 @@ func syncAll(path string, before executor.Stamp) error {
 // shorter with no later write, or it is the older file that it should have replaced. Any other change is
 // taken to be the user's edit. A folder is synced, so it counts only if all its files have gone.
 func hasLostWrites(path string, before, now executor.Stamp) bool {
-	if now.Size < before.Size && isFolder(path) {
+	if now.Size < before.Size && localpath.IsFolder(path) {
 		return len(steprecord.MembersOf(path)) == 0
 	}
 	cutShort := now.Size < before.Size && (now.Size == 0 || now.Modified <= before.Modified)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tarai/tarai/flow/internal/executor"
 	"github.com/tarai/tarai/flow/internal/steprecord"
+	"github.com/tarai/tarai/internal/shared/localpath"
 )
 
 // An execution is a step whose command is about to run, or has been started.
@@ -93,7 +94,8 @@ func (in *nameRun) recordStart(ctx context.Context, e *execution) error {
 func (e *execution) finish(ctx context.Context, r executor.Result, attempts int) (m stepRecord, failure string) {
 	l := e.commands
 	m = stepRecord{Version: steprecord.Version, Sum: e.step.sum, Variables: l.env.parameters(e.step.stage), Opaque: e.opaque, Description: l.describe(e.step, e.command)}
-	m.Site, m.Began, m.Took, m.PeakMemory, m.Log = r.Site, r.Began, r.Took, r.PeakMemory, within(l.journalDir, r.Log)
+	m.Site, m.Began, m.Took, m.PeakMemory = r.Site, r.Began, r.Took, r.PeakMemory
+	m.Log = localpath.Relative(l.journalDir, r.Log)
 
 	var err error
 	if m.Files, err = l.fates(ctx, e.observation); err != nil {

@@ -10,6 +10,8 @@ import (
 
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/tarai/tarai/internal/shared/localpath"
 )
 
 // A footprint lists the files that a command names, as far as that can be known without running it. Any word
@@ -235,7 +237,7 @@ func (t *tracer) endsWithNewName(args []mention) bool {
 		return false
 	}
 	last := args[len(args)-1].path
-	return !strings.HasSuffix(last, "/") && !isFolder(t.locate(last))
+	return !strings.HasSuffix(last, "/") && !localpath.IsFolder(t.locate(last))
 }
 
 // nestedScript walks the script of "sh -c".

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/tarai/tarai/internal/shared/localpath"
 	"github.com/tarai/tarai/sched"
 )
 
@@ -193,7 +194,7 @@ func (l *fileTracker) ending(earlier stepRecord, chunks int) (m stepRecord) {
 			// crash.
 			m.Files = append(m.Files, fileRecord{Path: rawPath(path), Fate: made, Stamp: stamp})
 		case !exists || !madeEarlier[rawPath(path)] && (existed && sameVersion(first, stamp) || l.has(path, fate.IsProduct)):
-		case recorded && !l.opaque && !madeEarlier[rawPath(path)] && !isFolder(path):
+		case recorded && !l.opaque && !madeEarlier[rawPath(path)] && !localpath.IsFolder(path):
 			// No command can have changed this input, so the user did. Record nothing, so that the next run
 			// sees the change.
 		default:

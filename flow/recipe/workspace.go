@@ -12,6 +12,7 @@ import (
 
 	"github.com/tarai/tarai/flow/internal/executor"
 	"github.com/tarai/tarai/flow/internal/steprecord"
+	"github.com/tarai/tarai/internal/shared/localpath"
 )
 
 // A workspace is the folder and the environment in which a batch's commands run.
@@ -100,11 +101,6 @@ func (w *workspace) stamp(path string) (whole executor.Stamp, exists bool) {
 	return steprecord.StampOf(path, info)
 }
 
-func isFolder(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
-}
-
 // isRegular reports whether path is a regular file, and not a symbolic link to one.
 func isRegular(path string) bool {
 	info, err := os.Lstat(path)
@@ -113,7 +109,7 @@ func isRegular(path string) bool {
 
 // isWithin reports whether the workspace is the given folder or lies inside it.
 func (w *workspace) isWithin(folder string) bool {
-	return within(filepath.Clean(w.absolute(folder)), w.dir) != ""
+	return localpath.Contains(w.absolute(folder), w.dir)
 }
 
 // sameVersion reports whether two stamps show the same content. It ignores the change time, which a new hard

@@ -3,12 +3,14 @@ package container
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"net/url"
 	"os"
 	"strings"
+
+	"github.com/tarai/tarai/flow/internal/web"
 )
 
 // hash returns a short name for the image that comes from s. It changes with an archive that is a local file.
@@ -26,16 +28,11 @@ func openArchive(ctx context.Context, location string) (io.ReadCloser, error) {
 	if !IsURL(location) {
 		return os.Open(location)
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, location, nil)
-	if err != nil {
+	response, err := web.Get(ctx, location, nil)
+	if _, refused := errors.AsType[web.StatusError](err); refused {
+		return nil, fmt.Errorf("%s cannot be downloaded: %w", redacted(location), err)
+	} else if err != nil {
 		return nil, err
-	}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return nil, err
-	} else if response.StatusCode != http.StatusOK {
-		_ = response.Body.Close() // the status is the problem to report
-		return nil, fmt.Errorf("%s cannot be downloaded: the server answers %q", redacted(location), response.Status)
 	}
 	return response.Body, nil
 }

@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/tarai/tarai/internal/shared/localpath"
 )
 
 // A mount makes a file or a folder of this machine appear in a container.
@@ -48,23 +50,17 @@ func (c *Command) mounts() ([]mount, error) {
 	for _, name := range slices.Sorted(maps.Keys(c.Mounts)) {
 		target := c.Mounts[name]
 		// The runtime would make the inner mount point among the job's files.
-		if i := slices.IndexFunc(own, func(m mount) bool { return isInside(m.target, target) }); i >= 0 {
+		if i := slices.IndexFunc(own, func(m mount) bool { return localpath.Contains(target, m.target) }); i >= 0 {
 			return nil, fmt.Errorf("%q cannot be mounted at %s, because the container needs %s", name, target, own[i].target)
 		}
 		source, err := filepath.EvalSymlinks(filepath.Join(c.ResolvedFolder, name))
 		if err != nil {
 			return nil, fmt.Errorf("%q cannot be mounted: %w", name, err)
 		}
-		mounts = append(mounts, mount{source, target, !isInside(source, c.ResolvedFolder)})
+		mounts = append(mounts, mount{source, target, !localpath.Contains(c.ResolvedFolder, source)})
 	}
 	slices.SortFunc(mounts, func(a, b mount) int { return cmp.Compare(a.target, b.target) })
 	return mounts, nil
-}
-
-// isInside reports whether a clean path is a folder, or is in it.
-func isInside(path, folder string) bool {
-	rest, found := strings.CutPrefix(path, folder)
-	return found && (rest == "" || rest[0] == '/')
 }
 
 // pathsOnTheWay returns the paths that a path becomes as its links are followed, one at a time. Whichever of its
@@ -105,7 +101,7 @@ func fewerPaths(paths, keepClear []string) []string {
 			}
 		}
 		for folder, n := range members {
-			holds := func(at string) bool { return isInside(at, folder) }
+			holds := func(at string) bool { return localpath.Contains(folder, at) }
 			if n > 1 && !imageMayNeed(folder) && !slices.ContainsFunc(keepClear, holds) {
 				paths = append(paths, folder)
 			}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tarai/tarai/flow/internal/container"
 	"github.com/tarai/tarai/flow/internal/schedule"
+	"github.com/tarai/tarai/internal/shared/localpath"
 	"github.com/tarai/tarai/internal/shared/resources"
 )
 
@@ -143,13 +144,13 @@ func (r Result) Explain(command string, attempts int) string {
 		text += "\n  stderr: " + strings.Join(lines[max(len(lines)-10, 0):], "\n          ")
 	}
 	if r.Log != "" {
-		text += "\n  log: " + shortPath(r.Log)
+		text += "\n  log: " + localpath.Short(r.Log)
 	}
 	if r.LogError != "" {
 		text += "\n  the log is incomplete: " + r.LogError
 	}
 	if r.FailedFolder != "" {
-		text += "\n  folder: " + shortPath(r.FailedFolder)
+		text += "\n  folder: " + localpath.Short(r.FailedFolder)
 	}
 	return text
 }

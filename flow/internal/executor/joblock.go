@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/tarai/tarai/internal/shared/delay"
+	"github.com/tarai/tarai/internal/shared/localpath"
 	"github.com/tarai/tarai/internal/shared/naming"
 )
 
@@ -61,9 +62,8 @@ func (e *Executor) withLock(job Job) *Job {
 }
 
 func isWithin(dir, path string) bool {
-	dir, errDir := naming.CanonicalPath(dir + "/")
-	relative, err := filepath.Rel(dir, path)
-	return errDir == nil && err == nil && filepath.IsLocal(relative)
+	dir, err := naming.CanonicalPath(dir + "/")
+	return err == nil && localpath.Contains(dir, path)
 }
 
 // acquire waits until no earlier attempt holds the lock, and returns the locked file for the command to

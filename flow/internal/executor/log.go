@@ -204,15 +204,3 @@ func fileNameOf(job *Job) string {
 	}
 	return name
 }
-
-// shortPath returns an absolute path for a message: relative to the current folder if it is in it.
-func shortPath(path string) string {
-	here, _ := os.Getwd() // if it fails, so does Rel
-	resolved, _ := filepath.EvalSymlinks(here)
-	for _, dir := range []string{here, resolved} {
-		if relative, err := filepath.Rel(dir, path); err == nil && filepath.IsLocal(relative) {
-			return relative
-		}
-	}
-	return path
-}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tarai/tarai/flow/internal/monitor"
 	"github.com/tarai/tarai/flow/internal/schedule"
+	"github.com/tarai/tarai/internal/shared/localpath"
 	"github.com/tarai/tarai/sched"
 )
 
@@ -127,7 +128,7 @@ func describeFailure(r Result) schedule.Failure {
 	f := schedule.Failure{Took: r.Took, TimedOut: r.TimedOut, Summary: r.Failure}
 	f.NotStarted = r.ExitStatus == notExecutable || r.ExitStatus == notFound || r.ExitStatus < 0 && r.CPU == 0
 	if r.Log != "" {
-		f.Summary = fmt.Sprintf("%s (log: %s)", r.Failure, shortPath(r.Log))
+		f.Summary = fmt.Sprintf("%s (log: %s)", r.Failure, localpath.Short(r.Log))
 	}
 	return f
 }

@@ -7,9 +7,10 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 	"syscall"
 	"time"
+
+	"github.com/tarai/tarai/internal/shared/localpath"
 )
 
 // A work folder is an output that may hold anything. Its links would mean nothing once it has been moved, so they are
@@ -121,10 +122,10 @@ func (w *workFolderReader) follow(link string, e *Entry, copying []string) (stri
 	if errStat != nil || errResolve != nil || !info.IsDir() && !info.Mode().IsRegular() {
 		return link, fs.ModeSymlink
 	}
-	holds := func(inner string) bool { _, inside := nameInside(target, inner); return inside }
+	holds := func(inner string) bool { return localpath.Contains(target, inner) }
 	if name, inside := nameInside(w.root, target); inside {
 		e.Kind, e.Target = InnerLink, Text(name)
-	} else if _, inside := nameInside(w.folder.resolved, target); inside {
+	} else if localpath.Contains(w.folder.resolved, target) {
 		if !holds(w.root) && !slices.ContainsFunc(copying, holds) { // or the copy would never end
 			return target, info.Mode().Type()
 		}
@@ -134,13 +135,10 @@ func (w *workFolderReader) follow(link string, e *Entry, copying []string) (stri
 	return link, fs.ModeSymlink
 }
 
-// nameInside returns a path relative to a folder, with slashes, if it is the folder or is in it. Both must be clean.
+// nameInside returns a path relative to a folder, with slashes, if it is the folder or is in it.
 func nameInside(folder, path string) (name string, inside bool) {
-	if path == folder {
-		return ".", true
-	}
-	name, inside = strings.CutPrefix(path, folder+string(filepath.Separator))
-	return filepath.ToSlash(name), inside
+	name = localpath.Relative(folder, path)
+	return filepath.ToSlash(name), name != ""
 }
 
 // An inputFinder tells which of a job's inputs a link leads to.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/tarai/tarai/flow/internal/executor"
+	"github.com/tarai/tarai/internal/shared/localpath"
 	"github.com/tarai/tarai/internal/shared/naming"
 )
 
@@ -81,7 +82,8 @@ func (v viewpoint) newLocation() location {
 	if filepath.Base(v.dir) == naming.DefaultDir && !leadsTo(filepath.Join(root, naming.DefaultDir), v.dir) {
 		root = filepath.Dir(v.dir)
 	}
-	return location{Origin: rawPath(root), Last: rawPath(root), Inode: inodeOf(root), Inside: rawPath(relative(root, v.dir))}
+	inside := rawPath(localpath.Relative(root, v.dir))
+	return location{Origin: rawPath(root), Last: rawPath(root), Inode: inodeOf(root), Inside: inside}
 }
 
 // find returns where the root is now. A wrong answer would make jobs run again, but could not make one be
@@ -112,8 +114,8 @@ func (l *location) hasAnotherJournal(dir string) bool {
 
 func (l *location) moveTo(root string, v viewpoint) {
 	l.Last, l.Inode = rawPath(root), cmp.Or(inodeOf(root), l.Inode)
-	l.Inside = cmp.Or(rawPath(relative(root, v.dir)), l.Inside)
-	if below := relative(root, v.current); below != "" {
+	l.Inside = cmp.Or(rawPath(localpath.Relative(root, v.dir)), l.Inside)
+	if below := localpath.Relative(root, v.current); below != "" {
 		if alias := without(v.pwd, below); alias != root && leadsTo(alias, root) {
 			l.Alias = rawPath(alias)
 		}
@@ -136,14 +138,6 @@ func (l *location) root() *Root {
 		spellings = append(spellings, spell(cmp.Or(l.OriginAlias, l.Origin), cmp.Or(l.Alias, l.Last)))
 	}
 	return newRoot(spellings...)
-}
-
-// relative returns path relative to dir, or "" if path is neither dir nor inside it.
-func relative(dir, path string) string {
-	if below, err := filepath.Rel(dir, path); err == nil && filepath.IsLocal(below) {
-		return below
-	}
-	return ""
 }
 
 // without returns the folder in which the relative path below leads to path, or "" if path does not end so.

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/tarai/tarai/flow/internal/executor"
+	"github.com/tarai/tarai/internal/shared/localpath"
 )
 
 // A journal in format 1 has no log, and no record of its root. Its other records mean the same in format 2,
@@ -90,7 +91,9 @@ func (j *Journal) inferOrigin(l location) (string, error) {
 	}
 	// A file that is still where it was recorded outweighs the rest, since the user may have moved single files.
 	for _, s := range successes {
-		if slices.ContainsFunc(s.files(), func(f oldFile) bool { return relative(string(l.Last), f.path()) != "" && resolved(f.path()) != "" }) {
+		if slices.ContainsFunc(s.files(), func(f oldFile) bool {
+			return localpath.Contains(string(l.Last), f.path()) && resolved(f.path()) != ""
+		}) {
 			return string(l.Last), nil
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"slices"
 
 	"github.com/tarai/tarai/flow/internal/executor"
+	"github.com/tarai/tarai/internal/shared/localpath"
 )
 
 // A Record describes what was published at one path. Its JSON is a stored format.
@@ -136,14 +137,10 @@ func (r *Record) describeFolders() {
 		}
 		r.Entries[i].Digest = listing.FolderDigest(string(e.Name))
 		for _, inner := range r.Entries[i+1:] {
-			if r.Entries[i].Maker != "" || !isInside(inner.Name, e.Name) {
+			if r.Entries[i].Maker != "" || !localpath.Contains(string(e.Name), string(inner.Name)) {
 				break
 			}
 			r.Entries[i].Maker = inner.Maker
 		}
 	}
-}
-
-func isInside(name, folder executor.Text) bool {
-	return folder == "." || len(name) > len(folder) && name[:len(folder)] == folder && name[len(folder)] == '/'
 }

@@ -7,12 +7,13 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"net/http"
 	"os"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/tarai/tarai/flow/internal/web"
 )
 
 var errTooLarge = fmt.Errorf("the files are larger than the limit of %d MiB in all", maxBytes>>20)
@@ -62,18 +63,11 @@ func (l *loader) readAddress(a address) ([]byte, error) {
 func (l *loader) download(a address) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(l.ctx, downloadTimeout)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, a.location(), nil)
-	if err != nil {
-		return nil, err
-	}
-	response, err := http.DefaultClient.Do(request)
+	response, err := web.Get(ctx, a.location(), nil)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = response.Body.Close() }() // it was only read
-	if response.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("the server answered %s", response.Status)
-	}
 	return l.readAll(response.Body, response.ContentLength)
 }
 

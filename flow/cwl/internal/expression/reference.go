@@ -119,7 +119,7 @@ func (s segment) fieldOf(v any) (any, error) {
 			return int64(len(v)), nil
 		}
 	}
-	return nil, fmt.Errorf("%s is %s, which has no field %q", s.of, kindOf(v), s.field)
+	return nil, fmt.Errorf("%s is %s, which has no field %q", s.of, brief(v), s.field)
 }
 
 func (s segment) itemOf(v any) (any, error) {
@@ -135,19 +135,16 @@ func (s segment) itemOf(v any) (any, error) {
 			return string(rune(units[s.index])), nil
 		}
 	default:
-		return nil, fmt.Errorf("%s is %s, which has no item %d", s.of, kindOf(v), s.index)
+		return nil, fmt.Errorf("%s is %s, which has no item %d", s.of, brief(v), s.index)
 	}
 	return nil, fmt.Errorf("%s has no item %d, as its length is %d", s.of, s.index, length)
 }
 
-func kindOf(v any) string {
+// brief describes a value for a message: by its kind if it may be long, and otherwise by its text.
+func brief(v any) string {
 	switch v.(type) {
-	case string:
-		return "a string"
-	case []any:
-		return "a list"
-	case value.Object:
-		return "an object"
+	case string, []any, value.Object:
+		return value.Kind(v)
 	}
 	return Text(v)
 }

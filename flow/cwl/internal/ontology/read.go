@@ -13,6 +13,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/tarai/tarai/flow/internal/web"
 )
 
 const (
@@ -22,6 +24,8 @@ const (
 
 // read returns the graph of the file at a location, which is in RDF/XML or in Turtle.
 func read(ctx context.Context, location string) (graph, error) {
+	ctx, cancel := context.WithTimeout(ctx, downloadLimit)
+	defer cancel()
 	file, err := open(ctx, location)
 	if err != nil {
 		return nil, err
@@ -62,17 +66,9 @@ func open(ctx context.Context, location string) (io.ReadCloser, error) {
 		}
 		return os.Open(u.Path)
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, location, nil)
+	response, err := web.Get(ctx, location, http.Header{"Accept": {"application/rdf+xml, text/turtle, */*;q=0.1"}})
 	if err != nil {
 		return nil, err
-	}
-	request.Header.Set("Accept", "application/rdf+xml, text/turtle, */*;q=0.1")
-	response, err := (&http.Client{Timeout: downloadLimit}).Do(request)
-	if err != nil {
-		return nil, err
-	} else if response.StatusCode != http.StatusOK {
-		_ = response.Body.Close()
-		return nil, fmt.Errorf("the server answered %s", response.Status)
 	}
 	return response.Body, nil
 }

@@ -121,3 +121,18 @@ func Number(v any) (float64, bool) {
 	x, ok := v.(float64)
 	return x, ok
 }
+
+// Kind names the type of a value that is not nil, for a message.
+func Kind(v any) string {
+	switch v.(type) {
+	case bool:
+		return "true or false"
+	case string:
+		return "a string"
+	case []any:
+		return "a list"
+	case Object:
+		return "an object"
+	}
+	return "a number"
+}
