@@ -3,6 +3,7 @@ package lisp
 import (
 	"cmp"
 	"math/big"
+	"math/bits"
 )
 
 // Int returns an integer.
@@ -41,9 +42,16 @@ func (v Value) Small() (n int64, ok bool) {
 	return v.word, int64(int32(v.word)) == v.word
 }
 
-func bothSmall(a, b Value) bool {
-	return a.data == nil && b.data == nil && int64(int32(a.word)) == a.word && int64(int32(b.word)) == b.word
+// magnitude returns the number of bits in the absolute value of v if it fits in an int64, and otherwise 64.
+func (v Value) magnitude() int {
+	if v.data != nil {
+		return 64
+	}
+	return bits.Len64(uint64(max(v.word, -v.word)))
 }
+
+// bothSmall reports whether a and b are integers that can be added and divided as int64s.
+func bothSmall(a, b Value) bool { return max(a.magnitude(), b.magnitude()) < 63 }
 
 // floorIntegers returns a / b rounded down, for a positive b.
 func floorIntegers(a, b Value) Value {

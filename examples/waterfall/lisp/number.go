@@ -87,6 +87,10 @@ func Add(a, b Value) Value {
 	switch {
 	case bothSmall(a, b):
 		return Int(a.word + b.word)
+	case a == Int(0) && b.IsNumber():
+		return b
+	case b == Int(0) && a.IsNumber():
+		return a
 	case a.IsInteger() && b.IsInteger():
 		return FromBig(new(big.Int).Add(a.Big(), b.Big()))
 	case a.IsRational() && b.IsRational():
@@ -104,8 +108,12 @@ func crossProducts(a, b Value) (x, y Value) {
 // Multiply returns a · b.
 func Multiply(a, b Value) Value {
 	switch {
-	case bothSmall(a, b):
+	case a.magnitude()+b.magnitude() < 64:
 		return Int(a.word * b.word)
+	case a == Int(1) && b.IsNumber():
+		return b
+	case b == Int(1) && a.IsNumber():
+		return a
 	case a.IsInteger() && b.IsInteger():
 		return FromBig(new(big.Int).Mul(a.Big(), b.Big()))
 	case a.IsRational() && b.IsRational():

@@ -105,7 +105,7 @@ func (m *matrix) put(r *row, u columns, coefficient lisp.Value) {
 	}
 	m.cells = append(m.cells, coefficient)
 	r.coefficients = m.cells[len(m.cells)-len(r.coefficients)-1:]
-	m.work += coefficient.Size() / 8
+	m.work += coefficient.Size() / 4
 }
 
 // addConstraint adds c to m.next. Like the other methods that add rows, it reports false at a contradiction.
@@ -220,15 +220,15 @@ func (m *matrix) keep(r row) bool {
 	if slices.ContainsFunc(r.coefficients, func(c lisp.Value) bool { return c.Size() > maxBits }) {
 		return true
 	}
-	r.reduce()
-	switch {
-	case !m.isWhole(&r):
-	case r.relation == equalsZero && !r.constant.IsInteger():
-		return false
+	switch divisor := r.reduce(); {
+	case !m.isWhole(&r) || r.relation == equalsZero:
+		if r.constant = lisp.Divide(r.constant, divisor); m.isWhole(&r) && !r.constant.IsInteger() {
+			return false
+		}
 	case r.relation == aboveZero && r.constant.IsInteger():
-		r.constant, r.relation = lisp.Add(r.constant, minusOne), atLeastZero
-	case !r.constant.IsInteger():
-		r.constant, r.relation = lisp.Floor(r.constant, one), atLeastZero
+		r.constant, r.relation = lisp.Floor(lisp.Add(r.constant, minusOne), divisor), atLeastZero
+	default:
+		r.constant, r.relation = lisp.Floor(r.constant, divisor), atLeastZero
 	}
 	for i := 0; i < len(m.next) && r.relation != equalsZero; i++ {
 		if other := &m.next[i]; other.positive == r.positive && other.negative == r.negative &&
@@ -243,18 +243,17 @@ func (m *matrix) keep(r row) bool {
 	return true
 }
 
-// reduce divides r by the greatest common divisor of its coefficients.
-func (r *row) reduce() {
-	var divisor lisp.Value
+// reduce divides the coefficients of r, but not its constant, by their greatest common divisor, and returns that.
+func (r *row) reduce() (divisor lisp.Value) {
 	for _, c := range r.coefficients {
 		if divisor = lisp.GCD(divisor, c); divisor == one {
-			return
+			return one
 		}
 	}
 	for i, c := range r.coefficients {
 		r.coefficients[i] = lisp.Floor(c, divisor)
 	}
-	r.constant = lisp.Divide(r.constant, divisor)
+	return divisor
 }
 
 // bestUnknown returns the unknown to eliminate, or none if each would make more than limit rows. Eliminating an integer
