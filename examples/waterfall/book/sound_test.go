@@ -102,6 +102,10 @@ func TestFormsMeanWhatTheyDoInACL2(t *testing.T) {
 		"remove-duplicates of a string": {
 			`(thm (not (remove-duplicates "aa"))) (thm (equal (remove-duplicates "aba" :test 'equal) "ba"))`, "-+", "",
 		},
+		"the recognizer of a field of a member type": {
+			`(defstobj st (f :type (member a b) :initially a)) (thm (booleanp (fp x))) (thm (equal (fp 'a) '(a b)))
+			 (defun g (x st) (declare (xargs :stobjs st :guard (or (equal x 'a) (equal x 'b)))) (update-f x st))`, "-+", "",
+		},
 		"flet of a built-in function": {
 			"(thm (flet ((binary-append (y z) (cons y z))) (equal (append nil x) x)))", "-", "flet cannot bind",
 		},

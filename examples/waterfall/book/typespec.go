@@ -45,8 +45,8 @@ func (tr translator) typeTest(spec lisp.Form, x *expr) *expr {
 		return anyOf(spec, tr.typeTests(spec.Items[1:], x)...)
 	case "not":
 		return tr.apply(spec, "not", tr.typeTest(arguments(spec, 1, 1)[0], x))
-	case "member":
-		return tr.matchesKeys(x, lisp.Form{Line: spec.Line, Kind: lisp.List, Items: spec.Items[1:]})
+	case "member": // its value matters, as that of the recognizer of a stobj's field
+		return tr.apply(spec, "member-equal", x, leaf(spec, term.Const(quoted(spec).Cdr())))
 	case "integer", "rational", "real":
 		return tr.intervalTest(spec, x)
 	case "mod":
