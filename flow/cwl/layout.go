@@ -18,7 +18,8 @@ type layout struct {
 	source   *node              // what exists already, or nil for a literal
 	text     string             // the content of a File literal
 	children map[string]*layout // not nil for a folder that is put together from parts
-	writable bool               // it is copied, and not linked
+	writable bool               // the tool has asked for a copy that it may change
+	copied   bool               // it is copied although the tool has not asked for that
 }
 
 func newFolderLayout() *layout { return &layout{children: map[string]*layout{}} }
@@ -151,7 +152,7 @@ func (l *layout) file(literal func(text string) *flow.File) *flow.File {
 		return flow.FolderOf(parts)
 	case l.source == nil:
 		return literal(l.text)
-	case l.writable:
+	case l.writable || l.copied:
 		return l.source.file().Writable()
 	}
 	return l.source.file()

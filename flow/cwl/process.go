@@ -21,6 +21,8 @@ type run struct {
 	warned    sync.Map // the messages that have been given to Warn
 	// checkedLists has the listIdentity of the last list of scalars that was found valid for each *document.Parameter.
 	checkedLists sync.Map
+	// pythonFolders has a func() bool for the path of each input folder, which tells once whether tools get a copy.
+	pythonFolders sync.Map
 }
 
 // warnf gives a warning, unless the same one has been given already.

@@ -113,6 +113,7 @@ func (t *toolRun) newApp() (app flow.App, err error) {
 			words[i] = withRealFolder(word)
 		}
 	}
+	t.copyPythonFolders()
 	app.Dir, app.CleanEnv, app.SuccessStatuses, app.In = outFolder, true, t.tool.Command.SuccessStatuses, t.inputFiles()
 	return app, nil
 }
