@@ -19,8 +19,8 @@ type certificate struct {
 	isStale    bool
 }
 
-// readCertificate returns the certificate of a book. It is empty if there is none, and has only isStale set if it cannot
-// be read or the book has changed since. It has expansions only if they are wanted.
+// readCertificate returns the certificate of a book. It is empty if there is none, and has only isStale set if it
+// cannot be read or the book has changed since. It has expansions only if they are wanted.
 func (r *runner) readCertificate(ctx context.Context, book string, wantsExpansions bool) (c certificate) {
 	path := strings.TrimSuffix(book, ".lisp") + ".cert"
 	if !exists(path) {

@@ -7,8 +7,8 @@ import (
 	"github.com/tarai/tarai/examples/waterfall/term"
 )
 
-// This file has what the prelude calls to do the work of ACL2's functions on the state and the world. Here both of those
-// are term.Opaque. If an answer might not be ACL2's, the evaluation fails.
+// This file has what the prelude calls to do the work of ACL2's functions on the state and the world. Here both of
+// those are term.Opaque. If an answer might not be ACL2's, the evaluation fails.
 
 // ifOpaque translates (%if-opaque x then else), which is for the prelude. In the logic it is else.
 func (tr translator) ifOpaque(f lisp.Form) *expr {

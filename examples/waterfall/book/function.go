@@ -291,12 +291,14 @@ func (r *runner) checkExportedMeasure(event lisp.Form, f *functionInfo, admissio
 		return // addDefinitions refuses a function that the first pass lacks
 	}
 	old, s := first.source, f.source
+	isUnnamed := func(v *term.Term) bool { return !s.measureTerm.Contains(v) }
 	if s.measure.Head() == ":?" && old.measureTerm != nil &&
-		!slices.ContainsFunc(term.Vars(old.measureTerm), func(v *term.Term) bool { return !s.measureTerm.Contains(v) }) {
+		!slices.ContainsFunc(term.Vars(old.measureTerm), isUnnamed) {
 		return // it names all the arguments that the first pass measured
 	}
 	if s.measureTerm == nil && old.defaults == s.defaults && quoted(old.event).Equal(quoted(s.event)) &&
-		old.measureTerm == nil && quoted(old.rulerExtenders).Equal(quoted(s.rulerExtenders)) && old.relation.Name() == s.relation.Name() {
+		old.measureTerm == nil && quoted(old.rulerExtenders).Equal(quoted(s.rulerExtenders)) &&
+		old.relation.Name() == s.relation.Name() {
 		return // each pass has guessed among the same measures
 	}
 	if !sameText(old.termination, admission.Theorem) || admission.Theorem == term.T && s.body.marks&mayRecur != 0 {

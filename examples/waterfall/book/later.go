@@ -7,8 +7,8 @@ import (
 	"github.com/tarai/tarai/examples/waterfall/term"
 )
 
-// A macro or a function in program mode says nothing in the logic. So one that is taken on trust is translated only when
-// it is first run, and a part of it that cannot be translated fails only an evaluation that reaches that part.
+// A macro or a function in program mode says nothing in the logic. So one that is taken on trust is translated only
+// when it is first run, and a part of it that cannot be translated fails only an evaluation that reaches that part.
 
 // translatesLater reports whether the macros and program-mode functions that r defines are taken on trust.
 func (r *runner) translatesLater() bool { return r.isIncluded || r.inPrelude && r.skipProofs }

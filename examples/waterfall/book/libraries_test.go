@@ -18,11 +18,14 @@ func TestWhatAnIncludedBookMayLeaveUnsupported(t *testing.T) {
 	files := map[string]string{
 		"programs.lisp": `(defun show (x) (declare (xargs :mode :program)) (if x (untranslate x nil nil) 1))
 			(defmacro m (x) (show x))`,
-		"output.lisp": `(defun say (x state) (declare (xargs :stobjs state :verify-guards nil)) (princ$ x *standard-co* state))
-			(defun say-twice (x state) (declare (xargs :stobjs state :verify-guards nil)) (pprogn (say x state) (say x state)))`,
+		"output.lisp": `(defun say (x state) (declare (xargs :stobjs state :verify-guards nil))
+			  (princ$ x *standard-co* state))
+			(defun say-twice (x state) (declare (xargs :stobjs state :verify-guards nil))
+			  (pprogn (say x state) (say x state)))`,
 		"undefined.lisp": "(defun f (x) (g x))",
-		"hidden.lisp":    `(defun up (i n) (declare (xargs :measure (:? i n))) (if (and (natp i) (natp n) (< i n)) (up (+ i 1) n) t))`,
-		"attach.lisp":    "(defstub f (x) t) (defun g (x) (declare (xargs :guard t)) x) (defattach f g)",
+		"hidden.lisp": `(defun up (i n) (declare (xargs :measure (:? i n)))
+			(if (and (natp i) (natp n) (< i n)) (up (+ i 1) n) t))`,
+		"attach.lisp": "(defstub f (x) t) (defun g (x) (declare (xargs :guard t)) x) (defattach f g)",
 	}
 	for name, c := range map[string]eventCase{
 		"a path that is not taken": {`(include-book "programs") (thm (equal (m nil) 1))`, "+", ""},
@@ -31,9 +34,12 @@ func TestWhatAnIncludedBookMayLeaveUnsupported(t *testing.T) {
 		"another definition": {
 			`(include-book "programs") (defun show (x) (declare (xargs :mode :program)) x)`, "", "already defined",
 		},
-		"the book's own program": {"(defun f (x) (declare (xargs :mode :program)) (untranslate x nil nil))", "", "unsupported"},
+		"the book's own program": {
+			"(defun f (x) (declare (xargs :mode :program)) (untranslate x nil nil))", "", "unsupported",
+		},
 		"an unknown built-in": {
-			`(include-book "output") (thm (equal (say-twice x s) (say x (say x s)))) (thm (equal (say x s) s))`, "+-", "",
+			`(include-book "output") (thm (equal (say-twice x s) (say x (say x s)))) (thm (equal (say x s) s))`,
+			"+-", "",
 		},
 		"an unknown built-in in the book": {"(thm (equal (princ$ x c s) (princ$ x c s)))", "-", "unsupported: princ$"},
 		"an undefined function":           {`(include-book "undefined")`, "", "unsupported: g"},
@@ -67,15 +73,19 @@ func TestReadingTheWorld(t *testing.T) {
 				holds("(not (function-symbolp 'g (w state)))"),
 			"", "",
 		},
-		"an error":               {`(make-event (er soft 'top "No."))`, "", "signals an error"},
-		"two values":             {"(make-event (mv 'value-triple nil))", "", "not 2 values"},
-		"a built-in table":       {holds("(not (table-alist 'untrans-table (w state)))"), "", "unsupported"},
-		"an unknown property":    {holds("(not (getpropc 'len 'lemmas))"), "", "unsupported: the property lemmas of len"},
-		"an internal function":   {holds("(not (function-symbolp 'translate (w state)))"), "", "unsupported"},
-		"a global variable":      {holds("(not (@ guard-checking-on))"), "", "unsupported: the global variable"},
-		"the world as a list":    {holds("(atom (w state))"), "", "the evaluation"},
-		"the world as a value":   {"(make-event `(defconst *w* ',(w state)))", "", "as a part of a value"},
-		"the number of an event": {"(make-event `(defconst *n* ,(max-absolute-event-number (w state))))", "", "unsupported"},
+		"an error":         {`(make-event (er soft 'top "No."))`, "", "signals an error"},
+		"two values":       {"(make-event (mv 'value-triple nil))", "", "not 2 values"},
+		"a built-in table": {holds("(not (table-alist 'untrans-table (w state)))"), "", "unsupported"},
+		"an unknown property": {
+			holds("(not (getpropc 'len 'lemmas))"), "", "unsupported: the property lemmas of len",
+		},
+		"an internal function": {holds("(not (function-symbolp 'translate (w state)))"), "", "unsupported"},
+		"a global variable":    {holds("(not (@ guard-checking-on))"), "", "unsupported: the global variable"},
+		"the world as a list":  {holds("(atom (w state))"), "", "the evaluation"},
+		"the world as a value": {"(make-event `(defconst *w* ',(w state)))", "", "as a part of a value"},
+		"the number of an event": {
+			"(make-event `(defconst *n* ,(max-absolute-event-number (w state))))", "", "unsupported",
+		},
 	})
 	files := map[string]string{"sizes.lisp": size + "(defthm none (equal *n* 0) :rule-classes nil)"}
 	const text = `(table sizes 1 2) (include-book "sizes") (thm (equal *n* 0))`
@@ -92,8 +102,12 @@ func TestTheLibrarysRuleSets(t *testing.T) {
 		(defun expand-ruleset (names world) (declare (xargs :mode :program))
 		  (if (rule-name-designatorp (car names) (macro-aliases world) world) names '(f)))`
 	checkAll(t, map[string]eventCase{
-		"a set":                  {text + `(thm (equal (f x) x) :hints (("Goal" :in-theory (enable* my-rules))))`, "+", ""},
-		"a rule":                 {text + `(assert-event (equal (expand-ruleset '((:d len)) (w state)) '((:d len))))`, "", ""},
+		"a set": {
+			text + `(thm (equal (f x) x) :hints (("Goal" :in-theory (enable* my-rules))))`, "+", "",
+		},
+		"a rule": {
+			text + `(assert-event (equal (expand-ruleset '((:d len)) (w state)) '((:d len))))`, "", "",
+		},
 		"a set without the star": {text + `(in-theory (enable my-rules))`, "", "my-rules, which is not defined"},
 	})
 }
@@ -110,7 +124,9 @@ func TestRecords(t *testing.T) {
 		},
 		"an unknown field":  {records + "(thm (access point p :w))", "-", "the expansion of"},
 		"an unknown record": {"(thm (make point))", "-", "unsupported"},
-		"a guard":           {records + "(defun f (p) (declare (xargs :guard t)) (access point p :x))", "", "not verified"},
+		"a guard": {
+			records + "(defun f (p) (declare (xargs :guard t)) (access point p :x))", "", "not verified",
+		},
 		"a hidden variable": {"(defun f (x) (check-vars-not-free (x) x))", "", "binds for itself"},
 	})
 }
@@ -123,10 +139,12 @@ func TestAMissingFileOfPackages(t *testing.T) {
 		"system/xdoc/top.lisp": `(in-package "XDOC")`,
 	}
 	for name, c := range map[string]eventCase{
-		"not needed":    {"(thm t)", "+", ""},
-		"its package":   {`(in-package "P")`, "", "because there is no file package.lsp"},
-		"its book":      {`(include-book "portcullis")`, "", "only a part of portcullis.lisp"},
-		"documentation": {`(include-book "xdoc/top" :dir :system) (defxdoc a :long (xdoc::p)) (defsection b (thm t))`, "+", ""},
+		"not needed":  {"(thm t)", "+", ""},
+		"its package": {`(in-package "P")`, "", "because there is no file package.lsp"},
+		"its book":    {`(include-book "portcullis")`, "", "only a part of portcullis.lisp"},
+		"documentation": {
+			`(include-book "xdoc/top" :dir :system) (defxdoc a :long (xdoc::p)) (defsection b (thm t))`, "+", "",
+		},
 	} {
 		t.Run(name, func(t *testing.T) { c.check(t, book.Options{}, files) })
 	}

@@ -43,23 +43,23 @@ func init() {
 		"prog2$": func(tr translator, f lisp.Form) *expr {
 			return newExpr(sequenceExpr, f, tr.operands(f, 2, 2)...)
 		},
-		"progn$":              translator.progn,
-		"time$":               translator.time,
-		"return-last":         translator.returnLast,
-		"cw":                  translator.print,
-		"er":                  translator.er,
-		"hard-error":          func(tr translator, f lisp.Form) *expr { return newExpr(errorExpr, f, tr.operands(f, 3, 3)...) },
-		"illegal":             func(tr translator, f lisp.Form) *expr { return illegal(f, tr.operands(f, 3, 3)...) },
-		"assert$":             translator.assert,
-		"check-vars-not-free": translator.checkVarsNotFree,
-		"syntaxp":             translator.metaHypothesis,
-		"bind-free":           translator.metaHypothesis,
+		"progn$":      translator.progn,
+		"time$":       translator.time,
+		"return-last": translator.returnLast,
+		"cw":          translator.print,
+		"er":          translator.er,
+		"hard-error":  func(tr translator, f lisp.Form) *expr { return newExpr(errorExpr, f, tr.operands(f, 3, 3)...) },
+		"illegal":     func(tr translator, f lisp.Form) *expr { return illegal(f, tr.operands(f, 3, 3)...) },
+		"assert$":     translator.assert,
+		"syntaxp":     translator.metaHypothesis,
+		"bind-free":   translator.metaHypothesis,
 
-		"with-local-stobj": translator.withLocalStobj,
-		"stobj-let":        translator.stobjLet,
-		"%if-opaque":       translator.ifOpaque,
-		"%typep":           translator.typep,
-		"%strengthening":   translator.strengtheningForm,
+		"check-vars-not-free": translator.checkVarsNotFree,
+		"with-local-stobj":    translator.withLocalStobj,
+		"stobj-let":           translator.stobjLet,
+		"%if-opaque":          translator.ifOpaque,
+		"%typep":              translator.typep,
+		"%strengthening":      translator.strengtheningForm,
 	}
 	addEqualityVariants()
 }
@@ -243,8 +243,8 @@ func (tr translator) assert(f lisp.Form) *expr {
 	return newExpr(sequenceExpr, f, anyOf(f, es[0], illegal(f)), es[1])
 }
 
-// checkVarsNotFree translates a form in which some variables must not be free. A macro uses it to keep its own variables
-// apart from those of its arguments.
+// checkVarsNotFree translates a form in which some variables must not be free. A macro uses it to keep its own
+// variables apart from those of its arguments.
 func (tr translator) checkVarsNotFree(f lisp.Form) *expr {
 	args := arguments(f, 2, 2)
 	e := tr.expr(args[1])
@@ -260,5 +260,6 @@ func (tr translator) checkVarsNotFree(f lisp.Form) *expr {
 // mentions reports whether e uses one of the given bindings.
 func (tr translator) mentions(e *expr, vars []*term.Term) bool {
 	tr.spend(e.at(), 0)
-	return slices.Contains(vars, e.leaf) || slices.ContainsFunc(e.args, func(e *expr) bool { return tr.mentions(e, vars) })
+	return slices.Contains(vars, e.leaf) ||
+		slices.ContainsFunc(e.args, func(e *expr) bool { return tr.mentions(e, vars) })
 }

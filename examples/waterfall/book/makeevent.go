@@ -121,8 +121,8 @@ func (tr translator) evaluateEvent(f lisp.Form) lisp.Value {
 	return checkPlain(f, withoutOpaqueResults(v))
 }
 
-// withoutOpaqueResults removes from an event each (make-event (list 'value-triple x)) that has an opaque value in x. Such
-// an event only chooses what ACL2 prints at the end, as the library's define does with the number of an event.
+// withoutOpaqueResults removes from an event each (make-event (list 'value-triple x)) that has an opaque value in x.
+// Such an event only chooses what ACL2 prints at the end, as the library's define does with the number of an event.
 func withoutOpaqueResults(event lisp.Value) lisp.Value {
 	switch parts := event.Elements(); {
 	case !hasOpaque(event) || !event.IsList():

@@ -31,8 +31,8 @@ func nameSet(text string) map[string]bool {
 // share one name space.
 func (s *scope) isDefined(name string) bool {
 	return s.world.Function(name) != nil || s.functions.Get(name) != nil || specialForms[name] != nil ||
-		s.macros.Get(name) != nil || isCarsAndCdrs(name) && len(name) <= longestBuiltInCxr || s.stobjs.Get(name) != nil ||
-		s.constants.Get(name) != nil || s.theorems.Get(name) != nil || s.labels.Get(name)
+		s.macros.Get(name) != nil || isCarsAndCdrs(name) && len(name) <= longestBuiltInCxr ||
+		s.stobjs.Get(name) != nil || s.constants.Get(name) != nil || s.theorems.Get(name) != nil || s.labels.Get(name)
 }
 
 // isPredefined reports whether name is that of a built-in function.

@@ -14,7 +14,9 @@ func init() {
 	containers["progn"] = func(r *runner, ctx context.Context, event lisp.Form, _ *Report) error {
 		return r.runAll(ctx, event.Items[1:])
 	}
-	for _, head := range []string{"with-output", "with-prover-step-limit", "with-prover-time-limit", "with-guard-checking-event"} {
+	for _, head := range []string{
+		"with-output", "with-prover-step-limit", "with-prover-time-limit", "with-guard-checking-event",
+	} {
 		containers[head] = func(r *runner, ctx context.Context, event lisp.Form, _ *Report) error {
 			last := len(arguments(event, 1, many))
 			r.checkNoTheorems(event.Items[1:last])
@@ -25,7 +27,9 @@ func init() {
 		containers[head] = (*runner).assumption
 	}
 	containers["defsection"], containers["defsection-progn"] = (*runner).section, (*runner).section
-	for _, head := range []string{"defattach", "defattach-system", "define-pc-macro", "define-pc-atomic-macro", "define-pc-help"} {
+	for _, head := range []string{
+		"defattach", "defattach-system", "define-pc-macro", "define-pc-atomic-macro", "define-pc-help",
+	} {
 		handlers[head] = (*runner).skipIfIncluded
 	}
 	handlers["memoize"], handlers["unmemoize"] = (*runner).memoize, (*runner).memoize
@@ -50,7 +54,8 @@ const ignoredEvents = `
 	toggle-inhibit-warning set-inhibit-output-lst set-inhibited-summary-types set-gag-mode set-waterfall-parallelism
 	set-parallel-execution set-check-invariant-risk set-register-invariant-risk set-ignore-doc-string-error
 	set-default-parents defpointer xdoc-extend set-splitter-output
-	extend-pe-table add-dive-into-macro set-guard-msg set-slow-alist-action tau-status add-ld-keyword-alias! add-custom-keyword-hint`
+	extend-pe-table add-dive-into-macro set-guard-msg set-slow-alist-action tau-status add-ld-keyword-alias!
+	add-custom-keyword-hint`
 
 // documentationEvents come with the library XDOC, not with ACL2 itself, so a book may define its own macros of these
 // names.

@@ -12,8 +12,8 @@ import (
 )
 
 // portcullis runs the commands that come before a book, which usually define its packages. They are in the file
-// BOOK.acl2 or, if there is none, in the file cert.acl2 of the book's folder. If that is missing too, or if the commands
-// load a file that is missing, those in the book's certificate take their place.
+// BOOK.acl2 or, if there is none, in the file cert.acl2 of the book's folder. If that is missing too, or if the
+// commands load a file that is missing, those in the book's certificate take their place.
 func (r *runner) portcullis(ctx context.Context, book string) error {
 	stem, isLisp := strings.CutSuffix(book, ".lisp")
 	if !isLisp {

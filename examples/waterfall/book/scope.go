@@ -15,7 +15,7 @@ type scope struct {
 	theorems  immutable.Map[string, *theorem]
 	definitions
 	refused    immutable.Map[string, bool] // functions that were not admitted, and theorems that were not proved
-	skipped    immutable.Map[string, int]  // for each name, the line of the unsupported event that would have defined it
+	skipped    immutable.Map[string, int]  // for each name, the line of the unsupported event that defines it
 	isIncluded bool                        // the events come from an included book
 	inPrelude  bool
 	builtIn    *scope // the scope at the end of the prelude

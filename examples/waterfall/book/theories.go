@@ -162,7 +162,8 @@ func (t *theoryTranslator) worldAfter(call lisp.Form) *prover.World {
 	return t.world
 }
 
-// listed is like designated, for a list in a call such as (enable ...). After enable*, it may name the library's rule sets.
+// listed is like designated, for a list in a call such as (enable ...). After enable*, it may name the library's rule
+// sets.
 func (t *theoryTranslator) listed(call lisp.Form, list []lisp.Form) prover.Theory {
 	if strings.HasSuffix(call.Head(), "*") && t.functions.Get("expand-ruleset") != nil {
 		list = items(t.value(template(call.Line, "(expand-ruleset '$1 world)", listForm(call.Line, list...))))
@@ -210,7 +211,8 @@ func (t *theoryTranslator) namedTheory(name string) (_ prover.Theory, ok bool) {
 }
 
 var classAbbreviations = map[string]prover.Class{
-	":d": prover.ClassDefinition, ":e": prover.ClassExecutable, ":i": prover.ClassInduction, ":t": prover.ClassTypePrescription,
+	":d": prover.ClassDefinition, ":e": prover.ClassExecutable,
+	":i": prover.ClassInduction, ":t": prover.ClassTypePrescription,
 }
 
 // parseRune parses a form such as (:rewrite name), (:rewrite name . 2) or (:e name). It also returns the name's form.

@@ -29,7 +29,9 @@ type translator struct {
 }
 
 func (s *scope) translator(ctx context.Context) translator {
-	return translator{scope: s, ctx: term.WithPackages(ctx, s.packages), spent: new(int), evaluation: &evaluation{scope: s}}
+	return translator{
+		scope: s, ctx: term.WithPackages(ctx, s.packages), spent: new(int), evaluation: &evaluation{scope: s},
+	}
 }
 
 // withFreeVariables returns a translator for a formula, in which any variable may occur.

@@ -43,7 +43,8 @@ func (tr translator) checkNotHidden(at lisp.Form, name string) {
 
 // unknownFunction returns the function with no axioms that stands for one of ACL2's, or nil if there is none.
 func (s *scope) unknownFunction(name string, arity int) *functionInfo {
-	if f := s.functions.Get(name); f != nil && (!f.isProgram || s.isFromBook(name)) || s.refused.Get(name) && f == nil ||
+	program := s.functions.Get(name) // the prelude may have it in program mode
+	if program != nil && (!program.isProgram || s.isFromBook(name)) || program == nil && s.refused.Get(name) ||
 		!acl2Functions()[name] || arity > term.MaxArity {
 		return nil
 	}
@@ -63,7 +64,7 @@ func (s *scope) unknownFunction(name string, arity int) *functionInfo {
 	f.executable.DefineLater(func(context.Context) *term.Term {
 		return failure.fn.Of(term.Const(lisp.Str("unsupported: "+name)), term.Nil)
 	})
-	if program := s.functions.Get(name); program != nil && len(program.fn.Formals) == arity {
+	if program != nil && len(program.fn.Formals) == arity {
 		f.executable = program.executable
 	}
 	known, _ := unknownFunctions.LoadOrStore(key, f)

@@ -106,7 +106,8 @@
   (if (assoc2 i j l) (cdr (assoc2 i j l)) (default name l)))
 
 (defun compress211 (name l i x j default)
-  (declare (xargs :guard (and (array2p name l) (integerp x) (integerp i) (integerp j) (<= x j)) :measure (nfix (- j x))))
+  (declare (xargs :guard (and (array2p name l) (integerp x) (integerp i) (integerp j) (<= x j))
+                  :measure (nfix (- j x))))
   (cond ((zp (- j x)) nil)
         ((and (assoc2 i x l) (not (equal (cdr (assoc2 i x l)) default)))
          (cons (assoc2 i x l) (compress211 name l i (+ 1 x) j default)))

@@ -36,7 +36,8 @@
   '(not implies eq atom eql = /= null endp zerop synp plusp minusp listp return-last mv-list cons-with-hint the-check
     wormhole-eval force case-split double-rewrite))
 
-(defmacro read-file-into-string (filename &key (start '0) bytes) `(read-file-into-string2 ,filename ,start ,bytes state))
+(defmacro read-file-into-string (filename &key (start '0) bytes)
+  `(read-file-into-string2 ,filename ,start ,bytes state))
 
 ; These are like value and er-let*, for a pair of values with no state.
 (defmacro value-cmp (x) `(mv nil ,x))
@@ -82,6 +83,7 @@
                    (cddr (car args))
                    (macro-vars (cdr args))))))
 
-(defun make-var-lst (sym n) (if (zp n) nil (append (make-var-lst sym (- n 1)) (list (packn-pos (list sym (- n 1)) sym)))))
+(defun make-var-lst (sym n)
+  (if (zp n) nil (append (make-var-lst sym (- n 1)) (list (packn-pos (list sym (- n 1)) sym)))))
 
 (logic)
