@@ -207,7 +207,7 @@ func (a *attempt) evaluate(e *entry, args []*term.Term) *term.Term {
 		words = v.Size() / 64
 	}
 	a.spend(words)
-	return term.Const(v)
+	return a.terms.Const(v)
 }
 
 func (a *attempt) rewriteIf(t *term.Term, s term.Substitution, under relations) *term.Term {

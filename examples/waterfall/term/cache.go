@@ -1,10 +1,12 @@
 package term
 
-// A Cache builds calls, and returns a call that it has built before in place of a copy. A rewriter builds the same
+import "github.com/tarai/tarai/examples/waterfall/lisp"
+
+// A Cache builds terms, and returns a term that it has built before in place of a copy. A rewriter builds the same
 // few terms again and again, so this saves most of its allocation.
 //
 // A Cache belongs to one goroutine at a time. A nil Cache remembers nothing.
-type Cache struct{ calls [1 << cacheBits]*Term } // by hash; a new call evicts an old one
+type Cache struct{ terms [1 << cacheBits]*Term } // by hash; a new term evicts an old one
 
 const cacheBits = 13
 
@@ -14,9 +16,21 @@ func (c *Cache) Of(f *Function, args ...*Term) *Term {
 		return f.Of(args...)
 	}
 	hash := hashOfCall(f, args)
-	slot := &c.calls[hash>>(32-cacheBits)]
+	slot := &c.terms[hash>>(32-cacheBits)]
 	if t := *slot; t == nil || t.hash != hash || t.Fn != f || !plainlyEqual(t.Args, args) {
 		*slot = f.Of(args...)
+	}
+	return *slot
+}
+
+// Const returns a constant, like [Const].
+func (c *Cache) Const(v lisp.Value) *Term {
+	if c == nil {
+		return Const(v)
+	}
+	slot := &c.terms[v.Hash()*0x9e3779b1>>(32-cacheBits)]
+	if t := *slot; t == nil || t.Value != v || !t.IsConst() {
+		*slot = Const(v)
 	}
 	return *slot
 }
