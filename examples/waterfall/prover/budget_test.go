@@ -56,3 +56,8 @@ func TestALimitIsReachedAtTheSamePointOnAnyNumberOfWorkers(t *testing.T) {
 		assert.Contains(t, all, expected)
 	}
 }
+
+// The simplifier drops the hypothesis that x is an atom, since the negated conclusion implies it.
+func TestDestructorEliminationDoesNotRepeat(t *testing.T) {
+	assert.Contains(t, accounts(t, "(thm (<= (fix x) (+ 1 (len (cdr x)))))", 1), "a subgoal is false")
+}

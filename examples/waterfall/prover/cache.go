@@ -32,7 +32,7 @@ func (w *World) reusedAttempt(ctx context.Context, g *Goal) *attempt {
 func (a *attempt) recycle() {
 	if a.serial < math.MaxUint32/2 {
 		a.forget()
-		*a = attempt{facts: a.facts, simplifier: a.simplifier, linearState: a.linearState}
+		*a = attempt{facts: a.facts, monomials: a.monomials[:0], simplifier: a.simplifier, linearState: a.linearState}
 		attempts.Put(a)
 	}
 }
@@ -45,6 +45,20 @@ func (a *attempt) forget() {
 		bindings: a.bindings[:0], serial: a.serial, firstSerial: a.firstSerial, caches: a.caches,
 	}
 	a.linearState = linearState{spareSystems: a.spareSystems, instances: a.instances[:0], matrix: a.matrix}
+}
+
+// reserve gives a new polynomial room for a few monomials. No polynomial outlasts its attempt, so the next attempt uses
+// the same room again.
+func (a *attempt) reserve(p *polynomial) {
+	const few, block = 4, 4096
+	if p.monomials != nil {
+		return
+	}
+	if len(a.monomials)+few > cap(a.monomials) {
+		a.monomials = make([]monomial, 0, min(2*cap(a.monomials)+few, block))
+	}
+	n := len(a.monomials)
+	p.monomials, a.monomials = a.monomials[n:n:n+few], a.monomials[:n+few]
 }
 
 // knownTypes is a result of typesOf.

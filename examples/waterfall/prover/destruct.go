@@ -30,7 +30,8 @@ func (a *attempt) destruct() []plan {
 		if i := slices.IndexFunc(c, term.Negate(isCons).Equal); i >= 0 {
 			c = c.without(i)
 		} else {
-			cases = append(cases, append(Clause{isCons}, c...))
+			ofAtom := term.Pairs([]*term.Term{term.Car.Of(v), term.Cdr.Of(v)}, []*term.Term{term.Nil, term.Nil})
+			cases = append(cases, append(Clause{isCons}, ofAtom.ApplyAll(c)...))
 		}
 		c = term.Substitution{
 			{Old: term.Car.Of(v), New: car}, {Old: term.Cdr.Of(v), New: cdr}, {Old: v, New: term.Cons.Of(car, cdr)},

@@ -58,9 +58,9 @@ func (a *attempt) activate(t *term.Term, round int) {
 			needsSearch := func(c condition) bool { return c.test != nil || !isBound(c.term, s) }
 			if !slices.ContainsFunc(r.conditions, needsSearch) {
 				for _, c := range r.conditions {
-					act.hyps = append(act.hyps, s.Apply(c.term))
+					act.hyps = append(act.hyps, a.terms.Apply(s, c.term))
 				}
-				act.conclusion = s.Apply(r.right)
+				act.conclusion = a.terms.Apply(s, r.right)
 			}
 			a.activations = append(a.activations, act)
 		}
@@ -110,7 +110,7 @@ func (a *attempt) fireForEachMatch(act *activation) bool {
 	var conclusions term.Set
 	a.relieveFrom(&relief{rule: act.rule, typesOnly: true, each: func(s term.Substitution) {
 		if len(conclusions) < maxMatches {
-			conclusions = conclusions.With(s.Apply(act.rule.right))
+			conclusions = conclusions.With(a.terms.Apply(s, act.rule.right))
 		}
 	}}, act.rule.conditions, act.s)
 	for _, t := range conclusions {

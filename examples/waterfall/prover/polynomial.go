@@ -79,6 +79,7 @@ func (a *attempt) polynomialOf(t *term.Term) (p polynomial) {
 
 // add adds factor times t to p.
 func (a *attempt) add(p *polynomial, factor lisp.Value, t *term.Term) {
+	a.reserve(p)
 	a.spendOnNumbers(factor.Size())
 	switch a.spend(1 + len(p.monomials)/8); {
 	case t.IsConst():
@@ -152,6 +153,7 @@ func smallExponent(t *term.Term) int64 {
 
 // addProduct adds factor times x times y to p.
 func (a *attempt) addProduct(p *polynomial, factor lisp.Value, x, y polynomial) {
+	a.reserve(p)
 	a.spendOnNumbers(factor.Size() + x.largestNumber() + y.largestNumber())
 	p.constant = lisp.Add(p.constant, lisp.Multiply(factor, lisp.Multiply(x.constant, y.constant)))
 	for _, n := range y.monomials {
@@ -382,7 +384,7 @@ func (p polynomial) sides() (left, right polynomial) {
 func (a *attempt) sumOf(p polynomial) *term.Term {
 	ts := make([]*term.Term, 0, 8)
 	if p.constant.Sign() != 0 {
-		ts = append(ts, term.Const(p.constant))
+		ts = append(ts, a.terms.Const(p.constant))
 	}
 	for _, m := range p.monomials {
 		switch m.coefficient {
@@ -391,7 +393,7 @@ func (a *attempt) sumOf(p polynomial) *term.Term {
 		case minusOne:
 			ts = append(ts, a.terms.Of(term.Minus, m.term))
 		default:
-			ts = append(ts, a.terms.Of(term.Times, term.Const(m.coefficient), m.term))
+			ts = append(ts, a.terms.Of(term.Times, a.terms.Const(m.coefficient), m.term))
 		}
 	}
 	return nested(a.terms, term.Plus, ts)

@@ -26,6 +26,7 @@ type attempt struct {
 	forgiven  int // the steps that do not count towards maxSteps, because a rule looped
 	nextCheck int // the number of steps at which spend next looks at the limits
 	terms     *term.Cache
+	monomials []monomial // see reserve
 	linearState
 }
 
