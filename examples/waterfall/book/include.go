@@ -69,7 +69,7 @@ func (r *runner) include(ctx context.Context, event lisp.Form, _ *Report) error 
 // that would define their package are missing. Books need nothing of them then but the documentationEvents.
 func (r *runner) isUnreadableDocumentation(path string) bool {
 	books := []string{"top.lisp", "base.lisp", "constructors.lisp", "defxdoc-plus.lisp"}
-	return slices.Contains(books, filepath.Base(path)) && !r.packages.Has("XDOC") &&
+	return slices.Contains(books, filepath.Base(path)) && !r.packages.Has("XDOC") && r.SystemBooks != "" &&
 		filepath.Dir(path) == canonical(filepath.Join(r.SystemBooks, "xdoc")) &&
 		!exists(filepath.Join(r.SystemBooks, "std", "package.lsp")) &&
 		!exists(filepath.Join(r.SystemBooks, "std", "portcullis.cert"))

@@ -22,6 +22,7 @@ func TestWhatAnIncludedBookMayLeaveUnsupported(t *testing.T) {
 			  (princ$ x *standard-co* state))
 			(defun say-twice (x state) (declare (xargs :stobjs state :verify-guards nil))
 			  (pprogn (say x state) (say x state)))`,
+		"sizes.lisp":     "(defun gap (s) (- (big-clock-entry s) (file-clock s)))",
 		"undefined.lisp": "(defun f (x) (g x))",
 		"hidden.lisp": `(defun up (i n) (declare (xargs :measure (:? i n)))
 			(if (and (natp i) (natp n) (< i n)) (up (+ i 1) n) t))`,
@@ -42,6 +43,7 @@ func TestWhatAnIncludedBookMayLeaveUnsupported(t *testing.T) {
 			"+-", "",
 		},
 		"an unknown built-in in the book": {"(thm (equal (princ$ x c s) (princ$ x c s)))", "-", "unsupported: princ$"},
+		"two unknown built-ins":           {`(include-book "sizes") (thm (equal (gap s) 0)) (thm (<= (gap s) 0))`, "--", ""},
 		"an undefined function":           {`(include-book "undefined")`, "", "unsupported: g"},
 		"a hidden measure":                {`(include-book "hidden") (thm (up i n)) (thm (not (up i n)))`, "+-", ""},
 		"a hidden measure in the book":    {files["hidden.lisp"], "", "unsupported"},

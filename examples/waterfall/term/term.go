@@ -142,7 +142,10 @@ func Compare(t, u *Term) int {
 	case u.Fn == nil:
 		return 1
 	case t.Fn != u.Fn:
-		return cmp.Or(cmp.Compare(t.Fn.Rank, u.Fn.Rank), cmp.Compare(len(t.Args), len(u.Args)))
+		if t.Fn.Rank != u.Fn.Rank {
+			return cmp.Compare(t.Fn.Rank, u.Fn.Rank)
+		}
+		return cmp.Or(cmp.Compare(len(t.Args), len(u.Args)), cmp.Compare(t.Fn.Name, u.Fn.Name))
 	}
 	return slices.CompareFunc(t.Args, u.Args, Compare)
 }

@@ -57,6 +57,14 @@
 (defun defconst-name (name) (packn-pos (list "*" name "*") name))
 (defun pairlis2 (x y) (if (endp y) nil (acons (car x) (car y) (pairlis2 (cdr x) (cdr y)))))
 
+(defun legal-case-clausesp (tl)
+  (if (consp tl)
+      (and (doublet-listp (list (car tl)))
+           (or (eqlablep (caar tl)) (eqlable-listp (caar tl)))
+           (or (null (cdr tl)) (not (member-equal (caar tl) '(t otherwise))))
+           (legal-case-clausesp (cdr tl)))
+    (null tl)))
+
 (defun %options-alist (options keys alist)
   (cond ((endp options) alist)
         ((and (keywordp (car options)) (consp (cdr options)) (member-equal (car options) keys)
