@@ -224,6 +224,9 @@ func TestRunOnAClusterSharesItsFolderAndTheVariablesThatAreNamed(t *testing.T) {
 }
 
 func TestRunSaysThatItHasNoWorker(t *testing.T) {
+	if ranInChild(t) {
+		return
+	}
 	server := startServe(t, t.TempDir(), "127.0.0.1:0")
 	recipeFolder(t, `"only": {"command": "true"}`)
 	submitter := recipeProcess(t, "run", "r.json", "name", "--run", "lonely", "--cluster", server.url, "--credential", server.credential)

@@ -48,6 +48,31 @@ func sized(full, short int) int {
 	return full
 }
 
+// beOneTest is an environment variable that tells the test binary that ranInChild has started it.
+const beOneTest = "TARAI_TEST_BE_ONE_TEST"
+
+// ranInChild runs the calling test in a child process while the other tests go on, and reports true once that has
+// ended. In the child, it reports false. It is for a test that mostly waits for one of Tarai's own timers, but cannot
+// call t.Parallel because it changes the current folder or the environment.
+func ranInChild(t *testing.T) bool {
+	t.Helper()
+	if os.Getenv(beOneTest) != "" {
+		return false
+	}
+	self, err := os.Executable()
+	require.NoError(t, err)
+	child := exec.CommandContext(t.Context(), self,
+		"-test.run=^"+t.Name()+"$", "-test.v", "-test.timeout=5m", fmt.Sprint("-test.short=", testing.Short()))
+	var printed strings.Builder
+	child.Env, child.Stdout, child.Stderr = append(os.Environ(), beOneTest+"=1"), &printed, &printed
+	require.NoError(t, child.Start())
+	t.Parallel()
+	err = child.Wait()
+	require.NoError(t, err, printed.String())
+	require.Contains(t, printed.String(), "--- PASS: "+t.Name()+" ")
+	return true
+}
+
 // A serverProcess is a "tarai serve" process.
 type serverProcess struct {
 	*exec.Cmd

@@ -21,6 +21,9 @@ import (
 )
 
 func TestAStoppedWorkersAppIsGoneBeforeAnotherWorkerRunsIt(t *testing.T) {
+	if ranInChild(t) {
+		return
+	}
 	// The first attempt holds a lock from another session and ignores SIGTERM. The second fails if the lock is held.
 	const script = `cd "$TOP"; trap '' TERM
 		[ -e held ] || { setsid timeout 100 flock lock sh -c 'trap "" TERM; echo >held; sleep 100'; sleep 100; }
@@ -56,6 +59,9 @@ func TestAStoppedWorkersAppIsGoneBeforeAnotherWorkerRunsIt(t *testing.T) {
 }
 
 func TestAStageWaitsForItsAttemptOnAFrozenWorker(t *testing.T) {
+	if ranInChild(t) {
+		return
+	}
 	f := newFlowFolder(t)
 	s := f.serve()
 	// The first attempt runs until the second worker has logged that it is waiting.

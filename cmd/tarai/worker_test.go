@@ -150,6 +150,9 @@ func TestBlobsListedByAnEarlierRunAreFreed(t *testing.T) {
 }
 
 func TestAWorkerOutlivesRunsThatFailOrAreInterrupted(t *testing.T) {
+	if ranInChild(t) {
+		return
+	}
 	f := newFlowFolder(t)
 	s, stored := f.serveWithoutCredential()
 	f.worker(s, "only")
@@ -192,6 +195,9 @@ func TestAReplicatedAppRunsOnce(t *testing.T) {
 }
 
 func TestAWorkersInputsMatchTheSubmittersAndCannotChange(t *testing.T) {
+	if ranInChild(t) {
+		return
+	}
 	f := newFlowFolder(t)
 	s := f.serve()
 	f.worker(s, "only")
@@ -241,6 +247,9 @@ func TestOnlyFaultsInARowEndAWorker(t *testing.T) {
 }
 
 func TestASecondSubmitterOnAJournalLeavesTheFirstAlone(t *testing.T) {
+	if ranInChild(t) {
+		return
+	}
 	f := newFlowFolder(t)
 	s := f.serve()
 	on := flow.On(s.connect(t).Pool("flow", cluster.SubmitOnly()))
@@ -262,6 +271,9 @@ func (f flowFolder) runOn(s *serverProcess, app func() flow.App, opts ...flow.Op
 }
 
 func TestAllThatAnAppPrintsOnAWorkerArrives(t *testing.T) {
+	if ranInChild(t) {
+		return
+	}
 	f := newFlowFolder(t)
 	s := f.serve()
 	f.worker(s, "only")
@@ -287,6 +299,9 @@ func TestAllThatAnAppPrintsOnAWorkerArrives(t *testing.T) {
 }
 
 func TestAWorkerNoticesARewrittenInputWhoseTimeIsPutBack(t *testing.T) {
+	if ranInChild(t) {
+		return
+	}
 	f := newFlowFolder(t)
 	s := f.serve()
 	f.worker(s, "only")
