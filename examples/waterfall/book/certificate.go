@@ -19,8 +19,8 @@ type certificate struct {
 	isStale    bool
 }
 
-// readCertificate returns the certificate of a book. It is empty if there is none, and has only isStale set if it
-// cannot be read or the book has changed since. It has expansions only if they are wanted.
+// readCertificate returns the certificate of a book. It is empty if there is none that can be read, and has only
+// isStale set if the book has changed since. It has expansions only if they are wanted.
 func (r *runner) readCertificate(ctx context.Context, book string, wantsExpansions bool) (c certificate) {
 	path := strings.TrimSuffix(book, ".lisp") + ".cert"
 	if !exists(path) {
@@ -49,20 +49,23 @@ func (r *runner) readCertificate(ctx context.Context, book string, wantsExpansio
 			c.expansions[position] = entry.Cdr()
 		}
 	}
-	if itself := object(len(objects) - 2).Car(); err != nil || !isUnchanged(book, itself) {
+	if itself := object(len(objects) - 2).Car(); err != nil {
+		return certificate{}
+	} else if !isUnchanged(book, itself) {
 		return certificate{isStale: true}
 	}
 	return c
 }
 
-// isUnchanged reports whether a book has the length and the date that its entry in a certificate ends with.
+// isUnchanged reports whether a book has the length that its entry in a certificate ends with, and no later date.
+// Debian sets back the dates of the books that it patches.
 func isUnchanged(book string, entry lisp.Value) bool {
 	const unixEpoch = 2_208_988_800 // in Lisp's seconds since 1900
+	stamp := entry.Cdr().Cdr().Cdr().Cdr()
+	date, _ := stamp.Cdr().Car().Cdr().Small()
 	info, err := os.Stat(book)
-	return err == nil && entry.Cdr().Cdr().Cdr().Cdr().Equal(lisp.ListOf(
-		lisp.Cons(lisp.Symbol(":book-length"), lisp.Int(info.Size())),
-		lisp.Cons(lisp.Symbol(":book-write-date"), lisp.Int(unixEpoch+info.ModTime().Unix())),
-	))
+	return err == nil && stamp.Car().Equal(lisp.Cons(lisp.Symbol(":book-length"), lisp.Int(info.Size()))) &&
+		unixEpoch+info.ModTime().Unix() <= date
 }
 
 // runCertified processes the events of an included book. As in ACL2, each make-event stands for what it computed when

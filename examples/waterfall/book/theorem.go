@@ -16,9 +16,10 @@ func init() {
 
 // A theorem is the content of a defthm, defthmd or thm.
 type theorem struct {
-	formula *term.Term
-	classes []ruleClass
-	written lisp.Form // the formula as the book has it; not given if no book does
+	formula         *term.Term
+	classes         []ruleClass
+	hasOtherClasses bool      // its :rule-classes are not just :rewrite
+	written         lisp.Form // the formula as the book has it; not given if no book does
 }
 
 // repeats reports whether t states exactly what old states, in which case the two may have the same name.
@@ -123,6 +124,7 @@ func (r *runner) translateTheorem(
 		case ":hints":
 			h = r.hints(tr, value)
 		case ":rule-classes":
+			t.hasOtherClasses = value.Name() != ":rewrite" && (len(value.Items) != 1 || value.Head() != ":rewrite")
 			t.classes = r.ruleClasses(tr, name, value, t.formula)
 		case ":instructions":
 			r.noteUnused(key, key.Name())

@@ -67,6 +67,10 @@ func (s *scope) nameProperty(symbol lisp.Value, key string) (_ lisp.Value, ok bo
 		return f.property(key)
 	case key == "untranslated-theorem" && t != nil:
 		return quoted(t.written), isGiven(t.written)
+	case key == "classes" && t != nil && t.hasOtherClasses:
+		return lisp.Nil, len(t.classes) == 0 && isGiven(t.written)
+	case key == "classes" && t != nil:
+		return lisp.ListOf(lisp.ListOf(lisp.Symbol(":rewrite"))), isGiven(t.written)
 	case key == "macro-args" && m != nil:
 		return quoted(m.definition.Items[2]), true
 	case key == "const" && c != nil:

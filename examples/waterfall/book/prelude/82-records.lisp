@@ -21,6 +21,7 @@
     (current-literal . (not-flg . atm))
     (ancestor . (lit atm var-cnt fn-cnt p-fn-cnt tokens . bkptr))
     (type-prescription . (basic-ts (nume . term) (hyps . backchain-limit-lst) (vars . rune) . corollary))
+    (linear-pot . ((loop-stopper-value . negatives) var . positives))
     (poly . (((alist parents . ttree) constant relation rational-poly-p . derived-from-not-equalityp)))
     (absstobj-info . (st$c . absstobj-tuples))
     (pequiv-pattern . (fn posn pre-rev post next))
