@@ -14,6 +14,7 @@ import (
 var (
 	loaded     = regexp.MustCompile(`took ([0-9.]+)\s+:EOF`)
 	certifying = regexp.MustCompile(`(?im)^\s*\(certify-book`)
+	leaving    = regexp.MustCompile(`(?im)^\s*\((value :q|lp)\)`) // these leave ACL2's loop, and enter it again
 )
 
 // timeACL2 returns the seconds that ACL2 takes to prove a book, with its output off, or zero if it cannot. Like the
@@ -48,7 +49,7 @@ func timeACL2(ctx context.Context, path string) float64 {
 func portcullis(book string) string {
 	for _, path := range []string{strings.TrimSuffix(book, ".lisp") + ".acl2", filepath.Join(filepath.Dir(book), "cert.acl2")} {
 		if text, err := os.ReadFile(path); err == nil {
-			return certifying.Split(string(text), 2)[0]
+			return leaving.ReplaceAllString(certifying.Split(string(text), 2)[0], "")
 		}
 	}
 	return ""

@@ -64,7 +64,6 @@ func main() {
 	}
 	fmt.Print(summarise(results))
 	if s.longest > 0 {
-		fmt.Println()
 		if err := s.timeLongest(context.Background(), results, os.Stdout); err != nil {
 			log.Fatal("survey: ", err)
 		}

@@ -12,45 +12,65 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	checker "github.com/tarai/tarai/examples/waterfall/book"
 	"github.com/tarai/tarai/profile"
 	"github.com/tarai/tarai/sched"
 )
 
 // A timing is the seconds that one book takes, without the start of the process and of the prelude.
-type timing struct {
-	serial   float64 // in order, on one worker
-	subgoals float64 // in order, on all workers
-	parallel float64 // speculatively, on all workers
-	on8      float64 // predicted from a profile, in proportion to serial
-	on16     float64
-	acl2     float64 // zero if ACL2 is not installed, or cannot load the book by itself
-}
+type timing [ways]float64
 
-// timeLongest times the books that take longest among those that passed, and prints a table.
+// The ways to prove a book.
+const (
+	serial      = iota // in order, on one worker
+	copies             // the same on every core at once, divided by their number: what perfect division of the work would give
+	subgoals           // in order, on all workers
+	speculative        // on all workers
+	on8                // predicted from a profile, in proportion to serial
+	on16
+	inACL2     // zero if ACL2 is not installed, or cannot load the book
+	besideACL2 // the same as speculative, or zero if inACL2 is
+	ways
+)
+
+// timeLongest times the books that take longest among those that passed, and prints a table. Loading is serial, so it
+// prints a second table for the books that load no other, not even in their portcullis.
 func (s *survey) timeLongest(ctx context.Context, results []result, out io.Writer) error {
 	results = slices.DeleteFunc(slices.Clone(results), func(r result) bool { return !r.whole })
 	slices.SortFunc(results, func(a, b result) int { return cmp.Compare(b.took, a.took) })
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	row := func(name string, t timing, acl2, beside float64) {
-		_, _ = fmt.Fprintf(table, "%s\t%.3f\t%.2f\t%.2f\t%.1f\t%.1f\t%.2f\n", name, t.serial, // Flush returns any error
-			t.serial/t.subgoals, t.serial/t.parallel, t.serial/t.on8, t.serial/t.on16, acl2/beside)
+	if err := s.printTimings(ctx, "longest books", results, out); err != nil {
+		return err
 	}
-	_, _ = fmt.Fprintln(table, "book\tserial s\tsubgoals only\tspeculative\t8 simulated\t16 simulated\tagainst ACL2")
+	results = slices.DeleteFunc(results, func(r result) bool {
+		return r.includes || scan("", portcullis(filepath.Join(s.books, r.path))).includes
+	})
+	return s.printTimings(ctx, "longest that load no other", results, out)
+}
+
+func (s *survey) printTimings(ctx context.Context, title string, results []result, out io.Writer) error {
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0) // Flush returns any error in writing to it
+	row := func(name string, t timing) {
+		_, _ = fmt.Fprintf(table, "%s\t%.3f", name, t[serial])
+		for _, seconds := range t[copies:inACL2] {
+			_, _ = fmt.Fprintf(table, "\t%.2f", t[serial]/seconds)
+		}
+		_, _ = fmt.Fprintf(table, "\t%.2f\n", t[inACL2]/t[besideACL2])
+	}
+	_, _ = fmt.Fprintf(table, "\n%s\tserial s\tcopies\tsubgoals only\tspeculative\t8 simulated\t16 simulated\tagainst ACL2\n", title)
 	var sum timing
-	var besideACL2 float64 // the parallel time of the books that ACL2 has loaded
 	for _, r := range results[:min(len(results), s.longest)] {
 		t, err := s.time(ctx, filepath.Join(s.books, r.path))
 		if err != nil {
 			return fmt.Errorf("%s: %w", r.path, err)
 		}
-		row(r.path, t, t.acl2, t.parallel)
-		sum = timing{sum.serial + t.serial, sum.subgoals + t.subgoals, sum.parallel + t.parallel, sum.on8 + t.on8, sum.on16 + t.on16, sum.acl2 + t.acl2}
-		if t.acl2 > 0 {
-			besideACL2 += t.parallel
+		row(r.path, t)
+		for way := range sum {
+			sum[way] += t[way]
 		}
 	}
-	row("all", sum, sum.acl2, besideACL2)
+	row("all", sum)
 	return table.Flush()
 }
 
@@ -66,19 +86,34 @@ func (s *survey) time(ctx context.Context, path string) (t timing, err error) {
 			return struct{}{}, errors.Join(err, failure)
 		}
 	}
-	seconds := func(inOrder bool, workers int) float64 {
+	seconds := func(inOrder bool, workers, runs int) float64 {
 		runtime.GC()
 		began := time.Now()
-		_, failure := sched.Run(ctx, prove(inOrder), sched.Workers(workers))
-		err = cmp.Or(err, failure)
-		return time.Since(began).Seconds()
+		var group errgroup.Group
+		for range runs {
+			group.Go(func() error {
+				_, err := sched.Run(ctx, prove(inOrder), sched.Workers(workers))
+				return err
+			})
+		}
+		err = cmp.Or(err, group.Wait())
+		return time.Since(began).Seconds() / float64(runs)
 	}
-	var serial, subgoals, parallel, acl2 []float64
+	var rounds [ways][]float64
 	for range s.rounds {
-		serial, subgoals = append(serial, seconds(true, 1)), append(subgoals, seconds(true, s.jobs))
-		parallel, acl2 = append(parallel, seconds(false, s.jobs)), append(acl2, timeACL2(ctx, path))
+		for way, took := range (timing{
+			serial: seconds(true, 1, 1), copies: seconds(true, 1, s.jobs), subgoals: seconds(true, s.jobs, 1),
+			speculative: seconds(false, s.jobs, 1), inACL2: timeACL2(ctx, path),
+		}) {
+			rounds[way] = append(rounds[way], took)
+		}
 	}
-	t = timing{serial: median(serial), subgoals: median(subgoals), parallel: median(parallel), acl2: median(acl2)}
+	for way := range t {
+		t[way] = median(rounds[way])
+	}
+	if t[inACL2] > 0 {
+		t[besideACL2] = t[speculative]
+	}
 	if err != nil {
 		return t, err
 	}
@@ -91,9 +126,9 @@ func (s *survey) time(ctx context.Context, path string) (t timing, err error) {
 		if err = cmp.Or(err, failure); failure != nil {
 			return 0
 		}
-		return t.serial / schedule.Speedup
+		return t[serial] / schedule.Speedup
 	}
-	t.on8, t.on16 = predicted(8), predicted(16)
+	t[on8], t[on16] = predicted(8), predicted(16)
 	return t, err
 }
 
