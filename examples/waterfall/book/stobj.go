@@ -214,6 +214,10 @@ func newStobjBuilder(tr translator, name lisp.Form, settings []lisp.Form) *stobj
 
 // named returns the name of one of the object's functions.
 func (b *stobjBuilder) named(stem lisp.Form, prefix, suffix string) lisp.Form {
+	own, _ := b.packages.Intern(prefix+symbolName(stem)+suffix, stem.Atom.PackageName())
+	if renamed, ok := b.renaming[own.String()]; ok { // ACL2 makes the name even in the package COMMON-LISP
+		return renamed
+	}
 	return b.renaming.fill(b.affixed(stem, prefix, suffix), stem.Line)
 }
 
