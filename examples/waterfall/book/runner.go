@@ -42,9 +42,9 @@ func (r *runner) prove(ctx context.Context, claim *term.Term, hints prover.Hints
 	if r.skipProofs || r.inDefunSk && restates(claim, hints.Use) {
 		return prover.Outcome{}, nil
 	} else if r.draft != nil {
-		return r.draft.prove(r.world, claim, hints)
+		return r.draft.prove(r.world, r.packages, claim, hints)
 	}
-	return r.world.Prove(ctx, claim, hints)
+	return r.world.Prove(term.WithPackages(ctx, r.packages), claim, hints)
 }
 
 func (r *runner) runAll(ctx context.Context, events []lisp.Form) error {

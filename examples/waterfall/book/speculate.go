@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tarai/tarai/abort"
+	"github.com/tarai/tarai/examples/waterfall/lisp"
 	"github.com/tarai/tarai/examples/waterfall/prover"
 	"github.com/tarai/tarai/examples/waterfall/term"
 	"github.com/tarai/tarai/par"
@@ -20,10 +21,11 @@ import (
 
 // An obligation is one proof that an event needs.
 type obligation struct {
-	world *prover.World
-	claim *term.Term // nil if the event needs no proof, and only has reports to pass on
-	hints prover.Hints
-	draft *draft
+	world    *prover.World
+	packages *lisp.Packages
+	claim    *term.Term // nil if the event needs no proof, and only has reports to pass on
+	hints    prover.Hints
+	draft    *draft
 
 	outcome prover.Outcome
 	err     error       // not nil if the proof ran out of time
@@ -40,13 +42,15 @@ type draft struct {
 }
 
 // prove returns the outcome of a proof if that is known. Otherwise it puts the proof off, and returns a success.
-func (d *draft) prove(world *prover.World, claim *term.Term, hints prover.Hints) (prover.Outcome, error) {
+func (d *draft) prove(
+	world *prover.World, packages *lisp.Packages, claim *term.Term, hints prover.Hints,
+) (prover.Outcome, error) {
 	// Two drafts of an event make the same claims, unless one of them ran out of time.
 	if d.reused < len(d.known) && len(d.obligations) == 0 && sameClaim(d.known[d.reused].claim, claim) {
 		d.reused++
 		return d.known[d.reused-1].outcome, d.known[d.reused-1].err
 	}
-	o := &obligation{world: world, claim: claim, hints: hints, draft: d}
+	o := &obligation{world: world, packages: packages, claim: claim, hints: hints, draft: d}
 	d.obligations = append(d.obligations, o)
 	return prover.Outcome{Proof: &o.proof}, nil
 }
@@ -70,7 +74,7 @@ func (o *obligation) attempt(ctx context.Context) (*obligation, error) {
 	if o.claim == nil {
 		return o, nil
 	}
-	limited, cancel := o.draft.before.limitTime(ctx)
+	limited, cancel := o.draft.before.limitTime(term.WithPackages(ctx, o.packages))
 	defer cancel()
 	if o.outcome, o.err = o.world.Prove(limited, o.claim, o.hints); o.outcome.Proof != nil {
 		o.proof.Clause, o.proof.Step, o.proof.Subgoals = o.outcome.Proof.Clause, o.outcome.Proof.Step, o.outcome.Proof.Subgoals

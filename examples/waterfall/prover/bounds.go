@@ -204,3 +204,50 @@ func (a *attempt) addSize(s *system, size *term.Term, parts ...*term.Function) {
 		a.addOrder(s, f.Of(whole), a.terms.Of(term.Plus, termOne, sum), atLeastZero)
 	}
 }
+
+// isWeakerThanAFact reports whether t is an inequality that differs from one of the facts only in having a looser
+// constant. That is most of what the hypotheses of rules about types need of linear arithmetic, and is much quicker.
+func (a *attempt) isWeakerThanAFact(t *term.Term) bool {
+	atom, positive := t.Atom()
+	if atom.Fn != term.Less || a.caches == nil {
+		return false
+	}
+	var claim *constraint
+	a.spend(len(a.facts) / 8)
+	for i := range a.facts {
+		f := a.facts[i]
+		if f.term.Fn != term.Less || !f.says(true) && !f.says(false) || !sharesSummand(atom, f.term) {
+			continue
+		}
+		if claim == nil {
+			claim = new(comparing(a.differenceOf(atom), positive))
+		}
+		if f.difference == nil {
+			f.difference = new(a.differenceOf(f.term))
+			a.facts[i].difference = f.difference
+		}
+		known := comparing(*f.difference, f.says(true))
+		if !known.equal(constraint{polynomial{known.constant, claim.monomials}, known.relation}) {
+			continue
+		}
+		if known.relation == aboveZero && a.hasTypes(known.polynomial, term.TypeInteger) {
+			known = constraint{known.plus(minusOne), atLeastZero}
+		}
+		if slack := lisp.Compare(claim.constant, known.constant); slack > 0 || slack == 0 && known.relation >= claim.relation {
+			return true
+		}
+	}
+	return false
+}
+
+// sharesSummand reports whether the first unknown of the sum or comparison t occurs in other.
+func sharesSummand(t, other *term.Term) bool {
+	for t.Fn == term.Less || isArithmetic(t) {
+		if t.Args[0].IsConst() {
+			t = t.Args[len(t.Args)-1]
+		} else {
+			t = t.Args[0]
+		}
+	}
+	return other.Contains(t)
+}

@@ -39,15 +39,18 @@ func (a *attempt) rewriteEqualCons(x, y *term.Term) *term.Term {
 	if isPartOf(y, x) {
 		return term.Nil
 	}
-	cars := a.rewriteOf(term.Equal, x.Args[0], a.rewriteOf(term.Car, y))
+	car := a.rewriteOf(term.Car, y)
+	cars := a.rewriteOf(term.Equal, x.Args[0], car)
 	if cars == term.Nil {
 		return term.Nil
 	}
-	both := a.makeIf(cars, a.rewriteOf(term.Equal, x.Args[1], a.rewriteOf(term.Cdr, y)), term.Nil, false)
-	// Unless y is an explicit cons, two undecided comparisons are no simpler than the original one.
-	_, _, explicit := y.Halves()
-	if explicit || both == term.Nil || both == term.T && a.typesOf(y).Within(term.TypeCons) {
+	cdr := a.rewriteOf(term.Cdr, y)
+	both := a.makeIf(cars, a.rewriteOf(term.Equal, x.Args[1], cdr), term.Nil, false)
+	// Unless both parts of y are known, two undecided comparisons are no simpler than the original one.
+	if _, _, explicit := y.Halves(); explicit || both == term.Nil {
 		return both
+	} else if both == term.T || max(car.Size(), cdr.Size()) < y.Size() {
+		return a.makeIf(a.rewriteOf(term.Consp, y), both, term.Nil, false)
 	}
 	return nil
 }

@@ -7,10 +7,17 @@ import (
 	"github.com/tarai/tarai/examples/waterfall/term"
 )
 
-// generalize replaces calls that two parts of the goal share with variables, or replaces one variable with two.
-// The more general goal gives a stronger induction hypothesis, but it may be false, so it is tested first.
-func (a *attempt) generalize() []plan { return append(a.generalizeCalls(), a.generalizeApart()...) }
+// inductOrGeneralizeApart returns the inductions. Replacing one variable with two comes after the best of them, since
+// ACL2 does not do it, and so few books need it.
+func (a *attempt) inductOrGeneralizeApart() []plan {
+	plans := a.induct()
+	if !a.allows("generalize") {
+		return plans
+	}
+	return slices.Insert(plans, min(len(plans), 1), a.generalizeApart()...)
+}
 
+// generalizeApart replaces one variable with two.
 func (a *attempt) generalizeApart() []plan {
 	if a.goal.isRenamedApart { // doing it again mostly makes a false goal that testing fails to refute
 		return nil
@@ -25,7 +32,9 @@ func (a *attempt) generalizeApart() []plan {
 	return nil
 }
 
-func (a *attempt) generalizeCalls() []plan {
+// generalize replaces calls that two parts of the goal share with variables. The more general goal gives a stronger
+// induction hypothesis, but it may be false, so it is tested first.
+func (a *attempt) generalize() []plan {
 	const maxSingles = 6
 	shared := a.sharedCalls()
 	smallest := slices.DeleteFunc(slices.Clone(shared), func(t *term.Term) bool {

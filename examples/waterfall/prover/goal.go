@@ -92,6 +92,8 @@ type Goal struct {
 
 	// If nextHeuristic is not 0, the goal is its parent again, for the heuristics from that one on.
 	nextHeuristic, plansLeft int
+	// A goal that has laterPlans has itself again as one more plan, for the steps after simplification.
+	hasLaterPlans, isPastLaterPlans bool
 	history
 	budget
 }
@@ -102,6 +104,7 @@ type history struct {
 	forced                     term.Set // the forced hypotheses that have been split on
 	isRenamedApart             bool     // a variable has been replaced with two since the last induction
 	mayInduct                  bool
+	preprocesses               bool // that is its first step after the hints
 	depth, inductions, choices int
 	// These are the calls that suggested the last induction, as they occur in its conclusion (expand) and in its
 	// hypotheses (keep). The simplifier opens the first, and leaves the second alone.

@@ -9,7 +9,7 @@ var heuristics = []struct {
 	{"fertilize", (*attempt).fertilize},
 	{"generalize", (*attempt).generalize},
 	{"eliminate-irrelevance", (*attempt).dropIrrelevance},
-	{"induct", (*attempt).induct},
+	{"induct", (*attempt).inductOrGeneralizeApart},
 }
 
 // heuristicPlans returns the plans of the first heuristic that applies to a goal that simplification cannot change.

@@ -24,6 +24,8 @@ type Hints struct {
 	// Later has the hints for subgoals, in the book's order. ACL2's names for subgoals mean nothing here, so these
 	// are tried on goals that simplification cannot change.
 	Later []Hints
+
+	unrolls bool // see onlyCounts
 }
 
 // An Expansion asks for a call to be opened wherever it occurs.
@@ -124,13 +126,15 @@ func (a *attempt) applyHints() []plan {
 }
 
 // laterPlans returns a plan for each of the hints for subgoals, and one for all of them together. Most of them do not
-// suit the goal, so they may not lead to an induction unless they ask for one.
-func (g *Goal) laterPlans() (plans []plan) {
-	const maxSingles, maxNested = 12, 3
-	add := func(later Hints, rest []Hints) {
+// suit the goal, so they may not lead to an induction unless they ask for one. The last plan unrolls the calls on
+// constants that the simplifier has left closed.
+func (a *attempt) laterPlans() (plans []plan) {
+	const maxSingles, maxNested, hinted = 12, 3, "try a hint for a subgoal"
+	g := a.goal
+	add := func(step string, later Hints, rest []Hints) {
 		sub := g.child(g.Clause)
 		sub.mayInduct = false
-		plans = append(plans, plan{"try a hint for a subgoal", []*Goal{sub.advise(g.hints.overriddenBy(later, rest))}})
+		plans = append(plans, plan{step, []*Goal{sub.advise(g.hints.overriddenBy(later, rest))}})
 	}
 	all := g.hints.Later
 	var merged Hints
@@ -139,16 +143,35 @@ func (g *Goal) laterPlans() (plans []plan) {
 		if len(all) <= maxNested {
 			rest = all[i+1:]
 		}
-		add(later, rest)
+		add(hinted, later, rest)
 		merged.Use, merged.Expand = term.Set(merged.Use).With(later.Use...), append(merged.Expand, later.Expand...)
 		if merged.Theory == nil {
 			merged.Theory = later.Theory
 		}
 	}
 	if len(all) > maxNested && len(merged.Use) <= maxSingles {
-		add(merged, nil)
+		add(hinted, merged, nil)
+	}
+	if a.mayUnroll {
+		add("unroll calls on constants", Hints{unrolls: true}, all)
 	}
 	return plans
+}
+
+// inductionAfterHint returns a plan that follows the first hint for a subgoal, and may then induct. It is worth trying
+// only if the book has few such hints, and only on the first goal that simplification cannot change.
+func (g *Goal) inductionAfterHint() []plan {
+	const few = 2
+	all := g.hints.Later
+	if !g.mayInduct || len(all) == 0 || len(all) > few || all[0].Induct != nil || g.inductions > 1 {
+		return nil
+	}
+	for p := g.parent; p != nil && p.inductions == g.inductions; p = p.parent {
+		if p.stable {
+			return nil
+		}
+	}
+	return []plan{{"try a hint for a subgoal", []*Goal{g.child(g.Clause).advise(g.hints.overriddenBy(all[0], all[1:]))}}}
 }
 
 // overriddenBy returns the hints of a subgoal that has the hints later, and rest for its own subgoals.
@@ -158,6 +181,6 @@ func (h *Hints) overriddenBy(later Hints, rest []Hints) *Hints {
 	}
 	later.Expand, later.HandsOff = slices.Concat(later.Expand, h.Expand), slices.Concat(later.HandsOff, h.HandsOff)
 	later.Restrict, later.DoNot = slices.Concat(later.Restrict, h.Restrict), slices.Concat(later.DoNot, h.DoNot)
-	later.Nonlinear, later.Later = later.Nonlinear || h.Nonlinear, rest
+	later.Nonlinear, later.unrolls, later.Later = later.Nonlinear || h.Nonlinear, later.unrolls || h.unrolls, rest
 	return &later
 }

@@ -128,6 +128,9 @@ func (a *attempt) splitBooleans() []plan {
 			if side.Fn == nil || g.mayInduct && side.Fn.Body != nil || !a.typesOf(side).Within(term.TypeBoolean) {
 				continue
 			}
+			if literal != equality && !a.isBooleanWithout(i, side) {
+				continue // its cases would lose the hypothesis that makes it Boolean
+			}
 			p := plan{step: "split on " + side.Brief()}
 			for _, value := range []*term.Term{term.T, term.Nil} {
 				c := slices.Insert(slices.Clone(g.Clause), i, side)
@@ -144,9 +147,12 @@ func (a *attempt) splitBooleans() []plan {
 }
 
 // replaceInCalls applies s to the arguments of the calls in t, other than to those of arithmetic and comparisons at
-// the top of t, from which s may have been derived. An equality is such a comparison only in a hypothesis.
+// the top of t, from which s may have been derived. So are tests of types, and an equality in a hypothesis or with a
+// constant.
 func replaceInCalls(t *term.Term, s term.Substitution, inHypothesis bool) *term.Term {
-	if t.Fn != term.Not && t.Fn != term.Less && !isArithmetic(t) && (t.Fn != term.Equal || !inHypothesis) {
+	isComparison := t.Fn == term.Less ||
+		t.Fn == term.Equal && (inHypothesis || t.Args[0].IsConst() || t.Args[1].IsConst())
+	if !isComparison && !isArithmetic(t) && (t.Fn == nil || t.Fn.Recognizes == 0) {
 		return t.With(s.ApplyAll(t.Args)...)
 	}
 	args := make([]*term.Term, len(t.Args))
@@ -154,4 +160,10 @@ func replaceInCalls(t *term.Term, s term.Substitution, inHypothesis bool) *term.
 		args[i] = replaceInCalls(arg, s, t.Fn == term.Not)
 	}
 	return t.With(args...)
+}
+
+// isBooleanWithout reports whether the goal's literals other than literal i make t Boolean. It leaves them all assumed.
+func (a *attempt) isBooleanWithout(i int, t *term.Term) bool {
+	defer a.assumeFalse(a.goal.Clause)
+	return !a.assumeFalse(a.goal.Clause.without(i)) || a.typesOf(t).Within(term.TypeBoolean)
 }

@@ -98,12 +98,32 @@ func (a *attempt) isProgress(r *recursion, call, body *term.Term) bool {
 			return !a.goal.Clause.contains(arg) && !a.goal.beforeSplit.contains(arg)
 		}
 		after, constant := controllersSize(inner, t)
-		if after >= before && (!constant || after >= maxConstructedSize) && slices.ContainsFunc(t.Args, isNew) &&
-			!a.clause.contains(t) {
+		isSimpler := after < before || constant && after < maxConstructedSize
+		waits := isSimpler && constant && !a.goal.hints.unrolls && a.onlyCounts(r, call, t)
+		if (!isSimpler || waits) && slices.ContainsFunc(t.Args, isNew) && !a.clause.contains(t) {
+			a.mayUnroll = a.mayUnroll || waits
 			return false
 		}
 	}
 	return true
+}
+
+// onlyCounts reports whether the step from call to the recursive call inner changes a constant number, and makes the
+// other arguments no simpler, as from (nth 2 x) to (nth 1 (cdr x)). ACL2 leaves such a call closed, so rules expect
+// that. It is unrolled only if they do not finish the proof, or if there are none.
+func (a *attempt) onlyCounts(r *recursion, call, inner *term.Term) bool {
+	if inner.Fn != call.Fn || !a.entryOf(call.Fn).isSought {
+		return false
+	}
+	growth := 0
+	for i, arg := range call.Args {
+		if !slices.Contains(r.measured, i) {
+			growth += constructedSize(inner.Args[i]) - constructedSize(arg)
+		} else if !arg.IsConst() || !arg.Value.IsNumber() {
+			return false
+		}
+	}
+	return growth >= 0
 }
 
 func isController(r *recursion, call, arg *term.Term) bool {

@@ -141,7 +141,7 @@ func (a *attempt) holds(search *relief, c *condition, s term.Substitution) bool 
 		}
 	}
 	if search.typesOnly || this.limit < 0 || slices.ContainsFunc(a.backchain, this.isNoSimplerThan) {
-		return a.isTrueByEvaluation(instance)
+		return a.isTrueByEvaluation(instance) || search.typesOnly && a.isWeakerThanAFact(instance)
 	}
 	a.backchain = append(a.backchain, this)
 	result := a.rewriteWithin(c.term, s, a.underIff())

@@ -55,6 +55,7 @@ func (w *World) AddRule(r Rule) (*World, error) {
 		return w, nil
 	}
 	spec, formula := &r, w.unabbreviated(r.Formula)
+	w.markSought(formula)
 	switch r.Class {
 	case ClassRewrite:
 		eachImplication(nil, formula, func(hyps []*term.Term, t *term.Term) { w.addRewrite(spec, hyps, t) })
@@ -98,6 +99,15 @@ func (w *World) newRule(spec *Rule, hyps []*term.Term, left, right *term.Term) *
 		w.algebra = w.algebra.with(r.id)
 	}
 	return r
+}
+
+// markSought records which recursive functions the formula of a rule calls.
+func (w *World) markSought(formula *term.Term) {
+	for t := range formula.Subterms {
+		if e := w.entryOf(t.Fn); e.recursion != nil && !e.isSought {
+			w.edit(t.Fn).isSought = true
+		}
+	}
 }
 
 // isAlgebra reports whether r is for the sums, products and comparisons of any terms.
@@ -170,8 +180,11 @@ func (w *World) addRewrite(spec *Rule, hyps []*term.Term, conclusion *term.Term)
 func loopStopsOf(left, right *term.Term) (stops []LoopStop) {
 	renaming, forth := term.Substitution{}.Match(left, right)
 	if _, back := (term.Substitution{}).Match(right, left); forth && back {
-		for _, p := range renaming {
-			stops = append(stops, LoopStop(p))
+		for i, p := range renaming {
+			// A rule that only brings in a free variable exchanges nothing.
+			if slices.ContainsFunc(renaming[i+1:], func(later term.Pair) bool { return later.Old.Equal(p.New) }) {
+				stops = append(stops, LoopStop(p))
+			}
 		}
 	}
 	return stops

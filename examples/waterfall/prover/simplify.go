@@ -3,6 +3,7 @@ package prover
 import (
 	"slices"
 
+	"github.com/tarai/tarai/examples/waterfall/lisp"
 	"github.com/tarai/tarai/examples/waterfall/term"
 )
 
@@ -185,6 +186,7 @@ func (a *attempt) simplified(c Clause, first int) (cases []Clause, unvisited int
 		if assumed, mark = i, len(a.facts); !a.assumeEachFalse(c[i+1:]) || !a.chainForward() {
 			return nil, 0
 		}
+		a.literal, a.contexts = c[i], [2]*lisp.Value{}
 		literal := a.rewrite(c[i], nil, true)
 		if !literal.IsConst() && !literal.HasIf() && literal.Equal(c[i]) {
 			continue

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/tarai/tarai/abort"
+	"github.com/tarai/tarai/examples/waterfall/lisp"
 	"github.com/tarai/tarai/examples/waterfall/term"
 )
 
@@ -23,8 +24,9 @@ type attempt struct {
 	facts []fact // the assumptions under which the current term is rewritten
 	simplifier
 	steps     int
-	forgiven  int // the steps that do not count towards maxSteps, because a rule looped
-	nextCheck int // the number of steps at which spend next looks at the limits
+	forgiven  int  // the steps that do not count towards maxSteps, because a rule looped
+	nextCheck int  // the number of steps at which spend next looks at the limits
+	mayUnroll bool // see onlyCounts
 	terms     *term.Cache
 	monomials []monomial // see reserve
 	linearState
@@ -32,7 +34,9 @@ type attempt struct {
 
 // simplifier is the state of the rewriter. Its stacks have the outermost item first.
 type simplifier struct {
-	clause      Clause // the goal's clause, as far as it has been rewritten
+	clause      Clause         // the goal's clause, as far as it has been rewritten
+	literal     *term.Term     // the one that is being rewritten
+	contexts    [2]*lisp.Value // see rewriterContext
 	nesting     int
 	applying    []application
 	opening     []opening
@@ -77,13 +81,10 @@ func (w *World) plansFor(ctx context.Context, g *Goal) (plans []plan) {
 	plans = a.plans()
 	for _, p := range plans {
 		for _, sub := range p.subgoals {
-			if sub.choices = g.choices; len(plans) > 1 && g.nextHeuristic == 0 {
+			if sub.choices = g.choices; len(plans) > 1 && g.nextHeuristic == 0 && !g.hasLaterPlans {
 				sub.choices++
 			}
 		}
-	}
-	if g.stable {
-		plans = append(g.laterPlans(), plans...)
 	}
 	g.setPlans(plans)
 	return plans
@@ -101,12 +102,16 @@ func (a *attempt) plans() (plans []plan) {
 		panic(givenUp("induction goes on without end"))
 	case g.nextHeuristic > 0:
 		return a.heuristicPlans()
+	case g.isPastLaterPlans:
+		return a.stablePlans()
 	case g.hint != nil:
 		return a.inductAsHinted()
 	case g.retried:
 		return a.inductOnTheorem()
 	case g.unapplied != nil:
 		return a.applyHints()
+	case g.preprocesses:
+		return a.preprocess()
 	}
 
 	// Simplification and destructor elimination never make a true goal false, so they need no alternative plan.
@@ -120,8 +125,19 @@ func (a *attempt) plans() (plans []plan) {
 	if g.hints.Later != nil && a.isFalse(g.Clause) { // no hint can help
 		panic(givenUp(isFalseReason))
 	}
+	if plans = a.laterPlans(); plans == nil {
+		return a.stablePlans()
+	}
+	// The other steps wait in a plan of their own, so that their small limits do not hold for the hints.
+	rest := g.child(g.Clause)
+	g.hasLaterPlans, rest.isPastLaterPlans = true, true
+	return append(append(plans, plan{subgoals: []*Goal{rest}}), g.inductionAfterHint()...)
+}
+
+// stablePlans tries the steps that come after simplification.
+func (a *attempt) stablePlans() []plan {
 	if a.allows("eliminate-destructors") {
-		if plans = a.destruct(); plans != nil {
+		if plans := a.destruct(); plans != nil {
 			return plans
 		}
 	}

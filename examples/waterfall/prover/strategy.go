@@ -56,13 +56,14 @@ func (w *World) Prove(ctx context.Context, conjecture *term.Term, hints Hints) (
 
 // A start is one way to begin a proof.
 type start struct {
-	hints       *Hints
-	inducts     bool
-	isVariation bool // the hints are not the book's own, or are not expected to work
+	hints                 *Hints
+	inducts, preprocesses bool
+	isVariation           bool // the hints are not the book's own, or are not expected to work
 }
 
 func (s start) goal(c Clause, e *effort) *Goal {
 	g := &Goal{Clause: c, retried: s.inducts}
+	g.preprocesses = s.preprocesses
 	if g.mayInduct, g.effort, g.allowed = s.inducts, e, e.hinted; s.isVariation {
 		g.allowed, g.isBound = e.variation, true
 	}
@@ -93,7 +94,8 @@ func (w *World) starts(c Clause, h *Hints) iter.Seq[start] {
 	return func(yield func(start) bool) {
 		isVariation := false
 		try := func(h *Hints, mayInduct bool) bool {
-			return yield(start{h, false, isVariation}) && (!mayInduct || h.Induct != nil || yield(start{h, true, isVariation}))
+			return yield(start{hints: h, isVariation: isVariation}) &&
+				(!mayInduct || h.Induct != nil || yield(start{hints: h, inducts: true, isVariation: isVariation}))
 		}
 		theory := w.theory
 		if h.Theory != nil {
@@ -119,6 +121,9 @@ func (w *World) starts(c Clause, h *Hints) iter.Seq[start] {
 		// A rule may have rewritten away the theorem that was to be used, or its hypotheses.
 		if len(h.Use) > 0 && h.Induct == nil &&
 			(!tryIn(theory.Minus(w.rulesOf(h.Use)), false) || !tryIn(Theory{}, false)) {
+			return
+		}
+		if h.Induct == nil && !yield(start{hints: h, preprocesses: true, isVariation: true}) {
 			return
 		}
 		if i := slices.IndexFunc(h.Later, func(later Hints) bool { return later.Theory != nil }); i >= 0 {

@@ -15,23 +15,27 @@ func syntacticCondition(test *term.Term, binds bool) condition {
 	return c
 }
 
-var quote = lisp.Symbol("quote")
+var quote, mfc = lisp.Symbol("quote"), lisp.Symbol("mfc")
+
+const maxQuoted = 2000
 
 // passes evaluates a syntactic condition. It returns s with any variables that the condition binds.
 func (a *attempt) passes(c *condition, s term.Substitution) (term.Substitution, bool) {
-	const fuel, maxQuoted = 10_000, 2000
+	const fuel = 10_000
 	if atom, positive := c.term.Atom(); atom.Fn != nil && atom.Fn.Name == "quotep" && atom.Args[0].IsVar() && !c.binds {
 		t := s.Lookup(atom.Args[0]) // this is the commonest test, and needs no quotation
 		return s, t != nil && t.IsConst() == positive
 	}
 	args := make([]lisp.Value, len(c.vars))
 	for i, v := range c.vars {
-		args[i] = lisp.Nil // for mfc and state
+		args[i] = lisp.Nil // for state
 		if t := s.Lookup(v); t != nil && t.Size() > maxQuoted {
 			return s, false
 		} else if t != nil {
 			a.spend(t.Size())
 			args[i] = quotation(t)
+		} else if v.Value == mfc {
+			args[i] = a.rewriterContext()
 		}
 	}
 	result, ok := c.test.Call(a.ctx, fuel, args...)
@@ -47,6 +51,32 @@ func (a *attempt) passes(c *condition, s term.Substitution) (term.Substitution, 
 		s = append(s, term.Pair{Old: v, New: t})
 	}
 	return s, result != lisp.Nil
+}
+
+// rewriterContext returns the value of mfc, laid out as ACL2's record is. It has only the two fields that libraries
+// often read: the current literal, and a list of ancestors that is empty unless a hypothesis is being proved.
+func (a *attempt) rewriterContext() lisp.Value {
+	const ancestorsField, constantsField, literalField = 6, 9, 5
+	depth := min(len(a.backchain), 1)
+	if a.contexts[depth] == nil {
+		after := func(n int, v, rest lisp.Value) lisp.Value { // n fields of nil, then v, then the rest
+			list := lisp.Cons(v, rest)
+			for range n {
+				list = lisp.Cons(lisp.Nil, list)
+			}
+			return list
+		}
+		literal, ancestors := lisp.Nil, lisp.Nil
+		if depth > 0 {
+			ancestors = lisp.Cons(lisp.Nil, lisp.Nil)
+		} else if a.literal != nil && a.literal.Size() <= maxQuoted {
+			atom, positive := a.literal.Atom()
+			literal = lisp.Cons(lisp.Bool(!positive), quotation(atom))
+		}
+		constants := after(literalField, lisp.Cons(lisp.Cons(lisp.Nil, literal), lisp.Nil), lisp.Nil)
+		a.contexts[depth] = new(after(ancestorsField, ancestors, after(constantsField-ancestorsField-1, constants, lisp.Nil)))
+	}
+	return *a.contexts[depth]
 }
 
 // quotation returns the value that represents t in ACL2.

@@ -32,6 +32,7 @@ type entry struct {
 	relation  relations // its own bit, if it is an equivalence relation
 
 	mayNotEvaluate bool // it has no body, or calls a function of which this is true
+	isSought       bool // it is recursive, and occurs in a rule
 
 	definitionID, executableID, inductionID runeID
 
