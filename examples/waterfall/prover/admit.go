@@ -157,7 +157,9 @@ func (ad *admitter) chooseMeasures(ctx context.Context, result *Admission) (*Ref
 }
 
 func (ad *admitter) prove(ctx context.Context, conjecture *term.Term) (Outcome, error) {
-	if ad.Prove != nil {
+	if ad.Trusted { // the proof only makes inductions stronger, and the local lemmas that it may need are gone
+		return ad.world.proveBriefly(ctx, conjecture)
+	} else if ad.Prove != nil {
 		return ad.Prove(conjecture)
 	}
 	return ad.world.Prove(ctx, conjecture, Hints{})

@@ -54,6 +54,17 @@ func (w *World) Prove(ctx context.Context, conjecture *term.Term, hints Hints) (
 	return o, context.Cause(ctx)
 }
 
+// proveBriefly is like Prove, but makes one small attempt.
+func (w *World) proveBriefly(ctx context.Context, conjecture *term.Term) (Outcome, error) {
+	if conjecture.Size() >= term.MaxSize {
+		return w.Prove(ctx, conjecture, Hints{}) // it fails at once
+	}
+	g := start{hints: new(Hints), isVariation: true}.goal(clauseOf(w.unabbreviated(conjecture)), &efforts[0])
+	g.mayInduct = true
+	stuck, _, err := w.prove(ctx, g)
+	return Outcome{Proof: g, Stuck: stuck}, err
+}
+
 // A start is one way to begin a proof.
 type start struct {
 	hints                 *Hints
