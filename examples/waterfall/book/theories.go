@@ -131,7 +131,35 @@ func (t *theoryTranslator) expression(f lisp.Form) (theory prover.Theory) {
 	if expansion, ok := t.tr.expandMacro(f); ok {
 		return t.expression(expansion)
 	}
-	return t.designated(items(t.value(f)))
+	return t.designated(items(t.value(t.withRuneLists(f))))
+}
+
+// withRuneLists replaces the theories among the arguments of a call with quoted lists of runes, so that a book's own
+// function can filter them. Such a list lacks some of ACL2's runes and has another order, which can change only advice.
+func (t *theoryTranslator) withRuneLists(f lisp.Form) lisp.Form {
+	switch f.Head() {
+	case "", "quote":
+		return f
+	case "current-theory", "universal-theory", "function-theory", "theory", "enable", "disable", "e/d", "union-theories",
+		"set-difference-theories", "intersection-theories":
+		var runes []lisp.Value
+		for _, r := range t.expression(f).Runes() {
+			index := lisp.Nil
+			if r.Index > 0 {
+				index = lisp.Int(int64(r.Index))
+			}
+			runes = append(runes, lisp.Cons(lisp.Symbol(string(r.Class)), lisp.Cons(lisp.Symbol(r.Name), index)))
+		}
+		return listForm(f.Line, symbolForm("quote"), lisp.FormOf(lisp.ListOf(runes...), f.Line))
+	}
+	if t.functions.Get(f.Head()) == nil {
+		return f // the arguments of a macro may mean anything
+	}
+	f.Items = slices.Clone(f.Items)
+	for i, arg := range f.Items {
+		f.Items[i] = t.withRuneLists(arg)
+	}
+	return f
 }
 
 // value evaluates a form, or returns nil if it cannot.

@@ -35,7 +35,7 @@ func (a *attempt) fertilized(c Clause, equality *term.Term) (options []Clause) {
 	}
 	for _, side := range sides {
 		old, replacement := equality.Args[side], equality.Args[1-side]
-		if old.IsConst() || replacement.Contains(old) || !c.contains(old) {
+		if old.IsConst() || !c.contains(old) || replacement.Contains(old) && c.contains(replacement) {
 			continue
 		}
 		if reintroduces(replacement, c) { // the simplifier has already used the equality in the other direction

@@ -7,14 +7,30 @@ import (
 	"github.com/tarai/tarai/examples/waterfall/term"
 )
 
-// inductOrGeneralizeApart returns the inductions. Replacing one variable with two comes after the best of them, since
-// ACL2 does not do it, and so few books need it.
+// inductOrGeneralizeApart returns the inductions. After the best of them comes a generalization that few books need.
 func (a *attempt) inductOrGeneralizeApart() []plan {
 	plans := a.induct()
 	if !a.allows("generalize") {
 		return plans
 	}
-	return slices.Insert(plans, min(len(plans), 1), a.generalizeApart()...)
+	general := a.generalizeApart()
+	if general == nil {
+		general = a.generalizeCalls(a.sharedCalls(a.isBlockingSum))
+	}
+	return slices.Insert(plans, min(len(plans), 1), general...)
+}
+
+// isBlockingSum reports whether t is a sum such as (+ -1 n), which keeps a recursive call from suggesting an induction.
+func (a *attempt) isBlockingSum(t *term.Term) bool {
+	if t.Fn != term.Plus || !t.Args[0].IsConst() || !t.Args[1].IsVar() {
+		return false
+	}
+	for call := range a.goal.Clause.subterms {
+		if a.spend(1); term.Set(call.Args).Has(t) && a.recursionOf(call.Fn) != nil {
+			return true
+		}
+	}
+	return false
 }
 
 // generalizeApart replaces one variable with two.
@@ -34,9 +50,10 @@ func (a *attempt) generalizeApart() []plan {
 
 // generalize replaces calls that two parts of the goal share with variables. The more general goal gives a stronger
 // induction hypothesis, but it may be false, so it is tested first.
-func (a *attempt) generalize() []plan {
+func (a *attempt) generalize() []plan { return a.generalizeCalls(a.sharedCalls(a.isGeneralizable)) }
+
+func (a *attempt) generalizeCalls(shared term.Set) []plan {
 	const maxSingles = 6
-	shared := a.sharedCalls()
 	smallest := slices.DeleteFunc(slices.Clone(shared), func(t *term.Term) bool {
 		return slices.ContainsFunc(shared, func(u *term.Term) bool { return u != t && t.Contains(u) })
 	})
@@ -84,9 +101,9 @@ func (a *attempt) renameApart(v *term.Term) (c Clause, spoiled bool) {
 	return c, recursedOn && passed
 }
 
-// sharedCalls returns the generalizable calls that occur in two literals, or on both sides of a
+// sharedCalls returns the eligible calls that occur in two literals, or on both sides of a
 // comparison.
-func (a *attempt) sharedCalls() (shared term.Set) {
+func (a *attempt) sharedCalls(isEligible func(*term.Term) bool) (shared term.Set) {
 	var parts Clause
 	for _, literal := range a.goal.Clause {
 		if atom, _ := literal.Atom(); atom.Fn == term.Equal || atom.Fn == term.Less {
@@ -97,7 +114,7 @@ func (a *attempt) sharedCalls() (shared term.Set) {
 	}
 	for i, part := range parts {
 		for t := range part.Subterms {
-			if !a.isGeneralizable(t) || shared.Has(t) {
+			if !isEligible(t) || shared.Has(t) {
 				continue
 			}
 			if a.checkSize(parts[i+1:]); parts[i+1:].contains(t) {

@@ -126,8 +126,8 @@ func (a *attempt) applyHints() []plan {
 }
 
 // laterPlans returns a plan for each of the hints for subgoals, and one for all of them together. Most of them do not
-// suit the goal, so they may not lead to an induction unless they ask for one. The last plan unrolls the calls on
-// constants that the simplifier has left closed.
+// suit the goal, so they may not lead to an induction unless they ask for one. The last plan opens the calls that
+// the simplifier has put off.
 func (a *attempt) laterPlans() (plans []plan) {
 	const maxSingles, maxNested, hinted = 12, 3, "try a hint for a subgoal"
 	g := a.goal
@@ -153,7 +153,7 @@ func (a *attempt) laterPlans() (plans []plan) {
 		add(hinted, merged, nil)
 	}
 	if a.mayUnroll {
-		add("unroll calls on constants", Hints{unrolls: true}, all)
+		add("open more calls", Hints{unrolls: true}, all)
 	}
 	return plans
 }

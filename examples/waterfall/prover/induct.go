@@ -130,7 +130,10 @@ func (a *attempt) inductions(suggested, others []*scheme) (plans []plan) {
 	var candidates []*scheme
 	for _, s := range suggested {
 		a.spend(len(suggested))
-		candidates = append(candidates, s.mergedWith(suggested))
+		candidates = append(candidates, s.mergedWith(suggested, false))
+		if slices.ContainsFunc(suggested, func(t *scheme) bool { return s.changed.Meets(t.changed) && s.conflictsWith(t) }) {
+			candidates = append(candidates, s.mergedWith(suggested, true))
+		}
 	}
 	slices.SortStableFunc(candidates, func(s, t *scheme) int {
 		return cmp.Or(s.flaws-t.flaws, t.unusual-s.unusual, t.score-s.score, len(t.changed)-len(s.changed),
@@ -168,7 +171,11 @@ func (a *attempt) applyScheme(s *scheme) plan {
 		sub := g.child(append(clause, g.Clause...))
 		a.checkSize(sub.Clause)
 		sub.history = history{mayInduct: true, depth: sub.depth, inductions: g.inductions + 1}
-		sub.expand, sub.keep = a.withNormalSums(s.calls), a.withNormalSums(keep)
+		calls := s.calls
+		if len(c.hypotheses) == 0 {
+			calls = slices.DeleteFunc(slices.Clone(calls), s.sometimesKeeps)
+		}
+		sub.expand, sub.keep = a.withNormalSums(calls), a.withNormalSums(keep)
 		p.subgoals = append(p.subgoals, sub)
 	}
 	return p

@@ -211,12 +211,15 @@ func (a *attempt) refutes(s *system, c constraint) bool {
 
 // unsatisfiable is like infeasible, but also uses the polynomials that are not 0. If one of those cannot be
 // positive, it is negative, and vice versa. It may add such constraints to s.
-func (a *attempt) unsatisfiable(s *system) bool {
-	const maxNonzero = 24
+func (a *attempt) unsatisfiable(s *system) bool { return a.unsatisfiableBy(s, fewNonzero) }
+
+const fewNonzero, manyNonzero = 24, 300
+
+func (a *attempt) unsatisfiableBy(s *system, maxNonzero int) bool {
 	if a.infeasible(s) {
 		return true
 	}
-	open := append(make([]polynomial, 0, maxNonzero), s.nonzero[:min(len(s.nonzero), maxNonzero)]...)
+	open := append(make([]polynomial, 0, fewNonzero), s.nonzero[:min(len(s.nonzero), maxNonzero)]...)
 	for i := 0; i < len(open); i++ {
 		above, below := constraint{open[i], aboveZero}, constraint{open[i].negated(), aboveZero}
 		switch canRise, canFall := !a.infeasibleWith(s, above), !a.infeasibleWith(s, below); {
@@ -246,5 +249,5 @@ func (a *attempt) isZero(s *system, p polynomial) bool {
 func (a *attempt) contradictory() bool {
 	s := a.wholeSystem()
 	defer a.release(s)
-	return a.unsatisfiable(s)
+	return a.unsatisfiableBy(s, manyNonzero) // a table may have a case for each integer in a range
 }

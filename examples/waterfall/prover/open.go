@@ -21,8 +21,11 @@ func (a *attempt) open(e *entry, call *term.Term, under relations) *term.Term {
 		return a.selectValue(e, call, under)
 	case e.body == nil, (e.role == noRole || e.role == roleMultipleValue) && !a.enabled(e.definitionID):
 		return call
-	case call.HasIf() && (len(a.backchain) == 0 || e.recursion != nil):
+	case call.HasIf() && (e.recursion == nil && len(a.backchain) == 0 ||
+		e.recursion != nil && !takesApartConses(e.recursion, call)):
 		return call // split on the if first, or the body would duplicate it
+	case e.recursion != nil && call.Fn.Name == "acl2-count" && a.staysClosed(call):
+		return call
 	}
 	s := make(term.Substitution, 0, 8)
 	for i, formal := range call.Fn.Formals {
@@ -37,6 +40,35 @@ func (a *attempt) open(e *entry, call *term.Term, under relations) *term.Term {
 		}
 	}
 	return call
+}
+
+// staysClosed reports whether a call of acl2-count is better left to linear arithmetic. Termination proofs have many
+// such calls, and each would split into a dozen cases for the kinds of atom.
+func (a *attempt) staysClosed(call *term.Term) bool {
+	x := call.Args[0]
+	ts := a.typesOf(x)
+	if x.Fn == term.Cons || x.IsConst() {
+		return false
+	}
+	if ts&term.TypeCons != 0 && !a.isInductive(call) {
+		a.spend(len(a.goal.Clause))
+		if !slices.ContainsFunc([]*term.Function{term.Car, term.Cdr}, func(f *term.Function) bool {
+			part := a.terms.Of(f, x)
+			return a.goal.Clause.contains(part) || a.goal.beforeSplit.contains(part) || a.clause.contains(part)
+		}) {
+			return true // both parts would be new
+		}
+	}
+	waits := ts&term.TypeComplex != 0 && !a.goal.hints.unrolls
+	a.mayUnroll = a.mayUnroll || waits
+	return waits
+}
+
+// takesApartConses reports whether call has an explicit cons, and only such conses and constants control its recursion.
+func takesApartConses(r *recursion, call *term.Term) bool {
+	return slices.ContainsFunc(call.Args, func(arg *term.Term) bool { return arg.Fn == term.Cons }) &&
+		!slices.ContainsFunc(call.Args, func(arg *term.Term) bool { return arg.Fn != term.Cons && arg.HasIf() }) &&
+		!slices.ContainsFunc(r.measured, func(i int) bool { return call.Args[i].Fn != term.Cons && !call.Args[i].IsConst() })
 }
 
 // selectValue rewrites (mv-nth n (cons x y)), where n is a constant.

@@ -16,7 +16,7 @@ type scheme struct {
 	calls     term.Set // the calls that it suits
 	changed   term.Set // the variables that it replaces
 	unchanged term.Set // the variables that its calls pass on unchanged
-	flaws     int      // 1 if it changes a variable in a way that does not suit another call
+	flaws     int      // how badly its changes to variables suit the other calls
 
 	// As in ACL2, a scheme is better for each call of a function whose recursion is unusual, and then for each
 	// occurrence of a call, in proportion to how many of the arguments it accounts for.
@@ -106,12 +106,13 @@ func (s *scheme) sameCases(t *scheme) bool {
 	})
 }
 
-// mergedWith returns a copy of s that has absorbed as many of the other schemes as possible.
-func (s *scheme) mergedWith(others []*scheme) *scheme {
+// mergedWith returns a copy of s that has absorbed as many of the other schemes as possible. If strictly is
+// true, it absorbs none that changes a variable that its own calls pass on unchanged, or vice versa, as in ACL2.
+func (s *scheme) mergedWith(others []*scheme, strictly bool) *scheme {
 	rest := slices.DeleteFunc(slices.Clone(others), func(t *scheme) bool { return t == s })
 	s = new(*s)
 	for i := 0; i < len(rest); i++ {
-		if s.absorb(rest[i]) {
+		if !(strictly && s.conflictsWith(rest[i])) && s.absorb(rest[i]) {
 			rest, i = slices.Delete(rest, i, i+1), -1
 		}
 	}
@@ -119,8 +120,15 @@ func (s *scheme) mergedWith(others []*scheme) *scheme {
 		return s.measured.Meets(t.unchanged) || s.changed.Meets(t.changed)
 	}) {
 		s.flaws = 1
+		if slices.ContainsFunc(rest, func(t *scheme) bool { return s.changed.Meets(t.unchanged) }) {
+			s.flaws = 2
+		}
 	}
 	return s
+}
+
+func (s *scheme) conflictsWith(t *scheme) bool {
+	return s.changed.Meets(t.unchanged) || t.changed.Meets(s.unchanged)
 }
 
 // absorb extends the hypotheses of s with those of t, if each hypothesis of t is compatible with one of s. It
@@ -177,4 +185,11 @@ func (s *scheme) join(ours, theirs term.Substitution) (joined term.Substitution,
 		}
 	}
 	return joined, true
+}
+
+// sometimesKeeps reports whether some hypothesis of s leaves call as it is. A base case need not be about such a call.
+func (s *scheme) sometimesKeeps(call *term.Term) bool {
+	return slices.ContainsFunc(s.cases, func(c inductionCase) bool {
+		return slices.ContainsFunc(c.hypotheses, func(h term.Substitution) bool { return h.Apply(call).Equal(call) })
+	})
 }

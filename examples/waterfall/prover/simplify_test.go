@@ -1,6 +1,9 @@
 package prover_test
 
-import "testing"
+import (
+	"fmt"
+	"testing"
+)
 
 // Each case has theorems that need one heuristic, and false claims that are close to them.
 func TestHeuristics(t *testing.T) {
@@ -78,6 +81,51 @@ func TestHeuristics(t *testing.T) {
 			`(implies (and (term-order a b) (term-order b c)) (term-order a c))`,
 			`(implies (and (term-order a b) (term-order c b)) (term-order a c))`,
 		},
+		"an induction leaves alone a variable that its call passes on": {
+			`(defun rep (n x ac) (if (zp n) ac (cons x (rep (- n 1) x ac))))`,
+			`(equal (make-list-ac n x ac) (rep n x ac))`,
+			`(equal (make-list-ac n x ac) (rep n ac x))`,
+		},
+		"a base case leaves closed a call that it is not about": {
+			"",
+			`(<= (len (strict-merge-symbol< x y ac)) (+ (len x) (len y) (len ac)))`,
+			`(< (len (strict-merge-symbol< x y ac)) (+ (len x) (len y) (len ac)))`,
+		},
+		"a function that returns only atoms has that type": {
+			`(defund end (x) (if (atom x) x (end (cdr x))))
+			 (defund second-end (x y) (if (atom x) y (second-end (cdr x) y)))`,
+			`(not (consp (end x)))`,
+			`(not (consp (second-end x y)))`,
+		},
+		"the size of an atom opens last": {
+			"",
+			`(implies (and (atom x) (not (acl2-numberp x)) (not (stringp x))) (equal (acl2-count x) 0))
+			 (implies (complex-rationalp x) (< 0 (acl2-count x)))`,
+			`(implies (atom x) (equal (acl2-count x) 0))`,
+		},
+		"fertilization may make a term larger": {
+			`(encapsulate (((op * *) => *))
+			   (local (defun op (x y) (+ x y)))
+			   (defthm op-swaps (equal (op x (op y z)) (op y (op x z)))))`,
+			`(implies (equal (op a c) c) (equal (op a (op b c)) (op b c)))
+			 (implies (equal (op b c) c) (equal (op a (op b c)) (op b (op a c))))`,
+			`(implies (equal (op a c) c) (equal (op a (op b c)) c))`,
+		},
+		"a range may have a case for each integer": {
+			"",
+			`(implies (and (natp i) (< i 40)) (member i '(` + firstIntegers(40) + `)))`,
+			`(implies (and (natp i) (< i 41)) (member i '(` + firstIntegers(40) + `)))`,
+		},
+		"a book may compute a theory from another": {
+			`(defun without (name runes)
+			   (cond ((atom runes) nil)
+			         ((equal (cadar runes) name) (without name (cdr runes)))
+			         (t (cons (car runes) (without name (cdr runes))))))
+			 (encapsulate (((q *) => *)) (local (defun q (x) (list x))) (defthm q-holds (q x)))
+			 (in-theory nil)`,
+			`(q x) :hints (("Goal" :in-theory (without 'without (universal-theory :here))))`,
+			`(q x) :hints (("Goal" :in-theory (without 'q-holds (universal-theory :here))))`,
+		},
 		"an induction may follow a hint for a subgoal": {
 			`(defun rep (n x) (if (zp n) nil (cons x (rep (- n 1) x))))
 			 (defthmd rep-at-the-end (implies (posp n) (equal (rep n x) (append (rep (- n 1) x) (list x)))))
@@ -92,4 +140,11 @@ func TestHeuristics(t *testing.T) {
 			checkClaims(t, false, c.setup, c.nearMisses)
 		})
 	}
+}
+
+func firstIntegers(n int) (text string) {
+	for i := range n {
+		text += fmt.Sprint(i, " ")
+	}
+	return text
 }

@@ -1,7 +1,9 @@
 package prover
 
 import (
+	"cmp"
 	"math/bits"
+	"slices"
 	"sync"
 )
 
@@ -71,6 +73,23 @@ func (t Theory) named(name string) (runes []Rune) {
 			runes = append(runes, known.Rune)
 		}
 	}
+	return runes
+}
+
+// Runes returns the runes in t, in the order of their names, classes and indices.
+func (t Theory) Runes() (runes []Rune) {
+	knownRunes.Lock()
+	for _, namesakes := range knownRunes.named {
+		for _, known := range namesakes {
+			if t.has(known.id) {
+				runes = append(runes, known.Rune)
+			}
+		}
+	}
+	knownRunes.Unlock()
+	slices.SortFunc(runes, func(r, s Rune) int {
+		return cmp.Or(cmp.Compare(r.Name, s.Name), cmp.Compare(r.Class, s.Class), r.Index-s.Index)
+	})
 	return runes
 }
 

@@ -61,7 +61,7 @@ func (in *inference) infer(ctx context.Context) (results []term.Result) {
 	for widened := true; widened; {
 		widened = false
 		for k, f := range in.functions {
-			if wider := union(results[k], a.resultOf(bodies[k], f.Formals)); wider != results[k] {
+			if wider := union(results[k], a.resultOf(bodies[k], f)); wider != results[k] {
 				results[k], widened = wider, true
 			}
 		}
@@ -92,19 +92,21 @@ func consed(r term.Result) term.Result {
 	return term.Result{Types: r.Types.Consed(), Tails: r.Returns | r.Tails}
 }
 
-func (a *attempt) resultOf(t *term.Term, formals []*term.Term) (r term.Result) {
+func (a *attempt) resultOf(t *term.Term, f *term.Function) (r term.Result) {
 	switch {
 	case t.IsVar():
-		// If the tests have narrowed the types of a formal, those types are more informative.
-		if ts := a.typesOf(t); ts&term.TypeString == 0 || ts == term.TypeString {
+		// If the tests have narrowed the types of a formal, those types are more informative. That it is an atom is
+		// not, if f also makes conses.
+		if ts := a.typesOf(t); ts&term.TypeString == 0 || ts == term.TypeString ||
+			ts&term.TypeCons == 0 && !f.Body.Calls(term.Cons) {
 			return term.Result{Types: ts}
 		}
-		return term.Result{Returns: 1 << slices.IndexFunc(formals, t.Equal)}
+		return term.Result{Returns: 1 << slices.IndexFunc(f.Formals, t.Equal)}
 	case t.Fn == term.If:
-		a.eachBranch(t, func(branch *term.Term) { r = union(r, a.resultOf(branch, formals)) })
+		a.eachBranch(t, func(branch *term.Term) { r = union(r, a.resultOf(branch, f)) })
 		return r
 	case t.Fn == term.Cons:
-		return consed(a.resultOf(t.Args[1], formals))
+		return consed(a.resultOf(t.Args[1], f))
 	case t.Fn == nil:
 		return term.Result{Types: a.typesOf(t)}
 	}
@@ -115,7 +117,7 @@ func (a *attempt) resultOf(t *term.Term, formals []*term.Term) (r term.Result) {
 	r.Types = called.Types
 	for i, arg := range t.Args {
 		if returns, tail := called.Returns>>i&1 != 0, called.Tails>>i&1 != 0; returns || tail {
-			passed := a.resultOf(arg, formals)
+			passed := a.resultOf(arg, f)
 			if returns {
 				r = union(r, passed)
 			}

@@ -45,6 +45,9 @@
 
 ; As in ACL2, term-order opens to a call of lexorder, whose rules then show that it is an order.
 (defthm %term-key-is-injective (equal (equal (%term-key x) (%term-key y)) (equal x y)))
+(defthm %term-order-is-antisymmetric
+  (implies (and (lexorder (%term-key x) (%term-key y)) (lexorder (%term-key y) (%term-key x))) (equal x y))
+  :rule-classes :forward-chaining)
 (in-theory (e/d (term-order) (%term-key)))
 
 ; This is an axiom only because state-p1 leaves open what most fields must be.
