@@ -29,7 +29,7 @@ func Example() {
 	//   gave up because induction goes on without end
 	// line 14: down is not admitted: no proof that it ends, by the measure (acl2-count n)
 	//   stuck on:
-	//     (implies (and (not (equal n 0)) (integerp n)) (<= 1 n))
+	//     (implies (not (equal n 0)) (< (acl2-count (+ -1 n)) (acl2-count n)))
 	//   gave up because a subgoal is false
 	//   counterexample: n = nil
 	// line 16: unsupported: defaxiom

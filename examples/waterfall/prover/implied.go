@@ -80,7 +80,7 @@ func (a *attempt) reasonFurther() []plan {
 			return false
 		}
 		for _, literal := range c {
-			replaced = append(replaced, replaceInCalls(literal, term.Substitution{{Old: x, New: y}}, false))
+			replaced = append(replaced, a.replaceInCalls(literal, term.Substitution{{Old: x, New: y}}, false))
 		}
 		return !a.goal.repeats(replaced)
 	}); x != nil {
@@ -149,15 +149,15 @@ func (a *attempt) splitBooleans() []plan {
 // replaceInCalls applies s to the arguments of the calls in t, other than to those of arithmetic and comparisons at
 // the top of t, from which s may have been derived. So are tests of types, and an equality in a hypothesis or with a
 // constant.
-func replaceInCalls(t *term.Term, s term.Substitution, inHypothesis bool) *term.Term {
+func (w *World) replaceInCalls(t *term.Term, s term.Substitution, inHypothesis bool) *term.Term {
 	isComparison := t.Fn == term.Less ||
 		t.Fn == term.Equal && (inHypothesis || t.Args[0].IsConst() || t.Args[1].IsConst())
-	if !isComparison && !isArithmetic(t) && (t.Fn == nil || t.Fn.Recognizes == 0) {
+	if !isComparison && !isArithmetic(t) && (t.Fn == nil || t.Fn.Recognizes == 0 && !w.isTypeTest(t.Fn)) {
 		return t.With(s.ApplyAll(t.Args)...)
 	}
 	args := make([]*term.Term, len(t.Args))
 	for i, arg := range t.Args {
-		args[i] = replaceInCalls(arg, s, t.Fn == term.Not)
+		args[i] = w.replaceInCalls(arg, s, t.Fn == term.Not)
 	}
 	return t.With(args...)
 }

@@ -24,10 +24,16 @@ func (a *attempt) rewriteNumberTest(t *term.Term) *term.Term {
 		if !isArithmetic(f.term) || !f.types.Within(types) && f.types&types != 0 {
 			continue
 		}
-		known := a.remainder(a.polynomialOf(f.term), types)
+		whole := a.polynomialOf(f.term)
+		known := a.remainder(whole, types)
 		if f.types.Within(types) {
 			if gap, ok := a.gapToMultiple(rest, known, types); ok {
 				return term.Bool(gap.isZero())
+			}
+			if multiple, ok := a.multipleTowards(rest, whole, types); ok {
+				if gap, ok := a.gapToMultiple(rest, multiple, types); ok {
+					return term.Bool(gap.isZero())
+				}
 			}
 		} else if gap, ok := a.gapToMultiple(known, rest, types); ok && gap.isZero() {
 			return term.Nil
@@ -52,6 +58,31 @@ func (a *attempt) rewriteNumberTest(t *term.Term) *term.Term {
 		return simpler
 	}
 	return t
+}
+
+// multipleTowards returns known times the factors that the product p has and known lacks, and times the divisors that
+// known has and p lacks. It reports false unless there are some, and all have the given types. So the result has those
+// types if known has.
+func (a *attempt) multipleTowards(p, known polynomial, types term.Types) (multiple polynomial, ok bool) {
+	if len(p.monomials) != 1 || len(known.monomials) != 1 ||
+		!isNonlinear(p.monomials[0].term) && !isNonlinear(known.monomials[0].term) {
+		return known, false
+	}
+	factors := factorsOf(p.monomials[0].term)
+	for _, f := range factorsOf(known.monomials[0].term) {
+		if i := slices.IndexFunc(factors, f.Equal); i >= 0 {
+			factors = slices.Delete(factors, i, i+1)
+		} else if f.Fn == term.Reciprocal {
+			factors = append(factors, f.Args[0])
+		} else {
+			return known, false
+		}
+	}
+	if len(factors) == 0 || slices.ContainsFunc(factors, func(f *term.Term) bool { return !a.typesOf(f).Within(types) }) {
+		return known, false
+	}
+	a.addProduct(&multiple, one, known, a.polynomialOf(nested(a.terms, term.Times, factors)))
+	return a.cancelled(multiple), true
 }
 
 // reducedBy returns p less the multiple of zero that cancels the first monomial of p, if there is one.

@@ -170,7 +170,12 @@ func controllersSize(r *recursion, call *term.Term) (size int, constant bool) {
 	}
 	constant = len(r.measured) > 0
 	for _, i := range r.measured {
-		size, constant = size+constructedSize(call.Args[i]), constant && call.Args[i].IsConst()
+		const maxAddend = 16 // counting down from (+ 500 n) would seem to be progress 500 times
+		arg := call.Args[i]
+		if arg.Fn == term.Plus && arg.Args[0].IsConst() {
+			size -= max(constructedSize(arg.Args[0])-maxAddend, 0)
+		}
+		size, constant = size+constructedSize(arg), constant && arg.IsConst()
 	}
 	return size, constant
 }

@@ -126,6 +126,17 @@ func TestHeuristics(t *testing.T) {
 			`(q x) :hints (("Goal" :in-theory (without 'without (universal-theory :here))))`,
 			`(q x) :hints (("Goal" :in-theory (without 'q-holds (universal-theory :here))))`,
 		},
+		"an integer times a quotient that is an integer": {
+			"",
+			`(implies (and (integerp (/ y x)) (integerp z)) (integerp (* z (/ y x))))
+			 (implies (and (integerp (/ i j)) (rationalp i) (posp j)) (integerp i))
+			 (implies (and (integerp (* 1/2 x)) (integerp y)) (not (integerp (+ 1/2 (* 1/2 x y)))))`,
+			`(implies (and (integerp (/ y x)) (rationalp z)) (integerp (* z (/ y x))))
+			 (implies (and (integerp (/ i j)) (rationalp i) (natp j)) (integerp i))
+			 (implies (and (integerp (/ i j)) (rationalp i) (posp j)) (integerp (* 1/2 i)))
+			 (implies (and (integerp (* x y)) (integerp y) (rationalp x)) (integerp x))
+			 (implies (and (integerp (* 1/2 x)) (integerp y)) (integerp (* 1/4 x y)))`,
+		},
 		"an induction may follow a hint for a subgoal": {
 			`(defun rep (n x) (if (zp n) nil (cons x (rep (- n 1) x))))
 			 (defthmd rep-at-the-end (implies (posp n) (equal (rep n x) (append (rep (- n 1) x) (list x)))))
