@@ -12,6 +12,12 @@ import (
 
 const serializedMagic = "\xac\x12\x0b\xc9"
 
+// These limits keep a damaged object from taking much time or memory.
+const (
+	maxSerializedValues = 2 * MaxSize
+	maxSerializedDigits = 10_000 // of an integer, in base 128
+)
+
 // SplitSerialized returns the objects of a text in ACL2's binary format, so that only those of interest need be read.
 func SplitSerialized(text string) []string { return strings.Split(text, "#Z"+serializedMagic)[1:] }
 
@@ -19,7 +25,7 @@ func SplitSerialized(text string) []string { return strings.Split(text, "#Z"+ser
 func ReadSerialized(object string) (Value, error) {
 	d := decoder{text: object}
 	root := d.count() // which is the last value, unless it is an atom
-	d.values = append(make([]Value, 0, min(root, len(object))+2), Nil, T)
+	d.values = append(make([]Value, 0, min(root, len(object), maxSerializedValues)+2), Nil, T)
 	for _, read := range []func() Value{
 		d.natural,
 		d.rational,
@@ -87,12 +93,18 @@ func (d *decoder) count() (n int) {
 }
 
 func (d *decoder) natural() Value {
-	n, digits := new(big.Int), d.digits()
-	for i, digit := range slices.Backward([]byte(digits)) {
-		for bit := range 7 {
-			n.SetBit(n, 7*i+bit, uint(digit>>bit&1))
-		}
+	digits := d.digits()
+	if d.failed = d.failed || len(digits) > maxSerializedDigits; d.failed {
+		return Int(0)
 	}
+	octets := make([]byte, len(digits)+1) // the lowest first
+	for i := range len(digits) {
+		shifted := uint16(digits[i]&0x7f) << (7 * i % 8)
+		octets[7*i/8] |= byte(shifted)
+		octets[7*i/8+1] |= byte(shifted >> 8)
+	}
+	slices.Reverse(octets)
+	n := new(big.Int).SetBytes(octets)
 	return FromBig(n)
 }
 
@@ -116,7 +128,8 @@ func (d *decoder) at(index int) Value {
 
 // readAll reads a count, and adds that many values to the table.
 func (d *decoder) readAll(read func() Value) {
-	for n := d.count(); n > 0 && !d.failed; n-- {
+	n := d.count()
+	for d.failed = d.failed || len(d.values)+n > maxSerializedValues; n > 0 && !d.failed; n-- {
 		d.values = append(d.values, read())
 	}
 }

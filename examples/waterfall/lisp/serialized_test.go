@@ -1,6 +1,8 @@
 package lisp_test
 
 import (
+	"math/big"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -25,4 +27,26 @@ func TestReadSerialized(t *testing.T) {
 		_, err := lisp.ReadSerialized(objects[0][:n])
 		assert.Error(t, err, "the first %d bytes", n)
 	}
+}
+
+func TestReadSerializedRefusesWhatIsTooLarge(t *testing.T) {
+	const end = "\x00\x00\x00\x00\x00\x00\x00\xac\x12\x0b\xc9"
+	integer := func(digits int) string { return "\x02\x01" + strings.Repeat("\xff", digits-1) + "\x7f" + end }
+	v, err := lisp.ReadSerialized(integer(1000))
+	require.NoError(t, err)
+	assert.Equal(t, new(big.Int).Lsh(big.NewInt(1), 7000), lisp.Add(v, lisp.Int(1)).Big())
+	_, err = lisp.ReadSerialized(integer(1_000_000))
+	require.Error(t, err)
+	_, err = lisp.ReadSerialized("\x02\x80\x80\x80\x04" + strings.Repeat("\x00", 1<<23) + end)
+	require.Error(t, err)
+}
+
+func FuzzReadSerialized(f *testing.F) {
+	f.Add(lisp.SplitSerialized(serialized)[0])
+	f.Fuzz(func(t *testing.T, object string) {
+		v, _ := lisp.ReadSerialized(object)
+		if again, err := lisp.FormOf(v, 1).Value(); err == nil {
+			assert.True(t, v.Equal(again), v)
+		}
+	})
 }
