@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/tarai/tarai/examples/waterfall/lisp"
 	"github.com/tarai/tarai/examples/waterfall/prover"
@@ -22,10 +21,6 @@ func (r *runner) local(ctx context.Context, event lisp.Form, _ *Report) error {
 		defer func(exported []expansion) { r.expansions = exported }(r.expansions)
 		r.hasLocals = true
 		return r.run(ctx, inner)
-	} else if r.isIncluded && strings.HasPrefix(inner.Head(), "def") && len(inner.Items) > 1 {
-		if name := inner.Items[1].Name(); r.isDefined(name) && r.isFromBook(name) {
-			r.ownNames = r.ownNames.With(name, true)
-		}
 	}
 	return nil
 }

@@ -120,7 +120,7 @@ func (r *runner) headers(defuns []lisp.Form) (c clique) {
 
 func (r *runner) defineClique(ctx context.Context, event lisp.Form, c clique, rep *Report) error {
 	tr := r.translator(ctx)
-	tr.allowsProgram = c[0].isProgram
+	tr.allowsProgram, tr.runsRaw = c[0].isProgram, c[0].isProgram
 	old := r.repeated(tr, c)
 	if old == nil && c[0].isProgram && r.translatesLater() && c[0].source.isExecutable() {
 		r.declareLater(c)

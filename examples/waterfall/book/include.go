@@ -16,6 +16,12 @@ func init() {
 	handlers["add-include-book-dir"], handlers["add-include-book-dir!"] = (*runner).addFolder, (*runner).addFolder
 }
 
+// A loadedBook is a book that has been included.
+type loadedBook struct {
+	books   *bookSet // itself, and those that it includes
+	isWhole bool     // false if a portcullis loaded only a part of it
+}
+
 // include loads the events of a book that are not local, without their proofs.
 func (r *runner) include(ctx context.Context, event lisp.Form, _ *Report) error {
 	args := arguments(event, 1, many)
@@ -33,10 +39,10 @@ func (r *runner) include(ctx context.Context, event lisp.Form, _ *Report) error 
 		refuse(event, "there is no book %s", path)
 	}
 	path = canonical(path)
-	if isWhole, ok := r.included.Lookup(path); ok {
-		if !isWhole && r.inPortcullis() {
+	if loaded, ok := r.included.Lookup(path); ok {
+		if r.visibleBooks = r.visibleBooks.union(loaded.books); !loaded.isWhole && r.inPortcullis() {
 			r.booksCutShort++
-		} else if !isWhole {
+		} else if !loaded.isWhole {
 			refuse(event, "only a part of %s could be loaded%s", r.shortName(path), r.becauseMissing())
 		}
 		return nil
@@ -59,8 +65,12 @@ func (r *runner) include(ctx context.Context, event lisp.Form, _ *Report) error 
 			}
 		}
 		inner.skipProofs, inner.skipLocals, inner.isIncluded = true, true, true
+		inner.lastBook++
+		inner.currentBook, inner.visibleBooks = inner.lastBook, setOf(inner.lastBook)
 		err = inner.runBook(ctx, path)
-		inner.included = inner.included.With(path, inner.booksCutShort == r.booksCutShort || !r.inPortcullis())
+		isWhole := inner.booksCutShort == r.booksCutShort || !r.inPortcullis()
+		inner.included = inner.included.With(path, loadedBook{inner.visibleBooks, isWhole})
+		inner.currentBook, inner.visibleBooks = r.currentBook, r.visibleBooks.union(inner.visibleBooks)
 		return err
 	})
 }
@@ -96,7 +106,7 @@ func (r *runner) runBook(ctx context.Context, path string) error {
 	if err := r.portcullis(ctx, path); err != nil {
 		return err
 	}
-	if r.isIncluded && r.firstPass == nil {
+	if r.isTrusted() {
 		return r.runCertified(ctx, path)
 	}
 	return r.runFile(ctx, path, r.run)
@@ -135,6 +145,7 @@ func (r *runner) within(ctx context.Context, path string, line int, load func(*r
 	} else if err != nil {
 		inner.report(Report{Failed: true, Message: err.Error(), namesFile: true})
 	}
+	inner.hasGap = inner.hasGap || inner.isIncluded && failures > 0
 	inner.expansions, inner.isIncluded = r.expansions, r.isIncluded
 	if r.scope = inner.scope; failures > maxFailures && isBrief {
 		r.report(

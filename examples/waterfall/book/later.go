@@ -19,7 +19,7 @@ func (s *scope) defineLater(fn *term.Function, body func(translator) *expr) {
 	fn.DefineLater(func(ctx context.Context) (t *term.Term) {
 		defer catch(func(interruption) {})
 		tr := snapshot.translator(ctx)
-		tr.allowsProgram, tr.isLenient, tr.bound = true, true, fn.Formals
+		tr.allowsProgram, tr.runsRaw, tr.isLenient, tr.bound = true, true, true, fn.Formals
 		if refusal := catchRefusal(func() { t = tr.executable(body(tr)) }); refusal != nil {
 			t = failure.fn.Of(term.Const(lisp.Str(refusal.Message)), term.Nil)
 		}

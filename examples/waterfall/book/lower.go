@@ -81,6 +81,9 @@ func (l *lowering) compound(e *expr) (t *term.Term) {
 		}
 		t = l.lower(e.args[1])
 	case mbeExpr:
+		if l.runsRaw && l.keep&maySignal != 0 {
+			return l.lower(e.args[1])
+		}
 		if t = l.unguarded(e.args[0]); l.obligations != nil { // only the executable body is ever run
 			l.require(e, term.Equal.Of(t, l.lower(e.args[1])))
 		}

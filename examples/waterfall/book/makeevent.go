@@ -24,7 +24,7 @@ func (r *runner) makeEvent(ctx context.Context, event lisp.Form, _ *Report) erro
 	args := arguments(event, 1, many)
 	opts := optionMap(args[1:], ":check-expansion", ":on-behalf-of", ":expansion?", ":save-event-data")
 	check := opts[":check-expansion"]
-	if check.Kind == lisp.List && r.isIncluded && r.firstPass == nil {
+	if check.Kind == lisp.List && r.isTrusted() {
 		return r.run(ctx, check)
 	}
 	made := expansion{quoted(args[0]), r.expand(ctx, args[0])}
@@ -63,7 +63,7 @@ func (r *runner) expand(ctx context.Context, form lisp.Form) lisp.Value {
 // originalExpansion returns what a form of the current included book computes when that book is processed by itself.
 func (r *runner) originalExpansion(ctx context.Context, form lisp.Form) lisp.Value {
 	var events []lisp.Value
-	if wanted := quoted(form); r.isIncluded && r.firstPass == nil {
+	if wanted := quoted(form); r.isTrusted() {
 		for _, e := range r.expansionsOf(ctx, form) {
 			if e.form.Equal(wanted) && !slices.ContainsFunc(events, e.event.Equal) {
 				events = append(events, e.event)
@@ -118,25 +118,31 @@ func (tr translator) evaluateEvent(f lisp.Form) lisp.Value {
 	} else if values > 1 {
 		refuse(f, "one value or an error triple is wanted, not %d values", values)
 	}
-	return checkPlain(f, withoutOpaqueResults(v))
+	if hasOpaque(v) {
+		v = withoutOpaqueResults(v)
+	}
+	return checkPlain(f, v)
 }
 
 // withoutOpaqueResults removes from an event each (make-event (list 'value-triple x)) that has an opaque value in x.
 // Such an event only chooses what ACL2 prints at the end, as the library's define does with the number of an event.
 func withoutOpaqueResults(event lisp.Value) lisp.Value {
-	switch parts := event.Elements(); {
-	case !hasOpaque(event) || !event.IsList():
-	case len(parts) == 2 && parts[0] == lisp.Symbol("make-event") && parts[1].Car() == lisp.Symbol("list") &&
-		parts[1].Cdr().Car().Equal(lisp.ListOf(lisp.Symbol("quote"), lisp.Symbol("value-triple"))) &&
-		len(parts[1].Elements()) == 3:
-		return lisp.ListOf(lisp.Symbol("value-triple"), lisp.Nil)
-	default:
-		for i, part := range parts {
-			parts[i] = withoutOpaqueResults(part)
-		}
-		return lisp.ListOf(parts...)
+	if !event.IsCons() || !event.IsList() {
+		return event
 	}
-	return event
+	parts := event.Elements()
+	if len(parts) == 2 && parts[0] == lisp.Symbol("make-event") && parts[1].Car() == lisp.Symbol("list") &&
+		parts[1].Cdr().Car().Equal(lisp.ListOf(lisp.Symbol("quote"), lisp.Symbol("value-triple"))) &&
+		parts[1].Len() == 3 {
+		if !hasOpaque(event) {
+			return event
+		}
+		return lisp.ListOf(lisp.Symbol("value-triple"), lisp.Nil)
+	}
+	for i, part := range parts {
+		parts[i] = withoutOpaqueResults(part)
+	}
+	return lisp.ListOf(parts...)
 }
 
 // check processes an assert-event, whose form must not evaluate to nil, or a value-triple.

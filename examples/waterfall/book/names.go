@@ -58,8 +58,8 @@ func (s *scope) checkNewName(event lisp.Form, name string) {
 func (s *scope) checkNewDefinition(event lisp.Form, name string) {
 	if s.checkNewName(event, name); lispNames[name] {
 		refuse(event, "%s is already defined in Common Lisp", name)
-	} else if !s.isIncluded && !s.inPrelude {
-		s.ownNames = s.ownNames.With(name, true)
+	} else if !s.inPrelude {
+		s.origins = s.origins.With(name, s.currentBook)
 	}
 }
 

@@ -20,10 +20,15 @@ func (r *runner) inPackage(ctx context.Context, event lisp.Form, _ *Report) erro
 			return err
 		}
 	}
-	if !r.packages.Has(name) && r.inPortcullis() && r.missingFile != "" { // what needs the rest fails later by itself
+	switch isKnown := r.packages.Has(name) && !r.guessed.Get(name); {
+	case !r.packages.Has(name) && r.inPortcullis() && r.missingFile != "": // what needs the rest fails later by itself
 		name = ""
 		r.booksCutShort++
-	} else if !r.packages.Has(name) { // the book fails, but most of its events can still be tried
+	case !isKnown && r.isTrusted(): // with other imports, its theorems may be false
+		r.currentPackage = ""
+		refuse(event, "the package %q is not defined%s, so the book is not loaded", name, r.becauseMissing())
+	case !r.packages.Has(name): // the book fails, but most of its events can still be tried
+		r.guessed = r.guessed.With(name, true)
 		imports := append(lisp.CommonLispSymbols().Elements(), lisp.Exports().Elements()...)
 		for _, head := range documentationEvents {
 			imports = append(imports, lisp.Symbol(head))

@@ -75,12 +75,7 @@ func (r *runner) run(ctx context.Context, event lisp.Form) error {
 	}
 	if rep.Failed && rep.Theorem == "" {
 		r.reportTheorems(event.Items, Report{Failed: true, Message: "it is in a " + describe(event) + " that failed"})
-		if name, isTaken := strings.CutSuffix(rep.Message, " is already defined"); isTaken && len(r.open) > 1 {
-			rep.isGrave = !r.start.isDefined(name) // later theorems would be taken to be about the other definition
-			if rep.isGrave && r.isIncluded {
-				r.hasClash, rep.Message = true, rep.Message+", so no more is loaded from any included book"
-			}
-		}
+		r.limitTrust(event, &rep)
 	}
 	if strings.HasPrefix(event.Head(), "def") && len(event.Items) > 1 && !r.inPrelude {
 		if name := event.Items[1].Name(); r.worlds.Get(name) == nil {
@@ -122,7 +117,9 @@ func (r *runner) dispatch(ctx context.Context, event lisp.Form, rep *Report) (er
 	if handle := handlers[event.Head()]; handle != nil && isBuiltIn {
 		return handle(r, limited, event, rep)
 	}
-	if expansion, isMacro := r.translator(limited).expandMacro(event); isMacro {
+	tr := r.translator(limited)
+	tr.checkNotHidden(event, event.Head())
+	if expansion, isMacro := tr.expandMacro(event); isMacro {
 		return r.run(ctx, expansion)
 	}
 	r.reserveNames(event)

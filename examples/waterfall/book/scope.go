@@ -32,9 +32,10 @@ type scope struct {
 	discharged   term.Set                                    // the obligations of hints that have been proved
 
 	packages       *lisp.Packages
-	currentPackage string                        // empty after an in-package that failed in a portcullis
-	included       immutable.Map[string, bool]   // by canonical path; false if a portcullis loaded only a part
-	folders        immutable.Map[string, string] // by the keyword that :dir takes
+	guessed        immutable.Map[string, bool]       // the packages whose imports are not known
+	currentPackage string                            // empty after an in-package that failed in a portcullis
+	included       immutable.Map[string, loadedBook] // by canonical path
+	folders        immutable.Map[string, string]     // by the keyword that :dir takes
 
 	missingFile   string // the latest file that an ld command did not find
 	booksCutShort int    // how many times a portcullis has loaded only a part of a book, for want of a package
@@ -43,10 +44,14 @@ type scope struct {
 	tables       immutable.Map[string, *table]
 	expansions   []expansion // those of the current book so far, without the local ones
 
-	ownNames immutable.Map[string, bool] // defined by the outermost book, or both locally and otherwise by included ones
+	origins      immutable.Map[string, int] // the number of the book that defined each function, macro and constant
+	currentBook  int                        // 0 for the outermost book
+	lastBook     int                        // the highest number so far
+	visibleBooks *bookSet                   // the current book, and those that it has included so far
 
 	hasLocals    bool // it may have something from a local event
 	hasStaleBook bool // an included book has changed since it was certified, so no certificate's expansions are used
+	hasGap       bool // an event of an included book has failed, so names that it would define may be missing
 	hasClash     bool // an included book has another definition of a name, so its theorems may be false here
 
 	ranks         int // how many functions have been created

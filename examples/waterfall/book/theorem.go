@@ -94,10 +94,6 @@ func (r *runner) theorem(ctx context.Context, event lisp.Form, rep *Report) erro
 	return nil
 }
 
-// wasSkipped reports whether a claim at this point of an included book is unchecked, even if the book is certified. ACL2
-// skips theorems and guard verification in program mode.
-func (r *runner) wasSkipped() bool { return r.isIncluded && r.firstPass == nil && r.defaults.isProgram }
-
 // restatesBuiltIn reports whether t claims just what the prelude's theorem of that name does. Its rule classes may
 // differ, because those of the prelude are not always ACL2's.
 func (r *runner) restatesBuiltIn(name string, t *theorem) bool {

@@ -24,6 +24,7 @@ type translator struct {
 	onBadTest func(*lisp.Error) // if not nil, is told why the test of a syntaxp cannot be translated
 
 	allowsProgram bool // functions in program mode may be called
+	runsRaw       bool // an mbe is evaluated as its :exec half, as in a function in program mode
 	isLenient     bool // a form that is refused fails only when it is evaluated; see later.go
 	evaluation    *evaluation
 }

@@ -28,19 +28,6 @@ func unknownRanks() int {
 	return strings.Count(functionsText, " ") + strings.Count(functionsText, "\n")
 }
 
-// checkNotHidden refuses an included book's use of one of ACL2's internal names, if the including book has defined that
-// name. The included theorems would be taken to be about the wrong definition.
-// A make-event may likewise mean a name that was local to its book, so it has to be expanded in that book's own world.
-func (tr translator) checkNotHidden(at lisp.Form, name string) {
-	switch {
-	case !tr.isIncluded || !tr.ownNames.Get(name):
-	case acl2Functions()[name] || internalNames()[name]:
-		refuse(at, "this means ACL2's own %s, which the including book has defined again", name)
-	default:
-		tr.evaluation.readWorld = true
-	}
-}
-
 // unknownFunction returns the function with no axioms that stands for one of ACL2's, or nil if there is none.
 func (s *scope) unknownFunction(name string, arity int) *functionInfo {
 	program := s.functions.Get(name) // the prelude may have it in program mode
