@@ -16,11 +16,12 @@ func init() { containers["record-expansion"] = (*runner).recordedExpansion }
 type certificate struct {
 	commands   []lisp.Value         // the portcullis
 	expansions map[int64]lisp.Value // the events that had a make-event in them, by their position after the in-package
+	flaw       string               // why it is not used, if there is one
 	isStale    bool
 }
 
-// readCertificate returns the certificate of a book. It is empty if there is none that can be read, and has only
-// isStale set if the book has changed since. It has expansions only if they are wanted.
+// readCertificate returns the certificate of a book. It has no contents if there is none that can be read, or if
+// the book has changed since. It has expansions only if they are wanted.
 func (r *runner) readCertificate(ctx context.Context, book string, wantsExpansions bool) (c certificate) {
 	path := strings.TrimSuffix(book, ".lisp") + ".cert"
 	if !exists(path) {
@@ -50,9 +51,9 @@ func (r *runner) readCertificate(ctx context.Context, book string, wantsExpansio
 		}
 	}
 	if itself := object(len(objects) - 2).Car(); err != nil {
-		return certificate{}
+		return certificate{flaw: "cannot be read"}
 	} else if !isUnchanged(book, itself) {
-		return certificate{isStale: true}
+		return certificate{flaw: "does not record its present length and date", isStale: true}
 	}
 	return c
 }
@@ -73,6 +74,14 @@ func isUnchanged(book string, entry lisp.Value) bool {
 func (r *runner) runCertified(ctx context.Context, book string) error {
 	c, position := r.readCertificate(ctx, book, true), int64(-1)
 	r.hasStaleBook = r.hasStaleBook || c.isStale
+	if report := r.report; c.flaw != "" {
+		r.report = func(rep Report) {
+			if rep.Failed && !rep.namesFile {
+				rep.Message += " (the book's certificate " + c.flaw + ")"
+			}
+			report(rep)
+		}
+	}
 	return r.runFile(ctx, book, func(ctx context.Context, event lisp.Form) error {
 		position++
 		if expansion, ok := c.expansions[position]; ok && !r.hasStaleBook && !r.needsNoExpansion(event) {

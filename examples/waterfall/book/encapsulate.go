@@ -51,15 +51,13 @@ func (r *runner) encapsulate(ctx context.Context, event lisp.Form, _ *Report) er
 		}
 		second.firstPass, second.packages = &first.scope, first.packages // a package cannot be local
 		second.report = func(rep Report) {
+			isWitness := func(f *term.Function) bool { return rep.Message == f.Name+" is already defined" }
+			if slices.ContainsFunc(functions, isWitness) {
+				rep.Message = "the definition of a function of the signatures must be local"
+			}
 			if rep.Failed && !failed { // after a failure in the first pass, more are to be expected
-				failed = true
-				r.report(
-					Report{
-						Line:    rep.Line,
-						Failed:  true,
-						Message: "this is dropped after its encapsulate: " + rep.Message,
-					},
-				)
+				failed, rep.Message = true, "this is dropped after its encapsulate: "+rep.Message
+				r.report(Report{Line: rep.Line, Failed: true, Message: rep.Message})
 			}
 		}
 	}
@@ -75,7 +73,8 @@ func (r *runner) encapsulate(ctx context.Context, event lisp.Form, _ *Report) er
 	second.defaults = r.defaults
 	if r.scope = second.scope; !failed {
 		r.recordConstraints(event, functions)
-	} else if r.skipLocals { // the theorems that are loaded later may rest on a constraint that is missing
+	}
+	if failed && r.skipLocals || r.wasSkipped() { // the theorems that are loaded later may rest on a constraint that is missing
 		r.markPartlyKnown(functions)
 	}
 	return nil

@@ -96,7 +96,7 @@ func TestConstrainedFunctions(t *testing.T) {
 			"",
 			"f needs a local definition",
 		},
-		"a witness that is not local": {"(encapsulate ((f (x) t)) (defun f (x) x))", "", "f is already defined"},
+		"a witness that is not local": {"(encapsulate ((f (x) t)) (defun f (x) x))", "", "must be local"},
 		"a function that exists": {
 			"(defun f (x) x) (encapsulate ((f (x) t)) (defthm a (equal (f x) x)))",
 			"-",

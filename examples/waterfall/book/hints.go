@@ -66,6 +66,9 @@ func (r *runner) hints(tr translator, list lisp.Form) hints {
 	hasGoal := false
 	for _, hint := range items(list) {
 		switch {
+		case hint.Kind == lisp.String:
+			r.checkPart(func() { refuse(hint, `each hint needs parentheses of its own, as in (("Goal" ...))`) })
+			return h.result
 		case hint.Kind != lisp.List || hint.Items[0].Kind != lisp.String:
 			h.computed(hint)
 		case strings.EqualFold(hint.Items[0].Atom.Text(), "goal") && !hasGoal:

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/tarai/tarai/examples/waterfall/lisp"
@@ -35,7 +36,9 @@ func (r *runner) include(ctx context.Context, event lisp.Form, _ *Report) error 
 		":ttags",
 	)
 	path := r.resolve(args[0], opts[":dir"]) + ".lisp"
-	if !exists(path) {
+	if isMissing := !exists(path); isMissing && strings.HasSuffix(path, ".lisp.lisp") {
+		refuse(event, "a book is named without its .lisp")
+	} else if isMissing {
 		refuse(event, "there is no book %s", path)
 	}
 	path = canonical(path)
@@ -51,12 +54,8 @@ func (r *runner) include(ctx context.Context, event lisp.Form, _ *Report) error 
 		return nil
 	}
 	if !r.skipProofs && !r.ProveIncluded {
-		r.report(
-			Report{
-				Line:    event.Line,
-				Message: fmt.Sprintf("note: the events of %s are loaded without their proofs", args[0].Atom.Text()),
-			},
-		)
+		note := fmt.Sprintf("note: the events of %s are loaded without their proofs", args[0].Atom.Text())
+		r.report(Report{Line: event.Line, Message: note})
 	}
 	return r.within(ctx, path, event.Line, func(inner *runner) (err error) {
 		if inner.firstPass = nil; r.ProveIncluded {
@@ -148,13 +147,8 @@ func (r *runner) within(ctx context.Context, path string, line int, load func(*r
 	inner.hasGap = inner.hasGap || inner.isIncluded && failures > 0
 	inner.expansions, inner.isIncluded = r.expansions, r.isIncluded
 	if r.scope = inner.scope; failures > maxFailures && isBrief {
-		r.report(
-			Report{
-				Line:    line,
-				Failed:  true,
-				Message: fmt.Sprintf("and %d more in the files that this loads", failures-maxFailures),
-			},
-		)
+		rest := fmt.Sprintf("and %d more in the files that this loads", failures-maxFailures)
+		r.report(Report{Line: line, Failed: true, Message: rest})
 	}
 	return nil
 }

@@ -223,11 +223,10 @@ func TestCertificates(t *testing.T) {
 	text := fmt.Sprintf(`(include-book %q) (thm (equal *n* 1)) (thm (symbolp 'p::x))`, filepath.ToSlash(folder)+"/a")
 	eventCase{text, "++", ""}.check(t, book.Options{}, nil)
 
-	unusable := eventCase{text, "--", "the property lemmas of len"}
 	write("a.cert", certificate[:len(certificate)/2])
-	unusable.check(t, book.Options{}, nil)
+	eventCase{text, "--", "certificate cannot be read"}.check(t, book.Options{}, nil)
 	write("a.cert", certificate)
 	date = date.Add(time.Minute)
 	write("a.lisp", []byte(source))
-	unusable.check(t, book.Options{}, nil)
+	eventCase{text, "--", "its present length and date"}.check(t, book.Options{}, nil)
 }

@@ -50,7 +50,12 @@ func (r *runner) certifiedPortcullis(ctx context.Context, book string) error {
 // runCommands runs the commands of a certificate.
 func (r *runner) runCommands(ctx context.Context, commands []lisp.Value, line int) error {
 	r.folder = filepath.Dir(r.portcullisOf)
-	return r.runAll(ctx, lisp.FormOf(lisp.ListOf(commands...), line).Items)
+	for _, command := range commands {
+		if err := r.run(ctx, lisp.FormOf(command, line)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // becauseMissing returns the end of a message about what a missing file may have caused.

@@ -72,8 +72,8 @@ func (p *position) advance(ctx context.Context) (ended bool, err error) {
 }
 
 // dropLocals makes a second pass over a book that has ended at p, as over an encapsulate, and takes its scope. A book
-// that includes this one will get its events without the local ones, so they must mean the same then. It reports only the
-// first failure.
+// that includes this one will get its events without the local ones, so they must mean the same then. It reports only
+// the first failure.
 func (p *position) dropLocals(ctx context.Context) error {
 	if p.beforeLocals == nil || p.skipLocals || p.hasFailed && len(p.open) == 1 {
 		return nil

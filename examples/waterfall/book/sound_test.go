@@ -118,6 +118,14 @@ func TestFormsMeanWhatTheyDoInACL2(t *testing.T) {
 	})
 }
 
+func TestCommonMistakesAreNamed(t *testing.T) {
+	checkAll(t, map[string]eventCase{
+		"a hint":   {`(thm t :hints ("Goal" :in-theory (enable len)))`, "+", "needs parentheses of its own"},
+		"a theory": {"(in-theory len)", "", "a theory is like (enable len)"},
+		"a book":   {`(include-book "lists.lisp")`, "", "without its .lisp"},
+	})
+}
+
 func TestALocalCommandBeforeABookMakesOneSecondPass(t *testing.T) {
 	c := eventCase{"(defun g (x) x) (defthm same (equal (g x) x))", "+", ""}
 	c.check(t, book.Options{}, map[string]string{"main.acl2": "(local (defun f (x) x))"})

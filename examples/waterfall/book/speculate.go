@@ -77,7 +77,8 @@ func (o *obligation) attempt(ctx context.Context) (*obligation, error) {
 	limited, cancel := o.draft.before.limitTime(term.WithPackages(ctx, o.packages))
 	defer cancel()
 	if o.outcome, o.err = o.world.Prove(limited, o.claim, o.hints); o.outcome.Proof != nil {
-		o.proof.Clause, o.proof.Step, o.proof.Subgoals = o.outcome.Proof.Clause, o.outcome.Proof.Step, o.outcome.Proof.Subgoals
+		made := o.outcome.Proof
+		o.proof.Clause, o.proof.Step, o.proof.Subgoals = made.Clause, made.Step, made.Subgoals
 	}
 	return o, abort.Check(ctx)
 }

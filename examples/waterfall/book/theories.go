@@ -167,6 +167,9 @@ func (t *theoryTranslator) value(f lisp.Form) lisp.Form {
 	if f.Head() == "quote" {
 		return arguments(f, 1, 1)[0]
 	}
+	if name := f.Name(); isPlainSymbol(name) && !isConstantName(name) && name != "world" && !t.isIncluded {
+		t.checkPart(func() { refuse(f, "the variable %s is not bound; a theory is like (enable %[1]s)", name) })
+	}
 	v := lisp.Nil
 	if catchRefusal(func() { v = t.tr.evaluateIn(f, worldVariable) }) != nil {
 		if t.unknown = true; f.Head() != "" {

@@ -23,9 +23,12 @@ func TestAnIncludedBookIsNotMisread(t *testing.T) {
 		"mode.lisp":     unknown + "(program) nil)) (defthm k nil :rule-classes nil)",
 		"inner.lisp": "(encapsulate () " + unknown + "(program) nil)) (defthm k nil :rule-classes nil))" +
 			"(defun g () 3)",
-		"gap.lisp":     "(encapsulate () " + unknown + "(defun f () 2) nil)))",
-		"later.lisp":   `(include-book "gap") (defthm k (equal (f) 2) :rule-classes nil)`,
-		"uses.lisp":    `(include-book "one") (defun g () (f))`,
+		"gap.lisp":   "(encapsulate () " + unknown + "(defun f () 2) nil)))",
+		"later.lisp": `(include-book "gap") (defthm k (equal (f) 2) :rule-classes nil)`,
+		"uses.lisp":  `(include-book "one") (defun g () (f))`,
+		"constrains.lisp": unknown + `(logic) nil))
+			(encapsulate ((p () t)) (local (defun p () t)) (defthm holds (p) :rule-classes nil))`,
+		"rests.lisp":   `(include-book "constrains") (defthm k (p) :rule-classes nil)`,
 		"private.lisp": "(defun %ask (x y) (cons x y)) (defthm k nil :rule-classes nil)",
 		"package.acl2": `(ld "package.lsp")`,
 		"package.lisp": `(in-package "P") (defun len (x) (and x 0)) (defthm acl2::k (equal (len '(1)) 0))`,
@@ -40,6 +43,10 @@ func TestAnIncludedBookIsNotMisread(t *testing.T) {
 		"a name that is included": {`(include-book "one") (include-book "gap") (include-book "uses") (thm (g))`, "+", noAnswer},
 		"a name of the prelude's": {`(include-book "private")` + useK, "-", "no more is loaded"},
 		"an unknown package":      {`(include-book "package")` + useK, "-", "so the book is not loaded"},
+		"a constraint in an unknown mode": {
+			`(include-book "rests") (thm nil :hints (("Goal" :use (:functional-instance k (p (lambda () nil))))))`,
+			"-", noAnswer,
+		},
 		"a guessed package": {
 			`(in-package "P") (include-book "package") (in-package "ACL2")` + useK, "-", "the usual imports",
 		},

@@ -26,8 +26,8 @@ func (r *Reader) comma(kind Kind, depth int) (Form, error) {
 	return Form{Line: line, Kind: kind, Atom: strayComma, Items: []Form{f}}, err
 }
 
-// expand returns the expansion of a template, which will be nested in depth calls. A part with no comma in it is constant,
-// and is quoted as one.
+// expand returns the expansion of a template, which will be nested in depth calls. A part with no comma in it is
+// constant, and is quoted as one.
 func (r *Reader) expand(template Form, depth int) (_ Form, isConstant bool, _ error) {
 	if err := r.count(0); err != nil { // each nested backquote multiplies the size
 		return Form{}, false, err
