@@ -12,10 +12,10 @@ func WithoutTesting(t *testing.T) {
 // WithSmallBudgets makes a proof fail sooner. Unlike a time-out, that has the same effect on every run.
 func WithSmallBudgets(t *testing.T) {
 	t.Helper()
-	for i := range efforts {
-		lower(t, &efforts[i].hinted, 60_000)
-		lower(t, &efforts[i].variation, 10_000)
-		lower(t, &efforts[i].guess, 30_000)
+	for _, e := range []*effort{&efforts[0], &efforts[1], &lastEffort} {
+		lower(t, &e.hinted, 60_000)
+		lower(t, &e.variation, 10_000)
+		lower(t, &e.guess, 30_000)
 	}
 	lower(t, &manyTrials, 250)
 }
@@ -30,9 +30,10 @@ func lower(t *testing.T, limit *int, value int) {
 // WithEffort makes every limit on a proof's work proportional to steps.
 func WithEffort(t *testing.T, steps int) {
 	t.Helper()
-	old := efforts
+	old, oldLast := efforts, lastEffort
 	efforts = []effort{{hinted: steps, variation: steps / 2, guess: steps / 4}}
-	t.Cleanup(func() { efforts = old })
+	lastEffort = effort{hinted: steps, variation: steps / 2, guess: steps / 2}
+	t.Cleanup(func() { efforts, lastEffort = old, oldLast })
 }
 
 // Work returns the steps that were charged to g.

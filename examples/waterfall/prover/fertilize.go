@@ -20,7 +20,13 @@ func (a *attempt) fertilize() []plan {
 		if k < 0 {
 			continue // the equality is still needed
 		}
-		return a.single("fertilize with "+equality.Brief(), options[k])
+		plans := a.single("fertilize with "+equality.Brief(), options[k])
+		if len(g.hints.Use) > 0 && !g.mayInduct { // a hinted equality may be meant either way, and trying is quick
+			for _, c := range options[k+1:] {
+				plans = append(plans, a.single(plans[0].step, c)...)
+			}
+		}
+		return plans
 	}
 	return nil
 }

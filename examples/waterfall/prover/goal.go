@@ -83,6 +83,7 @@ type Goal struct {
 
 	hints     *Hints  // never nil; subgoals inherit them
 	isAdvised bool    // it got new hints
+	isNewCase bool    // it is a case of the first induction or of a :cases hint, and has not been simplified
 	looping   []*rule // the rules that have been seen to loop; subgoals inherit them
 
 	// If the parent split into cases before it had rewritten all its literals, resume is the index of the first of

@@ -120,7 +120,7 @@ func (a *attempt) applyHints() []plan {
 	}
 	subgoals := g.cases(append(c, g.Clause...), h.Cases...)
 	for _, sub := range subgoals {
-		sub.unapplied = nil
+		sub.unapplied, sub.isNewCase = nil, len(h.Cases) > 0
 	}
 	return []plan{{"apply hints", subgoals}}
 }
@@ -129,13 +129,8 @@ func (a *attempt) applyHints() []plan {
 // suit the goal, so they may not lead to an induction unless they ask for one. The last plan opens the calls that
 // the simplifier has put off.
 func (a *attempt) laterPlans() (plans []plan) {
-	const maxSingles, maxNested, hinted = 12, 3, "try a hint for a subgoal"
+	const maxSingles, maxNested = 12, 3
 	g := a.goal
-	add := func(step string, later Hints, rest []Hints) {
-		sub := g.child(g.Clause)
-		sub.mayInduct = false
-		plans = append(plans, plan{step, []*Goal{sub.advise(g.hints.overriddenBy(later, rest))}})
-	}
 	all := g.hints.Later
 	var merged Hints
 	for i, later := range all[:min(len(all), maxSingles)] {
@@ -143,19 +138,45 @@ func (a *attempt) laterPlans() (plans []plan) {
 		if len(all) <= maxNested {
 			rest = all[i+1:]
 		}
-		add(hinted, later, rest)
+		plans = append(plans, g.tryHints(tryLaterHint, later, rest))
 		merged.Use, merged.Expand = term.Set(merged.Use).With(later.Use...), append(merged.Expand, later.Expand...)
 		if merged.Theory == nil {
 			merged.Theory = later.Theory
 		}
 	}
 	if len(all) > maxNested && len(merged.Use) <= maxSingles {
-		add(hinted, merged, nil)
+		plans = append(plans, g.tryHints(tryLaterHint, merged, nil))
 	}
 	if a.mayUnroll {
-		add("open more calls", Hints{unrolls: true}, all)
+		plans = append(plans, g.tryHints("open more calls", Hints{unrolls: true}, all))
 	}
 	return plans
+}
+
+// plansForNewCase returns a plan to go on as usual, and then one for each hint for a subgoal that has a theory or an
+// expansion. Such a hint may be about a case of an induction, and come too late once that has been simplified.
+func (g *Goal) plansForNewCase() (plans []plan) {
+	const few = 4
+	all := g.hints.Later
+	for i, later := range all[:min(len(all), few)] {
+		if later.Theory != nil || later.Expand != nil {
+			plans = append(plans, g.tryHints(tryLaterHint, later, all[i+1:]))
+		}
+	}
+	if plans == nil {
+		return nil
+	}
+	g.hasLaterPlans = true
+	return append([]plan{{subgoals: []*Goal{g.child(g.Clause)}}}, plans...)
+}
+
+const tryLaterHint = "try a hint for a subgoal"
+
+// tryHints returns a plan to prove g by the hints later, and rest for its subgoals. It inducts only if those say so.
+func (g *Goal) tryHints(step string, later Hints, rest []Hints) plan {
+	sub := g.child(g.Clause)
+	sub.mayInduct = false
+	return plan{step, []*Goal{sub.advise(g.hints.overriddenBy(later, rest))}}
 }
 
 // inductionAfterHint returns a plan that follows the first hint for a subgoal, and may then induct. It is worth trying
@@ -171,7 +192,7 @@ func (g *Goal) inductionAfterHint() []plan {
 			return nil
 		}
 	}
-	return []plan{{"try a hint for a subgoal", []*Goal{g.child(g.Clause).advise(g.hints.overriddenBy(all[0], all[1:]))}}}
+	return []plan{{tryLaterHint, []*Goal{g.child(g.Clause).advise(g.hints.overriddenBy(all[0], all[1:]))}}}
 }
 
 // overriddenBy returns the hints of a subgoal that has the hints later, and rest for its own subgoals.

@@ -171,6 +171,7 @@ func (a *attempt) applyScheme(s *scheme) plan {
 		sub := g.child(append(clause, g.Clause...))
 		a.checkSize(sub.Clause)
 		sub.history = history{mayInduct: true, depth: sub.depth, inductions: g.inductions + 1}
+		sub.isNewCase = g.inductions == 0
 		calls := s.calls
 		if len(c.hypotheses) == 0 {
 			calls = slices.DeleteFunc(slices.Clone(calls), s.sometimesKeeps)

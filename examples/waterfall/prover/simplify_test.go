@@ -137,6 +137,17 @@ func TestHeuristics(t *testing.T) {
 			 (implies (and (integerp (* x y)) (integerp y) (rationalp x)) (integerp x))
 			 (implies (and (integerp (* 1/2 x)) (integerp y)) (integerp (* 1/4 x y)))`,
 		},
+		"a hint for a subgoal may come before simplification": {
+			`(encapsulate (((f *) => *) ((g *) => *) ((p *) => *))
+			   (local (defun f (x) x))
+			   (local (defun g (x) x))
+			   (local (defun p (x) (list x)))
+			   (defthmd p-of-f (p (f x)))
+			   (defthm f-is-g (equal (f x) (g x)))
+			   (defthm p-of-g-of-cons (implies (consp x) (p (g x)))))`,
+			`(p (f x)) :hints (("Goal" :cases ((consp x))) ("Subgoal 2" :in-theory '(p-of-f)))`,
+			`(p x) :hints (("Goal" :cases ((consp x))) ("Subgoal 2" :in-theory '(p-of-f)))`,
+		},
 		"an induction may follow a hint for a subgoal": {
 			`(defun rep (n x) (if (zp n) nil (cons x (rep (- n 1) x))))
 			 (defthmd rep-at-the-end (implies (posp n) (equal (rep n x) (append (rep (- n 1) x) (list x)))))

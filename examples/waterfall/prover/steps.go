@@ -112,6 +112,10 @@ func (a *attempt) plans() (plans []plan) {
 		return a.applyHints()
 	case g.preprocesses:
 		return a.preprocess()
+	case g.isNewCase:
+		if plans = g.plansForNewCase(); plans != nil {
+			return plans
+		}
 	}
 
 	// Simplification and destructor elimination never make a true goal false, so they need no alternative plan.

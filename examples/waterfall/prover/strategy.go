@@ -86,8 +86,9 @@ func (s start) goal(c Clause, e *effort) *Goal {
 func (w *World) deepening(c Clause, h *Hints) iter.Seq2[start, *Goal] {
 	return func(yield func(start, *Goal) bool) {
 		starts := w.starts(c, h)
+		var unfinished []start
 		for i := range efforts {
-			var unfinished []start
+			unfinished = nil
 			for s := range starts {
 				if g := s.goal(c, &efforts[i]); !yield(s, g) {
 					return
@@ -97,8 +98,17 @@ func (w *World) deepening(c Clause, h *Hints) iter.Seq2[start, *Goal] {
 			}
 			starts = slices.Values(unfinished)
 		}
+		for i, s := range unfinished {
+			if (i == 0 || s.inducts) && (!yield(s, s.goal(c, &lastEffort)) || i > 0) {
+				return
+			}
+		}
 	}
 }
+
+// lastEffort is for the best start that is still unfinished, and for the next that inducts. Where the definitions are
+// large, a short proof takes this much.
+var lastEffort = effort{hinted: 30_000_000, variation: 15_000_000, guess: 15_000_000}
 
 // starts yields the ways to start a proof of c, best first.
 func (w *World) starts(c Clause, h *Hints) iter.Seq[start] {

@@ -92,8 +92,14 @@ func (w *World) Add(d Definition) *World {
 	}
 	if e.mayNotEvaluate = f.Body == nil && f.Rank > len(term.Primitives); f.Body != nil {
 		e.body = w.unabbreviated(f.Body)
-		for t := range f.Body.Subterms {
-			e.mayNotEvaluate = e.mayNotEvaluate || w.entryOf(t.Fn).mayNotEvaluate
+		clique := []*term.Function{f}
+		if d.recursion != nil {
+			clique = d.recursion.clique
+		}
+		for _, g := range clique {
+			for t := range g.Body.Subterms {
+				e.mayNotEvaluate = e.mayNotEvaluate || w.entryOf(t.Fn).mayNotEvaluate
+			}
 		}
 	}
 	if add(ClassTypePrescription); d.recursion != nil {
