@@ -32,6 +32,7 @@ func newInput(path, text string) (input, error) {
 // next reads the next form of an input, with the packages and constants of the scope. At the end it returns io.EOF.
 func (r *runner) next(s *input) (lisp.Form, error) {
 	s.reader.Packages, s.reader.Package = r.packages, r.currentPackage
+	s.reader.Portable = r.isTrusted() // otherwise its theorems may have been proved of other definitions
 	s.reader.Constant = func(name string) (lisp.Value, bool) {
 		if c := r.constants.Get(name); c != nil {
 			return c.Value, true

@@ -189,7 +189,7 @@ func (tr translator) call(f lisp.Form) *expr {
 	if expansion, isMacro := tr.expandMacro(f); isMacro {
 		return tr.expr(expansion)
 	}
-	if isCarsAndCdrs(name) && (len(name) <= longestBuiltInCxr || tr.functionNamed(name) == nil) {
+	if isCarsAndCdrs(name) && (len(name) <= longestBuiltInCxr || !tr.isIncluded && tr.functionNamed(name) == nil) {
 		tr.spend(f, len(name))
 		e := tr.operands(f, 1, 1)[0]
 		for _, letter := range slices.Backward([]byte(name[1 : len(name)-1])) {

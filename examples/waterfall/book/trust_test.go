@@ -29,6 +29,8 @@ func TestAnIncludedBookIsNotMisread(t *testing.T) {
 		"constrains.lisp": unknown + `(logic) nil))
 			(encapsulate ((p () t)) (local (defun p () t)) (defthm holds (p) :rule-classes nil))`,
 		"rests.lisp":   `(include-book "constrains") (defthm k (p) :rule-classes nil)`,
+		"host.lisp":    "(defconst *k* #+(or gcl ccl sbcl) 2 #-(or gcl ccl sbcl) 1) (defthm k (equal *k* 2))",
+		"cars.lisp":    "(local (defun caaaaar (x) x)) (make-event `(defconst *k* ,(caaaaar 2))) (defthm k (equal *k* 2))",
 		"private.lisp": "(defun %ask (x y) (cons x y)) (defthm k nil :rule-classes nil)",
 		"package.acl2": `(ld "package.lsp")`,
 		"package.lisp": `(in-package "P") (defun len (x) (and x 0)) (defthm acl2::k (equal (len '(1)) 0))`,
@@ -47,6 +49,8 @@ func TestAnIncludedBookIsNotMisread(t *testing.T) {
 			`(include-book "rests") (thm nil :hints (("Goal" :use (:functional-instance k (p (lambda () nil))))))`,
 			"-", noAnswer,
 		},
+		"the Lisp under ACL2":    {`(include-book "host")` + useK, "-", "depends on the Lisp"},
+		"a local name like cadr": {`(include-book "cars")` + useK, "-", "caaaaar, which is not defined"},
 		"a guessed package": {
 			`(in-package "P") (include-book "package") (in-package "ACL2")` + useK, "-", "the usual imports",
 		},

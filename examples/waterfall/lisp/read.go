@@ -42,6 +42,9 @@ type Reader struct {
 	Package  string                               // the current package
 	Constant func(name string) (_ Value, ok bool) // looks up the constant after #.; may be nil
 
+	// Portable makes it an error to test for a feature that depends on the Lisp or the machine under ACL2.
+	Portable bool
+
 	rest       string
 	line       int
 	forms      int // how many it has read

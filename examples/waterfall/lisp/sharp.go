@@ -118,6 +118,9 @@ func (r *Reader) skipUnless(wanted bool, depth int) error {
 	if !ok {
 		return &Error{test.Line, "#+ and #- need a feature, or an and, or or not of features"}
 	}
+	if r.Portable && namesHost(test) {
+		return &Error{test.Line, "unsupported: a feature that depends on the Lisp or the machine under ACL2"}
+	}
 	if holds != wanted {
 		_, err = r.form(depth)
 	}
@@ -126,6 +129,16 @@ func (r *Reader) skipUnless(wanted bool, depth int) error {
 
 // features are those of a standard ACL2, whichever Lisp it runs on.
 var features = []string{"ACL2", "HONS", "COMMON-LISP", "ANSI-CL", "CLTL2", "UNIX"}
+
+// hostFeatures are the features that only some Lisps and machines have.
+var hostFeatures = []string{
+	"GCL", "AKCL", "KCL", "SBCL", "CCL", "CLOZURE", "OPENMCL", "CMU", "CMUCL", "ALLEGRO", "LISPWORKS", "CLISP",
+	"LINUX", "DARWIN", "MSWINDOWS", "X86-64", "X86_64", "64-BIT",
+}
+
+func namesHost(test Form) bool {
+	return slices.Contains(hostFeatures, test.Atom.SymbolName()) || slices.ContainsFunc(test.Items, namesHost)
+}
 
 // hasFeature evaluates a feature expression. It reports false for ok if the expression is not valid.
 func hasFeature(test Form) (holds, ok bool) {
