@@ -74,7 +74,7 @@ func (r *runner) encapsulate(ctx context.Context, event lisp.Form, _ *Report) er
 	if r.scope = second.scope; !failed {
 		r.recordConstraints(event, functions)
 	}
-	if failed && r.skipLocals || r.wasSkipped() { // the theorems that are loaded later may rest on a constraint that is missing
+	if failed && r.skipLocals || r.wasSkipped() { // later theorems may rest on a constraint that is missing
 		r.markPartlyKnown(functions)
 	}
 	return nil

@@ -36,13 +36,15 @@ func TestAnIncludedBookIsNotMisread(t *testing.T) {
 		"package.lisp": `(in-package "P") (defun len (x) (and x 0)) (defthm acl2::k (equal (len '(1)) 0))`,
 	}
 	for name, c := range map[string]eventCase{
-		"a local name":            {`(include-book "one") (include-book "nested") (thm (equal *k* 2))` + useK, "+-", ""},
-		"a local book's name":     {`(include-book "one") (include-book "includes") (thm (equal *k* 2))` + useK, "+-", ""},
-		"an mbe in a program":     {`(include-book "raw") (thm (equal *k* 2))` + useK, "+-", ""},
-		"an unknown mode":         {`(include-book "mode")` + useK, "-", "may have switched to program mode"},
-		"the end of that mode":    {`(include-book "inner") (thm (equal (g) 3))` + useK, "+-", noAnswer},
-		"a name that is missing":  {`(include-book "one") (include-book "later")` + useK, "-", noAnswer},
-		"a name that is included": {`(include-book "one") (include-book "gap") (include-book "uses") (thm (g))`, "+", noAnswer},
+		"a local name":           {`(include-book "one") (include-book "nested") (thm (equal *k* 2))` + useK, "+-", ""},
+		"a local book's name":    {`(include-book "one") (include-book "includes") (thm (equal *k* 2))` + useK, "+-", ""},
+		"an mbe in a program":    {`(include-book "raw") (thm (equal *k* 2))` + useK, "+-", ""},
+		"an unknown mode":        {`(include-book "mode")` + useK, "-", "may have switched to program mode"},
+		"the end of that mode":   {`(include-book "inner") (thm (equal (g) 3))` + useK, "+-", noAnswer},
+		"a name that is missing": {`(include-book "one") (include-book "later")` + useK, "-", noAnswer},
+		"a name that is included": {
+			`(include-book "one") (include-book "gap") (include-book "uses") (thm (g))`, "+", noAnswer,
+		},
 		"a name of the prelude's": {`(include-book "private")` + useK, "-", "no more is loaded"},
 		"an unknown package":      {`(include-book "package")` + useK, "-", "so the book is not loaded"},
 		"a constraint in an unknown mode": {
