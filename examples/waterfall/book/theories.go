@@ -140,8 +140,8 @@ func (t *theoryTranslator) withRuneLists(f lisp.Form) lisp.Form {
 	switch f.Head() {
 	case "", "quote":
 		return f
-	case "current-theory", "universal-theory", "function-theory", "theory", "enable", "disable", "e/d", "union-theories",
-		"set-difference-theories", "intersection-theories":
+	case "current-theory", "universal-theory", "function-theory", "theory", "enable", "disable", "e/d",
+		"union-theories", "set-difference-theories", "intersection-theories":
 		var runes []lisp.Value
 		for _, r := range t.expression(f).Runes() {
 			index := lisp.Nil

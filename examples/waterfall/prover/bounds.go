@@ -233,7 +233,8 @@ func (a *attempt) isWeakerThanAFact(t *term.Term) bool {
 		if known.relation == aboveZero && a.hasTypes(known.polynomial, term.TypeInteger) {
 			known = constraint{known.plus(minusOne), atLeastZero}
 		}
-		if slack := lisp.Compare(claim.constant, known.constant); slack > 0 || slack == 0 && known.relation >= claim.relation {
+		slack := lisp.Compare(claim.constant, known.constant)
+		if slack > 0 || slack == 0 && known.relation >= claim.relation {
 			return true
 		}
 	}

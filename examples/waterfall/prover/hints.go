@@ -25,7 +25,7 @@ type Hints struct {
 	// are tried on goals that simplification cannot change.
 	Later []Hints
 
-	unrolls bool // see onlyCounts
+	unrolls bool // open even the calls that onlyCounts and staysClosed put off
 }
 
 // An Expansion asks for a call to be opened wherever it occurs.

@@ -32,8 +32,8 @@ func (a *attempt) inductOnTheorem() []plan {
 	return plans[:min(len(plans), plansAfter[g.choices])]
 }
 
-// isBlockedByDestructor reports whether the conclusion t suggests no induction, but might once its destructors have been
-// eliminated.
+// isBlockedByDestructor reports whether the conclusion t suggests no induction, but might once its destructors have
+// been eliminated.
 func (a *attempt) isBlockedByDestructor(t *term.Term) bool {
 	return (t.Calls(term.Cdr) || t.Calls(term.Car)) && a.suggestions(false, t) == nil
 }
@@ -131,7 +131,8 @@ func (a *attempt) inductions(suggested, others []*scheme) (plans []plan) {
 	for _, s := range suggested {
 		a.spend(len(suggested))
 		candidates = append(candidates, s.mergedWith(suggested, false))
-		if slices.ContainsFunc(suggested, func(t *scheme) bool { return s.changed.Meets(t.changed) && s.conflictsWith(t) }) {
+		isRival := func(t *scheme) bool { return s.changed.Meets(t.changed) && s.conflictsWith(t) }
+		if slices.ContainsFunc(suggested, isRival) {
 			candidates = append(candidates, s.mergedWith(suggested, true))
 		}
 	}

@@ -78,7 +78,8 @@ func (a *attempt) multipleTowards(p, known polynomial, types term.Types) (multip
 			return known, false
 		}
 	}
-	if len(factors) == 0 || slices.ContainsFunc(factors, func(f *term.Term) bool { return !a.typesOf(f).Within(types) }) {
+	lacksTypes := func(f *term.Term) bool { return !a.typesOf(f).Within(types) }
+	if len(factors) == 0 || slices.ContainsFunc(factors, lacksTypes) {
 		return known, false
 	}
 	a.addProduct(&multiple, one, known, a.polynomialOf(nested(a.terms, term.Times, factors)))

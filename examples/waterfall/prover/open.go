@@ -68,7 +68,9 @@ func (a *attempt) staysClosed(call *term.Term) bool {
 func takesApartConses(r *recursion, call *term.Term) bool {
 	return slices.ContainsFunc(call.Args, func(arg *term.Term) bool { return arg.Fn == term.Cons }) &&
 		!slices.ContainsFunc(call.Args, func(arg *term.Term) bool { return arg.Fn != term.Cons && arg.HasIf() }) &&
-		!slices.ContainsFunc(r.measured, func(i int) bool { return call.Args[i].Fn != term.Cons && !call.Args[i].IsConst() })
+		!slices.ContainsFunc(r.measured, func(i int) bool {
+			return call.Args[i].Fn != term.Cons && !call.Args[i].IsConst()
+		})
 }
 
 // selectValue rewrites (mv-nth n (cons x y)), where n is a constant.

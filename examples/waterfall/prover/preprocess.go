@@ -6,8 +6,8 @@ import (
 	"github.com/tarai/tarai/examples/waterfall/term"
 )
 
-// preprocess applies only the rules and definitions that ACL2 calls abbreviations. ACL2 starts every proof so. It seldom
-// matters, but a newer rule or an equality may otherwise change a term before an abbreviation has had its turn.
+// preprocess applies only the rules and definitions that ACL2 calls abbreviations. ACL2 starts every proof so. It
+// seldom matters, but a newer rule or an equality may otherwise change a term before an abbreviation has had its turn.
 func (a *attempt) preprocess() []plan {
 	g := a.goal
 	var c Clause

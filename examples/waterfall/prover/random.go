@@ -57,7 +57,8 @@ func (g *generator) trial(number, n int) []lisp.Value {
 
 func (g *generator) fresh(number, n int) []lisp.Value {
 	const trialsPerSize = 15
-	g.values, g.size, g.kinds = g.values[:0], 1+min(number/trialsPerSize, 5), min(plainKinds+number/trialsPerSize, allKinds)
+	g.values, g.size = g.values[:0], 1+min(number/trialsPerSize, 5)
+	g.kinds = min(plainKinds+number/trialsPerSize, allKinds)
 	g.favouredKind = g.IntN(g.kinds)
 	for range n {
 		g.values = append(g.values, g.value())

@@ -112,7 +112,7 @@ func (s *scheme) mergedWith(others []*scheme, strictly bool) *scheme {
 	rest := slices.DeleteFunc(slices.Clone(others), func(t *scheme) bool { return t == s })
 	s = new(*s)
 	for i := 0; i < len(rest); i++ {
-		if !(strictly && s.conflictsWith(rest[i])) && s.absorb(rest[i]) {
+		if (!strictly || !s.conflictsWith(rest[i])) && s.absorb(rest[i]) {
 			rest, i = slices.Delete(rest, i, i+1), -1
 		}
 	}

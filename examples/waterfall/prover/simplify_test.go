@@ -48,7 +48,7 @@ func TestHeuristics(t *testing.T) {
 		},
 		"case splits keep the types that they use": {
 			"",
-			`(implies (and (consp x) (consp y) (booleanp (car x)) (equal (car x) (car y)) (equal (cdr x) (cdr y))) (equal x y))
+			`(implies (and (cdr x) (booleanp (car x)) (equal (car x) (car y)) (equal (cdr x) (cdr y))) (equal x y))
 			 (implies (and (posp (car x)) (<= (car x) 1) (natp (cdr x)) (<= (cdr x) 0)) (equal x '(1 . 0)))`,
 			`(implies (and (booleanp (car x)) (equal (car x) (car y)) (equal (cdr x) (cdr y))) (equal x y))
 			 (implies (and (natp (car x)) (<= (car x) 1) (natp (cdr x)) (<= (cdr x) 0)) (equal x '(1 . 0)))`,

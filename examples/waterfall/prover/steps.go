@@ -26,7 +26,7 @@ type attempt struct {
 	steps     int
 	forgiven  int  // the steps that do not count towards maxSteps, because a rule looped
 	nextCheck int  // the number of steps at which spend next looks at the limits
-	mayUnroll bool // see onlyCounts
+	mayUnroll bool // a call has been put off that Hints.unrolls would open
 	terms     *term.Cache
 	monomials []monomial // see reserve
 	linearState

@@ -74,7 +74,8 @@ func (a *attempt) rewriterContext() lisp.Value {
 			literal = lisp.Cons(lisp.Bool(!positive), quotation(atom))
 		}
 		constants := after(literalField, lisp.Cons(lisp.Cons(lisp.Nil, literal), lisp.Nil), lisp.Nil)
-		a.contexts[depth] = new(after(ancestorsField, ancestors, after(constantsField-ancestorsField-1, constants, lisp.Nil)))
+		rest := after(constantsField-ancestorsField-1, constants, lisp.Nil)
+		a.contexts[depth] = new(after(ancestorsField, ancestors, rest))
 	}
 	return *a.contexts[depth]
 }
