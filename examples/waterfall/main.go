@@ -46,10 +46,10 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	flags := flag.NewFlagSet("waterfall", flag.ContinueOnError)
 	flags.SetOutput(stderr)
 	workers := flags.Int("workers", runtime.GOMAXPROCS(0), "prove with `N` workers")
-	flags.DurationVar(&opts.Timeout, "timeout", 10*time.Second, "the limit for reading the file, and for each theorem or definition; 0 for none")
+	flags.DurationVar(&opts.Timeout, "timeout", 10*time.Second, "the limit for each file, event and proof; 0 for none")
 	flags.BoolVar(&opts.KeepProofs, "v", false, "print the proof trees")
-	flags.BoolVar(&opts.InOrder, "in-order", false, "prove one theorem at a time, so that only its subgoals run in parallel")
-	flags.StringVar(&opts.SystemBooks, "system-books", os.Getenv("ACL2_SYSTEM_BOOKS"), "the `FOLDER` that :dir :system names")
+	flags.BoolVar(&opts.InOrder, "in-order", false, "prove one theorem at a time, with only its subgoals in parallel")
+	flags.StringVar(&opts.SystemBooks, "system-books", os.Getenv("ACL2_SYSTEM_BOOKS"), "the `FOLDER` of :dir :system")
 	flags.BoolVar(&opts.ProveIncluded, "prove-included", false, "prove the included books too")
 	var files profiled.Files
 	files.AddFlags(flags)
@@ -58,8 +58,11 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		return exitProved
 	case err != nil:
 		return exitBadInput
-	case flags.NArg() != 1 || *workers < 1 || opts.Timeout < 0:
-		complaints.Print("usage: waterfall [-workers N] [-timeout 10s] [-v] FILE.lisp, with N at least 1 and no negative time")
+	case flags.NArg() != 1:
+		complaints.Print("usage: waterfall [-workers N] [-timeout 10s] [-v] FILE.lisp, with one file after all the flags")
+		return exitBadInput
+	case *workers < 1 || opts.Timeout < 0:
+		complaints.Print("usage: -workers is at least 1, and -timeout is not negative")
 		return exitBadInput
 	case files.Check() != nil:
 		complaints.Print(files.Check())
@@ -78,7 +81,9 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		})
 		return code, errors.Join(err, unwritable)
 	}
-	code, err, unsaved := profiled.Run(ctx, files, func(ctx context.Context) (int, error) { return sched.Run(ctx, prove, sched.Workers(*workers)) })
+	code, err, unsaved := profiled.Run(ctx, files, func(ctx context.Context) (int, error) {
+		return sched.Run(ctx, prove, sched.Workers(*workers))
+	})
 	switch {
 	case unsaved != nil:
 		complaints.Print(unsaved)

@@ -55,7 +55,8 @@ func (r *runner) defabsstobj(ctx context.Context, event lisp.Form, rep *Report) 
 		}
 		inner.amend(e.name.Name(), func(f *functionInfo) {
 			renaming[logic.fn] = f.fn
-			f.guard, f.isVerified = term.Pairs(logic.fn.Formals, f.fn.Formals).Apply(renamed(logic.guard, renaming)), true
+			f.guard = term.Pairs(logic.fn.Formals, f.fn.Formals).Apply(renamed(logic.guard, renaming))
+			f.isVerified = true
 			f.inputs, f.outputs = a.abstracted(exec.inputs), a.abstracted(exec.outputs)
 		})
 		if n > 0 && !r.skipProofs && a.family == a.name { // a congruent one has the same functions as another
@@ -70,7 +71,8 @@ func (r *runner) defabsstobj(ctx context.Context, event lisp.Form, rep *Report) 
 
 func (tr translator) readAbstraction(event lisp.Form) (a abstraction) {
 	name := event.Items[1]
-	settings := optionMap(event.Items[2:], ":foundation", ":concrete", ":recognizer", ":creator", ":corr-fn", ":exports",
+	settings := optionMap(event.Items[2:],
+		":foundation", ":concrete", ":recognizer", ":creator", ":corr-fn", ":exports",
 		":protect-default", ":congruent-to", ":non-executable")
 	recognizer := givenOr(settings[":recognizer"], tr.affixed(name, "", "P"))
 	a.exports = []export{tr.readExport(recognizer, tr.affixed(name, "", "$AP"))}

@@ -5,12 +5,12 @@ import "sync/atomic"
 // This file bounds the work of a plan that has alternatives. The bound is on the total of its subgoals, and yet the
 // outcome is the same however they are scheduled:
 //
-//   - A plan's limit depends only on the limits above it, and on the work of its goal's earlier plans, which have ended.
+//   - A plan's limit depends only on the limits above it, and on the work of its goal's earlier plans.
 //   - Once a plan has ended, charge adds up the work of its subgoals, from the left up to the first that failed. If the
 //     sum reaches the limit, the plan fails and costs exactly its limit, whatever became of those subgoals.
 //   - A goal stops early only if it runs out of fuel. That is what the limits above it leave after the work that has
-//     been seen to its left. Work only grows, so the plan with the tightest of those limits is then sure to reach it, or
-//     to fail further left.
+//     been seen to its left. Work only grows, so the plan with the tightest of those limits is then sure to reach it,
+//     or to fail further left.
 
 // A budget is a goal's account of work, in steps.
 type budget struct {

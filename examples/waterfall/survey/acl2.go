@@ -47,7 +47,8 @@ func timeACL2(ctx context.Context, path string) float64 {
 
 // portcullis returns the commands that come before a book.
 func portcullis(book string) string {
-	for _, path := range []string{strings.TrimSuffix(book, ".lisp") + ".acl2", filepath.Join(filepath.Dir(book), "cert.acl2")} {
+	stem := strings.TrimSuffix(book, ".lisp")
+	for _, path := range []string{stem + ".acl2", filepath.Join(filepath.Dir(book), "cert.acl2")} {
 		if text, err := os.ReadFile(path); err == nil {
 			return leaving.ReplaceAllString(certifying.Split(string(text), 2)[0], "")
 		}

@@ -25,7 +25,7 @@ type timing [ways]float64
 // The ways to prove a book.
 const (
 	serial      = iota // in order, on one worker
-	copies             // the same on every core at once, divided by their number: what perfect division of the work would give
+	copies             // the same on every core at once, divided by the number of cores
 	subgoals           // in order, on all workers
 	speculative        // on all workers
 	on8                // predicted from a profile, in proportion to serial
@@ -58,7 +58,8 @@ func (s *survey) printTimings(ctx context.Context, title string, results []resul
 		}
 		_, _ = fmt.Fprintf(table, "\t%.2f\n", t[inACL2]/t[besideACL2])
 	}
-	_, _ = fmt.Fprintf(table, "\n%s\tserial s\tcopies\tsubgoals only\tspeculative\t8 simulated\t16 simulated\tagainst ACL2\n", title)
+	const columns = "serial s\tcopies\tsubgoals only\tspeculative\t8 simulated\t16 simulated\tagainst ACL2"
+	_, _ = fmt.Fprintf(table, "\n%s\t%s\n", title, columns)
 	var sum timing
 	for _, r := range results[:min(len(results), s.longest)] {
 		t, err := s.time(ctx, filepath.Join(s.books, r.path))
@@ -78,7 +79,8 @@ func (s *survey) printTimings(ctx context.Context, title string, results []resul
 func (s *survey) time(ctx context.Context, path string) (t timing, err error) {
 	prove := func(inOrder bool) func(context.Context) (struct{}, error) {
 		return func(ctx context.Context) (_ struct{}, failure error) {
-			err := checker.Run(ctx, path, checker.Options{InOrder: inOrder, SystemBooks: s.books}, func(r checker.Report) {
+			opts := checker.Options{InOrder: inOrder, SystemBooks: s.books}
+			err := checker.Run(ctx, path, opts, func(r checker.Report) {
 				if r.Failed {
 					failure = fmt.Errorf("line %d fails", r.Line)
 				}
@@ -122,7 +124,8 @@ func (s *survey) time(ctx context.Context, path string) (t timing, err error) {
 		return t, err
 	}
 	predicted := func(workers int) float64 {
-		schedule, failure := recorded.Simulate(profile.Default, profile.Machine{Workers: workers, Steal: profile.TypicalSteal})
+		machine := profile.Machine{Workers: workers, Steal: profile.TypicalSteal}
+		schedule, failure := recorded.Simulate(profile.Default, machine)
 		if err = cmp.Or(err, failure); failure != nil {
 			return 0
 		}

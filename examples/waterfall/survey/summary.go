@@ -21,7 +21,8 @@ type result struct {
 
 var (
 	verdict = regexp.MustCompile(`(?m)^\S.*: (proved|failed)$`)
-	failure = regexp.MustCompile(`(?m)^\s*(?:line \d+: |(gave up because )|waterfall: \S+: (?:line \d+: )?|(panic: |fatal error: ))(.*)$`)
+	failure = regexp.MustCompile(`(?m)^\s*(?:line \d+: |(gave up because )|waterfall: \S+: (?:line \d+: )?|` +
+		`(panic: |fatal error: ))(.*)$`)
 )
 
 // newResult reads what the prover printed. If it did not get through the book, the theorems that it never reached count
@@ -72,7 +73,8 @@ func summarise(results []result) string {
 	share("theorems proved", proved, theorems)
 	share("books whole", whole, len(results))
 	share("books with theorems whole", wholeWithTheorems, withTheorems)
-	fmt.Fprintf(&b, "processor time: %.0f s\n\nbooks, their unproved theorems, the first failure, and an example:\n", took.Seconds())
+	fmt.Fprintf(&b, "processor time: %.0f s\n\n", took.Seconds())
+	b.WriteString("books, their unproved theorems, the first failure, and an example:\n")
 	for _, cause := range slices.SortedFunc(maps.Keys(byCause), func(x, y string) int {
 		return cmp.Or(len(byCause[y])-len(byCause[x]), cmp.Compare(x, y))
 	}) {
