@@ -59,7 +59,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	case err != nil:
 		return exitBadInput
 	case flags.NArg() != 1:
-		complaints.Print("usage: waterfall [-workers N] [-timeout 10s] [-v] FILE.lisp, with one file after all the flags")
+		complaints.Print("usage: waterfall [-workers N] [-timeout 10s] [-v] FILE.lisp, with the file after the flags")
 		return exitBadInput
 	case *workers < 1 || opts.Timeout < 0:
 		complaints.Print("usage: -workers is at least 1, and -timeout is not negative")

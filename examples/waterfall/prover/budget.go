@@ -40,6 +40,10 @@ var efforts = []effort{
 	{hinted: 30_000_000, variation: 2_000_000, guess: 1_500_000},
 }
 
+// lastEffort is for the best start that is still unfinished, and for the next that inducts. Where the definitions are
+// large, a short proof takes this much.
+var lastEffort = effort{hinted: 30_000_000, variation: 15_000_000, guess: 15_000_000}
+
 const (
 	unlimited   = 1 << 30
 	goalCost    = 500   // the work on a goal that its steps do not count

@@ -106,10 +106,6 @@ func (w *World) deepening(c Clause, h *Hints) iter.Seq2[start, *Goal] {
 	}
 }
 
-// lastEffort is for the best start that is still unfinished, and for the next that inducts. Where the definitions are
-// large, a short proof takes this much.
-var lastEffort = effort{hinted: 30_000_000, variation: 15_000_000, guess: 15_000_000}
-
 // starts yields the ways to start a proof of c, best first.
 func (w *World) starts(c Clause, h *Hints) iter.Seq[start] {
 	return func(yield func(start) bool) {
