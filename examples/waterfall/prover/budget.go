@@ -51,25 +51,27 @@ const (
 	outOfFuel   = "the search takes too many steps"
 )
 
-// allot gives g its share of what its parent has left.
+// allot gives g its share of what its parent has left, and finds its fuel.
 func (g *Goal) allot() {
-	p := g.parent
-	if p == nil {
-		if g.fuel = unlimited; g.isBound {
-			g.fuel = g.allowed
-		}
-		return
+	if g.fuel = unlimited; g.isBound {
+		g.fuel = g.allowed
 	}
-	g.effort, g.allowed, g.fuel = p.effort, p.allowed, p.fuel-int(p.spent.Load())
-	if p.isBound {
-		g.allowed = p.limitOf(g.planned)
-		g.fuel = min(g.fuel, g.allowed)
-	}
-	for _, sub := range p.plans[g.planned].subgoals {
-		if sub == g {
-			break
+	if p := g.parent; p != nil {
+		if g.effort, g.allowed = p.effort, p.allowed; p.isBound {
+			g.allowed = p.limitOf(g.planned)
 		}
-		g.fuel -= int(sub.spent.Load())
+	}
+	// The goals to the left of an ancestor may have done more work since that ancestor began.
+	var seen int64
+	for below, p := g, g.parent; p != nil; below, p = p, p.parent {
+		for _, sub := range p.plans[below.planned].subgoals {
+			if sub == below {
+				break
+			}
+			seen += sub.spent.Load()
+		}
+		g.fuel = int(max(min(int64(g.fuel), int64(p.limitOf(below.planned))-seen), 0))
+		seen += p.spent.Load()
 	}
 }
 

@@ -61,3 +61,16 @@ func TestALimitIsReachedAtTheSamePointOnAnyNumberOfWorkers(t *testing.T) {
 func TestDestructorEliminationDoesNotRepeat(t *testing.T) {
 	assert.Contains(t, accounts(t, "(thm (<= (fix x) (+ 1 (len (cdr x)))))", 1), "a subgoal is false")
 }
+
+func TestACallThatCountsFarStaysClosed(t *testing.T) {
+	var work int64
+	require.NoError(t, book.RunText(t.Context(), "book.lisp", `
+(defun agree (n x y) (or (zp n) (and (equal (if (nth n x) (nth n x) 0) (nth n y)) (agree (- n 1) x y))))
+(defun alike (x y) (and (consp y) (agree 50 x y)))
+(defthm same-tails (implies (agree n x y) (agree n (cons a (cdr x)) y)) :rule-classes nil)
+(thm (implies (alike x y) (alike (cons a (cdr x)) y)) :hints (("Goal" :use (:instance same-tails (n 50)))))`, book.Options{InOrder: true}, func(r book.Report) {
+		assert.False(t, r.Failed)
+		work = r.Outcome.Proof.Work()
+	}))
+	assert.Less(t, work, int64(10_000), "the steps of the last proof")
+}

@@ -148,6 +148,7 @@ func (a *attempt) laterPlans() (plans []plan) {
 		plans = append(plans, g.tryHints(tryLaterHint, merged, nil))
 	}
 	if a.mayUnroll {
+		g.startGuessing()
 		plans = append(plans, g.tryHints("open more calls", Hints{unrolls: true}, all))
 	}
 	return plans

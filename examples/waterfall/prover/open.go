@@ -144,9 +144,10 @@ func (a *attempt) isProgress(r *recursion, call, body *term.Term) bool {
 
 // onlyCounts reports whether the step from call to the recursive call inner changes a constant number, and makes the
 // other arguments no simpler, as from (nth 2 x) to (nth 1 (cdr x)). ACL2 leaves such a call closed, so rules expect
-// that. It is unrolled only if they do not finish the proof, or if there are none.
+// that. It is unrolled only if they do not finish the proof, or if there are none and the count is small.
 func (a *attempt) onlyCounts(r *recursion, call, inner *term.Term) bool {
-	if inner.Fn != call.Fn || !a.entryOf(call.Fn).isSought {
+	const few = 16
+	if count, _ := controllersSize(r, call); inner.Fn != call.Fn || count <= few && !a.entryOf(call.Fn).isSought {
 		return false
 	}
 	growth := 0
