@@ -62,15 +62,31 @@ func TestDestructorEliminationDoesNotRepeat(t *testing.T) {
 	assert.Contains(t, accounts(t, "(thm (<= (fix x) (+ 1 (len (cdr x)))))", 1), "a subgoal is false")
 }
 
-func TestACallThatCountsFarStaysClosed(t *testing.T) {
-	var work int64
-	require.NoError(t, book.RunText(t.Context(), "book.lisp", `
+// lastWork returns the steps of the last proof in a book, all of whose theorems must be proved.
+func lastWork(t *testing.T, text string) (work int64) {
+	t.Helper()
+	require.NoError(t, book.RunText(t.Context(), "book.lisp", text, book.Options{InOrder: true}, func(r book.Report) {
+		require.False(t, r.Failed)
+		work = r.Outcome.Proof.Work()
+	}))
+	return work
+}
+
+func TestACallThatOnlyCountsFarStaysClosed(t *testing.T) {
+	assert.Less(t, lastWork(t, `
 (defun agree (n x y) (or (zp n) (and (equal (if (nth n x) (nth n x) 0) (nth n y)) (agree (- n 1) x y))))
 (defun alike (x y) (and (consp y) (agree 50 x y)))
 (defthm same-tails (implies (agree n x y) (agree n (cons a (cdr x)) y)) :rule-classes nil)
-(thm (implies (alike x y) (alike (cons a (cdr x)) y)) :hints (("Goal" :use (:instance same-tails (n 50)))))`, book.Options{InOrder: true}, func(r book.Report) {
-		assert.False(t, r.Failed)
-		work = r.Outcome.Proof.Work()
+(thm (implies (alike x y) (alike (cons a (cdr x)) y)) :hints (("Goal" :use (:instance same-tails (n 50)))))`),
+		int64(10_000))
+}
+
+func TestAnInterpreterWithAConstantClockIsRunAtOnce(t *testing.T) {
+	const text = `
+(defun run (x y n) (if (zp n) (list x y) (run y x (- n 1))))
+(thm (equal (run a b 40) (list a b)))`
+	require.NoError(t, book.RunText(t.Context(), "book.lisp", text, book.Options{KeepProofs: true}, func(r book.Report) {
+		assert.Equal(t, "simplify", r.Outcome.Proof.Step)
+		assert.Empty(t, r.Outcome.Proof.Subgoals)
 	}))
-	assert.Less(t, work, int64(10_000), "the steps of the last proof")
 }

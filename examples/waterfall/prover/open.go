@@ -144,21 +144,24 @@ func (a *attempt) isProgress(r *recursion, call, body *term.Term) bool {
 
 // onlyCounts reports whether the step from call to the recursive call inner changes a constant number, and makes the
 // other arguments no simpler, as from (nth 2 x) to (nth 1 (cdr x)). ACL2 leaves such a call closed, so rules expect
-// that. It is unrolled only if they do not finish the proof, or if there are none and the count is small.
+// that. It is unrolled only if they do not finish the proof. If there are no such rules, it is unrolled at once,
+// unless the count is large and nothing else changes.
 func (a *attempt) onlyCounts(r *recursion, call, inner *term.Term) bool {
-	const few = 16
-	if count, _ := controllersSize(r, call); inner.Fn != call.Fn || count <= few && !a.entryOf(call.Fn).isSought {
+	if inner.Fn != call.Fn {
 		return false
 	}
-	growth := 0
+	growth, changes := 0, false
 	for i, arg := range call.Args {
 		if !slices.Contains(r.measured, i) {
 			growth += constructedSize(inner.Args[i]) - constructedSize(arg)
+			changes = changes || !inner.Args[i].Equal(arg)
 		} else if !arg.IsConst() || !arg.Value.IsNumber() {
 			return false
 		}
 	}
-	return growth >= 0
+	const few = 16
+	count, _ := controllersSize(r, call)
+	return growth >= 0 && (a.entryOf(call.Fn).isSought || count > few && !changes)
 }
 
 func isController(r *recursion, call, arg *term.Term) bool {
