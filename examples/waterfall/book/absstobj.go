@@ -169,12 +169,10 @@ func (r *runner) proveExport(tr translator, a abstraction, e export, logic, exec
 			r.checkPart(func() { refuse(e.name, "%s needs the theorem %s", e.name.Name(), describe(c.name)) })
 			continue
 		}
-		proof, err := r.prove(tr.ctx, term.Implies(term.And(c.hypothesis, guard), term.And(c.claims...)), hints)
-		if err != nil {
+		claim := term.Implies(term.And(c.hypothesis, guard), term.And(c.claims...))
+		why := fmt.Sprintf("%s needs a theorem %s from which this follows", e.name.Name(), describe(c.name))
+		if err := r.proveOrFail(tr.ctx, claim, hints, e.name.Line, why); err != nil {
 			return err
-		} else if proof.Stuck != nil {
-			message := fmt.Sprintf("%s needs a theorem %s from which this follows", e.name.Name(), describe(c.name))
-			r.report(Report{Line: e.name.Line, Failed: true, Message: message, Outcome: proof})
 		}
 	}
 	return nil

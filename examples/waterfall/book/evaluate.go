@@ -43,6 +43,9 @@ var failure = external("%fail", func(_ translator, why, _ lisp.Value) lisp.Value
 	panic(&lisp.Error{Message: why.Text()})
 })
 
+// failing returns a term whose evaluation fails for the given reason.
+func failing(why string) *term.Term { return failure.fn.Of(term.Const(lisp.Str(why)), term.Nil) }
+
 // whyFailed describes the failure of the latest evaluation.
 func (e *evaluation) whyFailed() string {
 	if e.obstacle != "" {

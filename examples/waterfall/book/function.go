@@ -157,12 +157,10 @@ func (r *runner) provePrescriptions(ctx context.Context, c clique) error {
 		if r.skipProofs || !isGiven(claim) || claim.Name() == "nil" {
 			continue
 		}
-		proof, err := r.prove(ctx, r.translator(ctx).withFreeVariables().term(claim), prover.Hints{})
-		if err != nil {
+		formula := r.translator(ctx).withFreeVariables().term(claim)
+		why := "the :type-prescription of " + f.fn.Name + " is not proved"
+		if err := r.proveOrFail(ctx, formula, prover.Hints{}, claim.Line, why); err != nil {
 			return err
-		} else if proof.Stuck != nil {
-			message := "the :type-prescription of " + f.fn.Name + " is not proved"
-			r.report(Report{Line: claim.Line, Failed: true, Message: message, Outcome: proof})
 		}
 	}
 	return nil

@@ -21,7 +21,7 @@ func (s *scope) defineLater(fn *term.Function, body func(translator) *expr) {
 		tr := snapshot.translator(ctx)
 		tr.allowsProgram, tr.runsRaw, tr.isLenient, tr.bound = true, true, true, fn.Formals
 		if refusal := catchRefusal(func() { t = tr.executable(body(tr)) }); refusal != nil {
-			t = failure.fn.Of(term.Const(lisp.Str(refusal.Message)), term.Nil)
+			t = failing(refusal.Message)
 		}
 		return t
 	})

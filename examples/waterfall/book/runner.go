@@ -47,6 +47,15 @@ func (r *runner) prove(ctx context.Context, claim *term.Term, hints prover.Hints
 	return r.world.Prove(term.WithPackages(ctx, r.packages), claim, hints)
 }
 
+// proveOrFail proves a claim that an event can go on without. If that does not work, the book fails at the given line.
+func (r *runner) proveOrFail(ctx context.Context, claim *term.Term, hints prover.Hints, line int, why string) error {
+	proof, err := r.prove(ctx, claim, hints)
+	if err == nil && proof.Stuck != nil {
+		r.report(Report{Line: line, Failed: true, Message: why, Outcome: proof})
+	}
+	return err
+}
+
 func (r *runner) runAll(ctx context.Context, events []lisp.Form) error {
 	for _, event := range events {
 		if err := r.run(ctx, event); err != nil || r.nesting > 0 && *r.eventsLeft < 0 {

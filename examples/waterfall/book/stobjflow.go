@@ -31,10 +31,10 @@ func (s stobjFlow) isRecognized(t *term.Term) bool {
 func (s stobjFlow) stobjAt(t *term.Term, position int) string {
 	switch {
 	case t.Fn == nil:
-		if position != onlyValue || s.of.inputs == nil || !slices.ContainsFunc(s.of.fn.Formals, t.Equal) {
-			return ""
+		if i := slices.IndexFunc(s.of.fn.Formals, t.Equal); i >= 0 && position == onlyValue {
+			return nameAt(s.of.inputs, i)
 		}
-		return s.of.inputs[slices.IndexFunc(s.of.fn.Formals, t.Equal)]
+		return ""
 	case t.Fn == term.If:
 		if name := s.stobjAt(t.Args[1], position); name != "" && name == s.stobjAt(t.Args[2], position) {
 			return name

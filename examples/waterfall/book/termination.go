@@ -74,7 +74,7 @@ func (r *runner) proveTermination(tr translator, event lisp.Form, c clique, rep 
 	request := prover.Clique{Relation: order.relation, Domain: order.domain, Trusted: r.skipProofs}
 	request.Prove = func(claim *term.Term) (prover.Outcome, error) {
 		atOnce := *r // a choice needs the result at once
-		atOnce.draft, atOnce.skipProofs, atOnce.report = nil, false, func(Report) {}
+		atOnce.draft, atOnce.report = nil, func(Report) {}
 		return atOnce.proveClaims(tr.ctx, hints, claim)
 	}
 	for _, f := range c {

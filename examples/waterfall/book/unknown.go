@@ -8,7 +8,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/tarai/tarai/examples/waterfall/lisp"
 	"github.com/tarai/tarai/examples/waterfall/term"
 )
 
@@ -48,9 +47,7 @@ func (s *scope) unknownFunction(name string, arity int) *functionInfo {
 	}
 	f := newInfo(fn)
 	f.values, f.maySignal, f.executable = anyCount, true, new(*fn)
-	f.executable.DefineLater(func(context.Context) *term.Term {
-		return failure.fn.Of(term.Const(lisp.Str("unsupported: "+name)), term.Nil)
-	})
+	f.executable.DefineLater(func(context.Context) *term.Term { return failing("unsupported: " + name) })
 	if program != nil && len(program.fn.Formals) == arity {
 		f.executable = program.executable
 	}

@@ -28,11 +28,13 @@ func (tr translator) property(symbol, key lisp.Value) lisp.Value {
 		}
 		return absent
 	}
-	if f := tr.functions.Get(name); key.String() == "guard" && f != nil && f.source != nil && tr.isFromBook(name) &&
-		!f.hasObjects() && !slices.ContainsFunc(f.source.guards, func(d lisp.Form) bool { return d.Head() == "type" }) {
+	f := tr.functions.Get(name)
+	hasSource := f != nil && f.source != nil && tr.isFromBook(name)
+	if key.String() == "guard" && hasSource && !f.hasObjects() &&
+		!slices.ContainsFunc(f.source.guards, func(d lisp.Form) bool { return d.Head() == "type" }) {
 		return tr.evaluateIn(template(1, "(%guard-term '$1 world)", listForm(1, f.source.guards...)), worldVariable)
 	}
-	if f := tr.functions.Get(name); key.String() == "stobjs-out" && f != nil && f.source != nil && tr.isFromBook(name) {
+	if key.String() == "stobjs-out" && hasSource {
 		if outputs := tr.stobjsOut(f, map[*functionInfo]bool{}); outputs != nil {
 			return lisp.ListOf(outputs...)
 		}

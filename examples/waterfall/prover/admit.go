@@ -42,7 +42,7 @@ type Clique struct {
 	// HidesMeasures says that a trusted clique's given measures only have the same variables as the real ones.
 	HidesMeasures bool
 
-	// Prove, if it is not nil, replaces World.Prove when Admit has to choose among several guessed measures.
+	// Prove, if it is not nil, replaces World.Prove when Admit chooses among the measures of an untrusted clique.
 	Prove func(conjecture *term.Term) (Outcome, error)
 }
 
