@@ -2,6 +2,7 @@ package prover
 
 import (
 	"context"
+	"slices"
 
 	"github.com/tarai/tarai/examples/waterfall/lisp"
 	"github.com/tarai/tarai/examples/waterfall/term"
@@ -32,7 +33,7 @@ func (a *attempt) isFalse(c Clause) bool {
 // their own seed.
 func counterexample(ctx context.Context, t *term.Term, trials int) (found term.Substitution) {
 	f := &term.Function{Formals: term.Vars(t)}
-	f.Define(t)
+	f.Define(withSharing(t, map[uint32]term.Set{}))
 	var constants []lisp.Value
 	for u := range t.Subterms {
 		if u.IsConst() && !isCommon(u.Value) {
@@ -52,6 +53,24 @@ func counterexample(ctx context.Context, t *term.Term, trials int) (found term.S
 		return found != nil || slow >= maxSlow
 	})
 	return found
+}
+
+// withSharing returns t with each set of equal calls made one object, which is evaluated only once. In a goal that
+// depends on the term cache of a worker, but the fuel that a trial needs must not. seen has the calls so far, by hash.
+func withSharing(t *term.Term, seen map[uint32]term.Set) *term.Term {
+	if t.Fn == nil {
+		return t
+	}
+	if i := slices.IndexFunc(seen[t.Hash()], t.Equal); i >= 0 {
+		return seen[t.Hash()][i]
+	}
+	args := make([]*term.Term, 0, 8)
+	for _, arg := range t.Args {
+		args = append(args, withSharing(arg, seen))
+	}
+	t = t.With(args...)
+	seen[t.Hash()] = append(seen[t.Hash()], t)
+	return t
 }
 
 // A batch is the result of some trials.
